@@ -1,0 +1,120 @@
+# `make` builds into $(BUILD), usable in place. Tests, lint and benchmarks have their targets in tests/*.mk.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+# WERROR=1 makes warnings fatal. SANITIZE=address,undefined instruments everything, programs built by mpicc included.
+WERROR ?=
+SANITIZE ?=
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+GEN := $(BUILD)/gen
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(GEN) -I$(BUILD)/include $(WARNINGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -fno-plt $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
+LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
+say = @printf '  %-5s %s\n' '$(1)' '$@'; mkdir -p $(@D)
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+PROTOS := $(wildcard proto/*.proto)
+PROTO_SOURCES := $(PROTOS:proto/%.proto=$(GEN)/%.pb-c.c)
+API_TABLES := $(wildcard libmpi/api/table/*.api)
+API_SOURCES := $(API_TABLES:libmpi/api/table/%.api=$(GEN)/api/%.c)
+API_GENERATOR := $(wildcard libmpi/api/generator/*.py)
+HEADERS := $(addprefix $(BUILD)/include/,mpi.h mpi-ext.h mpi-functions.h)
+GENERATED := $(HEADERS) $(GEN)/protos.made
+
+SHARED := $(BUILD)/obj/proto.a
+LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
+LIBRARY_OBJECTS := $(call objects,$(call sources,libmpi) $(API_SOURCES))
+DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
+PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd mpiexec mpirun mpicc mpicxx)
+
+.PHONY: all clean demo
+all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
+
+demo:
+	@tests/support/packages.sh install build
+	@$(MAKE) all $(BUILD)/examples/heat
+	@examples/demo.sh $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+$(GEN)/packages.found:
+	@tests/support/packages.sh check build
+	@mkdir -p $(@D) && touch $@
+
+$(GEN)/protos.made: $(PROTOS) | $(GEN)/packages.found
+	$(call say,PROTO)
+	@protoc-c --proto_path=proto --c_out=$(GEN) $(PROTOS) && touch $@
+
+$(PROTO_SOURCES) $(PROTO_SOURCES:.c=.h): $(GEN)/protos.made ;
+
+$(BUILD)/include/%.h: include/%.h
+	@mkdir -p $(@D) && cp $< $@
+
+# The generator leaves an unchanged header alone, so that a change to one table rebuilds little.
+$(GEN)/functions.made: $(API_TABLES) $(API_GENERATOR) | $(GEN)/packages.found
+	@mkdir -p $(BUILD)/include
+	@$(PYTHON) -B libmpi/api/generator/generate.py header $(BUILD)/include/mpi-functions.h $(API_TABLES) && touch $@
+
+$(BUILD)/include/mpi-functions.h: $(GEN)/functions.made ;
+
+$(GEN)/api/%.c: libmpi/api/table/%.api $(API_GENERATOR) | $(GEN)/packages.found
+	$(call say,GEN)
+	@$(PYTHON) -B libmpi/api/generator/generate.py entries $@ $<
+
+# The library's own files see no MPI prototypes, so none can call through the profiling interface.
+$(LIBRARY_OBJECTS): FILE_FLAGS += -DHOLDFAST_NO_PROTOTYPES
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	$(call say,CC)
+	@$(COMPILE) -MMD -MP -c $< -o $@
+
+$(SHARED): $(call objects,$(call sources,proto) $(PROTO_SOURCES))
+	$(call say,AR)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(SHARED) libmpi/api/exports.map
+	$(call say,LINK)
+	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=libmpi/api/exports.map,-z,nodelete \
+		$(if $(SANITIZE),,-z defs) $(filter %.o %.a,$^) -lprotobuf-c -o $@
+
+$(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
+	@ln -sf $(<F) $@
+
+$(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
+	$(call say,LINK)
+	@$(LINK) $^ -luv -lssl -lcrypto -lprotobuf-c -o $@
+
+$(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec)) $(SHARED)
+	$(call say,LINK)
+	@$(LINK) $^ -luv -lprotobuf-c -o $@
+
+$(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
+	@ln -sf $(<F) $@
+
+$(BUILD)/bin/mpicc $(BUILD)/bin/mpicxx: launcher/wrappers/wrapper.sh
+	$(call say,GEN)
+	@sed -e 's/@LANGUAGE@/$(if $(filter %cxx,$@),CXX,CC)/' -e 's/@EXTRA_FLAGS@/$(SANITIZER_FLAGS)/' $< >$@
+	@chmod +x $@
+
+# Examples and test programs are built as a user would build them.
+MPI_PROGRAM_NEEDS := $(HEADERS) $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
+MPI_COMPILE = $(BUILD)/bin/mpicc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -MMD -MP -pthread
+
+$(BUILD)/examples/%: examples/%.c | $(MPI_PROGRAM_NEEDS)
+	$(call say,MPICC)
+	@$(MPI_COMPILE) $(CFLAGS) $< -lm -o $@
+
+include $(wildcard tests/*.mk)
+-include $(shell find $(BUILD)/obj $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)

@@ -1,0 +1,151 @@
+/* The life of a private daemon: its launcher sets it up over standard input, and it goes with its job. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/control/control.h"
+#include "daemon/job/jobs.h"
+#include "daemon/job/log_sink.h"
+#include "daemon/job/sink.h"
+#include "daemon/net/identity.h"
+#include "daemon/net/network.h"
+#include "daemon/net/tls.h"
+#include "daemon/node.h"
+
+enum {
+    DEFAULT_NODE_TIMEOUT_MS = 3000,
+    DEFAULT_PAUSE_LIMIT_MS = 600 * 1000,
+    /* Without a job by then, its launcher is taken to be gone. */
+    JOB_WAIT_MS = 300 * 1000,
+    FORMING_LIMIT_MS = 15 * 1000,
+    /* After its job, so that the last facts get round. */
+    LINGER_MS = 300,
+};
+
+static struct hf_client *launcher;
+static struct hf_job *own_job;
+static struct hf_timer *exit_timer, *forming_timer;
+
+static void exit_when_idle(HF_UNUSED void *data)
+{
+    bool attended = own_job && own_job->sink && own_job->sink->is_client;
+    if (attended || hf_log_sinks_busy() ||
+        (own_job && own_job->sink_timer && !hf_view_has(hf_daemon.cluster->view, own_job->sink_node)))
+        hf_timer_start(&exit_timer, LINGER_MS, exit_when_idle, NULL);
+    else
+        hf_daemon_exit(0);
+}
+
+static void on_job(struct hf_job *job)
+{
+    own_job = own_job ? own_job : job;
+    if (!job->finished)
+        hf_clients_job_appeared(job);
+    if (job != own_job)
+        return;
+    if (job->finished)
+        hf_timer_start(&exit_timer, job->spec->singleton ? 0 : LINGER_MS, exit_when_idle, NULL);
+    else
+        hf_timer_stop(&exit_timer);
+}
+
+static void on_standing(enum hf_standing standing, const char *reason)
+{
+    if (standing == HF_RUNNING && forming_timer && launcher)
+        hf_stream_send(launcher->stream, HF_REPLY(FOUNDED, .founded = HF_EMPTY));
+    hf_timer_stop(&forming_timer);
+    if (standing != HF_OUT)
+        return;
+    if (!own_job)
+        hf_log("%s", reason);
+    hf_daemon_exit(1);
+}
+
+static void give_up_forming(HF_UNUSED void *data)
+{
+    char *trouble = hf_network_trouble();
+    if (launcher)
+        hf_client_refuse(launcher, "%s", trouble ? trouble : "the daemons do not answer each other");
+    free(trouble);
+    hf_daemon_exit(1);
+}
+
+static void found(Hf__Member *const *members, size_t count)
+{
+    struct hf_view *view = hf_view_new(1, members, count);
+    hf_cluster_found(hf_daemon_cluster(), view);
+    hf_view_release(view);
+}
+
+static void set_up(const Hf__Setup *setup)
+{
+    bool alone = setup->reach == HF__SETUP__REACH__ALONE, loopback = setup->reach == HF__SETUP__REACH__LOOPBACK;
+    hf_daemon.self = hf_identity_new(setup->name, !alone && !loopback);
+    hf_daemon.listen_address = alone ? NULL : loopback ? "127.0.0.1" : "::";
+    if (!alone && (setup->key.len != HF_KEY_BYTES || !hf_tls_start(setup->key.data))) {
+        hf_client_refuse(launcher, "cannot set up TLS");
+        hf_daemon_exit(1);
+    }
+    if (!hf_control_listen() || (!alone && !hf_network_start(hf_daemon.listen_address))) {
+        hf_client_refuse(launcher, "cannot listen: %m");
+        hf_daemon_exit(1);
+    }
+    struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS,
+                                           setup->pause_limit_ms ? setup->pause_limit_ms : DEFAULT_PAUSE_LIMIT_MS};
+    hf_node_start(settings, on_standing);
+    if (alone) {
+        found(&hf_daemon.self, 1);
+        hf_cluster_settle(hf_daemon.cluster);
+    }
+    hf_stream_send(launcher->stream, HF_REPLY(READY, .ready = HF_MESSAGE(Ready, ready, .member = hf_daemon.self,
+                                                                         .socket = hf_daemon.socket_path)));
+}
+
+static bool names_this_daemon(const Hf__Found *request)
+{
+    for (size_t i = 0; i < request->n_members; i++)
+        if (request->members[i]->id == hf_daemon.self->id)
+            return true;
+    return false;
+}
+
+void hf_private_request(struct hf_client *client, const Hf__Request *request)
+{
+    if (request->body_case == HF__REQUEST__BODY_SHUTDOWN) {
+        hf_daemon_exit(0);
+    } else if (request->body_case == HF__REQUEST__BODY_SETUP && !hf_daemon.self) {
+        set_up(request->setup);
+    } else if (request->body_case == HF__REQUEST__BODY_FOUND && hf_daemon.self && !hf_daemon.cluster->view &&
+               !forming_timer && names_this_daemon(request->found)) {
+        hf_timer_start(&forming_timer, FORMING_LIMIT_MS, give_up_forming, NULL);
+        found(request->found->members, request->found->n_members);
+    } else {
+        hf_client_refuse(client, "this daemon does not serve that request now");
+    }
+}
+
+void hf_private_launcher_left(void)
+{
+    launcher = NULL;
+    /* The job may be on its way from the launcher's daemon, but then the job is being cancelled too. */
+    if (!own_job || own_job->finished)
+        hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
+}
+
+bool hf_control_start_private(void)
+{
+    /* Moved off 0 and 1, so that nothing else that is opened later lands there. */
+    int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (in < 0 || out < 0 || !(launcher = hf_client_open(in, out, 0))) {
+        hf_log("standard input and output must be pipes or a socket, as mpiexec makes them");
+        return false;
+    }
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    close(nothing);
+    launcher->is_launcher = true;
+    hf_jobs_listen(on_job);
+    hf_timer_start(&exit_timer, JOB_WAIT_MS, exit_when_idle, NULL);
+    return true;
+}

@@ -1,0 +1,68 @@
+#include "daemon/daemon.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/keeper.h"
+
+struct hf_timer {
+    uv_timer_t handle;
+    struct hf_timer **owner;
+    void (*callback)(void *data);
+};
+
+struct hf_daemon hf_daemon;
+
+struct hf_cluster *hf_daemon_cluster(void)
+{
+    hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
+    return hf_daemon.cluster;
+}
+
+void hf_log(const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    hf_make_printable(line);
+    fprintf(stderr, "holdfastd%s%s: %s\n", hf_daemon.self ? " on " : "", hf_daemon.self ? hf_daemon.self->name : "",
+            line);
+}
+
+static void on_timer(uv_timer_t *handle)
+{
+    struct hf_timer *timer = (struct hf_timer *)handle;
+    hf_timer_stop(timer->owner);
+    timer->callback(handle->data);
+}
+
+void hf_timer_start(struct hf_timer **timer, uint64_t delay_ms, void (*callback)(void *data), void *data)
+{
+    hf_timer_stop(timer);
+    *timer = hf_allocate(sizeof **timer);
+    **timer = (struct hf_timer){.handle.data = data, .owner = timer, .callback = callback};
+    uv_update_time(hf_daemon.loop);
+    uv_timer_init(hf_daemon.loop, &(*timer)->handle);
+    uv_timer_start(&(*timer)->handle, on_timer, delay_ms, 0);
+}
+
+static void free_timer(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+void hf_timer_stop(struct hf_timer **timer)
+{
+    if (*timer)
+        uv_close((uv_handle_t *)&(*timer)->handle, free_timer);
+    *timer = NULL;
+}
+
+void hf_daemon_exit(int status)
+{
+    hf_keeper_kill_descendants();
+    exit(status);
+}

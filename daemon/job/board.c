@@ -1,0 +1,150 @@
+#include "daemon/job/board.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { BOARD_FD, RINGS_FD, FIRST_DOORBELL, FD_COUNT = FIRST_DOORBELL + HF_DOORBELLS };
+
+struct hf_job_board {
+    struct hf_board *memory;
+    int fds[FD_COUNT];
+};
+
+static struct hf_list unwoken = HF_LIST_INIT(unwoken);
+
+static int make_memory(const char *name)
+{
+    int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* A rank that could shrink it could crash the daemon. */
+    if (fd >= 0)
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL);
+    return fd;
+}
+
+static bool make_board(struct hf_job *job)
+{
+    struct hf_job_board *board = job->board = hf_allocate(sizeof *board);
+    bool complete = true;
+    for (int i = 0; i < FD_COUNT; i++) {
+        board->fds[i] = i >= FIRST_DOORBELL ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)
+                                            : make_memory(i == BOARD_FD ? "holdfast-board" : "holdfast-rings");
+        complete &= board->fds[i] >= 0;
+    }
+    void *memory = complete
+                       ? mmap(NULL, sizeof *board->memory, PROT_READ | PROT_WRITE, MAP_SHARED, board->fds[BOARD_FD], 0)
+                       : MAP_FAILED;
+    board->memory = memory == MAP_FAILED ? NULL : memory;
+    return board->memory;
+}
+
+bool hf_board_prepare(struct hf_job *job, bool crowded)
+{
+    off_t size = (off_t)(offsetof(struct hf_board, seats) + job->rank_count * sizeof(struct hf_seat));
+    bool existed = job->board;
+    int problem = existed || make_board(job) ? 0 : errno;
+    while (!problem && fallocate(job->board->fds[BOARD_FD], 0, 0, size))
+        problem = errno == EINTR ? 0 : errno;
+    if (problem) {
+        if (!existed)
+            hf_board_release(job);
+        errno = problem;
+        return false;
+    }
+    job->board->memory->seat_count = job->rank_count;
+    job->board->memory->crowded = crowded;
+    hf_board_renew_lease(job);
+    return true;
+}
+
+void hf_board_release(struct hf_job *job)
+{
+    struct hf_job_board *board = job->board;
+    if (!board)
+        return;
+    if (board->memory)
+        munmap(board->memory, sizeof *board->memory);
+    for (int i = 0; i < FD_COUNT; i++)
+        if (board->fds[i] >= 0)
+            close(board->fds[i]);
+    free(board);
+    job->board = NULL;
+}
+
+struct hf_seat *hf_board_seat(const struct hf_rank *rank)
+{
+    return &rank->job->board->memory->seats[rank->proc->seat];
+}
+
+const int *hf_board_fds(const struct hf_job *job, size_t *count)
+{
+    *count = FD_COUNT;
+    return job->board->fds;
+}
+
+static void write_notices(struct hf_rank *rank)
+{
+    struct hf_seat *seat = hf_board_seat(rank);
+    uint32_t unread = rank->notices_written - seat->notices_read;
+    size_t room = unread < HF_NOTICE_RING_BYTES ? HF_NOTICE_RING_BYTES - unread : 0;
+    for (size_t size; room && rank->held_back.size; room -= size) {
+        uint32_t at = rank->notices_written % HF_NOTICE_RING_BYTES;
+        size = HF_MIN(HF_MIN(room, rank->held_back.size), HF_NOTICE_RING_BYTES - at);
+        memcpy(seat->notices + at, hf_buffer_data(&rank->held_back), size);
+        hf_buffer_consume(&rank->held_back, size);
+        rank->notices_written += (uint32_t)size;
+    }
+    seat->notices_written = rank->notices_written;
+}
+
+void hf_board_flush(struct hf_rank *rank)
+{
+    if (hf_list_empty(&rank->unwoken))
+        hf_list_append(&unwoken, &rank->unwoken);
+}
+
+void hf_board_post(struct hf_rank *rank, const Hf__Notice *notice)
+{
+    if (rank->gone || !rank->job->board)
+        return;
+    hf_message_frame(&rank->held_back, notice);
+    rank->wake_surely |= notice->body_case == HF__NOTICE__BODY_LOST;
+    hf_board_flush(rank);
+}
+
+void hf_board_post_to_all(struct hf_job *job, const Hf__Notice *notice, const struct hf_runs *group)
+{
+    for (uint32_t seat = 0; seat < job->rank_count; seat++)
+        if (!group || hf_runs_contain(*group, job->ranks[seat]->proc->id))
+            hf_board_post(job->ranks[seat], notice);
+}
+
+void hf_board_wake_ranks(void)
+{
+    /* All are written before any is woken, since a woken rank may take the daemon's core. */
+    HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
+        write_notices(rank);
+        if (rank->held_back.size) {
+            /* The rank may have made room just before it could see the flag. */
+            hf_board_seat(rank)->notices_held_back = 1;
+            write_notices(rank);
+        }
+    }
+    HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
+        struct hf_job_board *board = rank->job->board;
+        (rank->wake_surely ? hf_board_wake_surely : hf_board_wake)(board->memory, rank->proc->seat,
+                                                                   board->fds + FIRST_DOORBELL);
+        rank->wake_surely = false;
+        hf_list_remove(&rank->unwoken);
+    }
+}
+
+void hf_board_renew_lease(struct hf_job *job)
+{
+    if (job->board)
+        job->board->memory->lease_until_ms = hf_daemon.cluster->lease_until_ms;
+}

@@ -1,0 +1,92 @@
+/* A job as one daemon holds it: the record, which is the same facts on every daemon, and what runs on this node. */
+#pragma once
+
+#include "control.pb-c.h"
+#include "daemon/daemon.h"
+#include "job.pb-c.h"
+#include "proto/board.h"
+
+/* The processes of one launch, which share an MPI_COMM_WORLD. */
+struct hf_world {
+    Hf__Launch *launch;
+    uint32_t first, size;
+};
+
+struct hf_proc {
+    uint32_t id;
+    const struct hf_world *world;
+    const Hf__Placement *placement;
+    uint32_t seat; /* on its node's board */
+    bool finalized, lost, exited, drained;
+    bool node_lost, cancelled, reported;
+    uint32_t code, signal, exit_order;
+    char *cause;           /* why its daemon killed it */
+    struct hf_rank *local; /* set if it is on this node */
+};
+
+/* Whoever shows a job's output and status: an mpiexec, or a log file. */
+struct hf_sink {
+    void (*send)(struct hf_sink *sink, const Hf__Reply *reply);
+    bool is_client;
+};
+
+struct hf_job {
+    uint64_t id;
+    Hf__JobSpec *spec;
+    uint8_t secret[HF_SECRET_BYTES];
+    struct hf_proc **procs;
+    uint32_t proc_count, undrained_count, lost_count, exited_count;
+    bool uses_mpi, ending, finished;
+    struct hf_map revokes; /* those already published, by a hash */
+
+    /* For its exit status. */
+    bool has_status;
+    uint32_t status;
+    const struct hf_proc *first_lost;
+    char **events;
+    size_t event_count;
+
+    uint64_t sink_node;
+    uint32_t sink_generation;
+    struct hf_sink *sink; /* on that node, once it is attached */
+    struct hf_timer *sink_timer;
+
+    /* This node's part. */
+    struct hf_rank **ranks; /* by seat */
+    uint32_t rank_count, started_count, running_count;
+    bool mpi_announced, drain_announced;
+    struct hf_job_board *board;
+    struct hf_job_output *output;
+    struct hf_job_input *input;
+    struct hf_job_cores *cores;
+    struct hf_timer *start_timer, *kill_timer;
+    struct hf_list injections, entrusted;
+    uint64_t next_stall_check_ms;
+};
+
+static inline uint64_t hf_proc_node(const struct hf_proc *proc)
+{
+    return proc->placement->node->id;
+}
+
+static inline uint32_t hf_proc_rank(const struct hf_proc *proc)
+{
+    return proc->id - proc->world->first;
+}
+
+/* NULL for one that the record does not have. */
+static inline struct hf_proc *hf_job_proc(const struct hf_job *job, uint32_t id)
+{
+    return id < job->proc_count ? job->procs[id] : NULL;
+}
+
+struct hf_job *hf_job_find(uint64_t id);
+
+void hf_job_publish(uint64_t job, Hf__JobFact *fact);
+void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
+
+/* Ends the job everywhere. With a signal, the ranks get that first. `reason` may be empty. */
+void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);
+
+/* Publishes a revoke, unless the same one has been. */
+void hf_job_revoke(struct hf_job *job, const Hf__Revoke *revoke);

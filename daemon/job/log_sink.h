@@ -1,0 +1,10 @@
+/* A sink that appends to holdfast-JOB.log in the job's directory, off the loop. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+/* Without `keep`, it takes the output and drops it. */
+struct hf_sink *hf_log_sink_open(struct hf_job *job, bool keep);
+
+/* Whether any log has text that is not written yet. */
+bool hf_log_sinks_busy(void);

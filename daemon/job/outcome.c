@@ -1,0 +1,111 @@
+#include "daemon/job/outcome.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/job/sink.h"
+
+enum { SIGNAL_STATUS_BASE = 128, EVENT_LIMIT = 100000 };
+
+/* Takes over the text. */
+static void add_event(struct hf_job *job, char *text)
+{
+    hf_make_printable(text);
+    hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
+    if (job->event_count < EVENT_LIMIT)
+        *HF_APPEND(job->events, job->event_count) = text;
+    else
+        free(text);
+}
+
+static const char *what_next(const struct hf_job *job)
+{
+    if (job->spec->policy != HF__POLICY__POLICY_CONTINUE)
+        return "ending the job (to outlive failures, use --on-failure continue or --on-failure restart)";
+    return job->lost_count < job->proc_count ? "the job continues" : "no rank is left";
+}
+
+static uint32_t status_of(const struct hf_proc *proc)
+{
+    if (!proc->exited)
+        return proc->lost ? SIGNAL_STATUS_BASE + SIGKILL : 0;
+    return proc->signal ? SIGNAL_STATUS_BASE + proc->signal : proc->code;
+}
+
+static char *describe_end(const struct hf_proc *proc)
+{
+    if (proc->cause)
+        return hf_format("was killed: %s", proc->cause);
+    if (proc->signal)
+        return hf_format("was killed by signal %u (%s)", proc->signal, strsignal((int)proc->signal));
+    return proc->exited ? hf_format("exited with status %u without finalizing MPI", proc->code) : hf_format("died");
+}
+
+void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
+{
+    if (proc->reported || proc->cancelled || !(proc->exited || proc->node_lost) || !(proc->lost || proc->signal))
+        return;
+    proc->reported = true;
+    char *end = describe_end(proc);
+    add_event(job, hf_format("rank %u on %s %s; %s", hf_proc_rank(proc), proc->placement->node->name, end,
+                             proc->lost ? what_next(job) : "it had already finalized MPI"));
+    free(end);
+}
+
+void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_procs lost)
+{
+    char *ranks;
+    size_t size;
+    FILE *text = open_memstream(&ranks, &size);
+    for (size_t first = 0, last; text && first < lost.count; first = last + 1) {
+        for (last = first; last + 1 < lost.count && lost.ids[last + 1] == lost.ids[last] + 1;)
+            last++;
+        fprintf(text, "%s%u", first ? "," : "", hf_proc_rank(job->procs[lost.ids[first]]));
+        if (last > first)
+            fprintf(text, "-%u", hf_proc_rank(job->procs[lost.ids[last]]));
+    }
+    if (!text || fclose(text))
+        return;
+    if (lost.count && !job->ending)
+        add_event(job, hf_format("node %s was lost with rank%s %s: %s; %s", node->name, lost.count > 1 ? "s" : "",
+                                 ranks, hf_cluster_verdict_on(hf_daemon.cluster, node->id), what_next(job)));
+    free(ranks);
+    for (size_t i = 0; i < lost.count; i++)
+        job->procs[lost.ids[i]]->reported = true;
+    for (uint32_t id = 0; id < job->proc_count; id++)
+        if (hf_proc_node(job->procs[id]) == node->id)
+            hf_outcome_proc_changed(job, job->procs[id]);
+}
+
+void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending)
+{
+    if (job->ending)
+        return;
+    job->has_status = true;
+    job->status = ending->status;
+    if (*ending->reason)
+        add_event(job, hf_format("%s; ending the job", ending->reason));
+}
+
+/* A job that was told to outlive kills is not failed by one that comes when a rank's work is done. */
+static bool is_excused(const struct hf_job *job, const struct hf_proc *proc)
+{
+    return proc->lost || (job->spec->policy == HF__POLICY__POLICY_CONTINUE && proc->signal == SIGKILL);
+}
+
+uint32_t hf_outcome_status(const struct hf_job *job)
+{
+    if (job->has_status)
+        return job->status;
+    if (job->first_lost && (job->ending || job->lost_count == job->proc_count))
+        return HF_MAX(status_of(job->first_lost), 1);
+    const struct hf_proc *first = NULL;
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        const struct hf_proc *proc = job->procs[id];
+        if (!is_excused(job, proc) && status_of(proc) && (!first || proc->exit_order < first->exit_order))
+            first = proc;
+    }
+    return first ? status_of(first) : 0;
+}

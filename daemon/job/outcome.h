@@ -1,0 +1,15 @@
+/* What the user is told of a job: one line for each failure, and its exit status. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "proto/procs.h"
+
+/* Call when a process has been lost or has exited. */
+void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc);
+
+/* Call before the policy is applied. `lost` are the processes that were running there. */
+void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_procs lost);
+void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending);
+
+/* For a finished job. */
+uint32_t hf_outcome_status(const struct hf_job *job);

@@ -1,0 +1,201 @@
+#include "daemon/job/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/job/board.h"
+#include "daemon/job/cores.h"
+#include "daemon/job/input.h"
+#include "daemon/job/output.h"
+#include "daemon/job/ranks.h"
+#include "daemon/keeper.h"
+
+enum { STEP_DIRECTORY = 1, STEP_PROGRAM, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, OWN_VARIABLES = 5 };
+
+/* All that the child needs, made beforehand: after a fork with threads about, it may not allocate. */
+struct launch {
+    char **argv, **environment;
+    char *beside; /* the program's name as a path in the directory */
+    const char *directory;
+    int streams[3][2];
+    const cpu_set_t *cores;
+    struct hf_seat *seat;
+    pid_t parent;
+};
+
+static struct hf_map ranks_by_child;
+static struct rlimit inherited_files;
+
+static const Hf__App *app_of(const struct hf_rank *rank)
+{
+    return rank->proc->world->launch->apps[rank->proc->placement->app];
+}
+
+static char **make_environment(const struct hf_rank *rank)
+{
+    const Hf__App *app = app_of(rank);
+    char **variables = hf_allocate((OWN_VARIABLES + app->n_environment + 1) * sizeof *variables);
+    size_t count = 0;
+    variables[count++] =
+        hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->proc->id, hf_daemon.socket_path);
+    variables[count++] = hf_format("HOLDFAST_JOB=%" PRIx64, rank->job->id);
+    variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(rank->proc));
+    variables[count++] = hf_format("HOLDFAST_SIZE=%u", rank->proc->world->size);
+    variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
+    for (size_t i = 0; i < app->n_environment; i++) {
+        bool own = false;
+        for (size_t k = 0; k < OWN_VARIABLES; k++)
+            own |= !strncmp(app->environment[i], variables[k], strcspn(variables[k], "=") + 1);
+        if (!own)
+            variables[count++] = app->environment[i];
+    }
+    return variables;
+}
+
+static _Noreturn void fail_in_child(const struct launch *launch, int step)
+{
+    launch->seat->start_errno = errno;
+    launch->seat->start_step = step;
+    _exit(STATUS_NOT_FOUND);
+}
+
+static _Noreturn void become_rank(const struct launch *launch)
+{
+    setpgid(0, 0);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
+        _exit(1);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    for (int fd = 0; fd < 3; fd++)
+        dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
+    /* At once, so that the daemon's sockets close with the daemon even if the program is slow to load. */
+    closefrom(3);
+    setrlimit(RLIMIT_NOFILE, &inherited_files);
+    if (launch->cores)
+        sched_setaffinity(0, sizeof *launch->cores, launch->cores);
+    if (*launch->directory && chdir(launch->directory))
+        fail_in_child(launch, STEP_DIRECTORY);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    environ = launch->environment;
+    execvp(launch->argv[0], launch->argv);
+    if (errno == ENOENT && !strchr(launch->argv[0], '/'))
+        execvp(launch->beside, launch->argv);
+    fail_in_child(launch, STEP_PROGRAM);
+}
+
+static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
+{
+    const Hf__App *app = app_of(rank);
+    launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
+    memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
+    launch->environment = make_environment(rank);
+    launch->beside = hf_format("./%s", app->argv[0]);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child = fork();
+    if (!child)
+        become_rank(launch);
+    int cause = errno;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; i < OWN_VARIABLES; i++)
+        free(launch->environment[i]);
+    free(launch->environment);
+    free(launch->argv);
+    free(launch->beside);
+    errno = cause;
+    return child;
+}
+
+bool hf_process_start(struct hf_rank *rank)
+{
+    struct hf_job *job = rank->job;
+    struct launch launch = {.directory = app_of(rank)->directory,
+                            .streams = {{-1, -1}, {-1, -1}, {-1, -1}},
+                            .cores = hf_cores_of(rank),
+                            .seat = hf_board_seat(rank),
+                            .parent = getpid()};
+    bool has_pipes = true;
+    for (int fd = 0; fd < 3 && has_pipes; fd++)
+        has_pipes = !pipe2(launch.streams[fd], O_CLOEXEC);
+    pid_t child = has_pipes ? fork_rank(rank, &launch) : -1;
+    int cause = errno;
+    for (int fd = 0; fd < 3 && launch.streams[fd][0] >= 0; fd++) {
+        int own_end = launch.streams[fd][fd == STDIN_FILENO];
+        close(launch.streams[fd][fd != STDIN_FILENO]);
+        if (child > 0 && fd != STDIN_FILENO)
+            hf_output_add_pipe(job, rank->proc->id, fd, own_end);
+        else if (child > 0 && rank->proc->id == 0)
+            hf_input_set_pipe(job, own_end);
+        else
+            close(own_end);
+    }
+    errno = cause;
+    if (child < 0)
+        return false;
+    /* Here too, so that the group exists whichever process runs first. */
+    setpgid(child, child);
+    rank->child = child;
+    hf_map_put(&ranks_by_child, (uint64_t)child, rank);
+    hf_keeper_add_group(child);
+    return true;
+}
+
+static void report_if_never_ran(struct hf_rank *rank)
+{
+    const struct hf_seat *seat = hf_board_seat(rank);
+    int step = seat->start_step, cause = seat->start_errno;
+    if (!step || rank->cancelled)
+        return;
+    const Hf__App *app = app_of(rank);
+    char *reason =
+        hf_format("cannot %s %s on %s: %s", step == STEP_DIRECTORY ? "enter" : "run",
+                  step == STEP_DIRECTORY ? app->directory : app->argv[0], hf_daemon.self->name, strerror(cause));
+    hf_job_end(rank->job,
+               step == STEP_DIRECTORY ? 1
+               : cause == ENOENT      ? STATUS_NOT_FOUND
+                                      : STATUS_NOT_EXECUTABLE,
+               reason, 0);
+    free(reason);
+    rank->cancelled = true;
+}
+
+static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
+{
+    siginfo_t info;
+    while ((info.si_pid = 0, !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT)) && info.si_pid) {
+        struct hf_rank *rank = hf_map_remove(&ranks_by_child, (uint64_t)info.si_pid);
+        /* While it is unreaped, its id cannot have gone to another group. */
+        if (rank) {
+            kill(-info.si_pid, SIGKILL);
+            hf_keeper_remove_group(info.si_pid);
+        }
+        waitpid(info.si_pid, NULL, 0);
+        if (!rank)
+            continue;
+        rank->child = 0;
+        report_if_never_ran(rank);
+        bool killed = info.si_code != CLD_EXITED;
+        hf_ranks_exited(rank, killed ? 0 : info.si_status, killed ? info.si_status : 0);
+    }
+}
+
+void hf_processes_start(void)
+{
+    static uv_signal_t children;
+    uv_signal_init(hf_daemon.loop, &children);
+    uv_signal_start(&children, reap, SIGCHLD);
+    getrlimit(RLIMIT_NOFILE, &inherited_files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited_files.rlim_max, inherited_files.rlim_max});
+}

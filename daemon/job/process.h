@@ -1,0 +1,9 @@
+/* Starting and reaping the daemon's children. */
+#pragma once
+
+#include "daemon/job/rank.h"
+
+void hf_processes_start(void);
+
+/* Fails with errno. A program that cannot be run is found out later, and ends the job. */
+bool hf_process_start(struct hf_rank *rank);

@@ -1,0 +1,239 @@
+/* A rank's connection: its welcome, its requests, and its death. */
+#include "daemon/job/rank.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/job/board.h"
+#include "daemon/job/data_links.h"
+#include "daemon/job/lifeline.h"
+#include "daemon/job/ranks.h"
+#include "daemon/protocol/agreement.h"
+
+static void signal_mpi_process(const struct hf_rank *rank, int number)
+{
+    if (rank->pidfd >= 0)
+        syscall(SYS_pidfd_send_signal, rank->pidfd, number, NULL, 0);
+    else if (rank->pid > 0 && !rank->gone)
+        kill(rank->pid, number);
+}
+
+void hf_rank_signal(struct hf_rank *rank, int number)
+{
+    if (rank->child)
+        kill(-rank->child, number);
+    if (rank->pid > 0 && (!rank->child || getpgid(rank->pid) != rank->child))
+        signal_mpi_process(rank, number);
+}
+
+void hf_rank_kill(struct hf_rank *rank, const char *cause)
+{
+    if (!rank->kill_cause)
+        rank->kill_cause = hf_format("%s", cause);
+    hf_rank_signal(rank, SIGKILL);
+}
+
+static void announce_finalized(struct hf_rank *rank)
+{
+    if (!rank->finalized)
+        hf_job_publish(rank->job->id,
+                       HF_JOB_FACT(FINALIZED, .finalized = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id)));
+    rank->finalized = true;
+}
+
+void hf_rank_gone(struct hf_rank *rank)
+{
+    /* What it asked for before it died comes first. */
+    if (rank->stream && !rank->gone)
+        hf_stream_drain(rank->stream);
+    if (rank->gone)
+        return;
+    if (rank->pid && (rank->finalized || hf_board_seat(rank)->may_exit)) {
+        announce_finalized(rank);
+    } else if (rank->pid || rank->kill_cause) {
+        /* So that the verdict is true, whatever the evidence was. */
+        signal_mpi_process(rank, SIGKILL);
+        Hf__ProcEvent *lost = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = rank->kill_cause);
+        if (!rank->cancelled)
+            hf_job_publish(rank->job->id, HF_JOB_FACT(LOST, .lost = lost));
+    }
+    rank->gone = true;
+    hf_lifeline_stop(&rank->lifeline);
+    hf_data_links_end(rank);
+    if (rank->job->spec->singleton)
+        hf_ranks_exited(rank, 0, 0);
+}
+
+bool hf_rank_is_alive(struct hf_rank *rank)
+{
+    if (!rank->gone && hf_board_seat(rank)->lifeline & FUTEX_OWNER_DIED)
+        hf_rank_gone(rank);
+    if (rank->stream)
+        hf_stream_drain(rank->stream);
+    return !rank->gone && !rank->finalized && !rank->kill_cause;
+}
+
+void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other)
+{
+    if (other->finalized)
+        hf_board_post(rank, HF_NOTICE(LEFT, .left = HF_MESSAGE(ProcId, proc_id, .proc = other->id)));
+    else
+        hf_procs_add(&rank->watched, other->id);
+}
+
+static void on_lifeline_cut(void *rank)
+{
+    hf_rank_gone(rank);
+}
+
+static void on_started(struct hf_rank *rank, const Hf__Started *started)
+{
+    if (rank->started)
+        return;
+    rank->started = true;
+    rank->port = (uint16_t)started->port;
+    rank->lifeline = hf_lifeline_watch(&hf_board_seat(rank)->lifeline, on_lifeline_cut, rank);
+    hf_data_links_answer_askers(rank);
+}
+
+static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
+{
+    /* A job that was cut short never exits 0. */
+    uint32_t status = (uint32_t)abort->code & 0xff;
+    hf_job_end(rank->job, status ? status : 1, abort->reason, 0);
+}
+
+static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
+{
+    if (vote->tally && hf_runs_valid(HF_RUNS_OF(vote), rank->job->proc_count) &&
+        hf_runs_contain(HF_RUNS_OF(vote), rank->proc->id))
+        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->proc->id, vote);
+    else
+        hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
+}
+
+static void on_request(void *owner, const void *message)
+{
+    struct hf_rank *rank = owner;
+    struct hf_job *job = rank->job;
+    const Hf__RankRequest *request = message;
+    const struct hf_proc *other;
+    if (rank->gone)
+        return;
+    switch (request->body_case) {
+    case HF__RANK_REQUEST__BODY_STARTED:
+        on_started(rank, request->started);
+        break;
+    case HF__RANK_REQUEST__BODY_FINALIZE:
+        announce_finalized(rank);
+        break;
+    case HF__RANK_REQUEST__BODY_ABORT:
+        on_abort(rank, request->abort);
+        break;
+    case HF__RANK_REQUEST__BODY_ROOM:
+        hf_board_flush(rank);
+        break;
+    case HF__RANK_REQUEST__BODY_LOCATE:
+        if ((other = hf_job_proc(job, request->locate->proc)))
+            hf_data_links_locate(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_WATCH:
+        if ((other = hf_job_proc(job, request->watch->proc)))
+            hf_rank_watch(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_ENTRUST:
+        hf_data_links_keep(rank, hf_job_proc(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
+        break;
+    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
+        if ((other = hf_job_proc(job, request->link_trouble->proc)))
+            hf_data_links_report(rank, other, request->link_trouble->cause);
+        break;
+    case HF__RANK_REQUEST__BODY_REVOKE:
+        hf_job_revoke(job, request->revoke);
+        break;
+    case HF__RANK_REQUEST__BODY_CONTRIBUTE:
+        on_contribution(rank, request->contribute);
+        break;
+    default:
+        break;
+    }
+}
+
+void hf_rank_disconnect(struct hf_rank *rank)
+{
+    if (rank->stream)
+        hf_stream_close(rank->stream);
+    rank->stream = NULL;
+}
+
+static void on_stream_ended(void *owner, const char *problem)
+{
+    struct hf_rank *rank = owner;
+    if (problem)
+        hf_rank_kill(rank, "it sent its daemon a malformed message");
+    hf_rank_disconnect(rank);
+    hf_rank_gone(rank);
+}
+
+static Hf__Seating **seating_of(const struct hf_job *job, size_t *count)
+{
+    Hf__Seating **runs = NULL;
+    *count = 0;
+    for (uint32_t id = 0; id < job->proc_count; id += job->procs[id]->placement->count) {
+        const struct hf_proc *proc = job->procs[id];
+        Hf__Seating *run = HF_MESSAGE(Seating, seating, .first_proc = id, .count = proc->placement->count,
+                                      .node = hf_proc_node(proc), .first_seat = proc->seat);
+        *HF_APPEND(runs, *count) = hf_duplicate(run, sizeof *run);
+    }
+    return runs;
+}
+
+static void welcome(struct hf_rank *rank)
+{
+    struct hf_job *job = rank->job;
+    const struct hf_world *world = rank->proc->world;
+    Hf__App app = *world->launch->apps[rank->proc->placement->app];
+    app.n_environment = 0;
+    Hf__Welcome *message = HF_MESSAGE(
+        Welcome, welcome, .world_first = world->first, .world_size = world->size, .node_name = hf_daemon.self->name,
+        .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
+        .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
+        .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms);
+    message->seating = seating_of(job, &message->n_seating);
+    for (size_t i = 0; i < job->spec->n_hosts; i++)
+        message->universe_size += job->spec->hosts[i]->slots;
+    message->universe_size = HF_MAX(message->universe_size, world->size);
+    size_t fd_count;
+    const int *fds = hf_board_fds(job, &fd_count);
+    hf_stream_send_fds(rank->stream, HF_NOTICE(WELCOME, .welcome = message), fds, fd_count);
+    for (size_t i = 0; i < message->n_seating; i++)
+        free(message->seating[i]);
+    free(message->seating);
+}
+
+const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
+{
+    static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
+    struct hf_job *job = hf_job_find(hello->job);
+    const struct hf_proc *proc = job ? hf_job_proc(job, hello->proc) : NULL;
+    struct hf_rank *rank = proc ? proc->local : NULL;
+    if (hello->board_version != HF_BOARD_VERSION)
+        return "the library and the daemon are from releases that do not work together";
+    if (!rank || rank->exited || !job->board)
+        return "this process is not a running rank of its job";
+    if (rank->pid)
+        return "another process has already initialized MPI as this rank";
+    rank->stream = stream;
+    /* A process in another pid namespace shows as 0. */
+    rank->pid = pid ? pid : -1;
+    rank->pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    hf_stream_hand_over(stream, &handler, rank);
+    welcome(rank);
+    if (!job->uses_mpi && !job->mpi_announced)
+        hf_job_publish(job->id, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
+    job->mpi_announced = true;
+    return NULL;
+}

@@ -1,0 +1,50 @@
+/* A process of a job on this node. The process that the daemon starts may be a script, and the one that uses MPI its
+ * descendant, so the two are followed separately. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "proto/procs.h"
+#include "proto/stream.h"
+
+struct hf_rank {
+    struct hf_job *job;
+    struct hf_proc *proc;
+
+    pid_t child; /* also its process group; 0 before it starts and after it is reaped */
+    bool exited, cancelled;
+
+    /* The MPI process. */
+    struct hf_stream *stream;
+    pid_t pid; /* 0 until it connects */
+    int pidfd;
+    struct hf_lifeline *lifeline;
+    bool started, finalized, gone;
+    uint16_t port;
+    char *kill_cause;
+    struct hf_procs askers;  /* processes elsewhere that wait for its port */
+    struct hf_procs watched; /* processes whose finalizing it is to hear of */
+
+    /* Notices. */
+    uint32_t notices_written;
+    struct hf_buffer held_back;
+    struct hf_list unwoken;
+    bool wake_surely;
+};
+
+/* Serves a connection that has sent RankHello. Returns why not, or NULL. */
+const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello);
+
+/* Signals the MPI process, and the child's process group. */
+void hf_rank_signal(struct hf_rank *rank, int number);
+
+/* Kills the rank, which is then lost for this cause. */
+void hf_rank_kill(struct hf_rank *rank, const char *cause);
+
+/* The MPI process is dead, or as good as. Publishes what became of it. */
+void hf_rank_gone(struct hf_rank *rank);
+
+/* Whether it has been seen to be alive just now. */
+bool hf_rank_is_alive(struct hf_rank *rank);
+
+void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other);
+void hf_rank_disconnect(struct hf_rank *rank);

@@ -1,0 +1,240 @@
+#include "daemon/job/record.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/job/board.h"
+#include "daemon/job/inject.h"
+#include "daemon/job/outcome.h"
+#include "daemon/job/ranks.h"
+#include "daemon/job/sink.h"
+#include "daemon/protocol/agreement.h"
+
+static void add_world(struct hf_job *job, const Hf__Launch *launch)
+{
+    struct hf_world *world = hf_allocate(sizeof *world);
+    *world = (struct hf_world){hf_message_copy(launch), job->proc_count, 0};
+    struct hf_map seats_by_node = {0}; /* the counts, as pointers */
+    for (uint32_t id = 0; id < job->proc_count; id++)
+        hf_map_put(&seats_by_node, hf_proc_node(job->procs[id]), (void *)(uintptr_t)(job->procs[id]->seat + 1));
+    for (size_t i = 0; i < world->launch->n_placements; i++) {
+        const Hf__Placement *placement = world->launch->placements[i];
+        uint32_t seat = (uint32_t)(uintptr_t)hf_map_get(&seats_by_node, placement->node->id);
+        for (uint32_t k = 0; k < placement->count; k++) {
+            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement, .seat = seat++};
+            *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
+            hf_map_put(&seats_by_node, placement->node->id, (void *)(uintptr_t)seat);
+        }
+        world->size += placement->count;
+    }
+    hf_map_clear(&seats_by_node);
+    job->undrained_count += world->size;
+    hf_ranks_launch(job, world);
+    hf_agreements_reconsider(hf_daemon.cluster);
+}
+
+struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobCreated *created)
+{
+    struct hf_job *job = hf_allocate(sizeof *job);
+    *job = (struct hf_job){.id = id, .spec = hf_message_copy(created->spec), .sink_node = origin};
+    memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));
+    hf_list_init(&job->injections);
+    hf_list_init(&job->entrusted);
+    add_world(job, created->launch);
+    hf_injections_arm(job);
+    return job;
+}
+
+static void begin_ending(struct hf_job *job, int signal_number)
+{
+    job->ending = true;
+    hf_ranks_end(job, signal_number);
+}
+
+static void mark_drained(struct hf_job *job, struct hf_proc *proc)
+{
+    job->undrained_count -= !proc->drained;
+    proc->drained = true;
+}
+
+static void mark_lost(struct hf_job *job, struct hf_proc *proc)
+{
+    proc->lost = true;
+    proc->cancelled |= job->ending;
+    job->lost_count++;
+    if (!job->first_lost && !job->ending)
+        job->first_lost = proc;
+}
+
+/* Only the `continue` policy shows a verdict to the ranks. */
+static void apply_policy(struct hf_job *job, struct hf_procs lost, bool with_node)
+{
+    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE && !job->ending) {
+        Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
+        hf_board_post_to_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
+        hf_agreements_reconsider(hf_daemon.cluster);
+    } else if (!job->ending) {
+        begin_ending(job, 0);
+    }
+}
+
+static void lose(struct hf_job *job, struct hf_proc *proc)
+{
+    if (proc->lost)
+        return;
+    mark_lost(job, proc);
+    apply_policy(job, (struct hf_procs){&proc->id, 1}, false);
+}
+
+static void lose_node(struct hf_job *job, const Hf__Member *node)
+{
+    struct hf_procs dead = {0}, newly_lost = {0};
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        struct hf_proc *proc = job->procs[id];
+        if (hf_proc_node(proc) != node->id)
+            continue;
+        proc->node_lost = true;
+        mark_drained(job, proc);
+        /* One that exited before anyone used MPI is lost only if someone does. */
+        if (!proc->lost && !proc->finalized && (!proc->exited || job->uses_mpi)) {
+            mark_lost(job, proc);
+            hf_procs_add(&newly_lost, id);
+        }
+        if (proc->lost)
+            hf_procs_add(&dead, id);
+    }
+    hf_outcome_node_lost(job, node, newly_lost);
+    if (dead.count)
+        apply_policy(job, dead, true);
+    hf_procs_clear(&dead);
+    hf_procs_clear(&newly_lost);
+}
+
+void hf_record_view_changed(struct hf_job *job)
+{
+    for (uint32_t id = 0; id < job->proc_count; id++)
+        if (!job->procs[id]->node_lost && !hf_view_has(hf_daemon.cluster->view, hf_proc_node(job->procs[id])))
+            lose_node(job, job->procs[id]->placement->node);
+}
+
+void hf_record_decided(struct hf_job *job, const Hf__Vote *decision)
+{
+    /* A decision may overtake the verdicts that it reports. */
+    for (size_t i = 0; i < decision->tally->n_failed; i++)
+        if (hf_job_proc(job, decision->tally->failed[i]))
+            lose(job, job->procs[decision->tally->failed[i]]);
+    if (!job->ending)
+        hf_board_post_to_all(job, HF_NOTICE(DECIDED, .decided = (Hf__Vote *)decision), &HF_RUNS_OF(decision));
+}
+
+static uint64_t hash_of(const Hf__Revoke *revoke)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15u;
+    return revoke->collectives_only
+               ? ((revoke->context + 1) * odd + revoke->first_collective) * odd + revoke->spared_run
+               : revoke->context;
+}
+
+void hf_job_revoke(struct hf_job *job, const Hf__Revoke *revoke)
+{
+    if (hf_map_get(&job->revokes, hash_of(revoke)) || hf_map_get(&job->revokes, revoke->context))
+        return;
+    hf_map_put(&job->revokes, hash_of(revoke), job);
+    hf_job_publish(job->id, HF_JOB_FACT(REVOKE, .revoke = (Hf__Revoke *)revoke));
+}
+
+static void on_uses_mpi(struct hf_job *job)
+{
+    job->uses_mpi = true;
+    /* A process that exited without MPI is missed now. Its daemon could not say so if it is gone too. */
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        struct hf_proc *proc = job->procs[id];
+        if (proc->exited && !proc->finalized && !proc->cancelled && !proc->lost) {
+            lose(job, proc);
+            hf_outcome_proc_changed(job, proc);
+        }
+    }
+}
+
+static void on_finalized(struct hf_job *job, struct hf_proc *proc)
+{
+    proc->finalized = !proc->lost;
+    hf_ranks_tell_watchers(job, proc);
+    hf_agreements_reconsider(hf_daemon.cluster);
+}
+
+static void on_lost(struct hf_job *job, struct hf_proc *proc, const char *cause)
+{
+    if (*cause && !proc->cause)
+        proc->cause = hf_format("%s", cause);
+    lose(job, proc);
+    hf_outcome_proc_changed(job, proc);
+}
+
+static void on_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcExited *exited)
+{
+    proc->exited = true;
+    proc->exit_order = job->exited_count++;
+    proc->code = exited->code;
+    proc->signal = exited->signal;
+    proc->cancelled |= exited->cancelled && !proc->lost;
+    if (!proc->finalized && !proc->cancelled && (proc->signal || job->uses_mpi))
+        lose(job, proc);
+    hf_outcome_proc_changed(job, proc);
+}
+
+static void on_drained(struct hf_job *job, uint64_t node)
+{
+    for (uint32_t id = 0; id < job->proc_count; id++)
+        if (hf_proc_node(job->procs[id]) == node && job->procs[id]->exited)
+            mark_drained(job, job->procs[id]);
+}
+
+static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact)
+{
+    struct hf_proc *proc;
+    switch (fact->body_case) {
+    case HF__JOB_FACT__BODY_USES_MPI:
+        if (!job->uses_mpi)
+            on_uses_mpi(job);
+        break;
+    case HF__JOB_FACT__BODY_FINALIZED:
+        if ((proc = hf_job_proc(job, fact->finalized->proc)))
+            on_finalized(job, proc);
+        break;
+    case HF__JOB_FACT__BODY_LOST:
+        if ((proc = hf_job_proc(job, fact->lost->proc)))
+            on_lost(job, proc, fact->lost->cause);
+        break;
+    case HF__JOB_FACT__BODY_EXITED:
+        if ((proc = hf_job_proc(job, fact->exited->proc)))
+            on_exited(job, proc, fact->exited);
+        break;
+    case HF__JOB_FACT__BODY_DRAINED:
+        on_drained(job, origin);
+        break;
+    case HF__JOB_FACT__BODY_ENDING:
+        hf_outcome_ending(job, fact->ending);
+        begin_ending(job, job->ending ? 0 : (int)fact->ending->signal);
+        break;
+    case HF__JOB_FACT__BODY_SIGNAL:
+        hf_ranks_signal(job, (int)fact->signal);
+        break;
+    case HF__JOB_FACT__BODY_REVOKE:
+        hf_map_put(&job->revokes, hash_of(fact->revoke), job);
+        if (!job->ending)
+            hf_board_post_to_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
+        break;
+    default:
+        break;
+    }
+}
+
+void hf_record_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact)
+{
+    if (fact->body_case == HF__JOB_FACT__BODY_ATTACHED)
+        hf_sink_moved(job, fact->attached);
+    else if (!job->finished)
+        apply_while_running(job, origin, fact);
+}

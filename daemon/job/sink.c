@@ -1,0 +1,89 @@
+#include "daemon/job/sink.h"
+
+#include <signal.h>
+
+#include "daemon/job/log_sink.h"
+#include "daemon/job/outcome.h"
+#include "daemon/job/output.h"
+
+void hf_sink_send(struct hf_job *job, const Hf__Reply *reply)
+{
+    if (job->sink)
+        job->sink->send(job->sink, reply);
+}
+
+void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
+{
+    hf_job_send(
+        job, node,
+        HF_JOB_MESSAGE(OUTPUT_TAKEN, .output_taken = HF_MESSAGE(OutputTaken, output_taken, .sequence = sequence)));
+}
+
+void hf_sink_finished(struct hf_job *job)
+{
+    hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job))));
+}
+
+void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
+{
+    hf_timer_stop(&job->sink_timer);
+    job->sink = sink;
+    /* Every node then sends again what has not been taken. */
+    Hf__Attached *attached =
+        HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id, .generation = job->sink_generation + 1);
+    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
+    for (size_t i = 0; i < job->event_count; i++)
+        hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = job->events[i])));
+    if (job->finished)
+        hf_sink_finished(job);
+}
+
+static void cancel_abandoned(void *data)
+{
+    struct hf_job *job = data;
+    if (job->finished)
+        return;
+    hf_sink_attach(job, hf_log_sink_open(job, false));
+    hf_job_end(job, 128 + SIGHUP, "its mpiexec is gone", 0);
+}
+
+void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink)
+{
+    if (job->sink != sink)
+        return;
+    job->sink = NULL;
+    hf_timer_start(&job->sink_timer, hf_daemon.cluster->settings.node_timeout_ms, cancel_abandoned, job);
+}
+
+void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
+{
+    if (attached->generation < job->sink_generation ||
+        (attached->generation == job->sink_generation && attached->node < job->sink_node))
+        return;
+    job->sink_generation = attached->generation;
+    job->sink_node = attached->node;
+    if (attached->node != hf_daemon.self->id) {
+        /* A live client wins over a log that was opened at the same moment. */
+        struct hf_sink *displaced = job->sink;
+        job->sink = NULL;
+        hf_timer_stop(&job->sink_timer);
+        if (displaced && displaced->is_client)
+            hf_sink_attach(job, displaced);
+    }
+    hf_output_resend(job);
+    hf_sink_view_changed(job);
+}
+
+static void take_over(void *data)
+{
+    struct hf_job *job = data;
+    const struct hf_view *view = hf_daemon.cluster->view;
+    if (!hf_view_has(view, job->sink_node) && view->members[0]->id == hf_daemon.self->id && !job->sink)
+        hf_sink_attach(job, hf_log_sink_open(job, true));
+}
+
+void hf_sink_view_changed(struct hf_job *job)
+{
+    if (!hf_view_has(hf_daemon.cluster->view, job->sink_node) && !job->sink_timer)
+        hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, take_over, job);
+}

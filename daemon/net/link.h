@@ -1,0 +1,42 @@
+/* One TLS connection to another daemon: the handshake, a hello each way, and then packets. */
+#pragma once
+
+#include <uv.h>
+
+#include "peer.pb-c.h"
+#include "proto/buffer.h"
+#include "proto/list.h"
+#include "proto/socket.h"
+
+struct hf_link;
+
+/* The owner may close the link in any of these. */
+struct hf_link_handler {
+    void (*greeted)(struct hf_link *link, const Hf__Member *peer);
+    void (*received)(struct hf_link *link, const Hf__Packet *packet);
+    /* `cause` is an errno. The owner must close the link. */
+    void (*broken)(struct hf_link *link, int cause);
+};
+
+struct hf_link {
+    struct hf_list siblings; /* the owner's */
+    void *owner;
+    bool dialled;
+    enum { HF_LINK_CONNECTING, HF_LINK_SECURING, HF_LINK_GREETING, HF_LINK_UP, HF_LINK_CLOSED } stage;
+    uint64_t opened_ms;
+    char address[INET6_ADDRSTRLEN];
+
+    const struct hf_link_handler *handler;
+    int fd, events;
+    uv_poll_t poll;
+    struct ssl_st *ssl;
+    struct hf_buffer input, output;
+};
+
+/* Takes over the socket. NULL if it cannot be used. */
+struct hf_link *hf_link_open(int fd, const char *dialled_address, const struct hf_link_handler *handler, void *owner);
+
+/* Moves framed packets to an established link, and writes what it can. It never calls the handler. */
+void hf_link_write(struct hf_link *link, struct hf_buffer *packets);
+
+void hf_link_close(struct hf_link *link);

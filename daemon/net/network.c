@@ -1,0 +1,279 @@
+#include "daemon/net/network.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/daemon.h"
+#include "daemon/net/link.h"
+
+enum {
+    /* A dying daemon may close its links before its listener, so a dial may be accepted and then reset. */
+    PROBES_AFTER_CLOSE = 8,
+    STRANGER_LIMIT = 1024,
+    SHORTEST_HANDSHAKE_LIMIT_MS = 2000,
+    BACKLOG_LIMIT = 64 * HF_MIB,
+};
+
+struct peer {
+    Hf__Member *member;
+    struct hf_list links, unflushed;
+    struct hf_buffer packets;
+    char address[INET6_ADDRSTRLEN]; /* where it was last reached */
+    int probes_left;                /* set when an established link has closed */
+    int last_cause;
+    uint64_t next_dial_ms, used_ms;
+};
+
+static struct hf_map peers;
+static struct hf_list strangers = HF_LIST_INIT(strangers), unflushed = HF_LIST_INIT(unflushed);
+static size_t stranger_count;
+static uv_poll_t listener;
+static const struct hf_link_handler handler;
+
+static struct peer *peer_for(const Hf__Member *member)
+{
+    struct peer *peer = hf_map_get(&peers, member->id);
+    if (!peer) {
+        peer = hf_allocate(sizeof *peer);
+        peer->member = hf_message_copy(member);
+        hf_list_init(&peer->links);
+        hf_list_init(&peer->unflushed);
+        hf_map_put(&peers, member->id, peer);
+    }
+    return peer;
+}
+
+static struct hf_link *link_to(const struct peer *peer)
+{
+    HF_LIST_EACH (link, &peer->links, struct hf_link, siblings)
+        if (link->stage == HF_LINK_UP)
+            return link;
+    return NULL;
+}
+
+static void close_link(struct hf_link *link)
+{
+    stranger_count -= !link->owner;
+    hf_link_close(link);
+}
+
+static void dial_address(struct peer *peer, const char *address)
+{
+    int fd = hf_tcp_dial(address, (uint16_t)peer->member->port);
+    struct hf_link *link = fd < 0 ? NULL : hf_link_open(fd, address, &handler, peer);
+    if (link)
+        hf_list_append(&peer->links, &link->siblings);
+    else
+        peer->last_cause = errno;
+}
+
+/* An address that both nodes have, such as a container bridge's, would only lead back here. */
+static bool is_own_address(const char *address)
+{
+    for (size_t i = 0; i < hf_daemon.self->n_addresses; i++)
+        if (!strcmp(hf_daemon.self->addresses[i], address))
+            return true;
+    return false;
+}
+
+static void dial(struct peer *peer)
+{
+    peer->next_dial_ms = hf_now_ms() + hf_cluster_tick_ms(hf_daemon.cluster) / 2;
+    if (*peer->address || peer->member->network == hf_daemon.self->network) {
+        dial_address(peer, *peer->address ? peer->address : "127.0.0.1");
+        return;
+    }
+    peer->last_cause = peer->last_cause ? peer->last_cause : EHOSTUNREACH;
+    for (size_t i = 0; i < peer->member->n_addresses; i++)
+        if (!is_own_address(peer->member->addresses[i]))
+            dial_address(peer, peer->member->addresses[i]);
+}
+
+static void schedule_flush(struct peer *peer)
+{
+    if (hf_list_empty(&peer->unflushed))
+        hf_list_append(&unflushed, &peer->unflushed);
+}
+
+static void on_broken(struct hf_link *link, int cause)
+{
+    struct peer *peer = link->owner;
+    bool was_up = link->stage == HF_LINK_UP;
+    if (!peer && cause == EPROTO)
+        hf_log("dropped a connection from %s, which lacks the cluster's key", link->address);
+    close_link(link);
+    if (!peer)
+        return;
+    peer->last_cause = cause;
+    if (link_to(peer))
+        return;
+    if (was_up)
+        peer->probes_left = PROBES_AFTER_CLOSE;
+    if (cause == ECONNREFUSED && peer->probes_left) {
+        peer->probes_left = 0;
+        hf_cluster_refused(hf_daemon_cluster(), peer->member->id);
+    }
+    if (!hf_list_empty(&peer->links))
+        return;
+    hf_buffer_clear(&peer->packets);
+    if (peer->probes_left && --peer->probes_left)
+        dial(peer);
+}
+
+static void on_greeted(struct hf_link *link, const Hf__Member *member)
+{
+    struct peer *peer = link->owner;
+    if (peer && peer->member->id != member->id) {
+        /* Another daemon has the port, which is as good as a refusal. */
+        link->stage = HF_LINK_GREETING;
+        on_broken(link, ECONNREFUSED);
+        return;
+    }
+    if (!peer) {
+        stranger_count--;
+        link->owner = peer = peer_for(member);
+    }
+    /* A peer dials again only when it has given up on its older links, so the newest comes first. */
+    hf_list_remove(&link->siblings);
+    HF_LIST_EACH (other, &peer->links, struct hf_link, siblings)
+        if (other->dialled && other->stage != HF_LINK_UP && link->dialled)
+            close_link(other);
+    hf_list_append(peer->links.next, &link->siblings);
+    if (link->dialled || !*peer->address)
+        strcpy(peer->address, link->address);
+    peer->probes_left = peer->last_cause = 0;
+    peer->used_ms = hf_now_ms();
+    schedule_flush(peer);
+}
+
+static void on_received(struct hf_link *link, const Hf__Packet *packet)
+{
+    const struct peer *peer = link->owner;
+    hf_cluster_receive(hf_daemon_cluster(), peer->member->id, packet);
+}
+
+static const struct hf_link_handler handler = {on_greeted, on_received, on_broken};
+
+static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+{
+    int fd, listening;
+    uv_fileno((uv_handle_t *)poll, &listening);
+    while ((fd = hf_tcp_accept(listening)) >= 0) {
+        if (stranger_count == STRANGER_LIMIT)
+            close_link(HF_CONTAINER(strangers.next, struct hf_link, siblings));
+        struct hf_link *link = hf_link_open(fd, NULL, &handler, NULL);
+        if (link) {
+            hf_list_append(&strangers, &link->siblings);
+            stranger_count++;
+        }
+    }
+    /* The next tick listens again; until then the loop would only spin. */
+    if (errno == EMFILE || errno == ENFILE)
+        uv_poll_stop(poll);
+}
+
+bool hf_network_start(const char *address)
+{
+    uint16_t port = (uint16_t)hf_daemon.self->port;
+    int fd = hf_tcp_listen(address, &port);
+    if (fd < 0)
+        return false;
+    hf_daemon.self->port = port;
+    uv_poll_init(hf_daemon.loop, &listener, fd);
+    uv_poll_start(&listener, UV_READABLE, on_connection);
+    return true;
+}
+
+void hf_network_transmit(uint64_t to, const Hf__Packet *packet, bool repeat)
+{
+    const Hf__Member *member = hf_cluster_member(hf_daemon.cluster, to);
+    struct peer *peer = member ? peer_for(member) : hf_map_get(&peers, to);
+    if (!peer)
+        return;
+    const struct hf_link *link = link_to(peer);
+    peer->used_ms = hf_now_ms();
+    if (hf_list_empty(&peer->links) && peer->used_ms >= peer->next_dial_ms)
+        dial(peer);
+    size_t backlog = link ? link->output.size : peer->packets.size;
+    if (hf_list_empty(&peer->links) || (repeat && backlog) || backlog > BACKLOG_LIMIT)
+        return;
+    hf_message_frame(&peer->packets, packet);
+    schedule_flush(peer);
+}
+
+void hf_network_flush(void)
+{
+    HF_LIST_EACH (peer, &unflushed, struct peer, unflushed) {
+        struct hf_link *link = link_to(peer);
+        if (link)
+            hf_link_write(link, &peer->packets);
+        hf_list_remove(&peer->unflushed);
+    }
+}
+
+void hf_network_hang_up(uint64_t node)
+{
+    struct peer *peer = hf_map_get(&peers, node);
+    if (!peer)
+        return;
+    HF_LIST_EACH (link, &peer->links, struct hf_link, siblings)
+        close_link(link);
+    hf_buffer_clear(&peer->packets);
+    peer->probes_left = 0;
+    peer->next_dial_ms = 0;
+}
+
+static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
+{
+    uint64_t limit_ms = HF_MAX(hf_daemon.cluster->settings.node_timeout_ms, SHORTEST_HANDSHAKE_LIMIT_MS);
+    /* The kernel repeats a SYN only after a second; a new dial finds a healed network sooner. */
+    uint64_t dial_limit_ms = HF_MIN(limit_ms / 4, 500);
+    struct hf_link *expired = NULL;
+    HF_LIST_EACH (link, links, struct hf_link, siblings)
+        if (link->stage != HF_LINK_UP &&
+            now_ms - link->opened_ms > (link->stage == HF_LINK_CONNECTING ? dial_limit_ms : limit_ms))
+            expired = link;
+    if (expired) {
+        on_broken(expired, ETIMEDOUT);
+        expire_handshakes(links, hf_now_ms());
+    }
+}
+
+void hf_network_tick(void)
+{
+    if (!hf_daemon.self->port)
+        return;
+    if (!uv_is_active((uv_handle_t *)&listener))
+        uv_poll_start(&listener, UV_READABLE, on_connection);
+    expire_handshakes(&strangers, hf_now_ms());
+    struct peer *stale = NULL;
+    HF_MAP_EACH (peer, &peers, struct peer) {
+        expire_handshakes(&peer->links, hf_now_ms());
+        if (!hf_cluster_member(hf_daemon.cluster, peer->member->id) &&
+            hf_now_ms() - peer->used_ms > 2 * hf_daemon.cluster->settings.node_timeout_ms)
+            stale = peer;
+    }
+    if (stale) {
+        hf_network_hang_up(stale->member->id);
+        hf_map_remove(&peers, stale->member->id);
+        hf_list_remove(&stale->unflushed);
+        hf_message_free(stale->member);
+        free(stale);
+    }
+}
+
+const char *hf_network_address_of(uint64_t node)
+{
+    const struct peer *peer = hf_map_get(&peers, node);
+    return peer && *peer->address ? peer->address : NULL;
+}
+
+char *hf_network_trouble(void)
+{
+    HF_MAP_EACH (peer, &peers, struct peer)
+        if (!link_to(peer) && peer->last_cause)
+            return hf_format("%s cannot reach %s at port %u: %s", hf_daemon.self->name, peer->member->name,
+                             peer->member->port, strerror(peer->last_cause));
+    return NULL;
+}

@@ -1,0 +1,12 @@
+/* TLS 1.3 with the cluster's pre-shared key, and no certificates. */
+#pragma once
+
+#include <openssl/ssl.h>
+#include <stdbool.h>
+
+enum { HF_KEY_BYTES = 32 };
+
+bool hf_tls_start(const uint8_t key[HF_KEY_BYTES]);
+
+/* NULL when memory has run out. */
+SSL *hf_tls_open(int fd, bool dialled);

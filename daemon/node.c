@@ -1,0 +1,82 @@
+#include "daemon/node.h"
+
+#include "daemon/daemon.h"
+#include "daemon/job/jobs.h"
+#include "daemon/net/network.h"
+
+static void (*standing_listener)(enum hf_standing standing, const char *reason);
+
+static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *packet, bool repeat)
+{
+    hf_network_transmit(to, packet, repeat);
+}
+
+static void hang_up(HF_UNUSED void *context, uint64_t node)
+{
+    hf_network_hang_up(node);
+}
+
+static void view_changed(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
+                         HF_UNUSED const struct hf_view *now)
+{
+    hf_jobs_view_changed();
+}
+
+static void standing_changed(HF_UNUSED void *context, enum hf_standing standing, const char *reason)
+{
+    hf_jobs_standing_changed(standing, reason);
+    standing_listener(standing, reason);
+}
+
+static void on_fact(HF_UNUSED void *context, const Hf__Fact *fact)
+{
+    if (fact->body_case == HF__FACT__BODY_JOB)
+        hf_jobs_apply(fact->topic, fact->origin, fact->job);
+}
+
+static void on_parcel(HF_UNUSED void *context, uint64_t from, const Hf__Parcel *parcel)
+{
+    if (parcel->body_case == HF__PARCEL__BODY_JOB)
+        hf_jobs_receive(from, parcel->job);
+}
+
+static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decision)
+{
+    hf_jobs_decided(job, decision);
+}
+
+static uint64_t find_proc(HF_UNUSED void *context, uint64_t job, uint32_t proc, enum hf_fate *fate)
+{
+    return hf_jobs_find_proc(job, proc, fate);
+}
+
+static void on_tick(HF_UNUSED uv_timer_t *timer)
+{
+    hf_cluster_tick(hf_daemon_cluster());
+    hf_network_tick();
+    hf_jobs_tick();
+}
+
+/* Once for each turn of the loop, so that all that its events caused shares one write on each link. */
+static void before_poll(HF_UNUSED uv_prepare_t *prepare)
+{
+    hf_cluster_settle(hf_daemon_cluster());
+    hf_network_flush();
+    hf_jobs_flush();
+}
+
+void hf_node_start(struct hf_cluster_settings settings,
+                   void (*on_standing)(enum hf_standing standing, const char *reason))
+{
+    static const struct hf_cluster_actions actions = {transmit, hang_up,   view_changed, standing_changed,
+                                                      on_fact,  on_parcel, decided,      find_proc};
+    static uv_timer_t ticker;
+    static uv_prepare_t prepare;
+    standing_listener = on_standing;
+    hf_daemon.cluster = hf_cluster_new(hf_daemon.self->id, settings, &actions, NULL);
+    uint64_t tick_ms = hf_cluster_tick_ms(hf_daemon.cluster);
+    uv_timer_init(hf_daemon.loop, &ticker);
+    uv_timer_start(&ticker, on_tick, tick_ms, tick_ms);
+    uv_prepare_init(hf_daemon.loop, &prepare);
+    uv_prepare_start(&prepare, before_poll);
+}

@@ -1,0 +1,28 @@
+/* Agreement among a group's processes, run by the daemons that host them.
+ *
+ * Those daemons form a tree, in view order. Each reports its subtree's contributions to its parent, and the root
+ * decides. In a new view the tree is made anew: an undecided daemon reports again, and a decided one passes its
+ * decision on instead. So the root decides afresh only if no member holds an older decision, and all daemons that
+ * stay members deliver the same one. Later, off the critical path, the tree confirms that all have it, and forgets. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+struct hf_agreements *hf_agreements_new(void);
+void hf_agreements_free(struct hf_agreements *agreements);
+
+/* From a process on this node. */
+void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
+
+/* Call when the answers of `find_proc` have changed. */
+void hf_agreements_reconsider(struct hf_cluster *cluster);
+
+/* How many agreements this daemon still holds. */
+size_t hf_agreements_count(const struct hf_cluster *cluster);
+
+void hf_agreements_receive(struct hf_cluster *cluster, uint64_t from, const Hf__AgreementStep *step);
+void hf_agreements_view_changed(struct hf_cluster *cluster);
+void hf_agreements_tick(struct hf_cluster *cluster);
+
+/* Takes the steps that have become possible. Returns whether there was any to look at. */
+bool hf_agreements_advance(struct hf_cluster *cluster);

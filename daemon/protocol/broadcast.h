@@ -1,0 +1,15 @@
+/* Reliable broadcast of facts, along the view's tree. Every daemon keeps the facts it has seen, and gives them all to
+ * each new neighbour, so a fact that any lasting member has seen reaches every one. Each gets it once, and after the
+ * facts that its origin had seen. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+struct hf_broadcast *hf_broadcast_new(void);
+void hf_broadcast_free(struct hf_broadcast *broadcast);
+
+/* Fills in the fact's origin and number. It is delivered here too, by hf_cluster_settle. */
+void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact);
+
+void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact);
+void hf_broadcast_view_changed(struct hf_cluster *cluster);

@@ -1,0 +1,14 @@
+/* Reliable, ordered delivery between two daemons over packets that may be lost: go-back-N. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+/* Takes over the bytes. */
+void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData parcel);
+
+/* Returns whether the packet holds the next parcel from that daemon. */
+bool hf_channel_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
+
+void hf_channels_tick(struct hf_cluster *cluster);
+void hf_channels_view_changed(struct hf_cluster *cluster);
+void hf_channels_free(struct hf_cluster *cluster);

@@ -1,0 +1,167 @@
+#include "daemon/protocol/cluster.h"
+
+#include <stdlib.h>
+
+#include "daemon/protocol/agreement.h"
+#include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/channel.h"
+#include "daemon/protocol/membership.h"
+
+enum { TICKS_PER_TIMEOUT = 12, LONGEST_TICK_MS = 100 };
+
+struct letter {
+    struct hf_list link;
+    uint64_t from;
+    Hf__Parcel *parcel;
+};
+
+struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings settings,
+                                  const struct hf_cluster_actions *actions, void *context)
+{
+    struct hf_cluster *cluster = hf_allocate(sizeof *cluster);
+    *cluster = (struct hf_cluster){.self = self, .settings = settings, .actions = actions, .context = context};
+    hf_list_init(&cluster->mail);
+    cluster->broadcast = hf_broadcast_new();
+    cluster->agreements = hf_agreements_new();
+    cluster->membership = hf_membership_new(cluster);
+    return cluster;
+}
+
+static void free_letter(struct letter *letter)
+{
+    hf_list_remove(&letter->link);
+    hf_message_free(letter->parcel);
+    free(letter);
+}
+
+void hf_cluster_free(struct hf_cluster *cluster)
+{
+    HF_LIST_EACH (letter, &cluster->mail, struct letter, link)
+        free_letter(letter);
+    hf_membership_free(cluster->membership);
+    hf_agreements_free(cluster->agreements);
+    hf_broadcast_free(cluster->broadcast);
+    hf_channels_free(cluster);
+    hf_view_release(cluster->view);
+    free(cluster);
+}
+
+void hf_cluster_set_time(struct hf_cluster *cluster, uint64_t now_ms)
+{
+    uint64_t before_ms = cluster->now_ms;
+    cluster->now_ms = now_ms;
+    hf_membership_time_passed(cluster->membership, before_ms);
+}
+
+void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view)
+{
+    hf_membership_found(cluster->membership, view);
+}
+
+uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster)
+{
+    return HF_MAX(HF_MIN(cluster->settings.node_timeout_ms / TICKS_PER_TIMEOUT, LONGEST_TICK_MS), 1);
+}
+
+void hf_cluster_tick(struct hf_cluster *cluster)
+{
+    hf_membership_tick(cluster->membership);
+    hf_agreements_tick(cluster);
+    hf_channels_tick(cluster);
+}
+
+static void file_letter(struct hf_cluster *cluster, uint64_t from, Hf__Parcel *parcel)
+{
+    if (!parcel)
+        return;
+    struct letter *letter = hf_duplicate(&(struct letter){.from = from, .parcel = parcel}, sizeof *letter);
+    hf_list_append(&cluster->mail, &letter->link);
+}
+
+void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet)
+{
+    if (hf_membership_receive(cluster->membership, from, packet) && hf_channel_receive(cluster, from, packet))
+        file_letter(cluster, from, hf_message_decode(&hf__parcel__descriptor, packet->parcel));
+}
+
+void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node)
+{
+    hf_membership_refused(cluster->membership, node);
+}
+
+void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel)
+{
+    if (!hf_view_has(cluster->view, to))
+        return;
+    parcel->view = cluster->view->number;
+    if (to == cluster->self)
+        file_letter(cluster, to, hf_message_copy(parcel));
+    else
+        hf_channel_send(cluster, to, hf_message_encode(parcel));
+}
+
+static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__Parcel *parcel)
+{
+    if (parcel->body_case == HF__PARCEL__BODY_FACT)
+        hf_broadcast_receive(cluster, from, parcel->fact);
+    else if (parcel->body_case != HF__PARCEL__BODY_AGREEMENT)
+        cluster->actions->parcel(cluster->context, from, parcel);
+    else if (parcel->view == cluster->view->number) /* the sender starts over in each view */
+        hf_agreements_receive(cluster, from, parcel->agreement);
+}
+
+static bool deliver_mail(struct hf_cluster *cluster)
+{
+    struct hf_list batch;
+    bool any = false;
+    hf_list_move(&batch, &cluster->mail);
+    HF_LIST_EACH (letter, &batch, struct letter, link) {
+        if (letter->parcel->view > cluster->view->number) {
+            hf_list_remove(&letter->link);
+            hf_list_append(&cluster->mail, &letter->link);
+            continue;
+        }
+        /* A verdict is final: nothing more is taken from an evicted daemon. */
+        if (hf_view_has(cluster->view, letter->from))
+            deliver(cluster, letter->from, letter->parcel);
+        free_letter(letter);
+        any = true;
+    }
+    return any;
+}
+
+static bool install_view(struct hf_cluster *cluster)
+{
+    struct hf_view *before = cluster->view, *now = hf_membership_view(cluster->membership);
+    if (now == before)
+        return false;
+    cluster->view = hf_view_retain(now);
+    hf_channels_view_changed(cluster);
+    hf_broadcast_view_changed(cluster);
+    hf_agreements_view_changed(cluster);
+    cluster->actions->view_changed(cluster->context, before, now);
+    hf_view_release(before);
+    return true;
+}
+
+void hf_cluster_settle(struct hf_cluster *cluster)
+{
+    const char *reason;
+    enum hf_standing standing = hf_membership_settle(cluster->membership, &reason);
+    if (standing != HF_OUT)
+        install_view(cluster);
+    if (standing != cluster->standing) {
+        cluster->standing = standing;
+        cluster->actions->standing_changed(cluster->context, standing, reason);
+    }
+    /* A daemon without a lease decides and delivers nothing: it may already have been evicted. */
+    while (standing == HF_RUNNING && (deliver_mail(cluster) || hf_agreements_advance(cluster)))
+        continue;
+}
+
+const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id)
+{
+    const struct hf_view *view = hf_membership_view(cluster->membership);
+    int index = hf_view_index(view, id);
+    return index == HF_NOT_A_MEMBER ? NULL : view->members[index];
+}

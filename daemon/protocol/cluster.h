@@ -1,0 +1,92 @@
+/* One daemon's share of the cluster's protocols, as a state machine without I/O: events come in through the
+ * functions below, and actions go out through callbacks. libuv drives it in holdfastd, and a seed in the simulator.
+ *
+ * Packets may be lost, repeated and reordered. Only hf_cluster_settle calls the callbacks that deliver something, so
+ * those may call any event function. */
+#pragma once
+
+#include "daemon/protocol/view.h"
+#include "peer.pb-c.h"
+#include "proto/list.h"
+#include "proto/message.h"
+
+enum hf_standing {
+    HF_FORMING, /* has not had a lease yet */
+    HF_RUNNING,
+    HF_PAUSED,
+    HF_OUT, /* for good: evicted, paused too long, or alone */
+};
+
+enum hf_fate { HF_FATE_ALIVE, HF_FATE_LOST, HF_FATE_FINALIZED };
+
+struct hf_cluster_actions {
+    /* A `repeat` may be dropped if earlier packets are still waiting to leave. */
+    void (*transmit)(void *context, uint64_t to, const Hf__Packet *packet, bool repeat);
+    /* Drop any link to this daemon, so that the next packet dials again. */
+    void (*hang_up)(void *context, uint64_t node);
+
+    void (*view_changed)(void *context, const struct hf_view *before, const struct hf_view *now);
+    void (*standing_changed)(void *context, enum hf_standing standing, const char *reason);
+    void (*fact)(void *context, const Hf__Fact *fact);
+    /* A parcel that is neither a fact nor a step of an agreement. */
+    void (*parcel)(void *context, uint64_t from, const Hf__Parcel *parcel);
+    /* May come more than once for an agreement, always with the same decision. */
+    void (*decided)(void *context, uint64_t job, const Hf__Vote *decision);
+
+    /* A question: the node and fate of a process. Returns 0 while the job's record does not have it. */
+    uint64_t (*find_proc)(void *context, uint64_t job, uint32_t proc, enum hf_fate *fate);
+};
+
+struct hf_cluster_settings {
+    uint64_t node_timeout_ms, pause_limit_ms;
+};
+
+struct hf_cluster {
+    uint64_t self;
+    struct hf_cluster_settings settings;
+    const struct hf_cluster_actions *actions;
+    void *context;
+    uint64_t now_ms;
+
+    struct hf_view *view; /* the one in force for parcels; NULL before the first */
+    enum hf_standing standing;
+    uint64_t lease_until_ms;
+
+    struct hf_list mail; /* parcels that wait for hf_cluster_settle, or for their view */
+    struct hf_map channels;
+    struct hf_broadcast *broadcast;
+    struct hf_agreements *agreements;
+    struct hf_membership *membership;
+};
+
+struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings settings,
+                                  const struct hf_cluster_actions *actions, void *context);
+void hf_cluster_free(struct hf_cluster *cluster);
+
+/* Call before each event. Time never runs backwards. */
+void hf_cluster_set_time(struct hf_cluster *cluster, uint64_t now_ms);
+
+/* Starts as a member of the first view. */
+void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view);
+
+/* Call every hf_cluster_tick_ms. */
+void hf_cluster_tick(struct hf_cluster *cluster);
+uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster);
+
+void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
+
+/* An established link to the daemon closed, and its port then refused a connection. */
+void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node);
+
+/* Call after each batch of events: delivers what they brought, and sends what follows from it. */
+void hf_cluster_settle(struct hf_cluster *cluster);
+
+/* Reaches `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they cannot reach
+ * each other for a node timeout, one is. */
+void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel);
+
+/* A daemon that packets may be sent to, or NULL. */
+const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id);
+
+/* Why a daemon is no longer a member, in words. */
+const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id);

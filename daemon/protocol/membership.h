@@ -1,0 +1,27 @@
+/* Who is a member, and whether this daemon may go on. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+struct hf_membership *hf_membership_new(struct hf_cluster *cluster);
+void hf_membership_free(struct hf_membership *membership);
+
+void hf_membership_found(struct hf_membership *membership, struct hf_view *view);
+void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms);
+void hf_membership_tick(struct hf_membership *membership);
+void hf_membership_refused(struct hf_membership *membership, uint64_t node);
+
+/* Sees every packet. Returns whether the rest of it is for the sender's channel. */
+bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet);
+
+/* Sends any packet, with this daemon's view number on it. */
+void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat);
+
+/* This daemon has been waiting for an answer from `node` since then. */
+void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms);
+
+/* Takes the steps that have become possible. */
+enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason);
+
+/* The newest view that this daemon knows to be chosen. */
+struct hf_view *hf_membership_view(const struct hf_membership *membership);

@@ -1,0 +1,18 @@
+/* Combining contributions to an agreement. The order in which they are added does not matter. */
+#pragma once
+
+#include "proto/procs.h"
+#include "types.pb-c.h"
+
+/* All zeroes is the tally of no one. */
+struct hf_tally {
+    bool contributed;
+    uint64_t cleared_bits, new_context;
+    struct hf_procs acknowledged, failed, absent, departed;
+};
+
+void hf_tally_add(struct hf_tally *tally, const Hf__Tally *other);
+void hf_tally_clear(struct hf_tally *tally);
+
+/* The message borrows the tally's lists. */
+Hf__Tally hf_tally_message(const struct hf_tally *tally);

@@ -1,0 +1,43 @@
+/* A view: the cluster's members under one number, oldest first. It never changes, and may be shared. */
+#pragma once
+
+#include "proto/map.h"
+#include "types.pb-c.h"
+
+enum { HF_TREE_ARITY = 8, HF_NOT_A_MEMBER = -1 };
+
+struct hf_view {
+    int references;
+    uint64_t number;
+    int count;
+    Hf__Member **members;
+    struct hf_map slots_by_id;
+};
+
+/* Copies the members. */
+struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count);
+struct hf_view *hf_view_retain(struct hf_view *view);
+void hf_view_release(struct hf_view *view);
+
+int hf_view_index(const struct hf_view *view, uint64_t id);
+
+static inline bool hf_view_has(const struct hf_view *view, uint64_t id)
+{
+    return hf_view_index(view, id) != HF_NOT_A_MEMBER;
+}
+
+/* Places 0 to count - 1 form a tree, with 0 at the root. */
+static inline int hf_tree_parent(int place)
+{
+    return (place - 1) / HF_TREE_ARITY;
+}
+
+static inline int hf_tree_first_child(int place)
+{
+    return place * HF_TREE_ARITY + 1;
+}
+
+static inline int hf_tree_child_count(int place, int count)
+{
+    return HF_MAX(0, HF_MIN(count - hf_tree_first_child(place), HF_TREE_ARITY));
+}

@@ -1,0 +1,148 @@
+#include "launcher/mpiexec/console.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/list.h"
+
+enum { INPUT_BYTES = 64 * HF_KIB };
+
+struct piece {
+    struct hf_list link;
+    int descriptor, problem;
+    void (*done)(void *data);
+    void *data;
+    size_t size;
+    char bytes[];
+};
+
+static struct hf_list waiting = HF_LIST_INIT(waiting), writing = HF_LIST_INIT(writing);
+static void (*closed_listener)(void);
+static int exit_status = -1;
+static bool output_failed;
+
+/* Another process may have made the descriptor nonblocking. */
+static bool should_retry(int descriptor, short event)
+{
+    return errno == EINTR || (errno == EAGAIN && (poll(&(struct pollfd){descriptor, event, 0}, 1, -1), true));
+}
+
+static void write_pieces(HF_UNUSED uv_work_t *work)
+{
+    HF_LIST_EACH (piece, &writing, struct piece, link) {
+        for (size_t at = 0; at < piece->size && !piece->problem;) {
+            ssize_t written = write(piece->descriptor, piece->bytes + at, piece->size - at);
+            if (written >= 0)
+                at += (size_t)written;
+            else if (!should_retry(piece->descriptor, POLLOUT))
+                piece->problem = errno;
+        }
+    }
+}
+
+static void note_failure(int problem)
+{
+    output_failed = true;
+    if (problem != EPIPE)
+        hf_console_say("cannot write the job's output: %s", strerror(problem));
+    else if (closed_listener)
+        closed_listener();
+}
+
+static void start_writing(void);
+
+static void on_written(HF_UNUSED uv_work_t *work, HF_UNUSED int status)
+{
+    struct hf_list written;
+    hf_list_move(&written, &writing);
+    HF_LIST_EACH (piece, &written, struct piece, link) {
+        if (piece->problem && piece->descriptor == STDOUT_FILENO && !output_failed)
+            note_failure(piece->problem);
+        if (piece->done)
+            piece->done(piece->data);
+        free(piece);
+    }
+    start_writing();
+}
+
+static void start_writing(void)
+{
+    static uv_work_t work;
+    if (!hf_list_empty(&writing))
+        return;
+    if (!hf_list_empty(&waiting)) {
+        hf_list_move(&writing, &waiting);
+        uv_queue_work(uv_default_loop(), &work, write_pieces, on_written);
+    } else if (exit_status >= 0) {
+        /* exit would wait for the thread that is reading standard input. */
+        _exit(exit_status || !output_failed ? exit_status : 1);
+    }
+}
+
+void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data)
+{
+    struct piece *piece = hf_reallocate(NULL, sizeof *piece + size, 1);
+    *piece = (struct piece){.descriptor = descriptor, .done = done, .data = data, .size = size};
+    if (size)
+        memcpy(piece->bytes, bytes, size);
+    hf_list_append(&waiting, &piece->link);
+    start_writing();
+}
+
+void hf_console_say(const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    hf_make_printable(text);
+    char *line = hf_format("mpiexec: %s\n", text);
+    hf_console_write(STDERR_FILENO, line, strlen(line), NULL, NULL);
+    free(line);
+}
+
+void hf_console_on_closed(void (*on_closed)(void))
+{
+    closed_listener = on_closed;
+}
+
+static struct {
+    uv_work_t work;
+    void (*listener)(const void *bytes, size_t size);
+    ssize_t size;
+    char bytes[INPUT_BYTES];
+} input;
+
+static void read_input(HF_UNUSED uv_work_t *work)
+{
+    do
+        input.size = read(STDIN_FILENO, input.bytes, sizeof input.bytes);
+    while (input.size < 0 && should_retry(STDIN_FILENO, POLLIN));
+}
+
+static void on_input(HF_UNUSED uv_work_t *work, HF_UNUSED int status)
+{
+    void (*listener)(const void *bytes, size_t size) = input.listener;
+    input.listener = NULL;
+    listener(input.bytes, (size_t)HF_MAX(input.size, 0));
+}
+
+void hf_console_read(void (*on_read)(const void *bytes, size_t size))
+{
+    if (input.listener)
+        return;
+    input.listener = on_read;
+    uv_queue_work(uv_default_loop(), &input.work, read_input, on_input);
+}
+
+void hf_console_exit(int status)
+{
+    exit_status = status;
+    start_writing();
+}

@@ -1,0 +1,22 @@
+/* mpiexec's own standard streams. They may be files, pipes or terminals that others share, so they stay blocking and
+ * are used from libuv's threads. A slow reader then holds back the ranks, and never the handling of signals. */
+#pragma once
+
+#include <uv.h>
+
+#include "proto/util.h"
+
+/* Writes in order. `done`, if given, is called with `data` afterwards. */
+void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data);
+
+/* One line on standard error, after "mpiexec: ". */
+void hf_console_say(const char *format, ...) HF_PRINTF(1, 2);
+
+/* `on_closed` is called once if standard output's reader goes away. */
+void hf_console_on_closed(void (*on_closed)(void));
+
+/* Reads once from standard input. A size of 0 is its end. */
+void hf_console_read(void (*on_read)(const void *bytes, size_t size));
+
+/* Exits once everything has been written. */
+void hf_console_exit(int status);

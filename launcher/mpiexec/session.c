@@ -1,0 +1,203 @@
+#include "launcher/mpiexec/session.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launcher/mpiexec/cluster.h"
+#include "launcher/mpiexec/console.h"
+#include "proto/map.h"
+#include "proto/message.h"
+#include "proto/version.h"
+
+enum {
+    /* A daemon that does not answer this soon may be frozen or cut off, so the next is tried. */
+    ATTACH_LIMIT_MS = 2000,
+    /* A cancelled job that has not ended by then is on a paused side, or its output has no reader. */
+    CANCEL_LIMIT_MS = 6000,
+};
+
+static Hf__JobSpec *spec;
+static struct hf_node *node; /* attached to, or being tried */
+static uint64_t job;
+static bool attached, input_unconfirmed, input_ended;
+static int cancelled_by;
+static uv_timer_t attach_timer, cancel_timer;
+static struct hf_map latest_by_node; /* sequence numbers of output, as pointers */
+static char **events;
+static size_t event_count, events_before_attach;
+
+static void on_input(const void *bytes, size_t size)
+{
+    input_unconfirmed = size;
+    input_ended = !size;
+    hf_node_send(node,
+                 HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job, .data = {size, (uint8_t *)bytes})));
+}
+
+static void send_signal(int number, bool cancel)
+{
+    hf_node_send(node, HF_REQUEST(SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number,
+                                                               .cancel = cancel)));
+}
+
+static void on_output_written(void *data)
+{
+    hf_node_send(node, HF_REQUEST(OUTPUT_TAKEN, .output_taken = data));
+    free(data);
+}
+
+static void on_output(const Hf__Output *output)
+{
+    /* After a new attach, what was not confirmed comes again. */
+    bool fresh = output->sequence > (uintptr_t)hf_map_get(&latest_by_node, output->node);
+    if (fresh)
+        hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
+    Hf__OutputTaken *receipt =
+        HF_MESSAGE(OutputTaken, output_taken, .job = job, .node = output->node, .sequence = output->sequence);
+    hf_console_write(output->descriptor == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, output->data.data,
+                     fresh ? output->data.len : 0, on_output_written, hf_duplicate(receipt, sizeof *receipt));
+}
+
+static void on_event(const char *text)
+{
+    for (size_t i = 0; i < events_before_attach; i++)
+        if (!strcmp(events[i], text))
+            return;
+    *HF_APPEND(events, event_count) = hf_format("%s", text);
+    hf_console_say("%s", text);
+}
+
+static void on_accepted(uint64_t id)
+{
+    bool first = !job;
+    job = id;
+    attached = true;
+    events_before_attach = event_count;
+    uv_timer_stop(&attach_timer);
+    if (cancelled_by)
+        send_signal(cancelled_by, true);
+    if (first || input_unconfirmed)
+        hf_console_read(on_input);
+    else if (input_ended)
+        on_input(NULL, 0);
+}
+
+static void attach_elsewhere(HF_UNUSED uv_timer_t *timer)
+{
+    struct hf_node *next = job ? hf_node_next(node) : NULL;
+    attached = false;
+    if (next) {
+        node = next;
+        hf_node_send(node, HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
+        uv_timer_start(&attach_timer, attach_elsewhere, ATTACH_LIMIT_MS, 0);
+        return;
+    }
+    if (job)
+        hf_console_say(
+            "lost touch with every daemon; if the job went on, its output and status are in holdfast-%" PRIx64 ".log",
+            job);
+    else
+        hf_console_say("the daemon ended before the job started");
+    hf_cluster_exit(cancelled_by ? 128 + cancelled_by : 1);
+}
+
+static void on_reply(struct hf_node *from, const Hf__Reply *reply)
+{
+    if (from != node)
+        return;
+    switch (reply->body_case) {
+    case HF__REPLY__BODY_ACCEPTED:
+        on_accepted(reply->accepted->job);
+        break;
+    case HF__REPLY__BODY_OUTPUT:
+        on_output(reply->output);
+        break;
+    case HF__REPLY__BODY_EVENT:
+        on_event(reply->event->text);
+        break;
+    case HF__REPLY__BODY_INPUT_TAKEN:
+        input_unconfirmed = false;
+        if (!input_ended)
+            hf_console_read(on_input);
+        break;
+    case HF__REPLY__BODY_FINISHED:
+        hf_cluster_exit((int)reply->finished->status);
+        break;
+    case HF__REPLY__BODY_REFUSAL:
+        if (!job) {
+            hf_console_say("%s", reply->refusal->reason);
+            hf_cluster_exit(1);
+        }
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_silent(struct hf_node *silent)
+{
+    if (silent == node)
+        attach_elsewhere(NULL);
+}
+
+static void on_formed(struct hf_node *home)
+{
+    node = home;
+    hf_node_send(node, HF_REQUEST(SUBMIT, .submit = spec));
+}
+
+static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
+{
+    static bool daemons_told;
+    if (daemons_told)
+        _exit(128 + cancelled_by);
+    daemons_told = true;
+    hf_cluster_exit(128 + cancelled_by);
+}
+
+static void cancel(int number)
+{
+    if (!cancelled_by)
+        uv_timer_start(&cancel_timer, on_cancel_overdue, CANCEL_LIMIT_MS, CANCEL_LIMIT_MS / 3);
+    cancelled_by = cancelled_by ? cancelled_by : number;
+    if (attached)
+        send_signal(number, true);
+    else if (!node)
+        hf_cluster_exit(128 + number);
+}
+
+static void on_output_closed(void)
+{
+    cancel(SIGPIPE);
+}
+
+static void on_signal(HF_UNUSED uv_signal_t *handle, int number)
+{
+    if (number != SIGUSR1 && number != SIGUSR2)
+        cancel(number);
+    else if (attached)
+        send_signal(number, false);
+}
+
+void hf_session_start(struct hf_options *options)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+    static uv_signal_t handles[HF_COUNT_OF(numbers)];
+    static const struct hf_cluster_listener listener = {on_formed, on_reply, on_silent};
+    for (size_t i = 0; i < HF_COUNT_OF(numbers); i++) {
+        struct sigaction inherited;
+        /* Under nohup, a hang-up stays ignored. */
+        if (numbers[i] == SIGHUP && !sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler == SIG_IGN)
+            continue;
+        uv_signal_init(uv_default_loop(), &handles[i]);
+        uv_signal_start(&handles[i], on_signal, numbers[i]);
+    }
+    uv_timer_init(uv_default_loop(), &attach_timer);
+    uv_timer_init(uv_default_loop(), &cancel_timer);
+    hf_console_on_closed(on_output_closed);
+    spec = &options->spec;
+    hf_cluster_start(options, &listener);
+}

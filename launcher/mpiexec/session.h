@@ -1,0 +1,8 @@
+/* Submits the job, and stands for it: its output, input, signals and status. If the daemon that it is attached to
+ * dies, it attaches through another. */
+#pragma once
+
+#include "launcher/mpiexec/options.h"
+
+/* Starts things on the default loop. The process exits with the job's status. */
+void hf_session_start(struct hf_options *options);

@@ -1,0 +1,46 @@
+/* What the generated entry points are made of. */
+#pragma once
+
+#include <limits.h>
+
+#include "libmpi/core/errhandler.h"
+#include "libmpi/datatype/datatype.h"
+#include "libmpi/runtime/lock.h"
+#include "libmpi/runtime/state.h"
+
+#define HF_EXPORT __attribute__((visibility("default")))
+#define HF_ALIAS(name, real) HF_EXPORT extern __typeof__(real) name __attribute__((weak, alias(#real)))
+
+static inline void hf_enter(const char *call)
+{
+    hf_lock();
+    hf_state.call = call;
+}
+
+/* `owner` is the object whose error handler serves the call, or NULL. */
+static inline int hf_leave(int error, void *owner, const char *call)
+{
+    if (HF_UNLIKELY(error))
+        return hf_unlock_and_raise(error, owner, call);
+    hf_unlock();
+    return MPI_SUCCESS;
+}
+
+static inline int hf_leave_silently(int error)
+{
+    hf_error_forget();
+    hf_unlock();
+    return error;
+}
+
+static inline int hf_narrow(MPI_Count value)
+{
+    return value > INT_MAX ? MPI_UNDEFINED : (int)value;
+}
+
+/* For a call that only reads a field. */
+static inline int hf_give(int *result, int value)
+{
+    *result = value;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,148 @@
+/* Building schedules. */
+#include <stdlib.h>
+
+#include "libmpi/coll/steps.h"
+#include "libmpi/runtime/progress.h"
+
+enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, PERSISTENT_TAG = 1 << 30 };
+
+static struct hf_schedule *spares[SPARE_LIMIT];
+static size_t spare_count;
+
+static const struct hf_request_class once_class = {.describe = hf_schedule_describe};
+static const struct hf_request_class persistent_class = {.start = hf_schedule_start, .describe = hf_schedule_describe};
+
+static void destroy(struct hf_object *object)
+{
+    struct hf_schedule *schedule = (struct hf_schedule *)object;
+    while (schedule->held_count)
+        hf_release(schedule->held[--schedule->held_count]);
+    while (schedule->allocation_count)
+        free(schedule->allocations[--schedule->allocation_count]);
+    hf_release(schedule->comm);
+    if (spare_count < SPARE_LIMIT && schedule->step_capacity <= KEPT_STEPS) {
+        spares[spare_count++] = schedule;
+        return;
+    }
+    free(schedule->held);
+    free(schedule->allocations);
+    free(schedule->steps);
+    free(schedule);
+}
+
+struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
+{
+    struct hf_schedule *schedule = spare_count ? spares[--spare_count] : hf_allocate(sizeof *schedule);
+    hf_request_init(&schedule->request, form.persistent ? &persistent_class : &once_class, destroy);
+    schedule->request.owner = &comm->object;
+    schedule->comm = hf_retain(comm);
+    schedule->form = form;
+    schedule->number = comm->collectives_made++;
+    /* A persistent one keeps this tag for every run, which is why runs may start in any order. */
+    schedule->tag = (int)(schedule->number % PERSISTENT_TAG) | (form.persistent ? PERSISTENT_TAG : 0);
+    schedule->runs = 0;
+    schedule->build_error = MPI_SUCCESS;
+    schedule->step_count = 0;
+    schedule->scratch_used = 0;
+    return hf_team_of(schedule, comm->group);
+}
+
+void hf_schedule_hold(struct hf_schedule *schedule, const void *object)
+{
+    if (!((const struct hf_object *)object)->predefined &&
+        (!schedule->held_count || schedule->held[schedule->held_count - 1] != object))
+        *HF_APPEND(schedule->held, schedule->held_count) = hf_retain(object);
+}
+
+static struct hf_step *add_step(struct hf_schedule *schedule, enum hf_step_kind kind)
+{
+    if (HF_UNLIKELY(schedule->step_count == schedule->step_capacity)) {
+        schedule->step_capacity = HF_MAX(schedule->step_capacity * 2, 16);
+        schedule->steps = hf_reallocate(schedule->steps, schedule->step_capacity, sizeof *schedule->steps);
+    }
+    struct hf_step *step = &schedule->steps[schedule->step_count++];
+    step->kind = kind;
+    return step;
+}
+
+static struct hf_step *add_data_step(struct hf_schedule *schedule, enum hf_step_kind kind, struct hf_data data)
+{
+    struct hf_step *step = add_step(schedule, kind);
+    step->data = data;
+    hf_schedule_hold(schedule, data.type);
+    return step;
+}
+
+void hf_team_send(const struct hf_team *team, int rank, struct hf_data data)
+{
+    add_data_step(team->schedule, HF_STEP_SEND, data)->peer = hf_peer_of(hf_group_proc(team->group, rank));
+}
+
+void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data)
+{
+    add_data_step(team->schedule, HF_STEP_RECEIVE, data)->peer = hf_peer_of(hf_group_proc(team->group, rank));
+}
+
+void hf_schedule_fence(struct hf_schedule *schedule)
+{
+    add_step(schedule, HF_STEP_FENCE);
+}
+
+void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to)
+{
+    add_data_step(schedule, HF_STEP_COPY, to)->from = from;
+    hf_schedule_hold(schedule, from.type);
+}
+
+void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op)
+{
+    struct hf_step *step = add_data_step(schedule, HF_STEP_REDUCE, inout);
+    step->in = in;
+    step->op = op;
+    hf_schedule_hold(schedule, op);
+}
+
+void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument)
+{
+    hf_schedule_fence(schedule);
+    struct hf_step *step = add_step(schedule, HF_STEP_CALL);
+    step->function = function;
+    step->argument = argument;
+}
+
+void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
+{
+    MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
+    MPI_Count lowest = (type->true_lower_bound + HF_MIN(span, 0)) & ~(MPI_Count)15;
+    size_t size =
+        (size_t)(type->true_lower_bound + HF_MAX(type->true_extent, type->extent) + HF_MAX(span, 0) - lowest + 15) &
+        ~(size_t)15;
+    char *memory = schedule->scratch + schedule->scratch_used;
+    if (size <= sizeof schedule->scratch - schedule->scratch_used) {
+        schedule->scratch_used += size;
+    } else if ((memory = malloc(size))) {
+        *HF_APPEND(schedule->allocations, schedule->allocation_count) = memory;
+    } else {
+        schedule->build_error = hf_out_of_memory(size);
+        return NULL;
+    }
+    return hf_offset(memory, -lowest);
+}
+
+int hf_schedule_finish(struct hf_schedule *schedule)
+{
+    struct hf_request *request = &schedule->request;
+    int error = schedule->build_error;
+    if (!error && !schedule->form.persistent)
+        hf_schedule_start(request);
+    if (!error && schedule->form.request) {
+        *schedule->form.request = request;
+        return MPI_SUCCESS;
+    }
+    if (!error) {
+        HF_WAIT_UNTIL(request->complete, request);
+        error = request->error ? hf_comm_explain(schedule->comm, request->error) : MPI_SUCCESS;
+    }
+    hf_release(request);
+    return error;
+}

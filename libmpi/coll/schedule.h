@@ -1,0 +1,80 @@
+/* A collective, written once as a list of steps. The blocking, nonblocking and persistent forms run the same list.
+ *
+ * Steps run in order. Sends and receives only start; a fence, or the end, waits for all that have started. When one
+ * of them meets a dead process the rank gives the collective up, and through the daemons tells every member, so none
+ * waits for it. Collectives before that one are not disturbed. */
+#pragma once
+
+#include "libmpi/coll/op.h"
+#include "libmpi/core/communicator.h"
+#include "libmpi/runtime/request.h"
+
+/* How the call was made. The API table passes one of the three macros. */
+struct hf_form {
+    struct hf_request **request;
+    bool persistent;
+};
+
+#define HF_BLOCKING ((struct hf_form){NULL, false})
+#define HF_NONBLOCKING(request) ((struct hf_form){request, false})
+#define HF_PERSISTENT(request) ((struct hf_form){request, true})
+
+/* Typed data. */
+struct hf_data {
+    void *buffer;
+    MPI_Count count;
+    const struct hf_datatype *type;
+};
+
+#define HF_DATA(buffer, count, type) ((struct hf_data){(void *)(buffer), count, type})
+#define HF_NO_DATA HF_DATA(NULL, 0, HF_TYPE(MPI_BYTE))
+
+struct hf_schedule;
+
+/* The processes that an algorithm runs over: the communicator's group, or a part of it. */
+struct hf_team {
+    struct hf_schedule *schedule;
+    const struct hf_group *group;
+    int rank, size;
+};
+
+/* Takes the communicator's next collective number, so every member must begin its schedules in the same order.
+ * Check arguments first. Returns the team of its local group. */
+struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
+
+static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
+{
+    return (struct hf_team){schedule, group, group->rank, group->size};
+}
+
+void hf_team_send(const struct hf_team *team, int rank, struct hf_data data);
+void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
+void hf_schedule_fence(struct hf_schedule *schedule);
+void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
+
+/* inout = in op inout */
+void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
+
+/* Runs `function` after a fence. An error from it becomes the collective's. */
+void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
+
+/* Room for `count` elements, which lasts as long as the schedule. If there is none, the schedule will fail with
+ * MPI_ERR_NO_MEM before any step runs, and the result is NULL. */
+void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
+
+/* Keeps a reference to an object for as long as the schedule lasts. */
+void hf_schedule_hold(struct hf_schedule *schedule, const void *object);
+
+/* Runs the schedule to its end, starts it, or leaves it for MPI_Start, as its form says. */
+int hf_schedule_finish(struct hf_schedule *schedule);
+
+/* Ends the collectives that a revoke, or another member's giving up, has reached. */
+void hf_schedules_interrupt(struct hf_comm *comm);
+
+/* Tells every member that this one will make no more collectives on `comm`, one of whose members is dead. */
+void hf_schedules_give_up(struct hf_comm *comm);
+
+/* Takes note that some member gave up. */
+void hf_schedules_note_given_up(uint64_t context, uint64_t first_collective, uint64_t spared_run);
+
+void hf_schedules_start(void);

@@ -1,0 +1,101 @@
+#include "libmpi/core/communicator.h"
+
+#include <stdlib.h>
+
+#include "libmpi/runtime/state.h"
+
+/* A context is its proposer's process id above a counter, which starts after the world's. */
+enum { COUNTER_BITS = 40 };
+
+uint64_t hf_context_of_world(uint32_t proc)
+{
+    return (uint64_t)proc << COUNTER_BITS | HF_CONTEXTS_PER_COMM;
+}
+
+uint64_t hf_context_propose(void)
+{
+    static uint64_t proposed;
+    return hf_context_of_world(hf_state.proc) + ++proposed * HF_CONTEXTS_PER_COMM;
+}
+
+static void destroy(struct hf_object *object)
+{
+    struct hf_comm *comm = (struct hf_comm *)object;
+    for (size_t i = 0; i < HF_PART_COUNT; i++)
+        if (comm->parts[i])
+            comm->parts[i]->release(comm->parts[i]);
+    if (comm->p2p) {
+        hf_inbox_close(comm->p2p);
+        hf_inbox_close(comm->collective);
+    }
+    hf_release(comm->group);
+    hf_release(comm->peers);
+    hf_release(comm->hints);
+    hf_release(comm->session);
+    free(comm->failed);
+    free(comm);
+}
+
+struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote)
+{
+    struct hf_comm *comm = hf_allocate(sizeof *comm);
+    hf_object_init(&comm->object, HF_KIND_COMM, destroy);
+    comm->object.errhandler = parent ? hf_retain(parent->object.errhandler) : NULL;
+    comm->session = parent ? hf_retain(parent->session) : NULL;
+    comm->group = group;
+    comm->peers = remote ? remote : hf_retain(group);
+    comm->inter = remote != NULL;
+    comm->rank = group->rank;
+    comm->size = group->size;
+    comm->peer_count = comm->peers->size;
+    return comm;
+}
+
+void hf_comm_open(struct hf_comm *comm, uint64_t context)
+{
+    comm->context = context;
+    comm->p2p = hf_inbox_open(context + HF_CONTEXT_P2P, comm);
+    comm->collective = hf_inbox_open(context + HF_CONTEXT_COLLECTIVE, comm);
+}
+
+struct hf_runs hf_comm_runs(const struct hf_comm *comm)
+{
+    struct hf_runs runs = {0};
+    hf_group_add_runs(comm->group, &runs);
+    if (comm->inter)
+        hf_group_add_runs(comm->peers, &runs);
+    return runs;
+}
+
+void hf_comm_update_failed(struct hf_comm *comm)
+{
+    while (comm->verdicts_seen < hf_peers.dead_count) {
+        uint32_t proc = hf_peers.dead[comm->verdicts_seen++];
+        if (hf_group_rank_of(comm->peers, proc) != MPI_UNDEFINED ||
+            hf_group_rank_of(comm->group, proc) != MPI_UNDEFINED)
+            *HF_APPEND(comm->failed, comm->failed_count) = proc;
+    }
+}
+
+bool hf_comm_is_stalled(struct hf_comm *comm)
+{
+    hf_comm_update_failed(comm);
+    for (size_t i = comm->acknowledged_count; i < comm->failed_count; i++)
+        if (hf_peer_of(comm->failed[i])->state == HF_PEER_FAILED &&
+            hf_group_rank_of(comm->peers, comm->failed[i]) != MPI_UNDEFINED)
+            return true;
+    return false;
+}
+
+int hf_comm_explain(struct hf_comm *comm, int error)
+{
+    if (error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_PROC_FAILED_PENDING)
+        return error;
+    hf_comm_update_failed(comm);
+    if (!comm->failed_count)
+        return error;
+    uint32_t proc = comm->failed[comm->failed_count - 1];
+    int rank = hf_group_rank_of(comm->peers, proc);
+    return hf_fail(error, "rank %d of the communicator is dead",
+                   rank == MPI_UNDEFINED ? hf_group_rank_of(comm->group, proc) : rank);
+}

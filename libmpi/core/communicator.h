@@ -1,0 +1,67 @@
+/* The communicator object, and what it knows of failures. The calls that make communicators are in comm/. */
+#pragma once
+
+#include "libmpi/core/group.h"
+#include "libmpi/message/inbox.h"
+
+/* A communicator owns this many consecutive contexts, starting at a multiple of it. */
+enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXTS_PER_COMM = 4 };
+
+/* State that a higher layer keeps with a communicator, made on first use. */
+struct hf_comm_part {
+    void (*release)(struct hf_comm_part *part);
+};
+
+enum hf_comm_part_id { HF_PART_TOPOLOGY, HF_PART_LAYOUT, HF_PART_BUFFER, HF_PART_PARTITIONS, HF_PART_COUNT };
+
+struct hf_comm {
+    struct hf_object object;
+    uint64_t context;
+    int rank, size;
+    int peer_count; /* the size of `peers` */
+    bool inter;
+    struct hf_group *group;
+    struct hf_group *peers; /* whom ranks name: the remote group, or `group` again */
+    struct hf_inbox *p2p, *collective;
+    uint64_t collectives_made, agreements_made;
+    /* Its dead in order of verdict, as far as the first `verdicts_seen` of the job's. */
+    uint32_t *failed;
+    size_t failed_count, acknowledged_count, verdicts_seen;
+    struct hf_object *hints;   /* an info object, or NULL */
+    struct hf_object *session; /* NULL in the world model */
+    struct hf_comm_part *parts[HF_PART_COUNT];
+    char name[MPI_MAX_OBJECT_NAME];
+};
+
+#define HF_COMM_WORLD ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_WORLD])
+#define HF_COMM_SELF ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_SELF])
+
+/* A context that no process has had or will have. Members settle on one member's proposal. */
+uint64_t hf_context_propose(void);
+
+/* The context of the world whose first process is `proc`. */
+uint64_t hf_context_of_world(uint32_t proc);
+
+/* Takes over the references to the groups. `remote` is NULL for an intracommunicator. The error handler and the
+ * session are inherited from `parent`, which may be NULL. */
+struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
+
+/* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
+void hf_comm_open(struct hf_comm *comm, uint64_t context);
+
+static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
+{
+    return hf_peer_of(hf_group_proc(comm->peers, rank));
+}
+
+/* Both groups. The caller frees the values. */
+struct hf_runs hf_comm_runs(const struct hf_comm *comm);
+
+/* Brings `failed` up to date with the verdicts that progress has read. */
+void hf_comm_update_failed(struct hf_comm *comm);
+
+/* Whether an unacknowledged failure stops a receive from any source. */
+bool hf_comm_is_stalled(struct hf_comm *comm);
+
+/* Adds detail to MPIX_ERR_PROC_FAILED and its kin, and returns `error`. */
+int hf_comm_explain(struct hf_comm *comm, int error) HF_COLD;

@@ -1,0 +1,29 @@
+/* A group: an ordered set of processes, which never changes. A regular one takes constant space. */
+#pragma once
+
+#include "libmpi/runtime/error.h"
+#include "proto/map.h"
+#include "proto/procs.h"
+
+struct hf_group {
+    struct hf_object object;
+    int size;
+    int rank;        /* this process's, or MPI_UNDEFINED */
+    uint32_t *procs; /* NULL when they are `first`, `first + stride` and so on */
+    int64_t first, stride;
+    struct hf_map ranks_by_proc; /* made on first use */
+};
+
+/* Each returns a new reference. */
+struct hf_group *hf_group_of_procs(const uint32_t *procs, int count);
+struct hf_group *hf_group_of_range(uint32_t first, int count);
+
+static inline uint32_t hf_group_proc(const struct hf_group *group, int rank)
+{
+    return group->procs ? group->procs[rank] : (uint32_t)(group->first + rank * group->stride);
+}
+
+/* MPI_UNDEFINED for a process that is not in it. */
+int hf_group_rank_of(struct hf_group *group, uint32_t proc);
+
+void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs);

@@ -1,0 +1,132 @@
+/* Datatypes, and cursors that copy typed data to and from flat bytes. */
+#pragma once
+
+#include <string.h>
+
+#include "libmpi/runtime/error.h"
+#include "libmpi/runtime/integers.h"
+
+/* How a predefined type is stored, which picks its reduction kernel. */
+enum hf_scalar {
+    HF_NOT_SCALAR,
+    HF_I8,
+    HF_I16,
+    HF_I32,
+    HF_I64,
+    HF_I128,
+    HF_U8,
+    HF_U16,
+    HF_U32,
+    HF_U64,
+    HF_F16,
+    HF_F32,
+    HF_F64,
+    HF_F128,
+    HF_LONG_DOUBLE,
+    HF_COMPLEX_F16,
+    HF_COMPLEX_F32,
+    HF_COMPLEX_F64,
+    HF_COMPLEX_F128,
+    HF_COMPLEX_LONG_DOUBLE,
+    HF_FLOAT_INT,
+    HF_DOUBLE_INT,
+    HF_LONG_INT,
+    HF_INT_INT,
+    HF_SHORT_INT,
+    HF_LONG_DOUBLE_INT,
+    HF_FLOAT_FLOAT,
+    HF_DOUBLE_DOUBLE,
+    HF_SCALAR_COUNT,
+};
+
+/* The standard's groups of predefined types, which say what operations each allows. */
+enum hf_category {
+    HF_C_INTEGER = 1 << 0,
+    HF_FORTRAN_INTEGER = 1 << 1,
+    HF_FLOATING = 1 << 2,
+    HF_LOGICAL = 1 << 3,
+    HF_COMPLEX = 1 << 4,
+    HF_BYTE = 1 << 5,
+    HF_MULTI_LANGUAGE = 1 << 6,
+    HF_PAIR = 1 << 7,
+};
+
+struct hf_datatype {
+    struct hf_object object;
+    MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
+    bool committed;
+    bool dense; /* any number of elements make one run of bytes, in order, from the true lower bound */
+    enum hf_scalar scalar;
+    enum hf_category category;
+    struct hf_datatype *basic; /* the one predefined type that it is made of, or NULL if there are several */
+    struct hf_plan *plan;
+    char name[MPI_MAX_OBJECT_NAME];
+};
+
+#define HF_TYPE(predefined_handle) ((struct hf_datatype *)hf_predefined[(uintptr_t)(predefined_handle)])
+
+/* Whether no data can be at `buffer`. MPI_BOTTOM is fine for a type with absolute addresses. */
+static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const struct hf_datatype *type)
+{
+    return (uintptr_t)buffer <= (uintptr_t)MPI_IN_PLACE && count && type->size && (buffer || !type->true_lower_bound);
+}
+
+int hf_bad_buffer(const char *name, const void *buffer) HF_COLD;
+
+/* Checks a buffer whose arguments count only at some ranks, so that the entry point could not. The arguments are
+ * named after `prefix`: "send" stands for sendbuf, sendcount and sendtype. */
+int hf_check_data(const char *prefix, const void *buffer, MPI_Count count, MPI_Datatype handle,
+                  struct hf_datatype **type);
+
+/* Address arithmetic that is defined for MPI_BOTTOM too. */
+static inline char *hf_offset(const void *buffer, MPI_Count bytes)
+{
+    return (char *)((uintptr_t)buffer + (uintptr_t)bytes);
+}
+
+/* A position in the packed form of some typed data. It holds no reference to the type. */
+struct hf_cursor {
+    char *base;
+    const struct hf_datatype *type; /* NULL when the data is the `size` bytes at `base` */
+    size_t position, size;
+};
+
+static inline struct hf_cursor hf_cursor_of_bytes(const void *bytes, size_t size)
+{
+    return (struct hf_cursor){(char *)bytes, NULL, 0, size};
+}
+
+static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count, const struct hf_datatype *type)
+{
+    size_t size = (size_t)count * (size_t)type->size;
+    if (HF_LIKELY(type->dense))
+        return hf_cursor_of_bytes(hf_offset(buffer, type->true_lower_bound), size);
+    return (struct hf_cursor){(char *)buffer, type, 0, size};
+}
+
+/* The slow path of the two functions below. It does not move the cursor. */
+void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
+
+/* `size` must not reach past the end. */
+static inline void hf_cursor_pack(struct hf_cursor *cursor, void *flat, size_t size)
+{
+    if (cursor->type)
+        hf_plan_copy(cursor, flat, size, true);
+    else if (size)
+        memcpy(flat, cursor->base + cursor->position, size);
+    cursor->position += size;
+}
+
+/* What does not fit is dropped. */
+static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, size_t size)
+{
+    size = HF_MIN(size, cursor->size - cursor->position);
+    if (cursor->type)
+        hf_plan_copy(cursor, (char *)flat, size, false);
+    else if (size)
+        memcpy(cursor->base + cursor->position, flat, size);
+    cursor->position += size;
+}
+
+/* Copies what is left of `from`, as far as it fits. */
+void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from);

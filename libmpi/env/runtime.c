@@ -1,0 +1,49 @@
+#include "libmpi/env/runtime.h"
+
+#include "libmpi/coll/schedule.h"
+#include "libmpi/ft/ft.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/daemon.h"
+
+static int users;
+static bool joined;
+
+static int join(void)
+{
+    uint16_t port;
+    if (hf_state.welcome)
+        return hf_fail(MPI_ERR_OTHER, "an earlier attempt to initialize failed");
+    HF_TRY(hf_daemon_join());
+    HF_TRY(hf_peers_start(&port));
+    hf_transfers_start();
+    hf_schedules_start();
+    hf_revokes_start();
+    hf_agreements_start();
+    HF_TRY(hf_daemon_start(port));
+    joined = true;
+    return MPI_SUCCESS;
+}
+
+int hf_runtime_acquire(int thread_level)
+{
+    if (thread_level >= MPI_THREAD_MULTIPLE)
+        hf_lock_enable();
+    if (!joined)
+        HF_TRY(join());
+    users++;
+    hf_state.active = true;
+    hf_state.seat->may_exit = false;
+    return MPI_SUCCESS;
+}
+
+void hf_runtime_release(bool for_good)
+{
+    if (users == 1)
+        hf_transfers_flush();
+    if (--users)
+        return;
+    hf_state.active = false;
+    hf_state.seat->may_exit = true;
+    if (for_good)
+        hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = HF_EMPTY));
+}

@@ -1,0 +1,51 @@
+/* The world model. Starting and ending it are both local: no process waits for another, so none waits for the dead. */
+#include <stdio.h>
+
+#include "libmpi/core/errhandler.h"
+#include "libmpi/env/env.h"
+#include "libmpi/env/runtime.h"
+#include "libmpi/runtime/attribute.h"
+#include "libmpi/runtime/daemon.h"
+
+static bool initialized;
+
+static void predefine_comm(MPI_Comm handle, const char *name, struct hf_group *group, uint64_t context)
+{
+    struct hf_comm *comm = hf_comm_new(NULL, group, NULL);
+    hf_errhandler_set(&comm->object, hf_initial_errhandler(NULL));
+    strcpy(comm->name, name);
+    hf_comm_open(comm, context);
+    hf_object_predefine(&comm->object, handle);
+}
+
+int hf_init_thread(int required, int *provided)
+{
+    if (initialized)
+        return hf_fail(MPI_ERR_OTHER, "MPI has already been initialized");
+    HF_TRY(hf_runtime_acquire(required));
+    initialized = true;
+    const Hf__Welcome *welcome = hf_state.welcome;
+    predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", hf_group_of_range(welcome->world_first, (int)welcome->world_size),
+                   hf_context_of_world(welcome->world_first));
+    predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", hf_group_of_range(hf_state.proc, 1), hf_context_propose());
+    if (provided)
+        *provided = required;
+    return MPI_SUCCESS;
+}
+
+int hf_finalize(void)
+{
+    if (!HF_COMM_WORLD)
+        return hf_inactive();
+    HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
+    HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
+    hf_runtime_release(true);
+    return MPI_SUCCESS;
+}
+
+int hf_abort(int code)
+{
+    char reason[64];
+    snprintf(reason, sizeof reason, "rank %d called MPI_Abort with code %d", HF_MAX(hf_world_rank(), 0), code);
+    hf_daemon_abort(code, reason);
+}

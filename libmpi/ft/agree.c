@@ -1,0 +1,142 @@
+/* Agree and shrink. A rank hands its contribution to its daemon and waits for the decision on the board. That comes
+ * whoever else dies; if the daemon dies, so does this process. */
+#include <stdlib.h>
+
+#include "libmpi/coll/schedule.h"
+#include "libmpi/ft/ft.h"
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/progress.h"
+
+struct agreement {
+    struct hf_request request;
+    struct hf_list link;
+    struct hf_comm *comm;
+    uint64_t sequence;
+    int *flag;        /* for an agree */
+    MPI_Comm *shrunk; /* for a shrink */
+};
+
+static struct hf_list undecided = HF_LIST_INIT(undecided);
+
+/* Where a side's flag goes in a tally. The side with the lower first process has the low half. */
+static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
+{
+    return hf_group_proc(side, 0) > hf_group_proc(other, 0) ? 32 : 0;
+}
+
+static struct hf_group *survivors(const struct hf_group *group, const Hf__Tally *tally)
+{
+    uint32_t *procs = hf_reallocate(NULL, (size_t)group->size, sizeof *procs);
+    int count = 0;
+    for (int rank = 0; rank < group->size; rank++) {
+        uint32_t proc = hf_group_proc(group, rank);
+        if (!hf_procs_contain(HF_PROCS_OF(tally, failed), proc) &&
+            !hf_procs_contain(HF_PROCS_OF(tally, departed), proc))
+            procs[count++] = proc;
+    }
+    struct hf_group *result = hf_group_of_procs(procs, count);
+    free(procs);
+    return result;
+}
+
+static int apply_decision(const struct agreement *agreement, const Hf__Tally *tally)
+{
+    struct hf_comm *comm = agreement->comm;
+    if (agreement->shrunk) {
+        struct hf_comm *shrunk =
+            hf_comm_new(comm, survivors(comm->group, tally), comm->inter ? survivors(comm->peers, tally) : NULL);
+        hf_comm_open(shrunk, tally->new_context);
+        *agreement->shrunk = hf_handle_of(shrunk, MPI_COMM_NULL);
+        return MPI_SUCCESS;
+    }
+    bool peers_remain = comm->peer_count > 0;
+    *agreement->flag = peers_remain ? (int)~(uint32_t)(tally->cleared_bits >> shift_for(comm->peers, comm->group)) : ~0;
+    for (size_t i = 0; i < tally->n_absent; i++)
+        if (!hf_procs_contain(HF_PROCS_OF(tally, acknowledged), tally->absent[i]))
+            return MPIX_ERR_PROC_FAILED;
+    return MPI_SUCCESS;
+}
+
+static void on_decided(const Hf__Notice *notice)
+{
+    const Hf__Vote *vote = notice->decided;
+    HF_LIST_EACH (agreement, &undecided, struct agreement, link) {
+        if (agreement->comm->context == vote->context && agreement->sequence == vote->sequence) {
+            hf_list_remove(&agreement->link);
+            hf_request_complete(&agreement->request, apply_decision(agreement, vote->tally));
+            return;
+        }
+    }
+}
+
+static void send_contribution(const struct agreement *agreement)
+{
+    struct hf_comm *comm = agreement->comm;
+    struct hf_procs failed = {0}, acknowledged = {0};
+    for (size_t i = 0; i < comm->failed_count; i++) {
+        hf_procs_add(&failed, comm->failed[i]);
+        if (i < comm->acknowledged_count)
+            hf_procs_add(&acknowledged, comm->failed[i]);
+    }
+    Hf__Tally *tally = HF_MESSAGE(Tally, tally, .contributed = true, .n_failed = failed.count, .failed = failed.ids,
+                                  .n_acknowledged = acknowledged.count, .acknowledged = acknowledged.ids);
+    if (agreement->flag)
+        tally->cleared_bits = (uint64_t) ~(uint32_t)*agreement->flag << shift_for(comm->group, comm->peers);
+    /* Always, so that an erroneous mix of agree and shrink still gets a context of its own. */
+    tally->new_context = hf_context_propose();
+    struct hf_runs group = hf_comm_runs(comm);
+    Hf__Vote *vote = HF_MESSAGE(Vote, vote, .context = comm->context, .sequence = agreement->sequence,
+                                .n_group = group.count, .group = group.values, .tally = tally);
+    hf_daemon_send(HF_RANK_REQUEST(CONTRIBUTE, .contribute = vote));
+    free(group.values);
+    hf_procs_clear(&failed);
+    hf_procs_clear(&acknowledged);
+}
+
+static void destroy(struct hf_object *object)
+{
+    hf_release(((struct agreement *)object)->comm);
+    free(object);
+}
+
+static int start(struct hf_comm *comm, int *flag, MPI_Comm *shrunk, struct hf_request **request)
+{
+    static const struct hf_request_class class;
+    struct agreement *agreement = hf_allocate(sizeof *agreement);
+    *agreement = (struct agreement){
+        .comm = hf_retain(comm), .sequence = comm->agreements_made++, .flag = flag, .shrunk = shrunk};
+    hf_request_init(&agreement->request, &class, destroy);
+    agreement->request.owner = &comm->object;
+    hf_list_append(&undecided, &agreement->link);
+    hf_daemon_check();
+    hf_comm_update_failed(comm);
+    /* Members that went on to another collective, unaware of the death, would wait for this one for ever. */
+    if (comm->failed_count)
+        hf_schedules_give_up(comm);
+    send_contribution(agreement);
+    if (request) {
+        *request = &agreement->request;
+        return MPI_SUCCESS;
+    }
+    hf_progress_expect_daemon(true);
+    HF_WAIT_UNTIL(agreement->request.complete, &agreement->request);
+    hf_progress_expect_daemon(false);
+    int error = hf_comm_explain(comm, agreement->request.error);
+    hf_release(agreement);
+    return error;
+}
+
+int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request)
+{
+    return start(comm, flag, NULL, request);
+}
+
+int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request)
+{
+    return start(comm, NULL, shrunk, request);
+}
+
+void hf_agreements_start(void)
+{
+    hf_daemon_subscribe(HF__NOTICE__BODY_DECIDED, on_decided);
+}

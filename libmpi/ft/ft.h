@@ -1,0 +1,23 @@
+/* ULFM for communicators: revoking, listing and acknowledging failures, agreeing and shrinking. */
+#pragma once
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/runtime/request.h"
+
+void hf_revokes_start(void);
+void hf_agreements_start(void);
+
+int hf_comm_revoke(struct hf_comm *comm);
+int hf_comm_is_revoked(struct hf_comm *comm, int *revoked);
+
+/* `listener` is called when a communicator has been revoked here. */
+void hf_revokes_listen(void (*listener)(struct hf_comm *comm));
+
+int hf_comm_get_failed(struct hf_comm *comm, struct hf_group **failed);
+int hf_comm_ack_failed(struct hf_comm *comm, int wanted, int *acknowledged);
+int hf_comm_failure_ack(struct hf_comm *comm);
+int hf_comm_failure_get_acked(struct hf_comm *comm, struct hf_group **acknowledged);
+
+/* With a NULL `request`, these block. A shrink writes the handle itself, since it may do so later. */
+int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request);
+int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request);

@@ -1,0 +1,61 @@
+/* A revoke takes effect here at once, and everywhere else by the daemons' reliable broadcast. */
+#include <stdlib.h>
+
+#include "libmpi/coll/schedule.h"
+#include "libmpi/ft/ft.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/daemon.h"
+
+static void (**listeners)(struct hf_comm *comm);
+static size_t listener_count;
+
+void hf_revokes_listen(void (*listener)(struct hf_comm *comm))
+{
+    *HF_APPEND(listeners, listener_count) = listener;
+}
+
+static void revoke_here(uint64_t context)
+{
+    hf_release(hf_context_revoke(context + HF_CONTEXT_P2P));
+    struct hf_comm *comm = hf_context_revoke(context + HF_CONTEXT_COLLECTIVE);
+    if (!comm)
+        return;
+    hf_schedules_interrupt(comm);
+    for (size_t i = 0; i < listener_count; i++)
+        listeners[i](comm);
+    hf_release(comm);
+}
+
+static void on_revoked(const Hf__Notice *notice)
+{
+    const Hf__Revoke *revoke = notice->revoked;
+    if (revoke->collectives_only)
+        hf_schedules_note_given_up(revoke->context, revoke->first_collective, revoke->spared_run);
+    else
+        revoke_here(revoke->context);
+}
+
+int hf_comm_revoke(struct hf_comm *comm)
+{
+    if (comm->p2p->revoked)
+        return MPI_SUCCESS;
+    struct hf_runs group = hf_comm_runs(comm);
+    Hf__Revoke *revoke =
+        HF_MESSAGE(Revoke, revoke, .context = comm->context, .n_group = group.count, .group = group.values);
+    hf_daemon_send(HF_RANK_REQUEST(REVOKE, .revoke = revoke));
+    free(group.values);
+    revoke_here(comm->context);
+    return MPI_SUCCESS;
+}
+
+int hf_comm_is_revoked(struct hf_comm *comm, int *revoked)
+{
+    hf_daemon_check();
+    *revoked = comm->p2p->revoked;
+    return MPI_SUCCESS;
+}
+
+void hf_revokes_start(void)
+{
+    hf_daemon_subscribe(HF__NOTICE__BODY_REVOKED, on_revoked);
+}

@@ -1,0 +1,105 @@
+#include "libmpi/message/inbox.h"
+
+#include <stdlib.h>
+
+struct hf_inbox *hf_latest_inbox;
+uint64_t hf_eager_window;
+
+static struct hf_map inboxes;
+/* Contexts on which messages may still come that no one will receive. */
+static struct hf_map ended;
+
+static struct hf_inbox *create(uint64_t context)
+{
+    struct hf_inbox *inbox = hf_allocate(sizeof *inbox);
+    inbox->context = context;
+    inbox->given_up_from = UINT64_MAX;
+    hf_match_init(&inbox->receives);
+    hf_match_init(&inbox->messages);
+    hf_map_put(&inboxes, context, inbox);
+    return inbox;
+}
+
+struct hf_inbox *hf_inbox_look_up(uint64_t context)
+{
+    struct hf_inbox *inbox = hf_map_get(&inboxes, context);
+    if (!inbox && hf_map_get(&ended, context))
+        return NULL;
+    return hf_latest_inbox = inbox ? inbox : create(context);
+}
+
+struct hf_inbox *hf_inbox_open(uint64_t context, void *owner)
+{
+    struct hf_inbox *inbox = hf_inbox_look_up(context);
+    if (!inbox) {
+        inbox = create(context);
+        inbox->revoked = true;
+    }
+    inbox->owner = owner;
+    return inbox;
+}
+
+static void drop_messages(struct hf_inbox *inbox)
+{
+    HF_LIST_EACH (arrival, &inbox->messages.order, struct hf_arrival, entry.order) {
+        hf_match_remove(&inbox->messages, &arrival->entry);
+        hf_arrival_free(arrival);
+    }
+}
+
+void hf_inbox_close(struct hf_inbox *inbox)
+{
+    if (inbox->revoked || inbox->given_up_from != UINT64_MAX)
+        hf_map_put(&ended, inbox->context, &ended);
+    drop_messages(inbox);
+    hf_map_remove(&inboxes, inbox->context);
+    hf_map_clear(&inbox->receives.first_by_key);
+    hf_map_clear(&inbox->messages.first_by_key);
+    if (hf_latest_inbox == inbox)
+        hf_latest_inbox = NULL;
+    free(inbox);
+}
+
+struct hf_inbox *hf_inbox_mark_revoked(uint64_t context)
+{
+    struct hf_inbox *inbox = hf_inbox_for(context);
+    if (!inbox)
+        return NULL;
+    inbox->revoked = true;
+    if (!inbox->owner) {
+        hf_inbox_close(inbox);
+        return NULL;
+    }
+    drop_messages(inbox);
+    return inbox;
+}
+
+void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument)
+{
+    /* A copy, because a request that `visit` completes may hold the last reference to a communicator. */
+    uint64_t *contexts = NULL;
+    size_t count = 0;
+    HF_MAP_EACH (inbox, &inboxes, struct hf_inbox)
+        if (!hf_list_empty(&inbox->receives.order) || !hf_list_empty(&inbox->messages.order))
+            *HF_APPEND(contexts, count) = inbox->context;
+    for (size_t i = 0; i < count; i++) {
+        struct hf_inbox *inbox = hf_map_get(&inboxes, contexts[i]);
+        if (inbox)
+            visit(inbox, argument);
+    }
+    free(contexts);
+}
+
+void hf_arrival_free(struct hf_arrival *arrival)
+{
+    if (arrival->frame.kind == HF_FRAME_EAGER)
+        hf_credit_return(arrival->peer, arrival->frame.size);
+    free(arrival);
+}
+
+void hf_credit_send(struct hf_peer *peer)
+{
+    struct hf_frame frame = {.kind = HF_FRAME_CREDIT, .size = peer->eager_owed};
+    peer->eager_owed = 0;
+    hf_peer_post(peer, &frame, NULL);
+}

@@ -1,0 +1,67 @@
+/* An inbox holds what has come on one context. It may exist before its communicator does, since a peer can make that
+ * sooner and send at once. */
+#pragma once
+
+#include "libmpi/message/match.h"
+#include "libmpi/transport/peer.h"
+
+struct hf_inbox {
+    uint64_t context;
+    bool revoked;
+    void *owner; /* an object; NULL until the inbox is opened */
+    struct hf_match_queue receives, messages;
+    /* For a context of collectives: those from this number on were given up, and so were the runs of persistent ones,
+     * but for one. */
+    uint64_t given_up_from, spared_run;
+};
+
+/* A message that no receive has matched yet. An eager one has its data after it. */
+struct hf_arrival {
+    struct hf_match_entry entry;
+    struct hf_peer *peer;
+    struct hf_frame frame;
+    char data[];
+};
+
+extern struct hf_inbox *hf_latest_inbox __attribute__((visibility("hidden")));
+struct hf_inbox *hf_inbox_look_up(uint64_t context);
+
+/* Makes the inbox if need be. NULL for a context that was revoked or given up, and is not open. */
+static inline struct hf_inbox *hf_inbox_for(uint64_t context)
+{
+    return HF_LIKELY(hf_latest_inbox && hf_latest_inbox->context == context) ? hf_latest_inbox
+                                                                             : hf_inbox_look_up(context);
+}
+
+struct hf_inbox *hf_inbox_open(uint64_t context, void *owner);
+
+/* It must have no receives left. */
+void hf_inbox_close(struct hf_inbox *inbox);
+
+/* Marks the context, open or not, and drops its messages. Returns its inbox if it is open. */
+struct hf_inbox *hf_inbox_mark_revoked(uint64_t context);
+
+/* Visits each inbox that has something queued. */
+void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument);
+
+/* Forgets a message that is in no queue, and returns the room that it took to its sender. */
+void hf_arrival_free(struct hf_arrival *arrival);
+
+/* Flow control. A sender may have this much eager data, envelopes included, that its peer has not consumed. */
+extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
+
+enum { HF_EAGER_LIMIT = 64 * HF_KIB, HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };
+
+static inline bool hf_may_send_eagerly(const struct hf_peer *peer, size_t size)
+{
+    return size <= HF_EAGER_LIMIT && peer->eager_unreturned < hf_eager_window;
+}
+
+void hf_credit_send(struct hf_peer *peer);
+
+static inline void hf_credit_return(struct hf_peer *peer, size_t size)
+{
+    peer->eager_owed += size + HF_ENVELOPE_COST;
+    if (HF_UNLIKELY(peer->eager_owed >= HF_CREDIT_BATCH))
+        hf_credit_send(peer);
+}

@@ -1,0 +1,71 @@
+#include "libmpi/message/match.h"
+
+enum index { EXACT, BY_TAG, BY_SOURCE };
+
+static uint64_t key_of(int source, int tag)
+{
+    return (uint64_t)(uint32_t)source << 32 | (uint32_t)tag;
+}
+
+static uint64_t key_in(enum index index, const struct hf_match_entry *entry)
+{
+    return key_of(index == BY_TAG ? MPI_ANY_SOURCE : entry->source, index == BY_SOURCE ? MPI_ANY_TAG : entry->tag);
+}
+
+static struct hf_match_entry *entry_at(struct hf_list *order)
+{
+    return HF_CONTAINER(order, struct hf_match_entry, order);
+}
+
+/* The entries that an index lacks are always the newest. */
+static void bring_up_to_date(struct hf_match_queue *queue, enum index index)
+{
+    struct hf_list *at = queue->order.previous;
+    while (at != &queue->order && !(entry_at(at)->indexed & 1u << index))
+        at = at->previous;
+    while ((at = at->next) != &queue->order) {
+        struct hf_match_entry *entry = entry_at(at), *first = hf_map_get(&queue->first_by_key, key_in(index, entry));
+        entry->indexed |= 1u << index;
+        hf_list_init(&entry->chains[index]);
+        if (first)
+            hf_list_append(&first->chains[index], &entry->chains[index]);
+        else
+            hf_map_put(&queue->first_by_key, key_in(index, entry), entry);
+    }
+}
+
+void hf_match_unindex(struct hf_match_queue *queue, struct hf_match_entry *entry)
+{
+    for (enum index index = EXACT; index <= BY_SOURCE; index++) {
+        if (!(entry->indexed & 1u << index))
+            continue;
+        struct hf_list *chain = &entry->chains[index];
+        uint64_t key = key_in(index, entry);
+        if (hf_list_empty(chain))
+            hf_map_remove(&queue->first_by_key, key);
+        else if (hf_map_get(&queue->first_by_key, key) == entry)
+            hf_map_put(&queue->first_by_key, key, HF_CONTAINER(chain->next - index, struct hf_match_entry, chains));
+        hf_list_remove(chain);
+    }
+    entry->indexed = 0;
+}
+
+struct hf_match_entry *hf_match_search_receives(struct hf_match_queue *queue, int source, int tag)
+{
+    bring_up_to_date(queue, EXACT);
+    const uint64_t keys[] = {key_of(source, tag), key_of(MPI_ANY_SOURCE, tag), key_of(source, MPI_ANY_TAG),
+                             key_of(MPI_ANY_SOURCE, MPI_ANY_TAG)};
+    struct hf_match_entry *oldest = NULL;
+    for (size_t i = 0; i < HF_COUNT_OF(keys); i++) {
+        struct hf_match_entry *entry = hf_map_get(&queue->first_by_key, keys[i]);
+        if (entry && (!oldest || entry->serial < oldest->serial))
+            oldest = entry;
+    }
+    return oldest;
+}
+
+struct hf_match_entry *hf_match_search_messages(struct hf_match_queue *queue, int source, int tag)
+{
+    bring_up_to_date(queue, source == MPI_ANY_SOURCE ? BY_TAG : tag == MPI_ANY_TAG ? BY_SOURCE : EXACT);
+    return hf_map_get(&queue->first_by_key, key_of(source, tag));
+}

@@ -1,0 +1,72 @@
+/* The two queues of one context: posted receives and unexpected messages. Every operation takes constant amortised
+ * time, with or without wildcards. The usual case, a match at the head, hashes nothing: a queue is indexed only when
+ * its head does not match. */
+#pragma once
+
+#include <mpi.h>
+
+#include "proto/list.h"
+#include "proto/map.h"
+
+/* A message can be asked for exactly, from any source, or with any tag. Asking with both wildcards takes the head. */
+enum { HF_MATCH_INDEXES = 3 };
+
+struct hf_match_entry {
+    struct hf_list order;
+    int source, tag;  /* a receive's may be wildcards */
+    unsigned indexed; /* a bit for each chain that it is in */
+    uint64_t serial;
+    struct hf_list chains[HF_MATCH_INDEXES]; /* entries with the same key, oldest first; a receive uses one */
+};
+
+struct hf_match_queue {
+    struct hf_list order;
+    struct hf_map first_by_key;
+    uint64_t serial;
+};
+
+static inline void hf_match_init(struct hf_match_queue *queue)
+{
+    *queue = (struct hf_match_queue){.order = HF_LIST_INIT(queue->order)};
+}
+
+static inline void hf_match_add(struct hf_match_queue *queue, struct hf_match_entry *entry)
+{
+    entry->indexed = 0;
+    entry->serial = queue->serial++;
+    hf_list_append(&queue->order, &entry->order);
+}
+
+void hf_match_unindex(struct hf_match_queue *queue, struct hf_match_entry *entry);
+
+static inline void hf_match_remove(struct hf_match_queue *queue, struct hf_match_entry *entry)
+{
+    hf_list_remove(&entry->order);
+    if (entry->indexed)
+        hf_match_unindex(queue, entry);
+}
+
+static inline bool hf_matches(int wanted_source, int wanted_tag, int source, int tag)
+{
+    return (wanted_source == source || wanted_source == MPI_ANY_SOURCE) &&
+           (wanted_tag == tag || wanted_tag == MPI_ANY_TAG);
+}
+
+struct hf_match_entry *hf_match_search_receives(struct hf_match_queue *queue, int source, int tag);
+struct hf_match_entry *hf_match_search_messages(struct hf_match_queue *queue, int source, int tag);
+
+/* The oldest receive that accepts such a message, or NULL. */
+static inline struct hf_match_entry *hf_match_receive(struct hf_match_queue *queue, int source, int tag)
+{
+    struct hf_match_entry *head = HF_LIST_FIRST(&queue->order, struct hf_match_entry, order);
+    return !head || hf_matches(head->source, head->tag, source, tag) ? head
+                                                                     : hf_match_search_receives(queue, source, tag);
+}
+
+/* The oldest message that such a receive accepts, or NULL. */
+static inline struct hf_match_entry *hf_match_message(struct hf_match_queue *queue, int source, int tag)
+{
+    struct hf_match_entry *head = HF_LIST_FIRST(&queue->order, struct hf_match_entry, order);
+    return !head || hf_matches(source, tag, head->source, head->tag) ? head
+                                                                     : hf_match_search_messages(queue, source, tag);
+}

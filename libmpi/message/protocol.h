@@ -1,0 +1,32 @@
+/* What the sending and receiving halves of a transfer share. */
+#pragma once
+
+#include "libmpi/message/transfer.h"
+
+/* Transfers that are past matching, or need none, and are not complete. */
+extern struct hf_list hf_in_flight __attribute__((visibility("hidden")));
+
+static inline void hf_transfer_finish(struct hf_transfer *transfer, int error)
+{
+    if (transfer->stage > HF_TRANSFER_POSTED)
+        hf_list_remove(&transfer->in_flight);
+    transfer->stage = HF_TRANSFER_IDLE;
+    hf_request_complete(&transfer->request, error);
+}
+
+static inline void hf_transfer_take_off(struct hf_transfer *transfer, enum hf_transfer_stage stage)
+{
+    transfer->stage = stage;
+    hf_list_append(&hf_in_flight, &transfer->in_flight);
+}
+
+void hf_sending_start(void);
+void hf_receiving_start(void);
+
+/* Each makes sure that no later frame reaches the transfer. */
+void hf_sending_detach(struct hf_transfer *transfer);
+void hf_receiving_detach(struct hf_transfer *transfer);
+
+/* Set while finalizing: a READY that matches nothing on an open context is answered as if it had. */
+extern bool hf_turning_down __attribute__((visibility("hidden")));
+void hf_arrival_turn_down(struct hf_arrival *arrival);

@@ -1,0 +1,204 @@
+/* The receiving half of a transfer. */
+#include <stdlib.h>
+
+#include "libmpi/message/protocol.h"
+
+bool hf_turning_down;
+
+/* Rendezvous receives, by their sender and its cookie. */
+static struct hf_map awaiting_data;
+
+static uint64_t data_key(const struct hf_peer *peer, uint32_t cookie)
+{
+    return (uint64_t)peer->proc << 32 | cookie;
+}
+
+static void send_clear(struct hf_peer *peer, uint32_t cookie, uint64_t size)
+{
+    hf_peer_post(peer, &(struct hf_frame){.kind = HF_FRAME_CLEAR, .cookie = cookie, .size = size}, NULL);
+}
+
+static void match(struct hf_transfer *transfer, struct hf_peer *peer, const struct hf_frame *frame)
+{
+    transfer->peer = peer;
+    transfer->request.source = frame->source;
+    transfer->request.tag = frame->tag;
+    transfer->request.bytes = (MPI_Count)HF_MIN(frame->size, transfer->data.size);
+    transfer->truncated = frame->size > transfer->data.size;
+    transfer->cookie = 0;
+    hf_transfer_take_off(transfer, HF_TRANSFER_RECEIVING);
+}
+
+static void finish(struct hf_transfer *transfer)
+{
+    hf_transfer_finish(transfer, transfer->truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+}
+
+static struct hf_transfer *take_receive(struct hf_inbox *inbox, const struct hf_frame *frame)
+{
+    struct hf_match_entry *entry = hf_match_receive(&inbox->receives, frame->source, frame->tag);
+    if (!entry)
+        return NULL;
+    hf_match_remove(&inbox->receives, entry);
+    return HF_CONTAINER(entry, struct hf_transfer, entry);
+}
+
+void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival)
+{
+    struct hf_peer *peer = arrival->peer;
+    uint32_t cookie = arrival->frame.cookie;
+    bool eager = arrival->frame.kind == HF_FRAME_EAGER;
+    match(transfer, peer, &arrival->frame);
+    if (eager)
+        hf_cursor_unpack(&transfer->data, arrival->data, arrival->frame.size);
+    hf_arrival_free(arrival);
+    uint64_t wanted = eager ? 0 : (uint64_t)transfer->request.bytes;
+    if (wanted && peer->state == HF_PEER_FAILED) {
+        hf_transfer_finish(transfer, MPIX_ERR_PROC_FAILED);
+        return;
+    }
+    if (wanted) {
+        transfer->bytes_left = wanted;
+        transfer->cookie = cookie;
+        hf_map_put(&awaiting_data, data_key(peer, cookie), transfer);
+    } else {
+        finish(transfer);
+    }
+    if (cookie)
+        send_clear(peer, cookie, wanted);
+}
+
+void hf_transfer_receive(struct hf_transfer *transfer)
+{
+    struct hf_inbox *inbox = transfer->inbox;
+    struct hf_match_entry *entry = hf_match_message(&inbox->messages, transfer->entry.source, transfer->entry.tag);
+    transfer->stage = HF_TRANSFER_IDLE;
+    if (entry) {
+        hf_match_remove(&inbox->messages, entry);
+        hf_transfer_accept(transfer, HF_CONTAINER(entry, struct hf_arrival, entry));
+    } else if (HF_UNLIKELY(inbox->revoked)) {
+        hf_transfer_finish(transfer, MPIX_ERR_REVOKED);
+    } else if (HF_UNLIKELY(transfer->peer && transfer->peer->state == HF_PEER_FAILED)) {
+        hf_transfer_finish(transfer, MPIX_ERR_PROC_FAILED);
+    } else {
+        transfer->stage = HF_TRANSFER_POSTED;
+        hf_match_add(&inbox->receives, &transfer->entry);
+    }
+}
+
+void hf_receiving_detach(struct hf_transfer *transfer)
+{
+    struct hf_intake *intake = &transfer->peer->intake;
+    if (intake->owner == transfer) {
+        intake->owner = NULL;
+        intake->into = NULL;
+    }
+    if (transfer->cookie)
+        hf_map_remove(&awaiting_data, data_key(transfer->peer, transfer->cookie));
+    transfer->cookie = 0;
+}
+
+void hf_arrival_turn_down(struct hf_arrival *arrival)
+{
+    if (arrival->frame.cookie)
+        send_clear(arrival->peer, arrival->frame.cookie, 0);
+    hf_arrival_free(arrival);
+}
+
+/* A message joins the unexpected ones only when it is whole, so a receive may have been posted meanwhile. */
+static void file_arrival(struct hf_arrival *arrival)
+{
+    struct hf_inbox *inbox = hf_inbox_for(arrival->frame.context);
+    struct hf_transfer *transfer;
+    if (!inbox || inbox->revoked)
+        hf_arrival_free(arrival);
+    else if ((transfer = take_receive(inbox, &arrival->frame)))
+        hf_transfer_accept(transfer, arrival);
+    else if (HF_UNLIKELY(hf_turning_down) && inbox->owner)
+        hf_arrival_turn_down(arrival);
+    else
+        hf_match_add(&inbox->messages, &arrival->entry);
+}
+
+static struct hf_arrival *make_arrival(struct hf_peer *peer)
+{
+    const struct hf_frame *frame = &peer->intake.frame;
+    struct hf_arrival *arrival = hf_reallocate(NULL, sizeof *arrival + hf_frame_payload(frame), 1);
+    arrival->peer = peer;
+    arrival->frame = *frame;
+    arrival->entry.source = frame->source;
+    arrival->entry.tag = frame->tag;
+    return arrival;
+}
+
+static void begin_eager(struct hf_peer *peer)
+{
+    struct hf_intake *intake = &peer->intake;
+    struct hf_inbox *inbox = hf_inbox_for(intake->frame.context);
+    struct hf_transfer *transfer = inbox ? take_receive(inbox, &intake->frame) : NULL;
+    if (transfer) {
+        match(transfer, peer, &intake->frame);
+        intake->owner = transfer;
+        intake->into = &transfer->data;
+    } else if (intake->frame.size <= HF_EAGER_LIMIT) {
+        struct hf_arrival *arrival = make_arrival(peer);
+        peer->spare_cursor = hf_cursor_of_bytes(arrival->data, intake->frame.size);
+        intake->owner = arrival;
+        intake->into = &peer->spare_cursor;
+    }
+}
+
+static void end_eager(struct hf_peer *peer)
+{
+    struct hf_intake *intake = &peer->intake;
+    void *owner = intake->owner;
+    intake->owner = NULL;
+    if (intake->into == &peer->spare_cursor) {
+        file_arrival(owner);
+        return;
+    }
+    uint32_t cookie = intake->frame.cookie;
+    hf_credit_return(peer, intake->frame.size);
+    if (owner)
+        finish(owner);
+    if (owner && cookie)
+        send_clear(peer, cookie, 0);
+}
+
+static void cut_eager(struct hf_peer *peer)
+{
+    if (peer->intake.into == &peer->spare_cursor)
+        free(peer->intake.owner);
+}
+
+static void on_ready(struct hf_peer *peer)
+{
+    file_arrival(make_arrival(peer));
+}
+
+static void begin_data(struct hf_peer *peer)
+{
+    struct hf_transfer *transfer = hf_map_get(&awaiting_data, data_key(peer, peer->intake.frame.cookie));
+    peer->intake.owner = transfer;
+    peer->intake.into = transfer ? &transfer->data : NULL;
+}
+
+static void end_data(struct hf_peer *peer)
+{
+    struct hf_transfer *transfer = peer->intake.owner;
+    peer->intake.owner = NULL;
+    if (!transfer)
+        return;
+    transfer->bytes_left -= HF_MIN(transfer->bytes_left, peer->intake.frame.size);
+    if (!transfer->bytes_left) {
+        hf_receiving_detach(transfer);
+        finish(transfer);
+    }
+}
+
+void hf_receiving_start(void)
+{
+    hf_frame_handlers[HF_FRAME_EAGER] = (struct hf_frame_handler){begin_eager, end_eager, cut_eager};
+    hf_frame_handlers[HF_FRAME_READY] = (struct hf_frame_handler){.end = on_ready};
+    hf_frame_handlers[HF_FRAME_DATA] = (struct hf_frame_handler){.begin = begin_data, .end = end_data};
+}

@@ -1,0 +1,107 @@
+/* The sending half of a transfer. */
+#include "libmpi/message/protocol.h"
+
+enum {
+    /* Bounds how long other frames wait behind a message, and what must be copied if it is aborted. */
+    DATA_FRAME_BYTES = 4 * HF_MIB,
+    PACKED_DATA_FRAME_BYTES = 256 * HF_KIB,
+};
+
+static struct hf_map awaiting_clear;
+static uint32_t last_cookie;
+
+static void queue_frame(struct hf_transfer *transfer)
+{
+    transfer->queued = true;
+    hf_peer_send(transfer->peer, &transfer->outgoing);
+}
+
+static void send_data(struct hf_transfer *transfer)
+{
+    if (!transfer->bytes_left) {
+        hf_transfer_finish(transfer, MPI_SUCCESS);
+        return;
+    }
+    struct hf_frame *frame = &transfer->outgoing.frame;
+    frame->kind = HF_FRAME_DATA;
+    frame->size = HF_MIN(transfer->bytes_left, transfer->data.type ? PACKED_DATA_FRAME_BYTES : DATA_FRAME_BYTES);
+    transfer->bytes_left -= frame->size;
+    transfer->outgoing.may_wait = false;
+    queue_frame(transfer);
+}
+
+static void on_sent(struct hf_outgoing *outgoing, int error)
+{
+    struct hf_transfer *transfer = HF_CONTAINER(outgoing, struct hf_transfer, outgoing);
+    transfer->queued = false;
+    if (error || transfer->peer->state)
+        hf_transfer_abort(transfer, error);
+    else if (!transfer->cookie)
+        send_data(transfer);
+}
+
+void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
+{
+    struct hf_peer *peer = transfer->peer;
+    if (HF_UNLIKELY(transfer->inbox->revoked)) {
+        transfer->stage = HF_TRANSFER_IDLE;
+        hf_request_complete(&transfer->request, MPIX_ERR_REVOKED);
+        return;
+    }
+    size_t size = transfer->data.size;
+    bool eager = hf_may_send_eagerly(peer, size);
+    transfer->cookie = 0;
+    transfer->bytes_left = 0;
+    if (!eager || flags & HF_SEND_SYNCHRONOUS) {
+        while (!++last_cookie || hf_map_get(&awaiting_clear, last_cookie))
+            continue;
+        transfer->cookie = last_cookie;
+        hf_map_put(&awaiting_clear, last_cookie, transfer);
+    }
+    if (eager)
+        peer->eager_unreturned += size + HF_ENVELOPE_COST;
+    transfer->outgoing.frame = (struct hf_frame){eager ? HF_FRAME_EAGER : HF_FRAME_READY,
+                                                 0,
+                                                 transfer->cookie,
+                                                 transfer->entry.source,
+                                                 transfer->entry.tag,
+                                                 transfer->inbox->context,
+                                                 size};
+    transfer->outgoing.data = &transfer->data;
+    transfer->outgoing.sent = on_sent;
+    transfer->outgoing.may_wait = flags & HF_SEND_MAY_WAIT;
+    hf_transfer_take_off(transfer, HF_TRANSFER_SENDING);
+    queue_frame(transfer);
+}
+
+void hf_sending_detach(struct hf_transfer *transfer)
+{
+    if (transfer->queued)
+        hf_peer_withdraw(transfer->peer, &transfer->outgoing);
+    if (transfer->cookie)
+        hf_map_remove(&awaiting_clear, transfer->cookie);
+    transfer->queued = false;
+    transfer->cookie = 0;
+}
+
+static void on_clear(struct hf_peer *peer)
+{
+    const struct hf_frame *frame = &peer->intake.frame;
+    struct hf_transfer *transfer = hf_map_get(&awaiting_clear, frame->cookie);
+    if (!transfer || transfer->peer != peer || transfer->queued)
+        return;
+    hf_sending_detach(transfer);
+    transfer->bytes_left = HF_MIN(frame->size, transfer->data.size - transfer->data.position);
+    send_data(transfer);
+}
+
+static void on_credit(struct hf_peer *peer)
+{
+    peer->eager_unreturned -= HF_MIN(peer->intake.frame.size, peer->eager_unreturned);
+}
+
+void hf_sending_start(void)
+{
+    hf_frame_handlers[HF_FRAME_CLEAR].end = on_clear;
+    hf_frame_handlers[HF_FRAME_CREDIT].end = on_credit;
+}

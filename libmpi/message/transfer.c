@@ -1,0 +1,126 @@
+/* How transfers end early: by a peer's failure, a revoke, or finalizing. */
+#include "libmpi/message/protocol.h"
+#include "libmpi/runtime/progress.h"
+
+enum { EAGER_BUDGET = 256 * HF_MIB, SMALLEST_WINDOW = HF_MIB, LARGEST_WINDOW = 16 * HF_MIB };
+
+struct hf_list hf_in_flight = HF_LIST_INIT(hf_in_flight);
+
+void hf_transfer_abort(struct hf_transfer *transfer, int error)
+{
+    switch (transfer->stage) {
+    case HF_TRANSFER_IDLE:
+        return;
+    case HF_TRANSFER_POSTED:
+        hf_match_remove(&transfer->inbox->receives, &transfer->entry);
+        break;
+    case HF_TRANSFER_RECEIVING:
+        hf_receiving_detach(transfer);
+        break;
+    case HF_TRANSFER_SENDING:
+        hf_sending_detach(transfer);
+        break;
+    }
+    hf_transfer_finish(transfer, error);
+}
+
+/* Aborts the transfers in flight with `peer`, or else on `inbox`. Completing one may end or start others. */
+static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *inbox, int error)
+{
+    struct hf_list unseen;
+    struct hf_transfer *transfer;
+    hf_list_move(&unseen, &hf_in_flight);
+    while ((transfer = HF_LIST_FIRST(&unseen, struct hf_transfer, in_flight))) {
+        hf_list_remove(&transfer->in_flight);
+        hf_list_append(&hf_in_flight, &transfer->in_flight);
+        /* What a finalized peer sent is still on its way, so only sends to it end here. */
+        if (peer ? transfer->peer == peer && (error || transfer->stage == HF_TRANSFER_SENDING)
+                 : transfer->inbox == inbox)
+            hf_transfer_abort(transfer, error);
+    }
+}
+
+static void forget_peer_in(struct hf_inbox *inbox, void *peer)
+{
+    struct hf_object *owner = hf_retain(inbox->owner);
+    HF_LIST_EACH (arrival, &inbox->messages.order, struct hf_arrival, entry.order) {
+        if (arrival->peer == peer && arrival->frame.kind == HF_FRAME_READY) {
+            hf_match_remove(&inbox->messages, &arrival->entry);
+            hf_arrival_free(arrival);
+        }
+    }
+    HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order)
+        if (transfer->peer == peer)
+            hf_transfer_abort(transfer, MPIX_ERR_PROC_FAILED);
+    hf_release(owner);
+}
+
+static void on_peer_gone(struct hf_peer *peer)
+{
+    bool failed = peer->state == HF_PEER_FAILED;
+    abort_in_flight(peer, NULL, failed ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS);
+    if (failed)
+        hf_inboxes_visit(forget_peer_in, peer);
+}
+
+void *hf_context_revoke(uint64_t context)
+{
+    hf_state.faults_seen = true;
+    struct hf_inbox *inbox = hf_inbox_mark_revoked(context);
+    if (!inbox)
+        return NULL;
+    struct hf_object *owner = hf_retain(inbox->owner);
+    struct hf_transfer *transfer;
+    while ((transfer = HF_LIST_FIRST(&inbox->receives.order, struct hf_transfer, entry.order)))
+        hf_transfer_abort(transfer, MPIX_ERR_REVOKED);
+    abort_in_flight(NULL, inbox, MPIX_ERR_REVOKED);
+    hf_news = true;
+    return owner;
+}
+
+static void turn_down_all_in(struct hf_inbox *inbox, HF_UNUSED void *argument)
+{
+    struct hf_arrival *arrival;
+    while (inbox->owner && (arrival = HF_LIST_FIRST(&inbox->messages.order, struct hf_arrival, entry.order))) {
+        hf_match_remove(&inbox->messages, &arrival->entry);
+        hf_arrival_turn_down(arrival);
+    }
+}
+
+/* Whether a transfer that no one will wait for is still in flight. It ends at the latest when its peer does. */
+static bool any_unattended(void)
+{
+    bool any = false;
+    HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight) {
+        if (transfer->request.on_complete) {
+            hf_peer_watch(transfer->peer);
+            any |= transfer->peer->state == HF_PEER_ALIVE;
+        }
+    }
+    return any;
+}
+
+void hf_transfers_flush(void)
+{
+    hf_turning_down = true;
+    hf_inboxes_visit(turn_down_all_in, NULL);
+    HF_WAIT_UNTIL(!any_unattended(), NULL);
+    hf_peers_flush();
+    hf_turning_down = false;
+}
+
+void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting)
+{
+    const struct hf_transfer *transfer = (const struct hf_transfer *)request;
+    waiting->context = transfer->inbox ? transfer->inbox->context : 0;
+    waiting->proc = transfer->peer ? (int32_t)transfer->peer->proc : -1;
+    waiting->tag = transfer->entry.tag;
+}
+
+void hf_transfers_start(void)
+{
+    hf_eager_window = HF_MAX(SMALLEST_WINDOW, HF_MIN(EAGER_BUDGET / hf_state.welcome->world_size, LARGEST_WINDOW));
+    hf_sending_start();
+    hf_receiving_start();
+    hf_peers_listen(on_peer_gone);
+}

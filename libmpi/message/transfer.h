@@ -1,0 +1,73 @@
+/* Sends and receives on a context, for point-to-point calls and collectives alike.
+ *
+ * A short message goes in one EAGER frame. A long one, or any once the peer's window is full, sends READY, waits for
+ * CLEAR, and follows with DATA frames. A synchronous send waits for CLEAR either way. Every transfer ends when its
+ * peer fails or its context is revoked, and nothing touches its buffer after it has ended. */
+#pragma once
+
+#include "libmpi/message/inbox.h"
+#include "libmpi/runtime/request.h"
+
+enum hf_transfer_stage {
+    HF_TRANSFER_IDLE,
+    HF_TRANSFER_POSTED,    /* a receive in its inbox */
+    HF_TRANSFER_RECEIVING, /* matched, and its data is coming */
+    HF_TRANSFER_SENDING,
+};
+
+struct hf_transfer {
+    struct hf_request request;
+    /* The caller sets these four, and `entry.source` and `entry.tag`: the envelope to send, or to accept. */
+    struct hf_cursor data;
+    struct hf_inbox *inbox;
+    struct hf_peer *peer; /* NULL for any source, until a message is matched */
+    struct hf_match_entry entry;
+
+    enum hf_transfer_stage stage;
+    bool queued; /* `outgoing` is in its peer's queue */
+    bool truncated;
+    uint32_t cookie;
+    uint64_t bytes_left;
+    struct hf_list in_flight;
+    struct hf_outgoing outgoing;
+};
+
+enum hf_send_flags {
+    HF_SEND_SYNCHRONOUS = 1,
+    HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may wait for others to join it */
+};
+
+void hf_transfers_start(void);
+
+/* Each may complete the request before it returns. */
+void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags);
+void hf_transfer_receive(struct hf_transfer *transfer);
+
+/* Receives a message that was taken out of its queue earlier, and frees it. */
+void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival);
+
+/* Completes a transfer now, at whatever stage. The other end is not told, so it must end for a reason of its own. */
+void hf_transfer_abort(struct hf_transfer *transfer, int error);
+
+/* Ends every transfer on the context with MPIX_ERR_REVOKED, and every later one. Returns a new reference to its inbox's
+ * owner, or NULL. */
+void *hf_context_revoke(uint64_t context);
+
+/* For finalizing: waits for the transfers whose requests were freed, and turns down messages that wait for a receive.
+ */
+void hf_transfers_flush(void);
+
+/* For a request class. */
+void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting);
+
+/* Sends a short message without a request, if that can be done at once. */
+static inline bool hf_send_now(struct hf_peer *peer, const struct hf_inbox *inbox, int source, int tag,
+                               const struct hf_cursor *data)
+{
+    struct hf_frame frame = {HF_FRAME_EAGER, 0, 0, source, tag, inbox->context, data->size};
+    if (data->type || inbox->revoked || !hf_may_send_eagerly(peer, data->size) ||
+        !hf_peer_try_send(peer, &frame, data->base))
+        return false;
+    peer->eager_unreturned += data->size + HF_ENVELOPE_COST;
+    return true;
+}

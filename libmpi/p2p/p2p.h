@@ -1,0 +1,20 @@
+/* Point-to-point calls. */
+#pragma once
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/message/transfer.h"
+
+int hf_send(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
+            enum hf_send_flags flags);
+int hf_isend(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
+             struct hf_request **request, enum hf_send_flags flags);
+int hf_recv(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
+            MPI_Status *status);
+int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
+             struct hf_request **request);
+int hf_sendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatype *send_type, int dest, int send_tag,
+                void *receive_buffer, MPI_Count receive_count, struct hf_datatype *receive_type, int source,
+                int receive_tag, struct hf_comm *comm, MPI_Status *status);
+
+int hf_probe(int source, int tag, struct hf_comm *comm, MPI_Status *status);
+int hf_iprobe(int source, int tag, struct hf_comm *comm, int *found, MPI_Status *status);

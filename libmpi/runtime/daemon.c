@@ -1,0 +1,165 @@
+#include "libmpi/runtime/daemon.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "control.pb-c.h"
+#include "libmpi/runtime/lifeline.h"
+#include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/singleton.h"
+#include "proto/version.h"
+
+enum { NOTICE_KINDS = 64 };
+
+static int connection = -1;
+static bool is_singleton;
+static struct hf_buffer from_socket, from_board;
+static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
+
+/* So that a rank's last lines before a crash are not lost in its buffer. */
+HF_AT_LOAD static void buffer_output_by_line(void)
+{
+    if (getenv(HF_RANK_VARIABLE))
+        setvbuf(stdout, NULL, _IOLBF, 0);
+}
+
+static _Noreturn void die_with_daemon(void)
+{
+    raise(SIGKILL);
+    _exit(1);
+}
+
+void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
+{
+    /* A descriptor is a courtesy that the kernel may refuse; a request is not. */
+    if (!hf_unix_send_message(connection, request, &fd, fd >= 0) && (fd < 0 || errno != ETOOMANYREFS))
+        die_with_daemon();
+}
+
+void hf_daemon_send(const Hf__RankRequest *request)
+{
+    hf_daemon_send_fd(request, -1);
+}
+
+Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed)
+{
+    Hf__Notice *notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, passed);
+    if (!notice)
+        die_with_daemon();
+    return notice;
+}
+
+void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice))
+{
+    assert((int)kind < NOTICE_KINDS);
+    handlers[kind] = handler;
+}
+
+static void copy_notices(uint32_t written)
+{
+    struct hf_seat *seat = hf_state.seat;
+    while (hf_state.notices_seen != written) {
+        uint32_t at = hf_state.notices_seen % HF_NOTICE_RING_BYTES;
+        uint32_t size = HF_MIN(written - hf_state.notices_seen, HF_NOTICE_RING_BYTES - at);
+        hf_buffer_append(&from_board, seat->notices + at, size);
+        hf_state.notices_seen += size;
+    }
+    atomic_store(&seat->notices_read, written);
+    if (atomic_exchange(&seat->notices_held_back, 0))
+        hf_daemon_send(HF_RANK_REQUEST(ROOM, .room = HF_EMPTY));
+}
+
+bool hf_daemon_read_notices(void)
+{
+    uint32_t written = atomic_load_explicit(&hf_state.seat->notices_written, memory_order_acquire);
+    if (HF_LIKELY(written == hf_state.notices_seen))
+        return false;
+    copy_notices(written);
+    bool malformed;
+    Hf__Notice *notice;
+    while ((notice = hf_message_take(&from_board, &hf__notice__descriptor, &malformed))) {
+        if ((int)notice->body_case < NOTICE_KINDS && handlers[notice->body_case])
+            handlers[notice->body_case](notice);
+        hf_message_free(notice);
+    }
+    hf_news = true;
+    return true;
+}
+
+static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
+{
+    if (!notice)
+        return hf_fail(MPI_ERR_OTHER, "the daemon closed the connection");
+    if (notice->body_case != HF__NOTICE__BODY_WELCOME)
+        return hf_fail(MPI_ERR_OTHER, "the daemon refused: %s", notice->refusal);
+    if (passed->count != 2 + HF_DOORBELLS)
+        return hf_fail(MPI_ERR_OTHER, "too many open files");
+    void *board = mmap(NULL, sizeof *hf_state.board, PROT_READ | PROT_WRITE, MAP_SHARED, passed->fds[0], 0);
+    close(passed->fds[0]);
+    if (board == MAP_FAILED)
+        return hf_fail(MPI_ERR_NO_MEM, "cannot map the board: %m");
+    /* A core dump would otherwise fill in every page that was never touched. */
+    madvise(board, sizeof *hf_state.board, MADV_DONTDUMP);
+    hf_state.board = board;
+    hf_state.ring_file = passed->fds[1];
+    memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
+    hf_state.welcome = notice->welcome;
+    const Hf__Seating *seating = hf_seating_of(hf_state.proc);
+    hf_state.node = seating->node;
+    hf_state.seat_index = seating->first_seat + hf_state.proc - seating->first_proc;
+    hf_state.seat = &hf_state.board->seats[hf_state.seat_index];
+    hf_progress_add(&(struct hf_poller){.poll = hf_daemon_read_notices});
+    return MPI_SUCCESS;
+}
+
+int hf_daemon_join(void)
+{
+    /* Holds the welcome for the life of the process. */
+    static Hf__Notice *notice;
+    char own_identity[HF_IDENTITY_BYTES];
+    const char *identity = getenv(HF_RANK_VARIABLE);
+    is_singleton = !identity;
+    if (is_singleton) {
+        HF_TRY(hf_singleton_start(own_identity));
+        identity = own_identity;
+    }
+    uint64_t job;
+    int socket_at = 0;
+    if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &job, &hf_state.proc, &socket_at) != 2 || !socket_at)
+        return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
+    connection = hf_unix_connect(identity + socket_at);
+    Hf__RankHello *hello =
+        HF_MESSAGE(RankHello, rank_hello, .job = job, .proc = hf_state.proc, .board_version = HF_BOARD_VERSION);
+    if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
+        return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
+    struct hf_passed_fds passed = {0};
+    notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, &passed);
+    return take_seat(notice, &passed);
+}
+
+int hf_daemon_start(uint16_t port)
+{
+    HF_TRY(hf_lifeline_start(connection));
+    hf_daemon_send(HF_RANK_REQUEST(STARTED, .started = HF_MESSAGE(Started, started, .port = port)));
+    return MPI_SUCCESS;
+}
+
+void hf_daemon_abort(int code, const char *reason)
+{
+    fflush(stdout);
+    fflush(stderr);
+    if (is_singleton || !hf_state.welcome) {
+        fprintf(stderr, "holdfast: %s\n", reason);
+        _exit(code && !(code & 0xff) ? 1 : code);
+    }
+    hf_daemon_send(HF_RANK_REQUEST(ABORT, .abort = HF_MESSAGE(Abort, abort, .code = code, .reason = (char *)reason)));
+    /* The daemon kills every rank, this one included. */
+    for (;;)
+        pause();
+}

@@ -1,0 +1,81 @@
+#include "libmpi/runtime/lock.h"
+
+#include <pthread.h>
+
+bool hf_news;
+
+static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
+static _Atomic int contenders;
+static _Thread_local int held __attribute__((tls_model("initial-exec")));
+
+static void take(void)
+{
+    if (!pthread_mutex_trylock(&mutex))
+        return;
+    contenders++;
+    pthread_mutex_lock(&mutex);
+    contenders--;
+}
+
+static void spread_news(void)
+{
+    if (!hf_news)
+        return;
+    hf_news = false;
+    pthread_cond_broadcast(&news);
+    if (hf_state.seat && atomic_load_explicit(&hf_state.seat->sleep, memory_order_relaxed))
+        hf_board_wake(hf_state.board, hf_state.seat_index, hf_state.doorbells);
+}
+
+void hf_lock_acquire(void)
+{
+    if (!held++)
+        take();
+}
+
+void hf_lock_release(void)
+{
+    /* Nothing is held by a call that was entered before the lock was turned on. */
+    if (held && !--held) {
+        spread_news();
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+void hf_lock_enable(void)
+{
+    if (hf_state.threaded)
+        return;
+    hf_lock_acquire();
+    hf_state.threaded = true;
+}
+
+int hf_lock_suspend(void)
+{
+    int depth = held;
+    if (depth) {
+        held = 1;
+        hf_lock_release();
+    }
+    return depth;
+}
+
+void hf_lock_resume(int depth)
+{
+    if (!hf_state.threaded)
+        return;
+    take();
+    held = HF_MAX(depth, 1);
+}
+
+void hf_lock_await_news(void)
+{
+    spread_news();
+    pthread_cond_wait(&news, &mutex);
+}
+
+bool hf_lock_is_wanted(void)
+{
+    return atomic_load_explicit(&contenders, memory_order_relaxed) > 0;
+}

@@ -1,0 +1,34 @@
+/* One lock guards the whole library, and is taken only once `hf_state.threaded` is set. It is recursive, because a
+ * user's reduction may call MPI. It is private to the process, so no other's death can leave it held. */
+#pragma once
+
+#include "libmpi/runtime/state.h"
+
+void hf_lock_acquire(void);
+void hf_lock_release(void);
+
+static inline void hf_lock(void)
+{
+    if (HF_UNLIKELY(hf_state.threaded))
+        hf_lock_acquire();
+}
+
+static inline void hf_unlock(void)
+{
+    if (HF_UNLIKELY(hf_state.threaded))
+        hf_lock_release();
+}
+
+/* Turns the lock on from inside an MPI call, which then holds it. */
+void hf_lock_enable(void);
+
+/* Brackets a callback or a system call that may block: other threads can use MPI meanwhile. */
+int hf_lock_suspend(void);
+void hf_lock_resume(int depth);
+
+/* Set by whatever another thread may be waiting for. Waiters are woken when the lock is next released. */
+extern bool hf_news __attribute__((visibility("hidden")));
+
+/* Releases the lock until there is news. */
+void hf_lock_await_news(void);
+bool hf_lock_is_wanted(void);

@@ -1,0 +1,86 @@
+/* What every object behind a handle starts with. A handle is the object's address, or a small number for a
+ * predefined one. */
+#pragma once
+
+#include <mpi.h>
+
+#include "proto/util.h"
+
+/* Runs when the library is loaded. */
+#define HF_AT_LOAD __attribute__((constructor))
+
+/* Unlikely values, so that a stale or stray handle is seldom taken for a good one. */
+enum hf_kind {
+    HF_KIND_NONE,
+    HF_KIND_COMM = 0x48f0c001,
+    HF_KIND_DATATYPE,
+    HF_KIND_ERRHANDLER,
+    HF_KIND_FILE,
+    HF_KIND_GROUP,
+    HF_KIND_INFO,
+    HF_KIND_MESSAGE,
+    HF_KIND_OP,
+    HF_KIND_REQUEST,
+    HF_KIND_SESSION,
+    HF_KIND_WIN,
+};
+
+enum { HF_PREDEFINED_HANDLES = 1024, HF_LOWEST_ADDRESS = 65536 };
+
+struct hf_object {
+    enum hf_kind kind;
+    int references;
+    int predefined; /* its handle, or 0 */
+    int integer;    /* its handle as an integer, once someone has asked */
+    void (*destroy)(struct hf_object *object);
+    struct hf_errhandler *errhandler; /* for the kinds that have one; released with the object */
+    struct hf_attribute *attributes;
+};
+
+extern struct hf_object *hf_predefined[HF_PREDEFINED_HANDLES] __attribute__((visibility("hidden")));
+
+/* The object starts with one reference. `destroy` releases what it holds, and frees it. */
+static inline void hf_object_init(struct hf_object *object, enum hf_kind kind, void (*destroy)(struct hf_object *))
+{
+    *object = (struct hf_object){.kind = kind, .references = 1, .destroy = destroy};
+}
+
+/* Gives an initialised object a predefined handle. */
+void hf_object_predefine(struct hf_object *object, const void *handle);
+
+/* NULL for the null handle, and for anything that is not a live handle of this kind. */
+static inline void *hf_object_from(const void *handle, enum hf_kind kind)
+{
+    struct hf_object *object = (struct hf_object *)handle;
+    if ((uintptr_t)handle < HF_LOWEST_ADDRESS)
+        object = (uintptr_t)handle < HF_PREDEFINED_HANDLES ? hf_predefined[(uintptr_t)handle] : NULL;
+    return object && object->kind == kind ? object : NULL;
+}
+
+static inline void *hf_handle_of(const void *any_object, void *null_handle)
+{
+    const struct hf_object *object = any_object;
+    return !object ? null_handle : object->predefined ? (void *)(uintptr_t)object->predefined : (void *)object;
+}
+
+/* Both accept NULL. */
+static inline void *hf_retain(const void *any_object)
+{
+    struct hf_object *object = (struct hf_object *)any_object;
+    if (object)
+        object->references++;
+    return object;
+}
+
+void hf_object_destroy(struct hf_object *object);
+
+static inline void hf_release(const void *any_object)
+{
+    struct hf_object *object = (struct hf_object *)any_object;
+    if (object && !--object->references)
+        hf_object_destroy(object);
+}
+
+/* Handles as integers, for Fortran and other languages. These take the lock themselves. */
+int hf_handle_to_int(const void *handle);
+void *hf_handle_from_int(int integer);

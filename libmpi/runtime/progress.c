@@ -1,0 +1,172 @@
+#include "libmpi/runtime/progress.h"
+
+#include <assert.h>
+#include <sched.h>
+#include <stdio.h>
+
+enum {
+    POLLER_LIMIT = 12,
+    POLLS_BETWEEN_CLOCK_READS = 128,
+    YIELD_AFTER_NS = 30 * 1000,
+    SLEEP_AFTER_NS = 400 * 1000,
+    /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
+    CROWDED_YIELDS = 24,
+    FIRST_NAP_MS = 1,
+    NAP_MS = 500,
+};
+
+static struct hf_poller pollers[POLLER_LIMIT];
+static size_t poller_count;
+static void (*socket_sleep)(int timeout_ms);
+static int daemon_answers_expected;
+static bool has_leader;
+
+void hf_progress_add(const struct hf_poller *poller)
+{
+    assert(poller_count < POLLER_LIMIT);
+    pollers[poller_count++] = *poller;
+}
+
+void hf_progress_sleep_with(void (*sleep)(int timeout_ms))
+{
+    socket_sleep = sleep;
+}
+
+void hf_progress_expect_daemon(bool expected)
+{
+    daemon_answers_expected += expected ? 1 : -1;
+}
+
+bool hf_progress(void)
+{
+    bool happened = false;
+    for (size_t i = 0; i < poller_count; i++)
+        happened |= pollers[i].poll();
+    hf_news |= happened;
+    return happened;
+}
+
+static void give_way(void)
+{
+    int depth = hf_lock_suspend();
+    sched_yield();
+    hf_lock_resume(depth);
+}
+
+void hf_progress_once(void)
+{
+    if (!hf_progress() && hf_state.board &&
+        (hf_is_crowded() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted())))
+        give_way();
+}
+
+static void note_wait(const struct hf_wait *wait)
+{
+    struct hf_waiting *waiting = &hf_state.seat->waiting;
+    *waiting = (struct hf_waiting){.since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
+    strncpy(waiting->call, hf_state.call, sizeof waiting->call - 1);
+    if (wait->subject && wait->subject->class->describe)
+        wait->subject->class->describe(wait->subject, waiting);
+}
+
+static enum hf_sleep way_of_sleeping(void)
+{
+    return socket_sleep ? HF_ASLEEP_ON_DOORBELL : HF_ASLEEP_ON_FUTEX;
+}
+
+static void announce_sleep(struct hf_wait *wait)
+{
+    note_wait(wait);
+    for (size_t i = 0; i < poller_count; i++)
+        if (pollers[i].before_sleep)
+            pollers[i].before_sleep();
+    atomic_store_explicit(&hf_state.seat->sleep, way_of_sleeping(), memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
+    wait->drowsy = true;
+}
+
+static void cancel_sleep(struct hf_wait *wait)
+{
+    if (wait->drowsy)
+        atomic_store_explicit(&hf_state.seat->sleep, HF_AWAKE, memory_order_relaxed);
+    wait->drowsy = false;
+}
+
+static void nap(struct hf_wait *wait)
+{
+    _Atomic uint32_t *sleep = &hf_state.seat->sleep;
+    int timeout_ms = wait->naps++ || hf_is_crowded() ? NAP_MS : FIRST_NAP_MS;
+    const char *call = hf_state.call;
+    int depth = hf_lock_suspend();
+    if (!socket_sleep)
+        hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
+    else if (atomic_load(sleep))
+        socket_sleep(timeout_ms);
+    hf_lock_resume(depth);
+    hf_state.call = call;
+    /* After a mere timeout the announcement stands, and every sender has had time to see it. */
+    if (!atomic_load(sleep)) {
+        wait->drowsy = false;
+        wait->naps = 0;
+    }
+}
+
+/* Passes a little time after a poll that found nothing. Returns false when it is time to sleep instead. */
+static bool linger(struct hf_wait *wait)
+{
+    bool shares_core = hf_is_crowded() || daemon_answers_expected;
+    wait->idle_polls++;
+    if (shares_core && wait->idle_polls > CROWDED_YIELDS)
+        return false;
+    if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
+        give_way();
+        return true;
+    }
+    if (wait->idle_polls % POLLS_BETWEEN_CLOCK_READS)
+        return true;
+    uint64_t now = hf_now_ns();
+    if (!wait->idle_since_ns)
+        wait->idle_since_ns = now;
+    if (now - wait->idle_since_ns > YIELD_AFTER_NS)
+        give_way();
+    return now - wait->idle_since_ns < SLEEP_AFTER_NS;
+}
+
+void hf_wait_step(struct hf_wait *wait)
+{
+    if (hf_progress()) {
+        cancel_sleep(wait);
+        if (wait->idle_since_ns)
+            hf_state.seat->waiting.since_ns = 0;
+        *wait = (struct hf_wait){.subject = wait->subject, .leads = wait->leads};
+        if (hf_state.threaded)
+            hf_lock_resume(hf_lock_suspend());
+        return;
+    }
+    if (hf_state.threaded && !wait->leads) {
+        if (has_leader) {
+            hf_lock_await_news();
+            return;
+        }
+        has_leader = wait->leads = true;
+    }
+    if (wait->drowsy) {
+        nap(wait);
+    } else if (!linger(wait)) {
+        if (!wait->idle_since_ns)
+            wait->idle_since_ns = hf_now_ns();
+        /* The caller checks its condition, and polls, once more before the nap. */
+        announce_sleep(wait);
+    }
+}
+
+void hf_wait_end(struct hf_wait *wait)
+{
+    cancel_sleep(wait);
+    if (wait->idle_since_ns)
+        hf_state.seat->waiting.since_ns = 0;
+    if (wait->leads) {
+        has_leader = false;
+        hf_news = true;
+    }
+}

@@ -1,0 +1,69 @@
+/* Progress and waiting. Everything that happens by itself happens in a poller. A wait spins briefly, then sleeps
+ * until a peer, the daemon or another thread wakes it. Every verdict of the daemon's wakes it too. */
+#pragma once
+
+#include "libmpi/runtime/request.h"
+
+struct hf_poller {
+    /* Returns whether anything happened. It must not wait. */
+    bool (*poll)(void);
+    /* Optional: the process is about to sleep, and is polled once more after this. */
+    void (*before_sleep)(void);
+};
+
+void hf_progress_add(const struct hf_poller *poller);
+
+/* For the transport that has sockets: sleeps on those and on this seat's doorbell. It is called without the lock. */
+void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
+
+bool hf_progress(void);
+
+/* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
+void hf_progress_once(void);
+
+struct hf_wait {
+    const struct hf_request *subject;
+    unsigned idle_polls, naps;
+    uint64_t idle_since_ns;
+    bool drowsy; /* has announced that it will sleep */
+    bool leads;  /* is the one thread that polls */
+};
+
+void hf_wait_step(struct hf_wait *wait);
+void hf_wait_end(struct hf_wait *wait);
+
+/* `request`, or NULL, is what a hung job's report will name. */
+#define HF_WAIT_UNTIL(condition, request)              \
+    do {                                               \
+        struct hf_wait wait_ = {.subject = (request)}; \
+        while (!(condition))                           \
+            hf_wait_step(&wait_);                      \
+        if (wait_.idle_since_ns || wait_.leads)        \
+            hf_wait_end(&wait_);                       \
+    } while (0)
+
+/* For a wait on the daemon, which needs a core to answer: sleeps without spinning first. */
+void hf_progress_expect_daemon(bool expected);
+
+static inline bool hf_is_crowded(void)
+{
+    return atomic_load_explicit(&hf_state.board->crowded, memory_order_relaxed);
+}
+
+/* Orders a store that others wait for before the check whether they sleep. With a core for each rank the fence is
+ * left out, since it would stall every send; a sleeper's first nap is short instead, which covers the same race. */
+static inline void hf_order_before_wake(void)
+{
+    if (hf_is_crowded())
+        atomic_thread_fence(memory_order_seq_cst);
+    else
+        atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* Call after publishing something in shared memory that the seat's owner may be waiting for. */
+static inline void hf_wake_seat(uint32_t seat)
+{
+    hf_order_before_wake();
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.board->seats[seat].sleep, memory_order_relaxed)))
+        hf_board_wake(hf_state.board, seat, hf_state.doorbells);
+}

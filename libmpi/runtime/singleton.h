@@ -1,0 +1,7 @@
+/* A program that is run without mpiexec starts a private daemon, and becomes the one rank of a job there. */
+#pragma once
+
+enum { HF_IDENTITY_BYTES = 160 };
+
+/* Writes what mpiexec would have put in HF_RANK_VARIABLE. The daemon goes when this process does. */
+int hf_singleton_start(char identity[HF_IDENTITY_BYTES]);

@@ -1,0 +1,32 @@
+/* Who this process is. Set when it joins its job, and read everywhere. */
+#pragma once
+
+#include "proto/board.h"
+#include "rank.pb-c.h"
+
+struct hf_state {
+    bool active;      /* the world model or a session is initialised */
+    bool threaded;    /* calls take the lock; never cleared */
+    bool faults_seen; /* a process has failed, or a context was revoked */
+    const char *call; /* the MPI function being served */
+    uint32_t proc;
+    uint32_t seat_index;
+    uint32_t notices_seen;
+    uint64_t node;
+    struct hf_board *board;
+    struct hf_seat *seat;
+    int ring_file;
+    int doorbells[HF_DOORBELLS];
+    Hf__Welcome *welcome; /* NULL until the process has joined */
+};
+
+extern struct hf_state hf_state __attribute__((visibility("hidden")));
+
+/* Where a process sits, or NULL for an id that the job does not have. */
+const Hf__Seating *hf_seating_of(uint32_t proc);
+
+/* This process's rank in its MPI_COMM_WORLD, or -1 before it has joined. */
+int hf_world_rank(void);
+
+/* The error for a call that needs MPI initialised. */
+int hf_inactive(void);

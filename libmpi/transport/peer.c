@@ -1,0 +1,206 @@
+#include "libmpi/transport/peer.h"
+
+#include <stdlib.h>
+
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/progress.h"
+#include "libmpi/transport/transports.h"
+
+/* A frame that owns its payload. */
+struct posted_frame {
+    struct hf_outgoing outgoing;
+    struct hf_cursor data;
+    char payload[];
+};
+
+struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS];
+struct hf_peer_table hf_peers;
+
+static void (**listeners)(struct hf_peer *peer);
+static size_t listener_count;
+
+struct hf_peer *hf_peer_create(uint32_t proc)
+{
+    if (proc >= hf_peers.size) {
+        uint32_t size = HF_MAX(proc + 1, hf_peers.size * 2);
+        hf_peers.by_proc = hf_reallocate(hf_peers.by_proc, size, sizeof *hf_peers.by_proc);
+        memset(hf_peers.by_proc + hf_peers.size, 0, (size - hf_peers.size) * sizeof *hf_peers.by_proc);
+        hf_peers.size = size;
+    }
+    struct hf_peer *peer = hf_allocate(sizeof *peer);
+    peer->proc = proc;
+    hf_list_init(&peer->queue);
+    const Hf__Seating *seating = hf_seating_of(proc);
+    if (proc == hf_state.proc)
+        peer->transport = &hf_self_transport;
+    else if (seating && seating->node == hf_state.node)
+        hf_shm_attach(peer, seating->first_seat + proc - seating->first_proc);
+    else
+        hf_tcp_attach(peer);
+    return hf_peers.by_proc[proc] = peer;
+}
+
+void hf_outgoing_finish(struct hf_outgoing *outgoing, int error)
+{
+    hf_list_remove(&outgoing->link);
+    if (outgoing->packed) {
+        free(outgoing->packed);
+        outgoing->packed = NULL;
+    }
+    outgoing->sent(outgoing, error);
+}
+
+static void drop_queue(struct hf_peer *peer)
+{
+    struct hf_outgoing *outgoing;
+    while ((outgoing = HF_LIST_FIRST(&peer->queue, struct hf_outgoing, link))) {
+        if (outgoing->payload_left && !outgoing->packed)
+            outgoing->data->position += outgoing->payload_left;
+        hf_outgoing_finish(outgoing, peer->state == HF_PEER_LEFT ? MPI_SUCCESS : MPIX_ERR_PROC_FAILED);
+    }
+}
+
+void hf_peer_push(struct hf_peer *peer)
+{
+    /* A frame that is queued from a `sent` callback is picked up by the push that is running. */
+    if (peer->pushing)
+        return;
+    peer->pushing = true;
+    if (peer->state)
+        drop_queue(peer);
+    else
+        peer->transport->push(peer);
+    peer->pushing = false;
+}
+
+void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing)
+{
+    outgoing->begun = false;
+    outgoing->payload_left = hf_frame_payload(&outgoing->frame);
+    outgoing->header_sent = 0;
+    outgoing->packed = NULL;
+    hf_list_append(&peer->queue, &outgoing->link);
+    hf_news = true;
+    hf_peer_push(peer);
+}
+
+static void free_posted(struct hf_outgoing *outgoing, HF_UNUSED int error)
+{
+    free(outgoing);
+}
+
+static struct posted_frame *make_posted(const struct hf_outgoing *model, size_t payload_size)
+{
+    struct posted_frame *posted = hf_reallocate(NULL, sizeof *posted + payload_size, 1);
+    posted->outgoing = *model;
+    posted->outgoing.data = &posted->data;
+    posted->outgoing.sent = free_posted;
+    posted->data = hf_cursor_of_bytes(posted->payload, payload_size);
+    return posted;
+}
+
+void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    if (hf_peer_try_send(peer, frame, payload))
+        return;
+    struct posted_frame *posted = make_posted(&(struct hf_outgoing){.frame = *frame}, hf_frame_payload(frame));
+    if (posted->data.size)
+        memcpy(posted->payload, payload, posted->data.size);
+    hf_peer_send(peer, &posted->outgoing);
+}
+
+void hf_peer_withdraw(HF_UNUSED struct hf_peer *peer, struct hf_outgoing *outgoing)
+{
+    if (outgoing->begun) {
+        struct posted_frame *rest = make_posted(outgoing, outgoing->packed ? 0 : outgoing->payload_left);
+        if (rest->data.size)
+            hf_cursor_pack(outgoing->data, rest->payload, rest->data.size);
+        hf_list_append(&outgoing->link, &rest->outgoing.link);
+    } else {
+        free(outgoing->packed);
+    }
+    outgoing->packed = NULL;
+    hf_list_remove(&outgoing->link);
+}
+
+void hf_peer_watch(struct hf_peer *peer)
+{
+    if (!peer->watched && !peer->state)
+        hf_daemon_send(HF_RANK_REQUEST(WATCH, .watch = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+    peer->watched = true;
+}
+
+void hf_peers_listen(void (*listener)(struct hf_peer *peer))
+{
+    *HF_APPEND(listeners, listener_count) = listener;
+}
+
+static void tell_listeners(struct hf_peer *peer)
+{
+    hf_news = true;
+    for (size_t i = 0; i < listener_count; i++)
+        listeners[i](peer);
+}
+
+void hf_peer_drained(struct hf_peer *peer)
+{
+    if (peer->state != HF_PEER_CONDEMNED)
+        return;
+    peer->state = HF_PEER_FAILED;
+    if (peer->intake.payload_left && hf_frame_handlers[peer->intake.frame.kind].cut)
+        hf_frame_handlers[peer->intake.frame.kind].cut(peer);
+    peer->intake = (struct hf_intake){0};
+    tell_listeners(peer);
+}
+
+static void on_lost(const Hf__Notice *notice)
+{
+    const Hf__Lost *lost = notice->lost;
+    /* All are on the list before the first error is raised. */
+    for (size_t i = 0; i < lost->n_procs; i++) {
+        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+        if (hf_peer_is_dead(peer))
+            continue;
+        peer->state = HF_PEER_CONDEMNED;
+        hf_state.faults_seen = true;
+        *HF_APPEND(hf_peers.dead, hf_peers.dead_count) = peer->proc;
+    }
+    for (size_t i = 0; i < lost->n_procs; i++) {
+        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+        if (peer->state != HF_PEER_CONDEMNED)
+            continue;
+        peer->transport->drain(peer, lost->with_node);
+        hf_peer_push(peer);
+    }
+}
+
+static void on_left(const Hf__Notice *notice)
+{
+    struct hf_peer *peer = hf_peer_of(notice->left->proc);
+    if (peer->state)
+        return;
+    peer->state = HF_PEER_LEFT;
+    hf_peer_push(peer);
+    tell_listeners(peer);
+}
+
+void hf_peers_flush(void)
+{
+    hf_progress();
+    for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
+        struct hf_peer *peer = hf_peers.by_proc[proc];
+        if (!peer || hf_list_empty(&peer->queue))
+            continue;
+        hf_peer_watch(peer);
+        HF_WAIT_UNTIL(hf_list_empty(&peer->queue), NULL);
+    }
+}
+
+int hf_peers_start(uint16_t *port)
+{
+    hf_daemon_subscribe(HF__NOTICE__BODY_LOST, on_lost);
+    hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
+    hf_shm_start();
+    *port = 0;
+    return *hf_state.welcome->listen_address ? hf_tcp_start(port) : MPI_SUCCESS;
+}

@@ -1,0 +1,175 @@
+/* Ordered, reliable streams of frames to other processes, over whichever transport reaches them. A stream ends only
+ * by the daemon's verdict, and then only after all that the peer sent has been delivered. */
+#pragma once
+
+#include "libmpi/datatype/datatype.h"
+#include "proto/list.h"
+
+enum hf_frame_kind {
+    HF_FRAME_READY,  /* a message's envelope, without its data */
+    HF_FRAME_CLEAR,  /* that message is matched: send `size` bytes of it */
+    HF_FRAME_CREDIT, /* `size` more bytes may be sent eagerly */
+    /* The kinds from here on are followed by `size` bytes. */
+    HF_FRAME_FIRST_WITH_PAYLOAD = 32,
+    HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
+    HF_FRAME_DATA,
+    HF_FRAME_KINDS = 64,
+};
+
+struct hf_frame {
+    uint16_t kind;
+    uint16_t flags;
+    uint32_t cookie; /* names a transfer at its sender; 0 when no answer is wanted */
+    int32_t source, tag;
+    uint64_t context;
+    uint64_t size;
+};
+
+static inline uint64_t hf_frame_payload(const struct hf_frame *frame)
+{
+    return frame->kind >= HF_FRAME_FIRST_WITH_PAYLOAD ? frame->size : 0;
+}
+
+/* A frame on its way out. */
+struct hf_outgoing {
+    struct hf_list link;
+    struct hf_frame frame;
+    struct hf_cursor *data; /* advanced by the payload */
+    /* Called once the frame is in the ring or the kernel, or with an error once it never will be. */
+    void (*sent)(struct hf_outgoing *outgoing, int error);
+    bool may_wait; /* may be held until the next poll, to share a system call */
+    /* The transport's. */
+    bool begun;
+    uint64_t payload_left;
+    uint32_t header_sent;
+    char *packed; /* a heap copy of the whole payload, if one was needed */
+};
+
+/* The frame that is arriving. */
+struct hf_intake {
+    struct hf_frame frame;
+    uint64_t payload_left;
+    struct hf_cursor *into; /* NULL discards */
+    void *owner;
+};
+
+enum hf_peer_state {
+    HF_PEER_ALIVE,
+    HF_PEER_CONDEMNED, /* the verdict is in, but some of what it sent may not be */
+    HF_PEER_FAILED,
+    HF_PEER_LEFT, /* it finalized; frames to it are dropped */
+};
+
+struct hf_peer {
+    uint32_t proc;
+    enum hf_peer_state state;
+    const struct hf_transport *transport;
+    void *link; /* the transport's */
+    struct hf_list queue;
+    bool pushing, watched;
+    struct hf_intake intake;
+    struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
+    /* Flow control's, in bytes. */
+    uint64_t eager_unreturned, eager_owed;
+};
+
+struct hf_transport {
+    /* Optional: sends a whole frame now, or does nothing. Called only when the queue is empty. */
+    bool (*try_send)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
+    /* Sends what it can of the queue, and sees to the rest from its poller. */
+    void (*push)(struct hf_peer *peer);
+    /* Delivers what a dead peer sent, and then, now or later, calls hf_peer_drained. */
+    void (*drain)(struct hf_peer *peer, bool node_lost);
+};
+
+/* `begin`, if there is one, says where the payload goes by setting the intake's `into` and `owner`. `end` is called
+ * when all of it is there. `cut` is called instead if the peer dies first. None may wait. */
+struct hf_frame_handler {
+    void (*begin)(struct hf_peer *peer);
+    void (*end)(struct hf_peer *peer);
+    void (*cut)(struct hf_peer *peer);
+};
+
+extern struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS] __attribute__((visibility("hidden")));
+
+/* Starts the transports. Sets `*port` to where this process listens, or 0. */
+int hf_peers_start(uint16_t *port);
+
+struct hf_peer_table {
+    struct hf_peer **by_proc;
+    uint32_t size;
+    /* The dead, in order of verdict. */
+    uint32_t *dead;
+    size_t dead_count;
+};
+
+extern struct hf_peer_table hf_peers __attribute__((visibility("hidden")));
+
+struct hf_peer *hf_peer_create(uint32_t proc);
+
+/* A peer lasts as long as the process. */
+static inline struct hf_peer *hf_peer_of(uint32_t proc)
+{
+    struct hf_peer *peer = proc < hf_peers.size ? hf_peers.by_proc[proc] : NULL;
+    return HF_LIKELY(peer) ? peer : hf_peer_create(proc);
+}
+
+static inline bool hf_peer_is_dead(const struct hf_peer *peer)
+{
+    return peer->state == HF_PEER_CONDEMNED || peer->state == HF_PEER_FAILED;
+}
+
+static inline bool hf_peer_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    return peer->transport->try_send && !peer->state && hf_list_empty(&peer->queue) &&
+           peer->transport->try_send(peer, frame, payload);
+}
+
+/* `sent` may be called before this returns. */
+void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing);
+
+/* Sends a copy of the frame and its payload, for callers that need not know when it has left. */
+void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
+
+/* Takes back a queued frame without calling `sent`. If part of it has left, the rest follows from a copy. */
+void hf_peer_withdraw(struct hf_peer *peer, struct hf_outgoing *outgoing);
+
+/* Asks the daemon to tell when the peer finalizes, for a wait that would not end then. */
+void hf_peer_watch(struct hf_peer *peer);
+
+/* `listener` is called when a peer has become FAILED or LEFT. */
+void hf_peers_listen(void (*listener)(struct hf_peer *peer));
+
+/* Waits until every queued frame has left, or its peer is gone. */
+void hf_peers_flush(void);
+
+/* The rest is for transports. */
+
+void hf_peer_push(struct hf_peer *peer);
+void hf_peer_drained(struct hf_peer *peer);
+
+/* Takes the frame off the queue, and tells its owner. */
+void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
+
+static inline void hf_intake_begin(struct hf_peer *peer, const struct hf_frame *frame)
+{
+    peer->intake = (struct hf_intake){*frame, hf_frame_payload(frame), NULL, NULL};
+    peer->intake.frame.kind %= HF_FRAME_KINDS;
+    if (hf_frame_handlers[peer->intake.frame.kind].begin)
+        hf_frame_handlers[peer->intake.frame.kind].begin(peer);
+}
+
+/* Counts `size` bytes of payload that are already in place, and ends the frame with its last. */
+static inline void hf_intake_advance(struct hf_peer *peer, size_t size)
+{
+    peer->intake.payload_left -= size;
+    if (!peer->intake.payload_left && hf_frame_handlers[peer->intake.frame.kind].end)
+        hf_frame_handlers[peer->intake.frame.kind].end(peer);
+}
+
+static inline void hf_intake_add(struct hf_peer *peer, const void *bytes, size_t size)
+{
+    if (peer->intake.into)
+        hf_cursor_unpack(peer->intake.into, bytes, size);
+    hf_intake_advance(peer, size);
+}

@@ -1,0 +1,104 @@
+/* A ring in shared memory with one writer and one reader. Either may die at any instruction: a piece appears whole,
+ * by one store, or not at all. A small frame, its payload and that store share a cache line. */
+#pragma once
+
+#include "libmpi/transport/peer.h"
+#include "proto/board.h"
+
+enum { HF_CELL_BYTES = 64, HF_RING_HEADER_BYTES = 4096 };
+
+/* A piece of a frame. Data too long for `small` starts at the next cell. */
+struct hf_cell {
+    _Atomic uint32_t marker; /* hf_ring_marker of its position, once it is written */
+    uint32_t size;           /* or HF_CELL_SKIP */
+    struct hf_frame frame;   /* in a frame's first piece */
+    char small[HF_CELL_BYTES - 8 - sizeof(struct hf_frame)];
+};
+
+_Static_assert(sizeof(struct hf_cell) == HF_CELL_BYTES, "a cell is a cache line");
+
+/* The next piece is at the start of the ring. */
+#define HF_CELL_SKIP UINT32_MAX
+
+struct hf_ring_header {
+    _Atomic uint32_t consumed;
+    _Atomic uint32_t writer_waits;
+};
+
+/* One side's view. Positions count cells, and wrap. */
+struct hf_ring {
+    struct hf_ring_header *header;
+    struct hf_cell *cells;
+    uint32_t capacity;
+    uint32_t position;
+    uint32_t limit; /* the writer's: how far it last knew that it could write */
+};
+
+static inline uint32_t hf_ring_marker(uint32_t position)
+{
+    return position | 0x80000000u;
+}
+
+static inline struct hf_cell *hf_ring_cell(const struct hf_ring *ring, uint32_t position)
+{
+    return &ring->cells[position & (ring->capacity - 1)];
+}
+
+static inline uint32_t hf_ring_cells_for(size_t size)
+{
+    return size <= sizeof((struct hf_cell *)0)->small ? 1 : 1 + (uint32_t)((size + HF_CELL_BYTES - 1) / HF_CELL_BYTES);
+}
+
+static inline uint32_t hf_ring_cells_to_end(const struct hf_ring *ring)
+{
+    return ring->capacity - (ring->position & (ring->capacity - 1));
+}
+
+static inline char *hf_cell_data(struct hf_cell *cell, size_t size)
+{
+    return size <= sizeof cell->small ? cell->small : (char *)(cell + 1);
+}
+
+static inline bool hf_ring_has_room(struct hf_ring *ring, uint32_t cells)
+{
+    if (HF_UNLIKELY(ring->limit - ring->position < cells))
+        ring->limit = atomic_load_explicit(&ring->header->consumed, memory_order_acquire) + ring->capacity;
+    return ring->limit - ring->position >= cells;
+}
+
+static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t cells)
+{
+    struct hf_cell *cell = hf_ring_cell(ring, ring->position);
+    uint32_t next = ring->position + cells;
+    /* Old data in the cell that the reader looks at next must not pass for a marker. */
+    _Atomic uint32_t *stale = &hf_ring_cell(ring, next)->marker;
+    if (HF_UNLIKELY(atomic_load_explicit(stale, memory_order_relaxed) == hf_ring_marker(next)))
+        atomic_store_explicit(stale, 0, memory_order_relaxed);
+    cell->size = size;
+    atomic_store_explicit(&cell->marker, hf_ring_marker(ring->position), memory_order_release);
+    ring->position = next;
+}
+
+/* Where a piece of `cells` cells may be written, or NULL while the ring is too full. At most half the ring. */
+static inline struct hf_cell *hf_ring_reserve(struct hf_ring *ring, uint32_t cells)
+{
+    uint32_t to_end = hf_ring_cells_to_end(ring);
+    if (!hf_ring_has_room(ring, cells + (cells > to_end ? to_end : 0)))
+        return NULL;
+    if (HF_UNLIKELY(cells > to_end))
+        hf_ring_publish(ring, HF_CELL_SKIP, to_end);
+    return hf_ring_cell(ring, ring->position);
+}
+
+/* The reader's next piece, or NULL. */
+static inline struct hf_cell *hf_ring_peek(const struct hf_ring *ring)
+{
+    struct hf_cell *cell = hf_ring_cell(ring, ring->position);
+    return atomic_load_explicit(&cell->marker, memory_order_acquire) == hf_ring_marker(ring->position) ? cell : NULL;
+}
+
+static inline void hf_ring_consume(struct hf_ring *ring, uint32_t cells)
+{
+    ring->position += cells;
+    atomic_store_explicit(&ring->header->consumed, ring->position, memory_order_release);
+}

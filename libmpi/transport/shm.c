@@ -1,0 +1,241 @@
+/* Frames between ranks on one node. A sender makes its ring to a peer on first use, in the job's ring file. Large
+ * payloads go in pieces, so that the two copies overlap. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/progress.h"
+#include "libmpi/transport/ring.h"
+#include "libmpi/transport/transports.h"
+
+enum {
+    /* Rings shrink as ranks grow, so that one rank's take about this much together. */
+    RINGS_BUDGET = 4 * HF_MIB,
+    SMALLEST_RING_SHIFT = 14,
+    LARGEST_RING_SHIFT = 18,
+    SHIFT_BITS = 4,
+    SMALLEST_PIECE = 4 * HF_KIB,
+    LARGEST_PIECE = 32 * HF_KIB,
+    PIECES_PER_FRAME = 8,
+    PIECES_PER_POLL = 64,
+};
+
+struct link {
+    struct hf_ring out, in;
+    struct hf_peer *peer;
+    uint32_t seat;
+    struct hf_list blocked; /* while the queue waits for room */
+};
+
+static struct link **readers;
+static size_t reader_count;
+static uint32_t rings_seen;
+static struct hf_list blocked = HF_LIST_INIT(blocked);
+
+/* A ring's place is its offset in headers' lengths, above the logarithm of its size. */
+static bool map_ring(struct hf_ring *ring, uint32_t place)
+{
+    size_t size = (size_t)1 << (SMALLEST_RING_SHIFT + place % (1 << SHIFT_BITS));
+    off_t offset = (off_t)(place >> SHIFT_BITS) * HF_RING_HEADER_BYTES;
+    char *memory =
+        mmap(NULL, HF_RING_HEADER_BYTES + size, PROT_READ | PROT_WRITE, MAP_SHARED, hf_state.ring_file, offset);
+    if (memory == MAP_FAILED)
+        return false;
+    uint32_t capacity = (uint32_t)(size / HF_CELL_BYTES);
+    *ring = (struct hf_ring){(void *)memory, (void *)(memory + HF_RING_HEADER_BYTES), capacity, 0, capacity};
+    return true;
+}
+
+static bool make_ring(struct link *link)
+{
+    unsigned shift = LARGEST_RING_SHIFT;
+    while (shift > SMALLEST_RING_SHIFT && ((uint64_t)hf_state.board->seat_count << shift) > RINGS_BUDGET)
+        shift--;
+    uint64_t page = (uint64_t)getpagesize();
+    uint64_t size = (HF_RING_HEADER_BYTES + ((uint64_t)1 << shift) + page - 1) / page * page;
+    /* Nothing starts at offset 0, which means no ring. */
+    uint64_t offset = page + atomic_fetch_add(&hf_state.board->ring_file_bytes, size);
+    uint32_t place = (uint32_t)(offset / HF_RING_HEADER_BYTES) << SHIFT_BITS | (shift - SMALLEST_RING_SHIFT);
+    /* Allocating now turns a lack of memory into an error instead of a SIGBUS. */
+    while (fallocate(hf_state.ring_file, 0, (off_t)offset, (off_t)size))
+        if (errno != EINTR)
+            return false;
+    if (!map_ring(&link->out, place))
+        return false;
+    struct hf_seat *reader = &hf_state.board->seats[link->seat];
+    atomic_store(&reader->ring_from[hf_state.seat_index], place);
+    atomic_fetch_add(&reader->rings_announced, 1);
+    return true;
+}
+
+static bool try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    struct link *link = peer->link;
+    size_t size = hf_frame_payload(frame);
+    uint32_t cells = hf_ring_cells_for(size);
+    struct hf_cell *cell;
+    if (size > SMALLEST_PIECE || !link->out.cells || !(cell = hf_ring_reserve(&link->out, cells)))
+        return false;
+    if (size)
+        memcpy(hf_cell_data(cell, size), payload, size);
+    cell->frame = *frame;
+    hf_ring_publish(&link->out, (uint32_t)size, cells);
+    hf_wake_seat(link->seat);
+    return true;
+}
+
+static size_t piece_size(const struct hf_ring *ring, const struct hf_outgoing *outgoing)
+{
+    size_t size = HF_MIN(HF_MAX(outgoing->frame.size / PIECES_PER_FRAME, SMALLEST_PIECE), LARGEST_PIECE);
+    size = HF_MIN(size, (size_t)ring->capacity * HF_CELL_BYTES / 4) / HF_CELL_BYTES * HF_CELL_BYTES;
+    size_t to_end = (size_t)(hf_ring_cells_to_end(ring) - 1) * HF_CELL_BYTES;
+    if (to_end >= SMALLEST_PIECE)
+        size = HF_MIN(size, to_end);
+    return HF_MIN(size, outgoing->payload_left);
+}
+
+static bool write_piece(struct link *link, struct hf_outgoing *outgoing)
+{
+    size_t size = piece_size(&link->out, outgoing);
+    uint32_t cells = hf_ring_cells_for(size);
+    struct hf_cell *cell = hf_ring_reserve(&link->out, cells);
+    if (!cell)
+        return false;
+    if (size)
+        hf_cursor_pack(outgoing->data, hf_cell_data(cell, size), size);
+    cell->frame = outgoing->frame;
+    hf_ring_publish(&link->out, (uint32_t)size, cells);
+    hf_wake_seat(link->seat);
+    outgoing->begun = true;
+    outgoing->payload_left -= size;
+    return true;
+}
+
+static void push(struct hf_peer *peer)
+{
+    struct link *link = peer->link;
+    struct hf_outgoing *outgoing;
+    while ((outgoing = HF_LIST_FIRST(&peer->queue, struct hf_outgoing, link))) {
+        if (HF_UNLIKELY(!link->out.cells) && !make_ring(link)) {
+            hf_outgoing_finish(outgoing, hf_fail(MPI_ERR_NO_MEM, "cannot make a shared-memory ring: %m"));
+        } else if (!write_piece(link, outgoing)) {
+            if (hf_list_empty(&link->blocked))
+                hf_list_append(&blocked, &link->blocked);
+            return;
+        } else if (!outgoing->payload_left) {
+            hf_outgoing_finish(outgoing, MPI_SUCCESS);
+        }
+    }
+}
+
+static void read_pieces(struct link *link, size_t most)
+{
+    struct hf_ring *ring = &link->in;
+    struct hf_cell *cell;
+    while (most-- && (cell = hf_ring_peek(ring))) {
+        uint32_t size = cell->size;
+        if (HF_UNLIKELY(size == HF_CELL_SKIP)) {
+            hf_ring_consume(ring, hf_ring_cells_to_end(ring));
+            continue;
+        }
+        if (!link->peer->intake.payload_left)
+            hf_intake_begin(link->peer, &cell->frame);
+        hf_intake_add(link->peer, hf_cell_data(cell, size), size);
+        hf_ring_consume(ring, hf_ring_cells_for(size));
+    }
+    hf_order_before_wake();
+    if (HF_UNLIKELY(atomic_load_explicit(&ring->header->writer_waits, memory_order_relaxed))) {
+        atomic_store(&ring->header->writer_waits, 0);
+        hf_wake_seat(link->seat);
+    }
+}
+
+static void adopt_ring(struct link *link)
+{
+    uint32_t place = atomic_load(&hf_state.seat->ring_from[link->seat]);
+    if (!place || link->in.cells)
+        return;
+    if (!map_ring(&link->in, place))
+        hf_daemon_abort(MPI_ERR_NO_MEM, "cannot map a peer's shared-memory ring");
+    *HF_APPEND(readers, reader_count) = link;
+}
+
+static void adopt_new_rings(void)
+{
+    rings_seen = atomic_load(&hf_state.seat->rings_announced);
+    for (size_t i = 0; i < hf_state.welcome->n_seating; i++) {
+        const Hf__Seating *run = hf_state.welcome->seating[i];
+        for (uint32_t k = 0; run->node == hf_state.node && k < run->count; k++)
+            if (atomic_load_explicit(&hf_state.seat->ring_from[run->first_seat + k], memory_order_relaxed))
+                adopt_ring(hf_peer_of(run->first_proc + k)->link);
+    }
+}
+
+static bool push_blocked(void)
+{
+    bool happened = false;
+    struct hf_list waiting;
+    struct link *link;
+    hf_list_move(&waiting, &blocked);
+    while ((link = HF_LIST_FIRST(&waiting, struct link, blocked))) {
+        uint32_t before = link->out.position;
+        hf_list_remove(&link->blocked);
+        hf_peer_push(link->peer);
+        happened |= link->out.position != before;
+    }
+    return happened;
+}
+
+static bool poll_rings(void)
+{
+    bool happened = false;
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.seat->rings_announced, memory_order_relaxed) != rings_seen))
+        adopt_new_rings();
+    for (size_t i = 0; i < reader_count; i++) {
+        if (hf_ring_peek(&readers[i]->in)) {
+            read_pieces(readers[i], PIECES_PER_POLL);
+            happened = true;
+        }
+    }
+    if (HF_UNLIKELY(!hf_list_empty(&blocked)))
+        happened |= push_blocked();
+    return happened;
+}
+
+static void ask_for_room(void)
+{
+    HF_LIST_EACH (link, &blocked, struct link, blocked)
+        atomic_store(&link->out.header->writer_waits, 1);
+}
+
+static void drain(struct hf_peer *peer, HF_UNUSED bool node_lost)
+{
+    struct link *link = peer->link;
+    adopt_ring(link);
+    if (link->in.cells)
+        read_pieces(link, SIZE_MAX);
+    for (size_t i = 0; i < reader_count; i++)
+        if (readers[i] == link)
+            readers[i] = readers[--reader_count];
+    hf_list_remove(&link->blocked);
+    hf_peer_drained(peer);
+}
+
+void hf_shm_attach(struct hf_peer *peer, uint32_t seat)
+{
+    static const struct hf_transport transport = {.try_send = try_send, .push = push, .drain = drain};
+    struct link *link = hf_allocate(sizeof *link);
+    link->peer = peer;
+    link->seat = seat;
+    hf_list_init(&link->blocked);
+    peer->transport = &transport;
+    peer->link = link;
+}
+
+void hf_shm_start(void)
+{
+    hf_progress_add(&(struct hf_poller){.poll = poll_rings, .before_sleep = ask_for_room});
+}

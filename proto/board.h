@@ -1,0 +1,74 @@
+/* The board: the memory that a daemon shares with one job's ranks on its node. It has a seat for each of them.
+ * Ranks can write all of it, so the daemon trusts nothing that it reads here. */
+#pragma once
+
+#include <stdatomic.h>
+#include <time.h>
+
+#include "proto/util.h"
+
+/* Tells a process which daemon, job and process id are its own: "JOB:PROC:SOCKET", the job in hexadecimal. */
+#define HF_RANK_VARIABLE "HOLDFAST_PROCESS"
+/* In the environment, because it applies before a process has reached its daemon. */
+#define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
+
+enum {
+    HF_BOARD_VERSION = 1,
+    HF_SEAT_LIMIT = 4096,
+    HF_NOTICE_RING_BYTES = 8192,
+    /* Ranks that sleep on sockets are woken through these shared eventfds, seat by seat in rotation. */
+    HF_DOORBELLS = 32,
+    HF_SECRET_BYTES = 16,
+    HF_CACHE_PAIR = 128,
+};
+
+enum hf_sleep { HF_AWAKE, HF_ASLEEP_ON_FUTEX, HF_ASLEEP_ON_DOORBELL };
+
+/* What a sleeping rank waits for. */
+struct hf_waiting {
+    char call[48];
+    uint64_t since_ns; /* 0 while it is not waiting */
+    uint64_t context;
+    uint64_t collective; /* its number on that context, from 1; 0 outside a collective */
+    int32_t proc;        /* -1 for no one in particular */
+    int32_t tag;
+};
+
+struct hf_seat {
+    /* Polled by the owner. */
+    _Alignas(4096) _Atomic uint32_t notices_written; /* the failure epoch: it moves with every notice */
+    _Atomic uint32_t rings_announced;
+
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep, and the futex for it */
+
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t lifeline; /* a robust futex, held by the library's thread */
+    _Atomic uint32_t may_exit;                         /* MPI is finalized, so an exit is no loss */
+    _Atomic uint32_t notices_read;
+    _Atomic uint32_t notices_held_back;
+    _Atomic int32_t start_errno;
+    _Atomic int32_t start_step;
+    struct hf_waiting waiting;
+
+    uint8_t notices[HF_NOTICE_RING_BYTES];
+
+    /* By the sender's seat: where its ring to this seat is in the ring file, or 0. */
+    _Atomic uint32_t ring_from[HF_SEAT_LIMIT];
+};
+
+struct hf_board {
+    _Atomic uint32_t seat_count;
+    _Atomic uint32_t crowded;        /* ranks outnumber cores */
+    _Atomic uint64_t lease_until_ms; /* past this, the node may have been evicted */
+    _Atomic uint64_t ring_file_bytes;
+    struct hf_seat seats[HF_SEAT_LIMIT];
+};
+
+/* A futex in memory that processes share. `timeout` may be NULL. */
+void hf_futex_wait(_Atomic uint32_t *word, uint32_t expected, const struct timespec *timeout);
+void hf_futex_wake(_Atomic uint32_t *word);
+
+/* Wakes a seat's owner if it sleeps. */
+void hf_board_wake(struct hf_board *board, uint32_t seat, const int doorbells[HF_DOORBELLS]);
+
+/* Also wakes an owner whose last waker died between marking it awake and waking it. */
+void hf_board_wake_surely(struct hf_board *board, uint32_t seat, const int doorbells[HF_DOORBELLS]);

@@ -1,0 +1,219 @@
+#include "proto/socket.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/message.h"
+
+enum { READ_BYTES = 16 * HF_KIB };
+
+union fd_control {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(HF_PASSED_FD_LIMIT * sizeof(int))];
+};
+
+static int close_failed(int fd)
+{
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+static void set_option(int fd, int level, int name, int value)
+{
+    setsockopt(fd, level, name, &value, sizeof value);
+}
+
+static int unix_open(const char *path, bool serve)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(path);
+    if (length >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    memcpy(address.sun_path, path, length);
+    if (path[0] == '@')
+        address.sun_path[0] = '\0';
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (serve ? SOCK_NONBLOCK : 0), 0);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+    if (fd >= 0 &&
+        (serve ? bind(fd, (struct sockaddr *)&address, size) : connect(fd, (struct sockaddr *)&address, size)))
+        return close_failed(fd);
+    return fd;
+}
+
+int hf_unix_listen(const char *path)
+{
+    int fd = unix_open(path, true);
+    return fd >= 0 && listen(fd, SOMAXCONN) ? close_failed(fd) : fd;
+}
+
+int hf_unix_connect(const char *path)
+{
+    int fd;
+    do
+        fd = unix_open(path, false);
+    while (fd < 0 && errno == EINTR);
+    return fd;
+}
+
+ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count)
+{
+    union fd_control control = {0};
+    struct iovec vector = {(void *)data, size};
+    struct msghdr message = {.msg_iov = &vector, .msg_iovlen = 1};
+    if (fd_count) {
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(fd_count * sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(control.bytes + CMSG_LEN(0), fds, fd_count * sizeof(int));
+        message.msg_control = &control;
+        message.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
+    }
+    ssize_t sent = sendmsg(fd, &message, MSG_NOSIGNAL);
+    return sent < 0 && errno == ENOTSOCK ? write(fd, data, size) : sent;
+}
+
+static void keep_fds(struct msghdr *message, struct hf_passed_fds *passed)
+{
+    struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    if (!header || header->cmsg_type != SCM_RIGHTS)
+        return;
+    for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= header->cmsg_len; at += sizeof(int)) {
+        int fd;
+        memcpy(&fd, CMSG_DATA(header) + at, sizeof fd);
+        if (passed && passed->count < HF_PASSED_FD_LIMIT)
+            passed->fds[passed->count++] = fd;
+        else
+            close(fd);
+    }
+}
+
+ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed)
+{
+    union fd_control control;
+    struct iovec vector = {hf_buffer_reserve(buffer, READ_BYTES), READ_BYTES};
+    struct msghdr message = {
+        .msg_iov = &vector, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    ssize_t got = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+    if (got > 0)
+        keep_fds(&message, passed);
+    else if (got < 0 && errno == ENOTSOCK)
+        got = read(fd, vector.iov_base, vector.iov_len);
+    if (got > 0)
+        buffer->size += (size_t)got;
+    return got;
+}
+
+bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd_count)
+{
+    struct hf_buffer buffer = {0};
+    hf_message_frame(&buffer, message);
+    while (buffer.size) {
+        ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);
+        if (sent < 0 && errno != EINTR)
+            break;
+        if (sent > 0) {
+            hf_buffer_consume(&buffer, (size_t)sent);
+            fd_count = 0;
+        }
+    }
+    bool whole = !buffer.size;
+    hf_buffer_clear(&buffer);
+    return whole;
+}
+
+void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *buffer, struct hf_passed_fds *passed)
+{
+    for (;;) {
+        bool malformed;
+        void *message = hf_message_take(buffer, descriptor, &malformed);
+        if (message || malformed)
+            return message;
+        ssize_t got = hf_unix_receive(fd, buffer, passed);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return NULL;
+    }
+}
+
+int hf_passed_fds_take(struct hf_passed_fds *passed)
+{
+    if (!passed->count)
+        return -1;
+    int fd = passed->fds[0];
+    memmove(passed->fds, passed->fds + 1, --passed->count * sizeof fd);
+    return fd;
+}
+
+bool hf_address_parse(union hf_address *address, const char *text, uint16_t port)
+{
+    *address = (union hf_address){.v4 = {.sin_family = AF_INET, .sin_port = htons(port)}};
+    if (inet_pton(AF_INET, text, &address->v4.sin_addr) == 1)
+        return true;
+    address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    errno = EINVAL;
+    return inet_pton(AF_INET6, text, &address->v6.sin6_addr) == 1;
+}
+
+void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN])
+{
+    if (address->any.sa_family == AF_INET)
+        inet_ntop(AF_INET, &address->v4.sin_addr, text, INET6_ADDRSTRLEN);
+    else if (IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+        inet_ntop(AF_INET, &address->v6.sin6_addr.s6_addr[12], text, INET6_ADDRSTRLEN);
+    else
+        inet_ntop(AF_INET6, &address->v6.sin6_addr, text, INET6_ADDRSTRLEN);
+}
+
+static int tcp_open(union hf_address *address, const char *text, uint16_t port)
+{
+    if (!hf_address_parse(address, text, port))
+        return -1;
+    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0)
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    return fd;
+}
+
+int hf_tcp_listen(const char *text, uint16_t *port)
+{
+    union hf_address address;
+    socklen_t size = sizeof address;
+    int fd = tcp_open(&address, text, *port);
+    if (fd < 0)
+        return errno == EAFNOSUPPORT && !strcmp(text, "::") ? hf_tcp_listen("0.0.0.0", port) : -1;
+    if (*port)
+        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(fd, &address.any, size) || listen(fd, SOMAXCONN) || getsockname(fd, &address.any, &size))
+        return close_failed(fd);
+    *port = ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+    return fd;
+}
+
+int hf_tcp_dial(const char *text, uint16_t port)
+{
+    union hf_address address;
+    int fd = tcp_open(&address, text, port);
+    if (fd < 0)
+        return -1;
+    /* Callers dial again themselves, which is quicker than the kernel's ever longer waits. */
+    set_option(fd, IPPROTO_TCP, TCP_SYNCNT, 1);
+    return connect(fd, &address.any, sizeof address) && errno != EINPROGRESS ? close_failed(fd) : fd;
+}
+
+int hf_tcp_accept(int listener)
+{
+    return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+int hf_tcp_dial_result(int fd)
+{
+    int result = 0;
+    socklen_t size = sizeof result;
+    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &result, &size) ? errno : result;
+}

@@ -1,0 +1,50 @@
+/* Socket calls that the daemon, the library and the launcher share. Each fails with -1 or false, and errno. */
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "proto/buffer.h"
+
+enum { HF_PASSED_FD_LIMIT = 64 };
+
+/* Descriptors that came with a stream's bytes, oldest first. */
+struct hf_passed_fds {
+    int fds[HF_PASSED_FD_LIMIT];
+    size_t count;
+};
+
+union hf_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+/* A `path` that starts with @ is an abstract name, which leaves no file. */
+int hf_unix_listen(const char *path);
+int hf_unix_connect(const char *path);
+
+ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
+
+/* Reads what is there from a socket or a pipe. Returns as read does. */
+ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed);
+
+/* For blocking sockets. The second returns NULL at the end of the stream or on a malformed message. */
+bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd_count);
+void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *buffer, struct hf_passed_fds *passed);
+
+/* Returns the oldest, or -1. */
+int hf_passed_fds_take(struct hf_passed_fds *passed);
+
+/* `text` is numeric, so nothing is looked up. */
+bool hf_address_parse(union hf_address *address, const char *text, uint16_t port);
+void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN]);
+
+/* Nonblocking sockets without Nagle's delay. The wildcard "::" serves both families. A `*port` of 0 picks one. */
+int hf_tcp_listen(const char *address, uint16_t *port);
+int hf_tcp_dial(const char *address, uint16_t port);
+int hf_tcp_accept(int listener);
+
+/* The outcome of a dial, as an errno, once its socket is writable. */
+int hf_tcp_dial_result(int fd);

@@ -1,0 +1,35 @@
+/* Framed messages on a libuv loop, over a Unix socket or a pair of pipes. Not for the library, which has no loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "proto/message.h"
+#include "proto/socket.h"
+
+struct hf_stream;
+
+struct hf_stream_handler {
+    const ProtobufCMessageDescriptor *type;
+    /* The message is freed afterwards. */
+    void (*received)(void *owner, const void *message);
+    /* The other end is gone, or broke the protocol as `problem` says. The owner must close the stream. */
+    void (*ended)(void *owner, const char *problem);
+};
+
+/* Takes over the descriptors, which may be the same one. Returns NULL if they cannot be polled. */
+struct hf_stream *hf_stream_open(uv_loop_t *loop, int in, int out, const struct hf_stream_handler *handler,
+                                 void *owner);
+void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handler *handler, void *owner);
+
+/* Never blocks and never calls the handler. The descriptors stay the caller's. */
+void hf_stream_send(struct hf_stream *stream, const void *message);
+void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);
+
+/* Delivers whatever has arrived, now. */
+void hf_stream_drain(struct hf_stream *stream);
+
+/* The oldest descriptor that came with the messages so far, or -1. */
+int hf_stream_take_fd(struct hf_stream *stream);
+
+/* May be called from the handler, which is not called again. */
+void hf_stream_close(struct hf_stream *stream);

@@ -1,0 +1,37 @@
+/* Small things that every program needs: memory, the clock, randomness. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HF_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define HF_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define HF_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define HF_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define HF_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define HF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HF_UNUSED __attribute__((unused))
+#define HF_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+enum { HF_KIB = 1024, HF_MIB = 1024 * 1024 };
+
+/* These are for bookkeeping, and end the process when memory runs out. Sizes that users choose go to malloc. */
+void *hf_allocate(size_t size) __attribute__((returns_nonnull)); /* zeroed */
+void *hf_reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *hf_duplicate(const void *memory, size_t size) __attribute__((returns_nonnull));
+char *hf_format(const char *format, ...) HF_PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* Makes room for one more element at the end of a heap array, and returns it. */
+#define HF_APPEND(array, count) ((array) = hf_make_room(array, count, sizeof *(array)), &(array)[(count)++])
+void *hf_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Monotonic time, which every process on a machine shares. */
+uint64_t hf_now_ns(void);
+uint64_t hf_now_ms(void);
+
+void hf_random_bytes(void *bytes, size_t size);
+uint64_t hf_random_id(void); /* never 0 */
+
+/* Replaces control characters, so that a user's text cannot drive a terminal. */
+void hf_make_printable(char *text);

@@ -1,0 +1,69 @@
+#!/bin/sh
+# Checks for, or installs, the Debian packages that a make target needs.
+# Usage: packages.sh check|install SET...
+set -eu
+
+has_header() {
+    printf '#include <%s>\n' "$1" | ${CC:-cc} -E - >/dev/null 2>&1
+}
+
+# Each line is a package, and how to tell that it is there.
+needs() {
+    case $1 in
+    build)
+        echo 'gcc command cc
+libc6-dev header stdio.h
+python3 command python3
+protobuf-c-compiler command protoc-c
+libprotobuf-c-dev header protobuf-c/protobuf-c.h
+libuv1-dev header uv.h
+libssl-dev header openssl/ssl.h'
+        ;;
+    test)
+        echo 'g++ command c++
+check header check.h
+pkg-config command pkg-config
+iproute2 command ip
+nftables command nft
+util-linux command unshare
+procps command ps
+python3-pytest module pytest
+python3-pytest-xdist module xdist'
+        ;;
+    lint)
+        echo 'clang-format command clang-format
+clang-tidy command clang-tidy
+shellcheck command shellcheck
+flake8 module flake8
+mypy module mypy'
+        ;;
+    model) echo 'spin command spin' ;;
+    *) echo "packages.sh: no set is called $1" >&2 && exit 2 ;;
+    esac
+}
+
+is_present() {
+    case $1 in
+    command) PATH=$PATH:/usr/sbin:/sbin command -v "$2" >/dev/null ;;
+    header) has_header "$2" ;;
+    module) /usr/bin/python3 -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" 2>/dev/null ;;
+    esac
+}
+
+action=$1
+shift
+missing=$(for set in "$@"; do needs "$set"; done | while read -r package kind name; do
+    is_present "$kind" "$name" || printf '%s ' "$package"
+done)
+[ -n "$missing" ] || exit 0
+
+if [ "$action" = check ] || ! command -v apt-get >/dev/null; then
+    echo "These Debian packages, or their equivalents, are missing: $missing" >&2
+    exit 1
+fi
+echo "Installing missing packages: $missing"
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word for each package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
