@@ -17,7 +17,9 @@ GEN := $(BUILD)/gen
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(GEN) -I$(BUILD)/include $(WARNINGS)
-COMPILE = $(CC) $(SOURCE_FLAGS) -fPIC -fvisibility=hidden -fno-plt $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
+# With strict aliasing, GCC 12 moves the load of an intrusive list's head out of a loop that unlinks elements.
+CODE_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 say = @printf '  %-5s %s\n' '$(1)' '$@'; mkdir -p $(@D)
 
