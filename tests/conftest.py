@@ -11,7 +11,16 @@ import shlex
 
 import pytest
 
-from support import jobs
+from support import hosts, jobs
+
+
+@pytest.fixture
+def network():
+    """Four test hosts."""
+    if reason := hosts.why_unavailable():
+        pytest.skip(reason)
+    with hosts.Network(4) as made:
+        yield made
 
 
 class ProgramRun(pytest.Item):
