@@ -228,5 +228,5 @@ void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *w
 
 void hf_schedules_start(void)
 {
-    hf_progress_add(&(struct hf_poller){.poll = advance_runnable});
+    hf_progress_add(&(struct hf_poller){.poll = advance_runnable, .calls_program = true});
 }

@@ -7,8 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/error.h"
-#include "libmpi/runtime/state.h"
+#include "libmpi/runtime/deputy.h"
 
 /* A bare futex rather than a pthread mutex: that keeps list pointers in the shared memory, and the daemon must not
  * follow pointers that a rank can write. */
@@ -25,12 +24,10 @@ static void hold_lifeline(void)
 
 static void *run(void *argument)
 {
-    struct pollfd daemon = {.fd = (int)(intptr_t)argument, .events = POLLRDHUP};
     hold_lifeline();
-    while (poll(&daemon, 1, -1) <= 0)
-        continue;
+    int events = hf_deputy_run((int)(intptr_t)argument);
     /* A program may close every descriptor once it is done with MPI. */
-    if (!(daemon.revents & POLLNVAL))
+    if (!(events & POLLNVAL))
         kill(getpid(), SIGKILL);
     for (;;)
         pause();
@@ -39,6 +36,7 @@ static void *run(void *argument)
 
 int hf_lifeline_start(int daemon_connection)
 {
+    HF_TRY(hf_deputy_prepare());
     /* The program's signals are not for this thread. */
     sigset_t all, before;
     sigfillset(&all);

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "libmpi/runtime/deputy.h"
+
 enum {
     POLLER_LIMIT = 12,
     POLLS_BETWEEN_CLOCK_READS = 128,
@@ -40,10 +42,37 @@ void hf_progress_expect_daemon(bool expected)
 bool hf_progress(void)
 {
     bool happened = false;
+    hf_deputy_dismiss();
     for (size_t i = 0; i < poller_count; i++)
         happened |= pollers[i].poll();
     hf_news |= happened;
     return happened;
+}
+
+static void prepare_to_sleep(enum hf_sleep how)
+{
+    for (size_t i = 0; i < poller_count; i++)
+        if (pollers[i].before_sleep)
+            pollers[i].before_sleep();
+    atomic_store_explicit(&hf_state.seat->sleep, how, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+bool hf_progress_as_deputy(void)
+{
+    bool happened = false;
+    prepare_to_sleep(HF_ASLEEP_ON_DOORBELL);
+    for (size_t i = 0; i < poller_count; i++)
+        happened |= !pollers[i].calls_program && pollers[i].poll();
+    if (happened)
+        atomic_store_explicit(&hf_state.seat->sleep, HF_AWAKE, memory_order_relaxed);
+    hf_news |= happened;
+    return happened;
+}
+
+bool hf_progress_is_led(void)
+{
+    return has_leader;
 }
 
 static void give_way(void)
@@ -77,11 +106,7 @@ static enum hf_sleep way_of_sleeping(void)
 static void announce_sleep(struct hf_wait *wait)
 {
     note_wait(wait);
-    for (size_t i = 0; i < poller_count; i++)
-        if (pollers[i].before_sleep)
-            pollers[i].before_sleep();
-    atomic_store_explicit(&hf_state.seat->sleep, way_of_sleeping(), memory_order_relaxed);
-    atomic_thread_fence(memory_order_seq_cst);
+    prepare_to_sleep(way_of_sleeping());
     wait->drowsy = true;
 }
 
@@ -167,6 +192,7 @@ void hf_wait_end(struct hf_wait *wait)
         hf_state.seat->waiting.since_ns = 0;
     if (wait->leads) {
         has_leader = false;
+        hf_deputy_dismiss();
         hf_news = true;
     }
 }

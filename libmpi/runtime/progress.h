@@ -9,6 +9,8 @@ struct hf_poller {
     bool (*poll)(void);
     /* Optional: the process is about to sleep, and is polled once more after this. */
     void (*before_sleep)(void);
+    /* It may run the program's own code, so only the program's threads call it. */
+    bool calls_program;
 };
 
 void hf_progress_add(const struct hf_poller *poller);
@@ -17,6 +19,12 @@ void hf_progress_add(const struct hf_poller *poller);
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
 bool hf_progress(void);
+
+/* For the deputy: announces that it will sleep, and polls. If anything happened, the announcement is taken back. */
+bool hf_progress_as_deputy(void);
+
+/* Whether a thread that shares the lock is in a wait, and polls for all. */
+bool hf_progress_is_led(void);
 
 /* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
 void hf_progress_once(void);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
@@ -414,5 +415,6 @@ int hf_tcp_start(uint16_t *port)
     hf_daemon_subscribe(HF__NOTICE__BODY_LOCATED, on_located);
     hf_progress_add(&(struct hf_poller){.poll = poll_sockets});
     hf_progress_sleep_with(sleep_on_sockets);
+    hf_deputy_watch(epoll_fd);
     return MPI_SUCCESS;
 }

@@ -1,0 +1,38 @@
+/* The library's thread as the program's deputy: it makes progress while no thread of the program's does, so that
+ * others can reach this process's windows while it computes.
+ *
+ * While the program polls, the deputy only looks in now and then, and takes no lock. Once a whole look has passed
+ * without a poll it goes on duty, and sleeps until something arrives. The program's next poll dismisses it. */
+#pragma once
+
+#include "libmpi/runtime/error.h"
+#include "libmpi/runtime/state.h"
+
+enum hf_deputy_state {
+    HF_DEPUTY_DISMISSED,
+    HF_DEPUTY_LOOKING,
+    HF_DEPUTY_ON_DUTY,
+    HF_DEPUTY_PARKED, /* a thread of the program's is asleep in a wait, and will be woken for whatever arrives */
+};
+
+extern _Atomic enum hf_deputy_state hf_deputy_state __attribute__((visibility("hidden")));
+
+/* Counts those who need the deputy. The first turns the lock on. */
+int hf_deputy_hire(void);
+void hf_deputy_let_go(void);
+
+/* For a transport: a descriptor that is readable when its poller has work. */
+void hf_deputy_watch(int fd);
+
+void hf_deputy_dismiss_now(void);
+
+/* For progress: the program has polled, or has ended a wait. */
+static inline void hf_deputy_dismiss(void)
+{
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_deputy_state, memory_order_relaxed)))
+        hf_deputy_dismiss_now();
+}
+
+/* For the lifeline, whose thread this is. `hf_deputy_run` returns poll's events once `watched` has hung up. */
+int hf_deputy_prepare(void);
+int hf_deputy_run(int watched);
