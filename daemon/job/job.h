@@ -59,6 +59,7 @@ struct hf_job {
     struct hf_job_output *output;
     struct hf_job_input *input;
     struct hf_job_cores *cores;
+    struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
     uint64_t next_stall_check_ms;

@@ -12,6 +12,7 @@
 #include "daemon/job/lifeline.h"
 #include "daemon/job/ranks.h"
 #include "daemon/protocol/agreement.h"
+#include "daemon/window/window.h"
 
 static void signal_mpi_process(const struct hf_rank *rank, int number)
 {
@@ -63,6 +64,7 @@ void hf_rank_gone(struct hf_rank *rank)
     rank->gone = true;
     hf_lifeline_stop(&rank->lifeline);
     hf_data_links_end(rank);
+    hf_windows_rank_gone(rank);
     if (rank->job->spec->singleton)
         hf_ranks_exited(rank, 0, 0);
 }
@@ -156,6 +158,12 @@ static void on_request(void *owner, const void *message)
         break;
     case HF__RANK_REQUEST__BODY_CONTRIBUTE:
         on_contribution(rank, request->contribute);
+        break;
+    case HF__RANK_REQUEST__BODY_WINDOW_OPEN:
+        hf_window_open(rank, request->window_open);
+        break;
+    case HF__RANK_REQUEST__BODY_WINDOW_CLOSE:
+        hf_window_close(rank, request->window_close);
         break;
     default:
         break;

@@ -13,6 +13,9 @@ enum hf_frame_kind {
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
     HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
     HF_FRAME_DATA,
+    HF_FRAME_WINDOW_BATCH, /* these three are described in rma/wire.h */
+    HF_FRAME_WINDOW_BULK,
+    HF_FRAME_WINDOW_ANSWER,
     HF_FRAME_KINDS = 64,
 };
 
