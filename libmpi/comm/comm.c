@@ -1,55 +1,11 @@
+/* The local calls on a communicator. */
 #include "libmpi/comm/comm.h"
 
-#include <stdlib.h>
+#include <limits.h>
+#include <stdio.h>
 
-#include "libmpi/coll/coll.h"
+#include "libmpi/core/error_codes.h"
 #include "libmpi/runtime/attribute.h"
-
-struct candidate {
-    uint64_t context;
-    int color, key, rank;
-    int unused;
-};
-
-int hf_comm_dup(struct hf_comm *comm, struct hf_comm **copy)
-{
-    uint64_t context = hf_context_propose();
-    HF_TRY(hf_allreduce(MPI_IN_PLACE, &context, 1, HF_TYPE(MPI_UINT64_T), HF_OP(MPI_MAX), comm, HF_BLOCKING));
-    *copy = hf_comm_new(comm, hf_retain(comm->group), NULL);
-    hf_comm_open(*copy, context);
-    return hf_attributes_copy(&comm->object, &(*copy)->object);
-}
-
-static int by_key_then_rank(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
-}
-
-int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **part)
-{
-    if (color < 0 && color != MPI_UNDEFINED)
-        return hf_bad_value(MPI_ERR_ARG, "color", color, "at least 0, or MPI_UNDEFINED");
-    struct candidate *all = hf_reallocate(NULL, (size_t)comm->size, sizeof *all);
-    all[comm->rank] = (struct candidate){hf_context_propose(), color, key, comm->rank, 0};
-    struct hf_team team = hf_schedule_begin(comm, HF_BLOCKING);
-    hf_plan_allgather(&team, HF_DATA(all, sizeof *all, HF_TYPE(MPI_BYTE)));
-    int error = hf_schedule_finish(team.schedule), count = 0;
-    if (!error && color != MPI_UNDEFINED) {
-        for (int rank = 0; rank < comm->size; rank++)
-            if (all[rank].color == color)
-                all[count++] = all[rank];
-        qsort(all, (size_t)count, sizeof *all, by_key_then_rank);
-        uint32_t *procs = hf_reallocate(NULL, (size_t)count, sizeof *procs);
-        for (int i = 0; i < count; i++)
-            procs[i] = hf_group_proc(comm->group, all[i].rank);
-        *part = hf_comm_new(comm, hf_group_of_procs(procs, count), NULL);
-        hf_comm_open(*part, all[0].context);
-        free(procs);
-    }
-    free(all);
-    return error;
-}
 
 int hf_comm_free(struct hf_comm **comm)
 {
@@ -67,20 +23,76 @@ int hf_comm_group(struct hf_comm *comm, struct hf_group **group)
     return MPI_SUCCESS;
 }
 
-int hf_group_free(struct hf_group **group)
+int hf_comm_remote_group(struct hf_comm *comm, struct hf_group **group)
 {
-    if (!(*group)->object.predefined)
-        hf_release(*group);
-    *group = NULL;
+    *group = hf_retain(comm->peers);
     return MPI_SUCCESS;
 }
 
-int hf_group_translate_ranks(struct hf_group *from, int count, const int ranks[], struct hf_group *to, int translated[])
+int hf_comm_compare(struct hf_comm *one, struct hf_comm *other, int *result)
 {
-    for (int i = 0; i < count; i++) {
-        if (ranks[i] != MPI_PROC_NULL && (unsigned)ranks[i] >= (unsigned)from->size)
-            return hf_bad_value(MPI_ERR_RANK, "an element of ranks1", ranks[i], "a rank of group1");
-        translated[i] = ranks[i] == MPI_PROC_NULL ? MPI_PROC_NULL : hf_group_rank_of(to, hf_group_proc(from, ranks[i]));
+    int local = hf_group_likeness(one->group, other->group), remote = hf_group_likeness(one->peers, other->peers);
+    if (one == other)
+        *result = MPI_IDENT;
+    else if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL)
+        *result = MPI_UNEQUAL;
+    else
+        *result = local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+    return MPI_SUCCESS;
+}
+
+int hf_comm_set_name(struct hf_comm *comm, const char *name)
+{
+    size_t length = strnlen(name, sizeof comm->name - 1);
+    while (length && name[length - 1] == ' ')
+        length--;
+    memcpy(comm->name, name, length);
+    comm->name[length] = '\0';
+    return MPI_SUCCESS;
+}
+
+int hf_comm_get_name(struct hf_comm *comm, char *name, int *length)
+{
+    *length = sprintf(name, "%s", comm->name);
+    return MPI_SUCCESS;
+}
+
+/* NULL for a key that is not predefined. */
+static int *predefined_attribute(int keyval)
+{
+    static int tag_limit = INT_MAX, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, clock_is_global = 0;
+    static int app_number, universe_size, tolerates_faults;
+    switch (keyval) {
+    case MPI_TAG_UB:
+        return &tag_limit;
+    case MPI_HOST:
+        return &host;
+    case MPI_IO:
+        return &io;
+    case MPI_WTIME_IS_GLOBAL:
+        return &clock_is_global;
+    case MPI_LASTUSEDCODE:
+        return &hf_last_used_code;
+    case MPI_APPNUM:
+        app_number = (int)hf_state.welcome->app_number;
+        return &app_number;
+    case MPI_UNIVERSE_SIZE:
+        universe_size = (int)hf_state.welcome->universe_size;
+        return &universe_size;
+    case MPIX_FT:
+        tolerates_faults = hf_state.welcome->policy == HF__POLICY__POLICY_CONTINUE;
+        return &tolerates_faults;
+    default:
+        return NULL;
     }
+}
+
+int hf_comm_get_attr(struct hf_comm *comm, int keyval, void *value_out, int *found)
+{
+    int *value = predefined_attribute(keyval);
+    if (!value)
+        return hf_attribute_get(&comm->object, keyval, value_out, found);
+    memcpy(value_out, &value, sizeof value);
+    *found = true;
     return MPI_SUCCESS;
 }

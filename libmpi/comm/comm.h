@@ -1,13 +1,41 @@
-/* Making, freeing and asking about communicators and groups. */
+/* Making, freeing and asking about communicators. No constructor waits for the daemon, unless the parent's hints ask
+ * for a uniform outcome, and each returns at every survivor whoever dies. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
+#include "libmpi/core/errhandler.h"
+#include "libmpi/core/info.h"
+#include "libmpi/runtime/request.h"
 
+/* Any `info` may be NULL. */
 int hf_comm_dup(struct hf_comm *comm, struct hf_comm **copy);
+int hf_comm_dup_with_info(struct hf_comm *comm, const struct hf_info *info, struct hf_comm **copy);
+int hf_comm_idup_with_info(struct hf_comm *comm, const struct hf_info *info, struct hf_comm **copy,
+                           struct hf_request **request);
+
 int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **part);
+int hf_comm_split_type(struct hf_comm *comm, int type, int key, struct hf_info *info, struct hf_comm **part);
+int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm **part);
+int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, struct hf_comm **part);
+int hf_comm_create_from_group(MPI_Group group, const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
+                              struct hf_comm **made);
+
+int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
+                        struct hf_comm **made);
+int hf_intercomm_create_from_groups(MPI_Group local, int local_leader, MPI_Group remote, int remote_leader,
+                                    const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
+                                    struct hf_comm **made);
+int hf_intercomm_merge(struct hf_comm *comm, int high, struct hf_comm **merged);
+
 int hf_comm_free(struct hf_comm **comm);
 int hf_comm_group(struct hf_comm *comm, struct hf_group **group);
+int hf_comm_remote_group(struct hf_comm *comm, struct hf_group **group);
+int hf_comm_compare(struct hf_comm *one, struct hf_comm *other, int *result);
+int hf_comm_set_name(struct hf_comm *comm, const char *name);
+int hf_comm_get_name(struct hf_comm *comm, char *name, int *length);
 
-int hf_group_free(struct hf_group **group);
-int hf_group_translate_ranks(struct hf_group *from, int count, const int ranks[], struct hf_group *to,
-                             int translated[]);
+/* Knows the predefined keys too. */
+int hf_comm_get_attr(struct hf_comm *comm, int keyval, void *value_out, int *found);
+
+int hf_comm_set_info(struct hf_comm *comm, const struct hf_info *info);
+int hf_comm_get_info(struct hf_comm *comm, struct hf_info **info);

@@ -41,9 +41,9 @@ struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group
     struct hf_comm *comm = hf_allocate(sizeof *comm);
     hf_object_init(&comm->object, HF_KIND_COMM, destroy);
     comm->object.errhandler = parent ? hf_retain(parent->object.errhandler) : NULL;
-    comm->session = parent ? hf_retain(parent->session) : NULL;
-    comm->group = group;
-    comm->peers = remote ? remote : hf_retain(group);
+    comm->session = hf_retain(parent ? parent->session : group->session);
+    comm->group = hf_group_in_session(group, comm->session);
+    comm->peers = remote ? hf_group_in_session(remote, comm->session) : hf_retain(group);
     comm->inter = remote != NULL;
     comm->rank = group->rank;
     comm->size = group->size;

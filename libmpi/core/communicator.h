@@ -12,7 +12,17 @@ struct hf_comm_part {
     void (*release)(struct hf_comm_part *part);
 };
 
-enum hf_comm_part_id { HF_PART_TOPOLOGY, HF_PART_LAYOUT, HF_PART_BUFFER, HF_PART_PARTITIONS, HF_PART_COUNT };
+enum hf_comm_part_id {
+    HF_PART_TOPOLOGY,
+    HF_PART_LAYOUT,
+    HF_PART_BUFFER,
+    HF_PART_PARTITIONS,
+    HF_PART_ERROR_RANGE,
+    HF_PART_COUNT
+};
+
+/* The hint mpi_error_uniform: which calls end the same way at every survivor. Each value includes those before it. */
+enum hf_uniformity { HF_UNIFORM_LOCAL, HF_UNIFORM_CREATE, HF_UNIFORM_COLL };
 
 struct hf_comm {
     struct hf_object object;
@@ -20,6 +30,7 @@ struct hf_comm {
     int rank, size;
     int peer_count; /* the size of `peers` */
     bool inter;
+    enum hf_uniformity uniformity;
     struct hf_group *group;
     struct hf_group *peers; /* whom ranks name: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
@@ -36,6 +47,9 @@ struct hf_comm {
 #define HF_COMM_WORLD ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_WORLD])
 #define HF_COMM_SELF ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_SELF])
 
+/* Carries the making of communicators that have no parent. No proposal is this low. */
+enum { HF_CONTEXT_PARENTLESS = 0 };
+
 /* A context that no process has had or will have. Members settle on one member's proposal. */
 uint64_t hf_context_propose(void);
 
@@ -43,7 +57,7 @@ uint64_t hf_context_propose(void);
 uint64_t hf_context_of_world(uint32_t proc);
 
 /* Takes over the references to the groups. `remote` is NULL for an intracommunicator. The error handler and the
- * session are inherited from `parent`, which may be NULL. */
+ * session are inherited from `parent`. If that is NULL, the session is the group's. */
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
 
 /* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */

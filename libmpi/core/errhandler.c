@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "libmpi/core/error_codes.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/lock.h"
 
@@ -95,15 +96,17 @@ void hf_error_blame_handler(struct hf_errhandler *errhandler, void *null_handle)
 
 static _Noreturn void end_job(int error, const char *call)
 {
-    char rank[32] = "", class[96], reason[512];
+    char rank[32] = "", class[96], reason[256 + MPI_MAX_ERROR_STRING];
     if (hf_world_rank() >= 0)
         snprintf(rank, sizeof rank, " on rank %d", hf_world_rank());
     if (hf_error_class_name(error))
         snprintf(class, sizeof class, "%s", hf_error_class_name(error));
     else
         snprintf(class, sizeof class, "error code %d", error);
-    const char *detail = *hf_error_detail() ? hf_error_detail() : hf_error_class_text(error);
-    snprintf(reason, sizeof reason, "%s failed%s: %s (%s)", call, rank, detail ? detail : "a user's error", class);
+    const char *detail = *hf_error_detail() ? hf_error_detail() : hf_error_code_text(error);
+    snprintf(reason, sizeof reason, "%s failed%s: %s (%s)", call, rank, detail && *detail ? detail : "a user's error",
+             class);
+    hf_make_printable(reason);
     hf_daemon_abort(error ? error : MPI_ERR_OTHER, reason);
 }
 

@@ -16,6 +16,7 @@ static void destroy(struct hf_object *object)
 {
     struct hf_group *group = (struct hf_group *)object;
     hf_map_clear(&group->ranks_by_proc);
+    hf_release(group->session);
     free(group->procs);
     free(group);
 }
@@ -62,6 +63,31 @@ int hf_group_rank_of(struct hf_group *group, uint32_t proc)
         hf_map_put(&group->ranks_by_proc, group->procs[rank], &group->procs[rank]);
     const uint32_t *found = hf_map_get(&group->ranks_by_proc, proc);
     return found ? (int)(found - group->procs) : MPI_UNDEFINED;
+}
+
+struct hf_group *hf_group_in_session(struct hf_group *group, struct hf_object *session)
+{
+    if (group->size && !group->session)
+        group->session = hf_retain(session);
+    return group;
+}
+
+int hf_group_overlap(const struct hf_group *part, struct hf_group *whole)
+{
+    int count = 0;
+    for (int rank = 0; rank < part->size; rank++)
+        count += hf_group_rank_of(whole, hf_group_proc(part, rank)) != MPI_UNDEFINED;
+    return count;
+}
+
+int hf_group_likeness(struct hf_group *one, struct hf_group *other)
+{
+    if (one->size != other->size)
+        return MPI_UNEQUAL;
+    for (int rank = 0; one != other && rank < one->size; rank++)
+        if (hf_group_proc(one, rank) != hf_group_proc(other, rank))
+            return hf_group_overlap(one, other) == one->size ? MPI_SIMILAR : MPI_UNEQUAL;
+    return MPI_IDENT;
 }
 
 void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs)

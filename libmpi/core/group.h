@@ -12,6 +12,7 @@ struct hf_group {
     uint32_t *procs; /* NULL when they are `first`, `first + stride` and so on */
     int64_t first, stride;
     struct hf_map ranks_by_proc; /* made on first use */
+    struct hf_object *session;   /* NULL in the world model */
 };
 
 /* Each returns a new reference. */
@@ -25,5 +26,14 @@ static inline uint32_t hf_group_proc(const struct hf_group *group, int rank)
 
 /* MPI_UNDEFINED for a process that is not in it. */
 int hf_group_rank_of(struct hf_group *group, uint32_t proc);
+
+/* Notes the session, or NULL, that a new group derives from. Returns the group. */
+struct hf_group *hf_group_in_session(struct hf_group *group, struct hf_object *session);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int hf_group_likeness(struct hf_group *one, struct hf_group *other);
+
+/* How many of `part`'s processes are in `whole`. */
+int hf_group_overlap(const struct hf_group *part, struct hf_group *whole);
 
 void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs);

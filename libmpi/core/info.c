@@ -1,5 +1,6 @@
 #include "libmpi/core/info.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,6 +46,16 @@ const char *hf_info_value(const struct hf_info *info, const char *key)
     return entry ? entry->value : NULL;
 }
 
+bool hf_info_says(const char *value, const char *word)
+{
+    static const char spaces[] = " \t\r\n";
+    if (!value)
+        return false;
+    value += strspn(value, spaces);
+    size_t length = strlen(word);
+    return !strncasecmp(value, word, length) && !value[length + strspn(value + length, spaces)];
+}
+
 void hf_info_put(struct hf_info *info, const char *key, const char *value)
 {
     char *copy = hf_format("%s", value);
@@ -66,4 +77,11 @@ bool hf_info_remove(struct hf_info *info, const char *key)
     free(entry->value);
     memmove(entry, entry + 1, (size_t)(info->entries + --info->count - entry) * sizeof *entry);
     return true;
+}
+
+void hf_give_string(const char *text, int *room, char *buffer)
+{
+    if (*room > 0)
+        snprintf(buffer, (size_t)*room, "%s", text);
+    *room = (int)strlen(text) + 1;
 }

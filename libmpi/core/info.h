@@ -19,7 +19,17 @@ struct hf_info *hf_info_new(const struct hf_info *model);
 /* NULL if the key, or `info` itself, is missing. */
 const char *hf_info_value(const struct hf_info *info, const char *key);
 
+/* Whether a value is `word`, whatever its letter case and the spaces around it. `value` may be NULL. */
+bool hf_info_says(const char *value, const char *word);
+
 void hf_info_put(struct hf_info *info, const char *key, const char *value);
 
 /* Returns whether the key was there. */
 bool hf_info_remove(struct hf_info *info, const char *key);
+
+/* The standard's way to return a string of any length: writes what fits in `*room` bytes, and sets `*room` to what the
+ * whole would take. */
+void hf_give_string(const char *text, int *room, char *buffer);
+
+/* What the key mpi_memory_alloc_kinds reports. */
+#define HF_MEMORY_KINDS "mpi,system"

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "libmpi/core/communicator.h"
+#include "libmpi/core/info.h"
 
 int hf_init_thread(int required, int *provided);
 int hf_finalize(void);
 int hf_abort(int code);
+int hf_initialized(int *flag);
+int hf_finalized(int *flag);
+int hf_query_thread(int *level);
+int hf_is_thread_main(int *flag);
 
+int hf_get_version(int *version, int *subversion);
 int hf_get_library_version(char *version, int *length);
 int hf_get_processor_name(char *name, int *length);
-int hf_error_string(int code, char *text, int *length);
 double hf_wtime(void);
+double hf_wtick(void);
+
+/* `base_out` is the address of a pointer. */
+int hf_alloc_mem(MPI_Aint size, const struct hf_info *info, void *base_out);
+int hf_free_mem(void *base);

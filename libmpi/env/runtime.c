@@ -1,12 +1,39 @@
 #include "libmpi/env/runtime.h"
 
 #include "libmpi/coll/schedule.h"
+#include "libmpi/env/info.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/runtime/daemon.h"
 
 static int users;
 static bool joined;
+
+static const struct {
+    int level;
+    const char *name;
+} thread_levels[] = {
+    {MPI_THREAD_SINGLE, "MPI_THREAD_SINGLE"},
+    {MPI_THREAD_FUNNELED, "MPI_THREAD_FUNNELED"},
+    {MPI_THREAD_SERIALIZED, "MPI_THREAD_SERIALIZED"},
+    {MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE"},
+};
+
+const char *hf_thread_level_name(int level)
+{
+    for (size_t i = 0; i < HF_COUNT_OF(thread_levels); i++)
+        if (thread_levels[i].level == level)
+            return thread_levels[i].name;
+    return NULL;
+}
+
+int hf_thread_level_named(const char *name)
+{
+    for (size_t i = 0; i < HF_COUNT_OF(thread_levels); i++)
+        if (hf_info_says(name, thread_levels[i].name))
+            return thread_levels[i].level;
+    return -1;
+}
 
 static int join(void)
 {
@@ -20,6 +47,7 @@ static int join(void)
     hf_revokes_start();
     hf_agreements_start();
     HF_TRY(hf_daemon_start(port));
+    hf_info_describe_start(HF_INFO_ENV, 0, NULL);
     joined = true;
     return MPI_SUCCESS;
 }

@@ -3,6 +3,12 @@
 
 #include <stdbool.h>
 
+/* Such as "MPI_THREAD_FUNNELED". NULL for a number that is no thread level. */
+const char *hf_thread_level_name(int level);
+
+/* -1 for a name that is no thread level's. */
+int hf_thread_level_named(const char *name);
+
 /* The first call joins the job. */
 int hf_runtime_acquire(int thread_level);
 

@@ -1,4 +1,5 @@
 /* The world model. Starting and ending it are both local: no process waits for another, so none waits for the dead. */
+#include <pthread.h>
 #include <stdio.h>
 
 #include "libmpi/core/errhandler.h"
@@ -7,7 +8,9 @@
 #include "libmpi/runtime/attribute.h"
 #include "libmpi/runtime/daemon.h"
 
-static bool initialized;
+static _Atomic bool initialized, finalized;
+static int thread_level;
+static pthread_t main_thread;
 
 static void predefine_comm(MPI_Comm handle, const char *name, struct hf_group *group, uint64_t context)
 {
@@ -22,24 +25,64 @@ int hf_init_thread(int required, int *provided)
 {
     if (initialized)
         return hf_fail(MPI_ERR_OTHER, "MPI has already been initialized");
+    if (!hf_thread_level_name(required))
+        return hf_bad_value(MPI_ERR_ARG, "required", required, "an MPI_THREAD_ constant");
     HF_TRY(hf_runtime_acquire(required));
-    initialized = true;
+    thread_level = required;
+    main_thread = pthread_self();
+    hf_info_put(HF_INFO_ENV, "thread_level", hf_thread_level_name(required));
     const Hf__Welcome *welcome = hf_state.welcome;
     predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", hf_group_of_range(welcome->world_first, (int)welcome->world_size),
                    hf_context_of_world(welcome->world_first));
     predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", hf_group_of_range(hf_state.proc, 1), hf_context_propose());
+    initialized = true;
     if (provided)
         *provided = required;
     return MPI_SUCCESS;
 }
 
+/* The object lives on while requests refer to it. */
+static void withdraw_comm(struct hf_comm *comm)
+{
+    hf_predefined[comm->object.predefined] = NULL;
+    hf_release(comm);
+}
+
 int hf_finalize(void)
 {
     if (!HF_COMM_WORLD)
-        return hf_inactive();
+        return hf_fail(MPI_ERR_OTHER, finalized ? "MPI has been finalized" : "MPI_Init has not been called");
+    /* First of all, since the callbacks may use all of MPI. */
     HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
     HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
     hf_runtime_release(true);
+    withdraw_comm(HF_COMM_SELF);
+    withdraw_comm(HF_COMM_WORLD);
+    finalized = true;
+    return MPI_SUCCESS;
+}
+
+int hf_initialized(int *flag)
+{
+    *flag = initialized;
+    return MPI_SUCCESS;
+}
+
+int hf_finalized(int *flag)
+{
+    *flag = finalized;
+    return MPI_SUCCESS;
+}
+
+int hf_query_thread(int *level)
+{
+    *level = initialized ? thread_level : hf_state.threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    return MPI_SUCCESS;
+}
+
+int hf_is_thread_main(int *flag)
+{
+    *flag = initialized && pthread_equal(main_thread, pthread_self());
     return MPI_SUCCESS;
 }
 

@@ -177,3 +177,13 @@ int hf_attributes_delete(struct hf_object *object)
         HF_TRY(delete_by_key(object, object->attributes->key));
     return MPI_SUCCESS;
 }
+
+void hf_attributes_discard(struct hf_object *object)
+{
+    while (hf_attributes_delete(object) && object->attributes) {
+        struct hf_attribute *refused = object->attributes;
+        object->attributes = refused->next;
+        release_key(refused->key);
+        free(refused);
+    }
+}

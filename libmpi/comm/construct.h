@@ -1,0 +1,22 @@
+/* The collective steps that constructors share. They are schedules on the parent, so a death or a revoke ends them. */
+#pragma once
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/comm/comm.h"
+
+/* Replaces `contexts[0]` by the greatest in both groups. `contexts[1]` is scratch. */
+int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form form);
+
+/* Sets `*all` to every member's record: the local group's by rank, and then the remote group's. The caller frees it,
+ * even after an error. */
+int hf_gather_records(struct hf_comm *comm, const void *mine, size_t size, void **all);
+
+/* A split without hf_construction_conclude. A negative color joins no part. */
+int hf_partition(struct hf_comm *comm, int64_t color, int key, struct hf_comm **part);
+
+/* Every constructor's last step. Makes `error` the same at every survivor if the parent's hints ask for that, and
+ * discards `*made` if there is one. */
+int hf_construction_conclude(struct hf_comm *parent, int error, struct hf_comm **made);
+
+/* Whether `group` may stand for a part of `comm`. */
+int hf_check_subgroup(struct hf_comm *comm, const struct hf_group *group);

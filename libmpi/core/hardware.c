@@ -1,0 +1,81 @@
+#include "libmpi/core/hardware.h"
+
+#include <glob.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PREFIX "hwloc://"
+
+/* The names are hwloc's, which programs know from other libraries. */
+static const struct {
+    const char *name;
+    const char *cpu_list; /* the file, in a CPU's folder, that lists the CPUs with which it shares one */
+} kinds[HF_RESOURCE_KINDS] = {
+    {PREFIX "Machine", NULL},
+    {PREFIX "Package", "topology/core_siblings_list"},
+    {PREFIX "NUMANode", "node*/cpulist"},
+    {PREFIX "L3Cache", "cache/index3/shared_cpu_list"},
+    {PREFIX "L2Cache", "cache/index2/shared_cpu_list"},
+    {PREFIX "L1Cache", "cache/index0/shared_cpu_list"},
+    {PREFIX "Core", "topology/thread_siblings_list"},
+    {PREFIX "PU", NULL},
+};
+
+const char *hf_resource_name(int kind)
+{
+    return kinds[kind].name;
+}
+
+int hf_resource_named(const char *name)
+{
+    for (int kind = 0; kind < HF_RESOURCE_KINDS; kind++)
+        if (hf_info_says(name, kinds[kind].name) || hf_info_says(name, kinds[kind].name + strlen(PREFIX)))
+            return kind;
+    return -1;
+}
+
+/* An instance is named by its first CPU. */
+static int instance_of_cpu(int kind, int cpu)
+{
+    if (!kinds[kind].cpu_list)
+        return cpu;
+    char pattern[128], text[16];
+    snprintf(pattern, sizeof pattern, "/sys/devices/system/cpu/cpu%d/%s", cpu, kinds[kind].cpu_list);
+    glob_t found = {0};
+    FILE *file = glob(pattern, 0, NULL, &found) ? NULL : fopen(found.gl_pathv[0], "re");
+    globfree(&found);
+    if (!file)
+        return -1;
+    int first = fgets(text, sizeof text, file) ? (int)strtol(text, NULL, 10) : -1;
+    fclose(file);
+    return first;
+}
+
+int hf_resource_instance(int kind)
+{
+    cpu_set_t allowed;
+    if (kind == HF_RESOURCE_NODE)
+        return 0;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return -1;
+    int instance = -1;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &allowed))
+            continue;
+        int own = instance_of_cpu(kind, cpu);
+        if (own < 0 || (instance >= 0 && own != instance))
+            return -1;
+        instance = own;
+    }
+    return instance;
+}
+
+int hf_get_hw_resource_info(struct hf_info **info)
+{
+    *info = hf_info_new(NULL);
+    for (int kind = 0; kind < HF_RESOURCE_KINDS; kind++)
+        hf_info_put(*info, kinds[kind].name, hf_resource_instance(kind) >= 0 ? "true" : "false");
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,17 @@
+/* The calls on info objects. All may be made at any time. */
+#pragma once
+
+#include "libmpi/core/info.h"
+
+int hf_info_dup(const struct hf_info *model, struct hf_info **copy);
+int hf_info_free(struct hf_info **info);
+int hf_info_set(struct hf_info *info, const char *key, const char *value);
+int hf_info_delete(struct hf_info *info, const char *key);
+int hf_info_get_string(const struct hf_info *info, const char *key, int *room, char *value, int *found);
+int hf_info_get(const struct hf_info *info, const char *key, int length, char *value, int *found);
+int hf_info_get_valuelen(const struct hf_info *info, const char *key, int *length, int *found);
+int hf_info_get_nthkey(const struct hf_info *info, int index, char *key);
+
+/* Adds what is known so far of how this process was started. `argv` may be NULL. */
+void hf_info_describe_start(struct hf_info *info, int argc, char *const argv[]);
+int hf_info_create_env(int argc, char *const argv[], struct hf_info **info);
