@@ -1,6 +1,6 @@
-#include "libmpi/datatype/datatype.h"
-
 #include <stdio.h>
+
+#include "libmpi/datatype/plan.h"
 
 int hf_bad_buffer(const char *name, const void *buffer)
 {
@@ -42,4 +42,52 @@ void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from)
             hf_cursor_unpack(to, flat, step);
         }
     }
+}
+
+struct listing {
+    struct iovec *runs;
+    size_t count, capacity, bytes;
+};
+
+/* Both return false when the listing is full. */
+static inline bool list_run(struct listing *listing, char *start, size_t size)
+{
+    struct iovec *last = listing->count ? &listing->runs[listing->count - 1] : NULL;
+    if (last && hf_offset(last->iov_base, (MPI_Count)last->iov_len) == start)
+        last->iov_len += size;
+    else if (listing->count < listing->capacity)
+        listing->runs[listing->count++] = (struct iovec){start, size};
+    else
+        return false;
+    listing->bytes += size;
+    return true;
+}
+
+static bool list_range(struct listing *listing, const struct hf_plan *plan, MPI_Count position, MPI_Count size,
+                       const char *typed)
+{
+    MPI_Count index = hf_plan_seek(plan, position), skip = position - hf_plan_start_of(plan, index);
+    for (MPI_Count step; size; size -= step, skip = 0) {
+        struct hf_layout part = hf_plan_part(plan, index++);
+        step = HF_MIN(part.size - skip, size);
+        if (part.plan ? !list_range(listing, part.plan, skip, step, hf_offset(typed, part.offset))
+                      : !list_run(listing, hf_offset(typed, part.offset + skip), (size_t)step))
+            return false;
+    }
+    return true;
+}
+
+size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec *runs, size_t most_runs)
+{
+    struct listing listing = {.runs = runs, .capacity = most_runs};
+    size_t size = HF_MIN(most_bytes, cursor->size - cursor->position);
+    if (size && cursor->type) {
+        struct hf_plan all = hf_plan_of_cursor(cursor);
+        list_range(&listing, &all, (MPI_Count)cursor->position, (MPI_Count)size,
+                   hf_offset(cursor->base, cursor->type->layout.offset));
+    } else if (size) {
+        list_run(&listing, hf_offset(cursor->base, (MPI_Count)cursor->position), size);
+    }
+    cursor->position += listing.bytes;
+    return listing.count;
 }

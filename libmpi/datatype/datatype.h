@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string.h>
+#include <sys/uio.h>
 
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/integers.h"
@@ -51,15 +52,40 @@ enum hf_category {
     HF_PAIR = 1 << 7,
 };
 
+/* Where some bytes lie, in the order in which they are packed. */
+struct hf_layout {
+    MPI_Count offset; /* of the first byte */
+    MPI_Count size;
+    struct hf_plan *plan; /* NULL when they make one run */
+};
+
+/* The arguments that a type was made from, as MPI_Type_get_contents gives them. */
+struct hf_recipe {
+    int combiner;
+    MPI_Count integer_count, address_count, large_count, type_count;
+    int *integers;
+    MPI_Aint *addresses;
+    MPI_Count *large;
+    struct hf_datatype **types; /* retained; a predefined pair lists its two halves */
+};
+
 struct hf_datatype {
     struct hf_object object;
     MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
     bool committed;
-    bool dense; /* any number of elements make one run of bytes, in order, from the true lower bound */
-    enum hf_scalar scalar;
+    bool dense;            /* any number of elements make one run of bytes, in order, from the true lower bound */
+    enum hf_scalar scalar; /* this and the category are 0 for a derived type */
     enum hf_category category;
     struct hf_datatype *basic; /* the one predefined type that it is made of, or NULL if there are several */
-    struct hf_plan *plan;
+    struct hf_layout layout;
+    MPI_Count elements;      /* entries in the type map */
+    MPI_Count external_size; /* in external32 */
+    bool marked;             /* the bounds were set by resizing, and not by the data */
+    int alignment, nesting;
+    int handles; /* that the user has yet to free; 0 for the types that are never freed */
+    struct hf_recipe recipe;
+    void *serial; /* see serial.h */
+    size_t serial_size;
     char name[MPI_MAX_OBJECT_NAME];
 };
 
@@ -99,7 +125,7 @@ static inline struct hf_cursor hf_cursor_of_bytes(const void *bytes, size_t size
 static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count, const struct hf_datatype *type)
 {
     size_t size = (size_t)count * (size_t)type->size;
-    if (HF_LIKELY(type->dense))
+    if (HF_LIKELY(type->dense) || (count == 1 && !type->layout.plan))
         return hf_cursor_of_bytes(hf_offset(buffer, type->true_lower_bound), size);
     return (struct hf_cursor){(char *)buffer, type, 0, size};
 }
@@ -130,3 +156,7 @@ static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, 
 
 /* Copies what is left of `from`, as far as it fits. */
 void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from);
+
+/* Lists where the next `most_bytes` bytes lie, or as many as are left or as `most_runs` runs hold, and moves past them.
+ * Returns the number of runs. No memory is touched, so a cursor over the buffer NULL gives displacements. */
+size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec *runs, size_t most_runs);

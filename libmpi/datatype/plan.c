@@ -1,20 +1,183 @@
+/* Builds copy plans, in the simplest form that fits: touching runs merge, and evenly spaced parts become a loop. */
 #include "libmpi/datatype/plan.h"
 
-void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing)
+#include <stdlib.h>
+
+/* A list takes in the runs of a plan that has no more than this many, which saves a level when copying. */
+enum { MOST_INLINED_RUNS = 4 };
+
+int hf_narrow_count(__int128 value, MPI_Count *result)
 {
-    if (!size)
+    if (value > INT64_MAX || value < INT64_MIN)
+        return hf_fail(MPI_ERR_VALUE_TOO_LARGE, "the datatype's size or bounds do not fit in an MPI_Count");
+    *result = (MPI_Count)value;
+    return MPI_SUCCESS;
+}
+
+void hf_plan_release(struct hf_plan *plan)
+{
+    if (!plan || --plan->references)
         return;
-    const struct hf_datatype *type = cursor->type;
-    char *element = hf_offset(cursor->base, (MPI_Count)cursor->position / type->size * type->extent);
-    size_t skip = cursor->position % (size_t)type->size;
-    for (; size; element += type->extent) {
-        for (const struct hf_run *run = type->plan->runs; run < type->plan->runs + type->plan->run_count; run++) {
-            size_t skipped = HF_MIN(skip, run->size), step = HF_MIN(size, run->size - skipped);
-            char *typed = element + run->offset + skipped;
-            memcpy(packing ? flat : typed, packing ? typed : flat, step);
-            skip -= skipped;
-            flat += step;
-            size -= step;
-        }
+    for (MPI_Count i = 0; plan->inners && i < plan->count; i++)
+        hf_plan_release(plan->inners[i]);
+    hf_plan_release(plan->inner);
+    free(plan);
+}
+
+/* Sets a plan's bounds from those of its layout, once it is sure that they, and all distances between them, fit. */
+static int finish_plan(struct hf_plan *plan, MPI_Count offset, __int128 low, __int128 high)
+{
+    if (plan->depth > HF_DEEPEST_TYPE)
+        return hf_fail(MPI_ERR_TYPE, "the datatype's loops nest more than %d deep", HF_DEEPEST_TYPE);
+    MPI_Count unused;
+    HF_TRY(hf_narrow_count(low, &unused));
+    HF_TRY(hf_narrow_count(high, &unused));
+    HF_TRY(hf_narrow_count(high - low, &unused));
+    plan->low = (MPI_Count)(low - offset);
+    plan->high = (MPI_Count)(high - offset);
+    plan->references = 1;
+    return MPI_SUCCESS;
+}
+
+int hf_layout_shift(struct hf_layout *layout, __int128 displacement)
+{
+    if (!layout->size)
+        return MPI_SUCCESS;
+    MPI_Count unused;
+    HF_TRY(hf_narrow_count(displacement + hf_layout_low(*layout), &unused));
+    HF_TRY(hf_narrow_count(displacement + hf_layout_high(*layout), &unused));
+    layout->offset = (MPI_Count)(displacement + layout->offset);
+    return MPI_SUCCESS;
+}
+
+int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride)
+{
+    if (count == 1)
+        return MPI_SUCCESS;
+    struct hf_layout repeated = {0};
+    HF_TRY(hf_narrow_count((__int128)layout->size * count, &repeated.size));
+    if (repeated.size) {
+        __int128 last = (__int128)(count - 1) * stride;
+        struct hf_plan loop = hf_plan_loop(*layout, count, stride);
+        repeated.offset = layout->offset;
+        HF_TRY(finish_plan(&loop, layout->offset, hf_layout_low(*layout) + HF_MIN(last, 0),
+                           hf_layout_high(*layout) + HF_MAX(last, 0)));
+        if (loop.inner)
+            loop.inner->references++;
+        if (loop.inner || loop.stride != loop.part_size)
+            repeated.plan = hf_duplicate(&loop, sizeof loop);
     }
+    hf_plan_release(layout->plan);
+    *layout = repeated;
+    return MPI_SUCCESS;
+}
+
+static int append(struct hf_layout_list *list, struct hf_layout layout)
+{
+    struct hf_layout *last = list->count ? &list->parts[list->count - 1] : NULL;
+    if (last && !last->plan && !layout.plan && last->offset + last->size == layout.offset)
+        return hf_narrow_count((__int128)last->size + layout.size, &last->size);
+    if (list->count == list->capacity) {
+        size_t capacity = HF_MAX(2 * list->capacity, 8);
+        struct hf_layout *parts = reallocarray(list->parts, capacity, sizeof *parts);
+        if (!parts)
+            return hf_out_of_memory(capacity * sizeof *parts);
+        list->parts = parts;
+        list->capacity = capacity;
+    }
+    list->parts[list->count++] = hf_layout_retain(layout);
+    return MPI_SUCCESS;
+}
+
+int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout)
+{
+    if (!layout.plan || layout.plan->depth > 1 || layout.plan->count > MOST_INLINED_RUNS)
+        return layout.size ? append(list, layout) : MPI_SUCCESS;
+    for (MPI_Count i = 0; i < layout.plan->count; i++) {
+        struct hf_layout run = hf_plan_part(layout.plan, i);
+        run.offset += layout.offset;
+        HF_TRY(append(list, run));
+    }
+    return MPI_SUCCESS;
+}
+
+/* What the parts of a list have in common. */
+struct survey {
+    bool same_size, same_plan, same_stride;
+    int depth;
+    __int128 size, stride;
+    MPI_Count low, high;
+};
+
+static struct survey survey_of(const struct hf_layout *parts, size_t count)
+{
+    struct survey survey = {true, true, true, .low = INT64_MAX, .high = INT64_MIN};
+    for (size_t i = 0; i < count; i++) {
+        __int128 stride = i ? (__int128)parts[i].offset - parts[i - 1].offset : 0;
+        survey.same_size &= parts[i].size == parts[0].size;
+        survey.same_plan &= parts[i].plan == parts[0].plan;
+        survey.same_stride &= i < 2 || stride == survey.stride;
+        survey.stride = stride;
+        survey.size += parts[i].size;
+        survey.depth = HF_MAX(survey.depth, parts[i].plan ? parts[i].plan->depth : 0);
+        survey.low = HF_MIN(survey.low, hf_layout_low(parts[i]));
+        survey.high = HF_MAX(survey.high, hf_layout_high(parts[i]));
+    }
+    return survey;
+}
+
+/* Copies `head` to the heap, with the arrays that the parts need behind it. */
+static int tabulate(const struct hf_plan *head, const struct hf_layout *parts, const struct survey *survey,
+                    struct hf_plan **result)
+{
+    size_t count = (size_t)head->count, starts = survey->same_size ? 0 : count + 1;
+    size_t bytes = sizeof *head + (count + starts) * sizeof(MPI_Count) + !survey->same_plan * count * sizeof head;
+    struct hf_plan *plan = *result = malloc(bytes);
+    if (!plan)
+        return hf_out_of_memory(bytes);
+    *plan = *head;
+    plan->offsets = (MPI_Count *)(plan + 1);
+    if (survey->same_size) {
+        plan->part_size = parts[0].size;
+    } else {
+        plan->starts = plan->offsets + count;
+        plan->starts[0] = 0;
+    }
+    if (survey->same_plan)
+        plan->inner = hf_layout_retain(parts[0]).plan;
+    else
+        plan->inners = (struct hf_plan **)(plan->offsets + count + starts);
+    for (size_t i = 0; i < count; i++) {
+        plan->offsets[i] = parts[i].offset - parts[0].offset;
+        if (plan->starts)
+            plan->starts[i + 1] = plan->starts[i] + parts[i].size;
+        if (plan->inners)
+            plan->inners[i] = hf_layout_retain(parts[i]).plan;
+    }
+    return MPI_SUCCESS;
+}
+
+int hf_layout_list_join(const struct hf_layout_list *list, struct hf_layout *joined)
+{
+    *joined = (struct hf_layout){0};
+    if (!list->count)
+        return MPI_SUCCESS;
+    struct survey survey = survey_of(list->parts, list->count);
+    struct hf_plan head = {.depth = survey.depth + (list->count > 1), .count = (MPI_Count)list->count};
+    HF_TRY(finish_plan(&head, list->parts[0].offset, survey.low, survey.high));
+    if (survey.same_size && survey.same_plan && survey.same_stride) {
+        *joined = hf_layout_retain(list->parts[0]);
+        return hf_layout_repeat(joined, head.count, (MPI_Count)survey.stride);
+    }
+    joined->offset = list->parts[0].offset;
+    HF_TRY(hf_narrow_count(survey.size, &joined->size));
+    return tabulate(&head, list->parts, &survey, &joined->plan);
+}
+
+void hf_layout_list_clear(struct hf_layout_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        hf_plan_release(list->parts[i].plan);
+    free(list->parts);
+    *list = (struct hf_layout_list){0};
 }

@@ -1,12 +1,107 @@
-/* A datatype's copy plan: the runs of bytes in one element, in type-map order. */
+/* Copy plans. A plan is a sequence of parts, each a run of bytes or another plan, so a type's plan grows with its
+ * constructors' arguments and not with its data. Plans never change, and types share them. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
 
+/* Types and plans are walked recursively, so their depth has a limit. */
+enum { HF_DEEPEST_TYPE = 10000 };
+
+/* Offsets count from the first byte of the first part. An array is NULL when the field beside it serves every part. */
 struct hf_plan {
-    size_t run_count;
-    struct hf_run {
-        MPI_Count offset;
-        size_t size;
-    } runs[2];
+    size_t references;
+    int depth;           /* 1 when every part is a run */
+    MPI_Count low, high; /* the bytes lie from `low` to just below `high` */
+    MPI_Count count;     /* at least 2 */
+    MPI_Count stride, *offsets;
+    MPI_Count part_size, *starts; /* each part's position in the packed form, and then the end */
+    struct hf_plan *inner, **inners;
 };
+
+static inline MPI_Count hf_plan_start_of(const struct hf_plan *plan, MPI_Count index)
+{
+    return plan->starts ? plan->starts[index] : index * plan->part_size;
+}
+
+static inline struct hf_layout hf_plan_part(const struct hf_plan *plan, MPI_Count index)
+{
+    return (struct hf_layout){plan->offsets ? plan->offsets[index] : index * plan->stride,
+                              plan->starts ? plan->starts[index + 1] - plan->starts[index] : plan->part_size,
+                              plan->inners ? plan->inners[index] : plan->inner};
+}
+
+/* The index of the part that holds a position of the packed form. */
+static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count position)
+{
+    if (!position)
+        return 0;
+    if (!plan->starts)
+        return position / plan->part_size;
+    MPI_Count first = 0;
+    for (MPI_Count left = plan->count; left > 1; left -= left / 2)
+        if (plan->starts[first + left / 2] <= position)
+            first += left / 2;
+    return first;
+}
+
+/* A loop over `part` that holds no reference and has no bounds. Where `part` is a loop that it continues, the two
+ * become one. */
+static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count, MPI_Count stride)
+{
+    const struct hf_plan *inner = part.plan;
+    if (inner && !inner->offsets && (__int128)inner->count * inner->stride == stride)
+        return (struct hf_plan){.depth = inner->depth,
+                                .count = count * inner->count,
+                                .stride = inner->stride,
+                                .part_size = inner->part_size,
+                                .inner = inner->inner};
+    return (struct hf_plan){.depth = inner ? inner->depth + 1 : 1,
+                            .count = count,
+                            .stride = stride,
+                            .part_size = part.size,
+                            .inner = part.plan};
+}
+
+/* All of a cursor's elements, which must have bytes, from the first byte of the first. */
+static inline struct hf_plan hf_plan_of_cursor(const struct hf_cursor *cursor)
+{
+    const struct hf_datatype *type = cursor->type;
+    return hf_plan_loop(type->layout, (MPI_Count)cursor->size / type->size, type->extent);
+}
+
+static inline struct hf_layout hf_layout_retain(struct hf_layout layout)
+{
+    if (layout.plan)
+        layout.plan->references++;
+    return layout;
+}
+
+void hf_plan_release(struct hf_plan *plan);
+
+static inline MPI_Count hf_layout_low(struct hf_layout layout)
+{
+    return layout.offset + (layout.plan ? layout.plan->low : 0);
+}
+
+static inline MPI_Count hf_layout_high(struct hf_layout layout)
+{
+    return layout.offset + (layout.plan ? layout.plan->high : layout.size);
+}
+
+/* Stores a size or an address that was worked out in 128 bits, or fails if it does not fit. */
+int hf_narrow_count(__int128 value, MPI_Count *result);
+
+/* These change a layout in place. It holds one reference to its plan before and after, even on an error. */
+int hf_layout_shift(struct hf_layout *layout, __int128 displacement);
+int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride);
+
+/* Joins layouts end to end in the packed form. All zeroes is an empty list. */
+struct hf_layout_list {
+    struct hf_layout *parts;
+    size_t count, capacity;
+};
+
+/* The list takes references of its own. */
+int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout);
+int hf_layout_list_join(const struct hf_layout_list *list, struct hf_layout *joined);
+void hf_layout_list_clear(struct hf_layout_list *list);

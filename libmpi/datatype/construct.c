@@ -1,0 +1,140 @@
+/* The constructors that repeat, list and resize. */
+#include <stdlib.h>
+
+#include "libmpi/datatype/calls.h"
+#include "libmpi/datatype/recipe.h"
+#include "libmpi/runtime/attribute.h"
+
+static struct hf_shape block_of(const struct hf_datatype *type, MPI_Count length)
+{
+    return hf_shape_repeat(hf_shape_of(type), length, type->extent);
+}
+
+int hf_type_contiguous(MPI_Count count, struct hf_datatype *old, struct hf_datatype **type, bool large)
+{
+    const struct hf_argument arguments[] = {HF_SCALAR_ARGUMENT(hf_count_slot(large), count)};
+    return hf_type_make(block_of(old, count), HF_MADE_FROM(MPI_COMBINER_CONTIGUOUS, arguments, old), type);
+}
+
+int hf_type_vector(int combiner, MPI_Count count, MPI_Count length, MPI_Count stride, struct hf_datatype *old,
+                   struct hf_datatype **type, bool large)
+{
+    if (length < 0)
+        return hf_bad_value(MPI_ERR_ARG, "blocklength", length, "at least 0");
+    bool in_bytes = combiner == MPI_COMBINER_HVECTOR;
+    const struct hf_argument arguments[] = {
+        HF_SCALAR_ARGUMENT(hf_count_slot(large), count),
+        HF_SCALAR_ARGUMENT(hf_count_slot(large), length),
+        HF_SCALAR_ARGUMENT(in_bytes ? hf_address_slot(large) : hf_count_slot(large), stride),
+    };
+    struct hf_shape shape =
+        hf_shape_repeat(block_of(old, length), count, (__int128)stride * (in_bytes ? 1 : old->extent));
+    return hf_type_make(shape, HF_MADE_FROM(combiner, arguments, old), type);
+}
+
+/* The arguments of the five constructors that list blocks. */
+struct blocks {
+    int combiner;
+    bool large;
+    MPI_Count count;
+    struct hf_integers lengths, displacements;
+    MPI_Count length_count, type_count; /* each is 1 if all blocks share a value, and otherwise `count` */
+    struct hf_datatype *const *types;
+};
+
+static bool counts_in_bytes(int combiner)
+{
+    return combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK;
+}
+
+static struct hf_shape shape_of_blocks(const struct blocks *blocks)
+{
+    /* Blocks that are alike share a plan, which lets evenly spaced ones become a loop. */
+    struct hf_shape_list list = {0};
+    struct hf_shape block = {0};
+    const struct hf_datatype *block_type = NULL;
+    MPI_Count block_length = 0;
+    if (blocks->combiner != MPI_COMBINER_STRUCT)
+        list.sum.basic = blocks->types[0]->basic;
+    for (MPI_Count i = 0; i < blocks->count && !list.sum.error; i++) {
+        const struct hf_datatype *old = blocks->types[blocks->type_count == 1 ? 0 : i];
+        MPI_Count length = hf_integer_at(blocks->lengths, blocks->length_count == 1 ? 0 : i);
+        if (old != block_type || length != block_length) {
+            hf_plan_release(block.layout.plan);
+            block = block_of(block_type = old, block_length = length);
+        }
+        __int128 displacement = hf_integer_at(blocks->displacements, i);
+        hf_shape_list_add(&list, hf_shape_copy(&block),
+                          displacement * (counts_in_bytes(blocks->combiner) ? 1 : old->extent));
+    }
+    hf_plan_release(block.layout.plan);
+    return hf_shape_list_finish(&list);
+}
+
+static int make_blocks(struct blocks blocks, struct hf_datatype **type)
+{
+    for (MPI_Count i = 0; i < blocks.length_count; i++)
+        if (hf_integer_at(blocks.lengths, i) < 0)
+            return hf_fail(MPI_ERR_ARG, "the length of block %lld is %lld, but must be at least 0", (long long)i,
+                           (long long)hf_integer_at(blocks.lengths, i));
+    enum hf_slot slot = hf_count_slot(blocks.large);
+    const struct hf_argument arguments[] = {
+        HF_SCALAR_ARGUMENT(slot, blocks.count),
+        {slot, blocks.length_count, blocks.lengths},
+        {counts_in_bytes(blocks.combiner) ? hf_address_slot(blocks.large) : slot, blocks.count, blocks.displacements},
+    };
+    struct hf_construction construction = {blocks.combiner, arguments, HF_COUNT_OF(arguments), blocks.types,
+                                           blocks.type_count};
+    return hf_type_make(shape_of_blocks(&blocks), construction, type);
+}
+
+int hf_type_indexed(int combiner, MPI_Count count, struct hf_integers lengths, struct hf_integers displacements,
+                    struct hf_datatype *old, struct hf_datatype **type, bool large)
+{
+    return make_blocks((struct blocks){combiner, large, count, lengths, displacements, count, 1, &old}, type);
+}
+
+int hf_type_indexed_block(int combiner, MPI_Count count, MPI_Count length, struct hf_integers displacements,
+                          struct hf_datatype *old, struct hf_datatype **type, bool large)
+{
+    return make_blocks((struct blocks){combiner, large, count, HF_INTEGERS(&length), displacements, 1, 1, &old}, type);
+}
+
+int hf_type_create_struct(MPI_Count count, struct hf_integers lengths, struct hf_integers displacements,
+                          const MPI_Datatype *handles, struct hf_datatype **type, bool large)
+{
+    struct hf_datatype **types = calloc((size_t)count + 1, sizeof *types);
+    if (!types)
+        return hf_out_of_memory((size_t)count * sizeof *types);
+    int error = MPI_SUCCESS;
+    for (MPI_Count i = 0; i < count && !error; i++)
+        if (!(types[i] = hf_object_from(handles[i], HF_KIND_DATATYPE)))
+            error = hf_fail(MPI_ERR_TYPE, "array_of_types[%lld] is not a datatype", (long long)i);
+    if (!error)
+        error = make_blocks(
+            (struct blocks){MPI_COMBINER_STRUCT, large, count, lengths, displacements, count, count, types}, type);
+    free(types);
+    return error;
+}
+
+int hf_type_create_resized(struct hf_datatype *old, MPI_Count lower_bound, MPI_Count extent, struct hf_datatype **type,
+                           bool large)
+{
+    const struct hf_argument arguments[] = {HF_SCALAR_ARGUMENT(hf_address_slot(large), lower_bound),
+                                            HF_SCALAR_ARGUMENT(hf_address_slot(large), extent)};
+    return hf_type_make(hf_shape_resize(hf_shape_of(old), lower_bound, extent),
+                        HF_MADE_FROM(MPI_COMBINER_RESIZED, arguments, old), type);
+}
+
+int hf_type_dup(struct hf_datatype *old, struct hf_datatype **type)
+{
+    HF_TRY(hf_type_make(hf_shape_of(old), (struct hf_construction){MPI_COMBINER_DUP, NULL, 0, &old, 1}, type));
+    (*type)->committed = old->committed;
+    int error = hf_attributes_copy(&old->object, &(*type)->object);
+    if (error) {
+        hf_attributes_delete(&(*type)->object);
+        hf_release(*type);
+        *type = NULL;
+    }
+    return error;
+}

@@ -1,0 +1,112 @@
+#include "libmpi/datatype/external32.h"
+
+#include <float.h>
+
+#include "libmpi/datatype/signature.h"
+
+_Static_assert(sizeof(long double) == 16, "a long double must take as much room as its external form");
+
+enum { LITTLE_ENDIAN_HOST = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ };
+
+#if LDBL_MANT_DIG == 113
+typedef long double quadruple;
+#else
+typedef __float128 quadruple;
+#endif
+
+struct conversion {
+    struct hf_cursor native;
+    unsigned char *external;
+    bool packing;
+};
+
+/* A real number, an integer, or half of a complex number. */
+struct number {
+    size_t native_size, external_size;
+    bool is_long_double, is_signed;
+};
+
+static struct number number_in(const struct hf_datatype *basic)
+{
+    size_t halves = basic->category == HF_COMPLEX ? 2 : 1;
+    return (struct number){(size_t)basic->size / halves, (size_t)basic->external_size / halves,
+                           basic->scalar == HF_LONG_DOUBLE || basic->scalar == HF_COMPLEX_LONG_DOUBLE,
+                           basic == HF_TYPE(MPI_LONG)};
+}
+
+/* Where a native number keeps the byte that is `significance` places from its lowest. */
+static size_t native_byte(const struct number *number, size_t significance)
+{
+    return LITTLE_ENDIAN_HOST ? significance : number->native_size - 1 - significance;
+}
+
+static void export_number(const struct number *number, unsigned char *native, unsigned char *external)
+{
+    if (number->is_long_double) {
+        long double value;
+        memcpy(&value, native, sizeof value);
+        memcpy(native, &(quadruple){value}, sizeof value);
+    }
+    for (size_t i = 0; i < number->external_size; i++)
+        external[number->external_size - 1 - i] = native[native_byte(number, i)];
+}
+
+static void import_number(const struct number *number, unsigned char *native, const unsigned char *external)
+{
+    unsigned char extension = number->is_signed && external[0] & 0x80 ? 0xff : 0;
+    for (size_t i = 0; i < number->native_size; i++)
+        native[native_byte(number, i)] =
+            i < number->external_size ? external[number->external_size - 1 - i] : extension;
+    if (number->is_long_double) {
+        quadruple wide;
+        memcpy(&wide, native, sizeof wide);
+        long double value = (long double)wide;
+        memset(native, 0, sizeof value);
+        memcpy(native, &value, LDBL_MANT_DIG == 64 ? 10 : sizeof value);
+    }
+}
+
+/* Not inlined, so that the recursion below does not carry the buffer. */
+__attribute__((noinline)) static void convert_basic(struct conversion *conversion, const struct hf_datatype *basic,
+                                                    size_t bytes)
+{
+    struct number number = number_in(basic);
+    unsigned char flat[4 * HF_KIB];
+    for (size_t step; bytes; bytes -= step) {
+        step = HF_MIN(bytes, sizeof flat);
+        if (conversion->packing)
+            hf_cursor_pack(&conversion->native, flat, step);
+        for (size_t at = 0; at < step; at += number.native_size, conversion->external += number.external_size) {
+            if (conversion->packing)
+                export_number(&number, flat + at, conversion->external);
+            else
+                import_number(&number, flat + at, conversion->external);
+        }
+        if (!conversion->packing)
+            hf_cursor_unpack(&conversion->native, flat, step);
+    }
+}
+
+static void convert(struct conversion *conversion, struct hf_member data)
+{
+    if (!data.type->size)
+        return;
+    if (data.type->basic && data.type->basic->category != HF_PAIR) {
+        convert_basic(conversion, data.type->basic, (size_t)(data.count * data.type->size));
+        return;
+    }
+    for (MPI_Count element = 0; element < data.count; element++)
+        for (MPI_Count i = 0; i < data.type->recipe.type_count; i++)
+            convert(conversion, hf_member_of(data.type, i));
+}
+
+void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external)
+{
+    convert(&(struct conversion){hf_cursor_of(buffer, count, type), external, true}, (struct hf_member){type, count});
+}
+
+void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external)
+{
+    convert(&(struct conversion){hf_cursor_of(buffer, count, type), (void *)external, false},
+            (struct hf_member){type, count});
+}

@@ -1,0 +1,47 @@
+/* What users do with a type once it is made: commit, name and free it. */
+#include "libmpi/datatype/calls.h"
+#include "libmpi/runtime/attribute.h"
+
+struct hf_datatype *hf_type_give(struct hf_datatype *type)
+{
+    if (!hf_type_is_predefined(type)) {
+        type->handles++;
+        hf_retain(type);
+    }
+    return type;
+}
+
+int hf_type_commit(struct hf_datatype **type)
+{
+    /* The plan was compiled along with the type, from those of its parts. */
+    (*type)->committed = true;
+    return MPI_SUCCESS;
+}
+
+int hf_type_free(struct hf_datatype **type)
+{
+    if (!(*type)->handles)
+        return hf_fail(MPI_ERR_TYPE, "datatype %s", hf_type_is_predefined(*type) ? "is predefined" : "has been freed");
+    if ((*type)->handles == 1)
+        HF_TRY(hf_attributes_delete(&(*type)->object));
+    (*type)->handles--;
+    hf_release(*type);
+    *type = NULL;
+    return MPI_SUCCESS;
+}
+
+int hf_type_set_name(struct hf_datatype *type, const char *name)
+{
+    size_t length = strnlen(name, sizeof type->name - 1);
+    while (length && name[length - 1] == ' ')
+        length--;
+    memcpy(type->name, name, length);
+    type->name[length] = '\0';
+    return MPI_SUCCESS;
+}
+
+int hf_type_get_name(const struct hf_datatype *type, char *name, int *length)
+{
+    *length = (int)(stpcpy(name, type ? type->name : "MPI_DATATYPE_NULL") - name);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,155 @@
+#include "libmpi/datatype/shape.h"
+
+#include <stdlib.h>
+
+struct hf_shape hf_shape_of(const struct hf_datatype *type)
+{
+    return (struct hf_shape){
+        .layout = hf_layout_retain(type->layout),
+        .elements = type->elements,
+        .external_size = type->external_size,
+        .alignment = type->alignment,
+        .basic = type->basic,
+        .marked = type->marked,
+        .lower_marker = type->lower_bound,
+        .upper_marker = type->lower_bound + type->extent,
+    };
+}
+
+struct hf_shape hf_shape_copy(const struct hf_shape *shape)
+{
+    hf_layout_retain(shape->layout);
+    return *shape;
+}
+
+static int move_markers(struct hf_shape *shape, __int128 lower_by, __int128 upper_by)
+{
+    if (!shape->marked)
+        return MPI_SUCCESS;
+    HF_TRY(hf_narrow_count(shape->lower_marker + lower_by, &shape->lower_marker));
+    return hf_narrow_count(shape->upper_marker + upper_by, &shape->upper_marker);
+}
+
+struct hf_shape hf_shape_shift(struct hf_shape shape, __int128 displacement)
+{
+    if (!shape.error)
+        shape.error = hf_layout_shift(&shape.layout, displacement);
+    if (!shape.error)
+        shape.error = move_markers(&shape, displacement, displacement);
+    return shape;
+}
+
+static int repeat(struct hf_shape *shape, MPI_Count count, __int128 wide_stride)
+{
+    MPI_Count stride = 0;
+    if (count > 1)
+        HF_TRY(hf_narrow_count(wide_stride, &stride));
+    HF_TRY(hf_layout_repeat(&shape->layout, count, stride));
+    /* Neither of these is larger than the size, which has just been found to fit. */
+    shape->elements *= count;
+    shape->external_size *= count;
+    if (!count)
+        *shape = (struct hf_shape){.basic = shape->basic};
+    __int128 last = (__int128)(count - 1) * stride;
+    return move_markers(shape, HF_MIN(last, 0), HF_MAX(last, 0));
+}
+
+struct hf_shape hf_shape_repeat(struct hf_shape shape, MPI_Count count, __int128 stride)
+{
+    if (!shape.error)
+        shape.error = repeat(&shape, count, stride);
+    return shape;
+}
+
+struct hf_shape hf_shape_resize(struct hf_shape shape, MPI_Count lower_bound, __int128 extent)
+{
+    shape.marked = true;
+    shape.lower_marker = lower_bound;
+    if (!shape.error)
+        shape.error = hf_narrow_count(lower_bound + extent, &shape.upper_marker);
+    return shape;
+}
+
+static int add(struct hf_shape_list *list, const struct hf_shape *shape)
+{
+    struct hf_shape *sum = &list->sum;
+    HF_TRY(shape->error);
+    if (!sum->layout.size)
+        sum->basic = shape->basic;
+    else if (shape->layout.size && shape->basic != sum->basic)
+        sum->basic = NULL;
+    HF_TRY(hf_narrow_count((__int128)sum->layout.size + shape->layout.size, &sum->layout.size));
+    sum->elements += shape->elements;
+    sum->external_size += shape->external_size;
+    sum->alignment = HF_MAX(sum->alignment, shape->alignment);
+    if (shape->marked) {
+        sum->lower_marker = sum->marked ? HF_MIN(sum->lower_marker, shape->lower_marker) : shape->lower_marker;
+        sum->upper_marker = sum->marked ? HF_MAX(sum->upper_marker, shape->upper_marker) : shape->upper_marker;
+        sum->marked = true;
+    }
+    return hf_layout_list_add(&list->layouts, shape->layout);
+}
+
+void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement)
+{
+    shape = hf_shape_shift(shape, displacement);
+    if (!list->sum.error)
+        list->sum.error = add(list, &shape);
+    hf_plan_release(shape.layout.plan);
+}
+
+struct hf_shape hf_shape_list_finish(struct hf_shape_list *list)
+{
+    if (!list->sum.error)
+        list->sum.error = hf_layout_list_join(&list->layouts, &list->sum.layout);
+    hf_layout_list_clear(&list->layouts);
+    return list->sum;
+}
+
+int hf_shape_apply(const struct hf_shape *shape, struct hf_datatype *type)
+{
+    type->layout = shape->layout;
+    HF_TRY(shape->error);
+    type->size = shape->layout.size;
+    type->elements = shape->elements;
+    type->external_size = shape->external_size;
+    type->alignment = HF_MAX(shape->alignment, 1);
+    type->basic = shape->basic;
+    type->marked = shape->marked;
+    type->true_lower_bound = hf_layout_low(shape->layout);
+    type->true_extent = hf_layout_high(shape->layout) - type->true_lower_bound;
+    /* Without markers the bounds are the data's, with the extent rounded up to the strictest alignment. */
+    __int128 padded = ((__int128)type->true_extent + type->alignment - 1) & -type->alignment;
+    type->lower_bound = shape->marked ? shape->lower_marker : type->true_lower_bound;
+    MPI_Count upper_bound;
+    HF_TRY(hf_narrow_count(shape->marked ? shape->upper_marker : type->lower_bound + padded, &upper_bound));
+    HF_TRY(hf_narrow_count((__int128)upper_bound - type->lower_bound, &type->extent));
+    type->dense = !shape->layout.plan && type->extent == type->size;
+    return MPI_SUCCESS;
+}
+
+static void destroy(struct hf_object *object)
+{
+    struct hf_datatype *type = HF_CONTAINER(object, struct hf_datatype, object);
+    for (MPI_Count i = 0; i < type->recipe.type_count; i++)
+        hf_release(type->recipe.types[i]);
+    free(type->recipe.types);
+    free(type->recipe.integers);
+    free(type->recipe.addresses);
+    free(type->recipe.large);
+    free(type->serial);
+    hf_plan_release(type->layout.plan);
+    free(type);
+}
+
+int hf_type_from_shape(struct hf_shape shape, struct hf_datatype **type)
+{
+    struct hf_datatype *made = hf_allocate(sizeof *made);
+    hf_object_init(&made->object, HF_KIND_DATATYPE, destroy);
+    made->handles = 1;
+    int error = hf_shape_apply(&shape, made);
+    if (error)
+        hf_release(made);
+    *type = error ? NULL : made;
+    return error;
+}

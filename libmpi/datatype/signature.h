@@ -1,0 +1,19 @@
+/* A type's signature, which is the sequence of its basic types, read from its recipe one level at a time. */
+#pragma once
+
+#include "libmpi/datatype/datatype.h"
+
+struct hf_member {
+    const struct hf_datatype *type;
+    MPI_Count count;
+};
+
+/* A type that has bytes is `recipe.type_count` members in a row; with none, it is one basic element. */
+static inline struct hf_member hf_member_of(const struct hf_datatype *type, MPI_Count index)
+{
+    const struct hf_recipe *recipe = &type->recipe;
+    const struct hf_datatype *member = recipe->types[index];
+    if (recipe->combiner == MPI_COMBINER_STRUCT)
+        return (struct hf_member){member, recipe->large ? recipe->large[1 + index] : recipe->integers[1 + index]};
+    return (struct hf_member){member, recipe->combiner == MPI_COMBINER_NAMED ? 1 : type->size / member->size};
+}
