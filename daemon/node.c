@@ -11,11 +11,6 @@ static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *pac
     hf_network_transmit(to, packet, repeat);
 }
 
-static void hang_up(HF_UNUSED void *context, uint64_t node)
-{
-    hf_network_hang_up(node);
-}
-
 static void view_changed(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
                          HF_UNUSED const struct hf_view *now)
 {
@@ -68,8 +63,8 @@ static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason))
 {
-    static const struct hf_cluster_actions actions = {transmit, hang_up,   view_changed, standing_changed,
-                                                      on_fact,  on_parcel, decided,      find_proc};
+    static const struct hf_cluster_actions actions = {transmit,  view_changed, standing_changed, on_fact,
+                                                      on_parcel, decided,      find_proc};
     static uv_timer_t ticker;
     static uv_prepare_t prepare;
     standing_listener = on_standing;

@@ -1,6 +1,7 @@
 #include "daemon/net/link.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -82,6 +83,7 @@ static int read_records(struct hf_link *link)
         if (got <= 0)
             return failure(link, got);
         link->input.size += (size_t)got;
+        link->unanswered_since_ms = 0;
         int cause = deliver(link);
         if (cause)
             return cause;
@@ -149,8 +151,21 @@ void hf_link_write(struct hf_link *link, struct hf_buffer *packets)
 {
     hf_buffer_append(&link->output, hf_buffer_data(packets), packets->size);
     hf_buffer_consume(packets, packets->size);
+    if (!link->unanswered_since_ms)
+        link->unanswered_since_ms = hf_now_ms();
     if (!(link->events & UV_WRITABLE))
         flush(link);
+}
+
+bool hf_link_is_stalled(struct hf_link *link, uint64_t limit_ms)
+{
+    struct tcp_info info;
+    if (!link->unanswered_since_ms || hf_now_ms() - link->unanswered_since_ms < limit_ms ||
+        getsockopt(link->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}))
+        return false;
+    if (!info.tcpi_unacked && !info.tcpi_probes)
+        link->unanswered_since_ms = 0;
+    return (info.tcpi_retransmits || info.tcpi_probes) && info.tcpi_last_ack_recv >= limit_ms;
 }
 
 static void on_closed(uv_handle_t *handle)

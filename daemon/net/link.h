@@ -28,6 +28,7 @@ struct hf_link {
 
     const struct hf_link_handler *handler;
     int fd, events;
+    uint64_t unanswered_since_ms; /* when it was first written to after the last read, or 0 */
     uv_poll_t poll;
     struct ssl_st *ssl;
     struct hf_buffer input, output;
@@ -38,5 +39,8 @@ struct hf_link *hf_link_open(int fd, const char *dialled_address, const struct h
 
 /* Moves framed packets to an established link, and writes what it can. It never calls the handler. */
 void hf_link_write(struct hf_link *link, struct hf_buffer *packets);
+
+/* Whether the other kernel has acknowledged nothing for this long, in spite of retransmissions. */
+bool hf_link_is_stalled(struct hf_link *link, uint64_t limit_ms);
 
 void hf_link_close(struct hf_link *link);

@@ -108,11 +108,14 @@ static void on_broken(struct hf_link *link, int cause)
     peer->last_cause = cause;
     if (link_to(peer))
         return;
-    if (was_up)
-        peer->probes_left = PROBES_AFTER_CLOSE;
-    if (cause == ECONNREFUSED && peer->probes_left) {
+    /* A link that timed out says nothing about the daemon at its other end. */
+    if (cause == ECONNRESET || cause == EPIPE)
+        peer->probes_left = was_up ? PROBES_AFTER_CLOSE : peer->probes_left;
+    else if (cause != ECONNREFUSED)
         peer->probes_left = 0;
-        hf_cluster_refused(hf_daemon_cluster(), peer->member->id);
+    if (cause == ECONNREFUSED && *peer->address) {
+        hf_cluster_refused(hf_daemon_cluster(), peer->member->id, peer->probes_left);
+        peer->probes_left = 0;
     }
     if (!hf_list_empty(&peer->links))
         return;
@@ -212,11 +215,8 @@ void hf_network_flush(void)
     }
 }
 
-void hf_network_hang_up(uint64_t node)
+static void hang_up(struct peer *peer)
 {
-    struct peer *peer = hf_map_get(&peers, node);
-    if (!peer)
-        return;
     HF_LIST_EACH (link, &peer->links, struct hf_link, siblings)
         close_link(link);
     hf_buffer_clear(&peer->packets);
@@ -250,12 +250,16 @@ void hf_network_tick(void)
     struct peer *stale = NULL;
     HF_MAP_EACH (peer, &peers, struct peer) {
         expire_handshakes(&peer->links, hf_now_ms());
+        /* TCP waits ever longer between retransmissions; a new dial notices a healed network sooner. */
+        struct hf_link *link = link_to(peer);
+        if (link && hf_link_is_stalled(link, hf_daemon.cluster->settings.node_timeout_ms / 3))
+            hang_up(peer);
         if (!hf_cluster_member(hf_daemon.cluster, peer->member->id) &&
             hf_now_ms() - peer->used_ms > 2 * hf_daemon.cluster->settings.node_timeout_ms)
             stale = peer;
     }
     if (stale) {
-        hf_network_hang_up(stale->member->id);
+        hang_up(stale);
         hf_map_remove(&peers, stale->member->id);
         hf_list_remove(&stale->unflushed);
         hf_message_free(stale->member);

@@ -12,7 +12,6 @@ bool hf_network_start(const char *address);
 void hf_network_transmit(uint64_t to, const Hf__Packet *packet, bool repeat);
 void hf_network_flush(void);
 
-void hf_network_hang_up(uint64_t node);
 void hf_network_tick(void);
 
 /* The address at which a node has been reached, or NULL. */

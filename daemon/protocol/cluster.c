@@ -58,6 +58,16 @@ void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view)
     hf_membership_found(cluster->membership, view);
 }
 
+void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_t member)
+{
+    hf_membership_join(cluster->membership, self, member);
+}
+
+const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id)
+{
+    return hf_membership_verdict_on(cluster->membership, id);
+}
+
 uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster)
 {
     return HF_MAX(HF_MIN(cluster->settings.node_timeout_ms / TICKS_PER_TIMEOUT, LONGEST_TICK_MS), 1);
@@ -84,9 +94,9 @@ void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Pac
         file_letter(cluster, from, hf_message_decode(&hf__parcel__descriptor, packet->parcel));
 }
 
-void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node)
+void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close)
 {
-    hf_membership_refused(cluster->membership, node);
+    hf_membership_refused(cluster->membership, node, after_close);
 }
 
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel)

@@ -22,8 +22,6 @@ enum hf_fate { HF_FATE_ALIVE, HF_FATE_LOST, HF_FATE_FINALIZED };
 struct hf_cluster_actions {
     /* A `repeat` may be dropped if earlier packets are still waiting to leave. */
     void (*transmit)(void *context, uint64_t to, const Hf__Packet *packet, bool repeat);
-    /* Drop any link to this daemon, so that the next packet dials again. */
-    void (*hang_up)(void *context, uint64_t node);
 
     void (*view_changed)(void *context, const struct hf_view *before, const struct hf_view *now);
     void (*standing_changed)(void *context, enum hf_standing standing, const char *reason);
@@ -69,14 +67,17 @@ void hf_cluster_set_time(struct hf_cluster *cluster, uint64_t now_ms);
 /* Starts as a member of the first view. */
 void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view);
 
+/* Or asks a member to let it in. Repeat this, with any members, until there is a view. */
+void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_t member);
+
 /* Call every hf_cluster_tick_ms. */
 void hf_cluster_tick(struct hf_cluster *cluster);
 uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster);
 
 void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
 
-/* An established link to the daemon closed, and its port then refused a connection. */
-void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node);
+/* The daemon's port refused a connection. Only `after_close` of an established link does that prove it dead. */
+void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close);
 
 /* Call after each batch of events: delivers what they brought, and sends what follows from it. */
 void hf_cluster_settle(struct hf_cluster *cluster);

@@ -1,56 +1,446 @@
-#include "daemon/protocol/membership.h"
-
+/* A member's own part: following waves, keeping its lease, learning views, and taking over a lead that has lapsed. */
 #include <stdlib.h>
 
-struct hf_membership {
-    struct hf_cluster *cluster;
-    struct hf_view *view;
-};
+#include "daemon/protocol/members.h"
+
+/* Up to this many members all keep links to each other, so that any survivor sees any death. */
+enum { MESH_LIMIT = 16, LONGEST_BACKOFF_TICKS = 12 };
 
 struct hf_membership *hf_membership_new(struct hf_cluster *cluster)
 {
-    return hf_duplicate(&(struct hf_membership){cluster, NULL}, sizeof(struct hf_membership));
+    struct hf_membership *membership = hf_allocate(sizeof *membership);
+    membership->cluster = cluster;
+    return membership;
 }
+
+/* Keeps those of members of `view`, which may be NULL. */
+static void prune_deaths(struct hf_membership *membership, const struct hf_view *view)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < membership->death_count; i++) {
+        Hf__Death *death = membership->deaths[i];
+        if (hf_view_has(view, death->id))
+            membership->deaths[kept++] = death;
+        else
+            free(hf_map_remove(&membership->deaths_by_id, death->id));
+    }
+    membership->death_count = kept;
+}
+
 void hf_membership_free(struct hf_membership *membership)
 {
+    hf_leader_resign(membership);
+    hf_relay_clear(&membership->relay);
+    prune_deaths(membership, NULL);
+    free(membership->deaths);
+    hf_map_clear(&membership->deaths_by_id);
+    hf_map_clear(&membership->refusers);
+    hf_map_clear(&membership->verdicts);
+    hf_message_free(membership->accepted);
     hf_view_release(membership->view);
     free(membership);
 }
-void hf_membership_found(struct hf_membership *membership, struct hf_view *view)
-{
-    membership->view = hf_view_retain(view);
-}
-void hf_membership_time_passed(HF_UNUSED struct hf_membership *membership, HF_UNUSED uint64_t before_ms)
-{
-}
-void hf_membership_tick(HF_UNUSED struct hf_membership *membership)
-{
-}
-void hf_membership_refused(HF_UNUSED struct hf_membership *membership, HF_UNUSED uint64_t node)
-{
-}
-bool hf_membership_receive(struct hf_membership *membership, uint64_t from, HF_UNUSED const Hf__Packet *packet)
-{
-    return hf_view_has(membership->view, from);
-}
-void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat)
-{
-    membership->cluster->actions->transmit(membership->cluster->context, to, packet, repeat);
-}
-void hf_membership_awaiting(HF_UNUSED struct hf_membership *membership, HF_UNUSED uint64_t node,
-                            HF_UNUSED uint64_t since_ms)
-{
-}
-enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason)
-{
-    *reason = "";
-    return membership->view ? HF_RUNNING : HF_FORMING;
-}
+
 struct hf_view *hf_membership_view(const struct hf_membership *membership)
 {
     return membership->view;
 }
-const char *hf_cluster_verdict_on(HF_UNUSED const struct hf_cluster *cluster, HF_UNUSED uint64_t id)
+
+const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id)
 {
-    return "its daemon died";
+    const char *verdict = hf_map_get(&membership->verdicts, id);
+    return verdict ? verdict : "it was evicted";
+}
+
+void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat)
+{
+    packet->view = membership->view ? membership->view->number : 0;
+    membership->cluster->actions->transmit(membership->cluster->context, to, packet, repeat);
+}
+
+void hf_membership_send(struct hf_membership *membership, uint64_t to, Hf__MembershipStep *step)
+{
+    hf_membership_transmit(membership, to, HF_MESSAGE(Packet, packet, .membership = step), false);
+}
+
+static void ping(struct hf_membership *membership, uint64_t to)
+{
+    if (to != membership->cluster->self)
+        hf_membership_send(membership, to, HF_STEP(PING, .ping = HF_EMPTY));
+}
+
+static uint64_t leader_id(const struct hf_membership *membership)
+{
+    return hf_id_at(membership, hf_ballot_leader(membership->promised));
+}
+
+void hf_membership_promise(struct hf_membership *membership, uint64_t ballot)
+{
+    hf_leader_resign(membership);
+    membership->promised = ballot;
+    membership->highest_ballot = HF_MAX(membership->highest_ballot, ballot);
+    membership->patient_since_ms = hf_now(membership);
+    hf_relay_reset(membership);
+}
+
+static void note_verdicts(struct hf_membership *membership, const Hf__Change *change)
+{
+    for (size_t i = 0; i < change->n_dead + change->n_silent; i++) {
+        uint64_t id = i < change->n_dead ? change->dead[i] : change->silent[i - change->n_dead];
+        hf_map_put(&membership->verdicts, id,
+                   id == change->expelled ? "it could not reach another node"
+                   : i < change->n_dead   ? "its daemon died"
+                                          : "it was silent for the node timeout");
+    }
+}
+
+void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader)
+{
+    int place = hf_view_index(view, membership->cluster->self), leader_place = hf_view_index(view, leader);
+    if (place == HF_NOT_A_MEMBER || leader_place == HF_NOT_A_MEMBER) {
+        membership->out_because = "this node was evicted";
+        hf_view_release(view);
+        return;
+    }
+    /* Verdicts are asked for only when the cluster takes up a view. */
+    if (membership->view == membership->cluster->view)
+        hf_map_clear(&membership->verdicts);
+    if (view->change)
+        note_verdicts(membership, view->change);
+    hf_view_release(membership->view);
+    hf_message_free(membership->accepted);
+    membership->view = view;
+    membership->place = place;
+    membership->first_leader = leader;
+    membership->accepted = NULL;
+    membership->highest_ballot = 0;
+    membership->joining = false;
+    /* Leases from the view before are no younger than this. */
+    membership->pledged_ms = hf_now(membership);
+    prune_deaths(membership, view);
+    hf_membership_promise(membership, (uint32_t)leader_place);
+    if (leader_place == place)
+        hf_leader_begin_view(membership);
+    for (int other = place + 1; view->count <= MESH_LIMIT && other < view->count; other++)
+        ping(membership, hf_id_at(membership, other));
+}
+
+void hf_membership_found(struct hf_membership *membership, struct hf_view *view)
+{
+    hf_membership_install(membership, hf_view_retain(view), view->members[0]->id);
+}
+
+void hf_membership_join(struct hf_membership *membership, const Hf__Member *self, uint64_t member)
+{
+    Hf__Join *join = HF_MESSAGE(Join, join, .member = (Hf__Member *)self, .view = membership->heard_view);
+    if (!membership->view)
+        hf_membership_send(membership, member, HF_STEP(JOIN, .join = join));
+}
+
+void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms)
+{
+    if (until_ms <= hf_now(membership))
+        return;
+    if (!hf_has_lease(membership))
+        membership->accuse_from_ms = hf_now(membership);
+    membership->had_lease = true;
+    membership->cluster->lease_until_ms = HF_MAX(membership->cluster->lease_until_ms, until_ms);
+}
+
+void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        Hf__Death *known = hf_map_get(&membership->deaths_by_id, deaths[i]->id);
+        if (deaths[i]->id == membership->cluster->self)
+            membership->out_because = "the other nodes took this one for dead";
+        if (!hf_view_has(membership->view, deaths[i]->id) || (known && known->timely >= deaths[i]->timely))
+            continue;
+        if (!known) {
+            known = hf_duplicate(HF_MESSAGE(Death, death, .id = deaths[i]->id), sizeof *known);
+            *HF_APPEND(membership->deaths, membership->death_count) = known;
+            hf_map_put(&membership->deaths_by_id, known->id, known);
+        }
+        known->timely = deaths[i]->timely;
+        membership->deaths_changed = true;
+    }
+}
+
+void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close)
+{
+    Hf__Death *death = HF_MESSAGE(Death, death, .id = node, .timely = hf_has_lease(membership));
+    if (!hf_view_has(membership->view, node) || membership->out_because)
+        return;
+    if (!hf_has_lease(membership))
+        hf_map_put(&membership->refusers, node, membership);
+    if (!after_close)
+        return;
+    hf_membership_note_deaths(membership, &death, 1);
+    if (leader_id(membership) != membership->cluster->self && leader_id(membership) != node)
+        hf_relay_send_echo(membership, leader_id(membership));
+}
+
+static void take_lease(struct hf_membership *membership, const Hf__Wave *wave)
+{
+    for (size_t i = 0; i + 3 <= wave->n_vouched; i += 3) {
+        if ((uint64_t)membership->place - wave->vouched[i] >= wave->vouched[i + 1])
+            continue;
+        uint64_t earned_ms = hf_relay_received_ms(&membership->relay, wave->vouched[i + 2]);
+        if (earned_ms && wave->discount_ms < hf_lease_ms(membership))
+            hf_membership_extend_lease(membership, earned_ms + hf_lease_ms(membership) - wave->discount_ms);
+    }
+}
+
+void hf_membership_take_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave)
+{
+    bool own = from == membership->cluster->self;
+    if (wave->number > membership->relay.latest) {
+        membership->joining |= wave->joining;
+        if (wave->phase == HF__WAVE__PHASE__LEAD)
+            membership->pledged_ms = hf_now(membership);
+        if (wave->proposal && (!membership->accepted || membership->accepted_ballot != wave->ballot)) {
+            hf_message_free(membership->accepted);
+            membership->accepted = hf_message_copy(wave->proposal);
+            membership->accepted_ballot = wave->ballot;
+        }
+        if (wave->quorate && !own) {
+            membership->quorate_ms = membership->patient_since_ms = hf_now(membership);
+            membership->candidacies = 0;
+        }
+        if (!own)
+            take_lease(membership, wave);
+    }
+    hf_relay_pass_on(membership, from, wave);
+}
+
+/* A member stays with a leader that has a quorum, so one that has merely lost touch cannot unseat it. */
+static bool is_loyal(const struct hf_membership *membership, uint64_t rival_ballot)
+{
+    int leader = hf_ballot_leader(membership->promised);
+    return leader != hf_ballot_leader(rival_ballot) && !hf_death_at(membership, leader) && membership->quorate_ms &&
+           hf_now(membership) - membership->quorate_ms <= hf_timeout_ms(membership) / 4;
+}
+
+static void on_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave)
+{
+    int leader = hf_ballot_leader(wave->ballot);
+    if (leader < 0 || leader >= membership->view->count || leader == membership->place)
+        return;
+    hf_membership_note_deaths(membership, wave->deaths, wave->n_deaths);
+    if (wave->expelled == membership->cluster->self)
+        membership->out_because = "this node and another cannot reach each other";
+    if (wave->ballot > membership->promised && (wave->quorate || !is_loyal(membership, wave->ballot)))
+        hf_membership_promise(membership, wave->ballot);
+    if (wave->ballot == membership->promised)
+        hf_membership_take_wave(membership, from, wave);
+    else if (wave->ballot < membership->promised)
+        hf_membership_send(membership, from, HF_STEP(OUTBID, .outbid = membership->promised));
+}
+
+static void on_outbid(struct hf_membership *membership, uint64_t ballot)
+{
+    if (ballot <= membership->promised)
+        return;
+    membership->highest_ballot = HF_MAX(membership->highest_ballot, ballot);
+    if (membership->leader)
+        hf_leader_outbid(membership);
+    else if (leader_id(membership) != membership->cluster->self)
+        hf_membership_send(membership, leader_id(membership), HF_STEP(OUTBID, .outbid = ballot));
+}
+
+static void on_join(struct hf_membership *membership, uint64_t from, const Hf__Join *join)
+{
+    if (!join->member || hf_view_has(membership->view, join->member->id))
+        return;
+    if (join->view != membership->view->number && from == join->member->id)
+        ping(membership, from);
+    else if (join->view == membership->view->number && membership->leader)
+        hf_leader_admit(membership, join->member);
+    else if (from == join->member->id && leader_id(membership) != membership->cluster->self)
+        hf_membership_send(membership, leader_id(membership), HF_STEP(JOIN, .join = (Hf__Join *)join));
+}
+
+static void on_step(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
+{
+    switch (step->body_case) {
+    case HF__MEMBERSHIP_STEP__BODY_WAVE:
+        on_wave(membership, from, step->wave);
+        break;
+    case HF__MEMBERSHIP_STEP__BODY_ECHO:
+        hf_membership_note_deaths(membership, step->echo->deaths, step->echo->n_deaths);
+        if (step->echo->ballot == membership->promised)
+            hf_relay_take_echo(membership, step->echo);
+        break;
+    case HF__MEMBERSHIP_STEP__BODY_OUTBID:
+        on_outbid(membership, step->outbid);
+        break;
+    case HF__MEMBERSHIP_STEP__BODY_JOIN:
+        on_join(membership, from, step->join);
+        break;
+    default:
+        break;
+    }
+}
+
+static void send_view(struct hf_membership *membership, uint64_t to)
+{
+    const struct hf_view *view = membership->view;
+    Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .n_members = (size_t)view->count, .members = view->members,
+                                      .leader = membership->first_leader);
+    whole->change = view->change;
+    hf_membership_send(membership, to, HF_STEP(VIEW, .view = whole));
+}
+
+/* The sender has a later view than this daemon. */
+static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
+{
+    const Hf__MembershipStep *step = packet->membership ? packet->membership : HF_STEP(PING, );
+    const Hf__Change *change = step->body_case == HF__MEMBERSHIP_STEP__BODY_WAVE ? step->wave->last_change : NULL;
+    membership->heard_view = packet->view;
+    if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW) {
+        struct hf_view *view = hf_view_new(packet->view, step->view->members, step->view->n_members);
+        view->change = step->view->change ? hf_message_copy(step->view->change) : NULL;
+        hf_membership_install(membership, view, step->view->leader);
+    } else if (!membership->view) {
+        return;
+    } else if (step->body_case == HF__MEMBERSHIP_STEP__BODY_EVICTED) {
+        membership->out_because = "this node was evicted";
+    } else if (change && packet->view == membership->view->number + 1) {
+        hf_membership_install(membership, hf_view_after(membership->view, change), change->leader);
+    } else if (!packet->membership || step->body_case != HF__MEMBERSHIP_STEP__BODY_PING) {
+        ping(membership, from);
+    }
+}
+
+/* The sender has an earlier view. A wave will soon bring it this one, unless it asks for it or is a leader itself. */
+static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
+{
+    if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ECHO && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
+        send_view(membership, from);
+}
+
+bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
+{
+    const Hf__MembershipStep *step = packet->membership;
+    if (membership->out_because || hf_map_get(&membership->deaths_by_id, from))
+        return false;
+    hf_map_remove(&membership->refusers, from);
+    if (membership->view && !hf_view_has(membership->view, from)) {
+        if (step && step->body_case == HF__MEMBERSHIP_STEP__BODY_JOIN)
+            on_join(membership, from, step->join);
+        else if (packet->view && packet->view < membership->view->number)
+            hf_membership_send(membership, from, HF_STEP(EVICTED, .evicted = HF_EMPTY));
+        return false;
+    }
+    if (packet->view > (membership->view ? membership->view->number : 0))
+        catch_up(membership, from, packet);
+    if (!membership->view || membership->out_because)
+        return false;
+    if (packet->view < membership->view->number)
+        help_along(membership, from, step);
+    else if (packet->view == membership->view->number && step)
+        on_step(membership, from, step);
+    return hf_view_has(membership->view, from);
+}
+
+void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms)
+{
+    /* Longer than a timeout, by when one that is silent to all has been evicted. */
+    if (!hf_has_lease(membership) || membership->out_because || !hf_view_has(membership->view, node) ||
+        hf_now(membership) - HF_MAX(since_ms, membership->accuse_from_ms) < hf_timeout_ms(membership) * 3 / 2)
+        return;
+    hf_relay_complain(membership, membership->cluster->self, node);
+}
+
+void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms)
+{
+    /* The silence during a stall of this daemon's own loop says nothing about the others. */
+    if (hf_now(membership) - before_ms > hf_timeout_ms(membership) / 3)
+        membership->accuse_from_ms = membership->patient_since_ms = hf_now(membership);
+}
+
+/* Older members try first. One that has tried in vain waits a varying time, so that any other gets a turn. */
+static bool should_campaign(const struct hf_membership *membership)
+{
+    if (membership->leader || (!membership->had_lease && membership->view->number == 1))
+        return false;
+    int leader = hf_ballot_leader(membership->promised);
+    unsigned elders = (unsigned)membership->place - (leader < membership->place && !hf_death_at(membership, leader));
+    for (size_t i = 0; i < membership->death_count; i++)
+        elders -= hf_view_index(membership->view, membership->deaths[i]->id) < membership->place;
+    uint64_t ticks = elders ? 32 - (uint64_t)__builtin_clz(elders) : 0;
+    if (membership->candidacies)
+        ticks += ((membership->cluster->self + membership->highest_ballot) * 0x9e3779b97f4a7c15u >> 40) %
+                 LONGEST_BACKOFF_TICKS;
+    uint64_t wait_ms = ticks * hf_wave_interval_ms(membership);
+    if (hf_death_at(membership, leader))
+        return !elders ||
+               hf_now(membership) - membership->patient_since_ms >= hf_wave_interval_ms(membership) + wait_ms;
+    return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
+}
+
+/* Whether neither rule can hold again, because too many members are gone, and some at a time that is not known. */
+static bool is_hopeless(const struct hf_membership *membership)
+{
+    int left = 0;
+    bool has_oldest = false, all_timely = !membership->joining;
+    for (int place = 0; (membership->death_count || membership->refusers.count) && place < membership->view->count;
+         place++) {
+        const Hf__Death *death = hf_death_at(membership, place);
+        bool gone = death || hf_map_get(&membership->refusers, hf_id_at(membership, place));
+        left += !gone;
+        has_oldest |= !gone && !place;
+        all_timely &= !gone || (death && death->timely);
+    }
+    return left && !all_timely && !hf_is_majority(membership->view, left, has_oldest);
+}
+
+static void tick_while_paused(struct hf_membership *membership)
+{
+    uint64_t now = hf_now(membership);
+    if (now >= membership->next_ping_ms) {
+        membership->next_ping_ms = now + hf_wave_interval_ms(membership);
+        for (int i = 0; i < HF_MIN(membership->view->count, MESH_LIMIT); i++) {
+            membership->next_ping_place = (membership->next_ping_place + 1) % membership->view->count;
+            ping(membership, hf_id_at(membership, membership->next_ping_place));
+        }
+    }
+    /* Another survivor may hold timely evidence, which gets a moment to arrive. */
+    if (!is_hopeless(membership))
+        membership->hopeless_since_ms = now;
+    else if (now - membership->hopeless_since_ms > 2 * hf_cluster_tick_ms(membership->cluster))
+        membership->out_because = "the other nodes have gone";
+    if (now - membership->paused_since_ms >= membership->cluster->settings.pause_limit_ms)
+        membership->out_because = "this node was cut off from the others for longer than the pause limit";
+}
+
+void hf_membership_tick(struct hf_membership *membership)
+{
+    if (!membership->view || membership->out_because)
+        return;
+    if (membership->paused_since_ms)
+        tick_while_paused(membership);
+    if (membership->leader)
+        hf_leader_tick(membership);
+}
+
+enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason)
+{
+    if (membership->view && !membership->out_because) {
+        if (should_campaign(membership))
+            hf_leader_campaign(membership);
+        hf_leader_settle(membership);
+        hf_relay_settle(membership);
+    }
+    if ((*reason = membership->out_because))
+        return HF_OUT;
+    if (hf_has_lease(membership)) {
+        membership->paused_since_ms = 0;
+        hf_map_clear(&membership->refusers);
+        *reason = "this node is in touch with the others again; its ranks resume";
+        return HF_RUNNING;
+    }
+    if (membership->had_lease && !membership->paused_since_ms)
+        membership->paused_since_ms = membership->hopeless_since_ms = hf_now(membership);
+    *reason = "this node has lost touch with the others; its ranks are paused until the network returns";
+    return membership->had_lease ? HF_PAUSED : HF_FORMING;
 }

@@ -1,4 +1,9 @@
-/* Who is a member, and whether this daemon may go on. */
+/* Who is a member, and whether this daemon may go on.
+ *
+ * One member at a time leads a view, and any other can take over. It sends waves down a tree, and echoes come back.
+ * When a side that may go on has echoed a wave, the next one grants leases. The same waves carry Paxos, by which the
+ * members choose the next view. A live member is evicted only a node timeout after the last echo that could have
+ * renewed its lease, so it has paused by then. docs/failures.md has the rules, and tests/sim/ checks them. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -7,9 +12,10 @@ struct hf_membership *hf_membership_new(struct hf_cluster *cluster);
 void hf_membership_free(struct hf_membership *membership);
 
 void hf_membership_found(struct hf_membership *membership, struct hf_view *view);
+void hf_membership_join(struct hf_membership *membership, const Hf__Member *self, uint64_t member);
 void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms);
 void hf_membership_tick(struct hf_membership *membership);
-void hf_membership_refused(struct hf_membership *membership, uint64_t node);
+void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close);
 
 /* Sees every packet. Returns whether the rest of it is for the sender's channel. */
 bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet);
@@ -25,3 +31,5 @@ enum hf_standing hf_membership_settle(struct hf_membership *membership, const ch
 
 /* The newest view that this daemon knows to be chosen. */
 struct hf_view *hf_membership_view(const struct hf_membership *membership);
+
+const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id);

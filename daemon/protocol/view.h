@@ -1,8 +1,8 @@
 /* A view: the cluster's members under one number, oldest first. It never changes, and may be shared. */
 #pragma once
 
+#include "membership.pb-c.h"
 #include "proto/map.h"
-#include "types.pb-c.h"
 
 enum { HF_TREE_ARITY = 8, HF_NOT_A_MEMBER = -1 };
 
@@ -12,10 +12,16 @@ struct hf_view {
     int count;
     Hf__Member **members;
     struct hf_map slots_by_id;
+    Hf__Change *change;        /* what made it from the one before, if that is known */
+    struct hf_view *successor; /* the last one made from it, so that simulated daemons share theirs */
 };
 
 /* Copies the members. */
 struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count);
+
+/* Returns a new reference. */
+struct hf_view *hf_view_after(struct hf_view *view, const Hf__Change *change);
+
 struct hf_view *hf_view_retain(struct hf_view *view);
 void hf_view_release(struct hf_view *view);
 

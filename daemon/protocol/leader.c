@@ -1,0 +1,331 @@
+/* Leading a view: sending waves, granting leases, and proposing the next view.
+ *
+ * A lease ends two thirds of a timeout after both the echo that earned it and the start of a wave that a majority
+ * acknowledged. The first bounds this leader's evictions; the second a later leader's, whose promises tell it when
+ * that wave was. No lease is granted once a proposal may have been accepted. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/protocol/members.h"
+
+struct hf_leader {
+    Hf__Wave__Phase phase;
+    bool prepared, news, wave_due, all_vouched;
+    uint64_t phase_wave, deaths_wave, joining_wave; /* the first that carried each */
+    uint64_t last_wave_ms, last_heard_ms;
+    uint64_t backed_wave, backed_ms; /* the newest LEAD wave that a majority acknowledged, and its start */
+    uint64_t *heard_ms;              /* by place: no lease was earned later */
+    Hf__Change *proposal;
+    Hf__Member **joiners;
+    size_t joiner_count;
+    uint64_t expelled, expelled_ms, spared;
+};
+
+struct count {
+    int members;
+    bool has_oldest, has_all_living;
+};
+
+static struct count count_since(const struct hf_membership *membership, uint64_t wave)
+{
+    struct count count = {0, membership->relay.acknowledged[0] >= wave, true};
+    for (int place = 0; place < membership->view->count; place++) {
+        const Hf__Death *death;
+        if (membership->relay.acknowledged[place] >= wave)
+            count.members++;
+        else if (count.has_all_living && (!(death = hf_death_at(membership, place)) || !death->timely))
+            count.has_all_living = false;
+    }
+    return count;
+}
+
+static bool has_majority_since(const struct hf_membership *membership, uint64_t wave)
+{
+    struct count count = count_since(membership, wave);
+    return hf_is_majority(membership->view, count.members, count.has_oldest);
+}
+
+static bool has_everyone_since(const struct hf_membership *membership, uint64_t wave)
+{
+    return count_since(membership, wave).members == membership->view->count;
+}
+
+/* Both rules for going on. Under the second, each survivor must have heard of all the deaths, for from then on it
+ * ignores what the dead had sent, such as a view that they chose among themselves. */
+static bool phase_has_quorum(const struct hf_membership *membership)
+{
+    const struct hf_leader *leader = membership->leader;
+    return has_majority_since(membership, leader->phase_wave) ||
+           (!membership->joining &&
+            count_since(membership, HF_MAX(leader->phase_wave, leader->deaths_wave)).has_all_living);
+}
+
+static void enter_phase(struct hf_membership *membership, Hf__Wave__Phase phase)
+{
+    membership->leader->phase = phase;
+    membership->leader->phase_wave = membership->relay.latest + 1;
+    membership->leader->wave_due = true;
+}
+
+static void start_leading(struct hf_membership *membership, Hf__Wave__Phase phase)
+{
+    struct hf_leader *leader = membership->leader = hf_allocate(sizeof *leader);
+    leader->heard_ms = hf_allocate((size_t)membership->view->count * sizeof *leader->heard_ms);
+    enter_phase(membership, phase);
+}
+
+static void free_leader(struct hf_leader *leader)
+{
+    if (!leader)
+        return;
+    while (leader->joiner_count)
+        hf_message_free(leader->joiners[--leader->joiner_count]);
+    hf_message_free(leader->proposal);
+    free(leader->joiners);
+    free(leader->heard_ms);
+    free(leader);
+}
+
+void hf_leader_resign(struct hf_membership *membership)
+{
+    free_leader(membership->leader);
+    membership->leader = NULL;
+}
+
+void hf_leader_campaign(struct hf_membership *membership)
+{
+    hf_membership_promise(membership, ((membership->highest_ballot >> 32) + 1) << 32 | (uint32_t)membership->place);
+    membership->candidacies++;
+    start_leading(membership, HF__WAVE__PHASE__PREPARE);
+}
+
+static void assume_heard(struct hf_membership *membership, uint64_t at_ms)
+{
+    for (int place = 0; place < membership->view->count; place++)
+        membership->leader->heard_ms[place] = HF_MAX(membership->leader->heard_ms[place], at_ms);
+}
+
+void hf_leader_begin_view(struct hf_membership *membership)
+{
+    start_leading(membership, HF__WAVE__PHASE__LEAD);
+    assume_heard(membership, hf_now(membership));
+}
+
+void hf_leader_heard(struct hf_membership *membership, int place)
+{
+    membership->leader->heard_ms[place] = membership->leader->last_heard_ms = hf_now(membership);
+    membership->leader->news = true;
+}
+
+static bool is_quorate(const struct hf_membership *membership)
+{
+    return membership->quorate_ms && hf_now(membership) - membership->quorate_ms <= hf_timeout_ms(membership) / 4;
+}
+
+void hf_leader_outbid(struct hf_membership *membership)
+{
+    /* A member that was briefly cut off has promised itself to another, and comes back only for a higher ballot. */
+    if (is_quorate(membership))
+        hf_leader_campaign(membership);
+    else
+        hf_leader_resign(membership);
+    membership->patient_since_ms = hf_now(membership);
+}
+
+void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
+{
+    struct hf_leader *leader = membership->leader;
+    for (size_t i = 0; i < leader->joiner_count; i++)
+        if (leader->joiners[i]->id == member->id)
+            return;
+    /* The old members alone must stay a majority. */
+    if (leader->joiner_count < (size_t)membership->view->count)
+        *HF_APPEND(leader->joiners, leader->joiner_count) = hf_message_copy(member);
+    leader->news = true;
+}
+
+void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accused)
+{
+    struct hf_leader *leader = membership->leader;
+    uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
+    /* One that is silent to everyone is about to be evicted anyway. */
+    if (leader->phase != HF__WAVE__PHASE__LEAD || !hf_has_lease(membership) ||
+        (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
+        (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
+        return;
+    /* The younger goes, unless the other has been in such a quarrel before. */
+    int loser = HF_MAX(accuser, accused), winner = HF_MIN(accuser, accused);
+    if (loser == membership->place || (hf_id_at(membership, winner) == leader->spared && winner != membership->place)) {
+        loser = winner;
+        winner = HF_MAX(accuser, accused);
+    }
+    leader->expelled = hf_id_at(membership, loser);
+    leader->spared = hf_id_at(membership, winner);
+    leader->expelled_ms = now;
+    leader->wave_due = true;
+}
+
+static void send_wave(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    Hf__Wave *wave =
+        HF_MESSAGE(Wave, wave, .ballot = membership->promised, .number = membership->relay.latest + 1,
+                   .phase = leader->phase, .quorate = is_quorate(membership), .n_deaths = membership->death_count,
+                   .deaths = membership->deaths, .joining = leader->joining_wave != 0, .expelled = leader->expelled);
+    if (leader->phase == HF__WAVE__PHASE__ACCEPT)
+        wave->proposal = leader->proposal;
+    if (!leader->all_vouched)
+        wave->last_change = membership->view->change;
+    if (leader->phase == HF__WAVE__PHASE__LEAD && leader->backed_wave) {
+        wave->vouched = hf_relay_triples(&membership->relay, &wave->n_vouched);
+        wave->discount_ms = leader->last_heard_ms - HF_MIN(leader->backed_ms, leader->last_heard_ms);
+    }
+    leader->wave_due = false;
+    leader->news = true;
+    leader->last_wave_ms = hf_now(membership);
+    hf_membership_take_wave(membership, membership->cluster->self, wave);
+    free(wave->vouched);
+}
+
+static void note_quorum(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    /* A cluster has formed only when all its founders have answered. */
+    if (membership->view->number == 1 && !membership->had_lease && !has_everyone_since(membership, 1))
+        return;
+    uint64_t oldest = HF_MAX(leader->backed_wave + 1, leader->phase_wave), wave = membership->relay.latest, started_ms;
+    while (wave >= oldest && (started_ms = hf_relay_received_ms(&membership->relay, wave)) &&
+           !has_majority_since(membership, wave))
+        wave--;
+    if (wave < oldest || !(started_ms = hf_relay_received_ms(&membership->relay, wave)))
+        return;
+    membership->quorate_ms = HF_MAX(membership->quorate_ms, started_ms);
+    membership->candidacies = 0;
+    if (leader->phase != HF__WAVE__PHASE__LEAD)
+        return;
+    /* Members that have no lease should not wait an interval for one. */
+    leader->wave_due |= !leader->backed_wave || !hf_has_lease(membership);
+    leader->backed_wave = wave;
+    leader->backed_ms = started_ms;
+    hf_membership_extend_lease(membership, started_ms + hf_lease_ms(membership));
+}
+
+/* An earlier proposal may have been chosen, so it must be proposed again. But if it was not, a leader since then may
+ * have given leases to those that it evicts. */
+static void finish_preparing(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    const struct hf_relay *relay = &membership->relay;
+    if (!leader->prepared && !phase_has_quorum(membership))
+        return;
+    leader->prepared = true;
+    assume_heard(membership, relay->pledged_ms);
+    if (!relay->accepted) {
+        enter_phase(membership, HF__WAVE__PHASE__LEAD);
+    } else if (!relay->accepted->n_silent || hf_now(membership) - relay->pledged_ms >= hf_timeout_ms(membership)) {
+        leader->proposal = hf_message_copy(relay->accepted);
+        enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
+    }
+}
+
+static void add_joiners(struct hf_membership *membership, Hf__Change *change)
+{
+    struct hf_leader *leader = membership->leader;
+    if (!leader->joiner_count || !leader->all_vouched)
+        return;
+    /* Every member must know first, or survivors could go on by the second rule, and the newcomers without them. */
+    if (!leader->joining_wave) {
+        leader->joining_wave = membership->relay.latest + 1;
+        leader->wave_due = true;
+    } else if (has_everyone_since(membership, leader->joining_wave)) {
+        change->joined = leader->joiners;
+        change->n_joined = leader->joiner_count;
+    }
+}
+
+static void propose_if_needed(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
+    bool may_accuse = hf_has_lease(membership) && leader->backed_wave && now - membership->accuse_from_ms >= timeout;
+    Hf__Change *change = HF_MESSAGE(Change, change, .leader = membership->cluster->self, .expelled = leader->expelled);
+    for (int place = 0; place < membership->view->count; place++) {
+        if (hf_death_at(membership, place))
+            *HF_APPEND(change->dead, change->n_dead) = hf_id_at(membership, place);
+        else if (may_accuse && place != membership->place && now - leader->heard_ms[place] >= timeout)
+            *HF_APPEND(change->silent, change->n_silent) = hf_id_at(membership, place);
+    }
+    if (!change->n_dead && !change->n_silent)
+        add_joiners(membership, change);
+    if (change->n_dead || change->n_silent || change->n_joined) {
+        leader->proposal = hf_message_copy(change);
+        enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
+    }
+    free(change->dead);
+    free(change->silent);
+}
+
+static void commit(struct hf_membership *membership)
+{
+    struct hf_leader *before = membership->leader;
+    struct hf_view *old = hf_view_retain(membership->view);
+    const Hf__Change *change = before->proposal;
+    membership->leader = NULL;
+    hf_membership_install(membership, hf_view_after(old, change), change->leader);
+    /* Silence goes on counting across the change, so that nodes lost together are evicted together. */
+    for (int place = 0; membership->leader && place < membership->view->count; place++) {
+        int was = hf_view_index(old, hf_id_at(membership, place));
+        if (was != HF_NOT_A_MEMBER)
+            membership->leader->heard_ms[place] = before->heard_ms[was];
+    }
+    if (membership->leader)
+        membership->leader->spared = before->spared;
+    for (size_t i = 0; i < change->n_silent; i++)
+        hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
+    /* The view's own leader may be dead, so this one tells the others. */
+    if (!membership->leader && !membership->out_because)
+        hf_leader_campaign(membership);
+    hf_view_release(old);
+    free_leader(before);
+}
+
+static void react(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    leader->news = false;
+    note_quorum(membership);
+    if (!leader->all_vouched && leader->backed_wave && has_everyone_since(membership, 1))
+        leader->all_vouched = leader->wave_due = true;
+    if (leader->phase == HF__WAVE__PHASE__PREPARE)
+        finish_preparing(membership);
+    else if (leader->phase == HF__WAVE__PHASE__LEAD)
+        propose_if_needed(membership);
+    else if (phase_has_quorum(membership))
+        commit(membership);
+}
+
+void hf_leader_tick(struct hf_membership *membership)
+{
+    struct hf_leader *leader = membership->leader;
+    uint64_t early_ms = hf_cluster_tick_ms(membership->cluster) / 2;
+    leader->wave_due |= hf_now(membership) + early_ms - leader->last_wave_ms >= hf_wave_interval_ms(membership);
+    leader->news = true;
+}
+
+void hf_leader_settle(struct hf_membership *membership)
+{
+    struct hf_leader *leader;
+    while ((leader = membership->leader) && !membership->out_because) {
+        if (membership->deaths_changed) {
+            membership->deaths_changed = false;
+            leader->deaths_wave = membership->relay.latest + 1;
+            leader->wave_due = leader->news = true;
+        }
+        if (leader->news)
+            react(membership);
+        else if (leader->wave_due)
+            send_wave(membership);
+        else
+            return;
+    }
+}

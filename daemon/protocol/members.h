@@ -1,0 +1,151 @@
+/* The state that the three parts of membership share: a member's own (membership.c), the passing on of waves
+ * (relay.c), and a leader's (leader.c). Members are named by their place in the view. */
+#pragma once
+
+#include "daemon/protocol/membership.h"
+
+#define HF_STEP(CASE, ...) \
+    HF_MESSAGE(MembershipStep, membership_step, .body_case = HF__MEMBERSHIP_STEP__BODY_##CASE, __VA_ARGS__)
+
+enum { HF_WAVES_REMEMBERED = 64, HF_WAVE_SENDERS = 4 };
+
+/* What this member knows of one ballot's waves, for the consecutive places below it in the tree. */
+struct hf_relay {
+    int first, count;
+    uint64_t *acknowledged;
+    uint64_t latest; /* the newest wave seen */
+    struct hf_receipt {
+        uint64_t number, at_ms;
+    } receipts[HF_WAVES_REMEMBERED];
+    int *awaited;
+    size_t awaited_count;
+    uint64_t senders[HF_WAVE_SENDERS]; /* who is owed an echo */
+    size_t sender_count;
+    uint64_t accuser, accused; /* for the next echo */
+    /* The promises from below, and this member's. */
+    uint64_t pledged_ms, accepted_ballot;
+    Hf__Change *accepted;
+};
+
+struct hf_membership {
+    struct hf_cluster *cluster;
+    struct hf_view *view;
+    int place;
+    uint64_t first_leader;
+    uint64_t heard_view; /* before it has joined */
+
+    /* Paxos, for the next view. */
+    uint64_t promised, highest_ballot, accepted_ballot;
+    Hf__Change *accepted;
+    uint64_t pledged_ms; /* when it last acknowledged a wave that may back leases */
+    bool joining;        /* the next view may have members that this one cannot know to be dead */
+
+    Hf__Death **deaths;
+    size_t death_count;
+    struct hf_map deaths_by_id;
+    bool deaths_changed;
+    struct hf_map refusers; /* members whose port refused while this one was paused */
+    struct hf_map verdicts; /* texts, by id */
+
+    struct hf_relay relay;
+    struct hf_leader *leader; /* while it leads, or tries to */
+    uint64_t quorate_ms;      /* when a quorate leader was last heard, or 0 */
+    uint64_t patient_since_ms;
+    unsigned candidacies; /* since then */
+
+    bool had_lease;
+    uint64_t paused_since_ms, hopeless_since_ms, next_ping_ms;
+    uint64_t accuse_from_ms; /* silence before this does not count */
+    int next_ping_place;
+    const char *out_because;
+};
+
+static inline uint64_t hf_now(const struct hf_membership *membership)
+{
+    return membership->cluster->now_ms;
+}
+
+static inline uint64_t hf_timeout_ms(const struct hf_membership *membership)
+{
+    return membership->cluster->settings.node_timeout_ms;
+}
+
+static inline uint64_t hf_lease_ms(const struct hf_membership *membership)
+{
+    return hf_timeout_ms(membership) * 2 / 3;
+}
+
+/* A whole number of ticks, and at most a twelfth of the timeout. */
+static inline uint64_t hf_wave_interval_ms(const struct hf_membership *membership)
+{
+    uint64_t tick_ms = hf_cluster_tick_ms(membership->cluster);
+    return HF_MAX(hf_timeout_ms(membership) / 12 / tick_ms, 1) * tick_ms;
+}
+
+static inline bool hf_has_lease(const struct hf_membership *membership)
+{
+    return hf_now(membership) < membership->cluster->lease_until_ms;
+}
+
+static inline uint64_t hf_id_at(const struct hf_membership *membership, int place)
+{
+    return membership->view->members[place]->id;
+}
+
+static inline const Hf__Death *hf_death_at(const struct hf_membership *membership, int place)
+{
+    return membership->death_count ? hf_map_get(&membership->deaths_by_id, hf_id_at(membership, place)) : NULL;
+}
+
+static inline int hf_ballot_leader(uint64_t ballot)
+{
+    return (int)(uint32_t)ballot;
+}
+
+/* The first rule for going on: a majority, or exactly half with the oldest member. */
+static inline bool hf_is_majority(const struct hf_view *view, int count, bool has_oldest)
+{
+    return 2 * count > view->count || (2 * count == view->count && has_oldest);
+}
+
+void hf_membership_send(struct hf_membership *membership, uint64_t to, Hf__MembershipStep *step);
+void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count);
+void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
+void hf_membership_promise(struct hf_membership *membership, uint64_t ballot);
+
+/* Acts on a wave of the promised ballot, its own included, and passes it on. */
+void hf_membership_take_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave);
+
+/* Takes over the reference. `leader` leads it at first. */
+void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader);
+
+/* Starts over for the promised ballot. */
+void hf_relay_reset(struct hf_membership *membership);
+void hf_relay_clear(struct hf_relay *relay);
+void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave);
+void hf_relay_take_echo(struct hf_membership *membership, const Hf__Echo *echo);
+
+/* Tells the leader by way of the tree, since the link that is broken may be the one to it. */
+void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint64_t accused);
+
+/* Sends the echo that is owed, if all that it waits for has come. */
+void hf_relay_settle(struct hf_membership *membership);
+void hf_relay_send_echo(struct hf_membership *membership, uint64_t to);
+
+/* When this member got that wave, or 0 if it no longer knows. */
+uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
+
+/* The relay's acknowledgements as triples. The caller frees them. */
+uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count);
+
+/* Bids for the lead with a new ballot, or takes it as a new view's first leader. */
+void hf_leader_campaign(struct hf_membership *membership);
+void hf_leader_begin_view(struct hf_membership *membership);
+void hf_leader_resign(struct hf_membership *membership);
+
+void hf_leader_heard(struct hf_membership *membership, int place);
+void hf_leader_outbid(struct hf_membership *membership);
+void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member);
+void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accused);
+void hf_leader_tick(struct hf_membership *membership);
+void hf_leader_settle(struct hf_membership *membership);
