@@ -20,6 +20,11 @@ static inline void hf_transfer_take_off(struct hf_transfer *transfer, enum hf_tr
     hf_list_append(&hf_in_flight, &transfer->in_flight);
 }
 
+/* In a CLEAR frame: no receive has had the message, and none will. */
+enum { HF_CLEAR_UNRECEIVED = 1 };
+
+void hf_sending_recall(struct hf_transfer *transfer);
+
 void hf_sending_start(void);
 void hf_receiving_start(void);
 

@@ -100,9 +100,26 @@ void hf_receiving_detach(struct hf_transfer *transfer)
 
 void hf_arrival_turn_down(struct hf_arrival *arrival)
 {
-    if (arrival->frame.cookie)
-        send_clear(arrival->peer, arrival->frame.cookie, 0);
+    struct hf_frame answer = {.kind = HF_FRAME_CLEAR, .flags = HF_CLEAR_UNRECEIVED, .cookie = arrival->frame.cookie};
+    if (answer.cookie)
+        hf_peer_post(arrival->peer, &answer, NULL);
     hf_arrival_free(arrival);
+}
+
+/* No answer is due for a message that is not found: it was matched, and the match is answered. */
+static void on_recall(struct hf_peer *peer)
+{
+    const struct hf_frame *frame = &peer->intake.frame;
+    struct hf_inbox *inbox = hf_inbox_for(frame->context);
+    if (!inbox)
+        return;
+    HF_LIST_EACH (arrival, &inbox->messages.order, struct hf_arrival, entry.order) {
+        if (arrival->peer == peer && arrival->frame.cookie == frame->cookie) {
+            hf_match_remove(&inbox->messages, &arrival->entry);
+            hf_arrival_turn_down(arrival);
+            return;
+        }
+    }
 }
 
 /* A message joins the unexpected ones only when it is whole, so a receive may have been posted meanwhile. */
@@ -200,5 +217,6 @@ void hf_receiving_start(void)
 {
     hf_frame_handlers[HF_FRAME_EAGER] = (struct hf_frame_handler){begin_eager, end_eager, cut_eager};
     hf_frame_handlers[HF_FRAME_READY] = (struct hf_frame_handler){.end = on_ready};
+    hf_frame_handlers[HF_FRAME_RECALL] = (struct hf_frame_handler){.end = on_recall};
     hf_frame_handlers[HF_FRAME_DATA] = (struct hf_frame_handler){.begin = begin_data, .end = end_data};
 }

@@ -51,6 +51,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     size_t size = transfer->data.size;
     bool eager = hf_may_send_eagerly(peer, size);
     transfer->cookie = 0;
+    transfer->recalled = false;
     transfer->bytes_left = 0;
     if (!eager || flags & HF_SEND_SYNCHRONOUS) {
         while (!++last_cookie || hf_map_get(&awaiting_clear, last_cookie))
@@ -80,8 +81,32 @@ void hf_sending_detach(struct hf_transfer *transfer)
         hf_peer_withdraw(transfer->peer, &transfer->outgoing);
     if (transfer->cookie)
         hf_map_remove(&awaiting_clear, transfer->cookie);
+    /* A receiver that finalized without answering never matched the message. */
+    if (HF_UNLIKELY(transfer->recalled && transfer->peer->state == HF_PEER_LEFT))
+        transfer->request.cancelled = true;
     transfer->queued = false;
     transfer->cookie = 0;
+}
+
+void hf_sending_recall(struct hf_transfer *transfer)
+{
+    struct hf_frame frame = transfer->outgoing.frame;
+    if (frame.kind == HF_FRAME_DATA || transfer->recalled)
+        return;
+    if (transfer->queued && !transfer->outgoing.begun) {
+        if (frame.kind == HF_FRAME_EAGER)
+            transfer->peer->eager_unreturned -= frame.size + HF_ENVELOPE_COST;
+        transfer->request.cancelled = true;
+        hf_transfer_abort(transfer, MPI_SUCCESS);
+    } else if (!transfer->cookie) {
+        /* It is too late to cancel, but the wait must not depend on the receiver: the rest leaves from a copy. */
+        hf_transfer_abort(transfer, MPI_SUCCESS);
+    } else {
+        transfer->recalled = true;
+        frame.kind = HF_FRAME_RECALL;
+        hf_peer_watch(transfer->peer);
+        hf_peer_post(transfer->peer, &frame, NULL);
+    }
 }
 
 static void on_clear(struct hf_peer *peer)
@@ -91,6 +116,8 @@ static void on_clear(struct hf_peer *peer)
     if (!transfer || transfer->peer != peer || transfer->queued)
         return;
     hf_sending_detach(transfer);
+    transfer->request.cancelled = transfer->recalled && frame->flags & HF_CLEAR_UNRECEIVED;
+    transfer->recalled = false;
     transfer->bytes_left = HF_MIN(frame->size, transfer->data.size - transfer->data.position);
     send_data(transfer);
 }

@@ -1,4 +1,4 @@
-/* How transfers end early: by a peer's failure, a revoke, or finalizing. */
+/* How transfers end early: by a cancel, a peer's failure, a revoke, or finalizing. */
 #include "libmpi/message/protocol.h"
 #include "libmpi/runtime/progress.h"
 
@@ -24,6 +24,16 @@ void hf_transfer_abort(struct hf_transfer *transfer, int error)
     hf_transfer_finish(transfer, error);
 }
 
+void hf_transfer_cancel(struct hf_transfer *transfer)
+{
+    if (transfer->stage == HF_TRANSFER_SENDING) {
+        hf_sending_recall(transfer);
+    } else if (transfer->stage == HF_TRANSFER_POSTED) {
+        transfer->request.cancelled = true;
+        hf_transfer_abort(transfer, MPI_SUCCESS);
+    }
+}
+
 /* Aborts the transfers in flight with `peer`, or else on `inbox`. Completing one may end or start others. */
 static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *inbox, int error)
 {
@@ -40,27 +50,41 @@ static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *i
     }
 }
 
+/* Drops the envelopes whose data died with the peer. One that a whole message follows is kept, to fail the receive
+ * that matches it: else that receive would take the later message for the lost one. */
+static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *peer)
+{
+    for (struct hf_list *at = inbox->messages.order.previous; at != &inbox->messages.order;) {
+        struct hf_arrival *arrival = HF_CONTAINER(at, struct hf_arrival, entry.order);
+        at = at->previous;
+        if (arrival->peer != peer)
+            continue;
+        if (arrival->frame.kind != HF_FRAME_READY)
+            return;
+        hf_match_remove(&inbox->messages, &arrival->entry);
+        hf_arrival_free(arrival);
+    }
+}
+
+/* The peer's receives are only moved to those in flight, since completing one here could unlink the next. */
 static void forget_peer_in(struct hf_inbox *inbox, void *peer)
 {
-    struct hf_object *owner = hf_retain(inbox->owner);
-    HF_LIST_EACH (arrival, &inbox->messages.order, struct hf_arrival, entry.order) {
-        if (arrival->peer == peer && arrival->frame.kind == HF_FRAME_READY) {
-            hf_match_remove(&inbox->messages, &arrival->entry);
-            hf_arrival_free(arrival);
+    drop_last_envelopes(inbox, peer);
+    HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order) {
+        if (transfer->peer == peer) {
+            hf_match_remove(&inbox->receives, &transfer->entry);
+            transfer->cookie = 0;
+            hf_transfer_take_off(transfer, HF_TRANSFER_RECEIVING);
         }
     }
-    HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order)
-        if (transfer->peer == peer)
-            hf_transfer_abort(transfer, MPIX_ERR_PROC_FAILED);
-    hf_release(owner);
 }
 
 static void on_peer_gone(struct hf_peer *peer)
 {
     bool failed = peer->state == HF_PEER_FAILED;
-    abort_in_flight(peer, NULL, failed ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS);
     if (failed)
         hf_inboxes_visit(forget_peer_in, peer);
+    abort_in_flight(peer, NULL, failed ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS);
 }
 
 void *hf_context_revoke(uint64_t context)

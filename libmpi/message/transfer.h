@@ -26,6 +26,7 @@ struct hf_transfer {
     enum hf_transfer_stage stage;
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
+    bool recalled; /* a send that the user has asked to cancel */
     uint32_t cookie;
     uint64_t bytes_left;
     struct hf_list in_flight;
@@ -48,6 +49,10 @@ void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival
 
 /* Completes a transfer now, at whatever stage. The other end is not told, so it must end for a reason of its own. */
 void hf_transfer_abort(struct hf_transfer *transfer, int error);
+
+/* Cancels the transfer if it is not matched. A send whose envelope has left must ask its receiver, and so ends later.
+ */
+void hf_transfer_cancel(struct hf_transfer *transfer);
 
 /* Ends every transfer on the context with MPIX_ERR_REVOKED, and every later one. Returns a new reference to its inbox's
  * owner, or NULL. */

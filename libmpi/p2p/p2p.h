@@ -12,9 +12,28 @@ int hf_recv(void *buffer, MPI_Count count, struct hf_datatype *type, int source,
             MPI_Status *status);
 int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
              struct hf_request **request);
+
+int hf_send_init(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
+                 struct hf_request **request, enum hf_send_flags flags);
+int hf_recv_init(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
+                 struct hf_request **request);
+
 int hf_sendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatype *send_type, int dest, int send_tag,
                 void *receive_buffer, MPI_Count receive_count, struct hf_datatype *receive_type, int source,
                 int receive_tag, struct hf_comm *comm, MPI_Status *status);
+int hf_sendrecv_replace(void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int send_tag, int source,
+                        int receive_tag, struct hf_comm *comm, MPI_Status *status);
+int hf_isendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatype *send_type, int dest, int send_tag,
+                 void *receive_buffer, MPI_Count receive_count, struct hf_datatype *receive_type, int source,
+                 int receive_tag, struct hf_comm *comm, struct hf_request **request);
+int hf_isendrecv_replace(void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int send_tag, int source,
+                         int receive_tag, struct hf_comm *comm, struct hf_request **request);
 
-int hf_probe(int source, int tag, struct hf_comm *comm, MPI_Status *status);
-int hf_iprobe(int source, int tag, struct hf_comm *comm, int *found, MPI_Status *status);
+/* A message that a probe has taken out of matching. */
+struct hf_message;
+
+/* With a `found` a probe returns at once, and with a `message` it takes what it finds. */
+int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_message **message, MPI_Status *status);
+int hf_mrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message, MPI_Status *status);
+int hf_imrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message,
+              struct hf_request **request);

@@ -1,6 +1,10 @@
 #include "libmpi/p2p/wait.h"
 
+#include "libmpi/core/communicator.h"
 #include "libmpi/runtime/progress.h"
+
+/* What a call does with a request that it reports. */
+enum fate { CONSUME, KEEP };
 
 /* NULL for a null or inactive request. */
 static struct hf_request *active(MPI_Request handle)
@@ -9,7 +13,7 @@ static struct hf_request *active(MPI_Request handle)
     return handle != MPI_REQUEST_NULL && request->active ? request : NULL;
 }
 
-static int check_handles(int count, const MPI_Request handles[])
+static inline int check_handles(int count, const MPI_Request handles[])
 {
     for (int i = 0; i < count; i++)
         if (HF_UNLIKELY(handles[i] != MPI_REQUEST_NULL && !hf_object_from(handles[i], HF_KIND_REQUEST)))
@@ -24,54 +28,95 @@ static void set_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
+static bool is_stalled(struct hf_request *request)
+{
+    return HF_UNLIKELY(hf_state.faults_seen) && hf_request_is_stalled(request);
+}
+
 static bool is_over(struct hf_request *request)
 {
-    return request->complete || hf_request_is_stalled(request);
+    return request->complete || is_stalled(request);
+}
+
+HF_COLD static int blame(const struct hf_request *request, int error)
+{
+    struct hf_object *owner = request->owner;
+    hf_error_blame(owner);
+    return owner && owner->kind == HF_KIND_COMM ? hf_comm_explain((struct hf_comm *)owner, error) : error;
 }
 
 /* Reports a request that is over. One that is only stalled stays active. */
-static int consume(MPI_Request *handle, MPI_Status *status)
+static inline int report(MPI_Request *handle, MPI_Status *status, enum fate fate)
 {
     struct hf_request *request = (struct hf_request *)*handle;
-    if (HF_UNLIKELY(!request->complete)) {
-        hf_error_blame(request->owner);
-        return MPIX_ERR_PROC_FAILED_PENDING;
-    }
+    if (HF_UNLIKELY(!request->complete))
+        return blame(request, MPIX_ERR_PROC_FAILED_PENDING);
     int error = hf_request_query(request, status);
-    int retire_error = request->class->retire ? request->class->retire(request) : MPI_SUCCESS;
-    if (HF_UNLIKELY(error || retire_error))
-        hf_error_blame(request->owner);
+    if (fate == CONSUME && request->class->retire) {
+        int retire_error = request->class->retire(request);
+        error = error ? error : retire_error;
+    }
+    if (HF_UNLIKELY(error))
+        blame(request, error);
+    if (fate == KEEP)
+        return error;
     request->active = false;
     if (!request->class->start) {
         *handle = MPI_REQUEST_NULL;
         hf_release(request);
     }
-    return error ? error : retire_error;
+    return error;
+}
+
+static inline int conclude_one(MPI_Request *handle, int *flag, MPI_Status *status, enum fate fate)
+{
+    HF_TRY(check_handles(1, handle));
+    struct hf_request *request = active(*handle);
+    /* There is always a poll before a stall is reported, so that a message that has come wins over it. */
+    if (request && !request->complete && flag) {
+        hf_progress_once();
+    } else if (request && !request->complete) {
+        hf_progress();
+        HF_WAIT_UNTIL(is_over(request), request);
+    }
+    if (flag)
+        *flag = !request || request->complete;
+    if (!request)
+        set_empty(status);
+    return request && is_over(request) ? report(handle, status, fate) : MPI_SUCCESS;
 }
 
 int hf_wait_one(MPI_Request *handle, int *flag, MPI_Status *status)
 {
-    int index;
-    return handle ? hf_wait_any(1, handle, &index, flag, status) : hf_null_argument(MPI_ERR_REQUEST, "request");
+    return handle ? conclude_one(handle, flag, status, CONSUME) : hf_null_argument(MPI_ERR_REQUEST, "request");
 }
 
-/* Looks for a request that is over, preferring a complete one. Returns false while all that are active go on. */
+int hf_peek_one(MPI_Request handle, int *flag, MPI_Status *status)
+{
+    return conclude_one(&handle, flag, status, KEEP);
+}
+
+/* Looks for the first complete request, or else the first stalled one. Returns false while all that are active go on.
+ */
 static bool find_over(int count, const MPI_Request handles[], int *index, struct hf_request **first_active)
 {
     *index = MPI_UNDEFINED;
     *first_active = NULL;
-    for (int i = count; i--;) {
+    for (int i = 0; i < count; i++) {
         struct hf_request *request = active(handles[i]);
         if (!request)
             continue;
-        *first_active = request;
-        if (request->complete || (*index == MPI_UNDEFINED && hf_request_is_stalled(request)))
+        if (!*first_active)
+            *first_active = request;
+        if (request->complete || (*index == MPI_UNDEFINED && is_stalled(request)))
             *index = i;
+        if (request->complete)
+            break;
     }
     return *index != MPI_UNDEFINED || !*first_active;
 }
 
-/* Polls at least once unless a request is complete, so that a message that has come wins over a stall. */
+/* Polls at least once unless a request is complete. */
 static bool await_any(int count, const MPI_Request handles[], int *index, bool blocking)
 {
     struct hf_request *subject;
@@ -86,28 +131,38 @@ static bool await_any(int count, const MPI_Request handles[], int *index, bool b
     return true;
 }
 
-int hf_wait_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status)
+static int conclude_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status, enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
     bool over = await_any(count, handles, index, !flag);
     if (flag)
         *flag = over && (*index == MPI_UNDEFINED || active(handles[*index])->complete);
     if (*index != MPI_UNDEFINED)
-        return consume(&handles[*index], status);
+        return report(&handles[*index], status, fate);
     if (over)
         set_empty(status);
     return MPI_SUCCESS;
 }
 
-/* Statuses get their error field only if the call fails, so the first error fills in those before it. */
-static void note_outcome(MPI_Status statuses[], int at, int error, bool *any_error)
+int hf_wait_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status)
 {
-    for (int i = 0; statuses && error && !*any_error && i < at; i++)
+    return conclude_any(count, handles, index, flag, status, CONSUME);
+}
+
+int hf_peek_any(int count, const MPI_Request handles[], int *index, int *flag, MPI_Status *status)
+{
+    return conclude_any(count, (MPI_Request *)handles, index, flag, status, KEEP);
+}
+
+/* Statuses get their error field only if the call fails, so the first error fills in those before it. */
+HF_COLD static void note_outcome(MPI_Status statuses[], int at, int error, bool *any_error)
+{
+    for (int i = 0; statuses && !*any_error && i < at; i++)
         statuses[i].MPI_ERROR = MPI_SUCCESS;
-    if (error && !*any_error && !*hf_error_detail() && hf_error_class_text(error))
+    if (error != MPI_ERR_PENDING && !*hf_error_detail() && error && hf_error_class_text(error))
         hf_fail(error, "a request ended with %s: %s", hf_error_class_name(error), hf_error_class_text(error));
-    *any_error |= error != MPI_SUCCESS;
-    if (statuses && *any_error)
+    *any_error = true;
+    if (statuses)
         statuses[at].MPI_ERROR = error;
 }
 
@@ -116,51 +171,82 @@ static bool is_fault(int error)
     return error == MPIX_ERR_PROC_FAILED || error == MPIX_ERR_REVOKED;
 }
 
-/* Whether a wait for all can end: they are complete, or a fault means that the others may never be. */
-static bool all_are_over(int count, const MPI_Request handles[], int *first_pending)
+/* Whether a fault has hit one of the requests, which means that the others may never complete. */
+static bool any_faulted(int count, const MPI_Request handles[])
 {
-    struct hf_request *request;
-    while (*first_pending < count && (!(request = active(handles[*first_pending])) || request->complete))
-        ++*first_pending;
-    for (int i = 0; HF_UNLIKELY(hf_state.faults_seen) && *first_pending < count && i < count; i++)
-        if ((request = active(handles[i])) &&
-            (request->complete ? is_fault(request->error) : hf_request_is_stalled(request)))
+    for (int i = 0; HF_UNLIKELY(hf_state.faults_seen) && i < count; i++) {
+        struct hf_request *request = active(handles[i]);
+        if (request && (request->complete ? is_fault(request->error) : hf_request_is_stalled(request)))
             return true;
-    return *first_pending == count;
+    }
+    return false;
 }
 
-int hf_wait_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[])
+/* The first request from `*at` on that is not complete, or NULL. */
+static struct hf_request *next_pending(int count, const MPI_Request handles[], int *at)
+{
+    for (; *at < count; ++*at) {
+        struct hf_request *request = active(handles[*at]);
+        if (request && !request->complete)
+            return request;
+    }
+    return NULL;
+}
+
+/* Returns whether all are complete. */
+static bool await_all(int count, const MPI_Request handles[], bool blocking)
+{
+    int at = 0;
+    if (!next_pending(count, handles, &at))
+        return true;
+    if (blocking)
+        hf_progress();
+    else
+        hf_progress_once();
+    struct hf_request *pending;
+    while ((pending = next_pending(count, handles, &at)) && blocking && !any_faulted(count, handles))
+        HF_WAIT_UNTIL(pending->complete || any_faulted(count, handles), pending);
+    return !pending;
+}
+
+static inline int conclude_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[], enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
-    int first_pending = 0;
-    all_are_over(count, handles, &first_pending);
-    if (first_pending < count && flag)
-        hf_progress_once();
-    else if (first_pending < count)
-        hf_progress();
-    if (!flag)
-        HF_WAIT_UNTIL(all_are_over(count, handles, &first_pending),
-                      first_pending < count ? active(handles[first_pending]) : NULL);
-    bool over = !flag || all_are_over(count, handles, &first_pending), any_error = false;
+    bool complete = await_all(count, handles, !flag), any_error = false;
     if (flag)
-        *flag = first_pending == count;
-    for (int i = 0; over && i < count; i++) {
+        *flag = complete;
+    if (!complete && flag && !any_faulted(count, handles))
+        return MPI_SUCCESS;
+    for (int i = 0; i < count; i++) {
         struct hf_request *request = active(handles[i]);
         MPI_Status *status = statuses ? &statuses[i] : MPI_STATUS_IGNORE;
-        if (!request)
+        int error = MPI_SUCCESS;
+        if (request)
+            error = is_over(request) ? report(&handles[i], status, fate) : MPI_ERR_PENDING;
+        else
             set_empty(status);
-        note_outcome(statuses, i,
-                     !request           ? MPI_SUCCESS
-                     : is_over(request) ? consume(&handles[i], status)
-                                        : MPI_ERR_PENDING,
-                     &any_error);
+        if (HF_UNLIKELY(error || any_error))
+            note_outcome(statuses, i, error, &any_error);
     }
     return any_error ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
-int hf_wait_some(int count, MPI_Request handles[], int *done_count, int indices[], MPI_Status statuses[], bool blocking)
+int hf_wait_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[])
+{
+    return conclude_all(count, handles, flag, statuses, CONSUME);
+}
+
+int hf_peek_all(int count, const MPI_Request handles[], int *flag, MPI_Status statuses[])
+{
+    return conclude_all(count, (MPI_Request *)handles, flag, statuses, KEEP);
+}
+
+static int conclude_some(int count, MPI_Request handles[], int *done_count, int indices[], MPI_Status statuses[],
+                         bool blocking, enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
+    /* Even if one is complete already, so that a server that keeps reposting one receive starves no other. */
+    hf_progress();
     int index;
     bool over = await_any(count, handles, &index, blocking), any_error = false;
     *done_count = over && index == MPI_UNDEFINED ? MPI_UNDEFINED : 0;
@@ -170,41 +256,27 @@ int hf_wait_some(int count, MPI_Request handles[], int *done_count, int indices[
             continue;
         int at = (*done_count)++;
         indices[at] = i;
-        note_outcome(statuses, at, consume(&handles[i], statuses ? &statuses[at] : MPI_STATUS_IGNORE), &any_error);
+        int error = report(&handles[i], statuses ? &statuses[at] : MPI_STATUS_IGNORE, fate);
+        if (HF_UNLIKELY(error || any_error))
+            note_outcome(statuses, at, error, &any_error);
     }
     return any_error ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
-static void release_when_complete(struct hf_request *request)
+int hf_wait_some(int count, MPI_Request handles[], int *done_count, int indices[], MPI_Status statuses[], bool blocking)
 {
-    if (request->class->retire)
-        request->class->retire(request);
-    hf_release(request);
+    return conclude_some(count, handles, done_count, indices, statuses, blocking, CONSUME);
 }
 
-int hf_request_free(struct hf_request **request)
+int hf_peek_some(int count, const MPI_Request handles[], int *done_count, int indices[], MPI_Status statuses[])
 {
-    struct hf_request *freed = *request;
-    *request = NULL;
-    if (!freed->active)
-        hf_release(freed);
-    else if (freed->complete)
-        release_when_complete(freed);
-    else
-        freed->on_complete = release_when_complete;
-    return MPI_SUCCESS;
-}
-
-int hf_cancel(struct hf_request **request)
-{
-    struct hf_request *target = *request;
-    return target->active && target->class->cancel ? target->class->cancel(target) : MPI_SUCCESS;
+    return conclude_some(count, (MPI_Request *)handles, done_count, indices, statuses, false, KEEP);
 }
 
 int hf_request_await(struct hf_request *request, MPI_Status *status)
 {
     HF_WAIT_UNTIL(request->complete, request);
     int error = hf_request_query(request, status);
-    release_when_complete(request);
+    hf_request_free(&request);
     return error;
 }

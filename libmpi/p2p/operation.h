@@ -1,0 +1,64 @@
+/* An operation is a transfer on a communicator's point-to-point context. Every kind of send and receive is made of
+ * these steps. */
+#pragma once
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/daemon.h"
+
+extern const struct hf_request_class hf_operation_class __attribute__((visibility("hidden")));
+
+/* For other classes whose request is an operation. */
+int hf_operation_cancel(struct hf_request *request);
+bool hf_operation_is_stalled(struct hf_request *request);
+
+/* Takes no references. */
+static inline void hf_operation_prepare(struct hf_transfer *transfer, const struct hf_request_class *class,
+                                        void (*destroy)(struct hf_object *), struct hf_cursor data,
+                                        struct hf_comm *comm)
+{
+    hf_request_init(&transfer->request, class, destroy);
+    transfer->request.owner = &comm->object;
+    transfer->data = data;
+    transfer->inbox = comm->p2p;
+    transfer->stage = HF_TRANSFER_IDLE;
+}
+
+/* A prepared operation that outlives the call, and keeps its communicator and datatype alive. */
+struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm);
+
+/* Returns whether the send is over, having needed no operation. */
+static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int tag, struct hf_comm *comm,
+                                   enum hf_send_flags flags)
+{
+    hf_daemon_check();
+    return dest == MPI_PROC_NULL ||
+           (!(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data));
+}
+
+/* For what hf_send_at_once has left. */
+static inline void hf_operation_send(struct hf_transfer *transfer, int dest, int tag, struct hf_comm *comm,
+                                     enum hf_send_flags flags)
+{
+    transfer->peer = hf_comm_peer(comm, dest);
+    transfer->entry.source = comm->rank;
+    transfer->entry.tag = tag;
+    hf_transfer_send(transfer, flags);
+}
+
+static inline void hf_operation_receive(struct hf_transfer *transfer, int source, int tag, struct hf_comm *comm)
+{
+    hf_daemon_check();
+    if (source == MPI_PROC_NULL) {
+        transfer->request.source = MPI_PROC_NULL;
+        hf_request_complete(&transfer->request, MPI_SUCCESS);
+        return;
+    }
+    transfer->peer = source == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, source);
+    transfer->entry.source = source;
+    transfer->entry.tag = tag;
+    hf_transfer_receive(transfer);
+}
+
+/* Waits as a blocking call does: a wildcard receive that a failure stalls ends with MPIX_ERR_PROC_FAILED. */
+int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status);
