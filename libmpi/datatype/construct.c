@@ -132,7 +132,7 @@ int hf_type_dup(struct hf_datatype *old, struct hf_datatype **type)
     (*type)->committed = old->committed;
     int error = hf_attributes_copy(&old->object, &(*type)->object);
     if (error) {
-        hf_attributes_delete(&(*type)->object);
+        hf_attributes_discard(&(*type)->object);
         hf_release(*type);
         *type = NULL;
     }
