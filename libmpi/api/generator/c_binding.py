@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from table import Function, Parameter
 
-ALWAYS_POINTERS = ("buffer", "pointer", "string", "status", "function")
+ALWAYS_POINTERS = ("buffer", "pointer", "string", "status", "function", "weights")
 ERROR_HANDLING = ("comm", "win", "file", "session")
 
 

@@ -49,6 +49,7 @@ KINDS = {kind.name: kind for kind in [
     Kind("buffer", "void"),
     Kind("pointer", "void"),  # not const, even as an input
     Kind("string", "char"),
+    Kind("weights", "int"),  # an array, or a constant such as MPI_UNWEIGHTED
     Kind("argv", "char **"),
     Kind("strings", "char *"),
     Kind("status", "MPI_Status"),
