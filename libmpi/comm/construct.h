@@ -11,6 +11,9 @@ int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form
  * even after an error. */
 int hf_gather_records(struct hf_comm *comm, const void *mine, size_t size, void **all);
 
+/* A communicator with the same groups and nothing else, without hf_construction_conclude. */
+int hf_clone(struct hf_comm *comm, struct hf_comm **clone);
+
 /* A split without hf_construction_conclude. A negative color joins no part. */
 int hf_partition(struct hf_comm *comm, int64_t color, int key, struct hf_comm **part);
 

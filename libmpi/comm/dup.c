@@ -14,18 +14,25 @@ struct duplication {
 
 static struct hf_comm *make_copy(struct hf_comm *comm)
 {
-    struct hf_comm *copy = hf_comm_new(comm, hf_retain(comm->group), comm->inter ? hf_retain(comm->peers) : NULL);
-    hf_topology_share(comm, copy);
-    return copy;
+    return hf_comm_new(comm, hf_retain(comm->group), comm->inter ? hf_retain(comm->peers) : NULL);
+}
+
+int hf_clone(struct hf_comm *comm, struct hf_comm **clone)
+{
+    uint64_t contexts[2] = {hf_context_propose()};
+    *clone = NULL;
+    HF_TRY(hf_settle_context(comm, contexts, HF_BLOCKING));
+    *clone = make_copy(comm);
+    hf_comm_open(*clone, contexts[0]);
+    return MPI_SUCCESS;
 }
 
 int hf_comm_dup_with_info(struct hf_comm *comm, const struct hf_info *info, struct hf_comm **copy)
 {
-    uint64_t contexts[2] = {hf_context_propose()};
+    struct hf_comm *made;
     *copy = NULL;
-    HF_TRY(hf_construction_conclude(comm, hf_settle_context(comm, contexts, HF_BLOCKING), copy));
-    struct hf_comm *made = make_copy(comm);
-    hf_comm_open(made, contexts[0]);
+    HF_TRY(hf_construction_conclude(comm, hf_clone(comm, &made), &made));
+    hf_topology_share(comm, made);
     int error = hf_attributes_copy(&comm->object, &made->object);
     if (error) {
         hf_attributes_discard(&made->object);
@@ -73,6 +80,7 @@ int hf_comm_idup_with_info(struct hf_comm *comm, const struct hf_info *info, str
     hf_request_init(&duplication->request, &class, destroy);
     duplication->request.owner = hf_retain(comm);
     duplication->copy = make_copy(comm);
+    hf_topology_share(comm, duplication->copy);
     duplication->info = info ? hf_info_new(info) : NULL;
     duplication->contexts[0] = hf_context_propose();
     struct hf_request *settling;

@@ -7,7 +7,7 @@
 #include "libmpi/runtime/daemon.h"
 
 static int users;
-static bool joined;
+static bool joined, left;
 
 static const struct {
     int level;
@@ -54,7 +54,11 @@ static int join(void)
 
 int hf_runtime_acquire(int thread_level)
 {
-    if (thread_level >= MPI_THREAD_MULTIPLE)
+    if (left)
+        return hf_fail(MPI_ERR_OTHER,
+                       "this process left its job in MPI_Finalize; to stay, start a session before that");
+    /* Each user may have a thread of its own. */
+    if (thread_level >= MPI_THREAD_MULTIPLE || users)
         hf_lock_enable();
     if (!joined)
         HF_TRY(join());
@@ -72,6 +76,7 @@ void hf_runtime_release(bool for_good)
         return;
     hf_state.active = false;
     hf_state.seat->may_exit = true;
+    left = for_good;
     if (for_good)
         hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = HF_EMPTY));
 }

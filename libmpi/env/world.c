@@ -5,6 +5,7 @@
 #include "libmpi/core/errhandler.h"
 #include "libmpi/env/env.h"
 #include "libmpi/env/runtime.h"
+#include "libmpi/env/sessions.h"
 #include "libmpi/runtime/attribute.h"
 #include "libmpi/runtime/daemon.h"
 
@@ -55,7 +56,7 @@ int hf_finalize(void)
     /* First of all, since the callbacks may use all of MPI. */
     HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
     HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
-    hf_runtime_release(true);
+    hf_runtime_release(!hf_sessions_expected());
     withdraw_comm(HF_COMM_SELF);
     withdraw_comm(HF_COMM_WORLD);
     finalized = true;

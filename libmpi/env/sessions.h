@@ -1,0 +1,18 @@
+/* The sessions model. Starting and ending a session are both local. */
+#pragma once
+
+#include "libmpi/core/errhandler.h"
+#include "libmpi/core/info.h"
+#include "libmpi/core/session.h"
+
+int hf_session_init(MPI_Info info, struct hf_errhandler *errhandler, struct hf_session **session);
+int hf_session_finalize(struct hf_session **session);
+int hf_session_get_info(const struct hf_session *session, struct hf_info **info);
+
+int hf_pset_count(int *count);
+int hf_pset_name(int index, int *room, char *name);
+int hf_pset_info(const char *name, struct hf_info **info);
+int hf_group_from_session_pset(struct hf_session *session, const char *name, struct hf_group **group);
+
+/* Whether a session may yet be started: some loaded code names MPI_Session_init, or has called it. */
+bool hf_sessions_expected(void);
