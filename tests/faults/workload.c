@@ -1,7 +1,8 @@
 /* Work that checks itself while ranks and nodes die. The fault tests run it as
- *     workload rounds=N|until=FILE [results=FOLDER] [pause=MICROSECONDS] [kill=RANK:PHASE:ROUND:MICROSECONDS]...
+ *     workload rounds=N|until=FILE [results=FOLDER] [pause=US] [spin=US] [kill=RANK:PHASE:ROUND:US]...
  * In each round the ranks pass checked data round a ring, add up shares of a known sum, and agree on whether that
- * worked. If not, they shrink and repeat the round. They also compare a digest of every decision so far.
+ * worked. If not, they shrink and repeat the round. They also compare a digest of every decision so far. Between
+ * rounds they sleep for `pause` and compute for `spin` microseconds.
  *
  * A rank prints "rank R pid P runs among N" after the first round with each number of members, and in the end
  * "rank R answer A rounds N members M". That line also goes to a file, since a cut-off rank's output reaches no one. */
@@ -16,7 +17,7 @@ enum { ITEMS = 257, LONGEST_WORDS = 40000, REGROUP_EVERY = 4, LONGEST_LIFE_S = 3
 enum { WORKED = 1, WANTS_MORE = 2 };
 
 static struct {
-    long rounds, pause_us;
+    long rounds, pause_us, spin_us;
     const char *until, *results;
     char kill_phase[16];
     long kill_round, kill_delay_us;
@@ -41,6 +42,8 @@ static void read_plan(char **word)
             plan.rounds = atol(value);
         else if (!strncmp(*word, "pause=", 6))
             plan.pause_us = atol(value);
+        else if (!strncmp(*word, "spin=", 5))
+            plan.spin_us = atol(value);
         else if (strncmp(*word, "kill=", 5))
             FAIL("unknown argument %s", *word);
         else if (atoi(value) == world_rank)
@@ -165,6 +168,14 @@ static bool run_round(void)
     return flags & WANTS_MORE;
 }
 
+static void pass_time(void)
+{
+    if (plan.pause_us)
+        usleep(plan.pause_us);
+    for (clock_t start = clock(); (clock() - start) * 1000000 / CLOCKS_PER_SEC < plan.spin_us;)
+        continue;
+}
+
 static void report(unsigned long long members)
 {
     char line[128], path[PATH_MAX];
@@ -189,8 +200,7 @@ int main(int argc, char **argv)
     return_errors();
     comm = MPI_COMM_WORLD;
     while (run_round())
-        if (plan.pause_us)
-            usleep(plan.pause_us);
+        pass_time();
     unsigned long long members = members_of(comm);
     if (comm != MPI_COMM_WORLD)
         CHECK_OK(MPI_Comm_free(&comm));
