@@ -57,6 +57,8 @@ bool hf_board_prepare(struct hf_job *job, bool crowded)
     }
     job->board->memory->seat_count = job->rank_count;
     job->board->memory->crowded = crowded;
+    if (!existed)
+        job->board->memory->began_crowded = crowded;
     hf_board_renew_lease(job);
     return true;
 }
