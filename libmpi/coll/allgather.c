@@ -1,24 +1,120 @@
+#include <stdlib.h>
+
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/layout.h"
+#include "libmpi/coll/slices.h"
 
-/* Moves `count` blocks from block `first` on, in two parts if they wrap. */
-static void move_blocks(const struct hf_team *team, void (*move)(const struct hf_team *, int, struct hf_data), int rank,
-                        struct hf_data blocks, int first, int count)
+/* Each byte crosses the network once for each node, and not for each rank. */
+static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
 {
-    int before_wrap = HF_MIN(count, team->size - first);
-    move(team, rank,
-         HF_DATA(hf_offset(blocks.buffer, first * blocks.count * blocks.type->extent), before_wrap * blocks.count,
-                 blocks.type));
-    if (before_wrap < count)
-        move(team, rank, HF_DATA(blocks.buffer, (count - before_wrap) * blocks.count, blocks.type));
-}
-
-/* Bruck's algorithm: ceil(log p) rounds, and each byte is received once. */
-void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
-{
-    for (int held = 1; held < team->size; held *= 2) {
-        int count = HF_MIN(held, team->size - held), from = (team->rank + held) % team->size;
-        move_blocks(team, hf_team_send, (team->rank - held + team->size) % team->size, blocks, team->rank, count);
-        move_blocks(team, hf_team_receive, from, blocks, from, count);
+    if (tiers->leads) {
+        for (int i = 1; i < tiers->node.size; i++)
+            hf_team_receive_any(&tiers->node, i, hf_slice(slices, team->rank + i));
+        hf_schedule_fence(team->schedule);
+        MPI_Count *starts = hf_reallocate(NULL, (size_t)tiers->leaders.size + 1, sizeof *starts);
+        for (int node = 0; node <= tiers->leaders.size; node++)
+            starts[node] = hf_slice_start(slices, tiers->first_ranks[node]);
+        hf_plan_share_slices(&tiers->leaders,
+                             &(struct hf_slices){.buffer = slices->buffer, .type = slices->type, .starts = starts});
+        free(starts);
+    } else {
+        hf_team_send_any(&tiers->node, 0, hf_slice(slices, team->rank));
         hf_schedule_fence(team->schedule);
     }
+    hf_plan_bcast(&tiers->node, hf_slices_between(slices, 0, team->size), 0);
+}
+
+static void share(const struct hf_team *team, const struct hf_slices *slices)
+{
+    struct hf_tiers tiers;
+    if (hf_tiers_of(team, 0, HF_RANK_ORDER, &tiers))
+        share_in_tiers(team, &tiers, slices);
+    else
+        hf_plan_share_slices(team, slices);
+}
+
+void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
+{
+    share(team, &(struct hf_slices){.buffer = blocks.buffer, .type = blocks.type, .each = blocks.count});
+}
+
+/* Sees varied blocks as slices of one vector: where they are if each follows the one before, and else packed in
+ * scratch. The messages are the same either way, so ranks may differ in this. Returns whether they are packed. */
+static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks, int count, MPI_Count *starts,
+                    struct hf_slices *slices)
+{
+    *slices = (struct hf_slices){.type = blocks->type, .starts = starts};
+    bool packed = false;
+    starts[0] = 0;
+    for (int i = 0; i < count; i++) {
+        struct hf_data block = hf_block(blocks, i);
+        starts[i + 1] = starts[i] + block.count;
+        if (!starts[i])
+            slices->buffer = block.buffer;
+        packed |= block.count && block.buffer != hf_slice(slices, i).buffer;
+    }
+    if (packed) {
+        for (int i = 0; i <= count; i++)
+            starts[i] *= blocks->type->size;
+        slices->type = HF_TYPE(MPI_BYTE);
+        slices->buffer = hf_schedule_scratch(schedule, starts[count], slices->type);
+    }
+    return packed;
+}
+
+/* Only the other group knows how long this group's blocks are, so its first rank collects them. */
+static void share_varied_across(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
+{
+    struct hf_team remote = hf_schedule_peers(team->schedule);
+    for (int rank = 0; team->rank == 0 && rank < remote.size; rank++)
+        hf_team_receive_any(&remote, rank, hf_slice(slices, rank));
+    hf_team_send_any(&remote, 0, own);
+    hf_schedule_fence(team->schedule);
+    hf_plan_bcast(team, hf_slices_between(slices, 0, remote.size), 0);
+}
+
+static void allgather_varied(const struct hf_team *team, struct hf_data own, const struct hf_blocks *received,
+                             const struct hf_comm *comm)
+{
+    MPI_Count *starts = hf_reallocate(NULL, (size_t)comm->peer_count + 1, sizeof *starts);
+    struct hf_slices slices;
+    bool packed = line_up(team->schedule, received, comm->peer_count, starts, &slices);
+    if (comm->inter) {
+        share_varied_across(team, own, &slices);
+    } else {
+        hf_schedule_copy_unless_there(team->schedule, own, hf_slice(&slices, team->rank));
+        share(team, &slices);
+    }
+    for (int rank = 0; packed && rank < comm->peer_count; rank++)
+        hf_schedule_copy(team->schedule, hf_slice(&slices, rank), hf_block(received, rank));
+    free(starts);
+}
+
+static void allgather_across(const struct hf_team *team, struct hf_data own, struct hf_data result)
+{
+    struct hf_data packed = hf_schedule_scratch_bytes(team->schedule, team->rank ? 0 : team->size * hf_bytes(own));
+    hf_plan_gather(team, own, hf_data_part(packed, 0, hf_bytes(own)), 0);
+    hf_plan_swap_with_remote(team, packed, result);
+    hf_plan_bcast(team, result, 0);
+}
+
+int hf_allgather(struct hf_blocks *sent, struct hf_blocks *received, struct hf_comm *comm, struct hf_form form)
+{
+    bool in_place = hf_is_in_place(sent->buffer, comm);
+    if (!in_place)
+        HF_TRY(hf_blocks_check(sent, "send", 1));
+    HF_TRY(hf_blocks_check(received, "recv", comm->peer_count));
+    struct hf_data own = in_place ? hf_block(received, comm->rank) : hf_block(sent, 0);
+    if (!in_place && !comm->inter)
+        HF_TRY(hf_check_apart(own, hf_block(received, comm->rank)));
+    struct hf_team team = hf_schedule_begin(comm, form);
+    if (received->shape != HF_EQUAL_BLOCKS) {
+        allgather_varied(&team, own, received, comm);
+    } else if (comm->inter) {
+        allgather_across(&team, own, hf_blocks_whole(received, comm->peer_count));
+    } else {
+        hf_schedule_copy_unless_there(team.schedule, own, hf_block(received, comm->rank));
+        hf_plan_allgather(&team, hf_block(received, 0));
+    }
+    return hf_schedule_finish(team.schedule);
 }

@@ -1,27 +1,37 @@
+/* Every rank gets the same bits: an element is either computed by one rank, or by all from operands in one order. */
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/layout.h"
+#include "libmpi/coll/slices.h"
 
-/* Recursive doubling: log p rounds, and two more when p is not a power of two. Operands stay in rank order, so every
- * rank gets the same bits. */
-void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+enum { LONG_BYTES = 16 * HF_KIB };
+
+static bool is_long(struct hf_data data, int ranks)
+{
+    return hf_bytes(data) >= LONG_BYTES && data.count >= ranks;
+}
+
+/* Recursive doubling: log p rounds, each of which moves all the data. When p is not a power of two, the first ranks
+ * pair up, and one of each pair sits those rounds out. */
+static void reduce_by_doubling(const struct hf_team *team, const void *in, struct hf_data result,
+                               const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
-    struct hf_data mine = result, theirs = result;
-    if (in != MPI_IN_PLACE)
-        hf_schedule_copy(schedule, HF_DATA(in, result.count, result.type), result);
-    theirs.buffer = hf_schedule_scratch(schedule, result.count, result.type);
+    struct hf_data mine = HF_DATA(in, result.count, result.type);
     int players = 1 << (31 - __builtin_clz((unsigned)team->size)), pairs = team->size - players;
     bool paired = team->rank < 2 * pairs;
     if (paired && team->rank % 2 == 0) {
-        hf_team_send(team, team->rank + 1, result);
+        hf_team_send(team, team->rank + 1, mine);
         hf_schedule_fence(schedule);
         hf_team_receive(team, team->rank + 1, result);
         hf_schedule_fence(schedule);
         return;
     }
+    struct hf_data theirs = hf_schedule_scratch_like(schedule, result);
     if (paired) {
         hf_team_receive(team, team->rank - 1, theirs);
         hf_schedule_fence(schedule);
-        hf_schedule_reduce(schedule, theirs.buffer, mine, op);
+        hf_schedule_combine(schedule, theirs.buffer, mine.buffer, result, op);
+        mine = result;
     }
     int place = paired ? team->rank / 2 : team->rank - pairs;
     for (int bit = 1; bit < players; bit *= 2) {
@@ -29,26 +39,84 @@ void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_dat
         hf_team_send(team, partner, mine);
         hf_team_receive(team, partner, theirs);
         hf_schedule_fence(schedule);
-        if (other > place) {
-            struct hf_data lower = mine;
-            mine = theirs;
-            theirs = lower;
-        }
-        hf_schedule_reduce(schedule, theirs.buffer, mine, op);
+        hf_schedule_combine(schedule, other < place ? theirs.buffer : mine.buffer,
+                            other < place ? mine.buffer : theirs.buffer, result, op);
+        mine = result;
     }
-    if (mine.buffer != result.buffer)
-        hf_schedule_copy(schedule, mine, result);
     if (paired) {
         hf_team_send(team, team->rank - 1, result);
         hf_schedule_fence(schedule);
     }
 }
 
+/* Each rank reduces one slice and shares it, so it sends the data less than twice over. With `column`, the team is one
+ * node, and every rank takes its slice across the network. */
+static void reduce_by_slices(const struct hf_team *team, const struct hf_team *column, const void *in,
+                             struct hf_data result, const struct hf_op *op)
+{
+    struct hf_scratch_mark mark = hf_schedule_mark(team->schedule);
+    MPI_Count length = hf_segment_length(team, result.type) * (column ? HF_MIN(column->size, 4) : 1);
+    for (MPI_Count done = 0; done < result.count; done += length) {
+        struct hf_slices results =
+            hf_slices_of(hf_data_part(result, done, HF_MIN(length, result.count - done)), team->size);
+        struct hf_slices inputs = results;
+        inputs.buffer = hf_offset(in, done * result.type->extent);
+        hf_plan_reduce_slices(team, &inputs, results.buffer, op);
+        if (column)
+            hf_plan_allreduce(column, MPI_IN_PLACE, hf_slice(&results, team->rank), op);
+        hf_plan_share_slices(team, &results);
+        hf_schedule_rewind(team->schedule, mark);
+    }
+}
+
+static void reduce_in_tiers(const struct hf_tiers *tiers, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    if (tiers->even && is_long(result, tiers->node.size)) {
+        reduce_by_slices(&tiers->node, &tiers->column, in, result, op);
+        return;
+    }
+    hf_plan_reduce(&tiers->node, in, result, op, 0);
+    if (tiers->leads)
+        hf_plan_allreduce(&tiers->leaders, MPI_IN_PLACE, result, op);
+    hf_plan_bcast(&tiers->node, result, 0);
+}
+
+void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    struct hf_tiers tiers;
+    if (in == MPI_IN_PLACE)
+        in = result.buffer;
+    if (team->size == 1) {
+        if (in != result.buffer)
+            hf_schedule_copy(team->schedule, HF_DATA(in, result.count, result.type), result);
+    } else if (hf_tiers_of(team, 0, hf_order_for(op), &tiers)) {
+        reduce_in_tiers(&tiers, in, result, op);
+    } else if (is_long(result, team->size)) {
+        reduce_by_slices(team, NULL, in, result, op);
+    } else if (hf_team_is_crowded(team)) {
+        hf_plan_reduce(team, in, result, op, 0);
+        hf_plan_bcast(team, result, 0);
+    } else {
+        reduce_by_doubling(team, in, result, op);
+    }
+}
+
+static void allreduce_across(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    struct hf_data local = team->rank ? result : hf_schedule_scratch_like(team->schedule, result);
+    hf_plan_reduce(team, in, local, op, 0);
+    hf_plan_swap_with_remote(team, local, result);
+    hf_plan_bcast(team, result, 0);
+}
+
 int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
                  struct hf_op *op, struct hf_comm *comm, struct hf_form form)
 {
-    HF_TRY(hf_op_check(op, type));
+    HF_TRY(hf_check_reduction(send_buffer, receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    hf_plan_allreduce(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
+    if (HF_UNLIKELY(comm->inter))
+        allreduce_across(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
+    else
+        hf_plan_allreduce(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
     return hf_schedule_finish(team.schedule);
 }

@@ -1,25 +1,87 @@
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/slices.h"
+#include "libmpi/coll/tree.h"
 
-/* A binomial tree: ceil(log p) rounds. */
-void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root)
+enum { LONG_BYTES = 128 * HF_KIB };
+
+/* At most ceil(log p) rounds, each of which moves all the data. */
+static void send_down_tree(const struct hf_team *team, struct hf_data data)
 {
-    int place = (team->rank - root + team->size) % team->size, bit = 1;
-    while (bit < team->size && !(place & bit))
-        bit *= 2;
-    if (place) {
-        hf_team_receive(team, (place - bit + root) % team->size, data);
+    struct hf_tree tree;
+    hf_tree_make(&tree, team, hf_bytes(data));
+    if (team->rank) {
+        hf_team_receive(team, tree.parent, data);
         hf_schedule_fence(team->schedule);
     }
-    while (bit /= 2)
-        if (place + bit < team->size)
-            hf_team_send(team, (place + bit + root) % team->size, data);
+    for (int i = tree.child_count; i--;)
+        hf_team_send(team, tree.children[i], data);
     hf_schedule_fence(team->schedule);
+}
+
+/* 2 ceil(log p) rounds, in which no rank sends the data more than twice over. It is cut by bytes, because ranks may
+ * describe it with different types. */
+static void scatter_then_share(const struct hf_team *team, struct hf_data data)
+{
+    struct hf_schedule *schedule = team->schedule;
+    struct hf_data bytes = data.type->dense
+                               ? HF_BYTES(hf_offset(data.buffer, data.type->true_lower_bound), hf_bytes(data))
+                               : hf_schedule_scratch_bytes(schedule, hf_bytes(data));
+    struct hf_slices slices = hf_slices_of(bytes, team->size);
+    struct hf_tree tree;
+    hf_tree_make(&tree, team, bytes.count);
+    if (team->rank)
+        hf_team_receive(team, tree.parent, hf_slices_between(&slices, team->rank, tree.end));
+    else if (!data.type->dense)
+        hf_schedule_copy(schedule, data, bytes);
+    hf_schedule_fence(schedule);
+    for (int i = tree.child_count; i--;)
+        hf_team_send(team, tree.children[i], hf_slices_between(&slices, tree.children[i], tree.children[i + 1]));
+    hf_schedule_fence(schedule);
+    hf_plan_share_slices_of_root(team, &slices);
+    if (team->rank && !data.type->dense)
+        hf_schedule_copy(schedule, bytes, data);
+}
+
+void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root)
+{
+    struct hf_tiers tiers;
+    if (hf_tiers_of(team, root, HF_ANY_ORDER, &tiers)) {
+        if (tiers.leads)
+            hf_plan_bcast(&tiers.leaders, data, tiers.leaders_root);
+        hf_plan_bcast(&tiers.node, data, tiers.node_root);
+        return;
+    }
+    struct hf_team rooted = hf_team_rooted(team, root);
+    if (hf_bytes(data) >= LONG_BYTES && team->size > 2 && !hf_team_is_crowded(team))
+        scatter_then_share(&rooted, data);
+    else
+        send_down_tree(&rooted, data);
+}
+
+static void bcast_across(const struct hf_team *team, struct hf_data data, int root)
+{
+    struct hf_team remote = hf_schedule_peers(team->schedule);
+    if (root == MPI_ROOT) {
+        hf_team_send(&remote, 0, data);
+    } else if (root != MPI_PROC_NULL) {
+        if (team->rank == 0)
+            hf_team_receive(&remote, root, data);
+        hf_schedule_fence(team->schedule);
+        hf_plan_bcast(team, data, 0);
+    }
 }
 
 int hf_bcast(void *buffer, MPI_Count count, struct hf_datatype *type, int root, struct hf_comm *comm,
              struct hf_form form)
 {
+    if (root != MPI_PROC_NULL && !type)
+        return hf_bad_handle(MPI_ERR_TYPE, "datatype", "MPI_DATATYPE_NULL");
+    if (root != MPI_PROC_NULL && hf_buffer_is_bad(buffer, count, type))
+        return hf_bad_buffer("buffer", buffer);
     struct hf_team team = hf_schedule_begin(comm, form);
-    hf_plan_bcast(&team, HF_DATA(buffer, count, type), root);
+    if (HF_UNLIKELY(comm->inter))
+        bcast_across(&team, HF_DATA(buffer, count, type), root);
+    else
+        hf_plan_bcast(&team, HF_DATA(buffer, count, type), root);
     return hf_schedule_finish(team.schedule);
 }

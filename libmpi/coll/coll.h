@@ -1,20 +1,56 @@
 /* The collectives. Each hf_plan_ function adds an algorithm's steps to a team's schedule, so that other collectives and
- * the communicator constructors can build on it. */
+ * the communicator constructors can build on it. A plan leaves no transfer running when its last step is done. */
 #pragma once
 
-#include "libmpi/coll/schedule.h"
+#include "libmpi/coll/blocks.h"
 
 int hf_barrier(struct hf_comm *comm, struct hf_form form);
 int hf_bcast(void *buffer, MPI_Count count, struct hf_datatype *type, int root, struct hf_comm *comm,
              struct hf_form form);
+
+int hf_reduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
+              struct hf_op *op, int root, struct hf_comm *comm, struct hf_form form);
 int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
                  struct hf_op *op, struct hf_comm *comm, struct hf_form form);
+int hf_reduce_scatter(const void *send_buffer, void *receive_buffer, struct hf_integers counts,
+                      struct hf_datatype *type, struct hf_op *op, struct hf_comm *comm, struct hf_form form);
+int hf_reduce_scatter_block(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
+                            struct hf_op *op, struct hf_comm *comm, struct hf_form form);
+int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type, struct hf_op *op,
+            struct hf_comm *comm, struct hf_form form);
+int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
+              struct hf_op *op, struct hf_comm *comm, struct hf_form form);
+
+/* Each of these serves the v and w variants too. */
+int hf_gather(struct hf_blocks *sent, struct hf_blocks *received, int root, struct hf_comm *comm, struct hf_form form);
+int hf_scatter(struct hf_blocks *sent, struct hf_blocks *received, int root, struct hf_comm *comm, struct hf_form form);
+int hf_allgather(struct hf_blocks *sent, struct hf_blocks *received, struct hf_comm *comm, struct hf_form form);
+int hf_alltoall(struct hf_blocks *sent, struct hf_blocks *received, struct hf_comm *comm, struct hf_form form);
+int hf_neighbor_allgather(struct hf_blocks *sent, struct hf_blocks *received, struct hf_comm *comm,
+                          struct hf_form form);
+int hf_neighbor_alltoall(struct hf_blocks *sent, struct hf_blocks *received, struct hf_comm *comm, struct hf_form form);
 
 void hf_plan_barrier(const struct hf_team *team);
 void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root);
 
-/* `in` may be MPI_IN_PLACE. */
+/* `in` may be MPI_IN_PLACE. Otherwise a reduce uses `result.buffer` only at the root. */
+void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op,
+                    int root);
 void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op);
+
+/* `blocks` has `blocks.count` elements for each rank, and counts only at the root, whose `own` may be its block. */
+void hf_plan_gather(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root);
+void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root);
 
 /* In place: `blocks` has `blocks.count` elements for each rank, and this rank's are filled in. */
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks);
+
+/* For the local team of an intercommunicator: its first rank swaps data with the remote group's. */
+void hf_plan_swap_with_remote(const struct hf_team *team, struct hf_data sent, struct hf_data received);
+
+/* Whether a gather or scatter of equal blocks goes along a tree, and not straight to or from the root. */
+static inline bool hf_blocks_use_tree(int ranks, MPI_Count block_bytes)
+{
+    enum { FEW_RANKS = 8, SHORT_BLOCK_BYTES = HF_KIB };
+    return ranks > FEW_RANKS && block_bytes <= SHORT_BLOCK_BYTES;
+}

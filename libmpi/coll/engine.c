@@ -111,6 +111,9 @@ static void run_step(struct hf_schedule *schedule, struct hf_step *step)
         hf_cursor_copy(&to, &from);
         error = from.size > to.size ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
         break;
+    case HF_STEP_KERNEL:
+        step->kernel(step->left, step->right, step->data.buffer, (size_t)step->data.count);
+        break;
     case HF_STEP_REDUCE:
         hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
         break;

@@ -1,52 +1,138 @@
 #include "libmpi/coll/op.h"
 
-#define KERNEL(name, type, result)                                                 \
-    static void name(const void *left, const void *right, void *out, size_t count) \
-    {                                                                              \
-        for (size_t i = 0; i < count; i++) {                                       \
-            type a = ((const type *)left)[i], b = ((const type *)right)[i];        \
-            ((type *)out)[i] = (type)(result);                                     \
-        }                                                                          \
-    }
+#include <limits.h>
+#include <stdlib.h>
 
-#define OPERATION(name, result)                                                       \
-    KERNEL(name##_i32, int32_t, result)                                               \
-    KERNEL(name##_i64, int64_t, result)                                               \
-    KERNEL(name##_u64, uint64_t, result)                                              \
-    KERNEL(name##_f32, float, result)                                                 \
-    KERNEL(name##_f64, double, result)                                                \
-    static hf_kernel *const name##_kernels[HF_SCALAR_COUNT] = {[HF_I32] = name##_i32, \
-                                                               [HF_I64] = name##_i64, \
-                                                               [HF_U64] = name##_u64, \
-                                                               [HF_F32] = name##_f32, \
-                                                               [HF_F64] = name##_f64};
-
-OPERATION(sum, a + b)
-OPERATION(min, a < b ? a : b)
-OPERATION(max, a > b ? a : b)
+enum {
+    INTEGERS = HF_C_INTEGER | HF_FORTRAN_INTEGER | HF_MULTI_LANGUAGE,
+    ORDERED = INTEGERS | HF_FLOATING,
+    NUMBERS = ORDERED | HF_COMPLEX,
+    BITS = INTEGERS | HF_BYTE,
+    TRUTHS = HF_C_INTEGER | HF_LOGICAL,
+};
 
 HF_AT_LOAD static void predefine_operations(void)
 {
-    static struct hf_op ops[] = {{.name = "MPI_SUM", .kernels = sum_kernels},
-                                 {.name = "MPI_MIN", .kernels = min_kernels},
-                                 {.name = "MPI_MAX", .kernels = max_kernels}};
-    const MPI_Op handles[] = {MPI_SUM, MPI_MIN, MPI_MAX};
+    static const struct {
+        MPI_Op handle;
+        const char *name;
+        int categories;
+        hf_kernel *const *kernels;
+    } descriptions[] = {
+        {MPI_SUM, "MPI_SUM", NUMBERS, hf_sum_kernels},
+        {MPI_PROD, "MPI_PROD", NUMBERS, hf_prod_kernels},
+        {MPI_MIN, "MPI_MIN", ORDERED, hf_min_kernels},
+        {MPI_MAX, "MPI_MAX", ORDERED, hf_max_kernels},
+        {MPI_BAND, "MPI_BAND", BITS, hf_band_kernels},
+        {MPI_BOR, "MPI_BOR", BITS, hf_bor_kernels},
+        {MPI_BXOR, "MPI_BXOR", BITS, hf_bxor_kernels},
+        {MPI_LAND, "MPI_LAND", TRUTHS, hf_land_kernels},
+        {MPI_LOR, "MPI_LOR", TRUTHS, hf_lor_kernels},
+        {MPI_LXOR, "MPI_LXOR", TRUTHS, hf_lxor_kernels},
+        {MPI_MINLOC, "MPI_MINLOC", HF_PAIR, hf_minloc_kernels},
+        {MPI_MAXLOC, "MPI_MAXLOC", HF_PAIR, hf_maxloc_kernels},
+        {MPI_REPLACE, "MPI_REPLACE", 0, NULL},
+        {MPI_NO_OP, "MPI_NO_OP", 0, NULL},
+    };
+    static struct hf_op ops[HF_COUNT_OF(descriptions)];
     for (size_t i = 0; i < HF_COUNT_OF(ops); i++) {
-        ops[i].commutative = true;
-        ops[i].categories = HF_C_INTEGER | HF_FORTRAN_INTEGER | HF_FLOATING | HF_MULTI_LANGUAGE;
+        ops[i] = (struct hf_op){.commutative = descriptions[i].kernels != NULL,
+                                .name = descriptions[i].name,
+                                .categories = descriptions[i].categories,
+                                .kernels = descriptions[i].kernels};
         hf_object_init(&ops[i].object, HF_KIND_OP, NULL);
-        hf_object_predefine(&ops[i].object, handles[i]);
+        hf_object_predefine(&ops[i].object, descriptions[i].handle);
     }
 }
 
 int hf_op_check(const struct hf_op *op, const struct hf_datatype *type)
 {
-    if (op->categories & type->category && op->kernels[type->scalar])
+    if (!op->name || (type->basic && hf_op_kernel(op, type->basic)))
         return MPI_SUCCESS;
-    return hf_fail(MPI_ERR_OP, "op is %s, which is not defined for this datatype", op->name);
+    if (!op->kernels)
+        return hf_fail(MPI_ERR_OP, "op is %s, which is only for one-sided calls", op->name);
+    return hf_fail(MPI_ERR_OP, "op is %s, which is not defined for %s", op->name,
+                   type->object.predefined ? type->name : "this datatype");
+}
+
+static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count count, const struct hf_datatype *type)
+{
+    for (MPI_Count done = 0, step; done < count; done += step) {
+        step = op->function ? HF_MIN(count - done, INT_MAX) : count;
+        /* Copies, since the function may change them. */
+        MPI_Datatype handle = hf_handle_of(type, MPI_DATATYPE_NULL);
+        if (op->function)
+            op->function(hf_offset(in, done * type->extent), hf_offset(inout, done * type->extent), &(int){(int)step},
+                         &handle);
+        else
+            op->large_function(in, inout, &(MPI_Count){step}, &handle);
+    }
+}
+
+/* Brings the elements of a derived type into two plain arrays, some at a time. */
+static void apply_in_batches(hf_kernel *kernel, struct hf_cursor in, struct hf_cursor inout,
+                             const struct hf_datatype *basic)
+{
+    char left[4 * HF_KIB], right[sizeof left];
+    struct hf_cursor out = inout;
+    while (in.position < in.size) {
+        MPI_Count count =
+            HF_MIN((MPI_Count)sizeof left / basic->extent, (MPI_Count)(in.size - in.position) / basic->size);
+        struct hf_cursor lefts = hf_cursor_of(left, count, basic), rights = hf_cursor_of(right, count, basic);
+        struct hf_cursor results = rights;
+        hf_cursor_copy(&lefts, &in);
+        hf_cursor_copy(&rights, &inout);
+        kernel(left, right, right, (size_t)count);
+        hf_cursor_copy(&out, &results);
+    }
 }
 
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type)
 {
-    op->kernels[type->scalar](in, inout, inout, (size_t)count);
+    if (op->kernels && type->basic == type) {
+        op->kernels[type->scalar](in, inout, inout, (size_t)count);
+        return;
+    }
+    struct hf_cursor from = hf_cursor_of(in, count, type), to = hf_cursor_of(inout, count, type);
+    if (!op->name)
+        call_user(op, (void *)in, inout, count, type);
+    else if (op == HF_OP(MPI_REPLACE))
+        hf_cursor_copy(&to, &from);
+    else if (op->kernels && type->dense && type->basic->dense)
+        op->kernels[type->basic->scalar](from.base, to.base, to.base, to.size / (size_t)type->basic->size);
+    else if (op->kernels)
+        apply_in_batches(op->kernels[type->basic->scalar], from, to, type->basic);
+}
+
+static void destroy(struct hf_object *object)
+{
+    free(object);
+}
+
+int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op)
+{
+    *op = hf_allocate(sizeof **op);
+    **op = (struct hf_op){.commutative = commutative, .function = function, .large_function = large_function};
+    hf_object_init(&(*op)->object, HF_KIND_OP, destroy);
+    return MPI_SUCCESS;
+}
+
+int hf_op_free(struct hf_op **op)
+{
+    if ((*op)->name)
+        return hf_fail(MPI_ERR_OP, "op is %s, which is predefined and cannot be freed", (*op)->name);
+    hf_release(*op);
+    *op = NULL;
+    return MPI_SUCCESS;
+}
+
+int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op)
+{
+    HF_TRY(hf_op_check(op, type));
+    if (hf_buffer_is_bad(in, count, type))
+        return hf_bad_buffer("inbuf", in);
+    if (in == inout && count && type->size)
+        return hf_fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
+    hf_op_apply(op, in, inout, count, type);
+    return MPI_SUCCESS;
 }

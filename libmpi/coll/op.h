@@ -1,15 +1,12 @@
 /* Reduction operations. */
 #pragma once
 
-#include "libmpi/datatype/datatype.h"
-
-/* out[i] = left[i] op right[i]. `out` may be either input. */
-typedef void hf_kernel(const void *left, const void *right, void *out, size_t count);
+#include "libmpi/coll/kernels.h"
 
 struct hf_op {
     struct hf_object object;
     bool commutative;
-    /* A predefined one has these, and a user's has one of the functions. */
+    /* A predefined one has these, and a user's has one of the functions. MPI_REPLACE and MPI_NO_OP have only a name. */
     const char *name;
     enum hf_category categories;
     hf_kernel *const *kernels; /* by hf_scalar */
@@ -19,8 +16,20 @@ struct hf_op {
 
 #define HF_OP(predefined_handle) ((struct hf_op *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* Whether a collective may reduce `type` with `op`. */
+/* NULL unless the operation and the type are both predefined, and go together. */
+static inline hf_kernel *hf_op_kernel(const struct hf_op *op, const struct hf_datatype *type)
+{
+    return type->basic == type && op->categories & type->category ? op->kernels[type->scalar] : NULL;
+}
+
+/* Whether a collective may reduce `type` with `op`. A predefined operation also takes a derived type that is made of
+ * one predefined type. MPI_REPLACE and MPI_NO_OP are refused. */
 int hf_op_check(const struct hf_op *op, const struct hf_datatype *type);
 
-/* inout = in op inout */
+/* inout = in op inout, for what hf_op_check accepts, and for MPI_REPLACE and MPI_NO_OP on any type. */
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type);
+
+/* One of the functions is NULL. */
+int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op);
+int hf_op_free(struct hf_op **op);
+int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op);

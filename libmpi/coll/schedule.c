@@ -17,15 +17,15 @@ static void destroy(struct hf_object *object)
     struct hf_schedule *schedule = (struct hf_schedule *)object;
     while (schedule->held_count)
         hf_release(schedule->held[--schedule->held_count]);
-    while (schedule->allocation_count)
-        free(schedule->allocations[--schedule->allocation_count]);
+    if (schedule->scratch.block_count)
+        hf_scratch_give_back(&schedule->scratch);
     hf_release(schedule->comm);
     if (spare_count < SPARE_LIMIT && schedule->step_capacity <= KEPT_STEPS) {
         spares[spare_count++] = schedule;
         return;
     }
     free(schedule->held);
-    free(schedule->allocations);
+    free(schedule->scratch.blocks);
     free(schedule->steps);
     free(schedule);
 }
@@ -43,8 +43,13 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->runs = 0;
     schedule->build_error = MPI_SUCCESS;
     schedule->step_count = 0;
-    schedule->scratch_used = 0;
+    schedule->scratch.taken = (struct hf_scratch_mark){0};
     return hf_team_of(schedule, comm->group);
+}
+
+struct hf_team hf_schedule_peers(struct hf_schedule *schedule)
+{
+    return hf_team_of(schedule, schedule->comm->peers);
 }
 
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object)
@@ -73,19 +78,26 @@ static struct hf_step *add_data_step(struct hf_schedule *schedule, enum hf_step_
     return step;
 }
 
+static struct hf_peer *peer_at(const struct hf_team *team, int rank)
+{
+    int before_wrap = team->group->size - team->shift;
+    return hf_peer_of(hf_group_proc(team->group, rank < before_wrap ? rank + team->shift : rank - before_wrap));
+}
+
 void hf_team_send(const struct hf_team *team, int rank, struct hf_data data)
 {
-    add_data_step(team->schedule, HF_STEP_SEND, data)->peer = hf_peer_of(hf_group_proc(team->group, rank));
+    add_data_step(team->schedule, HF_STEP_SEND, data)->peer = peer_at(team, rank);
 }
 
 void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data)
 {
-    add_data_step(team->schedule, HF_STEP_RECEIVE, data)->peer = hf_peer_of(hf_group_proc(team->group, rank));
+    add_data_step(team->schedule, HF_STEP_RECEIVE, data)->peer = peer_at(team, rank);
 }
 
 void hf_schedule_fence(struct hf_schedule *schedule)
 {
-    add_step(schedule, HF_STEP_FENCE);
+    if (schedule->step_count && schedule->steps[schedule->step_count - 1].kind != HF_STEP_FENCE)
+        add_step(schedule, HF_STEP_FENCE);
 }
 
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to)
@@ -94,12 +106,32 @@ void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct 
     hf_schedule_hold(schedule, from.type);
 }
 
-void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op)
+void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const void *right, struct hf_data out,
+                         const struct hf_op *op)
 {
-    struct hf_step *step = add_data_step(schedule, HF_STEP_REDUCE, inout);
-    step->in = in;
+    hf_kernel *kernel = hf_op_kernel(op, out.type);
+    struct hf_step *step;
+    if (HF_LIKELY(kernel)) {
+        step = add_step(schedule, HF_STEP_KERNEL);
+        step->data = out;
+        step->left = left;
+        step->right = right;
+        step->kernel = kernel;
+        return;
+    }
+    /* A user's function can only overwrite its right operand. */
+    struct hf_data operand = HF_DATA(right, out.count, out.type), inout = out.buffer == left ? operand : out;
+    hf_schedule_copy_unless_there(schedule, operand, inout);
+    step = add_data_step(schedule, HF_STEP_REDUCE, inout);
+    step->in = left;
     step->op = op;
     hf_schedule_hold(schedule, op);
+    hf_schedule_copy_unless_there(schedule, inout, out);
+}
+
+void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op)
+{
+    hf_schedule_combine(schedule, in, inout.buffer, inout, op);
 }
 
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument)
@@ -108,25 +140,6 @@ void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argume
     struct hf_step *step = add_step(schedule, HF_STEP_CALL);
     step->function = function;
     step->argument = argument;
-}
-
-void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
-{
-    MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
-    MPI_Count lowest = (type->true_lower_bound + HF_MIN(span, 0)) & ~(MPI_Count)15;
-    size_t size =
-        (size_t)(type->true_lower_bound + HF_MAX(type->true_extent, type->extent) + HF_MAX(span, 0) - lowest + 15) &
-        ~(size_t)15;
-    char *memory = schedule->scratch + schedule->scratch_used;
-    if (size <= sizeof schedule->scratch - schedule->scratch_used) {
-        schedule->scratch_used += size;
-    } else if ((memory = malloc(size))) {
-        *HF_APPEND(schedule->allocations, schedule->allocation_count) = memory;
-    } else {
-        schedule->build_error = hf_out_of_memory(size);
-        return NULL;
-    }
-    return hf_offset(memory, -lowest);
 }
 
 int hf_schedule_finish(struct hf_schedule *schedule)

@@ -27,7 +27,18 @@ struct hf_data {
 };
 
 #define HF_DATA(buffer, count, type) ((struct hf_data){(void *)(buffer), count, type})
-#define HF_NO_DATA HF_DATA(NULL, 0, HF_TYPE(MPI_BYTE))
+#define HF_BYTES(buffer, count) HF_DATA(buffer, count, HF_TYPE(MPI_BYTE))
+#define HF_NO_DATA HF_BYTES(NULL, 0)
+
+static inline MPI_Count hf_bytes(struct hf_data data)
+{
+    return data.count * data.type->size;
+}
+
+static inline struct hf_data hf_data_part(struct hf_data data, MPI_Count first, MPI_Count count)
+{
+    return HF_DATA(hf_offset(data.buffer, first * data.type->extent), count, data.type);
+}
 
 struct hf_schedule;
 
@@ -36,6 +47,7 @@ struct hf_team {
     struct hf_schedule *schedule;
     const struct hf_group *group;
     int rank, size;
+    int shift; /* the group's rank for the team's rank 0 */
 };
 
 /* Takes the communicator's next collective number, so every member must begin its schedules in the same order.
@@ -44,13 +56,56 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
 static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
 {
-    return (struct hf_team){schedule, group, group->rank, group->size};
+    return (struct hf_team){schedule, group, group->rank, group->size, 0};
+}
+
+/* The team of the ranks that the communicator names: its remote group, if it has one. */
+struct hf_team hf_schedule_peers(struct hf_schedule *schedule);
+
+/* The ranks at a distance of at most the team's size, going round. */
+static inline int hf_team_after(const struct hf_team *team, int distance)
+{
+    return team->rank + (distance < team->size - team->rank ? distance : distance - team->size);
+}
+
+static inline int hf_team_before(const struct hf_team *team, int distance)
+{
+    return team->rank - (distance <= team->rank ? distance : distance - team->size);
+}
+
+/* The same team, numbered round from `root`. */
+static inline struct hf_team hf_team_rooted(const struct hf_team *team, int root)
+{
+    return (struct hf_team){team->schedule, team->group, hf_team_before(team, root), team->size, team->shift + root};
 }
 
 void hf_team_send(const struct hf_team *team, int rank, struct hf_data data);
 void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
+
+/* These three leave out a step that would move nothing. */
+static inline void hf_team_send_any(const struct hf_team *team, int rank, struct hf_data data)
+{
+    if (hf_bytes(data))
+        hf_team_send(team, rank, data);
+}
+
+static inline void hf_team_receive_any(const struct hf_team *team, int rank, struct hf_data data)
+{
+    if (hf_bytes(data))
+        hf_team_receive(team, rank, data);
+}
+
+static inline void hf_schedule_copy_unless_there(struct hf_schedule *schedule, struct hf_data from, struct hf_data to)
+{
+    if (from.buffer != to.buffer || from.type != to.type)
+        hf_schedule_copy(schedule, from, to);
+}
+
+/* out = left op right. `out` may be either operand; if it is `left`, then `right` may be overwritten too. */
+void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const void *right, struct hf_data out,
+                         const struct hf_op *op);
 
 /* inout = in op inout */
 void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
@@ -61,6 +116,24 @@ void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argume
 /* Room for `count` elements, which lasts as long as the schedule. If there is none, the schedule will fail with
  * MPI_ERR_NO_MEM before any step runs, and the result is NULL. */
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
+
+static inline struct hf_data hf_schedule_scratch_like(struct hf_schedule *schedule, struct hf_data data)
+{
+    return HF_DATA(hf_schedule_scratch(schedule, data.count, data.type), data.count, data.type);
+}
+
+static inline struct hf_data hf_schedule_scratch_bytes(struct hf_schedule *schedule, MPI_Count count)
+{
+    return hf_schedule_scratch_like(schedule, HF_BYTES(NULL, count));
+}
+
+struct hf_scratch_mark {
+    size_t small_bytes, blocks;
+};
+
+/* A rewind is a fence, after which the scratch taken since the mark is handed out again. */
+struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule);
+void hf_schedule_rewind(struct hf_schedule *schedule, struct hf_scratch_mark mark);
 
 /* Keeps a reference to an object for as long as the schedule lasts. */
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object);

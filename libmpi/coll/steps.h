@@ -4,7 +4,15 @@
 #include "libmpi/coll/schedule.h"
 #include "libmpi/message/transfer.h"
 
-enum hf_step_kind { HF_STEP_SEND, HF_STEP_RECEIVE, HF_STEP_FENCE, HF_STEP_COPY, HF_STEP_REDUCE, HF_STEP_CALL };
+enum hf_step_kind {
+    HF_STEP_SEND,
+    HF_STEP_RECEIVE,
+    HF_STEP_FENCE,
+    HF_STEP_COPY,
+    HF_STEP_KERNEL, /* a predefined operation on a predefined type */
+    HF_STEP_REDUCE, /* any other */
+    HF_STEP_CALL,
+};
 
 struct hf_step {
     enum hf_step_kind kind;
@@ -16,6 +24,10 @@ struct hf_step {
         };
         struct hf_data from;
         struct {
+            const void *left, *right;
+            hf_kernel *kernel;
+        };
+        struct {
             const void *in;
             const struct hf_op *op;
         };
@@ -26,7 +38,17 @@ struct hf_step {
     };
 };
 
-enum { HF_INLINE_SCRATCH_BYTES = 512 };
+struct hf_scratch {
+    struct hf_scratch_mark taken;
+    struct hf_scratch_block {
+        char *memory;
+        size_t size;
+    } * blocks; /* those that are taken come first */
+    size_t block_count;
+    _Alignas(16) char small[512];
+};
+
+void hf_scratch_give_back(struct hf_scratch *scratch);
 
 struct hf_schedule {
     struct hf_request request;
@@ -46,10 +68,7 @@ struct hf_schedule {
 
     const void **held;
     size_t held_count;
-    void **allocations;
-    size_t allocation_count;
-    size_t scratch_used;
-    _Alignas(16) char scratch[HF_INLINE_SCRATCH_BYTES];
+    struct hf_scratch scratch;
 };
 
 /* Starts a run. It may be complete on return. */

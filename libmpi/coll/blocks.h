@@ -1,0 +1,83 @@
+/* The arguments that describe a buffer with a block for each peer, in the three ways that the standard has. The API
+ * table makes one with a macro, and the collective checks it at the ranks where it counts. */
+#pragma once
+
+#include "libmpi/coll/schedule.h"
+
+enum hf_block_shape {
+    HF_EQUAL_BLOCKS,  /* one count and one type */
+    HF_VARIED_BLOCKS, /* a count and a displacement, in extents, for each */
+    HF_MIXED_BLOCKS,  /* a count, a type and a displacement, in bytes, for each */
+};
+
+struct hf_blocks {
+    enum hf_block_shape shape;
+    void *buffer;
+    MPI_Count count;
+    struct hf_integers counts, displacements;
+    MPI_Datatype handle;
+    const MPI_Datatype *handles;
+    struct hf_datatype *type; /* behind `handle`, once checked */
+};
+
+#define HF_EQUAL(at, each, datatype) \
+    (&(struct hf_blocks){.shape = HF_EQUAL_BLOCKS, .buffer = (void *)(at), .count = (each), .handle = (datatype)})
+#define HF_VARIED(at, lengths, places, datatype)    \
+    (&(struct hf_blocks){.shape = HF_VARIED_BLOCKS, \
+                         .buffer = (void *)(at),    \
+                         .counts = (lengths),       \
+                         .displacements = (places), \
+                         .handle = (datatype)})
+#define HF_MIXED(at, lengths, places, datatypes)    \
+    (&(struct hf_blocks){.shape = HF_MIXED_BLOCKS,  \
+                         .buffer = (void *)(at),    \
+                         .counts = (lengths),       \
+                         .displacements = (places), \
+                         .handles = (datatypes)})
+
+/* Equal blocks like `first`, which need no check. */
+#define HF_BLOCKS_LIKE(first) \
+    (&(struct hf_blocks){.buffer = (first).buffer, .count = (first).count, .type = (struct hf_datatype *)(first).type})
+
+/* The arguments are named after `prefix`, which is "send" or "recv". */
+int hf_blocks_check(struct hf_blocks *blocks, const char *prefix, int block_count);
+
+/* Checks an array of counts, and adds them up. */
+int hf_counts_check(struct hf_integers counts, const char *prefix, int block_count, MPI_Count *total);
+
+/* Refuses data that would be received over itself. */
+int hf_check_apart(struct hf_data sent, struct hf_data received);
+
+/* For checked blocks. */
+struct hf_data hf_block(const struct hf_blocks *blocks, int index);
+
+/* The first `block_count` of checked, equal blocks. */
+static inline struct hf_data hf_blocks_whole(const struct hf_blocks *blocks, int block_count)
+{
+    return HF_DATA(blocks->buffer, blocks->count * block_count, blocks->type);
+}
+
+/* Whether this rank gives MPI_IN_PLACE where an intracommunicator allows it. */
+static inline bool hf_is_in_place(const void *buffer, const struct hf_comm *comm)
+{
+    return buffer == MPI_IN_PLACE && !comm->inter;
+}
+
+/* Checks the arguments of a gather or a scatter: `all` counts at the root, and `own` at the ranks that have a block. */
+int hf_check_rooted(struct hf_blocks *all, const char *all_prefix, struct hf_blocks *own, const char *own_prefix,
+                    int root, const struct hf_comm *comm);
+
+int hf_bad_reduction(const void *in, const void *result, MPI_Count count, const struct hf_datatype *type) HF_COLD;
+
+/* Checks a reduction at a rank that both contributes and receives `count` elements. */
+static inline int hf_check_reduction(const void *in, const void *result, MPI_Count count,
+                                     const struct hf_datatype *type, const struct hf_op *op, const struct hf_comm *comm)
+{
+    if (HF_UNLIKELY(!hf_op_kernel(op, type)))
+        HF_TRY(hf_op_check(op, type));
+    if (HF_UNLIKELY(hf_buffer_is_bad(result, count, type) ||
+                    (hf_buffer_is_bad(in, count, type) && !hf_is_in_place(in, comm)) ||
+                    (in == result && count && type->size)))
+        return hf_bad_reduction(in, result, count, type);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,149 @@
+#include "libmpi/coll/coll.h"
+#include "libmpi/coll/slices.h"
+#include "libmpi/coll/tree.h"
+
+enum { LONG_BYTES = 64 * HF_KIB };
+
+/* To rank 0, in at most ceil(log p) rounds, each of which moves all the data. Operands stay in the team's order. */
+static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op)
+{
+    struct hf_schedule *schedule = team->schedule;
+    struct hf_tree tree;
+    hf_tree_make(&tree, team, hf_bytes(in));
+    void *arriving[HF_MOST_CHILDREN];
+    int last = tree.child_count - 1;
+    for (int i = 0; i <= last; i++) {
+        bool straight = team->rank == 0 && i == last && result != in.buffer;
+        arriving[i] = straight ? result : hf_schedule_scratch(schedule, in.count, in.type);
+        hf_team_receive(team, tree.children[i], HF_DATA(arriving[i], in.count, in.type));
+    }
+    hf_schedule_fence(schedule);
+    struct hf_data partial = in;
+    for (int i = 0; i <= last; i++) {
+        struct hf_data sum = HF_DATA(team->rank == 0 && i == last ? result : arriving[i], in.count, in.type);
+        hf_schedule_combine(schedule, partial.buffer, arriving[i], sum, op);
+        partial = sum;
+    }
+    if (team->rank)
+        hf_team_send(team, tree.parent, partial);
+    else if (partial.buffer != result)
+        hf_schedule_copy(schedule, partial, HF_DATA(result, in.count, in.type));
+    hf_schedule_fence(schedule);
+}
+
+/* Rank 0 has the result first, since a tree from any other root would change the operands' order. */
+static void reduce_in_order(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
+                            int root)
+{
+    void *first = team->rank == 0 ? hf_schedule_scratch(team->schedule, in.count, in.type) : NULL;
+    reduce_up_tree(team, in, first, op);
+    if (team->rank == 0)
+        hf_team_send(team, root, HF_DATA(first, in.count, in.type));
+    else if (team->rank == root)
+        hf_team_receive(team, 0, HF_DATA(result, in.count, in.type));
+    hf_schedule_fence(team->schedule);
+}
+
+/* Each rank reduces one slice and sends it to the root, which so receives the data less than twice over. */
+static void reduce_by_slices(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
+                             int root)
+{
+    struct hf_slices slices = hf_slices_of(in, team->size);
+    if (team->rank == root) {
+        hf_plan_reduce_slices(team, &slices, result, op);
+        slices.buffer = result;
+        for (int distance = 1; distance < team->size; distance++)
+            hf_team_receive_any(team, hf_team_after(team, distance), hf_slice(&slices, hf_team_after(team, distance)));
+    } else {
+        struct hf_data own = hf_schedule_scratch_like(team->schedule, hf_slice(&slices, team->rank));
+        hf_plan_reduce_scatter(team, &slices, own.buffer, op);
+        hf_team_send_any(team, root, own);
+    }
+    hf_schedule_fence(team->schedule);
+}
+
+static void reduce_segment(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
+                           int root)
+{
+    struct hf_team rooted = hf_team_rooted(team, root);
+    if (hf_bytes(in) >= LONG_BYTES && team->size > 2 && in.count >= team->size)
+        reduce_by_slices(team, in, result, op, root);
+    else if (op->commutative || root == 0)
+        reduce_up_tree(&rooted, in, result, op);
+    else
+        reduce_in_order(team, in, result, op, root);
+}
+
+static void reduce_in_tiers(const struct hf_tiers *tiers, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    if (tiers->node.size > 1) {
+        if (tiers->leads && tiers->leaders.rank != tiers->leaders_root)
+            result = hf_schedule_scratch_like(tiers->node.schedule, result);
+        hf_plan_reduce(&tiers->node, in, result, op, tiers->node_root);
+        in = MPI_IN_PLACE;
+    }
+    if (tiers->leads)
+        hf_plan_reduce(&tiers->leaders, in, result, op, tiers->leaders_root);
+}
+
+void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op, int root)
+{
+    struct hf_data input = HF_DATA(in == MPI_IN_PLACE ? result.buffer : in, result.count, result.type);
+    struct hf_tiers tiers;
+    if (hf_tiers_of(team, root, hf_order_for(op), &tiers)) {
+        reduce_in_tiers(&tiers, input.buffer, result, op);
+    } else if (hf_bytes(input) < LONG_BYTES) {
+        reduce_segment(team, input, result.buffer, op, root);
+    } else {
+        struct hf_scratch_mark mark = hf_schedule_mark(team->schedule);
+        for (MPI_Count done = 0, length = hf_segment_length(team, input.type); done < input.count; done += length) {
+            reduce_segment(team, hf_data_part(input, done, HF_MIN(length, input.count - done)),
+                           hf_data_part(result, done, 0).buffer, op, root);
+            hf_schedule_rewind(team->schedule, mark);
+        }
+    }
+}
+
+static void reduce_across(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op,
+                          int root)
+{
+    struct hf_team remote = hf_schedule_peers(team->schedule);
+    if (root == MPI_ROOT) {
+        hf_team_receive(&remote, 0, result);
+    } else if (root != MPI_PROC_NULL) {
+        if (team->rank == 0)
+            result = hf_schedule_scratch_like(team->schedule, result);
+        hf_plan_reduce(team, in, result, op, 0);
+        if (team->rank == 0)
+            hf_team_send(&remote, root, result);
+    }
+}
+
+static int check(const void *in, const void *result, MPI_Count count, const struct hf_datatype *type,
+                 const struct hf_op *op, int root, const struct hf_comm *comm)
+{
+    if (root == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    if (!type)
+        return hf_bad_handle(MPI_ERR_TYPE, "datatype", "MPI_DATATYPE_NULL");
+    if (!op)
+        return hf_bad_handle(MPI_ERR_OP, "op", "MPI_OP_NULL");
+    if (!comm->inter && root == comm->rank)
+        return hf_check_reduction(in, result, count, type, op, comm);
+    HF_TRY(hf_op_check(op, type));
+    const void *used = root == MPI_ROOT ? result : in;
+    return hf_buffer_is_bad(used, count, type) ? hf_bad_buffer(root == MPI_ROOT ? "recvbuf" : "sendbuf", used)
+                                               : MPI_SUCCESS;
+}
+
+int hf_reduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
+              struct hf_op *op, int root, struct hf_comm *comm, struct hf_form form)
+{
+    HF_TRY(check(send_buffer, receive_buffer, count, type, op, root, comm));
+    struct hf_team team = hf_schedule_begin(comm, form);
+    if (HF_UNLIKELY(comm->inter))
+        reduce_across(&team, send_buffer, HF_DATA(receive_buffer, count, type), op, root);
+    else
+        hf_plan_reduce(&team, send_buffer, HF_DATA(receive_buffer, count, type), op, root);
+    return hf_schedule_finish(team.schedule);
+}

@@ -1,0 +1,91 @@
+#include "libmpi/coll/coll.h"
+
+enum { SEGMENT_BYTES = 32 * HF_KIB };
+
+/* ceil(log p) rounds, each of which moves all the data and doubles the run of ranks that a result covers. */
+static void scan_by_doubling(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    struct hf_schedule *schedule = team->schedule;
+    struct hf_data mine = HF_DATA(in, result.count, result.type);
+    struct hf_data lower = team->rank ? hf_schedule_scratch_like(schedule, result) : HF_NO_DATA;
+    for (int64_t distance = 1; distance < team->size; distance *= 2) {
+        if (team->rank + distance < team->size)
+            hf_team_send(team, team->rank + (int)distance, mine);
+        if (team->rank < distance)
+            continue;
+        hf_team_receive(team, team->rank - (int)distance, lower);
+        hf_schedule_fence(schedule);
+        hf_schedule_combine(schedule, lower.buffer, mine.buffer, result, op);
+        mine = result;
+    }
+    if (mine.buffer != result.buffer)
+        hf_schedule_copy(schedule, mine, result);
+    hf_schedule_fence(schedule);
+}
+
+/* A pipeline, in which each rank sends the data once. It takes p segments' time to fill. */
+static void scan_along_chain(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    struct hf_schedule *schedule = team->schedule;
+    MPI_Count length = HF_MAX(SEGMENT_BYTES / result.type->size, 1);
+    void *lower = hf_schedule_scratch(schedule, length, result.type);
+    for (MPI_Count done = 0; done < result.count; done += length) {
+        struct hf_data segment = hf_data_part(result, done, HF_MIN(length, result.count - done));
+        void *mine = hf_offset(in, done * result.type->extent);
+        if (team->rank)
+            hf_team_receive(team, team->rank - 1, HF_DATA(lower, segment.count, segment.type));
+        hf_schedule_fence(schedule);
+        if (team->rank)
+            hf_schedule_combine(schedule, lower, mine, segment, op);
+        else if (mine != segment.buffer)
+            hf_schedule_copy(schedule, HF_DATA(mine, segment.count, segment.type), segment);
+        if (team->rank + 1 < team->size)
+            hf_team_send(team, team->rank + 1, segment);
+    }
+    hf_schedule_fence(schedule);
+}
+
+static void plan_scan(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    if (hf_bytes(result) >= (MPI_Count)team->size * SEGMENT_BYTES / 2 && result.count >= team->size)
+        scan_along_chain(team, in, result, op);
+    else
+        scan_by_doubling(team, in, result, op);
+}
+
+int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type, struct hf_op *op,
+            struct hf_comm *comm, struct hf_form form)
+{
+    HF_TRY(hf_check_reduction(send_buffer, receive_buffer, count, type, op, comm));
+    struct hf_team team = hf_schedule_begin(comm, form);
+    plan_scan(&team, send_buffer == MPI_IN_PLACE ? receive_buffer : send_buffer, HF_DATA(receive_buffer, count, type),
+              op);
+    return hf_schedule_finish(team.schedule);
+}
+
+/* Each rank passes its input to the next, and all but the first scan what they got. */
+static void plan_exscan(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
+{
+    struct hf_data input = HF_DATA(in == MPI_IN_PLACE ? result.buffer : in, result.count, result.type);
+    if (team->rank + 1 < team->size)
+        hf_team_send(team, team->rank + 1, input);
+    if (team->rank == 0)
+        return;
+    struct hf_data lower = in == MPI_IN_PLACE ? hf_schedule_scratch_like(team->schedule, result) : result;
+    hf_team_receive(team, team->rank - 1, lower);
+    hf_schedule_fence(team->schedule);
+    struct hf_team rest = hf_team_rooted(team, 1);
+    rest.size--;
+    plan_scan(&rest, lower.buffer, result, op);
+}
+
+int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
+              struct hf_op *op, struct hf_comm *comm, struct hf_form form)
+{
+    /* Rank 0 receives nothing, so it may give any recvbuf but its sendbuf. */
+    bool unused = comm->rank == 0 && send_buffer != MPI_IN_PLACE && send_buffer != receive_buffer;
+    HF_TRY(hf_check_reduction(send_buffer, unused ? &unused : receive_buffer, count, type, op, comm));
+    struct hf_team team = hf_schedule_begin(comm, form);
+    plan_exscan(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
+    return hf_schedule_finish(team.schedule);
+}

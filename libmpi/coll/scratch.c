@@ -1,0 +1,96 @@
+/* A schedule's working memory. Blocks pass from one schedule to the next, so that a repeated collective does not fault
+ * in fresh pages each time. */
+#include <stdlib.h>
+
+#include "libmpi/coll/steps.h"
+
+enum { POOL_BLOCKS = 16, POOL_BYTES = 32 * HF_MIB, ALIGNMENT = 16, CACHE_LINE = 64 };
+
+/* Oldest first. */
+static struct hf_scratch_block pool[POOL_BLOCKS];
+static size_t pool_count, pool_bytes;
+
+static struct hf_scratch_block take_from_pool(size_t index)
+{
+    struct hf_scratch_block block = pool[index];
+    memmove(&pool[index], &pool[index + 1], (--pool_count - index) * sizeof *pool);
+    pool_bytes -= block.size;
+    return block;
+}
+
+static void give_to_pool(struct hf_scratch_block block)
+{
+    if (block.size > POOL_BYTES) {
+        free(block.memory);
+        return;
+    }
+    while (pool_count == POOL_BLOCKS || pool_bytes + block.size > POOL_BYTES)
+        free(take_from_pool(0).memory);
+    pool[pool_count++] = block;
+    pool_bytes += block.size;
+}
+
+static struct hf_scratch_block obtain(size_t size)
+{
+    for (size_t i = pool_count; i--;)
+        if (pool[i].size >= size && pool[i].size / 2 <= size)
+            return take_from_pool(i);
+    size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return (struct hf_scratch_block){aligned_alloc(CACHE_LINE, size), size};
+}
+
+static char *take_block(struct hf_scratch *scratch, size_t size)
+{
+    size_t at = scratch->taken.blocks;
+    while (at < scratch->block_count && scratch->blocks[at].size < size)
+        at++;
+    if (at == scratch->block_count) {
+        struct hf_scratch_block fresh = obtain(size);
+        if (!fresh.memory)
+            return NULL;
+        *HF_APPEND(scratch->blocks, scratch->block_count) = fresh;
+    }
+    struct hf_scratch_block block = scratch->blocks[at];
+    scratch->blocks[at] = scratch->blocks[scratch->taken.blocks];
+    scratch->blocks[scratch->taken.blocks++] = block;
+    return block.memory;
+}
+
+void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
+{
+    struct hf_scratch *scratch = &schedule->scratch;
+    /* A user's operation may copy whole elements, padding included, so there is room for both kinds of bounds. */
+    MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
+    MPI_Count low = type->true_lower_bound, high = low + type->true_extent;
+    if (!type->dense && type->lower_bound <= high && type->lower_bound + type->extent >= low) {
+        low = HF_MIN(low, type->lower_bound);
+        high = HF_MAX(high, type->lower_bound + type->extent);
+    }
+    low = (low + HF_MIN(span, 0)) & -(MPI_Count)ALIGNMENT;
+    size_t size = (size_t)((high + HF_MAX(span, 0) - low + ALIGNMENT - 1) & -(MPI_Count)ALIGNMENT);
+    char *memory = scratch->small + scratch->taken.small_bytes;
+    if (HF_LIKELY(size <= sizeof scratch->small - scratch->taken.small_bytes)) {
+        scratch->taken.small_bytes += size;
+    } else if (!(memory = take_block(scratch, size))) {
+        schedule->build_error = hf_out_of_memory(size);
+        return NULL;
+    }
+    return hf_offset(memory, -low);
+}
+
+struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule)
+{
+    return schedule->scratch.taken;
+}
+
+void hf_schedule_rewind(struct hf_schedule *schedule, struct hf_scratch_mark mark)
+{
+    hf_schedule_fence(schedule);
+    schedule->scratch.taken = mark;
+}
+
+void hf_scratch_give_back(struct hf_scratch *scratch)
+{
+    while (scratch->block_count)
+        give_to_pool(scratch->blocks[--scratch->block_count]);
+}

@@ -1,0 +1,143 @@
+#include "libmpi/coll/slices.h"
+
+enum { SEGMENT_BYTES_PER_RANK = 256 * HF_KIB, LONGEST_SEGMENT_BYTES = 16 * HF_MIB };
+
+MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype *type)
+{
+    MPI_Count slice_bytes = HF_MIN(SEGMENT_BYTES_PER_RANK, LONGEST_SEGMENT_BYTES / team->size);
+    return HF_MAX(slice_bytes / HF_MAX(type->size, 1), 1) * team->size;
+}
+
+/* Bruck's algorithm: ceil(log p) rounds, and each byte is received once. `informed` receives nothing. */
+static void share(const struct hf_team *team, const struct hf_slices *slices, int informed)
+{
+    for (int held = 1, count; held < team->size; held += count) {
+        count = HF_MIN(held, team->size - held);
+        if (team->rank != informed)
+            hf_team_receive_arc(team, hf_team_after(team, held), hf_arc_of(team, slices, held, count));
+        if (hf_team_before(team, held) != informed)
+            hf_team_send_arc(team, hf_team_before(team, held), hf_arc_of(team, slices, 0, count));
+        hf_schedule_fence(team->schedule);
+    }
+}
+
+void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices)
+{
+    share(team, slices, MPI_PROC_NULL);
+}
+
+void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices)
+{
+    share(team, slices, 0);
+}
+
+static MPI_Count length_of(struct hf_arc arc)
+{
+    return arc.parts[0].count + arc.parts[1].count;
+}
+
+/* The same parts, one after the other from element `start` of `buffer`. */
+static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count start)
+{
+    struct hf_data line = HF_DATA(buffer, 0, arc.parts[0].type);
+    return (struct hf_arc){{hf_data_part(line, start, arc.parts[0].count),
+                            hf_data_part(line, start + arc.parts[0].count, arc.parts[1].count)}};
+}
+
+/* Where partial results are kept: in a vector like the input, or in one that starts with this rank's slice. */
+struct partials {
+    struct hf_slices slices;
+    bool start_at_own;
+};
+
+static struct hf_arc partials_at(const struct hf_team *team, const struct partials *partials, int distance, int count)
+{
+    struct hf_arc arc = hf_arc_of(team, &partials->slices, distance, count);
+    if (!partials->start_at_own)
+        return arc;
+    return straightened(arc, partials->slices.buffer, length_of(hf_arc_of(team, &partials->slices, 0, distance)));
+}
+
+/* Halving round a circle (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends p - 1 slices. A rank
+ * holds partial results for the slices from its own on, and passes the farther half to the rank that they start at. */
+static void reduce_by_halving(const struct hf_team *team, const struct hf_slices *in, const struct partials *partials,
+                              const struct hf_op *op)
+{
+    struct hf_schedule *schedule = team->schedule;
+    struct hf_scratch_mark mark = hf_schedule_mark(schedule);
+    bool in_place = !partials->start_at_own && partials->slices.buffer == in->buffer;
+    for (int held = team->size, kept; held > 1; held = kept) {
+        kept = held - held / 2;
+        int moved = held - kept;
+        bool from_input = held == team->size && !in_place;
+        struct hf_arc sums = partials_at(team, partials, 0, moved), arriving = sums, others;
+        if (from_input)
+            others = hf_arc_of(team, in, 0, moved);
+        else
+            others = arriving = straightened(sums, hf_schedule_scratch(schedule, length_of(sums), in->type), 0);
+        hf_team_receive_arc(team, hf_team_before(team, kept), arriving);
+        hf_team_send_arc(team, hf_team_after(team, kept),
+                         from_input ? hf_arc_of(team, in, kept, moved) : partials_at(team, partials, kept, moved));
+        if (from_input && kept > moved)
+            hf_schedule_copy(schedule, hf_arc_of(team, in, moved, 1).parts[0],
+                             partials_at(team, partials, moved, 1).parts[0]);
+        hf_schedule_fence(schedule);
+        for (size_t i = 0; i < HF_COUNT_OF(sums.parts); i++)
+            if (sums.parts[i].count)
+                hf_schedule_reduce(schedule, others.parts[i].buffer, sums.parts[i], op);
+        hf_schedule_rewind(schedule, mark);
+    }
+}
+
+/* Keeps operands in rank order, in p - 1 rounds: those of lower ranks join this rank's one by one, and those of higher
+ * ranks are gathered apart. */
+static void reduce_pairwise(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
+                            const struct hf_op *op)
+{
+    struct hf_schedule *schedule = team->schedule;
+    struct hf_data arriving = hf_schedule_scratch_like(schedule, result);
+    struct hf_data higher = hf_schedule_scratch_like(schedule, result);
+    hf_schedule_copy_unless_there(schedule, hf_slice(in, team->rank), result);
+    for (int distance = 1; distance < team->size; distance++) {
+        int to = hf_team_after(team, distance), from = hf_team_before(team, distance);
+        hf_team_receive_any(team, from, from == team->size - 1 ? higher : arriving);
+        hf_team_send_any(team, to, hf_slice(in, to));
+        hf_schedule_fence(schedule);
+        if (from != team->size - 1)
+            hf_schedule_reduce(schedule, arriving.buffer, from < team->rank ? result : higher, op);
+    }
+    if (team->rank < team->size - 1)
+        hf_schedule_combine(schedule, result.buffer, higher.buffer, result, op);
+}
+
+static void reduce(const struct hf_team *team, const struct hf_slices *in, void *work, bool start_at_own,
+                   const struct hf_op *op)
+{
+    struct partials partials = {*in, start_at_own};
+    partials.slices.buffer = work;
+    if (team->size == 1)
+        hf_schedule_copy_unless_there(team->schedule, hf_slice(in, 0), partials_at(team, &partials, 0, 1).parts[0]);
+    else if (op->commutative)
+        reduce_by_halving(team, in, &partials, op);
+    else
+        reduce_pairwise(team, in, partials_at(team, &partials, 0, 1).parts[0], op);
+}
+
+void hf_plan_reduce_slices(const struct hf_team *team, const struct hf_slices *in, void *work, const struct hf_op *op)
+{
+    reduce(team, in, work, false, op);
+}
+
+void hf_plan_reduce_scatter(const struct hf_team *team, const struct hf_slices *in, void *result,
+                            const struct hf_op *op)
+{
+    int held = op->commutative ? team->size - team->size / 2 : 1;
+    if (held == 1 && result != in->buffer) {
+        reduce(team, in, result, true, op);
+        return;
+    }
+    void *work = hf_schedule_scratch(team->schedule, length_of(hf_arc_of(team, in, 0, held)), in->type);
+    MPI_Count count = hf_slice(in, team->rank).count;
+    reduce(team, in, work, true, op);
+    hf_schedule_copy(team->schedule, HF_DATA(work, count, in->type), HF_DATA(result, count, in->type));
+}

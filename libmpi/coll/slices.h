@@ -1,0 +1,78 @@
+/* A vector cut into consecutive slices, one for each rank of a team, and the algorithms that move those. */
+#pragma once
+
+#include "libmpi/coll/schedule.h"
+
+struct hf_slices {
+    void *buffer;
+    const struct hf_datatype *type;
+    /* Slices have `each` elements and the first `longer` have one more, unless `starts` lists their bounds. */
+    MPI_Count each, longer;
+    const MPI_Count *starts;
+};
+
+/* Slices that are as nearly equal as can be. */
+static inline struct hf_slices hf_slices_of(struct hf_data data, int count)
+{
+    return (struct hf_slices){data.buffer, data.type, data.count / count, data.count % count, NULL};
+}
+
+static inline MPI_Count hf_slice_start(const struct hf_slices *slices, int index)
+{
+    return slices->starts ? slices->starts[index] : index * slices->each + HF_MIN(index, slices->longer);
+}
+
+/* The slices from `first` up to `end`. */
+static inline struct hf_data hf_slices_between(const struct hf_slices *slices, int first, int end)
+{
+    MPI_Count start = hf_slice_start(slices, first);
+    return hf_data_part(HF_DATA(slices->buffer, 0, slices->type), start, hf_slice_start(slices, end) - start);
+}
+
+static inline struct hf_data hf_slice(const struct hf_slices *slices, int index)
+{
+    return hf_slices_between(slices, index, index + 1);
+}
+
+/* Slices that may run past the last and go on with the first, which makes a second part. */
+struct hf_arc {
+    struct hf_data parts[2];
+};
+
+/* `count` slices, from the one `distance` ranks after this rank's. */
+static inline struct hf_arc hf_arc_of(const struct hf_team *team, const struct hf_slices *slices, int distance,
+                                      int count)
+{
+    int first = hf_team_after(team, distance), before_wrap = HF_MIN(count, team->size - first);
+    return (struct hf_arc){
+        {hf_slices_between(slices, first, first + before_wrap), hf_slices_between(slices, 0, count - before_wrap)}};
+}
+
+static inline void hf_team_send_arc(const struct hf_team *team, int rank, struct hf_arc arc)
+{
+    hf_team_send_any(team, rank, arc.parts[0]);
+    hf_team_send_any(team, rank, arc.parts[1]);
+}
+
+static inline void hf_team_receive_arc(const struct hf_team *team, int rank, struct hf_arc arc)
+{
+    hf_team_receive_any(team, rank, arc.parts[0]);
+    hf_team_receive_any(team, rank, arc.parts[1]);
+}
+
+/* How many elements of a long reduction to take at a time, so that its working memory is bounded and stays in cache. */
+MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype *type);
+
+/* Each rank starts with its own slice, and ends with all. */
+void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
+
+/* Likewise, but rank 0 has them all already, and its buffer is only read. */
+void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
+
+/* Leaves the reduction of this rank's slice in the same slice of `work`, whose other slices it may overwrite. `work`
+ * may be the input. */
+void hf_plan_reduce_slices(const struct hf_team *team, const struct hf_slices *in, void *work, const struct hf_op *op);
+
+/* Leaves the reduction of this rank's slice at the start of `result`, which may be the input. */
+void hf_plan_reduce_scatter(const struct hf_team *team, const struct hf_slices *in, void *result,
+                            const struct hf_op *op);
