@@ -46,6 +46,8 @@ struct hf_membership {
     bool deaths_changed;
     struct hf_map refusers; /* members whose port refused while this one was paused */
     struct hf_map verdicts; /* texts, by id */
+    uint64_t *evicted;
+    size_t evicted_count;
 
     struct hf_relay relay;
     struct hf_leader *leader; /* while it leads, or tries to */

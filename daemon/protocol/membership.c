@@ -36,6 +36,7 @@ void hf_membership_free(struct hf_membership *membership)
     hf_map_clear(&membership->deaths_by_id);
     hf_map_clear(&membership->refusers);
     hf_map_clear(&membership->verdicts);
+    free(membership->evicted);
     hf_message_free(membership->accepted);
     hf_view_release(membership->view);
     free(membership);
@@ -83,14 +84,22 @@ void hf_membership_promise(struct hf_membership *membership, uint64_t ballot)
     hf_relay_reset(membership);
 }
 
+static void note_verdict(struct hf_membership *membership, uint64_t id, const char *verdict)
+{
+    if (hf_map_get(&membership->verdicts, id))
+        return;
+    hf_map_put(&membership->verdicts, id, (void *)verdict);
+    *HF_APPEND(membership->evicted, membership->evicted_count) = id;
+}
+
 static void note_verdicts(struct hf_membership *membership, const Hf__Change *change)
 {
     for (size_t i = 0; i < change->n_dead + change->n_silent; i++) {
         uint64_t id = i < change->n_dead ? change->dead[i] : change->silent[i - change->n_dead];
-        hf_map_put(&membership->verdicts, id,
-                   id == change->expelled ? "it could not reach another node"
-                   : i < change->n_dead   ? "its daemon died"
-                                          : "it was silent for the node timeout");
+        note_verdict(membership, id,
+                     id == change->expelled ? "it could not reach another node"
+                     : i < change->n_dead   ? "its daemon died"
+                                            : "it was silent for the node timeout");
     }
 }
 
@@ -102,9 +111,7 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
         hf_view_release(view);
         return;
     }
-    /* Verdicts are asked for only when the cluster takes up a view. */
-    if (membership->view == membership->cluster->view)
-        hf_map_clear(&membership->verdicts);
+
     if (view->change)
         note_verdicts(membership, view->change);
     hf_view_release(membership->view);
@@ -249,7 +256,8 @@ static void on_outbid(struct hf_membership *membership, uint64_t ballot)
 
 static void on_join(struct hf_membership *membership, uint64_t from, const Hf__Join *join)
 {
-    if (!join->member || hf_view_has(membership->view, join->member->id))
+    if (!join->member || hf_view_has(membership->view, join->member->id) ||
+        hf_map_get(&membership->verdicts, join->member->id))
         return;
     if (join->view != membership->view->number && from == join->member->id)
         ping(membership, from);
@@ -287,6 +295,8 @@ static void send_view(struct hf_membership *membership, uint64_t to)
     Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .n_members = (size_t)view->count, .members = view->members,
                                       .leader = membership->first_leader);
     whole->change = view->change;
+    whole->evicted = membership->evicted;
+    whole->n_evicted = membership->evicted_count;
     hf_membership_send(membership, to, HF_STEP(VIEW, .view = whole));
 }
 
@@ -300,10 +310,12 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
         struct hf_view *view = hf_view_new(packet->view, step->view->members, step->view->n_members);
         view->change = step->view->change ? hf_message_copy(step->view->change) : NULL;
         hf_membership_install(membership, view, step->view->leader);
-    } else if (!membership->view) {
-        return;
+        for (size_t i = 0; i < step->view->n_evicted; i++)
+            note_verdict(membership, step->view->evicted[i], "it was evicted");
     } else if (step->body_case == HF__MEMBERSHIP_STEP__BODY_EVICTED) {
         membership->out_because = "this node was evicted";
+    } else if (!membership->view) {
+        return;
     } else if (change && packet->view == membership->view->number + 1) {
         hf_membership_install(membership, hf_view_after(membership->view, change), change->leader);
     } else if (!packet->membership || step->body_case != HF__MEMBERSHIP_STEP__BODY_PING) {
@@ -325,9 +337,9 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
         return false;
     hf_map_remove(&membership->refusers, from);
     if (membership->view && !hf_view_has(membership->view, from)) {
-        if (step && step->body_case == HF__MEMBERSHIP_STEP__BODY_JOIN)
+        if (step && step->body_case == HF__MEMBERSHIP_STEP__BODY_JOIN && !hf_map_get(&membership->verdicts, from))
             on_join(membership, from, step->join);
-        else if (packet->view && packet->view < membership->view->number)
+        else if (hf_map_get(&membership->verdicts, from) && packet->view < membership->view->number)
             hf_membership_send(membership, from, HF_STEP(EVICTED, .evicted = HF_EMPTY));
         return false;
     }

@@ -1,0 +1,46 @@
+"""Shows that the simulator can fail: plants one bug at a time in a copy of a protocol, and expects a seed to catch it.
+
+Usage: planted.py COMPILE-COMMAND LINK-COMMAND OBJECT...
+"""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SEEDS = "200000"
+BUGS = [
+    ("evidence counts without a lease", "membership", ".timely = hf_has_lease(membership)", ".timely = true"),
+    ("any half may go on", "leader", "count.members, count.has_oldest", "count.members, true"),
+    ("a new leader ignores accepted proposals", "leader", "if (!relay->accepted) {", "if (true) {"),
+    ("leases outlast the timeout", "membership", "earned_ms + hf_lease_ms(", "earned_ms + 2 * hf_lease_ms("),
+    ("a daemon forgets its decision in a new view", "agreement", "        clear_round(&agreement->round);",
+     "        clear_round(&agreement->round), hf_tally_clear(&agreement->decision), agreement->decided = false,"
+     " agreement->delivered = false;"),
+    ("a new neighbour is not given old facts", "broadcast", "        send_fact(cluster, id, fact);", ""),
+]
+
+
+def main() -> int:
+    compile_command, link_command, *objects = sys.argv[1:]
+    missed = 0
+    for name, module, right, wrong in BUGS:
+        source = Path(f"daemon/protocol/{module}.c").read_text()
+        assert source.count(right) == 1, f"{module}.c no longer has '{right}' once"
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "bug.c").write_text(source.replace(right, wrong))
+            others = [each for each in objects if not each.endswith(f"/protocol/{module}.o")]
+            subprocess.run([*shlex.split(compile_command), "-w", "-c", f"{folder}/bug.c", "-o", f"{folder}/bug.o"],
+                           check=True)
+            subprocess.run([*shlex.split(link_command), f"{folder}/bug.o", *others, "-lprotobuf-c", "-o",
+                            f"{folder}/sim"], check=True)
+            outcome = subprocess.run([f"{folder}/sim", "seeds", "1", SEEDS], capture_output=True, text=True).stdout
+        caught = " failed at " in outcome
+        missed += not caught
+        print(f"{name}: {outcome.splitlines()[0] if caught else 'NOT CAUGHT'}", flush=True)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

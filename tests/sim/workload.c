@@ -1,0 +1,190 @@
+#include "tests/sim/workload.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/protocol/agreement.h"
+#include "daemon/protocol/broadcast.h"
+#include "proto/procs.h"
+#include "tests/sim/safety.h"
+
+enum { JOB = 7, GROUPS = 2, ROUNDS = 2, PROC_LIMIT = 32, FACT_LIMIT = 64 };
+
+struct decision {
+    bool known;
+    uint64_t cleared_bits, absent, failed;
+};
+
+/* What one daemon has been told. */
+struct knowledge {
+    uint64_t lost, facts;
+    struct decision decisions[GROUPS][ROUNDS];
+};
+
+static struct {
+    int proc_count, fact_count;
+    uint64_t pace_ms;
+    struct node *hosts[PROC_LIMIT];
+    uint64_t groups[GROUPS], dead, contributed[GROUPS][ROUNDS]; /* masks of processes */
+    uint64_t seen_before[FACT_LIMIT];                           /* by each fact's origin */
+    int origins[FACT_LIMIT];
+    struct knowledge nodes[SMALL_WORLD];
+} job;
+
+static void contribute(struct node *node, uint64_t value)
+{
+    uint32_t proc = value % PROC_LIMIT, round = value / PROC_LIMIT % ROUNDS,
+             group = (uint32_t)(value / PROC_LIMIT / ROUNDS);
+    if (job.dead & bit((int)proc))
+        return;
+    struct hf_runs runs = {0};
+    for (int member = 0; member < job.proc_count; member++)
+        if (job.groups[group] & bit(member))
+            hf_runs_add(&runs, (uint32_t)member, 1);
+    /* Each clears a bit of its own, so a decision shows who was counted. */
+    Hf__Tally *tally = HF_MESSAGE(Tally, tally, .contributed = true, .cleared_bits = bit((int)proc));
+    job.contributed[group][round] |= bit((int)proc);
+    hf_agreements_contribute(node->cluster, JOB, proc,
+                             HF_MESSAGE(Vote, vote, .context = group, .sequence = round, .n_group = runs.count,
+                                        .group = runs.values, .tally = tally));
+    hf_procs_clear(&(struct hf_procs){runs.values, 0});
+}
+
+static void begin_round(struct node *node, uint64_t group, uint64_t round)
+{
+    for (int proc = 0; round < ROUNDS && proc < job.proc_count; proc++)
+        if (job.hosts[proc] == node && job.groups[group] & bit(proc))
+            schedule(random_below(job.pace_ms), node, contribute,
+                     (group * ROUNDS + round) * PROC_LIMIT + (uint64_t)proc);
+}
+
+/* Every fact carries its index in the job's list, and the process that it declares lost, if any. */
+static void publish(struct node *node, uint64_t lost_proc)
+{
+    int index = job.fact_count++;
+    job.seen_before[index] = job.nodes[node->index].facts;
+    job.origins[index] = node->index;
+    if (lost_proc < PROC_LIMIT)
+        job.dead |= bit((int)lost_proc);
+    Hf__Revoke *revoke = HF_MESSAGE(Revoke, revoke, .context = (uint64_t)index, .spared_run = lost_proc);
+    hf_broadcast_publish(node->cluster, HF_MESSAGE(Fact, fact, .topic = JOB, .body_case = HF__FACT__BODY_JOB,
+                                                   .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
+}
+
+static void on_fact(void *context, const Hf__Fact *fact)
+{
+    struct node *node = context;
+    struct knowledge *knowledge = &job.nodes[node->index];
+    int index = (int)fact->job->revoke->context;
+    if (knowledge->facts & bit(index) || job.seen_before[index] & ~knowledge->facts)
+        fail("node %d got fact %d twice, or before one that led to it", node->index, index);
+    knowledge->facts |= bit(index);
+    if (fact->job->revoke->spared_run < PROC_LIMIT) {
+        knowledge->lost |= bit((int)fact->job->revoke->spared_run);
+        hf_agreements_reconsider(node->cluster);
+    }
+}
+
+static uint64_t mask_of_procs(struct hf_procs procs)
+{
+    uint64_t mask = 0;
+    for (size_t i = 0; i < procs.count; i++)
+        mask |= bit((int)procs.ids[i]);
+    return mask;
+}
+
+static void check_decision(const struct node *node, uint64_t group, uint64_t round, struct decision decision)
+{
+    if ((decision.cleared_bits | decision.absent) != job.groups[group] || decision.cleared_bits & decision.absent ||
+        decision.cleared_bits & ~job.contributed[group][round] || decision.absent & ~decision.failed)
+        fail("node %d has a decision that does not account for each member once", node->index);
+    for (int proc = 0; proc < job.proc_count; proc++)
+        if (decision.failed & ~job.dead & bit(proc) && hf_view_has(node->cluster->view, job.hosts[proc]->member.id))
+            fail("node %d has a decision that fails the living process %d", node->index, proc);
+    for (int place = 0; place < node->cluster->view->count; place++) {
+        const struct node *other = node_of(node->cluster->view->members[place]->id);
+        const struct decision *theirs = &job.nodes[other->index].decisions[group][round];
+        if (theirs->known && other->life != DEAD &&
+            (theirs->cleared_bits != decision.cleared_bits || theirs->failed != decision.failed))
+            fail("nodes %d and %d have different decisions", node->index, other->index);
+    }
+}
+
+static void on_decided(void *context, HF_UNUSED uint64_t id, const Hf__Vote *vote)
+{
+    struct node *node = context;
+    struct decision *known = &job.nodes[node->index].decisions[vote->context][vote->sequence];
+    struct decision decision = {true, vote->tally->cleared_bits, mask_of_procs(HF_PROCS_OF(vote->tally, absent)),
+                                mask_of_procs(HF_PROCS_OF(vote->tally, failed))};
+    trace(node, "has decision %" PRIu64 ".%" PRIu64 ": %#" PRIx64, vote->context, vote->sequence,
+          decision.cleared_bits);
+    check_decision(node, vote->context, vote->sequence, decision);
+    if (!known->known)
+        begin_round(node, vote->context, vote->sequence + 1);
+    *known = decision;
+}
+
+static uint64_t find_proc(void *context, HF_UNUSED uint64_t id, uint32_t proc, enum hf_fate *fate)
+{
+    const struct node *node = context;
+    uint64_t host = job.hosts[proc]->member.id;
+    *fate = job.nodes[node->index].lost & bit((int)proc) || !hf_view_has(node->cluster->view, host) ? HF_FATE_LOST
+                                                                                                    : HF_FATE_ALIVE;
+    return host;
+}
+
+static void on_view(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
+                    HF_UNUSED const struct hf_view *now)
+{
+}
+
+static void on_standing(void *context, HF_UNUSED enum hf_standing standing, const char *reason)
+{
+    trace(context, "%s", reason);
+}
+
+const struct hf_cluster_actions workload_actions = {.view_changed = on_view,
+                                                    .standing_changed = on_standing,
+                                                    .fact = on_fact,
+                                                    .decided = on_decided,
+                                                    .find_proc = find_proc};
+
+void workload_start(int hosts, uint64_t duration_ms)
+{
+    memset(&job, 0, sizeof job);
+    job.pace_ms = duration_ms / ROUNDS;
+    job.proc_count = 1 + (int)random_below((uint64_t)HF_MIN(2 * hosts, PROC_LIMIT));
+    job.groups[0] = bit(job.proc_count) - 1;
+    job.groups[1] = random_below(bit(job.proc_count));
+    for (int proc = 0; proc < job.proc_count; proc++) {
+        job.hosts[proc] = &world.nodes[random_below((uint64_t)hosts)];
+        if (chance(15))
+            schedule(random_below(duration_ms), job.hosts[proc], publish, (uint64_t)proc);
+    }
+    for (int revokes = 0; revokes < 2; revokes++)
+        schedule(random_below(duration_ms), &world.nodes[random_below((uint64_t)hosts)], publish, PROC_LIMIT);
+    for (int host = 0; host < hosts; host++)
+        for (uint64_t group = 0; group < GROUPS; group++)
+            begin_round(&world.nodes[host], group, 0);
+}
+
+const char *workload_unfinished(uint64_t members)
+{
+    uint64_t facts = 0;
+    for (int fact = 0; fact < job.fact_count; fact++)
+        facts |= members & bit(job.origins[fact]) ? bit(fact) : 0;
+    for (int i = 0; i < world.count; i++)
+        facts |= members & bit(i) ? job.nodes[i].facts : 0;
+    for (int i = 0; i < world.count; i++) {
+        if (members & bit(i) && job.nodes[i].facts != facts)
+            return "a member lacks a fact";
+        if (members & bit(i) && hf_agreements_count(world.nodes[i].cluster))
+            return "a member still holds an agreement";
+    }
+    for (int proc = 0; proc < job.proc_count; proc++)
+        for (int group = 0; group < GROUPS; group++)
+            if (members & bit(job.hosts[proc]->index) && job.groups[group] & ~job.dead & bit(proc) &&
+                !job.nodes[job.hosts[proc]->index].decisions[group][ROUNDS - 1].known)
+                return "a process still waits for a decision";
+    return NULL;
+}
