@@ -1,8 +1,9 @@
 /* One view change, and the rules for going on.
  *
- * Node 0 leads the first view; the youngest may take over with a higher ballot. Any node may die, and any lease may
- * run out, at any moment. A leader visits members one at a time and need never reach one, which stands for every kind
- * of loss and partition. Clocks are left to the simulator: here, waiting out a timeout is seeing a lease gone.
+ * Node 0 leads the first view; the youngest may take over with a higher ballot. Any node may die at any
+ * moment. A leader visits members one at a time and need never reach one, which stands for every kind
+ * of loss and partition. Clocks are left to the simulator: a lease lasts as long as it could, until a leader
+ * has waited it out.
  *
  * Each of -DLATE_EVIDENCE, -DHEED_THE_DEAD and -DANY_HALF weakens a rule, and must make an assertion fail. */
 #ifndef N
@@ -29,10 +30,20 @@ byte first_chosen;
 
 inline install(node, view) {
     installed[node] = view;
+    accepted[node] = 0;
+    known_dead[node] = 0;
     for (k : 0 .. N - 1) {
         assert(!HAS(alive, k) || !installed[k] || installed[k] == view) /* one view for the number */
     }
     k = 0
+}
+
+inline die(node) {
+    alive = alive & ~BIT(node);
+    leased = leased & ~BIT(node);
+    outbid = outbid & ~BIT(node);
+    accepted[node] = 0;
+    known_dead[node] = 0
 }
 
 inline choose(node, view) {
@@ -49,8 +60,7 @@ end:
     :: atomic {
         select(node : 0 .. N - 1);
         if
-        :: HAS(alive, node) -> alive = alive & ~BIT(node); leased = leased & ~BIT(node)
-        :: HAS(leased, node) -> leased = leased & ~BIT(node)
+        :: HAS(alive, node) -> die(node)
         :: HAS(alive, node) && !installed[node] ->
             /* News of the next view, perhaps the last words of a node that has since died. */
             select(other : 0 .. N - 1);
@@ -62,7 +72,7 @@ end:
 #endif
                 if
                 :: HAS(installed[other], node) -> install(node, installed[other])
-                :: else -> alive = alive & ~BIT(node)
+                :: else -> die(node)
                 fi
             :: else
             fi
@@ -115,15 +125,16 @@ end:
             select(node : 1 .. ALL - 1);
             /* Evicting the silent takes a lease of one's own; evicting the known dead does not. */
             if
-            :: HAS(node, self) && !(leased & ~node) && (HAS(leased, self) || (node | known_dead[self]) == ALL) ->
-                proposal = node; accepting = true
+            :: HAS(node, self) && !(node & known_dead[self]) && (HAS(leased, self) || (node | known_dead[self]) == ALL) ->
+                proposal = node; accepting = true; leased = leased & proposal
             :: else
             fi;
             node = 0
-        :: else -> accepting = !(leased & ~proposal)
+        :: else -> accepting = true; leased = leased & proposal
         fi
     }
     :: atomic { ACTIVE && accepting && QUORUM -> choose(self, proposal) }
+    :: atomic { !ACTIVE -> answered = 0; informed = 0; proposal = 0; prepared = false; accepting = false; break }
     od
 }
 
