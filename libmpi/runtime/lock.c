@@ -5,7 +5,8 @@
 bool hf_news;
 
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
+static _Atomic uint32_t news_count;
+static int awaiting_news;
 static _Atomic int contenders;
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
@@ -23,7 +24,13 @@ static void spread_news(void)
     if (!hf_news)
         return;
     hf_news = false;
-    pthread_cond_broadcast(&news);
+    if (awaiting_news) {
+        /* They count as wanting the lock from now on, or a thread that spins with it would keep them out. */
+        contenders += awaiting_news;
+        awaiting_news = 0;
+        news_count++;
+        hf_futex_wake(&news_count);
+    }
     if (hf_state.seat && atomic_load_explicit(&hf_state.seat->sleep, memory_order_relaxed))
         hf_board_wake(hf_state.board, hf_state.seat_index, hf_state.doorbells);
 }
@@ -71,8 +78,18 @@ void hf_lock_resume(int depth)
 
 void hf_lock_await_news(void)
 {
-    spread_news();
-    pthread_cond_wait(&news, &mutex);
+    /* News that is not yet spread may be the caller's own. */
+    if (hf_news) {
+        spread_news();
+        return;
+    }
+    uint32_t seen = news_count;
+    awaiting_news++;
+    pthread_mutex_unlock(&mutex);
+    while (news_count == seen)
+        hf_futex_wait(&news_count, seen, NULL);
+    pthread_mutex_lock(&mutex);
+    contenders--;
 }
 
 bool hf_lock_is_wanted(void)
