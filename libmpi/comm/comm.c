@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "libmpi/core/error_codes.h"
+#include "libmpi/p2p/buffered.h"
 #include "libmpi/runtime/attribute.h"
 
 int hf_comm_free(struct hf_comm **comm)
@@ -12,6 +13,7 @@ int hf_comm_free(struct hf_comm **comm)
     if ((*comm)->object.predefined)
         return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
     HF_TRY(hf_attributes_delete(&(*comm)->object));
+    hf_bsend_abandon(*comm);
     hf_release(*comm);
     *comm = NULL;
     return MPI_SUCCESS;

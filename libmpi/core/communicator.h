@@ -5,7 +5,7 @@
 #include "libmpi/message/inbox.h"
 
 /* A communicator owns this many consecutive contexts, starting at a multiple of it. */
-enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXTS_PER_COMM = 4 };
+enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED, HF_CONTEXTS_PER_COMM = 4 };
 
 /* State that a higher layer keeps with a communicator, made on first use. */
 struct hf_comm_part {
@@ -15,7 +15,7 @@ struct hf_comm_part {
 enum hf_comm_part_id {
     HF_PART_TOPOLOGY,
     HF_PART_LAYOUT,
-    HF_PART_BUFFER,
+
     HF_PART_PARTITIONS,
     HF_PART_ERROR_RANGE,
     HF_PART_COUNT

@@ -10,5 +10,4 @@
 struct hf_session {
     struct hf_object object;
     int thread_level;
-    struct hf_comm_part *buffer; /* for buffered sends; released when the session is finalized */
 };

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "libmpi/env/runtime.h"
+#include "libmpi/p2p/buffered.h"
 #include "libmpi/runtime/lock.h"
 
 static const char *const psets[] = {HF_PSET_WORLD, HF_PSET_SELF};
@@ -52,10 +53,8 @@ int hf_session_init(MPI_Info info, struct hf_errhandler *errhandler, struct hf_s
 
 int hf_session_finalize(struct hf_session **session)
 {
-    if ((*session)->buffer)
-        (*session)->buffer->release((*session)->buffer);
-    (*session)->buffer = NULL;
     hf_runtime_release(false);
+    hf_bsend_abandon(*session);
     /* Groups and communicators may still refer to it, but its handle is dead. */
     (*session)->object.kind = HF_KIND_NONE;
     hf_release(*session);

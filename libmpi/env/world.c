@@ -6,6 +6,7 @@
 #include "libmpi/env/env.h"
 #include "libmpi/env/runtime.h"
 #include "libmpi/env/sessions.h"
+#include "libmpi/p2p/buffered.h"
 #include "libmpi/runtime/attribute.h"
 #include "libmpi/runtime/daemon.h"
 
@@ -57,6 +58,9 @@ int hf_finalize(void)
     HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
     HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
     hf_runtime_release(!hf_sessions_expected());
+    hf_bsend_abandon(HF_COMM_SELF);
+    hf_bsend_abandon(HF_COMM_WORLD);
+    hf_bsend_abandon(NULL);
     withdraw_comm(HF_COMM_SELF);
     withdraw_comm(HF_COMM_WORLD);
     finalized = true;

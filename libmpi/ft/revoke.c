@@ -17,6 +17,7 @@ void hf_revokes_listen(void (*listener)(struct hf_comm *comm))
 static void revoke_here(uint64_t context)
 {
     hf_release(hf_context_revoke(context + HF_CONTEXT_P2P));
+    hf_release(hf_context_revoke(context + HF_CONTEXT_PARTITIONED));
     struct hf_comm *comm = hf_context_revoke(context + HF_CONTEXT_COLLECTIVE);
     if (!comm)
         return;

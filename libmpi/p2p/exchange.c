@@ -17,11 +17,13 @@ int hf_sendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatyp
 {
     struct hf_transfer receive;
     struct hf_cursor data = hf_cursor_of(receive_buffer, receive_count, receive_type);
-    hf_operation_prepare(&receive, &hf_operation_class, NULL, data, comm);
+    hf_operation_prepare(&receive, &hf_operation_class, NULL, data, hf_retain(comm));
+    hf_retain(data.type);
     hf_operation_receive(&receive, source, receive_tag, comm);
     int send_error = hf_send(send_buffer, send_count, send_type, dest, send_tag, comm, 0);
     int receive_error = hf_operation_await(&receive, comm, status);
-    return send_error ? send_error : receive_error;
+    hf_release(data.type);
+    return hf_operation_let_go(comm, send_error ? send_error : receive_error);
 }
 
 static int copy_packed(struct hf_cursor data, void **copy)

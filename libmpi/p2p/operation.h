@@ -60,5 +60,14 @@ static inline void hf_operation_receive(struct hf_transfer *transfer, int source
     hf_transfer_receive(transfer);
 }
 
+/* Drops a reference that a blocking call took, keeping the communicator for its error handler. Returns `error`. */
+static inline int hf_operation_let_go(struct hf_comm *comm, int error)
+{
+    if (HF_UNLIKELY(error))
+        hf_error_blame(&comm->object);
+    hf_release(comm);
+    return error;
+}
+
 /* Waits as a blocking call does: a wildcard receive that a failure stalls ends with MPIX_ERR_PROC_FAILED. */
 int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status);

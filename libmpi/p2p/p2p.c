@@ -57,19 +57,45 @@ struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm
     return make_transfer(data, comm);
 }
 
-int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status)
+static inline void await(struct hf_transfer *transfer)
 {
     struct hf_request *request = &transfer->request;
-    HF_WAIT_UNTIL(request->complete || is_stalled(request), request);
-    if (HF_UNLIKELY(!request->complete)) {
+    while (!request->complete) {
+        HF_WAIT_UNTIL(request->complete || is_stalled(request), request);
+        if (HF_LIKELY(request->complete))
+            return;
         /* A message that has already come is preferred to the error. */
         hf_progress();
         if (is_stalled(request))
             hf_transfer_abort(transfer, MPIX_ERR_PROC_FAILED);
-        return hf_operation_await(transfer, comm, status);
     }
+}
+
+static inline int outcome(const struct hf_request *request, struct hf_comm *comm, MPI_Status *status)
+{
     hf_status_fill(status, request->source, request->tag, request->bytes);
     return HF_LIKELY(!request->error) ? MPI_SUCCESS : hf_comm_explain(comm, request->error);
+}
+
+/* Another thread may free the communicator or the datatype meanwhile. */
+static __attribute__((noinline)) int await_among_threads(struct hf_transfer *transfer, struct hf_comm *comm,
+                                                         MPI_Status *status)
+{
+    hf_retain(comm);
+    hf_retain(transfer->data.type);
+    await(transfer);
+    hf_release(transfer->data.type);
+    return hf_operation_let_go(comm, outcome(&transfer->request, comm, status));
+}
+
+int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status)
+{
+    if (!transfer->request.complete) {
+        if (HF_UNLIKELY(hf_state.threaded))
+            return await_among_threads(transfer, comm, status);
+        await(transfer);
+    }
+    return outcome(&transfer->request, comm, status);
 }
 
 int hf_send(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,

@@ -15,6 +15,8 @@ int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source
 
 int hf_send_init(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
                  struct hf_request **request, enum hf_send_flags flags);
+int hf_bsend_init(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag,
+                  struct hf_comm *comm, struct hf_request **request);
 int hf_recv_init(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
                  struct hf_request **request);
 

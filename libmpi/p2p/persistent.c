@@ -1,6 +1,7 @@
 /* Persistent sends and receives. */
 #include <stdlib.h>
 
+#include "libmpi/p2p/buffered.h"
 #include "libmpi/p2p/operation.h"
 #include "libmpi/p2p/p2p.h"
 
@@ -29,6 +30,15 @@ static int start_send(struct hf_request *request)
         hf_request_complete(request, MPI_SUCCESS);
     else
         hf_operation_send(&send->transfer, send->rank, send->tag, comm, send->flags | HF_SEND_MAY_WAIT);
+    return MPI_SUCCESS;
+}
+
+static int start_buffered_send(struct hf_request *request)
+{
+    struct persistent *send = rewound(request);
+    int fault;
+    HF_TRY(hf_bsend_data(send->data, send->rank, send->tag, (struct hf_comm *)request->owner, &fault));
+    hf_request_complete(request, fault);
     return MPI_SUCCESS;
 }
 
@@ -63,6 +73,14 @@ int hf_send_init(const void *buffer, MPI_Count count, struct hf_datatype *type, 
     static const struct hf_request_class class = {
         .start = start_send, .cancel = hf_operation_cancel, .describe = hf_transfer_describe};
     *request = create(&class, hf_cursor_of(buffer, count, type), dest, tag, comm, flags);
+    return MPI_SUCCESS;
+}
+
+int hf_bsend_init(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag,
+                  struct hf_comm *comm, struct hf_request **request)
+{
+    static const struct hf_request_class class = {.start = start_buffered_send};
+    *request = create(&class, hf_cursor_of(buffer, count, type), dest, tag, comm, 0);
     return MPI_SUCCESS;
 }
 

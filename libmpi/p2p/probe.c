@@ -76,7 +76,7 @@ int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_me
         return MPI_SUCCESS;
     }
     struct probe probe = {.request = {.class = &class, .source = source, .tag = tag},
-                          .comm = comm,
+                          .comm = hf_retain(comm),
                           .peer = source == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, source)};
     if (found) {
         hf_progress_once();
@@ -85,13 +85,13 @@ int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_me
         hf_progress();
         HF_WAIT_UNTIL(look(&probe), &probe.request);
     }
-    if (!probe.found)
-        return probe.request.error ? hf_comm_explain(comm, probe.request.error) : MPI_SUCCESS;
-    struct hf_arrival *arrival = HF_CONTAINER(probe.found, struct hf_arrival, entry);
-    hf_status_fill(status, arrival->frame.source, arrival->frame.tag, (MPI_Count)arrival->frame.size);
-    if (message)
-        *message = take(comm, arrival);
-    return MPI_SUCCESS;
+    if (probe.found) {
+        struct hf_arrival *arrival = HF_CONTAINER(probe.found, struct hf_arrival, entry);
+        hf_status_fill(status, arrival->frame.source, arrival->frame.tag, (MPI_Count)arrival->frame.size);
+        if (message)
+            *message = take(comm, arrival);
+    }
+    return hf_operation_let_go(comm, probe.request.error ? hf_comm_explain(comm, probe.request.error) : MPI_SUCCESS);
 }
 
 static void destroy_empty(struct hf_object *object)

@@ -1,0 +1,17 @@
+/* Partitioned communication. */
+#pragma once
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/runtime/request.h"
+
+int hf_psend_init(const void *buffer, int partitions, MPI_Count count, struct hf_datatype *type, int dest, int tag,
+                  struct hf_comm *comm, struct hf_request **request);
+int hf_precv_init(void *buffer, int partitions, MPI_Count count, struct hf_datatype *type, int source, int tag,
+                  struct hf_comm *comm, struct hf_request **request);
+
+int hf_pready_range(int low, int high, struct hf_request *request);
+int hf_pready_list(int length, const int partitions[], struct hf_request *request);
+int hf_parrived(struct hf_request *request, int partition, int *arrived);
+
+/* The count that a caller of MPI_Psend_init or MPI_Precv_init meant, given the whole register that it came in. */
+MPI_Count hf_count_of_either_width(const void *buffer, int partitions, MPI_Count count, const struct hf_datatype *type);
