@@ -32,6 +32,7 @@ struct hf_ring {
     uint32_t capacity;
     uint32_t position;
     uint32_t limit; /* the writer's: how far it last knew that it could write */
+    uint32_t clean_cells; /* the writer's: how many in a row, up to a lap, began with a marker */
 };
 
 static inline uint32_t hf_ring_marker(uint32_t position)
@@ -72,8 +73,13 @@ static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t
     uint32_t next = ring->position + cells;
     /* Old data in the cell that the reader looks at next must not pass for a marker. */
     _Atomic uint32_t *stale = &hf_ring_cell(ring, next)->marker;
-    if (HF_UNLIKELY(atomic_load_explicit(stale, memory_order_relaxed) == hf_ring_marker(next)))
-        atomic_store_explicit(stale, 0, memory_order_relaxed);
+    if (cells > 1)
+        ring->clean_cells = 0;
+    if (ring->clean_cells < ring->capacity) {
+        ring->clean_cells += cells == 1;
+        if (HF_UNLIKELY(atomic_load_explicit(stale, memory_order_relaxed) == hf_ring_marker(next)))
+            atomic_store_explicit(stale, 0, memory_order_relaxed);
+    }
     cell->size = size;
     atomic_store_explicit(&cell->marker, hf_ring_marker(ring->position), memory_order_release);
     ring->position = next;

@@ -45,7 +45,7 @@ static bool map_ring(struct hf_ring *ring, uint32_t place)
     if (memory == MAP_FAILED)
         return false;
     uint32_t capacity = (uint32_t)(size / HF_CELL_BYTES);
-    *ring = (struct hf_ring){(void *)memory, (void *)(memory + HF_RING_HEADER_BYTES), capacity, 0, capacity};
+    *ring = (struct hf_ring){(void *)memory, (void *)(memory + HF_RING_HEADER_BYTES), capacity, 0, capacity, capacity};
     return true;
 }
 
