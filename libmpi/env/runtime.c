@@ -4,6 +4,7 @@
 #include "libmpi/env/info.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
+#include "libmpi/rma/window.h"
 #include "libmpi/runtime/daemon.h"
 
 static int users;
@@ -70,8 +71,10 @@ int hf_runtime_acquire(int thread_level)
 
 void hf_runtime_release(bool for_good)
 {
-    if (users == 1)
+    if (users == 1) {
+        hf_windows_abandon();
         hf_transfers_flush();
+    }
     if (--users)
         return;
     hf_state.active = false;

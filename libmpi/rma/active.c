@@ -1,0 +1,187 @@
+/* Active target synchronisation. A dead member does not keep an epoch from opening, so the living are never left
+ * waiting for each other; the call that closes the epoch reports it. */
+#include <stdlib.h>
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/rma/calls.h"
+#include "libmpi/rma/sync.h"
+#include "libmpi/rma/wire.h"
+#include "libmpi/runtime/daemon.h"
+
+static int check_no_access_epoch(struct hf_win *win)
+{
+    if (hf_win_is_revoked(win))
+        return hf_win_revoked_error();
+    if (win->locked_all || win->locks_held)
+        return hf_fail(MPI_ERR_RMA_SYNC, "this process still holds a lock on the window");
+    if (win->access.open)
+        return hf_fail(MPI_ERR_RMA_SYNC, "the epoch that MPI_Win_start began is still open");
+    return MPI_SUCCESS;
+}
+
+static int check_no_exposure_epoch(struct hf_win *win)
+{
+    if (hf_win_is_revoked(win))
+        return hf_win_revoked_error();
+    if (win->exposure.open)
+        return hf_fail(MPI_ERR_RMA_SYNC, "the epoch that MPI_Win_post began is still open");
+    return MPI_SUCCESS;
+}
+
+int hf_win_fence(int assertions, struct hf_win *win)
+{
+    HF_TRY(hf_check_assertions(assertions));
+    if (!hf_win_is_revoked(win)) {
+        HF_TRY(check_no_access_epoch(win));
+        HF_TRY(check_no_exposure_epoch(win));
+    }
+    hf_members_complete(win, false);
+    int error = hf_barrier(win->comm, HF_BLOCKING);
+    win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;
+    /* A member that died after it had done its part spoils nothing. */
+    for (int rank = 0; !error && !win->all_direct && rank < win->peer_count; rank++)
+        error = win->members[rank].error ? hf_member_outcome(&win->members[rank]) : MPI_SUCCESS;
+    return hf_comm_explain(win->comm, error);
+}
+
+static void close_epoch(struct hf_epoch *epoch)
+{
+    free(epoch->ranks);
+    *epoch = (struct hf_epoch){0};
+}
+
+static int open_epoch(struct hf_win *win, struct hf_epoch *epoch, const struct hf_group *group)
+{
+    *epoch = (struct hf_epoch){true, group->size, hf_reallocate(NULL, (size_t)group->size + 1, sizeof(int))};
+    for (int i = 0; i < group->size; i++) {
+        if ((epoch->ranks[i] = hf_group_rank_of(win->comm->group, hf_group_proc(group, i))) == MPI_UNDEFINED) {
+            close_epoch(epoch);
+            return hf_fail(MPI_ERR_GROUP, "rank %d of group is not a member of the window", i);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+/* MPI_MODE_NOCHECK changes nothing here: the post that it promises is then on its way already. */
+int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
+{
+    HF_TRY(hf_check_assertions(assertions));
+    hf_daemon_check();
+    HF_TRY(check_no_exposure_epoch(win));
+    HF_TRY(open_epoch(win, &win->exposure, group));
+    for (int i = 0; i < group->size; i++) {
+        struct hf_member *origin = &win->members[win->exposure.ranks[i]];
+        if (origin == win->self) {
+            origin->posts++;
+            hf_news = true;
+        } else {
+            hf_origin_note(origin, HF_RMA_POST, false);
+            hf_origin_send(origin);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+/* Whether no more records will come from the member. */
+static bool is_silent(const struct hf_member *member)
+{
+    return member->peer->state >= HF_PEER_FAILED || member->leaving || hf_win_is_revoked(member->win);
+}
+
+int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
+{
+    HF_TRY(hf_check_assertions(assertions));
+    hf_daemon_check();
+    HF_TRY(check_no_access_epoch(win));
+    HF_TRY(hf_end_unused_fence(win));
+    HF_TRY(open_epoch(win, &win->access, group));
+    for (int i = 0; i < group->size; i++) {
+        struct hf_member *target = &win->members[win->access.ranks[i]];
+        HF_AWAIT_MEMBER(target->posts || is_silent(target), target);
+    }
+    bool left = false;
+    for (int i = 0; i < group->size; i++) {
+        const struct hf_member *target = &win->members[win->access.ranks[i]];
+        left |= !target->posts && !hf_peer_is_dead(target->peer);
+    }
+    /* One that lives and has not posted must not be touched, so the epoch cannot open. The others are let go. */
+    if (left || hf_win_is_revoked(win))
+        return hf_win_complete(win);
+    for (int i = 0; i < group->size; i++)
+        win->members[win->access.ranks[i]].open = true;
+    return MPI_SUCCESS;
+}
+
+static int tell_complete(struct hf_member *target)
+{
+    hf_origin_await(target, target->asked);
+    target->open = false;
+    if (!target->posts)
+        return hf_member_failure(target);
+    target->posts--;
+    int error = hf_member_outcome(target);
+    if (target == target->win->self) {
+        target->completes++;
+        hf_news = true;
+    } else {
+        hf_origin_note(target, HF_RMA_COMPLETE, false);
+        hf_origin_send(target);
+    }
+    return error;
+}
+
+int hf_win_complete(struct hf_win *win)
+{
+    int error = MPI_SUCCESS;
+    if (!win->access.open)
+        return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_start");
+    hf_daemon_check();
+    atomic_thread_fence(memory_order_seq_cst);
+    /* The news of the epoch's end follows its puts, so they need no answer, unless only the target can check them. */
+    for (int i = 0; i < win->access.count; i++)
+        hf_origin_ask(&win->members[win->access.ranks[i]], win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
+    for (int i = 0; i < win->access.count; i++) {
+        int outcome = tell_complete(&win->members[win->access.ranks[i]]);
+        error = outcome ? outcome : error;
+    }
+    close_epoch(&win->access);
+    return error;
+}
+
+/* The first origin that may still be at work, or NULL. */
+static struct hf_member *busy_origin(struct hf_win *win)
+{
+    for (int i = 0; i < win->exposure.count; i++) {
+        struct hf_member *origin = &win->members[win->exposure.ranks[i]];
+        if (!origin->completes && !is_silent(origin))
+            return origin;
+    }
+    return NULL;
+}
+
+int hf_win_wait(struct hf_win *win, int *flag)
+{
+    int error = MPI_SUCCESS;
+    struct hf_member *origin;
+    if (!win->exposure.open)
+        return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_post");
+    if (flag) {
+        hf_progress_once();
+        origin = busy_origin(win);
+        *flag = !origin;
+        if (origin) {
+            hf_member_watch(origin);
+            return MPI_SUCCESS;
+        }
+    }
+    for (int i = 0; i < win->exposure.count; i++) {
+        origin = &win->members[win->exposure.ranks[i]];
+        HF_AWAIT_MEMBER(origin->completes || is_silent(origin), origin);
+        if (origin->completes)
+            origin->completes--;
+        else
+            error = hf_member_failure(origin);
+    }
+    close_epoch(&win->exposure);
+    return !error && hf_win_is_revoked(win) ? hf_win_revoked_error() : error;
+}

@@ -1,0 +1,175 @@
+/* The memory that a window's members on one node share with their daemon. */
+#include "libmpi/rma/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "libmpi/runtime/daemon.h"
+
+/* Below this, reading the kernel's figures would cost more than the allocation. */
+enum { UNCHECKED_BYTES = 16 * HF_MIB };
+
+#define LARGEST_BYTES ((uint64_t)1 << 62)
+
+/* The first line of the file that fits `format`, or `otherwise`. */
+static uint64_t figure_in(const char *path, const char *format, uint64_t otherwise)
+{
+    FILE *file = fopen(path, "re");
+    char line[128];
+    while (file && fgets(line, sizeof line, file) && sscanf(line, format, &otherwise) != 1)
+        continue;
+    if (file)
+        fclose(file);
+    return otherwise;
+}
+
+/* The kernel never refuses shared memory that it does not have: it kills some process instead. */
+static bool node_can_hold(uint64_t node_bytes, uint64_t own_bytes)
+{
+    if (node_bytes <= UNCHECKED_BYTES)
+        return true;
+    uint64_t swap = figure_in("/proc/meminfo", "SwapFree: %" SCNu64, 0) * HF_KIB;
+    uint64_t total = figure_in("/proc/meminfo", "MemTotal: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
+    uint64_t available = figure_in("/proc/meminfo", "MemAvailable: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
+    uint64_t limit = figure_in("/sys/fs/cgroup/memory.max", "%" SCNu64, LARGEST_BYTES);
+    limit = figure_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "%" SCNu64, limit);
+    return own_bytes <= available + swap && node_bytes <= HF_MIN(total, limit) + swap;
+}
+
+static bool is_allocated(const struct hf_win *win)
+{
+    return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+static const Hf__Seating *seating_here(const struct hf_member *member)
+{
+    const Hf__Seating *seating = hf_seating_of(member->peer->proc);
+    return seating && seating->node == hf_state.node ? seating : NULL;
+}
+
+static uint64_t round_to_page(uint64_t bytes)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    return (bytes + page - 1) / page * page;
+}
+
+/* Sets `offsets` for this node's members, and returns the size of the whole. */
+static uint64_t lay_out(const struct hf_win *win, bool packed, uint64_t offsets[])
+{
+    uint64_t bytes = 0;
+    for (int rank = 0; rank < win->peer_count; rank++)
+        bytes += seating_here(&win->members[rank]) ? hf_locks_bytes((uint32_t)win->peer_count) : 0;
+    bytes = round_to_page(bytes);
+    for (int rank = 0; is_allocated(win) && rank < win->peer_count; rank++) {
+        if (!seating_here(&win->members[rank]))
+            continue;
+        offsets[rank] = packed ? bytes : round_to_page(bytes);
+        bytes = HF_MIN(offsets[rank] + (uint64_t)win->members[rank].size, LARGEST_BYTES);
+    }
+    return bytes;
+}
+
+static int register_window(const struct hf_win *win, uint64_t bytes, int *fd)
+{
+    struct hf_runs group = {0};
+    for (int rank = 0; rank < win->peer_count; rank++)
+        hf_runs_add(&group, win->members[rank].peer->proc, 1);
+    Hf__WindowOpen *request = HF_MESSAGE(WindowOpen, window_open, .context = win->comm->context,
+                                         .flavor = (Hf__WindowFlavor)(win->flavor - MPI_WIN_FLAVOR_CREATE),
+                                         .n_group = group.count, .group = group.values, .bytes = bytes);
+    hf_daemon_send(HF_RANK_REQUEST(WINDOW_OPEN, .window_open = request));
+    free(group.values);
+    struct hf_passed_fds passed = {0};
+    Hf__Notice *notice = hf_daemon_receive(&passed);
+    int problem = notice->body_case == HF__NOTICE__BODY_WINDOW_OPENED ? notice->window_opened->problem : EPROTO;
+    hf_message_free(notice);
+    *fd = hf_passed_fds_take(&passed);
+    return problem ? problem : *fd < 0 ? EMFILE : 0;
+}
+
+static void unregister_window(const struct hf_win *win)
+{
+    hf_daemon_send(HF_RANK_REQUEST(WINDOW_CLOSE, .window_close = win->comm->context));
+}
+
+/* Allocating now turns a lack of memory into an error instead of a SIGBUS. It goes in steps, since a signal undoes all
+ * of one call. */
+static int allocate(int fd, uint64_t offset, uint64_t bytes)
+{
+    while (bytes) {
+        uint64_t step = HF_MIN(bytes, HF_MIB);
+        if (fallocate(fd, 0, (off_t)offset, (off_t)step))
+            step = 0;
+        if (!step && errno != EINTR)
+            return errno;
+        offset += step;
+        bytes -= step;
+    }
+    return 0;
+}
+
+static void place_members(struct hf_win *win, const uint64_t offsets[])
+{
+    size_t index = 0;
+    win->all_direct = true;
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        struct hf_member *member = &win->members[rank];
+        const Hf__Seating *seating = seating_here(member);
+        if (seating) {
+            member->seat = seating->first_seat + member->peer->proc - seating->first_proc;
+            member->locks = hf_locks_at(win->memory, (uint32_t)win->peer_count, index++);
+        }
+        if (seating && is_allocated(win))
+            member->base = (char *)win->memory + offsets[rank];
+        member->direct = member == win->self || (seating && is_allocated(win));
+        member->direct_bytes = member->direct ? (size_t)member->size : 0;
+        win->all_direct &= member->direct;
+    }
+}
+
+static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t own_bytes)
+{
+    int fd, problem = register_window(win, bytes, &fd);
+    if (!problem)
+        problem = allocate(fd, own_offset, own_bytes);
+    void *memory = problem ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (!problem && memory == MAP_FAILED)
+        problem = errno;
+    if (fd >= 0)
+        close(fd);
+    if (problem) {
+        unregister_window(win);
+        return problem;
+    }
+    win->memory = memory;
+    win->memory_bytes = bytes;
+    return 0;
+}
+
+int hf_memory_open(struct hf_win *win, bool packed)
+{
+    uint64_t *offsets = hf_allocate((size_t)win->peer_count * sizeof *offsets);
+    uint64_t bytes = lay_out(win, packed, offsets), own_bytes = is_allocated(win) ? (uint64_t)win->self->size : 0;
+    int problem = node_can_hold(bytes, own_bytes) ? map(win, bytes, offsets[win->self->rank], own_bytes) : ENOMEM;
+    if (!problem)
+        place_members(win, offsets);
+    free(offsets);
+    if (problem)
+        return hf_fail(MPI_ERR_NO_MEM, "cannot get %" PRIu64 " bytes of shared memory on this node: %s", bytes,
+                       strerror(problem));
+    return MPI_SUCCESS;
+}
+
+void hf_memory_close(struct hf_win *win)
+{
+    if (!win->memory)
+        return;
+    munmap(win->memory, win->memory_bytes);
+    win->memory = NULL;
+    unregister_window(win);
+}

@@ -1,0 +1,68 @@
+/* An operation, and applying it to memory that this process can reach. */
+#pragma once
+
+#include "libmpi/coll/op.h"
+#include "libmpi/rma/window.h"
+
+/* The kinds of operation, and then the other kinds of record. */
+enum hf_rma_kind {
+    HF_RMA_PUT,
+    HF_RMA_ACCUMULATE,
+    /* From here to HF_RMA_TRY_LOCK, each is a fetch: it gets an answer. */
+    HF_RMA_GET,
+    HF_RMA_GET_ACCUMULATE,
+    HF_RMA_COMPARE_AND_SWAP,
+    HF_RMA_FLUSH,
+    HF_RMA_LOCK,
+    HF_RMA_TRY_LOCK,
+    HF_RMA_UNLOCK,
+    HF_RMA_POST,
+    HF_RMA_COMPLETE,
+    HF_RMA_LEAVE,
+};
+
+static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)
+{
+    return kind >= HF_RMA_GET && kind <= HF_RMA_TRY_LOCK;
+}
+
+enum { HF_LARGEST_ELEMENT = 32 };
+
+struct hf_operation {
+    enum hf_rma_kind kind;
+    struct hf_cursor target; /* its base is an offset into the member's part */
+    /* It may be shorter than the target, and is empty for MPI_NO_OP. To compare and swap, it has the new value and then
+     * the expected one. */
+    struct hf_cursor source;
+    struct hf_cursor result;
+    const struct hf_op *op;
+    const struct hf_datatype *element;
+};
+
+/* The member must be direct, and cover the target. The cursors are used up. */
+void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
+
+static inline bool hf_op_is(const struct hf_op *op, MPI_Op handle)
+{
+    return op->object.predefined == (int)(uintptr_t)handle;
+}
+
+/* One lock on each member makes its accumulates exclude each other. It is held for a bounded piece of work and never
+ * over a wait, and the daemon breaks it if its holder dies. */
+void hf_accumulator_await(struct hf_locks *locks, uint32_t name) HF_COLD;
+void hf_accumulator_hand_over(struct hf_locks *locks) HF_COLD;
+
+static inline void hf_accumulator_take(const struct hf_member *member)
+{
+    uint32_t name = (uint32_t)member->win->comm->rank + 1;
+    if (HF_UNLIKELY(!atomic_compare_exchange_strong_explicit(&member->locks->accumulator, &(uint32_t){0}, name,
+                                                             memory_order_acquire, memory_order_relaxed)))
+        hf_accumulator_await(member->locks, name);
+}
+
+static inline void hf_accumulator_release(const struct hf_member *member)
+{
+    atomic_store_explicit(&member->locks->accumulator, 0, memory_order_release);
+    if (HF_UNLIKELY(atomic_load_explicit(&member->locks->accumulator_wanted, memory_order_relaxed)))
+        hf_accumulator_hand_over(member->locks);
+}

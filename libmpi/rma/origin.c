@@ -1,0 +1,221 @@
+/* Sending records to a target, and taking in its answers. */
+#include <stdlib.h>
+
+#include "libmpi/datatype/serial.h"
+#include "libmpi/rma/sync.h"
+#include "libmpi/rma/wire.h"
+
+enum {
+    BATCH_BYTES = 16 * HF_KIB,
+    /* An origin waits once this much is unsent or unanswered, so a slow target cannot make it grow. */
+    BACKLOG_BYTES = 4 * HF_MIB,
+};
+
+struct fetch {
+    struct hf_list link;
+    struct hf_cursor into;
+    size_t size;
+    struct hf_request *request;
+};
+
+/* The members whose batches have records. */
+static struct hf_list held = HF_LIST_INIT(held);
+
+void hf_origin_send(struct hf_member *member)
+{
+    struct hf_buffer batch = member->batch;
+    if (!batch.size)
+        return;
+    member->batch = (struct hf_buffer){0};
+    hf_list_remove(&member->held);
+    hf_parcel_give(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BATCH, batch.size), batch.memory);
+}
+
+bool hf_origin_send_all(void)
+{
+    bool any = !hf_list_empty(&held);
+    while (!hf_list_empty(&held))
+        hf_origin_send(HF_CONTAINER(held.next, struct hf_member, held));
+    return any;
+}
+
+/* Returns the room for `extra` bytes after the record. There is room for a flush too. */
+static uint8_t *add_record(struct hf_member *member, const struct hf_record *record, size_t extra)
+{
+    uint8_t *room = hf_buffer_reserve(&member->batch, 2 * sizeof *record + extra);
+    member->batch.size += sizeof *record + extra;
+    if (hf_list_empty(&member->held))
+        hf_list_append(&held, &member->held);
+    return mempcpy(room, record, sizeof *record);
+}
+
+static size_t cost_of(const struct fetch *fetch)
+{
+    return sizeof *fetch + HF_MIN(fetch->size, HF_INLINE_BYTES);
+}
+
+static void add_fetch(struct hf_member *member, struct hf_cursor into, size_t size, struct hf_request *request)
+{
+    struct fetch *fetch = hf_reallocate(NULL, 1, sizeof *fetch);
+    *fetch = (struct fetch){.into = into, .size = size, .request = request};
+    hf_retain(into.type);
+    hf_list_append(&member->fetches, &fetch->link);
+    member->win->backlog_bytes += cost_of(fetch);
+    member->unconfirmed = HF_NOTHING;
+    member->asked++;
+    if (size > HF_INLINE_BYTES)
+        member->bulk_asked = member->asked;
+}
+
+static struct fetch *oldest_fetch(const struct hf_member *member)
+{
+    return HF_LIST_FIRST(&member->fetches, struct fetch, link);
+}
+
+static void finish_fetch(struct hf_member *member, struct fetch *fetch, int error)
+{
+    hf_list_remove(&fetch->link);
+    member->win->backlog_bytes -= cost_of(fetch);
+    member->answered++;
+    hf_release(fetch->into.type);
+    if (fetch->request)
+        hf_request_complete(fetch->request, error);
+    free(fetch);
+}
+
+static bool has_room(const struct hf_member *member)
+{
+    return member->win->backlog_bytes < BACKLOG_BYTES || hf_member_is_cut_off(member);
+}
+
+static int write_operation(struct hf_member *member, struct hf_operation *operation)
+{
+    const void *type = NULL;
+    size_t type_bytes = 0, source_bytes = operation->source.size;
+    size_t inline_bytes = source_bytes <= HF_INLINE_BYTES ? source_bytes : 0;
+    if (operation->target.type)
+        HF_TRY(hf_type_serialize(operation->target.type, &type, &type_bytes));
+    struct hf_record record = {.kind = operation->kind,
+                               .op = operation->op ? operation->op->object.predefined : 0,
+                               .element = operation->element ? operation->element->object.predefined : 0,
+                               .type_bytes = type_bytes,
+                               .offset = (uintptr_t)operation->target.base,
+                               .target_bytes = operation->target.size,
+                               .source_bytes = source_bytes};
+    size_t type_room = hf_record_padded(type_bytes), source_room = hf_record_padded(inline_bytes);
+    uint8_t *room = add_record(member, &record, type_room + source_room);
+    if (type) {
+        memcpy(room, type, type_bytes);
+        memset(room + type_bytes, 0, type_room - type_bytes);
+    }
+    hf_cursor_pack(&operation->source, room + type_room, inline_bytes);
+    memset(room + type_room + inline_bytes, 0, source_room - inline_bytes);
+    return MPI_SUCCESS;
+}
+
+int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
+{
+    if (member->batch.size >= BATCH_BYTES)
+        hf_origin_send(member);
+    HF_AWAIT_MEMBER(has_room(member), member);
+    if (HF_UNLIKELY(hf_member_is_cut_off(member))) {
+        if (request)
+            hf_request_complete(request, hf_member_fault(member));
+        return MPI_SUCCESS;
+    }
+    HF_TRY(write_operation(member, operation));
+    bool bulk = operation->source.size > HF_INLINE_BYTES;
+    if (hf_rma_is_fetch(operation->kind)) {
+        add_fetch(member, operation->result, operation->target.size, request);
+        request = NULL;
+    } else {
+        member->unconfirmed = HF_MAX(member->unconfirmed, bulk ? HF_LENT_DATA : HF_COPIED_DATA);
+    }
+    if (bulk || operation->target.size > HF_INLINE_BYTES)
+        hf_origin_send(member);
+    if (bulk)
+        hf_parcel_lend(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, operation->source.size),
+                       operation->source, request);
+    else if (request)
+        hf_request_complete(request, MPI_SUCCESS);
+    return MPI_SUCCESS;
+}
+
+void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind, bool exclusive)
+{
+    if (hf_member_is_cut_off(member))
+        return;
+    add_record(member, &(struct hf_record){.kind = kind, .exclusive = exclusive}, 0);
+    size_t size = kind == HF_RMA_FLUSH ? 0 : sizeof member->lock_reply;
+    if (hf_rma_is_fetch(kind))
+        add_fetch(member, hf_cursor_of_bytes(&member->lock_reply, size), size, NULL);
+}
+
+void hf_origin_ask(struct hf_member *member, bool locally)
+{
+    if (member->unconfirmed >= (locally ? HF_LENT_DATA : HF_COPIED_DATA))
+        hf_origin_note(member, HF_RMA_FLUSH, false);
+}
+
+void hf_origin_await(struct hf_member *member, uint64_t count)
+{
+    HF_AWAIT_MEMBER(member->answered >= count, member);
+}
+
+void hf_origin_abort(struct hf_member *member, int error)
+{
+    struct fetch *fetch;
+    hf_buffer_clear(&member->batch);
+    hf_list_remove(&member->held);
+    member->unconfirmed = HF_NOTHING;
+    while ((fetch = oldest_fetch(member))) {
+        hf_intake_disown(member->peer, fetch);
+        finish_fetch(member, fetch, error);
+    }
+}
+
+/* One fetch's result goes straight to its buffer. Those of several are staged. */
+static void begin_answer(struct hf_peer *peer)
+{
+    struct hf_intake *intake = &peer->intake;
+    struct hf_member *member = hf_frame_sender(peer);
+    struct fetch *fetch = member ? oldest_fetch(member) : NULL;
+    if (intake->frame.cookie > 1) {
+        intake->owner = hf_reallocate(NULL, intake->frame.size + 1, 1);
+        peer->spare_cursor = hf_cursor_of_bytes(intake->owner, intake->frame.size);
+        intake->into = &peer->spare_cursor;
+    } else if (fetch && intake->frame.cookie) {
+        intake->owner = fetch;
+        intake->into = &fetch->into;
+    }
+}
+
+static void drop_answer(struct hf_peer *peer)
+{
+    if (peer->intake.frame.cookie > 1)
+        free(peer->intake.owner);
+    peer->intake.owner = NULL;
+}
+
+static void end_answer(struct hf_peer *peer)
+{
+    const struct hf_frame *frame = &peer->intake.frame;
+    struct hf_member *member = hf_frame_sender(peer);
+    struct fetch *fetch;
+    size_t taken = 0;
+    if (member && frame->tag && !member->error && !(frame->cookie && (fetch = oldest_fetch(member)) && fetch->request))
+        member->error = frame->tag;
+    for (uint32_t i = 0; member && i < frame->cookie && (fetch = oldest_fetch(member)); i++) {
+        size_t size = HF_MIN(fetch->size, frame->size - taken);
+        if (frame->cookie > 1)
+            hf_cursor_unpack(&fetch->into, (char *)peer->intake.owner + taken, size);
+        taken += size;
+        finish_fetch(member, fetch, frame->tag);
+    }
+    drop_answer(peer);
+}
+
+void hf_origin_start(void)
+{
+    hf_frame_handlers[HF_FRAME_WINDOW_ANSWER] = (struct hf_frame_handler){begin_answer, end_answer, drop_answer};
+}

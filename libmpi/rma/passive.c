@@ -1,0 +1,248 @@
+/* Passive target synchronisation. A call that fails to lock holds nothing, and one that fails to unlock has still ended
+ * the epoch. */
+#include "libmpi/rma/calls.h"
+#include "libmpi/rma/claims.h"
+#include "libmpi/rma/sync.h"
+#include "libmpi/rma/wire.h"
+#include "libmpi/runtime/daemon.h"
+
+/* A program that only works on direct windows must still move its other communication along. */
+enum { FLUSHES_BETWEEN_PROGRESS = 1024 };
+
+static void ask_for_lock(struct hf_member *member, bool exclusive, bool patient)
+{
+    member->lock = HF_LOCKING;
+    member->lock_reply = HF_LOCK_PENDING;
+    if (hf_member_is_cut_off(member))
+        return;
+    if (member->locks) {
+        hf_claim_make(&member->own_claim, exclusive, patient);
+        return;
+    }
+    hf_origin_note(member, patient ? HF_RMA_LOCK : HF_RMA_TRY_LOCK, exclusive);
+    hf_origin_send(member);
+}
+
+static bool has_lock_reply(const struct hf_member *member)
+{
+    return member->locks ? member->lock_reply != HF_LOCK_PENDING || hf_member_is_cut_off(member)
+                         : member->answered == member->asked;
+}
+
+void hf_member_unlock(struct hf_member *member)
+{
+    bool claimed = member->lock == HF_LOCKED || (member->lock == HF_LOCKING && member->locks);
+    if (claimed && member->locks) {
+        hf_claim_release(&member->own_claim);
+    } else if (claimed) {
+        hf_origin_note(member, HF_RMA_UNLOCK, false);
+        hf_origin_send(member);
+    }
+    member->lock = HF_UNLOCKED;
+    member->open = false;
+}
+
+/* The lock was broken before this process had the verdict, which is on its way to it too. */
+static int report_dead_holder(const struct hf_member *target, uint32_t rank)
+{
+    const struct hf_member *holder = &target->win->members[rank];
+    HF_AWAIT_MEMBER(hf_member_is_cut_off(holder), holder);
+    return hf_fail(MPIX_ERR_PROC_FAILED,
+                   "rank %u died with the exclusive lock on rank %d, whose data may be half written", rank,
+                   target->rank);
+}
+
+/* Leaves the member LOCKED or UNLOCKED. A refusal is no error. */
+static int await_lock(struct hf_member *member)
+{
+    HF_AWAIT_MEMBER(has_lock_reply(member), member);
+    bool cut_off = hf_member_is_cut_off(member);
+    if (!cut_off && member->lock_reply == HF_LOCK_GRANTED) {
+        member->lock = HF_LOCKED;
+        return MPI_SUCCESS;
+    }
+    hf_member_unlock(member);
+    if (cut_off)
+        return hf_member_failure(member);
+    return member->lock_reply == HF_LOCK_REFUSED ? MPI_SUCCESS : report_dead_holder(member, member->lock_reply - 1);
+}
+
+static int check_may_lock(struct hf_win *win, int assertions, bool already_locked)
+{
+    HF_TRY(hf_check_assertions(assertions));
+    hf_daemon_check();
+    if (hf_win_is_revoked(win))
+        return hf_win_revoked_error();
+    if (already_locked || win->locked_all)
+        return hf_fail(MPI_ERR_RMA_SYNC, "this process has already locked the target");
+    if (win->access.open)
+        return hf_fail(MPI_ERR_RMA_SYNC, "the epoch that MPI_Win_start began is still open");
+    return hf_end_unused_fence(win);
+}
+
+int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
+{
+    if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE)
+        return hf_bad_value(MPI_ERR_LOCKTYPE, "lock_type", lock_type, "MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE");
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct hf_member *member = &win->members[rank];
+    HF_TRY(check_may_lock(win, assertions, member->lock));
+    if (hf_member_is_cut_off(member))
+        return hf_member_failure(member);
+    /* A loop that locks, looks and unlocks is waiting for someone. */
+    if (member == win->self)
+        hf_rma_note_polling();
+    if (assertions & MPI_MODE_NOCHECK) {
+        member->lock = HF_LOCKED_UNCHECKED;
+    } else {
+        ask_for_lock(member, lock_type == MPI_LOCK_EXCLUSIVE, true);
+        HF_TRY(await_lock(member));
+    }
+    member->open = true;
+    win->locks_held++;
+    return MPI_SUCCESS;
+}
+
+/* A lock on another node is released in the batch of its last operations, unless a long get is still reading there. */
+static void begin_unlocking(struct hf_member *member)
+{
+    hf_origin_ask(member, false);
+    if (!member->locks && member->answered >= member->bulk_asked)
+        hf_member_unlock(member);
+    hf_origin_send(member);
+}
+
+static int finish_unlocking(struct hf_member *member)
+{
+    hf_member_complete(member, false);
+    hf_member_unlock(member);
+    return hf_member_outcome(member);
+}
+
+static bool is_locked(const struct hf_member *member)
+{
+    return member->lock >= HF_LOCKED;
+}
+
+int hf_win_unlock(int rank, struct hf_win *win)
+{
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct hf_member *member = &win->members[rank];
+    if (!is_locked(member) || win->locked_all)
+        return hf_wrong_epoch(win, member, "this process has not locked the target with MPI_Win_lock");
+    hf_daemon_check();
+    win->locks_held--;
+    begin_unlocking(member);
+    return finish_unlocking(member);
+}
+
+static void release_from(struct hf_win *win, int first)
+{
+    for (int rank = first; rank < win->peer_count; rank++)
+        hf_member_unlock(&win->members[rank]);
+}
+
+/* Tries for all the locks at once. Waiting for one while holding a later one could deadlock, so from the first that is
+ * refused it takes them in order. */
+static int lock_every_member(struct hf_win *win)
+{
+    int error = MPI_SUCCESS, next = 0;
+    for (int rank = 0; rank < win->peer_count; rank++)
+        ask_for_lock(&win->members[rank], false, false);
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        int outcome = await_lock(&win->members[rank]);
+        error = outcome ? outcome : error;
+    }
+    while (next < win->peer_count && is_locked(&win->members[next]))
+        next++;
+    release_from(win, next);
+    for (; !error && next < win->peer_count; next++) {
+        ask_for_lock(&win->members[next], false, true);
+        error = await_lock(&win->members[next]);
+    }
+    if (error)
+        release_from(win, 0);
+    return error;
+}
+
+int hf_win_lock_all(int assertions, struct hf_win *win)
+{
+    HF_TRY(check_may_lock(win, assertions, win->locks_held));
+    if (hf_win_has_dead(win))
+        return hf_comm_explain(win->comm, MPIX_ERR_PROC_FAILED);
+    if (!(assertions & MPI_MODE_NOCHECK))
+        HF_TRY(lock_every_member(win));
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        win->members[rank].open = true;
+        if (assertions & MPI_MODE_NOCHECK)
+            win->members[rank].lock = HF_LOCKED_UNCHECKED;
+    }
+    win->locked_all = true;
+    return MPI_SUCCESS;
+}
+
+int hf_win_unlock_all(struct hf_win *win)
+{
+    int error = MPI_SUCCESS;
+    if (!win->locked_all)
+        return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_lock_all");
+    hf_daemon_check();
+    win->locked_all = false;
+    for (int rank = 0; rank < win->peer_count; rank++)
+        begin_unlocking(&win->members[rank]);
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        int outcome = finish_unlocking(&win->members[rank]);
+        error = outcome ? outcome : error;
+    }
+    return error;
+}
+
+/* Returns whether a flush of direct members is done, and has nothing to report. */
+static inline bool flush_directly(bool locally)
+{
+    static unsigned flushes;
+    if (!locally)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (HF_UNLIKELY(++flushes % FLUSHES_BETWEEN_PROGRESS == 0))
+        hf_progress();
+    hf_daemon_check();
+    return !hf_state.faults_seen;
+}
+
+int hf_win_flush(int rank, struct hf_win *win, bool locally)
+{
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct hf_member *member = &win->members[rank];
+    if (HF_UNLIKELY(!is_locked(member)))
+        return hf_wrong_epoch(win, member, "this process has not locked the target");
+    if (HF_LIKELY(member->direct && flush_directly(locally)))
+        return MPI_SUCCESS;
+    hf_daemon_check();
+    hf_member_complete(member, locally);
+    return hf_member_outcome(member);
+}
+
+int hf_win_flush_all(struct hf_win *win, bool locally)
+{
+    int error = MPI_SUCCESS;
+    if (HF_UNLIKELY(!win->locked_all && !win->locks_held))
+        return hf_wrong_epoch(win, NULL, "this process has locked no target");
+    if (flush_directly(locally) && win->all_direct)
+        return MPI_SUCCESS;
+    hf_members_complete(win, locally);
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        int outcome = is_locked(&win->members[rank]) ? hf_member_outcome(&win->members[rank]) : MPI_SUCCESS;
+        error = outcome ? outcome : error;
+    }
+    return error;
+}
+
+int hf_win_sync(HF_UNUSED struct hf_win *win)
+{
+    hf_rma_note_polling();
+    atomic_thread_fence(memory_order_seq_cst);
+    return MPI_SUCCESS;
+}

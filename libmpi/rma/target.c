@@ -1,0 +1,230 @@
+/* Applying the records that origins send. This runs in progress, on whichever thread makes it. */
+#include <stdlib.h>
+
+#include "libmpi/datatype/serial.h"
+#include "libmpi/rma/claims.h"
+#include "libmpi/rma/memory.h"
+#include "libmpi/rma/wire.h"
+
+/* An operation whose source comes as BULK. A put goes straight to the window. An accumulate is staged, so that it
+ * never holds the lock while it waits for data. */
+struct hf_arriving {
+    struct hf_operation operation;
+    struct hf_cursor into;
+    void *stage;
+    int error;
+};
+
+/* The results of the batch that is being applied. */
+static struct hf_buffer results;
+static uint32_t result_count;
+
+static struct hf_frame answer(const struct hf_member *origin, uint32_t fetches, size_t size, int error)
+{
+    struct hf_frame frame = hf_window_frame(origin->win, HF_FRAME_WINDOW_ANSWER, size);
+    frame.cookie = fetches;
+    frame.tag = error;
+    return frame;
+}
+
+static void send_results(struct hf_member *origin)
+{
+    if (!result_count)
+        return;
+    struct hf_frame frame = answer(origin, result_count, results.size, MPI_SUCCESS);
+    void *memory = results.memory;
+    results = (struct hf_buffer){0};
+    result_count = 0;
+    /* What the answer confirms must be visible to this node's other members first. */
+    atomic_thread_fence(memory_order_seq_cst);
+    hf_parcel_give(origin, frame, memory);
+}
+
+static struct hf_cursor add_result(size_t size)
+{
+    struct hf_cursor room = hf_cursor_of_bytes(size ? hf_buffer_reserve(&results, size) : NULL, size);
+    results.size += size;
+    result_count++;
+    return room;
+}
+
+void hf_target_answer_lock(struct hf_member *origin, uint32_t reply)
+{
+    hf_parcel_give(origin, answer(origin, 1, sizeof reply, MPI_SUCCESS), hf_duplicate(&reply, sizeof reply));
+}
+
+static struct hf_cursor in_window(const struct hf_win *win, struct hf_cursor target)
+{
+    target.base = hf_offset(win->self->base, (intptr_t)target.base);
+    return target;
+}
+
+static int perform_bulk_fetch(struct hf_member *origin, struct hf_operation *operation)
+{
+    size_t size = operation->target.size;
+    send_results(origin);
+    if (operation->kind == HF_RMA_GET) {
+        hf_parcel_lend(origin, answer(origin, 1, size, MPI_SUCCESS), in_window(origin->win, operation->target), NULL);
+        return MPI_SUCCESS;
+    }
+    void *values = malloc(size);
+    if (!values)
+        return MPI_ERR_NO_MEM;
+    operation->result = hf_cursor_of_bytes(values, size);
+    hf_operation_apply(origin->win->self, operation);
+    hf_parcel_give(origin, answer(origin, 1, size, MPI_SUCCESS), values);
+    return MPI_SUCCESS;
+}
+
+/* Applies the operation, or reports the `error` that was found in it. */
+static void perform(struct hf_member *origin, struct hf_operation *operation, int error)
+{
+    bool fetches = hf_rma_is_fetch(operation->kind);
+    if (!error && fetches && operation->target.size > HF_INLINE_BYTES) {
+        error = perform_bulk_fetch(origin, operation);
+    } else if (!error) {
+        if (fetches)
+            operation->result = add_result(operation->target.size);
+        hf_operation_apply(origin->win->self, operation);
+    }
+    if (error || results.size >= HF_INLINE_BYTES)
+        send_results(origin);
+    if (error)
+        hf_parcel_give(origin, answer(origin, fetches, 0, error), NULL);
+}
+
+static void expect_bulk(struct hf_member *origin, const struct hf_operation *operation, int error)
+{
+    struct hf_arriving *arriving = hf_allocate(sizeof *arriving);
+    size_t size = operation->source.size;
+    *arriving = (struct hf_arriving){.operation = *operation, .error = error};
+    hf_retain(operation->target.type);
+    if (!error && operation->kind == HF_RMA_PUT)
+        arriving->into = in_window(origin->win, operation->target);
+    else if (!error && (arriving->stage = malloc(size)))
+        arriving->into = arriving->operation.source = hf_cursor_of_bytes(arriving->stage, size);
+    else if (!error)
+        arriving->error = MPI_ERR_NO_MEM;
+    hf_target_abort(origin);
+    origin->arriving = arriving;
+}
+
+static void free_arriving(struct hf_arriving *arriving)
+{
+    hf_release(arriving->operation.target.type);
+    free(arriving->stage);
+    free(arriving);
+}
+
+void hf_target_abort(struct hf_member *origin)
+{
+    if (!origin->arriving)
+        return;
+    hf_intake_disown(origin->peer, origin->arriving);
+    free_arriving(origin->arriving);
+    origin->arriving = NULL;
+}
+
+static void begin_bulk(struct hf_peer *peer)
+{
+    struct hf_member *origin = hf_frame_sender(peer);
+    struct hf_arriving *arriving = origin ? origin->arriving : NULL;
+    peer->intake.owner = arriving;
+    peer->intake.into = arriving && !arriving->error ? &arriving->into : NULL;
+}
+
+static void end_bulk(struct hf_peer *peer)
+{
+    struct hf_member *origin = hf_frame_sender(peer);
+    struct hf_arriving *arriving = peer->intake.owner;
+    if (!origin || !arriving)
+        return;
+    origin->arriving = NULL;
+    peer->intake.owner = NULL;
+    if (arriving->error || arriving->stage)
+        perform(origin, &arriving->operation, arriving->error);
+    send_results(origin);
+    free_arriving(arriving);
+}
+
+static void serve_operation(struct hf_member *origin, const struct hf_record *record)
+{
+    const char *after = (const char *)(record + 1);
+    struct hf_datatype *type = NULL;
+    int error = record->type_bytes ? hf_type_deserialize(after, record->type_bytes, &type) : MPI_SUCCESS;
+    struct hf_operation operation = {
+        .kind = record->kind,
+        .target = {.base = (char *)(uintptr_t)record->offset, .type = type, .size = record->target_bytes},
+        .source = hf_cursor_of_bytes(after + hf_record_padded(record->type_bytes), record->source_bytes),
+        .op = hf_object_from((void *)(uintptr_t)record->op, HF_KIND_OP),
+        .element = hf_object_from((void *)(uintptr_t)record->element, HF_KIND_DATATYPE),
+    };
+    if (!error && !hf_member_covers(origin->win->self, &operation.target))
+        error = MPI_ERR_RMA_RANGE;
+    if (record->source_bytes > HF_INLINE_BYTES)
+        expect_bulk(origin, &operation, error);
+    else
+        perform(origin, &operation, error);
+    hf_release(type);
+}
+
+static void serve(struct hf_member *origin, const struct hf_record *record)
+{
+    switch (record->kind) {
+    case HF_RMA_FLUSH:
+        add_result(0);
+        break;
+    case HF_RMA_LOCK:
+    case HF_RMA_TRY_LOCK:
+        send_results(origin);
+        hf_claim_make(&origin->guest_claim, record->exclusive, record->kind == HF_RMA_LOCK);
+        break;
+    case HF_RMA_UNLOCK:
+        hf_claim_release(&origin->guest_claim);
+        break;
+    case HF_RMA_POST:
+        origin->posts++;
+        break;
+    case HF_RMA_COMPLETE:
+        origin->completes++;
+        break;
+    case HF_RMA_LEAVE:
+        origin->leaving = true;
+        break;
+    default:
+        serve_operation(origin, record);
+        break;
+    }
+}
+
+static void begin_batch(struct hf_peer *peer)
+{
+    peer->intake.owner = hf_reallocate(NULL, peer->intake.frame.size, 1);
+    peer->spare_cursor = hf_cursor_of_bytes(peer->intake.owner, peer->intake.frame.size);
+    peer->intake.into = &peer->spare_cursor;
+}
+
+static void drop_batch(struct hf_peer *peer)
+{
+    free(peer->intake.owner);
+    peer->intake.owner = NULL;
+}
+
+static void end_batch(struct hf_peer *peer)
+{
+    struct hf_member *origin = hf_frame_sender(peer);
+    for (size_t at = 0; origin && at < peer->intake.frame.size;) {
+        const struct hf_record *record = (void *)((char *)peer->intake.owner + at);
+        at += sizeof *record + hf_record_padded(record->type_bytes) +
+              (record->source_bytes <= HF_INLINE_BYTES ? hf_record_padded(record->source_bytes) : 0);
+        serve(origin, record);
+    }
+    send_results(origin);
+    drop_batch(peer);
+}
+
+void hf_target_start(void)
+{
+    hf_frame_handlers[HF_FRAME_WINDOW_BATCH] = (struct hf_frame_handler){begin_batch, end_batch, drop_batch};
+    hf_frame_handlers[HF_FRAME_WINDOW_BULK] = (struct hf_frame_handler){begin_bulk, end_bulk, NULL};
+}

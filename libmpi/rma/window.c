@@ -1,0 +1,284 @@
+/* A window's life: making it, what a death or a revoke does to it, and freeing it. */
+#include "libmpi/rma/window.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/core/errhandler.h"
+#include "libmpi/rma/claims.h"
+#include "libmpi/rma/hints.h"
+#include "libmpi/rma/memory.h"
+#include "libmpi/rma/sync.h"
+#include "libmpi/rma/wire.h"
+#include "libmpi/runtime/attribute.h"
+#include "libmpi/runtime/deputy.h"
+
+/* What each member tells the others. */
+struct offer {
+    uint64_t context;
+    int64_t size, disp_unit;
+    int64_t packed;
+};
+
+static struct hf_map windows;
+
+struct hf_win *hf_win_find(uint64_t context)
+{
+    return hf_map_get(&windows, context);
+}
+
+/* Ends all that is under way, so that nothing touches the window or the program's buffers again. */
+static void stop_traffic(struct hf_win *win, int error)
+{
+    hf_parcels_recall(win, error);
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        struct hf_member *member = &win->members[rank];
+        hf_list_remove(&member->own_claim.waiting);
+        hf_list_remove(&member->guest_claim.waiting);
+        hf_origin_abort(member, error);
+        hf_target_abort(member);
+    }
+}
+
+static void on_revoked(struct hf_comm *comm)
+{
+    struct hf_win *win = hf_win_find(comm->context);
+    if (win)
+        stop_traffic(win, MPIX_ERR_REVOKED);
+}
+
+static void on_peer_gone(struct hf_peer *peer)
+{
+    HF_MAP_EACH (win, &windows, struct hf_win) {
+        int rank = hf_group_rank_of(win->comm->group, peer->proc);
+        if (rank == MPI_UNDEFINED)
+            continue;
+        struct hf_member *member = &win->members[rank];
+        hf_origin_abort(member, MPIX_ERR_PROC_FAILED);
+        /* What a finalized peer sent may still be on its way. */
+        if (peer->state != HF_PEER_FAILED)
+            continue;
+        hf_target_abort(member);
+        /* The daemon breaks the locks of one that worked on the memory itself. */
+        if (!member->direct)
+            hf_claim_break(&member->guest_claim);
+    }
+}
+
+static bool poll_windows(void)
+{
+    bool sent = hf_origin_send_all();
+    return hf_claims_settle() || sent;
+}
+
+static void start_once(void)
+{
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    hf_origin_start();
+    hf_target_start();
+    hf_peers_listen(on_peer_gone);
+    hf_revokes_listen(on_revoked);
+    hf_progress_add(&(struct hf_poller){.poll = poll_windows});
+}
+
+/* Requests and frames on their way out may keep the object for longer. */
+static void close_window(struct hf_win *win)
+{
+    win->closed = true;
+    stop_traffic(win, MPI_ERR_WIN);
+    hf_map_remove(&windows, win->comm->context);
+    hf_memory_close(win);
+    if (win->has_deputy)
+        hf_deputy_let_go();
+    hf_release(win);
+}
+
+static void destroy(struct hf_object *object)
+{
+    struct hf_win *win = (struct hf_win *)object;
+    hf_release(win->comm);
+    hf_release(win->hints);
+    hf_regions_clear(&win->regions);
+    free(win->access.ranks);
+    free(win->exposure.ranks);
+    free(win->members);
+    free(win);
+}
+
+static void init_member(struct hf_win *win, int rank, const struct offer *offer)
+{
+    struct hf_member *member = &win->members[rank];
+    *member = (struct hf_member){.size = offer->size,
+                                 .disp_unit = offer->disp_unit,
+                                 .win = win,
+                                 .peer = hf_comm_peer(win->comm, rank),
+                                 .rank = rank,
+                                 .own_claim = {.claimant = win->self, .target = member},
+                                 .guest_claim = {.claimant = member, .target = win->self}};
+    hf_list_init(&member->own_claim.waiting);
+    hf_list_init(&member->guest_claim.waiting);
+    hf_list_init(&member->held);
+    hf_list_init(&member->fetches);
+}
+
+static struct hf_win *new_window(int flavor, struct hf_comm *parent, const struct offer offers[])
+{
+    struct hf_win *win = hf_allocate(sizeof *win);
+    hf_object_init(&win->object, HF_KIND_WIN, destroy);
+    hf_errhandler_set(&win->object, HF_ERRHANDLER(MPI_ERRORS_ARE_FATAL));
+    win->flavor = flavor;
+    win->model = MPI_WIN_UNIFIED;
+    win->narrow_disp_unit =
+        offers[parent->rank].disp_unit > INT_MAX ? MPI_UNDEFINED : (int)offers[parent->rank].disp_unit;
+    win->comm = hf_comm_new(parent, hf_retain(parent->group), NULL);
+    hf_comm_open(win->comm, offers[0].context);
+    win->peer_count = parent->size;
+    win->members = hf_reallocate(NULL, (size_t)parent->size, sizeof *win->members);
+    win->self = &win->members[parent->rank];
+    for (int rank = 0; rank < parent->size; rank++)
+        init_member(win, rank, &offers[rank]);
+    hf_list_init(&win->parcels);
+    return win;
+}
+
+static int check_one_node(const struct hf_win *win)
+{
+    for (int rank = 0; rank < win->peer_count; rank++)
+        if (hf_seating_of(win->members[rank].peer->proc)->node != hf_state.node)
+            return hf_fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
+    return MPI_SUCCESS;
+}
+
+static int open_window(struct hf_win *win, bool packed)
+{
+    if (win->flavor == MPI_WIN_FLAVOR_SHARED)
+        HF_TRY(check_one_node(win));
+    HF_TRY(hf_memory_open(win, packed));
+    if (win->flavor != MPI_WIN_FLAVOR_DYNAMIC)
+        hf_regions_add(&win->regions, (struct hf_region){win->self->base, (size_t)win->self->size});
+    if (!win->all_direct)
+        HF_TRY(hf_deputy_hire());
+    win->has_deputy = !win->all_direct;
+    hf_map_put(&windows, win->comm->context, win);
+    return MPI_SUCCESS;
+}
+
+/* Each member learns whether all have opened the window. A failure may let only some learn it, and the others then
+ * revoke the window, so that no one waits for them. */
+static int confirm(struct hf_win *win, struct hf_comm *parent, int own_error)
+{
+    int worst = own_error;
+    int error = hf_allreduce(MPI_IN_PLACE, &worst, 1, HF_TYPE(MPI_INT), HF_OP(MPI_MAX), parent, HF_BLOCKING);
+    if (error) {
+        hf_comm_revoke(win->comm);
+        return error;
+    }
+    return own_error || !worst ? own_error : hf_fail(worst, "another member could not make its part of the window");
+}
+
+static int check_arguments(int flavor, const void *base, MPI_Aint size, MPI_Aint disp_unit)
+{
+    if (disp_unit <= 0)
+        return hf_bad_value(MPI_ERR_DISP, "disp_unit", disp_unit, "at least 1");
+    if (!base && flavor == MPI_WIN_FLAVOR_CREATE && size)
+        return hf_null_argument(MPI_ERR_BASE, "base");
+    if (!base && (flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED))
+        return hf_null_argument(MPI_ERR_ARG, "baseptr");
+    return MPI_SUCCESS;
+}
+
+int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
+                struct hf_comm *comm, struct hf_win **made)
+{
+    HF_TRY(check_arguments(flavor, base, size, disp_unit));
+    start_once();
+    bool packed =
+        flavor == MPI_WIN_FLAVOR_SHARED && !hf_info_says(hf_info_value(info, "alloc_shared_noncontig"), "true");
+    struct offer *offers = hf_reallocate(NULL, (size_t)comm->size, sizeof *offers);
+    offers[comm->rank] = (struct offer){hf_context_propose(), size, disp_unit, packed};
+    struct hf_team team = hf_schedule_begin(comm, HF_BLOCKING);
+    hf_plan_allgather(&team, HF_DATA(offers, sizeof *offers, HF_TYPE(MPI_BYTE)));
+    int error = hf_schedule_finish(team.schedule);
+    struct hf_win *win = error ? NULL : new_window(flavor, comm, offers);
+    for (int rank = 0; win && rank < comm->size; rank++)
+        packed |= offers[rank].packed != 0;
+    free(offers);
+    if (!win)
+        return error;
+    hf_hints_init(win, info, packed);
+    if (flavor == MPI_WIN_FLAVOR_CREATE)
+        win->self->base = base;
+    if ((error = confirm(win, comm, open_window(win, packed)))) {
+        close_window(win);
+        return error;
+    }
+    if (flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED)
+        memcpy(base, &win->self->base, sizeof win->self->base);
+    *made = win;
+    return MPI_SUCCESS;
+}
+
+/* Lets go of this process's locks. After a death it also tells the others, who may be waiting in an epoch with it. */
+static void leave(struct hf_win *win)
+{
+    bool any_dead = hf_win_has_dead(win);
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        struct hf_member *member = &win->members[rank];
+        hf_member_unlock(member);
+        if (any_dead && member != win->self)
+            hf_origin_note(member, HF_RMA_LEAVE, false);
+        hf_origin_send(member);
+    }
+}
+
+static void release_when_complete(struct hf_request *request)
+{
+    hf_release(request);
+}
+
+/* An agreement rather than a barrier: a death must not let a target go while live origins still use it. */
+static void await_live_members(struct hf_win *win)
+{
+    static int unused;
+    struct hf_request *agreement;
+    if (win->peer_count == 1 || hf_comm_agree(win->comm, &unused, &agreement))
+        return;
+    HF_WAIT_UNTIL(agreement->complete || hf_win_is_revoked(win), agreement);
+    if (agreement->complete)
+        hf_release(agreement);
+    else
+        agreement->on_complete = release_when_complete;
+}
+
+int hf_win_free(struct hf_win **freed)
+{
+    struct hf_win *win = *freed;
+    bool in_epoch =
+        win->locked_all || win->locks_held || win->access.open || win->exposure.open || win->fence == HF_FENCE_USED;
+    if (win->closed)
+        return hf_bad_handle(MPI_ERR_WIN, "win", NULL);
+    if (in_epoch && !hf_win_has_dead(win) && !hf_win_is_revoked(win))
+        return hf_fail(MPI_ERR_RMA_SYNC, "an epoch is still open");
+    HF_TRY(hf_attributes_delete(&win->object));
+    hf_members_complete(win, false);
+    leave(win);
+    await_live_members(win);
+    close_window(win);
+    *freed = NULL;
+    return MPI_SUCCESS;
+}
+
+void hf_windows_abandon(void)
+{
+    struct hf_win *win;
+    while ((win = hf_map_next(&windows, &(void *){NULL}))) {
+        leave(win);
+        /* The program may still read what it allocated. */
+        win->memory = NULL;
+        close_window(win);
+    }
+}

@@ -1,0 +1,115 @@
+/* Windows. An origin reaches a member in one of two ways, and always the same one, which keeps its accumulates in
+ * order: directly, if the memory is its own or was allocated on its node, and otherwise by records that the member's
+ * process applies (wire.h). */
+#pragma once
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/core/info.h"
+#include "libmpi/runtime/request.h"
+#include "proto/buffer.h"
+#include "proto/window.h"
+
+struct hf_region {
+    char *base;
+    size_t size;
+};
+
+struct hf_regions {
+    struct hf_region *attached, *sorted; /* the same regions, by time of attachment and by address */
+    size_t count;
+};
+
+/* A claim on locks of this node: this process's, or one that it makes for an origin elsewhere. */
+struct hf_claim {
+    struct hf_list waiting;
+    struct hf_member *claimant, *target;
+};
+
+/* What an origin has sent that no answer covers yet. */
+enum hf_unconfirmed { HF_NOTHING, HF_COPIED_DATA, HF_LENT_DATA };
+
+enum hf_lock_state { HF_UNLOCKED, HF_LOCKING, HF_LOCKED, HF_LOCKED_UNCHECKED };
+
+struct hf_member {
+    char *base;
+    size_t direct_bytes; /* its size if it is reached directly and has one region, and otherwise 0 */
+    MPI_Aint size, disp_unit;
+    struct hf_locks *locks; /* NULL if it is on another node */
+    struct hf_win *win;
+    struct hf_peer *peer;
+    int rank;
+    uint32_t seat;
+    bool direct;
+    bool leaving; /* it has given up on the window after a failure */
+
+    /* As this process's target. */
+    bool open; /* an epoch other than a fence's allows access */
+    enum hf_lock_state lock;
+    uint32_t lock_reply;
+    struct hf_claim own_claim;
+    uint32_t posts;
+    enum hf_unconfirmed unconfirmed;
+    int error; /* of an operation, for the call that completes it */
+    struct hf_buffer batch;
+    struct hf_list held, fetches;
+    uint64_t asked, answered, bulk_asked; /* counts of fetches, and the number of the last bulk one */
+
+    /* As an origin. */
+    uint32_t completes;
+    struct hf_claim guest_claim;
+    struct hf_arriving *arriving;
+};
+
+/* The ranks of an epoch of general active synchronisation. */
+struct hf_epoch {
+    bool open;
+    int count;
+    int *ranks;
+};
+
+enum hf_fence_state { HF_FENCE_CLOSED, HF_FENCE_OPEN, HF_FENCE_USED };
+
+struct hf_win {
+    struct hf_object object;
+    int peer_count;
+    enum hf_fence_state fence;
+    struct hf_member *members, *self;
+    bool all_direct, has_deputy, locked_all, closed;
+    int locks_held;
+    struct hf_epoch access, exposure;
+
+    /* A private duplicate: its context names the window, and revoking it revokes the window. */
+    struct hf_comm *comm;
+    void *memory; /* shared with the node's other members and the daemon */
+    size_t memory_bytes;
+    struct hf_regions regions;
+    struct hf_list parcels;
+    size_t backlog_bytes;
+
+    int flavor, model, narrow_disp_unit;
+    struct hf_info *hints;
+    char name[MPI_MAX_OBJECT_NAME];
+};
+
+/* This process's memory in the window: one region, or a dynamic window's in the order of their attachment. */
+static inline const struct hf_region *hf_win_regions(const struct hf_win *win, size_t *count)
+{
+    *count = win->regions.count;
+    return win->regions.attached;
+}
+
+static inline bool hf_win_is_revoked(const struct hf_win *win)
+{
+    return win->comm->p2p->revoked;
+}
+
+/* NULL for a window that is not open here. */
+struct hf_win *hf_win_find(uint64_t context);
+
+/* `base` is the memory of a created window, and otherwise where to put the address of what is allocated. */
+int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
+                struct hf_comm *comm, struct hf_win **made);
+int hf_win_free(struct hf_win **freed);
+
+/* For finalizing: gives up the windows that the program did not free. */
+void hf_windows_abandon(void);

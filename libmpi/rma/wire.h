@@ -1,0 +1,82 @@
+/* How an origin and a target that it cannot reach directly talk. Each frame has the window's context, and its sender's
+ * rank as its source.
+ *
+ * An origin gathers records in a BATCH, which leaves when it is full, at a synchronisation or at the next poll, so an
+ * operation and its flush share a frame. Data too long for that follows its record's batch as BULK. The target applies
+ * records in order. An ANSWER completes the `cookie` oldest fetches, and has their results end to end; one whose `tag`
+ * is an error has no data, and fails one fetch or none. So any answer confirms all that was sent before its fetch.
+ *
+ * Frames for a window that is revoked or freed are dropped. No one waits for their answers: a window is freed only
+ * after all its live members have finished with it, or after a revoke. */
+#pragma once
+
+#include "libmpi/rma/operation.h"
+
+enum { HF_INLINE_BYTES = 64 * HF_KIB, HF_RECORD_ALIGNMENT = 8 };
+
+/* Followed by the target's datatype, unless its bytes make one run, and then by the source. Each is padded. */
+struct hf_record {
+    uint8_t kind;
+    uint8_t exclusive;    /* for a lock */
+    uint16_t op, element; /* predefined handles */
+    uint16_t unused;
+    uint64_t type_bytes;
+    uint64_t offset, target_bytes, source_bytes;
+};
+
+_Static_assert(sizeof(struct hf_record) % HF_RECORD_ALIGNMENT == 0, "what follows a record is aligned");
+
+static inline size_t hf_record_padded(size_t size)
+{
+    return (size + HF_RECORD_ALIGNMENT - 1) / HF_RECORD_ALIGNMENT * HF_RECORD_ALIGNMENT;
+}
+
+static inline struct hf_frame hf_window_frame(const struct hf_win *win, enum hf_frame_kind kind, size_t size)
+{
+    return (struct hf_frame){.kind = kind, .source = win->comm->rank, .context = win->comm->context, .size = size};
+}
+
+/* Who sent the frame that is arriving, or NULL if it is to be dropped. */
+struct hf_member *hf_frame_sender(const struct hf_peer *peer);
+
+/* Lets the rest of an arriving frame go nowhere, if it was going to `owner`. */
+void hf_intake_disown(struct hf_peer *peer, const void *owner);
+
+/* Sends a frame whose payload is `memory`, which is freed afterwards. */
+void hf_parcel_give(struct hf_member *member, struct hf_frame frame, void *memory);
+
+/* Sends a frame straight from the program's memory. `request` may be NULL, and is completed once it has left. */
+void hf_parcel_lend(struct hf_member *member, struct hf_frame frame, struct hf_cursor data, struct hf_request *request);
+
+/* Takes back all that was lent and has not left. */
+void hf_parcels_recall(struct hf_win *win, int error);
+
+/* The origin's half. */
+
+void hf_origin_start(void);
+
+/* `request` may be NULL. It is completed unless there is an error. */
+int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
+
+/* Adds a record that has no data to the batch. A lock's answer goes to `lock_reply`. */
+void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind, bool exclusive);
+
+/* Sees to it that an answer will cover all that was issued, or with `locally` all that still uses the program's
+ * buffers. */
+void hf_origin_ask(struct hf_member *member, bool locally);
+void hf_origin_send(struct hf_member *member);
+bool hf_origin_send_all(void);
+
+/* Waits until `count` fetches are answered. The member's death or a revoke answers them all. */
+void hf_origin_await(struct hf_member *member, uint64_t count);
+
+/* Ends all that is under way to the member. Nothing touches those buffers afterwards. */
+void hf_origin_abort(struct hf_member *member, int error);
+
+/* The target's half. */
+
+void hf_target_start(void);
+void hf_target_answer_lock(struct hf_member *origin, uint32_t reply);
+
+/* Drops the operation whose bulk data is arriving from the member, if there is one. */
+void hf_target_abort(struct hf_member *origin);
