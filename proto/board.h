@@ -57,6 +57,7 @@ struct hf_seat {
 
 struct hf_board {
     _Atomic uint32_t seat_count;
+    _Atomic uint32_t proc_count;     /* the job's, on all nodes */
     _Atomic uint32_t crowded;        /* ranks outnumber cores */
     uint32_t began_crowded;          /* never changes, so ranks can choose algorithms by it */
     _Atomic uint64_t lease_until_ms; /* past this, the node may have been evicted */

@@ -56,6 +56,7 @@ bool hf_board_prepare(struct hf_job *job, bool crowded)
         return false;
     }
     job->board->memory->seat_count = job->rank_count;
+    job->board->memory->proc_count = job->proc_count;
     job->board->memory->crowded = crowded;
     if (!existed)
         job->board->memory->began_crowded = crowded;

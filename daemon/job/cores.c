@@ -67,7 +67,7 @@ static bool bind_from(struct hf_job *job, const cpu_set_t *cores, const int *nam
     job->cores = hf_allocate(sizeof *job->cores);
     job->cores->bindings = hf_allocate(job->rank_count * sizeof *job->cores->bindings);
     bool all_free = true;
-    for (uint32_t id = 0; id < job->proc_count; first += shares_machine(job->procs[id++])) {
+    for (uint32_t id = job->world->first; id < job->proc_count; first += shares_machine(job->procs[id++])) {
         if (!job->procs[id]->local)
             continue;
         struct binding *binding = &job->cores->bindings[job->cores->count++];
@@ -81,12 +81,13 @@ bool hf_cores_assign(struct hf_job *job)
 {
     cpu_set_t allowed;
     size_t neighbours = 0, core_count;
-    for (uint32_t id = 0; id < job->proc_count; id++)
-        neighbours += shares_machine(job->procs[id]) && !job->procs[id]->exited;
+    for (uint32_t id = job->world->first; id < job->proc_count; id++)
+        neighbours += shares_machine(job->procs[id]) && !job->procs[id]->exited && !job->procs[id]->lost;
     if (sched_getaffinity(0, sizeof allowed, &allowed))
         return false;
     bool crowded = neighbours > (size_t)CPU_COUNT(&allowed), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
-    if (job->spec->binding == HF__BINDING__BINDING_NONE || job->started_count || (crowded && !forced))
+    bool first_launch = job->proc_count == job->world->first + job->world->size;
+    if (job->spec->binding == HF__BINDING__BINDING_NONE || !first_launch || (crowded && !forced))
         return crowded;
     int *names = NULL;
     cpu_set_t *cores = list_cores(&allowed, &names, &core_count);
@@ -105,7 +106,11 @@ bool hf_cores_assign(struct hf_job *job)
 const cpu_set_t *hf_cores_of(const struct hf_rank *rank)
 {
     const struct hf_job_cores *cores = rank->job->cores;
-    return cores && rank->proc->seat < cores->count ? &cores->bindings[rank->proc->seat].processors : NULL;
+    const struct hf_proc *proc = rank->proc;
+    /* A replacement inherits its core. */
+    while (proc->predecessor && proc->predecessor->local)
+        proc = proc->predecessor;
+    return cores && proc->seat < cores->count ? &cores->bindings[proc->seat].processors : NULL;
 }
 
 void hf_cores_release(struct hf_job *job)

@@ -9,13 +9,19 @@
 struct injection {
     struct hf_list link;
     struct hf_timer *timer;
+    struct hf_job *job;
+    uint32_t rank;
 };
 
+/* Whichever process has that rank by now. */
 static void kill_rank(void *data)
 {
-    struct hf_rank *rank = data;
-    if (!rank->exited)
-        hf_rank_kill(rank, "--inject asked for it");
+    const struct injection *injection = data;
+    const struct hf_proc *proc = injection->job->procs[injection->job->world->first + injection->rank];
+    while (proc->successor)
+        proc = proc->successor;
+    if (proc->local && !proc->local->exited)
+        hf_rank_kill(proc->local, "--inject asked for it");
 }
 
 static void kill_node(HF_UNUSED void *data)
@@ -28,14 +34,14 @@ void hf_injections_arm(struct hf_job *job)
     const Hf__JobSpec *spec = job->spec;
     for (size_t i = 0; i < spec->n_injections; i++) {
         const Hf__Injection *cue = spec->injections[i];
-        const struct hf_proc *proc = cue->node ? NULL : hf_job_proc(job, cue->index);
         bool this_node =
             cue->node && cue->index < spec->n_hosts && !strcmp(spec->hosts[cue->index]->name, hf_daemon.self->name);
-        if (!this_node && !(proc && proc->local))
+        if (cue->node ? !this_node : cue->index >= job->world->size)
             continue;
         struct injection *injection = hf_allocate(sizeof *injection);
+        *injection = (struct injection){.job = job, .rank = cue->index};
         hf_list_append(&job->injections, &injection->link);
-        hf_timer_start(&injection->timer, cue->after_ms, this_node ? kill_node : kill_rank, proc ? proc->local : NULL);
+        hf_timer_start(&injection->timer, cue->after_ms, this_node ? kill_node : kill_rank, injection);
     }
 }
 

@@ -9,7 +9,9 @@
 /* The processes of one launch, which share an MPI_COMM_WORLD. */
 struct hf_world {
     Hf__Launch *launch;
+    Hf__App *const *apps;
     uint32_t first, size;
+    struct hf_wish *wish; /* that it was launched for; NULL for the job's own ranks */
 };
 
 struct hf_proc {
@@ -19,6 +21,9 @@ struct hf_proc {
     uint32_t seat; /* on its node's board */
     bool finalized, lost, exited, drained;
     bool node_lost, cancelled, reported;
+    bool arrived;
+    bool retired; /* by a restart, or with a spawn that failed: its end no longer matters */
+    struct hf_proc *predecessor, *successor; /* in a repair */
     uint32_t code, signal, exit_order;
     char *cause;           /* why its daemon killed it */
     struct hf_rank *local; /* set if it is on this node */
@@ -38,6 +43,17 @@ struct hf_job {
     uint32_t proc_count, undrained_count, lost_count, exited_count;
     bool uses_mpi, ending, finished;
     struct hf_map revokes; /* those already published, by a hash */
+
+    /* For launches after the first. */
+    const struct hf_world *world; /* the job's own ranks since the last restart; all before them are retired */
+    struct hf_map seats_by_node;  /* how many are given out, as pointers */
+    uint32_t confirmed_procs;     /* every daemon knows of those below this, so they may start */
+    struct hf_order *order;
+    struct hf_wishes *wishes;
+    struct hf_names *names;
+    bool restarting;
+    uint32_t restarts, recoveries, first_running;
+    uint64_t last_recovery_ms;
 
     /* For its exit status. */
     bool has_status;
@@ -59,6 +75,7 @@ struct hf_job {
     struct hf_job_output *output;
     struct hf_job_input *input;
     struct hf_job_cores *cores;
+    int shared_output; /* a singleton's standard output, or 0 */
     struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
@@ -73,6 +90,25 @@ static inline uint64_t hf_proc_node(const struct hf_proc *proc)
 static inline uint32_t hf_proc_rank(const struct hf_proc *proc)
 {
     return proc->id - proc->world->first;
+}
+
+/* The rank that users know it by: a replacement goes by that of the process that it stands for. */
+static inline uint32_t hf_proc_known_rank(const struct hf_proc *proc)
+{
+    while (proc->predecessor)
+        proc = proc->predecessor;
+    return hf_proc_rank(proc);
+}
+
+static inline const Hf__App *hf_proc_app(const struct hf_proc *proc)
+{
+    return proc->world->apps[proc->placement->app];
+}
+
+/* Whether it is the program that started this daemon. */
+static inline bool hf_proc_is_singleton(const struct hf_job *job, const struct hf_proc *proc)
+{
+    return job->spec->singleton && !proc->id;
 }
 
 /* NULL for one that the record does not have. */

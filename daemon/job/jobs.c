@@ -7,6 +7,7 @@
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
 #include "daemon/job/input.h"
+#include "daemon/job/order.h"
 #include "daemon/job/output.h"
 #include "daemon/job/placement.h"
 #include "daemon/job/ranks.h"
@@ -74,7 +75,7 @@ uint64_t hf_jobs_submit(const Hf__JobSpec *spec, char **problem)
 
 static void finish_if_drained(struct hf_job *job)
 {
-    if (job->finished || job->undrained_count)
+    if (job->finished || job->undrained_count || (job->restarting && !job->ending))
         return;
     job->finished = true;
     hf_ranks_release(job);
@@ -108,6 +109,7 @@ void hf_jobs_apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
         return;
     hf_record_apply(job, origin, fact);
     finish_if_drained(job);
+    hf_order_advance(job);
 }
 
 void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
@@ -141,6 +143,9 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
     case HF__JOB_MESSAGE__BODY_DISPUTE:
         hf_data_links_dispute(job, message->dispute);
         break;
+    case HF__JOB_MESSAGE__BODY_PRESENT:
+        hf_order_present(job, from, message->present);
+        break;
     default:
         break;
     }
@@ -155,7 +160,11 @@ uint64_t hf_jobs_find_proc(uint64_t id, uint32_t proc_id, enum hf_fate *fate)
 {
     const struct hf_job *job = hf_job_find(id);
     const struct hf_proc *proc = job ? hf_job_proc(job, proc_id) : NULL;
-    *fate = !proc ? HF_FATE_ALIVE : proc->lost ? HF_FATE_LOST : proc->finalized ? HF_FATE_FINALIZED : HF_FATE_ALIVE;
+    *fate = HF_FATE_ALIVE;
+    if (proc && (proc->lost || proc->retired))
+        *fate = HF_FATE_LOST;
+    else if (proc && proc->finalized)
+        *fate = HF_FATE_FINALIZED;
     return proc ? hf_proc_node(proc) : 0;
 }
 
@@ -167,6 +176,7 @@ void hf_jobs_view_changed(void)
         hf_record_view_changed(job);
         hf_sink_view_changed(job);
         finish_if_drained(job);
+        hf_order_advance(job);
     }
 }
 

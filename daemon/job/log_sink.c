@@ -104,7 +104,7 @@ struct hf_sink *hf_log_sink_open(struct hf_job *job, bool keep)
 {
     struct log *log = hf_allocate(sizeof *log);
     *log = (struct log){.sink.send = send_to_log, .job = job, .work.data = log};
-    const char *directory = job->procs[0]->world->launch->apps[0]->directory;
+    const char *directory = job->world->apps[0]->directory;
     if (keep)
         log->path = hf_format("%s/holdfast-%" PRIx64 ".log", *directory ? directory : ".", job->id);
     hf_list_append(&logs, &log->link);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/job/restart.h"
 #include "daemon/job/sink.h"
 
 enum { SIGNAL_STATUS_BASE = 128, EVENT_LIMIT = 100000 };
@@ -13,6 +14,9 @@ enum { SIGNAL_STATUS_BASE = 128, EVENT_LIMIT = 100000 };
 static void add_event(struct hf_job *job, char *text)
 {
     hf_make_printable(text);
+    /* Without mpiexec, the daemon shares the program's standard error. The program speaks for itself. */
+    if (job->spec->singleton && job->proc_count > 1 && job->first_lost != job->procs[0])
+        fprintf(stderr, "holdfast: %s\n", text);
     hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
     if (job->event_count < EVENT_LIMIT)
         *HF_APPEND(job->events, job->event_count) = text;
@@ -20,14 +24,22 @@ static void add_event(struct hf_job *job, char *text)
         free(text);
 }
 
-static const char *what_next(const struct hf_job *job)
+static bool has_survivor(const struct hf_job *job)
 {
-    if (job->spec->policy != HF__POLICY__POLICY_CONTINUE)
-        return "ending the job (to outlive failures, use --on-failure continue or --on-failure restart)";
-    return job->lost_count < job->proc_count ? "the job continues" : "no rank is left";
+    return job->lost_count < job->proc_count - job->world->first;
 }
 
-static uint32_t status_of(const struct hf_proc *proc)
+/* The text lasts until the next call. */
+static const char *what_next(const struct hf_job *job)
+{
+    if (job->spec->policy == HF__POLICY__POLICY_RESTART)
+        return hf_restart_prospect(job);
+    if (job->spec->policy != HF__POLICY__POLICY_CONTINUE)
+        return "ending the job (to outlive failures, use --on-failure continue or --on-failure restart)";
+    return has_survivor(job) ? "the job continues" : "no rank is left";
+}
+
+uint32_t hf_outcome_status_of(const struct hf_proc *proc)
 {
     if (!proc->exited)
         return proc->lost ? SIGNAL_STATUS_BASE + SIGKILL : 0;
@@ -43,13 +55,18 @@ static char *describe_end(const struct hf_proc *proc)
     return proc->exited ? hf_format("exited with status %u without finalizing MPI", proc->code) : hf_format("died");
 }
 
+static bool is_spawned(const struct hf_proc *proc)
+{
+    return proc->predecessor ? is_spawned(proc->predecessor) : proc->world->wish != NULL;
+}
+
 void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
 {
-    if (proc->reported || proc->cancelled || !(proc->exited || proc->node_lost) || !(proc->lost || proc->signal))
+    if (proc->reported || proc->cancelled || proc->retired || !(proc->exited || proc->node_lost) || !(proc->lost || proc->signal))
         return;
     proc->reported = true;
     char *end = describe_end(proc);
-    add_event(job, hf_format("rank %u on %s %s; %s", hf_proc_rank(proc), proc->placement->node->name, end,
+    add_event(job, hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc), proc->placement->node->name, end,
                              proc->lost ? what_next(job) : "it had already finalized MPI"));
     free(end);
 }
@@ -60,11 +77,11 @@ void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_
     size_t size;
     FILE *text = open_memstream(&ranks, &size);
     for (size_t first = 0, last; text && first < lost.count; first = last + 1) {
-        for (last = first; last + 1 < lost.count && lost.ids[last + 1] == lost.ids[last] + 1;)
+        for (last = first; last + 1 < lost.count && hf_proc_known_rank(job->procs[lost.ids[last + 1]]) == hf_proc_known_rank(job->procs[lost.ids[last]]) + 1;)
             last++;
-        fprintf(text, "%s%u", first ? "," : "", hf_proc_rank(job->procs[lost.ids[first]]));
+        fprintf(text, "%s%u", first ? "," : "", hf_proc_known_rank(job->procs[lost.ids[first]]));
         if (last > first)
-            fprintf(text, "-%u", hf_proc_rank(job->procs[lost.ids[last]]));
+            fprintf(text, "-%u", hf_proc_known_rank(job->procs[lost.ids[last]]));
     }
     if (!text || fclose(text))
         return;
@@ -92,20 +109,20 @@ void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending)
 /* A job that was told to outlive kills is not failed by one that comes when a rank's work is done. */
 static bool is_excused(const struct hf_job *job, const struct hf_proc *proc)
 {
-    return proc->lost || (job->spec->policy == HF__POLICY__POLICY_CONTINUE && proc->signal == SIGKILL);
+    return proc->lost || proc->retired || (job->spec->policy != HF__POLICY__POLICY_ABORT && proc->signal == SIGKILL);
 }
 
 uint32_t hf_outcome_status(const struct hf_job *job)
 {
     if (job->has_status)
         return job->status;
-    if (job->first_lost && (job->ending || job->lost_count == job->proc_count))
-        return HF_MAX(status_of(job->first_lost), 1);
+    if (job->first_lost && (job->ending || !has_survivor(job)))
+        return HF_MAX(hf_outcome_status_of(job->first_lost), 1);
     const struct hf_proc *first = NULL;
     for (uint32_t id = 0; id < job->proc_count; id++) {
         const struct hf_proc *proc = job->procs[id];
-        if (!is_excused(job, proc) && status_of(proc) && (!first || proc->exit_order < first->exit_order))
+        if (!is_excused(job, proc) && hf_outcome_status_of(proc) && (!first || proc->exit_order < first->exit_order))
             first = proc;
     }
-    return first ? status_of(first) : 0;
+    return first ? hf_outcome_status_of(first) : 0;
 }

@@ -13,3 +13,6 @@ void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending);
 
 /* For a finished job. */
 uint32_t hf_outcome_status(const struct hf_job *job);
+
+/* As a shell would report it. */
+uint32_t hf_outcome_status_of(const struct hf_proc *proc);

@@ -19,7 +19,7 @@
 #include "daemon/job/ranks.h"
 #include "daemon/keeper.h"
 
-enum { STEP_DIRECTORY = 1, STEP_PROGRAM, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, OWN_VARIABLES = 5 };
+enum { STEP_DIRECTORY = 1, STEP_PROGRAM, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, OWN_VARIABLES = 6 };
 
 /* All that the child needs, made beforehand: after a fork with threads about, it may not allocate. */
 struct launch {
@@ -29,20 +29,16 @@ struct launch {
     int streams[3][2];
     const cpu_set_t *cores;
     struct hf_seat *seat;
+    int shared_output;
     pid_t parent;
 };
 
 static struct hf_map ranks_by_child;
 static struct rlimit inherited_files;
 
-static const Hf__App *app_of(const struct hf_rank *rank)
-{
-    return rank->proc->world->launch->apps[rank->proc->placement->app];
-}
-
 static char **make_environment(const struct hf_rank *rank)
 {
-    const Hf__App *app = app_of(rank);
+    const Hf__App *app = hf_proc_app(rank->proc);
     char **variables = hf_allocate((OWN_VARIABLES + app->n_environment + 1) * sizeof *variables);
     size_t count = 0;
     variables[count++] =
@@ -51,6 +47,7 @@ static char **make_environment(const struct hf_rank *rank)
     variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(rank->proc));
     variables[count++] = hf_format("HOLDFAST_SIZE=%u", rank->proc->world->size);
     variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
+    variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->restarts);
     for (size_t i = 0; i < app->n_environment; i++) {
         bool own = false;
         for (size_t k = 0; k < OWN_VARIABLES; k++)
@@ -75,8 +72,11 @@ static _Noreturn void become_rank(const struct launch *launch)
         _exit(1);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    for (int fd = 0; fd < 3; fd++)
+    /* Without mpiexec, output goes where the first program's does, whose standard error the daemon has too. */
+    for (int fd = 0; fd < (launch->shared_output ? 1 : 3); fd++)
         dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
+    if (launch->shared_output)
+        dup2(launch->shared_output, STDOUT_FILENO);
     /* At once, so that the daemon's sockets close with the daemon even if the program is slow to load. */
     closefrom(3);
     setrlimit(RLIMIT_NOFILE, &inherited_files);
@@ -96,7 +96,7 @@ static _Noreturn void become_rank(const struct launch *launch)
 
 static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
 {
-    const Hf__App *app = app_of(rank);
+    const Hf__App *app = hf_proc_app(rank->proc);
     launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
     memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
     launch->environment = make_environment(rank);
@@ -121,10 +121,11 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
 bool hf_process_start(struct hf_rank *rank)
 {
     struct hf_job *job = rank->job;
-    struct launch launch = {.directory = app_of(rank)->directory,
+    struct launch launch = {.directory = hf_proc_app(rank->proc)->directory,
                             .streams = {{-1, -1}, {-1, -1}, {-1, -1}},
                             .cores = hf_cores_of(rank),
                             .seat = hf_board_seat(rank),
+                            .shared_output = job->shared_output,
                             .parent = getpid()};
     bool has_pipes = true;
     for (int fd = 0; fd < 3 && has_pipes; fd++)
@@ -136,7 +137,7 @@ bool hf_process_start(struct hf_rank *rank)
         close(launch.streams[fd][fd != STDIN_FILENO]);
         if (child > 0 && fd != STDIN_FILENO)
             hf_output_add_pipe(job, rank->proc->id, fd, own_end);
-        else if (child > 0 && rank->proc->id == 0)
+        else if (child > 0 && rank->proc->id == job->world->first)
             hf_input_set_pipe(job, own_end);
         else
             close(own_end);
@@ -158,17 +159,16 @@ static void report_if_never_ran(struct hf_rank *rank)
     int step = seat->start_step, cause = seat->start_errno;
     if (!step || rank->cancelled)
         return;
-    const Hf__App *app = app_of(rank);
+    const Hf__App *app = hf_proc_app(rank->proc);
     char *reason =
         hf_format("cannot %s %s on %s: %s", step == STEP_DIRECTORY ? "enter" : "run",
                   step == STEP_DIRECTORY ? app->directory : app->argv[0], hf_daemon.self->name, strerror(cause));
-    hf_job_end(rank->job,
+    hf_ranks_never_ran(rank,
                step == STEP_DIRECTORY ? 1
                : cause == ENOENT      ? STATUS_NOT_FOUND
                                       : STATUS_NOT_EXECUTABLE,
-               reason, 0);
+               reason);
     free(reason);
-    rank->cancelled = true;
 }
 
 static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)

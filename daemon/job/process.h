@@ -5,5 +5,5 @@
 
 void hf_processes_start(void);
 
-/* Fails with errno. A program that cannot be run is found out later, and ends the job. */
+/* Fails with errno. A program that cannot be run is found out later. */
 bool hf_process_start(struct hf_rank *rank);

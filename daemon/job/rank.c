@@ -10,7 +10,10 @@
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
 #include "daemon/job/lifeline.h"
+#include "daemon/job/names.h"
 #include "daemon/job/ranks.h"
+#include "daemon/job/welcome.h"
+#include "daemon/job/wishes.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/window/window.h"
 
@@ -65,7 +68,7 @@ void hf_rank_gone(struct hf_rank *rank)
     hf_lifeline_stop(&rank->lifeline);
     hf_data_links_end(rank);
     hf_windows_rank_gone(rank);
-    if (rank->job->spec->singleton)
+    if (hf_proc_is_singleton(rank->job, rank->proc))
         hf_ranks_exited(rank, 0, 0);
 }
 
@@ -117,6 +120,14 @@ static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
         hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
 }
 
+static void on_output_shared(struct hf_rank *rank, int fd)
+{
+    if (fd >= 0 && hf_proc_is_singleton(rank->job, rank->proc) && !rank->job->shared_output)
+        rank->job->shared_output = fd;
+    else if (fd >= 0)
+        close(fd);
+}
+
 static void on_request(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
@@ -159,6 +170,18 @@ static void on_request(void *owner, const void *message)
     case HF__RANK_REQUEST__BODY_CONTRIBUTE:
         on_contribution(rank, request->contribute);
         break;
+    case HF__RANK_REQUEST__BODY_WISH:
+        hf_wishes_make(rank, request->wish);
+        break;
+    case HF__RANK_REQUEST__BODY_GET_SEATING:
+        hf_welcome_send_seating(rank, request->get_seating->proc);
+        break;
+    case HF__RANK_REQUEST__BODY_LOOK_UP:
+        hf_names_look_up(rank, request->look_up);
+        break;
+    case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
+        on_output_shared(rank, hf_stream_take_fd(rank->stream));
+        break;
     case HF__RANK_REQUEST__BODY_WINDOW_OPEN:
         hf_window_open(rank, request->window_open);
         break;
@@ -186,42 +209,6 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
-static Hf__Seating **seating_of(const struct hf_job *job, size_t *count)
-{
-    Hf__Seating **runs = NULL;
-    *count = 0;
-    for (uint32_t id = 0; id < job->proc_count; id += job->procs[id]->placement->count) {
-        const struct hf_proc *proc = job->procs[id];
-        Hf__Seating *run = HF_MESSAGE(Seating, seating, .first_proc = id, .count = proc->placement->count,
-                                      .node = hf_proc_node(proc), .first_seat = proc->seat);
-        *HF_APPEND(runs, *count) = hf_duplicate(run, sizeof *run);
-    }
-    return runs;
-}
-
-static void welcome(struct hf_rank *rank)
-{
-    struct hf_job *job = rank->job;
-    const struct hf_world *world = rank->proc->world;
-    Hf__App app = *world->launch->apps[rank->proc->placement->app];
-    app.n_environment = 0;
-    Hf__Welcome *message = HF_MESSAGE(
-        Welcome, welcome, .world_first = world->first, .world_size = world->size, .node_name = hf_daemon.self->name,
-        .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
-        .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
-        .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms);
-    message->seating = seating_of(job, &message->n_seating);
-    for (size_t i = 0; i < job->spec->n_hosts; i++)
-        message->universe_size += job->spec->hosts[i]->slots;
-    message->universe_size = HF_MAX(message->universe_size, world->size);
-    size_t fd_count;
-    const int *fds = hf_board_fds(job, &fd_count);
-    hf_stream_send_fds(rank->stream, HF_NOTICE(WELCOME, .welcome = message), fds, fd_count);
-    for (size_t i = 0; i < message->n_seating; i++)
-        free(message->seating[i]);
-    free(message->seating);
-}
-
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
 {
     static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
@@ -239,7 +226,9 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     rank->pid = pid ? pid : -1;
     rank->pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     hf_stream_hand_over(stream, &handler, rank);
-    welcome(rank);
+    hf_welcome_send(rank);
+    if (hf_wish_is_spawn(proc->world->wish))
+        hf_job_publish(job->id, HF_JOB_FACT(ARRIVED, .arrived = HF_MESSAGE(ProcEvent, proc_event, .proc = proc->id)));
     if (!job->uses_mpi && !job->mpi_announced)
         hf_job_publish(job->id, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
     job->mpi_announced = true;

@@ -13,6 +13,7 @@
 #include "daemon/job/input.h"
 #include "daemon/job/output.h"
 #include "daemon/job/process.h"
+#include "daemon/job/wishes.h"
 
 enum {
     /* Ranks start in batches, so that the loop goes on answering. */
@@ -22,11 +23,26 @@ enum {
     WRAPPER_GRACE_MS = 1000,
 };
 
-static void fail_to_start(struct hf_job *job, const char *what)
+void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason)
 {
-    char *reason = hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
-    hf_job_end(job, 1, reason, 0);
-    free(reason);
+    Hf__ProcEvent *event = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = (char *)reason);
+    if (hf_wish_is_spawn(rank->proc->world->wish))
+        hf_job_publish(rank->job->id, HF_JOB_FACT(ARRIVED, .arrived = event));
+    else
+        hf_job_end(rank->job, status, reason, 0);
+    rank->cancelled = true;
+}
+
+/* The caller frees it. */
+static char *describe_errno(const char *what)
+{
+    return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
+}
+
+static bool next_may_start(const struct hf_job *job)
+{
+    const struct hf_rank *next = job->started_count < job->rank_count ? job->ranks[job->started_count] : NULL;
+    return next && (next->proc->id < job->confirmed_procs || next->cancelled);
 }
 
 static void start_some(void *data)
@@ -34,38 +50,69 @@ static void start_some(void *data)
     struct hf_job *job = data;
     uint64_t until_ms = hf_now_ms() + START_BATCH_MS;
     bool paused = hf_daemon.cluster->standing != HF_RUNNING;
-    while (!paused && job->started_count < job->rank_count && hf_now_ms() <= until_ms) {
+    while (!paused && next_may_start(job) && hf_now_ms() <= until_ms) {
         struct hf_rank *rank = job->ranks[job->started_count++];
-        if (job->spec->singleton)
+        if (hf_proc_is_singleton(job, rank->proc))
             continue;
         if (!rank->cancelled && !rank->kill_cause && job->board && hf_process_start(rank))
             continue;
-        if (!rank->cancelled && !rank->kill_cause && job->board)
-            fail_to_start(job, "start a process");
+        if (!rank->cancelled && !rank->kill_cause && job->board) {
+            char *reason = describe_errno("start a process");
+            hf_ranks_never_ran(rank, 1, reason);
+            free(reason);
+        }
         rank->cancelled |= !rank->kill_cause;
         hf_ranks_exited(rank, 0, SIGKILL);
     }
-    if (job->started_count < job->rank_count)
+    if (next_may_start(job))
         hf_timer_start(&job->start_timer, paused ? hf_cluster_tick_ms(hf_daemon.cluster) : 1, start_some, job);
 }
 
-void hf_ranks_launch(struct hf_job *job, const struct hf_world *world)
+void hf_ranks_start(struct hf_job *job)
 {
-    for (uint32_t id = world->first; id < world->first + world->size; id++) {
+    start_some(job);
+}
+
+/* The communicators that a newcomer joins may have members that died before it. */
+static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first_seat)
+{
+    for (int with_node = 0; with_node < 2; with_node++) {
+        Hf__Lost *lost = HF_MESSAGE(Lost, lost, .with_node = with_node);
+        for (uint32_t id = job->world->first; id < job->proc_count; id++)
+            if (job->procs[id]->lost && job->procs[id]->node_lost == with_node)
+                *HF_APPEND(lost->procs, lost->n_procs) = id;
+        for (uint32_t seat = first_seat; lost->n_procs && seat < job->rank_count; seat++)
+            hf_board_post(job->ranks[seat], HF_NOTICE(LOST, .lost = lost));
+        free(lost->procs);
+    }
+}
+
+void hf_ranks_launch(struct hf_job *job, uint32_t first)
+{
+    uint32_t first_seat = job->rank_count;
+    for (uint32_t id = first; id < job->proc_count; id++) {
         struct hf_proc *proc = job->procs[id];
         if (hf_proc_node(proc) != hf_daemon.self->id)
             continue;
         proc->local = hf_duplicate(&(struct hf_rank){.job = job, .proc = proc, .pidfd = -1}, sizeof *proc->local);
         hf_list_init(&proc->local->unwoken);
+        proc->local->cancelled = job->ending || job->restarting;
         *HF_APPEND(job->ranks, job->rank_count) = proc->local;
         job->running_count++;
         job->drain_announced = false;
     }
-    if (job->started_count == job->rank_count)
+    if (!job->rank_count)
         return;
-    bool crowded = hf_cores_assign(job);
-    if (!hf_board_prepare(job, crowded))
-        fail_to_start(job, "make shared memory");
+    if (!hf_board_prepare(job, hf_cores_assign(job))) {
+        char *reason = describe_errno("make shared memory");
+        hf_job_end(job, 1, reason, 0);
+        free(reason);
+        /* Their seats have no memory behind them. */
+        for (uint32_t seat = first_seat; seat < job->rank_count; seat++)
+            job->ranks[seat]->cancelled = job->ranks[seat]->gone = true;
+    }
+    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE)
+        tell_of_earlier_deaths(job, first_seat);
     start_some(job);
 }
 
@@ -77,6 +124,9 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     rank->exited = true;
     hf_rank_gone(rank);
     hf_output_close_pipes(job, rank->proc->id);
+    if (rank->pidfd >= 0)
+        close(rank->pidfd);
+    rank->pidfd = -1;
     Hf__ProcExited *exited = HF_MESSAGE(ProcExited, proc_exited, .proc = rank->proc->id, .code = (uint32_t)code,
                                         .signal = (uint32_t)signal_number, .cancelled = rank->cancelled);
     hf_job_publish(job->id, HF_JOB_FACT(EXITED, .exited = exited));
@@ -114,6 +164,7 @@ void hf_ranks_end(struct hf_job *job, int signal_number)
         hf_rank_signal(rank, signal_number ? signal_number : SIGKILL);
     }
     hf_timer_start(&job->kill_timer, signal_number ? SIGNAL_GRACE_MS : WRAPPER_GRACE_MS, kill_all, job);
+    start_some(job);
 }
 
 void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized)
@@ -123,11 +174,10 @@ void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized)
             hf_rank_watch(job->ranks[seat], finalized);
 }
 
-void hf_ranks_release(struct hf_job *job)
+void hf_ranks_forget(struct hf_job *job)
 {
     hf_timer_stop(&job->start_timer);
     hf_timer_stop(&job->kill_timer);
-    hf_injections_disarm(job);
     hf_data_links_release(job);
     for (uint32_t seat = 0; seat < job->rank_count; seat++) {
         struct hf_rank *rank = job->ranks[seat];
@@ -142,9 +192,15 @@ void hf_ranks_release(struct hf_job *job)
         free(rank->kill_cause);
         free(rank);
     }
-    job->rank_count = 0;
-    hf_output_release(job);
+    job->rank_count = job->started_count = 0;
     hf_input_release(job);
     hf_board_release(job);
     hf_cores_release(job);
+}
+
+void hf_ranks_release(struct hf_job *job)
+{
+    hf_injections_disarm(job);
+    hf_ranks_forget(job);
+    hf_output_release(job);
 }

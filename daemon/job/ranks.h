@@ -3,8 +3,12 @@
 
 #include "daemon/job/rank.h"
 
-/* Starts those of a world's processes that belong here. */
-void hf_ranks_launch(struct hf_job *job, const struct hf_world *world);
+/* Seats the processes from `first` on that belong here. They start once they are among the job's `confirmed_procs`. */
+void hf_ranks_launch(struct hf_job *job, uint32_t first);
+void hf_ranks_start(struct hf_job *job);
+
+/* Fails the rank's spawn, or else ends the job with `status`. */
+void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason);
 
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
 void hf_ranks_signal(struct hf_job *job, int number);
@@ -16,5 +20,8 @@ void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized)
 
 /* Tells the cluster once they have all exited and their output has been taken. */
 void hf_ranks_check_drained(struct hf_job *job);
+
+/* For a restart: frees the ranks, which have all exited, with their board. Their output stays until it is taken. */
+void hf_ranks_forget(struct hf_job *job);
 
 void hf_ranks_release(struct hf_job *job);

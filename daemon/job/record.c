@@ -6,33 +6,14 @@
 
 #include "daemon/job/board.h"
 #include "daemon/job/inject.h"
+#include "daemon/job/order.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/ranks.h"
+#include "daemon/job/restart.h"
 #include "daemon/job/sink.h"
+#include "daemon/job/wishes.h"
+#include "daemon/job/world.h"
 #include "daemon/protocol/agreement.h"
-
-static void add_world(struct hf_job *job, const Hf__Launch *launch)
-{
-    struct hf_world *world = hf_allocate(sizeof *world);
-    *world = (struct hf_world){hf_message_copy(launch), job->proc_count, 0};
-    struct hf_map seats_by_node = {0}; /* the counts, as pointers */
-    for (uint32_t id = 0; id < job->proc_count; id++)
-        hf_map_put(&seats_by_node, hf_proc_node(job->procs[id]), (void *)(uintptr_t)(job->procs[id]->seat + 1));
-    for (size_t i = 0; i < world->launch->n_placements; i++) {
-        const Hf__Placement *placement = world->launch->placements[i];
-        uint32_t seat = (uint32_t)(uintptr_t)hf_map_get(&seats_by_node, placement->node->id);
-        for (uint32_t k = 0; k < placement->count; k++) {
-            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement, .seat = seat++};
-            *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
-            hf_map_put(&seats_by_node, placement->node->id, (void *)(uintptr_t)seat);
-        }
-        world->size += placement->count;
-    }
-    hf_map_clear(&seats_by_node);
-    job->undrained_count += world->size;
-    hf_ranks_launch(job, world);
-    hf_agreements_reconsider(hf_daemon.cluster);
-}
 
 struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobCreated *created)
 {
@@ -41,7 +22,10 @@ struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobCreat
     memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));
     hf_list_init(&job->injections);
     hf_list_init(&job->entrusted);
-    add_world(job, created->launch);
+    hf_order_begin(job, origin);
+    job->world = hf_world_add(job, created->launch, NULL);
+    job->confirmed_procs = job->proc_count;
+    hf_ranks_launch(job, 0);
     hf_injections_arm(job);
     return job;
 }
@@ -50,6 +34,12 @@ static void begin_ending(struct hf_job *job, int signal_number)
 {
     job->ending = true;
     hf_ranks_end(job, signal_number);
+}
+
+void hf_record_end(struct hf_job *job, const Hf__JobEnding *ending)
+{
+    hf_outcome_ending(job, ending);
+    begin_ending(job, job->ending ? 0 : (int)ending->signal);
 }
 
 static void mark_drained(struct hf_job *job, struct hf_proc *proc)
@@ -61,7 +51,7 @@ static void mark_drained(struct hf_job *job, struct hf_proc *proc)
 static void mark_lost(struct hf_job *job, struct hf_proc *proc)
 {
     proc->lost = true;
-    proc->cancelled |= job->ending;
+    proc->cancelled |= job->ending || job->restarting;
     job->lost_count++;
     if (!job->first_lost && !job->ending)
         job->first_lost = proc;
@@ -74,6 +64,8 @@ static void apply_policy(struct hf_job *job, struct hf_procs lost, bool with_nod
         Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
         hf_board_post_to_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
         hf_agreements_reconsider(hf_daemon.cluster);
+    } else if (job->spec->policy == HF__POLICY__POLICY_RESTART) {
+        hf_restart_begin(job, with_node);
     } else if (!job->ending) {
         begin_ending(job, 0);
     }
@@ -81,7 +73,7 @@ static void apply_policy(struct hf_job *job, struct hf_procs lost, bool with_nod
 
 static void lose(struct hf_job *job, struct hf_proc *proc)
 {
-    if (proc->lost)
+    if (proc->lost || proc->retired)
         return;
     mark_lost(job, proc);
     apply_policy(job, (struct hf_procs){&proc->id, 1}, false);
@@ -96,6 +88,8 @@ static void lose_node(struct hf_job *job, const Hf__Member *node)
             continue;
         proc->node_lost = true;
         mark_drained(job, proc);
+        if (proc->retired)
+            continue;
         /* One that exited before anyone used MPI is lost only if someone does. */
         if (!proc->lost && !proc->finalized && (!proc->exited || job->uses_mpi)) {
             mark_lost(job, proc);
@@ -148,7 +142,7 @@ static void on_uses_mpi(struct hf_job *job)
 {
     job->uses_mpi = true;
     /* A process that exited without MPI is missed now. Its daemon could not say so if it is gone too. */
-    for (uint32_t id = 0; id < job->proc_count; id++) {
+    for (uint32_t id = job->world->first; id < job->proc_count; id++) {
         struct hf_proc *proc = job->procs[id];
         if (proc->exited && !proc->finalized && !proc->cancelled && !proc->lost) {
             lose(job, proc);
@@ -215,8 +209,7 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         on_drained(job, origin);
         break;
     case HF__JOB_FACT__BODY_ENDING:
-        hf_outcome_ending(job, fact->ending);
-        begin_ending(job, job->ending ? 0 : (int)fact->ending->signal);
+        hf_record_end(job, fact->ending);
         break;
     case HF__JOB_FACT__BODY_SIGNAL:
         hf_ranks_signal(job, (int)fact->signal);
@@ -225,6 +218,10 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         hf_map_put(&job->revokes, hash_of(fact->revoke), job);
         if (!job->ending)
             hf_board_post_to_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
+        break;
+    case HF__JOB_FACT__BODY_ARRIVED:
+        if ((proc = hf_job_proc(job, fact->arrived->proc)))
+            hf_wishes_arrived(proc, fact->arrived->cause);
         break;
     default:
         break;
@@ -235,6 +232,10 @@ void hf_record_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fac
 {
     if (fact->body_case == HF__JOB_FACT__BODY_ATTACHED)
         hf_sink_moved(job, fact->attached);
-    else if (!job->finished)
+    else if (fact->body_case == HF__JOB_FACT__BODY_WISH)
+        hf_wishes_add(job, fact->wish);
+    else if (fact->body_case == HF__JOB_FACT__BODY_RESTARTING)
+        hf_restart_follow(job, fact->restarting);
+    else if (!hf_order_apply(job, origin, fact) && !job->finished)
         apply_while_running(job, origin, fact);
 }

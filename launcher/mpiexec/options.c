@@ -13,7 +13,7 @@
 #include "proto/procs.h"
 #include "proto/version.h"
 
-enum { VIRTUAL_NODE_LIMIT = 1024, SHORTEST_NODE_TIMEOUT_MS = 100, LONGEST_TIME_S = 365 * 24 * 3600 };
+enum { DEFAULT_MAX_RESTARTS = 10, VIRTUAL_NODE_LIMIT = 1024, SHORTEST_NODE_TIMEOUT_MS = 100, LONGEST_TIME_S = 365 * 24 * 3600 };
 
 void hf_usage_error(const char *format, ...)
 {
@@ -101,7 +101,12 @@ static void set_binding(struct hf_options *options, const char *option, const ch
 
 static void set_policy(struct hf_options *options, const char *option, const char *value)
 {
-    options->spec.policy = (Hf__Policy)parse_choice(option, value, "abort|continue");
+    options->spec.policy = (Hf__Policy)parse_choice(option, value, "abort|continue|restart");
+}
+
+static void set_max_restarts(struct hf_options *options, const char *option, const char *value)
+{
+    options->spec.max_restarts = hf_parse_count(option, value, 0, UINT32_MAX);
 }
 
 static void set_fault_tolerance(struct hf_options *options, const char *option, const char *value)
@@ -158,7 +163,8 @@ static const struct option {
     {"agent", "CMD", "Start a remote daemon as CMD HOST COMMAND (default: ssh)", set_agent},
     {"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes", set_virtual_nodes},
     {"bind-to", "core|none", "Default: cores, if there are enough free ones", set_binding},
-    {"on-failure", "abort|continue", "End the job when a rank is lost (default), or tell the others", set_policy},
+    {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
+    {"max-restarts", "N", "Restarts and repairs without ten healthy minutes between (default: 10)", set_max_restarts},
     {"with-ft", "no|ulfm|mpi", "Other names for abort and continue", set_fault_tolerance},
     {"initial-errhandler", "NAME", "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return",
      set_errhandler},
@@ -211,6 +217,7 @@ static char **parse_option(struct hf_options *options, char **word)
 void hf_options_parse(struct hf_options *options, int argc, char **argv)
 {
     *options = (struct hf_options){.spec = HF__JOB_SPEC__INIT};
+    options->spec.max_restarts = DEFAULT_MAX_RESTARTS;
     char **word = argv + (argc > 0);
     do {
         *HF_APPEND(options->spec.apps, options->spec.n_apps) = hf_duplicate(HF_MESSAGE(App, app, ), sizeof(Hf__App));

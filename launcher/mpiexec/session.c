@@ -37,6 +37,15 @@ static void on_input(const void *bytes, size_t size)
                  HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job, .data = {size, (uint8_t *)bytes})));
 }
 
+/* For when the last piece, or the end, may have gone to a process or a daemon that is no more. */
+static void resume_input(void)
+{
+    if (input_unconfirmed)
+        hf_console_read(on_input);
+    else if (input_ended)
+        on_input(NULL, 0);
+}
+
 static void send_signal(int number, bool cancel)
 {
     hf_node_send(node, HF_REQUEST(SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number,
@@ -79,10 +88,10 @@ static void on_accepted(uint64_t id)
     uv_timer_stop(&attach_timer);
     if (cancelled_by)
         send_signal(cancelled_by, true);
-    if (first || input_unconfirmed)
+    if (first)
         hf_console_read(on_input);
-    else if (input_ended)
-        on_input(NULL, 0);
+    else
+        resume_input();
 }
 
 static void attach_elsewhere(HF_UNUSED uv_timer_t *timer)
@@ -122,6 +131,9 @@ static void on_reply(struct hf_node *from, const Hf__Reply *reply)
         input_unconfirmed = false;
         if (!input_ended)
             hf_console_read(on_input);
+        break;
+    case HF__REPLY__BODY_RESTARTED:
+        resume_input();
         break;
     case HF__REPLY__BODY_FINISHED:
         hf_cluster_exit((int)reply->finished->status);

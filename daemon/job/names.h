@@ -1,0 +1,13 @@
+/* The service names that a job's processes have published. Every daemon holds them all, so a look-up is local. */
+#pragma once
+
+#include "daemon/job/rank.h"
+
+/* For a wish to publish or unpublish. Returns why not, which the caller frees, or NULL. */
+char *hf_names_refusal(const struct hf_job *job, const Hf__Wish *wish);
+
+/* The wish must last as long as the job. */
+void hf_names_apply(struct hf_job *job, const Hf__Wish *wish);
+
+void hf_names_look_up(struct hf_rank *rank, const char *name);
+void hf_names_drop(struct hf_job *job);

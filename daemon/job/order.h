@@ -1,0 +1,21 @@
+/* One order for the changes to a job that cannot be left to causal order: launches, which take the next process ids,
+ * and published names.
+ *
+ * The oldest member issues rulings, as facts, one at a time. After each it calls the roll, and confirms the ruling when
+ * every member has it. Only then do its processes start and its answer go out, so an id that any process has seen is
+ * never given again, and no daemon hears of a process before it knows it.
+ *
+ * A successor calls the roll before its first ruling. A member that replies has the successor's view, and takes no more
+ * from evicted daemons. So once all report as many rulings as the successor has, no older one is still on its way. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+void hf_order_begin(struct hf_job *job, uint64_t creator);
+
+/* Returns whether the fact was one of this protocol's. */
+bool hf_order_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);
+void hf_order_present(struct hf_job *job, uint64_t node, const Hf__Roll *reply);
+
+/* Call when the record or the view has changed. */
+void hf_order_advance(struct hf_job *job);

@@ -1,0 +1,112 @@
+#include "daemon/job/restart.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/job/names.h"
+#include "daemon/job/outcome.h"
+#include "daemon/job/ranks.h"
+#include "daemon/job/slots.h"
+#include "daemon/job/wishes.h"
+#include "daemon/job/world.h"
+
+enum { HEALTHY_MS = 10 * 60 * 1000, SIGNAL_STATUS_BASE = 128 };
+
+static uint32_t recent_recoveries(const struct hf_job *job)
+{
+    return hf_now_ms() - job->last_recovery_ms < HEALTHY_MS ? job->recoveries : 0;
+}
+
+bool hf_recovery_is_allowed(const struct hf_job *job)
+{
+    return recent_recoveries(job) < job->spec->max_restarts;
+}
+
+void hf_recovery_count(struct hf_job *job)
+{
+    job->recoveries = recent_recoveries(job) + 1;
+    job->last_recovery_ms = hf_now_ms();
+}
+
+void hf_restart_begin(struct hf_job *job, bool with_node)
+{
+    if (job->restarting || job->ending)
+        return;
+    job->restarting = true;
+    /* The others may have heard that the node's ranks had finalized, and see no loss. */
+    if (with_node)
+        hf_job_publish(job->id, HF_JOB_FACT(RESTARTING, .restarting = job->restarts));
+    hf_ranks_end(job, 0);
+}
+
+void hf_restart_follow(struct hf_job *job, uint32_t restarts)
+{
+    if (restarts != job->restarts)
+        return;
+    if (job->finished)
+        hf_job_end(job, hf_outcome_status(job), "", 0);
+    else
+        hf_restart_begin(job, false);
+}
+
+/* A program that chose to exit would do so again. A wrapper script passes a signal on as a status. */
+static bool was_killed(const struct hf_job *job)
+{
+    uint32_t status = job->first_lost ? hf_outcome_status_of(job->first_lost) : SIGNAL_STATUS_BASE + SIGKILL;
+    return (status > SIGNAL_STATUS_BASE && status < SIGNAL_STATUS_BASE + NSIG) || job->first_lost->cause;
+}
+
+const char *hf_restart_prospect(const struct hf_job *job)
+{
+    static char text[96];
+    if (!was_killed(job))
+        return "ending the job, which only a signal or a lost node restarts";
+    if (hf_recovery_is_allowed(job))
+        snprintf(text, sizeof text, "restarting the job (restart %u)", job->restarts + 1);
+    else
+        snprintf(text, sizeof text, "ending the job, which has reached --max-restarts %u", job->spec->max_restarts);
+    return text;
+}
+
+Hf__Ruling *hf_restart_rule(struct hf_job *job)
+{
+    for (; job->first_running < job->proc_count; job->first_running++)
+        if (!job->procs[job->first_running]->exited && !job->procs[job->first_running]->node_lost)
+            return NULL;
+    char *problem = NULL;
+    Hf__Ruling *ruling = hf_duplicate(HF_MESSAGE(Ruling, ruling, ), sizeof *ruling);
+    if (was_killed(job) && hf_recovery_is_allowed(job))
+        problem = hf_slots_for_restart(job, ruling);
+    ruling->restart = ruling->n_launches;
+    if (!ruling->restart) {
+        uint32_t status = job->first_lost ? hf_outcome_status_of(job->first_lost) : 0;
+        ruling->ending =
+            hf_message_copy(HF_MESSAGE(JobEnding, job_ending, .status = HF_MAX(status, 1), .reason = problem));
+    }
+    free(problem);
+    return ruling;
+}
+
+void hf_restart_apply(struct hf_job *job, const Hf__Launch *launch)
+{
+    uint32_t first = job->proc_count;
+    if (!job->finished) {
+        for (uint32_t id = job->world->first; id < first; id++)
+            job->procs[id]->retired = true;
+        job->restarting = false;
+        job->first_lost = NULL;
+        job->lost_count = 0;
+        job->restarts++;
+        hf_recovery_count(job);
+        hf_ranks_forget(job);
+        hf_wishes_drop(job);
+        hf_names_drop(job);
+        hf_map_clear(&job->seats_by_node);
+        hf_map_clear(&job->revokes);
+    }
+    const struct hf_world *world = hf_world_add(job, launch, job->world->apps);
+    if (!job->finished)
+        job->world = world;
+    hf_worlds_launch(job, first);
+}

@@ -1,0 +1,21 @@
+/* The `restart` policy, and the limit that restarts share with repairs. At a loss every daemon kills its ranks. When
+ * all have exited, a ruling launches the job's own ranks anew, or ends the job. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+/* A process has been lost. */
+void hf_restart_begin(struct hf_job *job, bool with_node);
+
+/* Another daemon has begun. */
+void hf_restart_follow(struct hf_job *job, uint32_t restarts);
+
+/* What will come of it, in words that last until the next call. */
+const char *hf_restart_prospect(const struct hf_job *job);
+
+/* NULL while a process still runs. The caller frees the message. */
+Hf__Ruling *hf_restart_rule(struct hf_job *job);
+void hf_restart_apply(struct hf_job *job, const Hf__Launch *launch);
+
+bool hf_recovery_is_allowed(const struct hf_job *job);
+void hf_recovery_count(struct hf_job *job);

@@ -1,0 +1,183 @@
+#include "daemon/job/slots.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "proto/procs.h"
+
+struct host {
+    Hf__Member *node;
+    uint64_t slots, used;
+    uint32_t seats;
+};
+
+/* The job's live hosts, in the order in which they were given. */
+struct hosts {
+    struct host *all;
+    size_t count;
+    struct hf_map by_node;
+};
+
+static void add_slots(struct hosts *hosts, Hf__Member *node, uint32_t slots)
+{
+    struct host *host = hf_map_get(&hosts->by_node, node->id);
+    if (!host) {
+        host = &hosts->all[hosts->count++];
+        host->node = node;
+        hf_map_put(&hosts->by_node, node->id, host);
+    }
+    host->slots += slots;
+}
+
+static struct hosts empty_hosts(const struct hf_job *job)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    struct hosts hosts = {.all = hf_allocate((size_t)view->count * sizeof *hosts.all)};
+    if (!job->spec->n_hosts)
+        add_slots(&hosts, view->members[0], 1);
+    for (size_t i = 0; i < job->spec->n_hosts; i++)
+        for (int k = 0; k < view->count; k++)
+            if (!strcmp(view->members[k]->name, job->spec->hosts[i]->name))
+                add_slots(&hosts, view->members[k], job->spec->hosts[i]->slots);
+    return hosts;
+}
+
+static struct hosts occupied_hosts(const struct hf_job *job)
+{
+    struct hosts hosts = empty_hosts(job);
+    for (uint32_t id = job->world->first; id < job->proc_count; id++) {
+        const struct hf_proc *proc = job->procs[id];
+        struct host *host = hf_map_get(&hosts.by_node, hf_proc_node(proc));
+        if (host) {
+            host->seats++;
+            host->used += !proc->lost && !proc->finalized && !proc->exited && !proc->retired;
+        }
+    }
+    return hosts;
+}
+
+static void free_hosts(struct hosts *hosts)
+{
+    hf_map_clear(&hosts->by_node);
+    free(hosts->all);
+}
+
+static bool is_allowed(const struct host *host, const Hf__App *app)
+{
+    for (size_t i = 0; i < app->n_hosts; i++)
+        if (!strcasecmp(app->hosts[i], host->node->name))
+            return true;
+    return !app->n_hosts;
+}
+
+static struct host *occupy(struct host *host)
+{
+    host->used++;
+    host->seats++;
+    return host;
+}
+
+static struct host *choose(struct hosts *hosts, const Hf__App *app, char **problem)
+{
+    struct host *best = NULL;
+    bool any = false;
+    for (struct host *host = hosts->all; host < hosts->all + hosts->count; host++) {
+        if (!is_allowed(host, app))
+            continue;
+        any = true;
+        if (host->seats >= HF_SEAT_LIMIT)
+            continue;
+        if (host->used < host->slots)
+            return occupy(host);
+        if (!best || (host->used + 1) * best->slots < (best->used + 1) * host->slots)
+            best = host;
+    }
+    if (best)
+        return occupy(best);
+    if (any)
+        *problem = hf_format("a job can start at most %d processes on a node between restarts", HF_SEAT_LIMIT);
+    else if (app->n_hosts)
+        *problem = hf_format("%s is not a live host of this job", app->hosts[0]);
+    else
+        *problem = hf_format("none of the job's hosts is left");
+    return NULL;
+}
+
+static Hf__Launch *add_launch(Hf__Ruling *ruling)
+{
+    return *HF_APPEND(ruling->launches, ruling->n_launches) =
+               hf_duplicate(HF_MESSAGE(Launch, launch, ), sizeof(Hf__Launch));
+}
+
+static void add_process(Hf__Launch *launch, const struct host *host, uint32_t app)
+{
+    Hf__Placement *last = launch->n_placements ? launch->placements[launch->n_placements - 1] : NULL;
+    if (last && last->node->id == host->node->id && last->app == app)
+        last->count++;
+    else
+        *HF_APPEND(launch->placements, launch->n_placements) =
+            hf_message_copy(HF_MESSAGE(Placement, placement, .node = host->node, .app = app, .count = 1));
+}
+
+static char *conclude(const struct hf_job *job, struct hosts *hosts, Hf__Ruling *ruling, uint64_t count, char *problem)
+{
+    if (!problem && job->proc_count + count > HF_PROC_LIMIT)
+        problem = hf_format("a job can start at most %d processes in its life", HF_PROC_LIMIT);
+    while (problem && ruling->n_launches)
+        hf_message_free(ruling->launches[--ruling->n_launches]);
+    free_hosts(hosts);
+    return problem;
+}
+
+char *hf_slots_for_spawn(const struct hf_job *job, const Hf__Spawn *spawn, Hf__Ruling *ruling)
+{
+    struct hosts hosts = occupied_hosts(job);
+    Hf__Launch *launch = add_launch(ruling);
+    char *problem = NULL;
+    uint64_t count = 0;
+    for (uint32_t app = 0; app < spawn->n_apps; app++) {
+        for (uint32_t rank = 0; rank < spawn->apps[app]->ranks && !problem; rank++, count++) {
+            const struct host *host = choose(&hosts, spawn->apps[app], &problem);
+            if (host)
+                add_process(launch, host, app);
+        }
+    }
+    return conclude(job, &hosts, ruling, count, problem);
+}
+
+/* Those that can stay are placed first, so that no other takes their slots. */
+static char *replace(const struct hf_job *job, struct hf_proc *const *procs, size_t count, bool restart,
+                     Hf__Ruling *ruling)
+{
+    struct hosts hosts = restart ? empty_hosts(job) : occupied_hosts(job);
+    const struct host **chosen = hf_allocate(count * sizeof *chosen);
+    for (size_t i = 0; i < count; i++) {
+        struct host *own = hf_map_get(&hosts.by_node, hf_proc_node(procs[i]));
+        if (own && own->seats < HF_SEAT_LIMIT && (restart || own->used < own->slots))
+            chosen[i] = occupy(own);
+    }
+    char *problem = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!chosen[i] && !(chosen[i] = choose(&hosts, HF_MESSAGE(App, app, ), &problem)))
+            break;
+        add_process(restart && i ? ruling->launches[0] : add_launch(ruling), chosen[i], procs[i]->placement->app);
+    }
+    free(chosen);
+    return conclude(job, &hosts, ruling, count, problem);
+}
+
+char *hf_slots_for_repair(const struct hf_job *job, const Hf__Repair *repair, Hf__Ruling *ruling)
+{
+    struct hf_proc **procs = hf_allocate(repair->n_gone * sizeof *procs);
+    for (size_t i = 0; i < repair->n_gone; i++)
+        procs[i] = job->procs[repair->gone[i]];
+    char *problem = replace(job, procs, repair->n_gone, false, ruling);
+    free(procs);
+    return problem;
+}
+
+char *hf_slots_for_restart(const struct hf_job *job, Hf__Ruling *ruling)
+{
+    return replace(job, job->procs + job->world->first, job->world->size, true, ruling);
+}

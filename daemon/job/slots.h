@@ -1,0 +1,15 @@
+/* Where a running job's new processes go: into free slots in the order of the hosts, and then to the live host that has
+ * the fewest for its slots. A process that is lost or has finalized holds no slot.
+ *
+ * Each function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+char *hf_slots_for_spawn(const struct hf_job *job, const Hf__Spawn *spawn, Hf__Ruling *ruling);
+
+/* One launch for each. A replacement stays on its predecessor's node if that has a free slot. */
+char *hf_slots_for_repair(const struct hf_job *job, const Hf__Repair *repair, Hf__Ruling *ruling);
+
+/* A rank stays on its node if that lives, since its files may be there. */
+char *hf_slots_for_restart(const struct hf_job *job, Hf__Ruling *ruling);

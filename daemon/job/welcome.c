@@ -1,0 +1,59 @@
+#include "daemon/job/welcome.h"
+
+#include <stdlib.h>
+
+#include "daemon/job/board.h"
+#include "daemon/job/wishes.h"
+
+/* The caller frees the message. */
+static Hf__Seated *seating_from(const struct hf_job *job, uint32_t first)
+{
+    Hf__Seated *seated = hf_duplicate(HF_MESSAGE(Seated, seated, ), sizeof *seated);
+    for (uint32_t id = first; id < job->proc_count; id += job->procs[id]->placement->count) {
+        const struct hf_proc *proc = job->procs[id];
+        Hf__Seating *run = HF_MESSAGE(Seating, seating, .first_proc = id, .count = proc->placement->count,
+                                      .node = hf_proc_node(proc), .first_seat = proc->seat);
+        *HF_APPEND(seated->seating, seated->n_seating) = hf_duplicate(run, sizeof *run);
+    }
+    return seated;
+}
+
+void hf_welcome_send_seating(struct hf_rank *rank, uint32_t first)
+{
+    Hf__Seated *seated = seating_from(rank->job, first);
+    hf_stream_send(rank->stream, HF_NOTICE(SEATED, .seated = seated));
+    hf_message_free(seated);
+}
+
+void hf_welcome_send(struct hf_rank *rank)
+{
+    struct hf_job *job = rank->job;
+    const struct hf_world *world = rank->proc->world;
+    Hf__App app = *hf_proc_app(rank->proc);
+    app.n_environment = 0;
+    Hf__Seated *seated = seating_from(job, job->world->first);
+    Hf__Welcome *message = HF_MESSAGE(
+        Welcome, welcome, .world_first = world->first, .world_size = world->size, .node_name = hf_daemon.self->name,
+        .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
+        .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
+        .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_seating = seated->n_seating,
+        .seating = seated->seating);
+    for (size_t i = 0; i < job->spec->n_hosts; i++)
+        message->universe_size += job->spec->hosts[i]->slots;
+    message->universe_size = HF_MAX(message->universe_size, world->size);
+    Hf__Wish origin;
+    Hf__Spawn spawn = HF__SPAWN__INIT;
+    if (world->wish) {
+        origin = *world->wish->message;
+        message->origin = &origin;
+        message->origin_first = world->wish->first_proc;
+    }
+    if (hf_wish_is_spawn(world->wish)) {
+        spawn.context = world->wish->message->spawn->context;
+        origin.spawn = &spawn;
+    }
+    size_t fd_count;
+    const int *fds = hf_board_fds(job, &fd_count);
+    hf_stream_send_fds(rank->stream, HF_NOTICE(WELCOME, .welcome = message), fds, fd_count);
+    hf_message_free(seated);
+}

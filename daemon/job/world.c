@@ -1,0 +1,66 @@
+#include "daemon/job/world.h"
+
+#include <signal.h>
+
+#include "daemon/job/outcome.h"
+#include "daemon/job/ranks.h"
+#include "daemon/job/record.h"
+#include "daemon/protocol/agreement.h"
+
+struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__App *const *apps)
+{
+    struct hf_world *world = hf_allocate(sizeof *world);
+    *world = (struct hf_world){.launch = hf_message_copy(launch), .first = job->proc_count};
+    world->apps = apps ? apps : world->launch->apps;
+    for (size_t i = 0; i < world->launch->n_placements; i++) {
+        const Hf__Placement *placement = world->launch->placements[i];
+        uint32_t seat = (uint32_t)(uintptr_t)hf_map_get(&job->seats_by_node, placement->node->id);
+        for (uint32_t k = 0; k < placement->count; k++) {
+            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement, .seat = seat++};
+            *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
+            hf_map_put(&job->seats_by_node, placement->node->id, (void *)(uintptr_t)seat);
+        }
+        world->size += placement->count;
+    }
+    job->undrained_count += world->size;
+    hf_agreements_reconsider(hf_daemon.cluster);
+    return world;
+}
+
+/* A launch can cross with the end of the job's last process. This daemon has closed the job, so the others must. */
+static void disown(struct hf_job *job, uint32_t first)
+{
+    job->status = hf_outcome_status(job);
+    job->has_status = true;
+    hf_job_end(job, job->status, "", 0);
+    for (uint32_t id = first; id < job->proc_count; id++) {
+        Hf__ProcExited *exited = HF_MESSAGE(ProcExited, proc_exited, .proc = id, .cancelled = true);
+        if (hf_proc_node(job->procs[id]) == hf_daemon.self->id)
+            hf_job_publish(job->id, HF_JOB_FACT(EXITED, .exited = exited));
+    }
+    hf_job_publish(job->id, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY));
+}
+
+void hf_worlds_launch(struct hf_job *job, uint32_t first)
+{
+    if (job->finished) {
+        disown(job, first);
+        return;
+    }
+    hf_ranks_launch(job, first);
+    /* A node may have been evicted since they were placed. */
+    hf_record_view_changed(job);
+}
+
+void hf_world_abandon(struct hf_job *job, const struct hf_world *world)
+{
+    for (uint32_t id = world->first; id < world->first + world->size; id++) {
+        struct hf_proc *proc = job->procs[id];
+        job->lost_count += !proc->lost;
+        proc->retired = true;
+        if (proc->local && !proc->local->exited) {
+            proc->local->cancelled = true;
+            hf_rank_signal(proc->local, SIGKILL);
+        }
+    }
+}
