@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -129,13 +130,12 @@ int hf_daemon_join(void)
         HF_TRY(hf_singleton_start(own_identity));
         identity = own_identity;
     }
-    uint64_t job;
     int socket_at = 0;
-    if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &job, &hf_state.proc, &socket_at) != 2 || !socket_at)
+    if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &hf_state.job, &hf_state.proc, &socket_at) != 2 || !socket_at)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
     connection = hf_unix_connect(identity + socket_at);
     Hf__RankHello *hello =
-        HF_MESSAGE(RankHello, rank_hello, .job = job, .proc = hf_state.proc, .board_version = HF_BOARD_VERSION);
+        HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc, .board_version = HF_BOARD_VERSION);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
     struct hf_passed_fds passed = {0};
@@ -148,6 +148,14 @@ int hf_daemon_start(uint16_t port)
     HF_TRY(hf_lifeline_start(connection));
     hf_daemon_send(HF_RANK_REQUEST(STARTED, .started = HF_MESSAGE(Started, started, .port = port)));
     return MPI_SUCCESS;
+}
+
+void hf_daemon_share_output(void)
+{
+    static bool shared;
+    if (is_singleton && !shared && fcntl(STDOUT_FILENO, F_GETFD) >= 0)
+        hf_daemon_send_fd(HF_RANK_REQUEST(SHARE_OUTPUT, .share_output = HF_EMPTY), STDOUT_FILENO);
+    shared = true;
 }
 
 void hf_daemon_abort(int code, const char *reason)

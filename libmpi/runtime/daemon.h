@@ -32,5 +32,8 @@ static inline void hf_daemon_check(void)
         hf_daemon_read_notices();
 }
 
+/* Call before a spawn. The children of a program that runs without mpiexec write to its own output. */
+void hf_daemon_share_output(void);
+
 /* Ends the whole job. */
 _Noreturn void hf_daemon_abort(int code, const char *reason);

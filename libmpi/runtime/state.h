@@ -12,7 +12,7 @@ struct hf_state {
     uint32_t proc;
     uint32_t seat_index;
     uint32_t notices_seen;
-    uint64_t node;
+    uint64_t job, node;
     struct hf_board *board;
     struct hf_seat *seat;
     int ring_file;
@@ -21,6 +21,9 @@ struct hf_state {
 };
 
 extern struct hf_state hf_state __attribute__((visibility("hidden")));
+
+/* Asks the daemon where the processes sit that were launched since it was last asked, if there are any. */
+void hf_seating_catch_up(void);
 
 /* Where a process sits, or NULL for an id that the job does not have. */
 const Hf__Seating *hf_seating_of(uint32_t proc);

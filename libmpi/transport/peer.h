@@ -17,6 +17,7 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BATCH, /* these three are described in rma/wire.h */
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
+    HF_FRAME_PORT, /* described in process/port.c */
     HF_FRAME_KINDS = 64,
 };
 

@@ -166,6 +166,7 @@ static void adopt_ring(struct link *link)
 static void adopt_new_rings(void)
 {
     rings_seen = atomic_load(&hf_state.seat->rings_announced);
+    hf_seating_catch_up();
     for (size_t i = 0; i < hf_state.welcome->n_seating; i++) {
         const Hf__Seating *run = hf_state.welcome->seating[i];
         for (uint32_t k = 0; run->node == hf_state.node && k < run->count; k++)

@@ -1,0 +1,80 @@
+#include "libmpi/process/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/core/info.h"
+#include "libmpi/runtime/state.h"
+#include "proto/message.h"
+
+/* The caller frees it. */
+static char *absolute(const char *path)
+{
+    char *own = *path == '/' ? NULL : get_current_dir_name();
+    char *whole = own ? hf_format("%s%s%s", own, *path ? "/" : "", path) : hf_format("%s", path);
+    free(own);
+    return whole;
+}
+
+/* The caller frees it. What `search_path` lacks is left for the daemon to look up in PATH. */
+static char *locate(const char *command, const char *search_path)
+{
+    char *copy = hf_format("%s", search_path ? search_path : ""), *rest = NULL, *found = NULL;
+    for (char *entry = strtok_r(copy, ":", &rest); entry && !found && *command != '/';
+         entry = strtok_r(NULL, ":", &rest)) {
+        char *directory = absolute(entry);
+        struct stat file;
+        found = hf_format("%s/%s", directory, command);
+        if (access(found, X_OK) || stat(found, &file) || !S_ISREG(file.st_mode)) {
+            free(found);
+            found = NULL;
+        }
+        free(directory);
+    }
+    free(copy);
+    return found ? found : hf_format("%s", command);
+}
+
+static void add_hosts(Hf__App *app, const char *list)
+{
+    char *copy = hf_format("%s", list), *rest = NULL;
+    for (char *name = strtok_r(copy, ", \t", &rest); name; name = strtok_r(NULL, ", \t", &rest))
+        *HF_APPEND(app->hosts, app->n_hosts) =
+            hf_format("%s", strcasecmp(name, "localhost") ? name : hf_state.welcome->node_name);
+    free(copy);
+}
+
+static void add_environment(Hf__App *app, const char *errhandler)
+{
+    static const char prefix[] = HF_ERRHANDLER_VARIABLE "=";
+    if (errhandler)
+        *HF_APPEND(app->environment, app->n_environment) = hf_format("%s%s", prefix, errhandler);
+    for (char **variable = environ; variable && *variable; variable++)
+        if (!errhandler || strncmp(*variable, prefix, sizeof prefix - 1))
+            *HF_APPEND(app->environment, app->n_environment) = hf_format("%s", *variable);
+}
+
+int hf_program_add(Hf__Spawn *spawn, const char *command, char *const argv[], int count, MPI_Info info)
+{
+    const struct hf_info *hints = hf_object_from(info, HF_KIND_INFO);
+    if (!command || !*command)
+        return hf_fail(MPI_ERR_ARG, "the command is missing");
+    if (count < 0)
+        return hf_bad_value(MPI_ERR_ARG, "maxprocs", count, "at least 0");
+    if (!hints && info != MPI_INFO_NULL)
+        return hf_bad_handle(MPI_ERR_INFO, "info", NULL);
+    const char *directory = hf_info_value(hints, "wdir"), *hosts = hf_info_value(hints, "host");
+    Hf__App *app = hf_duplicate(
+        HF_MESSAGE(App, app, .ranks = (uint32_t)count, .directory = absolute(directory ? directory : "")), sizeof *app);
+    *HF_APPEND(spawn->apps, spawn->n_apps) = app;
+    *HF_APPEND(app->argv, app->n_argv) = locate(command, hf_info_value(hints, "path"));
+    for (; argv && *argv; argv++)
+        *HF_APPEND(app->argv, app->n_argv) = hf_format("%s", *argv);
+    if (hosts)
+        add_hosts(app, hosts);
+    add_environment(app, hf_info_value(hints, "mpi_initial_errhandler"));
+    return MPI_SUCCESS;
+}

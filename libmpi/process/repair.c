@@ -1,0 +1,83 @@
+/* Repair is a loop that survivors and replacements run together: shrink, and if that left anyone out, have them
+ * replaced and start again with the replacements in their places. It ends with a shrink that every member took part
+ * in, so all of them return the same communicator. */
+#include <stdlib.h>
+
+#include "libmpi/core/errhandler.h"
+#include "libmpi/ft/ft.h"
+#include "libmpi/process/process.h"
+#include "libmpi/process/wish.h"
+
+/* `repair` lists members in rank order, and their replacements have the ids from `first` on. */
+static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
+                                         const Hf__Repair *repair, uint32_t first, uint64_t context)
+{
+    uint32_t *procs = hf_reallocate(NULL, (size_t)group->size, sizeof *procs), replaced = 0;
+    for (int rank = 0; rank < group->size; rank++) {
+        procs[rank] = hf_group_proc(group, rank);
+        if (replaced < repair->n_gone && procs[rank] == repair->gone[replaced])
+            procs[rank] = first + replaced++;
+    }
+    struct hf_comm *comm = hf_comm_new(parent, hf_group_of_procs(procs, group->size), NULL);
+    hf_comm_open(comm, context);
+    free(procs);
+    return comm;
+}
+
+/* Takes over `*next`, which has the survivors of `comm`, and leaves there the one with their replacements. */
+static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
+{
+    Hf__Repair *repair = HF_MESSAGE(Repair, repair, );
+    for (int rank = 0; rank < comm->size; rank++)
+        if (hf_group_rank_of((*next)->group, hf_group_proc(comm->group, rank)) == MPI_UNDEFINED)
+            *HF_APPEND(repair->gone, repair->n_gone) = hf_group_proc(comm->group, rank);
+    uint64_t context = (*next)->context;
+    hf_release(*next);
+    *next = NULL;
+    hf_wish_make(HF_WISH(REPAIR, .id = context, .repair = repair), comm->group);
+    Hf__Answer *answer = hf_wish_await(context);
+    int error = hf_answer_error(answer, MPI_ERR_SPAWN);
+    if (!error)
+        *next = with_replacements(comm, comm->group, repair, answer->first_proc, context);
+    hf_message_free(answer);
+    free(repair->gone);
+    return error;
+}
+
+int hf_comm_repair(struct hf_comm *comm, struct hf_comm **repaired)
+{
+    hf_retain(comm);
+    for (;;) {
+        MPI_Comm shrunk = MPI_COMM_NULL;
+        int error = hf_comm_shrink(comm, &shrunk, NULL);
+        struct hf_comm *next = hf_object_from(shrunk, HF_KIND_COMM);
+        bool whole = !error && next->size == comm->size;
+        if (!error && !whole)
+            error = replace_missing(comm, &next);
+        hf_release(comm);
+        if (error || whole) {
+            *repaired = next;
+            return error;
+        }
+        comm = next;
+    }
+}
+
+int hf_comm_rejoin(struct hf_comm **repaired)
+{
+    static bool rejoined;
+    const Hf__Wish *origin = hf_state.welcome->origin;
+    *repaired = NULL;
+    if (rejoined || !origin || origin->body_case != HF__WISH__BODY_REPAIR)
+        return MPI_SUCCESS;
+    rejoined = true;
+    struct hf_group *group = hf_group_of_runs(HF_RUNS_OF(origin));
+    struct hf_comm *comm =
+        with_replacements(HF_COMM_WORLD, group, origin->repair, hf_state.welcome->origin_first, origin->id);
+    if (!HF_COMM_WORLD)
+        hf_errhandler_set(&comm->object, hf_initial_errhandler(NULL));
+    int error = hf_comm_repair(comm, repaired);
+    hf_release(comm);
+    hf_release(group);
+    return error;
+}

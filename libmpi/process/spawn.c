@@ -1,0 +1,172 @@
+/* A spawn ends the same way at every survivor. The members meet in a barrier, and the root then makes the wish. Anyone
+ * for whom the barrier failed, or who sees the root die, makes a rival wish to give up. */
+#include <stdlib.h>
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/message/protocol.h"
+#include "libmpi/process/process.h"
+#include "libmpi/process/program.h"
+#include "libmpi/process/wish.h"
+#include "libmpi/runtime/progress.h"
+
+enum { SPAWN_LIMIT_BYTES = 8 * HF_MIB };
+
+struct programs {
+    int count;
+    char *const *commands;
+    char **const *argvs;
+    const int *sizes;
+    const MPI_Info *infos;
+};
+
+static struct hf_comm *parent_comm;
+
+static int describe(const struct programs *programs, Hf__Spawn *spawn, uint32_t *total)
+{
+    if (programs->count < 1)
+        return hf_bad_value(MPI_ERR_ARG, "count", programs->count, "at least 1");
+    if (!programs->commands || !programs->sizes || !programs->infos)
+        return hf_null_argument(MPI_ERR_ARG, "an array of commands, maxprocs or info");
+    int64_t sum = 0;
+    for (int i = 0; i < programs->count; i++) {
+        HF_TRY(hf_program_add(spawn, programs->commands[i], programs->argvs ? programs->argvs[i] : NULL,
+                              programs->sizes[i], programs->infos[i]));
+        sum += programs->sizes[i];
+    }
+    if (sum < 1 || sum > HF_PROC_LIMIT)
+        return hf_fail(MPI_ERR_ARG, "a spawn starts from 1 to %d processes, not %lld", HF_PROC_LIMIT, (long long)sum);
+    *total = (uint32_t)sum;
+    if (protobuf_c_message_get_packed_size(&spawn->base) > SPAWN_LIMIT_BYTES)
+        return hf_fail(MPI_ERR_SPAWN, "the programs' arguments and environments are above %d MiB together",
+                       SPAWN_LIMIT_BYTES / HF_MIB);
+    return MPI_SUCCESS;
+}
+
+static void give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t total)
+{
+    hf_comm_explain(comm, error);
+    const char *detail = hf_error_detail();
+    Hf__Answer *answer = HF_MESSAGE(Answer, answer, .error_class = (uint32_t)error, .count = total,
+                                    .refusal = (char *)(detail && *detail ? detail : hf_error_class_text(error)));
+    hf_wish_make(HF_WISH(GIVE_UP, .id = id, .give_up = answer), comm->group);
+}
+
+static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t id)
+{
+    Hf__Spawn *spawn = hf_duplicate(HF_MESSAGE(Spawn, spawn, .context = hf_context_propose()), sizeof *spawn);
+    uint32_t total = 0;
+    int error = hf_barrier(comm, HF_BLOCKING);
+    if (!error)
+        error = describe(programs, spawn, &total);
+    if (error) {
+        give_up(comm, id, error, total);
+    } else {
+        hf_daemon_share_output();
+        hf_wish_make(HF_WISH(SPAWN, .id = id, .spawn = spawn), comm->group);
+    }
+    hf_message_free(spawn);
+}
+
+static void follow(struct hf_comm *comm, int root, uint64_t id)
+{
+    int error = hf_barrier(comm, HF_BLOCKING);
+    if (!error) {
+        const struct hf_peer *leader = hf_comm_peer(comm, root);
+        hf_progress_expect_daemon(true);
+        HF_WAIT_UNTIL(hf_wish_is_answered(id) || hf_peer_is_dead(leader), NULL);
+        hf_progress_expect_daemon(false);
+    }
+    if (!hf_wish_is_answered(id))
+        give_up(comm, id, error ? error : MPIX_ERR_PROC_FAILED, 0);
+}
+
+/* Odd, so that it is no context, which other wishes go by. */
+static uint64_t next_wish_id(struct hf_comm *comm)
+{
+    return (comm->context * 0x9e3779b97f4a7c15u + comm->spawns_made++ * 0xd1342543de82ef96u) | 1;
+}
+
+static int spawn(const struct programs *programs, int root, struct hf_comm *comm, struct hf_comm **children,
+                 int errors[])
+{
+    uint64_t id = next_wish_id(comm);
+    if (comm->rank == root)
+        lead(programs, comm, id);
+    else
+        follow(comm, root, id);
+    Hf__Answer *answer = hf_wish_await(id);
+    int error = hf_answer_error(answer, MPI_ERR_SPAWN);
+    for (uint32_t i = 0; errors != MPI_ERRCODES_IGNORE && i < answer->count; i++)
+        errors[i] = error;
+    if (!error) {
+        *children = hf_comm_new(comm, hf_retain(comm->group), hf_group_of_range(answer->first_proc, (int)answer->count));
+        hf_comm_open(*children, answer->context);
+    }
+    hf_message_free(answer);
+    return error;
+}
+
+int hf_comm_spawn(const char *command, char *argv[], int count, MPI_Info info, int root, struct hf_comm *comm,
+                  struct hf_comm **children, int errors[])
+{
+    return spawn(&(struct programs){1, (char *const *)&command, &argv, &count, &info}, root, comm, children, errors);
+}
+
+int hf_comm_spawn_multiple(int program_count, char *commands[], char **argvs[], const int counts[],
+                           const MPI_Info infos[], int root, struct hf_comm *comm, struct hf_comm **children,
+                           int errors[])
+{
+    return spawn(&(struct programs){program_count, commands, argvs, counts, infos}, root, comm, children, errors);
+}
+
+static void forget_parent(HF_UNUSED struct hf_comm_part *part)
+{
+    parent_comm = NULL;
+}
+
+int hf_comm_get_parent(struct hf_comm **parent)
+{
+    static struct hf_comm_part mark = {forget_parent};
+    static bool made;
+    const Hf__Welcome *welcome = hf_state.welcome;
+    if (!made && welcome->origin && welcome->origin->body_case == HF__WISH__BODY_SPAWN) {
+        parent_comm = hf_comm_new(NULL, hf_group_of_range(welcome->world_first, (int)welcome->world_size),
+                                  hf_group_of_runs(HF_RUNS_OF(welcome->origin)));
+        hf_errhandler_set(&parent_comm->object, hf_initial_errhandler(NULL));
+        hf_comm_set_name(parent_comm, "MPI_COMM_PARENT");
+        parent_comm->parts[HF_PART_PARENT] = &mark;
+        hf_comm_open(parent_comm, welcome->origin->spawn->context);
+    }
+    made = true;
+    *parent = parent_comm;
+    return MPI_SUCCESS;
+}
+
+/* After a death, what is pending may never be matched. */
+static bool has_settled(struct hf_comm *comm)
+{
+    hf_comm_update_failed(comm);
+    if (comm->failed_count)
+        return true;
+    HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight)
+        if (transfer->inbox == comm->p2p)
+            return false;
+    return hf_list_empty(&comm->p2p->receives.order);
+}
+
+int hf_comm_disconnect(struct hf_comm **comm)
+{
+    struct hf_comm *leaving = *comm;
+    if (leaving->object.predefined)
+        return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be disconnected");
+    HF_WAIT_UNTIL(has_settled(leaving), NULL);
+    /* As for MPI_Comm_free, the dead are no error. */
+    if (hf_barrier(leaving, HF_BLOCKING))
+        hf_error_forget();
+    bool is_parent = leaving == parent_comm;
+    HF_TRY(hf_comm_free(comm));
+    if (is_parent)
+        parent_comm = NULL;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,64 @@
+#include "libmpi/process/wish.h"
+
+#include <stdlib.h>
+
+#include "libmpi/runtime/progress.h"
+
+static struct hf_map answers;
+
+static void on_answer(const Hf__Notice *notice)
+{
+    hf_map_put(&answers, notice->answer->wish, hf_message_copy(notice->answer));
+}
+
+HF_AT_LOAD static void subscribe(void)
+{
+    hf_daemon_subscribe(HF__NOTICE__BODY_ANSWER, on_answer);
+}
+
+void hf_wish_make(Hf__Wish *wish, const struct hf_group *group)
+{
+    struct hf_runs runs = {0};
+    if (group)
+        hf_group_add_runs(group, &runs);
+    else
+        hf_runs_add(&runs, hf_state.proc, 1);
+    Hf__Wish whole = *wish;
+    whole.proc = hf_state.proc;
+    whole.group = runs.values;
+    whole.n_group = runs.count;
+    hf_daemon_send(HF_RANK_REQUEST(WISH, .wish = &whole));
+    free(runs.values);
+}
+
+bool hf_wish_is_answered(uint64_t id)
+{
+    return hf_map_get(&answers, id);
+}
+
+Hf__Answer *hf_wish_await(uint64_t id)
+{
+    hf_progress_expect_daemon(true);
+    HF_WAIT_UNTIL(hf_wish_is_answered(id), NULL);
+    hf_progress_expect_daemon(false);
+    return hf_map_remove(&answers, id);
+}
+
+int hf_answer_error(const Hf__Answer *answer, int refused)
+{
+    if (!*answer->refusal)
+        return MPI_SUCCESS;
+    return hf_fail(answer->error_class ? (int)answer->error_class : refused, "%s", answer->refusal);
+}
+
+struct hf_group *hf_group_of_runs(struct hf_runs runs)
+{
+    uint32_t *procs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < runs.count; i += 2)
+        for (uint32_t k = 0; k < runs.values[i + 1]; k++)
+            *HF_APPEND(procs, count) = runs.values[i] + k;
+    struct hf_group *group = hf_group_of_procs(procs, (int)count);
+    free(procs);
+    return group;
+}

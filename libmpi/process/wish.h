@@ -1,0 +1,23 @@
+/* Asking the daemons for a change to the job. Several members of a group may make a wish with one id. The daemons rule
+ * on one of them, and give every member the same answer, whoever dies. */
+#pragma once
+
+#include "libmpi/core/group.h"
+#include "libmpi/runtime/daemon.h"
+
+#define HF_WISH(CASE, ...) HF_MESSAGE(Wish, wish, .body_case = HF__WISH__BODY_##CASE, __VA_ARGS__)
+
+/* Fills in the wish's process and group. A NULL `group` is this process alone. */
+void hf_wish_make(Hf__Wish *wish, const struct hf_group *group);
+
+/* The answer may come before this process has made the wish. */
+bool hf_wish_is_answered(uint64_t id);
+
+/* Waits for the answer, which the caller frees. */
+Hf__Answer *hf_wish_await(uint64_t id);
+
+/* MPI_SUCCESS, the error that a member gave up with, or `refused`. */
+int hf_answer_error(const Hf__Answer *answer, int refused);
+
+/* Returns a new reference. */
+struct hf_group *hf_group_of_runs(struct hf_runs runs);
