@@ -122,7 +122,8 @@ void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
     /* Usually the connection broke because this end died, and its verdict is the answer. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
     const struct hf_proc *reporter = hf_job_proc(job, dispute->reporter);
-    if (!rank || !reporter || reporter->lost || reporter->finalized || job->ending || job->restarting || !hf_rank_is_alive(rank))
+    if (!rank || !reporter || reporter->lost || reporter->finalized || job->ending || job->restarting ||
+        !hf_rank_is_alive(rank))
         return;
     if (!dispute->settled && reporter->id > rank->proc->id) {
         send_dispute(job, rank->proc, reporter, dispute->cause, true);

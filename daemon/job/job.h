@@ -22,7 +22,7 @@ struct hf_proc {
     bool finalized, lost, exited, drained;
     bool node_lost, cancelled, reported;
     bool arrived;
-    bool retired; /* by a restart, or with a spawn that failed: its end no longer matters */
+    bool retired;                            /* by a restart, or with a spawn that failed: its end no longer matters */
     struct hf_proc *predecessor, *successor; /* in a repair */
     uint32_t code, signal, exit_order;
     char *cause;           /* why its daemon killed it */
@@ -75,7 +75,7 @@ struct hf_job {
     struct hf_job_output *output;
     struct hf_job_input *input;
     struct hf_job_cores *cores;
-    int shared_output; /* a singleton's standard output, or 0 */
+    int shared_output;     /* a singleton's standard output, or 0 */
     struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;

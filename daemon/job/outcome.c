@@ -62,11 +62,13 @@ static bool is_spawned(const struct hf_proc *proc)
 
 void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
 {
-    if (proc->reported || proc->cancelled || proc->retired || !(proc->exited || proc->node_lost) || !(proc->lost || proc->signal))
+    if (proc->reported || proc->cancelled || proc->retired || !(proc->exited || proc->node_lost) ||
+        !(proc->lost || proc->signal))
         return;
     proc->reported = true;
     char *end = describe_end(proc);
-    add_event(job, hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc), proc->placement->node->name, end,
+    add_event(job, hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
+                             proc->placement->node->name, end,
                              proc->lost ? what_next(job) : "it had already finalized MPI"));
     free(end);
 }
@@ -77,7 +79,8 @@ void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_
     size_t size;
     FILE *text = open_memstream(&ranks, &size);
     for (size_t first = 0, last; text && first < lost.count; first = last + 1) {
-        for (last = first; last + 1 < lost.count && hf_proc_known_rank(job->procs[lost.ids[last + 1]]) == hf_proc_known_rank(job->procs[lost.ids[last]]) + 1;)
+        for (last = first; last + 1 < lost.count && hf_proc_known_rank(job->procs[lost.ids[last + 1]]) ==
+                                                        hf_proc_known_rank(job->procs[lost.ids[last]]) + 1;)
             last++;
         fprintf(text, "%s%u", first ? "," : "", hf_proc_known_rank(job->procs[lost.ids[first]]));
         if (last > first)

@@ -164,10 +164,10 @@ static void report_if_never_ran(struct hf_rank *rank)
         hf_format("cannot %s %s on %s: %s", step == STEP_DIRECTORY ? "enter" : "run",
                   step == STEP_DIRECTORY ? app->directory : app->argv[0], hf_daemon.self->name, strerror(cause));
     hf_ranks_never_ran(rank,
-               step == STEP_DIRECTORY ? 1
-               : cause == ENOENT      ? STATUS_NOT_FOUND
-                                      : STATUS_NOT_EXECUTABLE,
-               reason);
+                       step == STEP_DIRECTORY ? 1
+                       : cause == ENOENT      ? STATUS_NOT_FOUND
+                                              : STATUS_NOT_EXECUTABLE,
+                       reason);
     free(reason);
 }
 

@@ -68,9 +68,11 @@ static void start_some(void *data)
         hf_timer_start(&job->start_timer, paused ? hf_cluster_tick_ms(hf_daemon.cluster) : 1, start_some, job);
 }
 
+/* In the loop's next turn, so that the news leaves for the other nodes first. */
 void hf_ranks_start(struct hf_job *job)
 {
-    start_some(job);
+    if (next_may_start(job))
+        hf_timer_start(&job->start_timer, 0, start_some, job);
 }
 
 /* The communicators that a newcomer joins may have members that died before it. */
@@ -113,7 +115,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
     }
     if (job->spec->policy == HF__POLICY__POLICY_CONTINUE)
         tell_of_earlier_deaths(job, first_seat);
-    start_some(job);
+    hf_ranks_start(job);
 }
 
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
@@ -164,7 +166,7 @@ void hf_ranks_end(struct hf_job *job, int signal_number)
         hf_rank_signal(rank, signal_number ? signal_number : SIGKILL);
     }
     hf_timer_start(&job->kill_timer, signal_number ? SIGNAL_GRACE_MS : WRAPPER_GRACE_MS, kill_all, job);
-    start_some(job);
+    hf_ranks_start(job);
 }
 
 void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized)

@@ -183,7 +183,8 @@ static void launch(struct hf_job *job, struct hf_wish *wish, const Hf__Ruling *r
     wish->first_proc = job->proc_count;
     for (size_t i = 0; i < ruling->n_launches; i++) {
         struct hf_proc *dead = hf_wish_is_spawn(wish) ? NULL : job->procs[message->repair->gone[i]];
-        struct hf_world *world = hf_world_add(job, ruling->launches[i], dead ? dead->world->apps : message->spawn->apps);
+        struct hf_world *world =
+            hf_world_add(job, ruling->launches[i], dead ? dead->world->apps : message->spawn->apps);
         world->wish = wish;
         if (dead) {
             dead->successor = job->procs[world->first];

@@ -13,7 +13,12 @@
 #include "proto/procs.h"
 #include "proto/version.h"
 
-enum { DEFAULT_MAX_RESTARTS = 10, VIRTUAL_NODE_LIMIT = 1024, SHORTEST_NODE_TIMEOUT_MS = 100, LONGEST_TIME_S = 365 * 24 * 3600 };
+enum {
+    DEFAULT_MAX_RESTARTS = 10,
+    VIRTUAL_NODE_LIMIT = 1024,
+    SHORTEST_NODE_TIMEOUT_MS = 100,
+    LONGEST_TIME_S = 365 * 24 * 3600
+};
 
 void hf_usage_error(const char *format, ...)
 {

@@ -150,7 +150,8 @@ static int parse(const char *name, uint32_t *owner, uint64_t *port)
     int end = 0;
     if (!name)
         return hf_null_argument(MPI_ERR_PORT, "port_name");
-    if (sscanf(name, " holdfast:%16" SCNx64 ":%9" SCNu32 ":%19" SCNu64 " %n", &job, owner, port, &end) != 3 || name[end])
+    if (sscanf(name, " holdfast:%16" SCNx64 ":%9" SCNu32 ":%19" SCNu64 " %n", &job, owner, port, &end) != 3 ||
+        name[end])
         return hf_fail(MPI_ERR_PORT, "'%.80s' is not a name from MPI_Open_port", name);
     if (job != hf_state.job)
         return hf_fail(MPI_ERR_PORT, "the port belongs to another job, and only one job's processes can connect: "
@@ -241,6 +242,7 @@ int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadl
         return MPI_SUCCESS;
     if (hf_peer_is_dead(call.peer))
         return hf_fail(MPIX_ERR_PROC_FAILED, "the port's process is dead");
-    return hf_fail(MPI_ERR_PORT, call.peer->state ? "the port's process has finalized MPI"
-                                                  : "no one accepted before the timeout, which the hint 'timeout' sets");
+    return hf_fail(MPI_ERR_PORT, call.peer->state
+                                     ? "the port's process has finalized MPI"
+                                     : "no one accepted before the timeout, which the hint 'timeout' sets");
 }

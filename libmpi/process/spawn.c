@@ -100,7 +100,8 @@ static int spawn(const struct programs *programs, int root, struct hf_comm *comm
     for (uint32_t i = 0; errors != MPI_ERRCODES_IGNORE && i < answer->count; i++)
         errors[i] = error;
     if (!error) {
-        *children = hf_comm_new(comm, hf_retain(comm->group), hf_group_of_range(answer->first_proc, (int)answer->count));
+        *children =
+            hf_comm_new(comm, hf_retain(comm->group), hf_group_of_range(answer->first_proc, (int)answer->count));
         hf_comm_open(*children, answer->context);
     }
     hf_message_free(answer);

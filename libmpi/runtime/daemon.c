@@ -134,8 +134,8 @@ int hf_daemon_join(void)
     if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &hf_state.job, &hf_state.proc, &socket_at) != 2 || !socket_at)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
     connection = hf_unix_connect(identity + socket_at);
-    Hf__RankHello *hello =
-        HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc, .board_version = HF_BOARD_VERSION);
+    Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
+                                      .board_version = HF_BOARD_VERSION);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
     struct hf_passed_fds passed = {0};

@@ -1,14 +1,17 @@
 /* Usage: victims DIRECTORY SPARED-NODE FAULT...
  *
  * Computes until every fault has struck, repairing its communicator whenever that fails. A fault is "rank:DELAY" or
- * "node:DELAY", in microseconds; any other is the test's to strike. A process takes one by making a file for it, as it starts or between steps, so faults
- * land in starts, restarts and repairs too. The first processes on the spared node take none. */
+ * "node:DELAY", in microseconds; any other is the test's to strike. A process takes one by making a file for it, as it
+ * starts or between steps, so faults land in starts, restarts and repairs too. The first processes on the spared node
+ * take none. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/time.h>
 
 #include "tests/support/faults.h"
+
+enum { STEPPED = 1, DONE = 2 };
 
 static char **faults;
 static const char *directory, *spared_node;
@@ -42,8 +45,8 @@ static void consider_next_fault(int may_die)
         if (!access(path, F_OK))
             continue;
         int whole_node = *faults[i] == 'n', fd;
-        if (doomed || !may_die || !strchr(faults[i], ':') || (whole_node && node && !strcmp(node, spared_node)) || random() % 3 ||
-            (fd = open(path, O_CREAT | O_EXCL | O_WRONLY, 0600)) < 0)
+        if (doomed || !may_die || !strchr(faults[i], ':') || (whole_node && node && !strcmp(node, spared_node)) ||
+            random() % 3 || (fd = open(path, O_CREAT | O_EXCL | O_WRONLY, 0600)) < 0)
             return;
         close(fd);
         doomed = 1;
@@ -61,9 +64,9 @@ static int step(MPI_Comm *comm, int may_die)
     CHECK(error || sums[0] == size * (size - 1) / 2);
     if (error)
         CHECK_OK(MPIX_Comm_revoke(*comm));
-    int flags = !error | (!error && !sums[1]) << 1;
+    int flags = error ? 0 : sums[1] ? STEPPED : STEPPED | DONE;
     if (!MPIX_Comm_agree(*comm, &flags) && flags)
-        return flags >> 1;
+        return flags & DONE;
     MPI_Comm repaired;
     CHECK_OK(MPIX_Comm_repair(*comm, &repaired));
     CHECK(rank_in(repaired) == rank && size_of(repaired) == size);

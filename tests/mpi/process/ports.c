@@ -58,6 +58,7 @@ static void test_groups_meet_after_a_timeout(void)
     CHECK_EQUAL(greet_and_leave(inter), rank < 2 ? 1 - rank : -1);
     if (rank % 2 == 0)
         CHECK_EQUAL(MPI_Comm_accept(port, hurried, 0, side, &inter), MPI_ERR_PORT);
+    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     CHECK_EQUAL(MPI_Close_port(port), rank ? MPI_ERR_PORT : MPI_SUCCESS);
     CHECK_EQUAL(MPI_Close_port(port), MPI_ERR_PORT);
     if (rank % 2)

@@ -121,10 +121,9 @@ static void expect_refusal(const char *command, int count, const char *key, cons
     CHECK_OK(MPI_Info_create(&hints));
     CHECK_OK(MPI_Info_set(hints, key, value));
     /* The first program is good, and must not be left running. */
-    int error = MPI_Comm_spawn_multiple(2, (char *[]){self, (char *)command},
-                                        (char **[]){(char *[]){"plain", NULL}, (char *[]){"plain", NULL}},
-                                        (int[]){1, count}, (MPI_Info[]){MPI_INFO_NULL, hints}, 0, MPI_COMM_WORLD,
-                                        &children, errors);
+    int error = MPI_Comm_spawn_multiple(
+        2, (char *[]){self, (char *)command}, (char **[]){(char *[]){"plain", NULL}, (char *[]){"plain", NULL}},
+        (int[]){1, count}, (MPI_Info[]){MPI_INFO_NULL, hints}, 0, MPI_COMM_WORLD, &children, errors);
     int class;
     CHECK_OK(MPI_Error_class(error, &class));
     CHECK_EQUAL(class, expected);
