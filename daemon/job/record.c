@@ -125,9 +125,10 @@ void hf_record_decided(struct hf_job *job, const Hf__Vote *decision)
 static uint64_t hash_of(const Hf__Revoke *revoke)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15u;
-    return revoke->collectives_only
-               ? ((revoke->context + 1) * odd + revoke->first_collective) * odd + revoke->spared_run
-               : revoke->context;
+    uint64_t hash = ((revoke->context + 1) * odd + revoke->first_collective) * odd;
+    for (size_t i = 0; i < revoke->n_spared_runs; i++)
+        hash = (hash + revoke->spared_runs[i]) * odd;
+    return revoke->collectives_only ? hash : revoke->context;
 }
 
 void hf_job_revoke(struct hf_job *job, const Hf__Revoke *revoke)

@@ -1,7 +1,7 @@
 /* Running schedules, and ending them when a member dies or the communicator is revoked. */
 #include <stdlib.h>
 
-#include "libmpi/coll/steps.h"
+#include "libmpi/coll/giving_up.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
 
@@ -10,28 +10,11 @@ enum { SPARE_LIMIT = 1024 };
 static struct hf_list running = HF_LIST_INIT(running), runnable = HF_LIST_INIT(runnable);
 static struct hf_transfer *spares[SPARE_LIMIT];
 static size_t spare_count;
-
-/* Names one run of a persistent collective; never 0. */
-static uint64_t run_id(const struct hf_schedule *schedule, uint32_t run)
-{
-    return (uint64_t)schedule->tag << 32 | run;
-}
-
-static int interruption(const struct hf_schedule *schedule)
-{
-    const struct hf_inbox *inbox = schedule->comm->collective;
-    if (inbox->revoked)
-        return MPIX_ERR_REVOKED;
-    if (HF_LIKELY(inbox->given_up_from == UINT64_MAX))
-        return MPI_SUCCESS;
-    bool spared = schedule->form.persistent ? run_id(schedule, schedule->runs) == inbox->spared_run
-                                            : schedule->number < inbox->given_up_from;
-    return spared ? MPI_SUCCESS : MPIX_ERR_PROC_FAILED;
-}
+static const struct hf_confirmer *confirmer;
 
 static void make_runnable(struct hf_schedule *schedule)
 {
-    if (hf_list_empty(&schedule->runnable))
+    if (!schedule->advancing && hf_list_empty(&schedule->runnable))
         hf_list_append(&runnable, &schedule->runnable);
 }
 
@@ -125,45 +108,99 @@ static void run_step(struct hf_schedule *schedule, struct hf_step *step)
         schedule->error = error;
 }
 
-static void announce_giving_up(struct hf_comm *comm, uint64_t first_collective, uint64_t spared_run)
+static void on_confirmed(struct hf_request *confirmation)
 {
-    struct hf_runs group = hf_comm_runs(comm);
-    Hf__Revoke *revoke =
-        HF_MESSAGE(Revoke, revoke, .context = comm->context, .n_group = group.count, .group = group.values,
-                   .collectives_only = true, .first_collective = first_collective, .spared_run = spared_run);
-    hf_daemon_send(HF_RANK_REQUEST(REVOKE, .revoke = revoke));
-    free(group.values);
-    hf_schedules_note_given_up(comm->context, first_collective, spared_run);
+    make_runnable(confirmation->listener);
+}
+
+static void begin_confirmation(struct hf_schedule *schedule)
+{
+    /* The top bit keeps these apart from the program's own agreements. */
+    uint64_t sequence = (uint64_t)1 << 63 | (schedule->form.persistent ? hf_run_id(schedule) : schedule->number);
+    schedule->confirmation = confirmer->begin(schedule->comm, sequence);
+    schedule->confirmation->on_complete = on_confirmed;
+    schedule->confirmation->listener = schedule;
+    if (!schedule->form.request)
+        hf_progress_expect_daemon(true);
+}
+
+/* Collectives are confirmed in order, because giving one up takes back all that follow it. */
+static void confirm_those_done(const struct hf_comm *comm)
+{
+    bool in_turn = true;
+    HF_LIST_EACH (schedule, &running, struct hf_schedule, running) {
+        if (schedule->comm != comm || schedule->confirmation)
+            continue;
+        bool ready = schedule->steps_done && !schedule->fault;
+        if (!schedule->form.persistent)
+            ready = in_turn &= ready || !schedule->uniform;
+        if (ready && schedule->uniform)
+            begin_confirmation(schedule);
+    }
+}
+
+static bool is_confirmed(struct hf_schedule *schedule)
+{
+    if (!schedule->steps_done) {
+        schedule->steps_done = true;
+        confirm_those_done(schedule->comm);
+    }
+    return schedule->confirmation && schedule->confirmation->complete;
+}
+
+static void end_confirmation(struct hf_schedule *schedule)
+{
+    /* The decision is the same everywhere, so it stands even if a revoke came with it. */
+    if (schedule->confirmation->complete)
+        schedule->fault = schedule->confirmation->error;
+    if (!schedule->form.request)
+        hf_progress_expect_daemon(false);
+    confirmer->end(schedule->confirmation);
+    schedule->confirmation = NULL;
+    /* It has confirmed this one, so it gives up only what it has not started. */
+    if (schedule->fault)
+        hf_schedules_give_up(schedule->comm);
+}
+
+static void give_up(struct hf_schedule *schedule)
+{
+    if (schedule->form.persistent)
+        hf_run_note_failed(schedule);
+    hf_give_up_from(schedule->comm, schedule->form.persistent ? schedule->comm->collectives_made : schedule->number);
 }
 
 static void end_run(struct hf_schedule *schedule)
 {
     reclaim_transfers(schedule);
     hf_list_remove(&schedule->running);
-    hf_list_remove(&schedule->runnable);
-    if (HF_UNLIKELY(schedule->fault) && !interruption(schedule)) {
-        if (schedule->form.persistent)
-            announce_giving_up(schedule->comm, schedule->comm->collectives_made, run_id(schedule, schedule->runs - 1));
-        else
-            announce_giving_up(schedule->comm, schedule->number, 0);
-    }
+    if (HF_UNLIKELY(schedule->confirmation))
+        end_confirmation(schedule);
+    else if (HF_UNLIKELY(schedule->fault))
+        give_up(schedule);
     hf_request_complete(&schedule->request, schedule->fault ? schedule->fault : schedule->error);
+}
+
+/* Returns false if it must wait for transfers. */
+static bool run_steps(struct hf_schedule *schedule)
+{
+    for (; !schedule->fault; schedule->next++) {
+        bool at_end = schedule->next == schedule->step_count;
+        if (schedule->transfers_pending && (at_end || schedule->steps[schedule->next].kind == HF_STEP_FENCE))
+            return false;
+        if (at_end)
+            break;
+        run_step(schedule, &schedule->steps[schedule->next]);
+    }
+    return true;
 }
 
 static void advance(struct hf_schedule *schedule)
 {
-    while (!schedule->fault) {
-        bool at_end = schedule->next == schedule->step_count;
-        if (schedule->transfers_pending && (at_end || schedule->steps[schedule->next].kind == HF_STEP_FENCE)) {
-            hf_list_remove(&schedule->runnable);
-            return;
-        }
-        if (at_end)
-            break;
-        run_step(schedule, &schedule->steps[schedule->next]);
-        schedule->next++;
-    }
-    end_run(schedule);
+    schedule->advancing = true;
+    if (run_steps(schedule) && (HF_LIKELY(!schedule->uniform) || schedule->fault || is_confirmed(schedule)))
+        end_run(schedule);
+    else
+        schedule->advancing = false;
 }
 
 int hf_schedule_start(struct hf_request *request)
@@ -173,7 +210,10 @@ int hf_schedule_start(struct hf_request *request)
     schedule->runs++;
     schedule->next = schedule->fenced = schedule->transfers_pending = 0;
     schedule->error = MPI_SUCCESS;
-    schedule->fault = interruption(schedule);
+    schedule->steps_done = false;
+    schedule->fault = hf_schedule_interruption(schedule);
+    if (schedule->form.persistent)
+        hf_run_note_started(schedule);
     hf_list_init(&schedule->runnable);
     hf_list_append(&running, &schedule->running);
     advance(schedule);
@@ -185,36 +225,19 @@ static bool advance_runnable(void)
     if (hf_list_empty(&runnable))
         return false;
     struct hf_schedule *schedule;
-    while ((schedule = HF_LIST_FIRST(&runnable, struct hf_schedule, runnable)))
+    while ((schedule = HF_LIST_FIRST(&runnable, struct hf_schedule, runnable))) {
+        hf_list_remove(&schedule->runnable);
         advance(schedule);
+    }
     return true;
 }
 
 void hf_schedules_interrupt(struct hf_comm *comm)
 {
     HF_LIST_EACH (schedule, &running, struct hf_schedule, running) {
-        if (schedule->comm == comm && !schedule->fault && (schedule->fault = interruption(schedule)))
+        if (schedule->comm == comm && !schedule->fault && (schedule->fault = hf_schedule_interruption(schedule)))
             make_runnable(schedule);
     }
-}
-
-void hf_schedules_note_given_up(uint64_t context, uint64_t first_collective, uint64_t spared_run)
-{
-    struct hf_inbox *inbox = hf_inbox_for(context + HF_CONTEXT_COLLECTIVE);
-    if (!inbox)
-        return;
-    /* A run is spared only if everyone who gave up had finished it. */
-    inbox->spared_run = inbox->given_up_from == UINT64_MAX || inbox->spared_run == spared_run ? spared_run : 0;
-    inbox->given_up_from = HF_MIN(inbox->given_up_from, first_collective);
-    hf_state.faults_seen = true;
-    if (inbox->owner)
-        hf_schedules_interrupt(inbox->owner);
-}
-
-void hf_schedules_give_up(struct hf_comm *comm)
-{
-    if (!comm->collective->revoked && comm->collectives_made < comm->collective->given_up_from)
-        announce_giving_up(comm, comm->collectives_made, 0);
 }
 
 void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *waiting)
@@ -227,6 +250,11 @@ void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *w
         if (transfer && !transfer->request.complete)
             waiting->proc = (int32_t)transfer->peer->proc;
     }
+}
+
+void hf_schedules_confirm_with(const struct hf_confirmer *chosen)
+{
+    confirmer = chosen;
 }
 
 void hf_schedules_start(void)

@@ -8,7 +8,7 @@ enum {
     ORDERED = INTEGERS | HF_FLOATING,
     NUMBERS = ORDERED | HF_COMPLEX,
     BITS = INTEGERS | HF_BYTE,
-    TRUTHS = HF_C_INTEGER | HF_LOGICAL,
+    TRUTHS = INTEGERS | HF_LOGICAL, /* the standard names only C's integers, but programs use the others too */
 };
 
 HF_AT_LOAD static void predefine_operations(void)

@@ -41,6 +41,7 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     /* A persistent one keeps this tag for every run, which is why runs may start in any order. */
     schedule->tag = (int)(schedule->number % PERSISTENT_TAG) | (form.persistent ? PERSISTENT_TAG : 0);
     schedule->runs = 0;
+    schedule->uniform = comm->uniformity == HF_UNIFORM_COLL;
     schedule->build_error = MPI_SUCCESS;
     schedule->step_count = 0;
     schedule->scratch.taken = (struct hf_scratch_mark){0};
@@ -142,6 +143,13 @@ void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argume
     step->argument = argument;
 }
 
+static int explain(const struct hf_schedule *schedule)
+{
+    if (schedule->request.error == MPI_ERR_TRUNCATE)
+        return hf_fail(MPI_ERR_TRUNCATE, "a rank sent more data than this one's counts and types describe");
+    return hf_comm_explain(schedule->comm, schedule->request.error);
+}
+
 int hf_schedule_finish(struct hf_schedule *schedule)
 {
     struct hf_request *request = &schedule->request;
@@ -154,7 +162,7 @@ int hf_schedule_finish(struct hf_schedule *schedule)
     }
     if (!error) {
         HF_WAIT_UNTIL(request->complete, request);
-        error = request->error ? hf_comm_explain(schedule->comm, request->error) : MPI_SUCCESS;
+        error = HF_UNLIKELY(request->error) ? explain(schedule) : MPI_SUCCESS;
     }
     hf_release(request);
     return error;

@@ -148,6 +148,16 @@ void hf_schedules_interrupt(struct hf_comm *comm);
 void hf_schedules_give_up(struct hf_comm *comm);
 
 /* Takes note that some member gave up. */
-void hf_schedules_note_given_up(uint64_t context, uint64_t first_collective, uint64_t spared_run);
+void hf_schedules_note_given_up(const Hf__Revoke *notice);
+
+/* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform. A member confirms only a
+ * run that it has finished. The request succeeds if every member did so, and fails if one is gone without; the
+ * schedule ends it early when a member gives up instead. */
+struct hf_confirmer {
+    struct hf_request *(*begin)(struct hf_comm *comm, uint64_t sequence);
+    void (*end)(struct hf_request *confirmation);
+};
+
+void hf_schedules_confirm_with(const struct hf_confirmer *confirmer);
 
 void hf_schedules_start(void);

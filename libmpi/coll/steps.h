@@ -54,9 +54,11 @@ struct hf_schedule {
     struct hf_request request;
     struct hf_comm *comm;
     struct hf_form form;
-    uint64_t number; /* among its communicator's collectives */
-    uint32_t runs;   /* how often it has been started */
+    uint64_t number;     /* among its communicator's collectives */
+    uint32_t runs;       /* how often it has been started */
+    size_t started_slot; /* see giving_up.c */
     int tag;
+    bool uniform;
     int build_error;
 
     struct hf_step *steps;
@@ -64,6 +66,9 @@ struct hf_schedule {
     size_t next, fenced; /* the step to run, and the first whose transfer is not yet reclaimed */
     size_t transfers_pending;
     int fault, error; /* a fault ends it at once; an error, such as truncation, is reported at its end */
+    bool advancing;   /* a step that calls the program may poll, which must not run this schedule again */
+    bool steps_done;  /* and a uniform one has yet to be confirmed */
+    struct hf_request *confirmation;
     struct hf_list running, runnable;
 
     const void **held;

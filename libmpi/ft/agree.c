@@ -13,7 +13,7 @@ struct agreement {
     struct hf_comm *comm;
     uint64_t sequence;
     int *flag;        /* for an agree */
-    MPI_Comm *shrunk; /* for a shrink */
+    MPI_Comm *shrunk; /* for a shrink; a collective's confirmation has neither */
 };
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
@@ -49,6 +49,8 @@ static int apply_decision(const struct agreement *agreement, const Hf__Tally *ta
         *agreement->shrunk = hf_handle_of(shrunk, MPI_COMM_NULL);
         return MPI_SUCCESS;
     }
+    if (!agreement->flag)
+        return tally->n_absent || tally->n_departed ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS;
     bool peers_remain = comm->peer_count > 0;
     *agreement->flag = peers_remain ? (int)~(uint32_t)(tally->cleared_bits >> shift_for(comm->peers, comm->group)) : ~0;
     for (size_t i = 0; i < tally->n_absent; i++)
@@ -99,15 +101,20 @@ static void destroy(struct hf_object *object)
     free(object);
 }
 
-static int start(struct hf_comm *comm, int *flag, MPI_Comm *shrunk, struct hf_request **request)
+static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence, int *flag, MPI_Comm *shrunk)
 {
     static const struct hf_request_class class;
     struct agreement *agreement = hf_allocate(sizeof *agreement);
-    *agreement = (struct agreement){
-        .comm = hf_retain(comm), .sequence = comm->agreements_made++, .flag = flag, .shrunk = shrunk};
+    *agreement = (struct agreement){.comm = hf_retain(comm), .sequence = sequence, .flag = flag, .shrunk = shrunk};
     hf_request_init(&agreement->request, &class, destroy);
     agreement->request.owner = &comm->object;
     hf_list_append(&undecided, &agreement->link);
+    return agreement;
+}
+
+static int start(struct hf_comm *comm, int *flag, MPI_Comm *shrunk, struct hf_request **request)
+{
+    struct agreement *agreement = open_agreement(comm, comm->agreements_made++, flag, shrunk);
     hf_daemon_check();
     hf_comm_update_failed(comm);
     /* Members that went on to another collective, unaware of the death, would wait for this one for ever. */
@@ -136,7 +143,22 @@ int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **r
     return start(comm, NULL, shrunk, request);
 }
 
+static struct hf_request *begin_confirmation(struct hf_comm *comm, uint64_t sequence)
+{
+    struct agreement *agreement = open_agreement(comm, sequence, NULL, NULL);
+    send_contribution(agreement);
+    return &agreement->request;
+}
+
+static void end_confirmation(struct hf_request *confirmation)
+{
+    hf_list_remove(&((struct agreement *)confirmation)->link);
+    hf_release(confirmation);
+}
+
 void hf_agreements_start(void)
 {
+    static const struct hf_confirmer confirmer = {begin_confirmation, end_confirmation};
+    hf_schedules_confirm_with(&confirmer);
     hf_daemon_subscribe(HF__NOTICE__BODY_DECIDED, on_decided);
 }

@@ -31,7 +31,7 @@ static void on_revoked(const Hf__Notice *notice)
 {
     const Hf__Revoke *revoke = notice->revoked;
     if (revoke->collectives_only)
-        hf_schedules_note_given_up(revoke->context, revoke->first_collective, revoke->spared_run);
+        hf_schedules_note_given_up(revoke);
     else
         revoke_here(revoke->context);
 }

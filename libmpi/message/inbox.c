@@ -57,6 +57,7 @@ void hf_inbox_close(struct hf_inbox *inbox)
     hf_map_clear(&inbox->messages.first_by_key);
     if (hf_latest_inbox == inbox)
         hf_latest_inbox = NULL;
+    free(inbox->spared_runs);
     free(inbox);
 }
 

@@ -10,9 +10,10 @@ struct hf_inbox {
     bool revoked;
     void *owner; /* an object; NULL until the inbox is opened */
     struct hf_match_queue receives, messages;
-    /* For a context of collectives: those from this number on were given up, and so were the runs of persistent ones,
-     * but for one. */
-    uint64_t given_up_from, spared_run;
+    /* For a context of collectives: those from this number on were given up, and so were the runs of persistent ones
+     * after those in the heap array. */
+    uint64_t given_up_from, *spared_runs;
+    size_t spared_count;
 };
 
 /* A message that no receive has matched yet. An eager one has its data after it. */
