@@ -1,5 +1,5 @@
-/* A send and a receive in one call. Each half runs to its own end whatever becomes of the other, so that a dead
- * neighbour on one side does not strand the live one on the other. */
+/* The forms of MPI_Sendrecv that replace data, or do not block. As in that, each half runs to its own end whatever
+ * becomes of the other, so that a dead neighbour on one side does not strand the live one on the other. */
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"
@@ -10,21 +10,6 @@ struct exchange {
     struct hf_transfer send, receive;
     void *copy; /* of the data to send, when the receive overwrites it */
 };
-
-int hf_sendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatype *send_type, int dest, int send_tag,
-                void *receive_buffer, MPI_Count receive_count, struct hf_datatype *receive_type, int source,
-                int receive_tag, struct hf_comm *comm, MPI_Status *status)
-{
-    struct hf_transfer receive;
-    struct hf_cursor data = hf_cursor_of(receive_buffer, receive_count, receive_type);
-    hf_operation_prepare(&receive, &hf_operation_class, NULL, data, hf_retain(comm));
-    hf_retain(data.type);
-    hf_operation_receive(&receive, source, receive_tag, comm);
-    int send_error = hf_send(send_buffer, send_count, send_type, dest, send_tag, comm, 0);
-    int receive_error = hf_operation_await(&receive, comm, status);
-    hf_release(data.type);
-    return hf_operation_let_go(comm, send_error ? send_error : receive_error);
-}
 
 static int copy_packed(struct hf_cursor data, void **copy)
 {

@@ -57,7 +57,7 @@ struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm
     return make_transfer(data, comm);
 }
 
-static inline void await(struct hf_transfer *transfer)
+static inline __attribute__((always_inline)) void await(struct hf_transfer *transfer)
 {
     struct hf_request *request = &transfer->request;
     while (!request->complete) {
@@ -88,7 +88,8 @@ static __attribute__((noinline)) int await_among_threads(struct hf_transfer *tra
     return hf_operation_let_go(comm, outcome(&transfer->request, comm, status));
 }
 
-int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status)
+static inline __attribute__((always_inline)) int conclude(struct hf_transfer *transfer, struct hf_comm *comm,
+                                                          MPI_Status *status)
 {
     if (!transfer->request.complete) {
         if (HF_UNLIKELY(hf_state.threaded))
@@ -98,6 +99,27 @@ int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_S
     return outcome(&transfer->request, comm, status);
 }
 
+int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status)
+{
+    return conclude(transfer, comm, status);
+}
+
+/* For a transfer on the stack, which is no object, and so needs only these fields. */
+static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_cursor data, struct hf_comm *comm)
+{
+    struct hf_request *request = &transfer->request;
+    request->class = &hf_operation_class;
+    request->owner = &comm->object;
+    request->on_complete = NULL;
+    request->complete = false;
+    request->source = MPI_ANY_SOURCE;
+    request->tag = MPI_ANY_TAG;
+    request->bytes = 0;
+    transfer->data = data;
+    transfer->inbox = comm->p2p;
+    transfer->stage = HF_TRANSFER_IDLE;
+}
+
 int hf_send(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
             enum hf_send_flags flags)
 {
@@ -105,9 +127,9 @@ int hf_send(const void *buffer, MPI_Count count, struct hf_datatype *type, int d
     if (hf_send_at_once(&data, dest, tag, comm, flags))
         return MPI_SUCCESS;
     struct hf_transfer transfer;
-    hf_operation_prepare(&transfer, &hf_operation_class, NULL, data, comm);
+    prepare_blocking(&transfer, data, comm);
     hf_operation_send(&transfer, dest, tag, comm, flags);
-    return hf_operation_await(&transfer, comm, MPI_STATUS_IGNORE);
+    return conclude(&transfer, comm, MPI_STATUS_IGNORE);
 }
 
 int hf_isend(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
@@ -128,9 +150,9 @@ int hf_recv(void *buffer, MPI_Count count, struct hf_datatype *type, int source,
             MPI_Status *status)
 {
     struct hf_transfer transfer;
-    hf_operation_prepare(&transfer, &hf_operation_class, NULL, hf_cursor_of(buffer, count, type), comm);
+    prepare_blocking(&transfer, hf_cursor_of(buffer, count, type), comm);
     hf_operation_receive(&transfer, source, tag, comm);
-    return hf_operation_await(&transfer, comm, status);
+    return conclude(&transfer, comm, status);
 }
 
 int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source, int tag, struct hf_comm *comm,
@@ -140,4 +162,19 @@ int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source
     *request = &transfer->request;
     hf_operation_receive(transfer, source, tag, comm);
     return MPI_SUCCESS;
+}
+
+int hf_sendrecv(const void *send_buffer, MPI_Count send_count, struct hf_datatype *send_type, int dest, int send_tag,
+                void *receive_buffer, MPI_Count receive_count, struct hf_datatype *receive_type, int source,
+                int receive_tag, struct hf_comm *comm, MPI_Status *status)
+{
+    struct hf_transfer receive;
+    prepare_blocking(&receive, hf_cursor_of(receive_buffer, receive_count, receive_type), hf_retain(comm));
+    hf_retain(receive.data.type);
+    hf_operation_receive(&receive, source, receive_tag, comm);
+    int send_error = hf_send(send_buffer, send_count, send_type, dest, send_tag, comm, 0);
+    await(&receive);
+    int receive_error = outcome(&receive.request, comm, status);
+    hf_release(receive.data.type);
+    return hf_operation_let_go(comm, send_error ? send_error : receive_error);
 }

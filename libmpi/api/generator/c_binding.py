@@ -86,6 +86,15 @@ class Body:
             self.late_checks.append((f"hf_buffer_is_bad({name}, {count}, {datatype}_)",
                                      f'hf_bad_buffer("{name}", {name})'))
 
+    def allow_typeless(self, datatype: Parameter) -> None:
+        """Programs written for other libraries pass no datatype with no data."""
+        at = self.function.parameters.index(datatype)
+        preceding = self.function.parameters[max(at - 2, 0):at]
+        if datatype.kind.name == "datatype" and [each.kind.name for each in preceding] == ["buffer", "count"]:
+            name = datatype.name
+            self.before.append(f"if (HF_UNLIKELY(!{name}_) && {name} == MPI_DATATYPE_NULL && !{preceding[1].name}) "
+                               f"{name}_ = HF_TYPE(MPI_BYTE);")
+
     def add_result(self, parameter: Parameter) -> None:
         name = parameter.name
         self.require_pointer(parameter)
@@ -109,6 +118,7 @@ class Body:
             self.add_array(parameter)
         elif kind.struct:
             self.add_handle(parameter)
+            self.allow_typeless(parameter)
         elif kind.name == "buffer":
             self.add_buffer(parameter)
         elif kind.name == "status" and parameter.direction == "out":

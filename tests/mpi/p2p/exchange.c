@@ -88,6 +88,12 @@ static void no_process_gives_empty_messages(void)
     CHECK_EQUAL(status.MPI_SOURCE, MPI_PROC_NULL);
 }
 
+static void no_data_needs_no_datatype(void)
+{
+    CHECK_OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next, 6, NULL, 0, MPI_DATATYPE_NULL, previous, 6, WORLD, NULL));
+    CHECK_EQUAL(MPI_Send(out, 1, MPI_DATATYPE_NULL, next, 6, WORLD), MPI_ERR_TYPE);
+}
+
 int main(void)
 {
     MPI_Init(NULL, NULL);
@@ -102,5 +108,6 @@ int main(void)
         a_matched_message_is_hidden_from_receives(count);
     }
     no_process_gives_empty_messages();
+    no_data_needs_no_datatype();
     return finish();
 }
