@@ -39,19 +39,21 @@ struct hf_inbox *hf_inbox_open(uint64_t context, void *owner)
     return inbox;
 }
 
-static void drop_messages(struct hf_inbox *inbox)
+static void drop_messages(struct hf_inbox *inbox, void (*drop)(struct hf_arrival *))
 {
     HF_LIST_EACH (arrival, &inbox->messages.order, struct hf_arrival, entry.order) {
         hf_match_remove(&inbox->messages, &arrival->entry);
-        hf_arrival_free(arrival);
+        drop(arrival);
     }
 }
 
 void hf_inbox_close(struct hf_inbox *inbox)
 {
-    if (inbox->revoked || inbox->given_up_from != UINT64_MAX)
+    bool faulted = inbox->revoked || inbox->given_up_from != UINT64_MAX;
+    if (faulted)
         hf_map_put(&ended, inbox->context, &ended);
-    drop_messages(inbox);
+    /* A fault reaches the senders by itself, and must be what ends their sends. */
+    drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);
     hf_map_clear(&inbox->messages.first_by_key);
@@ -71,7 +73,7 @@ struct hf_inbox *hf_inbox_mark_revoked(uint64_t context)
         hf_inbox_close(inbox);
         return NULL;
     }
-    drop_messages(inbox);
+    drop_messages(inbox, hf_arrival_free);
     return inbox;
 }
 
@@ -96,6 +98,14 @@ void hf_arrival_free(struct hf_arrival *arrival)
     if (arrival->frame.kind == HF_FRAME_EAGER)
         hf_credit_return(arrival->peer, arrival->frame.size);
     free(arrival);
+}
+
+void hf_arrival_turn_down(struct hf_arrival *arrival)
+{
+    struct hf_frame answer = {.kind = HF_FRAME_CLEAR, .flags = HF_CLEAR_UNRECEIVED, .cookie = arrival->frame.cookie};
+    if (answer.cookie)
+        hf_peer_post(arrival->peer, &answer, NULL);
+    hf_arrival_free(arrival);
 }
 
 void hf_credit_send(struct hf_peer *peer)

@@ -48,6 +48,12 @@ void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), voi
 /* Forgets a message that is in no queue, and returns the room that it took to its sender. */
 void hf_arrival_free(struct hf_arrival *arrival);
 
+/* In a CLEAR frame: no receive has had the message, and none will. */
+enum { HF_CLEAR_UNRECEIVED = 1 };
+
+/* Frees the message, and releases its sender if that waits for a match. */
+void hf_arrival_turn_down(struct hf_arrival *arrival);
+
 /* Flow control. A sender may have this much eager data, envelopes included, that its peer has not consumed. */
 extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
 

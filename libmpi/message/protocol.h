@@ -20,9 +20,6 @@ static inline void hf_transfer_take_off(struct hf_transfer *transfer, enum hf_tr
     hf_list_append(&hf_in_flight, &transfer->in_flight);
 }
 
-/* In a CLEAR frame: no receive has had the message, and none will. */
-enum { HF_CLEAR_UNRECEIVED = 1 };
-
 void hf_sending_recall(struct hf_transfer *transfer);
 
 void hf_sending_start(void);
@@ -34,4 +31,3 @@ void hf_receiving_detach(struct hf_transfer *transfer);
 
 /* Set while finalizing: a READY that matches nothing on an open context is answered as if it had. */
 extern bool hf_turning_down __attribute__((visibility("hidden")));
-void hf_arrival_turn_down(struct hf_arrival *arrival);

@@ -98,14 +98,6 @@ void hf_receiving_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
-void hf_arrival_turn_down(struct hf_arrival *arrival)
-{
-    struct hf_frame answer = {.kind = HF_FRAME_CLEAR, .flags = HF_CLEAR_UNRECEIVED, .cookie = arrival->frame.cookie};
-    if (answer.cookie)
-        hf_peer_post(arrival->peer, &answer, NULL);
-    hf_arrival_free(arrival);
-}
-
 /* No answer is due for a message that is not found: it was matched, and the match is answered. */
 static void on_recall(struct hf_peer *peer)
 {

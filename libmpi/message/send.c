@@ -75,6 +75,12 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     queue_frame(transfer);
 }
 
+static void note_reception(struct hf_transfer *transfer, bool received)
+{
+    transfer->request.unreceived = !received;
+    transfer->request.cancelled = !received && transfer->recalled;
+}
+
 void hf_sending_detach(struct hf_transfer *transfer)
 {
     if (transfer->queued)
@@ -82,8 +88,8 @@ void hf_sending_detach(struct hf_transfer *transfer)
     if (transfer->cookie)
         hf_map_remove(&awaiting_clear, transfer->cookie);
     /* A receiver that finalized without answering never matched the message. */
-    if (HF_UNLIKELY(transfer->recalled && transfer->peer->state == HF_PEER_LEFT))
-        transfer->request.cancelled = true;
+    if (HF_UNLIKELY(transfer->cookie && transfer->peer->state == HF_PEER_LEFT))
+        note_reception(transfer, false);
     transfer->queued = false;
     transfer->cookie = 0;
 }
@@ -93,6 +99,7 @@ void hf_sending_recall(struct hf_transfer *transfer)
     struct hf_frame frame = transfer->outgoing.frame;
     if (frame.kind == HF_FRAME_DATA || transfer->recalled)
         return;
+    transfer->recalled = true;
     if (transfer->queued && !transfer->outgoing.begun) {
         if (frame.kind == HF_FRAME_EAGER)
             transfer->peer->eager_unreturned -= frame.size + HF_ENVELOPE_COST;
@@ -102,7 +109,6 @@ void hf_sending_recall(struct hf_transfer *transfer)
         /* It is too late to cancel, but the wait must not depend on the receiver: the rest leaves from a copy. */
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else {
-        transfer->recalled = true;
         frame.kind = HF_FRAME_RECALL;
         hf_peer_watch(transfer->peer);
         hf_peer_post(transfer->peer, &frame, NULL);
@@ -116,8 +122,7 @@ static void on_clear(struct hf_peer *peer)
     if (!transfer || transfer->peer != peer || transfer->queued)
         return;
     hf_sending_detach(transfer);
-    transfer->request.cancelled = transfer->recalled && frame->flags & HF_CLEAR_UNRECEIVED;
-    transfer->recalled = false;
+    note_reception(transfer, !(frame->flags & HF_CLEAR_UNRECEIVED));
     transfer->bytes_left = HF_MIN(frame->size, transfer->data.size - transfer->data.position);
     send_data(transfer);
 }

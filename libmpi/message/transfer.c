@@ -28,7 +28,7 @@ void hf_transfer_cancel(struct hf_transfer *transfer)
 {
     if (transfer->stage == HF_TRANSFER_SENDING) {
         hf_sending_recall(transfer);
-    } else if (transfer->stage == HF_TRANSFER_POSTED) {
+    } else if (transfer->stage == HF_TRANSFER_POSTED || transfer->request.unreceived) {
         transfer->request.cancelled = true;
         hf_transfer_abort(transfer, MPI_SUCCESS);
     }

@@ -19,6 +19,7 @@ static struct persistent *rewound(struct hf_request *request)
     request->source = MPI_ANY_SOURCE;
     request->tag = MPI_ANY_TAG;
     request->bytes = 0;
+    request->unreceived = false;
     return persistent;
 }
 

@@ -29,6 +29,7 @@ struct hf_request {
     void (*on_complete)(struct hf_request *request);
     void *listener;
     bool active, complete, cancelled;
+    bool unreceived; /* a send that completed because its receiver went away; it can still be cancelled */
     int error;
     int source, tag;
     MPI_Count bytes;

@@ -130,6 +130,39 @@ static void sends_are_cancelled_or_delivered(int count, int synchronous, int mat
     }
 }
 
+static void cancel_successfully(MPI_Request *request)
+{
+    MPI_Status status;
+    CHECK_OK(MPI_Cancel(request));
+    CHECK_OK(MPI_Wait(request, &status));
+    CHECK(was_cancelled(&status));
+}
+
+static void a_send_is_cancelled_after_its_receiver_has_freed_the_communicator(void)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    CHECK_OK(MPI_Comm_dup(WORLD, &comm));
+    if (rank)
+        CHECK_OK(MPI_Issend(out, 1, MPI_INT, 0, 0, comm, &request));
+    for (int source = 1; !rank && source < size_of(WORLD); source++)
+        CHECK_OK(MPI_Probe(source, 0, comm, MPI_STATUS_IGNORE));
+    CHECK_OK(MPI_Comm_free(&comm));
+    CHECK_OK(MPI_Barrier(WORLD));
+    if (rank)
+        cancel_successfully(&request);
+    CHECK_OK(MPI_Barrier(WORLD));
+}
+
+static void a_send_is_cancelled_while_its_receiver_finalizes(void)
+{
+    MPI_Request request;
+    if (rank) {
+        CHECK_OK(MPI_Issend(out, 1, MPI_INT, 0, 8, WORLD, &request));
+        cancel_successfully(&request);
+    }
+}
+
 /* Each appends its initial to the log that is its state. */
 static void append(char *log, char letter)
 {
@@ -215,5 +248,7 @@ int main(void)
         sends_are_cancelled_or_delivered(kind & 1 ? LONG_COUNT : 1, kind & 2, kind & 4);
     generalized_requests_call_back_in_order();
     freed_requests_outlive_their_communicator();
+    a_send_is_cancelled_after_its_receiver_has_freed_the_communicator();
+    a_send_is_cancelled_while_its_receiver_finalizes();
     return finish();
 }
