@@ -65,6 +65,6 @@ int hf_win_set_name(struct hf_win *win, const char *name)
 
 int hf_win_get_name(struct hf_win *win, char *name, int *length)
 {
-    *length = (int)(stpcpy(name, win->name) - name);
+    *length = (int)(stpcpy(name, win ? win->name : "MPI_WIN_NULL") - name);
     return MPI_SUCCESS;
 }

@@ -125,13 +125,15 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
     }
     HF_TRY(write_operation(member, operation));
     bool bulk = operation->source.size > HF_INLINE_BYTES;
+    /* The program may mean to compute until it waits for the request. Later ones can gather behind this one. */
+    bool urgent = request && hf_rma_is_fetch(operation->kind) && member->answered == member->asked;
     if (hf_rma_is_fetch(operation->kind)) {
         add_fetch(member, operation->result, operation->target.size, request);
         request = NULL;
     } else {
         member->unconfirmed = HF_MAX(member->unconfirmed, bulk ? HF_LENT_DATA : HF_COPIED_DATA);
     }
-    if (bulk || operation->target.size > HF_INLINE_BYTES)
+    if (bulk || urgent || operation->target.size > HF_INLINE_BYTES)
         hf_origin_send(member);
     if (bulk)
         hf_parcel_lend(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, operation->source.size),
