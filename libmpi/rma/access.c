@@ -184,15 +184,31 @@ static int note_element(struct hf_operation *operation, MPI_Count count, const s
     return MPI_SUCCESS;
 }
 
+__attribute__((noinline)) static int accumulate(const void *buffer, MPI_Count count, const struct hf_datatype *type,
+                                                struct place place, const struct hf_op *op, struct hf_win *win,
+                                                struct hf_request **request)
+{
+    struct hf_operation operation = {.kind = HF_RMA_ACCUMULATE, .source = hf_cursor_of(buffer, count, type), .op = op};
+    HF_TRY(note_element(&operation, count, type));
+    HF_TRY(note_element(&operation, place.count, place.type));
+    HF_TRY(check_op(op, operation.element, false));
+    return issue(win, place, &operation, request);
+}
+
 int hf_accumulate(const void *buffer, MPI_Count count, struct hf_datatype *type, int rank, MPI_Aint displacement,
                   MPI_Count target_count, struct hf_datatype *target_type, struct hf_op *op, struct hf_win *win,
                   struct hf_request **request)
 {
-    struct hf_operation operation = {.kind = HF_RMA_ACCUMULATE, .source = hf_cursor_of(buffer, count, type), .op = op};
-    HF_TRY(note_element(&operation, count, type));
-    HF_TRY(note_element(&operation, target_count, target_type));
-    HF_TRY(check_op(op, operation.element, false));
-    return issue(win, (struct place){rank, displacement, target_count, target_type}, &operation, request);
+    hf_kernel *kernel = hf_op_kernel(op, type);
+    char *target;
+    if (!kernel || type != target_type || count != target_count || count > HF_PIECE_BYTES / HF_LARGEST_ELEMENT ||
+        request || !(target = reach(win, rank, displacement, count, type)))
+        return accumulate(buffer, count, type, (struct place){rank, displacement, target_count, target_type}, op, win,
+                          request);
+    hf_accumulator_take(&win->members[rank]);
+    kernel(buffer, target, target, (size_t)count);
+    hf_accumulator_release(&win->members[rank]);
+    return MPI_SUCCESS;
 }
 
 int hf_get_accumulate(const void *buffer, MPI_Count count, MPI_Datatype handle, void *result, MPI_Count result_count,
@@ -216,7 +232,7 @@ int hf_get_accumulate(const void *buffer, MPI_Count count, MPI_Datatype handle, 
     return issue(win, (struct place){rank, displacement, target_count, target_type}, &operation, request);
 }
 
-static int check_single(const struct hf_datatype *type, const void *buffer, const void *result, int rank)
+static inline int check_single(const struct hf_datatype *type, const void *buffer, const void *result, int rank)
 {
     if (!type->object.predefined && !type->category)
         return hf_fail(MPI_ERR_TYPE, "datatype must be predefined");
@@ -258,11 +274,14 @@ int hf_compare_and_swap(const void *buffer, const void *expected, void *result, 
         return hf_bad_buffer("compare_addr", expected);
     copy(values, buffer, size);
     copy(values + size, expected, size);
-    struct hf_operation operation = {.kind = HF_RMA_COMPARE_AND_SWAP,
-                                     .source = hf_cursor_of_bytes(values, 2 * size),
-                                     .result = hf_cursor_of_bytes(result, size)};
-    HF_TRY(issue(win, (struct place){rank, displacement, 1, type}, &operation, NULL));
-    if (win->members[rank].direct && memcmp(result, values + size, size))
+    char *target = reach(win, rank, displacement, 1, type);
+    if (!target) {
+        struct hf_operation operation = {.kind = HF_RMA_COMPARE_AND_SWAP,
+                                         .source = hf_cursor_of_bytes(values, 2 * size),
+                                         .result = hf_cursor_of_bytes(result, size)};
+        HF_TRY(issue(win, (struct place){rank, displacement, 1, type}, &operation, NULL));
+    } else if (!hf_compare_and_swap_at(&win->members[rank], target, values, result, size)) {
         hf_rma_note_polling();
+    }
     return MPI_SUCCESS;
 }

@@ -14,7 +14,12 @@
 /* Below this, reading the kernel's figures would cost more than the allocation. */
 enum { UNCHECKED_BYTES = 16 * HF_MIB };
 
+enum { STRICT_ACCOUNTING = 2 };
+
 #define LARGEST_BYTES ((uint64_t)1 << 62)
+
+/* Of all this process's windows. Pages that no one has touched yet show in none of the kernel's figures. */
+static uint64_t mapped_bytes;
 
 /* The first line of the file that fits `format`, or `otherwise`. */
 static uint64_t figure_in(const char *path, const char *format, uint64_t otherwise)
@@ -29,16 +34,24 @@ static uint64_t figure_in(const char *path, const char *format, uint64_t otherwi
 }
 
 /* The kernel never refuses shared memory that it does not have: it kills some process instead. */
-static bool node_can_hold(uint64_t node_bytes, uint64_t own_bytes)
+static bool node_can_hold(uint64_t bytes)
 {
-    if (node_bytes <= UNCHECKED_BYTES)
+    if (bytes <= UNCHECKED_BYTES)
         return true;
     uint64_t swap = figure_in("/proc/meminfo", "SwapFree: %" SCNu64, 0) * HF_KIB;
     uint64_t total = figure_in("/proc/meminfo", "MemTotal: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
     uint64_t available = figure_in("/proc/meminfo", "MemAvailable: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
     uint64_t limit = figure_in("/sys/fs/cgroup/memory.max", "%" SCNu64, LARGEST_BYTES);
     limit = figure_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "%" SCNu64, limit);
-    return own_bytes <= available + swap && node_bytes <= HF_MIN(total, limit) + swap;
+    return bytes <= available + swap && mapped_bytes + bytes <= HF_MIN(total, limit) + swap;
+}
+
+/* Only under strict accounting can touching a page give SIGBUS. Otherwise a large part is left to be filled in as it is
+ * used, as malloc's would be. */
+static bool must_commit(uint64_t bytes)
+{
+    return bytes <= UNCHECKED_BYTES ||
+           figure_in("/proc/sys/vm/overcommit_memory", "%" SCNu64, STRICT_ACCOUNTING) == STRICT_ACCOUNTING;
 }
 
 static bool is_allocated(const struct hf_win *win)
@@ -113,7 +126,7 @@ static int allocate(int fd, uint64_t offset, uint64_t bytes)
     return 0;
 }
 
-static void place_members(struct hf_win *win, const uint64_t offsets[])
+static void place_members(struct hf_win *win, bool packed, const uint64_t offsets[])
 {
     size_t index = 0;
     win->all_direct = true;
@@ -124,7 +137,7 @@ static void place_members(struct hf_win *win, const uint64_t offsets[])
             member->seat = seating->first_seat + member->peer->proc - seating->first_proc;
             member->locks = hf_locks_at(win->memory, (uint32_t)win->peer_count, index++);
         }
-        if (seating && is_allocated(win))
+        if (seating && is_allocated(win) && (packed || member->size))
             member->base = (char *)win->memory + offsets[rank];
         member->direct = member == win->self || (seating && is_allocated(win));
         member->direct_bytes = member->direct ? (size_t)member->size : 0;
@@ -135,7 +148,7 @@ static void place_members(struct hf_win *win, const uint64_t offsets[])
 static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t own_bytes)
 {
     int fd, problem = register_window(win, bytes, &fd);
-    if (!problem)
+    if (!problem && must_commit(own_bytes))
         problem = allocate(fd, own_offset, own_bytes);
     void *memory = problem ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (!problem && memory == MAP_FAILED)
@@ -148,6 +161,7 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
     }
     win->memory = memory;
     win->memory_bytes = bytes;
+    mapped_bytes += bytes;
     return 0;
 }
 
@@ -155,9 +169,9 @@ int hf_memory_open(struct hf_win *win, bool packed)
 {
     uint64_t *offsets = hf_allocate((size_t)win->peer_count * sizeof *offsets);
     uint64_t bytes = lay_out(win, packed, offsets), own_bytes = is_allocated(win) ? (uint64_t)win->self->size : 0;
-    int problem = node_can_hold(bytes, own_bytes) ? map(win, bytes, offsets[win->self->rank], own_bytes) : ENOMEM;
+    int problem = node_can_hold(bytes) ? map(win, bytes, offsets[win->self->rank], own_bytes) : ENOMEM;
     if (!problem)
-        place_members(win, offsets);
+        place_members(win, packed, offsets);
     free(offsets);
     if (problem)
         return hf_fail(MPI_ERR_NO_MEM, "cannot get %" PRIu64 " bytes of shared memory on this node: %s", bytes,
@@ -170,6 +184,7 @@ void hf_memory_close(struct hf_win *win)
     if (!win->memory)
         return;
     munmap(win->memory, win->memory_bytes);
+    mapped_bytes -= win->memory_bytes;
     win->memory = NULL;
     unregister_window(win);
 }

@@ -3,8 +3,7 @@
 #include <sched.h>
 
 enum {
-    /* The most that is done under one hold of the lock: in place, and through buffers on the stack. */
-    PIECE_BYTES = 64 * HF_KIB,
+    /* A piece that goes through buffers on the stack. */
     STAGED_BYTES = 4 * HF_KIB,
     SPIN_NS = 50 * 1000,
     CROWDED_SPIN_NS = 2 * 1000,
@@ -102,7 +101,7 @@ static void accumulate(const struct hf_member *member, struct hf_operation *oper
 {
     const struct hf_datatype *element = operation->element;
     bool in_place = is_in_place(&operation->target, element) && is_in_place(&operation->source, element);
-    size_t most = in_place ? PIECE_BYTES : STAGED_BYTES, left;
+    size_t most = in_place ? HF_PIECE_BYTES : STAGED_BYTES, left;
     most -= most % (size_t)element->size;
     while ((left = bytes_left(&operation->source)))
         accumulate_piece(member, operation, HF_MIN(left, most));
@@ -110,15 +109,15 @@ static void accumulate(const struct hf_member *member, struct hf_operation *oper
         accumulate_piece(member, operation, HF_MIN(left, most));
 }
 
-static void compare_and_swap(const struct hf_member *member, struct hf_operation *operation)
+bool hf_compare_and_swap_at(const struct hf_member *member, char *target, const char *values, void *result, size_t size)
 {
-    char *value = operation->target.base;
-    size_t size = operation->target.size;
     hf_accumulator_take(member);
-    hf_cursor_unpack(&operation->result, value, size);
-    if (!memcmp(value, operation->source.base + size, size))
-        memcpy(value, operation->source.base, size);
+    bool equal = !memcmp(target, values + size, size);
+    memmove(result, target, size);
+    if (equal)
+        memcpy(target, values, size);
     hf_accumulator_release(member);
+    return equal;
 }
 
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation)
@@ -129,7 +128,8 @@ void hf_operation_apply(struct hf_member *member, struct hf_operation *operation
     else if (operation->kind == HF_RMA_GET)
         hf_cursor_copy(&operation->result, &operation->target);
     else if (operation->kind == HF_RMA_COMPARE_AND_SWAP)
-        compare_and_swap(member, operation);
+        hf_compare_and_swap_at(member, operation->target.base, operation->source.base, operation->result.base,
+                               operation->target.size);
     else
         accumulate(member, operation);
 }

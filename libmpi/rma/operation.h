@@ -26,7 +26,11 @@ static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)
     return kind >= HF_RMA_GET && kind <= HF_RMA_TRY_LOCK;
 }
 
-enum { HF_LARGEST_ELEMENT = 32 };
+enum {
+    HF_LARGEST_ELEMENT = 32,
+    /* The most that is accumulated under one hold of the lock. */
+    HF_PIECE_BYTES = 64 * HF_KIB,
+};
 
 struct hf_operation {
     enum hf_rma_kind kind;
@@ -41,6 +45,10 @@ struct hf_operation {
 
 /* The member must be direct, and cover the target. The cursors are used up. */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
+
+/* `values` has the new value and then the expected one. Returns whether it swapped. */
+bool hf_compare_and_swap_at(const struct hf_member *member, char *target, const char *values, void *result,
+                            size_t size);
 
 static inline bool hf_op_is(const struct hf_op *op, MPI_Op handle)
 {

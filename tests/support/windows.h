@@ -38,8 +38,8 @@ static inline struct window make_window(enum kind kind, size_t bytes)
         CHECK_OK(MPI_Win_attach(window.win, window.memory, (MPI_Aint)bytes));
         CHECK_OK(MPI_Get_address(window.memory, &window.starts[window.rank]));
     } else {
-        CHECK_OK((kind == SHARED ? MPI_Win_allocate_shared : MPI_Win_allocate)((MPI_Aint)bytes, 1, MPI_INFO_NULL,
-                                                                               window.comm, &window.memory, &window.win));
+        CHECK_OK((kind == SHARED ? MPI_Win_allocate_shared : MPI_Win_allocate)(
+            (MPI_Aint)bytes, 1, MPI_INFO_NULL, window.comm, &window.memory, &window.win));
     }
     memset(window.memory, 0, bytes);
     CHECK_OK(MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN));

@@ -120,7 +120,8 @@ static void bad_arguments(void)
     CHECK_EQUAL(MPI_Fetch_and_op(source, NULL, MPI_LONG, other, start, MPI_SUM, win), MPI_ERR_BUFFER);
     CHECK_EQUAL(MPI_Compare_and_swap(source, source, &result, MPI_DOUBLE, other, start, win), MPI_ERR_TYPE);
     CHECK_OK(MPI_Win_unlock_all(win));
-    CHECK_EQUAL(MPI_Win_attach(win, window.memory, 1), window.kind == DYNAMIC ? MPI_ERR_RMA_ATTACH : MPI_ERR_RMA_FLAVOR);
+    CHECK_EQUAL(MPI_Win_attach(win, window.memory, 1),
+                window.kind == DYNAMIC ? MPI_ERR_RMA_ATTACH : MPI_ERR_RMA_FLAVOR);
     CHECK_EQUAL(MPI_Win_detach(win, source), window.kind == DYNAMIC ? MPI_ERR_BASE : MPI_ERR_RMA_FLAVOR);
     CHECK_OK(MPI_Op_free(&own));
 }

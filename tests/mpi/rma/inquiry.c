@@ -30,7 +30,8 @@ static void on_error(MPI_Win *win, int *code, ...)
 
 static void describe(enum kind kind)
 {
-    const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_SHARED};
+    const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
+                           MPI_WIN_FLAVOR_SHARED};
     struct window window = make_window(kind, 24);
     char name[MPI_MAX_OBJECT_NAME];
     int length, keyval;

@@ -26,7 +26,8 @@ static void begin(void)
         CHECK_OK(MPI_Win_post(origin, 0, window.win));
         CHECK_OK(MPI_Win_start(target, 0, window.win));
     } else {
-        CHECK_OK(mode == LOCK ? MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, window.win) : MPI_Win_lock_all(0, window.win));
+        CHECK_OK(mode == LOCK ? MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, window.win)
+                              : MPI_Win_lock_all(0, window.win));
     }
     CHECK_OK(MPI_Group_free(&origin));
     CHECK_OK(MPI_Group_free(&target));
@@ -118,11 +119,12 @@ static void atomics(void)
     CHECK_OK(MPI_Fetch_and_op(&seven, &results[4], MPI_LONG, next, start, MPI_REPLACE, window.win));
     CHECK_OK(MPI_Get_accumulate(NULL, -1, MPI_DATATYPE_NULL, &results[5], 1, MPI_LONG, next, start, 1, MPI_LONG,
                                 MPI_NO_OP, window.win));
+    CHECK_OK(MPI_Accumulate(&five, 1, MPI_LONG, next, start, 1, MPI_LONG, MPI_BXOR, window.win));
     CHECK_OK(MPI_Put(&five, 1, MPI_LONG, MPI_PROC_NULL, 0, 1, MPI_LONG, window.win));
     CHECK_OK(MPI_Put(NULL, 0, MPI_LONG, next, start, 0, MPI_LONG, window.win));
     end();
     CHECK(!memcmp(results, (long[]){5, 5, 7, 35, 35, 7}, sizeof results));
-    CHECK_EQUAL(own[0], 7);
+    CHECK_EQUAL(own[0], 7 ^ 5);
 }
 
 /* As with a message, the source may be shorter than where it goes. */
