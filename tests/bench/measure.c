@@ -1,0 +1,112 @@
+/* measure PROCESSORS [ROW]...: prints "ROW MICROSECONDS" for each row, the median over batches of the time that one
+ * operation takes at the slowest rank. PROCESSORS is a list such as 0,1. With no row this is the empty job. */
+#include "tests/bench/measure.h"
+
+#include <sched.h>
+#include <string.h>
+
+enum { FEWEST_BATCHES = 5, MOST_BATCHES = 21 };
+static const double SHORTEST_BATCH_S = 0.003, ROW_BUDGET_S = 0.15;
+
+int rank, size, length;
+double *out, *in;
+static int batch_number;
+
+double pattern(int of_rank, int index)
+{
+    return index % 1021 + batch_number + of_rank * 2000;
+}
+
+void check_pattern(const double *data, int of_rank)
+{
+    for (int i = 1; i < length; i++)
+        CHECK_EQUAL(data[i], pattern(of_rank, i));
+}
+
+/* Test hosts share the processors, which launchers do not know; so each rank takes its own, if there are enough. */
+static void bind_to_processor(char *list)
+{
+    cpu_set_t mine;
+    int count = 0;
+    CPU_ZERO(&mine);
+    for (const char *word; (word = strsep(&list, ",")); count++)
+        if (count == rank)
+            CPU_SET(atoi(word), &mine);
+    CHECK(size > count || !sched_setaffinity(0, sizeof mine, &mine));
+}
+
+static double time_batch(const struct row *row, long count)
+{
+    batch_number++;
+    for (int i = 0; i < length; i++) {
+        out[i] = pattern(rank, i);
+        in[i] = -1;
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    double seconds = MPI_Wtime();
+    row->run(count);
+    seconds = MPI_Wtime() - seconds;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (row->check)
+        row->check();
+    return seconds;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_seconds(const struct row *row)
+{
+    double batches[MOST_BATCHES], spent = 0;
+    long count = 1;
+    int done = 0;
+    /* The first batch pays for connections and page faults, and one slow batch may be chance. */
+    time_batch(row, count);
+    for (int long_enough = 0; long_enough < 2; count *= long_enough ? 1 : 2)
+        long_enough = time_batch(row, count) < SHORTEST_BATCH_S ? 0 : long_enough + 1;
+    for (; done < FEWEST_BATCHES || (done < MOST_BATCHES && spent < ROW_BUDGET_S); done++)
+        spent += batches[done] = time_batch(row, count);
+    qsort(batches, done, sizeof *batches, ascending);
+    return batches[done / 2] / count;
+}
+
+static void measure(const struct row *row)
+{
+    length = row->length;
+    CHECK(!posix_memalign((void **)&out, 4096, (length + 1) * sizeof *out));
+    CHECK(!posix_memalign((void **)&in, 4096, (length + 1) * sizeof *in));
+    if (row->open)
+        row->open();
+    double seconds = median_seconds(row);
+    if (row->close)
+        row->close();
+    if (!rank)
+        printf("%s %.4f\n", row->name, seconds * 1e6);
+    fflush(stdout);
+    free(out);
+    free(in);
+}
+
+static const struct row *find_row(const char *name)
+{
+    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const struct row *row = lists[i]; row->name; row++)
+            if (!strcmp(row->name, name))
+                return row;
+    FAIL("there is no row %s", name);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (argc > 2)
+        bind_to_processor(argv[1]);
+    for (int i = 2; i < argc; i++)
+        measure(find_row(argv[i]));
+    return MPI_Finalize();
+}

@@ -1,0 +1,25 @@
+/* The rows of the benchmark. They use only standard MPI, so that the same source builds against every library. */
+#pragma once
+
+#include "tests/support/check.h"
+
+struct row {
+    const char *name;
+    int length; /* of the data, in doubles */
+    /* Does the operation `count` times, checking one stamped element each time. Only this is timed. */
+    void (*run)(long count);
+    /* Checks all the data that a batch left behind. */
+    void (*check)(void);
+    void (*open)(void), (*close)(void);
+};
+
+/* Each list ends with a row that has no name. */
+extern const struct row message_rows[], collective_rows[], window_rows[], agreement_rows[];
+
+extern int rank, size, length;
+/* Before each batch `out` gets the pattern and `in` is cleared. Element 0 is for stamps. */
+extern double *out, *in;
+
+/* Whole numbers, so that sums are exact. They differ from batch to batch. */
+double pattern(int of_rank, int index);
+void check_pattern(const double *data, int of_rank);
