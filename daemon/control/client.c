@@ -160,7 +160,7 @@ struct hf_client *hf_client_open(int in, int out, pid_t pid)
 {
     static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
     struct hf_client *client = hf_allocate(sizeof *client);
-    *client = (struct hf_client){.sink = {send_to_client, true}, .pid = pid};
+    *client = (struct hf_client){.sink = {.send = send_to_client, .is_client = true}, .pid = pid};
     if (!(client->stream = hf_stream_open(hf_daemon.loop, in, out, &handler, client))) {
         free(client);
         return NULL;

@@ -32,7 +32,7 @@ struct hf_proc {
 /* Whoever shows a job's output and status: an mpiexec, or a log file. */
 struct hf_sink {
     void (*send)(struct hf_sink *sink, const Hf__Reply *reply);
-    bool is_client;
+    bool is_client, is_log;
 };
 
 struct hf_job {
@@ -64,6 +64,7 @@ struct hf_job {
 
     uint64_t sink_node;
     uint32_t sink_generation;
+    bool has_log; /* some of its output has gone to a file */
     struct hf_sink *sink; /* on that node, once it is attached */
     struct hf_timer *sink_timer;
 

@@ -103,7 +103,7 @@ static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
 struct hf_sink *hf_log_sink_open(struct hf_job *job, bool keep)
 {
     struct log *log = hf_allocate(sizeof *log);
-    *log = (struct log){.sink.send = send_to_log, .job = job, .work.data = log};
+    *log = (struct log){.sink = {.send = send_to_log, .is_log = keep}, .job = job, .work.data = log};
     const char *directory = job->world->apps[0]->directory;
     if (keep)
         log->path = hf_format("%s/holdfast-%" PRIx64 ".log", *directory ? directory : ".", job->id);

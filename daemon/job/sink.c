@@ -1,6 +1,8 @@
 #include "daemon/job/sink.h"
 
+#include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "daemon/job/log_sink.h"
 #include "daemon/job/outcome.h"
@@ -24,16 +26,28 @@ void hf_sink_finished(struct hf_job *job)
     hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job))));
 }
 
+/* A launcher that comes back after being cut off has missed some output, and must not end as if it had shown it all. */
+static void tell_client_of_log(struct hf_job *job)
+{
+    if (!job->has_log || !job->sink || !job->sink->is_client)
+        return;
+    char *text =
+        hf_format("while mpiexec was out of touch, the job's output went to holdfast-%" PRIx64 ".log", job->id);
+    hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
+    free(text);
+}
+
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
 {
     hf_timer_stop(&job->sink_timer);
     job->sink = sink;
     /* Every node then sends again what has not been taken. */
-    Hf__Attached *attached =
-        HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id, .generation = job->sink_generation + 1);
+    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
+                                        .generation = job->sink_generation + 1, .to_log = sink->is_log);
     hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
     for (size_t i = 0; i < job->event_count; i++)
         hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = job->events[i])));
+    tell_client_of_log(job);
     if (job->finished)
         hf_sink_finished(job);
 }
@@ -57,6 +71,10 @@ void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink)
 
 void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
 {
+    if (attached->to_log && !job->has_log) {
+        job->has_log = true;
+        tell_client_of_log(job);
+    }
     if (attached->generation < job->sink_generation ||
         (attached->generation == job->sink_generation && attached->node < job->sink_node))
         return;
