@@ -21,7 +21,7 @@ $(SOAK_PARTS): soak-programs
 
 soak-kills: export KILL_RUNS := $(KILL_RUNS)
 soak-kills:
-	$(SOAK) -n $(TEST_JOBS) tests/faults/test_random_kills.py::test_random_kills
+	$(SOAK) -n $(TEST_JOBS) tests/faults/test_random_kills.py -k 'test_random_rank or test_random_daemon'
 
 soak-hosts: export HOST_RUNS := $(HOST_RUNS)
 soak-hosts:

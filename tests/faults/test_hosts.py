@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support import hosts, jobs
-from support.workload import NODE_TIMEOUT_S, HostJob, ranks_on, repeated
+from support.workload import NODE_TIMEOUT_S, HostJob, finishers, ranks_on, repeated
 
 pytestmark = repeated("HOST_RUNS", 1)
 
@@ -58,7 +58,7 @@ def test_power_off(network, job):
 def test_power_off_of_the_launchers_host(network, job):
     network.power_off(0)
     assert job.conclude_in_log() == ranks_on(1, 2, 3), job
-    assert lost_nodes(job.logs()[0].read_text()) == ["host0"]
+    assert lost_nodes(job.log()) == ["host0"]
 
 
 def test_a_frozen_host_thaws_after_its_eviction(network, job):
@@ -99,10 +99,18 @@ def test_a_partition_heals_after_the_end(network, job, winners, losers):
     assert job.conclude_attached() == ranks_on(*winners), job
 
 
+def test_the_launchers_host_is_cut_off_and_returns(network, job):
+    network.partition([0], [1, 2, 3])
+    jobs.wait_until(lambda: "runs among 6" in job.log(), f"the log to begin: {job}", 30)
+    network.heal()
+    jobs.wait_until(lambda: job.logs()[0].name in job.stderr, f"mpiexec to name the log: {job}", 30)
+    assert job.conclude() == ranks_on(1, 2, 3) == finishers(job.log() + job.stdout) and job.status == 0, job
+
+
 def test_the_launchers_host_is_cut_off_until_after_the_end(network, job):
     network.partition([0], [1, 2, 3])
     job.tell_to_finish()
-    jobs.wait_until(lambda: job.logs() and "exit status" in job.logs()[0].read_text(), f"the log's end: {job}", 30)
+    jobs.wait_until(lambda: "exit status" in job.log(), f"the log's end: {job}", 30)
     network.heal()
     assert job.conclude_in_log() == ranks_on(1, 2, 3), job
 

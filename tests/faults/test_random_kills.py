@@ -1,4 +1,4 @@
-"""Ranks are killed at random moments. Each run's number seeds its plan; SEED shifts them all."""
+"""Ranks and daemons are killed at random moments. Each run's number seeds its plan; SEED shifts them all."""
 
 import os
 import random
@@ -29,7 +29,7 @@ def run_with_kills(ranks, nodes, kills):
 
 
 @workload.repeated("KILL_RUNS", 10)
-def test_random_kills(run):
+def test_random_rank_kills(run):
     chance = random.Random(int(os.environ.get("SEED", 0)) + run)
     ranks = chance.randint(3, 9)
     # Close together, so that some fall in the recovery from others.
@@ -40,6 +40,21 @@ def test_random_kills(run):
         from_round = 0 if phase == "init" else first_round + chance.randrange(2)
         kills.append((victim, phase, from_round, int(LONGEST_DELAY_US[phase] ** chance.random())))
     run_with_kills(ranks, chance.choice([1, 2, 3, 4]), kills)
+
+
+@workload.repeated("KILL_RUNS", 6)
+def test_random_daemon_kills(run, tmp_path):
+    """Any node may go, the launcher's included, and up to all but one."""
+    chance = random.Random(int(os.environ.get("SEED", 0)) + run)
+    nodes, first_round = chance.randint(2, 6), chance.randrange(ROUNDS - 2)
+    victims = chance.sample(range(nodes), chance.randint(1, nodes - 1))
+    phases = [chance.choice(list(LONGEST_DELAY_US)) for _ in victims]
+    kills = [f"kill={chance.choice(workload.ranks_on(victim))}:{phase}:{(phase != 'init') * first_round}:daemon"
+             for victim, phase in zip(victims, phases)]
+    job = jobs.mpiexec("-n", nodes * workload.RANKS_PER_HOST, "--virtual-nodes", nodes, "--on-failure", "continue",
+                       workload.PROGRAM, f"rounds={ROUNDS}", *kills, cwd=tmp_path)
+    assert job.status == 0 and f" rounds {ROUNDS} " in job.stdout and not list(tmp_path.iterdir()), job
+    assert set(workload.finishers(job.stdout)) >= set(workload.ranks_on(*set(range(nodes)) - set(victims))), job
 
 
 @pytest.mark.parametrize("nodes", [1, 3])

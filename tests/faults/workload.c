@@ -2,7 +2,8 @@
  *     workload rounds=N|until=FILE [results=FOLDER] [pause=US] [spin=US] [kill=RANK:PHASE:ROUND:US]...
  * In each round the ranks pass checked data round a ring, add up shares of a known sum, and agree on whether that
  * worked. If not, they shrink and repeat the round. They also compare a digest of every decision so far. Between
- * rounds they sleep for `pause` and compute for `spin` microseconds.
+ * rounds they sleep for `pause` and compute for `spin` microseconds. A kill comes so long after its rank enters the
+ * phase; with "daemon" for the delay, the rank kills its daemon instead.
  *
  * A rank prints "rank R pid P runs among N" after the first round with each number of members, and in the end
  * "rank R answer A rounds N members M". That line also goes to a file, since a cut-off rank's output reaches no one. */
@@ -20,10 +21,12 @@ static struct {
     long rounds, pause_us, spin_us;
     const char *until, *results;
     char kill_phase[16];
-    long kill_round, kill_delay_us;
+    long kill_round;
+    char kill_delay[16];
 } plan = {.rounds = LONG_MAX};
 
 static int world_rank;
+static pid_t daemon_pid;
 static long round_number;
 static uint64_t answer, history;
 static MPI_Comm comm;
@@ -47,8 +50,7 @@ static void read_plan(char **word)
         else if (strncmp(*word, "kill=", 5))
             FAIL("unknown argument %s", *word);
         else if (atoi(value) == world_rank)
-            CHECK_EQUAL(sscanf(value, "%*d:%15[a-z]:%ld:%ld", plan.kill_phase, &plan.kill_round, &plan.kill_delay_us),
-                        3);
+            CHECK_EQUAL(sscanf(value, "%*d:%15[a-z]:%ld:%15s", plan.kill_phase, &plan.kill_round, plan.kill_delay), 3);
     }
 }
 
@@ -56,8 +58,11 @@ static void enter(const char *phase)
 {
     if (strcmp(phase, plan.kill_phase) || round_number < plan.kill_round)
         return;
-    die_if(!plan.kill_delay_us);
-    die_after_us(plan.kill_delay_us);
+    die_if(!strcmp(plan.kill_delay, "0"));
+    if (strcmp(plan.kill_delay, "daemon"))
+        die_after_us(atol(plan.kill_delay));
+    else
+        kill(daemon_pid, SIGKILL);
     *plan.kill_phase = '\0';
 }
 
@@ -193,6 +198,7 @@ int main(int argc, char **argv)
 {
     alarm(LONGEST_LIFE_S);
     world_rank = getenv("HOLDFAST_RANK") ? atoi(getenv("HOLDFAST_RANK")) : 0;
+    daemon_pid = getppid();
     read_plan(argv + 1);
     enter("init");
     CHECK_OK(MPI_Init(&argc, &argv));

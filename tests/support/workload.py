@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import time
 
 import pytest
@@ -63,6 +64,9 @@ class HostJob(jobs.Job):
     def logs(self):
         return list(self.folder.glob("holdfast-*.log"))
 
+    def log(self):
+        return "".join(path.read_text() for path in self.logs())
+
     def wait_until_empty(self, *hosts, limit_s=30):
         jobs.wait_until(lambda: not self.network.processes(*hosts), f"hosts {hosts} to be empty: {self}", limit_s)
 
@@ -85,7 +89,8 @@ class HostJob(jobs.Job):
     def conclude_in_log(self):
         """As conclude, for a job that went on without its launcher."""
         ranks = self.conclude()
-        assert self.status != 0 and len(self.logs()) == 1, self
-        log = self.logs()[0].read_text()
+        (path,), log = self.logs(), self.log()
+        # A launcher that lived may have got the status from a daemon that had yet to leave.
+        assert self.status == -signal.SIGKILL or path.name in self.stderr, self
         assert finishers(log) == ranks and log.endswith("the job ended with exit status 0\n"), log
         return ranks
