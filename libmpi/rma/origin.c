@@ -113,6 +113,15 @@ static int write_operation(struct hf_member *member, struct hf_operation *operat
     return MPI_SUCCESS;
 }
 
+static void send_bulk(struct hf_member *member, const struct hf_operation *operation, struct hf_request *request)
+{
+    struct hf_cursor source = operation->source;
+    size_t most = hf_bulk_frame_bytes(operation);
+    for (size_t size; (size = HF_MIN(source.size - source.position, most)); source.position += size)
+        hf_parcel_lend(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, size), source,
+                       source.position + size == source.size ? request : NULL);
+}
+
 int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
 {
     if (member->batch.size >= BATCH_BYTES)
@@ -136,8 +145,7 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
     if (bulk || urgent || operation->target.size > HF_INLINE_BYTES)
         hf_origin_send(member);
     if (bulk)
-        hf_parcel_lend(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, operation->source.size),
-                       operation->source, request);
+        send_bulk(member, operation, request);
     else if (request)
         hf_request_complete(request, MPI_SUCCESS);
     return MPI_SUCCESS;

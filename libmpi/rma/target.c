@@ -12,6 +12,7 @@ struct hf_arriving {
     struct hf_operation operation;
     struct hf_cursor into;
     void *stage;
+    size_t bytes_left;
     int error;
 };
 
@@ -96,14 +97,11 @@ static void perform(struct hf_member *origin, struct hf_operation *operation, in
 static void expect_bulk(struct hf_member *origin, const struct hf_operation *operation, int error)
 {
     struct hf_arriving *arriving = hf_allocate(sizeof *arriving);
-    size_t size = operation->source.size;
-    *arriving = (struct hf_arriving){.operation = *operation, .error = error};
+    *arriving = (struct hf_arriving){.operation = *operation, .bytes_left = operation->source.size, .error = error};
     hf_retain(operation->target.type);
     if (!error && operation->kind == HF_RMA_PUT)
         arriving->into = in_window(origin->win, operation->target);
-    else if (!error && (arriving->stage = malloc(size)))
-        arriving->into = arriving->operation.source = hf_cursor_of_bytes(arriving->stage, size);
-    else if (!error)
+    else if (!error && !(arriving->stage = malloc(hf_bulk_frame_bytes(operation))))
         arriving->error = MPI_ERR_NO_MEM;
     hf_target_abort(origin);
     origin->arriving = arriving;
@@ -129,6 +127,8 @@ static void begin_bulk(struct hf_peer *peer)
 {
     struct hf_member *origin = hf_frame_sender(peer);
     struct hf_arriving *arriving = origin ? origin->arriving : NULL;
+    if (arriving && arriving->stage)
+        arriving->into = arriving->operation.source = hf_cursor_of_bytes(arriving->stage, peer->intake.frame.size);
     peer->intake.owner = arriving;
     peer->intake.into = arriving && !arriving->error ? &arriving->into : NULL;
 }
@@ -139,12 +139,19 @@ static void end_bulk(struct hf_peer *peer)
     struct hf_arriving *arriving = peer->intake.owner;
     if (!origin || !arriving)
         return;
+    /* Answering may end in a revoke, which must find nothing to free. */
     origin->arriving = NULL;
     peer->intake.owner = NULL;
-    if (arriving->error || arriving->stage)
-        perform(origin, &arriving->operation, arriving->error);
+    struct hf_operation piece = arriving->operation;
+    arriving->operation.target.position += peer->intake.frame.size;
+    arriving->bytes_left -= peer->intake.frame.size;
+    if (arriving->error ? !arriving->bytes_left : arriving->stage != NULL)
+        perform(origin, &piece, arriving->error);
     send_results(origin);
-    free_arriving(arriving);
+    if (arriving->bytes_left)
+        origin->arriving = arriving;
+    else
+        free_arriving(arriving);
 }
 
 static void serve_operation(struct hf_member *origin, const struct hf_record *record)

@@ -12,7 +12,7 @@
 
 #include "libmpi/rma/operation.h"
 
-enum { HF_INLINE_BYTES = 64 * HF_KIB, HF_RECORD_ALIGNMENT = 8 };
+enum { HF_INLINE_BYTES = 64 * HF_KIB, HF_STREAMED_BYTES = 128 * HF_KIB, HF_RECORD_ALIGNMENT = 8 };
 
 /* Followed by the target's datatype, unless its bytes make one run, and then by the source. Each is padded. */
 struct hf_record {
@@ -29,6 +29,15 @@ _Static_assert(sizeof(struct hf_record) % HF_RECORD_ALIGNMENT == 0, "what follow
 static inline size_t hf_record_padded(size_t size)
 {
     return (size + HF_RECORD_ALIGNMENT - 1) / HF_RECORD_ALIGNMENT * HF_RECORD_ALIGNMENT;
+}
+
+/* The most of an operation's source that one BULK has. An accumulate is applied frame by frame, while its data is still
+ * in the cache. */
+static inline size_t hf_bulk_frame_bytes(const struct hf_operation *operation)
+{
+    if (operation->kind != HF_RMA_ACCUMULATE || operation->source.size <= HF_STREAMED_BYTES)
+        return operation->source.size;
+    return HF_STREAMED_BYTES - HF_STREAMED_BYTES % (size_t)operation->element->size;
 }
 
 static inline struct hf_frame hf_window_frame(const struct hf_win *win, enum hf_frame_kind kind, size_t size)

@@ -5,7 +5,7 @@
 
 #include "tests/support/windows.h"
 
-enum { COUNT = 10000 };
+enum { COUNT = 20000 };
 
 static struct window window;
 static int other;

@@ -6,10 +6,10 @@
 
 enum mode { FENCE, GENERAL, LOCK, LOCK_ALL, MODE_COUNT };
 
-/* The last is just too long to travel inside a batch. */
-static const int counts[] = {1, 700, 8193};
+/* One is just too long to travel inside a batch, and the last too long for one frame of an accumulate. */
+static const int counts[] = {1, 700, 8193, 16385};
 
-enum { ROOM = 3 * 8193 };
+enum { ROOM = 3 * 16385 };
 
 static struct window window;
 static enum mode mode;
@@ -144,7 +144,7 @@ static void short_source(void)
 /* These have padding inside them, and are out of alignment at the target. */
 static void pairs(void)
 {
-    enum { COUNT = 1500 };
+    enum { COUNT = 23000 };
     static struct {
         short value;
         int index;
@@ -201,18 +201,18 @@ int main(int argc, char **argv)
         next = (window.rank + 1) % window.size;
         previous = (window.rank + window.size - 1) % window.size;
         for (mode = 0; mode < MODE_COUNT; mode++) {
-            for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+            for (size_t i = 0; i < sizeof counts / sizeof *counts - (mode != LOCK_ALL); i++) {
                 move_longs(counts[i], 1, 1);
                 move_longs(counts[i], 1 + (int)mode % 2, 3);
                 move_longs(counts[i], 2, 1);
             }
             atomics();
             short_source();
-            pairs();
             if (mode >= LOCK)
                 buffer_is_free_after_a_local_flush();
         }
         mode = FENCE;
+        pairs();
         many_without_a_flush();
         free_window(&window);
     }

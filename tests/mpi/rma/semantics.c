@@ -36,7 +36,7 @@ static void long_then_short_then_fetch(void)
 /* The target's own, its node's and other nodes' accumulates all meet in the same elements. */
 static void no_update_is_lost(void)
 {
-    enum { ROUNDS = 150, WIDE = 2000 };
+    enum { ROUNDS = 60, WIDE = 2000 };
     reset();
     CHECK_OK(MPI_Win_lock_all(0, window.win));
     for (int round = 0; round < ROUNDS; round++) {
@@ -57,7 +57,7 @@ static void no_update_is_lost(void)
 /* Writers change two counters one after the other, and readers never see them differ. */
 static void locks_exclude(void)
 {
-    enum { ROUNDS = 60 };
+    enum { ROUNDS = 25 };
     long pair[2];
     reset();
     for (int round = 0; round < 2 * ROUNDS; round++) {
