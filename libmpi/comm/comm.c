@@ -55,7 +55,7 @@ int hf_comm_set_name(struct hf_comm *comm, const char *name)
 
 int hf_comm_get_name(struct hf_comm *comm, char *name, int *length)
 {
-    *length = sprintf(name, "%s", comm->name);
+    *length = sprintf(name, "%s", comm ? comm->name : "MPI_COMM_NULL");
     return MPI_SUCCESS;
 }
 

@@ -4,6 +4,9 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 
+/* Begins a schedule that ends the same way at every survivor, if the parent's hints ask that of constructors. */
+struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form);
+
 /* Replaces `contexts[0]` by the greatest in both groups. `contexts[1]` is scratch. */
 int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form form);
 
@@ -11,15 +14,11 @@ int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form
  * even after an error. */
 int hf_gather_records(struct hf_comm *comm, const void *mine, size_t size, void **all);
 
-/* A communicator with the same groups and nothing else, without hf_construction_conclude. */
+/* A communicator with the same groups and nothing else. */
 int hf_clone(struct hf_comm *comm, struct hf_comm **clone);
 
-/* A split without hf_construction_conclude. A negative color joins no part. */
+/* A split in which a negative color joins no part. */
 int hf_partition(struct hf_comm *comm, int64_t color, int key, struct hf_comm **part);
-
-/* Every constructor's last step. Makes `error` the same at every survivor if the parent's hints ask for that, and
- * discards `*made` if there is one. */
-int hf_construction_conclude(struct hf_comm *parent, int error, struct hf_comm **made);
 
 /* Whether `group` may stand for a part of `comm`. */
 int hf_check_subgroup(struct hf_comm *comm, const struct hf_group *group);

@@ -47,7 +47,7 @@ int hf_dist_graph_create_adjacent(struct hf_comm *comm, int in_count, const int 
     bool weighted = in_weights != MPI_UNWEIGHTED && out_weights != MPI_UNWEIGHTED;
     if (!weighted && ((in_count && is_array(in_weights)) || (out_count && is_array(out_weights))))
         return hf_fail(MPI_ERR_ARG, "only one of sourceweights and destweights is MPI_UNWEIGHTED");
-    HF_TRY(hf_construction_conclude(comm, hf_clone(comm, graph), graph));
+    HF_TRY(hf_clone(comm, graph));
     struct hf_topology *topology = hf_topology_attach(*graph, MPI_DIST_GRAPH);
     topology->in = make_neighbors(in_count, sources, in_weights, weighted);
     topology->out = make_neighbors(out_count, destinations, out_weights, weighted);
@@ -57,9 +57,8 @@ int hf_dist_graph_create_adjacent(struct hf_comm *comm, int in_count, const int 
 static int pass_along(struct hf_comm *comm, int distance, const void *out, size_t out_size, void *in, size_t in_size)
 {
     struct hf_team team = hf_schedule_begin(comm, HF_BLOCKING);
-    hf_team_send(&team, (comm->rank + distance) % comm->size, HF_DATA(out, (MPI_Count)out_size, HF_TYPE(MPI_BYTE)));
-    hf_team_receive(&team, (comm->rank - distance + comm->size) % comm->size,
-                    HF_DATA(in, (MPI_Count)in_size, HF_TYPE(MPI_BYTE)));
+    hf_team_send(&team, hf_team_after(&team, distance), HF_BYTES(out, (MPI_Count)out_size));
+    hf_team_receive(&team, hf_team_before(&team, distance), HF_BYTES(in, (MPI_Count)in_size));
     return hf_schedule_finish(team.schedule);
 }
 
@@ -140,9 +139,9 @@ int hf_dist_graph_create(struct hf_comm *comm, int count, const int sources[], c
             ends.items[ends.count++] = (struct edge_end){destinations[edge], false, sources[i], weight};
         }
     }
-    *graph = NULL;
     int error = route(comm, &ends);
-    error = hf_construction_conclude(comm, error ? error : hf_clone(comm, graph), graph);
+    if (!error)
+        error = hf_clone(comm, graph);
     if (!error)
         attach_ends(*graph, ends, weights != MPI_UNWEIGHTED);
     free(ends.items);

@@ -31,7 +31,7 @@ int hf_comm_dup_with_info(struct hf_comm *comm, const struct hf_info *info, stru
 {
     struct hf_comm *made;
     *copy = NULL;
-    HF_TRY(hf_construction_conclude(comm, hf_clone(comm, &made), &made));
+    HF_TRY(hf_clone(comm, &made));
     hf_topology_share(comm, made);
     int error = hf_attributes_copy(&comm->object, &made->object);
     if (error) {

@@ -97,7 +97,9 @@ static struct side *lead_over_bridge(struct hf_comm *local, MPI_Comm handle, int
 
 static int broadcast_bytes(struct hf_comm *comm, int root, void *bytes, size_t size)
 {
-    return hf_bcast(bytes, (MPI_Count)size, HF_TYPE(MPI_BYTE), root, comm, HF_BLOCKING);
+    struct hf_team team = hf_construction_begin(comm, HF_BLOCKING);
+    hf_plan_bcast(&team, HF_BYTES(bytes, (MPI_Count)size), root);
+    return hf_schedule_finish(team.schedule);
 }
 
 int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
@@ -119,7 +121,7 @@ int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge
     if (!error)
         error = make_intercomm(local, local->group, side, made);
     free(side);
-    return hf_construction_conclude(local, error, made);
+    return error;
 }
 
 static int check_group(MPI_Group handle, const char *name, struct hf_group **group)

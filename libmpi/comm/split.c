@@ -55,7 +55,7 @@ int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **par
 {
     if (color < 0 && color != MPI_UNDEFINED)
         return hf_bad_value(MPI_ERR_ARG, "color", color, "at least 0, or MPI_UNDEFINED");
-    return hf_construction_conclude(comm, hf_partition(comm, color, key, part), part);
+    return hf_partition(comm, color, key, part);
 }
 
 int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm **part)
@@ -63,7 +63,7 @@ int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm 
     HF_TRY(hf_check_subgroup(comm, group));
     /* Members may pass different groups. Those are disjoint, so the first process names each. */
     int64_t color = group->rank == MPI_UNDEFINED ? -1 : comm->inter ? 0 : (int64_t)hf_group_proc(group, 0);
-    return hf_construction_conclude(comm, hf_partition(comm, color, group->rank, part), part);
+    return hf_partition(comm, color, group->rank, part);
 }
 
 static struct hf_group *concatenate(const struct hf_group *first, const struct hf_group *second)
@@ -91,5 +91,5 @@ int hf_intercomm_merge(struct hf_comm *comm, int high, struct hf_comm **merged)
         hf_comm_open(*merged, HF_MAX(ours->context, theirs->context));
     }
     free(all);
-    return hf_construction_conclude(comm, error, merged);
+    return error;
 }

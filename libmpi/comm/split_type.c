@@ -28,17 +28,20 @@ static int64_t color_of_request(const struct hf_info *info, int type, int *kind)
     return hf_info_says(set, HF_PSET_SELF) ? (int64_t)hf_state.proc : NO_COLOR;
 }
 
-/* Finds the largest kind of resource that divides the members. `*kind` stays -1 if none does. */
-static int find_dividing_resource(struct hf_comm *comm, int *kind)
+/* Finds the largest kind of resource that divides the members who ask. `*kind` stays as it is if none does. Every
+ * member takes part, since one that passed MPI_UNDEFINED cannot know what the others passed. */
+static int find_dividing_resource(struct hf_comm *comm, bool asks, int *kind)
 {
-    int64_t mine[HF_RESOURCE_KINDS], (*all)[HF_RESOURCE_KINDS];
-    for (int each = 0; each < HF_RESOURCE_KINDS; each++)
-        mine[each] = color_of_resource(each);
-    int error = hf_gather_records(comm, mine, sizeof mine, (void **)&all);
+    struct {
+        int64_t asks, colors[HF_RESOURCE_KINDS];
+    } mine = {.asks = asks}, *all;
+    for (int each = 0; asks && each < HF_RESOURCE_KINDS; each++)
+        mine.colors[each] = color_of_resource(each);
+    int error = hf_gather_records(comm, &mine, sizeof mine, (void **)&all);
     int count = comm->size + (comm->inter ? comm->peer_count : 0);
-    for (int each = 0; !error && *kind < 0 && each < HF_RESOURCE_KINDS; each++)
+    for (int each = HF_RESOURCE_KINDS; asks && !error && each--;)
         for (int i = 0; i < count; i++)
-            if (all[i][each] != mine[each])
+            if (all[i].asks && all[i].colors[each] != mine.colors[each])
                 *kind = each;
     free(all);
     return error;
@@ -47,19 +50,15 @@ static int find_dividing_resource(struct hf_comm *comm, int *kind)
 int hf_comm_split_type(struct hf_comm *comm, int type, int key, struct hf_info *info, struct hf_comm **part)
 {
     int64_t color = NO_COLOR;
-    int kind = -1, error = MPI_SUCCESS;
-    if (type == MPI_COMM_TYPE_SHARED) {
+    int kind = -1;
+    if (type == MPI_COMM_TYPE_SHARED)
         color = color_of_resource(HF_RESOURCE_NODE);
-    } else if (type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED) {
+    else if (type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED)
         color = color_of_request(info, type, &kind);
-    } else if (type == MPI_COMM_TYPE_HW_UNGUIDED) {
-        error = find_dividing_resource(comm, &kind);
-        color = color_of_resource(kind);
-    } else if (type != MPI_UNDEFINED) {
+    else if (type != MPI_COMM_TYPE_HW_UNGUIDED && type != MPI_UNDEFINED)
         return hf_bad_value(MPI_ERR_ARG, "split_type", type, "an MPI_COMM_TYPE_ constant, or MPI_UNDEFINED");
-    }
-    *part = NULL;
-    HF_TRY(hf_construction_conclude(comm, error ? error : hf_partition(comm, color, key, part), part));
+    HF_TRY(find_dividing_resource(comm, type == MPI_COMM_TYPE_HW_UNGUIDED, &kind));
+    HF_TRY(hf_partition(comm, type == MPI_COMM_TYPE_HW_UNGUIDED ? color_of_resource(kind) : color, key, part));
     if (!*part)
         return MPI_SUCCESS;
     if (kind >= 0) {

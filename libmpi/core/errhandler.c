@@ -15,6 +15,8 @@ static _Thread_local int code_to_pass;
 static _Thread_local struct hf_errhandler *named_handler;
 static _Thread_local void *named_handle;
 
+static bool self_has_own_handler;
+
 static const struct {
     MPI_Errhandler handle;
     const char *name;
@@ -61,6 +63,7 @@ int hf_errhandler_set(struct hf_object *owner, struct hf_errhandler *errhandler)
 {
     if (errhandler->serves && errhandler->serves != owner->kind)
         return hf_fail(MPI_ERR_ARG, "errhandler was made for another kind of object");
+    self_has_own_handler |= owner->errhandler && hf_handle_of(owner, NULL) == MPI_COMM_SELF;
     hf_retain(errhandler);
     hf_release(owner->errhandler);
     owner->errhandler = errhandler;
@@ -115,8 +118,9 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     int code = error == CALL_HANDLER ? code_to_pass : error;
     if (hf_error_blamed())
         owner = hf_error_blamed();
+    /* Before MPI 4 such errors went to the world's handler, which is still the only one that most programs set. */
     if (!owner || !owner->errhandler)
-        owner = hf_object_from(MPI_COMM_SELF, HF_KIND_COMM);
+        owner = hf_object_from(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD, HF_KIND_COMM);
     const struct hf_errhandler *handler = named_handler ? named_handler
                                           : owner       ? owner->errhandler
                                                         : hf_initial_errhandler(NULL);
@@ -125,9 +129,17 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     if (!function && handler != HF_ERRHANDLER(MPI_ERRORS_RETURN))
         end_job(code, call);
     named_handler = NULL;
+    /* A communicator that was freed while a request was pending must outlast its handler. */
+    struct hf_object *kept =
+        function && owner && owner == hf_error_blamed() && owner->references == 1 ? hf_retain(owner) : NULL;
     hf_error_forget();
     hf_unlock();
     if (function)
         function(&handle, &code);
+    if (kept) {
+        hf_lock();
+        hf_release(kept);
+        hf_unlock();
+    }
     return error == CALL_HANDLER ? MPI_SUCCESS : error;
 }

@@ -10,10 +10,13 @@
 
 static int start_argc;
 static char **start_argv;
+static char start_directory[MPI_MAX_INFO_VAL];
 
 /* The GNU C library passes constructors the arguments of main. */
-HF_AT_LOAD static void note_arguments(HF_UNUSED int argc, HF_UNUSED char **argv)
+HF_AT_LOAD static void note_start(HF_UNUSED int argc, HF_UNUSED char **argv)
 {
+    if (!getcwd(start_directory, sizeof start_directory))
+        start_directory[0] = '\0';
 #ifdef __GLIBC__
     start_argc = argc;
     start_argv = argv;
@@ -111,7 +114,8 @@ static void put_words(struct hf_info *info, const char *key, int count, char *co
     hf_info_put(info, key, text);
 }
 
-void hf_info_describe_start(struct hf_info *info, int argc, char *const argv[])
+/* Only what is known without the daemon, so that it is the same before MPI_Init and after. */
+static void describe_start(struct hf_info *info, int argc, char *const argv[])
 {
     if (!argv || argc < 1) {
         argc = start_argc;
@@ -121,19 +125,11 @@ void hf_info_describe_start(struct hf_info *info, int argc, char *const argv[])
         put_words(info, "command", 1, argv);
     if (argc > 1)
         put_words(info, "argv", argc - 1, argv + 1);
-    char text[MPI_MAX_INFO_VAL];
-    const Hf__Welcome *welcome = hf_state.welcome;
-    if (welcome) {
-        snprintf(text, sizeof text, "%u",
-                 welcome->app && welcome->app->ranks ? welcome->app->ranks : welcome->world_size);
-        hf_info_put(info, "maxprocs", text);
-        hf_info_put(info, "host", welcome->node_name);
-    }
     struct utsname system;
     if (!uname(&system))
         hf_info_put(info, "arch", system.machine);
-    if (getcwd(text, sizeof text))
-        hf_info_put(info, "wdir", text);
+    if (*start_directory)
+        hf_info_put(info, "wdir", start_directory);
     const char *handler;
     hf_initial_errhandler(&handler);
     hf_info_put(info, "mpi_initial_errhandler", handler);
@@ -142,8 +138,18 @@ void hf_info_describe_start(struct hf_info *info, int argc, char *const argv[])
 
 int hf_info_create_env(int argc, char *const argv[], struct hf_info **info)
 {
-    *info = hf_info_new(HF_INFO_ENV);
-    if (!(*info)->count)
-        hf_info_describe_start(*info, argc, argv);
+    *info = hf_info_new(NULL);
+    describe_start(*info, argc, argv);
     return MPI_SUCCESS;
+}
+
+void hf_info_fill_environment(void)
+{
+    const Hf__Welcome *welcome = hf_state.welcome;
+    char count[16];
+    snprintf(count, sizeof count, "%u",
+             welcome->app && welcome->app->ranks ? welcome->app->ranks : welcome->world_size);
+    describe_start(HF_INFO_ENV, 0, NULL);
+    hf_info_put(HF_INFO_ENV, "maxprocs", count);
+    hf_info_put(HF_INFO_ENV, "host", welcome->node_name);
 }

@@ -12,6 +12,8 @@ int hf_info_get(const struct hf_info *info, const char *key, int length, char *v
 int hf_info_get_valuelen(const struct hf_info *info, const char *key, int *length, int *found);
 int hf_info_get_nthkey(const struct hf_info *info, int index, char *key);
 
-/* Adds what is known so far of how this process was started. `argv` may be NULL. */
-void hf_info_describe_start(struct hf_info *info, int argc, char *const argv[]);
+/* `argv` may be NULL. */
 int hf_info_create_env(int argc, char *const argv[], struct hf_info **info);
+
+/* Fills MPI_INFO_ENV, once the process has joined its job. */
+void hf_info_fill_environment(void);

@@ -48,7 +48,7 @@ static int join(void)
     hf_revokes_start();
     hf_agreements_start();
     HF_TRY(hf_daemon_start(port));
-    hf_info_describe_start(HF_INFO_ENV, 0, NULL);
+    hf_info_fill_environment();
     joined = true;
     return MPI_SUCCESS;
 }

@@ -95,10 +95,11 @@ int hf_keyval_free(enum hf_kind kind, int *keyval)
 {
     struct keyval *key;
     HF_TRY(find_key(kind, *keyval, &key));
-    if (key->freed)
-        return hf_fail(MPI_ERR_KEYVAL, "keyval has been freed");
-    key->freed = true;
-    release_key(key);
+    /* Delete callbacks often free their key, once for each attribute. */
+    if (!key->freed) {
+        key->freed = true;
+        release_key(key);
+    }
     *keyval = MPI_KEYVAL_INVALID;
     return MPI_SUCCESS;
 }

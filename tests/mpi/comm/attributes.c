@@ -74,6 +74,7 @@ static void test_callbacks(void)
     CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
     int first = attach(comm, copy_as_capital, 'a', NULL), second = attach(comm, MPI_COMM_NULL_COPY_FN, 'b', NULL);
     attach(comm, MPI_COMM_DUP_FN, 'c', NULL);
+    CHECK_OK(MPI_Comm_free_keyval(&(int){first}));
     CHECK_OK(MPI_Comm_free_keyval(&first));
     CHECK_EQUAL(first, MPI_KEYVAL_INVALID);
     CHECK_OK(MPI_Comm_idup(comm, &copy, &request));
@@ -118,6 +119,8 @@ static void test_names(void)
     MPI_Comm copy;
     CHECK_OK(MPI_Comm_get_name(MPI_COMM_WORLD, name, &length));
     CHECK(!strcmp(name, "MPI_COMM_WORLD"));
+    CHECK_OK(MPI_Comm_get_name(MPI_COMM_NULL, name, &length));
+    CHECK(!strcmp(name, "MPI_COMM_NULL"));
     CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &copy));
     CHECK_OK(MPI_Comm_get_name(copy, name, &length));
     CHECK_EQUAL(length, 0);

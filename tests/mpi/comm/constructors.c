@@ -102,6 +102,9 @@ static void test_split_type(void)
     else
         CHECK(part == MPI_COMM_NULL || (size_of(part) < size && !MPI_Comm_free(&part)));
 
+    CHECK_OK(
+        MPI_Comm_split_type(MPI_COMM_WORLD, rank ? MPI_UNDEFINED : MPI_COMM_TYPE_HW_UNGUIDED, 0, MPI_INFO_NULL, &part));
+    CHECK(part == MPI_COMM_NULL);
     CHECK_OK(MPI_Comm_split_type(MPI_COMM_WORLD, rank ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part));
     if (rank)
         CHECK(part == MPI_COMM_NULL);

@@ -13,6 +13,7 @@ static int handled_error;
 
 static void note_error(MPI_Comm *comm, int *error, ...)
 {
+    CHECK(size_of(*comm) > 0);
     handled_comm = *comm;
     handled_error = *error;
 }
@@ -45,6 +46,7 @@ static void test_bad_arguments(void)
     MPI_Request request;
     int number;
     set_handler(world, note_error);
+    CHECK_RAISED(MPI_Comm_size(MPI_COMM_NULL, &number), MPI_ERR_COMM, world);
     set_handler(self, note_error);
     CHECK_RAISED(MPI_Comm_size(MPI_COMM_NULL, &number), MPI_ERR_COMM, self);
     CHECK_RAISED(MPI_Comm_size((MPI_Comm)everyone, &number), MPI_ERR_COMM, self);
@@ -70,7 +72,10 @@ static void test_bad_arguments(void)
     CHECK_OK(MPI_Comm_idup(world, &made, &request));
     CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
     CHECK_RAISED(MPI_Comm_rank(made, NULL), MPI_ERR_ARG, made);
-    CHECK_OK(MPI_Comm_free(&made));
+    CHECK_OK(MPI_Irecv(NULL, 0, MPI_INT, rank_in(made), 0, made, &request));
+    CHECK_OK(MPI_Send(&(int){0}, 1, MPI_INT, rank_in(made), 0, made));
+    CHECK_OK(MPI_Comm_free(&(MPI_Comm){made}));
+    CHECK_RAISED(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE, made);
     inter = parity_intercomm(world);
     CHECK_RAISED(MPI_Cart_create(inter, 0, NULL, NULL, 0, &made), MPI_ERR_COMM, inter);
     CHECK_OK(MPI_Intercomm_merge(inter, 0, &made));
