@@ -1,4 +1,5 @@
-/* MPI_Dims_create: the factors whose largest and smallest differ least, and of those the first in dictionary order. */
+/* MPI_Dims_create: the factors whose largest and smallest differ least. Of those it takes the ones whose smallest is
+ * greatest, which have the least surface, and then the first in dictionary order. */
 #include <limits.h>
 #include <string.h>
 
@@ -45,13 +46,19 @@ static int largest_prime_of(const struct search *search, int number)
     return 1;
 }
 
+/* The widest with which the trial would be better than the best so far. */
+static int allowed_spread(const struct search *search)
+{
+    return search->best_spread - (search->trial[0] == search->best[0]);
+}
+
 /* Tries every way to write `rest` as the factors from `at` on. */
 static void extend(struct search *search, int at, int rest)
 {
     int left = search->length - at, lowest = largest_prime_of(search, rest);
     if (!left) {
         int spread = search->trial[0] - search->trial[at - 1];
-        if (spread < search->best_spread) {
+        if (spread <= allowed_spread(search)) {
             search->best_spread = spread;
             memcpy(search->best, search->trial, sizeof search->best);
         }
@@ -62,7 +69,7 @@ static void extend(struct search *search, int at, int rest)
         if (factor < lowest || rest % factor || power(factor, left) < rest)
             continue;
         /* To do better, every later factor must be at least this. */
-        int needed = HF_MAX(search->trial[0] - search->best_spread + 1, 1);
+        int needed = HF_MAX(search->trial[0] - allowed_spread(search), 1);
         if (power(needed, left - 1) > rest / factor)
             return;
         extend(search, at + 1, rest / factor);

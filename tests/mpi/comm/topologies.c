@@ -47,7 +47,9 @@ static void test_dims(void)
         spread_of_dims(2095133040, count); /* the int with the most divisors */
     CHECK_EQUAL(spread_of_dims(INT_MAX, 3), INT_MAX - 1);
     CHECK_EQUAL(spread_of_dims(1 << 30, 30), 0);
-    int dims[] = {0, 3, 0};
+    int dims[] = {0, 3, 0}, tie[3] = {0};
+    CHECK_OK(MPI_Dims_create(5040, 3, tie));
+    CHECK(tie[0] == 21 && tie[1] == 16 && tie[2] == 15);
     CHECK_EQUAL(MPI_Dims_create(7, 3, dims), MPI_ERR_DIMS);
     CHECK_OK(MPI_Dims_create(6, 3, dims));
     CHECK(dims[0] == 2 && dims[1] == 3 && dims[2] == 1);
