@@ -17,13 +17,14 @@ int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **par
 int hf_comm_split_type(struct hf_comm *comm, int type, int key, struct hf_info *info, struct hf_comm **part);
 int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm **part);
 int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, struct hf_comm **part);
-int hf_comm_create_from_group(MPI_Group group, const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
-                              struct hf_comm **made);
+int hf_comm_create_from_group(struct hf_group *group, const char *tag, const struct hf_info *info,
+                              struct hf_errhandler *errhandler, struct hf_comm **made);
 
+/* `bridge` and `remote` count only at the leader. */
 int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
                         struct hf_comm **made);
-int hf_intercomm_create_from_groups(MPI_Group local, int local_leader, MPI_Group remote, int remote_leader,
-                                    const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
+int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MPI_Group remote, int remote_leader,
+                                    const char *tag, const struct hf_info *info, struct hf_errhandler *errhandler,
                                     struct hf_comm **made);
 int hf_intercomm_merge(struct hf_comm *comm, int high, struct hf_comm **merged);
 

@@ -124,61 +124,39 @@ int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge
     return error;
 }
 
-static int check_group(MPI_Group handle, const char *name, struct hf_group **group)
+static int check_parentless(const struct hf_group *group, const char *tag, const struct hf_errhandler *errhandler)
 {
-    *group = hf_object_from(handle, HF_KIND_GROUP);
-    return *group ? MPI_SUCCESS
-                  : hf_bad_handle(MPI_ERR_GROUP, name, handle == MPI_GROUP_NULL ? "MPI_GROUP_NULL" : NULL);
-}
-
-static int check_parentless(const struct hf_group *group, const char *tag, MPI_Info info,
-                            const struct hf_errhandler *errhandler)
-{
-    if (errhandler->serves && errhandler->serves != HF_KIND_COMM)
+    if (!hf_errhandler_serves(errhandler, HF_KIND_COMM))
         return hf_fail(MPI_ERR_ERRHANDLER, "errhandler was not made for communicators");
-    if (!tag)
-        return hf_null_argument(MPI_ERR_ARG, "stringtag");
     if (strnlen(tag, MPI_MAX_STRINGTAG_LEN + 1) > MPI_MAX_STRINGTAG_LEN)
         return hf_fail(MPI_ERR_ARG, "stringtag is longer than %d characters", MPI_MAX_STRINGTAG_LEN);
-    if (info != MPI_INFO_NULL && !hf_object_from(info, HF_KIND_INFO))
-        return hf_bad_handle(MPI_ERR_INFO, "info", NULL);
     if (group->size && group->rank == MPI_UNDEFINED)
         return hf_fail(MPI_ERR_GROUP, "the calling process is not in the group");
     return MPI_SUCCESS;
 }
 
-static int conclude_parentless(int error, struct hf_comm *made, MPI_Info info, struct hf_errhandler *errhandler)
+static int equip(struct hf_comm *made, const struct hf_info *info, struct hf_errhandler *errhandler)
 {
-    if (error && (!errhandler->serves || errhandler->serves == HF_KIND_COMM))
-        hf_error_blame_handler(errhandler, MPI_COMM_NULL);
-    if (error || !made)
-        return error;
-    hf_errhandler_set(&made->object, errhandler);
-    return hf_comm_set_info(made, hf_object_from(info, HF_KIND_INFO));
+    HF_TRY(hf_errhandler_set(&made->object, errhandler));
+    return hf_comm_set_info(made, info);
 }
 
-static int create_from_group(MPI_Group handle, const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
-                             struct hf_comm **made)
+int hf_comm_create_from_group(struct hf_group *group, const char *tag, const struct hf_info *info,
+                              struct hf_errhandler *errhandler, struct hf_comm **made)
 {
-    struct hf_group *group;
-    HF_TRY(check_group(handle, "group", &group));
-    HF_TRY(check_parentless(group, tag, info, errhandler));
-    return group->size ? make_intracomm(hf_meeting_named(tag, HF_MEET_AS_GROUP), NULL, group, made) : MPI_SUCCESS;
-}
-
-int hf_comm_create_from_group(MPI_Group group, const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
-                              struct hf_comm **made)
-{
-    int error = create_from_group(group, tag, info, errhandler, made);
-    return conclude_parentless(error, *made, info, errhandler);
+    HF_TRY(check_parentless(group, tag, errhandler));
+    if (!group->size)
+        return MPI_SUCCESS;
+    HF_TRY(make_intracomm(hf_meeting_named(tag, HF_MEET_AS_GROUP), NULL, group, made));
+    return equip(*made, info, errhandler);
 }
 
 static struct side *lead_between_groups(struct hf_group *local, MPI_Group handle, int remote_leader, const char *tag,
                                         struct hf_draft draft)
 {
-    struct hf_group *remote;
-    if (check_group(handle, "remote_group", &remote))
-        draft.error = MPI_ERR_GROUP;
+    struct hf_group *remote = hf_object_from(handle, HF_KIND_GROUP);
+    if (!remote)
+        draft.error = hf_bad_handle(MPI_ERR_GROUP, "remote_group", handle == MPI_GROUP_NULL ? "MPI_GROUP_NULL" : NULL);
     else if ((unsigned)remote_leader >= (unsigned)remote->size)
         draft.error = hf_bad_value(MPI_ERR_RANK, "remote_leader", remote_leader, "a rank of remote_group");
     else if (hf_group_overlap(remote, local))
@@ -189,12 +167,11 @@ static struct side *lead_between_groups(struct hf_group *local, MPI_Group handle
     return hf_duplicate(&draft, sizeof draft);
 }
 
-static int create_from_groups(MPI_Group handle, int local_leader, MPI_Group remote, int remote_leader, const char *tag,
-                              MPI_Info info, struct hf_errhandler *errhandler, struct hf_comm **made)
+int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MPI_Group remote, int remote_leader,
+                                    const char *tag, const struct hf_info *info, struct hf_errhandler *errhandler,
+                                    struct hf_comm **made)
 {
-    struct hf_group *local;
-    HF_TRY(check_group(handle, "local_group", &local));
-    HF_TRY(check_parentless(local, tag, info, errhandler));
+    HF_TRY(check_parentless(local, tag, errhandler));
     if (!local->size || remote == MPI_GROUP_EMPTY)
         return MPI_SUCCESS;
     if ((unsigned)local_leader >= (unsigned)local->size)
@@ -211,13 +188,5 @@ static int create_from_groups(MPI_Group handle, int local_leader, MPI_Group remo
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, size);
     int error = make_intercomm(NULL, local, side, made);
     free(side);
-    return error;
-}
-
-int hf_intercomm_create_from_groups(MPI_Group local, int local_leader, MPI_Group remote, int remote_leader,
-                                    const char *tag, MPI_Info info, struct hf_errhandler *errhandler,
-                                    struct hf_comm **made)
-{
-    int error = create_from_groups(local, local_leader, remote, remote_leader, tag, info, errhandler, made);
-    return conclude_parentless(error, *made, info, errhandler);
+    return error ? error : equip(*made, info, errhandler);
 }

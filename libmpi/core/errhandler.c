@@ -61,7 +61,7 @@ int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, 
 
 int hf_errhandler_set(struct hf_object *owner, struct hf_errhandler *errhandler)
 {
-    if (errhandler->serves && errhandler->serves != owner->kind)
+    if (!hf_errhandler_serves(errhandler, owner->kind))
         return hf_fail(MPI_ERR_ARG, "errhandler was made for another kind of object");
     self_has_own_handler |= owner->errhandler && hf_handle_of(owner, NULL) == MPI_COMM_SELF;
     hf_retain(errhandler);
@@ -91,8 +91,10 @@ int hf_errhandler_call(struct hf_object *owner, int error)
     return CALL_HANDLER;
 }
 
-void hf_error_blame_handler(struct hf_errhandler *errhandler, void *null_handle)
+void hf_error_blame_handler(struct hf_errhandler *errhandler, enum hf_kind kind, void *null_handle)
 {
+    if (!errhandler || !hf_errhandler_serves(errhandler, kind))
+        return;
     named_handler = errhandler;
     named_handle = null_handle;
 }

@@ -25,8 +25,14 @@ int hf_errhandler_free(struct hf_errhandler **errhandler);
 /* Makes the current call run `owner`'s handler with `error`, and then succeed. */
 int hf_errhandler_call(struct hf_object *owner, int error);
 
-/* For a call whose handler is an argument, because it makes the object that will have it. */
-void hf_error_blame_handler(struct hf_errhandler *errhandler, void *null_handle);
+/* For a call whose handler is an argument, because it makes the object that will have it. Does nothing if the
+ * handler is NULL, or is for another kind of object. */
+void hf_error_blame_handler(struct hf_errhandler *errhandler, enum hf_kind kind, void *null_handle);
+
+static inline bool hf_errhandler_serves(const struct hf_errhandler *errhandler, enum hf_kind kind)
+{
+    return !errhandler->serves || errhandler->serves == kind;
+}
 
 /* Ends an MPI call that failed. `owner` may be NULL. Returns what the call returns. */
 int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call) HF_COLD;

@@ -18,11 +18,8 @@ static void destroy(struct hf_object *object)
     free(object);
 }
 
-static int start(MPI_Info handle, struct hf_errhandler *errhandler, struct hf_session **session)
+static int start(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session)
 {
-    const struct hf_info *info = hf_object_from(handle, HF_KIND_INFO);
-    if (!info && handle != MPI_INFO_NULL)
-        return hf_bad_handle(MPI_ERR_INFO, "info", NULL);
     const char *wanted = hf_info_value(info, "thread_level");
     int level = wanted ? hf_thread_level_named(wanted) : MPI_THREAD_MULTIPLE;
     if (level < 0)
@@ -35,19 +32,17 @@ static int start(MPI_Info handle, struct hf_errhandler *errhandler, struct hf_se
     return hf_errhandler_set(&(*session)->object, errhandler);
 }
 
-int hf_session_init(MPI_Info info, struct hf_errhandler *errhandler, struct hf_session **session)
+int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session)
 {
     /* Threads may start their first sessions at once, before the library's lock is turned on. */
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
-    if (errhandler->serves && errhandler->serves != HF_KIND_SESSION)
+    if (!hf_errhandler_serves(errhandler, HF_KIND_SESSION))
         return hf_fail(MPI_ERR_ERRHANDLER, "errhandler was not made for sessions");
     int depth = hf_lock_suspend();
     pthread_mutex_lock(&starting);
     hf_lock_resume(depth);
     int error = start(info, errhandler, session);
     pthread_mutex_unlock(&starting);
-    if (error)
-        hf_error_blame_handler(errhandler, MPI_SESSION_NULL);
     return error;
 }
 

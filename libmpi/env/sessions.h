@@ -5,7 +5,7 @@
 #include "libmpi/core/info.h"
 #include "libmpi/core/session.h"
 
-int hf_session_init(MPI_Info info, struct hf_errhandler *errhandler, struct hf_session **session);
+int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session);
 int hf_session_finalize(struct hf_session **session);
 int hf_session_get_info(const struct hf_session *session, struct hf_info **info);
 

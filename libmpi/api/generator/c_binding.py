@@ -150,6 +150,10 @@ def statements(function: Function) -> list[str]:
     for at, (condition, error) in enumerate(checks):
         lines += [f"{'else ' * bool(at)}if (HF_UNLIKELY({condition}))", f"    error_ = {error};"]
     lines += ["else {" if checks else "{", f"    error_ = {body.call()};", *("    " + s for s in body.after), "}"]
+    if "raises" in function.options:
+        made = function.parameters[-1].kind
+        lines += [f"if (error_) hf_error_blame_handler({function.options['raises']}_, "
+                  f"HF_KIND_{made.struct.upper()}, {made.null});"]
     if "silent" in function.options:
         return lines + ["return hf_leave_silently(error_);"]
     return lines + [f'return hf_leave(error_, {owner.name + "_" if owner else "NULL"}, "{name}");']

@@ -86,6 +86,7 @@ static void test_handlers(void)
     CHECK_EQUAL(handled, MPI_ERR_ARG);
     MPI_Comm comm;
     CHECK_EQUAL(MPI_Comm_create_from_group(MPI_GROUP_NULL, "", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm), MPI_ERR_GROUP);
+    CHECK_EQUAL(MPI_Comm_create_from_group(MPI_GROUP_EMPTY, "", MPI_INFO_NULL, MPI_ERRORS_RETURN, NULL), MPI_ERR_ARG);
     CHECK_OK(MPI_Session_finalize(&session));
     CHECK_OK(MPI_Info_free(&info));
 }
