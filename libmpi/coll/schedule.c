@@ -53,6 +53,11 @@ struct hf_team hf_schedule_peers(struct hf_schedule *schedule)
     return hf_team_of(schedule, schedule->comm->peers);
 }
 
+void hf_schedule_make_uniform(struct hf_schedule *schedule)
+{
+    schedule->uniform = true;
+}
+
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object)
 {
     if (!((const struct hf_object *)object)->predefined &&

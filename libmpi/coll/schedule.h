@@ -135,6 +135,9 @@ struct hf_scratch_mark {
 struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule);
 void hf_schedule_rewind(struct hf_schedule *schedule, struct hf_scratch_mark mark);
 
+/* Has the schedule confirmed, whatever its communicator's hints say. Every member must do the same. */
+void hf_schedule_make_uniform(struct hf_schedule *schedule);
+
 /* Keeps a reference to an object for as long as the schedule lasts. */
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object);
 
