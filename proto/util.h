@@ -26,6 +26,19 @@ char *hf_format(const char *format, ...) HF_PRINTF(1, 2) __attribute__((returns_
 #define HF_APPEND(array, count) ((array) = hf_make_room(array, count, sizeof *(array)), &(array)[(count)++])
 void *hf_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* memcpy without the call, for the few bytes of a short message. */
+static inline void hf_copy(void *to, const void *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        __builtin_memcpy(to, from, 8);
+        __builtin_memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+    } else if (size == 4) {
+        __builtin_memcpy(to, from, 4);
+    } else if (size) {
+        __builtin_memcpy(to, from, size);
+    }
+}
+
 /* Monotonic time, which every process on a machine shares. */
 uint64_t hf_now_ns(void);
 uint64_t hf_now_ms(void);

@@ -140,6 +140,27 @@ static struct hf_arrival *make_arrival(struct hf_peer *peer)
     return arrival;
 }
 
+/* The usual case: a short message for the oldest receive, which has room for it. */
+static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    struct hf_inbox *inbox = hf_inbox_for(frame->context);
+    struct hf_transfer *transfer =
+        inbox ? HF_LIST_FIRST(&inbox->receives.order, struct hf_transfer, entry.order) : NULL;
+    size_t size = frame->size;
+    if (!transfer || frame->cookie || transfer->data.type || size > transfer->data.size ||
+        !hf_matches(transfer->entry.source, transfer->entry.tag, frame->source, frame->tag))
+        return false;
+    hf_match_remove(&inbox->receives, &transfer->entry);
+    hf_copy(transfer->data.base, payload, size);
+    transfer->peer = peer;
+    transfer->request.source = frame->source;
+    transfer->request.tag = frame->tag;
+    transfer->request.bytes = (MPI_Count)size;
+    hf_transfer_finish(transfer, MPI_SUCCESS);
+    hf_credit_return(peer, size);
+    return true;
+}
+
 static void begin_eager(struct hf_peer *peer)
 {
     struct hf_intake *intake = &peer->intake;
@@ -207,7 +228,8 @@ static void end_data(struct hf_peer *peer)
 
 void hf_receiving_start(void)
 {
-    hf_frame_handlers[HF_FRAME_EAGER] = (struct hf_frame_handler){begin_eager, end_eager, cut_eager};
+    hf_frame_handlers[HF_FRAME_EAGER] =
+        (struct hf_frame_handler){begin_eager, end_eager, cut_eager, take_eager_at_once};
     hf_frame_handlers[HF_FRAME_READY] = (struct hf_frame_handler){.end = on_ready};
     hf_frame_handlers[HF_FRAME_RECALL] = (struct hf_frame_handler){.end = on_recall};
     hf_frame_handlers[HF_FRAME_DATA] = (struct hf_frame_handler){.begin = begin_data, .end = end_data};

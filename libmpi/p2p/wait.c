@@ -1,6 +1,7 @@
 #include "libmpi/p2p/wait.h"
 
 #include "libmpi/core/communicator.h"
+#include "libmpi/p2p/operation.h"
 #include "libmpi/runtime/progress.h"
 
 /* What a call does with a request that it reports. */
@@ -209,6 +210,11 @@ static bool await_all(int count, const MPI_Request handles[], bool blocking)
     return !pending;
 }
 
+static inline bool needs_only_release(const struct hf_request *request)
+{
+    return request->class == &hf_operation_class && request->complete && !request->error;
+}
+
 static inline int conclude_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[], enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
@@ -219,6 +225,12 @@ static inline int conclude_all(int count, MPI_Request handles[], int *flag, MPI_
         return MPI_SUCCESS;
     for (int i = 0; i < count; i++) {
         struct hf_request *request = active(handles[i]);
+        if (!statuses && fate == CONSUME && request && needs_only_release(request)) {
+            handles[i] = MPI_REQUEST_NULL;
+            request->active = false;
+            hf_release(request);
+            continue;
+        }
         MPI_Status *status = statuses ? &statuses[i] : MPI_STATUS_IGNORE;
         int error = MPI_SUCCESS;
         if (request)

@@ -52,8 +52,10 @@ void hf_object_predefine(struct hf_object *object, const void *handle);
 static inline void *hf_object_from(const void *handle, enum hf_kind kind)
 {
     struct hf_object *object = (struct hf_object *)handle;
-    if ((uintptr_t)handle < HF_LOWEST_ADDRESS)
-        object = (uintptr_t)handle < HF_PREDEFINED_HANDLES ? hf_predefined[(uintptr_t)handle] : NULL;
+    if ((uintptr_t)handle < HF_PREDEFINED_HANDLES)
+        object = hf_predefined[(uintptr_t)handle];
+    else if (HF_UNLIKELY((uintptr_t)handle < HF_LOWEST_ADDRESS))
+        return NULL;
     return object && object->kind == kind ? object : NULL;
 }
 

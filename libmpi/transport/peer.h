@@ -88,11 +88,13 @@ struct hf_transport {
 };
 
 /* `begin`, if there is one, says where the payload goes by setting the intake's `into` and `owner`. `end` is called
- * when all of it is there. `cut` is called instead if the peer dies first. None may wait. */
+ * when all of it is there. `cut` is called instead if the peer dies first. None may wait. `shortcut` is offered a
+ * frame that has come in one piece; if it returns true, it has dealt with it. */
 struct hf_frame_handler {
     void (*begin)(struct hf_peer *peer);
     void (*end)(struct hf_peer *peer);
     void (*cut)(struct hf_peer *peer);
+    bool (*shortcut)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
 };
 
 extern struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS] __attribute__((visibility("hidden")));
@@ -155,6 +157,13 @@ void hf_peer_drained(struct hf_peer *peer);
 
 /* Takes the frame off the queue, and tells its owner. */
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
+
+static inline bool hf_intake_shortcut(struct hf_peer *peer, const struct hf_frame *frame, const void *bytes,
+                                      size_t size)
+{
+    const struct hf_frame_handler *handler = &hf_frame_handlers[frame->kind % HF_FRAME_KINDS];
+    return handler->shortcut && frame->size == size && handler->shortcut(peer, frame, bytes);
+}
 
 static inline void hf_intake_begin(struct hf_peer *peer, const struct hf_frame *frame)
 {

@@ -31,7 +31,7 @@ struct hf_ring {
     struct hf_cell *cells;
     uint32_t capacity;
     uint32_t position;
-    uint32_t limit; /* the writer's: how far it last knew that it could write */
+    uint32_t limit;       /* the writer's: how far it last knew that it could write */
     uint32_t clean_cells; /* the writer's: how many in a row, up to a lap, began with a marker */
 };
 
@@ -88,7 +88,7 @@ static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t
 /* Where a piece of `cells` cells may be written, or NULL while the ring is too full. At most half the ring. */
 static inline struct hf_cell *hf_ring_reserve(struct hf_ring *ring, uint32_t cells)
 {
-    uint32_t to_end = hf_ring_cells_to_end(ring);
+    uint32_t to_end = cells == 1 ? 1 : hf_ring_cells_to_end(ring);
     if (!hf_ring_has_room(ring, cells + (cells > to_end ? to_end : 0)))
         return NULL;
     if (HF_UNLIKELY(cells > to_end))

@@ -71,20 +71,26 @@ static bool make_ring(struct link *link)
     return true;
 }
 
-static bool try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+static inline __attribute__((always_inline)) bool write_whole(struct link *link, const struct hf_frame *frame,
+                                                              const void *payload, size_t size, uint32_t cells)
 {
-    struct link *link = peer->link;
-    size_t size = hf_frame_payload(frame);
-    uint32_t cells = hf_ring_cells_for(size);
     struct hf_cell *cell;
-    if (size > SMALLEST_PIECE || !link->out.cells || !(cell = hf_ring_reserve(&link->out, cells)))
+    if (!link->out.cells || !(cell = hf_ring_reserve(&link->out, cells)))
         return false;
-    if (size)
-        memcpy(hf_cell_data(cell, size), payload, size);
+    hf_copy(cells == 1 ? cell->small : (char *)(cell + 1), payload, size);
     cell->frame = *frame;
     hf_ring_publish(&link->out, (uint32_t)size, cells);
     hf_wake_seat(link->seat);
     return true;
+}
+
+static bool try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    size_t size = hf_frame_payload(frame);
+    /* Apart, so that the compiler drops what one cell does not need. */
+    if (hf_ring_cells_for(size) == 1)
+        return write_whole(peer->link, frame, payload, size, 1);
+    return size <= SMALLEST_PIECE && write_whole(peer->link, frame, payload, size, hf_ring_cells_for(size));
 }
 
 static size_t piece_size(const struct hf_ring *ring, const struct hf_outgoing *outgoing)
@@ -134,6 +140,7 @@ static void push(struct hf_peer *peer)
 static void read_pieces(struct link *link, size_t most)
 {
     struct hf_ring *ring = &link->in;
+    struct hf_peer *peer = link->peer;
     struct hf_cell *cell;
     while (most-- && (cell = hf_ring_peek(ring))) {
         uint32_t size = cell->size;
@@ -141,9 +148,13 @@ static void read_pieces(struct link *link, size_t most)
             hf_ring_consume(ring, hf_ring_cells_to_end(ring));
             continue;
         }
-        if (!link->peer->intake.payload_left)
-            hf_intake_begin(link->peer, &cell->frame);
-        hf_intake_add(link->peer, hf_cell_data(cell, size), size);
+        const char *data = hf_cell_data(cell, size);
+        if (peer->intake.payload_left) {
+            hf_intake_add(peer, data, size);
+        } else if (!hf_intake_shortcut(peer, &cell->frame, data, size)) {
+            hf_intake_begin(peer, &cell->frame);
+            hf_intake_add(peer, data, size);
+        }
         hf_ring_consume(ring, hf_ring_cells_for(size));
     }
     hf_order_before_wake();
