@@ -109,7 +109,7 @@ static void end_frame(struct hf_peer *peer)
 
 HF_AT_LOAD static void handle_frames(void)
 {
-    hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame};
+    hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
 /* A poller, because a thread that waits behind another is woken only by news. */

@@ -66,7 +66,7 @@ static void publish(struct node *node, uint64_t lost_proc)
     job.origins[index] = node->index;
     if (lost_proc < PROC_LIMIT)
         job.dead |= bit((int)lost_proc);
-    Hf__Revoke *revoke = HF_MESSAGE(Revoke, revoke, .context = (uint64_t)index, .spared_run = lost_proc);
+    Hf__Revoke *revoke = HF_MESSAGE(Revoke, revoke, .context = (uint64_t)index, .first_collective = lost_proc);
     hf_broadcast_publish(node->cluster, HF_MESSAGE(Fact, fact, .topic = JOB, .body_case = HF__FACT__BODY_JOB,
                                                    .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
 }
@@ -79,8 +79,8 @@ static void on_fact(void *context, const Hf__Fact *fact)
     if (knowledge->facts & bit(index) || job.seen_before[index] & ~knowledge->facts)
         fail("node %d got fact %d twice, or before one that led to it", node->index, index);
     knowledge->facts |= bit(index);
-    if (fact->job->revoke->spared_run < PROC_LIMIT) {
-        knowledge->lost |= bit((int)fact->job->revoke->spared_run);
+    if (fact->job->revoke->first_collective < PROC_LIMIT) {
+        knowledge->lost |= bit((int)fact->job->revoke->first_collective);
         hf_agreements_reconsider(node->cluster);
     }
 }

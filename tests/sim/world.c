@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/sim/clone.h"
+
 struct event {
     uint64_t at_ms, order;
     struct node *node;
     void (*action)(struct node *node, uint64_t value);
     uint64_t value;
-    ProtobufCBinaryData packet; /* from the node whose id is `value` */
+    Hf__Packet *packet; /* from the node whose id is `value` */
 };
 
 struct world world;
@@ -132,22 +134,22 @@ static void transmit(void *context, uint64_t to, const Hf__Packet *packet, HF_UN
     if (node->life == DEAD && hears(from, node))
         schedule(2 * latency_ms(), from, see_refusal, to);
     for (int copies = 1 + chance(world.repeat_percent); copies && node->life == ALIVE; copies--) {
-        ProtobufCBinaryData bytes = hf_message_encode(packet);
-        from->bytes_sent += bytes.len;
-        push((struct event){
-            .at_ms = world.now_ms + latency_ms(), .node = node, .value = from->member.id, .packet = bytes});
+        if (world.count > SMALL_WORLD)
+            from->bytes_sent += hf__packet__get_packed_size(packet);
+        push((struct event){.at_ms = world.now_ms + latency_ms(),
+                            .node = node,
+                            .value = from->member.id,
+                            .packet = clone_message(packet)});
     }
 }
 
-static void receive(struct node *node, struct node *from, ProtobufCBinaryData bytes)
+static void receive(struct node *node, struct node *from, const Hf__Packet *packet)
 {
     if (world.count <= SMALL_WORLD && from->life == ALIVE) {
         node->linked |= bit(from->index);
         from->linked |= bit(node->index);
     }
-    Hf__Packet *packet = hf_message_decode(&hf__packet__descriptor, bytes);
     hf_cluster_receive(node->cluster, from->member.id, packet);
-    hf_message_free(packet);
 }
 
 static void tick(struct node *node, HF_UNUSED uint64_t value)
@@ -189,7 +191,7 @@ void run_for(uint64_t duration_ms)
             event.action(NULL, event.value);
         else if (event.node->life == ALIVE)
             step(&event);
-        free(event.packet.data);
+        free(event.packet);
     }
     world.now_ms = until_ms;
 }
@@ -250,7 +252,7 @@ void world_create(uint64_t seed, int count, int founders, const struct hf_cluste
 void world_destroy(void)
 {
     while (event_count)
-        free(heap[--event_count].packet.data);
+        free(heap[--event_count].packet);
     for (int i = 0; i < world.count; i++)
         if (world.nodes[i].cluster)
             hf_cluster_free(world.nodes[i].cluster);
