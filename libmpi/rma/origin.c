@@ -227,5 +227,5 @@ static void end_answer(struct hf_peer *peer)
 
 void hf_origin_start(void)
 {
-    hf_frame_handlers[HF_FRAME_WINDOW_ANSWER] = (struct hf_frame_handler){begin_answer, end_answer, drop_answer};
+    hf_frame_handlers[HF_FRAME_WINDOW_ANSWER] = (struct hf_frame_handler){begin_answer, end_answer, drop_answer, NULL};
 }

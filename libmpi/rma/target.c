@@ -232,6 +232,6 @@ static void end_batch(struct hf_peer *peer)
 
 void hf_target_start(void)
 {
-    hf_frame_handlers[HF_FRAME_WINDOW_BATCH] = (struct hf_frame_handler){begin_batch, end_batch, drop_batch};
-    hf_frame_handlers[HF_FRAME_WINDOW_BULK] = (struct hf_frame_handler){begin_bulk, end_bulk, NULL};
+    hf_frame_handlers[HF_FRAME_WINDOW_BATCH] = (struct hf_frame_handler){begin_batch, end_batch, drop_batch, NULL};
+    hf_frame_handlers[HF_FRAME_WINDOW_BULK] = (struct hf_frame_handler){begin_bulk, end_bulk, NULL, NULL};
 }
