@@ -114,9 +114,9 @@ int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count,
 {
     HF_TRY(hf_check_reduction(send_buffer, receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    if (HF_UNLIKELY(comm->inter))
-        allreduce_across(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
-    else
-        hf_plan_allreduce(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
+    struct hf_call call = {
+        .collective = HF_CALL_ALLREDUCE, .in = send_buffer, .data = {receive_buffer, count, type}, .op = op};
+    if (!hf_schedule_reuse(team.schedule, &call))
+        (comm->inter ? allreduce_across : hf_plan_allreduce)(&team, send_buffer, call.data, op);
     return hf_schedule_finish(team.schedule);
 }

@@ -52,6 +52,9 @@ void hf_plan_swap_with_remote(const struct hf_team *team, struct hf_data sent, s
 int hf_barrier(struct hf_comm *comm, struct hf_form form)
 {
     struct hf_team team = hf_schedule_begin(comm, form);
+    static const struct hf_call call = {.collective = HF_CALL_BARRIER};
+    if (hf_schedule_reuse(team.schedule, &call))
+        return hf_schedule_finish(team.schedule);
     if (HF_UNLIKELY(comm->inter)) {
         fan_in(&team);
         hf_plan_swap_with_remote(&team, HF_NO_DATA, HF_NO_DATA);

@@ -79,9 +79,8 @@ int hf_bcast(void *buffer, MPI_Count count, struct hf_datatype *type, int root, 
     if (root != MPI_PROC_NULL && hf_buffer_is_bad(buffer, count, type))
         return hf_bad_buffer("buffer", buffer);
     struct hf_team team = hf_schedule_begin(comm, form);
-    if (HF_UNLIKELY(comm->inter))
-        bcast_across(&team, HF_DATA(buffer, count, type), root);
-    else
-        hf_plan_bcast(&team, HF_DATA(buffer, count, type), root);
+    struct hf_call call = {.collective = HF_CALL_BCAST, .root = root, .data = {buffer, count, type}};
+    if (!hf_schedule_reuse(team.schedule, &call))
+        (comm->inter ? bcast_across : hf_plan_bcast)(&team, call.data, root);
     return hf_schedule_finish(team.schedule);
 }

@@ -7,8 +7,13 @@
 
 enum { SPARE_LIMIT = 1024 };
 
+struct hf_step_transfer {
+    struct hf_transfer transfer;
+    struct hf_step_transfer *next;
+};
+
 static struct hf_list running = HF_LIST_INIT(running), runnable = HF_LIST_INIT(runnable);
-static struct hf_transfer *spares[SPARE_LIMIT];
+static struct hf_step_transfer *spares;
 static size_t spare_count;
 static const struct hf_confirmer *confirmer;
 
@@ -28,84 +33,106 @@ static void on_transfer_complete(struct hf_request *request)
         make_runnable(schedule);
 }
 
-static void start_transfer(struct hf_schedule *schedule, struct hf_step *step)
+static struct hf_step_transfer *make_transfer(void)
 {
     static const struct hf_request_class class;
-    struct hf_inbox *inbox = schedule->comm->collective;
-    struct hf_cursor data = hf_cursor_of(step->data.buffer, step->data.count, step->data.type);
-    bool sending = step->kind == HF_STEP_SEND;
-    /* Envelopes name a process, not a rank, so that teams and the sides of an intercommunicator cannot clash. */
-    int source = (int)(sending ? hf_state.proc : step->peer->proc);
-    step->transfer = NULL;
-    if (sending && hf_send_now(step->peer, inbox, source, schedule->tag, &data))
-        return;
-    struct hf_transfer *transfer = spare_count ? spares[--spare_count] : hf_allocate(sizeof *transfer);
-    hf_request_init(&transfer->request, &class, NULL);
-    transfer->request.on_complete = on_transfer_complete;
-    transfer->request.listener = schedule;
-    transfer->data = data;
-    transfer->inbox = inbox;
-    transfer->peer = step->peer;
-    transfer->entry.source = source;
-    transfer->entry.tag = schedule->tag;
-    step->transfer = transfer;
+    struct hf_step_transfer *made = hf_allocate(sizeof *made);
+    hf_request_init(&made->transfer.request, &class, NULL);
+    made->transfer.request.on_complete = on_transfer_complete;
+    return made;
+}
+
+/* Envelopes name a process, not a rank, so that teams and the sides of an intercommunicator cannot clash. */
+static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, const struct hf_step *step,
+                                               uint32_t source)
+{
+    struct hf_step_transfer *added = spares;
+    if (HF_LIKELY(added)) {
+        spares = added->next;
+        spare_count--;
+    } else {
+        added = make_transfer();
+    }
+    added->next = schedule->transfers;
+    schedule->transfers = added;
     schedule->transfers_pending++;
-    if (sending)
-        hf_transfer_send(transfer, 0);
-    else
-        hf_transfer_receive(transfer);
+    struct hf_transfer *transfer = &added->transfer;
+    transfer->request.complete = false;
+    transfer->request.listener = schedule;
+    transfer->data = step->cursor;
+    transfer->inbox = schedule->comm->collective;
+    transfer->peer = step->peer;
+    transfer->entry.source = (int)source;
+    transfer->entry.tag = schedule->tag;
+    return transfer;
 }
 
-static struct hf_transfer *transfer_of(const struct hf_step *step)
+static inline void reclaim_transfers(struct hf_schedule *schedule)
 {
-    return step->kind <= HF_STEP_RECEIVE ? step->transfer : NULL;
-}
-
-static void reclaim_transfers(struct hf_schedule *schedule)
-{
-    for (; schedule->fenced < schedule->next; schedule->fenced++) {
-        struct hf_transfer *transfer = transfer_of(&schedule->steps[schedule->fenced]);
-        if (!transfer)
-            continue;
+    for (struct hf_step_transfer *done; (done = schedule->transfers);) {
+        schedule->transfers = done->next;
         if (HF_UNLIKELY(schedule->fault))
-            hf_transfer_abort(transfer, schedule->fault);
-        if (spare_count < SPARE_LIMIT)
-            spares[spare_count++] = transfer;
-        else
-            free(transfer);
+            hf_transfer_abort(&done->transfer, schedule->fault);
+        if (HF_UNLIKELY(spare_count == SPARE_LIMIT)) {
+            free(done);
+            continue;
+        }
+        done->next = spares;
+        spares = done;
+        spare_count++;
     }
 }
 
-static void run_step(struct hf_schedule *schedule, struct hf_step *step)
+static int copy(struct hf_data from_data, struct hf_data to_data)
 {
-    struct hf_cursor from, to;
-    int error = MPI_SUCCESS;
-    switch (step->kind) {
-    case HF_STEP_SEND:
-    case HF_STEP_RECEIVE:
-        start_transfer(schedule, step);
-        break;
-    case HF_STEP_FENCE:
-        reclaim_transfers(schedule);
-        break;
-    case HF_STEP_COPY:
-        from = hf_cursor_of(step->from.buffer, step->from.count, step->from.type);
-        to = hf_cursor_of(step->data.buffer, step->data.count, step->data.type);
-        hf_cursor_copy(&to, &from);
-        error = from.size > to.size ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-        break;
-    case HF_STEP_KERNEL:
-        step->kernel(step->left, step->right, step->data.buffer, (size_t)step->data.count);
-        break;
-    case HF_STEP_REDUCE:
-        hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
-        break;
-    case HF_STEP_CALL:
-        error = step->function(step->argument);
-        break;
-    }
-    if (error && !schedule->error)
+    struct hf_cursor from = hf_cursor_of(from_data.buffer, from_data.count, from_data.type);
+    struct hf_cursor to = hf_cursor_of(to_data.buffer, to_data.count, to_data.type);
+    hf_cursor_copy(&to, &from);
+    return from.size > to.size ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
+
+static void note_error(struct hf_schedule *schedule, int error)
+{
+    if (!schedule->error)
         schedule->error = error;
+}
+
+/* Returns false if it must wait for transfers. */
+static inline bool run_steps(struct hf_schedule *schedule)
+{
+    size_t next = schedule->next;
+    for (; HF_LIKELY(!schedule->fault) && next < schedule->step_count; next++) {
+        const struct hf_step *step = &schedule->steps[next];
+        switch (step->kind) {
+        case HF_STEP_SEND:
+            if (!hf_send_now(step->peer, schedule->comm->collective, (int)hf_state.proc, schedule->tag, &step->cursor))
+                hf_transfer_send(add_transfer(schedule, step, hf_state.proc), 0);
+            break;
+        case HF_STEP_RECEIVE:
+            hf_transfer_receive(add_transfer(schedule, step, step->peer->proc));
+            break;
+        case HF_STEP_FENCE:
+            schedule->next = next;
+            if (schedule->transfers_pending)
+                return false;
+            reclaim_transfers(schedule);
+            break;
+        case HF_STEP_COPY:
+            note_error(schedule, copy(step->from, step->data));
+            break;
+        case HF_STEP_KERNEL:
+            step->kernel(step->left, step->right, step->data.buffer, (size_t)step->data.count);
+            break;
+        case HF_STEP_REDUCE:
+            hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
+            break;
+        case HF_STEP_CALL:
+            note_error(schedule, step->function(step->argument));
+            break;
+        }
+    }
+    schedule->next = next;
+    return !schedule->transfers_pending || schedule->fault;
 }
 
 static void on_confirmed(struct hf_request *confirmation)
@@ -180,20 +207,6 @@ static void end_run(struct hf_schedule *schedule)
     hf_request_complete(&schedule->request, schedule->fault ? schedule->fault : schedule->error);
 }
 
-/* Returns false if it must wait for transfers. */
-static bool run_steps(struct hf_schedule *schedule)
-{
-    for (; !schedule->fault; schedule->next++) {
-        bool at_end = schedule->next == schedule->step_count;
-        if (schedule->transfers_pending && (at_end || schedule->steps[schedule->next].kind == HF_STEP_FENCE))
-            return false;
-        if (at_end)
-            break;
-        run_step(schedule, &schedule->steps[schedule->next]);
-    }
-    return true;
-}
-
 static void advance(struct hf_schedule *schedule)
 {
     schedule->advancing = true;
@@ -208,7 +221,7 @@ int hf_schedule_start(struct hf_request *request)
     struct hf_schedule *schedule = (struct hf_schedule *)request;
     hf_daemon_check();
     schedule->runs++;
-    schedule->next = schedule->fenced = schedule->transfers_pending = 0;
+    schedule->next = schedule->transfers_pending = 0;
     schedule->error = MPI_SUCCESS;
     schedule->steps_done = false;
     schedule->fault = hf_schedule_interruption(schedule);
@@ -245,11 +258,9 @@ void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *w
     const struct hf_schedule *schedule = (const struct hf_schedule *)request;
     waiting->context = schedule->comm->context;
     waiting->collective = schedule->number + 1;
-    for (size_t i = schedule->fenced; i < schedule->next; i++) {
-        const struct hf_transfer *transfer = transfer_of(&schedule->steps[i]);
-        if (transfer && !transfer->request.complete)
-            waiting->proc = (int32_t)transfer->peer->proc;
-    }
+    for (const struct hf_step_transfer *each = schedule->transfers; each; each = each->next)
+        if (!each->transfer.request.complete)
+            waiting->proc = (int32_t)each->transfer.peer->proc;
 }
 
 void hf_schedules_confirm_with(const struct hf_confirmer *chosen)

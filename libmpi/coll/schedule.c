@@ -15,6 +15,8 @@ static const struct hf_request_class persistent_class = {.start = hf_schedule_st
 static void destroy(struct hf_object *object)
 {
     struct hf_schedule *schedule = (struct hf_schedule *)object;
+    bool self_contained = !schedule->held_count && !schedule->scratch.block_count && !schedule->build_error;
+    schedule->reusable_steps = schedule->call_is_known && self_contained ? schedule->step_count : 0;
     while (schedule->held_count)
         hf_release(schedule->held[--schedule->held_count]);
     if (schedule->scratch.block_count)
@@ -44,8 +46,30 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->uniform = comm->uniformity == HF_UNIFORM_COLL;
     schedule->build_error = MPI_SUCCESS;
     schedule->step_count = 0;
+    schedule->call_is_known = false;
     schedule->scratch.taken = (struct hf_scratch_mark){0};
     return hf_team_of(schedule, comm->group);
+}
+
+bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call)
+{
+    const struct hf_call *last = &schedule->call;
+    schedule->call_is_known = true;
+    if (schedule->reusable_steps && schedule->call_context == schedule->comm->context &&
+        last->collective == call->collective && last->root == call->root && last->in == call->in &&
+        last->data.buffer == call->data.buffer && last->data.count == call->data.count &&
+        last->data.type == call->data.type && last->op == call->op) {
+        schedule->step_count = schedule->reusable_steps;
+        return true;
+    }
+    schedule->call = *call;
+    schedule->call_context = schedule->comm->context;
+    /* Holding an object that can be freed, and its address used again, keeps the steps from being reused. */
+    if (call->data.type)
+        hf_schedule_hold(schedule, call->data.type);
+    if (call->op)
+        hf_schedule_hold(schedule, call->op);
+    return false;
 }
 
 struct hf_team hf_schedule_peers(struct hf_schedule *schedule)
@@ -84,20 +108,24 @@ static struct hf_step *add_data_step(struct hf_schedule *schedule, enum hf_step_
     return step;
 }
 
-static struct hf_peer *peer_at(const struct hf_team *team, int rank)
+static inline void add_transfer(const struct hf_team *team, enum hf_step_kind kind, int rank, struct hf_data data)
 {
+    struct hf_step *step = add_step(team->schedule, kind);
     int before_wrap = team->group->size - team->shift;
-    return hf_peer_of(hf_group_proc(team->group, rank < before_wrap ? rank + team->shift : rank - before_wrap));
+    step->peer = hf_peer_of(hf_group_proc(team->group, rank < before_wrap ? rank + team->shift : rank - before_wrap));
+    step->cursor = hf_cursor_of(data.buffer, data.count, data.type);
+    if (step->cursor.type)
+        hf_schedule_hold(team->schedule, data.type);
 }
 
 void hf_team_send(const struct hf_team *team, int rank, struct hf_data data)
 {
-    add_data_step(team->schedule, HF_STEP_SEND, data)->peer = peer_at(team, rank);
+    add_transfer(team, HF_STEP_SEND, rank, data);
 }
 
 void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data)
 {
-    add_data_step(team->schedule, HF_STEP_RECEIVE, data)->peer = peer_at(team, rank);
+    add_transfer(team, HF_STEP_RECEIVE, rank, data);
 }
 
 void hf_schedule_fence(struct hf_schedule *schedule)

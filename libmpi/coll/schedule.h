@@ -54,6 +54,18 @@ struct hf_team {
  * Check arguments first. Returns the team of its local group. */
 struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
+/* All that a collective's steps depend on, beside its communicator. */
+struct hf_call {
+    enum { HF_CALL_BARRIER, HF_CALL_BCAST, HF_CALL_ALLREDUCE } collective;
+    int root;
+    const void *in;
+    struct hf_data data;
+    const struct hf_op *op;
+};
+
+/* Programs repeat one call in a loop. Returns true if the schedule, just begun, still had the steps for `call`. */
+bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call);
+
 static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
 {
     return (struct hf_team){schedule, group, group->rank, group->size, 0};

@@ -16,11 +16,11 @@ enum hf_step_kind {
 
 struct hf_step {
     enum hf_step_kind kind;
-    struct hf_data data; /* what is sent, or written to */
+    struct hf_data data; /* what a copy or a reduction writes to */
     union {
         struct {
             struct hf_peer *peer;
-            struct hf_transfer *transfer; /* from its start to the next fence */
+            struct hf_cursor cursor;
         };
         struct hf_data from;
         struct {
@@ -63,13 +63,20 @@ struct hf_schedule {
 
     struct hf_step *steps;
     size_t step_count, step_capacity;
-    size_t next, fenced; /* the step to run, and the first whose transfer is not yet reclaimed */
+    size_t next;                        /* the step to run */
+    struct hf_step_transfer *transfers; /* those started since the last fence */
     size_t transfers_pending;
     int fault, error; /* a fault ends it at once; an error, such as truncation, is reported at its end */
     bool advancing;   /* a step that calls the program may poll, which must not run this schedule again */
     bool steps_done;  /* and a uniform one has yet to be confirmed */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
+
+    /* What the steps were made for, and how many of them outlive the schedule's use; see hf_schedule_reuse. */
+    struct hf_call call;
+    uint64_t call_context;
+    bool call_is_known;
+    size_t reusable_steps;
 
     const void **held;
     size_t held_count;

@@ -122,6 +122,31 @@ static void test_graph_with_repeats(void)
     CHECK_OK(MPI_Comm_free(&graph));
 }
 
+/* A call that is repeated keeps its steps, which must not serve one that differs in a single argument. */
+static void test_near_repeats(void)
+{
+    int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
+    for (unsigned step = 0; step < 256; step++) {
+        /* A Gray code, each value twice. */
+        unsigned bits = step / 2 ^ step / 4;
+        int count = 1 + (int)(bits & 1), from = bits >> 1 & 1, to = bits >> 2 & 1;
+        bool maximum = bits & 8, alone = bits & 16, is_unsigned = bits & 32;
+        int in[2][2] = {{-rank, -rank}, {1 - rank, 1 - rank}}, out[2][2] = {{9, 9}, {9, 9}}, values[2] = {rank, rank};
+        MPI_Comm comm = alone ? MPI_COMM_SELF : MPI_COMM_WORLD;
+        if (bits & 64) {
+            int root = alone ? 0 : from;
+            CHECK_OK(MPI_Bcast(values, count, MPI_INT, root, comm));
+            CHECK(values[0] == (alone ? rank : root) && values[1] == (alone || count == 1 ? rank : root));
+            continue;
+        }
+        CHECK_OK(MPI_Allreduce(in[from], out[to], count, is_unsigned ? MPI_UNSIGNED : MPI_INT,
+                               maximum ? MPI_MAX : MPI_SUM, comm));
+        int largest = is_unsigned && from < size - 1 ? -1 : from;
+        int expected = alone ? from - rank : maximum ? largest : size * from - size * (size - 1) / 2;
+        CHECK(out[to][0] == expected && out[to][1] == (count == 2 ? expected : 9) && out[!to][0] == 9);
+    }
+}
+
 static void test_bottom(void)
 {
     int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
@@ -153,6 +178,7 @@ int main(void)
     test_same_bits(50000);
     test_barrier_holds(MPI_COMM_WORLD);
     test_graph_with_repeats();
+    test_near_repeats();
     test_bottom();
     return finish();
 }
