@@ -183,6 +183,15 @@ static int explain(const struct hf_schedule *schedule)
     return hf_comm_explain(schedule->comm, schedule->request.error);
 }
 
+void hf_schedule_forget_past(struct hf_schedule *schedule)
+{
+    while (schedule->held_count)
+        hf_release(schedule->held[--schedule->held_count]);
+    schedule->steps[0] = schedule->steps[schedule->next];
+    schedule->step_count = 1;
+    schedule->next = schedule->fenced = 0;
+}
+
 int hf_schedule_finish(struct hf_schedule *schedule)
 {
     struct hf_request *request = &schedule->request;

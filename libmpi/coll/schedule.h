@@ -125,6 +125,10 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
 /* Runs `function` after a fence. An error from it becomes the collective's. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
+/* For such a function, when it is the last step so far and adds further ones: drops the steps before it and the objects
+ * that they held, so that a schedule of many rounds stays small. Not for a persistent schedule. */
+void hf_schedule_forget_past(struct hf_schedule *schedule);
+
 /* Room for `count` elements, which lasts as long as the schedule. If there is none, the schedule will fail with
  * MPI_ERR_NO_MEM before any step runs, and the result is NULL. */
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
