@@ -156,7 +156,10 @@ def statements(function: Function) -> list[str]:
                   f"HF_KIND_{made.struct.upper()}, {made.null});"]
     if "silent" in function.options:
         return lines + ["return hf_leave_silently(error_);"]
-    return lines + [f'return hf_leave(error_, {owner.name + "_" if owner else "NULL"}, "{name}");']
+    handler = owner.name + "_" if owner else "NULL"
+    if "files" in function.options or (owner and owner.kind.struct == "file"):
+        handler = f"hf_file_or_default({'NULL' if 'files' in function.options else handler})"
+    return lines + [f'return hf_leave(error_, {handler}, "{name}");']
 
 
 def definition(function: Function) -> list[str]:
