@@ -18,6 +18,7 @@ struct conversion {
     struct hf_cursor native;
     unsigned char *external;
     bool packing;
+    size_t end; /* of the native bytes that are wanted */
 };
 
 /* A real number, an integer, or half of a complex number. */
@@ -72,6 +73,7 @@ __attribute__((noinline)) static void convert_basic(struct conversion *conversio
 {
     struct number number = number_in(basic);
     unsigned char flat[4 * HF_KIB];
+    bytes = HF_MIN(bytes, conversion->end - conversion->native.position);
     for (size_t step; bytes; bytes -= step) {
         step = HF_MIN(bytes, sizeof flat);
         if (conversion->packing)
@@ -102,11 +104,13 @@ static void convert(struct conversion *conversion, struct hf_member data)
 
 void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external)
 {
-    convert(&(struct conversion){hf_cursor_of(buffer, count, type), external, true}, (struct hf_member){type, count});
+    convert(&(struct conversion){hf_cursor_of(buffer, count, type), external, true, SIZE_MAX},
+            (struct hf_member){type, count});
 }
 
-void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external)
+void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external,
+                          MPI_Count most_bytes)
 {
-    convert(&(struct conversion){hf_cursor_of(buffer, count, type), (void *)external, false},
-            (struct hf_member){type, count});
+    struct conversion conversion = {hf_cursor_of(buffer, count, type), (void *)external, false, (size_t)most_bytes};
+    convert(&conversion, (struct hf_member){type, count});
 }

@@ -6,4 +6,7 @@
 /* Both convert `count` elements, which take `count * type->external_size` bytes at `external`. An integer that is too
  * large for its external size keeps its low bytes, as the standard says. */
 void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external);
-void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external);
+
+/* Stores no more than the first `most_bytes` of the data. */
+void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external,
+                          MPI_Count most_bytes);

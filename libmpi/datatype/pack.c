@@ -77,7 +77,7 @@ int hf_unpack_external(const char *representation, const void *packed, MPI_Count
     char *start = NULL;
     HF_TRY(check_representation(representation));
     HF_TRY(claim("in", packed, size, position, count, type->external_size, &start));
-    hf_external32_unpack(buffer, count, type, start);
+    hf_external32_unpack(buffer, count, type, start, count * type->size);
     return MPI_SUCCESS;
 }
 

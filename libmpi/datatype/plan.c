@@ -50,6 +50,14 @@ int hf_layout_shift(struct hf_layout *layout, __int128 displacement)
     return MPI_SUCCESS;
 }
 
+/* The order of a layout that comes `distance` after the first byte of `before`. */
+static enum hf_order order_after(struct hf_layout before, __int128 distance)
+{
+    return distance < 0                                        ? HF_UNORDERED
+           : distance < hf_layout_high(before) - before.offset ? HF_OVERLAPPING
+                                                               : HF_ASCENDING;
+}
+
 int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride)
 {
     if (count == 1)
@@ -59,6 +67,8 @@ int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride
     if (repeated.size) {
         __int128 last = (__int128)(count - 1) * stride;
         struct hf_plan loop = hf_plan_loop(*layout, count, stride);
+        loop.runs = count * hf_layout_runs(*layout);
+        loop.order = HF_MAX(hf_layout_order(*layout), order_after(*layout, stride));
         repeated.offset = layout->offset;
         HF_TRY(finish_plan(&loop, layout->offset, hf_layout_low(*layout) + HF_MIN(last, 0),
                            hf_layout_high(*layout) + HF_MAX(last, 0)));
@@ -105,7 +115,8 @@ int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout)
 struct survey {
     bool same_size, same_plan, same_stride;
     int depth;
-    __int128 size, stride;
+    enum hf_order order;
+    __int128 size, runs, stride;
     MPI_Count low, high;
 };
 
@@ -119,6 +130,10 @@ static struct survey survey_of(const struct hf_layout *parts, size_t count)
         survey.same_stride &= i < 2 || stride == survey.stride;
         survey.stride = stride;
         survey.size += parts[i].size;
+        survey.runs += hf_layout_runs(parts[i]);
+        survey.order = HF_MAX(survey.order, hf_layout_order(parts[i]));
+        if (i)
+            survey.order = HF_MAX(survey.order, order_after(parts[i - 1], stride));
         survey.depth = HF_MAX(survey.depth, parts[i].plan ? parts[i].plan->depth : 0);
         survey.low = HF_MIN(survey.low, hf_layout_low(parts[i]));
         survey.high = HF_MAX(survey.high, hf_layout_high(parts[i]));
@@ -171,6 +186,8 @@ int hf_layout_list_join(const struct hf_layout_list *list, struct hf_layout *joi
     }
     joined->offset = list->parts[0].offset;
     HF_TRY(hf_narrow_count(survey.size, &joined->size));
+    head.runs = (MPI_Count)survey.runs;
+    head.order = survey.order;
     return tabulate(&head, list->parts, &survey, &joined->plan);
 }
 

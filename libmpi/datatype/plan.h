@@ -7,10 +7,19 @@
 /* Types and plans are walked recursively, so their depth has a limit. */
 enum { HF_DEEPEST_TYPE = 10000 };
 
+/* How the addresses of a layout's runs follow each other, from best to worst. */
+enum hf_order {
+    HF_ASCENDING,   /* each part lies wholly after the one before */
+    HF_OVERLAPPING, /* none starts before the one before */
+    HF_UNORDERED,
+};
+
 /* Offsets count from the first byte of the first part. An array is NULL when the field beside it serves every part. */
 struct hf_plan {
     size_t references;
-    int depth;           /* 1 when every part is a run */
+    int depth; /* 1 when every part is a run */
+    enum hf_order order;
+    MPI_Count runs;      /* in all, counting any that touch across parts */
     MPI_Count low, high; /* the bytes lie from `low` to just below `high` */
     MPI_Count count;     /* at least 2 */
     MPI_Count stride, *offsets;
@@ -44,8 +53,8 @@ static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count posit
     return first;
 }
 
-/* A loop over `part` that holds no reference and has no bounds. Where `part` is a loop that it continues, the two
- * become one. */
+/* A loop over `part` that holds no reference and is good only for walking. Where `part` is a loop that it continues,
+ * the two become one. */
 static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count, MPI_Count stride)
 {
     const struct hf_plan *inner = part.plan;
@@ -86,6 +95,16 @@ static inline MPI_Count hf_layout_low(struct hf_layout layout)
 static inline MPI_Count hf_layout_high(struct hf_layout layout)
 {
     return layout.offset + (layout.plan ? layout.plan->high : layout.size);
+}
+
+static inline enum hf_order hf_layout_order(struct hf_layout layout)
+{
+    return layout.plan ? layout.plan->order : HF_ASCENDING;
+}
+
+static inline MPI_Count hf_layout_runs(struct hf_layout layout)
+{
+    return layout.plan ? layout.plan->runs : layout.size > 0;
 }
 
 /* Stores a size or an address that was worked out in 128 bits, or fails if it does not fit. */

@@ -11,7 +11,7 @@ static MPI_Count measure(const struct hf_datatype *type, enum unit unit)
     return unit == BYTES ? type->size : type->elements;
 }
 
-/* Measures the first `amount` of an array of `type` in the other unit. MPI_UNDEFINED if that cuts an element. */
+/* Measures the first `amount` of an array of `type` in the other unit, leaving out an element that is cut. */
 static __int128 convert(const struct hf_datatype *type, MPI_Count amount, enum unit from)
 {
     enum unit to = from == BYTES ? ELEMENTS : BYTES;
@@ -19,8 +19,8 @@ static __int128 convert(const struct hf_datatype *type, MPI_Count amount, enum u
     while (amount) {
         result += (__int128)(amount / measure(type, from)) * measure(type, to);
         amount %= measure(type, from);
-        if (amount && !type->recipe.type_count)
-            return MPI_UNDEFINED;
+        if (!type->recipe.type_count)
+            break;
         for (MPI_Count i = 0; amount; i++) {
             struct hf_member member = hf_member_of(type, i);
             if (amount < member.count * measure(member.type, from)) {
@@ -32,6 +32,13 @@ static __int128 convert(const struct hf_datatype *type, MPI_Count amount, enum u
         }
     }
     return result;
+}
+
+MPI_Count hf_matching_bytes(const struct hf_datatype *type, const struct hf_datatype *like, MPI_Count bytes,
+                            MPI_Count *elements)
+{
+    *elements = like->size ? (MPI_Count)convert(like, bytes, BYTES) : 0;
+    return (MPI_Count)convert(type, *elements, ELEMENTS);
 }
 
 int hf_get_count(const MPI_Status *status, const struct hf_datatype *type, MPI_Count *count)
@@ -46,7 +53,8 @@ int hf_get_elements(const MPI_Status *status, const struct hf_datatype *type, MP
     MPI_Count bytes = hf_status_bytes(status);
     if (bytes < 0)
         return hf_fail(MPI_ERR_ARG, "status was not filled in by an operation");
-    *count = type->size ? (MPI_Count)convert(type, bytes, BYTES) : 0;
+    if (hf_matching_bytes(type, type, bytes, count) != bytes && type->size)
+        *count = MPI_UNDEFINED;
     return MPI_SUCCESS;
 }
 
