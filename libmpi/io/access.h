@@ -1,0 +1,24 @@
+/* Reading and writing, in all their forms. */
+#pragma once
+
+#include "libmpi/io/file.h"
+
+enum hf_how {
+    HF_READ = 1 << 0,
+    HF_WRITE = 1 << 1,
+    HF_AT = 1 << 2,     /* at an offset, and not at the individual pointer */
+    HF_SHARED = 1 << 3, /* at the shared pointer */
+    HF_ALL = 1 << 4,    /* collective */
+    HF_ORDERED = HF_SHARED | HF_ALL,
+};
+
+/* `offset` counts only with HF_AT. */
+int hf_file_access(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
+                   const struct hf_datatype *type, MPI_Status *status);
+int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
+                  const struct hf_datatype *type, struct hf_request **request);
+
+/* A split collective does its work when it begins, and reports when it ends. */
+int hf_file_begin(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
+                  const struct hf_datatype *type);
+int hf_file_end(int how, struct hf_file *file, MPI_Status *status);

@@ -1,0 +1,64 @@
+/* An open file. Each member of its group has a descriptor of its own, and they talk on a private communicator. */
+#pragma once
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/core/info.h"
+#include "libmpi/io/view.h"
+
+/* How collective calls gather small pieces. */
+struct hf_aggregation {
+    MPI_Count window_bytes;
+    MPI_Count most_aggregators; /* 0 turns it off */
+};
+
+struct hf_file {
+    struct hf_object object;
+    struct hf_comm *comm;
+    int descriptor, mode;
+    char *path; /* absolute */
+    bool atomic;
+    bool unsynced;       /* this process has written since it last synchronised */
+    bool is_local;       /* only this node can see it */
+    bool caches_loosely; /* nodes see each other's writes only across a lock, as on NFS */
+    struct hf_aggregation aggregation;
+    struct hf_view view;
+    /* Both count bytes of the view. The shared one is kept by rank 0. */
+    MPI_Count position, shared_position;
+    struct hf_pointer_service *service;
+    struct hf_split {
+        int how; /* 0 when no split collective has begun */
+        int error;
+        MPI_Count bytes;
+    } split;
+};
+
+/* The object whose error handler serves a call on `file`, which is NULL for MPI_FILE_NULL. */
+struct hf_object *hf_file_or_default(struct hf_file *file);
+
+int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct hf_info *info, struct hf_file **opened);
+int hf_file_close(struct hf_file **closed);
+int hf_file_delete(const char *name);
+
+int hf_file_set_size(struct hf_file *file, MPI_Offset size);
+int hf_file_preallocate(struct hf_file *file, MPI_Offset size);
+int hf_file_get_size(const struct hf_file *file, MPI_Offset *size);
+int hf_file_sync(struct hf_file *file);
+int hf_file_set_atomicity(struct hf_file *file, int atomic);
+
+/* Values that make no sense are ignored, as hints may be. */
+void hf_file_take_hints(struct hf_file *file, const struct hf_info *info);
+int hf_file_permissions(const struct hf_info *info);
+int hf_file_set_info(struct hf_file *file, const struct hf_info *info);
+int hf_file_get_info(const struct hf_file *file, struct hf_info **info);
+
+int hf_file_set_view(struct hf_file *file, MPI_Offset displacement, struct hf_datatype *etype,
+                     struct hf_datatype *filetype, const char *representation, const struct hf_info *info);
+int hf_file_get_view(const struct hf_file *file, MPI_Offset *displacement, struct hf_datatype **etype,
+                     struct hf_datatype **filetype, char *representation);
+int hf_file_get_type_extent(const struct hf_file *file, const struct hf_datatype *type, MPI_Count *extent);
+
+/* Fails for a file that was opened as MPI_MODE_SEQUENTIAL. */
+int hf_file_check_seekable(const struct hf_file *file);
+
+/* MPIX_ERR_REVOKED, if it is. */
+int hf_file_check_revoked(const struct hf_file *file);

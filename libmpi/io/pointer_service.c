@@ -1,0 +1,156 @@
+/* Moving the shared pointer by message: a claim of some bytes goes to the first rank, and their position comes back. */
+#include <stdlib.h>
+
+#include "libmpi/io/pointer.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/progress.h"
+
+struct message {
+    struct hf_transfer transfer;
+    MPI_Count value;
+};
+
+struct hf_pointer_service {
+    struct message claim;
+    struct hf_file *file;
+    struct hf_list ready;
+    bool has_deputy;
+};
+
+/* Services with a claim to answer. A transport's completion is no place to send from. */
+static struct hf_list ready = HF_LIST_INIT(ready);
+
+/* The file's communicator carries no other point-to-point messages, so they need no tag. */
+static struct hf_transfer *prepare(struct message *message, struct hf_comm *comm, int peer, int source,
+                                   void (*on_complete)(struct hf_request *))
+{
+    static const struct hf_request_class class = {.describe = hf_transfer_describe};
+    struct hf_transfer *transfer = &message->transfer;
+    *transfer = (struct hf_transfer){.data = hf_cursor_of_bytes(&message->value, sizeof message->value),
+                                     .inbox = comm->p2p,
+                                     .peer = peer == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, peer),
+                                     .entry.source = source};
+    hf_request_init(&transfer->request, &class, NULL);
+    transfer->request.on_complete = on_complete;
+    return transfer;
+}
+
+static void on_claimed(struct hf_request *request)
+{
+    if (request->error != MPIX_ERR_REVOKED)
+        hf_list_append(&ready, &((struct hf_pointer_service *)request)->ready);
+}
+
+static void listen_for_claim(struct hf_pointer_service *service)
+{
+    hf_transfer_receive(prepare(&service->claim, service->file->comm, MPI_ANY_SOURCE, MPI_ANY_SOURCE, on_claimed));
+}
+
+static void on_answered(struct hf_request *request)
+{
+    hf_release(request->owner);
+    free(request);
+}
+
+/* The deputy answers while this process computes. It has a price, so it waits for a sign that it is needed. Without
+ * one, claims are still answered in this process's MPI calls. */
+static void hire_deputy(struct hf_pointer_service *service)
+{
+    if (service && !service->has_deputy)
+        service->has_deputy = !hf_deputy_hire();
+}
+
+static void answer(struct hf_pointer_service *service)
+{
+    struct hf_file *file = service->file;
+    struct message *reply = hf_allocate(sizeof *reply);
+    reply->value = hf_pointer_advance(&file->shared_position, service->claim.value);
+    prepare(reply, file->comm, service->claim.transfer.request.source, 0, on_answered);
+    reply->transfer.request.owner = hf_retain(file->comm);
+    hf_transfer_send(&reply->transfer, 0);
+    hire_deputy(service);
+}
+
+static bool serve(void)
+{
+    if (hf_list_empty(&ready))
+        return false;
+    struct hf_pointer_service *service;
+    while ((service = HF_LIST_FIRST(&ready, struct hf_pointer_service, ready))) {
+        hf_list_remove(&service->ready);
+        if (!service->claim.transfer.request.error)
+            answer(service);
+        listen_for_claim(service);
+    }
+    return true;
+}
+
+void hf_pointer_service_start(struct hf_file *file)
+{
+    static bool polling;
+    if (file->comm->rank || file->comm->size == 1)
+        return;
+    if (!polling)
+        hf_progress_add(&(struct hf_poller){.poll = serve});
+    polling = true;
+    file->service = hf_allocate(sizeof *file->service);
+    file->service->file = file;
+    hf_list_init(&file->service->ready);
+    listen_for_claim(file->service);
+    if (file->mode & MPI_MODE_SEQUENTIAL)
+        hire_deputy(file->service);
+}
+
+static void abandon(struct message *message, int error)
+{
+    message->transfer.request.on_complete = NULL;
+    if (!message->transfer.request.complete)
+        hf_transfer_abort(&message->transfer, error);
+}
+
+void hf_pointer_service_stop(struct hf_file *file)
+{
+    struct hf_pointer_service *service = file->service;
+    if (!service)
+        return;
+    abandon(&service->claim, MPIX_ERR_REVOKED);
+    hf_list_remove(&service->ready);
+    if (service->has_deputy)
+        hf_deputy_let_go();
+    free(service);
+    file->service = NULL;
+}
+
+static bool has_lost_member(struct hf_comm *comm)
+{
+    hf_comm_update_failed(comm);
+    return comm->failed_count;
+}
+
+static int ask_first_rank(struct hf_comm *comm, MPI_Count bytes, MPI_Count *position)
+{
+    struct message claim = {.value = bytes}, reply = {0};
+    const struct hf_request *sent = &claim.transfer.request, *received = &reply.transfer.request;
+    hf_transfer_receive(prepare(&reply, comm, 0, 0, NULL));
+    hf_transfer_send(prepare(&claim, comm, 0, comm->rank, NULL), 0);
+    HF_WAIT_UNTIL((sent->complete && (sent->error || received->complete)) || has_lost_member(comm), received);
+    abandon(&claim, MPIX_ERR_PROC_FAILED);
+    abandon(&reply, sent->error ? sent->error : MPIX_ERR_PROC_FAILED);
+    *position = reply.value;
+    return received->error;
+}
+
+int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position)
+{
+    HF_TRY(hf_file_check_revoked(file));
+    if (has_lost_member(file->comm))
+        return hf_comm_explain(file->comm, MPIX_ERR_PROC_FAILED);
+    if (file->comm->rank)
+        return hf_comm_explain(file->comm, ask_first_rank(file->comm, bytes, position));
+    hire_deputy(file->service);
+    /* A first rank that only ever claims must not starve the others. */
+    hf_progress();
+    *position = hf_pointer_advance(&file->shared_position, bytes);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,215 @@
+#include "libmpi/io/storage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "libmpi/datatype/slice.h"
+
+/* A read takes in gaps this small on average, since copying them is cheaper than another system call. */
+enum { STAGING_BYTES = HF_MIB, CHEAP_GAP_BYTES = 16 * HF_KIB, RUNS_AT_ONCE = 64 };
+
+static int class_of(int number)
+{
+    switch (number) {
+    case EACCES:
+    case EPERM:
+        return MPI_ERR_ACCESS;
+    case ENAMETOOLONG:
+    case ENOTDIR:
+    case EISDIR:
+    case ELOOP:
+        return MPI_ERR_BAD_FILE;
+    case EEXIST:
+        return MPI_ERR_FILE_EXISTS;
+    case EBUSY:
+    case ETXTBSY:
+        return MPI_ERR_FILE_IN_USE;
+    case ENOSPC:
+    case EFBIG:
+        return MPI_ERR_NO_SPACE;
+    case ENOENT:
+        return MPI_ERR_NO_SUCH_FILE;
+    case EDQUOT:
+        return MPI_ERR_QUOTA;
+    case EROFS:
+        return MPI_ERR_READ_ONLY;
+    case ENOMEM:
+        return MPI_ERR_NO_MEM;
+    default:
+        return MPI_ERR_IO;
+    }
+}
+
+int hf_storage_fail(const char *verb, const char *path)
+{
+    /* A long path is cut at its start, so that its name and the cause fit. */
+    enum { LONGEST_SHOWN = 160 };
+    size_t length = strlen(path), cut = length - HF_MIN(length, LONGEST_SHOWN);
+    return hf_fail(class_of(errno), "cannot %s %s%s: %m", verb, cut ? "..." : "", path + cut);
+}
+
+void hf_storage_await_lease(void)
+{
+    while (hf_now_ms() >= hf_state.board->lease_until_ms)
+        usleep(1000);
+}
+
+int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved)
+{
+    for (MPI_Count done = 0; done < size;) {
+        ssize_t step = pread(file->descriptor, hf_offset(bytes, done), (size_t)(size - done), offset + done);
+        if (!step)
+            break;
+        if (step < 0 && errno != EINTR)
+            return hf_storage_fail("read", file->path);
+        done += HF_MAX(step, 0);
+        *moved += HF_MAX(step, 0);
+    }
+    return MPI_SUCCESS;
+}
+
+int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved)
+{
+    for (MPI_Count done = 0; done < size;) {
+        hf_storage_await_lease();
+        ssize_t step = pwrite(file->descriptor, hf_offset(bytes, done), (size_t)(size - done), offset + done);
+        if (!step)
+            errno = ENOSPC;
+        if (step <= 0 && errno != EINTR)
+            return hf_storage_fail("write", file->path);
+        file->unsynced = true;
+        done += HF_MAX(step, 0);
+        *moved += HF_MAX(step, 0);
+    }
+    return MPI_SUCCESS;
+}
+
+/* Moves the next `size` bytes of `places` with a system call for each run. */
+static int move_runs(struct hf_file *file, bool writing, char *flat, struct hf_cursor *places, size_t size,
+                     MPI_Count *moved)
+{
+    struct iovec runs[RUNS_AT_ONCE];
+    for (size_t end = places->position + size; places->position < end;) {
+        size_t count = hf_cursor_runs(places, end - places->position, runs, HF_COUNT_OF(runs));
+        for (size_t i = 0; i < count; flat += runs[i++].iov_len) {
+            MPI_Count length = (MPI_Count)runs[i].iov_len, offset = (MPI_Count)runs[i].iov_base, before = *moved;
+            HF_TRY(writing ? hf_storage_write(file, flat, length, offset, moved)
+                           : hf_storage_read(file, flat, length, offset, moved));
+            if (*moved - before < length)
+                return MPI_SUCCESS;
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static int move_through(char *staging, struct hf_file *file, bool writing, struct hf_cursor *memory,
+                        struct hf_cursor *places, MPI_Count *moved)
+{
+    int error = MPI_SUCCESS;
+    for (size_t done = 0; done < places->size && !error && done == (size_t)*moved; done += STAGING_BYTES) {
+        size_t step = HF_MIN(places->size - done, STAGING_BYTES);
+        if (writing)
+            hf_cursor_pack(memory, staging, step);
+        error = move_runs(file, writing, staging, places, step, moved);
+        if (!writing)
+            hf_cursor_unpack(memory, staging, (size_t)*moved - done);
+    }
+    return error;
+}
+
+/* Reads whole stretches of the file, gaps and all, and picks the data out of them. */
+static int sieve(char *staging, const struct hf_file *file, struct hf_cursor *memory, const struct hf_datatype *pattern,
+                 MPI_Count *moved)
+{
+    while (*moved < pattern->size) {
+        MPI_Count start = hf_layout_address_of(pattern->layout, *moved), got = 0;
+        MPI_Count wanted = HF_MIN(hf_layout_high(pattern->layout) - start, STAGING_BYTES);
+        HF_TRY(hf_storage_read(file, staging, wanted, start, &got));
+        MPI_Count end = hf_layout_bytes_below(pattern->layout, start + got);
+        struct hf_cursor from = hf_cursor_of(hf_offset(staging, -start), 1, pattern);
+        struct hf_cursor piece = hf_cursor_of_bytes(staging + STAGING_BYTES, (size_t)(end - *moved));
+        from.position = (size_t)*moved;
+        if (!memory->type)
+            piece.base = memory->base + *moved;
+        hf_cursor_copy(&piece, &from);
+        if (memory->type)
+            hf_cursor_unpack(memory, piece.base, piece.size);
+        *moved = end;
+        if (got < wanted)
+            break;
+    }
+    return MPI_SUCCESS;
+}
+
+int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
+                        MPI_Count *moved)
+{
+    struct hf_cursor memory = hf_cursor_of(data.buffer, data.count, data.type), places = hf_cursor_of(NULL, 1, pattern);
+    bool sieving = !writing && pattern->layout.plan && hf_layout_order(pattern->layout) == HF_ASCENDING &&
+                   (pattern->true_extent - pattern->size) / hf_layout_runs(pattern->layout) <= CHEAP_GAP_BYTES;
+    *moved = 0;
+    if (!sieving && !memory.type)
+        return move_runs(file, writing, memory.base, &places, places.size, moved);
+    size_t room = sieving ? 2 * STAGING_BYTES : HF_MIN(places.size + 1, STAGING_BYTES);
+    char *staging = malloc(room);
+    if (!staging)
+        return hf_out_of_memory(room);
+    int error = sieving ? sieve(staging, file, &memory, pattern, moved)
+                        : move_through(staging, file, writing, &memory, &places, moved);
+    free(staging);
+    return error;
+}
+
+int hf_storage_inspect(struct hf_file *file)
+{
+    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC,
+                                     TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    struct stat status;
+    struct statfs system;
+    if (fstat(file->descriptor, &status) || fstatfs(file->descriptor, &system))
+        return hf_storage_fail("inspect", file->path);
+    if (S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        return hf_storage_fail("open", file->path);
+    }
+    for (size_t i = 0; i < HF_COUNT_OF(local); i++)
+        file->is_local |= (uint32_t)system.f_type == local[i];
+    file->caches_loosely = system.f_type == NFS_SUPER_MAGIC;
+    return MPI_SUCCESS;
+}
+
+int hf_storage_flush(struct hf_file *file)
+{
+    if (!file->unsynced)
+        return MPI_SUCCESS;
+    file->unsynced = false;
+    /* A device that keeps nothing answers EINVAL. */
+    if (!fsync(file->descriptor) || errno == EINVAL)
+        return MPI_SUCCESS;
+    file->unsynced = true;
+    return hf_storage_fail("synchronise", file->path);
+}
+
+bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size)
+{
+    /* Unlike a process's lock, this kind outlasts the closing of other descriptors of the file. */
+    struct flock lock = {.l_type = (short)kind, .l_whence = SEEK_SET, .l_start = offset, .l_len = size};
+    if (!fcntl(file->descriptor, F_OFD_SETLK, &lock))
+        return true;
+    if (errno == EACCES || errno == EINTR)
+        errno = EAGAIN;
+    return false;
+}
+
+void hf_storage_refresh(const struct hf_file *file)
+{
+    /* Any lock will do, so each process takes a byte of its own, far beyond the data. */
+    MPI_Offset byte = INT64_MAX - 1 - hf_state.proc;
+    if (file->caches_loosely && hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
+        hf_storage_try_lock(file, F_UNLCK, byte, 1);
+}

@@ -1,0 +1,30 @@
+/* The system calls on a file. None needs the library's lock. */
+#pragma once
+
+#include "libmpi/io/file.h"
+
+/* The class for the present errno. The detail reads "cannot VERB PATH: cause". */
+int hf_storage_fail(const char *verb, const char *path) HF_COLD;
+
+/* Returns once this node is sure to be a member, so that an evicted one cannot spoil what its successors wrote. If it
+ * is not, its daemon ends the process. */
+void hf_storage_await_lease(void);
+
+/* Both add the bytes that they moved to `*moved`. A read stops at the end of the file. */
+int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved);
+int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved);
+
+/* Moves one process's data to or from the places that `pattern` has in the file. */
+int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
+                        MPI_Count *moved);
+
+/* Sets `is_local` and `caches_loosely`. */
+int hf_storage_inspect(struct hf_file *file);
+
+int hf_storage_flush(struct hf_file *file);
+
+/* Where nodes cache loosely: hands this node's writes to the server, and forgets what it has read. */
+void hf_storage_refresh(const struct hf_file *file);
+
+/* `kind` is F_RDLCK, F_WRLCK or F_UNLCK. Returns whether it was done; errno is EAGAIN if the lock is held. */
+bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size);

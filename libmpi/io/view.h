@@ -1,0 +1,28 @@
+/* A view: the bytes of a file that a process sees, as one stream. A position counts bytes of that stream, and an offset
+ * counts its etypes. */
+#pragma once
+
+#include "libmpi/io/representation.h"
+
+struct hf_view {
+    MPI_Offset displacement;
+    struct hf_datatype *etype, *filetype; /* as the user gave them */
+    const struct hf_representation *representation;
+    MPI_Count unit;           /* an etype's size in the file */
+    struct hf_datatype *tile; /* the filetype as it is in the file */
+};
+
+/* The caller clears the view, even after an error. */
+int hf_view_make(struct hf_view *view, struct hf_datatype *etype, struct hf_datatype *filetype,
+                 const char *representation, bool writable);
+void hf_view_clear(struct hf_view *view);
+
+/* The position that is `offset` etypes from the position `origin`. */
+int hf_view_position(const struct hf_view *view, MPI_Count origin, MPI_Offset offset, MPI_Count *position);
+
+/* The position of the first etype that starts at or after the end of a file. */
+MPI_Count hf_view_end(const struct hf_view *view, MPI_Offset file_size);
+
+/* Where some bytes of the stream are in the file. The caller releases the pattern. */
+int hf_view_pattern(const struct hf_view *view, MPI_Count position, MPI_Count size, struct hf_datatype **pattern);
+int hf_view_address(const struct hf_view *view, MPI_Count position, MPI_Offset *address);
