@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+/* File access makes and frees a few types for every call. */
+enum { SPARE_LIMIT = 64 };
+
+static struct hf_datatype *spares[SPARE_LIMIT];
+static size_t spare_count;
+
 struct hf_shape hf_shape_of(const struct hf_datatype *type)
 {
     return (struct hf_shape){
@@ -139,14 +145,17 @@ static void destroy(struct hf_object *object)
     free(type->recipe.large);
     free(type->serial);
     hf_plan_release(type->layout.plan);
-    free(type);
+    if (spare_count < SPARE_LIMIT)
+        spares[spare_count++] = type;
+    else
+        free(type);
 }
 
 int hf_type_from_shape(struct hf_shape shape, struct hf_datatype **type)
 {
-    struct hf_datatype *made = hf_allocate(sizeof *made);
+    struct hf_datatype *made = spare_count ? spares[--spare_count] : hf_allocate(sizeof *made);
+    *made = (struct hf_datatype){.handles = 1};
     hf_object_init(&made->object, HF_KIND_DATATYPE, destroy);
-    made->handles = 1;
     int error = hf_shape_apply(&shape, made);
     if (error)
         hf_release(made);
