@@ -143,5 +143,6 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
         hf_release(kept);
         hf_unlock();
     }
-    return error == CALL_HANDLER ? MPI_SUCCESS : error;
+    /* The standard leaves this open, and programs expect a handler to be able to change the code. */
+    return error == CALL_HANDLER ? MPI_SUCCESS : code;
 }
