@@ -127,7 +127,10 @@ static inline bool run_steps(struct hf_schedule *schedule)
             hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
             break;
         case HF_STEP_CALL:
+            /* The function may renumber the steps; see hf_schedule_forget_past. */
+            schedule->next = next;
             note_error(schedule, step->function(step->argument));
+            next = schedule->next;
             break;
         }
     }

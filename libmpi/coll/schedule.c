@@ -189,7 +189,7 @@ void hf_schedule_forget_past(struct hf_schedule *schedule)
         hf_release(schedule->held[--schedule->held_count]);
     schedule->steps[0] = schedule->steps[schedule->next];
     schedule->step_count = 1;
-    schedule->next = schedule->fenced = 0;
+    schedule->next = 0;
 }
 
 int hf_schedule_finish(struct hf_schedule *schedule)
