@@ -1,9 +1,12 @@
 /* Every collective file call returns at every survivor, whoever dies and whenever, or if the file is revoked. The file
  * can then be closed, and what was synchronised before is whole. Each call costs the job one rank, so the argument says
- * which third of the calls to try. */
+ * which third of the calls to try. With a second argument, a victim's node dies with it. */
 // RUN: -n 10 --on-failure continue -- 0 => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 3 -- 1 => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 2 -- 2 => 3
+// RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 0 nodes => 3
+// RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 1 nodes => 3
+// RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 2 nodes => 3
 #include "tests/mpi/io/scratch.h"
 #include "tests/support/faults.h"
 
@@ -35,6 +38,22 @@ enum call {
 };
 
 static int values[COUNT];
+static pid_t daemon_to_kill;
+
+static void kill_daemon(int signal_number)
+{
+    (void)signal_number;
+    kill(daemon_to_kill, SIGKILL);
+}
+
+static void die_soon(void)
+{
+    long delay_us = 100 + getpid() % 20 * 150;
+    if (!daemon_to_kill)
+        die_after_us(delay_us);
+    else
+        CHECK(signal(SIGALRM, kill_daemon) != SIG_ERR && !ualarm(delay_us, 0));
+}
 
 static int open_and_close(MPI_Comm comm, const char *name)
 {
@@ -156,8 +175,9 @@ static void check_death(enum call call, MPI_Comm *comm, const char *name)
 {
     MPI_File file = open_with_confirmed_data(*comm, name);
     int ranks = size_of(*comm), victim = call / SLICES % 2 ? (int)call % ranks : 0, error;
-    if (rank_in(*comm) == victim)
-        die_after_us(100 + getpid() % 20 * 150);
+    /* The first node has the launcher. */
+    if (rank_in(*comm) == (daemon_to_kill && !victim ? 1 : victim))
+        die_soon();
     while (!(error = make_call(call, *comm, name, file)))
         continue;
     CHECK_EQUAL(error, MPIX_ERR_PROC_FAILED);
@@ -175,12 +195,14 @@ int main(int argc, char **argv)
 {
     MPI_Comm comm;
     CHECK_OK(MPI_Init(&argc, &argv));
-    CHECK(argc == 2);
+    CHECK(argc >= 2);
+    daemon_to_kill = argc > 2 ? getppid() : 0;
     return_errors();
     enter_scratch();
     CHECK_OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
     for (enum call call = strtol(argv[1], NULL, 10); call < CALL_COUNT; call += SLICES) {
-        check_revoke(call, comm, "data");
+        if (!daemon_to_kill)
+            check_revoke(call, comm, "data");
         check_death(call, &comm, "data");
     }
     CHECK(rank_in(comm) || !MPI_File_delete("data", MPI_INFO_NULL));
