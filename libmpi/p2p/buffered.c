@@ -8,6 +8,9 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/runtime/progress.h"
 
+/* What a held message counts beyond its data. Many programs allow less than MPI_BSEND_OVERHEAD. */
+enum { OVERHEAD = 64 };
+
 struct attachment {
     struct hf_object object; /* the owner and each message hold a reference */
     struct hf_object *owner;
@@ -160,7 +163,7 @@ static void on_message_gone(struct hf_request *request)
         free(message->transfer.data.base);
     hf_list_remove(&message->placed);
     hf_list_remove(&message->link);
-    attachment->used -= message->transfer.data.size + MPI_BSEND_OVERHEAD;
+    attachment->used -= message->transfer.data.size + OVERHEAD;
     const struct message *oldest = HF_LIST_FIRST(&attachment->messages, struct message, link);
     struct flush *flush;
     while ((flush = HF_LIST_FIRST(&attachment->flushes, struct flush, link)) &&
@@ -188,7 +191,7 @@ static struct message *store(struct attachment *attachment, struct hf_cursor dat
     hf_list_init(&message->placed);
     if (place)
         hf_list_append(&attachment->placed, &message->placed);
-    attachment->used += data.size + MPI_BSEND_OVERHEAD;
+    attachment->used += data.size + OVERHEAD;
     return message;
 }
 

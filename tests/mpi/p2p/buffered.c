@@ -56,6 +56,18 @@ static void room_is_counted_and_reused(void)
     detach_pool();
 }
 
+/* They are held while a connection is made, or a ring is full. */
+static void short_messages_need_little_overhead(void)
+{
+    enum { MESSAGES = 10, SHORT_BYTES = 40 };
+    CHECK_OK(MPI_Buffer_attach(pool, MESSAGES * (SHORT_BYTES + 64)));
+    for (int tag = 0; tag < MESSAGES; tag++)
+        CHECK_OK(send_buffered(SHORT_BYTES, next, tag, WORLD));
+    for (int tag = 0; tag < MESSAGES; tag++)
+        receive(SHORT_BYTES, previous, tag, WORLD);
+    CHECK_OK(MPI_Buffer_detach(&(void *){0}, &(int){0}));
+}
+
 static void every_form_completes_without_a_receive(void)
 {
     MPI_Request request;
@@ -166,6 +178,7 @@ int main(void)
     next = (rank + 1) % size;
     previous = (rank + size - 1) % size;
     room_is_counted_and_reused();
+    short_messages_need_little_overhead();
     every_form_completes_without_a_receive();
     a_flush_waits_for_earlier_messages_only();
     a_communicators_buffer_comes_first_and_goes_with_it();
