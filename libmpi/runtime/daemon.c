@@ -121,8 +121,8 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
 
 int hf_daemon_join(void)
 {
-    /* Holds the welcome for the life of the process. */
-    static Hf__Notice *notice;
+    /* Holds the welcome for the life of the process. Volatile, so that a leak checker finds it here. */
+    static Hf__Notice *volatile notice;
     char own_identity[HF_IDENTITY_BYTES];
     const char *identity = getenv(HF_RANK_VARIABLE);
     is_singleton = !identity;
