@@ -1,5 +1,5 @@
-/* MPI_Dims_create: the factors whose largest and smallest differ least. Of those it takes the ones whose smallest is
- * greatest, which have the least surface, and then the first in dictionary order. */
+/* MPI_Dims_create: the factors whose largest and smallest differ least. A tie goes to those whose small factors are
+ * greatest. */
 #include <limits.h>
 #include <string.h>
 
@@ -46,10 +46,15 @@ static int largest_prime_of(const struct search *search, int number)
     return 1;
 }
 
-/* The widest with which the trial would be better than the best so far. */
-static int allowed_spread(const struct search *search)
+static void keep_if_better(struct search *search)
 {
-    return search->best_spread - (search->trial[0] == search->best[0]);
+    int at = search->length - 1, spread = search->trial[0] - search->trial[at];
+    while (at && search->trial[at] == search->best[at])
+        at--;
+    if (spread < search->best_spread || (spread == search->best_spread && search->trial[at] > search->best[at])) {
+        search->best_spread = spread;
+        memcpy(search->best, search->trial, sizeof search->best);
+    }
 }
 
 /* Tries every way to write `rest` as the factors from `at` on. */
@@ -57,19 +62,15 @@ static void extend(struct search *search, int at, int rest)
 {
     int left = search->length - at, lowest = largest_prime_of(search, rest);
     if (!left) {
-        int spread = search->trial[0] - search->trial[at - 1];
-        if (spread <= allowed_spread(search)) {
-            search->best_spread = spread;
-            memcpy(search->best, search->trial, sizeof search->best);
-        }
+        keep_if_better(search);
         return;
     }
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= (at ? search->trial[at - 1] : rest); i++) {
         int factor = search->trial[at] = search->divisors[i];
         if (factor < lowest || rest % factor || power(factor, left) < rest)
             continue;
-        /* To do better, every later factor must be at least this. */
-        int needed = HF_MAX(search->trial[0] - allowed_spread(search), 1);
+        /* To do as well, every later factor must be at least this. */
+        int needed = HF_MAX(search->trial[0] - search->best_spread, 1);
         if (power(needed, left - 1) > rest / factor)
             return;
         extend(search, at + 1, rest / factor);
