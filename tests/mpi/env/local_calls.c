@@ -133,6 +133,7 @@ static void test_integers(void)
     CHECK_INTEGERS(Message, MPI_MESSAGE_NO_PROC, message);
     CHECK(MPI_Errhandler_fromint(MPI_Errhandler_toint(MPI_ERRORS_RETURN)) == MPI_ERRORS_RETURN);
     CHECK(MPI_Session_fromint(MPI_Session_toint(MPI_SESSION_NULL)) == MPI_SESSION_NULL);
+    CHECK(MPI_Win_fromint(MPI_Win_toint(MPI_WIN_NULL)) == MPI_WIN_NULL);
     CHECK_OK(MPI_Mrecv(NULL, 0, MPI_INT, &message, MPI_STATUS_IGNORE));
     CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
     int stale = MPI_Comm_toint(comm);
