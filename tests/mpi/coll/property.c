@@ -61,7 +61,7 @@ static void try_communicator(MPI_Comm comm, bool only_by_layout)
 {
     enum { BY_LAYOUT = BIT(BARRIER) | BIT(BCAST) | BIT(REDUCE) | BIT(ALLREDUCE) | BIT(ALLGATHER) | BIT(ALLGATHERV) };
     int size = size_of(comm);
-    struct trial trial = {.comm = make_grid(comm, (uint64_t)draw(8) | (uint64_t)draw(8))};
+    struct trial trial = {.comm = make_grid(comm, draw(2) ? 7 : (uint64_t)draw(8))};
     try_all(trial, only_by_layout ? BY_LAYOUT : ~0U, size, size);
     CHECK_OK(MPI_Comm_free(&trial.comm));
     if (size == 1 || only_by_layout)
