@@ -51,6 +51,7 @@ struct hf_job {
     struct hf_order *order;
     struct hf_wishes *wishes;
     struct hf_names *names;
+    struct hf_checkpoints *checkpoints;
     bool restarting;
     uint32_t restarts, recoveries, first_running;
     uint64_t last_recovery_ms;

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
 #include "daemon/job/input.h"
@@ -143,6 +144,9 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
     case HF__JOB_MESSAGE__BODY_DISPUTE:
         hf_data_links_dispute(job, message->dispute);
         break;
+    case HF__JOB_MESSAGE__BODY_PART:
+        hf_checkpoints_receive(job, from, message->part);
+        break;
     case HF__JOB_MESSAGE__BODY_PRESENT:
         hf_order_present(job, from, message->present);
         break;
@@ -175,6 +179,7 @@ void hf_jobs_view_changed(void)
             continue;
         hf_record_view_changed(job);
         hf_sink_view_changed(job);
+        hf_checkpoints_view_changed(job);
         finish_if_drained(job);
         hf_order_advance(job);
     }
@@ -199,6 +204,7 @@ void hf_jobs_tick(void)
             continue;
         hf_board_renew_lease(job);
         hf_data_links_tick(job);
+        hf_checkpoints_tick(job);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/job/order.h"
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
 #include "daemon/job/restart.h"
@@ -49,6 +50,7 @@ static void on_confirmed(struct hf_job *job, uint64_t rulings)
         return;
     job->order->unconfirmed = NULL;
     job->confirmed_procs = job->proc_count;
+    hf_checkpoints_confirmed(job);
     if (ruling->answer)
         hf_wishes_answer(job, ruling->answer);
     if (ruling->restart)

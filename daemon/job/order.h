@@ -1,5 +1,5 @@
 /* One order for the changes to a job that cannot be left to causal order: launches, which take the next process ids,
- * and published names.
+ * published names, and the versions of checkpoints.
  *
  * The oldest member issues rulings, as facts, one at a time. After each it calls the roll, and confirms the ruling when
  * every member has it. Only then do its processes start and its answer go out, so an id that any process has seen is

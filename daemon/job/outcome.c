@@ -24,6 +24,11 @@ static void add_event(struct hf_job *job, char *text)
         free(text);
 }
 
+void hf_outcome_warn(struct hf_job *job, const char *text)
+{
+    add_event(job, hf_format("%s", text));
+}
+
 static bool has_survivor(const struct hf_job *job)
 {
     return job->lost_count < job->proc_count - job->world->first;

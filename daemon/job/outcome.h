@@ -11,6 +11,8 @@ void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc);
 void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_procs lost);
 void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending);
 
+void hf_outcome_warn(struct hf_job *job, const char *text);
+
 /* For a finished job. */
 uint32_t hf_outcome_status(const struct hf_job *job);
 

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
 #include "daemon/job/lifeline.h"
@@ -178,6 +179,9 @@ static void on_request(void *owner, const void *message)
         break;
     case HF__RANK_REQUEST__BODY_LOOK_UP:
         hf_names_look_up(rank, request->look_up);
+        break;
+    case HF__RANK_REQUEST__BODY_CHECKPOINT:
+        hf_checkpoints_serve(rank, request->checkpoint);
         break;
     case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
         on_output_shared(rank, hf_stream_take_fd(rank->stream));

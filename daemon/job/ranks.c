@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/cores.h"
 #include "daemon/job/data_links.h"
@@ -138,7 +139,7 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
 
 void hf_ranks_check_drained(struct hf_job *job)
 {
-    if (job->running_count || job->drain_announced || !hf_output_all_taken(job))
+    if (job->running_count || job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;
     job->drain_announced = true;
     hf_job_publish(job->id, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY));
@@ -204,5 +205,6 @@ void hf_ranks_release(struct hf_job *job)
 {
     hf_injections_disarm(job);
     hf_ranks_forget(job);
+    hf_checkpoints_release(job);
     hf_output_release(job);
 }

@@ -18,7 +18,7 @@ void hf_ranks_end(struct hf_job *job, int signal_number);
 
 void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized);
 
-/* Tells the cluster once they have all exited and their output has been taken. */
+/* Tells the cluster once they have all exited, their output has been taken, and their checkpoints are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
 
 /* For a restart: frees the ranks, which have all exited, with their board. Their output stays until it is taken. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/inject.h"
 #include "daemon/job/order.h"
@@ -219,6 +220,12 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         hf_map_put(&job->revokes, hash_of(fact->revoke), job);
         if (!job->ending)
             hf_board_post_to_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
+        break;
+    case HF__JOB_FACT__BODY_HELD:
+        hf_checkpoints_held(job, origin, fact->held);
+        break;
+    case HF__JOB_FACT__BODY_WARNING:
+        hf_outcome_warn(job, fact->warning);
         break;
     case HF__JOB_FACT__BODY_ARRIVED:
         if ((proc = hf_job_proc(job, fact->arrived->proc)))

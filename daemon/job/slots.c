@@ -63,6 +63,18 @@ static void free_hosts(struct hosts *hosts)
     free(hosts->all);
 }
 
+uint64_t *hf_slots_live_hosts(const struct hf_job *job, size_t *count)
+{
+    struct hosts hosts = empty_hosts(job);
+    uint64_t *nodes = NULL;
+    for (*count = 0; *count < hosts.count;) {
+        uint64_t node = hosts.all[*count].node->id;
+        *HF_APPEND(nodes, *count) = node;
+    }
+    free_hosts(&hosts);
+    return nodes;
+}
+
 static bool is_allowed(const struct host *host, const Hf__App *app)
 {
     for (size_t i = 0; i < app->n_hosts; i++)

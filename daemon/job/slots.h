@@ -1,10 +1,13 @@
 /* Where a running job's new processes go: into free slots in the order of the hosts, and then to the live host that has
  * the fewest for its slots. A process that is lost or has finalized holds no slot.
  *
- * Each function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees. */
+ * Each hf_slots_for_ function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees. */
 #pragma once
 
 #include "daemon/job/job.h"
+
+/* In the order in which they were given. The caller frees the array. */
+uint64_t *hf_slots_live_hosts(const struct hf_job *job, size_t *count);
 
 char *hf_slots_for_spawn(const struct hf_job *job, const Hf__Spawn *spawn, Hf__Ruling *ruling);
 

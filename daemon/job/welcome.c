@@ -25,6 +25,14 @@ void hf_welcome_send_seating(struct hf_rank *rank, uint32_t first)
     hf_message_free(seated);
 }
 
+static uint32_t count_parents(const struct hf_world *world)
+{
+    uint32_t parents = 0;
+    for (size_t i = 1; hf_wish_is_spawn(world->wish) && i < world->wish->message->n_group; i += 2)
+        parents += world->wish->message->group[i];
+    return parents;
+}
+
 void hf_welcome_send(struct hf_rank *rank)
 {
     struct hf_job *job = rank->job;
@@ -37,10 +45,10 @@ void hf_welcome_send(struct hf_rank *rank)
         .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
         .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
         .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_seating = seated->n_seating,
-        .seating = seated->seating);
+        .seating = seated->seating, .checkpoint_directory = job->spec->checkpoint_directory);
     for (size_t i = 0; i < job->spec->n_hosts; i++)
         message->universe_size += job->spec->hosts[i]->slots;
-    message->universe_size = HF_MAX(message->universe_size, world->size);
+    message->universe_size = HF_MAX(message->universe_size, world->size + count_parents(world));
     Hf__Wish origin;
     Hf__Spawn spawn = HF__SPAWN__INIT;
     if (world->wish) {

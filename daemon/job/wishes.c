@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/names.h"
 #include "daemon/job/restart.h"
@@ -45,6 +46,8 @@ static bool is_well_formed(const struct hf_rank *rank, const Hf__Wish *wish)
         for (size_t i = 0; i < wish->repair->n_gone; i++)
             good &= hf_runs_contain(HF_RUNS_OF(wish), wish->repair->gone[i]);
         return good && wish->repair->n_gone;
+    case HF__WISH__BODY_COMMIT:
+        return good && wish->commit->n_sizes && wish->commit->n_holders % wish->commit->n_sizes == 0;
     default:
         return good && wish->body_case != HF__WISH__BODY__NOT_SET;
     }
@@ -136,6 +139,9 @@ static Hf__Ruling *rule_on(const struct hf_job *job, const struct hf_wish *wish)
         refusal = rule_on_repair(job, message->repair, ruling);
         answer.first_proc = job->proc_count;
         break;
+    case HF__WISH__BODY_COMMIT:
+        refusal = hf_checkpoints_rule(job, message, &answer);
+        break;
     case HF__WISH__BODY_GIVE_UP:
         answer = *message->give_up;
         break;
@@ -210,12 +216,19 @@ void hf_wishes_apply(struct hf_job *job, const Hf__Ruling *ruling)
         hf_world_abandon(job, job->procs[wish->first_proc]->world);
     else if (!*ruling->answer->refusal && (kind == HF__WISH__BODY_PUBLISH || kind == HF__WISH__BODY_UNPUBLISH))
         hf_names_apply(job, wish->message);
+    else if (!*ruling->answer->refusal && kind == HF__WISH__BODY_COMMIT)
+        hf_checkpoints_commit(job, wish->message, ruling->answer->version);
 }
 
 void hf_wishes_answer(struct hf_job *job, const Hf__Answer *answer)
 {
     const struct hf_wish *wish = hf_map_get(&wishes_of(job)->ruled_on, answer->wish);
     hf_board_post_to_all(job, HF_NOTICE(ANSWER, .answer = (Hf__Answer *)answer), &HF_RUNS_OF(wish->message));
+}
+
+bool hf_wishes_were_ruled_on(struct hf_job *job, uint64_t id)
+{
+    return hf_map_get(&wishes_of(job)->ruled_on, id);
 }
 
 void hf_wishes_drop(struct hf_job *job)

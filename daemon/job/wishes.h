@@ -1,4 +1,4 @@
-/* What ranks ask of their job as a whole: spawns, repairs and names. A wish is a fact, so whichever daemon is the
+/* What ranks ask of their job as a whole: spawns, repairs, names and commits. A wish is a fact, so whichever daemon is the
  * oldest can rule on it, and none is forgotten when that daemon is lost. A spawn takes two rulings: one launches it,
  * and one answers it when each process has reached its daemon, has died, or has turned out not to be runnable. */
 #pragma once
@@ -32,6 +32,8 @@ Hf__Ruling *hf_wishes_rule(struct hf_job *job);
 
 void hf_wishes_apply(struct hf_job *job, const Hf__Ruling *ruling);
 void hf_wishes_answer(struct hf_job *job, const Hf__Answer *answer);
+
+bool hf_wishes_were_ruled_on(struct hf_job *job, uint64_t id);
 
 /* For a restart: those that have no answer will get none. */
 void hf_wishes_drop(struct hf_job *job);

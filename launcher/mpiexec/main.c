@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/hosts.h"
 #include "launcher/mpiexec/session.h"
 #include "proto/board.h"
@@ -33,6 +34,8 @@ int main(int argc, char **argv)
     hf_options_parse(&options, argc, argv);
     hf_hosts_plan(&options);
     inherit_surroundings(&options);
+    if (*options.spec.checkpoint_directory)
+        options.spec.checkpoint_directory = hf_checkpoint_directory_claim(options.spec.checkpoint_directory);
     signal(SIGPIPE, SIG_IGN);
     /* In the background, reading the terminal then fails instead of stopping the job's output. */
     signal(SIGTTIN, SIG_IGN);

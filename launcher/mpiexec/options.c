@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "launcher/mpiexec/hosts.h"
+#include "proto/checkpoint.h"
 #include "proto/message.h"
 #include "proto/procs.h"
 #include "proto/version.h"
@@ -114,6 +115,18 @@ static void set_max_restarts(struct hf_options *options, const char *option, con
     options->spec.max_restarts = hf_parse_count(option, value, 0, UINT32_MAX);
 }
 
+static void set_checkpoint_copies(struct hf_options *options, const char *option, const char *value)
+{
+    options->spec.checkpoint_copies = hf_parse_count(option, value, 1, HF_COPY_LIMIT);
+}
+
+static void set_checkpoint_directory(struct hf_options *options, const char *option, const char *value)
+{
+    if (!*value)
+        hf_usage_error("%s needs a directory", option);
+    options->spec.checkpoint_directory = (char *)value;
+}
+
 static void set_fault_tolerance(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.policy =
@@ -175,6 +188,8 @@ static const struct option {
      set_errhandler},
     {"node-timeout", "S", "Silence after which a node is failed (default: 3)", set_node_timeout},
     {"pause-limit", "S", "How long a cut-off side waits (default: 600)", set_pause_limit},
+    {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
+    {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},

@@ -35,7 +35,7 @@ struct hf_comm {
     struct hf_group *group;
     struct hf_group *peers; /* whom ranks name: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
-    uint64_t collectives_made, agreements_made, spawns_made;
+    uint64_t collectives_made, agreements_made, wishes_made;
     /* Its dead in order of verdict, as far as the first `verdicts_seen` of the job's. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;

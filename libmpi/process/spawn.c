@@ -43,15 +43,6 @@ static int describe(const struct programs *programs, Hf__Spawn *spawn, uint32_t 
     return MPI_SUCCESS;
 }
 
-static void give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t total)
-{
-    hf_comm_explain(comm, error);
-    const char *detail = hf_error_detail();
-    Hf__Answer *answer = HF_MESSAGE(Answer, answer, .error_class = (uint32_t)error, .count = total,
-                                    .refusal = (char *)(detail && *detail ? detail : hf_error_class_text(error)));
-    hf_wish_make(HF_WISH(GIVE_UP, .id = id, .give_up = answer), comm->group);
-}
-
 static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t id)
 {
     Hf__Spawn *spawn = hf_duplicate(HF_MESSAGE(Spawn, spawn, .context = hf_context_propose()), sizeof *spawn);
@@ -60,7 +51,7 @@ static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t
     if (!error)
         error = describe(programs, spawn, &total);
     if (error) {
-        give_up(comm, id, error, total);
+        hf_wish_give_up(comm, id, error, total);
     } else {
         hf_daemon_share_output();
         hf_wish_make(HF_WISH(SPAWN, .id = id, .spawn = spawn), comm->group);
@@ -68,33 +59,14 @@ static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t
     hf_message_free(spawn);
 }
 
-static void follow(struct hf_comm *comm, int root, uint64_t id)
-{
-    int error = hf_barrier(comm, HF_BLOCKING);
-    if (!error) {
-        const struct hf_peer *leader = hf_comm_peer(comm, root);
-        hf_progress_expect_daemon(true);
-        HF_WAIT_UNTIL(hf_wish_is_answered(id) || hf_peer_is_dead(leader), NULL);
-        hf_progress_expect_daemon(false);
-    }
-    if (!hf_wish_is_answered(id))
-        give_up(comm, id, error ? error : MPIX_ERR_PROC_FAILED, 0);
-}
-
-/* Odd, so that it is no context, which other wishes go by. */
-static uint64_t next_wish_id(struct hf_comm *comm)
-{
-    return (comm->context * 0x9e3779b97f4a7c15u + comm->spawns_made++ * 0xd1342543de82ef96u) | 1;
-}
-
 static int spawn(const struct programs *programs, int root, struct hf_comm *comm, struct hf_comm **children,
                  int errors[])
 {
-    uint64_t id = next_wish_id(comm);
+    uint64_t id = hf_wish_next_id(comm);
     if (comm->rank == root)
         lead(programs, comm, id);
     else
-        follow(comm, root, id);
+        hf_wish_follow(comm, root, id, hf_barrier(comm, HF_BLOCKING));
     Hf__Answer *answer = hf_wish_await(id);
     int error = hf_answer_error(answer, MPI_ERR_SPAWN);
     for (uint32_t i = 0; errors != MPI_ERRCODES_IGNORE && i < answer->count; i++)

@@ -31,6 +31,34 @@ void hf_wish_make(Hf__Wish *wish, const struct hf_group *group)
     free(runs.values);
 }
 
+/* Odd, so that it is no context, which other wishes go by. */
+uint64_t hf_wish_next_id(struct hf_comm *comm)
+{
+    return (comm->context * 0x9e3779b97f4a7c15u + comm->wishes_made++ * 0xd1342543de82ef96u + hf_state.job * 2) | 1;
+}
+
+void hf_wish_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count)
+{
+    hf_comm_explain(comm, error);
+    const char *detail = *hf_error_detail() ? hf_error_detail() : hf_error_class_text(error);
+    Hf__Answer *answer =
+        HF_MESSAGE(Answer, answer, .error_class = (uint32_t)error, .count = count, .refusal = (char *)detail);
+    hf_wish_make(HF_WISH(GIVE_UP, .id = id, .give_up = answer), comm->group);
+}
+
+void hf_wish_follow(struct hf_comm *comm, int root, uint64_t id, int error)
+{
+    /* Past the barrier, the root is in the call too, and will make a wish unless it dies. */
+    if (!error) {
+        const struct hf_peer *leader = hf_comm_peer(comm, root);
+        hf_progress_expect_daemon(true);
+        HF_WAIT_UNTIL(hf_wish_is_answered(id) || hf_peer_is_dead(leader), NULL);
+        hf_progress_expect_daemon(false);
+    }
+    if (!hf_wish_is_answered(id))
+        hf_wish_give_up(comm, id, error ? error : MPIX_ERR_PROC_FAILED, 0);
+}
+
 bool hf_wish_is_answered(uint64_t id)
 {
     return hf_map_get(&answers, id);

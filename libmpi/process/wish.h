@@ -2,13 +2,22 @@
  * on one of them, and give every member the same answer, whoever dies. */
 #pragma once
 
-#include "libmpi/core/group.h"
+#include "libmpi/core/communicator.h"
 #include "libmpi/runtime/daemon.h"
 
 #define HF_WISH(CASE, ...) HF_MESSAGE(Wish, wish, .body_case = HF__WISH__BODY_##CASE, __VA_ARGS__)
 
 /* Fills in the wish's process and group. A NULL `group` is this process alone. */
 void hf_wish_make(Hf__Wish *wish, const struct hf_group *group);
+
+/* For a collective call in which a root makes the wish. Each member takes the id first, and then joins a barrier. */
+uint64_t hf_wish_next_id(struct hf_comm *comm);
+
+/* Makes a rival wish that the call should fail, with this error and the current detail. `count` goes in the answer. */
+void hf_wish_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count);
+
+/* For the other members: sees to it that an answer will come. `error` is that of the barrier, or of a later step. */
+void hf_wish_follow(struct hf_comm *comm, int root, uint64_t id, int error);
 
 /* The answer may come before this process has made the wish. */
 bool hf_wish_is_answered(uint64_t id);

@@ -1,0 +1,186 @@
+#include "daemon/checkpoint/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/job/ranks.h"
+
+struct save {
+    uv_work_t work;
+    struct hf_job *job;
+    uint64_t version, id;
+    uint32_t ranks;
+    char *checkpoint_path, *partial_path, *final_path;
+    struct saved_part {
+        uint32_t rank;
+        int fd;
+    } * parts;
+    size_t part_count;
+    int cause;
+};
+
+/* These run in a worker thread, and fail with errno. */
+
+static bool write_file(const struct save *save, struct saved_part part, int file)
+{
+    struct stat memory;
+    struct hf_part_header header = {.format = HF_CHECKPOINT_FORMAT,
+                                    .rank = part.rank,
+                                    .ranks = save->ranks,
+                                    .version = save->version,
+                                    .id = save->id};
+    memcpy(header.magic, HF_CHECKPOINT_MAGIC, sizeof header.magic);
+    if (fstat(part.fd, &memory) || lseek(file, sizeof header, SEEK_SET) < 0)
+        return false;
+    header.bytes = (uint64_t)memory.st_size;
+    return hf_part_checksum(&header, part.fd, 0, file, &header.checksum) && !lseek(file, 0, SEEK_SET) &&
+           hf_write_all(file, &header, sizeof header) && !fsync(file);
+}
+
+/* A part has its own name only once it is whole. A lost node may still be writing the same one. */
+static bool write_part(const struct save *save, int folder, struct saved_part part)
+{
+    char name[16], temporary[48];
+    snprintf(name, sizeof name, "%" PRIu32, part.rank);
+    snprintf(temporary, sizeof temporary, ".%s-%" PRIx64, name, hf_daemon.self->id);
+    if (!faccessat(folder, name, F_OK, 0))
+        return true;
+    int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool written = file >= 0 && write_file(save, part, file) && !renameat(folder, temporary, folder, name);
+    int cause = errno;
+    if (file >= 0)
+        close(file);
+    if (!written)
+        unlinkat(folder, temporary, 0);
+    errno = cause;
+    return written;
+}
+
+static bool has_every_part(const struct save *save, DIR *folder)
+{
+    uint32_t found = 0;
+    rewinddir(folder);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        found += !entry->d_name[strspn(entry->d_name, "0123456789")];
+    return found == save->ranks;
+}
+
+static void remove_version(const struct save *save, struct hf_saved_version saved)
+{
+    char *path = hf_saved_version_path(save->checkpoint_path, saved);
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    rmdir(path);
+    free(path);
+}
+
+static void remove_old_versions(const struct save *save)
+{
+    struct hf_saved_version *versions;
+    size_t count;
+    bool has_fallback = false;
+    hf_saved_versions(save->checkpoint_path, &versions, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (versions[i].version >= save->version)
+            continue;
+        /* The one just before may still be completed by a slower node. */
+        if (has_fallback || (versions[i].partial && versions[i].version + 1 < save->version))
+            remove_version(save, versions[i]);
+        has_fallback |= !versions[i].partial;
+    }
+    free(versions);
+}
+
+static bool commit(const struct save *save)
+{
+    /* Another node may have found it complete at the same time. */
+    if (rename(save->partial_path, save->final_path))
+        return false;
+    int parent = open(save->checkpoint_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (parent >= 0 && (!fsync(parent) || errno == EINVAL))
+        remove_old_versions(save);
+    if (parent >= 0)
+        close(parent);
+    return true;
+}
+
+static bool write_version(const struct save *save)
+{
+    if ((mkdir(save->checkpoint_path, 0777) && errno != EEXIST) || (mkdir(save->partial_path, 0777) && errno != EEXIST))
+        return false;
+    DIR *folder = opendir(save->partial_path);
+    bool good = folder;
+    for (size_t i = 0; good && i < save->part_count; i++)
+        good = write_part(save, dirfd(folder), save->parts[i]);
+    good = good && (!fsync(dirfd(folder)) || errno == EINVAL) && (!has_every_part(save, folder) || commit(save));
+    int cause = errno;
+    if (folder)
+        closedir(folder);
+    errno = cause;
+    return good;
+}
+
+static void run_save(uv_work_t *work)
+{
+    struct save *save = work->data;
+    int cause = !access(save->final_path, F_OK) || write_version(save) ? 0 : errno;
+    save->cause = cause && access(save->final_path, F_OK) ? cause : 0;
+    for (size_t i = 0; i < save->part_count; i++)
+        close(save->parts[i].fd);
+}
+
+/* The rest runs on the loop. */
+
+static void on_saved(uv_work_t *work, HF_UNUSED int status)
+{
+    struct save *save = work->data;
+    struct hf_job *job = save->job;
+    if (save->cause) {
+        char *text = hf_format("%s cannot write %s: %s; that version is only in memory", hf_daemon.self->name,
+                               save->final_path, strerror(save->cause));
+        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+        free(text);
+    }
+    if (job->checkpoints) {
+        job->checkpoints->saves_running--;
+        hf_store_wake(job);
+        hf_ranks_check_drained(job);
+    }
+    free(save->checkpoint_path);
+    free(save->partial_path);
+    free(save->final_path);
+    free(save->parts);
+    free(save);
+}
+
+void hf_disk_save(struct hf_job *job, const struct hf_version *version)
+{
+    struct save save = {.job = job, .version = version->number, .id = version->wish->id, .ranks = version->ranks};
+    for (uint32_t rank = 0; rank < version->ranks; rank++) {
+        struct hf_part *part = hf_part_find(job, save.id, rank);
+        if (!part || part->saved || hf_version_holder(version, rank, 0) != hf_daemon.self->id)
+            continue;
+        part->saved = true;
+        *HF_APPEND(save.parts, save.part_count) = (struct saved_part){rank, fcntl(part->fd, F_DUPFD_CLOEXEC, 0)};
+    }
+    if (!save.part_count)
+        return;
+    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->wish->commit->name);
+    save.partial_path =
+        hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});
+    save.final_path =
+        hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, false});
+    struct save *started = hf_duplicate(&save, sizeof save);
+    started->work.data = started;
+    job->checkpoints->saves_running++;
+    uv_queue_work(hf_daemon.loop, &started->work, run_save, on_saved);
+}

@@ -1,0 +1,82 @@
+/* A rank's requests. Each is answered at once, if only with `pending`, so the rank's socket is never held up. */
+#include "daemon/checkpoint/copies.h"
+#include "daemon/job/wishes.h"
+
+static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request, int fd)
+{
+    if (hf_wishes_were_ruled_on(job, request->id) || hf_part_find(job, request->id, request->rank)) {
+        hf_part_close(fd);
+        return;
+    }
+    struct hf_part *part = hf_part_add(job, request->id, request->rank);
+    part->fd = fd;
+    if (fd < 0)
+        part->problem = hf_format("the daemon on %s has too many open files", hf_daemon.self->name);
+    else
+        hf_copies_spread(job, part);
+}
+
+static void list_holders(const struct hf_job *job, const struct hf_part *part, Hf__CheckpointReply *reply)
+{
+    if (!part || part->problem) {
+        reply->problem = part ? part->problem : "another rank gave the checkpoint up";
+        return;
+    }
+    /* The program waits for a slow disk here, which bounds the memory that waits for it. */
+    reply->pending = hf_checkpoints_are_saving(job);
+    for (size_t i = 0; i < part->copy_count; i++) {
+        reply->pending |= !part->copies[i].made;
+        reply->holders[reply->n_holders++] = part->copies[i].node;
+    }
+}
+
+static void describe(const struct hf_version *version, uint32_t rank, Hf__CheckpointReply *reply)
+{
+    reply->version = version->number;
+    reply->id = version->wish->id;
+    reply->ranks = version->ranks;
+    reply->size = rank < version->ranks ? version->wish->commit->sizes[rank] : 0;
+    reply->complete = true;
+    for (uint32_t other = 0; other < version->ranks; other++)
+        reply->complete &= hf_version_holder(version, other, 0) != 0;
+}
+
+/* Returns the part if it is here, or has failed to come. */
+static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
+{
+    const struct hf_version *version = hf_version_by_id(job, request->id);
+    reply->ranks = version ? version->ranks : 0;
+    if (request->rank >= reply->ranks) {
+        reply->problem = "it is not in memory";
+        return NULL;
+    }
+    struct hf_part *part = hf_copies_fetch(job, request->id, request->rank, 0);
+    reply->problem = part->fd < 0 ? part->problem : NULL;
+    reply->pending = part->fd < 0 && !part->problem;
+    return reply->pending ? NULL : part;
+}
+
+void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *request)
+{
+    struct hf_job *job = rank->job;
+    uint64_t holders[HF_COPY_LIMIT];
+    Hf__CheckpointReply *reply = HF_MESSAGE(CheckpointReply, checkpoint_reply, .holders = holders);
+    const struct hf_version *newest = hf_version_newest(job, request->name);
+    struct hf_part *opened = NULL;
+    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
+        store_part(job, request, hf_stream_take_fd(rank->stream));
+    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__OPEN)
+        opened = open_part(job, request, reply);
+    else if (request->kind != HF__CHECKPOINT_REQUEST__KIND__FIND)
+        list_holders(job, hf_part_find(job, request->id, request->rank), reply);
+    else if (newest)
+        describe(newest, request->rank, reply);
+    if (reply->pending)
+        hf_procs_add(&job->checkpoints->waiting, rank->proc->id);
+    bool carries_part = opened && opened->fd >= 0;
+    hf_stream_send_fds(rank->stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
+                       carries_part);
+    /* So that the next request tries afresh. */
+    if (opened && !carries_part)
+        hf_part_drop(job, opened);
+}

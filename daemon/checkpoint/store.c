@@ -1,0 +1,119 @@
+#include "daemon/checkpoint/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/job/board.h"
+#include "daemon/job/slots.h"
+
+enum { DEFAULT_COPIES = 2 };
+
+struct hf_checkpoints *hf_store_of(struct hf_job *job)
+{
+    if (!job->checkpoints) {
+        job->checkpoints = hf_allocate(sizeof *job->checkpoints);
+        hf_list_init(&job->checkpoints->parts);
+    }
+    struct hf_checkpoints *store = job->checkpoints;
+    if (store->hosts_view != hf_daemon.cluster->view->number) {
+        store->hosts_view = hf_daemon.cluster->view->number;
+        free(store->hosts);
+        store->hosts = hf_slots_live_hosts(job, &store->host_count);
+    }
+    return store;
+}
+
+size_t hf_store_copies_wanted(struct hf_job *job)
+{
+    size_t asked = job->spec->checkpoint_copies ? HF_MIN(job->spec->checkpoint_copies, HF_COPY_LIMIT) : DEFAULT_COPIES;
+    return HF_MIN(asked, hf_store_of(job)->host_count);
+}
+
+uint64_t hf_store_host_after(struct hf_job *job, uint64_t node, size_t steps)
+{
+    const struct hf_checkpoints *store = hf_store_of(job);
+    size_t at = 0;
+    while (at < store->host_count && store->hosts[at] != node)
+        at++;
+    return store->host_count ? store->hosts[(at + steps) % store->host_count] : 0;
+}
+
+void hf_store_wake(struct hf_job *job)
+{
+    struct hf_procs *waiting = &job->checkpoints->waiting;
+    for (size_t i = 0; i < waiting->count; i++)
+        if (job->procs[waiting->ids[i]]->local)
+            hf_board_post(job->procs[waiting->ids[i]]->local, HF_NOTICE(CHECKPOINT_NEWS, .checkpoint_news = HF_EMPTY));
+    hf_procs_clear(waiting);
+}
+
+struct hf_version *hf_version_by_id(const struct hf_job *job, uint64_t id)
+{
+    for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++)
+        if (job->checkpoints->versions[i]->wish->id == id)
+            return job->checkpoints->versions[i];
+    return NULL;
+}
+
+struct hf_version *hf_version_newest(const struct hf_job *job, const char *name)
+{
+    for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++) {
+        struct hf_version *version = job->checkpoints->versions[i];
+        if (!version->superseded && !strcmp(version->wish->commit->name, name))
+            return version;
+    }
+    return NULL;
+}
+
+uint64_t hf_version_holder(const struct hf_version *version, uint32_t rank, size_t skipped)
+{
+    const struct hf_holders *holders = &version->holders[rank];
+    for (size_t i = 0; i < holders->count; i++)
+        if (hf_view_has(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
+            return holders->nodes[i];
+    return 0;
+}
+
+/* Ids are odd, and spread over all 64 bits. */
+static uint64_t key_of(uint64_t id, uint32_t rank)
+{
+    return id + (uint64_t)rank * 2;
+}
+
+struct hf_part *hf_part_find(const struct hf_job *job, uint64_t id, uint32_t rank)
+{
+    struct hf_part *part = job->checkpoints ? hf_map_get(&job->checkpoints->parts_by_key, key_of(id, rank)) : NULL;
+    return part && part->id == id ? part : NULL;
+}
+
+struct hf_part *hf_part_add(struct hf_job *job, uint64_t id, uint32_t rank)
+{
+    struct hf_checkpoints *store = hf_store_of(job);
+    struct hf_part *part = hf_allocate(sizeof *part);
+    *part = (struct hf_part){.id = id, .rank = rank, .restarts = job->restarts, .fd = -1};
+    hf_list_append(&store->parts, &part->link);
+    hf_map_put(&store->parts_by_key, key_of(id, rank), part);
+    return part;
+}
+
+void hf_part_drop(struct hf_job *job, struct hf_part *part)
+{
+    hf_map_remove(&job->checkpoints->parts_by_key, key_of(part->id, part->rank));
+    hf_list_remove(&part->link);
+    hf_part_close(part->fd);
+    free(part->problem);
+    free(part);
+}
+
+static void on_closed(uv_fs_t *request)
+{
+    uv_fs_req_cleanup(request);
+    free(request);
+}
+
+void hf_part_close(int fd)
+{
+    if (fd >= 0)
+        uv_fs_close(hf_daemon.loop, hf_allocate(sizeof(uv_fs_t)), fd, on_closed);
+}

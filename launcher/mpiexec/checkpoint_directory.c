@@ -1,0 +1,46 @@
+#include "launcher/mpiexec/checkpoint_directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/util.h"
+
+static _Noreturn void refuse(const char *path, const char *cause)
+{
+    char *text = hf_format("cannot keep checkpoints in %s: %s", path, cause);
+    hf_make_printable(text);
+    fprintf(stderr, "mpiexec: %s\n", text);
+    _Exit(1);
+}
+
+static void make_with_parents(const char *path)
+{
+    for (size_t length = 1; length <= strlen(path); length++) {
+        if (path[length] && path[length] != '/')
+            continue;
+        char *prefix = hf_format("%.*s", (int)length, path);
+        if (access(prefix, F_OK) && mkdir(prefix, 0777) && errno != EEXIST)
+            refuse(path, strerror(errno));
+        free(prefix);
+    }
+}
+
+char *hf_checkpoint_directory_claim(const char *path)
+{
+    make_with_parents(path);
+    char *lock_path = hf_format("%s/.lock", path), *absolute = realpath(path, NULL);
+    int lock = absolute ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
+    if (lock < 0)
+        refuse(path, strerror(errno));
+    /* Some parallel file systems have no locks. */
+    if (flock(lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        refuse(path, "another job is using it");
+    free(lock_path);
+    return absolute;
+}

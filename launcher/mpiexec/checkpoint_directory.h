@@ -1,0 +1,5 @@
+/* The directory that --checkpoint-dir names. */
+#pragma once
+
+/* Makes it if need be, and locks it for as long as this process lives. Returns its absolute path, or exits. */
+char *hf_checkpoint_directory_claim(const char *path);

@@ -1,0 +1,107 @@
+/* The local calls, which reach any rank's part. */
+#include <stdlib.h>
+
+#include "libmpi/checkpoint/checkpoint.h"
+#include "libmpi/checkpoint/source.h"
+
+struct description {
+    uint32_t ranks;
+    uint64_t size;
+};
+
+static bool describe_from_memory(const char *name, struct hf_saved_version version, uint32_t rank,
+                                 struct description *found)
+{
+    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(FIND, .name = (char *)name, .rank = rank), -1, NULL);
+    const Hf__CheckpointReply *reply = notice->checkpoint;
+    bool complete = reply->complete && reply->id == version.id;
+    *found = (struct description){reply->ranks, reply->size};
+    hf_message_free(notice);
+    return complete;
+}
+
+/* Opens every part the first time, so that all processes pass over the same damaged versions. */
+static int describe_by_opening(const char *name, struct hf_saved_version version, uint32_t rank,
+                               struct description *found)
+{
+    static uint64_t checked_id;
+    static uint32_t checked_ranks;
+    bool checked = version.id == checked_id;
+    *found = (struct description){checked ? checked_ranks : 1, 0};
+    for (uint32_t other = 0; other < found->ranks; other++) {
+        if (checked && other != rank)
+            continue;
+        struct hf_open_part part;
+        int error = hf_part_open(name, version, other, &part);
+        *found = (struct description){part.ranks, other == rank ? part.bytes : found->size};
+        hf_part_release(&part);
+        HF_TRY(error);
+    }
+    checked_id = version.id;
+    checked_ranks = found->ranks;
+    return MPI_SUCCESS;
+}
+
+int hf_checkpoint_query(const char *name, int rank, MPI_Count *version, int *ranks, MPI_Aint *size)
+{
+    struct hf_saved_version *versions;
+    struct description found = {0};
+    size_t count, at = 0;
+    HF_TRY(hf_checkpoint_check_name(name));
+    HF_TRY(hf_checkpoint_versions(name, &versions, &count));
+    int error = MPI_SUCCESS;
+    for (; at < count; at++) {
+        if (!versions[at].partial) {
+            error = describe_from_memory(name, versions[at], (uint32_t)rank, &found)
+                        ? MPI_SUCCESS
+                        : describe_by_opening(name, versions[at], (uint32_t)rank, &found);
+            if (error != MPI_ERR_IO)
+                break;
+        }
+        if (!rank)
+            hf_checkpoint_warn(name, versions[at], hf_error_detail());
+    }
+    uint64_t number = at < count ? versions[at].version : 0;
+    free(versions);
+    if (error == MPI_ERR_IO)
+        return hf_fail(MPI_ERR_IO, "no complete version of the checkpoint '%s' is left", name);
+    HF_TRY(error);
+    if (rank < 0 || (number && (uint32_t)rank >= found.ranks))
+        return hf_bad_value(MPI_ERR_RANK, "rank", rank, "a rank of the checkpoint");
+    *version = (MPI_Count)number;
+    *ranks = (int)found.ranks;
+    *size = (MPI_Aint)found.size;
+    return MPI_SUCCESS;
+}
+
+static int read_from(const char *name, struct hf_saved_version version, int rank, uint64_t offset, uint64_t size,
+                     void *buffer)
+{
+    struct hf_open_part part;
+    int error = hf_part_open(name, version, (uint32_t)rank, &part);
+    if (rank < 0 || (part.ranks && (uint32_t)rank >= part.ranks))
+        error = hf_bad_value(MPI_ERR_RANK, "rank", rank, "a rank of the checkpoint");
+    else if (!error && (offset > part.bytes || size > part.bytes - offset))
+        error = hf_fail(MPI_ERR_ARG, "offset and size reach beyond the %llu bytes of rank %d",
+                        (unsigned long long)part.bytes, rank);
+    else if (!error)
+        error = hf_part_read(&part, offset, size, buffer);
+    hf_part_release(&part);
+    return error;
+}
+
+int hf_checkpoint_read(const char *name, MPI_Count version, int rank, MPI_Aint offset, MPI_Aint size, void *buffer)
+{
+    struct hf_saved_version *versions;
+    size_t count, at = 0;
+    if (size && !buffer)
+        return hf_null_argument(MPI_ERR_BUFFER, "buf");
+    HF_TRY(hf_checkpoint_check_name(name));
+    HF_TRY(hf_checkpoint_versions(name, &versions, &count));
+    while (at < count && (versions[at].partial || versions[at].version != (uint64_t)version))
+        at++;
+    int error = at < count ? read_from(name, versions[at], rank, (uint64_t)offset, (uint64_t)size, buffer)
+                           : hf_fail(MPI_ERR_IO, "the checkpoint '%s' has no version %lld", name, (long long)version);
+    free(versions);
+    return error;
+}

@@ -1,0 +1,128 @@
+/* Each rank has its part stored, and tells rank 0 where. Rank 0 wishes for the commit, and any rank that meets a failure
+ * makes a rival wish, so the call ends the same way at every survivor. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "libmpi/checkpoint/checkpoint.h"
+#include "libmpi/checkpoint/source.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/process/wish.h"
+
+struct receipt {
+    uint64_t size, holders[HF_COPY_LIMIT];
+    int error;
+    char detail[180];
+};
+
+static int make_part(const struct hf_win *win, int *fd, uint64_t *bytes)
+{
+    size_t count;
+    const struct hf_region *regions = hf_win_regions(win, &count);
+    uint64_t *shape = hf_reallocate(NULL, count + 1, sizeof *shape);
+    shape[0] = count;
+    for (size_t i = 0; i < count; i++)
+        *bytes += shape[i + 1] = regions[i].size;
+    bool good = (*fd = hf_part_file_new(*bytes)) >= 0 && hf_write_all(*fd, shape, (count + 1) * sizeof *shape);
+    for (size_t i = 0; good && i < count; i++)
+        good = hf_write_all(*fd, regions[i].base, regions[i].size);
+    int error = good ? MPI_SUCCESS
+                     : hf_fail(errno == EFAULT ? MPI_ERR_BUFFER : MPI_ERR_NO_MEM, "cannot copy %llu bytes: %m",
+                               (unsigned long long)*bytes);
+    free(shape);
+    return error;
+}
+
+static int store(const struct hf_win *win, const char *name, uint64_t id, struct receipt *receipt)
+{
+    int fd = -1;
+    HF_TRY(hf_checkpoint_check_name(name));
+    int error = make_part(win, &fd, &receipt->size);
+    if (!error) {
+        Hf__Notice *notice =
+            hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(STORE, .id = id, .rank = (uint32_t)win->comm->rank), fd, NULL);
+        const Hf__CheckpointReply *reply = notice->checkpoint;
+        for (size_t i = 0; i < reply->n_holders; i++)
+            receipt->holders[i] = reply->holders[i];
+        error = *reply->problem ? hf_fail(MPI_ERR_NO_MEM, "%s", reply->problem) : MPI_SUCCESS;
+        hf_message_free(notice);
+    }
+    if (fd >= 0)
+        close(fd);
+    return error;
+}
+
+/* The disk is written later, so this is the moment to refuse what it cannot take. */
+static int consult_disk(const char *name, uint64_t bytes, uint64_t *floor)
+{
+    const char *directory = hf_state.welcome->checkpoint_directory;
+    struct statvfs disk;
+    if (statvfs(directory, &disk))
+        return hf_fail(MPI_ERR_IO, "cannot use the checkpoint directory %s: %m", directory);
+    if (disk.f_blocks && bytes / disk.f_frsize >= (geteuid() ? disk.f_bavail : disk.f_bfree))
+        return hf_fail(MPI_ERR_NO_SPACE, "%s has no room for %llu bytes", directory, (unsigned long long)bytes);
+    struct hf_saved_version *versions;
+    size_t count;
+    int error = hf_checkpoint_versions(name, &versions, &count);
+    *floor = count ? versions[0].version : 0;
+    free(versions);
+    return error;
+}
+
+static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
+{
+    size_t ranks = (size_t)comm->size, copies = 1;
+    uint64_t bytes = 0;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        if (receipts[rank].error)
+            return hf_fail(receipts[rank].error, "at rank %zu: %s", rank, receipts[rank].detail);
+        while (copies < HF_COPY_LIMIT && receipts[rank].holders[copies])
+            copies++;
+        bytes += receipts[rank].size;
+    }
+    Hf__Commit *commit = HF_MESSAGE(Commit, commit, .name = (char *)name);
+    if (*hf_state.welcome->checkpoint_directory)
+        HF_TRY(consult_disk(name, bytes, &commit->floor));
+    for (size_t rank = 0; rank < ranks; rank++) {
+        *HF_APPEND(commit->sizes, commit->n_sizes) = receipts[rank].size;
+        for (size_t k = 0; k < copies; k++)
+            *HF_APPEND(commit->holders, commit->n_holders) = receipts[rank].holders[k];
+    }
+    hf_wish_make(HF_WISH(COMMIT, .id = id, .commit = commit), comm->group);
+    free(commit->sizes);
+    free(commit->holders);
+    return MPI_SUCCESS;
+}
+
+static int take_part(const struct hf_win *win, const char *name, uint64_t id)
+{
+    struct hf_comm *comm = win->comm;
+    HF_TRY(hf_barrier(comm, HF_BLOCKING));
+    struct receipt own = {0}, *all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *all);
+    if ((own.error = store(win, name, id, &own)))
+        snprintf(own.detail, sizeof own.detail, "%s", hf_error_detail());
+    int error = hf_gather(HF_EQUAL(&own, sizeof own, MPI_BYTE), HF_EQUAL(all, sizeof own, MPI_BYTE), 0, comm, HF_BLOCKING);
+    if (!error && all)
+        error = wish_to_commit(comm, name, id, all);
+    free(all);
+    return error;
+}
+
+int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
+{
+    struct hf_comm *comm = win->comm;
+    uint64_t id = hf_wish_next_id(comm);
+    int error = take_part(win, name, id);
+    if (comm->rank)
+        hf_wish_follow(comm, 0, id, error);
+    else if (error)
+        hf_wish_give_up(comm, id, error, 0);
+    Hf__Answer *answer = hf_wish_await(id);
+    hf_comm_update_failed(comm);
+    if (!(error = hf_answer_error(answer, comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG)))
+        *version = (MPI_Count)answer->version;
+    hf_message_free(answer);
+    return error;
+}

@@ -1,0 +1,181 @@
+#include "libmpi/checkpoint/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/runtime/progress.h"
+
+static uint64_t news_count;
+
+static void on_news(HF_UNUSED const Hf__Notice *notice)
+{
+    news_count++;
+}
+
+HF_AT_LOAD static void subscribe(void)
+{
+    hf_daemon_subscribe(HF__NOTICE__BODY_CHECKPOINT_NEWS, on_news);
+}
+
+int hf_checkpoint_check_name(const char *name)
+{
+    if (*name && strnlen(name, HF_CHECKPOINT_NAME_LIMIT + 1) <= HF_CHECKPOINT_NAME_LIMIT)
+        return MPI_SUCCESS;
+    return hf_fail(MPI_ERR_ARG, "a checkpoint's name has from 1 to %d bytes", HF_CHECKPOINT_NAME_LIMIT);
+}
+
+/* The daemon waits only for other daemons, which answer or are evicted, and for its disk. */
+Hf__Notice *hf_checkpoint_ask(Hf__CheckpointRequest *request, int fd, struct hf_passed_fds *passed)
+{
+    for (;; fd = -1) {
+        uint64_t seen = news_count;
+        hf_daemon_send_fd(HF_RANK_REQUEST(CHECKPOINT, .checkpoint = request), fd);
+        Hf__Notice *notice = hf_daemon_receive(passed);
+        if (!notice->checkpoint->pending)
+            return notice;
+        hf_message_free(notice);
+        if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
+            request->kind = HF__CHECKPOINT_REQUEST__KIND__ASK_HOLDERS;
+        hf_progress_expect_daemon(true);
+        HF_WAIT_UNTIL(news_count != seen, NULL);
+        hf_progress_expect_daemon(false);
+    }
+}
+
+int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count)
+{
+    struct hf_saved_version *saved = NULL;
+    size_t saved_count = 0;
+    *versions = NULL;
+    *count = 0;
+    char *path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
+    int error = *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count)
+                    ? hf_fail(MPI_ERR_IO, "cannot list %s: %m", path)
+                    : MPI_SUCCESS;
+    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(FIND, .name = (char *)name), -1, NULL);
+    const Hf__CheckpointReply *held = notice->checkpoint;
+    if (held->version)
+        *HF_APPEND(*versions, *count) = (struct hf_saved_version){held->version, held->id, false};
+    for (size_t i = 0; i < saved_count; i++)
+        if (!held->version || saved[i].version < held->version)
+            *HF_APPEND(*versions, *count) = saved[i];
+    hf_message_free(notice);
+    free(saved);
+    free(path);
+    return *count ? MPI_SUCCESS : error;
+}
+
+/* The caller frees it. */
+static char *path_of(const char *name, struct hf_saved_version version)
+{
+    char *checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
+    char *path = hf_saved_version_path(checkpoint_path, version);
+    free(checkpoint_path);
+    return path;
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *check_file(struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
+{
+    /* A program that reads a part in pieces has it summed once. */
+    static struct hf_part_header last_summed;
+    struct hf_part_header header;
+    struct stat file;
+    if (part->fd < 0 || fstat(part->fd, &file))
+        return strerror(errno);
+    if (!hf_read_at(part->fd, &header, sizeof header, 0) || memcmp(header.magic, HF_CHECKPOINT_MAGIC, 8) != 0)
+        return "it has no checkpoint's header";
+    if (header.format != HF_CHECKPOINT_FORMAT)
+        return "its format is not one that this release knows";
+    if (header.id != version.id || header.version != version.version || header.rank != rank)
+        return "it belongs to another version or rank";
+    if (header.bytes != (uint64_t)file.st_size - sizeof header)
+        return "it has the wrong length";
+    uint64_t checksum = header.checksum;
+    if (memcmp(&header, &last_summed, sizeof header) != 0 &&
+        !hf_part_checksum(&header, part->fd, sizeof header, -1, &checksum))
+        return strerror(errno);
+    if (checksum != header.checksum)
+        return "its checksum is wrong";
+    last_summed = header;
+    part->ranks = header.ranks;
+    part->data_offset = sizeof header;
+    return NULL;
+}
+
+static int open_on_disk(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
+{
+    char *folder = path_of(name, version), *path = hf_format("%s/%" PRIu32, folder, rank);
+    part->fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *problem = check_file(version, rank, part);
+    /* The end of the path, so that the cause always fits. */
+    const char *shown = path + strlen(hf_state.welcome->checkpoint_directory) + 1;
+    int error = problem ? hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s", shown, problem) : MPI_SUCCESS;
+    free(folder);
+    free(path);
+    return error;
+}
+
+static int read_shape(struct hf_open_part *part)
+{
+    struct stat file;
+    uint64_t count;
+    if (fstat(part->fd, &file) || !hf_read_at(part->fd, &count, sizeof count, part->data_offset) ||
+        count >= (uint64_t)file.st_size / sizeof count)
+        return hf_fail(MPI_ERR_IO, "a part has no list of its regions");
+    part->sizes = hf_reallocate(NULL, count + 1, sizeof count);
+    if (!hf_read_at(part->fd, part->sizes, count * sizeof count, part->data_offset + (off_t)sizeof count))
+        return hf_fail(MPI_ERR_IO, "cannot read a part: %m");
+    part->region_count = count;
+    part->data_offset += (off_t)((count + 1) * sizeof count);
+    part->bytes = (uint64_t)(file.st_size - part->data_offset);
+    return MPI_SUCCESS;
+}
+
+int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
+{
+    struct hf_passed_fds passed = {0};
+    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(OPEN, .id = version.id, .rank = rank), -1, &passed);
+    const Hf__CheckpointReply *reply = notice->checkpoint;
+    *part = (struct hf_open_part){.fd = hf_passed_fds_take(&passed), .ranks = reply->ranks};
+    int error = MPI_SUCCESS;
+    if (part->fd < 0 && !*reply->problem)
+        error = hf_fail(MPI_ERR_OTHER, "too many open files");
+    else if (part->fd < 0 && *hf_state.welcome->checkpoint_directory)
+        error = open_on_disk(name, version, rank, part);
+    else if (part->fd < 0)
+        error = hf_fail(MPI_ERR_IO, "the part of rank %" PRIu32 " is gone: %s", rank, reply->problem);
+    hf_message_free(notice);
+    return error ? error : read_shape(part);
+}
+
+int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
+{
+    if (!hf_read_at(part->fd, buffer, size, part->data_offset + (off_t)offset))
+        return hf_fail(MPI_ERR_IO, "cannot read the checkpoint: %m");
+    return MPI_SUCCESS;
+}
+
+void hf_part_release(struct hf_open_part *part)
+{
+    if (part->fd >= 0)
+        close(part->fd);
+    free(part->sizes);
+    *part = (struct hf_open_part){.fd = -1};
+}
+
+void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause)
+{
+    char *path = path_of(name, version);
+    char *text = hf_format("version %" PRIu64 " of the checkpoint '%s' cannot be used: %s%s", version.version, name,
+                           version.partial ? path : cause, version.partial ? " was never completed" : "");
+    hf_make_printable(text);
+    fprintf(stderr, "holdfast: %s\n", text);
+    free(text);
+    free(path);
+}

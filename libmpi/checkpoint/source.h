@@ -1,0 +1,32 @@
+/* Finding a checkpoint's versions and opening their parts, in the daemons' memory or on disk. */
+#pragma once
+
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/error.h"
+#include "proto/checkpoint.h"
+
+#define HF_CHECKPOINT_REQUEST(KIND, ...) \
+    HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__##KIND, __VA_ARGS__)
+
+int hf_checkpoint_check_name(const char *name);
+
+/* Sends `fd` along unless it is -1, and waits while the reply is pending. The caller frees the notice. */
+Hf__Notice *hf_checkpoint_ask(Hf__CheckpointRequest *request, int fd, struct hf_passed_fds *passed);
+
+/* Newest first. The one in memory, if there is one, never counts as partial. The caller frees the array. */
+int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count);
+
+struct hf_open_part {
+    int fd;
+    uint32_t ranks;
+    uint64_t *sizes, region_count, bytes; /* of its regions, and of them all */
+    off_t data_offset;
+};
+
+/* Fails with MPI_ERR_IO for a part that is lost or damaged. Close it whatever the result. */
+int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part);
+int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer);
+void hf_part_release(struct hf_open_part *part);
+
+/* Says on standard error that a version is passed over: because it is partial, or else for `cause`. */
+void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause);

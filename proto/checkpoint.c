@@ -1,0 +1,134 @@
+#include "proto/checkpoint.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PIECE_BYTES = 256 * HF_KIB, LARGE_PART_BYTES = 16 * HF_MIB };
+
+char *hf_checkpoint_path(const char *directory, const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+    char escaped[3 * HF_CHECKPOINT_NAME_LIMIT + 1] = "", *end = escaped;
+    for (size_t i = 0; name[i] && i < HF_CHECKPOINT_NAME_LIMIT; i++) {
+        if (strchr(plain, name[i]) || (i && name[i] == '.'))
+            *end++ = name[i];
+        else
+            end += sprintf(end, "%%%02X", (unsigned char)name[i]);
+    }
+    return hf_format("%s/%s", directory, escaped);
+}
+
+char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved)
+{
+    return hf_format("%s/%" PRIu64 "-%016" PRIx64 "%s", checkpoint_path, saved.version, saved.id,
+                     saved.partial ? ".partial" : "");
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct hf_saved_version *a = left, *b = right;
+    return a->version != b->version ? (a->version < b->version) - (a->version > b->version) : a->partial - b->partial;
+}
+
+bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count)
+{
+    *versions = NULL;
+    *count = 0;
+    DIR *directory = opendir(checkpoint_path);
+    if (!directory)
+        return errno == ENOENT;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct hf_saved_version saved = {0};
+        int end = 0;
+        if (sscanf(entry->d_name, "%18" SCNu64 "-%16" SCNx64 "%n", &saved.version, &saved.id, &end) != 2)
+            continue;
+        saved.partial = !strcmp(entry->d_name + end, ".partial");
+        if (saved.version && (saved.partial || !entry->d_name[end]))
+            *HF_APPEND(*versions, *count) = saved;
+    }
+    closedir(directory);
+    if (*count)
+        qsort(*versions, *count, sizeof **versions, newest_first);
+    return true;
+}
+
+/* Each step is one-to-one, so a change within one word always shows. The last word is padded with zeroes. */
+static uint64_t add_to_sum(uint64_t sum, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof sum) {
+        uint64_t word = 0;
+        if (HF_LIKELY(size - at >= sizeof word))
+            memcpy(&word, bytes + at, sizeof word);
+        else
+            memcpy(&word, bytes + at, size - at);
+        sum = (sum ^ word) * 0x9e3779b97f4a7c15u;
+        sum = sum << 29 | sum >> 35;
+    }
+    return sum;
+}
+
+bool hf_part_checksum(const struct hf_part_header *header, int fd, off_t offset, int copy, uint64_t *checksum)
+{
+    char *piece = hf_reallocate(NULL, PIECE_BYTES, 1);
+    bool good = true;
+    *checksum = add_to_sum(0, (const char *)header, offsetof(struct hf_part_header, checksum));
+    for (uint64_t at = 0; good && at < header->bytes; at += PIECE_BYTES) {
+        size_t size = HF_MIN(header->bytes - at, PIECE_BYTES);
+        good = hf_read_at(fd, piece, size, offset + (off_t)at) && (copy < 0 || hf_write_all(copy, piece, size));
+        if (good)
+            *checksum = add_to_sum(*checksum, piece, size);
+    }
+    free(piece);
+    return good;
+}
+
+/* The kernel would hand out the memory all the same, and then kill some process for it. */
+static bool node_has_room(uint64_t bytes)
+{
+    FILE *file = fopen("/proc/meminfo", "re");
+    uint64_t available_kib = UINT64_MAX;
+    for (char line[128]; file && fgets(line, sizeof line, file);)
+        if (sscanf(line, "MemAvailable: %" SCNu64, &available_kib) == 1)
+            break;
+    if (file)
+        fclose(file);
+    return bytes / HF_KIB < available_kib;
+}
+
+int hf_part_file_new(uint64_t bytes)
+{
+    if (bytes < LARGE_PART_BYTES || node_has_room(bytes))
+        return memfd_create("holdfast-checkpoint", MFD_CLOEXEC);
+    errno = ENOMEM;
+    return -1;
+}
+
+bool hf_read_at(int fd, void *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)bytes + done, size - done, offset + (off_t)done);
+        if (!got)
+            errno = ENODATA;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += (size_t)HF_MAX(got, 0);
+    }
+    return true;
+}
+
+bool hf_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += (size_t)HF_MAX(written, 0);
+    }
+    return true;
+}
