@@ -121,6 +121,11 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, uint64_t id, uint32_t rank, 
         part = hf_part_add(job, id, rank);
         part->origin = origin;
         ask_for(job, part);
+    } else if (part->origin && !origin) {
+        /* A copy that was made in place of a lost one may be too late for the commit to list it. */
+        part->origin = 0;
+        if (part->fd >= 0)
+            conclude(job, part);
     }
     return part;
 }

@@ -1,5 +1,5 @@
-/* Moving parts between nodes. The node that is to have a part always asks for it, and asks again, or elsewhere, until it
- * has the part or gives up. So no transfer waits on a node beyond its eviction. */
+/* Moving parts between nodes. The node that is to have a part always asks for it, and asks again, or elsewhere, until
+ * it has the part or gives up. So no transfer waits on a node beyond its eviction. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"

@@ -65,7 +65,7 @@ struct hf_job {
 
     uint64_t sink_node;
     uint32_t sink_generation;
-    bool has_log; /* some of its output has gone to a file */
+    bool has_log;         /* some of its output has gone to a file */
     struct hf_sink *sink; /* on that node, once it is attached */
     struct hf_timer *sink_timer;
 

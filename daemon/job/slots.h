@@ -1,7 +1,8 @@
 /* Where a running job's new processes go: into free slots in the order of the hosts, and then to the live host that has
  * the fewest for its slots. A process that is lost or has finalized holds no slot.
  *
- * Each hf_slots_for_ function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees. */
+ * Each hf_slots_for_ function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees.
+ */
 #pragma once
 
 #include "daemon/job/job.h"

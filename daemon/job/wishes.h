@@ -1,6 +1,6 @@
-/* What ranks ask of their job as a whole: spawns, repairs, names and commits. A wish is a fact, so whichever daemon is the
- * oldest can rule on it, and none is forgotten when that daemon is lost. A spawn takes two rulings: one launches it,
- * and one answers it when each process has reached its daemon, has died, or has turned out not to be runnable. */
+/* What ranks ask of their job as a whole: spawns, repairs, names and commits. A wish is a fact, so whichever daemon is
+ * the oldest can rule on it, and none is forgotten when that daemon is lost. A spawn takes two rulings: one launches
+ * it, and one answers it when each process has reached its daemon, has died, or has turned out not to be runnable. */
 #pragma once
 
 #include "daemon/job/rank.h"

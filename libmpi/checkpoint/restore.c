@@ -30,7 +30,8 @@ static int share_verdict(struct hf_comm *comm, struct verdict *verdict)
 {
     int speaker = verdict->error ? comm->rank : -1;
     HF_TRY(hf_allreduce(MPI_IN_PLACE, &speaker, 1, HF_TYPE(MPI_INT), HF_OP(MPI_MAX), comm, HF_BLOCKING));
-    return speaker < 0 ? MPI_SUCCESS : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), speaker, comm, HF_BLOCKING);
+    return speaker < 0 ? MPI_SUCCESS
+                       : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), speaker, comm, HF_BLOCKING);
 }
 
 static int open_own_part(const struct hf_win *win, const char *name, struct hf_saved_version version,

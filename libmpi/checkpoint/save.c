@@ -1,5 +1,5 @@
-/* Each rank has its part stored, and tells rank 0 where. Rank 0 wishes for the commit, and any rank that meets a failure
- * makes a rival wish, so the call ends the same way at every survivor. */
+/* Each rank has its part stored, and tells rank 0 where. Rank 0 wishes for the commit, and any rank that meets a
+ * failure makes a rival wish, so the call ends the same way at every survivor. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,7 +103,8 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
     struct receipt own = {0}, *all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *all);
     if ((own.error = store(win, name, id, &own)))
         snprintf(own.detail, sizeof own.detail, "%s", hf_error_detail());
-    int error = hf_gather(HF_EQUAL(&own, sizeof own, MPI_BYTE), HF_EQUAL(all, sizeof own, MPI_BYTE), 0, comm, HF_BLOCKING);
+    int error =
+        hf_gather(HF_EQUAL(&own, sizeof own, MPI_BYTE), HF_EQUAL(all, sizeof own, MPI_BYTE), 0, comm, HF_BLOCKING);
     if (!error && all)
         error = wish_to_commit(comm, name, id, all);
     free(all);

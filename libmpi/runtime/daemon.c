@@ -39,8 +39,13 @@ static _Noreturn void die_with_daemon(void)
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
 {
     /* A descriptor is a courtesy that the kernel may refuse; a request is not. */
-    if (!hf_unix_send_message(connection, request, &fd, fd >= 0) && (fd < 0 || errno != ETOOMANYREFS))
+    if (hf_unix_send_message(connection, request, &fd, fd >= 0))
+        return;
+    if (fd < 0 || errno != ETOOMANYREFS)
         die_with_daemon();
+    /* This one awaits a reply, which will say that the descriptor is missing. */
+    if (request->body_case == HF__RANK_REQUEST__BODY_CHECKPOINT)
+        hf_daemon_send(request);
 }
 
 void hf_daemon_send(const Hf__RankRequest *request)
