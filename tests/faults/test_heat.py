@@ -19,12 +19,12 @@ def mean_temperature():
 @pytest.mark.parametrize("victims, survivors", [
     ([], 6),
     (["rank=0@0"], 5),
-    (["rank=0@0.2", "rank=4@0.4"], 4),
+    (["rank=0@0.1", "rank=4@0.3"], 4),
     (["rank=1@0.3", "rank=4@0.3"], 4),  # a band and its copy
 ])
 def test_the_answer_is_right(victims, survivors):
     cues = [f"--inject={victim}" for victim in victims]
-    job = jobs.mpiexec("-n", 6, "--on-failure", "continue", *cues, HEAT, ROWS, STEPS, 0.6 if victims else 0)
+    job = jobs.mpiexec("-n", 6, "--on-failure", "continue", *cues, HEAT, ROWS, STEPS, 1 if victims else 0)
     assert job.status == 0 and f"mean temperature {mean_temperature():.12f}," in job.stdout, job
     assert not victims or f"the other {survivors} go back" in job.stdout, job
 

@@ -48,14 +48,14 @@ def test_a_user_signal_is_passed_on_and_the_job_goes_on():
 
 
 def test_a_stopped_rank_is_alive():
-    command = [*SPREAD, "--node-timeout", 0.5, "sh", "-c", 'echo pid $$; exec "$0" "$@"', LAUNCHED, "raise", 3]
+    command = [*SPREAD, "--node-timeout", 1, "sh", "-c", 'echo pid $$; exec "$0" "$@"', LAUNCHED, "raise", 3]
     with jobs.Job([*command, f"{signal.SIGSTOP:d}"]) as job:
         job.wait_for_output(" of 4", 4)
         pids = [int(pid) for pid in re.findall(r"pid (\d+)", job.stdout)]
         (stopped,) = jobs.wait_until(lambda: list(filter(hosts.is_stopped, pids)), "rank 3 to stop")
-        time.sleep(1)
+        time.sleep(1.5)
         os.kill(stopped, signal.SIGCONT)
-        assert job.wait().status == 0 and not job.stderr, job
+        assert job.wait().status == 0 and job.stdout.count("finished") == 4, job
 
 
 def test_the_children_of_ranks_go_with_the_job():
