@@ -147,11 +147,11 @@ static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *fram
     struct hf_transfer *transfer =
         inbox ? HF_LIST_FIRST(&inbox->receives.order, struct hf_transfer, entry.order) : NULL;
     size_t size = frame->size;
-    if (!transfer || frame->cookie || transfer->data.type || size > transfer->data.size ||
+    if (!transfer || frame->cookie || transfer->data.type || size > transfer->data.size - transfer->data.position ||
         !hf_matches(transfer->entry.source, transfer->entry.tag, frame->source, frame->tag))
         return false;
     hf_match_remove(&inbox->receives, &transfer->entry);
-    hf_copy(transfer->data.base, payload, size);
+    hf_copy(hf_offset(transfer->data.base, (MPI_Count)transfer->data.position), payload, size);
     transfer->peer = peer;
     transfer->request.source = frame->source;
     transfer->request.tag = frame->tag;
