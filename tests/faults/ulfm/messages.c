@@ -25,8 +25,9 @@ static int receive_int(int from, int tag)
 static void calls_that_were_pending_end(void)
 {
     MPI_Request requests[3];
-    CHECK_OK(MPI_Irecv(&(int){0}, 1, MPI_INT, VICTIM, NEVER_SENT, world, &requests[0]));
-    CHECK_OK(MPI_Issend(&(int){0}, 1, MPI_INT, VICTIM, NEVER_SENT, world, &requests[1]));
+    int in, out = 0;
+    CHECK_OK(MPI_Irecv(&in, 1, MPI_INT, VICTIM, NEVER_SENT, world, &requests[0]));
+    CHECK_OK(MPI_Issend(&out, 1, MPI_INT, VICTIM, NEVER_SENT, world, &requests[1]));
     CHECK_OK(MPI_Issend(large, LARGE, MPI_BYTE, VICTIM, NEVER_SENT, world, &requests[2]));
     send_int(0, VICTIM, GO);
     for (int i = 0; i < 3; i++) {
