@@ -5,7 +5,7 @@
 
 #include "proto/message.h"
 
-enum { ROOM = 64 * HF_KIB, POINTER_LIMIT = 4096 };
+enum { ROOM = 16 * HF_MIB, POINTER_LIMIT = HF_MIB };
 
 /* The copy is built here, and its pointers are then moved along with it. */
 static _Alignas(8) char draft[ROOM];

@@ -145,6 +145,11 @@ static const char *unsettled(enum weather weather)
     if (!newest)
         return NULL;
     uint64_t members = mask_of(newest);
+    /* An evicted node that knows none of those that are left cannot be told. It stays paused until its limit. */
+    for (int i = 0; i < world.count; i++)
+        if (alive & ~members & ~running & bit(i) && was_evicted(&world.nodes[i]) &&
+            !(mask_of(world.nodes[i].cluster->view) & members & alive))
+            alive &= ~bit(i);
     int twice_alive = 2 * __builtin_popcountll(members & alive);
     bool has_quorum =
         twice_alive > newest->count || (twice_alive == newest->count && node_of(newest->members[0]->id)->life == ALIVE);
