@@ -8,13 +8,14 @@
 
 #include "tests/support/check.h"
 
-#define COLLECTIVES(X)                                                                                           \
-    X(BARRIER)                                                                                                   \
-    X(BCAST)                                                                                                     \
-    X(GATHER)                                                                                                    \
-    X(GATHERV) X(SCATTER) X(SCATTERV) X(ALLGATHER) X(ALLGATHERV) X(ALLTOALL) X(ALLTOALLV) X(ALLTOALLW) X(REDUCE) \
-        X(ALLREDUCE) X(REDUCE_SCATTER) X(REDUCE_SCATTER_BLOCK) X(SCAN) X(EXSCAN) X(NEIGHBOR_ALLGATHER)           \
-            X(NEIGHBOR_ALLGATHERV) X(NEIGHBOR_ALLTOALL) X(NEIGHBOR_ALLTOALLV) X(NEIGHBOR_ALLTOALLW)
+// clang-format off
+#define COLLECTIVES(X) \
+    X(BARRIER) X(BCAST) X(GATHER) X(GATHERV) X(SCATTER) \
+    X(SCATTERV) X(ALLGATHER) X(ALLGATHERV) X(ALLTOALL) X(ALLTOALLV) \
+    X(ALLTOALLW) X(REDUCE) X(ALLREDUCE) X(REDUCE_SCATTER) X(REDUCE_SCATTER_BLOCK) \
+    X(SCAN) X(EXSCAN) X(NEIGHBOR_ALLGATHER) X(NEIGHBOR_ALLGATHERV) X(NEIGHBOR_ALLTOALL) \
+    X(NEIGHBOR_ALLTOALLV) X(NEIGHBOR_ALLTOALLW)
+// clang-format on
 #define AS_ENUMERATOR(name) name,
 #define AS_STRING(name) #name,
 
