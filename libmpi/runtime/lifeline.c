@@ -3,11 +3,14 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libmpi/runtime/deputy.h"
+
+static sem_t held;
 
 /* A bare futex rather than a pthread mutex: that keeps list pointers in the shared memory, and the daemon must not
  * follow pointers that a rank can write. */
@@ -20,6 +23,7 @@ static void hold_lifeline(void)
     head.futex_offset = (long)((uintptr_t)&hf_state.seat->lifeline - (uintptr_t)&entry);
     syscall(SYS_set_robust_list, &head, sizeof head);
     atomic_fetch_or(&hf_state.seat->lifeline, (uint32_t)gettid() | FUTEX_WAITERS);
+    sem_post(&held);
 }
 
 static void *run(void *argument)
@@ -37,6 +41,7 @@ static void *run(void *argument)
 int hf_lifeline_start(int daemon_connection)
 {
     HF_TRY(hf_deputy_prepare());
+    sem_init(&held, 0, 0);
     /* The program's signals are not for this thread. */
     sigset_t all, before;
     sigfillset(&all);
@@ -47,5 +52,9 @@ int hf_lifeline_start(int daemon_connection)
     if (problem)
         return hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: error %d", problem);
     pthread_detach(thread);
+    /* No peer may connect before this. If the process died without its lifeline, the daemon could take it for alive
+     * after its sockets had closed, and fail the other end. */
+    while (sem_wait(&held))
+        continue;
     return MPI_SUCCESS;
 }
