@@ -183,6 +183,9 @@ static void end_confirmation(struct hf_schedule *schedule)
     /* The decision is the same everywhere, so it stands even if a revoke came with it. */
     if (schedule->confirmation->complete)
         schedule->fault = schedule->confirmation->error;
+    /* A member that revoked and then finalized is missing from the decision, but has not failed. */
+    if (schedule->fault && schedule->comm->collective->revoked)
+        schedule->fault = MPIX_ERR_REVOKED;
     if (!schedule->form.request)
         hf_progress_expect_daemon(false);
     confirmer->end(schedule->confirmation);
