@@ -57,7 +57,7 @@ static void combine_packed(const struct hf_operation *operation, const char *in,
         hf_op_apply(operation->op, in, inout, count, element);
         return;
     }
-    char padded_in[2 * STAGED_BYTES], padded_inout[2 * STAGED_BYTES];
+    char padded_in[2 * STAGED_BYTES] = "", padded_inout[2 * STAGED_BYTES] = "";
     struct hf_cursor cursor = hf_cursor_of(padded_in, count, element);
     hf_cursor_unpack(&cursor, in, size);
     cursor = hf_cursor_of(padded_inout, count, element);
