@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "daemon/protocol/cluster.h"
+#include "proto/socket.h"
 
 struct hf_daemon {
     uv_loop_t *loop;
@@ -11,6 +12,7 @@ struct hf_daemon {
     struct hf_cluster *cluster;
     char *socket_path;
     const char *listen_address; /* NULL when the cluster is this daemon alone */
+    struct hf_ports ports;      /* for its listeners and its ranks' */
 };
 
 extern struct hf_daemon hf_daemon;

@@ -195,6 +195,19 @@ int hf_tcp_listen(const char *text, uint16_t *port)
     return fd;
 }
 
+int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port)
+{
+    uint32_t count = range.last > range.first ? range.last - range.first + 1u : 1;
+    /* Ranks that start together would all try the same ports first. */
+    uint32_t start = count > 1 ? (uint32_t)(hf_random_id() % count) : 0;
+    int fd = -1;
+    for (uint32_t tried = 0; tried < count && fd < 0 && (!tried || errno == EADDRINUSE); tried++) {
+        *port = (uint16_t)(range.first + (start + tried) % count);
+        fd = hf_tcp_listen(address, port);
+    }
+    return fd;
+}
+
 int hf_tcp_dial(const char *text, uint16_t port)
 {
     union hf_address address;

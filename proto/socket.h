@@ -15,6 +15,11 @@ struct hf_passed_fds {
     size_t count;
 };
 
+/* All zeroes is any port. */
+struct hf_ports {
+    uint16_t first, last;
+};
+
 union hf_address {
     struct sockaddr any;
     struct sockaddr_in v4;
@@ -43,6 +48,8 @@ void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRL
 
 /* Nonblocking sockets without Nagle's delay. The wildcard "::" serves both families. A `*port` of 0 picks one. */
 int hf_tcp_listen(const char *address, uint16_t *port);
+/* Listens on a free port of the range, and sets `*port`. Fails with EADDRINUSE if none is free. */
+int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port);
 int hf_tcp_dial(const char *address, uint16_t port);
 int hf_tcp_accept(int listener);
 

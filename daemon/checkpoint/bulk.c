@@ -193,7 +193,7 @@ bool hf_bulk_listen(void (*received)(struct hf_bulk_label label, int fd, int cau
 {
     if (on_received)
         return true;
-    int fd = hf_tcp_listen(hf_daemon.listen_address, &own_port);
+    int fd = hf_tcp_listen_within(hf_daemon.listen_address, hf_daemon.ports, &own_port);
     if (fd < 0)
         return false;
     on_received = received;

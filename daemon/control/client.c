@@ -129,8 +129,7 @@ static void on_request(void *owner, const void *message)
         break;
     case HF__REQUEST__BODY_INPUT:
         if ((job = job_named(client, request->input->job)))
-            hf_job_send(job, hf_proc_node(job->procs[job->world->first]),
-                        HF_JOB_MESSAGE(INPUT, .input = request->input));
+            hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = request->input));
         break;
     case HF__REQUEST__BODY_SIGNAL:
         if ((job = job_named(client, request->signal->job)))

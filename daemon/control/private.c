@@ -1,4 +1,5 @@
 /* The life of a private daemon: its launcher sets it up over standard input, and it goes with its job. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "daemon/job/log_sink.h"
 #include "daemon/job/sink.h"
 #include "daemon/net/identity.h"
+#include "daemon/net/interfaces.h"
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
 #include "daemon/node.h"
@@ -82,12 +84,20 @@ static void set_up(const Hf__Setup *setup)
     bool alone = setup->reach == HF__SETUP__REACH__ALONE, loopback = setup->reach == HF__SETUP__REACH__LOOPBACK;
     hf_daemon.self = hf_identity_new(setup->name, !alone && !loopback);
     hf_daemon.listen_address = alone ? NULL : loopback ? "127.0.0.1" : "::";
+    hf_daemon.ports = (struct hf_ports){(uint16_t)setup->first_port, (uint16_t)setup->last_port};
+    if (!alone && !loopback && !hf_interfaces_restrict(hf_daemon.self, setup->interfaces, setup->n_interfaces)) {
+        hf_client_refuse(launcher, "it has no address on the interface %s", setup->interfaces[0]);
+        hf_daemon_exit(1);
+    }
     if (!alone && (setup->key.len != HF_KEY_BYTES || !hf_tls_start(setup->key.data))) {
         hf_client_refuse(launcher, "cannot set up TLS");
         hf_daemon_exit(1);
     }
     if (!hf_control_listen() || (!alone && !hf_network_start(hf_daemon.listen_address))) {
-        hf_client_refuse(launcher, "cannot listen: %m");
+        if (errno == EADDRINUSE && setup->first_port)
+            hf_client_refuse(launcher, "no port from %u to %u is free", setup->first_port, setup->last_port);
+        else
+            hf_client_refuse(launcher, "cannot listen: %m");
         hf_daemon_exit(1);
     }
     struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS,

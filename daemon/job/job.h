@@ -113,6 +113,12 @@ static inline bool hf_proc_is_singleton(const struct hf_job *job, const struct h
     return job->spec->singleton && !proc->id;
 }
 
+/* The process that gets the standard input. */
+static inline struct hf_proc *hf_job_reader(const struct hf_job *job)
+{
+    return job->procs[job->world->first + HF_MIN(job->spec->input_rank, job->world->size - 1)];
+}
+
 /* NULL for one that the record does not have. */
 static inline struct hf_proc *hf_job_proc(const struct hf_job *job, uint32_t id)
 {

@@ -47,17 +47,26 @@ static void send_record(struct hf_job *job, struct record *record)
     hf_job_send(job, job->sink_node, HF_JOB_MESSAGE(OUTPUT, .output = &record->message));
 }
 
+static uint32_t world_number(const struct hf_proc *proc)
+{
+    while (proc->predecessor)
+        proc = proc->predecessor;
+    return proc->world->wish ? proc->world->first + 1 : 1;
+}
+
 static void emit(struct pipe *pipe, size_t size)
 {
     if (!size)
         return;
     struct hf_job_output *output = pipe->job->output;
+    const struct hf_proc *proc = pipe->job->procs[pipe->proc];
     struct record *record = hf_reallocate(NULL, sizeof *record + size, 1);
     memcpy(record->data, hf_buffer_data(&pipe->unfinished), size);
     hf_buffer_consume(&pipe->unfinished, size);
-    record->message = *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
-                                  .sequence = ++output->last_sequence, .proc = pipe->proc,
-                                  .descriptor = (uint32_t)pipe->descriptor, .data = {size, record->data});
+    record->message =
+        *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
+                    .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
+                    .data = {size, record->data}, .rank = hf_proc_known_rank(proc), .world = world_number(proc));
     hf_list_append(&output->untaken, &record->link);
     output->untaken_bytes += size + RECORD_COST;
     send_record(pipe->job, record);

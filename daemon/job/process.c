@@ -137,7 +137,7 @@ bool hf_process_start(struct hf_rank *rank)
         close(launch.streams[fd][fd != STDIN_FILENO]);
         if (child > 0 && fd != STDIN_FILENO)
             hf_output_add_pipe(job, rank->proc->id, fd, own_end);
-        else if (child > 0 && rank->proc->id == job->world->first)
+        else if (child > 0 && rank->proc == hf_job_reader(job))
             hf_input_set_pipe(job, own_end);
         else
             close(own_end);

@@ -45,7 +45,8 @@ void hf_welcome_send(struct hf_rank *rank)
         .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
         .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
         .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_seating = seated->n_seating,
-        .seating = seated->seating, .checkpoint_directory = job->spec->checkpoint_directory);
+        .seating = seated->seating, .checkpoint_directory = job->spec->checkpoint_directory,
+        .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
     for (size_t i = 0; i < job->spec->n_hosts; i++)
         message->universe_size += job->spec->hosts[i]->slots;
     message->universe_size = HF_MAX(message->universe_size, world->size + count_parents(world));

@@ -179,7 +179,7 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
 bool hf_network_start(const char *address)
 {
     uint16_t port = (uint16_t)hf_daemon.self->port;
-    int fd = hf_tcp_listen(address, &port);
+    int fd = port ? hf_tcp_listen(address, &port) : hf_tcp_listen_within(address, hf_daemon.ports, &port);
     if (fd < 0)
         return false;
     hf_daemon.self->port = port;

@@ -406,8 +406,13 @@ void hf_tcp_attach(struct hf_peer *peer)
 int hf_tcp_start(uint16_t *port)
 {
     int doorbell = hf_state.doorbells[hf_state.seat_index % HF_DOORBELLS];
-    if ((listener = hf_tcp_listen(hf_state.welcome->listen_address, port)) < 0 ||
-        (epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 || (sleep_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+    struct hf_ports ports = {(uint16_t)hf_state.welcome->first_port, (uint16_t)hf_state.welcome->last_port};
+    listener = hf_tcp_listen_within(hf_state.welcome->listen_address, ports, port);
+    if (listener < 0 && errno == EADDRINUSE && ports.first)
+        return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,
+                       ports.last, hf_state.welcome->node_name);
+    if (listener < 0 || (epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        (sleep_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         epoll_ctl(epoll_fd, EPOLL_CTL_ADD, listener, &(struct epoll_event){EPOLLIN, {.ptr = &listener}}) ||
         epoll_ctl(sleep_fd, EPOLL_CTL_ADD, epoll_fd, &(struct epoll_event){.events = EPOLLIN}) ||
         epoll_ctl(sleep_fd, EPOLL_CTL_ADD, doorbell, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
