@@ -36,10 +36,22 @@ static void destroy(struct hf_object *object)
     free(comm);
 }
 
-struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote)
+struct hf_comm *hf_comm_reserve(void)
 {
     struct hf_comm *comm = hf_allocate(sizeof *comm);
-    hf_object_init(&comm->object, HF_KIND_COMM, destroy);
+    hf_object_init(&comm->object, HF_KIND_NONE, destroy);
+    return comm;
+}
+
+struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote)
+{
+    return hf_comm_fill(hf_comm_reserve(), parent, group, remote);
+}
+
+struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
+                             struct hf_group *remote)
+{
+    comm->object.kind = HF_KIND_COMM;
     comm->object.errhandler = parent ? hf_retain(parent->object.errhandler) : NULL;
     comm->session = hf_retain(parent ? parent->session : group->session);
     comm->group = hf_group_in_session(group, comm->session);

@@ -61,6 +61,11 @@ uint64_t hf_context_of_world(uint32_t proc);
  * session are inherited from `parent`. If that is NULL, the session is the group's. */
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
 
+/* hf_comm_new in two steps, for a handle that is given out before its groups are known. Until then it is refused. */
+struct hf_comm *hf_comm_reserve(void);
+struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
+                             struct hf_group *remote);
+
 /* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
 void hf_comm_open(struct hf_comm *comm, uint64_t context);
 

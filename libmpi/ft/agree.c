@@ -12,8 +12,8 @@ struct agreement {
     struct hf_list link;
     struct hf_comm *comm;
     uint64_t sequence;
-    int *flag;        /* for an agree */
-    MPI_Comm *shrunk; /* for a shrink; a collective's confirmation has neither */
+    int *flag;              /* for an agree */
+    struct hf_comm *shrunk; /* for a shrink; a collective's confirmation has neither */
 };
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
@@ -43,10 +43,9 @@ static int apply_decision(const struct agreement *agreement, const Hf__Tally *ta
 {
     struct hf_comm *comm = agreement->comm;
     if (agreement->shrunk) {
-        struct hf_comm *shrunk =
-            hf_comm_new(comm, survivors(comm->group, tally), comm->inter ? survivors(comm->peers, tally) : NULL);
-        hf_comm_open(shrunk, tally->new_context);
-        *agreement->shrunk = hf_handle_of(shrunk, MPI_COMM_NULL);
+        hf_comm_fill(agreement->shrunk, comm, survivors(comm->group, tally),
+                     comm->inter ? survivors(comm->peers, tally) : NULL);
+        hf_comm_open(agreement->shrunk, tally->new_context);
         return MPI_SUCCESS;
     }
     if (!agreement->flag)
@@ -101,7 +100,7 @@ static void destroy(struct hf_object *object)
     free(object);
 }
 
-static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence, int *flag, MPI_Comm *shrunk)
+static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence, int *flag, struct hf_comm *shrunk)
 {
     static const struct hf_request_class class;
     struct agreement *agreement = hf_allocate(sizeof *agreement);
@@ -112,7 +111,7 @@ static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence,
     return agreement;
 }
 
-static int start(struct hf_comm *comm, int *flag, MPI_Comm *shrunk, struct hf_request **request)
+static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct hf_request **request)
 {
     struct agreement *agreement = open_agreement(comm, comm->agreements_made++, flag, shrunk);
     hf_daemon_check();
@@ -140,7 +139,10 @@ int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request)
 
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request)
 {
-    return start(comm, NULL, shrunk, request);
+    /* At once, so that a binding that converts handles need not keep the place for later. */
+    struct hf_comm *reserved = hf_comm_reserve();
+    *shrunk = hf_handle_of(reserved, MPI_COMM_NULL);
+    return start(comm, NULL, reserved, request);
 }
 
 static struct hf_request *begin_confirmation(struct hf_comm *comm, uint64_t sequence)
