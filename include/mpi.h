@@ -22,6 +22,12 @@ typedef struct MPI_Status {
     int MPI_internal[5];
 } MPI_Status;
 
+/* For programs that mix C and Fortran. The standard has these, but leaves them out of its ABI. */
+typedef int MPI_Fint;
+typedef MPI_Status MPI_F08_status;
+extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
+
 typedef struct MPI_ABI_Comm *MPI_Comm;
 typedef struct MPI_ABI_Datatype *MPI_Datatype;
 typedef struct MPI_ABI_Errhandler *MPI_Errhandler;
@@ -52,6 +58,8 @@ typedef enum MPI_T_source_order { MPI_T_SOURCE_ORDERED = 1, MPI_T_SOURCE_UNORDER
 /* Callbacks */
 typedef void MPI_User_function(void *in, void *inout, int *length, MPI_Datatype *datatype);
 typedef void MPI_User_function_c(void *in, void *inout, MPI_Count *length, MPI_Datatype *datatype);
+typedef void MPIX_User_function_with_state(void *in, void *inout, MPI_Count length, MPI_Datatype datatype,
+                                           void *extra_state);
 typedef int MPI_Grequest_query_function(void *extra_state, MPI_Status *status);
 typedef int MPI_Grequest_free_function(void *extra_state);
 typedef int MPI_Grequest_cancel_function(void *extra_state, int complete);

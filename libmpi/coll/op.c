@@ -64,8 +64,10 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
         if (op->function)
             op->function(hf_offset(in, done * type->extent), hf_offset(inout, done * type->extent), &(int){(int)step},
                          &handle);
-        else
+        else if (op->large_function)
             op->large_function(in, inout, &(MPI_Count){step}, &handle);
+        else
+            op->function_with_state(in, inout, step, handle, op->state);
     }
 }
 
@@ -114,6 +116,14 @@ int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_functio
     *op = hf_allocate(sizeof **op);
     **op = (struct hf_op){.commutative = commutative, .function = function, .large_function = large_function};
     hf_object_init(&(*op)->object, HF_KIND_OP, destroy);
+    return MPI_SUCCESS;
+}
+
+int hf_op_create_with_state(MPIX_User_function_with_state *function, int commutative, void *state, struct hf_op **op)
+{
+    HF_TRY(hf_op_create(NULL, NULL, commutative, op));
+    (*op)->function_with_state = function;
+    (*op)->state = state;
     return MPI_SUCCESS;
 }
 

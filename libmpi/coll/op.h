@@ -12,6 +12,8 @@ struct hf_op {
     hf_kernel *const *kernels; /* by hf_scalar */
     MPI_User_function *function;
     MPI_User_function_c *large_function;
+    MPIX_User_function_with_state *function_with_state;
+    void *state;
 };
 
 #define HF_OP(predefined_handle) ((struct hf_op *)hf_predefined[(uintptr_t)(predefined_handle)])
@@ -31,5 +33,6 @@ void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count 
 
 /* One of the functions is NULL. */
 int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op);
+int hf_op_create_with_state(MPIX_User_function_with_state *function, int commutative, void *state, struct hf_op **op);
 int hf_op_free(struct hf_op **op);
 int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op);

@@ -52,9 +52,11 @@ static void destroy(struct hf_object *object)
     free(object);
 }
 
-int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, struct hf_errhandler **created)
+int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, void *state,
+                         struct hf_errhandler **created)
 {
-    *created = hf_duplicate(&(struct hf_errhandler){.serves = serves, .function = function}, sizeof **created);
+    *created =
+        hf_duplicate(&(struct hf_errhandler){.serves = serves, .function = function, .state = state}, sizeof **created);
     hf_object_init(&(*created)->object, HF_KIND_ERRHANDLER, destroy);
     return MPI_SUCCESS;
 }
@@ -128,6 +130,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
                                                         : hf_initial_errhandler(NULL);
     void *handle = named_handler ? named_handle : hf_handle_of(owner, NULL);
     hf_errhandler_function *function = handler->function;
+    void *state = handler->state;
     if (!function && handler != HF_ERRHANDLER(MPI_ERRORS_RETURN))
         end_job(code, call);
     named_handler = NULL;
@@ -137,7 +140,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     hf_error_forget();
     hf_unlock();
     if (function)
-        function(&handle, &code);
+        function(&handle, &code, state);
     if (kept) {
         hf_lock();
         hf_release(kept);

@@ -10,6 +10,7 @@ struct hf_errhandler {
     struct hf_object object;
     enum hf_kind serves; /* HF_KIND_NONE for a predefined one, which serves all */
     hf_errhandler_function *function;
+    void *state; /* the function's third argument */
 };
 
 #define HF_ERRHANDLER(predefined_handle) ((struct hf_errhandler *)hf_predefined[(uintptr_t)(predefined_handle)])
@@ -17,7 +18,8 @@ struct hf_errhandler {
 /* The handler that mpiexec was told to start with, and its name as MPI_INFO_ENV gives it. */
 struct hf_errhandler *hf_initial_errhandler(const char **name);
 
-int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, struct hf_errhandler **created);
+int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, void *state,
+                         struct hf_errhandler **created);
 int hf_errhandler_set(struct hf_object *owner, struct hf_errhandler *errhandler);
 int hf_errhandler_get(struct hf_object *owner, struct hf_errhandler **errhandler);
 int hf_errhandler_free(struct hf_errhandler **errhandler);

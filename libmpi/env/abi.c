@@ -8,6 +8,10 @@
 
 enum { WIDEST_LOGICAL = 16 };
 
+/* The Fortran library sets these when it is loaded. */
+__attribute__((visibility("default"))) MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
+__attribute__((visibility("default"))) MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
+
 static struct hf_info *fortran_info;
 
 /* By size. */
@@ -96,5 +100,14 @@ int hf_abi_get_fortran_booleans(int size, void *true_value, void *false_value, i
         memcpy(true_value, booleans[size].true_value, (size_t)size);
         memcpy(false_value, booleans[size].false_value, (size_t)size);
     }
+    return MPI_SUCCESS;
+}
+
+int hf_status_copy(const void *from, void *to)
+{
+    if (from == MPI_F_STATUS_IGNORE || from == MPI_F_STATUSES_IGNORE || to == MPI_F_STATUS_IGNORE ||
+        to == MPI_F_STATUSES_IGNORE)
+        return hf_fail(MPI_ERR_ARG, "an ignored status cannot be converted");
+    memmove(to, from, sizeof(MPI_Status));
     return MPI_SUCCESS;
 }

@@ -11,3 +11,4 @@ int hf_abi_set_fortran_info(const struct hf_info *info);
 int hf_abi_get_fortran_info(struct hf_info **info);
 int hf_abi_set_fortran_booleans(int size, const void *true_value, const void *false_value);
 int hf_abi_get_fortran_booleans(int size, void *true_value, void *false_value, int *is_set);
+int hf_status_copy(const void *from, void *to);

@@ -1,17 +1,12 @@
 #include "libmpi/runtime/object.h"
 
-#include <limits.h>
-
 #include "libmpi/runtime/lock.h"
 #include "proto/map.h"
-
-/* The standard ABI reserves the integers below this for predefined handles. */
-enum { FIRST_INTEGER = 4096 };
 
 struct hf_object *hf_predefined[HF_PREDEFINED_HANDLES];
 
 static struct hf_map by_integer;
-static int last_integer = FIRST_INTEGER - 1;
+static int last_integer = HF_FIRST_INTEGER - 1;
 
 void hf_object_predefine(struct hf_object *object, const void *handle)
 {
@@ -36,7 +31,7 @@ int hf_handle_to_int(const void *handle)
     hf_lock();
     if (!object->integer) {
         do
-            last_integer = last_integer == INT_MAX ? FIRST_INTEGER : last_integer + 1;
+            last_integer = last_integer == HF_LAST_INTEGER ? HF_FIRST_INTEGER : last_integer + 1;
         while (hf_map_get(&by_integer, (uint64_t)last_integer));
         object->integer = last_integer;
         hf_map_put(&by_integer, (uint64_t)last_integer, object);
@@ -47,7 +42,7 @@ int hf_handle_to_int(const void *handle)
 
 void *hf_handle_from_int(int integer)
 {
-    if (integer >= 0 && integer < FIRST_INTEGER)
+    if (integer >= 0 && integer < HF_FIRST_INTEGER)
         return (void *)(uintptr_t)integer;
     hf_lock();
     void *object = hf_map_get(&by_integer, (uint64_t)integer);

@@ -83,6 +83,9 @@ static inline void hf_release(const void *any_object)
         hf_object_destroy(object);
 }
 
+/* The standard ABI reserves the integers below these for predefined handles, and MPICH's needs the top two bits. */
+enum { HF_FIRST_INTEGER = 4096, HF_LAST_INTEGER = (1 << 30) - 1 };
+
 /* Handles as integers, for Fortran and other languages. These take the lock themselves. */
 int hf_handle_to_int(const void *handle);
 void *hf_handle_from_int(int integer);

@@ -72,7 +72,7 @@ KINDS = {kind.name: kind for kind in [
 
 def kind_named(name: str) -> Kind:
     """A C type's own name stands for a value that is passed on as it is."""
-    if name.startswith("MPI_"):
+    if name.startswith(("MPI_", "MPIX_")):
         return Kind("function", name) if "_function" in name else Kind("raw", name)
     if name not in KINDS:
         raise ValueError(f"no kind of parameter is called {name}")
