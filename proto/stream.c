@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "proto/list.h"
 
 /* A reader that falls this far behind has stalled. */
-enum { BACKLOG_LIMIT = 256 * HF_MIB };
+enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
 /* Descriptors that go with the byte at `position` of the output. */
 struct attachment {
@@ -23,10 +24,11 @@ struct hf_stream {
     int in, out;
     uv_poll_t reader, writer; /* the writer is used only when `out` is a descriptor of its own */
     int open_handles;
-    bool closed, ended, unwritable, awaiting_room;
+    bool closed, ended, unwritable, awaiting_room, paused;
     struct hf_buffer input, output;
-    uint64_t written;
+    uint64_t written, read;
     struct hf_list attachments;
+    size_t attachment_count;
     struct hf_passed_fds passed;
 };
 
@@ -45,13 +47,20 @@ static void drop_attachment(struct attachment *attachment)
     free(attachment);
 }
 
+static void poll_reader(struct hf_stream *stream)
+{
+    bool for_room = stream->awaiting_room && stream->in == stream->out;
+    if (!stream->closed && !stream->ended)
+        uv_poll_start(&stream->reader, (stream->paused ? 0 : UV_READABLE) | (for_room ? UV_WRITABLE : 0), on_poll);
+}
+
 static void await_room(struct hf_stream *stream, bool wanted)
 {
     if (wanted == stream->awaiting_room)
         return;
     stream->awaiting_room = wanted;
     if (stream->in == stream->out)
-        uv_poll_start(&stream->reader, UV_READABLE | (wanted ? UV_WRITABLE : 0), on_poll);
+        poll_reader(stream);
     else
         uv_poll_start(&stream->writer, wanted ? UV_WRITABLE : 0, on_poll);
 }
@@ -74,6 +83,7 @@ static void flush(struct hf_stream *stream)
         }
         if (attach)
             drop_attachment(next);
+        stream->attachment_count -= attach;
         stream->written += (size_t)sent;
         hf_buffer_consume(&stream->output, (size_t)sent);
     }
@@ -89,8 +99,21 @@ static void end(struct hf_stream *stream, const char *problem)
     stream->handler->ended(stream->owner, problem);
 }
 
+static void deliver(struct hf_stream *stream, bool draining)
+{
+    bool malformed = false;
+    void *message;
+    while (!stream->closed && !stream->ended && (draining || !stream->paused) &&
+           (message = hf_message_take(&stream->input, stream->handler->type, &malformed))) {
+        stream->handler->received(stream->owner, message);
+        hf_message_free(message);
+    }
+    if (malformed)
+        end(stream, "a malformed or oversized message");
+}
+
 /* Returns whether more may be waiting. */
-static bool read_once(struct hf_stream *stream)
+static bool read_once(struct hf_stream *stream, bool draining)
 {
     if (stream->closed || stream->ended)
         return false;
@@ -101,14 +124,8 @@ static bool read_once(struct hf_stream *stream)
         end(stream, NULL);
         return false;
     }
-    bool malformed = false;
-    void *message;
-    while (!stream->closed && (message = hf_message_take(&stream->input, stream->handler->type, &malformed))) {
-        stream->handler->received(stream->owner, message);
-        hf_message_free(message);
-    }
-    if (malformed)
-        end(stream, "a malformed or oversized message");
+    stream->read += (size_t)got;
+    deliver(stream, draining);
     return true;
 }
 
@@ -124,7 +141,7 @@ static void on_poll(uv_poll_t *poll, int status, int events)
         if (!stream->closed && !stream->ended)
             end(stream, NULL);
     } else if (events & UV_READABLE) {
-        read_once(stream);
+        read_once(stream, false);
     }
 }
 
@@ -174,7 +191,7 @@ void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int
 {
     if (stream->ended || stream->unwritable)
         return;
-    if (stream->output.size > BACKLOG_LIMIT) {
+    if (stream->output.size > BACKLOG_LIMIT || stream->attachment_count > ATTACHMENT_LIMIT) {
         stream->unwritable = true;
         shutdown(stream->out, SHUT_RDWR);
         return;
@@ -185,6 +202,7 @@ void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int
         for (size_t i = 0; i < fd_count; i++)
             attachment->passed.fds[attachment->passed.count++] = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
         hf_list_append(&stream->attachments, &attachment->link);
+        stream->attachment_count++;
     }
     hf_message_frame(&stream->output, message);
     if (!stream->awaiting_room)
@@ -196,9 +214,38 @@ void hf_stream_send(struct hf_stream *stream, const void *message)
     hf_stream_send_fds(stream, message, NULL, 0);
 }
 
+void hf_stream_pause(struct hf_stream *stream)
+{
+    stream->paused = true;
+    poll_reader(stream);
+}
+
+void hf_stream_resume(struct hf_stream *stream)
+{
+    if (!stream->paused)
+        return;
+    stream->paused = false;
+    poll_reader(stream);
+    deliver(stream, false);
+}
+
+size_t hf_stream_undelivered(const struct hf_stream *stream)
+{
+    return stream->input.size;
+}
+
+size_t hf_stream_unsent(const struct hf_stream *stream)
+{
+    return stream->output.size;
+}
+
 void hf_stream_drain(struct hf_stream *stream)
 {
-    while (read_once(stream))
+    /* Only what is there now, and the end if that is next, since the other side may be writing without a break. */
+    int waiting = 0;
+    ioctl(stream->in, FIONREAD, &waiting);
+    deliver(stream, true);
+    for (uint64_t until = stream->read + (uint64_t)waiting; stream->read <= until && read_once(stream, true);)
         continue;
 }
 

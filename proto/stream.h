@@ -25,7 +25,15 @@ void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handle
 void hf_stream_send(struct hf_stream *stream, const void *message);
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);
 
-/* Delivers whatever has arrived, now. */
+/* While it is paused, nothing is read or delivered. Resuming may call the handler. */
+void hf_stream_pause(struct hf_stream *stream);
+void hf_stream_resume(struct hf_stream *stream);
+
+/* The bytes of messages that have not been delivered, and of those that have not been sent. */
+size_t hf_stream_undelivered(const struct hf_stream *stream);
+size_t hf_stream_unsent(const struct hf_stream *stream);
+
+/* Delivers whatever has arrived, now, even while paused. */
 void hf_stream_drain(struct hf_stream *stream);
 
 /* The oldest descriptor that came with the messages so far, or -1. */

@@ -132,7 +132,9 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, uint64_t id, uint32_t rank, 
 
 static void on_unsent(struct hf_bulk_label label, uint64_t node, const char *problem)
 {
-    send_note(hf_job_find(label.job), node, KIND(UNSENT), label, problem);
+    const struct hf_job *job = hf_job_find(label.job);
+    if (job)
+        send_note(job, node, KIND(UNSENT), label, problem);
 }
 
 void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNote *note)

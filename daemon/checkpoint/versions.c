@@ -76,7 +76,7 @@ static bool holds(const struct hf_version *version, uint32_t rank, uint64_t node
 /* The hosts after a part's first holder make up for the copies that it lacks. Each works out whether it is one. */
 static void replenish(struct hf_job *job, const struct hf_version *version, uint32_t rank)
 {
-    uint64_t first = hf_version_holder(version, rank, 0);
+    uint64_t first = job->catching_up ? 0 : hf_version_holder(version, rank, 0);
     size_t wanted = hf_store_copies_wanted(job), copies = 0;
     while (copies < wanted && hf_version_holder(version, rank, copies))
         copies++;

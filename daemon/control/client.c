@@ -1,54 +1,82 @@
-/* Clients' connections and requests. The only credential is SO_PEERCRED. */
+/* Clients' connections: who they are, what they may touch, and their limits. The only credential is SO_PEERCRED. */
 #include <errno.h>
-#include <signal.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/control/control.h"
-#include "daemon/job/jobs.h"
 #include "daemon/job/rank.h"
 #include "daemon/job/sink.h"
 #include "proto/version.h"
 #include "rank.pb-c.h"
 
-enum { ACCEPT_PAUSE_MS = 100 };
+enum {
+    ACCEPT_PAUSE_MS = 100,
+    ACCEPT_BATCH = 64,
+    /* For each user but root, and at most a quarter of the daemon's descriptors. */
+    CONNECTION_LIMIT = 1024,
+    /* For the first request, and for the rest of one that has begun. */
+    STALL_LIMIT_MS = 10 * 1000,
+    UNSENT_LIMIT = 32 * HF_MIB,
+    /* Further requests wait for the next tick. Those that carry a job's input and output are not counted. */
+    REQUESTS_PER_TICK = 100,
+    /* A job's id may reach a client of this daemon sooner than the job reaches the daemon. */
+    JOB_WAIT_MS = 500,
+    JOB_RETRY_MS = 5,
+};
 
 static struct hf_list clients = HF_LIST_INIT(clients);
 
+struct hf_list *hf_clients_all(void)
+{
+    return &clients;
+}
+
+void hf_client_send(struct hf_client *client, const Hf__Reply *reply)
+{
+    /* What an attached client has not taken is bounded at the ranks, and it may be stopped for as long as it likes. */
+    client->overrun |= !client->job && hf_stream_unsent(client->stream) > UNSENT_LIMIT;
+    if (!client->overrun)
+        hf_stream_send(client->stream, reply);
+}
+
 void hf_client_refuse(struct hf_client *client, const char *format, ...)
 {
-    char reason[512];
+    char reason[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    hf_stream_send(client->stream, HF_REPLY(REFUSAL, .refusal = HF_MESSAGE(Refusal, refusal, .reason = reason)));
+    hf_client_send(client, HF_REPLY(REFUSAL, .refusal = HF_MESSAGE(Refusal, refusal, .reason = reason)));
 }
 
 static void send_to_client(struct hf_sink *sink, const Hf__Reply *reply)
 {
-    hf_stream_send(((struct hf_client *)sink)->stream, reply);
+    hf_client_send((struct hf_client *)sink, reply);
 }
 
-static void attach(struct hf_client *client, struct hf_job *job)
+bool hf_client_is_administrator(const struct hf_client *client)
 {
-    hf_stream_send(client->stream, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = job->id)));
-    if (!job->spec->singleton)
-        hf_sink_attach(job, &client->sink);
+    return client->user->uid == geteuid();
 }
 
-void hf_clients_job_appeared(struct hf_job *job)
+bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job)
 {
-    HF_LIST_EACH (client, &clients, struct hf_client, link) {
-        if (client->job == job->id) {
-            attach(client, job);
-            return;
-        }
-    }
-    /* Its submitter left before it existed. */
-    if (job->sink_node == hf_daemon.self->id)
-        hf_sink_detach(job, NULL);
+    /* The daemons of a private cluster may run under another user id on each host. */
+    return client->user->uid == job->owner->uid ||
+           (hf_client_is_administrator(client) && (!geteuid() || !hf_daemon.is_standing));
+}
+
+static bool serves(const struct hf_client *client)
+{
+    return hf_client_is_administrator(client) || (hf_daemon.is_standing && !geteuid());
+}
+
+static void refuse_stranger(struct hf_client *client)
+{
+    hf_client_refuse(client, "this daemon serves only user %u", geteuid());
 }
 
 static void forget(struct hf_client *client)
@@ -56,116 +84,200 @@ static void forget(struct hf_client *client)
     struct hf_job *job = hf_job_find(client->job);
     if (job)
         hf_sink_detach(job, &client->sink);
+    hf_timer_stop(&client->retry_timer);
+    hf_message_free(client->deferred);
+    hf_message_free(client->user);
     hf_list_remove(&client->link);
     free(client);
 }
 
 static void become_rank(struct hf_client *client, const Hf__RankHello *hello)
 {
-    const char *refusal = hf_rank_connect(client->stream, client->pid, hello);
+    const struct hf_job *job = hf_job_find(hello->job);
+    const char *refusal = job && client->user->uid && !hf_client_may_access(client, job)
+                              ? "the job belongs to another user"
+                              : hf_rank_connect(client->stream, client->pid, hello);
     if (refusal)
         hf_stream_send(client->stream, HF_NOTICE(REFUSAL, .refusal = (char *)refusal));
     else
         forget(client);
 }
 
-static void submit(struct hf_client *client, const Hf__JobSpec *spec)
+static void serve(struct hf_client *client, const Hf__Request *request)
 {
-    char *problem = NULL;
-    if (client->job)
-        hf_client_refuse(client, "this connection is already attached to a job");
-    else if (!hf_daemon.cluster || !hf_daemon.cluster->view)
-        hf_client_refuse(client, "the cluster has not formed");
-    else if (!(client->job = hf_jobs_submit(spec, &problem)))
-        hf_client_refuse(client, "%s", problem);
-    free(problem);
-}
-
-static void signal_job(struct hf_client *client, struct hf_job *job, const Hf__Signal *request)
-{
-    if (!request->number || request->number >= NSIG)
-        hf_client_refuse(client, "there is no signal %u", request->number);
-    else if (request->cancel)
-        hf_job_end(job, 128 + request->number, "", (int)request->number);
+    client->serving = request;
+    if (hf_job_request(client, request))
+        return;
+    if (client->is_launcher)
+        hf_private_request(client, request);
     else
-        hf_job_publish(job->id, HF_JOB_FACT(SIGNAL, .signal = request->number));
+        hf_client_refuse(client, "this daemon does not serve that request");
 }
 
-static struct hf_job *job_named(struct hf_client *client, uint64_t id)
+static void serve_deferred(void *data)
+{
+    struct hf_client *client = data;
+    serve(client, client->deferred);
+    if (client->retry_timer)
+        return;
+    hf_message_free(client->deferred);
+    client->deferred = NULL;
+    hf_stream_resume(client->stream);
+}
+
+struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
 {
     struct hf_job *job = hf_job_find(id);
-    if (!job)
-        hf_client_refuse(client, "there is no job %llx", (unsigned long long)id);
-    return job;
+    if (job && !hf_client_may_access(client, job)) {
+        hf_client_refuse(client, "permission denied: job %" PRIx64 " belongs to another user", id);
+        return NULL;
+    }
+    if (job && !job->catching_up)
+        return job;
+    if (!client->deferred) {
+        client->deferred = hf_message_copy(client->serving);
+        client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
+        hf_stream_pause(client->stream);
+    }
+    if (job || hf_now_ms() < client->deferred_until_ms)
+        hf_timer_start(&client->retry_timer, JOB_RETRY_MS, serve_deferred, client);
+    else
+        hf_client_refuse(client, "there is no job %" PRIx64, id);
+    return NULL;
 }
 
 static void on_request(void *owner, const void *message)
 {
     struct hf_client *client = owner;
     const Hf__Request *request = message;
-    struct hf_job *job;
-    if (request->version != HF_CONTROL_VERSION) {
-        hf_client_refuse(client, "the client speaks version %u, and the daemon %d", request->version,
-                         HF_CONTROL_VERSION);
+    Hf__Request__BodyCase kind = request->body_case;
+    /* The connection is ending, and its last requests are being drained. */
+    if (client->deferred)
         return;
+    if (request->version != HF_CONTROL_VERSION) {
+        if (!client->has_spoken)
+            hf_log("refused a client of user %u that speaks version %u", client->user->uid, request->version);
+        hf_client_refuse(client, "the client speaks version %u of the control protocol, and the daemon version %d",
+                         request->version, HF_CONTROL_VERSION);
+    } else if (kind == HF__REQUEST__BODY_RANK_HELLO && !client->is_launcher && !client->has_spoken) {
+        client->has_spoken = true;
+        become_rank(client, request->rank_hello);
+        return;
+    } else if (serves(client)) {
+        serve(client, request);
+    } else {
+        refuse_stranger(client);
     }
-    switch (request->body_case) {
-    case HF__REQUEST__BODY_RANK_HELLO:
-        if (!client->is_launcher)
-            become_rank(client, request->rank_hello);
-        break;
-    case HF__REQUEST__BODY_SUBMIT:
-        submit(client, request->submit);
-        break;
-    case HF__REQUEST__BODY_ATTACH:
-        if (!client->job && (job = job_named(client, request->attach->job))) {
-            client->job = job->id;
-            attach(client, job);
-        }
-        break;
-    case HF__REQUEST__BODY_OUTPUT_TAKEN:
-        if ((job = job_named(client, request->output_taken->job)))
-            hf_sink_took(job, request->output_taken->node, request->output_taken->sequence);
-        break;
-    case HF__REQUEST__BODY_INPUT:
-        if ((job = job_named(client, request->input->job)))
-            hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = request->input));
-        break;
-    case HF__REQUEST__BODY_SIGNAL:
-        if ((job = job_named(client, request->signal->job)))
-            signal_job(client, job, request->signal);
-        break;
-    default:
-        if (client->is_launcher)
-            hf_private_request(client, request);
-        else
-            hf_client_refuse(client, "this daemon does not serve that request");
-    }
+    client->has_spoken = true;
+    client->stalled_ms = 0;
+    for (int fd; (fd = hf_stream_take_fd(client->stream)) >= 0;)
+        close(fd);
+    if (kind != HF__REQUEST__BODY_OUTPUT_TAKEN && kind != HF__REQUEST__BODY_INPUT &&
+        ++client->requests_this_tick >= REQUESTS_PER_TICK)
+        hf_stream_pause(client->stream);
 }
 
-static void on_ended(void *owner, const char *problem)
+static void drop(struct hf_client *client)
 {
-    struct hf_client *client = owner;
     bool was_launcher = client->is_launcher;
-    if (problem)
-        hf_log("dropped a client that sent %s", problem);
     hf_stream_close(client->stream);
     forget(client);
     if (was_launcher)
         hf_private_launcher_left();
 }
 
-struct hf_client *hf_client_open(int in, int out, pid_t pid)
+static void drop_for(struct hf_client *client, const char *verb, const char *what)
+{
+    hf_log("dropped a client of user %u, process %d, that %s %s", client->user->uid, client->pid, verb, what);
+    drop(client);
+}
+
+static void on_ended(void *client, const char *problem)
+{
+    if (problem)
+        drop_for(client, "sent", problem);
+    else
+        drop(client);
+}
+
+void hf_clients_tick(void)
+{
+    HF_LIST_EACH (client, &clients, struct hf_client, link) {
+        bool owes_bytes = !client->has_spoken || hf_stream_undelivered(client->stream);
+        if (owes_bytes && !client->job && !client->is_launcher && !client->deferred &&
+            hf_daemon.cluster->standing != HF_PAUSED)
+            client->stalled_ms += hf_cluster_tick_ms(hf_daemon.cluster);
+        client->requests_this_tick = 0;
+        if (client->overrun)
+            drop_for(client, "stalled", "and does not read its replies");
+        else if (client->stalled_ms > STALL_LIMIT_MS)
+            drop_for(client, "stalled", "before the end of a request");
+        else if (!client->deferred)
+            hf_stream_resume(client->stream);
+    }
+}
+
+/* Takes over `user`. */
+static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
 {
     static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
     struct hf_client *client = hf_allocate(sizeof *client);
-    *client = (struct hf_client){.sink = {.send = send_to_client, .is_client = true}, .pid = pid};
+    *client = (struct hf_client){.sink = {.send = send_to_client, .is_client = true}, .pid = pid, .user = user};
     if (!(client->stream = hf_stream_open(hf_daemon.loop, in, out, &handler, client))) {
+        hf_message_free(user);
         free(client);
         return NULL;
     }
     hf_list_append(&clients, &client->link);
     return client;
+}
+
+struct hf_client *hf_client_open(int in, int out, pid_t pid)
+{
+    return open_as(in, out, pid, hf_message_copy(HF_MESSAGE(Owner, owner, .uid = geteuid(), .gid = getegid())));
+}
+
+/* From the kernel, and not from a directory service, which could block. */
+static Hf__Owner *user_of(int fd, const struct ucred *peer)
+{
+    socklen_t size = 0;
+    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+    gid_t *groups = hf_allocate(size);
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size))
+        size = 0;
+    Hf__Owner *user = hf_message_copy(HF_MESSAGE(Owner, owner, .uid = peer->uid, .gid = peer->gid,
+                                                 .n_groups = size / sizeof *groups, .groups = groups));
+    free(groups);
+    return user;
+}
+
+static bool has_too_many(uid_t uid)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t count = 0;
+    HF_LIST_EACH (client, &clients, struct hf_client, link)
+        count += client->user->uid == uid;
+    return count > HF_MIN(CONNECTION_LIMIT, files.rlim_cur / 4);
+}
+
+static void admit(int fd)
+{
+    struct ucred peer;
+    struct hf_client *client = NULL;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
+        !(client = open_as(fd, fd, peer.pid, user_of(fd, &peer)))) {
+        close(fd);
+        return;
+    }
+    /* Root may still be a rank of a user's daemon, whose wrapper script raised it. */
+    if (!peer.uid || hf_client_is_administrator(client) || (serves(client) && !has_too_many(peer.uid)))
+        return;
+    if (serves(client))
+        hf_client_refuse(client, "user %u has too many connections to this daemon", peer.uid);
+    else
+        refuse_stranger(client);
+    drop(client);
 }
 
 static void on_connection(uv_poll_t *poll, int status, int events);
@@ -178,15 +290,11 @@ static void resume_accepting(void *poll)
 static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     static struct hf_timer *pause;
-    int fd, listener;
+    int fd = 0, listener;
     uv_fileno((uv_handle_t *)poll, &listener);
-    while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
-        struct ucred peer;
-        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
-            (peer.uid != geteuid() && peer.uid != 0) || !hf_client_open(fd, fd, peer.pid))
-            close(fd);
-    }
-    if (errno == EMFILE || errno == ENFILE) {
+    for (int i = 0; i < ACCEPT_BATCH && (fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0; i++)
+        admit(fd);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         uv_poll_stop(poll);
         hf_timer_start(&pause, ACCEPT_PAUSE_MS, resume_accepting, poll);
     }

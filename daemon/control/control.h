@@ -9,8 +9,23 @@ struct hf_client {
     struct hf_list link;
     struct hf_stream *stream;
     pid_t pid;
-    uint64_t job;     /* the one it is attached to, or 0 */
+    Hf__Owner *user;
+    uint64_t job;     /* the one it submitted or is attached to, or 0 */
     bool is_launcher; /* on a private daemon's standard input */
+
+    /* What it is to be told of as it happens. */
+    uint64_t awaited_job, logged_job, events_job;
+    bool follows_events;
+
+    /* A request about a job whose news may still be on its way here. */
+    const Hf__Request *serving;
+    Hf__Request *deferred;
+    struct hf_timer *retry_timer;
+    uint64_t deferred_until_ms;
+
+    bool has_spoken, overrun;
+    unsigned requests_this_tick;
+    uint64_t stalled_ms;
 };
 
 /* Serves the launcher on standard input and output, and the control socket. */
@@ -22,8 +37,31 @@ bool hf_control_listen(void);
 struct hf_client *hf_client_open(int in, int out, pid_t pid);
 void hf_client_refuse(struct hf_client *client, const char *format, ...) HF_PRINTF(2, 3);
 
-/* Attaches the clients that were waiting for this job. */
+/* A client that has fallen too far behind gets nothing more, and is dropped at the next tick. */
+void hf_client_send(struct hf_client *client, const Hf__Reply *reply);
+
+/* Root, or the user that a daemon without root runs as. */
+bool hf_client_is_administrator(const struct hf_client *client);
+
+/* Whether it may signal the job, and see its command, environment, output, events, ranks, windows and checkpoints. */
+bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job);
+
+/* For the request that is being served: the job, if the client may access it. Otherwise it returns NULL, and has
+ * refused the request or will serve it again shortly. */
+struct hf_job *hf_client_job(struct hf_client *client, uint64_t id);
+
+struct hf_list *hf_clients_all(void);
+void hf_clients_tick(void);
+
+/* The requests about jobs. Returns false for any other. */
+bool hf_job_request(struct hf_client *client, const Hf__Request *request);
+
+/* News for the clients that wait for it. */
 void hf_clients_job_appeared(struct hf_job *job);
+void hf_clients_job_finished(struct hf_job *job);
+bool hf_clients_follow(const struct hf_job *job);
+void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);
+void hf_clients_event(const Hf__Event *event, uid_t reader);
 
 /* The requests that only a private daemon's launcher may make, and its leaving. */
 void hf_private_request(struct hf_client *launcher, const Hf__Request *request);

@@ -41,8 +41,6 @@ static void exit_when_idle(HF_UNUSED void *data)
 static void on_job(struct hf_job *job)
 {
     own_job = own_job ? own_job : job;
-    if (!job->finished)
-        hf_clients_job_appeared(job);
     if (job != own_job)
         return;
     if (job->finished)

@@ -17,9 +17,7 @@ struct injection {
 static void kill_rank(void *data)
 {
     const struct injection *injection = data;
-    const struct hf_proc *proc = injection->job->procs[injection->job->world->first + injection->rank];
-    while (proc->successor)
-        proc = proc->successor;
+    const struct hf_proc *proc = hf_job_rank(injection->job, injection->rank);
     if (proc->local && !proc->local->exited)
         hf_rank_kill(proc->local, "--inject asked for it");
 }

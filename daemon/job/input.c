@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { UNWRITTEN_LIMIT = 4 * HF_MIB };
+
 struct hf_job_input {
     uv_poll_t poll;
     int fd; /* -1 before the rank starts, and after the end */
@@ -54,6 +56,7 @@ void hf_input_set_pipe(struct hf_job *job, int fd)
     struct hf_job_input *input = input_of(job);
     input->fd = fd;
     input->polled = true;
+    input->ended |= !job->sink_node || job->sink_is_log;
     uv_poll_init(hf_daemon.loop, &input->poll, fd);
     input->poll.data = job;
     flush(&input->poll, 0, 0);
@@ -65,7 +68,8 @@ void hf_input_write(struct hf_job *job, ProtobufCBinaryData data)
         return;
     struct hf_job_input *input = input_of(job);
     input->ended |= !data.len;
-    if (input->fd >= 0 || !input->polled)
+    /* Only a client that does not wait for `input_taken` can pass the limit. */
+    if ((input->fd >= 0 || !input->polled) && input->unwritten.size < UNWRITTEN_LIMIT)
         hf_buffer_append(&input->unwritten, data.data, data.len);
     if (input->fd >= 0)
         flush(&input->poll, 0, 0);

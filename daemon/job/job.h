@@ -11,6 +11,7 @@ struct hf_world {
     Hf__Launch *launch;
     Hf__App *const *apps;
     uint32_t first, size;
+    struct hf_list link;
     struct hf_wish *wish; /* that it was launched for; NULL for the job's own ranks */
 };
 
@@ -22,8 +23,10 @@ struct hf_proc {
     bool finalized, lost, exited, drained;
     bool node_lost, cancelled, reported;
     bool arrived;
+    bool node_loss_recorded;
     bool retired;                            /* by a restart, or with a spawn that failed: its end no longer matters */
     struct hf_proc *predecessor, *successor; /* in a repair */
+    const struct hf_proc *original;          /* the first of those predecessors, or itself */
     uint32_t code, signal, exit_order;
     char *cause;           /* why its daemon killed it */
     struct hf_rank *local; /* set if it is on this node */
@@ -38,11 +41,22 @@ struct hf_sink {
 struct hf_job {
     uint64_t id;
     Hf__JobSpec *spec;
+    Hf__Owner *owner;
+    const char *name;
+    uint64_t started_ms, ended_ms; /* since 1970; the second is 0 until it has finished */
     uint8_t secret[HF_SECRET_BYTES];
+    struct hf_list worlds;
     struct hf_proc **procs;
     uint32_t proc_count, undrained_count, lost_count, exited_count;
     bool uses_mpi, ending, finished;
     struct hf_map revokes; /* those already published, by a hash */
+    struct hf_transcript *transcript;
+    struct hf_list link; /* among the unfinished jobs, or the finished ones that are kept */
+    size_t kept_bytes;   /* counted for it there */
+
+    /* See history.h. */
+    bool catching_up;
+    uint64_t briefed_view;
 
     /* For launches after the first. */
     const struct hf_world *world; /* the job's own ranks since the last restart; all before them are retired */
@@ -60,11 +74,12 @@ struct hf_job {
     bool has_status;
     uint32_t status;
     const struct hf_proc *first_lost;
-    char **events;
+    Hf__Event **events;
     size_t event_count;
 
-    uint64_t sink_node;
+    uint64_t sink_node; /* 0 when no one takes its output */
     uint32_t sink_generation;
+    bool sink_is_log;
     bool has_log;         /* some of its output has gone to a file */
     struct hf_sink *sink; /* on that node, once it is attached */
     struct hf_timer *sink_timer;
@@ -97,9 +112,7 @@ static inline uint32_t hf_proc_rank(const struct hf_proc *proc)
 /* The rank that users know it by: a replacement goes by that of the process that it stands for. */
 static inline uint32_t hf_proc_known_rank(const struct hf_proc *proc)
 {
-    while (proc->predecessor)
-        proc = proc->predecessor;
-    return hf_proc_rank(proc);
+    return hf_proc_rank(proc->original);
 }
 
 static inline const Hf__App *hf_proc_app(const struct hf_proc *proc)
@@ -125,7 +138,17 @@ static inline struct hf_proc *hf_job_proc(const struct hf_job *job, uint32_t id)
     return id < job->proc_count ? job->procs[id] : NULL;
 }
 
+/* Whichever process has this rank of the job's MPI_COMM_WORLD by now, or NULL. */
+struct hf_proc *hf_job_rank(const struct hf_job *job, uint32_t rank);
+
 struct hf_job *hf_job_find(uint64_t id);
+
+/* Every job that this daemon has, by id, and those of them that have not finished, oldest first. */
+const struct hf_map *hf_jobs_all(void);
+struct hf_list *hf_jobs_unfinished(void);
+
+/* The member that rules on every job. */
+bool hf_is_oldest(void);
 
 void hf_job_publish(uint64_t job, Hf__JobFact *fact);
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);

@@ -5,8 +5,11 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/control/control.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
+#include "daemon/job/events.h"
+#include "daemon/job/history.h"
 #include "daemon/job/input.h"
 #include "daemon/job/order.h"
 #include "daemon/job/output.h"
@@ -16,14 +19,24 @@
 #include "daemon/job/sink.h"
 #include "daemon/protocol/broadcast.h"
 
-/* A message that overtook its job's first fact. */
+enum {
+    /* Finished jobs are forgotten, oldest first, beyond either of these. */
+    KEPT_JOB_LIMIT = 500,
+    KEPT_BYTE_LIMIT = 32 * HF_MIB,
+    /* A message that has waited this many node timeouts is for a job that has been forgotten. */
+    EARLY_TIMEOUTS = 10,
+};
+
+/* A message that overtook its job's first fact, or came before this daemon had caught up with the job. */
 struct early_message {
     struct hf_list link;
-    uint64_t from;
+    uint64_t from, waited_ms;
     Hf__JobMessage *message;
 };
 
 static struct hf_map jobs;
+static struct hf_list unfinished = HF_LIST_INIT(unfinished), kept = HF_LIST_INIT(kept);
+static size_t kept_count, kept_bytes;
 static struct hf_list early_messages = HF_LIST_INIT(early_messages);
 static void (*job_listener)(struct hf_job *job);
 
@@ -32,21 +45,53 @@ struct hf_job *hf_job_find(uint64_t id)
     return hf_map_get(&jobs, id);
 }
 
+const struct hf_map *hf_jobs_all(void)
+{
+    return &jobs;
+}
+
+struct hf_list *hf_jobs_unfinished(void)
+{
+    return &unfinished;
+}
+
+bool hf_is_oldest(void)
+{
+    return hf_daemon.cluster->view->members[0]->id == hf_daemon.self->id;
+}
+
+struct hf_proc *hf_job_rank(const struct hf_job *job, uint32_t rank)
+{
+    struct hf_proc *proc = rank < job->world->size ? job->procs[job->world->first + rank] : NULL;
+    while (proc && proc->successor)
+        proc = proc->successor;
+    return proc;
+}
+
 void hf_jobs_listen(void (*listener)(struct hf_job *job))
 {
     job_listener = listener;
 }
 
-void hf_job_publish(uint64_t job, Hf__JobFact *fact)
+void hf_job_publish(uint64_t id, Hf__JobFact *fact)
 {
+    const struct hf_job *job = hf_job_find(id);
+    if (job && job->catching_up)
+        return;
+    fact->time_ms = hf_wall_clock_us() / 1000;
+    fact->view = hf_daemon.cluster->view->number;
+    Hf__JobFact__BodyCase kind = fact->body_case;
     hf_broadcast_publish(hf_daemon_cluster(),
-                         HF_MESSAGE(Fact, fact, .topic = job, .body_case = HF__FACT__BODY_JOB, .job = fact));
+                         HF_MESSAGE(Fact, fact, .topic = id, .body_case = HF__FACT__BODY_JOB, .job = fact,
+                                    .expendable = kind == HF__JOB_FACT__BODY_TRANSCRIPT || id == HF_EVENTS_TOPIC,
+                                    .last = kind == HF__JOB_FACT__BODY_FORGOTTEN));
 }
 
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message)
 {
     message->job = job->id;
-    hf_cluster_send(hf_daemon_cluster(), node, HF_PARCEL(JOB, .job = message));
+    if (!job->catching_up)
+        hf_cluster_send(hf_daemon_cluster(), node, HF_PARCEL(JOB, .job = message));
 }
 
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number)
@@ -56,7 +101,7 @@ void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, i
     hf_job_publish(job->id, HF_JOB_FACT(ENDING, .ending = ending));
 }
 
-uint64_t hf_jobs_submit(const Hf__JobSpec *spec, char **problem)
+uint64_t hf_jobs_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, char **problem)
 {
     Hf__Launch *launch = hf_place(spec, hf_daemon.cluster->view, problem);
     if (!launch)
@@ -66,12 +111,56 @@ uint64_t hf_jobs_submit(const Hf__JobSpec *spec, char **problem)
     /* The programs travel in the launch. */
     Hf__JobSpec settings = *spec;
     settings.n_apps = 0;
-    Hf__JobCreated *created =
-        HF_MESSAGE(JobCreated, job_created, .spec = &settings, .launch = launch, .secret = {sizeof secret, secret});
+    Hf__JobCreated *created = HF_MESSAGE(JobCreated, job_created, .spec = &settings, .launch = launch,
+                                         .secret = {sizeof secret, secret}, .owner = (Hf__Owner *)owner);
     uint64_t id = hf_random_id() >> 16 | (uint64_t)1 << 44;
     hf_job_publish(id, HF_JOB_FACT(CREATED, .created = created));
     hf_message_free(launch);
     return id;
+}
+
+static void stop_keeping(struct hf_job *job)
+{
+    if (job->finished && !hf_list_empty(&job->link)) {
+        kept_count--;
+        kept_bytes -= job->kept_bytes;
+    }
+    hf_list_remove(&job->link);
+}
+
+static void forget_surplus(void)
+{
+    if (!hf_daemon.is_standing || !hf_is_oldest())
+        return;
+    HF_LIST_EACH (job, &kept, struct hf_job, link) {
+        if (kept_count == 1 || (kept_count <= KEPT_JOB_LIMIT && kept_bytes <= KEPT_BYTE_LIMIT))
+            break;
+        stop_keeping(job);
+        hf_job_publish(job->id, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
+    }
+}
+
+static void drop_early(struct early_message *early)
+{
+    hf_list_remove(&early->link);
+    hf_message_free(early->message);
+    free(early);
+}
+
+static void deliver_early(const struct hf_job *job)
+{
+    HF_LIST_EACH (early, &early_messages, struct early_message, link) {
+        if (early->message->job == job->id && !job->catching_up) {
+            hf_jobs_receive(early->from, early->message);
+            drop_early(early);
+        }
+    }
+}
+
+static void announce(struct hf_job *job)
+{
+    if (job_listener)
+        job_listener(job);
 }
 
 static void finish_if_drained(struct hf_job *job)
@@ -79,44 +168,81 @@ static void finish_if_drained(struct hf_job *job)
     if (job->finished || job->undrained_count || (job->restarting && !job->ending))
         return;
     job->finished = true;
+    job->catching_up = false;
+    job->ended_ms = HF_MAX(hf_history_now_ms(), job->started_ms);
     hf_ranks_release(job);
+    hf_list_remove(&job->link);
+    hf_list_append(&kept, &job->link);
+    kept_count++;
+    kept_bytes += job->kept_bytes = hf_broadcast_bytes(hf_daemon.cluster, job->id);
     hf_sink_finished(job);
-    job_listener(job);
+    hf_clients_job_finished(job);
+    announce(job);
+    forget_surplus();
 }
 
-static void create(uint64_t id, uint64_t origin, const Hf__JobCreated *created)
+static void heed_view(struct hf_job *job)
 {
-    struct hf_job *job = hf_record_create(id, origin, created);
-    hf_map_put(&jobs, id, job);
-    job_listener(job);
     hf_record_view_changed(job);
+    hf_history_record(job);
+    if (job->catching_up)
+        return;
     hf_sink_view_changed(job);
-    HF_LIST_EACH (early, &early_messages, struct early_message, link) {
-        if (early->message->job != id)
-            continue;
-        hf_list_remove(&early->link);
-        hf_jobs_receive(early->from, early->message);
-        hf_message_free(early->message);
-        free(early);
-    }
+    hf_checkpoints_view_changed(job);
+    deliver_early(job);
 }
 
-void hf_jobs_apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
+static void create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
 {
+    struct hf_job *job = hf_record_create(id, origin, fact);
+    hf_map_put(&jobs, id, job);
+    hf_list_append(&unfinished, &job->link);
+    hf_clients_job_appeared(job);
+    announce(job);
+    heed_view(job);
+}
+
+static void forget(struct hf_job *job)
+{
+    /* Only a daemon that joined while the others were forgetting it can have part of a record. */
+    if (!job->finished)
+        hf_ranks_release(job);
+    stop_keeping(job);
+    hf_map_remove(&jobs, job->id);
+    hf_record_free(job);
+}
+
+static void apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
+{
+    if (fact->body_case == HF__JOB_FACT__BODY_EVENT)
+        hf_events_apply(fact->event);
     if (fact->body_case == HF__JOB_FACT__BODY_CREATED && !hf_job_find(id))
-        create(id, origin, fact->created);
+        create(id, origin, fact);
     struct hf_job *job = hf_job_find(id);
     if (!job)
         return;
+    if (fact->body_case == HF__JOB_FACT__BODY_FORGOTTEN) {
+        forget(job);
+        return;
+    }
+    if (hf_history_apply(job, fact))
+        heed_view(job);
     hf_record_apply(job, origin, fact);
     finish_if_drained(job);
     hf_order_advance(job);
 }
 
+void hf_jobs_apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
+{
+    hf_history_set_time(fact->time_ms);
+    apply(id, origin, fact);
+    hf_history_set_time(0);
+}
+
 void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
 {
     struct hf_job *job = hf_job_find(message->job);
-    if (!job) {
+    if (!job || job->catching_up) {
         struct early_message *early = hf_allocate(sizeof *early);
         *early = (struct early_message){.from = from, .message = hf_message_copy(message)};
         hf_list_append(&early_messages, &early->link);
@@ -157,7 +283,9 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
 
 void hf_jobs_decided(uint64_t id, const Hf__Vote *decision)
 {
-    hf_record_decided(hf_job_find(id), decision);
+    struct hf_job *job = hf_job_find(id);
+    if (job)
+        hf_record_decided(job, decision);
 }
 
 uint64_t hf_jobs_find_proc(uint64_t id, uint32_t proc_id, enum hf_fate *fate)
@@ -174,22 +302,22 @@ uint64_t hf_jobs_find_proc(uint64_t id, uint32_t proc_id, enum hf_fate *fate)
 
 void hf_jobs_view_changed(void)
 {
-    HF_MAP_EACH (job, &jobs, struct hf_job) {
-        if (job->finished)
-            continue;
-        hf_record_view_changed(job);
-        hf_sink_view_changed(job);
-        hf_checkpoints_view_changed(job);
+    hf_history_view_changed();
+    hf_events_view_changed();
+    HF_LIST_EACH (job, &kept, struct hf_job, link)
+        hf_history_record(job);
+    HF_LIST_EACH (job, &unfinished, struct hf_job, link) {
+        job->catching_up &= !hf_is_oldest();
+        heed_view(job);
         finish_if_drained(job);
         hf_order_advance(job);
     }
+    forget_surplus();
 }
 
 void hf_jobs_standing_changed(enum hf_standing standing, const char *reason)
 {
-    HF_MAP_EACH (job, &jobs, struct hf_job) {
-        if (job->finished)
-            continue;
+    HF_LIST_EACH (job, &unfinished, struct hf_job, link) {
         hf_board_renew_lease(job);
         hf_data_links_forgive(job);
         hf_ranks_signal(job, standing == HF_RUNNING ? SIGCONT : standing == HF_PAUSED ? SIGSTOP : SIGKILL);
@@ -197,15 +325,25 @@ void hf_jobs_standing_changed(enum hf_standing standing, const char *reason)
     }
 }
 
+static void expire_early_messages(void)
+{
+    HF_LIST_EACH (early, &early_messages, struct early_message, link) {
+        early->waited_ms += hf_cluster_tick_ms(hf_daemon.cluster);
+        if (early->waited_ms > EARLY_TIMEOUTS * hf_daemon.cluster->settings.node_timeout_ms)
+            drop_early(early);
+    }
+}
+
 void hf_jobs_tick(void)
 {
-    HF_MAP_EACH (job, &jobs, struct hf_job) {
-        if (job->finished)
-            continue;
+    HF_LIST_EACH (job, &unfinished, struct hf_job, link) {
         hf_board_renew_lease(job);
         hf_data_links_tick(job);
         hf_checkpoints_tick(job);
     }
+    if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING)
+        expire_early_messages();
+    hf_clients_tick();
 }
 
 void hf_jobs_flush(void)

@@ -82,11 +82,6 @@ static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
 {
     struct log *log = (struct log *)sink;
     const Hf__Output *output = reply->body_case == HF__REPLY__BODY_OUTPUT ? reply->output : NULL;
-    if (!log->path) {
-        if (output)
-            hf_sink_took(log->job, output->node, output->sequence);
-        return;
-    }
     if (output && output->sequence > (uintptr_t)hf_map_get(&log->latest_by_node, output->node)) {
         hf_map_put(&log->latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
         hf_buffer_append(&log->waiting.text, output->data.data, output->data.len);
@@ -100,13 +95,12 @@ static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
     start_writing(log);
 }
 
-struct hf_sink *hf_log_sink_open(struct hf_job *job, bool keep)
+struct hf_sink *hf_log_sink_open(struct hf_job *job)
 {
     struct log *log = hf_allocate(sizeof *log);
-    *log = (struct log){.sink = {.send = send_to_log, .is_log = keep}, .job = job, .work.data = log};
+    *log = (struct log){.sink = {.send = send_to_log, .is_log = true}, .job = job, .work.data = log};
     const char *directory = job->world->apps[0]->directory;
-    if (keep)
-        log->path = hf_format("%s/holdfast-%" PRIx64 ".log", *directory ? directory : ".", job->id);
+    log->path = hf_format("%s/holdfast-%" PRIx64 ".log", *directory ? directory : ".", job->id);
     hf_list_append(&logs, &log->link);
     return &log->sink;
 }

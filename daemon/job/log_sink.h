@@ -3,8 +3,7 @@
 
 #include "daemon/job/job.h"
 
-/* Without `keep`, it takes the output and drops it. */
-struct hf_sink *hf_log_sink_open(struct hf_job *job, bool keep);
+struct hf_sink *hf_log_sink_open(struct hf_job *job);
 
 /* Whether any log has text that is not written yet. */
 bool hf_log_sinks_busy(void);

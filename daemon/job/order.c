@@ -1,5 +1,7 @@
 #include "daemon/job/order.h"
 
+#include <stdlib.h>
+
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
@@ -18,16 +20,18 @@ struct hf_order {
     struct hf_map present;
 };
 
-static bool is_oldest(void)
-{
-    return hf_daemon.cluster->view->members[0]->id == hf_daemon.self->id;
-}
-
 void hf_order_begin(struct hf_job *job, uint64_t creator)
 {
     job->order = hf_allocate(sizeof *job->order);
     /* No other daemon has heard of the job yet, so none has ruled on it. */
-    job->order->in_office = creator == hf_daemon.self->id && is_oldest();
+    job->order->in_office = creator == hf_daemon.self->id && hf_is_oldest();
+}
+
+void hf_order_free(struct hf_job *job)
+{
+    hf_message_free(job->order->unconfirmed);
+    hf_map_clear(&job->order->present);
+    free(job->order);
 }
 
 static void on_ruling(struct hf_job *job, const Hf__Ruling *ruling)
@@ -116,7 +120,7 @@ static void speak(struct hf_job *job, Hf__JobFact *fact)
 void hf_order_advance(struct hf_job *job)
 {
     struct hf_order *order = job->order;
-    if (job->finished || job->ending || order->speaking || !is_oldest())
+    if (job->finished || job->ending || order->speaking || !hf_is_oldest())
         return;
     if (order->unconfirmed) {
         if (all_present(job))

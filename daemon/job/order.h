@@ -12,6 +12,7 @@
 #include "daemon/job/job.h"
 
 void hf_order_begin(struct hf_job *job, uint64_t creator);
+void hf_order_free(struct hf_job *job);
 
 /* Returns whether the fact was one of this protocol's. */
 bool hf_order_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);

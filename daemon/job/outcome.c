@@ -5,28 +5,57 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/control/control.h"
+#include "daemon/job/events.h"
+#include "daemon/job/history.h"
 #include "daemon/job/restart.h"
 #include "daemon/job/sink.h"
 
 enum { SIGNAL_STATUS_BASE = 128, EVENT_LIMIT = 100000 };
 
-/* Takes over the text. */
-static void add_event(struct hf_job *job, char *text)
+#define KIND(NAME) HF__EVENT__KIND__##NAME
+
+/* Takes over the text. The caller frees the message. */
+static Hf__Event *record_event(struct hf_job *job, Hf__Event__Kind kind, const Hf__Member *node, char *text)
 {
     hf_make_printable(text);
+    Hf__Event *event = hf_message_copy(HF_MESSAGE(Event, event, .text = text, .kind = kind, .job = job->id,
+                                                  .time_ms = hf_history_now_ms(), .node = node ? node->name : NULL));
+    free(text);
+    hf_events_add(event, job->owner->uid);
+    return event;
+}
+
+/* Also tells the user. */
+static void add_event(struct hf_job *job, Hf__Event__Kind kind, const Hf__Member *node, char *text)
+{
+    Hf__Event *event = record_event(job, kind, node, text);
     /* Without mpiexec, the daemon shares the program's standard error. The program speaks for itself. */
     if (job->spec->singleton && job->proc_count > 1 && job->first_lost != job->procs[0])
-        fprintf(stderr, "holdfast: %s\n", text);
-    hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
+        fprintf(stderr, "holdfast: %s\n", event->text);
+    hf_sink_send(job, HF_REPLY(EVENT, .event = event));
+    hf_clients_log(job, HF_REPLY(EVENT, .event = event));
     if (job->event_count < EVENT_LIMIT)
-        *HF_APPEND(job->events, job->event_count) = text;
+        *HF_APPEND(job->events, job->event_count) = event;
     else
-        free(text);
+        hf_message_free(event);
 }
 
 void hf_outcome_warn(struct hf_job *job, const char *text)
 {
-    add_event(job, hf_format("%s", text));
+    add_event(job, KIND(WARNING), NULL, hf_format("%s", text));
+}
+
+void hf_outcome_restarted(struct hf_job *job)
+{
+    hf_message_free(record_event(job, KIND(RESTART), NULL, hf_format("the job restarted (restart %u)", job->restarts)));
+}
+
+void hf_outcome_replaced(struct hf_job *job, const struct hf_proc *replacement)
+{
+    const Hf__Member *node = replacement->placement->node;
+    char *text = hf_format("rank %u was replaced by a new process on %s", hf_proc_known_rank(replacement), node->name);
+    hf_message_free(record_event(job, KIND(REPAIR), node, text));
 }
 
 static bool has_survivor(const struct hf_job *job)
@@ -62,7 +91,7 @@ static char *describe_end(const struct hf_proc *proc)
 
 static bool is_spawned(const struct hf_proc *proc)
 {
-    return proc->predecessor ? is_spawned(proc->predecessor) : proc->world->wish != NULL;
+    return proc->original->world->wish;
 }
 
 void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
@@ -72,13 +101,14 @@ void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
         return;
     proc->reported = true;
     char *end = describe_end(proc);
-    add_event(job, hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
-                             proc->placement->node->name, end,
-                             proc->lost ? what_next(job) : "it had already finalized MPI"));
+    add_event(job, KIND(RANK_LOST), proc->placement->node,
+              hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
+                        proc->placement->node->name, end,
+                        proc->lost ? what_next(job) : "it had already finalized MPI"));
     free(end);
 }
 
-void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_procs lost)
+void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict, struct hf_procs lost)
 {
     char *ranks;
     size_t size;
@@ -94,8 +124,9 @@ void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_
     if (!text || fclose(text))
         return;
     if (lost.count && !job->ending)
-        add_event(job, hf_format("node %s was lost with rank%s %s: %s; %s", node->name, lost.count > 1 ? "s" : "",
-                                 ranks, hf_cluster_verdict_on(hf_daemon.cluster, node->id), what_next(job)));
+        add_event(job, KIND(NODE_LOST), node,
+                  hf_format("node %s was lost with rank%s %s: %s; %s", node->name, lost.count > 1 ? "s" : "", ranks,
+                            verdict, what_next(job)));
     free(ranks);
     for (size_t i = 0; i < lost.count; i++)
         job->procs[lost.ids[i]]->reported = true;
@@ -111,7 +142,7 @@ void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending)
     job->has_status = true;
     job->status = ending->status;
     if (*ending->reason)
-        add_event(job, hf_format("%s; ending the job", ending->reason));
+        add_event(job, KIND(ENDING), NULL, hf_format("%s; ending the job", ending->reason));
 }
 
 /* A job that was told to outlive kills is not failed by one that comes when a rank's work is done. */

@@ -8,8 +8,12 @@
 void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc);
 
 /* Call before the policy is applied. `lost` are the processes that were running there. */
-void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, struct hf_procs lost);
+void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict, struct hf_procs lost);
 void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending);
+
+/* These two go only to the record of events, since the failure's own line has said what comes next. */
+void hf_outcome_restarted(struct hf_job *job);
+void hf_outcome_replaced(struct hf_job *job, const struct hf_proc *replacement);
 
 void hf_outcome_warn(struct hf_job *job, const char *text);
 

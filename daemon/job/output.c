@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/job/history.h"
 #include "daemon/job/ranks.h"
+#include "daemon/job/transcript.h"
 
 enum {
     READ_BYTES = 64 * HF_KIB,
@@ -49,9 +51,8 @@ static void send_record(struct hf_job *job, struct record *record)
 
 static uint32_t world_number(const struct hf_proc *proc)
 {
-    while (proc->predecessor)
-        proc = proc->predecessor;
-    return proc->world->wish ? proc->world->first + 1 : 1;
+    const struct hf_world *world = proc->original->world;
+    return world->wish ? world->first + 1 : 1;
 }
 
 static void emit(struct pipe *pipe, size_t size)
@@ -67,6 +68,12 @@ static void emit(struct pipe *pipe, size_t size)
         *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
                     .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
                     .data = {size, record->data}, .rank = hf_proc_known_rank(proc), .world = world_number(proc));
+    record->message.time_us = hf_wall_clock_us();
+    hf_transcript_add(pipe->job, &record->message);
+    if (!pipe->job->sink_node) {
+        free(record);
+        return;
+    }
     hf_list_append(&output->untaken, &record->link);
     output->untaken_bytes += size + RECORD_COST;
     send_record(pipe->job, record);
@@ -190,6 +197,8 @@ void hf_output_taken(struct hf_job *job, uint64_t sequence)
 
 void hf_output_resend(struct hf_job *job)
 {
+    if (!job->sink_node)
+        hf_output_taken(job, UINT64_MAX);
     if (job->output)
         HF_LIST_EACH (record, &job->output->untaken, struct record, link)
             send_record(job, record);

@@ -14,6 +14,7 @@
 #include "daemon/job/input.h"
 #include "daemon/job/output.h"
 #include "daemon/job/process.h"
+#include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
 
 enum {
@@ -142,6 +143,7 @@ void hf_ranks_check_drained(struct hf_job *job)
     if (job->running_count || job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;
     job->drain_announced = true;
+    hf_transcript_flush(job);
     hf_job_publish(job->id, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY));
 }
 

@@ -6,29 +6,60 @@
 
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
+#include "daemon/job/history.h"
 #include "daemon/job/inject.h"
+#include "daemon/job/names.h"
 #include "daemon/job/order.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/restart.h"
 #include "daemon/job/sink.h"
+#include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
 #include "daemon/job/world.h"
 #include "daemon/protocol/agreement.h"
 
-struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobCreated *created)
+struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
 {
+    const Hf__JobCreated *created = fact->created;
     struct hf_job *job = hf_allocate(sizeof *job);
-    *job = (struct hf_job){.id = id, .spec = hf_message_copy(created->spec), .sink_node = origin};
+    *job = (struct hf_job){.id = id,
+                           .spec = hf_message_copy(created->spec),
+                           .owner = hf_message_copy(created->owner),
+                           .started_ms = fact->time_ms,
+                           .sink_node = created->spec->detach && hf_daemon.is_standing ? 0 : origin};
     memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));
+    hf_list_init(&job->worlds);
     hf_list_init(&job->injections);
     hf_list_init(&job->entrusted);
+    hf_history_begin(job, fact->view);
     hf_order_begin(job, origin);
     job->world = hf_world_add(job, created->launch, NULL);
+    job->name = *job->spec->name ? job->spec->name : basename(job->world->apps[0]->argv[0]);
     job->confirmed_procs = job->proc_count;
     hf_ranks_launch(job, 0);
-    hf_injections_arm(job);
+    if (!job->catching_up)
+        hf_injections_arm(job);
     return job;
+}
+
+void hf_record_free(struct hf_job *job)
+{
+    hf_timer_stop(&job->sink_timer);
+    hf_agreements_forget_job(hf_daemon.cluster, job->id);
+    hf_transcript_free(job);
+    hf_names_drop(job);
+    hf_wishes_free(job);
+    hf_order_free(job);
+    hf_worlds_free(job);
+    while (job->event_count)
+        hf_message_free(job->events[--job->event_count]);
+    free(job->events);
+    free(job->ranks);
+    hf_map_clear(&job->revokes);
+    hf_message_free(job->spec);
+    hf_message_free(job->owner);
+    free(job);
 }
 
 static void begin_ending(struct hf_job *job, int signal_number)
@@ -80,7 +111,7 @@ static void lose(struct hf_job *job, struct hf_proc *proc)
     apply_policy(job, (struct hf_procs){&proc->id, 1}, false);
 }
 
-static void lose_node(struct hf_job *job, const Hf__Member *node)
+void hf_record_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict)
 {
     struct hf_procs dead = {0}, newly_lost = {0};
     for (uint32_t id = 0; id < job->proc_count; id++) {
@@ -99,7 +130,7 @@ static void lose_node(struct hf_job *job, const Hf__Member *node)
         if (proc->lost)
             hf_procs_add(&dead, id);
     }
-    hf_outcome_node_lost(job, node, newly_lost);
+    hf_outcome_node_lost(job, node, verdict, newly_lost);
     if (dead.count)
         apply_policy(job, dead, true);
     hf_procs_clear(&dead);
@@ -108,9 +139,11 @@ static void lose_node(struct hf_job *job, const Hf__Member *node)
 
 void hf_record_view_changed(struct hf_job *job)
 {
-    for (uint32_t id = 0; id < job->proc_count; id++)
-        if (!job->procs[id]->node_lost && !hf_view_has(hf_daemon.cluster->view, hf_proc_node(job->procs[id])))
-            lose_node(job, job->procs[id]->placement->node);
+    for (uint32_t id = 0; id < job->proc_count && !job->catching_up; id++) {
+        const Hf__Member *node = job->procs[id]->placement->node;
+        if (!job->procs[id]->node_lost && !hf_view_has(hf_daemon.cluster->view, node->id))
+            hf_record_node_lost(job, node, hf_cluster_verdict_on(hf_daemon.cluster, node->id));
+    }
 }
 
 void hf_record_decided(struct hf_job *job, const Hf__Vote *decision)
@@ -216,6 +249,10 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
     case HF__JOB_FACT__BODY_SIGNAL:
         hf_ranks_signal(job, (int)fact->signal);
         break;
+    case HF__JOB_FACT__BODY_PROC_SIGNAL:
+        if ((proc = hf_job_proc(job, fact->proc_signal->proc)) && proc->local && !proc->local->exited)
+            hf_rank_signal(proc->local, (int)fact->proc_signal->number);
+        break;
     case HF__JOB_FACT__BODY_REVOKE:
         hf_map_put(&job->revokes, hash_of(fact->revoke), job);
         if (!job->ending)
@@ -240,6 +277,8 @@ void hf_record_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fac
 {
     if (fact->body_case == HF__JOB_FACT__BODY_ATTACHED)
         hf_sink_moved(job, fact->attached);
+    else if (fact->body_case == HF__JOB_FACT__BODY_TRANSCRIPT)
+        hf_transcript_apply(job, origin, fact->transcript);
     else if (fact->body_case == HF__JOB_FACT__BODY_WISH)
         hf_wishes_add(job, fact->wish);
     else if (fact->body_case == HF__JOB_FACT__BODY_RESTARTING)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/job/history.h"
 #include "daemon/job/names.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/ranks.h"
@@ -15,7 +16,7 @@ enum { HEALTHY_MS = 10 * 60 * 1000, SIGNAL_STATUS_BASE = 128 };
 
 static uint32_t recent_recoveries(const struct hf_job *job)
 {
-    return hf_now_ms() - job->last_recovery_ms < HEALTHY_MS ? job->recoveries : 0;
+    return hf_history_now_ms() < job->last_recovery_ms + HEALTHY_MS ? job->recoveries : 0;
 }
 
 bool hf_recovery_is_allowed(const struct hf_job *job)
@@ -26,7 +27,7 @@ bool hf_recovery_is_allowed(const struct hf_job *job)
 void hf_recovery_count(struct hf_job *job)
 {
     job->recoveries = recent_recoveries(job) + 1;
-    job->last_recovery_ms = hf_now_ms();
+    job->last_recovery_ms = hf_history_now_ms();
 }
 
 void hf_restart_begin(struct hf_job *job, bool with_node)
@@ -99,6 +100,7 @@ void hf_restart_apply(struct hf_job *job, const Hf__Launch *launch)
         job->lost_count = 0;
         job->restarts++;
         hf_recovery_count(job);
+        hf_outcome_restarted(job);
         hf_ranks_forget(job);
         hf_wishes_drop(job);
         hf_names_drop(job);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/job/input.h"
 #include "daemon/job/log_sink.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/output.h"
@@ -46,10 +47,24 @@ void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
                                         .generation = job->sink_generation + 1, .to_log = sink->is_log);
     hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
     for (size_t i = 0; i < job->event_count; i++)
-        hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = job->events[i])));
+        hf_sink_send(job, HF_REPLY(EVENT, .event = job->events[i]));
     tell_client_of_log(job);
     if (job->finished)
         hf_sink_finished(job);
+}
+
+static void attach_no_one(struct hf_job *job)
+{
+    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .generation = job->sink_generation + 1);
+    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
+}
+
+void hf_sink_go_unattended(struct hf_job *job)
+{
+    if (hf_daemon.is_standing)
+        attach_no_one(job);
+    else
+        hf_sink_attach(job, hf_log_sink_open(job));
 }
 
 static void cancel_abandoned(void *data)
@@ -57,7 +72,7 @@ static void cancel_abandoned(void *data)
     struct hf_job *job = data;
     if (job->finished)
         return;
-    hf_sink_attach(job, hf_log_sink_open(job, false));
+    attach_no_one(job);
     hf_job_end(job, 128 + SIGHUP, "its mpiexec is gone", 0);
 }
 
@@ -80,28 +95,35 @@ void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
         return;
     job->sink_generation = attached->generation;
     job->sink_node = attached->node;
+    job->sink_is_log = attached->to_log;
+    if (job->input && (!attached->node || attached->to_log))
+        hf_input_write(job, (ProtobufCBinaryData){0});
     if (attached->node != hf_daemon.self->id) {
         /* A live client wins over a log that was opened at the same moment. */
         struct hf_sink *displaced = job->sink;
         job->sink = NULL;
         hf_timer_stop(&job->sink_timer);
-        if (displaced && displaced->is_client)
+        if (displaced && displaced->is_client && (!hf_daemon.is_standing || !attached->node))
             hf_sink_attach(job, displaced);
     }
     hf_output_resend(job);
     hf_sink_view_changed(job);
 }
 
+static bool is_orphaned(const struct hf_job *job)
+{
+    return job->sink_node && !job->catching_up && !hf_view_has(hf_daemon.cluster->view, job->sink_node);
+}
+
 static void take_over(void *data)
 {
     struct hf_job *job = data;
-    const struct hf_view *view = hf_daemon.cluster->view;
-    if (!hf_view_has(view, job->sink_node) && view->members[0]->id == hf_daemon.self->id && !job->sink)
-        hf_sink_attach(job, hf_log_sink_open(job, true));
+    if (is_orphaned(job) && hf_is_oldest() && !job->sink)
+        hf_sink_go_unattended(job);
 }
 
 void hf_sink_view_changed(struct hf_job *job)
 {
-    if (!hf_view_has(hf_daemon.cluster->view, job->sink_node) && !job->sink_timer)
+    if (is_orphaned(job) && !job->sink_timer)
         hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, take_over, job);
 }

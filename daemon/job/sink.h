@@ -1,5 +1,6 @@
 /* Where a job's output, events and status go. An mpiexec that vanishes cancels its job. If its whole node is lost,
- * and it does not come back through another, the oldest daemon writes a log in the job's directory instead. */
+ * and it does not come back through another, the job is detached. A private cluster then writes a log in the job's
+ * directory, since its daemons do not stay to be asked. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -9,6 +10,9 @@ enum { HF_REATTACH_WAIT_MS = 1000 };
 /* Makes this node the job's sink, and catches `sink` up. */
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink);
 void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink);
+
+/* For a job that has no client. */
+void hf_sink_go_unattended(struct hf_job *job);
 
 /* Dropped if nothing is attached here. */
 void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);

@@ -5,6 +5,7 @@
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/names.h"
+#include "daemon/job/outcome.h"
 #include "daemon/job/restart.h"
 #include "daemon/job/slots.h"
 #include "daemon/job/world.h"
@@ -167,6 +168,7 @@ static void discard(struct hf_wish *wish)
 {
     hf_list_remove(&wish->link);
     hf_message_free(wish->message);
+    free(wish->problem);
     free(wish);
 }
 
@@ -195,6 +197,8 @@ static void launch(struct hf_job *job, struct hf_wish *wish, const Hf__Ruling *r
         if (dead) {
             dead->successor = job->procs[world->first];
             dead->successor->predecessor = dead;
+            dead->successor->original = dead->original;
+            hf_outcome_replaced(job, dead->successor);
         }
     }
     wish->proc_count = job->proc_count - wish->first_proc;
@@ -240,4 +244,13 @@ void hf_wishes_drop(struct hf_job *job)
             discard(wish);
     }
     hf_map_clear(&job->wishes->made_here);
+}
+
+void hf_wishes_free(struct hf_job *job)
+{
+    hf_wishes_drop(job);
+    HF_MAP_EACH (wish, &job->wishes->ruled_on, struct hf_wish)
+        discard(wish);
+    hf_map_clear(&job->wishes->ruled_on);
+    free(job->wishes);
 }

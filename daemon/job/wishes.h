@@ -37,3 +37,4 @@ bool hf_wishes_were_ruled_on(struct hf_job *job, uint64_t id);
 
 /* For a restart: those that have no answer will get none. */
 void hf_wishes_drop(struct hf_job *job);
+void hf_wishes_free(struct hf_job *job);

@@ -1,7 +1,9 @@
 #include "daemon/job/world.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
+#include "daemon/job/history.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
@@ -11,6 +13,7 @@ struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__
 {
     struct hf_world *world = hf_allocate(sizeof *world);
     *world = (struct hf_world){.launch = hf_message_copy(launch), .first = job->proc_count};
+    hf_list_append(&job->worlds, &world->link);
     world->apps = apps ? apps : world->launch->apps;
     for (size_t i = 0; i < world->launch->n_placements; i++) {
         const Hf__Placement *placement = world->launch->placements[i];
@@ -18,6 +21,7 @@ struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__
         for (uint32_t k = 0; k < placement->count; k++) {
             struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement, .seat = seat++};
             *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
+            job->procs[proc.id]->original = job->procs[proc.id];
             hf_map_put(&job->seats_by_node, placement->node->id, (void *)(uintptr_t)seat);
         }
         world->size += placement->count;
@@ -25,6 +29,20 @@ struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__
     job->undrained_count += world->size;
     hf_agreements_reconsider(hf_daemon.cluster);
     return world;
+}
+
+void hf_worlds_free(struct hf_job *job)
+{
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        free(job->procs[id]->cause);
+        free(job->procs[id]);
+    }
+    free(job->procs);
+    HF_LIST_EACH (world, &job->worlds, struct hf_world, link) {
+        hf_message_free(world->launch);
+        free(world);
+    }
+    hf_map_clear(&job->seats_by_node);
 }
 
 /* A launch can cross with the end of the job's last process. This daemon has closed the job, so the others must. */
@@ -50,6 +68,7 @@ void hf_worlds_launch(struct hf_job *job, uint32_t first)
     hf_ranks_launch(job, first);
     /* A node may have been evicted since they were placed. */
     hf_record_view_changed(job);
+    hf_history_record(job);
 }
 
 void hf_world_abandon(struct hf_job *job, const struct hf_world *world)

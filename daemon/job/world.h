@@ -6,6 +6,8 @@
 /* Gives the launch's processes the next ids and seats. With NULL `apps`, the launch has its own. */
 struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__App *const *apps);
 
+void hf_worlds_free(struct hf_job *job);
+
 /* Call once a ruling has added the processes from `first` on. */
 void hf_worlds_launch(struct hf_job *job, uint32_t first);
 

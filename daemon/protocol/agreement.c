@@ -365,6 +365,13 @@ void hf_agreements_view_changed(struct hf_cluster *cluster)
     hf_agreements_reconsider(cluster);
 }
 
+void hf_agreements_forget_job(struct hf_cluster *cluster, uint64_t job)
+{
+    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link)
+        if (agreement->job == job)
+            discard(cluster->agreements, agreement);
+}
+
 size_t hf_agreements_count(const struct hf_cluster *cluster)
 {
     return cluster->agreements->count;

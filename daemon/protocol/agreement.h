@@ -17,6 +17,9 @@ void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t
 /* Call when the answers of `find_proc` have changed. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
 
+/* For a job that has finished everywhere. */
+void hf_agreements_forget_job(struct hf_cluster *cluster, uint64_t job);
+
 /* How many agreements this daemon still holds. */
 size_t hf_agreements_count(const struct hf_cluster *cluster);
 

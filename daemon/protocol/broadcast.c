@@ -2,43 +2,122 @@
 
 #include <stdlib.h>
 
+/* A topic's last fact is kept for neighbours that lag, until this many more topics have been closed. */
+enum { CLOSED_LIMIT = 1024 };
+
+struct entry {
+    struct hf_list in_log, in_topic;
+    ProtobufCBinaryData fact;
+};
+
 struct topic {
-    uint64_t published;
+    uint64_t id, published;
     struct hf_map latest_by_origin; /* the numbers, as pointers */
+    struct hf_list lasting, expendable;
+    size_t expendable_count, bytes;
+    struct hf_list closed;
 };
 
 struct hf_broadcast {
     struct hf_map topics;
-    ProtobufCBinaryData *log;
-    size_t log_count;
+    struct hf_list log, closed;
+    size_t closed_count;
     uint64_t neighbours[HF_TREE_ARITY + 1];
     size_t neighbour_count;
 };
 
 struct hf_broadcast *hf_broadcast_new(void)
 {
-    return hf_allocate(sizeof(struct hf_broadcast));
+    struct hf_broadcast *broadcast = hf_allocate(sizeof *broadcast);
+    hf_list_init(&broadcast->log);
+    hf_list_init(&broadcast->closed);
+    return broadcast;
+}
+
+static void drop_entry(struct topic *topic, struct entry *entry)
+{
+    topic->bytes -= sizeof *entry + entry->fact.len;
+    hf_list_remove(&entry->in_log);
+    hf_list_remove(&entry->in_topic);
+    free(entry->fact.data);
+    free(entry);
+}
+
+static void empty_topic(struct topic *topic)
+{
+    HF_LIST_EACH (entry, &topic->lasting, struct entry, in_topic)
+        drop_entry(topic, entry);
+    HF_LIST_EACH (entry, &topic->expendable, struct entry, in_topic)
+        drop_entry(topic, entry);
+    topic->expendable_count = 0;
+    hf_map_clear(&topic->latest_by_origin);
+}
+
+static void free_topic(struct topic *topic)
+{
+    empty_topic(topic);
+    hf_list_remove(&topic->closed);
+    free(topic);
 }
 
 void hf_broadcast_free(struct hf_broadcast *broadcast)
 {
-    HF_MAP_EACH (topic, &broadcast->topics, struct topic) {
-        hf_map_clear(&topic->latest_by_origin);
-        free(topic);
-    }
+    HF_MAP_EACH (topic, &broadcast->topics, struct topic)
+        free_topic(topic);
     hf_map_clear(&broadcast->topics);
-    for (size_t i = 0; i < broadcast->log_count; i++)
-        free(broadcast->log[i].data);
-    free(broadcast->log);
     free(broadcast);
 }
 
 static struct topic *topic_of(struct hf_broadcast *broadcast, const Hf__Fact *fact)
 {
     struct topic *topic = hf_map_get(&broadcast->topics, fact->topic);
-    if (!topic)
+    if (!topic) {
         hf_map_put(&broadcast->topics, fact->topic, topic = hf_allocate(sizeof *topic));
+        topic->id = fact->topic;
+        hf_list_init(&topic->lasting);
+        hf_list_init(&topic->expendable);
+        hf_list_init(&topic->closed);
+    }
     return topic;
+}
+
+static void close_topic(struct hf_broadcast *broadcast, struct topic *topic)
+{
+    if (broadcast->closed_count == CLOSED_LIMIT)
+        free_topic(hf_map_remove(&broadcast->topics, HF_CONTAINER(broadcast->closed.next, struct topic, closed)->id));
+    else
+        broadcast->closed_count++;
+    empty_topic(topic);
+    hf_list_append(&broadcast->closed, &topic->closed);
+}
+
+static void keep(struct hf_broadcast *broadcast, struct topic *topic, const Hf__Fact *fact)
+{
+    struct entry *entry = hf_allocate(sizeof *entry);
+    entry->fact = hf_message_encode(fact);
+    hf_list_append(&broadcast->log, &entry->in_log);
+    hf_list_append(fact->expendable ? &topic->expendable : &topic->lasting, &entry->in_topic);
+    topic->expendable_count += fact->expendable;
+    topic->bytes += sizeof *entry + entry->fact.len;
+}
+
+void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t id, size_t count)
+{
+    struct topic *topic = hf_map_get(&cluster->broadcast->topics, id);
+    if (!topic)
+        return;
+    HF_LIST_EACH (entry, &topic->expendable, struct entry, in_topic) {
+        if (topic->expendable_count <= count)
+            break;
+        topic->expendable_count--;
+        drop_entry(topic, entry);
+    }
+}
+
+size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t id)
+{
+    const struct topic *topic = hf_map_get(&cluster->broadcast->topics, id);
+    return topic ? topic->bytes : 0;
 }
 
 static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *fact)
@@ -57,10 +136,13 @@ void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__F
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
     struct topic *topic = topic_of(broadcast, fact);
-    if (fact->number <= (uintptr_t)hf_map_get(&topic->latest_by_origin, fact->origin))
+    if (!hf_list_empty(&topic->closed) || fact->number <= (uintptr_t)hf_map_get(&topic->latest_by_origin, fact->origin))
         return;
-    hf_map_put(&topic->latest_by_origin, fact->origin, (void *)(uintptr_t)fact->number);
-    *HF_APPEND(broadcast->log, broadcast->log_count) = hf_message_encode(fact);
+    if (fact->last)
+        close_topic(broadcast, topic);
+    else
+        hf_map_put(&topic->latest_by_origin, fact->origin, (void *)(uintptr_t)fact->number);
+    keep(broadcast, topic, fact);
     for (size_t i = 0; i < broadcast->neighbour_count; i++)
         if (broadcast->neighbours[i] != from)
             send_fact(cluster, broadcast->neighbours[i], fact);
@@ -75,8 +157,8 @@ static void add_neighbour(struct hf_cluster *cluster, const struct hf_broadcast 
     for (size_t i = 0; i < before->neighbour_count; i++)
         if (before->neighbours[i] == id)
             return;
-    for (size_t i = 0; i < broadcast->log_count; i++) {
-        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, broadcast->log[i]);
+    HF_LIST_EACH (entry, &broadcast->log, struct entry, in_log) {
+        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, entry->fact);
         send_fact(cluster, id, fact);
         hf_message_free(fact);
     }

@@ -11,5 +11,11 @@ void hf_broadcast_free(struct hf_broadcast *broadcast);
 /* Fills in the fact's origin and number. It is delivered here too, by hf_cluster_settle. */
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact);
 
+/* Forgets all but the newest `count` of a topic's expendable facts. */
+void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count);
+
+/* The memory that a topic's facts take. */
+size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t topic);
+
 void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact);
 void hf_broadcast_view_changed(struct hf_cluster *cluster);

@@ -1,0 +1,226 @@
+/* Clients' requests about jobs, and the news that they then wait for. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "daemon/control/control.h"
+#include "daemon/job/events.h"
+#include "daemon/job/jobs.h"
+#include "daemon/job/outcome.h"
+#include "daemon/job/sink.h"
+#include "daemon/job/transcript.h"
+
+enum { INPUT_LIMIT = HF_MIB };
+
+static void say_done(struct hf_client *client)
+{
+    hf_client_send(client, HF_REPLY(DONE, .done = HF_EMPTY));
+}
+
+static void say_finished(struct hf_client *client, const struct hf_job *job)
+{
+    Hf__Finished *finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job));
+    hf_client_send(client, HF_REPLY(FINISHED, .finished = finished));
+}
+
+static void say_accepted(struct hf_client *client, const struct hf_job *job)
+{
+    hf_client_send(client, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = job->id)));
+}
+
+void hf_clients_job_appeared(struct hf_job *job)
+{
+    bool attended = !job->spec->detach && !job->spec->singleton, found = false;
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
+        if (client->job != job->id)
+            continue;
+        found = true;
+        say_accepted(client, job);
+        if (attended)
+            hf_sink_attach(job, &client->sink);
+        if (job->spec->detach)
+            client->job = 0;
+    }
+    if (job->sink_node == hf_daemon.self->id && job->spec->detach)
+        hf_sink_go_unattended(job);
+    else if (job->sink_node == hf_daemon.self->id && !found) /* its submitter left before it existed */
+        hf_sink_detach(job, NULL);
+}
+
+void hf_clients_job_finished(struct hf_job *job)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
+        bool displaced = client->job == job->id && job->sink != &client->sink && !job->spec->singleton;
+        if (client->awaited_job == job->id || client->logged_job == job->id || displaced)
+            say_finished(client, job);
+    }
+}
+
+bool hf_clients_follow(const struct hf_job *job)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
+        if (client->logged_job == job->id)
+            return true;
+    return false;
+}
+
+void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
+        if (client->logged_job == job->id)
+            hf_client_send(client, reply);
+}
+
+static void show_event(void *data, const Hf__Event *event, uid_t reader)
+{
+    struct hf_client *client = data;
+    if ((!client->events_job || client->events_job == event->job) &&
+        (reader == HF_ANY_READER || reader == client->user->uid || hf_client_is_administrator(client)))
+        hf_client_send(client, HF_REPLY(EVENT, .event = (Hf__Event *)event));
+}
+
+void hf_clients_event(const Hf__Event *event, uid_t reader)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
+        if (client->follows_events)
+            show_event(client, event, reader);
+}
+
+static void submit(struct hf_client *client, const Hf__JobSpec *spec)
+{
+    char *problem = NULL;
+    if (client->job)
+        hf_client_refuse(client, "this connection is already attached to a job");
+    else if (!hf_daemon.cluster || !hf_daemon.cluster->view)
+        hf_client_refuse(client, "the cluster has not formed");
+    else if (spec->singleton && !client->is_launcher)
+        hf_client_refuse(client, "a program that runs without mpiexec starts a daemon of its own");
+    else if (!(client->job = hf_jobs_submit(spec, client->user, &problem)))
+        hf_client_refuse(client, "%s", problem);
+    free(problem);
+}
+
+static void attach(struct hf_client *client, struct hf_job *job)
+{
+    if (client->job) {
+        hf_client_refuse(client, "this connection is already attached to a job");
+        return;
+    }
+    client->job = job->id;
+    say_accepted(client, job);
+    if (!job->spec->singleton)
+        hf_sink_attach(job, &client->sink);
+}
+
+static void send_input(struct hf_client *client, const struct hf_job *job, Hf__Input *input)
+{
+    if (input->data.len > INPUT_LIMIT)
+        hf_client_refuse(client, "a piece of input has at most %d bytes", INPUT_LIMIT);
+    else
+        hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = input));
+}
+
+static void signal_rank(struct hf_client *client, const struct hf_job *job, const Hf__Signal *request)
+{
+    const struct hf_proc *proc = hf_job_rank(job, request->rank);
+    if (!proc) {
+        hf_client_refuse(client, "there is no rank %u: the job's last is %u", request->rank, job->world->size - 1);
+    } else if (proc->exited || proc->lost || proc->node_lost) {
+        hf_client_refuse(client, "rank %u is no longer running", request->rank);
+    } else {
+        Hf__ProcSignal *fact = HF_MESSAGE(ProcSignal, proc_signal, .proc = proc->id, .number = request->number);
+        hf_job_publish(job->id, HF_JOB_FACT(PROC_SIGNAL, .proc_signal = fact));
+        say_done(client);
+    }
+}
+
+static void signal_job(struct hf_client *client, const struct hf_job *job, const Hf__Signal *request)
+{
+    bool one_rank = request->target_case == HF__SIGNAL__TARGET_RANK;
+    if (!request->number || request->number >= NSIG) {
+        hf_client_refuse(client, "there is no signal %u", request->number);
+    } else if (one_rank && request->cancel) {
+        hf_client_refuse(client, "only a whole job can be cancelled");
+    } else if (job->finished) {
+        hf_client_refuse(client, "the job has already finished");
+    } else if (one_rank) {
+        signal_rank(client, job, request);
+    } else if (request->cancel) {
+        /* Its own mpiexec knows why. */
+        char *reason = client->job == job->id ? NULL : hf_format("user %u cancelled it", client->user->uid);
+        hf_job_end(job, 128 + request->number, reason, (int)request->number);
+        free(reason);
+        say_done(client);
+    } else {
+        hf_job_publish(job->id, HF_JOB_FACT(SIGNAL, .signal = request->number));
+        say_done(client);
+    }
+}
+
+static void show_logs(struct hf_client *client, const struct hf_job *job, bool follow)
+{
+    hf_transcript_replay(job, &client->sink);
+    say_done(client);
+    client->logged_job = follow ? job->id : 0;
+    if (follow && job->finished)
+        say_finished(client, job);
+}
+
+static void await_job(struct hf_client *client, const struct hf_job *job)
+{
+    client->awaited_job = job->id;
+    if (job->finished)
+        say_finished(client, job);
+}
+
+static void show_events(struct hf_client *client, const Hf__Events *request)
+{
+    client->events_job = request->job;
+    client->follows_events = request->follow;
+    hf_events_each(show_event, client);
+    say_done(client);
+}
+
+bool hf_job_request(struct hf_client *client, const Hf__Request *request)
+{
+    struct hf_job *job;
+    switch (request->body_case) {
+    case HF__REQUEST__BODY_SUBMIT:
+        submit(client, request->submit);
+        break;
+    case HF__REQUEST__BODY_ATTACH:
+        if ((job = hf_client_job(client, request->attach->job)))
+            attach(client, job);
+        break;
+    case HF__REQUEST__BODY_OUTPUT_TAKEN:
+        if ((job = hf_client_job(client, request->output_taken->job)))
+            hf_sink_took(job, request->output_taken->node, request->output_taken->sequence);
+        break;
+    case HF__REQUEST__BODY_INPUT:
+        if ((job = hf_client_job(client, request->input->job)))
+            send_input(client, job, request->input);
+        break;
+    case HF__REQUEST__BODY_SIGNAL:
+        if ((job = hf_client_job(client, request->signal->job)))
+            signal_job(client, job, request->signal);
+        break;
+    case HF__REQUEST__BODY_LOGS:
+        if ((job = hf_client_job(client, request->logs->job)))
+            show_logs(client, job, request->logs->follow);
+        break;
+    case HF__REQUEST__BODY_WAIT:
+        if ((job = hf_client_job(client, request->wait->job)))
+            await_job(client, job);
+        break;
+    case HF__REQUEST__BODY_EVENTS:
+        if (!request->events->job || hf_client_job(client, request->events->job))
+            show_events(client, request->events);
+        break;
+    case HF__REQUEST__BODY_FIND:
+        if (hf_client_job(client, request->find->job))
+            say_done(client);
+        break;
+    default:
+        return false;
+    }
+    return true;
+}
