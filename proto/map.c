@@ -3,9 +3,14 @@
 
 #include <stdlib.h>
 
+/* Keys are often consecutive, such as tags. Runs of this many stay together, and so share their cache misses. */
+enum { RUN_LENGTH = 4 };
+
 static size_t home_of(const struct hf_map *map, uint64_t key)
 {
-    return (size_t)(((key ^ key >> 32) * 0x9e3779b97f4a7c15u) >> 32) & (map->capacity - 1);
+    uint64_t run = key / RUN_LENGTH;
+    return (size_t)((((run ^ run >> 30) * 0x9e3779b97f4a7c15u) >> 32) * RUN_LENGTH + (key ^ key >> 4) % RUN_LENGTH) &
+           (map->capacity - 1);
 }
 
 static struct hf_map_slot *slot_for(const struct hf_map *map, uint64_t key)

@@ -2,12 +2,17 @@
 
 #include <stdlib.h>
 
+/* Short arrivals are kept for reuse, up to about 2.5 MB of them. */
+enum { SPARE_DATA_BYTES = 24, SPARE_LIMIT = 16384 };
+
 struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
 /* Contexts on which messages may still come that no one will receive. */
 static struct hf_map ended;
+static struct hf_arrival *spares;
+static size_t spare_count;
 
 static struct hf_inbox *create(uint64_t context)
 {
@@ -93,11 +98,34 @@ void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), voi
     free(contexts);
 }
 
+struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *frame)
+{
+    size_t size = hf_frame_payload(frame);
+    struct hf_arrival *arrival = spares;
+    if (arrival && size <= SPARE_DATA_BYTES) {
+        spares = arrival->next_spare;
+        spare_count--;
+    } else {
+        arrival = hf_reallocate(NULL, sizeof *arrival + HF_MAX(size, SPARE_DATA_BYTES), 1);
+    }
+    arrival->peer = peer;
+    arrival->frame = *frame;
+    arrival->entry.source = frame->source;
+    arrival->entry.tag = frame->tag;
+    return arrival;
+}
+
 void hf_arrival_free(struct hf_arrival *arrival)
 {
     if (arrival->frame.kind == HF_FRAME_EAGER)
         hf_credit_return(arrival->peer, arrival->frame.size);
-    free(arrival);
+    if (hf_frame_payload(&arrival->frame) > SPARE_DATA_BYTES || spare_count == SPARE_LIMIT) {
+        free(arrival);
+        return;
+    }
+    arrival->next_spare = spares;
+    spares = arrival;
+    spare_count++;
 }
 
 void hf_arrival_turn_down(struct hf_arrival *arrival)

@@ -19,7 +19,10 @@ struct hf_inbox {
 /* A message that no receive has matched yet. An eager one has its data after it. */
 struct hf_arrival {
     struct hf_match_entry entry;
-    struct hf_peer *peer;
+    union {
+        struct hf_peer *peer;
+        struct hf_arrival *next_spare;
+    };
     struct hf_frame frame;
     char data[];
 };
@@ -44,6 +47,9 @@ struct hf_inbox *hf_inbox_mark_revoked(uint64_t context);
 
 /* Visits each inbox that has something queued. */
 void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument);
+
+/* Has room for the frame's payload. */
+struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *frame);
 
 /* Forgets a message that is in no queue, and returns the room that it took to its sender. */
 void hf_arrival_free(struct hf_arrival *arrival);

@@ -26,6 +26,7 @@ static void bring_up_to_date(struct hf_match_queue *queue, enum index index)
     while ((at = at->next) != &queue->order) {
         struct hf_match_entry *entry = entry_at(at), *first = hf_map_get(&queue->first_by_key, key_in(index, entry));
         entry->indexed |= 1u << index;
+        queue->had_wildcards |= entry->source == MPI_ANY_SOURCE || entry->tag == MPI_ANY_TAG;
         hf_list_init(&entry->chains[index]);
         if (first)
             hf_list_append(&first->chains[index], &entry->chains[index]);
@@ -56,7 +57,7 @@ struct hf_match_entry *hf_match_search_receives(struct hf_match_queue *queue, in
     const uint64_t keys[] = {key_of(source, tag), key_of(MPI_ANY_SOURCE, tag), key_of(source, MPI_ANY_TAG),
                              key_of(MPI_ANY_SOURCE, MPI_ANY_TAG)};
     struct hf_match_entry *oldest = NULL;
-    for (size_t i = 0; i < HF_COUNT_OF(keys); i++) {
+    for (size_t i = 0; i < (queue->had_wildcards ? HF_COUNT_OF(keys) : 1); i++) {
         struct hf_match_entry *entry = hf_map_get(&queue->first_by_key, keys[i]);
         if (entry && (!oldest || entry->serial < oldest->serial))
             oldest = entry;

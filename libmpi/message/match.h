@@ -23,6 +23,7 @@ struct hf_match_queue {
     struct hf_list order;
     struct hf_map first_by_key;
     uint64_t serial;
+    bool had_wildcards; /* in its index */
 };
 
 static inline void hf_match_init(struct hf_match_queue *queue)

@@ -129,17 +129,6 @@ static void file_arrival(struct hf_arrival *arrival)
         hf_match_add(&inbox->messages, &arrival->entry);
 }
 
-static struct hf_arrival *make_arrival(struct hf_peer *peer)
-{
-    const struct hf_frame *frame = &peer->intake.frame;
-    struct hf_arrival *arrival = hf_reallocate(NULL, sizeof *arrival + hf_frame_payload(frame), 1);
-    arrival->peer = peer;
-    arrival->frame = *frame;
-    arrival->entry.source = frame->source;
-    arrival->entry.tag = frame->tag;
-    return arrival;
-}
-
 /* The usual case: a short message for the oldest receive, which has room for it. */
 static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
@@ -171,7 +160,7 @@ static void begin_eager(struct hf_peer *peer)
         intake->owner = transfer;
         intake->into = &transfer->data;
     } else if (intake->frame.size <= HF_EAGER_LIMIT) {
-        struct hf_arrival *arrival = make_arrival(peer);
+        struct hf_arrival *arrival = hf_arrival_new(peer, &intake->frame);
         peer->spare_cursor = hf_cursor_of_bytes(arrival->data, intake->frame.size);
         intake->owner = arrival;
         intake->into = &peer->spare_cursor;
@@ -203,7 +192,7 @@ static void cut_eager(struct hf_peer *peer)
 
 static void on_ready(struct hf_peer *peer)
 {
-    file_arrival(make_arrival(peer));
+    file_arrival(hf_arrival_new(peer, &peer->intake.frame));
 }
 
 static void begin_data(struct hf_peer *peer)

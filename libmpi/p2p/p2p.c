@@ -32,6 +32,14 @@ bool hf_operation_is_stalled(struct hf_request *request)
 const struct hf_request_class hf_operation_class = {
     .cancel = hf_operation_cancel, .is_stalled = hf_operation_is_stalled, .describe = hf_transfer_describe};
 
+/* Every nonblocking send that is over at once gets this request, so that it costs no memory. */
+static struct hf_transfer sent_at_once = {.request = {.object = {.kind = HF_KIND_REQUEST, .references = 1},
+                                                      .class = &hf_operation_class,
+                                                      .active = true,
+                                                      .complete = true,
+                                                      .source = MPI_ANY_SOURCE,
+                                                      .tag = MPI_ANY_TAG}};
+
 static void destroy(struct hf_object *object)
 {
     struct hf_transfer *transfer = (struct hf_transfer *)object;
@@ -136,13 +144,13 @@ int hf_isend(const void *buffer, MPI_Count count, struct hf_datatype *type, int 
              struct hf_request **request, enum hf_send_flags flags)
 {
     struct hf_cursor data = hf_cursor_of(buffer, count, type);
-    bool sent = hf_send_at_once(&data, dest, tag, comm, flags);
+    if (hf_send_at_once(&data, dest, tag, comm, flags)) {
+        *request = hf_retain(&sent_at_once);
+        return MPI_SUCCESS;
+    }
     struct hf_transfer *transfer = make_transfer(data, comm);
     *request = &transfer->request;
-    if (sent)
-        transfer->request.complete = true;
-    else
-        hf_operation_send(transfer, dest, tag, comm, flags | HF_SEND_MAY_WAIT);
+    hf_operation_send(transfer, dest, tag, comm, flags | HF_SEND_MAY_WAIT);
     return MPI_SUCCESS;
 }
 

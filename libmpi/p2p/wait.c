@@ -61,8 +61,9 @@ static inline int report(MPI_Request *handle, MPI_Status *status, enum fate fate
         blame(request, error);
     if (fate == KEEP)
         return error;
-    request->active = false;
-    if (!request->class->start) {
+    if (request->class->start) {
+        request->active = false;
+    } else {
         *handle = MPI_REQUEST_NULL;
         hf_release(request);
     }
@@ -227,7 +228,6 @@ static inline int conclude_all(int count, MPI_Request handles[], int *flag, MPI_
         struct hf_request *request = active(handles[i]);
         if (!statuses && fate == CONSUME && request && needs_only_release(request)) {
             handles[i] = MPI_REQUEST_NULL;
-            request->active = false;
             hf_release(request);
             continue;
         }
