@@ -130,7 +130,7 @@ static void file_arrival(struct hf_arrival *arrival)
 }
 
 /* The usual case: a short message for the oldest receive, which has room for it. */
-static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+static enum hf_shortcut take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
     struct hf_inbox *inbox = hf_inbox_for(frame->context);
     struct hf_transfer *transfer =
@@ -138,8 +138,9 @@ static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *fram
     size_t size = frame->size;
     if (!transfer || frame->cookie || transfer->data.type || size > transfer->data.size - transfer->data.position ||
         !hf_matches(transfer->entry.source, transfer->entry.tag, frame->source, frame->tag))
-        return false;
+        return HF_SHORTCUT_DECLINED;
     hf_match_remove(&inbox->receives, &transfer->entry);
+    bool last = hf_list_empty(&inbox->receives.order);
     hf_copy(hf_offset(transfer->data.base, (MPI_Count)transfer->data.position), payload, size);
     transfer->peer = peer;
     transfer->request.source = frame->source;
@@ -147,7 +148,7 @@ static bool take_eager_at_once(struct hf_peer *peer, const struct hf_frame *fram
     transfer->request.bytes = (MPI_Count)size;
     hf_transfer_finish(transfer, MPI_SUCCESS);
     hf_credit_return(peer, size);
-    return true;
+    return last ? HF_SHORTCUT_SATED : HF_SHORTCUT_TAKEN;
 }
 
 static void begin_eager(struct hf_peer *peer)

@@ -87,14 +87,20 @@ struct hf_transport {
     void (*drain)(struct hf_peer *peer, bool node_lost);
 };
 
+enum hf_shortcut {
+    HF_SHORTCUT_DECLINED,
+    HF_SHORTCUT_TAKEN,
+    HF_SHORTCUT_SATED, /* taken, and no further frame is expected just now */
+};
+
 /* `begin`, if there is one, says where the payload goes by setting the intake's `into` and `owner`. `end` is called
  * when all of it is there. `cut` is called instead if the peer dies first. None may wait. `shortcut` is offered a
- * frame that has come in one piece; if it returns true, it has dealt with it. */
+ * frame that has come in one piece. */
 struct hf_frame_handler {
     void (*begin)(struct hf_peer *peer);
     void (*end)(struct hf_peer *peer);
     void (*cut)(struct hf_peer *peer);
-    bool (*shortcut)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
+    enum hf_shortcut (*shortcut)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
 };
 
 extern struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS] __attribute__((visibility("hidden")));
@@ -158,11 +164,11 @@ void hf_peer_drained(struct hf_peer *peer);
 /* Takes the frame off the queue, and tells its owner. */
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
 
-static inline bool hf_intake_shortcut(struct hf_peer *peer, const struct hf_frame *frame, const void *bytes,
+static inline enum hf_shortcut hf_intake_shortcut(struct hf_peer *peer, const struct hf_frame *frame, const void *bytes,
                                       size_t size)
 {
     const struct hf_frame_handler *handler = &hf_frame_handlers[frame->kind % HF_FRAME_KINDS];
-    return handler->shortcut && frame->size == size && handler->shortcut(peer, frame, bytes);
+    return handler->shortcut && frame->size == size ? handler->shortcut(peer, frame, bytes) : HF_SHORTCUT_DECLINED;
 }
 
 static inline void hf_intake_begin(struct hf_peer *peer, const struct hf_frame *frame)

@@ -137,12 +137,16 @@ static void push(struct hf_peer *peer)
     }
 }
 
-static void read_pieces(struct link *link, size_t most)
+/* It stops at a frame that was all that the process waited for: looking at the next cell would be a cache miss, and
+ * would hold up the reply. */
+static void read_pieces(struct link *link)
 {
+    enum hf_shortcut shortcut = HF_SHORTCUT_DECLINED;
+    size_t most = PIECES_PER_POLL;
     struct hf_ring *ring = &link->in;
     struct hf_peer *peer = link->peer;
     struct hf_cell *cell;
-    while (most-- && (cell = hf_ring_peek(ring))) {
+    while (shortcut != HF_SHORTCUT_SATED && most-- && (cell = hf_ring_peek(ring))) {
         uint32_t size = cell->size;
         if (HF_UNLIKELY(size == HF_CELL_SKIP)) {
             hf_ring_consume(ring, hf_ring_cells_to_end(ring));
@@ -151,7 +155,7 @@ static void read_pieces(struct link *link, size_t most)
         const char *data = hf_cell_data(cell, size);
         if (peer->intake.payload_left) {
             hf_intake_add(peer, data, size);
-        } else if (!hf_intake_shortcut(peer, &cell->frame, data, size)) {
+        } else if (!(shortcut = hf_intake_shortcut(peer, &cell->frame, data, size))) {
             hf_intake_begin(peer, &cell->frame);
             hf_intake_add(peer, data, size);
         }
@@ -208,7 +212,7 @@ static bool poll_rings(void)
         adopt_new_rings();
     for (size_t i = 0; i < reader_count; i++) {
         if (hf_ring_peek(&readers[i]->in)) {
-            read_pieces(readers[i], PIECES_PER_POLL);
+            read_pieces(readers[i]);
             happened = true;
         }
     }
@@ -227,8 +231,8 @@ static void drain(struct hf_peer *peer, HF_UNUSED bool node_lost)
 {
     struct link *link = peer->link;
     adopt_ring(link);
-    if (link->in.cells)
-        read_pieces(link, SIZE_MAX);
+    while (link->in.cells && hf_ring_peek(&link->in))
+        read_pieces(link);
     for (size_t i = 0; i < reader_count; i++)
         if (readers[i] == link)
             readers[i] = readers[--reader_count];
