@@ -7,7 +7,7 @@ PEER_DIR ?= $(BUILD)/peers
 
 .PHONY: bench
 bench:
-	@tests/support/packages.sh install build test
+	@tests/support/packages.sh install build test bench
 	@$(MAKE) all
 	@PYTHONPATH=tests $(PYTHON) -B -m bench --build '$(BUILD)' --peer-dir '$(PEER_DIR)' --rows '$(ROWS)' \
 		--peers '$(PEERS)' --repeats '$(REPEATS)'

@@ -165,7 +165,7 @@ void hf_peer_drained(struct hf_peer *peer);
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
 
 static inline enum hf_shortcut hf_intake_shortcut(struct hf_peer *peer, const struct hf_frame *frame, const void *bytes,
-                                      size_t size)
+                                                  size_t size)
 {
     const struct hf_frame_handler *handler = &hf_frame_handlers[frame->kind % HF_FRAME_KINDS];
     return handler->shortcut && frame->size == size ? handler->shortcut(peer, frame, bytes) : HF_SHORTCUT_DECLINED;

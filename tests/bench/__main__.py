@@ -7,55 +7,43 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import contestants, rows, runner
+from bench import contestants, report, rows, runner
 from bench.contestants import Contestant
+from bench.report import Result
 from bench.rows import Row, Setting
 from support import hosts
 
 Samples = dict[tuple[str, str], list[float]]  # by the names of the row and the contestant
-TITLE_WIDTH, NAME_WIDTH, FIGURE_WIDTH = 50, 20, 11
 
 
 def words(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
-def format_figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
-
-
-def print_line(title: str, name: str, cells: list[str]) -> None:
-    figures = "".join(cell.rjust(FIGURE_WIDTH) for cell in cells)
-    print(title.ljust(TITLE_WIDTH) + name.ljust(NAME_WIDTH) + figures, flush=True)
-
-
-def print_row(row: Row, field: list[Contestant], samples: Samples) -> None:
-    """Holdfast is the first of the field."""
-    medians = [statistics.median(samples[row.name, each.name] or [0]) for each in field]
-    cells = [format_figure(median) if median else "failed" if each.enters(row.setting) else "-"
-             for each, median in zip(field, medians)]
-    best_peer = min(filter(None, medians[1:]), default=0)
-    print_line(row.title, row.name, [*cells, f"{medians[0] / best_peer:.2f}" if medians[0] and best_peer else "-"])
-
-
-def compete(field: list[Contestant], programs: Path, setting: Setting, group: list[Row], repeats: int) -> bool:
-    """Contestants take turns, so that a drift in the machine's speed touches all. Returns whether Holdfast worked."""
+def compete(field: list[Contestant], programs: Path, setting: Setting, group: list[Row],
+            repeats: int) -> tuple[list[Result], bool]:
+    """Contestants take turns, so that a drift in the machine's speed touches all. Holdfast is the first of them, and
+    its jobs also time the floors. Returns the results, and whether Holdfast worked."""
     samples: Samples = collections.defaultdict(list)
     troubles: dict[str, str] = {}
+    with_floors = [each for row in group for each in (row, *(Row(floor, floor) for floor in row.floors))]
     for repeat in range(repeats):
         for each in field:
             if not each.enters(setting) or each.name in troubles or (repeat and setting.slow and each is not field[0]):
                 continue
-            outcome = runner.run(each, programs / each.library, setting, group)
+            outcome = runner.run(each, programs / each.library, setting, with_floors if each is field[0] else group)
             for name, microseconds in outcome.microseconds.items():
                 samples[name, each.name].append(microseconds)
             if outcome.trouble:
                 troubles[each.name] = outcome.trouble
-    for row in group:
-        print_row(row, field, samples)
+    results = [Result(row, [samples[row.name, each.name] if each.enters(setting) else None for each in field],
+                      [statistics.median(found) for floor in row.floors if (found := samples[floor, field[0].name])])
+               for row in group]
+    for result in results:
+        report.print_result(result)
     for name, trouble in troubles.items():
         print(f"\n{name} had trouble in the rows above: {trouble}", file=sys.stderr)
-    return field[0].name not in troubles
+    return results, field[0].name not in troubles
 
 
 def main() -> int:
@@ -85,9 +73,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=arguments.build.resolve()) as folder:
         for library, each in {each.library: each for each in field}.items():
             each.build(Path(folder) / library)
-        print_line("Median microseconds", "Row", [*(each.name for each in field), "ratio"])
-        worked = [compete(field, Path(folder), setting, group, arguments.repeats) for setting, group in groups.items()]
-    return 0 if all(worked) else 1
+        report.print_heading([each.name for each in field])
+        heats = [compete(field, Path(folder), setting, group, arguments.repeats) for setting, group in groups.items()]
+    results = [result for found, _ in heats for result in found]
+    report.print_summary(results)
+    report.draw_sweeps(results, arguments.build / "sweeps.svg")
+    return 0 if all(worked for _, worked in heats) else 1
 
 
 if __name__ == "__main__":

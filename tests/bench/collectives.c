@@ -77,7 +77,7 @@ static void splits(long count)
 const struct row collective_rows[] = {
     {"barrier", .run = barriers},
     {"allreduce-8", 1, .run = allreduces},
-    {"persistent-8", 1, persistent_allreduces, NULL, open_persistent, close_persistent},
+    {"persistent-8", 1, persistent_allreduces, .open = open_persistent, .close = close_persistent},
     {"allreduce-1m", 1 << 17, allreduces, .check = check_sums},
     {"bcast-1m", 1 << 17, broadcasts, .check = check_broadcast},
     {"split", .run = splits},
@@ -94,7 +94,17 @@ static void agreements(long count)
     }
 }
 
-const struct row agreement_rows[] = {{"agree", .run = agreements}, {0}};
+static void shrinks(long count)
+{
+    for (long i = 0; i < count; i++) {
+        MPI_Comm shrunk;
+        MPIX_Comm_shrink(MPI_COMM_WORLD, &shrunk);
+        CHECK(size_of(shrunk) == size);
+        MPI_Comm_free(&shrunk);
+    }
+}
+
+const struct row agreement_rows[] = {{"agree", .run = agreements}, {"shrink", .run = shrinks}, {0}};
 #else
 const struct row agreement_rows[] = {{0}};
 #endif

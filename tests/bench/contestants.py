@@ -11,7 +11,10 @@ from bench.rows import Rivals, Setting
 from support import hosts
 
 SOURCES = Path(__file__).resolve().parent
-PROGRAMS = {"measure": ["measure.c", "messages.c", "collectives.c", "windows.c"], "recover": ["recover.c"]}
+PROGRAMS = {
+    "measure": ["measure.c", "messages.c", "collectives.c", "windows.c", "sweeps.c", "floors.c"],
+    "recover": ["recover.c"],
+}
 PROCESSORS = sorted(os.sched_getaffinity(0))
 PACKAGES = {"openmpi": "openmpi=5.0.11", "mpich": "mpich=5.0.2"}
 
@@ -40,7 +43,7 @@ class Contestant(ABC):
         for program in PROGRAMS if has_ulfm else ["measure"]:
             command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", *["-DWITH_ULFM"] * has_ulfm,
                        f"-I{SOURCES.parents[1]}", *(str(SOURCES / source) for source in PROGRAMS[program]),
-                       f"-Wl,-rpath,{self.prefix / 'lib'}", "-o", str(folder / program)]
+                       f"-Wl,-rpath,{self.prefix / 'lib'}", "-pthread", "-o", str(folder / program)]
             subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
 
     def install(self) -> bool:
@@ -73,7 +76,7 @@ class OpenMpi(Contestant):
             words += "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any --mca osc ucx".split()
         if setting.rivals == Rivals.ULFM:
             words += ["--with-ft", "ulfm"]
-        if setting.ranks > len(PROCESSORS):
+        if setting.ranks * setting.threads > len(PROCESSORS):
             words += "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1".split()
         # UCX would find that the test hosts share memory.
         if setting.hosts > 1:
@@ -83,7 +86,8 @@ class OpenMpi(Contestant):
 
 class Mpich(Contestant):
     def enters(self, setting: Setting) -> bool:
-        return setting.rivals == Rivals.ALL or (setting.rivals == Rivals.YIELDING and setting.ranks <= len(PROCESSORS))
+        crowded = setting.ranks * setting.threads > len(PROCESSORS)
+        return setting.rivals == Rivals.ALL or (setting.rivals == Rivals.YIELDING and not crowded)
 
     def options(self, setting: Setting, slots: str) -> list[str]:
         words = ["-genv", "MPIR_CVAR_CH4_NETMOD", self.name.removeprefix("mpich-"), "-genv", "FI_PROVIDER", "tcp"]

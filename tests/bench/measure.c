@@ -1,5 +1,6 @@
 /* measure PROCESSORS [ROW]...: prints "ROW MICROSECONDS" for each row, the median over batches of the time that one
- * operation takes at the slowest rank. PROCESSORS is a list such as 0,1. With no row this is the empty job. */
+ * operation takes at the slowest rank. PROCESSORS is a list such as 0,1. With no row this is the empty job.
+ * Threads are asked for if the first row is one of theirs. */
 #include "tests/bench/measure.h"
 
 #include <sched.h>
@@ -9,6 +10,7 @@ enum { FEWEST_BATCHES = 5, MOST_BATCHES = 21 };
 static const double SHORTEST_BATCH_S = 0.003, ROW_BUDGET_S = 0.15;
 
 int rank, size, length;
+size_t sweep_bytes;
 double *out, *in;
 static int batch_number;
 
@@ -42,6 +44,8 @@ static double time_batch(const struct row *row, long count)
         out[i] = pattern(rank, i);
         in[i] = -1;
     }
+    if (row->fill)
+        row->fill();
     MPI_Barrier(MPI_COMM_WORLD);
     double seconds = MPI_Wtime();
     row->run(count);
@@ -72,8 +76,20 @@ static double median_seconds(const struct row *row)
     return batches[done / 2] / count;
 }
 
-static void measure(const struct row *row)
+static const struct row *find_row(const char *name)
 {
+    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows, sweep_rows, floor_rows};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const struct row *row = lists[i]; row->name; row++)
+            if (strlen(row->name) == strcspn(name, ":") && !strncmp(row->name, name, strlen(row->name)))
+                return row;
+    FAIL("there is no row %s", name);
+}
+
+static void measure(const char *name)
+{
+    const struct row *row = find_row(name);
+    sweep_bytes = strchr(name, ':') ? strtoul(strchr(name, ':') + 1, NULL, 10) : 0;
     length = row->length;
     CHECK(!posix_memalign((void **)&out, 4096, (length + 1) * sizeof *out));
     CHECK(!posix_memalign((void **)&in, 4096, (length + 1) * sizeof *in));
@@ -83,30 +99,23 @@ static void measure(const struct row *row)
     if (row->close)
         row->close();
     if (!rank)
-        printf("%s %.4f\n", row->name, seconds * 1e6);
+        printf("%s %.4f\n", name, seconds * 1e6);
     fflush(stdout);
     free(out);
     free(in);
 }
 
-static const struct row *find_row(const char *name)
-{
-    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        for (const struct row *row = lists[i]; row->name; row++)
-            if (!strcmp(row->name, name))
-                return row;
-    FAIL("there is no row %s", name);
-}
-
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    int level = argc > 2 && !strncmp(argv[2], "threads", strlen("threads")) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    int provided;
+    MPI_Init_thread(&argc, &argv, level, &provided);
+    CHECK(provided >= level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (argc > 2)
         bind_to_processor(argv[1]);
     for (int i = 2; i < argc; i++)
-        measure(find_row(argv[i]));
+        measure(argv[i]);
     return MPI_Finalize();
 }

@@ -11,12 +11,16 @@ struct row {
     /* Checks all the data that a batch left behind. */
     void (*check)(void);
     void (*open)(void), (*close)(void);
+    /* Before each batch, for a row with buffers of its own. */
+    void (*fill)(void);
 };
 
 /* Each list ends with a row that has no name. */
-extern const struct row message_rows[], collective_rows[], window_rows[], agreement_rows[];
+extern const struct row message_rows[], collective_rows[], window_rows[], agreement_rows[], sweep_rows[], floor_rows[];
 
 extern int rank, size, length;
+/* What follows a colon in the row's name, or 0. */
+extern size_t sweep_bytes;
 /* Before each batch `out` gets the pattern and `in` is cleared. Element 0 is for stamps. */
 extern double *out, *in;
 

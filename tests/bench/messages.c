@@ -1,7 +1,9 @@
 /* Point-to-point rows, between ranks 0 and 1. */
+#include <pthread.h>
+
 #include "tests/bench/measure.h"
 
-enum { BURST = 64, UNEXPECTED = 10000, BLOCK = 8, STRIDE = 16 };
+enum { BURST = 64, UNEXPECTED = 10000, BLOCK = 8, STRIDE = 16, THREADS = 4 };
 
 static MPI_Datatype strided;
 
@@ -102,6 +104,34 @@ static void check_receiver(void)
         check_pattern(in, 0);
 }
 
+static long trips_per_thread;
+
+static void *echo_on_own_tag(void *tag)
+{
+    for (long i = 0, value; i < trips_per_thread; i++) {
+        if (!rank)
+            MPI_Send(&i, 1, MPI_LONG, 1, *(int *)tag, MPI_COMM_WORLD);
+        MPI_Recv(&value, 1, MPI_LONG, !rank, *(int *)tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (rank)
+            MPI_Send(&value, 1, MPI_LONG, 0, *(int *)tag, MPI_COMM_WORLD);
+        CHECK(value == i);
+    }
+    return NULL;
+}
+
+static void threaded_round_trips(long count)
+{
+    pthread_t threads[THREADS];
+    int tags[THREADS];
+    trips_per_thread = count;
+    for (int i = 0; i < THREADS; i++) {
+        tags[i] = i;
+        CHECK(!pthread_create(&threads[i], NULL, echo_on_own_tag, &tags[i]));
+    }
+    for (int i = 0; i < THREADS; i++)
+        CHECK(!pthread_join(threads[i], NULL));
+}
+
 const struct row message_rows[] = {
     {"trip-8", 1, .run = round_trips},
     {"trip-1k", 1 << 7, round_trips, .check = check_echo},
@@ -109,7 +139,10 @@ const struct row message_rows[] = {
     {"trip-1m", 1 << 17, round_trips, .check = check_echo},
     {"trip-16m", 1 << 21, round_trips, .check = check_echo},
     {"burst", BURST, bursts, .check = check_receiver},
-    {"strided", (1 << 15) * STRIDE / BLOCK, strided_round_trips, check_strided, open_strided, close_strided},
+    {"strided", (1 << 15) * STRIDE / BLOCK, strided_round_trips, check_strided, .open = open_strided,
+     .close = close_strided},
     {"unexpected", UNEXPECTED, reversed_receives, .check = check_receiver},
+    {"threads-1", 1, .run = round_trips},
+    {"threads-4", .run = threaded_round_trips},
     {0},
 };

@@ -29,6 +29,8 @@ class Setting:
     node_timeout_s: float | None = None
     victim_mib: int = 0
     slow: bool = False  # peers run it only once
+    threads: int = 1
+    job: str = ""  # keeps rows of one kind out of the others' job
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Row:
     name: str
     title: str
     setting: Setting = Setting()
+    in_mean: bool = False  # counts in the geometric mean
+    floors: tuple[str, ...] = ()  # operations of floors.c; the fastest is shown
+    sweep: str = ""  # the title of its curve
+    size: int = 0
 
     @property
     def operation(self) -> str:
@@ -44,48 +50,78 @@ class Row:
 
 TWO_NODES = Setting(hosts=2)
 CROWDED = Setting(ranks=16, rivals=Rivals.YIELDING)
+PACKED = Setting(ranks=64, rivals=Rivals.YIELDING, slow=True)
+FOUR_NODES = Setting(8, 4, rivals=Rivals.ULFM)
+SWEEP_SIZES = [4**power for power in range(14)]
+
+
+def copies(size: int) -> tuple[str, ...]:
+    return f"floor-pipeline:{size}", f"floor-attach:{size}"
+
+
+def sweep(name: str, title: str, hosts: int = 1) -> list[Row]:
+    return [Row(f"{name}:{size}", f"{title}, {size:,} B", Setting(hosts=hosts, job=name), sweep=title, size=size)
+            for size in SWEEP_SIZES]
+
+
 ROWS = [
-    Row("trip-8", "Round trip, 8 B"),
-    Row("trip-1k", "Round trip, 1 KiB"),
-    Row("trip-64k", "Round trip, 64 KiB"),
-    Row("trip-1m", "Round trip, 1 MiB"),
-    Row("trip-16m", "Round trip, 16 MiB"),
-    Row("burst", "64 sends of 8 B and a reply"),
-    Row("strided", "Round trip of a strided 256 KiB"),
-    Row("unexpected", "10,000 unexpected messages, received in reverse"),
-    Row("barrier", "Barrier"),
-    Row("allreduce-8", "Allreduce, 8 B"),
-    Row("persistent-8", "Persistent allreduce, 8 B"),
-    Row("allreduce-1m", "Allreduce, 1 MiB"),
-    Row("bcast-1m", "Broadcast, 1 MiB"),
-    Row("split", "Split and free a communicator"),
-    Row("put", "Put 8 B and flush"),
-    Row("fetch-add", "Fetch-and-add and flush"),
-    Row("accumulate-64k", "Accumulate 64 KiB and flush"),
-    Row("net/trip-8", "Two nodes: round trip, 8 B", TWO_NODES),
-    Row("net/trip-1m", "Two nodes: round trip, 1 MiB", TWO_NODES),
-    Row("net/burst", "Two nodes: 64 sends of 8 B and a reply", TWO_NODES),
+    Row("trip-8", "Round trip, 8 B", in_mean=True, floors=("floor-line",)),
+    Row("trip-1k", "Round trip, 1 KiB", in_mean=True),
+    Row("trip-64k", "Round trip, 64 KiB", in_mean=True, floors=copies(1 << 16)),
+    Row("trip-1m", "Round trip, 1 MiB", in_mean=True, floors=copies(1 << 20)),
+    Row("trip-16m", "Round trip, 16 MiB", in_mean=True, floors=copies(1 << 24)),
+    Row("burst", "64 sends of 8 B and a reply", in_mean=True),
+    Row("strided", "Round trip of a strided 256 KiB", in_mean=True),
+    Row("unexpected", "10,000 unexpected messages, received in reverse", in_mean=True),
+    Row("barrier", "Barrier", in_mean=True),
+    Row("allreduce-8", "Allreduce, 8 B", in_mean=True),
+    Row("persistent-8", "Persistent allreduce, 8 B", in_mean=True),
+    Row("allreduce-1m", "Allreduce, 1 MiB", in_mean=True),
+    Row("bcast-1m", "Broadcast, 1 MiB", in_mean=True),
+    Row("split", "Split and free a communicator", in_mean=True),
+    Row("put", "Put 8 B and flush", in_mean=True),
+    Row("fetch-add", "Fetch-and-add and flush", in_mean=True),
+    Row("accumulate-64k", "Accumulate 64 KiB and flush", in_mean=True),
+    Row("net/trip-8", "Two nodes: round trip, 8 B", TWO_NODES, in_mean=True),
+    Row("net/trip-1m", "Two nodes: round trip, 1 MiB", TWO_NODES, in_mean=True),
+    Row("net/burst", "Two nodes: 64 sends of 8 B and a reply", TWO_NODES, in_mean=True),
     Row("net/put-get-8", "Two nodes: put 8 B and read it back", TWO_NODES),
     Row("net/put-get-1m", "Two nodes: put 1 MiB and read it back", TWO_NODES),
     Row("net/fetch-add", "Two nodes: fetch-and-add and flush", TWO_NODES),
-    Row("crowd/allreduce-8", "16 ranks: allreduce, 8 B", CROWDED),
-    Row("crowd/allreduce-1m", "16 ranks: allreduce, 1 MiB", CROWDED),
+    Row("net/accumulate-64k", "Two nodes: accumulate 64 KiB and flush", TWO_NODES),
+    Row("threads-1", "Round trip, 8 B, under MPI_THREAD_MULTIPLE", Setting(job="threads")),
+    Row("threads-4", "A round trip by each of four threads", Setting(rivals=Rivals.YIELDING, threads=4)),
+    Row("crowd/allreduce-8", "16 ranks: allreduce, 8 B", CROWDED, in_mean=True),
+    Row("crowd/allreduce-1m", "16 ranks: allreduce, 1 MiB", CROWDED, in_mean=True),
+    Row("crowd/sweep-alltoall:8", "16 ranks: all-to-all, 8 B", CROWDED),
+    Row("crowd/sweep-alltoall:65536", "16 ranks: all-to-all, 64 KiB", CROWDED),
+    Row("pack/allreduce-8", "64 ranks: allreduce, 8 B", PACKED),
+    Row("pack/sweep-alltoall:8", "64 ranks: all-to-all, 8 B", PACKED),
     Row("empty-2", "An empty job, 2 ranks", Setting(method=Method.EMPTY_JOB)),
     Row("empty-64", "An empty job, 64 ranks", Setting(64, method=Method.EMPTY_JOB, slow=True)),
-    Row("agree", "Agree", Setting(rivals=Rivals.ULFM)),
+    Row("agree", "Agree", Setting(rivals=Rivals.ULFM), floors=("floor-futex",)),
     Row("net/agree", "Two nodes: agree", Setting(2, 2, rivals=Rivals.ULFM)),
-    Row("net4/agree", "8 ranks on four nodes: agree", Setting(8, 4, rivals=Rivals.ULFM)),
+    Row("net4/agree", "8 ranks on four nodes: agree", FOUR_NODES),
+    Row("net4/shrink", "8 ranks on four nodes: shrink", FOUR_NODES),
     Row("kill-rank", "Recovery from a rank's SIGKILL, 4 ranks", Setting(4, 1, Method.KILL_RANK, Rivals.ULFM)),
     Row("kill-rank-4g", "The same, with 4 GiB resident in that rank",
         Setting(4, 1, Method.KILL_RANK, Rivals.ULFM, victim_mib=4096, slow=True)),
     Row("kill-host", "Recovery from a host's kill, 4 hosts", Setting(4, 4, Method.KILL_HOST, Rivals.NONE)),
     *(Row(f"power-off-{timeout}", f"Recovery from a power-off, node timeout {timeout} s",
           Setting(4, 4, Method.POWER_OFF, Rivals.NONE, timeout)) for timeout in (0.2, 0.5, 3)),
+    *sweep("sweep-trip", "Round trip"),
+    *sweep("sweep-bcast", "Broadcast"),
+    *sweep("sweep-reduce", "Reduce"),
+    *sweep("sweep-allreduce", "Allreduce"),
+    *sweep("sweep-allgather", "Allgather"),
+    *sweep("sweep-alltoall", "All-to-all"),
+    *sweep("net/sweep-trip", "Two nodes: round trip", hosts=2),
 ]
 
 
 def select(patterns: list[str]) -> list[Row]:
     for pattern in patterns:
         if not fnmatch.filter([row.name for row in ROWS], pattern):
-            raise ValueError(f"no row matches '{pattern}'; the rows are {' '.join(row.name for row in ROWS)}")
+            names = dict.fromkeys(row.name.partition(":")[0] + ":*" if row.sweep else row.name for row in ROWS)
+            raise ValueError(f"no row matches '{pattern}'; the rows are {' '.join(names)}")
     return [row for row in ROWS if any(fnmatch.fnmatch(row.name, pattern) for pattern in patterns or ["*"])]

@@ -105,10 +105,10 @@ static void check_accumulated(void)
 }
 
 const struct row window_rows[] = {
-    {"put", 1, puts_with_flush, check_put, open_window, close_window},
-    {"put-get-8", 1, puts_read_back, check_put, open_window, close_window},
-    {"put-get-1m", 1 << 17, puts_read_back, check_put, open_window, close_window},
-    {"fetch-add", 1, fetch_and_adds, reset_counter, open_window, close_window},
-    {"accumulate-64k", 1 << 13, accumulates, check_accumulated, open_window, close_window},
+    {"put", 1, puts_with_flush, check_put, .open = open_window, .close = close_window},
+    {"put-get-8", 1, puts_read_back, check_put, .open = open_window, .close = close_window},
+    {"put-get-1m", 1 << 17, puts_read_back, check_put, .open = open_window, .close = close_window},
+    {"fetch-add", 1, fetch_and_adds, reset_counter, .open = open_window, .close = close_window},
+    {"accumulate-64k", 1 << 13, accumulates, check_accumulated, .open = open_window, .close = close_window},
     {0},
 };

@@ -37,6 +37,7 @@ shellcheck command shellcheck
 flake8 module flake8
 mypy module mypy'
         ;;
+    bench) echo 'gnuplot-nox command gnuplot' ;;
     model) echo 'spin command spin' ;;
     *) echo "packages.sh: no set is called $1" >&2 && exit 2 ;;
     esac
