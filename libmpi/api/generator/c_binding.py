@@ -146,7 +146,8 @@ def statements(function: Function) -> list[str]:
     if "anytime" not in function.options:
         checks.insert(0, ("!hf_state.active", "hf_inactive()"))
     name, owner = function.names[0], body.owner()
-    lines = [f'hf_enter("{name}");', *body.before, "int error_;"]
+    enter, unlocked = f'hf_enter("{name}");', "unlocked" in function.options
+    lines = [*[enter] * (not unlocked), *body.before, "int error_;"]
     for at, (condition, error) in enumerate(checks):
         lines += [f"{'else ' * bool(at)}if (HF_UNLIKELY({condition}))", f"    error_ = {error};"]
     lines += ["else {" if checks else "{", f"    error_ = {body.call()};", *("    " + s for s in body.after), "}"]
@@ -159,6 +160,7 @@ def statements(function: Function) -> list[str]:
     handler = owner.name + "_" if owner else "NULL"
     if "files" in function.options or (owner and owner.kind.struct == "file"):
         handler = f"hf_file_or_default({'NULL' if 'files' in function.options else handler})"
+    lines += ["if (HF_LIKELY(!error_)) return MPI_SUCCESS;", enter] * unlocked
     return lines + [f'return hf_leave(error_, {handler}, "{name}");']
 
 
