@@ -96,11 +96,11 @@ $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lssl -lcrypto -lprotobuf-c -o $@
+	@$(LINK) $^ -luv -lssl -lcrypto -lhwloc -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec)) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lprotobuf-c -o $@
+	@$(LINK) $^ -luv -lhwloc -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@

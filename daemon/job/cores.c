@@ -4,56 +4,32 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/job/places.h"
+
 struct binding {
     cpu_set_t processors;
-    int claim; /* a socket whose name tells other jobs that the core is taken, or -1 */
+    size_t place;
 };
 
 struct hf_job_cores {
     struct binding *bindings; /* by seat */
     uint32_t count;
+    int *claims; /* sockets whose names tell other jobs that a processor is taken */
+    size_t claim_count;
 };
 
-/* The lowest processor of the core that `processor` is a thread of. */
-static int core_of(int processor)
+static bool claim(struct hf_job_cores *cores, hwloc_const_cpuset_t processors)
 {
-    char path[96];
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", processor);
-    FILE *file = fopen(path, "re");
-    int core = processor;
-    if (file && fscanf(file, "%d", &core) != 1)
-        core = processor;
-    if (file)
-        fclose(file);
-    return core;
-}
-
-/* Groups the processors that this daemon may use by core. */
-static cpu_set_t *list_cores(const cpu_set_t *allowed, int **names, size_t *count)
-{
-    cpu_set_t *cores = NULL;
-    size_t name_count = *count = 0;
-    for (int processor = 0; processor < CPU_SETSIZE; processor++) {
-        if (!CPU_ISSET(processor, allowed))
-            continue;
-        int name = core_of(processor);
-        size_t at = 0;
-        while (at < *count && (*names)[at] != name)
-            at++;
-        if (at == *count) {
-            *HF_APPEND(*names, name_count) = name;
-            *HF_APPEND(cores, *count) = (cpu_set_t){0};
-        }
-        CPU_SET(processor, &cores[at]);
+    bool all_free = true;
+    for (int each = -1; (each = hwloc_bitmap_next(processors, each)) >= 0;) {
+        char name[48];
+        snprintf(name, sizeof name, "@holdfast.core.%d", each);
+        int fd = hf_unix_listen(name);
+        if (fd >= 0)
+            *HF_APPEND(cores->claims, cores->claim_count) = fd;
+        all_free &= fd >= 0;
     }
-    return cores;
-}
-
-static int claim(int core)
-{
-    char name[48];
-    snprintf(name, sizeof name, "@holdfast.core.%d", core);
-    return hf_unix_listen(name);
+    return all_free;
 }
 
 static bool shares_machine(const struct hf_proc *proc)
@@ -61,8 +37,8 @@ static bool shares_machine(const struct hf_proc *proc)
     return proc->placement->node->machine == hf_daemon.self->machine;
 }
 
-/* Gives the machine's ranks consecutive cores from `first` on. Returns whether all of this node's were free. */
-static bool bind_from(struct hf_job *job, const cpu_set_t *cores, const int *names, size_t core_count, size_t first)
+/* Gives the machine's ranks consecutive places from `first` on. Returns whether all of this node's were free. */
+static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
     job->cores->bindings = hf_allocate(job->rank_count * sizeof *job->cores->bindings);
@@ -71,35 +47,49 @@ static bool bind_from(struct hf_job *job, const cpu_set_t *cores, const int *nam
         if (!job->procs[id]->local)
             continue;
         struct binding *binding = &job->cores->bindings[job->cores->count++];
-        *binding = (struct binding){cores[first % core_count], claim(names[first % core_count])};
-        all_free &= binding->claim >= 0;
+        const struct hf_place *place = &places.all[binding->place = first % places.count];
+        for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
+            CPU_SET(each, &binding->processors);
+        all_free &= claim(job->cores, place->taken);
     }
     return all_free;
 }
 
+static void report(const struct hf_job *job, struct hf_places places, const char *why_unbound)
+{
+    for (uint32_t seat = 0; seat < job->rank_count; seat++) {
+        char *where = job->cores ? hf_place_describe(&places.all[job->cores->bindings[seat].place]) : NULL;
+        char *text = hf_format("rank %u on %s is %s%s", hf_proc_rank(job->ranks[seat]->proc), hf_daemon.self->name,
+                               where ? "bound to " : "not bound", where ? where : why_unbound);
+        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+        free(text);
+        free(where);
+    }
+}
+
 bool hf_cores_assign(struct hf_job *job)
 {
-    cpu_set_t allowed;
-    size_t neighbours = 0, core_count;
+    const Hf__Affinity *affinity = job->spec->affinity ? job->spec->affinity : HF_MESSAGE(Affinity, affinity, );
+    size_t neighbours = 0;
     for (uint32_t id = job->world->first; id < job->proc_count; id++)
         neighbours += shares_machine(job->procs[id]) && !job->procs[id]->exited && !job->procs[id]->lost;
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return false;
-    bool crowded = neighbours > (size_t)CPU_COUNT(&allowed), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
-    bool first_launch = job->proc_count == job->world->first + job->world->size;
-    if (job->spec->binding == HF__BINDING__BINDING_NONE || !first_launch || (crowded && !forced))
+    bool crowded = neighbours > hf_processor_count(), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
+    if (job->proc_count != job->world->first + job->world->size)
         return crowded;
-    int *names = NULL;
-    cpu_set_t *cores = list_cores(&allowed, &names, &core_count);
-    for (size_t first = 0; !job->cores && first + neighbours <= core_count; first += neighbours)
-        if (!bind_from(job, cores, names, core_count, first))
+    bool wanted = job->spec->binding != HF__BINDING__BINDING_NONE;
+    struct hf_places places =
+        wanted && neighbours && (forced || !crowded) ? hf_places_list(affinity) : (struct hf_places){0};
+    bool fit = places.count && neighbours <= places.count;
+    for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
+        if (!bind_from(job, places, first))
             hf_cores_release(job);
     /* Other jobs hold the cores, so spinning would only be in their way. */
-    crowded |= !job->cores && neighbours <= core_count;
-    if (!job->cores && forced)
-        bind_from(job, cores, names, core_count, 0);
-    free(cores);
-    free(names);
+    crowded |= fit && !job->cores;
+    if (!job->cores && forced && places.count)
+        bind_from(job, places, 0);
+    if (affinity->report)
+        report(job, places, !wanted ? "" : fit ? ": other jobs hold the cores" : ": there are too few cores");
+    hf_places_free(places);
     return crowded;
 }
 
@@ -117,9 +107,9 @@ void hf_cores_release(struct hf_job *job)
 {
     if (!job->cores)
         return;
-    for (uint32_t seat = 0; seat < job->cores->count; seat++)
-        if (job->cores->bindings[seat].claim >= 0)
-            close(job->cores->bindings[seat].claim);
+    for (size_t i = 0; i < job->cores->claim_count; i++)
+        close(job->cores->claims[i]);
+    free(job->cores->claims);
     free(job->cores->bindings);
     free(job->cores);
     job->cores = NULL;

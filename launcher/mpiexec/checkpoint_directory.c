@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "launcher/mpiexec/directories.h"
 #include "proto/util.h"
 
 static _Noreturn void refuse(const char *path, const char *cause)
@@ -19,21 +18,10 @@ static _Noreturn void refuse(const char *path, const char *cause)
     _Exit(1);
 }
 
-static void make_with_parents(const char *path)
-{
-    for (size_t length = 1; length <= strlen(path); length++) {
-        if (path[length] && path[length] != '/')
-            continue;
-        char *prefix = hf_format("%.*s", (int)length, path);
-        if (access(prefix, F_OK) && mkdir(prefix, 0777) && errno != EEXIST)
-            refuse(path, strerror(errno));
-        free(prefix);
-    }
-}
-
 char *hf_checkpoint_directory_claim(const char *path)
 {
-    make_with_parents(path);
+    if (!hf_directory_make(path))
+        refuse(path, strerror(errno));
     char *lock_path = hf_format("%s/.lock", path), *absolute = realpath(path, NULL);
     int lock = absolute ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
     if (lock < 0)

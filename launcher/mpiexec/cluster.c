@@ -255,10 +255,11 @@ void hf_cluster_start(const struct hf_options *options, const struct hf_cluster_
     char *daemon_path = hf_format("%s/holdfastd", dirname(own_path));
     uint8_t key[KEY_BYTES];
     hf_random_bytes(key, sizeof key);
-    Hf__Setup *setup =
-        HF_MESSAGE(Setup, setup, .key = {sizeof key, key}, .node_timeout_ms = options->node_timeout_ms,
-                   .pause_limit_ms = options->pause_limit_ms,
-                   .agent = options->virtual_nodes ? NULL : (char *)(options->agent ? options->agent : "ssh"));
+    Hf__Setup *setup = HF_MESSAGE(
+        Setup, setup, .key = {sizeof key, key}, .node_timeout_ms = options->node_timeout_ms,
+        .pause_limit_ms = options->pause_limit_ms, .n_interfaces = options->interface_count,
+        .interfaces = options->interfaces, .first_port = options->first_port, .last_port = options->last_port,
+        .agent = options->virtual_nodes ? NULL : (char *)(options->agent ? options->agent : "ssh"));
     setup->reach = node_count == 1          ? HF__SETUP__REACH__ALONE
                    : options->virtual_nodes ? HF__SETUP__REACH__LOOPBACK
                                             : HF__SETUP__REACH__NETWORK;

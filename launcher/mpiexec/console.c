@@ -1,6 +1,8 @@
 #include "launcher/mpiexec/console.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/directories.h"
 #include "proto/list.h"
 
 enum { INPUT_BYTES = 64 * HF_KIB };
@@ -15,6 +18,8 @@ enum { INPUT_BYTES = 64 * HF_KIB };
 struct piece {
     struct hf_list link;
     int descriptor, problem;
+    char *path; /* instead of a descriptor */
+    bool anew;
     void (*done)(void *data);
     void *data;
     size_t size;
@@ -23,7 +28,7 @@ struct piece {
 
 static struct hf_list waiting = HF_LIST_INIT(waiting), writing = HF_LIST_INIT(writing);
 static void (*closed_listener)(void);
-static int exit_status = -1;
+static int exit_status = -1, fixed_status;
 static bool output_failed;
 
 /* Another process may have made the descriptor nonblocking. */
@@ -32,25 +37,42 @@ static bool should_retry(int descriptor, short event)
     return errno == EINTR || (errno == EAGAIN && (poll(&(struct pollfd){descriptor, event, 0}, 1, -1), true));
 }
 
+static int open_file(const struct piece *piece)
+{
+    if (piece->anew) {
+        char *copy = hf_format("%s", piece->path);
+        hf_directory_make(dirname(copy));
+        free(copy);
+    }
+    return open(piece->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (piece->anew ? O_TRUNC : 0), 0666);
+}
+
 static void write_pieces(HF_UNUSED uv_work_t *work)
 {
     HF_LIST_EACH (piece, &writing, struct piece, link) {
+        int fd = piece->path ? open_file(piece) : piece->descriptor;
+        piece->problem = fd < 0 ? errno : 0;
         for (size_t at = 0; at < piece->size && !piece->problem;) {
-            ssize_t written = write(piece->descriptor, piece->bytes + at, piece->size - at);
+            ssize_t written = write(fd, piece->bytes + at, piece->size - at);
             if (written >= 0)
                 at += (size_t)written;
-            else if (!should_retry(piece->descriptor, POLLOUT))
+            else if (!should_retry(fd, POLLOUT))
                 piece->problem = errno;
         }
+        if (piece->path && fd >= 0 && close(fd))
+            piece->problem = errno;
     }
 }
 
-static void note_failure(int problem)
+static void note_failure(const struct piece *piece)
 {
+    static uint64_t closed_told;
     output_failed = true;
-    if (problem != EPIPE)
-        hf_console_say("cannot write the job's output: %s", strerror(problem));
-    else if (closed_listener)
+    if (piece->path)
+        hf_console_say("cannot write %s: %s", piece->path, strerror(piece->problem));
+    else if (piece->problem != EPIPE)
+        hf_console_say("cannot write the job's output: %s", strerror(piece->problem));
+    else if (closed_listener && !closed_told++)
         closed_listener();
 }
 
@@ -61,10 +83,11 @@ static void on_written(HF_UNUSED uv_work_t *work, HF_UNUSED int status)
     struct hf_list written;
     hf_list_move(&written, &writing);
     HF_LIST_EACH (piece, &written, struct piece, link) {
-        if (piece->problem && piece->descriptor == STDOUT_FILENO && !output_failed)
-            note_failure(piece->problem);
+        if (piece->problem && piece->descriptor != STDERR_FILENO && (!output_failed || piece->problem == EPIPE))
+            note_failure(piece);
         if (piece->done)
             piece->done(piece->data);
+        free(piece->path);
         free(piece);
     }
     start_writing();
@@ -84,14 +107,24 @@ static void start_writing(void)
     }
 }
 
-void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data)
+static void enqueue(struct piece header, const void *bytes)
 {
-    struct piece *piece = hf_reallocate(NULL, sizeof *piece + size, 1);
-    *piece = (struct piece){.descriptor = descriptor, .done = done, .data = data, .size = size};
-    if (size)
-        memcpy(piece->bytes, bytes, size);
+    struct piece *piece = hf_reallocate(NULL, sizeof *piece + header.size, 1);
+    *piece = header;
+    if (header.size)
+        memcpy(piece->bytes, bytes, header.size);
     hf_list_append(&waiting, &piece->link);
     start_writing();
+}
+
+void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data)
+{
+    enqueue((struct piece){.descriptor = descriptor, .done = done, .data = data, .size = size}, bytes);
+}
+
+void hf_console_write_file(const char *path, bool anew, const void *bytes, size_t size)
+{
+    enqueue((struct piece){.path = hf_format("%s", path), .anew = anew, .size = size}, bytes);
 }
 
 void hf_console_say(const char *format, ...)
@@ -141,8 +174,14 @@ void hf_console_read(void (*on_read)(const void *bytes, size_t size))
     uv_queue_work(uv_default_loop(), &input.work, read_input, on_input);
 }
 
+bool hf_console_fix_status(int status)
+{
+    fixed_status = exit_status < 0 ? status : 0;
+    return exit_status < 0;
+}
+
 void hf_console_exit(int status)
 {
-    exit_status = status;
+    exit_status = fixed_status ? fixed_status : status;
     start_writing();
 }

@@ -9,6 +9,9 @@
 /* Writes in order. `done`, if given, is called with `data` afterwards. */
 void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data);
 
+/* Appends to a file, in the same order. If `anew`, it is emptied first, and its directory made. */
+void hf_console_write_file(const char *path, bool anew, const void *bytes, size_t size);
+
 /* One line on standard error, after "mpiexec: ". */
 void hf_console_say(const char *format, ...) HF_PRINTF(1, 2);
 
@@ -17,6 +20,9 @@ void hf_console_on_closed(void (*on_closed)(void));
 
 /* Reads once from standard input. A size of 0 is its end. */
 void hf_console_read(void (*on_read)(const void *bytes, size_t size));
+
+/* Makes this the exit status, whatever is given later. Returns false if it is too late for that. */
+bool hf_console_fix_status(int status);
 
 /* Exits once everything has been written. */
 void hf_console_exit(int status);

@@ -1,54 +1,28 @@
 #include "launcher/mpiexec/hosts.h"
 
-#include <ctype.h>
+#include <ifaddrs.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/programs.h"
+#include "launcher/mpiexec/slurm.h"
+#include "proto/agent.h"
 #include "proto/board.h"
-#include "proto/message.h"
+#include "proto/machine.h"
+#include "proto/map.h"
 #include "proto/procs.h"
+#include "proto/socket.h"
 
-static void add_host(Hf__JobSpec *spec, const char *name, uint32_t slots)
-{
-    /* Names differ in letter case only by accident, and the daemons compare them exactly. */
-    for (size_t i = 0; i < spec->n_hosts; i++)
-        if (!strcasecmp(spec->hosts[i]->name, name))
-            name = spec->hosts[i]->name;
-    Hf__Host *host = HF_MESSAGE(Host, host, .name = hf_format("%s", name), .slots = slots);
-    *HF_APPEND(spec->hosts, spec->n_hosts) = hf_duplicate(host, sizeof *host);
-}
-
-static char *trim(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
-void hf_hosts_add_list(Hf__JobSpec *spec, const char *list)
-{
-    char *copy = hf_format("%s", list), *rest = copy;
-    size_t before = spec->n_hosts;
-    for (char *entry; (entry = strsep(&rest, ","));) {
-        char *slots = entry, *name = trim(strsep(&slots, ":"));
-        if (!*name && !slots)
-            continue;
-        /* A name reaches the agent as an argument, where a leading dash would make it an option. */
-        if (!*name || *name == '-' ||
-            name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@")])
-            hf_usage_error("'%s' is not a host name", name);
-        add_host(spec, name, slots ? hf_parse_count("a host's slots", trim(slots), 1, HF_SEAT_LIMIT) : 0);
-    }
-    if (spec->n_hosts == before)
-        hf_usage_error("the list of hosts is empty");
-    free(copy);
-}
+/* Slots that one or more programs draw on. */
+struct pool {
+    struct hf_host_list *list;
+    uint32_t *used;
+    size_t next;
+    uint64_t slots, free_slots;
+};
 
 const char *hf_host_own_name(void)
 {
@@ -57,65 +31,259 @@ const char *hf_host_own_name(void)
     return name;
 }
 
+static bool is_own_address(const char *name)
+{
+    union hf_address address;
+    struct ifaddrs *interfaces;
+    if (!hf_address_parse(&address, name, 0) || getifaddrs(&interfaces))
+        return false;
+    char wanted[INET6_ADDRSTRLEN], own[INET6_ADDRSTRLEN];
+    hf_address_format(&address, wanted);
+    bool found = !strcmp(wanted, "127.0.0.1") || !strcmp(wanted, "::1");
+    for (const struct ifaddrs *each = interfaces; each && !found; each = each->ifa_next) {
+        if (each->ifa_addr && each->ifa_addr->sa_family == address.any.sa_family) {
+            hf_address_format((const void *)each->ifa_addr, own);
+            found = !strcmp(own, wanted);
+        }
+    }
+    freeifaddrs(interfaces);
+    return found;
+}
+
 bool hf_host_is_local(const char *name)
 {
-    const char *own = hf_host_own_name();
+    const char *own = hf_host_own_name(), *in_slurm = hf_slurm_own_name();
     size_t length = strcspn(own, ".");
     bool same_short_name =
         strcspn(name, ".") == length && !strncasecmp(name, own, length) && (!name[length] || !own[length]);
-    return same_short_name || !strcasecmp(name, own) || !strcasecmp(name, "localhost") || !strcmp(name, "127.0.0.1");
+    return same_short_name || !strcasecmp(name, own) || !strcasecmp(name, "localhost") ||
+           (in_slurm && !strcasecmp(name, in_slurm)) || is_own_address(name);
 }
 
-static uint32_t processor_count(void)
+static bool has_own_hosts(const struct hf_options *options, size_t program)
 {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (uint32_t)CPU_COUNT(&allowed);
+    return program && options->programs[program].hosts.count;
 }
 
-/* Returns the job's ranks. A lone program without -n fills the slots. */
-static uint64_t count_ranks(Hf__JobSpec *spec, uint64_t slots)
+static bool is_pinned(const struct hf_options *options)
 {
-    uint64_t ranks = 0;
-    for (size_t i = 0; i < spec->n_apps; i++) {
-        if (!spec->apps[i]->ranks)
-            spec->apps[i]->ranks = spec->n_apps == 1 ? (uint32_t)HF_MIN(slots, HF_PROC_LIMIT) : 1;
-        ranks += spec->apps[i]->ranks;
+    for (size_t i = 0; i < options->spec.n_apps; i++)
+        if (has_own_hosts(options, i))
+            return true;
+    return false;
+}
+
+static void clear(struct hf_host_list *list)
+{
+    while (list->count)
+        free(list->hosts[--list->count]);
+    free(list->hosts);
+    list->hosts = NULL;
+}
+
+static void choose_hosts(struct hf_options *options)
+{
+    struct hf_host_list *common = &options->programs[0].hosts, allocation = {0};
+    for (uint32_t i = 0; i < options->virtual_nodes; i++) {
+        char *name = hf_format("node%u", i);
+        hf_host_list_append(common, name, 0);
+        free(name);
     }
-    if (ranks > HF_PROC_LIMIT)
-        hf_usage_error("a job has at most %d ranks", HF_PROC_LIMIT);
+    if (!options->virtual_nodes)
+        allocation = hf_slurm_allocation();
+    if (allocation.count && !options->agent)
+        options->agent = HF_SLURM_AGENT;
+    if (allocation.count && !common->count) {
+        *common = allocation;
+        return;
+    }
+    clear(&allocation);
+    if (!common->count)
+        hf_host_list_append(common, hf_host_own_name(),
+                            HF_MAX(hf_processor_count() / HF_MAX(options->affinity.width, 1), 1));
+}
+
+/* Leaves one mention of each host, with the slots of all. */
+static void merge_mentions(struct hf_host_list *list)
+{
+    struct hf_map first = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        Hf__Host *host = list->hosts[i], *earlier = hf_map_get(&first, (uintptr_t)host->name);
+        if (earlier) {
+            earlier->slots += host->slots;
+            free(host);
+        } else {
+            hf_map_put(&first, (uintptr_t)host->name, list->hosts[kept++] = host);
+        }
+    }
+    list->count = kept;
+    hf_map_clear(&first);
+}
+
+/* A program without -n fills the slots, if they are its alone. */
+static uint64_t count_ranks(const struct hf_program *program, uint64_t room, bool alone)
+{
+    Hf__App *app = program->app;
+    uint32_t most = (uint32_t)HF_MIN(room, HF_PROC_LIMIT);
+    if (program->soft_counts &&
+        !(app->ranks = hf_soft_count(program->soft_counts, app->ranks ? HF_MIN(app->ranks, most) : most)))
+        hf_usage_error("none of the counts %s fits the %u slots", program->soft_counts, most);
+    if (!app->ranks)
+        app->ranks = alone ? most : 1;
+    return app->ranks;
+}
+
+/* Settles the slots of one program's hosts, and the ranks of the programs that use them. Returns those. */
+static uint64_t settle(struct hf_options *options, size_t owner)
+{
+    struct hf_host_list *list = &options->programs[owner].hosts;
+    if (options->ranks_per_node)
+        merge_mentions(list);
+    uint64_t slots = 0, uncounted = 0, ranks = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (options->ranks_per_node)
+            list->hosts[i]->slots = options->ranks_per_node;
+        slots += list->hosts[i]->slots;
+        uncounted += !list->hosts[i]->slots;
+    }
+    for (size_t i = 0; i < options->spec.n_apps; i++)
+        if (owner ? i == owner : !has_own_hosts(options, i))
+            ranks += count_ranks(&options->programs[i], slots + uncounted - HF_MIN(ranks, slots + uncounted),
+                                 options->spec.n_apps == 1);
+    uint64_t unplaced = ranks > slots ? ranks - slots : 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->hosts[i]->slots)
+            continue;
+        uint64_t share = (unplaced + uncounted - 1) / uncounted;
+        list->hosts[i]->slots = (uint32_t)HF_MAX(share, 1);
+        unplaced -= share;
+        uncounted--;
+    }
     return ranks;
+}
+
+static void add_slots(struct hf_host_list *plan, const char *name, uint32_t slots)
+{
+    if (plan->count && plan->hosts[plan->count - 1]->name == name)
+        plan->hosts[plan->count - 1]->slots += slots;
+    else if (slots)
+        hf_host_list_append(plan, name, slots);
+}
+
+static void deal(struct pool *pool, uint32_t ranks, bool by_node, struct hf_host_list *plan)
+{
+    while (ranks) {
+        if (!pool->free_slots) {
+            memset(pool->used, 0, pool->list->count * sizeof *pool->used);
+            pool->free_slots = pool->slots;
+            pool->next = 0;
+        }
+        const Hf__Host *host = pool->list->hosts[pool->next];
+        uint32_t count = HF_MIN(by_node ? 1 : ranks, host->slots - pool->used[pool->next]);
+        add_slots(plan, host->name, count);
+        ranks -= count;
+        pool->free_slots -= count;
+        if ((pool->used[pool->next] += count) == host->slots || by_node)
+            pool->next = (pool->next + 1) % pool->list->count;
+    }
+}
+
+/* Daemons fill a list of slots in order, so any other order is written out as such a list, with the spares last. */
+static struct hf_host_list write_out(struct hf_options *options)
+{
+    size_t count = options->spec.n_apps;
+    struct pool *pools = hf_allocate(count * sizeof *pools);
+    struct hf_host_list plan = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct hf_host_list *list = pools[i].list = &options->programs[i].hosts;
+        if (options->by_node)
+            merge_mentions(list);
+        pools[i].used = hf_allocate(list->count * sizeof *pools[i].used);
+        for (size_t k = 0; k < list->count; k++)
+            pools[i].free_slots = pools[i].slots += list->hosts[k]->slots;
+        deal(&pools[list->count ? i : 0], options->programs[i].app->ranks, options->by_node, &plan);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < pools[i].list->count; k++)
+            add_slots(&plan, pools[i].list->hosts[k]->name, pools[i].list->hosts[k]->slots - pools[i].used[k]);
+        free(pools[i].used);
+    }
+    free(pools);
+    return plan;
+}
+
+static void check_index(const char *option, const char *what, uint32_t index, uint64_t count)
+{
+    if (index >= count)
+        hf_usage_error("%s names %s %u, but the last %s is %llu", option, what, index, what,
+                       (unsigned long long)count - 1);
+}
+
+/* Users count the hosts as they listed them, and daemons as they stand in the plan. */
+static uint32_t find_in_plan(const struct hf_options *options, uint32_t index)
+{
+    uint64_t listed = 0;
+    for (size_t i = 0; i < options->spec.n_apps; i++) {
+        const struct hf_host_list *list = &options->programs[i].hosts;
+        for (uint32_t at = 0; index - listed < list->count && at < options->spec.n_hosts; at++)
+            if (options->spec.hosts[at]->name == list->hosts[index - listed]->name)
+                return at;
+        listed += list->count;
+    }
+    check_index("--inject", "node", index, listed);
+    return index;
 }
 
 void hf_hosts_plan(struct hf_options *options)
 {
     Hf__JobSpec *spec = &options->spec;
-    for (uint32_t i = 0; i < options->virtual_nodes; i++) {
-        char *name = hf_format("node%u", i);
-        add_host(spec, name, 0);
-        free(name);
-    }
-    if (!spec->n_hosts)
-        add_host(spec, hf_host_own_name(), processor_count());
-    uint64_t slots = 0, uncounted = 0;
-    for (size_t i = 0; i < spec->n_hosts; i++) {
-        slots += spec->hosts[i]->slots;
-        uncounted += !spec->hosts[i]->slots;
-    }
-    uint64_t ranks = count_ranks(spec, slots + uncounted), unplaced = ranks > slots ? ranks - slots : 0;
-    for (size_t i = 0; i < spec->n_hosts; i++) {
-        if (spec->hosts[i]->slots)
-            continue;
-        uint64_t share = (unplaced + uncounted - 1) / uncounted;
-        spec->hosts[i]->slots = (uint32_t)HF_MAX(share, 1);
-        unplaced -= share;
-        uncounted--;
-    }
+    choose_hosts(options);
+    if (options->ranks_per_part)
+        options->ranks_per_node = options->ranks_per_part * hf_part_count(options->affinity.spread_over);
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        ranks += options->programs[i].hosts.count ? settle(options, i) : 0;
+    if (ranks > HF_PROC_LIMIT)
+        hf_usage_error("a job has at most %d ranks", HF_PROC_LIMIT);
+    struct hf_host_list plan = options->by_node || is_pinned(options) ? write_out(options) : options->programs[0].hosts;
+    spec->hosts = plan.hosts;
+    spec->n_hosts = plan.count;
+    check_index("--stdin", "rank", spec->input_rank, ranks);
     for (size_t i = 0; i < spec->n_injections; i++) {
-        const Hf__Injection *injection = spec->injections[i];
-        uint64_t limit = injection->node ? spec->n_hosts : ranks;
-        const char *what = injection->node ? "node" : "rank";
-        if (injection->index >= limit)
-            hf_usage_error("--inject names %s %u, but the last %s is %llu", what, injection->index, what,
-                           (unsigned long long)limit - 1);
+        Hf__Injection *injection = spec->injections[i];
+        if (injection->node)
+            injection->index = find_in_plan(options, injection->index);
+        else
+            check_index("--inject", "rank", injection->index, ranks);
     }
+}
+
+bool hf_hosts_can_spare(const struct hf_options *options, bool (*is_missing)(const char *name))
+{
+    int64_t spare = 0;
+    for (size_t i = 0; i < options->spec.n_hosts; i++)
+        spare += is_missing(options->spec.hosts[i]->name) ? 0 : options->spec.hosts[i]->slots;
+    for (size_t i = 0; i < options->spec.n_apps; i++)
+        spare -= options->spec.apps[i]->ranks;
+    return spare >= 0 && !is_pinned(options);
+}
+
+void hf_hosts_drop(struct hf_options *options, bool (*is_missing)(const char *name))
+{
+    Hf__JobSpec *spec = &options->spec;
+    size_t kept = 0;
+    for (size_t i = 0; i < spec->n_hosts; i++) {
+        bool missing = is_missing(spec->hosts[i]->name);
+        for (size_t k = spec->n_injections; missing && k--;) {
+            Hf__Injection *injection = spec->injections[k];
+            if (injection->node && injection->index == kept)
+                spec->injections[k] = spec->injections[--spec->n_injections];
+            else
+                injection->index -= injection->node && injection->index > kept;
+        }
+        if (!missing)
+            spec->hosts[kept++] = spec->hosts[i];
+    }
+    spec->n_hosts = kept;
 }

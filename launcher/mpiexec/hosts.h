@@ -1,13 +1,16 @@
-/* The job's hosts: reading them, sharing the ranks among them, and telling which is this one. */
+/* The job's hosts: sharing the ranks among them, and telling which is this one. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"
 
-/* Adds the hosts of a list such as "a:2,b". */
-void hf_hosts_add_list(Hf__JobSpec *spec, const char *list);
-
-/* Fills in the hosts, slots and numbers of ranks that were not given, and checks the injections against them. */
+/* Fills in the spec's hosts and numbers of ranks, and checks the options that name a rank or a node against them. */
 void hf_hosts_plan(struct hf_options *options);
+
+/* Whether the slots of the other hosts would hold the ranks. `is_missing` picks the hosts to do without. */
+bool hf_hosts_can_spare(const struct hf_options *options, bool (*is_missing)(const char *name));
+
+/* Takes those hosts out of the plan. */
+void hf_hosts_drop(struct hf_options *options, bool (*is_missing)(const char *name));
 
 bool hf_host_is_local(const char *name);
 

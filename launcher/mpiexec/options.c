@@ -1,90 +1,58 @@
 #include "launcher/mpiexec/options.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "launcher/mpiexec/hosts.h"
+#include "launcher/mpiexec/host_list.h"
+#include "launcher/mpiexec/mapping.h"
+#include "launcher/mpiexec/programs.h"
+#include "launcher/mpiexec/text_file.h"
+#include "proto/board.h"
 #include "proto/checkpoint.h"
 #include "proto/message.h"
 #include "proto/procs.h"
+#include "proto/socket.h"
 #include "proto/version.h"
 
 enum {
     DEFAULT_MAX_RESTARTS = 10,
+    DEFAULT_START_LIMIT_MS = 20 * 1000,
+    DEFAULT_FAN_OUT = 32,
     VIRTUAL_NODE_LIMIT = 1024,
     SHORTEST_NODE_TIMEOUT_MS = 100,
-    LONGEST_TIME_S = 365 * 24 * 3600
 };
 
-void hf_usage_error(const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    hf_make_printable(text);
-    fprintf(stderr, "mpiexec: %s\nTry 'mpiexec --help'.\n", text);
-    _Exit(HF_STATUS_USAGE);
-}
-
-uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most)
-{
-    char *end;
-    unsigned long long value = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || value < least || value > most)
-        hf_usage_error("%s must be a whole number from %u to %u, not '%s'", what, least, most, text);
-    return (uint32_t)value;
-}
-
-static uint64_t parse_time_ms(const char *what, const char *text, uint64_t least_ms)
-{
-    static const struct {
-        const char *name;
-        double ms;
-    } units[] = {{"", 1000}, {"s", 1000}, {"ms", 1}, {"m", 60e3}, {"h", 3600e3}};
-    char *unit;
-    double value = strtod(text, &unit);
-    for (size_t i = 0; unit != text && i < HF_COUNT_OF(units); i++) {
-        double ms = value * units[i].ms + 0.5;
-        if (!strcasecmp(unit, units[i].name) && value >= 0 && ms >= (double)least_ms && ms <= LONGEST_TIME_S * 1e3)
-            return (uint64_t)ms;
-    }
-    hf_usage_error("%s must be a time from %g s to a year, such as 2, 0.5s or 200ms, not '%s'", what,
-                   (double)least_ms / 1000, text);
-}
-
-/* The position of `value` among the choices, which are separated by '|'. */
-static int parse_choice(const char *option, const char *value, const char *choices)
-{
-    const char *choice = choices;
-    for (int at = 0; *choice; at++) {
-        size_t length = strcspn(choice, "|");
-        if (strlen(value) == length && !strncasecmp(value, choice, length))
-            return at;
-        choice += length + (choice[length] == '|');
-    }
-    hf_usage_error("%s takes %s, not '%s'", option, choices, value);
-}
-
-static Hf__App *current_app(struct hf_options *options)
-{
-    return options->spec.apps[options->spec.n_apps - 1];
-}
+static char *ignored; /* the options that mean nothing here, for one line of notice */
+static const char *configuration_file;
 
 static void set_ranks(struct hf_options *options, const char *option, const char *value)
 {
-    current_app(options)->ranks = hf_parse_count(option, value, 1, HF_PROC_LIMIT);
+    hf_current_program(options)->app->ranks = hf_parse_count(option, value, 1, HF_PROC_LIMIT);
 }
 
 static void add_hosts(struct hf_options *options, HF_UNUSED const char *option, const char *value)
 {
-    hf_hosts_add_list(&options->spec, value);
+    hf_host_list_add(&hf_current_program(options)->hosts, value);
+}
+
+static void add_host_file(struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    hf_host_list_read(&hf_current_program(options)->hosts, value);
+}
+
+static void set_per_node(struct hf_options *options, const char *option, const char *value)
+{
+    options->ranks_per_node = hf_parse_count(option, value, 1, HF_SEAT_LIMIT);
+}
+
+static void set_configuration_file(HF_UNUSED struct hf_options *options, const char *option, const char *value)
+{
+    if (configuration_file)
+        hf_usage_error("%s can be given only once", option);
+    configuration_file = value;
 }
 
 static void set_agent(struct hf_options *options, const char *option, const char *value)
@@ -99,15 +67,102 @@ static void set_virtual_nodes(struct hf_options *options, const char *option, co
     options->virtual_nodes = hf_parse_count(option, value, 1, VIRTUAL_NODE_LIMIT);
 }
 
-static void set_binding(struct hf_options *options, const char *option, const char *value)
+static void set_fan_out(struct hf_options *options, const char *option, const char *value)
 {
-    options->spec.binding =
-        parse_choice(option, value, "core|none") ? HF__BINDING__BINDING_NONE : HF__BINDING__BINDING_CORE;
+    options->fan_out = hf_parse_count(option, value, 1, HF_HOST_LIMIT);
+}
+
+static void set_start_limit(struct hf_options *options, const char *option, const char *value)
+{
+    options->start_limit_ms = hf_parse_time_ms(option, value, 1);
+}
+
+static void set_time_limit(struct hf_options *options, const char *option, const char *value)
+{
+    /* As in MPICH. */
+    options->time_limit_ms = strcmp(value, "-1") ? hf_parse_time_ms(option, value, 0) : 0;
+}
+
+static void set_interfaces(struct hf_options *options, const char *option, const char *value)
+{
+    char *copy = hf_format("%s", value), *rest = copy;
+    options->interface_count = 0;
+    for (char *entry; (entry = strsep(&rest, ","));) {
+        char *bits = *HF_APPEND(options->interfaces, options->interface_count) = hf_format("%s", hf_trim(entry));
+        char *base = hf_trim(strtok(entry, "/") ? entry : bits);
+        union hf_address address;
+        if (!*bits || ((bits = strchr(bits, '/')) && !hf_address_parse(&address, base, 0)))
+            hf_usage_error("%s takes names such as ib0 or subnets such as 10.1.0.0/16, not '%s'", option, value);
+        if (bits)
+            hf_parse_count("a subnet's prefix length", bits + 1, 0, address.any.sa_family == AF_INET ? 32 : 128);
+    }
+    free(copy);
+}
+
+static void set_ports(struct hf_options *options, const char *option, const char *value)
+{
+    char first[8], last[8];
+    int length = 0;
+    if (sscanf(value, " %7[0-9] %*1[-:] %7[0-9] %n", first, last, &length) != 2 || value[length])
+        hf_usage_error("%s takes a range such as 50000-50099, not '%s'", option, value);
+    options->first_port = hf_parse_count("the first port", first, 1, UINT16_MAX);
+    options->last_port = hf_parse_count("the last port", last, options->first_port, UINT16_MAX);
+}
+
+static void set_input(struct hf_options *options, const char *option, const char *value)
+{
+    options->no_input = !strcasecmp(value, "none");
+    if (!options->no_input && !isdigit((unsigned char)*value))
+        hf_usage_error("%s takes one rank or none, not '%s'", option, value);
+    options->spec.input_rank = options->no_input ? 0 : hf_parse_count(option, value, 0, HF_PROC_LIMIT);
+}
+
+static void set_tags(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->output.label = HF_LABEL_TAG;
+}
+
+static void set_labels(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->output.label = HF_LABEL_RANK;
+}
+
+static void set_timestamps(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->output.timestamps = true;
+}
+
+static void set_merging(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->output.merged = true;
+}
+
+static void set_output_directory(struct hf_options *options, const char *option, const char *value)
+{
+    const char *colon = strrchr(value, ':');
+    options->output.only_files = colon && !strcasecmp(colon, ":nocopy");
+    options->output.directory = hf_format("%.*s", options->output.only_files ? (int)(colon - value) : -1, value);
+    if (!*options->output.directory)
+        hf_usage_error("%s needs a directory", option);
+}
+
+static void accept_quietly(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option,
+                           HF_UNUSED const char *value)
+{
+}
+
+static void ignore(HF_UNUSED struct hf_options *options, const char *option, HF_UNUSED const char *value)
+{
+    char *before = ignored;
+    if (before && strstr(before, option))
+        return;
+    ignored = hf_format("%s%s%s", before ? before : "", before ? ", " : "", option);
+    free(before);
 }
 
 static void set_policy(struct hf_options *options, const char *option, const char *value)
 {
-    options->spec.policy = (Hf__Policy)parse_choice(option, value, "abort|continue|restart");
+    options->spec.policy = (Hf__Policy)hf_parse_choice(option, value, "abort|continue|restart");
 }
 
 static void set_max_restarts(struct hf_options *options, const char *option, const char *value)
@@ -130,24 +185,24 @@ static void set_checkpoint_directory(struct hf_options *options, const char *opt
 static void set_fault_tolerance(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.policy =
-        parse_choice(option, value, "no|ulfm|mpi") ? HF__POLICY__POLICY_CONTINUE : HF__POLICY__POLICY_ABORT;
+        hf_parse_choice(option, value, "no|ulfm|mpi") ? HF__POLICY__POLICY_CONTINUE : HF__POLICY__POLICY_ABORT;
 }
 
 static void set_errhandler(struct hf_options *options, const char *option, const char *value)
 {
-    parse_choice(option, value, "mpi_errors_are_fatal|mpi_errors_abort|mpi_errors_return");
+    hf_parse_choice(option, value, "mpi_errors_are_fatal|mpi_errors_abort|mpi_errors_return");
     options->initial_errhandler = value;
 }
 
 static void set_node_timeout(struct hf_options *options, const char *option, const char *value)
 {
-    options->node_timeout_ms = parse_time_ms(option, value, SHORTEST_NODE_TIMEOUT_MS);
+    options->node_timeout_ms = hf_parse_time_ms(option, value, SHORTEST_NODE_TIMEOUT_MS);
 }
 
 static void set_pause_limit(struct hf_options *options, const char *option, const char *value)
 {
     /* 0 would stand for the default. */
-    options->pause_limit_ms = HF_MAX(parse_time_ms(option, value, 0), 1);
+    options->pause_limit_ms = HF_MAX(hf_parse_time_ms(option, value, 0), 1);
 }
 
 static void add_injection(struct hf_options *options, const char *option, const char *value)
@@ -156,9 +211,9 @@ static void add_injection(struct hf_options *options, const char *option, const 
     int time_at = 0;
     if (sscanf(value, "%7[A-Za-z]=%15[0-9]@%n", what, index, &time_at) != 2 || !time_at)
         hf_usage_error("%s takes rank=N@TIME or node=N@TIME, not '%s'", option, value);
-    Hf__Injection *injection = HF_MESSAGE(Injection, injection, .node = parse_choice(option, what, "rank|node"),
+    Hf__Injection *injection = HF_MESSAGE(Injection, injection, .node = hf_parse_choice(option, what, "rank|node"),
                                           .index = hf_parse_count(option, index, 0, HF_PROC_LIMIT),
-                                          .after_ms = parse_time_ms(option, value + time_at, 0));
+                                          .after_ms = hf_parse_time_ms(option, value + time_at, 0));
     *HF_APPEND(options->spec.injections, options->spec.n_injections) = hf_duplicate(injection, sizeof *injection);
 }
 
@@ -171,21 +226,47 @@ static void print_version(HF_UNUSED struct hf_options *options, HF_UNUSED const 
     _Exit(fflush(stdout) != 0);
 }
 
-/* Each name may be written with one dash or two. */
+/* Each name may be written with one dash or two. An argument with a space in it is two words, which reach `apply`
+ * joined by '='. Options without help are those of other launchers. */
 static const struct option {
     const char *names, *argument, *help;
     void (*apply)(struct hf_options *options, const char *option, const char *value);
 } known_options[] = {
-    {"n np", "N", "Start N ranks of the program that follows", set_ranks},
+    {"n np c", "N", "Start N ranks of the program that follows", set_ranks},
     {"host H hosts", "A:2,B:2", "Hosts and their slots, filled in order", add_hosts},
-    {"agent", "CMD", "Start a remote daemon as CMD HOST COMMAND (default: ssh)", set_agent},
+    {"hostfile f machinefile machine default-hostfile", "F", "The same from a file: a line is A, A:2 or A slots=2",
+     add_host_file},
+    {"ppn N npernode perhost", "N", "Put N ranks on each host", set_per_node},
+    {"map-by", "HOW", "slot (default), node, package, numa or ppr:N:node; :PE=N widens each rank", hf_set_mapping},
+    {"soft", "A:B:STEP,...", "Start as many of these counts as there are slots for", hf_set_soft_counts},
+    {"wdir wd", "D", "Run the program in this directory", hf_set_directory},
+    {"path", "D:D", "Look for the program here first", hf_set_search_path},
+    {"x", "NAME[=VALUE]", "Set a variable; before the first program, for all of them", hf_export_variable},
+    {"env", "NAME VALUE", "Set a variable for the program that follows", hf_set_variable},
+    {"genv", "NAME VALUE", "Set a variable for all programs", hf_set_common_variable},
+    {"configfile app", "F", "Read the programs from a file, one to a line", set_configuration_file},
+    {"agent launcher-exec bootstrap-exec", "CMD",
+     "Start a remote daemon as CMD HOST COMMAND (default: ssh; srun in Slurm)", set_agent},
+    {"start-timeout", "S", "How long a host may take to answer (default: 20)", set_start_limit},
+    {"fan-out", "N", "Agents that one host runs; further hosts start in a tree (default: 32)", set_fan_out},
+    {"interface iface", "NAME|SUBNET,...", "Talk between nodes only over these", set_interfaces},
+    {"port-range ports", "A-B", "Listen only on these ports", set_ports},
     {"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes", set_virtual_nodes},
-    {"bind-to", "core|none", "Default: cores, if there are enough free ones", set_binding},
+    {"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: cores, if enough are free", hf_set_binding},
+    {"report-bindings", NULL, "Say where each rank is bound", hf_set_binding_report},
+    {"timeout", "S", "End the job after this long, and say what its ranks were waiting for", set_time_limit},
+    {"stdin", "R|none", "The rank that gets the standard input (default: 0)", set_input},
+    {"l prepend-rank", NULL, "Start each line of output with [RANK]", set_labels},
+    {"tag-output", NULL, "Start each line of output with [1,RANK]<stdout>:", set_tags},
+    {"timestamp-output", NULL, "Start each line of output with the time", set_timestamps},
+    {"merge-stderr-to-stdout", NULL, "Send the ranks' standard error to standard output", set_merging},
+    {"output-filename", "D[:nocopy]", "Also write each rank's output to D/1/rank.N/stdout and stderr",
+     set_output_directory},
     {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
     {"max-restarts", "N", "Restarts and repairs without ten healthy minutes between (default: 10)", set_max_restarts},
     {"with-ft", "no|ulfm|mpi", "Other names for abort and continue", set_fault_tolerance},
-    {"initial-errhandler", "NAME", "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return",
-     set_errhandler},
+    {"initial-errhandler mpi_initial_errhandler", "NAME",
+     "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return", set_errhandler},
     {"node-timeout", "S", "Silence after which a node is failed (default: 3)", set_node_timeout},
     {"pause-limit", "S", "How long a cut-off side waits (default: 600)", set_pause_limit},
     {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
@@ -193,12 +274,48 @@ static const struct option {
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},
+    {"pernode", NULL, NULL, hf_map_one_per_node},
+    {"npersocket", "N", NULL, hf_map_per_package},
+    {"bynode rr", NULL, NULL, hf_map_by_node},
+    {"cpus-per-proc cpus-per-rank", "N", NULL, hf_set_width},
+    {"use-hwthread-cpus", NULL, NULL, hf_use_threads},
+    {"envlist", "NAME,...", NULL, hf_inherit_only},
+    {"genvlist", "NAME,...", NULL, hf_inherit_only_in_common},
+    {"envnone", NULL, NULL, hf_inherit_only},
+    {"genvnone", NULL, NULL, hf_inherit_only_in_common},
+    {"allow-run-as-root envall genvall byslot bycore noprefix enable-orterun-prefix-by-default q quiet", NULL, NULL,
+     accept_quietly},
+    {"mca gmca omca prtemca pmixmca", "NAME VALUE", NULL, ignore},
+    {"arch file prefix launcher bootstrap rmk rank-by tune am memory-alloc-kinds", "VALUE", NULL, ignore},
+    {"v verbose display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
+     "get-stack-traces report-state-on-timeout",
+     NULL, NULL, ignore},
+};
+
+/* Defaults, and the only way to give options to a job that another launcher starts. A later row wins. */
+static const struct {
+    const char *name;
+    void (*apply)(struct hf_options *options, const char *option, const char *value);
+} known_variables[] = {
+    {"MPIEXEC_TIMEOUT", set_time_limit},
+    {"MPIEXEC_PORT_RANGE", set_ports},
+    {"HOLDFAST_PORT_RANGE", set_ports},
+    {"HOLDFAST_INTERFACE", set_interfaces},
+    {"HOLDFAST_START_TIMEOUT", set_start_limit},
+    {"HOLDFAST_ON_FAILURE", set_policy},
+    {"HOLDFAST_MAX_RESTARTS", set_max_restarts},
+    {"HOLDFAST_NODE_TIMEOUT", set_node_timeout},
+    {"HOLDFAST_PAUSE_LIMIT", set_pause_limit},
+    {"HOLDFAST_CHECKPOINT_COPIES", set_checkpoint_copies},
+    {"HOLDFAST_CHECKPOINT_DIR", set_checkpoint_directory},
 };
 
 static void print_help(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     printf("Usage: mpiexec [OPTION]... PROGRAM [ARGUMENT]... [: [-n N] PROGRAM [ARGUMENT]...]...\n\n");
     for (const struct option *known = known_options; known < known_options + HF_COUNT_OF(known_options); known++) {
+        if (!known->help)
+            continue;
         int length = (int)strcspn(known->names, " ");
         int width = printf("  %s%.*s %s", length > 1 ? "--" : "-", length, known->names,
                            known->argument ? known->argument : "");
@@ -208,13 +325,39 @@ static void print_help(HF_UNUSED struct hf_options *options, HF_UNUSED const cha
     _Exit(fflush(stdout) != 0);
 }
 
+#define EACH_NAME(name, option) \
+    for (const char *name = (option)->names; *name; name += strcspn(name, " "), name += *name == ' ')
+
 static const struct option *find_option(const char *name, size_t length)
 {
     for (size_t i = 0; i < HF_COUNT_OF(known_options); i++)
-        for (const char *known = known_options[i].names; *known; known += strcspn(known, " "), known += *known == ' ')
+        EACH_NAME (known, &known_options[i])
             if (strcspn(known, " ") == length && !strncmp(known, name, length))
                 return &known_options[i];
     return NULL;
+}
+
+static _Noreturn void refuse_unknown(const char *spelled, const char *name, size_t length)
+{
+    const char *best = NULL;
+    size_t best_distance = length / 3 + 1;
+    for (size_t i = 0; i < HF_COUNT_OF(known_options); i++) {
+        EACH_NAME (known, &known_options[i]) {
+            size_t known_length = strcspn(known, " ");
+            size_t distance = hf_spelling_distance(name, length, known, known_length);
+            if (length >= 3 && length < known_length && !strncmp(known, name, length))
+                distance = 1;
+            if (distance < best_distance) {
+                best = known;
+                best_distance = distance;
+            }
+        }
+    }
+    if (!best)
+        hf_usage_error("there is no option %s", spelled);
+    int best_length = (int)strcspn(best, " ");
+    hf_usage_error("there is no option %s; did you mean %s%.*s?", spelled, best_length > 2 ? "--" : "-", best_length,
+                   best);
 }
 
 /* Returns the next word to read. */
@@ -223,33 +366,71 @@ static char **parse_option(struct hf_options *options, char **word)
     const char *name = *word + 1 + ((*word)[1] == '-');
     size_t length = strcspn(name, "=");
     const struct option *known = find_option(name, length);
+    /* As in -n4. */
+    if (!known && *name == 'n' && isdigit((unsigned char)name[1])) {
+        set_ranks(options, "-n", name + 1);
+        return word + 1;
+    }
     char spelled[64];
     snprintf(spelled, sizeof spelled, "%.*s", (int)(name + length - *word), *word);
     if (!known)
-        hf_usage_error("there is no option %s", spelled);
+        refuse_unknown(spelled, name, length);
     const char *value = name[length] ? name + length + 1 : known->argument ? *++word : NULL;
     if (!known->argument != !value)
         hf_usage_error(value ? "%s takes no value" : "%s needs a value", spelled);
+    char *joined = NULL;
+    if (value && strchr(known->argument, ' ') && !strchr(value, '=')) {
+        if (!*++word)
+            hf_usage_error("%s needs a name and a value", spelled);
+        value = joined = hf_format("%s=%s", value, *word);
+    }
     known->apply(options, spelled, value);
+    free(joined);
     return word + 1;
+}
+
+void hf_options_set_defaults(struct hf_options *options)
+{
+    *options = (struct hf_options){.spec = HF__JOB_SPEC__INIT,
+                                   .affinity = HF__AFFINITY__INIT,
+                                   .start_limit_ms = DEFAULT_START_LIMIT_MS,
+                                   .fan_out = DEFAULT_FAN_OUT};
+    options->spec.max_restarts = DEFAULT_MAX_RESTARTS;
+    options->spec.affinity = &options->affinity;
+    for (size_t i = 0; i < HF_COUNT_OF(known_variables); i++) {
+        const char *value = getenv(known_variables[i].name);
+        if (value && *value)
+            known_variables[i].apply(options, known_variables[i].name, value);
+    }
+}
+
+static char **parse_options(struct hf_options *options, char **word)
+{
+    while (*word && **word == '-' && strcmp(*word, "--"))
+        word = parse_option(options, word);
+    return word + (*word && !strcmp(*word, "--"));
 }
 
 void hf_options_parse(struct hf_options *options, int argc, char **argv)
 {
-    *options = (struct hf_options){.spec = HF__JOB_SPEC__INIT};
-    options->spec.max_restarts = DEFAULT_MAX_RESTARTS;
+    hf_options_set_defaults(options);
     char **word = argv + (argc > 0);
     do {
-        *HF_APPEND(options->spec.apps, options->spec.n_apps) = hf_duplicate(HF_MESSAGE(App, app, ), sizeof(Hf__App));
-        while (*word && **word == '-' && strcmp(*word, "--"))
-            word = parse_option(options, word);
-        word += *word && !strcmp(*word, "--");
-        Hf__App *app = current_app(options);
+        Hf__App *app = hf_program_add(options)->app;
+        word = parse_options(options, word);
+        if (configuration_file && !options->configuration) {
+            if (*word || options->spec.n_apps > 1)
+                hf_usage_error("the programs come from the command line or from %s, not both", configuration_file);
+            word = parse_options(options, options->configuration = hf_command_file_read(configuration_file));
+        }
         for (app->argv = word; *word && strcmp(*word, ":"); word++)
             app->n_argv++;
         if (!app->n_argv)
             hf_usage_error("no program to run");
     } while (*word++);
-    if (options->virtual_nodes && options->spec.n_hosts)
-        hf_usage_error("--virtual-nodes and --host cannot be used together");
+    for (size_t i = 0; i < options->spec.n_apps; i++)
+        if (options->virtual_nodes && options->programs[i].hosts.count)
+            hf_usage_error("--virtual-nodes and --host cannot be used together");
+    if (ignored)
+        fprintf(stderr, "mpiexec: ignoring %s, which Holdfast has no use for\n", ignored);
 }

@@ -1,23 +1,52 @@
 /* mpiexec's command line. */
 #pragma once
 
-#include "proto/util.h"
-#include "types.pb-c.h"
+#include "launcher/mpiexec/host_list.h"
+#include "launcher/mpiexec/values.h"
 
-enum { HF_STATUS_USAGE = 2 };
+struct hf_environment {
+    char **settings; /* NAME=VALUE; a later one wins */
+    size_t count;
+    char *inherited; /* the only names to pass on, between commas; NULL for all */
+};
+
+/* What stands between two colons. */
+struct hf_program {
+    Hf__App *app;
+    struct hf_host_list hosts; /* the first program's also serve those that have none */
+    struct hf_environment environment;
+    const char *directory, *search_path, *soft_counts;
+};
+
+struct hf_output_options {
+    enum { HF_LABEL_NONE, HF_LABEL_RANK, HF_LABEL_TAG } label;
+    bool timestamps, merged, only_files;
+    char *directory;
+};
 
 struct hf_options {
-    Hf__JobSpec spec; /* a host's slots are 0 until hf_hosts_plan has run, unless they were given */
+    Hf__JobSpec spec; /* it has no hosts until hf_hosts_plan has run */
+    Hf__Affinity affinity;
+    struct hf_program *programs; /* one for each of the spec's */
+    char **configuration;        /* the words of --configfile */
+    struct hf_environment common_environment;
+    uint32_t ranks_per_node, ranks_per_part;
+    bool by_node, no_input;
+    struct hf_output_options output;
+    uint64_t time_limit_ms;
+
     const char *agent;
     uint32_t virtual_nodes;
     const char *initial_errhandler;
     uint64_t node_timeout_ms, pause_limit_ms;
+    uint64_t start_limit_ms;
+    uint32_t fan_out, first_port, last_port;
+    char **interfaces;
+    size_t interface_count;
 };
+
+/* Only what the environment sets. */
+void hf_options_set_defaults(struct hf_options *options);
 
 /* Exits on a wrong command line, and for --help and --version. */
 void hf_options_parse(struct hf_options *options, int argc, char **argv);
-
-_Noreturn void hf_usage_error(const char *format, ...) HF_PRINTF(1, 2);
-
-/* A whole number from `least` to `most`, or a usage error that names `what`. */
-uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most);

@@ -8,6 +8,7 @@
 
 #include "launcher/mpiexec/cluster.h"
 #include "launcher/mpiexec/console.h"
+#include "launcher/mpiexec/output.h"
 #include "proto/map.h"
 #include "proto/message.h"
 #include "proto/version.h"
@@ -66,8 +67,7 @@ static void on_output(const Hf__Output *output)
         hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
     Hf__OutputTaken *receipt =
         HF_MESSAGE(OutputTaken, output_taken, .job = job, .node = output->node, .sequence = output->sequence);
-    hf_console_write(output->descriptor == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, output->data.data,
-                     fresh ? output->data.len : 0, on_output_written, hf_duplicate(receipt, sizeof *receipt));
+    hf_output_write(output, fresh, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
 static void on_event(const char *text)

@@ -48,6 +48,27 @@ def nodes_by_rank(job):
     ("--agent false --host=-oOption true", "not a host name"),
     ("--agent false --host a;b true", "not a host name"),
     ("--agent= true", "needs a command"),
+    ("--hostfiel x true", "did you mean --hostfile?"),
+    ("--on_failure continue true", "did you mean --on-failure?"),
+    ("--virtual 2 true", "did you mean --virtual-nodes?"),
+    ("-NP 2 true", "did you mean -np?"),
+    ("--hostfile /no/such/file true", "cannot read /no/such/file"),
+    ("--hostfile /dev/zero true", "longer than 16 MiB"),
+    ("--hostfile /dev/null true", "names no host"),
+    ("--map-by sofa true", "not 'sofa'"),
+    ("--map-by ppr:2 true", "ppr:N:node"),
+    ("--map-by node:PE=0 true", "not '0'"),
+    ("-n 2 --stdin 2 true", "last rank is 1"),
+    ("--stdin all true", "one rank or none"),
+    ("-genv A", "a name and a value"),
+    ("-x =1 true", "variable's name"),
+    ("--port-range 5000 true", "a range such as"),
+    ("--port-range 5000-4000 true", "not '4000'"),
+    ("--interface 10.0.0.0/33 true", "not '33'"),
+    ("--interface eth0/8 true", "subnets such as"),
+    ("-soft 4:2 true", "-soft takes"),
+    ("-H localhost:2 -soft 3,5 true", "fits the 2 slots"),
+    ("--output-filename /dev/null/x true", "cannot write output to"),
 ])
 def test_a_wrong_command_line_exits_2_and_names_the_cause(words, complaint):
     job = jobs.mpiexec(*words.split())
@@ -62,7 +83,9 @@ def test_help_and_version():
 
 
 @pytest.mark.parametrize("words", [
-    "-n 3", "-np 3", "--np=3", "-n 3 --", "-H localhost:3", "-hosts LocalHost:2,localhost"])
+    "-n 3", "-np 3", "--np=3", "-n 3 --", "-H localhost:3", "-hosts LocalHost:2,localhost", "-n3", "-c 3",
+    "-ppn 3", "-N 3", "--map-by ppr:3:node", "-H [::1]:2,127.0.0.1", "-H localhost:4 -soft 1:9:2",
+    "-H localhost:9 -n 4 -soft 9:1:-3,2"])
 def test_spellings(words):
     assert len(nodes_by_rank(jobs.mpiexec("--agent", "false", *words.split(), *WHERE))) == 3
 
@@ -91,6 +114,39 @@ def test_hosts_are_filled_in_order(network):
     jobs.wait_until(lambda: not network.processes(), "the hosts to be empty", 30)
 
 
+def test_each_program_has_its_own_variables_and_directory(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "tools").mkdir()
+    show = tmp_path / "tools" / "show"
+    show.write_text('#!/bin/sh\necho "$HOLDFAST_RANK ${A-} ${B-} ${C-} ${D-} ${PWD##*/}"\n')
+    show.chmod(0o755)
+    words = ("-x A=a=1 -genv B b -x D -x UNSET -env C c -wdir sub tools/show : -env B=own -path /nowhere:tools show : "
+             "-envnone -x C=own tools/show : -envlist C,E -wdir sub ../tools/show")
+    job = jobs.mpiexec(*words.split(), cwd=tmp_path, env={"C": "outer", "D": "d"})
+    here = tmp_path.name
+    assert sorted(job.stdout.splitlines()) == [
+        "0 a=1 b c d sub", f"1 a=1 own outer d {here}", f"2 a=1 b own d {here}", "3 a=1 b outer d sub"], job
+
+
+def test_programs_from_a_file(tmp_path):
+    (tmp_path / "f").write_bytes(b"\xef\xbb\xbf# two\r\n-n 2 echo 'a  b' \\\r\n c # no\r\n\r\n-env X y printenv X")
+    job = jobs.mpiexec("-configfile", tmp_path / "f", "-l")
+    assert sorted(job.stdout.splitlines()) == ["[0] a  b c", "[1] a  b c", "[2] y"], job
+
+
+def test_flags_of_other_launchers_cost_one_line_at_most():
+    job = jobs.mpiexec(*"--allow-run-as-root -genvall -n 1 true".split())
+    assert (job.status, job.stderr) == (0, ""), job
+    job = jobs.mpiexec(*"--mca btl self,tcp -mca a b=c --prefix /usr -launcher ssh -n 1 echo ran".split())
+    assert (job.status, job.stdout, job.stderr.count("\n")) == (0, "ran\n", 1) and "--mca" in job.stderr, job
+
+
+@pytest.mark.parametrize("words, variable", [("--timeout 0.2", "600"), ("", "200ms")])
+def test_a_time_limit_ends_the_job(words, variable):
+    job = jobs.mpiexec("-n", 1, *words.split(), "sleep", 600, env={"MPIEXEC_TIMEOUT": variable})
+    assert job.status == 124 and "time limit of 0.2 s" in job.stderr, job
+
+
 def test_several_programs_make_one_job():
     job = jobs.mpiexec("-n", 1, LAUNCHED, ":", "-n", 2, "sh", "-c", 'echo second $HOLDFAST_RANK; exec "$0"', LAUNCHED)
     assert job.status == 0 and job.stdout.count(" of 3 ") == 3, job
@@ -106,13 +162,3 @@ def test_arguments_environment_and_directory_reach_every_host_byte_for_byte(netw
     assert job.status == 0, job
     for name in network.names:
         assert os.fsdecode((folder / name).read_bytes()).split("\0") == [str(folder.resolve()), "=' $x\n.", *odd, ""]
-
-
-def test_binding():
-    show = ["grep", "Cpus_allowed_list", "/proc/self/status"]
-    free = jobs.run(*show).stdout
-    processors = len(os.sched_getaffinity(0))
-    assert jobs.mpiexec("-n", 1, "--bind-to", "none", *show).stdout == free
-    assert jobs.mpiexec("-n", processors + 1, *show).stdout == free * (processors + 1)
-    bound = jobs.mpiexec("-n", min(processors, 2), "--bind-to", "core", *show).stdout.splitlines()
-    assert len(set(bound)) == min(processors, 2), bound

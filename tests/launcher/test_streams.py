@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -114,3 +115,33 @@ def test_output_that_cannot_be_written_is_an_error():
     with open("/dev/full", "wb") as full:
         job = jobs.run(*SPREAD, "echo", "lost", stdout=full)
     assert job.status == 1 and job.stderr.count("No space left") == 1, job
+
+
+def test_input_goes_to_the_chosen_rank_or_to_none(tmp_path):
+    (tmp_path / "in").write_text("text\n")
+    for choice, expected in ("3", "[3] text\n"), ("none", ""):
+        with open(tmp_path / "in") as source:
+            job = jobs.run(*SPREAD, "-l", "--stdin", choice, "cat", stdin=source)
+        assert (job.status, job.stdout) == (0, expected), job
+
+
+def test_every_line_gets_one_label_of_its_own():
+    job = jobs.run(*SPREAD, "--tag-output", "sh", "-c", r"printf 'one\n\nunfinished'; echo err >&2")
+    assert sorted(job.stdout.split("\n")) == sorted(
+        f"[1,{rank}]<stdout>: {line}" for rank in range(4) for line in ("one", "", "unfinished")), job
+    assert sorted(job.stderr.splitlines()) == [f"[1,{rank}]<stderr>: err" for rank in range(4)], job
+    job = jobs.mpiexec("-n", 1, "--timestamp-output", "--merge-stderr-to-stdout", "sh", "-c", "echo err >&2")
+    assert re.fullmatch(r"\[[-\d]{10} [:\d]{8}\] err\n", job.stdout), job
+
+
+def test_output_goes_to_a_file_for_each_rank(tmp_path):
+    for suffix, shown in ("", 4), (":nocopy", 0):
+        script = "echo out $HOLDFAST_RANK; echo err >&2"
+        job = jobs.run(*SPREAD, "--output-filename", f"{tmp_path}/a/b{suffix}", "sh", "-c", script)
+        assert job.status == 0 and job.stdout.count("out") == job.stderr.count("err") == shown, job
+        for rank in range(4):
+            folder = tmp_path / "a/b/1" / f"rank.{rank}"
+            assert ((folder / "stdout").read_text(), (folder / "stderr").read_text()) == (f"out {rank}\n", "err\n")
+    (tmp_path / "1").touch()
+    job = jobs.run(*SPREAD, "--output-filename", tmp_path, "echo")
+    assert job.status == 1 and job.stderr.count("cannot write") == 1, job

@@ -17,6 +17,7 @@ python3 command python3
 protobuf-c-compiler command protoc-c
 libprotobuf-c-dev header protobuf-c/protobuf-c.h
 libuv1-dev header uv.h
+libhwloc-dev header hwloc.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)

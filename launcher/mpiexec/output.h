@@ -1,0 +1,10 @@
+/* The ranks' output on its way to mpiexec's streams: labels for its lines, and files for each rank. */
+#pragma once
+
+#include "launcher/mpiexec/options.h"
+
+/* Exits if the directory for the files cannot be made. */
+void hf_output_prepare(const struct hf_output_options *options);
+
+/* As hf_console_write. A record that is not `fresh` has been written before. */
+void hf_output_write(const Hf__Output *output, bool fresh, void (*done)(void *data), void *data);

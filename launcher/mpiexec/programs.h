@@ -1,0 +1,23 @@
+/* The options that belong to one program of a job, and the surroundings that its ranks get. */
+#pragma once
+
+#include "launcher/mpiexec/options.h"
+
+struct hf_program *hf_program_add(struct hf_options *options);
+struct hf_program *hf_current_program(struct hf_options *options);
+
+/* For the table of options. */
+void hf_set_directory(struct hf_options *options, const char *option, const char *value);
+void hf_set_search_path(struct hf_options *options, const char *option, const char *value);
+void hf_set_soft_counts(struct hf_options *options, const char *option, const char *value);
+void hf_export_variable(struct hf_options *options, const char *option, const char *value);
+void hf_set_variable(struct hf_options *options, const char *option, const char *value);
+void hf_set_common_variable(struct hf_options *options, const char *option, const char *value);
+void hf_inherit_only(struct hf_options *options, const char *option, const char *value);
+void hf_inherit_only_in_common(struct hf_options *options, const char *option, const char *value);
+
+/* The greatest of the counts of -soft that is at most `most`, or 0. */
+uint32_t hf_soft_count(const char *counts, uint32_t most);
+
+/* Gives each program this process's environment and directory, as its options change them. */
+void hf_programs_complete(struct hf_options *options);

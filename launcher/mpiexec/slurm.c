@@ -1,0 +1,45 @@
+#include "launcher/mpiexec/slurm.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "launcher/mpiexec/values.h"
+#include "proto/board.h"
+
+/* The counts are written as in "4(x2),1". */
+static void set_slots(struct hf_host_list *list, const char *variable)
+{
+    const char *counts = getenv(variable), *at = counts;
+    size_t host = 0;
+    while (at && *at) {
+        unsigned slots, repeats = 1;
+        int length = 0;
+        if (sscanf(at, "%9u%n(x%9u)%n", &slots, &length, &repeats, &length) < 1 || !slots ||
+            (at[length] && at[length] != ','))
+            hf_usage_error("cannot read %s, which is '%s'", variable, counts);
+        for (; repeats && host < list->count; repeats--)
+            list->hosts[host++]->slots = HF_MIN(slots, HF_SEAT_LIMIT);
+        at += length + (at[length] == ',');
+    }
+}
+
+struct hf_host_list hf_slurm_allocation(void)
+{
+    struct hf_host_list list = {.spelled_exactly = true};
+    const char *nodes = getenv("SLURM_JOB_NODELIST");
+    if (!nodes || !*nodes || !(getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID")))
+        return list;
+    hf_host_list_add(&list, nodes);
+    /* In a shell that is itself a step of one task, the tasks are the step's, and the processors the allocation's. */
+    const char *step_tasks = getenv("SLURM_STEP_NUM_TASKS");
+    bool in_shell_step = step_tasks && strtoul(step_tasks, NULL, 10) == 1;
+    set_slots(&list, "SLURM_JOB_CPUS_PER_NODE");
+    if (!in_shell_step)
+        set_slots(&list, "SLURM_TASKS_PER_NODE");
+    return list;
+}
+
+const char *hf_slurm_own_name(void)
+{
+    return getenv("SLURMD_NODENAME");
+}

@@ -1,0 +1,10 @@
+/* The Slurm allocation that mpiexec runs in. */
+#pragma once
+
+#include "launcher/mpiexec/host_list.h"
+
+/* Its nodes, with a slot for each task. The list is empty outside an allocation. */
+struct hf_host_list hf_slurm_allocation(void);
+
+/* What Slurm calls this machine, which need not be its host name; or NULL. */
+const char *hf_slurm_own_name(void);

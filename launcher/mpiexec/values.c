@@ -1,0 +1,104 @@
+#include "launcher/mpiexec/values.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_TIME_S = 365 * 24 * 3600, SPELLING_LIMIT = 48 };
+
+static const char *source_path;
+static unsigned source_line;
+
+void hf_usage_source(const char *path, unsigned line)
+{
+    source_path = path;
+    source_line = line;
+}
+
+void hf_usage_error(const char *format, ...)
+{
+    char text[1024];
+    int length = source_path ? snprintf(text, sizeof text, "%.700s:%u: ", source_path, source_line) : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + length, sizeof text - (size_t)length, format, arguments);
+    va_end(arguments);
+    hf_make_printable(text);
+    fprintf(stderr, "mpiexec: %s\nTry 'mpiexec --help'.\n", text);
+    _Exit(HF_STATUS_USAGE);
+}
+
+uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most)
+{
+    char *end;
+    unsigned long long value = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || value < least || value > most)
+        hf_usage_error("%s must be a whole number from %u to %u, not '%s'", what, least, most, text);
+    return (uint32_t)value;
+}
+
+uint64_t hf_parse_time_ms(const char *what, const char *text, uint64_t least_ms)
+{
+    static const struct {
+        const char *name;
+        double ms;
+    } units[] = {{"", 1000}, {"s", 1000}, {"ms", 1}, {"m", 60e3}, {"h", 3600e3}};
+    char *unit;
+    double value = strtod(text, &unit);
+    for (size_t i = 0; unit != text && i < HF_COUNT_OF(units); i++) {
+        double ms = value * units[i].ms + 0.5;
+        if (!strcasecmp(unit, units[i].name) && value >= 0 && ms >= (double)least_ms && ms <= LONGEST_TIME_S * 1e3)
+            return (uint64_t)ms;
+    }
+    hf_usage_error("%s must be a time from %g s to a year, such as 2, 0.5s or 200ms, not '%s'", what,
+                   (double)least_ms / 1000, text);
+}
+
+int hf_parse_choice(const char *option, const char *value, const char *choices)
+{
+    const char *choice = choices;
+    for (int at = 0; *choice; at++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(value) == length && !strncasecmp(value, choice, length))
+            return at;
+        choice += length + (choice[length] == '|');
+    }
+    hf_usage_error("%s takes %s, not '%s'", option, choices, value);
+}
+
+char *hf_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+static bool is_same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b) || (a == '_' && b == '-');
+}
+
+size_t hf_spelling_distance(const char *typed, size_t typed_length, const char *known, size_t known_length)
+{
+    if (typed_length >= SPELLING_LIMIT || known_length >= SPELLING_LIMIT)
+        return SIZE_MAX;
+    size_t cost[SPELLING_LIMIT][SPELLING_LIMIT];
+    for (size_t i = 0; i <= typed_length; i++) {
+        for (size_t k = 0; k <= known_length; k++) {
+            if (!i || !k) {
+                cost[i][k] = i + k;
+                continue;
+            }
+            cost[i][k] = HF_MIN(HF_MIN(cost[i - 1][k], cost[i][k - 1]) + 1,
+                                cost[i - 1][k - 1] + !is_same_letter(typed[i - 1], known[k - 1]));
+            if (i > 1 && k > 1 && typed[i - 1] == known[k - 2] && typed[i - 2] == known[k - 1])
+                cost[i][k] = HF_MIN(cost[i][k], cost[i - 2][k - 2] + 1);
+        }
+    }
+    return cost[typed_length][known_length];
+}

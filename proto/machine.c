@@ -1,0 +1,88 @@
+#include "proto/machine.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+enum { PROCESSOR_LIMIT = 8192 };
+
+static hwloc_topology_t topology;
+static hwloc_cpuset_t allowed;
+
+/* hwloc can be told to describe another machine. */
+static bool is_described(void)
+{
+    return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
+}
+
+uint32_t hf_processor_count(void)
+{
+    cpu_set_t sets[PROCESSOR_LIMIT / CPU_SETSIZE];
+    if (is_described() && hf_machine())
+        return (uint32_t)hwloc_bitmap_weight(allowed);
+    return sched_getaffinity(0, sizeof sets, sets) ? 1 : (uint32_t)CPU_COUNT_S(sizeof sets, sets);
+}
+
+/* Plug-ins and the x86 back end take most of hwloc's time, and find only devices and names. */
+static bool load(void)
+{
+    static const char plugins[] = "HWLOC_PLUGINS_PATH";
+    bool had_plugins = getenv(plugins);
+    setenv(plugins, "", 0);
+    int failed = hwloc_topology_init(&topology);
+    if (!had_plugins)
+        unsetenv(plugins);
+    if (failed)
+        return false;
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
+    if (hwloc_topology_load(topology) || !(allowed = hwloc_bitmap_alloc()) ||
+        hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD))
+        return false;
+    hwloc_bitmap_and(allowed, allowed, hwloc_topology_get_allowed_cpuset(topology));
+    return !hwloc_bitmap_iszero(allowed);
+}
+
+hwloc_topology_t hf_machine(void)
+{
+    static bool tried, loaded;
+    loaded = tried ? loaded : load();
+    tried = true;
+    return loaded ? topology : NULL;
+}
+
+hwloc_const_cpuset_t hf_machine_allowed(void)
+{
+    return allowed;
+}
+
+hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count)
+{
+    static const hwloc_obj_type_t types[] = {HWLOC_OBJ_CORE, HWLOC_OBJ_PU, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
+                                             HWLOC_OBJ_PACKAGE};
+    hwloc_obj_t *parts = NULL;
+    *count = 0;
+    if (!hf_machine())
+        return NULL;
+    hwloc_obj_type_t type = types[(size_t)kind < HF_COUNT_OF(types) ? kind : HF__PART__PART_CORE];
+    if (type == HWLOC_OBJ_L3CACHE && hwloc_get_nbobjs_by_type(topology, type) <= 0)
+        type = HWLOC_OBJ_PACKAGE;
+    if (hwloc_get_nbobjs_by_type(topology, type) <= 0)
+        type = type == HWLOC_OBJ_CORE ? HWLOC_OBJ_PU : HWLOC_OBJ_MACHINE;
+    /* Several kinds of memory may belong to the same processors. */
+    for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(topology, type, part));)
+        if (hwloc_bitmap_intersects(part->cpuset, allowed) &&
+            (!*count || !hwloc_bitmap_intersects(part->cpuset, parts[*count - 1]->cpuset)))
+            *HF_APPEND(parts, *count) = part;
+    return parts;
+}
+
+uint32_t hf_part_count(Hf__Part kind)
+{
+    size_t count;
+    free(hf_machine_parts(kind, &count));
+    return (uint32_t)HF_MAX(count, 1);
+}

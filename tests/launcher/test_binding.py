@@ -1,0 +1,57 @@
+"""Binding, on this machine and on one that hwloc makes up."""
+
+import os
+import re
+
+import pytest
+
+from support import hosts, jobs
+
+SHOW = ["grep", "Cpus_allowed_list", "/proc/self/status"]
+LARGE = {"HWLOC_SYNTHETIC": "package:2 numa:1 l3:2 core:2 pu:2"}
+
+
+@pytest.fixture
+def alone():
+    """Jobs claim cores by network namespace, so in a new one all are free."""
+    if reason := hosts.why_unavailable():
+        pytest.skip(reason)
+    return hosts.NEW_SWITCH
+
+
+def test_ranks_are_bound_if_there_is_room():
+    free = jobs.run(*SHOW).stdout
+    processors = len(os.sched_getaffinity(0))
+    assert jobs.mpiexec("-n", 1, "--bind-to", "none", *SHOW).stdout == free
+    assert jobs.mpiexec("-n", processors + 1, *SHOW).stdout == free * (processors + 1)
+    bound = jobs.mpiexec("-n", min(processors, 2), "--bind-to", "hwthread", *SHOW).stdout.splitlines()
+    assert len(set(bound)) == min(processors, 2), bound
+
+
+def test_ranks_stay_within_the_processors_that_mpiexec_was_given():
+    last = max(os.sched_getaffinity(0))
+    for words in "", "-n 3 --bind-to core", "-n 1 --bind-to package":
+        job = jobs.run("taskset", "-c", last, jobs.MPIEXEC, *words.split(), *SHOW)
+        assert job.status == 0 and set(job.stdout.splitlines()) == {f"Cpus_allowed_list:\t{last}"}, job
+
+
+@pytest.mark.parametrize("words, expected", [
+    ("-n 3", "0-1 2-3 4-5"),
+    ("-n 3 --use-hwthread-cpus", "0 1 2"),
+    ("-n 3 --map-by socket", "0-1 8-9 2-3"),
+    ("-n 3 --map-by numa:PE=2", "0-3 8-11 4-7"),
+    ("--map-by ppr:2:package", "0-1 2-3 8-9 10-11"),
+    ("-n 3 --map-by l3cache --bind-to socket", "0-7 0-7 8-15"),
+    ("-n 3 --map-by slot:PE=4 --bind-to core", "0-7 8-15 0-7"),
+    ("-n 3 --map-by slot:PE=4", ""),
+])
+def test_ranks_take_the_parts_that_were_asked_for(alone, words, expected):
+    job = jobs.run(*alone, jobs.MPIEXEC, "--report-bindings", *words.split(), "true", env=LARGE)
+    assert job.status == 0 and " ".join(re.findall(r"bound to processors? ([-\d]+)", job.stderr)) == expected, job
+    assert expected or job.stderr.count("is not bound: there are too few cores") == 3, job
+
+
+def test_a_second_job_takes_other_cores(alone):
+    inner = [jobs.MPIEXEC, "-n", 1, "--report-bindings", "true"]
+    job = jobs.run(*alone, jobs.MPIEXEC, "-n", 1, *inner, env=LARGE)
+    assert job.status == 0 and "is bound to processors 2-3, core 1, package 0\n" in job.stderr, job

@@ -1,0 +1,85 @@
+"""Hostfiles, Slurm's lists and the options that place ranks. Every host is this machine."""
+
+import pytest
+
+from support import jobs
+
+AGENT = ["--agent", jobs.ROOT / "tests/support/local_agent.sh", "--node-timeout", 30]
+WHERE = ["sh", "-c", "echo $HOLDFAST_RANK $HOLDFAST_NODE"]
+
+
+def placement(*words, **options):
+    job = jobs.mpiexec(*AGENT, *words, *WHERE, **options)
+    assert job.status == 0 and not job.stderr, job
+    return " ".join(node for _, node in sorted((int(a), b) for a, b in map(str.split, job.stdout.splitlines())))
+
+
+@pytest.mark.parametrize("text", [
+    b"h1:2\nh2:2\n",
+    b"h1 slots=2\nh2 slots=2 max_slots=8",
+    b"h1\nh1\nh2\nh2\n",
+    b"h[1-2]:2\n",
+    b"h[1,2] slots=2\n",
+    b"# two hosts\n\n  h1\tslots = 2   # the first\n \t\nH2 SLOTS=2\n\n",
+    b"\xef\xbb\xbfh1 : 2\r\n\r\nh2 2\r\n",
+    b"h1\rH1\rh2\xc2\xa0max-slots=2\r",
+    b"h1:2, h2:2,\n",
+    "h1 slots=2\r\nh2 slots=2\r\n".encode("utf-16"),
+])
+def test_a_hostfile_reads_the_same_however_it_was_saved(tmp_path, text):
+    (tmp_path / "hosts").write_bytes(text)
+    assert placement("-f", tmp_path / "hosts") == "h1 h1 h2 h2"
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("h slots=two", "not 'two'"),
+    ("h slots=", "not ''"),
+    ("h:0", "not '0'"),
+    ("h:2 slots=3", "twice"),
+    ("h slot=2", "not slot"),
+    ("h slots=4 max_slots=2", "more than"),
+    ("h other", "not 'other'"),
+    ("slots=2", "not a host name"),
+    ("-oOption", "not a host name"),
+    ("h;rm", "not a host name"),
+    ("h[1-2", "not a host name"),
+    ("h[4-1]", "backwards"),
+    ("h[a-c]", "not like [01-16]"),
+    ("h[0-999999][0-999999]", "more than 65536 hosts"),
+    ("h\0", "not text"),
+])
+def test_a_bad_line_is_named(tmp_path, line, cause):
+    (tmp_path / "hosts").write_bytes(f"good\r\n\r\n{line}\r\n".encode())
+    job = jobs.mpiexec("--agent", "false", "-machinefile", "hosts", "true", cwd=tmp_path)
+    assert job.status == 2 and job.stderr.startswith("mpiexec: hosts:3: ") and cause in job.stderr, job
+
+
+@pytest.mark.parametrize("words, expected", [
+    ("-H r[1-2]n[09-10]", "r1n09 r1n10 r2n09 r2n10"),
+    ("-H fd00::1,[fd00::2]:2", "fd00::1 fd00::2 fd00::2"),
+    ("-H a:4,b:4,a -ppn 2", "a a b b"),
+    ("-H a,b -N 2 -n 5", "a a b b a"),
+    ("-H a:1,b:3 --map-by node -n 6", "a b b b a b"),
+    ("-H a,a,b,b --map-by node:OVERSUBSCRIBE", "a b a b"),
+    ("-H a:4,b:4 -pernode", "a b"),
+])
+def test_options_place_the_ranks(words, expected):
+    assert placement(*words.split()) == expected
+
+
+def test_a_program_keeps_to_its_own_hosts():
+    assert placement("-H", "a:4", "-n", 1, *WHERE, ":", "-H", "b,c", "-n", 3, *WHERE, ":") == "a b b c a"
+
+
+def test_an_injection_counts_the_hosts_as_they_were_listed():
+    first = ["-H", "localhost:4", "sleep", 600, ":", "-H", "b", "sleep", 600, ":", "sleep", 600, ":"]
+    job = jobs.mpiexec(*AGENT, "--inject", "node=2@0s", *first, "-H", "c", "sleep", 600)
+    assert job.status == 137 and "node c was lost" in job.stderr, job
+
+
+def test_hosts_and_slots_come_from_a_slurm_allocation():
+    allocation = {"SLURM_JOB_ID": "7", "SLURM_JOB_NODELIST": "N[08-09],x", "SLURM_TASKS_PER_NODE": "2(x2),1"}
+    assert placement(env=allocation) == "N08 N08 N09 N09 x"
+    assert placement("-H", "n09:2", env=allocation) == "N09 N09"
+    job = jobs.mpiexec(*AGENT, "true", env={**allocation, "SLURM_TASKS_PER_NODE": "2(x"})
+    assert job.status == 2 and "SLURM_TASKS_PER_NODE" in job.stderr, job
