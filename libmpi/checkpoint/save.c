@@ -10,6 +10,7 @@
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/wish.h"
+#include "libmpi/runtime/statistics.h"
 
 struct receipt {
     uint64_t size, holders[HF_COPY_LIMIT];
@@ -114,7 +115,7 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
 int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
 {
     struct hf_comm *comm = win->comm;
-    uint64_t id = hf_wish_next_id(comm);
+    uint64_t id = hf_wish_next_id(comm), start_ns = hf_now_ns();
     int error = take_part(win, name, id);
     if (comm->rank)
         hf_wish_follow(comm, 0, id, error);
@@ -124,6 +125,8 @@ int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
     hf_comm_update_failed(comm);
     if (!(error = hf_answer_error(answer, comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG)))
         *version = (MPI_Count)answer->version;
+    hf_statistics.checkpoints += !error;
+    hf_statistics.checkpoint_ns += hf_now_ns() - start_ns;
     hf_message_free(answer);
     return error;
 }

@@ -2,12 +2,11 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
-
-enum { LONG_BYTES = 16 * HF_KIB };
+#include "libmpi/runtime/settings.h"
 
 static bool is_long(struct hf_data data, int ranks)
 {
-    return hf_bytes(data) >= LONG_BYTES && data.count >= ranks;
+    return hf_bytes(data) >= hf_settings.allreduce_long && data.count >= ranks;
 }
 
 /* Recursive doubling: log p rounds, each of which moves all the data. When p is not a power of two, the first ranks

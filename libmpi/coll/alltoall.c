@@ -1,6 +1,7 @@
 #include "libmpi/coll/coll.h"
+#include "libmpi/runtime/settings.h"
 
-enum { FEW_RANKS = 16, SHORT_BLOCK_BYTES = 256, PEERS_AT_ONCE = 32 };
+enum { FEW_RANKS = 16, PEERS_AT_ONCE = 32 };
 
 /* Copies the blocks whose index has `bit` set from `held` to `moving`, or back. Returns their bytes. */
 static MPI_Count shuffle(const struct hf_team *team, struct hf_data held, struct hf_data moving, int64_t bit,
@@ -88,7 +89,7 @@ int hf_alltoall(struct hf_blocks *sent, struct hf_blocks *received, struct hf_co
         HF_TRY(hf_check_apart(hf_block(sent, rank), hf_block(received, rank)));
     struct hf_team team = hf_schedule_begin(comm, form);
     if (!comm->inter && received->shape == HF_EQUAL_BLOCKS && team.size > FEW_RANKS &&
-        hf_bytes(hf_block(received, 0)) <= SHORT_BLOCK_BYTES)
+        hf_bytes(hf_block(received, 0)) <= hf_settings.alltoall_short)
         exchange_by_hops(&team, in_place ? received : sent, received);
     else if (in_place)
         exchange_in_place(&team, received);

@@ -1,8 +1,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
-
-enum { LONG_BYTES = 128 * HF_KIB };
+#include "libmpi/runtime/settings.h"
 
 /* At most ceil(log p) rounds, each of which moves all the data. */
 static void send_down_tree(const struct hf_team *team, struct hf_data data)
@@ -52,7 +51,7 @@ void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root)
         return;
     }
     struct hf_team rooted = hf_team_rooted(team, root);
-    if (hf_bytes(data) >= LONG_BYTES && team->size > 2 && !hf_team_is_crowded(team))
+    if (hf_bytes(data) >= hf_settings.bcast_long && team->size > 2 && !hf_team_is_crowded(team))
         scatter_then_share(&rooted, data);
     else
         send_down_tree(&rooted, data);

@@ -1,8 +1,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
-
-enum { LONG_BYTES = 64 * HF_KIB };
+#include "libmpi/runtime/settings.h"
 
 /* To rank 0, in at most ceil(log p) rounds, each of which moves all the data. Operands stay in the team's order. */
 static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op)
@@ -66,7 +65,7 @@ static void reduce_segment(const struct hf_team *team, struct hf_data in, void *
                            int root)
 {
     struct hf_team rooted = hf_team_rooted(team, root);
-    if (hf_bytes(in) >= LONG_BYTES && team->size > 2 && in.count >= team->size)
+    if (hf_bytes(in) >= hf_settings.reduce_long && team->size > 2 && in.count >= team->size)
         reduce_by_slices(team, in, result, op, root);
     else if (op->commutative || root == 0)
         reduce_up_tree(&rooted, in, result, op);
@@ -92,7 +91,7 @@ void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data r
     struct hf_tiers tiers;
     if (hf_tiers_of(team, root, hf_order_for(op), &tiers)) {
         reduce_in_tiers(&tiers, input.buffer, result, op);
-    } else if (hf_bytes(input) < LONG_BYTES) {
+    } else if (hf_bytes(input) < hf_settings.reduce_long) {
         reduce_segment(team, input, result.buffer, op, root);
     } else {
         struct hf_scratch_mark mark = hf_schedule_mark(team->schedule);

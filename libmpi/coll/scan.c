@@ -1,6 +1,5 @@
 #include "libmpi/coll/coll.h"
-
-enum { SEGMENT_BYTES = 32 * HF_KIB };
+#include "libmpi/runtime/settings.h"
 
 /* ceil(log p) rounds, each of which moves all the data and doubles the run of ranks that a result covers. */
 static void scan_by_doubling(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
@@ -27,7 +26,7 @@ static void scan_by_doubling(const struct hf_team *team, const void *in, struct 
 static void scan_along_chain(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
-    MPI_Count length = HF_MAX(SEGMENT_BYTES / result.type->size, 1);
+    MPI_Count length = HF_MAX(hf_settings.scan_segment / result.type->size, 1);
     void *lower = hf_schedule_scratch(schedule, length, result.type);
     for (MPI_Count done = 0; done < result.count; done += length) {
         struct hf_data segment = hf_data_part(result, done, HF_MIN(length, result.count - done));
@@ -47,7 +46,7 @@ static void scan_along_chain(const struct hf_team *team, const void *in, struct 
 
 static void plan_scan(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
-    if (hf_bytes(result) >= (MPI_Count)team->size * SEGMENT_BYTES / 2 && result.count >= team->size)
+    if (hf_bytes(result) >= (MPI_Count)team->size * hf_settings.scan_segment / 2 && result.count >= team->size)
         scan_along_chain(team, in, result, op);
     else
         scan_by_doubling(team, in, result, op);

@@ -68,6 +68,8 @@ void hf_comm_open(struct hf_comm *comm, uint64_t context)
     comm->context = context;
     comm->p2p = hf_inbox_open(context + HF_CONTEXT_P2P, comm);
     comm->collective = hf_inbox_open(context + HF_CONTEXT_COLLECTIVE, comm);
+    if (comm->p2p->revoked)
+        hf_note_revoke(context, comm->size);
 }
 
 struct hf_runs hf_comm_runs(const struct hf_comm *comm)

@@ -6,6 +6,7 @@
 #include "libmpi/message/transfer.h"
 #include "libmpi/rma/window.h"
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/settings.h"
 
 static int users;
 static bool joined, left;
@@ -42,6 +43,10 @@ static int join(void)
     if (hf_state.welcome)
         return hf_fail(MPI_ERR_OTHER, "an earlier attempt to initialize failed");
     HF_TRY(hf_daemon_join());
+    /* After joining, so that a bad setting is reported once for the whole job. */
+    HF_TRY(hf_settings_load());
+    if (!hf_state.proc)
+        hf_settings_warn_of_typos();
     HF_TRY(hf_peers_start(&port));
     hf_transfers_start();
     hf_schedules_start();

@@ -6,6 +6,7 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/statistics.h"
 
 struct agreement {
     struct hf_request request;
@@ -46,6 +47,7 @@ static int apply_decision(const struct agreement *agreement, const Hf__Tally *ta
         hf_comm_fill(agreement->shrunk, comm, survivors(comm->group, tally),
                      comm->inter ? survivors(comm->peers, tally) : NULL);
         hf_comm_open(agreement->shrunk, tally->new_context);
+        hf_recovery_end();
         return MPI_SUCCESS;
     }
     if (!agreement->flag)
@@ -114,6 +116,9 @@ static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence,
 static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct hf_request **request)
 {
     struct agreement *agreement = open_agreement(comm, comm->agreements_made++, flag, shrunk);
+    hf_statistics.agreements++;
+    if (shrunk)
+        hf_recovery_begin();
     hf_daemon_check();
     hf_comm_update_failed(comm);
     /* Members that went on to another collective, unaware of the death, would wait for this one for ever. */

@@ -5,6 +5,7 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/statistics.h"
 
 static void (**listeners)(struct hf_comm *comm);
 static size_t listener_count;
@@ -16,6 +17,9 @@ void hf_revokes_listen(void (*listener)(struct hf_comm *comm))
 
 static void revoke_here(uint64_t context)
 {
+    const struct hf_inbox *inbox = hf_inbox_for(context + HF_CONTEXT_P2P);
+    if (inbox && inbox->owner && !inbox->revoked)
+        hf_note_revoke(context, ((const struct hf_comm *)inbox->owner)->size);
     hf_release(hf_context_revoke(context + HF_CONTEXT_P2P));
     hf_release(hf_context_revoke(context + HF_CONTEXT_PARTITIONED));
     struct hf_comm *comm = hf_context_revoke(context + HF_CONTEXT_COLLECTIVE);

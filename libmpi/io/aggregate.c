@@ -11,8 +11,8 @@
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
 
-/* Runs this long are written well enough by their owners. Domains start on the usual size of a stripe. */
-enum { LONG_RUN_BYTES = 64 * HF_KIB, DOMAIN_ALIGNMENT = HF_MIB };
+/* Domains start on the usual size of a stripe. */
+enum { DOMAIN_ALIGNMENT = HF_MIB };
 
 /* Leaves room to round a domain's end up. */
 #define LAST_AGGREGATED_BYTE (INT64_MAX / 2)
@@ -49,7 +49,8 @@ static bool divide(const struct hf_exchange *exchange, struct domains *domains)
     }
     struct hf_aggregation hints = exchange->summaries[0].hints;
     bool interleaved = members && spans > high - low;
-    if (members < 2 || !hints.most_aggregators || bytes / runs >= LONG_RUN_BYTES || (!interleaved && runs > members))
+    if (members < 2 || !hints.most_aggregators || bytes / runs >= hints.long_run_bytes ||
+        (!interleaved && runs > members))
         return false;
     MPI_Count alignment = HF_MIN(hints.window_bytes, DOMAIN_ALIGNMENT);
     domains->start = low / alignment * alignment;

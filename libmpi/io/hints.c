@@ -2,8 +2,9 @@
 #include <stdlib.h>
 
 #include "libmpi/io/team.h"
+#include "libmpi/runtime/settings.h"
 
-enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB, DEFAULT_WINDOW = 4 * HF_MIB };
+enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 
 /* Every rank of a small group aggregates, and one in this many of a large one. */
 enum { RANKS_PER_AGGREGATOR = 16 };
@@ -34,7 +35,8 @@ void hf_file_take_hints(struct hf_file *file, const struct hf_info *info)
     if (!aggregation->window_bytes || (!aggregation->most_aggregators && hf_info_says(wanted, "true")))
         aggregation->most_aggregators = HF_MAX(HF_MIN(size, RANKS_PER_AGGREGATOR), size / RANKS_PER_AGGREGATOR);
     if (!aggregation->window_bytes)
-        aggregation->window_bytes = DEFAULT_WINDOW;
+        aggregation->window_bytes = hf_settings.io_buffer;
+    aggregation->long_run_bytes = hf_settings.io_long_run;
     if (window > 0)
         aggregation->window_bytes = HF_MIN(HF_MAX(window, SMALLEST_WINDOW), LARGEST_WINDOW);
     if (aggregators > 0 && aggregation->most_aggregators)

@@ -8,6 +8,7 @@
 #include "libmpi/io/pointer.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
+#include "libmpi/runtime/settings.h"
 
 struct hf_object *hf_file_or_default(struct hf_file *file)
 {
@@ -127,8 +128,9 @@ int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct 
 
 static int close_here(struct hf_file *file)
 {
-    /* Elsewhere, unwritten data would be lost with this node while the job went on to rely on it. */
-    int error = file->is_local || file->mode & MPI_MODE_DELETE_ON_CLOSE ? MPI_SUCCESS : hf_storage_flush(file);
+    /* On a shared file system, unwritten data would be lost with this node while the job went on to rely on it. */
+    bool must_sync = !file->is_local || hf_settings.io_sync_on_close == HF_SYNC_ALWAYS;
+    int error = must_sync && !(file->mode & MPI_MODE_DELETE_ON_CLOSE) ? hf_storage_flush(file) : MPI_SUCCESS;
     if (close(file->descriptor) && !error)
         error = hf_storage_fail("close", file->path);
     file->descriptor = -1;

@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #include "libmpi/datatype/slice.h"
+#include "libmpi/runtime/settings.h"
+#include "libmpi/runtime/statistics.h"
 
-/* A read takes in gaps this small on average, since copying them is cheaper than another system call. */
-enum { STAGING_BYTES = HF_MIB, CHEAP_GAP_BYTES = 16 * HF_KIB, RUNS_AT_ONCE = 64 };
+enum { STAGING_BYTES = HF_MIB, RUNS_AT_ONCE = 64 };
 
 static int class_of(int number)
 {
@@ -67,6 +68,7 @@ int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI
             break;
         if (step < 0 && errno != EINTR)
             return hf_storage_fail("read", file->path);
+        hf_statistics.file_bytes_read += (uint64_t)HF_MAX(step, 0);
         done += HF_MAX(step, 0);
         *moved += HF_MAX(step, 0);
     }
@@ -83,6 +85,7 @@ int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MP
         if (step <= 0 && errno != EINTR)
             return hf_storage_fail("write", file->path);
         file->unsynced = true;
+        hf_statistics.file_bytes_written += (uint64_t)HF_MAX(step, 0);
         done += HF_MAX(step, 0);
         *moved += HF_MAX(step, 0);
     }
@@ -150,8 +153,9 @@ int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data,
                         MPI_Count *moved)
 {
     struct hf_cursor memory = hf_cursor_of(data.buffer, data.count, data.type), places = hf_cursor_of(NULL, 1, pattern);
+    /* Copying a small gap is cheaper than another system call. */
     bool sieving = !writing && pattern->layout.plan && hf_layout_order(pattern->layout) == HF_ASCENDING &&
-                   (pattern->true_extent - pattern->size) / hf_layout_runs(pattern->layout) <= CHEAP_GAP_BYTES;
+                   (pattern->true_extent - pattern->size) / hf_layout_runs(pattern->layout) <= hf_settings.io_cheap_gap;
     *moved = 0;
     if (!sieving && !memory.type)
         return move_runs(file, writing, memory.base, &places, places.size, moved);

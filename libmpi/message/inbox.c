@@ -117,8 +117,12 @@ struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *f
 
 void hf_arrival_free(struct hf_arrival *arrival)
 {
-    if (arrival->frame.kind == HF_FRAME_EAGER)
+    if (arrival->frame.kind == HF_FRAME_EAGER) {
         hf_credit_return(arrival->peer, arrival->frame.size);
+    } else {
+        hf_statistics.received.rendezvous_messages++;
+        hf_statistics.received.rendezvous_bytes += arrival->frame.size;
+    }
     if (hf_frame_payload(&arrival->frame) > SPARE_DATA_BYTES || spare_count == SPARE_LIMIT) {
         free(arrival);
         return;
@@ -139,6 +143,7 @@ void hf_arrival_turn_down(struct hf_arrival *arrival)
 void hf_credit_send(struct hf_peer *peer)
 {
     struct hf_frame frame = {.kind = HF_FRAME_CREDIT, .size = peer->eager_owed};
+    hf_statistics.received.credit_settled += peer->eager_owed;
     peer->eager_owed = 0;
     hf_peer_post(peer, &frame, NULL);
 }

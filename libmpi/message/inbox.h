@@ -3,6 +3,8 @@
 #pragma once
 
 #include "libmpi/message/match.h"
+#include "libmpi/runtime/settings.h"
+#include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/peer.h"
 
 struct hf_inbox {
@@ -63,17 +65,24 @@ void hf_arrival_turn_down(struct hf_arrival *arrival);
 /* Flow control. A sender may have this much eager data, envelopes included, that its peer has not consumed. */
 extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
 
-enum { HF_EAGER_LIMIT = 64 * HF_KIB, HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };
+enum { HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };
 
 static inline bool hf_may_send_eagerly(const struct hf_peer *peer, size_t size)
 {
-    return size <= HF_EAGER_LIMIT && peer->eager_unreturned < hf_eager_window;
+    return size <= (size_t)hf_settings.eager_limit && peer->eager_unreturned < hf_eager_window;
+}
+
+static inline void hf_credit_take(struct hf_peer *peer, size_t size)
+{
+    hf_statistics.sent.eager_messages++;
+    peer->eager_unreturned += size + HF_ENVELOPE_COST;
 }
 
 void hf_credit_send(struct hf_peer *peer);
 
 static inline void hf_credit_return(struct hf_peer *peer, size_t size)
 {
+    hf_statistics.received.eager_messages++;
     peer->eager_owed += size + HF_ENVELOPE_COST;
     if (HF_UNLIKELY(peer->eager_owed >= HF_CREDIT_BATCH))
         hf_credit_send(peer);

@@ -160,7 +160,7 @@ static void begin_eager(struct hf_peer *peer)
         match(transfer, peer, &intake->frame);
         intake->owner = transfer;
         intake->into = &transfer->data;
-    } else if (intake->frame.size <= HF_EAGER_LIMIT) {
+    } else if (intake->frame.size <= HF_LARGEST_EAGER_LIMIT) {
         struct hf_arrival *arrival = hf_arrival_new(peer, &intake->frame);
         peer->spare_cursor = hf_cursor_of_bytes(arrival->data, intake->frame.size);
         intake->owner = arrival;

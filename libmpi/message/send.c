@@ -59,8 +59,12 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
         transfer->cookie = last_cookie;
         hf_map_put(&awaiting_clear, last_cookie, transfer);
     }
-    if (eager)
-        peer->eager_unreturned += size + HF_ENVELOPE_COST;
+    if (eager) {
+        hf_credit_take(peer, size);
+    } else {
+        hf_statistics.sent.rendezvous_messages++;
+        hf_statistics.sent.rendezvous_bytes += size;
+    }
     transfer->outgoing.frame = (struct hf_frame){eager ? HF_FRAME_EAGER : HF_FRAME_READY,
                                                  0,
                                                  transfer->cookie,
@@ -94,6 +98,13 @@ void hf_sending_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
+static void settle_credit(struct hf_peer *peer, uint64_t bytes)
+{
+    bytes = HF_MIN(bytes, peer->eager_unreturned);
+    peer->eager_unreturned -= bytes;
+    hf_statistics.sent.credit_settled += bytes;
+}
+
 void hf_sending_recall(struct hf_transfer *transfer)
 {
     struct hf_frame frame = transfer->outgoing.frame;
@@ -102,7 +113,7 @@ void hf_sending_recall(struct hf_transfer *transfer)
     transfer->recalled = true;
     if (transfer->queued && !transfer->outgoing.begun) {
         if (frame.kind == HF_FRAME_EAGER)
-            transfer->peer->eager_unreturned -= frame.size + HF_ENVELOPE_COST;
+            settle_credit(transfer->peer, frame.size + HF_ENVELOPE_COST);
         transfer->request.cancelled = true;
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else if (!transfer->cookie) {
@@ -129,7 +140,7 @@ static void on_clear(struct hf_peer *peer)
 
 static void on_credit(struct hf_peer *peer)
 {
-    peer->eager_unreturned -= HF_MIN(peer->intake.frame.size, peer->eager_unreturned);
+    settle_credit(peer, peer->intake.frame.size);
 }
 
 void hf_sending_start(void)

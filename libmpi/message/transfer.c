@@ -2,7 +2,7 @@
 #include "libmpi/message/protocol.h"
 #include "libmpi/runtime/progress.h"
 
-enum { EAGER_BUDGET = 256 * HF_MIB, SMALLEST_WINDOW = HF_MIB, LARGEST_WINDOW = 16 * HF_MIB };
+enum { SMALLEST_WINDOW = HF_MIB, LARGEST_WINDOW = 16 * HF_MIB };
 
 struct hf_list hf_in_flight = HF_LIST_INIT(hf_in_flight);
 
@@ -143,7 +143,8 @@ void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *w
 
 void hf_transfers_start(void)
 {
-    hf_eager_window = HF_MAX(SMALLEST_WINDOW, HF_MIN(EAGER_BUDGET / hf_state.welcome->world_size, LARGEST_WINDOW));
+    uint32_t share = (uint32_t)hf_settings.eager_memory / hf_state.welcome->world_size;
+    hf_eager_window = HF_MAX(SMALLEST_WINDOW, HF_MIN(share, LARGEST_WINDOW));
     hf_sending_start();
     hf_receiving_start();
     hf_peers_listen(on_peer_gone);

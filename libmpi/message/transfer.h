@@ -73,6 +73,6 @@ static inline bool hf_send_now(struct hf_peer *peer, const struct hf_inbox *inbo
     if (data->type || inbox->revoked || !hf_may_send_eagerly(peer, data->size) ||
         !hf_peer_try_send(peer, &frame, data->base))
         return false;
-    peer->eager_unreturned += data->size + HF_ENVELOPE_COST;
+    hf_credit_take(peer, data->size);
     return true;
 }

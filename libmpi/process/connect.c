@@ -12,8 +12,9 @@
 #include "libmpi/process/process.h"
 #include "libmpi/process/wish.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/settings.h"
 
-enum { CONNECT_TIMEOUT_MS = 60 * 1000, LONGEST_TIMEOUT_S = 1000 * 1000 * 1000, JOIN_POLL_MS = 10 };
+enum { LONGEST_TIMEOUT_S = 1000 * 1000 * 1000, JOIN_POLL_MS = 10 };
 
 /* What a root tells its group. */
 struct outcome {
@@ -33,7 +34,7 @@ static int read_deadline(MPI_Info info, bool accepting, uint64_t *deadline_ms)
     if (!hints && info != MPI_INFO_NULL)
         return hf_bad_handle(MPI_ERR_INFO, "info", NULL);
     const char *text = hf_info_value(hints, "timeout");
-    *deadline_ms = accepting ? UINT64_MAX : hf_now_ms() + CONNECT_TIMEOUT_MS;
+    *deadline_ms = accepting ? UINT64_MAX : hf_now_ms() + (uint64_t)hf_settings.connect_timeout_s * 1000;
     if (!text)
         return MPI_SUCCESS;
     char *end;

@@ -7,6 +7,7 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/process/process.h"
 #include "libmpi/process/wish.h"
+#include "libmpi/runtime/statistics.h"
 
 /* `repair` lists members in rank order, and their replacements have the ids from `first` on. */
 static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
@@ -28,6 +29,7 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
 static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 {
     Hf__Repair *repair = HF_MESSAGE(Repair, repair, );
+    hf_recovery_begin();
     for (int rank = 0; rank < comm->size; rank++)
         if (hf_group_rank_of((*next)->group, hf_group_proc(comm->group, rank)) == MPI_UNDEFINED)
             *HF_APPEND(repair->gone, repair->n_gone) = hf_group_proc(comm->group, rank);

@@ -8,6 +8,7 @@ static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static _Atomic uint32_t news_count;
 static int awaiting_news;
 static _Atomic int contenders;
+static void (*deferred)(void);
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
 static void take(void)
@@ -48,6 +49,21 @@ void hf_lock_release(void)
         spread_news();
         pthread_mutex_unlock(&mutex);
     }
+}
+
+void hf_lock_defer(void (*work)(void))
+{
+    deferred = work;
+}
+
+void hf_lock_leave(void)
+{
+    if (held == 1 && HF_UNLIKELY(deferred)) {
+        void (*work)(void) = deferred;
+        deferred = NULL;
+        work();
+    }
+    hf_lock_release();
 }
 
 void hf_lock_enable(void)

@@ -6,6 +6,7 @@
 
 void hf_lock_acquire(void);
 void hf_lock_release(void);
+void hf_lock_leave(void);
 
 static inline void hf_lock(void)
 {
@@ -16,8 +17,12 @@ static inline void hf_lock(void)
 static inline void hf_unlock(void)
 {
     if (HF_UNLIKELY(hf_state.threaded))
-        hf_lock_release();
+        hf_lock_leave();
 }
+
+/* Has `work` called when a thread of the program's next leaves the library, with the lock held once, so that it can
+ * release that to run the program's code. There is room for one function, and the lock must be on. */
+void hf_lock_defer(void (*work)(void));
 
 /* Turns the lock on from inside an MPI call, which then holds it. */
 void hf_lock_enable(void);

@@ -5,14 +5,12 @@
 #include <stdio.h>
 
 #include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/settings.h"
+#include "libmpi/runtime/statistics.h"
 
 enum {
     POLLER_LIMIT = 12,
     POLLS_BETWEEN_CLOCK_READS = 128,
-    YIELD_AFTER_NS = 30 * 1000,
-    SLEEP_AFTER_NS = 400 * 1000,
-    /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
-    CROWDED_YIELDS = 24,
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
 };
@@ -122,6 +120,7 @@ static void nap(struct hf_wait *wait)
     _Atomic uint32_t *sleep = &hf_state.seat->sleep;
     int timeout_ms = wait->naps++ || hf_is_crowded() ? NAP_MS : FIRST_NAP_MS;
     const char *call = hf_state.call;
+    uint64_t start_ns = hf_now_ns();
     int depth = hf_lock_suspend();
     if (!socket_sleep)
         hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
@@ -129,6 +128,8 @@ static void nap(struct hf_wait *wait)
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
     hf_state.call = call;
+    hf_statistics.sleeps++;
+    hf_statistics.sleep_ns += hf_now_ns() - start_ns;
     /* After a mere timeout the announcement stands, and every sender has had time to see it. */
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
@@ -141,7 +142,8 @@ static bool linger(struct hf_wait *wait)
 {
     bool shares_core = hf_is_crowded() || daemon_answers_expected;
     wait->idle_polls++;
-    if (shares_core && wait->idle_polls > CROWDED_YIELDS)
+    /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
+    if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
         give_way();
@@ -152,9 +154,9 @@ static bool linger(struct hf_wait *wait)
     uint64_t now = hf_now_ns();
     if (!wait->idle_since_ns)
         wait->idle_since_ns = now;
-    if (now - wait->idle_since_ns > YIELD_AFTER_NS)
+    if (now - wait->idle_since_ns > (uint64_t)hf_settings.yield_after_us * 1000)
         give_way();
-    return now - wait->idle_since_ns < SLEEP_AFTER_NS;
+    return now - wait->idle_since_ns < (uint64_t)hf_settings.sleep_after_us * 1000;
 }
 
 void hf_wait_step(struct hf_wait *wait)

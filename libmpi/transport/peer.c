@@ -4,6 +4,7 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/transports.h"
 
 /* A frame that owns its payload. */
@@ -164,6 +165,7 @@ static void on_lost(const Hf__Notice *notice)
         peer->state = HF_PEER_CONDEMNED;
         hf_state.faults_seen = true;
         *HF_APPEND(hf_peers.dead, hf_peers.dead_count) = peer->proc;
+        hf_note_failure(peer->proc, lost->with_node);
     }
     for (size_t i = 0; i < lost->n_procs; i++) {
         struct hf_peer *peer = hf_peer_of(lost->procs[i]);

@@ -8,12 +8,11 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/settings.h"
 #include "libmpi/transport/ring.h"
 #include "libmpi/transport/transports.h"
 
 enum {
-    /* Rings shrink as ranks grow, so that one rank's take about this much together. */
-    RINGS_BUDGET = 4 * HF_MIB,
     SMALLEST_RING_SHIFT = 14,
     LARGEST_RING_SHIFT = 18,
     SHIFT_BITS = 4,
@@ -52,7 +51,8 @@ static bool map_ring(struct hf_ring *ring, uint32_t place)
 static bool make_ring(struct link *link)
 {
     unsigned shift = LARGEST_RING_SHIFT;
-    while (shift > SMALLEST_RING_SHIFT && ((uint64_t)hf_state.board->seat_count << shift) > RINGS_BUDGET)
+    while (shift > SMALLEST_RING_SHIFT &&
+           ((uint64_t)hf_state.board->seat_count << shift) > (uint64_t)hf_settings.ring_memory)
         shift--;
     uint64_t page = (uint64_t)getpagesize();
     uint64_t size = (HF_RING_HEADER_BYTES + ((uint64_t)1 << shift) + page - 1) / page * page;

@@ -13,6 +13,7 @@
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/settings.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
 
@@ -22,8 +23,6 @@ enum {
     /* So few connections are read directly, which saves a system call on each message. */
     DIRECT_CONNECTIONS = 2,
     DIRECT_POLLS_PER_EPOLL = 32,
-    /* Nonblocking sends to a peer go out one by one until this many have come without a poll. */
-    SENDS_BEFORE_GATHERING = 3,
     GATHERED_FRAME_BYTES = HF_KIB,
     GATHERED_FRAMES = 128,
     STRANGER_LIMIT = 256,
@@ -249,7 +248,8 @@ static bool gather(struct route *route)
         return false;
     if (hf_list_empty(&route->recent))
         hf_list_append(&recently_used, &route->recent);
-    return ++route->recent_sends > SENDS_BEFORE_GATHERING && route->recent_sends % GATHERED_FRAMES;
+    return ++route->recent_sends > (unsigned)hf_settings.sends_before_gathering &&
+           route->recent_sends % GATHERED_FRAMES;
 }
 
 static void push(struct hf_peer *peer)
@@ -350,7 +350,7 @@ static bool poll_sockets(void)
     struct route *route;
     while ((route = HF_LIST_FIRST(&recently_used, struct route, recent))) {
         hf_list_remove(&route->recent);
-        happened |= route->recent_sends > SENDS_BEFORE_GATHERING;
+        happened |= route->recent_sends > (unsigned)hf_settings.sends_before_gathering;
         flush(route);
     }
     unsigned direct_polls = atomic_load_explicit(&direct_polls_left, memory_order_relaxed);
