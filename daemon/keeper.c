@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,34 +17,42 @@
 /* Processes may fork while they are being killed. */
 enum { SWEEP_LIMIT = 8 };
 
-static int to_keeper = -1;
-static pid_t keeper;
+struct order {
+    enum { ADD_GROUP, REMOVE_GROUP, END_JOB } kind;
+    pid_t group;
+    uint64_t job;
+};
 
-static bool descends_from_rank(pid_t pid, const char *socket_path)
+static int to_keeper = -1;
+static pid_t keeper, daemon_pid;
+static char mark[48];
+
+/* With a `job` of 0, a rank of any job. */
+static bool descends_from_rank(pid_t pid, uint64_t job)
 {
     char path[64], *variable = NULL;
     snprintf(path, sizeof path, "/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
-    bool found = false;
-    for (size_t room = 0; file && !found && getdelim(&variable, &room, '\0', file) > 0;) {
-        int socket_at = 0;
-        sscanf(variable, HF_RANK_VARIABLE "=%*[0-9a-f]:%*u:%n", &socket_at);
-        found = socket_at && !strcmp(variable + socket_at, socket_path);
+    bool marked = false, in_job = !job;
+    for (size_t room = 0; file && !(marked && in_job) && getdelim(&variable, &room, '\0', file) > 0;) {
+        uint64_t id;
+        marked |= !strcmp(variable, mark);
+        in_job |= sscanf(variable, HF_RANK_VARIABLE "=%" SCNx64, &id) == 1 && id == job;
     }
     free(variable);
     if (file)
         fclose(file);
-    return found;
+    return marked && in_job;
 }
 
 /* Finds the descendants that left their rank's process group. Returns whether there were any. */
-static bool sweep(const char *socket_path)
+static bool sweep(uint64_t job)
 {
     bool any = false;
     DIR *processes = opendir("/proc");
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && descends_from_rank(pid, socket_path))
+        if (pid > 0 && descends_from_rank(pid, job))
             any |= !kill(pid, SIGKILL);
     }
     if (processes)
@@ -51,13 +60,32 @@ static bool sweep(const char *socket_path)
     return any;
 }
 
-static void kill_strays(const char *socket_path)
+static void kill_strays(uint64_t job)
 {
-    for (int sweeps = 0; sweeps < SWEEP_LIMIT && sweep(socket_path); sweeps++)
+    for (int sweeps = 0; sweeps < SWEEP_LIMIT && sweep(job); sweeps++)
         continue;
 }
 
-static _Noreturn void keep(int from_daemon, const char *socket_path, char **argv)
+static FILE *open_children(void)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", daemon_pid, daemon_pid);
+    return fopen(path, "re");
+}
+
+/* Strays become the daemon's children, so most jobs need no sweep. */
+static bool may_have_strays(const struct hf_map *groups)
+{
+    FILE *file = open_children();
+    bool unknown = !file;
+    for (int pid; !unknown && fscanf(file, "%d", &pid) == 1;)
+        unknown = pid != getpid() && !hf_map_get(groups, (uint64_t)pid);
+    if (file)
+        fclose(file);
+    return unknown;
+}
+
+static _Noreturn void keep(int from_daemon, char **argv)
 {
     static const char name[] = "hf-keeper";
     size_t room = strlen(argv[0]);
@@ -70,51 +98,70 @@ static _Noreturn void keep(int from_daemon, const char *socket_path, char **argv
     dup2(from_daemon, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
     struct hf_map groups = {0};
-    for (pid_t group; read(STDIN_FILENO, &group, sizeof group) == sizeof group;) {
-        if (group > 0)
-            hf_map_put(&groups, (uint64_t)group, (void *)(intptr_t)group);
-        else
-            hf_map_remove(&groups, (uint64_t)-group);
+    for (struct order order; read(STDIN_FILENO, &order, sizeof order) == sizeof order;) {
+        if (order.kind == ADD_GROUP)
+            hf_map_put(&groups, (uint64_t)order.group, (void *)(intptr_t)order.group);
+        else if (order.kind == REMOVE_GROUP)
+            hf_map_remove(&groups, (uint64_t)order.group);
+        else if (may_have_strays(&groups))
+            kill_strays(order.job);
     }
     HF_MAP_EACH (group, &groups, void)
         kill(-(pid_t)(intptr_t)group, SIGKILL);
     /* Reading others' environments is slow, and the survivors' recovery needs the cores first. */
     (void)!nice(10);
-    kill_strays(socket_path);
+    kill_strays(0);
     _exit(0);
 }
 
-bool hf_keeper_start(const char *socket_path, char **argv)
+bool hf_keeper_start(char **argv)
 {
     int ends[2];
+    snprintf(mark, sizeof mark, "HOLDFAST_DAEMON=%016" PRIx64, hf_random_id());
+    daemon_pid = getpid();
     if (pipe2(ends, O_CLOEXEC) || (keeper = fork()) < 0)
         return false;
     if (!keeper)
-        keep(ends[0], socket_path, argv);
+        keep(ends[0], argv);
     close(ends[0]);
     to_keeper = ends[1];
     fcntl(to_keeper, F_SETFL, O_NONBLOCK);
+    /* Orders pile up during a sweep. */
+    fcntl(to_keeper, F_SETPIPE_SZ, HF_MIB / 4);
     /* Orphans become this process's children, where hf_keeper_kill_descendants finds them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     return true;
 }
 
+const char *hf_keeper_mark(void)
+{
+    return mark;
+}
+
+static void send_order(struct order order)
+{
+    (void)!write(to_keeper, &order, sizeof order);
+}
+
 void hf_keeper_add_group(pid_t group)
 {
-    (void)!write(to_keeper, &group, sizeof group);
+    send_order((struct order){.kind = ADD_GROUP, .group = group});
 }
 
 void hf_keeper_remove_group(pid_t group)
 {
-    hf_keeper_add_group(-group);
+    send_order((struct order){.kind = REMOVE_GROUP, .group = group});
+}
+
+void hf_keeper_end_job(uint64_t job)
+{
+    send_order((struct order){.kind = END_JOB, .job = job});
 }
 
 /* Returns false if the kernel does not list them. */
 static bool kill_children(void)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/children", getpid());
-    FILE *file = fopen(path, "re");
+    FILE *file = open_children();
     if (!file)
         return false;
     for (int pid; fscanf(file, "%d", &pid) == 1;)

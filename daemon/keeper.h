@@ -3,11 +3,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-/* Call before there are threads. `socket_path` identifies this daemon's processes by their environment. The keeper
- * overwrites `argv`, so that it is not mistaken for the daemon. */
-bool hf_keeper_start(const char *socket_path, char **argv);
+/* Call before there are threads. The keeper overwrites `argv`, so that it is not mistaken for the daemon. */
+bool hf_keeper_start(char **argv);
+
+/* NAME=VALUE for each rank's environment. It tells this daemon's processes from those of its next incarnation. */
+const char *hf_keeper_mark(void);
+
+/* Kills what a finished job has left running outside its ranks' process groups. */
+void hf_keeper_end_job(uint64_t job);
 
 void hf_keeper_add_group(pid_t group);
 void hf_keeper_remove_group(pid_t group);

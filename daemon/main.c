@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     hf_daemon.socket_path = hf_format("@holdfast.%u.%016" PRIx64, getuid(), hf_random_id());
-    if (!hf_keeper_start(hf_daemon.socket_path, argv)) {
+    if (!hf_keeper_start(argv)) {
         hf_log("cannot start the keeper process: %m");
         return 1;
     }

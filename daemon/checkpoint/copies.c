@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/checkpoint/bulk.h"
+#include "daemon/job/limits.h"
 #include "daemon/job/wishes.h"
 #include "daemon/net/network.h"
 
@@ -104,6 +105,9 @@ static void on_received(struct hf_bulk_label label, int fd, int cause)
     struct hf_part *part = job ? hf_part_find(job, label.id, (uint32_t)label.rank) : NULL;
     if (!part || !part->source) {
         hf_part_close(fd);
+    } else if (fd >= 0 && !hf_limits_can_keep(fd)) {
+        hf_part_close(fd);
+        fail(job, part, strerror(EMFILE));
     } else if (fd >= 0) {
         part->fd = fd;
         conclude(job, part);

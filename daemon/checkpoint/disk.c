@@ -9,12 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/job/owner.h"
 #include "daemon/job/ranks.h"
 
 struct save {
-    uv_work_t work;
-    struct hf_job *job;
-    uint64_t version, id;
+    uint64_t job, version, id;
     uint32_t ranks;
     char *checkpoint_path, *partial_path, *final_path;
     struct saved_part {
@@ -25,7 +24,14 @@ struct save {
     int cause;
 };
 
-/* These run in a worker thread, and fail with errno. */
+/* These run in a thread with the rights of the job's owner, and fail with errno. */
+
+/* Not by access(), which would ask as root. */
+static bool exists(int folder, const char *path)
+{
+    struct stat file;
+    return !fstatat(folder, path, &file, 0);
+}
 
 static bool write_file(const struct save *save, struct saved_part part, int file)
 {
@@ -49,9 +55,10 @@ static bool write_part(const struct save *save, int folder, struct saved_part pa
     char name[16], temporary[48];
     snprintf(name, sizeof name, "%" PRIu32, part.rank);
     snprintf(temporary, sizeof temporary, ".%s-%" PRIx64, name, hf_daemon.self->id);
-    if (!faccessat(folder, name, F_OK, 0))
+    if (exists(folder, name))
         return true;
-    int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    unlinkat(folder, temporary, 0);
+    int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool written = file >= 0 && write_file(save, part, file) && !renameat(folder, temporary, folder, name);
     int cause = errno;
     if (file >= 0)
@@ -115,7 +122,7 @@ static bool commit(const struct save *save)
 
 static bool write_version(const struct save *save)
 {
-    if ((mkdir(save->checkpoint_path, 0777) && errno != EEXIST) || (mkdir(save->partial_path, 0777) && errno != EEXIST))
+    if ((mkdir(save->checkpoint_path, 0700) && errno != EEXIST) || (mkdir(save->partial_path, 0700) && errno != EEXIST))
         return false;
     DIR *folder = opendir(save->partial_path);
     bool good = folder;
@@ -129,28 +136,28 @@ static bool write_version(const struct save *save)
     return good;
 }
 
-static void run_save(uv_work_t *work)
+static void run_save(void *data, int problem)
 {
-    struct save *save = work->data;
-    int cause = !access(save->final_path, F_OK) || write_version(save) ? 0 : errno;
-    save->cause = cause && access(save->final_path, F_OK) ? cause : 0;
+    struct save *save = data;
+    int cause = problem || exists(AT_FDCWD, save->final_path) || write_version(save) ? 0 : errno;
+    save->cause = cause && !exists(AT_FDCWD, save->final_path) ? cause : problem;
     for (size_t i = 0; i < save->part_count; i++)
         close(save->parts[i].fd);
 }
 
 /* The rest runs on the loop. */
 
-static void on_saved(uv_work_t *work, HF_UNUSED int status)
+static void on_saved(void *data)
 {
-    struct save *save = work->data;
-    struct hf_job *job = save->job;
-    if (save->cause) {
+    struct save *save = data;
+    struct hf_job *job = hf_job_find(save->job);
+    if (job && save->cause) {
         char *text = hf_format("%s cannot write %s: %s; that version is only in memory", hf_daemon.self->name,
                                save->final_path, strerror(save->cause));
         hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
         free(text);
     }
-    if (job->checkpoints) {
+    if (job && job->checkpoints) {
         job->checkpoints->saves_running--;
         hf_store_wake(job);
         hf_ranks_check_drained(job);
@@ -164,7 +171,7 @@ static void on_saved(uv_work_t *work, HF_UNUSED int status)
 
 void hf_disk_save(struct hf_job *job, const struct hf_version *version)
 {
-    struct save save = {.job = job, .version = version->number, .id = version->wish->id, .ranks = version->ranks};
+    struct save save = {.job = job->id, .version = version->number, .id = version->wish->id, .ranks = version->ranks};
     for (uint32_t rank = 0; rank < version->ranks; rank++) {
         struct hf_part *part = hf_part_find(job, save.id, rank);
         if (!part || part->saved || hf_version_holder(version, rank, 0) != hf_daemon.self->id)
@@ -179,8 +186,6 @@ void hf_disk_save(struct hf_job *job, const struct hf_version *version)
         hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});
     save.final_path =
         hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, false});
-    struct save *started = hf_duplicate(&save, sizeof save);
-    started->work.data = started;
     job->checkpoints->saves_running++;
-    uv_queue_work(hf_daemon.loop, &started->work, run_save, on_saved);
+    hf_owner_run(job, run_save, on_saved, hf_duplicate(&save, sizeof save));
 }

@@ -1,5 +1,8 @@
 /* A rank's requests. Each is answered at once, if only with `pending`, so the rank's socket is never held up. */
+#include <fcntl.h>
+
 #include "daemon/checkpoint/copies.h"
+#include "daemon/job/limits.h"
 #include "daemon/job/wishes.h"
 
 static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request, int fd)
@@ -9,11 +12,16 @@ static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request,
         return;
     }
     struct hf_part *part = hf_part_add(job, request->id, request->rank);
-    part->fd = fd;
-    if (fd < 0)
+    if (!hf_limits_can_keep(fd))
         part->problem = hf_format("the daemon on %s has too many open files", hf_daemon.self->name);
-    else
-        hf_copies_spread(job, part);
+    else if (fcntl(fd, F_GET_SEALS) < 0) /* reading any other kind of file could block for ever */
+        part->problem = hf_format("the part is not a file in memory");
+    if (part->problem) {
+        hf_part_close(fd);
+        return;
+    }
+    part->fd = fd;
+    hf_copies_spread(job, part);
 }
 
 static void list_holders(const struct hf_job *job, const struct hf_part *part, Hf__CheckpointReply *reply)
@@ -63,6 +71,10 @@ void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *req
     Hf__CheckpointReply *reply = HF_MESSAGE(CheckpointReply, checkpoint_reply, .holders = holders);
     const struct hf_version *newest = hf_version_newest(job, request->name);
     struct hf_part *opened = NULL;
+    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE && request->rank >= job->proc_count) {
+        hf_rank_kill(rank, "it sent a malformed part of a checkpoint");
+        return;
+    }
     if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
         store_part(job, request, hf_stream_take_fd(rank->stream));
     if (request->kind == HF__CHECKPOINT_REQUEST__KIND__OPEN)

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/job/limits.h"
+
 enum { BOARD_FD, RINGS_FD, FIRST_DOORBELL, FD_COUNT = FIRST_DOORBELL + HF_DOORBELLS };
 
 struct hf_job_board {
@@ -112,7 +114,7 @@ void hf_board_flush(struct hf_rank *rank)
 
 void hf_board_post(struct hf_rank *rank, const Hf__Notice *notice)
 {
-    if (rank->gone || !rank->job->board)
+    if (rank->gone || !rank->job->board || !hf_limits_admit_notice(rank, notice))
         return;
     hf_message_frame(&rank->held_back, notice);
     rank->wake_surely |= notice->body_case == HF__NOTICE__BODY_LOST;

@@ -2,10 +2,10 @@
 
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/job/board.h"
+#include "daemon/job/limits.h"
 #include "daemon/net/network.h"
 
 #ifndef TCP_RTO_MAX_MS
@@ -76,17 +76,23 @@ void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint
         hf_board_post(asker, HF_NOTICE(LOCATED, .located = located));
 }
 
+/* With the rank's SO_LINGER, closing could block. */
+static void let_go(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
+    close(fd);
+}
+
 void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd)
 {
     if (fd < 0)
         return;
     /* The connection must outlast a pause, and pick up soon after one. */
-    if (!setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int)))
+    bool is_tcp = !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int));
+    if (is_tcp)
         setsockopt(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){LONGEST_RETRANSMISSION_GAP_MS}, sizeof(int));
-    /* The daemon's own needs come first. */
-    struct rlimit files;
-    if (!peer || getrlimit(RLIMIT_NOFILE, &files) || (rlim_t)fd > files.rlim_cur / 4 * 3) {
-        close(fd);
+    if (!peer || !is_tcp || !hf_limits_can_keep(fd)) {
+        let_go(fd);
         return;
     }
     struct entrusted *entrusted = hf_allocate(sizeof *entrusted);
@@ -155,7 +161,7 @@ static void check_for_stall(struct entrusted *entrusted, uint64_t now_ms)
 
 static void release(struct entrusted *entrusted)
 {
-    close(entrusted->fd);
+    let_go(entrusted->fd);
     hf_list_remove(&entrusted->link);
     free(entrusted);
 }

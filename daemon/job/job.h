@@ -97,6 +97,8 @@ struct hf_job {
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
     uint64_t next_stall_check_ms;
+    uint64_t spent; /* see limits.h */
+    bool throttled;
 };
 
 static inline uint64_t hf_proc_node(const struct hf_proc *proc)

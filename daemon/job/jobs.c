@@ -11,6 +11,7 @@
 #include "daemon/job/events.h"
 #include "daemon/job/history.h"
 #include "daemon/job/input.h"
+#include "daemon/job/limits.h"
 #include "daemon/job/order.h"
 #include "daemon/job/output.h"
 #include "daemon/job/placement.h"
@@ -340,6 +341,7 @@ void hf_jobs_tick(void)
         hf_board_renew_lease(job);
         hf_data_links_tick(job);
         hf_checkpoints_tick(job);
+        hf_limits_tick(job);
     }
     if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING)
         expire_early_messages();

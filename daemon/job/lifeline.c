@@ -6,7 +6,7 @@
 #include "daemon/daemon.h"
 #include "proto/board.h"
 
-enum { STACK_BYTES = 128 * HF_KIB };
+enum { STACK_BYTES = 128 * HF_KIB, REWAKE_NS = 1000 * 1000 };
 
 struct hf_lifeline {
     uv_async_t async;
@@ -61,8 +61,13 @@ void hf_lifeline_stop(struct hf_lifeline **place)
     *place = NULL;
     lifeline->stopping = true;
     /* Changing the word ends a wait that is just beginning. */
-    atomic_fetch_or(lifeline->word, FUTEX_OWNER_DIED);
-    hf_futex_wake(lifeline->word);
-    pthread_join(lifeline->thread, NULL);
+    struct timespec limit;
+    do {
+        /* Again and again, since a rank that scribbles on the board can change it back. */
+        atomic_fetch_or(lifeline->word, FUTEX_OWNER_DIED);
+        hf_futex_wake(lifeline->word);
+        clock_gettime(CLOCK_REALTIME, &limit);
+        limit.tv_nsec = HF_MIN(limit.tv_nsec + REWAKE_NS, 999999999);
+    } while (pthread_timedjoin_np(lifeline->thread, NULL, &limit));
     uv_close((uv_handle_t *)&lifeline->async, free_lifeline);
 }

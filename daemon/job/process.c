@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,10 +17,18 @@
 #include "daemon/job/cores.h"
 #include "daemon/job/input.h"
 #include "daemon/job/output.h"
+#include "daemon/job/owner.h"
 #include "daemon/job/ranks.h"
 #include "daemon/keeper.h"
 
-enum { STEP_DIRECTORY = 1, STEP_PROGRAM, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, OWN_VARIABLES = 6 };
+enum {
+    STEP_DIRECTORY = 1,
+    STEP_PROGRAM,
+    STEP_USER,
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    OWN_VARIABLES = 7
+};
 
 /* All that the child needs, made beforehand: after a fork with threads about, it may not allocate. */
 struct launch {
@@ -30,6 +39,8 @@ struct launch {
     const cpu_set_t *cores;
     struct hf_seat *seat;
     int shared_output;
+    const Hf__JobSpec *spec;
+    const Hf__Owner *owner;
     pid_t parent;
 };
 
@@ -48,6 +59,7 @@ static char **make_environment(const struct hf_rank *rank)
     variables[count++] = hf_format("HOLDFAST_SIZE=%u", rank->proc->world->size);
     variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
     variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->restarts);
+    variables[count++] = hf_format("%s", hf_keeper_mark());
     for (size_t i = 0; i < app->n_environment; i++) {
         bool own = false;
         for (size_t k = 0; k < OWN_VARIABLES; k++)
@@ -65,11 +77,18 @@ static _Noreturn void fail_in_child(const struct launch *launch, int step)
     _exit(STATUS_NOT_FOUND);
 }
 
+/* A service manager may have told the kernel to spare the daemon. */
+static void lose_oom_protection(void)
+{
+    char sign = 0;
+    int fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+    if (fd >= 0 && read(fd, &sign, 1) == 1 && sign == '-')
+        (void)!write(fd, "0", 1);
+}
+
 static _Noreturn void become_rank(const struct launch *launch)
 {
     setpgid(0, 0);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
-        _exit(1);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     /* Without mpiexec, output goes where the first program's does, whose standard error the daemon has too. */
@@ -82,6 +101,15 @@ static _Noreturn void become_rank(const struct launch *launch)
     setrlimit(RLIMIT_NOFILE, &inherited_files);
     if (launch->cores)
         sched_setaffinity(0, sizeof *launch->cores, launch->cores);
+    if (launch->spec->file_modes_case)
+        umask((mode_t)launch->spec->umask);
+    if (launch->owner)
+        lose_oom_protection();
+    if (!hf_owner_become(launch->owner))
+        fail_in_child(launch, STEP_USER);
+    /* Only now, since a change of user would clear it. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
+        _exit(1);
     if (*launch->directory && chdir(launch->directory))
         fail_in_child(launch, STEP_DIRECTORY);
     sigset_t none;
@@ -126,10 +154,15 @@ bool hf_process_start(struct hf_rank *rank)
                             .cores = hf_cores_of(rank),
                             .seat = hf_board_seat(rank),
                             .shared_output = job->shared_output,
+                            .spec = job->spec,
+                            .owner = hf_owner_to_become(job),
                             .parent = getpid()};
     bool has_pipes = true;
     for (int fd = 0; fd < 3 && has_pipes; fd++)
         has_pipes = !pipe2(launch.streams[fd], O_CLOEXEC);
+    /* So that the rank can open /dev/stdout and its kin. */
+    for (int fd = 0; fd < 3 && has_pipes && launch.owner; fd++)
+        (void)!fchown(launch.streams[fd][0], launch.owner->uid, launch.owner->gid);
     pid_t child = has_pipes ? fork_rank(rank, &launch) : -1;
     int cause = errno;
     for (int fd = 0; fd < 3 && launch.streams[fd][0] >= 0; fd++) {
@@ -160,13 +193,14 @@ static void report_if_never_ran(struct hf_rank *rank)
     if (!step || rank->cancelled)
         return;
     const Hf__App *app = hf_proc_app(rank->proc);
-    char *reason =
-        hf_format("cannot %s %s on %s: %s", step == STEP_DIRECTORY ? "enter" : "run",
-                  step == STEP_DIRECTORY ? app->directory : app->argv[0], hf_daemon.self->name, strerror(cause));
+    const char *node = hf_daemon.self->name, *why = strerror(cause);
+    char *reason = step == STEP_USER ? hf_format("cannot become user %u on %s: %s", rank->job->owner->uid, node, why)
+                   : step == STEP_DIRECTORY ? hf_format("cannot enter %.1000s on %s: %s", app->directory, node, why)
+                                            : hf_format("cannot run %.1000s on %s: %s", app->argv[0], node, why);
     hf_ranks_never_ran(rank,
-                       step == STEP_DIRECTORY ? 1
-                       : cause == ENOENT      ? STATUS_NOT_FOUND
-                                              : STATUS_NOT_EXECUTABLE,
+                       step != STEP_PROGRAM ? 1
+                       : cause == ENOENT    ? STATUS_NOT_FOUND
+                                            : STATUS_NOT_EXECUTABLE,
                        reason);
     free(reason);
 }

@@ -11,6 +11,7 @@
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
 #include "daemon/job/lifeline.h"
+#include "daemon/job/limits.h"
 #include "daemon/job/names.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/welcome.h"
@@ -135,7 +136,7 @@ static void on_request(void *owner, const void *message)
     struct hf_job *job = rank->job;
     const Hf__RankRequest *request = message;
     const struct hf_proc *other;
-    if (rank->gone)
+    if (rank->gone || !hf_limits_admit(rank, request))
         return;
     switch (request->body_case) {
     case HF__RANK_REQUEST__BODY_STARTED:
@@ -221,7 +222,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     struct hf_rank *rank = proc ? proc->local : NULL;
     if (hello->board_version != HF_BOARD_VERSION)
         return "the library and the daemon are from releases that do not work together";
-    if (!rank || rank->exited || !job->board)
+    if (!rank || rank->exited || rank->gone || !job->board)
         return "this process is not a running rank of its job";
     if (rank->pid)
         return "another process has already initialized MPI as this rank";

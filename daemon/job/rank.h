@@ -21,6 +21,7 @@ struct hf_rank {
     bool started, finalized, gone;
     uint16_t port;
     char *kill_cause;
+    uint32_t undecided;      /* agreements that it waits for */
     struct hf_procs askers;  /* processes elsewhere that wait for its port */
     struct hf_procs watched; /* processes whose finalizing it is to hear of */
 

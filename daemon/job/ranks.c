@@ -16,6 +16,7 @@
 #include "daemon/job/process.h"
 #include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
+#include "daemon/keeper.h"
 
 enum {
     /* Ranks start in batches, so that the loop goes on answering. */
@@ -205,6 +206,8 @@ void hf_ranks_forget(struct hf_job *job)
 
 void hf_ranks_release(struct hf_job *job)
 {
+    if (hf_daemon.is_standing && job->board)
+        hf_keeper_end_job(job->id);
     hf_injections_disarm(job);
     hf_ranks_forget(job);
     hf_checkpoints_release(job);

@@ -9,9 +9,13 @@
 #include <unistd.h>
 
 #include "daemon/job/board.h"
+#include "daemon/job/limits.h"
 
 /* Giving back more memory than this would hold up the loop. */
 enum { QUICK_UNMAP_BYTES = 8 * HF_MIB };
+
+/* For a job on a node. Each takes one of the 65,530 mappings that the kernel allows the daemon by default. */
+enum { STANDING_WINDOW_LIMIT = 16384 };
 
 struct unmapping {
     uv_work_t work;
@@ -34,7 +38,7 @@ static void destroy(struct hf_window *window)
 {
     if (window->fd >= 0)
         close(window->fd);
-    struct unmapping unmapping = {.memory = window->memory, .bytes = window->bytes};
+    struct unmapping unmapping = {.memory = window->memory, .bytes = window->mapped_bytes};
     if (window->memory && window->bytes > QUICK_UNMAP_BYTES)
         uv_queue_work(hf_daemon.loop, hf_duplicate(&unmapping, sizeof unmapping), unmap, after_unmap);
     else if (window->memory)
@@ -56,7 +60,8 @@ static void list_members(struct hf_window *window, const struct hf_job *job)
     }
 }
 
-/* Only the locks get their pages here. Each member allocates its own data, on its own time and near its own core. */
+/* Only the locks get their pages and addresses here. Each member allocates its own data, on its own time and near its
+ * own core. */
 static int make_memory(struct hf_window *window)
 {
     size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
@@ -67,6 +72,8 @@ static int make_memory(struct hf_window *window)
     if (!getrlimit(RLIMIT_FSIZE, &limit) && window->bytes > limit.rlim_cur)
         return EFBIG;
     window->fd = memfd_create("holdfast-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (window->fd >= 0 && !hf_limits_can_keep(window->fd))
+        return EMFILE;
     /* A rank that could shrink it could crash the daemon. */
     if (window->fd < 0 || ftruncate(window->fd, (off_t)window->bytes) ||
         fcntl(window->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
@@ -74,12 +81,13 @@ static int make_memory(struct hf_window *window)
     while (fallocate(window->fd, 0, 0, (off_t)lock_bytes))
         if (errno != EINTR)
             return errno;
-    void *memory = mmap(NULL, window->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window->fd, 0);
+    void *memory = mmap(NULL, lock_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window->fd, 0);
     if (memory == MAP_FAILED)
         return errno;
-    madvise(memory, window->bytes, MADV_DONTDUMP);
-    madvise(memory, window->bytes, MADV_DONTFORK);
+    madvise(memory, lock_bytes, MADV_DONTDUMP);
+    madvise(memory, lock_bytes, MADV_DONTFORK);
     window->memory = memory;
+    window->mapped_bytes = lock_bytes;
     return 0;
 }
 
@@ -93,7 +101,7 @@ static int create(struct hf_job *job, const Hf__WindowOpen *request)
                                  .n_group = request->n_group,
                                  .fd = -1};
     list_members(window, job);
-    int problem = make_memory(window);
+    int problem = hf_daemon.is_standing && job->windows.count >= STANDING_WINDOW_LIMIT ? ENOMEM : make_memory(window);
     if (problem)
         destroy(window);
     else

@@ -19,7 +19,8 @@ struct hf_window {
         enum { HF_WINDOW_EXPECTED, HF_WINDOW_OPEN, HF_WINDOW_CLOSED } state;
     } * members; /* those on this node */
     size_t member_count;
-    void *memory;
+    void *memory; /* the locks, whose mapping keeps the rest too */
+    size_t mapped_bytes;
     int fd; /* -1 once no member is expected */
 };
 

@@ -1,0 +1,88 @@
+#include "daemon/job/limits.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "daemon/protocol/broadcast.h"
+
+enum {
+    /* A request may be passed on to other daemons, and must still fit a message then. */
+    REQUEST_LIMIT = 9 * HF_MIB,
+    TEXT_REQUEST_LIMIT = 8 * HF_KIB,
+    UNREAD_LIMIT = 64 * HF_MIB,
+    UNDECIDED_LIMIT = 32768,
+    /* A job's requests on one node may cause this many bytes of traffic. A fact counts for more than its size, since
+     * every daemon keeps it. */
+    BYTES_PER_MS = 4 * HF_KIB,
+    FACT_COST = 200,
+    /* Only on a standing cluster, whose daemons are shared. */
+    RECORD_LIMIT = 256 * HF_MIB,
+};
+
+static bool kill_for(struct hf_rank *rank, const char *cause)
+{
+    hf_rank_kill(rank, cause);
+    return false;
+}
+
+static size_t cost_of(const Hf__RankRequest *request, size_t size)
+{
+    switch (request->body_case) {
+    case HF__RANK_REQUEST__BODY_ABORT:
+    case HF__RANK_REQUEST__BODY_REVOKE:
+    case HF__RANK_REQUEST__BODY_WISH:
+        return FACT_COST + size;
+    case HF__RANK_REQUEST__BODY_LOCATE:
+    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
+    case HF__RANK_REQUEST__BODY_CHECKPOINT:
+        return size + 1;
+    default:
+        return 0;
+    }
+}
+
+bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request)
+{
+    Hf__RankRequest__BodyCase kind = request->body_case;
+    size_t size = protobuf_c_message_get_packed_size(&request->base), cost = cost_of(request, size);
+    bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;
+    if (size > (is_text ? TEXT_REQUEST_LIMIT : REQUEST_LIMIT))
+        return kill_for(rank, "it sent its daemon an oversized request");
+    if (hf_stream_unsent(rank->stream) > UNREAD_LIMIT)
+        return kill_for(rank, "it does not read its daemon's answers");
+    if (kind == HF__RANK_REQUEST__BODY_CONTRIBUTE && ++rank->undecided > UNDECIDED_LIMIT)
+        return kill_for(rank, "it has more than 32768 agreements in progress");
+    rank->job->spent += cost;
+    if (cost && rank->job->spent > BYTES_PER_MS * hf_cluster_tick_ms(hf_daemon.cluster)) {
+        hf_stream_pause(rank->stream);
+        rank->job->throttled = true;
+    }
+    return true;
+}
+
+bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice)
+{
+    rank->undecided -= rank->undecided && notice->body_case == HF__NOTICE__BODY_DECIDED;
+    return rank->held_back.size <= UNREAD_LIMIT || kill_for(rank, "it has left 64 MiB of its daemon's notices unread");
+}
+
+void hf_limits_tick(struct hf_job *job)
+{
+    uint64_t allowance = BYTES_PER_MS * hf_cluster_tick_ms(hf_daemon.cluster);
+    job->spent -= HF_MIN(job->spent, allowance);
+    if (job->throttled && job->spent < allowance) {
+        job->throttled = false;
+        for (uint32_t seat = 0; seat < job->rank_count; seat++)
+            if (job->ranks[seat]->stream)
+                hf_stream_resume(job->ranks[seat]->stream);
+    }
+    if (hf_daemon.is_standing && !job->ending && hf_is_oldest() && hf_daemon.cluster->standing == HF_RUNNING &&
+        hf_broadcast_bytes(hf_daemon.cluster, job->id) > RECORD_LIMIT)
+        hf_job_end(job, 1, "the record of its revokes, spawns and checkpoints has passed 256 MiB", 0);
+}
+
+bool hf_limits_can_keep(int fd)
+{
+    struct rlimit files;
+    return fd >= 0 && !getrlimit(RLIMIT_NOFILE, &files) && (rlim_t)fd <= files.rlim_cur / 4 * 3;
+}
