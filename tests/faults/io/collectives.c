@@ -1,16 +1,18 @@
 /* Every collective file call returns at every survivor, whoever dies and whenever, or if the file is revoked. The file
  * can then be closed, and what was synchronised before is whole. Each call costs the job one rank, so the argument says
- * which third of the calls to try. With a second argument, a victim's node dies with it. */
+ * which quarter of the calls to try. With a second argument, a victim's node dies with it. */
 // RUN: -n 10 --on-failure continue -- 0 => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 3 -- 1 => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 2 -- 2 => 3
+// RUN: -n 10 --on-failure continue -- 3 => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 0 nodes => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 1 nodes => 3
 // RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 2 nodes => 3
+// RUN: -n 10 --on-failure continue --virtual-nodes 10 -- 3 nodes => 3
 #include "tests/mpi/io/scratch.h"
 #include "tests/support/faults.h"
 
-enum { COUNT = 2000, CONFIRMED = 100, SLICES = 3 };
+enum { COUNT = 2000, CONFIRMED = 100, SLICES = 4 };
 
 enum call {
     OPEN,
@@ -34,6 +36,13 @@ enum call {
     WRITE_SHARED,
     ATOMIC_WRITE,
     GET_POSITION_SHARED,
+    READ_ORDERED_SPLIT,
+    WRITE_ALL_AT_POINTER,
+    READ_ALL_AT_POINTER,
+    IWRITE_ALL_AT_POINTER,
+    IREAD_ALL_AT_POINTER,
+    WRITE_SPLIT_AT_POINTER,
+    READ_SPLIT_AT_POINTER,
     CALL_COUNT
 };
 
@@ -63,6 +72,31 @@ static int open_and_close(MPI_Comm comm, const char *name)
         error = MPI_File_close(&file);
     CHECK(file == MPI_FILE_NULL);
     return error;
+}
+
+static int call_at_pointer(enum call call, MPI_File file)
+{
+    MPI_Request request;
+    MPI_Status status;
+    CHECK_OK(MPI_File_seek(file, CONFIRMED, MPI_SEEK_SET));
+    switch (call) {
+    case WRITE_ALL_AT_POINTER:
+        return MPI_File_write_all(file, values, COUNT, MPI_INT, &status);
+    case READ_ALL_AT_POINTER:
+        return MPI_File_read_all(file, values, COUNT, MPI_INT, &status);
+    case IWRITE_ALL_AT_POINTER:
+        CHECK_OK(MPI_File_iwrite_all(file, values, COUNT, MPI_INT, &request));
+        return MPI_Wait(&request, &status);
+    case IREAD_ALL_AT_POINTER:
+        CHECK_OK(MPI_File_iread_all(file, values, COUNT, MPI_INT, &request));
+        return MPI_Wait(&request, &status);
+    case WRITE_SPLIT_AT_POINTER:
+        CHECK_OK(MPI_File_write_all_begin(file, values, COUNT, MPI_INT));
+        return MPI_File_write_all_end(file, values, &status);
+    default:
+        CHECK_OK(MPI_File_read_all_begin(file, values, COUNT, MPI_INT));
+        return MPI_File_read_all_end(file, values, &status);
+    }
 }
 
 /* Calls that only start an operation must succeed. */
@@ -117,8 +151,13 @@ static int make_call(enum call call, MPI_Comm comm, const char *name, MPI_File f
     case ATOMIC_WRITE:
         error = MPI_File_set_atomicity(file, 1);
         return error ? error : MPI_File_write_at_all(file, CONFIRMED, values, 20, MPI_INT, &status);
-    default:
+    case GET_POSITION_SHARED:
         return MPI_File_get_position_shared(file, &(MPI_Offset){0});
+    case READ_ORDERED_SPLIT:
+        CHECK_OK(MPI_File_read_ordered_begin(file, values, 1, MPI_INT));
+        return MPI_File_read_ordered_end(file, values, &status);
+    default:
+        return call_at_pointer(call, file);
     }
 }
 

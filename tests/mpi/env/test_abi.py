@@ -58,3 +58,21 @@ def test_exports_are_the_declared_functions_with_their_twins():
     plain = {name for name in addresses if name.startswith("MPI")}
     assert "MPI_Init" in plain and set(addresses) == plain | {"P" + name for name in plain}
     assert all(addresses[name] == addresses["P" + name] for name in plain)
+
+
+def standard_functions():
+    names = Path(__file__).with_name("abi_functions.txt").read_text().splitlines()[1:]
+    assert len(set(names)) == 664
+    return set(names)
+
+
+def test_every_standard_function_is_exported_with_its_twin():
+    symbols = output_of("nm", "--dynamic", "--defined-only", jobs.BUILD / "lib" / "libmpi_abi.so.1").split()
+    assert {prefix + name for name in standard_functions() for prefix in ("", "P")} - set(symbols) == set()
+
+
+def test_every_standard_function_is_called_by_a_test_that_is_run():
+    sources = [each for folder in ("mpi", "faults") for each in (jobs.ROOT / "tests" / folder).rglob("*.c")]
+    programs = [jobs.program(each.relative_to(jobs.ROOT / "tests").with_suffix(""))
+                for each in sources if "// RUN:" in each.read_text()]
+    assert standard_functions() - set(output_of("nm", "--dynamic", "--undefined-only", *programs).split()) == set()
