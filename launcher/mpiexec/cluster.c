@@ -1,275 +1,313 @@
 #include "launcher/mpiexec/cluster.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/hosts.h"
-#include "proto/stream.h"
+#include "launcher/mpiexec/tree.h"
+#include "proto/agent.h"
+#include "proto/map.h"
+#include "proto/message.h"
 #include "proto/version.h"
 
-enum { KEY_BYTES = 32, START_LIMIT_MS = 60 * 1000, SHUTDOWN_LIMIT_MS = 1000, COMPLAINT_LIMIT = 4096 };
-
-struct hf_node {
-    const char *name;
-    bool remote, running, founded;
-    uv_process_t process;
-    struct hf_stream *stream;
-    Hf__Member *member;
-    /* Its standard error: the agent's complaints, and then the daemon's log. */
-    uv_poll_t errors;
-    int errors_fd;
-    struct hf_buffer complaints;
+enum {
+    KEY_BYTES = 32,
+    DEFAULT_FAN_OUT = 32,
+    FORMING_LIMIT_MS = 60 * 1000,
+    PROGRESS_INTERVAL_MS = 2000,
+    NAMES_SHOWN = 8,
+    HELD_TEXT_LIMIT = 4096,
+    /* Hosts that the job can do without get this part of the time to answer, from the last answer of another. */
+    STRAGGLER_DIVISOR = 4,
 };
 
+struct hf_node {
+    Hf__Target target;
+    enum { AWAITED, READY, FOUNDED, GONE } state;
+    Hf__Member *member;
+    struct hf_buffer held_text; /* what a relay's agent said, which matters only if the host is not tried again */
+};
+
+static struct hf_options *options;
 static struct hf_node *nodes;
-static size_t node_count;
+static size_t node_count, awaited_count, unfounded_count;
+static struct hf_map number_by_name; /* names are shared pointers */
 static const struct hf_cluster_listener *listener;
-static enum { STARTING, FORMED, ENDING } stage;
+static enum { STARTING, FORMING, FORMED, ENDING } stage;
 static int exit_status;
-static uv_timer_t deadline;
+static Hf__TreeStart start = HF__TREE_START__INIT;
+static uv_timer_t deadline, progress;
 
 void hf_node_send(struct hf_node *node, const Hf__Request *request)
 {
-    if (node->stream)
-        hf_stream_send(node->stream, request);
+    hf_tree_obey(HF_TREE_ORDER(REQUEST, .node = node->target.node, .request = (Hf__Request *)request));
 }
 
 struct hf_node *hf_node_next(const struct hf_node *node)
 {
     for (size_t i = (size_t)(node - nodes) + 1; i < node_count; i++)
-        if (nodes[i].stream)
+        if (nodes[i].state != GONE)
             return &nodes[i];
     return NULL;
 }
 
-static void read_errors(struct hf_node *node)
+static void on_all_gone(void)
 {
-    ssize_t got = -1;
-    while (node->errors_fd >= 0 && node->complaints.size < COMPLAINT_LIMIT &&
-           (got = hf_unix_receive(node->errors_fd, &node->complaints, NULL)) > 0)
-        continue;
-    if (!got) {
-        uv_poll_stop(&node->errors);
-        close(node->errors_fd);
-        node->errors_fd = -1;
-    }
-    hf_console_write(STDERR_FILENO, hf_buffer_data(&node->complaints), node->complaints.size, NULL, NULL);
-    hf_buffer_clear(&node->complaints);
-}
-
-static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
-{
-    read_errors(poll->data);
-}
-
-static void exit_if_all_gone(void)
-{
-    for (size_t i = 0; i < node_count; i++)
-        if (nodes[i].running)
-            return;
     hf_console_exit(exit_status);
 }
 
-/* A daemon that is frozen or cut off does not hear the request. One that lives on finds the others gone, and ends. */
-static void on_shutdown_overdue(HF_UNUSED uv_timer_t *timer)
+static void enter(unsigned next_stage)
 {
-    for (size_t i = 0; i < node_count; i++)
-        if (nodes[i].running)
-            uv_process_kill(&nodes[i].process, SIGKILL);
-    hf_console_exit(exit_status);
+    stage = next_stage;
+    uv_timer_stop(&deadline);
+    uv_timer_stop(&progress);
 }
 
 void hf_cluster_exit(int status)
 {
     if (stage == ENDING)
         return;
-    stage = ENDING;
+    enter(ENDING);
     exit_status = status;
-    for (size_t i = 0; i < node_count; i++) {
-        hf_node_send(&nodes[i], HF_REQUEST(SHUTDOWN, .shutdown = HF_EMPTY));
-        if (nodes[i].running && !nodes[i].member)
-            uv_process_kill(&nodes[i].process, SIGTERM);
-    }
-    uv_timer_start(&deadline, on_shutdown_overdue, SHUTDOWN_LIMIT_MS, 0);
-    exit_if_all_gone();
+    hf_tree_obey(HF_TREE_ORDER(END, .end = HF_EMPTY));
 }
 
-static void fail_to_start(struct hf_node *node, const char *why)
+/* The text lasts until the next call. */
+static const char *awaited_names(void)
 {
-    if (stage != STARTING)
-        return;
-    read_errors(node);
-    hf_console_say("cannot start the daemon on %s: %s", node->name, why);
+    static char text[1024];
+    size_t length = 0, shown = 0;
+    for (size_t i = 0; i < node_count && shown < NAMES_SHOWN; i++)
+        if (nodes[i].state == AWAITED)
+            length += (size_t)snprintf(text + length, sizeof text - length, "%s%.100s", shown++ ? ", " : "",
+                                       nodes[i].target.name);
+    if (shown < awaited_count)
+        snprintf(text + length, sizeof text - length, " and %zu more", awaited_count - shown);
+    return text;
+}
+
+/* In whole lines, so that a prompt of ssh's is not overwritten. */
+static void show_progress(HF_UNUSED uv_timer_t *timer)
+{
+    static size_t shown_count;
+    if (awaited_count != shown_count)
+        hf_console_say("%zu of %zu hosts have answered; waiting for %s", node_count - awaited_count, node_count,
+                       awaited_names());
+    shown_count = awaited_count;
+}
+
+static const struct hf_node *node_named(const char *name)
+{
+    return &nodes[(uintptr_t)hf_map_get(&number_by_name, (uintptr_t)name) - 1];
+}
+
+static bool is_gone(const char *name)
+{
+    return node_named(name)->state == GONE;
+}
+
+static bool is_not_ready(const char *name)
+{
+    return node_named(name)->state != READY;
+}
+
+static void release_text(struct hf_node *node)
+{
+    if (node->held_text.size)
+        hf_console_write(STDERR_FILENO, hf_buffer_data(&node->held_text), node->held_text.size, NULL, NULL);
+    hf_buffer_clear(&node->held_text);
+}
+
+static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
+{
+    hf_console_say("the daemons did not find each other within a minute");
     hf_cluster_exit(1);
 }
 
-static void on_start_overdue(HF_UNUSED uv_timer_t *timer)
+static void announce_formed(void)
 {
-    for (size_t i = 0; i < node_count; i++)
-        if (!nodes[i].member)
-            fail_to_start(&nodes[i], "it did not answer within a minute");
-    fail_to_start(nodes, "the daemons did not find each other within a minute");
+    enter(FORMED);
+    listener->formed(nodes);
 }
 
-static void advance_start(bool after_ready)
+static void found(void)
 {
-    bool all_ready = true, all_founded = true;
-    for (size_t i = 0; i < node_count; i++) {
-        all_ready &= nodes[i].member != NULL;
-        all_founded &= nodes[i].founded;
-    }
-    if (all_ready && (all_founded || node_count == 1)) {
-        stage = FORMED;
-        uv_timer_stop(&deadline);
-        listener->formed(nodes);
-    } else if (all_ready && after_ready) {
-        Hf__Found *found = HF_MESSAGE(Found, found, );
-        for (size_t i = 0; i < node_count; i++)
-            *HF_APPEND(found->members, found->n_members) = nodes[i].member;
-        for (size_t i = 0; i < node_count; i++)
-            hf_node_send(&nodes[i], HF_REQUEST(FOUND, .found = found));
-        free(found->members);
-    }
-}
-
-static void on_reply(void *owner, const void *message)
-{
-    struct hf_node *node = owner;
-    const Hf__Reply *reply = message;
-    if (stage == FORMED)
-        listener->reply(node, reply);
-    if (stage != STARTING)
+    enter(FORMING);
+    hf_hosts_drop(options, is_gone);
+    if (node_count == 1) {
+        announce_formed();
         return;
-    bool ready = reply->body_case == HF__REPLY__BODY_READY && reply->ready->member && !node->member;
-    if (ready)
-        node->member = hf_message_copy(reply->ready->member);
-    node->founded |= reply->body_case == HF__REPLY__BODY_FOUNDED;
-    if (reply->body_case == HF__REPLY__BODY_REFUSAL)
-        fail_to_start(node, reply->refusal->reason);
-    else
-        advance_start(ready);
-}
-
-static void on_stream_ended(void *owner, const char *problem)
-{
-    struct hf_node *node = owner;
-    hf_stream_close(node->stream);
-    node->stream = NULL;
-    if (stage == FORMED)
-        listener->silent(node);
-    else
-        fail_to_start(node, problem ? "its shell printed something; start-up files must keep quiet on standard output"
-                            : node->remote ? "the agent ended"
-                                           : "it ended");
-}
-
-static void on_process_exit(uv_process_t *process, HF_UNUSED int64_t status, HF_UNUSED int signal_number)
-{
-    struct hf_node *node = process->data;
-    node->running = false;
-    read_errors(node);
-    if (stage == ENDING)
-        exit_if_all_gone();
-}
-
-/* Quotes a word for the shell on the far side, if it needs that. */
-static char *quoted(const char *word)
-{
-    if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+./-")])
-        return hf_format("%s", word);
-    struct hf_buffer text = {0};
-    hf_buffer_append(&text, "'", 1);
-    for (; *word; word++)
-        hf_buffer_append(&text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    hf_buffer_append(&text, "'", 2);
-    return (char *)text.memory;
-}
-
-/* Returns an errno. */
-static int spawn(struct hf_node *node, const char *agent, char *daemon_path)
-{
-    static const struct hf_stream_handler handler = {&hf__reply__descriptor, on_reply, on_stream_ended};
-    int channel[2], errors[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) || pipe2(errors, O_CLOEXEC))
-        return errno;
-    /* The agent is a command line. The host and the command reach it as arguments, which no shell here reads. */
-    char *script = hf_format("exec %s \"$@\"", agent), *remote_path = quoted(daemon_path);
-    char *local[] = {daemon_path, "--private", NULL};
-    char *remote[] = {"/bin/sh", "-c", script, "mpiexec", (char *)node->name, remote_path, "--private", NULL};
-    uv_stdio_container_t streams[] = {
-        {UV_INHERIT_FD, {.fd = channel[1]}}, {UV_INHERIT_FD, {.fd = channel[1]}}, {UV_INHERIT_FD, {.fd = errors[1]}}};
-    char **argv = node->remote ? remote : local;
-    uv_process_options_t options = {
-        .exit_cb = on_process_exit, .file = argv[0], .args = argv, .stdio_count = 3, .stdio = streams};
-    node->process.data = node->errors.data = node;
-    int problem = -uv_spawn(uv_default_loop(), &node->process, &options);
-    free(script);
-    free(remote_path);
-    close(channel[1]);
-    close(errors[1]);
-    node->running = !problem;
-    node->stream = hf_stream_open(uv_default_loop(), channel[0], channel[0], &handler, node);
-    node->errors_fd = errors[0];
-    uv_poll_init(uv_default_loop(), &node->errors, errors[0]);
-    uv_poll_start(&node->errors, UV_READABLE, on_errors);
-    return problem;
-}
-
-static void add_node(const char *name, bool remote)
-{
+    }
+    Hf__Found *found = HF_MESSAGE(Found, found, );
     for (size_t i = 0; i < node_count; i++)
-        if (!strcmp(nodes[i].name, name))
+        if (nodes[i].state == READY)
+            *HF_APPEND(found->members, found->n_members) = nodes[i].member;
+    unfounded_count = found->n_members;
+    uv_timer_start(&deadline, on_forming_overdue, FORMING_LIMIT_MS, 0);
+    hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = HF_REQUEST(FOUND, .found = found)));
+    free(found->members);
+}
+
+static void set_state(struct hf_node *node, unsigned state)
+{
+    awaited_count += (state == AWAITED) - (node->state == AWAITED);
+    node->state = state;
+}
+
+/* Returns whether the start goes on. */
+static bool do_without(struct hf_node *node, const char *via, const char *why)
+{
+    set_state(node, GONE);
+    release_text(node);
+    bool spared = stage == STARTING && !node->target.local && hf_hosts_can_spare(options, is_gone);
+    hf_console_say("cannot start the daemon on %s%s%s: %s%s", node->target.name, *via ? " from " : "", via, why,
+                   spared ? "; the other hosts have room for its ranks" : "");
+    if (spared)
+        hf_tree_obey(HF_TREE_ORDER(ABANDON, .node = node->target.node, .abandon = HF_EMPTY));
+    else
+        hf_cluster_exit(1);
+    return spared;
+}
+
+static void on_stragglers_overdue(HF_UNUSED uv_timer_t *timer)
+{
+    if (nodes[0].state != READY || !hf_hosts_can_spare(options, is_not_ready))
+        return;
+    for (size_t i = 0; i < node_count; i++)
+        if (nodes[i].state == AWAITED && !do_without(&nodes[i], "", "it has not answered"))
             return;
-    *HF_APPEND(nodes, node_count) = (struct hf_node){.name = name, .remote = remote, .errors_fd = -1};
+    found();
+}
+
+static void advance(void)
+{
+    if (stage == STARTING && !awaited_count)
+        found();
+    else if (stage == STARTING && !options->virtual_nodes)
+        uv_timer_start(&deadline, on_stragglers_overdue, options->start_limit_ms / STRAGGLER_DIVISOR, 0);
+}
+
+static void on_early_reply(struct hf_node *node, const Hf__Reply *reply)
+{
+    if (reply->body_case == HF__REPLY__BODY_REFUSAL) {
+        do_without(node, "", reply->refusal->reason);
+    } else if (reply->body_case == HF__REPLY__BODY_READY && reply->ready->member && node->state == AWAITED) {
+        node->member = hf_message_copy(reply->ready->member);
+        set_state(node, READY);
+        release_text(node);
+    } else if (reply->body_case == HF__REPLY__BODY_FOUNDED && node->state == READY) {
+        set_state(node, FOUNDED);
+        if (!--unfounded_count)
+            announce_formed();
+    }
+    advance();
+}
+
+/* On many clusters only the login node can reach the others. */
+static void try_directly(struct hf_node *node)
+{
+    hf_buffer_clear(&node->held_text);
+    hf_message_free(node->member);
+    node->member = NULL;
+    set_state(node, AWAITED);
+    Hf__TreeStart again = start;
+    again.targets = (Hf__Target *[]){&node->target};
+    again.n_targets = 1;
+    hf_tree_obey(HF_TREE_ORDER(START, .start = &again));
+}
+
+static void on_silence(struct hf_node *node, const char *via, const Hf__Silence *silence)
+{
+    if (stage == FORMED) {
+        set_state(node, GONE);
+        listener->silent(node);
+    } else if (stage == STARTING && *via && !silence->overdue) {
+        try_directly(node);
+    } else if (do_without(node, via, silence->why)) {
+        advance();
+    } else if (silence->overdue && awaited_count) {
+        hf_console_say("there is no answer from %s either", awaited_names());
+    }
+}
+
+static void on_news(const Hf__TreeNews *news)
+{
+    if (!news->node || news->node > node_count)
+        return;
+    struct hf_node *node = &nodes[news->node - 1];
+    if (news->body_case == HF__TREE_NEWS__BODY_SAID) {
+        hf_buffer_append(&node->held_text, news->said.data, news->said.len);
+        if (node->state != AWAITED || !*news->via || node->held_text.size > HELD_TEXT_LIMIT)
+            release_text(node);
+    } else if (stage == ENDING || node->state == GONE) {
+        return;
+    } else if (news->body_case == HF__TREE_NEWS__BODY_SILENCE) {
+        on_silence(node, news->via, news->silence);
+    } else if (news->body_case == HF__TREE_NEWS__BODY_REPLY && stage == FORMED) {
+        listener->reply(node, news->reply);
+    } else if (news->body_case == HF__TREE_NEWS__BODY_REPLY) {
+        on_early_reply(node, news->reply);
+    }
+}
+
+static void add_node(const char *name, bool local)
+{
+    if (hf_map_get(&number_by_name, (uintptr_t)name))
+        return;
+    Hf__Target *target =
+        HF_MESSAGE(Target, target, .node = (uint32_t)node_count + 1, .name = (char *)name, .local = local);
+    *HF_APPEND(nodes, node_count) = (struct hf_node){.target = *target};
+    hf_map_put(&number_by_name, (uintptr_t)name, (void *)node_count);
 }
 
 /* The launcher's daemon comes first, which makes it the oldest member. */
-static void list_nodes(const struct hf_options *options)
+static void list_nodes(void)
 {
     Hf__Host **hosts = options->spec.hosts;
-    char *home = NULL;
-    for (size_t i = 0; i < options->spec.n_hosts; i++) {
-        if (options->virtual_nodes ? !i : hf_host_is_local(hosts[i]->name))
+    char *home = options->virtual_nodes ? hosts[0]->name : NULL;
+    for (size_t i = 0; !options->virtual_nodes && i < options->spec.n_hosts; i++)
+        if (hf_host_is_local(hosts[i]->name))
             hosts[i]->name = home = home ? home : hosts[i]->name;
-    }
-    add_node(home ? home : hf_host_own_name(), false);
+    add_node(home ? home : hf_host_own_name(), true);
     for (size_t i = 0; i < options->spec.n_hosts; i++)
-        add_node(hosts[i]->name, !options->virtual_nodes);
+        add_node(hosts[i]->name, options->virtual_nodes);
+    awaited_count = node_count;
 }
 
-void hf_cluster_start(const struct hf_options *options, const struct hf_cluster_listener *cluster_listener)
+static void describe_cluster(void)
 {
-    listener = cluster_listener;
-    list_nodes(options);
-    uv_timer_init(uv_default_loop(), &deadline);
-    uv_timer_start(&deadline, on_start_overdue, START_LIMIT_MS, 0);
-    char own_path[PATH_MAX] = "";
-    uv_exepath(own_path, &(size_t){sizeof own_path});
-    char *daemon_path = hf_format("%s/holdfastd", dirname(own_path));
-    uint8_t key[KEY_BYTES];
+    static uint8_t key[KEY_BYTES];
+    static Hf__Setup setup;
     hf_random_bytes(key, sizeof key);
-    Hf__Setup *setup = HF_MESSAGE(
-        Setup, setup, .key = {sizeof key, key}, .node_timeout_ms = options->node_timeout_ms,
-        .pause_limit_ms = options->pause_limit_ms, .n_interfaces = options->interface_count,
-        .interfaces = options->interfaces, .first_port = options->first_port, .last_port = options->last_port,
-        .agent = options->virtual_nodes ? NULL : (char *)(options->agent ? options->agent : "ssh"));
-    setup->reach = node_count == 1          ? HF__SETUP__REACH__ALONE
-                   : options->virtual_nodes ? HF__SETUP__REACH__LOOPBACK
-                                            : HF__SETUP__REACH__NETWORK;
-    for (size_t i = 0; i < node_count && stage == STARTING; i++) {
-        int problem = spawn(&nodes[i], options->agent ? options->agent : "ssh", daemon_path);
-        setup->name = (char *)nodes[i].name;
-        if (problem)
-            fail_to_start(&nodes[i], strerror(problem));
-        else
-            hf_node_send(&nodes[i], HF_REQUEST(SETUP, .setup = setup));
-    }
-    free(daemon_path);
+    setup = hf_options_setup(options);
+    setup.key = (ProtobufCBinaryData){sizeof key, key};
+    setup.agent = options->virtual_nodes ? NULL : (char *)(options->agent ? options->agent : "ssh");
+    setup.reach = node_count == 1          ? HF__SETUP__REACH__ALONE
+                  : options->virtual_nodes ? HF__SETUP__REACH__LOOPBACK
+                                           : HF__SETUP__REACH__NETWORK;
+    start.setup = &setup;
+    start.answer_limit_ms = options->start_limit_ms;
+    /* A Slurm step ends with its srun, so a relay's node would take its group with it. */
+    bool slurm = setup.agent && !strcmp(setup.agent, HF_SLURM_AGENT);
+    start.fan_out = slurm ? UINT32_MAX : options->fan_out ? options->fan_out : DEFAULT_FAN_OUT;
+    for (size_t i = 0; i < node_count; i++)
+        *HF_APPEND(start.targets, start.n_targets) = &nodes[i].target;
+}
+
+void hf_cluster_start(struct hf_options *given, const struct hf_cluster_listener *cluster_listener)
+{
+    static const struct hf_tree_listener tree_listener = {on_news, on_all_gone};
+    options = given;
+    listener = cluster_listener;
+    list_nodes();
+    describe_cluster();
+    uv_timer_init(uv_default_loop(), &deadline);
+    uv_timer_init(uv_default_loop(), &progress);
+    if (isatty(STDERR_FILENO))
+        uv_timer_start(&progress, show_progress, PROGRESS_INTERVAL_MS / 2, PROGRESS_INTERVAL_MS);
+    hf_tree_listen(&tree_listener);
+    hf_tree_obey(HF_TREE_ORDER(START, .start = &start));
 }

@@ -15,8 +15,9 @@ struct hf_cluster_listener {
     void (*silent)(struct hf_node *node);
 };
 
-/* If the cluster cannot be formed, says why and exits. */
-void hf_cluster_start(const struct hf_options *options, const struct hf_cluster_listener *listener);
+/* Hosts that cannot be reached leave the plan, if it has room to spare. If the cluster cannot be formed, says why and
+ * exits. */
+void hf_cluster_start(struct hf_options *options, const struct hf_cluster_listener *listener);
 
 void hf_node_send(struct hf_node *node, const Hf__Request *request);
 

@@ -1,7 +1,7 @@
 /* mpiexec: runs a job on a private cluster of daemons. */
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -11,6 +11,7 @@
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/time_limit.h"
+#include "launcher/mpiexec/tree.h"
 
 int main(int argc, char **argv)
 {
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
+    if (argc == 2 && !strcmp(argv[1], HF_RELAY_OPTION))
+        hf_relay_run();
     hf_options_parse(&options, argc, argv);
     hf_hosts_plan(&options);
     hf_programs_complete(&options);

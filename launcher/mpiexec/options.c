@@ -20,7 +20,6 @@
 enum {
     DEFAULT_MAX_RESTARTS = 10,
     DEFAULT_START_LIMIT_MS = 20 * 1000,
-    DEFAULT_FAN_OUT = 32,
     VIRTUAL_NODE_LIMIT = 1024,
     SHORTEST_NODE_TIMEOUT_MS = 100,
 };
@@ -391,10 +390,8 @@ static char **parse_option(struct hf_options *options, char **word)
 
 void hf_options_set_defaults(struct hf_options *options)
 {
-    *options = (struct hf_options){.spec = HF__JOB_SPEC__INIT,
-                                   .affinity = HF__AFFINITY__INIT,
-                                   .start_limit_ms = DEFAULT_START_LIMIT_MS,
-                                   .fan_out = DEFAULT_FAN_OUT};
+    *options = (struct hf_options){
+        .spec = HF__JOB_SPEC__INIT, .affinity = HF__AFFINITY__INIT, .start_limit_ms = DEFAULT_START_LIMIT_MS};
     options->spec.max_restarts = DEFAULT_MAX_RESTARTS;
     options->spec.affinity = &options->affinity;
     for (size_t i = 0; i < HF_COUNT_OF(known_variables); i++) {
@@ -433,4 +430,12 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
             hf_usage_error("--virtual-nodes and --host cannot be used together");
     if (ignored)
         fprintf(stderr, "mpiexec: ignoring %s, which Holdfast has no use for\n", ignored);
+}
+
+Hf__Setup hf_options_setup(const struct hf_options *options)
+{
+    return *HF_MESSAGE(Setup, setup, .node_timeout_ms = options->node_timeout_ms,
+                       .pause_limit_ms = options->pause_limit_ms, .n_interfaces = options->interface_count,
+                       .interfaces = options->interfaces, .first_port = options->first_port,
+                       .last_port = options->last_port);
 }

@@ -1,6 +1,7 @@
 /* mpiexec's command line. */
 #pragma once
 
+#include "control.pb-c.h"
 #include "launcher/mpiexec/host_list.h"
 #include "launcher/mpiexec/values.h"
 
@@ -50,3 +51,6 @@ void hf_options_set_defaults(struct hf_options *options);
 
 /* Exits on a wrong command line, and for --help and --version. */
 void hf_options_parse(struct hf_options *options, int argc, char **argv);
+
+/* What the options tell a private daemon. */
+Hf__Setup hf_options_setup(const struct hf_options *options);

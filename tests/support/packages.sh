@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks for, or installs, the Debian packages that a make target needs.
 # Usage: packages.sh check|install SET...
+#        packages.sh unpack FOLDER PACKAGE...
 set -eu
 
 has_header() {
@@ -28,6 +29,7 @@ iproute2 command ip
 nftables command nft
 util-linux command unshare
 procps command ps
+openssh-client command ssh
 python3-pytest module pytest
 python3-pytest-xdist module xdist'
         ;;
@@ -52,8 +54,31 @@ is_present() {
     esac
 }
 
+# Servers are only unpacked, with what they need and the machine lacks, so that no service or user is added.
+unpack() {
+    folder=$1
+    shift
+    [ ! -d "$folder" ] || return 0
+    echo "Unpacking into $folder: $*"
+    rm -rf "$folder.new" && mkdir -p "$folder.new"
+    apt-cache show "$@" >/dev/null 2>&1 || $as_root apt-get update -qq
+    needed=$(apt-get install --simulate --reinstall --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+    # shellcheck disable=SC2086 # one word for each package
+    (cd "$folder.new" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" $needed)
+    for file in "$folder.new"/*.deb; do
+        dpkg-deb --extract "$file" "$folder.new" && rm "$file"
+    done
+    mv "$folder.new" "$folder"
+}
+
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
 action=$1
 shift
+if [ "$action" = unpack ]; then
+    unpack "$@"
+    exit
+fi
 missing=$(for set in "$@"; do needs "$set"; done | while read -r package kind name; do
     is_present "$kind" "$name" || printf '%s ' "$package"
 done)
@@ -64,8 +89,6 @@ if [ "$action" = check ] || ! command -v apt-get >/dev/null; then
     exit 1
 fi
 echo "Installing missing packages: $missing"
-as_root=
-[ "$(id -u)" = 0 ] || as_root=sudo
 $as_root apt-get update -qq
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null

@@ -1,0 +1,27 @@
+/* The processes through which one host reaches daemons. With few hosts each is a daemon or its agent. With more, the
+ * hosts are split into groups, and a relay on the first host of each starts the others in the same way. */
+#pragma once
+
+#include "proto/util.h"
+#include "tree.pb-c.h"
+
+#define HF_RELAY_OPTION "--internal-relay"
+#define HF_TREE_ORDER(CASE, ...)                                                                               \
+    HF_MESSAGE(TreeOrder, tree_order, .version = HF_CONTROL_VERSION, .body_case = HF__TREE_ORDER__BODY_##CASE, \
+               __VA_ARGS__)
+
+struct hf_tree_listener {
+    /* Never called from within an order. */
+    void (*news)(const Hf__TreeNews *news);
+    /* After the order to end: every process has exited, or has been killed for not doing so. */
+    void (*ended)(void);
+};
+
+void hf_tree_listen(const struct hf_tree_listener *listener);
+void hf_tree_obey(const Hf__TreeOrder *order);
+
+/* Closes the channels, as mpiexec's death would. The daemons go on. `ended` follows the exit of the one here. */
+void hf_tree_let_go(void);
+
+/* Serves the orders on standard input. */
+_Noreturn void hf_relay_run(void);
