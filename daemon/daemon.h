@@ -10,10 +10,11 @@ struct hf_daemon {
     uv_loop_t *loop;
     Hf__Member *self;
     struct hf_cluster *cluster;
-    bool is_standing; /* an administrator's daemon, and not a private one */
-    char *socket_path;
-    const char *listen_address; /* NULL when the cluster is this daemon alone */
-    struct hf_ports ports;      /* for its listeners and its ranks' */
+    bool is_standing;            /* an administrator's daemon, and not a private one */
+    char *socket_path;           /* an abstract name, which no other incarnation has */
+    const char *state_directory; /* a standing daemon's */
+    const char *listen_address;  /* NULL when the cluster is this daemon alone */
+    struct hf_ports ports;       /* for its listeners and its ranks' */
 };
 
 extern struct hf_daemon hf_daemon;

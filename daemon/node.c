@@ -3,7 +3,9 @@
 #include "daemon/daemon.h"
 #include "daemon/job/jobs.h"
 #include "daemon/net/network.h"
+#include "daemon/standing/nodes.h"
 
+static uv_timer_t ticker;
 static void (*standing_listener)(enum hf_standing standing, const char *reason);
 
 static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *packet, bool repeat)
@@ -14,6 +16,7 @@ static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *pac
 static void view_changed(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
                          HF_UNUSED const struct hf_view *now)
 {
+    hf_nodes_view_changed();
     hf_jobs_view_changed();
 }
 
@@ -33,6 +36,8 @@ static void on_parcel(HF_UNUSED void *context, uint64_t from, const Hf__Parcel *
 {
     if (parcel->body_case == HF__PARCEL__BODY_JOB)
         hf_jobs_receive(from, parcel->job);
+    else if (parcel->body_case == HF__PARCEL__BODY_NODES)
+        hf_nodes_merge(from, parcel->nodes);
 }
 
 static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decision)
@@ -60,18 +65,23 @@ static void before_poll(HF_UNUSED uv_prepare_t *prepare)
     hf_jobs_flush();
 }
 
+void hf_node_configure(struct hf_cluster_settings settings)
+{
+    hf_daemon.cluster->settings = settings;
+    uint64_t tick_ms = hf_cluster_tick_ms(hf_daemon.cluster);
+    uv_timer_start(&ticker, on_tick, tick_ms, tick_ms);
+}
+
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason))
 {
     static const struct hf_cluster_actions actions = {transmit,  view_changed, standing_changed, on_fact,
                                                       on_parcel, decided,      find_proc};
-    static uv_timer_t ticker;
     static uv_prepare_t prepare;
     standing_listener = on_standing;
     hf_daemon.cluster = hf_cluster_new(hf_daemon.self->id, settings, &actions, NULL);
-    uint64_t tick_ms = hf_cluster_tick_ms(hf_daemon.cluster);
     uv_timer_init(hf_daemon.loop, &ticker);
-    uv_timer_start(&ticker, on_tick, tick_ms, tick_ms);
+    hf_node_configure(settings);
     uv_prepare_init(hf_daemon.loop, &prepare);
     uv_prepare_start(&prepare, before_poll);
 }

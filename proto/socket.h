@@ -7,6 +7,9 @@
 
 #include "proto/buffer.h"
 
+/* Where a standing daemon listens unless it is told otherwise. */
+#define HF_SYSTEM_SOCKET "/run/holdfast/socket"
+
 enum { HF_PASSED_FD_LIMIT = 64 };
 
 /* Descriptors that came with a stream's bytes, oldest first. */

@@ -289,24 +289,28 @@ static void resume_accepting(void *poll)
 
 static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
-    static struct hf_timer *pause;
     int fd = 0, listener;
     uv_fileno((uv_handle_t *)poll, &listener);
     for (int i = 0; i < ACCEPT_BATCH && (fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0; i++)
         admit(fd);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         uv_poll_stop(poll);
-        hf_timer_start(&pause, ACCEPT_PAUSE_MS, resume_accepting, poll);
+        hf_timer_start((struct hf_timer **)&poll->data, ACCEPT_PAUSE_MS, resume_accepting, poll);
     }
+}
+
+void hf_control_serve(int listener)
+{
+    uv_poll_t *poll = hf_allocate(sizeof *poll);
+    poll->data = NULL; /* its timer, while it pauses */
+    uv_poll_init(hf_daemon.loop, poll, listener);
+    resume_accepting(poll);
 }
 
 bool hf_control_listen(void)
 {
-    static uv_poll_t listener;
     int fd = hf_unix_listen(hf_daemon.socket_path);
-    if (fd < 0)
-        return false;
-    uv_poll_init(hf_daemon.loop, &listener, fd);
-    resume_accepting(&listener);
-    return true;
+    if (fd >= 0)
+        hf_control_serve(fd);
+    return fd >= 0;
 }

@@ -34,6 +34,9 @@ bool hf_control_start_private(void);
 /* Fails with errno. */
 bool hf_control_listen(void);
 
+/* Serves the clients of one more listening socket. */
+void hf_control_serve(int listener);
+
 struct hf_client *hf_client_open(int in, int out, pid_t pid);
 void hf_client_refuse(struct hf_client *client, const char *format, ...) HF_PRINTF(2, 3);
 

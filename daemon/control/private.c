@@ -15,8 +15,6 @@
 #include "daemon/node.h"
 
 enum {
-    DEFAULT_NODE_TIMEOUT_MS = 3000,
-    DEFAULT_PAUSE_LIMIT_MS = 600 * 1000,
     /* Without a job by then, its launcher is taken to be gone. */
     JOB_WAIT_MS = 300 * 1000,
     FORMING_LIMIT_MS = 15 * 1000,
@@ -98,8 +96,8 @@ static void set_up(const Hf__Setup *setup)
             hf_client_refuse(launcher, "cannot listen: %m");
         hf_daemon_exit(1);
     }
-    struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS,
-                                           setup->pause_limit_ms ? setup->pause_limit_ms : DEFAULT_PAUSE_LIMIT_MS};
+    struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : HF_DEFAULT_NODE_TIMEOUT_MS,
+                                           setup->pause_limit_ms ? setup->pause_limit_ms : HF_DEFAULT_PAUSE_LIMIT_MS};
     hf_node_start(settings, on_standing);
     if (alone) {
         found(&hf_daemon.self, 1);

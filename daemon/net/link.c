@@ -30,6 +30,8 @@ static int failure(struct hf_link *link, int result)
     if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE)
         return 0;
     ERR_clear_error();
+    snprintf(link->offence, sizeof link->offence, "%s",
+             link->stage == HF_LINK_SECURING ? "does not have this daemon's key" : "sent a damaged record");
     return cut ? ECONNRESET : error != SSL_ERROR_SYSCALL ? EPROTO : cause ? cause : ECONNRESET;
 }
 
@@ -55,17 +57,23 @@ static int deliver(struct hf_link *link)
         bool greeting = link->stage == HF_LINK_GREETING;
         void *message =
             hf_message_take(&link->input, greeting ? &hf__link_hello__descriptor : &hf__packet__descriptor, &malformed);
+        if (malformed)
+            snprintf(link->offence, sizeof link->offence, "sent an oversized or malformed frame");
         if (!message)
             break;
         const Hf__LinkHello *hello = message;
         if (!greeting) {
             link->handler->received(link, message);
-        } else if (hello->version == HF_LINK_VERSION && hello->from) {
+        } else if (hello->version == HF_LINK_VERSION && hello->from && hello->from->id) {
             link->stage = HF_LINK_UP;
             link->handler->greeted(link, hello->from);
         } else {
-            hf_log("the daemon at %s speaks version %u, and this one %d", link->address, hello->version,
-                   HF_LINK_VERSION);
+            if (hello->version == HF_LINK_VERSION)
+                snprintf(link->offence, sizeof link->offence, "did not say who it is");
+            else
+                snprintf(link->offence, sizeof link->offence,
+                         "speaks version %u of the daemons' protocol, and this daemon version %d", hello->version,
+                         HF_LINK_VERSION);
             malformed = true;
         }
         hf_message_free(message);

@@ -25,6 +25,8 @@ struct hf_link {
     enum { HF_LINK_CONNECTING, HF_LINK_SECURING, HF_LINK_GREETING, HF_LINK_UP, HF_LINK_CLOSED } stage;
     uint64_t opened_ms;
     char address[INET6_ADDRSTRLEN];
+    uint16_t called_port; /* the owner's */
+    char offence[96];     /* what the other end did, if the link broke with EPROTO */
 
     const struct hf_link_handler *handler;
     int fd, events;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/daemon.h"
+#include "daemon/net/complaints.h"
 #include "daemon/net/link.h"
 
 enum {
@@ -29,6 +30,7 @@ static struct hf_map peers;
 static struct hf_list strangers = HF_LIST_INIT(strangers), unflushed = HF_LIST_INIT(unflushed);
 static size_t stranger_count;
 static uv_poll_t listener;
+static const struct hf_network_greeter *greeter;
 static const struct hf_link_handler handler;
 
 static struct peer *peer_for(const Hf__Member *member)
@@ -37,6 +39,7 @@ static struct peer *peer_for(const Hf__Member *member)
     if (!peer) {
         peer = hf_allocate(sizeof *peer);
         peer->member = hf_message_copy(member);
+        snprintf(peer->address, sizeof peer->address, "%s", member->bound_address);
         hf_list_init(&peer->links);
         hf_list_init(&peer->unflushed);
         hf_map_put(&peers, member->id, peer);
@@ -100,8 +103,12 @@ static void on_broken(struct hf_link *link, int cause)
 {
     struct peer *peer = link->owner;
     bool was_up = link->stage == HF_LINK_UP;
-    if (!peer && cause == EPROTO)
-        hf_log("dropped a connection from %s, which lacks the cluster's key", link->address);
+    if (cause == EPROTO)
+        hf_complain(link, link->offence);
+    else if (cause == ETIMEDOUT && !link->dialled && !peer)
+        hf_complain(link, "stalled before it had said who it is");
+    if (!peer && link->dialled)
+        greeter->answered(link->address, link->called_port, NULL, cause);
     close_link(link);
     if (!peer)
         return;
@@ -133,6 +140,12 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
         on_broken(link, ECONNREFUSED);
         return;
     }
+    if (member->id == hf_daemon.self->id) {
+        if (link->dialled)
+            greeter->answered(link->address, link->called_port, member, 0);
+        close_link(link);
+        return;
+    }
     if (!peer) {
         stranger_count--;
         link->owner = peer = peer_for(member);
@@ -148,12 +161,17 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
     peer->probes_left = peer->last_cause = 0;
     peer->used_ms = hf_now_ms();
     schedule_flush(peer);
+    if (link->called_port)
+        greeter->answered(link->address, link->called_port, member, 0);
 }
 
 static void on_received(struct hf_link *link, const Hf__Packet *packet)
 {
     const struct peer *peer = link->owner;
-    hf_cluster_receive(hf_daemon_cluster(), peer->member->id, packet);
+    if (!packet->introduction)
+        hf_cluster_receive(hf_daemon_cluster(), peer->member->id, packet);
+    else if (greeter && packet->introduction->last)
+        greeter->introduced(peer->member, packet->introduction);
 }
 
 static const struct hf_link_handler handler = {on_greeted, on_received, on_broken};
@@ -163,7 +181,7 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
     int fd, listening;
     uv_fileno((uv_handle_t *)poll, &listening);
     while ((fd = hf_tcp_accept(listening)) >= 0) {
-        if (stranger_count == STRANGER_LIMIT)
+        if (stranger_count >= STRANGER_LIMIT)
             close_link(HF_CONTAINER(strangers.next, struct hf_link, siblings));
         struct hf_link *link = hf_link_open(fd, NULL, &handler, NULL);
         if (link) {
@@ -174,6 +192,32 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
     /* The next tick listens again; until then the loop would only spin. */
     if (errno == EMFILE || errno == ENFILE)
         uv_poll_stop(poll);
+}
+
+void hf_network_set_greeter(const struct hf_network_greeter *given)
+{
+    greeter = given;
+}
+
+void hf_network_call(const char *address, uint16_t port)
+{
+    HF_LIST_EACH (link, &strangers, struct hf_link, siblings)
+        if (link->called_port == port && !strcmp(link->address, address))
+            return;
+    int fd = hf_tcp_dial(address, port);
+    struct hf_link *link = fd < 0 ? NULL : hf_link_open(fd, address, &handler, NULL);
+    if (!link) {
+        greeter->answered(address, port, NULL, errno);
+        return;
+    }
+    link->called_port = port;
+    hf_list_append(&strangers, &link->siblings);
+    stranger_count++;
+}
+
+void hf_network_meet(const Hf__Member *member)
+{
+    peer_for(member)->used_ms = hf_now_ms();
 }
 
 bool hf_network_start(const char *address)
@@ -259,6 +303,9 @@ void hf_network_tick(void)
             stale = peer;
     }
     if (stale) {
+        HF_LIST_EACH (link, &stale->links, struct hf_link, siblings)
+            if (link->input.size)
+                hf_complain(link, "stalled in the middle of a frame");
         hang_up(stale);
         hf_map_remove(&peers, stale->member->id);
         hf_list_remove(&stale->unflushed);

@@ -5,6 +5,21 @@
 #include "peer.pb-c.h"
 #include "proto/util.h"
 
+/* For daemons that are not in one view yet. */
+struct hf_network_greeter {
+    /* How a call ended: with the daemon that answered, which may be this one, or with NULL and an errno. */
+    void (*answered)(const char *address, uint16_t port, const Hf__Member *daemon, int cause);
+    void (*introduced)(const Hf__Member *from, const Hf__Introduction *introduction);
+};
+
+void hf_network_set_greeter(const struct hf_network_greeter *greeter);
+
+/* Dials whichever daemon is there, unless such a call is under way. Packets may be sent to the one that answers. */
+void hf_network_call(const char *address, uint16_t port);
+
+/* Lets packets be sent to a daemon that is not a member of this one's view. */
+void hf_network_meet(const Hf__Member *member);
+
 /* Listens on `address`, and sets the port of `hf_daemon.self`. Fails with errno. */
 bool hf_network_start(const char *address);
 

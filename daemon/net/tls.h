@@ -4,7 +4,7 @@
 #include <openssl/ssl.h>
 #include <stdbool.h>
 
-enum { HF_KEY_BYTES = 32 };
+#include "proto/key.h"
 
 bool hf_tls_start(const uint8_t key[HF_KEY_BYTES]);
 

@@ -63,6 +63,21 @@ void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_
     hf_membership_join(cluster->membership, self, member);
 }
 
+void hf_cluster_leave(struct hf_cluster *cluster, Hf__Death__Cause cause)
+{
+    hf_membership_leave(cluster->membership, cause);
+}
+
+void hf_cluster_dismiss(struct hf_cluster *cluster, uint64_t node)
+{
+    hf_membership_dismiss(cluster->membership, node);
+}
+
+void hf_cluster_declare_dead(struct hf_cluster *cluster, uint64_t node, bool force)
+{
+    hf_membership_declare_dead(cluster->membership, node, force);
+}
+
 const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id)
 {
     return hf_membership_verdict_on(cluster->membership, id);

@@ -35,6 +35,8 @@ struct hf_cluster_actions {
     uint64_t (*find_proc)(void *context, uint64_t job, uint32_t proc, enum hf_fate *fate);
 };
 
+enum { HF_DEFAULT_NODE_TIMEOUT_MS = 3000, HF_DEFAULT_PAUSE_LIMIT_MS = 600 * 1000 };
+
 struct hf_cluster_settings {
     uint64_t node_timeout_ms, pause_limit_ms;
 };
@@ -49,6 +51,7 @@ struct hf_cluster {
     struct hf_view *view; /* the one in force for parcels; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
+    bool dismissed; /* it is out because it was asked to leave */
 
     struct hf_list mail; /* parcels that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
@@ -69,6 +72,15 @@ void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view);
 
 /* Or asks a member to let it in. Repeat this, with any members, until there is a view. */
 void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_t member);
+
+/* Tells the others that this daemon is gone. Its ranks must be. */
+void hf_cluster_leave(struct hf_cluster *cluster, Hf__Death__Cause cause);
+
+/* Asks a member to leave. The request may be lost. */
+void hf_cluster_dismiss(struct hf_cluster *cluster, uint64_t node);
+
+/* Takes an administrator's word that a member is dead. With `force`, this side needs no majority to go on. */
+void hf_cluster_declare_dead(struct hf_cluster *cluster, uint64_t node, bool force);
 
 /* Call every hf_cluster_tick_ms. */
 void hf_cluster_tick(struct hf_cluster *cluster);

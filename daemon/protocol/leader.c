@@ -132,12 +132,21 @@ void hf_leader_outbid(struct hf_membership *membership)
     membership->patient_since_ms = hf_now(membership);
 }
 
+static bool has_namesake(const Hf__Member *member, Hf__Member *const *others, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcasecmp(others[i]->name, member->name))
+            return true;
+    return false;
+}
+
 void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
 {
     struct hf_leader *leader = membership->leader;
-    for (size_t i = 0; i < leader->joiner_count; i++)
-        if (leader->joiners[i]->id == member->id)
-            return;
+    /* A node's new daemon waits until its last one has been evicted. */
+    if (has_namesake(member, leader->joiners, leader->joiner_count) ||
+        has_namesake(member, membership->view->members, (size_t)membership->view->count))
+        return;
     /* The old members alone must stay a majority. */
     if (leader->joiner_count < (size_t)membership->view->count)
         *HF_APPEND(leader->joiners, leader->joiner_count) = hf_message_copy(member);

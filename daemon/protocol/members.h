@@ -1,11 +1,14 @@
-/* The state that the three parts of membership share: a member's own (membership.c), the passing on of waves
- * (relay.c), and a leader's (leader.c). Members are named by their place in the view. */
+/* The state that the parts of membership share: a member's own (membership.c), news of deaths (deaths.c), the passing
+ * on of waves (relay.c), and a leader's (leader.c). Members are named by their place in the view. */
 #pragma once
 
 #include "daemon/protocol/membership.h"
 
 #define HF_STEP(CASE, ...) \
     HF_MESSAGE(MembershipStep, membership_step, .body_case = HF__MEMBERSHIP_STEP__BODY_##CASE, __VA_ARGS__)
+
+/* Up to this many members all keep links to each other, so that any survivor sees any death. */
+enum { HF_MESH_LIMIT = 16 };
 
 enum { HF_WAVES_REMEMBERED = 64, HF_WAVE_SENDERS = 4 };
 
@@ -104,6 +107,11 @@ static inline int hf_ballot_leader(uint64_t ballot)
     return (int)(uint32_t)ballot;
 }
 
+static inline uint64_t hf_leader_id(const struct hf_membership *membership)
+{
+    return hf_id_at(membership, hf_ballot_leader(membership->promised));
+}
+
 /* The first rule for going on: a majority, or exactly half with the oldest member. */
 static inline bool hf_is_majority(const struct hf_view *view, int count, bool has_oldest)
 {
@@ -112,6 +120,7 @@ static inline bool hf_is_majority(const struct hf_view *view, int count, bool ha
 
 void hf_membership_send(struct hf_membership *membership, uint64_t to, Hf__MembershipStep *step);
 void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count);
+void hf_membership_take_farewell(struct hf_membership *membership, uint64_t from, Hf__Death__Cause cause);
 void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
 void hf_membership_promise(struct hf_membership *membership, uint64_t ballot);
 

@@ -3,8 +3,7 @@
 
 #include "daemon/protocol/members.h"
 
-/* Up to this many members all keep links to each other, so that any survivor sees any death. */
-enum { MESH_LIMIT = 16, LONGEST_BACKOFF_TICKS = 12 };
+enum { LONGEST_BACKOFF_TICKS = 12 };
 
 struct hf_membership *hf_membership_new(struct hf_cluster *cluster)
 {
@@ -70,11 +69,6 @@ static void ping(struct hf_membership *membership, uint64_t to)
         hf_membership_send(membership, to, HF_STEP(PING, .ping = HF_EMPTY));
 }
 
-static uint64_t leader_id(const struct hf_membership *membership)
-{
-    return hf_id_at(membership, hf_ballot_leader(membership->promised));
-}
-
 void hf_membership_promise(struct hf_membership *membership, uint64_t ballot)
 {
     hf_leader_resign(membership);
@@ -96,10 +90,14 @@ static void note_verdicts(struct hf_membership *membership, const Hf__Change *ch
 {
     for (size_t i = 0; i < change->n_dead + change->n_silent; i++) {
         uint64_t id = i < change->n_dead ? change->dead[i] : change->silent[i - change->n_dead];
+        const Hf__Death *death = hf_map_get(&membership->deaths_by_id, id);
+        Hf__Death__Cause cause = death ? death->cause : HF__DEATH__CAUSE__DIED;
         note_verdict(membership, id,
-                     id == change->expelled ? "it could not reach another node"
-                     : i < change->n_dead   ? "its daemon died"
-                                            : "it was silent for the node timeout");
+                     id == change->expelled               ? "it could not reach another node"
+                     : cause == HF__DEATH__CAUSE__STOPPED ? "its daemon was stopped"
+                     : cause == HF__DEATH__CAUSE__EVICTED ? "an administrator evicted it"
+                     : i < change->n_dead                 ? "its daemon died"
+                                                          : "it was silent for the node timeout");
     }
 }
 
@@ -128,7 +126,7 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     hf_membership_promise(membership, (uint32_t)leader_place);
     if (leader_place == place)
         hf_leader_begin_view(membership);
-    for (int other = place + 1; view->count <= MESH_LIMIT && other < view->count; other++)
+    for (int other = place + 1; view->count <= HF_MESH_LIMIT && other < view->count; other++)
         ping(membership, hf_id_at(membership, other));
 }
 
@@ -152,38 +150,6 @@ void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until
         membership->accuse_from_ms = hf_now(membership);
     membership->had_lease = true;
     membership->cluster->lease_until_ms = HF_MAX(membership->cluster->lease_until_ms, until_ms);
-}
-
-void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        Hf__Death *known = hf_map_get(&membership->deaths_by_id, deaths[i]->id);
-        if (deaths[i]->id == membership->cluster->self)
-            membership->out_because = "the other nodes took this one for dead";
-        if (!hf_view_has(membership->view, deaths[i]->id) || (known && known->timely >= deaths[i]->timely))
-            continue;
-        if (!known) {
-            known = hf_duplicate(HF_MESSAGE(Death, death, .id = deaths[i]->id), sizeof *known);
-            *HF_APPEND(membership->deaths, membership->death_count) = known;
-            hf_map_put(&membership->deaths_by_id, known->id, known);
-        }
-        known->timely = deaths[i]->timely;
-        membership->deaths_changed = true;
-    }
-}
-
-void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close)
-{
-    Hf__Death *death = HF_MESSAGE(Death, death, .id = node, .timely = hf_has_lease(membership));
-    if (!hf_view_has(membership->view, node) || membership->out_because)
-        return;
-    if (!hf_has_lease(membership))
-        hf_map_put(&membership->refusers, node, membership);
-    if (!after_close)
-        return;
-    hf_membership_note_deaths(membership, &death, 1);
-    if (leader_id(membership) != membership->cluster->self && leader_id(membership) != node)
-        hf_relay_send_echo(membership, leader_id(membership));
 }
 
 static void take_lease(struct hf_membership *membership, const Hf__Wave *wave)
@@ -250,8 +216,8 @@ static void on_outbid(struct hf_membership *membership, uint64_t ballot)
     membership->highest_ballot = HF_MAX(membership->highest_ballot, ballot);
     if (membership->leader)
         hf_leader_outbid(membership);
-    else if (leader_id(membership) != membership->cluster->self)
-        hf_membership_send(membership, leader_id(membership), HF_STEP(OUTBID, .outbid = ballot));
+    else if (hf_leader_id(membership) != membership->cluster->self)
+        hf_membership_send(membership, hf_leader_id(membership), HF_STEP(OUTBID, .outbid = ballot));
 }
 
 static void on_join(struct hf_membership *membership, uint64_t from, const Hf__Join *join)
@@ -263,8 +229,8 @@ static void on_join(struct hf_membership *membership, uint64_t from, const Hf__J
         ping(membership, from);
     else if (join->view == membership->view->number && membership->leader)
         hf_leader_admit(membership, join->member);
-    else if (from == join->member->id && leader_id(membership) != membership->cluster->self)
-        hf_membership_send(membership, leader_id(membership), HF_STEP(JOIN, .join = (Hf__Join *)join));
+    else if (from == join->member->id && hf_leader_id(membership) != membership->cluster->self)
+        hf_membership_send(membership, hf_leader_id(membership), HF_STEP(JOIN, .join = (Hf__Join *)join));
 }
 
 static void on_step(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
@@ -343,6 +309,12 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
             hf_membership_send(membership, from, HF_STEP(EVICTED, .evicted = HF_EMPTY));
         return false;
     }
+    if (membership->view && step && step->body_case == HF__MEMBERSHIP_STEP__BODY_FAREWELL) {
+        hf_membership_take_farewell(membership, from, step->farewell->cause);
+        return false;
+    }
+    if (membership->view && step && step->body_case == HF__MEMBERSHIP_STEP__BODY_DISMISSED)
+        hf_membership_dismiss(membership, membership->cluster->self);
     if (packet->view > (membership->view ? membership->view->number : 0))
         catch_up(membership, from, packet);
     if (!membership->view || membership->out_because)
@@ -411,7 +383,7 @@ static void tick_while_paused(struct hf_membership *membership)
     uint64_t now = hf_now(membership);
     if (now >= membership->next_ping_ms) {
         membership->next_ping_ms = now + hf_wave_interval_ms(membership);
-        for (int i = 0; i < HF_MIN(membership->view->count, MESH_LIMIT); i++) {
+        for (int i = 0; i < HF_MIN(membership->view->count, HF_MESH_LIMIT); i++) {
             membership->next_ping_place = (membership->next_ping_place + 1) % membership->view->count;
             ping(membership, hf_id_at(membership, membership->next_ping_place));
         }

@@ -13,6 +13,9 @@ void hf_membership_free(struct hf_membership *membership);
 
 void hf_membership_found(struct hf_membership *membership, struct hf_view *view);
 void hf_membership_join(struct hf_membership *membership, const Hf__Member *self, uint64_t member);
+void hf_membership_leave(struct hf_membership *membership, Hf__Death__Cause cause);
+void hf_membership_dismiss(struct hf_membership *membership, uint64_t node);
+void hf_membership_declare_dead(struct hf_membership *membership, uint64_t node, bool force);
 void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms);
 void hf_membership_tick(struct hf_membership *membership);
 void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close);

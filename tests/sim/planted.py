@@ -11,7 +11,7 @@ from pathlib import Path
 
 SEEDS = "200000"
 BUGS = [
-    ("evidence counts without a lease", "membership", ".timely = hf_has_lease(membership)", ".timely = true"),
+    ("evidence counts without a lease", "deaths", "node, hf_has_lease(membership),", "node, true,"),
     ("any half may go on", "leader", "count.members, count.has_oldest", "count.members, true"),
     ("a new leader ignores accepted proposals", "leader", "if (!relay->accepted) {", "if (true) {"),
     ("leases outlast the timeout", "membership", "earned_ms + hf_lease_ms(", "earned_ms + 2 * hf_lease_ms("),

@@ -236,6 +236,7 @@ void world_create(uint64_t seed, int count, int founders, const struct hf_cluste
     for (int i = 0; i < count; i++) {
         struct node *node = &world.nodes[i];
         *node = (struct node){.index = i, .member = *HF_MESSAGE(Member, member, .id = (uint64_t)i + 1)};
+        node->member.name = hf_format("%d", i);
         node->clock_offset_ms = 10000 + random_below(1000000);
         node->clock_permille = 980 + random_below(41);
         members[i] = &node->member;
@@ -253,8 +254,10 @@ void world_destroy(void)
 {
     while (event_count)
         free(heap[--event_count].packet);
-    for (int i = 0; i < world.count; i++)
+    for (int i = 0; i < world.count; i++) {
         if (world.nodes[i].cluster)
             hf_cluster_free(world.nodes[i].cluster);
+        free(world.nodes[i].member.name);
+    }
     free(world.nodes);
 }

@@ -1,0 +1,45 @@
+/* The cluster's nodes by name: their slots, whether they are up, and their drains. Private clusters have this table
+ * too. Daemons pass changes along the view's tree, and the newest drain or resume of a node wins.
+ *
+ * Functions that return a `char *` give NULL, or a refusal that the caller frees. They do not check who is asking. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+enum { HF_DRAIN_REASON_LIMIT = 1024 };
+
+enum hf_node_state { HF_NODE_UP, HF_NODE_DRAINED, HF_NODE_DOWN };
+
+struct hf_node {
+    Hf__Member *member; /* its last daemon, with the name and the slots */
+    enum hf_node_state state;
+    bool drained;             /* also while it is down */
+    char *drain_reason;       /* the administrator's text, or empty */
+    uint64_t drain_stamp_ms;  /* when it was last drained or resumed, since 1970 */
+    const char *down_because; /* empty unless it is down */
+};
+
+/* In the order of their names, with numbers by value. Indexes hold until the loop's next turn. */
+size_t hf_nodes_count(void);
+const struct hf_node *hf_nodes_at(size_t index);
+
+/* Letter case does not matter. NULL for a name that the cluster has never had. */
+const struct hf_node *hf_nodes_find(const char *name);
+
+/* Whether a member is to get no new ranks. */
+bool hf_nodes_is_drained(const Hf__Member *member);
+
+char *hf_nodes_drain(const char *name, const char *reason);
+char *hf_nodes_resume(const char *name);
+
+/* Asks the node to leave, and declares it dead if it has not within a moment. A paused side needs `force`, and goes on
+ * once all the members that it cannot reach have been evicted. The node is down shortly after this returns. */
+char *hf_nodes_evict(const char *name, bool force);
+
+/* `listener` is called when a node is new, has come up, has gone down, or was drained or resumed. */
+void hf_nodes_listen(void (*listener)(const struct hf_node *node));
+
+/* For node.c and the state file. The caller frees the table. */
+void hf_nodes_view_changed(void);
+void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table);
+Hf__NodeTable *hf_nodes_export(void);

@@ -1,0 +1,76 @@
+"""Founding, joining, leaving and forming again, with standing daemons on loopback."""
+
+import signal
+
+from support import jobs
+from support.standing import Cluster
+
+
+def nodes_of_job(daemon, *names):
+    job = jobs.mpiexec("-n", len(names), "--host", ",".join(names), "printenv", "HOLDFAST_NODE", env=daemon.env)
+    assert job.status == 0, job
+    return sorted(job.stdout.split())
+
+
+def cut_power(cluster):
+    for number in signal.SIGSTOP, signal.SIGKILL:
+        for daemon in cluster.daemons:
+            daemon.job.process.send_signal(number)
+    for daemon in cluster.daemons:
+        daemon.job.wait()
+
+
+def test_one_founds_and_the_others_join_through_any_member():
+    with Cluster(3, start=False) as cluster:
+        cluster[0].start(join=False).wait_for("in a cluster of 1 node\n")
+        cluster[1].start(join=[cluster[0]]).wait_for("in a cluster of 2 nodes")
+        cluster[2].start("--node-timeout", 7, join=[cluster[1]]).wait_for("in a cluster of 3 nodes")
+        assert "using the cluster's node timeout of 10 s" in cluster[2].log
+        cluster[0].wait_for("node node2 is up")
+
+
+def test_seeds_form_one_cluster_once_most_are_up():
+    with Cluster(5, start=False) as cluster:
+        cluster[3].start()
+        cluster[4].start().wait_for("2 of its 5 seeds are up, and it forms with 3")
+        cluster[2].start().wait_for("in a cluster of 3 nodes")
+        cluster[0].start()
+        cluster[1].start()
+        cluster.wait_until_formed()
+
+
+def test_a_daemon_leaves_and_rejoins_by_its_state():
+    with Cluster(3) as cluster:
+        cluster[0].stop()
+        assert not cluster[0].socket.exists()
+        cluster[1].wait_for("node node0 is down: its daemon was stopped")
+        cluster[0].start(join=False).wait_for("in a cluster of 3 nodes")
+        cluster[1].kill()
+        cluster[2].wait_for("node node1 is down: its daemon died")
+        cluster[1].start(join=False).wait_for("in a cluster of 3 nodes")
+
+
+def test_most_of_the_last_members_form_again_after_a_power_cut():
+    with Cluster(3) as cluster:
+        for daemon in cluster.daemons:
+            jobs.wait_until(lambda: daemon.saved_members() == 3, "the state to be saved")
+        cut_power(cluster)
+        cluster[2].start(join=False).wait_for("1 of its 3 last members are up, and it forms with 2")
+        cluster[1].start(join=False).wait_for("in a cluster of 2 nodes")
+        cluster[0].start(join=False).wait_for("in a cluster of 3 nodes")
+
+
+def test_members_that_left_earlier_wait_for_the_last_unless_forced():
+    with Cluster(4) as cluster:
+        for leaving in range(3):
+            cluster[leaving].stop()
+            for other in cluster.daemons[leaving + 1:]:
+                other.wait_for(f"node node{leaving} is down")
+        cluster[3].stop()
+        for daemon in cluster.daemons[:3]:
+            daemon.start()
+        cluster[0].wait_for("1 of its 2 last members are up")
+        cluster[0].stop().start("--force")
+        for daemon in cluster.daemons[:3]:
+            daemon.wait_until_running()
+        cluster[1].stop().start().wait_for("in a cluster of 3 nodes")
