@@ -69,7 +69,8 @@ enum { HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };
 
 static inline bool hf_may_send_eagerly(const struct hf_peer *peer, size_t size)
 {
-    return size <= (size_t)hf_settings.eager_limit && peer->eager_unreturned < hf_eager_window;
+    int limit = peer->remote ? hf_settings.network_eager_limit : hf_settings.eager_limit;
+    return size <= (size_t)limit && peer->eager_unreturned < hf_eager_window;
 }
 
 static inline void hf_credit_take(struct hf_peer *peer, size_t size)

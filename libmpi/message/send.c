@@ -130,7 +130,7 @@ static void on_clear(struct hf_peer *peer)
 {
     const struct hf_frame *frame = &peer->intake.frame;
     struct hf_transfer *transfer = hf_map_get(&awaiting_clear, frame->cookie);
-    if (!transfer || transfer->peer != peer || transfer->queued)
+    if (!transfer || transfer->peer != peer || (transfer->queued && transfer->outgoing.payload_left))
         return;
     hf_sending_detach(transfer);
     note_reception(transfer, !(frame->flags & HF_CLEAR_UNRECEIVED));

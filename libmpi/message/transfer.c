@@ -124,6 +124,14 @@ static bool any_unattended(void)
     return any;
 }
 
+/* A receiver that has finalized will never answer, and its daemon says so only when asked. */
+static void watch_receivers(void)
+{
+    HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight)
+        if (transfer->stage == HF_TRANSFER_SENDING && transfer->peer->proc != hf_state.proc)
+            hf_peer_watch(transfer->peer);
+}
+
 void hf_transfers_flush(void)
 {
     hf_turning_down = true;
@@ -148,4 +156,5 @@ void hf_transfers_start(void)
     hf_sending_start();
     hf_receiving_start();
     hf_peers_listen(on_peer_gone);
+    hf_progress_on_long_wait(watch_receivers);
 }

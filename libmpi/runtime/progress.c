@@ -9,15 +9,17 @@
 #include "libmpi/runtime/statistics.h"
 
 enum {
-    POLLER_LIMIT = 12,
+    POLLER_LIMIT = 16,
     POLLS_BETWEEN_CLOCK_READS = 128,
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
+    POLLS_IN_LONG_WAIT = 1 << 14,
 };
 
 static struct hf_poller pollers[POLLER_LIMIT];
 static size_t poller_count;
 static void (*socket_sleep)(int timeout_ms);
+static void (*on_long_wait)(void);
 static int daemon_answers_expected;
 static bool has_leader;
 
@@ -30,6 +32,11 @@ void hf_progress_add(const struct hf_poller *poller)
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms))
 {
     socket_sleep = sleep;
+}
+
+void hf_progress_on_long_wait(void (*listener)(void))
+{
+    on_long_wait = listener;
 }
 
 void hf_progress_expect_daemon(bool expected)
@@ -82,6 +89,9 @@ static void give_way(void)
 
 void hf_progress_once(void)
 {
+    static unsigned polls;
+    if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
+        on_long_wait();
     if (!hf_progress() && hf_state.board &&
         (hf_is_crowded() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted())))
         give_way();
@@ -134,6 +144,8 @@ static void nap(struct hf_wait *wait)
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
+    } else if (timeout_ms == NAP_MS && on_long_wait) {
+        on_long_wait();
     }
 }
 

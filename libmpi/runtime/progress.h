@@ -18,6 +18,9 @@ void hf_progress_add(const struct hf_poller *poller);
 /* For the transport that has sockets: sleeps on those and on this seat's doorbell. It is called without the lock. */
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
+/* For checks that would cost too much on every wait. */
+void hf_progress_on_long_wait(void (*listener)(void));
+
 bool hf_progress(void);
 
 /* For the deputy: announces that it will sleep, and polls. If anything happened, the announcement is taken back. */

@@ -6,11 +6,12 @@
 
 enum { HF_LARGEST_EAGER_LIMIT = HF_MIB };
 
+enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX };
 enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
 
 /* A tool may change these between any two MPI calls, unless their scope is MPI_T_SCOPE_READONLY. */
 struct hf_settings {
-    int eager_limit, eager_memory, ring_memory, sends_before_gathering;
+    int eager_limit, network_eager_limit, eager_memory, ring_memory, sends_before_gathering, network;
     int yield_after_us, sleep_after_us, crowded_yields;
     int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
     int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;

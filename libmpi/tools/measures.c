@@ -98,6 +98,8 @@ const struct hf_pvar hf_pvars[] = {
     {"bytes_sent", HF_TOPIC_MESSAGES, AGGREGATE, NULL, bytes_sent, "The bytes of data in those"},
     {"rendezvous_sent", HF_TOPIC_MESSAGES, COUNTER, &hf_statistics.sent.rendezvous_messages, NULL,
      "Messages sent that had to wait for their receive: long ones, and any to a peer with no room"},
+    {"ucx_bytes_sent", HF_TOPIC_MESSAGES, AGGREGATE, &hf_statistics.ucx_bytes_sent, NULL,
+     "Bytes that were given to UCX, with their envelopes"},
     {"messages_received", HF_TOPIC_MESSAGES, COUNTER, NULL, messages_received,
      "Messages that this process matched, or discarded after a revoke"},
     {"bytes_received", HF_TOPIC_MESSAGES, AGGREGATE, NULL, bytes_received, "The bytes of data in those"},

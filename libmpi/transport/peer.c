@@ -104,7 +104,8 @@ void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void
 {
     if (hf_peer_try_send(peer, frame, payload))
         return;
-    struct posted_frame *posted = make_posted(&(struct hf_outgoing){.frame = *frame}, hf_frame_payload(frame));
+    struct posted_frame *posted = make_posted(
+        &(struct hf_outgoing){.frame = *frame, .may_wait = frame->kind == HF_FRAME_CREDIT}, hf_frame_payload(frame));
     if (posted->data.size)
         memcpy(posted->payload, payload, posted->data.size);
     hf_peer_send(peer, &posted->outgoing);
@@ -191,10 +192,12 @@ void hf_peers_flush(void)
     hf_progress();
     for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
         struct hf_peer *peer = hf_peers.by_proc[proc];
-        if (!peer || hf_list_empty(&peer->queue))
+        if (!peer)
             continue;
-        hf_peer_watch(peer);
+        if (!hf_list_empty(&peer->queue))
+            hf_peer_watch(peer);
         HF_WAIT_UNTIL(hf_list_empty(&peer->queue), NULL);
+        hf_ucx_flush(peer);
     }
 }
 
@@ -204,5 +207,8 @@ int hf_peers_start(uint16_t *port)
     hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
     hf_shm_start();
     *port = 0;
-    return *hf_state.welcome->listen_address ? hf_tcp_start(port) : MPI_SUCCESS;
+    if (!*hf_state.welcome->listen_address)
+        return MPI_SUCCESS;
+    HF_TRY(hf_tcp_start(port));
+    return hf_ucx_start();
 }

@@ -17,7 +17,8 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BATCH, /* these three are described in rma/wire.h */
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
-    HF_FRAME_PORT, /* described in process/port.c */
+    HF_FRAME_PORT,      /* described in process/port.c */
+    HF_FRAME_UCX_OFFER, /* described in ucx.c */
     HF_FRAME_KINDS = 64,
 };
 
@@ -71,7 +72,7 @@ struct hf_peer {
     const struct hf_transport *transport;
     void *link; /* the transport's */
     struct hf_list queue;
-    bool pushing, watched;
+    bool remote, pushing, watched;
     struct hf_intake intake;
     struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
     /* Flow control's, in bytes. */

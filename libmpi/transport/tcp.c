@@ -22,7 +22,7 @@ enum {
     DIAL_ATTEMPTS = 3,
     /* So few connections are read directly, which saves a system call on each message. */
     DIRECT_CONNECTIONS = 2,
-    DIRECT_POLLS_PER_EPOLL = 32,
+    POLLS_PER_EPOLL = 32,
     GATHERED_FRAME_BYTES = HF_KIB,
     GATHERED_FRAMES = 128,
     STRANGER_LIMIT = 256,
@@ -42,12 +42,12 @@ struct connection {
     struct route *route;
     struct greeting greeting;
     size_t greeting_got;
-    struct hf_wire_reader reader;
 };
 
 struct route {
     struct hf_peer *peer;
     struct connection *sending, *other;
+    struct hf_framing framing;
     bool locating, broken;
     int dials;
     char where[INET6_ADDRSTRLEN + 16];
@@ -63,7 +63,8 @@ static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF
 /* Closed connections are freed between polls, since an event may still name them. */
 static struct hf_list closed = HF_LIST_INIT(closed);
 static size_t established_count, stranger_count, unsettled_count;
-static _Atomic unsigned direct_polls_left;
+static _Atomic unsigned polls_until_epoll;
+static bool relaxed;
 
 static void watch(struct connection *connection, int operation, uint32_t events)
 {
@@ -129,6 +130,7 @@ static void establish(struct connection *connection)
     hf_list_append(&established, &connection->link);
     Hf__ProcId *peer = HF_MESSAGE(ProcId, proc_id, .proc = connection->route->peer->proc);
     hf_daemon_send_fd(HF_RANK_REQUEST(ENTRUST, .entrust = peer), connection->fd);
+    hf_ucx_offer(connection->route->peer);
     hf_peer_push(connection->route->peer);
 }
 
@@ -233,7 +235,7 @@ static void accept_all(void)
 static bool read_from(struct connection *connection)
 {
     struct route *route = connection->route;
-    enum hf_wire_result result = hf_wire_read(connection->fd, &connection->reader, route->peer);
+    enum hf_wire_result result = hf_wire_read(connection->fd, &route->framing, route->peer);
     if (result == HF_WIRE_BROKEN) {
         report(route, errno ? strerror(errno) : "the connection was closed");
         close_connection(connection);
@@ -248,6 +250,9 @@ static bool gather(struct route *route)
         return false;
     if (hf_list_empty(&route->recent))
         hf_list_append(&recently_used, &route->recent);
+    /* Credit is never urgent, and would hold up the reply to the message that earned it. */
+    if (last->frame.kind == HF_FRAME_CREDIT)
+        return true;
     return ++route->recent_sends > (unsigned)hf_settings.sends_before_gathering &&
            route->recent_sends % GATHERED_FRAMES;
 }
@@ -263,7 +268,7 @@ static void push(struct hf_peer *peer)
     if (!connection || connection->awaits_room || gather(route))
         return;
     /* After a failed write the connection stays open, so that what has arrived can still be read. */
-    if (hf_wire_write(connection->fd, peer) == HF_WIRE_BROKEN)
+    if (hf_wire_write(connection->fd, &route->framing, peer) == HF_WIRE_BROKEN)
         report(route, strerror(errno));
     else
         await_room(connection, !hf_list_empty(&peer->queue));
@@ -326,6 +331,7 @@ static bool finish_drain(struct route *route, bool at_once)
     if (open)
         return false;
     hf_list_remove(&route->draining);
+    hf_ucx_drain(route->peer);
     hf_peer_drained(route->peer);
     return true;
 }
@@ -353,15 +359,16 @@ static bool poll_sockets(void)
         happened |= route->recent_sends > (unsigned)hf_settings.sends_before_gathering;
         flush(route);
     }
-    unsigned direct_polls = atomic_load_explicit(&direct_polls_left, memory_order_relaxed);
-    bool direct = direct_polls && established_count <= DIRECT_CONNECTIONS && !unsettled_count && !hf_is_crowded();
-    atomic_store_explicit(&direct_polls_left, direct ? direct_polls - 1 : DIRECT_POLLS_PER_EPOLL, memory_order_relaxed);
-    if (direct) {
+    unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
+    bool light = polls && (relaxed || established_count <= DIRECT_CONNECTIONS) && !unsettled_count && !hf_is_crowded();
+    if (!light) {
+        happened |= poll_events();
+    } else if (!relaxed) {
         HF_LIST_EACH (connection, &established, struct connection, link)
             happened |= read_from(connection);
-    } else {
-        happened |= poll_events();
     }
+    polls = light ? polls - 1 : relaxed && happened ? 0 : POLLS_PER_EPOLL;
+    atomic_store_explicit(&polls_until_epoll, polls, memory_order_relaxed);
     if (!hf_list_empty(&draining))
         happened |= poll_draining();
     HF_LIST_EACH (connection, &closed, struct connection, link) {
@@ -371,7 +378,7 @@ static bool poll_sockets(void)
     return happened;
 }
 
-static void drain(struct hf_peer *peer, bool node_lost)
+void hf_tcp_drain(struct hf_peer *peer, bool node_lost)
 {
     struct route *route = peer->link;
     /* It may have dialled, sent and died before this process looked. */
@@ -387,20 +394,43 @@ static int sleep_fd = -1;
 
 static void sleep_on_sockets(int timeout_ms)
 {
-    struct epoll_event events[2];
+    struct epoll_event events[3];
     epoll_wait(sleep_fd, events, HF_COUNT_OF(events), timeout_ms);
-    atomic_store_explicit(&direct_polls_left, 0, memory_order_relaxed);
+    atomic_store_explicit(&polls_until_epoll, 0, memory_order_relaxed);
+}
+
+struct hf_framing *hf_tcp_framing(struct hf_peer *peer)
+{
+    return &((struct route *)peer->link)->framing;
+}
+
+void hf_tcp_report(struct hf_peer *peer, const char *cause)
+{
+    report(peer->link, cause);
+}
+
+int hf_tcp_sleep_also_on(int fd)
+{
+    return epoll_ctl(sleep_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN})
+               ? hf_fail(MPI_ERR_OTHER, "cannot wait for peers: %m")
+               : MPI_SUCCESS;
+}
+
+void hf_tcp_relax(void)
+{
+    relaxed = true;
 }
 
 void hf_tcp_attach(struct hf_peer *peer)
 {
-    static const struct hf_transport transport = {.push = push, .drain = drain};
+    static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
     struct route *route = hf_allocate(sizeof *route);
     route->peer = peer;
     hf_list_init(&route->recent);
     hf_list_init(&route->draining);
     peer->transport = &transport;
     peer->link = route;
+    peer->remote = true;
 }
 
 int hf_tcp_start(uint16_t *port)

@@ -1,7 +1,7 @@
 /* The transports behind peer.h. */
 #pragma once
 
-#include "libmpi/transport/peer.h"
+#include "libmpi/transport/framing.h"
 
 extern const struct hf_transport hf_self_transport;
 
@@ -10,3 +10,22 @@ void hf_shm_attach(struct hf_peer *peer, uint32_t seat);
 
 int hf_tcp_start(uint16_t *port);
 void hf_tcp_attach(struct hf_peer *peer);
+
+/* What TCP does for UCX, which takes over its streams. */
+struct hf_framing *hf_tcp_framing(struct hf_peer *peer);
+void hf_tcp_drain(struct hf_peer *peer, bool node_lost);
+void hf_tcp_report(struct hf_peer *peer, const char *cause);
+int hf_tcp_sleep_also_on(int fd);
+
+/* From now on the sockets are looked at only now and then, so that a poll costs no system call. */
+void hf_tcp_relax(void);
+
+/* Starts UCX if it is wanted. The others do nothing without it. */
+int hf_ucx_start(void);
+void hf_ucx_offer(struct hf_peer *peer);
+
+/* Delivers what has come from a dead peer. */
+void hf_ucx_drain(struct hf_peer *peer);
+
+/* Waits until the peer has all that was sent to it, or is gone. */
+void hf_ucx_flush(struct hf_peer *peer);

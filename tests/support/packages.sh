@@ -19,6 +19,7 @@ protobuf-c-compiler command protoc-c
 libprotobuf-c-dev header protobuf-c/protobuf-c.h
 libuv1-dev header uv.h
 libhwloc-dev header hwloc.h
+libucx-dev header ucp/api/ucp.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)

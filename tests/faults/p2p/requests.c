@@ -8,7 +8,7 @@
 #include "tests/support/faults.h"
 
 enum { UNANSWERED, MATCHED, GO };
-enum { BYTES = 100000 };
+enum { BYTES = 400000 };
 enum kind { SEND, SYNCHRONOUS_SEND, RECEIVE, PARTITIONED_SEND, PARTITIONED_RECEIVE, PERSISTENT_KINDS };
 
 static char data[BYTES];

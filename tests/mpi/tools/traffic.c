@@ -61,6 +61,7 @@ static void test_starting_and_stopping(void)
 static void test_queues(int limit)
 {
     CHECK_OK(change_setting("HOLDFAST_EAGER_LIMIT", rank ? 0 : limit));
+    CHECK_OK(change_setting("HOLDFAST_NETWORK_EAGER_LIMIT", rank ? 0 : limit));
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     reset();
     MPI_Request request;

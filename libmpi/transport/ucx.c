@@ -1,0 +1,343 @@
+/* Frames between nodes over UCX, which reaches RDMA networks.
+ *
+ * A stream begins on TCP, where each end offers its UCX address and a token. Once the other end has an endpoint that
+ * works, it sends the rest of its stream as active messages. So no send waits for UCX to connect, and a pair that UCX
+ * cannot connect stays on TCP. Active messages have no order, so each chunk carries its place in the stream.
+ *
+ * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
+#include <stdlib.h>
+
+#include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/settings.h"
+#include "libmpi/runtime/statistics.h"
+#include "libmpi/transport/transports.h"
+#include "libmpi/transport/ucx_library.h"
+#include "proto/map.h"
+
+enum { CHUNK_BYTES = 64 * HF_KIB, CHUNKS_IN_FLIGHT = 8, VECTORS = 256, MESSAGE_ID = 0 };
+
+struct chunk_header {
+    uint64_t token, position;
+};
+
+struct sent_chunk {
+    struct hf_list link;
+    struct hf_list finished; /* the frames that end in it */
+    void *request;
+    struct chunk_header header;
+    char data[];
+};
+
+struct received_chunk {
+    struct hf_list link;
+    uint64_t position;
+    void *data; /* UCX's */
+    size_t size;
+};
+
+/* All that UCX does with one peer. */
+struct lane {
+    struct hf_peer *peer;
+    struct hf_list busy; /* while a poll has something to look at */
+    uint64_t own_token, peer_token;
+    ucp_ep_h endpoint;
+    void *flush; /* a request: first the trial of the endpoint, and later for finalizing */
+    ucs_status_t trouble;
+    bool carries, unflushed, closed;
+    struct hf_list sending, received; /* by position */
+    int sending_count;
+};
+
+static bool started;
+static struct hf_map by_proc, by_token;
+static struct hf_list busy = HF_LIST_INIT(busy);
+
+static void mark_busy(struct lane *lane)
+{
+    if (hf_list_empty(&lane->busy))
+        hf_list_append(&busy, &lane->busy);
+}
+
+static struct lane *lane_to(struct hf_peer *peer)
+{
+    struct lane *lane = hf_map_get(&by_proc, peer->proc);
+    if (!lane) {
+        lane = hf_allocate(sizeof *lane);
+        lane->peer = peer;
+        hf_list_init(&lane->busy);
+        hf_list_init(&lane->sending);
+        hf_list_init(&lane->received);
+        hf_map_put(&by_proc, peer->proc, lane);
+    }
+    return lane;
+}
+
+/* Returns whether what `*request` stands for is over, and then forgets it. */
+static bool is_over(struct lane *lane, void **request)
+{
+    ucs_status_t status =
+        UCS_PTR_IS_PTR(*request) ? hf_ucx.ucp_request_check_status(*request) : UCS_PTR_STATUS(*request);
+    if (status == UCS_INPROGRESS)
+        return false;
+    if (UCS_PTR_IS_PTR(*request))
+        hf_ucx.ucp_request_free(*request);
+    *request = NULL;
+    if (status && !lane->trouble) {
+        lane->trouble = status;
+        mark_busy(lane);
+    }
+    return true;
+}
+
+/* After trouble the frames stay where they are, until a verdict ends them. */
+static bool finish_chunks(struct lane *lane)
+{
+    bool any = false;
+    struct sent_chunk *chunk;
+    while ((chunk = HF_LIST_FIRST(&lane->sending, struct sent_chunk, link)) && is_over(lane, &chunk->request) &&
+           (!lane->trouble || lane->closed)) {
+        hf_list_remove(&chunk->link);
+        lane->sending_count--;
+        hf_framing_finish(&chunk->finished, MPI_SUCCESS);
+        free(chunk);
+        any = true;
+    }
+    return any;
+}
+
+static void send_chunk(struct lane *lane)
+{
+    static const ucp_request_param_t eagerly = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                                .flags = UCP_AM_SEND_FLAG_EAGER};
+    struct hf_framing *framing = hf_tcp_framing(lane->peer);
+    struct iovec vectors[VECTORS];
+    size_t count = VECTORS, size = hf_framing_gather(lane->peer, vectors, &count, CHUNK_BYTES);
+    size = HF_MIN(size, CHUNK_BYTES);
+    struct sent_chunk *chunk = hf_reallocate(NULL, sizeof *chunk + size, 1);
+    for (size_t i = 0, at = 0; at < size; at += vectors[i++].iov_len)
+        memcpy(chunk->data + at, vectors[i].iov_base, HF_MIN(vectors[i].iov_len, size - at));
+    chunk->header = (struct chunk_header){lane->peer_token, framing->sent};
+    hf_list_init(&chunk->finished);
+    hf_framing_account(framing, lane->peer, size, &chunk->finished);
+    chunk->request = hf_ucx.ucp_am_send_nbx(lane->endpoint, MESSAGE_ID, &chunk->header, sizeof chunk->header,
+                                            chunk->data, size, &eagerly);
+    hf_list_append(&lane->sending, &chunk->link);
+    lane->sending_count++;
+    lane->unflushed = true;
+    hf_statistics.ucx_bytes_sent += size;
+}
+
+static void push(struct hf_peer *peer)
+{
+    struct lane *lane = lane_to(peer);
+    while (!hf_list_empty(&peer->queue) && !lane->trouble && !lane->closed && lane->sending_count < CHUNKS_IN_FLIGHT) {
+        send_chunk(lane);
+        finish_chunks(lane);
+    }
+    if (lane->sending_count)
+        mark_busy(lane);
+}
+
+/* This and `on_trouble` run inside UCX, and only take notes. */
+static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, size_t header_size, void *data,
+                             size_t size, const ucp_am_recv_param_t *how)
+{
+    struct chunk_header header;
+    if (header_size != sizeof header || !(how->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA))
+        return UCS_OK;
+    memcpy(&header, header_bytes, sizeof header);
+    struct lane *lane = hf_map_get(&by_token, header.token);
+    if (!lane)
+        return UCS_OK;
+    struct received_chunk *chunk = hf_reallocate(NULL, sizeof *chunk, 1);
+    *chunk = (struct received_chunk){.position = header.position, .data = data, .size = size};
+    struct hf_list *later = &lane->received;
+    while (later->previous != &lane->received &&
+           HF_CONTAINER(later->previous, struct received_chunk, link)->position > header.position)
+        later = later->previous;
+    hf_list_append(later, &chunk->link);
+    mark_busy(lane);
+    return UCS_INPROGRESS;
+}
+
+static void on_trouble(void *owner, HF_UNUSED ucp_ep_h endpoint, ucs_status_t status)
+{
+    struct lane *lane = owner;
+    lane->trouble = status;
+    mark_busy(lane);
+}
+
+/* Delivers the chunks whose turn has come, or for a peer that has failed drops all. */
+static bool take_chunks(struct lane *lane)
+{
+    struct hf_framing *framing = hf_tcp_framing(lane->peer);
+    struct received_chunk *chunk;
+    bool any = false;
+    while ((chunk = HF_LIST_FIRST(&lane->received, struct received_chunk, link)) &&
+           (chunk->position == framing->received || lane->peer->state == HF_PEER_FAILED)) {
+        hf_list_remove(&chunk->link);
+        if (lane->peer->state != HF_PEER_FAILED)
+            hf_framing_deliver(framing, lane->peer, chunk->data, chunk->size);
+        hf_ucx.ucp_am_data_release(hf_ucx.worker, chunk->data);
+        free(chunk);
+        any = true;
+    }
+    return any;
+}
+
+/* UCX then ends the endpoint's requests, without a word from the peer. */
+static void close_endpoint(struct lane *lane)
+{
+    static const ucp_request_param_t by_force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                                 .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    void *request = lane->endpoint ? hf_ucx.ucp_ep_close_nbx(lane->endpoint, &by_force) : NULL;
+    if (UCS_PTR_IS_PTR(request))
+        hf_ucx.ucp_request_free(request);
+    lane->endpoint = NULL;
+    lane->closed = true;
+}
+
+static bool serve(struct lane *lane)
+{
+    static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
+    bool flushed = lane->flush && is_over(lane, &lane->flush);
+    if (!lane->carries && lane->endpoint && !lane->flush && !lane->trouble) {
+        lane->carries = true;
+        lane->peer->transport = &transport;
+        hf_tcp_relax();
+        hf_peer_push(lane->peer);
+    }
+    bool sent = finish_chunks(lane), received = take_chunks(lane);
+    if (sent)
+        hf_peer_push(lane->peer);
+    if (lane->trouble && lane->carries)
+        hf_tcp_report(lane->peer, hf_ucx.ucs_status_string(lane->trouble));
+    if (lane->flush || lane->sending_count || !hf_list_empty(&lane->received))
+        mark_busy(lane);
+    return flushed || sent || received;
+}
+
+static bool poll_worker(void)
+{
+    bool happened = hf_ucx.ucp_worker_progress(hf_ucx.worker);
+    struct hf_list waiting;
+    struct lane *lane;
+    hf_list_move(&waiting, &busy);
+    while ((lane = HF_LIST_FIRST(&waiting, struct lane, busy))) {
+        hf_list_remove(&lane->busy);
+        happened |= serve(lane);
+    }
+    /* The descriptor wakes a sleeper only if the worker was armed when it had nothing to do. */
+    if (!happened && atomic_load_explicit(&hf_state.seat->sleep, memory_order_relaxed))
+        happened = hf_ucx.ucp_worker_arm(hf_ucx.worker) == UCS_ERR_BUSY;
+    return happened;
+}
+
+static void begin_flush(struct lane *lane)
+{
+    lane->flush = hf_ucx.ucp_ep_flush_nbx(lane->endpoint, &(ucp_request_param_t){0});
+    lane->unflushed = false;
+    mark_busy(lane);
+}
+
+void hf_ucx_offer(struct hf_peer *peer)
+{
+    struct lane *lane = started ? lane_to(peer) : NULL;
+    if (!lane || lane->own_token)
+        return;
+    lane->own_token = hf_random_id();
+    hf_map_put(&by_token, lane->own_token, lane);
+    hf_peer_post(
+        peer, &(struct hf_frame){.kind = HF_FRAME_UCX_OFFER, .context = lane->own_token, .size = hf_ucx.address_bytes},
+        hf_ucx.address);
+}
+
+static void begin_offer(struct hf_peer *peer)
+{
+    peer->intake.owner = hf_allocate(peer->intake.frame.size);
+    peer->spare_cursor = hf_cursor_of_bytes(peer->intake.owner, peer->intake.frame.size);
+    peer->intake.into = &peer->spare_cursor;
+}
+
+static void drop_offer(struct hf_peer *peer)
+{
+    free(peer->intake.owner);
+    peer->intake.owner = NULL;
+}
+
+static void accept_offer(struct hf_peer *peer)
+{
+    struct lane *lane = lane_to(peer);
+    const ucp_ep_params_t wanted = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER |
+                                                  UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
+                                    .address = peer->intake.owner,
+                                    .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+                                    .err_handler = {on_trouble, lane}};
+    lane->peer_token = peer->intake.frame.context;
+    if (!peer->state && !lane->endpoint && !hf_ucx.ucp_ep_create(hf_ucx.worker, &wanted, &lane->endpoint))
+        begin_flush(lane);
+    drop_offer(peer);
+}
+
+void hf_ucx_drain(struct hf_peer *peer)
+{
+    struct lane *lane = hf_map_get(&by_proc, peer->proc);
+    while (lane && hf_ucx.ucp_worker_progress(hf_ucx.worker))
+        continue;
+    if (lane)
+        take_chunks(lane);
+}
+
+static void on_peer_gone(struct hf_peer *peer)
+{
+    struct lane *lane = hf_map_get(&by_proc, peer->proc);
+    if (!lane)
+        return;
+    close_endpoint(lane);
+    struct hf_list unsent = HF_LIST_INIT(unsent);
+    HF_LIST_EACH (chunk, &lane->sending, struct sent_chunk, link) {
+        HF_LIST_EACH (outgoing, &chunk->finished, struct hf_outgoing, link) {
+            hf_list_remove(&outgoing->link);
+            hf_list_append(&unsent, &outgoing->link);
+        }
+    }
+    hf_framing_finish(&unsent, peer->state == HF_PEER_LEFT ? MPI_SUCCESS : MPIX_ERR_PROC_FAILED);
+    mark_busy(lane);
+}
+
+void hf_ucx_flush(struct hf_peer *peer)
+{
+    struct lane *lane = hf_map_get(&by_proc, peer->proc);
+    if (!lane || !lane->unflushed || lane->closed)
+        return;
+    hf_peer_watch(peer);
+    begin_flush(lane);
+    HF_WAIT_UNTIL(lane->closed || (!lane->flush && !lane->sending_count), NULL);
+}
+
+int hf_ucx_start(void)
+{
+    static const ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS | UCP_AM_HANDLER_PARAM_FIELD_CB,
+        .id = MESSAGE_ID,
+        .flags = UCP_AM_FLAG_WHOLE_MSG | UCP_AM_FLAG_PERSISTENT_DATA,
+        .cb = on_chunk};
+    if (hf_settings.network == HF_NETWORK_TCP || (hf_settings.network == HF_NETWORK_AUTO && !hf_has_rdma_device()))
+        return MPI_SUCCESS;
+    int error = hf_ucx_load();
+    if (!error && hf_ucx.ucp_worker_set_am_recv_handler(hf_ucx.worker, &handler))
+        error = hf_fail(MPI_ERR_OTHER, "UCX refuses active messages");
+    if (error && hf_settings.network == HF_NETWORK_AUTO) {
+        hf_error_forget();
+        return MPI_SUCCESS;
+    }
+    HF_TRY(error);
+    HF_TRY(hf_tcp_sleep_also_on(hf_ucx.wakeup_fd));
+    started = true;
+    hf_frame_handlers[HF_FRAME_UCX_OFFER] = (struct hf_frame_handler){begin_offer, accept_offer, drop_offer, NULL};
+    hf_peers_listen(on_peer_gone);
+    hf_progress_add(&(struct hf_poller){.poll = poll_worker});
+    hf_deputy_watch(hf_ucx.wakeup_fd);
+    return MPI_SUCCESS;
+}
