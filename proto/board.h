@@ -37,7 +37,7 @@ struct hf_waiting {
 struct hf_seat {
     /* Polled by the owner. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the failure epoch: it moves with every notice */
-    _Atomic uint32_t rings_announced;
+    _Atomic uint32_t newest_ring;                    /* the place of the last ring that was made to this seat, or 0 */
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep, and the futex for it */
 
@@ -50,9 +50,25 @@ struct hf_seat {
     struct hf_waiting waiting;
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
+};
 
-    /* By the sender's seat: where its ring to this seat is in the ring file, or 0. */
-    _Atomic uint32_t ring_from[HF_SEAT_LIMIT];
+/* A ring's place is its offset in the ring file, in headers' lengths, above the logarithm of its size. */
+enum { HF_RING_HEADER_BYTES = 4096, HF_SMALLEST_RING_SHIFT = 14, HF_RING_SHIFT_BITS = 4 };
+
+static inline uint64_t hf_ring_offset(uint32_t place)
+{
+    return (uint64_t)(place >> HF_RING_SHIFT_BITS) * HF_RING_HEADER_BYTES;
+}
+
+static inline size_t hf_ring_size(uint32_t place)
+{
+    return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
+}
+
+/* Begins a ring's header, and lists the rings to a seat. A seat passes to a new process once its last has exited, and a
+ * sender may not know that yet, so a ring names the processes at its ends. */
+struct hf_ring_label {
+    uint32_t earlier, from, to;
 };
 
 struct hf_board {

@@ -10,11 +10,21 @@
 
 #include "daemon/job/limits.h"
 
+/* Ranks can write the list of a seat's rings, so it may have no end. */
+enum { RING_WALK_LIMIT = 1 << 16 };
+
 enum { BOARD_FD, RINGS_FD, FIRST_DOORBELL, FD_COUNT = FIRST_DOORBELL + HF_DOORBELLS };
 
 struct hf_job_board {
     struct hf_board *memory;
     int fds[FD_COUNT];
+    uint32_t seat_count; /* that have memory behind them */
+};
+
+struct dead_rings {
+    uv_work_t work;
+    int fd;
+    uint32_t newest;
 };
 
 static struct hf_list unwoken = HF_LIST_INIT(unwoken);
@@ -57,7 +67,7 @@ bool hf_board_prepare(struct hf_job *job, bool crowded)
         errno = problem;
         return false;
     }
-    job->board->memory->seat_count = job->rank_count;
+    job->board->memory->seat_count = job->board->seat_count = job->rank_count;
     job->board->memory->proc_count = job->proc_count;
     job->board->memory->crowded = crowded;
     if (!existed)
@@ -78,6 +88,39 @@ void hf_board_release(struct hf_job *job)
             close(board->fds[i]);
     free(board);
     job->board = NULL;
+}
+
+static void free_rings(uv_work_t *work)
+{
+    const struct dead_rings *rings = (struct dead_rings *)work;
+    struct hf_ring_label label;
+    for (uint32_t place = rings->newest, walked = 0; place && walked < RING_WALK_LIMIT;
+         place = label.earlier, walked++) {
+        off_t offset = (off_t)hf_ring_offset(place);
+        if (pread(rings->fd, &label, sizeof label, offset) != sizeof label)
+            break;
+        fallocate(rings->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset,
+                  (off_t)(HF_RING_HEADER_BYTES + hf_ring_size(place)));
+    }
+    close(rings->fd);
+}
+
+static void after_free_rings(uv_work_t *work, HF_UNUSED int status)
+{
+    free(work);
+}
+
+void hf_board_clear_seat(struct hf_job *job, uint32_t index)
+{
+    if (!job->board || index >= job->board->seat_count)
+        return;
+    struct hf_seat *seat = &job->board->memory->seats[index];
+    struct dead_rings rings = {.newest = atomic_exchange(&seat->newest_ring, 0)};
+    if (rings.newest && (rings.fd = fcntl(job->board->fds[RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
+        uv_queue_work(hf_daemon.loop, hf_duplicate(&rings, sizeof rings), free_rings, after_free_rings);
+    /* Not the list of rings again, to which a late sender may be adding. */
+    seat->notices_written = 0;
+    memset((char *)seat + offsetof(struct hf_seat, sleep), 0, sizeof *seat - offsetof(struct hf_seat, sleep));
 }
 
 struct hf_seat *hf_board_seat(const struct hf_rank *rank)

@@ -8,6 +8,9 @@
 bool hf_board_prepare(struct hf_job *job, bool crowded);
 void hf_board_release(struct hf_job *job);
 
+/* For a seat that passes to a new process. Frees the rings to its last one. */
+void hf_board_clear_seat(struct hf_job *job, uint32_t seat);
+
 struct hf_seat *hf_board_seat(const struct hf_rank *rank);
 
 /* The descriptors that go with a welcome. */

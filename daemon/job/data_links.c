@@ -159,6 +159,15 @@ static void check_for_stall(struct entrusted *entrusted, uint64_t now_ms)
     }
 }
 
+/* Its rank is gone, and the peer has read all of it and closed its own end. */
+static bool has_ended(const struct entrusted *entrusted)
+{
+    struct tcp_info info;
+    return entrusted->rank->gone &&
+           !getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) &&
+           info.tcpi_state == TCP_CLOSE;
+}
+
 static void release(struct entrusted *entrusted)
 {
     let_go(entrusted->fd);
@@ -173,7 +182,7 @@ void hf_data_links_tick(struct hf_job *job)
         return;
     job->next_stall_check_ms = now_ms + hf_daemon.cluster->settings.node_timeout_ms / 3;
     HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
-        if (entrusted->peer->lost || entrusted->peer->exited || entrusted->peer->node_lost)
+        if (entrusted->peer->lost || entrusted->peer->exited || entrusted->peer->node_lost || has_ended(entrusted))
             release(entrusted);
         else if (!entrusted->rank->gone && !entrusted->reported)
             check_for_stall(entrusted, now_ms);

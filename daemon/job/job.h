@@ -19,7 +19,7 @@ struct hf_proc {
     uint32_t id;
     const struct hf_world *world;
     const Hf__Placement *placement;
-    uint32_t seat; /* on its node's board */
+    uint32_t seat; /* on its node's board; known only there */
     bool finalized, lost, exited, drained;
     bool node_lost, cancelled, reported;
     bool arrived;
@@ -60,7 +60,6 @@ struct hf_job {
 
     /* For launches after the first. */
     const struct hf_world *world; /* the job's own ranks since the last restart; all before them are retired */
-    struct hf_map seats_by_node;  /* how many are given out, as pointers */
     uint32_t confirmed_procs;     /* every daemon knows of those below this, so they may start */
     struct hf_order *order;
     struct hf_wishes *wishes;
@@ -85,8 +84,9 @@ struct hf_job {
     struct hf_timer *sink_timer;
 
     /* This node's part. */
-    struct hf_rank **ranks; /* by seat */
-    uint32_t rank_count, started_count, running_count;
+    struct hf_rank **ranks; /* by seat; one that has exited stays until its seat is needed */
+    uint32_t rank_count, running_count;
+    uint32_t next_to_start; /* a process id */
     bool mpi_announced, drain_announced;
     struct hf_job_board *board;
     struct hf_job_output *output;

@@ -42,9 +42,11 @@ static char *describe_errno(const char *what)
     return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
 }
 
-static bool next_may_start(const struct hf_job *job)
+static bool next_may_start(struct hf_job *job)
 {
-    const struct hf_rank *next = job->started_count < job->rank_count ? job->ranks[job->started_count] : NULL;
+    while (job->next_to_start < job->proc_count && !job->procs[job->next_to_start]->local)
+        job->next_to_start++;
+    const struct hf_rank *next = job->next_to_start < job->proc_count ? job->procs[job->next_to_start]->local : NULL;
     return next && (next->proc->id < job->confirmed_procs || next->cancelled);
 }
 
@@ -54,7 +56,7 @@ static void start_some(void *data)
     uint64_t until_ms = hf_now_ms() + START_BATCH_MS;
     bool paused = hf_daemon.cluster->standing != HF_RUNNING;
     while (!paused && next_may_start(job) && hf_now_ms() <= until_ms) {
-        struct hf_rank *rank = job->ranks[job->started_count++];
+        struct hf_rank *rank = job->procs[job->next_to_start++]->local;
         if (hf_proc_is_singleton(job, rank->proc))
             continue;
         if (!rank->cancelled && !rank->kill_cause && job->board && hf_process_start(rank))
@@ -79,22 +81,52 @@ void hf_ranks_start(struct hf_job *job)
 }
 
 /* The communicators that a newcomer joins may have members that died before it. */
-static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first_seat)
+static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first)
 {
     for (int with_node = 0; with_node < 2; with_node++) {
         Hf__Lost *lost = HF_MESSAGE(Lost, lost, .with_node = with_node);
         for (uint32_t id = job->world->first; id < job->proc_count; id++)
             if (job->procs[id]->lost && job->procs[id]->node_lost == with_node)
                 *HF_APPEND(lost->procs, lost->n_procs) = id;
-        for (uint32_t seat = first_seat; lost->n_procs && seat < job->rank_count; seat++)
-            hf_board_post(job->ranks[seat], HF_NOTICE(LOST, .lost = lost));
+        for (uint32_t id = first; lost->n_procs && id < job->proc_count; id++)
+            if (job->procs[id]->local)
+                hf_board_post(job->procs[id]->local, HF_NOTICE(LOST, .lost = lost));
         free(lost->procs);
     }
 }
 
+/* Of a rank that has exited, only the struct stays, since windows and data links may point at it. */
+static void empty_rank(struct hf_rank *rank)
+{
+    hf_rank_disconnect(rank);
+    if (rank->pidfd >= 0)
+        close(rank->pidfd);
+    rank->pidfd = -1;
+    hf_procs_clear(&rank->askers);
+    hf_procs_clear(&rank->watched);
+    hf_buffer_clear(&rank->held_back);
+    hf_list_remove(&rank->unwoken);
+}
+
+/* Takes the first free seat from `seat` on, and returns the next. */
+static uint32_t take_seat(struct hf_job *job, struct hf_rank *rank, uint32_t seat)
+{
+    while (seat < job->rank_count && !job->ranks[seat]->exited)
+        seat++;
+    if (seat == job->rank_count) {
+        *HF_APPEND(job->ranks, job->rank_count) = rank;
+    } else {
+        empty_rank(job->ranks[seat]);
+        hf_board_clear_seat(job, seat);
+        job->ranks[seat] = rank;
+    }
+    rank->proc->seat = seat;
+    return seat + 1;
+}
+
 void hf_ranks_launch(struct hf_job *job, uint32_t first)
 {
-    uint32_t first_seat = job->rank_count;
+    uint32_t seat = 0;
     for (uint32_t id = first; id < job->proc_count; id++) {
         struct hf_proc *proc = job->procs[id];
         if (hf_proc_node(proc) != hf_daemon.self->id)
@@ -102,7 +134,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
         proc->local = hf_duplicate(&(struct hf_rank){.job = job, .proc = proc, .pidfd = -1}, sizeof *proc->local);
         hf_list_init(&proc->local->unwoken);
         proc->local->cancelled = job->ending || job->restarting;
-        *HF_APPEND(job->ranks, job->rank_count) = proc->local;
+        seat = take_seat(job, proc->local, seat);
         job->running_count++;
         job->drain_announced = false;
     }
@@ -113,11 +145,12 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
         hf_job_end(job, 1, reason, 0);
         free(reason);
         /* Their seats have no memory behind them. */
-        for (uint32_t seat = first_seat; seat < job->rank_count; seat++)
-            job->ranks[seat]->cancelled = job->ranks[seat]->gone = true;
+        for (uint32_t id = first; id < job->proc_count; id++)
+            if (job->procs[id]->local)
+                job->procs[id]->local->cancelled = job->procs[id]->local->gone = true;
     }
     if (job->spec->policy == HF__POLICY__POLICY_CONTINUE)
-        tell_of_earlier_deaths(job, first_seat);
+        tell_of_earlier_deaths(job, first);
     hf_ranks_start(job);
 }
 
@@ -185,20 +218,16 @@ void hf_ranks_forget(struct hf_job *job)
     hf_timer_stop(&job->start_timer);
     hf_timer_stop(&job->kill_timer);
     hf_data_links_release(job);
-    for (uint32_t seat = 0; seat < job->rank_count; seat++) {
-        struct hf_rank *rank = job->ranks[seat];
-        hf_rank_disconnect(rank);
-        if (rank->pidfd >= 0)
-            close(rank->pidfd);
-        hf_procs_clear(&rank->askers);
-        hf_procs_clear(&rank->watched);
-        hf_buffer_clear(&rank->held_back);
-        hf_list_remove(&rank->unwoken);
+    for (uint32_t id = job->world->first; id < job->proc_count; id++) {
+        struct hf_rank *rank = job->procs[id]->local;
+        if (!rank)
+            continue;
+        empty_rank(rank);
         rank->proc->local = NULL;
         free(rank->kill_cause);
         free(rank);
     }
-    job->rank_count = job->started_count = 0;
+    job->rank_count = 0;
     hf_input_release(job);
     hf_board_release(job);
     hf_cores_release(job);

@@ -104,7 +104,6 @@ void hf_restart_apply(struct hf_job *job, const Hf__Launch *launch)
         hf_ranks_forget(job);
         hf_wishes_drop(job);
         hf_names_drop(job);
-        hf_map_clear(&job->seats_by_node);
         hf_map_clear(&job->revokes);
     }
     const struct hf_world *world = hf_world_add(job, launch, job->world->apps);

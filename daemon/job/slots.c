@@ -50,7 +50,7 @@ static struct hosts occupied_hosts(const struct hf_job *job)
         const struct hf_proc *proc = job->procs[id];
         struct host *host = hf_map_get(&hosts.by_node, hf_proc_node(proc));
         if (host) {
-            host->seats++;
+            host->seats += !proc->exited;
             host->used += !proc->lost && !proc->finalized && !proc->exited && !proc->retired;
         }
     }
@@ -108,7 +108,7 @@ static struct host *choose(struct hosts *hosts, const Hf__App *app, char **probl
     if (best)
         return occupy(best);
     if (any)
-        *problem = hf_format("a job can start at most %d processes on a node between restarts", HF_SEAT_LIMIT);
+        *problem = hf_format("a job can have at most %d processes on a node", HF_SEAT_LIMIT);
     else if (app->n_hosts)
         *problem = hf_format("%s is not a live host of this job", app->hosts[0]);
     else

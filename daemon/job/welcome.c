@@ -9,11 +9,14 @@
 static Hf__Seated *seating_from(const struct hf_job *job, uint32_t first)
 {
     Hf__Seated *seated = hf_duplicate(HF_MESSAGE(Seated, seated, ), sizeof *seated);
-    for (uint32_t id = first; id < job->proc_count; id += job->procs[id]->placement->count) {
+    Hf__Seating *run = NULL;
+    for (uint32_t id = first; id < job->proc_count; id++) {
         const struct hf_proc *proc = job->procs[id];
-        Hf__Seating *run = HF_MESSAGE(Seating, seating, .first_proc = id, .count = proc->placement->count,
-                                      .node = hf_proc_node(proc), .first_seat = proc->seat);
-        *HF_APPEND(seated->seating, seated->n_seating) = hf_duplicate(run, sizeof *run);
+        if (!run || run->node != hf_proc_node(proc) || (proc->local && proc->seat != run->first_seat + run->count))
+            run = *HF_APPEND(seated->seating, seated->n_seating) = hf_duplicate(
+                HF_MESSAGE(Seating, seating, .first_proc = id, .node = hf_proc_node(proc), .first_seat = proc->seat),
+                sizeof *run);
+        run->count++;
     }
     return seated;
 }

@@ -17,12 +17,10 @@ struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__
     world->apps = apps ? apps : world->launch->apps;
     for (size_t i = 0; i < world->launch->n_placements; i++) {
         const Hf__Placement *placement = world->launch->placements[i];
-        uint32_t seat = (uint32_t)(uintptr_t)hf_map_get(&job->seats_by_node, placement->node->id);
         for (uint32_t k = 0; k < placement->count; k++) {
-            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement, .seat = seat++};
+            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement};
             *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
             job->procs[proc.id]->original = job->procs[proc.id];
-            hf_map_put(&job->seats_by_node, placement->node->id, (void *)(uintptr_t)seat);
         }
         world->size += placement->count;
     }
@@ -42,7 +40,6 @@ void hf_worlds_free(struct hf_job *job)
         hf_message_free(world->launch);
         free(world);
     }
-    hf_map_clear(&job->seats_by_node);
 }
 
 /* A launch can cross with the end of the job's last process. This daemon has closed the job, so the others must. */

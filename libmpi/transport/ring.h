@@ -5,7 +5,7 @@
 #include "libmpi/transport/peer.h"
 #include "proto/board.h"
 
-enum { HF_CELL_BYTES = 64, HF_RING_HEADER_BYTES = 4096 };
+enum { HF_CELL_BYTES = 64 };
 
 /* A piece of a frame. Data too long for `small` starts at the next cell. */
 struct hf_cell {
@@ -21,6 +21,7 @@ _Static_assert(sizeof(struct hf_cell) == HF_CELL_BYTES, "a cell is a cache line"
 #define HF_CELL_SKIP UINT32_MAX
 
 struct hf_ring_header {
+    struct hf_ring_label label;
     _Atomic uint32_t consumed;
     _Atomic uint32_t writer_waits;
 };

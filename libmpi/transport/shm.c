@@ -13,9 +13,7 @@
 #include "libmpi/transport/transports.h"
 
 enum {
-    SMALLEST_RING_SHIFT = 14,
     LARGEST_RING_SHIFT = 18,
-    SHIFT_BITS = 4,
     SMALLEST_PIECE = 4 * HF_KIB,
     LARGEST_PIECE = 32 * HF_KIB,
     PIECES_PER_FRAME = 8,
@@ -25,20 +23,19 @@ enum {
 struct link {
     struct hf_ring out, in;
     struct hf_peer *peer;
-    uint32_t seat;
+    uint32_t seat, in_place;
     struct hf_list blocked; /* while the queue waits for room */
 };
 
 static struct link **readers;
 static size_t reader_count;
-static uint32_t rings_seen;
+static uint32_t newest_seen;
 static struct hf_list blocked = HF_LIST_INIT(blocked);
 
-/* A ring's place is its offset in headers' lengths, above the logarithm of its size. */
 static bool map_ring(struct hf_ring *ring, uint32_t place)
 {
-    size_t size = (size_t)1 << (SMALLEST_RING_SHIFT + place % (1 << SHIFT_BITS));
-    off_t offset = (off_t)(place >> SHIFT_BITS) * HF_RING_HEADER_BYTES;
+    size_t size = hf_ring_size(place);
+    off_t offset = (off_t)hf_ring_offset(place);
     char *memory =
         mmap(NULL, HF_RING_HEADER_BYTES + size, PROT_READ | PROT_WRITE, MAP_SHARED, hf_state.ring_file, offset);
     if (memory == MAP_FAILED)
@@ -51,23 +48,28 @@ static bool map_ring(struct hf_ring *ring, uint32_t place)
 static bool make_ring(struct link *link)
 {
     unsigned shift = LARGEST_RING_SHIFT;
-    while (shift > SMALLEST_RING_SHIFT &&
+    while (shift > HF_SMALLEST_RING_SHIFT &&
            ((uint64_t)hf_state.board->seat_count << shift) > (uint64_t)hf_settings.ring_memory)
         shift--;
     uint64_t page = (uint64_t)getpagesize();
     uint64_t size = (HF_RING_HEADER_BYTES + ((uint64_t)1 << shift) + page - 1) / page * page;
     /* Nothing starts at offset 0, which means no ring. */
     uint64_t offset = page + atomic_fetch_add(&hf_state.board->ring_file_bytes, size);
-    uint32_t place = (uint32_t)(offset / HF_RING_HEADER_BYTES) << SHIFT_BITS | (shift - SMALLEST_RING_SHIFT);
+    uint32_t place = (uint32_t)(offset / HF_RING_HEADER_BYTES) << HF_RING_SHIFT_BITS | (shift - HF_SMALLEST_RING_SHIFT);
+    if (hf_ring_offset(place) != offset) {
+        errno = EFBIG;
+        return false;
+    }
     /* Allocating now turns a lack of memory into an error instead of a SIGBUS. */
     while (fallocate(hf_state.ring_file, 0, (off_t)offset, (off_t)size))
         if (errno != EINTR)
             return false;
     if (!map_ring(&link->out, place))
         return false;
-    struct hf_seat *reader = &hf_state.board->seats[link->seat];
-    atomic_store(&reader->ring_from[hf_state.seat_index], place);
-    atomic_fetch_add(&reader->rings_announced, 1);
+    struct hf_ring_label *label = &link->out.header->label;
+    *label = (struct hf_ring_label){.from = hf_state.proc, .to = link->peer->proc};
+    while (!atomic_compare_exchange_weak(&hf_state.board->seats[link->seat].newest_ring, &label->earlier, place))
+        continue;
     return true;
 }
 
@@ -168,25 +170,20 @@ static void read_pieces(struct link *link)
     }
 }
 
-static void adopt_ring(struct link *link)
-{
-    uint32_t place = atomic_load(&hf_state.seat->ring_from[link->seat]);
-    if (!place || link->in.cells)
-        return;
-    if (!map_ring(&link->in, place))
-        hf_daemon_abort(MPI_ERR_NO_MEM, "cannot map a peer's shared-memory ring");
-    *HF_APPEND(readers, reader_count) = link;
-}
-
 static void adopt_new_rings(void)
 {
-    rings_seen = atomic_load(&hf_state.seat->rings_announced);
-    hf_seating_catch_up();
-    for (size_t i = 0; i < hf_state.welcome->n_seating; i++) {
-        const Hf__Seating *run = hf_state.welcome->seating[i];
-        for (uint32_t k = 0; run->node == hf_state.node && k < run->count; k++)
-            if (atomic_load_explicit(&hf_state.seat->ring_from[run->first_seat + k], memory_order_relaxed))
-                adopt_ring(hf_peer_of(run->first_proc + k)->link);
+    uint32_t last = newest_seen;
+    struct hf_ring_label label;
+    for (uint32_t place = newest_seen = atomic_load(&hf_state.seat->newest_ring); place != last;
+         place = label.earlier) {
+        if (pread(hf_state.ring_file, &label, sizeof label, (off_t)hf_ring_offset(place)) != sizeof label)
+            hf_daemon_abort(MPI_ERR_OTHER, "cannot read a peer's shared-memory ring");
+        if (label.to != hf_state.proc)
+            continue;
+        struct link *link = hf_peer_of(label.from)->link;
+        if (!map_ring(&link->in, link->in_place = place))
+            hf_daemon_abort(MPI_ERR_NO_MEM, "cannot map a peer's shared-memory ring");
+        *HF_APPEND(readers, reader_count) = link;
     }
 }
 
@@ -208,7 +205,7 @@ static bool push_blocked(void)
 static bool poll_rings(void)
 {
     bool happened = false;
-    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.seat->rings_announced, memory_order_relaxed) != rings_seen))
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.seat->newest_ring, memory_order_relaxed) != newest_seen))
         adopt_new_rings();
     for (size_t i = 0; i < reader_count; i++) {
         if (hf_ring_peek(&readers[i]->in)) {
@@ -227,17 +224,40 @@ static void ask_for_room(void)
         atomic_store(&link->out.header->writer_waits, 1);
 }
 
-static void drain(struct hf_peer *peer, HF_UNUSED bool node_lost)
+static void unmap_ring(struct hf_ring *ring)
 {
-    struct link *link = peer->link;
-    adopt_ring(link);
+    if (ring->cells)
+        munmap(ring->header, HF_RING_HEADER_BYTES + (size_t)ring->capacity * HF_CELL_BYTES);
+    *ring = (struct hf_ring){0};
+}
+
+/* The ring to the peer is the daemon's to free, when it gives the peer's seat to another. */
+static void read_last_pieces(struct link *link)
+{
+    adopt_new_rings();
     while (link->in.cells && hf_ring_peek(&link->in))
         read_pieces(link);
     for (size_t i = 0; i < reader_count; i++)
         if (readers[i] == link)
             readers[i] = readers[--reader_count];
     hf_list_remove(&link->blocked);
+    if (link->in.cells)
+        fallocate(hf_state.ring_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  (off_t)hf_ring_offset(link->in_place) + HF_RING_HEADER_BYTES, (off_t)hf_ring_size(link->in_place));
+    unmap_ring(&link->in);
+    unmap_ring(&link->out);
+}
+
+static void drain(struct hf_peer *peer, HF_UNUSED bool node_lost)
+{
+    read_last_pieces(peer->link);
     hf_peer_drained(peer);
+}
+
+static void on_peer_gone(struct hf_peer *peer)
+{
+    if (peer->state == HF_PEER_LEFT && peer->transport->drain == drain)
+        read_last_pieces(peer->link);
 }
 
 void hf_shm_attach(struct hf_peer *peer, uint32_t seat)
@@ -249,9 +269,13 @@ void hf_shm_attach(struct hf_peer *peer, uint32_t seat)
     hf_list_init(&link->blocked);
     peer->transport = &transport;
     peer->link = link;
+    /* A job may spawn for ever, so the rings of those that come and go must be given back. */
+    if (peer->proc - hf_state.welcome->world_first >= hf_state.welcome->world_size)
+        hf_peer_watch(peer);
 }
 
 void hf_shm_start(void)
 {
+    hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = poll_rings, .before_sleep = ask_for_room});
 }
