@@ -156,6 +156,8 @@ static bool names_this_daemon(const Hf__Founding *proposal)
 
 static void on_introduced(const Hf__Member *from, const Hf__Introduction *word)
 {
+    if (timer && !is_of_own_cluster(word) && !is_heard(from->id))
+        hf_log("%s is in another cluster; to join that one, remove %s/cluster", from->name, hf_daemon.state_directory);
     if (word->wants_reply)
         introduce_to(from, false);
     if (!timer)
@@ -252,16 +254,14 @@ static void add_founder(Hf__Founding *proposal, Hf__Member *member)
 
 static void explain_wait(const Hf__LastView *newest, size_t present, size_t total)
 {
-    const Hf__Member *stranger = NULL;
-    HF_MAP_EACH (other, &acquaintances, struct acquaintance)
-        stranger = is_of_own_cluster(other->word) ? stranger : other->member;
-    char *trouble = stranger ? hf_format("%s is in another cluster than the state in %s names", stranger->name,
-                                         hf_daemon.state_directory)
-                             : hf_calls_trouble();
-    say_why_waiting(hf_format("waiting for the cluster: %zu of its %zu %s up, and it forms with %zu, or by --force%s%s",
-                              present, total, newest->cluster ? "last members are" : "seeds are", total / 2 + 1,
-                              trouble ? "; " : "", trouble ? trouble : ""));
+    char *trouble = hf_calls_trouble();
+    char *count = newest->cluster || present
+                      ? hf_format("%zu of its %zu %s are up, and it forms with %zu, or by --force", present, total,
+                                  newest->cluster ? "last members" : "seeds", total / 2 + 1)
+                      : hf_format("no seed has answered");
+    say_why_waiting(hf_format("waiting for the cluster: %s%s%s", count, trouble ? "; " : "", trouble ? trouble : ""));
     free(trouble);
+    free(count);
 }
 
 static void found_if_possible(void)
@@ -275,8 +275,11 @@ static void found_if_possible(void)
     add_founder(proposal, hf_daemon.self);
     HF_MAP_EACH (other, &acquaintances, struct acquaintance) {
         const Hf__Introduction *word = other->word;
-        if (!is_of_own_cluster(word))
+        if (!is_of_own_cluster(word)) {
+            /* The settings and the state disagree, and only an administrator knows which is right. */
+            leads &= forced || !hf_calls_is_seed(other->member->id);
             continue;
+        }
         if (word->stage != STAGE(SEEKING)) {
             leads &= forced && word->stage == STAGE(PAUSED);
             continue;
