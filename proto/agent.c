@@ -55,8 +55,8 @@ static int spawn(pid_t *pid, char *const *argv, int channel, int errors, bool ow
     return problem;
 }
 
-static int spawn_through(pid_t *pid, const char *command, const char *host, const char *program, const char *option,
-                         int channel, int errors)
+static int spawn_through(struct hf_agent *agent, const char *command, const char *host, const char *program,
+                         const char *option, int channel, int errors)
 {
     /* ssh needs the terminal for its prompts. srun would take a Ctrl-C there as an order to kill the daemon. */
     bool slurm = !strcmp(command, HF_SLURM_AGENT);
@@ -64,7 +64,7 @@ static int spawn_through(pid_t *pid, const char *command, const char *host, cons
     char *script = slurm ? hf_format("%s", slurm_script) : hf_format("exec %s \"$@\"", command);
     char *far_program = quoted(program);
     char *argv[] = {"/bin/sh", "-c", script, "mpiexec", (char *)host, far_program, (char *)option, NULL};
-    int problem = spawn(pid, argv, channel, errors, slurm);
+    int problem = spawn(&agent->pid, argv, channel, errors, slurm || agent->own_session);
     free(script);
     free(far_program);
     return problem;
@@ -77,7 +77,7 @@ int hf_agent_start(struct hf_agent *agent, const char *command, const char *host
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) || pipe2(errors, O_CLOEXEC))
         problem = errno;
     else if (command)
-        problem = spawn_through(&agent->pid, command, host, program, option, channel[1], errors[1]);
+        problem = spawn_through(agent, command, host, program, option, channel[1], errors[1]);
     else
         problem = spawn(&agent->pid, (char *[]){(char *)program, (char *)option, NULL}, channel[1], errors[1], false);
     for (int end = !problem; end < 2; end++) {

@@ -11,6 +11,7 @@
 
 /* The caller reaps the process and closes the descriptors. */
 struct hf_agent {
+    bool own_session; /* set beforehand, for an agent that needs no terminal */
     pid_t pid;
     int channel; /* a socket to its standard input and output */
     int errors;  /* a pipe from its standard error: the agent's complaints, and then the program's */

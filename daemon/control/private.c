@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/control/control.h"
+#include "daemon/control/recall.h"
 #include "daemon/job/jobs.h"
 #include "daemon/job/log_sink.h"
 #include "daemon/job/sink.h"
@@ -18,13 +19,16 @@ enum {
     /* Without a job by then, its launcher is taken to be gone. */
     JOB_WAIT_MS = 300 * 1000,
     FORMING_LIMIT_MS = 15 * 1000,
+    JOIN_EVERY_MS = 20,
     /* After its job, so that the last facts get round. */
     LINGER_MS = 300,
 };
 
 static struct hf_client *launcher;
 static struct hf_job *own_job;
-static struct hf_timer *exit_timer, *forming_timer;
+static struct hf_timer *exit_timer, *forming_timer, *join_timer;
+static Hf__Setup *own_setup;
+static struct hf_view *first_view; /* a founder's */
 
 static void exit_when_idle(HF_UNUSED void *data)
 {
@@ -38,6 +42,8 @@ static void exit_when_idle(HF_UNUSED void *data)
 
 static void on_job(struct hf_job *job)
 {
+    if (!own_job)
+        hf_recall_start(job, own_setup);
     own_job = own_job ? own_job : job;
     if (job != own_job)
         return;
@@ -54,7 +60,7 @@ static void on_standing(enum hf_standing standing, const char *reason)
     hf_timer_stop(&forming_timer);
     if (standing != HF_OUT)
         return;
-    if (!own_job)
+    if (!own_job && !own_setup->contact)
         hf_log("%s", reason);
     hf_daemon_exit(1);
 }
@@ -70,14 +76,34 @@ static void give_up_forming(HF_UNUSED void *data)
 
 static void found(Hf__Member *const *members, size_t count)
 {
-    struct hf_view *view = hf_view_new(1, members, count);
-    hf_cluster_found(hf_daemon_cluster(), view);
-    hf_view_release(view);
+    first_view = hf_view_new(1, members, count);
+    hf_cluster_found(hf_daemon_cluster(), first_view);
+}
+
+static void ask_to_join(HF_UNUSED void *data)
+{
+    if (hf_daemon.cluster->view)
+        return;
+    hf_network_meet(own_setup->contact);
+    hf_cluster_join(hf_daemon_cluster(), hf_daemon.self, own_setup->contact->id);
+    hf_timer_start(&join_timer, JOIN_EVERY_MS, ask_to_join, NULL);
+}
+
+/* The launcher knows only the founders. Left behind, the others would take them for lost, and go on. */
+static _Noreturn void shut_down(void)
+{
+    const struct hf_view *view = hf_daemon.cluster ? hf_daemon.cluster->view : NULL;
+    for (int place = 0; view && place < view->count; place++)
+        if (!hf_view_has(first_view, view->members[place]->id))
+            hf_cluster_dismiss(hf_daemon_cluster(), view->members[place]->id);
+    hf_network_flush();
+    hf_daemon_exit(0);
 }
 
 static void set_up(const Hf__Setup *setup)
 {
     bool alone = setup->reach == HF__SETUP__REACH__ALONE, loopback = setup->reach == HF__SETUP__REACH__LOOPBACK;
+    own_setup = hf_message_copy(setup);
     hf_daemon.self = hf_identity_new(setup->name, !alone && !loopback);
     hf_daemon.listen_address = alone ? NULL : loopback ? "127.0.0.1" : "::";
     hf_daemon.ports = (struct hf_ports){(uint16_t)setup->first_port, (uint16_t)setup->last_port};
@@ -102,6 +128,9 @@ static void set_up(const Hf__Setup *setup)
     if (alone) {
         found(&hf_daemon.self, 1);
         hf_cluster_settle(hf_daemon.cluster);
+    } else if (setup->contact) {
+        hf_timer_start(&forming_timer, FORMING_LIMIT_MS, give_up_forming, NULL);
+        ask_to_join(NULL);
     }
     hf_stream_send(launcher->stream, HF_REPLY(READY, .ready = HF_MESSAGE(Ready, ready, .member = hf_daemon.self,
                                                                          .socket = hf_daemon.socket_path)));
@@ -118,7 +147,7 @@ static bool names_this_daemon(const Hf__Found *request)
 void hf_private_request(struct hf_client *client, const Hf__Request *request)
 {
     if (request->body_case == HF__REQUEST__BODY_SHUTDOWN) {
-        hf_daemon_exit(0);
+        shut_down();
     } else if (request->body_case == HF__REQUEST__BODY_SETUP && !hf_daemon.self) {
         set_up(request->setup);
     } else if (request->body_case == HF__REQUEST__BODY_FOUND && hf_daemon.self && !hf_daemon.cluster->view &&

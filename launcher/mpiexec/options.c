@@ -204,6 +204,12 @@ static void set_pause_limit(struct hf_options *options, const char *option, cons
     options->pause_limit_ms = HF_MAX(hf_parse_time_ms(option, value, 0), 1);
 }
 
+static void set_recall_pause(struct hf_options *options, const char *option, const char *value)
+{
+    options->no_recall = !strcasecmp(value, "never");
+    options->recall_pause_ms = options->no_recall ? 0 : hf_parse_time_ms(option, value, SHORTEST_NODE_TIMEOUT_MS);
+}
+
 static void add_injection(struct hf_options *options, const char *option, const char *value)
 {
     char what[8], index[16];
@@ -268,6 +274,7 @@ static const struct option {
      "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return", set_errhandler},
     {"node-timeout", "S", "Silence after which a node is failed (default: 3)", set_node_timeout},
     {"pause-limit", "S", "How long a cut-off side waits (default: 600)", set_pause_limit},
+    {"retry-hosts", "S|never", "Pause before a lost host is tried again (default: the node timeout)", set_recall_pause},
     {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
     {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
@@ -434,8 +441,8 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
 
 Hf__Setup hf_options_setup(const struct hf_options *options)
 {
-    return *HF_MESSAGE(Setup, setup, .node_timeout_ms = options->node_timeout_ms,
-                       .pause_limit_ms = options->pause_limit_ms, .n_interfaces = options->interface_count,
-                       .interfaces = options->interfaces, .first_port = options->first_port,
-                       .last_port = options->last_port);
+    return *HF_MESSAGE(
+        Setup, setup, .node_timeout_ms = options->node_timeout_ms, .pause_limit_ms = options->pause_limit_ms,
+        .n_interfaces = options->interface_count, .interfaces = options->interfaces, .first_port = options->first_port,
+        .last_port = options->last_port, .recall_pause_ms = options->recall_pause_ms, .no_recall = options->no_recall);
 }

@@ -40,6 +40,8 @@ struct hf_options {
     uint32_t virtual_nodes;
     const char *initial_errhandler;
     uint64_t node_timeout_ms, pause_limit_ms;
+    uint64_t recall_pause_ms;
+    bool no_recall;
     uint64_t start_limit_ms;
     uint32_t fan_out, first_port, last_port;
     char **interfaces;

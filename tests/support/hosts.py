@@ -145,6 +145,11 @@ class Network:
         self.kill(*hosts)
         return struck
 
+    def power_on(self, *hosts: int) -> None:
+        """These hosts can be reached again. Every other loss of packets ends too."""
+        self._powered_off.difference_update(hosts)
+        self.heal()
+
     def freeze(self, *hosts: int) -> None:
         """Stops every process. The kernel still acknowledges what arrives."""
         for host in hosts:

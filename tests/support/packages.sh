@@ -31,6 +31,7 @@ nftables command nft
 util-linux command unshare
 procps command ps
 openssh-client command ssh
+openssl command openssl
 python3-pytest module pytest
 python3-pytest-xdist module xdist'
         ;;

@@ -42,7 +42,8 @@ class HostJob(jobs.Job):
         self.network, self.folder = network, folder
         self.size = len(network.hosts) * RANKS_PER_HOST
         command = network.mpiexec(jobs.MPIEXEC, "-n", self.size, "--on-failure", "continue", "--node-timeout",
-                                  NODE_TIMEOUT_S, *options, PROGRAM, "until=stop", "results=.", "pause=20000")
+                                  NODE_TIMEOUT_S, "--retry-hosts", "never", *options, PROGRAM, "until=stop",
+                                  "results=.", "pause=20000")
         super().__init__(command, cwd=folder)
 
     def __enter__(self):
