@@ -24,18 +24,25 @@ static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *ti
     hf_plan_bcast(&tiers->node, hf_slices_between(slices, 0, team->size), 0);
 }
 
-static void share(const struct hf_team *team, const struct hf_slices *slices)
+static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
     struct hf_tiers tiers;
-    if (hf_tiers_of(team, 0, HF_RANK_ORDER, &tiers))
+    if (hf_tiers_of(team, 0, HF_RANK_ORDER, &tiers)) {
+        hf_schedule_copy_unless_there(team->schedule, own, hf_slice(slices, team->rank));
         share_in_tiers(team, &tiers, slices);
-    else
-        hf_plan_share_slices(team, slices);
+    } else {
+        hf_plan_share_own(team, own, slices);
+    }
+}
+
+static void share_equal(const struct hf_team *team, struct hf_data own, struct hf_data blocks)
+{
+    share(team, own, &(struct hf_slices){.buffer = blocks.buffer, .type = blocks.type, .each = blocks.count});
 }
 
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
 {
-    share(team, &(struct hf_slices){.buffer = blocks.buffer, .type = blocks.type, .each = blocks.count});
+    share_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
 }
 
 /* Sees varied blocks as slices of one vector: where they are if each follows the one before, and else packed in
@@ -79,12 +86,10 @@ static void allgather_varied(const struct hf_team *team, struct hf_data own, con
     MPI_Count *starts = hf_reallocate(NULL, (size_t)comm->peer_count + 1, sizeof *starts);
     struct hf_slices slices;
     bool packed = line_up(team->schedule, received, comm->peer_count, starts, &slices);
-    if (comm->inter) {
+    if (comm->inter)
         share_varied_across(team, own, &slices);
-    } else {
-        hf_schedule_copy_unless_there(team->schedule, own, hf_slice(&slices, team->rank));
-        share(team, &slices);
-    }
+    else
+        share(team, own, &slices);
     for (int rank = 0; packed && rank < comm->peer_count; rank++)
         hf_schedule_copy(team->schedule, hf_slice(&slices, rank), hf_block(received, rank));
     free(starts);
@@ -113,8 +118,7 @@ int hf_allgather(struct hf_blocks *sent, struct hf_blocks *received, struct hf_c
     } else if (comm->inter) {
         allgather_across(&team, own, hf_blocks_whole(received, comm->peer_count));
     } else {
-        hf_schedule_copy_unless_there(team.schedule, own, hf_block(received, comm->rank));
-        hf_plan_allgather(&team, hf_block(received, 0));
+        share_equal(&team, own, hf_block(received, 0));
     }
     return hf_schedule_finish(team.schedule);
 }

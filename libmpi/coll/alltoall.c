@@ -48,10 +48,10 @@ static void exchange_directly(const struct hf_team *team, const struct hf_blocks
     circle.size = HF_MAX(team->size, peers.size);
     for (int distance = inter ? 0 : 1; distance < circle.size; distance++) {
         int from = hf_team_before(&circle, distance), to = hf_team_after(&circle, distance);
-        if (from < peers.size)
-            hf_team_receive_any(&peers, from, hf_block(received, from));
         if (to < peers.size)
             hf_team_send_any(&peers, to, hf_block(sent, to));
+        if (from < peers.size)
+            hf_team_receive_any(&peers, from, hf_block(received, from));
         if (distance % PEERS_AT_ONCE == PEERS_AT_ONCE - 1)
             hf_schedule_fence(team->schedule);
     }
@@ -73,8 +73,8 @@ static void exchange_in_place(const struct hf_team *team, const struct hf_blocks
         if (partner == team->rank || !(leaving.count = hf_bytes(block)))
             continue;
         hf_schedule_copy(team->schedule, block, leaving);
-        hf_team_receive(team, partner, block);
         hf_team_send(team, partner, leaving);
+        hf_team_receive(team, partner, block);
         hf_schedule_fence(team->schedule);
     }
 }

@@ -8,27 +8,39 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
     return HF_MAX(slice_bytes / HF_MAX(type->size, 1), 1) * team->size;
 }
 
-/* Bruck's algorithm: ceil(log p) rounds, and each byte is received once. `informed` receives nothing. */
-static void share(const struct hf_team *team, const struct hf_slices *slices, int informed)
+/* Bruck's algorithm: ceil(log p) rounds, and each byte is received once. `informed` receives nothing. The rank's slice
+ * is first sent from `own`, while it is copied to its place. */
+static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices, int informed)
 {
+    if (team->size == 1)
+        hf_schedule_copy_unless_there(team->schedule, own, hf_slice(slices, 0));
     for (int held = 1, count; held < team->size; held += count) {
         count = HF_MIN(held, team->size - held);
+        if (hf_team_before(team, held) != informed && held == 1)
+            hf_team_send_any(team, hf_team_before(team, held), own);
+        else if (hf_team_before(team, held) != informed)
+            hf_team_send_arc(team, hf_team_before(team, held), hf_arc_of(team, slices, 0, count));
+        if (held == 1)
+            hf_schedule_copy_unless_there(team->schedule, own, hf_slice(slices, team->rank));
         if (team->rank != informed)
             hf_team_receive_arc(team, hf_team_after(team, held), hf_arc_of(team, slices, held, count));
-        if (hf_team_before(team, held) != informed)
-            hf_team_send_arc(team, hf_team_before(team, held), hf_arc_of(team, slices, 0, count));
         hf_schedule_fence(team->schedule);
     }
 }
 
 void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices)
 {
-    share(team, slices, MPI_PROC_NULL);
+    share(team, hf_slice(slices, team->rank), slices, MPI_PROC_NULL);
+}
+
+void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
+{
+    share(team, own, slices, MPI_PROC_NULL);
 }
 
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices)
 {
-    share(team, slices, 0);
+    share(team, hf_slice(slices, team->rank), slices, 0);
 }
 
 static MPI_Count length_of(struct hf_arc arc)
@@ -75,9 +87,9 @@ static void reduce_by_halving(const struct hf_team *team, const struct hf_slices
             others = hf_arc_of(team, in, 0, moved);
         else
             others = arriving = straightened(sums, hf_schedule_scratch(schedule, length_of(sums), in->type), 0);
-        hf_team_receive_arc(team, hf_team_before(team, kept), arriving);
         hf_team_send_arc(team, hf_team_after(team, kept),
                          from_input ? hf_arc_of(team, in, kept, moved) : partials_at(team, partials, kept, moved));
+        hf_team_receive_arc(team, hf_team_before(team, kept), arriving);
         if (from_input && kept > moved)
             hf_schedule_copy(schedule, hf_arc_of(team, in, moved, 1).parts[0],
                              partials_at(team, partials, moved, 1).parts[0]);

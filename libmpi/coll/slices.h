@@ -66,6 +66,9 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
 /* Each rank starts with its own slice, and ends with all. */
 void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
 
+/* The same, for a rank whose slice is still in `own`. */
+void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices);
+
 /* Likewise, but rank 0 has them all already, and its buffer is only read. */
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 

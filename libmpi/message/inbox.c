@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Short arrivals are kept for reuse, up to about 2.5 MB of them. */
-enum { SPARE_DATA_BYTES = 24, SPARE_LIMIT = 16384 };
+enum { SPARE_LIMIT = 16384 };
 
 struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
@@ -102,11 +102,11 @@ struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *f
 {
     size_t size = hf_frame_payload(frame);
     struct hf_arrival *arrival = spares;
-    if (arrival && size <= SPARE_DATA_BYTES) {
+    if (arrival && size <= HF_ARRIVAL_LEAST_DATA) {
         spares = arrival->next_spare;
         spare_count--;
     } else {
-        arrival = hf_reallocate(NULL, sizeof *arrival + HF_MAX(size, SPARE_DATA_BYTES), 1);
+        arrival = hf_reallocate(NULL, sizeof *arrival + HF_MAX(size, HF_ARRIVAL_LEAST_DATA), 1);
     }
     arrival->peer = peer;
     arrival->frame = *frame;
@@ -123,7 +123,7 @@ void hf_arrival_free(struct hf_arrival *arrival)
         hf_statistics.received.rendezvous_messages++;
         hf_statistics.received.rendezvous_bytes += arrival->frame.size;
     }
-    if (hf_frame_payload(&arrival->frame) > SPARE_DATA_BYTES || spare_count == SPARE_LIMIT) {
+    if (hf_frame_payload(&arrival->frame) > HF_ARRIVAL_LEAST_DATA || spare_count == SPARE_LIMIT) {
         free(arrival);
         return;
     }

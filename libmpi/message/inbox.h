@@ -18,7 +18,9 @@ struct hf_inbox {
     size_t spared_count;
 };
 
-/* A message that no receive has matched yet. An eager one has its data after it. */
+enum { HF_ARRIVAL_LEAST_DATA = 24 };
+
+/* A message that no receive has matched yet. An eager one has its data after it, and any other its offer (pull.h). */
 struct hf_arrival {
     struct hf_match_entry entry;
     union {

@@ -22,6 +22,8 @@ static inline void hf_transfer_take_off(struct hf_transfer *transfer, enum hf_tr
 
 void hf_sending_recall(struct hf_transfer *transfer);
 
+bool hf_any_send_awaits_match(void);
+
 void hf_sending_start(void);
 void hf_receiving_start(void);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "libmpi/message/protocol.h"
+#include "libmpi/message/pull.h"
 
 bool hf_turning_down;
 
@@ -23,8 +24,9 @@ static void match(struct hf_transfer *transfer, struct hf_peer *peer, const stru
     transfer->peer = peer;
     transfer->request.source = frame->source;
     transfer->request.tag = frame->tag;
-    transfer->request.bytes = (MPI_Count)HF_MIN(frame->size, transfer->data.size);
-    transfer->truncated = frame->size > transfer->data.size;
+    size_t room = transfer->data.size - transfer->data.position;
+    transfer->request.bytes = (MPI_Count)HF_MIN(frame->size, room);
+    transfer->truncated = frame->size > room;
     transfer->cookie = 0;
     hf_transfer_take_off(transfer, HF_TRANSFER_RECEIVING);
 }
@@ -51,8 +53,8 @@ void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival
     match(transfer, peer, &arrival->frame);
     if (eager)
         hf_cursor_unpack(&transfer->data, arrival->data, arrival->frame.size);
+    uint64_t wanted = eager || hf_pull(transfer, arrival) ? 0 : (uint64_t)transfer->request.bytes;
     hf_arrival_free(arrival);
-    uint64_t wanted = eager ? 0 : (uint64_t)transfer->request.bytes;
     if (wanted && peer->state == HF_PEER_FAILED) {
         hf_transfer_finish(transfer, MPIX_ERR_PROC_FAILED);
         return;
@@ -193,7 +195,9 @@ static void cut_eager(struct hf_peer *peer)
 
 static void on_ready(struct hf_peer *peer)
 {
-    file_arrival(hf_arrival_new(peer, &peer->intake.frame));
+    struct hf_arrival *arrival = hf_arrival_new(peer, &peer->intake.frame);
+    hf_pull_note(arrival);
+    file_arrival(arrival);
 }
 
 static void begin_data(struct hf_peer *peer)

@@ -1,5 +1,6 @@
 /* The sending half of a transfer. */
 #include "libmpi/message/protocol.h"
+#include "libmpi/message/pull.h"
 
 enum {
     /* Bounds how long other frames wait behind a message, and what must be copied if it is aborted. */
@@ -64,6 +65,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     } else {
         hf_statistics.sent.rendezvous_messages++;
         hf_statistics.sent.rendezvous_bytes += size;
+        hf_pull_offer(transfer);
     }
     transfer->outgoing.frame = (struct hf_frame){eager ? HF_FRAME_EAGER : HF_FRAME_READY,
                                                  0,
@@ -85,8 +87,14 @@ static void note_reception(struct hf_transfer *transfer, bool received)
     transfer->request.cancelled = !received && transfer->recalled;
 }
 
+bool hf_any_send_awaits_match(void)
+{
+    return awaiting_clear.count;
+}
+
 void hf_sending_detach(struct hf_transfer *transfer)
 {
+    hf_pull_withdraw(transfer);
     if (transfer->queued)
         hf_peer_withdraw(transfer->peer, &transfer->outgoing);
     if (transfer->cookie)

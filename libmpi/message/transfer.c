@@ -1,5 +1,6 @@
 /* How transfers end early: by a cancel, a peer's failure, a revoke, or finalizing. */
 #include "libmpi/message/protocol.h"
+#include "libmpi/message/pull.h"
 #include "libmpi/runtime/progress.h"
 
 enum { SMALLEST_WINDOW = HF_MIB, LARGEST_WINDOW = 16 * HF_MIB };
@@ -155,6 +156,7 @@ void hf_transfers_start(void)
     hf_eager_window = HF_MAX(SMALLEST_WINDOW, HF_MIN(share, LARGEST_WINDOW));
     hf_sending_start();
     hf_receiving_start();
+    hf_pull_start();
     hf_peers_listen(on_peer_gone);
     hf_progress_on_long_wait(watch_receivers);
 }

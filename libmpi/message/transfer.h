@@ -29,6 +29,7 @@ struct hf_transfer {
     bool recalled; /* a send that the user has asked to cancel */
     uint32_t cookie;
     uint64_t bytes_left;
+    _Atomic uint64_t pull_token;
     struct hf_list in_flight;
     struct hf_outgoing outgoing;
 };

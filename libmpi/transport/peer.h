@@ -17,8 +17,9 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BATCH, /* these three are described in rma/wire.h */
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
-    HF_FRAME_PORT,      /* described in process/port.c */
-    HF_FRAME_UCX_OFFER, /* described in ucx.c */
+    HF_FRAME_PORT,       /* described in process/port.c */
+    HF_FRAME_UCX_OFFER,  /* described in ucx.c */
+    HF_FRAME_PULL_OFFER, /* described in message/pull.h */
     HF_FRAME_KINDS = 64,
 };
 
@@ -77,6 +78,9 @@ struct hf_peer {
     struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
     /* Flow control's, in bytes. */
     uint64_t eager_unreturned, eager_owed;
+    /* The offer to pull the message whose READY comes next. */
+    uint32_t offered_cookie;
+    char offer[24];
 };
 
 struct hf_transport {

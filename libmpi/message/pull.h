@@ -1,0 +1,26 @@
+/* Taking a long message straight out of its sender's memory, on one node.
+ *
+ * Through a ring, two copies overlap on two cores, which is fastest while those have nothing else to do. When ranks
+ * send both ways at once, or outnumber the cores, one copy wins. The sender's memory is only read, and a token is read
+ * after the data, which shows that the sender was alive and its send not over. Whatever goes wrong, the ring serves. */
+#pragma once
+
+#include "libmpi/message/transfer.h"
+
+/* Tells the peer where the data is, if it could be pulled. The transfer's READY must follow at once. */
+void hf_pull_offer(struct hf_transfer *transfer);
+
+/* Before the send's buffer goes back to the program. */
+static inline void hf_pull_withdraw(struct hf_transfer *transfer)
+{
+    atomic_store_explicit(&transfer->pull_token, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+}
+
+/* Keeps the offer that came before this READY in its arrival. */
+void hf_pull_note(struct hf_arrival *arrival);
+
+/* Returns whether the matched receive now has its data. */
+bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival);
+
+void hf_pull_start(void);
