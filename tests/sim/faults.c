@@ -59,11 +59,23 @@ static void leave(void)
             node_kill(&world.nodes[i]);
 }
 
+static void say_farewell(struct node *node, HF_UNUSED uint64_t value)
+{
+    trace(node, "leaves");
+    hf_cluster_leave(node->cluster, HF__DEATH__CAUSE__STOPPED);
+}
+
+static void dismiss(struct node *node, uint64_t id)
+{
+    if (hf_view_has(node->cluster->view, id))
+        hf_cluster_dismiss(node->cluster, id);
+}
+
 static void any_fault(HF_UNUSED struct node *unused, HF_UNUSED uint64_t value)
 {
     struct node *node = any_node();
     uint64_t side = random_below(everyone()), one = bit(node->index);
-    switch (random_below(13)) {
+    switch (random_below(14)) {
     case 0:
     case 1:
         cut_both_ways(side, ~side);
@@ -102,6 +114,9 @@ static void any_fault(HF_UNUSED struct node *unused, HF_UNUSED uint64_t value)
         break;
     case 10:
         heal(NULL, 0);
+        break;
+    case 11:
+        schedule(0, node, chance(50) ? say_farewell : dismiss, any_node()->member.id);
         break;
     default:
         for (int i = founders; i < world.count; i++)
