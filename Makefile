@@ -36,7 +36,7 @@ GENERATED := $(HEADERS) $(GEN)/protos.made
 
 SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
-LIBRARY_OBJECTS := $(call objects,$(call sources,libmpi) $(API_SOURCES))
+LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
 PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd mpiexec mpirun mpicc mpicxx)
 
@@ -64,16 +64,13 @@ $(PROTO_SOURCES) $(PROTO_SOURCES:.c=.h): $(GEN)/protos.made ;
 $(BUILD)/include/%.h: include/%.h
 	@mkdir -p $(@D) && cp $< $@
 
-# The generator leaves an unchanged header alone, so that a change to one table rebuilds little.
-$(GEN)/functions.made: $(API_TABLES) $(API_GENERATOR) | $(GEN)/packages.found
-	@mkdir -p $(BUILD)/include
-	@$(PYTHON) -B libmpi/api/generator/generate.py header $(BUILD)/include/mpi-functions.h $(API_TABLES) && touch $@
-
-$(BUILD)/include/mpi-functions.h: $(GEN)/functions.made ;
-
-$(GEN)/api/%.c: libmpi/api/table/%.api $(API_GENERATOR) | $(GEN)/packages.found
+# The generator leaves unchanged files alone, so that a change to one table rebuilds little.
+$(GEN)/functions.made: $(API_TABLES) $(API_GENERATOR) include/mpi.h \
+		$(wildcard libmpi/bindings/mpich/*.txt libmpi/bindings/mpich/*.api) | $(GEN)/packages.found
 	$(call say,GEN)
-	@$(PYTHON) -B libmpi/api/generator/generate.py entries $@ $<
+	@$(PYTHON) -B libmpi/api/generator/generate.py $(BUILD) $(API_TABLES) && touch $@
+
+$(BUILD)/include/mpi-functions.h $(API_SOURCES): $(GEN)/functions.made ;
 
 # The library's own files see no MPI prototypes, so none can call through the profiling interface.
 $(LIBRARY_OBJECTS): FILE_FLAGS += -DHOLDFAST_NO_PROTOTYPES
@@ -118,5 +115,5 @@ $(BUILD)/examples/%: examples/%.c | $(MPI_PROGRAM_NEEDS)
 	$(call say,MPICC)
 	@$(MPI_COMPILE) $(CFLAGS) $< -lm -o $@
 
-include $(wildcard tests/*.mk)
+include libmpi/bindings/bindings.mk $(wildcard tests/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)

@@ -1,11 +1,19 @@
 #!/bin/sh
 # Runs the compiler with the flags for Holdfast, which it finds beside itself, so the tree can be moved.
-# HOLDFAST_CC and HOLDFAST_CXX choose the compiler. -show prints the command instead.
+# HOLDFAST_CC, HOLDFAST_CXX and HOLDFAST_FC choose the compiler. -show prints the command instead.
 set -eu
 
 language=@LANGUAGE@
 prefix=$(dirname "$(dirname "$(readlink -f "$0")")")
+libraries=-lmpi_abi
+leniency=
 case $language in
+FC)
+    compiler=${HOLDFAST_FC:-@FC@}
+    libraries="-lmpifort_abi $libraries"
+    # With mpif.h, one subroutine is called with buffers of several types.
+    leniency=-fallow-argument-mismatch
+    ;;
 CXX) compiler=${HOLDFAST_CXX:-c++} ;;
 *) compiler=${HOLDFAST_CC:-cc} ;;
 esac
@@ -29,9 +37,10 @@ if ! $show && { [ $# = 0 ] || [ "$*" = -v ]; }; then
     link=false
 fi
 # shellcheck disable=SC2086 # the compiler may be several words, as in "ccache gcc"
-set -- $compiler @EXTRA_FLAGS@ "-I$prefix/include" "$@"
+set -- $compiler @EXTRA_FLAGS@ $leniency "-I$prefix/include" "$@"
 if $link; then
-    set -- "$@" "-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lmpi_abi
+    # shellcheck disable=SC2086 # one word for each library
+    set -- "$@" "-L$prefix/lib" "-Wl,-rpath,$prefix/lib" $libraries
 fi
 
 $show || exec "$@"

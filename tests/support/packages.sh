@@ -24,6 +24,7 @@ libssl-dev header openssl/ssl.h'
         ;;
     test)
         echo 'g++ command c++
+gfortran command gfortran
 check header check.h
 pkg-config command pkg-config
 iproute2 command ip

@@ -112,8 +112,10 @@ static void test_added_codes(void)
     CHECK_EQUAL(MPI_Error_class(code, &found), MPI_ERR_ARG);
     CHECK_OK(MPI_Remove_error_code(other));
     CHECK_EQUAL(*last, MPI_ERR_LASTCODE);
+#ifdef MPI_ABI_VERSION /* other ABIs have gaps between their classes */
     for (class = MPI_SUCCESS; class <= MPI_ERR_ABI; class ++)
         CHECK(!MPI_Error_string(class, text, &length) && !strncmp(text, "MPI_", 4));
+#endif
 }
 
 static void *use_mpi(void *unused)

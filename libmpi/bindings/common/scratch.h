@@ -1,0 +1,22 @@
+/* Memory for the converted arguments of one call. Most fit in the caller's frame. */
+#pragma once
+
+#include <stdalign.h>
+
+#include "proto/util.h"
+
+struct hf_scratch {
+    size_t used;
+    struct hf_scratch_block *blocks;
+    alignas(16) char room[4 * HF_KIB];
+};
+
+/* Declares `name`, and leaves its room as it is. */
+#define HF_SCRATCH(name)    \
+    struct hf_scratch name; \
+    name.used = 0;          \
+    name.blocks = NULL
+
+/* Not zeroed, and never NULL. A negative count is taken as 0, since the call is about to refuse it. */
+void *hf_scratch_take(struct hf_scratch *scratch, long count, size_t size);
+void hf_scratch_free(struct hf_scratch *scratch);

@@ -1,0 +1,101 @@
+/* Special arguments, and arrays of handles. */
+#include "libmpi/bindings/fortran/glue.h"
+
+/* A program that has these blocks supplies them itself. A compiler may align them for its widest vectors. */
+alignas(64) struct hf_first_block mpipriv1_;
+alignas(64) struct hf_second_block mpipriv2_;
+alignas(64) struct hf_character_block mpiprivc_;
+alignas(64) int mpifcmb5_, mpifcmb9_, mpifcmba_;
+
+__attribute__((constructor)) static void tell_c(void)
+{
+    MPI_F_STATUS_IGNORE = mpipriv1_.status_ignore;
+    MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;
+#ifdef HOLDFAST_MPICH_ABI
+    MPI_F08_STATUS_IGNORE = &hf_f08_status_ignore;
+    MPI_F08_STATUSES_IGNORE = &hf_f08_statuses_ignore;
+#else
+    MPI_F08_STATUS_IGNORE = (MPI_F08_status *)MPI_F_STATUS_IGNORE;
+    MPI_F08_STATUSES_IGNORE = (MPI_F08_status *)MPI_F_STATUSES_IGNORE;
+#endif
+}
+
+void *hf_buffer_in(void *buffer)
+{
+    if (HF_IS_SPECIAL(buffer, mpipriv1_.bottom, bottom))
+        return MPI_BOTTOM;
+    if (HF_IS_SPECIAL(buffer, mpipriv1_.in_place, in_place))
+        return MPI_IN_PLACE;
+    return HF_IS_SPECIAL(buffer, mpifcmba_, buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
+}
+
+MPI_Status *hf_status_in(void *status)
+{
+    bool ignored = HF_IS_SPECIAL(status, mpipriv1_.status_ignore, status_ignore) ||
+                   HF_IS_SPECIAL(status, mpipriv2_.statuses_ignore, statuses_ignore);
+    return ignored ? MPI_STATUS_IGNORE : status;
+}
+
+int *hf_weights_in(void *weights)
+{
+    if (HF_IS_SPECIAL(weights, mpifcmb5_, unweighted))
+        return MPI_UNWEIGHTED;
+    return HF_IS_SPECIAL(weights, mpifcmb9_, weights_empty) ? MPI_WEIGHTS_EMPTY : weights;
+}
+
+int *hf_errcodes_in(void *codes)
+{
+    return HF_IS_SPECIAL(codes, mpipriv2_.errcodes_ignore, errcodes_ignore) ? MPI_ERRCODES_IGNORE : codes;
+}
+
+void hf_detached_out(void *address)
+{
+    if (*(void **)address != MPI_BUFFER_AUTOMATIC)
+        return;
+#ifdef HOLDFAST_MPICH_ABI
+    *(void **)address = &hf_f08_buffer_automatic;
+#else
+    *(void **)address = &mpifcmba_;
+#endif
+}
+
+#define DEFINE_HANDLES_IN(name, type, convert)                                \
+    type *name(struct hf_scratch *scratch, const int *handles, long count)    \
+    {                                                                         \
+        type *converted = hf_scratch_take(scratch, count, sizeof *converted); \
+        for (long i = 0; i < count; i++)                                      \
+            converted[i] = convert(handles[i]);                               \
+        return converted;                                                     \
+    }
+
+DEFINE_HANDLES_IN(hf_datatype_handles_in, MPI_Datatype, PMPI_Type_f2c)
+DEFINE_HANDLES_IN(hf_info_handles_in, MPI_Info, PMPI_Info_f2c)
+DEFINE_HANDLES_IN(hf_request_handles_in, MPI_Request, PMPI_Request_f2c)
+
+MPI_Datatype *hf_datatypes_unset(struct hf_scratch *scratch, long count)
+{
+    MPI_Datatype *types = hf_scratch_take(scratch, count, sizeof *types);
+    for (long i = 0; i < count; i++)
+        types[i] = MPI_DATATYPE_NULL;
+    return types;
+}
+
+void hf_datatypes_out(const MPI_Datatype *from, int *to, long count)
+{
+    for (long i = 0; i < count && from[i] != MPI_DATATYPE_NULL; i++)
+        to[i] = PMPI_Type_c2f(from[i]);
+}
+
+void hf_requests_out(const MPI_Request *from, int *to, long count)
+{
+    int null = PMPI_Request_c2f(MPI_REQUEST_NULL);
+    for (long i = 0; i < count; i++)
+        if (from[i] == MPI_REQUEST_NULL)
+            to[i] = null;
+}
+
+void hf_indices_out(int *indices, int count)
+{
+    for (int i = 0; i < count; i++)
+        indices[i] += indices[i] != MPI_UNDEFINED;
+}

@@ -1,0 +1,96 @@
+/* What the Fortran procedures are made of. They are C functions that follow GFortran's conventions, and use only the
+ * public C interface. They are built twice: with the standard ABI's mpi.h, and with that of MPICH's. */
+#pragma once
+
+#include "libmpi/bindings/common/closure.h"
+#include "libmpi/bindings/common/scratch.h"
+#include "mpi.h"
+
+#define HF_CALL(name) PMPI_##name
+#include "libmpi/bindings/common/lengths.h"
+
+#define HF_EXPORT __attribute__((visibility("default")))
+#define HF_ALIAS(name, real) HF_EXPORT extern __typeof__(real) name __attribute__((weak, alias(#real)))
+
+/* Defines mpi_NAME_ and its twin for profilers. The body follows. */
+#define HF_SUBROUTINE(name, ...)                \
+    HF_EXPORT void pmpi_##name##_(__VA_ARGS__); \
+    HF_ALIAS(mpi_##name##_, pmpi_##name##_);    \
+    void pmpi_##name##_(__VA_ARGS__)
+
+/* Fortran's special arguments are known by their addresses. They lie in these COMMON blocks, which have the names and
+ * layout of MPICH's ABI, so that one definition serves both. */
+HF_EXPORT extern struct hf_first_block {
+    int bottom, in_place, status_ignore[MPI_F_STATUS_SIZE];
+} mpipriv1_;
+HF_EXPORT extern struct hf_second_block {
+    int statuses_ignore[MPI_F_STATUS_SIZE], errcodes_ignore;
+} mpipriv2_;
+HF_EXPORT extern struct hf_character_block {
+    char argvs_null, argv_null;
+} mpiprivc_;
+HF_EXPORT extern int mpifcmb5_, mpifcmb9_, mpifcmba_; /* MPI_UNWEIGHTED, MPI_WEIGHTS_EMPTY, MPI_BUFFER_AUTOMATIC */
+
+#ifdef HOLDFAST_MPICH_ABI
+#include "libmpi/bindings/fortran/mpich_modules.h"
+#define HF_IS_SPECIAL(address, common, f08) ((address) == (void *)&(common) || (address) == (void *)&hf_f08_##f08)
+#else
+#define HF_IS_SPECIAL(address, common, f08) ((address) == (void *)&(common))
+#endif
+
+/* arguments.c: each gives what C has for a special argument, and any other as it is. */
+void *hf_buffer_in(void *buffer);
+MPI_Status *hf_status_in(void *status);
+int *hf_weights_in(void *weights);
+int *hf_errcodes_in(void *codes);
+
+/* After a buffer has been detached. */
+void hf_detached_out(void *address);
+
+MPI_Datatype *hf_datatype_handles_in(struct hf_scratch *scratch, const int *handles, long count);
+MPI_Info *hf_info_handles_in(struct hf_scratch *scratch, const int *handles, long count);
+MPI_Request *hf_request_handles_in(struct hf_scratch *scratch, const int *handles, long count);
+MPI_Datatype *hf_datatypes_unset(struct hf_scratch *scratch, long count);
+void hf_datatypes_out(const MPI_Datatype *from, int *to, long count);
+void hf_requests_out(const MPI_Request *from, int *to, long count);
+void hf_indices_out(int *indices, int count);
+
+/* strings.c. Trailing blanks are never part of a string, and leading ones are only with `keep_leading`. */
+char *hf_string_in(struct hf_scratch *scratch, const char *text, size_t length, bool keep_leading);
+char **hf_strings_in(struct hf_scratch *scratch, const char *texts, size_t length, long count);
+char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, bool wanted);
+char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count);
+
+/* Room for any string that a call gives. hf_string_out copies it only if the call has written it. */
+char *hf_string_unset(struct hf_scratch *scratch);
+void hf_string_out(const char *from, char *to, size_t length);
+
+/* The calls that need more than a conversion of each argument: strings.c, attributes.c and callbacks.c. */
+int hf_fortran_info_get_string(MPI_Info info, const char *key, int *length, char *value, int *found);
+int hf_fortran_session_get_nth_pset(MPI_Session session, MPI_Info info, int n, int *length, char *name);
+
+int hf_fortran_keyval_create(hf_function *copier, hf_function *deleter, int *keyval, const int *state);
+int hf_fortran_attr_put(MPI_Comm comm, int keyval, const int *value);
+int hf_fortran_attr_get(MPI_Comm comm, int keyval, int *value, int *found);
+
+#define HF_DECLARE_ATTRIBUTES(kind, type)                                                         \
+    int hf_fortran_##kind##_create_keyval(hf_function *copier, hf_function *deleter, int *keyval, \
+                                          const MPI_Aint *state);                                 \
+    int hf_fortran_##kind##_set_attr(type handle, int keyval, const MPI_Aint *value);             \
+    int hf_fortran_##kind##_get_attr(type handle, int keyval, MPI_Aint *value, int *found)
+HF_DECLARE_ATTRIBUTES(comm, MPI_Comm);
+HF_DECLARE_ATTRIBUTES(type, MPI_Datatype);
+HF_DECLARE_ATTRIBUTES(win, MPI_Win);
+
+int hf_fortran_comm_create_errhandler(hf_function *function, MPI_Errhandler *errhandler);
+int hf_fortran_file_create_errhandler(hf_function *function, MPI_Errhandler *errhandler);
+int hf_fortran_session_create_errhandler(hf_function *function, MPI_Errhandler *errhandler);
+int hf_fortran_win_create_errhandler(hf_function *function, MPI_Errhandler *errhandler);
+int hf_fortran_op_create(hf_function *function, int commute, MPI_Op *op);
+int hf_fortran_op_create_c(hf_function *function, int commute, MPI_Op *op);
+int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, const MPI_Aint *state,
+                              MPI_Request *request);
+int hf_fortran_register_datarep(const char *name, hf_function *read, hf_function *write, hf_function *extent,
+                                const MPI_Aint *state);
+int hf_fortran_register_datarep_c(const char *name, hf_function *read, hf_function *write, hf_function *extent,
+                                  const MPI_Aint *state);

@@ -1,0 +1,120 @@
+#include "libmpi/bindings/fortran/sections.h"
+
+#include <pthread.h>
+
+enum refusal { TOO_SMALL, NOT_CONTIGUOUS, STRADDLED, REFUSAL_COUNT };
+
+static int refusal_codes[REFUSAL_COUNT];
+
+static void add_refusal_codes(void)
+{
+    static const char *const texts[REFUSAL_COUNT] = {
+        [TOO_SMALL] = "the count and datatype reach outside the array section",
+        [NOT_CONTIGUOUS] = "this call needs a contiguous array, and was given a section with gaps",
+        [STRADDLED] = "in this call, a datatype must lie within one element of an array section that has gaps",
+    };
+    for (size_t i = 0; i < REFUSAL_COUNT; i++) {
+        PMPI_Add_error_code(MPI_ERR_BUFFER, &refusal_codes[i]);
+        PMPI_Add_error_string(refusal_codes[i], texts[i]);
+    }
+}
+
+static void *refuse(struct hf_sections *sections, enum refusal refusal)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, add_refusal_codes);
+    sections->refusal = refusal_codes[refusal];
+    return NULL;
+}
+
+/* An array of assumed size has no elements by this count, and is contiguous. */
+static bool is_contiguous(const struct hf_section *section)
+{
+    ptrdiff_t run = (ptrdiff_t)section->element_size;
+    for (int i = 0; i < section->rank; run *= hf_section_extent(section, i++))
+        if (hf_section_extent(section, i) > 1 && hf_section_stride(section, i) != run)
+            return !section->element_size || !hf_section_elements(section);
+    return true;
+}
+
+void *hf_section_address(const struct hf_section *section)
+{
+    return hf_buffer_in(section->base);
+}
+
+void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section)
+{
+    return is_contiguous(section) ? hf_section_address(section) : refuse(sections, NOT_CONTIGUOUS);
+}
+
+void *hf_section_copy(struct hf_sections *sections, const struct hf_section *section, bool written)
+{
+    if (is_contiguous(section))
+        return hf_section_address(section);
+    sections->copies = hf_copy_make(section, written, sections->copies);
+    return hf_copy_data(sections->copies);
+}
+
+/* A type for the first `count` items of a section, each of whose elements holds `per_element` of them. It is so many
+ * whole slabs of each dimension, from the last dimension to the first, and then the items of one more element. */
+static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count count, MPI_Datatype item,
+                                  MPI_Count per_element)
+{
+    MPI_Datatype slabs[HF_HIGHEST_RANK], parts[HF_HIGHEST_RANK + 1], whole = MPI_DATATYPE_NULL;
+    MPI_Count sizes[HF_HIGHEST_RANK] = {per_element}, ones[HF_HIGHEST_RANK + 1], starts[HF_HIGHEST_RANK + 1], at = 0;
+    PMPI_Type_contiguous_c(per_element, item, &slabs[0]);
+    for (int i = 1; i < section->rank; i++) {
+        PMPI_Type_create_hvector_c(hf_section_extent(section, i - 1), 1, hf_section_stride(section, i - 1),
+                                   slabs[i - 1], &slabs[i]);
+        sizes[i] = sizes[i - 1] * hf_section_extent(section, i - 1);
+    }
+    int made = 0;
+    for (int i = section->rank - 1; i >= -1; i--) {
+        MPI_Count taken = i < 0 ? count : count / sizes[i];
+        if (taken) {
+            ones[made] = 1;
+            starts[made] = at;
+        }
+        if (taken && i < 0) {
+            PMPI_Type_contiguous_c(taken, item, &parts[made++]);
+        } else if (taken) {
+            PMPI_Type_create_hvector_c(taken, 1, hf_section_stride(section, i), slabs[i], &parts[made++]);
+            at += taken * hf_section_stride(section, i);
+            count -= taken * sizes[i];
+        }
+        if (i >= 0)
+            PMPI_Type_free(&slabs[i]);
+    }
+    PMPI_Type_create_struct_c(made, ones, starts, parts, &whole);
+    PMPI_Type_commit(&whole);
+    while (made)
+        PMPI_Type_free(&parts[--made]);
+    return whole;
+}
+
+void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
+                          MPI_Datatype *type, bool written, bool may_copy)
+{
+    MPI_Count lower_bound, extent, start, span, last;
+    if (HF_LIKELY(is_contiguous(section)) || *count <= 0 || *type == MPI_DATATYPE_NULL ||
+        PMPI_Type_get_extent_c(*type, &lower_bound, &extent) || PMPI_Type_get_true_extent_c(*type, &start, &span) ||
+        !span)
+        return hf_section_address(section);
+    MPI_Count element_size = (MPI_Count)section->element_size;
+    if (__builtin_mul_overflow(*count - 1, extent, &last) || start < -HF_MIN(last, 0) ||
+        HF_MAX(last, 0) > hf_section_elements(section) * element_size - start - span)
+        return refuse(sections, TOO_SMALL);
+    if (start + span > extent || element_size % extent)
+        return may_copy ? hf_section_copy(sections, section, written) : refuse(sections, STRADDLED);
+    *type = sections->types[sections->type_count++] = type_of_first(section, *count, *type, element_size / extent);
+    *count = 1;
+    return section->base;
+}
+
+void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent)
+{
+    while (sections->type_count)
+        PMPI_Type_free(&sections->types[--sections->type_count]);
+    if (sections->copies)
+        hf_copies_finish(sections->copies, request, persistent);
+}

@@ -1,0 +1,75 @@
+/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. A call sees a section as if its
+ * elements were. Where it has one count and datatype for the buffer, a datatype describes the section in place.
+ * Otherwise it works on a copy. */
+#pragma once
+
+#include "libmpi/bindings/fortran/glue.h"
+
+enum { HF_HIGHEST_RANK = 15, HF_TYPE_CHARACTER = 6 };
+
+/* GFortran's descriptor, since version 8. Only `rank` dimensions are there. */
+struct hf_section {
+    char *base;
+    size_t offset;
+    size_t element_size;
+    int version;
+    signed char rank, type;
+    short attribute;
+    ptrdiff_t span; /* the unit of the strides, in bytes */
+    struct hf_dimension {
+        ptrdiff_t stride, lower_bound, upper_bound;
+    } dimensions[HF_HIGHEST_RANK];
+};
+
+/* What one call has made for its buffers. All zeroes is nothing. */
+struct hf_sections {
+    struct hf_copy *copies;
+    MPI_Datatype types[3];
+    int type_count;
+    int refusal; /* an error code; the call must not be made */
+};
+
+/* For a call that needs only the first element's address. */
+void *hf_section_address(const struct hf_section *section);
+
+/* For one that keeps the whole as a run of memory. */
+void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
+
+/* With `written`, the copy goes back when the operation is over. */
+void *hf_section_copy(struct hf_sections *sections, const struct hf_section *section, bool written);
+
+/* May replace the count and the type. `may_copy` says that the end of the operation will be seen. */
+void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
+                          MPI_Datatype *type, bool written, bool may_copy);
+
+/* After the call. Copies last until `request` completes, unless that is MPI_REQUEST_NULL. */
+void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);
+
+/* copies.c */
+struct hf_copy *hf_copy_make(const struct hf_section *section, bool written, struct hf_copy *next);
+void *hf_copy_data(struct hf_copy *copy);
+void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persistent);
+
+/* For calls that start, complete and free requests. `requests` are as they were passed, and `now` as the call left
+ * them. */
+void hf_copies_refresh(const int *requests, long count);
+void hf_copies_settle(const int *requests, const MPI_Request *now, long count);
+void hf_copies_abandon(int request);
+
+static inline ptrdiff_t hf_section_extent(const struct hf_section *section, int dimension)
+{
+    return HF_MAX(section->dimensions[dimension].upper_bound - section->dimensions[dimension].lower_bound + 1, 0);
+}
+
+static inline ptrdiff_t hf_section_stride(const struct hf_section *section, int dimension)
+{
+    return section->dimensions[dimension].stride * (section->span ? section->span : (ptrdiff_t)section->element_size);
+}
+
+static inline ptrdiff_t hf_section_elements(const struct hf_section *section)
+{
+    ptrdiff_t count = 1;
+    for (int i = 0; i < section->rank; i++)
+        count *= hf_section_extent(section, i);
+    return count;
+}

@@ -1,0 +1,65 @@
+/* The calls that need more than a conversion of each argument. Handles and constants have been converted already;
+ * functions are still the user's, with MPICH's types. */
+#pragma once
+
+#include "libmpi/bindings/mpich/translate.h"
+
+/* callbacks.c */
+int hf_mpich_comm_create_keyval(hf_function *copier, hf_function *deleter, int *keyval, void *state);
+int hf_mpich_type_create_keyval(hf_function *copier, hf_function *deleter, int *keyval, void *state);
+int hf_mpich_win_create_keyval(hf_function *copier, hf_function *deleter, int *keyval, void *state);
+#define hf_mpich_keyval_create hf_mpich_comm_create_keyval
+
+int hf_mpich_comm_create_errhandler_with_state(hf_function *function, void *state, MPI_Errhandler *errhandler);
+int hf_mpich_file_create_errhandler_with_state(hf_function *function, void *state, MPI_Errhandler *errhandler);
+int hf_mpich_session_create_errhandler_with_state(hf_function *function, void *state, MPI_Errhandler *errhandler);
+int hf_mpich_win_create_errhandler_with_state(hf_function *function, void *state, MPI_Errhandler *errhandler);
+#define hf_mpich_comm_create_errhandler(function, made) hf_mpich_comm_create_errhandler_with_state(function, NULL, made)
+#define hf_mpich_file_create_errhandler(function, made) hf_mpich_file_create_errhandler_with_state(function, NULL, made)
+#define hf_mpich_session_create_errhandler(function, made) \
+    hf_mpich_session_create_errhandler_with_state(function, NULL, made)
+#define hf_mpich_win_create_errhandler(function, made) hf_mpich_win_create_errhandler_with_state(function, NULL, made)
+
+int hf_mpich_op_create(hf_function *function, int commute, MPI_Op *op);
+int hf_mpich_op_create_c(hf_function *function, int commute, MPI_Op *op);
+int hf_mpich_op_create_with_state(hf_function *function, int commute, void *state, MPI_Op *op);
+
+int hf_mpich_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, void *state,
+                            MPI_Request *request);
+
+int hf_mpich_register_datarep(const char *name, hf_function *read, hf_function *write, hf_function *extent,
+                              void *state);
+int hf_mpich_register_datarep_c(const char *name, hf_function *read, hf_function *write, hf_function *extent,
+                                void *state);
+
+/* events.c */
+int hf_mpich_t_event_register_callback(MPI_T_event_registration registration, MPI_T_cb_safety safety, MPI_Info info,
+                                       void *state, hf_function *function);
+int hf_mpich_t_event_set_dropped_handler(MPI_T_event_registration registration, hf_function *function);
+int hf_mpich_t_event_handle_free(MPI_T_event_registration registration, void *state, hf_function *function);
+
+/* inquiries.c */
+int hf_mpich_comm_get_attr(MPI_Comm comm, int keyval, void *value, int *found);
+int hf_mpich_win_get_attr(MPI_Win win, int keyval, void *value, int *found);
+#define hf_mpich_attr_get hf_mpich_comm_get_attr
+int hf_mpich_abi_get_version(int *major, int *minor);
+int hf_mpich_get_processor_name(char *name, int *length);
+int hf_mpich_lookup_name(const char *service, MPI_Info info, char *port);
+int hf_mpich_request_is_complete(MPI_Request request);
+int hf_mpich_gpu_query_support(int *supported);
+
+/* After an error code has been added or removed. */
+void hf_last_used_code_out(void);
+
+/* After a spawn that failed. Only the root knows how many codes there are. */
+void hf_spawn_errors_out(int *codes, int program_count, const int counts[], int root, MPI_Comm comm);
+
+/* datatypes.c */
+int hf_mpich_type_create_struct(int count, const int lengths[], const MPI_Aint displacements[], MPI_Datatype types[],
+                                MPI_Datatype *made);
+int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound);
+int hf_mpich_type_get_contents(MPI_Datatype type, int max_integers, int max_addresses, int max_types, int integers[],
+                               MPI_Aint addresses[], MPI_Datatype types[]);
+int hf_mpich_type_get_contents_c(MPI_Datatype type, MPI_Count max_integers, MPI_Count max_addresses,
+                                 MPI_Count max_large, MPI_Count max_types, int integers[], MPI_Aint addresses[],
+                                 MPI_Count large[], MPI_Datatype types[]);

@@ -1,0 +1,145 @@
+#include "libmpi/bindings/mpich/translate.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libmpi/runtime/request.h"
+
+/* MPICH's header leaves these three to the library, so they can have the standard's values. */
+int *const hf_unweighted HF_EXPORT_AS(MPI_UNWEIGHTED) = MPI_UNWEIGHTED;
+int *const hf_weights_empty HF_EXPORT_AS(MPI_WEIGHTS_EMPTY) = MPI_WEIGHTS_EMPTY;
+void *const hf_all_handles HF_EXPORT_AS(MPI_T_PVAR_ALL_HANDLES) = MPI_T_PVAR_ALL_HANDLES;
+
+void *hf_find(void **cache, const char *name)
+{
+    void *library = dlopen("libmpi_abi.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *found = library && dlsym(library, "PMPIX_Op_create_with_state") ? dlsym(library, name) : NULL;
+    if (!found) {
+        fprintf(stderr, "holdfast: cannot call %s, because the libmpi_abi.so.1 that is loaded is not ours\n", name);
+        abort();
+    }
+    __atomic_store_n(cache, found, __ATOMIC_RELAXED);
+    return found;
+}
+
+/* The library numbers the objects of all kinds together, so any kind's call converts them. */
+void *hf_user_handle_in(int handle)
+{
+    int integer = handle & HF_LAST_INTEGER;
+    bool valid = (handle & HF_USER_HANDLE) == HF_USER_HANDLE && integer >= HF_FIRST_INTEGER;
+    return valid ? HF_CALL(Comm_fromint)(integer) : NULL;
+}
+
+int hf_handle_out(const void *handle)
+{
+    if ((uintptr_t)handle < HF_PREDEFINED_HANDLES)
+        return (int)hf_mpich_predefined[(uintptr_t)handle];
+    return HF_USER_HANDLE | HF_CALL(Comm_toint)((MPI_Comm)handle);
+}
+
+void hf_detached_out(void *address)
+{
+    if (*(void **)address == MPI_BUFFER_AUTOMATIC)
+        *(void **)address = (void *)HF_MPICH_BUFFER_AUTOMATIC;
+}
+
+/* The codes that a program adds follow MPI_ERR_LASTCODE, so everything from there up is rotated. */
+static long rotate(long code, long distance)
+{
+    const long span = (long)INT_MAX - MPI_ERR_LASTCODE + 1;
+    return MPI_ERR_LASTCODE + (code - MPI_ERR_LASTCODE + span + distance) % span;
+}
+
+long hf_error_in(long code)
+{
+    return code < MPI_ERR_LASTCODE ? hf_error_class_in(code) : rotate(code, MPI_ERR_LASTCODE - HF_MPICH_ERR_LASTCODE);
+}
+
+long hf_error_out(long code)
+{
+    return code < MPI_ERR_LASTCODE ? hf_error_class_out(code) : rotate(code, HF_MPICH_ERR_LASTCODE - MPI_ERR_LASTCODE);
+}
+
+MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room)
+{
+    if (hf_is_ignored(status))
+        return NULL;
+    hf_status_fill(room, (int)hf_rank_in(status->source), (int)hf_tag_in(status->tag),
+                   (MPI_Count)(status->high_bytes_and_cancelled >> 1) << 32 | status->low_bytes);
+    room->MPI_ERROR = (int)hf_error_in(status->error);
+    room->MPI_internal[HF_STATUS_CANCELLED] = (int)(status->high_bytes_and_cancelled & 1);
+    return room;
+}
+
+MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room)
+{
+    if (hf_is_ignored(status))
+        return NULL;
+    hf_status_fill(room, HF_UNSET, HF_UNSET, -1);
+    room->MPI_ERROR = HF_UNSET;
+    return room;
+}
+
+MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count)
+{
+    MPI_Status *room = hf_is_ignored(statuses) ? NULL : hf_scratch_take(scratch, count, sizeof *room);
+    for (long i = 0; room && i < count; i++)
+        hf_status_unset(statuses, &room[i]);
+    return room;
+}
+
+void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long count)
+{
+    for (; from && count > 0; count--, from++, to++) {
+        MPI_Count bytes = hf_status_bytes(from);
+        if (from->MPI_SOURCE != HF_UNSET)
+            to->source = (int)hf_rank_out(from->MPI_SOURCE);
+        if (from->MPI_TAG != HF_UNSET)
+            to->tag = (int)hf_tag_out(from->MPI_TAG);
+        if (from->MPI_ERROR != HF_UNSET)
+            to->error = hf_result(from->MPI_ERROR);
+        if (bytes >= 0) {
+            to->low_bytes = (unsigned)bytes;
+            to->high_bytes_and_cancelled = (unsigned)(bytes >> 32) << 1 | !!from->MPI_internal[HF_STATUS_CANCELLED];
+        }
+    }
+}
+
+void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int))
+{
+    void **converted = handles ? hf_scratch_take(scratch, count, sizeof *converted) : NULL;
+    for (long i = 0; converted && i < count; i++)
+        converted[i] = convert ? convert(handles[i]) : NULL;
+    return converted;
+}
+
+void hf_handles_out(const void *from, int *to, long count)
+{
+    void *const *handles = from;
+    for (long i = 0; handles && i < count; i++)
+        if (handles[i])
+            to[i] = hf_handle_out(handles[i]);
+}
+
+void hf_requests_out(const MPI_Request *from, int *to, long count)
+{
+    for (long i = 0; from && i < count; i++)
+        if (from[i] == MPI_REQUEST_NULL)
+            to[i] = HF_MPICH_REQUEST_NULL;
+}
+
+int *hf_values_in(struct hf_scratch *scratch, const int *values, long count, long (*convert)(long))
+{
+    int *converted = values ? hf_scratch_take(scratch, count, sizeof *converted) : NULL;
+    for (long i = 0; converted && i < count; i++)
+        converted[i] = convert ? (int)convert(values[i]) : HF_UNSET;
+    return converted;
+}
+
+void hf_values_out(const int *from, int *to, long count, long (*convert)(long))
+{
+    for (long i = 0; from && i < count; i++)
+        if (from[i] != HF_UNSET)
+            to[i] = (int)convert(from[i]);
+}

@@ -1,0 +1,128 @@
+/* What only MPICH's ABI has. `make applications` also builds this with MPICH's own header. */
+#include <stddef.h>
+#include <string.h>
+
+#include "tests/support/check.h"
+
+#ifndef MPICH_VERSION
+int MPIX_Isend_enqueue(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                       MPI_Request *request);
+#endif
+
+static void check_layout(void)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int major, minor, length;
+    CHECK(sizeof(MPI_Comm) == sizeof(int) && MPI_COMM_WORLD == 0x44000000 && MPI_ANY_SOURCE == -2);
+    CHECK(sizeof(MPI_Status) == 5 * sizeof(int) && offsetof(MPI_Status, MPI_SOURCE) == 2 * sizeof(int));
+    CHECK_OK(MPI_Get_library_version(version, &length));
+    CHECK(!strncmp(version, "Holdfast", 8));
+    CHECK_OK(MPI_Abi_get_version(&major, &minor));
+    CHECK(major == -1 && minor == -1);
+    CHECK(!MPI_File_c2f(MPI_FILE_NULL) && MPI_File_f2c(0) == MPI_FILE_NULL);
+}
+
+static void check_statuses(void)
+{
+    MPI_Status status = {.MPI_ERROR = 12345};
+    MPI_Count count;
+    int flag;
+    CHECK_OK(MPI_Recv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &status));
+    CHECK(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG && status.MPI_ERROR == 12345);
+    CHECK_OK(MPI_Status_set_elements_x(&status, MPI_BYTE, (1LL << 40) + 3));
+    CHECK_OK(MPI_Status_set_cancelled(&status, 1));
+    CHECK_OK(MPI_Get_count_c(&status, MPI_BYTE, &count));
+    CHECK_OK(MPI_Test_cancelled(&status, &flag));
+    CHECK(count == (1LL << 40) + 3 && flag && status.MPI_ERROR == 12345);
+}
+
+/* More than fit in a wrapper's frame. */
+static void check_many_requests(void)
+{
+    enum { MANY = 1000 };
+    static MPI_Request requests[2 * MANY];
+    static MPI_Status statuses[2 * MANY];
+    static int sent[MANY], received[MANY];
+    for (int i = 0; i < MANY; i++) {
+        sent[i] = 3 * i;
+        CHECK_OK(MPI_Irecv(&received[i], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &requests[i]));
+        CHECK_OK(MPI_Isend(&sent[i], 1, MPI_INT, 0, i, MPI_COMM_SELF, &requests[MANY + i]));
+    }
+    MPI_Request stale = requests[0];
+    CHECK_OK(MPI_Waitall(2 * MANY, requests, statuses));
+    for (int i = 0; i < MANY; i++)
+        CHECK(received[i] == 3 * i && statuses[i].MPI_TAG == i && requests[MANY + i] == MPI_REQUEST_NULL);
+    CHECK_EQUAL(MPI_Wait(&stale, MPI_STATUS_IGNORE), MPI_ERR_REQUEST);
+}
+
+/* These are constants of the standard ABI, and mean nothing here. */
+static void check_wrong_values(void)
+{
+    int value = 0;
+    CHECK_EQUAL(MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, -2, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPI_ERR_TAG);
+    CHECK_EQUAL(MPI_Send(&value, 1, MPI_INT, -3, 0, MPI_COMM_WORLD), MPI_ERR_RANK);
+    CHECK_EQUAL(MPI_Comm_size(0x101, &value), MPI_ERR_COMM);
+    CHECK_EQUAL(MPI_Comm_size(MPI_INT, &value), MPI_ERR_COMM);
+    CHECK_EQUAL(MPI_Bcast(&value, 1, MPI_INT, 99, MPI_COMM_WORLD), MPI_ERR_ROOT);
+}
+
+static void check_removed_calls(void)
+{
+    MPI_Datatype type;
+    MPI_Aint lower, upper, extent, address;
+    CHECK_OK(MPI_Type_struct(3, (int[]){1, 2, 1}, (MPI_Aint[]){-4, 0, 20}, (MPI_Datatype[]){MPI_LB, MPI_INT, MPI_UB},
+                             &type));
+    CHECK_OK(MPI_Type_lb(type, &lower));
+    CHECK_OK(MPI_Type_ub(type, &upper));
+    CHECK_OK(MPI_Type_extent(type, &extent));
+    CHECK(lower == -4 && upper == 20 && extent == 24);
+    CHECK_OK(MPI_Type_free(&type));
+    CHECK_OK(MPI_Address(&type, &address));
+    CHECK(address == (MPI_Aint)&type);
+}
+
+static void add_doubled(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    CHECK(*type == MPI_INT && *count == 1);
+    *(int *)inout += 2 * *(int *)in;
+}
+
+static void check_reductions(void)
+{
+    MPI_Op op;
+    int value = 1;
+    CHECK_OK(MPI_Op_create(add_doubled, 0, &op));
+    CHECK_OK(MPI_Reduce_local(&(int){5}, &value, 1, MPI_INT, op));
+    CHECK_OK(MPI_Op_free(&op));
+    CHECK_OK(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
+    CHECK(op == MPI_OP_NULL && value == 11 * size_of(MPI_COMM_WORLD));
+}
+
+static void check_tools(void)
+{
+    int provided, verbosity, binding, scope;
+    CHECK_EQUAL(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
+    CHECK_OK(MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided));
+    CHECK_OK(MPI_T_cvar_get_info(0, NULL, NULL, &verbosity, NULL, NULL, NULL, NULL, &binding, &scope));
+    CHECK(provided >= MPI_THREAD_FUNNELED && provided <= MPI_THREAD_MULTIPLE && binding == MPI_T_BIND_NO_OBJECT);
+    CHECK(verbosity >= MPI_T_VERBOSITY_USER_BASIC && scope >= MPI_T_SCOPE_CONSTANT);
+    CHECK_OK(MPI_T_finalize());
+}
+
+int main(void)
+{
+    int provided;
+    MPI_Request request;
+    CHECK_OK(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided));
+    CHECK_EQUAL(provided, MPI_THREAD_MULTIPLE);
+    CHECK_EQUAL(MPIX_Isend_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request), MPI_ERR_UNSUPPORTED_OPERATION);
+    return_errors();
+    check_layout();
+    check_statuses();
+    check_many_requests();
+    check_wrong_values();
+    check_removed_calls();
+    check_reductions();
+    check_tools();
+    return finish();
+}
