@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/hosts.h"
 #include "launcher/mpiexec/output.h"
@@ -25,6 +26,7 @@ int main(int argc, char **argv)
     hf_options_parse(&options, argc, argv);
     hf_hosts_plan(&options);
     hf_programs_complete(&options);
+    hf_abi_apply(&options);
     hf_output_prepare(&options.output);
     if (options.no_input)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/host_list.h"
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
@@ -278,6 +279,8 @@ static const struct option {
     {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
     {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
+    {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it links one)",
+     hf_set_abi},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},
     {"pernode", NULL, NULL, hf_map_one_per_node},

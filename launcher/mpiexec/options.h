@@ -25,6 +25,8 @@ struct hf_output_options {
     char *directory;
 };
 
+enum hf_abi { HF_ABI_AUTOMATIC, HF_ABI_MPICH, HF_ABI_STANDARD, HF_ABI_NONE };
+
 struct hf_options {
     Hf__JobSpec spec; /* it has no hosts until hf_hosts_plan has run */
     Hf__Affinity affinity;
@@ -35,6 +37,7 @@ struct hf_options {
     bool by_node, no_input;
     struct hf_output_options output;
     uint64_t time_limit_ms;
+    enum hf_abi abi;
 
     const char *agent;
     uint32_t virtual_nodes;

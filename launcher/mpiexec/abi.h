@@ -1,0 +1,11 @@
+/* Runs a program that was built against another MPI on ours, by preloading our libraries under that MPI's names.
+ * LD_LIBRARY_PATH would not do, because a program's DT_RPATH comes before it. */
+#pragma once
+
+#include "launcher/mpiexec/options.h"
+
+/* For the table of options. */
+void hf_set_abi(struct hf_options *options, const char *option, const char *value);
+
+/* Adds to the environment of each program that needs it. Comes after hf_programs_complete. */
+void hf_abi_apply(const struct hf_options *options);
