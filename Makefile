@@ -38,7 +38,7 @@ SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
-PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd mpiexec mpirun mpicc mpicxx)
+PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast mpiexec mpirun mpicc mpicxx)
 
 .PHONY: all clean demo
 all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
@@ -98,6 +98,10 @@ $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec)) $(SHARED)
 	$(call say,LINK)
 	@$(LINK) $^ -luv -lhwloc -lprotobuf-c -o $@
+
+$(BUILD)/bin/holdfast: $(call objects,$(call sources,launcher/holdfast)) $(SHARED)
+	$(call say,LINK)
+	@$(LINK) $^ -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@

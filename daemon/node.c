@@ -1,5 +1,6 @@
 #include "daemon/node.h"
 
+#include "daemon/admin/admin.h"
 #include "daemon/daemon.h"
 #include "daemon/job/jobs.h"
 #include "daemon/net/network.h"
@@ -38,6 +39,10 @@ static void on_parcel(HF_UNUSED void *context, uint64_t from, const Hf__Parcel *
         hf_jobs_receive(from, parcel->job);
     else if (parcel->body_case == HF__PARCEL__BODY_NODES)
         hf_nodes_merge(from, parcel->nodes);
+    else if (parcel->body_case == HF__PARCEL__BODY_INQUIRY)
+        hf_sampling_start(from, parcel->inquiry);
+    else if (parcel->body_case == HF__PARCEL__BODY_SURVEY)
+        hf_survey_receive(from, parcel->survey);
 }
 
 static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decision)

@@ -24,12 +24,16 @@ enum {
 
 enum hf_sleep { HF_AWAKE, HF_ASLEEP_ON_FUTEX, HF_ASLEEP_ON_DOORBELL };
 
+enum hf_wait_kind { HF_WAIT_OTHER, HF_WAIT_RECEIVE, HF_WAIT_SEND, HF_WAIT_COLLECTIVE, HF_WAIT_AGREEMENT };
+
 /* What a sleeping rank waits for. */
 struct hf_waiting {
-    char call[48];
-    uint64_t since_ns; /* 0 while it is not waiting */
+    char call[39];
+    uint8_t kind;      /* an hf_wait_kind */
+    uint64_t began_ns; /* when it first fell idle in this wait */
+    uint64_t since_ns; /* when it last did; 0 while it is not waiting */
     uint64_t context;
-    uint64_t collective; /* its number on that context, from 1; 0 outside a collective */
+    uint64_t collective; /* its number on that context, or an agreement's, from 1; otherwise 0 */
     int32_t proc;        /* -1 for no one in particular */
     int32_t tag;
 };

@@ -10,6 +10,9 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 /* A message that lives until the end of the block: HF_MESSAGE(ProcId, proc_id, .proc = 3). */
 #define HF_MESSAGE(Type, type, ...) \
     (&(Hf__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&hf__##type##__descriptor), __VA_ARGS__})
+/* The same on the heap, for hf_message_free, which also frees all that it points to. */
+#define HF_NEW_MESSAGE(Type, type, ...) \
+    ((Hf__##Type *)hf_duplicate(HF_MESSAGE(Type, type, __VA_ARGS__), sizeof(Hf__##Type)))
 #define HF_EMPTY HF_MESSAGE(Empty, empty, )
 
 /* Envelopes with their `body` set: HF_NOTICE(LEFT, .left = proc_id). */

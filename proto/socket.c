@@ -28,7 +28,7 @@ static void set_option(int fd, int level, int name, int value)
     setsockopt(fd, level, name, &value, sizeof value);
 }
 
-static int unix_open(const char *path, bool serve)
+static int unix_open(const char *path, bool serve, int flags)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     size_t length = strlen(path);
@@ -39,7 +39,7 @@ static int unix_open(const char *path, bool serve)
     memcpy(address.sun_path, path, length);
     if (path[0] == '@')
         address.sun_path[0] = '\0';
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (serve ? SOCK_NONBLOCK : 0), 0);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
     if (fd >= 0 &&
         (serve ? bind(fd, (struct sockaddr *)&address, size) : connect(fd, (struct sockaddr *)&address, size)))
@@ -49,7 +49,7 @@ static int unix_open(const char *path, bool serve)
 
 int hf_unix_listen(const char *path)
 {
-    int fd = unix_open(path, true);
+    int fd = unix_open(path, true, SOCK_NONBLOCK);
     return fd >= 0 && listen(fd, SOMAXCONN) ? close_failed(fd) : fd;
 }
 
@@ -57,9 +57,14 @@ int hf_unix_connect(const char *path)
 {
     int fd;
     do
-        fd = unix_open(path, false);
+        fd = unix_open(path, false, 0);
     while (fd < 0 && errno == EINTR);
     return fd;
+}
+
+int hf_unix_dial(const char *path)
+{
+    return unix_open(path, false, SOCK_NONBLOCK);
 }
 
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count)

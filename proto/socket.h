@@ -32,6 +32,8 @@ union hf_address {
 /* A `path` that starts with @ is an abstract name, which leaves no file. */
 int hf_unix_listen(const char *path);
 int hf_unix_connect(const char *path);
+/* The same, nonblocking: it fails with EAGAIN if the listener's backlog is full. */
+int hf_unix_dial(const char *path);
 
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
 

@@ -8,6 +8,8 @@
 #include <sys/random.h>
 #include <time.h>
 
+#include "proto/text.h"
+
 static void *require(void *memory)
 {
     if (!memory) {
@@ -81,7 +83,15 @@ uint64_t hf_random_id(void)
 
 void hf_make_printable(char *text)
 {
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ' || *text == 0x7f)
-            *text = '?';
+    char *to = text;
+    while (*text) {
+        uint32_t character;
+        size_t length = hf_utf8_decode(text, &character);
+        if (length && !hf_is_control_character(character))
+            to = (char *)memmove(to, text, length) + length;
+        else
+            *to++ = '?';
+        text += HF_MAX(length, 1);
+    }
+    *to = '\0';
 }

@@ -46,5 +46,5 @@ uint64_t hf_now_ms(void);
 void hf_random_bytes(void *bytes, size_t size);
 uint64_t hf_random_id(void); /* never 0 */
 
-/* Replaces control characters, so that a user's text cannot drive a terminal. */
+/* Replaces control characters and bytes that are not UTF-8, so that a user's text cannot drive a terminal. */
 void hf_make_printable(char *text);

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "daemon/admin/admin.h"
 #include "daemon/control/control.h"
 #include "daemon/job/rank.h"
 #include "daemon/job/sink.h"
@@ -87,6 +88,7 @@ static void forget(struct hf_client *client)
     hf_timer_stop(&client->retry_timer);
     hf_message_free(client->deferred);
     hf_message_free(client->user);
+    hf_admin_client_left(client);
     hf_list_remove(&client->link);
     free(client);
 }
@@ -106,7 +108,7 @@ static void become_rank(struct hf_client *client, const Hf__RankHello *hello)
 static void serve(struct hf_client *client, const Hf__Request *request)
 {
     client->serving = request;
-    if (hf_job_request(client, request))
+    if (hf_job_request(client, request) || hf_admin_request(client, request))
         return;
     if (client->is_launcher)
         hf_private_request(client, request);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/admin/admin.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
@@ -203,6 +204,7 @@ void hf_rank_disconnect(struct hf_rank *rank)
     if (rank->stream)
         hf_stream_close(rank->stream);
     rank->stream = NULL;
+    hf_inspector_close(rank);
 }
 
 static void on_stream_ended(void *owner, const char *problem)
@@ -231,7 +233,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     rank->pid = pid ? pid : -1;
     rank->pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     hf_stream_hand_over(stream, &handler, rank);
-    hf_welcome_send(rank);
+    hf_welcome_send(rank, hello->answers_inquiries ? hf_inspector_open(rank) : -1);
     if (hf_wish_is_spawn(proc->world->wish))
         hf_job_publish(job->id, HF_JOB_FACT(ARRIVED, .arrived = HF_MESSAGE(ProcEvent, proc_event, .proc = proc->id)));
     if (!job->uses_mpi && !job->mpi_announced)

@@ -18,6 +18,7 @@ struct hf_rank {
     pid_t pid; /* 0 until it connects */
     int pidfd;
     struct hf_lifeline *lifeline;
+    struct hf_inspector *inspector;
     bool started, finalized, gone;
     uint16_t port;
     char *kill_cause;

@@ -1,6 +1,8 @@
 #include "daemon/job/welcome.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "daemon/job/board.h"
 #include "daemon/job/wishes.h"
@@ -36,7 +38,7 @@ static uint32_t count_parents(const struct hf_world *world)
     return parents;
 }
 
-void hf_welcome_send(struct hf_rank *rank)
+void hf_welcome_send(struct hf_rank *rank, int inquiries)
 {
     struct hf_job *job = rank->job;
     const struct hf_world *world = rank->proc->world;
@@ -65,7 +67,12 @@ void hf_welcome_send(struct hf_rank *rank)
         origin.spawn = &spawn;
     }
     size_t fd_count;
-    const int *fds = hf_board_fds(job, &fd_count);
-    hf_stream_send_fds(rank->stream, HF_NOTICE(WELCOME, .welcome = message), fds, fd_count);
+    const int *board_fds = hf_board_fds(job, &fd_count);
+    int fds[HF_PASSED_FD_LIMIT];
+    memcpy(fds, board_fds, fd_count * sizeof *fds);
+    fds[fd_count] = inquiries;
+    hf_stream_send_fds(rank->stream, HF_NOTICE(WELCOME, .welcome = message), fds, fd_count + (inquiries >= 0));
+    if (inquiries >= 0)
+        close(inquiries);
     hf_message_free(seated);
 }

@@ -3,7 +3,8 @@
 
 #include "daemon/job/rank.h"
 
-void hf_welcome_send(struct hf_rank *rank);
+/* Takes over `inquiries`, a socket for the rank or -1. */
+void hf_welcome_send(struct hf_rank *rank, int inquiries);
 
 /* `first` is the first id of a launch, or the job's count. */
 void hf_welcome_send_seating(struct hf_rank *rank, uint32_t first);

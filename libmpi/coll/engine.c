@@ -264,6 +264,7 @@ void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *w
     const struct hf_schedule *schedule = (const struct hf_schedule *)request;
     waiting->context = schedule->comm->context;
     waiting->collective = schedule->number + 1;
+    waiting->kind = HF_WAIT_COLLECTIVE;
     for (const struct hf_step_transfer *each = schedule->transfers; each; each = each->next)
         if (!each->transfer.request.complete)
             waiting->proc = (int32_t)each->transfer.peer->proc;

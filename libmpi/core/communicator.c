@@ -1,16 +1,12 @@
 #include "libmpi/core/communicator.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "libmpi/runtime/state.h"
 
-/* A context is its proposer's process id above a counter, which starts after the world's. */
-enum { COUNTER_BITS = 40 };
-
-uint64_t hf_context_of_world(uint32_t proc)
-{
-    return (uint64_t)proc << COUNTER_BITS | HF_CONTEXTS_PER_COMM;
-}
+static struct hf_list opened = HF_LIST_INIT(opened);
+static pthread_mutex_t opened_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 uint64_t hf_context_propose(void)
 {
@@ -25,6 +21,9 @@ static void destroy(struct hf_object *object)
         if (comm->parts[i])
             comm->parts[i]->release(comm->parts[i]);
     if (comm->p2p) {
+        pthread_mutex_lock(&opened_mutex);
+        hf_list_remove(&comm->opened);
+        pthread_mutex_unlock(&opened_mutex);
         hf_inbox_close(comm->p2p);
         hf_inbox_close(comm->collective);
     }
@@ -70,6 +69,17 @@ void hf_comm_open(struct hf_comm *comm, uint64_t context)
     comm->collective = hf_inbox_open(context + HF_CONTEXT_COLLECTIVE, comm);
     if (comm->p2p->revoked)
         hf_note_revoke(context, comm->size);
+    pthread_mutex_lock(&opened_mutex);
+    hf_list_append(&opened, &comm->opened);
+    pthread_mutex_unlock(&opened_mutex);
+}
+
+void hf_comms_visit(void (*visit)(const struct hf_comm *comm, void *argument), void *argument)
+{
+    pthread_mutex_lock(&opened_mutex);
+    HF_LIST_EACH (comm, &opened, struct hf_comm, opened)
+        visit(comm, argument);
+    pthread_mutex_unlock(&opened_mutex);
 }
 
 struct hf_runs hf_comm_runs(const struct hf_comm *comm)

@@ -3,9 +3,13 @@
 
 #include "libmpi/core/group.h"
 #include "libmpi/message/inbox.h"
+#include "proto/context.h"
 
-/* A communicator owns this many consecutive contexts, starting at a multiple of it. */
-enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED, HF_CONTEXTS_PER_COMM = 4 };
+/* A communicator's contexts, from its first. */
+enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED };
+
+/* A window and a file each have a private communicator, which carries their name. As in survey.proto. */
+enum hf_comm_purpose { HF_FOR_PROGRAM, HF_FOR_WINDOW, HF_FOR_FILE };
 
 /* State that a higher layer keeps with a communicator, made on first use. */
 struct hf_comm_part {
@@ -43,6 +47,8 @@ struct hf_comm {
     struct hf_object *session; /* NULL in the world model */
     struct hf_comm_part *parts[HF_PART_COUNT];
     char name[MPI_MAX_OBJECT_NAME];
+    enum hf_comm_purpose purpose;
+    struct hf_list opened;
 };
 
 #define HF_COMM_WORLD ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_WORLD])
@@ -53,9 +59,6 @@ enum { HF_CONTEXT_PARENTLESS = 0 };
 
 /* A context that no process has had or will have. Members settle on one member's proposal. */
 uint64_t hf_context_propose(void);
-
-/* The context of the world whose first process is `proc`. */
-uint64_t hf_context_of_world(uint32_t proc);
 
 /* Takes over the references to the groups. `remote` is NULL for an intracommunicator. The error handler and the
  * session are inherited from `parent`. If that is NULL, the session is the group's. */
@@ -68,6 +71,10 @@ struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent,
 
 /* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
 void hf_comm_open(struct hf_comm *comm, uint64_t context);
+
+/* Visits the open ones, oldest first. Any thread may call this without the library's lock: none is made or destroyed
+ * meanwhile. */
+void hf_comms_visit(void (*visit)(const struct hf_comm *comm, void *argument), void *argument);
 
 static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
 {

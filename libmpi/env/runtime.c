@@ -2,6 +2,7 @@
 
 #include "libmpi/coll/schedule.h"
 #include "libmpi/env/info.h"
+#include "libmpi/env/inspection.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/rma/window.h"
@@ -52,6 +53,7 @@ static int join(void)
     hf_schedules_start();
     hf_revokes_start();
     hf_agreements_start();
+    hf_inspection_start();
     HF_TRY(hf_daemon_start(port));
     hf_info_fill_environment();
     joined = true;

@@ -102,9 +102,17 @@ static void destroy(struct hf_object *object)
     free(object);
 }
 
+static void describe(const struct hf_request *request, struct hf_waiting *waiting)
+{
+    const struct agreement *agreement = (const struct agreement *)request;
+    waiting->kind = HF_WAIT_AGREEMENT;
+    waiting->context = agreement->comm->context;
+    waiting->collective = agreement->sequence + 1;
+}
+
 static struct agreement *open_agreement(struct hf_comm *comm, uint64_t sequence, int *flag, struct hf_comm *shrunk)
 {
-    static const struct hf_request_class class;
+    static const struct hf_request_class class = {.describe = describe};
     struct agreement *agreement = hf_allocate(sizeof *agreement);
     *agreement = (struct agreement){.comm = hf_retain(comm), .sequence = sequence, .flag = flag, .shrunk = shrunk};
     hf_request_init(&agreement->request, &class, destroy);

@@ -1,5 +1,6 @@
 /* Opening, closing and deleting files. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -96,6 +97,8 @@ static struct hf_file *make_file(struct hf_comm *comm, uint64_t context, const c
     hf_object_init(&file->object, HF_KIND_FILE, destroy);
     file->object.errhandler = hf_retain(hf_file_or_default(NULL)->errhandler);
     file->comm = hf_comm_new(comm, hf_retain(comm->group), NULL);
+    file->comm->purpose = HF_FOR_FILE;
+    snprintf(file->comm->name, sizeof file->comm->name, "%s", name);
     hf_comm_open(file->comm, context);
     file->descriptor = -1;
     file->mode = mode;

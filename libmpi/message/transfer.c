@@ -148,6 +148,7 @@ void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *w
     waiting->context = transfer->inbox ? transfer->inbox->context : 0;
     waiting->proc = transfer->peer ? (int32_t)transfer->peer->proc : -1;
     waiting->tag = transfer->entry.tag;
+    waiting->kind = transfer->stage == HF_TRANSFER_SENDING ? HF_WAIT_SEND : HF_WAIT_RECEIVE;
 }
 
 void hf_transfers_start(void)

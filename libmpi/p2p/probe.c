@@ -33,6 +33,7 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
     waiting->context = probe->comm->p2p->context;
     waiting->proc = probe->peer ? (int32_t)probe->peer->proc : -1;
     waiting->tag = request->tag;
+    waiting->kind = HF_WAIT_RECEIVE;
 }
 
 /* Returns whether the probe is over: it has found a message, or has an error. */

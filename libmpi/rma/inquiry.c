@@ -60,6 +60,7 @@ int hf_win_set_name(struct hf_win *win, const char *name)
     while (length && name[length - 1] == ' ')
         length--;
     snprintf(win->name, sizeof win->name, "%.*s", (int)length, name);
+    memcpy(win->comm->name, win->name, sizeof win->name);
     return MPI_SUCCESS;
 }
 

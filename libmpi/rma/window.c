@@ -135,6 +135,7 @@ static struct hf_win *new_window(int flavor, struct hf_comm *parent, const struc
     win->narrow_disp_unit =
         offers[parent->rank].disp_unit > INT_MAX ? MPI_UNDEFINED : (int)offers[parent->rank].disp_unit;
     win->comm = hf_comm_new(parent, hf_retain(parent->group), NULL);
+    win->comm->purpose = HF_FOR_WINDOW;
     hf_comm_open(win->comm, offers[0].context);
     win->peer_count = parent->size;
     win->members = hf_reallocate(NULL, (size_t)parent->size, sizeof *win->members);

@@ -104,7 +104,7 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
         return hf_fail(MPI_ERR_OTHER, "the daemon closed the connection");
     if (notice->body_case != HF__NOTICE__BODY_WELCOME)
         return hf_fail(MPI_ERR_OTHER, "the daemon refused: %s", notice->refusal);
-    if (passed->count != 2 + HF_DOORBELLS)
+    if (passed->count < 2 + HF_DOORBELLS)
         return hf_fail(MPI_ERR_OTHER, "too many open files");
     void *board = mmap(NULL, sizeof *hf_state.board, PROT_READ | PROT_WRITE, MAP_SHARED, passed->fds[0], 0);
     close(passed->fds[0]);
@@ -115,6 +115,7 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
     hf_state.board = board;
     hf_state.ring_file = passed->fds[1];
     memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
+    hf_state.inquiries = passed->count > 2 + HF_DOORBELLS ? passed->fds[2 + HF_DOORBELLS] : -1;
     hf_state.welcome = notice->welcome;
     const Hf__Seating *seating = hf_seating_of(hf_state.proc);
     hf_state.node = seating->node;
@@ -140,7 +141,7 @@ int hf_daemon_join(void)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
     connection = hf_unix_connect(identity + socket_at);
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
-                                      .board_version = HF_BOARD_VERSION);
+                                      .board_version = HF_BOARD_VERSION, .answers_inquiries = true);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
     struct hf_passed_fds passed = {0};

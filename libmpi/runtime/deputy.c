@@ -17,6 +17,14 @@ static int bell = -1;
 static int arrivals = -1;
 static int sources[SOURCE_LIMIT];
 static size_t source_count;
+static int served = -1;
+static bool (*server)(int fd);
+
+void hf_deputy_serve(int fd, bool (*serve)(int fd))
+{
+    served = fd;
+    server = serve;
+}
 
 void hf_deputy_watch(int fd)
 {
@@ -108,7 +116,8 @@ int hf_deputy_run(int watched)
         int sleep_ms = take_turn();
         struct pollfd fds[] = {{watched, POLLRDHUP, 0},
                                {bell, POLLIN, 0},
-                               {hf_deputy_state == HF_DEPUTY_ON_DUTY ? arrivals : -1, POLLIN, 0}};
+                               {hf_deputy_state == HF_DEPUTY_ON_DUTY ? arrivals : -1, POLLIN, 0},
+                               {served, POLLIN, 0}};
         if (!sleep_ms || poll(fds, HF_COUNT_OF(fds), sleep_ms) <= 0)
             continue;
         if (fds[0].revents || fds[1].revents & POLLNVAL)
@@ -118,5 +127,7 @@ int hf_deputy_run(int watched)
         struct epoll_event events[SOURCE_LIMIT + 1];
         if (fds[2].revents)
             epoll_wait(arrivals, events, HF_COUNT_OF(events), 0);
+        if (fds[3].revents && !server(served))
+            served = -1;
     }
 }

@@ -24,6 +24,9 @@ void hf_deputy_let_go(void);
 /* For a transport: a descriptor that is readable when its poller has work. */
 void hf_deputy_watch(int fd);
 
+/* Before the thread starts: it is to call `serve`, without the lock, whenever `fd` is readable, until that fails. */
+void hf_deputy_serve(int fd, bool (*serve)(int fd));
+
 void hf_deputy_dismiss_now(void);
 
 /* For progress: the program has polled, or has ended a wait. */

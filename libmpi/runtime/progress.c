@@ -16,6 +16,8 @@ enum {
     POLLS_IN_LONG_WAIT = 1 << 14,
 };
 
+void (*_Atomic hf_progress_visitor)(bool polling);
+
 static struct hf_poller pollers[POLLER_LIMIT];
 static size_t poller_count;
 static void (*socket_sleep)(int timeout_ms);
@@ -87,23 +89,35 @@ static void give_way(void)
     hf_lock_resume(depth);
 }
 
+static void admit_visitor(bool polling)
+{
+    void (*visitor)(bool) = atomic_load_explicit(&hf_progress_visitor, memory_order_relaxed);
+    if (HF_UNLIKELY(visitor))
+        visitor(polling);
+}
+
 void hf_progress_once(void)
 {
     static unsigned polls;
     if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
         on_long_wait();
-    if (!hf_progress() && hf_state.board &&
-        (hf_is_crowded() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted())))
+    if (hf_progress() || !hf_state.board)
+        return;
+    admit_visitor(true);
+    if (hf_is_crowded() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
         give_way();
 }
 
-static void note_wait(const struct hf_wait *wait)
+static void note_wait(struct hf_wait *wait)
 {
-    struct hf_waiting *waiting = &hf_state.seat->waiting;
-    *waiting = (struct hf_waiting){.since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
-    strncpy(waiting->call, hf_state.call, sizeof waiting->call - 1);
+    wait->began_ns = wait->began_ns ? wait->began_ns : wait->idle_since_ns;
+    struct hf_waiting waiting = {
+        .began_ns = wait->began_ns, .since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
+    strncpy(waiting.call, hf_state.call, sizeof waiting.call - 1);
     if (wait->subject && wait->subject->class->describe)
-        wait->subject->class->describe(wait->subject, waiting);
+        wait->subject->class->describe(wait->subject, &waiting);
+    hf_state.seat->waiting = waiting;
+    admit_visitor(false);
 }
 
 static enum hf_sleep way_of_sleeping(void)
@@ -177,7 +191,7 @@ void hf_wait_step(struct hf_wait *wait)
         cancel_sleep(wait);
         if (wait->idle_since_ns)
             hf_state.seat->waiting.since_ns = 0;
-        *wait = (struct hf_wait){.subject = wait->subject, .leads = wait->leads};
+        *wait = (struct hf_wait){.subject = wait->subject, .began_ns = wait->began_ns, .leads = wait->leads};
         if (hf_state.threaded)
             hf_lock_resume(hf_lock_suspend());
         return;

@@ -32,10 +32,14 @@ bool hf_progress_is_led(void);
 /* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
 void hf_progress_once(void);
 
+/* Set while a report on the job is being made. It is called, with the lock, when the program has polled in vain or is
+ * about to sleep. */
+extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibility("hidden")));
+
 struct hf_wait {
     const struct hf_request *subject;
     unsigned idle_polls, naps;
-    uint64_t idle_since_ns;
+    uint64_t began_ns, idle_since_ns;
     bool drowsy; /* has announced that it will sleep */
     bool leads;  /* is the one thread that polls */
 };

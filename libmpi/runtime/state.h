@@ -16,6 +16,7 @@ struct hf_state {
     struct hf_board *board;
     struct hf_seat *seat;
     int ring_file;
+    int inquiries; /* the socket on which the daemon asks about this process, or -1 */
     int doorbells[HF_DOORBELLS];
     Hf__Welcome *welcome; /* NULL until the process has joined */
 };

@@ -1,0 +1,50 @@
+/* Drains and evictions. */
+#include <stdlib.h>
+
+#include "daemon/admin/admin.h"
+#include "daemon/job/events.h"
+#include "daemon/standing/nodes.h"
+
+enum { NAME_LIMIT = 4096 };
+
+/* Returns a refusal, which the caller frees, or NULL. */
+static char *act_on(const Hf__NodeAction *action, const char *name)
+{
+    if (action->kind == HF__NODE_ACTION__KIND__EVICT)
+        return hf_nodes_evict(name, action->force);
+    bool drain = action->kind == HF__NODE_ACTION__KIND__DRAIN, was_drained = hf_nodes_find(name)->drained;
+    char *refusal = drain ? hf_nodes_drain(name, action->reason) : hf_nodes_resume(name);
+    name = hf_nodes_find(name)->member->name;
+    if (!refusal && drain)
+        hf_events_publish(HF__EVENT__KIND__NODE_DRAINED, name, "node %s was drained%s%s", name,
+                          *action->reason ? ": " : "", action->reason);
+    else if (!refusal && was_drained)
+        hf_events_publish(HF__EVENT__KIND__NODE_RESUMED, name, "node %s was resumed", name);
+    return refusal;
+}
+
+static char *check(const struct hf_client *client, const Hf__NodeAction *action)
+{
+    if (!hf_client_is_administrator(client))
+        return hf_format("permission denied: only root may drain, resume or evict a node");
+    if (action->kind < HF__NODE_ACTION__KIND__DRAIN || action->kind > HF__NODE_ACTION__KIND__EVICT)
+        return hf_format("this daemon does not know that action");
+    if (action->n_names > NAME_LIMIT)
+        return hf_format("one request names at most %d nodes", NAME_LIMIT);
+    for (size_t i = 0; i < action->n_names; i++)
+        if (!hf_nodes_find(action->names[i]))
+            return hf_format("there is no node %.256s", action->names[i]);
+    return NULL;
+}
+
+void hf_admin_act(struct hf_client *client, const Hf__NodeAction *action)
+{
+    char *refusal = check(client, action);
+    for (size_t i = 0; !refusal && i < action->n_names; i++)
+        refusal = act_on(action, action->names[i]);
+    if (refusal)
+        hf_client_refuse(client, "%s", refusal);
+    else
+        hf_client_send(client, HF_REPLY(DONE, .done = HF_EMPTY));
+    free(refusal);
+}

@@ -1,0 +1,18 @@
+/* Answers to queries (admin.proto). Every query is answered within a few seconds, whoever dies or is frozen. */
+#pragma once
+
+#include "daemon/control/control.h"
+#include "daemon/job/rank.h"
+
+/* Returns false for a request of any other kind. */
+bool hf_admin_request(struct hf_client *client, const Hf__Request *request);
+void hf_admin_act(struct hf_client *client, const Hf__NodeAction *action);
+void hf_admin_client_left(const struct hf_client *client);
+
+/* From other daemons. */
+void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry);
+void hf_survey_receive(uint64_t from, const Hf__Survey *part);
+
+/* The socket on which a rank's library thread is asked. Returns the rank's end, which the caller closes, or -1. */
+int hf_inspector_open(struct hf_rank *rank);
+void hf_inspector_close(struct hf_rank *rank);

@@ -1,0 +1,177 @@
+/* The cluster, its nodes and its jobs, from the records that every daemon holds. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/admin/naming.h"
+#include "daemon/admin/reports.h"
+#include "daemon/job/history.h"
+#include "daemon/job/outcome.h"
+#include "daemon/standing/nodes.h"
+#include "proto/version.h"
+
+enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB };
+
+/* A private cluster has one job, and goes by its id. */
+static const struct hf_job *private_job(void)
+{
+    return hf_daemon.is_standing ? NULL : hf_map_next(hf_jobs_all(), &(void *){NULL});
+}
+
+static char *cluster_name(void)
+{
+    return private_job() ? hf_format("%" PRIx64, private_job()->id) : NULL;
+}
+
+static bool is_running(const struct hf_proc *proc)
+{
+    return !proc->exited && !proc->lost && !proc->node_lost;
+}
+
+static uint32_t slots_of(const Hf__Member *member)
+{
+    const Hf__JobSpec *spec = private_job() ? private_job()->spec : NULL;
+    uint32_t slots = member->slots;
+    for (size_t i = 0; spec && i < spec->n_hosts; i++)
+        slots += strcmp(spec->hosts[i]->name, member->name) ? 0 : spec->hosts[i]->slots;
+    return slots;
+}
+
+static void count_ranks(const struct hf_map *nodes)
+{
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+        struct hf_map counted = {0};
+        for (uint32_t id = job->world->first; id < job->proc_count; id++) {
+            Hf__NodeInfo *node = is_running(job->procs[id]) ? hf_map_get(nodes, hf_proc_node(job->procs[id])) : NULL;
+            if (!node)
+                continue;
+            node->ranks++;
+            node->jobs += !hf_map_get(&counted, node->id);
+            hf_map_put(&counted, node->id, node);
+        }
+        hf_map_clear(&counted);
+    }
+}
+
+static Hf__NodeInfo *describe_node(const struct hf_node *node)
+{
+    static const Hf__NodeInfo__State states[] = {[HF_NODE_UP] = HF__NODE_INFO__STATE__UP,
+                                                 [HF_NODE_DRAINED] = HF__NODE_INFO__STATE__DRAINED,
+                                                 [HF_NODE_DOWN] = HF__NODE_INFO__STATE__DOWN};
+    bool both = node->state == HF_NODE_DOWN && node->drained;
+    char *reason = hf_format("%s%s%s%s", node->down_because, both ? "; drained" : "",
+                             both && *node->drain_reason ? ": " : "", node->drain_reason);
+    return HF_NEW_MESSAGE(NodeInfo, node_info, .name = hf_format("%s", node->member->name),
+                          .state = states[node->state], .slots = slots_of(node->member), .reason = reason,
+                          .id = node->member->id, .cluster = cluster_name(), .drained = node->drained);
+}
+
+static void list_nodes(Hf__Report *report)
+{
+    struct hf_map by_id = {0};
+    for (size_t i = 0; i < hf_nodes_count(); i++) {
+        Hf__NodeInfo *info = *HF_APPEND(report->nodes, report->n_nodes) = describe_node(hf_nodes_at(i));
+        hf_map_put(&by_id, info->id, info);
+    }
+    count_ranks(&by_id);
+    hf_map_clear(&by_id);
+}
+
+static void list_processes(Hf__JobInfo *info, const struct hf_job *job)
+{
+    struct hf_map nodes = {0};
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        const struct hf_proc *proc = job->procs[id];
+        info->lost += proc->lost && !proc->cancelled;
+        if (!hf_proc_is_current(proc))
+            continue;
+        info->ranks++;
+        info->running += is_running(proc);
+        if (!hf_map_get(&nodes, hf_proc_node(proc)))
+            *HF_APPEND(info->nodes, info->n_nodes) = hf_format("%s", proc->placement->node->name);
+        hf_map_put(&nodes, hf_proc_node(proc), info);
+    }
+    hf_map_clear(&nodes);
+}
+
+static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
+{
+    const Hf__App *app = job->world->apps[0];
+    info->readable = true;
+    info->name = hf_format("%.*s", COMMAND_BYTES_LIMIT, job->name);
+    for (size_t i = 0, bytes = 0; i < app->n_argv && bytes < COMMAND_BYTES_LIMIT; bytes += strlen(app->argv[i++]) + 1)
+        *HF_APPEND(info->command, info->n_command) =
+            hf_format("%.*s", (int)(COMMAND_BYTES_LIMIT - bytes), app->argv[i]);
+    if (job->finished) {
+        info->outcome_case = HF__JOB_INFO__OUTCOME_STATUS;
+        info->status = hf_outcome_status(job);
+    }
+}
+
+static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_client *client)
+{
+    static const char *const policies[] = {"abort", "continue", "restart"};
+    uint64_t until_ms = job->finished ? job->ended_ms : hf_wall_clock_us() / 1000;
+    Hf__JobInfo *info =
+        HF_NEW_MESSAGE(JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->restarts,
+                       .policy = hf_format("%s", policies[(unsigned)job->spec->policy % HF_COUNT_OF(policies)]),
+                       .started_ms = job->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->started_ms));
+    info->state = job->finished     ? HF__JOB_INFO__STATE__FINISHED
+                  : job->ending     ? HF__JOB_INFO__STATE__ENDING
+                  : job->restarting ? HF__JOB_INFO__STATE__RESTARTING
+                                    : HF__JOB_INFO__STATE__RUNNING;
+    list_processes(info, job);
+    if (hf_client_may_access(client, job))
+        add_what_is_private(info, job);
+    return info;
+}
+
+static int most_wanted_first(const void *one, const void *other)
+{
+    const struct hf_job *a = *(struct hf_job *const *)one, *b = *(struct hf_job *const *)other;
+    return a->finished != b->finished ? a->finished - b->finished
+                                      : (a->started_ms < b->started_ms) - (a->started_ms > b->started_ms);
+}
+
+static int oldest_first(const void *one, const void *other)
+{
+    const Hf__JobInfo *a = *(Hf__JobInfo *const *)one, *b = *(Hf__JobInfo *const *)other;
+    if (a->started_ms != b->started_ms)
+        return a->started_ms > b->started_ms ? 1 : -1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void list_jobs(Hf__Report *report, const struct hf_client *client, bool with_finished)
+{
+    const struct hf_job **jobs = NULL;
+    size_t count = 0, bytes = 0;
+    HF_MAP_EACH (job, hf_jobs_all(), const struct hf_job)
+        if (with_finished || !job->finished)
+            *HF_APPEND(jobs, count) = job;
+    if (!count)
+        return;
+    qsort(jobs, count, sizeof *jobs, most_wanted_first);
+    for (size_t i = 0; i < count && bytes < JOBS_BYTES_LIMIT; i++) {
+        Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) = describe_job(jobs[i], client);
+        bytes += protobuf_c_message_get_packed_size(&info->base);
+    }
+    report->partial = report->n_jobs < count;
+    qsort(report->jobs, report->n_jobs, sizeof *report->jobs, oldest_first);
+    free(jobs);
+}
+
+void hf_report_overview(Hf__Report *report, const struct hf_client *client, bool with_finished)
+{
+    static const Hf__ClusterInfo__State states[] = {[HF_FORMING] = HF__CLUSTER_INFO__STATE__FORMING,
+                                                    [HF_RUNNING] = HF__CLUSTER_INFO__STATE__RUNNING,
+                                                    [HF_PAUSED] = HF__CLUSTER_INFO__STATE__PAUSED,
+                                                    [HF_OUT] = HF__CLUSTER_INFO__STATE__OUT};
+    const struct hf_cluster *cluster = hf_daemon.cluster;
+    report->cluster =
+        HF_NEW_MESSAGE(ClusterInfo, cluster_info, .name = cluster_name(),
+                       .asked_node = hf_format("%s", hf_daemon.self->name), .state = states[cluster->standing],
+                       .standing = hf_daemon.is_standing, .view = cluster->view ? cluster->view->number : 0,
+                       .version = hf_format(HF_VERSION), .node_timeout_ms = cluster->settings.node_timeout_ms);
+    list_nodes(report);
+    list_jobs(report, client, with_finished);
+}

@@ -1,0 +1,13 @@
+/* Each of these fills in its part of a report, which owns all that it is given. */
+#pragma once
+
+#include "daemon/admin/waits.h"
+#include "daemon/control/control.h"
+
+void hf_report_overview(Hf__Report *report, const struct hf_client *client, bool with_finished);
+void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits);
+void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
+void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
+
+/* Comes after `silent_nodes` is filled in. */
+void hf_report_why(Hf__Report *report, const struct hf_waits *waits);

@@ -1,0 +1,238 @@
+/* This node's part of a survey: what the kernel, the board and the ranks' own threads say. The last two are the
+ * user's to forge, so their size is bounded here and their contents are checked where they are used. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/admin/admin.h"
+#include "daemon/job/board.h"
+#include "daemon/window/window.h"
+
+enum {
+    RANK_PATIENCE_MS = 1000,
+    UNANSWERED_LIMIT = 16,
+    /* Of what the ranks' threads and the windows add, so that the answer fits a frame. */
+    SURVEY_BYTES_LIMIT = 4 * HF_MIB,
+};
+
+struct hf_inspector {
+    struct hf_stream *stream;
+    unsigned unanswered;
+};
+
+struct sampling {
+    uint64_t number, asker, job;
+    Hf__Survey *survey;
+    size_t bytes;
+    struct hf_map awaited;       /* samples, by process id */
+    struct hf_map communicators; /* those in the survey, by context */
+    struct hf_timer *timer;
+};
+
+static struct hf_map samplings;
+
+static void finish(void *data)
+{
+    struct sampling *sampling = hf_map_remove(&samplings, ((struct sampling *)data)->number);
+    if (sampling->asker == hf_daemon.self->id)
+        hf_survey_receive(sampling->asker, sampling->survey);
+    else
+        hf_cluster_send(hf_daemon_cluster(), sampling->asker, HF_PARCEL(SURVEY, .survey = sampling->survey));
+    hf_message_free(sampling->survey);
+    hf_map_clear(&sampling->awaited);
+    hf_map_clear(&sampling->communicators);
+    free(sampling);
+}
+
+/* NULL if the rank's answer is not awaited. */
+static Hf__RankSample *stop_awaiting(struct sampling *sampling, const struct hf_rank *rank)
+{
+    Hf__RankSample *sample = sampling->job == rank->job->id ? hf_map_remove(&sampling->awaited, rank->proc->id) : NULL;
+    if (sample && !sampling->awaited.count)
+        hf_timer_start(&sampling->timer, 0, finish, sampling);
+    return sample;
+}
+
+static bool make_room_for(struct sampling *sampling, const void *message)
+{
+    size_t bytes = protobuf_c_message_get_packed_size(message);
+    bool fits = sampling->bytes + bytes <= SURVEY_BYTES_LIMIT;
+    sampling->bytes += fits ? bytes : 0;
+    sampling->survey->partial |= !fits;
+    return fits;
+}
+
+static void add_communicator(struct sampling *sampling, const Hf__Communicator *communicator)
+{
+    Hf__Survey *survey = sampling->survey;
+    Hf__Communicator *known = hf_map_get(&sampling->communicators, communicator->context);
+    if (known && !*known->name && *communicator->name && make_room_for(sampling, communicator))
+        known->name = hf_format("%s", communicator->name);
+    if (known) {
+        known->collectives = HF_MAX(known->collectives, communicator->collectives);
+    } else if (make_room_for(sampling, communicator)) {
+        known = *HF_APPEND(survey->communicators, survey->n_communicators) = hf_message_copy(communicator);
+        hf_map_put(&sampling->communicators, known->context, known);
+    }
+}
+
+static void on_inspection(void *owner, const void *message)
+{
+    struct hf_rank *rank = owner;
+    Hf__Inspection inspection = *(const Hf__Inspection *)message;
+    struct sampling *sampling = hf_map_get(&samplings, inspection.number);
+    Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
+    rank->inspector->unanswered -= rank->inspector->unanswered > 0;
+    if (!sample)
+        return;
+    for (size_t i = 0; i < inspection.n_communicators; i++)
+        add_communicator(sampling, inspection.communicators[i]);
+    inspection.n_communicators = 0;
+    sampling->survey->partial |= inspection.partial;
+    if (make_room_for(sampling, &inspection))
+        sample->inspection = hf_message_copy(&inspection);
+}
+
+static void on_inspector_ended(void *rank, HF_UNUSED const char *problem)
+{
+    hf_inspector_close(rank);
+}
+
+int hf_inspector_open(struct hf_rank *rank)
+{
+    static const struct hf_stream_handler handler = {&hf__inspection__descriptor, on_inspection, on_inspector_ended};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return -1;
+    struct hf_inspector inspector = {.stream = hf_stream_open(hf_daemon.loop, ends[0], ends[0], &handler, rank)};
+    if (inspector.stream) {
+        rank->inspector = hf_duplicate(&inspector, sizeof inspector);
+        return ends[1];
+    }
+    close(ends[0]);
+    close(ends[1]);
+    return -1;
+}
+
+void hf_inspector_close(struct hf_rank *rank)
+{
+    if (!rank->inspector)
+        return;
+    hf_stream_close(rank->inspector->stream);
+    free(rank->inspector);
+    rank->inspector = NULL;
+    HF_MAP_EACH (sampling, &samplings, struct sampling)
+        stop_awaiting(sampling, rank);
+}
+
+static void read_process(Hf__RankSample *sample)
+{
+    char path[32], text[1024], state;
+    snprintf(path, sizeof path, "/proc/%u/stat", sample->pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[HF_MAX(size, 0)] = '\0';
+    /* The command's name, before these fields, may hold any character. */
+    const char *fields = strrchr(text, ')');
+    unsigned long long user, system, pages;
+    if (!fields ||
+        sscanf(fields, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %*s %*s %*s %*s %u %*s %*s %*s %llu",
+               &state, &user, &system, &sample->threads, &pages) != 5)
+        return;
+    sample->stopped = state == 'T' || state == 't';
+    sample->cpu_ms = (user + system) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    sample->resident_bytes = pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static Hf__SeatNote *read_seat(const struct hf_rank *rank)
+{
+    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
+    uint64_t now_ns = hf_now_ns();
+    if (!waiting.since_ns)
+        return NULL;
+    return HF_NEW_MESSAGE(SeatNote, seat_note, .call = hf_format("%.*s", (int)sizeof waiting.call, waiting.call),
+                          .kind = waiting.kind, .waited_ms = (now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000,
+                          .idle_ms = (now_ns - HF_MIN(now_ns, waiting.since_ns)) / 1000000,
+                          .awaited =
+                              HF_NEW_MESSAGE(Envelope, envelope, .context = waiting.context, .proc = waiting.proc,
+                                             .tag = waiting.tag, .collective = waiting.collective));
+}
+
+static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const Hf__Inquiry *inquiry)
+{
+    Hf__RankSample *sample =
+        HF_NEW_MESSAGE(RankSample, rank_sample, .proc = rank->proc->id, .initialized = rank->started);
+    *HF_APPEND(sampling->survey->ranks, sampling->survey->n_ranks) = sample;
+    sample->pid = (uint32_t)(rank->pid > 0 ? rank->pid : rank->child);
+    if (sample->pid && !rank->exited && !rank->gone)
+        read_process(sample);
+    if (!rank->started || rank->gone || hf_board_seat(rank)->may_exit)
+        return;
+    sample->note = read_seat(rank);
+    bool needs_thread = inquiry->communicators || inquiry->waits || (inquiry->windows && rank->job->windows.count);
+    if (!needs_thread || sample->stopped || !rank->inspector || rank->inspector->unanswered >= UNANSWERED_LIMIT)
+        return;
+    rank->inspector->unanswered++;
+    hf_stream_send(rank->inspector->stream, inquiry);
+    hf_map_put(&sampling->awaited, rank->proc->id, sample);
+}
+
+/* NULL if no one holds the lock or waits for it. */
+static Hf__LockSample *sample_lock(const struct hf_window *window, size_t index)
+{
+    _Atomic uint64_t *claims = hf_locks_claims(hf_locks_at(window->memory, window->size, index), window->size);
+    Hf__LockSample lock = *HF_MESSAGE(LockSample, lock_sample, .target = window->members[index].process->proc->id);
+    for (size_t run = 0; run < window->n_group; run += 2) {
+        for (uint32_t proc = window->group[run]; proc < window->group[run] + window->group[run + 1]; proc++) {
+            uint64_t claim = *claims++;
+            if (claim & HF_CLAIM_HELD)
+                *HF_APPEND(lock.holders, lock.n_holders) = proc;
+            else if (claim)
+                *HF_APPEND(lock.waiters, lock.n_waiters) = proc;
+            lock.exclusive |= claim & HF_CLAIM_HELD && claim & HF_CLAIM_EXCLUSIVE;
+        }
+    }
+    return lock.n_holders || lock.n_waiters ? hf_duplicate(&lock, sizeof lock) : NULL;
+}
+
+static void sample_window(struct sampling *sampling, const struct hf_window *window)
+{
+    Hf__WindowSample *sample = HF_NEW_MESSAGE(
+        WindowSample, window_sample, .context = window->context, .flavor = window->flavor, .bytes = window->bytes,
+        .n_group = window->n_group, .group = hf_duplicate(window->group, window->n_group * sizeof *window->group));
+    for (size_t i = 0; i < window->member_count; i++) {
+        Hf__LockSample *lock = window->members[i].state == HF_WINDOW_OPEN ? sample_lock(window, i) : NULL;
+        if (lock)
+            *HF_APPEND(sample->locks, sample->n_locks) = lock;
+    }
+    if (make_room_for(sampling, sample))
+        *HF_APPEND(sampling->survey->windows, sampling->survey->n_windows) = sample;
+    else
+        hf_message_free(sample);
+}
+
+void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
+{
+    static uint64_t last_number;
+    struct sampling *sampling = hf_allocate(sizeof *sampling);
+    *sampling = (struct sampling){.number = ++last_number,
+                                  .asker = asker,
+                                  .job = inquiry->job,
+                                  .survey = HF_NEW_MESSAGE(Survey, survey, .number = inquiry->number)};
+    hf_map_put(&samplings, sampling->number, sampling);
+    Hf__Inquiry for_ranks = *inquiry;
+    for_ranks.number = sampling->number;
+    const struct hf_job *job = hf_job_find(inquiry->job);
+    for (uint32_t seat = 0; job && seat < job->rank_count; seat++)
+        sample_rank(sampling, job->ranks[seat], &for_ranks);
+    if (job && inquiry->windows)
+        HF_MAP_EACH (window, &job->windows, struct hf_window)
+            if (!sampling->survey->partial)
+                sample_window(sampling, window);
+    hf_timer_start(&sampling->timer, sampling->awaited.count ? RANK_PATIENCE_MS : 0, finish, sampling);
+}

@@ -1,0 +1,89 @@
+#include "daemon/admin/survey.h"
+
+#include <stdlib.h>
+
+#include "daemon/admin/admin.h"
+
+enum { NODE_PATIENCE_MS = 2000, BYTES_LIMIT = 64 * HF_MIB };
+
+static struct hf_map under_way;
+
+static void finish(void *data)
+{
+    struct hf_survey *survey = data;
+    hf_map_remove(&under_way, survey->number);
+    survey->done(survey->data);
+}
+
+struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry, const struct hf_survey *earlier,
+                                  void (*done)(void *data), void *data)
+{
+    static uint64_t last_number;
+    struct hf_survey *survey = hf_allocate(sizeof *survey);
+    *survey = (struct hf_survey){.number = ++last_number, .job = job->id, .done = done, .data = data};
+    hf_map_put(&under_way, survey->number, survey);
+    inquiry->number = survey->number;
+    inquiry->job = job->id;
+    for (uint32_t id = job->world->first; !job->finished && id < job->proc_count; id++) {
+        uint64_t node = hf_proc_node(job->procs[id]);
+        if (job->procs[id]->node_lost || hf_map_get(&survey->silent, node))
+            continue;
+        hf_map_put(&survey->silent, node, survey);
+        if (earlier && hf_map_get(&earlier->silent, node))
+            continue;
+        survey->awaited_count++;
+        /* A paused daemon delivers no parcels, not even its own. */
+        if (node == hf_daemon.self->id)
+            hf_sampling_start(node, inquiry);
+        else
+            hf_cluster_send(hf_daemon_cluster(), node, HF_PARCEL(INQUIRY, .inquiry = inquiry));
+    }
+    hf_timer_start(&survey->timer, survey->awaited_count ? NODE_PATIENCE_MS : 0, finish, survey);
+    return survey;
+}
+
+static void index_communicator(struct hf_survey *survey, const struct hf_job *job, Hf__Communicator *communicator)
+{
+    if (!hf_runs_valid(HF_RUNS_OF(communicator), job->proc_count))
+        return;
+    Hf__Communicator *known = hf_map_get(&survey->communicators, communicator->context);
+    if (known)
+        known->collectives = communicator->collectives = HF_MAX(known->collectives, communicator->collectives);
+    if (!known || !*known->name)
+        hf_map_put(&survey->communicators, communicator->context, communicator);
+}
+
+void hf_survey_receive(uint64_t from, const Hf__Survey *part)
+{
+    struct hf_survey *survey = hf_map_get(&under_way, part->number);
+    const struct hf_job *job = survey ? hf_job_find(survey->job) : NULL;
+    if (!job || !hf_map_remove(&survey->silent, from))
+        return;
+    Hf__Survey wanted = *part;
+    survey->bytes += protobuf_c_message_get_packed_size(&part->base);
+    if (survey->bytes > BYTES_LIMIT)
+        wanted.n_communicators = wanted.n_windows = 0;
+    survey->partial |= part->partial || survey->bytes > BYTES_LIMIT;
+    Hf__Survey *kept = *HF_APPEND(survey->parts, survey->part_count) = hf_message_copy(&wanted);
+    for (size_t i = 0; i < kept->n_ranks; i++)
+        hf_map_put(&survey->ranks, kept->ranks[i]->proc, kept->ranks[i]);
+    for (size_t i = 0; i < kept->n_communicators; i++)
+        index_communicator(survey, job, kept->communicators[i]);
+    if (!--survey->awaited_count)
+        hf_timer_start(&survey->timer, 0, finish, survey);
+}
+
+void hf_survey_free(struct hf_survey *survey)
+{
+    if (!survey)
+        return;
+    hf_map_remove(&under_way, survey->number);
+    hf_timer_stop(&survey->timer);
+    for (size_t i = 0; i < survey->part_count; i++)
+        hf_message_free(survey->parts[i]);
+    free(survey->parts);
+    hf_map_clear(&survey->ranks);
+    hf_map_clear(&survey->communicators);
+    hf_map_clear(&survey->silent);
+    free(survey);
+}

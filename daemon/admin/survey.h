@@ -1,0 +1,34 @@
+/* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "proto/procs.h"
+
+struct hf_survey {
+    struct hf_map ranks;         /* Hf__RankSample by process id */
+    struct hf_map communicators; /* Hf__Communicator by context; their groups are valid */
+    Hf__Survey **parts;
+    size_t part_count;
+    struct hf_map silent; /* nodes that have not answered, by id */
+    bool partial;
+
+    uint64_t number, job;
+    size_t awaited_count, bytes;
+    struct hf_timer *timer;
+    void (*done)(void *data);
+    void *data;
+};
+
+/* `done` is called later, unless the survey is freed first. Nodes that were silent in `earlier`, which may be NULL,
+ * are not waited for again. */
+struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry, const struct hf_survey *earlier,
+                                  void (*done)(void *data), void *data);
+
+/* Accepts NULL. */
+void hf_survey_free(struct hf_survey *survey);
+
+/* NULL for a process that its node did not report. */
+static inline const Hf__RankSample *hf_survey_rank(const struct hf_survey *survey, uint32_t proc)
+{
+    return hf_map_get(&survey->ranks, proc);
+}

@@ -1,0 +1,69 @@
+/* Who waits for whom, as a graph drawn from a survey. Its first vertices are the job's processes, by id. The others
+ * are gates, which many processes wait at: a collective, a lock, a receive from any source. Gates keep the graph's
+ * size in proportion to the job's. */
+#pragma once
+
+#include "daemon/admin/survey.h"
+
+/* A wait in which nothing has happened for this long is not about to end by a message that is on its way. */
+enum { HF_SETTLED_MS = 500 };
+
+enum hf_vertex_kind {
+    HF_VERTEX_FREE, /* a process that does not wait, as far as is known */
+    HF_VERTEX_GONE,
+    HF_VERTEX_ASLEEP,
+    HF_VERTEX_POLLING,
+    HF_VERTEX_COLLECTIVE,
+    HF_VERTEX_LOCK,
+    HF_VERTEX_ANY_SOURCE,
+};
+
+struct hf_vertex {
+    enum hf_vertex_kind kind;
+    struct hf_procs edges; /* the vertices that it waits for */
+    bool any;              /* one of them is enough */
+    bool settled;
+    bool doubtful; /* it may have ways forward that the survey does not show */
+
+    const char *call;
+    uint64_t waited_ms; /* for a gate, the longest of its waiters' */
+    enum hf_wait_kind wait_kind;
+    const Hf__Envelope *awaited;  /* NULL if it waits for nothing in particular */
+    const struct hf_vertex *gate; /* that a process waits at, or NULL */
+
+    /* For gates. */
+    struct hf_procs waiters, missing;
+    const Hf__LockSample *lock;
+    uint64_t context;
+};
+
+struct hf_waits {
+    const struct hf_job *job;
+    const struct hf_survey *survey;
+    struct hf_vertex **vertices;
+    uint32_t count;
+    struct hf_map gates; /* their indices as pointers, by a hash */
+};
+
+/* A rank that polls is settled if it has done nothing since `earlier`, which may be NULL. */
+void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struct hf_survey *survey,
+                   const struct hf_survey *earlier);
+void hf_waits_clear(struct hf_waits *waits);
+
+static inline bool hf_vertex_waits(const struct hf_vertex *vertex)
+{
+    return vertex->kind == HF_VERTEX_ASLEEP || vertex->kind == HF_VERTEX_POLLING;
+}
+
+/* Up to `limit` of the processes that a process waits for. The caller clears the set. */
+struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, size_t limit);
+
+struct hf_cycle {
+    uint32_t *procs;
+    size_t count;
+};
+
+/* Cycles of processes that can never go on, each starting at its lowest. With `settled_only`, any other wait is taken
+ * to be about to end. */
+struct hf_cycle *hf_waits_cycles(const struct hf_waits *waits, bool settled_only, size_t *count);
+void hf_cycles_free(struct hf_cycle *cycles, size_t count);

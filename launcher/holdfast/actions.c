@@ -1,0 +1,149 @@
+/* The commands that change something. Each is silent when it succeeds. */
+#include <ctype.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "launcher/holdfast/clusters.h"
+#include "launcher/holdfast/ranges.h"
+#include "proto/key.h"
+
+enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
+
+/* -1 unless the text is a whole number up to `most`. */
+static long number_in(const char *text, long most)
+{
+    char *end;
+    long number = strtol(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && number <= most ? number : -1;
+}
+
+static uint32_t signal_named(const char *text)
+{
+    const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+    for (int number = 1; number < NSIG; number++)
+        if (number == number_in(text, NSIG) || (sigabbrev_np(number) && !strcasecmp(sigabbrev_np(number), name)))
+            return (uint32_t)number;
+    hf_usage_error("there is no signal '%s'; give a name such as TERM or USR1, or a number from 1 to %d", text,
+                   NSIG - 1);
+}
+
+int hf_command_kill(void)
+{
+    Hf__Signal *request = HF_MESSAGE(Signal, signal, .number = SIGTERM, .cancel = true);
+    if (hf_arguments.rank) {
+        long rank = number_in(hf_arguments.rank, INT32_MAX);
+        if (rank < 0)
+            hf_usage_error("--rank needs a rank's number, not '%s'", hf_arguments.rank);
+        *request = *HF_MESSAGE(Signal, signal, .number = SIGKILL, .target_case = HF__SIGNAL__TARGET_RANK,
+                               .rank = (uint32_t)rank);
+    }
+    if (hf_arguments.signal) {
+        request->number = signal_named(hf_arguments.signal);
+        request->cancel = false;
+    }
+    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    request->job = job.info->id;
+    hf_connection_ask(job.cluster->connection, HF_REQUEST(SIGNAL, .signal = request));
+    if (job.cluster->overview->cluster->state == HF__CLUSTER_INFO__STATE__PAUSED)
+        hf_warn("%s is cut off and paused, so this takes effect only if it comes back",
+                job.cluster->overview->cluster->asked_node);
+    return 0;
+}
+
+static const Hf__NodeInfo *node_in(const Hf__Report *overview, const char *name)
+{
+    for (size_t i = 0; i < overview->n_nodes; i++)
+        if (!strcasecmp(overview->nodes[i]->name, name))
+            return overview->nodes[i];
+    return NULL;
+}
+
+/* Several private clusters may each have a node of that name. */
+static struct hf_cluster *cluster_with(const char *name)
+{
+    if (hf_arguments.job)
+        return hf_job_named(hf_arguments.job).cluster;
+    struct hf_clusters clusters = hf_clusters_require(HF_UNFINISHED_JOBS);
+    struct hf_cluster *found = NULL;
+    for (size_t i = 0; i < clusters.count; i++) {
+        if (!node_in(clusters.all[i].overview, name))
+            continue;
+        if (found)
+            hf_usage_error("several of your jobs have a node %s, so say which with --job", name);
+        found = &clusters.all[i];
+    }
+    return found ? found : clusters.all;
+}
+
+static struct hf_cluster *act(Hf__NodeAction *action)
+{
+    for (char **operand = hf_arguments.operands; *operand; operand++)
+        hf_unfold_names(*operand, &action->names, &action->n_names);
+    struct hf_cluster *cluster = cluster_with(action->names[0]);
+    hf_connection_ask(cluster->connection, HF_REQUEST(NODE_ACTION, .node_action = action));
+    return cluster;
+}
+
+int hf_command_drain(void)
+{
+    act(HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN,
+                   .reason = (char *)hf_arguments.reason));
+    return 0;
+}
+
+int hf_command_resume(void)
+{
+    act(HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__RESUME));
+    return 0;
+}
+
+/* The first of the nodes whose daemon is still the one that was to go, or NULL. */
+static const char *first_remaining(const Hf__NodeAction *action, const Hf__Report *before, const Hf__Report *now)
+{
+    for (size_t i = 0; i < action->n_names; i++) {
+        const Hf__NodeInfo *was = node_in(before, action->names[i]), *is = node_in(now, action->names[i]);
+        if (was && is && is->id == was->id && is->state != HF__NODE_INFO__STATE__DOWN)
+            return action->names[i];
+    }
+    return NULL;
+}
+
+int hf_command_evict(void)
+{
+    Hf__NodeAction *action = HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__EVICT,
+                                        .force = hf_has_option(HF_OPTION_FORCE));
+    struct hf_cluster *cluster = act(action);
+    uint64_t start_ms = hf_now_ms();
+    for (;; poll(NULL, 0, RETRY_MS)) {
+        Hf__Query *query = HF_MESSAGE(Query, query, .without_finished = true);
+        hf_connection_send(cluster->connection, HF_REQUEST(QUERY, .query = query));
+        Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
+        /* The daemon may have been among them, or its job may have ended for the loss. */
+        if (!reply && cluster->connection->ended)
+            return 0;
+        if (!reply || reply->body_case != HF__REPLY__BODY_REPORT || !reply->report->cluster)
+            hf_die("the daemon at %s does not answer", cluster->connection->path);
+        const char *remaining = first_remaining(action, cluster->overview, reply->report);
+        bool paused = reply->report->cluster->state == HF__CLUSTER_INFO__STATE__PAUSED;
+        uint64_t waited_ms = hf_now_ms() - start_ms;
+        hf_message_free(reply);
+        if (!remaining)
+            return 0;
+        if (paused && waited_ms > PAUSED_PATIENCE_MS) {
+            hf_warn("this side stays paused until every node that it cannot reach is evicted with --force");
+            return action->force ? 0 : HF_STATUS_FAILED;
+        }
+        if (waited_ms > HF_ANSWER_LIMIT_MS + 2 * cluster->overview->cluster->node_timeout_ms)
+            hf_die("%s was told to go, but is still a member", remaining);
+    }
+}
+
+int hf_command_keygen(void)
+{
+    char *problem = hf_key_file_create(hf_arguments.operands[0]);
+    if (problem)
+        hf_die("%s", problem);
+    return 0;
+}

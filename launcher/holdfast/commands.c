@@ -1,0 +1,118 @@
+#include "launcher/holdfast/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WHERE = HF_OPTION_SOCKET | HF_OPTION_PRIVATE, LISTING = WHERE | HF_OPTION_JSON, NAME_WIDTH = 20 };
+
+#define JOB_NOTE \
+    "JOB is a job's id, the start of that, or its name. It may be left out while you have one running job.\n"
+
+#define NODE_NOTE "NODE may be a list with ranges. On a daemon that runs as root, only root may do this.\n"
+
+const struct hf_command hf_commands[] = {
+    {"status", hf_command_status, "", LISTING, "Sum up the cluster: its state, nodes, slots and jobs", "",
+     "  holdfast status\n"
+     "  holdfast status --json | jq .nodes.down\n"},
+    {"nodes", hf_command_nodes, "", LISTING | HF_OPTION_EACH, "List the nodes: up, drained or down",
+     "Nodes in the same state for the same reason share a row.\n",
+     "  holdfast nodes\n"
+     "  holdfast nodes --json | jq -r '.[] | select(.state != \"up\").name'\n"},
+    {"jobs", hf_command_jobs, "", LISTING | HF_OPTION_RUNNING, "List the jobs, oldest first",
+     "Of another user's job you see the id, owner, state, size and nodes.\n",
+     "  holdfast jobs --running\n"
+     "  holdfast jobs --json | jq -r '.[-1].id'\n"},
+    {"ranks", hf_command_ranks, "[JOB]", LISTING, "List a job's ranks, with their nodes, processes and states",
+     JOB_NOTE,
+     "  holdfast ranks 1c4f\n"
+     "  holdfast ranks 1c4f --json | jq '.[] | select(.rank == 3).pid'\n"},
+    {"groups", hf_command_groups, "[JOB]", LISTING, "List a job's communicators", JOB_NOTE, "  holdfast groups 1c4f\n"},
+    {"windows", hf_command_windows, "[JOB]", LISTING, "List a job's windows, and who holds their locks", JOB_NOTE,
+     "  holdfast windows 1c4f\n"},
+    {"why", hf_command_why, "[JOB]", LISTING, "Say which ranks wait, in which call, on whom and for how long",
+     "It names the ranks that are missing from a collective, the cycle of a deadlock, the holder of a lock,\n"
+     "or the straggler. The job keeps running.\n" JOB_NOTE,
+     "  holdfast why\n"
+     "  holdfast why 1c4f --json | jq '.findings[] | select(.kind == \"deadlock\").ranks'\n"},
+    {"logs", hf_command_logs, "[JOB]", LISTING | HF_OPTION_FOLLOW, "Print a job's output, as it was printed",
+     "What the ranks wrote to standard error, and a line for each failure, go to standard error.\n"
+     "With --json there is one object on each line.\n" JOB_NOTE,
+     "  holdfast logs 1c4f -f\n"
+     "  holdfast logs 1c4f --json | jq -j 'select(.rank == 0).text'\n"},
+    {"wait", hf_command_wait, "[JOB]", LISTING, "Wait for a job to finish, and exit with its status", JOB_NOTE,
+     "  holdfast wait \"$(mpiexec --detach -n 64 ./solver)\"\n"},
+    {"events", hf_command_events, "[JOB]", LISTING | HF_OPTION_FOLLOW, "Print the record of failures and repairs",
+     "Without JOB: the cluster's events, and those of every job that you may look into.\n"
+     "With both --follow and --json there is one object on each line.\n",
+     "  holdfast events -f\n"
+     "  holdfast events --json | jq -r '.[] | select(.kind == \"node_lost\").node'\n"},
+    {"top", hf_command_top, "", WHERE | HF_OPTION_INTERVAL | HF_OPTION_ONCE, "Show nodes, jobs and ranks, live",
+     "Press q to leave. Into a pipe or a file it prints one picture.\n", "  holdfast top --interval 5\n"},
+    {"kill", hf_command_kill, "JOB", WHERE | HF_OPTION_RANK | HF_OPTION_SIGNAL, "End a job, or signal its ranks",
+     "Without options the job is cancelled: its ranks get SIGTERM, then SIGKILL, and it does not restart.\n"
+     "With an option only a signal is sent, and the job's policy decides what follows from a death.\n",
+     "  holdfast kill 1c4f\n"
+     "  holdfast kill 1c4f --signal USR1\n"
+     "  holdfast kill 1c4f --rank 3\n"},
+    {"drain", hf_command_drain, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_REASON, "Place no new ranks on nodes",
+     "Ranks that run there go on. The drain and its reason, which all users see, outlast restarts.\n" NODE_NOTE,
+     "  holdfast drain n07 --reason 'memory errors'\n"
+     "  holdfast drain 'n[01-16]'\n"},
+    {"resume", hf_command_resume, "NODE...", WHERE | HF_OPTION_JOB, "Put drained nodes back in service", NODE_NOTE,
+     "  holdfast resume n07\n"},
+    {"evict", hf_command_evict, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_FORCE, "Declare nodes dead",
+     "Their ranks are lost. A daemon that still runs joins again, so drain its node first to keep it idle.\n" NODE_NOTE,
+     "  holdfast evict n07\n"
+     "  holdfast evict 'n[09-16]' --force\n"},
+    {"keygen", hf_command_keygen, "FILE", 0, "Write a new cluster key, with mode 0600",
+     "An existing file is left alone.\n", "  holdfast keygen /etc/holdfast/key\n"},
+    {"metrics", hf_command_metrics, "", WHERE, "Print the state of nodes and jobs for Prometheus", "",
+     "  holdfast metrics >holdfast.prom.new && mv holdfast.prom.new holdfast.prom\n"},
+    {0},
+};
+
+const struct hf_option_row hf_options[] = {
+    {HF_OPTION_JSON, "--json", NULL, NULL, NULL, "Print JSON, for scripts"},
+    {HF_OPTION_FOLLOW, "--follow", "-f", NULL, NULL, "Go on printing what comes"},
+    {HF_OPTION_RANK, "--rank", NULL, "R", &hf_arguments.rank, "Only this rank; the signal is KILL unless given"},
+    {HF_OPTION_SIGNAL, "--signal", "-s", "S", &hf_arguments.signal, "A name such as USR1, or a number"},
+    {HF_OPTION_REASON, "--reason", NULL, "TEXT", &hf_arguments.reason, "Why, in at most 1024 bytes"},
+    {HF_OPTION_FORCE, "--force", NULL, NULL, NULL, "Free a paused side. Be sure that the nodes are off"},
+    {HF_OPTION_JOB, "--job", NULL, "JOB", &hf_arguments.job, "In this job's private cluster"},
+    {HF_OPTION_INTERVAL, "--interval", NULL, "S", &hf_arguments.interval, "Seconds between pictures (default 1)"},
+    {HF_OPTION_ONCE, "--once", NULL, NULL, NULL, "Print one picture, and exit"},
+    {HF_OPTION_EACH, "--each", NULL, NULL, NULL, "Give each node a row of its own"},
+    {HF_OPTION_RUNNING, "--running", NULL, NULL, NULL, "Leave out the jobs that have finished"},
+    {HF_OPTION_SOCKET, "--socket", NULL, "PATH", &hf_arguments.socket, "Use the daemon at this socket"},
+    {HF_OPTION_PRIVATE, "--private", NULL, NULL, NULL, "Use the private daemons of your jobs on this host"},
+    {HF_OPTION_HELP, "--help", "-h", NULL, NULL, "Print this help"},
+    {0},
+};
+
+void hf_print_help(void)
+{
+    puts("Usage: holdfast COMMAND [OPTION]...\nShows and steers a Holdfast cluster and its jobs.\n\nCommands:");
+    for (const struct hf_command *command = hf_commands; command->name; command++)
+        printf("  %s %-*s%s\n", command->name, NAME_WIDTH - 1 - (int)strlen(command->name), command->operands,
+               command->summary);
+    puts("\nIt uses the daemon at HOLDFAST_SOCKET, else the system's, else the private daemons of your own jobs.\n"
+         "'holdfast COMMAND --help' gives a command's options, and 'man holdfast' the rest.\n\n"
+         "Examples:\n"
+         "  holdfast nodes\n"
+         "  holdfast why 1c4f\n"
+         "  holdfast drain 'n[07-08]' --reason 'new fans'");
+}
+
+void hf_print_command_help(const struct hf_command *command)
+{
+    printf("Usage: holdfast %s%s%s [OPTION]...\n%s.\n%s\nOptions:\n", command->name, *command->operands ? " " : "",
+           command->operands, command->summary, command->details);
+    for (const struct hf_option_row *row = hf_options; row->name; row++) {
+        char spelling[64];
+        snprintf(spelling, sizeof spelling, "%s%s%s %s", row->letter ? row->letter : "", row->letter ? ", " : "",
+                 row->name, row->value_name ? row->value_name : "");
+        if (row->option & (command->options | HF_OPTION_HELP))
+            printf("  %-*s%s\n", NAME_WIDTH, spelling, row->summary);
+    }
+    printf("\nExamples:\n%s", command->examples);
+}

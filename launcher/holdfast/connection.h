@@ -1,0 +1,31 @@
+/* A connection to a daemon. No wait on it is without a limit, unless the caller asks for that. */
+#pragma once
+
+#include "launcher/holdfast/holdfast.h"
+
+/* Longer than a daemon takes over any query. */
+enum { HF_ANSWER_LIMIT_MS = 10000, HF_NO_LIMIT = -1 };
+
+struct hf_connection {
+    int fd;
+    char *path;
+    struct hf_buffer input;
+    const char *problem; /* why the last call gave no reply */
+    bool ended;
+};
+
+/* Fails with errno. */
+struct hf_connection *hf_connection_open(const char *path);
+void hf_connection_close(struct hf_connection *connection);
+
+/* A failure shows when the reply is awaited. */
+void hf_connection_send(struct hf_connection *connection, const Hf__Request *request);
+
+/* The caller frees the reply. */
+Hf__Reply *hf_connection_receive(struct hf_connection *connection, int limit_ms);
+
+/* Sends the request and returns the reply. Exits, saying why, if there is none or it is a refusal. */
+Hf__Reply *hf_connection_ask(struct hf_connection *connection, const Hf__Request *request);
+
+/* Exits in the same cases. */
+Hf__Reply *hf_connection_expect(struct hf_connection *connection, int limit_ms);

@@ -1,0 +1,71 @@
+/* What the parts of the holdfast command share. It is short-lived, so it frees only what it makes repeatedly. */
+#pragma once
+
+#include "control.pb-c.h"
+#include "proto/message.h"
+#include "proto/text.h"
+#include "proto/version.h"
+
+enum { HF_STATUS_FAILED = 1, HF_STATUS_USAGE = 2 };
+
+enum hf_option {
+    HF_OPTION_JSON = 1 << 0,
+    HF_OPTION_FOLLOW = 1 << 1,
+    HF_OPTION_EACH = 1 << 2,
+    HF_OPTION_RUNNING = 1 << 3,
+    HF_OPTION_RANK = 1 << 4,
+    HF_OPTION_SIGNAL = 1 << 5,
+    HF_OPTION_REASON = 1 << 6,
+    HF_OPTION_FORCE = 1 << 7,
+    HF_OPTION_INTERVAL = 1 << 8,
+    HF_OPTION_ONCE = 1 << 9,
+    HF_OPTION_SOCKET = 1 << 10,
+    HF_OPTION_PRIVATE = 1 << 11,
+    HF_OPTION_JOB = 1 << 12,
+    HF_OPTION_HELP = 1 << 13,
+};
+
+struct hf_arguments {
+    const struct hf_command *command;
+    unsigned options; /* those given */
+    const char *rank, *signal, *reason, *interval, *socket, *job;
+    char **operands; /* NULL ends them */
+    size_t operand_count;
+};
+
+extern struct hf_arguments hf_arguments;
+
+static inline bool hf_has_option(enum hf_option option)
+{
+    return hf_arguments.options & option;
+}
+
+/* One line on standard error, made printable. The last two exit. */
+void hf_warn(const char *format, ...) HF_PRINTF(1, 2);
+_Noreturn void hf_die(const char *format, ...) HF_PRINTF(1, 2);
+_Noreturn void hf_usage_error(const char *format, ...) HF_PRINTF(1, 2);
+
+/* If set, hf_die calls it first. */
+extern void (*hf_before_dying)(void);
+
+/* Exits if what was printed so far cannot be written. */
+void hf_flush_output(void);
+
+/* The commands, which return the exit status. */
+int hf_command_status(void);
+int hf_command_nodes(void);
+int hf_command_jobs(void);
+int hf_command_ranks(void);
+int hf_command_groups(void);
+int hf_command_windows(void);
+int hf_command_why(void);
+int hf_command_logs(void);
+int hf_command_wait(void);
+int hf_command_events(void);
+int hf_command_top(void);
+int hf_command_kill(void);
+int hf_command_drain(void);
+int hf_command_resume(void);
+int hf_command_evict(void);
+int hf_command_keygen(void);
+int hf_command_metrics(void);

@@ -1,0 +1,18 @@
+/* Prints protobuf messages as JSON, with every field under its own name. An enum is its value's name in lower case, an
+ * id (fixed64) is a string of hexadecimal digits, and what is absent is null. */
+#pragma once
+
+#include "launcher/holdfast/holdfast.h"
+
+/* Bytes that are not UTF-8 become U+FFFD, and all that could drive a terminal is escaped. */
+void hf_json_text(const char *text);
+void hf_json_bytes(const void *bytes, size_t size);
+
+void hf_json_object(const void *message);
+
+/* One object on each line, and no newline after the last bracket. */
+void hf_json_array(const void *messages, size_t count);
+
+/* The same word that JSON has for an enum's value. It lasts until the next call. */
+const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value);
+#define HF_STATE_WORD(type, message) hf_enum_word(&hf__##type##__state__descriptor, (int)(message)->state)

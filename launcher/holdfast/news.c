@@ -1,0 +1,249 @@
+/* logs, wait and events: the commands that take a stream of replies.
+ *
+ * They outlast the daemon that they began with. In a private cluster they listen to a few daemons at once, and with a
+ * standing one they wait for it to restart. Either way replies come more than once, and are shown once. */
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "launcher/holdfast/clusters.h"
+#include "launcher/holdfast/json.h"
+#include "launcher/holdfast/table.h"
+#include "proto/map.h"
+
+enum { EVENTS_REMEMBERED = 16384 };
+
+struct source {
+    struct hf_cluster *cluster;
+    struct hf_connection *connection;
+};
+
+struct feed {
+    const Hf__Request *request;
+    /* Returns whether the reply is the last that is wanted from its cluster. */
+    bool (*take)(const Hf__Reply *reply);
+    bool is_endless, may_run_dry;
+    struct source *sources;
+    size_t count;
+};
+
+static bool is_fresh_output(const Hf__Output *output)
+{
+    static struct hf_map latest_by_node;
+    if (output->sequence <= (uintptr_t)hf_map_get(&latest_by_node, output->node))
+        return false;
+    hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
+    return true;
+}
+
+static bool is_fresh_event(const Hf__Event *event)
+{
+    static struct hf_map seen, seen_earlier;
+    uint64_t hash = event->time_ms ^ event->job << 16;
+    for (const char *letter = event->text; *letter; letter++)
+        hash = (hash ^ (unsigned char)*letter) * 0x100000001b3u;
+    if (hf_map_get(&seen, hash) || hf_map_get(&seen_earlier, hash))
+        return false;
+    if (seen.count == EVENTS_REMEMBERED) {
+        hf_map_clear(&seen_earlier);
+        seen_earlier = seen;
+        seen = (struct hf_map){0};
+    }
+    hf_map_put(&seen, hash, &seen);
+    return true;
+}
+
+static void subscribe(struct feed *feed, struct hf_cluster *cluster)
+{
+    for (size_t i = 0; i <= (feed->is_endless ? cluster->spare_count : 0); i++) {
+        struct source source = {cluster, i ? cluster->spares[i - 1] : cluster->connection};
+        hf_connection_send(source.connection, feed->request);
+        *HF_APPEND(feed->sources, feed->count) = source;
+    }
+}
+
+/* Returns whether the cluster has another source. */
+static bool drop_source(struct feed *feed, size_t index)
+{
+    const struct hf_cluster *cluster = feed->sources[index].cluster;
+    feed->sources[index] = feed->sources[--feed->count];
+    for (size_t i = 0; i < feed->count; i++)
+        if (feed->sources[i].cluster == cluster)
+            return true;
+    return false;
+}
+
+static void on_source_ended(struct feed *feed, size_t index)
+{
+    struct source source = feed->sources[index];
+    bool standing = source.cluster->overview->cluster->standing;
+    if (drop_source(feed, index) || (!standing && feed->may_run_dry))
+        return;
+    if (!standing || !feed->is_endless || !hf_cluster_reconnect(source.cluster))
+        hf_die("the daemon at %s %s", source.connection->path, source.connection->problem);
+    subscribe(feed, source.cluster);
+}
+
+/* Returns false if the sources have changed. */
+static bool read_source(struct feed *feed, size_t index)
+{
+    struct source source = feed->sources[index];
+    for (Hf__Reply *reply; (reply = hf_connection_receive(source.connection, 0));) {
+        if (reply->body_case == HF__REPLY__BODY_REFUSAL)
+            hf_die("%s", reply->refusal->reason);
+        bool last = feed->take(reply);
+        hf_message_free(reply);
+        for (size_t i = feed->count; last && i--;)
+            if (feed->sources[i].cluster == source.cluster)
+                drop_source(feed, i);
+        if (last)
+            return false;
+    }
+    hf_flush_output();
+    if (!source.connection->ended)
+        return true;
+    on_source_ended(feed, index);
+    return false;
+}
+
+static void run_feed(struct feed *feed)
+{
+    while (feed->count) {
+        struct pollfd *fds = hf_reallocate(NULL, feed->count, sizeof *fds);
+        for (size_t i = 0; i < feed->count; i++)
+            fds[i] = (struct pollfd){feed->sources[i].connection->fd, POLLIN, 0};
+        if (!poll(fds, feed->count, feed->is_endless ? HF_NO_LIMIT : HF_ANSWER_LIMIT_MS))
+            hf_die("the daemon at %s does not answer", feed->sources[0].connection->path);
+        for (size_t i = 0; i < feed->count && (!fds[i].revents || read_source(feed, i));)
+            i++;
+        free(fds);
+    }
+}
+
+static void print_output(const Hf__Output *output)
+{
+    bool is_error = output->descriptor == STDERR_FILENO;
+    if (hf_has_option(HF_OPTION_JSON)) {
+        printf("{\"rank\": %u, \"process\": %u, \"stream\": \"%s\", \"time_ms\": %" PRIu64 ", \"text\": ", output->rank,
+               output->proc, is_error ? "stderr" : "stdout", output->time_us / 1000);
+        hf_json_bytes(output->data.data, output->data.len);
+        puts("}");
+        return;
+    }
+    if (is_error)
+        hf_flush_output();
+    if (output->data.len)
+        fwrite(output->data.data, 1, output->data.len, is_error ? stderr : stdout);
+}
+
+static bool take_log(const Hf__Reply *reply)
+{
+    if (reply->body_case == HF__REPLY__BODY_OUTPUT && is_fresh_output(reply->output))
+        print_output(reply->output);
+    else if (reply->body_case == HF__REPLY__BODY_EVENT && is_fresh_event(reply->event))
+        hf_warn("%s", reply->event->text);
+    return reply->body_case == (hf_has_option(HF_OPTION_FOLLOW) ? HF__REPLY__BODY_FINISHED : HF__REPLY__BODY_DONE);
+}
+
+int hf_command_logs(void)
+{
+    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    bool follow = hf_has_option(HF_OPTION_FOLLOW);
+    struct feed feed = {HF_REQUEST(LOGS, .logs = HF_MESSAGE(Logs, logs, .job = job.info->id, .follow = follow)),
+                        take_log, .is_endless = follow};
+    subscribe(&feed, job.cluster);
+    run_feed(&feed);
+    return 0;
+}
+
+static uint32_t job_status;
+
+static bool take_status(const Hf__Reply *reply)
+{
+    if (reply->body_case != HF__REPLY__BODY_FINISHED)
+        return false;
+    job_status = reply->finished->status;
+    return true;
+}
+
+int hf_command_wait(void)
+{
+    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    struct feed feed = {HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)), take_status,
+                        .is_endless = true};
+    subscribe(&feed, job.cluster);
+    run_feed(&feed);
+    if (hf_has_option(HF_OPTION_JSON))
+        printf("{\"id\": \"%" PRIx64 "\", \"status\": %u}\n", job.info->id, job_status);
+    return (int)job_status;
+}
+
+static Hf__Event **past_events;
+static size_t past_count;
+
+static void print_event(const Hf__Event *event)
+{
+    char when[32], job[32] = "";
+    struct tm local;
+    strftime(when, sizeof when, "%F %T", localtime_r(&(time_t){(time_t)(event->time_ms / 1000)}, &local));
+    if (event->job)
+        snprintf(job, sizeof job, "job %" PRIx64 ": ", event->job);
+    bool is_loss = event->kind == HF__EVENT__KIND__RANK_LOST || event->kind == HF__EVENT__KIND__NODE_LOST;
+    hf_print_line(is_loss ? HF_RED : HF_PLAIN, "%s  %s%s", when, job, event->text);
+}
+
+static bool take_past_event(const Hf__Reply *reply)
+{
+    if (reply->body_case == HF__REPLY__BODY_EVENT) {
+        /* Several clusters' are merged by time. */
+        size_t at = past_count;
+        (void)HF_APPEND(past_events, past_count);
+        for (; at && past_events[at - 1]->time_ms > reply->event->time_ms; at--)
+            past_events[at] = past_events[at - 1];
+        past_events[at] = hf_message_copy(reply->event);
+    }
+    return reply->body_case == HF__REPLY__BODY_DONE;
+}
+
+static bool take_event(const Hf__Reply *reply)
+{
+    if (reply->body_case != HF__REPLY__BODY_EVENT || !is_fresh_event(reply->event))
+        return false;
+    if (hf_has_option(HF_OPTION_JSON)) {
+        hf_json_object(reply->event);
+        putchar('\n');
+    } else {
+        print_event(reply->event);
+    }
+    return false;
+}
+
+int hf_command_events(void)
+{
+    Hf__Events *events = HF_MESSAGE(Events, events, .follow = hf_has_option(HF_OPTION_FOLLOW));
+    struct feed feed = {HF_REQUEST(EVENTS, .events = events), events->follow ? take_event : take_past_event,
+                        .is_endless = events->follow, .may_run_dry = true};
+    if (hf_arguments.operand_count) {
+        struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+        events->job = job.info->id;
+        subscribe(&feed, job.cluster);
+    } else {
+        struct hf_clusters clusters = hf_clusters_require(HF_ALL_JOBS);
+        hf_clusters_warn_of_silence(&clusters);
+        for (size_t i = 0; i < clusters.count; i++)
+            subscribe(&feed, &clusters.all[i]);
+    }
+    run_feed(&feed);
+    if (hf_has_option(HF_OPTION_JSON) && !events->follow) {
+        hf_json_array(past_events, past_count);
+        putchar('\n');
+        return 0;
+    }
+    for (size_t i = 0; i < past_count; i++)
+        print_event(past_events[i]);
+    return 0;
+}

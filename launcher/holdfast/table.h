@@ -1,0 +1,46 @@
+/* Tables for people. Cells are made printable, and colour is used only on a terminal. */
+#pragma once
+
+#include "launcher/holdfast/holdfast.h"
+
+enum hf_colour { HF_PLAIN, HF_BOLD = 1, HF_FAINT = 2, HF_RED = 31, HF_GREEN = 32, HF_YELLOW = 33 };
+
+struct hf_table {
+    struct hf_cell {
+        char *text;
+        enum hf_colour colour;
+        bool to_right;
+    } * cells;
+    size_t cell_count, columns;
+};
+
+/* Headings are separated by spaces. One that starts with > aligns its column to the right, and one that starts with ?
+ * is left out while its column is empty. */
+struct hf_table hf_table_new(const char *headings);
+
+/* Cells fill rows from the left. */
+void hf_table_add(struct hf_table *table, const char *format, ...) HF_PRINTF(2, 3);
+
+/* A word such as "up" or "lost", in the colour of its meaning. */
+void hf_table_add_state(struct hf_table *table, const char *state);
+
+/* Takes over the text. */
+void hf_table_take(struct hf_table *table, char *text, enum hf_colour colour);
+
+/* Also frees the cells. */
+void hf_table_print(struct hf_table *table);
+
+/* A line outside a table. */
+void hf_print_line(enum hf_colour colour, const char *format, ...) HF_PRINTF(2, 3);
+
+/* From now on lines are cut at this width, and each clears the rest of its row. Lines past `rows` are dropped. */
+void hf_screen_begin(size_t rows, size_t columns);
+
+bool hf_output_is_terminal(void);
+
+/* "512 B", "3.4 MiB". */
+struct hf_size {
+    char text[24];
+};
+
+struct hf_size hf_size_of(uint64_t bytes);

@@ -1,0 +1,184 @@
+/* The thread cannot take the library's lock, which a program with one thread does not use. By itself it reads only
+ * the list of communicators, which has a lock of its own, and counters and names, for which a stale value will do. The
+ * queues are read for it by the program's thread, if that is waiting or polling. */
+#include "libmpi/env/inspection.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/progress.h"
+#include "proto/message.h"
+#include "proto/socket.h"
+#include "survey.pb-c.h"
+
+enum {
+    ENVELOPE_LIMIT = 32,
+    COMMUNICATOR_BYTES_LIMIT = 256 * HF_KIB,
+    /* How long the program gets to turn up: if it seems to wait or poll, and if not. */
+    PATIENCE_MS = 250,
+    GLANCE_MS = 10,
+};
+
+#define GLIMPSE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+struct listing {
+    const Hf__Inquiry *inquiry;
+    Hf__Inspection *inspection;
+    uint64_t awaited_context;
+    size_t bytes;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t visited = PTHREAD_COND_INITIALIZER;
+static Hf__Inspection *wants_queues;
+
+static Hf__Envelope *new_envelope(const struct hf_comm *comm, const struct hf_peer *peer, int tag)
+{
+    return HF_NEW_MESSAGE(Envelope, envelope, .context = comm->context, .proc = peer ? (int32_t)peer->proc : -1,
+                          .tag = tag);
+}
+
+/* A collective's tag is the low bits of its number. */
+static uint64_t collective_tagged(const struct hf_comm *comm, int tag)
+{
+    return comm->collectives_made - ((comm->collectives_made - 1 - (uint64_t)tag) & ((1 << 30) - 1));
+}
+
+static void read_queues_of(const struct hf_comm *comm, void *argument)
+{
+    Hf__Inspection *inspection = argument;
+    inspection->activity += comm->p2p->receives.serial + comm->p2p->messages.serial + comm->collectives_made;
+    for (int collective = 0; collective < 2; collective++) {
+        struct hf_inbox *inbox = collective ? comm->collective : comm->p2p;
+        HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order) {
+            if (inspection->n_receives == ENVELOPE_LIMIT)
+                break;
+            Hf__Envelope *envelope = new_envelope(comm, transfer->peer, transfer->entry.tag);
+            envelope->collective = collective ? collective_tagged(comm, transfer->entry.tag) : 0;
+            *HF_APPEND(inspection->receives, inspection->n_receives) = envelope;
+        }
+    }
+    HF_LIST_EACH (arrival, &comm->p2p->messages.order, struct hf_arrival, entry.order) {
+        if (inspection->n_unreceived == ENVELOPE_LIMIT)
+            break;
+        *HF_APPEND(inspection->unreceived, inspection->n_unreceived) =
+            new_envelope(comm, arrival->peer, arrival->entry.tag);
+    }
+}
+
+/* In the program's thread. */
+static void read_queues(bool polling)
+{
+    pthread_mutex_lock(&mutex);
+    if (wants_queues) {
+        wants_queues->polling = polling;
+        hf_comms_visit(read_queues_of, wants_queues);
+    }
+    wants_queues = NULL;
+    hf_progress_visitor = NULL;
+    pthread_cond_signal(&visited);
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool is_polling_call(const char *call)
+{
+    return strcasestr(call, "test") || strstr(call, "probe") || strstr(call, "get_status") || strstr(call, "Parrived");
+}
+
+static void ask_for_queues(Hf__Inspection *inspection)
+{
+    bool asleep = GLIMPSE(hf_state.seat->waiting.since_ns);
+    uint64_t patience_ms = asleep || is_polling_call(inspection->last_call) ? PATIENCE_MS : GLANCE_MS;
+    uint64_t until_ns = hf_now_ns() + patience_ms * 1000000;
+    struct timespec until = {(time_t)(until_ns / 1000000000), (long)(until_ns % 1000000000)};
+    pthread_mutex_lock(&mutex);
+    wants_queues = inspection;
+    hf_progress_visitor = read_queues;
+    if (asleep)
+        hf_board_wake(hf_state.board, hf_state.seat_index, hf_state.doorbells);
+    while (wants_queues && !pthread_cond_clockwait(&visited, &mutex, CLOCK_MONOTONIC, &until))
+        continue;
+    wants_queues = NULL;
+    hf_progress_visitor = NULL;
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool is_among(uint64_t context, Hf__Envelope *const *envelopes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (envelopes[i]->context == context)
+            return true;
+    return false;
+}
+
+static void describe(const struct hf_comm *comm, struct listing *listing)
+{
+    Hf__Inspection *inspection = listing->inspection;
+    if ((inspection->partial |= listing->bytes > COMMUNICATOR_BYTES_LIMIT))
+        return;
+    struct hf_runs runs = hf_comm_runs(comm);
+    Hf__Communicator *made = HF_NEW_MESSAGE(Communicator, communicator, .context = comm->context,
+                                            .name = hf_format("%.*s", (int)sizeof comm->name - 1, comm->name),
+                                            .purpose = (Hf__Communicator__Purpose)comm->purpose, .n_group = runs.count,
+                                            .group = runs.values, .local_size = comm->inter ? (uint32_t)comm->size : 0,
+                                            .collectives = GLIMPSE(comm->collectives_made));
+    listing->bytes += protobuf_c_message_get_packed_size(&made->base);
+    *HF_APPEND(inspection->communicators, inspection->n_communicators) = made;
+}
+
+static void list_communicator(const struct hf_comm *comm, void *argument)
+{
+    struct listing *listing = argument;
+    const Hf__Inquiry *inquiry = listing->inquiry;
+    Hf__Inspection *inspection = listing->inspection;
+    bool awaited = comm->context == listing->awaited_context ||
+                   is_among(comm->context, inspection->receives, inspection->n_receives) ||
+                   is_among(comm->context, inspection->unreceived, inspection->n_unreceived);
+    if (awaited || inquiry->communicators || (inquiry->windows && comm->purpose == HF_FOR_WINDOW))
+        describe(comm, listing);
+    for (size_t i = 0; i < inquiry->n_contexts; i++)
+        if (inquiry->contexts[i] == comm->context)
+            *HF_APPEND(inspection->positions, inspection->n_positions) = HF_NEW_MESSAGE(
+                Position, position, .context = comm->context, .collectives = GLIMPSE(comm->collectives_made),
+                .agreements = GLIMPSE(comm->agreements_made));
+}
+
+static bool answer(int fd, const Hf__Inquiry *inquiry)
+{
+    const char *call = GLIMPSE(hf_state.call);
+    Hf__Inspection *inspection =
+        HF_NEW_MESSAGE(Inspection, inspection, .number = inquiry->number,
+                       .last_call = hf_format("%s", call ? call : ""), .threaded = GLIMPSE(hf_state.threaded));
+    struct listing listing = {inquiry, inspection, .awaited_context = UINT64_MAX};
+    if (inquiry->waits) {
+        ask_for_queues(inspection);
+        listing.awaited_context = hf_context_base(GLIMPSE(hf_state.seat->waiting.context));
+    }
+    hf_comms_visit(list_communicator, &listing);
+    bool sent = hf_unix_send_message(fd, inspection, NULL, 0);
+    hf_message_free(inspection);
+    return sent;
+}
+
+static bool serve(int fd)
+{
+    static struct hf_buffer input;
+    /* A program that is done with MPI may have closed the descriptor, and opened another in its place. */
+    if (hf_state.seat->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
+        return false;
+    bool malformed, open = true;
+    Hf__Inquiry *inquiry;
+    while (open && (inquiry = hf_message_take(&input, &hf__inquiry__descriptor, &malformed))) {
+        open = answer(fd, inquiry);
+        hf_message_free(inquiry);
+    }
+    return open && !malformed;
+}
+
+void hf_inspection_start(void)
+{
+    hf_deputy_serve(hf_state.inquiries, serve);
+}

@@ -1,0 +1,24 @@
+/* A context names a stream of messages: the id of the process that proposed it, above that process's counter. */
+#pragma once
+
+#include <stdint.h>
+
+/* A communicator owns this many consecutive contexts, starting at a multiple of it. */
+enum { HF_CONTEXTS_PER_COMM = 4, HF_CONTEXT_COUNTER_BITS = 40 };
+
+/* The context of the world whose first process is `proc`. The counter starts after it. */
+static inline uint64_t hf_context_of_world(uint32_t proc)
+{
+    return (uint64_t)proc << HF_CONTEXT_COUNTER_BITS | HF_CONTEXTS_PER_COMM;
+}
+
+/* Its communicator's first. */
+static inline uint64_t hf_context_base(uint64_t context)
+{
+    return context - context % HF_CONTEXTS_PER_COMM;
+}
+
+static inline uint64_t hf_context_count(uint64_t context)
+{
+    return context & (((uint64_t)1 << HF_CONTEXT_COUNTER_BITS) - 1);
+}

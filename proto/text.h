@@ -1,0 +1,22 @@
+/* Making text for people. */
+#pragma once
+
+#include "proto/buffer.h"
+
+void hf_buffer_print(struct hf_buffer *buffer, const char *format, ...) HF_PRINTF(2, 3);
+
+/* Empties the buffer into a string, which the caller frees. */
+char *hf_buffer_to_text(struct hf_buffer *buffer);
+
+/* The length of the UTF-8 sequence at `text`, or 0 if it is not a valid one. */
+size_t hf_utf8_decode(const char *text, uint32_t *character);
+
+/* Whether the character could drive a terminal, or reorder the text around it. */
+bool hf_is_control_character(uint32_t character);
+
+/* "250 ms", "12 s", "3 min 20 s", "2 d 4 h". */
+struct hf_duration {
+    char text[32];
+};
+
+struct hf_duration hf_duration_of(uint64_t ms);
