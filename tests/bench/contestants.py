@@ -7,13 +7,15 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.rows import Rivals, Setting
+from bench.rows import Method, Rivals, Setting
 from support import hosts
 
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = {
-    "measure": ["measure.c", "messages.c", "collectives.c", "windows.c", "sweeps.c", "floors.c"],
+    "measure": ["measure.c", "messages.c", "collectives.c", "windows.c", "sweeps.c", "floors.c", "files.c",
+                "checkpoints.c"],
     "recover": ["recover.c"],
+    "resume": ["resume.c"],
 }
 PROCESSORS = sorted(os.sched_getaffinity(0))
 PACKAGES = {"openmpi": "openmpi=5.0.11", "mpich": "mpich=5.0.2"}
@@ -38,11 +40,13 @@ class Contestant(ABC):
         return [str(self.prefix / "bin" / "mpiexec"), "-n", str(setting.ranks), *self.options(setting, slots)]
 
     def build(self, folder: Path) -> None:
-        has_ulfm = self.library != "mpich"
+        programs, flags = {"holdfast": (list(PROGRAMS), ["-DWITH_ULFM", "-DWITH_HOLDFAST", "-lssl", "-lcrypto"]),
+                           "openmpi": (["measure", "recover"], ["-DWITH_ULFM"]),
+                           "mpich": (["measure"], [])}[self.library]
         folder.mkdir(parents=True, exist_ok=True)
-        for program in PROGRAMS if has_ulfm else ["measure"]:
-            command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", *["-DWITH_ULFM"] * has_ulfm,
-                       f"-I{SOURCES.parents[1]}", *(str(SOURCES / source) for source in PROGRAMS[program]),
+        for program in programs:
+            command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
+                       *(str(SOURCES / source) for source in PROGRAMS[program]), *flags,
                        f"-Wl,-rpath,{self.prefix / 'lib'}", "-pthread", "-o", str(folder / program)]
             subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
 
@@ -61,7 +65,8 @@ class Holdfast(Contestant):
 
     def options(self, setting: Setting, slots: str) -> list[str]:
         timeout = ["--node-timeout", str(setting.node_timeout_s)] if setting.node_timeout_s else []
-        return ["--on-failure", "continue", "--agent", hosts.AGENT, "--host", slots, *timeout]
+        policy = "restart" if setting.method == Method.RESTART else "continue"
+        return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout]
 
 
 class OpenMpi(Contestant):

@@ -78,7 +78,8 @@ static double median_seconds(const struct row *row)
 
 static const struct row *find_row(const char *name)
 {
-    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows, sweep_rows, floor_rows};
+    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows,
+                                 sweep_rows,   floor_rows,      file_rows,   checkpoint_rows};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (const struct row *row = lists[i]; row->name; row++)
             if (strlen(row->name) == strcspn(name, ":") && !strncmp(row->name, name, strlen(row->name)))

@@ -17,6 +17,7 @@ struct row {
 
 /* Each list ends with a row that has no name. */
 extern const struct row message_rows[], collective_rows[], window_rows[], agreement_rows[], sweep_rows[], floor_rows[];
+extern const struct row file_rows[], checkpoint_rows[];
 
 extern int rank, size, length;
 /* What follows a colon in the row's name, or 0. */

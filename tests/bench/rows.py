@@ -11,6 +11,8 @@ class Method(Enum):
     KILL_RANK = auto()
     KILL_HOST = auto()
     POWER_OFF = auto()
+    REPAIR = auto()
+    RESTART = auto()
 
 
 class Rivals(Enum):
@@ -52,6 +54,7 @@ TWO_NODES = Setting(hosts=2)
 CROWDED = Setting(ranks=16, rivals=Rivals.YIELDING)
 PACKED = Setting(ranks=64, rivals=Rivals.YIELDING, slow=True)
 FOUR_NODES = Setting(8, 4, rivals=Rivals.ULFM)
+CHECKPOINT_BYTES = 256 << 20
 SWEEP_SIZES = [4**power for power in range(14)]
 
 
@@ -109,6 +112,14 @@ ROWS = [
     Row("kill-host", "Recovery from a host's kill, 4 hosts", Setting(4, 4, Method.KILL_HOST, Rivals.NONE)),
     *(Row(f"power-off-{timeout}", f"Recovery from a power-off, node timeout {timeout} s",
           Setting(4, 4, Method.POWER_OFF, Rivals.NONE, timeout)) for timeout in (0.2, 0.5, 3)),
+    Row("repair", "From a kill to computing by repair, 8 x 4 MiB", Setting(8, 4, Method.REPAIR, Rivals.NONE)),
+    Row("restart", "The same by restart", Setting(8, 4, Method.RESTART, Rivals.NONE)),
+    Row(f"checkpoint:{CHECKPOINT_BYTES}", "A checkpoint of 256 MiB, one copy", Setting(rivals=Rivals.NONE),
+        floors=(f"floor-memcpy:{CHECKPOINT_BYTES}",)),
+    Row(f"net/checkpoint:{CHECKPOINT_BYTES}", "The same, two copies, node timeout 0.2 s",
+        Setting(hosts=2, rivals=Rivals.NONE, node_timeout_s=0.2), floors=(f"floor-tls:{CHECKPOINT_BYTES}",)),
+    *(Row(f"file:{piece}", f"Write and read 256 MiB in pieces of {piece} B", Setting(slow=True, job=f"file {piece}"))
+      for piece in (64, 1024)),
     *sweep("sweep-trip", "Round trip"),
     *sweep("sweep-bcast", "Broadcast"),
     *sweep("sweep-reduce", "Reduce"),

@@ -65,14 +65,15 @@ def launch(contestant: Contestant, setting: Setting, command: list[str]) -> Iter
 
 def time_recovery(job: Job, setting: Setting) -> list[float]:
     struck: list[float] = []
-    if setting.method != Method.KILL_RANK:
+    if setting.method in (Method.KILL_HOST, Method.POWER_OFF):
         job.wait_until_ready()
         fault = job.network.kill if setting.method == Method.KILL_HOST else job.network.power_off
         struck.append(fault(setting.hosts - 1))
     job.wait()
     struck += job.figures("struck")
     repaired = job.figures("repaired")
-    return [(max(repaired) - struck[0]) * 1e6] if struck and len(repaired) == setting.ranks - 1 else []
+    expected = setting.ranks if setting.method in (Method.REPAIR, Method.RESTART) else setting.ranks - 1
+    return [(max(repaired) - struck[0]) * 1e6] if struck and len(repaired) == expected else []
 
 
 def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row]) -> Outcome:
@@ -80,6 +81,8 @@ def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row
         command = [str(programs / "measure"), ",".join(map(str, PROCESSORS)), *(row.operation for row in rows)]
     elif setting.method == Method.EMPTY_JOB:
         command = [str(programs / "measure")]
+    elif setting.method in (Method.REPAIR, Method.RESTART):
+        command = [str(programs / "resume")]
     else:
         command = [str(programs / "recover"), *[str(setting.victim_mib)] * (setting.method == Method.KILL_RANK)]
     with launch(contestant, setting, command) as job:

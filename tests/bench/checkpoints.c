@@ -1,0 +1,166 @@
+/* How long a checkpoint of rank 0's memory stalls the program, and the floors under that: one copy of the memory, and
+ * one transfer of it to rank 1 over TLS, with the daemons' cipher. The row's size is the memory's. */
+#include "tests/bench/measure.h"
+
+#ifdef WITH_HOLDFAST
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <openssl/ssl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PAGE_BYTES = 4096, KEY_BYTES = 32 };
+
+static char *state, *copy, stamp;
+static MPI_Win window;
+static SSL *channel;
+
+static void make_state(void)
+{
+    CHECK((state = malloc(sweep_bytes)) && (copy = malloc(sweep_bytes)));
+}
+
+static void free_state(void)
+{
+    free(state);
+    free(copy);
+}
+
+static void change_state(void)
+{
+    stamp++;
+    if (!rank)
+        memset(state, stamp, sweep_bytes);
+}
+
+static void check_stamps(const char *bytes)
+{
+    for (size_t at = 0; at < sweep_bytes; at += PAGE_BYTES)
+        CHECK_EQUAL(bytes[at], stamp);
+}
+
+static void open_window(void)
+{
+    make_state();
+    MPI_Win_create(state, rank ? 0 : (MPI_Aint)sweep_bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+}
+
+static void close_window(void)
+{
+    MPI_Win_free(&window);
+    free_state();
+}
+
+static void checkpoints(long count)
+{
+    while (count--)
+        MPIX_Win_checkpoint(window, "state", &(MPI_Count){0});
+}
+
+/* Rank 1 reads the copy on its own node. */
+static void check_checkpoint(void)
+{
+    MPI_Count version;
+    if (rank) {
+        MPIX_Checkpoint_query("state", 0, &version, &(int){0}, &(MPI_Aint){0});
+        MPIX_Checkpoint_read("state", version, 0, 0, (MPI_Aint)sweep_bytes, copy);
+        check_stamps(copy);
+    }
+}
+
+static void copies(long count)
+{
+    while (count-- && !rank)
+        memcpy(copy, state, sweep_bytes);
+}
+
+static void check_copy(void)
+{
+    if (rank == !!channel)
+        check_stamps(copy);
+}
+
+static unsigned key_for_server(SSL *ssl, const char *name, unsigned char *key, unsigned room)
+{
+    CHECK(ssl && name && room >= KEY_BYTES);
+    memset(key, 1, KEY_BYTES);
+    return KEY_BYTES;
+}
+
+static unsigned key_for_client(SSL *ssl, const char *hint, char *name, unsigned name_room, unsigned char *key,
+                               unsigned room)
+{
+    snprintf(name, name_room, "%s", hint ? hint : "bench");
+    return key_for_server(ssl, name, key, room);
+}
+
+/* A test host has one interface beside loopback. */
+static struct sockaddr_in own_address(void)
+{
+    struct sockaddr_in address = {0};
+    struct ifaddrs *all;
+    CHECK(!getifaddrs(&all));
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && !(each->ifa_flags & IFF_LOOPBACK))
+            memcpy(&address, each->ifa_addr, sizeof address);
+    freeifaddrs(all);
+    CHECK(address.sin_family);
+    return address;
+}
+
+static int connect_ranks(void)
+{
+    struct sockaddr_in address = own_address();
+    struct sockaddr *any = (struct sockaddr *)&address;
+    int own = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(!rank ||
+          (!bind(own, any, sizeof address) && !listen(own, 1) && !getsockname(own, any, &(socklen_t){sizeof address})));
+    MPI_Bcast(&address, sizeof address, MPI_BYTE, 1, MPI_COMM_WORLD);
+    if (!rank) {
+        CHECK(!connect(own, any, sizeof address));
+        return own;
+    }
+    int accepted = accept(own, NULL, NULL);
+    close(own);
+    return accepted;
+}
+
+static void open_channel(void)
+{
+    make_state();
+    SSL_CTX *context = SSL_CTX_new(TLS_method());
+    SSL_CTX_set_psk_client_callback(context, key_for_client);
+    SSL_CTX_set_psk_server_callback(context, key_for_server);
+    SSL_CTX_set_read_ahead(context, 1);
+    CHECK(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256"));
+    CHECK((channel = SSL_new(context)) && SSL_set_fd(channel, connect_ranks()));
+    CHECK((rank ? SSL_accept(channel) : SSL_connect(channel)) == 1);
+    SSL_CTX_free(context);
+}
+
+static void close_channel(void)
+{
+    close(SSL_get_fd(channel));
+    SSL_free(channel);
+    channel = NULL;
+    free_state();
+}
+
+static void transfers(long count)
+{
+    while (count--)
+        for (size_t at = 0, moved; at < sweep_bytes; at += moved)
+            CHECK(rank ? SSL_read_ex(channel, copy + at, sweep_bytes - at, &moved)
+                       : SSL_write_ex(channel, state + at, sweep_bytes - at, &moved));
+}
+
+const struct row checkpoint_rows[] = {
+    {"checkpoint", 0, checkpoints, check_checkpoint, open_window, close_window, change_state},
+    {"floor-memcpy", 0, copies, check_copy, make_state, free_state, change_state},
+    {"floor-tls", 0, transfers, check_copy, open_channel, close_channel, change_state},
+    {0},
+};
+#else
+const struct row checkpoint_rows[] = {{0}};
+#endif
