@@ -1,12 +1,12 @@
 /* Each rank has its part stored, and tells rank 0 where. Rank 0 wishes for the commit, and any rank that meets a
  * failure makes a rival wish, so the call ends the same way at every survivor. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "libmpi/checkpoint/checkpoint.h"
+#include "libmpi/checkpoint/part.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/wish.h"
@@ -18,29 +18,11 @@ struct receipt {
     char detail[180];
 };
 
-static int make_part(const struct hf_win *win, int *fd, uint64_t *bytes)
-{
-    size_t count;
-    const struct hf_region *regions = hf_win_regions(win, &count);
-    uint64_t *shape = hf_reallocate(NULL, count + 1, sizeof *shape);
-    shape[0] = count;
-    for (size_t i = 0; i < count; i++)
-        *bytes += shape[i + 1] = regions[i].size;
-    bool good = (*fd = hf_part_file_new(*bytes)) >= 0 && hf_write_all(*fd, shape, (count + 1) * sizeof *shape);
-    for (size_t i = 0; good && i < count; i++)
-        good = hf_write_all(*fd, regions[i].base, regions[i].size);
-    int error = good ? MPI_SUCCESS
-                     : hf_fail(errno == EFAULT ? MPI_ERR_BUFFER : MPI_ERR_NO_MEM, "cannot copy %llu bytes: %m",
-                               (unsigned long long)*bytes);
-    free(shape);
-    return error;
-}
-
 static int store(const struct hf_win *win, const char *name, uint64_t id, struct receipt *receipt)
 {
     int fd = -1;
     HF_TRY(hf_checkpoint_check_name(name));
-    int error = make_part(win, &fd, &receipt->size);
+    int error = hf_part_make(win, &fd, &receipt->size);
     if (!error) {
         Hf__Notice *notice =
             hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(STORE, .id = id, .rank = (uint32_t)win->comm->rank), fd, NULL);
