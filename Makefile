@@ -45,7 +45,7 @@ all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
 
 demo:
 	@tests/support/packages.sh install build
-	@$(MAKE) all $(BUILD)/examples/heat
+	@$(MAKE) all
 	@examples/demo.sh $(BUILD)
 
 clean:

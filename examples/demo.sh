@@ -1,37 +1,49 @@
 #!/bin/sh
-# Runs the heat solver on four virtual nodes, once undisturbed and once losing a node, and compares the answers.
-# Usage: demo.sh [BUILD-FOLDER]
+# Builds ring_checkpoint.c, runs it on four virtual nodes, once undisturbed and once losing a node, and compares the
+# answers. Usage: demo.sh [PREFIX], where PREFIX/bin has mpicc and mpiexec. The default is the tree that holds this file.
 set -eu
 
-build=${1:-build}
-output=$(mktemp)
-trap 'rm -f "$output"' EXIT
+examples=$(dirname "$(readlink -f "$0")")
+prefix=$examples/../build
+[ -x "$prefix/bin/mpiexec" ] || prefix=$examples/../../..
+PATH=$(cd "${1:-$prefix}/bin" && pwd):$PATH
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+trap 'exit 130' INT TERM
+cp "$examples/ring.h" "$examples/ring_checkpoint.c" "$folder"
+cd "$folder"
 
 # Shows the command and its output as it comes, and keeps the output.
 run() {
     printf '$ %s\n' "$*"
-    { "$@" 2>&1 || echo "exit status $?"; } | tee "$output"
-    if grep -q '^exit status' "$output"; then
+    { "$@" 2>&1 || echo "exit status $?"; } | tee output
+    if grep -q '^exit status' output; then
         exit 1
     fi
 }
 
+echo "This program has no error handling, and two calls that are not plain MPI:"
+grep MPIX_ ring_checkpoint.c | sed 's/^ */    /'
+run mpicc -O2 ring_checkpoint.c -o ring
+
+echo
 echo "First, a run in which nothing fails."
-run "$build/bin/mpiexec" -n 8 --virtual-nodes 4 "$build/examples/heat" 128 1000
-expected=$(grep '^heat: answer' "$output")
+run mpiexec -n 8 --virtual-nodes 4 ./ring 400 0
+expected=$(grep '^answer' output)
 
 echo
 echo "Now the same, slowed to two seconds, with node 2 killed after one."
-run "$build/bin/mpiexec" -n 8 --virtual-nodes 4 --on-failure continue --inject node=2@1s \
-    "$build/examples/heat" 128 1000 2
+run mpiexec -n 8 --virtual-nodes 4 --on-failure restart --inject node=2@1s ./ring 400 5000
 
 echo
-if ! grep -q '^heat: lost' "$output"; then
-    echo "The job did not notice the loss of a node." >&2
+if ! grep -q 'node2 was lost' output; then
+    echo "The job did not lose a node." >&2
     exit 1
 fi
-if ! grep -qxF "$expected" "$output"; then
+if ! grep -qxF "$expected" output; then
     echo "The answers differ." >&2
     exit 1
 fi
-echo "The job lost a node, and reached the same answer to the last bit."
+start="resumed from the other nodes' memory"
+grep -q '^resumed' output || start="started afresh as it had no checkpoint yet"
+echo "The job lost a node, $start, and reached the same answer to the last bit."

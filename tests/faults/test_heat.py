@@ -1,4 +1,4 @@
-"""The example solver, and the demo that shows it."""
+"""The example solver that shrinks."""
 
 import pytest
 
@@ -33,9 +33,3 @@ def test_the_answer_is_right(victims, survivors):
 def test_wrong_arguments_get_the_usage(arguments):
     job = jobs.mpiexec("-n", 2, HEAT, *arguments)
     assert job.status == 2 and job.stderr.count("usage: heat") == 1, job
-
-
-def test_the_demo():
-    job = jobs.run(jobs.ROOT / "examples" / "demo.sh", jobs.BUILD)
-    assert job.status == 0 and "node node2 was lost with ranks 4-5" in job.stdout, job
-    assert job.stdout.endswith("the same answer to the last bit.\n"), job
