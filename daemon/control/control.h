@@ -61,6 +61,8 @@ bool hf_job_request(struct hf_client *client, const Hf__Request *request);
 
 /* News for the clients that wait for it. */
 void hf_clients_job_appeared(struct hf_job *job);
+bool hf_clients_await_job(uint64_t id);
+void hf_clients_job_refused(uint64_t id, const char *reason);
 void hf_clients_job_finished(struct hf_job *job);
 bool hf_clients_follow(const struct hf_job *job);
 void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);

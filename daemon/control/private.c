@@ -6,6 +6,7 @@
 
 #include "daemon/control/control.h"
 #include "daemon/control/recall.h"
+#include "daemon/job/history.h"
 #include "daemon/job/jobs.h"
 #include "daemon/job/log_sink.h"
 #include "daemon/job/sink.h"
@@ -22,6 +23,8 @@ enum {
     JOIN_EVERY_MS = 20,
     /* After its job, so that the last facts get round. */
     LINGER_MS = 300,
+    UNCOLLECTED_LINGER_MS = 20 * 1000,
+    COLLECTED_LINGER_MS = 3 * 1000,
 };
 
 static struct hf_client *launcher;
@@ -30,10 +33,19 @@ static struct hf_timer *exit_timer, *forming_timer, *join_timer;
 static Hf__Setup *own_setup;
 static struct hf_view *first_view; /* a founder's */
 
+/* The daemon that writes a detached job's log stays a while, for `holdfast wait` and `holdfast logs`. */
+static bool awaits_collection(void)
+{
+    if (!own_job || !own_job->spec->detach || !own_job->sink)
+        return false;
+    return own_job->collected_at_ms ? hf_now_ms() < own_job->collected_at_ms + COLLECTED_LINGER_MS
+                                    : hf_wall_clock_us() / 1000 - own_job->ended_ms < UNCOLLECTED_LINGER_MS;
+}
+
 static void exit_when_idle(HF_UNUSED void *data)
 {
     bool attended = own_job && own_job->sink && own_job->sink->is_client;
-    if (attended || hf_log_sinks_busy() ||
+    if (attended || awaits_collection() || hf_log_sinks_busy() ||
         (own_job && own_job->sink_timer && !hf_view_has(hf_daemon.cluster->view, own_job->sink_node)))
         hf_timer_start(&exit_timer, LINGER_MS, exit_when_idle, NULL);
     else

@@ -4,9 +4,9 @@
 
 #include "daemon/control/control.h"
 #include "daemon/job/events.h"
-#include "daemon/job/jobs.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/sink.h"
+#include "daemon/job/submission.h"
 #include "daemon/job/transcript.h"
 
 enum { INPUT_LIMIT = HF_MIB };
@@ -16,8 +16,9 @@ static void say_done(struct hf_client *client)
     hf_client_send(client, HF_REPLY(DONE, .done = HF_EMPTY));
 }
 
-static void say_finished(struct hf_client *client, const struct hf_job *job)
+static void say_finished(struct hf_client *client, struct hf_job *job)
 {
+    job->collected_at_ms = hf_now_ms();
     Hf__Finished *finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job));
     hf_client_send(client, HF_REPLY(FINISHED, .finished = finished));
 }
@@ -44,6 +45,24 @@ void hf_clients_job_appeared(struct hf_job *job)
         hf_sink_go_unattended(job);
     else if (job->sink_node == hf_daemon.self->id && !found) /* its submitter left before it existed */
         hf_sink_detach(job, NULL);
+}
+
+bool hf_clients_await_job(uint64_t id)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
+        if (client->job == id)
+            return true;
+    return false;
+}
+
+void hf_clients_job_refused(uint64_t id, const char *reason)
+{
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
+        if (client->job == id) {
+            client->job = 0;
+            hf_client_refuse(client, "%s", reason);
+        }
+    }
 }
 
 void hf_clients_job_finished(struct hf_job *job)
@@ -90,11 +109,13 @@ static void submit(struct hf_client *client, const Hf__JobSpec *spec)
     char *problem = NULL;
     if (client->job)
         hf_client_refuse(client, "this connection is already attached to a job");
-    else if (!hf_daemon.cluster || !hf_daemon.cluster->view)
+    else if (!hf_daemon.is_standing && !client->is_launcher)
+        hf_client_refuse(client, "this is a private daemon, which runs only the job that it was started for");
+    else if (!hf_daemon.is_standing && (!hf_daemon.cluster || !hf_daemon.cluster->view))
         hf_client_refuse(client, "the cluster has not formed");
-    else if (spec->singleton && !client->is_launcher)
+    else if (spec->singleton && hf_daemon.is_standing)
         hf_client_refuse(client, "a program that runs without mpiexec starts a daemon of its own");
-    else if (!(client->job = hf_jobs_submit(spec, client->user, &problem)))
+    else if (!(client->job = hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &problem)))
         hf_client_refuse(client, "%s", problem);
     free(problem);
 }
@@ -156,7 +177,7 @@ static void signal_job(struct hf_client *client, const struct hf_job *job, const
     }
 }
 
-static void show_logs(struct hf_client *client, const struct hf_job *job, bool follow)
+static void show_logs(struct hf_client *client, struct hf_job *job, bool follow)
 {
     hf_transcript_replay(job, &client->sink);
     say_done(client);
@@ -165,7 +186,7 @@ static void show_logs(struct hf_client *client, const struct hf_job *job, bool f
         say_finished(client, job);
 }
 
-static void await_job(struct hf_client *client, const struct hf_job *job)
+static void await_job(struct hf_client *client, struct hf_job *job)
 {
     client->awaited_job = job->id;
     if (job->finished)

@@ -43,6 +43,7 @@ struct hf_job {
     Hf__JobSpec *spec;
     Hf__Owner *owner;
     const char *name;
+    uint32_t number;               /* see proto/kin.h */
     uint64_t started_ms, ended_ms; /* since 1970; the second is 0 until it has finished */
     uint8_t secret[HF_SECRET_BYTES];
     struct hf_list worlds;
@@ -99,6 +100,8 @@ struct hf_job {
     uint64_t next_stall_check_ms;
     uint64_t spent; /* see limits.h */
     bool throttled;
+    int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
+    uint64_t collected_at_ms; /* when a client last got its status */
 };
 
 static inline uint64_t hf_proc_node(const struct hf_proc *proc)
@@ -115,6 +118,11 @@ static inline uint32_t hf_proc_rank(const struct hf_proc *proc)
 static inline uint32_t hf_proc_known_rank(const struct hf_proc *proc)
 {
     return hf_proc_rank(proc->original);
+}
+
+static inline bool hf_proc_holds_slot(const struct hf_proc *proc)
+{
+    return !proc->lost && !proc->finalized && !proc->exited && !proc->retired;
 }
 
 static inline const Hf__App *hf_proc_app(const struct hf_proc *proc)
@@ -144,6 +152,7 @@ static inline struct hf_proc *hf_job_proc(const struct hf_job *job, uint32_t id)
 struct hf_proc *hf_job_rank(const struct hf_job *job, uint32_t rank);
 
 struct hf_job *hf_job_find(uint64_t id);
+struct hf_job *hf_job_numbered(uint32_t number);
 
 /* Every job that this daemon has, by id, and those of them that have not finished, oldest first. */
 const struct hf_map *hf_jobs_all(void);

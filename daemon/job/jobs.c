@@ -14,10 +14,10 @@
 #include "daemon/job/limits.h"
 #include "daemon/job/order.h"
 #include "daemon/job/output.h"
-#include "daemon/job/placement.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
 #include "daemon/job/sink.h"
+#include "daemon/job/submission.h"
 #include "daemon/protocol/broadcast.h"
 
 enum {
@@ -35,7 +35,7 @@ struct early_message {
     Hf__JobMessage *message;
 };
 
-static struct hf_map jobs;
+static struct hf_map jobs, jobs_by_number;
 static struct hf_list unfinished = HF_LIST_INIT(unfinished), kept = HF_LIST_INIT(kept);
 static size_t kept_count, kept_bytes;
 static struct hf_list early_messages = HF_LIST_INIT(early_messages);
@@ -44,6 +44,11 @@ static void (*job_listener)(struct hf_job *job);
 struct hf_job *hf_job_find(uint64_t id)
 {
     return hf_map_get(&jobs, id);
+}
+
+struct hf_job *hf_job_numbered(uint32_t number)
+{
+    return number ? hf_map_get(&jobs_by_number, number) : NULL;
 }
 
 const struct hf_map *hf_jobs_all(void)
@@ -100,24 +105,6 @@ void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, i
     Hf__JobEnding *ending = HF_MESSAGE(JobEnding, job_ending, .status = status, .reason = (char *)reason,
                                        .signal = (uint32_t)signal_number);
     hf_job_publish(job->id, HF_JOB_FACT(ENDING, .ending = ending));
-}
-
-uint64_t hf_jobs_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, char **problem)
-{
-    Hf__Launch *launch = hf_place(spec, hf_daemon.cluster->view, problem);
-    if (!launch)
-        return 0;
-    uint8_t secret[HF_SECRET_BYTES];
-    hf_random_bytes(secret, sizeof secret);
-    /* The programs travel in the launch. */
-    Hf__JobSpec settings = *spec;
-    settings.n_apps = 0;
-    Hf__JobCreated *created = HF_MESSAGE(JobCreated, job_created, .spec = &settings, .launch = launch,
-                                         .secret = {sizeof secret, secret}, .owner = (Hf__Owner *)owner);
-    uint64_t id = hf_random_id() >> 16 | (uint64_t)1 << 44;
-    hf_job_publish(id, HF_JOB_FACT(CREATED, .created = created));
-    hf_message_free(launch);
-    return id;
 }
 
 static void stop_keeping(struct hf_job *job)
@@ -197,7 +184,9 @@ static void create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
 {
     struct hf_job *job = hf_record_create(id, origin, fact);
     hf_map_put(&jobs, id, job);
+    hf_map_put(&jobs_by_number, job->number, job);
     hf_list_append(&unfinished, &job->link);
+    hf_submissions_job_appeared(job);
     hf_clients_job_appeared(job);
     announce(job);
     heed_view(job);
@@ -210,6 +199,8 @@ static void forget(struct hf_job *job)
         hf_ranks_release(job);
     stop_keeping(job);
     hf_map_remove(&jobs, job->id);
+    if (hf_job_numbered(job->number) == job)
+        hf_map_remove(&jobs_by_number, job->number);
     hf_record_free(job);
 }
 
@@ -242,6 +233,8 @@ void hf_jobs_apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
 
 void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
 {
+    if (hf_submissions_receive(message))
+        return;
     struct hf_job *job = hf_job_find(message->job);
     if (!job || job->catching_up) {
         struct early_message *early = hf_allocate(sizeof *early);
@@ -305,6 +298,7 @@ void hf_jobs_view_changed(void)
 {
     hf_history_view_changed();
     hf_events_view_changed();
+    hf_submissions_view_changed();
     HF_LIST_EACH (job, &kept, struct hf_job, link)
         hf_history_record(job);
     HF_LIST_EACH (job, &unfinished, struct hf_job, link) {
@@ -345,6 +339,7 @@ void hf_jobs_tick(void)
     }
     if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING)
         expire_early_messages();
+    hf_submissions_tick();
     hf_clients_tick();
 }
 

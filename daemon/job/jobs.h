@@ -3,9 +3,6 @@
 
 #include "daemon/job/job.h"
 
-/* Places and publishes a job. Returns its id, or 0 and a `*problem` that the caller frees. */
-uint64_t hf_jobs_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, char **problem);
-
 /* `listener` is called when a job has appeared on this daemon, and when it has finished. There need be none. */
 void hf_jobs_listen(void (*listener)(struct hf_job *job));
 

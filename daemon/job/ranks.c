@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/checkpoint/checkpoint.h"
+#include "daemon/checkpoint/store.h"
 #include "daemon/job/board.h"
 #include "daemon/job/cores.h"
 #include "daemon/job/data_links.h"
@@ -237,6 +237,8 @@ void hf_ranks_release(struct hf_job *job)
 {
     if (hf_daemon.is_standing && job->board)
         hf_keeper_end_job(job->id);
+    hf_part_close(job->held_fd);
+    job->held_fd = -1;
     hf_injections_disarm(job);
     hf_ranks_forget(job);
     hf_checkpoints_release(job);

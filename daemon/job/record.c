@@ -26,6 +26,7 @@ struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact 
     *job = (struct hf_job){.id = id,
                            .spec = hf_message_copy(created->spec),
                            .owner = hf_message_copy(created->owner),
+                           .number = created->number,
                            .started_ms = fact->time_ms,
                            .sink_node = created->spec->detach && hf_daemon.is_standing ? 0 : origin};
     memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));

@@ -1,15 +1,20 @@
 #include "daemon/job/slots.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/job/allotment.h"
+#include "daemon/standing/nodes.h"
 #include "proto/procs.h"
 
 struct host {
     Hf__Member *node;
     uint64_t slots, used;
+    uint64_t room; /* the slots that other jobs leave it */
     uint32_t seats;
+    bool drained;
 };
 
 /* The job's live hosts, in the order in which they were given. */
@@ -40,18 +45,34 @@ static struct hosts empty_hosts(const struct hf_job *job)
         for (int k = 0; k < view->count; k++)
             if (!strcmp(view->members[k]->name, job->spec->hosts[i]->name))
                 add_slots(&hosts, view->members[k], job->spec->hosts[i]->slots);
+    for (int k = 0; job->spec->any_host && k < view->count; k++)
+        add_slots(&hosts, view->members[k], 0);
+    return hosts;
+}
+
+static struct hosts offered_hosts(const struct hf_job *job)
+{
+    struct hosts hosts = empty_hosts(job);
+    uint32_t *used = hf_daemon.is_standing ? hf_slots_in_use(job) : NULL;
+    for (struct host *host = hosts.all; host < hosts.all + hosts.count; host++) {
+        uint32_t slots = host->node->slots, place = (uint32_t)hf_view_index(hf_daemon.cluster->view, host->node->id);
+        host->drained = hf_nodes_is_drained(host->node);
+        host->room = host->drained ? 0 : used ? slots - HF_MIN(used[place], slots) : UINT32_MAX;
+        host->slots = HF_MIN(job->spec->any_host ? slots : host->slots, host->room);
+    }
+    free(used);
     return hosts;
 }
 
 static struct hosts occupied_hosts(const struct hf_job *job)
 {
-    struct hosts hosts = empty_hosts(job);
+    struct hosts hosts = offered_hosts(job);
     for (uint32_t id = job->world->first; id < job->proc_count; id++) {
         const struct hf_proc *proc = job->procs[id];
         struct host *host = hf_map_get(&hosts.by_node, hf_proc_node(proc));
         if (host) {
             host->seats += !proc->exited;
-            host->used += !proc->lost && !proc->finalized && !proc->exited && !proc->retired;
+            host->used += hf_proc_holds_slot(proc);
         }
     }
     return hosts;
@@ -90,6 +111,16 @@ static struct host *occupy(struct host *host)
     return host;
 }
 
+static bool is_better(const struct host *host, const struct host *other)
+{
+    if (host->drained != other->drained)
+        return other->drained;
+    if ((host->used < host->room) != (other->used < other->room))
+        return host->used < host->room;
+    return host->slots || other->slots ? (host->used + 1) * other->slots < (other->used + 1) * host->slots
+                                       : host->used < other->used;
+}
+
 static struct host *choose(struct hosts *hosts, const Hf__App *app, char **problem)
 {
     struct host *best = NULL;
@@ -102,7 +133,7 @@ static struct host *choose(struct hosts *hosts, const Hf__App *app, char **probl
             continue;
         if (host->used < host->slots)
             return occupy(host);
-        if (!best || (host->used + 1) * best->slots < (best->used + 1) * host->slots)
+        if (!best || is_better(host, best))
             best = host;
     }
     if (best)
@@ -151,7 +182,11 @@ char *hf_slots_for_spawn(const struct hf_job *job, const Hf__Spawn *spawn, Hf__R
     for (uint32_t app = 0; app < spawn->n_apps; app++) {
         for (uint32_t rank = 0; rank < spawn->apps[app]->ranks && !problem; rank++, count++) {
             const struct host *host = choose(&hosts, spawn->apps[app], &problem);
-            if (host)
+            if (host && host->used > host->room && (host->drained || !job->spec->oversubscribe))
+                problem =
+                    hf_format("not enough free slots on nodes that are not drained: the spawn found only %" PRIu64 "%s",
+                              count, job->spec->oversubscribe ? "" : "; see --oversubscribe");
+            else if (host)
                 add_process(launch, host, app);
         }
     }
@@ -162,11 +197,11 @@ char *hf_slots_for_spawn(const struct hf_job *job, const Hf__Spawn *spawn, Hf__R
 static char *replace(const struct hf_job *job, struct hf_proc *const *procs, size_t count, bool restart,
                      Hf__Ruling *ruling)
 {
-    struct hosts hosts = restart ? empty_hosts(job) : occupied_hosts(job);
+    struct hosts hosts = restart ? offered_hosts(job) : occupied_hosts(job);
     const struct host **chosen = hf_allocate(count * sizeof *chosen);
     for (size_t i = 0; i < count; i++) {
         struct host *own = hf_map_get(&hosts.by_node, hf_proc_node(procs[i]));
-        if (own && own->seats < HF_SEAT_LIMIT && (restart || own->used < own->slots))
+        if (own && !own->drained && own->seats < HF_SEAT_LIMIT && (restart || own->used < own->slots))
             chosen[i] = occupy(own);
     }
     char *problem = NULL;

@@ -1,6 +1,9 @@
 /* Where a running job's new processes go: into free slots in the order of the hosts, and then to the live host that has
  * the fewest for its slots. A process that is lost or has finalized holds no slot.
  *
+ * On a standing cluster, other jobs' slots are not free. A spawn is refused when none is, but a repair or a restart
+ * doubles up, and uses a drained node if no other is left.
+ *
  * Each hf_slots_for_ function adds launches to `ruling`. Or it adds none, and returns a reason that the caller frees.
  */
 #pragma once

@@ -52,6 +52,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_seating = seated->n_seating,
         .seating = seated->seating, .checkpoint_directory = job->spec->checkpoint_directory,
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
+    message->universe_size = job->spec->spare_slots;
     for (size_t i = 0; i < job->spec->n_hosts; i++)
         message->universe_size += job->spec->hosts[i]->slots;
     message->universe_size = HF_MAX(message->universe_size, world->size + count_parents(world));

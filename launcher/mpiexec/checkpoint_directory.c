@@ -10,6 +10,8 @@
 #include "launcher/mpiexec/directories.h"
 #include "proto/util.h"
 
+static int lock = -1;
+
 static _Noreturn void refuse(const char *path, const char *cause)
 {
     char *text = hf_format("cannot keep checkpoints in %s: %s", path, cause);
@@ -23,7 +25,7 @@ char *hf_checkpoint_directory_claim(const char *path)
     if (!hf_directory_make(path))
         refuse(path, strerror(errno));
     char *lock_path = hf_format("%s/.lock", path), *absolute = realpath(path, NULL);
-    int lock = absolute ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
+    lock = absolute ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
     if (lock < 0)
         refuse(path, strerror(errno));
     /* Some parallel file systems have no locks. */
@@ -31,4 +33,9 @@ char *hf_checkpoint_directory_claim(const char *path)
         refuse(path, "another job is using it");
     free(lock_path);
     return absolute;
+}
+
+int hf_checkpoint_directory_lock(void)
+{
+    return lock;
 }

@@ -3,3 +3,6 @@
 
 /* Makes it if need be, and locks it for as long as this process lives. Returns its absolute path, or exits. */
 char *hf_checkpoint_directory_claim(const char *path);
+
+/* The descriptor that holds the lock, or -1. */
+int hf_checkpoint_directory_lock(void);

@@ -46,6 +46,11 @@ void hf_node_send(struct hf_node *node, const Hf__Request *request)
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .node = node->target.node, .request = (Hf__Request *)request));
 }
 
+void hf_node_send_fd(struct hf_node *node, const Hf__Request *request, int fd)
+{
+    hf_tree_send_here(node->target.node, request, fd);
+}
+
 struct hf_node *hf_node_next(const struct hf_node *node)
 {
     for (size_t i = (size_t)(node - nodes) + 1; i < node_count; i++)

@@ -21,6 +21,9 @@ void hf_cluster_start(struct hf_options *options, const struct hf_cluster_listen
 
 void hf_node_send(struct hf_node *node, const Hf__Request *request);
 
+/* For `home`. `fd` goes with the request, unless it is -1. */
+void hf_node_send_fd(struct hf_node *node, const Hf__Request *request, int fd);
+
 /* The next daemon after `node` that can still be heard, or NULL. */
 struct hf_node *hf_node_next(const struct hf_node *node);
 

@@ -1,4 +1,4 @@
-/* mpiexec: runs a job on a private cluster of daemons. */
+/* mpiexec: runs a job on a standing cluster, or on private daemons. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -11,6 +11,7 @@
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
+#include "launcher/mpiexec/standing.h"
 #include "launcher/mpiexec/time_limit.h"
 #include "launcher/mpiexec/tree.h"
 
@@ -24,7 +25,11 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], HF_RELAY_OPTION))
         hf_relay_run();
     hf_options_parse(&options, argc, argv);
-    hf_hosts_plan(&options);
+    if (options.spec.detach && (options.time_limit_ms || options.output.directory))
+        hf_usage_error("%s needs mpiexec to stay, so it cannot be used with --detach",
+                       options.time_limit_ms ? "--timeout" : "--output-filename");
+    if (!hf_standing_find(&options))
+        hf_hosts_plan(&options);
     hf_programs_complete(&options);
     hf_abi_apply(&options);
     hf_output_prepare(&options.output);

@@ -160,6 +160,21 @@ static void ignore(HF_UNUSED struct hf_options *options, const char *option, HF_
     free(before);
 }
 
+static void set_detach(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.detach = true;
+}
+
+static void set_job_name(struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    options->spec.name = (char *)value;
+}
+
+static void set_oversubscribe(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.oversubscribe = true;
+}
+
 static void set_policy(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.policy = (Hf__Policy)hf_parse_choice(option, value, "abort|continue|restart");
@@ -268,6 +283,9 @@ static const struct option {
     {"merge-stderr-to-stdout", NULL, "Send the ranks' standard error to standard output", set_merging},
     {"output-filename", "D[:nocopy]", "Also write each rank's output to D/1/rank.N/stdout and stderr",
      set_output_directory},
+    {"detach", NULL, "Print the job's id and return; see holdfast logs, wait and kill", set_detach},
+    {"job-name", "NAME", "For holdfast jobs (default: the program's name)", set_job_name},
+    {"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots", set_oversubscribe},
     {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
     {"max-restarts", "N", "Restarts and repairs without ten healthy minutes between (default: 10)", set_max_restarts},
     {"with-ft", "no|ulfm|mpi", "Other names for abort and continue", set_fault_tolerance},

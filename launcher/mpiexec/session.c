@@ -4,11 +4,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/cluster.h"
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/output.h"
+#include "launcher/mpiexec/standing.h"
 #include "proto/map.h"
 #include "proto/message.h"
 #include "proto/version.h"
@@ -18,24 +21,48 @@ enum {
     ATTACH_LIMIT_MS = 2000,
     /* A cancelled job that has not ended by then is on a paused side, or its output has no reader. */
     CANCEL_LIMIT_MS = 6000,
+    /* For a standing daemon that is being restarted. */
+    RETURN_LIMIT_MS = 5000,
+    RETURN_POLL_MS = 50,
 };
 
 static Hf__JobSpec *spec;
 static struct hf_node *node; /* attached to, or being tried */
 static uint64_t job;
 static bool attached, input_unconfirmed, input_ended;
+static bool following; /* through the kept output, since the standing daemon that it was attached to is gone */
+static bool finishing;
+static uint64_t lost_at_ms;
 static int cancelled_by;
 static uv_timer_t attach_timer, cancel_timer;
 static struct hf_map latest_by_node; /* sequence numbers of output, as pointers */
 static char **events;
 static size_t event_count, events_before_attach;
 
+static void send_request(const Hf__Request *request)
+{
+    if (node)
+        hf_node_send(node, request);
+    else
+        hf_standing_send(request, -1);
+}
+
+static void finish(int status)
+{
+    bool again = finishing;
+    finishing = true;
+    uv_timer_stop(&attach_timer);
+    if (!hf_standing_is_used())
+        hf_cluster_exit(status);
+    else if (!again)
+        hf_console_exit(status);
+}
+
 static void on_input(const void *bytes, size_t size)
 {
     input_unconfirmed = size;
     input_ended = !size;
-    hf_node_send(node,
-                 HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job, .data = {size, (uint8_t *)bytes})));
+    send_request(HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job, .data = {size, (uint8_t *)bytes})));
 }
 
 /* For when the last piece, or the end, may have gone to a process or a daemon that is no more. */
@@ -49,13 +76,14 @@ static void resume_input(void)
 
 static void send_signal(int number, bool cancel)
 {
-    hf_node_send(node, HF_REQUEST(SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number,
-                                                               .cancel = cancel)));
+    send_request(HF_REQUEST(
+        SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number, .cancel = cancel)));
 }
 
 static void on_output_written(void *data)
 {
-    hf_node_send(node, HF_REQUEST(OUTPUT_TAKEN, .output_taken = data));
+    if (!following)
+        send_request(HF_REQUEST(OUTPUT_TAKEN, .output_taken = data));
     free(data);
 }
 
@@ -79,6 +107,24 @@ static void on_event(const char *text)
     hf_console_say("%s", text);
 }
 
+/* A private daemon that does not have the job yet would end when this process does. */
+static void see_next_daemon_off(HF_UNUSED uv_timer_t *timer)
+{
+    struct hf_node *next = node ? hf_node_next(node) : NULL;
+    if (next) {
+        node = next;
+        send_request(HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = job)));
+        uv_timer_start(&attach_timer, see_next_daemon_off, ATTACH_LIMIT_MS, 0);
+        return;
+    }
+    char *line = hf_format("%" PRIx64 "\n", job);
+    uv_timer_stop(&attach_timer);
+    finishing = true;
+    hf_console_write(STDOUT_FILENO, line, strlen(line), NULL, NULL);
+    hf_console_exit(0);
+    free(line);
+}
+
 static void on_accepted(uint64_t id)
 {
     bool first = !job;
@@ -88,7 +134,11 @@ static void on_accepted(uint64_t id)
     uv_timer_stop(&attach_timer);
     if (cancelled_by)
         send_signal(cancelled_by, true);
-    if (first)
+    if (spec->detach && !cancelled_by)
+        see_next_daemon_off(NULL);
+    else if (spec->detach)
+        send_request(HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job)));
+    else if (first)
         hf_console_read(on_input);
     else
         resume_input();
@@ -100,7 +150,7 @@ static void attach_elsewhere(HF_UNUSED uv_timer_t *timer)
     attached = false;
     if (next) {
         node = next;
-        hf_node_send(node, HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
+        send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
         uv_timer_start(&attach_timer, attach_elsewhere, ATTACH_LIMIT_MS, 0);
         return;
     }
@@ -110,12 +160,66 @@ static void attach_elsewhere(HF_UNUSED uv_timer_t *timer)
             job);
     else
         hf_console_say("the daemon ended before the job started");
-    hf_cluster_exit(cancelled_by ? 128 + cancelled_by : 1);
+    finish(cancelled_by ? 128 + cancelled_by : 1);
 }
 
-static void on_reply(struct hf_node *from, const Hf__Reply *reply)
+static void follow(HF_UNUSED uv_timer_t *timer)
 {
-    if (from != node)
+    if (hf_now_ms() - lost_at_ms > RETURN_LIMIT_MS) {
+        hf_console_say("lost touch with this node's daemon; job %" PRIx64 " may go on, and on any other node "
+                       "'holdfast logs' and 'holdfast wait' give its output and status",
+                       job);
+        finish(cancelled_by ? 128 + cancelled_by : 1);
+    } else if (hf_standing_reconnect()) {
+        send_request(HF_REQUEST(LOGS, .logs = HF_MESSAGE(Logs, logs, .job = job, .follow = true)));
+    } else {
+        uv_timer_start(&attach_timer, follow, RETURN_POLL_MS, 0);
+    }
+}
+
+static void on_standing_daemon_lost(void)
+{
+    if (finishing)
+        return;
+    if (!job) {
+        hf_console_say("the daemon ended before the job started");
+        finish(1);
+        return;
+    }
+    if (attached)
+        lost_at_ms = hf_now_ms();
+    attached = false;
+    following = true;
+    events_before_attach = event_count;
+    uv_timer_start(&attach_timer, follow, RETURN_POLL_MS, 0);
+}
+
+static void on_done(void)
+{
+    if (spec->detach && !cancelled_by) {
+        see_next_daemon_off(NULL);
+    } else if (following && !attached) {
+        attached = true;
+        if (cancelled_by)
+            send_signal(cancelled_by, true);
+    }
+}
+
+static void on_refusal(const char *reason)
+{
+    if (!job) {
+        hf_console_say("%s", reason);
+        finish(1);
+    } else if (spec->detach && !cancelled_by) {
+        send_request(HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = job)));
+    } else if (following && !attached) {
+        uv_timer_start(&attach_timer, follow, RETURN_POLL_MS, 0);
+    }
+}
+
+static void on_reply(const Hf__Reply *reply)
+{
+    if (finishing)
         return;
     switch (reply->body_case) {
     case HF__REPLY__BODY_ACCEPTED:
@@ -136,29 +240,48 @@ static void on_reply(struct hf_node *from, const Hf__Reply *reply)
         resume_input();
         break;
     case HF__REPLY__BODY_FINISHED:
-        hf_cluster_exit((int)reply->finished->status);
+        finish((int)reply->finished->status);
         break;
     case HF__REPLY__BODY_REFUSAL:
-        if (!job) {
-            hf_console_say("%s", reply->refusal->reason);
-            hf_cluster_exit(1);
-        }
+        on_refusal(reply->refusal->reason);
+        break;
+    case HF__REPLY__BODY_DONE:
+        on_done();
         break;
     default:
         break;
     }
 }
 
+static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
+{
+    if (from == node)
+        on_reply(reply);
+}
+
 static void on_silent(struct hf_node *silent)
 {
-    if (silent == node)
-        attach_elsewhere(NULL);
+    if (silent == node && !finishing)
+        (spec->detach && job && !cancelled_by ? see_next_daemon_off : attach_elsewhere)(NULL);
+}
+
+static void submit(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    spec->file_modes_case = HF__JOB_SPEC__FILE_MODES_UMASK;
+    spec->umask = mask;
+    int lock = spec->detach ? hf_checkpoint_directory_lock() : -1;
+    if (node)
+        hf_node_send_fd(node, HF_REQUEST(SUBMIT, .submit = spec), lock);
+    else
+        hf_standing_send(HF_REQUEST(SUBMIT, .submit = spec), lock);
 }
 
 static void on_formed(struct hf_node *home)
 {
     node = home;
-    hf_node_send(node, HF_REQUEST(SUBMIT, .submit = spec));
+    submit();
 }
 
 static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
@@ -167,7 +290,7 @@ static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
     if (daemons_told)
         _exit(128 + cancelled_by);
     daemons_told = true;
-    hf_cluster_exit(128 + cancelled_by);
+    finish(128 + cancelled_by);
 }
 
 static void cancel(int number)
@@ -177,8 +300,8 @@ static void cancel(int number)
     cancelled_by = cancelled_by ? cancelled_by : number;
     if (attached)
         send_signal(number, true);
-    else if (!node)
-        hf_cluster_exit(128 + number);
+    else if (!node && !job)
+        finish(128 + number);
 }
 
 static void on_output_closed(void)
@@ -198,7 +321,7 @@ void hf_session_start(struct hf_options *options)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
     static uv_signal_t handles[HF_COUNT_OF(numbers)];
-    static const struct hf_cluster_listener listener = {on_formed, on_reply, on_silent};
+    static const struct hf_cluster_listener listener = {on_formed, on_node_reply, on_silent};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++) {
         struct sigaction inherited;
         /* Under nohup, a hang-up stays ignored. */
@@ -211,5 +334,10 @@ void hf_session_start(struct hf_options *options)
     uv_timer_init(uv_default_loop(), &cancel_timer);
     hf_console_on_closed(on_output_closed);
     spec = &options->spec;
-    hf_cluster_start(options, &listener);
+    if (hf_standing_is_used()) {
+        hf_standing_start(on_reply, on_standing_daemon_lost);
+        submit();
+    } else {
+        hf_cluster_start(options, &listener);
+    }
 }

@@ -1,5 +1,5 @@
 /* Submits the job, and stands for it: its output, input, signals and status. If the daemon that it is attached to
- * dies, it attaches through another. */
+ * dies, it attaches through another of a private cluster, or follows the job when its standing daemon is back. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"

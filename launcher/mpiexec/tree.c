@@ -287,6 +287,13 @@ static void pass_on(struct branch *branch, const Hf__TreeOrder *order)
         hf_stream_send(branch->stream, order->request);
 }
 
+void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd)
+{
+    const struct branch *branch = hf_map_get(&branch_by_node, node);
+    if (branch && branch->stream)
+        hf_stream_send_fds(branch->stream, request, &fd, fd >= 0);
+}
+
 void hf_tree_obey(const Hf__TreeOrder *order)
 {
     /* Branches point into these. */

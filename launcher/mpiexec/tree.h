@@ -20,6 +20,9 @@ struct hf_tree_listener {
 void hf_tree_listen(const struct hf_tree_listener *listener);
 void hf_tree_obey(const Hf__TreeOrder *order);
 
+/* For the daemon on this host, which can also be given a descriptor. `fd` may be -1. */
+void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd);
+
 /* Closes the channels, as mpiexec's death would. The daemons go on. `ended` follows the exit of the one here. */
 void hf_tree_let_go(void);
 

@@ -1,0 +1,37 @@
+/* Naming the processes of other jobs. Each job of a standing cluster has a number, which comes round again after
+ * HF_JOB_NUMBERS jobs. A process's full name is that number with its id.
+ *
+ * Everywhere else, the processes of one's own job go by their ids and others by their full names. So ids are turned
+ * into full names whenever they leave a job, and back when they enter one. */
+#pragma once
+
+#include "proto/procs.h"
+
+/* Only a job's first HF_KIN_PROCS processes have full names. */
+enum { HF_JOB_NUMBERS = 1 << 14, HF_KIN_PROCS = 1 << 16, HF_KIN_MARK = 1 << 30 };
+
+static inline bool hf_is_foreign(uint32_t id)
+{
+    return id >= HF_KIN_MARK;
+}
+
+static inline uint32_t hf_kin_number(uint32_t name)
+{
+    return name % HF_KIN_MARK / HF_KIN_PROCS;
+}
+
+static inline uint32_t hf_kin_proc(uint32_t name)
+{
+    return name % HF_KIN_PROCS;
+}
+
+/* For an id as the job with that number has it. One that can have no full name stays as it is. */
+static inline uint32_t hf_kin_export(uint32_t number, uint32_t id)
+{
+    return id < HF_KIN_PROCS && number ? HF_KIN_MARK + number * HF_KIN_PROCS + id : id;
+}
+
+static inline uint32_t hf_kin_import(uint32_t number, uint32_t name)
+{
+    return hf_is_foreign(name) && hf_kin_number(name) == number ? hf_kin_proc(name) : name;
+}
