@@ -169,6 +169,11 @@ class Network:
         script += [f'add element bridge faults lost {{ "port{a}" . "port{b}" }}' for a, b in set(links) if a != b]
         run_tool(self._on_switch("nft", "-f", "-"), "\n".join(script))
 
+    def lose_at_random(self, per_thousand: int) -> None:
+        """Drops this share of all packets, from now on."""
+        rule = f"add rule bridge faults forward numgen random mod 1000 < {per_thousand} drop"
+        run_tool(self._on_switch("nft", "-f", "-"), rule if per_thousand else "")
+
     def break_link(self, a: int, b: int) -> None:
         self.lose([(a, b), (b, a)])
 
