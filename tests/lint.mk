@@ -12,7 +12,7 @@ lint-c: $(TIDIED)
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
 
 lint-scripts:
-	@$(if $(filter %.sh .ci/run,$(FILES)),shellcheck $(filter %.sh .ci/run,$(FILES)))
+	@$(if $(filter %.sh %.bash .ci/run,$(FILES)),shellcheck $(filter %.sh %.bash .ci/run,$(FILES)))
 	@$(if $(filter %.py,$(FILES)),$(PYTHON) -m flake8 $(filter %.py,$(FILES)))
 	@$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary $(API_GENERATOR) $(wildcard tests/bench/*.py)
 

@@ -31,6 +31,7 @@ iproute2 command ip
 nftables command nft
 util-linux command unshare
 procps command ps
+groff-base command groff
 openssh-client command ssh
 openssl command openssl
 python3-pytest module pytest
