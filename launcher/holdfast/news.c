@@ -20,6 +20,7 @@ enum { EVENTS_REMEMBERED = 16384 };
 struct source {
     struct hf_cluster *cluster;
     struct hf_connection *connection;
+    uintptr_t number;
 };
 
 struct feed {
@@ -31,6 +32,9 @@ struct feed {
     size_t count;
 };
 
+/* The number of the source whose reply is being taken. */
+static uintptr_t speaking;
+
 static bool is_fresh_output(const Hf__Output *output)
 {
     static struct hf_map latest_by_node;
@@ -40,27 +44,33 @@ static bool is_fresh_output(const Hf__Output *output)
     return true;
 }
 
+/* Daemons date the same event a little apart, so it is a repeat if another has told the same within a second or so. */
 static bool is_fresh_event(const Hf__Event *event)
 {
-    static struct hf_map seen, seen_earlier;
-    uint64_t hash = event->time_ms ^ event->job << 16;
+    static struct hf_map tellers, earlier_tellers;
+    uint64_t hash = event->job;
     for (const char *letter = event->text; *letter; letter++)
         hash = (hash ^ (unsigned char)*letter) * 0x100000001b3u;
-    if (hf_map_get(&seen, hash) || hf_map_get(&seen_earlier, hash))
-        return false;
-    if (seen.count == EVENTS_REMEMBERED) {
-        hf_map_clear(&seen_earlier);
-        seen_earlier = seen;
-        seen = (struct hf_map){0};
+    hash += event->time_ms / 1000;
+    for (uint64_t key = hash - 1; key != hash + 2; key++) {
+        void *teller = hf_map_get(&tellers, key) ? hf_map_get(&tellers, key) : hf_map_get(&earlier_tellers, key);
+        if (teller && (uintptr_t)teller != speaking)
+            return false;
     }
-    hf_map_put(&seen, hash, &seen);
+    if (tellers.count == EVENTS_REMEMBERED) {
+        hf_map_clear(&earlier_tellers);
+        earlier_tellers = tellers;
+        tellers = (struct hf_map){0};
+    }
+    hf_map_put(&tellers, hash, (void *)speaking);
     return true;
 }
 
 static void subscribe(struct feed *feed, struct hf_cluster *cluster)
 {
+    static uintptr_t last_number;
     for (size_t i = 0; i <= (feed->is_endless ? cluster->spare_count : 0); i++) {
-        struct source source = {cluster, i ? cluster->spares[i - 1] : cluster->connection};
+        struct source source = {cluster, i ? cluster->spares[i - 1] : cluster->connection, ++last_number};
         hf_connection_send(source.connection, feed->request);
         *HF_APPEND(feed->sources, feed->count) = source;
     }
@@ -92,6 +102,7 @@ static void on_source_ended(struct feed *feed, size_t index)
 static bool read_source(struct feed *feed, size_t index)
 {
     struct source source = feed->sources[index];
+    speaking = source.number;
     for (Hf__Reply *reply; (reply = hf_connection_receive(source.connection, 0));) {
         if (reply->body_case == HF__REPLY__BODY_REFUSAL)
             hf_die("%s", reply->refusal->reason);

@@ -13,6 +13,7 @@ class Method(Enum):
     POWER_OFF = auto()
     REPAIR = auto()
     RESTART = auto()
+    LIST_NODES = auto()
 
 
 class Rivals(Enum):
@@ -102,6 +103,7 @@ ROWS = [
     Row("pack/sweep-alltoall:8", "64 ranks: all-to-all, 8 B", PACKED),
     Row("empty-2", "An empty job, 2 ranks", Setting(method=Method.EMPTY_JOB)),
     Row("empty-64", "An empty job, 64 ranks", Setting(64, method=Method.EMPTY_JOB, slow=True)),
+    Row("nodes-64", "holdfast nodes, 64 standing daemons", Setting(0, 64, Method.LIST_NODES, Rivals.NONE)),
     Row("agree", "Agree", Setting(rivals=Rivals.ULFM), floors=("floor-futex",)),
     Row("net/agree", "Two nodes: agree", Setting(2, 2, rivals=Rivals.ULFM)),
     Row("net4/agree", "8 ranks on four nodes: agree", FOUR_NODES),

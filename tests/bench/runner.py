@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench import standing
 from bench.contestants import PROCESSORS, Contestant
 from bench.rows import Method, Row, Setting
 from support import hosts
@@ -77,6 +78,12 @@ def time_recovery(job: Job, setting: Setting) -> list[float]:
 
 
 def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row]) -> Outcome:
+    if setting.method == Method.LIST_NODES:
+        try:
+            return Outcome({rows[0].name: standing.time_command(contestant.prefix / "bin", setting.hosts, "holdfast",
+                                                                "nodes")})
+        except subprocess.SubprocessError as problem:
+            return Outcome(trouble=str(problem))
     if setting.method == Method.OPERATIONS:
         command = [str(programs / "measure"), ",".join(map(str, PROCESSORS)), *(row.operation for row in rows)]
     elif setting.method == Method.EMPTY_JOB:
