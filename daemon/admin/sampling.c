@@ -8,6 +8,7 @@
 
 #include "daemon/admin/admin.h"
 #include "daemon/job/board.h"
+#include "daemon/job/limits.h"
 #include "daemon/window/window.h"
 
 enum {
@@ -82,9 +83,13 @@ static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
     Hf__Inspection inspection = *(const Hf__Inspection *)message;
+    /* Answers that no one asked for would be a way round the limits on a rank's requests. */
+    if (!rank->inspector->unanswered--) {
+        hf_inspector_close(rank);
+        return;
+    }
     struct sampling *sampling = hf_map_get(&samplings, inspection.number);
     Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
-    rank->inspector->unanswered -= rank->inspector->unanswered > 0;
     if (!sample)
         return;
     for (size_t i = 0; i < inspection.n_communicators; i++)
@@ -106,7 +111,9 @@ int hf_inspector_open(struct hf_rank *rank)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return -1;
-    struct hf_inspector inspector = {.stream = hf_stream_open(hf_daemon.loop, ends[0], ends[0], &handler, rank)};
+    struct hf_inspector inspector = {0};
+    if (hf_limits_can_keep(ends[0]))
+        inspector.stream = hf_stream_open(hf_daemon.loop, ends[0], ends[0], &handler, rank);
     if (inspector.stream) {
         rank->inspector = hf_duplicate(&inspector, sizeof inspector);
         return ends[1];

@@ -246,6 +246,8 @@ static char *describe_straggler(const struct story *story, uint32_t id)
         return hf_format("on %s, %s", node, proc->lost ? "lost" : "which already finalized MPI");
     if (!sample)
         return hf_format("on %s, whose daemon does not answer", node);
+    if (sample->stopped && hf_daemon.cluster->standing == HF_PAUSED)
+        return hf_format("on %s, paused while that is cut off from the other nodes", node);
     if (sample->stopped)
         return hf_format("on %s, stopped by a signal or a debugger", node);
     if (!sample->initialized)
@@ -269,9 +271,11 @@ static void tell_stragglers(struct story *story)
             awaited[vertex->edges.ids[i]] = true;
     }
     struct folds folds = {0};
-    for (uint32_t proc = 0; proc < story->job->proc_count; proc++)
-        if (awaited[proc] && !waits->vertices[proc]->edges.count)
+    for (uint32_t proc = 0; proc < story->job->proc_count; proc++) {
+        const Hf__RankSample *sample = hf_survey_rank(waits->survey, proc);
+        if ((awaited[proc] && !waits->vertices[proc]->edges.count) || (sample && sample->stopped))
             fold(&folds, proc, describe_straggler(story, proc), FINDINGS_OF_A_KIND + 1);
+    }
     for (size_t i = 0; i < folds.count; i++) {
         struct hf_buffer text = {0};
         struct hf_procs stragglers = folds.all[i].procs;

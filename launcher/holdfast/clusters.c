@@ -20,6 +20,7 @@ enum {
     RETRY_MS = 50,
     LISTENING_FLAG = 1 << 16,
     JOBS_NAMED = 8,
+    ID_DIGITS = 12,
 };
 
 static Hf__Query overview = HF__QUERY__INIT;
@@ -330,18 +331,35 @@ static struct hf_job best_match(const struct hf_clusters *clusters, const char *
     return found;
 }
 
+/* An id may come here sooner than the job comes to this daemon, which then waits a moment for it. */
+static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
+{
+    static Hf__JobInfo info = HF__JOB_INFO__INIT;
+    if (!name || strlen(name) != ID_DIGITS || strspn(name, "0123456789abcdefABCDEF") != ID_DIGITS)
+        return (struct hf_job){0};
+    info.id = strtoull(name, NULL, 16);
+    hf_connection_send(cluster->connection, HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = info.id)));
+    const Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
+    return (struct hf_job){cluster, reply && reply->body_case == HF__REPLY__BODY_DONE ? &info : NULL};
+}
+
 struct hf_job hf_job_named(const char *name)
 {
     struct hf_clusters clusters = require(name);
     struct hf_job job = best_match(&clusters, name);
+    const Hf__ClusterInfo *asked = clusters.all->overview->cluster;
     /* --agent and --virtual-nodes make a private cluster even where the system has a daemon. */
     if (!job.info && !clusters.are_private && !named_socket()) {
-        clusters = find_private(name);
-        job = best_match(&clusters, name);
+        struct hf_clusters own = find_private(name);
+        job = best_match(&own, name);
     }
+    if (!job.info && asked->standing)
+        job = await_job(clusters.all, name);
     if (job.info)
         return job;
     hf_clusters_warn_of_silence(&clusters);
+    if (asked->state == HF__CLUSTER_INFO__STATE__FORMING)
+        hf_die("%s is not a member of a cluster yet, so it knows no job", asked->asked_node);
     if (!name)
         hf_usage_error("you have no running job, so name one");
     hf_die("there is no job %s; 'holdfast jobs' lists those that are known", name);

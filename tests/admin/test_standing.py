@@ -90,13 +90,17 @@ def test_an_eviction_loses_the_nodes_ranks(cluster):
 def test_a_paused_side_is_freed_only_by_force(network):
     with standing.Cluster(3, network, node_timeout=1.5) as cluster:
         client = client_of(cluster[2])
+        job = detach(client, "-n", 1, "--host", "host2", *IDLE)
+        client.until(lambda ranks: ranks[0]["pid"], "ranks", job)
         network.power_off(0, 1)
         client.until(lambda status: status["state"] == "paused", "status")
         assert "paused" in client.run("nodes").stderr and "--force" in client.refusal("evict", "host0")
+        jobs.wait_until(lambda: "rank 0 on host2, paused while" in client.text("why", job), "the rank to stop")
         assert "holdfast_cluster_running 0" in client.text("metrics")
         client.text("evict", "host[0-1]", "--force")
         client.until(lambda status: status["state"] == "running", "status")
         assert states(client) == ["down", "down", "up"]
+        client.until(lambda ranks: ranks[0]["state"] == "running", "ranks", job)
 
 
 def test_following_outlasts_a_restart_of_the_daemon(cluster):

@@ -21,7 +21,8 @@ BATCH, NODE_TIMEOUT_S = 8, 10
 
 def count_up(programs: Path, env: dict[str, str]) -> int:
     done = subprocess.run([programs / "holdfast", "nodes", "--json"], env=env, capture_output=True)
-    return 0 if done.returncode else sum(node["state"] == "up" for node in json.loads(done.stdout))
+    # A daemon that is still joining says so on standard error.
+    return 0 if done.stderr else sum(node["state"] == "up" for node in json.loads(done.stdout))
 
 
 def wait_until_up(programs: Path, env: dict[str, str], count: int) -> None:
