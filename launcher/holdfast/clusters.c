@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/holdfast/job_log.h"
 #include "proto/map.h"
 #include "proto/socket.h"
 
@@ -331,13 +332,20 @@ static struct hf_job best_match(const struct hf_clusters *clusters, const char *
     return found;
 }
 
+/* 0 unless the name is a whole id. */
+static uint64_t id_in(const char *name)
+{
+    bool is_id = name && strlen(name) == ID_DIGITS && strspn(name, "0123456789abcdefABCDEF") == ID_DIGITS;
+    return is_id ? strtoull(name, NULL, 16) : 0;
+}
+
 /* An id may come here sooner than the job comes to this daemon, which then waits a moment for it. */
 static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
 {
     static Hf__JobInfo info = HF__JOB_INFO__INIT;
-    if (!name || strlen(name) != ID_DIGITS || strspn(name, "0123456789abcdefABCDEF") != ID_DIGITS)
+    info.id = id_in(name);
+    if (!info.id)
         return (struct hf_job){0};
-    info.id = strtoull(name, NULL, 16);
     hf_connection_send(cluster->connection, HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = info.id)));
     const Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
     return (struct hf_job){cluster, reply && reply->body_case == HF__REPLY__BODY_DONE ? &info : NULL};
@@ -363,6 +371,19 @@ struct hf_job hf_job_named(const char *name)
     if (!name)
         hf_usage_error("you have no running job, so name one");
     hf_die("there is no job %s; 'holdfast jobs' lists those that are known", name);
+}
+
+struct hf_job hf_job_named_or_logged(const char *name)
+{
+    static Hf__JobInfo logged = HF__JOB_INFO__INIT;
+    logged.id = id_in(name);
+    if (!logged.id || named_socket())
+        return hf_job_named(name);
+    struct hf_clusters own = find_private(name);
+    struct hf_job job = best_match(&own, name);
+    if (job.info)
+        return job;
+    return hf_job_log_exists(logged.id) ? (struct hf_job){.info = &logged} : hf_job_named(name);
 }
 
 Hf__Report *hf_job_query(struct hf_job job, Hf__Query__Kind kind)

@@ -47,5 +47,8 @@ struct hf_job {
  * exactly one. */
 struct hf_job hf_job_named(const char *name);
 
+/* The same, but a job of which only the log is left (job_log.h) comes with its id and without a cluster. */
+struct hf_job hf_job_named_or_logged(const char *name);
+
 /* Exits if the daemon refuses, or does not answer. */
 Hf__Report *hf_job_query(struct hf_job job, Hf__Query__Kind kind);

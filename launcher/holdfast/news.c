@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "launcher/holdfast/clusters.h"
+#include "launcher/holdfast/job_log.h"
 #include "launcher/holdfast/json.h"
 #include "launcher/holdfast/table.h"
 #include "proto/map.h"
@@ -27,7 +28,8 @@ struct feed {
     const Hf__Request *request;
     /* Returns whether the reply is the last that is wanted from its cluster. */
     bool (*take)(const Hf__Reply *reply);
-    bool is_endless, may_run_dry;
+    bool is_endless;
+    bool was_answered, is_complete; /* a private cluster may end before either */
     struct source *sources;
     size_t count;
 };
@@ -91,9 +93,9 @@ static void on_source_ended(struct feed *feed, size_t index)
 {
     struct source source = feed->sources[index];
     bool standing = source.cluster->overview->cluster->standing;
-    if (drop_source(feed, index) || (!standing && feed->may_run_dry))
+    if (drop_source(feed, index) || !standing)
         return;
-    if (!standing || !feed->is_endless || !hf_cluster_reconnect(source.cluster))
+    if (!feed->is_endless || !hf_cluster_reconnect(source.cluster))
         hf_die("the daemon at %s %s", source.connection->path, source.connection->problem);
     subscribe(feed, source.cluster);
 }
@@ -108,6 +110,8 @@ static bool read_source(struct feed *feed, size_t index)
             hf_die("%s", reply->refusal->reason);
         bool last = feed->take(reply);
         hf_message_free(reply);
+        feed->was_answered = true;
+        feed->is_complete |= last;
         for (size_t i = feed->count; last && i--;)
             if (feed->sources[i].cluster == source.cluster)
                 drop_source(feed, i);
@@ -162,12 +166,17 @@ static bool take_log(const Hf__Reply *reply)
 
 int hf_command_logs(void)
 {
-    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    struct hf_job job = hf_job_named_or_logged(hf_arguments.operands[0]);
     bool follow = hf_has_option(HF_OPTION_FOLLOW);
     struct feed feed = {HF_REQUEST(LOGS, .logs = HF_MESSAGE(Logs, logs, .job = job.info->id, .follow = follow)),
                         take_log, .is_endless = follow};
-    subscribe(&feed, job.cluster);
+    if (job.cluster)
+        subscribe(&feed, job.cluster);
     run_feed(&feed);
+    if (!feed.was_answered && hf_job_log_exists(job.info->id))
+        hf_job_log_print(job.info->id);
+    else if (!feed.is_complete)
+        hf_die("the job's daemons have gone");
     return 0;
 }
 
@@ -183,11 +192,14 @@ static bool take_status(const Hf__Reply *reply)
 
 int hf_command_wait(void)
 {
-    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    struct hf_job job = hf_job_named_or_logged(hf_arguments.operands[0]);
     struct feed feed = {HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)), take_status,
                         .is_endless = true};
-    subscribe(&feed, job.cluster);
+    if (job.cluster)
+        subscribe(&feed, job.cluster);
     run_feed(&feed);
+    if (!feed.is_complete)
+        job_status = hf_job_log_status(job.info->id);
     if (hf_has_option(HF_OPTION_JSON))
         printf("{\"id\": \"%" PRIx64 "\", \"status\": %u}\n", job.info->id, job_status);
     return (int)job_status;
@@ -237,7 +249,7 @@ int hf_command_events(void)
 {
     Hf__Events *events = HF_MESSAGE(Events, events, .follow = hf_has_option(HF_OPTION_FOLLOW));
     struct feed feed = {HF_REQUEST(EVENTS, .events = events), events->follow ? take_event : take_past_event,
-                        .is_endless = events->follow, .may_run_dry = true};
+                        .is_endless = events->follow};
     if (hf_arguments.operand_count) {
         struct hf_job job = hf_job_named(hf_arguments.operands[0]);
         events->job = job.info->id;

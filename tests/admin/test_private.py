@@ -115,6 +115,19 @@ def test_logs_and_wait_outlast_a_daemon(private):
             assert following.stderr.count("node node2 was lost") == 1
 
 
+def test_a_detached_job_is_answered_for_after_its_daemons_have_gone(private, tmp_path):
+    private.options["cwd"] = tmp_path
+    command = [*private.prefix, jobs.MPIEXEC, "--detach", "-n", 1, "sh", "-c", "printf result; exit 4"]
+    with jobs.Job(command, cwd=tmp_path, env=private.env) as submission:
+        job = submission.wait().stdout.strip()
+        assert private.run("wait", job).returncode == 4
+        submission.wait_until_gone()
+    assert private.run("wait", job).returncode == 4 and private.text("logs", job, "-f").startswith("result")
+    assert json.loads(private.text("logs", job, "--json").splitlines()[0])["text"].startswith("result")
+    (tmp_path / f"holdfast-{job}.log").write_text("result")
+    assert "no status" in private.refusal("wait", job)
+
+
 def read_until(terminal, pattern):
     text = b""
     while not re.search(pattern, text, re.DOTALL):
