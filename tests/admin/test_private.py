@@ -75,8 +75,8 @@ def test_ranks_groups_and_events_follow_a_failure(private):
             job.wait_for_output("shrunk", 3)
             lost = private.until(lambda ranks: ranks[1]["status"], "ranks")[1]
             assert (lost["state"], lost["status"]) == ("lost", 137)
-            assert [(group["name"], group["ranks"], group["failed"], group["revoked"])
-                    for group in private.json("groups")] == [("MPI_COMM_WORLD", "0-3", 1, True), ("", "0,2-3", 0, False)]
+            groups = [(each["name"], each["ranks"], each["failed"], each["revoked"]) for each in private.json("groups")]
+            assert groups == [("MPI_COMM_WORLD", "0-3", 1, True), ("", "0,2-3", 0, False)]
             assert private.table("groups")[1][1:5] == ["MPI_COMM_WORLD", "intra", "revoked", "4"]
             (event,) = private.until(bool, "events", job.id)
             assert (event["kind"], event["job"]) == ("rank_lost", job.id) and "rank 1 on node0" in event["text"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -190,9 +191,10 @@ def test_a_daemon_without_root_is_its_own_users_alone(monkeypatch):
 
 @needs_root
 def test_another_users_private_daemons_are_not_found(private):
-    with standing.Cluster(1, start=False) as folder_owner, private.job("-n", 1, "sh", "-c", "echo ready; exec sleep 600",
-                                                                       ready=1) as job:
-        program = client_of(folder_owner[0], BOB).program
+    idle = ["-n", 1, "sh", "-c", "echo ready; exec sleep 600"]
+    with tempfile.TemporaryDirectory() as folder, private.job(*idle, ready=1) as job:
+        os.chmod(folder, 0o755)
+        program = shutil.copy(holdfast.HOLDFAST, folder)
         bob = holdfast.Client([*private.prefix, "setpriv", f"--reuid={BOB}", f"--regid={BOB}", "--clear-groups"],
                               program=program, cwd="/")
         assert bob.json("jobs") == [] and "there is no job" in bob.refusal("kill", job.id)

@@ -96,7 +96,7 @@ def test_help_and_man_pages_cover_every_command_and_option(client):
 
 
 def complete(program, *words, env=None):
-    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); "_${1##*/}"; printf "%s\\n" "${COMPREPLY[@]}"'
+    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); "_${1##*/}"; echo "${COMPREPLY[@]}"'
     job = jobs.run("bash", "-c", script, "bash", jobs.ROOT / "launcher" / program / f"{program}.bash",
                    jobs.BUILD / "bin" / program, *words, env=env)
     assert job.status == 0 and not job.stderr, job
