@@ -1,6 +1,7 @@
 #include "daemon/standing/standing.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <netdb.h>
@@ -31,6 +32,10 @@ static bool has_run;
 
 void hf_standing_prepare(char **argv)
 {
+    /* A closed standard stream would be taken by the next socket. */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
     /* Blocked and not caught, so that one that comes between two incarnations waits for the second. */
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
@@ -56,8 +61,8 @@ static void exit_if(char *problem)
 
 static void leave(Hf__Death__Cause cause)
 {
-    hf_jobs_standing_changed(HF_OUT, cause == HF__DEATH__CAUSE__STOPPED ? "this node's daemon was stopped"
-                                                                        : "this node has left the cluster");
+    if (hf_daemon.cluster->standing != HF_OUT)
+        hf_jobs_standing_changed(HF_OUT, "this node's daemon was stopped");
     hf_cluster_leave(hf_daemon_cluster(), cause);
     hf_network_flush();
     hf_keeper_kill_descendants();
