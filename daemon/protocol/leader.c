@@ -117,6 +117,14 @@ void hf_leader_heard(struct hf_membership *membership, int place)
     membership->leader->news = true;
 }
 
+/* A newcomer gets its view only after that view's first wave, and should not wait an interval for the next. */
+void hf_leader_pinged(struct hf_membership *membership, int place)
+{
+    const Hf__Change *change = membership->view->change;
+    if (change && place >= membership->view->count - (int)change->n_joined && !membership->relay.acknowledged[place])
+        membership->leader->wave_due = true;
+}
+
 static bool is_quorate(const struct hf_membership *membership)
 {
     return membership->quorate_ms && hf_now(membership) - membership->quorate_ms <= hf_timeout_ms(membership) / 4;

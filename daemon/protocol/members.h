@@ -155,6 +155,7 @@ void hf_leader_begin_view(struct hf_membership *membership);
 void hf_leader_resign(struct hf_membership *membership);
 
 void hf_leader_heard(struct hf_membership *membership, int place);
+void hf_leader_pinged(struct hf_membership *membership, int place);
 void hf_leader_outbid(struct hf_membership *membership);
 void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member);
 void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accused);

@@ -244,6 +244,10 @@ static void on_step(struct hf_membership *membership, uint64_t from, const Hf__M
         if (step->echo->ballot == membership->promised)
             hf_relay_take_echo(membership, step->echo);
         break;
+    case HF__MEMBERSHIP_STEP__BODY_PING:
+        if (membership->leader)
+            hf_leader_pinged(membership, hf_view_index(membership->view, from));
+        break;
     case HF__MEMBERSHIP_STEP__BODY_OUTBID:
         on_outbid(membership, step->outbid);
         break;
@@ -278,6 +282,8 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
         hf_membership_install(membership, view, step->view->leader);
         for (size_t i = 0; i < step->view->n_evicted; i++)
             note_verdict(membership, step->view->evicted[i], "it was evicted");
+        if (!membership->had_lease && !membership->out_because)
+            ping(membership, hf_leader_id(membership));
     } else if (step->body_case == HF__MEMBERSHIP_STEP__BODY_EVICTED) {
         membership->out_because = "this node was evicted";
     } else if (!membership->view) {
@@ -370,7 +376,9 @@ static bool is_hopeless(const struct hf_membership *membership)
     for (int place = 0; (membership->death_count || membership->refusers.count) && place < membership->view->count;
          place++) {
         const Hf__Death *death = hf_death_at(membership, place);
-        bool gone = death || hf_map_get(&membership->refusers, hf_id_at(membership, place));
+        /* An eviction without force can still be followed by one with it. */
+        bool gone = (death && (death->timely || death->cause != HF__DEATH__CAUSE__EVICTED)) ||
+                    hf_map_get(&membership->refusers, hf_id_at(membership, place));
         left += !gone;
         has_oldest |= !gone && !place;
         all_timely &= !gone || (death && death->timely);

@@ -211,10 +211,7 @@ char *hf_nodes_resume(const char *name)
 static void declare_dead(void *data)
 {
     struct eviction *eviction = data;
-    const struct hf_view *view = hf_daemon.cluster->view;
-    /* Of two, the younger cannot go on without force. It pauses, and can then be forced. */
-    if (view->count > 2 || view->members[0]->id != eviction->node)
-        hf_cluster_declare_dead(hf_daemon_cluster(), eviction->node, false);
+    hf_cluster_declare_dead(hf_daemon_cluster(), eviction->node, false);
     free(eviction);
 }
 
