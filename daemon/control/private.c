@@ -15,6 +15,7 @@
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
 #include "daemon/node.h"
+#include "daemon/standing/nodes.h"
 
 enum {
     /* Without a job by then, its launcher is taken to be gone. */
@@ -28,6 +29,7 @@ enum {
 };
 
 static struct hf_client *launcher;
+static bool launcher_in_doubt;
 static struct hf_job *own_job;
 static struct hf_timer *exit_timer, *forming_timer, *join_timer;
 static Hf__Setup *own_setup;
@@ -46,7 +48,8 @@ static void exit_when_idle(HF_UNUSED void *data)
 {
     bool attended = own_job && own_job->sink && own_job->sink->is_client;
     if (attended || awaits_collection() || hf_log_sinks_busy() ||
-        (own_job && own_job->sink_timer && !hf_view_has(hf_daemon.cluster->view, own_job->sink_node)))
+        (own_job && own_job->sink_timer &&
+         (launcher_in_doubt || !hf_view_has(hf_daemon.cluster->view, own_job->sink_node))))
         hf_timer_start(&exit_timer, LINGER_MS, exit_when_idle, NULL);
     else
         hf_daemon_exit(0);
@@ -63,6 +66,22 @@ static void on_job(struct hf_job *job)
         hf_timer_start(&exit_timer, job->spec->singleton ? 0 : LINGER_MS, exit_when_idle, NULL);
     else
         hf_timer_stop(&exit_timer);
+}
+
+/* A launcher that has lost the daemon beside it attaches to one on another host. If it then vanishes or falls silent
+ * with its own host, that is a node's loss like any other, and no reason to cancel the job. */
+static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
+{
+    if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
+        node != hf_nodes_find(first_view->members[0]->name) || node->state != HF_NODE_DOWN ||
+        own_job->sink_node != hf_daemon.self->id || (own_job->sink ? !own_job->sink->is_client : !own_job->sink_timer))
+        return;
+    launcher_in_doubt = true;
+    hf_sink_await_client(own_job);
+    if (launcher) {
+        launcher->job = 0;
+        hf_client_send(launcher, HF_REPLY(DETACHED, .detached = HF_EMPTY));
+    }
 }
 
 static void on_standing(enum hf_standing standing, const char *reason)
@@ -174,6 +193,8 @@ void hf_private_request(struct hf_client *client, const Hf__Request *request)
 void hf_private_launcher_left(void)
 {
     launcher = NULL;
+    if (first_view)
+        doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
     /* The job may be on its way from the launcher's daemon, but then the job is being cancelled too. */
     if (!own_job || own_job->finished)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
@@ -193,6 +214,7 @@ bool hf_control_start_private(void)
     close(nothing);
     launcher->is_launcher = true;
     hf_jobs_listen(on_job);
+    hf_nodes_listen(doubt_launcher_if_its_node_is_down);
     hf_timer_start(&exit_timer, JOB_WAIT_MS, exit_when_idle, NULL);
     return true;
 }

@@ -67,6 +67,17 @@ void hf_sink_go_unattended(struct hf_job *job)
         hf_sink_attach(job, hf_log_sink_open(job));
 }
 
+static void stop_awaiting_client(void *job)
+{
+    hf_sink_go_unattended(job);
+}
+
+void hf_sink_await_client(struct hf_job *job)
+{
+    job->sink = NULL;
+    hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, stop_awaiting_client, job);
+}
+
 static void cancel_abandoned(void *data)
 {
     struct hf_job *job = data;

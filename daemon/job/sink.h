@@ -11,6 +11,9 @@ enum { HF_REATTACH_WAIT_MS = 1000 };
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink);
 void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink);
 
+/* Lets go of a client that may have been lost with its node. Unless one attaches soon, the job goes unattended. */
+void hf_sink_await_client(struct hf_job *job);
+
 /* For a job that has no client. */
 void hf_sink_go_unattended(struct hf_job *job);
 

@@ -239,6 +239,10 @@ static void on_reply(const Hf__Reply *reply)
     case HF__REPLY__BODY_RESTARTED:
         resume_input();
         break;
+    case HF__REPLY__BODY_DETACHED:
+        attached = false;
+        send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
+        break;
     case HF__REPLY__BODY_FINISHED:
         finish((int)reply->finished->status);
         break;

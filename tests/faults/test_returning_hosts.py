@@ -6,7 +6,9 @@ import re
 import signal
 from pathlib import Path
 
-from support import hosts, jobs
+import pytest
+
+from support import holdfast, hosts, jobs
 from support.workload import NODE_TIMEOUT_S
 
 WAITER = 'echo "run $HOLDFAST_RESTARTS rank $HOLDFAST_RANK on $HOLDFAST_NODE"; until [ -e stop ]; do sleep 0.1; done'
@@ -64,3 +66,34 @@ def test_a_cancelled_job_takes_the_returned_hosts_with_it(network, tmp_path):
         job.process.terminate()
         assert job.wait().status == 128 + signal.SIGTERM and job.stderr.count("was lost") == 1, job
         jobs.wait_until(lambda: not network.processes(), "every process to end", 30)
+
+
+def kill_daemon_on(network, host):
+    for pid in network.processes(host):
+        with contextlib.suppress(OSError):
+            if Path(f"/proc/{pid}/comm").read_text() == "holdfastd\n":
+                os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("fault", ["kill", "power_off"])
+def test_a_launcher_that_is_attached_to_another_host_goes_with_its_own(fault, network, tmp_path):
+    with start(network, tmp_path, "host0,host1,host2", "-n", 3, "sh", "-c", WAITER) as job:
+        job.wait_for_output("run 0", 3)
+        kill_daemon_on(network, 0)
+        job.wait_for_output("run 1", 3)
+        wait_for(job, tmp_path, "node host0 is back")
+        getattr(network, fault)(0)
+        jobs.wait_until(lambda: list(tmp_path.glob("*.log")), f"the log to begin: {job}", 30)
+        (tmp_path / "stop").touch()
+        assert "exit status 0" in wait_for(job, tmp_path, "the job ended")
+
+
+def test_a_launcher_that_is_attached_to_another_host_outlives_a_second_daemon(network, tmp_path):
+    with start(network, tmp_path, "host0,host1,host2", "-n", 3, "sh", "-c", WAITER + "; echo done") as job:
+        job.wait_for_output("run 0", 3)
+        for returns in 1, 2:
+            kill_daemon_on(network, 0)
+            jobs.wait_until(lambda: returns == holdfast.Client(network.command(1)).text("events", "--private").count(
+                "node host0 is back"), f"host0 to return: {job}", 30)
+        (tmp_path / "stop").touch()
+        assert job.wait().status == 0 and job.stdout.count("done") == 3, job
