@@ -5,8 +5,9 @@ HOST_RUNS ?= 20
 SCENARIOS ?= test_
 BUSY_SECONDS ?= 600
 STOP_SECONDS ?= 10
+STENCIL_FAULTS ?= 200
 
-SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop
+SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop soak-stencil
 SOAK = @BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q
 
 .PHONY: soak soak-programs $(SOAK_PARTS)
@@ -15,7 +16,7 @@ soak:
 
 soak-programs:
 	@tests/support/packages.sh install build test
-	@$(MAKE) all $(BUILD)/tests/faults/workload
+	@$(MAKE) all $(BUILD)/tests/faults/workload $(BUILD)/tests/faults/stencil
 
 $(SOAK_PARTS): soak-programs
 
@@ -34,3 +35,7 @@ soak-busy:
 soak-stop: export STOP_SECONDS := $(STOP_SECONDS)
 soak-stop:
 	$(SOAK) tests/faults/test_false_alarms.py::test_everything_is_stopped_and_continued
+
+soak-stencil: export STENCIL_FAULTS := $(STENCIL_FAULTS)
+soak-stencil:
+	$(SOAK) -rP -n $(TEST_JOBS) tests/faults/test_stencil.py

@@ -6,12 +6,6 @@ from support import jobs
 from support.standing import Cluster
 
 
-def nodes_of_job(daemon, *names):
-    job = jobs.mpiexec("-n", len(names), "--host", ",".join(names), "printenv", "HOLDFAST_NODE", env=daemon.env)
-    assert job.status == 0, job
-    return sorted(job.stdout.split())
-
-
 def cut_power(cluster):
     for number in signal.SIGSTOP, signal.SIGKILL:
         for daemon in cluster.daemons:
