@@ -16,7 +16,8 @@ endif
 GEN := $(BUILD)/gen
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(GEN) -I$(BUILD)/include $(WARNINGS)
+PMIX_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I pmix 2>/dev/null))
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(GEN) -I$(BUILD)/include $(PMIX_FLAGS) $(WARNINGS)
 # With strict aliasing, GCC 12 moves the load of an intrusive list's head out of a loop that unlinks elements.
 CODE_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
@@ -38,7 +39,7 @@ SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
-PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast mpiexec mpirun mpicc mpicxx)
+PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx)
 
 .PHONY: all clean demo
 all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
@@ -102,6 +103,10 @@ $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec)) $(SHARED)
 $(BUILD)/bin/holdfast: $(call objects,$(call sources,launcher/holdfast)) $(SHARED)
 	$(call say,LINK)
 	@$(LINK) $^ -lprotobuf-c -o $@
+
+$(BUILD)/bin/holdfast-pmix: $(call objects,$(call sources,launcher/pmix)) $(SHARED)
+	$(call say,LINK)
+	@$(LINK) $^ $$(pkg-config --libs pmix) -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@

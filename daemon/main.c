@@ -22,6 +22,9 @@ static void prepare_private(bool in_background)
         _exit(0);
     /* It outlives its terminal and its launcher's connection. */
     setsid();
+    /* A scheduler sends these to all of a job's processes, and means the ranks. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     hf_daemon.socket_path = hf_format("@holdfast.%u.%016" PRIx64, getuid(), hf_random_id());
 }
 

@@ -67,6 +67,14 @@ int hf_unix_dial(const char *path)
     return unix_open(path, false, SOCK_NONBLOCK);
 }
 
+pid_t hf_unix_own_peer(int fd)
+{
+    struct ucred peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) || peer.uid != geteuid()
+               ? -1
+               : peer.pid;
+}
+
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count)
 {
     union fd_control control = {0};

@@ -35,6 +35,9 @@ int hf_unix_connect(const char *path);
 /* The same, nonblocking: it fails with EAGAIN if the listener's backlog is full. */
 int hf_unix_dial(const char *path);
 
+/* The process at the other end, which is 0 in another pid namespace; or -1 if it is another user's. */
+pid_t hf_unix_own_peer(int fd);
+
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
 
 /* Reads what is there from a socket or a pipe. Returns as read does. */

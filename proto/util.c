@@ -81,6 +81,14 @@ uint64_t hf_random_id(void)
     return id;
 }
 
+uint64_t hf_hash_text(uint64_t seed, const char *text)
+{
+    uint64_t hash = seed ^ 0xcbf29ce484222325u;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+    return hash;
+}
+
 void hf_make_printable(char *text)
 {
     char *to = text;

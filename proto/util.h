@@ -46,5 +46,8 @@ uint64_t hf_now_ms(void);
 void hf_random_bytes(void *bytes, size_t size);
 uint64_t hf_random_id(void); /* never 0 */
 
+/* For tables and names, not against an adversary. `seed` is 0, or the hash of the text before. */
+uint64_t hf_hash_text(uint64_t seed, const char *text);
+
 /* Replaces control characters and bytes that are not UTF-8, so that a user's text cannot drive a terminal. */
 void hf_make_printable(char *text);

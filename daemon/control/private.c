@@ -9,6 +9,7 @@
 #include "daemon/job/history.h"
 #include "daemon/job/jobs.h"
 #include "daemon/job/log_sink.h"
+#include "daemon/job/ranks.h"
 #include "daemon/job/sink.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/interfaces.h"
@@ -62,6 +63,10 @@ static void on_job(struct hf_job *job)
     own_job = own_job ? own_job : job;
     if (job != own_job)
         return;
+    if (job->spec->adopted && launcher && !launcher->job && !launcher->awaited_job) {
+        launcher->awaited_job = job->id;
+        hf_client_send(launcher, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = job->id)));
+    }
     if (job->finished)
         hf_timer_start(&exit_timer, job->spec->singleton ? 0 : LINGER_MS, exit_when_idle, NULL);
     else
@@ -185,6 +190,10 @@ void hf_private_request(struct hf_client *client, const Hf__Request *request)
                !forming_timer && names_this_daemon(request->found)) {
         hf_timer_start(&forming_timer, FORMING_LIMIT_MS, give_up_forming, NULL);
         found(request->found->members, request->found->n_members);
+    } else if (request->body_case == HF__REQUEST__BODY_ADOPTED_EXIT && own_job) {
+        const struct hf_proc *proc = hf_job_proc(own_job, request->adopted_exit->proc);
+        if (proc && proc->local && hf_proc_is_adopted(own_job, proc))
+            hf_ranks_exited(proc->local, (int)request->adopted_exit->code, (int)request->adopted_exit->signal);
     } else {
         hf_client_refuse(client, "this daemon does not serve that request now");
     }
@@ -193,6 +202,9 @@ void hf_private_request(struct hf_client *client, const Hf__Request *request)
 void hf_private_launcher_left(void)
 {
     launcher = NULL;
+    /* No one else could tell when its ranks exit. */
+    if (own_job && own_job->spec->adopted && !own_job->finished)
+        hf_daemon_exit(1);
     if (first_view)
         doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
     /* The job may be on its way from the launcher's daemon, but then the job is being cancelled too. */

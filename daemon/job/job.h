@@ -93,6 +93,7 @@ struct hf_job {
     struct hf_job_output *output;
     struct hf_job_input *input;
     struct hf_job_cores *cores;
+    struct hf_job_pmix *pmix;
     int shared_output;     /* a singleton's standard output, or 0 */
     struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
@@ -134,6 +135,12 @@ static inline const Hf__App *hf_proc_app(const struct hf_proc *proc)
 static inline bool hf_proc_is_singleton(const struct hf_job *job, const struct hf_proc *proc)
 {
     return job->spec->singleton && !proc->id;
+}
+
+/* Whether another launcher started it. */
+static inline bool hf_proc_is_adopted(const struct hf_job *job, const struct hf_proc *proc)
+{
+    return job->spec->adopted && !proc->world->first;
 }
 
 /* The process that gets the standard input. */

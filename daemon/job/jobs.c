@@ -14,6 +14,7 @@
 #include "daemon/job/limits.h"
 #include "daemon/job/order.h"
 #include "daemon/job/output.h"
+#include "daemon/job/pmix.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
 #include "daemon/job/sink.h"
@@ -266,6 +267,9 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
         break;
     case HF__JOB_MESSAGE__BODY_PART:
         hf_checkpoints_receive(job, from, message->part);
+        break;
+    case HF__JOB_MESSAGE__BODY_PMIX:
+        hf_pmix_receive(job, message->pmix);
         break;
     case HF__JOB_MESSAGE__BODY_PRESENT:
         hf_order_present(job, from, message->present);

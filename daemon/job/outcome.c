@@ -80,12 +80,14 @@ uint32_t hf_outcome_status_of(const struct hf_proc *proc)
     return proc->signal ? SIGNAL_STATUS_BASE + proc->signal : proc->code;
 }
 
-static char *describe_end(const struct hf_proc *proc)
+static char *describe_end(const struct hf_job *job, const struct hf_proc *proc)
 {
     if (proc->cause)
         return hf_format("was killed: %s", proc->cause);
     if (proc->signal)
         return hf_format("was killed by signal %u (%s)", proc->signal, strsignal((int)proc->signal));
+    if (proc->exited && !proc->code && hf_proc_is_adopted(job, proc))
+        return hf_format("ended without finalizing MPI");
     return proc->exited ? hf_format("exited with status %u without finalizing MPI", proc->code) : hf_format("died");
 }
 
@@ -100,7 +102,7 @@ void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
         !(proc->lost || proc->signal))
         return;
     proc->reported = true;
-    char *end = describe_end(proc);
+    char *end = describe_end(job, proc);
     add_event(job, KIND(RANK_LOST), proc->placement->node,
               hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
                         proc->placement->node->name, end,

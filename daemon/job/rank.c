@@ -14,6 +14,7 @@
 #include "daemon/job/lifeline.h"
 #include "daemon/job/limits.h"
 #include "daemon/job/names.h"
+#include "daemon/job/pmix.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/welcome.h"
 #include "daemon/job/wishes.h"
@@ -224,7 +225,9 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     struct hf_rank *rank = proc ? proc->local : NULL;
     if (hello->board_version != HF_BOARD_VERSION)
         return "the library and the daemon are from releases that do not work together";
-    if (!rank || rank->exited || rank->gone || !job->board)
+    if (hello->serves_pmix && rank)
+        return hf_pmix_connect(job, stream);
+    if (!rank || rank->exited || rank->gone || !job->board || (rank->cancelled && hf_proc_is_adopted(job, proc)))
         return "this process is not a running rank of its job";
     if (rank->pid)
         return "another process has already initialized MPI as this rank";

@@ -13,6 +13,7 @@
 #include "daemon/job/inject.h"
 #include "daemon/job/input.h"
 #include "daemon/job/output.h"
+#include "daemon/job/pmix.h"
 #include "daemon/job/process.h"
 #include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
@@ -24,6 +25,8 @@ enum {
     SIGNAL_GRACE_MS = 2000,
     /* A lost rank's wrapper script gets this long to pass on its status. */
     WRAPPER_GRACE_MS = 1000,
+    /* Another launcher stops showing output once its processes are gone, and the reason for the end must be out. */
+    ADOPTED_GRACE_MS = 200,
 };
 
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason)
@@ -57,7 +60,7 @@ static void start_some(void *data)
     bool paused = hf_daemon.cluster->standing != HF_RUNNING;
     while (!paused && next_may_start(job) && hf_now_ms() <= until_ms) {
         struct hf_rank *rank = job->procs[job->next_to_start++]->local;
-        if (hf_proc_is_singleton(job, rank->proc))
+        if (hf_proc_is_singleton(job, rank->proc) || hf_proc_is_adopted(job, rank->proc))
             continue;
         if (!rank->cancelled && !rank->kill_cause && job->board && hf_process_start(rank))
             continue;
@@ -159,6 +162,7 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     if (rank->exited)
         return;
     struct hf_job *job = rank->job;
+    hf_pmix_drain(job);
     rank->exited = true;
     hf_rank_gone(rank);
     hf_output_close_pipes(job, rank->proc->id);
@@ -195,14 +199,20 @@ static void kill_all(void *job)
 
 void hf_ranks_end(struct hf_job *job, int signal_number)
 {
+    bool deferred = job->spec->adopted && job->ending && !signal_number;
     for (uint32_t seat = 0; seat < job->rank_count; seat++) {
         struct hf_rank *rank = job->ranks[seat];
         if (rank->exited || rank->proc->lost)
             continue;
         rank->cancelled = true;
-        hf_rank_signal(rank, signal_number ? signal_number : SIGKILL);
+        if (!deferred)
+            hf_rank_signal(rank, signal_number ? signal_number : SIGKILL);
     }
-    hf_timer_start(&job->kill_timer, signal_number ? SIGNAL_GRACE_MS : WRAPPER_GRACE_MS, kill_all, job);
+    hf_timer_start(&job->kill_timer,
+                   signal_number ? SIGNAL_GRACE_MS
+                   : deferred    ? ADOPTED_GRACE_MS
+                                 : WRAPPER_GRACE_MS,
+                   kill_all, job);
     hf_ranks_start(job);
 }
 
@@ -231,6 +241,7 @@ void hf_ranks_forget(struct hf_job *job)
     hf_input_release(job);
     hf_board_release(job);
     hf_cores_release(job);
+    hf_pmix_release(job);
 }
 
 void hf_ranks_release(struct hf_job *job)

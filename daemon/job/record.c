@@ -11,6 +11,7 @@
 #include "daemon/job/names.h"
 #include "daemon/job/order.h"
 #include "daemon/job/outcome.h"
+#include "daemon/job/pmix.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/restart.h"
 #include "daemon/job/sink.h"
@@ -96,6 +97,7 @@ static void apply_policy(struct hf_job *job, struct hf_procs lost, bool with_nod
     if (job->spec->policy == HF__POLICY__POLICY_CONTINUE && !job->ending) {
         Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
         hf_board_post_to_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
+        hf_pmix_tell_lost(job, lost);
         hf_agreements_reconsider(hf_daemon.cluster);
     } else if (job->spec->policy == HF__POLICY__POLICY_RESTART) {
         hf_restart_begin(job, with_node);

@@ -12,8 +12,10 @@
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
+#include "launcher/mpiexec/steward.h"
 #include "launcher/mpiexec/time_limit.h"
 #include "launcher/mpiexec/tree.h"
+#include "proto/adoption.h"
 
 int main(int argc, char **argv)
 {
@@ -24,6 +26,8 @@ int main(int argc, char **argv)
             open("/dev/null", O_RDWR);
     if (argc == 2 && !strcmp(argv[1], HF_RELAY_OPTION))
         hf_relay_run();
+    if (argc == 2 && !strcmp(argv[1], HF_STEWARD_OPTION))
+        hf_steward_run();
     hf_options_parse(&options, argc, argv);
     if (options.spec.detach && (options.time_limit_ms || options.output.directory))
         hf_usage_error("%s needs mpiexec to stay, so it cannot be used with --detach",

@@ -11,6 +11,7 @@
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/text_file.h"
+#include "proto/adoption.h"
 #include "proto/board.h"
 #include "proto/checkpoint.h"
 #include "proto/message.h"
@@ -144,6 +145,11 @@ static void set_output_directory(struct hf_options *options, const char *option,
     options->output.directory = hf_format("%.*s", options->output.only_files ? (int)(colon - value) : -1, value);
     if (!*options->output.directory)
         hf_usage_error("%s needs a directory", option);
+}
+
+static void set_pmix(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->pmix = true;
 }
 
 static void accept_quietly(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option,
@@ -299,6 +305,7 @@ static const struct option {
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
     {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it links one)",
      hf_set_abi},
+    {"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library", set_pmix},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},
     {"pernode", NULL, NULL, hf_map_one_per_node},
@@ -329,7 +336,7 @@ static const struct {
     {"HOLDFAST_PORT_RANGE", set_ports},
     {"HOLDFAST_INTERFACE", set_interfaces},
     {"HOLDFAST_START_TIMEOUT", set_start_limit},
-    {"HOLDFAST_ON_FAILURE", set_policy},
+    {HF_POLICY_VARIABLE, set_policy},
     {"HOLDFAST_MAX_RESTARTS", set_max_restarts},
     {"HOLDFAST_NODE_TIMEOUT", set_node_timeout},
     {"HOLDFAST_PAUSE_LIMIT", set_pause_limit},

@@ -34,7 +34,7 @@ struct hf_options {
     char **configuration;        /* the words of --configfile */
     struct hf_environment common_environment;
     uint32_t ranks_per_node, ranks_per_part;
-    bool by_node, no_input;
+    bool by_node, no_input, pmix;
     struct hf_output_options output;
     uint64_t time_limit_ms;
     enum hf_abi abi;

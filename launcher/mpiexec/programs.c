@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/agent.h"
 #include "proto/board.h"
 #include "proto/message.h"
 
@@ -173,6 +174,14 @@ static void find_program(const struct hf_program *program, const char *here)
     }
 }
 
+static void run_through_pmix(Hf__App *app)
+{
+    char **argv = hf_allocate((app->n_argv + 1) * sizeof *argv);
+    argv[0] = hf_program_beside("holdfast-pmix");
+    memcpy(argv + 1, app->argv, app->n_argv++ * sizeof *argv);
+    app->argv = argv;
+}
+
 void hf_programs_complete(struct hf_options *options)
 {
     char *here = get_current_dir_name();
@@ -183,6 +192,10 @@ void hf_programs_complete(struct hf_options *options)
         program->app->directory = absolute(here, hf_format("%s", program->directory ? program->directory : here));
         fill_environment(options, program);
         find_program(program, here);
+        if (options->pmix && !*options->spec.name)
+            options->spec.name = basename(program->app->argv[0]);
+        if (options->pmix)
+            run_through_pmix(program->app);
     }
     free(here);
 }

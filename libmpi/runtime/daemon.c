@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "control.pb-c.h"
+#include "libmpi/runtime/adoption.h"
 #include "libmpi/runtime/lifeline.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/singleton.h"
@@ -20,14 +21,24 @@ enum { NOTICE_KINDS = 64 };
 
 static int connection = -1;
 static bool is_singleton;
+static pid_t adopted_pid; /* this process's, if a PMIx launcher started it */
 static struct hf_buffer from_socket, from_board;
 static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
 
 /* So that a rank's last lines before a crash are not lost in its buffer. */
 HF_AT_LOAD static void buffer_output_by_line(void)
 {
-    if (getenv(HF_RANK_VARIABLE))
+    if (getenv(HF_RANK_VARIABLE) || hf_adoption_applies())
         setvbuf(stdout, NULL, _IOLBF, 0);
+}
+
+__attribute__((destructor)) static void end_adoption(void)
+{
+    if (adopted_pid != getpid() || !hf_state.seat || !hf_state.seat->may_exit)
+        return;
+    /* Or the daemon's hanging up at the job's end would be taken for its death. */
+    close(connection);
+    hf_adoption_end();
 }
 
 static _Noreturn void die_with_daemon(void)
@@ -131,9 +142,10 @@ int hf_daemon_join(void)
     static Hf__Notice *volatile notice;
     char own_identity[HF_IDENTITY_BYTES];
     const char *identity = getenv(HF_RANK_VARIABLE);
-    is_singleton = !identity;
-    if (is_singleton) {
-        HF_TRY(hf_singleton_start(own_identity));
+    adopted_pid = hf_adoption_applies() ? getpid() : 0;
+    is_singleton = !identity && !adopted_pid;
+    if (!identity) {
+        HF_TRY(adopted_pid ? hf_adoption_start(own_identity) : hf_singleton_start(own_identity));
         identity = own_identity;
     }
     int socket_at = 0;
@@ -173,6 +185,9 @@ void hf_daemon_abort(int code, const char *reason)
         _exit(code && !(code & 0xff) ? 1 : code);
     }
     hf_daemon_send(HF_RANK_REQUEST(ABORT, .abort = HF_MESSAGE(Abort, abort, .code = code, .reason = (char *)reason)));
+    /* A launcher of another make knows only what its processes exit with. */
+    if (adopted_pid)
+        _exit(code & 0xff ? code : 1);
     /* The daemon kills every rank, this one included. */
     for (;;)
         pause();

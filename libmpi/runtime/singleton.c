@@ -18,13 +18,20 @@
 #include "proto/socket.h"
 #include "proto/version.h"
 
-static int spawn_daemon(int channel)
+int hf_find_own_program(const char *name, char path[HF_PROGRAM_PATH_BYTES])
 {
     Dl_info library;
-    char library_path[PATH_MAX], path[PATH_MAX + 32];
+    char library_path[PATH_MAX];
     if (!dladdr(&hf_state, &library) || !realpath(library.dli_fname, library_path))
         return hf_fail(MPI_ERR_OTHER, "cannot tell where the library is installed");
-    snprintf(path, sizeof path, "%s/../bin/holdfastd", dirname(library_path));
+    snprintf(path, HF_PROGRAM_PATH_BYTES, "%s/../bin/%s", dirname(library_path), name);
+    return MPI_SUCCESS;
+}
+
+static int spawn_daemon(int channel)
+{
+    char path[HF_PROGRAM_PATH_BYTES];
+    HF_TRY(hf_find_own_program("holdfastd", path));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);

@@ -19,6 +19,8 @@ protobuf-c-compiler command protoc-c
 libprotobuf-c-dev header protobuf-c/protobuf-c.h
 libuv1-dev header uv.h
 libhwloc-dev header hwloc.h
+pkg-config command pkg-config
+libpmix-dev library pmix
 libucx-dev header ucp/api/ucp.h
 libssl-dev header openssl/ssl.h'
         ;;
@@ -26,7 +28,6 @@ libssl-dev header openssl/ssl.h'
         echo 'g++ command c++
 gfortran command gfortran
 check header check.h
-pkg-config command pkg-config
 iproute2 command ip
 nftables command nft
 util-linux command unshare
@@ -53,6 +54,7 @@ mypy module mypy'
 is_present() {
     case $1 in
     command) PATH=$PATH:/usr/sbin:/sbin command -v "$2" >/dev/null ;;
+    library) pkg-config --exists "$2" 2>/dev/null ;;
     header) has_header "$2" ;;
     module) /usr/bin/python3 -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" 2>/dev/null ;;
     esac

@@ -1,0 +1,10 @@
+/* Starting the PMIx library, and describing the job to it. */
+#pragma once
+
+#include "launcher/pmix/server.h"
+
+/* Fills in the variables that lead a rank to this server. Returns why not, or NULL. */
+char *hf_namespace_start(pmix_server_module_t *module, Hf__PmixEnvironment *environment);
+
+pmix_proc_t hf_namespace_proc(uint32_t rank);
+pmix_proc_t hf_namespace_server(void);

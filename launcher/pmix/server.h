@@ -1,0 +1,48 @@
+/* One job's PMIx server on one node. It is a process of the user's that goes with the job, because the PMIx library
+ * trusts its clients, grows with each job, and can be wedged by a client's death.
+ *
+ * PMIx calls on its own thread, and the main thread reads the daemon. One lock covers all that they share. */
+#pragma once
+
+#include <pmix.h>
+#include <pmix_server.h>
+#include <pthread.h>
+
+#include "pmix_service.pb-c.h"
+#include "proto/message.h"
+
+#define HF_PMIX_REQUEST(CASE, ...) \
+    HF_MESSAGE(PmixRequest, pmix_request, .body_case = HF__PMIX_REQUEST__BODY_##CASE, __VA_ARGS__)
+
+/* The rank that started the server. */
+struct hf_server_origin {
+    uint64_t job;
+    uint32_t proc;
+    pid_t daemon;
+    const char *daemon_socket;
+};
+
+struct hf_server_rank {
+    const Hf__PmixRun *run;
+    bool connected, lost;
+};
+
+struct hf_server {
+    pthread_mutex_t lock;
+    const Hf__PmixLayout *layout;
+    pmix_nspace_t name;
+    struct hf_server_rank *ranks;
+    uint32_t size;
+};
+
+extern struct hf_server hf_server;
+
+_Noreturn void hf_server_run(int listener, const struct hf_server_origin *origin);
+
+/* With the lock held. */
+void hf_server_send(const Hf__PmixRequest *request);
+
+static inline bool hf_server_is_local(uint32_t rank)
+{
+    return hf_server.ranks[rank].run->node == hf_server.layout->own_node;
+}

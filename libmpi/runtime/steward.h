@@ -1,0 +1,11 @@
+/* A rank that a PMIx launcher started, towards the steward of its node (proto/adoption.proto). */
+#pragma once
+
+#include "libmpi/runtime/singleton.h"
+
+/* Returns when every rank of the job has called it, and the daemons have the job. */
+int hf_steward_enlist(bool as_stand_in, char identity[HF_IDENTITY_BYTES]);
+
+/* Reports the rank's end, and waits for the job's: a launcher kills all on a node once its processes there have
+ * exited. Returns the job's status, or -1 if it is not known. */
+int hf_steward_leave(int code, int signal_number);
