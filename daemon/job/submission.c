@@ -132,7 +132,7 @@ static char *check(const Hf__JobSpec *spec)
     return NULL;
 }
 
-static void resolve_localhost(Hf__JobSpec *spec)
+static void resolve_names(Hf__JobSpec *spec)
 {
     for (size_t i = 0; i < spec->n_hosts; i++) {
         char **name = &spec->hosts[i]->name;
@@ -140,6 +140,10 @@ static void resolve_localhost(Hf__JobSpec *spec)
             free(*name);
             *name = hf_format("%s", hf_daemon.self->name);
         }
+        const struct hf_view *view = hf_daemon.cluster->view;
+        for (int k = 0; k < view->count && !hf_nodes_find(*name); k++)
+            if (!strcasecmp(*name, view->members[k]->name))
+                memcpy(*name, view->members[k]->name, strlen(*name));
     }
 }
 
@@ -156,7 +160,7 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
         return 0;
     }
     if (hf_daemon.is_standing) {
-        resolve_localhost(submission->spec);
+        resolve_names(submission->spec);
         claim_slots(submission);
     }
     return submission->id;

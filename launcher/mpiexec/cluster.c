@@ -16,7 +16,9 @@
 enum {
     KEY_BYTES = 32,
     DEFAULT_FAN_OUT = 32,
-    FORMING_LIMIT_MS = 60 * 1000,
+    VIRTUAL_FORMING_LIMIT_MS = 60 * 1000,
+    SHORTEST_FORMING_LIMIT_MS = 5000,
+    DEFAULT_FORMING_LIMIT_MS = 6000,
     PROGRESS_INTERVAL_MS = 2000,
     NAMES_SHOWN = 8,
     HELD_TEXT_LIMIT = 4096,
@@ -128,8 +130,22 @@ static void release_text(struct hf_node *node)
 
 static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
 {
-    hf_console_say("the daemons did not find each other within a minute");
+    for (size_t i = 0, shown = 0; i < node_count && shown < NAMES_SHOWN; i++) {
+        if (nodes[i].state != READY)
+            continue;
+        hf_console_say("the daemon on %s, at port %u, is not in touch with the others%s", nodes[i].target.name,
+                       nodes[i].member->port,
+                       shown++ ? "" : "; if a firewall is in the way, see --port-range and --interface");
+    }
     hf_cluster_exit(1);
+}
+
+/* From the last daemon's news. One that has had no lease for a node timeout is being evicted by the others. */
+static void await_forming(void)
+{
+    uint64_t limit_ms = options->node_timeout_ms ? HF_MAX(2 * options->node_timeout_ms, SHORTEST_FORMING_LIMIT_MS)
+                                                 : DEFAULT_FORMING_LIMIT_MS;
+    uv_timer_start(&deadline, on_forming_overdue, options->virtual_nodes ? VIRTUAL_FORMING_LIMIT_MS : limit_ms, 0);
 }
 
 static void announce_formed(void)
@@ -151,7 +167,7 @@ static void found(void)
         if (nodes[i].state == READY)
             *HF_APPEND(found->members, found->n_members) = nodes[i].member;
     unfounded_count = found->n_members;
-    uv_timer_start(&deadline, on_forming_overdue, FORMING_LIMIT_MS, 0);
+    await_forming();
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = HF_REQUEST(FOUND, .found = found)));
     free(found->members);
 }
@@ -205,7 +221,9 @@ static void on_early_reply(struct hf_node *node, const Hf__Reply *reply)
         release_text(node);
     } else if (reply->body_case == HF__REPLY__BODY_FOUNDED && node->state == READY) {
         set_state(node, FOUNDED);
-        if (!--unfounded_count)
+        if (--unfounded_count)
+            await_forming();
+        else
             announce_formed();
     }
     advance();

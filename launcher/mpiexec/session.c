@@ -345,3 +345,8 @@ void hf_session_start(struct hf_options *options)
         hf_cluster_start(options, &listener);
     }
 }
+
+uint64_t hf_session_job(void)
+{
+    return job;
+}

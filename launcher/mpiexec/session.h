@@ -6,3 +6,6 @@
 
 /* Starts things on the default loop. The process exits with the job's status. */
 void hf_session_start(struct hf_options *options);
+
+/* 0 until the daemon has accepted the job. */
+uint64_t hf_session_job(void);

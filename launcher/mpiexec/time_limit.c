@@ -1,25 +1,66 @@
 #include "launcher/mpiexec/time_limit.h"
 
+#include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "launcher/mpiexec/console.h"
+#include "launcher/mpiexec/session.h"
+#include "launcher/mpiexec/standing.h"
+#include "proto/agent.h"
 
-/* As timeout(1) gives. */
-enum { STATUS_TIMED_OUT = 124 };
+enum {
+    STATUS_TIMED_OUT = 124, /* as timeout(1) gives */
+    REPORT_LIMIT_MS = 10 * 1000,
+};
 
 static uint64_t time_limit_ms;
+static uv_timer_t timer;
+static uv_process_t reporter;
+static bool reporting, cancelled;
 
-static void on_overdue(HF_UNUSED uv_timer_t *timer)
+static void cancel(HF_UNUSED uv_timer_t *overdue)
+{
+    if (reporting)
+        uv_process_kill(&reporter, SIGKILL);
+    if (!cancelled)
+        raise(SIGTERM);
+    cancelled = true;
+}
+
+static void on_reported(HF_UNUSED uv_process_t *process, HF_UNUSED int64_t status, HF_UNUSED int signal_number)
+{
+    reporting = false;
+    cancel(NULL);
+}
+
+static void report_waits(HF_UNUSED void *data)
+{
+    char *program = hf_program_beside("holdfast"), *job = hf_format("%" PRIx64, hf_session_job());
+    char *argv[] = {program, "why", job, hf_standing_is_used() ? NULL : "--private", NULL};
+    uv_stdio_container_t streams[] = {
+        {UV_IGNORE, {0}}, {UV_INHERIT_FD, {.fd = STDERR_FILENO}}, {UV_INHERIT_FD, {.fd = STDERR_FILENO}}};
+    uv_process_options_t options = {
+        .exit_cb = on_reported, .file = program, .args = argv, .stdio_count = 3, .stdio = streams};
+    reporting = hf_session_job() && !cancelled && !uv_spawn(uv_default_loop(), &reporter, &options);
+    if (!reporting)
+        cancel(NULL);
+    free(program);
+    free(job);
+}
+
+static void on_overdue(HF_UNUSED uv_timer_t *overdue)
 {
     if (!hf_console_fix_status(STATUS_TIMED_OUT))
         return;
     hf_console_say("the time limit of %g s has passed; ending the job", (double)time_limit_ms / 1000);
-    raise(SIGTERM);
+    hf_console_write(STDERR_FILENO, NULL, 0, report_waits, NULL);
+    uv_timer_start(&timer, cancel, REPORT_LIMIT_MS, 0);
 }
 
 void hf_time_limit_start(uint64_t limit_ms)
 {
-    static uv_timer_t timer;
     time_limit_ms = limit_ms;
     uv_timer_init(uv_default_loop(), &timer);
     if (limit_ms)

@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* Cancels the job after this long. 0 is no limit. */
+/* After this long, shows what the ranks wait for, and cancels the job. 0 is no limit. */
 void hf_time_limit_start(uint64_t limit_ms);

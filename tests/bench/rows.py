@@ -103,6 +103,8 @@ ROWS = [
     Row("pack/sweep-alltoall:8", "64 ranks: all-to-all, 8 B", PACKED),
     Row("empty-2", "An empty job, 2 ranks", Setting(method=Method.EMPTY_JOB)),
     Row("empty-64", "An empty job, 64 ranks", Setting(64, method=Method.EMPTY_JOB, slow=True)),
+    *(Row(f"empty-{ranks}", f"An empty job, {ranks} ranks", Setting(ranks, 1, Method.EMPTY_JOB, Rivals.NONE))
+      for ranks in (128, 256, 512)),
     Row("nodes-64", "holdfast nodes, 64 standing daemons", Setting(0, 64, Method.LIST_NODES, Rivals.NONE)),
     Row("agree", "Agree", Setting(rivals=Rivals.ULFM), floors=("floor-futex",)),
     Row("net/agree", "Two nodes: agree", Setting(2, 2, rivals=Rivals.ULFM)),

@@ -147,6 +147,11 @@ def test_a_time_limit_ends_the_job(words, variable):
     assert job.status == 124 and "time limit of 0.2 s" in job.stderr, job
 
 
+def test_a_time_limit_says_who_was_waiting():
+    job = jobs.mpiexec("--timeout", 2, "-n", 1, "sleep", 600, ":", "-n", 1, LAUNCHED)
+    assert job.status == 124 and re.search("time limit.*MPI_Barrier", job.stderr, re.DOTALL), job
+
+
 def test_several_programs_make_one_job():
     job = jobs.mpiexec("-n", 1, LAUNCHED, ":", "-n", 2, "sh", "-c", 'echo second $HOLDFAST_RANK; exec "$0"', LAUNCHED)
     assert job.status == 0 and job.stdout.count(" of 3 ") == 3, job
