@@ -8,3 +8,6 @@
 
 /* How long a rank waits for the others to reach MPI_Init. */
 enum { HF_MUSTER_LIMIT_S = 300 };
+
+/* On several nodes: for the key, for the addresses, and to know that all daemons have their leases. */
+enum { HF_EXCHANGE_COUNT = 3 };

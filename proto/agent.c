@@ -18,7 +18,7 @@
 static const char slurm_script[] =
     "unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_HOSTFILE SLURM_DISTRIBUTION\n"
     "exec srun --no-kill --kill-on-bad-exit=0 --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole "
-    "--cpu-bind=none --mpi=none --unbuffered --quiet --job-name=holdfastd --nodelist=\"$1\" /bin/sh -c \"exec $2 $3\"";
+    "--cpu-bind=none --mpi=none --unbuffered --job-name=holdfastd --nodelist=\"$1\" /bin/sh -c \"exec $2 $3\"";
 
 /* Quotes a word for the shell on the far side, if it needs that. */
 static char *quoted(const char *word)

@@ -123,6 +123,10 @@ static bool is_not_ready(const char *name)
 
 static void release_text(struct hf_node *node)
 {
+    /* srun's answer to being told not to bind. */
+    static const char noise[] = "srun: cluster configuration lacks support for cpu binding\n";
+    if (node->held_text.size >= strlen(noise) && !memcmp(hf_buffer_data(&node->held_text), noise, strlen(noise)))
+        hf_buffer_consume(&node->held_text, strlen(noise));
     if (node->held_text.size)
         hf_console_write(STDERR_FILENO, hf_buffer_data(&node->held_text), node->held_text.size, NULL, NULL);
     hf_buffer_clear(&node->held_text);

@@ -16,7 +16,8 @@ static struct {
     EACH_CALL(DECLARE)
 } pmix;
 
-static pmix_proc_t self, *firsts;
+static pmix_proc_t self;
+static uint32_t job_size, *firsts;
 static size_t first_count;
 static bool is_open;
 
@@ -66,9 +67,13 @@ int hf_pmix_open(struct hf_pmix_process *process)
     *process = (struct hf_pmix_process){.rank = self.rank, .is_first = true};
     process->app_number = get(self.rank, PMIX_APPNUM, PMIX_UINT32, &value) ? 0 : value.data.uint32;
     HF_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &value), "list the ranks of this node"));
-    for (char *rest = value.data.string, *peer; (peer = strsep(&rest, ","));)
+    uint32_t neighbours = 0;
+    for (char *rest = value.data.string, *peer; (peer = strsep(&rest, ",")); neighbours++)
         process->is_first &= strtoul(peer, NULL, 10) >= self.rank;
     free(value.data.string);
+    HF_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &value), "learn the job's size"));
+    job_size = value.data.uint32;
+    process->has_other_nodes = neighbours < job_size;
     return MPI_SUCCESS;
 }
 
@@ -81,9 +86,7 @@ static int list_ranks(Hf__Charter *charter)
          rank++) {
         uint64_t key = hf_hash_text(0, name.data.string);
         if (!hf_map_get(&nodes, key)) {
-            pmix_proc_t *first = HF_APPEND(firsts, first_count);
-            *first = self;
-            first->rank = rank;
+            *HF_APPEND(firsts, first_count) = rank;
             hf_map_put(&nodes, key, &nodes);
         }
         if (rank == self.rank)
@@ -99,11 +102,15 @@ static int list_ranks(Hf__Charter *charter)
 
 int hf_pmix_describe_node(Hf__Charter **charter)
 {
-    pmix_value_t size;
-    *charter = hf_duplicate(HF_MESSAGE(Charter, charter, ), sizeof **charter);
-    HF_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &size), "learn the job's size"));
-    (*charter)->job_size = size.data.uint32;
+    *charter = hf_duplicate(HF_MESSAGE(Charter, charter, .job_size = job_size), sizeof **charter);
     return list_ranks(*charter);
+}
+
+int hf_pmix_attend(void)
+{
+    pmix_info_t settings[] = {{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {.flag = true}}},
+                              {PMIX_TIMEOUT, 0, {PMIX_INT, {.integer = HF_MUSTER_LIMIT_S}}}};
+    return check(pmix.Fence(NULL, 0, settings, HF_COUNT_OF(settings)), "meet the other nodes");
 }
 
 int hf_pmix_exchange(ProtobufCBinaryData own, Hf__Exchange **all)
@@ -113,13 +120,11 @@ int hf_pmix_exchange(ProtobufCBinaryData own, Hf__Exchange **all)
     snprintf(key, sizeof key, "holdfast.%u", rounds++);
     *all = hf_duplicate(HF_MESSAGE(Exchange, exchange, ), sizeof **all);
     pmix_value_t value = {PMIX_BYTE_OBJECT, {.bo = {(char *)own.data, own.len}}};
-    pmix_info_t settings[] = {{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {.flag = true}}},
-                              {PMIX_TIMEOUT, 0, {PMIX_INT, {.integer = HF_MUSTER_LIMIT_S}}}};
     HF_TRY(check(pmix.Put(PMIX_GLOBAL, key, &value), "publish this node's address"));
     HF_TRY(check(pmix.Commit(), "publish this node's address"));
-    HF_TRY(check(pmix.Fence(firsts, first_count, settings, HF_COUNT_OF(settings)), "meet the other nodes"));
+    HF_TRY(hf_pmix_attend());
     for (size_t i = 0; i < first_count; i++) {
-        HF_TRY(check(get(firsts[i].rank, key, PMIX_BYTE_OBJECT, &value), "learn another node's address"));
+        HF_TRY(check(get(firsts[i], key, PMIX_BYTE_OBJECT, &value), "learn another node's address"));
         *HF_APPEND((*all)->parts, (*all)->n_parts) =
             (ProtobufCBinaryData){value.data.bo.size, (uint8_t *)value.data.bo.bytes};
     }

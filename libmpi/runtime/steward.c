@@ -140,6 +140,8 @@ int hf_steward_enlist(bool as_stand_in, char identity[HF_IDENTITY_BYTES])
     enlistment.has_stand_in = as_stand_in;
     if (!error)
         error = process.is_first ? lead_node() : report_to_steward();
+    for (int round = 0; !error && !process.is_first && process.has_other_nodes && round < HF_EXCHANGE_COUNT; round++)
+        error = hf_pmix_attend();
     if (!error)
         error = await_identity(identity);
     if (error)

@@ -53,7 +53,7 @@ def test_the_choice_of_interface_and_ipv6(network):
 def test_ipv6_is_found_when_ipv4_does_not_pass(network):
     for host in 0, 1:
         network.configure(host, f"address add 2001:db8::{host + 1}/64 dev eth0 nodad")
-        add_firewall(network, host, "meta nfproto ipv4 tcp flags syn tcp dport != 2222 drop")
+        add_firewall(network, host, "meta nfproto ipv4 tcp flags == syn tcp dport != 2222 drop")
     assert peers_while_waiting(network) == {"2001:db8::1"}
 
 
@@ -61,7 +61,7 @@ def test_one_range_covers_every_listener(network, tmp_path):
     for host in network.hosts:
         add_firewall(network, host, "tcp flags == syn tcp dport != { 2222, 50000-50003 } drop")
     ring = jobs.BUILD / "examples/ring_checkpoint"
-    job = jobs.run(*on_two(network, "--port-range", "50000-50003", ring), cwd=tmp_path)
+    job = jobs.run(*on_two(network, "--port-range", "50000-50003", ring, 20, 0), cwd=tmp_path)
     assert job.status == 0 and not job.stderr, job
     job = jobs.run(*on_two(network, LAUNCHED), env={"MPIEXEC_PORT_RANGE": "50000:50001"})
     assert job.status != 0 and re.search("no port from 50000 to 50001 is free on host", job.stderr), job
