@@ -13,6 +13,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+VERSION := $(shell sed -n 's/.*HF_VERSION "\(.*\)"/\1/p' proto/version.h)
 GEN := $(BUILD)/gen
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
@@ -39,7 +40,7 @@ SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
-PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx)
+PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx mpic++)
 
 .PHONY: all clean demo
 all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
@@ -111,10 +112,14 @@ $(BUILD)/bin/holdfast-pmix: $(call objects,$(call sources,launcher/pmix)) $(SHAR
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@
 
-$(BUILD)/bin/mpicc $(BUILD)/bin/mpicxx: launcher/wrappers/wrapper.sh
+$(addprefix $(BUILD)/bin/,mpicc mpicxx mpifort): launcher/wrappers/wrapper.sh proto/version.h
 	$(call say,GEN)
-	@sed -e 's/@LANGUAGE@/$(if $(filter %cxx,$@),CXX,CC)/' -e 's/@EXTRA_FLAGS@/$(SANITIZER_FLAGS)/' $< >$@
+	@sed -e 's/@LANGUAGE@/$(if $(filter %fort,$@),FC,$(if $(filter %cxx,$@),CXX,CC))/' -e 's|@FC@|$(FC)|' \
+		-e 's/@VERSION@/$(VERSION)/' -e 's/@EXTRA_FLAGS@/$(SANITIZER_FLAGS)/' $< >$@
 	@chmod +x $@
+
+$(BUILD)/bin/mpic++: $(BUILD)/bin/mpicxx
+	@ln -sf $(<F) $@
 
 # Examples and test programs are built as a user would build them.
 MPI_PROGRAM_NEEDS := $(HEADERS) $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
@@ -124,5 +129,5 @@ $(BUILD)/examples/%: examples/%.c | $(MPI_PROGRAM_NEEDS)
 	$(call say,MPICC)
 	@$(MPI_COMPILE) $(CFLAGS) $< -lm -o $@
 
-include libmpi/bindings/bindings.mk $(wildcard tests/*.mk)
+include libmpi/bindings/bindings.mk launcher/packaging/packaging.mk $(wildcard tests/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)

@@ -508,6 +508,21 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPIX_FT 551
 #define MPI_FT MPIX_FT
 
+/* mpi4py takes the standard ABI to mean that these are missing, and would quietly make its Shrink a duplicate. */
+#ifdef Py_PYTHON_H
+#define PyMPI_HAVE_MPI_ERR_PROC_FAILED 1
+#define PyMPI_HAVE_MPI_ERR_PROC_FAILED_PENDING 1
+#define PyMPI_HAVE_MPI_ERR_REVOKED 1
+#define PyMPI_HAVE_MPI_Comm_revoke 1
+#define PyMPI_HAVE_MPI_Comm_is_revoked 1
+#define PyMPI_HAVE_MPI_Comm_get_failed 1
+#define PyMPI_HAVE_MPI_Comm_ack_failed 1
+#define PyMPI_HAVE_MPI_Comm_agree 1
+#define PyMPI_HAVE_MPI_Comm_iagree 1
+#define PyMPI_HAVE_MPI_Comm_shrink 1
+#define PyMPI_HAVE_MPI_Comm_ishrink 1
+#endif
+
 #ifndef HOLDFAST_NO_PROTOTYPES
 #include "mpi-functions.h"
 #endif

@@ -70,10 +70,5 @@ $(FORTRAN_LIBRARY): $(call objects,$(FORTRAN_SOURCES)) $(BUILD)/obj/modules.o $(
 $(BUILD)/lib/libmpifort_abi.so: $(FORTRAN_LIBRARY)
 	@ln -sf $(<F) $@
 
-$(BUILD)/bin/mpifort: launcher/wrappers/wrapper.sh
-	$(call say,GEN)
-	@sed -e 's/@LANGUAGE@/FC/' -e 's|@FC@|$(FC)|' -e 's/@EXTRA_FLAGS@/$(SANITIZER_FLAGS)/' $< >$@
-	@chmod +x $@
-
 $(BUILD)/bin/mpif90 $(BUILD)/bin/mpif77: $(BUILD)/bin/mpifort
 	@ln -sf $(<F) $@

@@ -53,3 +53,15 @@ def test_show_prints_a_command_that_a_shell_reads_back():
 def test_a_compiler_error_is_passed_on(tmp_path):
     job = jobs.run(BIN / "mpicc", "absent.c", cwd=tmp_path)
     assert job.status and "absent.c" in job.stderr, job
+
+
+def test_the_questions_of_build_systems_are_answered():
+    def ask(question):
+        return shlex.split(succeed(BIN / "mpicc", question))
+
+    assert ask("--showme:incdirs") == [str(jobs.BUILD / "include")] and ask("-showme:libs") == ["mpi_abi"]
+    assert ask("-showme:compile") == ask("-show-compile-info") == ask("-compile-info")[1:]
+    assert ask("-link_info") == ask("-show") and ask("--showme:link")[-3:] == ask("-show")[-3:]
+    for unknown in ("--showme:everything", "--cray-print-opts=cflags"):
+        job = jobs.run(BIN / "mpicc", unknown)
+        assert job.status and not job.stdout, job

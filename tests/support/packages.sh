@@ -28,6 +28,10 @@ libssl-dev header openssl/ssl.h'
         echo 'g++ command c++
 gfortran command gfortran
 check header check.h
+cmake command cmake
+meson command meson
+autoconf command autoconf
+dpkg-dev command dpkg-shlibdeps
 iproute2 command ip
 nftables command nft
 util-linux command unshare
@@ -46,6 +50,8 @@ flake8 module flake8
 mypy module mypy'
         ;;
     bench) echo 'gnuplot-nox command gnuplot' ;;
+    deb) echo 'dpkg-dev command dpkg-shlibdeps
+gfortran command gfortran' ;;
     model) echo 'spin command spin' ;;
     *) echo "packages.sh: no set is called $1" >&2 && exit 2 ;;
     esac
