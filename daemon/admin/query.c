@@ -6,7 +6,7 @@
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
 
-enum { CONTEXT_LIMIT = 1024 };
+enum { CONTEXT_LIMIT = 1024, TIMER_SLACK_MS = 10 };
 
 struct query {
     struct hf_list link;
@@ -101,7 +101,7 @@ static bool look_again(struct query *query, const struct hf_waits *waits)
         hf_timer_start(&query->pause, 0, take_survey, query);
     } else if (count_cycles(waits, false) > count_cycles(waits, true)) {
         query->has_paused = true;
-        hf_timer_start(&query->pause, HF_SETTLED_MS, take_survey, query);
+        hf_timer_start(&query->pause, HF_SETTLED_MS + TIMER_SLACK_MS, take_survey, query);
     }
     return query->pause;
 }
