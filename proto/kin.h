@@ -8,7 +8,10 @@
 #include "proto/procs.h"
 
 /* Only a job's first HF_KIN_PROCS processes have full names. */
-enum { HF_JOB_NUMBERS = 1 << 14, HF_KIN_PROCS = 1 << 16, HF_KIN_MARK = 1 << 30 };
+enum { HF_JOB_NUMBERS = 1 << 14, HF_KIN_PROCS = 1 << 14, HF_KIN_MARK = 1 << 30 };
+
+/* Two bits that neither an id nor a full name uses. */
+enum { HF_KIN_SPARE_SHIFT = 28 };
 
 static inline bool hf_is_foreign(uint32_t id)
 {
@@ -17,7 +20,7 @@ static inline bool hf_is_foreign(uint32_t id)
 
 static inline uint32_t hf_kin_number(uint32_t name)
 {
-    return name % HF_KIN_MARK / HF_KIN_PROCS;
+    return name / HF_KIN_PROCS % HF_JOB_NUMBERS;
 }
 
 static inline uint32_t hf_kin_proc(uint32_t name)

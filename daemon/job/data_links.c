@@ -2,9 +2,11 @@
 
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "daemon/job/board.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/limits.h"
 #include "daemon/net/network.h"
 
@@ -23,55 +25,72 @@ enum {
 struct entrusted {
     struct hf_list link;
     struct hf_rank *rank;
-    const struct hf_proc *peer;
+    uint32_t peer; /* as the rank's job knows it; another job may be forgotten first */
     int fd;
     uint64_t stalled_since_ms;
     unsigned retransmissions_then;
     bool reported;
 };
 
-static void send_endpoint(const struct hf_rank *rank, uint32_t asker)
+/* Each message goes under the job of the process that began the exchange, and names processes as that job does. */
+static void send_endpoint(const struct hf_rank *rank, const struct hf_proc *asker)
 {
-    Hf__Endpoint *answer = HF_MESSAGE(Endpoint, endpoint, .asker = asker, .proc = rank->proc->id, .port = rank->port);
-    hf_job_send(rank->job, hf_proc_node(rank->job->procs[asker]), HF_JOB_MESSAGE(LOCATED, .located = answer));
+    const struct hf_job *job = asker->world->job;
+    Hf__Endpoint *answer =
+        HF_MESSAGE(Endpoint, endpoint, .asker = asker->id, .proc = hf_kin_id_in(job, rank->proc), .port = rank->port);
+    hf_job_send(job, hf_proc_node(asker), HF_JOB_MESSAGE(LOCATED, .located = answer));
 }
 
 void hf_data_links_locate(struct hf_rank *asker, const struct hf_proc *proc)
 {
-    Hf__Endpoint *question = HF_MESSAGE(Endpoint, endpoint, .asker = asker->proc->id, .proc = proc->id);
+    Hf__Endpoint *question =
+        HF_MESSAGE(Endpoint, endpoint, .asker = asker->proc->id, .proc = hf_kin_id_in(asker->job, proc));
     hf_rank_watch(asker, proc);
     hf_job_send(asker->job, hf_proc_node(proc), HF_JOB_MESSAGE(LOCATE, .locate = question));
 }
 
 static struct hf_rank *local_rank(const struct hf_job *job, uint32_t id)
 {
-    return hf_job_proc(job, id) ? job->procs[id]->local : NULL;
+    const struct hf_proc *proc = hf_kin_resolve(job, id);
+    return proc ? proc->local : NULL;
 }
 
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 {
     /* For one that is gone, the asker gets a verdict or hears that it left. */
     struct hf_rank *rank = local_rank(job, question->proc);
-    if (!rank || rank->gone || !hf_job_proc(job, question->asker))
+    const struct hf_proc *asker = hf_job_proc(job, question->asker);
+    if (!rank || rank->gone || !asker)
         return;
     if (rank->started)
-        send_endpoint(rank, question->asker);
+        send_endpoint(rank, asker);
     else
-        hf_procs_add(&rank->askers, question->asker);
+        hf_procs_add(&rank->askers, hf_kin_id_in(rank->job, asker));
 }
 
 void hf_data_links_answer_askers(struct hf_rank *rank)
 {
-    for (size_t i = 0; i < rank->askers.count; i++)
-        send_endpoint(rank, rank->askers.ids[i]);
+    for (size_t i = 0; i < rank->askers.count; i++) {
+        const struct hf_proc *asker = hf_kin_resolve(rank->job, rank->askers.ids[i]);
+        if (asker)
+            send_endpoint(rank, asker);
+    }
     hf_procs_clear(&rank->askers);
+}
+
+/* Another job's process may be on this node. */
+static const char *address_of(uint64_t node)
+{
+    if (node != hf_daemon.self->id || !hf_daemon.listen_address)
+        return hf_network_address_of(node);
+    return strcmp(hf_daemon.listen_address, "::") ? hf_daemon.listen_address : "127.0.0.1";
 }
 
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)
 {
     struct hf_rank *asker = local_rank(job, answer->asker);
     Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc,
-                                      .address = (char *)hf_network_address_of(node), .port = answer->port);
+                                      .address = (char *)address_of(node), .port = answer->port);
     if (asker)
         hf_board_post(asker, HF_NOTICE(LOCATED, .located = located));
 }
@@ -96,7 +115,7 @@ void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd
         return;
     }
     struct entrusted *entrusted = hf_allocate(sizeof *entrusted);
-    *entrusted = (struct entrusted){.rank = rank, .peer = peer, .fd = fd};
+    *entrusted = (struct entrusted){.rank = rank, .peer = hf_kin_id_in(rank->job, peer), .fd = fd};
     hf_list_append(&rank->job->entrusted, &entrusted->link);
 }
 
@@ -111,8 +130,8 @@ void hf_data_links_end(struct hf_rank *rank)
 static void send_dispute(struct hf_job *job, const struct hf_proc *reporter, const struct hf_proc *proc,
                          const char *cause, bool settled)
 {
-    Hf__Dispute *dispute = HF_MESSAGE(Dispute, dispute, .reporter = reporter->id, .proc = proc->id,
-                                      .cause = (char *)cause, .settled = settled);
+    Hf__Dispute *dispute = HF_MESSAGE(Dispute, dispute, .reporter = hf_kin_id_in(job, reporter),
+                                      .proc = hf_kin_id_in(job, proc), .cause = (char *)cause, .settled = settled);
     hf_job_send(job, hf_proc_node(proc), HF_JOB_MESSAGE(DISPUTE, .dispute = dispute));
 }
 
@@ -123,15 +142,20 @@ void hf_data_links_report(struct hf_rank *rank, const struct hf_proc *peer, cons
         send_dispute(rank->job, rank->proc, peer, cause, false);
 }
 
+static bool is_being_killed(const struct hf_proc *proc)
+{
+    return proc->world->job->ending || proc->world->job->restarting;
+}
+
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 {
     /* Usually the connection broke because this end died, and its verdict is the answer. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
-    const struct hf_proc *reporter = hf_job_proc(job, dispute->reporter);
-    if (!rank || !reporter || reporter->lost || reporter->finalized || job->ending || job->restarting ||
-        !hf_rank_is_alive(rank))
+    const struct hf_proc *reporter = hf_kin_resolve(job, dispute->reporter);
+    if (!rank || !reporter || hf_kin_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
+        is_being_killed(rank->proc) || !hf_rank_is_alive(rank))
         return;
-    if (!dispute->settled && reporter->id > rank->proc->id) {
+    if (!dispute->settled && hf_kin_id_in(NULL, reporter) > hf_kin_id_in(NULL, rank->proc)) {
         send_dispute(job, rank->proc, reporter, dispute->cause, true);
         return;
     }
@@ -142,7 +166,7 @@ void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 }
 
 /* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
-static void check_for_stall(struct entrusted *entrusted, uint64_t now_ms)
+static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *peer, uint64_t now_ms)
 {
     struct tcp_info info;
     if (getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}))
@@ -155,7 +179,7 @@ static void check_for_stall(struct entrusted *entrusted, uint64_t now_ms)
     } else if (unanswered >= entrusted->retransmissions_then + STALL_RETRANSMISSIONS &&
                now_ms - entrusted->stalled_since_ms > STALL_TIMEOUTS * hf_daemon.cluster->settings.node_timeout_ms) {
         entrusted->reported = true;
-        hf_data_links_report(entrusted->rank, entrusted->peer, "nothing that was sent on it arrived");
+        hf_data_links_report(entrusted->rank, peer, "nothing that was sent on it arrived");
     }
 }
 
@@ -182,10 +206,11 @@ void hf_data_links_tick(struct hf_job *job)
         return;
     job->next_stall_check_ms = now_ms + hf_daemon.cluster->settings.node_timeout_ms / 3;
     HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
-        if (entrusted->peer->lost || entrusted->peer->exited || entrusted->peer->node_lost || has_ended(entrusted))
+        const struct hf_proc *peer = hf_kin_resolve(job, entrusted->peer);
+        if (!peer || peer->lost || peer->exited || peer->node_lost || has_ended(entrusted))
             release(entrusted);
         else if (!entrusted->rank->gone && !entrusted->reported)
-            check_for_stall(entrusted, now_ms);
+            check_for_stall(entrusted, peer, now_ms);
     }
 }
 

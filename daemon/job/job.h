@@ -5,12 +5,14 @@
 #include "daemon/daemon.h"
 #include "job.pb-c.h"
 #include "proto/board.h"
+#include "proto/procs.h"
 
 /* The processes of one launch, which share an MPI_COMM_WORLD. */
 struct hf_world {
     Hf__Launch *launch;
     Hf__App *const *apps;
     uint32_t first, size;
+    struct hf_job *job;
     struct hf_list link;
     struct hf_wish *wish; /* that it was launched for; NULL for the job's own ranks */
 };
@@ -54,6 +56,10 @@ struct hf_job {
     struct hf_transcript *transcript;
     struct hf_list link; /* among the unfinished jobs, or the finished ones that are kept */
     size_t kept_bytes;   /* counted for it there */
+
+    /* See kin.h. */
+    struct hf_procs met; /* the numbers of jobs */
+    bool was_met;
 
     /* See history.h. */
     bool catching_up;

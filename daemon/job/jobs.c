@@ -11,6 +11,7 @@
 #include "daemon/job/events.h"
 #include "daemon/job/history.h"
 #include "daemon/job/input.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/limits.h"
 #include "daemon/job/order.h"
 #include "daemon/job/output.h"
@@ -282,12 +283,16 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
 void hf_jobs_decided(uint64_t id, const Hf__Vote *decision)
 {
     struct hf_job *job = hf_job_find(id);
-    if (job)
+    if (id == HF_KIN_TOPIC)
+        hf_kin_decided(decision);
+    else if (job && !job->finished)
         hf_record_decided(job, decision);
 }
 
 uint64_t hf_jobs_find_proc(uint64_t id, uint32_t proc_id, enum hf_fate *fate)
 {
+    if (id == HF_KIN_TOPIC)
+        return hf_kin_find_proc(proc_id, fate);
     const struct hf_job *job = hf_job_find(id);
     const struct hf_proc *proc = job ? hf_job_proc(job, proc_id) : NULL;
     *fate = HF_FATE_ALIVE;

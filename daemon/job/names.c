@@ -20,6 +20,22 @@ static const Hf__Wish **find(const struct hf_job *job, const char *name)
     return NULL;
 }
 
+static bool is_abandoned(const struct hf_job *job, const Hf__Wish *entry)
+{
+    return !hf_proc_holds_slot(job->procs[entry->proc]);
+}
+
+/* In the user's other jobs, and only while its publisher runs. */
+static const Hf__Wish *find_elsewhere(const struct hf_job *job, const char *name)
+{
+    HF_LIST_EACH (other, hf_jobs_unfinished(), struct hf_job, link) {
+        const Hf__Wish **entry = other != job && other->owner->uid == job->owner->uid ? find(other, name) : NULL;
+        if (entry && !is_abandoned(other, *entry))
+            return *entry;
+    }
+    return NULL;
+}
+
 char *hf_names_refusal(const struct hf_job *job, const Hf__Wish *wish)
 {
     bool publishing = wish->body_case == HF__WISH__BODY_PUBLISH;
@@ -29,15 +45,14 @@ char *hf_names_refusal(const struct hf_job *job, const Hf__Wish *wish)
         return entry && !strcmp((*entry)->publish->port, service->port)
                    ? NULL
                    : hf_format("'%s' is not published with that port", service->name);
+    if (find_elsewhere(job, service->name))
+        return hf_format("'%s' is already published by another job", service->name);
     if (!entry)
         return job->names && job->names->count == NAME_LIMIT
                    ? hf_format("a job can have at most %d names published", NAME_LIMIT)
                    : NULL;
     /* Whoever takes over from a server that is gone may take its name. */
-    const struct hf_proc *publisher = job->procs[(*entry)->proc];
-    return publisher->lost || publisher->finalized || publisher->retired
-               ? NULL
-               : hf_format("'%s' is already published", service->name);
+    return is_abandoned(job, *entry) ? NULL : hf_format("'%s' is already published", service->name);
 }
 
 void hf_names_apply(struct hf_job *job, const Hf__Wish *wish)
@@ -55,8 +70,11 @@ void hf_names_apply(struct hf_job *job, const Hf__Wish *wish)
 void hf_names_look_up(struct hf_rank *rank, const char *name)
 {
     const Hf__Wish **entry = find(rank->job, name);
+    const Hf__Wish *found = entry && !is_abandoned(rank->job, *entry) ? NULL : find_elsewhere(rank->job, name);
+    if (!found && entry)
+        found = *entry;
     hf_stream_send(rank->stream,
-                   HF_NOTICE(SERVICE, .service = entry ? (*entry)->publish : HF_MESSAGE(Service, service, )));
+                   HF_NOTICE(SERVICE, .service = found ? found->publish : HF_MESSAGE(Service, service, )));
 }
 
 void hf_names_drop(struct hf_job *job)

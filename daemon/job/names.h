@@ -1,4 +1,5 @@
-/* The service names that a job's processes have published. Every daemon holds them all, so a look-up is local. */
+/* The service names that a job's processes have published. The user's other jobs see them too. Every daemon holds them
+ * all, so a look-up is local. */
 #pragma once
 
 #include "daemon/job/rank.h"

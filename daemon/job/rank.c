@@ -11,6 +11,7 @@
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/lifeline.h"
 #include "daemon/job/limits.h"
 #include "daemon/job/names.h"
@@ -87,6 +88,9 @@ bool hf_rank_is_alive(struct hf_rank *rank)
 
 void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other)
 {
+    /* It hears of every process of a job that it has met. */
+    if (other->world->job != rank->job)
+        return;
     if (other->finalized)
         hf_board_post(rank, HF_NOTICE(LEFT, .left = HF_MESSAGE(ProcId, proc_id, .proc = other->id)));
     else
@@ -117,11 +121,11 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 
 static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
 {
-    if (vote->tally && hf_runs_valid(HF_RUNS_OF(vote), rank->job->proc_count) &&
-        hf_runs_contain(HF_RUNS_OF(vote), rank->proc->id))
-        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->proc->id, vote);
-    else
+    if (!vote->tally || !hf_kin_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
+        !hf_runs_contain(HF_RUNS_OF(vote), rank->proc->id))
         hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
+    else if (!hf_kin_contribute(rank, vote))
+        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->proc->id, vote);
 }
 
 static void on_output_shared(struct hf_rank *rank, int fd)
@@ -154,7 +158,7 @@ static void on_request(void *owner, const void *message)
         hf_board_flush(rank);
         break;
     case HF__RANK_REQUEST__BODY_LOCATE:
-        if ((other = hf_job_proc(job, request->locate->proc)))
+        if ((other = hf_kin_resolve(job, request->locate->proc)))
             hf_data_links_locate(rank, other);
         break;
     case HF__RANK_REQUEST__BODY_WATCH:
@@ -162,14 +166,20 @@ static void on_request(void *owner, const void *message)
             hf_rank_watch(rank, other);
         break;
     case HF__RANK_REQUEST__BODY_ENTRUST:
-        hf_data_links_keep(rank, hf_job_proc(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
+        hf_data_links_keep(rank, hf_kin_resolve(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
         break;
     case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
-        if ((other = hf_job_proc(job, request->link_trouble->proc)))
+        if ((other = hf_kin_resolve(job, request->link_trouble->proc)))
             hf_data_links_report(rank, other, request->link_trouble->cause);
         break;
     case HF__RANK_REQUEST__BODY_REVOKE:
-        hf_job_revoke(job, request->revoke);
+        if (hf_kin_runs_valid(job, HF_RUNS_OF(request->revoke)))
+            hf_job_revoke(job, request->revoke);
+        else
+            hf_rank_kill(rank, "it sent a malformed revoke");
+        break;
+    case HF__RANK_REQUEST__BODY_MEET:
+        hf_kin_meet(rank, request->meet);
         break;
     case HF__RANK_REQUEST__BODY_CONTRIBUTE:
         on_contribution(rank, request->contribute);

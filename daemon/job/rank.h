@@ -25,6 +25,7 @@ struct hf_rank {
     uint32_t undecided;      /* agreements that it waits for */
     struct hf_procs askers;  /* processes elsewhere that wait for its port */
     struct hf_procs watched; /* processes whose finalizing it is to hear of */
+    struct hf_procs met;     /* the numbers of the other jobs that it hears of */
 
     /* Notices. */
     uint32_t notices_written;

@@ -107,6 +107,7 @@ static void empty_rank(struct hf_rank *rank)
     rank->pidfd = -1;
     hf_procs_clear(&rank->askers);
     hf_procs_clear(&rank->watched);
+    hf_procs_clear(&rank->met);
     hf_buffer_clear(&rank->held_back);
     hf_list_remove(&rank->unwoken);
 }

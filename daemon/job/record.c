@@ -8,6 +8,7 @@
 #include "daemon/job/board.h"
 #include "daemon/job/history.h"
 #include "daemon/job/inject.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/names.h"
 #include "daemon/job/order.h"
 #include "daemon/job/outcome.h"
@@ -58,6 +59,7 @@ void hf_record_free(struct hf_job *job)
         hf_message_free(job->events[--job->event_count]);
     free(job->events);
     free(job->ranks);
+    hf_procs_clear(&job->met);
     hf_map_clear(&job->revokes);
     hf_message_free(job->spec);
     hf_message_free(job->owner);
@@ -111,6 +113,7 @@ static void lose(struct hf_job *job, struct hf_proc *proc)
     if (proc->lost || proc->retired)
         return;
     mark_lost(job, proc);
+    hf_kin_proc_changed(proc);
     apply_policy(job, (struct hf_procs){&proc->id, 1}, false);
 }
 
@@ -123,6 +126,7 @@ void hf_record_node_lost(struct hf_job *job, const Hf__Member *node, const char 
             continue;
         proc->node_lost = true;
         mark_drained(job, proc);
+        hf_kin_proc_changed(proc);
         if (proc->retired)
             continue;
         /* One that exited before anyone used MPI is lost only if someone does. */
@@ -193,6 +197,7 @@ static void on_finalized(struct hf_job *job, struct hf_proc *proc)
 {
     proc->finalized = !proc->lost;
     hf_ranks_tell_watchers(job, proc);
+    hf_kin_proc_changed(proc);
     hf_agreements_reconsider(hf_daemon.cluster);
 }
 
@@ -211,6 +216,8 @@ static void on_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcEx
     proc->code = exited->code;
     proc->signal = exited->signal;
     proc->cancelled |= exited->cancelled && !proc->lost;
+    if (!proc->finalized && !proc->lost)
+        hf_kin_proc_changed(proc);
     if (!proc->finalized && !proc->cancelled && (proc->signal || job->uses_mpi))
         lose(job, proc);
     hf_outcome_proc_changed(job, proc);
@@ -260,6 +267,10 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         hf_map_put(&job->revokes, hash_of(fact->revoke), job);
         if (!job->ending)
             hf_board_post_to_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
+        hf_kin_revoke(job, fact->revoke);
+        break;
+    case HF__JOB_FACT__BODY_MET:
+        hf_kin_note_met(job, fact->met);
         break;
     case HF__JOB_FACT__BODY_HELD:
         hf_checkpoints_held(job, origin, fact->held);

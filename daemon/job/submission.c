@@ -7,9 +7,9 @@
 #include "daemon/checkpoint/store.h"
 #include "daemon/control/control.h"
 #include "daemon/job/allotment.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/placement.h"
 #include "daemon/standing/nodes.h"
-#include "proto/kin.h"
 
 enum {
     SPEC_LIMIT = 8 * HF_MIB,
@@ -220,7 +220,7 @@ static uint32_t next_number(void)
 {
     for (int tries = 0; tries < HF_JOB_NUMBERS; tries++) {
         last_number = last_number % (HF_JOB_NUMBERS - 1) + 1;
-        if (!hf_job_numbered(last_number))
+        if (!hf_job_numbered(last_number) && !hf_kin_is_remembered(last_number))
             return last_number;
     }
     return 0;

@@ -7,17 +7,16 @@
 #include "daemon/job/board.h"
 #include "daemon/job/wishes.h"
 
-/* The caller frees the message. */
-static Hf__Seated *seating_from(const struct hf_job *job, uint32_t first)
+Hf__Seated *hf_welcome_seating(const struct hf_job *job, uint32_t first, uint32_t end)
 {
     Hf__Seated *seated = hf_duplicate(HF_MESSAGE(Seated, seated, ), sizeof *seated);
     Hf__Seating *run = NULL;
-    for (uint32_t id = first; id < job->proc_count; id++) {
+    for (uint32_t id = first; id < end; id++) {
         const struct hf_proc *proc = job->procs[id];
-        if (!run || run->node != hf_proc_node(proc) || (proc->local && proc->seat != run->first_seat + run->count))
+        uint64_t node = hf_proc_node(proc) + job->number;
+        if (!run || run->node != node || (proc->local && proc->seat != run->first_seat + run->count))
             run = *HF_APPEND(seated->seating, seated->n_seating) = hf_duplicate(
-                HF_MESSAGE(Seating, seating, .first_proc = id, .node = hf_proc_node(proc), .first_seat = proc->seat),
-                sizeof *run);
+                HF_MESSAGE(Seating, seating, .first_proc = id, .node = node, .first_seat = proc->seat), sizeof *run);
         run->count++;
     }
     return seated;
@@ -25,7 +24,7 @@ static Hf__Seated *seating_from(const struct hf_job *job, uint32_t first)
 
 void hf_welcome_send_seating(struct hf_rank *rank, uint32_t first)
 {
-    Hf__Seated *seated = seating_from(rank->job, first);
+    Hf__Seated *seated = hf_welcome_seating(rank->job, first, rank->job->proc_count);
     hf_stream_send(rank->stream, HF_NOTICE(SEATED, .seated = seated));
     hf_message_free(seated);
 }
@@ -44,7 +43,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
     const struct hf_world *world = rank->proc->world;
     Hf__App app = *hf_proc_app(rank->proc);
     app.n_environment = 0;
-    Hf__Seated *seated = seating_from(job, job->world->first);
+    Hf__Seated *seated = hf_welcome_seating(job, job->world->first, job->proc_count);
     Hf__Welcome *message = HF_MESSAGE(
         Welcome, welcome, .world_first = world->first, .world_size = world->size, .node_name = hf_daemon.self->name,
         .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
@@ -52,6 +51,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_seating = seated->n_seating,
         .seating = seated->seating, .checkpoint_directory = job->spec->checkpoint_directory,
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
+    message->job_number = job->number;
     message->universe_size = job->spec->spare_slots;
     for (size_t i = 0; i < job->spec->n_hosts; i++)
         message->universe_size += job->spec->hosts[i]->slots;

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "daemon/job/rank.h"
+#include "rank.pb-c.h"
 
 /* Takes over `inquiries`, a socket for the rank or -1. */
+/* Of the processes from `first` up to `end`. The caller frees the message. */
+Hf__Seated *hf_welcome_seating(const struct hf_job *job, uint32_t first, uint32_t end);
+
 void hf_welcome_send(struct hf_rank *rank, int inquiries);
 
 /* `first` is the first id of a launch, or the job's count. */

@@ -12,7 +12,7 @@
 struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__App *const *apps)
 {
     struct hf_world *world = hf_allocate(sizeof *world);
-    *world = (struct hf_world){.launch = hf_message_copy(launch), .first = job->proc_count};
+    *world = (struct hf_world){.job = job, .launch = hf_message_copy(launch), .first = job->proc_count};
     hf_list_append(&job->worlds, &world->link);
     world->apps = apps ? apps : world->launch->apps;
     for (size_t i = 0; i < world->launch->n_placements; i++) {

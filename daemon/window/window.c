@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/job/board.h"
+#include "daemon/job/kin.h"
 #include "daemon/job/limits.h"
 
 /* Giving back more memory than this would hold up the loop. */
@@ -52,7 +53,8 @@ static void list_members(struct hf_window *window, const struct hf_job *job)
 {
     for (size_t i = 0; i < window->n_group; i += 2) {
         for (uint32_t k = 0; k < window->group[i + 1]; k++, window->size++) {
-            struct hf_rank *process = job->procs[window->group[i] + k]->local;
+            const struct hf_proc *proc = hf_job_proc(job, window->group[i] + k);
+            struct hf_rank *process = proc ? proc->local : NULL;
             if (process)
                 *HF_APPEND(window->members, window->member_count) = (struct hf_window_member){
                     process, window->size, process->gone ? HF_WINDOW_CLOSED : HF_WINDOW_EXPECTED};
@@ -138,7 +140,7 @@ static void tidy(struct hf_job *job, struct hf_window *window)
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request)
 {
     struct hf_job *job = rank->job;
-    if (!hf_runs_valid(HF_RUNS_OF(request), job->proc_count) || !hf_runs_contain(HF_RUNS_OF(request), rank->proc->id)) {
+    if (!hf_kin_runs_valid(job, HF_RUNS_OF(request)) || !hf_runs_contain(HF_RUNS_OF(request), rank->proc->id)) {
         hf_rank_kill(rank, "it sent a malformed request for a window");
         return;
     }

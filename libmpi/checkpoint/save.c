@@ -97,6 +97,7 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
 int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
 {
     struct hf_comm *comm = win->comm;
+    HF_TRY(hf_wish_check_group(comm->group));
     uint64_t id = hf_wish_next_id(comm), start_ns = hf_now_ns();
     int error = take_part(win, name, id);
     if (comm->rank)

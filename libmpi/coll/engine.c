@@ -3,6 +3,7 @@
 
 #include "libmpi/coll/giving_up.h"
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 
 enum { SPARE_LIMIT = 1024 };
@@ -105,11 +106,12 @@ static inline bool run_steps(struct hf_schedule *schedule)
         const struct hf_step *step = &schedule->steps[next];
         switch (step->kind) {
         case HF_STEP_SEND:
-            if (!hf_send_now(step->peer, schedule->comm->collective, (int)hf_state.proc, schedule->tag, &step->cursor))
-                hf_transfer_send(add_transfer(schedule, step, hf_state.proc), 0);
+            if (!hf_send_now(step->peer, schedule->comm->collective, (int)hf_proc_export(hf_state.proc), schedule->tag,
+                             &step->cursor))
+                hf_transfer_send(add_transfer(schedule, step, hf_proc_export(hf_state.proc)), 0);
             break;
         case HF_STEP_RECEIVE:
-            hf_transfer_receive(add_transfer(schedule, step, step->peer->proc));
+            hf_transfer_receive(add_transfer(schedule, step, hf_proc_export(step->peer->proc)));
             break;
         case HF_STEP_FENCE:
             schedule->next = next;

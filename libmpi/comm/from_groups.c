@@ -3,6 +3,7 @@
 
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/meeting.h"
+#include "libmpi/runtime/kin.h"
 
 /* A side of an intercommunicator, as its leader describes it to the other side. */
 struct side {
@@ -55,7 +56,7 @@ static struct side *trade_sides(struct hf_meeting meeting, uint32_t other, struc
         return hf_duplicate(&(struct hf_draft){.error = HF_MAX(error, HF_MAX(draft.error, heard.error))}, sizeof draft);
     uint32_t *ours = hf_reallocate(NULL, (size_t)group->size, sizeof *ours);
     for (int rank = 0; rank < group->size; rank++)
-        ours[rank] = hf_group_proc(group, rank);
+        ours[rank] = hf_proc_export(hf_group_proc(group, rank));
     struct side *theirs = hf_allocate(size_of_side(heard.remote_size));
     theirs->draft =
         (struct hf_draft){.context = HF_MAX(draft.context, heard.context), .remote_size = heard.remote_size};
@@ -65,12 +66,12 @@ static struct side *trade_sides(struct hf_meeting meeting, uint32_t other, struc
     return theirs;
 }
 
-static int make_intercomm(const struct hf_comm *parent, struct hf_group *local, const struct side *side,
+static int make_intercomm(const struct hf_comm *parent, struct hf_group *local, struct side *side,
                           struct hf_comm **made)
 {
     HF_TRY(explain(side->draft.error));
     for (int rank = 0; rank < side->draft.remote_size; rank++)
-        if (hf_group_rank_of(local, side->procs[rank]) != MPI_UNDEFINED)
+        if (hf_group_rank_of(local, side->procs[rank] = hf_proc_import(side->procs[rank])) != MPI_UNDEFINED)
             return hf_fail(MPI_ERR_COMM, "rank %d of the remote group is in the local group too", rank);
     *made = hf_comm_new(parent, hf_retain(local), hf_group_of_procs(side->procs, side->draft.remote_size));
     hf_comm_open(*made, side->draft.context);

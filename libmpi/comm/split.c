@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "libmpi/comm/construct.h"
+#include "libmpi/runtime/kin.h"
 
 struct candidate {
     uint64_t context;
@@ -62,7 +63,9 @@ int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm 
 {
     HF_TRY(hf_check_subgroup(comm, group));
     /* Members may pass different groups. Those are disjoint, so the first process names each. */
-    int64_t color = group->rank == MPI_UNDEFINED ? -1 : comm->inter ? 0 : (int64_t)hf_group_proc(group, 0);
+    int64_t color = group->rank == MPI_UNDEFINED ? -1
+                    : comm->inter                ? 0
+                                                 : (int64_t)hf_proc_export(hf_group_proc(group, 0));
     return hf_partition(comm, color, group->rank, part);
 }
 

@@ -4,6 +4,7 @@
 #include "libmpi/comm/construct.h"
 #include "libmpi/core/hardware.h"
 #include "libmpi/core/session.h"
+#include "libmpi/runtime/kin.h"
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
 
@@ -25,7 +26,7 @@ static int64_t color_of_request(const struct hf_info *info, int type, int *kind)
     }
     if (hf_info_says(set, HF_PSET_WORLD))
         return hf_state.welcome->world_first;
-    return hf_info_says(set, HF_PSET_SELF) ? (int64_t)hf_state.proc : NO_COLOR;
+    return hf_info_says(set, HF_PSET_SELF) ? (int64_t)hf_proc_export(hf_state.proc) : NO_COLOR;
 }
 
 /* Finds the largest kind of resource that divides the members who ask. `*kind` stays as it is if none does. Every

@@ -5,6 +5,7 @@
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
 
@@ -22,7 +23,7 @@ static struct hf_list undecided = HF_LIST_INIT(undecided);
 /* Where a side's flag goes in a tally. The side with the lower first process has the low half. */
 static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
 {
-    return hf_group_proc(side, 0) > hf_group_proc(other, 0) ? 32 : 0;
+    return hf_proc_export(hf_group_proc(side, 0)) > hf_proc_export(hf_group_proc(other, 0)) ? 32 : 0;
 }
 
 static struct hf_group *survivors(const struct hf_group *group, const Hf__Tally *tally)

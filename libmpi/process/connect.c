@@ -11,6 +11,7 @@
 #include "libmpi/process/port.h"
 #include "libmpi/process/process.h"
 #include "libmpi/process/wish.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
 
@@ -124,11 +125,11 @@ int hf_comm_join(int fd, struct hf_comm **made)
     HF_TRY(transfer(fd, &other, sizeof other, false));
     if (memcmp(own.magic, other.magic, sizeof own.magic))
         return hf_fail(MPI_ERR_OTHER, "the other end did not call Holdfast's MPI_Comm_join");
-    if (other.job != own.job || other.proc >= HF_PROC_LIMIT || !hf_seating_of((uint32_t)other.proc))
-        return hf_fail(MPI_ERR_OTHER, "the other end is in another job, and only one job's processes can connect");
-    if (other.proc == own.proc)
+    uint32_t partner = 0;
+    HF_TRY(hf_proc_find(other.job, (uint32_t)other.proc, MPI_ERR_OTHER, &partner));
+    if (partner == hf_state.proc)
         return hf_fail(MPI_ERR_OTHER, "the other end is this process");
-    *made = hf_comm_new(HF_COMM_SELF, hf_group_of_range(hf_state.proc, 1), hf_group_of_range((uint32_t)other.proc, 1));
+    *made = hf_comm_new(HF_COMM_SELF, hf_group_of_range(hf_state.proc, 1), hf_group_of_range(partner, 1));
     if (!HF_COMM_SELF)
         hf_errhandler_set(&(*made)->object, hf_initial_errhandler(NULL));
     hf_comm_open(*made, HF_MAX(own.context, other.context));

@@ -1,4 +1,4 @@
-/* Publishing ports under names. The daemons hold them, for the job. */
+/* Publishing ports under names. The daemons hold them, for the user's jobs. */
 #include <stdio.h>
 #include <string.h>
 
@@ -48,5 +48,6 @@ int hf_lookup_name(const char *service, char *port)
     if (found)
         snprintf(port, MPI_MAX_PORT_NAME, "%s", notice->service->port);
     hf_message_free(notice);
-    return found ? MPI_SUCCESS : hf_fail(MPI_ERR_NAME, "no process of this job has published '%s'", service);
+    return found ? MPI_SUCCESS
+                 : hf_fail(MPI_ERR_NAME, "no process that this one can reach has published '%s'", service);
 }

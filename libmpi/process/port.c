@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "libmpi/process/process.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 
 enum step { KNOCK, OFFER, REFUSE, CONFIRM, WITHDRAW };
@@ -38,8 +39,8 @@ static struct hf_list deadlines = HF_LIST_INIT(deadlines);
 static void send_step(const struct call *call, enum step step, uint64_t context, const struct hf_group *group)
 {
     struct hf_runs runs = {0};
-    if (group)
-        hf_group_add_runs(group, &runs);
+    for (int rank = 0; group && rank < group->size; rank++)
+        hf_runs_add(&runs, hf_proc_export(hf_group_proc(group, rank)), 1);
     struct hf_frame frame = {.kind = HF_FRAME_PORT,
                              .flags = step,
                              .cookie = call->number,
@@ -60,6 +61,14 @@ static void refuse(struct call *call)
 {
     send_step(call, REFUSE, 0, NULL);
     discard(call);
+}
+
+static bool can_introduce(const struct hf_group *group, const struct hf_peer *peer)
+{
+    for (int rank = 0; hf_is_foreign(peer->proc) && rank < group->size; rank++)
+        if (!hf_is_foreign(hf_proc_export(hf_group_proc(group, rank))))
+            return false;
+    return true;
 }
 
 static struct call *find_call(struct hf_list *calls, const struct hf_peer *peer, uint32_t number)
@@ -153,10 +162,7 @@ static int parse(const char *name, uint32_t *owner, uint64_t *port)
     if (sscanf(name, " holdfast:%16" SCNx64 ":%9" SCNu32 ":%19" SCNu64 " %n", &job, owner, port, &end) != 3 ||
         name[end])
         return hf_fail(MPI_ERR_PORT, "'%.80s' is not a name from MPI_Open_port", name);
-    if (job != hf_state.job)
-        return hf_fail(MPI_ERR_PORT, "the port belongs to another job, and only one job's processes can connect: "
-                                     "start both programs with one mpiexec, or spawn one from the other");
-    return hf_seating_of(*owner) ? MPI_SUCCESS : hf_fail(MPI_ERR_PORT, "the port's process is no longer in the job");
+    return hf_proc_find(job, *owner, MPI_ERR_PORT, owner);
 }
 
 static int find_own(const char *name, uint64_t *port)
@@ -190,6 +196,10 @@ int hf_close_port(const char *name)
 /* Returns whether the client took it. It answers at once, since it is waiting in MPI unless it has withdrawn. */
 static bool offer(struct call *call, const struct hf_group *own, struct hf_introduction *met)
 {
+    if (!can_introduce(own, call->peer)) {
+        refuse(call);
+        return false;
+    }
     uint64_t context = hf_context_propose();
     call->step = OFFER;
     send_step(call, OFFER, context, own);
@@ -226,6 +236,8 @@ int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadl
     struct call call = {.number = ++calls_made};
     HF_TRY(parse(name, &owner, &call.port));
     call.peer = hf_peer_of(owner);
+    if (!can_introduce(own, call.peer))
+        return hf_fail(MPI_ERR_PORT, "only the first %d processes of a job can connect to another", HF_KIN_PROCS);
     struct deadline deadline;
     start_deadline(&deadline, deadline_ms);
     hf_list_append(&outgoing, &call.link);

@@ -6,7 +6,7 @@
 /* What a root learns of the other side. The caller frees the values. */
 struct hf_introduction {
     uint64_t context;
-    struct hf_runs group;
+    struct hf_runs group; /* as hf_proc_export gives it */
 };
 
 /* Each waits until `deadline_ms` at most. */

@@ -1,4 +1,4 @@
-/* Starting processes, connecting groups of them, and replacing the dead. All of it happens within one job. */
+/* Starting processes, connecting groups of them, and replacing the dead. Only connecting and names reach other jobs. */
 #pragma once
 
 #include "libmpi/core/communicator.h"

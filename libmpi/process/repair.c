@@ -48,6 +48,7 @@ static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 
 int hf_comm_repair(struct hf_comm *comm, struct hf_comm **repaired)
 {
+    HF_TRY(hf_wish_check_group(comm->group));
     hf_retain(comm);
     for (;;) {
         MPI_Comm shrunk = MPI_COMM_NULL;

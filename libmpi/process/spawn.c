@@ -62,6 +62,7 @@ static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t
 static int spawn(const struct programs *programs, int root, struct hf_comm *comm, struct hf_comm **children,
                  int errors[])
 {
+    HF_TRY(hf_wish_check_group(comm->group));
     uint64_t id = hf_wish_next_id(comm);
     if (comm->rank == root)
         lead(programs, comm, id);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 
 static struct hf_map answers;
@@ -29,6 +30,14 @@ void hf_wish_make(Hf__Wish *wish, const struct hf_group *group)
     whole.n_group = runs.count;
     hf_daemon_send(HF_RANK_REQUEST(WISH, .wish = &whole));
     free(runs.values);
+}
+
+int hf_wish_check_group(const struct hf_group *group)
+{
+    for (int rank = 0; hf_state.job_number && rank < group->size; rank++)
+        if (hf_is_foreign(hf_group_proc(group, rank)))
+            return hf_fail(MPI_ERR_UNSUPPORTED_OPERATION, "the group has processes of more than one job");
+    return MPI_SUCCESS;
 }
 
 /* Odd, so that it is no context, which other wishes go by. */
@@ -85,7 +94,7 @@ struct hf_group *hf_group_of_runs(struct hf_runs runs)
     size_t count = 0;
     for (size_t i = 0; i + 1 < runs.count; i += 2)
         for (uint32_t k = 0; k < runs.values[i + 1]; k++)
-            *HF_APPEND(procs, count) = runs.values[i] + k;
+            *HF_APPEND(procs, count) = hf_proc_import(runs.values[i] + k);
     struct hf_group *group = hf_group_of_procs(procs, (int)count);
     free(procs);
     return group;

@@ -7,6 +7,9 @@
 
 #define HF_WISH(CASE, ...) HF_MESSAGE(Wish, wish, .body_case = HF__WISH__BODY_##CASE, __VA_ARGS__)
 
+/* A wish is about one job. This fails alike at every member of a group that spans several. */
+int hf_wish_check_group(const struct hf_group *group);
+
 /* Fills in the wish's process and group. A NULL `group` is this process alone. */
 void hf_wish_make(Hf__Wish *wish, const struct hf_group *group);
 
@@ -28,5 +31,5 @@ Hf__Answer *hf_wish_await(uint64_t id);
 /* MPI_SUCCESS, the error that a member gave up with, or `refused`. */
 int hf_answer_error(const Hf__Answer *answer, int refused);
 
-/* Returns a new reference. */
+/* Of ids or full names. Returns a new reference. */
 struct hf_group *hf_group_of_runs(struct hf_runs runs);

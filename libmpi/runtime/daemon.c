@@ -128,6 +128,7 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
     memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
     hf_state.inquiries = passed->count > 2 + HF_DOORBELLS ? passed->fds[2 + HF_DOORBELLS] : -1;
     hf_state.welcome = notice->welcome;
+    hf_state.job_number = notice->welcome->job_number;
     const Hf__Seating *seating = hf_seating_of(hf_state.proc);
     hf_state.node = seating->node;
     hf_state.seat_index = seating->first_seat + hf_state.proc - seating->first_proc;

@@ -2,6 +2,7 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/error.h"
+#include "libmpi/runtime/kin.h"
 
 struct hf_state hf_state;
 
@@ -29,6 +30,9 @@ void hf_seating_catch_up(void)
 
 const Hf__Seating *hf_seating_of(uint32_t proc)
 {
+    static const Hf__Seating forgotten = HF__SEATING__INIT;
+    if (hf_is_foreign(proc))
+        return hf_kin_seating_of(proc) ? hf_kin_seating_of(proc) : &forgotten;
     if (proc >= procs_seated())
         hf_seating_catch_up();
     size_t low = 0, high = hf_state.welcome->n_seating;

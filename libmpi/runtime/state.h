@@ -10,6 +10,7 @@ struct hf_state {
     bool faults_seen; /* a process has failed, or a context was revoked */
     const char *call; /* the MPI function being served */
     uint32_t proc;
+    uint32_t job_number; /* see kin.h */
     uint32_t seat_index;
     uint32_t notices_seen;
     uint64_t job, node;
@@ -26,7 +27,8 @@ extern struct hf_state hf_state __attribute__((visibility("hidden")));
 /* Asks the daemon where the processes sit that were launched since it was last asked, if there are any. */
 void hf_seating_catch_up(void);
 
-/* Where a process sits, or NULL for an id that the job does not have. */
+/* Where a process sits, or NULL for an id that the job does not have. Another job's process is never on this
+ * node, and only its `node` means anything. */
 const Hf__Seating *hf_seating_of(uint32_t proc);
 
 /* This process's rank in its MPI_COMM_WORLD, or -1 before it has joined. */

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/transports.h"
+#include "proto/map.h"
 
 /* A frame that owns its payload. */
 struct posted_frame {
@@ -19,9 +21,27 @@ struct hf_peer_table hf_peers;
 
 static void (**listeners)(struct hf_peer *peer);
 static size_t listener_count;
+static struct hf_peer **foreigners; /* processes of other jobs */
+static size_t foreigner_count;
+
+static struct hf_peer *foreign_peer(uint32_t name)
+{
+    static struct hf_map by_name;
+    struct hf_peer *peer = hf_map_get(&by_name, name);
+    if (peer)
+        return peer;
+    hf_map_put(&by_name, name, peer = *HF_APPEND(foreigners, foreigner_count) = hf_allocate(sizeof *peer));
+    peer->proc = name;
+    peer->state = hf_kin_seating_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
+    hf_list_init(&peer->queue);
+    hf_tcp_attach(peer);
+    return peer;
+}
 
 struct hf_peer *hf_peer_create(uint32_t proc)
 {
+    if (hf_is_foreign(proc))
+        return foreign_peer(proc);
     if (proc >= hf_peers.size) {
         uint32_t size = HF_MAX(proc + 1, hf_peers.size * 2);
         hf_peers.by_proc = hf_reallocate(hf_peers.by_proc, size, sizeof *hf_peers.by_proc);
@@ -190,8 +210,8 @@ static void on_left(const Hf__Notice *notice)
 void hf_peers_flush(void)
 {
     hf_progress();
-    for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
-        struct hf_peer *peer = hf_peers.by_proc[proc];
+    for (size_t i = 0; i < hf_peers.size + foreigner_count; i++) {
+        struct hf_peer *peer = i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];
         if (!peer)
             continue;
         if (!hf_list_empty(&peer->queue))

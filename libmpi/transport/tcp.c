@@ -12,6 +12,7 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/transport/tcp_wire.h"
@@ -165,8 +166,8 @@ static void on_located(const Hf__Notice *notice)
 static void finish_dial(struct connection *connection)
 {
     struct route *route = connection->route;
-    struct greeting greeting = {.from = hf_state.proc, .to = route->peer->proc};
-    memcpy(greeting.secret, hf_state.welcome->secret.data, sizeof greeting.secret);
+    struct greeting greeting = {.from = hf_proc_export(hf_state.proc), .to = hf_proc_export(route->peer->proc)};
+    memcpy(greeting.secret, hf_secret_of(route->peer->proc), sizeof greeting.secret);
     int cause = hf_tcp_dial_result(connection->fd);
     if (!cause && send(connection->fd, &greeting, sizeof greeting, MSG_NOSIGNAL) != sizeof greeting)
         cause = errno;
@@ -190,10 +191,13 @@ static struct route *route_for(const struct greeting *greeting)
     uint8_t difference = 0;
     for (size_t i = 0; i < sizeof greeting->secret; i++)
         difference |= greeting->secret[i] ^ hf_state.welcome->secret.data[i];
-    const Hf__Seating *seating = difference ? NULL : hf_seating_of(greeting->from);
-    if (!seating || seating->node == hf_state.node || greeting->to != hf_state.proc)
+    if (difference)
         return NULL;
-    struct route *route = hf_peer_of(greeting->from)->link;
+    uint32_t from = hf_proc_import(greeting->from);
+    const Hf__Seating *seating = hf_seating_of(from);
+    if (!seating || seating->node == hf_state.node || greeting->to != hf_proc_export(hf_state.proc))
+        return NULL;
+    struct route *route = hf_peer_of(from)->link;
     return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;
 }
 
