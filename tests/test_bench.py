@@ -16,8 +16,8 @@ def bench(*options):
 def test_a_row_of_each_kind_gets_a_figure():
     if reason := hosts.why_unavailable():
         pytest.skip(reason)
-    names = ["strided", "bcast-1m", "accumulate-64k", "net/burst", "threads-4", "empty-2", "agree", "kill-rank",
-             "kill-host", "repair", "restart", "sweep-allreduce:4", "sweep-alltoall:4096"]
+    names = ["strided", "bcast-1m", "accumulate-64k", "net/burst", "threads-4", "empty-2", "standing-2", "agree",
+             "kill-rank", "kill-host", "repair", "restart", "sweep-allreduce:4", "sweep-alltoall:4096"]
     job = bench("--peers", "none", "--rows", ",".join(names))
     assert job.status == 0 and re.findall(r" (\S+) +\S+ +[\d,.]+ ±\d+% +-$", job.stdout, re.MULTILINE) == names, job
 

@@ -8,6 +8,7 @@ from enum import Enum, auto
 class Method(Enum):
     OPERATIONS = auto()  # rows of measure.c, which share one job
     EMPTY_JOB = auto()
+    STANDING_JOB = auto()
     KILL_RANK = auto()
     KILL_HOST = auto()
     POWER_OFF = auto()
@@ -106,6 +107,7 @@ ROWS = [
     *(Row(f"empty-{ranks}", f"An empty job, {ranks} ranks", Setting(ranks, 1, Method.EMPTY_JOB, Rivals.NONE))
       for ranks in (128, 256, 512)),
     Row("nodes-64", "holdfast nodes, 64 standing daemons", Setting(0, 64, Method.LIST_NODES, Rivals.NONE)),
+    Row("standing-2", "An empty job on a standing cluster, 2 ranks", Setting(2, 1, Method.STANDING_JOB, Rivals.NONE)),
     Row("agree", "Agree", Setting(rivals=Rivals.ULFM), floors=("floor-futex",)),
     Row("net/agree", "Two nodes: agree", Setting(2, 2, rivals=Rivals.ULFM)),
     Row("net4/agree", "8 ranks on four nodes: agree", FOUR_NODES),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import jobs, workload
+from support import agent, hosts, jobs, workload
 
 PROGRAMS = {"files": "restart", "checkpoint": "restart", "repair": "continue"}
 HOLDER = jobs.program("faults/checkpoint/holder")
@@ -88,9 +88,21 @@ def test_the_loss_of_every_copy_is_reported_unless_the_disk_has_one(on_disk, tmp
             assert job.wait().status and "no complete version of the checkpoint '../a b'" in job.stderr, job
 
 
-def test_without_memory_the_call_fails_everywhere_and_the_last_version_stays():
-    job = jobs.mpiexec("-n", 3, "--virtual-nodes", 2, HOLDER, "starve")
+@pytest.mark.parametrize("where", ["rank", "daemon"])
+def test_without_memory_the_call_fails_everywhere_and_the_last_version_stays(where):
+    job = jobs.mpiexec("-n", 3, "--virtual-nodes", 2, HOLDER, where)
     assert job.status == 0 and job.stdout.count("finished") == 3, job
+
+
+def test_on_a_full_disk_the_call_fails_everywhere_and_the_last_version_stays(tmp_path):
+    private = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else []), "sh", "-ec"]
+    mount = f"mount -t tmpfs -o size=3m none {tmp_path}"
+    if jobs.run(*private, mount).status:
+        pytest.skip("cannot mount a small file system")
+    # The second job finds the first one's version on disk, and no room either.
+    job = jobs.run(*private, f'{mount}; "$@"; "$@"; ls {tmp_path}/*', "sh", jobs.MPIEXEC, "-n", 3, "--virtual-nodes", 2,
+                   "--checkpoint-dir", tmp_path, HOLDER, "disk")
+    assert job.status == 0 and re.fullmatch(r"(finished\n){6}1-[0-9a-f]{16}\n", job.stdout), job
 
 
 def test_a_job_that_was_killed_whole_resumes_from_its_directory(tmp_path):
@@ -102,6 +114,35 @@ def test_a_job_that_was_killed_whole_resumes_from_its_directory(tmp_path):
     job = jobs.run(*command("checkpoint", *options, steps=steps, pause_us=0))
     assert answer_of(job) == expected(steps) and "resumed at step" in job.stdout, job
     assert len(list(options[1].glob("ring/*"))) == 2
+
+
+def test_a_job_that_was_killed_in_mid_write_resumes_from_the_version_before(tmp_path):
+    def versions(ending=""):
+        return [int(path.name.split("-")[0]) for path in tmp_path.glob("written/*-" + "?" * 16 + ending)]
+
+    def is_still(pid):
+        return all(hosts.is_stopped(int(thread)) for thread in os.listdir(f"/proc/{pid}/task"))
+
+    def caught_writing():
+        if not versions() or not versions(".partial"):
+            return False
+        agent.send_signal(daemons, signal.SIGSTOP)
+        jobs.wait_until(lambda: all(map(is_still, daemons)), "the daemons to stop")
+        if max(versions(".partial"), default=0) > max(versions()):
+            return True
+        agent.send_signal(daemons, signal.SIGCONT)
+        return False
+
+    writer = [jobs.MPIEXEC, "-n", 4, "--virtual-nodes", 2, "--checkpoint-copies", 1, "--checkpoint-dir", tmp_path,
+              "--node-timeout", 60, jobs.program("faults/checkpoint/writer")]
+    with jobs.Job(writer) as job:
+        jobs.wait_until(versions, "a version on disk")
+        daemons = [pid for pid in job.processes() if Path(f"/proc/{pid}/comm").read_text() == "holdfastd\n"]
+        jobs.wait_until(caught_writing, "a version that is half written")
+    job.wait_until_gone()
+    job = jobs.run(*writer)
+    assert job.status == 0 and job.stdout.count(f"restored {max(versions())}\n") == 4, job
+    assert "never completed" in job.stderr, job
 
 
 def flip_a_bit(version):

@@ -1,0 +1,33 @@
+"""A rank that misbehaves towards its daemon, in the way that its argument names."""
+
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support import control  # noqa: E402
+
+GROUP = [0, 1]
+WAYS = {
+    "garbage": lambda: [b"\x10\0\0\0" + b"\xff" * 16],
+    "oversized": lambda: [b"\xff\xff\xff\x7f"],
+    "long reason": lambda: [control.frame({3: {2: "x" * 100000}})],
+    "strange group": lambda: [control.frame({10: {3: [7, 1 << 31], 4: {1: 1}}})],
+    "half a request": lambda: [b"\x10\0\0\0\x01"],
+    "revokes": lambda: (control.frame({9: {1: control.Fixed(4 * n), 2: GROUP}}) for n in itertools.count(1)),
+    "agreements": lambda: (control.frame({10: {1: control.Fixed(4), 2: n, 3: [0, 2], 4: {1: 1}}})
+                           for n in itertools.count()),
+}
+
+if __name__ == "__main__":
+    job, proc, path = os.environ["HOLDFAST_PROCESS"].split(":", 2)
+    if proc == "0":
+        client = control.Client(path)
+        client.send("rank_hello", {1: control.Fixed(int(job, 16)), 3: int(sys.argv[2])})
+        assert 1 in client.receive_fields()
+        print("misbehaving", flush=True)
+        for piece in WAYS[sys.argv[1]]():
+            client.socket.sendall(piece)
+    signal.pause()

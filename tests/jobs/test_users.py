@@ -1,0 +1,164 @@
+"""A root daemon serves several users. Each rule is tried as the wrong one. No account is needed for a user id."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import control, jobs, standing
+from support.submitting import ask, job_id, wait_for_log
+
+ALICE, BOB, STAFF = 61001, 61002, 61010
+
+
+def can_change_user():
+    try:
+        return not os.geteuid() and not subprocess.run(["true"], user=ALICE, group=ALICE, extra_groups=[]).returncode
+    except OSError:
+        return False
+
+
+pytestmark = pytest.mark.skipif(not can_change_user(), reason="only root can act as other users")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """With copies of the programs, since the build may be where only root can go."""
+    with standing.Cluster(2) as made:
+        for source in (jobs.MPIEXEC, standing.HOLDFASTD, jobs.BUILD / "lib" / "libmpi_abi.so.1",
+                       jobs.program("faults/checkpoint/holder"), jobs.program("mpi/process/partner")):
+            os.chmod(shutil.copy(source, made.folder), 0o755)
+        for user in ALICE, BOB:
+            (made.folder / str(user)).mkdir(0o755)
+            os.chown(made.folder / str(user), user, user)
+        yield made
+
+
+def start_as(user, cluster, *words, program="mpiexec", groups=(), socket=None, **options):
+    env = {"HOLDFAST_SOCKET": str(socket or cluster[1].socket), "LD_LIBRARY_PATH": str(cluster.folder),
+           "PATH": f"{cluster.folder}:/usr/bin:/bin", **options.pop("env", {})}
+    return jobs.Job([cluster.folder / program, *words], env=env, user=user, group=user, extra_groups=list(groups),
+                    **{"cwd": cluster.folder / str(user), **options})
+
+
+def run_as(user, cluster, *words, **options):
+    with start_as(user, cluster, *words, **options) as job:
+        return job.wait()
+
+
+@pytest.fixture(scope="module")
+def alices(cluster):
+    """A job with a window, a checkpoint, output, an event and a secret in its environment."""
+    script = "echo pid $$ is $HOLDFAST_PROCESS; [ $HOLDFAST_RANK = 1 ] || [ $HOLDFAST_RESTARTS = 1 ] || kill $$; exec holder"
+    with start_as(ALICE, cluster, "--detach", "--ppn", 1, "--on-failure", "restart", "--checkpoint-dir", "saved", "sh",
+                  "-c", script, env={"SECRET": "hers"}) as submission:
+        job = job_id(submission)
+        wait_for_log(cluster[0], job, "holding", 2)
+        yield job
+        assert ask(cluster[0], "cancel", job, uid=ALICE) == 137
+
+
+def test_a_job_runs_as_its_user_with_that_users_groups(cluster):
+    script = "grep -E '^(Uid|Gid|Groups|CapEff|CapPrm)' /proc/self/status | xargs >/dev/stdout"
+    job = run_as(ALICE, cluster, "--ppn", 1, "sh", "-c", script, groups=[STAFF])
+    ids = f" {ALICE}" * 4
+    assert job.stdout == f"Uid:{ids} Gid:{ids} Groups: {STAFF} CapPrm: {0:016} CapEff: {0:016}\n" * 2, job
+
+
+def test_directories_and_programs_are_opened_as_the_user(cluster):
+    closed = cluster.folder / "closed"
+    closed.mkdir(0o770)
+    os.chown(closed, 0, STAFF)
+    shutil.copy("/bin/true", closed)
+    job = run_as(BOB, cluster, "-n", 1, "--wdir", closed, "true")
+    assert job.status == 1 and "Permission denied" in job.stderr, job
+    job = run_as(BOB, cluster, "-n", 1, closed / "true")
+    assert job.status == 126 and "Permission denied" in job.stderr, job
+    assert run_as(BOB, cluster, "-n", 1, "--wdir", closed, closed / "true", groups=[STAFF]).status == 0
+
+
+def test_checkpoints_are_written_as_the_user(cluster, alices):
+    saved = cluster.folder / str(ALICE) / "saved"
+    [part] = jobs.wait_until(lambda: list(saved.glob("*/1-" + "?" * 16 + "/1")), "the version on disk")
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in saved.rglob("*")} == {(ALICE, ALICE)}
+    job = run_as(BOB, cluster, "-n", 1, "cat", part)
+    assert job.status == 1 and "Permission denied" in job.stderr, job
+
+    # Bob's directory leads to one that only root may write in.
+    roots, bobs = cluster.folder / "roots", cluster.folder / str(BOB) / "saved"
+    roots.mkdir(0o755)
+    bobs.mkdir()
+    os.chown(bobs, BOB, BOB)
+    (bobs / part.parents[1].name).symlink_to(roots)
+    with start_as(BOB, cluster, "-n", 1, "--checkpoint-dir", bobs, "holder") as job:
+        jobs.wait_until(lambda: job.status is not None or "Permission denied; that version" in job.stderr, "a warning")
+        assert job.status is None and not list(roots.iterdir()), job
+        job.process.terminate()
+        job.wait()
+
+
+@pytest.mark.parametrize("kind, body", [
+    ("signal", {2: 9}), ("signal", {2: 9, 3: 1}), ("signal", {2: 9, 4: 0}), ("logs", {}), ("logs", {2: 1}),
+    ("wait", {}), ("events", {}), ("attach", {}), ("input", {2: "x"}), ("output_taken", {}), ("find", {})], ids=str)
+def test_another_user_can_do_nothing_to_a_job(cluster, alices, kind, body):
+    with pytest.raises(control.Refused, match="permission denied"):
+        ask(cluster[0], "ask", kind, {1: control.Fixed(alices), **body}, "done", uid=BOB)
+
+
+def test_only_the_owner_and_root_see_a_jobs_events(cluster, alices):
+    for user in 0, ALICE, BOB:
+        texts = " ".join(text for _, text in ask(cluster[1], "events", uid=user))
+        assert "joined" in texts and ("was killed by signal 15" in texts) == (user != BOB), texts
+
+
+def test_another_user_cannot_reach_a_ranks_memory_or_environment(cluster, alices):
+    pid = ask(cluster[0], "logs", alices, uid=ALICE).rpartition("pid ")[2].split()[0]
+    fds = list(Path(f"/proc/{cluster[0].job.process.pid}/fd").iterdir())
+    parts = [fd for fd in fds if fd.exists() and "holdfast-checkpoint" in os.readlink(fd)]
+    for command in [f"cat /proc/{pid}/environ"], [f"ls -L /proc/{pid}/map_files/"], [f"cat {parts[0]}"], [f"kill -0 {pid}"]:
+        job = run_as(BOB, cluster, "-n", 1, "sh", "-c", *command)
+        assert job.status and not job.stdout and "hers" not in job.stderr, job
+    assert "SECRET=hers" in run_as(ALICE, cluster, "-n", 1, "cat", f"/proc/{pid}/environ").stdout
+
+
+def test_another_user_cannot_pose_as_a_rank(cluster):
+    with start_as(ALICE, cluster, "-n", 1, "sh", "-c", "echo $HOLDFAST_PROCESS; exec sleep 1000") as waiting:
+        waiting.wait_for_output("\n")
+        env = {"HOLDFAST_PROCESS": waiting.stdout.strip()}
+        job = run_as(BOB, cluster, program="holder", env=env)
+        assert job.status and "belongs to another user" in job.stderr, job
+        with start_as(ALICE, cluster, program="holder", env=env) as own:
+            own.wait_for_output("holding")
+            waiting.process.send_signal(signal.SIGTERM)
+            waiting.wait()
+
+
+def test_another_user_cannot_connect_to_a_job_or_see_its_names(cluster):
+    with start_as(ALICE, cluster, "-n", 1, "partner", "serve", 1) as server:
+        server.wait_for_output("\n")
+        job = run_as(BOB, cluster, "-n", 1, "partner", "knock", server.stdout.split()[0])
+        assert job.status and "is not running, or belongs to another user" in job.stderr, job
+        assert run_as(ALICE, cluster, "-n", 1, "partner", "visit").status == 0 == server.wait().status, server
+
+
+def test_a_daemon_without_root_serves_only_its_own_user(cluster):
+    home = cluster.folder / str(ALICE)
+    os.chown(standing.write_key(home / "key"), ALICE, ALICE)
+    with start_as(ALICE, cluster, "--name", "own", "--listen", f"{cluster[0].address}:{standing.PORT + 1}", "--key", "key",
+                  "--socket", home / "socket", "--state-dir", home / "state", "--slots", 1, program="holdfastd") as daemon:
+        jobs.wait_until(lambda: daemon.status is not None or standing.RUNNING in daemon.stderr, "the daemon")
+        assert run_as(ALICE, cluster, "id", "-u", socket=home / "socket").stdout == f"{ALICE}\n", daemon
+        for user in BOB, 0:
+            job = run_as(user, cluster, "id", "-u", socket=home / "socket", cwd="/")
+            assert job.status == 1 and f"serves only user {ALICE}" in job.stderr and not job.stdout, job
+
+
+def test_a_private_daemon_serves_only_its_own_user():
+    with jobs.Job([jobs.MPIEXEC, "-n", 1, "sh", "-c", "echo $HOLDFAST_PROCESS; exec sleep 1000"]) as job:
+        job.wait_for_output("\n")
+        number, _, socket = job.stdout.strip().split(":", 2)
+        with control.Client(socket, BOB) as client, pytest.raises(control.Refused, match="serves only user 0"):
+            client.logs(int(number, 16))
