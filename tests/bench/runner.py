@@ -38,9 +38,9 @@ class Job:
     def text(self) -> str:
         return self.output.read_text(errors="replace")
 
-    def wait_until_ready(self, word: str = "ready") -> None:
+    def wait_until_ready(self) -> None:
         deadline = self.started + JOB_LIMIT_S
-        while word not in self.text and self.process.poll() is None and time.monotonic() < deadline:
+        while "ready" not in self.text and self.process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
 
     def wait(self) -> float:
@@ -77,34 +77,14 @@ def time_recovery(job: Job, setting: Setting) -> list[float]:
     return [(max(repaired) - struck[0]) * 1e6] if struck and len(repaired) == expected else []
 
 
-def time_standing_job(contestant: Contestant, programs: Path, setting: Setting, row: Row) -> Outcome:
-    """From the start of mpiexec to its end, so the ranks were running sooner than that."""
-    binaries = contestant.prefix / "bin"
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other, hosts.Network(1) as network:
-        key = Path(folder) / "key"
-        subprocess.run([binaries / "holdfast", "keygen", key], check=True, stdout=subprocess.DEVNULL)
-        daemon = Job(network, [str(binaries / "holdfastd"), "--key", str(key), "--socket", f"{folder}/socket",
-                               "--state-dir", f"{folder}/state", "--slots", str(setting.ranks)], folder)
-        daemon.wait_until_ready("running")
-        job = Job(network, ["env", f"HOLDFAST_SOCKET={folder}/socket", str(binaries / "mpiexec"), "-n",
-                            str(setting.ranks), str(programs / "measure")], other)
-        seconds = job.wait()
-        daemon.process.terminate()
-        daemon.wait()
-        if job.process.returncode:
-            return Outcome(trouble=f"exit status {job.process.returncode}\n{job.text}{daemon.text[-1000:]}")
-    return Outcome({row.name: seconds * 1e6})
-
-
 def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row]) -> Outcome:
-    if setting.method == Method.LIST_NODES:
+    if setting.method in (Method.LIST_NODES, Method.STANDING_JOB):
+        words = ["holdfast", "nodes"] if setting.method == Method.LIST_NODES else [
+            "mpiexec", "--oversubscribe", "-n", str(setting.ranks), str(programs.resolve() / "measure")]
         try:
-            return Outcome({rows[0].name: standing.time_command(contestant.prefix / "bin", setting.hosts, "holdfast",
-                                                                "nodes")})
+            return Outcome({rows[0].name: standing.time_command(contestant.prefix / "bin", setting.hosts, *words)})
         except subprocess.SubprocessError as problem:
             return Outcome(trouble=str(problem))
-    if setting.method == Method.STANDING_JOB:
-        return time_standing_job(contestant, programs, setting, rows[0])
     if setting.method == Method.OPERATIONS:
         command = [str(programs / "measure"), ",".join(map(str, PROCESSORS)), *(row.operation for row in rows)]
     elif setting.method == Method.EMPTY_JOB:
