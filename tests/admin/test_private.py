@@ -1,5 +1,6 @@
 """The commands, on the private clusters that mpiexec starts."""
 
+import contextlib
 import json
 import os
 import pty
@@ -7,6 +8,7 @@ import re
 import select
 import signal
 import termios
+from pathlib import Path
 
 from support import holdfast, jobs
 
@@ -96,12 +98,20 @@ def test_windows_show_their_locks(private):
         assert [group["name"] for group in private.json("groups")] == ["MPI_COMM_WORLD"]
 
 
+def sleeps_on_sockets(command, count):
+    folder = Path(f"/proc/{command.process.pid}")
+    with contextlib.suppress(OSError):
+        sockets = sum(os.readlink(link).startswith("socket:") for link in (folder / "fd").iterdir())
+        return sockets == count and "State:\tS" in (folder / "status").read_text()
+
+
 def test_logs_and_wait_outlast_a_daemon(private):
     script = ("trap 'echo last $HOLDFAST_RANK; exit 3' USR1; echo oops >&2; echo ready $HOLDFAST_RANK; "
               "while :; do sleep 600 & wait; done")
     with private.job("-n", 3, "--virtual-nodes", 3, "--on-failure", "continue", "sh", "-c", script, ready=3) as job:
         with private.start("wait", "--json") as waiting, private.start("logs", "-f") as following:
             following.wait_for_output("ready", 3)
+            jobs.wait_until(lambda: sleeps_on_sockets(waiting, 3), "wait to reach the daemons")
             private.text("evict", "node2")
             down = private.until(lambda ranks: ranks[2]["state"] == "lost", "ranks")
             assert [rank["state"] for rank in down] == ["running", "running", "lost"]
