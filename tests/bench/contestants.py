@@ -42,7 +42,7 @@ class Contestant(ABC):
     def build(self, folder: Path) -> None:
         programs, flags = {"holdfast": (list(PROGRAMS), ["-DWITH_ULFM", "-DWITH_HOLDFAST", "-lssl", "-lcrypto"]),
                            "openmpi": (["measure", "recover"], ["-DWITH_ULFM"]),
-                           "mpich": (["measure"], [])}[self.library]
+                           "mpich": (["measure"], list[str]())}[self.library]
         folder.mkdir(parents=True, exist_ok=True)
         for program in programs:
             command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
