@@ -7,7 +7,7 @@
 enum { UNWRITTEN_LIMIT = 4 * HF_MIB };
 
 struct hf_job_input {
-    uv_poll_t poll;
+    uv_poll_t *poll;
     int fd; /* -1 before the rank starts, and after the end */
     bool polled, ended;
     struct hf_buffer unwritten;
@@ -22,10 +22,16 @@ static struct hf_job_input *input_of(struct hf_job *job)
     return job->input;
 }
 
+static void free_poll(uv_handle_t *handle)
+{
+    free(handle);
+}
+
 static void close_pipe(struct hf_job_input *input)
 {
+    /* Together, since closing the handle later would stop the polling of whatever had the descriptor's number then. */
     if (input->fd >= 0) {
-        uv_poll_stop(&input->poll);
+        uv_close((uv_handle_t *)input->poll, free_poll);
         close(input->fd);
     }
     input->fd = -1;
@@ -57,9 +63,10 @@ void hf_input_set_pipe(struct hf_job *job, int fd)
     input->fd = fd;
     input->polled = true;
     input->ended |= !job->sink_node || job->sink_is_log;
-    uv_poll_init(hf_daemon.loop, &input->poll, fd);
-    input->poll.data = job;
-    flush(&input->poll, 0, 0);
+    input->poll = hf_allocate(sizeof *input->poll);
+    uv_poll_init(hf_daemon.loop, input->poll, fd);
+    input->poll->data = job;
+    flush(input->poll, 0, 0);
 }
 
 void hf_input_write(struct hf_job *job, ProtobufCBinaryData data)
@@ -72,12 +79,7 @@ void hf_input_write(struct hf_job *job, ProtobufCBinaryData data)
     if ((input->fd >= 0 || !input->polled) && input->unwritten.size < UNWRITTEN_LIMIT)
         hf_buffer_append(&input->unwritten, data.data, data.len);
     if (input->fd >= 0)
-        flush(&input->poll, 0, 0);
-}
-
-static void free_input(uv_handle_t *handle)
-{
-    free(handle);
+        flush(input->poll, 0, 0);
 }
 
 void hf_input_release(struct hf_job *job)
@@ -86,8 +88,5 @@ void hf_input_release(struct hf_job *job)
     job->input = NULL;
     if (input)
         close_pipe(input);
-    if (input && input->polled)
-        uv_close((uv_handle_t *)&input->poll, free_input);
-    else
-        free(input);
+    free(input);
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import jobs
+from support import control, jobs
 from support.standing import Cluster
 from support.submitting import IDLE, WHERE, ask, detach, job_id, places, run, start, wait_for_log
 
@@ -122,3 +122,14 @@ def test_a_private_cluster_can_be_detached(tmp_path):
         (tmp_path / "go").touch()
         text = jobs.wait_until(lambda: log.exists() and "ended" in (text := log.read_text()) and text, "the log")
     assert text.endswith("exit status 4\n") and places(text.rpartition("holdfast:")[0]) == "012"
+
+
+def test_a_jobs_end_does_not_disturb_the_descriptors_of_later_ones(cluster):
+    """The pipe for its input is closed early, and the next connections get that number."""
+    job = detach(cluster[0], "-n", 1, "sh", "-c", "cat; echo closed; exec sleep 1000")
+    wait_for_log(cluster[1], job, "closed")
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(control.Client(cluster[0].socket)) for _ in range(12)]
+        assert all(client.has(job) for client in clients)
+        ask(cluster[0], "cancel", job)
+        assert all(client.wait(job) == 137 for client in clients)
