@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support import holdfast, hosts, jobs
-from support.standing import Cluster
+from support.standing import PORT, Cluster
 from support.workload import NODE_TIMEOUT_S
 
 WORK = 'echo "$(id -un) run $HOLDFAST_RESTARTS rank $HOLDFAST_RANK"; until [ -e stop ]; do sleep 0.2; done; echo done'
@@ -23,7 +23,8 @@ class User:
 
     def client(self, daemon, program="holdfast"):
         become = ["setpriv", "--reuid", self.account.pw_uid, "--regid", self.account.pw_gid, "--init-groups"]
-        return holdfast.Client(daemon.command(*become), daemon.socket, str(self.cluster.folder / program), cwd=self.home)
+        path = str(self.cluster.folder / program)
+        return holdfast.Client(daemon.command(*become), daemon.socket, path, cwd=self.home)
 
     def submit(self, daemon, *words):
         return self.client(daemon, "mpiexec").text("--detach", *words).strip()
@@ -40,7 +41,8 @@ def wait_until_logged(client, job, text, count):
 def test_a_day():
     if reason := hosts.why_unavailable() or (os.geteuid() and "only root can act as other users"):
         pytest.skip(reason)
-    with hosts.Network(5) as network, Cluster(5, network, slots=2, node_timeout=NODE_TIMEOUT_S, start=False) as cluster:
+    settings = {"slots": 2, "node_timeout": NODE_TIMEOUT_S, "options": ["--listen", f":{PORT}"]}
+    with hosts.Network(5) as network, Cluster(5, network, start=False, **settings) as cluster:
         cluster.key.unlink()
         holdfast.Client().text("keygen", cluster.key)
         for daemon in cluster.daemons:
@@ -74,8 +76,8 @@ def test_a_day():
         assert first.client(cluster[0]).run("wait", long).returncode == 0
         for daemon in cluster[0], cluster[4]:
             listed = root[daemon.index].until(lambda listed: all("status" in job for job in listed), "jobs")
-            assert [(job["id"], job["user"], job["status"]) for job in listed] == [(short, "nobody", 7),
-                                                                                  (long, "daemon", 0)]
+            outcomes = [(job["id"], job["user"], job["status"]) for job in listed]
+            assert outcomes == [(short, "nobody", 7), (long, "daemon", 0)]
             assert "nobody\n" in second.client(daemon).text("logs", short)
             output, events = (first.client(daemon).text(command, long) for command in ("logs", "events"))
             assert output.count("daemon run 0") == 4 and output.count("done\n") == 4, output
