@@ -17,7 +17,7 @@ enum phase { COMPUTE = 1, CHECKPOINT, RESTORE, REPAIR };
 struct panel {
     /* The next process to enter this phase takes the trap, and stops a moment later, with its daemon if asked. */
     atomic_int trap, with_daemon, delay_us;
-    atomic_int victim, victim_phase;
+    atomic_int victim, victim_phase, victim_host;
     atomic_int version, wrong;
 };
 
@@ -27,7 +27,7 @@ static struct {
 } state;
 
 static struct panel *panel;
-static volatile sig_atomic_t phase, stops_daemon;
+static volatile sig_atomic_t phase, stops_daemon, host;
 static timer_t trap_timer;
 static int64_t last_step;
 
@@ -37,6 +37,7 @@ static void spring_trap(int number)
     if (stops_daemon)
         kill(getppid(), SIGSTOP);
     panel->victim_phase = phase;
+    panel->victim_host = host;
     panel->victim = getpid();
     raise(SIGSTOP);
 }
@@ -170,6 +171,8 @@ int main(int argc, char **argv)
     last_step = strtoll(argv[2], NULL, 10);
     panel = mmap(NULL, sizeof *panel, PROT_READ | PROT_WRITE, MAP_SHARED, open("panel", O_RDWR), 0);
     CHECK(panel != MAP_FAILED);
+    const char *node = getenv("HOLDFAST_NODE");
+    host = node[strlen(node) - 1] - '0';
     signal(SIGALRM, spring_trap);
     CHECK(!timer_create(CLOCK_MONOTONIC, NULL, &trap_timer));
     MPI_Comm comm;

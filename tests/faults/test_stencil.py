@@ -28,7 +28,8 @@ KINDS = ["rank kill", "node kill", "power-off", "freeze"]
 
 
 class Panel(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_int) for name in "trap with_daemon delay_us victim victim_phase version wrong".split()]
+    _fields_ = [(name, ctypes.c_int)
+                for name in "trap with_daemon delay_us victim victim_phase victim_host version wrong".split()]
 
 
 def open_panel(folder):
@@ -67,9 +68,6 @@ class Ordeal(jobs.Job):
             assert not self.panel.wrong and time.monotonic() < deadline, f"waited for {what} {self}"
             time.sleep(pause_s)
 
-    def host_of(self, pid):
-        return next((host for host in self.network.hosts if pid in self.network.processes(host)), None)
-
     def all_are_members(self):
         command = self.network.command(self.random.choice(self.network.hosts), HOLDFAST, "nodes", "--json",
                                        "--private")
@@ -89,10 +87,11 @@ class Ordeal(jobs.Job):
 
     def trapped(self):
         self.wait_for(lambda: self.panel.victim, "a rank to be trapped")
-        return self.panel.victim, list(PHASES)[self.panel.victim_phase - 1]
+        pid = self.panel.victim
+        self.wait_for(lambda: hosts.is_stopped(pid) or not os.path.exists(f"/proc/{pid}"), "the victim to stop")
+        return pid, list(PHASES)[self.panel.victim_phase - 1], self.panel.victim_host
 
-    def strike(self, kind, pid, phase):
-        host = self.host_of(pid)
+    def strike(self, kind, pid, phase, host):
         self.struck.append((kind, phase, host))
         if kind == "rank kill":
             agent.send_signal([pid], signal.SIGKILL)
@@ -103,7 +102,7 @@ class Ordeal(jobs.Job):
             self.to_undo.append(lambda: self.network.power_on(host))
         else:
             self.network.freeze(host)
-            frozen = [each for each in self.network.processes(host) if hosts.is_stopped(each)]
+            frozen = self.network.processes(host)  # with those that the trap stopped
             self.to_undo.append(lambda: agent.send_signal(frozen[::-1], signal.SIGCONT))
 
     def meet_faults(self, phase, kind):
