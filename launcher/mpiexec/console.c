@@ -107,24 +107,24 @@ static void start_writing(void)
     }
 }
 
-static void enqueue(struct piece header, const void *bytes)
+static void enqueue(const struct piece *header, const void *bytes)
 {
-    struct piece *piece = hf_reallocate(NULL, sizeof *piece + header.size, 1);
-    *piece = header;
-    if (header.size)
-        memcpy(piece->bytes, bytes, header.size);
+    struct piece *piece = hf_reallocate(NULL, sizeof *piece + header->size, 1);
+    *piece = *header;
+    if (header->size)
+        memcpy(piece->bytes, bytes, header->size);
     hf_list_append(&waiting, &piece->link);
     start_writing();
 }
 
 void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data)
 {
-    enqueue((struct piece){.descriptor = descriptor, .done = done, .data = data, .size = size}, bytes);
+    enqueue(&(struct piece){.descriptor = descriptor, .done = done, .data = data, .size = size}, bytes);
 }
 
 void hf_console_write_file(const char *path, bool anew, const void *bytes, size_t size)
 {
-    enqueue((struct piece){.path = hf_format("%s", path), .anew = anew, .size = size}, bytes);
+    enqueue(&(struct piece){.path = hf_format("%s", path), .anew = anew, .size = size}, bytes);
 }
 
 void hf_console_say(const char *format, ...)

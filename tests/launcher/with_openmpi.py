@@ -46,8 +46,9 @@ def test_its_program_runs_on_two_hosts(network, theirs, answer):
 
 
 def test_its_program_hears_of_a_death_and_goes_on(network, theirs, answer):
-    with jobs.Job(under_ours(network, "--on-failure", "continue", "sh", "-c", 'echo rank $PMIX_RANK $$; exec stdbuf -oL "$@"', "sh",
-                             theirs(HEAT), 64, 100, 3), env=SETTINGS) as job:
+    telling = ["sh", "-c", 'echo rank $PMIX_RANK $$; exec stdbuf -oL "$@"', "sh"]
+    command = under_ours(network, "--on-failure", "continue", *telling, theirs(HEAT), 64, 100, 3)
+    with jobs.Job(command, env=SETTINGS) as job:
         job.wait_for_output("on 4 ranks")
         job.wait_for_output("rank 3 ")
         os.kill(int(re.search(r"rank 3 (\d+)", job.stdout)[1]), 9)

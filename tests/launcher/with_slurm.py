@@ -68,6 +68,5 @@ def test_a_step_of_srun_outlives_a_node(slurm, answer):
         job.wait_for_output("cells on 6 ranks")
         slurm.network.power_off(2)
         job.wait_for_output(answer)
-        assert "node host2 was lost with ranks 2-3" in job.wait().stderr, job
-        print(job)
+        assert job.wait().status == 0 and "node host2 was lost with ranks 2-3" in job.stderr, job
         job.wait_until_gone()
