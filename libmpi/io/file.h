@@ -17,6 +17,7 @@ struct hf_file {
     struct hf_comm *comm;
     int descriptor, mode;
     char *path; /* absolute */
+    char *name; /* as it was opened */
     bool atomic;
     bool unsynced;       /* this process has written since it last synchronised */
     bool is_local;       /* only this node can see it */

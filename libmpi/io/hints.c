@@ -62,8 +62,8 @@ static void put_number(struct hf_info *info, const char *key, MPI_Count number)
 int hf_file_get_info(const struct hf_file *file, struct hf_info **info)
 {
     *info = hf_info_new(NULL);
-    if (strlen(file->path) < MPI_MAX_INFO_VAL)
-        hf_info_put(*info, "filename", file->path);
+    if (strlen(file->name) < MPI_MAX_INFO_VAL)
+        hf_info_put(*info, "filename", file->name);
     hf_info_put(*info, "collective_buffering", file->aggregation.most_aggregators ? "true" : "false");
     put_number(*info, "cb_buffer_size", file->aggregation.window_bytes);
     put_number(*info, "cb_nodes", file->aggregation.most_aggregators);

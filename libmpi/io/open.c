@@ -88,6 +88,7 @@ static void destroy(struct hf_object *object)
     hf_view_clear(&file->view);
     hf_release(file->comm);
     free(file->path);
+    free(file->name);
     free(file);
 }
 
@@ -103,6 +104,7 @@ static struct hf_file *make_file(struct hf_comm *comm, uint64_t context, const c
     file->descriptor = -1;
     file->mode = mode;
     file->path = absolute_path(name);
+    file->name = hf_format("%s", name);
     hf_view_make(&file->view, HF_TYPE(MPI_BYTE), HF_TYPE(MPI_BYTE), HF_NATIVE, true);
     return file;
 }
