@@ -28,7 +28,7 @@ FORTRAN_PRODUCTS := $(if $(HAVE_FORTRAN),$(FORTRAN_LIBRARY) $(BUILD)/lib/libmpif
 
 all: $(MPICH_LIBRARIES) $(PRELOAD_LINKS) $(FORTRAN_PRODUCTS)
 
-$(MPICH_GENERATED) $(FORTRAN_GENERATED) $(GEN)/fortran/modules.f90 $(GEN)/mpich/constants.h $(GEN)/mpich/handles.h \
+$(MPICH_GENERATED) $(FORTRAN_GENERATED) $(GEN)/fortran/modules.f90 $(GEN)/mpich/constants.h $(GEN)/mpich/fortran.h \
 		$(addprefix $(MPICH_INCLUDE)/,mpi.h mpi-functions.h mpif.h) $(BUILD)/include/mpif.h: $(GEN)/functions.made ;
 
 # Generated glue only moves arguments about, and more optimisation or debugging data would only slow the build.

@@ -37,6 +37,7 @@ contains
     integer(MPI_ADDRESS_KIND) :: extra_state
     integer :: ierror
     calls = calls + 1
+    extra_state = -1
     ierror = MPI_SUCCESS
   end subroutine
 
@@ -129,12 +130,15 @@ contains
     type(MPI_Request) :: request, none(1)
     type(MPI_Status) :: status
     integer :: count
-    call MPI_Grequest_start(query, release, cancel, 42_MPI_ADDRESS_KIND, request)
+    integer(MPI_ADDRESS_KIND), volatile :: state
+    state = 42
+    call MPI_Grequest_start(query, release, cancel, state, request)
+    state = 0
     call MPI_Cancel(request)
     call MPI_Grequest_complete(request)
     call MPI_Wait(request, status)
     call MPI_Get_count(status, MPI_REAL, count)
-    call check(status%MPI_TAG == 42 .and. count == 6 .and. calls == 11, 'a generalized request')
+    call check(status%MPI_TAG == 42 .and. count == 6 .and. calls == 11 .and. state == -1, 'a generalized request')
     none = MPI_REQUEST_NULL
     call MPI_Waitall(1, none, MPI_STATUSES_IGNORE)
     call check(MPI_STATUSES_IGNORE(1)%MPI_TAG == 0, 'ignored statuses')
@@ -143,7 +147,10 @@ contains
   subroutine files()
     type(MPI_Errhandler) :: handler
     type(MPI_File) :: file
+    type(MPI_Info) :: info
+    character(len=20) :: name
     integer :: error, numbers(2)
+    logical :: flag
     call MPI_File_create_errhandler(note, handler)
     call MPI_File_set_errhandler(MPI_FILE_NULL, handler)
     call MPI_Errhandler_free(handler)
@@ -152,6 +159,10 @@ contains
     call MPI_Register_datarep('negated', MPI_CONVERSION_FN_NULL, negate, extent_of, 4_MPI_ADDRESS_KIND)
     call MPI_File_open(MPI_COMM_WORLD, 'numbers  ', MPI_MODE_RDWR + MPI_MODE_CREATE + MPI_MODE_DELETE_ON_CLOSE, &
                        MPI_INFO_NULL, file)
+    call MPI_File_get_info(file, info)
+    call MPI_Info_get(info, 'filename', len(name), name, flag)
+    call check(flag .and. name == 'numbers', 'the name that the file was opened by')
+    call MPI_Info_free(info)
     call MPI_File_set_view(file, int(8 * rank, MPI_OFFSET_KIND), MPI_INTEGER, MPI_INTEGER, 'negated', MPI_INFO_NULL)
     call MPI_File_write_at(file, 0_MPI_OFFSET_KIND, [3, 4], 2, MPI_INTEGER, MPI_STATUS_IGNORE)
     call MPI_File_read_at(file, 0_MPI_OFFSET_KIND, numbers, 2, MPI_INTEGER, MPI_STATUS_IGNORE)

@@ -52,6 +52,7 @@ def test_the_manual_lists_the_unsupported_calls():
     listed = (jobs.ROOT / "libmpi" / "bindings" / "mpich" / "unsupported.txt").read_text()
     names = {name.removesuffix("_c") for name in re.findall(r"\bMPIX_\w+", listed)}
     assert names and names <= exports(LIB / "mpich" / "libmpi.so.12")
+    assert {f"{name.lower()}_" for name in names} <= exports(LIB / "mpich" / "libmpifort.so.12")
     assert names - set(re.findall(r"\w+", (jobs.ROOT / "docs" / "other-abis.md").read_text())) == set()
 
 

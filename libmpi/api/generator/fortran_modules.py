@@ -46,6 +46,9 @@ for kind, handle in ("Comm", "comm"), ("Type", "datatype"), ("Win", "win"):
         PREDEFINED_CALLBACKS[f"MPI_{kind.upper()}_{ending}_FN"] = f"MPI_{kind}_{role}_attr_function"
 
 KINDS = {"MPI_INTEGER_KIND": 4, "MPI_ADDRESS_KIND": 8, "MPI_OFFSET_KIND": 8, "MPI_COUNT_KIND": 8}
+# Old programs name these. No datatype has them, and the numbers are MPICH's.
+REMOVED_COMBINERS = {"MPI_COMBINER_HVECTOR_INTEGER": 5, "MPI_COMBINER_HINDEXED_INTEGER": 8,
+                     "MPI_COMBINER_STRUCT_INTEGER": 11}
 # libmpi/bindings/fortran/glue.h has the other half of these.
 COMMON_BLOCKS = ["/MPIPRIV1/ MPI_BOTTOM, MPI_IN_PLACE, MPI_STATUS_IGNORE", "/MPIPRIVC/ MPI_ARGVS_NULL, MPI_ARGV_NULL",
                  "/MPIPRIV2/ MPI_STATUSES_IGNORE, MPI_ERRCODES_IGNORE", "/MPIFCMB5/ MPI_UNWEIGHTED",
@@ -55,7 +58,7 @@ COMMON_BLOCKS = ["/MPIPRIV1/ MPI_BOTTOM, MPI_IN_PLACE, MPI_STATUS_IGNORE", "/MPI
 def fortran_constants(header: str) -> dict[str, Constant]:
     keyvals = [name for family in read_families() if family.name == "keyval" and "HOLDFAST_MPICH_ABI" in header
                for name in family.values if name != "MPI_KEYVAL_INVALID"]
-    constants = {}
+    constants = {name: Constant("int", value) for name, value in REMOVED_COMBINERS.items()}
     for name, constant in read_constants(header).items():
         if name.startswith("MPI_T_") or "*" in constant.c_type:
             continue
@@ -136,11 +139,8 @@ def declaration(function: Function, parameter: Parameter, f08: bool) -> list[str
     if base == "type(*)" and not f08:
         return [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}", f"type(*) :: {name}(*)"]
     # Outputs have no intent: a compiler may discard what an INTENT(OUT) argument held, which calls may leave alone.
-    reads = f08 and parameter.direction == "in" and kind not in ("pointer", "function") or name == "extra_state"
-    if re.fullmatch(r"\w+_set_attr|Abi_set_\w+", function.name) and kind == "pointer":
-        reads = f08
-    if function.name == "Get_address":
-        reads = False
+    reads = f08 and parameter.direction == "in" and kind not in ("pointer", "function")
+    reads = reads and function.name != "Get_address"
     lasting = base == "type(*)" or (name == "flag" and function.name == "Comm_iagree")
     attributes = ", intent(in)" * reads + ", asynchronous" * (f08 and lasting)
     return [f"{base}{attributes} :: {name}{'(..)' if base == 'type(*)' else shape_of(parameter, f08)}"]

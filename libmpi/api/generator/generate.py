@@ -34,7 +34,8 @@ def files(tables: dict[str, Table]) -> Iterator[tuple[str, list[str]]]:
     yield "gen/mpich/include/mpi.h", [mpich_header]
     yield "gen/mpich/include/mpi-functions.h", prototypes(functions + extra.functions)
     yield "gen/mpich/include/mpif.h", fortran_modules.include_file(mpich_header, functions)
-    yield "gen/mpich/handles.h", [GENERATED, *fortran_modules.handle_constants(mpich_header)]
+    yield "gen/mpich/fortran.h", [GENERATED, *fortran_modules.handle_constants(mpich_header),
+                                  *mpich_abi.unsupported_in_fortran()]
     yield "gen/mpich/constants.h", [GENERATED, *mpich_abi.conversions_header()]
     yield "gen/mpich/constants.c", [GENERATED, *mpich_abi.conversions_source()]
     for name, table in tables.items():

@@ -40,8 +40,20 @@ def read_families() -> list[Family]:
     return families
 
 
-def unsupported_names() -> list[str]:
-    return [name for _, line in logical_lines(FOLDER / "unsupported.txt") for name in line.split()]
+def unsupported() -> dict[str, int]:
+    """The number of arguments, by name."""
+    words = (word.split("/") for _, line in logical_lines(FOLDER / "unsupported.txt") for word in line.split())
+    return {name: int(count) for name, count in words}
+
+
+def unsupported_in_fortran() -> list[str]:
+    lines = []
+    for count in sorted(set(unsupported().values())):
+        ignored = "".join(f"HF_UNUSED void *argument{at}, " for at in range(count))
+        lines += [f"static void unsupported_{count}({ignored}int *ierror)", "{",
+                  "    if (ierror) *ierror = MPI_ERR_UNSUPPORTED_OPERATION;", "}"]
+    return lines + [f"HF_ALIAS({name.lower()}{ending}, unsupported_{count});"
+                    for name, count in unsupported().items() for ending in ("_", "_f08_", "_f08ts_")]
 
 
 def signed(value: int) -> int:
@@ -93,7 +105,7 @@ def conversions_source() -> list[str]:
     lines += [f"{signature}\n{{\n    {body}\n}}\n" for signature, body in conversions().items()]
     lines += ["static int hf_unsupported(void)", "{", "    return HF_MPICH_ERR_UNSUPPORTED_OPERATION;", "}"]
     return lines + [f"HF_ALIAS({prefix}{name}, hf_unsupported, hf_unsupported);"
-                    for name in unsupported_names() for prefix in ("", "P")]
+                    for name in unsupported() for prefix in ("", "P")]
 
 
 def header() -> str:

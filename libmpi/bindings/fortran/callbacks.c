@@ -54,39 +54,53 @@ struct generalized {
     void (*query)(MPI_Aint *state, MPI_Status *status, int *error);
     void (*release)(MPI_Aint *state, int *error);
     void (*cancel)(MPI_Aint *state, int *complete, int *error);
-    MPI_Aint state;
+    MPI_Aint state, *origin;
 };
 
-static int query_request(void *state, MPI_Status *status)
+/* The state is a value, and the user's variable may be gone. But other libraries pass the variable itself, and
+ * programs rely on that, so a change is passed on. */
+static void keep_state(struct generalized *request, MPI_Aint state)
 {
-    struct generalized *request = state;
+    if (state != request->state)
+        *request->origin = request->state = state;
+}
+
+static int query_request(void *context, MPI_Status *status)
+{
+    struct generalized *request = context;
+    MPI_Aint state = request->state;
     int error = MPI_SUCCESS;
-    request->query(&request->state, status, &error);
+    request->query(&state, status, &error);
+    keep_state(request, state);
     return error;
 }
 
-static int free_request(void *state)
+static int free_request(void *context)
 {
-    struct generalized *request = state;
+    struct generalized *request = context;
+    MPI_Aint state = request->state;
     int error = MPI_SUCCESS;
-    request->release(&request->state, &error);
+    request->release(&state, &error);
+    keep_state(request, state);
     free(request);
     return error;
 }
 
-static int cancel_request(void *state, int complete)
+static int cancel_request(void *context, int complete)
 {
-    struct generalized *request = state;
+    struct generalized *request = context;
+    MPI_Aint state = request->state;
     int error = MPI_SUCCESS;
-    request->cancel(&request->state, &(int){complete != 0}, &error);
+    request->cancel(&state, &(int){complete != 0}, &error);
+    keep_state(request, state);
     return error;
 }
 
-int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, const MPI_Aint *state,
+int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, MPI_Aint *state,
                               MPI_Request *request)
 {
-    struct generalized *made =
-        hf_duplicate(&(struct generalized){(void *)query, (void *)release, (void *)cancel, *state}, sizeof *made);
+    struct generalized *made = hf_duplicate(
+        &(struct generalized){(void *)query, (void *)release, (void *)cancel, *state, state}, sizeof *made);
     int error = PMPI_Grequest_start(query_request, free_request, cancel_request, made, request);
     if (error)
         free(made);

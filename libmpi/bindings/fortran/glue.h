@@ -88,7 +88,7 @@ int hf_fortran_session_create_errhandler(hf_function *function, MPI_Errhandler *
 int hf_fortran_win_create_errhandler(hf_function *function, MPI_Errhandler *errhandler);
 int hf_fortran_op_create(hf_function *function, int commute, MPI_Op *op);
 int hf_fortran_op_create_c(hf_function *function, int commute, MPI_Op *op);
-int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, const MPI_Aint *state,
+int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, MPI_Aint *state,
                               MPI_Request *request);
 int hf_fortran_register_datarep(const char *name, hf_function *read, hf_function *write, hf_function *extent,
                                 const MPI_Aint *state);

@@ -81,6 +81,14 @@ NAME_SIZEOF(r8, 8);
 NAME_SIZEOF(cx8, 8);
 NAME_SIZEOF(cx16, 16);
 
+/* Before version 4.1. */
+NAME_SIZEOF(ch, 1);
+NAME_SIZEOF(l, 4);
+NAME_SIZEOF(i, 4);
+NAME_SIZEOF(r, 4);
+NAME_SIZEOF(d, 8);
+NAME_SIZEOF(cx, 8);
+
 NAME_F08_SIZEOF(character, 1);
 NAME_F08_SIZEOF(logical, 4);
 NAME_F08_SIZEOF(xint8, 1);
@@ -96,6 +104,8 @@ NAME_F08_SIZEOF(xcomplex128, 32);
 
 #define HF_HANDLE_CONSTANT(name, value) \
     HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = (int)(intptr_t)(value);
-#include "mpich/handles.h"
+
+/* The predefined handles of mpi_f08, and the extensions that are not supported. */
+#include "mpich/fortran.h"
 
 #endif
