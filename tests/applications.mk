@@ -1,0 +1,12 @@
+# `make applications` runs other people's binaries on two test hosts, under Holdfast and under the MPICH that they were
+# built for. It downloads them, 2 GB in all, into APPLICATION_DIR. APPLICATIONS selects by name, as pytest's -k does.
+APPLICATION_DIR ?= $(BUILD)/applications
+APPLICATIONS ?=
+
+.PHONY: applications
+applications:
+	@tests/support/packages.sh install build test
+	@tests/applications/install.sh $(APPLICATION_DIR)
+	@$(MAKE) all
+	@BUILD=$(BUILD) APPLICATION_DIR=$(abspath $(APPLICATION_DIR)) $(PYTHON) -B -m pytest -c tests/pytest.ini -q \
+		-k '$(APPLICATIONS)' tests/applications/compare.py
