@@ -85,12 +85,14 @@ def test_the_option_reaches_through_a_script_and_can_turn_the_choice_off(tmp_pat
     program = build_against_rival(tmp_path, "libmpi.so.12")
     (tmp_path / "script").write_text('#!/bin/sh\necho "$LD_PRELOAD"\n')
     (tmp_path / "script").chmod(0o755)
-    lenient = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
-    assert jobs.mpiexec("-n", 1, "--abi", "none", program).stdout == "Rival\n"
-    assert jobs.mpiexec("-n", 1, "env", program).stdout == "Rival\n"
-    assert jobs.mpiexec("-n", 1, "--abi", "mpich", "env", program, env=lenient).stdout.startswith("Holdfast")
-    job = jobs.mpiexec("-n", 1, "--abi", "standard", "-x", "LD_PRELOAD=libm.so.6", tmp_path / "script", env=lenient)
-    assert job.stdout == f"libm.so.6:{LIB.resolve()}/libmpi_abi.so.1\n", job
+    # A shell can load instrumented libraries only after the sanitizer's own.
+    users = (re.findall(r"libasan\S+", output_of("ldd", LIB / "libmpi_abi.so.1")) + ["libm.so.6"])[0]
+    options = "-n", 1, "-x", f"LD_PRELOAD={users}", "-x", "ASAN_OPTIONS=detect_leaks=0"
+    assert jobs.mpiexec(*options, "--abi", "none", program).stdout == "Rival\n"
+    assert jobs.mpiexec(*options, "env", program).stdout == "Rival\n"
+    assert jobs.mpiexec(*options, "--abi", "mpich", "env", program).stdout.startswith("Holdfast")
+    job = jobs.mpiexec(*options, "--abi", "standard", tmp_path / "script")
+    assert job.stdout == f"{users}:{LIB.resolve()}/libmpi_abi.so.1\n", job
     job = jobs.mpiexec("-n", 1, "--abi", "openmpi", program)
     assert job.status == 2 and "mpich|standard" in job.stderr, job
 
