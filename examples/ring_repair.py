@@ -39,7 +39,7 @@ def compute(comm: MPI.Intracomm) -> int:
                 holdfast.checkpoint(win, "ring")
         answer = state[-1:]
         comm.Allreduce(MPI.IN_PLACE, answer, MPI.BXOR)
-        return answer[0]
+        return int(answer[0])
     except MPI.Exception:
         # The others may be waiting on either object.
         comm.Revoke()

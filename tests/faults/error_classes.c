@@ -14,7 +14,7 @@
         raised[class] = true;     \
     } while (0)
 
-static const MPI_Comm world = MPI_COMM_WORLD, self = MPI_COMM_SELF;
+static MPI_Comm world = MPI_COMM_WORLD, self = MPI_COMM_SELF;
 static bool raised[MPIX_ERR_REVOKED + 1];
 static int data[2], number, disk_error, syncs;
 

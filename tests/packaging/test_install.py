@@ -123,7 +123,8 @@ def test_autoconf_finds_it(project):
 def test_pkg_config_finds_it(project):
     builds = [("cc", "holdfast", "from_c"), ("c++", "mpi-cxx", "from_cxx"), ("gfortran", "mpi-fort", "from_fortran")]
     for compiler, package, name in builds[:len(project.programs)]:
-        flags = project.run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=f"{project.tree}/lib/pkgconfig")
+        flags = project.run("pkg-config", "--cflags", "--libs", package,
+                            PKG_CONFIG_PATH=f"{project.tree}/lib/pkgconfig")
         project.run(compiler, project.programs[name], *shlex.split(flags), "-o", name)
     project.check(*project.programs)
 

@@ -10,7 +10,7 @@ enum { COUNT = 3, ROOM = 1000 };
 typedef int blocking_send(const void *, MPI_Count, MPI_Datatype, int, int, MPI_Comm);
 typedef int started_send(const void *, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
 
-static const MPI_Comm world = MPI_COMM_WORLD;
+static MPI_Comm world = MPI_COMM_WORLD;
 static int rank, other, out[COUNT], in[COUNT], round_number;
 static MPI_Request receive, send;
 

@@ -77,7 +77,8 @@ def test_a_bad_value_is_named(name, value, expected):
 
 
 def test_a_bad_value_ends_the_job_with_one_line():
-    job = jobs.mpiexec("-n", 3, "--on-failure", "restart", LAUNCHED, env={"HOLDFAST_EAGER_LIMIT": "\x1b[2J" + "x" * 999})
+    env = {"HOLDFAST_EAGER_LIMIT": "\x1b[2J" + "x" * 999}
+    job = jobs.mpiexec("-n", 3, "--on-failure", "restart", LAUNCHED, env=env)
     assert job.status and not job.stdout, job
     assert re.fullmatch(r".*MPI_Init failed.*HOLDFAST_EAGER_LIMIT is '\?\[2Jx{60}', but must be .*\n", job.stderr)
 
