@@ -76,4 +76,5 @@ def test_every_standard_function_is_called_by_a_test_that_is_run():
     sources = [each for folder in ("mpi", "faults") for each in (jobs.ROOT / "tests" / folder).rglob("*.c")]
     programs = [jobs.program(each.relative_to(jobs.ROOT / "tests").with_suffix(""))
                 for each in sources if "// RUN:" in each.read_text()]
-    assert standard_functions() - set(output_of("nm", "--dynamic", "--undefined-only", *programs).split()) == set()
+    imports = output_of("nm", "--dynamic", "--undefined-only", *programs)
+    assert standard_functions() - set(re.findall(r" P?(MPI_\w+)", imports)) == set()
