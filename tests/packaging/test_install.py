@@ -57,6 +57,9 @@ def tree(tmp_path_factory):
 class Project:
     def __init__(self, tree, folder):
         self.tree, self.folder = tree, folder
+        # CMake and Meson drop a sanitized build's flags from what a wrapper says about linking.
+        flags = succeed(jobs.run(tree / "bin" / "mpicc", "--showme:link"))
+        self.link_flags = " ".join(re.findall(r"-fsanitize=\S+", flags))
         self.programs = {"from_c": "main.c", "from_cxx": "main.cc"}
         (folder / "main.c").write_text(PROGRAM)
         (folder / "main.cc").write_text(PROGRAM)
@@ -66,7 +69,7 @@ class Project:
             (folder / "main.f90").write_text(FORTRAN_PROGRAM)
 
     def run(self, *command, **env):
-        env = {**CLEAN, "PATH": f"{self.tree}/bin:{os.environ['PATH']}", **env}
+        env = {**CLEAN, "PATH": f"{self.tree}/bin:{os.environ['PATH']}", "LDFLAGS": self.link_flags, **env}
         return succeed(jobs.run(*command, cwd=self.folder, env=env))
 
     def check(self, *programs):
