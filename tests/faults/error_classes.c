@@ -52,14 +52,12 @@ static void raise_in_local_calls(void)
     static char long_text[2 * MPI_MAX_INFO_VAL];
     MPI_Info info;
     MPI_Datatype type;
-    void *memory;
     RAISES(MPI_ERR_GROUP, MPI_Group_size(MPI_GROUP_NULL, &number));
     RAISES(MPI_ERR_TOPOLOGY, MPI_Cartdim_get(self, &number));
     RAISES(MPI_ERR_DIMS, MPI_Dims_create(7, 2, (int[]){2, 0}));
     RAISES(MPI_ERR_ARG, MPI_Comm_size(self, NULL));
     RAISES(MPI_ERR_OTHER, MPI_Init(NULL, NULL));
     RAISES(MPI_ERR_KEYVAL, MPI_Comm_delete_attr(self, MPI_KEYVAL_INVALID));
-    RAISES(MPI_ERR_NO_MEM, MPI_Alloc_mem(INTPTR_MAX, MPI_INFO_NULL, &memory));
     RAISES(MPI_ERR_VALUE_TOO_LARGE, MPI_Type_vector_c(2, 1, INT64_MAX / 2, MPI_INT, &type));
     RAISES(MPI_ERR_SESSION, MPI_Session_get_num_psets(MPI_SESSION_NULL, MPI_INFO_NULL, &number));
     RAISES(MPI_ERR_ERRHANDLER, MPI_Comm_set_errhandler(self, MPI_ERRHANDLER_NULL));
@@ -92,6 +90,7 @@ static void raise_in_windows(void)
     RAISES(MPI_ERR_WIN, MPI_Win_fence(0, MPI_WIN_NULL));
     RAISES(MPI_ERR_SIZE, MPI_Win_create(data, -1, 1, MPI_INFO_NULL, self, &win));
     RAISES(MPI_ERR_DISP, MPI_Win_create(data, 1, 0, MPI_INFO_NULL, self, &win));
+    RAISES(MPI_ERR_NO_MEM, MPI_Win_allocate((MPI_Aint)1 << 50, 1, MPI_INFO_NULL, self, &base, &win));
     RAISES(MPI_ERR_RMA_SHARED, MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, world, &base, &win));
     CHECK_OK(MPI_Win_create(data, sizeof data, 1, MPI_INFO_NULL, self, &win));
     CHECK_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
