@@ -89,8 +89,8 @@ static const char *address_of(uint64_t node)
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)
 {
     struct hf_rank *asker = local_rank(job, answer->asker);
-    Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc,
-                                      .address = (char *)address_of(node), .port = answer->port);
+    Hf__Located *located =
+        HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address_of(node), .port = answer->port);
     if (asker)
         hf_board_post(asker, HF_NOTICE(LOCATED, .located = located));
 }

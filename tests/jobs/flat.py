@@ -43,7 +43,7 @@ def main(count):
     with Cluster(2, slots=64, node_timeout=30) as cluster, ThreadPoolExecutor(4) as pool:
         ids, memory, idle = [], [], None
         for fifth in range(5):
-            ids += pool.map(lambda number: run_job(cluster, number), range(fifth * count // 5, (fifth + 1) * count // 5))
+            ids += pool.map(lambda number: run_job(cluster, number), range(len(ids), (fifth + 1) * count // 5))
             ask(cluster[0], "has", 1)  # takes half a second, in which the last descriptors close
             open_now = [descriptors(daemon) for daemon in cluster.daemons]
             idle = idle or open_now

@@ -18,7 +18,8 @@ def cluster():
 def test_a_server_outlives_its_visitors_however_they_end(cluster):
     with start(cluster[0], "--host", "node0:2,node1", PARTNER, "serve", 4) as server:
         server.wait_for_output("holdfast:")
-        for policy, fate, finished in ("abort", [], 3), ("continue", ["die"], 2), ("abort", ["die"], 0), ("abort", [], 3):
+        for policy, fate, finished in [("abort", [], 3), ("continue", ["die"], 2), ("abort", ["die"], 0),
+                                       ("abort", [], 3)]:
             job = run(cluster[1], "--host", "node0,node1:2", "--on-failure", policy, PARTNER, "visit", *fate)
             assert job.status == (0 if finished else 137) and job.stdout.count("finished") == finished, (job, server)
         assert server.wait().status == 0 and server.stdout.count("finished") == 3 and not server.stderr, server

@@ -55,8 +55,8 @@ def test_other_jobs_slots_are_not_free_until_they_end(cluster):
 
 def test_submissions_that_race_on_different_nodes_never_share_a_slot(cluster):
     with contextlib.ExitStack() as stack:
-        racers = [stack.enter_context(start(cluster[i % 3], "--detach", "-n", 1, "sh", "-c", f"{WHERE}; exec sleep 1000"))
-                  for i in range(9)]
+        command = ["--detach", "-n", 1, "sh", "-c", f"{WHERE}; exec sleep 1000"]
+        racers = [stack.enter_context(start(cluster[i % 3], *command)) for i in range(9)]
         winners = [job_id(racer) for racer in racers if racer.wait().status == 0]
         assert sum("not enough free slots" in racer.stderr for racer in racers) == 3, racers
         assert sorted(wait_for_log(cluster[0], job, "node")[-2] for job in winners) == list("001122")

@@ -34,8 +34,8 @@ def test_status_output_and_events_outlive_every_daemon(tmp_path):
         wait_for_log(cluster[0], going, "run 1")
 
         def record(daemon):
-            return [(ask(daemon, "wait", job), ask(daemon, "logs", job), [text for _, text in ask(daemon, "events", job)])
-                    for job in (fine, failed, broken)]
+            return [(ask(daemon, "wait", job), ask(daemon, "logs", job),
+                     [text for _, text in ask(daemon, "events", job)]) for job in (fine, failed, broken)]
 
         before = record(cluster[1])
         assert sorted(before[0][1].splitlines()) == ["0 node0", "1 node1", "2 node2"] and not before[0][2]
@@ -80,7 +80,8 @@ def cluster():
 
 
 def test_mpiexec_goes_on_when_its_daemon_is_back(cluster, tmp_path):
-    with start(cluster[2], "--host", "node1", "sh", "-c", f"echo one; {UNTIL_GO}; echo two; exit 5", cwd=tmp_path) as job:
+    script = f"echo one; {UNTIL_GO}; echo two; exit 5"
+    with start(cluster[2], "--host", "node1", "sh", "-c", script, cwd=tmp_path) as job:
         job.wait_for_output("one")
         cluster[2].stop()
         (tmp_path / "go").touch()
@@ -111,7 +112,8 @@ def test_one_rank_or_the_job_is_signalled_from_any_node(cluster):
 
 
 def test_a_job_whose_mpiexec_is_killed_is_cancelled():
-    with Cluster(1, node_timeout=0.5) as cluster, start(cluster[0], "sh", "-c", "echo $HOLDFAST_JOB; sleep 1000") as job:
+    script = "echo $HOLDFAST_JOB; sleep 1000"
+    with Cluster(1, node_timeout=0.5) as cluster, start(cluster[0], "sh", "-c", script) as job:
         job.wait_for_output("\n", 4)
         job.process.kill()
         assert ask(cluster[0], "wait", int(job.stdout.split()[0], 16)) == 129

@@ -52,7 +52,7 @@ def run_as(user, cluster, *words, **options):
 @pytest.fixture(scope="module")
 def alices(cluster):
     """A job with a window, a checkpoint, output, an event and a secret in its environment."""
-    script = "echo pid $$ is $HOLDFAST_PROCESS; [ $HOLDFAST_RANK = 1 ] || [ $HOLDFAST_RESTARTS = 1 ] || kill $$; exec holder"
+    script = "echo pid $$; [ $HOLDFAST_RANK = 1 ] || [ $HOLDFAST_RESTARTS = 1 ] || kill $$; exec holder"
     with start_as(ALICE, cluster, "--detach", "--ppn", 1, "--on-failure", "restart", "--checkpoint-dir", "saved", "sh",
                   "-c", script, env={"SECRET": "hers"}) as submission:
         job = job_id(submission)
@@ -118,8 +118,8 @@ def test_another_user_cannot_reach_a_ranks_memory_or_environment(cluster, alices
     pid = ask(cluster[0], "logs", alices, uid=ALICE).rpartition("pid ")[2].split()[0]
     fds = list(Path(f"/proc/{cluster[0].job.process.pid}/fd").iterdir())
     parts = [fd for fd in fds if fd.exists() and "holdfast-checkpoint" in os.readlink(fd)]
-    for command in [f"cat /proc/{pid}/environ"], [f"ls -L /proc/{pid}/map_files/"], [f"cat {parts[0]}"], [f"kill -0 {pid}"]:
-        job = run_as(BOB, cluster, "-n", 1, "sh", "-c", *command)
+    for command in f"cat /proc/{pid}/environ", f"ls -L /proc/{pid}/map_files/", f"cat {parts[0]}", f"kill -0 {pid}":
+        job = run_as(BOB, cluster, "-n", 1, "sh", "-c", command)
         assert job.status and not job.stdout and "hers" not in job.stderr, job
     assert "SECRET=hers" in run_as(ALICE, cluster, "-n", 1, "cat", f"/proc/{pid}/environ").stdout
 
@@ -147,8 +147,9 @@ def test_another_user_cannot_connect_to_a_job_or_see_its_names(cluster):
 def test_a_daemon_without_root_serves_only_its_own_user(cluster):
     home = cluster.folder / str(ALICE)
     os.chown(standing.write_key(home / "key"), ALICE, ALICE)
-    with start_as(ALICE, cluster, "--name", "own", "--listen", f"{cluster[0].address}:{standing.PORT + 1}", "--key", "key",
-                  "--socket", home / "socket", "--state-dir", home / "state", "--slots", 1, program="holdfastd") as daemon:
+    options = ["--name", "own", "--listen", f"{cluster[0].address}:{standing.PORT + 1}", "--key", "key",
+               "--socket", home / "socket", "--state-dir", home / "state", "--slots", 1]
+    with start_as(ALICE, cluster, *options, program="holdfastd") as daemon:
         jobs.wait_until(lambda: daemon.status is not None or standing.RUNNING in daemon.stderr, "the daemon")
         assert run_as(ALICE, cluster, "id", "-u", socket=home / "socket").stdout == f"{ALICE}\n", daemon
         for user in BOB, 0:
