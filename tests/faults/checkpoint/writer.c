@@ -6,6 +6,14 @@
 
 static unsigned char bytes[2 << 20];
 
+static _Noreturn void write_for_ever(MPI_Win win, int rank)
+{
+    for (MPI_Count version = 0;;) {
+        memset(bytes, (int)((version + 1 + rank) % 256), sizeof bytes);
+        CHECK_OK(MPIX_Win_checkpoint(win, "written", &version));
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Win win;
@@ -14,10 +22,8 @@ int main(int argc, char **argv)
     int rank = rank_in(MPI_COMM_WORLD);
     CHECK_OK(MPI_Win_create(bytes, sizeof bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win));
     CHECK_OK(MPIX_Win_restore(win, "written", &version));
-    for (int fresh = !version; fresh;) {
-        memset(bytes, (int)((version + 1 + rank) % 256), sizeof bytes);
-        CHECK_OK(MPIX_Win_checkpoint(win, "written", &version));
-    }
+    if (!version)
+        write_for_ever(win, rank);
     for (size_t i = 0; i < sizeof bytes; i++)
         CHECK_EQUAL(bytes[i], (version + rank) % 256);
     printf("restored %lld\n", (long long)version);
