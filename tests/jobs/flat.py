@@ -49,7 +49,8 @@ def main(count):
             idle = idle or open_now
             memory.append([memory_kib(daemon) for daemon in cluster.daemons])
             print(f"{len(ids)} jobs: {memory[-1]} KiB, {open_now} descriptors", flush=True)
-            assert all(now <= before for now, before in zip(open_now, idle))
+            # The connection that has just asked may still be open.
+            assert all(now <= before + 1 for now, before in zip(open_now, idle))
         assert all(last - settled < ALLOWED_GROWTH_KIB for last, settled in zip(memory[-1], memory[1]))
         for daemon in cluster.daemons:
             assert ask(daemon, "has", ids[-1]) and not ask(daemon, "has", ids[2])
