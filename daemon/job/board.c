@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/job/doorbells.h"
 #include "daemon/job/limits.h"
 
 /* Ranks can write the list of a seat's rings, so it may have no end. */
@@ -19,6 +20,7 @@ struct hf_job_board {
     struct hf_board *memory;
     int fds[FD_COUNT];
     uint32_t seat_count; /* that have memory behind them */
+    bool jammed;         /* a rank has made a doorbell block */
 };
 
 struct dead_rings {
@@ -184,11 +186,14 @@ void hf_board_wake_ranks(void)
     }
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         struct hf_job_board *board = rank->job->board;
-        (rank->wake_surely ? hf_board_wake_surely : hf_board_wake)(board->memory, rank->proc->seat,
-                                                                   board->fds + FIRST_DOORBELL);
+        board->jammed = board->jammed || !hf_doorbell_ring(board->memory, rank->proc->seat, board->fds + FIRST_DOORBELL,
+                                                           rank->wake_surely);
+        if (board->jammed)
+            hf_rank_kill(rank, "its job jammed the doorbells of its daemon");
         rank->wake_surely = false;
         hf_list_remove(&rank->unwoken);
     }
+    hf_doorbells_rest();
 }
 
 void hf_board_renew_lease(struct hf_job *job)

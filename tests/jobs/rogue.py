@@ -1,8 +1,11 @@
 """A rank that misbehaves towards its daemon, in the way that its argument names."""
 
+import array
 import itertools
+import mmap
 import os
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -10,7 +13,20 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import control  # noqa: E402
 
 GROUP = [0, 1]
+FIRST_SEAT_SLEEP, ASLEEP_ON_DOORBELL = 4096 + 128, 2
+
+
+def jam_doorbells():
+    board, _, *doorbells = descriptors
+    for doorbell in doorbells:
+        os.eventfd_write(doorbell, 2**64 - 2)
+        os.set_blocking(doorbell, True)
+    mmap.mmap(board, 0)[FIRST_SEAT_SLEEP] = ASLEEP_ON_DOORBELL
+    return [control.frame({9: {1: control.Fixed(4), 2: GROUP}})]
+
+
 WAYS = {
+    "doorbells": jam_doorbells,
     "garbage": lambda: [b"\x10\0\0\0" + b"\xff" * 16],
     "oversized": lambda: [b"\xff\xff\xff\x7f"],
     "long reason": lambda: [control.frame({3: {2: "x" * 100000}})],
@@ -26,6 +42,7 @@ if __name__ == "__main__":
     if proc == "0":
         client = control.Client(path)
         client.send("rank_hello", {1: control.Fixed(int(job, 16)), 3: int(sys.argv[2])})
+        descriptors = array.array("i", client.socket.recvmsg(1, 1024, socket.MSG_PEEK)[1][0][2])
         assert 1 in client.receive_fields()
         print("misbehaving", flush=True)
         for piece in WAYS[sys.argv[1]]():

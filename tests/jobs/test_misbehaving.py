@@ -74,7 +74,7 @@ def test_a_client_that_does_not_read_is_dropped(cluster):
 @pytest.mark.parametrize("way, cause", [
     ("garbage", "malformed message"), ("oversized", "malformed message"), ("long reason", "oversized request"),
     ("strange group", "malformed contribution"), ("agreements", "agreements in progress"),
-    ("half a request", None), ("revokes", None)])
+    ("doorbells", "jammed the doorbells"), ("half a request", None), ("revokes", None)])
 def test_a_rogue_rank_harms_only_its_job(cluster, way, cause):
     with start(cluster[0], "--ppn", 1, sys.executable, "-B", ROGUE, way, BOARD_VERSION) as job:
         job.wait_for_output("misbehaving")
