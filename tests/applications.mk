@@ -1,5 +1,5 @@
-# `make applications` runs other people's binaries on two test hosts, under Holdfast and under the MPICH that they were
-# built for. It downloads them, 2 GB in all, into APPLICATION_DIR. APPLICATIONS selects by name, as pytest's -k does.
+# `make applications` runs other people's binaries under Holdfast on two test hosts, and under the MPICH that they were
+# built for. It downloads them into APPLICATION_DIR. APPLICATIONS selects by name, as pytest's -k does.
 APPLICATION_DIR ?= $(BUILD)/applications
 APPLICATIONS ?=
 

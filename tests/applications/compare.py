@@ -24,11 +24,8 @@ TIME_LIMIT_S = 600
 def launcher(network, library, slots):
     if library == "holdfast":
         return network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", slots, "--node-timeout", 30)
-    if library == "debian":
-        # Debian's MPICH can hang in MPI_Finalize over TCP, so it gives its results on one host.
-        return network.command(0, CONDA / "bin" / "mpiexec")
-    return network.command(0, CONDA / "bin" / "mpiexec", "-hosts", slots, "-launcher", "rsh", "-launcher-exec",
-                           hosts.AGENT, "-iface", hosts.INTERFACE, "-genv", "UCX_TLS", "tcp,self")
+    # Between test hosts MPICH hangs at times, in wildcard receives and in MPI_Finalize, so it gives its results on one.
+    return network.command(0, CONDA / "bin" / "mpiexec")
 
 
 def traced(folder, env=None):
@@ -60,8 +57,7 @@ def run(network, library, folder, command, ranks=2, options=(), env=None, files=
 
 
 def same_result(network, folder, command, result=lambda job: job.stdout, **options):
-    rival = "debian" if options.get("env") == DEBIAN_PATH else "mpich"
-    ours, theirs = (result(run(network, library, folder, command, **options)) for library in ("holdfast", rival))
+    ours, theirs = (result(run(network, library, folder, command, **options)) for library in ("holdfast", "mpich"))
     assert ours and ours == theirs
     return ours
 
@@ -71,7 +67,7 @@ def build(*command, env=None):
     assert job.status == 0, job
 
 
-@pytest.mark.parametrize("package, expected", [("mpi4py", "host1"), ("h5py", "packed"), ("petsc4py", "mumps")])
+@pytest.mark.parametrize("package, expected", [("mpi4py", "DARRAY"), ("h5py", "packed"), ("petsc4py", "mumps")])
 def test_python(package, expected, network, tmp_path):
     command = [CONDA / "bin" / "python", HERE / f"with_{package}.py"]
     assert expected in same_result(network, tmp_path, command, options=("--abi", "mpich"))

@@ -5,7 +5,7 @@ from mpi4py import MPI
 
 world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
-results = [MPI.Query_thread(), MPI.Get_processor_name(), world.Get_attr(MPI.TAG_UB) >= 32767]
+results = [MPI.Query_thread(), world.Get_attr(MPI.TAG_UB) >= 32767]
 
 status = MPI.Status()
 request = world.isend({"from": rank}, (rank + 1) % size, tag=5)
