@@ -10,6 +10,7 @@
 #include "daemon/control/control.h"
 #include "daemon/job/rank.h"
 #include "daemon/job/sink.h"
+#include "daemon/protocol/broadcast.h"
 #include "proto/version.h"
 #include "rank.pb-c.h"
 
@@ -141,7 +142,8 @@ struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
         client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
         hf_stream_pause(client->stream);
     }
-    if (job || hf_now_ms() < client->deferred_until_ms)
+    bool learning = hf_daemon.cluster->standing == HF_RUNNING && !hf_broadcast_is_informed(hf_daemon.cluster);
+    if (job || learning || hf_now_ms() < client->deferred_until_ms)
         hf_timer_start(&client->retry_timer, JOB_RETRY_MS, serve_deferred, client);
     else
         hf_client_refuse(client, "there is no job %" PRIx64, id);

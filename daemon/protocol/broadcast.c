@@ -24,6 +24,7 @@ struct hf_broadcast {
     size_t closed_count;
     uint64_t neighbours[HF_TREE_ARITY + 1];
     size_t neighbour_count;
+    bool informed;
 };
 
 struct hf_broadcast *hf_broadcast_new(void)
@@ -162,6 +163,21 @@ static void add_neighbour(struct hf_cluster *cluster, const struct hf_broadcast 
         send_fact(cluster, id, fact);
         hf_message_free(fact);
     }
+    if (broadcast->informed)
+        hf_cluster_send(cluster, id, HF_PARCEL(REPLAYED, .replayed = HF_EMPTY));
+}
+
+void hf_broadcast_note_replayed(struct hf_cluster *cluster)
+{
+    struct hf_broadcast *broadcast = cluster->broadcast;
+    for (size_t i = 0; !broadcast->informed && i < broadcast->neighbour_count; i++)
+        hf_cluster_send(cluster, broadcast->neighbours[i], HF_PARCEL(REPLAYED, .replayed = HF_EMPTY));
+    broadcast->informed = true;
+}
+
+bool hf_broadcast_is_informed(const struct hf_cluster *cluster)
+{
+    return cluster->broadcast->informed;
 }
 
 void hf_broadcast_view_changed(struct hf_cluster *cluster)
@@ -173,4 +189,7 @@ void hf_broadcast_view_changed(struct hf_cluster *cluster)
         add_neighbour(cluster, &before, hf_tree_parent(place));
     for (int child = 0; child < hf_tree_child_count(place, cluster->view->count); child++)
         add_neighbour(cluster, &before, hf_tree_first_child(place) + child);
+    /* No one joined before the oldest member. */
+    if (!place)
+        hf_broadcast_note_replayed(cluster);
 }

@@ -17,5 +17,9 @@ void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count)
 /* The memory that a topic's facts take. */
 size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t topic);
 
+/* Whether this daemon has been given the facts from before it joined. */
+bool hf_broadcast_is_informed(const struct hf_cluster *cluster);
+
+void hf_broadcast_note_replayed(struct hf_cluster *cluster);
 void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact);
 void hf_broadcast_view_changed(struct hf_cluster *cluster);

@@ -129,6 +129,8 @@ static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__Parcel 
 {
     if (parcel->body_case == HF__PARCEL__BODY_FACT)
         hf_broadcast_receive(cluster, from, parcel->fact);
+    else if (parcel->body_case == HF__PARCEL__BODY_REPLAYED)
+        hf_broadcast_note_replayed(cluster);
     else if (parcel->body_case != HF__PARCEL__BODY_AGREEMENT)
         cluster->actions->parcel(cluster->context, from, parcel);
     else if (parcel->view == cluster->view->number) /* the sender starts over in each view */
