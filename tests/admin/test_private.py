@@ -31,8 +31,8 @@ def test_several_jobs_are_told_apart(private):
         assert listed[0]["command"] == IDLE and listed[0]["status"] is None
         assert [(node["cluster"], node["name"], node["state"], node["ranks"]) for node in private.json("nodes")] == [
             (first.id, "node0", "up", 2), (first.id, "node1", "up", 2), (second.id, "node0", "up", 1)]
-        assert private.table("nodes")[1:] == [[first.id, "node[0-1]", "up", "2", "4", "4"],
-                                              [second.id, "node0", "up", "1", "1", "1"]]
+        assert private.table("nodes")[1:] == sorted([[first.id, "node[0-1]", "up", "2", "4", "4"],
+                                                     [second.id, "node0", "up", "1", "1", "1"]])
         status = private.json("status")
         assert (status["nodes"]["up"], status["jobs"]["running"], status["ranks"]) == (3, 2, 5)
         assert len(private.json("ranks", first.id[:-2].upper())) == 4
