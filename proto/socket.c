@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
@@ -235,6 +236,14 @@ int hf_tcp_dial(const char *text, uint16_t port)
 int hf_tcp_accept(int listener)
 {
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+void hf_tcp_keep_probing(int fd, int interval_s)
+{
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, INT_MAX);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, HF_MAX(interval_s, 1));
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, HF_MAX(interval_s, 1));
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 int hf_tcp_dial_result(int fd)

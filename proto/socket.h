@@ -61,5 +61,8 @@ int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *p
 int hf_tcp_dial(const char *address, uint16_t port);
 int hf_tcp_accept(int listener);
 
+/* Has the kernel probe an idle connection, and never give it up for silence. */
+void hf_tcp_keep_probing(int fd, int interval_s);
+
 /* The outcome of a dial, as an errno, once its socket is writable. */
 int hf_tcp_dial_result(int fd);

@@ -420,9 +420,13 @@ int hf_tcp_sleep_also_on(int fd)
                : MPI_SUCCESS;
 }
 
-void hf_tcp_relax(void)
+void hf_tcp_relieve(struct hf_peer *peer)
 {
+    const struct route *route = peer->link;
     relaxed = true;
+    /* The daemon finds a broken path by what this connection leaves unanswered, so it must not fall idle. */
+    if (route->sending)
+        hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
 }
 
 void hf_tcp_attach(struct hf_peer *peer)

@@ -17,8 +17,8 @@ void hf_tcp_drain(struct hf_peer *peer, bool node_lost);
 void hf_tcp_report(struct hf_peer *peer, const char *cause);
 int hf_tcp_sleep_also_on(int fd);
 
-/* From now on the sockets are looked at only now and then, so that a poll costs no system call. */
-void hf_tcp_relax(void);
+/* UCX now carries the stream to the peer. Sockets are looked at only now and then, so a poll costs no system call. */
+void hf_tcp_relieve(struct hf_peer *peer);
 
 /* Starts UCX if it is wanted. The others do nothing without it. */
 int hf_ucx_start(void);

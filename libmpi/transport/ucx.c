@@ -205,7 +205,7 @@ static bool serve(struct lane *lane)
     if (!lane->carries && lane->endpoint && !lane->flush && !lane->trouble) {
         lane->carries = true;
         lane->peer->transport = &transport;
-        hf_tcp_relax();
+        hf_tcp_relieve(lane->peer);
         hf_peer_push(lane->peer);
     }
     bool sent = finish_chunks(lane), received = take_chunks(lane);
