@@ -13,6 +13,7 @@ enum {
     POLLS_BETWEEN_CLOCK_READS = 128,
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
+    YIELDS_FOR_DAEMONS = 2,
     POLLS_IN_LONG_WAIT = 1 << 14,
 };
 
@@ -170,6 +171,9 @@ static bool linger(struct hf_wait *wait)
     wait->idle_polls++;
     /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
+        return false;
+    /* An answer that crosses the network is not that quick, and the daemon needs the core meanwhile. */
+    if (daemon_answers_expected && socket_sleep && wait->idle_polls > YIELDS_FOR_DAEMONS)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
         give_way();
