@@ -14,6 +14,7 @@ SOURCES = Path(__file__).resolve().parent
 PROGRAMS = {
     "measure": ["measure.c", "messages.c", "collectives.c", "windows.c", "sweeps.c", "floors.c", "files.c",
                 "checkpoints.c"],
+    "empty": ["empty.c"],
     "recover": ["recover.c"],
     "resume": ["resume.c"],
 }
@@ -41,12 +42,12 @@ class Contestant(ABC):
 
     def build(self, folder: Path) -> None:
         programs, flags = {"holdfast": (list(PROGRAMS), ["-DWITH_ULFM", "-DWITH_HOLDFAST", "-lssl", "-lcrypto"]),
-                           "openmpi": (["measure", "recover"], ["-DWITH_ULFM"]),
-                           "mpich": (["measure"], list[str]())}[self.library]
+                           "openmpi": (["measure", "empty", "recover"], ["-DWITH_ULFM"]),
+                           "mpich": (["measure", "empty"], list[str]())}[self.library]
         folder.mkdir(parents=True, exist_ok=True)
         for program in programs:
             command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
-                       *(str(SOURCES / source) for source in PROGRAMS[program]), *flags,
+                       *(str(SOURCES / source) for source in PROGRAMS[program]), *flags * (program != "empty"),
                        f"-Wl,-rpath,{self.prefix / 'lib'}", "-pthread", "-o", str(folder / program)]
             subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
 

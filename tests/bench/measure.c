@@ -1,6 +1,6 @@
 /* measure PROCESSORS [ROW]...: prints "ROW MICROSECONDS" for each row, the median over batches of the time that one
- * operation takes at the slowest rank. PROCESSORS is a list such as 0,1. With no row this is the empty job.
- * Threads are asked for if the first row is one of theirs. */
+ * operation takes at the slowest rank. PROCESSORS is a list such as 0,1. Threads are asked for if the first
+ * row is one of theirs. */
 #include "tests/bench/measure.h"
 
 #include <sched.h>

@@ -80,7 +80,7 @@ def time_recovery(job: Job, setting: Setting) -> list[float]:
 def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row]) -> Outcome:
     if setting.method in (Method.LIST_NODES, Method.STANDING_JOB):
         words = ["holdfast", "nodes"] if setting.method == Method.LIST_NODES else [
-            "mpiexec", "--oversubscribe", "-n", str(setting.ranks), str(programs.resolve() / "measure")]
+            "mpiexec", "--oversubscribe", "-n", str(setting.ranks), str(programs.resolve() / "empty")]
         try:
             return Outcome({rows[0].name: standing.time_command(contestant.prefix / "bin", setting.hosts, *words)})
         except subprocess.SubprocessError as problem:
@@ -88,7 +88,7 @@ def run(contestant: Contestant, programs: Path, setting: Setting, rows: list[Row
     if setting.method == Method.OPERATIONS:
         command = [str(programs / "measure"), ",".join(map(str, PROCESSORS)), *(row.operation for row in rows)]
     elif setting.method == Method.EMPTY_JOB:
-        command = [str(programs / "measure")]
+        command = [str(programs / "empty")]
     elif setting.method in (Method.REPAIR, Method.RESTART):
         command = [str(programs / "resume")]
     else:
