@@ -202,6 +202,27 @@ static void set_checkpoint_directory(struct hf_options *options, const char *opt
     options->spec.checkpoint_directory = (char *)value;
 }
 
+static void set_checkpoint_adopt(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.checkpoint_adopt = true;
+}
+
+static void set_grace(struct hf_options *options, const char *option, const char *value)
+{
+    /* 0 would stand for the default. */
+    options->spec.grace_ms = HF_MAX(hf_parse_time_ms(option, value, 0), 1);
+}
+
+static void set_hang_timeout(struct hf_options *options, const char *option, const char *value)
+{
+    options->spec.hang_timeout_ms = hf_parse_time_ms(option, value, 0);
+}
+
+static void raise_verbosity(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.verbosity++;
+}
+
 static void set_fault_tolerance(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.policy =
@@ -281,6 +302,8 @@ static const struct option {
     {"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: cores, if enough are free", hf_set_binding},
     {"report-bindings", NULL, "Say where each rank is bound", hf_set_binding_report},
     {"timeout", "S", "End the job after this long, and say what its ranks were waiting for", set_time_limit},
+    {"hang-timeout", "S", "Fail a rank that others have waited for this long, and end a deadlock", set_hang_timeout},
+    {"grace", "S", "From a signal that ends the job until SIGKILL (default: 30)", set_grace},
     {"stdin", "R|none", "The rank that gets the standard input (default: 0)", set_input},
     {"l prepend-rank", NULL, "Start each line of output with [RANK]", set_labels},
     {"tag-output", NULL, "Start each line of output with [1,RANK]<stdout>:", set_tags},
@@ -292,7 +315,7 @@ static const struct option {
     {"job-name", "NAME", "For holdfast jobs (default: the program's name)", set_job_name},
     {"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots", set_oversubscribe},
     {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
-    {"max-restarts", "N", "Restarts and repairs without ten healthy minutes between (default: 10)", set_max_restarts},
+    {"max-restarts", "N", "Restarts and repairs without progress between (default: 10)", set_max_restarts},
     {"with-ft", "no|ulfm|mpi", "Other names for abort and continue", set_fault_tolerance},
     {"initial-errhandler mpi_initial_errhandler", "NAME",
      "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return", set_errhandler},
@@ -301,10 +324,12 @@ static const struct option {
     {"retry-hosts", "S|never", "Pause before a lost host is tried again (default: the node timeout)", set_recall_pause},
     {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
     {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
+    {"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir", set_checkpoint_adopt},
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
     {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it links one)",
      hf_set_abi},
     {"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library", set_pmix},
+    {"v verbose", NULL, "Say what the daemons do; twice for more", raise_verbosity},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},
     {"pernode", NULL, NULL, hf_map_one_per_node},
@@ -320,7 +345,7 @@ static const struct option {
      accept_quietly},
     {"mca gmca omca prtemca pmixmca", "NAME VALUE", NULL, ignore},
     {"arch file prefix launcher bootstrap rmk rank-by tune am memory-alloc-kinds", "VALUE", NULL, ignore},
-    {"v verbose display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
+    {"display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
      "get-stack-traces report-state-on-timeout",
      NULL, NULL, ignore},
 };
@@ -339,6 +364,8 @@ static const struct {
     {"HOLDFAST_MAX_RESTARTS", set_max_restarts},
     {"HOLDFAST_NODE_TIMEOUT", set_node_timeout},
     {"HOLDFAST_PAUSE_LIMIT", set_pause_limit},
+    {"HOLDFAST_GRACE", set_grace},
+    {"HOLDFAST_HANG_TIMEOUT", set_hang_timeout},
     {"HOLDFAST_CHECKPOINT_COPIES", set_checkpoint_copies},
     {"HOLDFAST_CHECKPOINT_DIR", set_checkpoint_directory},
 };
@@ -468,8 +495,9 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
 
 Hf__Setup hf_options_setup(const struct hf_options *options)
 {
-    return *HF_MESSAGE(
-        Setup, setup, .node_timeout_ms = options->node_timeout_ms, .pause_limit_ms = options->pause_limit_ms,
-        .n_interfaces = options->interface_count, .interfaces = options->interfaces, .first_port = options->first_port,
-        .last_port = options->last_port, .recall_pause_ms = options->recall_pause_ms, .no_recall = options->no_recall);
+    return *HF_MESSAGE(Setup, setup, .node_timeout_ms = options->node_timeout_ms,
+                       .pause_limit_ms = options->pause_limit_ms, .n_interfaces = options->interface_count,
+                       .interfaces = options->interfaces, .first_port = options->first_port,
+                       .last_port = options->last_port, .recall_pause_ms = options->recall_pause_ms,
+                       .no_recall = options->no_recall, .verbosity = options->spec.verbosity);
 }
