@@ -1,8 +1,6 @@
 #include "daemon/daemon.h"
 
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,18 +21,6 @@ struct hf_cluster *hf_daemon_cluster(void)
 {
     hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
     return hf_daemon.cluster;
-}
-
-void hf_log(const char *format, ...)
-{
-    char line[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    hf_make_printable(line);
-    fprintf(stderr, "holdfastd%s%s: %s\n", hf_daemon.self ? " on " : "", hf_daemon.self ? hf_daemon.self->name : "",
-            line);
 }
 
 static void on_timer(uv_timer_t *handle)

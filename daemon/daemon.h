@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "daemon/log.h"
 #include "daemon/protocol/cluster.h"
 #include "proto/socket.h"
 
@@ -21,9 +22,6 @@ extern struct hf_daemon hf_daemon;
 
 /* The cluster, with its clock set. Use this to hand it an event. */
 struct hf_cluster *hf_daemon_cluster(void);
-
-/* One line on standard error. */
-void hf_log(const char *format, ...) HF_PRINTF(1, 2);
 
 /* A timer that calls `callback` with `data` once. Stopping a NULL `*timer` does nothing; both clear it. */
 struct hf_timer;

@@ -1,5 +1,6 @@
 #include "daemon/job/events.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -37,8 +38,17 @@ static void make_room(struct share *share)
     free(oldest);
 }
 
+/* A private daemon's user has them from mpiexec. */
+static void log_job_event(const Hf__Event *event)
+{
+    const struct hf_job *job = hf_job_find(event->job);
+    if (job && !job->catching_up && hf_daemon.is_standing)
+        hf_log_warning("job %" PRIx64 ": %s", job->id, event->text);
+}
+
 void hf_events_add(const Hf__Event *event, uid_t reader)
 {
+    log_job_event(event);
     struct share *share = event->job ? &of_jobs : &of_cluster;
     make_room(share);
     struct entry *entry =
@@ -66,6 +76,9 @@ void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *forma
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     hf_make_printable(text);
+    /* Each standing daemon logs its own table of nodes. */
+    if (!hf_daemon.is_standing)
+        hf_log_info("%s", text);
     Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .node = (char *)node,
                                   .time_ms = hf_wall_clock_us() / 1000);
     hf_job_publish(HF_EVENTS_TOPIC, HF_JOB_FACT(EVENT, .event = event));
@@ -94,6 +107,7 @@ void hf_events_view_changed(void)
         if (!hf_view_has(before, node->id))
             hf_events_publish(HF__EVENT__KIND__NODE_JOINED, node->name, "node %s joined", node->name);
     }
+    hf_log_debug("is in view %" PRIu64 ", of %d node%s", now->number, now->count, now->count == 1 ? "" : "s");
     hf_view_release(before);
     before = hf_view_retain(now);
 }

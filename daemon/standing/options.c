@@ -1,15 +1,18 @@
 #include "daemon/standing/options.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/standing/config_file.h"
 #include "proto/board.h"
 #include "proto/machine.h"
+#include "proto/system.h"
 #include "proto/text.h"
 #include "proto/version.h"
 
@@ -21,6 +24,9 @@ enum {
     SEED_LIMIT = 1024,
     STATUS_USAGE = 2,
 };
+
+static const char *const log_levels[] = {
+    [HF_LOG_ERROR] = "error", [HF_LOG_WARNING] = "warning", [HF_LOG_INFO] = "info", [HF_LOG_DEBUG] = "debug"};
 
 static struct hf_daemon_options *options;
 static const char *config_path;
@@ -143,6 +149,17 @@ static const char *set_pause_limit(const char *value)
                                                                          : "a time of up to a year, such as 600 or 10m";
 }
 
+static const char *set_log_level(const char *value)
+{
+    for (size_t level = 0; level < HF_COUNT_OF(log_levels); level++) {
+        if (!strcasecmp(value, log_levels[level])) {
+            options->log_level = (enum hf_log_level)level;
+            return NULL;
+        }
+    }
+    return "error, warning, info or debug";
+}
+
 static struct setting {
     const char *name, *value, *help;
     const char *(*set)(const char *value);
@@ -151,13 +168,14 @@ static struct setting {
     {"name", "N", "This node's name (default: the host's)", .set = set_name},
     {"listen", "ADDR:PORT", "For the other daemons (default: every address, port 7477)", .set = set_listen},
     {"join", "ADDR:PORT,...", "Daemons of the cluster. Without it, a new cluster is founded", .set = add_seeds},
-    {"key", "FILE", "From 'holdfast keygen' (default: /etc/holdfast/key)", .set = set_key},
+    {"key", "FILE", "From 'holdfast keygen' (default: " HF_SYSTEM_KEY ")", .set = set_key},
     {"socket", "PATH", "The control socket (default: " HF_SYSTEM_SOCKET ")", .set = set_socket},
     {"slots", "N", "How many ranks this node takes (default: its processors)", .set = set_slots},
     {"state-dir", "DIR", "Made if need be (default: /var/lib/holdfast)", .set = set_state_directory},
     {"node-timeout", "S", "Silence after which a node is failed (default: 3)", .set = set_node_timeout},
     {"pause-limit", "S", "How long a cut-off side waits (default: 600)", .set = set_pause_limit},
     {"ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)", .set = set_ports},
+    {"log-level", "LEVEL", "error, warning, info or debug (default: info)", .set = set_log_level},
 };
 
 static struct setting *setting_named(const char *name)
@@ -207,12 +225,13 @@ static _Noreturn void show_help(void)
         printf("  --%s %-*s %s\n", settings[i].name, 19 - (int)strlen(settings[i].name), settings[i].value,
                settings[i].help);
     printf("  --config FILE          Takes those settings from lines such as 'slots = 16'\n"
+           "                         (default: " HF_SYSTEM_CONFIG ", if it exists)\n"
            "  --force                Forms the cluster although most of its members are missing\n"
            "  --show-config          Prints the settings, and exits\n"
            "  --help, --version\n\n"
            "Examples:\n"
            "  holdfastd --key cluster.key --join a,b,c      on every node, a, b and c among them\n"
-           "  holdfastd --config /etc/holdfast/holdfastd.conf\n");
+           "  holdfastd --show-config                       checks the installed config file\n");
     exit(0);
 }
 
@@ -230,6 +249,7 @@ static _Noreturn void show_config(void)
     printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\nnode-timeout = %.12g\npause-limit = %.12g\n",
            options->key_path, options->socket_path, options->slots, options->state_directory,
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
+    printf("log-level = %s\n", log_levels[options->log_level]);
     if (options->ports.first)
         printf("ports = %u-%u\n", options->ports.first, options->ports.last);
     exit(0);
@@ -262,9 +282,10 @@ static void set_defaults(void)
     gethostname(host, sizeof host - 1);
     set_name(host);
     set_listen("::");
-    set_key("/etc/holdfast/key");
+    set_key(HF_SYSTEM_KEY);
     set_socket(HF_SYSTEM_SOCKET);
     set_state_directory("/var/lib/holdfast");
+    options->log_level = HF_LOG_INFO;
     options->slots = HF_MIN(hf_processor_count(), HF_SEAT_LIMIT);
     options->cluster = (struct hf_cluster_settings){HF_DEFAULT_NODE_TIMEOUT_MS, HF_DEFAULT_PAUSE_LIMIT_MS};
 }
@@ -288,6 +309,9 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
         else
             word += take_option(word) - 1;
     }
+    /* One that cannot be read is an error: without it, the daemon would found a cluster of its own. */
+    if (!config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
+        config_path = HF_SYSTEM_CONFIG;
     if (config_path) {
         char *path = NULL;
         set_path(&path, config_path);

@@ -1,6 +1,7 @@
 /* A standing daemon's settings, from its command line and its config file. */
 #pragma once
 
+#include "daemon/log.h"
 #include "daemon/protocol/cluster.h"
 #include "proto/socket.h"
 
@@ -16,6 +17,7 @@ struct hf_daemon_options {
     uint32_t slots;
     struct hf_ports ports;
     struct hf_cluster_settings cluster;
+    enum hf_log_level log_level;
     bool force;
 };
 

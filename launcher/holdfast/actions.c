@@ -1,9 +1,11 @@
 /* The commands that change something. Each is silent when it succeeds. */
 #include <ctype.h>
+#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "launcher/holdfast/clusters.h"
 #include "launcher/holdfast/ranges.h"
@@ -148,6 +150,12 @@ int hf_command_evict(void)
 
 int hf_command_keygen(void)
 {
+    char *folder = hf_format("%s", hf_arguments.operands[0]);
+    /* On a new machine, /etc/holdfast may be missing. Every user's commands look into it, whatever root's umask. */
+    mode_t mask = umask(0);
+    mkdir(dirname(folder), 0755);
+    umask(mask);
+    free(folder);
     char *problem = hf_key_file_create(hf_arguments.operands[0]);
     if (problem)
         hf_die("%s", problem);

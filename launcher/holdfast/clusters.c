@@ -12,6 +12,7 @@
 #include "launcher/holdfast/job_log.h"
 #include "proto/map.h"
 #include "proto/socket.h"
+#include "proto/system.h"
 
 enum {
     PRIVATE_PATIENCE_MS = 2000,
@@ -195,6 +196,8 @@ static const char *named_socket(void)
     return path && *path && !hf_has_option(HF_OPTION_PRIVATE) ? path : NULL;
 }
 
+static struct hf_job best_match(const struct hf_clusters *clusters, const char *name);
+
 static struct hf_clusters find(const char *wanted)
 {
     if (hf_has_option(HF_OPTION_PRIVATE))
@@ -205,7 +208,14 @@ static struct hf_clusters find(const char *wanted)
         return ask_one(connection);
     if (named_socket() || (errno != ENOENT && errno != ECONNREFUSED))
         hf_die("cannot reach the daemon at %s: %s", path, errno == EAGAIN ? "it accepts no more" : strerror(errno));
-    return find_private(wanted);
+    const char *sign = hf_system_cluster_sign();
+    struct hf_clusters own = !sign || wanted ? find_private(wanted) : (struct hf_clusters){0};
+    /* A private job that is asked for by name does not need the system's daemon. */
+    if (sign && !best_match(&own, wanted).info)
+        hf_die("this machine has a standing cluster (%s), but its daemon at %s is not running; start holdfastd, ask on "
+               "another node, or give --private for your private jobs",
+               sign, path);
+    return own;
 }
 
 struct hf_clusters hf_clusters_find(enum hf_job_choice choice)

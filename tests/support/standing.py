@@ -46,8 +46,9 @@ class Daemon:
     def start(self, *options, join=True, prefix=(), **popen_options):
         """Returns at once. Later options override the usual ones. `join` may be a list of daemons, or False."""
         seeds = self.cluster.daemons if join is True else join or []
-        words = ["--name", self.name, "--listen", self.endpoint, "--key", self.cluster.key, "--socket", self.socket,
-                 "--state-dir", self.state, *self.cluster.options, *options]
+        # Without --config, a daemon would join the cluster of the machine that runs the tests.
+        words = ["--config", os.devnull, "--name", self.name, "--listen", self.endpoint, "--key", self.cluster.key,
+                 "--socket", self.socket, "--state-dir", self.state, *self.cluster.options, *options]
         if seeds:
             words += ["--join", ",".join(seed.endpoint for seed in seeds)]
         self.job = jobs.Job(self.command(*prefix, HOLDFASTD, *words), **popen_options)
