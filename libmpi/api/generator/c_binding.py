@@ -58,6 +58,8 @@ class Body:
         name, kind = parameter.name, parameter.kind
         value = name if parameter.direction == "in" else f"({name} ? *{name} : NULL)"
         initial = "NULL" if parameter.direction == "out" else f"hf_object_from({value}, HF_KIND_{kind.struct.upper()})"
+        if "lookup" in self.function.options and parameter is self.owner():
+            initial = f"{self.function.options['lookup']}({value})"
         self.before.append(f"struct hf_{kind.struct} *{name}_ = {initial};")
         self.arguments[name] = f"{'&' * (parameter.direction != 'in')}{name}_"
         if parameter.direction != "in":
