@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/job/sink.h"
+#include "proto/text.h"
 
 struct receipt {
     uint64_t node, sequence;
@@ -93,6 +94,23 @@ static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
         add_line(log, hf_format("holdfast: the job ended with exit status %u\n", reply->finished->status));
     }
     start_writing(log);
+}
+
+char *hf_log_sink_path(const struct hf_job *job)
+{
+    const char *directory = job->world->apps[0]->directory;
+    const char *pattern = *job->spec->output_file ? job->spec->output_file : "holdfast-%j.log";
+    struct hf_buffer path = {0};
+    if (*pattern != '/')
+        hf_buffer_print(&path, "%s/", *directory ? directory : ".");
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] == '%' && at[1] == 'j')
+            hf_buffer_print(&path, "%" PRIx64, job->id);
+        else
+            hf_buffer_append(&path, at, 1);
+        at += at[0] == '%' && (at[1] == 'j' || at[1] == '%');
+    }
+    return hf_buffer_to_text(&path);
 }
 
 struct hf_sink *hf_log_sink_open(struct hf_job *job)

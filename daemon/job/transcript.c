@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/control/control.h"
+#include "daemon/job/log_sink.h"
 #include "daemon/protocol/broadcast.h"
 
 enum {
@@ -16,6 +17,8 @@ enum {
     /* After a first burst of KEPT_BYTES, a job's nodes share this rate. */
     BYTES_PER_MS = 4 * HF_KIB,
     LEAST_ALLOWANCE = 16 * HF_KIB,
+    /* So much of every kept job fits in memory with room to spare. */
+    SHORT_BYTES = 32 * HF_KIB,
 };
 
 struct batch {
@@ -134,11 +137,25 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
     free(batch);
 }
 
+/* Without a `sink`, to the job's followers. */
+static void tell_of_gap(const struct hf_job *job, struct hf_sink *sink, const char *what)
+{
+    char *path = hf_log_sink_path(job);
+    char *text = job->has_log ? hf_format("%s; see %s", what, path) : hf_format("%s", what);
+    hf_make_printable(text);
+    const Hf__Reply *reply = HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .job = job->id, .text = text));
+    if (sink)
+        sink->send(sink, reply);
+    else
+        hf_clients_log(job, reply);
+    free(text);
+    free(path);
+}
+
 static void tell_followers(const struct hf_job *job, const struct batch *batch, bool gap)
 {
     if (gap)
-        hf_clients_log(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .job = job->id,
-                                                                .text = "some output came too fast to be kept")));
+        tell_of_gap(job, NULL, "some output came too fast to be kept");
     struct records records = {0};
     unpack(job, batch, &records);
     for (size_t i = 0; i < records.count; i++) {
@@ -181,9 +198,10 @@ static int earliest_first(const void *left, const void *right)
 void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink)
 {
     struct records records = {0};
-    if (job->transcript && job->transcript->cut)
-        sink->send(sink, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .job = job->id,
-                                                             .text = "only the last 4 MiB of the output are kept")));
+    if (hf_transcript_is_cut(job))
+        tell_of_gap(job, sink,
+                    job->transcript->bytes > SHORT_BYTES ? "only the last 4 MiB of the output are kept"
+                                                         : "the daemons no longer keep the output");
     if (job->transcript)
         HF_LIST_EACH (batch, &job->transcript->batches, struct batch, link)
             unpack(job, batch, &records);
@@ -199,6 +217,25 @@ void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink)
     while (told < job->event_count)
         sink->send(sink, HF_REPLY(EVENT, .event = job->events[told++]));
     free(records.all);
+}
+
+bool hf_transcript_is_cut(const struct hf_job *job)
+{
+    return job->transcript && job->transcript->cut;
+}
+
+void hf_transcript_shed(struct hf_job *job)
+{
+    struct hf_transcript *transcript = job->transcript;
+    if (!transcript || transcript->bytes <= SHORT_BYTES)
+        return;
+    HF_LIST_EACH (batch, &transcript->batches, struct batch, link)
+        drop_batch(transcript, batch);
+    transcript->cut = true;
+    hf_broadcast_trim(hf_daemon.cluster, job->id, 0);
+    /* In its place, a daemon that joins later gets word that there was more. */
+    if (hf_is_oldest())
+        hf_job_publish(job->id, HF_JOB_FACT(TRANSCRIPT, .transcript = HF_MESSAGE(Transcript, transcript, .cut = true)));
 }
 
 void hf_transcript_free(struct hf_job *job)

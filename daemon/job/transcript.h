@@ -16,4 +16,10 @@ void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript
 /* Sends what is kept and the job's events, in the order of their times. */
 void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink);
 
+/* Whether some of the output is not kept. */
+bool hf_transcript_is_cut(const struct hf_job *job);
+
+/* Drops a finished job's output from this daemon's memory, unless it is short. */
+void hf_transcript_shed(struct hf_job *job);
+
 void hf_transcript_free(struct hf_job *job);

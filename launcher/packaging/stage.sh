@@ -13,6 +13,7 @@ mkdir -p "$tree" "$share/holdfast/examples" "$share/doc/holdfast/docs" "$complet
 cp -RP "$build/bin" "$build/include" "$build/lib" "$tree"
 rm -rf "$tree/lib/python/__pycache__"
 install -D -m 644 -t "$tree/lib/systemd/system" daemon/standing/holdfastd.service
+install -D -m 644 -t "$share/holdfast/proto" proto/control.proto proto/admin.proto proto/types.proto
 find examples -maxdepth 1 -type f -exec cp -t "$share/holdfast/examples" {} +
 find docs -maxdepth 1 -type f -exec cp -t "$share/doc/holdfast/docs" {} +
 cp README.md "$share/doc/holdfast"
