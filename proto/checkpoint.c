@@ -137,3 +137,8 @@ bool hf_write_all(int fd, const void *bytes, size_t size)
     }
     return true;
 }
+
+size_t hf_app_first_word(const Hf__App *app)
+{
+    return app->n_argv > 1 && !strcmp(basename(app->argv[0]), "holdfast-pmix");
+}

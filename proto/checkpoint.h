@@ -4,9 +4,10 @@
  * In memory it is a file without a name. On disk it follows a header, in DIRECTORY/NAME/VERSION-ID/RANK. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "proto/util.h"
+#include "types.pb-c.h"
 
 enum { HF_COPY_LIMIT = 8, HF_CHECKPOINT_NAME_LIMIT = 80, HF_CHECKPOINT_FORMAT = 1 };
 
@@ -41,3 +42,11 @@ int hf_part_file_new(uint64_t bytes);
 /* Each moves all the bytes, or fails with errno, which is ENODATA for a file that is too short. */
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
 bool hf_write_all(int fd, const void *bytes, size_t size);
+
+/* Where the user's own words begin, after any that mpiexec has put before them. */
+size_t hf_app_first_word(const Hf__App *app);
+
+static inline uint64_t hf_modified_ns(const struct stat *file)
+{
+    return (uint64_t)file->st_mtim.tv_sec * 1000000000 + (uint64_t)file->st_mtim.tv_nsec;
+}

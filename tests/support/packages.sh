@@ -22,6 +22,7 @@ libhwloc-dev header hwloc.h
 pkg-config command pkg-config
 libpmix-dev library pmix
 libucx-dev header ucp/api/ucp.h
+libxxhash-dev header xxhash.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)

@@ -1,0 +1,113 @@
+#include "launcher/mpiexec/checkpoint_inputs.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/checkpoint.h"
+#include "proto/checksum.h"
+#include "proto/message.h"
+#include "provenance.pb-c.h"
+
+/* These bound the delay to a job's start. */
+enum { MOST_INPUTS = 32, END_BYTES = 16 * HF_MIB, PIPE_PATIENCE_MS = 250 };
+
+static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
+{
+    *HF_APPEND(provenance->inputs, provenance->n_inputs) = hf_message_copy(&input);
+}
+
+/* A long file is known by its size and its two ends. */
+static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, int fd, off_t start)
+{
+    struct stat file;
+    uint64_t ends[2];
+    if (fstat(fd, &file))
+        return;
+    uint64_t size = (uint64_t)HF_MAX(file.st_size - start, 0);
+    uint64_t head = HF_MIN(size, END_BYTES), tail = HF_MIN(size - head, END_BYTES);
+    if (hf_checksum_file(fd, start, head, -1, &ends[0]) &&
+        hf_checksum_file(fd, file.st_size - (off_t)tail, tail, -1, &ends[1]))
+        add_input(provenance, *HF_MESSAGE(InputFile, input_file, .argument = argument, .path = path, .size = size,
+                                          .checksum = size ? hf_checksum(ends, sizeof ends) : 0,
+                                          .modified_ns = hf_modified_ns(&file)));
+}
+
+/* Only a pipe whose writer has finished can be known whole. A here-document is one. */
+static void add_pipe(Hf__Provenance *provenance)
+{
+    int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
+    if (poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, PIPE_PATIENCE_MS) != 1 || pipe2(copy, O_CLOEXEC))
+        return;
+    int file = hf_part_file_new((uint64_t)capacity);
+    ssize_t size = fcntl(copy[1], F_SETPIPE_SZ, capacity) < capacity
+                       ? -1
+                       : tee(STDIN_FILENO, copy[1], (size_t)capacity, SPLICE_F_NONBLOCK);
+    if (file >= 0 && size >= 0 && splice(copy[0], NULL, file, NULL, (size_t)size, 0) == size)
+        add_file(provenance, 0, NULL, file, 0);
+    close(file);
+    close(copy[0]);
+    close(copy[1]);
+}
+
+static void add_standard_input(Hf__Provenance *provenance, bool detached)
+{
+    struct stat input, null;
+    if (fstat(STDIN_FILENO, &input))
+        return;
+    if (detached || (S_ISCHR(input.st_mode) && !stat("/dev/null", &null) && input.st_rdev == null.st_rdev)) {
+        add_input(provenance, *HF_MESSAGE(InputFile, input_file, ));
+    } else if (S_ISFIFO(input.st_mode)) {
+        add_pipe(provenance);
+    } else if (S_ISREG(input.st_mode)) {
+        char *path = realpath("/dev/stdin", NULL);
+        add_file(provenance, 0, path, STDIN_FILENO, lseek(STDIN_FILENO, 0, SEEK_CUR));
+        free(path);
+    }
+}
+
+/* Behind a wrapper or an interpreter the program is an argument, and it may be rebuilt or mended between runs. */
+static bool is_program(const char *path, int fd)
+{
+    char start[4];
+    return !fnmatch("*.@(py|sh|jl|pl|R|jar)", path, FNM_EXTMATCH) ||
+           (hf_read_at(fd, start, sizeof start, 0) && (!memcmp(start, "\177ELF", 4) || !memcmp(start, "#!", 2)));
+}
+
+/* Returns whether the word names anything. An empty file is one that the job is to fill. */
+static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const char *directory, const char *word)
+{
+    struct stat file;
+    char *path = *word == '/' ? hf_format("%s", word) : hf_format("%s/%s", directory, word);
+    bool exists = !stat(path, &file);
+    int fd = exists && S_ISREG(file.st_mode) && file.st_size ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd >= 0 && !is_program(path, fd))
+        add_file(provenance, argument, path, fd, 0);
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return exists;
+}
+
+ProtobufCBinaryData hf_checkpoint_inputs(const Hf__JobSpec *spec)
+{
+    Hf__Provenance *provenance = HF_NEW_MESSAGE(Provenance, provenance, );
+    uint32_t argument = 0;
+    add_standard_input(provenance, spec->detach);
+    for (size_t i = 0; i < spec->n_apps; i++) {
+        const Hf__App *app = spec->apps[i];
+        size_t first = hf_app_first_word(app);
+        for (size_t k = first; k < app->n_argv && provenance->n_inputs < MOST_INPUTS; k++, argument++) {
+            const char *word = app->argv[k], *value = strchr(word, '=');
+            if (k > first && !add_named_file(provenance, argument, app->directory, word) && value)
+                add_named_file(provenance, argument, app->directory, value + 1);
+        }
+    }
+    ProtobufCBinaryData encoded = hf_message_encode(provenance);
+    hf_message_free(provenance);
+    return encoded;
+}
