@@ -140,6 +140,7 @@ static void set_up(const Hf__Setup *setup)
 {
     bool alone = setup->reach == HF__SETUP__REACH__ALONE, loopback = setup->reach == HF__SETUP__REACH__LOOPBACK;
     own_setup = hf_message_copy(setup);
+    hf_log_set_level(setup->verbosity > 1 ? HF_LOG_DEBUG : setup->verbosity ? HF_LOG_INFO : HF_LOG_WARNING);
     hf_daemon.self = hf_identity_new(setup->name, !alone && !loopback);
     hf_daemon.listen_address = alone ? NULL : loopback ? "127.0.0.1" : "::";
     hf_daemon.ports = (struct hf_ports){(uint16_t)setup->first_port, (uint16_t)setup->last_port};
@@ -161,6 +162,10 @@ static void set_up(const Hf__Setup *setup)
     struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : HF_DEFAULT_NODE_TIMEOUT_MS,
                                            setup->pause_limit_ms ? setup->pause_limit_ms : HF_DEFAULT_PAUSE_LIMIT_MS};
     hf_node_start(settings, on_standing);
+    hf_log_info("started, as process %d", getpid());
+    if (!alone)
+        hf_log_debug("listens on port %u, with a node timeout of %g s", hf_daemon.self->port,
+                     (double)settings.node_timeout_ms / 1000);
     if (alone) {
         found(&hf_daemon.self, 1);
         hf_cluster_settle(hf_daemon.cluster);

@@ -54,6 +54,8 @@ struct hf_job {
     uint32_t proc_count, undrained_count, exited_count;
     uint32_t written_off_count;
     bool uses_mpi, ending, finished;
+    bool stopped;          /* by its user, as with Ctrl-Z */
+    bool in_grace;         /* it was cancelled by a signal, and all of MPI works until `ending` is set */
     struct hf_map revokes; /* those already published, by a hash */
     struct hf_transcript *transcript;
     struct hf_list link; /* among the unfinished jobs, or the finished ones that are kept */

@@ -11,6 +11,7 @@
 #include "daemon/job/events.h"
 #include "daemon/job/history.h"
 #include "daemon/job/input.h"
+#include "daemon/job/journal.h"
 #include "daemon/job/kin.h"
 #include "daemon/job/limits.h"
 #include "daemon/job/order.h"
@@ -173,6 +174,7 @@ static void finish_if_drained(struct hf_job *job)
 {
     if (job->finished || job->undrained_count || (job->restarting && !job->ending))
         return;
+    hf_journal_ended(job);
     job->finished = true;
     job->catching_up = false;
     job->ended_ms = HF_MAX(hf_history_now_ms(), job->started_ms);
@@ -206,6 +208,7 @@ static void create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
     hf_map_put(&jobs_by_number, job->number, job);
     hf_list_append(&unfinished, &job->link);
     HF_CRASH_POINT("job.recorded");
+    hf_journal_launched(job, 0);
     hf_submissions_job_appeared(job);
     hf_clients_job_appeared(job);
     announce(job);
@@ -239,6 +242,7 @@ static void apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
     }
     if (hf_history_apply(job, fact))
         heed_view(job);
+    hf_journal_fact(job, fact);
     hf_record_apply(job, origin, fact);
     finish_if_drained(job);
     hf_order_advance(job);

@@ -1,7 +1,6 @@
 #include "daemon/job/outcome.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,8 +31,11 @@ static void add_event(struct hf_job *job, Hf__Event__Kind kind, const Hf__Member
 {
     Hf__Event *event = record_event(job, kind, node, text);
     /* Without mpiexec, the daemon shares the program's standard error. The program speaks for itself. */
-    if (job->spec->singleton && job->proc_count > 1 && job->first_lost != job->procs[0])
-        fprintf(stderr, "holdfast: %s\n", event->text);
+    if (job->spec->singleton && job->proc_count > 1 && job->first_lost != job->procs[0]) {
+        char *line = hf_format("holdfast: %s\n", event->text);
+        hf_log_write(line, strlen(line));
+        free(line);
+    }
     hf_sink_send(job, HF_REPLY(EVENT, .event = event));
     hf_clients_log(job, HF_REPLY(EVENT, .event = event));
     if (job->event_count < EVENT_LIMIT)

@@ -264,6 +264,8 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         hf_record_end(job, fact->ending);
         break;
     case HF__JOB_FACT__BODY_SIGNAL:
+        if (fact->signal == SIGSTOP || fact->signal == SIGTSTP || fact->signal == SIGCONT)
+            job->stopped = fact->signal != SIGCONT;
         hf_ranks_signal(job, (int)fact->signal);
         break;
     case HF__JOB_FACT__BODY_PROC_SIGNAL:

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/job/history.h"
+#include "daemon/job/journal.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
@@ -62,6 +63,7 @@ void hf_worlds_launch(struct hf_job *job, uint32_t first)
         disown(job, first);
         return;
     }
+    hf_journal_launched(job, first);
     hf_ranks_launch(job, first);
     /* A node may have been evicted since they were placed. */
     hf_record_view_changed(job);

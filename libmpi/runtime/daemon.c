@@ -16,6 +16,7 @@
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/singleton.h"
 #include "proto/crash_point.h"
+#include "proto/descriptors.h"
 #include "proto/version.h"
 
 enum { NOTICE_KINDS = 64 };
@@ -66,9 +67,21 @@ void hf_daemon_send(const Hf__RankRequest *request)
     hf_daemon_send_fd(request, -1);
 }
 
+static Hf__Notice *receive(struct hf_passed_fds *passed)
+{
+    if (!passed)
+        return hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, NULL);
+    hf_fd_limit_lift();
+    Hf__Notice *notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, passed);
+    for (size_t i = 0; i < passed->count; i++)
+        passed->fds[i] = hf_fd_set_aside(passed->fds[i]);
+    hf_fd_limit_restore();
+    return notice;
+}
+
 Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed)
 {
-    Hf__Notice *notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, passed);
+    Hf__Notice *notice = receive(passed);
     if (!notice)
         die_with_daemon();
     return notice;
@@ -154,14 +167,14 @@ int hf_daemon_join(void)
     int socket_at = 0;
     if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &hf_state.job, &hf_state.proc, &socket_at) != 2 || !socket_at)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
-    connection = hf_unix_connect(identity + socket_at);
+    connection = HF_OWN_FD(hf_unix_connect(identity + socket_at));
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
                                       .board_version = HF_BOARD_VERSION, .answers_inquiries = true);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
     HF_CRASH_POINT("init.hello_sent");
     struct hf_passed_fds passed = {0};
-    notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, &passed);
+    notice = receive(&passed);
     return take_seat(notice, &passed);
 }
 
