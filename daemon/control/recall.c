@@ -76,7 +76,7 @@ static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int event
     char text[4096];
     ssize_t got = read(host->agent.errors, text, sizeof text);
     if (got > 0 && host->joined)
-        (void)!write(STDERR_FILENO, text, (size_t)got);
+        hf_log_write(text, (size_t)got);
     if (!got)
         stop_reading_errors(host);
 }

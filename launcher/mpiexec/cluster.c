@@ -331,6 +331,8 @@ void hf_cluster_start(struct hf_options *given, const struct hf_cluster_listener
     listener = cluster_listener;
     list_nodes();
     describe_cluster();
+    if (options->spec.verbosity)
+        hf_console_say("starting a private daemon on %s%s", node_count > 1 ? "each of " : "", awaited_names());
     uv_timer_init(uv_default_loop(), &deadline);
     uv_timer_init(uv_default_loop(), &progress);
     if (isatty(STDERR_FILENO))

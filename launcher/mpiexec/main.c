@@ -8,6 +8,7 @@
 
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/checkpoint_directory.h"
+#include "launcher/mpiexec/checkpoint_inputs.h"
 #include "launcher/mpiexec/hosts.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/programs.h"
@@ -42,8 +43,10 @@ int main(int argc, char **argv)
     hf_output_prepare(&options.output);
     if (options.no_input)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    if (*options.spec.checkpoint_directory)
+    if (*options.spec.checkpoint_directory) {
         options.spec.checkpoint_directory = hf_checkpoint_directory_claim(options.spec.checkpoint_directory);
+        options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
+    }
     signal(SIGPIPE, SIG_IGN);
     /* In the background, reading the terminal then fails instead of stopping the job's output. */
     signal(SIGTTIN, SIG_IGN);

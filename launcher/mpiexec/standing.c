@@ -9,6 +9,7 @@
 #include "proto/machine.h"
 #include "proto/procs.h"
 #include "proto/stream.h"
+#include "proto/system.h"
 
 static const char *socket_path;
 static int connection = -1;
@@ -30,6 +31,13 @@ static bool connect_to_daemon(const struct hf_options *options)
         char *text = hf_format("cannot reach the daemon at %s: %s", path, strerror(errno));
         hf_make_printable(text);
         fprintf(stderr, "mpiexec: %s%s\n", text, is_named ? "; unset HOLDFAST_SOCKET to start private daemons" : "");
+        _Exit(1);
+    } else if (hf_system_cluster_sign()) {
+        /* Private daemons would run the whole job on what may be a login node. */
+        fprintf(stderr,
+                "mpiexec: this machine has a standing cluster (%s), but its daemon at %s is not running; start "
+                "holdfastd, submit on another node, or give --agent ssh to start private daemons\n",
+                hf_system_cluster_sign(), path);
         _Exit(1);
     }
     return socket_path;
@@ -68,6 +76,8 @@ bool hf_standing_find(struct hf_options *options)
     if (!connect_to_daemon(options))
         return false;
     refuse_private_options(options);
+    if (options->spec.verbosity)
+        fprintf(stderr, "mpiexec: using the standing cluster at %s\n", socket_path);
     for (size_t i = 1; i < options->spec.n_apps; i++)
         options->spec.pinned |= options->programs[i].hosts.count > 0;
     if (options->spec.pinned || options->programs[0].hosts.count)
