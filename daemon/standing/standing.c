@@ -46,6 +46,7 @@ void hf_standing_prepare(char **argv)
     sigaddset(&stop_signals, SIGINT);
     sigprocmask(SIG_SETMASK, &stop_signals, NULL);
     hf_daemon_options_read(&options, argv);
+    hf_log_set_level(options.log_level);
     command = argv;
     program = realpath("/proc/self/exe", NULL);
     getrlimit(RLIMIT_NOFILE, &inherited_files);
@@ -94,6 +95,7 @@ static void start_again(const char *reason, bool for_good)
             *kept++ = *word;
     *kept = NULL;
     setrlimit(RLIMIT_NOFILE, &inherited_files);
+    hf_log_flush();
     execv(program ? program : "/proc/self/exe", command);
     exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
 }
@@ -111,7 +113,7 @@ static void stop_once_handed_over(HF_UNUSED void *data)
 static void on_stop_signal(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     uv_poll_stop(poll);
-    hf_log("stopping");
+    hf_log_info("stopping");
     stop_by_ms = hf_now_ms() + hf_daemon.cluster->settings.node_timeout_ms;
     stop_once_handed_over(NULL);
 }
@@ -126,7 +128,7 @@ static void on_standing(enum hf_standing standing, const char *reason)
         has_run = true;
         hf_state_save(hf_forming_last_view());
         int count = hf_daemon.cluster->view->count;
-        hf_log("running, in a cluster of %d node%s", count, count == 1 ? "" : "s");
+        hf_log_info("running, in a cluster of %d node%s", count, count == 1 ? "" : "s");
     }
 }
 
@@ -136,12 +138,12 @@ static void on_node_changed(const struct hf_node *node)
         return;
     hf_state_save(hf_forming_last_view());
     if (node->forgotten) {
-        hf_log("node %s is forgotten", node->member->name);
+        hf_log_info("node %s is forgotten", node->member->name);
         return;
     }
     const char *why = node->state == HF_NODE_DOWN ? node->down_because : node->drained ? node->drain_reason : "";
-    hf_log("node %s is %s%s%s", node->member->name, (const char *[]){"up", "drained", "down"}[node->state],
-           *why ? ": " : "", why);
+    hf_log_at(node->state == HF_NODE_DOWN ? HF_LOG_WARNING : HF_LOG_INFO, "node %s is %s%s%s", node->member->name,
+              (const char *[]){"up", "drained", "down"}[node->state], *why ? ": " : "", why);
 }
 
 /* Returns a numeric address, or "::" for all. */
@@ -207,6 +209,6 @@ void hf_standing_start(void)
     uv_poll_start(&signals, UV_READABLE, on_stop_signal);
     hf_nodes_listen(on_node_changed);
     hf_node_start(options.cluster, on_standing);
-    hf_log("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
+    hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
     hf_forming_start(&options, last, start_again);
 }
