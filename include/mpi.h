@@ -498,6 +498,12 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_T_PVAR_CLASS_TIMER 9
 #define MPI_T_PVAR_CLASS_GENERIC 10
 
+/* A block of 19 elements in MPI_Type_create_darray, where 19 itself is MPI_DISTRIBUTE_DFLT_DARG. */
+#define MPIX_DISTRIBUTE_DARG_19 (-19)
+
+/* C's _Float16. */
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x24a)
+
 /* Fault tolerance (ULFM) */
 #define MPIX_ERR_PROC_FAILED 101
 #define MPIX_ERR_PROC_FAILED_PENDING 102

@@ -1,8 +1,9 @@
 """Writes the standard ABI's prototypes and entry points."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from kinds import KINDS
 from table import Function, Parameter
 
 ALWAYS_POINTERS = ("buffer", "pointer", "string", "status", "function", "weights")
@@ -28,8 +29,15 @@ def signature(function: Function, name: str) -> str:
     return f"{function.options.get('returns', 'int')} {name}({', '.join(parameters) or 'void'})"
 
 
-def prototypes(function: Function) -> list[str]:
-    return [f"{signature(function, prefix + name)};" for name in function.names for prefix in ("", "P")]
+def linked_name(function: Function, name: str) -> str:
+    """The standard ABI's symbol that takes the parameters as the table has them."""
+    return name + "_c" * ("narrow" in function.options)
+
+
+def prototypes(function: Function, standard_abi: bool) -> list[str]:
+    names = [prefix + name for name in function.names for prefix in ("", "P")]
+    labelled = standard_abi and "narrow" in function.options
+    return [signature(function, name) + f' __asm__("{linked_name(function, name)}")' * labelled + ";" for name in names]
 
 
 @dataclass
@@ -169,6 +177,9 @@ def statements(function: Function) -> list[str]:
 
 
 def definition(function: Function) -> list[str]:
+    function = replace(function, parameters=tuple(
+        replace(each, kind=KINDS["length"]) if each.name == function.options.get("narrow") else each
+        for each in function.parameters))
     real = "P" + function.names[0]
     unused = [f"(void){each.name};" for each in function.parameters]
     lines = [f"HF_EXPORT {signature(function, real)};", signature(function, real), "{"]

@@ -14,9 +14,10 @@ from table import Function, Table, read_table
 GENERATED = "/* Generated from the API table. */"
 
 
-def prototypes(functions: list[Function]) -> list[str]:
+def prototypes(functions: list[Function], standard_abi: bool) -> list[str]:
     return ["/* Holdfast's functions, generated from its API table. Include mpi.h instead of this file. */"] + [
-        line for function in sorted(functions, key=lambda each: each.names) for line in c_binding.prototypes(function)]
+        line for function in sorted(functions, key=lambda each: each.names)
+        for line in c_binding.prototypes(function, standard_abi)]
 
 
 def source(includes: list[str], table: Table, define: Callable[[Function], list[str]]) -> list[str]:
@@ -28,11 +29,11 @@ def files(tables: dict[str, Table]) -> Iterator[tuple[str, list[str]]]:
     functions = [function for table in tables.values() for function in table.functions]
     header, mpich_header = mpich_abi.STANDARD_HEADER.read_text(), mpich_abi.header()
     families, extra = mpich_abi.read_families(), read_table(mpich_abi.FOLDER / "extra.api")
-    yield "include/mpi-functions.h", prototypes(functions)
+    yield "include/mpi-functions.h", prototypes(functions, True)
     yield "include/mpif.h", fortran_modules.include_file(header, functions)
     yield "gen/fortran/modules.f90", fortran_modules.modules(header, functions)
     yield "gen/mpich/include/mpi.h", [mpich_header]
-    yield "gen/mpich/include/mpi-functions.h", prototypes(functions + extra.functions)
+    yield "gen/mpich/include/mpi-functions.h", prototypes(functions + extra.functions, False)
     yield "gen/mpich/include/mpif.h", fortran_modules.include_file(mpich_header, functions)
     yield "gen/mpich/fortran.h", [GENERATED, *fortran_modules.handle_constants(mpich_header),
                                   *mpich_abi.unsupported_in_fortran()]

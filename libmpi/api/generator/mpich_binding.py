@@ -89,6 +89,8 @@ class Body(Wrapper):
             (self.add_handles if is_array(parameter) else self.add_handle)(parameter)
         elif kind == "status":
             self.add_status(parameter)
+        elif name == "location":
+            pass  # MPI_Get_address gives MPICH's own value for MPI_IN_PLACE
         elif kind == "buffer" or (kind == "pointer" and name == "buffer"):
             self.convert(name, "void *", f"hf_buffer_in({name})")
         elif name == "buffer_addr":
@@ -123,7 +125,7 @@ def statements(function: Function, families: list[Family], is_extra: bool) -> li
     elif function.names[0] in ADAPTED or takes_functions(function):
         call = body.call_of(adapter_name("mpich", function))
     else:
-        call = body.call_of(f"HF_STANDARD(P{function.names[0]})")
+        call = body.call_of(f"HF_STANDARD(P{c_binding.linked_name(function, function.names[0])})")
     if "returns" in function.options:
         return body.around(f"return {call};")
     body.after += [AFTERWARDS[function.name]] if function.name in AFTERWARDS else []

@@ -134,23 +134,31 @@ static void odd_sizes_and_peers(void)
     CHECK_EQUAL(MPI_Precv_init(in, 1, 1, MPI_INT, MPI_ANY_SOURCE, 4, WORLD, MPI_INFO_NULL, requests), MPI_ERR_RANK);
 }
 
-static void counts_of_both_widths_are_understood(void)
+/* As the Forum's header reaches them, with an int whose register has anything in its upper half. */
+__typeof__(MPI_Psend_init) psend_init_of_int __asm__("MPI_Psend_init");
+__typeof__(MPI_Precv_init) precv_init_of_int __asm__("MPI_Precv_init");
+
+static void each_header_has_its_own_width(void)
 {
     const MPI_Count wide = 1ll << 32;
     MPI_Request requests[2];
     MPI_Status status;
     int count;
-    /* What a caller that passes the int 5 may leave in the register. */
-    CHECK_OK(MPI_Psend_init(out, 1, 3 * wide + 5, MPI_INT, rank, 5, WORLD, MPI_INFO_NULL, &requests[1]));
-    /* Cut to an int, this count would be 0. */
-    void *huge = mmap(NULL, (size_t)wide, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* There is memory for the whole register's worth, which must not be taken for a sign of its width. */
+    void *huge = mmap(NULL, (size_t)(2 * wide), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(huge != MAP_FAILED && !mprotect(huge, 4096, PROT_READ | PROT_WRITE));
-    CHECK_OK(MPI_Precv_init(huge, 1, wide, MPI_BYTE, rank, 5, WORLD, MPI_INFO_NULL, &requests[0]));
-    CHECK_OK(run_once(requests, 1, &status));
-    CHECK_OK(MPI_Get_count(&status, MPI_INT, &count));
-    CHECK_EQUAL(count, 5);
-    CHECK(!munmap(huge, (size_t)wide));
-    CHECK_EQUAL(MPI_Psend_init(out, 1, UINT_MAX, MPI_INT, rank, 5, WORLD, MPI_INFO_NULL, requests), MPI_ERR_COUNT);
+    for (int narrow = 0; narrow < 2; narrow++) {
+        CHECK_OK(psend_init_of_int(huge, 1, wide + 5, MPI_BYTE, rank, 5, WORLD, MPI_INFO_NULL, &requests[1]));
+        /* Cut to an int, the second count would be 0. */
+        CHECK_OK(narrow ? precv_init_of_int(in, 1, 5 - wide, MPI_BYTE, rank, 5, WORLD, MPI_INFO_NULL, requests)
+                        : MPI_Precv_init(in, 1, wide, MPI_BYTE, rank, 5, WORLD, MPI_INFO_NULL, requests));
+        CHECK_OK(run_once(requests, 1, &status));
+        CHECK_OK(MPI_Get_count(&status, MPI_BYTE, &count));
+        CHECK_EQUAL(count, 5);
+    }
+    CHECK(!munmap(huge, (size_t)(2 * wide)));
+    CHECK_EQUAL(MPI_Psend_init(out, 1, 5 - wide, MPI_INT, rank, 5, WORLD, MPI_INFO_NULL, requests), MPI_ERR_COUNT);
+    CHECK_EQUAL(psend_init_of_int(out, 1, UINT_MAX, MPI_INT, rank, 5, WORLD, MPI_INFO_NULL, requests), MPI_ERR_COUNT);
 }
 
 int main(void)
@@ -169,6 +177,6 @@ int main(void)
     partitions_arrive_one_by_one();
     requests_pair_in_order_of_making_and_apart_from_other_messages();
     odd_sizes_and_peers();
-    counts_of_both_widths_are_understood();
+    each_header_has_its_own_width();
     return finish();
 }
