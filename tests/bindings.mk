@@ -2,7 +2,7 @@
 # supply them. Some of the C tests are built a second time in that way, which covers most of the conversions.
 AS_MPICH := $(BUILD)/tests/as-mpich
 AS_MPICH_SOURCES := tests/bindings/mpich.c $(shell sed 's|.*|tests/&.c|' tests/bindings/as_mpich.txt)
-FORTRAN_TESTS := $(patsubst %,$(BUILD)/tests/bindings/%,include_file module f08 sections corners survive)
+FORTRAN_TESTS := $(patsubst %,$(BUILD)/tests/bindings/%,include_file module f08 sections shared_sections corners survive)
 FORTRAN_TEST_FLAGS := -O1 -g1 -ffree-line-length-none -Itests/bindings
 MPICH_LINK = -Wl,-rpath-link,$(MPICH_LIB):$(BUILD)/lib $(MPICH_LIB)/libmpi.so.12 $(SANITIZER_FLAGS)
 

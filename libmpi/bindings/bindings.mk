@@ -51,6 +51,14 @@ $(MPICH_LIB)/libmpifort.so.12: $(MPICH_FORTRAN_OBJECTS) $(BINDING_COMMON) $(MPIC
 	$(call say,LINK)
 	@$(call LINK_BINDING,$$ORIGIN:$$ORIGIN/..)
 
+# Each Fortran library loads the one beside it when it needs it.
+$(FORTRAN_LIBRARY): | $(BUILD)/lib/libmpifort_common.so
+$(MPICH_LIB)/libmpifort.so.12: | $(MPICH_LIB)/libmpifort_common.so
+$(BUILD)/lib/libmpifort_common.so $(MPICH_LIB)/libmpifort_common.so: %/libmpifort_common.so: \
+		$(BUILD)/obj/libmpi/bindings/fortran/common_blocks.o
+	$(call say,LINK)
+	@$(CC) $(SANITIZER_FLAGS) $(LDFLAGS) -shared $< -o $@
+
 $(MPICH_LIB)/libmpichfort.so.12: $(MPICH_LIB)/libmpifort.so.12
 $(MPICH_EMPTY_LIBRARIES): $(MPICH_LIB)/libmpi.so.12 $(LIBRARY)
 	$(call say,LINK)

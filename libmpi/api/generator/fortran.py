@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from table import Function, Parameter
 
-ONLY_C = re.compile(r"T_\w+|\w+_(toint|fromint|with_state)|Status_(c2\w+|\w+2c)")
+ONLY_C = re.compile(r"T_\w+|\w+_(toint|fromint|with_state)|Type_create_section|Status_(c2\w+|\w+2c)")
 DEPRECATED = re.compile(r"Keyval_\w+|Attr_\w+")
 CHARACTERS = ("string", "strings", "argv")
 

@@ -14,6 +14,7 @@ ADAPTED = re.compile(r"\w+_[gs]et_attr|Attr_put|Attr_get|Info_get_string|Session
 KEEPS_LEADING_BLANKS = re.compile(r"\w+_set_name|Add_error_string")
 NEEDS_ONLY_ADDRESS = re.compile(r"Get_address|Free_mem|Win_detach|File_\w+_end|Fetch_and_op|Compare_and_swap")
 NEEDS_CONTIGUOUS = re.compile(r"Win_create|Win_attach|\w+_attach(_buffer)?|P(send|recv)_init")
+NEEDS_SIGNATURE = re.compile(r"File_\w+|\w+_external|\w+ccumulate")
 COMPLETES = re.compile(r"(Wait|Test)(all|any|some)?|Request_get_status\w*")
 
 
@@ -88,9 +89,11 @@ class Body(Wrapper):
             return self.convert(name, "void *", f"hf_section_copy(&sections_, {name}, {written})")
         # The end of these shows in no request.
         unseen = function.name.endswith("_begin") or (self.named("win") and not self.makes_request())
+        uses = ["HF_SECTION_WRITTEN"] * written + ["HF_SECTION_UNWATCHED"] * unseen
+        uses += ["HF_SECTION_TYPED"] * bool(NEEDS_SIGNATURE.fullmatch(function.name))
         self.convert(count.name, "MPI_Count", f"*{count.name}")
         self.convert(name, "void *", f"hf_section_describe(&sections_, {name}, &{count.name}_, &{datatype.name}_, "
-                                     f"{written}, {int(not unseen)})")
+                                     f"{' | '.join(uses) or 0})")
 
     def add_index(self, parameter: Parameter) -> None:
         name = parameter.name

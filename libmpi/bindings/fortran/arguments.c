@@ -1,11 +1,32 @@
 /* Special arguments, and arrays of handles. */
+#include <dlfcn.h>
+#include <libgen.h>
+#include <stdlib.h>
+
 #include "libmpi/bindings/fortran/glue.h"
 
-/* A program that has these blocks supplies them itself. A compiler may align them for its widest vectors. */
-alignas(64) struct hf_first_block mpipriv1_;
-alignas(64) struct hf_second_block mpipriv2_;
-alignas(64) struct hf_character_block mpiprivc_;
-alignas(64) int mpifcmb5_, mpifcmb9_, mpifcmba_;
+#define FIRST_COPY(name) .name = &name,
+struct hf_later_blocks hf_later_blocks = {HF_EACH_COMMON_BLOCK(FIRST_COPY)};
+
+/* Modules that are loaded privately, as Python's are, would each use their own copy of the blocks, and this library
+ * sees only the first's. A copy in the global scope comes before theirs. It has a library to itself, since making this
+ * one global would also take over the calls of modules that bring a serial stand-in for MPI. */
+__attribute__((constructor)) static void share_common_blocks(void)
+{
+    void *global = dlopen(NULL, RTLD_LAZY);
+    bool shared = true;
+#define IS_SHARED(name) shared = shared && dlsym(global, #name);
+    HF_EACH_COMMON_BLOCK(IS_SHARED)
+    Dl_info self;
+    char *own_path = !shared && dladdr(&hf_later_blocks, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    char *path = own_path ? hf_format("%s/libmpifort_common.so", dirname(own_path)) : NULL;
+    if (path && dlopen(path, RTLD_NOW | RTLD_GLOBAL)) {
+#define FIND(name) hf_later_blocks.name = dlsym(global, #name);
+        HF_EACH_COMMON_BLOCK(FIND)
+    }
+    free(path);
+    free(own_path);
+}
 
 __attribute__((constructor)) static void tell_c(void)
 {
@@ -22,30 +43,30 @@ __attribute__((constructor)) static void tell_c(void)
 
 void *hf_buffer_in(void *buffer)
 {
-    if (HF_IS_SPECIAL(buffer, mpipriv1_.bottom, bottom))
+    if (HF_IS_SPECIAL(buffer, mpipriv1_, .bottom, bottom))
         return MPI_BOTTOM;
-    if (HF_IS_SPECIAL(buffer, mpipriv1_.in_place, in_place))
+    if (HF_IS_SPECIAL(buffer, mpipriv1_, .in_place, in_place))
         return MPI_IN_PLACE;
-    return HF_IS_SPECIAL(buffer, mpifcmba_, buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
+    return HF_IS_SPECIAL(buffer, mpifcmba_, , buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
 }
 
 MPI_Status *hf_status_in(void *status)
 {
-    bool ignored = HF_IS_SPECIAL(status, mpipriv1_.status_ignore, status_ignore) ||
-                   HF_IS_SPECIAL(status, mpipriv2_.statuses_ignore, statuses_ignore);
+    bool ignored = HF_IS_SPECIAL(status, mpipriv1_, .status_ignore, status_ignore) ||
+                   HF_IS_SPECIAL(status, mpipriv2_, .statuses_ignore, statuses_ignore);
     return ignored ? MPI_STATUS_IGNORE : status;
 }
 
 int *hf_weights_in(void *weights)
 {
-    if (HF_IS_SPECIAL(weights, mpifcmb5_, unweighted))
+    if (HF_IS_SPECIAL(weights, mpifcmb5_, , unweighted))
         return MPI_UNWEIGHTED;
-    return HF_IS_SPECIAL(weights, mpifcmb9_, weights_empty) ? MPI_WEIGHTS_EMPTY : weights;
+    return HF_IS_SPECIAL(weights, mpifcmb9_, , weights_empty) ? MPI_WEIGHTS_EMPTY : weights;
 }
 
 int *hf_errcodes_in(void *codes)
 {
-    return HF_IS_SPECIAL(codes, mpipriv2_.errcodes_ignore, errcodes_ignore) ? MPI_ERRCODES_IGNORE : codes;
+    return HF_IS_SPECIAL(codes, mpipriv2_, .errcodes_ignore, errcodes_ignore) ? MPI_ERRCODES_IGNORE : codes;
 }
 
 void hf_detached_out(void *address)

@@ -1,4 +1,7 @@
-/* Contiguous copies of array sections. Those of a request go back when a Fortran call finds it complete. */
+/* Contiguous copies of array sections. Those of a request go back when a Fortran call finds it complete.
+ *
+ * Only the bytes that the operation changed go back, since the program or another operation may have written the rest
+ * of the section meanwhile. A byte that was received but is unchanged is right already: no one else may write it. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -11,7 +14,8 @@ struct hf_copy {
     struct hf_copy *next;
     struct hf_section section;
     bool written, active;
-    alignas(16) char data[];
+    size_t size;
+    alignas(16) char data[]; /* if it is written, followed by what it held at the start */
 };
 
 /* Lists of copies, by their request's Fortran handle. */
@@ -19,39 +23,96 @@ static struct hf_map pending;
 static atomic_size_t pending_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static char *move(const struct hf_section *section, int dimension, char *at, char *flat, bool back)
+/* Pieces of a section that lie `stride` apart, and in a row in its copy. */
+struct pieces {
+    char *at;
+    ptrdiff_t count, stride;
+    size_t size;
+};
+
+static void fetch(struct pieces pieces, char *flat)
 {
-    size_t size = section->element_size, run = 1;
-    ptrdiff_t extent = hf_section_extent(section, dimension), stride = hf_section_stride(section, dimension);
-    if (!dimension && stride == (ptrdiff_t)size)
-        run = (size_t)extent;
-    for (ptrdiff_t i = 0; i < extent; i += (ptrdiff_t)run) {
-        if (dimension) {
-            flat = move(section, dimension - 1, at + i * stride, flat, back);
-        } else {
-            hf_copy(back ? at + i * stride : flat, back ? flat : at + i * stride, run * size);
-            flat += run * size;
-        }
+    for (ptrdiff_t i = 0; i < pieces.count; i++)
+        hf_copy(flat + i * pieces.size, pieces.at + i * pieces.stride, pieces.size);
+}
+
+static inline __attribute__((always_inline)) void merge_words(char *to, const char *now, const char *before,
+                                                              size_t size, size_t width)
+{
+    const uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
+    for (size_t at = 0; at < size; at += width) {
+        uint64_t word = 0, old = 0, target = 0;
+        memcpy(&word, now + at, width);
+        memcpy(&old, before + at, width);
+        if (word == old)
+            continue;
+        uint64_t changed = word ^ old;
+        uint64_t changed_bytes = (((((changed & low_bits) + low_bits) | changed) & ~low_bits) >> 7) * 0xff;
+        memcpy(&target, to + at, width);
+        target ^= (target ^ word) & changed_bytes;
+        memcpy(to + at, &target, width);
     }
-    return flat;
+}
+
+/* The bytes that one store may cover: another thread may be writing the next number, or the next component. */
+static size_t store_width(const struct hf_section *section)
+{
+    if (section->type < HF_TYPE_INTEGER || section->type > HF_TYPE_COMPLEX)
+        return 1;
+    size_t number = section->element_size / (section->type == HF_TYPE_COMPLEX ? 2 : 1);
+    return number % 8 == 0 ? 8 : number % 4 == 0 ? 4 : 1;
+}
+
+static void merge(struct pieces pieces, const char *now, const char *before, size_t width)
+{
+    for (ptrdiff_t i = 0; i < pieces.count; i++, now += pieces.size, before += pieces.size) {
+        char *to = pieces.at + i * pieces.stride;
+        if (width == 8)
+            merge_words(to, now, before, pieces.size, 8);
+        else if (width == 4)
+            merge_words(to, now, before, pieces.size, 4);
+        else
+            merge_words(to, now, before, pieces.size, 1);
+    }
+}
+
+static char *move(const struct hf_copy *copy, int dimension, char *at, char *flat, bool back)
+{
+    const struct hf_section *section = &copy->section;
+    struct pieces pieces = {at, hf_section_extent(section, dimension), hf_section_stride(section, dimension),
+                            section->element_size};
+    if (dimension) {
+        for (ptrdiff_t i = 0; i < pieces.count; i++)
+            flat = move(copy, dimension - 1, at + i * pieces.stride, flat, back);
+        return flat;
+    }
+    if (pieces.stride == (ptrdiff_t)pieces.size)
+        pieces = (struct pieces){at, 1, 0, pieces.count * pieces.size};
+    if (back)
+        merge(pieces, flat, flat + copy->size, store_width(section));
+    else
+        fetch(pieces, flat);
+    return flat + pieces.count * pieces.size;
 }
 
 static void transfer(struct hf_copy *copy, bool back)
 {
     if (!back || (copy->active && copy->written))
-        move(&copy->section, copy->section.rank - 1, copy->section.base, copy->data, back);
+        move(copy, copy->section.rank - 1, copy->section.base, copy->data, back);
+    if (!back && copy->written)
+        memcpy(copy->data + copy->size, copy->data, copy->size);
     copy->active = !back;
 }
 
 struct hf_copy *hf_copy_make(const struct hf_section *section, bool written, struct hf_copy *next)
 {
-    struct hf_copy *copy = malloc(sizeof *copy + hf_section_elements(section) * section->element_size);
+    size_t size = hf_section_elements(section) * section->element_size;
+    struct hf_copy *copy = malloc(sizeof *copy + (written ? 2 * size : size));
     if (!copy)
         return NULL;
-    *copy = (struct hf_copy){.next = next, .written = written};
+    *copy = (struct hf_copy){.next = next, .written = written, .size = size};
     memcpy(&copy->section, section,
            offsetof(struct hf_section, dimensions) + section->rank * sizeof(struct hf_dimension));
-    /* Also for a buffer that is only written, since a call need not write all of it. */
     transfer(copy, false);
     return copy;
 }

@@ -4,6 +4,7 @@
 
 #include "libmpi/bindings/common/closure.h"
 #include "libmpi/bindings/common/scratch.h"
+#include "libmpi/bindings/fortran/common_blocks.h"
 #include "mpi.h"
 
 #define HF_CALL(name) PMPI_##name
@@ -18,24 +19,22 @@
     HF_ALIAS(mpi_##name##_, pmpi_##name##_);    \
     void pmpi_##name##_(__VA_ARGS__)
 
-/* Fortran's special arguments are known by their addresses. They lie in these COMMON blocks, which have the names and
- * layout of MPICH's ABI, so that one definition serves both. */
-HF_EXPORT extern struct hf_first_block {
-    int bottom, in_place, status_ignore[MPI_F_STATUS_SIZE];
-} mpipriv1_;
-HF_EXPORT extern struct hf_second_block {
-    int statuses_ignore[MPI_F_STATUS_SIZE], errcodes_ignore;
-} mpipriv2_;
-HF_EXPORT extern struct hf_character_block {
-    char argvs_null, argv_null;
-} mpiprivc_;
-HF_EXPORT extern int mpifcmb5_, mpifcmb9_, mpifcmba_; /* MPI_UNWEIGHTED, MPI_WEIGHTS_EMPTY, MPI_BUFFER_AUTOMATIC */
+/* Where the modules that are loaded after this library have the blocks. */
+extern struct hf_later_blocks {
+#define HF_POINTER_TO(name) __typeof__(name) *name;
+    HF_EACH_COMMON_BLOCK(HF_POINTER_TO)
+} hf_later_blocks __attribute__((visibility("hidden")));
+
+/* `member` is empty for a block of one variable, and otherwise starts with its dot. */
+#define HF_IS_COMMON(address, block, member) \
+    ((address) == (void *)&(block)member || (address) == (void *)&(*hf_later_blocks.block)member)
 
 #ifdef HOLDFAST_MPICH_ABI
 #include "libmpi/bindings/fortran/mpich_modules.h"
-#define HF_IS_SPECIAL(address, common, f08) ((address) == (void *)&(common) || (address) == (void *)&hf_f08_##f08)
+#define HF_IS_SPECIAL(address, block, member, f08) \
+    (HF_IS_COMMON(address, block, member) || (address) == (void *)&hf_f08_##f08)
 #else
-#define HF_IS_SPECIAL(address, common, f08) ((address) == (void *)&(common))
+#define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
 
 /* arguments.c: each gives what C has for a special argument, and any other as it is. */

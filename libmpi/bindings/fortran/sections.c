@@ -11,7 +11,7 @@ static void add_refusal_codes(void)
     static const char *const texts[REFUSAL_COUNT] = {
         [TOO_SMALL] = "the count and datatype reach outside the array section",
         [NOT_CONTIGUOUS] = "this call needs a contiguous array, and was given a section with gaps",
-        [STRADDLED] = "in this call, a datatype must lie within one element of an array section that has gaps",
+        [STRADDLED] = "in this call, a datatype that spans the gaps of an array section must have one basic type",
     };
     for (size_t i = 0; i < REFUSAL_COUNT; i++) {
         PMPI_Add_error_code(MPI_ERR_BUFFER, &refusal_codes[i]);
@@ -97,8 +97,24 @@ static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count co
     return whole;
 }
 
+/* For a type that spans elements. Gives MPI_DATATYPE_NULL if the call needs a signature that cannot be kept. */
+static MPI_Datatype type_across(const struct hf_section *section, MPI_Count count, MPI_Datatype old, int uses)
+{
+    MPI_Count extents[HF_HIGHEST_RANK], strides[HF_HIGHEST_RANK];
+    for (int i = 0; i < section->rank; i++) {
+        extents[i] = hf_section_extent(section, i);
+        strides[i] = hf_section_stride(section, i);
+    }
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    int same_signature;
+    if (!PMPIX_Type_create_section(count, old, (MPI_Count)section->element_size, section->rank, extents, strides,
+                                   &same_signature, &type))
+        (same_signature || !(uses & HF_SECTION_TYPED) ? PMPI_Type_commit : PMPI_Type_free)(&type);
+    return type;
+}
+
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
-                          MPI_Datatype *type, bool written, bool may_copy)
+                          MPI_Datatype *type, int uses)
 {
     MPI_Count lower_bound, extent, start, span, last;
     if (HF_LIKELY(is_contiguous(section)) || *count <= 0 || *type == MPI_DATATYPE_NULL ||
@@ -109,9 +125,13 @@ void *hf_section_describe(struct hf_sections *sections, const struct hf_section 
     if (__builtin_mul_overflow(*count - 1, extent, &last) || start < -HF_MIN(last, 0) ||
         HF_MAX(last, 0) > hf_section_elements(section) * element_size - start - span)
         return refuse(sections, TOO_SMALL);
-    if (start + span > extent || element_size % extent)
-        return may_copy ? hf_section_copy(sections, section, written) : refuse(sections, STRADDLED);
-    *type = sections->types[sections->type_count++] = type_of_first(section, *count, *type, element_size / extent);
+    bool within_elements = start + span <= extent && element_size % extent == 0;
+    MPI_Datatype in_place = within_elements ? type_of_first(section, *count, *type, element_size / extent)
+                                            : type_across(section, *count, *type, uses);
+    if (in_place == MPI_DATATYPE_NULL)
+        return uses & HF_SECTION_UNWATCHED ? refuse(sections, STRADDLED)
+                                           : hf_section_copy(sections, section, uses & HF_SECTION_WRITTEN);
+    *type = sections->types[sections->type_count++] = in_place;
     *count = 1;
     return section->base;
 }

@@ -5,7 +5,8 @@
 
 #include "libmpi/bindings/fortran/glue.h"
 
-enum { HF_HIGHEST_RANK = 15, HF_TYPE_CHARACTER = 6 };
+enum { HF_HIGHEST_RANK = 15 };
+enum { HF_TYPE_INTEGER = 1, HF_TYPE_LOGICAL, HF_TYPE_REAL, HF_TYPE_COMPLEX, HF_TYPE_DERIVED, HF_TYPE_CHARACTER };
 
 /* GFortran's descriptor, since version 8. Only `rank` dimensions are there. */
 struct hf_section {
@@ -35,12 +36,18 @@ void *hf_section_address(const struct hf_section *section);
 /* For one that keeps the whole as a run of memory. */
 void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
 
-/* With `written`, the copy goes back when the operation is over. */
+/* With `written`, what the operation changed in the copy goes back when it is over. */
 void *hf_section_copy(struct hf_sections *sections, const struct hf_section *section, bool written);
 
-/* May replace the count and the type. `may_copy` says that the end of the operation will be seen. */
+enum hf_section_use {
+    HF_SECTION_WRITTEN = 1,
+    HF_SECTION_UNWATCHED = 2, /* the end of the operation shows in no request */
+    HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so bytes will not do */
+};
+
+/* May replace the count and the type. `uses` are of enum hf_section_use. */
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
-                          MPI_Datatype *type, bool written, bool may_copy);
+                          MPI_Datatype *type, int uses);
 
 /* After the call. Copies last until `request` completes, unless that is MPI_REQUEST_NULL. */
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);

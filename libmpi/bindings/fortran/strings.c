@@ -49,7 +49,7 @@ char **hf_strings_in(struct hf_scratch *scratch, const char *texts, size_t lengt
 
 char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, bool wanted)
 {
-    if (!wanted || HF_IS_SPECIAL(texts, mpiprivc_.argv_null, argv_null))
+    if (!wanted || HF_IS_SPECIAL(texts, mpiprivc_, .argv_null, argv_null))
         return MPI_ARGV_NULL;
     return list_up_to_blank(scratch, texts, length, length);
 }
@@ -57,7 +57,7 @@ char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, 
 /* Each command has a row, and a row's elements are `count` apart. */
 char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count)
 {
-    if (count <= 0 || HF_IS_SPECIAL(texts, mpiprivc_.argvs_null, argvs_null))
+    if (count <= 0 || HF_IS_SPECIAL(texts, mpiprivc_, .argvs_null, argvs_null))
         return MPI_ARGVS_NULL;
     char ***lists = hf_scratch_take(scratch, count, sizeof *lists);
     for (long i = 0; i < count; i++)
