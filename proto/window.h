@@ -1,13 +1,14 @@
 /* The locks on one member's part of a window. They are in memory that its node's members and their daemon share.
  *
  * A member may die at any instruction, so each writes only its own claim and its own bit, and whoever clears up after
- * it need not know how far it got. Claims are served in the order of their tickets, so no one starves. */
+ * it need not know how far it got. Claims are served in the order of their tickets, so no one starves. The one
+ * exception is a reservation that has expired, which a waiter ends by a single compare-and-swap. */
 #pragma once
 
 #include "proto/board.h"
 
 /* A claim is a ticket above these flags, or 0. A member whose bit is set and whose claim is 0 is drawing its ticket. */
-enum { HF_CLAIM_EXCLUSIVE = 1, HF_CLAIM_HELD = 2, HF_CLAIM_TICKET = 4 };
+enum { HF_CLAIM_EXCLUSIVE = 1, HF_CLAIM_HELD = 2, HF_CLAIM_RESERVED = 4, HF_CLAIM_TICKET = 8 };
 
 /* Members are named by their rank plus one, and 0 is no one. */
 struct hf_locks {
@@ -15,7 +16,9 @@ struct hf_locks {
     _Atomic uint32_t accumulator_wanted;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint64_t tickets_drawn;
-    _Atomic uint32_t died_writing; /* died with the exclusive lock, and no later locker has been told */
+    _Atomic uint32_t died_writing;  /* died with the exclusive lock, and no one who was told has had it since */
+    _Atomic uint32_t expired_after; /* the last such member after whose death a reservation expired */
+    _Atomic uint64_t reserved_until_ms;
     /* A bit for each member that claims a shared lock, likewise for an exclusive one, and then the claims. */
     _Atomic uint64_t words[];
 };

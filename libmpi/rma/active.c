@@ -78,7 +78,7 @@ int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
             origin->posts++;
             hf_news = true;
         } else {
-            hf_origin_note(origin, HF_RMA_POST, false);
+            hf_origin_note(origin, HF_RMA_POST);
             hf_origin_send(origin);
         }
     }
@@ -129,7 +129,7 @@ static int tell_complete(struct hf_member *target)
         target->completes++;
         hf_news = true;
     } else {
-        hf_origin_note(target, HF_RMA_COMPLETE, false);
+        hf_origin_note(target, HF_RMA_COMPLETE);
         hf_origin_send(target);
     }
     return error;

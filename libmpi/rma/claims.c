@@ -4,6 +4,11 @@
 #include "libmpi/runtime/progress.h"
 #include "proto/crash_point.h"
 
+enum { RESERVATION_MS = 5000 };
+
+/* Stands for an expired reservation until its owner withdraws it. No one waits for the last of all tickets. */
+#define LAST_TICKET (UINT64_MAX / HF_CLAIM_TICKET * HF_CLAIM_TICKET)
+
 static struct hf_list waiting = HF_LIST_INIT(waiting);
 
 static uint32_t size_of(const struct hf_claim *claim)
@@ -16,25 +21,28 @@ static _Atomic uint64_t *word_of(const struct hf_claim *claim, int rank)
     return &hf_locks_claims(claim->target->locks, size_of(claim))[rank];
 }
 
-static _Atomic uint64_t *bits_of(const struct hf_claim *claim, bool exclusive, int rank)
+static _Atomic uint64_t *bits_of(const struct hf_claim *claim, bool exclusive, unsigned rank)
 {
     return &hf_locks_bitmap(claim->target->locks, size_of(claim), exclusive)[rank / 64];
 }
 
-static uint64_t bit_of(int rank)
+static uint64_t bit_of(unsigned rank)
 {
     return (uint64_t)1 << rank % 64;
 }
 
 /* The next other member from `rank` on whose claim conflicts with this one, or -1. */
-static int next_rival(const struct hf_claim *claim, bool exclusive, int rank)
+static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsigned rank)
 {
-    for (; rank < (int)size_of(claim); rank = (rank / 64 + 1) * 64) {
-        uint64_t bits = *bits_of(claim, true, rank) | (exclusive ? *bits_of(claim, false, rank) : 0);
-        if (rank / 64 == claim->claimant->rank / 64)
-            bits &= ~bit_of(claim->claimant->rank);
+    unsigned own = (unsigned)claim->claimant->rank;
+    for (; rank < size_of(claim); rank = (rank / 64 + 1) * 64) {
+        /* In this order, so that a claim that is being made shared is not missed. */
+        uint64_t bits = *bits_of(claim, true, rank);
+        bits |= exclusive ? *bits_of(claim, false, rank) : 0;
+        if (rank / 64 == own / 64)
+            bits &= ~bit_of(own);
         if ((bits >>= rank % 64))
-            return rank + __builtin_ctzll(bits);
+            return (int)rank + __builtin_ctzll(bits);
     }
     return -1;
 }
@@ -42,6 +50,7 @@ static int next_rival(const struct hf_claim *claim, bool exclusive, int rank)
 static void wake_rivals(const struct hf_claim *claim, bool exclusive)
 {
     const struct hf_member *members = claim->target->win->members;
+    exclusive |= claim->target->locks->died_writing != 0;
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++) {
         uint32_t seat = members[rank].locks ? members[rank].seat : claim->target->seat;
         if (seat == hf_state.seat_index)
@@ -51,11 +60,11 @@ static void wake_rivals(const struct hf_claim *claim, bool exclusive)
     }
 }
 
-static bool has_turn(const struct hf_claim *claim)
+static bool has_turn(const struct hf_claim *claim, bool exclusive)
 {
     uint64_t own = *word_of(claim, claim->claimant->rank);
     /* A rival that is still drawing its ticket shows as 0, and wakes this one when it has. */
-    for (int rank = 0; (rank = next_rival(claim, own & HF_CLAIM_EXCLUSIVE, rank)) >= 0; rank++)
+    for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++)
         if (*word_of(claim, rank) < own)
             return false;
     return true;
@@ -76,7 +85,7 @@ static void reply(struct hf_claim *claim, uint32_t outcome)
     hf_list_remove(&claim->waiting);
     if (outcome == HF_LOCK_GRANTED)
         *word_of(claim, claim->claimant->rank) |= HF_CLAIM_HELD;
-    else
+    else if (!claim->reserved)
         withdraw(claim);
     if (claim->claimant == claim->target->win->self)
         claim->target->lock_reply = outcome;
@@ -84,13 +93,68 @@ static void reply(struct hf_claim *claim, uint32_t outcome)
         hf_target_answer_lock(claim->claimant, outcome);
 }
 
+/* Waits wake by themselves at least twice a second, so this needs no timer. */
+static void end_expired_reservation(const struct hf_claim *claim, uint32_t dead)
+{
+    struct hf_locks *locks = claim->target->locks;
+    for (int rank = 0; (rank = next_rival(claim, true, rank)) >= 0; rank++) {
+        uint64_t word = *word_of(claim, rank);
+        if (!(word & HF_CLAIM_RESERVED) || hf_now_ms() < locks->reserved_until_ms)
+            continue;
+        locks->expired_after = dead;
+        atomic_compare_exchange_strong(word_of(claim, rank), &word, LAST_TICKET | (word & HF_CLAIM_EXCLUSIVE));
+        wake_rivals(claim, true);
+    }
+}
+
+static void tell(struct hf_claim *claim, uint32_t dead)
+{
+    struct hf_locks *locks = claim->target->locks;
+    claim->told_of = dead;
+    claim->reserved = locks->expired_after != dead;
+    if (claim->reserved) {
+        locks->reserved_until_ms = hf_now_ms() + RESERVATION_MS;
+        *word_of(claim, claim->claimant->rank) |= HF_CLAIM_RESERVED;
+    }
+    reply(claim, dead);
+}
+
+static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
+{
+    /* MPI_Win_lock_all fails for any death and names no target, so it does not count as being told. */
+    if (claim->kind >= HF_WANT_ALL) {
+        reply(claim, dead);
+        return true;
+    }
+    end_expired_reservation(claim, dead);
+    if (!has_turn(claim, true))
+        return false;
+    /* Only now can no one else change it. */
+    dead = claim->target->locks->died_writing;
+    if (dead && claim->told_of != dead) {
+        tell(claim, dead);
+        return true;
+    }
+    /* A repair's lock stays broken until it is released, which keeps all others out whatever kind was reserved. */
+    claim->repairing = dead && claim->kind == HF_WANT_EXCLUSIVE;
+    if (dead && !claim->repairing) {
+        claim->target->locks->died_writing = 0;
+        wake_rivals(claim, true);
+    }
+    reply(claim, HF_LOCK_GRANTED);
+    return true;
+}
+
 static bool settle(struct hf_claim *claim)
 {
-    _Atomic uint32_t *died_writing = &claim->target->locks->died_writing;
-    if (!has_turn(claim))
-        return false;
-    reply(claim, *died_writing ? atomic_exchange(died_writing, 0) : HF_LOCK_GRANTED);
-    return true;
+    /* A dead holder is noted before its claim goes, so the note is read after the claims. */
+    bool turn = has_turn(claim, claim->kind == HF_WANT_EXCLUSIVE);
+    uint32_t dead = claim->target->locks->died_writing;
+    if (HF_UNLIKELY(dead))
+        return settle_broken(claim, dead);
+    if (turn)
+        reply(claim, HF_LOCK_GRANTED);
+    return turn;
 }
 
 bool hf_claims_settle(void)
@@ -106,7 +170,25 @@ bool hf_claims_settle(void)
     return any;
 }
 
-void hf_claim_make(struct hf_claim *claim, bool exclusive, bool patient)
+/* Turns a reservation back into a claim with its old ticket. Returns false if it has expired. */
+static HF_COLD bool take_up_reservation(struct hf_claim *claim)
+{
+    int rank = claim->claimant->rank;
+    uint64_t word = atomic_fetch_and(word_of(claim, rank), ~(uint64_t)HF_CLAIM_RESERVED);
+    claim->reserved = false;
+    if (!(word & HF_CLAIM_RESERVED)) {
+        withdraw(claim);
+        return false;
+    }
+    if (word & HF_CLAIM_EXCLUSIVE && claim->kind != HF_WANT_EXCLUSIVE) {
+        *bits_of(claim, false, rank) |= bit_of(rank);
+        *word_of(claim, rank) &= ~(uint64_t)HF_CLAIM_EXCLUSIVE;
+        *bits_of(claim, true, rank) &= ~bit_of(rank);
+    }
+    return true;
+}
+
+static void draw_ticket(struct hf_claim *claim, bool exclusive)
 {
     int rank = claim->claimant->rank;
     *bits_of(claim, exclusive, rank) |= bit_of(rank);
@@ -114,17 +196,30 @@ void hf_claim_make(struct hf_claim *claim, bool exclusive, bool patient)
     *word_of(claim, rank) = ++claim->target->locks->tickets_drawn * HF_CLAIM_TICKET + exclusive * HF_CLAIM_EXCLUSIVE;
     HF_CRASH_POINT("lock.ticket_drawn");
     wake_rivals(claim, exclusive);
+}
+
+void hf_claim_make(struct hf_claim *claim, enum hf_claim_kind kind)
+{
+    claim->kind = kind;
+    if (HF_LIKELY(!claim->reserved) || !take_up_reservation(claim))
+        draw_ticket(claim, kind == HF_WANT_EXCLUSIVE);
     if (settle(claim))
         return;
-    if (patient)
-        hf_list_append(&waiting, &claim->waiting);
-    else
+    if (kind == HF_TRY_ALL)
         reply(claim, HF_LOCK_REFUSED);
+    else
+        hf_list_append(&waiting, &claim->waiting);
 }
 
 void hf_claim_release(struct hf_claim *claim)
 {
+    bool repaired = claim->repairing;
+    claim->repairing = claim->reserved = false;
+    if (HF_UNLIKELY(repaired))
+        claim->target->locks->died_writing = 0;
     withdraw(claim);
+    if (HF_UNLIKELY(repaired))
+        wake_rivals(claim, true);
     hf_claims_settle();
 }
 

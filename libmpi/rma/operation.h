@@ -8,13 +8,12 @@
 enum hf_rma_kind {
     HF_RMA_PUT,
     HF_RMA_ACCUMULATE,
-    /* From here to HF_RMA_TRY_LOCK, each is a fetch: it gets an answer. */
+    /* From here to HF_RMA_LOCK, each is a fetch: it gets an answer. */
     HF_RMA_GET,
     HF_RMA_GET_ACCUMULATE,
     HF_RMA_COMPARE_AND_SWAP,
     HF_RMA_FLUSH,
     HF_RMA_LOCK,
-    HF_RMA_TRY_LOCK,
     HF_RMA_UNLOCK,
     HF_RMA_POST,
     HF_RMA_COMPLETE,
@@ -23,7 +22,7 @@ enum hf_rma_kind {
 
 static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)
 {
-    return kind >= HF_RMA_GET && kind <= HF_RMA_TRY_LOCK;
+    return kind >= HF_RMA_GET && kind <= HF_RMA_LOCK;
 }
 
 enum {

@@ -199,20 +199,26 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
     return issue(member, operation, request);
 }
 
-void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind, bool exclusive)
+void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind)
 {
     if (hf_member_is_cut_off(member))
         return;
-    add_record(member, &(struct hf_record){.kind = kind, .exclusive = exclusive}, 0);
-    size_t size = kind == HF_RMA_FLUSH ? 0 : sizeof member->lock_reply;
+    add_record(member, &(struct hf_record){.kind = kind}, 0);
     if (hf_rma_is_fetch(kind))
-        add_fetch(member, hf_cursor_of_bytes(&member->lock_reply, size), size, NULL);
+        add_fetch(member, hf_cursor_of_bytes(&member->lock_reply, 0), 0, NULL);
+}
+
+void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind)
+{
+    add_record(member, &(struct hf_record){.kind = HF_RMA_LOCK, .claim_kind = kind}, 0);
+    add_fetch(member, hf_cursor_of_bytes(&member->lock_reply, sizeof member->lock_reply), sizeof member->lock_reply,
+              NULL);
 }
 
 void hf_origin_ask(struct hf_member *member, bool locally)
 {
     if (member->unconfirmed >= (locally ? HF_LENT_DATA : HF_COPIED_DATA))
-        hf_origin_note(member, HF_RMA_FLUSH, false);
+        hf_origin_note(member, HF_RMA_FLUSH);
 }
 
 void hf_origin_await(struct hf_member *member, uint64_t count)

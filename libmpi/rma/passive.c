@@ -10,17 +10,17 @@
 /* A program that only works on direct windows must still move its other communication along. */
 enum { FLUSHES_BETWEEN_PROGRESS = 1024 };
 
-static void ask_for_lock(struct hf_member *member, bool exclusive, bool patient)
+static void ask_for_lock(struct hf_member *member, enum hf_claim_kind kind)
 {
     member->lock = HF_LOCKING;
     member->lock_reply = HF_LOCK_PENDING;
     if (hf_member_is_cut_off(member))
         return;
     if (member->locks) {
-        hf_claim_make(&member->own_claim, exclusive, patient);
+        hf_claim_make(&member->own_claim, kind);
         return;
     }
-    hf_origin_note(member, patient ? HF_RMA_LOCK : HF_RMA_TRY_LOCK, exclusive);
+    hf_origin_lock(member, kind);
     hf_origin_send(member);
 }
 
@@ -30,17 +30,29 @@ static bool has_lock_reply(const struct hf_member *member)
                          : member->answered == member->asked;
 }
 
-void hf_member_unlock(struct hf_member *member)
+static void release_claim(struct hf_member *member)
 {
-    bool claimed = member->lock == HF_LOCKED || (member->lock == HF_LOCKING && member->locks);
-    if (claimed && member->locks) {
+    if (member->locks) {
         hf_claim_release(&member->own_claim);
-    } else if (claimed) {
-        hf_origin_note(member, HF_RMA_UNLOCK, false);
+    } else {
+        hf_origin_note(member, HF_RMA_UNLOCK);
         hf_origin_send(member);
     }
+}
+
+static void unlock(struct hf_member *member)
+{
+    if (member->lock == HF_LOCKED || (member->lock == HF_LOCKING && member->locks))
+        release_claim(member);
     member->lock = HF_UNLOCKED;
     member->open = false;
+}
+
+void hf_member_give_up_lock(struct hf_member *member)
+{
+    unlock(member);
+    if (member->lock_broken)
+        release_claim(member);
 }
 
 /* The lock was broken before this process had the verdict, which is on its way to it too. */
@@ -62,10 +74,15 @@ static int await_lock(struct hf_member *member)
         member->lock = HF_LOCKED;
         return MPI_SUCCESS;
     }
-    hf_member_unlock(member);
-    if (cut_off)
+    if (cut_off) {
+        unlock(member);
         return hf_member_failure(member);
-    return member->lock_reply == HF_LOCK_REFUSED ? MPI_SUCCESS : report_dead_holder(member, member->lock_reply - 1);
+    }
+    member->lock = HF_UNLOCKED;
+    if (member->lock_reply == HF_LOCK_REFUSED)
+        return MPI_SUCCESS;
+    member->lock_broken = true;
+    return report_dead_holder(member, member->lock_reply - 1);
 }
 
 static int check_may_lock(struct hf_win *win, int assertions, bool already_locked)
@@ -97,7 +114,7 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     if (assertions & MPI_MODE_NOCHECK) {
         member->lock = HF_LOCKED_UNCHECKED;
     } else {
-        ask_for_lock(member, lock_type == MPI_LOCK_EXCLUSIVE, true);
+        ask_for_lock(member, lock_type == MPI_LOCK_EXCLUSIVE ? HF_WANT_EXCLUSIVE : HF_WANT_SHARED);
         HF_TRY(await_lock(member));
     }
     member->open = true;
@@ -111,14 +128,14 @@ static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
     if (!member->locks && member->answered >= member->bulk_asked)
-        hf_member_unlock(member);
+        unlock(member);
     hf_origin_send(member);
 }
 
 static int finish_unlocking(struct hf_member *member)
 {
     hf_member_complete(member, false);
-    hf_member_unlock(member);
+    unlock(member);
     return hf_member_outcome(member);
 }
 
@@ -144,7 +161,7 @@ int hf_win_unlock(int rank, struct hf_win *win)
 static void release_from(struct hf_win *win, int first)
 {
     for (int rank = first; rank < win->peer_count; rank++)
-        hf_member_unlock(&win->members[rank]);
+        unlock(&win->members[rank]);
 }
 
 /* Tries for all the locks at once. Waiting for one while holding a later one could deadlock, so from the first that is
@@ -153,7 +170,7 @@ static int lock_every_member(struct hf_win *win)
 {
     int error = MPI_SUCCESS, next = 0;
     for (int rank = 0; rank < win->peer_count; rank++)
-        ask_for_lock(&win->members[rank], false, false);
+        ask_for_lock(&win->members[rank], HF_TRY_ALL);
     for (int rank = 0; rank < win->peer_count; rank++) {
         int outcome = await_lock(&win->members[rank]);
         error = outcome ? outcome : error;
@@ -162,7 +179,7 @@ static int lock_every_member(struct hf_win *win)
         next++;
     release_from(win, next);
     for (; !error && next < win->peer_count; next++) {
-        ask_for_lock(&win->members[next], false, true);
+        ask_for_lock(&win->members[next], HF_WANT_ALL);
         error = await_lock(&win->members[next]);
     }
     if (error)

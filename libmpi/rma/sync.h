@@ -64,8 +64,8 @@ int hf_member_outcome(struct hf_member *member);
 void hf_member_complete(struct hf_member *member, bool locally);
 void hf_members_complete(struct hf_win *win, bool locally);
 
-/* Lets go of a lock whose operations are complete, or are given up. */
-void hf_member_unlock(struct hf_member *member);
+/* For leaving the window: lets go of the member's lock, whether it is held or reserved. */
+void hf_member_give_up_lock(struct hf_member *member);
 
 /* For a call that a program repeats while it waits for another to write to a window. */
 void hf_rma_note_polling(void);

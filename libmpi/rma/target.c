@@ -185,9 +185,8 @@ static void serve(struct hf_member *origin, const struct hf_record *record)
         add_result(0);
         break;
     case HF_RMA_LOCK:
-    case HF_RMA_TRY_LOCK:
         send_results(origin);
-        hf_claim_make(&origin->guest_claim, record->exclusive, record->kind == HF_RMA_LOCK);
+        hf_claim_make(&origin->guest_claim, record->claim_kind);
         break;
     case HF_RMA_UNLOCK:
         hf_claim_release(&origin->guest_claim);

@@ -240,9 +240,9 @@ static void leave(struct hf_win *win)
     bool any_dead = hf_win_has_dead(win);
     for (int rank = 0; rank < win->peer_count; rank++) {
         struct hf_member *member = &win->members[rank];
-        hf_member_unlock(member);
+        hf_member_give_up_lock(member);
         if (any_dead && member != win->self)
-            hf_origin_note(member, HF_RMA_LEAVE, false);
+            hf_origin_note(member, HF_RMA_LEAVE);
         hf_origin_send(member);
     }
 }

@@ -19,10 +19,17 @@ struct hf_regions {
     size_t count;
 };
 
+/* The last two are MPI_Win_lock_all's. The very last is refused if it would have to wait. */
+enum hf_claim_kind { HF_WANT_SHARED, HF_WANT_EXCLUSIVE, HF_WANT_ALL, HF_TRY_ALL };
+
 /* A claim on locks of this node: this process's, or one that it makes for an origin elsewhere. */
 struct hf_claim {
     struct hf_list waiting;
     struct hf_member *claimant, *target;
+    enum hf_claim_kind kind;
+    uint32_t told_of; /* the last dead holder that the claimant was told of */
+    bool reserved;    /* it has kept its place since, unless that has expired */
+    bool repairing;   /* it is the exclusive lock that the claimant took next */
 };
 
 /* What an origin has sent that no answer covers yet. */
@@ -43,7 +50,8 @@ struct hf_member {
     bool leaving; /* it has given up on the window after a failure */
 
     /* As this process's target. */
-    bool open; /* an epoch other than a fence's allows access */
+    bool open;        /* an epoch other than a fence's allows access */
+    bool lock_broken; /* a holder's death was reported, so its lock may be reserved for this process */
     enum hf_lock_state lock;
     uint32_t lock_reply;
     struct hf_claim own_claim;

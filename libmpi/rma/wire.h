@@ -23,7 +23,7 @@ static inline size_t hf_inline_bytes(const struct hf_member *member)
 /* Followed by the target's datatype, unless its bytes make one run, and then by the source. Each is padded. */
 struct hf_record {
     uint8_t kind;
-    uint8_t exclusive;    /* for a lock */
+    uint8_t claim_kind;   /* for a lock */
     uint16_t op, element; /* predefined handles */
     uint16_t unused;
     uint64_t type_bytes;
@@ -73,8 +73,9 @@ void hf_origin_start(void);
 /* `request` may be NULL. It is completed unless there is an error. */
 int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
 
-/* Adds a record that has no data to the batch. A lock's answer goes to `lock_reply`. */
-void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind, bool exclusive);
+/* Each adds a record that has no data to the batch. A lock's answer goes to `lock_reply`. */
+void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind);
+void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind);
 
 /* Sees to it that an answer will cover all that was issued, or with `locally` all that still uses the program's
  * buffers. */
