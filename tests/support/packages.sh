@@ -40,6 +40,8 @@ procps command ps
 groff-base command groff
 openssh-client command ssh
 openssl command openssl
+protobuf-compiler command protoc
+python3-protobuf package python3-protobuf
 python3-pytest module pytest
 python3-pytest-xdist module xdist'
         ;;
