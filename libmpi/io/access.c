@@ -95,10 +95,12 @@ static int stage(struct access *access, MPI_Count *bytes)
 static int place(struct access *access, int how, MPI_Offset offset)
 {
     struct hf_file *file = access->piece.file;
-    MPI_Count bytes = 0, position = file->position;
+    MPI_Count bytes = 0;
     int error = check_mode(how, file);
     if (!error)
         error = stage(access, &bytes);
+    /* Only now, since another thread may have moved the pointer while a conversion function ran. */
+    MPI_Count position = file->position;
     if ((how & HF_ORDERED) == HF_ORDERED)
         HF_TRY(hf_pointer_claim_in_order(file, error ? 0 : bytes, &position));
     HF_TRY(error);

@@ -4,6 +4,7 @@
 
 #include "libmpi/datatype/external32.h"
 #include "libmpi/datatype/remake.h"
+#include "libmpi/runtime/lock.h"
 
 struct hf_representation {
     char name[MPI_MAX_DATAREP_STRING];
@@ -55,8 +56,13 @@ static int stored_size(const struct hf_datatype *basic, const void *context, MPI
 {
     const struct hf_representation *representation = context;
     MPI_Aint extent = basic->external_size;
-    if (representation->extent && representation->extent(hf_handle_of(basic, NULL), &extent, representation->state))
-        return hf_fail(MPI_ERR_CONVERSION, "the extent function of \"%s\" failed", representation->name);
+    if (representation->extent) {
+        int depth = hf_lock_suspend();
+        int error = representation->extent(hf_handle_of(basic, NULL), &extent, representation->state);
+        hf_lock_resume(depth);
+        if (error)
+            return hf_fail(MPI_ERR_CONVERSION, "the extent function of \"%s\" failed", representation->name);
+    }
     if (extent < 1)
         return hf_fail(extent == MPI_UNDEFINED ? MPI_ERR_VALUE_TOO_LARGE : MPI_ERR_CONVERSION,
                        "the extent function of \"%s\" gave %lld", representation->name, (long long)extent);
@@ -85,10 +91,12 @@ static int call_user(const struct hf_representation *representation, void (*func
         return hf_fail(MPI_ERR_VALUE_TOO_LARGE, "converting %lld elements needs MPI_Register_datarep_c",
                        (long long)elements);
     MPI_Datatype type = hf_handle_of(data.type, NULL);
+    int depth = hf_lock_suspend();
     int error = representation->large ? ((MPI_Datarep_conversion_function_c *)function)(
                                             data.buffer, type, elements, stored, 0, representation->state)
                                       : ((MPI_Datarep_conversion_function *)function)(data.buffer, type, (int)elements,
                                                                                       stored, 0, representation->state);
+    hf_lock_resume(depth);
     return error ? hf_fail(MPI_ERR_CONVERSION, "a conversion function of \"%s\" failed", representation->name)
                  : MPI_SUCCESS;
 }

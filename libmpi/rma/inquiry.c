@@ -9,7 +9,7 @@ int hf_win_shared_query(struct hf_win *win, int rank, MPI_Aint *size, MPI_Count 
     if (!base_out)
         return hf_null_argument(MPI_ERR_ARG, "baseptr");
     for (int first = 0; rank == MPI_PROC_NULL && first < win->peer_count; first++)
-        if (win->members[first].direct_bytes)
+        if (win->members[first].size)
             rank = first;
     const struct hf_member *member = &win->members[HF_MAX(rank, 0)];
     *size = (MPI_Aint)member->direct_bytes;
