@@ -16,7 +16,7 @@ struct follower {
     _Atomic bool roused;
 };
 
-bool hf_news, hf_alarm;
+bool hf_locking, hf_news, hf_alarm;
 
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct hf_list followers = HF_LIST_INIT(followers);
@@ -24,6 +24,8 @@ static uint32_t to_wake;
 static _Atomic uint32_t rousings;
 static _Atomic int contenders;
 static void (*deferred)(void);
+static bool (*keeps_locking)(void);
+static int suspended; /* calls that will take the lock again */
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
 static void take(void)
@@ -59,7 +61,8 @@ static void spread_news(void)
 /* Followers are woken after the mutex is free, so that one that takes this thread's core can go on. */
 static void let_go(void)
 {
-    spread_news();
+    if (hf_state.threaded)
+        spread_news();
     uint32_t bits = to_wake;
     to_wake = 0;
     pthread_mutex_unlock(&mutex);
@@ -73,6 +76,20 @@ void hf_lock_acquire(void)
 {
     if (!held++)
         take();
+}
+
+bool hf_lock_try(void)
+{
+    held = !pthread_mutex_trylock(&mutex);
+    return held;
+}
+
+void hf_lock_enter(void)
+{
+    hf_lock_acquire();
+    /* Any thread may call MPI_Initialized, while another turns the lock off. */
+    if (HF_UNLIKELY(!hf_locking))
+        hf_lock_release();
 }
 
 void hf_lock_release(void)
@@ -94,21 +111,52 @@ void hf_lock_leave(void)
         deferred = NULL;
         work();
     }
+    if (held == 1 && keeps_locking && !keeps_locking() && !suspended) {
+        keeps_locking = NULL;
+        hf_locking = hf_state.threaded;
+    }
     hf_lock_release();
+}
+
+static void turn_on(void)
+{
+    if (hf_locking)
+        return;
+    hf_lock_acquire();
+    hf_locking = true;
 }
 
 void hf_lock_enable(void)
 {
     if (hf_state.threaded)
         return;
-    hf_lock_acquire();
+    turn_on();
     hf_state.threaded = true;
+}
+
+void hf_lock_while(bool (*is_needed)(void))
+{
+    turn_on();
+    keeps_locking = is_needed;
+}
+
+/* A child has only the thread that forked, so no other would release the mutex. */
+static void free_in_child(void)
+{
+    if (!held)
+        mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_in_child);
 }
 
 int hf_lock_suspend(void)
 {
     int depth = held;
     if (depth) {
+        suspended++;
         held = 1;
         hf_lock_release();
     }
@@ -117,10 +165,13 @@ int hf_lock_suspend(void)
 
 void hf_lock_resume(int depth)
 {
-    if (!depth && !hf_state.threaded)
+    if (!depth) {
+        hf_lock();
         return;
+    }
     take();
-    held = HF_MAX(depth, 1);
+    suspended--;
+    held = depth;
 }
 
 void hf_lock_await_news(const bool *complete)

@@ -1,22 +1,27 @@
-/* One lock guards the whole library, and is taken only once `hf_state.threaded` is set. It is recursive, because a
- * user's reduction may call MPI. It is private to the process, so no other's death can leave it held. */
+/* One lock guards the whole library, and is taken only while `hf_locking` is set. It is recursive, and is released
+ * around every function of the user's. It is private to the process, so no other's death can leave it held. */
 #pragma once
 
 #include "libmpi/runtime/state.h"
 
+/* Set for good with `hf_state.threaded`, and otherwise by `hf_lock_while`. It changes only under the lock. */
+extern bool hf_locking __attribute__((visibility("hidden")));
+
+bool hf_lock_try(void);
+void hf_lock_enter(void);
 void hf_lock_acquire(void);
 void hf_lock_release(void);
 void hf_lock_leave(void);
 
 static inline void hf_lock(void)
 {
-    if (HF_UNLIKELY(hf_state.threaded))
-        hf_lock_acquire();
+    if (HF_UNLIKELY(hf_locking))
+        hf_lock_enter();
 }
 
 static inline void hf_unlock(void)
 {
-    if (HF_UNLIKELY(hf_state.threaded))
+    if (HF_UNLIKELY(hf_locking))
         hf_lock_leave();
 }
 
@@ -26,6 +31,9 @@ void hf_lock_defer(void (*work)(void));
 
 /* Turns the lock on from inside an MPI call, which then holds it. */
 void hf_lock_enable(void);
+
+/* The same, but only until `is_needed` says no. It is asked, with the lock, whenever a call returns to the program. */
+void hf_lock_while(bool (*is_needed)(void));
 
 /* Brackets a callback or a system call that may block: other threads can use MPI meanwhile. */
 int hf_lock_suspend(void);
