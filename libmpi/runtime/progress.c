@@ -28,6 +28,7 @@ static void (*socket_sleep)(int timeout_ms);
 static void (*on_long_wait)(void);
 static int daemon_answers_expected;
 static bool has_leader;
+static _Thread_local struct hf_wait *led_here;
 
 void hf_progress_add(const struct hf_poller *poller)
 {
@@ -213,6 +214,7 @@ static bool take_part(struct hf_wait *wait)
         return false;
     }
     wait->idle_polls = 0;
+    led_here = wait;
     return has_leader = wait->leads = true;
 }
 
@@ -247,9 +249,21 @@ void hf_wait_end(struct hf_wait *wait)
         hf_state.seat->waiting.since_ns = 0;
     if (wait->leads) {
         has_leader = false;
+        led_here = NULL;
         hf_deputy_dismiss();
     }
     /* This thread may have been the one to poll, or been roused to become it. */
     if (wait->involved && !has_leader)
         hf_lock_rouse_one();
+}
+
+void hf_progress_hand_over(void)
+{
+    struct hf_wait *wait = led_here;
+    if (wait) {
+        hf_wait_end(wait);
+        wait->leads = false;
+    } else if (!has_leader) {
+        hf_lock_rouse_one();
+    }
 }

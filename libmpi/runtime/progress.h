@@ -49,6 +49,9 @@ struct hf_wait {
 void hf_wait_step(struct hf_wait *wait);
 void hf_wait_end(struct hf_wait *wait);
 
+/* For a poller that is about to run the program's code, which may block: has another waiting thread poll instead. */
+void hf_progress_hand_over(void);
+
 #define HF_WAIT(condition, ...)                    \
     do {                                           \
         struct hf_wait wait_ = {__VA_ARGS__};      \
