@@ -63,7 +63,7 @@ const struct hf_setting hf_setting_table[] = {
     {"HOLDFAST_IO_CHEAP_GAP", &hf_settings.io_cheap_gap, HF_TOPIC_FILES, LOCAL, BYTES(16 * HF_KIB, 0, GIB),
      "The average gap between pieces up to which an independent read takes in the gaps too"},
     {"HOLDFAST_IO_SYNC_ON_CLOSE", &hf_settings.io_sync_on_close, HF_TOPIC_FILES, FIXED,
-     CHOICE(HF_SYNC_IF_SHARED, "sync_on_close", "shared", "always"),
+     CHOICE(HF_SYNC_ALWAYS, "sync_on_close", "shared", "always"),
      "Whether MPI_File_close waits for the disk only on file systems that nodes may share, or on all"},
 
     {"HOLDFAST_CONNECT_TIMEOUT_S", &hf_settings.connect_timeout_s, HF_TOPIC_PROCESSES, LOCAL, NUMBER(60, 0, INT_MAX),
