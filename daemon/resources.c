@@ -40,6 +40,7 @@ static void release_slice(void)
     pthread_mutex_unlock(&reserve_lock);
     if (!slice) {
         hf_log("out of memory, and its reserve is spent; exiting");
+        hf_log_flush();
         _exit(1);
     }
     free(slice);

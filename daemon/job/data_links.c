@@ -1,8 +1,10 @@
 #include "daemon/job/data_links.h"
 
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "daemon/job/board.h"
@@ -213,6 +215,15 @@ void hf_data_links_tick(struct hf_job *job)
             release(entrusted);
         else if (!entrusted->rank->gone && !entrusted->reported)
             check_for_stall(entrusted, peer, now_ms);
+    }
+}
+
+void hf_data_links_list_in_flight(struct hf_job *job, struct hf_procs *receivers)
+{
+    HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
+        int unacknowledged;
+        if (!ioctl(entrusted->fd, SIOCOUTQ, &unacknowledged) && unacknowledged > 0)
+            hf_procs_add(receivers, entrusted->peer);
     }
 }
 

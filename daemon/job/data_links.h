@@ -24,3 +24,6 @@ void hf_data_links_tick(struct hf_job *job);
 /* Stalls so far are put down to the node having been cut off. */
 void hf_data_links_forgive(struct hf_job *job);
 void hf_data_links_release(struct hf_job *job);
+
+/* Adds the processes to which this node's ranks have sent bytes that have not arrived yet. */
+void hf_data_links_list_in_flight(struct hf_job *job, struct hf_procs *receivers);
