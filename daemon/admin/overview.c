@@ -7,7 +7,9 @@
 #include "daemon/admin/reports.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/history.h"
+#include "daemon/job/log_sink.h"
 #include "daemon/job/outcome.h"
+#include "daemon/job/transcript.h"
 #include "daemon/standing/nodes.h"
 #include "proto/version.h"
 
@@ -103,6 +105,9 @@ static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
     for (size_t i = 0, bytes = 0; i < app->n_argv && bytes < COMMAND_BYTES_LIMIT; bytes += strlen(app->argv[i++]) + 1)
         *HF_APPEND(info->command, info->n_command) =
             hf_format("%.*s", (int)(COMMAND_BYTES_LIMIT - bytes), app->argv[i]);
+    if (job->has_log)
+        info->output_file = hf_log_sink_path(job);
+    info->output_only_in_file = job->spec->detach && hf_transcript_is_cut(job);
     if (job->finished) {
         info->outcome_case = HF__JOB_INFO__OUTCOME_STATUS;
         info->status = hf_outcome_status(job);

@@ -387,13 +387,23 @@ struct hf_job hf_job_named_or_logged(const char *name)
 {
     static Hf__JobInfo logged = HF__JOB_INFO__INIT;
     logged.id = id_in(name);
-    if (!logged.id || named_socket())
+    if (!logged.id || !hf_job_log_exists(logged.id))
         return hf_job_named(name);
-    struct hf_clusters own = find_private(name);
-    struct hf_job job = best_match(&own, name);
-    if (job.info)
-        return job;
-    return hf_job_log_exists(logged.id) ? (struct hf_job){.info = &logged} : hf_job_named(name);
+    /* A daemon that has the job knows more than its file, which may still grow. */
+    struct hf_connection *connection = hf_connection_open(named_socket() ? named_socket() : HF_SYSTEM_SOCKET);
+    struct hf_job job = {0};
+    if (connection) {
+        struct hf_clusters standing = ask_one(connection);
+        job = best_match(&standing, name);
+        job = job.info ? job : await_job(standing.all, name);
+    } else if (named_socket()) {
+        return hf_job_named(name);
+    }
+    if (!job.info) {
+        struct hf_clusters own = find_private(name);
+        job = best_match(&own, name);
+    }
+    return job.info ? job : (struct hf_job){.info = &logged};
 }
 
 Hf__Report *hf_job_query(struct hf_job job, Hf__Query__Kind kind)

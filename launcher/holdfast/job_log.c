@@ -20,9 +20,8 @@ bool hf_job_log_exists(uint64_t job)
     return log && !fclose(log);
 }
 
-void hf_job_log_print(uint64_t job)
+static void print_log(FILE *log, uint64_t job)
 {
-    FILE *log = open_log(job);
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t length; log && (length = getline(&line, &capacity, log)) > 0;) {
@@ -35,9 +34,27 @@ void hf_job_log_print(uint64_t job)
         }
     }
     if (!log || ferror(log))
-        hf_die("cannot read holdfast-%" PRIx64 ".log: %m", job);
+        hf_die("cannot read the output file of job %" PRIx64 ": %m", job);
     free(line);
     fclose(log);
+}
+
+void hf_job_log_print(uint64_t job)
+{
+    print_log(open_log(job), job);
+}
+
+bool hf_job_log_print_whole(const Hf__JobInfo *job)
+{
+    char id[20];
+    snprintf(id, sizeof id, "%" PRIx64, job->id);
+    /* A later job may have overwritten a file that is not named for this one. */
+    FILE *log = job->output_only_in_file && strstr(job->output_file, id) ? fopen(job->output_file, "re") : NULL;
+    if (!log)
+        return false;
+    hf_warn("the daemons keep only a part of the output; this is %s", job->output_file);
+    print_log(log, job->id);
+    return true;
 }
 
 uint32_t hf_job_log_status(uint64_t job)

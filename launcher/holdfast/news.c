@@ -165,6 +165,10 @@ int hf_command_logs(void)
 {
     struct hf_job job = hf_job_named_or_logged(hf_arguments.operands[0]);
     bool follow = hf_has_option(HF_OPTION_FOLLOW);
+    /* The file has neither ranks nor times, which JSON shows. */
+    if ((!follow || job.info->state == HF__JOB_INFO__STATE__FINISHED) && !hf_has_option(HF_OPTION_JSON) &&
+        hf_job_log_print_whole(job.info))
+        return 0;
     struct feed feed = {HF_REQUEST(LOGS, .logs = HF_MESSAGE(Logs, logs, .job = job.info->id, .follow = follow)),
                         take_log, .is_endless = follow};
     if (job.cluster)
