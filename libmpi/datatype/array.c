@@ -64,6 +64,11 @@ int hf_type_create_subarray(int dimensions, struct hf_integers sizes, struct hf_
     return hf_type_make(shape, HF_MADE_FROM(MPI_COMBINER_SUBARRAY, arguments, old), type);
 }
 
+static int given_length(int argument)
+{
+    return argument == MPIX_DISTRIBUTE_DARG_19 ? 19 : argument;
+}
+
 static int check_distribution(int i, MPI_Count size, int distribution, int argument, int processes)
 {
     if (size < 1)
@@ -76,6 +81,7 @@ static int check_distribution(int i, MPI_Count size, int distribution, int argum
         return bad_entry("distribs", i, distribution, "MPI_DISTRIBUTE_BLOCK, _CYCLIC or _NONE");
     if (argument == MPI_DISTRIBUTE_DFLT_DARG)
         return MPI_SUCCESS;
+    argument = given_length(argument);
     if (argument < 1)
         return bad_entry("dargs", i, argument, "at least 1, or MPI_DISTRIBUTE_DFLT_DARG");
     if (distribution == MPI_DISTRIBUTE_BLOCK && (MPI_Count)argument * processes < size)
@@ -89,7 +95,7 @@ static MPI_Count block_length(MPI_Count size, int distribution, int argument, in
     if (distribution == MPI_DISTRIBUTE_NONE)
         return size;
     if (argument != MPI_DISTRIBUTE_DFLT_DARG)
-        return argument;
+        return given_length(argument);
     return distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size - 1) / processes + 1;
 }
 

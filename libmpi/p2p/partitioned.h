@@ -12,6 +12,3 @@ int hf_precv_init(void *buffer, int partitions, MPI_Count count, struct hf_datat
 int hf_pready_range(int low, int high, struct hf_request *request);
 int hf_pready_list(int length, const int partitions[], struct hf_request *request);
 int hf_parrived(struct hf_request *request, int partition, int *arrived);
-
-/* The count that a caller of MPI_Psend_init or MPI_Precv_init meant, given the whole register that it came in. */
-MPI_Count hf_count_of_either_width(const void *buffer, int partitions, MPI_Count count, const struct hf_datatype *type);
