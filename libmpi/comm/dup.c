@@ -90,8 +90,7 @@ int hf_comm_idup_with_info(struct hf_comm *comm, const struct hf_info *info, str
         hf_release(duplication);
         return error;
     }
-    /* Until it has a context, its handle is refused like any other that is not valid. */
-    duplication->copy->object.kind = HF_KIND_NONE;
+    duplication->copy->object.kind = HF_KIND_PENDING_COMM;
     *copy = hf_retain(duplication->copy);
     *request = &duplication->request;
     settling->listener = duplication;

@@ -37,23 +37,30 @@ static void destroy(struct hf_object *object)
     free(comm);
 }
 
-struct hf_comm *hf_comm_reserve(void)
+struct hf_comm *hf_comm_reserve(const struct hf_comm *parent)
 {
     struct hf_comm *comm = hf_allocate(sizeof *comm);
-    hf_object_init(&comm->object, HF_KIND_NONE, destroy);
+    hf_object_init(&comm->object, HF_KIND_PENDING_COMM, destroy);
+    comm->object.errhandler = parent ? hf_retain(parent->object.errhandler) : NULL;
     return comm;
 }
 
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote)
 {
-    return hf_comm_fill(hf_comm_reserve(), parent, group, remote);
+    return hf_comm_fill(hf_comm_reserve(parent), parent, group, remote);
+}
+
+struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
+{
+    /* In this order, since another thread may complete it between the two. */
+    struct hf_comm *pending = hf_object_from(handle, HF_KIND_PENDING_COMM);
+    return pending ? pending : hf_object_from(handle, HF_KIND_COMM);
 }
 
 struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
                              struct hf_group *remote)
 {
     comm->object.kind = HF_KIND_COMM;
-    comm->object.errhandler = parent ? hf_retain(parent->object.errhandler) : NULL;
     comm->session = hf_retain(parent ? parent->session : group->session);
     comm->group = hf_group_in_session(group, comm->session);
     comm->peers = remote ? hf_group_in_session(remote, comm->session) : hf_retain(group);

@@ -64,10 +64,23 @@ uint64_t hf_context_propose(void);
  * session are inherited from `parent`. If that is NULL, the session is the group's. */
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
 
-/* hf_comm_new in two steps, for a handle that is given out before its groups are known. Until then it is refused. */
-struct hf_comm *hf_comm_reserve(void);
+/* hf_comm_new in two steps, for a handle that is given out before its groups are known. Until then it is pending. */
+struct hf_comm *hf_comm_reserve(const struct hf_comm *parent);
 struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
                              struct hf_group *remote);
+
+/* The standard allows no use of a pending communicator, but bindings such as mpi4py set its error handler at once.
+ * These find the object for the calls that need no context, and for those that also need its groups. */
+struct hf_comm *hf_comm_even_pending(MPI_Comm handle);
+
+static inline struct hf_comm *hf_comm_with_groups(MPI_Comm handle)
+{
+    struct hf_comm *comm = hf_object_from(handle, HF_KIND_COMM);
+    if (HF_LIKELY(comm))
+        return comm;
+    comm = hf_comm_even_pending(handle);
+    return comm && comm->peers ? comm : NULL;
+}
 
 /* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
 void hf_comm_open(struct hf_comm *comm, uint64_t context);

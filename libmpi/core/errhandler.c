@@ -63,7 +63,7 @@ int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, 
 
 int hf_errhandler_set(struct hf_object *owner, struct hf_errhandler *errhandler)
 {
-    if (!hf_errhandler_serves(errhandler, owner->kind))
+    if (!hf_errhandler_serves(errhandler, hf_kind_of(owner)))
         return hf_fail(MPI_ERR_ARG, "errhandler was made for another kind of object");
     self_has_own_handler |= owner->errhandler && hf_handle_of(owner, NULL) == MPI_COMM_SELF;
     hf_retain(errhandler);

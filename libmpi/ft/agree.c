@@ -157,7 +157,7 @@ int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request)
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request)
 {
     /* At once, so that a binding that converts handles need not keep the place for later. */
-    struct hf_comm *reserved = hf_comm_reserve();
+    struct hf_comm *reserved = hf_comm_reserve(comm);
     *shrunk = hf_handle_of(reserved, MPI_COMM_NULL);
     return start(comm, NULL, reserved, request);
 }

@@ -107,7 +107,7 @@ int hf_keyval_free(enum hf_kind kind, int *keyval)
 int hf_attribute_set(struct hf_object *object, int keyval, void *value)
 {
     struct keyval *key;
-    HF_TRY(find_key(object->kind, keyval, &key));
+    HF_TRY(find_key(hf_kind_of(object), keyval, &key));
     key->references++;
     int error = delete_by_key(object, key);
     if (!error)
@@ -119,7 +119,7 @@ int hf_attribute_set(struct hf_object *object, int keyval, void *value)
 int hf_attribute_get(struct hf_object *object, int keyval, void *value_out, int *found)
 {
     struct keyval *key;
-    HF_TRY(find_key(object->kind, keyval, &key));
+    HF_TRY(find_key(hf_kind_of(object), keyval, &key));
     const struct hf_attribute *attribute = *place_of(object, key);
     *found = attribute != NULL;
     if (attribute)
@@ -130,7 +130,7 @@ int hf_attribute_get(struct hf_object *object, int keyval, void *value_out, int 
 int hf_attribute_delete(struct hf_object *object, int keyval)
 {
     struct keyval *key;
-    HF_TRY(find_key(object->kind, keyval, &key));
+    HF_TRY(find_key(hf_kind_of(object), keyval, &key));
     return delete_by_key(object, key);
 }
 

@@ -23,6 +23,7 @@ enum hf_kind {
     HF_KIND_REQUEST,
     HF_KIND_SESSION,
     HF_KIND_WIN,
+    HF_KIND_PENDING_COMM, /* its nonblocking constructor is not complete, so only some local calls take it */
 };
 
 enum { HF_PREDEFINED_HANDLES = 1024, HF_LOWEST_ADDRESS = 65536 };
@@ -43,6 +44,12 @@ extern struct hf_object *hf_predefined[HF_PREDEFINED_HANDLES] __attribute__((vis
 static inline void hf_object_init(struct hf_object *object, enum hf_kind kind, void (*destroy)(struct hf_object *))
 {
     *object = (struct hf_object){.kind = kind, .references = 1, .destroy = destroy};
+}
+
+/* The kind of keys and error handlers that the object takes. */
+static inline enum hf_kind hf_kind_of(const struct hf_object *object)
+{
+    return object->kind == HF_KIND_PENDING_COMM ? HF_KIND_COMM : object->kind;
 }
 
 /* Gives an initialised object a predefined handle. */
