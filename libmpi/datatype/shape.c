@@ -15,6 +15,7 @@ struct hf_shape hf_shape_of(const struct hf_datatype *type)
         .elements = type->elements,
         .external_size = type->external_size,
         .alignment = type->alignment,
+        .padding = type->marked ? 0 : type->extent - type->true_extent,
         .basic = type->basic,
         .marked = type->marked,
         .lower_marker = type->lower_bound,
@@ -88,6 +89,11 @@ static int add(struct hf_shape_list *list, const struct hf_shape *shape)
     sum->elements += shape->elements;
     sum->external_size += shape->external_size;
     sum->alignment = HF_MAX(sum->alignment, shape->alignment);
+    if (shape->padding) {
+        __int128 end = (__int128)hf_layout_high(shape->layout) + shape->padding;
+        list->padding_end = list->padded ? HF_MAX(list->padding_end, end) : end;
+        list->padded = true;
+    }
     if (shape->marked) {
         sum->lower_marker = sum->marked ? HF_MIN(sum->lower_marker, shape->lower_marker) : shape->lower_marker;
         sum->upper_marker = sum->marked ? HF_MAX(sum->upper_marker, shape->upper_marker) : shape->upper_marker;
@@ -108,6 +114,8 @@ struct hf_shape hf_shape_list_finish(struct hf_shape_list *list)
 {
     if (!list->sum.error)
         list->sum.error = hf_layout_list_join(&list->layouts, &list->sum.layout);
+    if (!list->sum.error && list->padded)
+        list->sum.padding = (MPI_Count)HF_MAX(list->padding_end - hf_layout_high(list->sum.layout), 0);
     hf_layout_list_clear(&list->layouts);
     return list->sum;
 }
@@ -124,8 +132,9 @@ int hf_shape_apply(const struct hf_shape *shape, struct hf_datatype *type)
     type->marked = shape->marked;
     type->true_lower_bound = hf_layout_low(shape->layout);
     type->true_extent = hf_layout_high(shape->layout) - type->true_lower_bound;
-    /* Without markers the bounds are the data's, with the extent rounded up to the strictest alignment. */
-    __int128 padded = ((__int128)type->true_extent + type->alignment - 1) & -type->alignment;
+    /* Without markers the bounds hold every part whole, as a C struct does, and the extent is rounded up to the
+     * strictest alignment. */
+    __int128 padded = ((__int128)type->true_extent + shape->padding + type->alignment - 1) & -type->alignment;
     type->lower_bound = shape->marked ? shape->lower_marker : type->true_lower_bound;
     MPI_Count upper_bound;
     HF_TRY(hf_narrow_count(shape->marked ? shape->upper_marker : type->lower_bound + padded, &upper_bound));

@@ -11,6 +11,7 @@ struct hf_shape {
     struct hf_layout layout;
     MPI_Count elements, external_size;
     int alignment;
+    MPI_Count padding; /* how far the extent of a part without markers reaches past the last byte of data */
     struct hf_datatype *basic;
     bool marked;
     MPI_Count lower_marker, upper_marker; /* the lowest and the highest of their kinds */
@@ -26,6 +27,8 @@ struct hf_shape hf_shape_resize(struct hf_shape shape, MPI_Count lower_bound, __
 struct hf_shape_list {
     struct hf_shape sum;
     struct hf_layout_list layouts;
+    bool padded;
+    __int128 padding_end; /* the highest, among the parts that have padding */
 };
 
 void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement);

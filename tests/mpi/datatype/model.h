@@ -20,6 +20,7 @@ struct model {
     size_t count;
     bool marked;
     MPI_Count lower_marker, upper_marker;
+    MPI_Count parts_end; /* the highest upper bound of a part with data */
     /* What decoding must give. */
     int combiner;
     bool large;
@@ -66,7 +67,8 @@ static inline struct bounds bounds_of(const struct model *model)
     }
     if (model->marked)
         return (struct bounds){size, model->lower_marker, model->upper_marker - model->lower_marker, low, high - low};
-    return (struct bounds){size, low, (high - low + alignment - 1) / alignment * alignment, low, high - low};
+    MPI_Count end = model->count && model->part_count ? model->parts_end : high;
+    return (struct bounds){size, low, (end - low + alignment - 1) / alignment * alignment, low, high - low};
 }
 
 static inline void add_entry(struct model *model, struct entry entry)
@@ -82,8 +84,10 @@ static inline void add_entry(struct model *model, struct entry entry)
 /* Appends `length` elements of `part`, the first at `at`. */
 static inline void add_block(struct model *model, const struct model *part, MPI_Count at, MPI_Count length)
 {
-    MPI_Count extent = bounds_of(part).extent;
+    MPI_Count extent = bounds_of(part).extent, upper = bounds_of(part).lower + extent;
     for (; length--; at += extent) {
+        if (part->count && (!model->count || at + upper > model->parts_end))
+            model->parts_end = at + upper;
         for (size_t i = 0; i < part->count; i++)
             add_entry(model,
                       (struct entry){at + part->entries[i].at, part->entries[i].size, part->entries[i].alignment});
