@@ -217,8 +217,11 @@ static bool has_room(const struct attachment *attachment, size_t size)
 int hf_bsend_data(struct hf_cursor data, int dest, int tag, struct hf_comm *comm, int *fault)
 {
     *fault = MPI_SUCCESS;
-    if (dest == MPI_PROC_NULL)
+    if (dest == MPI_PROC_NULL) {
+        hf_daemon_check();
+        *fault = hf_proc_null_outcome(comm);
         return MPI_SUCCESS;
+    }
     struct attachment *attachment = attachment_for(comm);
     if (!attachment)
         return hf_fail(MPI_ERR_BUFFER, "no buffer is attached");

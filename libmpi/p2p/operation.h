@@ -27,19 +27,30 @@ static inline void hf_operation_prepare(struct hf_transfer *transfer, const stru
 /* A prepared operation that outlives the call, and keeps its communicator and datatype alive. */
 struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm);
 
+/* A revoke ends every operation on the communicator, so that a rank at the edge of a grid learns of it too. */
+static inline int hf_proc_null_outcome(const struct hf_comm *comm)
+{
+    return comm->p2p->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
+}
+
 /* Returns whether the send is over, having needed no operation. */
 static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int tag, struct hf_comm *comm,
                                    enum hf_send_flags flags)
 {
     hf_daemon_check();
-    return dest == MPI_PROC_NULL ||
-           (!(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data));
+    if (dest == MPI_PROC_NULL)
+        return !comm->p2p->revoked;
+    return !(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data);
 }
 
 /* For what hf_send_at_once has left. */
 static inline void hf_operation_send(struct hf_transfer *transfer, int dest, int tag, struct hf_comm *comm,
                                      enum hf_send_flags flags)
 {
+    if (HF_UNLIKELY(dest == MPI_PROC_NULL)) {
+        hf_request_complete(&transfer->request, MPIX_ERR_REVOKED);
+        return;
+    }
     transfer->peer = hf_comm_peer(comm, dest);
     transfer->entry.source = comm->rank;
     transfer->entry.tag = tag;
@@ -51,7 +62,7 @@ static inline void hf_operation_receive(struct hf_transfer *transfer, int source
     hf_daemon_check();
     if (source == MPI_PROC_NULL) {
         transfer->request.source = MPI_PROC_NULL;
-        hf_request_complete(&transfer->request, MPI_SUCCESS);
+        hf_request_complete(&transfer->request, hf_proc_null_outcome(comm));
         return;
     }
     transfer->peer = source == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, source);

@@ -128,7 +128,7 @@ static int start_send(struct hf_request *request)
 {
     struct partitioned *self = (struct partitioned *)request;
     hf_daemon_check();
-    self->error = MPI_SUCCESS;
+    self->error = self->peer ? MPI_SUCCESS : hf_proc_null_outcome(self->comm);
     self->holds = 1 + self->greeting.piece_count;
     memset(self->ready, 0, (size_t)self->partitions);
     for (int i = 0; i < self->greeting.piece_count; i++)
@@ -159,7 +159,7 @@ static int start_receive(struct hf_request *request)
 {
     struct partitioned *self = (struct partitioned *)request;
     hf_daemon_check();
-    self->error = MPI_SUCCESS;
+    self->error = self->peer ? MPI_SUCCESS : hf_proc_null_outcome(self->comm);
     self->holds = 1;
     if (self->greeting_transfer.request.complete)
         receive_pieces(self);
@@ -354,17 +354,33 @@ int hf_pready_list(int length, const int partitions[], struct hf_request *reques
     return conclude(request, error);
 }
 
+/* Finds the pieces that a partition comes in, from `*first` to just before `*end`. */
+static void find_pieces(const struct partitioned *self, int partition, uint64_t *first, uint64_t *end)
+{
+    const struct greeting *greeting = &self->greeting;
+    uint64_t size = (uint64_t)(self->count * self->type->size), piece_size = greeting->piece_bytes;
+    uint64_t total = greeting->bytes;
+    /* Partitions without data are still signals, and share the pieces evenly. */
+    if (!size && !total) {
+        size = (uint64_t)greeting->piece_count;
+        piece_size = (uint64_t)self->partitions;
+        total = size * piece_size;
+    }
+    uint64_t start = (uint64_t)partition * size, stop = HF_MIN(start + size, total);
+    *first = start < stop ? start / piece_size : 0;
+    *end = start < stop ? (stop - 1) / piece_size + 1 : 0;
+}
+
 /* Like a test, this reports a partition that can no longer come as over, with an error. */
 static int look_for(const struct partitioned *self, int partition, int *arrived)
 {
-    const struct greeting *greeting = &self->greeting;
     *arrived = self->greeting_transfer.request.complete;
-    int error = self->greeting_transfer.request.error;
-    uint64_t size = (uint64_t)(self->count * self->type->size), start = (uint64_t)partition * size;
-    uint64_t end = HF_MIN(start + size, greeting->bytes);
-    if (!*arrived || start >= end)
-        return error;
-    for (uint64_t i = start / greeting->piece_bytes; i <= (end - 1) / greeting->piece_bytes; i++) {
+    if (!*arrived)
+        return MPI_SUCCESS;
+    HF_TRY(self->peer ? self->greeting_transfer.request.error : self->error);
+    uint64_t first, end;
+    find_pieces(self, partition, &first, &end);
+    for (uint64_t i = first; i < end; i++) {
         const struct hf_request *piece = &self->pieces[i].transfer.request;
         if (piece->error) {
             *arrived = true;

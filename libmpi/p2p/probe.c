@@ -69,6 +69,10 @@ int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_me
 {
     static const struct hf_request_class class = {.describe = describe};
     if (source == MPI_PROC_NULL) {
+        hf_daemon_check();
+        if (found)
+            *found = false;
+        HF_TRY(hf_proc_null_outcome(comm));
         hf_status_fill(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
         if (found)
             *found = true;

@@ -55,7 +55,7 @@ static void later_calls_fail(void)
     CHECK_EQUAL(MPI_Iprobe(peer, UNANSWERED, comm, &found, MPI_STATUS_IGNORE), fault);
     CHECK_EQUAL(MPI_Improbe(MPI_ANY_SOURCE, UNANSWERED, comm, &found, &message, MPI_STATUS_IGNORE), fault);
     CHECK_EQUAL(MPI_Mprobe(peer, UNANSWERED, comm, &message, MPI_STATUS_IGNORE), fault);
-    CHECK_OK(MPI_Send(data, 1, MPI_BYTE, MPI_PROC_NULL, 0, comm));
+    CHECK_EQUAL(MPI_Send(data, 1, MPI_BYTE, MPI_PROC_NULL, 0, comm), fault == MPIX_ERR_REVOKED ? fault : MPI_SUCCESS);
 }
 
 static void a_wait_for_all_leaves_the_healthy_pending(void)
