@@ -26,6 +26,7 @@ struct attachment {
 struct hf_stream {
     const struct hf_stream_handler *handler;
     void *owner;
+    void (*skipped)(void *owner, const uint8_t *text, size_t size); /* until the first message */
     int in, out;
     uv_poll_t reader, writer; /* the writer is used only when `out` is a descriptor of its own */
     uv_timer_t retry;         /* has a loop once it has been needed */
@@ -148,8 +149,27 @@ static bool admit(struct hf_stream *stream)
     return stream->admitted;
 }
 
+/* Text has no zero bytes, and a short message's length ends with two or three. Returns whether that has come. */
+static bool skip_text(struct hf_stream *stream)
+{
+    const uint8_t *data = hf_buffer_data(&stream->input);
+    size_t size = stream->input.size, body = sizeof(uint32_t);
+    while (body < size && (data[body - 2] || data[body - 1] || !data[body]))
+        body++;
+    size_t text = body - sizeof(uint32_t);
+    if (text) {
+        stream->skipped(stream->owner, data, text);
+        hf_buffer_consume(&stream->input, text);
+    }
+    if (body < size)
+        stream->skipped = NULL;
+    return body < size;
+}
+
 static void deliver(struct hf_stream *stream, bool draining)
 {
+    if (stream->skipped && !skip_text(stream))
+        return;
     while (!stream->closed && !stream->ended && (draining || !stream->paused)) {
         struct hf_allowance allowance = {guard ? guard->can_take : NULL, SMALL_DECODED_BYTES, 0, !admit(stream)};
         bool malformed = allowance.refused;
@@ -187,6 +207,8 @@ static bool read_once(struct hf_stream *stream, bool draining)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return false;
     if (got <= 0) {
+        if (stream->skipped && stream->input.size)
+            stream->skipped(stream->owner, hf_buffer_data(&stream->input), stream->input.size);
         end(stream, NULL);
         return false;
     }
@@ -252,6 +274,11 @@ void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handle
 {
     stream->handler = handler;
     stream->owner = owner;
+}
+
+void hf_stream_skip_text(struct hf_stream *stream, void (*skipped)(void *owner, const uint8_t *text, size_t size))
+{
+    stream->skipped = skipped;
 }
 
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count)

@@ -32,6 +32,10 @@ struct hf_stream *hf_stream_open(uv_loop_t *loop, int in, int out, const struct 
                                  void *owner);
 void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handler *handler, void *owner);
 
+/* For a program that is started through a shell, whose start-up files may print. Text that comes before the first
+ * message goes to `skipped`, which must not close the stream. That message must be shorter than 64 KiB. */
+void hf_stream_skip_text(struct hf_stream *stream, void (*skipped)(void *owner, const uint8_t *text, size_t size));
+
 /* Never blocks and never calls the handler. The descriptors stay the caller's. */
 void hf_stream_send(struct hf_stream *stream, const void *message);
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);

@@ -8,9 +8,11 @@
 #include "daemon/admin/admin.h"
 #include "daemon/control/control.h"
 #include "daemon/job/rank.h"
+#include "daemon/job/rlimits.h"
 #include "daemon/job/sink.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/resources.h"
+#include "proto/utf8.h"
 #include "proto/version.h"
 #include "rank.pb-c.h"
 
@@ -41,8 +43,11 @@ void hf_client_send(struct hf_client *client, const Hf__Reply *reply)
 {
     /* What an attached client has not taken is bounded at the ranks, and it may be stopped for as long as it likes. */
     client->overrun |= !client->job && hf_stream_unsent(client->stream) > hf_memory_bound(UNSENT_LIMIT);
-    if (!client->overrun)
-        hf_stream_send(client->stream, reply);
+    if (client->overrun)
+        return;
+    Hf__Reply *repaired = hf_message_to_utf8(reply);
+    hf_stream_send(client->stream, repaired ? repaired : reply);
+    hf_message_free(repaired);
 }
 
 void hf_client_refuse(struct hf_client *client, const char *format, ...)
@@ -239,6 +244,8 @@ static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
         free(client);
         return NULL;
     }
+    /* Now, before the pid can have gone to another process. */
+    hf_rlimits_read(pid, user);
     hf_list_append(&clients, &client->link);
     return client;
 }

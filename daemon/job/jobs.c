@@ -22,6 +22,7 @@
 #include "daemon/job/sink.h"
 #include "daemon/job/submission.h"
 #include "daemon/job/succession.h"
+#include "daemon/job/transcript.h"
 #include "daemon/protocol/broadcast.h"
 #include "proto/crash_point.h"
 
@@ -129,8 +130,21 @@ static void have_forgotten(struct hf_job *job)
     hf_job_publish(job->id, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
 }
 
+/* Old output goes first, so that no job's output costs another its record. */
+static void shed_output(void)
+{
+    HF_LIST_EACH (job, &kept, struct hf_job, link) {
+        if (kept_bytes <= KEPT_BYTE_LIMIT || job->link.next == &kept)
+            break;
+        hf_transcript_shed(job);
+        kept_bytes -= job->kept_bytes;
+        kept_bytes += job->kept_bytes = hf_broadcast_bytes(hf_daemon.cluster, job->id);
+    }
+}
+
 static void forget_surplus(void)
 {
+    shed_output();
     if (!hf_daemon.is_standing || !hf_is_oldest())
         return;
     HF_LIST_EACH (job, &kept, struct hf_job, link) {

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,8 +18,10 @@
 #include "daemon/job/output.h"
 #include "daemon/job/owner.h"
 #include "daemon/job/ranks.h"
+#include "daemon/job/rlimits.h"
 #include "daemon/keeper.h"
 #include "daemon/resources.h"
+#include "proto/thread_stacks.h"
 
 enum {
     STEP_DIRECTORY = 1,
@@ -41,12 +42,11 @@ struct launch {
     struct hf_seat *seat;
     int shared_output;
     const Hf__JobSpec *spec;
-    const Hf__Owner *owner;
+    const Hf__Owner *owner, *submitter;
     pid_t parent;
 };
 
 static struct hf_map ranks_by_child;
-static struct rlimit inherited_files;
 
 static bool sets(const char *setting, const char *name)
 {
@@ -114,13 +114,13 @@ static _Noreturn void become_rank(const struct launch *launch)
         dup2(launch->shared_output, STDOUT_FILENO);
     /* At once, so that the daemon's sockets close with the daemon even if the program is slow to load. */
     closefrom(3);
-    setrlimit(RLIMIT_NOFILE, &inherited_files);
     if (launch->cores)
         hf_processors_bind_to(launch->cores);
     if (launch->spec->file_modes_case)
         umask((mode_t)launch->spec->umask);
     if (launch->owner)
         lose_oom_protection();
+    hf_rlimits_apply(launch->submitter);
     if (!hf_owner_become(launch->owner))
         fail_in_child(launch, STEP_USER);
     /* Only now, since a change of user would clear it. */
@@ -172,6 +172,7 @@ bool hf_process_start(struct hf_rank *rank)
                             .shared_output = job->shared_output,
                             .spec = job->spec,
                             .owner = hf_owner_to_become(job),
+                            .submitter = job->owner,
                             .parent = getpid()};
     if (!hf_memory_can_take(0))
         return false;
@@ -250,6 +251,6 @@ void hf_processes_start(void)
     static uv_signal_t children;
     uv_signal_init(hf_daemon.loop, &children);
     uv_signal_start(&children, reap, SIGCHLD);
-    getrlimit(RLIMIT_NOFILE, &inherited_files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited_files.rlim_max, inherited_files.rlim_max});
+    hf_rlimits_start();
+    hf_thread_stacks_bound(hf_resources_start_threads);
 }

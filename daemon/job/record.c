@@ -31,7 +31,7 @@ struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact 
                            .owner = hf_message_copy(created->owner),
                            .number = created->number,
                            .started_ms = fact->time_ms,
-                           .sink_node = created->spec->detach && hf_daemon.is_standing ? 0 : origin};
+                           .sink_node = origin};
     memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));
     hf_list_init(&job->worlds);
     hf_list_init(&job->injections);

@@ -16,6 +16,7 @@
 #include "proto/board.h"
 #include "proto/processors.h"
 #include "proto/socket.h"
+#include "proto/thread_stacks.h"
 #include "proto/version.h"
 
 /* PMIx's thread is taken to be wedged if it has not dealt with an event after so many turns of a second. Turns and
@@ -198,6 +199,7 @@ void hf_server_run(int listener, const struct hf_server_origin *origin)
                                           .job_control = on_job_control};
     Hf__PmixEnvironment *environment = HF_MESSAGE(PmixEnvironment, pmix_environment, );
     leave_rank(origin->daemon);
+    hf_thread_stacks_bound(NULL);
     if (!(environment->problem = (char *)join_daemon(origin)))
         environment->problem = hf_namespace_start(&module, environment);
     if (environment->problem) {
