@@ -154,12 +154,14 @@ static bool next_member(struct hf_cluster *cluster, const struct agreement *agre
     return false;
 }
 
-/* Fails while the job's record lacks some member. */
+/* Fails while the job's record lacks some member, or one is on an absent node. */
 static bool find_place(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct hf_procs hosts = {0}; /* indexes in the view */
     struct member_walk walk = {.node = cluster->self};
     while (walk.node && next_member(cluster, agreement, &walk)) {
+        if (hf_view_is_absent(cluster->view, walk.node))
+            walk.node = 0;
         int index = hf_view_index(cluster->view, walk.node);
         if (index != HF_NOT_A_MEMBER)
             hf_procs_add(&hosts, (uint32_t)index);

@@ -87,9 +87,11 @@ static struct topic *topic_of(struct hf_broadcast *broadcast, const Hf__Fact *fa
     return topic;
 }
 
-static void close_topic(struct hf_broadcast *broadcast, struct topic *topic)
+static void close_topic(const struct hf_cluster *cluster, struct topic *topic)
 {
-    if (broadcast->closed_count == CLOSED_LIMIT)
+    struct hf_broadcast *broadcast = cluster->broadcast;
+    /* A member that returns replays facts from before its absence, which must not open their topics again. */
+    if (broadcast->closed_count >= CLOSED_LIMIT && !cluster->view->absent_count)
         free_topic(hf_map_remove(&broadcast->topics, HF_CONTAINER(broadcast->closed.next, struct topic, closed)->id));
     else
         broadcast->closed_count++;
@@ -163,7 +165,7 @@ void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__F
     if (!hf_list_empty(&topic->closed) || fact->number <= (uintptr_t)hf_map_get(&topic->latest_by_origin, fact->origin))
         return;
     if (fact->last)
-        close_topic(broadcast, topic);
+        close_topic(cluster, topic);
     else
         hf_map_put(&topic->latest_by_origin, fact->origin, (void *)(uintptr_t)fact->number);
     keep(broadcast, topic, fact);

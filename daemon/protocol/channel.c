@@ -36,6 +36,8 @@ static struct channel *channel_to(struct hf_cluster *cluster, uint64_t peer)
 static void transmit(struct hf_cluster *cluster, struct channel *channel, const struct unacknowledged *item,
                      bool repeat)
 {
+    if (hf_view_is_absent(cluster->view, channel->peer))
+        return;
     Hf__Packet *packet = HF_MESSAGE(Packet, packet, .acknowledged = channel->received);
     if (item) {
         packet->sequence = item->sequence;
@@ -127,6 +129,8 @@ void hf_channels_tick(struct hf_cluster *cluster)
             transmit(cluster, channel, NULL, false);
         if (hf_list_empty(&channel->unacknowledged))
             continue;
+        if (hf_view_is_absent(cluster->view, channel->peer))
+            restart_wait(cluster, channel);
         hf_membership_awaiting(cluster->membership, channel->peer, channel->waiting_since_ms);
         if (++channel->quiet_ticks % RESEND_AFTER_TICKS == 0)
             resend(cluster, channel, true);

@@ -144,7 +144,7 @@ static bool deliver_mail(struct hf_cluster *cluster)
     bool any = false;
     hf_list_move(&batch, &cluster->mail);
     HF_LIST_EACH (letter, &batch, struct letter, link) {
-        if (letter->parcel->view > cluster->view->number) {
+        if (letter->parcel->view > cluster->view->number || hf_view_is_absent(cluster->view, letter->from)) {
             hf_list_remove(&letter->link);
             hf_list_append(&cluster->mail, &letter->link);
             continue;
@@ -161,9 +161,11 @@ static bool deliver_mail(struct hf_cluster *cluster)
 static bool install_view(struct hf_cluster *cluster)
 {
     struct hf_view *before = cluster->view, *now = hf_membership_view(cluster->membership);
-    if (now == before)
+    if (now == before || hf_view_is_absent(now, cluster->self))
         return false;
     cluster->view = hf_view_retain(now);
+    if (hf_membership_take_return(cluster->membership))
+        cluster->returned_view = now->number;
     hf_channels_view_changed(cluster);
     hf_broadcast_view_changed(cluster);
     hf_agreements_view_changed(cluster);
@@ -193,7 +195,5 @@ void hf_cluster_settle(struct hf_cluster *cluster)
 
 const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id)
 {
-    const struct hf_view *view = hf_membership_view(cluster->membership);
-    int index = hf_view_index(view, id);
-    return index == HF_NOT_A_MEMBER ? NULL : view->members[index];
+    return hf_view_member(hf_membership_view(cluster->membership), id);
 }

@@ -35,6 +35,14 @@ struct hf_cluster_actions {
     uint64_t (*find_proc)(void *context, uint64_t job, uint32_t proc, enum hf_fate *fate);
 };
 
+/* The questions of a cluster that waits for silent members, up to the pause limit. */
+struct hf_cluster_patience {
+    /* Whether the member is better waited for than evicted. Asked again and again while it is absent. */
+    bool (*should_wait)(void *context, uint64_t node);
+    /* Whether this daemon, which is absent, holds nothing that a new oldest member may have decided otherwise. */
+    bool (*can_follow_new_oldest)(void *context);
+};
+
 enum { HF_DEFAULT_NODE_TIMEOUT_MS = 3000, HF_DEFAULT_PAUSE_LIMIT_MS = 600 * 1000 };
 
 struct hf_cluster_settings {
@@ -45,13 +53,15 @@ struct hf_cluster {
     uint64_t self;
     struct hf_cluster_settings settings;
     const struct hf_cluster_actions *actions;
+    const struct hf_cluster_patience *patience; /* NULL if silent members are always evicted */
     void *context;
     uint64_t now_ms;
 
     struct hf_view *view; /* the one in force for parcels; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
-    bool dismissed; /* it is out because it was asked to leave */
+    bool dismissed;         /* it is out because it was asked to leave */
+    uint64_t returned_view; /* the first that it installed after it was last absent, or 0 */
 
     struct hf_list mail; /* parcels that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
@@ -95,8 +105,14 @@ void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_cl
 void hf_cluster_settle(struct hf_cluster *cluster);
 
 /* Reaches `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they cannot reach
- * each other for a node timeout, one is. */
+ * each other for a node timeout, one is, or becomes absent; the parcel then waits for its return. */
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel);
+
+/* For the `view_changed` action: whether the others went on without this daemon since the view before. */
+static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)
+{
+    return cluster->returned_view == cluster->view->number;
+}
 
 /* A daemon that packets may be sent to, or NULL. */
 const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id);

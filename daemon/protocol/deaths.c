@@ -27,7 +27,8 @@ static void report(struct hf_membership *membership, uint64_t node, bool timely,
 {
     Hf__Death *death = HF_MESSAGE(Death, death, .id = node, .timely = timely, .cause = cause);
     hf_membership_note_deaths(membership, &death, 1);
-    if (hf_leader_id(membership) != membership->cluster->self && hf_leader_id(membership) != node)
+    if (!hf_is_absent(membership) && hf_leader_id(membership) != membership->cluster->self &&
+        hf_leader_id(membership) != node)
         hf_relay_send_echo(membership, hf_leader_id(membership));
 }
 
@@ -37,6 +38,7 @@ void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool
         return;
     if (!hf_has_lease(membership))
         hf_map_put(&membership->refusers, node, membership);
+    hf_absence_note_gone(membership, node);
     if (after_close)
         report(membership, node, hf_has_lease(membership), HF__DEATH__CAUSE__DIED);
 }

@@ -20,6 +20,7 @@ struct hf_leader {
     Hf__Member **joiners;
     size_t joiner_count;
     uint64_t expelled, expelled_ms, spared;
+    bool expelled_may_return;
 };
 
 struct count {
@@ -157,6 +158,13 @@ void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
     if (has_namesake(member, leader->joiners, leader->joiner_count) ||
         has_namesake(member, membership->view->members, (size_t)membership->view->count))
         return;
+    for (int i = 0; i < membership->view->absent_count; i++) {
+        Hf__Member *const *absent = &membership->view->members[membership->view->count + i];
+        if ((*absent)->id != member->id && has_namesake(member, absent, 1)) {
+            hf_absence_note_gone(membership, (*absent)->id);
+            return;
+        }
+    }
     /* The old members alone must stay a majority. */
     if (leader->joiner_count < (size_t)membership->view->count)
         *HF_APPEND(leader->joiners, leader->joiner_count) = hf_message_copy(member);
@@ -180,6 +188,7 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
     }
     leader->expelled = hf_id_at(membership, loser);
     leader->spared = hf_id_at(membership, winner);
+    leader->expelled_may_return = hf_absence_is_allowed(membership, leader->expelled);
     leader->expelled_ms = now;
     leader->wave_due = true;
 }
@@ -191,6 +200,7 @@ static void send_wave(struct hf_membership *membership)
         HF_MESSAGE(Wave, wave, .ballot = membership->promised, .number = membership->relay.latest + 1,
                    .phase = leader->phase, .quorate = is_quorate(membership), .n_deaths = membership->death_count,
                    .deaths = membership->deaths, .joining = leader->joining_wave != 0, .expelled = leader->expelled);
+    wave->unreachable = leader->expelled_may_return ? leader->spared : 0;
     if (leader->phase == HF__WAVE__PHASE__ACCEPT)
         wave->proposal = leader->proposal;
     if (!leader->all_vouched)
@@ -242,7 +252,8 @@ static void finish_preparing(struct hf_membership *membership)
     assume_heard(membership, relay->pledged_ms);
     if (!relay->accepted) {
         enter_phase(membership, HF__WAVE__PHASE__LEAD);
-    } else if (!relay->accepted->n_silent || hf_now(membership) - relay->pledged_ms >= hf_timeout_ms(membership)) {
+    } else if (!(relay->accepted->n_silent + relay->accepted->n_absent) ||
+               hf_now(membership) - relay->pledged_ms >= hf_timeout_ms(membership)) {
         leader->proposal = hf_message_copy(relay->accepted);
         enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
     }
@@ -270,20 +281,27 @@ static void propose_if_needed(struct hf_membership *membership)
     bool may_accuse = hf_has_lease(membership) && leader->backed_wave && now - membership->accuse_from_ms >= timeout;
     Hf__Change *change = HF_MESSAGE(Change, change, .leader = membership->cluster->self, .expelled = leader->expelled);
     for (int place = 0; place < membership->view->count; place++) {
+        uint64_t id = hf_id_at(membership, place);
+        bool silent = may_accuse && place != membership->place && now - leader->heard_ms[place] >= timeout;
         if (hf_death_at(membership, place))
-            *HF_APPEND(change->dead, change->n_dead) = hf_id_at(membership, place);
-        else if (may_accuse && place != membership->place && now - leader->heard_ms[place] >= timeout)
-            *HF_APPEND(change->silent, change->n_silent) = hf_id_at(membership, place);
+            *HF_APPEND(change->dead, change->n_dead) = id;
+        else if (silent && hf_absence_is_allowed(membership, id))
+            *HF_APPEND(change->absent, change->n_absent) = id;
+        else if (silent)
+            *HF_APPEND(change->silent, change->n_silent) = id;
     }
-    if (!change->n_dead && !change->n_silent)
+    hf_absence_add_evictions(membership, change);
+    bool removes = change->n_dead || change->n_silent || change->n_absent;
+    if (!removes)
         add_joiners(membership, change);
-    if (change->n_dead || change->n_silent || change->n_joined) {
+    if (removes || change->n_joined) {
         leader->proposal = hf_message_copy(change);
         HF_CRASH_POINT("view.proposed");
         enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
     }
     free(change->dead);
     free(change->silent);
+    free(change->absent);
 }
 
 static void commit(struct hf_membership *membership)
@@ -305,7 +323,7 @@ static void commit(struct hf_membership *membership)
     for (size_t i = 0; i < change->n_silent; i++)
         hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
     /* The view's own leader may be dead, so this one tells the others. */
-    if (!membership->leader && !membership->out_because)
+    if (!membership->leader && !membership->out_because && !hf_is_absent(membership))
         hf_leader_campaign(membership);
     hf_view_release(old);
     free_leader(before);
@@ -330,7 +348,10 @@ void hf_leader_tick(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
     uint64_t early_ms = hf_cluster_tick_ms(membership->cluster) / 2;
-    leader->wave_due |= hf_now(membership) + early_ms - leader->last_wave_ms >= hf_wave_interval_ms(membership);
+    if (hf_now(membership) + early_ms - leader->last_wave_ms >= hf_wave_interval_ms(membership)) {
+        leader->wave_due = true;
+        hf_absence_probe(membership);
+    }
     leader->news = true;
 }
 

@@ -1,5 +1,6 @@
 /* The state that the parts of membership share: a member's own (membership.c), news of deaths (deaths.c), the passing
- * on of waves (relay.c), and a leader's (leader.c). Members are named by their place in the view. */
+ * on of waves (relay.c), a leader's (leader.c), and absent members (absence.c). Members are named by their place in
+ * the view. */
 #pragma once
 
 #include "daemon/protocol/membership.h"
@@ -33,7 +34,7 @@ struct hf_relay {
 struct hf_membership {
     struct hf_cluster *cluster;
     struct hf_view *view;
-    int place;
+    int place; /* HF_NOT_A_MEMBER while it is absent */
     uint64_t first_leader;
     uint64_t heard_view; /* before it has joined */
 
@@ -51,6 +52,11 @@ struct hf_membership {
     struct hf_map verdicts; /* texts, by id */
     uint64_t *evicted;
     size_t evicted_count;
+
+    struct hf_map absences; /* by id */
+    bool was_absent;
+    uint64_t unreachable;  /* the member that this one must reach before it may return */
+    uint64_t withdrawn_ms; /* when it was last told to become absent */
 
     struct hf_relay relay;
     struct hf_leader *leader; /* while it leads, or tries to */
@@ -87,6 +93,11 @@ static inline uint64_t hf_wave_interval_ms(const struct hf_membership *membershi
     return HF_MAX(hf_timeout_ms(membership) / 12 / tick_ms, 1) * tick_ms;
 }
 
+static inline bool hf_is_absent(const struct hf_membership *membership)
+{
+    return membership->place == HF_NOT_A_MEMBER;
+}
+
 static inline bool hf_has_lease(const struct hf_membership *membership)
 {
     return hf_now(membership) < membership->cluster->lease_until_ms;
@@ -119,6 +130,7 @@ static inline bool hf_is_majority(const struct hf_view *view, int count, bool ha
 }
 
 void hf_membership_send(struct hf_membership *membership, uint64_t to, Hf__MembershipStep *step);
+void hf_membership_send_view(struct hf_membership *membership, uint64_t to);
 void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count);
 void hf_membership_take_farewell(struct hf_membership *membership, uint64_t from, Hf__Death__Cause cause);
 void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
@@ -148,6 +160,29 @@ uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
 
 /* The relay's acknowledgements as triples. The caller frees them. */
 uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count);
+
+/* Whether a member that is silent is to be absent rather than evicted. */
+bool hf_absence_is_allowed(const struct hf_membership *membership, uint64_t id);
+
+/* `view` may be NULL. */
+void hf_absence_view_changed(struct hf_membership *membership, const struct hf_view *view);
+
+/* The port of an absent member refused, or its node has a new daemon. */
+void hf_absence_note_gone(struct hf_membership *membership, uint64_t id);
+
+/* For the leader: looks for the absent members' deaths, and adds those that are no longer waited for to a change. */
+void hf_absence_probe(struct hf_membership *membership);
+void hf_absence_add_evictions(struct hf_membership *membership, Hf__Change *change);
+
+/* Falls silent, so as to become absent until it can reach `unreachable`. */
+void hf_absence_withdraw(struct hf_membership *membership, uint64_t unreachable);
+bool hf_absence_is_withdrawn(const struct hf_membership *membership);
+
+void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to);
+
+/* For a step between two members of one view, of which at least one is absent. Returns whether it is a request to
+ * return that this member is to act on. */
+bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step);
 
 /* Bids for the lead with a new ballot, or takes it as a new view's first leader. */
 void hf_leader_campaign(struct hf_membership *membership);

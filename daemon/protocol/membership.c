@@ -32,6 +32,7 @@ void hf_membership_free(struct hf_membership *membership)
     hf_leader_resign(membership);
     hf_relay_clear(&membership->relay);
     prune_deaths(membership, NULL);
+    hf_absence_view_changed(membership, NULL);
     free(membership->deaths);
     hf_map_clear(&membership->deaths_by_id);
     hf_map_clear(&membership->refusers);
@@ -94,18 +95,19 @@ static void note_verdicts(struct hf_membership *membership, const Hf__Change *ch
         const Hf__Death *death = hf_map_get(&membership->deaths_by_id, id);
         Hf__Death__Cause cause = death ? death->cause : HF__DEATH__CAUSE__DIED;
         note_verdict(membership, id,
-                     id == change->expelled               ? "it could not reach another node"
-                     : cause == HF__DEATH__CAUSE__STOPPED ? "its daemon was stopped"
-                     : cause == HF__DEATH__CAUSE__EVICTED ? "an administrator evicted it"
-                     : i < change->n_dead                 ? "its daemon died"
-                                                          : "it was silent for the node timeout");
+                     id == change->expelled                    ? "it could not reach another node"
+                     : cause == HF__DEATH__CAUSE__STOPPED      ? "its daemon was stopped"
+                     : cause == HF__DEATH__CAUSE__EVICTED      ? "an administrator evicted it"
+                     : i < change->n_dead                      ? "its daemon died"
+                     : hf_view_is_absent(membership->view, id) ? "it stayed silent"
+                                                               : "it was silent for the node timeout");
     }
 }
 
 void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader)
 {
     int place = hf_view_index(view, membership->cluster->self), leader_place = hf_view_index(view, leader);
-    if (place == HF_NOT_A_MEMBER || leader_place == HF_NOT_A_MEMBER) {
+    if (!hf_view_has(view, membership->cluster->self) || leader_place == HF_NOT_A_MEMBER) {
         membership->out_because = "this node was evicted";
         hf_view_release(view);
         return;
@@ -124,7 +126,10 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     /* Leases from the view before are no younger than this. */
     membership->pledged_ms = hf_now(membership);
     prune_deaths(membership, view);
+    hf_absence_view_changed(membership, view);
     hf_membership_promise(membership, (uint32_t)leader_place);
+    if (hf_is_absent(membership))
+        return;
     if (leader_place == place)
         hf_leader_begin_view(membership);
     for (int other = place + 1; view->count <= HF_MESH_LIMIT && other < view->count; other++)
@@ -201,8 +206,12 @@ static void on_wave(struct hf_membership *membership, uint64_t from, const Hf__W
     if (leader < 0 || leader >= membership->view->count || leader == membership->place)
         return;
     hf_membership_note_deaths(membership, wave->deaths, wave->n_deaths);
-    if (wave->expelled == membership->cluster->self)
+    if (wave->expelled == membership->cluster->self && wave->unreachable)
+        hf_absence_withdraw(membership, wave->unreachable);
+    else if (wave->expelled == membership->cluster->self)
         membership->out_because = "this node and another cannot reach each other";
+    if (hf_absence_is_withdrawn(membership))
+        return;
     if (wave->ballot > membership->promised && (wave->quorate || !is_loyal(membership, wave->ballot)))
         hf_membership_promise(membership, wave->ballot);
     if (wave->ballot == membership->promised)
@@ -224,7 +233,7 @@ static void on_outbid(struct hf_membership *membership, uint64_t ballot)
 
 static void on_join(struct hf_membership *membership, uint64_t from, const Hf__Join *join)
 {
-    if (!join->member || hf_view_has(membership->view, join->member->id) ||
+    if (!join->member || hf_view_is_present(membership->view, join->member->id) ||
         hf_map_get(&membership->verdicts, join->member->id))
         return;
     if (join->view != membership->view->number && from == join->member->id)
@@ -261,11 +270,12 @@ static void on_step(struct hf_membership *membership, uint64_t from, const Hf__M
     }
 }
 
-static void send_view(struct hf_membership *membership, uint64_t to)
+void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
 {
     const struct hf_view *view = membership->view;
-    Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .n_members = (size_t)view->count, .members = view->members,
-                                      .leader = membership->first_leader);
+    Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .members = view->members,
+                                      .leader = membership->first_leader, .absent_count = (uint32_t)view->absent_count);
+    whole->n_members = (size_t)view->count + whole->absent_count;
     whole->change = view->change;
     whole->evicted = membership->evicted;
     whole->n_evicted = membership->evicted_count;
@@ -280,11 +290,12 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
     membership->heard_view = packet->view;
     if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW) {
         struct hf_view *view = hf_view_new(packet->view, step->view->members, step->view->n_members);
+        hf_view_set_absent_count(view, (int)HF_MIN(step->view->absent_count, step->view->n_members));
         view->change = step->view->change ? hf_message_copy(step->view->change) : NULL;
         hf_membership_install(membership, view, step->view->leader);
         for (size_t i = 0; i < step->view->n_evicted; i++)
             note_verdict(membership, step->view->evicted[i], "it was evicted");
-        if (!membership->had_lease && !membership->out_because)
+        if (!hf_has_lease(membership) && !membership->out_because)
             ping(membership, hf_leader_id(membership));
     } else if (step->body_case == HF__MEMBERSHIP_STEP__BODY_EVICTED) {
         membership->out_because = "this node was evicted";
@@ -301,7 +312,7 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
 static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
     if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ECHO && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
-        send_view(membership, from);
+        hf_membership_send_view(membership, from);
 }
 
 bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
@@ -327,17 +338,19 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
         catch_up(membership, from, packet);
     if (!membership->view || membership->out_because)
         return false;
+    bool both_present = !hf_is_absent(membership) && hf_view_is_present(membership->view, from);
     if (packet->view < membership->view->number)
         help_along(membership, from, step);
-    else if (packet->view == membership->view->number && step)
+    else if (packet->view == membership->view->number && step &&
+             (both_present || hf_absence_receive(membership, from, step)))
         on_step(membership, from, step);
-    return hf_view_has(membership->view, from);
+    return both_present;
 }
 
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms)
 {
     /* Longer than a timeout, by when one that is silent to all has been evicted. */
-    if (!hf_has_lease(membership) || membership->out_because || !hf_view_has(membership->view, node) ||
+    if (!hf_has_lease(membership) || membership->out_because || !hf_view_is_present(membership->view, node) ||
         hf_now(membership) - HF_MAX(since_ms, membership->accuse_from_ms) < hf_timeout_ms(membership) * 3 / 2)
         return;
     hf_relay_complain(membership, membership->cluster->self, node);
@@ -353,12 +366,14 @@ void hf_membership_time_passed(struct hf_membership *membership, uint64_t before
 /* Older members try first. One that has tried in vain waits a varying time, so that any other gets a turn. */
 static bool should_campaign(const struct hf_membership *membership)
 {
-    if (membership->leader || (!membership->had_lease && membership->view->number == 1))
+    if (membership->leader || (!membership->had_lease && membership->view->number == 1) || hf_is_absent(membership) ||
+        hf_absence_is_withdrawn(membership))
         return false;
     int leader = hf_ballot_leader(membership->promised);
     unsigned elders = (unsigned)membership->place - (leader < membership->place && !hf_death_at(membership, leader));
     for (size_t i = 0; i < membership->death_count; i++)
-        elders -= hf_view_index(membership->view, membership->deaths[i]->id) < membership->place;
+        elders -= hf_view_is_present(membership->view, membership->deaths[i]->id) &&
+                  hf_view_index(membership->view, membership->deaths[i]->id) < membership->place;
     uint64_t ticks = elders ? 32 - (uint64_t)__builtin_clz(elders) : 0;
     if (membership->candidacies)
         ticks += ((membership->cluster->self + membership->highest_ballot) * 0x9e3779b97f4a7c15u >> 40) %
@@ -385,6 +400,8 @@ static bool is_hopeless(const struct hf_membership *membership)
         has_oldest |= !gone && !place;
         all_timely &= !gone || (death && death->timely);
     }
+    if (hf_is_absent(membership))
+        return (membership->death_count || membership->refusers.count) && !left;
     return left && !all_timely && !hf_is_majority(membership->view, left, has_oldest);
 }
 
@@ -395,7 +412,8 @@ static void tick_while_paused(struct hf_membership *membership)
         membership->next_ping_ms = now + hf_wave_interval_ms(membership);
         for (int i = 0; i < HF_MIN(membership->view->count, HF_MESH_LIMIT); i++) {
             membership->next_ping_place = (membership->next_ping_place + 1) % membership->view->count;
-            ping(membership, hf_id_at(membership, membership->next_ping_place));
+            (hf_is_absent(membership) ? hf_absence_ask_to_return
+                                      : ping)(membership, hf_id_at(membership, membership->next_ping_place));
         }
     }
     /* Another survivor may hold timely evidence, which gets a moment to arrive. */
@@ -433,7 +451,7 @@ enum hf_standing hf_membership_settle(struct hf_membership *membership, const ch
         *reason = "this node is in touch with the others again; its ranks resume";
         return HF_RUNNING;
     }
-    if (membership->had_lease && !membership->paused_since_ms)
+    if ((membership->had_lease || hf_is_absent(membership)) && !membership->paused_since_ms)
         membership->paused_since_ms = membership->hopeless_since_ms = hf_now(membership);
     *reason = "this node has lost touch with the others; its ranks are paused until the network returns";
     return membership->had_lease ? HF_PAUSED : HF_FORMING;

@@ -35,4 +35,7 @@ enum hf_standing hf_membership_settle(struct hf_membership *membership, const ch
 /* The newest view that this daemon knows to be chosen. */
 struct hf_view *hf_membership_view(const struct hf_membership *membership);
 
+/* Whether this daemon has been absent since the last call. */
+bool hf_membership_take_return(struct hf_membership *membership);
+
 const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id);

@@ -54,7 +54,7 @@ void hf_relay_reset(struct hf_membership *membership)
     struct run run = {0, 1};
     if (hf_ballot_leader(membership->promised) == membership->place)
         run.count = membership->view->count;
-    else if (membership->place)
+    else if (membership->place > 0)
         run = subtree_of(membership->place, membership->view->count);
     hf_relay_clear(relay);
     relay->first = run.first;

@@ -1,4 +1,6 @@
-/* A view: the cluster's members under one number, oldest first. It never changes, and may be shared. */
+/* A view: the cluster's members under one number, oldest first. It never changes, and may be shared.
+ *
+ * An absent member (absence.c) has not been evicted, but has no place: no tree, quorum or count includes it. */
 #pragma once
 
 #include "membership.pb-c.h"
@@ -9,8 +11,8 @@ enum { HF_TREE_ARITY = 8, HF_NOT_A_MEMBER = -1 };
 struct hf_view {
     int references;
     uint64_t number;
-    int count;
-    Hf__Member **members;
+    int count, absent_count;
+    Hf__Member **members; /* the absent follow the first `count` */
     struct hf_map slots_by_id;
     Hf__Change *change;        /* what made it from the one before, if that is known */
     struct hf_view *successor; /* the last one made from it, so that simulated daemons share theirs */
@@ -25,11 +27,31 @@ struct hf_view *hf_view_after(struct hf_view *view, const Hf__Change *change);
 struct hf_view *hf_view_retain(struct hf_view *view);
 void hf_view_release(struct hf_view *view);
 
+/* The place of a member that is present. */
 int hf_view_index(const struct hf_view *view, uint64_t id);
+
+/* Present or absent. NULL for any other. */
+const Hf__Member *hf_view_member(const struct hf_view *view, uint64_t id);
 
 static inline bool hf_view_has(const struct hf_view *view, uint64_t id)
 {
+    return hf_view_member(view, id);
+}
+
+static inline bool hf_view_is_present(const struct hf_view *view, uint64_t id)
+{
     return hf_view_index(view, id) != HF_NOT_A_MEMBER;
+}
+
+static inline bool hf_view_is_absent(const struct hf_view *view, uint64_t id)
+{
+    return view && view->absent_count && hf_view_has(view, id) && !hf_view_is_present(view, id);
+}
+
+/* Makes the last members of a new view absent. */
+static inline void hf_view_set_absent_count(struct hf_view *view, int absent_count)
+{
+    view->count -= view->absent_count = absent_count;
 }
 
 /* Places 0 to count - 1 form a tree, with 0 at the root. */

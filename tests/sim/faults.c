@@ -9,7 +9,7 @@
 enum { TIMEOUT = NODE_TIMEOUT_MS, RECOVERY_LIMIT_MS = 40 * TIMEOUT };
 
 /* All but the first promise more than safety: that the job goes on, and no live node is evicted. */
-enum weather { ANYTHING, BLACKOUT, KILLS, POWER_OFFS, WEATHERS };
+enum weather { ANYTHING, BLACKOUT, OUTAGES, KILLS, POWER_OFFS, WEATHERS };
 
 static int founders;
 
@@ -125,11 +125,53 @@ static void any_fault(HF_UNUSED struct node *unused, HF_UNUSED uint64_t value)
     }
 }
 
+/* Faults that pass, in a cluster that waits for every node. */
+static void any_outage(HF_UNUSED struct node *unused, HF_UNUSED uint64_t value)
+{
+    struct node *node = any_node();
+    uint64_t side = random_below(everyone()), one = bit(node->index);
+    switch (random_below(6)) {
+    case 0:
+        cut_both_ways(side, ~side);
+        break;
+    case 1:
+        cut_both_ways(one, everyone());
+        break;
+    case 2:
+        cut_both_ways(one, bit(any_node()->index));
+        break;
+    case 3:
+        cut(chance(50) ? one : everyone(), chance(50) ? one : everyone());
+        break;
+    case 4:
+        node->stalled_until_ms = world.now_ms + random_below(4 * TIMEOUT);
+        trace(node, "stalls until %" PRIu64, node->stalled_until_ms);
+        break;
+    default:
+        heal(NULL, 0);
+    }
+}
+
+static void stop_waiting(HF_UNUSED struct node *unused, uint64_t mask)
+{
+    world.waited_for &= ~mask;
+}
+
 /* Returns how long the faults last. */
 static uint64_t plan_faults(enum weather weather)
 {
+    if (weather == OUTAGES) {
+        world.waited_for = everyone();
+        for (int faults = 1 + (int)random_below(4); faults; faults--)
+            schedule(random_below(4 * TIMEOUT), NULL, any_outage, 0);
+        return 7 * TIMEOUT;
+    }
+    if (weather == ANYTHING && chance(50)) {
+        world.waited_for = chance(50) ? everyone() : random_below(everyone());
+        schedule(random_below(8 * TIMEOUT), NULL, stop_waiting, random_below(everyone()));
+    }
     uint64_t duration_ms =
-        weather == BLACKOUT ? 4 * TIMEOUT : TIMEOUT + random_below(weather == ANYTHING ? 3 * TIMEOUT : TIMEOUT);
+        weather == BLACKOUT ? 4 * TIMEOUT : TIMEOUT + random_below(weather == ANYTHING ? 4 * TIMEOUT : TIMEOUT);
     for (int faults = 1 + (int)random_below(8); weather == ANYTHING && faults; faults--)
         schedule(random_below(duration_ms), NULL, any_fault, 0);
     /* Of two nodes, the older is a side that may go on. */
@@ -170,7 +212,7 @@ static const char *unsettled(enum weather weather)
         twice_alive > newest->count || (twice_alive == newest->count && node_of(newest->members[0]->id)->life == ALIVE);
     if (!has_quorum && weather == ANYTHING)
         return running ? "a side without a quorum still runs" : NULL;
-    if (members != alive || running != alive)
+    if (members != alive || running != alive || newest->absent_count)
         return "the live nodes are not all running in one view";
     for (int i = 0; i < world.count; i++)
         if (alive & bit(i) && world.nodes[i].cluster->view->number != newest->number)
@@ -210,6 +252,9 @@ void run_seed(uint64_t seed)
     for (uint64_t waited_ms = 0; (problem = unsettled(weather)); waited_ms += TIMEOUT / 8) {
         if (waited_ms > RECOVERY_LIMIT_MS)
             fail("no progress after the faults stopped: %s", problem);
+        /* In place of the pause limit, which is far off. */
+        for (int i = 0; i < world.count; i++)
+            stop_waiting(NULL, world.nodes[i].life == POWERED_OFF ? bit(i) : 0);
         run_for(TIMEOUT / 8);
     }
     world_destroy();

@@ -18,6 +18,7 @@ BUGS = [
     ("a daemon forgets its decision in a new view", "agreement", "        clear_round(&agreement->round);",
      "        clear_round(&agreement->round), hf_tally_clear(&agreement->decision), agreement->decided = false,"
      " agreement->delivered = false;"),
+    ("an agreement passes over an absent node", "agreement", "hf_view_is_absent(cluster->view, walk.node)", "false"),
     ("a new neighbour is not given old facts", "broadcast", "        send_fact(cluster, id, fact);", ""),
 ]
 

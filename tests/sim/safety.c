@@ -9,6 +9,7 @@ enum { VIEW_LIMIT = 128 };
 
 static struct history {
     uint64_t views[VIEW_LIMIT]; /* masks, by number */
+    uint64_t absent[VIEW_LIMIT];
     uint64_t number, ever_members;
     uint64_t evicted_by;
     uint64_t lease_until_ms; /* by the world's clock */
@@ -27,6 +28,14 @@ uint64_t mask_of(const struct hf_view *view)
     return mask;
 }
 
+static uint64_t mask_of_absent(const struct hf_view *view)
+{
+    uint64_t mask = 0;
+    for (int i = 0; i < view->absent_count; i++)
+        mask |= bit(node_of(view->members[view->count + i]->id)->index);
+    return mask;
+}
+
 bool was_evicted(const struct node *node)
 {
     return histories[node->index].evicted_by;
@@ -41,14 +50,16 @@ static bool has_lease(const struct node *node)
 static void check_view(struct node *node, const struct hf_view *view)
 {
     struct history *history = &histories[node->index];
-    uint64_t mask = mask_of(view);
+    uint64_t absent = mask_of_absent(view), mask = mask_of(view) | absent;
     if (view->number < history->number || view->number >= VIEW_LIMIT)
         fail("node %d went from view %" PRIu64 " to %" PRIu64, node->index, history->number, view->number);
-    trace(node, "has view %" PRIu64 ": %#" PRIx64, view->number, mask);
+    trace(node, "has view %" PRIu64 ": %#" PRIx64 ", with %#" PRIx64 " absent", view->number, mask, absent);
     for (int i = 0; i < world.count; i++) {
         uint64_t theirs = histories[i].views[view->number];
-        if (theirs && theirs != mask && world.nodes[i].life != DEAD)
+        if (theirs && (theirs != mask || histories[i].absent[view->number] != absent) && world.nodes[i].life != DEAD)
             fail("nodes %d and %d have different views numbered %" PRIu64, node->index, i, view->number);
+        if (absent & bit(i) && histories[i].number <= view->number && has_lease(&world.nodes[i]))
+            fail("node %d takes node %d for absent, which has a lease", node->index, i);
         if (!(history->ever_members & ~mask & bit(i)))
             continue;
         histories[i].evicted_by |= bit(node->index);
@@ -56,6 +67,7 @@ static void check_view(struct node *node, const struct hf_view *view)
             fail("node %d evicted node %d, which has a lease", node->index, i);
     }
     history->views[history->number = view->number] = mask;
+    history->absent[view->number] = absent;
     history->ever_members = mask;
 }
 
@@ -90,6 +102,10 @@ void safety_check(struct node *node)
         fail("node %d runs without a lease", node->index);
     if (!has_lease(node))
         return;
+    for (int i = 0; i < world.count; i++)
+        if (histories[i].absent[histories[i].number] & bit(node->index) && histories[i].number >= history->number &&
+            world.nodes[i].life != DEAD)
+            fail("node %d has a lease, and node %d takes it for absent", node->index, i);
     if (history->evicted_by)
         check_revival(node);
     history->lease_until_ms =

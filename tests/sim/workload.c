@@ -101,7 +101,7 @@ static void check_decision(const struct node *node, uint64_t group, uint64_t rou
     for (int proc = 0; proc < job.proc_count; proc++)
         if (decision.failed & ~job.dead & bit(proc) && hf_view_has(node->cluster->view, job.hosts[proc]->member.id))
             fail("node %d has a decision that fails the living process %d", node->index, proc);
-    for (int place = 0; place < node->cluster->view->count; place++) {
+    for (int place = 0; place < node->cluster->view->count + node->cluster->view->absent_count; place++) {
         const struct node *other = node_of(node->cluster->view->members[place]->id);
         const struct decision *theirs = &job.nodes[other->index].decisions[group][round];
         if (theirs->known && other->life != DEAD &&

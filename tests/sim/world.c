@@ -196,11 +196,23 @@ void run_for(uint64_t duration_ms)
     world.now_ms = until_ms;
 }
 
+static bool should_wait(HF_UNUSED void *context, uint64_t id)
+{
+    return world.count <= SMALL_WORLD && world.waited_for & bit(node_of(id)->index);
+}
+
+static bool can_follow(HF_UNUSED void *context)
+{
+    return true;
+}
+
 void node_join(struct node *node)
 {
+    static const struct hf_cluster_patience patience = {should_wait, can_follow};
     struct hf_cluster_settings settings = {NODE_TIMEOUT_MS, 1000 * NODE_TIMEOUT_MS};
     node->life = ALIVE;
     node->cluster = hf_cluster_new(node->member.id, settings, &actions, node);
+    node->cluster->patience = &patience;
     hf_cluster_set_time(node->cluster, clock_of(node));
     schedule(1 + random_below(hf_cluster_tick_ms(node->cluster)), node, tick, 0);
 }

@@ -30,6 +30,7 @@ struct world {
     struct node *nodes;
     int count;
     unsigned loss_percent, repeat_percent, jitter_ms;
+    uint64_t waited_for; /* a mask of the nodes that are to be absent rather than evicted */
     bool verbose;
     void (*after_step)(struct node *node);
 };
