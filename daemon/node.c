@@ -5,6 +5,7 @@
 #include "daemon/admin/admin.h"
 #include "daemon/daemon.h"
 #include "daemon/job/jobs.h"
+#include "daemon/job/outage.h"
 #include "daemon/job/vetting.h"
 #include "daemon/net/network.h"
 #include "daemon/resources.h"
@@ -18,10 +19,10 @@ static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *pac
     hf_network_transmit(to, packet, repeat);
 }
 
-static void view_changed(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
-                         HF_UNUSED const struct hf_view *now)
+static void view_changed(HF_UNUSED void *context, const struct hf_view *before, const struct hf_view *now)
 {
     hf_nodes_view_changed();
+    hf_outage_view_changed(before, now);
     hf_jobs_view_changed();
 }
 

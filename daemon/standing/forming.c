@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "daemon/daemon.h"
+#include "daemon/job/outage.h"
 #include "daemon/net/network.h"
 #include "daemon/node.h"
 #include "daemon/protocol/membership.h"
@@ -71,6 +72,7 @@ static void introduce_to(const Hf__Member *member, bool wants_reply)
                                         .forced = forced, .is_seed = hf_calls_is_seed(hf_daemon.self->id),
                                         .node_timeout_ms = cluster->settings.node_timeout_ms,
                                         .pause_limit_ms = cluster->settings.pause_limit_ms);
+    word->waits = cluster->patience != NULL;
     word->stage = !own_view()                                   ? STAGE(SEEKING)
                   : cluster->standing == HF_RUNNING             ? STAGE(RUNNING)
                   : cluster->standing == HF_FORMING && founding ? STAGE(FOUNDING)
@@ -81,7 +83,7 @@ static void introduce_to(const Hf__Member *member, bool wants_reply)
         own_part.n_members *= word->stage == STAGE(FOUNDING) && founding->members[0]->id == hf_daemon.self->id;
         word->founding = &own_part;
     }
-    if (namesake && namesake->state != HF_NODE_DOWN && namesake->member->id != member->id)
+    if (namesake && hf_view_is_present(cluster->view, namesake->member->id) && namesake->member->id != member->id)
         word->namesake = namesake->member;
     hf_network_transmit(member->id, HF_MESSAGE(Packet, packet, .introduction = word), false);
 }
@@ -96,8 +98,13 @@ static void introduce_to_all(void)
 static void adopt_settings(const Hf__Introduction *word)
 {
     struct hf_cluster_settings own = hf_daemon.cluster->settings;
-    if (!word->node_timeout_ms ||
-        (own.node_timeout_ms == word->node_timeout_ms && own.pause_limit_ms == word->pause_limit_ms))
+    if (!word->node_timeout_ms)
+        return;
+    if (word->waits)
+        hf_outage_allow_waiting();
+    else
+        hf_daemon.cluster->patience = NULL;
+    if (own.node_timeout_ms == word->node_timeout_ms && own.pause_limit_ms == word->pause_limit_ms)
         return;
     hf_log("using the cluster's node timeout of %g s and pause limit of %g s, and not this daemon's",
            (double)word->node_timeout_ms / 1000, (double)word->pause_limit_ms / 1000);

@@ -146,7 +146,7 @@ void hf_nodes_view_changed(void)
             changed(nodes[i]);
         }
     }
-    for (int place = 0; place < view->count; place++) {
+    for (int place = 0; place < view->count + view->absent_count; place++) {
         struct hf_node *node = find(view->members[place]->name);
         node = node ? node : add(view->members[place]);
         if (node->state != HF_NODE_DOWN)

@@ -132,6 +132,7 @@ class Network:
     def kill(self, *hosts: int) -> float:
         """Ends every process at one instant. The kernel lives on, and closes their connections."""
         pids, struck = self._stop(*hosts)
+        pids = pids or self.processes(*hosts)  # a frozen host's
         while pids:
             agent.send_signal(pids, signal.SIGKILL)
             time.sleep(0.02)  # looking for the rest at once would take a core from the survivors
