@@ -99,7 +99,26 @@ static void note_error(struct hf_schedule *schedule, int error)
         schedule->error = error;
 }
 
-/* Returns false if it must wait for transfers. */
+static void reduce(const struct hf_step *step)
+{
+    hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
+}
+
+/* Returns whether this thread may run the user's function of step `next`. A blocking call runs its own: another thread
+ * that merely polls may hold a lock that the function needs. */
+static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
+{
+    if (schedule->form.request) {
+        hf_progress_hand_over();
+        return true;
+    }
+    schedule->next = next;
+    schedule->request.error = HF_SCHEDULE_NEEDS_CALLER;
+    schedule->request.complete = hf_news = true;
+    return false;
+}
+
+/* Returns false if it must wait for transfers, or for its caller. */
 static inline bool run_steps(struct hf_schedule *schedule)
 {
     size_t next = schedule->next;
@@ -131,7 +150,9 @@ static inline bool run_steps(struct hf_schedule *schedule)
             step->kernel(step->left, step->right, step->data.buffer, (size_t)step->data.count);
             break;
         case HF_STEP_REDUCE:
-            hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
+            if (hf_state.threaded && !step->op->name && !prepare_for_user(schedule, next))
+                return false;
+            reduce(step);
             break;
         case HF_STEP_CALL:
             /* The function may renumber the steps; see hf_schedule_forget_past. */
@@ -227,7 +248,15 @@ static void advance(struct hf_schedule *schedule)
     if (run_steps(schedule) && (HF_LIKELY(!schedule->uniform) || schedule->fault || is_confirmed(schedule)))
         end_run(schedule);
     else
-        schedule->advancing = false;
+        schedule->advancing = schedule->request.error == HF_SCHEDULE_NEEDS_CALLER;
+}
+
+void hf_schedule_resume(struct hf_schedule *schedule)
+{
+    schedule->request.complete = false;
+    schedule->request.error = MPI_SUCCESS;
+    reduce(&schedule->steps[schedule->next++]);
+    advance(schedule);
 }
 
 int hf_schedule_start(struct hf_request *request)

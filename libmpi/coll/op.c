@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "libmpi/runtime/lock.h"
+
 enum {
     INTEGERS = HF_C_INTEGER | HF_FORTRAN_INTEGER | HF_MULTI_LANGUAGE,
     ORDERED = INTEGERS | HF_FLOATING,
@@ -71,6 +73,22 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
     }
 }
 
+/* The function may wait for a thread that is in an MPI call, as Python's do for the interpreter's lock. That thread may
+ * free the operation or the datatype. */
+static void call_user_unlocked(const struct hf_op *op, void *in, void *inout, MPI_Count count,
+                               const struct hf_datatype *type)
+{
+    const char *call = hf_state.call;
+    hf_retain(op);
+    hf_retain(type);
+    int depth = hf_lock_suspend();
+    call_user(op, in, inout, count, type);
+    hf_lock_resume(depth);
+    hf_state.call = call;
+    hf_release(type);
+    hf_release(op);
+}
+
 /* Brings the elements of a derived type into two plain arrays, some at a time. */
 static void apply_in_batches(hf_kernel *kernel, struct hf_cursor in, struct hf_cursor inout,
                              const struct hf_datatype *basic)
@@ -96,7 +114,9 @@ void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count 
         return;
     }
     struct hf_cursor from = hf_cursor_of(in, count, type), to = hf_cursor_of(inout, count, type);
-    if (!op->name)
+    if (!op->name && hf_state.threaded)
+        call_user_unlocked(op, (void *)in, inout, count, type);
+    else if (!op->name)
         call_user(op, (void *)in, inout, count, type);
     else if (op == HF_OP(MPI_REPLACE))
         hf_cursor_copy(&to, &from);

@@ -28,7 +28,8 @@ static inline hf_kernel *hf_op_kernel(const struct hf_op *op, const struct hf_da
  * one predefined type. MPI_REPLACE and MPI_NO_OP are refused. */
 int hf_op_check(const struct hf_op *op, const struct hf_datatype *type);
 
-/* inout = in op inout, for what hf_op_check accepts, and for MPI_REPLACE and MPI_NO_OP on any type. */
+/* inout = in op inout, for what hf_op_check accepts, and for MPI_REPLACE and MPI_NO_OP on any type. The lock is
+ * released while a user's function runs. */
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type);
 
 /* One of the functions is NULL. */

@@ -195,6 +195,16 @@ static int explain(const struct hf_schedule *schedule)
     return hf_comm_explain(schedule->comm, schedule->request.error);
 }
 
+static __attribute__((noinline)) int finish_slowly(struct hf_schedule *schedule)
+{
+    struct hf_request *request = &schedule->request;
+    while (request->error == HF_SCHEDULE_NEEDS_CALLER) {
+        hf_schedule_resume(schedule);
+        HF_WAIT_FOR(request, false);
+    }
+    return request->error ? explain(schedule) : MPI_SUCCESS;
+}
+
 void hf_schedule_forget_past(struct hf_schedule *schedule)
 {
     while (schedule->held_count)
@@ -216,7 +226,7 @@ int hf_schedule_finish(struct hf_schedule *schedule)
     }
     if (!error) {
         HF_WAIT_FOR(request, false);
-        error = HF_UNLIKELY(request->error) ? explain(schedule) : MPI_SUCCESS;
+        error = HF_UNLIKELY(request->error) ? finish_slowly(schedule) : MPI_SUCCESS;
     }
     hf_release(request);
     return error;

@@ -88,4 +88,10 @@ struct hf_schedule {
 /* Starts a run. It may be complete on return. */
 int hf_schedule_start(struct hf_request *request);
 
+/* Not an error: a blocking schedule's request completes with this when a user's reduction is next. Its caller then
+ * resumes it, which runs that step, and waits again. */
+enum { HF_SCHEDULE_NEEDS_CALLER = -1 };
+
+void hf_schedule_resume(struct hf_schedule *schedule);
+
 void hf_schedule_describe(const struct hf_request *request, struct hf_waiting *waiting);
