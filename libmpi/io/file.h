@@ -19,9 +19,13 @@ struct hf_file {
     char *path; /* absolute */
     char *name; /* as it was opened */
     bool atomic;
-    bool unsynced;       /* this process has written since it last synchronised */
+    bool unsynced; /* this process has written since it last synchronised */
+    bool is_new;   /* this process may have created it, and its name is not synchronised yet */
+    bool syncs_on_close;
     bool is_local;       /* only this node can see it */
     bool caches_loosely; /* nodes see each other's writes only across a lock, as on NFS */
+    /* Write-back has been started up to this offset, and so much has been written since. */
+    _Atomic MPI_Count write_back_end, dirty_bytes;
     struct hf_aggregation aggregation;
     struct hf_view view;
     /* Both count bytes of the view. The shared one is kept by rank 0. */

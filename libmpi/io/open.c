@@ -1,4 +1,5 @@
 /* Opening, closing and deleting files. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,10 +7,10 @@
 
 #include "libmpi/comm/construct.h"
 #include "libmpi/ft/ft.h"
+#include "libmpi/io/identity.h"
 #include "libmpi/io/pointer.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
-#include "libmpi/runtime/settings.h"
 #include "proto/crash_point.h"
 
 struct hf_object *hf_file_or_default(struct hf_file *file)
@@ -58,10 +59,15 @@ static int check_mode(int mode)
 static int open_here(struct hf_file *file, const char *name, const struct hf_info *info)
 {
     int mode = file->mode, flags = mode & MPI_MODE_RDONLY ? O_RDONLY : mode & MPI_MODE_WRONLY ? O_WRONLY : O_RDWR;
-    if (mode & MPI_MODE_CREATE)
-        flags |= O_CREAT | (mode & MPI_MODE_EXCL && !file->comm->rank ? O_EXCL : 0);
+    if (mode & MPI_MODE_CREATE && !file->comm->rank)
+        flags |= O_CREAT | (mode & MPI_MODE_EXCL ? O_EXCL : 0);
     hf_storage_await_lease();
     file->descriptor = open(name, flags | O_CLOEXEC, hf_file_permissions(info));
+    /* An NFS client remembers that a name was missing, until the folder is opened. */
+    if (file->descriptor < 0 && errno == ENOENT && file->comm->rank) {
+        close(hf_storage_open_folder(file));
+        file->descriptor = open(name, flags | O_CLOEXEC);
+    }
     if (file->descriptor < 0)
         return hf_storage_fail("open", file->path);
     HF_TRY(hf_storage_inspect(file));
@@ -72,14 +78,49 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
     return MPI_SUCCESS;
 }
 
+/* A file's errors are returned by default, and many programs do not look, so the first rank also says it aloud. */
+static int report_unshared(const struct hf_file *file, int error, MPI_Count rank)
+{
+    char *text = hf_format("the path is not shared by all nodes: rank 0 has a file at %s, where rank %lld has %s",
+                           file->path, (long long)rank, error == MPI_ERR_NO_SUCH_FILE ? "none" : "a different one");
+    hf_make_printable(text);
+    if (!file->comm->rank)
+        fprintf(stderr, "holdfast: MPI_File_open: %s\n", text);
+    hf_fail(error, "%s", text);
+    free(text);
+    return error;
+}
+
+static int open_at_others(struct hf_file *file, struct hf_comm *comm, const char *name, const struct hf_info *info,
+                          const struct hf_file_identity *first)
+{
+    int own = comm->rank ? open_here(file, name, info) : MPI_SUCCESS;
+    bool differs = comm->rank && !own && hf_identity_differs(file, first);
+    MPI_Count values[] = {differs ? MPI_ERR_BAD_FILE : own, own == MPI_ERR_NO_SUCH_FILE ? comm->rank : 0,
+                          differs ? comm->rank : 0};
+    int error = hf_share_values(comm, values, HF_COUNT_OF(values));
+    if (error == MPIX_ERR_PROC_FAILED || error == MPIX_ERR_REVOKED)
+        return error;
+    if (values[1])
+        return report_unshared(file, MPI_ERR_NO_SUCH_FILE, values[1]);
+    return values[2] ? report_unshared(file, MPI_ERR_BAD_FILE, values[2]) : error;
+}
+
 /* The steps run on the user's communicator, so that revoking it ends them. The first rank goes first, since only one
  * may create the file. */
 static int open_everywhere(struct hf_file *file, struct hf_comm *comm, const char *name, const struct hf_info *info)
 {
     int error = *name ? check_mode(file->mode) : hf_fail(MPI_ERR_BAD_FILE, "filename is empty");
     HF_TRY(hf_check_same(comm, error, "amode", file->mode));
-    HF_TRY(hf_share_outcome(comm, comm->rank ? MPI_SUCCESS : open_here(file, name, info)));
-    return hf_share_outcome(comm, comm->rank ? open_here(file, name, info) : MPI_SUCCESS);
+    struct hf_file_identity own = {0};
+    if (!comm->rank && !(error = open_here(file, name, info)) && comm->size > 1)
+        own = hf_identity_mark(file);
+    MPI_Count values[] = {error, own.inode, own.mark, own.size, own.name_hash};
+    if (!(error = hf_share_values(comm, values, HF_COUNT_OF(values))))
+        error = open_at_others(file, comm, name, info,
+                               &(struct hf_file_identity){values[1], values[2], values[3], values[4]});
+    hf_identity_unmark(file, &own);
+    return error;
 }
 
 static void destroy(struct hf_object *object)
@@ -135,9 +176,7 @@ int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct 
 
 static int close_here(struct hf_file *file)
 {
-    /* On a shared file system, unwritten data would be lost with this node while the job went on to rely on it. */
-    bool must_sync = !file->is_local || hf_settings.io_sync_on_close == HF_SYNC_ALWAYS;
-    int error = must_sync && !(file->mode & MPI_MODE_DELETE_ON_CLOSE) ? hf_storage_flush(file) : MPI_SUCCESS;
+    int error = file->syncs_on_close ? hf_storage_flush(file) : MPI_SUCCESS;
     if (close(file->descriptor) && !error)
         error = hf_storage_fail("close", file->path);
     file->descriptor = -1;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,7 +13,8 @@
 #include "libmpi/runtime/settings.h"
 #include "libmpi/runtime/statistics.h"
 
-enum { STAGING_BYTES = HF_MIB, RUNS_AT_ONCE = 64 };
+enum { STAGING_BYTES = HF_MIB, RUNS_AT_ONCE = 64, WRITE_BACK_BYTES = 4 * HF_MIB };
+enum { ZFS_MAGIC = 0x2fc12fc1, BCACHEFS_MAGIC = (int)0xca451a4e };
 
 static int class_of(int number)
 {
@@ -75,11 +77,27 @@ int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI
     return MPI_SUCCESS;
 }
 
+/* Lets the disk work while the program does, so that the close has little left to wait for. It never goes back, so
+ * that a program that keeps rewriting one stretch does not wait for the disk each time. */
+static void start_write_back(struct hf_file *file, MPI_Count written, MPI_Offset end)
+{
+    if (!file->syncs_on_close || (file->dirty_bytes += written) < WRITE_BACK_BYTES)
+        return;
+    MPI_Offset start = file->write_back_end;
+    end -= end % getpagesize();
+    file->dirty_bytes = 0;
+    if (end <= start)
+        return;
+    file->write_back_end = end;
+    sync_file_range(file->descriptor, start, end - start, SYNC_FILE_RANGE_WRITE);
+}
+
 int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved)
 {
     for (MPI_Count done = 0; done < size;) {
         hf_storage_await_lease();
-        ssize_t step = pwrite(file->descriptor, hf_offset(bytes, done), (size_t)(size - done), offset + done);
+        size_t wanted = (size_t)(file->is_local ? HF_MIN(size - done, WRITE_BACK_BYTES) : size - done);
+        ssize_t step = pwrite(file->descriptor, hf_offset(bytes, done), wanted, offset + done);
         if (!step)
             errno = ENOSPC;
         if (step <= 0 && errno != EINTR)
@@ -88,6 +106,7 @@ int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MP
         hf_statistics.file_bytes_written += (uint64_t)HF_MAX(step, 0);
         done += HF_MAX(step, 0);
         *moved += HF_MAX(step, 0);
+        start_write_back(file, HF_MAX(step, 0), offset + done);
     }
     return MPI_SUCCESS;
 }
@@ -171,8 +190,9 @@ int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data,
 
 int hf_storage_inspect(struct hf_file *file)
 {
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC,
-                                     TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    static const uint32_t local[] = {EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     F2FS_SUPER_MAGIC,      TMPFS_MAGIC,     RAMFS_MAGIC,
+                                     OVERLAYFS_SUPER_MAGIC, ZFS_MAGIC,       BCACHEFS_MAGIC};
     struct stat status;
     struct statfs system;
     if (fstat(file->descriptor, &status) || fstatfs(file->descriptor, &system))
@@ -184,19 +204,44 @@ int hf_storage_inspect(struct hf_file *file)
     for (size_t i = 0; i < HF_COUNT_OF(local); i++)
         file->is_local |= (uint32_t)system.f_type == local[i];
     file->caches_loosely = system.f_type == NFS_SUPER_MAGIC;
+    file->syncs_on_close =
+        !(file->mode & MPI_MODE_DELETE_ON_CLOSE) && (!file->is_local || hf_settings.io_sync_on_close == HF_SYNC_ALWAYS);
+    file->is_new = file->mode & MPI_MODE_CREATE && !file->comm->rank && S_ISREG(status.st_mode) && !status.st_size;
     return MPI_SUCCESS;
+}
+
+int hf_storage_open_folder(const struct hf_file *file)
+{
+    char *path = hf_format("%s", file->path);
+    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(path);
+    return folder;
+}
+
+/* A new file outlives a power cut only if its name does. Many file systems have no such call for folders, and need
+ * none. */
+static int flush_name(struct hf_file *file)
+{
+    int folder = hf_storage_open_folder(file);
+    bool failed = folder >= 0 && fdatasync(folder) && (errno == EIO || errno == ENOSPC || errno == EDQUOT);
+    int error = failed ? hf_storage_fail("synchronise the folder of", file->path) : MPI_SUCCESS;
+    if (folder >= 0)
+        close(folder);
+    file->is_new = failed;
+    return error;
 }
 
 int hf_storage_flush(struct hf_file *file)
 {
-    if (!file->unsynced)
-        return MPI_SUCCESS;
-    file->unsynced = false;
-    /* A device that keeps nothing answers EINVAL. */
-    if (!fsync(file->descriptor) || errno == EINVAL)
-        return MPI_SUCCESS;
-    file->unsynced = true;
-    return hf_storage_fail("synchronise", file->path);
+    if (file->unsynced) {
+        file->unsynced = false;
+        /* A device that keeps nothing answers EINVAL. */
+        if (fsync(file->descriptor) && errno != EINVAL) {
+            file->unsynced = true;
+            return hf_storage_fail("synchronise", file->path);
+        }
+    }
+    return file->is_new ? flush_name(file) : MPI_SUCCESS;
 }
 
 bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size)

@@ -18,8 +18,11 @@ int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MP
 int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
                         MPI_Count *moved);
 
-/* Sets `is_local` and `caches_loosely`. */
+/* Sets what depends on the file system, and `is_new`. */
 int hf_storage_inspect(struct hf_file *file);
+
+/* The folder that the file is in, or -1. */
+int hf_storage_open_folder(const struct hf_file *file);
 
 int hf_storage_flush(struct hf_file *file);
 

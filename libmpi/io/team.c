@@ -25,8 +25,7 @@ int hf_own_or_shared(int own, MPI_Count greatest)
     return hf_fail((int)greatest, "another rank of the file's group failed: %s", text ? text : "a user's error");
 }
 
-/* The first value is the error. */
-static int share(struct hf_comm *comm, MPI_Count *values, int count)
+int hf_share_values(struct hf_comm *comm, MPI_Count *values, int count)
 {
     int own = (int)values[0];
     struct hf_team team = hf_file_team(comm, HF_BLOCKING);
@@ -37,13 +36,13 @@ static int share(struct hf_comm *comm, MPI_Count *values, int count)
 
 int hf_share_outcome(struct hf_comm *comm, int error)
 {
-    return share(comm, &(MPI_Count){error}, 1);
+    return hf_share_values(comm, &(MPI_Count){error}, 1);
 }
 
 int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value)
 {
     MPI_Count values[] = {error, *value};
-    HF_TRY(share(comm, values, HF_COUNT_OF(values)));
+    HF_TRY(hf_share_values(comm, values, HF_COUNT_OF(values)));
     *value = values[1];
     return MPI_SUCCESS;
 }
@@ -51,6 +50,6 @@ int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value)
 int hf_check_same(struct hf_comm *comm, int error, const char *name, MPI_Count value)
 {
     MPI_Count values[] = {error, value, ~value};
-    HF_TRY(share(comm, values, HF_COUNT_OF(values)));
+    HF_TRY(hf_share_values(comm, values, HF_COUNT_OF(values)));
     return values[1] == ~values[2] ? MPI_SUCCESS : hf_fail(MPI_ERR_NOT_SAME, "%s differs between ranks", name);
 }

@@ -11,6 +11,9 @@ int hf_share_outcome(struct hf_comm *comm, int error);
 /* Replaces `value` by the greatest of the members'. */
 int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value);
 
+/* Likewise for several values, of which the first is the error. They are replaced also if a member had an error. */
+int hf_share_values(struct hf_comm *comm, MPI_Count *values, int count);
+
 /* MPI_ERR_NOT_SAME unless all members give the same value for the argument called `name`. */
 int hf_check_same(struct hf_comm *comm, int error, const char *name, MPI_Count value);
 

@@ -1,0 +1,65 @@
+/* Inode numbers tell files apart on most file systems, but like nodes often give like files the same number. On a
+ * node's own file system a lock settles it, since only those who have the very same file see that. */
+#include "libmpi/io/identity.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "libmpi/io/storage.h"
+
+enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
+
+static bool has_stable_inodes(const struct hf_file *file)
+{
+    struct statfs system;
+    return file->is_local ||
+           (!fstatfs(file->descriptor, &system) && (system.f_type == NFS_SUPER_MAGIC || system.f_type == LUSTRE_MAGIC ||
+                                                    system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
+}
+
+/* All zeroes for a device, of which each node may well have its own. */
+static struct hf_file_identity describe(const struct hf_file *file)
+{
+    struct stat status;
+    if (fstat(file->descriptor, &status) || !S_ISREG(status.st_mode))
+        return (struct hf_file_identity){0};
+    return (struct hf_file_identity){.inode = has_stable_inodes(file) ? (MPI_Count)(status.st_ino & INT64_MAX) : 0,
+                                     .size = status.st_size,
+                                     .name_hash = (MPI_Count)(hf_hash_text(0, file->name) & INT64_MAX)};
+}
+
+struct hf_file_identity hf_identity_mark(const struct hf_file *file)
+{
+    struct hf_file_identity identity = describe(file);
+    /* Far beyond any data, and unlike the marks of other groups. */
+    MPI_Count byte = INT64_MAX / 2 + (MPI_Count)(hf_random_id() >> 8);
+    if (identity.inode && file->is_local &&
+        hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
+        identity.mark = byte;
+    return identity;
+}
+
+void hf_identity_unmark(const struct hf_file *file, const struct hf_file_identity *identity)
+{
+    if (identity->mark)
+        hf_storage_try_lock(file, F_UNLCK, identity->mark, 1);
+}
+
+static bool lacks_mark(const struct hf_file *file, MPI_Count byte)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return !fcntl(file->descriptor, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK;
+}
+
+bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identity *first)
+{
+    struct hf_file_identity own = describe(file);
+    if (!own.inode || !first->inode)
+        return false;
+    /* Replicas of an input are fine, unless they plainly disagree. */
+    if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
+        return false;
+    return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;
+}
