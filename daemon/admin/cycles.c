@@ -103,6 +103,19 @@ struct hf_cycle *hf_waits_cycles(const struct hf_waits *waits, bool settled_only
     return cycles;
 }
 
+bool *hf_waits_stuck(const struct hf_waits *waits)
+{
+    struct mark *marks = hf_allocate(waits->count * sizeof *marks);
+    bool *stuck = hf_allocate(waits->count * sizeof *stuck);
+    mark_those_that_go_on(waits, marks, true);
+    for (uint32_t i = 0; i < waits->count; i++) {
+        stuck[i] = marks[i].needed;
+        hf_procs_clear(&marks[i].waiters);
+    }
+    free(marks);
+    return stuck;
+}
+
 void hf_cycles_free(struct hf_cycle *cycles, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -6,7 +6,7 @@
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
 
-enum { CONTEXT_LIMIT = 1024, TIMER_SLACK_MS = 10 };
+enum { TIMER_SLACK_MS = 10 };
 
 struct query {
     struct hf_list link;
@@ -14,8 +14,7 @@ struct query {
     Hf__Query__Kind kind;
     uint64_t job;
     struct hf_survey *survey, *earlier;
-    uint64_t *contexts;
-    size_t context_count;
+    struct hf_contexts contexts;
     bool knows_positions, has_paused;
     struct hf_timer *pause;
 };
@@ -28,7 +27,7 @@ static void forget(struct query *query)
     hf_timer_stop(&query->pause);
     hf_survey_free(query->survey);
     hf_survey_free(query->earlier);
-    free(query->contexts);
+    free(query->contexts.all);
     free(query);
 }
 
@@ -66,21 +65,6 @@ static void answer(struct query *query, const struct hf_waits *waits)
     send_report(query->client, report);
 }
 
-/* Returns whether ranks wait in a collective on a communicator that the last survey did not ask about. */
-static bool note_contexts(struct query *query, const struct hf_waits *waits)
-{
-    size_t before = query->context_count;
-    for (uint32_t index = waits->job->proc_count; index < waits->count; index++) {
-        const struct hf_vertex *gate = waits->vertices[index];
-        size_t at = 0;
-        while (at < query->context_count && query->contexts[at] != gate->context)
-            at++;
-        if (gate->kind == HF_VERTEX_COLLECTIVE && at == query->context_count && at < CONTEXT_LIMIT)
-            *HF_APPEND(query->contexts, query->context_count) = gate->context;
-    }
-    return query->context_count > before;
-}
-
 static size_t count_cycles(const struct hf_waits *waits, bool settled_only)
 {
     size_t count;
@@ -96,7 +80,7 @@ static bool look_again(struct query *query, const struct hf_waits *waits)
 {
     if (query->kind != HF__QUERY__KIND__WHY || query->has_paused)
         return false;
-    if (note_contexts(query, waits) && !query->knows_positions) {
+    if (hf_waits_note_contexts(waits, &query->contexts) && !query->knows_positions) {
         query->knows_positions = true;
         hf_timer_start(&query->pause, 0, take_survey, query);
     } else if (count_cycles(waits, false) > count_cycles(waits, true)) {
@@ -142,7 +126,7 @@ static void take_survey(void *data)
     bool why = query->kind == HF__QUERY__KIND__WHY;
     Hf__Inquiry *inquiry = HF_MESSAGE(Inquiry, inquiry, .communicators = query->kind == HF__QUERY__KIND__GROUPS,
                                       .waits = why, .windows = why || query->kind == HF__QUERY__KIND__WINDOWS,
-                                      .n_contexts = query->context_count, .contexts = query->contexts);
+                                      .n_contexts = query->contexts.count, .contexts = query->contexts.all);
     hf_survey_free(query->earlier);
     query->earlier = query->survey;
     query->survey = hf_survey_start(job, inquiry, query->earlier, on_surveyed, query);

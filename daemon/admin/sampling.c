@@ -8,6 +8,7 @@
 
 #include "daemon/admin/admin.h"
 #include "daemon/job/board.h"
+#include "daemon/job/data_links.h"
 #include "daemon/resources.h"
 #include "daemon/window/window.h"
 
@@ -79,6 +80,20 @@ static void add_communicator(struct sampling *sampling, const Hf__Communicator *
     }
 }
 
+static Hf__SeatNote *read_seat(const struct hf_rank *rank)
+{
+    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
+    uint64_t now_ns = hf_now_ns();
+    if (!waiting.since_ns)
+        return NULL;
+    return HF_NEW_MESSAGE(SeatNote, seat_note, .call = hf_format("%.*s", (int)sizeof waiting.call, waiting.call),
+                          .kind = waiting.kind, .waited_ms = (now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000,
+                          .idle_ms = (now_ns - HF_MIN(now_ns, waiting.since_ns)) / 1000000,
+                          .awaited =
+                              HF_NEW_MESSAGE(Envelope, envelope, .context = waiting.context, .proc = waiting.proc,
+                                             .tag = waiting.tag, .collective = waiting.collective));
+}
+
 static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
@@ -92,6 +107,11 @@ static void on_inspection(void *owner, const void *message)
     Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
     if (!sample)
         return;
+    /* It has polled since its note was read, and may have found what it waited for. */
+    if (inspection.in_call && !rank->gone) {
+        hf_message_free(sample->note);
+        sample->note = read_seat(rank);
+    }
     for (size_t i = 0; i < inspection.n_communicators; i++)
         add_communicator(sampling, inspection.communicators[i]);
     inspection.n_communicators = 0;
@@ -134,8 +154,11 @@ void hf_inspector_close(struct hf_rank *rank)
         stop_awaiting(sampling, rank);
 }
 
-static void read_process(Hf__RankSample *sample)
+static void read_process(const struct hf_rank *rank, Hf__RankSample *sample)
 {
+    sample->pid = (uint32_t)(rank->pid > 0 ? rank->pid : rank->child);
+    if (!sample->pid || rank->exited || rank->gone)
+        return;
     char path[32], text[1024], state;
     snprintf(path, sizeof path, "/proc/%u/stat", sample->pid);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -156,18 +179,11 @@ static void read_process(Hf__RankSample *sample)
     sample->resident_bytes = pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static Hf__SeatNote *read_seat(const struct hf_rank *rank)
+bool hf_sampling_is_stopped(const struct hf_rank *rank)
 {
-    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
-    uint64_t now_ns = hf_now_ns();
-    if (!waiting.since_ns)
-        return NULL;
-    return HF_NEW_MESSAGE(SeatNote, seat_note, .call = hf_format("%.*s", (int)sizeof waiting.call, waiting.call),
-                          .kind = waiting.kind, .waited_ms = (now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000,
-                          .idle_ms = (now_ns - HF_MIN(now_ns, waiting.since_ns)) / 1000000,
-                          .awaited =
-                              HF_NEW_MESSAGE(Envelope, envelope, .context = waiting.context, .proc = waiting.proc,
-                                             .tag = waiting.tag, .collective = waiting.collective));
+    Hf__RankSample *sample = HF_MESSAGE(RankSample, rank_sample, );
+    read_process(rank, sample);
+    return sample->stopped;
 }
 
 static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const Hf__Inquiry *inquiry)
@@ -175,9 +191,7 @@ static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const H
     Hf__RankSample *sample =
         HF_NEW_MESSAGE(RankSample, rank_sample, .proc = rank->proc->id, .initialized = rank->started);
     *HF_APPEND(sampling->survey->ranks, sampling->survey->n_ranks) = sample;
-    sample->pid = (uint32_t)(rank->pid > 0 ? rank->pid : rank->child);
-    if (sample->pid && !rank->exited && !rank->gone)
-        read_process(sample);
+    read_process(rank, sample);
     if (!rank->started || rank->gone || hf_board_seat(rank)->may_exit)
         return;
     sample->note = read_seat(rank);
@@ -234,7 +248,12 @@ void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
     hf_map_put(&samplings, sampling->number, sampling);
     Hf__Inquiry for_ranks = *inquiry;
     for_ranks.number = sampling->number;
-    const struct hf_job *job = hf_job_find(inquiry->job);
+    struct hf_job *job = hf_job_find(inquiry->job);
+    struct hf_procs receivers = {0};
+    if (job && inquiry->waits)
+        hf_data_links_list_in_flight(job, &receivers);
+    sampling->survey->sending_to = receivers.ids;
+    sampling->survey->n_sending_to = receivers.count;
     for (uint32_t seat = 0; job && seat < job->rank_count; seat++)
         sample_rank(sampling, job->ranks[seat], &for_ranks);
     if (job && inquiry->windows)

@@ -6,7 +6,7 @@
 #include "daemon/admin/naming.h"
 
 /* Bounds the work that a job can cause by waiting in ever more collectives. */
-enum { GATE_LIMIT = 4096 };
+enum { GATE_LIMIT = 4096, CONTEXT_LIMIT = 1024 };
 
 static bool is_live(const struct hf_proc *proc)
 {
@@ -120,10 +120,24 @@ static void wait_in_collective(struct hf_waits *waits, uint32_t proc, const Hf__
     waiter->doubtful |= !all_needed && !has_peer;
 }
 
+/* The side of an intercommunicator that the process is on, from 1, or 0 for any other communicator. */
+static unsigned side_of(const Hf__Communicator *communicator, uint32_t proc)
+{
+    uint32_t before = 0;
+    for (size_t run = 0; communicator->local_size && run < communicator->n_group; run += 2) {
+        uint32_t offset = proc - communicator->group[run];
+        if (offset < communicator->group[run + 1])
+            return before + offset < communicator->local_size ? 1 : 2;
+        before += communicator->group[run + 1];
+    }
+    return 0;
+}
+
 static void wait_for_any_source(struct hf_waits *waits, uint32_t proc, const Hf__Envelope *awaited)
 {
     const Hf__Communicator *communicator = hf_communicator_of(waits->survey, awaited->context);
-    uint32_t index = communicator ? gate_for(waits, HF_WAIT_RECEIVE, communicator->context, 0) : 0;
+    unsigned side = communicator ? side_of(communicator, proc) : 0;
+    uint32_t index = communicator ? gate_for(waits, HF_WAIT_RECEIVE, communicator->context, side) : 0;
     if (!index)
         return;
     struct hf_vertex *gate = waits->vertices[index];
@@ -132,7 +146,9 @@ static void wait_for_any_source(struct hf_waits *waits, uint32_t proc, const Hf_
         gate->any = true;
         size_t count;
         uint32_t *members = hf_runs_expand(HF_RUNS_OF(communicator), &count);
-        hf_procs_unite(&gate->edges, (struct hf_procs){members, count});
+        for (size_t i = 0; i < count; i++)
+            if (!side || side_of(communicator, members[i]) != side)
+                hf_procs_add(&gate->edges, members[i]);
         free(members);
     }
     wait_at(waits, proc, index);
@@ -175,7 +191,8 @@ static void read_sample(struct hf_vertex *vertex, const Hf__RankSample *sample, 
         vertex->any = !strcmp(vertex->call, "MPI_Waitany") || !strcmp(vertex->call, "MPI_Waitsome");
     }
     /* The library's own thread is the second. */
-    vertex->doubtful = vertex->any || (inspection && inspection->threaded && sample->threads > 2);
+    vertex->has_threads = inspection && inspection->threaded && sample->threads > 2;
+    vertex->doubtful = vertex->any || vertex->has_threads;
 }
 
 static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSample *lock)
@@ -243,6 +260,20 @@ void hf_waits_clear(struct hf_waits *waits)
     }
     free(waits->vertices);
     hf_map_clear(&waits->gates);
+}
+
+bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts)
+{
+    size_t before = contexts->count;
+    for (uint32_t index = waits->job->proc_count; index < waits->count; index++) {
+        const struct hf_vertex *gate = waits->vertices[index];
+        size_t at = 0;
+        while (at < contexts->count && contexts->all[at] != gate->context)
+            at++;
+        if (gate->kind == HF_VERTEX_COLLECTIVE && at == contexts->count && at < CONTEXT_LIMIT)
+            *HF_APPEND(contexts->all, contexts->count) = gate->context;
+    }
+    return contexts->count > before;
 }
 
 static void add_targets(struct hf_procs *targets, struct hf_procs more, size_t limit)

@@ -23,7 +23,8 @@ struct hf_vertex {
     struct hf_procs edges; /* the vertices that it waits for */
     bool any;              /* one of them is enough */
     bool settled;
-    bool doubtful; /* it may have ways forward that the survey does not show */
+    bool has_threads; /* others that may call MPI */
+    bool doubtful;    /* it may have ways forward that the survey does not show */
 
     const char *call;
     uint64_t waited_ms; /* for a gate, the longest of its waiters' */
@@ -57,6 +58,18 @@ static inline bool hf_vertex_waits(const struct hf_vertex *vertex)
 
 /* Up to `limit` of the processes that a process waits for. The caller clears the set. */
 struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, size_t limit);
+
+/* The communicators for an inquiry's `contexts`. */
+struct hf_contexts {
+    uint64_t *all;
+    size_t count;
+};
+
+/* Adds those in whose collectives processes wait. Returns whether any is new. */
+bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts);
+
+/* For each vertex, whether it can never go on, given that those can that are not settled. The caller frees it. */
+bool *hf_waits_stuck(const struct hf_waits *waits);
 
 struct hf_cycle {
     uint32_t *procs;

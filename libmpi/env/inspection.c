@@ -10,6 +10,8 @@
 #include "libmpi/message/transfer.h"
 #include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/statistics.h"
+#include "proto/map.h"
 #include "proto/message.h"
 #include "proto/socket.h"
 #include "survey.pb-c.h"
@@ -69,12 +71,21 @@ static void read_queues_of(const struct hf_comm *comm, void *argument)
     }
 }
 
+static void list_unsent(Hf__Inspection *inspection)
+{
+    for (uint32_t proc = 0; proc < hf_peers.size; proc++)
+        if (hf_peers.by_proc[proc] && !hf_list_empty(&hf_peers.by_proc[proc]->queue))
+            *HF_APPEND(inspection->sending_to, inspection->n_sending_to) = proc;
+}
+
 /* In the program's thread. */
 static void read_queues(bool polling)
 {
     pthread_mutex_lock(&mutex);
     if (wants_queues) {
+        wants_queues->in_call = true;
         wants_queues->polling = polling;
+        list_unsent(wants_queues);
         hf_comms_visit(read_queues_of, wants_queues);
     }
     wants_queues = NULL;
@@ -148,6 +159,25 @@ static void list_communicator(const struct hf_comm *comm, void *argument)
                 .agreements = GLIMPSE(comm->agreements_made));
 }
 
+/* Counting would slow every call. But each call stores its name, so this thread puts a copy of the name in its place,
+ * and sees next time whether the copy is still there. */
+static uint64_t count_calls(const char *call)
+{
+    static struct hf_map copies;
+    static char *copy;
+    static uint64_t count;
+    if (call && call != copy) {
+        count++;
+        uint64_t hash = hf_hash_text(0, call);
+        if (!(copy = hf_map_get(&copies, hash)))
+            hf_map_put(&copies, hash, copy = hf_format("%s", call));
+        __atomic_compare_exchange_n(&hf_state.call, &call, copy, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    }
+    return count + GLIMPSE(hf_statistics.sleeps) + GLIMPSE(hf_statistics.sent.eager_messages) +
+           GLIMPSE(hf_statistics.sent.rendezvous_messages) + hf_statistics.file_bytes_read +
+           hf_statistics.file_bytes_written;
+}
+
 static bool answer(int fd, const Hf__Inquiry *inquiry)
 {
     const char *call = GLIMPSE(hf_state.call);
@@ -156,6 +186,7 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
                        .last_call = hf_format("%s", call ? call : ""), .threaded = GLIMPSE(hf_state.threaded));
     struct listing listing = {inquiry, inspection, .awaited_context = UINT64_MAX};
     if (inquiry->waits) {
+        inspection->calls = count_calls(call);
         ask_for_queues(inspection);
         listing.awaited_context = hf_context_base(GLIMPSE(hf_state.seat->waiting.context));
     }

@@ -1,0 +1,376 @@
+/* Time is counted in periods of a timer, and not read from a clock. So a freeze of any length counts as one period. */
+#include "daemon/admin/hangs.h"
+
+#include <stdlib.h>
+
+#include "daemon/admin/admin.h"
+#include "daemon/admin/blocked.h"
+#include "daemon/admin/naming.h"
+#include "daemon/admin/reports.h"
+#include "daemon/job/board.h"
+#include "daemon/job/outcome.h"
+
+enum {
+    REPORT_AFTER_MS = 60 * 1000,
+    LONGEST_PERIOD_MS = 5000,
+    SHORTEST_PERIOD_MS = 20,
+    PERIODS_PER_TIMEOUT = 8,
+    /* Between surveys that find nothing wrong, as with a rank whose part is to wait. */
+    RESTING_PERIODS = 5,
+    /* For which a `long_wait` holds, since the nodes' timers are not in step. */
+    ALERT_PERIODS = 2,
+    /* Each costs a read of /proc for each rank. */
+    STOP_CHECK_MS = 1000,
+    STATUS_TIMED_OUT = 124, /* as for --timeout */
+};
+
+/* What the surveys have shown of a process. */
+struct trace {
+    bool known, stopped;
+    uint64_t activity;
+    uint64_t silent_ms; /* for which those have stayed the same */
+};
+
+struct watch {
+    const struct hf_job *job;
+    struct hf_timer *timer;
+    uint64_t period_ms;
+    uint64_t running_ms; /* since the job was last held up for a reason that is not its own */
+    uint64_t next_stop_check_ms;
+    bool has_stopped_rank;
+    struct hf_procs reported_deadlocked, reported_stopped;
+
+    /* The watcher's. */
+    unsigned alert_periods, resting_periods;
+    struct hf_survey *survey;
+    uint64_t survey_began_ms, last_survey_began_ms;
+    struct hf_contexts contexts;
+    struct hf_procs suspects; /* deadlocked in the last survey */
+    struct trace *traces;
+    size_t trace_count;
+};
+
+static struct hf_map watches;
+
+static void on_period(void *data);
+
+static void forget_surveys(struct watch *watch)
+{
+    hf_procs_clear(&watch->suspects);
+    free(watch->traces);
+    watch->traces = NULL;
+    watch->trace_count = watch->resting_periods = 0;
+}
+
+static void begin_again(struct watch *watch)
+{
+    forget_surveys(watch);
+    hf_survey_free(watch->survey);
+    watch->survey = NULL;
+    watch->running_ms = watch->next_stop_check_ms = watch->alert_periods = 0;
+    hf_timer_start(&watch->timer, watch->period_ms, on_period, watch);
+}
+
+static bool is_held_up(const struct hf_job *job)
+{
+    return job->stopped || job->ending || job->restarting || job->catching_up ||
+           hf_daemon.cluster->standing != HF_RUNNING;
+}
+
+/* Each node's part. */
+
+static bool has_waited_long(const struct watch *watch, const struct hf_rank *rank)
+{
+    if (!rank->started || rank->gone || rank->proc->finalized)
+        return false;
+    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
+    uint64_t now_ns = hf_now_ns(), timeout_ms = watch->job->spec->hang_timeout_ms;
+    if (!waiting.since_ns)
+        return false;
+    uint64_t waited_ms = HF_MIN((now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000, watch->running_ms);
+    /* Early enough to see that the awaited rank makes no call throughout, or for the two surveys of a deadlock. */
+    return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
+           (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
+            !hf_procs_contain(watch->reported_deadlocked, rank->proc->id));
+}
+
+static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
+{
+    return (watch->job->spec->hang_timeout_ms || !hf_procs_contain(watch->reported_stopped, rank->proc->id)) &&
+           hf_sampling_is_stopped(rank);
+}
+
+static bool has_cause_for_alarm(struct watch *watch)
+{
+    const struct hf_job *job = watch->job;
+    if (watch->running_ms >= watch->next_stop_check_ms) {
+        watch->next_stop_check_ms = watch->running_ms + STOP_CHECK_MS;
+        watch->has_stopped_rank = false;
+        for (uint32_t seat = 0; seat < job->rank_count && !watch->has_stopped_rank; seat++)
+            watch->has_stopped_rank = is_stopped_and_news(watch, job->ranks[seat]);
+    }
+    bool any = watch->has_stopped_rank;
+    for (uint32_t seat = 0; seat < job->rank_count && !any; seat++)
+        any = has_waited_long(watch, job->ranks[seat]);
+    return any;
+}
+
+static void alert_watcher(struct watch *watch)
+{
+    const struct hf_job *job = watch->job;
+    uint32_t id = job->world->first;
+    while (id + 1 < job->proc_count && job->procs[id]->node_lost)
+        id++;
+    if (hf_proc_node(job->procs[id]) == hf_daemon.self->id)
+        watch->alert_periods = ALERT_PERIODS;
+    else
+        hf_job_send(job, hf_proc_node(job->procs[id]), HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
+}
+
+/* The watcher's part. */
+
+/* The trace of a process that is at rest stays the same. */
+static struct trace trace_of(const struct hf_proc *proc, const Hf__RankSample *sample)
+{
+    if (!sample || !sample->pid || proc->exited || proc->lost || proc->retired)
+        return (struct trace){0};
+    if (sample->inspection)
+        return (struct trace){.known = !sample->inspection->in_call, .activity = sample->inspection->calls};
+    /* If its library's thread does not answer, it may still be making calls, unless it does not run at all. */
+    return (struct trace){.known = true,
+                          .stopped = sample->stopped,
+                          .activity = sample->initialized || sample->stopped ? ~sample->cpu_ms : 0};
+}
+
+static void update_traces(struct watch *watch)
+{
+    while (watch->trace_count < watch->job->proc_count)
+        *HF_APPEND(watch->traces, watch->trace_count) = (struct trace){0};
+    for (uint32_t id = 0; id < watch->job->proc_count; id++) {
+        struct trace before = watch->traces[id],
+                     now = trace_of(watch->job->procs[id], hf_survey_rank(watch->survey, id));
+        if (before.known && now.known && before.stopped == now.stopped && before.activity == now.activity)
+            now.silent_ms = before.silent_ms + watch->period_ms;
+        watch->traces[id] = now;
+    }
+}
+
+static void have_hung_ranks_killed(struct watch *watch, uint64_t timeout_ms)
+{
+    const struct hf_job *job = watch->job;
+    struct hf_procs silent = {0};
+    for (uint32_t id = 0; id < job->proc_count; id++)
+        if (watch->traces[id].silent_ms >= timeout_ms && !job->procs[id]->finalized)
+            hf_procs_add(&silent, id);
+    struct hf_procs hung = silent.count ? hf_blocked_by(job, watch->survey, silent, timeout_ms) : silent;
+    for (size_t i = 0; i < hung.count; i++) {
+        char *cause = hf_format("it %s for %s while others waited for it (--hang-timeout)",
+                                watch->traces[hung.ids[i]].stopped ? "was stopped" : "made no MPI call",
+                                hf_duration_of(timeout_ms).text);
+        Hf__ProcEvent *verdict = HF_MESSAGE(ProcEvent, proc_event, .proc = hung.ids[i], .cause = cause);
+        hf_job_send(job, hf_proc_node(job->procs[hung.ids[i]]), HF_JOB_MESSAGE(HUNG, .hung = verdict));
+        free(cause);
+    }
+    hf_procs_clear(&hung);
+    hf_procs_clear(&silent);
+}
+
+/* Returns whether there are stopped ranks that are yet to be reported. */
+static bool report_stopped_ranks(struct watch *watch)
+{
+    const struct hf_job *job = watch->job;
+    struct hf_procs due = {0};
+    bool any = false;
+    for (uint32_t id = 0; id < job->proc_count; id++) {
+        if (!watch->traces[id].stopped || hf_procs_contain(watch->reported_stopped, id))
+            continue;
+        any = true;
+        if (watch->traces[id].silent_ms >= REPORT_AFTER_MS)
+            hf_procs_add(&due, id);
+    }
+    if (due.count) {
+        char *ranks = hf_name_ranks(job, due.ids, due.count);
+        char *line = hf_format(
+            "%s%s%s %s been stopped for a minute, by a signal or a debugger", ranks, due.count == 1 ? " on " : "",
+            due.count == 1 ? job->procs[due.ids[0]]->placement->node->name : "", due.count == 1 ? "has" : "have");
+        Hf__HangReport *report = HF_MESSAGE(HangReport, hang_report, .n_lines = 1, .lines = &line,
+                                            .n_stopped = due.count, .stopped = due.ids);
+        hf_job_publish(job->id, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
+        free(line);
+        free(ranks);
+    }
+    hf_procs_clear(&due);
+    return any;
+}
+
+/* Those of `among`, or of all if that is NULL, that have been idle in a wait for so long and can never go on. */
+static struct hf_procs find_deadlocked(const struct watch *watch, const struct hf_procs *among, uint64_t idle_ms,
+                                       struct hf_procs excepted)
+{
+    struct hf_procs idle = {0};
+    for (uint32_t id = 0; id < watch->job->proc_count; id++) {
+        const Hf__RankSample *sample = hf_survey_rank(watch->survey, id);
+        if (hf_sample_is_waiting(sample) && sample->note->idle_ms >= idle_ms &&
+            (!among || hf_procs_contain(*among, id)) && !hf_procs_contain(excepted, id))
+            hf_procs_add(&idle, id);
+    }
+    struct hf_procs deadlocked = idle.count ? hf_blocked_for_ever(watch->job, watch->survey, idle) : idle;
+    hf_procs_clear(&idle);
+    return deadlocked;
+}
+
+/* Publishes `why`'s report on a deadlock of that age, if there is one. */
+static void settle_deadlock(const struct watch *watch, const struct hf_waits *waits, uint64_t age_ms, bool ends_job)
+{
+    if (!watch->suspects.count || watch->running_ms < age_ms)
+        return;
+    struct hf_procs deadlocked =
+        find_deadlocked(watch, &watch->suspects, HF_MAX(age_ms, hf_now_ms() - watch->last_survey_began_ms),
+                        ends_job ? (struct hf_procs){0} : watch->reported_deadlocked);
+    if (!deadlocked.count)
+        return;
+    const struct hf_job *job = watch->job;
+    Hf__Report *why = HF_NEW_MESSAGE(Report, report, );
+    hf_report_why(why, waits);
+    char *ranks = hf_name_ranks(job, deadlocked.ids, deadlocked.count);
+    char *verdict = hf_format("%s %s been deadlocked for %s%s", ranks, deadlocked.count == 1 ? "has" : "have",
+                              hf_duration_of(age_ms).text,
+                              ends_job                     ? " (--hang-timeout)"
+                              : job->spec->hang_timeout_ms ? ""
+                                                           : "; --hang-timeout would end such a job");
+    if (!ends_job)
+        *HF_APPEND(why->explanation, why->n_explanation) = hf_format("%s", verdict);
+    Hf__HangReport *report =
+        HF_MESSAGE(HangReport, hang_report, .n_lines = why->n_explanation, .lines = why->explanation,
+                   .n_deadlocked = deadlocked.count, .deadlocked = deadlocked.ids);
+    hf_job_publish(job->id, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
+    if (ends_job)
+        hf_job_end(job, STATUS_TIMED_OUT, verdict, 0);
+    free(verdict);
+    free(ranks);
+    hf_message_free(why);
+    hf_procs_clear(&deadlocked);
+}
+
+static void judge(struct watch *watch)
+{
+    uint64_t timeout_ms = watch->job->spec->hang_timeout_ms;
+    struct hf_waits waits;
+    hf_waits_draw(&waits, watch->job, watch->survey, NULL);
+    watch->contexts.count = 0;
+    hf_waits_note_contexts(&waits, &watch->contexts);
+    update_traces(watch);
+    if (timeout_ms) {
+        have_hung_ranks_killed(watch, timeout_ms);
+        settle_deadlock(watch, &waits, timeout_ms, true);
+    }
+    if (!timeout_ms || timeout_ms > REPORT_AFTER_MS + LONGEST_PERIOD_MS)
+        settle_deadlock(watch, &waits, REPORT_AFTER_MS, false);
+    hf_waits_clear(&waits);
+    hf_procs_clear(&watch->suspects);
+    watch->suspects = find_deadlocked(watch, NULL, HF_SETTLED_MS, (struct hf_procs){0});
+    if (!report_stopped_ranks(watch) && !timeout_ms && !watch->suspects.count)
+        watch->resting_periods = RESTING_PERIODS;
+}
+
+static void on_surveyed(void *data)
+{
+    struct watch *watch = data;
+    if (is_held_up(watch->job) || watch->survey->silent.count) {
+        begin_again(watch);
+        return;
+    }
+    judge(watch);
+    hf_survey_free(watch->survey);
+    watch->survey = NULL;
+    hf_timer_start(&watch->timer, watch->period_ms, on_period, watch);
+}
+
+static void take_survey(struct watch *watch)
+{
+    Hf__Inquiry *inquiry = HF_MESSAGE(Inquiry, inquiry, .waits = true, .windows = true,
+                                      .n_contexts = watch->contexts.count, .contexts = watch->contexts.all);
+    watch->last_survey_began_ms = watch->survey_began_ms;
+    watch->survey_began_ms = hf_now_ms();
+    watch->survey = hf_survey_start(watch->job, inquiry, NULL, on_surveyed, watch);
+}
+
+static void on_period(void *data)
+{
+    struct watch *watch = data;
+    if (is_held_up(watch->job)) {
+        begin_again(watch);
+        return;
+    }
+    watch->running_ms += watch->period_ms;
+    if (has_cause_for_alarm(watch))
+        alert_watcher(watch);
+    bool alert = watch->alert_periods, resting = watch->resting_periods;
+    watch->alert_periods -= alert;
+    watch->resting_periods -= resting;
+    if (alert && !resting)
+        take_survey(watch);
+    else
+        hf_timer_start(&watch->timer, watch->period_ms, on_period, watch);
+}
+
+void hf_hangs_start(const struct hf_job *job)
+{
+    uint64_t timeout_ms = job->spec->hang_timeout_ms;
+    uint64_t period_ms = timeout_ms ? HF_MIN(timeout_ms / PERIODS_PER_TIMEOUT, LONGEST_PERIOD_MS) : LONGEST_PERIOD_MS;
+    struct watch *watch = hf_allocate(sizeof *watch);
+    *watch = (struct watch){.job = job, .period_ms = HF_MAX(period_ms, SHORTEST_PERIOD_MS)};
+    hf_map_put(&watches, job->id, watch);
+    begin_again(watch);
+}
+
+void hf_hangs_stop(const struct hf_job *job)
+{
+    struct watch *watch = hf_map_remove(&watches, job->id);
+    if (!watch)
+        return;
+    forget_surveys(watch);
+    hf_timer_stop(&watch->timer);
+    hf_survey_free(watch->survey);
+    hf_procs_clear(&watch->reported_deadlocked);
+    hf_procs_clear(&watch->reported_stopped);
+    free(watch->contexts.all);
+    free(watch);
+}
+
+/* Returns whether any is new. */
+static bool note_reported(struct hf_procs *reported, const uint32_t *procs, size_t count)
+{
+    size_t before = reported->count;
+    for (size_t i = 0; i < count; i++)
+        hf_procs_add(reported, procs[i]);
+    return reported->count > before;
+}
+
+void hf_hangs_apply(struct hf_job *job, const Hf__JobFact *fact)
+{
+    struct watch *watch = hf_map_get(&watches, job->id);
+    if (watch && job->stopped)
+        begin_again(watch);
+    if (!watch || fact->body_case != HF__JOB_FACT__BODY_HANG_REPORT)
+        return;
+    const Hf__HangReport *report = fact->hang_report;
+    bool is_news = note_reported(&watch->reported_deadlocked, report->deadlocked, report->n_deadlocked);
+    is_news |= note_reported(&watch->reported_stopped, report->stopped, report->n_stopped);
+    for (size_t i = 0; is_news && i < report->n_lines; i++)
+        hf_outcome_warn(job, report->lines[i]);
+}
+
+void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message)
+{
+    struct watch *watch = hf_map_get(&watches, job->id);
+    if (!watch || is_held_up(job))
+        return;
+    if (message->body_case == HF__JOB_MESSAGE__BODY_LONG_WAIT) {
+        watch->alert_periods = ALERT_PERIODS;
+    } else if (message->body_case == HF__JOB_MESSAGE__BODY_HUNG) {
+        const struct hf_proc *proc = hf_job_proc(job, message->hung->proc);
+        if (proc && proc->local && !proc->local->exited && !proc->local->gone && !proc->local->finalized)
+            hf_rank_kill(proc->local, message->hung->cause);
+    }
+}
