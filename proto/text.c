@@ -45,7 +45,8 @@ size_t hf_utf8_decode(const char *text, uint32_t *character)
 bool hf_is_control_character(uint32_t character)
 {
     return character < ' ' || (character >= 0x7f && character <= 0x9f) ||
-           (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+           (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069) ||
+           character == 0xfffd;
 }
 
 struct hf_duration hf_duration_of(uint64_t ms)

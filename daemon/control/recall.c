@@ -115,6 +115,10 @@ static void on_reply(HF_UNUSED void *host, HF_UNUSED const void *message)
 {
 }
 
+static void on_greeting(HF_UNUSED void *host, HF_UNUSED const uint8_t *text, HF_UNUSED size_t size)
+{
+}
+
 static void attempt(void *data)
 {
     static const struct hf_stream_handler handler = {&hf__reply__descriptor, on_reply, on_ended};
@@ -138,6 +142,7 @@ static void attempt(void *data)
         plan_attempt(host);
         return;
     }
+    hf_stream_skip_text(host->stream, on_greeting);
     attempt_count++;
     hf_keeper_add_group(host->agent.pid);
     host->pidfd = (int)syscall(SYS_pidfd_open, host->agent.pid, 0);

@@ -24,6 +24,7 @@ struct branch {
     size_t count;
     struct hf_agent agent; /* its pid is 0 once it is reaped */
     struct hf_stream *stream;
+    struct hf_buffer greeting; /* what the far shell's start-up files print */
     uv_poll_t errors;
     uv_timer_t deadline;
     int start_problem;
@@ -37,6 +38,24 @@ static bool ending, let_go;
 
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count);
 
+/* In pieces, since a relay's first message must be short. */
+static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
+{
+    for (size_t at = 0; at < text->size; at += COMPLAINT_LIMIT)
+        listener->news(NEWS(SAID, .via = "", .node = branch->targets[0]->node,
+                            .said = {HF_MIN(text->size - at, COMPLAINT_LIMIT), hf_buffer_data(text) + at}));
+    hf_buffer_clear(text);
+}
+
+/* It is held until it is complete, so that the hosts' lines do not mix. */
+static void on_greeting(void *owner, const uint8_t *text, size_t size)
+{
+    struct branch *branch = owner;
+    hf_buffer_append(&branch->greeting, text, size);
+    if (branch->greeting.size > COMPLAINT_LIMIT)
+        pass_text_on(branch, &branch->greeting);
+}
+
 static void read_errors(struct branch *branch)
 {
     struct hf_buffer text = {0};
@@ -49,10 +68,7 @@ static void read_errors(struct branch *branch)
         close(branch->agent.errors);
         branch->agent.errors = -1;
     }
-    if (text.size)
-        listener->news(
-            NEWS(SAID, .via = "", .node = branch->targets[0]->node, .said = {text.size, hf_buffer_data(&text)}));
-    hf_buffer_clear(&text);
+    pass_text_on(branch, &text);
 }
 
 static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
@@ -87,6 +103,7 @@ static void give_up(struct branch *branch)
 static void fall_silent(struct branch *branch, const char *why, bool overdue)
 {
     give_up(branch);
+    pass_text_on(branch, &branch->greeting);
     read_errors(branch);
     for (size_t i = 0; i < (branch->answered ? branch->count : 1); i++) {
         uint32_t node = branch->targets[i]->node;
@@ -112,7 +129,7 @@ static void on_stream_ended(void *owner, const char *problem)
 {
     struct branch *branch = owner;
     fall_silent(branch,
-                problem ? "its shell printed something; start-up files must keep quiet on standard output"
+                problem                     ? "something else writes to its standard output"
                 : branch->targets[0]->local ? "it ended"
                                             : "the agent ended",
                 false);
@@ -120,6 +137,7 @@ static void on_stream_ended(void *owner, const char *problem)
 
 static void note_answer(struct branch *branch)
 {
+    pass_text_on(branch, &branch->greeting);
     branch->answered = true;
     uv_timer_stop(&branch->deadline);
 }
@@ -186,6 +204,7 @@ static void add_branch(const Hf__TreeStart *start, Hf__Target **targets, size_t 
     }
     branch->stream =
         hf_stream_open(loop, branch->agent.channel, branch->agent.channel, count == 1 ? &daemon : &relay, branch);
+    hf_stream_skip_text(branch->stream, on_greeting);
     uv_poll_init(loop, &branch->errors, branch->agent.errors);
     uv_poll_start(&branch->errors, UV_READABLE, on_errors);
     send_start(branch);

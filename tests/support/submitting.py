@@ -22,6 +22,7 @@ def job_id(submission):
 def detach(daemon, *words, **options):
     """The job's ranks have no marker of their own, so they end with the cluster."""
     marker = f"{jobs.MARKER}={daemon.job.marker}"
+    options.setdefault("cwd", daemon.cluster.folder)
     with start(daemon, "--detach", "-genv", marker, *words, **options) as submission:
         return job_id(submission)
 
