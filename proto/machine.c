@@ -1,13 +1,14 @@
 #include "proto/machine.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "proto/processors.h"
 
 static hwloc_topology_t topology;
 static hwloc_cpuset_t allowed;
 
-/* hwloc can be told to describe another machine. */
+/* hwloc can be told to take its description from elsewhere. */
 static bool is_described(void)
 {
     return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
@@ -19,6 +20,19 @@ uint32_t hf_processor_count(void)
     if (is_described() && hf_machine())
         return (uint32_t)hwloc_bitmap_weight(allowed);
     return hf_processors_of(0, &own) ? (uint32_t)CPU_COUNT_S(sizeof own, own.sets) : 1;
+}
+
+/* From the kernel: with a description, hwloc would answer that all processors are allowed. A description of a machine
+ * of another size stays whole, for trying layouts out. */
+static void keep_own_processors(void)
+{
+    struct hf_processors own;
+    int described = hwloc_bitmap_weight(hwloc_topology_get_complete_cpuset(topology));
+    if ((is_described() && described != sysconf(_SC_NPROCESSORS_ONLN)) || !hf_processors_of(0, &own))
+        return;
+    for (int each = -1; (each = hwloc_bitmap_next(allowed, each)) >= 0;)
+        if (!hf_processors_have(&own, each))
+            hwloc_bitmap_clr(allowed, (unsigned)each);
 }
 
 /* Plug-ins and the x86 back end take most of hwloc's time, and find only devices and names. */
@@ -35,13 +49,13 @@ static bool load(void)
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L2CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-    if (hwloc_topology_load(topology) || !(allowed = hwloc_bitmap_alloc()) ||
-        hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD))
+    if (hwloc_topology_load(topology) || !(allowed = hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(topology))))
         return false;
-    hwloc_bitmap_and(allowed, allowed, hwloc_topology_get_allowed_cpuset(topology));
+    keep_own_processors();
     return !hwloc_bitmap_iszero(allowed);
 }
 
@@ -60,13 +74,15 @@ hwloc_const_cpuset_t hf_machine_allowed(void)
 
 hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count)
 {
-    static const hwloc_obj_type_t types[] = {HWLOC_OBJ_CORE, HWLOC_OBJ_PU, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
-                                             HWLOC_OBJ_PACKAGE};
+    static const hwloc_obj_type_t types[] = {HWLOC_OBJ_CORE,     HWLOC_OBJ_PU,      HWLOC_OBJ_L3CACHE,
+                                             HWLOC_OBJ_NUMANODE, HWLOC_OBJ_PACKAGE, HWLOC_OBJ_L2CACHE};
     hwloc_obj_t *parts = NULL;
     *count = 0;
     if (!hf_machine())
         return NULL;
     hwloc_obj_type_t type = types[(size_t)kind < HF_COUNT_OF(types) ? kind : HF__PART__PART_CORE];
+    if (type == HWLOC_OBJ_L2CACHE && hwloc_get_nbobjs_by_type(topology, type) <= 0)
+        type = HWLOC_OBJ_CORE;
     if (type == HWLOC_OBJ_L3CACHE && hwloc_get_nbobjs_by_type(topology, type) <= 0)
         type = HWLOC_OBJ_PACKAGE;
     if (hwloc_get_nbobjs_by_type(topology, type) <= 0)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/job/places.h"
+#include "daemon/job/thread_count.h"
 #include "daemon/resources.h"
 
 struct binding {
@@ -47,14 +48,18 @@ static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
     job->cores->bindings = hf_allocate(job->rank_count * sizeof *job->cores->bindings);
+    struct hf_processors own = {0};
+    hf_processors_of(0, &own);
     bool all_free = true;
     for (uint32_t id = job->world->first; id < job->proc_count; first += shares_machine(job->procs[id++])) {
         if (!job->procs[id]->local)
             continue;
         struct binding *binding = &job->cores->bindings[job->cores->count++];
         const struct hf_place *place = &places.all[binding->place = first % places.count];
+        /* hwloc may describe another machine. A rank that is left with no processor keeps the daemon's. */
         for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
-            hf_processors_add(&binding->processors, each);
+            if (hf_processors_have(&own, each))
+                hf_processors_add(&binding->processors, each);
         all_free &= claim(job->cores, place->taken);
     }
     return all_free;
@@ -72,6 +77,23 @@ static void report(const struct hf_job *job, struct hf_places places, const char
     }
 }
 
+static struct hf_places list_places(const struct hf_job *job, const Hf__Affinity *affinity, bool share)
+{
+    uint32_t *threads = NULL;
+    size_t count = 0;
+    const Hf__App *app = NULL;
+    for (uint32_t id = job->world->first, of_app = 1; id < job->proc_count; id++) {
+        if (!shares_machine(job->procs[id]))
+            continue;
+        if (app != hf_proc_app(job->procs[id]))
+            of_app = hf_thread_count(app = hf_proc_app(job->procs[id]));
+        *HF_APPEND(threads, count) = of_app;
+    }
+    struct hf_places places = count ? hf_places_list(affinity, threads, count, share) : (struct hf_places){0};
+    free(threads);
+    return places;
+}
+
 bool hf_cores_assign(struct hf_job *job)
 {
     const Hf__Affinity *affinity = job->spec->affinity ? job->spec->affinity : HF_MESSAGE(Affinity, affinity, );
@@ -86,15 +108,17 @@ bool hf_cores_assign(struct hf_job *job)
         return crowded;
     bool wanted = job->spec->binding != HF__BINDING__BINDING_NONE;
     struct hf_places places =
-        wanted && neighbours && (forced || !crowded) ? hf_places_list(affinity) : (struct hf_places){0};
+        wanted && neighbours && (forced || !crowded) ? list_places(job, affinity, false) : (struct hf_places){0};
     bool fit = places.count && neighbours <= places.count;
     for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
         if (!bind_from(job, places, first))
             hf_cores_release(job);
     /* Other jobs hold the cores, so spinning would only be in their way. */
     crowded |= fit && !job->cores;
-    if (!job->cores && forced && places.count)
-        bind_from(job, places, 0);
+    if (!job->cores && forced && places.count) {
+        hf_places_free(places);
+        bind_from(job, places = list_places(job, affinity, true), 0);
+    }
     if (affinity->report)
         report(job, places, !wanted ? "" : fit ? ": other jobs hold the cores" : ": there are too few cores");
     hf_places_free(places);

@@ -53,27 +53,60 @@ static void widen(struct hf_places places, Hf__Part kind)
     free(parts.all);
 }
 
-struct hf_places hf_places_list(const Hf__Affinity *affinity)
+static size_t units_in(struct parts units, const struct hwloc_obj *part)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < units.count; i++)
+        count += hwloc_bitmap_intersects(units.all[i]->cpuset, part->cpuset);
+    return count;
+}
+
+/* A rank's threads do not take it beyond the part, or the share of one, that the user has named for it. */
+static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts units, struct parts regions)
+{
+    size_t widest = units.count;
+    if (regions.count && affinity->run)
+        widest = units_in(units, regions.all[0]) / affinity->run;
+    struct parts bounds = is_above_cores(affinity->bind_to) ? parts_of(affinity->bind_to) : (struct parts){0};
+    if (bounds.count)
+        widest = HF_MIN(widest, units_in(units, bounds.all[0]));
+    free(bounds.all);
+    return HF_MAX(widest, 1);
+}
+
+/* Goes over the machine once. Place i has `widths[i % count]` units. */
+static void add_places(struct hf_places *places, struct parts units, struct parts regions, uint32_t run,
+                       const size_t *widths, size_t count)
+{
+    hwloc_cpuset_t left = hwloc_bitmap_dup(hf_machine_allowed());
+    for (bool any = true; any;) {
+        any = false;
+        for (size_t i = 0; i < regions.count; i++)
+            for (uint32_t k = 0;
+                 k < run && add_place(places, units, left, regions.all[i]->cpuset, widths[places->count % count]); k++)
+                any = true;
+    }
+    while (add_place(places, units, left, hf_machine_allowed(), widths[places->count % count]))
+        continue;
+    hwloc_bitmap_free(left);
+}
+
+struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *threads, size_t count, bool share)
 {
     struct hf_places places = {0};
     struct parts units = parts_of(affinity->bind_to == HF__PART__PART_THREAD ? affinity->bind_to : HF__PART__PART_CORE);
     if (!units.count)
         return places;
-    size_t width = HF_MIN(HF_MAX(affinity->width, 1), units.count);
-    hwloc_cpuset_t left = hwloc_bitmap_dup(hf_machine_allowed());
     struct parts regions = is_above_cores(affinity->spread_over) ? parts_of(affinity->spread_over) : (struct parts){0};
-    for (bool any = true; any;) {
-        any = false;
-        for (size_t i = 0; i < regions.count; i++)
-            for (uint32_t k = 0;
-                 k < HF_MAX(affinity->run, 1) && add_place(&places, units, left, regions.all[i]->cpuset, width); k++)
-                any = true;
-    }
-    while (add_place(&places, units, left, hf_machine_allowed(), width))
-        continue;
-    if (is_above_cores(affinity->bind_to) && places.count)
+    size_t *widths = hf_allocate(count * sizeof *widths), widest = widest_for_threads(affinity, units, regions);
+    for (size_t i = 0; i < count; i++)
+        widths[i] = affinity->width ? HF_MIN(affinity->width, units.count) : HF_MIN(threads[i], widest);
+    do
+        add_places(&places, units, regions, HF_MAX(affinity->run, 1), widths, count);
+    while (share && places.count < count);
+    if (is_above_cores(affinity->bind_to))
         widen(places, affinity->bind_to);
-    hwloc_bitmap_free(left);
+    free(widths);
     free(regions.all);
     free(units.all);
     return places;

@@ -13,8 +13,9 @@ struct hf_places {
     size_t count;
 };
 
-/* There are none if the machine cannot be read. */
-struct hf_places hf_places_list(const Hf__Affinity *affinity);
+/* For `count` ranks with these numbers of threads, and then for as many again while there is room. With `share`, there
+ * are at least `count`, which may overlap. There are none if the machine cannot be read. */
+struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *threads, size_t count, bool share);
 void hf_places_free(struct hf_places places);
 
 /* As in "processors 2,10, core 2, package 0". The caller frees the text. */
