@@ -17,7 +17,7 @@ struct offer {
     const struct hf_node *node;
     int place;               /* in the view; HF_NOT_A_MEMBER if it takes no ranks */
     uint32_t asked, granted; /* the slots that the job would like there, and those of them that are free */
-    uint32_t ranks;
+    uint32_t ranks, max_slots;
 };
 
 struct offers {
@@ -67,13 +67,14 @@ static uint32_t free_slots(const struct hf_node *node, const uint32_t *used)
     return place == HF_NOT_A_MEMBER ? 0 : node->member->slots - HF_MIN(used[place], node->member->slots);
 }
 
-static void add_offer(struct offers *offers, uint32_t *taken, const struct hf_node *node, uint32_t asked)
+static struct offer *add_offer(struct offers *offers, uint32_t *taken, const struct hf_node *node, uint32_t asked)
 {
-    struct offer offer = {node, node->state == HF_NODE_UP ? place_of(node) : HF_NOT_A_MEMBER, asked, 0, 0};
+    struct offer offer = {node, node->state == HF_NODE_UP ? place_of(node) : HF_NOT_A_MEMBER, asked, 0, 0, 0};
     offers->granted += offer.granted = HF_MIN(asked, free_slots(node, taken));
     if (offer.granted)
         taken[offer.place] += offer.granted;
     *HF_APPEND(offers->all, offers->count) = offer;
+    return &offers->all[offers->count - 1];
 }
 
 static char *gather(struct offers *offers, const Hf__JobSpec *spec)
@@ -82,9 +83,9 @@ static char *gather(struct offers *offers, const Hf__JobSpec *spec)
     char *problem = NULL;
     for (size_t i = 0; !spec->n_hosts && i < hf_nodes_count(); i++) {
         const struct hf_node *node = hf_nodes_at(i);
-        add_offer(offers, taken, node, spec->ranks_per_node ? spec->ranks_per_node : node->member->slots);
+        struct offer *offer =
+            add_offer(offers, taken, node, spec->ranks_per_node ? spec->ranks_per_node : node->member->slots);
         /* --ppn means exactly so many on each host. */
-        struct offer *offer = &offers->all[offers->count - 1];
         if (spec->ranks_per_node && offer->granted < offer->asked) {
             offers->granted -= offer->granted;
             offer->granted = 0;
@@ -93,7 +94,7 @@ static char *gather(struct offers *offers, const Hf__JobSpec *spec)
     for (size_t i = 0; !problem && i < spec->n_hosts; i++) {
         const struct hf_node *node = hf_nodes_find(spec->hosts[i]->name);
         if (node)
-            add_offer(offers, taken, node, spec->hosts[i]->slots);
+            add_offer(offers, taken, node, spec->hosts[i]->slots)->max_slots = spec->hosts[i]->max_slots;
         else
             problem = hf_format("the cluster has no node called %.255s", spec->hosts[i]->name);
     }
@@ -178,7 +179,7 @@ static uint32_t asked_slots(const struct offer *offer)
 
 static uint32_t all_seats(const struct offer *offer)
 {
-    return offer->asked ? HF_SEAT_LIMIT : 0;
+    return offer->asked && !offer->max_slots ? HF_SEAT_LIMIT : offer->asked;
 }
 
 static bool fill(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
@@ -194,8 +195,8 @@ static bool fill(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 static void add_host(Hf__Grant *grant, const struct offer *offer, uint32_t slots)
 {
     if (slots)
-        *HF_APPEND(grant->hosts, grant->n_hosts) =
-            hf_message_copy(HF_MESSAGE(Host, host, .name = offer->node->member->name, .slots = slots));
+        *HF_APPEND(grant->hosts, grant->n_hosts) = hf_message_copy(
+            HF_MESSAGE(Host, host, .name = offer->node->member->name, .slots = slots, .max_slots = offer->max_slots));
 }
 
 /* The ranks' slots in their order, and then the spares among the hosts that the user named. */

@@ -1,13 +1,20 @@
 #include "daemon/job/sink.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "daemon/job/input.h"
 #include "daemon/job/log_sink.h"
+#include "daemon/job/outage.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/output.h"
+
+static void replace_sink(struct hf_job *job, struct hf_sink *sink)
+{
+    if (job->sink && job->sink->is_log)
+        hf_log_sink_close(job->sink);
+    job->sink = sink;
+}
 
 void hf_sink_send(struct hf_job *job, const Hf__Reply *reply)
 {
@@ -25,6 +32,9 @@ void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
 void hf_sink_finished(struct hf_job *job)
 {
     hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job))));
+    /* A private daemon tells by its log that it is to wait for `holdfast wait`. */
+    if (hf_daemon.is_standing && job->sink && job->sink->is_log)
+        replace_sink(job, NULL);
 }
 
 /* A launcher that comes back after being cut off has missed some output, and must not end as if it had shown it all. */
@@ -32,8 +42,9 @@ static void tell_client_of_log(struct hf_job *job)
 {
     if (!job->has_log || !job->sink || !job->sink->is_client)
         return;
-    char *text =
-        hf_format("while mpiexec was out of touch, the job's output went to holdfast-%" PRIx64 ".log", job->id);
+    char *path = hf_log_sink_path(job);
+    char *text = hf_format("while mpiexec was out of touch, the job's output went to %s", basename(path));
+    free(path);
     hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
     free(text);
 }
@@ -41,7 +52,7 @@ static void tell_client_of_log(struct hf_job *job)
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
 {
     hf_timer_stop(&job->sink_timer);
-    job->sink = sink;
+    replace_sink(job, sink);
     /* Every node then sends again what has not been taken. */
     Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
                                         .generation = job->sink_generation + 1, .to_log = sink->is_log);
@@ -61,10 +72,7 @@ static void attach_no_one(struct hf_job *job)
 
 void hf_sink_go_unattended(struct hf_job *job)
 {
-    if (hf_daemon.is_standing)
-        attach_no_one(job);
-    else
-        hf_sink_attach(job, hf_log_sink_open(job));
+    hf_sink_attach(job, hf_log_sink_open(job));
 }
 
 static void stop_awaiting_client(void *job)
@@ -74,7 +82,7 @@ static void stop_awaiting_client(void *job)
 
 void hf_sink_await_client(struct hf_job *job)
 {
-    job->sink = NULL;
+    replace_sink(job, NULL);
     hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, stop_awaiting_client, job);
 }
 
@@ -107,14 +115,12 @@ void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
     job->sink_generation = attached->generation;
     job->sink_node = attached->node;
     job->sink_is_log = attached->to_log;
-    if (job->input && (!attached->node || attached->to_log))
-        hf_input_write(job, (ProtobufCBinaryData){0});
     if (attached->node != hf_daemon.self->id) {
         /* A live client wins over a log that was opened at the same moment. */
-        struct hf_sink *displaced = job->sink;
-        job->sink = NULL;
+        struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
+        replace_sink(job, NULL);
         hf_timer_stop(&job->sink_timer);
-        if (displaced && displaced->is_client && (!hf_daemon.is_standing || !attached->node))
+        if (displaced && (!hf_daemon.is_standing || !attached->node))
             hf_sink_attach(job, displaced);
     }
     hf_output_resend(job);
@@ -123,13 +129,25 @@ void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
 
 static bool is_orphaned(const struct hf_job *job)
 {
-    return job->sink_node && !job->catching_up && !hf_view_has(hf_daemon.cluster->view, job->sink_node);
+    /* Any node can write a file, so no job waits for the one that it was submitted on. */
+    bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->sink_is_log);
+    return job->sink_node && !job->catching_up &&
+           !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->sink_node);
+}
+
+/* The oldest member of a standing cluster may lack the job's directory, which the nodes of its ranks have. */
+static bool is_next_writer(const struct hf_job *job)
+{
+    for (uint32_t id = 0; hf_daemon.is_standing && id < job->proc_count; id++)
+        if (hf_view_is_present(hf_daemon.cluster->view, hf_proc_node(job->procs[id])))
+            return hf_proc_node(job->procs[id]) == hf_daemon.self->id;
+    return hf_is_oldest();
 }
 
 static void take_over(void *data)
 {
     struct hf_job *job = data;
-    if (is_orphaned(job) && hf_is_oldest() && !job->sink)
+    if (is_orphaned(job) && is_next_writer(job) && !job->sink)
         hf_sink_go_unattended(job);
 }
 

@@ -1,6 +1,6 @@
 /* Where a job's output, events and status go. An mpiexec that vanishes cancels its job. If its whole node is lost,
- * and it does not come back through another, the job is detached. A private cluster then writes a log in the job's
- * directory, since its daemons do not stay to be asked. */
+ * and it does not come back through another, the job is detached. A detached job's output goes to a
+ * file, which the submitter's node writes, and another after that node's loss. */
 #pragma once
 
 #include "daemon/job/job.h"

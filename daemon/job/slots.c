@@ -13,7 +13,7 @@ struct host {
     Hf__Member *node;
     uint64_t slots, used;
     uint64_t room; /* the slots that other jobs leave it */
-    uint32_t seats;
+    uint32_t seats, max_slots;
     bool drained;
 };
 
@@ -24,7 +24,7 @@ struct hosts {
     struct hf_map by_node;
 };
 
-static void add_slots(struct hosts *hosts, Hf__Member *node, uint32_t slots)
+static struct host *add_slots(struct hosts *hosts, Hf__Member *node, uint32_t slots)
 {
     struct host *host = hf_map_get(&hosts->by_node, node->id);
     if (!host) {
@@ -33,6 +33,7 @@ static void add_slots(struct hosts *hosts, Hf__Member *node, uint32_t slots)
         hf_map_put(&hosts->by_node, node->id, host);
     }
     host->slots += slots;
+    return host;
 }
 
 static struct hosts empty_hosts(const struct hf_job *job)
@@ -44,7 +45,8 @@ static struct hosts empty_hosts(const struct hf_job *job)
     for (size_t i = 0; i < job->spec->n_hosts; i++)
         for (int k = 0; k < view->count; k++)
             if (!strcmp(view->members[k]->name, job->spec->hosts[i]->name))
-                add_slots(&hosts, view->members[k], job->spec->hosts[i]->slots);
+                add_slots(&hosts, view->members[k], job->spec->hosts[i]->slots)->max_slots =
+                    job->spec->hosts[i]->max_slots;
     for (int k = 0; job->spec->any_host && k < view->count; k++)
         add_slots(&hosts, view->members[k], 0);
     return hosts;
@@ -124,12 +126,14 @@ static bool is_better(const struct host *host, const struct host *other)
 static struct host *choose(struct hosts *hosts, const Hf__App *app, char **problem)
 {
     struct host *best = NULL;
-    bool any = false;
+    bool any = false, limited = false;
     for (struct host *host = hosts->all; host < hosts->all + hosts->count; host++) {
         if (!is_allowed(host, app))
             continue;
         any = true;
-        if (host->seats >= HF_SEAT_LIMIT)
+        bool is_at_limit = host->max_slots && host->used >= host->max_slots;
+        limited |= is_at_limit;
+        if (is_at_limit || host->seats >= HF_SEAT_LIMIT)
             continue;
         if (host->used < host->slots)
             return occupy(host);
@@ -138,7 +142,9 @@ static struct host *choose(struct hosts *hosts, const Hf__App *app, char **probl
     }
     if (best)
         return occupy(best);
-    if (any)
+    if (limited)
+        *problem = hf_format("the job's hosts have as many processes as max_slots or NOOVERSUBSCRIBE allows");
+    else if (any)
         *problem = hf_format("a job can have at most %d processes on a node", HF_SEAT_LIMIT);
     else if (app->n_hosts)
         *problem = hf_format("%s is not a live host of this job", app->hosts[0]);

@@ -1,8 +1,10 @@
 #include "daemon/job/submission.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "daemon/checkpoint/store.h"
 #include "daemon/control/control.h"
@@ -17,6 +19,7 @@
 enum {
     SPEC_LIMIT = 8 * HF_MIB,
     NAME_LIMIT = 255,
+    SKIPPED_NUMBERS = 64,
     /* Long enough for an oldest member that has fallen silent to be replaced. */
     ANSWER_TIMEOUTS = 3,
     SHORTEST_ANSWER_LIMIT_MS = 5000,
@@ -140,8 +143,13 @@ static void claim_slots(const struct submission *submission)
                HF_MESSAGE(Claim, claim, .spec = &settings, .ranks = (uint32_t)count_ranks(submission->spec)));
 }
 
-static char *check(const Hf__JobSpec *spec)
+static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
 {
+    /* With the daemon's limits in their place, a user could shed those that the administrator has set. */
+    if (!owner->n_hard_limits && owner->uid != geteuid())
+        return hf_format("cannot read the resource limits of the process that connected");
+    if (strlen(spec->output_file) >= PATH_MAX)
+        return hf_format("the output file's path has at most %d bytes", PATH_MAX - 1);
     if (protobuf_c_message_get_packed_size(&spec->base) > SPEC_LIMIT)
         return hf_format("the programs' arguments and environments are above %d MiB together", SPEC_LIMIT / HF_MIB);
     if (!hf_memory_can_take(protobuf_c_message_get_packed_size(&spec->base)))
@@ -166,7 +174,7 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
                                       .owner = hf_message_copy(owner),
                                       .held_fd = held_fd};
     hf_list_append(&submissions, &submission->link);
-    if ((*problem = check(spec)) || (!hf_daemon.is_standing && (*problem = publish(submission, spec, 0)))) {
+    if ((*problem = check(spec, owner)) || (!hf_daemon.is_standing && (*problem = publish(submission, spec, 0)))) {
         drop_submission(submission);
         return 0;
     }
@@ -308,8 +316,11 @@ void hf_submissions_view_changed(void)
     HF_LIST_EACH (waiting, &deferred, struct reservation, link)
         drop_reservation(waiting);
     HF_LIST_EACH (reservation, &reservations, struct reservation, link)
-        if (!hf_view_has(hf_daemon.cluster->view, reservation->claim->node))
+        if (!hf_view_has(hf_daemon.cluster->view, reservation->claim->node) ||
+            hf_cluster_has_returned(hf_daemon.cluster))
             drop_reservation(reservation);
+    /* An oldest member that is now absent may have given out the next numbers. */
+    last_number += hf_daemon.cluster->view->absent_count ? SKIPPED_NUMBERS : 0;
     HF_LIST_EACH (submission, &submissions, struct submission, link)
         if (!submission->published)
             claim_slots(submission);

@@ -18,6 +18,10 @@
 
 enum { NAME_LIMIT = 300, ENTRY_LIMIT = 1 << 20 };
 
+struct counts {
+    uint32_t slots, most;
+};
+
 /* Names differ in letter case only by accident, and the daemons compare them exactly. So one spelling is kept:
  * the first, unless a later one is `binding`. */
 static char *shared_name(const char *name, bool binding)
@@ -38,10 +42,10 @@ static char *shared_name(const char *name, bool binding)
     return known;
 }
 
-void hf_host_list_append(struct hf_host_list *list, const char *name, uint32_t slots)
+Hf__Host *hf_host_list_append(struct hf_host_list *list, const char *name, uint32_t slots)
 {
     Hf__Host *host = HF_MESSAGE(Host, host, .name = shared_name(name, list->spelled_exactly), .slots = slots);
-    *HF_APPEND(list->hosts, list->count) = hf_duplicate(host, sizeof *host);
+    return *HF_APPEND(list->hosts, list->count) = hf_duplicate(host, sizeof *host);
 }
 
 static bool is_ipv6(const char *name)
@@ -52,22 +56,22 @@ static bool is_ipv6(const char *name)
 }
 
 /* A name reaches the agent as an argument, where a leading dash would make it an option. */
-static void add_name(struct hf_host_list *list, const char *name, uint32_t slots)
+static void add_name(struct hf_host_list *list, const char *name, struct counts counts)
 {
     if (!*name || *name == '-' || name[strspn(name, is_ipv6(name) ? NAME_CHARACTERS ":" : NAME_CHARACTERS)] ||
         strlen(name) > NAME_LIMIT)
         hf_usage_error("'%.80s' is not a host name", name);
     if (list->count == ENTRY_LIMIT)
         hf_usage_error("the list of hosts has more than %d entries", ENTRY_LIMIT);
-    hf_host_list_append(list, name, slots);
+    hf_host_list_append(list, name, counts.slots)->max_slots = counts.most;
 }
 
 /* Expands ranges, as in rack[1-2]node[01-04,07]. */
-static void add_pattern(struct hf_host_list *list, const char *pattern, uint32_t slots)
+static void add_pattern(struct hf_host_list *list, const char *pattern, struct counts counts)
 {
     const char *open = strchr(pattern, '['), *close = open ? strchr(open, ']') : NULL;
     if (!close || open - pattern > NAME_LIMIT) {
-        add_name(list, pattern, slots);
+        add_name(list, pattern, counts);
         return;
     }
     for (const char *range = open + 1; range <= close; range++) {
@@ -83,7 +87,7 @@ static void add_pattern(struct hf_host_list *list, const char *pattern, uint32_t
         for (unsigned long number = from; number <= to; number++) {
             char *expanded =
                 hf_format("%.*s%0*lu%s", (int)(open - pattern), pattern, (int)strlen(first), number, close + 1);
-            add_pattern(list, expanded, slots);
+            add_pattern(list, expanded, counts);
             free(expanded);
         }
     }
@@ -126,7 +130,7 @@ static uint32_t take_slots(const char **text)
 }
 
 /* What follows a name: ":4", "4" or "slots=4", and perhaps "max_slots=8". */
-static uint32_t read_slots(const char *text)
+static struct counts read_slots(const char *text)
 {
     uint32_t slots = 0, most = 0;
     while (*(text += strspn(text, SPACES))) {
@@ -144,7 +148,7 @@ static uint32_t read_slots(const char *text)
     }
     if (most && slots > most)
         hf_usage_error("slots=%u is more than max_slots=%u", slots, most);
-    return slots ? slots : most;
+    return (struct counts){slots ? slots : most, most};
 }
 
 static void add_entries(struct hf_host_list *list, char *text, bool lower_case)
@@ -191,4 +195,107 @@ void hf_host_list_read(struct hf_host_list *list, const char *path)
     hf_text_file_read(path, add_line, list);
     if (list->count == before)
         hf_usage_error("%s names no host", path);
+}
+
+void hf_host_list_clear(struct hf_host_list *list)
+{
+    while (list->count)
+        free(list->hosts[--list->count]);
+    free(list->hosts);
+    list->hosts = NULL;
+}
+
+/* Of all mentions of one host. */
+struct total {
+    char *name;
+    uint32_t mentions, slots, most;
+    bool counted, limited;
+};
+
+struct totals {
+    struct total *all;
+    struct hf_map by_name;
+};
+
+static struct total *total_of(const struct totals *totals, const char *name)
+{
+    return hf_map_get(&totals->by_name, (uintptr_t)name);
+}
+
+static struct totals add_up(const struct hf_host_list *list, uint32_t uncounted)
+{
+    struct totals totals = {.all = hf_allocate(list->count * sizeof *totals.all)};
+    for (size_t i = 0; i < list->count; i++) {
+        const Hf__Host *host = list->hosts[i];
+        struct total *total = total_of(&totals, host->name);
+        if (!total)
+            hf_map_put(&totals.by_name, (uintptr_t)host->name, total = &totals.all[i]);
+        uint32_t slots = host->slots ? host->slots : uncounted;
+        total->name = host->name;
+        total->mentions++;
+        total->slots = HF_MIN(total->slots + slots, HF_SEAT_LIMIT);
+        total->most = HF_MIN(total->most + HF_MAX(host->max_slots, slots), HF_SEAT_LIMIT);
+        total->counted |= host->slots || total->mentions > 1;
+        total->limited |= host->max_slots > 0;
+    }
+    return totals;
+}
+
+static void free_totals(struct totals *totals)
+{
+    hf_map_clear(&totals->by_name);
+    free(totals->all);
+}
+
+static void lower_limit(Hf__Host *host, uint32_t most)
+{
+    host->max_slots = host->max_slots ? HF_MIN(host->max_slots, most) : most;
+}
+
+/* The hostfile may name a user too, as in alice@a. */
+static const struct total *find_in_file(const struct totals *totals, const struct hf_host_list *file, const char *name)
+{
+    const struct total *found = total_of(totals, name);
+    for (size_t i = 0; !found && i < file->count; i++) {
+        const char *at = strrchr(file->hosts[i]->name, '@');
+        if (at && !strcasecmp(at + 1, name))
+            found = total_of(totals, file->hosts[i]->name);
+    }
+    if (!found)
+        hf_usage_error("--host names %s, which the hostfile does not have; together, --host picks among its hosts",
+                       name);
+    return found;
+}
+
+void hf_host_list_select(struct hf_host_list *list, struct hf_host_list *file)
+{
+    if (!list->count) {
+        *list = *file;
+        *file = (struct hf_host_list){0};
+    }
+    struct totals picked = add_up(list, 1), offered = add_up(file, 1);
+    for (size_t i = 0; i < list->count; i++) {
+        Hf__Host *host = list->hosts[i];
+        const struct total *own = total_of(&picked, host->name);
+        host->max_slots = own->limited ? own->most : 0;
+        if (!file->count)
+            continue;
+        const struct total *in_file = find_in_file(&offered, file, host->name);
+        host->name = in_file->name;
+        if (!own->counted && in_file->counted)
+            host->slots = in_file->slots;
+        if (in_file->limited)
+            lower_limit(host, in_file->most);
+    }
+    free_totals(&picked);
+    free_totals(&offered);
+    hf_host_list_clear(file);
+}
+
+void hf_host_list_limit_to_slots(struct hf_host_list *list, uint32_t uncounted)
+{
+    struct totals totals = add_up(list, uncounted);
+    for (size_t i = 0; i < list->count; i++)
+        lower_limit(list->hosts[i], total_of(&totals, list->hosts[i]->name)->slots);
+    free_totals(&totals);
 }

@@ -21,7 +21,12 @@ struct pool {
     struct hf_host_list *list;
     uint32_t *used;
     size_t next;
-    uint64_t slots, free_slots;
+};
+
+/* Slots in the order in which ranks take them. */
+struct plan {
+    struct hf_host_list list;
+    struct hf_map slots_by_name; /* counts, as pointers */
 };
 
 const char *hf_host_own_name(void)
@@ -73,12 +78,13 @@ static bool is_pinned(const struct hf_options *options)
     return false;
 }
 
-static void clear(struct hf_host_list *list)
+static bool has_limits(const struct hf_options *options)
 {
-    while (list->count)
-        free(list->hosts[--list->count]);
-    free(list->hosts);
-    list->hosts = NULL;
+    for (size_t i = 0; i < options->spec.n_apps; i++)
+        for (size_t k = 0; k < options->programs[i].hosts.count; k++)
+            if (options->programs[i].hosts.hosts[k]->max_slots)
+                return true;
+    return false;
 }
 
 static void choose_hosts(struct hf_options *options)
@@ -97,7 +103,7 @@ static void choose_hosts(struct hf_options *options)
         *common = allocation;
         return;
     }
-    clear(&allocation);
+    hf_host_list_clear(&allocation);
     if (!common->count)
         hf_host_list_append(common, hf_host_own_name(),
                             HF_MAX(hf_processor_count() / HF_MAX(options->affinity.width, 1), 1));
@@ -138,10 +144,15 @@ static uint64_t count_ranks(const struct hf_program *program, uint64_t room, boo
 static uint64_t settle(struct hf_options *options, size_t owner)
 {
     struct hf_host_list *list = &options->programs[owner].hosts;
+    if (options->no_oversubscribe)
+        hf_host_list_limit_to_slots(list, HF_MAX(options->ranks_per_node, 1));
     if (options->ranks_per_node)
         merge_mentions(list);
     uint64_t slots = 0, uncounted = 0, ranks = 0;
     for (size_t i = 0; i < list->count; i++) {
+        if (list->hosts[i]->max_slots && options->ranks_per_node > list->hosts[i]->max_slots)
+            hf_usage_error("%u ranks are to go on each host, but %s takes at most %u", options->ranks_per_node,
+                           list->hosts[i]->name, list->hosts[i]->max_slots);
         if (options->ranks_per_node)
             list->hosts[i]->slots = options->ranks_per_node;
         slots += list->hosts[i]->slots;
@@ -163,29 +174,49 @@ static uint64_t settle(struct hf_options *options, size_t owner)
     return ranks;
 }
 
-static void add_slots(struct hf_host_list *plan, const char *name, uint32_t slots)
+/* Returns how many of them the host's max_slots had room for. */
+static uint32_t add_slots(struct plan *plan, const Hf__Host *host, uint32_t slots)
 {
-    if (plan->count && plan->hosts[plan->count - 1]->name == name)
-        plan->hosts[plan->count - 1]->slots += slots;
-    else if (slots)
-        hf_host_list_append(plan, name, slots);
+    struct hf_host_list *list = &plan->list;
+    uintptr_t before = (uintptr_t)hf_map_get(&plan->slots_by_name, (uintptr_t)host->name);
+    if (host->max_slots)
+        slots = HF_MIN(slots, host->max_slots - (uint32_t)HF_MIN(before, host->max_slots));
+    if (!slots)
+        return 0;
+    hf_map_put(&plan->slots_by_name, (uintptr_t)host->name, (void *)(before + slots));
+    if (list->count && list->hosts[list->count - 1]->name == host->name)
+        list->hosts[list->count - 1]->slots += slots;
+    else
+        hf_host_list_append(list, host->name, slots)->max_slots = host->max_slots;
+    return slots;
 }
 
-static void deal(struct pool *pool, uint32_t ranks, bool by_node, struct hf_host_list *plan)
+/* Returns how many ranks find no free slot. */
+static uint32_t deal(struct pool *pool, uint32_t ranks, bool by_node, struct plan *plan)
 {
-    while (ranks) {
-        if (!pool->free_slots) {
-            memset(pool->used, 0, pool->list->count * sizeof *pool->used);
-            pool->free_slots = pool->slots;
-            pool->next = 0;
-        }
+    for (size_t full = 0; ranks && full < pool->list->count;) {
         const Hf__Host *host = pool->list->hosts[pool->next];
-        uint32_t count = HF_MIN(by_node ? 1 : ranks, host->slots - pool->used[pool->next]);
-        add_slots(plan, host->name, count);
+        uint32_t count = add_slots(plan, host, HF_MIN(by_node ? 1 : ranks, host->slots - pool->used[pool->next]));
         ranks -= count;
-        pool->free_slots -= count;
-        if ((pool->used[pool->next] += count) == host->slots || by_node)
+        pool->used[pool->next] += count;
+        full = count ? 0 : full + 1;
+        if (!count || by_node)
             pool->next = (pool->next + 1) % pool->list->count;
+    }
+    return ranks;
+}
+
+/* Starts over whenever the slots run out. */
+static void deal_all(const struct hf_options *options, struct pool *pool, const Hf__App *app, struct plan *plan)
+{
+    for (uint32_t left = deal(pool, app->ranks, options->by_node, plan), before; left;) {
+        memset(pool->used, 0, pool->list->count * sizeof *pool->used);
+        pool->next = 0;
+        if ((before = left, left = deal(pool, left, options->by_node, plan)) == before)
+            hf_usage_error("not enough slots: %s for %u of the %u ranks of %s",
+                           options->no_oversubscribe ? "with NOOVERSUBSCRIBE, the hosts have room"
+                                                     : "the hosts' max_slots leave room",
+                           app->ranks - left, app->ranks, app->argv[0]);
     }
 }
 
@@ -194,23 +225,22 @@ static struct hf_host_list write_out(struct hf_options *options)
 {
     size_t count = options->spec.n_apps;
     struct pool *pools = hf_allocate(count * sizeof *pools);
-    struct hf_host_list plan = {0};
+    struct plan plan = {0};
     for (size_t i = 0; i < count; i++) {
         struct hf_host_list *list = pools[i].list = &options->programs[i].hosts;
         if (options->by_node)
             merge_mentions(list);
         pools[i].used = hf_allocate(list->count * sizeof *pools[i].used);
-        for (size_t k = 0; k < list->count; k++)
-            pools[i].free_slots = pools[i].slots += list->hosts[k]->slots;
-        deal(&pools[list->count ? i : 0], options->programs[i].app->ranks, options->by_node, &plan);
+        deal_all(options, &pools[list->count ? i : 0], options->programs[i].app, &plan);
     }
     for (size_t i = 0; i < count; i++) {
         for (size_t k = 0; k < pools[i].list->count; k++)
-            add_slots(&plan, pools[i].list->hosts[k]->name, pools[i].list->hosts[k]->slots - pools[i].used[k]);
+            add_slots(&plan, pools[i].list->hosts[k], pools[i].list->hosts[k]->slots - pools[i].used[k]);
         free(pools[i].used);
     }
     free(pools);
-    return plan;
+    hf_map_clear(&plan.slots_by_name);
+    return plan.list;
 }
 
 static void check_index(const char *option, const char *what, uint32_t index, uint64_t count)
@@ -239,14 +269,13 @@ void hf_hosts_plan(struct hf_options *options)
 {
     Hf__JobSpec *spec = &options->spec;
     choose_hosts(options);
-    if (options->ranks_per_part)
-        options->ranks_per_node = options->ranks_per_part * hf_part_count(options->affinity.spread_over);
     uint64_t ranks = 0;
     for (size_t i = 0; i < spec->n_apps; i++)
         ranks += options->programs[i].hosts.count ? settle(options, i) : 0;
     if (ranks > HF_PROC_LIMIT)
         hf_usage_error("a job has at most %d ranks", HF_PROC_LIMIT);
-    struct hf_host_list plan = options->by_node || is_pinned(options) ? write_out(options) : options->programs[0].hosts;
+    bool in_order = !options->by_node && !is_pinned(options) && !has_limits(options);
+    struct hf_host_list plan = in_order ? options->programs[0].hosts : write_out(options);
     spec->hosts = plan.hosts;
     spec->n_hosts = plan.count;
     check_index("--stdin", "rank", spec->input_rank, ranks);

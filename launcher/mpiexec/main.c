@@ -11,6 +11,7 @@
 #include "launcher/mpiexec/checkpoint_inputs.h"
 #include "launcher/mpiexec/hosts.h"
 #include "launcher/mpiexec/output.h"
+#include "launcher/mpiexec/output_file.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
@@ -18,6 +19,17 @@
 #include "launcher/mpiexec/time_limit.h"
 #include "launcher/mpiexec/tree.h"
 #include "proto/adoption.h"
+#include "proto/thread_stacks.h"
+
+static void do_nothing(HF_UNUSED uv_work_t *work)
+{
+}
+
+static void start_thread_pool(void)
+{
+    static uv_work_t work;
+    uv_queue_work(uv_default_loop(), &work, do_nothing, NULL);
+}
 
 int main(int argc, char **argv)
 {
@@ -34,13 +46,18 @@ int main(int argc, char **argv)
     if (options.spec.detach && (options.time_limit_ms || options.output.directory))
         hf_usage_error("%s needs mpiexec to stay, so it cannot be used with --detach",
                        options.time_limit_ms ? "--timeout" : "--output-filename");
+    if (!options.spec.detach && *options.spec.output_file)
+        hf_usage_error("--output is for a job with --detach; redirect the output of one that mpiexec shows");
     if (!hf_standing_find(&options))
         hf_hosts_plan(&options);
     hf_programs_complete(&options);
     hf_abi_apply(&options);
     /* Only the ranks keep this. With one thread in libuv's pool, a wait for input would hold up the output. */
     unsetenv("UV_THREADPOOL_SIZE");
+    hf_thread_stacks_bound(start_thread_pool);
     hf_output_prepare(&options.output);
+    if (options.spec.detach)
+        hf_output_file_check(&options.spec);
     if (options.no_input)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (*options.spec.checkpoint_directory) {

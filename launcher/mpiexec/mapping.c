@@ -1,20 +1,22 @@
 #include "launcher/mpiexec/mapping.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "proto/board.h"
+#include "proto/machine.h"
 
 /* In the order of Hf__Part, and then other names. */
-#define PART_NAMES "core|hwthread|l3cache|numa|package|socket|l2cache|l1cache"
+#define PART_NAMES "core|hwthread|l3cache|numa|package|l2cache|socket|l1cache"
 
-enum { PART_NAME_COUNT = 8 };
+enum { PART_NAME_COUNT = 8, NODE = PART_NAME_COUNT, SLOT };
 
 static Hf__Part part_named(int choice)
 {
-    static const Hf__Part others[] = {HF__PART__PART_PACKAGE, HF__PART__PART_CORE, HF__PART__PART_CORE};
-    return choice <= HF__PART__PART_PACKAGE ? (Hf__Part)choice : others[choice - HF__PART__PART_PACKAGE - 1];
+    static const Hf__Part others[] = {HF__PART__PART_PACKAGE, HF__PART__PART_CORE};
+    return choice <= HF__PART__PART_L2_CACHE ? (Hf__Part)choice : others[choice - HF__PART__PART_L2_CACHE - 1];
 }
 
 void hf_set_width(struct hf_options *options, const char *option, const char *value)
@@ -24,8 +26,7 @@ void hf_set_width(struct hf_options *options, const char *option, const char *va
 
 void hf_use_threads(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
-    if (options->affinity.bind_to == HF__PART__PART_CORE)
-        options->affinity.bind_to = HF__PART__PART_THREAD;
+    options->threads_are_cores = true;
 }
 
 void hf_set_binding(struct hf_options *options, const char *option, const char *value)
@@ -65,19 +66,34 @@ void hf_map_per_package(struct hf_options *options, const char *option, const ch
     options->affinity.spread_over = HF__PART__PART_PACKAGE;
 }
 
+void hf_forbid_oversubscription(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->no_oversubscribe = true;
+}
+
+void hf_set_ranking(struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    options->rank_by = value;
+}
+
 static void apply_modifier(struct hf_options *options, const char *option, const char *word)
 {
-    if (!strncasecmp(word, "pe=", 3))
+    enum { WIDTH, THREADS, CORES, OVERSUBSCRIBE, NO_OVERSUBSCRIBE };
+    if (!strncasecmp(word, "pe=", 3)) {
         hf_set_width(options, "PE", word + 3);
-    else if (!strcasecmp(word, "hwtcpus"))
-        hf_use_threads(options, option, NULL);
-    else
-        hf_parse_choice(option, word, "PE=N|HWTCPUS|CORECPUS|SPAN|OVERSUBSCRIBE|NOOVERSUBSCRIBE");
+        return;
+    }
+    if (!strcasecmp(word, "span"))
+        hf_usage_error("%s does not take SPAN; --map-by node or ppr:N:package spreads ranks over the hosts", option);
+    int choice = hf_parse_choice(option, word, "PE=N|HWTCPUS|CORECPUS|OVERSUBSCRIBE|NOOVERSUBSCRIBE");
+    if (choice == THREADS || choice == CORES)
+        options->threads_are_cores = choice == THREADS;
+    options->spec.oversubscribe |= choice == OVERSUBSCRIBE;
+    options->no_oversubscribe |= choice == NO_OVERSUBSCRIBE;
 }
 
 void hf_set_mapping(struct hf_options *options, const char *option, const char *value)
 {
-    enum { NODE = PART_NAME_COUNT, SLOT };
     char *copy = hf_format("%s", value), *rest = copy, *word = strsep(&rest, ":");
     uint32_t count = 0;
     if (!strcasecmp(word, "ppr")) {
@@ -87,7 +103,10 @@ void hf_set_mapping(struct hf_options *options, const char *option, const char *
         count = hf_parse_count("the count after ppr", number, 1, HF_SEAT_LIMIT);
     }
     int choice = *word || !rest ? hf_parse_choice(option, word, PART_NAMES "|node|slot") : SLOT;
-    options->by_node = choice == NODE && !count;
+    if (choice == SLOT && count)
+        hf_usage_error("%s takes ppr:N:node or ppr:N:package, not '%s'", option, value);
+    if (*word)
+        options->by_node = choice == NODE && !count;
     if (choice == NODE && count)
         options->ranks_per_node = count;
     if (choice < NODE) {
@@ -99,4 +118,56 @@ void hf_set_mapping(struct hf_options *options, const char *option, const char *
     while ((word = strsep(&rest, ":,")))
         apply_modifier(options, option, word);
     free(copy);
+}
+
+struct hf_layout hf_mapping_layout(const struct hf_options *options)
+{
+    const Hf__Affinity *affinity = &options->affinity;
+    return (struct hf_layout){{options->spec.binding, affinity->bind_to, affinity->spread_over, affinity->width,
+                               options->ranks_per_node, options->ranks_per_part, options->by_node,
+                               options->threads_are_cores, options->no_oversubscribe}};
+}
+
+void hf_mapping_check_late_option(const struct hf_options *options, const char *option, struct hf_layout before)
+{
+    struct hf_layout after = hf_mapping_layout(options);
+    for (size_t i = 0; i < HF_COUNT_OF(after.settings); i++)
+        if (before.settings[i] && after.settings[i] != before.settings[i])
+            hf_usage_error("%s holds for the whole job, so programs cannot differ in it; each can have its own --host, "
+                           "and its own cores by -env OMP_NUM_THREADS",
+                           option);
+    if (memcmp(&before, &after, sizeof after))
+        fprintf(stderr, "mpiexec: %s holds for the whole job, also for the programs before it\n", option);
+}
+
+/* Ranks are numbered in the order in which they are placed, so --rank-by can only confirm that order. */
+static void check_ranking(struct hf_options *options)
+{
+    int choice = hf_parse_choice("--rank-by", options->rank_by, PART_NAMES "|node|slot|fill");
+    Hf__Part spread = options->ranks_per_part ? HF__PART__PART_CORE : options->affinity.spread_over;
+    Hf__Part wanted = choice < NODE ? part_named(choice) : HF__PART__PART_CORE;
+    /* With a count for each host, only the numbers depend on the order. */
+    if (options->ranks_per_node)
+        options->by_node = choice == NODE;
+    bool both_consecutive = spread <= HF__PART__PART_THREAD && wanted <= HF__PART__PART_THREAD;
+    if (options->by_node != (choice == NODE) || (spread != wanted && !both_consecutive))
+        hf_usage_error("ranks are numbered as --map-by deals them out, and --rank-by %s asks for another order",
+                       options->rank_by);
+}
+
+void hf_mapping_complete(struct hf_options *options)
+{
+    if (options->no_oversubscribe && options->spec.oversubscribe)
+        hf_usage_error("oversubscription is both allowed and forbidden");
+    if (options->threads_are_cores && options->affinity.bind_to == HF__PART__PART_CORE)
+        options->affinity.bind_to = HF__PART__PART_THREAD;
+    if (options->ranks_per_part) {
+        uint32_t most = options->ranks_per_part * hf_part_count(options->affinity.spread_over);
+        if (options->ranks_per_node > most)
+            hf_usage_error("%u ranks are to go on each host, but the count for each of its parts gives only %u",
+                           options->ranks_per_node, most);
+        options->ranks_per_node = options->ranks_per_node ? options->ranks_per_node : most;
+    }
+    if (options->rank_by)
+        check_ranking(options);
 }

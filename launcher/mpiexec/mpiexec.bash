@@ -20,7 +20,7 @@ _mpiexec_scan() {
             option=$name
             case $name in
             env | genv | *mca) values=2 ;;
-            np | c | H | hosts | f | machinefile | N | wd) values=1 ;;
+            np | c | H | hosts | f | machinefile | N | wd | rank-by) values=1 ;;
             *) [[ ! $help =~ $'\n  '--?"$name "[^\ ] ]] || values=1 ;;
             esac
         else
@@ -46,6 +46,7 @@ _mpiexec() {
     initial-errhandler) choices=(-W 'mpi_errors_are_fatal mpi_errors_abort mpi_errors_return') ;;
     host | hosts | H) choices=(-A hostname) ;;
     x | env | genv) choices=(-A export) ;;
+    rank-by) choices=(-W 'slot node package numa') ;;
     agent) choices=(-A command) ;;
     '')
         if [[ $in_program ]]; then

@@ -40,7 +40,7 @@ static void add_hosts(struct hf_options *options, HF_UNUSED const char *option, 
 
 static void add_host_file(struct hf_options *options, HF_UNUSED const char *option, const char *value)
 {
-    hf_host_list_read(&hf_current_program(options)->hosts, value);
+    hf_host_list_read(&hf_current_program(options)->hostfile, value);
 }
 
 static void set_per_node(struct hf_options *options, const char *option, const char *value)
@@ -119,17 +119,17 @@ static void set_input(struct hf_options *options, const char *option, const char
 
 static void set_tags(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
-    options->output.label = HF_LABEL_TAG;
+    options->output.labels.rank = HF__LABELS__RANK__TAG;
 }
 
 static void set_labels(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
-    options->output.label = HF_LABEL_RANK;
+    options->output.labels.rank = HF__LABELS__RANK__PLAIN;
 }
 
 static void set_timestamps(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
-    options->output.timestamps = true;
+    options->output.labels.time = true;
 }
 
 static void set_merging(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
@@ -168,6 +168,16 @@ static void ignore(HF_UNUSED struct hf_options *options, const char *option, HF_
 static void set_detach(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     options->spec.detach = true;
+}
+
+static void set_output_file(struct hf_options *options, const char *option, const char *value)
+{
+    if (!*value)
+        hf_usage_error("%s needs a file", option);
+    for (const char *at = value; (at = strchr(at, '%')); at += 2)
+        if (at[1] != 'j' && at[1] != '%')
+            hf_usage_error("%s takes %%j for the job's id and %%%% for a percent sign, not '%.2s'", option, at);
+    options->spec.output_file = (char *)value;
 }
 
 static void set_job_name(struct hf_options *options, HF_UNUSED const char *option, const char *value)
@@ -299,7 +309,8 @@ static const struct option {
     {"interface iface", "NAME|SUBNET,...", "Talk between nodes only over these", set_interfaces},
     {"port-range ports", "A-B", "Listen only on these ports", set_ports},
     {"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes", set_virtual_nodes},
-    {"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: cores, if enough are free", hf_set_binding},
+    {"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: a core for each thread, if free",
+     hf_set_binding},
     {"report-bindings", NULL, "Say where each rank is bound", hf_set_binding_report},
     {"timeout", "S", "End the job after this long, and say what its ranks were waiting for", set_time_limit},
     {"hang-timeout", "S", "Fail a rank that others have waited for this long, and end a deadlock", set_hang_timeout},
@@ -312,6 +323,7 @@ static const struct option {
     {"output-filename", "D[:nocopy]", "Also write each rank's output to D/1/rank.N/stdout and stderr",
      set_output_directory},
     {"detach", NULL, "Print the job's id and return; see holdfast logs, wait and kill", set_detach},
+    {"output", "FILE", "For a detached job's output; %j is its id (default: holdfast-%j.log)", set_output_file},
     {"job-name", "NAME", "For holdfast jobs (default: the program's name)", set_job_name},
     {"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots", set_oversubscribe},
     {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
@@ -332,6 +344,8 @@ static const struct option {
     {"v verbose", NULL, "Say what the daemons do; twice for more", raise_verbosity},
     {"help h", NULL, "Show this text", print_help},
     {"version V", NULL, "Show the version", print_version},
+    {"nooversubscribe", NULL, NULL, hf_forbid_oversubscription},
+    {"rank-by", "HOW", NULL, hf_set_ranking},
     {"pernode", NULL, NULL, hf_map_one_per_node},
     {"npersocket", "N", NULL, hf_map_per_package},
     {"bynode rr", NULL, NULL, hf_map_by_node},
@@ -340,11 +354,12 @@ static const struct option {
     {"envlist", "NAME,...", NULL, hf_inherit_only},
     {"genvlist", "NAME,...", NULL, hf_inherit_only_in_common},
     {"envnone", NULL, NULL, hf_inherit_only},
+    {"envall", NULL, NULL, hf_inherit_all},
     {"genvnone", NULL, NULL, hf_inherit_only_in_common},
-    {"allow-run-as-root envall genvall byslot bycore noprefix enable-orterun-prefix-by-default q quiet", NULL, NULL,
+    {"allow-run-as-root genvall byslot bycore noprefix enable-orterun-prefix-by-default q quiet", NULL, NULL,
      accept_quietly},
     {"mca gmca omca prtemca pmixmca", "NAME VALUE", NULL, ignore},
-    {"arch file prefix launcher bootstrap rmk rank-by tune am memory-alloc-kinds", "VALUE", NULL, ignore},
+    {"arch file prefix launcher bootstrap rmk tune am memory-alloc-kinds", "VALUE", NULL, ignore},
     {"display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
      "get-stack-traces report-state-on-timeout",
      NULL, NULL, ignore},
@@ -444,7 +459,10 @@ static char **parse_option(struct hf_options *options, char **word)
             hf_usage_error("%s needs a name and a value", spelled);
         value = joined = hf_format("%s=%s", value, *word);
     }
+    struct hf_layout before = hf_mapping_layout(options);
     known->apply(options, spelled, value);
+    if (options->spec.n_apps > 1)
+        hf_mapping_check_late_option(options, spelled, before);
     free(joined);
     return word + 1;
 }
@@ -455,6 +473,7 @@ void hf_options_set_defaults(struct hf_options *options)
         .spec = HF__JOB_SPEC__INIT, .affinity = HF__AFFINITY__INIT, .start_limit_ms = DEFAULT_START_LIMIT_MS};
     options->spec.max_restarts = DEFAULT_MAX_RESTARTS;
     options->spec.affinity = &options->affinity;
+    hf__labels__init(options->spec.labels = &options->output.labels);
     for (size_t i = 0; i < HF_COUNT_OF(known_variables); i++) {
         const char *value = getenv(known_variables[i].name);
         if (value && *value)
@@ -486,9 +505,12 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
         if (!app->n_argv)
             hf_usage_error("no program to run");
     } while (*word++);
-    for (size_t i = 0; i < options->spec.n_apps; i++)
+    for (size_t i = 0; i < options->spec.n_apps; i++) {
+        hf_host_list_select(&options->programs[i].hosts, &options->programs[i].hostfile);
         if (options->virtual_nodes && options->programs[i].hosts.count)
             hf_usage_error("--virtual-nodes and --host cannot be used together");
+    }
+    hf_mapping_complete(options);
     if (ignored)
         fprintf(stderr, "mpiexec: ignoring %s, which Holdfast has no use for\n", ignored);
 }

@@ -8,20 +8,22 @@
 struct hf_environment {
     char **settings; /* NAME=VALUE; a later one wins */
     size_t count;
-    char *inherited; /* the only names to pass on, between commas; NULL for all */
+    char *inherited;   /* the only names to pass on, between commas; NULL for all */
+    bool inherits_all; /* whatever is said for all programs */
 };
 
 /* What stands between two colons. */
 struct hf_program {
     Hf__App *app;
-    struct hf_host_list hosts; /* the first program's also serve those that have none */
+    struct hf_host_list hosts;    /* the first program's also serve those that have none */
+    struct hf_host_list hostfile; /* until the command line has been read */
     struct hf_environment environment;
     const char *directory, *search_path, *soft_counts;
 };
 
 struct hf_output_options {
-    enum { HF_LABEL_NONE, HF_LABEL_RANK, HF_LABEL_TAG } label;
-    bool timestamps, merged, only_files;
+    Hf__Labels labels;
+    bool merged, only_files;
     char *directory;
 };
 
@@ -34,7 +36,8 @@ struct hf_options {
     char **configuration;        /* the words of --configfile */
     struct hf_environment common_environment;
     uint32_t ranks_per_node, ranks_per_part;
-    bool by_node, no_input, pmix;
+    const char *rank_by;
+    bool by_node, no_oversubscribe, threads_are_cores, no_input, pmix;
     struct hf_output_options output;
     uint64_t time_limit_ms;
     enum hf_abi abi;

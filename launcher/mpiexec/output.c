@@ -1,15 +1,13 @@
 #include "launcher/mpiexec/output.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/directories.h"
-#include "proto/buffer.h"
+#include "proto/labels.h"
 #include "proto/map.h"
 
 static const struct hf_output_options *options;
@@ -19,45 +17,6 @@ void hf_output_prepare(const struct hf_output_options *given)
     options = given;
     if (options->directory && !hf_directory_make(options->directory))
         hf_usage_error("cannot write output to %s: %s", options->directory, strerror(errno));
-}
-
-static const char *stream_name(const Hf__Output *output)
-{
-    return output->descriptor == STDERR_FILENO ? "stderr" : "stdout";
-}
-
-static size_t format_label(const Hf__Output *output, char *label, size_t room)
-{
-    struct tm now;
-    size_t length =
-        options->timestamps ? strftime(label, room, "[%F %T] ", localtime_r(&(time_t){time(NULL)}, &now)) : 0;
-    if (options->label == HF_LABEL_RANK)
-        length += (size_t)snprintf(label + length, room - length, "[%u] ", output->rank);
-    else if (options->label == HF_LABEL_TAG)
-        length += (size_t)snprintf(label + length, room - length, "[%u,%u]<%s>: ", output->world, output->rank,
-                                   stream_name(output));
-    return length;
-}
-
-static struct hf_buffer labelled(const Hf__Output *output, int descriptor)
-{
-    /* Whose line is unfinished on each of mpiexec's streams, or 0. */
-    static uint64_t open_lines[STDERR_FILENO + 1];
-    uint64_t *open_line = &open_lines[descriptor], writer = (uint64_t)output->proc << 2 | output->descriptor;
-    char label[128];
-    size_t label_length = format_label(output, label, sizeof label);
-    struct hf_buffer text = {0};
-    for (const uint8_t *line = output->data.data, *end = line + output->data.len, *next; line < end; line = next) {
-        const uint8_t *newline = memchr(line, '\n', (size_t)(end - line));
-        next = newline ? newline + 1 : end;
-        if (*open_line && *open_line != writer)
-            hf_buffer_append(&text, "\n", 1);
-        if (*open_line != writer)
-            hf_buffer_append(&text, label, label_length);
-        hf_buffer_append(&text, line, (size_t)(next - line));
-        *open_line = newline ? 0 : writer;
-    }
-    return text;
 }
 
 static void write_to_file(const Hf__Output *output, int descriptor)
@@ -78,8 +37,10 @@ void hf_output_write(const Hf__Output *output, bool fresh, void (*done)(void *da
         write_to_file(output, descriptor);
     if (!fresh || options->only_files) {
         hf_console_write(descriptor, NULL, 0, done, data);
-    } else if (options->label || options->timestamps) {
-        struct hf_buffer text = labelled(output, descriptor);
+    } else if (hf_labels_wanted(&options->labels)) {
+        static uint64_t open_lines[STDERR_FILENO + 1];
+        struct hf_buffer text = {0};
+        hf_labels_apply(&options->labels, output, &open_lines[descriptor], &text);
         hf_console_write(descriptor, hf_buffer_data(&text), text.size, done, data);
         hf_buffer_clear(&text);
     } else {

@@ -100,6 +100,11 @@ void hf_inherit_only(struct hf_options *options, HF_UNUSED const char *option, c
     inherit_only(&hf_current_program(options)->environment, value);
 }
 
+void hf_inherit_all(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    hf_current_program(options)->environment.inherits_all = true;
+}
+
 void hf_inherit_only_in_common(struct hf_options *options, HF_UNUSED const char *option, const char *value)
 {
     inherit_only(&options->common_environment, value);
@@ -117,7 +122,7 @@ static void fill_environment(const struct hf_options *options, const struct hf_p
 {
     Hf__App *app = program->app;
     const struct hf_environment *own = &program->environment, *common = &options->common_environment;
-    const char *inherited = own->inherited ? own->inherited : common->inherited;
+    const char *inherited = own->inherited || own->inherits_all ? own->inherited : common->inherited;
     for (char **variable = environ; *variable; variable++) {
         char *name = inherited ? hf_format(",%.*s,", (int)strcspn(*variable, "="), *variable) : NULL;
         if (!name || strstr(inherited, name))

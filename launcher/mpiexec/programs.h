@@ -14,6 +14,7 @@ void hf_export_variable(struct hf_options *options, const char *option, const ch
 void hf_set_variable(struct hf_options *options, const char *option, const char *value);
 void hf_set_common_variable(struct hf_options *options, const char *option, const char *value);
 void hf_inherit_only(struct hf_options *options, const char *option, const char *value);
+void hf_inherit_all(struct hf_options *options, const char *option, const char *value);
 void hf_inherit_only_in_common(struct hf_options *options, const char *option, const char *value);
 
 /* The greatest of the counts of -soft that is at most `most`, or 0. */

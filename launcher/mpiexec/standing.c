@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "launcher/mpiexec/hosts.h"
-#include "proto/machine.h"
 #include "proto/procs.h"
 #include "proto/stream.h"
 #include "proto/system.h"
@@ -60,9 +59,7 @@ static void plan_without_hosts(struct hf_options *options)
 {
     Hf__JobSpec *spec = &options->spec;
     spec->by_node = options->by_node;
-    spec->ranks_per_node = options->ranks_per_part
-                               ? options->ranks_per_part * hf_part_count(options->affinity.spread_over)
-                               : options->ranks_per_node;
+    spec->ranks_per_node = options->ranks_per_node;
     for (size_t i = 0; i < spec->n_apps; i++) {
         if (options->programs[i].soft_counts)
             hf_usage_error("on a standing cluster, -soft needs --host");

@@ -69,7 +69,7 @@ def test_a_job_outlives_the_node_that_submitted_it(network, tmp_path):
         log = ask(cluster[2], "logs", job, follow=True)
         assert ask(cluster[1], "wait", job) == 0 and "early on host0" in log and "node host0 was lost" in log
         assert [int(line) for line in log.splitlines() if line.isdigit() and len(line) < 8] == list(range(1, 200001))
-        assert not list(tmp_path.glob("*.log"))
+        assert "\n".join(map(str, range(1, 200001))) in (tmp_path / f"holdfast-{job:x}.log").read_text()
         assert run(cluster[1], "-n", 8, "true").status == 0
 
 
@@ -122,14 +122,16 @@ def test_a_job_whose_mpiexec_is_killed_is_cancelled():
 
 def test_old_jobs_are_forgotten_everywhere():
     with Cluster(2) as cluster:
-        # Four MiB of output each, of which the cluster keeps 32.
+        # Records of nearly 4 MiB each, of which the cluster keeps 32.
+        program = {1: ["true"], 2: ["LARGE=" + "x" * 4000000], 4: 1}
         ids = []
         for _ in range(9):
-            ids.append(detach(cluster[1], "-n", 1, "sh", "-c", "yes 0123456789abcde | head -c 4300000"))
-            assert ask(cluster[1], "wait", ids[-1]) == 0
+            [(_, accepted)] = ask(cluster[1], "ask", "submit", {1: program, 20: 1, 60: "/dev/null"}, "accepted")
+            ids.append(accepted[1])
+            assert ask(cluster[1], "wait", ids[-1]) == 126
         jobs.wait_until(lambda: not ask(cluster[1], "has", ids[0]), "the first job to be forgotten")
         restart(cluster, cluster[0])
-        assert ask(cluster[0], "wait", ids[-1]) == 0 and ask(cluster[0], "has", ids[3])
+        assert ask(cluster[0], "wait", ids[-1]) == 126 and ask(cluster[0], "has", ids[3])
         assert not ask(cluster[0], "has", ids[0])
 
 

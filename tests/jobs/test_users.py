@@ -1,6 +1,7 @@
 """A root daemon serves several users. Each rule is tried as the wrong one. No account is needed for a user id."""
 
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -78,6 +79,31 @@ def test_directories_and_programs_are_opened_as_the_user(cluster):
     job = run_as(BOB, cluster, "-n", 1, closed / "true")
     assert job.status == 126 and "Permission denied" in job.stderr, job
     assert run_as(BOB, cluster, "-n", 1, "--wdir", closed, closed / "true", groups=[STAFF]).status == 0
+
+
+def test_output_is_written_as_the_user(cluster):
+    home, roots = cluster.folder / str(BOB), cluster.folder / "only-roots"
+    roots.mkdir(0o755)
+    job = job_id(run_as(BOB, cluster, "--detach", "-n", 1, "echo", "his"))
+    assert ask(cluster[0], "wait", job) == 0
+    status = (home / f"holdfast-{job:x}.log").stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (BOB, BOB, 0o600)
+    refused = run_as(BOB, cluster, "--detach", "--output", roots / "out", "true")
+    assert refused.status == 1 and "Permission denied" in refused.stderr, refused
+
+    # The default file is only warned of, so here the daemon is the one to be refused.
+    warned = run_as(BOB, cluster, "--detach", "-n", 1, "echo", "his", cwd=roots)
+    assert warned.status == 0 and "Permission denied; only its last 4 MiB" in warned.stderr, warned
+    log = ask(cluster[0], "logs", int(warned.stdout, 16), follow=True)
+    assert "his\n" in log and "on node1: Permission denied" in log and not list(roots.iterdir()), log
+
+
+def test_a_root_daemon_does_not_lift_a_users_limits(cluster):
+    def confine():
+        resource.setrlimit(resource.RLIMIT_CPU, (500, 600))
+
+    job = run_as(BOB, cluster, "--ppn", 1, "sh", "-c", "echo $(ulimit -St) $(ulimit -Ht)", preexec_fn=confine)
+    assert job.stdout == "500 600\n" * 2, job
 
 
 def test_checkpoints_are_written_as_the_user(cluster, alices):

@@ -108,3 +108,58 @@ def test_what_slurm_would_give_one_task_does_not_confine_the_daemon(tmp_path):
                               **for_tasks})
     seen = {line.partition("=")[0] for line in (tmp_path / "srun.env").read_text().splitlines()}
     assert "SLURM_JOB_ID" in seen and not seen & set(for_tasks)
+
+
+LIMITED = "a slots=2 max_slots=3\nalice@b slots=2 max_slots=2\nc slots=1\nd\nd\n"
+
+
+@pytest.mark.parametrize("words, expected", [
+    ("-f hosts --host b", "alice@b alice@b"),
+    ("--host d,a:1 -f hosts", "d d a"),
+    ("-f hosts --host a,b -n 5", "a a alice@b alice@b a"),
+    ("-f hosts --host a,c -n 7", "a a c a c c c"),
+    ("-f hosts --host a,c -n 7 --map-by node", "a c a a c c c"),
+    ("-H a:2,b:2 -n 4 --map-by :NOOVERSUBSCRIBE", "a a b b"),
+    ("-H a:2,b:2 -bynode --map-by :NOOVERSUBSCRIBE", "a b a b"),
+    ("-H a,b --map-by ppr:2:node --rank-by node", "a b a b"),
+    ("-H a,b --map-by ppr:2:node --rank-by core", "a a b b"),
+])
+def test_hosts_are_picked_and_limited_as_in_open_mpi(tmp_path, words, expected):
+    (tmp_path / "hosts").write_text(LIMITED)
+    assert placement(*words.split(), cwd=tmp_path) == expected
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("-f hosts --host e", "the hostfile does not have"),
+    ("-f hosts --host a,b -n 6", "max_slots leave room for 5 of the 6 ranks"),
+    ("-f hosts --host a,b -n 6 --oversubscribe", "max_slots leave room"),
+    ("-f hosts --host b:3", "room for 2 of the 3"),
+    ("-f hosts --host a -n 2 true : -f hosts --host a -n 2", "room for 1 of the 2"),
+    ("-f hosts -ppn 3", "alice@b takes at most 2"),
+    ("-H a:2,b:2 -n 5 --map-by :NOOVERSUBSCRIBE", "room for 4 of the 5"),
+    ("-H a:2 -ppn 3 -nooversubscribe", "a takes at most 2"),
+    ("-n 4000 --map-by core:NOOVERSUBSCRIBE", "not enough slots"),
+    ("--map-by :OVERSUBSCRIBE -nooversubscribe", "both allowed and forbidden"),
+    ("-H a:2,b:2 --rank-by node", "another order"),
+    ("--map-by package --rank-by core", "another order"),
+    ("--map-by package:SPAN", "does not take SPAN"),
+    ("--map-by ppr:2:slot", "ppr:N:node"),
+    ("-N 4000 -npersocket 1", "gives only"),
+    ("-ppn 1 true : -ppn 2", "holds for the whole job"),
+    ("--bind-to core true : --bind-to none", "holds for the whole job"),
+])
+def test_a_placement_that_cannot_be_had_is_refused(tmp_path, words, cause):
+    (tmp_path / "hosts").write_text(LIMITED)
+    job = jobs.mpiexec(*AGENT, *words.split(), "true", cwd=tmp_path, limit_s=30)
+    assert job.status == 2 and cause in job.stderr, job
+
+
+def test_max_slots_holds_for_a_restart():
+    words = ["--on-failure", "restart", "--retry-hosts", "never", "--inject", "node=1@0s", "sleep", 600]
+    job = jobs.mpiexec(*AGENT, "-H", "localhost max_slots=1,b", *words, limit_s=60)
+    assert job.status and "as many processes as max_slots" in job.stderr, job
+
+
+def test_envall_overrides_genvnone():
+    job = jobs.mpiexec("-genvnone", "-envall", "-n", 1, "printenv", "WORD", env={"WORD": "here"})
+    assert job.stdout == "here\n", job

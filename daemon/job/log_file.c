@@ -1,0 +1,76 @@
+#include "daemon/job/log_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MARK_NAME "user.holdfast.output"
+
+enum { MARK_VERSION = 1 };
+
+/* The thread is a part of the daemon, so /proc/self would lead it to the daemon's memory and descriptors. */
+static int open_file(struct hf_log_file *file)
+{
+    int fd = open(file->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
+    struct statfs system;
+    if (fd >= 0 && !fstatfs(fd, &system) && system.f_type == PROC_SUPER_MAGIC) {
+        close(fd);
+        errno = EPERM;
+        return -1;
+    }
+    /* /dev/null cannot be truncated, and need not be. */
+    if (fd >= 0 && file->anew)
+        (void)!ftruncate(fd, 0);
+    file->anew &= fd < 0;
+    return fd;
+}
+
+static size_t size_of(const struct hf_log_mark *mark)
+{
+    return offsetof(struct hf_log_mark, sources) + mark->count * sizeof *mark->sources;
+}
+
+int hf_log_file_resume(struct hf_log_file *file)
+{
+    int fd = open_file(file);
+    if (fd < 0)
+        return errno;
+    struct hf_log_mark *mark = &file->mark, found = {0};
+    ssize_t got = fgetxattr(fd, MARK_NAME, &found, sizeof found);
+    if (found.version == MARK_VERSION && found.job == mark->job && found.count <= HF_LOG_MARK_SOURCES &&
+        got == (ssize_t)size_of(&found))
+        *mark = found;
+    uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+    for (size_t i = 0; size < mark->end && i < mark->count; i++)
+        mark->sources[i].after = mark->sources[i].before;
+    if (mark->start < size && size < mark->end)
+        (void)!ftruncate(fd, (off_t)mark->start);
+    close(fd);
+    return 0;
+}
+
+int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text, bool last)
+{
+    /* Anew each time: closing is what sends the data to an NFS server, and shows its errors. */
+    int fd = open_file(file);
+    if (fd < 0)
+        return errno;
+    struct hf_log_mark *mark = &file->mark;
+    mark->version = MARK_VERSION;
+    mark->start = (uint64_t)HF_MAX(lseek(fd, 0, SEEK_END), 0);
+    mark->end = mark->start + text->size;
+    if (last || mark->count > HF_LOG_MARK_SOURCES || fsetxattr(fd, MARK_NAME, mark, size_of(mark), 0))
+        fremovexattr(fd, MARK_NAME);
+    int problem = mark->end > file->size_limit ? EFBIG : 0;
+    while (!problem && text->size) {
+        ssize_t written = write(fd, hf_buffer_data(text), text->size);
+        if (written > 0)
+            hf_buffer_consume(text, (size_t)written);
+        else
+            problem = written ? errno : EIO;
+    }
+    return close(fd) && !problem ? errno : problem;
+}
