@@ -1,23 +1,22 @@
 #include "launcher/mpiexec/abi.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "launcher/audit/libraries.h"
 #include "proto/agent.h"
 
-#define STANDARD_LIBRARY "libmpi_abi.so.1"
+enum { HEAD_BYTES = 64 * HF_KIB };
 
-enum { HEAD_BYTES = 64 * HF_KIB, LISTING_BYTES = 256 * HF_KIB };
+static const char *const mpich_libraries[] = {HF_MPICH_LIBRARIES};
 
-static const char *const mpich_libraries[] = {"libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12",
-                                              "libmpichfort.so.12"};
+/* The start of a program, where it names its libraries and their folders. */
+struct head {
+    size_t size;
+    char bytes[HEAD_BYTES + 1];
+};
 
 void hf_set_abi(struct hf_options *options, const char *option, const char *value)
 {
@@ -26,7 +25,7 @@ void hf_set_abi(struct hf_options *options, const char *option, const char *valu
 
 static char **variable_of(const Hf__App *app, const char *name)
 {
-    size_t length = strlen(name);
+    size_t length = strcspn(name, "=");
     for (size_t i = 0; i < app->n_environment; i++)
         if (!strncmp(app->environment[i], name, length) && app->environment[i][length] == '=')
             return &app->environment[i];
@@ -57,90 +56,75 @@ static char *locate(const Hf__App *app)
     return found;
 }
 
-static size_t read_all(int fd, char *buffer, size_t room)
+static void remove_variable(Hf__App *app, const char *name)
 {
-    size_t size = 0;
-    for (ssize_t got; size < room && (got = read(fd, buffer + size, room - size)) > 0;)
-        size += (size_t)got;
-    return size;
+    for (char **variable; (variable = variable_of(app, name));)
+        *variable = app->environment[--app->n_environment];
 }
 
-static bool is_dynamic(const char *head, size_t size)
+static void read_head(const Hf__App *app, struct head *head)
 {
-    ElfW(Ehdr) file;
-    ElfW(Phdr) segment;
-    if (size < sizeof file || memcmp(head, ELFMAG, SELFMAG))
-        return false;
-    memcpy(&file, head, sizeof file);
-    for (size_t at = file.e_phoff; file.e_phnum-- && at <= size - sizeof segment; at += sizeof segment) {
-        memcpy(&segment, head + at, sizeof segment);
-        if (segment.p_type == PT_INTERP)
-            return true;
-    }
-    return false;
-}
-
-/* Most programs come from our own mpicc, and name our library and its folder. That spares them the loader's search. */
-static bool may_need_help(const char *program, const char *folder)
-{
-    static char head[HEAD_BYTES];
+    char *program = locate(app);
     /* Without O_NONBLOCK, a pipe in the program's place would hold the launch up. */
-    int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    size_t size = read_all(fd, head, sizeof head);
-    close(fd);
-    return is_dynamic(head, size) && !(memmem(head, size, STANDARD_LIBRARY, sizeof STANDARD_LIBRARY) &&
-                                       memmem(head, size, folder, strlen(folder) + 1));
+    int fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    ssize_t got = fd < 0 ? 0 : read(fd, head->bytes, HEAD_BYTES);
+    head->size = got > 0 ? (size_t)got : 0;
+    head->bytes[head->size] = '\0';
+    if (fd >= 0)
+        close(fd);
+    free(program);
 }
 
-/* Has the dynamic loader list the libraries that the program would get, as ldd does. None of their code runs. */
-static const char *list_libraries(const Hf__App *app, char *program)
+/* A string of the program's that starts with `start`, or NULL. */
+static const char *find_string(const struct head *head, const char *start)
 {
-    static char listing[LISTING_BYTES];
-    Dl_info loader;
-    int ends[2];
-    if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC))
-        return "";
-    char **search_path = variable_of(app, "LD_LIBRARY_PATH");
-    char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", search_path ? *search_path : NULL, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addchdir_np(&actions, app->directory);
-    pid_t pid;
-    int failed = posix_spawn(&pid, loader.dli_fname, &actions, NULL,
-                             (char *[]){(char *)loader.dli_fname, program, NULL}, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    listing[read_all(ends[0], listing, sizeof listing - 1)] = '\0';
-    close(ends[0]);
-    if (!failed)
-        waitpid(pid, NULL, 0);
-    return listing;
+    const char *end = head->bytes + head->size, *at = head->bytes;
+    while (at && at < end && (at = memmem(at + 1, (size_t)(end - at - 1), start, strlen(start))) && at[-1])
+        continue;
+    return at == end ? NULL : at;
 }
 
-/* What follows "NAME => " in a listing, or NULL. */
-static const char *resolution_of(const char *listing, const char *name)
+/* Most programs come from our own mpicc, and name our library and its folder. */
+static bool is_sure_to_get_ours(const Hf__App *app, const struct head *head, const char *folder)
 {
-    char *line = hf_format("\t%s => ", name);
-    const char *found = strstr(listing, line);
-    found = found ? found + strlen(line) : NULL;
-    free(line);
-    return found;
+    const char *search_path = find_string(head, folder);
+    return search_path && !search_path[strlen(folder)] && find_string(head, HF_STANDARD_LIBRARY) &&
+           !variable_of(app, "LD_LIBRARY_PATH") && !variable_of(app, "LD_PRELOAD");
 }
 
-static enum hf_abi abi_in(const char *listing, const char *folder)
+static void audit(Hf__App *app, const char *folder)
 {
-    for (size_t i = 0; i < HF_COUNT_OF(mpich_libraries); i++)
-        if (resolution_of(listing, mpich_libraries[i]))
-            return HF_ABI_MPICH;
-    const char *path = resolution_of(listing, STANDARD_LIBRARY);
-    char *ours = hf_format("%s/" STANDARD_LIBRARY " (", folder);
-    bool foreign = path && strncmp(path, ours, strlen(ours));
-    free(ours);
-    return foreign ? HF_ABI_STANDARD : HF_ABI_NONE;
+    static const char *const inherited[] = {HF_LAUNCHER_VARIABLES};
+    char *library = hf_format("%s/" HF_AUDIT_LIBRARY, folder);
+    /* LD_AUDIT has no quoting. */
+    if (!strchr(folder, ':') && !access(library, R_OK))
+        add_to_list(app, "LD_AUDIT", library, false);
+    free(library);
+    /* They describe mpiexec's own process. */
+    for (size_t i = 0; i < HF_COUNT_OF(inherited); i++)
+        remove_variable(app, inherited[i]);
+}
+
+/* For an mpiexec that a rank runs. Ours is the last of the list. */
+static void end_outer_audit(Hf__App *app)
+{
+    char **variable = variable_of(app, "LD_AUDIT");
+    if (!variable || strcmp(basename(*variable), HF_AUDIT_LIBRARY))
+        return;
+    const char *last = strrchr(*variable, ':');
+    if (last)
+        *variable = hf_format("%.*s", (int)(last - *variable), *variable);
+    else
+        remove_variable(app, "LD_AUDIT");
+}
+
+/* Open MPI 4 otherwise takes a PMIx server that is not its own for none, and makes each rank a job of its own. */
+static void let_open_mpi_join(Hf__App *app)
+{
+    if (!variable_of(app, "OMPI_MCA_ess") && !variable_of(app, "OMPI_MCA_schizo")) {
+        add_to_list(app, "OMPI_MCA_ess", "pmi", false);
+        add_to_list(app, "OMPI_MCA_schizo", "^orte", false);
+    }
 }
 
 static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
@@ -155,7 +139,7 @@ static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
         free(links);
     }
     for (size_t i = 0; i < (abi == HF_ABI_MPICH ? HF_COUNT_OF(mpich_libraries) : 1); i++) {
-        const char *name = abi == HF_ABI_MPICH ? mpich_libraries[i] : STANDARD_LIBRARY;
+        const char *name = abi == HF_ABI_MPICH ? mpich_libraries[i] : HF_STANDARD_LIBRARY;
         char *library = by_name ? hf_format("holdfast-%s", name)
                                 : hf_format("%s/%s%s", folder, abi == HF_ABI_MPICH ? "mpich/" : "", name);
         /* After the user's, which may be profilers. */
@@ -165,31 +149,32 @@ static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
 }
 
 /* AddressSanitizer refuses to run unless its library is the first. */
-static void keep_sanitizer_first(Hf__App *app, const char *listing)
+static void keep_sanitizer_first(Hf__App *app, const struct head *head)
 {
-    const char *line = strstr(listing, "\tlibasan.so");
-    if (!line)
-        return;
-    char *name = hf_format("%.*s", (int)strcspn(line + 1, " "), line + 1);
-    add_to_list(app, "LD_PRELOAD", name, true);
-    free(name);
+    const char *name = find_string(head, "libasan.so");
+    if (name)
+        add_to_list(app, "LD_PRELOAD", name, true);
 }
 
 void hf_abi_apply(const struct hf_options *options)
 {
     char *beside = hf_program_beside("../lib"), *folder = realpath(beside, NULL);
-    if (!folder && (options->abi == HF_ABI_MPICH || options->abi == HF_ABI_STANDARD))
+    bool preloads = options->abi == HF_ABI_MPICH || options->abi == HF_ABI_STANDARD;
+    if (!folder && preloads)
         hf_usage_error("--abi needs Holdfast's libraries, and there is no %s", beside);
-    for (size_t i = 0; folder && options->abi != HF_ABI_NONE && i < options->spec.n_apps; i++) {
+    for (size_t i = 0; folder && i < options->spec.n_apps; i++) {
+        static struct head head;
         Hf__App *app = options->spec.apps[i];
-        char *program = locate(app);
-        const char *listing = program && may_need_help(program, folder) ? list_libraries(app, program) : "";
-        enum hf_abi abi = options->abi == HF_ABI_AUTOMATIC ? abi_in(listing, folder) : options->abi;
-        if (abi != HF_ABI_NONE) {
-            preload(app, abi, folder);
-            keep_sanitizer_first(app, listing);
+        read_head(app, &head);
+        end_outer_audit(app);
+        if (preloads) {
+            preload(app, options->abi, folder);
+            keep_sanitizer_first(app, &head);
+        } else if (options->pmix) {
+            let_open_mpi_join(app);
+        } else if (options->abi == HF_ABI_AUTOMATIC && !is_sure_to_get_ours(app, &head, folder)) {
+            audit(app, folder);
         }
-        free(program);
     }
     free(folder);
     free(beside);

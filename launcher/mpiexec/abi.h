@@ -1,5 +1,5 @@
-/* Runs a program that was built against another MPI on ours, by preloading our libraries under that MPI's names.
- * LD_LIBRARY_PATH would not do, because a program's DT_RPATH comes before it. */
+/* Runs a program that was built against another MPI on ours: through the audit library (launcher/audit/), or with
+ * --abi by preloading. LD_LIBRARY_PATH would not do, because a program's DT_RPATH comes before it. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"

@@ -26,7 +26,13 @@ FORTRAN_LIBRARY := $(BUILD)/lib/libmpifort_abi.so.1
 FORTRAN_WRAPPERS := $(addprefix $(BUILD)/bin/,mpifort mpif90 mpif77)
 FORTRAN_PRODUCTS := $(if $(HAVE_FORTRAN),$(FORTRAN_LIBRARY) $(BUILD)/lib/libmpifort_abi.so $(FORTRAN_WRAPPERS))
 
-all: $(MPICH_LIBRARIES) $(PRELOAD_LINKS) $(FORTRAN_PRODUCTS)
+all: $(MPICH_LIBRARIES) $(PRELOAD_LINKS) $(FORTRAN_PRODUCTS) $(BUILD)/lib/libholdfast_audit.so
+
+# It runs inside the dynamic loader, where no sanitizer or counter has its runtime, so it takes none of the usual flags.
+$(BUILD)/lib/libholdfast_audit.so: $(wildcard launcher/audit/*.[ch])
+	$(call say,LINK)
+	@$(CC) $(SOURCE_FLAGS) -O2 -g -fPIC -fvisibility=hidden -fno-strict-aliasing -ffreestanding -fno-stack-protector \
+		-shared -nostartfiles -Wl,--as-needed,-z,defs,-z,noseparate-code $(filter %.c,$^) -o $@
 
 $(MPICH_GENERATED) $(FORTRAN_GENERATED) $(GEN)/fortran/modules.f90 $(GEN)/mpich/constants.h $(GEN)/mpich/fortran.h \
 		$(addprefix $(MPICH_INCLUDE)/,mpi.h mpi-functions.h mpif.h) $(BUILD)/include/mpif.h: $(GEN)/functions.made ;

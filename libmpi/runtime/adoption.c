@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/error.h"
-#include "libmpi/runtime/pmix_client.h"
+#include "libmpi/runtime/launcher.h"
 #include "libmpi/runtime/state.h"
 #include "libmpi/runtime/steward.h"
 #include "proto/board.h"
@@ -23,7 +23,7 @@ static int to_stand_in = -1;
 
 bool hf_adoption_applies(void)
 {
-    return !getenv(HF_RANK_VARIABLE) && hf_pmix_is_present();
+    return !getenv(HF_RANK_VARIABLE) && hf_launcher();
 }
 
 static _Noreturn void stand_in_for(pid_t child, int channel)

@@ -1,4 +1,4 @@
-/* Joining a job whose processes a PMIx launcher has started, such as srun or prterun.
+/* Joining a job whose processes another launcher has started, such as srun, prterun or Hydra.
  *
  * Such a launcher may end a job, or all that runs on a node, when one of its processes dies. So if the job is to
  * outlive failures, the process forks as the library is loaded. The child is the rank. The parent stands in for it

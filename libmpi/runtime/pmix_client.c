@@ -1,11 +1,11 @@
-#include "libmpi/runtime/pmix_client.h"
-
+/* PMIx, which srun --mpi=pmix and prterun serve. Its library is loaded only here. */
 #include <dlfcn.h>
 #include <pmix.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "libmpi/runtime/error.h"
+#include "libmpi/runtime/launcher.h"
 #include "proto/map.h"
 #include "proto/message.h"
 
@@ -21,9 +21,13 @@ static uint32_t job_size, *firsts;
 static size_t first_count;
 static bool is_open;
 
-bool hf_pmix_is_present(void)
+static uint64_t node_key(void)
 {
-    return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK");
+    uint64_t hash = hf_hash_text(0, getenv("PMIX_NAMESPACE"));
+    for (char **variable = environ; *variable; variable++)
+        if (!strncmp(*variable, "PMIX_SERVER_URI", strlen("PMIX_SERVER_URI")))
+            hash += hf_hash_text(0, *variable);
+    return hash;
 }
 
 static int load(void)
@@ -58,13 +62,13 @@ static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_data_type_t typ
     return value->type == type ? PMIX_SUCCESS : PMIX_ERR_TYPE_MISMATCH;
 }
 
-int hf_pmix_open(struct hf_pmix_process *process)
+static int open_client(struct hf_launched_process *process)
 {
     HF_TRY(load());
     HF_TRY(check(pmix.Init(&self, NULL, 0), "reach the launcher that PMIX_NAMESPACE names"));
     is_open = true;
     pmix_value_t value;
-    *process = (struct hf_pmix_process){.rank = self.rank, .is_first = true};
+    *process = (struct hf_launched_process){.rank = self.rank, .is_first = true, .node_key = node_key()};
     process->app_number = get(self.rank, PMIX_APPNUM, PMIX_UINT32, &value) ? 0 : value.data.uint32;
     HF_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &value), "list the ranks of this node"));
     uint32_t neighbours = 0;
@@ -100,20 +104,20 @@ static int list_ranks(Hf__Charter *charter)
     return check(status, "find the node of each rank");
 }
 
-int hf_pmix_describe_node(Hf__Charter **charter)
+static int describe_node(Hf__Charter **charter)
 {
     *charter = hf_duplicate(HF_MESSAGE(Charter, charter, .job_size = job_size), sizeof **charter);
     return list_ranks(*charter);
 }
 
-int hf_pmix_attend(void)
+static int attend(void)
 {
     pmix_info_t settings[] = {{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {.flag = true}}},
                               {PMIX_TIMEOUT, 0, {PMIX_INT, {.integer = HF_MUSTER_LIMIT_S}}}};
     return check(pmix.Fence(NULL, 0, settings, HF_COUNT_OF(settings)), "meet the other nodes");
 }
 
-int hf_pmix_exchange(ProtobufCBinaryData own, Hf__Exchange **all)
+static int exchange(ProtobufCBinaryData own, Hf__Exchange **all)
 {
     static unsigned rounds;
     pmix_key_t key;
@@ -122,7 +126,7 @@ int hf_pmix_exchange(ProtobufCBinaryData own, Hf__Exchange **all)
     pmix_value_t value = {PMIX_BYTE_OBJECT, {.bo = {(char *)own.data, own.len}}};
     HF_TRY(check(pmix.Put(PMIX_GLOBAL, key, &value), "publish this node's address"));
     HF_TRY(check(pmix.Commit(), "publish this node's address"));
-    HF_TRY(hf_pmix_attend());
+    HF_TRY(attend());
     for (size_t i = 0; i < first_count; i++) {
         HF_TRY(check(get(firsts[i], key, PMIX_BYTE_OBJECT, &value), "learn another node's address"));
         *HF_APPEND((*all)->parts, (*all)->n_parts) =
@@ -131,7 +135,7 @@ int hf_pmix_exchange(ProtobufCBinaryData own, Hf__Exchange **all)
     return MPI_SUCCESS;
 }
 
-void hf_pmix_close(const char *failure)
+static void close_client(const char *failure)
 {
     if (is_open && failure)
         pmix.Abort(1, failure, NULL, 0);
@@ -141,4 +145,10 @@ void hf_pmix_close(const char *failure)
     free(firsts);
     firsts = NULL;
     first_count = 0;
+}
+
+const struct hf_launcher *hf_pmix_launcher(void)
+{
+    static const struct hf_launcher launcher = {open_client, describe_node, attend, exchange, close_client};
+    return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK") ? &launcher : NULL;
 }

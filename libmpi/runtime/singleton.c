@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "control.pb-c.h"
 #include "libmpi/runtime/error.h"
@@ -24,8 +26,19 @@ static Hf__Reply *ask(int channel, const Hf__Request *request, Hf__Reply__BodyCa
     return NULL;
 }
 
+/* srun also runs independent tasks, so this is no error. */
+static void warn_of_other_tasks(void)
+{
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS"), *task = getenv("SLURM_PROCID");
+    long count = tasks ? strtol(tasks, NULL, 10) : 0;
+    if (count > 1 && task && !strcmp(task, "0"))
+        fprintf(stderr, "holdfast: each of srun's %ld tasks is a job of one rank; srun --mpi=pmix makes them one job\n",
+                count);
+}
+
 int hf_singleton_start(char identity[HF_IDENTITY_BYTES])
 {
+    warn_of_other_tasks();
     int channel, error = MPI_SUCCESS;
     HF_TRY(hf_helper_start((char *[]){"holdfastd", "--private", "--background", NULL}, true, &channel));
     Hf__App *app = HF_MESSAGE(App, app, .n_argv = 1, .argv = &program_invocation_name, .ranks = 1);

@@ -9,7 +9,7 @@
 
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/helper.h"
-#include "libmpi/runtime/pmix_client.h"
+#include "libmpi/runtime/launcher.h"
 #include "libmpi/runtime/state.h"
 #include "proto/message.h"
 #include "proto/socket.h"
@@ -19,6 +19,8 @@
 
 enum { LONGEST_PAUSE_US = 50 * 1000 };
 
+static const struct hf_launcher *launcher;
+static struct hf_launched_process process;
 static int connection = -1;
 static struct hf_buffer received;
 static Hf__App command = HF__APP__INIT;
@@ -26,21 +28,17 @@ static Hf__App command = HF__APP__INIT;
 /* As it was before the program could change it. */
 __attribute__((constructor(BEFORE_STAND_IN))) static void note_command(int argc, char **argv)
 {
-    if (!hf_pmix_is_present())
+    if (!hf_launcher())
         return;
     for (int i = 0; i < argc && argv[i]; i++)
         *HF_APPEND(command.argv, command.n_argv) = hf_format("%s", argv[i]);
     command.directory = get_current_dir_name();
 }
 
-/* The same for the ranks of one job that have one PMIx server. The caller frees it. */
+/* The caller frees it. */
 static char *socket_name(void)
 {
-    uint64_t hash = hf_hash_text(0, getenv("PMIX_NAMESPACE"));
-    for (char **variable = environ; *variable; variable++)
-        if (!strncmp(*variable, "PMIX_SERVER_URI", strlen("PMIX_SERVER_URI")))
-            hash += hf_hash_text(0, *variable);
-    return hf_format("@holdfast.steward.%u.%016" PRIx64, geteuid(), hash);
+    return hf_format("@holdfast.steward.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
 /* Carries the steward's exchanges until it is done. The first message only says that it listens. */
@@ -53,7 +51,7 @@ static int serve_steward(int channel, int (*on_listening)(void))
         if (!own)
             error = hf_fail(MPI_ERR_OTHER, "this node's daemon did not start");
         else if (!(done = own->done))
-            error = own->n_parts ? hf_pmix_exchange(own->parts[0], &all) : on_listening();
+            error = own->n_parts ? launcher->exchange(own->parts[0], &all) : on_listening();
         if (all && !error)
             hf_unix_send_message(channel, all, NULL, 0);
         hf_message_free(own);
@@ -84,7 +82,7 @@ static int report_to_steward(void)
 static int lead_node(void)
 {
     Hf__Charter *charter = NULL;
-    int channel = -1, error = hf_pmix_describe_node(&charter);
+    int channel = -1, error = launcher->describe_node(&charter);
     charter->socket = socket_name();
     if (!error)
         error = hf_helper_start((char *[]){"mpiexec", HF_STEWARD_OPTION, NULL}, false, &channel);
@@ -108,8 +106,8 @@ static int await_identity(char identity[HF_IDENTITY_BYTES])
 
 int hf_steward_enlist(bool as_stand_in, char identity[HF_IDENTITY_BYTES])
 {
-    struct hf_pmix_process process = {0};
-    int error = hf_pmix_open(&process);
+    launcher = hf_launcher();
+    int error = launcher->open(&process);
     if (!command.n_argv)
         *HF_APPEND(command.argv, command.n_argv) = program_invocation_name;
     enlistment.rank = process.rank;
@@ -119,12 +117,12 @@ int hf_steward_enlist(bool as_stand_in, char identity[HF_IDENTITY_BYTES])
     if (!error)
         error = process.is_first ? lead_node() : report_to_steward();
     for (int round = 0; !error && !process.is_first && process.has_other_nodes && round < HF_EXCHANGE_COUNT; round++)
-        error = hf_pmix_attend();
+        error = launcher->attend();
     if (!error)
         error = await_identity(identity);
     if (error)
         fprintf(stderr, "holdfast: cannot join the job: %s\n", hf_error_detail());
-    hf_pmix_close(error ? "Holdfast could not start" : NULL);
+    launcher->close(error ? "Holdfast could not start" : NULL);
     return error;
 }
 

@@ -1,4 +1,4 @@
-/* A rank that a PMIx launcher started, towards the steward of its node (proto/adoption.proto). */
+/* A rank that another launcher started, towards the steward of its node (proto/adoption.proto). */
 #pragma once
 
 #include "libmpi/runtime/singleton.h"

@@ -161,6 +161,49 @@ static void check_tools(void)
     CHECK_OK(MPI_T_finalize());
 }
 
+/* The standard ABI uses each of these numbers for a constant. */
+static void check_values_that_collide(void)
+{
+    int cells[76], packed[76], integers[8], size = 76, cyclic = MPI_DISTRIBUTE_CYCLIC, processes = 2;
+    for (int i = 0; i < size; i++)
+        cells[i] = i;
+    for (int block = 16; block <= 20; block++) {
+        MPI_Datatype type, old;
+        int position = 0;
+        CHECK_OK(MPI_Type_create_darray(2, 1, 1, &size, &cyclic, &block, &processes, MPI_ORDER_C, MPI_INT, &type));
+        CHECK_OK(MPI_Type_commit(&type));
+        CHECK_OK(MPI_Pack(cells, 1, type, packed, sizeof packed, &position, MPI_COMM_SELF));
+        CHECK(packed[0] == block && packed[1] == block + 1 && packed[block] == 3 * block);
+        CHECK_OK(MPI_Type_get_contents(type, 8, 0, 1, integers, NULL, &old));
+        CHECK_EQUAL(integers[5], block);
+        CHECK_OK(MPI_Type_free(&type));
+    }
+    MPI_Aint address;
+    CHECK_OK(MPI_Get_address(MPI_IN_PLACE, &address));
+    CHECK(address == (MPI_Aint)MPI_IN_PLACE);
+}
+
+static void check_half_precision(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Datatype copy, old;
+    CHECK_OK(MPI_Type_get_name(MPIX_C_FLOAT16, name, &length));
+    CHECK(!strcmp(name, "MPIX_C_FLOAT16"));
+    CHECK_OK(MPI_Type_dup(MPIX_C_FLOAT16, &copy));
+    CHECK_OK(MPI_Type_get_contents(copy, 0, 0, 1, NULL, NULL, &old));
+    CHECK(old == MPIX_C_FLOAT16);
+    CHECK_OK(MPI_Type_free(&copy));
+}
+
+static void check_partitions_have_wide_counts(void)
+{
+    MPI_Request request;
+    CHECK_OK(
+        MPI_Precv_init(&request, 1, 1ll << 31, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, MPI_INFO_NULL, &request));
+    CHECK_OK(MPI_Request_free(&request));
+}
+
 int main(void)
 {
     int provided;
@@ -175,6 +218,9 @@ int main(void)
     check_wrong_values();
     check_removed_calls();
     check_array_contents();
+    check_values_that_collide();
+    check_half_precision();
+    check_partitions_have_wide_counts();
     check_names();
     check_reductions();
     check_tools();

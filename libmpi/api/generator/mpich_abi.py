@@ -91,7 +91,8 @@ def conversions() -> dict[str, str]:
 
 def conversions_header() -> list[str]:
     values = {name: value for family in read_families() for name, value in family.values.items()}
-    return ["#pragma once", *(f"#define HF_MPICH_{name.partition('_')[2]} ({signed(value)})" for name, value in values.items()),
+    return ["#pragma once",
+            *(f"#define HF_MPICH_{name.partition('_')[2]} ({signed(value)})" for name, value in values.items()),
             "extern const unsigned hf_mpich_predefined[];", *(f"{signature};" for signature in conversions())]
 
 

@@ -1,0 +1,138 @@
+/* The library that mpiexec puts in the ranks' LD_AUDIT; see rtld-audit(7). The dynamic loader tells it of each library
+ * that a process loads, at its start or later. It swaps in Holdfast for an MPI whose ABI we have. Any other MPI would
+ * make each rank a job of its own, so initializing one ends the process with an error. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "launcher/audit/libraries.h"
+#include "launcher/audit/process.h"
+#include "launcher/audit/static_tls.h"
+#include "launcher/audit/symbols.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+static bool has_started, is_in_job, has_other_ranks;
+static struct hf_text folder, foreign_library;
+
+static void find_folder(void)
+{
+    for (const char *at = hf_variable("LD_AUDIT="); at && *at && !hf_after(at, "/" HF_AUDIT_LIBRARY); at++) {
+        folder.bytes[folder.length] = *at;
+        folder.length = *at == ':' ? 0 : (folder.length + 1) % HF_TEXT_BYTES;
+    }
+    folder.bytes[folder.length] = '\0';
+}
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    hf_argv = argv;
+    hf_environment = environment;
+    hf_static_tls_start();
+    find_folder();
+    /* Now, since the program may overwrite its environment. */
+    is_in_job = hf_variable("HOLDFAST_PROCESS=");
+    has_other_ranks = hf_read_number(hf_variable("HOLDFAST_SIZE=")) > 1;
+    for (const char *const *name = (const char *const[]){HF_LAUNCHER_VARIABLES, NULL}; *name; name++)
+        is_in_job &= !hf_variable(*name);
+}
+
+/* A rank's other children, and jobs that it starts with another launcher, keep their own MPI. */
+static bool may_be_the_rank(void)
+{
+    return is_in_job && !hf_has_rank_above();
+}
+
+static bool is_version_of(const char *file, const char *library)
+{
+    const char *rest = hf_after(file, library);
+    return rest && (!*rest || *rest == '.');
+}
+
+/* The path of our library, or NULL. */
+static char *replacement_for(const char *file)
+{
+    static struct hf_text path;
+    path.length = 0;
+    if (is_version_of(file, HF_STANDARD_LIBRARY) || hf_same_text(file, "libmpi_abi.so"))
+        HF_TEXT(&path, folder.bytes, "/" HF_STANDARD_LIBRARY);
+    for (const char *const *name = (const char *const[]){HF_MPICH_LIBRARIES, NULL}; *name; name++)
+        if (is_version_of(file, *name))
+            HF_TEXT(&path, folder.bytes, "/mpich/", *name);
+    return path.length ? path.bytes : NULL;
+}
+
+static _Noreturn void refuse_to_initialize(void)
+{
+    static struct hf_text line;
+    HF_TEXT(&line, "holdfast: this program's MPI, ", foreign_library.bytes,
+            ", would make each rank a job of its own. Rebuild it with Holdfast's mpicc, or give mpiexec --pmix for a"
+            " library that speaks PMIx, as Open MPI does, or --abi mpich for one that has MPICH's ABI\n");
+    for (size_t i = 0; i + 1 < line.length; i++)
+        if ((unsigned char)line.bytes[i] < ' ')
+            line.bytes[i] = '?';
+    HF_SYSCALL(write, STDERR_FILENO, line.bytes, line.length, 0);
+    for (;;)
+        HF_SYSCALL(exit_group, 1, 0, 0, 0);
+}
+
+/* Many programs load an MPI that they never use, so only the calls that initialize it are taken over. la_symbind would
+ * miss those from code built with -fno-plt, as conda-forge's is. Nothing has been bound to the symbols yet. */
+static void divert_initialization(const struct link_map *library)
+{
+    static const char *const calls[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init", NULL};
+    ElfW(Addr) value = (ElfW(Addr))refuse_to_initialize - library->l_addr;
+    long memory = HF_SYSCALL(openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC, 0);
+    HF_TEXT(&foreign_library, library->l_name);
+    for (const char *const *call = calls; *call; call++) {
+        for (int without_prefix = 0; without_prefix < 2; without_prefix++) {
+            const ElfW(Sym) *symbol = hf_definition(library, *call + without_prefix);
+            if (symbol && HF_SYSCALL(pwrite64, memory, &value, sizeof value, &symbol->st_value) < 0)
+                refuse_to_initialize();
+        }
+    }
+    HF_SYSCALL(close, memory, 0, 0, 0);
+}
+
+/* Profilers and serial stand-ins lack the first symbol. MPItrampoline loads the real library later. */
+static bool is_foreign_mpi(const struct link_map *object)
+{
+    return hf_definition(object, "PMPI_Comm_rank") && !hf_definition(object, "PMPIX_Op_create_with_state") &&
+           !hf_after(hf_base_name(object->l_name), "libmpitrampoline");
+}
+
+EXPORT unsigned la_version(unsigned version)
+{
+    return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
+
+/* It is given the name that was asked for, and then each path that the loader tries. */
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
+{
+    (void)cookie, (void)flag;
+    static struct hf_text target;
+    const char *file = hf_base_name(name);
+    if (!hf_after(file, "libmpi"))
+        return (char *)name;
+    char *ours = replacement_for(file);
+    /* libmpi.so is a link, to MPICH's library or to Open MPI's. */
+    if (!ours && file != name)
+        ours = replacement_for(hf_base_name(hf_real_path(&target, name)));
+    return ours && may_be_the_rank() ? ours : (char *)name;
+}
+
+EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie)
+{
+    (void)cookie;
+    if (!has_started && space == LM_ID_BASE)
+        hf_static_tls_count(object);
+    if (has_other_ranks && is_foreign_mpi(object) && may_be_the_rank())
+        divert_initialization(object);
+    return 0;
+}
+
+EXPORT void la_activity(uintptr_t *cookie, unsigned flag)
+{
+    (void)cookie;
+    has_started |= flag == LA_ACT_CONSISTENT;
+}

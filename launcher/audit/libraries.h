@@ -1,0 +1,11 @@
+/* Holdfast's libraries that mpiexec and its audit library put in place of another MPI's. */
+#pragma once
+
+#define HF_AUDIT_LIBRARY "libholdfast_audit.so"
+#define HF_STANDARD_LIBRARY "libmpi_abi.so.1"
+
+/* In the folder mpich. */
+#define HF_MPICH_LIBRARIES "libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12", "libmpichfort.so.12"
+
+/* A process that has one of these was started by another launcher, whose job it joins. */
+#define HF_LAUNCHER_VARIABLES "PMIX_RANK=", "PMI_RANK=", "PMI_ID="

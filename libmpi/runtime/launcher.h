@@ -1,0 +1,37 @@
+/* The little that is needed of another launcher: who is where, and a way for the nodes to meet. It is left before the
+ * program communicates, so that it takes no later death for a reason to end the job. */
+#pragma once
+
+#include "proto/adoption.h"
+#include "proto/util.h"
+
+struct hf_launched_process {
+    uint32_t rank, app_number;
+    bool is_first; /* of its node */
+    bool has_other_nodes;
+    uint64_t node_key; /* the same for the job's ranks on this node, and for no others */
+};
+
+struct hf_launcher {
+    int (*open)(struct hf_launched_process *process);
+
+    /* For the first rank of a node. The caller frees the message. */
+    int (*describe_node)(Hf__Charter **charter);
+
+    /* Collective over the job, since Slurm cannot fence a part of one. The first rank of each node gives a part and
+     * gets all, in a message that it frees. The others only attend. */
+    int (*attend)(void);
+    int (*exchange)(ProtobufCBinaryData own, Hf__Exchange **all);
+
+    /* With a `failure`, asks the launcher to end the job, whose other ranks would wait for this one. */
+    void (*close)(const char *failure);
+};
+
+/* Each gives NULL unless a launcher with that interface started this process. */
+const struct hf_launcher *hf_pmix_launcher(void);
+const struct hf_launcher *hf_pmi_launcher(void);
+
+static inline const struct hf_launcher *hf_launcher(void)
+{
+    return hf_pmix_launcher() ? hf_pmix_launcher() : hf_pmi_launcher();
+}
