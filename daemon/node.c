@@ -7,6 +7,7 @@
 #include "daemon/job/jobs.h"
 #include "daemon/job/outage.h"
 #include "daemon/job/vetting.h"
+#include "daemon/lease_timer.h"
 #include "daemon/net/network.h"
 #include "daemon/resources.h"
 #include "daemon/standing/nodes.h"
@@ -28,6 +29,7 @@ static void view_changed(HF_UNUSED void *context, const struct hf_view *before, 
 
 static void standing_changed(HF_UNUSED void *context, enum hf_standing standing, const char *reason)
 {
+    hf_lease_timer_tick();
     hf_jobs_standing_changed(standing, reason);
     standing_listener(standing, reason);
 }
@@ -67,6 +69,7 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
     hf_resources_tick();
     hf_cluster_tick(hf_daemon_cluster());
     hf_network_tick();
+    hf_lease_timer_tick();
     hf_jobs_tick();
 }
 

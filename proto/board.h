@@ -13,7 +13,7 @@
 #define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
 
 enum {
-    HF_BOARD_VERSION = 1,
+    HF_BOARD_VERSION = 2,
     HF_SEAT_LIMIT = 4096,
     HF_SHORTEST_NODE_TIMEOUT_MS = 100,
     HF_NOTICE_RING_BYTES = 8192,
@@ -21,6 +21,16 @@ enum {
     HF_DOORBELLS = 32,
     HF_SECRET_BYTES = 16,
     HF_CACHE_PAIR = 128,
+};
+
+/* The descriptors that come with a welcome. The socket for inquiries may follow them. */
+enum {
+    HF_BOARD_FD,
+    HF_RINGS_FD,
+    HF_FIRST_DOORBELL_FD,
+    HF_LEASE_TIMER_FD = HF_FIRST_DOORBELL_FD + HF_DOORBELLS,
+    HF_LEASE_STOPS_FD,
+    HF_BOARD_FD_COUNT,
 };
 
 enum hf_sleep { HF_AWAKE, HF_ASLEEP_ON_FUTEX, HF_ASLEEP_ON_DOORBELL };
@@ -53,6 +63,7 @@ struct hf_seat {
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
+    int32_t process_group; /* that the daemon made for the rank, or 0 */
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };

@@ -2,26 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "daemon/job/doorbells.h"
 #include "daemon/job/limits.h"
+#include "daemon/job/ranks.h"
+#include "daemon/lease_timer.h"
 #include "daemon/resources.h"
 
 /* Ranks can write the list of a seat's rings, so it may have no end. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
-enum { BOARD_FD, RINGS_FD, FIRST_DOORBELL, FD_COUNT = FIRST_DOORBELL + HF_DOORBELLS };
-
 struct hf_job_board {
     struct hf_board *memory;
-    int fds[FD_COUNT];
-    uint32_t seat_count; /* that have memory behind them */
-    bool jammed;         /* a rank has made a doorbell block */
+    int fds[HF_BOARD_FD_COUNT];
+    uint32_t seat_count;  /* that have memory behind them */
+    uint64_t deadline_ms; /* the lease timer's */
+    bool jammed;          /* a rank has made a doorbell block */
 };
 
 struct dead_rings {
@@ -41,18 +45,34 @@ static int make_memory(const char *name)
     return fd;
 }
 
+static int make_descriptor(int index)
+{
+    if (index == HF_BOARD_FD || index == HF_RINGS_FD)
+        return make_memory(index == HF_BOARD_FD ? "holdfast-board" : "holdfast-rings");
+    return index == HF_LEASE_TIMER_FD ? timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)
+                                      : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+}
+
+/* 0 is never. */
+static void set_lease_timer(struct hf_job_board *board, uint64_t deadline_ms)
+{
+    struct itimerspec when = {.it_value = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000}};
+    if (deadline_ms != board->deadline_ms)
+        timerfd_settime(board->fds[HF_LEASE_TIMER_FD], TFD_TIMER_ABSTIME, &when, NULL);
+    board->deadline_ms = deadline_ms;
+}
+
 static bool make_board(struct hf_job *job)
 {
     struct hf_job_board *board = job->board = hf_allocate(sizeof *board);
     bool complete = true;
-    for (int i = 0; i < FD_COUNT; i++) {
-        board->fds[i] = i >= FIRST_DOORBELL ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)
-                                            : make_memory(i == BOARD_FD ? "holdfast-board" : "holdfast-rings");
+    for (int i = 0; i < HF_BOARD_FD_COUNT; i++) {
+        board->fds[i] = make_descriptor(i);
         complete &= hf_descriptor_fits(board->fds[i], HF_FOR_JOBS);
     }
-    void *memory = complete
-                       ? mmap(NULL, sizeof *board->memory, PROT_READ | PROT_WRITE, MAP_SHARED, board->fds[BOARD_FD], 0)
-                       : MAP_FAILED;
+    void *memory =
+        complete ? mmap(NULL, sizeof *board->memory, PROT_READ | PROT_WRITE, MAP_SHARED, board->fds[HF_BOARD_FD], 0)
+                 : MAP_FAILED;
     board->memory = memory == MAP_FAILED ? NULL : memory;
     return board->memory;
 }
@@ -62,7 +82,7 @@ bool hf_board_prepare(struct hf_job *job, bool crowded)
     off_t size = (off_t)(offsetof(struct hf_board, seats) + job->rank_count * sizeof(struct hf_seat));
     bool existed = job->board;
     int problem = existed || make_board(job) ? 0 : errno;
-    while (!problem && fallocate(job->board->fds[BOARD_FD], 0, 0, size))
+    while (!problem && fallocate(job->board->fds[HF_BOARD_FD], 0, 0, size))
         problem = errno == EINTR ? 0 : errno;
     if (problem) {
         if (!existed)
@@ -84,9 +104,10 @@ void hf_board_release(struct hf_job *job)
     struct hf_job_board *board = job->board;
     if (!board)
         return;
+    set_lease_timer(board, 0);
     if (board->memory)
         munmap(board->memory, sizeof *board->memory);
-    for (int i = 0; i < FD_COUNT; i++)
+    for (int i = 0; i < HF_BOARD_FD_COUNT; i++)
         if (board->fds[i] >= 0)
             close(board->fds[i]);
     free(board);
@@ -119,7 +140,7 @@ void hf_board_clear_seat(struct hf_job *job, uint32_t index)
         return;
     struct hf_seat *seat = &job->board->memory->seats[index];
     struct dead_rings rings = {.newest = atomic_exchange(&seat->newest_ring, 0)};
-    if (rings.newest && (rings.fd = fcntl(job->board->fds[RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
+    if (rings.newest && (rings.fd = fcntl(job->board->fds[HF_RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
         uv_queue_work(hf_daemon.loop, hf_duplicate(&rings, sizeof rings), free_rings, after_free_rings);
     /* Not the list of rings again, to which a late sender may be adding. */
     seat->notices_written = 0;
@@ -133,7 +154,7 @@ struct hf_seat *hf_board_seat(const struct hf_rank *rank)
 
 const int *hf_board_fds(const struct hf_job *job, size_t *count)
 {
-    *count = FD_COUNT;
+    *count = HF_LEASE_TIMER_FD;
     return job->board->fds;
 }
 
@@ -187,8 +208,8 @@ void hf_board_wake_ranks(void)
     }
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         struct hf_job_board *board = rank->job->board;
-        board->jammed = board->jammed || !hf_doorbell_ring(board->memory, rank->proc->seat, board->fds + FIRST_DOORBELL,
-                                                           rank->wake_surely);
+        board->jammed = board->jammed || !hf_doorbell_ring(board->memory, rank->proc->seat,
+                                                           board->fds + HF_FIRST_DOORBELL_FD, rank->wake_surely);
         if (board->jammed)
             hf_rank_kill(rank, "its job jammed the doorbells of its daemon");
         rank->wake_surely = false;
@@ -197,8 +218,28 @@ void hf_board_wake_ranks(void)
     hf_doorbells_rest();
 }
 
+/* Ranks share the descriptor, and could make a plain read block. */
+static bool take_stops(const struct hf_job_board *board)
+{
+    eventfd_t count;
+    return preadv2(board->fds[HF_LEASE_STOPS_FD], &(struct iovec){&count, sizeof count}, 1, -1, RWF_NOWAIT) > 0;
+}
+
 void hf_board_renew_lease(struct hf_job *job)
 {
-    if (job->board)
-        job->board->memory->lease_until_ms = hf_daemon.cluster->lease_until_ms;
+    struct hf_job_board *board = job->board;
+    const struct hf_cluster *cluster = hf_daemon.cluster;
+    if (!board)
+        return;
+    board->memory->lease_until_ms = cluster->lease_until_ms;
+    /* A paused daemon has stopped its ranks itself. */
+    set_lease_timer(board, cluster->standing == HF_PAUSED ? 0 : hf_lease_timer_deadline_ms());
+    if (hf_daemon.listen_address && hf_now_ms() < cluster->lease_until_ms && take_stops(board))
+        hf_board_continue_ranks(job);
+}
+
+void hf_board_continue_ranks(struct hf_job *job)
+{
+    if (!job->stopped)
+        hf_ranks_signal(job, SIGCONT);
 }

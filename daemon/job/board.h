@@ -24,4 +24,7 @@ void hf_board_flush(struct hf_rank *rank);
 void hf_board_post_to_all(struct hf_job *job, const Hf__Notice *notice, const struct hf_runs *group);
 
 void hf_board_wake_ranks(void);
+
+/* Also sets the timer that stops the ranks (daemon/lease_timer.h), and continues those that it has stopped. */
 void hf_board_renew_lease(struct hf_job *job);
+void hf_board_continue_ranks(struct hf_job *job);

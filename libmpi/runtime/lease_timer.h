@@ -1,0 +1,12 @@
+/* Has the kernel stop this process once its node's lease has run out, before the calling thread runs another
+ * instruction. The daemon would pause it too, but after a freeze the rank may well be scheduled first.
+ *
+ * The daemon keeps a timerfd armed to the lease, so a rank that is stopped, traced or starved has nothing to renew. A
+ * chain of io_uring requests waits for that timer, and writes to a pipe whose O_ASYNC signal is SIGSTOP. The kernel
+ * runs those on the thread's way back to user mode. A POSIX timer would not do: SIGCONT discards its pending SIGSTOP,
+ * and any signal that can be caught would cut the program's sleeps short. */
+#pragma once
+
+/* Takes over both descriptors, and keeps none open. Each stop is counted in `stops`, an eventfd, so that the daemon
+ * continues the process if the lease is renewed. Where io_uring is forbidden, only the daemon's keeper stops it. */
+void hf_lease_timer_arm(int timer, int stops);
