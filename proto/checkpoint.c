@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 256 * HF_KIB, LARGE_PART_BYTES = 16 * HF_MIB };
+enum { LARGE_PART_BYTES = 16 * HF_MIB };
 
 char *hf_checkpoint_path(const char *directory, const char *name)
 {
@@ -59,36 +59,6 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
     if (*count)
         qsort(*versions, *count, sizeof **versions, newest_first);
     return true;
-}
-
-/* Each step is one-to-one, so a change within one word always shows. The last word is padded with zeroes. */
-static uint64_t add_to_sum(uint64_t sum, const char *bytes, size_t size)
-{
-    for (size_t at = 0; at < size; at += sizeof sum) {
-        uint64_t word = 0;
-        if (HF_LIKELY(size - at >= sizeof word))
-            memcpy(&word, bytes + at, sizeof word);
-        else
-            memcpy(&word, bytes + at, size - at);
-        sum = (sum ^ word) * 0x9e3779b97f4a7c15u;
-        sum = sum << 29 | sum >> 35;
-    }
-    return sum;
-}
-
-bool hf_part_checksum(const struct hf_part_header *header, int fd, off_t offset, int copy, uint64_t *checksum)
-{
-    char *piece = hf_reallocate(NULL, PIECE_BYTES, 1);
-    bool good = true;
-    *checksum = add_to_sum(0, (const char *)header, offsetof(struct hf_part_header, checksum));
-    for (uint64_t at = 0; good && at < header->bytes; at += PIECE_BYTES) {
-        size_t size = HF_MIN(header->bytes - at, PIECE_BYTES);
-        good = hf_read_at(fd, piece, size, offset + (off_t)at) && (copy < 0 || hf_write_all(copy, piece, size));
-        if (good)
-            *checksum = add_to_sum(*checksum, piece, size);
-    }
-    free(piece);
-    return good;
 }
 
 /* The kernel would hand out the memory all the same, and then kill some process for it. */

@@ -1,7 +1,7 @@
 /* The form of a checkpoint, in memory and on disk. docs/surviving.md describes it for users.
  *
  * A part is one rank's share: the number of its regions, the size of each, all as 64-bit numbers, and then their bytes.
- * In memory it is a file without a name. On disk it follows a header, in DIRECTORY/NAME/VERSION-ID/RANK. */
+ * In memory it is a file without a name. On disk it is in DIRECTORY/NAME/VERSION-ID/RANK; see checkpoint_file.h. */
 #pragma once
 
 #include <sys/stat.h>
@@ -9,16 +9,7 @@
 #include "proto/util.h"
 #include "types.pb-c.h"
 
-enum { HF_COPY_LIMIT = 8, HF_CHECKPOINT_NAME_LIMIT = 80, HF_CHECKPOINT_FORMAT = 1 };
-
-#define HF_CHECKPOINT_MAGIC "HFCKPT\r\n"
-
-struct hf_part_header {
-    char magic[8];
-    uint32_t format, rank, ranks, reserved;
-    uint64_t version, id, bytes;
-    uint64_t checksum; /* of the fields above, and then the part */
-};
+enum { HF_COPY_LIMIT = 8, HF_CHECKPOINT_NAME_LIMIT = 80 };
 
 /* The id tells apart versions that have one number, so that their parts can never be mixed. */
 struct hf_saved_version {
@@ -32,9 +23,6 @@ char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version
 
 /* Newest first. Fails with errno; a checkpoint that was never saved has none. The caller frees the array. */
 bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count);
-
-/* Reads `header->bytes` from `offset` on, and sums them. Also writes them to `copy`, unless that is -1. */
-bool hf_part_checksum(const struct hf_part_header *header, int fd, off_t offset, int copy, uint64_t *checksum);
 
 /* An empty file in memory for a part of this size. Fails with errno, also if the node has too little memory. */
 int hf_part_file_new(uint64_t bytes);

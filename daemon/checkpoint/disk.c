@@ -11,11 +11,13 @@
 
 #include "daemon/job/owner.h"
 #include "daemon/job/ranks.h"
+#include "proto/checkpoint_file.h"
 #include "proto/crash_point.h"
 
 struct save {
     uint64_t job, version, id;
     uint32_t ranks;
+    ProtobufCBinaryData metadata;
     char *checkpoint_path, *partial_path, *final_path;
     struct saved_part {
         uint32_t rank;
@@ -36,19 +38,9 @@ static bool exists(int folder, const char *path)
 
 static bool write_file(const struct save *save, struct saved_part part, int file)
 {
-    struct stat memory;
-    struct hf_part_header header = {.format = HF_CHECKPOINT_FORMAT,
-                                    .rank = part.rank,
-                                    .ranks = save->ranks,
-                                    .version = save->version,
-                                    .id = save->id};
-    memcpy(header.magic, HF_CHECKPOINT_MAGIC, sizeof header.magic);
-    if (fstat(part.fd, &memory) || lseek(file, sizeof header, SEEK_SET) < 0)
-        return false;
+    struct hf_part_header header = {.rank = part.rank, .ranks = save->ranks, .version = save->version, .id = save->id};
     HF_CRASH_POINT("disk.writing_part");
-    header.bytes = (uint64_t)memory.st_size;
-    return hf_part_checksum(&header, part.fd, 0, file, &header.checksum) && !lseek(file, 0, SEEK_SET) &&
-           hf_write_all(file, &header, sizeof header) && !fsync(file);
+    return hf_checkpoint_file_write(file, header, save->metadata, part.fd) && !fsync(file);
 }
 
 /* A part has its own name only once it is whole. A lost node may still be writing the same one. */
@@ -169,6 +161,7 @@ static void on_saved(void *data)
     free(save->checkpoint_path);
     free(save->partial_path);
     free(save->final_path);
+    free(save->metadata.data);
     free(save->parts);
     free(save);
 }
@@ -185,6 +178,8 @@ void hf_disk_save(struct hf_job *job, const struct hf_version *version)
     }
     if (!save.part_count)
         return;
+    save.metadata = version->wish->commit->metadata;
+    save.metadata.data = save.metadata.len ? hf_duplicate(save.metadata.data, save.metadata.len) : NULL;
     save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->wish->commit->name);
     save.partial_path =
         hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});

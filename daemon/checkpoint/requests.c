@@ -1,7 +1,10 @@
 /* A rank's requests. Each is answered at once, if only with `pending`, so the rank's socket is never held up. */
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
 #include "daemon/checkpoint/copies.h"
+#include "daemon/checkpoint/provenance.h"
 #include "daemon/job/wishes.h"
 #include "daemon/resources.h"
 #include "proto/crash_point.h"
@@ -67,6 +70,22 @@ static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest
     return reply->pending ? NULL : part;
 }
 
+/* Once for each version, and again after a restart or a repair, which add processes. */
+static void announce(struct hf_job *job, const Hf__CheckpointRequest *request)
+{
+    struct hf_checkpoints *store = hf_store_of(job);
+    uint64_t key = request->id + job->proc_count + job->restarts;
+    uint64_t *announced = &store->announced[request->id / 2 % HF_COUNT_OF(store->announced)];
+    if (*announced == key)
+        return;
+    *announced = key;
+    char *text = hf_format("resuming from version %" PRIu64 " of the checkpoint '%.*s' in %s", request->version,
+                           HF_CHECKPOINT_NAME_LIMIT, request->name, job->spec->checkpoint_directory);
+    hf_make_printable(text);
+    hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+    free(text);
+}
+
 void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *request)
 {
     struct hf_job *job = rank->job;
@@ -80,17 +99,31 @@ void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *req
     }
     if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
         store_part(job, request, hf_stream_take_fd(rank->stream));
-    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__OPEN)
+    switch (request->kind) {
+    case HF__CHECKPOINT_REQUEST__KIND__OPEN:
         opened = open_part(job, request, reply);
-    else if (request->kind != HF__CHECKPOINT_REQUEST__KIND__FIND)
+        break;
+    case HF__CHECKPOINT_REQUEST__KIND__FIND:
+        if (newest)
+            describe(newest, request->rank, reply);
+        break;
+    case HF__CHECKPOINT_REQUEST__KIND__DESCRIBE_JOB:
+        reply->provenance = hf_provenance_of(job);
+        reply->adopt = job->spec->checkpoint_adopt;
+        break;
+    case HF__CHECKPOINT_REQUEST__KIND__ANNOUNCE:
+        announce(job, request);
+        break;
+    default:
         list_holders(job, hf_part_find(job, request->id, request->rank), reply);
-    else if (newest)
-        describe(newest, request->rank, reply);
+        break;
+    }
     if (reply->pending)
         hf_procs_add(&job->checkpoints->waiting, rank->proc->id);
     bool carries_part = opened && opened->fd >= 0;
     hf_stream_send_fds(rank->stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
                        carries_part);
+    free(reply->provenance.data);
     /* So that the next request tries afresh. */
     if (opened && !carries_part)
         hf_part_drop(job, opened);

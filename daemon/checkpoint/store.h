@@ -45,6 +45,7 @@ struct hf_checkpoints {
     size_t host_count;
     struct hf_procs waiting; /* ranks here that were told `pending` */
     unsigned saves_running;
+    uint64_t announced[16]; /* recent resumes from disk, which each rank that reads reports */
 };
 
 struct hf_checkpoints *hf_store_of(struct hf_job *job);

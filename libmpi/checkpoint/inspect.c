@@ -86,6 +86,7 @@ static uint32_t count_ranks(const char *name, struct hf_saved_version version)
 static int read_from(const char *name, struct hf_saved_version version, int rank, uint64_t offset, uint64_t size,
                      void *buffer)
 {
+    static uint64_t announced_id;
     struct hf_open_part part;
     int error = hf_part_open(name, version, (uint32_t)rank, &part);
     if (error && !part.ranks && rank > 0)
@@ -97,6 +98,10 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
                         (unsigned long long)part.bytes, rank);
     else if (!error)
         error = hf_part_read(&part, offset, size, buffer);
+    if (!error && part.on_disk && announced_id != version.id) {
+        announced_id = version.id;
+        hf_checkpoint_announce(name, version);
+    }
     hf_part_release(&part);
     return error;
 }

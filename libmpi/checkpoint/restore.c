@@ -26,13 +26,16 @@ static struct verdict verdict_of(int error)
     return verdict;
 }
 
-/* Replaces each rank's verdict with that of the last rank that has an error, if one has. */
-static int share_verdict(struct hf_comm *comm, struct verdict *verdict)
+/* Replaces each rank's verdict with that of the last rank that has an error, if one has. The ranks also learn whether
+ * any has `on_disk` set. */
+static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on_disk)
 {
-    int speaker = verdict->error ? comm->rank : -1;
-    HF_TRY(hf_allreduce(MPI_IN_PLACE, &speaker, 1, HF_TYPE(MPI_INT), HF_OP(MPI_MAX), comm, HF_BLOCKING));
-    return speaker < 0 ? MPI_SUCCESS
-                       : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), speaker, comm, HF_BLOCKING);
+    int values[] = {verdict->error ? comm->rank : -1, *on_disk};
+    HF_TRY(
+        hf_allreduce(MPI_IN_PLACE, values, HF_COUNT_OF(values), HF_TYPE(MPI_INT), HF_OP(MPI_MAX), comm, HF_BLOCKING));
+    *on_disk = values[1];
+    return values[0] < 0 ? MPI_SUCCESS
+                         : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), values[0], comm, HF_BLOCKING);
 }
 
 static int open_own_part(const struct hf_win *win, const char *name, struct hf_saved_version version,
@@ -88,7 +91,10 @@ static int choose(const struct hf_win *win, const char *name, struct search *sea
         if (*number && !verdict->error) {
             if (comm->rank)
                 *verdict = verdict_of(open_own_part(win, name, proposal.version, part));
-            HF_TRY(share_verdict(comm, verdict));
+            bool on_disk = part->on_disk;
+            HF_TRY(share_verdict(comm, verdict, &on_disk));
+            if (on_disk && !verdict->error && !comm->rank)
+                hf_checkpoint_announce(name, proposal.version);
         }
         if (!*number || verdict->error != MPI_ERR_IO)
             return verdict->error ? hf_fail(verdict->error, "%s", verdict->detail) : MPI_SUCCESS;
@@ -120,7 +126,7 @@ int hf_win_restore(struct hf_win *win, const char *name, MPI_Count *version)
     if (!error) {
         /* Also keeps anyone from reaching into a window that is still being filled. */
         struct verdict verdict = verdict_of(number ? fill(win, &part) : MPI_SUCCESS);
-        error = share_verdict(win->comm, &verdict);
+        error = share_verdict(win->comm, &verdict, &(bool){false});
         error = error || !verdict.error ? error : hf_fail(verdict.error, "%s", verdict.detail);
     }
     hf_part_release(&part);

@@ -7,6 +7,7 @@
 
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/part.h"
+#include "libmpi/checkpoint/provenance.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/wish.h"
@@ -39,8 +40,20 @@ static int store(const struct hf_win *win, const char *name, uint64_t id, struct
     return error;
 }
 
+/* New versions push out old ones, so another command's are as much at stake here as in a restore. */
+static int check_provenance(Hf__Commit *commit)
+{
+    Hf__PartMetadata *newest = hf_checkpoint_newest_metadata(commit->name);
+    const Hf__Provenance *saved = newest ? newest->provenance : NULL;
+    int error = hf_provenance_check(commit->name, saved);
+    if (!error)
+        commit->metadata = hf_provenance_pass_on(saved);
+    hf_message_free(newest);
+    return error;
+}
+
 /* The disk is written later, so this is the moment to refuse what it cannot take. */
-static int consult_disk(const char *name, uint64_t bytes, uint64_t *floor)
+static int consult_disk(Hf__Commit *commit, uint64_t bytes)
 {
     const char *directory = hf_state.welcome->checkpoint_directory;
     struct statvfs disk;
@@ -50,10 +63,10 @@ static int consult_disk(const char *name, uint64_t bytes, uint64_t *floor)
         return hf_fail(MPI_ERR_NO_SPACE, "%s has no room for %llu bytes", directory, (unsigned long long)bytes);
     struct hf_saved_version *versions;
     size_t count;
-    int error = hf_checkpoint_versions(name, &versions, &count);
-    *floor = count ? versions[0].version : 0;
+    int error = hf_checkpoint_versions(commit->name, &versions, &count);
+    commit->floor = count ? versions[0].version : 0;
     free(versions);
-    return error;
+    return error ? error : check_provenance(commit);
 }
 
 static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
@@ -69,7 +82,7 @@ static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, c
     }
     Hf__Commit *commit = HF_MESSAGE(Commit, commit, .name = (char *)name);
     if (*hf_state.welcome->checkpoint_directory)
-        HF_TRY(consult_disk(name, bytes, &commit->floor));
+        HF_TRY(consult_disk(commit, bytes));
     for (size_t rank = 0; rank < ranks; rank++) {
         *HF_APPEND(commit->sizes, commit->n_sizes) = receipts[rank].size;
         for (size_t k = 0; k < copies; k++)
@@ -77,6 +90,7 @@ static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, c
     }
     HF_CRASH_POINT("save.gathered");
     hf_wish_make(HF_WISH(COMMIT, .id = id, .commit = commit), comm->group);
+    free(commit->metadata.data);
     free(commit->sizes);
     free(commit->holders);
     return MPI_SUCCESS;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/checkpoint/provenance.h"
 #include "libmpi/runtime/progress.h"
 
 static uint64_t news_count;
@@ -79,46 +80,69 @@ static char *path_of(const char *name, struct hf_saved_version version)
     return path;
 }
 
+/* The caller frees it. */
+static char *path_of_part(const char *name, struct hf_saved_version version, uint32_t rank)
+{
+    char *folder = path_of(name, version), *path = hf_format("%s/%" PRIu32, folder, rank);
+    free(folder);
+    return path;
+}
+
 /* Returns what is wrong with the file, or NULL. */
-static const char *check_file(struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
+static const char *check_part(int fd, const struct hf_part_header *header, struct hf_saved_version version,
+                              uint32_t rank)
 {
     /* A program that reads a part in pieces has it summed once. */
     static struct hf_part_header last_summed;
-    struct hf_part_header header;
-    struct stat file;
-    if (part->fd < 0 || fstat(part->fd, &file))
-        return strerror(errno);
-    if (!hf_read_at(part->fd, &header, sizeof header, 0) || memcmp(header.magic, HF_CHECKPOINT_MAGIC, 8) != 0)
-        return "it has no checkpoint's header";
-    if (header.format != HF_CHECKPOINT_FORMAT)
-        return "its format is not one that this release knows";
-    if (header.id != version.id || header.version != version.version || header.rank != rank)
+    if (header->id != version.id || header->version != version.version || header->rank != rank)
         return "it belongs to another version or rank";
-    if (header.bytes != (uint64_t)file.st_size - sizeof header)
-        return "it has the wrong length";
-    uint64_t checksum = header.checksum;
-    if (memcmp(&header, &last_summed, sizeof header) != 0 &&
-        !hf_part_checksum(&header, part->fd, sizeof header, -1, &checksum))
-        return strerror(errno);
-    if (checksum != header.checksum)
-        return "its checksum is wrong";
-    last_summed = header;
-    part->ranks = header.ranks;
-    part->data_offset = sizeof header;
-    return NULL;
+    const char *problem = memcmp(header, &last_summed, sizeof *header) ? hf_checkpoint_file_verify(fd, header) : NULL;
+    if (!problem)
+        last_summed = *header;
+    return problem;
 }
 
 static int open_on_disk(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
 {
-    char *folder = path_of(name, version), *path = hf_format("%s/%" PRIu32, folder, rank);
+    struct hf_part_header header = {0};
+    Hf__PartMetadata *metadata = NULL;
+    char *path = path_of_part(name, version, rank);
     part->fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *problem = check_file(version, rank, part);
+    const char *problem = part->fd < 0 ? strerror(errno) : hf_checkpoint_file_inspect(part->fd, &header, &metadata);
+    int error = metadata ? hf_provenance_check(name, metadata->provenance) : MPI_SUCCESS;
+    if (!problem && !error)
+        problem = check_part(part->fd, &header, version, rank);
     /* The end of the path, so that the cause always fits. */
-    const char *shown = path + strlen(hf_state.welcome->checkpoint_directory) + 1;
-    int error = problem ? hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s", shown, problem) : MPI_SUCCESS;
-    free(folder);
+    if (problem)
+        error = hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s",
+                        path + strlen(hf_state.welcome->checkpoint_directory) + 1, problem);
+    if (!error)
+        *part =
+            (struct hf_open_part){part->fd, true, header.ranks, .data_offset = hf_checkpoint_file_part_offset(&header)};
+    hf_message_free(metadata);
     free(path);
     return error;
+}
+
+Hf__PartMetadata *hf_checkpoint_newest_metadata(const char *name)
+{
+    struct hf_saved_version *versions;
+    size_t count;
+    Hf__PartMetadata *metadata = NULL;
+    char *checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
+    hf_saved_versions(checkpoint_path, &versions, &count);
+    for (size_t i = 0; i < count && !metadata; i++) {
+        char *path = path_of_part(name, versions[i], 0);
+        int fd = versions[i].partial ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            hf_checkpoint_file_inspect(fd, &(struct hf_part_header){0}, &metadata);
+            close(fd);
+        }
+        free(path);
+    }
+    free(versions);
+    free(checkpoint_path);
+    return metadata;
 }
 
 static int read_shape(struct hf_open_part *part)
@@ -168,6 +192,12 @@ void hf_part_release(struct hf_open_part *part)
         close(part->fd);
     free(part->sizes);
     *part = (struct hf_open_part){.fd = -1};
+}
+
+void hf_checkpoint_announce(const char *name, struct hf_saved_version version)
+{
+    hf_message_free(hf_checkpoint_ask(
+        HF_CHECKPOINT_REQUEST(ANNOUNCE, .name = (char *)name, .id = version.id, .version = version.version), -1, NULL));
 }
 
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause)

@@ -3,7 +3,7 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/error.h"
-#include "proto/checkpoint.h"
+#include "proto/checkpoint_file.h"
 
 #define HF_CHECKPOINT_REQUEST(KIND, ...) \
     HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__##KIND, __VA_ARGS__)
@@ -18,15 +18,23 @@ int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions,
 
 struct hf_open_part {
     int fd;
+    bool on_disk;
     uint32_t ranks;
     uint64_t *sizes, region_count, bytes; /* of its regions, and of them all */
     off_t data_offset;
 };
 
-/* Fails with MPI_ERR_IO for a part that is lost or damaged. Close it whatever the result. */
+/* Fails with MPI_ERR_IO for a part that is lost or damaged, and with MPI_ERR_ARG for another command's. Release it
+ * whatever the result. */
 int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part);
 int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer);
 void hf_part_release(struct hf_open_part *part);
+
+/* Of the newest version on disk that has a readable header, or NULL. The caller frees it. */
+Hf__PartMetadata *hf_checkpoint_newest_metadata(const char *name);
+
+/* Tells the user that the job resumes from disk. */
+void hf_checkpoint_announce(const char *name, struct hf_saved_version version);
 
 /* Says on standard error that a version is passed over: because it is partial, or else for `cause`. */
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause);

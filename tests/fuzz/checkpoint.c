@@ -1,6 +1,6 @@
 /* A checkpoint on disk, as MPIX_Checkpoint_query and MPIX_Checkpoint_read find it. An input is the name of another
- * folder beside the version's, on a line, and then two parts. Each gets the header that it needs, changed as the input
- * says. */
+ * folder beside the version's, on a line, two parts, and then their metadata. Each part gets the header that it needs,
+ * changed as the input says before its checksum is made and after. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,6 @@
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/runtime/state.h"
-#include "proto/buffer.h"
 #include "tests/fuzz/sandbox.h"
 
 #define CHECKPOINT "saved/heat"
@@ -49,28 +48,34 @@ static void change_header(struct hf_part_header *header, struct fuzz_input *inpu
     }
 }
 
-static void write_part(const char *path, const struct hf_part_header *header, struct fuzz_input part)
+struct part {
+    struct fuzz_input bytes;
+    struct hf_part_header header, damage;
+};
+
+static struct part take_part(uint32_t rank, struct fuzz_input *input)
 {
-    struct hf_buffer file = {0};
-    hf_buffer_append(&file, header, sizeof *header);
-    hf_buffer_append(&file, part.bytes, part.size);
-    fuzz_write_file(path, (struct fuzz_input){hf_buffer_data(&file), file.size});
+    struct part part = {.bytes = fuzz_take(input, fuzz_take_byte(input)),
+                        .header = {.rank = rank, .ranks = RANKS, .version = 7, .id = 9}};
+    change_header(&part.header, input);
+    change_header(&part.damage, input);
+    return part;
 }
 
-/* Returns the part. */
-static struct fuzz_input make_part(uint32_t rank, struct fuzz_input *input)
+static void write_part(uint32_t rank, const struct part *part, struct fuzz_input metadata)
 {
-    struct fuzz_input part = fuzz_take(input, fuzz_take_byte(input));
-    struct hf_part_header header = {
-        .format = HF_CHECKPOINT_FORMAT, .rank = rank, .ranks = RANKS, .version = 7, .id = 9, .bytes = part.size};
-    memcpy(header.magic, HF_CHECKPOINT_MAGIC, sizeof header.magic);
-    change_header(&header, input);
-    char *path = hf_format(VERSION "/%u", rank);
-    write_part(path, &header, part);
-    hf_part_checksum(&header, open(path, O_RDONLY), sizeof header, -1, &header.checksum);
-    change_header(&header, input);
-    write_part(path, &header, part);
-    return part;
+    uint8_t header[sizeof part->header];
+    fuzz_write_file("part", part->bytes);
+    int file = open(hf_format(VERSION "/%u", rank), O_RDWR | O_CREAT | O_TRUNC, 0600);
+    bool written =
+        hf_checkpoint_file_write(file, part->header, (ProtobufCBinaryData){metadata.size, (uint8_t *)metadata.bytes},
+                                 open("part", O_RDONLY)) &&
+        hf_read_at(file, header, sizeof header, 0);
+    assert(written);
+    for (size_t i = 0; i < sizeof header; i++)
+        header[i] ^= ((const uint8_t *)&part->damage)[i];
+    written = !lseek(file, 0, SEEK_SET) && hf_write_all(file, header, sizeof header);
+    assert(written);
 }
 
 static void check_part(int rank, struct fuzz_input part)
@@ -95,11 +100,13 @@ void fuzz_run(struct fuzz_input input)
     struct fuzz_input name = fuzz_take(&input, end ? (size_t)(end + 1 - input.bytes) : 0);
     char *other = hf_format(CHECKPOINT "/%.*s", (int)name.size - (name.size > 0), (const char *)name.bytes);
     bool has_other = !strchr(other + sizeof CHECKPOINT, '/') && !symlink("nowhere", other);
-    struct fuzz_input parts[RANKS];
+    struct part parts[RANKS];
     for (uint32_t rank = 0; rank < RANKS; rank++)
-        parts[rank] = make_part(rank, &input);
+        parts[rank] = take_part(rank, &input);
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        write_part(rank, &parts[rank], input);
     for (int rank = 0; rank < RANKS; rank++)
-        check_part(rank, parts[rank]);
+        check_part(rank, parts[rank].bytes);
     if (has_other)
         remove(other);
 }

@@ -1,4 +1,5 @@
 /* reader write: makes two versions, with a part of its own size at each rank.
+ * reader resume: restores the newest of them, and makes another.
  * reader: says what a later job finds of them, by the local calls and by restoring into windows of other shapes. */
 #include <string.h>
 
@@ -20,6 +21,19 @@ static void write_versions(int rank)
         memset(bytes, 10 * (int)(version + 1) + rank, sizeof bytes);
         CHECK_OK(MPIX_Win_checkpoint(win, name, &version));
     }
+    CHECK_OK(MPI_Win_free(&win));
+}
+
+static void resume(int rank)
+{
+    MPI_Win win;
+    MPI_Count version;
+    CHECK_OK(MPI_Win_create(bytes, size_at(rank), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win));
+    CHECK_OK(MPIX_Win_restore(win, name, &version));
+    for (MPI_Aint i = 0; i < size_at(rank); i++)
+        CHECK_EQUAL(bytes[i], 10 * version + rank);
+    printf("restored version %lld\n", (long long)version);
+    CHECK_OK(MPIX_Win_checkpoint(win, name, &version));
     CHECK_OK(MPI_Win_free(&win));
 }
 
@@ -65,7 +79,9 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     return_errors();
-    if (argc > 1)
+    if (argc > 1 && !strcmp(argv[1], "resume"))
+        resume(rank_in(MPI_COMM_WORLD));
+    else if (argc > 1)
         write_versions(rank_in(MPI_COMM_WORLD));
     else
         read_parts();

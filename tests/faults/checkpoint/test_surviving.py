@@ -120,7 +120,7 @@ def test_a_job_that_was_killed_whole_resumes_from_its_directory(tmp_path):
         jobs.wait_until(lambda: list(options[1].glob("ring/*-" + "?" * 16)), "a version on disk")
     job.wait_until_gone()
     steps = STEPS + 10 * max(int(path.name.split("-")[0]) for path in options[1].glob("ring/*"))
-    job = jobs.run(*command("checkpoint", *options, steps=steps, pause_us=0))
+    job = jobs.run(*command("checkpoint", *options, "--checkpoint-adopt", steps=steps, pause_us=0))
     assert answer_of(job) == expected(steps) and "resumed at step" in job.stdout, job
     assert len(list(options[1].glob("ring/*"))) == 2
 
@@ -182,5 +182,6 @@ def test_a_damaged_version_is_named_and_the_one_before_is_used(damage, cause, tm
 def test_a_damaged_version_does_not_hide_a_whole_one_with_its_number(tmp_path):
     answer_of(jobs.run(*command("checkpoint", "--checkpoint-dir", tmp_path, steps=30, pause_us=0)))
     (tmp_path / "ring" / f"3-{0:016x}").mkdir()
-    job = jobs.mpiexec("-n", 1, "--checkpoint-dir", tmp_path, jobs.program("faults/checkpoint/newest"), "ring")
+    job = jobs.mpiexec("-n", 1, "--checkpoint-dir", tmp_path, "--checkpoint-adopt",
+                       jobs.program("faults/checkpoint/newest"), "ring")
     assert (job.status, job.stdout) == (0, "read version 3 of 4 ranks\n"), job

@@ -1,0 +1,66 @@
+#include "daemon/checkpoint/provenance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/checkpoint.h"
+#include "proto/checksum.h"
+#include "proto/message.h"
+#include "provenance.pb-c.h"
+
+enum { LONGEST_SHOWN = 2000 };
+
+static void add_text(struct hf_buffer *command, const char *text)
+{
+    hf_buffer_append(command, text, strlen(text));
+}
+
+/* Quoted as for a shell, so that different commands never read alike. */
+static void add_word(struct hf_buffer *command, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_+=.,/@%";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    add_text(command, quote);
+    for (; *word; word++)
+        add_text(command, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    add_text(command, quote);
+}
+
+/* A program counts by its name alone, since other hosts or another build may have it in another folder. */
+static void add_app(struct hf_buffer *command, const Hf__App *app)
+{
+    size_t first = hf_app_first_word(app);
+    for (size_t i = first; i < app->n_argv; i++) {
+        add_text(command, i > first ? " " : command->size ? " : " : "");
+        add_word(command, i > first ? app->argv[i] : basename(app->argv[i]));
+    }
+}
+
+static bool run_alike(const Hf__App *a, const Hf__App *b)
+{
+    bool alike = a->n_argv == b->n_argv;
+    for (size_t i = 0; alike && i < a->n_argv; i++)
+        alike = !strcmp(a->argv[i], b->argv[i]);
+    return alike;
+}
+
+ProtobufCBinaryData hf_provenance_of(const struct hf_job *job)
+{
+    const Hf__Launch *launch = HF_CONTAINER(job->worlds.next, struct hf_world, link)->launch;
+    struct hf_buffer command = {0};
+    /* One program may be listed several times, for its hosts or its variables. */
+    for (size_t i = 0; i < launch->n_apps; i++)
+        if (!i || !run_alike(launch->apps[i - 1], launch->apps[i]))
+            add_app(&command, launch->apps[i]);
+    Hf__Provenance *given = hf_message_decode(&hf__provenance__descriptor, job->spec->checkpoint_inputs);
+    char *shown = hf_format("%.*s%s", (int)HF_MIN(command.size, LONGEST_SHOWN), (const char *)hf_buffer_data(&command),
+                            command.size > LONGEST_SHOWN ? "..." : "");
+    ProtobufCBinaryData encoded =
+        hf_message_encode(HF_MESSAGE(Provenance, provenance, .command = shown,
+                                     .command_checksum = hf_checksum(hf_buffer_data(&command), command.size),
+                                     .n_inputs = given ? given->n_inputs : 0, .inputs = given ? given->inputs : NULL));
+    hf_message_free(given);
+    free(shown);
+    hf_buffer_clear(&command);
+    return encoded;
+}

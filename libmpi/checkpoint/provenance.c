@@ -1,0 +1,97 @@
+#include "libmpi/checkpoint/provenance.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libmpi/checkpoint/source.h"
+
+static Hf__Provenance *own;
+static bool adopts;
+
+static void learn_own(void)
+{
+    if (own)
+        return;
+    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(DESCRIBE_JOB, ), -1, NULL);
+    own = hf_message_decode(&hf__provenance__descriptor, notice->checkpoint->provenance);
+    adopts = notice->checkpoint->adopt;
+    hf_message_free(notice);
+}
+
+static const Hf__InputFile *find_input(const Hf__Provenance *provenance, uint32_t argument)
+{
+    for (size_t i = 0; i < provenance->n_inputs; i++)
+        if (provenance->inputs[i]->argument == argument)
+            return provenance->inputs[i];
+    return NULL;
+}
+
+static const char *name_of(const Hf__InputFile *input)
+{
+    return *input->path ? input->path : input->size ? "a pipe" : "nothing";
+}
+
+/* NULL if nothing is known to differ. The caller frees it. */
+static char *describe_difference(const Hf__Provenance *saved)
+{
+    if (saved->command_checksum != own->command_checksum)
+        return hf_format("`%s`, and this job is `%s`", saved->command, own->command);
+    for (size_t i = 0; i < saved->n_inputs; i++) {
+        const Hf__InputFile *then = saved->inputs[i], *now = find_input(own, then->argument);
+        if (now && (now->size != then->size || now->checksum != then->checksum))
+            return hf_format("`%s` reading %s%s, and this job is `%s` reading %s, whose contents differ",
+                             saved->command, name_of(then), then->argument ? "" : " as its standard input",
+                             own->command, name_of(now));
+    }
+    return NULL;
+}
+
+int hf_provenance_check(const char *name, const Hf__Provenance *saved)
+{
+    static uint64_t explained;
+    if (!saved)
+        return MPI_SUCCESS;
+    learn_own();
+    char *difference = adopts ? NULL : describe_difference(saved);
+    if (!difference)
+        return MPI_SUCCESS;
+    char *path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
+    char *text = hf_format("the checkpoint '%s' was made by %s. Give --checkpoint-adopt to use it all the same, or "
+                           "remove %s to start afresh",
+                           name, difference, path);
+    hf_make_printable(text);
+    if (explained != hf_hash_text(0, text))
+        fprintf(stderr, "holdfast: %s\n", text);
+    explained = hf_hash_text(0, text);
+    free(text);
+    free(path);
+    free(difference);
+    return hf_fail(MPI_ERR_ARG, "the checkpoint '%s' is of another command or input, and needs --checkpoint-adopt",
+                   name);
+}
+
+/* A file that the job changes is its output, and so is one that an earlier run of the command changed or made. */
+static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
+{
+    struct stat file;
+    if (!input->argument)
+        return true;
+    if (saved && saved->command_checksum == own->command_checksum && !find_input(saved, input->argument))
+        return false;
+    return !stat(input->path, &file) && (uint64_t)file.st_size == input->size &&
+           hf_modified_ns(&file) == input->modified_ns;
+}
+
+ProtobufCBinaryData hf_provenance_pass_on(const Hf__Provenance *saved)
+{
+    learn_own();
+    Hf__Provenance next = *own;
+    next.inputs = NULL;
+    next.n_inputs = 0;
+    for (size_t i = 0; i < own->n_inputs; i++)
+        if (is_input(own->inputs[i], saved))
+            *HF_APPEND(next.inputs, next.n_inputs) = own->inputs[i];
+    ProtobufCBinaryData encoded = hf_message_encode(HF_MESSAGE(PartMetadata, part_metadata, .provenance = &next));
+    free(next.inputs);
+    return encoded;
+}
