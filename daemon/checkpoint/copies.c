@@ -41,7 +41,7 @@ void hf_copies_spread(struct hf_job *job, struct hf_part *part)
 {
     size_t kept = 0, wanted = hf_store_copies_wanted(job);
     for (size_t i = 0; i < part->copy_count; i++)
-        if (hf_view_has(hf_daemon.cluster->view, part->copies[i].node))
+        if ((part->copies[i].made ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, part->copies[i].node))
             part->copies[kept++] = part->copies[i];
     part->copy_count = kept;
     for (size_t steps = 0; part->copy_count < wanted; steps++) {
@@ -127,6 +127,9 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, uint64_t id, uint32_t rank, 
         part = hf_part_add(job, id, rank);
         part->origin = origin;
         ask_for(job, part);
+    } else if (origin && part->origin == origin && !part->source) {
+        /* Its origin gave up on this copy while this node was absent. */
+        conclude(job, part);
     } else if (part->origin && !origin) {
         /* A copy that was made in place of a lost one may be too late for the commit to list it. */
         part->origin = 0;
@@ -169,7 +172,7 @@ void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNot
 void hf_copies_view_changed(struct hf_job *job)
 {
     HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
-        if (part->source && !hf_view_has(hf_daemon.cluster->view, part->source))
+        if (part->source && !(part->origin ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, part->source))
             ask_for(job, part);
         else if (part->copy_count && !hf_wishes_were_ruled_on(job, part->id))
             hf_copies_spread(job, part);

@@ -70,7 +70,10 @@ uint64_t hf_version_holder(const struct hf_version *version, uint32_t rank, size
 {
     const struct hf_holders *holders = &version->holders[rank];
     for (size_t i = 0; i < holders->count; i++)
-        if (hf_view_has(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
+        if (hf_view_is_present(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
+            return holders->nodes[i];
+    for (size_t i = 0; i < holders->count; i++)
+        if (hf_view_is_absent(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
             return holders->nodes[i];
     return 0;
 }
