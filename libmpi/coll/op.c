@@ -114,7 +114,7 @@ void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count 
         return;
     }
     struct hf_cursor from = hf_cursor_of(in, count, type), to = hf_cursor_of(inout, count, type);
-    if (!op->name && hf_state.threaded)
+    if (!op->name && hf_locking)
         call_user_unlocked(op, (void *)in, inout, count, type);
     else if (!op->name)
         call_user(op, (void *)in, inout, count, type);
