@@ -22,6 +22,11 @@ win = MPI.Win.Create(state, comm=world)
 assert holdfast.restore(win, "state") == 0 and holdfast.checkpoint(win, "state") == 1
 assert class_raised(holdfast.checkpoint, win, "") == MPI.ERR_ARG
 win.Free()
+for begin in (world.Idup, world.Ishrink):
+    copy, request = begin()
+    request.Wait()
+    assert copy.allreduce(1) == 4
+    copy.Free()
 assert world.Agree(0b110 if world.rank else 0b011) == 0b010
 if world.rank == 3:
     os.kill(os.getpid(), signal.SIGKILL)

@@ -4,10 +4,20 @@ import os
 import signal
 from pathlib import Path
 
-from support import jobs
+from support import jobs, manual
 
 PYTHON = [os.environ["MPI_PYTHON"], "-B", "-m", "mpi4py"]
 ENV = {"PYTHONPATH": str(jobs.BUILD / "lib" / "python")}
+DIE_ONCE = """import os, sys
+
+def die_once():
+    died = os.path.exists(sys.argv[1])
+    assert not died or state[0] >= 50, "it began again"
+    if world.rank == 1 and state[0] == 50 and not died:
+        open(sys.argv[1], "w").close()
+        os.kill(os.getpid(), 9)
+
+"""
 
 
 def test_revoke_shrink_and_agree_are_real():
@@ -28,3 +38,24 @@ def test_the_example_survives_a_killed_rank_with_the_answer_of_the_c_one(tmp_pat
         job.wait()
     assert job.status == 0 and job.stdout.startswith("resumed at step") and "rank 2" in job.stderr, job
     assert expected.startswith("answer") and job.stdout.endswith(expected), job
+
+
+def test_the_manuals_program_goes_on_from_its_checkpoint(tmp_path):
+    program = manual.block("python.md", "Win.Create")
+    dying = program.replace("    state[0] += 1\n", "    state[0] += 1\n    die_once()\n")
+    assert dying != program
+    (tmp_path / "plain.py").write_text(program)
+    (tmp_path / "dying.py").write_text(DIE_ONCE + dying)
+    job = jobs.mpiexec("-n", 3, *PYTHON, tmp_path / "plain.py", env=ENV)
+    assert job.status == 0 and job.stdout == "sum 14850\n", job
+    job = jobs.mpiexec("-n", 3, "--on-failure", "restart", *PYTHON, tmp_path / "dying.py", tmp_path / "died", env=ENV)
+    assert job.status == 0 and job.stdout == "sum 14850\n" and (tmp_path / "died").exists(), job
+
+
+def test_the_manuals_commands_run_the_example():
+    assert not manual.untested("python.md", "Win.Create", "pip install")
+    # The first line is the one that `make check-python` has run.
+    commands = manual.block("python.md", "pip install").split("\n", 1)[1].replace("PREFIX", str(jobs.BUILD))
+    path = f"{jobs.BUILD / 'bin'}:{Path(PYTHON[0]).parent}:{os.environ['PATH']}"
+    job = jobs.run("sh", "-ec", commands, env={"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}, cwd=jobs.ROOT)
+    assert job.status == 0 and "answer " in job.stdout and "rank 2" in job.stderr, job
