@@ -17,6 +17,7 @@ struct follower {
 };
 
 bool hf_locking, hf_news, hf_alarm;
+unsigned hf_calling_threads;
 
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct hf_list followers = HF_LIST_INIT(followers);
@@ -26,6 +27,7 @@ static _Atomic int contenders;
 static void (*deferred)(void);
 static bool (*keeps_locking)(void);
 static int suspended; /* calls that will take the lock again */
+static _Thread_local bool has_called __attribute__((tls_model("initial-exec")));
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
 static void take(void)
@@ -106,6 +108,8 @@ void hf_lock_defer(void (*work)(void))
 
 void hf_lock_leave(void)
 {
+    hf_calling_threads += !has_called;
+    has_called = true;
     if (held == 1 && HF_UNLIKELY(deferred)) {
         void (*work)(void) = deferred;
         deferred = NULL;
