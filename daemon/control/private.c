@@ -9,6 +9,7 @@
 #include "daemon/job/history.h"
 #include "daemon/job/jobs.h"
 #include "daemon/job/log_sink.h"
+#include "daemon/job/outage.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/sink.h"
 #include "daemon/net/identity.h"
@@ -162,6 +163,8 @@ static void set_up(const Hf__Setup *setup)
     struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : HF_DEFAULT_NODE_TIMEOUT_MS,
                                            setup->pause_limit_ms ? setup->pause_limit_ms : HF_DEFAULT_PAUSE_LIMIT_MS};
     hf_node_start(settings, on_standing);
+    if (!setup->node_timeout_ms)
+        hf_outage_allow_waiting();
     hf_log_info("started, as process %d", getpid());
     if (!alone)
         hf_log_debug("listens on port %u, with a node timeout of %g s", hf_daemon.self->port,

@@ -1,5 +1,6 @@
 #include "daemon/job/history.h"
 
+#include "daemon/job/order.h"
 #include "daemon/job/record.h"
 
 static uint64_t first_view, fact_time_ms;
@@ -23,7 +24,15 @@ void hf_history_set_time(uint64_t time_ms)
 
 void hf_history_view_changed(void)
 {
-    first_view = first_view ? first_view : hf_daemon.cluster->view->number;
+    bool returned = hf_cluster_has_returned(hf_daemon.cluster);
+    first_view = first_view && !returned ? first_view : hf_daemon.cluster->view->number;
+    if (!returned)
+        return;
+    /* It has missed views, as a newcomer has. Jobs with ranks here have waited for it. */
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+        job->catching_up |= !job->rank_count && !job->sink;
+        hf_order_resign(job);
+    }
 }
 
 void hf_history_begin(struct hf_job *job, uint64_t view)

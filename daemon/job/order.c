@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/job/outage.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/record.h"
 #include "daemon/job/restart.h"
@@ -121,10 +122,20 @@ static void speak(struct hf_job *job, Hf__JobFact *fact)
     hf_job_publish(job->id, fact);
 }
 
+bool hf_order_is_deciding(const struct hf_job *job)
+{
+    return job->order->speaking || job->order->unconfirmed;
+}
+
+void hf_order_resign(struct hf_job *job)
+{
+    job->order->in_office = false;
+}
+
 void hf_order_advance(struct hf_job *job)
 {
     struct hf_order *order = job->order;
-    if (job->finished || job->ending || order->speaking || !hf_is_oldest())
+    if (job->finished || job->ending || order->speaking || !hf_is_oldest() || hf_outage_holds_up(job))
         return;
     if (order->unconfirmed) {
         if (all_present(job))

@@ -18,5 +18,11 @@ void hf_order_free(struct hf_job *job);
 bool hf_order_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);
 void hf_order_present(struct hf_job *job, uint64_t node, const Hf__Roll *reply);
 
+/* Whether this daemon has a ruling that the others may lack. */
+bool hf_order_is_deciding(const struct hf_job *job);
+
+/* For a daemon that was absent: it calls the roll before it rules again. */
+void hf_order_resign(struct hf_job *job);
+
 /* Call when the record or the view has changed. */
 void hf_order_advance(struct hf_job *job);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/job/events.h"
+#include "daemon/job/order.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/warn_once.h"
 
@@ -46,7 +47,7 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
 static bool can_follow_new_oldest(HF_UNUSED void *context)
 {
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
-        if (!has_proc_on(job, hf_daemon.self->id, job->confirmed_procs))
+        if (hf_order_is_deciding(job) && !has_proc_on(job, hf_daemon.self->id, job->confirmed_procs))
             return false;
     return true;
 }

@@ -42,6 +42,8 @@ struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact 
     job->name = *job->spec->name ? job->spec->name : basename(job->world->apps[0]->argv[0]);
     job->confirmed_procs = job->proc_count;
     hf_ranks_launch(job, 0);
+    /* Only a daemon that was absent has ranks of a job from before its first view. */
+    job->catching_up &= !job->rank_count && origin != hf_daemon.self->id;
     if (!job->catching_up)
         hf_injections_arm(job);
     return job;

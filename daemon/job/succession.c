@@ -18,6 +18,7 @@ void hf_succession_view_changed(void)
     const struct hf_view *view = hf_daemon.cluster->view;
     if (!hf_daemon.is_standing)
         return;
+    complete &= !hf_cluster_has_returned(hf_daemon.cluster);
     absent_count = 1 + hf_tree_child_count(hf_view_index(view, hf_daemon.self->id), view->count);
     /* By mail, so that the facts that it has just published go first. */
     say_present(hf_daemon.self->id);
