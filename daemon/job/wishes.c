@@ -254,7 +254,7 @@ void hf_wishes_abridge(struct hf_job *job, uint64_t id)
 {
     struct hf_wish *wish = hf_map_get(&job->wishes->ruled_on, id);
     Hf__Wish *whole = wish->message;
-    whole->commit->n_sizes = whole->commit->n_holders = 0;
+    whole->commit->n_sizes = whole->commit->n_holders = whole->commit->metadata.len = 0;
     wish->message = hf_message_copy(whole);
     hf_message_free(whole);
     hf_broadcast_amend(hf_daemon.cluster, job->id, id, HF_JOB_FACT(WISH, .wish = wish->message));
