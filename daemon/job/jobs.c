@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/admin/hangs.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/control/control.h"
 #include "daemon/job/board.h"
@@ -189,6 +190,7 @@ static void finish_if_drained(struct hf_job *job)
     if (job->finished || job->undrained_count || (job->restarting && !job->ending))
         return;
     hf_journal_ended(job);
+    hf_hangs_stop(job);
     job->finished = true;
     job->catching_up = false;
     job->ended_ms = HF_MAX(hf_history_now_ms(), job->started_ms);
@@ -223,6 +225,7 @@ static void create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
     hf_list_append(&unfinished, &job->link);
     HF_CRASH_POINT("job.recorded");
     hf_journal_launched(job, 0);
+    hf_hangs_start(job);
     hf_submissions_job_appeared(job);
     hf_clients_job_appeared(job);
     announce(job);
@@ -234,6 +237,7 @@ static void forget(struct hf_job *job)
     /* Only a daemon that joined while the others were forgetting it can have part of a record. */
     if (!job->finished)
         hf_ranks_release(job);
+    hf_hangs_stop(job);
     stop_keeping(job);
     hf_map_remove(&jobs, job->id);
     if (hf_job_numbered(job->number) == job)
@@ -258,6 +262,7 @@ static void apply(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
         heed_view(job);
     hf_journal_fact(job, fact);
     hf_record_apply(job, origin, fact);
+    hf_hangs_apply(job, fact);
     finish_if_drained(job);
     hf_order_advance(job);
 }
@@ -307,6 +312,10 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
         break;
     case HF__JOB_MESSAGE__BODY_PMIX:
         hf_pmix_receive(job, message->pmix);
+        break;
+    case HF__JOB_MESSAGE__BODY_LONG_WAIT:
+    case HF__JOB_MESSAGE__BODY_HUNG:
+        hf_hangs_receive(job, message);
         break;
     case HF__JOB_MESSAGE__BODY_PRESENT:
         hf_order_present(job, from, message->present);
