@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/lease_timer.h"
 #include "proto/board.h"
 #include "proto/map.h"
 
@@ -85,6 +86,12 @@ static bool may_have_strays(const struct hf_map *groups)
     return unknown;
 }
 
+static bool next_order(struct order *order, const struct hf_map *groups)
+{
+    hf_lease_timer_await(STDIN_FILENO, groups);
+    return read(STDIN_FILENO, order, sizeof *order) == sizeof *order;
+}
+
 static _Noreturn void keep(int from_daemon, char **argv)
 {
     static const char name[] = "hf-keeper";
@@ -98,7 +105,7 @@ static _Noreturn void keep(int from_daemon, char **argv)
     dup2(from_daemon, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
     struct hf_map groups = {0};
-    for (struct order order; read(STDIN_FILENO, &order, sizeof order) == sizeof order;) {
+    for (struct order order; next_order(&order, &groups);) {
         if (order.kind == ADD_GROUP)
             hf_map_put(&groups, (uint64_t)order.group, (void *)(intptr_t)order.group);
         else if (order.kind == REMOVE_GROUP)
@@ -119,7 +126,7 @@ bool hf_keeper_start(char **argv)
     int ends[2];
     snprintf(mark, sizeof mark, "HOLDFAST_DAEMON=%016" PRIx64, hf_random_id());
     daemon_pid = getpid();
-    if (pipe2(ends, O_CLOEXEC) || (keeper = fork()) < 0)
+    if (!hf_lease_timer_prepare() || pipe2(ends, O_CLOEXEC) || (keeper = fork()) < 0)
         return false;
     if (!keeper)
         keep(ends[0], argv);

@@ -154,7 +154,7 @@ struct hf_seat *hf_board_seat(const struct hf_rank *rank)
 
 const int *hf_board_fds(const struct hf_job *job, size_t *count)
 {
-    *count = HF_LEASE_TIMER_FD;
+    *count = HF_BOARD_FD_COUNT;
     return job->board->fds;
 }
 

@@ -67,6 +67,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         spawn.context = world->wish->message->spawn->context;
         origin.spawn = &spawn;
     }
+    hf_board_seat(rank)->process_group = rank->child;
     size_t fd_count;
     const int *board_fds = hf_board_fds(job, &fd_count);
     int fds[HF_PASSED_FD_LIMIT];

@@ -12,6 +12,7 @@
 
 #include "control.pb-c.h"
 #include "libmpi/runtime/adoption.h"
+#include "libmpi/runtime/lease_timer.h"
 #include "libmpi/runtime/lifeline.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/singleton.h"
@@ -130,7 +131,7 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
         return hf_fail(MPI_ERR_OTHER, "the daemon closed the connection");
     if (notice->body_case != HF__NOTICE__BODY_WELCOME)
         return hf_fail(MPI_ERR_OTHER, "the daemon refused: %s", notice->refusal);
-    if (passed->count < 2 + HF_DOORBELLS)
+    if (passed->count < HF_BOARD_FD_COUNT)
         return hf_fail(MPI_ERR_OTHER, "too many open files");
     void *board = mmap(NULL, sizeof *hf_state.board, PROT_READ | PROT_WRITE, MAP_SHARED, passed->fds[0], 0);
     close(passed->fds[0]);
@@ -141,13 +142,14 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
     hf_state.board = board;
     hf_state.ring_file = passed->fds[1];
     memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
-    hf_state.inquiries = passed->count > 2 + HF_DOORBELLS ? passed->fds[2 + HF_DOORBELLS] : -1;
+    hf_state.inquiries = passed->count > HF_BOARD_FD_COUNT ? passed->fds[HF_BOARD_FD_COUNT] : -1;
     hf_state.welcome = notice->welcome;
     hf_state.job_number = notice->welcome->job_number;
     const Hf__Seating *seating = hf_seating_of(hf_state.proc);
     hf_state.node = seating->node;
     hf_state.seat_index = seating->first_seat + hf_state.proc - seating->first_proc;
     hf_state.seat = &hf_state.board->seats[hf_state.seat_index];
+    hf_lease_timer_arm(passed->fds[HF_LEASE_TIMER_FD], passed->fds[HF_LEASE_STOPS_FD]);
     hf_progress_add(&(struct hf_poller){.poll = hf_daemon_read_notices});
     return MPI_SUCCESS;
 }
