@@ -3,6 +3,29 @@
  *     mpiexec -n 4 --virtual-nodes 4 --on-failure continue --inject node=2@1s ring_repair */
 #include "ring.h"
 
+/* MPI_Waitall and its like hide a failure behind MPI_ERR_IN_STATUS, so then the communicator must tell. */
+static int comes_of_a_failure(MPI_Comm comm, int error)
+{
+    MPI_Group failed;
+    int class, dead, revoked;
+    MPI_Error_class(error, &class);
+    if (class != MPI_ERR_IN_STATUS)
+        return class == MPIX_ERR_PROC_FAILED || class == MPIX_ERR_PROC_FAILED_PENDING || class == MPIX_ERR_REVOKED;
+    MPIX_Comm_is_revoked(comm, &revoked);
+    MPIX_Comm_get_failed(comm, &failed);
+    MPI_Group_size(failed, &dead);
+    MPI_Group_free(&failed);
+    return revoked || dead;
+}
+
+/* Frees those who wait for this rank. No repair cures any other error, so that ends the job. */
+static void give_up(MPI_Comm comm, int error)
+{
+    if (!comes_of_a_failure(comm, error))
+        MPI_Abort(comm, error);
+    MPIX_Comm_revoke(comm);
+}
+
 static int compute(MPI_Comm comm, uint64_t *answer)
 {
     static struct state state;
@@ -20,7 +43,7 @@ static int compute(MPI_Comm comm, uint64_t *answer)
             error = MPIX_Win_checkpoint(win, "ring", &version);
     /* The others may be waiting on either object. */
     if (error) {
-        MPIX_Comm_revoke(comm);
+        give_up(comm, error);
         MPIX_Win_revoke(win);
     }
     MPI_Win_free(&win);
@@ -30,10 +53,8 @@ static int compute(MPI_Comm comm, uint64_t *answer)
 static int everyone_succeeded(MPI_Comm comm, int error)
 {
     int flag = !error;
-    if (error && error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_REVOKED)
-        MPI_Abort(comm, error);
     if (error)
-        MPIX_Comm_revoke(comm);
+        give_up(comm, error);
     return MPIX_Comm_agree(comm, &flag) == MPI_SUCCESS && flag;
 }
 

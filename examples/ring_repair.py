@@ -27,6 +27,17 @@ def take_step(comm: MPI.Intracomm, state: "array[int]") -> None:
     time.sleep(PAUSE_S)
 
 
+def give_up(comm: MPI.Intracomm, problem: MPI.Exception) -> None:
+    """Frees those who wait for this rank. No repair cures an error that does not come of a failure, so that is raised.
+    Waitall and its like hide a failure behind ERR_IN_STATUS, so then the communicator must tell."""
+    if problem.Get_error_class() == MPI.ERR_IN_STATUS:
+        if not comm.Is_revoked() and not comm.Get_failed().size:
+            raise problem
+    elif problem.Get_error_class() not in (MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING, MPI.ERR_REVOKED):
+        raise problem
+    comm.Revoke()
+
+
 def compute(comm: MPI.Intracomm) -> int:
     state = array("Q", [0, *range(comm.rank * CELLS, (comm.rank + 1) * CELLS)])
     win = MPI.Win.Create(state, comm=comm)
@@ -40,10 +51,10 @@ def compute(comm: MPI.Intracomm) -> int:
         answer = state[-1:]
         comm.Allreduce(MPI.IN_PLACE, answer, MPI.BXOR)
         return int(answer[0])
-    except MPI.Exception:
+    except MPI.Exception as problem:
         # The others may be waiting on either object.
-        comm.Revoke()
         holdfast.revoke(win)
+        give_up(comm, problem)
         raise
     finally:
         win.Free()
@@ -55,9 +66,7 @@ def attempt(comm: MPI.Intracomm) -> int | None:
     try:
         answer = compute(comm)
     except MPI.Exception as problem:
-        if problem.Get_error_class() not in (MPI.ERR_PROC_FAILED, MPI.ERR_REVOKED):
-            raise
-        comm.Revoke()
+        give_up(comm, problem)
     try:
         return answer if comm.Agree(answer is not None) else None
     except MPI.Exception:

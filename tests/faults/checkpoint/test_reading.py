@@ -22,7 +22,7 @@ def overwrite(path, offset, data):
 
 
 def flip_two_bits(path):
-    """Bit 63 of the first word of rank 1's 12 bytes, and bit 28 of the next, which cancel out in format 1's checksum."""
+    """Bit 63 of the first word of rank 1's data, and bit 28 of the next, which cancel out in format 1's checksum."""
     data = bytearray(path.read_bytes())
     start = len(data) - 12
     data[start + 7] ^= 0x80
