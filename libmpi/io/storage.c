@@ -81,7 +81,7 @@ int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI
  * that a program that keeps rewriting one stretch does not wait for the disk each time. */
 static void start_write_back(struct hf_file *file, MPI_Count written, MPI_Offset end)
 {
-    if (!file->syncs_on_close || (file->dirty_bytes += written) < WRITE_BACK_BYTES)
+    if (!file->syncs_on_close || atomic_fetch_add(&file->dirty_bytes, written) + written < WRITE_BACK_BYTES)
         return;
     MPI_Offset start = file->write_back_end;
     end -= end % getpagesize();
