@@ -50,13 +50,6 @@ struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group
     return hf_comm_fill(hf_comm_reserve(parent), parent, group, remote);
 }
 
-struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
-{
-    /* In this order, since another thread may complete it between the two. */
-    struct hf_comm *pending = hf_object_from(handle, HF_KIND_PENDING_COMM);
-    return pending ? pending : hf_object_from(handle, HF_KIND_COMM);
-}
-
 struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
                              struct hf_group *remote)
 {

@@ -71,7 +71,12 @@ struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent,
 
 /* The standard allows no use of a pending communicator, but bindings such as mpi4py set its error handler at once.
  * These find the object for the calls that need no context, and for those that also need its groups. */
-struct hf_comm *hf_comm_even_pending(MPI_Comm handle);
+static inline struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
+{
+    /* In this order, since another thread may complete it between the two. */
+    struct hf_comm *pending = hf_object_from(handle, HF_KIND_PENDING_COMM);
+    return pending ? pending : hf_object_from(handle, HF_KIND_COMM);
+}
 
 static inline struct hf_comm *hf_comm_with_groups(MPI_Comm handle)
 {

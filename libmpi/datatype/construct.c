@@ -64,8 +64,7 @@ static struct hf_shape shape_of_blocks(const struct blocks *blocks)
             block = block_of(block_type = old, block_length = length);
         }
         __int128 displacement = hf_integer_at(blocks->displacements, i);
-        hf_shape_list_add(&list, hf_shape_copy(&block),
-                          displacement * (counts_in_bytes(blocks->combiner) ? 1 : old->extent));
+        hf_shape_list_add_copy(&list, &block, displacement * (counts_in_bytes(blocks->combiner) ? 1 : old->extent));
     }
     hf_plan_release(block.layout.plan);
     return hf_shape_list_finish(&list);

@@ -77,36 +77,48 @@ struct hf_shape hf_shape_resize(struct hf_shape shape, MPI_Count lower_bound, __
     return shape;
 }
 
-static int add(struct hf_shape_list *list, const struct hf_shape *shape)
+static int add_markers(struct hf_shape *sum, struct hf_shape shape, __int128 displacement)
+{
+    HF_TRY(move_markers(&shape, displacement, displacement));
+    sum->lower_marker = sum->marked ? HF_MIN(sum->lower_marker, shape.lower_marker) : shape.lower_marker;
+    sum->upper_marker = sum->marked ? HF_MAX(sum->upper_marker, shape.upper_marker) : shape.upper_marker;
+    sum->marked = true;
+    return MPI_SUCCESS;
+}
+
+static int add(struct hf_shape_list *list, const struct hf_shape *shape, __int128 displacement)
 {
     struct hf_shape *sum = &list->sum;
+    struct hf_layout layout = shape->layout;
     HF_TRY(shape->error);
+    HF_TRY(hf_layout_shift(&layout, displacement));
     if (!sum->layout.size)
         sum->basic = shape->basic;
-    else if (shape->layout.size && shape->basic != sum->basic)
+    else if (layout.size && shape->basic != sum->basic)
         sum->basic = NULL;
-    HF_TRY(hf_narrow_count((__int128)sum->layout.size + shape->layout.size, &sum->layout.size));
+    HF_TRY(hf_narrow_count((__int128)sum->layout.size + layout.size, &sum->layout.size));
     sum->elements += shape->elements;
     sum->external_size += shape->external_size;
     sum->alignment = HF_MAX(sum->alignment, shape->alignment);
     if (shape->padding) {
-        __int128 end = (__int128)hf_layout_high(shape->layout) + shape->padding;
+        __int128 end = (__int128)hf_layout_high(layout) + shape->padding;
         list->padding_end = list->padded ? HF_MAX(list->padding_end, end) : end;
         list->padded = true;
     }
-    if (shape->marked) {
-        sum->lower_marker = sum->marked ? HF_MIN(sum->lower_marker, shape->lower_marker) : shape->lower_marker;
-        sum->upper_marker = sum->marked ? HF_MAX(sum->upper_marker, shape->upper_marker) : shape->upper_marker;
-        sum->marked = true;
-    }
-    return hf_layout_list_add(&list->layouts, shape->layout);
+    if (shape->marked)
+        HF_TRY(add_markers(sum, *shape, displacement));
+    return hf_layout_list_add(&list->layouts, layout);
+}
+
+void hf_shape_list_add_copy(struct hf_shape_list *list, const struct hf_shape *shape, __int128 displacement)
+{
+    if (!list->sum.error)
+        list->sum.error = add(list, shape, displacement);
 }
 
 void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement)
 {
-    shape = hf_shape_shift(shape, displacement);
-    if (!list->sum.error)
-        list->sum.error = add(list, &shape);
+    hf_shape_list_add_copy(list, &shape, displacement);
     hf_plan_release(shape.layout.plan);
 }
 

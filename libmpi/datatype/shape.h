@@ -1,6 +1,6 @@
 /* A shape sums up a type map: where its bytes are, its markers, and what its entries have in common. Constructors are
- * written as expressions over shapes. Every function here consumes the shapes that it takes, and passes their errors
- * on. */
+ * written as expressions over shapes. Every function here consumes the shapes that it takes by value, and passes their
+ * errors on. */
 #pragma once
 
 #include "libmpi/datatype/plan.h"
@@ -32,6 +32,7 @@ struct hf_shape_list {
 };
 
 void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement);
+void hf_shape_list_add_copy(struct hf_shape_list *list, const struct hf_shape *shape, __int128 displacement);
 struct hf_shape hf_shape_list_finish(struct hf_shape_list *list);
 
 /* Fills in a type's layout, sizes and bounds. The type takes over the plan, even on an error. */
