@@ -10,6 +10,7 @@
 #include "daemon/lease_timer.h"
 #include "daemon/net/network.h"
 #include "daemon/resources.h"
+#include "daemon/slow_node.h"
 #include "daemon/standing/nodes.h"
 
 static uv_timer_t ticker;
@@ -48,6 +49,8 @@ static void on_parcel(HF_UNUSED void *context, uint64_t from, const Hf__Parcel *
         hf_jobs_receive(from, parcel->job);
     else if (parcel->body_case == HF__PARCEL__BODY_NODES)
         hf_nodes_merge(from, parcel->nodes);
+    else if (parcel->body_case == HF__PARCEL__BODY_LATE_MS)
+        hf_slow_node_was_late(parcel->late_ms);
     else if (parcel->body_case == HF__PARCEL__BODY_INQUIRY)
         hf_sampling_start(from, parcel->inquiry);
     else if (parcel->body_case == HF__PARCEL__BODY_SURVEY)
@@ -71,6 +74,7 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
     hf_network_tick();
     hf_lease_timer_tick();
     hf_jobs_tick();
+    hf_slow_node_tick();
 }
 
 /* Once for each turn of the loop, so that all that its events caused shares one write on each link. */

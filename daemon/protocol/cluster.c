@@ -84,6 +84,11 @@ const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id)
     return hf_membership_verdict_on(cluster->membership, id);
 }
 
+uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id)
+{
+    return hf_leader_unanswered_ms(cluster->membership, id);
+}
+
 uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster)
 {
     return HF_MAX(HF_MIN(cluster->settings.node_timeout_ms / TICKS_PER_TIMEOUT, LONGEST_TICK_MS), 1);

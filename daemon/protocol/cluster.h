@@ -117,5 +117,8 @@ static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)
 /* A daemon that packets may be sent to, or NULL. */
 const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id);
 
+/* For how long a member has left one of this daemon's heartbeats unanswered. 0 unless this daemon leads. */
+uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id);
+
 /* Why a daemon is no longer a member, in words. */
 const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id);

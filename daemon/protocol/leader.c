@@ -120,6 +120,14 @@ void hf_leader_heard(struct hf_membership *membership, int place)
     membership->leader->news = true;
 }
 
+uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_t id)
+{
+    int place = membership->leader ? hf_view_index(membership->view, id) : HF_NOT_A_MEMBER;
+    const struct hf_relay *relay = &membership->relay;
+    uint64_t sent_ms = place == HF_NOT_A_MEMBER ? 0 : hf_relay_received_ms(relay, relay->acknowledged[place] + 1);
+    return sent_ms ? hf_now(membership) - sent_ms : 0;
+}
+
 /* A newcomer gets its view only after that view's first wave, and should not wait an interval for the next. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {

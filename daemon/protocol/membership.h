@@ -38,4 +38,6 @@ struct hf_view *hf_membership_view(const struct hf_membership *membership);
 /* Whether this daemon has been absent since the last call. */
 bool hf_membership_take_return(struct hf_membership *membership);
 
+uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_t id);
+
 const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id);
