@@ -4,7 +4,7 @@
 
 #include "libmpi/datatype/calls.h"
 
-enum { RUNS_AT_ONCE = 256 };
+enum { RUNS_AT_ONCE = 256, SHORTEST_VECTOR = 16 };
 
 /* Contiguous rows of bytes, which the dimensions arrange. */
 struct array {
@@ -13,8 +13,20 @@ struct array {
     const MPI_Count *extents, *strides;
 };
 
+/* Equal blocks of bytes, equally far apart. */
+struct vector {
+    MPI_Count displacement, length, count, stride;
+};
+
 struct blocks {
+    struct vector *vectors;
+    size_t count;
+};
+
+/* The arguments of MPI_Type_create_struct. */
+struct members {
     MPI_Count *lengths, *displacements;
+    MPI_Datatype *types;
     size_t count;
 };
 
@@ -26,16 +38,33 @@ static bool find_row(const struct array *array, MPI_Count row, MPI_Count *displa
     return !row;
 }
 
+static void add_vector(struct blocks *blocks, struct vector next)
+{
+    struct vector *last = blocks->count ? &blocks->vectors[blocks->count - 1] : NULL;
+    bool is_alike = last && next.count == 1 && next.length == last->length;
+    if (is_alike && last->count == 1)
+        last->stride = next.displacement - last->displacement;
+    if (is_alike && next.displacement == last->displacement + last->count * last->stride)
+        last->count++;
+    else
+        *HF_APPEND(blocks->vectors, blocks->count) = next;
+}
+
 static bool add_run(struct blocks *blocks, const struct array *array, MPI_Count at, MPI_Count size)
 {
-    for (MPI_Count step, row; size; at += step, size -= step) {
-        if (at < 0 || !find_row(array, at / array->row_size, &row))
+    while (size) {
+        MPI_Count row = at / array->row_size, into_row = at % array->row_size;
+        struct vector next = {.length = HF_MIN(size, array->row_size - into_row), .count = 1};
+        if (at < 0 || !find_row(array, row, &next.displacement))
             return false;
-        MPI_Count into_row = at % array->row_size;
-        size_t count = blocks->count;
-        step = HF_MIN(size, array->row_size - into_row);
-        *HF_APPEND(blocks->lengths, count) = step;
-        *HF_APPEND(blocks->displacements, blocks->count) = row + into_row;
+        next.displacement += into_row;
+        if (!into_row && size > array->row_size && array->dimensions) {
+            next.count = HF_MIN(size / array->row_size, *array->extents - row % *array->extents);
+            next.stride = *array->strides;
+        }
+        add_vector(blocks, next);
+        at += next.count * next.length;
+        size -= next.count * next.length;
     }
     return true;
 }
@@ -54,16 +83,46 @@ static bool holds_whole(const struct blocks *blocks, const struct hf_datatype *b
 {
     bool whole = basic && basic->dense;
     for (size_t i = 0; whole && i < blocks->count; i++)
-        whole = blocks->lengths[i] % basic->size == 0;
+        whole = blocks->vectors[i].length % basic->size == 0;
     return whole;
 }
 
-static int make_type(struct blocks *blocks, struct hf_datatype *unit, struct hf_datatype **type)
+static void add_member(struct members *members, MPI_Count length, MPI_Count displacement, struct hf_datatype *type)
 {
-    for (size_t i = 0; i < blocks->count; i++)
-        blocks->lengths[i] /= unit->size;
-    return hf_type_indexed(MPI_COMBINER_HINDEXED, (MPI_Count)blocks->count, HF_INTEGERS(blocks->lengths),
-                           HF_INTEGERS(blocks->displacements), unit, type, true);
+    size_t lengths = members->count, displacements = members->count;
+    *HF_APPEND(members->lengths, lengths) = length;
+    *HF_APPEND(members->displacements, displacements) = displacement;
+    *HF_APPEND(members->types, members->count) = hf_handle_of(type, MPI_DATATYPE_NULL);
+}
+
+static int make_type(const struct blocks *blocks, struct hf_datatype *unit, struct hf_datatype **type)
+{
+    struct members members = {0};
+    struct hf_datatype **parts = NULL, *part;
+    size_t part_count = 0;
+    int error = MPI_SUCCESS;
+    for (size_t i = 0; i < blocks->count && !error; i++) {
+        struct vector vector = blocks->vectors[i];
+        MPI_Count length = vector.length / unit->size;
+        if (vector.count < SHORTEST_VECTOR) {
+            for (MPI_Count k = 0; k < vector.count; k++)
+                add_member(&members, length, vector.displacement + k * vector.stride, unit);
+            continue;
+        }
+        error = hf_type_vector(MPI_COMBINER_HVECTOR, vector.count, length, vector.stride, unit, &part, true);
+        if (!error)
+            add_member(&members, 1, vector.displacement, *HF_APPEND(parts, part_count) = part);
+    }
+    if (!error)
+        error = hf_type_create_struct((MPI_Count)members.count, HF_INTEGERS(members.lengths),
+                                      HF_INTEGERS(members.displacements), members.types, type, true);
+    while (part_count)
+        hf_type_free(&parts[--part_count]);
+    free(parts);
+    free(members.lengths);
+    free(members.displacements);
+    free(members.types);
+    return error;
 }
 
 int hf_type_create_section(MPI_Count count, const struct hf_datatype *old, MPI_Count element_size, int dimensions,
@@ -86,7 +145,6 @@ int hf_type_create_section(MPI_Count count, const struct hf_datatype *old, MPI_C
     *same_signature = holds_whole(&blocks, old->basic);
     if (!error)
         error = make_type(&blocks, *same_signature ? old->basic : HF_TYPE(MPI_BYTE), type);
-    free(blocks.lengths);
-    free(blocks.displacements);
+    free(blocks.vectors);
     return error;
 }

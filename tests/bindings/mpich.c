@@ -204,14 +204,16 @@ static void check_partitions_have_wide_counts(void)
     CHECK_OK(MPI_Request_free(&request));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     int provided;
     MPI_Request request;
-    CHECK_OK(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided));
+    CHECK_OK(MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided));
     CHECK_EQUAL(provided, MPI_THREAD_MULTIPLE);
+    /* With an argument, the error is fatal. */
+    if (argc < 2)
+        return_errors();
     CHECK_EQUAL(MPIX_Isend_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request), MPI_ERR_UNSUPPORTED_OPERATION);
-    return_errors();
     check_layout();
     check_statuses();
     check_many_requests();

@@ -25,6 +25,8 @@ program shared_sections
   call persistent_receives()
   call short_and_cancelled_receives()
   call freed_receive()
+  call partitions()
+  call long_types()
   call collectives()
   call components()
   call one_sided()
@@ -107,6 +109,45 @@ contains
     call MPI_Ssend(sent, 8, MPI_BYTE, 0, 0, MPI_COMM_SELF)
     expected(1, 1:2) = [1, 2]
     call check(all(grid == expected), 'a receive whose request was freed')
+  end subroutine
+
+  subroutine partitions()
+    integer :: error, class
+    call clear()
+    call MPI_Precv_init(grid(1:10:9, 6:1:-1), 3, 4_MPI_COUNT_KIND, MPI_INTEGER, peer, 1, MPI_COMM_WORLD, MPI_INFO_NULL, requests(1))
+    call MPI_Psend_init(sent(12:1:-1), 2, 6_MPI_COUNT_KIND, MPI_INTEGER, peer, 1, MPI_COMM_WORLD, MPI_INFO_NULL, requests(2))
+    call MPI_Startall(2, requests)
+    call compute()
+    call MPI_Pready_range(0, 1, requests(2))
+    call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+    expected(10:1:-9, :) = reshape(sent, [2, 6])
+    call check(all(grid == expected), 'partitions')
+    call MPI_Request_free(requests(1))
+    call MPI_Request_free(requests(2))
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
+    call MPI_Precv_init(grid(1:10, :), 2, 7_MPI_COUNT_KIND, MPI_INTEGER, 0, 1, MPI_COMM_SELF, MPI_INFO_NULL, requests(1), error)
+    call MPI_Error_class(error, class)
+    call check(class == MPI_ERR_BUFFER, 'partitions that differ in their gaps')
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL)
+  end subroutine
+
+  ! Against the same type on a contiguous array.
+  subroutine long_types()
+    integer :: cube(81, 5, 4), flat(41 * 3 * 4), numbers(400), length, stride
+    type(MPI_Datatype) :: vector
+    numbers = [(i, i = 1, 400)]
+    do length = 1, 100, 9
+      do stride = length, length + 3
+        call MPI_Type_vector(400 / stride, length, stride, MPI_INTEGER, vector)
+        call MPI_Type_commit(vector)
+        cube = 0
+        flat = 0
+        call MPI_Sendrecv(numbers, 400 / stride * length, MPI_INTEGER, 0, 0, flat, 1, vector, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+        call MPI_Sendrecv(flat, 1, vector, 0, 0, cube(81:1:-2, 1:5:2, :), 1, vector, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+        call check(all(cube(81:1:-2, 1:5:2, :) == reshape(flat, [41, 3, 4])) .and. sum(cube) == sum(flat), 'a long type')
+        call MPI_Type_free(vector)
+      end do
+    end do
   end subroutine
 
   subroutine collectives()

@@ -37,6 +37,11 @@ def test_what_only_this_abi_has():
     assert job.status == 0 and job.stdout == "finished\n" * 2, job
 
 
+def test_an_unsupported_call_is_fatal_by_default():
+    job = jobs.mpiexec("-n", 1, OWN, "fatal")
+    assert job.status and not job.stdout and "MPIX_Isend_enqueue is an extension" in job.stderr, job
+
+
 def test_no_call_falls_through_to_the_standard_abi():
     functions = {name for name in exports(LIB / "libmpi_abi.so.1") if not name.endswith("_IGNORE")}
     assert functions - exports(LIB / "mpich" / "libmpi.so.12") == set()

@@ -13,7 +13,7 @@ from table import Function, Parameter
 ADAPTED = re.compile(r"\w+_[gs]et_attr|Attr_put|Attr_get|Info_get_string|Session_get_nth_pset")
 KEEPS_LEADING_BLANKS = re.compile(r"\w+_set_name|Add_error_string")
 NEEDS_ONLY_ADDRESS = re.compile(r"Get_address|Free_mem|Win_detach|File_\w+_end|Fetch_and_op|Compare_and_swap")
-NEEDS_CONTIGUOUS = re.compile(r"Win_create|Win_attach|\w+_attach(_buffer)?|P(send|recv)_init")
+NEEDS_CONTIGUOUS = re.compile(r"Win_create|Win_attach|\w+_attach(_buffer)?")
 NEEDS_SIGNATURE = re.compile(r"File_\w+|\w+_external|\w+ccumulate")
 COMPLETES = re.compile(r"(Wait|Test)(all|any|some)?|Request_get_status\w*")
 
@@ -82,6 +82,10 @@ class Body(Wrapper):
             return self.convert(name, "void *", f"hf_section_address({name})")
         if NEEDS_CONTIGUOUS.fullmatch(function.name):
             return self.convert(name, "void *", f"hf_section_whole(&sections_, {name})")
+        if self.named("partitions"):
+            self.convert("count", "MPI_Count", "*count")
+            return self.convert(name, "void *",
+                                f"hf_section_partitions(&sections_, {name}, *partitions, &count_, &datatype_)")
         written = int(parameter.direction != "in" or parameter.kind.name == "pointer")
         count, datatype, *_ = *function.parameters[function.parameters.index(parameter) + 1:], None, None
         if "collective" in function.options or function.name == "Reduce_local" or not (

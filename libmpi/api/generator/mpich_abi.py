@@ -48,12 +48,12 @@ def unsupported() -> dict[str, int]:
 
 def unsupported_in_fortran() -> list[str]:
     lines = []
-    for count in sorted(set(unsupported().values())):
+    for name, count in unsupported().items():
         ignored = "".join(f"HF_UNUSED void *argument{at}, " for at in range(count))
-        lines += [f"static void unsupported_{count}({ignored}int *ierror)", "{",
-                  "    if (ierror) *ierror = MPI_ERR_UNSUPPORTED_OPERATION;", "}"]
-    return lines + [f"HF_ALIAS({name.lower()}{ending}, unsupported_{count});"
-                    for name, count in unsupported().items() for ending in ("_", "_f08_", "_f08ts_")]
+        lines += [f"int P{name}(void);", f"static void refuse_{name}({ignored}int *ierror)", "{",
+                  f"    int error = P{name}();", "    if (ierror) *ierror = error;", "}"]
+        lines += [f"HF_ALIAS({name.lower()}{ending}, refuse_{name});" for ending in ("_", "_f08_", "_f08ts_")]
+    return lines
 
 
 def signed(value: int) -> int:
@@ -104,9 +104,10 @@ def conversions_source() -> list[str]:
              "const unsigned hf_mpich_predefined[HF_PREDEFINED_HANDLES] = {",
              *(f"    [{ours:#x}] = {theirs:#x}," for ours, theirs in handles.items()), "};", ""]
     lines += [f"{signature}\n{{\n    {body}\n}}\n" for signature, body in conversions().items()]
-    lines += ["static int hf_unsupported(void)", "{", "    return HF_MPICH_ERR_UNSUPPORTED_OPERATION;", "}"]
-    return lines + [f"HF_ALIAS({prefix}{name}, hf_unsupported, hf_unsupported);"
-                    for name in unsupported() for prefix in ("", "P")]
+    for name in unsupported():
+        lines += [f"static int refuse_{name}(void)", "{", f'    return hf_unsupported("{name}");', "}"]
+        lines += [f"HF_ALIAS({prefix}{name}, refuse_{name}, refuse_{name});" for prefix in ("", "P")]
+    return lines
 
 
 def header() -> str:

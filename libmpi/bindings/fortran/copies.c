@@ -178,6 +178,8 @@ void hf_copies_refresh(const int *requests, long count)
 
 void hf_copies_settle(const int *requests, const MPI_Request *now, long count)
 {
+    if (HF_LIKELY(!atomic_load_explicit(&pending_count, memory_order_relaxed)))
+        return;
     for (long i = 0; i < count; i++) {
         bool gone = now[i] == MPI_REQUEST_NULL;
         struct hf_copy *copies = look_up(requests[i], gone);

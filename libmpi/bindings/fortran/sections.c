@@ -1,8 +1,9 @@
 #include "libmpi/bindings/fortran/sections.h"
 
 #include <pthread.h>
+#include <string.h>
 
-enum refusal { TOO_SMALL, NOT_CONTIGUOUS, STRADDLED, REFUSAL_COUNT };
+enum refusal { TOO_SMALL, NOT_CONTIGUOUS, STRADDLED, UNEVEN, REFUSAL_COUNT };
 
 static int refusal_codes[REFUSAL_COUNT];
 
@@ -12,6 +13,7 @@ static void add_refusal_codes(void)
         [TOO_SMALL] = "the count and datatype reach outside the array section",
         [NOT_CONTIGUOUS] = "this call needs a contiguous array, and was given a section with gaps",
         [STRADDLED] = "in this call, a datatype that spans the gaps of an array section must have one basic type",
+        [UNEVEN] = "in an array section with gaps, a partition must be whole steps of the last subscript",
     };
     for (size_t i = 0; i < REFUSAL_COUNT; i++) {
         PMPI_Add_error_code(MPI_ERR_BUFFER, &refusal_codes[i]);
@@ -113,13 +115,12 @@ static MPI_Datatype type_across(const struct hf_section *section, MPI_Count coun
     return type;
 }
 
-void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
-                          MPI_Datatype *type, int uses)
+__attribute__((noinline)) static void *describe_gaps(struct hf_sections *sections, const struct hf_section *section,
+                                                     MPI_Count *count, MPI_Datatype *type, int uses)
 {
     MPI_Count lower_bound, extent, start, span, last;
-    if (HF_LIKELY(is_contiguous(section)) || *count <= 0 || *type == MPI_DATATYPE_NULL ||
-        PMPI_Type_get_extent_c(*type, &lower_bound, &extent) || PMPI_Type_get_true_extent_c(*type, &start, &span) ||
-        !span)
+    if (*count <= 0 || *type == MPI_DATATYPE_NULL || PMPI_Type_get_extent_c(*type, &lower_bound, &extent) ||
+        PMPI_Type_get_true_extent_c(*type, &start, &span) || !span)
         return hf_section_address(section);
     MPI_Count element_size = (MPI_Count)section->element_size;
     if (__builtin_mul_overflow(*count - 1, extent, &last) || start < -HF_MIN(last, 0) ||
@@ -134,6 +135,44 @@ void *hf_section_describe(struct hf_sections *sections, const struct hf_section 
     *type = sections->types[sections->type_count++] = in_place;
     *count = 1;
     return section->base;
+}
+
+void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
+                          MPI_Datatype *type, int uses)
+{
+    return HF_LIKELY(is_contiguous(section)) ? hf_section_address(section)
+                                             : describe_gaps(sections, section, count, type, uses);
+}
+
+void *hf_section_partitions(struct hf_sections *sections, const struct hf_section *section, int partitions,
+                            MPI_Count *count, MPI_Datatype *type)
+{
+    MPI_Count lower_bound, extent, size;
+    if (is_contiguous(section) || partitions < 1 || *count < 1 || *type == MPI_DATATYPE_NULL ||
+        PMPI_Type_get_extent_c(*type, &lower_bound, &extent))
+        return hf_section_address(section);
+    if (partitions == 1)
+        return describe_gaps(sections, section, count, type, HF_SECTION_UNWATCHED);
+    /* Partitions have one datatype, so each must be the same number of slabs of the last dimension. */
+    int last = section->rank - 1;
+    while (last && hf_section_extent(section, last) == 1)
+        last--;
+    MPI_Count slabs = hf_section_extent(section, last);
+    MPI_Count slab_size = hf_section_elements(section) / slabs * (MPI_Count)section->element_size;
+    if (__builtin_mul_overflow(*count, extent, &size) || size < 1 || size % slab_size)
+        return refuse(sections, UNEVEN);
+    if (size / slab_size > slabs / partitions)
+        return refuse(sections, TOO_SMALL);
+    struct hf_section first = {0};
+    memcpy(&first, section, offsetof(struct hf_section, dimensions) + section->rank * sizeof(struct hf_dimension));
+    first.dimensions[last].upper_bound -= (partitions - 1) * (size / slab_size);
+    void *base = describe_gaps(sections, &first, count, type, HF_SECTION_UNWATCHED);
+    if (sections->type_count) {
+        PMPI_Type_create_resized_c(*type, 0, size / slab_size * hf_section_stride(section, last), type);
+        PMPI_Type_commit(type);
+        sections->types[sections->type_count++] = *type;
+    }
+    return base;
 }
 
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent)

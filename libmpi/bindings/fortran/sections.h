@@ -49,6 +49,10 @@ enum hf_section_use {
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
                           MPI_Datatype *type, int uses);
 
+/* Likewise, for a partitioned call, whose count is that of one partition. */
+void *hf_section_partitions(struct hf_sections *sections, const struct hf_section *section, int partitions,
+                            MPI_Count *count, MPI_Datatype *type);
+
 /* After the call. Copies last until `request` completes, unless that is MPI_REQUEST_NULL. */
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);
 

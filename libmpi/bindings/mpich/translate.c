@@ -61,6 +61,23 @@ long hf_error_out(long code)
     return code < MPI_ERR_LASTCODE ? hf_error_class_out(code) : rotate(code, HF_MPICH_ERR_LASTCODE - MPI_ERR_LASTCODE);
 }
 
+int hf_unsupported(const char *name)
+{
+    int initialized = false, finalized = false;
+    MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
+    HF_CALL(Initialized)(&initialized);
+    HF_CALL(Finalized)(&finalized);
+    bool has_handler = initialized && !finalized && !HF_CALL(Comm_get_errhandler)(MPI_COMM_SELF, &handler);
+    /* The handler's message would not name the call. */
+    if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT)
+        fprintf(stderr, "holdfast: %s is an extension of MPICH's that Holdfast does not have\n", name);
+    if (has_handler) {
+        HF_CALL(Errhandler_free)(&handler);
+        HF_CALL(Comm_call_errhandler)(MPI_COMM_SELF, MPI_ERR_UNSUPPORTED_OPERATION);
+    }
+    return HF_MPICH_ERR_UNSUPPORTED_OPERATION;
+}
+
 MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room)
 {
     if (hf_is_ignored(status))

@@ -70,6 +70,9 @@ static inline int hf_result(int error)
     return HF_UNLIKELY(error) ? (int)hf_error_out(error) : MPI_SUCCESS;
 }
 
+/* Raises the error of an extension that we lack, and returns MPICH's number for it. */
+int hf_unsupported(const char *name);
+
 struct hf_mpich_status {
     unsigned low_bytes;
     unsigned high_bytes_and_cancelled;
