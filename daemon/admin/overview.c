@@ -61,12 +61,14 @@ static Hf__NodeInfo *describe_node(const struct hf_node *node)
     static const Hf__NodeInfo__State states[] = {[HF_NODE_UP] = HF__NODE_INFO__STATE__UP,
                                                  [HF_NODE_DRAINED] = HF__NODE_INFO__STATE__DRAINED,
                                                  [HF_NODE_DOWN] = HF__NODE_INFO__STATE__DOWN};
-    bool both = node->state == HF_NODE_DOWN && node->drained;
-    char *reason = hf_format("%s%s%s%s", node->down_because, both ? "; drained" : "",
-                             both && *node->drain_reason ? ": " : "", node->drain_reason);
+    bool silent = hf_view_is_absent(hf_daemon.cluster->view, node->member->id);
+    bool both = (node->state == HF_NODE_DOWN || silent) && node->drained;
+    char *reason = hf_format("%s%s%s%s", silent ? "silent, and waited for" : node->down_because,
+                             both ? "; drained" : "", both && *node->drain_reason ? ": " : "", node->drain_reason);
     return HF_NEW_MESSAGE(NodeInfo, node_info, .name = hf_format("%s", node->member->name),
                           .state = states[node->state], .slots = slots_of(node->member), .reason = reason,
-                          .id = node->member->id, .cluster = cluster_name(), .drained = node->drained);
+                          .id = node->member->id, .cluster = cluster_name(), .drained = node->drained,
+                          .silent = silent);
 }
 
 static void list_nodes(Hf__Report *report)
@@ -107,7 +109,7 @@ static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
             hf_format("%.*s", (int)(COMMAND_BYTES_LIMIT - bytes), app->argv[i]);
     if (job->has_log)
         info->output_file = hf_log_sink_path(job);
-    info->output_only_in_file = job->spec->detach && hf_transcript_is_cut(job);
+    info->output_only_in_file = hf_transcript_is_cut(job) && hf_log_sink_has_all(job);
     if (job->finished) {
         info->outcome_case = HF__JOB_INFO__OUTCOME_STATUS;
         info->status = hf_outcome_status(job);

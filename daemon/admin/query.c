@@ -45,7 +45,7 @@ static void send_report(struct hf_client *client, Hf__Report *report)
 static void list_silent_nodes(Hf__Report *report, const struct hf_survey *survey)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
-    for (int i = 0; i < view->count; i++)
+    for (int i = 0; i < view->count + view->absent_count; i++)
         if (hf_map_get(&survey->silent, view->members[i]->id))
             *HF_APPEND(report->silent_nodes, report->n_silent_nodes) = hf_format("%s", view->members[i]->name);
 }

@@ -96,7 +96,7 @@ void hf_events_view_changed(void)
     struct hf_view *now = hf_daemon.cluster->view;
     /* A private cluster's daemons leave one by one when its job is over. */
     bool dissolving = !hf_daemon.is_standing && hf_jobs_all()->count && hf_list_empty(hf_jobs_unfinished());
-    for (int i = 0; before && !dissolving && hf_is_oldest() && i < before->count; i++) {
+    for (int i = 0; before && !dissolving && hf_is_oldest() && i < before->count + before->absent_count; i++) {
         const Hf__Member *node = before->members[i];
         if (!hf_view_has(now, node->id))
             hf_events_publish(HF__EVENT__KIND__NODE_LOST, node->name, "node %s is down: %s", node->name,

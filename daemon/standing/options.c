@@ -138,6 +138,7 @@ static const char *set_ports(const char *value)
 
 static const char *set_node_timeout(const char *value)
 {
+    options->node_timeout_given = true;
     return hf_duration_parse(value, HF_SHORTEST_NODE_TIMEOUT_MS, &options->cluster.node_timeout_ms)
                ? NULL
                : "a time from 0.1 s to a year, such as 3, 0.5s or 200ms";
@@ -246,8 +247,10 @@ static _Noreturn void show_config(void)
     show_endpoint("listen", options->listen);
     for (size_t i = 0; i < options->seed_count; i++)
         show_endpoint("join", options->seeds[i]);
-    printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\nnode-timeout = %.12g\npause-limit = %.12g\n",
-           options->key_path, options->socket_path, options->slots, options->state_directory,
+    printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\n", options->key_path, options->socket_path,
+           options->slots, options->state_directory);
+    /* Set to its default, it would evict the nodes that are now waited for. */
+    printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
     if (options->ports.first)

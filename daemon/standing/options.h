@@ -18,7 +18,7 @@ struct hf_daemon_options {
     struct hf_ports ports;
     struct hf_cluster_settings cluster;
     enum hf_log_level log_level;
-    bool force;
+    bool force, node_timeout_given;
 };
 
 /* Exits after --help and the like, and with status 2 after saying what is wrong. */

@@ -111,7 +111,8 @@ static void print_node_families(void)
         EACH_REPORT (report) {
             for (size_t i = 0; i < report->n_nodes; i++) {
                 const Hf__NodeInfo *node = report->nodes[i];
-                double values[] = {node->state != HF__NODE_INFO__STATE__DOWN, node->drained, node->slots, node->ranks};
+                double values[] = {node->state != HF__NODE_INFO__STATE__DOWN && !node->silent, node->drained,
+                                   node->slots, node->ranks};
                 begin_sample(report);
                 put_label("node", node->name);
                 end_sample(values[which]);
