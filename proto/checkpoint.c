@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "proto/meminfo.h"
+
 enum { LARGE_PART_BYTES = 16 * HF_MIB };
 
 char *hf_checkpoint_path(const char *directory, const char *name)
@@ -61,24 +63,17 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
     return true;
 }
 
-/* The kernel would hand out the memory all the same, and then kill some process for it. */
-static bool node_has_room(uint64_t bytes)
+static bool has_room(uint64_t bytes)
 {
-    FILE *file = fopen("/proc/meminfo", "re");
-    uint64_t available_kib = UINT64_MAX;
-    for (char line[128]; file && fgets(line, sizeof line, file);)
-        if (sscanf(line, "MemAvailable: %" SCNu64, &available_kib) == 1)
-            break;
-    if (file)
-        fclose(file);
-    return bytes / HF_KIB < available_kib;
+    struct hf_meminfo memory = hf_meminfo_read();
+    return bytes < HF_MIN(memory.available, memory.cgroup_room);
 }
 
 int hf_part_file_new(uint64_t bytes)
 {
     if (!hf_file_may_reach(bytes))
         return -1;
-    if (bytes < LARGE_PART_BYTES || node_has_room(bytes))
+    if (bytes < LARGE_PART_BYTES || has_room(bytes))
         return memfd_create("holdfast-checkpoint", MFD_CLOEXEC);
     errno = ENOMEM;
     return -1;

@@ -24,7 +24,7 @@ char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version
 /* Newest first. Fails with errno; a checkpoint that was never saved has none. The caller frees the array. */
 bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count);
 
-/* An empty file in memory for a part of this size. Fails with errno, also if the node has too little memory. */
+/* An empty file in memory for a part of this size. Fails with errno, also if there is too little memory. */
 int hf_part_file_new(uint64_t bytes);
 
 /* Each moves all the bytes, or fails with errno, which is ENODATA for a file that is too short. */

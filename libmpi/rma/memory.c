@@ -4,46 +4,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "libmpi/runtime/daemon.h"
+#include "proto/meminfo.h"
 
 /* Below this, reading the kernel's figures would cost more than the allocation. */
 enum { UNCHECKED_BYTES = 16 * HF_MIB };
 
 enum { STRICT_ACCOUNTING = 2 };
 
-#define LARGEST_BYTES ((uint64_t)1 << 62)
-
 /* Of all this process's windows. Pages that no one has touched yet show in none of the kernel's figures. */
 static uint64_t mapped_bytes;
 
-/* The first line of the file that fits `format`, or `otherwise`. */
-static uint64_t figure_in(const char *path, const char *format, uint64_t otherwise)
-{
-    FILE *file = fopen(path, "re");
-    char line[128];
-    while (file && fgets(line, sizeof line, file) && sscanf(line, format, &otherwise) != 1)
-        continue;
-    if (file)
-        fclose(file);
-    return otherwise;
-}
-
-/* The kernel never refuses shared memory that it does not have: it kills some process instead. */
 static bool node_can_hold(uint64_t bytes)
 {
     if (bytes <= UNCHECKED_BYTES)
         return true;
-    uint64_t swap = figure_in("/proc/meminfo", "SwapFree: %" SCNu64, 0) * HF_KIB;
-    uint64_t total = figure_in("/proc/meminfo", "MemTotal: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
-    uint64_t available = figure_in("/proc/meminfo", "MemAvailable: %" SCNu64, LARGEST_BYTES / HF_KIB) * HF_KIB;
-    uint64_t limit = figure_in("/sys/fs/cgroup/memory.max", "%" SCNu64, LARGEST_BYTES);
-    limit = figure_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "%" SCNu64, limit);
-    return bytes <= available + swap && mapped_bytes + bytes <= HF_MIN(total, limit) + swap;
+    struct hf_meminfo memory = hf_meminfo_read();
+    return bytes <= memory.available + memory.free_swap &&
+           mapped_bytes + bytes <= HF_MIN(memory.total, memory.cgroup_limit) + memory.free_swap;
 }
 
 /* Only under strict accounting can touching a page give SIGBUS. Otherwise a large part is left to be filled in as it is
@@ -51,7 +33,7 @@ static bool node_can_hold(uint64_t bytes)
 static bool must_commit(uint64_t bytes)
 {
     return bytes <= UNCHECKED_BYTES ||
-           figure_in("/proc/sys/vm/overcommit_memory", "%" SCNu64, STRICT_ACCOUNTING) == STRICT_ACCOUNTING;
+           hf_kernel_figure("/proc/sys/vm", "overcommit_memory", "", STRICT_ACCOUNTING) == STRICT_ACCOUNTING;
 }
 
 static bool is_allocated(const struct hf_win *win)
@@ -82,7 +64,7 @@ static uint64_t lay_out(const struct hf_win *win, bool packed, uint64_t offsets[
         if (!seating_here(&win->members[rank]))
             continue;
         offsets[rank] = packed ? bytes : round_to_page(bytes);
-        bytes = HF_MIN(offsets[rank] + (uint64_t)win->members[rank].size, LARGEST_BYTES);
+        bytes = HF_MIN(offsets[rank] + (uint64_t)win->members[rank].size, HF_UNLIMITED_BYTES);
     }
     return bytes;
 }
