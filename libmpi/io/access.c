@@ -22,6 +22,7 @@ struct access {
     /* When the data is converted: its type in the file, and its bytes. */
     struct hf_datatype *stored_type;
     void *stored;
+    MPI_Count unconverted;       /* elements that have been read */
     struct hf_request *exchange; /* while a nonblocking collective runs */
 };
 
@@ -43,9 +44,27 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
         exchange->class->describe(exchange, waiting);
 }
 
+/* What was read is converted by the call that asks for the outcome. The user's function may not run in progress, which
+ * the library's thread makes too. */
+static int query(struct hf_request *request, MPI_Status *status)
+{
+    struct access *access = (struct access *)request;
+    MPI_Count elements = access->unconverted;
+    access->unconverted = 0;
+    int error = elements ? hf_representation_import(access->representation, access->user, elements, request->bytes,
+                                                    access->stored)
+                         : MPI_SUCCESS;
+    request->bytes = error ? 0 : request->bytes;
+    request->error = request->error ? request->error : error;
+    hf_status_fill(status, request->source, request->tag, request->bytes);
+    if (status)
+        status->MPI_internal[HF_STATUS_CANCELLED] = false;
+    return request->error;
+}
+
 static struct access *make_access(int how, struct hf_file *file, struct hf_data user)
 {
-    static const struct hf_request_class class = {.describe = describe};
+    static const struct hf_request_class class = {.query = query, .describe = describe};
     struct access *access = hf_allocate(sizeof *access);
     hf_request_init(&access->request, &class, destroy);
     access->request.owner = &file->object;
@@ -172,18 +191,13 @@ static bool needs_exchange(int how)
     return (how & HF_ORDERED) == HF_ALL;
 }
 
-/* Converts what was read, and completes the request. */
 static void conclude(struct access *access)
 {
     struct hf_piece *piece = &access->piece;
     MPI_Count bytes = piece->moved, elements = 0;
     if (access->stored && bytes)
         bytes = hf_matching_bytes(access->user.type, access->stored_type, bytes, &elements);
-    if (elements && !piece->writing) {
-        int error = hf_representation_import(access->representation, access->user, elements, bytes, access->stored);
-        bytes = error ? 0 : bytes;
-        piece->error = piece->error ? piece->error : error;
-    }
+    access->unconverted = piece->writing ? 0 : elements;
     access->request.bytes = bytes;
     hf_request_complete(&access->request, piece->error);
 }
@@ -196,6 +210,8 @@ static void finish_here(struct access *access)
         hf_lock_resume(depth);
     }
     conclude(access);
+    /* The request may be freed without a wait. */
+    query(&access->request, MPI_STATUS_IGNORE);
 }
 
 int hf_file_access(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
