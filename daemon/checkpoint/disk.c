@@ -101,6 +101,15 @@ static void remove_old_versions(const struct save *save)
     free(versions);
 }
 
+static bool sync_folder(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = folder >= 0 && (!fsync(folder) || errno == EINVAL);
+    if (folder >= 0)
+        close(folder);
+    return synced;
+}
+
 static bool commit(const struct save *save)
 {
     HF_CRASH_POINT("disk.parts_written");
@@ -108,17 +117,25 @@ static bool commit(const struct save *save)
     if (rename(save->partial_path, save->final_path))
         return false;
     HF_CRASH_POINT("disk.renamed");
-    int parent = open(save->checkpoint_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (parent >= 0 && (!fsync(parent) || errno == EINVAL))
+    if (sync_folder(save->checkpoint_path))
         remove_old_versions(save);
-    if (parent >= 0)
-        close(parent);
+    return true;
+}
+
+/* No version outlives a power cut unless this name does. */
+static bool make_checkpoint_folder(const struct save *save)
+{
+    if (mkdir(save->checkpoint_path, 0700))
+        return errno == EEXIST;
+    char *parent = hf_format("%s/..", save->checkpoint_path);
+    sync_folder(parent);
+    free(parent);
     return true;
 }
 
 static bool write_version(const struct save *save)
 {
-    if ((mkdir(save->checkpoint_path, 0700) && errno != EEXIST) || (mkdir(save->partial_path, 0700) && errno != EEXIST))
+    if (!make_checkpoint_folder(save) || (mkdir(save->partial_path, 0700) && errno != EEXIST))
         return false;
     DIR *folder = opendir(save->partial_path);
     bool good = folder;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libmpi/checkpoint/checkpoint.h"
+#include "libmpi/checkpoint/directory.h"
 #include "libmpi/checkpoint/part.h"
 #include "libmpi/checkpoint/provenance.h"
 #include "libmpi/checkpoint/source.h"
@@ -17,7 +18,8 @@
 struct receipt {
     uint64_t size, holders[HF_COPY_LIMIT];
     int error;
-    char detail[180];
+    bool lacks_mark;
+    char detail[179];
 };
 
 static int store(const struct hf_win *win, const char *name, uint64_t id, struct receipt *receipt)
@@ -99,13 +101,22 @@ static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, c
 static int take_part(const struct hf_win *win, const char *name, uint64_t id)
 {
     struct hf_comm *comm = win->comm;
+    bool has_directory = *hf_state.welcome->checkpoint_directory;
+    bool marked = has_directory && !comm->rank && hf_directory_mark();
     HF_TRY(hf_barrier(comm, HF_BLOCKING));
     struct receipt own = {0}, *all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *all);
     if ((own.error = store(win, name, id, &own)))
         snprintf(own.detail, sizeof own.detail, "%s", hf_error_detail());
+    own.lacks_mark = has_directory && !hf_directory_shows_mark();
     HF_CRASH_POINT("save.stored");
     int error =
         hf_gather(HF_EQUAL(&own, sizeof own, MPI_BYTE), HF_EQUAL(all, sizeof own, MPI_BYTE), 0, comm, HF_BLOCKING);
+    for (int rank = 0; !error && all && marked && rank < comm->size; rank++)
+        if (all[rank].lacks_mark)
+            error = hf_fail(MPI_ERR_IO,
+                            "the checkpoint directory is not shared by all nodes: rank %d does not see "
+                            "rank 0's %s",
+                            rank, hf_state.welcome->checkpoint_directory);
     if (!error && all)
         error = wish_to_commit(comm, name, id, all);
     free(all);
