@@ -3,13 +3,17 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <limits.h>
-#include <netinet/tcp.h>
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/descriptors.h"
 #include "proto/message.h"
 
-enum { READ_BYTES = 16 * HF_KIB, PASSING_LIMIT_MS = 30000 };
+enum { READ_BYTES = 16 * HF_KIB, PASSING_LIMIT_MS = 30000, DEFER_ACCEPT_S = 3 };
 
 union fd_control {
     struct cmsghdr header;
@@ -128,7 +132,12 @@ bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd
     struct hf_buffer buffer = {0};
     hf_message_frame(&buffer, message);
     for (int waited_ms = 0; buffer.size;) {
+        /* It is the sender's soft limit that counts. */
+        if (waited_ms && fd_count)
+            hf_fd_limit_lift();
         ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);
+        if (waited_ms && fd_count)
+            hf_fd_limit_restore();
         if (sent < 0 && errno == ETOOMANYREFS && (waited_ms += HF_PASSING_RETRY_MS) <= PASSING_LIMIT_MS)
             usleep(HF_PASSING_RETRY_MS * 1000);
         else if (sent < 0 && errno != EINTR)
@@ -256,6 +265,63 @@ int hf_tcp_dial(const char *text, uint16_t port)
 int hf_tcp_accept(int listener)
 {
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+void hf_tcp_defer_accept(int listener)
+{
+    set_option(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, DEFER_ACCEPT_S);
+}
+
+static uint32_t drops_in(struct nlmsghdr *answer, ssize_t size)
+{
+    int left = (int)(size - (ssize_t)NLMSG_SPACE(sizeof(struct inet_diag_msg)));
+    if (left <= 0 || answer->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+        return 0;
+    struct rtattr *item = (struct rtattr *)((char *)answer + NLMSG_SPACE(sizeof(struct inet_diag_msg)));
+    for (; RTA_OK(item, left); item = RTA_NEXT(item, left))
+        if (item->rta_type == INET_DIAG_SKMEMINFO && RTA_PAYLOAD(item) > SK_MEMINFO_DROPS * sizeof(uint32_t))
+            return ((uint32_t *)RTA_DATA(item))[SK_MEMINFO_DROPS];
+    return 0;
+}
+
+uint32_t hf_tcp_listener_drops(const char *text, uint16_t port)
+{
+    union hf_address address;
+    /* A listener on "::" is found by IPv4 too, and so is the one that took its place on a host without IPv6. */
+    if (!hf_address_parse(&address, strcmp(text, "::") ? text : "0.0.0.0", port))
+        return 0;
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } question = {{.nlmsg_len = sizeof question, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+                  {.sdiag_family = (uint8_t)address.any.sa_family,
+                   .sdiag_protocol = IPPROTO_TCP,
+                   .idiag_ext = 1 << (INET_DIAG_SKMEMINFO - 1),
+                   .id = {.idiag_sport = htons(port), .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+    if (address.any.sa_family == AF_INET)
+        question.body.id.idiag_src[0] = address.v4.sin_addr.s_addr;
+    else
+        memcpy(question.body.id.idiag_src, &address.v6.sin6_addr, sizeof address.v6.sin6_addr);
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (fd < 0)
+        return 0;
+    /* The kernel has answered when send returns. */
+    struct nlmsghdr answer[64];
+    ssize_t size = send(fd, &question, sizeof question, MSG_NOSIGNAL) < 0 ? -1 : recv(fd, answer, sizeof answer, 0);
+    close(fd);
+    return drops_in(answer, size);
+}
+
+bool hf_tcp_has_received(int fd)
+{
+    struct tcp_info info = {0};
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) || info.tcpi_bytes_received;
+}
+
+void hf_tcp_reset(int fd)
+{
+    /* Fails only where there is no connection to end. */
+    (void)!connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
 }
 
 void hf_tcp_keep_probing(int fd, int interval_s)

@@ -65,6 +65,18 @@ int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *p
 int hf_tcp_dial(const char *address, uint16_t port);
 int hf_tcp_accept(int listener);
 
+/* For a protocol in which the dialling end speaks first: for some seconds, an idle connection stays in the kernel. */
+void hf_tcp_defer_accept(int listener);
+
+/* How many packets any process's listener has dropped, as it does when its queue is full. 0 if that is not known. */
+uint32_t hf_tcp_listener_drops(const char *address, uint16_t port);
+
+/* Whether a byte has ever come from the other end. */
+bool hf_tcp_has_received(int fd);
+
+/* Ends the connection for all who have a copy of the socket, and discards what it has not delivered. */
+void hf_tcp_reset(int fd);
+
 /* For the sockets that this process opens from now on. BBR paces a burst at the rate that it has seen so far. */
 void hf_tcp_avoid_bbr(void);
 

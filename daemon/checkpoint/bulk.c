@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/checkpoint/bulk_port.h"
 #include "daemon/daemon.h"
-#include "daemon/net/tls.h"
 #include "proto/checkpoint.h"
 #include "proto/crash_point.h"
 #include "proto/socket.h"
@@ -20,7 +20,6 @@ enum {
     /* More wait in the listener's backlog. */
     RECEIVER_LIMIT = 256,
     SHORTEST_SILENCE_LIMIT_MS = 10 * 1000,
-    ACCEPT_PAUSE_MS = 100,
 };
 
 struct preamble {
@@ -33,6 +32,7 @@ struct transfer {
     bool sending, labelled;
     struct preamble preamble;
     int socket, file, cause, silence_limit_ms;
+    SSL *ssl;
     uint64_t node;
     char where[INET6_ADDRSTRLEN + 16];
     void (*failed)(struct hf_bulk_label label, uint64_t node, const char *problem);
@@ -42,7 +42,6 @@ struct transfer {
 static pthread_mutex_t ended_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_list ended = HF_LIST_INIT(ended);
 static uv_async_t ended_signal;
-static uv_poll_t listener;
 static uint16_t own_port;
 static unsigned receiver_count;
 static void (*on_received)(struct hf_bulk_label label, int fd, int cause);
@@ -91,15 +90,15 @@ static int connect_and_move(struct transfer *transfer)
     if (fcntl(socket, F_SETFL, 0) || setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) ||
         setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit))
         return errno;
-    SSL *ssl = hf_tls_open(socket, transfer->sending);
-    cause = !ssl ? ENOMEM : SSL_do_handshake(ssl) > 0 ? move_file(transfer, ssl) : ECONNRESET;
-    SSL_free(ssl);
-    return cause;
+    if (transfer->sending && !(transfer->ssl = hf_tls_open(socket, true)))
+        return ENOMEM;
+    return SSL_do_handshake(transfer->ssl) > 0 ? move_file(transfer, transfer->ssl) : ECONNRESET;
 }
 
 static void end(struct transfer *transfer, int cause)
 {
     transfer->cause = cause;
+    SSL_free(transfer->ssl);
     if (transfer->socket >= 0)
         close(transfer->socket);
     if (transfer->file >= 0 && (transfer->sending || cause)) {
@@ -120,13 +119,6 @@ static void *run(void *transfer)
 
 /* The rest runs on the loop. */
 
-static void on_connection(uv_poll_t *poll, int status, int events);
-
-static void resume_accepting(HF_UNUSED void *data)
-{
-    uv_poll_start(&listener, UV_READABLE, on_connection);
-}
-
 static void on_ended(HF_UNUSED uv_async_t *handle)
 {
     struct hf_list batch;
@@ -142,7 +134,7 @@ static void on_ended(HF_UNUSED uv_async_t *handle)
             on_received(transfer->preamble.label, transfer->file, transfer->cause);
         }
         if (!transfer->sending && receiver_count-- == RECEIVER_LIMIT)
-            resume_accepting(NULL);
+            hf_bulk_port_pause(false);
         free(transfer);
     }
 }
@@ -175,34 +167,21 @@ static void start(struct transfer *transfer)
         pthread_detach(thread);
 }
 
-static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+static void receive(int socket, SSL *ssl)
 {
-    static struct hf_timer *pause;
-    int listening, socket = 0;
-    uv_fileno((uv_handle_t *)poll, &listening);
-    while (receiver_count < RECEIVER_LIMIT && (socket = hf_tcp_accept(listening)) >= 0) {
-        struct transfer *transfer = new_transfer();
-        transfer->socket = socket;
-        receiver_count++;
-        start(transfer);
-    }
-    bool out_of_files = socket < 0 && (errno == EMFILE || errno == ENFILE);
-    if (socket >= 0 || out_of_files)
-        uv_poll_stop(poll);
-    if (out_of_files)
-        hf_timer_start(&pause, ACCEPT_PAUSE_MS, resume_accepting, NULL);
+    struct transfer *transfer = new_transfer();
+    transfer->socket = socket;
+    transfer->ssl = ssl;
+    if (++receiver_count == RECEIVER_LIMIT)
+        hf_bulk_port_pause(true);
+    start(transfer);
 }
 
 bool hf_bulk_listen(void (*received)(struct hf_bulk_label label, int fd, int cause))
 {
-    if (on_received)
-        return true;
-    int fd = hf_tcp_listen_within(hf_daemon.listen_address, hf_daemon.ports, &own_port);
-    if (fd < 0)
+    if (!on_received && !hf_bulk_port_open(&own_port, receive))
         return false;
     on_received = received;
-    uv_poll_init(hf_daemon.loop, &listener, fd);
-    resume_accepting(NULL);
     return true;
 }
 
