@@ -9,9 +9,11 @@
 
 #include "daemon/job/board.h"
 #include "daemon/job/kin.h"
+#include "daemon/job/outage.h"
 #include "daemon/net/network.h"
 #include "daemon/resources.h"
 #include "proto/crash_point.h"
+#include "proto/socket.h"
 
 #ifndef TCP_RTO_MAX_MS
 #define TCP_RTO_MAX_MS 44 /* since Linux 6.15 */
@@ -41,6 +43,8 @@ static void send_endpoint(const struct hf_rank *rank, const struct hf_proc *aske
     const struct hf_job *job = asker->world->job;
     Hf__Endpoint *answer =
         HF_MESSAGE(Endpoint, endpoint, .asker = asker->id, .proc = hf_kin_id_in(job, rank->proc), .port = rank->port);
+    if (hf_daemon.listen_address)
+        answer->overflows = hf_tcp_listener_drops(hf_daemon.listen_address, (uint16_t)rank->port);
     HF_CRASH_POINT("locate.answering");
     hf_job_send(job, hf_proc_node(asker), HF_JOB_MESSAGE(LOCATED, .located = answer));
 }
@@ -93,8 +97,8 @@ static const char *address_of(uint64_t node)
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)
 {
     struct hf_rank *asker = local_rank(job, answer->asker);
-    Hf__Located *located =
-        HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address_of(node), .port = answer->port);
+    Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address_of(node),
+                                      .port = answer->port, .overflows = answer->overflows);
     if (asker)
         hf_board_post(asker, HF_NOTICE(LOCATED, .located = located));
 }
@@ -169,31 +173,31 @@ void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
     free(cause);
 }
 
-/* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
-static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *peer, uint64_t now_ms)
+static void on_stalled(struct entrusted *entrusted, const struct hf_proc *peer, uint64_t stalled_ms)
 {
-    struct tcp_info info;
-    if (getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}))
+    if (hf_outage_spares_connection(entrusted->rank->proc, peer, stalled_ms))
         return;
-    unsigned unanswered = HF_MAX(info.tcpi_retransmits, info.tcpi_probes);
+    entrusted->reported = true;
+    /* Until the peer's first byte it has only a greeting, which a full listen queue drops. The rank dials again. */
+    if (hf_tcp_has_received(entrusted->fd))
+        hf_data_links_report(entrusted->rank, peer, "nothing that was sent on it arrived");
+    else
+        hf_tcp_reset(entrusted->fd);
+}
+
+/* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
+static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *peer, const struct tcp_info *info,
+                            uint64_t now_ms)
+{
+    unsigned unanswered = HF_MAX(info->tcpi_retransmits, info->tcpi_probes);
     if (!unanswered || !entrusted->stalled_since_ms || unanswered < entrusted->retransmissions_then ||
-        info.tcpi_last_ack_recv < now_ms - entrusted->stalled_since_ms) {
+        info->tcpi_last_ack_recv < now_ms - entrusted->stalled_since_ms) {
         entrusted->stalled_since_ms = unanswered ? now_ms : 0;
         entrusted->retransmissions_then = unanswered;
     } else if (unanswered >= entrusted->retransmissions_then + STALL_RETRANSMISSIONS &&
                now_ms - entrusted->stalled_since_ms > STALL_TIMEOUTS * hf_daemon.cluster->settings.node_timeout_ms) {
-        entrusted->reported = true;
-        hf_data_links_report(entrusted->rank, peer, "nothing that was sent on it arrived");
+        on_stalled(entrusted, peer, now_ms - entrusted->stalled_since_ms);
     }
-}
-
-/* Its rank is gone, and the peer has read all of it and closed its own end. */
-static bool has_ended(const struct entrusted *entrusted)
-{
-    struct tcp_info info;
-    return entrusted->rank->gone &&
-           !getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) &&
-           info.tcpi_state == TCP_CLOSE;
 }
 
 static void release(struct entrusted *entrusted)
@@ -211,10 +215,12 @@ void hf_data_links_tick(struct hf_job *job)
     job->next_stall_check_ms = now_ms + hf_daemon.cluster->settings.node_timeout_ms / 3;
     HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
         const struct hf_proc *peer = hf_kin_resolve(job, entrusted->peer);
-        if (!peer || peer->lost || peer->exited || peer->node_lost || has_ended(entrusted))
+        struct tcp_info info = {0};
+        getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+        if (!peer || peer->lost || peer->exited || peer->node_lost || info.tcpi_state == TCP_CLOSE)
             release(entrusted);
         else if (!entrusted->rank->gone && !entrusted->reported)
-            check_for_stall(entrusted, peer, now_ms);
+            check_for_stall(entrusted, peer, &info, now_ms);
     }
 }
 

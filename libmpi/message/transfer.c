@@ -126,7 +126,7 @@ static bool any_unattended(void)
 }
 
 /* A receiver that has finalized will never answer, and its daemon says so only when asked. */
-static void watch_receivers(void)
+static void watch_receivers(HF_UNUSED const struct hf_wait *wait)
 {
     HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight)
         if (transfer->stage == HF_TRANSFER_SENDING && transfer->peer->proc != hf_state.proc)

@@ -1,29 +1,39 @@
 #include "libmpi/runtime/deputy.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "libmpi/runtime/progress.h"
+#include "proto/descriptors.h"
 
-enum { LOOK_MS = 2, FIRST_NAP_MS = 1, NAP_MS = 500, FOR_EVER = -1, SOURCE_LIMIT = 4 };
+enum { LOOK_MS = 2, FIRST_NAP_MS = 1, NAP_MS = 500, FOR_EVER = -1, SOURCE_LIMIT = 4, SERVICE_LIMIT = 2 };
 
 _Atomic enum hf_deputy_state hf_deputy_state;
 
-static _Atomic int employers;
+/* These change only under the lock. */
+static _Atomic int employers, errands;
+static _Atomic bool resting = true; /* it does not even look in, until the bell rings */
+/* A call has returned with errands since the last look. More are likely, and a look is cheaper than the bell. */
+static _Atomic bool summoned;
 static int bell = -1;
 /* The deputy's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
 static int arrivals = -1;
 static int sources[SOURCE_LIMIT];
 static size_t source_count;
-static int served = -1;
-static bool (*server)(int fd);
+static struct {
+    int fd;
+    bool (*serve)(int fd); /* NULL once it has failed */
+} services[SERVICE_LIMIT];
+static size_t service_count;
 
 void hf_deputy_serve(int fd, bool (*serve)(int fd))
 {
-    served = fd;
-    server = serve;
+    assert(service_count < SERVICE_LIMIT);
+    services[service_count].fd = fd;
+    services[service_count++].serve = serve;
 }
 
 void hf_deputy_watch(int fd)
@@ -36,7 +46,8 @@ void hf_deputy_watch(int fd)
 
 static int watch_arrivals(void)
 {
-    int doorbell = hf_state.doorbells[hf_state.seat_index % HF_DOORBELLS], set = epoll_create1(EPOLL_CLOEXEC);
+    int doorbell = hf_state.doorbells[hf_state.seat_index % HF_DOORBELLS],
+        set = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC));
     bool failed =
         set < 0 || epoll_ctl(set, EPOLL_CTL_ADD, doorbell, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
     for (size_t i = 0; !failed && i < source_count; i++)
@@ -51,19 +62,51 @@ static int watch_arrivals(void)
     return error;
 }
 
+static bool is_needed(void)
+{
+    return employers || errands;
+}
+
+static void rouse(void)
+{
+    if (!resting)
+        return;
+    resting = false;
+    eventfd_write(bell, 1);
+}
+
 int hf_deputy_hire(void)
 {
+    hf_lock_enable();
     if (arrivals < 0)
         HF_TRY(watch_arrivals());
-    hf_lock_enable();
-    if (!employers++)
-        eventfd_write(bell, 1);
+    employers++;
+    rouse();
     return MPI_SUCCESS;
 }
 
 void hf_deputy_let_go(void)
 {
-    if (!--employers)
+    employers--;
+    if (!is_needed())
+        hf_deputy_dismiss();
+}
+
+static bool leaves_errands(void)
+{
+    if (!errands)
+        return false;
+    atomic_store_explicit(&summoned, true, memory_order_relaxed);
+    rouse();
+    return true;
+}
+
+void hf_deputy_toggle_errand(bool *errand)
+{
+    *errand = !*errand;
+    hf_lock_while(leaves_errands);
+    errands += *errand ? 1 : -1;
+    if (!is_needed())
         hf_deputy_dismiss();
 }
 
@@ -79,7 +122,12 @@ void hf_deputy_dismiss_now(void)
 /* With the lock. Returns how long to sleep. */
 static int stand_in(void)
 {
-    if (!employers || hf_deputy_state == HF_DEPUTY_DISMISSED)
+    if (!is_needed()) {
+        resting = true;
+        hf_deputy_dismiss();
+        return FOR_EVER;
+    }
+    if (hf_deputy_state == HF_DEPUTY_DISMISSED)
         return 0;
     if (hf_progress_is_led()) {
         hf_deputy_state = HF_DEPUTY_PARKED;
@@ -87,47 +135,58 @@ static int stand_in(void)
     }
     /* As in any wait, a short first nap covers a sender that had not yet seen the announcement. */
     bool announced = hf_deputy_state == HF_DEPUTY_ON_DUTY && hf_state.seat->sleep;
+    bool wakeable = arrivals >= 0 || !watch_arrivals();
     hf_deputy_state = HF_DEPUTY_ON_DUTY;
-    return hf_progress_as_deputy() ? 0 : announced ? NAP_MS : FIRST_NAP_MS;
+    return hf_progress_as_deputy() ? 0 : announced && wakeable ? NAP_MS : FIRST_NAP_MS;
 }
 
-static int take_turn(void)
+/* Returns how long to sleep, and sets `*wakers` if arrivals are to end that. */
+static int take_turn(int *wakers)
 {
-    if (!employers)
+    if (resting)
         return FOR_EVER;
-    enum hf_deputy_state dismissed = HF_DEPUTY_DISMISSED;
-    if (atomic_compare_exchange_strong(&hf_deputy_state, &dismissed, HF_DEPUTY_LOOKING))
+    if (atomic_exchange(&summoned, false) && !is_needed())
         return LOOK_MS;
-    hf_lock_acquire();
+    enum hf_deputy_state dismissed = HF_DEPUTY_DISMISSED;
+    if (is_needed() && atomic_compare_exchange_strong(&hf_deputy_state, &dismissed, HF_DEPUTY_LOOKING))
+        return LOOK_MS;
+    /* A program that has not asked for threads keeps the lock while it spins. */
+    if (employers)
+        hf_lock_acquire();
+    else if (!hf_lock_try())
+        return LOOK_MS;
     int sleep_ms = stand_in();
+    if (hf_deputy_state == HF_DEPUTY_ON_DUTY)
+        *wakers = arrivals;
     hf_lock_release();
     return sleep_ms;
 }
 
 int hf_deputy_prepare(void)
 {
-    bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bell = HF_OWN_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     return bell < 0 ? hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %m") : MPI_SUCCESS;
 }
 
 int hf_deputy_run(int watched)
 {
+    enum { WATCHED, BELL, ARRIVALS, SERVICES };
     for (;;) {
-        int sleep_ms = take_turn();
-        struct pollfd fds[] = {{watched, POLLRDHUP, 0},
-                               {bell, POLLIN, 0},
-                               {hf_deputy_state == HF_DEPUTY_ON_DUTY ? arrivals : -1, POLLIN, 0},
-                               {served, POLLIN, 0}};
-        if (!sleep_ms || poll(fds, HF_COUNT_OF(fds), sleep_ms) <= 0)
+        struct pollfd fds[SERVICES + SERVICE_LIMIT] = {{watched, POLLRDHUP, 0}, {bell, POLLIN, 0}, {-1, POLLIN, 0}};
+        int sleep_ms = take_turn(&fds[ARRIVALS].fd);
+        for (size_t i = 0; i < service_count; i++)
+            fds[SERVICES + i] = (struct pollfd){services[i].serve ? services[i].fd : -1, POLLIN, 0};
+        if (!sleep_ms || poll(fds, SERVICES + service_count, sleep_ms) <= 0)
             continue;
-        if (fds[0].revents || fds[1].revents & POLLNVAL)
-            return fds[0].revents | fds[1].revents;
-        if (fds[1].revents)
+        if (fds[WATCHED].revents || fds[BELL].revents & POLLNVAL)
+            return fds[WATCHED].revents | fds[BELL].revents;
+        if (fds[BELL].revents)
             eventfd_read(bell, &(eventfd_t){0});
         struct epoll_event events[SOURCE_LIMIT + 1];
-        if (fds[2].revents)
-            epoll_wait(arrivals, events, HF_COUNT_OF(events), 0);
-        if (fds[3].revents && !server(served))
-            served = -1;
+        if (fds[ARRIVALS].revents)
+            epoll_wait(fds[ARRIVALS].fd, events, HF_COUNT_OF(events), 0);
+        for (size_t i = 0; i < service_count; i++)
+            if (fds[SERVICES + i].revents && !services[i].serve(services[i].fd))
+                services[i].serve = NULL;
     }
 }

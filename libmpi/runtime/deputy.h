@@ -1,5 +1,5 @@
 /* The library's thread as the program's deputy: it makes progress while no thread of the program's does, so that
- * others can reach this process's windows while it computes.
+ * while the program computes its sends leave, and others can reach its windows.
  *
  * While the program polls, the deputy only looks in now and then, and takes no lock. Once a whole look has passed
  * without a poll it goes on duty, and sleeps until something arrives. The program's next poll dismisses it. */
@@ -17,9 +17,19 @@ enum hf_deputy_state {
 
 extern _Atomic enum hf_deputy_state hf_deputy_state __attribute__((visibility("hidden")));
 
-/* Counts those who need the deputy. The first turns the lock on. */
+/* Counts those who need the deputy. The first turns the lock on for good. */
 int hf_deputy_hire(void);
 void hf_deputy_let_go(void);
+
+void hf_deputy_toggle_errand(bool *errand);
+
+/* For work that must go on even if the program makes no further call. `*errand` starts as false, and follows `pending`.
+ * The lock is on only while there are errands, and the deputy is woken only if a call returns with some. */
+static inline void hf_deputy_errand(bool *errand, bool pending)
+{
+    if (HF_UNLIKELY(*errand != pending))
+        hf_deputy_toggle_errand(errand);
+}
 
 /* For a transport: a descriptor that is readable when its poller has work. */
 void hf_deputy_watch(int fd);

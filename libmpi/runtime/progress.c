@@ -25,9 +25,10 @@ void (*_Atomic hf_progress_visitor)(bool polling);
 static struct hf_poller pollers[POLLER_LIMIT];
 static size_t poller_count;
 static void (*socket_sleep)(int timeout_ms);
-static void (*on_long_wait)(void);
+static void (*on_long_wait)(const struct hf_wait *wait);
+static struct hf_wait *followers;
 static int daemon_answers_expected;
-static bool has_leader;
+static bool has_leader, napping;
 static _Thread_local struct hf_wait *led_here;
 
 void hf_progress_add(const struct hf_poller *poller)
@@ -41,7 +42,7 @@ void hf_progress_sleep_with(void (*sleep)(int timeout_ms))
     socket_sleep = sleep;
 }
 
-void hf_progress_on_long_wait(void (*listener)(void))
+void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait))
 {
     on_long_wait = listener;
 }
@@ -89,7 +90,7 @@ bool hf_progress_as_deputy(void)
 
 bool hf_progress_is_led(void)
 {
-    return has_leader;
+    return has_leader || napping;
 }
 
 static void give_way(void)
@@ -110,7 +111,7 @@ void hf_progress_once(void)
 {
     static unsigned polls;
     if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
-        on_long_wait();
+        on_long_wait(NULL);
     if (hf_progress() || !hf_state.board)
         return;
     admit_visitor(true);
@@ -155,12 +156,17 @@ static void nap(struct hf_wait *wait)
     int timeout_ms = wait->naps++ || hf_is_crowded() ? NAP_MS : FIRST_NAP_MS;
     const char *call = hf_state.call;
     uint64_t start_ns = hf_now_ns();
+    napping = true;
     int depth = hf_lock_suspend();
     if (!socket_sleep)
         hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
     else if (atomic_load(sleep))
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
+    napping = false;
+    /* A leader does this when its wait ends. */
+    if (!wait->leads)
+        hf_deputy_dismiss();
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
@@ -169,7 +175,9 @@ static void nap(struct hf_wait *wait)
         wait->drowsy = false;
         wait->naps = 0;
     } else if (timeout_ms == NAP_MS && on_long_wait) {
-        on_long_wait();
+        on_long_wait(wait);
+        for (const struct hf_wait *follower = followers; follower; follower = follower->next_follower)
+            on_long_wait(follower);
     }
 }
 
@@ -198,6 +206,17 @@ static bool linger(struct hf_wait *wait)
     return now - wait->idle_since_ns < (uint64_t)hf_settings.sleep_after_us * 1000;
 }
 
+static void follow(struct hf_wait *wait)
+{
+    wait->next_follower = followers;
+    followers = wait;
+    hf_lock_await_news(wait->narrow ? &wait->subject->complete : NULL);
+    struct hf_wait **place = &followers;
+    while (*place != wait)
+        place = &(*place)->next_follower;
+    *place = wait->next_follower;
+}
+
 /* A thread polls for itself at first: an answer that is about to come then costs no switch of threads. Returns whether
  * this one leads now. */
 static bool take_part(struct hf_wait *wait)
@@ -210,7 +229,7 @@ static bool take_part(struct hf_wait *wait)
     }
     wait->involved = true;
     if (has_leader) {
-        hf_lock_await_news(wait->narrow ? &wait->subject->complete : NULL);
+        follow(wait);
         return false;
     }
     wait->idle_polls = 0;

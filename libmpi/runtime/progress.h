@@ -18,15 +18,18 @@ void hf_progress_add(const struct hf_poller *poller);
 /* For the transport that has sockets: sleeps on those and on this seat's doorbell. It is called without the lock. */
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
-/* For checks that would cost too much on every wait. */
-void hf_progress_on_long_wait(void (*listener)(void));
+struct hf_wait;
+
+/* For checks that would cost too much on every wait. `listener` is called for each thread's wait, or with NULL for a
+ * program that polls. */
+void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
 
 /* For the deputy: announces that it will sleep, and polls. If anything happened, the announcement is taken back. */
 bool hf_progress_as_deputy(void);
 
-/* Whether a thread that shares the lock is in a wait, and polls for all. */
+/* Whether a thread of the program's is in a wait, and polls for all. */
 bool hf_progress_is_led(void);
 
 /* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
@@ -38,7 +41,10 @@ extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibili
 
 struct hf_wait {
     const struct hf_request *subject;
+    const MPI_Request *handles; /* the program's own, if it waits for any one of these */
+    struct hf_wait *next_follower;
     unsigned idle_polls, naps;
+    int handle_count;
     uint64_t began_ns, idle_since_ns;
     bool narrow;   /* only the subject's completion or a fault can end it */
     bool drowsy;   /* has announced that it will sleep */

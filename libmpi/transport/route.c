@@ -1,32 +1,27 @@
 #include "libmpi/transport/route.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "libmpi/runtime/kin.h"
+#include "libmpi/transport/listener.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
 #include "proto/crash_point.h"
+#include "proto/descriptors.h"
 
-enum {
-    /* Each follows an answer from the peer's daemon, so that many failures are not a passing partition. */
-    DIAL_ATTEMPTS = 3,
-    STRANGER_LIMIT = 256,
-};
+/* Each follows an answer from the peer's daemon, so that many failures are not a passing partition. */
+enum { DIAL_ATTEMPTS = 3 };
 
-struct hf_sockets hf_sockets = {.listener = -1,
-                                .epoll_fd = -1,
-                                .established = HF_LIST_INIT(hf_sockets.established),
-                                .strangers = HF_LIST_INIT(hf_sockets.strangers),
-                                .closed = HF_LIST_INIT(hf_sockets.closed)};
-static size_t stranger_count;
+struct hf_sockets hf_sockets = {
+    .epoll_fd = -1, .established = HF_LIST_INIT(hf_sockets.established), .closed = HF_LIST_INIT(hf_sockets.closed)};
 
 static void watch(struct hf_connection *connection, int operation)
 {
-    uint32_t events = (connection->held ? 0 : EPOLLIN) | (connection->awaits_room ? EPOLLOUT : 0);
+    bool writes = connection->awaits_room && connection->stage != HF_GREETED;
+    uint32_t events = (connection->held ? 0 : EPOLLIN) | (writes ? EPOLLOUT : 0);
     epoll_ctl(hf_sockets.epoll_fd, operation, connection->fd, &(struct epoll_event){events, {.ptr = connection}});
 }
 
@@ -42,7 +37,7 @@ void hf_connection_await_room(struct hf_connection *connection, bool wanted)
 static struct hf_connection *add_connection(int fd, struct hf_route *route)
 {
     struct hf_connection *connection = hf_allocate(sizeof *connection);
-    *connection = (struct hf_connection){.fd = fd, .stage = route ? HF_DIALLING : HF_STRANGER, .route = route};
+    *connection = (struct hf_connection){.fd = fd, .route = route};
     hf_list_init(&connection->link);
     watch(connection, EPOLL_CTL_ADD);
     return connection;
@@ -56,12 +51,10 @@ void hf_connection_close(struct hf_connection *connection)
     close(connection->fd);
     connection->fd = -1;
     hf_sockets.established_count -= connection->stage == HF_ESTABLISHED;
-    stranger_count -= connection->stage == HF_STRANGER;
     hf_list_remove(&connection->link);
     hf_list_append(&hf_sockets.closed, &connection->link);
     struct hf_route *route = connection->route;
-    if (route)
-        *(route->sending == connection ? &route->sending : &route->other) = NULL;
+    *(route->sending == connection ? &route->sending : &route->other) = NULL;
 }
 
 void hf_route_report(struct hf_route *route, const char *cause)
@@ -130,30 +123,42 @@ static void end_spare(struct hf_route *route, int cause)
 
 static void establish(struct hf_connection *connection)
 {
-    stranger_count -= connection->stage == HF_STRANGER;
     hf_sockets.established_count++;
     connection->stage = HF_ESTABLISHED;
-    hf_list_remove(&connection->link);
     hf_list_append(&hf_sockets.established, &connection->link);
-    HF_CRASH_POINT("tcp.greeted");
+    hf_connection_await_room(connection, false);
     struct hf_route *route = connection->route;
-    Hf__ProcId *peer = HF_MESSAGE(ProcId, proc_id, .proc = route->peer->proc);
-    hf_daemon_send_fd(HF_RANK_REQUEST(ENTRUST, .entrust = peer), connection->fd);
-    HF_CRASH_POINT("tcp.entrusted");
     if (!hf_ucx_offer(route->peer) && has_two(route) &&
         hf_proc_export(hf_state.proc) < hf_proc_export(route->peer->proc))
         invite(route);
     hf_peer_push(route->peer);
 }
 
-static void dial_failed(struct hf_route *route, int cause)
+static void entrust(const struct hf_connection *connection)
 {
-    char text[160];
-    snprintf(text, sizeof text, "cannot connect to %s: %s", route->where, strerror(cause));
-    if (route->dials >= DIAL_ATTEMPTS)
-        hf_route_report(route, text);
-    else if (!route->peer->state)
+    HF_CRASH_POINT("tcp.greeted");
+    Hf__ProcId *peer = HF_MESSAGE(ProcId, proc_id, .proc = connection->route->peer->proc);
+    hf_daemon_send_fd(HF_RANK_REQUEST(ENTRUST, .entrust = peer), connection->fd);
+    HF_CRASH_POINT("tcp.entrusted");
+}
+
+static void dial_again(struct hf_route *route, int cause)
+{
+    route->failed_dials++;
+    route->dial_error = cause;
+    if (!route->peer->state)
         hf_route_locate(route);
+}
+
+static void dial(struct hf_route *route, const Hf__Located *located)
+{
+    int fd = HF_OWN_FD(hf_tcp_dial(located->address, (uint16_t)located->port));
+    if (fd < 0) {
+        dial_again(route, errno);
+        return;
+    }
+    route->sending = add_connection(fd, route);
+    hf_connection_await_room(route->sending, true);
 }
 
 static void on_located(const Hf__Notice *notice)
@@ -164,91 +169,82 @@ static void on_located(const Hf__Notice *notice)
     if (route->sending || route->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
-    route->dials++;
-    snprintf(route->where, sizeof route->where, "%s port %u", located->address, located->port);
-    int fd = hf_tcp_dial(located->address, (uint16_t)located->port);
-    if (fd < 0) {
-        dial_failed(route, errno);
+    /* A full listen queue is as silent as a firewall, but it is no fault of the path, and it passes. */
+    if (route->dial_error == ETIMEDOUT && located->overflows != route->overflows)
+        route->failed_dials = 0;
+    route->overflows = located->overflows;
+    if (route->failed_dials < DIAL_ATTEMPTS) {
+        dial(route, located);
         return;
     }
-    route->sending = add_connection(fd, route);
-    hf_connection_await_room(route->sending, true);
+    char text[160];
+    snprintf(text, sizeof text, "cannot connect to %s port %u: %s", located->address, located->port,
+             strerror(route->dial_error));
+    hf_route_report(route, text);
 }
 
-void hf_connection_finish_dial(struct hf_connection *connection)
+static void abandon_dial(struct hf_connection *connection, int cause)
 {
     struct hf_route *route = connection->route;
-    struct hf_greeting greeting = {.from = hf_proc_export(hf_state.proc), .to = hf_proc_export(route->peer->proc)};
-    memcpy(greeting.secret, hf_secret_of(route->peer->proc), sizeof greeting.secret);
-    HF_CRASH_POINT("tcp.dialled");
-    int cause = hf_tcp_dial_result(connection->fd);
-    if (!cause && send(connection->fd, &greeting, sizeof greeting, MSG_NOSIGNAL) != sizeof greeting)
-        cause = errno;
-    if (!cause) {
-        hf_connection_await_room(connection, false);
-        establish(connection);
-        return;
-    }
+    /* The daemon may have a copy. */
+    hf_tcp_reset(connection->fd);
     hf_connection_close(connection);
     route->sending = route->other;
     route->other = NULL;
     if (route->sending)
         hf_peer_push(route->peer);
     else
-        dial_failed(route, cause);
+        dial_again(route, cause);
 }
 
-static struct hf_route *route_for(const struct hf_greeting *greeting)
+void hf_connection_greet(struct hf_connection *connection)
 {
-    /* Compared in constant time. */
-    uint8_t difference = 0;
-    for (size_t i = 0; i < sizeof greeting->secret; i++)
-        difference |= greeting->secret[i] ^ hf_state.welcome->secret.data[i];
-    if (difference)
+    uint32_t proc = connection->route->peer->proc;
+    struct hf_greeting greeting = {.from = hf_proc_export(hf_state.proc), .to = hf_proc_export(proc)};
+    memcpy(greeting.secret, hf_secret_of(proc), sizeof greeting.secret);
+    HF_CRASH_POINT("tcp.dialled");
+    int cause = hf_tcp_dial_result(connection->fd);
+    if (cause || send(connection->fd, &greeting, sizeof greeting, MSG_NOSIGNAL) != sizeof greeting) {
+        abandon_dial(connection, cause ? cause : errno);
+        return;
+    }
+    connection->stage = HF_GREETED;
+    watch(connection, EPOLL_CTL_MOD);
+    entrust(connection);
+}
+
+void hf_connection_read_welcome(struct hf_connection *connection)
+{
+    ssize_t got = recv(connection->fd, &(char){0}, 1, 0);
+    if (got > 0)
+        establish(connection);
+    else if (!got || errno != EAGAIN)
+        abandon_dial(connection, got ? errno : ECONNRESET);
+}
+
+static struct hf_route *route_from(uint32_t proc)
+{
+    const Hf__Seating *seating = hf_seating_of(proc);
+    if (!seating || seating->node == hf_state.node)
         return NULL;
-    uint32_t from = hf_proc_import(greeting->from);
-    const Hf__Seating *seating = hf_seating_of(from);
-    if (!seating || seating->node == hf_state.node || greeting->to != hf_proc_export(hf_state.proc))
-        return NULL;
-    struct hf_route *route = hf_peer_of(from)->link;
+    struct hf_route *route = hf_peer_of(proc)->link;
     return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;
 }
 
-void hf_connection_read_greeting(struct hf_connection *connection)
+void hf_routes_adopt(void)
 {
-    size_t left = sizeof connection->greeting - connection->greeting_got;
-    ssize_t got = recv(connection->fd, (char *)&connection->greeting + connection->greeting_got, left, 0);
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
-        return;
-    if (got > 0 && (size_t)got < left) {
-        connection->greeting_got += (size_t)got;
-        return;
+    uint32_t from;
+    for (int fd; (fd = hf_listener_take(&from)) >= 0;) {
+        struct hf_route *route = route_from(hf_proc_import(from));
+        if (!route) {
+            close(fd);
+            continue;
+        }
+        struct hf_connection *connection = add_connection(fd, route);
+        *(route->sending || route->broken ? &route->other : &route->sending) = connection;
+        entrust(connection);
+        establish(connection);
     }
-    struct hf_route *route = got > 0 ? route_for(&connection->greeting) : NULL;
-    if (!route) {
-        hf_connection_close(connection);
-        return;
-    }
-    connection->route = route;
-    *(route->sending || route->broken ? &route->other : &route->sending) = connection;
-    establish(connection);
-}
-
-void hf_sockets_accept_all(void)
-{
-    int fd;
-    while ((fd = hf_tcp_accept(hf_sockets.listener)) >= 0) {
-        if (stranger_count == STRANGER_LIMIT)
-            hf_connection_close(HF_CONTAINER(hf_sockets.strangers.next, struct hf_connection, link));
-        struct hf_connection *connection = add_connection(fd, NULL);
-        HF_CRASH_POINT("tcp.accepted");
-        hf_list_append(&hf_sockets.strangers, &connection->link);
-        stranger_count++;
-        hf_connection_read_greeting(connection);
-    }
-    /* The kernel says so even when no one is waiting. */
-    if ((errno == EMFILE || errno == ENFILE) && poll(&(struct pollfd){hf_sockets.listener, POLLIN, 0}, 1, 0) > 0)
-        hf_daemon_abort(MPI_ERR_OTHER, "too many open files to accept a peer's connection");
 }
 
 bool hf_connection_read(struct hf_connection *connection)

@@ -9,26 +9,16 @@
  * verdict on one end, or with the news that the peer has finalized. */
 #pragma once
 
-#include <netinet/in.h>
-
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/transport/framing.h"
-#include "proto/board.h"
-
-struct hf_greeting {
-    uint8_t secret[HF_SECRET_BYTES];
-    uint32_t from, to;
-};
 
 struct hf_connection {
-    struct hf_list link; /* in one of the lists of hf_sockets, unless it is dialling */
+    struct hf_list link; /* in one of the lists of hf_sockets, once it is established */
     int fd;
-    enum { HF_DIALLING, HF_STRANGER, HF_ESTABLISHED } stage;
-    bool awaits_room;
+    enum { HF_DIALLING, HF_GREETED, HF_ESTABLISHED } stage; /* see listener.h */
+    bool awaits_room;                                       /* also set until it is established */
     bool held; /* what arrives on it comes after all that is on the route's other one */
     struct hf_route *route;
-    struct hf_greeting greeting;
-    size_t greeting_got;
 };
 
 struct hf_route {
@@ -36,8 +26,9 @@ struct hf_route {
     struct hf_connection *sending, *other;
     struct hf_framing framing;
     bool locating, broken, invited, merging;
-    int dials;
-    char where[INET6_ADDRSTRLEN + 16];
+    bool errand; /* see deputy.h */
+    int failed_dials, dial_error;
+    uint32_t overflows; /* of the peer's listen queue, before the last dial */
     unsigned recent_sends;
     struct hf_list recent;   /* in `recently_used` */
     struct hf_list draining; /* in `draining` */
@@ -45,16 +36,18 @@ struct hf_route {
 };
 
 struct hf_sockets {
-    int listener, epoll_fd;
+    int epoll_fd;
     /* Closed connections are freed between polls, since an event may still name them. */
-    struct hf_list established, strangers, closed;
+    struct hf_list established, closed;
     size_t established_count, unsettled_count;
 };
 
 extern struct hf_sockets hf_sockets __attribute__((visibility("hidden")));
 
 void hf_routes_start(void);
-void hf_sockets_accept_all(void);
+
+/* Takes over the connections that the listener has welcomed. */
+void hf_routes_adopt(void);
 
 /* Asks the daemons where the peer listens, and then dials. */
 void hf_route_locate(struct hf_route *route);
@@ -63,8 +56,8 @@ void hf_route_report(struct hf_route *route, const char *cause);
 /* For a route that is invited. Does nothing in the middle of a frame. */
 void hf_route_accept_invitation(struct hf_route *route);
 
-void hf_connection_finish_dial(struct hf_connection *connection);
-void hf_connection_read_greeting(struct hf_connection *connection);
+void hf_connection_greet(struct hf_connection *connection);
+void hf_connection_read_welcome(struct hf_connection *connection);
 void hf_connection_await_room(struct hf_connection *connection, bool wanted);
 
 /* Reads once. Returns whether anything happened. */

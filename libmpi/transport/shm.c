@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/transport/ring.h"
@@ -35,6 +36,12 @@ static struct link **readers;
 static size_t reader_count;
 static uint32_t newest_seen;
 static struct hf_list blocked = HF_LIST_INIT(blocked);
+
+static void note_blocked(void)
+{
+    static bool errand;
+    hf_deputy_errand(&errand, !hf_list_empty(&blocked));
+}
 
 static bool map_ring(struct hf_ring *ring, uint32_t place)
 {
@@ -144,6 +151,7 @@ static void push(struct hf_peer *peer)
         } else if (!write_piece(link, outgoing)) {
             if (hf_list_empty(&link->blocked))
                 hf_list_append(&blocked, &link->blocked);
+            note_blocked();
             return;
         } else if (!outgoing->payload_left) {
             hf_outgoing_finish(outgoing, MPI_SUCCESS);
@@ -212,6 +220,7 @@ static bool push_blocked(void)
         hf_peer_push(link->peer);
         happened |= link->out.position != before;
     }
+    note_blocked();
     return happened;
 }
 
@@ -271,6 +280,7 @@ static void read_last_pieces(struct link *link)
         if (readers[i] == link)
             readers[i] = readers[--reader_count];
     hf_list_remove(&link->blocked);
+    note_blocked();
     if (link->in.cells)
         fallocate(hf_state.ring_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   (off_t)hf_ring_offset(link->in_place) + HF_RING_HEADER_BYTES, (off_t)hf_ring_size(link->in_place));

@@ -6,9 +6,11 @@
 #include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
+#include "libmpi/transport/listener.h"
 #include "libmpi/transport/route.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
+#include "proto/descriptors.h"
 
 enum {
     /* So few connections are read directly, which saves a system call on each message. */
@@ -23,6 +25,13 @@ static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF
 static _Atomic unsigned polls_until_epoll;
 static bool relaxed;
 
+/* It would hold up the reply to the message that earned it, and the peer has most of its window without it. */
+static bool is_one_credit(const struct hf_list *queue)
+{
+    return queue->next == queue->previous &&
+           HF_CONTAINER(queue->next, struct hf_outgoing, link)->frame.kind == HF_FRAME_CREDIT;
+}
+
 static bool gather(struct hf_route *route)
 {
     const struct hf_outgoing *last = HF_CONTAINER(route->peer->queue.previous, struct hf_outgoing, link);
@@ -30,16 +39,15 @@ static bool gather(struct hf_route *route)
         return false;
     if (hf_list_empty(&route->recent))
         hf_list_append(&recently_used, &route->recent);
-    /* Credit is never urgent, and would hold up the reply to the message that earned it. */
     if (last->frame.kind == HF_FRAME_CREDIT)
-        return true;
+        return route->errand || is_one_credit(&route->peer->queue);
     return ++route->recent_sends > (unsigned)hf_settings.sends_before_gathering &&
            route->recent_sends % GATHERED_FRAMES;
 }
 
-static void push(struct hf_peer *peer)
+static void write_queue(struct hf_route *route)
 {
-    struct hf_route *route = peer->link;
+    struct hf_peer *peer = route->peer;
     struct hf_connection *connection = route->sending;
     if (hf_list_empty(&peer->queue) || route->broken)
         return;
@@ -56,6 +64,19 @@ static void push(struct hf_peer *peer)
         hf_route_accept_invitation(route);
 }
 
+static void push(struct hf_peer *peer)
+{
+    struct hf_route *route = peer->link;
+    write_queue(route);
+    hf_deputy_errand(&route->errand, !hf_list_empty(&peer->queue) && !is_one_credit(&peer->queue));
+}
+
+static void on_peer_gone(struct hf_peer *peer)
+{
+    if (peer->remote)
+        hf_deputy_errand(&((struct hf_route *)peer->link)->errand, false);
+}
+
 /* Sends what was held back, and what there was no room for. */
 static void flush(struct hf_route *route)
 {
@@ -70,9 +91,9 @@ static void handle_event(struct hf_connection *connection, uint32_t events)
     if (connection->fd < 0)
         return;
     if (connection->stage == HF_DIALLING) {
-        hf_connection_finish_dial(connection);
-    } else if (connection->stage == HF_STRANGER) {
-        hf_connection_read_greeting(connection);
+        hf_connection_greet(connection);
+    } else if (connection->stage == HF_GREETED) {
+        hf_connection_read_welcome(connection);
     } else {
         if (events & EPOLLOUT) {
             hf_connection_await_room(connection, false);
@@ -91,10 +112,12 @@ static bool poll_events(void)
     bool happened = false;
     int count = epoll_wait(hf_sockets.epoll_fd, events, EVENTS, 0);
     for (int i = 0; i < count; i++) {
-        if (events[i].data.ptr == &hf_sockets.listener)
-            hf_sockets_accept_all();
-        else
+        if (events[i].data.ptr) {
             handle_event(events[i].data.ptr, events[i].events);
+        } else {
+            hf_listener_poll();
+            hf_routes_adopt();
+        }
         happened = true;
     }
     return happened;
@@ -102,6 +125,8 @@ static bool poll_events(void)
 
 static bool finish_drain(struct hf_route *route, bool at_once)
 {
+    if (route->sending && route->sending->stage == HF_GREETED)
+        hf_connection_read_welcome(route->sending);
     struct hf_connection *connections[] = {route->other, route->sending};
     bool open = false;
     for (size_t i = 0; i < HF_COUNT_OF(connections); i++) {
@@ -171,9 +196,7 @@ void hf_tcp_drain(struct hf_peer *peer, bool node_lost)
 {
     struct hf_route *route = peer->link;
     /* It may have dialled, sent and died before this process looked. */
-    hf_sockets_accept_all();
-    HF_LIST_EACH (connection, &hf_sockets.strangers, struct hf_connection, link)
-        hf_connection_read_greeting(connection);
+    hf_routes_adopt();
     if (!finish_drain(route, node_lost) && hf_list_empty(&route->draining))
         hf_list_append(&draining, &route->draining);
 }
@@ -207,8 +230,9 @@ int hf_tcp_sleep_also_on(int fd)
 
 void hf_tcp_relieve(struct hf_peer *peer)
 {
-    const struct hf_route *route = peer->link;
+    struct hf_route *route = peer->link;
     relaxed = true;
+    hf_deputy_errand(&route->errand, false);
     /* The daemon finds a broken path by what this connection leaves unanswered, so it must not fall idle. */
     if (route->sending)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
@@ -229,21 +253,16 @@ void hf_tcp_attach(struct hf_peer *peer)
 int hf_tcp_start(uint16_t *port)
 {
     int doorbell = hf_state.doorbells[hf_state.seat_index % HF_DOORBELLS];
-    struct hf_ports ports = {(uint16_t)hf_state.welcome->first_port, (uint16_t)hf_state.welcome->last_port};
     if (!hf_settings.tcp_bbr)
         hf_tcp_avoid_bbr();
-    hf_sockets.listener = hf_tcp_listen_within(hf_state.welcome->listen_address, ports, port);
-    if (hf_sockets.listener < 0 && errno == EADDRINUSE && ports.first)
-        return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,
-                       ports.last, hf_state.welcome->node_name);
-    if (hf_sockets.listener < 0 || (hf_sockets.epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (sleep_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        epoll_ctl(hf_sockets.epoll_fd, EPOLL_CTL_ADD, hf_sockets.listener,
-                  &(struct epoll_event){EPOLLIN, {.ptr = &hf_sockets.listener}}) ||
+    if ((hf_sockets.epoll_fd = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
+        (sleep_fd = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
         epoll_ctl(sleep_fd, EPOLL_CTL_ADD, hf_sockets.epoll_fd, &(struct epoll_event){.events = EPOLLIN}) ||
         epoll_ctl(sleep_fd, EPOLL_CTL_ADD, doorbell, &(struct epoll_event){EPOLLIN | EPOLLET, {.ptr = &sleep_fd}}))
         return hf_fail(MPI_ERR_OTHER, "cannot listen for peers: %m");
+    HF_TRY(hf_listener_start(hf_sockets.epoll_fd, port));
     hf_routes_start();
+    hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = poll_sockets});
     hf_progress_sleep_with(sleep_on_sockets);
     hf_deputy_watch(hf_sockets.epoll_fd);

@@ -1,8 +1,11 @@
 /* Frames between nodes over UCX, which reaches RDMA networks.
  *
- * A stream begins on TCP, where each end offers its UCX address and a token. Once the other end has an endpoint that
- * works, it sends the rest of its stream as active messages. So no send waits for UCX to connect, and a pair that UCX
- * cannot connect stays on TCP. Active messages have no order, so each chunk carries its place in the stream.
+ * A stream begins on TCP, where each end offers its UCX address and a token. The other end sends a probe to that
+ * address, which is echoed in the stream. Only then does it send the rest of its stream as active messages: UCX takes
+ * an endpoint for good that leads nowhere, as when all hosts have the same address on a container bridge. So no send
+ * waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
+ *
+ * Active messages have no order, so each chunk carries its place in the stream.
  *
  * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
 #include <stdlib.h>
@@ -13,9 +16,16 @@
 #include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/transports.h"
 #include "libmpi/transport/ucx_library.h"
+#include "proto/descriptors.h"
 #include "proto/map.h"
 
-enum { CHUNK_BYTES = 64 * HF_KIB, CHUNKS_IN_FLIGHT = 8, VECTORS = 256, MESSAGE_ID = 0 };
+enum { CHUNK_BYTES = 64 * HF_KIB, CHUNKS_IN_FLIGHT = 8, VECTORS = 256, MESSAGE_ID = 0, DESCRIPTORS_PER_LANE = 4 };
+
+/* The position of a probe. */
+#define NOWHERE UINT64_MAX
+
+/* In an HF_FRAME_UCX_OFFER without payload: the probe has come. */
+enum { ECHO = 1 };
 
 struct chunk_header {
     uint64_t token, position;
@@ -40,11 +50,13 @@ struct received_chunk {
 struct lane {
     struct hf_peer *peer;
     struct hf_list busy; /* while a poll has something to look at */
-    uint64_t own_token, peer_token;
+    uint64_t own_token;
+    struct chunk_header probe; /* has the peer's token */
     ucp_ep_h endpoint;
-    void *flush; /* a request: first the trial of the endpoint, and later for finalizing */
+    void *flush; /* a request */
     ucs_status_t trouble;
-    bool carries, unflushed, closed;
+    bool owes_echo, echoed, carries, unflushed, closed;
+    bool backed_up, errand;
     struct hf_list sending, received; /* by position */
     int sending_count;
 };
@@ -106,10 +118,15 @@ static bool finish_chunks(struct lane *lane)
     return any;
 }
 
-static void send_chunk(struct lane *lane)
+static void *send_message(struct lane *lane, const struct chunk_header *header, const void *data, size_t size)
 {
     static const ucp_request_param_t eagerly = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                                 .flags = UCP_AM_SEND_FLAG_EAGER};
+    return hf_ucx.ucp_am_send_nbx(lane->endpoint, MESSAGE_ID, header, sizeof *header, data, size, &eagerly);
+}
+
+static void send_chunk(struct lane *lane)
+{
     struct hf_framing *framing = hf_tcp_framing(lane->peer);
     struct iovec vectors[VECTORS];
     size_t count = VECTORS, size = hf_framing_gather(lane->peer, vectors, &count, CHUNK_BYTES);
@@ -117,15 +134,32 @@ static void send_chunk(struct lane *lane)
     struct sent_chunk *chunk = hf_reallocate(NULL, sizeof *chunk + size, 1);
     for (size_t i = 0, at = 0; at < size; at += vectors[i++].iov_len)
         memcpy(chunk->data + at, vectors[i].iov_base, HF_MIN(vectors[i].iov_len, size - at));
-    chunk->header = (struct chunk_header){lane->peer_token, framing->sent};
+    chunk->header = (struct chunk_header){lane->probe.token, framing->sent};
     hf_list_init(&chunk->finished);
     hf_framing_account(framing, lane->peer, size, &chunk->finished);
-    chunk->request = hf_ucx.ucp_am_send_nbx(lane->endpoint, MESSAGE_ID, &chunk->header, sizeof chunk->header,
-                                            chunk->data, size, &eagerly);
+    chunk->request = send_message(lane, &chunk->header, chunk->data, size);
     hf_list_append(&lane->sending, &chunk->link);
     lane->sending_count++;
     lane->unflushed = true;
     hf_statistics.ucx_bytes_sent += size;
+}
+
+static void begin_flush(struct lane *lane)
+{
+    lane->flush = hf_ucx.ucp_ep_flush_nbx(lane->endpoint, &(ucp_request_param_t){0});
+    lane->unflushed = false;
+    mark_busy(lane);
+}
+
+/* On a path that was backed up, UCX may still hold the end of a send that it calls complete. */
+static void update_errand(struct lane *lane)
+{
+    bool open = !lane->trouble && !lane->closed;
+    if (open && lane->backed_up && !lane->sending_count && !lane->flush) {
+        lane->backed_up = false;
+        begin_flush(lane);
+    }
+    hf_deputy_errand(&lane->errand, open && (lane->backed_up || lane->flush));
 }
 
 static void push(struct hf_peer *peer)
@@ -135,8 +169,11 @@ static void push(struct hf_peer *peer)
         send_chunk(lane);
         finish_chunks(lane);
     }
-    if (lane->sending_count)
+    if (lane->sending_count) {
+        lane->backed_up = true;
         mark_busy(lane);
+        update_errand(lane);
+    }
 }
 
 /* This and `on_trouble` run inside UCX, and only take notes. */
@@ -150,6 +187,11 @@ static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, s
     struct lane *lane = hf_map_get(&by_token, header.token);
     if (!lane)
         return UCS_OK;
+    mark_busy(lane);
+    if (header.position == NOWHERE) {
+        lane->owes_echo = true;
+        return UCS_OK;
+    }
     struct received_chunk *chunk = hf_reallocate(NULL, sizeof *chunk, 1);
     *chunk = (struct received_chunk){.position = header.position, .data = data, .size = size};
     struct hf_list *later = &lane->received;
@@ -157,7 +199,6 @@ static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, s
            HF_CONTAINER(later->previous, struct received_chunk, link)->position > header.position)
         later = later->previous;
     hf_list_append(later, &chunk->link);
-    mark_busy(lane);
     return UCS_INPROGRESS;
 }
 
@@ -202,7 +243,11 @@ static bool serve(struct lane *lane)
 {
     static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
     bool flushed = lane->flush && is_over(lane, &lane->flush);
-    if (!lane->carries && lane->endpoint && !lane->flush && !lane->trouble) {
+    bool probed = lane->owes_echo;
+    lane->owes_echo = false;
+    if (probed)
+        hf_peer_post(lane->peer, &(struct hf_frame){.kind = HF_FRAME_UCX_OFFER, .flags = ECHO}, NULL);
+    if (!lane->carries && lane->echoed && lane->endpoint && !lane->trouble) {
         lane->carries = true;
         lane->peer->transport = &transport;
         hf_tcp_relieve(lane->peer);
@@ -213,9 +258,10 @@ static bool serve(struct lane *lane)
         hf_peer_push(lane->peer);
     if (lane->trouble && lane->carries)
         hf_tcp_report(lane->peer, hf_ucx.ucs_status_string(lane->trouble));
+    update_errand(lane);
     if (lane->flush || lane->sending_count || !hf_list_empty(&lane->received))
         mark_busy(lane);
-    return flushed || sent || received;
+    return flushed || probed || sent || received;
 }
 
 static bool poll_worker(void)
@@ -234,18 +280,12 @@ static bool poll_worker(void)
     return happened;
 }
 
-static void begin_flush(struct lane *lane)
-{
-    lane->flush = hf_ucx.ucp_ep_flush_nbx(lane->endpoint, &(ucp_request_param_t){0});
-    lane->unflushed = false;
-    mark_busy(lane);
-}
-
 bool hf_ucx_offer(struct hf_peer *peer)
 {
     struct lane *lane = started ? lane_to(peer) : NULL;
     if (!lane || lane->own_token)
         return lane;
+    hf_fd_limit_add(DESCRIPTORS_PER_LANE);
     lane->own_token = hf_random_id();
     hf_map_put(&by_token, lane->own_token, lane);
     hf_peer_post(
@@ -267,6 +307,16 @@ static void drop_offer(struct hf_peer *peer)
     peer->intake.owner = NULL;
 }
 
+/* The probe is as long as a chunk, since a path may carry only short packets. */
+static void send_probe(struct lane *lane, uint64_t token)
+{
+    static char filling[CHUNK_BYTES];
+    lane->probe = (struct chunk_header){token, NOWHERE};
+    void *request = send_message(lane, &lane->probe, filling, sizeof filling);
+    if (UCS_PTR_IS_PTR(request))
+        hf_ucx.ucp_request_free(request);
+}
+
 static void accept_offer(struct hf_peer *peer)
 {
     struct lane *lane = lane_to(peer);
@@ -275,9 +325,12 @@ static void accept_offer(struct hf_peer *peer)
                                     .address = peer->intake.owner,
                                     .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                                     .err_handler = {on_trouble, lane}};
-    lane->peer_token = peer->intake.frame.context;
-    if (!peer->state && !lane->endpoint && !hf_ucx.ucp_ep_create(hf_ucx.worker, &wanted, &lane->endpoint))
-        begin_flush(lane);
+    if (peer->intake.frame.flags & ECHO) {
+        lane->echoed = true;
+        mark_busy(lane);
+    } else if (!peer->state && !lane->endpoint && !hf_ucx.ucp_ep_create(hf_ucx.worker, &wanted, &lane->endpoint)) {
+        send_probe(lane, peer->intake.frame.context);
+    }
     drop_offer(peer);
 }
 
@@ -313,11 +366,12 @@ static void on_peer_gone(struct hf_peer *peer)
 void hf_ucx_flush(struct hf_peer *peer)
 {
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
-    if (!lane || !lane->unflushed || lane->closed)
+    if (!lane || (!lane->unflushed && !lane->flush) || lane->closed)
         return;
     hf_peer_watch(peer);
-    begin_flush(lane);
-    HF_WAIT_UNTIL(lane->closed || (!lane->flush && !lane->sending_count), NULL);
+    lane->backed_up |= lane->unflushed;
+    update_errand(lane);
+    HF_WAIT_UNTIL(lane->closed || (!lane->backed_up && !lane->flush && !lane->sending_count), NULL);
 }
 
 int hf_ucx_start(void)

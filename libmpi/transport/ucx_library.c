@@ -81,6 +81,8 @@ int hf_ucx_load(void)
         {.name = "UCX_KEEPALIVE_INTERVAL", .value = "inf"},
         {.name = "UCX_TCP_KEEPIDLE", .value = "inf"},
         {.name = "UCX_LOG_LEVEL", .value = "fatal"},
+        /* Or an address that does not answer would hold up every call for minutes. */
+        {.name = "UCX_TCP_CONN_NB", .value = "y"},
         {.name = "UCX_TLS", .value = "^sm"},
         {.name = "UCX_VFS_ENABLE", .value = "n"},
         {.name = "UCX_NET_DEVICES", .value = devices},

@@ -5,23 +5,11 @@
 /* Streams that have moved to UCX: whole, and cut in mid-transfer. `make check-ucx` runs all the other tests over it. */
 #include "tests/mpi/tools/variables.h"
 #include "tests/support/faults.h"
+#include "tests/support/ucx_leaks.h"
 
 enum { RANKS = 3, VICTIM = 1, LONG_INTS = 4 << 20, SHORT_MESSAGES = 500 };
 
 static int rank, *out, *in;
-
-/* UCX keeps pointers in memory that it maps itself, where the leak checker does not look. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libucs.so";
-}
-
-const char *__lsan_default_options(void);
-const char *__lsan_default_options(void)
-{
-    return "print_suppressions=0";
-}
 
 static void check_ints(int from, int count, int round)
 {

@@ -1,0 +1,186 @@
+#include "libmpi/transport/listener.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/kin.h"
+#include "proto/crash_point.h"
+#include "proto/descriptors.h"
+#include "proto/list.h"
+
+enum { STRANGER_LIMIT = 1024, DESCRIPTORS_PER_STRANGER = 16, BATCH = 64 };
+
+struct caller {
+    struct hf_list link; /* in `strangers` or `welcomed` */
+    int fd;
+    struct hf_greeting greeting;
+    size_t got;
+};
+
+/* The library's lock will not do: a program with one thread does not take it. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
+static size_t stranger_count, stranger_limit;
+static int listener = -1;
+static int sockets = -1; /* an epoll set of the listener and the strangers */
+static int bell = -1;    /* readable while any is in `welcomed` */
+static ino_t listener_inode;
+static struct hf_greeting expected;
+
+static bool is_expected(const struct hf_greeting *greeting)
+{
+    /* Compared in constant time. */
+    uint8_t difference = 0;
+    for (size_t i = 0; i < sizeof greeting->secret; i++)
+        difference |= greeting->secret[i] ^ expected.secret[i];
+    return !difference && greeting->to == expected.to;
+}
+
+static void settle(struct caller *caller, bool welcome)
+{
+    epoll_ctl(sockets, EPOLL_CTL_DEL, caller->fd, NULL);
+    hf_list_remove(&caller->link);
+    stranger_count--;
+    if (welcome && send(caller->fd, "", 1, MSG_NOSIGNAL) == 1) {
+        hf_list_append(&welcomed, &caller->link);
+        eventfd_write(bell, 1);
+    } else {
+        close(caller->fd);
+        free(caller);
+    }
+}
+
+/* Returns whether it is still a stranger. */
+static bool read_greeting(struct caller *caller)
+{
+    ssize_t got = recv(caller->fd, (char *)&caller->greeting + caller->got, sizeof caller->greeting - caller->got, 0);
+    if (got < 0 ? errno == EAGAIN : got && (caller->got += (size_t)got) < sizeof caller->greeting)
+        return true;
+    settle(caller, got > 0 && is_expected(&caller->greeting));
+    return false;
+}
+
+static void drop_oldest_stranger(void)
+{
+    struct caller *oldest = HF_CONTAINER(strangers.next, struct caller, link);
+    if (read_greeting(oldest))
+        settle(oldest, false);
+}
+
+static void add_stranger(int fd)
+{
+    HF_CRASH_POINT("tcp.accepted");
+    struct caller *caller = hf_allocate(sizeof *caller);
+    caller->fd = fd;
+    hf_list_append(&strangers, &caller->link);
+    stranger_count++;
+    if (read_greeting(caller))
+        epoll_ctl(sockets, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = caller}});
+    if (stranger_count > stranger_limit)
+        drop_oldest_stranger();
+}
+
+/* Returns false if a connection waits, and there is no descriptor for it. */
+static bool accept_some(void)
+{
+    for (int i = 0; i < BATCH; i++) {
+        int fd = HF_OWN_FD(hf_tcp_accept(listener));
+        if (fd >= 0) {
+            add_stranger(fd);
+            continue;
+        }
+        /* The kernel says so even when no one is waiting. */
+        if ((errno != EMFILE && errno != ENFILE) || poll(&(struct pollfd){listener, POLLIN, 0}, 1, 0) <= 0)
+            return true;
+        if (!stranger_count)
+            return false;
+        drop_oldest_stranger();
+    }
+    return true;
+}
+
+static bool admit_callers(void)
+{
+    struct epoll_event events[BATCH];
+    bool dialled = false;
+    pthread_mutex_lock(&mutex);
+    int count = epoll_wait(sockets, events, BATCH, 0);
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.ptr)
+            read_greeting(events[i].data.ptr);
+        else
+            dialled = true;
+    }
+    /* Last, since it may free strangers that the events name. */
+    bool coped = !dialled || accept_some();
+    pthread_mutex_unlock(&mutex);
+    return coped;
+}
+
+/* In the library's thread, which leaves a lack of descriptors for the program's to report. */
+static bool serve(HF_UNUSED int fd)
+{
+    struct stat found;
+    /* A program that is done with MPI may have closed the descriptors, and opened others in their place. */
+    return !fstat(listener, &found) && found.st_ino == listener_inode && admit_callers();
+}
+
+void hf_listener_poll(void)
+{
+    if (!admit_callers())
+        hf_daemon_abort(MPI_ERR_OTHER, "too many open files to accept a peer's connection; raise ulimit -Hn");
+}
+
+int hf_listener_take(uint32_t *from)
+{
+    pthread_mutex_lock(&mutex);
+    struct caller *caller = HF_LIST_FIRST(&welcomed, struct caller, link);
+    if (caller)
+        hf_list_remove(&caller->link);
+    if (caller && hf_list_empty(&welcomed))
+        eventfd_read(bell, &(eventfd_t){0});
+    pthread_mutex_unlock(&mutex);
+    if (!caller)
+        return -1;
+    int fd = caller->fd;
+    *from = caller->greeting.from;
+    free(caller);
+    return fd;
+}
+
+static bool watch(int set, int fd)
+{
+    return fd >= 0 && !epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+int hf_listener_start(int epoll_fd, uint16_t *port)
+{
+    const Hf__Welcome *job = hf_state.welcome;
+    struct hf_ports ports = {(uint16_t)job->first_port, (uint16_t)job->last_port};
+    listener = HF_OWN_FD(hf_tcp_listen_within(job->listen_address, ports, port));
+    if (listener < 0 && errno == EADDRINUSE && ports.first)
+        return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,
+                       ports.last, job->node_name);
+    struct stat made;
+    struct rlimit files;
+    if (listener < 0 || fstat(listener, &made) || getrlimit(RLIMIT_NOFILE, &files) ||
+        !watch(epoll_fd, sockets = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) || !watch(sockets, listener) ||
+        !watch(epoll_fd, bell = HF_OWN_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))))
+        return hf_fail(MPI_ERR_OTHER, "cannot listen for peers: %m");
+    hf_tcp_defer_accept(listener);
+    listener_inode = made.st_ino;
+    stranger_limit = HF_MIN(files.rlim_max / DESCRIPTORS_PER_STRANGER, STRANGER_LIMIT);
+    memcpy(expected.secret, job->secret.data, sizeof expected.secret);
+    expected.to = hf_proc_export(hf_state.proc);
+    hf_deputy_serve(sockets, serve);
+    return MPI_SUCCESS;
+}
