@@ -3,9 +3,10 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "tests/support/descriptors.h"
 #include "tests/support/faults.h"
 
-enum { SLOW_START_US = 300 * 1000, LONGEST_LIFE_S = 120, DESCRIPTORS = 1024 };
+enum { SLOW_START_US = 300 * 1000, LONGEST_LIFE_S = 120 };
 
 static int is_victim;
 
@@ -20,7 +21,7 @@ pid_t gettid(void)
 
 static _Noreturn void linger(void)
 {
-    for (int fd = 0, domain; fd < DESCRIPTORS; fd++)
+    for (int fd = -1, domain; (fd = next_descriptor(fd)) >= 0;)
         if (!getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) && domain != AF_UNIX)
             close(fd);
     sleep(LONGEST_LIFE_S);

@@ -5,16 +5,16 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "tests/support/check.h"
+#include "tests/support/descriptors.h"
 
-enum { MOST_RANKS = 5, BURST = 6, MOST_WORDS = 40000, LEAST_ROUNDS = 10, DESCRIPTORS = 256 };
+enum { MOST_RANKS = 5, BURST = 6, MOST_WORDS = 40000, LEAST_ROUNDS = 10 };
 
 static int out[BURST][MOST_WORDS], in[MOST_WORDS];
 
 static int connections(void)
 {
     int count = 0;
-    for (int fd = 0; fd < DESCRIPTORS; fd++) {
+    for (int fd = -1; (fd = next_descriptor(fd)) >= 0;) {
         struct tcp_info info;
         count +=
             !getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) && info.tcpi_state != TCP_LISTEN;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "tests/support/descriptors.h"
 #include "tests/support/faults.h"
 
 enum { RING_BYTES = 260 * 1024, RINGS_AT_ONCE = 40 };
@@ -30,7 +31,7 @@ static void collect(MPI_Comm *children, int round)
 
 static long long bytes_of(const char *name)
 {
-    for (int fd = 0; fd < 1024; fd++) {
+    for (int fd = -1; (fd = next_descriptor(fd)) >= 0;) {
         char path[32], target[64] = "";
         struct stat file;
         snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
