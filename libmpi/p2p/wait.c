@@ -79,7 +79,7 @@ static inline int conclude_one(MPI_Request *handle, int *flag, MPI_Status *statu
         hf_progress_once();
     } else if (request && !request->complete) {
         hf_progress();
-        HF_WAIT_FOR(request, is_stalled(request));
+        HF_WAIT(is_over(request), .subject = request, .narrow = true, .handles = handle, .handle_count = 1);
     }
     if (flag)
         *flag = !request || request->complete;
@@ -129,7 +129,7 @@ static bool await_any(int count, const MPI_Request handles[], int *index, bool b
         return find_over(count, handles, index, &subject);
     }
     hf_progress();
-    HF_WAIT_UNTIL(find_over(count, handles, index, &subject), subject);
+    HF_WAIT(find_over(count, handles, index, &subject), .subject = subject, .handles = handles, .handle_count = count);
     return true;
 }
 
@@ -207,7 +207,8 @@ static bool await_all(int count, const MPI_Request handles[], bool blocking)
         hf_progress_once();
     struct hf_request *pending;
     while ((pending = next_pending(count, handles, &at)) && blocking && !any_faulted(count, handles))
-        HF_WAIT_FOR(pending, any_faulted(count, handles));
+        HF_WAIT(pending->complete || any_faulted(count, handles), .subject = pending, .narrow = true,
+                .handles = &handles[at], .handle_count = 1);
     return !pending;
 }
 
