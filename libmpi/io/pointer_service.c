@@ -15,7 +15,7 @@ struct hf_pointer_service {
     struct message claim;
     struct hf_file *file;
     struct hf_list ready;
-    bool has_deputy;
+    bool errand; /* has the library's thread answer while this process computes */
 };
 
 /* Services with a claim to answer. A transport's completion is no place to send from. */
@@ -53,14 +53,6 @@ static void on_answered(struct hf_request *request)
     free(request);
 }
 
-/* The deputy answers while this process computes. It has a price, so it waits for a sign that it is needed. Without
- * one, claims are still answered in this process's MPI calls. */
-static void hire_deputy(struct hf_pointer_service *service)
-{
-    if (service && !service->has_deputy)
-        service->has_deputy = !hf_deputy_hire();
-}
-
 static void answer(struct hf_pointer_service *service)
 {
     struct hf_file *file = service->file;
@@ -69,7 +61,6 @@ static void answer(struct hf_pointer_service *service)
     prepare(reply, file->comm, service->claim.transfer.request.source, 0, on_answered);
     reply->transfer.request.owner = hf_retain(file->comm);
     hf_transfer_send(&reply->transfer, 0);
-    hire_deputy(service);
 }
 
 static bool serve(void)
@@ -98,8 +89,7 @@ void hf_pointer_service_start(struct hf_file *file)
     file->service->file = file;
     hf_list_init(&file->service->ready);
     listen_for_claim(file->service);
-    if (file->mode & MPI_MODE_SEQUENTIAL)
-        hire_deputy(file->service);
+    hf_deputy_errand(&file->service->errand, true);
 }
 
 static void abandon(struct message *message, int error)
@@ -116,8 +106,7 @@ void hf_pointer_service_stop(struct hf_file *file)
         return;
     abandon(&service->claim, MPIX_ERR_REVOKED);
     hf_list_remove(&service->ready);
-    if (service->has_deputy)
-        hf_deputy_let_go();
+    hf_deputy_errand(&service->errand, false);
     free(service);
     file->service = NULL;
 }
@@ -148,7 +137,6 @@ int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position)
         return hf_comm_explain(file->comm, MPIX_ERR_PROC_FAILED);
     if (file->comm->rank)
         return hf_comm_explain(file->comm, ask_first_rank(file->comm, bytes, position));
-    hire_deputy(file->service);
     /* A first rank that only ever claims must not starve the others. */
     hf_progress();
     *position = hf_pointer_advance(&file->shared_position, bytes);
