@@ -338,7 +338,7 @@ static const struct option {
     {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
     {"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir", set_checkpoint_adopt},
     {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
-    {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it links one)",
+    {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it loads one)",
      hf_set_abi},
     {"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library", set_pmix},
     {"v verbose", NULL, "Say what the daemons do; twice for more", raise_verbosity},
@@ -444,6 +444,11 @@ static char **parse_option(struct hf_options *options, char **word)
     /* As in -n4. */
     if (!known && *name == 'n' && isdigit((unsigned char)name[1])) {
         set_ranks(options, "-n", name + 1);
+        return word + 1;
+    }
+    /* As in -vv. */
+    if (!known && *name == 'v' && !name[strspn(name, "v")]) {
+        options->spec.verbosity += (uint32_t)length;
         return word + 1;
     }
     char spelled[64];
