@@ -20,18 +20,24 @@ static bool is_valid(char **text)
     return !(*text)[valid_length(*text)];
 }
 
+char *hf_text_to_utf8(const char *text)
+{
+    struct hf_buffer repaired = {0};
+    while (*text) {
+        size_t length = valid_length(text);
+        hf_buffer_append(&repaired, length ? text : "\uFFFD", length ? length : strlen("\uFFFD"));
+        text += HF_MAX(length, 1);
+    }
+    return hf_buffer_to_text(&repaired);
+}
+
 static bool repair(char **text)
 {
     if (is_valid(text))
         return true;
-    struct hf_buffer repaired = {0};
-    for (const char *at = *text; *at;) {
-        size_t length = valid_length(at);
-        hf_buffer_append(&repaired, length ? at : "\uFFFD", length ? length : strlen("\uFFFD"));
-        at += HF_MAX(length, 1);
-    }
+    char *repaired = hf_text_to_utf8(*text);
     free(*text);
-    *text = hf_buffer_to_text(&repaired);
+    *text = repaired;
     return true;
 }
 

@@ -2,6 +2,8 @@
  * unchanged, but other libraries reject the whole message. */
 #pragma once
 
-/* NULL if every string in the message is UTF-8. Otherwise a copy, for hf_message_free, with U+FFFD for each bad byte.
- */
+/* A copy, which the caller frees, with U+FFFD for each bad byte. */
+char *hf_text_to_utf8(const char *text);
+
+/* NULL if every string in the message is UTF-8. Otherwise a copy with such strings, for hf_message_free. */
 void *hf_message_to_utf8(const void *message);

@@ -85,8 +85,9 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
             hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* Every new sink gets the job's own events from the first. */
-        if (!reply->event->job || advance(log, EVENTS_SOURCE, ++log->event_count))
+        /* Every new sink gets the job's own events from the first. The others are about this daemon, which in a
+         * standing cluster may have no part in the job. */
+        if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {
         hf_buffer_print(&batch->text, "holdfast: the job ended with exit status %u\n", reply->finished->status);

@@ -135,3 +135,10 @@ def test_a_jobs_end_does_not_disturb_the_descriptors_of_later_ones(cluster):
         assert all(client.has(job) for client in clients)
         ask(cluster[0], "cancel", job)
         assert all(client.wait(job) == 137 for client in clients)
+
+
+def test_max_slots_holds_where_oversubscription_is_allowed(cluster):
+    assert placed(cluster[1], "--map-by", ":OVERSUBSCRIBE", "-n", 5, "--host", "node0 max_slots=1,node2:1") == "02222"
+    spawner = [jobs.program("mpi/process/churn"), 1]
+    job = run(cluster[1], "--oversubscribe", "-n", 1, "--host", "node0 max_slots=2", *spawner)
+    assert job.status and "as many processes as max_slots" in job.stderr, job

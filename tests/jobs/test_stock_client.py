@@ -4,10 +4,11 @@ import importlib
 import socket
 import struct
 import sys
+from pathlib import Path
 
 import pytest
 
-from support import holdfast, jobs, standing
+from support import holdfast, jobs, manual, standing
 from support.submitting import IDLE, detach
 
 LATIN_1 = b"caf\xe9"
@@ -95,3 +96,10 @@ def test_events_and_reasons_with_any_bytes_are_read(ask, daemon, tmp_path):
     client.text("resume", daemon.name)
     client.text("kill", f"{running:x}")
     assert node.reason.startswith("caf") and any("cannot run ./caf" in text for text in texts), texts
+
+
+def test_the_manuals_client_lists_the_jobs(protocol, daemon, tmp_path):
+    job = submit(daemon, tmp_path, "--job-name", LATIN_1, "true")
+    client = jobs.run(sys.executable, "-B", "-c", manual.block("control-protocol.md", "control_pb2"), env=daemon.env,
+                      cwd=Path(protocol.__file__).parent)
+    assert f"{job:x} caf\ufffd\n" in client.stdout, client

@@ -7,6 +7,8 @@ IDLE = ["sleep", 1000]
 
 
 def start(daemon, *words, **options):
+    if "--detach" in words:
+        options.setdefault("cwd", daemon.cluster.folder)  # for its output file
     return jobs.Job(daemon.command(jobs.MPIEXEC, *words), env=daemon.env, **options)
 
 
@@ -22,7 +24,6 @@ def job_id(submission):
 def detach(daemon, *words, **options):
     """The job's ranks have no marker of their own, so they end with the cluster."""
     marker = f"{jobs.MARKER}={daemon.job.marker}"
-    options.setdefault("cwd", daemon.cluster.folder)
     with start(daemon, "--detach", "-genv", marker, *words, **options) as submission:
         return job_id(submission)
 
