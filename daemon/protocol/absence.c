@@ -37,6 +37,9 @@ void hf_absence_view_changed(struct hf_membership *membership, const struct hf_v
         free(absence);
     hf_map_clear(&before);
     if (hf_view_is_absent(view, membership->cluster->self)) {
+        /* Unless it withdrew, it was the leader that could not hear it, and would soon find it silent again. */
+        if (!membership->was_absent && !membership->withdrawn_ms)
+            membership->unreachable = membership->first_leader;
         membership->was_absent = true;
         membership->withdrawn_ms = 0;
     } else if (membership->was_absent) {
