@@ -14,6 +14,7 @@
 
 #include "daemon/control/control.h"
 #include "daemon/job/jobs.h"
+#include "daemon/job/outage.h"
 #include "daemon/keeper.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
@@ -209,6 +210,8 @@ void hf_standing_start(void)
     uv_poll_start(&signals, UV_READABLE, on_stop_signal);
     hf_nodes_listen(on_node_changed);
     hf_node_start(options.cluster, on_standing);
+    if (!options.node_timeout_given)
+        hf_outage_allow_waiting();
     hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
     hf_forming_start(&options, last, start_again);
 }
