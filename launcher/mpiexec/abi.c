@@ -100,6 +100,10 @@ static void audit(Hf__App *app, const char *folder)
     if (!strchr(folder, ':') && !access(library, R_OK))
         add_to_list(app, "LD_AUDIT", library, false);
     free(library);
+    /* glibc's clean-up for Valgrind frees what the loader did not take from malloc, which Valgrind would report. */
+    char **valgrind = variable_of(app, "VALGRIND_OPTS");
+    char *setting = hf_format("VALGRIND_OPTS=--run-libc-freeres=no %s", valgrind ? strchr(*valgrind, '=') + 1 : "");
+    *(valgrind ? valgrind : HF_APPEND(app->environment, app->n_environment)) = setting;
     /* They describe mpiexec's own process. */
     for (size_t i = 0; i < HF_COUNT_OF(inherited); i++)
         remove_variable(app, inherited[i]);

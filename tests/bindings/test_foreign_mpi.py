@@ -154,6 +154,11 @@ int main(int argc, char **argv) {{ printf("%d %s %d\\n", {use}, argv[1], !getenv
     assert output_under_mpiexec("nice", program, "word") == "0 word 1\n" * 2
 
 
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="Valgrind is not installed")
+def test_valgrind_finds_nothing_wrong_with_a_sound_program():
+    assert output_under_mpiexec("valgrind", "--quiet", "--error-exitcode=9", "echo", "sound") == "sound\n" * 2
+
+
 def test_the_option_preloads_after_what_the_user_does(tmp_path):
     program = build_asker(tmp_path, "libvendor.so.3")
     # A shell can load instrumented libraries only after the sanitizer's own.
