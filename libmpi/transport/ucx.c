@@ -19,7 +19,14 @@
 #include "proto/descriptors.h"
 #include "proto/map.h"
 
-enum { CHUNK_BYTES = 64 * HF_KIB, CHUNKS_IN_FLIGHT = 8, VECTORS = 256, MESSAGE_ID = 0, DESCRIPTORS_PER_LANE = 4 };
+enum {
+    CHUNK_BYTES = 64 * HF_KIB,
+    CHUNKS_IN_FLIGHT = 8,
+    VECTORS = 256,
+    MESSAGE_ID = 0,
+    DESCRIPTORS_PER_LANE = 4,
+    POLLS_BEFORE_FLUSH = 16384
+};
 
 /* The position of a probe. */
 #define NOWHERE UINT64_MAX
@@ -56,7 +63,8 @@ struct lane {
     void *flush; /* a request */
     ucs_status_t trouble;
     bool owes_echo, echoed, carries, unflushed, closed;
-    bool backed_up, errand;
+    bool errand;
+    unsigned polls_until_flush;       /* 0 if none is due */
     struct hf_list sending, received; /* by position */
     int sending_count;
 };
@@ -148,18 +156,21 @@ static void begin_flush(struct lane *lane)
 {
     lane->flush = hf_ucx.ucp_ep_flush_nbx(lane->endpoint, &(ucp_request_param_t){0});
     lane->unflushed = false;
+    lane->polls_until_flush = 0;
     mark_busy(lane);
 }
 
-/* On a path that was backed up, UCX may still hold the end of a send that it calls complete. */
+/* On a path that was backed up, UCX may still hold the end of a send that it calls complete. A flush sees to that, but
+ * it costs a round trip, so it is put off while the program polls. */
 static void update_errand(struct lane *lane)
 {
     bool open = !lane->trouble && !lane->closed;
-    if (open && lane->backed_up && !lane->sending_count && !lane->flush) {
-        lane->backed_up = false;
+    if (!open)
+        lane->polls_until_flush = 0;
+    if (lane->polls_until_flush && !lane->sending_count && !lane->flush &&
+        (!--lane->polls_until_flush || hf_deputy_state == HF_DEPUTY_ON_DUTY))
         begin_flush(lane);
-    }
-    hf_deputy_errand(&lane->errand, open && (lane->backed_up || lane->flush));
+    hf_deputy_errand(&lane->errand, open && (lane->polls_until_flush || lane->flush));
 }
 
 static void push(struct hf_peer *peer)
@@ -170,7 +181,7 @@ static void push(struct hf_peer *peer)
         finish_chunks(lane);
     }
     if (lane->sending_count) {
-        lane->backed_up = true;
+        lane->polls_until_flush = POLLS_BEFORE_FLUSH;
         mark_busy(lane);
         update_errand(lane);
     }
@@ -259,7 +270,7 @@ static bool serve(struct lane *lane)
     if (lane->trouble && lane->carries)
         hf_tcp_report(lane->peer, hf_ucx.ucs_status_string(lane->trouble));
     update_errand(lane);
-    if (lane->flush || lane->sending_count || !hf_list_empty(&lane->received))
+    if (lane->errand || lane->flush || lane->sending_count || !hf_list_empty(&lane->received))
         mark_busy(lane);
     return flushed || probed || sent || received;
 }
@@ -369,9 +380,10 @@ void hf_ucx_flush(struct hf_peer *peer)
     if (!lane || (!lane->unflushed && !lane->flush) || lane->closed)
         return;
     hf_peer_watch(peer);
-    lane->backed_up |= lane->unflushed;
-    update_errand(lane);
-    HF_WAIT_UNTIL(lane->closed || (!lane->backed_up && !lane->flush && !lane->sending_count), NULL);
+    HF_WAIT_UNTIL(lane->closed || !lane->flush, NULL);
+    if (lane->unflushed && !lane->closed)
+        begin_flush(lane);
+    HF_WAIT_UNTIL(lane->closed || (!lane->flush && !lane->sending_count), NULL);
 }
 
 int hf_ucx_start(void)
