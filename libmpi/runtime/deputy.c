@@ -9,7 +9,7 @@
 #include "libmpi/runtime/progress.h"
 #include "proto/descriptors.h"
 
-enum { LOOK_MS = 2, FIRST_NAP_MS = 1, NAP_MS = 500, FOR_EVER = -1, SOURCE_LIMIT = 4, SERVICE_LIMIT = 2 };
+enum { LOOK_MS = 2, LONGEST_LOOK_MS = 16, FIRST_NAP_MS = 1, NAP_MS = 500, FOR_EVER = -1, SOURCE_LIMIT = 4, SERVICE_LIMIT = 2 };
 
 _Atomic enum hf_deputy_state hf_deputy_state;
 
@@ -18,6 +18,7 @@ static _Atomic int employers, errands;
 static _Atomic bool resting = true; /* it does not even look in, until the bell rings */
 /* A call has returned with errands since the last look. More are likely, and a look is cheaper than the bell. */
 static _Atomic bool summoned;
+static int look_ms = LOOK_MS;
 static int bell = -1;
 /* The deputy's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
 static int arrivals = -1;
@@ -119,9 +120,18 @@ void hf_deputy_dismiss_now(void)
         eventfd_write(bell, 1);
 }
 
+/* Each look takes the program's core for a moment. One that keeps polling does its errands itself, so looks grow rare. */
+static int look_again(void)
+{
+    int sleep_ms = employers ? LOOK_MS : look_ms;
+    look_ms = HF_MIN(2 * look_ms, LONGEST_LOOK_MS);
+    return sleep_ms;
+}
+
 /* With the lock. Returns how long to sleep. */
 static int stand_in(void)
 {
+    look_ms = LOOK_MS;
     if (!is_needed()) {
         resting = true;
         hf_deputy_dismiss();
@@ -146,15 +156,15 @@ static int take_turn(int *wakers)
     if (resting)
         return FOR_EVER;
     if (atomic_exchange(&summoned, false) && !is_needed())
-        return LOOK_MS;
+        return look_again();
     enum hf_deputy_state dismissed = HF_DEPUTY_DISMISSED;
     if (is_needed() && atomic_compare_exchange_strong(&hf_deputy_state, &dismissed, HF_DEPUTY_LOOKING))
-        return LOOK_MS;
+        return look_again();
     /* A program that has not asked for threads keeps the lock while it spins. */
     if (employers)
         hf_lock_acquire();
     else if (!hf_lock_try())
-        return LOOK_MS;
+        return look_again();
     int sleep_ms = stand_in();
     if (hf_deputy_state == HF_DEPUTY_ON_DUTY)
         *wakers = arrivals;
