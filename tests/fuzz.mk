@@ -17,7 +17,8 @@ $(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c host_l
 	programs.c slurm.c text_file.c values.c))
 $(FUZZ_DIR)/config.a: $(call fuzzed,daemon/standing/options.c daemon/standing/config_file.c launcher/holdfast/ranges.c \
 	libmpi/runtime/settings_text.c $(FUZZED_RUNTIME))
-$(FUZZ_DIR)/checkpoint.a: $(call fuzzed,libmpi/checkpoint/source.c libmpi/checkpoint/inspect.c $(FUZZED_RUNTIME))
+$(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c provenance.c) \
+	$(FUZZED_RUNTIME))
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o: $(call fuzzed,$(wildcard tests/fuzz/scene*.c) $(GEN)/script.pb-c.c)
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o $(FUZZ_DIR)/state.o: $(call fuzzed,tests/fuzz/mutator.c)
 $(FUZZ_DIR)/hostfile.o $(FUZZ_DIR)/config.o: $(call fuzzed,tests/fuzz/command.c)
