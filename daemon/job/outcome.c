@@ -31,7 +31,7 @@ static void add_event(struct hf_job *job, Hf__Event__Kind kind, const Hf__Member
 {
     Hf__Event *event = record_event(job, kind, node, text);
     /* Without mpiexec, the daemon shares the program's standard error. The program speaks for itself. */
-    if (job->spec->singleton && job->proc_count > 1 && job->first_lost != job->procs[0]) {
+    if (job->spec->singleton && (job->proc_count > 1 || kind == KIND(WARNING)) && job->first_lost != job->procs[0]) {
         char *line = hf_format("holdfast: %s\n", event->text);
         hf_log_write(line, strlen(line));
         free(line);
