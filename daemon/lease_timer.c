@@ -1,8 +1,12 @@
 #include "daemon/lease_timer.h"
 
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "daemon/job/board.h"
 
@@ -13,6 +17,8 @@ static struct {
     _Atomic bool has_stopped;
 } * shared;
 
+static pid_t daemon_pid;
+
 uint64_t hf_lease_timer_deadline_ms(void)
 {
     const struct hf_cluster *cluster = hf_daemon.cluster;
@@ -22,8 +28,63 @@ uint64_t hf_lease_timer_deadline_ms(void)
 
 bool hf_lease_timer_prepare(void)
 {
+    daemon_pid = getpid();
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     return shared != MAP_FAILED;
+}
+
+/* The keeper's: descendants outside the ranks' groups, which it has stopped. The daemon does not know of them. */
+static struct hf_procs strays;
+
+static bool is_stopped(pid_t pid)
+{
+    char path[64], text[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "re");
+    if (file) {
+        (void)!fread(text, 1, sizeof text - 1, file);
+        fclose(file);
+    }
+    return strstr(text, ") T ") || strstr(text, ") t ");
+}
+
+static void add_children(struct hf_procs *found, pid_t parent)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", parent);
+    glob_t lists;
+    if (glob(pattern, GLOB_NOSORT, NULL, &lists))
+        return;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *file = fopen(lists.gl_pathv[i], "re");
+        for (uint32_t pid; file && fscanf(file, "%u", &pid) == 1;)
+            *HF_APPEND(found->ids, found->count) = pid;
+        if (file)
+            fclose(file);
+    }
+    globfree(&lists);
+}
+
+/* The daemon adopts orphans, so all of them are below it. One that is stopped already is not to be continued later. */
+static void stop_strays(const struct hf_map *groups)
+{
+    struct hf_procs found = {0};
+    if (getppid() == daemon_pid)
+        add_children(&found, daemon_pid);
+    for (size_t i = 0; i < found.count; i++) {
+        pid_t pid = (pid_t)found.ids[i];
+        if (pid != getpid() && !hf_map_get(groups, (uint64_t)getpgid(pid)) && !is_stopped(pid) && !kill(pid, SIGSTOP))
+            hf_procs_add(&strays, (uint32_t)pid);
+        add_children(&found, pid);
+    }
+    hf_procs_clear(&found);
+}
+
+static void continue_strays(void)
+{
+    for (size_t i = 0; i < strays.count; i++)
+        kill((pid_t)strays.ids[i], SIGCONT);
+    hf_procs_clear(&strays);
 }
 
 void hf_lease_timer_await(int fd, const struct hf_map *groups)
@@ -31,14 +92,18 @@ void hf_lease_timer_await(int fd, const struct hf_map *groups)
     int wait_ms;
     do {
         uint64_t now_ms = hf_now_ms(), deadline_ms = shared->deadline_ms;
-        if (!groups->count) {
+        bool expired = deadline_ms && now_ms >= deadline_ms;
+        if (!expired)
+            continue_strays();
+        if (!groups->count && !strays.count) {
             wait_ms = -1;
-        } else if (!deadline_ms || now_ms < deadline_ms) {
+        } else if (!expired) {
             /* A lone daemon may get company. */
             wait_ms = deadline_ms ? (int)HF_MIN(deadline_ms - now_ms, LONGEST_WAIT_MS) : HF_DEFAULT_NODE_TIMEOUT_MS / 3;
         } else {
             HF_MAP_EACH (group, groups, void)
                 kill(-(pid_t)(intptr_t)group, SIGSTOP);
+            stop_strays(groups);
             shared->has_stopped = true;
             wait_ms = STOP_AGAIN_MS;
         }

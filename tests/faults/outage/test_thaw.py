@@ -93,6 +93,14 @@ def test_ranks_stop_when_their_daemon_alone_does(network, tmp_path, phase):
         wait_for_eviction(network)
 
 
+def test_a_child_in_a_session_of_its_own_is_paused_and_resumed(network, tmp_path):
+    with on_hosts(network, tmp_path, "sh", "-c", 'setsid "$0" before & wait', SCRIBBLER) as job:
+        network.partition([0], [1], [2], [3])
+        wait_until_stopped(*job.pids.values())
+        network.heal()
+        check_all_go_on(job, tmp_path)
+
+
 @pytest.mark.parametrize("stopped", ["everything", "daemons"])
 def test_ranks_go_on_undisturbed_with_a_new_lease(tmp_path, stopped):
     with locally(tmp_path, 3, "sleeping") as job:
