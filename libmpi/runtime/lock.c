@@ -97,8 +97,11 @@ void hf_lock_enter(void)
 void hf_lock_release(void)
 {
     /* Nothing is held by a call that was entered before the lock was turned on. */
-    if (held && !--held)
+    if (held == 1)
         let_go();
+    /* Last, so that a signal handler's MPI_Abort does not wait for a mutex that this thread still has. */
+    if (held)
+        held--;
 }
 
 void hf_lock_defer(void (*work)(void))
@@ -173,9 +176,9 @@ void hf_lock_resume(int depth)
         hf_lock();
         return;
     }
+    held = depth;
     take();
     suspended--;
-    held = depth;
 }
 
 void hf_lock_await_news(const bool *complete)
