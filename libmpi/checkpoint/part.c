@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "proto/checkpoint.h"
+#include "proto/descriptors.h"
 
 /* The daemon closes a superseded version on another thread, which a checkpoint that follows at once may outrun. */
 enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };
@@ -67,7 +68,7 @@ static int lend(int fd)
 {
     char path[48];
     snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
-    int lent = open(path, O_RDONLY | O_CLOEXEC);
+    int lent = HF_OWN_FD(open(path, O_RDONLY | O_CLOEXEC));
     if (lent < 0 || !flock(lent, LOCK_SH | LOCK_NB))
         return lent;
     close(lent);
@@ -129,7 +130,7 @@ static int refill(struct kept_files *kept, const struct iovec *pieces, size_t co
 /* Unlike a store through a mapping, a write reports a lack of memory. */
 static int fill_fresh(struct kept_files *kept, const struct iovec *pieces, size_t count, size_t size, int *fd)
 {
-    bool good = (*fd = hf_part_file_new(size)) >= 0;
+    bool good = (*fd = HF_OWN_FD(hf_part_file_new(size))) >= 0;
     for (size_t i = 0; good && i < count; i++)
         good = hf_write_all(*fd, pieces[i].iov_base, pieces[i].iov_len);
     if (!good)

@@ -38,11 +38,13 @@ static void meet_everyone(int root)
     CHECK_EQUAL(own[0], rank_in(MPI_COMM_WORLD));
 }
 
-static MPI_Win make_window(void)
+static MPI_Win make_saved_window(void)
 {
     MPI_Win win;
     void *base;
-    CHECK_OK(MPI_Win_allocate(64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win));
+    CHECK_OK(MPI_Win_allocate(2 << 20, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win));
+    CHECK_OK(MPIX_Win_checkpoint(win, "state", &(MPI_Count){0}));
+    CHECK_OK(MPIX_Win_restore(win, "state", &(MPI_Count){0}));
     return win;
 }
 
@@ -56,7 +58,7 @@ int main(int argc, char **argv)
     empty();
     CHECK_OK(MPI_Init(&argc, &argv));
     meet_everyone(0);
-    MPI_Win first = make_window();
+    MPI_Win first = make_saved_window();
     /* No connection is on its way now, for which the limit would be lifted. */
     CHECK_OK(MPIX_Comm_agree(MPI_COMM_WORLD, &(int){0}));
     CHECK_EQUAL(fill(), room);
@@ -64,7 +66,7 @@ int main(int argc, char **argv)
     CHECK_OK(MPIX_Comm_agree(MPI_COMM_WORLD, &(int){0}));
 
     meet_everyone(size_of(MPI_COMM_WORLD) - 1);
-    MPI_Win second = make_window();
+    MPI_Win second = make_saved_window();
     CHECK_OK(MPI_Win_free(&first));
     CHECK_OK(MPI_Win_free(&second));
     empty();
