@@ -13,6 +13,7 @@
 #include "proto/map.h"
 #include "proto/socket.h"
 #include "proto/system.h"
+#include "proto/utf8.h"
 
 enum {
     PRIVATE_PATIENCE_MS = 2000,
@@ -310,7 +311,11 @@ static int closeness(const Hf__JobInfo *job, const char *name)
         return running && job->uid == getuid();
     if (!strcasecmp(id_of(job).text, name))
         return 5;
-    if (*name && !strcmp(job->name, name))
+    /* As the daemon sends it. */
+    char *as_sent = hf_text_to_utf8(name);
+    bool same_name = *name && !strcmp(job->name, as_sent);
+    free(as_sent);
+    if (same_name)
         return 3 + running;
     return *name && !strncasecmp(id_of(job).text, name, strlen(name));
 }

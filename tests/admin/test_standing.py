@@ -48,7 +48,7 @@ def detach(client, *words):
     """The ranks end with their daemons."""
     submitter = holdfast.Client(client.prefix, client.env["HOLDFAST_SOCKET"],
                                 str(Path(client.program).with_name("mpiexec")), **client.options)
-    return submitter.text("--detach", *words).strip()
+    return submitter.text("--detach", "--output", "/dev/null", *words).strip()
 
 
 def states(client):

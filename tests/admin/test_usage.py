@@ -106,7 +106,7 @@ def complete(program, *words, env=None):
 def test_bash_completes_commands_options_jobs_and_nodes():
     with standing.Cluster(2) as cluster:
         env = cluster[0].env
-        with jobs.Job([jobs.MPIEXEC, "--detach", "-n", 1, "true"], env=env) as submission:
+        with jobs.Job([jobs.MPIEXEC, "--detach", "-n", 1, "true"], env=env, cwd=cluster.folder) as submission:
             job = submission.wait().stdout.strip()
         assert complete("holdfast", "w", env=env) == ["windows", "why", "wait"]
         assert complete("holdfast", "kill", "--r", env=env) == ["--rank"]
