@@ -1,7 +1,8 @@
 # The jobs that the tests of `holdfast` look into.
-TEST_PROGRAMS += $(BUILD)/tests/admin/hung
+ADMIN_PROGRAMS := $(addprefix $(BUILD)/tests/admin/,hung patient)
+TEST_PROGRAMS += $(ADMIN_PROGRAMS)
 
-$(BUILD)/tests/admin/hung: tests/admin/hung.c | $(MPI_PROGRAM_NEEDS)
+$(ADMIN_PROGRAMS): $(BUILD)/%: %.c | $(MPI_PROGRAM_NEEDS)
 	$(call say,MPICC)
 	@$(MPI_COMPILE) -O1 -g $< -o $@
 

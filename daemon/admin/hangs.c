@@ -94,9 +94,11 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
             !hf_procs_contain(watch->reported_deadlocked, rank->proc->id));
 }
 
+/* To stop a program that runs without mpiexec is to stop its job. */
 static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
 {
-    return (watch->job->spec->hang_timeout_ms || !hf_procs_contain(watch->reported_stopped, rank->proc->id)) &&
+    return !hf_proc_is_singleton(watch->job, rank->proc) &&
+           (watch->job->spec->hang_timeout_ms || !hf_procs_contain(watch->reported_stopped, rank->proc->id)) &&
            hf_sampling_is_stopped(rank);
 }
 
@@ -182,7 +184,8 @@ static bool report_stopped_ranks(struct watch *watch)
     struct hf_procs due = {0};
     bool any = false;
     for (uint32_t id = 0; id < job->proc_count; id++) {
-        if (!watch->traces[id].stopped || hf_procs_contain(watch->reported_stopped, id))
+        if (!watch->traces[id].stopped || hf_proc_is_singleton(job, job->procs[id]) ||
+            hf_procs_contain(watch->reported_stopped, id))
             continue;
         any = true;
         if (watch->traces[id].silent_ms >= REPORT_AFTER_MS)

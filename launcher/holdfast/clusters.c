@@ -214,7 +214,7 @@ static struct hf_clusters find(const char *wanted)
     /* A private job that is asked for by name does not need the system's daemon. */
     if (sign && !best_match(&own, wanted).info)
         hf_die("this machine has a standing cluster (%s), but its daemon at %s is not running; start holdfastd, ask on "
-               "another node, or give --private for your private jobs",
+               "another node, set HOLDFAST_SOCKET if it listens elsewhere, or give --private for your private jobs",
                sign, path);
     return own;
 }
