@@ -209,10 +209,12 @@ static uint32_t deal(struct pool *pool, uint32_t ranks, bool by_node, struct pla
 /* Starts over whenever the slots run out. */
 static void deal_all(const struct hf_options *options, struct pool *pool, const Hf__App *app, struct plan *plan)
 {
-    for (uint32_t left = deal(pool, app->ranks, options->by_node, plan), before; left;) {
+    for (uint32_t left = deal(pool, app->ranks, options->by_node, plan); left;) {
         memset(pool->used, 0, pool->list->count * sizeof *pool->used);
         pool->next = 0;
-        if ((before = left, left = deal(pool, left, options->by_node, plan)) == before)
+        uint32_t before = left;
+        left = deal(pool, left, options->by_node, plan);
+        if (left == before)
             hf_usage_error("not enough slots: %s for %u of the %u ranks of %s",
                            options->no_oversubscribe ? "with NOOVERSUBSCRIBE, the hosts have room"
                                                      : "the hosts' max_slots leave room",

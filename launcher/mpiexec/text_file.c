@@ -74,11 +74,17 @@ struct command {
     bool continued;
 };
 
+/* No-break spaces come with text that was pasted from a page. */
+static size_t space_length(const char *text)
+{
+    return isspace((unsigned char)*text) ? 1 : strncmp(text, "\xc2\xa0", 2) ? 0 : 2;
+}
+
 /* Returns what follows the word. */
 static char *take_word(struct command *command, char *text)
 {
     char *word = text, *to = text, quote = 0;
-    for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
+    for (; *text && (quote || !space_length(text)); text++) {
         if (*text == quote)
             quote = 0;
         else if (!quote && (*text == '"' || *text == '\''))
@@ -103,8 +109,8 @@ static void take_command_line(void *data, char *line)
     char *last = line + strlen(line) - 1;
     if ((command->continued = *last == '\\'))
         *last = '\0';
-    while (*(line += strspn(line, " \t\v\f")) && *line != '#')
-        line = take_word(command, line);
+    while (*line && *line != '#')
+        line = space_length(line) ? line + space_length(line) : take_word(command, line);
 }
 
 char **hf_command_file_read(const char *path)

@@ -149,6 +149,11 @@ def test_programs_from_a_file(tmp_path):
     assert sorted(job.stdout.splitlines()) == ["[0] a  b c", "[1] a  b c", "[2] y"], job
 
 
+def test_a_no_break_space_in_such_a_file_is_a_space_unless_it_is_quoted(tmp_path):
+    (tmp_path / "f").write_bytes("-n\xa01\xa0 echo\xa0'a\xa0b'\xa0c\n".encode())
+    assert jobs.mpiexec("-configfile", tmp_path / "f").stdout == "a\xa0b c\n"
+
+
 def test_flags_of_other_launchers_cost_one_line_at_most():
     job = jobs.mpiexec(*"--allow-run-as-root -genvall -n 1 true".split())
     assert (job.status, job.stderr) == (0, ""), job
