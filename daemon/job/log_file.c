@@ -33,38 +33,64 @@ static size_t size_of(const struct hf_log_mark *mark)
     return offsetof(struct hf_log_mark, sources) + mark->count * sizeof *mark->sources;
 }
 
-int hf_log_file_resume(struct hf_log_file *file)
+/* Returns whether the file has a mark of this job. */
+static bool read_mark(int fd, uint64_t job, struct hf_log_mark *mark)
+{
+    ssize_t got = fgetxattr(fd, MARK_NAME, mark, sizeof *mark);
+    return got >= (ssize_t)offsetof(struct hf_log_mark, sources) && mark->version == MARK_VERSION && mark->job == job &&
+           mark->count <= HF_LOG_MARK_SOURCES && got == (ssize_t)size_of(mark);
+}
+
+static void write_mark(int fd, struct hf_log_mark *mark, size_t bytes)
+{
+    mark->version = MARK_VERSION;
+    mark->start = (uint64_t)HF_MAX(lseek(fd, 0, SEEK_END), 0);
+    mark->end = mark->start + bytes;
+    if (mark->count > HF_LOG_MARK_SOURCES || fsetxattr(fd, MARK_NAME, mark, size_of(mark), 0))
+        fremovexattr(fd, MARK_NAME);
+}
+
+/* Fills in `found`, or leaves it without sources. Fails with errno. */
+static int open_as_writer(struct hf_log_file *file, struct hf_log_mark *found)
 {
     int fd = open_file(file);
+    if (fd < 0 || !read_mark(fd, file->mark.job, found))
+        found->generation = found->start = found->end = found->count = 0;
+    if (found->generation <= file->mark.generation)
+        return fd;
+    close(fd);
+    errno = ECANCELED;
+    return -1;
+}
+
+int hf_log_file_resume(struct hf_log_file *file)
+{
+    struct hf_log_mark found;
+    int fd = open_as_writer(file, &found);
     if (fd < 0)
         return errno;
-    struct hf_log_mark *mark = &file->mark, found = {0};
-    ssize_t got = fgetxattr(fd, MARK_NAME, &found, sizeof found);
-    if (found.version == MARK_VERSION && found.job == mark->job && found.count <= HF_LOG_MARK_SOURCES &&
-        got == (ssize_t)size_of(&found))
-        *mark = found;
     uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
-    for (size_t i = 0; size < mark->end && i < mark->count; i++)
-        mark->sources[i].after = mark->sources[i].before;
-    if (mark->start < size && size < mark->end)
-        (void)!ftruncate(fd, (off_t)mark->start);
+    file->mark.count = found.count;
+    for (size_t i = 0; i < found.count; i++) {
+        uint64_t reached = size < found.end ? found.sources[i].before : found.sources[i].after;
+        file->mark.sources[i] = (struct hf_log_progress){found.sources[i].source, reached, reached};
+    }
+    if (found.start < size && size < found.end)
+        (void)!ftruncate(fd, (off_t)found.start);
+    write_mark(fd, &file->mark, 0);
     close(fd);
     return 0;
 }
 
-int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text, bool last)
+int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text)
 {
     /* Anew each time: closing is what sends the data to an NFS server, and shows its errors. */
-    int fd = open_file(file);
+    struct hf_log_mark found;
+    int fd = open_as_writer(file, &found);
     if (fd < 0)
         return errno;
-    struct hf_log_mark *mark = &file->mark;
-    mark->version = MARK_VERSION;
-    mark->start = (uint64_t)HF_MAX(lseek(fd, 0, SEEK_END), 0);
-    mark->end = mark->start + text->size;
-    if (last || mark->count > HF_LOG_MARK_SOURCES || fsetxattr(fd, MARK_NAME, mark, size_of(mark), 0))
-        fremovexattr(fd, MARK_NAME);
-    int problem = mark->end > file->size_limit ? EFBIG : 0;
+    write_mark(fd, &file->mark, text->size);
+    int problem = file->mark.end > file->size_limit ? EFBIG : 0;
     while (!problem && text->size) {
         ssize_t written = write(fd, hf_buffer_data(text), text->size);
         if (written > 0)

@@ -2,7 +2,8 @@
  *
  * A node may be lost after it has written output and before the ranks' nodes have heard so. They then send it again, to
  * the next writer. So each write is preceded by a mark in an extended attribute, from which that writer can tell what
- * the file has. Where the file system has no such attributes, that output is repeated. */
+ * the file has. An earlier writer that was only frozen can tell from it that it has been replaced. Where the file
+ * system has no such attributes, that output is repeated. */
 #pragma once
 
 #include "proto/buffer.h"
@@ -16,7 +17,8 @@ struct hf_log_progress {
 };
 
 struct hf_log_mark {
-    uint64_t version, job, start, end;
+    uint64_t version, job, generation; /* of the job's sinks */
+    uint64_t start, end;
     uint64_t count; /* of sources; with more than there is room for, no mark is kept */
     struct hf_log_progress sources[HF_LOG_MARK_SOURCES];
 };
@@ -28,10 +30,10 @@ struct hf_log_file {
     struct hf_log_mark mark;
 };
 
-/* These return an errno. */
+/* These return an errno, which is ECANCELED if a later writer has taken over. */
 
 /* Makes the file if need be. Fills the mark's `after` with what the file has, or leaves its count at 0. */
 int hf_log_file_resume(struct hf_log_file *file);
 
 /* Consumes what it writes. The caller has filled in the mark's sources. */
-int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text, bool last);
+int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text);

@@ -117,7 +117,7 @@ static void do_disk_work(void *data, int problem)
     struct log *log = data;
     log->problem = problem                  ? problem
                    : log->stage == RESUMING ? hf_log_file_resume(&log->file)
-                                            : hf_log_file_append(&log->file, &log->writing.text, log->writing.last);
+                                            : hf_log_file_append(&log->file, &log->writing.text);
 }
 
 static void on_disk_work_done(void *data);
@@ -173,11 +173,8 @@ static void write_waiting(struct log *log)
 static void on_resumed(struct log *log, const struct hf_job *job)
 {
     log->stage = OPEN;
-    for (size_t i = 0; i < log->file.mark.count; i++) {
-        const struct hf_log_progress *found = &log->file.mark.sources[i];
-        struct hf_log_progress *progress = progress_of(log, found->source);
-        progress->before = progress->after = found->after;
-    }
+    for (size_t i = 0; i < log->file.mark.count; i++)
+        *progress_of(log, log->file.mark.sources[i].source) = log->file.mark.sources[i];
     for (size_t i = 0; i < log->early_count; i++) {
         if (job)
             add(log, job, log->early[i]);
@@ -190,7 +187,7 @@ static void complain(struct log *log, const struct hf_job *job)
 {
     char *text = hf_format(COMPLAINT "%.1000s on %s: %s", log->file.path, hf_daemon.self->name, strerror(log->problem));
     hf_make_printable(text);
-    if (hf_daemon.is_standing && !job->finished)
+    if ((hf_daemon.is_standing || job->spec->detach) && !job->finished)
         hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
     else
         hf_log("%s", text);
@@ -206,7 +203,8 @@ static void on_disk_work_done(void *data)
         hf_timer_start(&log->retry_timer, RETRY_MS, start_disk_work, log);
         return;
     }
-    struct hf_job *job = hf_job_find(log->job);
+    /* One that has been replaced has nothing more to do with the job. */
+    struct hf_job *job = problem == ECANCELED ? NULL : hf_job_find(log->job);
     if (log->stage == RESUMING)
         on_resumed(log, job);
     if (problem && !log->complained && job)
@@ -266,6 +264,7 @@ struct hf_sink *hf_log_sink_open(struct hf_job *job)
     log->sink = (struct hf_sink){.send = send_to_log, .is_log = true};
     log->work.data = log;
     log->job = log->file.mark.job = job->id;
+    log->file.mark.generation = job->sink_generation + 1;
     log->file.path = hf_log_sink_path(job);
     /* Only the job's first writer empties the file. */
     log->file.anew = job->spec->detach && !job->sink_generation && job->sink_node == hf_daemon.self->id;

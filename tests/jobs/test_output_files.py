@@ -113,6 +113,22 @@ def test_another_node_goes_on_when_the_writer_is_lost(tmp_path, number):
         assert same, (len(lines), len(expected))
 
 
+def test_a_writer_that_thaws_after_its_successor_adds_nothing(tmp_path):
+    if not has_attributes(tmp_path):
+        pytest.skip("the file system has no extended attributes")
+    with Cluster(3, node_timeout=3) as cluster:
+        job = detach(cluster[0], "--output", "out", "--host", "node2", "sh", "-c", f"echo one; {UNTIL_GO}; echo two",
+                     cwd=tmp_path)
+        path = tmp_path / "out"
+        jobs.wait_until(lambda: path.exists() and path.read_text(), "the first line", 60)
+        cluster[0].job.process.send_signal(signal.SIGSTOP)
+        (tmp_path / "go").touch()
+        assert ask(cluster[1], "wait", job) == 0 and finished_text(path) == f"one\ntwo\n{ENDED} 0\n"
+        cluster[0].job.process.send_signal(signal.SIGCONT)
+        cluster[0].wait_until_running(2)
+        assert path.read_text() == f"one\ntwo\n{ENDED} 0\n"
+
+
 def test_a_new_writer_does_not_repeat_the_jobs_events(tmp_path):
     if not has_attributes(tmp_path):
         pytest.skip("the file system has no extended attributes")

@@ -84,17 +84,17 @@ def test_directories_and_programs_are_opened_as_the_user(cluster):
 def test_output_is_written_as_the_user(cluster):
     home, roots = cluster.folder / str(BOB), cluster.folder / "only-roots"
     roots.mkdir(0o755)
-    job = job_id(run_as(BOB, cluster, "--detach", "-n", 1, "echo", "his"))
-    assert ask(cluster[0], "wait", job) == 0
+    with start_as(BOB, cluster, "--detach", "-n", 1, "echo", "his") as submission:
+        assert ask(cluster[0], "wait", job := job_id(submission)) == 0
     status = (home / f"holdfast-{job:x}.log").stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (BOB, BOB, 0o600)
     refused = run_as(BOB, cluster, "--detach", "--output", roots / "out", "true")
     assert refused.status == 1 and "Permission denied" in refused.stderr, refused
 
     # The default file is only warned of, so here the daemon is the one to be refused.
-    warned = run_as(BOB, cluster, "--detach", "-n", 1, "echo", "his", cwd=roots)
-    assert warned.status == 0 and "Permission denied; only its last 4 MiB" in warned.stderr, warned
-    log = ask(cluster[0], "logs", int(warned.stdout, 16), follow=True)
+    with start_as(BOB, cluster, "--detach", "-n", 1, "echo", "his", cwd=roots) as warned:
+        assert warned.wait().status == 0 and "Permission denied; only its last 4 MiB" in warned.stderr, warned
+        log = ask(cluster[0], "logs", int(warned.stdout, 16), follow=True)
     assert "his\n" in log and "on node1: Permission denied" in log and not list(roots.iterdir()), log
 
 
