@@ -9,12 +9,15 @@ void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const 
             hf_intake_add(peer, bytes, step);
             continue;
         }
-        step = HF_MIN(size, sizeof framing->frame - framing->header_got);
-        memcpy((char *)&framing->frame + framing->header_got, bytes, step);
-        framing->header_got += step;
-        if (framing->header_got < sizeof framing->frame)
-            continue;
-        framing->header_got = 0;
+        if (HF_LIKELY(!framing->header_got && size >= sizeof framing->frame)) {
+            memcpy(&framing->frame, bytes, step = sizeof framing->frame);
+        } else {
+            step = HF_MIN(size, sizeof framing->frame - framing->header_got);
+            memcpy((char *)&framing->frame + framing->header_got, bytes, step);
+            if ((framing->header_got += step) < sizeof framing->frame)
+                continue;
+            framing->header_got = 0;
+        }
         size_t payload = hf_frame_payload(&framing->frame);
         if (payload <= size - step && hf_intake_shortcut(peer, &framing->frame, bytes + step, payload)) {
             step += payload;
@@ -40,7 +43,7 @@ void hf_framing_placed(struct hf_framing *framing, struct hf_peer *peer, size_t 
     hf_intake_advance(peer, size);
 }
 
-static char *payload_of(struct hf_outgoing *outgoing)
+static inline char *payload_of(struct hf_outgoing *outgoing)
 {
     if (!outgoing->packed && outgoing->data->type) {
         outgoing->packed = hf_reallocate(NULL, outgoing->frame.size, 1);
@@ -67,6 +70,39 @@ size_t hf_framing_gather(struct hf_peer *peer, struct iovec *vectors, size_t *co
     return size;
 }
 
+size_t hf_framing_flatten(struct hf_peer *peer, char *flat, size_t room)
+{
+    size_t size = 0;
+    HF_LIST_EACH (outgoing, &peer->queue, struct hf_outgoing, link) {
+        size_t payload = outgoing->payload_left;
+        if (outgoing->begun || sizeof outgoing->frame + payload > room - size)
+            return 0;
+        memcpy(flat + size, &outgoing->frame, sizeof outgoing->frame);
+        size += sizeof outgoing->frame;
+        if (payload)
+            hf_copy(flat + size, payload_of(outgoing), payload);
+        size += payload;
+    }
+    return size;
+}
+
+static inline void account_for(struct hf_outgoing *outgoing, size_t header, size_t payload)
+{
+    outgoing->begun = true;
+    outgoing->header_sent += (uint32_t)header;
+    outgoing->payload_left -= payload;
+    if (payload && !outgoing->packed)
+        outgoing->data->position += payload;
+}
+
+void hf_framing_account_all(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished)
+{
+    framing->sent += sent;
+    hf_list_move(finished, &peer->queue);
+    HF_LIST_EACH (outgoing, finished, struct hf_outgoing, link)
+        account_for(outgoing, sizeof outgoing->frame, outgoing->payload_left);
+}
+
 void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished)
 {
     framing->sent += sent;
@@ -75,11 +111,7 @@ void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t
         size_t header = HF_MIN(sent, sizeof outgoing->frame - outgoing->header_sent);
         size_t payload = HF_MIN(sent - header, outgoing->payload_left);
         sent -= header + payload;
-        outgoing->begun = true;
-        outgoing->header_sent += (uint32_t)header;
-        outgoing->payload_left -= payload;
-        if (payload && !outgoing->packed)
-            outgoing->data->position += payload;
+        account_for(outgoing, header, payload);
         if (outgoing->header_sent == sizeof outgoing->frame && !outgoing->payload_left) {
             hf_list_remove(&outgoing->link);
             hf_list_append(finished, &outgoing->link);

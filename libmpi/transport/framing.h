@@ -25,5 +25,9 @@ size_t hf_framing_gather(struct hf_peer *peer, struct iovec *vectors, size_t *co
 /* Takes that many of those bytes as sent, and moves the frames that they complete to `finished`. */
 void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
+/* The same two for a queue that fits in `room` and has not begun to leave. The first returns 0 for any other. */
+size_t hf_framing_flatten(struct hf_peer *peer, char *flat, size_t room);
+void hf_framing_account_all(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
+
 /* Tells the owners of those frames, who may withdraw others meanwhile. */
 void hf_framing_finish(struct hf_list *finished, int error);

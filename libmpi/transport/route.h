@@ -28,10 +28,11 @@ struct hf_route {
     bool locating, broken, invited, merging;
     bool errand; /* see deputy.h */
     int failed_dials, dial_error;
-    uint32_t overflows; /* of the peer's listen queue, before the last dial */
-    unsigned recent_sends;
-    struct hf_list recent;   /* in `recently_used` */
-    struct hf_list draining; /* in `draining` */
+    uint32_t overflows;                /* of the peer's listen queue, before the last dial */
+    unsigned recent_sends, last_burst; /* short sends since the last poll, and before it */
+    unsigned sends_at_once;            /* how many of them are not gathered */
+    struct hf_list recent;             /* in `recently_used` */
+    struct hf_list draining;           /* in `draining` */
     uint64_t drain_until_ms;
 };
 

@@ -37,12 +37,15 @@ static bool gather(struct hf_route *route)
     const struct hf_outgoing *last = HF_CONTAINER(route->peer->queue.previous, struct hf_outgoing, link);
     if (!last->may_wait || hf_frame_payload(&last->frame) > GATHERED_FRAME_BYTES)
         return false;
-    if (hf_list_empty(&route->recent))
+    if (hf_list_empty(&route->recent)) {
+        unsigned most = (unsigned)hf_settings.sends_before_gathering;
+        /* After a burst another is likely. */
+        route->sends_at_once = route->last_burst > most ? HF_MIN(most, 1) : most;
         hf_list_append(&recently_used, &route->recent);
+    }
     if (last->frame.kind == HF_FRAME_CREDIT)
         return route->errand || is_one_credit(&route->peer->queue);
-    return ++route->recent_sends > (unsigned)hf_settings.sends_before_gathering &&
-           route->recent_sends % GATHERED_FRAMES;
+    return ++route->recent_sends > route->sends_at_once && route->recent_sends % GATHERED_FRAMES;
 }
 
 static void write_queue(struct hf_route *route)
@@ -167,7 +170,8 @@ static bool poll_sockets(void)
     struct hf_route *route;
     while ((route = HF_LIST_FIRST(&recently_used, struct hf_route, recent))) {
         hf_list_remove(&route->recent);
-        happened |= route->recent_sends > (unsigned)hf_settings.sends_before_gathering;
+        happened |= route->recent_sends > route->sends_at_once;
+        route->last_burst = route->recent_sends;
         flush(route);
     }
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);

@@ -37,29 +37,29 @@ enum hf_wire_result hf_wire_read(int fd, struct hf_framing *framing, struct hf_p
     return HF_WIRE_MOVED;
 }
 
-static ssize_t send_batch(int fd, struct hf_peer *peer, size_t *size)
+static ssize_t send_vectors(int fd, struct hf_peer *peer, size_t *size)
 {
     struct iovec vectors[VECTORS];
     size_t count = VECTORS;
     *size = hf_framing_gather(peer, vectors, &count, BATCH_BYTES);
-    if (*size > FLAT_BYTES)
-        return sendmsg(fd, &(struct msghdr){.msg_iov = vectors, .msg_iovlen = count}, MSG_NOSIGNAL);
-    char flat[FLAT_BYTES], *end = flat;
-    for (size_t i = 0; i < count; i++)
-        end = mempcpy(end, vectors[i].iov_base, vectors[i].iov_len);
-    return send(fd, flat, *size, MSG_NOSIGNAL);
+    return sendmsg(fd, &(struct msghdr){.msg_iov = vectors, .msg_iovlen = count}, MSG_NOSIGNAL);
 }
 
 enum hf_wire_result hf_wire_write(int fd, struct hf_framing *framing, struct hf_peer *peer)
 {
     enum hf_wire_result result = HF_WIRE_IDLE;
     while (!hf_list_empty(&peer->queue)) {
-        size_t size;
-        ssize_t sent = send_batch(fd, peer, &size);
+        char flat[FLAT_BYTES];
+        size_t size = hf_framing_flatten(peer, flat, sizeof flat);
+        bool is_flat = size;
+        ssize_t sent = is_flat ? send(fd, flat, size, MSG_NOSIGNAL) : send_vectors(fd, peer, &size);
         if (sent <= 0)
             return failure(sent) == HF_WIRE_BROKEN ? HF_WIRE_BROKEN : result;
         struct hf_list finished = HF_LIST_INIT(finished);
-        hf_framing_account(framing, peer, (size_t)sent, &finished);
+        if (is_flat && (size_t)sent == size)
+            hf_framing_account_all(framing, peer, size, &finished);
+        else
+            hf_framing_account(framing, peer, (size_t)sent, &finished);
         hf_framing_finish(&finished, MPI_SUCCESS);
         result = HF_WIRE_MOVED;
         if ((size_t)sent < size)
