@@ -24,8 +24,9 @@ bool hf_memory_can_take(size_t bytes);
 size_t hf_memory_bound(size_t when_ample);
 
 /* Each kind of use stays below its own share of the descriptors, in sixteenths. The rest is for links to other daemons
- * and for the state file. */
-enum hf_share { HF_FOR_JOBS = 12, HF_FOR_USERS = 13, HF_FOR_ADMINISTRATORS = 14 };
+ * and for the state file. Copies of ranks' connections get least: they grow with the square of a job, which can do
+ * without them. */
+enum hf_share { HF_FOR_CONNECTIONS = 8, HF_FOR_JOBS = 12, HF_FOR_USERS = 13, HF_FOR_ADMINISTRATORS = 14 };
 
 /* The kernel hands out the lowest free number, so a new descriptor's number tells how many are open. Sets errno. */
 bool hf_descriptor_fits(int fd, enum hf_share share);

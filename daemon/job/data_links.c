@@ -118,7 +118,7 @@ void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd
     bool is_tcp = !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int));
     if (is_tcp)
         setsockopt(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){LONGEST_RETRANSMISSION_GAP_MS}, sizeof(int));
-    if (!peer || !is_tcp || !hf_descriptor_fits(fd, HF_FOR_JOBS)) {
+    if (!peer || !is_tcp || !hf_descriptor_fits(fd, HF_FOR_CONNECTIONS)) {
         let_go(fd);
         return;
     }

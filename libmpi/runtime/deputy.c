@@ -9,7 +9,15 @@
 #include "libmpi/runtime/progress.h"
 #include "proto/descriptors.h"
 
-enum { LOOK_MS = 2, LONGEST_LOOK_MS = 16, FIRST_NAP_MS = 1, NAP_MS = 500, FOR_EVER = -1, SOURCE_LIMIT = 4, SERVICE_LIMIT = 2 };
+enum {
+    LOOK_MS = 2,
+    LONGEST_LOOK_MS = 16,
+    FIRST_NAP_MS = 1,
+    NAP_MS = 500,
+    FOR_EVER = -1,
+    SOURCE_LIMIT = 4,
+    SERVICE_LIMIT = 2
+};
 
 _Atomic enum hf_deputy_state hf_deputy_state;
 
@@ -120,7 +128,8 @@ void hf_deputy_dismiss_now(void)
         eventfd_write(bell, 1);
 }
 
-/* Each look takes the program's core for a moment. One that keeps polling does its errands itself, so looks grow rare. */
+/* Each look takes the program's core for a moment. One that keeps polling does its errands itself, so looks grow rare.
+ */
 static int look_again(void)
 {
     int sleep_ms = employers ? LOOK_MS : look_ms;

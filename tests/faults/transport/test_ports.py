@@ -1,4 +1,4 @@
-"""The ports of ranks and of checkpoints: full listen queues, firewalls, and connections that say nothing."""
+"""The ports of ranks and of checkpoints: full listen queues, firewalls, idle connections, and very many."""
 
 import contextlib
 import os
@@ -74,7 +74,8 @@ def test_a_silent_firewall_before_a_rank_is_named(lost, network, tmp_path):
     with jobs.Job(network.command(0, *command), cwd=tmp_path, env=TCP) as job:
         rank, _ = first_rank(job, 2)
         port = ports_of(rank, *network.command(0)).pop().rpartition(":")[2]
-        wall = f"table inet wall {{ chain input {{ type filter hook input priority 0; tcp dport {port} {lost} drop; }}; }}"
+        rule = f"tcp dport {port} {lost} drop"
+        wall = f"table inet wall {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}"
         hosts.run_tool(network.command(0, "nft", "-f", "-"), wall)
         (tmp_path / "dial").touch()
         (tmp_path / "listen").touch()
@@ -119,3 +120,10 @@ def test_idle_connections_to_the_checkpoint_port_have_no_effect(tmp_path):
         with idle_connections(ports_of(daemon) - others):
             (tmp_path / "2").touch()
             check_finished(job, 2)
+
+
+def test_connections_leave_the_daemon_descriptors_for_windows_and_checkpoints():
+    """Each daemon is handed at least 400 connections."""
+    command = [jobs.MPIEXEC, "-n", 40, "--virtual-nodes", 2, jobs.program("faults/transport/all_pairs")]
+    with jobs.Job(["sh", "-c", 'ulimit -n 600; exec "$@"', "sh", *command], env=TCP) as job:
+        check_finished(job, 40)
