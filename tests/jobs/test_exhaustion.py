@@ -97,7 +97,7 @@ def test_a_job_that_fills_a_daemon_is_ended_and_forgotten(cluster):
 
 
 @needs_plain_heap
-def test_a_daemon_that_has_spent_its_reserve_says_so_and_exits():
+def test_a_daemon_that_has_spent_its_reserve_says_so_and_exits(lean_heap):
     with Cluster(2) as cluster:
         leave_memory(cluster[1], -129 * MIB)
         with start(cluster[0], "--host", "node0", "-n", 2, *ROGUE, "large revokes"):
