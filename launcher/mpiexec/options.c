@@ -26,7 +26,7 @@ enum {
 };
 
 static char *ignored; /* the options that mean nothing here, for one line of notice */
-static const char *configuration_file;
+static const char *configuration_file, *default_host_file;
 
 static void set_ranks(struct hf_options *options, const char *option, const char *value)
 {
@@ -41,6 +41,11 @@ static void add_hosts(struct hf_options *options, HF_UNUSED const char *option, 
 static void add_host_file(struct hf_options *options, HF_UNUSED const char *option, const char *value)
 {
     hf_host_list_read(&hf_current_program(options)->hostfile, value);
+}
+
+static void set_default_host_file(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    default_host_file = value;
 }
 
 static void set_per_node(struct hf_options *options, const char *option, const char *value)
@@ -291,8 +296,7 @@ static const struct option {
 } known_options[] = {
     {"n np c", "N", "Start N ranks of the program that follows", set_ranks},
     {"host H hosts", "A:2,B:2", "Hosts and their slots, filled in order", add_hosts},
-    {"hostfile f machinefile machine default-hostfile", "F", "The same from a file: a line is A, A:2 or A slots=2",
-     add_host_file},
+    {"hostfile f machinefile machine", "F", "The same from a file: a line is A, A:2 or A slots=2", add_host_file},
     {"ppn N npernode perhost", "N", "Put N ranks on each host", set_per_node},
     {"map-by", "HOW", "slot (default), node, package, numa or ppr:N:node; :PE=N widens each rank", hf_set_mapping},
     {"soft", "A:B:STEP,...", "Start as many of these counts as there are slots for", hf_set_soft_counts},
@@ -346,6 +350,7 @@ static const struct option {
     {"version V", NULL, "Show the version", print_version},
     {"nooversubscribe", NULL, NULL, hf_forbid_oversubscription},
     {"rank-by", "HOW", NULL, hf_set_ranking},
+    {"default-hostfile", "F", NULL, set_default_host_file},
     {"pernode", NULL, NULL, hf_map_one_per_node},
     {"npersocket", "N", NULL, hf_map_per_package},
     {"bynode rr", NULL, NULL, hf_map_by_node},
@@ -510,6 +515,8 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
         if (!app->n_argv)
             hf_usage_error("no program to run");
     } while (*word++);
+    if (default_host_file && !options->programs[0].hostfile.count)
+        hf_host_list_read(&options->programs[0].hostfile, default_host_file);
     for (size_t i = 0; i < options->spec.n_apps; i++) {
         hf_host_list_select(&options->programs[i].hosts, &options->programs[i].hostfile);
         if (options->virtual_nodes && options->programs[i].hosts.count)

@@ -115,6 +115,8 @@ LIMITED = "a slots=2 max_slots=3\nalice@b slots=2 max_slots=2\nc slots=1\nd\nd\n
 
 @pytest.mark.parametrize("words, expected", [
     ("-f hosts --host b", "alice@b alice@b"),
+    ("-default-hostfile hosts --host c", "c"),
+    ("-default-hostfile hosts -f one", "c"),
     ("--host d,a:1 -f hosts", "d d a"),
     ("-f hosts --host a,b -n 5", "a a alice@b alice@b a"),
     ("-f hosts --host a,c -n 7", "a a c a c c c"),
@@ -126,6 +128,7 @@ LIMITED = "a slots=2 max_slots=3\nalice@b slots=2 max_slots=2\nc slots=1\nd\nd\n
 ])
 def test_hosts_are_picked_and_limited_as_in_open_mpi(tmp_path, words, expected):
     (tmp_path / "hosts").write_text(LIMITED)
+    (tmp_path / "one").write_text("c\n")
     assert placement(*words.split(), cwd=tmp_path) == expected
 
 
