@@ -20,8 +20,8 @@ FIRST_SEAT_SLEEP, ASLEEP_ON_DOORBELL = 4096 + 128, 2
 
 
 def jam_doorbells():
-    board, _, *doorbells = descriptors
-    for doorbell in doorbells:
+    board, *others = descriptors
+    for doorbell in (fd for fd in others if "eventfd" in os.readlink(f"/proc/self/fd/{fd}")):
         os.eventfd_write(doorbell, 2**64 - 2)
         os.set_blocking(doorbell, True)
     mmap.mmap(board, 0)[FIRST_SEAT_SLEEP] = ASLEEP_ON_DOORBELL
