@@ -2,7 +2,7 @@
 THREAD_TESTS := $(addprefix tests/,mpi/threads/messages.c mpi/comm/threads.c mpi/env/lifetime.c mpi/env/sessions.c \
 	mpi/p2p/partitioned.c mpi/rma/threads.c mpi/rma/operations.c mpi/rma/semantics.c mpi/tools/catalogue.c \
 	mpi/tools/traffic.c mpi/checkpoint/calls.c mpi/io/calls.c faults/p2p/threads.c faults/p2p/midway.c \
-	faults/rma/deaths.c faults/tools/events.c)
+	faults/rma/deaths.c faults/tools/events.c mpi/threads/callbacks.c)
 
 .PHONY: check-threads run-thread-tests
 # GCC warns of each fence, which the sanitizer ignores. Ours order memory between processes, which it cannot see.
