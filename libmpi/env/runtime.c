@@ -84,7 +84,8 @@ int hf_runtime_acquire(int thread_level)
         return hf_fail(MPI_ERR_OTHER,
                        "this process left its job in MPI_Finalize; to stay, start a session before that");
     /* Each user may have a thread of its own. */
-    if (thread_level >= MPI_THREAD_MULTIPLE || users)
+    hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
+    if (hf_state.multiple)
         hf_lock_enable();
     if (!joined) {
         HF_TRY(join());

@@ -7,6 +7,7 @@
 struct hf_state {
     bool active;      /* the world model or a session is initialised */
     bool threaded;    /* calls take the lock; never cleared */
+    bool multiple;    /* several of the program's threads may be in MPI at once */
     bool faults_seen; /* a process has failed, or a context was revoked */
     const char *call; /* the MPI function being served */
     uint32_t proc;
