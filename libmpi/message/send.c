@@ -1,6 +1,7 @@
 /* The sending half of a transfer. */
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
+#include "libmpi/runtime/deputy.h"
 #include "proto/crash_point.h"
 
 enum {
@@ -62,6 +63,8 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
             continue;
         transfer->cookie = last_cookie;
         hf_map_put(&awaiting_clear, last_cookie, transfer);
+        transfer->errand = false;
+        hf_deputy_errand(&transfer->errand, !eager && flags & (HF_SEND_MAY_WAIT | HF_SEND_IN_BACKGROUND));
     }
     if (eager) {
         hf_credit_take(peer, size);
@@ -101,8 +104,10 @@ void hf_sending_detach(struct hf_transfer *transfer)
     hf_pull_withdraw(transfer);
     if (transfer->queued)
         hf_peer_withdraw(transfer->peer, &transfer->outgoing);
-    if (transfer->cookie)
+    if (transfer->cookie) {
         hf_map_remove(&awaiting_clear, transfer->cookie);
+        hf_deputy_errand(&transfer->errand, false);
+    }
     /* A receiver that finalized without answering never matched the message. */
     if (HF_UNLIKELY(transfer->cookie && transfer->peer->state == HF_PEER_LEFT))
         note_reception(transfer, false);

@@ -27,6 +27,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
+    bool errand;   /* a long send that awaits its CLEAR in the background; see deputy.h */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
@@ -39,6 +40,7 @@ enum hf_send_flags {
     HF_SEND_SYNCHRONOUS = 1,
     HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may wait for others to join it */
     HF_SEND_NOT_EAGERLY = 4,
+    HF_SEND_IN_BACKGROUND = 8, /* the call returns without waiting for it, which MAY_WAIT implies */
 };
 
 void hf_transfers_start(void);

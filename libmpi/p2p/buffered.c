@@ -237,7 +237,7 @@ int hf_bsend_data(struct hf_cursor data, int dest, int tag, struct hf_comm *comm
     struct message *message = hf_retain(store(attachment, data, comm));
     if (!message)
         return hf_out_of_memory(data.size);
-    hf_operation_send(&message->transfer, dest, tag, comm, 0);
+    hf_operation_send(&message->transfer, dest, tag, comm, HF_SEND_IN_BACKGROUND);
     *fault = message->transfer.request.error;
     hf_release(message);
     return MPI_SUCCESS;

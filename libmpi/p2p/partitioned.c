@@ -314,7 +314,8 @@ static int mark_ready(struct partitioned *self, int partition)
     MPI_Count first = (MPI_Count)index * self->partitions_per_piece * self->count;
     struct hf_cursor data = hf_cursor_of(hf_offset(self->buffer, first * self->type->extent),
                                          partitions_in(self, index) * self->count, self->type);
-    hf_transfer_send(prepare(self, &piece->transfer, data, tag_of_piece(self, index), on_piece_done), 0);
+    hf_transfer_send(prepare(self, &piece->transfer, data, tag_of_piece(self, index), on_piece_done),
+                     HF_SEND_IN_BACKGROUND);
     return MPI_SUCCESS;
 }
 

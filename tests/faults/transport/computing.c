@@ -1,8 +1,8 @@
-// RUN: HOLDFAST_NETWORK=tcp -n 2 --virtual-nodes 2 -- first burst flood window
+// RUN: HOLDFAST_NETWORK=tcp -n 2 --virtual-nodes 2 -- first burst flood window long buffered
 // RUN: HOLDFAST_NETWORK=tcp -n 2 --virtual-nodes 2 -- threads first burst flood
 // RUN: HOLDFAST_NETWORK=tcp HOLDFAST_EAGER_MEMORY=0 -n 2 --virtual-nodes 2 -- credit
-// RUN: HOLDFAST_NETWORK=ucx -n 2 --virtual-nodes 2 -- first burst flood flood window
-// RUN: -n 2 -- first burst flood window
+// RUN: HOLDFAST_NETWORK=ucx -n 2 --virtual-nodes 2 -- first burst flood flood window long
+// RUN: HOLDFAST_SINGLE_COPY=no -n 2 -- first burst flood window long buffered
 /* What rank 0 has started reaches rank 1 although rank 0 makes no further call. Signals stand in for messages. */
 #include <stdbool.h>
 #include <string.h>
@@ -14,7 +14,7 @@ enum { FLOOD = 250, SHORT_BYTES = 60000, WINDOW_BYTES = 1 << 20, PATIENCE_S = 20
 
 static int rank, other_pid;
 static sigset_t signals;
-static char bytes[FLOOD][SHORT_BYTES];
+static char bytes[FLOOD * SHORT_BYTES];
 
 static void compute_until_told(const char *what)
 {
@@ -40,16 +40,17 @@ static void learn_pid(void)
 static void receive(int count, int size)
 {
     for (int i = 0; i < count; i++) {
-        CHECK_OK(MPI_Recv(bytes[i], size, MPI_CHAR, !rank, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
-        CHECK(bytes[i][0] == (char)i && bytes[i][size - 1] == (char)i);
+        char *message = bytes + (size_t)i * (size_t)size;
+        CHECK_OK(MPI_Recv(message, size, MPI_CHAR, !rank, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        CHECK(message[0] == (char)i && message[size - 1] == (char)i);
     }
 }
 
 static void start_sends(int count, int size, MPI_Request *requests)
 {
     for (int i = 0; i < count; i++) {
-        memset(bytes[i], i, (size_t)size);
-        CHECK_OK(MPI_Isend(bytes[i], size, MPI_CHAR, !rank, i, MPI_COMM_WORLD, &requests[i]));
+        char *message = memset(bytes + (size_t)i * (size_t)size, i, (size_t)size);
+        CHECK_OK(MPI_Isend(message, size, MPI_CHAR, !rank, i, MPI_COMM_WORLD, &requests[i]));
     }
 }
 
@@ -67,6 +68,20 @@ static void sends(int count, int size)
     tell();
     compute_until_told("a send");
     CHECK_OK(MPI_Waitall(count, requests, MPI_STATUSES_IGNORE));
+}
+
+static void buffered(void)
+{
+    if (rank) {
+        receive(1, sizeof bytes);
+        tell();
+        return;
+    }
+    memset(bytes, 0, sizeof bytes);
+    CHECK_OK(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0));
+    CHECK_OK(MPI_Bsend(bytes, sizeof bytes, MPI_CHAR, 1, 0, MPI_COMM_WORLD));
+    compute_until_told("a buffered send");
+    CHECK_OK(MPI_Buffer_detach(&(void *){0}, &(int){0}));
 }
 
 /* Rank 0 takes a whole window of messages that had already come, and so does not poll. Rank 1 needs the room back. */
@@ -94,7 +109,7 @@ static void credit(void)
     tell();
     compute_until_told("the credit");
     for (MPI_Status status = {0}; !status.MPI_TAG;)
-        CHECK_OK(MPI_Recv(bytes[1], 1, MPI_CHAR, 1, MPI_ANY_TAG, MPI_COMM_WORLD, &status));
+        CHECK_OK(MPI_Recv(bytes, 1, MPI_CHAR, 1, MPI_ANY_TAG, MPI_COMM_WORLD, &status));
 }
 
 static void window(void)
@@ -134,6 +149,10 @@ int main(int argc, char **argv)
             sends(8, 4);
         else if (!strcmp(argv[i], "flood"))
             sends(FLOOD, SHORT_BYTES);
+        else if (!strcmp(argv[i], "long"))
+            sends(1, sizeof bytes);
+        else if (!strcmp(argv[i], "buffered"))
+            buffered();
         else if (!strcmp(argv[i], "credit"))
             credit();
         else
