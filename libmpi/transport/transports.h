@@ -29,3 +29,6 @@ void hf_ucx_drain(struct hf_peer *peer);
 
 /* Waits until the peer has all that was sent to it, or is gone. */
 void hf_ucx_flush(struct hf_peer *peer);
+
+/* Whether some of what UCX took for the peer is not known to have arrived. If so, it begins to find out. */
+bool hf_ucx_check_in_flight(struct hf_peer *peer);

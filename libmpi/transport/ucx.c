@@ -374,6 +374,16 @@ static void on_peer_gone(struct hf_peer *peer)
     mark_busy(lane);
 }
 
+bool hf_ucx_check_in_flight(struct hf_peer *peer)
+{
+    struct lane *lane = hf_map_get(&by_proc, peer->proc);
+    if (!lane || lane->closed || lane->trouble || peer->state)
+        return false;
+    if (lane->unflushed && !lane->flush)
+        begin_flush(lane);
+    return lane->unflushed || lane->flush;
+}
+
 void hf_ucx_flush(struct hf_peer *peer)
 {
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
