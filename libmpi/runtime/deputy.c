@@ -26,6 +26,7 @@ static _Atomic int employers, errands;
 static _Atomic bool resting = true; /* it does not even look in, until the bell rings */
 /* A call has returned with errands since the last look. More are likely, and a look is cheaper than the bell. */
 static _Atomic bool summoned;
+static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
 static int bell = -1;
 /* The deputy's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
@@ -101,10 +102,11 @@ void hf_deputy_let_go(void)
         hf_deputy_dismiss();
 }
 
-static bool leaves_errands(void)
+static bool needs_lock(void)
 {
+    /* If a thread that only calls MPI_Initialized turned it off, the one that sends could miss the deputy's writes. */
     if (!errands)
-        return false;
+        return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);
     rouse();
     return true;
@@ -113,7 +115,8 @@ static bool leaves_errands(void)
 void hf_deputy_toggle_errand(bool *errand)
 {
     *errand = !*errand;
-    hf_lock_while(leaves_errands);
+    has_had_errands = true;
+    hf_lock_while(needs_lock);
     errands += *errand ? 1 : -1;
     if (!is_needed())
         hf_deputy_dismiss();
