@@ -11,6 +11,7 @@
 #include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
+#include "libmpi/transport/transports.h"
 #include "proto/map.h"
 #include "proto/message.h"
 #include "proto/socket.h"
@@ -73,9 +74,11 @@ static void read_queues_of(const struct hf_comm *comm, void *argument)
 
 static void list_unsent(Hf__Inspection *inspection)
 {
-    for (uint32_t proc = 0; proc < hf_peers.size; proc++)
-        if (hf_peers.by_proc[proc] && !hf_list_empty(&hf_peers.by_proc[proc]->queue))
+    for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
+        struct hf_peer *peer = hf_peers.by_proc[proc];
+        if (peer && (!hf_list_empty(&peer->queue) || hf_ucx_check_in_flight(peer)))
             *HF_APPEND(inspection->sending_to, inspection->n_sending_to) = proc;
+    }
 }
 
 /* In the program's thread. */
@@ -183,7 +186,7 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
     const char *call = GLIMPSE(hf_state.call);
     Hf__Inspection *inspection =
         HF_NEW_MESSAGE(Inspection, inspection, .number = inquiry->number,
-                       .last_call = hf_format("%s", call ? call : ""), .threaded = GLIMPSE(hf_state.threaded));
+                       .last_call = hf_format("%s", call ? call : ""), .threaded = GLIMPSE(hf_state.multiple));
     struct listing listing = {inquiry, inspection, .awaited_context = UINT64_MAX};
     if (inquiry->waits) {
         inspection->calls = count_calls(call);

@@ -210,10 +210,17 @@ static void connected(void)
     MPI_Comm_disconnect(&other);
 }
 
+/* Enough for the connections to be made, and for UCX to take over. */
+static void warm_up(void)
+{
+    for (int i = 0; i < 300; i++, usleep(1000))
+        MPI_Sendrecv_replace(&value, 1, MPI_INT, 3 - rank, 0, 3 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 /* Rank 0 sends to rank 3 once it is released, and all wait for the answer. */
 static void in_flight(void)
 {
-    MPI_Sendrecv_replace(&value, 1, MPI_INT, 3 - rank, 0, 3 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    warm_up();
     MPI_Barrier(MPI_COMM_WORLD);
     ready();
     if (rank == 0) {
@@ -279,6 +286,22 @@ static void late_deadlock(void)
         pause();
 }
 
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* Neither a thread that may not call MPI, nor the library's own work on a window, can end this deadlock. */
+static void hybrid_deadlock(void)
+{
+    MPI_Win win;
+    CHECK_EQUAL(pthread_create(&(pthread_t){0}, NULL, idle, NULL), 0);
+    MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    warm_up();
+    receive_from(3 - rank, MPI_COMM_WORLD);
+}
+
 static void alone(void)
 {
     receive_from(0, MPI_COMM_WORLD);
@@ -305,11 +328,12 @@ int main(int argc, char **argv)
                 {"workers-hang", workers_hang},
                 {"hangs-once", hangs_once},
                 {"late-deadlock", late_deadlock},
-                {"alone", alone}};
+                {"alone", alone},
+                {"hybrid", hybrid_deadlock}};
     sigaddset(&release, SIGUSR1);
     sigprocmask(SIG_BLOCK, &release, NULL);
     slow_ms = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &value);
+    MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE, &value);
     rank = rank_in(MPI_COMM_WORLD);
     size_t at = 0;
     while (at < sizeof ways / sizeof *ways && strcmp(ways[at].name, argv[1]))

@@ -70,6 +70,13 @@ def test_a_deadlock_ends_the_job_with_the_report(way, line, policy):
     assert job.status == 124 and job.stderr.count(line) == 1 and "been deadlocked for 1 s" in job.stderr, job
 
 
+@pytest.mark.parametrize("transport", ["tcp", "ucx"])
+def test_threads_that_cannot_call_mpi_do_not_hide_a_deadlock(network, transport):
+    job = jobs.run(*network.mpiexec(jobs.MPIEXEC, "-n", 4, "--node-timeout", 60, "--hang-timeout", 1, PATIENT,
+                                    "hybrid"), env={"HOLDFAST_NETWORK": transport}, limit_s=30)
+    assert job.status == 124 and "deadlock in a cycle" in job.stderr and "possible" not in job.stderr, job
+
+
 def test_a_deadlock_of_some_ranks_is_enough():
     job = jobs.mpiexec(*SPREAD, *QUICK, PATIENT, "late-deadlock", 10)
     assert job.status == 124 and "ranks 2-3 have been deadlocked" in job.stderr, job
@@ -91,9 +98,10 @@ def test_a_wait_for_another_job_is_no_deadlock(tmp_path):
             assert has_succeeded(client) and has_succeeded(server.wait()), (client, server)
 
 
-def test_a_message_that_is_held_up_is_no_deadlock(network):
+@pytest.mark.parametrize("transport", ["tcp", "ucx"])
+def test_a_message_that_is_held_up_is_no_deadlock(network, transport):
     with ready(network.mpiexec(jobs.MPIEXEC, "-n", 4, "--node-timeout", 60, "--hang-timeout", 1, PATIENT,
-                               "in-flight")) as job:
+                               "in-flight"), env={"HOLDFAST_NETWORK": transport}) as job:
         for port in network.connections(3, pid_of(job, 3), 0):
             network.swallow_connection(3, port, 0)
         os.kill(pid_of(job, 0), signal.SIGUSR1)
