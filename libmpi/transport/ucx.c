@@ -60,9 +60,9 @@ struct lane {
     uint64_t own_token;
     struct chunk_header probe; /* has the peer's token */
     ucp_ep_h endpoint;
-    void *flush; /* a request */
+    void *flush; /* a request; the first connects the endpoint */
     ucs_status_t trouble;
-    bool owes_echo, echoed, carries, unflushed, closed;
+    bool probe_sent, owes_echo, echoed, carries, unflushed, closed;
     bool errand;
     unsigned polls_until_flush;       /* 0 if none is due */
     struct hf_list sending, received; /* by position */
@@ -164,7 +164,7 @@ static void begin_flush(struct lane *lane)
  * it costs a round trip, so it is put off while the program polls. */
 static void update_errand(struct lane *lane)
 {
-    bool open = !lane->trouble && !lane->closed;
+    bool open = lane->carries && !lane->trouble && !lane->closed;
     if (!open)
         lane->polls_until_flush = 0;
     if (lane->polls_until_flush && !lane->sending_count && !lane->flush &&
@@ -250,10 +250,23 @@ static void close_endpoint(struct lane *lane)
     lane->closed = true;
 }
 
+/* The probe is as long as a chunk: for a long message UCX needs a way back, which may be the one that leads nowhere. */
+static void send_probe(struct lane *lane)
+{
+    static char filling[CHUNK_BYTES];
+    lane->probe_sent = true;
+    void *request = send_message(lane, &lane->probe, filling, sizeof filling);
+    if (UCS_PTR_IS_PTR(request))
+        hf_ucx.ucp_request_free(request);
+}
+
 static bool serve(struct lane *lane)
 {
     static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
     bool flushed = lane->flush && is_over(lane, &lane->flush);
+    /* Not sooner: UCX 1.13 aborts if the peer dies while a long message waits for the connection. */
+    if (!lane->probe_sent && lane->endpoint && !lane->flush && !lane->trouble)
+        send_probe(lane);
     bool probed = lane->owes_echo;
     lane->owes_echo = false;
     if (probed)
@@ -318,16 +331,6 @@ static void drop_offer(struct hf_peer *peer)
     peer->intake.owner = NULL;
 }
 
-/* The probe is as long as a chunk, since a path may carry only short packets. */
-static void send_probe(struct lane *lane, uint64_t token)
-{
-    static char filling[CHUNK_BYTES];
-    lane->probe = (struct chunk_header){token, NOWHERE};
-    void *request = send_message(lane, &lane->probe, filling, sizeof filling);
-    if (UCS_PTR_IS_PTR(request))
-        hf_ucx.ucp_request_free(request);
-}
-
 static void accept_offer(struct hf_peer *peer)
 {
     struct lane *lane = lane_to(peer);
@@ -340,7 +343,8 @@ static void accept_offer(struct hf_peer *peer)
         lane->echoed = true;
         mark_busy(lane);
     } else if (!peer->state && !lane->endpoint && !hf_ucx.ucp_ep_create(hf_ucx.worker, &wanted, &lane->endpoint)) {
-        send_probe(lane, peer->intake.frame.context);
+        lane->probe = (struct chunk_header){peer->intake.frame.context, NOWHERE};
+        begin_flush(lane);
     }
     drop_offer(peer);
 }
@@ -377,7 +381,7 @@ static void on_peer_gone(struct hf_peer *peer)
 bool hf_ucx_check_in_flight(struct hf_peer *peer)
 {
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
-    if (!lane || lane->closed || lane->trouble || peer->state)
+    if (!lane || !lane->carries || lane->closed || lane->trouble || peer->state)
         return false;
     if (lane->unflushed && !lane->flush)
         begin_flush(lane);
@@ -387,7 +391,7 @@ bool hf_ucx_check_in_flight(struct hf_peer *peer)
 void hf_ucx_flush(struct hf_peer *peer)
 {
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
-    if (!lane || (!lane->unflushed && !lane->flush) || lane->closed)
+    if (!lane || !lane->carries || (!lane->unflushed && !lane->flush) || lane->closed)
         return;
     hf_peer_watch(peer);
     HF_WAIT_UNTIL(lane->closed || !lane->flush, NULL);

@@ -112,7 +112,8 @@ int main(int argc, char **argv)
         if (rank < 2)
             exchange_until(MPIX_ERR_PROC_FAILED);
     } else if (rank < 2) {
-        CHECK_OK(MPI_Send(out, !rank, MPI_INT, rank ? MPI_PROC_NULL : 2, 0, MPI_COMM_WORLD));
+        if (!rank)
+            CHECK_OK(MPI_Send(out, 1, MPI_INT, 2, 0, MPI_COMM_WORLD));
         exchange_until(MPIX_ERR_REVOKED);
     } else {
         CHECK_OK(MPI_Recv(in, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
