@@ -28,8 +28,7 @@ static int to_keeper = -1;
 static pid_t keeper, daemon_pid;
 static char mark[48];
 
-/* With a `job` of 0, a rank of any job. */
-static bool descends_from_rank(pid_t pid, uint64_t job)
+bool hf_keeper_descends_from_rank(pid_t pid, uint64_t job)
 {
     char path[64], *variable = NULL;
     snprintf(path, sizeof path, "/proc/%d/environ", pid);
@@ -53,7 +52,7 @@ static bool sweep(uint64_t job)
     DIR *processes = opendir("/proc");
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && descends_from_rank(pid, job))
+        if (pid > 0 && hf_keeper_descends_from_rank(pid, job))
             any |= !kill(pid, SIGKILL);
     }
     if (processes)
@@ -72,6 +71,19 @@ static FILE *open_children(void)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/children", daemon_pid, daemon_pid);
     return fopen(path, "re");
+}
+
+pid_t *hf_keeper_list_children(size_t *count)
+{
+    pid_t *children = NULL;
+    FILE *file = open_children();
+    *count = 0;
+    for (int pid; file && fscanf(file, "%d", &pid) == 1;)
+        if (pid != keeper)
+            *HF_APPEND(children, *count) = pid;
+    if (file)
+        fclose(file);
+    return children;
 }
 
 /* Strays become the daemon's children, so most jobs need no sweep. */

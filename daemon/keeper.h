@@ -15,6 +15,13 @@ const char *hf_keeper_mark(void);
 /* Kills what a finished job has left running outside its ranks' process groups. */
 void hf_keeper_end_job(uint64_t job);
 
+/* Whether the process has the environment of one of this daemon's ranks: of that job, or with 0 of any. It may block,
+ * and any thread may call it. */
+bool hf_keeper_descends_from_rank(pid_t pid, uint64_t job);
+
+/* The daemon's children but the keeper, orphans of its ranks among them. The caller frees the list. */
+pid_t *hf_keeper_list_children(size_t *count);
+
 void hf_keeper_add_group(pid_t group);
 void hf_keeper_remove_group(pid_t group);
 

@@ -8,13 +8,14 @@
 #include "daemon/control/control.h"
 #include "daemon/daemon.h"
 #include "daemon/job/process.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/keeper.h"
 #include "daemon/resources.h"
 #include "daemon/standing/standing.h"
 
-static void on_terminate(HF_UNUSED uv_signal_t *handle, int number)
+static void on_terminate(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
 {
-    hf_daemon_exit(128 + number);
+    hf_shutdown_begin(hf_private_stop);
 }
 
 static void prepare_private(bool in_background)

@@ -5,5 +5,5 @@
 
 enum {
     HF_CONTROL_VERSION = 1,
-    HF_LINK_VERSION = 1,
+    HF_LINK_VERSION = 2,
 };

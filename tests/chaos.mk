@@ -5,8 +5,8 @@ CRASH_RUNS ?= 2000
 
 .PHONY: chaos soak-crashes
 chaos: export CHAOS_RUNS := $(CHAOS_RUNS)
-chaos: soak-programs $(BUILD)/tests/faults/chaos/program
-	$(SOAK) -n $(TEST_JOBS) tests/faults/chaos/test_chaos.py
+chaos: soak-programs $(BUILD)/tests/faults/chaos/program $(BUILD)/tests/faults/endings/worker
+	$(SOAK) -n $(TEST_JOBS) tests/faults/chaos/test_chaos.py tests/faults/chaos/test_exit_status.py
 
 ifeq ($(CRASH_POINTS),)
 soak-crashes:

@@ -1,5 +1,6 @@
 # The tests that run several threads, under ThreadSanitizer: the program's own, the library's, and the daemon's.
-THREAD_TESTS := $(addprefix tests/,mpi/threads/messages.c mpi/comm/threads.c mpi/env/lifetime.c mpi/env/sessions.c \
+THREAD_TESTS := $(addprefix tests/,faults/transport/computing.c \
+	mpi/threads/messages.c mpi/comm/threads.c mpi/env/lifetime.c mpi/env/sessions.c \
 	mpi/p2p/partitioned.c mpi/rma/threads.c mpi/rma/operations.c mpi/rma/semantics.c mpi/tools/catalogue.c \
 	mpi/tools/traffic.c mpi/checkpoint/calls.c mpi/io/calls.c faults/p2p/threads.c faults/p2p/midway.c \
 	faults/rma/deaths.c faults/tools/events.c mpi/threads/callbacks.c)

@@ -73,7 +73,7 @@ static void begin_again(struct watch *watch)
 
 static bool is_held_up(const struct hf_job *job)
 {
-    return job->stopped || job->ending || job->restarting || job->catching_up ||
+    return job->stopped || hf_job_is_ending(job) || job->restarting || job->catching_up ||
            hf_daemon.cluster->standing != HF_RUNNING;
 }
 

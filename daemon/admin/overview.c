@@ -124,10 +124,10 @@ static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_clien
         HF_NEW_MESSAGE(JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->restarts,
                        .policy = hf_format("%s", policies[(unsigned)job->spec->policy % HF_COUNT_OF(policies)]),
                        .started_ms = job->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->started_ms));
-    info->state = job->finished     ? HF__JOB_INFO__STATE__FINISHED
-                  : job->ending     ? HF__JOB_INFO__STATE__ENDING
-                  : job->restarting ? HF__JOB_INFO__STATE__RESTARTING
-                                    : HF__JOB_INFO__STATE__RUNNING;
+    info->state = job->finished           ? HF__JOB_INFO__STATE__FINISHED
+                  : hf_job_is_ending(job) ? HF__JOB_INFO__STATE__ENDING
+                  : job->restarting       ? HF__JOB_INFO__STATE__RESTARTING
+                                          : HF__JOB_INFO__STATE__RUNNING;
     list_processes(info, job);
     int copies = job->finished ? -1 : hf_checkpoints_fewest_copies(job);
     if (copies >= 0) {

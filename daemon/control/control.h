@@ -71,3 +71,6 @@ void hf_clients_event(const Hf__Event *event, uid_t reader);
 /* The requests that only a private daemon's launcher may make, and its leaving. */
 void hf_private_request(struct hf_client *launcher, const Hf__Request *request);
 void hf_private_launcher_left(void);
+
+/* After SIGTERM. A daemon whose job has finished first lets the status get round. */
+void hf_private_stop(void);

@@ -1,6 +1,7 @@
 /* The life of a private daemon: its launcher sets it up over standard input, and it goes with its job. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -88,6 +89,20 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
         launcher->job = 0;
         hf_client_send(launcher, HF_REPLY(DETACHED, .detached = HF_EMPTY));
     }
+}
+
+/* mpiexec cannot tell that the daemon which it listens to is frozen, but it still hears the others. */
+static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
+{
+    if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
+        own_job->sink_node == node->member->id && !own_job->sink_is_log && !own_job->spec->adopted && hf_is_oldest())
+        hf_client_send(launcher, HF_REPLY(DETACHED, .detached = HF_EMPTY));
+}
+
+static void on_node_changed(const struct hf_node *node)
+{
+    call_launcher_if_its_daemon_is_down(node);
+    doubt_launcher_if_its_node_is_down(node);
 }
 
 static void on_standing(enum hf_standing standing, const char *reason)
@@ -220,6 +235,17 @@ void hf_private_launcher_left(void)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
 }
 
+static void exit_terminated(HF_UNUSED void *data)
+{
+    hf_daemon_exit(128 + SIGTERM);
+}
+
+void hf_private_stop(void)
+{
+    static struct hf_timer *timer;
+    hf_timer_start(&timer, own_job && own_job->finished ? LINGER_MS : 0, exit_terminated, NULL);
+}
+
 bool hf_control_start_private(void)
 {
     /* Moved off 0 and 1, so that nothing else that is opened later lands there. */
@@ -234,7 +260,7 @@ bool hf_control_start_private(void)
     close(nothing);
     launcher->is_launcher = true;
     hf_jobs_listen(on_job);
-    hf_nodes_listen(doubt_launcher_if_its_node_is_down);
+    hf_nodes_listen(on_node_changed);
     hf_timer_start(&exit_timer, JOB_WAIT_MS, exit_when_idle, NULL);
     return true;
 }

@@ -123,7 +123,7 @@ static void attempt(void *data)
 {
     static const struct hf_stream_handler handler = {&hf__reply__descriptor, on_reply, on_ended};
     struct host *host = data;
-    if (!is_lost(host) || !hf_is_oldest() || hf_daemon.cluster->standing != HF_RUNNING || job->ending ||
+    if (!is_lost(host) || !hf_is_oldest() || hf_daemon.cluster->standing != HF_RUNNING || hf_job_is_ending(job) ||
         job->finished || attempt_count == ATTEMPTS_AT_ONCE) {
         plan_attempt(host);
         return;

@@ -4,10 +4,12 @@
 
 #include "daemon/control/control.h"
 #include "daemon/job/events.h"
+#include "daemon/job/input.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/sink.h"
 #include "daemon/job/submission.h"
 #include "daemon/job/transcript.h"
+#include "daemon/job/wrapped.h"
 
 enum { INPUT_LIMIT = HF_MIB };
 
@@ -132,12 +134,22 @@ static void attach(struct hf_client *client, struct hf_job *job)
         hf_sink_attach(job, &client->sink);
 }
 
-static void send_input(struct hf_client *client, const struct hf_job *job, Hf__Input *input)
+static void send_input(struct hf_client *client, struct hf_job *job, Hf__Input *input)
 {
     if (input->data.len > INPUT_LIMIT)
         hf_client_refuse(client, "a piece of input has at most %d bytes", INPUT_LIMIT);
     else
-        hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = input));
+        hf_input_from_client(job, input);
+}
+
+static void note_wrapped(struct hf_client *client, const struct hf_job *job, const Hf__WrappedNote *note)
+{
+    const struct hf_proc *proc = hf_job_proc(job, note->proc);
+    if (proc && proc->local && note->end_case)
+        hf_wrapped_note_exit(proc->local, client->pid, (int)note->exit_code);
+    else if (proc && proc->local)
+        hf_wrapped_follow(proc->local, client->pid);
+    say_done(client);
 }
 
 static void signal_rank(struct hf_client *client, const struct hf_job *job, const Hf__Signal *request)
@@ -235,6 +247,10 @@ bool hf_job_request(struct hf_client *client, const Hf__Request *request)
     case HF__REQUEST__BODY_EVENTS:
         if (!request->events->job || hf_client_job(client, request->events->job))
             show_events(client, request->events);
+        break;
+    case HF__REQUEST__BODY_WRAPPED:
+        if ((job = hf_client_job(client, request->wrapped->job)))
+            note_wrapped(client, job, request->wrapped);
         break;
     case HF__REQUEST__BODY_FIND:
         if (hf_client_job(client, request->find->job))

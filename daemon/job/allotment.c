@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/job/shutdown.h"
 #include "daemon/job/submission.h"
 #include "daemon/standing/nodes.h"
 #include "proto/procs.h"
@@ -61,15 +62,20 @@ uint32_t *hf_slots_in_use(const struct hf_job *except)
     return used;
 }
 
+static bool takes_ranks(const struct hf_node *node)
+{
+    return node->state == HF_NODE_UP && !hf_shutdown_is_noted(node->member->id);
+}
+
 static uint32_t free_slots(const struct hf_node *node, const uint32_t *used)
 {
-    int place = node->state == HF_NODE_UP ? place_of(node) : HF_NOT_A_MEMBER;
+    int place = takes_ranks(node) ? place_of(node) : HF_NOT_A_MEMBER;
     return place == HF_NOT_A_MEMBER ? 0 : node->member->slots - HF_MIN(used[place], node->member->slots);
 }
 
 static struct offer *add_offer(struct offers *offers, uint32_t *taken, const struct hf_node *node, uint32_t asked)
 {
-    struct offer offer = {node, node->state == HF_NODE_UP ? place_of(node) : HF_NOT_A_MEMBER, asked, 0, 0, 0};
+    struct offer offer = {node, takes_ranks(node) ? place_of(node) : HF_NOT_A_MEMBER, asked, 0, 0, 0};
     offers->granted += offer.granted = HF_MIN(asked, free_slots(node, taken));
     if (offer.granted)
         taken[offer.place] += offer.granted;

@@ -5,6 +5,7 @@
 #include "daemon/daemon.h"
 #include "job.pb-c.h"
 #include "proto/board.h"
+#include "proto/buffer.h"
 #include "proto/procs.h"
 
 /* The processes of one launch, which share an MPI_COMM_WORLD. */
@@ -15,16 +16,23 @@ struct hf_world {
     struct hf_job *job;
     struct hf_list link;
     struct hf_wish *wish; /* that it was launched for; NULL for the job's own ranks */
+    uint32_t working;     /* members, and their replacements, that MPI_Finalize still waits for */
+    bool disconnected;    /* from its parents */
 };
 
 struct hf_proc {
     uint32_t id;
-    const struct hf_world *world;
+    struct hf_world *world;
     const Hf__Placement *placement;
     uint32_t seat; /* on its node's board; known only there */
     bool finalized, lost, exited, drained;
     bool node_lost, cancelled, reported;
     bool arrived;
+    bool in_finalize;       /* it waits there for its world, and meanwhile may count as finalized */
+    bool done_working;      /* MPI_Finalize no longer waits for it */
+    bool cut_short;         /* it was past MPI, but a signal or its node's loss kept it from finishing */
+    bool missed;            /* the user has been told that others waited for it after it had finalized */
+    Hf__Finalize *finalize; /* how it last did, or NULL */
     bool node_loss_recorded;
     bool written_off;                        /* it does not count as a survivor */
     bool retired;                            /* by a restart, or with a spawn that failed: its end no longer matters */
@@ -79,14 +87,21 @@ struct hf_job {
     struct hf_checkpoints *checkpoints;
     bool restarting;
     uint32_t restarts, recoveries, first_running;
-    uint64_t last_recovery_ms;
+    /* See restart.h. */
+    uint64_t last_recovery_ms, failure_kinds;
+    uint32_t unquiet_recoveries;
+    bool has_new_checkpoint, node_is_stopping;
 
     /* For its exit status. */
     bool has_status;
     uint32_t status;
+    uint32_t least_status; /* from a failure that did not end the job */
     const struct hf_proc *first_lost;
     Hf__Event **events;
     size_t event_count;
+
+    struct hf_buffer kept_input; /* see input.h */
+    bool kept_input_is_whole;
 
     uint64_t sink_node; /* 0 when no one takes its output */
     uint32_t sink_generation;
@@ -98,13 +113,15 @@ struct hf_job {
     /* This node's part. */
     struct hf_rank **ranks; /* by seat; one that has exited stays until its seat is needed */
     uint32_t rank_count, running_count;
-    uint32_t next_to_start; /* a process id */
+    uint32_t next_to_start, first_with_pipes; /* process ids */
     bool mpi_announced, drain_announced;
     struct hf_job_board *board;
     struct hf_job_output *output;
     struct hf_job_input *input;
     struct hf_job_cores *cores;
     struct hf_job_pmix *pmix;
+    struct hf_leftovers *leftovers;
+    struct hf_held_ends *held_ends;
     int shared_output;     /* a singleton's standard output, or 0 */
     struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
@@ -161,6 +178,12 @@ static inline bool hf_proc_is_adopted(const struct hf_job *job, const struct hf_
     return job->spec->adopted && !proc->world->first;
 }
 
+/* Whether it has been cancelled or has failed, although its ranks may still be in their grace period. */
+static inline bool hf_job_is_ending(const struct hf_job *job)
+{
+    return job->in_grace || job->ending;
+}
+
 /* The process that gets the standard input. */
 static inline struct hf_proc *hf_job_reader(const struct hf_job *job)
 {
@@ -189,7 +212,7 @@ bool hf_is_oldest(void);
 void hf_job_publish(uint64_t job, Hf__JobFact *fact);
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
 
-/* Ends the job everywhere. With a signal, the ranks get that first. `reason` may be empty. */
+/* Ends the job everywhere. With a signal, the ranks get that and the grace period first. `reason` may be empty. */
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);
 
 /* Publishes a revoke, unless the same one has been. */

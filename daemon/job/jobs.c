@@ -293,10 +293,10 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
         hf_output_taken(job, message->output_taken->sequence);
         break;
     case HF__JOB_MESSAGE__BODY_INPUT:
-        hf_input_write(job, message->input->data);
+        hf_input_receive(job, message->input);
         break;
-    case HF__JOB_MESSAGE__BODY_INPUT_TAKEN:
-        hf_sink_send(job, HF_REPLY(INPUT_TAKEN, .input_taken = HF_EMPTY));
+    case HF__JOB_MESSAGE__BODY_INPUT_WANTED:
+        hf_input_ask_client(job, message->input_wanted);
         break;
     case HF__JOB_MESSAGE__BODY_LOCATE:
         hf_data_links_locate_for(job, message->locate);
@@ -370,7 +370,8 @@ void hf_jobs_standing_changed(enum hf_standing standing, const char *reason)
     HF_LIST_EACH (job, &unfinished, struct hf_job, link) {
         hf_board_renew_lease(job);
         hf_data_links_forgive(job);
-        hf_ranks_signal(job, standing == HF_RUNNING ? SIGCONT : standing == HF_PAUSED ? SIGSTOP : SIGKILL);
+        if (standing != HF_RUNNING || !job->stopped)
+            hf_ranks_signal(job, standing == HF_RUNNING ? SIGCONT : standing == HF_PAUSED ? SIGSTOP : SIGKILL);
         hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = (char *)reason)));
     }
 }
@@ -391,6 +392,7 @@ void hf_jobs_tick(void)
         hf_data_links_tick(job);
         hf_checkpoints_tick(job);
         hf_limits_tick(job);
+        hf_input_check(job);
     }
     if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING) {
         expire_early_messages();

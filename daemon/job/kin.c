@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/job/board.h"
+#include "daemon/job/finalize.h"
 #include "daemon/job/record.h"
 #include "daemon/job/welcome.h"
 #include "daemon/protocol/agreement.h"
@@ -77,8 +78,8 @@ static void tell_fate(struct hf_rank *rank, const struct hf_proc *proc, enum hf_
     Hf__Lost *lost = HF_MESSAGE(Lost, lost, .n_procs = 1, .procs = &name, .with_node = proc->node_lost);
     if (hf_is_foreign(name) && fate == HF_FATE_LOST)
         hf_board_post(rank, HF_NOTICE(LOST, .lost = lost));
-    else if (hf_is_foreign(name) && fate == HF_FATE_FINALIZED)
-        hf_board_post(rank, HF_NOTICE(LEFT, .left = HF_MESSAGE(ProcId, proc_id, .proc = name)));
+    else if (hf_is_foreign(name))
+        hf_finalize_tell(rank, proc);
 }
 
 void hf_kin_meet(struct hf_rank *rank, const Hf__Meet *request)

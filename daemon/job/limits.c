@@ -41,6 +41,7 @@ static size_t cost_of(const Hf__RankRequest *request, size_t size)
     case HF__RANK_REQUEST__BODY_REVOKE:
     case HF__RANK_REQUEST__BODY_WISH:
     case HF__RANK_REQUEST__BODY_MEET:
+    case HF__RANK_REQUEST__BODY_MISSED:
         return FACT_COST + size;
     case HF__RANK_REQUEST__BODY_LOCATE:
     case HF__RANK_REQUEST__BODY_LINK_TROUBLE:

@@ -18,7 +18,7 @@ static bool has_proc_on(const struct hf_job *job, uint64_t node, uint32_t end)
 
 bool hf_outage_is_waited_out(const struct hf_job *job)
 {
-    return hf_daemon.cluster->patience && job->spec->policy == HF__POLICY__POLICY_ABORT && !job->ending;
+    return hf_daemon.cluster->patience && job->spec->policy == HF__POLICY__POLICY_ABORT && !hf_job_is_ending(job);
 }
 
 /* For its ranks, or for its mpiexec. */
@@ -37,7 +37,7 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (hf_outage_is_waited_out(job))
             needed = needed || needs(job, node);
-        else if (job->ending ? needs(job, node) : has_proc_on(job, node, job->proc_count))
+        else if (hf_job_is_ending(job) ? needs(job, node) : has_proc_on(job, node, job->proc_count))
             return false;
     }
     return needed;

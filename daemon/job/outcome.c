@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/control/control.h"
+#include "daemon/job/disconnected.h"
 #include "daemon/job/events.h"
 #include "daemon/job/history.h"
 #include "daemon/job/restart.h"
@@ -13,6 +14,7 @@
 
 enum { SIGNAL_STATUS_BASE = 128, EVENT_LIMIT = 100000 };
 
+#define DISCONNECTED_END "it had disconnected, so its parents go on"
 #define KIND(NAME) HF__EVENT__KIND__##NAME
 
 /* Takes over the text. The caller frees the message. */
@@ -67,20 +69,26 @@ static bool has_survivor(const struct hf_job *job)
 }
 
 /* The text lasts until the next call. */
-static const char *what_next(const struct hf_job *job)
+static const char *what_next(const struct hf_job *job, const struct hf_proc *proc)
 {
+    if (job->in_grace)
+        return "the job was already ending";
+    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE)
+        return has_survivor(job) ? "the job continues" : "no rank is left";
+    if (proc->lost && !job->first_lost && hf_proc_is_disconnected(proc))
+        return DISCONNECTED_END;
     if (job->spec->policy == HF__POLICY__POLICY_RESTART)
         return hf_restart_prospect(job);
-    if (job->spec->policy != HF__POLICY__POLICY_CONTINUE)
-        return "ending the job (to outlive failures, use --on-failure continue or --on-failure restart)";
-    return has_survivor(job) ? "the job continues" : "no rank is left";
+    if (!job->first_lost)
+        return "the other ranks may finish, but the job has failed";
+    return "ending the job (to outlive failures, use --on-failure continue or --on-failure restart)";
 }
 
 uint32_t hf_outcome_status_of(const struct hf_proc *proc)
 {
-    if (!proc->exited)
-        return proc->lost ? SIGNAL_STATUS_BASE + SIGKILL : 0;
-    return proc->signal ? SIGNAL_STATUS_BASE + proc->signal : proc->code;
+    if (proc->signal || proc->code)
+        return proc->signal ? SIGNAL_STATUS_BASE + proc->signal : proc->code;
+    return proc->cut_short || (proc->lost && !proc->exited) ? SIGNAL_STATUS_BASE + SIGKILL : 0;
 }
 
 static char *describe_end(const struct hf_job *job, const struct hf_proc *proc)
@@ -101,15 +109,15 @@ static bool is_spawned(const struct hf_proc *proc)
 
 void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc)
 {
-    if (proc->reported || proc->cancelled || proc->retired || !(proc->exited || proc->node_lost) ||
+    if (proc->reported || proc->cancelled || proc->retired || job->in_grace || !(proc->exited || proc->node_lost) ||
         !(proc->lost || proc->signal))
         return;
     proc->reported = true;
     char *end = describe_end(job, proc);
     add_event(job, KIND(RANK_LOST), proc->placement->node,
-              hf_format("%srank %u on %s %s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
-                        proc->placement->node->name, end,
-                        proc->lost ? what_next(job) : "it had already finalized MPI"));
+              hf_format("%srank %u on %s %s%s; %s", is_spawned(proc) ? "spawned " : "", hf_proc_known_rank(proc),
+                        proc->placement->node->name, end, proc->lost ? "" : " after it had finalized MPI",
+                        what_next(job, proc)));
     free(end);
 }
 
@@ -128,7 +136,7 @@ void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, const char
     if (lost.count && !job->ending)
         add_event(job, KIND(NODE_LOST), node,
                   hf_format("node %s was lost with rank%s %s: %s; %s", node->name, lost.count > 1 ? "s" : "", ranks,
-                            verdict, what_next(job)));
+                            verdict, what_next(job, job->procs[lost.ids[0]])));
     free(ranks);
     for (size_t i = 0; i < lost.count; i++)
         job->procs[lost.ids[i]]->reported = true;
@@ -141,16 +149,47 @@ void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending)
 {
     if (job->ending)
         return;
+    job->status = job->has_status ? job->status : ending->status;
     job->has_status = true;
-    job->status = ending->status;
-    if (*ending->reason)
+    if (*ending->reason && !(job->in_grace && ending->signal))
         add_event(job, KIND(ENDING), NULL, hf_format("%s; ending the job", ending->reason));
 }
 
-/* A job that was told to outlive kills is not failed by one that comes when a rank's work is done. */
-static bool is_excused(const struct hf_job *job, const struct hf_proc *proc)
+void hf_outcome_disconnected_abort(struct hf_job *job, const Hf__ProcAborted *aborted)
 {
-    return proc->lost || proc->retired || (job->spec->policy != HF__POLICY__POLICY_ABORT && proc->signal == SIGKILL);
+    job->least_status = job->least_status ? job->least_status : aborted->status;
+    add_event(job, KIND(RANK_LOST), job->procs[aborted->proc]->placement->node,
+              hf_format("in a spawned process, %s; " DISCONNECTED_END, aborted->reason));
+}
+
+void hf_outcome_missed(struct hf_job *job, struct hf_proc *proc, const struct hf_proc *waiter)
+{
+    if (!proc || proc->retired || hf_job_is_ending(job) || job->restarting)
+        return;
+    /* An agreement can do without a member. */
+    if (waiter && job->spec->policy != HF__POLICY__POLICY_CONTINUE)
+        job->least_status = HF_MAX(job->least_status, 1);
+    if (proc->missed)
+        return;
+    proc->missed = true;
+    char *who = waiter ? hf_format("%srank %u was", is_spawned(waiter) ? "spawned " : "", hf_proc_known_rank(waiter))
+                       : hf_format("others were");
+    add_event(job, KIND(WARNING), proc->placement->node,
+              hf_format("%srank %u on %s finalized MPI while %s waiting for it", is_spawned(proc) ? "spawned " : "",
+                        hf_proc_known_rank(proc), proc->placement->node->name, who));
+    free(who);
+}
+
+/* What the process adds to the status of a job that ran to its end. Under `continue` a kill is the program's to judge.
+ */
+static uint32_t share_of_status(const struct hf_job *job, const struct hf_proc *proc)
+{
+    bool continues = job->spec->policy == HF__POLICY__POLICY_CONTINUE;
+    if (proc->retired || (proc->lost && (continues || proc->cancelled)))
+        return 0;
+    if (continues && (proc->signal == SIGKILL || (proc->cut_short && !proc->signal && !proc->code)))
+        return 0;
+    return HF_MAX(hf_outcome_status_of(proc), (uint32_t)proc->lost);
 }
 
 uint32_t hf_outcome_status(const struct hf_job *job)
@@ -162,8 +201,8 @@ uint32_t hf_outcome_status(const struct hf_job *job)
     const struct hf_proc *first = NULL;
     for (uint32_t id = 0; id < job->proc_count; id++) {
         const struct hf_proc *proc = job->procs[id];
-        if (!is_excused(job, proc) && hf_outcome_status_of(proc) && (!first || proc->exit_order < first->exit_order))
+        if (share_of_status(job, proc) && (!first || proc->exit_order < first->exit_order))
             first = proc;
     }
-    return first ? hf_outcome_status_of(first) : 0;
+    return first ? share_of_status(job, first) : job->least_status;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/job/finalize.h"
 #include "daemon/job/rank.h"
 
 #define NOTICE(CASE, ...) HF_MESSAGE(PmixNotice, pmix_notice, .body_case = HF__PMIX_NOTICE__BODY_##CASE, __VA_ARGS__)
@@ -10,6 +11,7 @@ enum { HELD_BYTE_LIMIT = 256 * HF_MIB };
 
 struct hf_job_pmix {
     struct hf_stream *stream;
+    pid_t server;
     bool had_server;     /* since the last restart */
     Hf__PmixNote **held; /* for a server that has not connected yet */
     size_t held_count, held_bytes;
@@ -60,11 +62,8 @@ static void send_note(struct hf_job *job, const Hf__PmixNote *given)
 static void note_finalized(struct hf_job *job, uint32_t number)
 {
     struct hf_rank *rank = number < job->world->size ? job->procs[job->world->first + number]->local : NULL;
-    if (!rank || rank->finalized || rank->exited)
-        return;
-    rank->finalized = true;
-    hf_job_publish(job->id,
-                   HF_JOB_FACT(FINALIZED, .finalized = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id)));
+    if (rank && !rank->exited)
+        hf_finalize_announce(rank);
 }
 
 static void on_request(void *owner, const void *message)
@@ -138,14 +137,14 @@ static void send_layout(struct hf_job *job)
     hf_procs_clear(&lost);
 }
 
-const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream)
+const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server)
 {
     static const struct hf_stream_handler handler = {&hf__pmix_request__descriptor, on_request, on_ended};
     struct hf_job_pmix *pmix = pmix_of(job);
     if (pmix->had_server)
         return "this node has already had a PMIx server for the job";
     struct hf_job_pmix before = *pmix;
-    *pmix = (struct hf_job_pmix){.stream = stream, .had_server = true};
+    *pmix = (struct hf_job_pmix){.stream = stream, .server = server, .had_server = true};
     hf_stream_hand_over(stream, &handler, job);
     send_layout(job);
     for (size_t i = 0; i < before.held_count; i++) {
@@ -154,6 +153,11 @@ const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream)
     }
     free(before.held);
     return NULL;
+}
+
+pid_t hf_pmix_server(const struct hf_job *job)
+{
+    return job->pmix && job->pmix->stream ? job->pmix->server : 0;
 }
 
 void hf_pmix_release(struct hf_job *job)

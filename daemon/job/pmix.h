@@ -7,7 +7,10 @@
 #include "proto/stream.h"
 
 /* Takes over the stream. Returns why not, or NULL. */
-const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream);
+const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server);
+
+/* Its process, or 0. */
+pid_t hf_pmix_server(const struct hf_job *job);
 
 void hf_pmix_receive(struct hf_job *job, const Hf__PmixNote *note);
 void hf_pmix_tell_lost(struct hf_job *job, struct hf_procs lost);

@@ -15,10 +15,12 @@
 #include "daemon/job/board.h"
 #include "daemon/job/cores.h"
 #include "daemon/job/input.h"
+#include "daemon/job/leftovers.h"
 #include "daemon/job/output.h"
 #include "daemon/job/owner.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/rlimits.h"
+#include "daemon/job/wrapped.h"
 #include "daemon/keeper.h"
 #include "daemon/resources.h"
 #include "proto/thread_stacks.h"
@@ -229,21 +231,26 @@ static void report_if_never_ran(struct hf_rank *rank)
 static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
 {
     siginfo_t info;
-    while ((info.si_pid = 0, !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT)) && info.si_pid) {
+    while ((info.si_pid = 0, !waitid(P_ALL, 0, &info, WEXITED | WNOHANG)) && info.si_pid) {
         struct hf_rank *rank = hf_map_remove(&ranks_by_child, (uint64_t)info.si_pid);
-        /* While it is unreaped, its id cannot have gone to another group. */
-        if (rank) {
-            kill(-info.si_pid, SIGKILL);
-            hf_keeper_remove_group(info.si_pid);
-        }
-        waitpid(info.si_pid, NULL, 0);
         if (!rank)
             continue;
-        rank->child = 0;
         report_if_never_ran(rank);
         bool killed = info.si_code != CLD_EXITED;
-        hf_ranks_exited(rank, killed ? 0 : info.si_status, killed ? info.si_status : 0);
+        int code = killed ? 0 : info.si_status, signal_number = killed ? info.si_status : 0;
+        if (!hf_wrapped_await(rank, code, signal_number, hf_ranks_exited)) {
+            hf_ranks_exited(rank, code, signal_number);
+        } else if (getpgid(rank->pid) != rank->child) {
+            /* With no member that is known to live, the group's id could go to another. */
+            hf_leftovers_adopt(rank->job, rank->child, true);
+            rank->child = 0;
+        }
     }
+}
+
+bool hf_process_is_rank(pid_t pid)
+{
+    return hf_map_get(&ranks_by_child, (uint64_t)pid);
 }
 
 void hf_processes_start(void)

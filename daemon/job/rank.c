@@ -11,14 +11,19 @@
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
 #include "daemon/job/data_links.h"
+#include "daemon/job/finalize.h"
+#include "daemon/job/held_ends.h"
 #include "daemon/job/kin.h"
 #include "daemon/job/lifeline.h"
 #include "daemon/job/limits.h"
 #include "daemon/job/names.h"
 #include "daemon/job/pmix.h"
 #include "daemon/job/ranks.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/job/welcome.h"
 #include "daemon/job/wishes.h"
+#include "daemon/job/wrapped.h"
+#include "daemon/proc_fs.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/resources.h"
 #include "daemon/window/window.h"
@@ -32,8 +37,20 @@ static void signal_mpi_process(const struct hf_rank *rank, int number)
         kill(rank->pid, number);
 }
 
+static bool is_for_group(int number)
+{
+    return number == SIGKILL || number == SIGSTOP || number == SIGCONT || number == SIGTSTP || number == SIGINT ||
+           number == SIGQUIT;
+}
+
 void hf_rank_signal(struct hf_rank *rank, int number)
 {
+    if (rank->pid > 0 && !rank->gone && !is_for_group(number)) {
+        signal_mpi_process(rank, number);
+        if (rank->child && rank->child != rank->pid && hf_proc_fs_catches(rank->child, number))
+            kill(rank->child, number);
+        return;
+    }
     if (rank->child)
         kill(-rank->child, number);
     if (rank->pid > 0 && (!rank->child || getpgid(rank->pid) != rank->child))
@@ -47,15 +64,6 @@ void hf_rank_kill(struct hf_rank *rank, const char *cause)
     hf_rank_signal(rank, SIGKILL);
 }
 
-static void announce_finalized(struct hf_rank *rank)
-{
-    if (!rank->finalized)
-        hf_job_publish(rank->job->id,
-                       HF_JOB_FACT(FINALIZED, .finalized = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id)));
-    HF_CRASH_POINT("job.rank_finalized");
-    rank->finalized = true;
-}
-
 void hf_rank_gone(struct hf_rank *rank)
 {
     /* What it asked for before it died comes first. */
@@ -63,15 +71,20 @@ void hf_rank_gone(struct hf_rank *rank)
         hf_stream_drain(rank->stream);
     if (rank->gone)
         return;
-    if (rank->pid && (rank->finalized || hf_board_seat(rank)->may_exit)) {
-        announce_finalized(rank);
+    hf_wrapped_look(rank);
+    /* Or the script would go on to its next command. */
+    if (rank->asked_to_end && rank->child && hf_wrapped_was_killed(rank))
+        kill(-rank->child, rank->asked_to_end);
+    if (rank->pid && hf_board_seat(rank)->may_exit) {
+        hf_finalize_announce(rank);
     } else if (rank->pid || rank->kill_cause) {
+        rank->finalized = false;
         /* So that the verdict is true, whatever the evidence was. */
         signal_mpi_process(rank, SIGKILL);
         Hf__ProcEvent *lost = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = rank->kill_cause);
         HF_CRASH_POINT("verdict.rank_killed");
         if (!rank->cancelled)
-            hf_job_publish(rank->job->id, HF_JOB_FACT(LOST, .lost = lost));
+            hf_held_ends_publish(rank->job, HF_JOB_FACT(LOST, .lost = lost), false);
     }
     rank->gone = true;
     hf_lifeline_stop(&rank->lifeline);
@@ -95,9 +108,8 @@ void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other)
     /* It hears of every process of a job that it has met. */
     if (other->world->job != rank->job)
         return;
-    if (other->finalized)
-        hf_board_post(rank, HF_NOTICE(LEFT, .left = HF_MESSAGE(ProcId, proc_id, .proc = other->id)));
-    else
+    hf_finalize_tell(rank, other);
+    if (!other->drained)
         hf_procs_add(&rank->watched, other->id);
 }
 
@@ -120,7 +132,27 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 {
     /* A job that was cut short never exits 0. */
     uint32_t status = (uint32_t)abort->code & 0xff;
-    hf_job_end(rank->job, status ? status : 1, abort->reason, 0);
+    Hf__ProcAborted *aborted = HF_MESSAGE(ProcAborted, proc_aborted, .proc = rank->proc->id,
+                                          .status = status ? status : 1, .reason = abort->reason);
+    rank->aborted = true;
+    hf_held_ends_publish(rank->job, HF_JOB_FACT(ABORTED, .aborted = aborted), true);
+    if (hf_shutdown_is_under_way())
+        hf_rank_signal(rank, SIGKILL);
+}
+
+static void on_missed(struct hf_rank *rank, const struct hf_proc *other)
+{
+    Hf__ProcMissed *missed = HF_MESSAGE(ProcMissed, proc_missed, .proc = other->id, .waiter = rank->proc->id);
+    /* After a death, members finalize without a word as a matter of course. */
+    if (!other->missed && !rank->job->first_lost)
+        hf_job_publish(rank->job->id, HF_JOB_FACT(MISSED, .missed = missed));
+}
+
+static void on_disconnected(struct hf_rank *rank)
+{
+    if (!rank->disconnected && !rank->proc->original->world->disconnected)
+        hf_job_publish(rank->job->id, HF_JOB_FACT(DISCONNECTED, .disconnected = rank->proc->id));
+    rank->disconnected = true;
 }
 
 static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
@@ -153,7 +185,14 @@ static void on_request(void *owner, const void *message)
         on_started(rank, request->started);
         break;
     case HF__RANK_REQUEST__BODY_FINALIZE:
-        announce_finalized(rank);
+        hf_finalize_request(rank, request->finalize);
+        break;
+    case HF__RANK_REQUEST__BODY_MISSED:
+        if ((other = hf_job_proc(job, request->missed->proc)))
+            on_missed(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_DISCONNECTED:
+        on_disconnected(rank);
         break;
     case HF__RANK_REQUEST__BODY_ABORT:
         on_abort(rank, request->abort);
@@ -242,11 +281,12 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     if (hello->board_version != HF_BOARD_VERSION)
         return "the library and the daemon are from releases that do not work together";
     if (hello->serves_pmix && rank)
-        return hf_pmix_connect(job, stream);
+        return hf_pmix_connect(job, stream, pid);
     if (!rank || rank->exited || rank->gone || !job->board || (rank->cancelled && hf_proc_is_adopted(job, proc)))
         return "this process is not a running rank of its job";
     if (rank->pid)
         return "another process has already initialized MPI as this rank";
+    hf_wrapped_follow(rank, pid);
     rank->stream = stream;
     /* A process in another pid namespace shows as 0. */
     rank->pid = pid ? pid : -1;

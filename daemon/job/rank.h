@@ -10,7 +10,7 @@ struct hf_rank {
     struct hf_job *job;
     struct hf_proc *proc;
 
-    pid_t child; /* also its process group; 0 before it starts and after it is reaped */
+    pid_t child; /* also its process group; 0 before it starts and once the rank has exited */
     bool exited, cancelled;
 
     /* The MPI process. */
@@ -19,7 +19,10 @@ struct hf_rank {
     int pidfd;
     struct hf_lifeline *lifeline;
     struct hf_inspector *inspector;
-    bool started, finalized, gone;
+    struct hf_wrapped *wrapped; /* if it is not the child */
+    Hf__Finalize *finalize;     /* how it last did, or NULL */
+    bool started, called_finalize, finalized, disconnected, aborted, gone;
+    int asked_to_end; /* by this signal, or 0 */
     uint16_t port;
     char *kill_cause;
     uint32_t undecided;      /* agreements that it waits for */
@@ -37,7 +40,8 @@ struct hf_rank {
 /* Serves a connection that has sent RankHello. Returns why not, or NULL. */
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello);
 
-/* Signals the MPI process, and the child's process group. */
+/* A signal that a terminal sends, or that cannot be caught, goes to the child's whole process group. Any other goes to
+ * the MPI process, and to a wrapper only if that catches it: `tee` must outlive a program that saves its state. */
 void hf_rank_signal(struct hf_rank *rank, int number);
 
 /* Kills the rank, which is then lost for this cause. */
@@ -49,5 +53,7 @@ void hf_rank_gone(struct hf_rank *rank);
 /* Whether it has been seen to be alive just now. */
 bool hf_rank_is_alive(struct hf_rank *rank);
 
+/* Has it told when `other` finalizes, or now if that has. */
 void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other);
+
 void hf_rank_disconnect(struct hf_rank *rank);

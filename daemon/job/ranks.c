@@ -10,20 +10,26 @@
 #include "daemon/job/board.h"
 #include "daemon/job/cores.h"
 #include "daemon/job/data_links.h"
+#include "daemon/job/held_ends.h"
 #include "daemon/job/inject.h"
 #include "daemon/job/input.h"
+#include "daemon/job/leftovers.h"
 #include "daemon/job/output.h"
 #include "daemon/job/pmix.h"
 #include "daemon/job/process.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
+#include "daemon/job/wrapped.h"
 #include "daemon/keeper.h"
 #include "proto/crash_point.h"
+#include "proto/grace.h"
 
 enum {
     /* Ranks start in batches, so that the loop goes on answering. */
     START_BATCH_MS = 5,
-    SIGNAL_GRACE_MS = 2000,
+    /* No one reads the job's output any more, and Python ignores this signal. */
+    SIGPIPE_GRACE_MS = 2000,
     /* A lost rank's wrapper script gets this long to pass on its status. */
     WRAPPER_GRACE_MS = 1000,
     /* Another launcher stops showing output once its processes are gone, and the reason for the end must be out. */
@@ -58,7 +64,8 @@ static void start_some(void *data)
 {
     struct hf_job *job = data;
     uint64_t until_ms = hf_now_ms() + START_BATCH_MS;
-    bool paused = hf_daemon.cluster->standing != HF_RUNNING;
+    bool paused = hf_daemon.cluster->standing != HF_RUNNING ||
+                  (!hf_job_is_ending(job) && !job->restarting && (job->stopped || hf_shutdown_is_under_way()));
     while (!paused && next_may_start(job) && hf_now_ms() <= until_ms) {
         struct hf_rank *rank = job->procs[job->next_to_start++]->local;
         HF_CRASH_POINT("job.starting_rank");
@@ -107,6 +114,9 @@ static void empty_rank(struct hf_rank *rank)
     if (rank->pidfd >= 0)
         close(rank->pidfd);
     rank->pidfd = -1;
+    hf_wrapped_release(rank);
+    hf_message_free(rank->finalize);
+    rank->finalize = NULL;
     hf_procs_clear(&rank->askers);
     hf_procs_clear(&rank->watched);
     hf_procs_clear(&rank->met);
@@ -160,6 +170,14 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
     hf_ranks_start(job);
 }
 
+/* After a signal that cancels the job, only a program that finalized has output worth waiting for. */
+static bool ends_well(const struct hf_rank *rank, int code, int signal_number)
+{
+    if (signal_number || rank->cancelled || rank->job->ending || rank->job->restarting)
+        return false;
+    return rank->finalized || (!rank->pid && !code && !rank->asked_to_end);
+}
+
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
 {
     if (rank->exited)
@@ -168,25 +186,45 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     hf_pmix_drain(job);
     rank->exited = true;
     hf_rank_gone(rank);
-    hf_output_close_pipes(job, rank->proc->id);
+    hf_wrapped_correct(rank, &code, &signal_number);
+    hf_wrapped_release(rank);
+    if (rank->proc == hf_job_reader(job))
+        hf_input_check(job);
+    bool ended_well = ends_well(rank, code, signal_number);
+    hf_leftovers_adopt(job, rank->child, ended_well);
+    rank->child = 0;
+    if (!ended_well)
+        hf_output_close_pipes(job, rank->proc->id);
     if (rank->pidfd >= 0)
         close(rank->pidfd);
     rank->pidfd = -1;
     Hf__ProcExited *exited = HF_MESSAGE(ProcExited, proc_exited, .proc = rank->proc->id, .code = (uint32_t)code,
                                         .signal = (uint32_t)signal_number, .cancelled = rank->cancelled);
-    hf_job_publish(job->id, HF_JOB_FACT(EXITED, .exited = exited));
+    bool gave_up = job->spec->policy == HF__POLICY__POLICY_RESTART && rank->pid && !rank->finalized && !signal_number;
+    hf_held_ends_publish(job, HF_JOB_FACT(EXITED, .exited = exited), gave_up);
     HF_CRASH_POINT("job.rank_exited");
     job->running_count--;
     hf_ranks_check_drained(job);
 }
 
+/* Those of ranks that ended well stay open for what they left running. */
+static void close_last_pipes(struct hf_job *job)
+{
+    for (; job->first_with_pipes < job->proc_count; job->first_with_pipes++)
+        if (job->procs[job->first_with_pipes]->local)
+            hf_output_close_pipes(job, job->first_with_pipes);
+}
+
 void hf_ranks_check_drained(struct hf_job *job)
 {
-    if (job->running_count || job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
+    if (job->running_count || job->drain_announced || hf_leftovers_remain(job))
+        return;
+    close_last_pipes(job);
+    if (job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;
     job->drain_announced = true;
     hf_transcript_flush(job);
-    hf_job_publish(job->id, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY));
+    hf_held_ends_publish(job, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY), false);
     HF_CRASH_POINT("job.drained");
 }
 
@@ -202,36 +240,63 @@ static void kill_all(void *job)
     hf_ranks_signal(job, SIGKILL);
 }
 
-void hf_ranks_end(struct hf_job *job, int signal_number)
+void hf_ranks_kill(struct hf_job *job)
 {
-    bool deferred = job->spec->adopted && job->ending && !signal_number;
+    bool deferred = job->spec->adopted && job->ending;
     for (uint32_t seat = 0; seat < job->rank_count; seat++) {
         struct hf_rank *rank = job->ranks[seat];
-        if (rank->exited || rank->proc->lost)
+        if (rank->exited || (rank->proc->lost && !job->in_grace))
             continue;
         rank->cancelled = true;
         if (!deferred)
-            hf_rank_signal(rank, signal_number ? signal_number : SIGKILL);
+            hf_rank_signal(rank, SIGKILL);
     }
-    hf_timer_start(&job->kill_timer,
-                   signal_number ? SIGNAL_GRACE_MS
-                   : deferred    ? ADOPTED_GRACE_MS
-                                 : WRAPPER_GRACE_MS,
-                   kill_all, job);
+    hf_timer_start(&job->kill_timer, deferred ? ADOPTED_GRACE_MS : WRAPPER_GRACE_MS, kill_all, job);
+    hf_leftovers_kill(job);
+    if (job->rank_count)
+        hf_ranks_check_drained(job);
     hf_ranks_start(job);
 }
 
-void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized)
+void hf_ranks_ask_to_end(struct hf_job *job, int signal_number)
+{
+    for (uint32_t seat = 0; seat < job->rank_count; seat++) {
+        struct hf_rank *rank = job->ranks[seat];
+        if (rank->exited || rank->asked_to_end)
+            continue;
+        rank->asked_to_end = signal_number;
+        hf_rank_signal(rank, rank->aborted ? SIGKILL : signal_number);
+        /* A stopped process would not see it. */
+        if (hf_daemon.cluster->standing == HF_RUNNING)
+            hf_rank_signal(rank, SIGCONT);
+    }
+}
+
+static void end_grace(void *data)
+{
+    struct hf_job *job = data;
+    hf_job_end(job, job->status, "the grace period has passed (see --grace)", 0);
+    kill_all(job);
+}
+
+void hf_ranks_cancel(struct hf_job *job, int signal_number)
 {
     for (uint32_t seat = 0; seat < job->rank_count; seat++)
-        if (hf_procs_contain(job->ranks[seat]->watched, finalized->id))
-            hf_rank_watch(job->ranks[seat], finalized);
+        job->ranks[seat]->cancelled |= !job->ranks[seat]->child && !job->ranks[seat]->pid;
+    hf_ranks_ask_to_end(job, signal_number);
+    uint64_t grace_ms = hf_grace_ms(job->spec);
+    if (job->rank_count || hf_is_oldest())
+        hf_timer_start(&job->kill_timer, signal_number == SIGPIPE ? HF_MIN(grace_ms, SIGPIPE_GRACE_MS) : grace_ms,
+                       end_grace, job);
+    hf_ranks_start(job);
 }
 
 void hf_ranks_forget(struct hf_job *job)
 {
     hf_timer_stop(&job->start_timer);
     hf_timer_stop(&job->kill_timer);
+    hf_leftovers_kill(job);
+    close_last_pipes(job);
     hf_data_links_release(job);
     for (uint32_t id = job->world->first; id < job->proc_count; id++) {
         struct hf_rank *rank = job->procs[id]->local;
@@ -256,6 +321,8 @@ void hf_ranks_release(struct hf_job *job)
     hf_part_close(job->held_fd);
     job->held_fd = -1;
     hf_injections_disarm(job);
+    hf_held_ends_drop(job);
+    hf_buffer_clear(&job->kept_input);
     hf_ranks_forget(job);
     hf_checkpoints_release(job);
     hf_output_release(job);

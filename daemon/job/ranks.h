@@ -13,12 +13,17 @@ void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reaso
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
 void hf_ranks_signal(struct hf_job *job, int number);
 
-/* Kills them all: at once, or a grace period after the signal if there is one. */
-void hf_ranks_end(struct hf_job *job, int signal_number);
+/* For a job that ends or restarts. */
+void hf_ranks_kill(struct hf_job *job);
 
-void hf_ranks_tell_watchers(struct hf_job *job, const struct hf_proc *finalized);
+/* Sends the signal to each rank that has not been sent such a one. */
+void hf_ranks_ask_to_end(struct hf_job *job, int signal_number);
 
-/* Tells the cluster once they have all exited, their output has been taken, and their checkpoints are on disk. */
+/* The same, and ends the job when its grace period has passed. */
+void hf_ranks_cancel(struct hf_job *job, int signal_number);
+
+/* Tells the cluster once they and what they left running have exited, their output has been taken, and their
+ * checkpoints are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
 
 /* For a restart: frees the ranks, which have all exited, with their board. Their output stays until it is taken. */

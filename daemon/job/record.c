@@ -6,8 +6,12 @@
 
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
+#include "daemon/job/disconnected.h"
+#include "daemon/job/finalize.h"
+#include "daemon/job/held_ends.h"
 #include "daemon/job/history.h"
 #include "daemon/job/inject.h"
+#include "daemon/job/input.h"
 #include "daemon/job/kin.h"
 #include "daemon/job/names.h"
 #include "daemon/job/order.h"
@@ -15,6 +19,7 @@
 #include "daemon/job/pmix.h"
 #include "daemon/job/ranks.h"
 #include "daemon/job/restart.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/job/sink.h"
 #include "daemon/job/transcript.h"
 #include "daemon/job/wishes.h"
@@ -36,6 +41,7 @@ struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact 
     hf_list_init(&job->worlds);
     hf_list_init(&job->injections);
     hf_list_init(&job->entrusted);
+    hf_input_begin(job);
     hf_history_begin(job, fact->view);
     hf_order_begin(job, origin);
     job->world = hf_world_add(job, created->launch, NULL);
@@ -63,22 +69,31 @@ void hf_record_free(struct hf_job *job)
     free(job->events);
     free(job->ranks);
     hf_procs_clear(&job->met);
+    hf_buffer_clear(&job->kept_input);
     hf_map_clear(&job->revokes);
     hf_message_free(job->spec);
     hf_message_free(job->owner);
     free(job);
 }
 
-static void begin_ending(struct hf_job *job, int signal_number)
+static void begin_ending(struct hf_job *job)
 {
     job->ending = true;
-    hf_ranks_end(job, signal_number);
+    hf_held_ends_release(job);
+    hf_ranks_kill(job);
 }
 
 void hf_record_end(struct hf_job *job, const Hf__JobEnding *ending)
 {
     hf_outcome_ending(job, ending);
-    begin_ending(job, job->ending ? 0 : (int)ending->signal);
+    if (!ending->signal || ending->signal == SIGKILL || job->ending || job->restarting) {
+        begin_ending(job);
+    } else if (!job->in_grace) {
+        job->in_grace = true;
+        job->stopped = false;
+        hf_held_ends_release(job);
+        hf_ranks_cancel(job, (int)ending->signal);
+    }
 }
 
 static void mark_drained(struct hf_job *job, struct hf_proc *proc)
@@ -90,26 +105,63 @@ static void mark_drained(struct hf_job *job, struct hf_proc *proc)
 static void mark_lost(struct hf_job *job, struct hf_proc *proc)
 {
     proc->lost = true;
-    proc->cancelled |= job->ending || job->restarting;
+    proc->finalized &= !proc->in_finalize;
+    proc->in_finalize = false;
+    proc->cancelled |= hf_job_is_ending(job) || job->restarting;
     hf_proc_write_off(proc);
-    if (!job->first_lost && !job->ending)
-        job->first_lost = proc;
 }
 
-/* Only the `continue` policy shows a verdict to the ranks. */
-static void apply_policy(struct hf_job *job, struct hf_procs lost, bool with_node)
+static void tell_survivors(struct hf_job *job, struct hf_procs lost, bool with_node)
 {
-    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE && !job->ending) {
-        Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
-        hf_board_post_to_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
-        HF_CRASH_POINT("verdict.posted");
-        hf_pmix_tell_lost(job, lost);
-        hf_agreements_reconsider(hf_daemon.cluster);
-    } else if (job->spec->policy == HF__POLICY__POLICY_RESTART) {
+    Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
+    hf_board_post_to_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
+    HF_CRASH_POINT("verdict.posted");
+    hf_pmix_tell_lost(job, lost);
+    hf_agreements_reconsider(hf_daemon.cluster);
+}
+
+/* Whether the ranks hear of this loss and go on. During the grace period they do, so that each can still save. */
+static bool is_outlived(const struct hf_job *job, const struct hf_proc *proc)
+{
+    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE || job->in_grace)
+        return true;
+    return hf_proc_is_disconnected(proc) &&
+           (job->spec->policy == HF__POLICY__POLICY_ABORT || proc->cancelled || !hf_proc_was_killed(proc));
+}
+
+/* Returns whether the ranks go on. If not, the caller must call `fail_run`. */
+static bool take_loss(struct hf_job *job, struct hf_proc *proc)
+{
+    bool outlived = is_outlived(job, proc);
+    if (outlived && job->spec->policy != HF__POLICY__POLICY_CONTINUE && !job->in_grace)
+        hf_disconnected_end(proc);
+    else if (!job->first_lost && !hf_job_is_ending(job))
+        job->first_lost = proc;
+    return outlived;
+}
+
+static void fail_run(struct hf_job *job, bool with_node)
+{
+    if (job->spec->policy == HF__POLICY__POLICY_RESTART)
         hf_restart_begin(job, with_node);
-    } else if (!job->ending) {
-        begin_ending(job, 0);
-    }
+    else if (!job->ending)
+        begin_ending(job);
+}
+
+/* Only its exit tells whether a disconnected process was killed, which restarts the job, or gave up by itself. */
+static bool awaits_status(const struct hf_job *job, const struct hf_proc *proc)
+{
+    return job->spec->policy == HF__POLICY__POLICY_RESTART && proc->lost && !proc->done_working && !proc->exited &&
+           hf_proc_is_disconnected(proc);
+}
+
+static void apply_policy(struct hf_job *job, struct hf_proc *lost)
+{
+    if (!take_loss(job, lost))
+        fail_run(job, false);
+    else if (!job->ending)
+        tell_survivors(job, (struct hf_procs){&lost->id, 1}, false);
+    hf_finalize_proc_gone(lost);
 }
 
 static void lose(struct hf_job *job, struct hf_proc *proc)
@@ -118,34 +170,54 @@ static void lose(struct hf_job *job, struct hf_proc *proc)
         return;
     mark_lost(job, proc);
     hf_kin_proc_changed(proc);
-    apply_policy(job, (struct hf_procs){&proc->id, 1}, false);
+    if (!awaits_status(job, proc))
+        apply_policy(job, proc);
+}
+
+/* No other process needs this one any more, so under `abort` they may finish. Returns whether the job must restart. */
+static bool cut_short(struct hf_job *job, struct hf_proc *proc)
+{
+    proc->cut_short = true;
+    if (job->spec->policy != HF__POLICY__POLICY_RESTART || hf_job_is_ending(job))
+        return false;
+    job->first_lost = job->first_lost ? job->first_lost : proc;
+    return true;
 }
 
 void hf_record_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict)
 {
-    struct hf_procs dead = {0}, newly_lost = {0};
+    struct hf_procs dead = {0}, unfinished = {0};
+    bool run_fails = false;
     for (uint32_t id = 0; id < job->proc_count; id++) {
         struct hf_proc *proc = job->procs[id];
         if (hf_proc_node(proc) != node->id)
             continue;
+        /* One that exited before anyone used MPI is lost only if someone does. */
+        bool in_mpi = (!proc->finalized || proc->in_finalize) && (!proc->exited || job->uses_mpi);
+        bool is_news = !proc->retired && (proc->lost ? awaits_status(job, proc) : in_mpi || !proc->drained);
         proc->node_lost = true;
         mark_drained(job, proc);
-        hf_kin_proc_changed(proc);
-        if (proc->retired)
-            continue;
-        /* One that exited before anyone used MPI is lost only if someone does. */
-        if (!proc->lost && !proc->finalized && (!proc->exited || job->uses_mpi)) {
+        if (is_news && (in_mpi || proc->lost)) {
             mark_lost(job, proc);
-            hf_procs_add(&newly_lost, id);
+            run_fails |= !take_loss(job, proc);
+        } else if (is_news) {
+            run_fails |= cut_short(job, proc);
         }
-        if (proc->lost)
+        hf_kin_proc_changed(proc);
+        if (is_news)
+            hf_procs_add(&unfinished, id);
+        if (proc->lost && !proc->retired)
             hf_procs_add(&dead, id);
     }
-    hf_outcome_node_lost(job, node, verdict, newly_lost);
-    if (dead.count)
-        apply_policy(job, dead, true);
+    hf_outcome_node_lost(job, node, verdict, unfinished);
+    if (run_fails)
+        fail_run(job, true);
+    else if (dead.count && !job->ending && !job->restarting)
+        tell_survivors(job, dead, true);
+    for (size_t i = 0; i < unfinished.count; i++)
+        hf_finalize_proc_gone(job->procs[unfinished.ids[i]]);
     hf_procs_clear(&dead);
-    hf_procs_clear(&newly_lost);
+    hf_procs_clear(&unfinished);
 }
 
 void hf_record_view_changed(struct hf_job *job)
@@ -163,6 +235,8 @@ void hf_record_decided(struct hf_job *job, const Hf__Vote *decision)
     for (size_t i = 0; i < decision->tally->n_failed; i++)
         if (hf_job_proc(job, decision->tally->failed[i]))
             lose(job, job->procs[decision->tally->failed[i]]);
+    if (decision->tally->n_departed && job->spec->policy != HF__POLICY__POLICY_CONTINUE)
+        hf_outcome_missed(job, hf_job_proc(job, decision->tally->departed[0]), NULL);
     if (!job->ending)
         hf_board_post_to_all(job, HF_NOTICE(DECIDED, .decided = (Hf__Vote *)decision), &HF_RUNS_OF(decision));
 }
@@ -198,18 +272,6 @@ static void on_uses_mpi(struct hf_job *job)
     }
 }
 
-static void on_finalized(struct hf_job *job, struct hf_proc *proc)
-{
-    const struct hf_wish *spawn = proc->original->world->wish;
-    proc->finalized = !proc->lost;
-    /* A helper that ends before the process that spawned it does not show that the job ran to its end. */
-    if (spawn && hf_proc_holds_slot(job->procs[spawn->message->proc]))
-        hf_proc_write_off(proc);
-    hf_ranks_tell_watchers(job, proc);
-    hf_kin_proc_changed(proc);
-    hf_agreements_reconsider(hf_daemon.cluster);
-}
-
 static void on_lost(struct hf_job *job, struct hf_proc *proc, const char *cause)
 {
     if (*cause && !proc->cause)
@@ -220,6 +282,7 @@ static void on_lost(struct hf_job *job, struct hf_proc *proc, const char *cause)
 
 static void on_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcExited *exited)
 {
+    bool awaited = awaits_status(job, proc);
     proc->exited = true;
     proc->exit_order = job->exited_count++;
     proc->code = exited->code;
@@ -227,9 +290,40 @@ static void on_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcEx
     proc->cancelled |= exited->cancelled && !proc->lost;
     if (!proc->finalized && !proc->lost)
         hf_kin_proc_changed(proc);
-    if (!proc->finalized && !proc->cancelled && (proc->signal || job->uses_mpi))
+    if (awaited && !proc->retired)
+        apply_policy(job, proc);
+    else if (!proc->finalized && (job->in_grace || !proc->cancelled) && (proc->signal || job->uses_mpi))
         lose(job, proc);
+    else if (proc->signal && !proc->lost && !proc->cancelled && !proc->retired && cut_short(job, proc))
+        fail_run(job, false);
+    hf_finalize_proc_gone(proc);
     hf_outcome_proc_changed(job, proc);
+}
+
+static void on_aborted(struct hf_job *job, struct hf_proc *proc, const Hf__ProcAborted *aborted)
+{
+    if (proc->retired || proc->cancelled) {
+        if (proc->local && !proc->local->exited)
+            hf_rank_signal(proc->local, SIGKILL);
+    } else if (job->spec->policy == HF__POLICY__POLICY_RESTART && job->node_is_stopping && !job->in_grace) {
+        /* It may only have seen what the ranks on that node did about their SIGTERM. */
+        if (proc->local && !proc->local->exited)
+            hf_rank_kill(proc->local, "it aborted while a node was shutting down");
+    } else if (hf_proc_is_disconnected(proc) && !job->ending) {
+        hf_outcome_disconnected_abort(job, aborted);
+        hf_disconnected_end(proc);
+    } else {
+        hf_record_end(job, HF_MESSAGE(JobEnding, job_ending, .status = aborted->status, .reason = aborted->reason));
+    }
+}
+
+static void on_signal(struct hf_job *job, int number)
+{
+    if (number == SIGSTOP || number == SIGTSTP || number == SIGCONT)
+        job->stopped = number != SIGCONT;
+    /* The ranks of a paused node stay stopped until the network is back. */
+    if (number != SIGCONT || hf_daemon.cluster->standing == HF_RUNNING)
+        hf_ranks_signal(job, number);
 }
 
 static void on_drained(struct hf_job *job, uint64_t node)
@@ -249,7 +343,7 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         break;
     case HF__JOB_FACT__BODY_FINALIZED:
         if ((proc = hf_job_proc(job, fact->finalized->proc)))
-            on_finalized(job, proc);
+            hf_finalize_apply(proc, fact->finalized->how);
         break;
     case HF__JOB_FACT__BODY_LOST:
         if ((proc = hf_job_proc(job, fact->lost->proc)))
@@ -266,9 +360,7 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
         hf_record_end(job, fact->ending);
         break;
     case HF__JOB_FACT__BODY_SIGNAL:
-        if (fact->signal == SIGSTOP || fact->signal == SIGTSTP || fact->signal == SIGCONT)
-            job->stopped = fact->signal != SIGCONT;
-        hf_ranks_signal(job, (int)fact->signal);
+        on_signal(job, (int)fact->signal);
         break;
     case HF__JOB_FACT__BODY_PROC_SIGNAL:
         if ((proc = hf_job_proc(job, fact->proc_signal->proc)) && proc->local && !proc->local->exited)
@@ -280,6 +372,24 @@ static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__J
             hf_board_post_to_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
         HF_CRASH_POINT("revoke.posted");
         hf_kin_revoke(job, fact->revoke);
+        break;
+    case HF__JOB_FACT__BODY_ABORTED:
+        if ((proc = hf_job_proc(job, fact->aborted->proc)))
+            on_aborted(job, proc, fact->aborted);
+        break;
+    case HF__JOB_FACT__BODY_MISSED:
+        hf_outcome_missed(job, hf_job_proc(job, fact->missed->proc), hf_job_proc(job, fact->missed->waiter));
+        break;
+    case HF__JOB_FACT__BODY_DISCONNECTED:
+        if ((proc = hf_job_proc(job, fact->disconnected)))
+            proc->original->world->disconnected = true;
+        break;
+    case HF__JOB_FACT__BODY_SHUTTING_DOWN:
+        job->node_is_stopping = true;
+        hf_shutdown_note(origin);
+        break;
+    case HF__JOB_FACT__BODY_INPUT:
+        hf_input_keep(job, origin, fact->input);
         break;
     case HF__JOB_FACT__BODY_MET:
         hf_kin_note_met(job, fact->met);

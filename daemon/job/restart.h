@@ -17,5 +17,11 @@ const char *hf_restart_prospect(const struct hf_job *job);
 Hf__Ruling *hf_restart_rule(struct hf_job *job);
 void hf_restart_apply(struct hf_job *job, const Hf__Launch *launch);
 
-bool hf_recovery_is_allowed(const struct hf_job *job);
-void hf_recovery_count(struct hf_job *job);
+/* Whether a process that is gone did not end by its own choice. */
+bool hf_proc_was_killed(const struct hf_proc *proc);
+
+/* `failed` is the process whose loss the recovery is for, or NULL for a node's. The count starts again after progress:
+ * a new checkpoint, a kind of failure that the job has not met since its last one, or a node's loss after a quiet time.
+ */
+bool hf_recovery_is_allowed(const struct hf_job *job, const struct hf_proc *failed);
+void hf_recovery_count(struct hf_job *job, const struct hf_proc *failed);

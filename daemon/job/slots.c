@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "daemon/job/allotment.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/standing/nodes.h"
 #include "proto/procs.h"
 
@@ -58,7 +59,7 @@ static struct hosts offered_hosts(const struct hf_job *job)
     uint32_t *used = hf_daemon.is_standing ? hf_slots_in_use(job) : NULL;
     for (struct host *host = hosts.all; host < hosts.all + hosts.count; host++) {
         uint32_t slots = host->node->slots, place = (uint32_t)hf_view_index(hf_daemon.cluster->view, host->node->id);
-        host->drained = hf_nodes_is_drained(host->node);
+        host->drained = hf_nodes_is_drained(host->node) || hf_shutdown_is_noted(host->node->id);
         host->room = host->drained ? 0 : used ? slots - HF_MIN(used[place], slots) : UINT32_MAX;
         host->slots = HF_MIN(job->spec->any_host ? slots : host->slots, host->room);
     }

@@ -4,6 +4,7 @@
 
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/job/board.h"
+#include "daemon/job/finalize.h"
 #include "daemon/job/names.h"
 #include "daemon/job/outcome.h"
 #include "daemon/job/restart.h"
@@ -122,7 +123,7 @@ static char *rule_on_repair(const struct hf_job *job, const Hf__Repair *repair, 
             return hf_format("rank %u was already replaced, by the repair of another communicator",
                              hf_proc_known_rank(proc));
     }
-    if (!hf_recovery_is_allowed(job))
+    if (!hf_recovery_is_allowed(job, job->procs[repair->gone[0]]))
         return hf_format("the job has reached --max-restarts %u", job->spec->max_restarts);
     return hf_slots_for_repair(job, repair, ruling);
 }
@@ -211,12 +212,13 @@ static void launch(struct hf_job *job, struct hf_wish *wish, const Hf__Ruling *r
             dead->successor = job->procs[world->first];
             dead->successor->predecessor = dead;
             dead->successor->original = dead->original;
+            hf_finalize_await_replacement(dead->successor);
             hf_outcome_replaced(job, dead->successor);
         }
     }
     wish->proc_count = job->proc_count - wish->first_proc;
     if (!hf_wish_is_spawn(wish))
-        hf_recovery_count(job);
+        hf_recovery_count(job, job->procs[message->repair->gone[0]]);
     HF_CRASH_POINT("wish.launching");
     hf_worlds_launch(job, wish->first_proc);
 }
@@ -237,6 +239,7 @@ void hf_wishes_apply(struct hf_job *job, const Hf__Ruling *ruling)
         hf_names_apply(job, wish->message);
     else if (!*ruling->answer->refusal && kind == HF__WISH__BODY_COMMIT)
         hf_checkpoints_commit(job, wish->message, ruling->answer->version);
+    job->has_new_checkpoint |= !*ruling->answer->refusal && kind == HF__WISH__BODY_COMMIT;
 }
 
 void hf_wishes_answer(struct hf_job *job, const Hf__Answer *answer)

@@ -25,6 +25,7 @@ struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__
         }
         world->size += placement->count;
     }
+    world->working = world->size;
     job->undrained_count += world->size;
     hf_agreements_reconsider(hf_daemon.cluster);
     return world;
@@ -34,6 +35,7 @@ void hf_worlds_free(struct hf_job *job)
 {
     for (uint32_t id = 0; id < job->proc_count; id++) {
         free(job->procs[id]->cause);
+        hf_message_free(job->procs[id]->finalize);
         free(job->procs[id]);
     }
     free(job->procs);

@@ -9,6 +9,7 @@
 #include "peer.pb-c.h"
 #include "proto/list.h"
 #include "proto/message.h"
+#include "proto/timeouts.h"
 
 enum hf_standing {
     HF_FORMING, /* has not had a lease yet */
@@ -42,8 +43,6 @@ struct hf_cluster_patience {
     /* Whether this daemon, which is absent, holds nothing that a new oldest member may have decided otherwise. */
     bool (*can_follow_new_oldest)(void *context);
 };
-
-enum { HF_DEFAULT_NODE_TIMEOUT_MS = 3000, HF_DEFAULT_PAUSE_LIMIT_MS = 600 * 1000 };
 
 struct hf_cluster_settings {
     uint64_t node_timeout_ms, pause_limit_ms;

@@ -15,6 +15,7 @@
 #include "daemon/control/control.h"
 #include "daemon/job/jobs.h"
 #include "daemon/job/outage.h"
+#include "daemon/job/shutdown.h"
 #include "daemon/keeper.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
@@ -111,12 +112,17 @@ static void stop_once_handed_over(HF_UNUSED void *data)
     hf_timer_start(&timer, HAND_OVER_POLL_MS, stop_once_handed_over, NULL);
 }
 
+static void hand_over_and_stop(void)
+{
+    stop_by_ms = hf_now_ms() + hf_daemon.cluster->settings.node_timeout_ms;
+    stop_once_handed_over(NULL);
+}
+
 static void on_stop_signal(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     uv_poll_stop(poll);
     hf_log_info("stopping");
-    stop_by_ms = hf_now_ms() + hf_daemon.cluster->settings.node_timeout_ms;
-    stop_once_handed_over(NULL);
+    hf_shutdown_begin(hand_over_and_stop);
 }
 
 static void on_standing(enum hf_standing standing, const char *reason)

@@ -59,7 +59,7 @@ static void add_standard_input(Hf__Provenance *provenance, bool detached)
     struct stat input, null;
     if (fstat(STDIN_FILENO, &input))
         return;
-    if (detached || (S_ISCHR(input.st_mode) && !stat("/dev/null", &null) && input.st_rdev == null.st_rdev)) {
+    if (S_ISCHR(input.st_mode) && (detached || (!stat("/dev/null", &null) && input.st_rdev == null.st_rdev))) {
         add_input(provenance, *HF_MESSAGE(InputFile, input_file, ));
     } else if (S_ISFIFO(input.st_mode)) {
         add_pipe(provenance);

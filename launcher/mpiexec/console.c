@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 #include "launcher/mpiexec/directories.h"
 #include "proto/list.h"
 
-enum { INPUT_BYTES = 64 * HF_KIB };
+enum { FOREGROUND_POLL_US = 200 * 1000 };
 
 struct piece {
     struct hf_list link;
@@ -148,26 +149,42 @@ void hf_console_on_closed(void (*on_closed)(void))
 
 static struct {
     uv_work_t work;
-    void (*listener)(const void *bytes, size_t size);
+    void (*listener)(const void *bytes, size_t size, int problem);
+    _Atomic bool was_stopped;
     ssize_t size;
-    char bytes[INPUT_BYTES];
+    int problem;
+    char bytes[HF_INPUT_PIECE_BYTES];
 } input;
+
+/* After Ctrl-Z and `bg`, the terminal is another's until `fg`. */
+static bool awaits_foreground(void)
+{
+    return errno == EIO && input.was_stopped && tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp() &&
+           (usleep(FOREGROUND_POLL_US), true);
+}
+
+void hf_console_stop(void)
+{
+    input.was_stopped = true;
+    raise(SIGSTOP);
+}
 
 static void read_input(HF_UNUSED uv_work_t *work)
 {
     do
         input.size = read(STDIN_FILENO, input.bytes, sizeof input.bytes);
-    while (input.size < 0 && should_retry(STDIN_FILENO, POLLIN));
+    while (input.size < 0 && (should_retry(STDIN_FILENO, POLLIN) || awaits_foreground()));
+    input.problem = input.size < 0 ? errno : 0;
 }
 
 static void on_input(HF_UNUSED uv_work_t *work, HF_UNUSED int status)
 {
-    void (*listener)(const void *bytes, size_t size) = input.listener;
+    void (*listener)(const void *bytes, size_t size, int problem) = input.listener;
     input.listener = NULL;
-    listener(input.bytes, (size_t)HF_MAX(input.size, 0));
+    listener(input.bytes, (size_t)HF_MAX(input.size, 0), input.problem);
 }
 
-void hf_console_read(void (*on_read)(const void *bytes, size_t size))
+void hf_console_read(void (*on_read)(const void *bytes, size_t size, int problem))
 {
     if (input.listener)
         return;

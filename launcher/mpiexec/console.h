@@ -18,8 +18,13 @@ void hf_console_say(const char *format, ...) HF_PRINTF(1, 2);
 /* `on_closed` is called once if standard output's reader goes away. */
 void hf_console_on_closed(void (*on_closed)(void));
 
-/* Reads once from standard input. A size of 0 is its end. */
-void hf_console_read(void (*on_read)(const void *bytes, size_t size));
+enum { HF_INPUT_PIECE_BYTES = 64 * HF_KIB };
+
+/* Reads once from standard input, unless a read is under way. A size of 0 is its end, or `problem` is an errno. */
+void hf_console_read(void (*on_read)(const void *bytes, size_t size, int problem));
+
+/* Stops this process, as Ctrl-Z would, and returns when it has been continued. */
+void hf_console_stop(void);
 
 /* Makes this the exit status, whatever is given later. Returns false if it is too late for that. */
 bool hf_console_fix_status(int status);

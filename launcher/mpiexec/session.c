@@ -6,21 +6,31 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <sys/wait.h>
 
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/cluster.h"
 #include "launcher/mpiexec/console.h"
+#include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/standing.h"
+#include "proto/grace.h"
 #include "proto/map.h"
 #include "proto/message.h"
 #include "proto/version.h"
+#include "proto/timeouts.h"
 
 enum {
     /* A daemon that does not answer this soon may be frozen or cut off, so the next is tried. */
     ATTACH_LIMIT_MS = 2000,
-    /* A cancelled job that has not ended by then is on a paused side, or its output has no reader. */
-    CANCEL_LIMIT_MS = 6000,
+    /* A cancelled job that has not ended this long after its grace period is on a paused side, or its output has no
+     * reader. */
+    CANCEL_LIMIT_MS = 4000,
+    /* `timeout` and `sudo` can deliver one signal twice. */
+    SAME_SIGNAL_MS = 100,
+    /* For the daemon to take the order to stop the ranks. */
+    STOP_LIMIT_MS = 1000,
+    PING_MS = 2000,
     /* For a standing daemon that is being restarted. */
     RETURN_LIMIT_MS = 5000,
     RETURN_POLL_MS = 50,
@@ -29,12 +39,15 @@ enum {
 static Hf__JobSpec *spec;
 static struct hf_node *node; /* attached to, or being tried */
 static uint64_t job;
-static bool attached, input_unconfirmed, input_ended;
+static bool attached;
 static bool following; /* through the kept output, since the standing daemon that it was attached to is gone */
 static bool finishing;
 static uint64_t lost_at_ms;
 static int cancelled_by;
-static uv_timer_t attach_timer, cancel_timer;
+static bool cancel_taken, killing;
+static uint64_t cancelled_at_ms;
+static uint64_t silent_ms, node_timeout_ms, pause_limit_ms;
+static uv_timer_t attach_timer, cancel_timer, stop_timer, ping_timer;
 static struct hf_map latest_by_node; /* sequence numbers of output, as pointers */
 static char **events;
 static size_t event_count, events_before_attach;
@@ -58,26 +71,65 @@ static void finish(int status)
         hf_console_exit(status);
 }
 
-static void on_input(const void *bytes, size_t size)
+static void send_input(Hf__Input *piece)
 {
-    input_unconfirmed = size;
-    input_ended = !size;
-    send_request(HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job, .data = {size, (uint8_t *)bytes})));
-}
-
-/* For when the last piece, or the end, may have gone to a process or a daemon that is no more. */
-static void resume_input(void)
-{
-    if (input_unconfirmed)
-        hf_console_read(on_input);
-    else if (input_ended)
-        on_input(NULL, 0);
+    piece->job = job;
+    send_request(HF_REQUEST(INPUT, .input = piece));
 }
 
 static void send_signal(int number, bool cancel)
 {
     send_request(HF_REQUEST(
         SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number, .cancel = cancel)));
+}
+
+static void send_cancel(void)
+{
+    send_signal(cancelled_by, true);
+    if (killing)
+        send_signal(SIGKILL, true);
+}
+
+static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
+{
+    static bool daemons_told;
+    if (daemons_told)
+        _exit(128 + cancelled_by);
+    daemons_told = true;
+    finish(128 + cancelled_by);
+}
+
+/* A second Ctrl-C ends the grace period. */
+static void cancel(int number)
+{
+    bool is_first = !cancelled_by, insists = (number == SIGINT || number == SIGQUIT) &&
+                                             (cancel_taken || hf_now_ms() > cancelled_at_ms + SAME_SIGNAL_MS);
+    if (killing || (!is_first && !insists && number != SIGKILL))
+        return;
+    killing = !is_first || number == SIGKILL;
+    cancelled_by = is_first ? number : cancelled_by;
+    cancelled_at_ms = hf_now_ms();
+    uv_timer_start(&cancel_timer, on_cancel_overdue, (killing ? 0 : hf_grace_ms(spec)) + CANCEL_LIMIT_MS,
+                   CANCEL_LIMIT_MS / 2);
+    if (attached)
+        send_cancel();
+    else if (!node && !job)
+        finish(128 + number);
+}
+
+static void on_input_failed(void)
+{
+    hf_console_fix_status(1);
+    cancel(SIGKILL);
+}
+
+static void stop_with_job(HF_UNUSED uv_timer_t *timer)
+{
+    uv_timer_stop(&stop_timer);
+    hf_console_stop();
+    uv_update_time(uv_default_loop());
+    if (attached && !finishing)
+        send_signal(SIGCONT, false);
 }
 
 static void on_output_written(void *data)
@@ -133,25 +185,33 @@ static void on_accepted(uint64_t id)
     events_before_attach = event_count;
     uv_timer_stop(&attach_timer);
     if (cancelled_by)
-        send_signal(cancelled_by, true);
+        send_cancel();
     if (spec->detach && !cancelled_by)
         see_next_daemon_off(NULL);
     else if (spec->detach)
         send_request(HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job)));
     else if (first)
-        hf_console_read(on_input);
+        hf_input_start(spec, send_input, on_input_failed);
     else
-        resume_input();
+        hf_input_resume();
+}
+
+static void attach_elsewhere(uv_timer_t *timer);
+
+static void attach_to(struct hf_node *other)
+{
+    node = other;
+    attached = false;
+    send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
+    uv_timer_start(&attach_timer, attach_elsewhere, ATTACH_LIMIT_MS, 0);
 }
 
 static void attach_elsewhere(HF_UNUSED uv_timer_t *timer)
 {
-    struct hf_node *next = job ? hf_node_next(node) : NULL;
+    struct hf_node *next = job && node ? hf_node_next(node) : NULL;
     attached = false;
     if (next) {
-        node = next;
-        send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
-        uv_timer_start(&attach_timer, attach_elsewhere, ATTACH_LIMIT_MS, 0);
+        attach_to(next);
         return;
     }
     if (job)
@@ -196,12 +256,15 @@ static void on_standing_daemon_lost(void)
 
 static void on_done(void)
 {
+    cancel_taken = cancelled_by;
+    if (uv_is_active((uv_handle_t *)&stop_timer))
+        stop_with_job(NULL);
     if (spec->detach && !cancelled_by) {
         see_next_daemon_off(NULL);
     } else if (following && !attached) {
         attached = true;
         if (cancelled_by)
-            send_signal(cancelled_by, true);
+            send_cancel();
     }
 }
 
@@ -219,6 +282,7 @@ static void on_refusal(const char *reason)
 
 static void on_reply(const Hf__Reply *reply)
 {
+    silent_ms = 0;
     if (finishing)
         return;
     switch (reply->body_case) {
@@ -232,12 +296,10 @@ static void on_reply(const Hf__Reply *reply)
         on_event(reply->event->text);
         break;
     case HF__REPLY__BODY_INPUT_TAKEN:
-        input_unconfirmed = false;
-        if (!input_ended)
-            hf_console_read(on_input);
+        hf_input_on_taken(reply->input_taken->offset);
         break;
     case HF__REPLY__BODY_RESTARTED:
-        resume_input();
+        hf_input_resume();
         break;
     case HF__REPLY__BODY_DETACHED:
         attached = false;
@@ -261,6 +323,33 @@ static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
 {
     if (from == node)
         on_reply(reply);
+    else if (reply->body_case == HF__REPLY__BODY_DETACHED && job && !spec->detach && !finishing)
+        attach_to(from);
+}
+
+/* A daemon that was stopped by itself would keep the job's status from everyone. */
+static void continue_stopped_children(void)
+{
+    siginfo_t child;
+    while ((child.si_pid = 0, !waitid(P_ALL, 0, &child, WSTOPPED | WNOHANG)) && child.si_pid)
+        if (child.si_status == SIGSTOP && !kill(child.si_pid, SIGCONT))
+            hf_console_say("its daemon did not answer, so it continued process %d, which had been stopped", child.si_pid);
+}
+
+/* A daemon that is frozen closes nothing. Ticks are counted, so that time in which mpiexec was stopped is not. */
+static void ping(HF_UNUSED uv_timer_t *timer)
+{
+    if (!attached || finishing || spec->detach || following)
+        return;
+    silent_ms += PING_MS;
+    if (silent_ms > node_timeout_ms + 2 * PING_MS)
+        continue_stopped_children();
+    if (silent_ms > node_timeout_ms + 3 * PING_MS + pause_limit_ms) {
+        silent_ms = 0;
+        attach_elsewhere(NULL);
+    } else if (silent_ms == PING_MS) {
+        send_request(HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = job)));
+    }
 }
 
 static void on_silent(struct hf_node *silent)
@@ -288,26 +377,6 @@ static void on_formed(struct hf_node *home)
     submit();
 }
 
-static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
-{
-    static bool daemons_told;
-    if (daemons_told)
-        _exit(128 + cancelled_by);
-    daemons_told = true;
-    finish(128 + cancelled_by);
-}
-
-static void cancel(int number)
-{
-    if (!cancelled_by)
-        uv_timer_start(&cancel_timer, on_cancel_overdue, CANCEL_LIMIT_MS, CANCEL_LIMIT_MS / 3);
-    cancelled_by = cancelled_by ? cancelled_by : number;
-    if (attached)
-        send_signal(number, true);
-    else if (!node && !job)
-        finish(128 + number);
-}
-
 static void on_output_closed(void)
 {
     cancel(SIGPIPE);
@@ -315,15 +384,25 @@ static void on_output_closed(void)
 
 static void on_signal(HF_UNUSED uv_signal_t *handle, int number)
 {
-    if (number != SIGUSR1 && number != SIGUSR2)
+    if (number == SIGTSTP && attached && !finishing) {
+        send_signal(SIGSTOP, false);
+        uv_timer_start(&stop_timer, stop_with_job, STOP_LIMIT_MS, 0);
+    } else if (number == SIGTSTP) {
+        stop_with_job(NULL);
+    } else if (number == SIGCONT && uv_is_active((uv_handle_t *)&stop_timer)) {
+        uv_timer_stop(&stop_timer);
+        send_signal(SIGCONT, false);
+    } else if (number == SIGUSR1 || number == SIGUSR2) {
+        if (attached)
+            send_signal(number, false);
+    } else if (number != SIGCONT) {
         cancel(number);
-    else if (attached)
-        send_signal(number, false);
+    }
 }
 
 void hf_session_start(struct hf_options *options)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
     static uv_signal_t handles[HF_COUNT_OF(numbers)];
     static const struct hf_cluster_listener listener = {on_formed, on_node_reply, on_silent};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++) {
@@ -336,8 +415,15 @@ void hf_session_start(struct hf_options *options)
     }
     uv_timer_init(uv_default_loop(), &attach_timer);
     uv_timer_init(uv_default_loop(), &cancel_timer);
+    uv_timer_init(uv_default_loop(), &stop_timer);
+    uv_timer_init(uv_default_loop(), &ping_timer);
+    uv_timer_start(&ping_timer, ping, PING_MS, PING_MS);
+    node_timeout_ms = options->node_timeout_ms ? options->node_timeout_ms : HF_DEFAULT_NODE_TIMEOUT_MS;
+    pause_limit_ms = options->pause_limit_ms ? options->pause_limit_ms : HF_DEFAULT_PAUSE_LIMIT_MS;
     hf_console_on_closed(on_output_closed);
     spec = &options->spec;
+    if (spec->detach)
+        hf_input_take_along(spec);
     if (hf_standing_is_used()) {
         hf_standing_start(on_reply, on_standing_daemon_lost);
         submit();

@@ -16,7 +16,7 @@ install -D -m 644 -t "$tree/lib/systemd/system" daemon/standing/holdfastd.servic
 install -D -m 644 -t "$share/holdfast/proto" proto/control.proto proto/admin.proto proto/types.proto
 find examples -maxdepth 1 -type f -exec cp -t "$share/holdfast/examples" {} +
 find docs -maxdepth 1 -type f -exec cp -t "$share/doc/holdfast/docs" {} +
-cp README.md "$share/doc/holdfast"
+cp README.md CHANGELOG.md "$share/doc/holdfast"
 for page in docs/man/*.[1-8]; do
     install -D -m 644 -t "$share/man/man${page##*.}" "$page"
 done

@@ -167,7 +167,7 @@ static const char *join_daemon(const struct hf_server_origin *origin)
 /* Sheds what it has from the rank that started it. */
 static void leave_rank(pid_t daemon)
 {
-    static const int for_ranks[] = {SIGPIPE, SIGHUP, SIGINT, SIGUSR1, SIGUSR2};
+    static const int for_ranks[] = {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < HF_COUNT_OF(for_ranks); i++)
         signal(for_ranks[i], SIG_IGN);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);

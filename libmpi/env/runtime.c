@@ -7,15 +7,16 @@
 #include "libmpi/env/inspection.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
+#include "libmpi/p2p/finalized_peers.h"
+#include "libmpi/process/wish.h"
 #include "libmpi/rma/window.h"
 #include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
 #include "proto/crash_point.h"
 
-enum { KEPT_HEAP_BYTES = 32 * HF_MIB };
-
 static int users;
-static bool joined, left;
+static bool joined, left, world_finalized, is_known_to_be_back;
 
 static const struct {
     int level;
@@ -43,6 +44,13 @@ int hf_thread_level_named(const char *name)
     return -1;
 }
 
+static void on_world_finalized(HF_UNUSED const Hf__Notice *notice)
+{
+    world_finalized = true;
+    /* Here, since the same poll may bring a message from a peer that has gone on to a session. */
+    hf_transfers_reopen();
+}
+
 static int join(void)
 {
     uint16_t port;
@@ -56,6 +64,8 @@ static int join(void)
         hf_settings_warn_of_typos();
     HF_TRY(hf_peers_start(&port));
     hf_transfers_start();
+    hf_finalized_peers_start();
+    hf_daemon_subscribe(HF__NOTICE__BODY_WORLD_FINALIZED, on_world_finalized);
     hf_schedules_start();
     hf_revokes_start();
     hf_agreements_start();
@@ -68,16 +78,6 @@ static int join(void)
     return MPI_SUCCESS;
 }
 
-/* glibc keeps twice the largest block that it has unmapped. Otherwise a program that frees its scratch arrays in each
- * step faults them in again. Unlike mallopt, this yields to the user's settings. */
-static void have_heap_keep_freed_memory(void)
-{
-#ifndef __SANITIZE_ADDRESS__
-    void *volatile block = malloc(KEPT_HEAP_BYTES / 2);
-    free(block);
-#endif
-}
-
 int hf_runtime_acquire(int thread_level)
 {
     if (left)
@@ -87,9 +87,12 @@ int hf_runtime_acquire(int thread_level)
     hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
     if (hf_state.multiple)
         hf_lock_enable();
-    if (!joined) {
+    if (!joined)
         HF_TRY(join());
-        have_heap_keep_freed_memory();
+    /* A daemon that still took this process for finalized would leave it out of an agreement. */
+    if (world_finalized && !is_known_to_be_back) {
+        is_known_to_be_back = true;
+        hf_wish_await_all_daemons();
     }
     users++;
     hf_state.active = true;
@@ -97,20 +100,42 @@ int hf_runtime_acquire(int thread_level)
     return MPI_SUCCESS;
 }
 
-void hf_runtime_release(bool for_good)
+static void release(Hf__Finalize *request)
 {
-    if (users == 1) {
+    struct hf_runs told = {0};
+    request->idle = users == 1;
+    if (request->idle) {
         HF_CRASH_POINT("finalize.entered");
         hf_windows_abandon();
-        hf_transfers_flush();
+        hf_transfers_finish();
+        request->farewell = hf_peers_say_farewell(&told);
+        hf_peers_flush();
+        HF_CRASH_POINT("finalize.flushed");
     }
+    request->group = told.values;
+    request->n_group = told.count;
+    left = request->for_good;
+    if (request->idle || request->waits)
+        hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = request));
+    free(told.values);
+    hf_progress_expect_daemon(true);
+    HF_WAIT_UNTIL(!request->waits || world_finalized, NULL);
+    hf_progress_expect_daemon(false);
+    hf_transfers_reopen();
     if (--users)
         return;
-    HF_CRASH_POINT("finalize.flushed");
     hf_state.active = false;
     hf_state.seat->may_exit = true;
     HF_CRASH_POINT("finalize.may_exit");
-    left = for_good;
-    if (for_good)
-        hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = HF_EMPTY));
+}
+
+void hf_runtime_release(void)
+{
+    if (!hf_state.is_forked_child)
+        release(HF_MESSAGE(Finalize, finalize, ));
+}
+
+void hf_runtime_finalize_world(bool may_start_session)
+{
+    release(HF_MESSAGE(Finalize, finalize, .waits = true, .for_good = users == 1 && !may_start_session));
 }

@@ -12,6 +12,9 @@ int hf_thread_level_named(const char *name);
 /* The first call joins the job. */
 int hf_runtime_acquire(int thread_level);
 
-/* After the last call, everything sent has left and an exit is no loss. It waits for no peer that is dead or has
- * finalized. `for_good` also tells the other processes, whose agreements then stop waiting for this one. */
-void hf_runtime_release(bool for_good);
+/* For a session. After the last user has gone, everything sent has left and an exit is no loss. It waits for no peer
+ * that is dead or has finalized. */
+void hf_runtime_release(void);
+
+/* The same for the world model. It also waits until each member of the world has come here too, or is gone. */
+void hf_runtime_finalize_world(bool may_start_session);

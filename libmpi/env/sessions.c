@@ -47,7 +47,7 @@ int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler
 
 int hf_session_finalize(struct hf_session **session)
 {
-    hf_runtime_release(false);
+    hf_runtime_release();
     hf_bsend_abandon(*session);
     /* Groups and communicators may still refer to it, but its handle is dead. */
     (*session)->object.kind = HF_KIND_NONE;

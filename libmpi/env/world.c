@@ -1,4 +1,4 @@
-/* The world model. Starting and ending it are both local: no process waits for another, so none waits for the dead. */
+/* The world model. Starting it waits for no other process, and ending it only for the living. */
 #include <pthread.h>
 #include <stdio.h>
 
@@ -54,10 +54,15 @@ int hf_finalize(void)
 {
     if (!HF_COMM_WORLD)
         return hf_fail(MPI_ERR_OTHER, finalized ? "MPI has been finalized" : "MPI_Init has not been called");
+    /* Its parent's exit handlers run in it too. */
+    if (hf_state.is_forked_child) {
+        finalized = true;
+        return MPI_SUCCESS;
+    }
     /* First of all, since the callbacks may use all of MPI. */
     HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
     HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
-    hf_runtime_release(!hf_sessions_expected());
+    hf_runtime_finalize_world(hf_sessions_expected());
     hf_bsend_abandon(HF_COMM_SELF);
     hf_bsend_abandon(HF_COMM_WORLD);
     hf_bsend_abandon(NULL);

@@ -125,20 +125,15 @@ static bool any_unattended(void)
     return any;
 }
 
-/* A receiver that has finalized will never answer, and its daemon says so only when asked. */
-static void watch_receivers(HF_UNUSED const struct hf_wait *wait)
-{
-    HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight)
-        if (transfer->stage == HF_TRANSFER_SENDING && transfer->peer->proc != hf_state.proc)
-            hf_peer_watch(transfer->peer);
-}
-
-void hf_transfers_flush(void)
+void hf_transfers_finish(void)
 {
     hf_turning_down = true;
     hf_inboxes_visit(turn_down_all_in, NULL);
     HF_WAIT_UNTIL(!any_unattended(), NULL);
-    hf_peers_flush();
+}
+
+void hf_transfers_reopen(void)
+{
     hf_turning_down = false;
 }
 
@@ -159,5 +154,4 @@ void hf_transfers_start(void)
     hf_receiving_start();
     hf_pull_start();
     hf_peers_listen(on_peer_gone);
-    hf_progress_on_long_wait(watch_receivers);
 }

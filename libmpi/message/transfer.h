@@ -63,9 +63,10 @@ void hf_transfer_cancel(struct hf_transfer *transfer);
  * owner, or NULL. */
 void *hf_context_revoke(uint64_t context);
 
-/* For finalizing: waits for the transfers whose requests were freed, and turns down messages that wait for a receive.
- */
-void hf_transfers_flush(void);
+/* For finalizing: waits for the transfers whose requests were freed. From then until it is reopened, the process turns
+ * down messages that wait for a receive. */
+void hf_transfers_finish(void);
+void hf_transfers_reopen(void);
 
 /* For a request class. */
 void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting);

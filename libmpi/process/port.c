@@ -246,7 +246,7 @@ int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadl
     send_step(&call, KNOCK, call.port, own);
     HF_CRASH_POINT("port.knocked");
     hf_peer_watch(call.peer);
-    HF_WAIT_UNTIL(call.step != KNOCK || call.peer->state || deadline.passed, NULL);
+    HF_WAIT_UNTIL(call.step != KNOCK || call.peer->state || call.peer->finalizing || deadline.passed, NULL);
     hf_list_remove(&deadline.link);
     hf_list_remove(&call.link);
     if (call.step == REFUSE)
@@ -257,7 +257,7 @@ int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadl
         return MPI_SUCCESS;
     if (hf_peer_is_dead(call.peer))
         return hf_fail(MPIX_ERR_PROC_FAILED, "the port's process is dead");
-    return hf_fail(MPI_ERR_PORT, call.peer->state
+    return hf_fail(MPI_ERR_PORT, hf_peer_has_finalized(call.peer)
                                      ? "the port's process has finalized MPI"
                                      : "no one accepted before the timeout, which the hint 'timeout' sets");
 }

@@ -132,12 +132,44 @@ static bool has_settled(struct hf_comm *comm)
     return hf_list_empty(&comm->p2p->receives.order);
 }
 
+struct elder_search {
+    const struct hf_comm *leaving;
+    bool found;
+};
+
+static bool has_elder(const struct hf_group *group)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (hf_group_proc(group, rank) < hf_state.welcome->world_first)
+            return true;
+    return false;
+}
+
+static void find_elder(const struct hf_comm *comm, void *argument)
+{
+    struct elder_search *search = argument;
+    search->found = search->found || (comm != search->leaving && (has_elder(comm->group) || has_elder(comm->peers)));
+}
+
+/* Whether this is a spawned process's last tie with those that were started before its world. */
+static bool is_last_tie(const struct hf_comm *leaving)
+{
+    struct elder_search search = {.leaving = leaving};
+    if (!hf_state.welcome->origin || !(has_elder(leaving->group) || has_elder(leaving->peers)))
+        return false;
+    hf_comms_visit(find_elder, &search);
+    return !search.found;
+}
+
 int hf_comm_disconnect(struct hf_comm **comm)
 {
     struct hf_comm *leaving = *comm;
     if (leaving->object.predefined)
         return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be disconnected");
     HF_WAIT_UNTIL(has_settled(leaving), NULL);
+    /* Before the barrier, since this process may be killed as soon as its parents have passed that. */
+    if (is_last_tie(leaving))
+        hf_daemon_send(HF_RANK_REQUEST(DISCONNECTED, .disconnected = HF_EMPTY));
     /* As for MPI_Comm_free, the dead are no error. */
     if (hf_barrier(leaving, HF_BLOCKING))
         hf_error_forget();

@@ -81,6 +81,13 @@ Hf__Answer *hf_wish_await(uint64_t id)
     return hf_map_remove(&answers, id);
 }
 
+void hf_wish_await_all_daemons(void)
+{
+    uint64_t id = hf_context_propose();
+    hf_wish_make(HF_WISH(GIVE_UP, .id = id, .give_up = HF_MESSAGE(Answer, answer, )), NULL);
+    hf_message_free(hf_wish_await(id));
+}
+
 int hf_answer_error(const Hf__Answer *answer, int refused)
 {
     if (!*answer->refusal)

@@ -13,6 +13,9 @@ int hf_wish_check_group(const struct hf_group *group);
 /* Fills in the wish's process and group. A NULL `group` is this process alone. */
 void hf_wish_make(Hf__Wish *wish, const struct hf_group *group);
 
+/* Returns once every daemon knows all that this node's did. */
+void hf_wish_await_all_daemons(void);
+
 /* For a collective call in which a root makes the wish. Each member takes the id first, and then joins a barrier. */
 uint64_t hf_wish_next_id(struct hf_comm *comm);
 

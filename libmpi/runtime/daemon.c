@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,8 +51,27 @@ static _Noreturn void die_with_daemon(void)
     _exit(1);
 }
 
+/* Every call that communicates looks for notices first, so a seat that always has some stops them all for free. */
+static void leave_seat_in_child(void)
+{
+    static struct hf_seat own_seat;
+    own_seat.notices_written = hf_state.notices_seen + 1;
+    hf_state.seat = &own_seat;
+    hf_state.is_forked_child = true;
+}
+
+static void stop_forked_child(void)
+{
+    if (HF_LIKELY(!hf_state.is_forked_child))
+        return;
+    dprintf(STDERR_FILENO, "holdfast: a forked child of rank %d called %s, but only the rank itself can communicate\n",
+            hf_world_rank(), hf_state.call);
+    _exit(1);
+}
+
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
 {
+    stop_forked_child();
     if (hf_unix_send_message(connection, request, &fd, fd >= 0))
         return;
     if (fd < 0 || errno != ETOOMANYREFS)
@@ -113,6 +133,7 @@ bool hf_daemon_read_notices(void)
     uint32_t written = atomic_load_explicit(&hf_state.seat->notices_written, memory_order_acquire);
     if (HF_LIKELY(written == hf_state.notices_seen))
         return false;
+    stop_forked_child();
     copy_notices(written);
     bool malformed;
     Hf__Notice *notice;
@@ -151,7 +172,16 @@ static int take_seat(Hf__Notice *notice, struct hf_passed_fds *passed)
     hf_state.seat = &hf_state.board->seats[hf_state.seat_index];
     hf_lease_timer_arm(passed->fds[HF_LEASE_TIMER_FD], passed->fds[HF_LEASE_STOPS_FD]);
     hf_progress_add(&(struct hf_poller){.poll = hf_daemon_read_notices});
+    pthread_atfork(NULL, NULL, leave_seat_in_child);
     return MPI_SUCCESS;
+}
+
+const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc)
+{
+    int socket_at = 0;
+    return sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", job, proc, &socket_at) == 2 && socket_at
+               ? identity + socket_at
+               : NULL;
 }
 
 int hf_daemon_join(void)
@@ -166,14 +196,14 @@ int hf_daemon_join(void)
         HF_TRY(adopted_pid ? hf_adoption_start(own_identity) : hf_singleton_start(own_identity));
         identity = own_identity;
     }
-    int socket_at = 0;
-    if (sscanf(identity, "%" SCNx64 ":%" SCNu32 ":%n", &hf_state.job, &hf_state.proc, &socket_at) != 2 || !socket_at)
+    const char *socket_path = hf_identity_parse(identity, &hf_state.job, &hf_state.proc);
+    if (!socket_path)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
-    connection = HF_OWN_FD(hf_unix_connect(identity + socket_at));
+    connection = HF_OWN_FD(hf_unix_connect(socket_path));
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
                                       .board_version = HF_BOARD_VERSION, .answers_inquiries = true);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
-        return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", identity + socket_at);
+        return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", socket_path);
     HF_CRASH_POINT("init.hello_sent");
     struct hf_passed_fds passed = {0};
     notice = receive(&passed);
@@ -200,7 +230,7 @@ void hf_daemon_abort(int code, const char *reason)
 {
     fflush(stdout);
     fflush(stderr);
-    if (is_singleton || !hf_state.welcome) {
+    if (is_singleton || !hf_state.welcome || hf_state.is_forked_child) {
         fprintf(stderr, "holdfast: %s\n", reason);
         _exit(code && !(code & 0xff) ? 1 : code);
     }

@@ -6,6 +6,9 @@
 #include "proto/message.h"
 #include "proto/socket.h"
 
+/* Reads a value of HF_RANK_VARIABLE. Returns the daemon's socket, which is part of it, or NULL. */
+const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc);
+
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
 int hf_daemon_join(void);
 

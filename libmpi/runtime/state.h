@@ -5,11 +5,12 @@
 #include "rank.pb-c.h"
 
 struct hf_state {
-    bool active;      /* the world model or a session is initialised */
-    bool threaded;    /* calls take the lock; never cleared */
-    bool multiple;    /* several of the program's threads may be in MPI at once */
-    bool faults_seen; /* a process has failed, or a context was revoked */
-    const char *call; /* the MPI function being served */
+    bool active;          /* the world model or a session is initialised */
+    bool threaded;        /* calls take the lock; never cleared */
+    bool multiple;        /* several of the program's threads may be in MPI at once */
+    bool faults_seen;     /* a process has failed, or a context was revoked */
+    bool is_forked_child; /* of the rank, whose rings and sockets it must leave alone */
+    const char *call;     /* the MPI function being served */
     uint32_t proc;
     uint32_t job_number; /* see kin.h */
     uint32_t seat_index;

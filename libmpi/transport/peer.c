@@ -6,6 +6,7 @@
 #include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
+#include "libmpi/transport/route.h"
 #include "libmpi/transport/transports.h"
 #include "proto/map.h"
 
@@ -96,6 +97,7 @@ void hf_peer_push(struct hf_peer *peer)
 
 void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing)
 {
+    peer->was_sent_to = true;
     outgoing->begun = false;
     outgoing->payload_left = hf_frame_payload(&outgoing->frame);
     outgoing->header_sent = 0;
@@ -181,9 +183,11 @@ static void on_lost(const Hf__Notice *notice)
     /* All are on the list before the first error is raised. */
     for (size_t i = 0; i < lost->n_procs; i++) {
         struct hf_peer *peer = hf_peer_of(lost->procs[i]);
-        if (hf_peer_is_dead(peer))
+        if (peer->has_verdict)
             continue;
+        peer->has_verdict = true;
         peer->state = HF_PEER_CONDEMNED;
+        peer->finalizing = false;
         hf_state.faults_seen = true;
         *HF_APPEND(hf_peers.dead, hf_peers.dead_count) = peer->proc;
         hf_note_failure(peer->proc, lost->with_node);
@@ -197,21 +201,68 @@ static void on_lost(const Hf__Notice *notice)
     }
 }
 
+void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state)
+{
+    peer->finalizing = false;
+    if (state == HF_PEER_FAILED) {
+        peer->state = HF_PEER_CONDEMNED;
+        hf_state.faults_seen = true;
+        peer->transport->drain(peer, true);
+        hf_peer_push(peer);
+    } else {
+        peer->state = HF_PEER_LEFT;
+        hf_peer_push(peer);
+        tell_listeners(peer);
+    }
+}
+
 static void on_left(const Hf__Notice *notice)
 {
     struct hf_peer *peer = hf_peer_of(notice->left->proc);
+    peer->farewell_due = notice->left->farewell;
     if (peer->state)
         return;
-    peer->state = HF_PEER_LEFT;
-    hf_peer_push(peer);
-    tell_listeners(peer);
+    peer->finalizing = notice->left->stage == HF__LEFT__STAGE__FINALIZING;
+    if (notice->left->stage == HF__LEFT__STAGE__GONE)
+        hf_peer_give_up(peer, HF_PEER_LEFT);
+}
+
+static void on_farewell(struct hf_peer *peer)
+{
+    peer->farewell_seen = peer->intake.frame.cookie;
+}
+
+bool hf_peer_is_spent(const struct hf_peer *peer)
+{
+    return !hf_peer_is_dead(peer) && hf_peer_has_finalized(peer) &&
+           (peer->farewell_seen >= peer->farewell_due || (peer->remote && ((struct hf_route *)peer->link)->broken));
+}
+
+/* For `i` below the sizes of the two tables together. It may be NULL. */
+static struct hf_peer *peer_at(size_t i)
+{
+    return i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];
+}
+
+uint32_t hf_peers_say_farewell(struct hf_runs *told)
+{
+    static uint32_t number;
+    number++;
+    for (size_t i = 0; i < hf_peers.size + foreigner_count; i++) {
+        struct hf_peer *peer = peer_at(i);
+        if (!peer || !peer->remote || !peer->was_sent_to || peer->state)
+            continue;
+        hf_peer_post(peer, &(struct hf_frame){.kind = HF_FRAME_FAREWELL, .cookie = number}, NULL);
+        hf_runs_add(told, peer->proc, 1);
+    }
+    return number;
 }
 
 void hf_peers_flush(void)
 {
     hf_progress();
     for (size_t i = 0; i < hf_peers.size + foreigner_count; i++) {
-        struct hf_peer *peer = i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];
+        struct hf_peer *peer = peer_at(i);
         if (!peer)
             continue;
         if (!hf_list_empty(&peer->queue))
@@ -225,6 +276,7 @@ int hf_peers_start(uint16_t *port)
 {
     hf_daemon_subscribe(HF__NOTICE__BODY_LOST, on_lost);
     hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
+    hf_frame_handlers[HF_FRAME_FAREWELL].end = on_farewell;
     hf_shm_start();
     *port = 0;
     if (!*hf_state.welcome->listen_address)

@@ -4,6 +4,7 @@
 
 #include "libmpi/datatype/datatype.h"
 #include "proto/list.h"
+#include "proto/procs.h"
 
 enum hf_frame_kind {
     HF_FRAME_READY,          /* a message's envelope, without its data */
@@ -11,6 +12,7 @@ enum hf_frame_kind {
     HF_FRAME_CREDIT,         /* `size` more bytes may be sent eagerly */
     HF_FRAME_RECALL,         /* drop that message, unless it is matched */
     HF_FRAME_TCP_INVITATION, /* described in tcp.c */
+    HF_FRAME_FAREWELL,       /* the last before its sender finalized; `cookie` counts those times */
     /* The kinds from here on are followed by `size` bytes. */
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
     HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
@@ -74,7 +76,9 @@ struct hf_peer {
     const struct hf_transport *transport;
     void *link; /* the transport's */
     struct hf_list queue;
-    bool remote, pushing, watched;
+    bool remote, pushing, watched, was_sent_to, has_verdict;
+    bool finalizing; /* it waits in MPI_Finalize, and still answers what comes */
+    uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
     struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
     /* Flow control's, in bytes. */
@@ -163,6 +167,20 @@ void hf_peers_listen(void (*listener)(struct hf_peer *peer));
 
 /* Waits until every queued frame has left, or its peer is gone. */
 void hf_peers_flush(void);
+
+/* Ends the streams to other nodes with a farewell frame, and adds those peers to `told`. Returns its number. */
+uint32_t hf_peers_say_farewell(struct hf_runs *told);
+
+static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
+{
+    return peer->finalizing || peer->state == HF_PEER_LEFT;
+}
+
+/* Whether it has finalized and all that it sent has come. Ask only after a poll that found nothing. */
+bool hf_peer_is_spent(const struct hf_peer *peer);
+
+/* For a spent peer that something waits for. What involves it then ends as if it were in that state: LEFT or FAILED. */
+void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 
 /* The rest is for transports. */
 

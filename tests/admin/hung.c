@@ -198,13 +198,15 @@ static void survivors(void)
     MPI_Comm_free(&shrunk);
 }
 
-/* Rank 1 finalizes, 2 exits and 3 waits for 0, which has two windows and a child. */
+/* Ranks 1 and 2 finalize, and 3 waits for 0, which has two windows and two children. One of those exits. */
 static void every_state(void)
 {
     MPI_Comm children;
     MPI_Win wins[2];
     MPI_Comm_get_parent(&children);
     if (children == MPI_COMM_NULL && rank == 0) {
+        MPI_Comm_spawn(program_invocation_name, (char *[]){"leave", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF,
+                       &children, MPI_ERRCODES_IGNORE);
         MPI_Comm_spawn(program_invocation_name, (char *[]){"states", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF,
                        &children, MPI_ERRCODES_IGNORE);
         for (int i = 0; i < 2; i++) {
@@ -217,9 +219,12 @@ static void every_state(void)
         receive_from(0, 0);
     if (rank)
         MPI_Finalize();
-    if (rank != 2)
-        straggle();
-    exit(0);
+    straggle();
+}
+
+static void leave(void)
+{
+    exit(MPI_Finalize());
 }
 
 int main(int argc, char **argv)
@@ -242,6 +247,7 @@ int main(int argc, char **argv)
                 {"churn", churn},
                 {"many", many_communicators},
                 {"states", every_state},
+                {"leave", leave},
                 {"survivors", survivors}};
     sigaddset(&release, SIGUSR1);
     sigprocmask(SIG_BLOCK, &release, NULL);

@@ -105,13 +105,13 @@ def test_jobs_show_the_copies_of_their_checkpoints(private):
 
 def test_ranks_show_every_state_and_spawned_processes_last(private):
     with private.job(*SPREAD, holdfast.HUNG, "states", ready=5) as job:
-        states = ["running", "finalized", "exited", "running", "running"]
+        states = ["running", "finalized", "finalized", "running", "exited", "running"]
         private.until(lambda ranks: [rank["state"] for rank in ranks] == states and ranks[3]["wait"], "ranks")
         rows = private.table("ranks")[1:]
-        assert [row[0] for row in rows] == ["0", "1", "2", "3", "p4"] and rows[2][-2:] == ["status", "0"]
+        assert [row[0] for row in rows] == ["0", "1", "2", "3", "p4", "p5"] and rows[4][-2:] == ["status", "0"]
         assert " ".join(rows[3]).endswith("in MPI_Recv for rank 0")
         assert [window["name"] for window in private.json("windows")] == ["first", "second"]
-        assert "no longer running" in private.refusal("kill", job.id, "--rank", 2)
+        assert "there is no rank 4" in private.refusal("kill", job.id, "--rank", 4)
         assert f'holdfast_cluster_running{{cluster="{job.id}"}} 1' in private.text("metrics")
 
 

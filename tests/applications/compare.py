@@ -137,12 +137,14 @@ def thermodynamics(job):
     return dict(re.findall(r"^ *(\d+)((?: +-?[\d.]+){4}) *$", job.stdout, re.MULTILINE))
 
 
-def test_lammps_loses_a_node(network, tmp_path):
+@pytest.mark.parametrize("script", ['exec "$0" -in "$1"', '"$0" | tee -a "log.$HOLDFAST_RANK"'], ids=["named", "piped"])
+def test_lammps_loses_a_node(script, network, tmp_path):
     def start(name):
         (tmp_path / name).mkdir()
         command = [*launcher(network, "holdfast", "host0:2,host1:2,host2:2"), "-n", 4, "--on-failure", "restart",
-                   *traced(tmp_path / name), INSTALLED / "lammps" / "bin" / "lmp", "-in", HERE / "melt.in"]
-        return jobs.Job(command, cwd=tmp_path / name)
+                   *traced(tmp_path / name), "sh", "-c", script, INSTALLED / "lammps" / "bin" / "lmp", HERE / "melt.in"]
+        with (HERE / "melt.in").open() as melt:
+            return jobs.Job(command, cwd=tmp_path / name, stdin=melt)
 
     with start("calm") as calm:
         assert calm.wait(TIME_LIMIT_S).status == 0, calm

@@ -34,11 +34,11 @@ def test_bad_frames_and_stalls():
         with socket.create_connection((daemon.address, PORT), 60) as browser:
             browser.sendall(b"GET / HTTP/1.1\r\n\r\n")
             daemon.wait_for("which does not have this daemon's key")
-        for data, offence in [(hello(9), "speaks version 9 of the daemons' protocol, and this daemon version 1"),
-                              (frame(b"\x08\x01"), "did not say who it is"),
+        for data, offence in [(hello(9), "speaks version 9 of the daemons' protocol, and this daemon version 2"),
+                              (frame(b"\x08\x02"), "did not say who it is"),
                               (b"\xff\xff\xff\x7f", "sent an oversized or malformed frame"),
-                              (hello(1) + frame(b"\xff\xff\xff"), "sent an oversized or malformed frame"),
-                              (hello(1) + frame(b"never whole")[:-1], "stalled in the middle of a frame")]:
+                              (hello(2) + frame(b"\xff\xff\xff"), "sent an oversized or malformed frame"),
+                              (hello(2) + frame(b"never whole")[:-1], "stalled in the middle of a frame")]:
             send_with_key(cluster, data)
             daemon.wait_for(offence)
         assert silent.recv(1) == b""

@@ -38,6 +38,22 @@ void hf_keeper_kill_descendants(void)
 {
 }
 
+bool hf_keeper_descends_from_rank(HF_UNUSED pid_t pid, HF_UNUSED uint64_t job)
+{
+    return false;
+}
+
+pid_t *hf_keeper_list_children(size_t *count)
+{
+    *count = 0;
+    return NULL;
+}
+
+bool hf_process_is_rank(HF_UNUSED pid_t pid)
+{
+    return true;
+}
+
 bool hf_process_start(struct hf_rank *rank)
 {
     int output[2], input[2];
@@ -65,7 +81,6 @@ static void reap(struct process *process, int code)
     struct hf_rank *rank = process->rank;
     process->rank = NULL;
     close(process->output);
-    rank->child = 0;
     hf_ranks_exited(rank, code, process->fatal_signal);
 }
 

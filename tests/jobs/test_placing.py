@@ -104,7 +104,7 @@ def test_a_job_has_its_input_status_and_umask(cluster):
 def test_what_a_job_leaves_running_ends_with_it(cluster, tmp_path):
     script = "setsid sh -c 'touch left; exec sleep 1000' >/dev/null 2>&1 & until [ -e left ]; do sleep 0.01; done"
     with holding(cluster[0], "-n", 1) as other:
-        assert run(cluster[0], "-n", 1, "sh", "-c", script, cwd=tmp_path).status == 0
+        assert run(cluster[0], "-n", 1, "--grace", 0.2, "sh", "-c", script, cwd=tmp_path).status == 0
         assert not ask(cluster[0], "events", other)
 
 

@@ -30,7 +30,8 @@ def test_a_signal_that_cancels_reaches_every_rank(number):
 def test_ctrl_c_at_a_terminal_reaches_each_rank_once():
     """A terminal signals its whole foreground process group."""
     script = "trap 'echo caught' INT; echo ready; while :; do sleep 600 & wait; done"
-    with jobs.Job([*SPREAD, "--on-failure", "continue", "sh", "-c", script], start_new_session=True) as job:
+    command = [*SPREAD, "--grace", 2, "--on-failure", "continue", "sh", "-c", script]
+    with jobs.Job(command, start_new_session=True) as job:
         job.wait_for_output("ready", 4)
         os.killpg(job.process.pid, signal.SIGINT)
         # These ranks go on, so only the SIGKILL after the grace period ends them.
@@ -60,7 +61,7 @@ def test_a_stopped_rank_is_alive():
 
 
 def test_the_children_of_ranks_go_with_the_job():
-    job = jobs.run(*SPREAD, *FAMILY)
+    job = jobs.run(*SPREAD, "--grace", 0.2, *FAMILY)
     assert job.status == 0 and job.stdout.count("finished") == 4, job
 
 

@@ -68,7 +68,7 @@ def test_a_lost_node_ends_the_job_by_default():
 @pytest.mark.parametrize("agent, complaint", [
     ("sh -c 'echo no way in >&2; exit 255'", "no way in"),
     ("no-such-agent", "not found"),
-    ("sh -c 'echo Welcome to the machine; exec cat >/dev/null'", "start-up files"),
+    ("sh -c 'echo Welcome to the machine; exit'", "Welcome to the machine"),
 ])
 def test_a_daemon_that_cannot_be_started(network, agent, complaint):
     job = jobs.run(*network.command(0, jobs.MPIEXEC, "--agent", agent, "--host", "host0,host1", "echo", "ran"))

@@ -26,6 +26,17 @@ static inline void die_after_us(long delay_us)
     CHECK(!timer_settime(timer, 0, &due, NULL));
 }
 
+/* As ps shows it. */
+static inline char state_of(pid_t pid)
+{
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "r");
+    CHECK(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
+    fclose(file);
+    return state;
+}
+
 static inline int world_rank_of(MPI_Group group, int rank)
 {
     MPI_Group world;

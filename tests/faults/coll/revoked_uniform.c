@@ -23,11 +23,14 @@ int main(void)
     if (rank_in(uniform)) {
         CHECK(!sigwait(&cue, &signal_number));
         CHECK_OK(MPIX_Comm_revoke(uniform));
+        CHECK(!kill(pids[0], SIGUSR1));
     } else {
         /* The root's part is done at once, and it then stays out of MPI. */
         CHECK_OK(MPI_Ibcast(pids, 2, MPI_INT, 0, uniform, &request));
         CHECK(!kill(pids[1], SIGUSR1));
-        while (!kill(pids[1], 0))
+        CHECK(!sigwait(&cue, &signal_number));
+        /* The other's next sleep is in MPI_Finalize. */
+        while (state_of(pids[1]) != 'S')
             usleep(1000);
         CHECK_EQUAL(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
     }

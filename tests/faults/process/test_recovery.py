@@ -93,14 +93,14 @@ def test_a_cancelled_job_never_restarts():
     assert job.status == 128 + signal.SIGINT and job.stdout.count("started") == 2 and not job.stderr, job
 
 
-def test_the_new_rank_0_gets_the_rest_of_the_input():
+def test_each_run_reads_the_input_from_its_start():
     script = 'read line; echo "$HOLDFAST_RESTARTS $line"; [ $HOLDFAST_RESTARTS = 2 ] || kill -9 $$'
     with jobs.Job([jobs.MPIEXEC, *RESTART, "-n", 1, "sh", "-c", script], stdin=subprocess.PIPE, bufsize=0) as job:
         job.process.stdin.write(b"first\n")
         jobs.wait_until(lambda: "restart 1" in job.stderr, "the restart")
         job.process.stdin.close()
         job.wait()
-    assert (job.status, job.stdout) == (0, "0 first\n1 \n2 \n"), job
+    assert (job.status, job.stdout) == (0, "0 first\n1 first\n2 first\n"), job
 
 
 def test_an_injection_finds_the_restarted_rank():

@@ -10,8 +10,7 @@ int main(void)
     static char large[LARGE];
     MPI_Init(NULL, NULL);
     return_errors();
-    int rank = rank_in(MPI_COMM_WORLD), pid = getpid();
-    CHECK_OK(MPI_Bcast(&pid, 1, MPI_INT, EARLY_FINISHER, MPI_COMM_WORLD));
+    int rank = rank_in(MPI_COMM_WORLD);
     meet(MPI_COMM_WORLD);
     if (rank == QUITTER)
         _exit(0);
@@ -22,8 +21,8 @@ int main(void)
     }
     if (rank == OBSERVER) {
         MPI_Request request;
-        while (!kill(pid, 0))
-            usleep(200);
+        CHECK_EQUAL(MPI_Recv(NULL, 0, MPI_INT, EARLY_FINISHER, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+                    MPIX_ERR_PROC_FAILED);
         await_failures(MPI_COMM_WORLD, RANK(QUITTER));
         CHECK_EQUAL(failed_in(MPI_COMM_WORLD), RANK(QUITTER));
         CHECK_OK(MPI_Send(NULL, 0, MPI_INT, SLEEPER, 0, MPI_COMM_WORLD));

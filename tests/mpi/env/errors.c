@@ -4,6 +4,7 @@
 // RUN: HOLDFAST_TEST_THREADS=1 -n 2
 #include <pthread.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 #include "tests/mpi/comm/common.h"
 
@@ -165,6 +166,8 @@ int main(int argc, char **argv)
     MPI_Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &(int){0});
     if (argc > 1 && rank_in(MPI_COMM_WORLD) == 1)
         make_mistake(argv[1]);
+    if (argc > 1 && !strcmp(argv[1], "late"))
+        return MPI_Finalize() || pause();
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     test_bad_arguments();
     test_added_codes();

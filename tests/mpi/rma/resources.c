@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/faults.h"
 #include "tests/support/windows.h"
 
 static int windows_mapped_by(pid_t pid)
@@ -61,16 +62,6 @@ static void daemon_holds_and_reclaims(void)
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
 }
 
-static char state_of(pid_t pid)
-{
-    char path[64], state = 0;
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    FILE *file = fopen(path, "r");
-    CHECK(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
-    fclose(file);
-    return state;
-}
-
 static void operate(const struct window *window)
 {
     static long values[10000];
@@ -109,7 +100,8 @@ static void needs_neither_target_nor_kernel(void)
         while (state_of(target) != 'T')
             usleep(500);
         operate(&window);
-        pid_t child = fork();
+        /* Without the fork handlers, which keep a child from communicating. */
+        pid_t child = _Fork();
         if (!child) {
             forbid_system_calls();
             for (int round = 0; round < 100; round++)

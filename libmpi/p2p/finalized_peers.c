@@ -1,0 +1,150 @@
+#include "libmpi/p2p/finalized_peers.h"
+
+#include "libmpi/core/communicator.h"
+#include "libmpi/message/transfer.h"
+#include "libmpi/runtime/daemon.h"
+#include "libmpi/runtime/progress.h"
+#include "proto/context.h"
+#include "libmpi/message/protocol.h"
+
+/* The daemon says that a process has finalized only when asked. */
+static bool is_spent(struct hf_peer *peer)
+{
+    if (peer->proc == hf_state.proc)
+        return false;
+    hf_peer_watch(peer);
+    return hf_peer_is_spent(peer);
+}
+
+static void fail_for(struct hf_peer *peer)
+{
+    hf_daemon_send(HF_RANK_REQUEST(MISSED, .missed = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+    uint32_t rank = peer->proc - hf_state.welcome->world_first;
+    if (rank < hf_state.welcome->world_size)
+        hf_fail(MPIX_ERR_PROC_FAILED, "it waits for rank %u of MPI_COMM_WORLD, which has finalized MPI", rank);
+    else
+        hf_fail(MPIX_ERR_PROC_FAILED, "it waits for a process that has finalized MPI");
+    hf_peer_give_up(peer, HF_PEER_FAILED);
+}
+
+/* One that is still in MPI_Finalize turns a message down itself, unless it lacks the communicator. */
+static void release_sends(void)
+{
+    struct hf_peer *receiver = NULL;
+    HF_LIST_EACH (transfer, &hf_in_flight, struct hf_transfer, in_flight)
+        if (transfer->stage == HF_TRANSFER_SENDING && is_spent(transfer->peer) && transfer->cookie)
+            receiver = transfer->peer;
+    if (receiver)
+        hf_peer_give_up(receiver, HF_PEER_LEFT);
+}
+
+static void find_spent_member(struct hf_inbox *inbox, void *found)
+{
+    if (inbox->context % HF_CONTEXTS_PER_COMM != HF_CONTEXT_COLLECTIVE)
+        return;
+    HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order)
+        if (transfer->peer && is_spent(transfer->peer))
+            *(struct hf_peer **)found = transfer->peer;
+}
+
+/* A collective cannot be cancelled, so it fails whether or not the program waits for it. */
+static void fail_collectives(void)
+{
+    struct hf_peer *member = NULL;
+    hf_inboxes_visit(find_spent_member, &member);
+    if (member)
+        fail_for(member);
+}
+
+/* Returns one of the communicator's other members if each is spent or dead. The daemon is asked about twice as many
+ * each time, and so about only one in a job that is merely slow. */
+static struct hf_peer *last_sender_of(const struct hf_comm *comm)
+{
+    struct hf_peer *last = NULL;
+    int rank = 0;
+    for (; rank < comm->peer_count; rank++) {
+        struct hf_peer *peer = hf_comm_peer(comm, rank);
+        if (is_spent(peer))
+            last = peer;
+        else if (peer->proc != hf_state.proc && peer->state != HF_PEER_FAILED)
+            break;
+    }
+    for (int ahead = rank + 1; ahead < HF_MIN(2 * rank, comm->peer_count); ahead++)
+        is_spent(hf_comm_peer(comm, ahead));
+    return rank == comm->peer_count ? last : NULL;
+}
+
+static struct hf_waiting description_of(const struct hf_request *request)
+{
+    struct hf_waiting waiting = {.proc = -1};
+    if (request && request->class->describe)
+        request->class->describe(request, &waiting);
+    return waiting;
+}
+
+static struct hf_comm *comm_of_wildcard(const struct hf_waiting *waiting)
+{
+    const struct hf_inbox *inbox =
+        waiting->kind == HF_WAIT_RECEIVE && waiting->proc == -1 ? hf_inbox_for(waiting->context) : NULL;
+    const struct hf_object *owner = inbox ? inbox->owner : NULL;
+    return owner && owner->kind == HF_KIND_COMM ? inbox->owner : NULL;
+}
+
+static bool has_other_threads(void)
+{
+    return hf_state.multiple && hf_calling_threads > 1;
+}
+
+/* The finalized process that keeps the request from ever completing, or NULL. */
+static struct hf_peer *obstacle_to(const struct hf_request *request)
+{
+    struct hf_waiting waiting = description_of(request);
+    const struct hf_comm *comm = comm_of_wildcard(&waiting);
+    /* Another thread could send the message. */
+    if (comm)
+        return has_other_threads() && !comm->inter ? NULL : last_sender_of(comm);
+    struct hf_peer *peer = waiting.proc == -1 ? NULL : hf_peer_of((uint32_t)waiting.proc);
+    return peer && waiting.kind != HF_WAIT_SEND && waiting.kind != HF_WAIT_COLLECTIVE && is_spent(peer) ? peer : NULL;
+}
+
+static void fail_wildcard(const struct hf_request *request)
+{
+    struct hf_waiting waiting = description_of(request);
+    const struct hf_comm *comm = comm_of_wildcard(&waiting);
+    if (!comm)
+        return;
+    /* A probe is in no queue, and looks at this. */
+    ((struct hf_request *)request)->error = MPIX_ERR_PROC_FAILED;
+    struct hf_transfer *receive;
+    while ((receive = HF_LIST_FIRST(&comm->p2p->receives.order, struct hf_transfer, entry.order)))
+        hf_transfer_abort(receive, MPIX_ERR_PROC_FAILED);
+}
+
+static bool has_other_way_out(const struct hf_wait *wait)
+{
+    /* Another thread could cancel the request. */
+    bool found = wait->handle_count && has_other_threads();
+    for (int i = 0; i < wait->handle_count && !found; i++) {
+        const struct hf_request *request = (const struct hf_request *)wait->handles[i];
+        found = wait->handles[i] != MPI_REQUEST_NULL && request->active && !obstacle_to(request);
+    }
+    return found;
+}
+
+static void on_long_wait(const struct hf_wait *wait)
+{
+    if (hf_progress())
+        return;
+    release_sends();
+    fail_collectives();
+    struct hf_peer *obstacle = wait && wait->subject && !wait->subject->complete ? obstacle_to(wait->subject) : NULL;
+    if (obstacle && !has_other_way_out(wait)) {
+        fail_wildcard(wait->subject);
+        fail_for(obstacle);
+    }
+}
+
+void hf_finalized_peers_start(void)
+{
+    hf_progress_on_long_wait(on_long_wait);
+}

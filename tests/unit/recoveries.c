@@ -1,0 +1,44 @@
+/* The count of restarts, over times that no test of a whole job can wait for. */
+#include <signal.h>
+
+#include "daemon/job/history.h"
+#include "daemon/job/restart.h"
+#include "proto/message.h"
+#include "tests/support/unit.h"
+
+enum { LIMIT = 3, MOST_FAILURES = 1000, DAY_MS = 24 * 3600 * 1000 };
+
+static uint32_t restarts_for_a_failure_a_day(const struct hf_proc *failed)
+{
+    struct hf_job job = {
+        .spec = HF_MESSAGE(JobSpec, job_spec, .policy = HF__POLICY__POLICY_RESTART, .max_restarts = LIMIT)};
+    uint32_t count = 0;
+    for (; count < MOST_FAILURES; count++) {
+        hf_history_set_time((count + 1ull) * DAY_MS);
+        if (!hf_recovery_is_allowed(&job, failed))
+            break;
+        hf_recovery_count(&job, failed);
+    }
+    return count;
+}
+
+START_TEST(the_same_crash_ends_the_job_however_late_it_comes)
+{
+    ck_assert_uint_eq(restarts_for_a_failure_a_day(&(struct hf_proc){.lost = true, .exited = true, .signal = SIGABRT}),
+                      LIMIT);
+}
+END_TEST
+
+START_TEST(nodes_that_are_lost_now_and_then_never_do)
+{
+    ck_assert_uint_eq(restarts_for_a_failure_a_day(&(struct hf_proc){.lost = true, .node_lost = true}), MOST_FAILURES);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *cases = tcase_create("count");
+    tcase_add_test(cases, the_same_crash_ends_the_job_however_late_it_comes);
+    tcase_add_test(cases, nodes_that_are_lost_now_and_then_never_do);
+    return run_cases("recoveries", cases);
+}
