@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 # WERROR=1 makes warnings fatal. SANITIZE=address,undefined instruments everything, programs built by mpicc included.
 WERROR ?=
 SANITIZE ?=
-# CRASH_POINTS=1 lets tests kill a process at a named step; see proto/crash_point.h.
+# CRASH_POINTS=1 lets tests kill a process at a named step; see proto/base/crash_point.h.
 CRASH_POINTS ?= $(if $(SANITIZE),1)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -15,7 +15,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-VERSION := $(shell sed -n 's/.*HF_VERSION "\(.*\)"/\1/p' proto/version.h)
+VERSION := $(shell sed -n 's/.*HF_VERSION "\(.*\)"/\1/p' proto/wire/version.h)
 GEN := $(BUILD)/gen
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
@@ -30,8 +30,8 @@ say = @printf '  %-5s %s\n' '$(1)' '$@'; mkdir -p $(@D)
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-PROTOS := $(wildcard proto/*.proto)
-PROTO_SOURCES := $(PROTOS:proto/%.proto=$(GEN)/%.pb-c.c)
+PROTOS := $(wildcard proto/wire/*.proto)
+PROTO_SOURCES := $(PROTOS:proto/wire/%.proto=$(GEN)/%.pb-c.c)
 API_TABLES := $(wildcard libmpi/api/table/*.api)
 API_SOURCES := $(API_TABLES:libmpi/api/table/%.api=$(GEN)/api/%.c)
 API_GENERATOR := $(wildcard libmpi/api/generator/*.py)
@@ -61,7 +61,7 @@ $(GEN)/packages.found:
 
 $(GEN)/protos.made: $(PROTOS) | $(GEN)/packages.found
 	$(call say,PROTO)
-	@protoc-c --proto_path=proto --c_out=$(GEN) $(PROTOS) && touch $@
+	@protoc-c --proto_path=proto/wire --c_out=$(GEN) $(PROTOS) && touch $@
 
 $(PROTO_SOURCES) $(PROTO_SOURCES:.c=.h): $(GEN)/protos.made ;
 
@@ -114,7 +114,7 @@ $(BUILD)/bin/holdfast-pmix: $(call objects,$(call sources,launcher/pmix)) $(SHAR
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@
 
-$(addprefix $(BUILD)/bin/,mpicc mpicxx mpifort): launcher/wrappers/wrapper.sh proto/version.h
+$(addprefix $(BUILD)/bin/,mpicc mpicxx mpifort): launcher/wrappers/wrapper.sh proto/wire/version.h
 	$(call say,GEN)
 	@sed -e 's/@LANGUAGE@/$(if $(filter %fort,$@),FC,$(if $(filter %cxx,$@),CXX,CC))/' -e 's|@FC@|$(FC)|' \
 		-e 's/@VERSION@/$(VERSION)/' -e 's/@EXTRA_FLAGS@/$(SANITIZER_FLAGS)/' $< >$@

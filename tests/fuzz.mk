@@ -4,18 +4,18 @@ FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
 FUZZ_DIR := $(BUILD)/tests/fuzz
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_PROTOC = protoc-c --proto_path=proto --proto_path=tests/fuzz
+FUZZ_PROTOC = protoc-c --proto_path=proto/wire --proto_path=tests/fuzz
 
 # The product's files that each target may draw on, and its own helpers.
 fuzzed = $(patsubst %.c,$(FUZZ_DIR)/obj/%.o,$(1))
-FUZZED_DAEMON := $(filter-out %/main.c %/keeper.c %/process.c %/standing.c,$(call sources,daemon))
-FUZZED_RUNTIME := $(addprefix libmpi/runtime/,error.c object.c settings.c statistics.c state.c progress.c lock.c deputy.c)
+FUZZED_DAEMON := $(filter-out %/main.c %/reaper.c %/process.c %/standing.c,$(call sources,daemon))
+FUZZED_RUNTIME := $(addprefix libmpi/runtime/,error.c object.c settings.c statistics.c state.c progress.c lock.c progress_thread.c)
 $(FUZZ_DIR)/control.a $(FUZZ_DIR)/peers.a $(FUZZ_DIR)/state.a: $(call fuzzed,$(FUZZED_DAEMON))
 $(FUZZ_DIR)/frames.a: $(call fuzzed,$(call sources,libmpi/message) libmpi/transport/framing.c libmpi/transport/peer.c \
 	$(addprefix libmpi/datatype/,serial.c shape.c plan.c copy.c cursor.c handle.c predefined.c) $(FUZZED_RUNTIME))
 $(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c host_list.c hosts.c mapping.c options.c \
 	programs.c slurm.c text_file.c values.c))
-$(FUZZ_DIR)/config.a: $(call fuzzed,daemon/standing/options.c daemon/standing/config_file.c launcher/holdfast/ranges.c \
+$(FUZZ_DIR)/config.a: $(call fuzzed,daemon/main/options.c daemon/main/config_file.c launcher/holdfast/ranges.c \
 	libmpi/runtime/settings_text.c $(FUZZED_RUNTIME))
 $(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c provenance.c) \
 	$(FUZZED_RUNTIME))
@@ -43,7 +43,7 @@ $(call fuzzed,$(FUZZ_OWN)) $(FUZZ_OWN:%.c=$(BUILD)/tidy/%.ok): | $(GEN)/script.p
 FUZZ_SANDBOX := $(call fuzzed,tests/fuzz/sandbox.c tests/fuzz/system.c)
 FUZZ_FLAGS = $(FUZZ_SANITIZERS) -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
 $(call fuzzed,$(FUZZ_OWN) $(PROTO_SOURCES) $(GEN)/script.pb-c.c): FUZZ_FLAGS = $(FUZZ_SANITIZERS)
-$(call fuzzed,$(addprefix proto/,map.c buffer.c util.c)): FUZZ_FLAGS = $(FUZZ_SANITIZERS)
+$(call fuzzed,$(addprefix proto/base/,map.c buffer.c util.c)): FUZZ_FLAGS = $(FUZZ_SANITIZERS)
 $(FUZZ_SANDBOX): FUZZ_FLAGS =
 
 $(FUZZ_DIR)/obj/%.o: %.c | $(GENERATED)

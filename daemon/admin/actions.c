@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
-#include "daemon/job/events.h"
-#include "daemon/standing/nodes.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/record/events.h"
 
 enum { NAME_LIMIT = 4096 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/control/control.h"
-#include "daemon/job/rank.h"
+#include "daemon/ranks/rank.h"
 
 /* Returns false for a request of any other kind. */
 bool hf_admin_request(struct hf_client *client, const Hf__Request *request);

@@ -7,8 +7,8 @@
 #include "daemon/admin/blocked.h"
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
-#include "daemon/job/board.h"
-#include "daemon/job/outcome.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/record/outcome.h"
 
 enum {
     REPORT_AFTER_MS = 60 * 1000,
@@ -83,7 +83,7 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
 {
     if (!rank->started || rank->gone || rank->proc->finalized)
         return false;
-    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
+    struct hf_waiting waiting = hf_mailbox_of(rank)->waiting;
     uint64_t now_ns = hf_now_ns(), timeout_ms = watch->job->spec->hang_timeout_ms;
     if (!waiting.since_ns)
         return false;
@@ -108,12 +108,12 @@ static bool has_cause_for_alarm(struct watch *watch)
     if (watch->running_ms >= watch->next_stop_check_ms) {
         watch->next_stop_check_ms = watch->running_ms + STOP_CHECK_MS;
         watch->has_stopped_rank = false;
-        for (uint32_t seat = 0; seat < job->rank_count && !watch->has_stopped_rank; seat++)
-            watch->has_stopped_rank = is_stopped_and_news(watch, job->ranks[seat]);
+        for (uint32_t mailbox = 0; mailbox < job->rank_count && !watch->has_stopped_rank; mailbox++)
+            watch->has_stopped_rank = is_stopped_and_news(watch, job->ranks[mailbox]);
     }
     bool any = watch->has_stopped_rank;
-    for (uint32_t seat = 0; seat < job->rank_count && !any; seat++)
-        any = has_waited_long(watch, job->ranks[seat]);
+    for (uint32_t mailbox = 0; mailbox < job->rank_count && !any; mailbox++)
+        any = has_waited_long(watch, job->ranks[mailbox]);
     return any;
 }
 

@@ -6,7 +6,7 @@
  * keeps nothing else that matters, so the next node simply begins again if it is lost. */
 #pragma once
 
-#include "daemon/job/job.h"
+#include "daemon/record/job.h"
 
 void hf_hangs_start(const struct hf_job *job);
 

@@ -4,7 +4,7 @@
 
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
-#include "daemon/job/outcome.h"
+#include "daemon/record/outcome.h"
 
 enum {
     TARGETS_LISTED = 32,

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "daemon/admin/survey.h"
-#include "proto/context.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/wire/context.h"
 
 /* Whether it, or the process that it replaces, was started by a spawn. */
 static inline bool hf_proc_is_spawned(const struct hf_proc *proc)
 {
-    return proc->original->world->wish;
+    return proc->original->world->job_request;
 }
 
 /* Whether users still count it among the job's: no restart or repair has put another in its place. */

@@ -6,12 +6,12 @@
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
 #include "daemon/checkpoint/checkpoint.h"
-#include "daemon/job/history.h"
-#include "daemon/job/log_sink.h"
-#include "daemon/job/outcome.h"
-#include "daemon/job/transcript.h"
-#include "daemon/standing/nodes.h"
-#include "proto/version.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/record/history.h"
+#include "daemon/record/outcome.h"
+#include "daemon/stdio/log_sink.h"
+#include "daemon/stdio/transcript.h"
+#include "proto/wire/version.h"
 
 enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB };
 

@@ -1,4 +1,4 @@
-/* This node's part of a survey: what the kernel, the board and the ranks' own threads say. The last two are the
+/* This node's part of a survey: what the kernel, the control block and the ranks' own threads say. The last two are the
  * user's to forge, so their size is bounded here and their contents are checked where they are used. */
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "daemon/admin/admin.h"
-#include "daemon/job/board.h"
-#include "daemon/job/data_links.h"
-#include "daemon/resources.h"
-#include "daemon/window/window.h"
+#include "daemon/base/resources.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/ranks/data_links.h"
+#include "daemon/ranks/window.h"
 
 enum {
     RANK_PATIENCE_MS = 1000,
@@ -41,7 +41,7 @@ static void finish(void *data)
     if (sampling->asker == hf_daemon.self->id)
         hf_survey_receive(sampling->asker, sampling->survey);
     else
-        hf_cluster_send(hf_daemon_cluster(), sampling->asker, HF_PARCEL(SURVEY, .survey = sampling->survey));
+        hf_cluster_send(hf_daemon_cluster(), sampling->asker, HF_NODE_MESSAGE(SURVEY, .survey = sampling->survey));
     hf_message_free(sampling->survey);
     hf_map_clear(&sampling->awaited);
     hf_map_clear(&sampling->communicators);
@@ -80,13 +80,13 @@ static void add_communicator(struct sampling *sampling, const Hf__Communicator *
     }
 }
 
-static Hf__SeatNote *read_seat(const struct hf_rank *rank)
+static Hf__MailboxNote *read_mailbox(const struct hf_rank *rank)
 {
-    struct hf_waiting waiting = hf_board_seat(rank)->waiting;
+    struct hf_waiting waiting = hf_mailbox_of(rank)->waiting;
     uint64_t now_ns = hf_now_ns();
     if (!waiting.since_ns)
         return NULL;
-    return HF_NEW_MESSAGE(SeatNote, seat_note, .call = hf_format("%.*s", (int)sizeof waiting.call, waiting.call),
+    return HF_NEW_MESSAGE(MailboxNote, mailbox_note, .call = hf_format("%.*s", (int)sizeof waiting.call, waiting.call),
                           .kind = waiting.kind, .waited_ms = (now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000,
                           .idle_ms = (now_ns - HF_MIN(now_ns, waiting.since_ns)) / 1000000,
                           .awaited =
@@ -110,7 +110,7 @@ static void on_inspection(void *owner, const void *message)
     /* It has polled since its note was read, and may have found what it waited for. */
     if (inspection.in_call && !rank->gone) {
         hf_message_free(sample->note);
-        sample->note = read_seat(rank);
+        sample->note = read_mailbox(rank);
     }
     for (size_t i = 0; i < inspection.n_communicators; i++)
         add_communicator(sampling, inspection.communicators[i]);
@@ -192,9 +192,9 @@ static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const H
         HF_NEW_MESSAGE(RankSample, rank_sample, .proc = rank->proc->id, .initialized = rank->started);
     *HF_APPEND(sampling->survey->ranks, sampling->survey->n_ranks) = sample;
     read_process(rank, sample);
-    if (!rank->started || rank->gone || hf_board_seat(rank)->may_exit)
+    if (!rank->started || rank->gone || hf_mailbox_of(rank)->may_exit)
         return;
-    sample->note = read_seat(rank);
+    sample->note = read_mailbox(rank);
     bool needs_thread = inquiry->communicators || inquiry->waits || (inquiry->windows && rank->job->windows.count);
     if (!needs_thread || sample->stopped || !rank->inspector || rank->inspector->unanswered >= UNANSWERED_LIMIT)
         return;
@@ -254,8 +254,8 @@ void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
         hf_data_links_list_in_flight(job, &receivers);
     sampling->survey->sending_to = receivers.ids;
     sampling->survey->n_sending_to = receivers.count;
-    for (uint32_t seat = 0; job && seat < job->rank_count; seat++)
-        sample_rank(sampling, job->ranks[seat], &for_ranks);
+    for (uint32_t mailbox = 0; job && mailbox < job->rank_count; mailbox++)
+        sample_rank(sampling, job->ranks[mailbox], &for_ranks);
     if (job && inquiry->windows)
         HF_MAP_EACH (window, &job->windows, struct hf_window)
             if (!sampling->survey->partial)

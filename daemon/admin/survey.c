@@ -32,11 +32,11 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
         if (earlier && hf_map_get(&earlier->silent, node))
             continue;
         survey->awaited_count++;
-        /* A paused daemon delivers no parcels, not even its own. */
+        /* A paused daemon delivers no messages, not even its own. */
         if (node == hf_daemon.self->id)
             hf_sampling_start(node, inquiry);
         else
-            hf_cluster_send(hf_daemon_cluster(), node, HF_PARCEL(INQUIRY, .inquiry = inquiry));
+            hf_cluster_send(hf_daemon_cluster(), node, HF_NODE_MESSAGE(INQUIRY, .inquiry = inquiry));
     }
     hf_timer_start(&survey->timer, survey->awaited_count ? NODE_PATIENCE_MS : 0, finish, survey);
     return survey;

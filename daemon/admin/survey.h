@@ -1,8 +1,8 @@
 /* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds. */
 #pragma once
 
-#include "daemon/job/job.h"
-#include "proto/procs.h"
+#include "daemon/record/job.h"
+#include "proto/base/procs.h"
 
 struct hf_survey {
     struct hf_map ranks;         /* Hf__RankSample by process id */

@@ -54,7 +54,7 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
         return UNSURE;
     if (!sample->initialized)
         return MISSING;
-    const Hf__SeatNote *note = sample->note;
+    const Hf__MailboxNote *note = sample->note;
     if (note && note->kind == kind && note->awaited->context == awaited->context &&
         note->awaited->collective >= awaited->collective)
         return ENTERED;
@@ -218,7 +218,7 @@ static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSa
 static void draw_process(struct hf_waits *waits, uint32_t proc)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
-    /* One that waits for a lock names the target on its seat, but waits for the holders. */
+    /* One that waits for a lock names the target on its mailbox, but waits for the holders. */
     if (!hf_vertex_waits(vertex) || vertex->gate)
         return;
     if (vertex->awaited)

@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/base/daemon.h"
 #include "daemon/checkpoint/bulk_port.h"
-#include "daemon/daemon.h"
-#include "proto/checkpoint.h"
-#include "proto/crash_point.h"
-#include "proto/socket.h"
+#include "proto/base/crash_point.h"
+#include "proto/layout/checkpoint.h"
+#include "proto/wire/socket.h"
 
 enum {
     PIECE_BYTES = 256 * HF_KIB,

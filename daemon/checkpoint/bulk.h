@@ -2,7 +2,7 @@
  * loop nor a heartbeat waits for it. The callbacks run on the loop. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 struct hf_bulk_label {
     uint64_t job, id, rank;

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
-#include "daemon/resources.h"
-#include "proto/list.h"
-#include "proto/socket.h"
+#include "daemon/base/daemon.h"
+#include "daemon/base/resources.h"
+#include "proto/base/list.h"
+#include "proto/wire/socket.h"
 
 enum { STRANGER_LIMIT = 256, DESCRIPTORS_PER_STRANGER = 32, BATCH = 64, ACCEPT_PAUSE_MS = 100 };
 

@@ -1,22 +1,22 @@
 /* Checkpoints, which the daemons keep so that they outlive any rank.
  *
- * A rank hands its part to its daemon, which has it copied to the next hosts. When all parts are held, a wish commits
- * them, and so every daemon has the same versions and knows who holds each part. The version before is dropped when
- * that ruling is confirmed. After a node's loss, the hosts next in line fetch what it held. */
+ * A rank hands its part to its daemon, which has it copied to the next hosts. When all parts are held, a request
+ * commits them, and so every daemon has the same versions and knows who holds each part. The version before is dropped
+ * when that decision is confirmed. After a node's loss, the hosts next in line fetch what it held. */
 #pragma once
 
-#include "daemon/job/rank.h"
+#include "daemon/ranks/rank.h"
 #include "rank.pb-c.h"
 
 void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *request);
 
-/* For a wish to commit: fills in the answer's version, or returns a refusal that the caller frees. */
-char *hf_checkpoints_rule(const struct hf_job *job, const Hf__Wish *wish, Hf__Answer *answer);
+/* For a request to commit: fills in the answer's version, or returns a refusal that the caller frees. */
+char *hf_checkpoints_decide(const struct hf_job *job, const Hf__JobRequest *job_request, Hf__Answer *answer);
 
-/* The wish must last as long as the job. */
-void hf_checkpoints_commit(struct hf_job *job, const Hf__Wish *wish, uint64_t number);
+/* The request must last as long as the job. */
+void hf_checkpoints_commit(struct hf_job *job, const Hf__JobRequest *job_request, uint64_t number);
 
-/* Call when any ruling has been confirmed. */
+/* Call when any decision has been confirmed. */
 void hf_checkpoints_confirmed(struct hf_job *job);
 
 void hf_checkpoints_held(struct hf_job *job, uint64_t node, const Hf__PartNote *note);

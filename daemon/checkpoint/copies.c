@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/base/resources.h"
 #include "daemon/checkpoint/bulk.h"
-#include "daemon/job/wishes.h"
+#include "daemon/coordinator/job_requests.h"
 #include "daemon/net/network.h"
-#include "daemon/resources.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* A third of a node timeout apart, so a source that is dead has been evicted well before the last. */
 enum { FETCH_ATTEMPTS = 9, RETRIES_PER_TIMEOUT = 3 };
@@ -152,7 +152,7 @@ void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNot
     struct hf_part *part = hf_part_find(job, note->id, note->rank);
     struct hf_copy *copy = part ? copy_on(part, from) : NULL;
     if (note->kind == KIND(COPY)) {
-        if (!job->finished && note->restarts == job->restarts && !hf_wishes_were_ruled_on(job, note->id))
+        if (!job->finished && note->restarts == job->restarts && !hf_job_request_was_decided(job, note->id))
             hf_copies_fetch(job, note->id, note->rank, from);
     } else if (note->kind == KIND(WANT)) {
         if (part && part->fd >= 0)
@@ -174,7 +174,7 @@ void hf_copies_view_changed(struct hf_job *job)
     HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
         if (part->source && !(part->origin ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, part->source))
             ask_for(job, part);
-        else if (part->copy_count && !hf_wishes_were_ruled_on(job, part->id))
+        else if (part->copy_count && !hf_job_request_was_decided(job, part->id))
             hf_copies_spread(job, part);
     }
 }

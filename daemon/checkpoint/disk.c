@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/job/owner.h"
-#include "daemon/job/ranks.h"
-#include "proto/checkpoint_file.h"
-#include "proto/crash_point.h"
+#include "daemon/ranks/owner.h"
+#include "daemon/ranks/ranks.h"
+#include "proto/base/crash_point.h"
+#include "proto/layout/checkpoint_file.h"
 
 struct save {
     uint64_t job, version, id;
@@ -185,7 +185,8 @@ static void on_saved(void *data)
 
 void hf_disk_save(struct hf_job *job, const struct hf_version *version)
 {
-    struct save save = {.job = job->id, .version = version->number, .id = version->wish->id, .ranks = version->ranks};
+    struct save save = {
+        .job = job->id, .version = version->number, .id = version->job_request->id, .ranks = version->ranks};
     for (uint32_t rank = 0; rank < version->ranks; rank++) {
         struct hf_part *part = hf_part_find(job, save.id, rank);
         if (!part || part->saved || hf_version_holder(version, rank, 0) != hf_daemon.self->id)
@@ -195,9 +196,9 @@ void hf_disk_save(struct hf_job *job, const struct hf_version *version)
     }
     if (!save.part_count)
         return;
-    save.metadata = version->wish->commit->metadata;
+    save.metadata = version->job_request->commit->metadata;
     save.metadata.data = save.metadata.len ? hf_duplicate(save.metadata.data, save.metadata.len) : NULL;
-    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->wish->commit->name);
+    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->job_request->commit->name);
     save.partial_path =
         hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});
     save.final_path =

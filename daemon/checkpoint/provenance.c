@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/checkpoint.h"
-#include "proto/checksum.h"
-#include "proto/message.h"
+#include "proto/layout/checkpoint.h"
+#include "proto/layout/checksum.h"
+#include "proto/wire/message.h"
 #include "provenance.pb-c.h"
 
 enum { LONGEST_SHOWN = 2000 };

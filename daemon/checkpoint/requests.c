@@ -3,15 +3,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "daemon/base/resources.h"
 #include "daemon/checkpoint/copies.h"
 #include "daemon/checkpoint/provenance.h"
-#include "daemon/job/wishes.h"
-#include "daemon/resources.h"
-#include "proto/crash_point.h"
+#include "daemon/coordinator/job_requests.h"
+#include "proto/base/crash_point.h"
 
 static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request, int fd)
 {
-    if (hf_wishes_were_ruled_on(job, request->id) || hf_part_find(job, request->id, request->rank)) {
+    if (hf_job_request_was_decided(job, request->id) || hf_part_find(job, request->id, request->rank)) {
         hf_part_close(fd);
         return;
     }
@@ -46,9 +46,9 @@ static void list_holders(const struct hf_job *job, const struct hf_part *part, H
 static void describe(const struct hf_version *version, uint32_t rank, Hf__CheckpointReply *reply)
 {
     reply->version = version->number;
-    reply->id = version->wish->id;
+    reply->id = version->job_request->id;
     reply->ranks = version->ranks;
-    reply->size = rank < version->ranks ? version->wish->commit->sizes[rank] : 0;
+    reply->size = rank < version->ranks ? version->job_request->commit->sizes[rank] : 0;
     reply->complete = true;
     for (uint32_t other = 0; other < version->ranks; other++)
         reply->complete &= hf_version_holder(version, other, 0) != 0;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/job/board.h"
-#include "daemon/job/slots.h"
+#include "daemon/place/slots.h"
+#include "daemon/ranks/control_block.h"
 
 enum { DEFAULT_COPIES = 2 };
 
@@ -44,14 +44,14 @@ void hf_store_wake(struct hf_job *job)
     struct hf_procs *waiting = &job->checkpoints->waiting;
     for (size_t i = 0; i < waiting->count; i++)
         if (job->procs[waiting->ids[i]]->local)
-            hf_board_post(job->procs[waiting->ids[i]]->local, HF_NOTICE(CHECKPOINT_NEWS, .checkpoint_news = HF_EMPTY));
+            hf_notify(job->procs[waiting->ids[i]]->local, HF_NOTICE(CHECKPOINT_NEWS, .checkpoint_news = HF_EMPTY));
     hf_procs_clear(waiting);
 }
 
 struct hf_version *hf_version_by_id(const struct hf_job *job, uint64_t id)
 {
     for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++)
-        if (job->checkpoints->versions[i]->wish->id == id)
+        if (job->checkpoints->versions[i]->job_request->id == id)
             return job->checkpoints->versions[i];
     return NULL;
 }
@@ -60,7 +60,7 @@ struct hf_version *hf_version_newest(const struct hf_job *job, const char *name)
 {
     for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++) {
         struct hf_version *version = job->checkpoints->versions[i];
-        if (!version->superseded && !strcmp(version->wish->commit->name, name))
+        if (!version->superseded && !strcmp(version->job_request->commit->name, name))
             return version;
     }
     return NULL;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "daemon/checkpoint/checkpoint.h"
-#include "proto/checkpoint.h"
+#include "proto/layout/checkpoint.h"
 
 struct hf_version {
-    const Hf__Wish *wish; /* has its id, its name and its sizes */
+    const Hf__JobRequest *job_request; /* has its id, its name and its sizes */
     uint64_t number;
     uint32_t ranks;
     bool confirmed, superseded;

@@ -3,29 +3,29 @@
 
 #include "daemon/checkpoint/copies.h"
 #include "daemon/checkpoint/disk.h"
-#include "daemon/job/wishes.h"
-#include "proto/crash_point.h"
+#include "daemon/coordinator/job_requests.h"
+#include "proto/base/crash_point.h"
 
 enum { CHECKPOINT_LIMIT = 10000 };
 
-/* Whether the group that committed `before` is all there still, and has no member in the group of `wish`. */
-static bool is_another_groups(const struct hf_job *job, const Hf__Wish *before, const Hf__Wish *wish)
+/* Whether the group that committed `before` is all there still, and has no member in the group of `job_request`. */
+static bool is_another_groups(const struct hf_job *job, const Hf__JobRequest *before, const Hf__JobRequest *job_request)
 {
     for (size_t i = 0; i + 1 < before->n_group; i += 2) {
         for (uint32_t id = before->group[i]; id < before->group[i] + before->group[i + 1]; id++) {
             const struct hf_proc *proc = job->procs[id];
-            if (proc->lost || proc->finalized || proc->retired || hf_runs_contain(HF_RUNS_OF(wish), id))
+            if (proc->lost || proc->finalized || proc->retired || hf_runs_contain(HF_RUNS_OF(job_request), id))
                 return false;
         }
     }
     return true;
 }
 
-char *hf_checkpoints_rule(const struct hf_job *job, const Hf__Wish *wish, Hf__Answer *answer)
+char *hf_checkpoints_decide(const struct hf_job *job, const Hf__JobRequest *job_request, Hf__Answer *answer)
 {
-    const Hf__Commit *commit = wish->commit;
+    const Hf__Commit *commit = job_request->commit;
     const struct hf_version *before = hf_version_newest(job, commit->name);
-    if (before && is_another_groups(job, before->wish, wish))
+    if (before && is_another_groups(job, before->job_request, job_request))
         return hf_format("the checkpoint '%s' belongs to another group", commit->name);
     if (!before && job->checkpoints && job->checkpoints->version_count >= CHECKPOINT_LIMIT)
         return hf_format("a job can have at most %d checkpoints' names", CHECKPOINT_LIMIT);
@@ -50,16 +50,16 @@ static void add_holder(struct hf_holders *holders, uint64_t node)
         *HF_APPEND(holders->nodes, holders->count) = node;
 }
 
-void hf_checkpoints_commit(struct hf_job *job, const Hf__Wish *wish, uint64_t number)
+void hf_checkpoints_commit(struct hf_job *job, const Hf__JobRequest *job_request, uint64_t number)
 {
-    const Hf__Commit *commit = wish->commit;
+    const Hf__Commit *commit = job_request->commit;
     if (job->finished)
         return;
     struct hf_checkpoints *store = hf_store_of(job);
     struct hf_version *before = hf_version_newest(job, commit->name), *version = hf_allocate(sizeof *version);
     if (before)
         before->superseded = true;
-    *version = (struct hf_version){.wish = wish, .number = number, .ranks = (uint32_t)commit->n_sizes};
+    *version = (struct hf_version){.job_request = job_request, .number = number, .ranks = (uint32_t)commit->n_sizes};
     version->holders = hf_allocate(version->ranks * sizeof *version->holders);
     for (size_t i = 0; i < commit->n_holders; i++)
         add_holder(&version->holders[i / (commit->n_holders / commit->n_sizes)], commit->holders[i]);
@@ -105,7 +105,7 @@ static void replenish(struct hf_job *job, const struct hf_version *version, uint
             continue;
         copies++;
         if (node == hf_daemon.self->id)
-            hf_copies_fetch(job, version->wish->id, rank, 0);
+            hf_copies_fetch(job, version->job_request->id, rank, 0);
     }
 }
 
@@ -135,7 +135,7 @@ void hf_checkpoints_confirmed(struct hf_job *job)
     for (size_t i = store->version_count; i--;) {
         struct hf_version *version = store->versions[i];
         if (version->superseded) {
-            hf_wishes_abridge(job, version->wish->id);
+            hf_job_requests_abridge(job, version->job_request->id);
             drop_version(store, i);
             HF_CRASH_POINT("version.older_dropped");
         } else if (!version->confirmed) {
@@ -145,7 +145,7 @@ void hf_checkpoints_confirmed(struct hf_job *job)
     }
     HF_LIST_EACH (part, &store->parts, struct hf_part, link)
         if (!hf_version_by_id(job, part->id) &&
-            (part->restarts != job->restarts || hf_wishes_were_ruled_on(job, part->id)))
+            (part->restarts != job->restarts || hf_job_request_was_decided(job, part->id)))
             hf_part_drop(job, part);
     hf_store_wake(job);
 }

@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/base/resources.h"
 #include "daemon/control/control.h"
-#include "daemon/job/rank.h"
-#include "daemon/job/rlimits.h"
-#include "daemon/job/sink.h"
 #include "daemon/protocol/broadcast.h"
-#include "daemon/resources.h"
-#include "proto/utf8.h"
-#include "proto/version.h"
+#include "daemon/ranks/rank.h"
+#include "daemon/ranks/rlimits.h"
+#include "daemon/stdio/sink.h"
+#include "proto/wire/utf8.h"
+#include "proto/wire/version.h"
 #include "rank.pb-c.h"
 
 enum {
@@ -115,7 +115,7 @@ static void become_rank(struct hf_client *client, const Hf__RankHello *hello)
 static void serve(struct hf_client *client, const Hf__Request *request)
 {
     client->serving = request;
-    if (hf_job_request(client, request) || hf_admin_request(client, request))
+    if (hf_serve_job_request(client, request) || hf_admin_request(client, request))
         return;
     if (client->is_launcher)
         hf_private_request(client, request);

@@ -1,8 +1,8 @@
 /* The control socket, and the connections on it. */
 #pragma once
 
-#include "daemon/job/job.h"
-#include "proto/stream.h"
+#include "daemon/record/job.h"
+#include "proto/loop/stream.h"
 
 struct hf_client {
     struct hf_sink sink;
@@ -57,7 +57,7 @@ struct hf_list *hf_clients_all(void);
 void hf_clients_tick(void);
 
 /* The requests about jobs. Returns false for any other. */
-bool hf_job_request(struct hf_client *client, const Hf__Request *request);
+bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request);
 
 /* News for the clients that wait for it. */
 void hf_clients_job_appeared(struct hf_job *job);

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "daemon/control/control.h"
-#include "daemon/job/events.h"
-#include "daemon/job/input.h"
-#include "daemon/job/outcome.h"
-#include "daemon/job/sink.h"
-#include "daemon/job/submission.h"
-#include "daemon/job/transcript.h"
-#include "daemon/job/wrapped.h"
+#include "daemon/coordinator/submission.h"
+#include "daemon/ranks/wrapped.h"
+#include "daemon/record/events.h"
+#include "daemon/record/outcome.h"
+#include "daemon/stdio/input.h"
+#include "daemon/stdio/sink.h"
+#include "daemon/stdio/transcript.h"
 
 enum { INPUT_LIMIT = HF_MIB };
 
@@ -213,7 +213,7 @@ static void show_events(struct hf_client *client, const Hf__Events *request)
     say_done(client);
 }
 
-bool hf_job_request(struct hf_client *client, const Hf__Request *request)
+bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request)
 {
     struct hf_job *job;
     switch (request->body_case) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "daemon/base/daemon.h"
 
 enum { PERIOD_MS = 60 * 1000, LINES_PER_PERIOD = 32 };
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/message.h"
-#include "proto/socket.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
 
 /* The kernel's boot id, folded. Without one, no other daemon is taken to share the machine. */
 static uint64_t machine_id(void)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 static const uint8_t *bytes_of(const union hf_address *address)
 {

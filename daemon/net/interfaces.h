@@ -1,7 +1,7 @@
 /* The user's choice of network. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 #include "types.pb-c.h"
 
 /* Keeps only the addresses of `self` that one of the choices covers: an interface's name, which may have wildcards,

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "daemon/base/daemon.h"
 #include "daemon/net/tls.h"
-#include "proto/version.h"
+#include "proto/wire/version.h"
 
 enum { RECORD_BYTES = 16 * HF_KIB };
 

@@ -4,9 +4,9 @@
 #include <uv.h>
 
 #include "peer.pb-c.h"
-#include "proto/buffer.h"
-#include "proto/list.h"
-#include "proto/socket.h"
+#include "proto/base/buffer.h"
+#include "proto/base/list.h"
+#include "proto/wire/socket.h"
 
 struct hf_link;
 

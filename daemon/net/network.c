@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "daemon/base/daemon.h"
+#include "daemon/base/resources.h"
 #include "daemon/net/complaints.h"
 #include "daemon/net/link.h"
-#include "daemon/resources.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* A dying daemon may close its links before its listener, so a dial may be accepted and then reset. */

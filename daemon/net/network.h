@@ -3,7 +3,7 @@
 #pragma once
 
 #include "peer.pb-c.h"
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 /* For daemons that are not in one view yet. */
 struct hf_network_greeter {

@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <string.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 static const char identity[] = "holdfast";
 static uint8_t cluster_key[HF_KEY_BYTES];

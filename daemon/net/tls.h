@@ -4,7 +4,7 @@
 #include <openssl/ssl.h>
 #include <stdbool.h>
 
-#include "proto/key.h"
+#include "proto/layout/key.h"
 
 bool hf_tls_start(const uint8_t key[HF_KEY_BYTES]);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/protocol/tally.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* This daemon's place among those that host the group, in one view. */
 struct tree {
@@ -132,7 +132,7 @@ static void send_step(struct hf_cluster *cluster, const struct agreement *agreem
     Hf__Vote vote = vote_of(agreement, &message);
     Hf__AgreementStep *step =
         HF_MESSAGE(AgreementStep, agreement_step, .kind = kind, .job = agreement->job, .vote = &vote);
-    hf_cluster_send(cluster, to, HF_PARCEL(AGREEMENT, .agreement = step));
+    hf_cluster_send(cluster, to, HF_NODE_MESSAGE(AGREEMENT, .agreement = step));
 }
 
 struct member_walk {

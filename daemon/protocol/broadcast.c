@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/protocol/channel.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* A topic's last fact is kept for neighbours that lag, until this many more topics have been closed. */
 enum { CLOSED_LIMIT = 1024 };
@@ -148,7 +148,7 @@ size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t id)
 
 static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *fact)
 {
-    hf_cluster_send(cluster, to, HF_PARCEL(FACT, .fact = (Hf__Fact *)fact));
+    hf_cluster_send(cluster, to, HF_NODE_MESSAGE(FACT, .fact = (Hf__Fact *)fact));
 }
 
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact)
@@ -191,16 +191,16 @@ static void add_neighbour(struct hf_cluster *cluster, const struct hf_broadcast 
         hf_message_free(fact);
     }
     if (!hf_list_empty(&broadcast->log))
-        hf_channel_mark_precious(cluster, id);
+        hf_channel_mark_replay_end(cluster, id);
     if (broadcast->informed)
-        hf_cluster_send(cluster, id, HF_PARCEL(REPLAYED, .replayed = HF_EMPTY));
+        hf_cluster_send(cluster, id, HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
 }
 
 void hf_broadcast_note_replayed(struct hf_cluster *cluster)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
     for (size_t i = 0; !broadcast->informed && i < broadcast->neighbour_count; i++)
-        hf_cluster_send(cluster, broadcast->neighbours[i], HF_PARCEL(REPLAYED, .replayed = HF_EMPTY));
+        hf_cluster_send(cluster, broadcast->neighbours[i], HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
     broadcast->informed = true;
 }
 

@@ -3,19 +3,19 @@
 #include <stdlib.h>
 
 #include "daemon/protocol/membership.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { ACKNOWLEDGE_EVERY = 64, RESEND_AFTER_TICKS = 3 };
 
 struct unacknowledged {
     struct hf_list link;
     uint64_t sequence;
-    ProtobufCBinaryData parcel;
+    ProtobufCBinaryData node_message;
 };
 
 struct channel {
     uint64_t peer;
-    uint64_t sent, received, precious;
+    uint64_t sent, received, replay_end;
     unsigned acknowledgements_owed, quiet_ticks;
     uint64_t waiting_since_ms;
     struct hf_list unacknowledged;
@@ -41,7 +41,7 @@ static void transmit(struct hf_cluster *cluster, struct channel *channel, const 
     Hf__Packet *packet = HF_MESSAGE(Packet, packet, .acknowledged = channel->received);
     if (item) {
         packet->sequence = item->sequence;
-        packet->parcel = item->parcel;
+        packet->node_message = item->node_message;
     }
     channel->acknowledgements_owed = 0;
     hf_membership_transmit(cluster->membership, channel->peer, packet, repeat);
@@ -53,11 +53,11 @@ static void restart_wait(const struct hf_cluster *cluster, struct channel *chann
     channel->quiet_ticks = 0;
 }
 
-void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData parcel)
+void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message)
 {
     struct channel *channel = channel_to(cluster, to);
     struct unacknowledged *item = hf_allocate(sizeof *item);
-    *item = (struct unacknowledged){.sequence = ++channel->sent, .parcel = parcel};
+    *item = (struct unacknowledged){.sequence = ++channel->sent, .node_message = node_message};
     if (hf_list_empty(&channel->unacknowledged))
         restart_wait(cluster, channel);
     hf_list_append(&channel->unacknowledged, &item->link);
@@ -65,17 +65,17 @@ void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryDat
     transmit(cluster, channel, item, false);
 }
 
-void hf_channel_mark_precious(struct hf_cluster *cluster, uint64_t to)
+void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to)
 {
     struct channel *channel = channel_to(cluster, to);
-    channel->precious = channel->sent;
+    channel->replay_end = channel->sent;
 }
 
-bool hf_channels_hold_precious(const struct hf_cluster *cluster)
+bool hf_channels_are_replaying(const struct hf_cluster *cluster)
 {
     HF_MAP_EACH (channel, &cluster->channels, struct channel) {
         const struct unacknowledged *first = HF_LIST_FIRST(&channel->unacknowledged, struct unacknowledged, link);
-        if (first && first->sequence <= channel->precious)
+        if (first && first->sequence <= channel->replay_end)
             return true;
     }
     return false;
@@ -89,7 +89,7 @@ static bool forget_through(struct channel *channel, uint64_t sequence)
         if (item->sequence > sequence)
             break;
         hf_list_remove(&item->link);
-        free(item->parcel.data);
+        free(item->node_message.data);
         free(item);
         any = true;
     }

@@ -4,13 +4,13 @@
 #include "daemon/protocol/cluster.h"
 
 /* Takes over the bytes. */
-void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData parcel);
+void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message);
 
 /* What has been sent to that daemon so far may exist nowhere else, so this one should stay until it has arrived. */
-void hf_channel_mark_precious(struct hf_cluster *cluster, uint64_t to);
-bool hf_channels_hold_precious(const struct hf_cluster *cluster);
+void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to);
+bool hf_channels_are_replaying(const struct hf_cluster *cluster);
 
-/* Returns whether the packet holds the next parcel from that daemon. */
+/* Returns whether the packet holds the next message from that daemon. */
 bool hf_channel_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
 
 /* Sends again, at once, all that has not been acknowledged. */

@@ -6,14 +6,14 @@
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/channel.h"
 #include "daemon/protocol/membership.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { TICKS_PER_TIMEOUT = 12, LONGEST_TICK_MS = 100 };
 
-struct letter {
+struct queued_message {
     struct hf_list link;
     uint64_t from;
-    Hf__Parcel *parcel;
+    Hf__NodeMessage *node_message;
 };
 
 struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings settings,
@@ -21,24 +21,24 @@ struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings sett
 {
     struct hf_cluster *cluster = hf_allocate(sizeof *cluster);
     *cluster = (struct hf_cluster){.self = self, .settings = settings, .actions = actions, .context = context};
-    hf_list_init(&cluster->mail);
+    hf_list_init(&cluster->inbox);
     cluster->broadcast = hf_broadcast_new();
     cluster->agreements = hf_agreements_new();
     cluster->membership = hf_membership_new(cluster);
     return cluster;
 }
 
-static void free_letter(struct letter *letter)
+static void free_queued_message(struct queued_message *queued_message)
 {
-    hf_list_remove(&letter->link);
-    hf_message_free(letter->parcel);
-    free(letter);
+    hf_list_remove(&queued_message->link);
+    hf_message_free(queued_message->node_message);
+    free(queued_message);
 }
 
 void hf_cluster_free(struct hf_cluster *cluster)
 {
-    HF_LIST_EACH (letter, &cluster->mail, struct letter, link)
-        free_letter(letter);
+    HF_LIST_EACH (queued_message, &cluster->inbox, struct queued_message, link)
+        free_queued_message(queued_message);
     hf_membership_free(cluster->membership);
     hf_agreements_free(cluster->agreements);
     hf_broadcast_free(cluster->broadcast);
@@ -101,18 +101,19 @@ void hf_cluster_tick(struct hf_cluster *cluster)
     hf_channels_tick(cluster);
 }
 
-static void file_letter(struct hf_cluster *cluster, uint64_t from, Hf__Parcel *parcel)
+static void file_queued_message(struct hf_cluster *cluster, uint64_t from, Hf__NodeMessage *node_message)
 {
-    if (!parcel)
+    if (!node_message)
         return;
-    struct letter *letter = hf_duplicate(&(struct letter){.from = from, .parcel = parcel}, sizeof *letter);
-    hf_list_append(&cluster->mail, &letter->link);
+    struct queued_message *queued_message =
+        hf_duplicate(&(struct queued_message){.from = from, .node_message = node_message}, sizeof *queued_message);
+    hf_list_append(&cluster->inbox, &queued_message->link);
 }
 
 void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet)
 {
     if (hf_membership_receive(cluster->membership, from, packet) && hf_channel_receive(cluster, from, packet))
-        file_letter(cluster, from, hf_message_decode(&hf__parcel__descriptor, packet->parcel));
+        file_queued_message(cluster, from, hf_message_decode(&hf__node_message__descriptor, packet->node_message));
 }
 
 void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close)
@@ -120,44 +121,45 @@ void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_cl
     hf_membership_refused(cluster->membership, node, after_close);
 }
 
-void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel)
+void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message)
 {
     if (!hf_view_has(cluster->view, to))
         return;
-    parcel->view = cluster->view->number;
+    node_message->view = cluster->view->number;
     if (to == cluster->self)
-        file_letter(cluster, to, hf_message_copy(parcel));
+        file_queued_message(cluster, to, hf_message_copy(node_message));
     else
-        hf_channel_send(cluster, to, hf_message_encode(parcel));
+        hf_channel_send(cluster, to, hf_message_encode(node_message));
 }
 
-static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__Parcel *parcel)
+static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessage *node_message)
 {
-    if (parcel->body_case == HF__PARCEL__BODY_FACT)
-        hf_broadcast_receive(cluster, from, parcel->fact);
-    else if (parcel->body_case == HF__PARCEL__BODY_REPLAYED)
+    if (node_message->body_case == HF__NODE_MESSAGE__BODY_FACT)
+        hf_broadcast_receive(cluster, from, node_message->fact);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REPLAYED)
         hf_broadcast_note_replayed(cluster);
-    else if (parcel->body_case != HF__PARCEL__BODY_AGREEMENT)
-        cluster->actions->parcel(cluster->context, from, parcel);
-    else if (parcel->view == cluster->view->number) /* the sender starts over in each view */
-        hf_agreements_receive(cluster, from, parcel->agreement);
+    else if (node_message->body_case != HF__NODE_MESSAGE__BODY_AGREEMENT)
+        cluster->actions->node_message(cluster->context, from, node_message);
+    else if (node_message->view == cluster->view->number) /* the sender starts over in each view */
+        hf_agreements_receive(cluster, from, node_message->agreement);
 }
 
-static bool deliver_mail(struct hf_cluster *cluster)
+static bool deliver_inbox(struct hf_cluster *cluster)
 {
     struct hf_list batch;
     bool any = false;
-    hf_list_move(&batch, &cluster->mail);
-    HF_LIST_EACH (letter, &batch, struct letter, link) {
-        if (letter->parcel->view > cluster->view->number || hf_view_is_absent(cluster->view, letter->from)) {
-            hf_list_remove(&letter->link);
-            hf_list_append(&cluster->mail, &letter->link);
+    hf_list_move(&batch, &cluster->inbox);
+    HF_LIST_EACH (queued_message, &batch, struct queued_message, link) {
+        if (queued_message->node_message->view > cluster->view->number ||
+            hf_view_is_absent(cluster->view, queued_message->from)) {
+            hf_list_remove(&queued_message->link);
+            hf_list_append(&cluster->inbox, &queued_message->link);
             continue;
         }
         /* A verdict is final: nothing more is taken from an evicted daemon. */
-        if (hf_view_has(cluster->view, letter->from))
-            deliver(cluster, letter->from, letter->parcel);
-        free_letter(letter);
+        if (hf_view_has(cluster->view, queued_message->from))
+            deliver(cluster, queued_message->from, queued_message->node_message);
+        free_queued_message(queued_message);
         any = true;
     }
     return any;
@@ -186,7 +188,7 @@ void hf_cluster_settle(struct hf_cluster *cluster)
     enum hf_standing standing = hf_membership_settle(cluster->membership, &reason);
     if (standing != HF_OUT)
         install_view(cluster);
-    /* Founders that had no view yet dropped the first parcels, behind which the first job would wait. */
+    /* Founders that had no view yet dropped the first messages, behind which the first job would wait. */
     if (standing == HF_RUNNING && cluster->standing == HF_FORMING)
         hf_channels_resend(cluster);
     if (standing != cluster->standing) {
@@ -194,7 +196,7 @@ void hf_cluster_settle(struct hf_cluster *cluster)
         cluster->actions->standing_changed(cluster->context, standing, reason);
     }
     /* A daemon without a lease decides and delivers nothing: it may already have been evicted. */
-    while (standing == HF_RUNNING && (deliver_mail(cluster) || hf_agreements_advance(cluster)))
+    while (standing == HF_RUNNING && (deliver_inbox(cluster) || hf_agreements_advance(cluster)))
         continue;
 }
 

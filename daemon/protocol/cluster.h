@@ -7,9 +7,9 @@
 
 #include "daemon/protocol/view.h"
 #include "peer.pb-c.h"
-#include "proto/list.h"
-#include "proto/message.h"
-#include "proto/timeouts.h"
+#include "proto/base/list.h"
+#include "proto/wire/message.h"
+#include "proto/wire/timeouts.h"
 
 enum hf_standing {
     HF_FORMING, /* has not had a lease yet */
@@ -27,8 +27,8 @@ struct hf_cluster_actions {
     void (*view_changed)(void *context, const struct hf_view *before, const struct hf_view *now);
     void (*standing_changed)(void *context, enum hf_standing standing, const char *reason);
     void (*fact)(void *context, const Hf__Fact *fact);
-    /* A parcel that is neither a fact nor a step of an agreement. */
-    void (*parcel)(void *context, uint64_t from, const Hf__Parcel *parcel);
+    /* A message that is neither a fact nor a step of an agreement. */
+    void (*node_message)(void *context, uint64_t from, const Hf__NodeMessage *node_message);
     /* May come more than once for an agreement, always with the same decision. */
     void (*decided)(void *context, uint64_t job, const Hf__Vote *decision);
 
@@ -41,7 +41,7 @@ struct hf_cluster_patience {
     /* Whether the member is better waited for than evicted. Asked again and again while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
     /* Whether this daemon, which is absent, holds nothing that a new oldest member may have decided otherwise. */
-    bool (*can_follow_new_oldest)(void *context);
+    bool (*can_follow_new_coordinator)(void *context);
 };
 
 struct hf_cluster_settings {
@@ -56,13 +56,13 @@ struct hf_cluster {
     void *context;
     uint64_t now_ms;
 
-    struct hf_view *view; /* the one in force for parcels; NULL before the first */
+    struct hf_view *view; /* the one in force for messages; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
     bool dismissed;         /* it is out because it was asked to leave */
     uint64_t returned_view; /* the first that it installed after it was last absent, or 0 */
 
-    struct hf_list mail; /* parcels that wait for hf_cluster_settle, or for their view */
+    struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
     struct hf_broadcast *broadcast;
     struct hf_agreements *agreements;
@@ -104,8 +104,8 @@ void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_cl
 void hf_cluster_settle(struct hf_cluster *cluster);
 
 /* Reaches `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they cannot reach
- * each other for a node timeout, one is, or becomes absent; the parcel then waits for its return. */
-void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__Parcel *parcel);
+ * each other for a node timeout, one is, or becomes absent; the message then waits for its return. */
+void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
 /* For the `view_changed` action: whether the others went on without this daemon since the view before. */
 static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)

@@ -1,6 +1,6 @@
 /* News that a member is gone: from its port, from itself, or from an administrator. */
 #include "daemon/protocol/members.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 void hf_membership_note_deaths(struct hf_membership *membership, Hf__Death *const *deaths, size_t count)
 {
@@ -29,7 +29,7 @@ static void report(struct hf_membership *membership, uint64_t node, bool timely,
     hf_membership_note_deaths(membership, &death, 1);
     if (!hf_is_absent(membership) && hf_leader_id(membership) != membership->cluster->self &&
         hf_leader_id(membership) != node)
-        hf_relay_send_echo(membership, hf_leader_id(membership));
+        hf_relay_send_ack(membership, hf_leader_id(membership));
 }
 
 void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close)

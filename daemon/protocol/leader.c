@@ -1,21 +1,21 @@
-/* Leading a view: sending waves, granting leases, and proposing the next view.
+/* Leading a view: sending heartbeats, granting leases, and proposing the next view.
  *
- * A lease ends two thirds of a timeout after both the echo that earned it and the start of a wave that a majority
+ * A lease ends two thirds of a timeout after both the ack that earned it and the start of a heartbeat that a majority
  * acknowledged. The first bounds this leader's evictions; the second a later leader's, whose promises tell it when
- * that wave was. No lease is granted once a proposal may have been accepted. */
+ * that heartbeat was. No lease is granted once a proposal may have been accepted. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/protocol/members.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 struct hf_leader {
-    Hf__Wave__Phase phase;
-    bool prepared, news, wave_due, all_vouched;
-    uint64_t phase_wave, deaths_wave, joining_wave; /* the first that carried each */
-    uint64_t last_wave_ms, last_heard_ms;
-    uint64_t backed_wave, backed_ms; /* the newest LEAD wave that a majority acknowledged, and its start */
-    uint64_t *heard_ms;              /* by place: no lease was earned later */
+    Hf__Heartbeat__Phase phase;
+    bool prepared, news, heartbeat_due, all_leased;
+    uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat; /* the first that carried each */
+    uint64_t last_heartbeat_ms, last_heard_ms;
+    uint64_t backed_heartbeat, backed_ms; /* the newest LEAD heartbeat that a majority acknowledged, and its start */
+    uint64_t *heard_ms;                   /* by place: no lease was earned later */
     Hf__Change *proposal;
     Hf__Member **joiners;
     size_t joiner_count;
@@ -28,12 +28,12 @@ struct count {
     bool has_oldest, has_all_living;
 };
 
-static struct count count_since(const struct hf_membership *membership, uint64_t wave)
+static struct count count_since(const struct hf_membership *membership, uint64_t heartbeat)
 {
-    struct count count = {0, membership->relay.acknowledged[0] >= wave, true};
+    struct count count = {0, membership->relay.acknowledged[0] >= heartbeat, true};
     for (int place = 0; place < membership->view->count; place++) {
         const Hf__Death *death;
-        if (membership->relay.acknowledged[place] >= wave)
+        if (membership->relay.acknowledged[place] >= heartbeat)
             count.members++;
         else if (count.has_all_living && (!(death = hf_death_at(membership, place)) || !death->timely))
             count.has_all_living = false;
@@ -41,15 +41,15 @@ static struct count count_since(const struct hf_membership *membership, uint64_t
     return count;
 }
 
-static bool has_majority_since(const struct hf_membership *membership, uint64_t wave)
+static bool has_majority_since(const struct hf_membership *membership, uint64_t heartbeat)
 {
-    struct count count = count_since(membership, wave);
+    struct count count = count_since(membership, heartbeat);
     return hf_is_majority(membership->view, count.members, count.has_oldest);
 }
 
-static bool has_everyone_since(const struct hf_membership *membership, uint64_t wave)
+static bool has_everyone_since(const struct hf_membership *membership, uint64_t heartbeat)
 {
-    return count_since(membership, wave).members == membership->view->count;
+    return count_since(membership, heartbeat).members == membership->view->count;
 }
 
 /* Both rules for going on. Under the second, each survivor must have heard of all the deaths, for from then on it
@@ -57,19 +57,19 @@ static bool has_everyone_since(const struct hf_membership *membership, uint64_t 
 static bool phase_has_quorum(const struct hf_membership *membership)
 {
     const struct hf_leader *leader = membership->leader;
-    return has_majority_since(membership, leader->phase_wave) ||
+    return has_majority_since(membership, leader->phase_heartbeat) ||
            (!membership->joining &&
-            count_since(membership, HF_MAX(leader->phase_wave, leader->deaths_wave)).has_all_living);
+            count_since(membership, HF_MAX(leader->phase_heartbeat, leader->deaths_heartbeat)).has_all_living);
 }
 
-static void enter_phase(struct hf_membership *membership, Hf__Wave__Phase phase)
+static void enter_phase(struct hf_membership *membership, Hf__Heartbeat__Phase phase)
 {
     membership->leader->phase = phase;
-    membership->leader->phase_wave = membership->relay.latest + 1;
-    membership->leader->wave_due = true;
+    membership->leader->phase_heartbeat = membership->relay.latest + 1;
+    membership->leader->heartbeat_due = true;
 }
 
-static void start_leading(struct hf_membership *membership, Hf__Wave__Phase phase)
+static void start_leading(struct hf_membership *membership, Hf__Heartbeat__Phase phase)
 {
     struct hf_leader *leader = membership->leader = hf_allocate(sizeof *leader);
     leader->heard_ms = hf_allocate((size_t)membership->view->count * sizeof *leader->heard_ms);
@@ -99,7 +99,7 @@ void hf_leader_campaign(struct hf_membership *membership)
     hf_membership_promise(membership, ((membership->highest_ballot >> 32) + 1) << 32 | (uint32_t)membership->place);
     membership->candidacies++;
     HF_CRASH_POINT("view.campaigning");
-    start_leading(membership, HF__WAVE__PHASE__PREPARE);
+    start_leading(membership, HF__HEARTBEAT__PHASE__PREPARE);
 }
 
 static void assume_heard(struct hf_membership *membership, uint64_t at_ms)
@@ -110,7 +110,7 @@ static void assume_heard(struct hf_membership *membership, uint64_t at_ms)
 
 void hf_leader_begin_view(struct hf_membership *membership)
 {
-    start_leading(membership, HF__WAVE__PHASE__LEAD);
+    start_leading(membership, HF__HEARTBEAT__PHASE__LEAD);
     assume_heard(membership, hf_now(membership));
 }
 
@@ -128,12 +128,12 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
     return sent_ms ? hf_now(membership) - sent_ms : 0;
 }
 
-/* A newcomer gets its view only after that view's first wave, and should not wait an interval for the next. */
+/* A newcomer gets its view only after that view's first heartbeat, and should not wait an interval for the next. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {
     const Hf__Change *change = membership->view->change;
     if (change && place >= membership->view->count - (int)change->n_joined && !membership->relay.acknowledged[place])
-        membership->leader->wave_due = true;
+        membership->leader->heartbeat_due = true;
 }
 
 static bool is_quorate(const struct hf_membership *membership)
@@ -184,7 +184,7 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
     /* One that is silent to everyone is about to be evicted anyway. */
-    if (leader->phase != HF__WAVE__PHASE__LEAD || !hf_has_lease(membership) ||
+    if (leader->phase != HF__HEARTBEAT__PHASE__LEAD || !hf_has_lease(membership) ||
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
         return;
@@ -198,30 +198,30 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
     leader->spared = hf_id_at(membership, winner);
     leader->expelled_may_return = hf_absence_is_allowed(membership, leader->expelled);
     leader->expelled_ms = now;
-    leader->wave_due = true;
+    leader->heartbeat_due = true;
 }
 
-static void send_wave(struct hf_membership *membership)
+static void send_heartbeat(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
-    Hf__Wave *wave =
-        HF_MESSAGE(Wave, wave, .ballot = membership->promised, .number = membership->relay.latest + 1,
-                   .phase = leader->phase, .quorate = is_quorate(membership), .n_deaths = membership->death_count,
-                   .deaths = membership->deaths, .joining = leader->joining_wave != 0, .expelled = leader->expelled);
-    wave->unreachable = leader->expelled_may_return ? leader->spared : 0;
-    if (leader->phase == HF__WAVE__PHASE__ACCEPT)
-        wave->proposal = leader->proposal;
-    if (!leader->all_vouched)
-        wave->last_change = membership->view->change;
-    if (leader->phase == HF__WAVE__PHASE__LEAD && leader->backed_wave) {
-        wave->vouched = hf_relay_triples(&membership->relay, &wave->n_vouched);
-        wave->discount_ms = leader->last_heard_ms - HF_MIN(leader->backed_ms, leader->last_heard_ms);
+    Hf__Heartbeat *heartbeat = HF_MESSAGE(
+        Heartbeat, heartbeat, .ballot = membership->promised, .number = membership->relay.latest + 1,
+        .phase = leader->phase, .quorate = is_quorate(membership), .n_deaths = membership->death_count,
+        .deaths = membership->deaths, .joining = leader->joining_heartbeat != 0, .expelled = leader->expelled);
+    heartbeat->unreachable = leader->expelled_may_return ? leader->spared : 0;
+    if (leader->phase == HF__HEARTBEAT__PHASE__ACCEPT)
+        heartbeat->proposal = leader->proposal;
+    if (!leader->all_leased)
+        heartbeat->last_change = membership->view->change;
+    if (leader->phase == HF__HEARTBEAT__PHASE__LEAD && leader->backed_heartbeat) {
+        heartbeat->leased = hf_relay_triples(&membership->relay, &heartbeat->n_leased);
+        heartbeat->discount_ms = leader->last_heard_ms - HF_MIN(leader->backed_ms, leader->last_heard_ms);
     }
-    leader->wave_due = false;
+    leader->heartbeat_due = false;
     leader->news = true;
-    leader->last_wave_ms = hf_now(membership);
-    hf_membership_take_wave(membership, membership->cluster->self, wave);
-    free(wave->vouched);
+    leader->last_heartbeat_ms = hf_now(membership);
+    hf_membership_take_heartbeat(membership, membership->cluster->self, heartbeat);
+    free(heartbeat->leased);
 }
 
 static void note_quorum(struct hf_membership *membership)
@@ -230,19 +230,20 @@ static void note_quorum(struct hf_membership *membership)
     /* A cluster has formed only when all its founders have answered. */
     if (membership->view->number == 1 && !membership->had_lease && !has_everyone_since(membership, 1))
         return;
-    uint64_t oldest = HF_MAX(leader->backed_wave + 1, leader->phase_wave), wave = membership->relay.latest, started_ms;
-    while (wave >= oldest && (started_ms = hf_relay_received_ms(&membership->relay, wave)) &&
-           !has_majority_since(membership, wave))
-        wave--;
-    if (wave < oldest || !(started_ms = hf_relay_received_ms(&membership->relay, wave)))
+    uint64_t oldest = HF_MAX(leader->backed_heartbeat + 1, leader->phase_heartbeat),
+             heartbeat = membership->relay.latest, started_ms;
+    while (heartbeat >= oldest && (started_ms = hf_relay_received_ms(&membership->relay, heartbeat)) &&
+           !has_majority_since(membership, heartbeat))
+        heartbeat--;
+    if (heartbeat < oldest || !(started_ms = hf_relay_received_ms(&membership->relay, heartbeat)))
         return;
     membership->quorate_ms = HF_MAX(membership->quorate_ms, started_ms);
     membership->candidacies = 0;
-    if (leader->phase != HF__WAVE__PHASE__LEAD)
+    if (leader->phase != HF__HEARTBEAT__PHASE__LEAD)
         return;
     /* Members that have no lease should not wait an interval for one. */
-    leader->wave_due |= !leader->backed_wave || !hf_has_lease(membership);
-    leader->backed_wave = wave;
+    leader->heartbeat_due |= !leader->backed_heartbeat || !hf_has_lease(membership);
+    leader->backed_heartbeat = heartbeat;
     leader->backed_ms = started_ms;
     hf_membership_extend_lease(membership, started_ms + hf_lease_ms(membership));
 }
@@ -259,24 +260,24 @@ static void finish_preparing(struct hf_membership *membership)
     HF_CRASH_POINT("view.prepared");
     assume_heard(membership, relay->pledged_ms);
     if (!relay->accepted) {
-        enter_phase(membership, HF__WAVE__PHASE__LEAD);
+        enter_phase(membership, HF__HEARTBEAT__PHASE__LEAD);
     } else if (!(relay->accepted->n_silent + relay->accepted->n_absent) ||
                hf_now(membership) - relay->pledged_ms >= hf_timeout_ms(membership)) {
         leader->proposal = hf_message_copy(relay->accepted);
-        enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
+        enter_phase(membership, HF__HEARTBEAT__PHASE__ACCEPT);
     }
 }
 
 static void add_joiners(struct hf_membership *membership, Hf__Change *change)
 {
     struct hf_leader *leader = membership->leader;
-    if (!leader->joiner_count || !leader->all_vouched)
+    if (!leader->joiner_count || !leader->all_leased)
         return;
     /* Every member must know first, or survivors could go on by the second rule, and the newcomers without them. */
-    if (!leader->joining_wave) {
-        leader->joining_wave = membership->relay.latest + 1;
-        leader->wave_due = true;
-    } else if (has_everyone_since(membership, leader->joining_wave)) {
+    if (!leader->joining_heartbeat) {
+        leader->joining_heartbeat = membership->relay.latest + 1;
+        leader->heartbeat_due = true;
+    } else if (has_everyone_since(membership, leader->joining_heartbeat)) {
         change->joined = leader->joiners;
         change->n_joined = leader->joiner_count;
     }
@@ -286,7 +287,8 @@ static void propose_if_needed(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
-    bool may_accuse = hf_has_lease(membership) && leader->backed_wave && now - membership->accuse_from_ms >= timeout;
+    bool may_accuse =
+        hf_has_lease(membership) && leader->backed_heartbeat && now - membership->accuse_from_ms >= timeout;
     Hf__Change *change = HF_MESSAGE(Change, change, .leader = membership->cluster->self, .expelled = leader->expelled);
     for (int place = 0; place < membership->view->count; place++) {
         uint64_t id = hf_id_at(membership, place);
@@ -305,7 +307,7 @@ static void propose_if_needed(struct hf_membership *membership)
     if (removes || change->n_joined) {
         leader->proposal = hf_message_copy(change);
         HF_CRASH_POINT("view.proposed");
-        enter_phase(membership, HF__WAVE__PHASE__ACCEPT);
+        enter_phase(membership, HF__HEARTBEAT__PHASE__ACCEPT);
     }
     free(change->dead);
     free(change->silent);
@@ -342,11 +344,11 @@ static void react(struct hf_membership *membership)
     struct hf_leader *leader = membership->leader;
     leader->news = false;
     note_quorum(membership);
-    if (!leader->all_vouched && leader->backed_wave && has_everyone_since(membership, 1))
-        leader->all_vouched = leader->wave_due = true;
-    if (leader->phase == HF__WAVE__PHASE__PREPARE)
+    if (!leader->all_leased && leader->backed_heartbeat && has_everyone_since(membership, 1))
+        leader->all_leased = leader->heartbeat_due = true;
+    if (leader->phase == HF__HEARTBEAT__PHASE__PREPARE)
         finish_preparing(membership);
-    else if (leader->phase == HF__WAVE__PHASE__LEAD)
+    else if (leader->phase == HF__HEARTBEAT__PHASE__LEAD)
         propose_if_needed(membership);
     else if (phase_has_quorum(membership))
         commit(membership);
@@ -356,8 +358,8 @@ void hf_leader_tick(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
     uint64_t early_ms = hf_cluster_tick_ms(membership->cluster) / 2;
-    if (hf_now(membership) + early_ms - leader->last_wave_ms >= hf_wave_interval_ms(membership)) {
-        leader->wave_due = true;
+    if (hf_now(membership) + early_ms - leader->last_heartbeat_ms >= hf_heartbeat_interval_ms(membership)) {
+        leader->heartbeat_due = true;
         hf_absence_probe(membership);
     }
     leader->news = true;
@@ -369,13 +371,13 @@ void hf_leader_settle(struct hf_membership *membership)
     while ((leader = membership->leader) && !membership->out_because) {
         if (membership->deaths_changed) {
             membership->deaths_changed = false;
-            leader->deaths_wave = membership->relay.latest + 1;
-            leader->wave_due = leader->news = true;
+            leader->deaths_heartbeat = membership->relay.latest + 1;
+            leader->heartbeat_due = leader->news = true;
         }
         if (leader->news)
             react(membership);
-        else if (leader->wave_due)
-            send_wave(membership);
+        else if (leader->heartbeat_due)
+            send_heartbeat(membership);
         else
             return;
     }

@@ -1,6 +1,6 @@
 /* The state that the parts of membership share: a member's own (membership.c), news of deaths (deaths.c), the passing
- * on of waves (relay.c), a leader's (leader.c), and absent members (absence.c). Members are named by their place in
- * the view. */
+ * on of heartbeats (relay.c), a leader's (leader.c), and absent members (absence.c). Members are named by their place
+ * in the view. */
 #pragma once
 
 #include "daemon/protocol/membership.h"
@@ -11,21 +11,21 @@
 /* Up to this many members all keep links to each other, so that any survivor sees any death. */
 enum { HF_MESH_LIMIT = 16 };
 
-enum { HF_WAVES_REMEMBERED = 64, HF_WAVE_SENDERS = 4 };
+enum { HF_HEARTBEATS_REMEMBERED = 64, HF_HEARTBEAT_SENDERS = 4 };
 
-/* What this member knows of one ballot's waves, for the consecutive places below it in the tree. */
+/* What this member knows of one ballot's heartbeats, for the consecutive places below it in the tree. */
 struct hf_relay {
     int first, count;
     uint64_t *acknowledged;
-    uint64_t latest; /* the newest wave seen */
+    uint64_t latest; /* the newest heartbeat seen */
     struct hf_receipt {
         uint64_t number, at_ms;
-    } receipts[HF_WAVES_REMEMBERED];
+    } receipts[HF_HEARTBEATS_REMEMBERED];
     int *awaited;
     size_t awaited_count;
-    uint64_t senders[HF_WAVE_SENDERS]; /* who is owed an echo */
+    uint64_t senders[HF_HEARTBEAT_SENDERS]; /* who is owed an ack */
     size_t sender_count;
-    uint64_t accuser, accused; /* for the next echo */
+    uint64_t accuser, accused; /* for the next ack */
     /* The promises from below, and this member's. */
     uint64_t pledged_ms, accepted_ballot;
     Hf__Change *accepted;
@@ -41,7 +41,7 @@ struct hf_membership {
     /* Paxos, for the next view. */
     uint64_t promised, highest_ballot, accepted_ballot;
     Hf__Change *accepted;
-    uint64_t pledged_ms; /* when it last acknowledged a wave that may back leases */
+    uint64_t pledged_ms; /* when it last acknowledged a heartbeat that may back leases */
     bool joining;        /* the next view may have members that this one cannot know to be dead */
 
     Hf__Death **deaths;
@@ -87,7 +87,7 @@ static inline uint64_t hf_lease_ms(const struct hf_membership *membership)
 }
 
 /* A whole number of ticks, and at most a twelfth of the timeout. */
-static inline uint64_t hf_wave_interval_ms(const struct hf_membership *membership)
+static inline uint64_t hf_heartbeat_interval_ms(const struct hf_membership *membership)
 {
     uint64_t tick_ms = hf_cluster_tick_ms(membership->cluster);
     return HF_MAX(hf_timeout_ms(membership) / 12 / tick_ms, 1) * tick_ms;
@@ -136,8 +136,8 @@ void hf_membership_take_farewell(struct hf_membership *membership, uint64_t from
 void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
 void hf_membership_promise(struct hf_membership *membership, uint64_t ballot);
 
-/* Acts on a wave of the promised ballot, its own included, and passes it on. */
-void hf_membership_take_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave);
+/* Acts on a heartbeat of the promised ballot, its own included, and passes it on. */
+void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
 
 /* Takes over the reference. `leader` leads it at first. */
 void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader);
@@ -145,17 +145,17 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
 /* Starts over for the promised ballot. */
 void hf_relay_reset(struct hf_membership *membership);
 void hf_relay_clear(struct hf_relay *relay);
-void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave);
-void hf_relay_take_echo(struct hf_membership *membership, const Hf__Echo *echo);
+void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
+void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack);
 
 /* Tells the leader by way of the tree, since the link that is broken may be the one to it. */
 void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint64_t accused);
 
-/* Sends the echo that is owed, if all that it waits for has come. */
+/* Sends the ack that is owed, if all that it waits for has come. */
 void hf_relay_settle(struct hf_membership *membership);
-void hf_relay_send_echo(struct hf_membership *membership, uint64_t to);
+void hf_relay_send_ack(struct hf_membership *membership, uint64_t to);
 
-/* When this member got that wave, or 0 if it no longer knows. */
+/* When this member got that heartbeat, or 0 if it no longer knows. */
 uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
 
 /* The relay's acknowledgements as triples. The caller frees them. */

@@ -1,8 +1,9 @@
-/* A member's own part: following waves, keeping its lease, learning views, and taking over a lead that has lapsed. */
+/* A member's own part: following heartbeats, keeping its lease, learning views, and taking over a lead that has lapsed.
+ */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { LONGEST_BACKOFF_TICKS = 12 };
 
@@ -158,38 +159,38 @@ void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until
     membership->cluster->lease_until_ms = HF_MAX(membership->cluster->lease_until_ms, until_ms);
 }
 
-static void take_lease(struct hf_membership *membership, const Hf__Wave *wave)
+static void take_lease(struct hf_membership *membership, const Hf__Heartbeat *heartbeat)
 {
-    for (size_t i = 0; i + 3 <= wave->n_vouched; i += 3) {
-        if ((uint64_t)membership->place - wave->vouched[i] >= wave->vouched[i + 1])
+    for (size_t i = 0; i + 3 <= heartbeat->n_leased; i += 3) {
+        if ((uint64_t)membership->place - heartbeat->leased[i] >= heartbeat->leased[i + 1])
             continue;
-        uint64_t earned_ms = hf_relay_received_ms(&membership->relay, wave->vouched[i + 2]);
-        if (earned_ms && wave->discount_ms < hf_lease_ms(membership))
-            hf_membership_extend_lease(membership, earned_ms + hf_lease_ms(membership) - wave->discount_ms);
+        uint64_t earned_ms = hf_relay_received_ms(&membership->relay, heartbeat->leased[i + 2]);
+        if (earned_ms && heartbeat->discount_ms < hf_lease_ms(membership))
+            hf_membership_extend_lease(membership, earned_ms + hf_lease_ms(membership) - heartbeat->discount_ms);
     }
 }
 
-void hf_membership_take_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave)
+void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat)
 {
     bool own = from == membership->cluster->self;
-    if (wave->number > membership->relay.latest) {
-        membership->joining |= wave->joining;
-        if (wave->phase == HF__WAVE__PHASE__LEAD)
+    if (heartbeat->number > membership->relay.latest) {
+        membership->joining |= heartbeat->joining;
+        if (heartbeat->phase == HF__HEARTBEAT__PHASE__LEAD)
             membership->pledged_ms = hf_now(membership);
-        if (wave->proposal && (!membership->accepted || membership->accepted_ballot != wave->ballot)) {
+        if (heartbeat->proposal && (!membership->accepted || membership->accepted_ballot != heartbeat->ballot)) {
             hf_message_free(membership->accepted);
-            membership->accepted = hf_message_copy(wave->proposal);
-            membership->accepted_ballot = wave->ballot;
+            membership->accepted = hf_message_copy(heartbeat->proposal);
+            membership->accepted_ballot = heartbeat->ballot;
             HF_CRASH_POINT("view.accepted");
         }
-        if (wave->quorate && !own) {
+        if (heartbeat->quorate && !own) {
             membership->quorate_ms = membership->patient_since_ms = hf_now(membership);
             membership->candidacies = 0;
         }
         if (!own)
-            take_lease(membership, wave);
+            take_lease(membership, heartbeat);
     }
-    hf_relay_pass_on(membership, from, wave);
+    hf_relay_pass_on(membership, from, heartbeat);
 }
 
 /* A member stays with a leader that has a quorum, so one that has merely lost touch cannot unseat it. */
@@ -200,23 +201,23 @@ static bool is_loyal(const struct hf_membership *membership, uint64_t rival_ball
            hf_now(membership) - membership->quorate_ms <= hf_timeout_ms(membership) / 4;
 }
 
-static void on_wave(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave)
+static void on_heartbeat(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat)
 {
-    int leader = hf_ballot_leader(wave->ballot);
+    int leader = hf_ballot_leader(heartbeat->ballot);
     if (leader < 0 || leader >= membership->view->count || leader == membership->place)
         return;
-    hf_membership_note_deaths(membership, wave->deaths, wave->n_deaths);
-    if (wave->expelled == membership->cluster->self && wave->unreachable)
-        hf_absence_withdraw(membership, wave->unreachable);
-    else if (wave->expelled == membership->cluster->self)
+    hf_membership_note_deaths(membership, heartbeat->deaths, heartbeat->n_deaths);
+    if (heartbeat->expelled == membership->cluster->self && heartbeat->unreachable)
+        hf_absence_withdraw(membership, heartbeat->unreachable);
+    else if (heartbeat->expelled == membership->cluster->self)
         membership->out_because = "this node and another cannot reach each other";
     if (hf_absence_is_withdrawn(membership))
         return;
-    if (wave->ballot > membership->promised && (wave->quorate || !is_loyal(membership, wave->ballot)))
-        hf_membership_promise(membership, wave->ballot);
-    if (wave->ballot == membership->promised)
-        hf_membership_take_wave(membership, from, wave);
-    else if (wave->ballot < membership->promised)
+    if (heartbeat->ballot > membership->promised && (heartbeat->quorate || !is_loyal(membership, heartbeat->ballot)))
+        hf_membership_promise(membership, heartbeat->ballot);
+    if (heartbeat->ballot == membership->promised)
+        hf_membership_take_heartbeat(membership, from, heartbeat);
+    else if (heartbeat->ballot < membership->promised)
         hf_membership_send(membership, from, HF_STEP(OUTBID, .outbid = membership->promised));
 }
 
@@ -247,13 +248,13 @@ static void on_join(struct hf_membership *membership, uint64_t from, const Hf__J
 static void on_step(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
     switch (step->body_case) {
-    case HF__MEMBERSHIP_STEP__BODY_WAVE:
-        on_wave(membership, from, step->wave);
+    case HF__MEMBERSHIP_STEP__BODY_HEARTBEAT:
+        on_heartbeat(membership, from, step->heartbeat);
         break;
-    case HF__MEMBERSHIP_STEP__BODY_ECHO:
-        hf_membership_note_deaths(membership, step->echo->deaths, step->echo->n_deaths);
-        if (step->echo->ballot == membership->promised)
-            hf_relay_take_echo(membership, step->echo);
+    case HF__MEMBERSHIP_STEP__BODY_ACK:
+        hf_membership_note_deaths(membership, step->ack->deaths, step->ack->n_deaths);
+        if (step->ack->ballot == membership->promised)
+            hf_relay_take_ack(membership, step->ack);
         break;
     case HF__MEMBERSHIP_STEP__BODY_PING:
         if (membership->leader)
@@ -286,7 +287,8 @@ void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
 static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
 {
     const Hf__MembershipStep *step = packet->membership ? packet->membership : HF_STEP(PING, );
-    const Hf__Change *change = step->body_case == HF__MEMBERSHIP_STEP__BODY_WAVE ? step->wave->last_change : NULL;
+    const Hf__Change *change =
+        step->body_case == HF__MEMBERSHIP_STEP__BODY_HEARTBEAT ? step->heartbeat->last_change : NULL;
     membership->heard_view = packet->view;
     if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW) {
         struct hf_view *view = hf_view_new(packet->view, step->view->members, step->view->n_members);
@@ -308,10 +310,11 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
     }
 }
 
-/* The sender has an earlier view. A wave will soon bring it this one, unless it asks for it or is a leader itself. */
+/* The sender has an earlier view. A heartbeat will soon bring it this one, unless it asks for it or is a leader itself.
+ */
 static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
-    if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ECHO && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
+    if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ACK && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
         hf_membership_send_view(membership, from);
 }
 
@@ -378,10 +381,10 @@ static bool should_campaign(const struct hf_membership *membership)
     if (membership->candidacies)
         ticks += ((membership->cluster->self + membership->highest_ballot) * 0x9e3779b97f4a7c15u >> 40) %
                  LONGEST_BACKOFF_TICKS;
-    uint64_t wait_ms = ticks * hf_wave_interval_ms(membership);
+    uint64_t wait_ms = ticks * hf_heartbeat_interval_ms(membership);
     if (hf_death_at(membership, leader))
         return !elders ||
-               hf_now(membership) - membership->patient_since_ms >= hf_wave_interval_ms(membership) + wait_ms;
+               hf_now(membership) - membership->patient_since_ms >= hf_heartbeat_interval_ms(membership) + wait_ms;
     return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
 }
 
@@ -409,7 +412,7 @@ static void tick_while_paused(struct hf_membership *membership)
 {
     uint64_t now = hf_now(membership);
     if (now >= membership->next_ping_ms) {
-        membership->next_ping_ms = now + hf_wave_interval_ms(membership);
+        membership->next_ping_ms = now + hf_heartbeat_interval_ms(membership);
         for (int i = 0; i < HF_MIN(membership->view->count, HF_MESH_LIMIT); i++) {
             membership->next_ping_place = (membership->next_ping_place + 1) % membership->view->count;
             (hf_is_absent(membership) ? hf_absence_ask_to_return

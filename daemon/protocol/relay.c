@@ -1,7 +1,7 @@
-/* Passing waves down the tree and echoes up.
+/* Passing heartbeats down the tree and acks up.
  *
  * A subtree is a run of consecutive places: its first is the parent, and the rest is cut into equal runs for the
- * children. So an echo for a healthy subtree is one triple, whatever its size. A parent also sends to the children of
+ * children. So an ack for a healthy subtree is one triple, whatever its size. A parent also sends to the children of
  * a child that lags, and to a child's children that lag, which heals the tree without anyone being told. The leader
  * takes the root's position, and its own children go to its parent. */
 #include <stdlib.h>
@@ -66,7 +66,7 @@ void hf_relay_reset(struct hf_membership *membership)
 
 uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number)
 {
-    const struct hf_receipt *receipt = &relay->receipts[number % HF_WAVES_REMEMBERED];
+    const struct hf_receipt *receipt = &relay->receipts[number % HF_HEARTBEATS_REMEMBERED];
     return receipt->number == number ? receipt->at_ms : 0;
 }
 
@@ -86,24 +86,24 @@ uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count)
     return triples;
 }
 
-void hf_relay_send_echo(struct hf_membership *membership, uint64_t to)
+void hf_relay_send_ack(struct hf_membership *membership, uint64_t to)
 {
     struct hf_relay *relay = &membership->relay;
-    Hf__Echo *echo =
-        HF_MESSAGE(Echo, echo, .ballot = membership->promised, .pledge_age_ms = hf_now(membership) - relay->pledged_ms,
+    Hf__Ack *ack =
+        HF_MESSAGE(Ack, ack, .ballot = membership->promised, .pledge_age_ms = hf_now(membership) - relay->pledged_ms,
                    .accepted_ballot = relay->accepted_ballot, .accepted = relay->accepted,
                    .n_deaths = membership->death_count, .deaths = membership->deaths, .joining = membership->joining,
                    .accuser = relay->accuser, .accused = relay->accused);
     relay->accuser = relay->accused = 0;
-    echo->acknowledged = hf_relay_triples(relay, &echo->n_acknowledged);
-    hf_membership_send(membership, to, HF_STEP(ECHO, .echo = echo));
-    free(echo->acknowledged);
+    ack->acknowledged = hf_relay_triples(relay, &ack->n_acknowledged);
+    hf_membership_send(membership, to, HF_STEP(ACK, .ack = ack));
+    free(ack->acknowledged);
 }
 
-static void send_owed_echoes(struct hf_membership *membership)
+static void send_owed_acks(struct hf_membership *membership)
 {
     while (membership->relay.sender_count)
-        hf_relay_send_echo(membership, membership->relay.senders[--membership->relay.sender_count]);
+        hf_relay_send_ack(membership, membership->relay.senders[--membership->relay.sender_count]);
 }
 
 void hf_relay_settle(struct hf_membership *membership)
@@ -114,19 +114,19 @@ void hf_relay_settle(struct hf_membership *membership)
         if (relay->acknowledged[place - relay->first] < relay->latest && !hf_death_at(membership, place))
             return;
     }
-    send_owed_echoes(membership);
+    send_owed_acks(membership);
 }
 
-/* The newest wave that has had time to be answered. */
-static uint64_t overdue_wave(const struct hf_membership *membership)
+/* The newest heartbeat that has had time to be answered. */
+static uint64_t overdue_heartbeat(const struct hf_membership *membership)
 {
     const struct hf_relay *relay = &membership->relay;
-    for (uint64_t number = relay->latest; number && relay->latest - number < HF_WAVES_REMEMBERED; number--) {
+    for (uint64_t number = relay->latest; number && relay->latest - number < HF_HEARTBEATS_REMEMBERED; number--) {
         uint64_t at_ms = hf_relay_received_ms(relay, number);
-        if (at_ms && hf_now(membership) - at_ms >= hf_wave_interval_ms(membership) * 3 / 4)
+        if (at_ms && hf_now(membership) - at_ms >= hf_heartbeat_interval_ms(membership) * 3 / 4)
             return number;
     }
-    return relay->latest > HF_WAVES_REMEMBERED ? relay->latest - HF_WAVES_REMEMBERED : 0;
+    return relay->latest > HF_HEARTBEATS_REMEMBERED ? relay->latest - HF_HEARTBEATS_REMEMBERED : 0;
 }
 
 static bool lags(const struct hf_membership *membership, int place, uint64_t overdue)
@@ -153,23 +153,24 @@ static void send_into(struct hf_membership *membership, struct run run, Hf__Memb
     }
 }
 
-void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Wave *wave)
+void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat)
 {
     struct hf_relay *relay = &membership->relay;
-    if (wave->number > relay->latest) {
-        /* What came for the last wave must not wait for what did not. */
-        send_owed_echoes(membership);
-        uint64_t overdue = overdue_wave(membership);
-        relay->latest = relay->acknowledged[membership->place - relay->first] = wave->number;
-        relay->receipts[wave->number % HF_WAVES_REMEMBERED] = (struct hf_receipt){wave->number, hf_now(membership)};
+    if (heartbeat->number > relay->latest) {
+        /* What came for the last heartbeat must not wait for what did not. */
+        send_owed_acks(membership);
+        uint64_t overdue = overdue_heartbeat(membership);
+        relay->latest = relay->acknowledged[membership->place - relay->first] = heartbeat->number;
+        relay->receipts[heartbeat->number % HF_HEARTBEATS_REMEMBERED] =
+            (struct hf_receipt){heartbeat->number, hf_now(membership)};
         relay->awaited_count = 0;
-        send_into(membership, (struct run){relay->first, relay->count}, HF_STEP(WAVE, .wave = (Hf__Wave *)wave),
-                  overdue);
+        send_into(membership, (struct run){relay->first, relay->count},
+                  HF_STEP(HEARTBEAT, .heartbeat = (Hf__Heartbeat *)heartbeat), overdue);
     }
     bool listed = from == membership->cluster->self;
     for (size_t i = 0; i < relay->sender_count; i++)
         listed |= relay->senders[i] == from;
-    if (!listed && relay->sender_count < HF_WAVE_SENDERS)
+    if (!listed && relay->sender_count < HF_HEARTBEAT_SENDERS)
         relay->senders[relay->sender_count++] = from;
 }
 
@@ -184,15 +185,15 @@ void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint6
         hf_leader_arbitrate(membership, one, other);
 }
 
-void hf_relay_take_echo(struct hf_membership *membership, const Hf__Echo *echo)
+void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack)
 {
     struct hf_relay *relay = &membership->relay;
-    relay->pledged_ms = HF_MAX(relay->pledged_ms, hf_now(membership) - HF_MIN(echo->pledge_age_ms, hf_now(membership)));
-    fold_accepted(relay, echo->accepted_ballot, echo->accepted);
-    membership->joining |= echo->joining;
-    hf_relay_complain(membership, echo->accuser, echo->accused);
+    relay->pledged_ms = HF_MAX(relay->pledged_ms, hf_now(membership) - HF_MIN(ack->pledge_age_ms, hf_now(membership)));
+    fold_accepted(relay, ack->accepted_ballot, ack->accepted);
+    membership->joining |= ack->joining;
+    hf_relay_complain(membership, ack->accuser, ack->accused);
     uint64_t first = (uint64_t)relay->first, end = first + (uint64_t)relay->count;
-    for (const uint64_t *triple = echo->acknowledged; triple && triple + 3 <= echo->acknowledged + echo->n_acknowledged;
+    for (const uint64_t *triple = ack->acknowledged; triple && triple + 3 <= ack->acknowledged + ack->n_acknowledged;
          triple += 3) {
         for (uint64_t place = HF_MAX(triple[0], first); place < HF_MIN(triple[0] + triple[1], end); place++) {
             if (triple[2] <= relay->acknowledged[place - first])

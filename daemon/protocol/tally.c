@@ -1,6 +1,6 @@
 #include "daemon/protocol/tally.h"
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 void hf_tally_add(struct hf_tally *tally, const Hf__Tally *other)
 {

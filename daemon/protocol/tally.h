@@ -1,7 +1,7 @@
 /* Combining contributions to an agreement. The order in which they are added does not matter. */
 #pragma once
 
-#include "proto/procs.h"
+#include "proto/base/procs.h"
 #include "types.pb-c.h"
 
 /* All zeroes is the tally of no one. */

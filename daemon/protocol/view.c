@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count)
 {

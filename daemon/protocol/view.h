@@ -4,7 +4,7 @@
 #pragma once
 
 #include "membership.pb-c.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 enum { HF_TREE_ARITY = 8, HF_NOT_A_MEMBER = -1 };
 

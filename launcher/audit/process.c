@@ -128,9 +128,9 @@ static size_t parent_of(size_t pid)
 
 bool hf_has_rank_above(void)
 {
-    /* Ranks and their daemon map the board. */
+    /* Ranks and their daemon map the control block. */
     for (size_t pid = (size_t)HF_SYSCALL(getppid, 0, 0, 0, 0); pid > 1; pid = parent_of(pid))
-        if (maps_file(pid, ":holdfast-board"))
+        if (maps_file(pid, ":holdfast-control"))
             return maps_file(pid, "/libmpi_abi.so");
     return false;
 }

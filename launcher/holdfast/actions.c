@@ -9,7 +9,7 @@
 
 #include "launcher/holdfast/clusters.h"
 #include "launcher/holdfast/ranges.h"
-#include "proto/key.h"
+#include "proto/layout/key.h"
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 

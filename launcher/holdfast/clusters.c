@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "launcher/holdfast/job_log.h"
-#include "proto/map.h"
-#include "proto/socket.h"
-#include "proto/system.h"
-#include "proto/utf8.h"
+#include "proto/base/map.h"
+#include "proto/cli/system.h"
+#include "proto/wire/socket.h"
+#include "proto/wire/utf8.h"
 
 enum {
     PRIVATE_PATIENCE_MS = 2000,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 struct hf_connection *hf_connection_open(const char *path)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "control.pb-c.h"
-#include "proto/message.h"
-#include "proto/text.h"
-#include "proto/version.h"
+#include "proto/base/text.h"
+#include "proto/wire/message.h"
+#include "proto/wire/version.h"
 
 enum { HF_STATUS_FAILED = 1, HF_STATUS_USAGE = 2 };
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "admin.pb-c.h"
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 bool hf_job_log_exists(uint64_t job);
 void hf_job_log_print(uint64_t job);

@@ -14,7 +14,7 @@
 #include "launcher/holdfast/job_log.h"
 #include "launcher/holdfast/json.h"
 #include "launcher/holdfast/table.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 enum { EVENTS_REMEMBERED = 16384 };
 

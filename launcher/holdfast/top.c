@@ -11,7 +11,7 @@
 #include "launcher/holdfast/json.h"
 #include "launcher/holdfast/ranges.h"
 #include "launcher/holdfast/views.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 enum { JOBS_LOOKED_INTO = 64, DEFAULT_ROWS = 24, DEFAULT_COLUMNS = 80 };
 

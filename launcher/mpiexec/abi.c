@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "launcher/audit/libraries.h"
-#include "proto/agent.h"
+#include "proto/loop/agent.h"
 
 enum { HEAD_BYTES = 64 * HF_KIB };
 

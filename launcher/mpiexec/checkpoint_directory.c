@@ -8,7 +8,7 @@
 #include <sys/file.h>
 
 #include "launcher/mpiexec/directories.h"
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 static int lock = -1;
 

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/checkpoint.h"
-#include "proto/checksum.h"
-#include "proto/message.h"
+#include "proto/layout/checkpoint.h"
+#include "proto/layout/checksum.h"
+#include "proto/wire/message.h"
 #include "provenance.pb-c.h"
 
 /* These bound the delay to a job's start. */

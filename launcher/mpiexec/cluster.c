@@ -8,11 +8,11 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/hosts.h"
 #include "launcher/mpiexec/tree.h"
-#include "proto/agent.h"
-#include "proto/key.h"
-#include "proto/map.h"
-#include "proto/message.h"
-#include "proto/version.h"
+#include "proto/base/map.h"
+#include "proto/layout/key.h"
+#include "proto/loop/agent.h"
+#include "proto/wire/message.h"
+#include "proto/wire/version.h"
 
 enum {
     DEFAULT_FAN_OUT = 32,

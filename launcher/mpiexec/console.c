@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "launcher/mpiexec/directories.h"
-#include "proto/list.h"
+#include "proto/base/list.h"
 
 enum { FOREGROUND_POLL_US = 200 * 1000 };
 

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 /* Writes in order. `done`, if given, is called with `data` afterwards. */
 void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data);

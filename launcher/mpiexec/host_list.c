@@ -8,10 +8,10 @@
 
 #include "launcher/mpiexec/text_file.h"
 #include "launcher/mpiexec/values.h"
-#include "proto/board.h"
-#include "proto/map.h"
-#include "proto/message.h"
-#include "proto/socket.h"
+#include "proto/base/map.h"
+#include "proto/layout/control_block.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
 
 #define SPACES " \t\v\f\r\n"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
@@ -123,7 +123,7 @@ static uint32_t take_slots(const char **text)
     *text += strspn(*text, SPACES);
     size_t length = strcspn(*text, SPACES);
     char *word = hf_format("%.*s", (int)HF_MIN(length, 80), *text);
-    uint32_t slots = hf_parse_count("a host's slots", word, 1, HF_SEAT_LIMIT);
+    uint32_t slots = hf_parse_count("a host's slots", word, 1, HF_MAILBOX_LIMIT);
     free(word);
     *text += length;
     return slots;
@@ -233,8 +233,8 @@ static struct totals add_up(const struct hf_host_list *list, uint32_t uncounted)
         uint32_t slots = host->slots ? host->slots : uncounted;
         total->name = host->name;
         total->mentions++;
-        total->slots = HF_MIN(total->slots + slots, HF_SEAT_LIMIT);
-        total->most = HF_MIN(total->most + HF_MAX(host->max_slots, slots), HF_SEAT_LIMIT);
+        total->slots = HF_MIN(total->slots + slots, HF_MAILBOX_LIMIT);
+        total->most = HF_MIN(total->most + HF_MAX(host->max_slots, slots), HF_MAILBOX_LIMIT);
         total->counted |= host->slots || total->mentions > 1;
         total->limited |= host->max_slots > 0;
     }

@@ -1,7 +1,7 @@
 /* Lists of hosts, as people and schedulers write them. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 #include "types.pb-c.h"
 
 enum { HF_HOST_LIMIT = 65536 };

@@ -9,12 +9,12 @@
 
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/slurm.h"
-#include "proto/agent.h"
-#include "proto/board.h"
-#include "proto/machine.h"
-#include "proto/map.h"
-#include "proto/procs.h"
-#include "proto/socket.h"
+#include "proto/base/map.h"
+#include "proto/base/procs.h"
+#include "proto/layout/control_block.h"
+#include "proto/loop/agent.h"
+#include "proto/loop/machine.h"
+#include "proto/wire/socket.h"
 
 /* Slots that one or more programs draw on. */
 struct pool {

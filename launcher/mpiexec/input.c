@@ -10,8 +10,8 @@
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/values.h"
-#include "proto/input.h"
-#include "proto/message.h"
+#include "proto/wire/input.h"
+#include "proto/wire/message.h"
 
 static void (*send_piece)(Hf__Input *piece);
 static void (*fail_job)(void);

@@ -10,16 +10,16 @@
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/checkpoint_inputs.h"
 #include "launcher/mpiexec/hosts.h"
+#include "launcher/mpiexec/node_agent.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/output_file.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
-#include "launcher/mpiexec/steward.h"
 #include "launcher/mpiexec/time_limit.h"
 #include "launcher/mpiexec/tree.h"
-#include "proto/adoption.h"
-#include "proto/thread_stacks.h"
+#include "proto/loop/thread_stacks.h"
+#include "proto/wire/bootstrap.h"
 
 static void do_nothing(HF_UNUSED uv_work_t *work)
 {
@@ -40,8 +40,8 @@ int main(int argc, char **argv)
             open("/dev/null", O_RDWR);
     if (argc == 2 && !strcmp(argv[1], HF_RELAY_OPTION))
         hf_relay_run();
-    if (argc == 2 && !strcmp(argv[1], HF_STEWARD_OPTION))
-        hf_steward_run();
+    if (argc == 2 && !strcmp(argv[1], HF_NODE_AGENT_OPTION))
+        hf_node_agent_run();
     hf_options_parse(&options, argc, argv);
     if (options.spec.detach && (options.time_limit_ms || options.output.directory))
         hf_usage_error("%s needs mpiexec to stay, so it cannot be used with --detach",

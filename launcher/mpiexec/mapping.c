@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "proto/board.h"
-#include "proto/machine.h"
+#include "proto/layout/control_block.h"
+#include "proto/loop/machine.h"
 
 /* In the order of Hf__Part, and then other names. */
 #define PART_NAMES "core|hwthread|l3cache|numa|package|l2cache|socket|l1cache"
@@ -21,7 +21,7 @@ static Hf__Part part_named(int choice)
 
 void hf_set_width(struct hf_options *options, const char *option, const char *value)
 {
-    options->affinity.width = hf_parse_count(option, value, 1, HF_SEAT_LIMIT);
+    options->affinity.width = hf_parse_count(option, value, 1, HF_MAILBOX_LIMIT);
 }
 
 void hf_use_threads(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
@@ -62,7 +62,7 @@ void hf_map_one_per_node(struct hf_options *options, HF_UNUSED const char *optio
 
 void hf_map_per_package(struct hf_options *options, const char *option, const char *value)
 {
-    options->ranks_per_part = options->affinity.run = hf_parse_count(option, value, 1, HF_SEAT_LIMIT);
+    options->ranks_per_part = options->affinity.run = hf_parse_count(option, value, 1, HF_MAILBOX_LIMIT);
     options->affinity.spread_over = HF__PART__PART_PACKAGE;
 }
 
@@ -100,7 +100,7 @@ void hf_set_mapping(struct hf_options *options, const char *option, const char *
         char *number = strsep(&rest, ":");
         if (!(word = strsep(&rest, ":")))
             hf_usage_error("%s takes ppr:N:node or ppr:N:package, not '%s'", option, value);
-        count = hf_parse_count("the count after ppr", number, 1, HF_SEAT_LIMIT);
+        count = hf_parse_count("the count after ppr", number, 1, HF_MAILBOX_LIMIT);
     }
     int choice = *word || !rest ? hf_parse_choice(option, word, PART_NAMES "|node|slot") : SLOT;
     if (choice == SLOT && count)

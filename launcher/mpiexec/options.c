@@ -11,13 +11,13 @@
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/text_file.h"
-#include "proto/adoption.h"
-#include "proto/board.h"
-#include "proto/checkpoint.h"
-#include "proto/message.h"
-#include "proto/procs.h"
-#include "proto/socket.h"
-#include "proto/version.h"
+#include "proto/base/procs.h"
+#include "proto/layout/checkpoint.h"
+#include "proto/layout/control_block.h"
+#include "proto/wire/bootstrap.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
+#include "proto/wire/version.h"
 
 enum {
     DEFAULT_MAX_RESTARTS = 10,
@@ -50,7 +50,7 @@ static void set_default_host_file(HF_UNUSED struct hf_options *options, HF_UNUSE
 
 static void set_per_node(struct hf_options *options, const char *option, const char *value)
 {
-    options->ranks_per_node = hf_parse_count(option, value, 1, HF_SEAT_LIMIT);
+    options->ranks_per_node = hf_parse_count(option, value, 1, HF_MAILBOX_LIMIT);
 }
 
 static void set_configuration_file(HF_UNUSED struct hf_options *options, const char *option, const char *value)

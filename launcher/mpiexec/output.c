@@ -7,8 +7,8 @@
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/directories.h"
-#include "proto/labels.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
+#include "proto/cli/labels.h"
 
 static const struct hf_output_options *options;
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 /* So that a % in a directory's name stays one. */
 static void append_escaped(struct hf_buffer *pattern, const char *text)

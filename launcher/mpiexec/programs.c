@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "launcher/mpiexec/slurm.h"
-#include "proto/agent.h"
-#include "proto/board.h"
-#include "proto/message.h"
+#include "proto/layout/control_block.h"
+#include "proto/loop/agent.h"
+#include "proto/wire/message.h"
 
 struct hf_program *hf_program_add(struct hf_options *options)
 {

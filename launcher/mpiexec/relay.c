@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "launcher/mpiexec/tree.h"
-#include "proto/stream.h"
-#include "proto/version.h"
+#include "proto/loop/stream.h"
+#include "proto/wire/version.h"
 
 static struct hf_stream *parent;
 

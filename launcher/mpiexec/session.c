@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/cluster.h"
@@ -14,11 +14,11 @@
 #include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/standing.h"
-#include "proto/grace.h"
-#include "proto/map.h"
-#include "proto/message.h"
-#include "proto/version.h"
-#include "proto/timeouts.h"
+#include "proto/base/map.h"
+#include "proto/wire/grace.h"
+#include "proto/wire/message.h"
+#include "proto/wire/timeouts.h"
+#include "proto/wire/version.h"
 
 enum {
     /* A daemon that does not answer this soon may be frozen or cut off, so the next is tried. */
@@ -160,13 +160,13 @@ static void on_event(const char *text)
 }
 
 /* A private daemon that does not have the job yet would end when this process does. */
-static void see_next_daemon_off(HF_UNUSED uv_timer_t *timer)
+static void confirm_job_on_next_daemon(HF_UNUSED uv_timer_t *timer)
 {
     struct hf_node *next = node ? hf_node_next(node) : NULL;
     if (next) {
         node = next;
         send_request(HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = job)));
-        uv_timer_start(&attach_timer, see_next_daemon_off, ATTACH_LIMIT_MS, 0);
+        uv_timer_start(&attach_timer, confirm_job_on_next_daemon, ATTACH_LIMIT_MS, 0);
         return;
     }
     char *line = hf_format("%" PRIx64 "\n", job);
@@ -187,7 +187,7 @@ static void on_accepted(uint64_t id)
     if (cancelled_by)
         send_cancel();
     if (spec->detach && !cancelled_by)
-        see_next_daemon_off(NULL);
+        confirm_job_on_next_daemon(NULL);
     else if (spec->detach)
         send_request(HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job)));
     else if (first)
@@ -260,7 +260,7 @@ static void on_done(void)
     if (uv_is_active((uv_handle_t *)&stop_timer))
         stop_with_job(NULL);
     if (spec->detach && !cancelled_by) {
-        see_next_daemon_off(NULL);
+        confirm_job_on_next_daemon(NULL);
     } else if (following && !attached) {
         attached = true;
         if (cancelled_by)
@@ -333,7 +333,8 @@ static void continue_stopped_children(void)
     siginfo_t child;
     while ((child.si_pid = 0, !waitid(P_ALL, 0, &child, WSTOPPED | WNOHANG)) && child.si_pid)
         if (child.si_status == SIGSTOP && !kill(child.si_pid, SIGCONT))
-            hf_console_say("its daemon did not answer, so it continued process %d, which had been stopped", child.si_pid);
+            hf_console_say("its daemon did not answer, so it continued process %d, which had been stopped",
+                           child.si_pid);
 }
 
 /* A daemon that is frozen closes nothing. Ticks are counted, so that time in which mpiexec was stopped is not. */
@@ -355,7 +356,7 @@ static void ping(HF_UNUSED uv_timer_t *timer)
 static void on_silent(struct hf_node *silent)
 {
     if (silent == node && !finishing)
-        (spec->detach && job && !cancelled_by ? see_next_daemon_off : attach_elsewhere)(NULL);
+        (spec->detach && job && !cancelled_by ? confirm_job_on_next_daemon : attach_elsewhere)(NULL);
 }
 
 static void submit(void)

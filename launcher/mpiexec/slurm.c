@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "launcher/mpiexec/values.h"
-#include "proto/board.h"
+#include "proto/layout/control_block.h"
 
 /* The counts are written as in "4(x2),1". */
 static void set_slots(struct hf_host_list *list, const char *variable)
@@ -19,7 +19,7 @@ static void set_slots(struct hf_host_list *list, const char *variable)
             (at[length] && at[length] != ','))
             hf_usage_error("cannot read %s, which is '%s'", variable, counts);
         for (; repeats && host < list->count; repeats--)
-            list->hosts[host++]->slots = HF_MIN(slots, HF_SEAT_LIMIT);
+            list->hosts[host++]->slots = HF_MIN(slots, HF_MAILBOX_LIMIT);
         at += length + (at[length] == ',');
     }
 }

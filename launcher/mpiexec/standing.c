@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "launcher/mpiexec/hosts.h"
-#include "proto/procs.h"
-#include "proto/stream.h"
-#include "proto/system.h"
+#include "proto/base/procs.h"
+#include "proto/cli/system.h"
+#include "proto/loop/stream.h"
 
 static const char *socket_path;
 static int connection = -1;

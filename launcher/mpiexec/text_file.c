@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "launcher/mpiexec/values.h"
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 enum { FILE_LIMIT = 16 * HF_MIB };
 

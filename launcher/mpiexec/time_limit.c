@@ -8,7 +8,7 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
-#include "proto/agent.h"
+#include "proto/loop/agent.h"
 
 enum {
     STATUS_TIMED_OUT = 124, /* as timeout(1) gives */

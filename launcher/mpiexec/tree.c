@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/agent.h"
-#include "proto/list.h"
-#include "proto/map.h"
-#include "proto/stream.h"
-#include "proto/version.h"
+#include "proto/base/list.h"
+#include "proto/base/map.h"
+#include "proto/loop/agent.h"
+#include "proto/loop/stream.h"
+#include "proto/wire/version.h"
 
 #define NEWS(CASE, ...) HF_MESSAGE(TreeNews, tree_news, .body_case = HF__TREE_NEWS__BODY_##CASE, __VA_ARGS__)
 

@@ -2,7 +2,7 @@
  * hosts are split into groups, and a relay on the first host of each starts the others in the same way. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 #include "tree.pb-c.h"
 
 #define HF_RELAY_OPTION "--internal-relay"

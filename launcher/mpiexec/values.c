@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { SPELLING_LIMIT = 48 };
 

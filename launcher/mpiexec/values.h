@@ -1,7 +1,7 @@
 /* Reading what users type. Whatever is wrong ends mpiexec with a usage error that names `what`. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 enum { HF_STATUS_USAGE = 2 };
 

@@ -25,7 +25,7 @@ deb:
 	@$(MAKE) all
 	@launcher/packaging/deb.sh $(BUILD) $(VERSION)
 
-$(BUILD)/lib/pkgconfig/%.pc: launcher/packaging/holdfast.pc.in proto/version.h
+$(BUILD)/lib/pkgconfig/%.pc: launcher/packaging/holdfast.pc.in proto/wire/version.h
 	@mkdir -p $(@D) && sed -e 's/@VERSION@/$(VERSION)/' -e 's/ *@EXTRA_FLAGS@/$(SANITIZER_FLAGS:%= %)/' \
 		-e 's/@FORTRAN@/$(if $(filter %-fort,$*),-lmpifort_abi )/' $< >$@
 

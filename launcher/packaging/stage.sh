@@ -12,8 +12,8 @@ umask 022
 mkdir -p "$tree" "$share/holdfast/examples" "$share/doc/holdfast/docs" "$completions"
 cp -RP "$build/bin" "$build/include" "$build/lib" "$tree"
 rm -rf "$tree/lib/python/__pycache__"
-install -D -m 644 -t "$tree/lib/systemd/system" daemon/standing/holdfastd.service
-install -D -m 644 -t "$share/holdfast/proto" proto/control.proto proto/admin.proto proto/types.proto
+install -D -m 644 -t "$tree/lib/systemd/system" daemon/main/holdfastd.service
+install -D -m 644 -t "$share/holdfast/proto" proto/wire/control.proto proto/wire/admin.proto proto/wire/types.proto
 find examples -maxdepth 1 -type f -exec cp -t "$share/holdfast/examples" {} +
 find docs -maxdepth 1 -type f -exec cp -t "$share/doc/holdfast/docs" {} +
 cp README.md CHANGELOG.md "$share/doc/holdfast"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "launcher/pmix/namespace.h"
-#include "proto/list.h"
-#include "proto/map.h"
-#include "proto/procs.h"
+#include "proto/base/list.h"
+#include "proto/base/map.h"
+#include "proto/base/procs.h"
 
 #define NOTE(KIND, ...) HF_MESSAGE(PmixNote, pmix_note, .kind = HF__PMIX_NOTE__KIND__##KIND, __VA_ARGS__)
 

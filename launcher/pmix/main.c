@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "launcher/pmix/server.h"
-#include "proto/board.h"
-#include "proto/message.h"
-#include "proto/socket.h"
+#include "proto/layout/control_block.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
 
 /* The rank that is starting the server may be killed at that moment. */
 enum { ATTEMPTS = 200, ATTEMPT_PAUSE_US = 5000, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 struct infos {
     pmix_info_t *all;

@@ -13,11 +13,11 @@
 #include "control.pb-c.h"
 #include "launcher/pmix/exchange.h"
 #include "launcher/pmix/namespace.h"
-#include "proto/board.h"
-#include "proto/processors.h"
-#include "proto/socket.h"
-#include "proto/thread_stacks.h"
-#include "proto/version.h"
+#include "proto/base/processors.h"
+#include "proto/layout/control_block.h"
+#include "proto/loop/thread_stacks.h"
+#include "proto/wire/socket.h"
+#include "proto/wire/version.h"
 
 /* PMIx's thread is taken to be wedged if it has not dealt with an event after so many turns of a second. Turns and
  * not the clock, since the whole node may have been stopped. */
@@ -149,7 +149,7 @@ static void obey_notices(void)
 static const char *join_daemon(const struct hf_server_origin *origin)
 {
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = origin->job, .proc = origin->proc,
-                                      .board_version = HF_BOARD_VERSION, .serves_pmix = true);
+                                      .control_block_version = HF_CONTROL_BLOCK_VERSION, .serves_pmix = true);
     Hf__PmixNotice *notice = NULL;
     if ((connection = hf_unix_connect(origin->daemon_socket)) >= 0 &&
         hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))

@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 #include "pmix_service.pb-c.h"
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 #define HF_PMIX_REQUEST(CASE, ...) \
     HF_MESSAGE(PmixRequest, pmix_request, .body_case = HF__PMIX_REQUEST__BODY_##CASE, __VA_ARGS__)

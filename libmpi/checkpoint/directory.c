@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/state.h"
-#include "proto/checkpoint.h"
+#include "proto/layout/checkpoint.h"
 
 static bool marked;
 

@@ -13,8 +13,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/checkpoint.h"
-#include "proto/descriptors.h"
+#include "proto/base/descriptors.h"
+#include "proto/layout/checkpoint.h"
 
 /* The daemon closes a superseded version on another thread, which a checkpoint that follows at once may outrun. */
 enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };

@@ -6,7 +6,7 @@
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 struct verdict {
     int error;

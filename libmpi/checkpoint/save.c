@@ -1,5 +1,5 @@
-/* Each rank has its part stored, and tells rank 0 where. Rank 0 wishes for the commit, and any rank that meets a
- * failure makes a rival wish, so the call ends the same way at every survivor. */
+/* Each rank has its part stored, and tells rank 0 where. Rank 0 requests for the commit, and any rank that meets a
+ * failure makes a rival request, so the call ends the same way at every survivor. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -11,9 +11,9 @@
 #include "libmpi/checkpoint/provenance.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/process/wish.h"
+#include "libmpi/process/job_request.h"
 #include "libmpi/runtime/statistics.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 struct receipt {
     uint64_t size, holders[HF_COPY_LIMIT];
@@ -71,7 +71,7 @@ static int consult_disk(Hf__Commit *commit, uint64_t bytes)
     return error ? error : check_provenance(commit);
 }
 
-static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
+static int job_request_to_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
 {
     size_t ranks = (size_t)comm->size, copies = 1;
     uint64_t bytes = 0;
@@ -91,7 +91,7 @@ static int wish_to_commit(struct hf_comm *comm, const char *name, uint64_t id, c
             *HF_APPEND(commit->holders, commit->n_holders) = receipts[rank].holders[k];
     }
     HF_CRASH_POINT("save.gathered");
-    hf_wish_make(HF_WISH(COMMIT, .id = id, .commit = commit), comm->group);
+    hf_job_request_make(HF_JOB_REQUEST(COMMIT, .id = id, .commit = commit), comm->group);
     free(commit->metadata.data);
     free(commit->sizes);
     free(commit->holders);
@@ -118,7 +118,7 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
                             "rank 0's %s",
                             rank, hf_state.welcome->checkpoint_directory);
     if (!error && all)
-        error = wish_to_commit(comm, name, id, all);
+        error = job_request_to_commit(comm, name, id, all);
     free(all);
     return error;
 }
@@ -126,15 +126,15 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
 int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
 {
     struct hf_comm *comm = win->comm;
-    HF_TRY(hf_wish_check_group(comm->group));
-    uint64_t id = hf_wish_next_id(comm), start_ns = hf_now_ns();
+    HF_TRY(hf_job_request_check_group(comm->group));
+    uint64_t id = hf_job_request_next_id(comm), start_ns = hf_now_ns();
     int error = take_part(win, name, id);
     if (comm->rank)
-        hf_wish_follow(comm, 0, id, error);
+        hf_job_request_follow(comm, 0, id, error);
     else if (error)
-        hf_wish_give_up(comm, id, error, 0);
+        hf_job_request_give_up(comm, id, error, 0);
     HF_CRASH_POINT("save.awaiting_commit");
-    Hf__Answer *answer = hf_wish_await(id);
+    Hf__Answer *answer = hf_job_request_await(id);
     hf_comm_update_failed(comm);
     if (!(error = hf_answer_error(answer, comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG)))
         *version = (MPI_Count)answer->version;

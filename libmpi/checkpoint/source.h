@@ -3,7 +3,7 @@
 
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/error.h"
-#include "proto/checkpoint_file.h"
+#include "proto/layout/checkpoint_file.h"
 
 #define HF_CHECKPOINT_REQUEST(KIND, ...) \
     HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__##KIND, __VA_ARGS__)

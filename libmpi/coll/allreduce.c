@@ -92,7 +92,7 @@ void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_dat
         reduce_in_tiers(&tiers, in, result, op);
     } else if (is_long(result, team->size)) {
         reduce_by_slices(team, NULL, in, result, op);
-    } else if (hf_team_is_crowded(team)) {
+    } else if (hf_team_is_oversubscribed(team)) {
         hf_plan_reduce(team, in, result, op, 0);
         hf_plan_bcast(team, result, 0);
     } else {

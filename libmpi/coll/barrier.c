@@ -31,7 +31,7 @@ void hf_plan_barrier(const struct hf_team *team)
         if (tiers.leads)
             disseminate(&tiers.leaders);
         hf_plan_bcast(&tiers.node, HF_NO_DATA, 0);
-    } else if (hf_team_is_crowded(team)) {
+    } else if (hf_team_is_oversubscribed(team)) {
         fan_in(team);
         hf_plan_bcast(team, HF_NO_DATA, 0);
     } else {

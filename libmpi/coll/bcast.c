@@ -51,7 +51,7 @@ void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root)
         return;
     }
     struct hf_team rooted = hf_team_rooted(team, root);
-    if (hf_bytes(data) >= hf_settings.bcast_long && team->size > 2 && !hf_team_is_crowded(team))
+    if (hf_bytes(data) >= hf_settings.bcast_long && team->size > 2 && !hf_team_is_oversubscribed(team))
         scatter_then_share(&rooted, data);
     else
         send_down_tree(&rooted, data);

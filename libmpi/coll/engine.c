@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "libmpi/coll/giving_up.h"
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { SPARE_LIMIT = 1024 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "libmpi/runtime/daemon.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { REMEMBERED_RUNS = 128 };
 

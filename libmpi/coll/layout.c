@@ -7,7 +7,7 @@
 struct layout {
     struct hf_comm_part part;
     int node_count; /* nodes are numbered in the order of their lowest ranks */
-    bool crowded, consecutive;
+    bool oversubscribed, consecutive;
     struct hf_group *node; /* NULL if no node has two ranks */
     /* The rest is set only if there are two tiers. */
     struct hf_group *leaders, *column;
@@ -32,7 +32,7 @@ static void number_nodes(struct layout *layout, const struct hf_group *group)
     size_t listed = 0;
     layout->consecutive = true;
     for (int rank = 0; rank < group->size; rank++) {
-        uint64_t node = hf_seating_of(hf_group_proc(group, rank))->node;
+        uint64_t node = hf_proc_range_of(hf_group_proc(group, rank))->node;
         const int *first = hf_map_get(&first_on_node, node);
         nodes[rank] = first ? *first : layout->node_count++;
         if (!first) {
@@ -100,7 +100,8 @@ static struct layout *make_layout(const struct hf_group *group)
         free(layout->first_ranks);
         layout->node_of_rank = layout->first_ranks = NULL;
     }
-    layout->crowded = layout->node && hf_state.board->began_crowded && started_together(layout->node);
+    layout->oversubscribed =
+        layout->node && hf_state.control_block->began_oversubscribed && started_together(layout->node);
     return layout;
 }
 
@@ -146,5 +147,5 @@ bool hf_crowding_look_up(const struct hf_team *team)
     if (team->group != comm->group && !comm->parts[HF_PART_LAYOUT])
         return false;
     const struct layout *layout = layout_of(comm);
-    return layout->crowded && team->group == layout->node;
+    return layout->oversubscribed && team->group == layout->node;
 }

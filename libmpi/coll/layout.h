@@ -34,7 +34,7 @@ static inline enum hf_tier_order hf_order_for(const struct hf_op *op)
 
 /* Whether the team is on one node, whose ranks outnumbered its cores when they started. Every round then costs each
  * rank a turn on a core, so the least work in total beats the shortest path. */
-static inline bool hf_team_is_crowded(const struct hf_team *team)
+static inline bool hf_team_is_oversubscribed(const struct hf_team *team)
 {
     return team->size > 2 && hf_crowding_look_up(team);
 }

@@ -3,7 +3,7 @@
 
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/meeting.h"
-#include "libmpi/runtime/kin.h"
+#include "libmpi/runtime/connected.h"
 
 /* A side of an intercommunicator, as its leader describes it to the other side. */
 struct side {

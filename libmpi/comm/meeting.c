@@ -3,8 +3,8 @@
 #include <limits.h>
 
 #include "libmpi/message/transfer.h"
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose)
@@ -21,7 +21,7 @@ static void prepare(struct hf_transfer *transfer, struct hf_meeting meeting, uin
     hf_request_init(&transfer->request, &class, NULL);
     transfer->request.complete = peer == HF_NOBODY;
     transfer->peer = peer == HF_NOBODY ? NULL : hf_peer_of(peer);
-    transfer->entry.source = (int)(meeting.purpose << HF_KIN_SPARE_SHIFT | hf_proc_export(sender));
+    transfer->entry.source = (int)(meeting.purpose << HF_CONNECTED_SPARE_SHIFT | hf_proc_export(sender));
     transfer->entry.tag = meeting.tag;
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "libmpi/comm/construct.h"
-#include "libmpi/runtime/kin.h"
+#include "libmpi/runtime/connected.h"
 
 struct candidate {
     uint64_t context;

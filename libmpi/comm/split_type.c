@@ -4,7 +4,7 @@
 #include "libmpi/comm/construct.h"
 #include "libmpi/core/hardware.h"
 #include "libmpi/core/session.h"
-#include "libmpi/runtime/kin.h"
+#include "libmpi/runtime/connected.h"
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
 

@@ -3,7 +3,7 @@
 
 #include "libmpi/core/group.h"
 #include "libmpi/message/inbox.h"
-#include "proto/context.h"
+#include "proto/wire/context.h"
 
 /* A communicator's contexts, from its first. */
 enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED };
@@ -39,7 +39,7 @@ struct hf_comm {
     struct hf_group *group;
     struct hf_group *peers; /* whom ranks name: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
-    uint64_t collectives_made, agreements_made, wishes_made;
+    uint64_t collectives_made, agreements_made, job_requests_made;
     /* Its dead in order of verdict, as far as the first `verdicts_seen` of the job's. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;

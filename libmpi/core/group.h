@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libmpi/runtime/error.h"
-#include "proto/map.h"
-#include "proto/procs.h"
+#include "proto/base/map.h"
+#include "proto/base/procs.h"
 
 struct hf_group {
     struct hf_object object;

@@ -1,5 +1,5 @@
 #include "libmpi/core/hardware.h"
-#include "proto/processors.h"
+#include "proto/base/processors.h"
 
 #include <glob.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Predefined types that are chosen by precision, range or size, as Fortran's kinds are. */
 #include "libmpi/datatype/calls.h"
 #include "libmpi/datatype/recipe.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 #include <float.h>
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 enum { HF_LONG_COPY_BYTES = 8 * HF_KIB };
 

@@ -4,7 +4,7 @@
 
 #include "libmpi/datatype/calls.h"
 #include "libmpi/datatype/shape.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 struct remaking {
     hf_basic_sizer *sizer;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "libmpi/datatype/shape.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 enum { VERSION = 1, PLAN_COUNT_AT = 4, LOOP = 1, LIST = 2, FEWEST_WORDS_IN_PLAN = 5 };
 

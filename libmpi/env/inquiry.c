@@ -3,7 +3,7 @@
 
 #include "libmpi/env/env.h"
 #include "libmpi/runtime/state.h"
-#include "proto/version.h"
+#include "proto/wire/version.h"
 
 int hf_get_version(int *version, int *subversion)
 {

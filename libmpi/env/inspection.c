@@ -8,13 +8,13 @@
 
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/progress_thread.h"
 #include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/transports.h"
-#include "proto/map.h"
-#include "proto/message.h"
-#include "proto/socket.h"
+#include "proto/base/map.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
 #include "survey.pb-c.h"
 
 enum {
@@ -104,7 +104,7 @@ static bool is_polling_call(const char *call)
 
 static void ask_for_queues(Hf__Inspection *inspection)
 {
-    bool asleep = GLIMPSE(hf_state.seat->waiting.since_ns);
+    bool asleep = GLIMPSE(hf_state.mailbox->waiting.since_ns);
     uint64_t patience_ms = asleep || is_polling_call(inspection->last_call) ? PATIENCE_MS : GLANCE_MS;
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
@@ -114,7 +114,7 @@ static void ask_for_queues(Hf__Inspection *inspection)
     wants_queues = inspection;
     hf_progress_visitor = read_queues;
     if (asleep)
-        hf_board_wake(hf_state.board, hf_state.seat_index, hf_state.doorbells);
+        hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
     while (wants_queues && !pthread_cond_clockwait(&visited, &mutex, CLOCK_MONOTONIC, &until))
         continue;
     wants_queues = NULL;
@@ -191,7 +191,7 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
     if (inquiry->waits) {
         inspection->calls = count_calls(call);
         ask_for_queues(inspection);
-        listing.awaited_context = hf_context_base(GLIMPSE(hf_state.seat->waiting.context));
+        listing.awaited_context = hf_context_base(GLIMPSE(hf_state.mailbox->waiting.context));
     }
     hf_comms_visit(list_communicator, &listing);
     bool sent = hf_unix_send_message(fd, inspection, NULL, 0);
@@ -203,7 +203,7 @@ static bool serve(int fd)
 {
     static struct hf_buffer input;
     /* A program that is done with MPI may have closed the descriptor, and opened another in its place. */
-    if (hf_state.seat->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
+    if (hf_state.mailbox->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
         return false;
     bool malformed, open = true;
     Hf__Inquiry *inquiry;
@@ -216,5 +216,5 @@ static bool serve(int fd)
 
 void hf_inspection_start(void)
 {
-    hf_deputy_serve(hf_state.inquiries, serve);
+    hf_progress_thread_serve(hf_state.inquiries, serve);
 }

@@ -8,12 +8,12 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/p2p/finalized_peers.h"
-#include "libmpi/process/wish.h"
+#include "libmpi/process/job_request.h"
 #include "libmpi/rma/window.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/settings.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 static int users;
 static bool joined, left, world_finalized, is_known_to_be_back;
@@ -92,11 +92,11 @@ int hf_runtime_acquire(int thread_level)
     /* A daemon that still took this process for finalized would leave it out of an agreement. */
     if (world_finalized && !is_known_to_be_back) {
         is_known_to_be_back = true;
-        hf_wish_await_all_daemons();
+        hf_job_request_await_all_daemons();
     }
     users++;
     hf_state.active = true;
-    hf_state.seat->may_exit = false;
+    hf_state.mailbox->may_exit = false;
     return MPI_SUCCESS;
 }
 
@@ -125,7 +125,7 @@ static void release(Hf__Finalize *request)
     if (--users)
         return;
     hf_state.active = false;
-    hf_state.seat->may_exit = true;
+    hf_state.mailbox->may_exit = true;
     HF_CRASH_POINT("finalize.may_exit");
 }
 

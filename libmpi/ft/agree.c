@@ -1,14 +1,14 @@
-/* Agree and shrink. A rank hands its contribution to its daemon and waits for the decision on the board. That comes
- * whoever else dies; if the daemon dies, so does this process. */
+/* Agree and shrink. A rank hands its contribution to its daemon and waits for the decision in the control block. That
+ * comes whoever else dies; if the daemon dies, so does this process. */
 #include <stdlib.h>
 
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 struct agreement {
     struct hf_request request;

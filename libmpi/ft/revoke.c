@@ -6,7 +6,7 @@
 #include "libmpi/message/transfer.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/statistics.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 static void (**listeners)(struct hf_comm *comm);
 static size_t listener_count;

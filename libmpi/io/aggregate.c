@@ -10,7 +10,7 @@
 #include "libmpi/io/exchange.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* Domains start on the usual size of a stripe. */
 enum { DOMAIN_ALIGNMENT = HF_MIB };

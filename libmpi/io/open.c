@@ -11,7 +11,7 @@
 #include "libmpi/io/pointer.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 struct hf_object *hf_file_or_default(struct hf_file *file)
 {

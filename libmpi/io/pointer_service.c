@@ -3,8 +3,8 @@
 
 #include "libmpi/io/pointer.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/progress_thread.h"
 
 struct message {
     struct hf_transfer transfer;
@@ -89,7 +89,7 @@ void hf_pointer_service_start(struct hf_file *file)
     file->service->file = file;
     hf_list_init(&file->service->ready);
     listen_for_claim(file->service);
-    hf_deputy_errand(&file->service->errand, true);
+    hf_progress_thread_errand(&file->service->errand, true);
 }
 
 static void abandon(struct message *message, int error)
@@ -106,7 +106,7 @@ void hf_pointer_service_stop(struct hf_file *file)
         return;
     abandon(&service->claim, MPIX_ERR_REVOKED);
     hf_list_remove(&service->ready);
-    hf_deputy_errand(&service->errand, false);
+    hf_progress_thread_errand(&service->errand, false);
     free(service);
     file->service = NULL;
 }

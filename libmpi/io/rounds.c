@@ -7,7 +7,7 @@
 #include "libmpi/io/exchange.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 #define NO_ROUND INT64_MAX
 

@@ -58,7 +58,7 @@ int hf_storage_fail(const char *verb, const char *path)
 
 void hf_storage_await_lease(void)
 {
-    while (hf_now_ms() >= hf_state.board->lease_until_ms)
+    while (hf_now_ms() >= hf_state.control_block->lease_until_ms)
         usleep(1000);
 }
 

@@ -5,8 +5,8 @@
 
 #include <mpi.h>
 
-#include "proto/list.h"
-#include "proto/map.h"
+#include "proto/base/list.h"
+#include "proto/base/map.h"
 
 /* A message can be asked for exactly, from any source, or with any tag. Asking with both wildcards takes the head. */
 enum { HF_MATCH_INDEXES = 3 };

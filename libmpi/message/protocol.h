@@ -14,7 +14,7 @@ static inline void hf_transfer_finish(struct hf_transfer *transfer, int error)
     hf_request_complete(&transfer->request, error);
 }
 
-static inline void hf_transfer_take_off(struct hf_transfer *transfer, enum hf_transfer_stage stage)
+static inline void hf_transfer_mark_in_flight(struct hf_transfer *transfer, enum hf_transfer_stage stage)
 {
     transfer->stage = stage;
     hf_list_append(&hf_in_flight, &transfer->in_flight);

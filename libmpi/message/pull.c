@@ -7,7 +7,7 @@
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/trials.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* One system call moves less than 2 GiB. */
@@ -89,7 +89,8 @@ static void end_trial(struct hf_transfer *transfer, enum hf_way way)
 static bool is_pulling_faster(struct hf_transfer *transfer)
 {
     bool timed;
-    if (hf_is_crowded() || (hf_any_send_awaits_match() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES))
+    if (hf_is_oversubscribed() ||
+        (hf_any_send_awaits_match() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES))
         return true;
     enum hf_way way = hf_trials_choose(trials_of(transfer), &timed);
     transfer->trial_began_ns = timed ? hf_now_ns() : 0;

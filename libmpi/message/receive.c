@@ -3,7 +3,7 @@
 
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 bool hf_turning_down;
 
@@ -29,7 +29,7 @@ static void match(struct hf_transfer *transfer, struct hf_peer *peer, const stru
     transfer->request.bytes = (MPI_Count)HF_MIN(frame->size, room);
     transfer->truncated = frame->size > room;
     transfer->cookie = 0;
-    hf_transfer_take_off(transfer, HF_TRANSFER_RECEIVING);
+    hf_transfer_mark_in_flight(transfer, HF_TRANSFER_RECEIVING);
 }
 
 static void finish(struct hf_transfer *transfer)

@@ -1,8 +1,8 @@
 /* The sending half of a transfer. */
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
-#include "libmpi/runtime/deputy.h"
-#include "proto/crash_point.h"
+#include "libmpi/runtime/progress_thread.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* Bounds how long other frames wait behind a message, and what must be copied if it is aborted. */
@@ -64,7 +64,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
         transfer->cookie = last_cookie;
         hf_map_put(&awaiting_clear, last_cookie, transfer);
         transfer->errand = false;
-        hf_deputy_errand(&transfer->errand, !eager && flags & (HF_SEND_MAY_WAIT | HF_SEND_IN_BACKGROUND));
+        hf_progress_thread_errand(&transfer->errand, !eager && flags & (HF_SEND_MAY_WAIT | HF_SEND_IN_BACKGROUND));
     }
     if (eager) {
         hf_credit_take(peer, size);
@@ -84,7 +84,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     transfer->outgoing.data = &transfer->data;
     transfer->outgoing.sent = on_sent;
     transfer->outgoing.may_wait = flags & HF_SEND_MAY_WAIT;
-    hf_transfer_take_off(transfer, HF_TRANSFER_SENDING);
+    hf_transfer_mark_in_flight(transfer, HF_TRANSFER_SENDING);
     queue_frame(transfer);
 }
 
@@ -106,7 +106,7 @@ void hf_sending_detach(struct hf_transfer *transfer)
         hf_peer_withdraw(transfer->peer, &transfer->outgoing);
     if (transfer->cookie) {
         hf_map_remove(&awaiting_clear, transfer->cookie);
-        hf_deputy_errand(&transfer->errand, false);
+        hf_progress_thread_errand(&transfer->errand, false);
     }
     /* A receiver that finalized without answering never matched the message. */
     if (HF_UNLIKELY(transfer->cookie && transfer->peer->state == HF_PEER_LEFT))

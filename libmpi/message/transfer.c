@@ -75,7 +75,7 @@ static void forget_peer_in(struct hf_inbox *inbox, void *peer)
         if (transfer->peer == peer) {
             hf_match_remove(&inbox->receives, &transfer->entry);
             transfer->cookie = 0;
-            hf_transfer_take_off(transfer, HF_TRANSFER_RECEIVING);
+            hf_transfer_mark_in_flight(transfer, HF_TRANSFER_RECEIVING);
         }
     }
 }

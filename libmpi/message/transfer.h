@@ -27,7 +27,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
-    bool errand;   /* a long send that awaits its CLEAR in the background; see deputy.h */
+    bool errand;   /* a long send that awaits its CLEAR in the background; see progress_thread.h */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;

@@ -2,7 +2,7 @@
  * the data is new, and on whether the sender is busy. So a receiver now and then times both ways. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 enum hf_way { HF_BY_RING, HF_BY_PULL };
 

@@ -1,11 +1,11 @@
 #include "libmpi/p2p/finalized_peers.h"
 
 #include "libmpi/core/communicator.h"
+#include "libmpi/message/protocol.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/runtime/daemon.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/context.h"
-#include "libmpi/message/protocol.h"
+#include "proto/wire/context.h"
 
 /* The daemon says that a process has finalized only when asked. */
 static bool is_spent(struct hf_peer *peer)

@@ -83,7 +83,7 @@ static inline __attribute__((always_inline)) void await(struct hf_transfer *tran
 static inline void expect_quick_answer(const struct hf_transfer *transfer)
 {
     struct hf_peer *peer = transfer->peer;
-    if (peer && peer->transport->listen && !hf_is_crowded() && !hf_progress())
+    if (peer && peer->transport->listen && !hf_is_oversubscribed() && !hf_progress())
         peer->transport->listen(peer);
 }
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
-#include "libmpi/process/wish.h"
 
 enum { LONGEST_NAME = 4096 };
 
@@ -14,14 +14,14 @@ static int check_name(const char *service, int error)
                                             : hf_fail(error, "a service name has from 1 to %d bytes", LONGEST_NAME);
 }
 
-static int change(Hf__Wish *wish, const char *service, const char *port)
+static int change(Hf__JobRequest *job_request, const char *service, const char *port)
 {
     HF_TRY(check_name(service, MPI_ERR_SERVICE));
     if (!*port || strnlen(port, MPI_MAX_PORT_NAME) == MPI_MAX_PORT_NAME)
         return hf_fail(MPI_ERR_PORT, "a port name has from 1 to %d bytes", MPI_MAX_PORT_NAME - 1);
-    wish->id = hf_context_propose();
-    hf_wish_make(wish, NULL);
-    Hf__Answer *answer = hf_wish_await(wish->id);
+    job_request->id = hf_context_propose();
+    hf_job_request_make(job_request, NULL);
+    Hf__Answer *answer = hf_job_request_await(job_request->id);
     int error = hf_answer_error(answer, MPI_ERR_SERVICE);
     hf_message_free(answer);
     return error;
@@ -30,13 +30,13 @@ static int change(Hf__Wish *wish, const char *service, const char *port)
 int hf_publish_name(const char *service, const char *port)
 {
     Hf__Service *entry = HF_MESSAGE(Service, service, .name = (char *)service, .port = (char *)port);
-    return change(HF_WISH(PUBLISH, .publish = entry), service, port);
+    return change(HF_JOB_REQUEST(PUBLISH, .publish = entry), service, port);
 }
 
 int hf_unpublish_name(const char *service, const char *port)
 {
     Hf__Service *entry = HF_MESSAGE(Service, service, .name = (char *)service, .port = (char *)port);
-    return change(HF_WISH(UNPUBLISH, .unpublish = entry), service, port);
+    return change(HF_JOB_REQUEST(UNPUBLISH, .unpublish = entry), service, port);
 }
 
 int hf_lookup_name(const char *service, char *port)

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 
 #include "libmpi/process/process.h"
-#include "libmpi/runtime/kin.h"
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum step { KNOCK, OFFER, REFUSE, CONFIRM, WITHDRAW };
 
@@ -239,7 +239,7 @@ int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadl
     HF_TRY(parse(name, &owner, &call.port));
     call.peer = hf_peer_of(owner);
     if (!can_introduce(own, call.peer))
-        return hf_fail(MPI_ERR_PORT, "only the first %d processes of a job can connect to another", HF_KIN_PROCS);
+        return hf_fail(MPI_ERR_PORT, "only the first %d processes of a job can connect to another", HF_CONNECTED_PROCS);
     struct deadline deadline;
     start_deadline(&deadline, deadline_ms);
     hf_list_append(&outgoing, &call.link);

@@ -8,7 +8,7 @@
 
 #include "libmpi/core/info.h"
 #include "libmpi/runtime/state.h"
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 /* The caller frees it. */
 static char *absolute(const char *path)

@@ -5,10 +5,10 @@
 
 #include "libmpi/core/errhandler.h"
 #include "libmpi/ft/ft.h"
+#include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
-#include "libmpi/process/wish.h"
 #include "libmpi/runtime/statistics.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* `repair` lists members in rank order, and their replacements have the ids from `first` on. */
 static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
@@ -38,8 +38,8 @@ static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
     hf_release(*next);
     *next = NULL;
     HF_CRASH_POINT("repair.shrunk");
-    hf_wish_make(HF_WISH(REPAIR, .id = context, .repair = repair), comm->group);
-    Hf__Answer *answer = hf_wish_await(context);
+    hf_job_request_make(HF_JOB_REQUEST(REPAIR, .id = context, .repair = repair), comm->group);
+    Hf__Answer *answer = hf_job_request_await(context);
     HF_CRASH_POINT("repair.answered");
     int error = hf_answer_error(answer, MPI_ERR_SPAWN);
     if (!error)
@@ -51,7 +51,7 @@ static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 
 int hf_comm_repair(struct hf_comm *comm, struct hf_comm **repaired)
 {
-    HF_TRY(hf_wish_check_group(comm->group));
+    HF_TRY(hf_job_request_check_group(comm->group));
     hf_retain(comm);
     for (;;) {
         MPI_Comm shrunk = MPI_COMM_NULL;
@@ -72,9 +72,9 @@ int hf_comm_repair(struct hf_comm *comm, struct hf_comm **repaired)
 int hf_comm_rejoin(struct hf_comm **repaired)
 {
     static bool rejoined;
-    const Hf__Wish *origin = hf_state.welcome->origin;
+    const Hf__JobRequest *origin = hf_state.welcome->origin;
     *repaired = NULL;
-    if (rejoined || !origin || origin->body_case != HF__WISH__BODY_REPAIR)
+    if (rejoined || !origin || origin->body_case != HF__JOB_REQUEST__BODY_REPAIR)
         return MPI_SUCCESS;
     rejoined = true;
     HF_CRASH_POINT("repair.rejoining");

@@ -1,15 +1,15 @@
-/* A spawn ends the same way at every survivor. The members meet in a barrier, and the root then makes the wish. Anyone
- * for whom the barrier failed, or who sees the root die, makes a rival wish to give up. */
+/* A spawn ends the same way at every survivor. The members meet in a barrier, and the root then makes the request.
+ * Anyone for whom the barrier failed, or who sees the root die, makes a rival request to give up. */
 #include <stdlib.h>
 
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/message/protocol.h"
+#include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
 #include "libmpi/process/program.h"
-#include "libmpi/process/wish.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { SPAWN_LIMIT_BYTES = 8 * HF_MIB };
 
@@ -52,11 +52,11 @@ static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t
     if (!error)
         error = describe(programs, spawn, &total);
     if (error) {
-        hf_wish_give_up(comm, id, error, total);
+        hf_job_request_give_up(comm, id, error, total);
     } else {
         HF_CRASH_POINT("spawn.leading");
         hf_daemon_share_output();
-        hf_wish_make(HF_WISH(SPAWN, .id = id, .spawn = spawn), comm->group);
+        hf_job_request_make(HF_JOB_REQUEST(SPAWN, .id = id, .spawn = spawn), comm->group);
     }
     hf_message_free(spawn);
 }
@@ -64,14 +64,14 @@ static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t
 static int spawn(const struct programs *programs, int root, struct hf_comm *comm, struct hf_comm **children,
                  int errors[])
 {
-    HF_TRY(hf_wish_check_group(comm->group));
-    uint64_t id = hf_wish_next_id(comm);
+    HF_TRY(hf_job_request_check_group(comm->group));
+    uint64_t id = hf_job_request_next_id(comm);
     if (comm->rank == root)
         lead(programs, comm, id);
     else
-        hf_wish_follow(comm, root, id, hf_barrier(comm, HF_BLOCKING));
+        hf_job_request_follow(comm, root, id, hf_barrier(comm, HF_BLOCKING));
     HF_CRASH_POINT("spawn.awaiting_answer");
-    Hf__Answer *answer = hf_wish_await(id);
+    Hf__Answer *answer = hf_job_request_await(id);
     int error = hf_answer_error(answer, MPI_ERR_SPAWN);
     for (uint32_t i = 0; errors != MPI_ERRCODES_IGNORE && i < answer->count; i++)
         errors[i] = error;
@@ -107,7 +107,7 @@ int hf_comm_get_parent(struct hf_comm **parent)
     static struct hf_comm_part mark = {forget_parent};
     static bool made;
     const Hf__Welcome *welcome = hf_state.welcome;
-    if (!made && welcome->origin && welcome->origin->body_case == HF__WISH__BODY_SPAWN) {
+    if (!made && welcome->origin && welcome->origin->body_case == HF__JOB_REQUEST__BODY_SPAWN) {
         parent_comm = hf_comm_new(NULL, hf_group_of_range(welcome->world_first, (int)welcome->world_size),
                                   hf_group_of_runs(HF_RUNS_OF(welcome->origin)));
         hf_errhandler_set(&parent_comm->object, hf_initial_errhandler(NULL));

@@ -7,7 +7,7 @@
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "libmpi/runtime/daemon.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 static int check_no_access_epoch(struct hf_win *win)
 {

@@ -2,7 +2,7 @@
 
 #include "libmpi/rma/wire.h"
 #include "libmpi/runtime/progress.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum { RESERVATION_MS = 5000 };
 
@@ -52,11 +52,11 @@ static void wake_rivals(const struct hf_claim *claim, bool exclusive)
     const struct hf_member *members = claim->target->win->members;
     exclusive |= claim->target->locks->died_writing != 0;
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++) {
-        uint32_t seat = members[rank].locks ? members[rank].seat : claim->target->seat;
-        if (seat == hf_state.seat_index)
+        uint32_t mailbox = members[rank].locks ? members[rank].mailbox : claim->target->mailbox;
+        if (mailbox == hf_state.mailbox_index)
             hf_news = true;
         else
-            hf_wake_seat(seat);
+            hf_wake_mailbox(mailbox);
     }
 }
 

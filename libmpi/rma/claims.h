@@ -1,5 +1,5 @@
-/* Claiming the locks in proto/window.h. The reply to this process's own claim goes to its target's `lock_reply`, and
- * the reply to a guest's is sent to it.
+/* Claiming the locks in proto/layout/window.h. The reply to this process's own claim goes to its target's `lock_reply`,
+ * and the reply to a guest's is sent to it.
  *
  * When a member dies with the exclusive lock, the lock is broken until a claimant that was told so has had it.
  * Meanwhile all claims conflict. The first is told, and keeps its place as a reservation, so the others wait for it to

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/daemon.h"
-#include "proto/meminfo.h"
+#include "proto/base/meminfo.h"
 
 /* Below this, reading the kernel's figures would cost more than the allocation. */
 enum { UNCHECKED_BYTES = 16 * HF_MIB };
@@ -41,10 +41,10 @@ static bool is_allocated(const struct hf_win *win)
     return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
-static const Hf__Seating *seating_here(const struct hf_member *member)
+static const Hf__ProcRange *proc_range_here(const struct hf_member *member)
 {
-    const Hf__Seating *seating = hf_seating_of(member->peer->proc);
-    return seating && seating->node == hf_state.node ? seating : NULL;
+    const Hf__ProcRange *proc_range = hf_proc_range_of(member->peer->proc);
+    return proc_range && proc_range->node == hf_state.node ? proc_range : NULL;
 }
 
 static uint64_t round_to_page(uint64_t bytes)
@@ -58,10 +58,10 @@ static uint64_t lay_out(const struct hf_win *win, bool packed, uint64_t offsets[
 {
     uint64_t bytes = 0;
     for (int rank = 0; rank < win->peer_count; rank++)
-        bytes += seating_here(&win->members[rank]) ? hf_locks_bytes((uint32_t)win->peer_count) : 0;
+        bytes += proc_range_here(&win->members[rank]) ? hf_locks_bytes((uint32_t)win->peer_count) : 0;
     bytes = round_to_page(bytes);
     for (int rank = 0; is_allocated(win) && rank < win->peer_count; rank++) {
-        if (!seating_here(&win->members[rank]))
+        if (!proc_range_here(&win->members[rank]))
             continue;
         offsets[rank] = packed ? bytes : round_to_page(bytes);
         bytes = HF_MIN(offsets[rank] + (uint64_t)win->members[rank].size, HF_UNLIMITED_BYTES);
@@ -114,14 +114,14 @@ static void place_members(struct hf_win *win, bool packed, const uint64_t offset
     win->all_direct = true;
     for (int rank = 0; rank < win->peer_count; rank++) {
         struct hf_member *member = &win->members[rank];
-        const Hf__Seating *seating = seating_here(member);
-        if (seating) {
-            member->seat = seating->first_seat + member->peer->proc - seating->first_proc;
+        const Hf__ProcRange *proc_range = proc_range_here(member);
+        if (proc_range) {
+            member->mailbox = proc_range->first_mailbox + member->peer->proc - proc_range->first_proc;
             member->locks = hf_locks_at(win->memory, (uint32_t)win->peer_count, index++);
         }
-        if (seating && is_allocated(win) && (packed || member->size))
+        if (proc_range && is_allocated(win) && (packed || member->size))
             member->base = (char *)win->memory + offsets[rank];
-        member->direct = member == win->self || (seating && is_allocated(win));
+        member->direct = member == win->self || (proc_range && is_allocated(win));
         member->direct_bytes = member->direct ? (size_t)member->size : 0;
         win->all_direct &= member->direct;
     }

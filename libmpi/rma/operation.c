@@ -2,13 +2,13 @@
 
 #include <sched.h>
 
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* A piece that goes through buffers on the stack. */
     STAGED_BYTES = 4 * HF_KIB,
     SPIN_NS = 50 * 1000,
-    CROWDED_SPIN_NS = 2 * 1000,
+    OVERSUBSCRIBED_SPIN_NS = 2 * 1000,
     SPINS_BETWEEN_CLOCK_READS = 64,
     /* Releasing has no fence, so it can miss a sleeper, whose sleep must therefore be short. */
     NAP_NS = 2 * 1000 * 1000,
@@ -16,7 +16,7 @@ enum {
 
 void hf_accumulator_await(struct hf_locks *locks, uint32_t name)
 {
-    uint64_t spin_until_ns = hf_now_ns() + (hf_state.board->crowded ? CROWDED_SPIN_NS : SPIN_NS);
+    uint64_t spin_until_ns = hf_now_ns() + (hf_state.control_block->oversubscribed ? OVERSUBSCRIBED_SPIN_NS : SPIN_NS);
     bool spinning = true;
     for (unsigned spins = 1;; spins++) {
         uint32_t holder = atomic_load_explicit(&locks->accumulator, memory_order_relaxed);

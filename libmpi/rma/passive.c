@@ -5,7 +5,7 @@
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "libmpi/runtime/daemon.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* A program that only works on direct windows must still move its other communication along. */
 enum { FLUSHES_BETWEEN_PROGRESS = 1024 };

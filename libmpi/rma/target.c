@@ -6,7 +6,7 @@
 #include "libmpi/rma/claims.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/wire.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 /* An operation whose source comes as BULK. A put goes straight to the window. An accumulate is staged, so that it
  * never holds the lock while it waits for data. */

@@ -12,8 +12,8 @@
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "libmpi/runtime/attribute.h"
-#include "libmpi/runtime/deputy.h"
-#include "proto/crash_point.h"
+#include "libmpi/runtime/progress_thread.h"
+#include "proto/base/crash_point.h"
 
 /* What each member tells the others. */
 struct offer {
@@ -95,8 +95,8 @@ static void close_window(struct hf_win *win)
     stop_traffic(win, MPI_ERR_WIN);
     hf_map_remove(&windows, win->comm->context);
     hf_memory_close(win);
-    if (win->has_deputy)
-        hf_deputy_let_go();
+    if (win->has_progress_thread)
+        hf_progress_thread_release();
     hf_release(win);
 }
 
@@ -152,7 +152,7 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
 static int check_one_node(const struct hf_win *win)
 {
     for (int rank = 0; rank < win->peer_count; rank++)
-        if (hf_seating_of(win->members[rank].peer->proc)->node != hf_state.node)
+        if (hf_proc_range_of(win->members[rank].peer->proc)->node != hf_state.node)
             return hf_fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
     return MPI_SUCCESS;
 }
@@ -165,8 +165,8 @@ static int open_window(struct hf_win *win, bool packed)
     if (win->flavor != MPI_WIN_FLAVOR_DYNAMIC)
         hf_regions_add(&win->regions, (struct hf_region){win->self->base, (size_t)win->self->size});
     if (!win->all_direct)
-        HF_TRY(hf_deputy_hire());
-    win->has_deputy = !win->all_direct;
+        HF_TRY(hf_progress_thread_acquire());
+    win->has_progress_thread = !win->all_direct;
     hf_map_put(&windows, win->comm->context, win);
     return MPI_SUCCESS;
 }

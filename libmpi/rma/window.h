@@ -6,8 +6,8 @@
 #include "libmpi/core/communicator.h"
 #include "libmpi/core/info.h"
 #include "libmpi/message/pull.h"
-#include "proto/buffer.h"
-#include "proto/window.h"
+#include "proto/base/buffer.h"
+#include "proto/layout/window.h"
 
 struct hf_region {
     char *base;
@@ -45,7 +45,7 @@ struct hf_member {
     struct hf_win *win;
     struct hf_peer *peer;
     int rank;
-    uint32_t seat;
+    uint32_t mailbox;
     bool direct;
     bool leaving; /* it has given up on the window after a failure */
 
@@ -83,7 +83,7 @@ struct hf_win {
     int peer_count;
     enum hf_fence_state fence;
     struct hf_member *members, *self;
-    bool all_direct, has_deputy, locked_all, closed;
+    bool all_direct, has_progress_thread, locked_all, closed;
     int locks_held;
     struct hf_epoch access, exposure;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "libmpi/runtime/lock.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 /* Above every predefined key. */
 enum { FIRST_KEYVAL = 4096 };

@@ -2,8 +2,8 @@
  * program communicates, so that it takes no later death for a reason to end the job. */
 #pragma once
 
-#include "proto/adoption.h"
-#include "proto/util.h"
+#include "proto/base/util.h"
+#include "proto/wire/bootstrap.h"
 
 struct hf_launched_process {
     uint32_t rank, app_number;
@@ -16,7 +16,7 @@ struct hf_launcher {
     int (*open)(struct hf_launched_process *process);
 
     /* For the first rank of a node. The caller frees the message. */
-    int (*describe_node)(Hf__Charter **charter);
+    int (*describe_node)(Hf__NodeLayout **node_layout);
 
     /* Collective over the job, since Slurm cannot fence a part of one. The first rank of each node gives a part and
      * gets all, in a message that it frees. The others only attend. */

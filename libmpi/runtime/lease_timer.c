@@ -28,7 +28,7 @@ static int open_stop_pipe(void)
     close(ends[0]);
     close(ends[1]);
     /* The daemon continues the group that it made, wrappers and children included, but no other. */
-    pid_t group = hf_state.seat->process_group, owner = group && group == getpgrp() ? -group : getpid();
+    pid_t group = hf_state.mailbox->process_group, owner = group && group == getpgrp() ? -group : getpid();
     if (fd < 0 ||
         !(fcntl(fd, F_SETOWN, owner) || fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK)))
         return fd;

@@ -8,5 +8,5 @@
 #pragma once
 
 /* Takes over both descriptors, and keeps none open. Each stop is counted in `stops`, an eventfd, so that the daemon
- * continues the process if the lease is renewed. Where io_uring is forbidden, only the daemon's keeper stops it. */
+ * continues the process if the lease is renewed. Where io_uring is forbidden, only the daemon's reaper stops it. */
 void hf_lease_timer_arm(int timer, int stops);

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/list.h"
+#include "proto/base/list.h"
 
 /* A thread that sleeps while another polls. */
 struct follower {
@@ -56,8 +56,8 @@ static void spread_news(void)
         if (hf_alarm || !follower->complete || *follower->complete)
             rouse(follower);
     hf_news = hf_alarm = false;
-    if (hf_state.seat && atomic_load_explicit(&hf_state.seat->sleep, memory_order_relaxed))
-        hf_board_wake(hf_state.board, hf_state.seat_index, hf_state.doorbells);
+    if (hf_state.mailbox && atomic_load_explicit(&hf_state.mailbox->sleep, memory_order_relaxed))
+        hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
 }
 
 /* Followers are woken after the mutex is free, so that one that takes this thread's core can go on. */

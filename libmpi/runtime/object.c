@@ -1,7 +1,7 @@
 #include "libmpi/runtime/object.h"
 
 #include "libmpi/runtime/lock.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 struct hf_object *hf_predefined[HF_PREDEFINED_HANDLES];
 

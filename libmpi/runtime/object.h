@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 /* Runs when the library is loaded. */
 #define HF_AT_LOAD __attribute__((constructor))

@@ -12,8 +12,8 @@
 
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/launcher.h"
-#include "proto/map.h"
-#include "proto/message.h"
+#include "proto/base/map.h"
+#include "proto/wire/message.h"
 
 /* In hexadecimal, a chunk and its request fit the 1,024 bytes of a server's line. */
 enum { LINE_BYTES = 4096, CHUNK_BYTES = 256 };
@@ -40,11 +40,11 @@ static const char *field(const char *name)
 
 static int read_reply(void)
 {
-    uint64_t deadline_ms = hf_now_ms() + HF_MUSTER_LIMIT_S * 1000;
+    uint64_t deadline_ms = hf_now_ms() + HF_LOCAL_RANKS_LIMIT_S * 1000;
     for (size_t size = 0; !size || reply[size - 1] != '\n'; reply[size] = '\0') {
         uint64_t now_ms = hf_now_ms();
         if (now_ms >= deadline_ms)
-            return hf_fail(MPI_ERR_OTHER, "not every rank reached MPI_Init within %d s", HF_MUSTER_LIMIT_S);
+            return hf_fail(MPI_ERR_OTHER, "not every rank reached MPI_Init within %d s", HF_LOCAL_RANKS_LIMIT_S);
         poll(&(struct pollfd){server, POLLIN, 0}, 1, (int)(deadline_ms - now_ms));
         ssize_t got = recv(server, reply + size, sizeof reply - 1 - size, MSG_DONTWAIT);
         if (!got || (got < 0 && errno != EINTR && errno != EAGAIN))
@@ -140,12 +140,13 @@ static int open_client(struct hf_launched_process *process)
     return MPI_SUCCESS;
 }
 
-static int describe_node(Hf__Charter **made)
+static int describe_node(Hf__NodeLayout **made)
 {
     char name[HOST_NAME_MAX + 1] = "";
     gethostname(name, sizeof name - 1);
-    Hf__Charter *charter = *made = hf_duplicate(
-        HF_MESSAGE(Charter, charter, .job_size = job_size, .node_name = hf_format("%s", name)), sizeof *charter);
+    Hf__NodeLayout *node_layout = *made =
+        hf_duplicate(HF_MESSAGE(NodeLayout, node_layout, .job_size = job_size, .node_name = hf_format("%s", name)),
+                     sizeof *node_layout);
     struct hf_map nodes = {0};
     for (uint32_t rank = 0; rank < job_size; rank++) {
         if (!hf_map_get(&nodes, node_of_rank[rank])) {
@@ -153,10 +154,10 @@ static int describe_node(Hf__Charter **made)
             hf_map_put(&nodes, node_of_rank[rank], &nodes);
         }
         if (node_of_rank[rank] == node_of_rank[own_rank])
-            *HF_APPEND(charter->ranks, charter->n_ranks) = rank;
+            *HF_APPEND(node_layout->ranks, node_layout->n_ranks) = rank;
     }
     hf_map_clear(&nodes);
-    charter->node_count = (uint32_t)first_count;
+    node_layout->node_count = (uint32_t)first_count;
     return MPI_SUCCESS;
 }
 

@@ -6,8 +6,8 @@
 
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/launcher.h"
-#include "proto/map.h"
-#include "proto/message.h"
+#include "proto/base/map.h"
+#include "proto/wire/message.h"
 
 #define EACH_CALL(DO) DO(Init) DO(Finalize) DO(Abort) DO(Get) DO(Put) DO(Commit) DO(Fence) DO(Error_string)
 
@@ -81,12 +81,12 @@ static int open_client(struct hf_launched_process *process)
     return MPI_SUCCESS;
 }
 
-static int list_ranks(Hf__Charter *charter)
+static int list_ranks(Hf__NodeLayout *node_layout)
 {
     struct hf_map nodes = {0};
     pmix_status_t status = PMIX_SUCCESS;
     pmix_value_t name;
-    for (uint32_t rank = 0; rank < charter->job_size && !(status = get(rank, PMIX_HOSTNAME, PMIX_STRING, &name));
+    for (uint32_t rank = 0; rank < node_layout->job_size && !(status = get(rank, PMIX_HOSTNAME, PMIX_STRING, &name));
          rank++) {
         uint64_t key = hf_hash_text(0, name.data.string);
         if (!hf_map_get(&nodes, key)) {
@@ -94,26 +94,26 @@ static int list_ranks(Hf__Charter *charter)
             hf_map_put(&nodes, key, &nodes);
         }
         if (rank == self.rank)
-            charter->node_name = hf_format("%s", name.data.string);
-        if (rank >= self.rank && !strcmp(name.data.string, charter->node_name))
-            *HF_APPEND(charter->ranks, charter->n_ranks) = rank;
+            node_layout->node_name = hf_format("%s", name.data.string);
+        if (rank >= self.rank && !strcmp(name.data.string, node_layout->node_name))
+            *HF_APPEND(node_layout->ranks, node_layout->n_ranks) = rank;
         free(name.data.string);
     }
     hf_map_clear(&nodes);
-    charter->node_count = (uint32_t)first_count;
+    node_layout->node_count = (uint32_t)first_count;
     return check(status, "find the node of each rank");
 }
 
-static int describe_node(Hf__Charter **charter)
+static int describe_node(Hf__NodeLayout **node_layout)
 {
-    *charter = hf_duplicate(HF_MESSAGE(Charter, charter, .job_size = job_size), sizeof **charter);
-    return list_ranks(*charter);
+    *node_layout = hf_duplicate(HF_MESSAGE(NodeLayout, node_layout, .job_size = job_size), sizeof **node_layout);
+    return list_ranks(*node_layout);
 }
 
 static int attend(void)
 {
     pmix_info_t settings[] = {{PMIX_COLLECT_DATA, 0, {PMIX_BOOL, {.flag = true}}},
-                              {PMIX_TIMEOUT, 0, {PMIX_INT, {.integer = HF_MUSTER_LIMIT_S}}}};
+                              {PMIX_TIMEOUT, 0, {PMIX_INT, {.integer = HF_LOCAL_RANKS_LIMIT_S}}}};
     return check(pmix.Fence(NULL, 0, settings, HF_COUNT_OF(settings)), "meet the other nodes");
 }
 

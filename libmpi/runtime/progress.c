@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "libmpi/runtime/deputy.h"
+#include "libmpi/runtime/progress_thread.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/runtime/statistics.h"
 
@@ -60,7 +60,7 @@ bool hf_progress_awaits_daemon(void)
 bool hf_progress(void)
 {
     bool happened = false;
-    hf_deputy_dismiss();
+    hf_progress_thread_yield();
     for (size_t i = 0; i < poller_count; i++)
         happened |= pollers[i].poll();
     hf_news |= happened;
@@ -72,18 +72,18 @@ static void prepare_to_sleep(enum hf_sleep how)
     for (size_t i = 0; i < poller_count; i++)
         if (pollers[i].before_sleep)
             pollers[i].before_sleep();
-    atomic_store_explicit(&hf_state.seat->sleep, how, memory_order_relaxed);
+    atomic_store_explicit(&hf_state.mailbox->sleep, how, memory_order_relaxed);
     atomic_thread_fence(memory_order_seq_cst);
 }
 
-bool hf_progress_as_deputy(void)
+bool hf_progress_in_background(void)
 {
     bool happened = false;
     prepare_to_sleep(HF_ASLEEP_ON_DOORBELL);
     for (size_t i = 0; i < poller_count; i++)
         happened |= !pollers[i].calls_program && pollers[i].poll();
     if (happened)
-        atomic_store_explicit(&hf_state.seat->sleep, HF_AWAKE, memory_order_relaxed);
+        atomic_store_explicit(&hf_state.mailbox->sleep, HF_AWAKE, memory_order_relaxed);
     hf_news |= happened;
     return happened;
 }
@@ -112,10 +112,10 @@ void hf_progress_once(void)
     static unsigned polls;
     if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
         on_long_wait(NULL);
-    if (hf_progress() || !hf_state.board)
+    if (hf_progress() || !hf_state.control_block)
         return;
     admit_visitor(true);
-    if (hf_is_crowded() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
+    if (hf_is_oversubscribed() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
         give_way();
 }
 
@@ -127,7 +127,7 @@ static void note_wait(struct hf_wait *wait)
     strncpy(waiting.call, hf_state.call, sizeof waiting.call - 1);
     if (wait->subject && wait->subject->class->describe)
         wait->subject->class->describe(wait->subject, &waiting);
-    hf_state.seat->waiting = waiting;
+    hf_state.mailbox->waiting = waiting;
     admit_visitor(false);
 }
 
@@ -146,14 +146,14 @@ static void announce_sleep(struct hf_wait *wait)
 static void cancel_sleep(struct hf_wait *wait)
 {
     if (wait->drowsy)
-        atomic_store_explicit(&hf_state.seat->sleep, HF_AWAKE, memory_order_relaxed);
+        atomic_store_explicit(&hf_state.mailbox->sleep, HF_AWAKE, memory_order_relaxed);
     wait->drowsy = false;
 }
 
 static void nap(struct hf_wait *wait)
 {
-    _Atomic uint32_t *sleep = &hf_state.seat->sleep;
-    int timeout_ms = wait->naps++ || hf_is_crowded() ? NAP_MS : FIRST_NAP_MS;
+    _Atomic uint32_t *sleep = &hf_state.mailbox->sleep;
+    int timeout_ms = wait->naps++ || hf_is_oversubscribed() ? NAP_MS : FIRST_NAP_MS;
     const char *call = hf_state.call;
     uint64_t start_ns = hf_now_ns();
     napping = true;
@@ -166,7 +166,7 @@ static void nap(struct hf_wait *wait)
     napping = false;
     /* A leader does this when its wait ends. */
     if (!wait->leads)
-        hf_deputy_dismiss();
+        hf_progress_thread_yield();
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
@@ -184,7 +184,7 @@ static void nap(struct hf_wait *wait)
 /* Passes a little time after a poll that found nothing. Returns false when it is time to sleep instead. */
 static bool linger(struct hf_wait *wait)
 {
-    bool shares_core = hf_is_crowded() || daemon_answers_expected;
+    bool shares_core = hf_is_oversubscribed() || daemon_answers_expected;
     wait->idle_polls++;
     /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
@@ -221,7 +221,7 @@ static void follow(struct hf_wait *wait)
  * this one leads now. */
 static bool take_part(struct hf_wait *wait)
 {
-    if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_crowded() &&
+    if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_oversubscribed() &&
         !daemon_answers_expected) {
         if (++wait->idle_polls % POLLS_BETWEEN_SHARES == 0)
             hf_lock_share();
@@ -242,7 +242,7 @@ void hf_wait_step(struct hf_wait *wait)
     if (hf_progress()) {
         if (HF_UNLIKELY(wait->idle_since_ns)) {
             cancel_sleep(wait);
-            hf_state.seat->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
+            hf_state.mailbox->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
         }
         wait->idle_polls = 0;
         if (HF_UNLIKELY(hf_state.threaded))
@@ -265,11 +265,11 @@ void hf_wait_end(struct hf_wait *wait)
 {
     cancel_sleep(wait);
     if (wait->idle_since_ns)
-        hf_state.seat->waiting.since_ns = 0;
+        hf_state.mailbox->waiting.since_ns = 0;
     if (wait->leads) {
         has_leader = false;
         led_here = NULL;
-        hf_deputy_dismiss();
+        hf_progress_thread_yield();
     }
     /* This thread may have been the one to poll, or been roused to become it. */
     if (wait->involved && !has_leader)

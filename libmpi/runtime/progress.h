@@ -15,7 +15,7 @@ struct hf_poller {
 
 void hf_progress_add(const struct hf_poller *poller);
 
-/* For the transport that has sockets: sleeps on those and on this seat's doorbell. It is called without the lock. */
+/* For the transport that has sockets: sleeps on those and on this mailbox's doorbell. It is called without the lock. */
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
 struct hf_wait;
@@ -26,8 +26,9 @@ void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
 
-/* For the deputy: announces that it will sleep, and polls. If anything happened, the announcement is taken back. */
-bool hf_progress_as_deputy(void);
+/* For the progress thread: announces that it will sleep, and polls. If anything happened, the announcement is taken
+ * back. */
+bool hf_progress_in_background(void);
 
 /* Whether a thread of the program's is in a wait, and polls for all. */
 bool hf_progress_is_led(void);
@@ -78,25 +79,25 @@ void hf_progress_hand_over(void);
 void hf_progress_expect_daemon(bool expected);
 bool hf_progress_awaits_daemon(void);
 
-static inline bool hf_is_crowded(void)
+static inline bool hf_is_oversubscribed(void)
 {
-    return atomic_load_explicit(&hf_state.board->crowded, memory_order_relaxed);
+    return atomic_load_explicit(&hf_state.control_block->oversubscribed, memory_order_relaxed);
 }
 
 /* Orders a store that others wait for before the check whether they sleep. With a core for each rank the fence is
  * left out, since it would stall every send; a sleeper's first nap is short instead, which covers the same race. */
 static inline void hf_order_before_wake(void)
 {
-    if (hf_is_crowded())
+    if (hf_is_oversubscribed())
         atomic_thread_fence(memory_order_seq_cst);
     else
         atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Call after publishing something in shared memory that the seat's owner may be waiting for. */
-static inline void hf_wake_seat(uint32_t seat)
+/* Call after publishing something in shared memory that the mailbox's owner may be waiting for. */
+static inline void hf_wake_mailbox(uint32_t mailbox)
 {
     hf_order_before_wake();
-    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.board->seats[seat].sleep, memory_order_relaxed)))
-        hf_board_wake(hf_state.board, seat, hf_state.doorbells);
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.control_block->mailboxes[mailbox].sleep, memory_order_relaxed)))
+        hf_mailbox_wake(hf_state.control_block, mailbox, hf_state.doorbells);
 }

@@ -9,9 +9,9 @@
 #include "control.pb-c.h"
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/helper.h"
-#include "proto/message.h"
-#include "proto/socket.h"
-#include "proto/version.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
+#include "proto/wire/version.h"
 
 static Hf__Reply *ask(int channel, const Hf__Request *request, Hf__Reply__BodyCase expected)
 {

@@ -1,7 +1,7 @@
 /* A program that is run without mpiexec starts a private daemon, and becomes the one rank of a job there. */
 #pragma once
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 enum { HF_IDENTITY_BYTES = 160 };
 

@@ -1,7 +1,7 @@
 /* Who this process is. Set when it joins its job, and read everywhere. */
 #pragma once
 
-#include "proto/board.h"
+#include "proto/layout/control_block.h"
 #include "rank.pb-c.h"
 
 struct hf_state {
@@ -12,12 +12,12 @@ struct hf_state {
     bool is_forked_child; /* of the rank, whose rings and sockets it must leave alone */
     const char *call;     /* the MPI function being served */
     uint32_t proc;
-    uint32_t job_number; /* see kin.h */
-    uint32_t seat_index;
+    uint32_t job_number; /* see connected.h */
+    uint32_t mailbox_index;
     uint32_t notices_seen;
     uint64_t job, node;
-    struct hf_board *board;
-    struct hf_seat *seat;
+    struct hf_control_block *control_block;
+    struct hf_mailbox *mailbox;
     int ring_file;
     int inquiries; /* the socket on which the daemon asks about this process, or -1 */
     int doorbells[HF_DOORBELLS];
@@ -27,11 +27,11 @@ struct hf_state {
 extern struct hf_state hf_state __attribute__((visibility("hidden")));
 
 /* Asks the daemon where the processes sit that were launched since it was last asked, if there are any. */
-void hf_seating_catch_up(void);
+void hf_proc_map_catch_up(void);
 
 /* Where a process sits, or NULL for an id that the job does not have. Another job's process is never on this
  * node, and only its `node` means anything. */
-const Hf__Seating *hf_seating_of(uint32_t proc);
+const Hf__ProcRange *hf_proc_range_of(uint32_t proc);
 
 /* This process's rank in its MPI_COMM_WORLD, or -1 before it has joined. */
 int hf_world_rank(void);

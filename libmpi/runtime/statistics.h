@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 /* A short message costs one increment here. Its bytes are worked out from what flow control counts anyway: the credit
  * that was settled, and what each peer has outstanding. */

@@ -7,8 +7,8 @@
 
 #include "control.pb-c.h"
 #include "libmpi/runtime/daemon.h"
-#include "proto/descriptors.h"
-#include "proto/version.h"
+#include "proto/base/descriptors.h"
+#include "proto/wire/version.h"
 
 static Hf__WrappedNote note = HF__WRAPPED_NOTE__INIT;
 static char *socket_path;

@@ -5,7 +5,7 @@
 
 #include "libmpi/runtime/lock.h"
 #include "libmpi/tools/common.h"
-#include "proto/list.h"
+#include "proto/base/list.h"
 
 static const MPI_T_cb_safety safeties[] = {MPI_T_CB_REQUIRE_NONE, MPI_T_CB_REQUIRE_MPI_RESTRICTED,
                                            MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE};

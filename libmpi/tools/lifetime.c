@@ -5,7 +5,7 @@
 
 #include "libmpi/runtime/lock.h"
 #include "libmpi/tools/common.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 static int users;
 static struct hf_map objects;

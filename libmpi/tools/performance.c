@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "libmpi/tools/common.h"
-#include "proto/list.h"
+#include "proto/base/list.h"
 
 #define NS_PER_S 1e9
 

@@ -10,12 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/deputy.h"
-#include "libmpi/runtime/kin.h"
-#include "proto/crash_point.h"
-#include "proto/descriptors.h"
-#include "proto/list.h"
+#include "libmpi/runtime/progress_thread.h"
+#include "proto/base/crash_point.h"
+#include "proto/base/descriptors.h"
+#include "proto/base/list.h"
 
 enum { STRANGER_LIMIT = 1024, DESCRIPTORS_PER_STRANGER = 16, BATCH = 64 };
 
@@ -181,6 +181,6 @@ int hf_listener_start(int epoll_fd, uint16_t *port)
     stranger_limit = HF_MIN(files.rlim_max / DESCRIPTORS_PER_STRANGER, STRANGER_LIMIT);
     memcpy(expected.secret, job->secret.data, sizeof expected.secret);
     expected.to = hf_proc_export(hf_state.proc);
-    hf_deputy_serve(sockets, serve);
+    hf_progress_thread_serve(sockets, serve);
     return MPI_SUCCESS;
 }

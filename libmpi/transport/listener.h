@@ -5,7 +5,7 @@
  * again, whatever became of the connection. */
 #pragma once
 
-#include "proto/board.h"
+#include "proto/layout/control_block.h"
 
 struct hf_greeting {
     uint8_t secret[HF_SECRET_BYTES];

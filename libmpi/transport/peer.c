@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
+#include "libmpi/runtime/connected.h"
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/kin.h"
 #include "libmpi/runtime/progress.h"
 #include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/route.h"
 #include "libmpi/transport/transports.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 /* A frame that owns its payload. */
 struct posted_frame {
@@ -33,7 +33,7 @@ static struct hf_peer *foreign_peer(uint32_t name)
         return peer;
     hf_map_put(&by_name, name, peer = *HF_APPEND(foreigners, foreigner_count) = hf_allocate(sizeof *peer));
     peer->proc = name;
-    peer->state = hf_kin_seating_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
+    peer->state = hf_connected_proc_range_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
     hf_list_init(&peer->queue);
     hf_tcp_attach(peer);
     return peer;
@@ -52,11 +52,11 @@ struct hf_peer *hf_peer_create(uint32_t proc)
     struct hf_peer *peer = hf_allocate(sizeof *peer);
     peer->proc = proc;
     hf_list_init(&peer->queue);
-    const Hf__Seating *seating = hf_seating_of(proc);
+    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
     if (proc == hf_state.proc)
         peer->transport = &hf_self_transport;
-    else if (seating && seating->node == hf_state.node)
-        hf_shm_attach(peer, seating->first_seat + proc - seating->first_proc);
+    else if (proc_range && proc_range->node == hf_state.node)
+        hf_shm_attach(peer, proc_range->first_mailbox + proc - proc_range->first_proc);
     else
         hf_tcp_attach(peer);
     return hf_peers.by_proc[proc] = peer;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
-#include "proto/list.h"
-#include "proto/procs.h"
+#include "proto/base/list.h"
+#include "proto/base/procs.h"
 
 enum hf_frame_kind {
     HF_FRAME_READY,          /* a message's envelope, without its data */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libmpi/transport/peer.h"
-#include "proto/board.h"
+#include "proto/layout/control_block.h"
 
 enum {
     HF_CELL_BYTES = 64,

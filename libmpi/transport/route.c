@@ -5,12 +5,12 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/kin.h"
+#include "libmpi/runtime/connected.h"
 #include "libmpi/transport/listener.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
-#include "proto/crash_point.h"
-#include "proto/descriptors.h"
+#include "proto/base/crash_point.h"
+#include "proto/base/descriptors.h"
 
 /* Each follows an answer from the peer's daemon, so that many failures are not a passing partition. */
 enum { DIAL_ATTEMPTS = 3 };
@@ -224,8 +224,8 @@ void hf_connection_read_welcome(struct hf_connection *connection)
 
 static struct hf_route *route_from(uint32_t proc)
 {
-    const Hf__Seating *seating = hf_seating_of(proc);
-    if (!seating || seating->node == hf_state.node)
+    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
+    if (!proc_range || proc_range->node == hf_state.node)
         return NULL;
     struct hf_route *route = hf_peer_of(proc)->link;
     return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;

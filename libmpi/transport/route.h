@@ -26,7 +26,7 @@ struct hf_route {
     struct hf_connection *sending, *other;
     struct hf_framing framing;
     bool locating, broken, invited, merging;
-    bool errand; /* see deputy.h */
+    bool errand; /* see progress_thread.h */
     int failed_dials, dial_error;
     uint32_t overflows;                /* of the peer's listen queue, before the last dial */
     unsigned recent_sends, last_burst; /* short sends since the last poll, and before it */

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/progress_thread.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/transport/ring.h"
 #include "libmpi/transport/transports.h"
-#include "proto/crash_point.h"
+#include "proto/base/crash_point.h"
 
 enum {
     LARGEST_RING_SHIFT = 18,
@@ -28,7 +28,7 @@ enum {
 struct link {
     struct hf_ring out, in;
     struct hf_peer *peer;
-    uint32_t seat, in_place;
+    uint32_t mailbox, in_place;
     struct hf_list blocked; /* while the queue waits for room */
 };
 
@@ -40,7 +40,7 @@ static struct hf_list blocked = HF_LIST_INIT(blocked);
 static void note_blocked(void)
 {
     static bool errand;
-    hf_deputy_errand(&errand, !hf_list_empty(&blocked));
+    hf_progress_thread_errand(&errand, !hf_list_empty(&blocked));
 }
 
 static bool map_ring(struct hf_ring *ring, uint32_t place)
@@ -61,12 +61,12 @@ static bool make_ring(struct link *link)
 {
     unsigned shift = LARGEST_RING_SHIFT;
     while (shift > HF_SMALLEST_RING_SHIFT &&
-           ((uint64_t)hf_state.board->seat_count << shift) > (uint64_t)hf_settings.ring_memory)
+           ((uint64_t)hf_state.control_block->mailbox_count << shift) > (uint64_t)hf_settings.ring_memory)
         shift--;
     uint64_t page = (uint64_t)getpagesize();
     uint64_t size = (HF_RING_HEADER_BYTES + ((uint64_t)1 << shift) + page - 1) / page * page;
     /* Nothing starts at offset 0, which means no ring. */
-    uint64_t offset = page + atomic_fetch_add(&hf_state.board->ring_file_bytes, size);
+    uint64_t offset = page + atomic_fetch_add(&hf_state.control_block->ring_file_bytes, size);
     uint32_t place = (uint32_t)(offset / HF_RING_HEADER_BYTES) << HF_RING_SHIFT_BITS | (shift - HF_SMALLEST_RING_SHIFT);
     if (hf_ring_offset(place) != offset || !hf_file_may_reach(offset + size)) {
         errno = EFBIG;
@@ -81,7 +81,8 @@ static bool make_ring(struct link *link)
     HF_CRASH_POINT("ring.made");
     struct hf_ring_label *label = &link->out.header->label;
     *label = (struct hf_ring_label){.from = hf_state.proc, .to = link->peer->proc};
-    while (!atomic_compare_exchange_weak(&hf_state.board->seats[link->seat].newest_ring, &label->earlier, place))
+    while (!atomic_compare_exchange_weak(&hf_state.control_block->mailboxes[link->mailbox].newest_ring, &label->earlier,
+                                         place))
         continue;
     return true;
 }
@@ -100,7 +101,7 @@ static inline __attribute__((always_inline)) bool write_whole(struct link *link,
     /* The reader's cache has it from the last lap, and a burst would stall on each such line in turn. */
     if (cells == 1)
         hf_cell_fetch_for_writing(hf_ring_cell(&link->out, link->out.position + CELLS_FETCHED_AHEAD));
-    hf_wake_seat(link->seat);
+    hf_wake_mailbox(link->mailbox);
     return true;
 }
 
@@ -134,7 +135,7 @@ static bool write_piece(struct link *link, struct hf_outgoing *outgoing)
         hf_cursor_pack(outgoing->data, hf_cell_data(cell, size), size);
     cell->frame = outgoing->frame;
     hf_ring_publish(&link->out, (uint32_t)size, cells);
-    hf_wake_seat(link->seat);
+    hf_wake_mailbox(link->mailbox);
     outgoing->begun = true;
     outgoing->payload_left -= size;
     HF_CRASH_POINT("ring.piece_published");
@@ -187,7 +188,7 @@ static void read_pieces(struct link *link)
     hf_order_before_wake();
     if (HF_UNLIKELY(atomic_load_explicit(&ring->header->writer_waits, memory_order_relaxed))) {
         atomic_store(&ring->header->writer_waits, 0);
-        hf_wake_seat(link->seat);
+        hf_wake_mailbox(link->mailbox);
     }
 }
 
@@ -195,7 +196,7 @@ static void adopt_new_rings(void)
 {
     uint32_t last = newest_seen;
     struct hf_ring_label label;
-    for (uint32_t place = newest_seen = atomic_load(&hf_state.seat->newest_ring); place != last;
+    for (uint32_t place = newest_seen = atomic_load(&hf_state.mailbox->newest_ring); place != last;
          place = label.earlier) {
         if (pread(hf_state.ring_file, &label, sizeof label, (off_t)hf_ring_offset(place)) != sizeof label)
             hf_daemon_abort(MPI_ERR_OTHER, "cannot read a peer's shared-memory ring");
@@ -227,7 +228,7 @@ static bool push_blocked(void)
 static bool poll_rings(void)
 {
     bool happened = false;
-    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.seat->newest_ring, memory_order_relaxed) != newest_seen))
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.mailbox->newest_ring, memory_order_relaxed) != newest_seen))
         adopt_new_rings();
     for (size_t i = 0; i < reader_count; i++) {
         if (hf_ring_peek(&readers[i]->in)) {
@@ -270,7 +271,7 @@ static void unmap_ring(struct hf_ring *ring)
     *ring = (struct hf_ring){0};
 }
 
-/* The ring to the peer is the daemon's to free, when it gives the peer's seat to another. */
+/* The ring to the peer is the daemon's to free, when it gives the peer's mailbox to another. */
 static void read_last_pieces(struct link *link)
 {
     adopt_new_rings();
@@ -300,13 +301,13 @@ static void on_peer_gone(struct hf_peer *peer)
         read_last_pieces(peer->link);
 }
 
-void hf_shm_attach(struct hf_peer *peer, uint32_t seat)
+void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox)
 {
     static const struct hf_transport transport = {
         .try_send = try_send, .push = push, .listen = listen_briefly, .drain = drain};
     struct link *link = hf_allocate(sizeof *link);
     link->peer = peer;
-    link->seat = seat;
+    link->mailbox = mailbox;
     hf_list_init(&link->blocked);
     peer->transport = &transport;
     peer->link = link;

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/progress_thread.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/transport/listener.h"
 #include "libmpi/transport/route.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"
-#include "proto/descriptors.h"
+#include "proto/base/descriptors.h"
 
 enum {
     /* So few connections are read directly, which saves a system call on each message. */
@@ -71,13 +71,13 @@ static void push(struct hf_peer *peer)
 {
     struct hf_route *route = peer->link;
     write_queue(route);
-    hf_deputy_errand(&route->errand, !hf_list_empty(&peer->queue) && !is_one_credit(&peer->queue));
+    hf_progress_thread_errand(&route->errand, !hf_list_empty(&peer->queue) && !is_one_credit(&peer->queue));
 }
 
 static void on_peer_gone(struct hf_peer *peer)
 {
     if (peer->remote)
-        hf_deputy_errand(&((struct hf_route *)peer->link)->errand, false);
+        hf_progress_thread_errand(&((struct hf_route *)peer->link)->errand, false);
 }
 
 /* Sends what was held back, and what there was no room for. */
@@ -178,7 +178,7 @@ static bool poll_sockets(void)
     /* A wait on the daemon sleeps at once, and that tells of any arrival. */
     bool resting = polls && hf_progress_awaits_daemon() && !hf_state.threaded;
     bool light = resting || (polls && (relaxed || hf_sockets.established_count <= DIRECT_CONNECTIONS) &&
-                             !hf_sockets.unsettled_count && !hf_is_crowded());
+                             !hf_sockets.unsettled_count && !hf_is_oversubscribed());
     if (!light) {
         happened |= poll_events();
     } else if (!relaxed && !resting) {
@@ -236,7 +236,7 @@ void hf_tcp_relieve(struct hf_peer *peer)
 {
     struct hf_route *route = peer->link;
     relaxed = true;
-    hf_deputy_errand(&route->errand, false);
+    hf_progress_thread_errand(&route->errand, false);
     /* The daemon finds a broken path by what this connection leaves unanswered, so it must not fall idle. */
     if (route->sending)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
@@ -256,7 +256,7 @@ void hf_tcp_attach(struct hf_peer *peer)
 
 int hf_tcp_start(uint16_t *port)
 {
-    int doorbell = hf_state.doorbells[hf_state.seat_index % HF_DOORBELLS];
+    int doorbell = hf_state.doorbells[hf_state.mailbox_index % HF_DOORBELLS];
     if (!hf_settings.tcp_bbr)
         hf_tcp_avoid_bbr();
     if ((hf_sockets.epoll_fd = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
@@ -269,6 +269,6 @@ int hf_tcp_start(uint16_t *port)
     hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = poll_sockets});
     hf_progress_sleep_with(sleep_on_sockets);
-    hf_deputy_watch(hf_sockets.epoll_fd);
+    hf_progress_thread_watch(hf_sockets.epoll_fd);
     return MPI_SUCCESS;
 }

@@ -6,7 +6,7 @@
 extern const struct hf_transport hf_self_transport;
 
 void hf_shm_start(void);
-void hf_shm_attach(struct hf_peer *peer, uint32_t seat);
+void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox);
 
 int hf_tcp_start(uint16_t *port);
 void hf_tcp_attach(struct hf_peer *peer);

@@ -10,14 +10,14 @@
  * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
 #include <stdlib.h>
 
-#include "libmpi/runtime/deputy.h"
 #include "libmpi/runtime/progress.h"
+#include "libmpi/runtime/progress_thread.h"
 #include "libmpi/runtime/settings.h"
 #include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/transports.h"
 #include "libmpi/transport/ucx_library.h"
-#include "proto/descriptors.h"
-#include "proto/map.h"
+#include "proto/base/descriptors.h"
+#include "proto/base/map.h"
 
 enum {
     CHUNK_BYTES = 64 * HF_KIB,
@@ -168,9 +168,9 @@ static void update_errand(struct lane *lane)
     if (!open)
         lane->polls_until_flush = 0;
     if (lane->polls_until_flush && !lane->sending_count && !lane->flush &&
-        (!--lane->polls_until_flush || hf_deputy_state == HF_DEPUTY_ON_DUTY))
+        (!--lane->polls_until_flush || hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING))
         begin_flush(lane);
-    hf_deputy_errand(&lane->errand, open && (lane->polls_until_flush || lane->flush));
+    hf_progress_thread_errand(&lane->errand, open && (lane->polls_until_flush || lane->flush));
 }
 
 static void push(struct hf_peer *peer)
@@ -299,7 +299,7 @@ static bool poll_worker(void)
         happened |= serve(lane);
     }
     /* The descriptor wakes a sleeper only if the worker was armed when it had nothing to do. */
-    if (!happened && atomic_load_explicit(&hf_state.seat->sleep, memory_order_relaxed))
+    if (!happened && atomic_load_explicit(&hf_state.mailbox->sleep, memory_order_relaxed))
         happened = hf_ucx.ucp_worker_arm(hf_ucx.worker) == UCS_ERR_BUSY;
     return happened;
 }
@@ -422,6 +422,6 @@ int hf_ucx_start(void)
     hf_frame_handlers[HF_FRAME_UCX_OFFER] = (struct hf_frame_handler){begin_offer, accept_offer, drop_offer, NULL};
     hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = poll_worker});
-    hf_deputy_watch(hf_ucx.wakeup_fd);
+    hf_progress_thread_watch(hf_ucx.wakeup_fd);
     return MPI_SUCCESS;
 }

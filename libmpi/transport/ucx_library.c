@@ -8,7 +8,7 @@
 
 #include "libmpi/runtime/error.h"
 #include "libmpi/runtime/state.h"
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 struct hf_ucx hf_ucx;
 

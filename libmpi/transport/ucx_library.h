@@ -3,7 +3,7 @@
 
 #include <ucp/api/ucp.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 /* clang-format off */
 #define HF_UCX_FUNCTIONS(X) \

@@ -95,7 +95,7 @@ def outline(text):
 
 
 def test_the_manual_sets_up_a_cluster_and_runs_it(machine):
-    unit = (jobs.ROOT / "daemon" / "standing" / "holdfastd.service").read_text()
+    unit = (jobs.ROOT / "daemon" / "main" / "holdfastd.service").read_text()
     (machine.folder / "systemctl").write_text(f"#!/bin/sh\nexec {re.search(r'^ExecStart=(.*)', unit, re.M)[1]}\n")
     (machine.folder / "solver").write_text('#!/bin/sh\n[ "$HOLDFAST_RANK" != 63 ] || echo solved\n')
     for script in "systemctl", "solver":

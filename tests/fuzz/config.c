@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/standing/options.h"
+#include "daemon/main/options.h"
 #include "launcher/holdfast/ranges.h"
 #include "libmpi/runtime/settings.h"
-#include "proto/board.h"
+#include "proto/layout/control_block.h"
 #include "tests/fuzz/command.h"
 
 enum { ALLOCATION_LIMIT = 5000 };
@@ -20,7 +20,7 @@ static void read_daemon_options(char **words)
 {
     static struct hf_daemon_options options;
     hf_daemon_options_read(&options, words);
-    assert(*options.name && options.listen.port && options.slots <= HF_SEAT_LIMIT);
+    assert(*options.name && options.listen.port && options.slots <= HF_MAILBOX_LIMIT);
     assert(*options.key_path == '/' && *options.socket_path == '/' && *options.state_directory == '/');
     assert(options.cluster.node_timeout_ms >= 100 && options.ports.first <= options.ports.last);
     for (size_t i = 0; i < options.seed_count; i++)

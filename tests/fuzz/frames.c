@@ -46,7 +46,7 @@ void hf_daemon_send(HF_UNUSED const Hf__RankRequest *request)
 {
 }
 
-const Hf__Seating *hf_seating_of(HF_UNUSED uint32_t proc)
+const Hf__ProcRange *hf_proc_range_of(HF_UNUSED uint32_t proc)
 {
     return NULL;
 }
@@ -201,10 +201,10 @@ static void take_step(void)
 void fuzz_run(struct fuzz_input given)
 {
     static struct hf_object owner = {.references = 1};
-    static struct hf_board board;
+    static struct hf_control_block control_block;
     input = given;
     hf_state.welcome = hf_message_copy(HF_MESSAGE(Welcome, welcome, .world_size = 1 + PEERS));
-    hf_state.board = &board;
+    hf_state.control_block = &control_block;
     hf_settings.network_eager_limit = EAGER_LIMIT;
     hf_peers_start(&(uint16_t){0});
     hf_transfers_start();

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "launcher/mpiexec/hosts.h"
-#include "proto/machine.h"
-#include "proto/procs.h"
+#include "proto/base/procs.h"
+#include "proto/loop/machine.h"
 #include "tests/fuzz/command.h"
 
 enum { ALLOCATION_LIMIT = 20000 };

@@ -1,7 +1,7 @@
 /* Changes an encoded message one field at a time, so that it still decodes. */
 #pragma once
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 /* The id of the first job that is submitted in the sandbox. Later ones count on. */
 #define FUZZ_FIRST_JOB ((uint64_t)1 << 44 | 1)

@@ -11,7 +11,7 @@ for seed in "tests/fuzz/seeds/$2"/*; do
     case $seed in
     *.txtpb)
         type=$(sed -n 's/^# proto-message: //p' "$seed")
-        protoc-c --proto_path=proto --proto_path=tests/fuzz --encode="hf.$type" tests/fuzz/script.proto <"$seed"
+        protoc-c --proto_path=proto/wire --proto_path=tests/fuzz --encode="hf.$type" tests/fuzz/script.proto <"$seed"
         ;;
     *.hex) sed 's/#.*//' "$seed" | tr -d ' \n' | basenc --base16 --decode ;;
     *) cat "$seed" ;;

@@ -6,7 +6,7 @@
 
 #include <assert.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 struct fuzz_input {
     const uint8_t *bytes;

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/cluster/forming.h"
+#include "daemon/cluster/nodes.h"
 #include "daemon/control/control.h"
+#include "daemon/main/node.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
-#include "daemon/node.h"
-#include "daemon/standing/forming.h"
-#include "daemon/standing/nodes.h"
-#include "proto/machine.h"
+#include "proto/loop/machine.h"
 
 enum { NODE_TIMEOUT_MS = 1200, TICK_MS = 100, SCRIPT_LIMIT_MS = 12 * 1000, QUIET_TURNS = 2, TURN_LIMIT = 100 };
 

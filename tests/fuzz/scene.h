@@ -1,7 +1,7 @@
 /* A daemon, less its processes and TLS, and stand-ins for all that it talks to. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/base/daemon.h"
 #include "script.pb-c.h"
 #include "tests/fuzz/mutator.h"
 #include "tests/fuzz/sandbox.h"

@@ -7,7 +7,7 @@
 #include "daemon/control/control.h"
 #include "tests/fuzz/scene.h"
 
-enum { CONNECTIONS = 8, FIRST_OF_USER = 6, USER = 1000, WELCOME_FDS = HF_BOARD_FD_COUNT };
+enum { CONNECTIONS = 8, FIRST_OF_USER = 6, USER = 1000, WELCOME_FDS = HF_CONTROL_BLOCK_FD_COUNT };
 
 static struct pollfd connections[CONNECTIONS];
 static int inquiries[CONNECTIONS];

@@ -4,10 +4,10 @@
 #include <openssl/err.h>
 #include <unistd.h>
 
-#include "daemon/job/jobs.h"
 #include "daemon/net/tls.h"
 #include "daemon/protocol/broadcast.h"
-#include "proto/version.h"
+#include "daemon/record/jobs.h"
+#include "proto/wire/version.h"
 #include "tests/fuzz/scene.h"
 
 enum { DAEMON = 1, FIRST_PEER = 2, PEERS = 2 };
@@ -108,16 +108,17 @@ static void ignore_standing(HF_UNUSED void *context, HF_UNUSED enum hf_standing 
 }
 
 /* Nothing is launched after a job's start unless every daemon answers these. */
-static void answer_roll_call(void *context, const Hf__Fact *fact)
+static void answer_ack_round(void *context, const Hf__Fact *fact)
 {
     const struct peer *peer = context;
-    if (fact->body_case == HF__FACT__BODY_JOB && fact->job->body_case == HF__JOB_FACT__BODY_ROLL_CALL)
+    if (fact->body_case == HF__FACT__BODY_JOB && fact->job->body_case == HF__JOB_FACT__BODY_ACK_ROUND)
         hf_cluster_send(
             peer->cluster, fact->origin,
-            HF_PARCEL(JOB, .job = HF_JOB_MESSAGE(PRESENT, .job = fact->topic, .present = fact->job->roll_call)));
+            HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(PRESENT, .job = fact->topic, .present = fact->job->ack_round)));
 }
 
-static void ignore_parcel(HF_UNUSED void *context, HF_UNUSED uint64_t from, HF_UNUSED const Hf__Parcel *parcel)
+static void ignore_node_message(HF_UNUSED void *context, HF_UNUSED uint64_t from,
+                                HF_UNUSED const Hf__NodeMessage *node_message)
 {
 }
 
@@ -132,8 +133,8 @@ static uint64_t find_proc(HF_UNUSED void *context, uint64_t job, uint32_t proc, 
 
 void fuzz_peers_start(struct hf_view *view)
 {
-    static const struct hf_cluster_actions actions = {transmit,      ignore_view,     ignore_standing, answer_roll_call,
-                                                      ignore_parcel, ignore_decision, find_proc};
+    static const struct hf_cluster_actions actions = {
+        transmit, ignore_view, ignore_standing, answer_ack_round, ignore_node_message, ignore_decision, find_proc};
     for (size_t i = 0; i < PEERS; i++) {
         peers[i].cluster = hf_cluster_new(FIRST_PEER + i, hf_daemon.cluster->settings, &actions, &peers[i]);
         hf_cluster_set_time(peers[i].cluster, hf_now_ms());
@@ -142,26 +143,27 @@ void fuzz_peers_start(struct hf_view *view)
     }
 }
 
-/* A daemon checks its ranks' wishes and makes rulings from them, and the others take its word. So these come only from
- * the daemon itself. */
+/* A daemon checks its ranks' requests and makes decisions from them, and the others take its word. So these come only
+ * from the daemon itself. */
 static bool is_taken_on_trust(const Hf__Fact *fact)
 {
-    return fact->body_case == HF__FACT__BODY_JOB &&
-           (fact->job->body_case == HF__JOB_FACT__BODY_WISH || fact->job->body_case == HF__JOB_FACT__BODY_RULING);
+    return fact->body_case == HF__FACT__BODY_JOB && (fact->job->body_case == HF__JOB_FACT__BODY_JOB_REQUEST ||
+                                                     fact->job->body_case == HF__JOB_FACT__BODY_DECISION);
 }
 
 void fuzz_peers_play(const Hf__PeerStep *step)
 {
     struct peer *peer = &peers[step->third != 0];
     const Hf__Fact *fact = step->body_case == HF__PEER_STEP__BODY_FACT ? step->fact : NULL;
-    if (step->body_case == HF__PEER_STEP__BODY_PARCEL && step->parcel->body_case == HF__PARCEL__BODY_FACT)
-        fact = step->parcel->fact;
+    if (step->body_case == HF__PEER_STEP__BODY_NODE_MESSAGE &&
+        step->node_message->body_case == HF__NODE_MESSAGE__BODY_FACT)
+        fact = step->node_message->fact;
     if (!peer->cluster || (fact && is_taken_on_trust(fact)))
         return;
     if (step->body_case == HF__PEER_STEP__BODY_FACT && peer->cluster->view)
         hf_broadcast_publish(peer->cluster, step->fact);
-    else if (step->body_case == HF__PEER_STEP__BODY_PARCEL)
-        hf_cluster_send(peer->cluster, DAEMON, step->parcel);
+    else if (step->body_case == HF__PEER_STEP__BODY_NODE_MESSAGE)
+        hf_cluster_send(peer->cluster, DAEMON, step->node_message);
     else if (step->body_case == HF__PEER_STEP__BODY_PACKET)
         transmit(peer, DAEMON, step->packet, false);
     else if (step->body_case == HF__PEER_STEP__BODY_HELLO)

@@ -1,16 +1,16 @@
-/* In place of daemon/job/process.c and the keeper: processes that are only entries in a table. */
+/* In place of daemon/ranks/process.c and the reaper: processes that are only entries in a table. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/job/board.h"
-#include "daemon/job/input.h"
-#include "daemon/job/output.h"
-#include "daemon/job/process.h"
-#include "daemon/job/ranks.h"
-#include "daemon/keeper.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/ranks/process.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/ranks/reaper.h"
+#include "daemon/stdio/input.h"
+#include "daemon/stdio/output.h"
 #include "tests/fuzz/scene.h"
 
 /* No real process has such an id. */
@@ -22,28 +22,28 @@ static struct process {
 } processes[PROCESS_LIMIT];
 static int started_count;
 
-void hf_keeper_end_job(HF_UNUSED uint64_t job)
+void hf_reaper_end_job(HF_UNUSED uint64_t job)
 {
 }
 
-void hf_keeper_add_group(HF_UNUSED pid_t group)
+void hf_reaper_add_group(HF_UNUSED pid_t group)
 {
 }
 
-void hf_keeper_remove_group(HF_UNUSED pid_t group)
+void hf_reaper_remove_group(HF_UNUSED pid_t group)
 {
 }
 
-void hf_keeper_kill_descendants(void)
+void hf_reaper_kill_descendants(void)
 {
 }
 
-bool hf_keeper_descends_from_rank(HF_UNUSED pid_t pid, HF_UNUSED uint64_t job)
+bool hf_reaper_descends_from_rank(HF_UNUSED pid_t pid, HF_UNUSED uint64_t job)
 {
     return false;
 }
 
-pid_t *hf_keeper_list_children(size_t *count)
+pid_t *hf_reaper_list_children(size_t *count)
 {
     *count = 0;
     return NULL;
@@ -84,7 +84,7 @@ static void reap(struct process *process, int code)
     hf_ranks_exited(rank, code, process->fatal_signal);
 }
 
-static void note_sleep(struct hf_waiting *waiting, const Hf__SeatNote *note)
+static void note_sleep(struct hf_waiting *waiting, const Hf__MailboxNote *note)
 {
     const Hf__Envelope *awaited = note->awaited ? note->awaited : HF_MESSAGE(Envelope, envelope, );
     *waiting = (struct hf_waiting){.kind = (uint8_t)note->kind,
@@ -107,7 +107,7 @@ void fuzz_processes_play(const Hf__ProcessStep *step)
     else if (step->body_case == HF__PROCESS_STEP__BODY_PRINT)
         fuzz_send_bytes(process->output, step->print, false);
     else if (step->body_case == HF__PROCESS_STEP__BODY_SLEEP)
-        note_sleep(&hf_board_seat(process->rank)->waiting, step->sleep);
+        note_sleep(&hf_mailbox_of(process->rank)->waiting, step->sleep);
     else
         process->fatal_signal = SIGSEGV;
 }

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
-#include "daemon/standing/nodes.h"
-#include "daemon/standing/state.h"
-#include "proto/key.h"
-#include "proto/text.h"
+#include "daemon/base/daemon.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/cluster/state.h"
+#include "proto/base/text.h"
+#include "proto/layout/key.h"
 #include "tests/fuzz/mutator.h"
 #include "tests/fuzz/sandbox.h"
 

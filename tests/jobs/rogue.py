@@ -13,7 +13,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import control, jobs  # noqa: E402
 
-BOARD_VERSION = int(re.findall(r"HF_BOARD_VERSION = (\d+)", (jobs.ROOT / "proto" / "board.h").read_text())[0])
+BOARD_VERSION = int(re.findall(r"HF_CONTROL_BLOCK_VERSION = (\d+)",
+                               (jobs.ROOT / "proto/layout/control_block.h").read_text())[0])
 GROUP = [0, 1]
 LONG_RUNS = control.varint(1 << 63) * 3000
 FIRST_SEAT_SLEEP, ASLEEP_ON_DOORBELL = 4096 + 128, 2

@@ -17,7 +17,7 @@ LATIN_1 = b"caf\xe9"
 @pytest.fixture(scope="module")
 def protocol(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    job = jobs.run("protoc", "-I", jobs.ROOT / "proto", "--python_out", folder, "control.proto", "admin.proto",
+    job = jobs.run("protoc", "-I", jobs.ROOT / "proto/wire", "--python_out", folder, "control.proto", "admin.proto",
                    "types.proto")
     assert job.status == 0, job
     sys.path.insert(0, str(folder))

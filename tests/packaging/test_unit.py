@@ -9,7 +9,7 @@ import pytest
 
 from support import holdfast, jobs, standing
 
-UNIT = (jobs.ROOT / "daemon" / "standing" / "holdfastd.service").read_text()
+UNIT = (jobs.ROOT / "daemon" / "main" / "holdfastd.service").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 enum { ROOM = 16 * HF_MIB, POINTER_LIMIT = HF_MIB };
 

@@ -5,7 +5,7 @@
 
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
-#include "proto/procs.h"
+#include "proto/base/procs.h"
 #include "tests/sim/safety.h"
 
 enum { JOB = 7, GROUPS = 2, ROUNDS = 2, PROC_LIMIT = 32, FACT_LIMIT = 64 };

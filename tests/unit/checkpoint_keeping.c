@@ -4,12 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/base/daemon.h"
 #include "daemon/checkpoint/bulk.h"
-#include "daemon/daemon.h"
 #include "daemon/net/tls.h"
 #include "daemon/protocol/broadcast.h"
-#include "proto/checkpoint.h"
-#include "proto/message.h"
+#include "proto/layout/checkpoint.h"
+#include "proto/wire/message.h"
 #include "tests/support/unit.h"
 
 static void on_failed(struct hf_bulk_label label, HF_UNUSED uint64_t node, HF_UNUSED const char *problem)
@@ -51,8 +51,9 @@ START_TEST(an_amended_commit_takes_no_room_for_its_parts)
     struct hf_cluster *cluster =
         hf_cluster_new(1, (struct hf_cluster_settings){0}, &(struct hf_cluster_actions){.fact = ignore_fact}, NULL);
     Hf__Commit *commit = HF_MESSAGE(Commit, commit, .n_holders = RANKS, .holders = holders);
-    Hf__JobFact *body =
-        HF_JOB_FACT(WISH, .wish = HF_MESSAGE(Wish, wish, .body_case = HF__WISH__BODY_COMMIT, .commit = commit));
+    Hf__JobFact *body = HF_JOB_FACT(JOB_REQUEST, .job_request = HF_MESSAGE(JobRequest, job_request,
+                                                                           .body_case = HF__JOB_REQUEST__BODY_COMMIT,
+                                                                           .commit = commit));
     hf_broadcast_receive(cluster, 2,
                          HF_MESSAGE(Fact, fact, .topic = TOPIC, .origin = 2, .number = 1, .handle = HANDLE,
                                     .body_case = HF__FACT__BODY_JOB, .job = body));

@@ -1,7 +1,7 @@
 /* Facts that decode, but lack a part. */
-#include "daemon/job/vetting.h"
-#include "proto/board.h"
-#include "proto/message.h"
+#include "daemon/record/vetting.h"
+#include "proto/layout/control_block.h"
+#include "proto/wire/message.h"
 #include "tests/support/unit.h"
 
 enum flaw { NONE, SPEC, OWNER, SECRET, LAUNCH, PROGRAM, NODE, APP, NO_RANKS, TOO_MANY_RANKS, FLAWS };
@@ -11,7 +11,7 @@ START_TEST(a_job_is_created_only_with_every_part)
     Hf__App *app = HF_MESSAGE(App, app, .n_argv = _i != PROGRAM, .argv = (char *[]){"a"});
     Hf__Placement *placement = HF_MESSAGE(Placement, placement, .app = _i == APP, .count = _i != NO_RANKS,
                                           .node = _i == NODE ? NULL : HF_MESSAGE(Member, member, ));
-    placement->count += _i == TOO_MANY_RANKS ? HF_SEAT_LIMIT : 0;
+    placement->count += _i == TOO_MANY_RANKS ? HF_MAILBOX_LIMIT : 0;
     Hf__Launch *launch =
         HF_MESSAGE(Launch, launch, .n_apps = 1, .apps = &app, .n_placements = 1, .placements = &placement);
     Hf__JobCreated *created =

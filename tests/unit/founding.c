@@ -1,7 +1,7 @@
-/* Two founders, whose first parcels come too soon. No time passes, so nothing here can wait for a tick. */
+/* Two founders, whose first messages come too soon. No time passes, so nothing here can wait for a tick. */
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/cluster.h"
-#include "proto/message.h"
+#include "proto/wire/message.h"
 #include "tests/support/unit.h"
 
 enum { FOUNDERS = 2, MOST_PACKETS = 256, TOPIC = 5 };
@@ -45,7 +45,7 @@ static void carry(void)
     }
 }
 
-START_TEST(the_first_fact_does_not_wait_behind_a_parcel_that_came_too_soon)
+START_TEST(the_first_fact_does_not_wait_behind_a_node_message_that_came_too_soon)
 {
     static const struct hf_cluster_actions actions = {transmit, on_view, on_standing, on_fact, NULL, NULL, NULL};
     Hf__Member *members[] = {HF_MESSAGE(Member, member, .id = 1, .name = "a"),
@@ -59,7 +59,7 @@ START_TEST(the_first_fact_does_not_wait_behind_a_parcel_that_came_too_soon)
         hf_cluster_found(clusters[i], view);
         hf_cluster_settle(clusters[i]);
     }
-    /* The parcels so far are dropped, as by a founder that has no view yet. */
+    /* The messages so far are dropped, as by a founder that has no view yet. */
     for (size_t i = 0; i < sent; i++)
         wire[i].packet->sequence = 0;
     carry();
@@ -77,6 +77,6 @@ END_TEST
 int main(void)
 {
     TCase *cases = tcase_create("founding");
-    tcase_add_test(cases, the_first_fact_does_not_wait_behind_a_parcel_that_came_too_soon);
+    tcase_add_test(cases, the_first_fact_does_not_wait_behind_a_node_message_that_came_too_soon);
     return run_cases("founding", cases);
 }

@@ -1,5 +1,5 @@
 /* What the next writer of a job's output file makes of a write that the last one left. */
-#include "daemon/job/log_file.h"
+#include "daemon/stdio/log_file.h"
 
 #include <errno.h>
 #include <stdio.h>

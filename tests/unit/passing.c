@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "proto/stream.h"
+#include "proto/loop/stream.h"
 #include "tests/support/unit.h"
 #include "types.pb-c.h"
 

@@ -1,9 +1,9 @@
 /* The count of restarts, over times that no test of a whole job can wait for. */
 #include <signal.h>
 
-#include "daemon/job/history.h"
-#include "daemon/job/restart.h"
-#include "proto/message.h"
+#include "daemon/record/history.h"
+#include "daemon/record/restart.h"
+#include "proto/wire/message.h"
 #include "tests/support/unit.h"
 
 enum { LIMIT = 3, MOST_FAILURES = 1000, DAY_MS = 24 * 3600 * 1000 };

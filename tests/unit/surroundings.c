@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "daemon/base/daemon.h"
 #include "daemon/net/tls.h"
-#include "proto/socket.h"
-#include "proto/util.h"
+#include "proto/base/util.h"
+#include "proto/wire/socket.h"
 #include "tests/support/unit.h"
 
 enum { HOUR_MS = 3600 * 1000, NO_NAMESPACE = 77 };

@@ -1,5 +1,5 @@
 /* Text for people. */
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #include "tests/support/unit.h"
 

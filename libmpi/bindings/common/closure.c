@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 struct hf_closure *hf_closure_keep(struct hf_closure closure)
 {

@@ -3,7 +3,7 @@
 
 #include <stdalign.h>
 
-#include "proto/util.h"
+#include "proto/base/util.h"
 
 struct hf_scratch {
     size_t used;

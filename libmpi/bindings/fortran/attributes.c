@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "libmpi/bindings/fortran/glue.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 /* The deprecated calls have a default integer where the others have an address. */
 union number {

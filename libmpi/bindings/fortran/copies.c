@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "libmpi/bindings/fortran/sections.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 struct hf_copy {
     struct hf_copy *next;

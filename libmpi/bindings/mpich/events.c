@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "libmpi/bindings/mpich/adapters.h"
-#include "proto/map.h"
+#include "proto/base/map.h"
 
 /* By registration. These have no state of their own, and get that of an event's function. */
 static struct hf_map drop_handlers;

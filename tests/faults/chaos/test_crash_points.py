@@ -46,7 +46,7 @@ class Scene:
 
 
 LIBRARY = [
-    Scene("init.hello_sent init.welcomed init.listening init.lifeline_held init.started"),
+    Scene("init.hello_sent init.welcomed init.listening init.death_futex_held init.started"),
     Scene("ring.made ring.frame_written ring.frame_published ring.piece_published ring.piece_read"),
     Scene("tcp.located tcp.dialled tcp.accepted tcp.greeted tcp.entrusted"),
     Scene("send.frame_sent eager.arrived@20 pull.begun pull.copied"),
@@ -85,8 +85,8 @@ DAEMON = [
     Scene("part.stored@5 part.in_transit@9 part.copy_made@5 part.opened version.committed@4 version.older_dropped",
           "checkpoints", nodes=3),
     Scene("disk.writing_part disk.parts_written disk.renamed", "checkpoints", "restart", on_disk=True),
-    Scene("wish.published wish.process_arrived order.ruling_taken order.roll_called order.confirmed", "spawns"),
-    Scene("wish.launching", recovery="repair", after=RANK_DEATH, nodes=3),
+    Scene("request.published request.process_arrived order.decision_taken order.acks_requested order.confirmed", "spawns"),
+    Scene("request.launching", recovery="repair", after=RANK_DEATH, nodes=3),
     Scene("restart.ranks_killed restart.ruled restart.launching", "checkpoints", "restart",
           after=DEATH_IN_A_RESTORE, nodes=3),
 ]

@@ -116,7 +116,7 @@ def test_a_program_without_mpiexec_spawns():
 
 def test_a_death_before_the_librarys_thread_has_run_is_not_blamed_on_a_peer():
     with jobs.Job([jobs.MPIEXEC, "-n", 2, "--virtual-nodes", 2, "--on-failure", "continue",
-                   jobs.program("faults/process/slow_lifeline")]) as job:
+                   jobs.program("faults/process/slow_death_futex")]) as job:
         jobs.wait_until(lambda: job.stdout or job.stderr, "an outcome")
         assert job.stdout == "finished\n", job
 

@@ -1,0 +1,32 @@
+/* What all parts of the daemon share. Everything runs on one loop, which never blocks. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/base/log.h"
+#include "daemon/protocol/cluster.h"
+#include "proto/wire/socket.h"
+
+struct hf_daemon {
+    uv_loop_t *loop;
+    Hf__Member *self;
+    struct hf_cluster *cluster;
+    bool is_standing;            /* an administrator's daemon, and not a private one */
+    char *socket_path;           /* an abstract name, which no other incarnation has */
+    const char *state_directory; /* a standing daemon's */
+    const char *listen_address;  /* NULL when the cluster is this daemon alone */
+    struct hf_ports ports;       /* for its listeners and its ranks' */
+};
+
+extern struct hf_daemon hf_daemon;
+
+/* The cluster, with its clock set. Use this to hand it an event. */
+struct hf_cluster *hf_daemon_cluster(void);
+
+/* A timer that calls `callback` with `data` once. Stopping a NULL `*timer` does nothing; both clear it. */
+struct hf_timer;
+void hf_timer_start(struct hf_timer **timer, uint64_t delay_ms, void (*callback)(void *data), void *data);
+void hf_timer_stop(struct hf_timer **timer);
+
+/* Kills every rank and its descendants, and exits. */
+_Noreturn void hf_daemon_exit(int status);

@@ -1,0 +1,55 @@
+#include "daemon/base/proc_fs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+enum { STATE = 3, FLAGS = 9, CAUGHT = 34, ENVIRONMENT_END = 51, EXIT_STATUS = 52, FIELD_COUNT };
+
+/* The kernel's PF_EXITING and PF_SIGNALED. */
+enum { EXITING = 0x4, SIGNALED = 0x400 };
+
+static bool read_stat(pid_t pid, unsigned long long fields[FIELD_COUNT])
+{
+    char text[2048];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = 0;
+    /* The command's name comes before, and may hold anything. */
+    const char *at = strrchr(text, ')');
+    for (int field = STATE; field < FIELD_COUNT; field++) {
+        if (!at || !(at = strchr(at, ' ')))
+            return false;
+        fields[field] = strtoull(++at, NULL, 10);
+    }
+    return true;
+}
+
+bool hf_proc_fs_exit_status(pid_t pid, int *status)
+{
+    unsigned long long fields[FIELD_COUNT];
+    /* A main thread that is being killed sets its flags a moment before its status. */
+    if (!read_stat(pid, fields) || !(fields[FLAGS] & EXITING) || (!fields[EXIT_STATUS] && fields[FLAGS] & SIGNALED))
+        return false;
+    *status = (int)fields[EXIT_STATUS];
+    return true;
+}
+
+bool hf_proc_fs_catches(pid_t pid, int number)
+{
+    unsigned long long fields[FIELD_COUNT];
+    return read_stat(pid, fields) && fields[CAUGHT] >> (number - 1) & 1;
+}
+
+bool hf_proc_fs_is_changing(pid_t pid)
+{
+    unsigned long long fields[FIELD_COUNT];
+    return !read_stat(pid, fields) || !fields[ENVIRONMENT_END];
+}

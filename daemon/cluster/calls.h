@@ -1,0 +1,20 @@
+/* The places where a daemon looks for its cluster: its seeds, and the addresses of the nodes in its state. */
+#pragma once
+
+#include "daemon/main/options.h"
+
+/* `is_heard` says whether a daemon that answered a call is still in touch. */
+void hf_calls_start(const struct hf_endpoint *seeds, size_t count, bool (*is_heard)(uint64_t daemon));
+
+/* Calls some of the places from which nothing is heard. Names are looked up away from the loop. */
+void hf_calls_make(void);
+void hf_calls_answered(const char *address, uint16_t port, const Hf__Member *daemon, int cause);
+
+bool hf_calls_all_answered(void);
+
+/* Seeds that led to the same daemon count as one. */
+size_t hf_calls_seed_count(void);
+bool hf_calls_is_seed(uint64_t daemon);
+
+/* Describes a seed that cannot be reached, or returns NULL. The caller frees the text. */
+char *hf_calls_trouble(void);

@@ -1,0 +1,271 @@
+#include "daemon/cluster/nodes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "daemon/base/daemon.h"
+
+enum { LEAVING_GRACE_MS = 500 };
+
+struct eviction {
+    uint64_t node;
+    struct hf_timer *timer;
+};
+
+static struct hf_node **nodes;
+static size_t node_count, forgotten_count, listener_count;
+static struct hf_map nodes_by_name; /* by a hash, counting on at a collision */
+static bool sorted;
+static void (**listeners)(const struct hf_node *node);
+
+static uint64_t key_of(const char *name)
+{
+    uint64_t key = 0xcbf29ce484222325u;
+    for (const char *at = name; *at; at++)
+        key = (key ^ (uint64_t)(*at | 0x20)) * 0x100000001b3u;
+    for (const struct hf_node *node; (node = hf_map_get(&nodes_by_name, key)) && strcasecmp(node->member->name, name);)
+        key++;
+    return key;
+}
+
+static struct hf_node *find(const char *name)
+{
+    return hf_map_get(&nodes_by_name, key_of(name));
+}
+
+const struct hf_node *hf_nodes_find(const char *name)
+{
+    const struct hf_node *node = find(name);
+    return node && !node->forgotten ? node : NULL;
+}
+
+bool hf_nodes_is_drained(const Hf__Member *member)
+{
+    const struct hf_node *node = find(member->name);
+    return node && node->drained;
+}
+
+size_t hf_nodes_count(void)
+{
+    return node_count - forgotten_count;
+}
+
+/* The forgotten come last, beyond the count. */
+static int by_name(const void *left, const void *right)
+{
+    const struct hf_node *one = *(struct hf_node *const *)left, *other = *(struct hf_node *const *)right;
+    return one->forgotten != other->forgotten ? one->forgotten - other->forgotten
+                                              : strverscmp(one->member->name, other->member->name);
+}
+
+const struct hf_node *hf_nodes_at(size_t index)
+{
+    if (!sorted)
+        qsort(nodes, node_count, sizeof *nodes, by_name);
+    sorted = true;
+    return nodes[index];
+}
+
+void hf_nodes_listen(void (*listener)(const struct hf_node *node))
+{
+    *HF_APPEND(listeners, listener_count) = listener;
+}
+
+static void set_forgotten(struct hf_node *node, bool forgotten)
+{
+    forgotten_count = forgotten_count - node->forgotten + forgotten;
+    sorted &= node->forgotten == forgotten;
+    node->forgotten = forgotten;
+}
+
+static void changed(struct hf_node *node)
+{
+    /* Each daemon that sees it up comes to the same newer stamp. */
+    if (node->forgotten && !*node->down_because) {
+        set_forgotten(node, false);
+        node->drain_stamp_ms++;
+    }
+    node->state = *node->down_because ? HF_NODE_DOWN : node->drained ? HF_NODE_DRAINED : HF_NODE_UP;
+    for (size_t i = 0; i < listener_count; i++)
+        listeners[i](node);
+}
+
+static struct hf_node *add(const Hf__Member *member)
+{
+    struct hf_node *node = hf_allocate(sizeof *node);
+    *node = (struct hf_node){.member = hf_message_copy(member),
+                             .state = HF_NODE_DOWN,
+                             .drain_reason = hf_format("%s", ""),
+                             .down_because = "its daemon is not in the cluster"};
+    hf_map_put(&nodes_by_name, key_of(member->name), node);
+    sorted = false;
+    return *HF_APPEND(nodes, node_count) = node;
+}
+
+static void add_record(Hf__NodeTable *table, const struct hf_node *node)
+{
+    *HF_APPEND(table->nodes, table->n_nodes) = hf_message_copy(
+        HF_MESSAGE(NodeRecord, node_record, .member = node->member, .drained = node->drained,
+                   .reason = node->drain_reason, .stamp = node->drain_stamp_ms, .forgotten = node->forgotten));
+}
+
+static Hf__NodeTable *new_table(void)
+{
+    return HF_NEW_MESSAGE(NodeTable, node_table, );
+}
+
+Hf__NodeTable *hf_nodes_export(void)
+{
+    Hf__NodeTable *table = new_table();
+    for (size_t i = 0; i < node_count; i++)
+        add_record(table, nodes[i]);
+    return table;
+}
+
+/* Sends the table to the neighbours in the tree but `except`, and frees it. */
+static void spread(Hf__NodeTable *table, uint64_t except)
+{
+    const struct hf_view *view = hf_daemon.cluster ? hf_daemon.cluster->view : NULL;
+    int place = hf_view_index(view, hf_daemon.self->id);
+    for (int child = place ? -1 : 0; view && table->n_nodes && child < hf_tree_child_count(place, view->count);
+         child++) {
+        uint64_t id = view->members[child < 0 ? hf_tree_parent(place) : hf_tree_first_child(place) + child]->id;
+        if (id != except)
+            hf_cluster_send(hf_daemon.cluster, id, HF_NODE_MESSAGE(NODES, .nodes = table));
+    }
+    hf_message_free(table);
+}
+
+void hf_nodes_view_changed(void)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    for (size_t i = 0; i < node_count; i++) {
+        if (nodes[i]->state != HF_NODE_DOWN && !hf_view_has(view, nodes[i]->member->id)) {
+            nodes[i]->down_because = hf_cluster_verdict_on(hf_daemon.cluster, nodes[i]->member->id);
+            changed(nodes[i]);
+        }
+    }
+    for (int place = 0; place < view->count + view->absent_count; place++) {
+        struct hf_node *node = find(view->members[place]->name);
+        node = node ? node : add(view->members[place]);
+        if (node->state != HF_NODE_DOWN)
+            continue;
+        hf_message_free(node->member);
+        node->member = hf_message_copy(view->members[place]);
+        node->down_because = "";
+        changed(node);
+    }
+    /* The view itself tells of the rest. */
+    Hf__NodeTable *table = new_table();
+    for (size_t i = 0; i < node_count; i++)
+        if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms)
+            add_record(table, nodes[i]);
+    spread(table, 0);
+}
+
+static bool is_newer(const Hf__NodeRecord *record, const struct hf_node *node)
+{
+    if (record->stamp != node->drain_stamp_ms)
+        return record->stamp > node->drain_stamp_ms;
+    if (record->forgotten != node->forgotten)
+        return node->forgotten;
+    return record->drained != node->drained ? record->drained : strcmp(record->reason, node->drain_reason) > 0;
+}
+
+void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table)
+{
+    Hf__NodeTable *news = new_table();
+    for (size_t i = 0; i < table->n_nodes; i++) {
+        const Hf__NodeRecord *record = table->nodes[i];
+        struct hf_node *node = record->member ? find(record->member->name) : NULL;
+        if (!record->member || (node && !is_newer(record, node)))
+            continue;
+        node = node ? node : add(record->member);
+        free(node->drain_reason);
+        node->drained = record->drained;
+        node->drain_reason = hf_format("%s", record->reason);
+        node->drain_stamp_ms = record->stamp;
+        set_forgotten(node, record->forgotten);
+        changed(node);
+        add_record(news, node);
+    }
+    spread(news, from);
+}
+
+static char *no_such_node(const char *name)
+{
+    return hf_format("the cluster has no node called %s", name);
+}
+
+/* Completes the record, and makes it the newest. */
+static char *amend(const char *name, Hf__NodeRecord *record)
+{
+    const struct hf_node *node = hf_nodes_find(name);
+    if (!hf_daemon.cluster || hf_daemon.cluster->standing != HF_RUNNING)
+        return hf_format("this node is not in touch with its cluster");
+    if (!node)
+        return no_such_node(name);
+    if (record->forgotten && node->state != HF_NODE_DOWN)
+        return hf_format("%s is not down; stop its daemon first", node->member->name);
+    if (strlen(record->reason) > HF_DRAIN_REASON_LIMIT)
+        return hf_format("a reason has at most %d bytes", HF_DRAIN_REASON_LIMIT);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    record->member = node->member;
+    record->stamp = HF_MAX(now_ms, node->drain_stamp_ms + 1);
+    hf_daemon_cluster();
+    hf_nodes_merge(0, HF_MESSAGE(NodeTable, node_table, .n_nodes = 1, .nodes = &record));
+    return NULL;
+}
+
+char *hf_nodes_drain(const char *name, const char *reason)
+{
+    return amend(name, HF_MESSAGE(NodeRecord, node_record, .drained = true, .reason = (char *)reason));
+}
+
+char *hf_nodes_resume(const char *name)
+{
+    return amend(name, HF_MESSAGE(NodeRecord, node_record, .reason = ""));
+}
+
+char *hf_nodes_forget(const char *name)
+{
+    if (!hf_daemon.is_standing)
+        return hf_format("only a standing cluster forgets nodes");
+    return amend(name, HF_MESSAGE(NodeRecord, node_record, .reason = "", .forgotten = true));
+}
+
+static void declare_dead(void *data)
+{
+    struct eviction *eviction = data;
+    hf_cluster_declare_dead(hf_daemon_cluster(), eviction->node, false);
+    free(eviction);
+}
+
+char *hf_nodes_evict(const char *name, bool force)
+{
+    const struct hf_node *node = find(name);
+    enum hf_standing standing = hf_daemon.cluster ? hf_daemon.cluster->standing : HF_FORMING;
+    if (standing == HF_FORMING)
+        return hf_format("the cluster has not formed");
+    if (!node)
+        return no_such_node(name);
+    if (node->state == HF_NODE_DOWN)
+        return NULL;
+    if (standing != HF_RUNNING && !force)
+        return hf_format("this side is paused, and the other may be going on without it; if %s is surely dead, "
+                         "add --force",
+                         node->member->name);
+    hf_cluster_dismiss(hf_daemon_cluster(), node->member->id);
+    if (node->member->id == hf_daemon.self->id)
+        return NULL;
+    if (force) {
+        hf_cluster_declare_dead(hf_daemon_cluster(), node->member->id, true);
+        return NULL;
+    }
+    struct eviction *eviction = hf_duplicate(&(struct eviction){.node = node->member->id}, sizeof *eviction);
+    hf_timer_start(&eviction->timer, LEAVING_GRACE_MS, declare_dead, eviction);
+    return NULL;
+}

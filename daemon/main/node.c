@@ -1,0 +1,108 @@
+#include "daemon/main/node.h"
+
+#include <inttypes.h>
+
+#include "daemon/admin/admin.h"
+#include "daemon/base/daemon.h"
+#include "daemon/base/resources.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/main/slow_node.h"
+#include "daemon/net/network.h"
+#include "daemon/ranks/lease_timer.h"
+#include "daemon/record/jobs.h"
+#include "daemon/record/outage.h"
+#include "daemon/record/vetting.h"
+
+static uv_timer_t ticker;
+static void (*standing_listener)(enum hf_standing standing, const char *reason);
+
+static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *packet, bool repeat)
+{
+    hf_network_transmit(to, packet, repeat);
+}
+
+static void view_changed(HF_UNUSED void *context, const struct hf_view *before, const struct hf_view *now)
+{
+    hf_nodes_view_changed();
+    hf_outage_view_changed(before, now);
+    hf_jobs_view_changed();
+}
+
+static void standing_changed(HF_UNUSED void *context, enum hf_standing standing, const char *reason)
+{
+    hf_lease_timer_tick();
+    hf_jobs_standing_changed(standing, reason);
+    standing_listener(standing, reason);
+}
+
+static void on_fact(HF_UNUSED void *context, const Hf__Fact *fact)
+{
+    if (fact->body_case == HF__FACT__BODY_JOB && !hf_fact_is_whole(fact->job))
+        hf_log("ignored a malformed fact about job %" PRIx64, fact->topic);
+    else if (fact->body_case == HF__FACT__BODY_JOB)
+        hf_jobs_apply(fact->topic, fact->origin, fact->job);
+}
+
+static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__NodeMessage *node_message)
+{
+    if (node_message->body_case == HF__NODE_MESSAGE__BODY_JOB)
+        hf_jobs_receive(from, node_message->job);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_NODES)
+        hf_nodes_merge(from, node_message->nodes);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LATE_MS)
+        hf_slow_node_was_late(node_message->late_ms);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_INQUIRY)
+        hf_sampling_start(from, node_message->inquiry);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_SURVEY)
+        hf_survey_receive(from, node_message->survey);
+}
+
+static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decision)
+{
+    hf_jobs_decided(job, decision);
+}
+
+static uint64_t find_proc(HF_UNUSED void *context, uint64_t job, uint32_t proc, enum hf_fate *fate)
+{
+    return hf_jobs_find_proc(job, proc, fate);
+}
+
+static void on_tick(HF_UNUSED uv_timer_t *timer)
+{
+    hf_resources_tick();
+    hf_cluster_tick(hf_daemon_cluster());
+    hf_network_tick();
+    hf_lease_timer_tick();
+    hf_jobs_tick();
+    hf_slow_node_tick();
+}
+
+/* Once for each turn of the loop, so that all that its events caused shares one write on each link. */
+static void before_poll(HF_UNUSED uv_prepare_t *prepare)
+{
+    hf_cluster_settle(hf_daemon_cluster());
+    hf_network_flush();
+    hf_jobs_flush();
+}
+
+void hf_node_configure(struct hf_cluster_settings settings)
+{
+    settings.node_timeout_ms = HF_MAX(settings.node_timeout_ms, HF_SHORTEST_NODE_TIMEOUT_MS);
+    hf_daemon.cluster->settings = settings;
+    uint64_t tick_ms = hf_cluster_tick_ms(hf_daemon.cluster);
+    uv_timer_start(&ticker, on_tick, tick_ms, tick_ms);
+}
+
+void hf_node_start(struct hf_cluster_settings settings,
+                   void (*on_standing)(enum hf_standing standing, const char *reason))
+{
+    static const struct hf_cluster_actions actions = {transmit,        view_changed, standing_changed, on_fact,
+                                                      on_node_message, decided,      find_proc};
+    static uv_prepare_t prepare;
+    standing_listener = on_standing;
+    hf_daemon.cluster = hf_cluster_new(hf_daemon.self->id, settings, &actions, NULL);
+    uv_timer_init(hf_daemon.loop, &ticker);
+    hf_node_configure(settings);
+    uv_prepare_init(hf_daemon.loop, &prepare);
+    uv_prepare_start(&prepare, before_poll);
+}

@@ -1,0 +1,327 @@
+#include "daemon/main/options.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/main/config_file.h"
+#include "proto/base/text.h"
+#include "proto/cli/system.h"
+#include "proto/layout/control_block.h"
+#include "proto/loop/machine.h"
+#include "proto/wire/version.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+enum {
+    DEFAULT_PORT = 7477,
+    NAME_LIMIT = 253,
+    SEED_LIMIT = 1024,
+    STATUS_USAGE = 2,
+};
+
+static const char *const log_levels[] = {
+    [HF_LOG_ERROR] = "error", [HF_LOG_WARNING] = "warning", [HF_LOG_INFO] = "info", [HF_LOG_DEBUG] = "debug"};
+
+static struct hf_daemon_options *options;
+static const char *config_path;
+static char *base_directory; /* of relative paths */
+
+/* Each returns NULL, or what the value must be. */
+
+static bool parse_number(const char *text, const char *ends, unsigned long limit, unsigned long *number)
+{
+    size_t digits = strspn(text, "0123456789");
+    *number = strtoul(text, NULL, 10);
+    return digits && *number <= limit && (*ends ? text[digits] && strchr(ends, text[digits]) : !text[digits]);
+}
+
+static bool is_name(const char *text)
+{
+    return *text && *text != '-' && !text[strspn(text, NAME_CHARACTERS)] && strlen(text) <= NAME_LIMIT;
+}
+
+static void replace(char **field, char *text)
+{
+    free(*field);
+    *field = text;
+}
+
+static bool parse_endpoint(const char *text, struct hf_endpoint *endpoint)
+{
+    union hf_address address;
+    bool bracketed = *text == '[';
+    size_t length = hf_address_parse(&address, text, 0) ? strlen(text) : strcspn(text, bracketed ? "]" : ":");
+    if (bracketed && !text[length])
+        return false;
+    const char *rest = text + length + bracketed;
+    unsigned long port = DEFAULT_PORT;
+    bool good = !*rest || (*rest == ':' && parse_number(rest + 1, "", UINT16_MAX, &port) && port);
+    replace(&endpoint->host, hf_format("%.*s", (int)(length - bracketed), text + bracketed));
+    endpoint->port = (uint16_t)port;
+    bool looks_numeric = !endpoint->host[strspn(endpoint->host, "0123456789.")];
+    return good && (!*endpoint->host || hf_address_parse(&address, endpoint->host, 0) ||
+                    (is_name(endpoint->host) && !looks_numeric));
+}
+
+static const char *set_name(const char *value)
+{
+    replace(&options->name, hf_format("%s", value));
+    return is_name(value) ? NULL : "up to 253 letters, digits, dots, dashes and underscores";
+}
+
+static const char *set_listen(const char *value)
+{
+    return parse_endpoint(value, &options->listen) ? NULL : "ADDR:PORT, such as 10.0.0.1:7477, [::]:7477 or :7477";
+}
+
+static const char *add_seeds(const char *value)
+{
+    char *list = hf_format("%s", value), *position;
+    bool good = true;
+    for (char *word = strtok_r(list, ",; \t", &position); word && good; word = strtok_r(NULL, ",; \t", &position)) {
+        struct hf_endpoint *seed = HF_APPEND(options->seeds, options->seed_count);
+        seed->host = NULL;
+        good = parse_endpoint(word, seed) && *seed->host && options->seed_count <= SEED_LIMIT;
+    }
+    free(list);
+    return good && options->seed_count ? NULL : "a list of up to 1024 of ADDR:PORT, such as a:7477,b:7477";
+}
+
+static const char *set_path(char **field, const char *value)
+{
+    replace(field, *value == '/' ? hf_format("%s", value) : hf_format("%s/%s", base_directory, value));
+    return NULL;
+}
+
+static const char *set_key(const char *value)
+{
+    return set_path(&options->key_path, value);
+}
+
+static const char *set_socket(const char *value)
+{
+    set_path(&options->socket_path, value);
+    return strlen(options->socket_path) < sizeof(((struct sockaddr_un *)0)->sun_path)
+               ? NULL
+               : "a path of at most 107 bytes from the root";
+}
+
+static const char *set_state_directory(const char *value)
+{
+    return set_path(&options->state_directory, value);
+}
+
+static const char *set_slots(const char *value)
+{
+    unsigned long slots;
+    bool good = parse_number(value, "", HF_MAILBOX_LIMIT, &slots);
+    static char wanted[32];
+    snprintf(wanted, sizeof wanted, "a number from 0 to %d", HF_MAILBOX_LIMIT);
+    options->slots = (uint32_t)slots;
+    return good ? NULL : wanted;
+}
+
+static const char *set_ports(const char *value)
+{
+    unsigned long first, last = 0;
+    bool good = parse_number(value, "-:", UINT16_MAX, &first) &&
+                parse_number(value + strcspn(value, "-:") + 1, "", UINT16_MAX, &last) && first && first <= last;
+    options->ports = (struct hf_ports){(uint16_t)first, (uint16_t)last};
+    return good ? NULL : "a range such as 7500-7999";
+}
+
+static const char *set_node_timeout(const char *value)
+{
+    options->node_timeout_given = true;
+    return hf_duration_parse(value, HF_SHORTEST_NODE_TIMEOUT_MS, &options->cluster.node_timeout_ms)
+               ? NULL
+               : "a time from 0.1 s to a year, such as 3, 0.5s or 200ms";
+}
+
+static const char *set_pause_limit(const char *value)
+{
+    return hf_duration_parse(value, 0, &options->cluster.pause_limit_ms) ? NULL
+                                                                         : "a time of up to a year, such as 600 or 10m";
+}
+
+static const char *set_log_level(const char *value)
+{
+    for (size_t level = 0; level < HF_COUNT_OF(log_levels); level++) {
+        if (!strcasecmp(value, log_levels[level])) {
+            options->log_level = (enum hf_log_level)level;
+            return NULL;
+        }
+    }
+    return "error, warning, info or debug";
+}
+
+static struct setting {
+    const char *name, *value, *help;
+    const char *(*set)(const char *value);
+    bool on_command_line, in_file;
+} settings[] = {
+    {"name", "N", "This node's name (default: the host's)", .set = set_name},
+    {"listen", "ADDR:PORT", "For the other daemons (default: every address, port 7477)", .set = set_listen},
+    {"join", "ADDR:PORT,...", "Daemons of the cluster. Without it, a new cluster is founded", .set = add_seeds},
+    {"key", "FILE", "From 'holdfast keygen' (default: " HF_SYSTEM_KEY ")", .set = set_key},
+    {"socket", "PATH", "The control socket (default: " HF_SYSTEM_SOCKET ")", .set = set_socket},
+    {"slots", "N", "How many ranks this node takes (default: its processors)", .set = set_slots},
+    {"state-dir", "DIR", "Made if need be (default: /var/lib/holdfast)", .set = set_state_directory},
+    {"node-timeout", "S", "Silence after which a node is failed (default: 3)", .set = set_node_timeout},
+    {"pause-limit", "S", "How long a cut-off side waits (default: 600)", .set = set_pause_limit},
+    {"ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)", .set = set_ports},
+    {"log-level", "LEVEL", "error, warning, info or debug (default: info)", .set = set_log_level},
+};
+
+static struct setting *setting_named(const char *name)
+{
+    for (size_t i = 0; i < HF_COUNT_OF(settings); i++)
+        if (!strcmp(settings[i].name, name))
+            return &settings[i];
+    return NULL;
+}
+
+static char *apply(const struct setting *setting, const char *prefix, const char *value)
+{
+    if (!*value)
+        return hf_format("%s%s needs a value", prefix, setting->name);
+    const char *wanted = setting->set(value);
+    return wanted ? hf_format("%s%s must be %s, not '%.300s'", prefix, setting->name, wanted, value) : NULL;
+}
+
+static char *take_from_file(const char *name, const char *value)
+{
+    struct setting *setting = setting_named(name);
+    if (!strcmp(name, "force"))
+        return hf_format("force is for one start only, so give it on the command line");
+    if (!setting)
+        return hf_format("there is no setting '%.100s'; see holdfastd --help", name);
+    if (setting->in_file && setting->set != add_seeds)
+        return hf_format("%s is set twice", name);
+    setting->in_file = true;
+    return setting->on_command_line ? NULL : apply(setting, "", value);
+}
+
+static void exit_if(char *problem)
+{
+    if (!problem)
+        return;
+    hf_make_printable(problem);
+    fprintf(stderr, "holdfastd: %s\n", problem);
+    free(problem);
+    exit(STATUS_USAGE);
+}
+
+static _Noreturn void show_help(void)
+{
+    printf("usage: holdfastd [OPTION]...\n"
+           "Runs one node of a standing cluster, in the foreground, and logs to standard error.\n\n");
+    for (size_t i = 0; i < HF_COUNT_OF(settings); i++)
+        printf("  --%s %-*s %s\n", settings[i].name, 19 - (int)strlen(settings[i].name), settings[i].value,
+               settings[i].help);
+    printf("  --config FILE          Takes those settings from lines such as 'slots = 16'\n"
+           "                         (default: " HF_SYSTEM_CONFIG ", if it exists)\n"
+           "  --force                Forms the cluster although most of its members are missing\n"
+           "  --show-config          Prints the settings, and exits\n"
+           "  --help, --version\n\n"
+           "Examples:\n"
+           "  holdfastd --key cluster.key --join a,b,c      on every node, a, b and c among them\n"
+           "  holdfastd --show-config                       checks the installed config file\n");
+    exit(0);
+}
+
+static void show_endpoint(const char *name, struct hf_endpoint endpoint)
+{
+    printf(strchr(endpoint.host, ':') ? "%s = [%s]:%u\n" : "%s = %s:%u\n", name, endpoint.host, endpoint.port);
+}
+
+static _Noreturn void show_config(void)
+{
+    printf("name = %s\n", options->name);
+    show_endpoint("listen", options->listen);
+    for (size_t i = 0; i < options->seed_count; i++)
+        show_endpoint("join", options->seeds[i]);
+    printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\n", options->key_path, options->socket_path,
+           options->slots, options->state_directory);
+    /* Set to its default, it would evict the nodes that are now waited for. */
+    printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
+           (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
+    printf("log-level = %s\n", log_levels[options->log_level]);
+    if (options->ports.first)
+        printf("ports = %u-%u\n", options->ports.first, options->ports.last);
+    exit(0);
+}
+
+/* Returns how many words it took. */
+static int take_option(char **words)
+{
+    char name[32] = "";
+    int length = 0;
+    sscanf(words[0], "--%31[^=]%n", name, &length);
+    struct setting *setting = setting_named(name);
+    if (!setting && strcmp(name, "config"))
+        exit_if(hf_format("there is no option '%.100s'; see holdfastd --help", words[0]));
+    bool joined = words[0][length] == '=';
+    const char *value = joined ? words[0] + length + 1 : words[1] && strncmp(words[1], "--", 2) ? words[1] : "";
+    if (setting) {
+        setting->on_command_line = true;
+        exit_if(apply(setting, "--", value));
+    } else {
+        exit_if(*value ? NULL : hf_format("--config needs a value"));
+        config_path = value;
+    }
+    return joined ? 1 : 2;
+}
+
+static void set_defaults(void)
+{
+    char host[HOST_NAME_MAX + 1] = "localhost";
+    gethostname(host, sizeof host - 1);
+    set_name(host);
+    set_listen("::");
+    set_key(HF_SYSTEM_KEY);
+    set_socket(HF_SYSTEM_SOCKET);
+    set_state_directory("/var/lib/holdfast");
+    options->log_level = HF_LOG_INFO;
+    options->slots = HF_MIN(hf_processor_count(), HF_MAILBOX_LIMIT);
+    options->cluster = (struct hf_cluster_settings){HF_DEFAULT_NODE_TIMEOUT_MS, HF_DEFAULT_PAUSE_LIMIT_MS};
+}
+
+void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
+{
+    options = given;
+    char directory[PATH_MAX];
+    base_directory = hf_format("%s", getcwd(directory, sizeof directory) ? directory : ".");
+    set_defaults();
+    bool show = false;
+    for (char **word = argv + 1; *word; word++) {
+        if (!strcmp(*word, "--help") || !strcmp(*word, "-h"))
+            show_help();
+        else if (!strcmp(*word, "--version"))
+            exit(printf("holdfastd (Holdfast) %s\n", HF_VERSION) < 0);
+        else if (!strcmp(*word, "--force"))
+            options->force = true;
+        else if (!strcmp(*word, "--show-config"))
+            show = true;
+        else
+            word += take_option(word) - 1;
+    }
+    /* One that cannot be read is an error: without it, the daemon would found a cluster of its own. */
+    if (!config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
+        config_path = HF_SYSTEM_CONFIG;
+    if (config_path) {
+        char *path = NULL;
+        set_path(&path, config_path);
+        replace(&base_directory, hf_format("%s", dirname(path)));
+        free(path);
+        exit_if(hf_config_file_read(config_path, take_from_file));
+    }
+    if (show)
+        show_config();
+}

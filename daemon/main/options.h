@@ -1,0 +1,25 @@
+/* A standing daemon's settings, from its command line and its config file. */
+#pragma once
+
+#include "daemon/base/log.h"
+#include "daemon/protocol/cluster.h"
+#include "proto/wire/socket.h"
+
+struct hf_endpoint {
+    char *host; /* a name or a numeric address */
+    uint16_t port;
+};
+
+struct hf_daemon_options {
+    char *name, *key_path, *socket_path, *state_directory;
+    struct hf_endpoint listen, *seeds;
+    size_t seed_count;
+    uint32_t slots;
+    struct hf_ports ports;
+    struct hf_cluster_settings cluster;
+    enum hf_log_level log_level;
+    bool force, node_timeout_given;
+};
+
+/* Exits after --help and the like, and with status 2 after saying what is wrong. */
+void hf_daemon_options_read(struct hf_daemon_options *options, char **argv);

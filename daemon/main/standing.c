@@ -1,0 +1,223 @@
+#include "daemon/main/standing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/cluster/forming.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/cluster/state.h"
+#include "daemon/control/control.h"
+#include "daemon/main/folders.h"
+#include "daemon/main/node.h"
+#include "daemon/net/identity.h"
+#include "daemon/net/network.h"
+#include "daemon/net/tls.h"
+#include "daemon/protocol/channel.h"
+#include "daemon/ranks/reaper.h"
+#include "daemon/ranks/shutdown.h"
+#include "daemon/record/jobs.h"
+#include "daemon/record/outage.h"
+
+enum { HAND_OVER_POLL_MS = 5 };
+
+static struct hf_daemon_options options;
+static char **command, *program;
+static struct rlimit inherited_files;
+static sigset_t stop_signals;
+static bool has_run;
+static uint64_t stop_by_ms;
+
+void hf_standing_prepare(char **argv)
+{
+    /* A closed standard stream would be taken by the next socket. */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    /* Blocked and not caught, so that one that comes between two incarnations waits for the second. */
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    sigprocmask(SIG_SETMASK, &stop_signals, NULL);
+    hf_daemon_options_read(&options, argv);
+    hf_log_set_level(options.log_level);
+    command = argv;
+    program = realpath("/proc/self/exe", NULL);
+    getrlimit(RLIMIT_NOFILE, &inherited_files);
+    hf_daemon.state_directory = options.state_directory;
+    hf_daemon.ports = options.ports;
+    hf_daemon.socket_path = hf_format("@holdfastd.%016" PRIx64, hf_random_id());
+}
+
+static void exit_if(char *problem)
+{
+    if (!problem)
+        return;
+    hf_log("%s", problem);
+    free(problem);
+    hf_daemon_exit(1);
+}
+
+static void leave(Hf__Death__Cause cause)
+{
+    if (hf_daemon.cluster->standing != HF_OUT)
+        hf_jobs_standing_changed(HF_OUT, "this node's daemon was stopped");
+    hf_cluster_leave(hf_daemon_cluster(), cause);
+    hf_network_flush();
+    hf_reaper_kill_descendants();
+    hf_state_flush();
+}
+
+static _Noreturn void stop(int status)
+{
+    leave(HF__DEATH__CAUSE__STOPPED);
+    unlink(options.socket_path);
+    hf_daemon_exit(status);
+}
+
+/* A new process image is the one sure way to have nothing left of the last incarnation. */
+static void start_again(const char *reason, bool for_good)
+{
+    hf_log("%s%s", reason, for_good ? "" : "; looking for the cluster again");
+    if (for_good)
+        stop(1);
+    leave(hf_daemon.cluster->dismissed ? HF__DEATH__CAUSE__EVICTED : HF__DEATH__CAUSE__DIED);
+    /* The administrator's word was about the members of that time. */
+    char **kept = command;
+    for (char **word = command; *word; word++)
+        if (!has_run || strcmp(*word, "--force"))
+            *kept++ = *word;
+    *kept = NULL;
+    setrlimit(RLIMIT_NOFILE, &inherited_files);
+    hf_log_flush();
+    execv(program ? program : "/proc/self/exe", command);
+    exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
+}
+
+/* In a rolling restart this may be the last daemon that has the jobs' records. */
+static void stop_once_handed_over(HF_UNUSED void *data)
+{
+    static struct hf_timer *timer;
+    if (hf_daemon.cluster->standing != HF_RUNNING || hf_now_ms() >= stop_by_ms ||
+        !hf_channels_are_replaying(hf_daemon.cluster))
+        stop(0);
+    hf_timer_start(&timer, HAND_OVER_POLL_MS, stop_once_handed_over, NULL);
+}
+
+static void hand_over_and_stop(void)
+{
+    stop_by_ms = hf_now_ms() + hf_daemon.cluster->settings.node_timeout_ms;
+    stop_once_handed_over(NULL);
+}
+
+static void on_stop_signal(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+{
+    uv_poll_stop(poll);
+    hf_log_info("stopping");
+    hf_shutdown_begin(hand_over_and_stop);
+}
+
+static void on_standing(enum hf_standing standing, const char *reason)
+{
+    if (standing == HF_OUT)
+        start_again(reason, false);
+    if (has_run) {
+        hf_log("%s", reason);
+    } else if (standing == HF_RUNNING) {
+        has_run = true;
+        hf_state_save(hf_forming_last_view());
+        int count = hf_daemon.cluster->view->count;
+        hf_log_info("running, in a cluster of %d node%s", count, count == 1 ? "" : "s");
+    }
+}
+
+static void on_node_changed(const struct hf_node *node)
+{
+    if (!has_run)
+        return;
+    hf_state_save(hf_forming_last_view());
+    if (node->forgotten) {
+        hf_log_info("node %s is forgotten", node->member->name);
+        return;
+    }
+    const char *why = node->state == HF_NODE_DOWN ? node->down_because : node->drained ? node->drain_reason : "";
+    hf_log_at(node->state == HF_NODE_DOWN ? HF_LOG_WARNING : HF_LOG_INFO, "node %s is %s%s%s", node->member->name,
+              (const char *[]){"up", "drained", "down"}[node->state], *why ? ": " : "", why);
+}
+
+/* Returns a numeric address, or "::" for all. */
+static char *address_to_listen_on(const char *host)
+{
+    union hf_address address;
+    bool numeric = hf_address_parse(&address, *host ? host : "::", 0);
+    if (!numeric) {
+        struct addrinfo *found;
+        int problem = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+        if (problem)
+            exit_if(hf_format("cannot listen on %s: %s", host, gai_strerror(problem)));
+        memcpy(&address, found->ai_addr, HF_MIN(found->ai_addrlen, sizeof address));
+        freeaddrinfo(found);
+    }
+    char text[INET6_ADDRSTRLEN];
+    hf_address_format(&address, text);
+    /* Debian gives a host's own name this address, which no other node can use. */
+    return hf_format("%s", !strcmp(text, "0.0.0.0") || (!numeric && !strcmp(text, "127.0.1.1")) ? "::" : text);
+}
+
+static char *open_control_socket(const char *path)
+{
+    char *copy = hf_format("%s", path);
+    bool has_folder = hf_make_folders(dirname(copy));
+    free(copy);
+    int fd = has_folder ? hf_unix_connect(path) : -1;
+    if (fd >= 0)
+        return hf_format("another daemon is serving %s", path);
+    struct stat file;
+    if (errno == ECONNREFUSED && !lstat(path, &file) && S_ISSOCK(file.st_mode))
+        unlink(path);
+    /* The daemon checks each client's user itself, and can then say why it refuses one. */
+    if (!has_folder || (fd = hf_unix_listen(path)) < 0 || chmod(path, 0666) || !hf_control_listen())
+        return hf_format("cannot make the socket %s: %s", path,
+                         errno == EADDRINUSE ? "a file is in the way" : strerror(errno));
+    hf_control_serve(fd);
+    return NULL;
+}
+
+void hf_standing_start(void)
+{
+    char *address = address_to_listen_on(options.listen.host);
+    bool everywhere = !strcmp(address, "::");
+    hf_daemon.listen_address = address;
+    hf_daemon.self = hf_identity_new(options.name, everywhere);
+    hf_daemon.self->slots = options.slots;
+    hf_daemon.self->port = options.listen.port;
+    hf_daemon.self->bound_address = everywhere ? "" : address;
+
+    uint8_t key[HF_KEY_BYTES];
+    Hf__LastView *last;
+    exit_if(hf_key_file_read(options.key_path, key));
+    exit_if(hf_tls_start(key) ? NULL : hf_format("cannot set up TLS"));
+    exit_if(hf_state_open(options.state_directory, &last));
+    if (!hf_network_start(address))
+        exit_if(hf_format("cannot listen on %s port %u: %s", address, options.listen.port, strerror(errno)));
+    exit_if(open_control_socket(options.socket_path));
+
+    static uv_poll_t signals;
+    if (uv_poll_init(hf_daemon.loop, &signals, signalfd(-1, &stop_signals, SFD_NONBLOCK | SFD_CLOEXEC)))
+        exit_if(hf_format("cannot watch for signals: %s", strerror(errno)));
+    uv_poll_start(&signals, UV_READABLE, on_stop_signal);
+    hf_nodes_listen(on_node_changed);
+    hf_node_start(options.cluster, on_standing);
+    if (!options.node_timeout_given)
+        hf_outage_allow_waiting();
+    hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
+    hf_forming_start(&options, last, start_again);
+}

@@ -1,0 +1,148 @@
+#include "daemon/ranks/cores.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/base/resources.h"
+#include "daemon/ranks/binding.h"
+#include "daemon/ranks/thread_count.h"
+
+struct binding {
+    struct hf_processors processors;
+    size_t place;
+};
+
+struct hf_job_cores {
+    struct binding *bindings; /* by mailbox */
+    uint32_t count;
+    int *claims; /* sockets whose names tell other jobs that a processor is taken */
+    size_t claim_count;
+};
+
+static bool claim(struct hf_job_cores *cores, hwloc_const_cpuset_t processors)
+{
+    bool all_free = true;
+    for (int each = -1; (each = hwloc_bitmap_next(processors, each)) >= 0;) {
+        char name[48];
+        snprintf(name, sizeof name, "@holdfast.core.%d", each);
+        int fd = hf_unix_listen(name);
+        if (fd >= 0 && !hf_descriptor_fits(fd, HF_FOR_JOBS)) {
+            close(fd);
+            fd = -1;
+        }
+        if (fd >= 0)
+            *HF_APPEND(cores->claims, cores->claim_count) = fd;
+        all_free &= fd >= 0;
+    }
+    return all_free;
+}
+
+static bool shares_machine(const struct hf_proc *proc)
+{
+    return proc->placement->node->machine == hf_daemon.self->machine;
+}
+
+/* Gives the machine's ranks consecutive places from `first` on. Returns whether all of this node's were free. */
+static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
+{
+    job->cores = hf_allocate(sizeof *job->cores);
+    job->cores->bindings = hf_allocate(job->rank_count * sizeof *job->cores->bindings);
+    struct hf_processors own = {0};
+    hf_processors_of(0, &own);
+    bool all_free = true;
+    for (uint32_t id = job->world->first; id < job->proc_count; first += shares_machine(job->procs[id++])) {
+        if (!job->procs[id]->local)
+            continue;
+        struct binding *binding = &job->cores->bindings[job->cores->count++];
+        const struct hf_place *place = &places.all[binding->place = first % places.count];
+        /* hwloc may describe another machine. A rank that is left with no processor keeps the daemon's. */
+        for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
+            if (hf_processors_have(&own, each))
+                hf_processors_add(&binding->processors, each);
+        all_free &= claim(job->cores, place->taken);
+    }
+    return all_free;
+}
+
+static void report(const struct hf_job *job, struct hf_places places, const char *why_unbound)
+{
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
+        char *where = job->cores ? hf_place_describe(&places.all[job->cores->bindings[mailbox].place]) : NULL;
+        char *text = hf_format("rank %u on %s is %s%s", hf_proc_rank(job->ranks[mailbox]->proc), hf_daemon.self->name,
+                               where ? "bound to " : "not bound", where ? where : why_unbound);
+        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+        free(text);
+        free(where);
+    }
+}
+
+static struct hf_places list_places(const struct hf_job *job, const Hf__Affinity *affinity, bool share)
+{
+    uint32_t *threads = NULL;
+    size_t count = 0;
+    const Hf__App *app = NULL;
+    for (uint32_t id = job->world->first, of_app = 1; id < job->proc_count; id++) {
+        if (!shares_machine(job->procs[id]))
+            continue;
+        if (app != hf_proc_app(job->procs[id]))
+            of_app = hf_thread_count(app = hf_proc_app(job->procs[id]));
+        *HF_APPEND(threads, count) = of_app;
+    }
+    struct hf_places places = count ? hf_places_list(affinity, threads, count, share) : (struct hf_places){0};
+    free(threads);
+    return places;
+}
+
+bool hf_cores_assign(struct hf_job *job)
+{
+    const Hf__Affinity *affinity = job->spec->affinity ? job->spec->affinity : HF_MESSAGE(Affinity, affinity, );
+    size_t neighbours = 0;
+    for (uint32_t id = job->world->first; id < job->proc_count; id++)
+        neighbours += shares_machine(job->procs[id]) && !job->procs[id]->exited && !job->procs[id]->lost;
+    /* hwloc does not survive a failed allocation, and no rank will start. */
+    if (neighbours && !hf_memory_can_take(0))
+        return true;
+    bool oversubscribed = neighbours > hf_processor_count(), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
+    if (job->proc_count != job->world->first + job->world->size)
+        return oversubscribed;
+    bool wanted = job->spec->binding != HF__BINDING__BINDING_NONE;
+    struct hf_places places =
+        wanted && neighbours && (forced || !oversubscribed) ? list_places(job, affinity, false) : (struct hf_places){0};
+    bool fit = places.count && neighbours <= places.count;
+    for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
+        if (!bind_from(job, places, first))
+            hf_cores_release(job);
+    /* Other jobs hold the cores, so spinning would only be in their way. */
+    oversubscribed |= fit && !job->cores;
+    if (!job->cores && forced && places.count) {
+        hf_places_free(places);
+        bind_from(job, places = list_places(job, affinity, true), 0);
+    }
+    if (affinity->report)
+        report(job, places, !wanted ? "" : fit ? ": other jobs hold the cores" : ": there are too few cores");
+    hf_places_free(places);
+    return oversubscribed;
+}
+
+const struct hf_processors *hf_cores_of(const struct hf_rank *rank)
+{
+    const struct hf_job_cores *cores = rank->job->cores;
+    const struct hf_proc *proc = rank->proc;
+    /* A replacement inherits its core. */
+    while (proc->predecessor && proc->predecessor->local)
+        proc = proc->predecessor;
+    return cores && proc->mailbox < cores->count ? &cores->bindings[proc->mailbox].processors : NULL;
+}
+
+void hf_cores_release(struct hf_job *job)
+{
+    if (!job->cores)
+        return;
+    for (size_t i = 0; i < job->cores->claim_count; i++)
+        close(job->cores->claims[i]);
+    free(job->cores->claims);
+    free(job->cores->bindings);
+    free(job->cores);
+    job->cores = NULL;
+}

@@ -1,0 +1,13 @@
+/* Binding ranks to cores. Daemons that share a machine, such as virtual nodes, share its cores. */
+#pragma once
+
+#include "daemon/ranks/rank.h"
+#include "proto/base/processors.h"
+
+/* Chooses cores for the job's ranks here. Returns whether ranks outnumber the processors. */
+bool hf_cores_assign(struct hf_job *job);
+
+/* NULL for a rank that is not bound. */
+const struct hf_processors *hf_cores_of(const struct hf_rank *rank);
+
+void hf_cores_release(struct hf_job *job);

@@ -1,0 +1,247 @@
+#include "daemon/ranks/data_links.h"
+
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "daemon/base/resources.h"
+#include "daemon/net/network.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/record/connected.h"
+#include "daemon/record/outage.h"
+#include "proto/base/crash_point.h"
+#include "proto/wire/socket.h"
+
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44 /* since Linux 6.15 */
+#endif
+
+enum {
+    /* A connection is stalled when this many more retransmissions go unanswered, over at least this many node
+     * timeouts. A lost node has been evicted well before that. */
+    STALL_RETRANSMISSIONS = 2,
+    STALL_TIMEOUTS = 3,
+    LONGEST_RETRANSMISSION_GAP_MS = 1000,
+};
+
+struct entrusted {
+    struct hf_list link;
+    struct hf_rank *rank;
+    uint32_t peer; /* as the rank's job knows it; another job may be forgotten first */
+    int fd;
+    uint64_t stalled_since_ms;
+    unsigned retransmissions_then;
+    bool reported;
+};
+
+/* Each message goes under the job of the process that began the exchange, and names processes as that job does. */
+static void send_endpoint(const struct hf_rank *rank, const struct hf_proc *asker)
+{
+    const struct hf_job *job = asker->world->job;
+    Hf__Endpoint *answer = HF_MESSAGE(Endpoint, endpoint, .asker = asker->id,
+                                      .proc = hf_connected_id_in(job, rank->proc), .port = rank->port);
+    if (hf_daemon.listen_address)
+        answer->overflows = hf_tcp_listener_drops(hf_daemon.listen_address, (uint16_t)rank->port);
+    HF_CRASH_POINT("locate.answering");
+    hf_job_send(job, hf_proc_node(asker), HF_JOB_MESSAGE(LOCATED, .located = answer));
+}
+
+void hf_data_links_locate(struct hf_rank *asker, const struct hf_proc *proc)
+{
+    Hf__Endpoint *question =
+        HF_MESSAGE(Endpoint, endpoint, .asker = asker->proc->id, .proc = hf_connected_id_in(asker->job, proc));
+    hf_rank_watch(asker, proc);
+    hf_job_send(asker->job, hf_proc_node(proc), HF_JOB_MESSAGE(LOCATE, .locate = question));
+}
+
+static struct hf_rank *local_rank(const struct hf_job *job, uint32_t id)
+{
+    const struct hf_proc *proc = hf_connected_resolve(job, id);
+    return proc ? proc->local : NULL;
+}
+
+void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
+{
+    /* For one that is gone, the asker gets a verdict or hears that it left. */
+    struct hf_rank *rank = local_rank(job, question->proc);
+    const struct hf_proc *asker = hf_job_proc(job, question->asker);
+    if (!rank || rank->gone || !asker)
+        return;
+    if (rank->started)
+        send_endpoint(rank, asker);
+    else
+        hf_procs_add(&rank->askers, hf_connected_id_in(rank->job, asker));
+}
+
+void hf_data_links_answer_askers(struct hf_rank *rank)
+{
+    for (size_t i = 0; i < rank->askers.count; i++) {
+        const struct hf_proc *asker = hf_connected_resolve(rank->job, rank->askers.ids[i]);
+        if (asker)
+            send_endpoint(rank, asker);
+    }
+    hf_procs_clear(&rank->askers);
+}
+
+/* Another job's process may be on this node. */
+static const char *address_of(uint64_t node)
+{
+    if (node != hf_daemon.self->id || !hf_daemon.listen_address)
+        return hf_network_address_of(node);
+    return strcmp(hf_daemon.listen_address, "::") ? hf_daemon.listen_address : "127.0.0.1";
+}
+
+void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)
+{
+    struct hf_rank *asker = local_rank(job, answer->asker);
+    Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address_of(node),
+                                      .port = answer->port, .overflows = answer->overflows);
+    if (asker)
+        hf_notify(asker, HF_NOTICE(LOCATED, .located = located));
+}
+
+/* With the rank's SO_LINGER, closing could block. */
+static void let_go(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
+    close(fd);
+}
+
+void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd)
+{
+    if (fd < 0)
+        return;
+    /* The connection must outlast a pause, and pick up soon after one. */
+    bool is_tcp = !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int));
+    if (is_tcp)
+        setsockopt(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){LONGEST_RETRANSMISSION_GAP_MS}, sizeof(int));
+    if (!peer || !is_tcp || !hf_descriptor_fits(fd, HF_FOR_CONNECTIONS)) {
+        let_go(fd);
+        return;
+    }
+    struct entrusted *entrusted = hf_allocate(sizeof *entrusted);
+    *entrusted = (struct entrusted){.rank = rank, .peer = hf_connected_id_in(rank->job, peer), .fd = fd};
+    hf_list_append(&rank->job->entrusted, &entrusted->link);
+}
+
+void hf_data_links_end(struct hf_rank *rank)
+{
+    /* Closing it could send a reset instead, and discard what the rank had sent. */
+    HF_LIST_EACH (entrusted, &rank->job->entrusted, struct entrusted, link)
+        if (entrusted->rank == rank)
+            shutdown(entrusted->fd, SHUT_WR);
+}
+
+static void send_dispute(struct hf_job *job, const struct hf_proc *reporter, const struct hf_proc *proc,
+                         const char *cause, bool settled)
+{
+    Hf__Dispute *dispute =
+        HF_MESSAGE(Dispute, dispute, .reporter = hf_connected_id_in(job, reporter),
+                   .proc = hf_connected_id_in(job, proc), .cause = (char *)cause, .settled = settled);
+    hf_job_send(job, hf_proc_node(proc), HF_JOB_MESSAGE(DISPUTE, .dispute = dispute));
+}
+
+void hf_data_links_report(struct hf_rank *rank, const struct hf_proc *peer, const char *cause)
+{
+    hf_rank_watch(rank, peer);
+    if (!peer->lost && !peer->finalized)
+        send_dispute(rank->job, rank->proc, peer, cause, false);
+}
+
+static bool is_being_killed(const struct hf_proc *proc)
+{
+    return proc->world->job->ending || proc->world->job->restarting;
+}
+
+void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
+{
+    /* Usually the connection broke because this end died, and its verdict is the answer. */
+    struct hf_rank *rank = local_rank(job, dispute->proc);
+    const struct hf_proc *reporter = hf_connected_resolve(job, dispute->reporter);
+    if (!rank || !reporter || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
+        is_being_killed(rank->proc) || !hf_rank_is_alive(rank))
+        return;
+    if (!dispute->settled && hf_connected_id_in(NULL, reporter) > hf_connected_id_in(NULL, rank->proc)) {
+        send_dispute(job, rank->proc, reporter, dispute->cause, true);
+        return;
+    }
+    char *cause = hf_format("its connection with rank %u on %s broke (%s)", hf_proc_known_rank(reporter),
+                            reporter->placement->node->name, dispute->cause);
+    hf_rank_kill(rank, cause);
+    free(cause);
+}
+
+static void on_stalled(struct entrusted *entrusted, const struct hf_proc *peer, uint64_t stalled_ms)
+{
+    if (hf_outage_spares_connection(entrusted->rank->proc, peer, stalled_ms))
+        return;
+    entrusted->reported = true;
+    /* Until the peer's first byte it has only a greeting, which a full listen queue drops. The rank dials again. */
+    if (hf_tcp_has_received(entrusted->fd))
+        hf_data_links_report(entrusted->rank, peer, "nothing that was sent on it arrived");
+    else
+        hf_tcp_reset(entrusted->fd);
+}
+
+/* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
+static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *peer, const struct tcp_info *info,
+                            uint64_t now_ms)
+{
+    unsigned unanswered = HF_MAX(info->tcpi_retransmits, info->tcpi_probes);
+    if (!unanswered || !entrusted->stalled_since_ms || unanswered < entrusted->retransmissions_then ||
+        info->tcpi_last_ack_recv < now_ms - entrusted->stalled_since_ms) {
+        entrusted->stalled_since_ms = unanswered ? now_ms : 0;
+        entrusted->retransmissions_then = unanswered;
+    } else if (unanswered >= entrusted->retransmissions_then + STALL_RETRANSMISSIONS &&
+               now_ms - entrusted->stalled_since_ms > STALL_TIMEOUTS * hf_daemon.cluster->settings.node_timeout_ms) {
+        on_stalled(entrusted, peer, now_ms - entrusted->stalled_since_ms);
+    }
+}
+
+static void release(struct entrusted *entrusted)
+{
+    let_go(entrusted->fd);
+    hf_list_remove(&entrusted->link);
+    free(entrusted);
+}
+
+void hf_data_links_tick(struct hf_job *job)
+{
+    uint64_t now_ms = hf_now_ms();
+    if (hf_daemon.cluster->standing != HF_RUNNING || now_ms < job->next_stall_check_ms)
+        return;
+    job->next_stall_check_ms = now_ms + hf_daemon.cluster->settings.node_timeout_ms / 3;
+    HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
+        const struct hf_proc *peer = hf_connected_resolve(job, entrusted->peer);
+        struct tcp_info info = {0};
+        getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+        if (!peer || peer->lost || peer->exited || peer->node_lost || info.tcpi_state == TCP_CLOSE)
+            release(entrusted);
+        else if (!entrusted->rank->gone && !entrusted->reported)
+            check_for_stall(entrusted, peer, &info, now_ms);
+    }
+}
+
+void hf_data_links_list_in_flight(struct hf_job *job, struct hf_procs *receivers)
+{
+    HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
+        int unacknowledged;
+        if (!ioctl(entrusted->fd, SIOCOUTQ, &unacknowledged) && unacknowledged > 0)
+            hf_procs_add(receivers, entrusted->peer);
+    }
+}
+
+void hf_data_links_forgive(struct hf_job *job)
+{
+    HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link)
+        entrusted->stalled_since_ms = 0;
+}
+
+void hf_data_links_release(struct hf_job *job)
+{
+    HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link)
+        release(entrusted);
+}

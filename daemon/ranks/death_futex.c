@@ -1,0 +1,73 @@
+#include "daemon/ranks/death_futex.h"
+
+#include <linux/futex.h>
+#include <stdlib.h>
+
+#include "daemon/base/daemon.h"
+#include "proto/layout/control_block.h"
+
+enum { STACK_BYTES = 128 * HF_KIB, REWAKE_NS = 1000 * 1000 };
+
+struct hf_death_futex {
+    uv_async_t async;
+    pthread_t thread;
+    _Atomic uint32_t *word;
+    _Atomic bool stopping;
+    void (*on_cut)(void *data);
+};
+
+static void *watch(void *argument)
+{
+    struct hf_death_futex *death_futex = argument;
+    /* The kernel wakes a waiter only if the word says that there is one. */
+    for (uint32_t value;
+         !((value = atomic_fetch_or(death_futex->word, FUTEX_WAITERS)) & FUTEX_OWNER_DIED) && !death_futex->stopping;)
+        hf_futex_wait(death_futex->word, value | FUTEX_WAITERS, NULL);
+    if (!death_futex->stopping)
+        uv_async_send(&death_futex->async);
+    return NULL;
+}
+
+static void on_async(uv_async_t *async)
+{
+    ((struct hf_death_futex *)async)->on_cut(async->data);
+}
+
+static void free_death_futex(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cut)(void *data), void *data)
+{
+    struct hf_death_futex *death_futex = hf_allocate(sizeof *death_futex);
+    *death_futex = (struct hf_death_futex){.async.data = data, .word = word, .on_cut = on_cut};
+    uv_async_init(hf_daemon.loop, &death_futex->async, on_async);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int problem = pthread_create(&death_futex->thread, &attributes, watch, death_futex);
+    pthread_attr_destroy(&attributes);
+    if (problem)
+        uv_close((uv_handle_t *)&death_futex->async, free_death_futex);
+    return problem ? NULL : death_futex;
+}
+
+void hf_death_futex_stop(struct hf_death_futex **place)
+{
+    struct hf_death_futex *death_futex = *place;
+    if (!death_futex)
+        return;
+    *place = NULL;
+    death_futex->stopping = true;
+    /* Changing the word ends a wait that is just beginning. */
+    struct timespec limit;
+    do {
+        /* Again and again, since a rank that scribbles in the control block can change it back. */
+        atomic_fetch_or(death_futex->word, FUTEX_OWNER_DIED);
+        hf_futex_wake(death_futex->word);
+        clock_gettime(CLOCK_REALTIME, &limit);
+        limit.tv_nsec = HF_MIN(limit.tv_nsec + REWAKE_NS, 999999999);
+    } while (pthread_timedjoin_np(death_futex->thread, NULL, &limit));
+    uv_close((uv_handle_t *)&death_futex->async, free_death_futex);
+}

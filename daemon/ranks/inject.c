@@ -1,0 +1,53 @@
+#include "daemon/ranks/inject.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/ranks/rank.h"
+
+struct injection {
+    struct hf_list link;
+    struct hf_timer *timer;
+    struct hf_job *job;
+    uint32_t rank;
+};
+
+/* Whichever process has that rank by now. */
+static void kill_rank(void *data)
+{
+    const struct injection *injection = data;
+    const struct hf_proc *proc = hf_job_rank(injection->job, injection->rank);
+    if (proc->local && !proc->local->exited)
+        hf_rank_kill(proc->local, "--inject asked for it");
+}
+
+static void kill_node(HF_UNUSED void *data)
+{
+    raise(SIGKILL);
+}
+
+void hf_injections_arm(struct hf_job *job)
+{
+    const Hf__JobSpec *spec = job->spec;
+    for (size_t i = 0; i < spec->n_injections; i++) {
+        const Hf__Injection *cue = spec->injections[i];
+        bool this_node =
+            cue->node && cue->index < spec->n_hosts && !strcmp(spec->hosts[cue->index]->name, hf_daemon.self->name);
+        if (cue->node ? !this_node : cue->index >= job->world->size)
+            continue;
+        struct injection *injection = hf_allocate(sizeof *injection);
+        *injection = (struct injection){.job = job, .rank = cue->index};
+        hf_list_append(&job->injections, &injection->link);
+        hf_timer_start(&injection->timer, cue->after_ms, this_node ? kill_node : kill_rank, injection);
+    }
+}
+
+void hf_injections_disarm(struct hf_job *job)
+{
+    HF_LIST_EACH (injection, &job->injections, struct injection, link) {
+        hf_timer_stop(&injection->timer);
+        hf_list_remove(&injection->link);
+        free(injection);
+    }
+}

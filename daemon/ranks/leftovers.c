@@ -1,0 +1,181 @@
+#include "daemon/ranks/leftovers.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "daemon/base/proc_fs.h"
+#include "daemon/ranks/pmix.h"
+#include "daemon/ranks/process.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/ranks/reaper.h"
+#include "proto/wire/grace.h"
+
+enum { FIRST_LOOK_MS = 1, LONGEST_LOOK_MS = 100, MENTION_AFTER_MS = 3000 };
+
+struct group {
+    pid_t id;
+    uint64_t until_ms;
+};
+
+/* Of the daemon's orphans, for those of a job. Reading an environment can block, so a thread does it. */
+struct search {
+    uv_work_t work;
+    struct hf_job *job; /* NULL once the answer is not wanted */
+    uint64_t job_id;
+    pid_t *orphans;
+    size_t count;
+    bool found;
+};
+
+struct hf_leftovers {
+    struct group *groups;
+    size_t group_count;
+    struct hf_timer *timer;
+    struct search *search;
+    uint64_t look_ms, last_rank_ended_ms;
+    bool mentioned;
+};
+
+static void look(void *data);
+
+static void kill_group(pid_t group)
+{
+    kill(-group, SIGKILL);
+    hf_reaper_remove_group(group);
+}
+
+void hf_leftovers_kill(struct hf_job *job)
+{
+    struct hf_leftovers *left = job->leftovers;
+    if (!left)
+        return;
+    for (size_t i = 0; i < left->group_count; i++)
+        kill_group(left->groups[i].id);
+    if (left->search)
+        left->search->job = NULL;
+    hf_timer_stop(&left->timer);
+    free(left->groups);
+    free(left);
+    job->leftovers = NULL;
+}
+
+static void look_again(struct hf_job *job)
+{
+    hf_timer_start(&job->leftovers->timer, job->leftovers->look_ms, look, job);
+    job->leftovers->look_ms = HF_MIN(2 * job->leftovers->look_ms, LONGEST_LOOK_MS);
+}
+
+void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well)
+{
+    if (!ended_well) {
+        if (group)
+            kill_group(group);
+        return;
+    }
+    struct hf_leftovers *left = job->leftovers = job->leftovers ? job->leftovers : hf_allocate(sizeof *left);
+    left->look_ms = FIRST_LOOK_MS;
+    left->last_rank_ended_ms = hf_now_ms();
+    /* A search that is under way does not have this rank's orphans. */
+    if (left->search)
+        left->search->job = NULL;
+    left->search = NULL;
+    if (group && !kill(-group, 0))
+        *HF_APPEND(left->groups, left->group_count) = (struct group){group, hf_now_ms() + hf_grace_ms(job->spec)};
+    else if (group)
+        hf_reaper_remove_group(group);
+    if (left->group_count)
+        look_again(job);
+}
+
+static void warn(const struct hf_job *job, const char *what)
+{
+    char *text = hf_format("%s processes that ranks left running on %s (--grace is %g s)", what, hf_daemon.self->name,
+                           (double)hf_grace_ms(job->spec) / 1000);
+    hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+    free(text);
+}
+
+static void stop_waiting(struct hf_job *job)
+{
+    hf_leftovers_kill(job);
+    hf_ranks_check_drained(job);
+}
+
+static void search_orphans(uv_work_t *work)
+{
+    struct search *search = (struct search *)work;
+    /* One that has just gone may have left children of its own. */
+    for (size_t i = 0; i < search->count && !search->found; i++)
+        search->found = hf_proc_fs_is_changing(search->orphans[i]) ||
+                        hf_reaper_descends_from_rank(search->orphans[i], search->job_id) ||
+                        hf_proc_fs_is_changing(search->orphans[i]);
+}
+
+static void on_searched(uv_work_t *work, HF_UNUSED int status)
+{
+    struct search *search = (struct search *)work;
+    if (search->job)
+        search->job->leftovers->search = NULL;
+    if (search->job && !search->found)
+        stop_waiting(search->job);
+    free(search->orphans);
+    free(search);
+}
+
+/* Returns false if the daemon has no orphans, as is usual. */
+static bool start_search(struct hf_job *job)
+{
+    struct search search = {.job = job, .job_id = job->id};
+    search.orphans = hf_reaper_list_children(&search.count);
+    for (size_t i = search.count; i--;)
+        if (hf_process_is_rank(search.orphans[i]) || search.orphans[i] == hf_pmix_server(job))
+            search.orphans[i] = search.orphans[--search.count];
+    if (!search.count) {
+        free(search.orphans);
+        return false;
+    }
+    job->leftovers->search = hf_duplicate(&search, sizeof search);
+    uv_queue_work(hf_daemon.loop, &job->leftovers->search->work, search_orphans, on_searched);
+    return true;
+}
+
+bool hf_leftovers_remain(struct hf_job *job)
+{
+    struct hf_leftovers *left = job->leftovers;
+    if (left && !left->group_count && !left->search && !left->timer && !start_search(job))
+        hf_leftovers_kill(job);
+    else if (left && !left->timer)
+        look_again(job);
+    return job->leftovers;
+}
+
+static void look(void *data)
+{
+    struct hf_job *job = data;
+    struct hf_leftovers *left = job->leftovers;
+    uint64_t now_ms = hf_now_ms(), waited_ms = job->running_count ? 0 : now_ms - left->last_rank_ended_ms;
+    bool is_late = waited_ms >= hf_grace_ms(job->spec), any_late = false;
+    for (size_t i = left->group_count; i--;) {
+        struct group *group = &left->groups[i];
+        bool is_empty = kill(-group->id, 0);
+        if (!is_empty && now_ms < group->until_ms)
+            continue;
+        any_late |= !is_empty;
+        (is_empty ? hf_reaper_remove_group : kill_group)(group->id);
+        *group = left->groups[--left->group_count];
+    }
+    if (any_late || (is_late && left->mentioned))
+        warn(job, "killed the");
+    if (is_late) {
+        stop_waiting(job);
+        return;
+    }
+    if (waited_ms >= HF_MIN(MENTION_AFTER_MS, hf_grace_ms(job->spec) / 2) && waited_ms && !left->mentioned) {
+        left->mentioned = true;
+        warn(job, "waiting for the");
+    }
+    if (left->group_count)
+        look_again(job);
+    else
+        hf_ranks_check_drained(job);
+}

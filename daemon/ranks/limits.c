@@ -1,0 +1,114 @@
+#include "daemon/ranks/limits.h"
+
+#include <stdlib.h>
+
+#include "daemon/base/resources.h"
+#include "daemon/protocol/broadcast.h"
+
+enum {
+    /* A request may be passed on to other daemons, and must still fit a message then. */
+    REQUEST_LIMIT = 9 * HF_MIB,
+    TEXT_REQUEST_LIMIT = 8 * HF_KIB,
+    UNREAD_LIMIT = 64 * HF_MIB,
+    UNDECIDED_LIMIT = 32768,
+    /* A job's requests on one node may cause this many bytes of traffic. A fact counts for more than its size, since
+     * every daemon keeps it. */
+    BYTES_PER_MS = 4 * HF_KIB,
+    FACT_COST = 200,
+    /* Only on a standing cluster, whose daemons are shared. */
+    RECORD_LIMIT = 256 * HF_MIB,
+    /* While memory is short. A job's kept output alone stays below it. */
+    SHORT_RECORD_LIMIT = 6 * HF_MIB,
+};
+
+static bool kill_for(struct hf_rank *rank, const char *cause)
+{
+    hf_rank_kill(rank, cause);
+    return false;
+}
+
+static bool stays_within(struct hf_rank *rank, size_t used, size_t limit, const char *cause)
+{
+    if (used <= hf_memory_bound(limit))
+        return true;
+    return kill_for(rank, used > limit ? cause : "its daemon is short of memory, and held much for it");
+}
+
+static size_t cost_of(const Hf__RankRequest *request, size_t size)
+{
+    switch (request->body_case) {
+    case HF__RANK_REQUEST__BODY_ABORT:
+    case HF__RANK_REQUEST__BODY_REVOKE:
+    case HF__RANK_REQUEST__BODY_JOB_REQUEST:
+    case HF__RANK_REQUEST__BODY_MEET:
+    case HF__RANK_REQUEST__BODY_MISSED:
+        return FACT_COST + size;
+    case HF__RANK_REQUEST__BODY_LOCATE:
+    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
+    case HF__RANK_REQUEST__BODY_CHECKPOINT:
+        return size + 1;
+    default:
+        return 0;
+    }
+}
+
+bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request)
+{
+    Hf__RankRequest__BodyCase kind = request->body_case;
+    size_t size = protobuf_c_message_get_packed_size(&request->base), cost = cost_of(request, size);
+    bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;
+    if (size > (is_text ? TEXT_REQUEST_LIMIT : REQUEST_LIMIT))
+        return kill_for(rank, "it sent its daemon an oversized request");
+    if (!stays_within(rank, hf_stream_unsent(rank->stream), UNREAD_LIMIT, "it does not read its daemon's answers"))
+        return false;
+    if (kind == HF__RANK_REQUEST__BODY_CONTRIBUTE &&
+        !stays_within(rank, ++rank->undecided, UNDECIDED_LIMIT, "it has more than 32768 agreements in progress"))
+        return false;
+    rank->job->spent += cost;
+    if (cost && rank->job->spent > BYTES_PER_MS * hf_cluster_tick_ms(hf_daemon.cluster)) {
+        hf_stream_pause(rank->stream);
+        rank->job->throttled = true;
+    }
+    return true;
+}
+
+bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice)
+{
+    rank->undecided -= rank->undecided && notice->body_case == HF__NOTICE__BODY_DECIDED;
+    return stays_within(rank, rank->held_back.size, UNREAD_LIMIT, "it has left 64 MiB of its daemon's notices unread");
+}
+
+static void bound_record(struct hf_job *job)
+{
+    size_t bytes = hf_broadcast_bytes(hf_daemon.cluster, job->id);
+    if (!hf_memory_is_short())
+        job->bytes_before_shortage = bytes;
+    if (job->ending || hf_daemon.cluster->standing != HF_RUNNING)
+        return;
+    if (hf_daemon.is_standing && hf_is_coordinator() && bytes > RECORD_LIMIT) {
+        hf_job_end(job, 1, "the record of its revokes, spawns and checkpoints has passed 256 MiB", 0);
+    } else if (bytes > job->bytes_before_shortage + SHORT_RECORD_LIMIT) {
+        char *reason =
+            hf_format("its record keeps growing, and the daemon on %s is short of memory", hf_daemon.self->name);
+        hf_job_end(job, 1, reason, 0);
+        free(reason);
+    }
+}
+
+void hf_limits_tick(struct hf_job *job)
+{
+    uint64_t allowance = BYTES_PER_MS * hf_cluster_tick_ms(hf_daemon.cluster);
+    job->spent -= HF_MIN(job->spent, allowance);
+    if (job->throttled && job->spent < allowance) {
+        job->throttled = false;
+        for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+            if (job->ranks[mailbox]->stream)
+                hf_stream_resume(job->ranks[mailbox]->stream);
+    }
+    bound_record(job);
+}
+
+bool hf_limits_must_forget(const struct hf_job *job)
+{
+    return hf_memory_is_short() && job->kept_bytes > SHORT_RECORD_LIMIT;
+}

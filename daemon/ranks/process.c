@@ -1,0 +1,263 @@
+#include "daemon/ranks/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/base/resources.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/ranks/cores.h"
+#include "daemon/ranks/leftovers.h"
+#include "daemon/ranks/owner.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/ranks/reaper.h"
+#include "daemon/ranks/rlimits.h"
+#include "daemon/ranks/wrapped.h"
+#include "daemon/stdio/input.h"
+#include "daemon/stdio/output.h"
+#include "proto/loop/thread_stacks.h"
+
+enum {
+    STEP_DIRECTORY = 1,
+    STEP_PROGRAM,
+    STEP_USER,
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    OWN_VARIABLES = 7
+};
+
+/* All that the child needs, made beforehand: after a fork with threads about, it may not allocate. */
+struct launch {
+    char **argv, **environment;
+    char *beside; /* the program's name as a path in the directory */
+    const char *directory;
+    int streams[3][2];
+    const struct hf_processors *cores;
+    struct hf_mailbox *mailbox;
+    int shared_output;
+    const Hf__JobSpec *spec;
+    const Hf__Owner *owner, *submitter;
+    pid_t parent;
+};
+
+static struct hf_map ranks_by_child;
+
+static bool sets(const char *setting, const char *name)
+{
+    return !strncmp(setting, name, strlen(name)) && setting[strlen(name)] == '=';
+}
+
+/* A standing daemon's environment is not its users' to see. */
+static char *localize(const Hf__App *app, char *setting)
+{
+    for (size_t i = 0; !hf_daemon.is_standing && i < app->n_local_variables; i++)
+        for (char **own = environ; sets(setting, app->local_variables[i]) && *own; own++)
+            if (sets(*own, app->local_variables[i]))
+                return *own;
+    return setting;
+}
+
+static char **make_environment(const struct hf_rank *rank)
+{
+    const Hf__App *app = hf_proc_app(rank->proc);
+    char **variables = hf_allocate((OWN_VARIABLES + app->n_environment + 1) * sizeof *variables);
+    size_t count = 0;
+    variables[count++] =
+        hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->proc->id, hf_daemon.socket_path);
+    variables[count++] = hf_format("HOLDFAST_JOB=%" PRIx64, rank->job->id);
+    variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(rank->proc));
+    variables[count++] = hf_format("HOLDFAST_SIZE=%u", rank->proc->world->size);
+    variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
+    variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->restarts);
+    variables[count++] = hf_format("%s", hf_reaper_mark());
+    for (size_t i = 0; i < app->n_environment; i++) {
+        bool own = false;
+        for (size_t k = 0; k < OWN_VARIABLES; k++)
+            own |= !strncmp(app->environment[i], variables[k], strcspn(variables[k], "=") + 1);
+        if (!own)
+            variables[count++] = localize(app, app->environment[i]);
+    }
+    return variables;
+}
+
+static _Noreturn void fail_in_child(const struct launch *launch, int step)
+{
+    launch->mailbox->start_errno = errno;
+    launch->mailbox->start_step = step;
+    _exit(STATUS_NOT_FOUND);
+}
+
+/* A service manager may have told the kernel to spare the daemon. */
+static void lose_oom_protection(void)
+{
+    char sign = 0;
+    int fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+    if (fd >= 0 && read(fd, &sign, 1) == 1 && sign == '-')
+        (void)!write(fd, "0", 1);
+}
+
+static _Noreturn void become_rank(const struct launch *launch)
+{
+    setpgid(0, 0);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    /* Without mpiexec, output goes where the first program's does, whose standard error the daemon has too. */
+    for (int fd = 0; fd < (launch->shared_output ? 1 : 3); fd++)
+        dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
+    if (launch->shared_output)
+        dup2(launch->shared_output, STDOUT_FILENO);
+    /* At once, so that the daemon's sockets close with the daemon even if the program is slow to load. */
+    closefrom(3);
+    if (launch->cores)
+        hf_processors_bind_to(launch->cores);
+    if (launch->spec->file_modes_case)
+        umask((mode_t)launch->spec->umask);
+    if (launch->owner)
+        lose_oom_protection();
+    hf_rlimits_apply(launch->submitter);
+    if (!hf_owner_become(launch->owner))
+        fail_in_child(launch, STEP_USER);
+    /* Only now, since a change of user would clear it. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
+        _exit(1);
+    if (*launch->directory && chdir(launch->directory))
+        fail_in_child(launch, STEP_DIRECTORY);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    environ = launch->environment;
+    execvp(launch->argv[0], launch->argv);
+    if (errno == ENOENT && !strchr(launch->argv[0], '/'))
+        execvp(launch->beside, launch->argv);
+    fail_in_child(launch, STEP_PROGRAM);
+}
+
+static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
+{
+    const Hf__App *app = hf_proc_app(rank->proc);
+    launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
+    memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
+    launch->environment = make_environment(rank);
+    launch->beside = hf_format("./%s", app->argv[0]);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child = fork();
+    if (!child)
+        become_rank(launch);
+    int cause = errno;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; i < OWN_VARIABLES; i++)
+        free(launch->environment[i]);
+    free(launch->environment);
+    free(launch->argv);
+    free(launch->beside);
+    errno = cause;
+    return child;
+}
+
+bool hf_process_start(struct hf_rank *rank)
+{
+    struct hf_job *job = rank->job;
+    struct launch launch = {.directory = hf_proc_app(rank->proc)->directory,
+                            .streams = {{-1, -1}, {-1, -1}, {-1, -1}},
+                            .cores = hf_cores_of(rank),
+                            .mailbox = hf_mailbox_of(rank),
+                            .shared_output = job->shared_output,
+                            .spec = job->spec,
+                            .owner = hf_owner_to_become(job),
+                            .submitter = job->owner,
+                            .parent = getpid()};
+    if (!hf_memory_can_take(0))
+        return false;
+    if (job->spec->policy != HF__POLICY__POLICY_ABORT)
+        hf_resources_start_threads();
+    bool has_pipes = true;
+    for (int fd = 0; fd < 3 && has_pipes; fd++)
+        has_pipes = !pipe2(launch.streams[fd], O_CLOEXEC) && hf_descriptor_fits(launch.streams[fd][0], HF_FOR_JOBS);
+    /* So that the rank can open /dev/stdout and its kin. */
+    for (int fd = 0; fd < 3 && has_pipes && launch.owner; fd++)
+        (void)!fchown(launch.streams[fd][0], launch.owner->uid, launch.owner->gid);
+    pid_t child = has_pipes ? fork_rank(rank, &launch) : -1;
+    int cause = errno;
+    for (int fd = 0; fd < 3 && launch.streams[fd][0] >= 0; fd++) {
+        int own_end = launch.streams[fd][fd == STDIN_FILENO];
+        close(launch.streams[fd][fd != STDIN_FILENO]);
+        if (child > 0 && fd != STDIN_FILENO)
+            hf_output_add_pipe(job, rank->proc->id, fd, own_end);
+        else if (child > 0 && rank->proc == hf_job_reader(job))
+            hf_input_set_pipe(job, own_end);
+        else
+            close(own_end);
+    }
+    errno = cause;
+    if (child < 0)
+        return false;
+    /* Here too, so that the group exists whichever process runs first. */
+    setpgid(child, child);
+    rank->child = child;
+    hf_map_put(&ranks_by_child, (uint64_t)child, rank);
+    hf_reaper_add_group(child);
+    return true;
+}
+
+static void report_if_never_ran(struct hf_rank *rank)
+{
+    const struct hf_mailbox *mailbox = hf_mailbox_of(rank);
+    int step = mailbox->start_step, cause = mailbox->start_errno;
+    if (!step || rank->cancelled)
+        return;
+    const Hf__App *app = hf_proc_app(rank->proc);
+    const char *node = hf_daemon.self->name, *why = strerror(cause);
+    char *reason = step == STEP_USER ? hf_format("cannot become user %u on %s: %s", rank->job->owner->uid, node, why)
+                   : step == STEP_DIRECTORY ? hf_format("cannot enter %.1000s on %s: %s", app->directory, node, why)
+                                            : hf_format("cannot run %.1000s on %s: %s", app->argv[0], node, why);
+    hf_ranks_never_ran(rank,
+                       step != STEP_PROGRAM ? 1
+                       : cause == ENOENT    ? STATUS_NOT_FOUND
+                                            : STATUS_NOT_EXECUTABLE,
+                       reason);
+    free(reason);
+}
+
+static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
+{
+    siginfo_t info;
+    while ((info.si_pid = 0, !waitid(P_ALL, 0, &info, WEXITED | WNOHANG)) && info.si_pid) {
+        struct hf_rank *rank = hf_map_remove(&ranks_by_child, (uint64_t)info.si_pid);
+        if (!rank)
+            continue;
+        report_if_never_ran(rank);
+        bool killed = info.si_code != CLD_EXITED;
+        int code = killed ? 0 : info.si_status, signal_number = killed ? info.si_status : 0;
+        if (!hf_wrapped_await(rank, code, signal_number, hf_ranks_exited)) {
+            hf_ranks_exited(rank, code, signal_number);
+        } else if (getpgid(rank->pid) != rank->child) {
+            /* With no member that is known to live, the group's id could go to another. */
+            hf_leftovers_adopt(rank->job, rank->child, true);
+            rank->child = 0;
+        }
+    }
+}
+
+bool hf_process_is_rank(pid_t pid)
+{
+    return hf_map_get(&ranks_by_child, (uint64_t)pid);
+}
+
+void hf_processes_start(void)
+{
+    static uv_signal_t children;
+    uv_signal_init(hf_daemon.loop, &children);
+    uv_signal_start(&children, reap, SIGCHLD);
+    hf_rlimits_start();
+    hf_thread_stacks_bound(hf_resources_start_threads);
+}

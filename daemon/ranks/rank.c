@@ -1,0 +1,308 @@
+/* A rank's connection: its welcome, its requests, and its death. */
+#include "daemon/ranks/rank.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/admin/admin.h"
+#include "daemon/base/proc_fs.h"
+#include "daemon/base/resources.h"
+#include "daemon/checkpoint/checkpoint.h"
+#include "daemon/coordinator/job_requests.h"
+#include "daemon/coordinator/names.h"
+#include "daemon/protocol/agreement.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/ranks/data_links.h"
+#include "daemon/ranks/death_futex.h"
+#include "daemon/ranks/finalize.h"
+#include "daemon/ranks/held_ends.h"
+#include "daemon/ranks/limits.h"
+#include "daemon/ranks/pmix.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/ranks/shutdown.h"
+#include "daemon/ranks/welcome.h"
+#include "daemon/ranks/window.h"
+#include "daemon/ranks/wrapped.h"
+#include "daemon/record/connected.h"
+#include "proto/base/crash_point.h"
+
+static void signal_mpi_process(const struct hf_rank *rank, int number)
+{
+    if (rank->pidfd >= 0)
+        syscall(SYS_pidfd_send_signal, rank->pidfd, number, NULL, 0);
+    else if (rank->pid > 0 && !rank->gone)
+        kill(rank->pid, number);
+}
+
+static bool is_for_group(int number)
+{
+    return number == SIGKILL || number == SIGSTOP || number == SIGCONT || number == SIGTSTP || number == SIGINT ||
+           number == SIGQUIT;
+}
+
+void hf_rank_signal(struct hf_rank *rank, int number)
+{
+    if (rank->pid > 0 && !rank->gone && !is_for_group(number)) {
+        signal_mpi_process(rank, number);
+        if (rank->child && rank->child != rank->pid && hf_proc_fs_catches(rank->child, number))
+            kill(rank->child, number);
+        return;
+    }
+    if (rank->child)
+        kill(-rank->child, number);
+    if (rank->pid > 0 && (!rank->child || getpgid(rank->pid) != rank->child))
+        signal_mpi_process(rank, number);
+}
+
+void hf_rank_kill(struct hf_rank *rank, const char *cause)
+{
+    if (!rank->kill_cause)
+        rank->kill_cause = hf_format("%s", cause);
+    hf_rank_signal(rank, SIGKILL);
+}
+
+void hf_rank_gone(struct hf_rank *rank)
+{
+    /* What it asked for before it died comes first. */
+    if (rank->stream && !rank->gone)
+        hf_stream_drain(rank->stream);
+    if (rank->gone)
+        return;
+    hf_wrapped_look(rank);
+    /* Or the script would go on to its next command. */
+    if (rank->asked_to_end && rank->child && hf_wrapped_was_killed(rank))
+        kill(-rank->child, rank->asked_to_end);
+    if (rank->pid && hf_mailbox_of(rank)->may_exit) {
+        hf_finalize_announce(rank);
+    } else if (rank->pid || rank->kill_cause) {
+        rank->finalized = false;
+        /* So that the verdict is true, whatever the evidence was. */
+        signal_mpi_process(rank, SIGKILL);
+        Hf__ProcEvent *lost = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = rank->kill_cause);
+        HF_CRASH_POINT("verdict.rank_killed");
+        if (!rank->cancelled)
+            hf_held_ends_publish(rank->job, HF_JOB_FACT(LOST, .lost = lost), false);
+    }
+    rank->gone = true;
+    hf_death_futex_stop(&rank->death_futex);
+    hf_data_links_end(rank);
+    hf_windows_rank_gone(rank);
+    if (hf_proc_is_singleton(rank->job, rank->proc))
+        hf_ranks_exited(rank, 0, 0);
+}
+
+bool hf_rank_is_alive(struct hf_rank *rank)
+{
+    if (!rank->gone && hf_mailbox_of(rank)->death_futex & FUTEX_OWNER_DIED)
+        hf_rank_gone(rank);
+    if (rank->stream)
+        hf_stream_drain(rank->stream);
+    return !rank->gone && !rank->finalized && !rank->kill_cause;
+}
+
+void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other)
+{
+    /* It hears of every process of a job that it has met. */
+    if (other->world->job != rank->job)
+        return;
+    hf_finalize_tell(rank, other);
+    if (!other->drained)
+        hf_procs_add(&rank->watched, other->id);
+}
+
+static void on_death(void *rank)
+{
+    hf_rank_gone(rank);
+}
+
+static void on_started(struct hf_rank *rank, const Hf__Started *started)
+{
+    if (rank->started)
+        return;
+    rank->started = true;
+    rank->port = (uint16_t)started->port;
+    rank->death_futex = hf_death_futex_watch(&hf_mailbox_of(rank)->death_futex, on_death, rank);
+    hf_data_links_answer_askers(rank);
+}
+
+static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
+{
+    /* A job that was cut short never exits 0. */
+    uint32_t status = (uint32_t)abort->code & 0xff;
+    Hf__ProcAborted *aborted = HF_MESSAGE(ProcAborted, proc_aborted, .proc = rank->proc->id,
+                                          .status = status ? status : 1, .reason = abort->reason);
+    rank->aborted = true;
+    hf_held_ends_publish(rank->job, HF_JOB_FACT(ABORTED, .aborted = aborted), true);
+    if (hf_shutdown_is_under_way())
+        hf_rank_signal(rank, SIGKILL);
+}
+
+static void on_missed(struct hf_rank *rank, const struct hf_proc *other)
+{
+    Hf__ProcMissed *missed = HF_MESSAGE(ProcMissed, proc_missed, .proc = other->id, .waiter = rank->proc->id);
+    /* After a death, members finalize without a word as a matter of course. */
+    if (!other->missed && !rank->job->first_lost)
+        hf_job_publish(rank->job->id, HF_JOB_FACT(MISSED, .missed = missed));
+}
+
+static void on_disconnected(struct hf_rank *rank)
+{
+    if (!rank->disconnected && !rank->proc->original->world->disconnected)
+        hf_job_publish(rank->job->id, HF_JOB_FACT(DISCONNECTED, .disconnected = rank->proc->id));
+    rank->disconnected = true;
+}
+
+static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
+{
+    if (!vote->tally || !hf_connected_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
+        !hf_runs_contain(HF_RUNS_OF(vote), rank->proc->id))
+        hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
+    else if (!hf_connected_contribute(rank, vote))
+        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->proc->id, vote);
+}
+
+static void on_output_shared(struct hf_rank *rank, int fd)
+{
+    if (fd >= 0 && hf_proc_is_singleton(rank->job, rank->proc) && !rank->job->shared_output)
+        rank->job->shared_output = fd;
+    else if (fd >= 0)
+        close(fd);
+}
+
+static void on_request(void *owner, const void *message)
+{
+    struct hf_rank *rank = owner;
+    struct hf_job *job = rank->job;
+    const Hf__RankRequest *request = message;
+    const struct hf_proc *other;
+    if (rank->gone || !hf_limits_admit(rank, request))
+        return;
+    switch (request->body_case) {
+    case HF__RANK_REQUEST__BODY_STARTED:
+        on_started(rank, request->started);
+        break;
+    case HF__RANK_REQUEST__BODY_FINALIZE:
+        hf_finalize_request(rank, request->finalize);
+        break;
+    case HF__RANK_REQUEST__BODY_MISSED:
+        if ((other = hf_job_proc(job, request->missed->proc)))
+            on_missed(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_DISCONNECTED:
+        on_disconnected(rank);
+        break;
+    case HF__RANK_REQUEST__BODY_ABORT:
+        on_abort(rank, request->abort);
+        break;
+    case HF__RANK_REQUEST__BODY_ROOM:
+        hf_mailbox_flush(rank);
+        break;
+    case HF__RANK_REQUEST__BODY_LOCATE:
+        if ((other = hf_connected_resolve(job, request->locate->proc)))
+            hf_data_links_locate(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_WATCH:
+        if ((other = hf_job_proc(job, request->watch->proc)))
+            hf_rank_watch(rank, other);
+        break;
+    case HF__RANK_REQUEST__BODY_ENTRUST:
+        hf_data_links_keep(rank, hf_connected_resolve(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
+        break;
+    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
+        if ((other = hf_connected_resolve(job, request->link_trouble->proc)))
+            hf_data_links_report(rank, other, request->link_trouble->cause);
+        break;
+    case HF__RANK_REQUEST__BODY_REVOKE:
+        if (hf_connected_runs_valid(job, HF_RUNS_OF(request->revoke)))
+            hf_job_revoke(job, request->revoke);
+        else
+            hf_rank_kill(rank, "it sent a malformed revoke");
+        break;
+    case HF__RANK_REQUEST__BODY_MEET:
+        hf_connected_meet(rank, request->meet);
+        break;
+    case HF__RANK_REQUEST__BODY_CONTRIBUTE:
+        on_contribution(rank, request->contribute);
+        break;
+    case HF__RANK_REQUEST__BODY_JOB_REQUEST:
+        hf_job_requests_make(rank, request->job_request);
+        break;
+    case HF__RANK_REQUEST__BODY_GET_PROC_MAP:
+        hf_welcome_send_proc_map(rank, request->get_proc_map->proc);
+        break;
+    case HF__RANK_REQUEST__BODY_LOOK_UP:
+        hf_names_look_up(rank, request->look_up);
+        break;
+    case HF__RANK_REQUEST__BODY_CHECKPOINT:
+        hf_checkpoints_serve(rank, request->checkpoint);
+        break;
+    case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
+        on_output_shared(rank, hf_stream_take_fd(rank->stream));
+        break;
+    case HF__RANK_REQUEST__BODY_WINDOW_OPEN:
+        hf_window_open(rank, request->window_open);
+        break;
+    case HF__RANK_REQUEST__BODY_WINDOW_CLOSE:
+        hf_window_close(rank, request->window_close);
+        break;
+    default:
+        break;
+    }
+}
+
+void hf_rank_disconnect(struct hf_rank *rank)
+{
+    if (rank->stream)
+        hf_stream_close(rank->stream);
+    rank->stream = NULL;
+    hf_inspector_close(rank);
+}
+
+static void on_stream_ended(void *owner, const char *problem)
+{
+    struct hf_rank *rank = owner;
+    if (problem == hf_stream_no_memory)
+        hf_rank_kill(rank, "its daemon had no memory for its request");
+    else if (problem)
+        hf_rank_kill(rank, "it sent its daemon a malformed message");
+    hf_rank_disconnect(rank);
+    hf_rank_gone(rank);
+}
+
+const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
+{
+    static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
+    struct hf_job *job = hf_job_find(hello->job);
+    const struct hf_proc *proc = job ? hf_job_proc(job, hello->proc) : NULL;
+    struct hf_rank *rank = proc ? proc->local : NULL;
+    if (hello->control_block_version != HF_CONTROL_BLOCK_VERSION)
+        return "the library and the daemon are from releases that do not work together";
+    if (hello->serves_pmix && rank)
+        return hf_pmix_connect(job, stream, pid);
+    if (!rank || rank->exited || rank->gone || !job->control_block ||
+        (rank->cancelled && hf_proc_is_adopted(job, proc)))
+        return "this process is not a running rank of its job";
+    if (rank->pid)
+        return "another process has already initialized MPI as this rank";
+    hf_wrapped_follow(rank, pid);
+    rank->stream = stream;
+    /* A process in another pid namespace shows as 0. */
+    rank->pid = pid ? pid : -1;
+    rank->pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    if (rank->pidfd >= 0 && !hf_descriptor_fits(rank->pidfd, HF_FOR_JOBS)) {
+        close(rank->pidfd);
+        rank->pidfd = -1;
+    }
+    hf_stream_hand_over(stream, &handler, rank);
+    hf_welcome_send(rank, hello->answers_inquiries ? hf_inspector_open(rank) : -1);
+    HF_CRASH_POINT("job.rank_welcomed");
+    if (hf_job_request_is_spawn(proc->world->job_request))
+        hf_job_publish(job->id, HF_JOB_FACT(ARRIVED, .arrived = HF_MESSAGE(ProcEvent, proc_event, .proc = proc->id)));
+    if (!job->uses_mpi && !job->mpi_announced)
+        hf_job_publish(job->id, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
+    job->mpi_announced = true;
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* A job's ranks on this node, from their start until the job is over. */
+#pragma once
+
+#include "daemon/ranks/rank.h"
+
+/* Mailboxes the processes from `first` on that belong here. They start once they are among the job's `confirmed_procs`.
+ */
+void hf_ranks_launch(struct hf_job *job, uint32_t first);
+void hf_ranks_start(struct hf_job *job);
+
+/* Fails the rank's spawn, or else ends the job with `status`. */
+void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason);
+
+void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
+void hf_ranks_signal(struct hf_job *job, int number);
+
+/* For a job that ends or restarts. */
+void hf_ranks_kill(struct hf_job *job);
+
+/* Sends the signal to each rank that has not been sent such a one. */
+void hf_ranks_ask_to_end(struct hf_job *job, int signal_number);
+
+/* The same, and ends the job when its grace period has passed. */
+void hf_ranks_cancel(struct hf_job *job, int signal_number);
+
+/* Tells the cluster once they and what they left running have exited, their output has been taken, and their
+ * checkpoints are on disk. */
+void hf_ranks_check_drained(struct hf_job *job);
+
+/* For a restart: frees the ranks, which have all exited, with their control block. Their output stays until it is
+ * taken. */
+void hf_ranks_forget(struct hf_job *job);
+
+void hf_ranks_release(struct hf_job *job);

@@ -1,0 +1,91 @@
+#include "daemon/ranks/rlimits.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/base/daemon.h"
+#include "proto/wire/message.h"
+
+/* In /proc/PID/limits, which has a heading and then a row for each resource, in the order of their numbers. */
+enum { NAME_COLUMNS = 26 };
+
+static rlim_t inherited_files = RLIM_INFINITY;
+
+void hf_rlimits_start(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    inherited_files = files.rlim_cur;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static struct rlimit inherited(int resource)
+{
+    struct rlimit limit = {0};
+    getrlimit(resource, &limit);
+    if (resource == RLIMIT_NOFILE)
+        limit.rlim_cur = HF_MIN(limit.rlim_cur, inherited_files);
+    return limit;
+}
+
+static void add(Hf__Owner *owner, struct rlimit limit)
+{
+    *HF_APPEND(owner->soft_limits, owner->n_soft_limits) = limit.rlim_cur;
+    *HF_APPEND(owner->hard_limits, owner->n_hard_limits) = limit.rlim_max;
+}
+
+static rlim_t parse(const char *word)
+{
+    return strcmp(word, "unlimited") ? strtoull(word, NULL, 10) : RLIM_INFINITY;
+}
+
+/* prlimit would need CAP_SYS_RESOURCE, which root lacks in a container. */
+static void read_from_proc(pid_t pid, Hf__Owner *owner)
+{
+    char path[32], text[4096], soft[24], hard[24];
+    snprintf(path, sizeof path, "/proc/%d/limits", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[HF_MAX(size, 0)] = '\0';
+    for (const char *row = text; (row = strchr(row, '\n')) && strlen(++row) > NAME_COLUMNS &&
+                                 sscanf(row + NAME_COLUMNS, "%23s %23s", soft, hard) == 2;)
+        add(owner, (struct rlimit){parse(soft), parse(hard)});
+}
+
+void hf_rlimits_read(pid_t pid, Hf__Owner *owner)
+{
+    if (pid)
+        read_from_proc(pid, owner);
+    for (int resource = 0; !pid && resource < RLIM_NLIMITS; resource++)
+        add(owner, inherited(resource));
+}
+
+static struct rlimit choose(int resource, struct rlimit own, struct rlimit submitted)
+{
+    /* ssh has given this host's limits to the user. Those of a login node, as on processor time, are not for ranks. */
+    if (!hf_daemon.is_standing)
+        return (struct rlimit){HF_MIN(HF_MAX(own.rlim_cur, submitted.rlim_cur), own.rlim_max), own.rlim_max};
+    /* This is how an administrator allows RDMA, which the usual limit of a shell would break. */
+    if (resource == RLIMIT_MEMLOCK && own.rlim_cur == RLIM_INFINITY)
+        return own;
+    return (struct rlimit){HF_MIN(submitted.rlim_cur, own.rlim_max), HF_MIN(submitted.rlim_max, own.rlim_max)};
+}
+
+void hf_rlimits_apply(const Hf__Owner *owner)
+{
+    size_t count = HF_MIN(owner->n_soft_limits, owner->n_hard_limits);
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit own = inherited(resource), limit = own;
+        if ((size_t)resource < count)
+            limit = choose(resource, own, (struct rlimit){owner->soft_limits[resource], owner->hard_limits[resource]});
+        if (resource == RLIMIT_NOFILE || memcmp(&limit, &own, sizeof limit))
+            setrlimit(resource, &limit);
+    }
+}

@@ -1,0 +1,200 @@
+#include "daemon/ranks/window.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/base/resources.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/record/connected.h"
+#include "proto/base/crash_point.h"
+
+/* Giving back more memory than this would hold up the loop. */
+enum { QUICK_UNMAP_BYTES = 8 * HF_MIB };
+
+/* For a job on a node. Each takes one of the 65,530 mappings that the kernel allows the daemon by default. */
+enum { STANDING_WINDOW_LIMIT = 16384 };
+
+struct unmapping {
+    uv_work_t work;
+    void *memory;
+    size_t bytes;
+};
+
+static void unmap(uv_work_t *work)
+{
+    struct unmapping *unmapping = (struct unmapping *)work;
+    munmap(unmapping->memory, unmapping->bytes);
+}
+
+static void after_unmap(uv_work_t *work, HF_UNUSED int status)
+{
+    free(work);
+}
+
+static void destroy(struct hf_window *window)
+{
+    if (window->fd >= 0)
+        close(window->fd);
+    struct unmapping unmapping = {.memory = window->memory, .bytes = window->mapped_bytes};
+    if (window->memory && window->bytes > QUICK_UNMAP_BYTES)
+        uv_queue_work(hf_daemon.loop, hf_duplicate(&unmapping, sizeof unmapping), unmap, after_unmap);
+    else if (window->memory)
+        unmap(&unmapping.work);
+    free(window->group);
+    free(window->members);
+    free(window);
+}
+
+static void list_members(struct hf_window *window, const struct hf_job *job)
+{
+    for (size_t i = 0; i < window->n_group; i += 2) {
+        for (uint32_t k = 0; k < window->group[i + 1]; k++, window->size++) {
+            const struct hf_proc *proc = hf_job_proc(job, window->group[i] + k);
+            struct hf_rank *process = proc ? proc->local : NULL;
+            if (process)
+                *HF_APPEND(window->members, window->member_count) = (struct hf_window_member){
+                    process, window->size, process->gone ? HF_WINDOW_CLOSED : HF_WINDOW_EXPECTED};
+        }
+    }
+}
+
+/* Only the locks get their pages and addresses here. Each member allocates its own data, on its own time and near its
+ * own core. */
+static int make_memory(struct hf_window *window)
+{
+    size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
+    if (window->bytes < lock_bytes || window->bytes > INT64_MAX)
+        return EINVAL;
+    if (!hf_file_may_reach(window->bytes))
+        return EFBIG;
+    window->fd = memfd_create("holdfast-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (window->fd >= 0 && !hf_descriptor_fits(window->fd, HF_FOR_JOBS))
+        return EMFILE;
+    /* A rank that could shrink it could crash the daemon. */
+    if (window->fd < 0 || ftruncate(window->fd, (off_t)window->bytes) ||
+        fcntl(window->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+        return errno;
+    while (fallocate(window->fd, 0, 0, (off_t)lock_bytes))
+        if (errno != EINTR)
+            return errno;
+    void *memory = mmap(NULL, lock_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window->fd, 0);
+    if (memory == MAP_FAILED)
+        return errno;
+    madvise(memory, lock_bytes, MADV_DONTDUMP);
+    madvise(memory, lock_bytes, MADV_DONTFORK);
+    window->memory = memory;
+    window->mapped_bytes = lock_bytes;
+    return 0;
+}
+
+static int create(struct hf_job *job, const Hf__WindowOpen *request)
+{
+    struct hf_window *window = hf_allocate(sizeof *window);
+    *window = (struct hf_window){.context = request->context,
+                                 .flavor = request->flavor,
+                                 .bytes = request->bytes,
+                                 .group = hf_duplicate(request->group, request->n_group * sizeof *request->group),
+                                 .n_group = request->n_group,
+                                 .fd = -1};
+    list_members(window, job);
+    bool too_many = hf_daemon.is_standing && job->windows.count >= STANDING_WINDOW_LIMIT;
+    int problem = too_many || hf_memory_is_short() ? ENOMEM : make_memory(window);
+    if (problem)
+        destroy(window);
+    else
+        hf_map_put(&job->windows, window->context, window);
+    return problem;
+}
+
+static struct hf_window_member *member_of(const struct hf_window *window, const struct hf_rank *rank)
+{
+    for (size_t i = 0; window && i < window->member_count; i++)
+        if (window->members[i].process == rank)
+            return &window->members[i];
+    return NULL;
+}
+
+/* Lets go of what no member needs any more. */
+static void tidy(struct hf_job *job, struct hf_window *window)
+{
+    bool open = false, expected = false;
+    for (size_t i = 0; i < window->member_count; i++) {
+        open |= window->members[i].state == HF_WINDOW_OPEN;
+        expected |= window->members[i].state == HF_WINDOW_EXPECTED;
+    }
+    if (!open) {
+        destroy(hf_map_remove(&job->windows, window->context));
+        if (!job->windows.count)
+            hf_map_clear(&job->windows);
+    } else if (!expected && window->fd >= 0) {
+        close(window->fd);
+        window->fd = -1;
+    }
+}
+
+void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request)
+{
+    struct hf_job *job = rank->job;
+    if (!hf_connected_runs_valid(job, HF_RUNS_OF(request)) || !hf_runs_contain(HF_RUNS_OF(request), rank->proc->id)) {
+        hf_rank_kill(rank, "it sent a malformed request for a window");
+        return;
+    }
+    int problem = hf_map_get(&job->windows, request->context) ? 0 : create(job, request);
+    struct hf_window *window = hf_map_get(&job->windows, request->context);
+    struct hf_window_member *member = member_of(window, rank);
+    if (!problem && (!member || member->state != HF_WINDOW_EXPECTED || window->bytes != request->bytes))
+        problem = EINVAL;
+    Hf__WindowOpened *opened = HF_MESSAGE(WindowOpened, window_opened, .problem = problem);
+    hf_stream_send_fds(rank->stream, HF_NOTICE(WINDOW_OPENED, .window_opened = opened), problem ? NULL : &window->fd,
+                       !problem);
+    if (problem)
+        return;
+    HF_CRASH_POINT("window.registered");
+    member->state = HF_WINDOW_OPEN;
+    tidy(job, window);
+}
+
+void hf_window_close(struct hf_rank *rank, uint64_t context)
+{
+    struct hf_window *window = hf_map_get(&rank->job->windows, context);
+    struct hf_window_member *member = member_of(window, rank);
+    if (!member)
+        return;
+    HF_CRASH_POINT("window.closing");
+    member->state = HF_WINDOW_CLOSED;
+    tidy(rank->job, window);
+}
+
+/* Where a target applies a holder's operations, the target breaks that holder's lock itself, once it has applied the
+ * last of them. That leaves the daemon the holders that wrote to the memory directly. */
+static void break_locks(const struct hf_window *window, uint32_t dead)
+{
+    if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)
+        return;
+    for (size_t i = 0; i < window->member_count; i++) {
+        hf_locks_break(hf_locks_at(window->memory, window->size, i), window->size, dead);
+        HF_CRASH_POINT("window.lock_broken");
+        if (window->members[i].state == HF_WINDOW_OPEN && window->members[i].rank != dead)
+            hf_mailbox_flush(window->members[i].process);
+    }
+}
+
+void hf_windows_rank_gone(struct hf_rank *rank)
+{
+    uint64_t *contexts = NULL;
+    size_t count = 0;
+    HF_MAP_EACH (window, &rank->job->windows, struct hf_window) {
+        const struct hf_window_member *member = member_of(window, rank);
+        if (member && member->state == HF_WINDOW_OPEN)
+            break_locks(window, member->rank);
+        if (member)
+            *HF_APPEND(contexts, count) = window->context;
+    }
+    while (count--)
+        hf_window_close(rank, contexts[count]);
+    free(contexts);
+}

@@ -1,0 +1,149 @@
+#include "daemon/ranks/wrapped.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/base/proc_fs.h"
+#include "daemon/base/resources.h"
+
+enum { UNKNOWN = -1 };
+
+/* The first version of struct pidfd_info, which older headers lack. */
+struct exit_info {
+    uint64_t mask, cgroup;
+    uint32_t ids[11];
+    int32_t status;
+};
+
+#define GET_EXIT_INFO _IOWR(0xff, 11, struct exit_info)
+enum { HAS_EXIT_INFO = 1 << 3 };
+
+struct hf_wrapped {
+    uv_poll_t poll; /* in use if `ended` is set */
+    struct hf_rank *rank;
+    pid_t pid;
+    int pidfd;
+    int status, said_status; /* as wait gives them: the kernel's word, and the process's own */
+    int wrapper_code, wrapper_signal;
+    void (*ended)(struct hf_rank *rank, int code, int signal_number);
+};
+
+static void free_wrapped(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+void hf_wrapped_release(struct hf_rank *rank)
+{
+    struct hf_wrapped *wrapped = rank->wrapped;
+    if (!wrapped)
+        return;
+    int pidfd = wrapped->pidfd;
+    rank->wrapped = NULL;
+    if (wrapped->ended)
+        uv_close((uv_handle_t *)&wrapped->poll, free_wrapped);
+    else
+        free(wrapped);
+    if (pidfd >= 0)
+        close(pidfd);
+}
+
+void hf_wrapped_follow(struct hf_rank *rank, pid_t pid)
+{
+    if (rank->pid || rank->exited || !rank->child || (rank->wrapped && rank->wrapped->pid == pid))
+        return;
+    hf_wrapped_release(rank);
+    if (pid == rank->child || pid <= 0)
+        return;
+    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (pidfd >= 0 && !hf_descriptor_fits(pidfd, HF_FOR_JOBS)) {
+        close(pidfd);
+        pidfd = -1;
+    }
+    rank->wrapped = hf_allocate(sizeof *rank->wrapped);
+    *rank->wrapped =
+        (struct hf_wrapped){.rank = rank, .pid = pid, .pidfd = pidfd, .status = UNKNOWN, .said_status = UNKNOWN};
+}
+
+void hf_wrapped_note_exit(struct hf_rank *rank, pid_t pid, int code)
+{
+    if (rank->wrapped && rank->wrapped->pid == pid)
+        rank->wrapped->said_status = W_EXITCODE(code & 0xff, 0);
+}
+
+void hf_wrapped_look(struct hf_rank *rank)
+{
+    struct hf_wrapped *wrapped = rank->wrapped;
+    if (!wrapped || wrapped->status != UNKNOWN)
+        return;
+    int status = UNKNOWN;
+    bool shown = hf_proc_fs_exit_status(wrapped->pid, &status);
+    struct exit_info info = {.mask = HAS_EXIT_INFO};
+    /* Once it has been reaped, its id may be another process's. */
+    if (!ioctl(wrapped->pidfd, GET_EXIT_INFO, &info) && info.mask & HAS_EXIT_INFO)
+        wrapped->status = info.status;
+    else if (shown && (wrapped->pidfd < 0 || !syscall(SYS_pidfd_send_signal, wrapped->pidfd, 0, NULL, 0)))
+        wrapped->status = status;
+}
+
+/* A process that neither called exit nor is known to have called _exit has been killed. */
+static int status_of(const struct hf_wrapped *wrapped)
+{
+    return wrapped->status != UNKNOWN        ? wrapped->status
+           : wrapped->said_status != UNKNOWN ? wrapped->said_status
+                                             : W_EXITCODE(0, SIGKILL);
+}
+
+bool hf_wrapped_was_killed(const struct hf_rank *rank)
+{
+    return rank->wrapped && WIFSIGNALED(status_of(rank->wrapped));
+}
+
+static bool is_running(const struct hf_wrapped *wrapped)
+{
+    return wrapped->pidfd >= 0 && !poll(&(struct pollfd){wrapped->pidfd, POLLIN, 0}, 1, 0);
+}
+
+static void on_ended(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+{
+    const struct hf_wrapped *wrapped = (struct hf_wrapped *)poll;
+    uv_poll_stop(poll);
+    wrapped->ended(wrapped->rank, wrapped->wrapper_code, wrapped->wrapper_signal);
+}
+
+bool hf_wrapped_await(struct hf_rank *rank, int code, int signal_number,
+                      void (*ended)(struct hf_rank *rank, int code, int signal_number))
+{
+    struct hf_wrapped *wrapped = rank->wrapped;
+    /* A signal that asks for an end may have gone to both, and the program may be saving its state. */
+    bool was_asked = signal_number == SIGTERM || signal_number == SIGINT || signal_number == SIGHUP;
+    if (!wrapped || !rank->pid || (signal_number && !was_asked) || !is_running(wrapped) ||
+        uv_poll_init(hf_daemon.loop, &wrapped->poll, wrapped->pidfd))
+        return false;
+    wrapped->wrapper_code = code;
+    wrapped->wrapper_signal = signal_number;
+    wrapped->ended = ended;
+    uv_poll_start(&wrapped->poll, UV_READABLE, on_ended);
+    return true;
+}
+
+void hf_wrapped_correct(struct hf_rank *rank, int *code, int *signal_number)
+{
+    if (!rank->wrapped || is_running(rank->wrapped))
+        return;
+    hf_wrapped_look(rank);
+    int status = status_of(rank->wrapped), own_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    bool wrapper_failed = *code || *signal_number;
+    /* One that never initialized MPI may have been a tool, whose status is the script's business. */
+    if (!rank->pid && (!own_signal || own_signal == SIGPIPE))
+        return;
+    if (own_signal || !rank->finalized || !wrapper_failed) {
+        *code = own_signal ? 0 : WEXITSTATUS(status);
+        *signal_number = own_signal;
+    }
+}

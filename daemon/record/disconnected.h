@@ -1,0 +1,12 @@
+/* Spawned processes that have disconnected from their parents. A failure among them ends their own MPI_COMM_WORLD, and
+ * the worlds that it spawned and is still connected to. The rest of the job goes on, but cannot exit 0. Whoever still
+ * shares a communicator with them gets errors, as with a connected job. */
+#pragma once
+
+#include "daemon/record/job.h"
+
+/* Whether a failure of this process stops short of the job's own ranks. */
+bool hf_proc_is_disconnected(const struct hf_proc *proc);
+
+/* Kills the processes that fail together with this one. */
+void hf_disconnected_end(const struct hf_proc *failed);

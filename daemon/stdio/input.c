@@ -1,0 +1,185 @@
+#include "daemon/stdio/input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "daemon/stdio/sink.h"
+#include "proto/wire/input.h"
+
+/* Only a client that does not wait for `input_taken` can pass it. */
+enum { UNWRITTEN_LIMIT = HF_KEPT_INPUT_BYTES + 4 * HF_MIB };
+
+/* For one run of the reader. */
+struct hf_job_input {
+    uv_poll_t *poll;
+    int fd; /* -1 before the rank starts, and after the end */
+    uint64_t received;
+    bool ended, owes_answer;
+    bool baited; /* the input was cut, and the pipe holds a byte that shows whether the rank reads on */
+    struct hf_buffer unwritten;
+};
+
+static struct hf_job_input *input_of(struct hf_job *job)
+{
+    if (!job->input) {
+        job->input = hf_allocate(sizeof *job->input);
+        job->input->fd = -1;
+    }
+    return job->input;
+}
+
+static void free_poll(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void close_pipe(struct hf_job_input *input)
+{
+    /* Together, since closing the handle later would stop the polling of whatever had the descriptor's number then. */
+    if (input->fd >= 0) {
+        uv_close((uv_handle_t *)input->poll, free_poll);
+        close(input->fd);
+    }
+    input->fd = -1;
+    input->ended = true;
+    hf_buffer_clear(&input->unwritten);
+}
+
+static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+{
+    struct hf_job *job = poll->data;
+    struct hf_job_input *input = job->input;
+    size_t size = input->unwritten.size;
+    ssize_t written = size ? write(input->fd, hf_buffer_data(&input->unwritten), size) : 0;
+    /* A rank that has closed its input is sent no more, since this piece is never taken. */
+    if (written < 0 && errno != EAGAIN && errno != EINTR) {
+        close_pipe(input);
+        return;
+    }
+    hf_buffer_consume(&input->unwritten, (size_t)HF_MAX(written, 0));
+    uv_poll_start(poll, input->unwritten.size ? UV_WRITABLE : 0, flush);
+    if (input->unwritten.size)
+        return;
+    if (input->ended)
+        close_pipe(input);
+    else if (input->owes_answer)
+        hf_job_send(job, job->sink_node, HF_JOB_MESSAGE(INPUT_WANTED, .input_wanted = input->received));
+    input->owes_answer = false;
+}
+
+/* Appends what `data`, which begins at `offset`, has beyond `length`. Returns how much that was. */
+static size_t extend(struct hf_buffer *buffer, uint64_t length, uint64_t offset, ProtobufCBinaryData data)
+{
+    if (offset > length || length - offset >= data.len)
+        return 0;
+    hf_buffer_append(buffer, data.data + (length - offset), data.len - (length - offset));
+    return data.len - (length - offset);
+}
+
+static void catch_up_with_kept(struct hf_job *job)
+{
+    struct hf_job_input *input = input_of(job);
+    ProtobufCBinaryData kept = {job->kept_input.size, hf_buffer_data(&job->kept_input)};
+    if (!input->ended)
+        input->received += extend(&input->unwritten, input->received, 0, kept);
+    input->ended |= job->kept_input_is_whole;
+}
+
+void hf_input_begin(struct hf_job *job)
+{
+    hf_buffer_append(&job->kept_input, job->spec->input.data, job->spec->input.len);
+    /* Another launcher feeds the ranks that it started itself. */
+    job->kept_input_is_whole = job->spec->detach || job->spec->adopted;
+}
+
+void hf_input_ask_client(struct hf_job *job, uint64_t offset)
+{
+    hf_sink_send(job, HF_REPLY(INPUT_TAKEN, .input_taken = HF_MESSAGE(InputTaken, input_taken, .offset = offset)));
+}
+
+void hf_input_from_client(struct hf_job *job, Hf__Input *piece)
+{
+    if (job->finished || job->kept_input_is_whole)
+        return;
+    if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->kept_input.size >= HF_KEPT_INPUT_BYTES) {
+        hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = piece));
+    } else if (!piece->position_case ||
+               (piece->position_case == HF__INPUT__POSITION_OFFSET && piece->offset == job->kept_input.size)) {
+        Hf__Input kept = *piece;
+        kept.position_case = HF__INPUT__POSITION_OFFSET;
+        kept.offset = job->kept_input.size;
+        hf_job_publish(job->id, HF_JOB_FACT(INPUT, .input = &kept));
+    } else {
+        hf_input_ask_client(job, job->kept_input.size);
+    }
+}
+
+void hf_input_keep(struct hf_job *job, uint64_t origin, const Hf__Input *piece)
+{
+    job->kept_input_is_whole |= !piece->data.len && piece->offset == job->kept_input.size;
+    if (job->kept_input.size < HF_KEPT_INPUT_BYTES)
+        extend(&job->kept_input, job->kept_input.size, piece->offset, piece->data);
+    if (origin == hf_daemon.self->id && !job->kept_input_is_whole)
+        hf_input_ask_client(job, job->kept_input.size);
+    if (job->input && job->input->fd >= 0) {
+        catch_up_with_kept(job);
+        flush(job->input->poll, 0, 0);
+    }
+}
+
+void hf_input_set_pipe(struct hf_job *job, int fd)
+{
+    struct hf_job_input *input = input_of(job);
+    catch_up_with_kept(job);
+    input->fd = fd;
+    input->poll = hf_allocate(sizeof *input->poll);
+    uv_poll_init(hf_daemon.loop, input->poll, fd);
+    input->poll->data = job;
+    flush(input->poll, 0, 0);
+}
+
+void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
+{
+    if (job->finished || input_of(job)->ended || job->input->baited)
+        return;
+    struct hf_job_input *input = job->input;
+    if (!piece->position_case && job->restarts) {
+        hf_job_end(job, 1, "its client cannot send the standard input again after a restart", 0);
+        return;
+    }
+    catch_up_with_kept(job);
+    uint64_t offset = piece->position_case ? piece->offset : input->received;
+    if (piece->position_case != HF__INPUT__POSITION_QUESTION && input->unwritten.size < UNWRITTEN_LIMIT) {
+        input->ended |= !piece->data.len && offset == input->received;
+        input->received += extend(&input->unwritten, input->received, offset, piece->data);
+    }
+    input->owes_answer = true;
+    if (input->fd >= 0)
+        flush(input->poll, 0, 0);
+}
+
+void hf_input_check(struct hf_job *job)
+{
+    struct hf_job_input *input = job->input;
+    int unread = 0;
+    if (!input || input->fd < 0 || input->ended || input->unwritten.size ||
+        (job->sink_node && !job->sink_is_log && !input->baited) || ioctl(input->fd, FIONREAD, &unread) || unread)
+        return;
+    if (!input->baited) {
+        input->baited = write(input->fd, "\n", 1) == 1;
+        return;
+    }
+    input->ended = true;
+    hf_job_end(job, 1, "the rest of its standard input was lost with mpiexec", 0);
+}
+
+void hf_input_release(struct hf_job *job)
+{
+    struct hf_job_input *input = job->input;
+    job->input = NULL;
+    if (input)
+        close_pipe(input);
+    free(input);
+}

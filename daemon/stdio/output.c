@@ -1,0 +1,218 @@
+#include "daemon/stdio/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/ranks/ranks.h"
+#include "daemon/record/history.h"
+#include "daemon/stdio/transcript.h"
+
+enum {
+    READ_BYTES = 64 * HF_KIB,
+    UNTAKEN_LIMIT = 512 * HF_KIB,
+    RECORD_COST = 128,
+    /* An unfinished line goes out when it is this long, or when it has not grown for this long. */
+    LINE_LIMIT = HF_MIB,
+    PROMPT_DELAY_MS = 250,
+};
+
+struct pipe {
+    uv_poll_t poll;
+    struct hf_list link;
+    struct hf_job *job;
+    uint32_t proc;
+    int descriptor, fd;
+    struct hf_buffer unfinished;
+    struct hf_timer *prompt_timer;
+};
+
+struct record {
+    struct hf_list link;
+    Hf__Output message;
+    uint8_t data[];
+};
+
+struct hf_job_output {
+    struct hf_list pipes, untaken;
+    uint64_t last_sequence;
+    size_t untaken_bytes;
+    bool held_back;
+};
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void send_record(struct hf_job *job, struct record *record)
+{
+    hf_job_send(job, job->sink_node, HF_JOB_MESSAGE(OUTPUT, .output = &record->message));
+}
+
+static uint32_t world_number(const struct hf_proc *proc)
+{
+    const struct hf_world *world = proc->original->world;
+    return world->job_request ? world->first + 1 : 1;
+}
+
+static void emit(struct pipe *pipe, size_t size)
+{
+    if (!size)
+        return;
+    struct hf_job_output *output = pipe->job->output;
+    const struct hf_proc *proc = pipe->job->procs[pipe->proc];
+    struct record *record = hf_reallocate(NULL, sizeof *record + size, 1);
+    memcpy(record->data, hf_buffer_data(&pipe->unfinished), size);
+    hf_buffer_consume(&pipe->unfinished, size);
+    record->message =
+        *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
+                    .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
+                    .data = {size, record->data}, .rank = hf_proc_known_rank(proc), .world = world_number(proc));
+    record->message.time_us = hf_wall_clock_us();
+    hf_transcript_add(pipe->job, &record->message);
+    if (!pipe->job->sink_node) {
+        free(record);
+        return;
+    }
+    hf_list_append(&output->untaken, &record->link);
+    output->untaken_bytes += size + RECORD_COST;
+    send_record(pipe->job, record);
+}
+
+static void on_prompt_due(void *data)
+{
+    struct pipe *pipe = data;
+    /* The rest of the line may be waiting in a pipe that is not being read. */
+    if (pipe->job->output->held_back)
+        hf_timer_start(&pipe->prompt_timer, PROMPT_DELAY_MS, on_prompt_due, pipe);
+    else
+        on_readable(&pipe->poll, 0, 0);
+}
+
+static void apply_back_pressure(struct hf_job_output *output)
+{
+    bool full = output->untaken_bytes > UNTAKEN_LIMIT;
+    if (full == output->held_back)
+        return;
+    output->held_back = full;
+    HF_LIST_EACH (pipe, &output->pipes, struct pipe, link) {
+        uv_poll_start(&pipe->poll, full ? 0 : UV_READABLE, on_readable);
+    }
+}
+
+static void free_pipe(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void close_pipe(struct pipe *pipe)
+{
+    emit(pipe, pipe->unfinished.size);
+    hf_buffer_clear(&pipe->unfinished);
+    hf_timer_stop(&pipe->prompt_timer);
+    hf_list_remove(&pipe->link);
+    uv_close((uv_handle_t *)&pipe->poll, free_pipe);
+    close(pipe->fd);
+}
+
+/* Returns as read does. */
+static ssize_t read_lines(struct pipe *pipe)
+{
+    static uint8_t bytes[READ_BYTES];
+    ssize_t got = read(pipe->fd, bytes, sizeof bytes);
+    if (got <= 0)
+        return got;
+    const uint8_t *newline = memrchr(bytes, '\n', (size_t)got);
+    hf_buffer_append(&pipe->unfinished, bytes, (size_t)got);
+    if (newline)
+        emit(pipe, pipe->unfinished.size - (size_t)(bytes + got - newline - 1));
+    else if (pipe->unfinished.size >= LINE_LIMIT)
+        emit(pipe, pipe->unfinished.size);
+    return got;
+}
+
+/* With no `events`, the unfinished line is due. */
+static void on_readable(uv_poll_t *poll, HF_UNUSED int status, int events)
+{
+    struct pipe *pipe = (struct pipe *)poll;
+    struct hf_job_output *output = pipe->job->output;
+    ssize_t got = read_lines(pipe);
+    if (!got || (got < 0 && errno != EAGAIN && errno != EINTR))
+        close_pipe(pipe);
+    else if (got < 0 && !events)
+        emit(pipe, pipe->unfinished.size);
+    else if (pipe->unfinished.size)
+        hf_timer_start(&pipe->prompt_timer, PROMPT_DELAY_MS, on_prompt_due, pipe);
+    apply_back_pressure(output);
+}
+
+void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd)
+{
+    if (!job->output) {
+        job->output = hf_allocate(sizeof *job->output);
+        hf_list_init(&job->output->pipes);
+        hf_list_init(&job->output->untaken);
+    }
+    struct pipe *pipe = hf_allocate(sizeof *pipe);
+    *pipe = (struct pipe){.job = job, .proc = proc, .descriptor = descriptor, .fd = fd};
+    uv_poll_init(hf_daemon.loop, &pipe->poll, fd);
+    uv_poll_start(&pipe->poll, job->output->held_back ? 0 : UV_READABLE, on_readable);
+    hf_list_append(&job->output->pipes, &pipe->link);
+}
+
+void hf_output_close_pipes(struct hf_job *job, uint32_t proc)
+{
+    if (!job->output)
+        return;
+    HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
+        if (pipe->proc != proc)
+            continue;
+        /* One pipeful, in case a stray descendant is still writing. */
+        ssize_t got;
+        for (ssize_t left = fcntl(pipe->fd, F_GETPIPE_SZ); left > 0 && (got = read_lines(pipe)) > 0;)
+            left -= got;
+        close_pipe(pipe);
+    }
+}
+
+static void forget_through(struct hf_job_output *output, uint64_t sequence)
+{
+    HF_LIST_EACH (record, &output->untaken, struct record, link) {
+        if (record->message.sequence > sequence)
+            break;
+        output->untaken_bytes -= record->message.data.len + RECORD_COST;
+        hf_list_remove(&record->link);
+        free(record);
+    }
+}
+
+void hf_output_taken(struct hf_job *job, uint64_t sequence)
+{
+    if (!job->output)
+        return;
+    forget_through(job->output, sequence);
+    apply_back_pressure(job->output);
+    hf_ranks_check_drained(job);
+}
+
+void hf_output_resend(struct hf_job *job)
+{
+    if (!job->sink_node)
+        hf_output_taken(job, UINT64_MAX);
+    if (job->output)
+        HF_LIST_EACH (record, &job->output->untaken, struct record, link)
+            send_record(job, record);
+}
+
+bool hf_output_all_taken(const struct hf_job *job)
+{
+    return !job->output || hf_list_empty(&job->output->untaken);
+}
+
+void hf_output_release(struct hf_job *job)
+{
+    if (job->output)
+        forget_through(job->output, UINT64_MAX);
+    free(job->output);
+    job->output = NULL;
+}

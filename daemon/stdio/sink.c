@@ -1,0 +1,158 @@
+#include "daemon/stdio/sink.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/record/outage.h"
+#include "daemon/record/outcome.h"
+#include "daemon/stdio/log_sink.h"
+#include "daemon/stdio/output.h"
+
+static void replace_sink(struct hf_job *job, struct hf_sink *sink)
+{
+    if (job->sink && job->sink->is_log)
+        hf_log_sink_close(job->sink);
+    job->sink = sink;
+}
+
+void hf_sink_send(struct hf_job *job, const Hf__Reply *reply)
+{
+    if (job->sink)
+        job->sink->send(job->sink, reply);
+}
+
+void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
+{
+    hf_job_send(
+        job, node,
+        HF_JOB_MESSAGE(OUTPUT_TAKEN, .output_taken = HF_MESSAGE(OutputTaken, output_taken, .sequence = sequence)));
+}
+
+void hf_sink_finished(struct hf_job *job)
+{
+    hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job))));
+    /* A private daemon tells by its log that it is to wait for `holdfast wait`. */
+    if (hf_daemon.is_standing && job->sink && job->sink->is_log)
+        replace_sink(job, NULL);
+}
+
+/* A launcher that comes back after being cut off has missed some output, and must not end as if it had shown it all. */
+static void tell_client_of_log(struct hf_job *job)
+{
+    if (!job->has_log || !job->sink || !job->sink->is_client)
+        return;
+    char *path = hf_log_sink_path(job);
+    char *text = hf_format("while mpiexec was out of touch, the job's output went to %s", basename(path));
+    free(path);
+    hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
+    free(text);
+}
+
+void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
+{
+    hf_timer_stop(&job->sink_timer);
+    replace_sink(job, sink);
+    /* Every node then sends again what has not been taken. */
+    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
+                                        .generation = job->sink_generation + 1, .to_log = sink->is_log);
+    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
+    for (size_t i = 0; i < job->event_count; i++)
+        hf_sink_send(job, HF_REPLY(EVENT, .event = job->events[i]));
+    tell_client_of_log(job);
+    if (job->finished)
+        hf_sink_finished(job);
+}
+
+static void attach_no_one(struct hf_job *job)
+{
+    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .generation = job->sink_generation + 1);
+    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
+}
+
+void hf_sink_go_unattended(struct hf_job *job)
+{
+    hf_sink_attach(job, hf_log_sink_open(job));
+}
+
+static void stop_awaiting_client(void *job)
+{
+    hf_sink_go_unattended(job);
+}
+
+void hf_sink_await_client(struct hf_job *job)
+{
+    replace_sink(job, NULL);
+    hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, stop_awaiting_client, job);
+}
+
+static void cancel_abandoned(void *data)
+{
+    struct hf_job *job = data;
+    if (job->finished)
+        return;
+    attach_no_one(job);
+    hf_job_end(job, 128 + SIGHUP, "its mpiexec is gone", 0);
+}
+
+void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink)
+{
+    if (job->sink != sink)
+        return;
+    job->sink = NULL;
+    hf_timer_start(&job->sink_timer, hf_daemon.cluster->settings.node_timeout_ms, cancel_abandoned, job);
+}
+
+void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
+{
+    if (attached->to_log && !job->has_log) {
+        job->has_log = true;
+        tell_client_of_log(job);
+    }
+    if (attached->generation < job->sink_generation ||
+        (attached->generation == job->sink_generation && attached->node < job->sink_node))
+        return;
+    job->sink_generation = attached->generation;
+    job->sink_node = attached->node;
+    job->sink_is_log = attached->to_log;
+    if (attached->node != hf_daemon.self->id) {
+        /* A live client wins over a log that was opened at the same moment. */
+        struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
+        replace_sink(job, NULL);
+        hf_timer_stop(&job->sink_timer);
+        if (displaced && (!hf_daemon.is_standing || !attached->node))
+            hf_sink_attach(job, displaced);
+    }
+    hf_output_resend(job);
+    hf_sink_view_changed(job);
+}
+
+static bool is_orphaned(const struct hf_job *job)
+{
+    /* Any node can write a file, so no job waits for the one that it was submitted on. */
+    bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->sink_is_log);
+    return job->sink_node && !job->catching_up &&
+           !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->sink_node);
+}
+
+/* The oldest member of a standing cluster may lack the job's directory, which the nodes of its ranks have. */
+static bool is_next_writer(const struct hf_job *job)
+{
+    for (uint32_t id = 0; hf_daemon.is_standing && id < job->proc_count; id++)
+        if (hf_view_is_present(hf_daemon.cluster->view, hf_proc_node(job->procs[id])))
+            return hf_proc_node(job->procs[id]) == hf_daemon.self->id;
+    return hf_is_coordinator();
+}
+
+static void take_over(void *data)
+{
+    struct hf_job *job = data;
+    if (is_orphaned(job) && is_next_writer(job) && !job->sink)
+        hf_sink_go_unattended(job);
+}
+
+void hf_sink_view_changed(struct hf_job *job)
+{
+    if (is_orphaned(job) && !job->sink_timer)
+        hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, take_over, job);
+}

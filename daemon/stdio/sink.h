@@ -1,0 +1,28 @@
+/* Where a job's output, events and status go. An mpiexec that vanishes cancels its job. If its whole node is lost,
+ * and it does not come back through another, the job is detached. A detached job's output goes to a
+ * file, which the submitter's node writes, and another after that node's loss. */
+#pragma once
+
+#include "daemon/record/job.h"
+
+enum { HF_REATTACH_WAIT_MS = 1000 };
+
+/* Makes this node the job's sink, and catches `sink` up. */
+void hf_sink_attach(struct hf_job *job, struct hf_sink *sink);
+void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink);
+
+/* Lets go of a client that may have been lost with its node. Unless one attaches soon, the job goes unattended. */
+void hf_sink_await_client(struct hf_job *job);
+
+/* For a job that has no client. */
+void hf_sink_go_unattended(struct hf_job *job);
+
+/* Dropped if nothing is attached here. */
+void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);
+
+/* Tells the output's node that it need not keep it. */
+void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence);
+
+void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached);
+void hf_sink_view_changed(struct hf_job *job);
+void hf_sink_finished(struct hf_job *job);

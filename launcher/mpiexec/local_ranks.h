@@ -1,0 +1,29 @@
+/* The ranks of a node agent's node, as they report to it. */
+#pragma once
+
+#include "control.pb-c.h"
+#include "proto/base/util.h"
+#include "proto/wire/bootstrap.h"
+
+struct hf_local_ranks_listener {
+    void (*complete)(void);
+    /* After hf_local_ranks_admit. Code and signal are 0 if they are not known. */
+    void (*ended)(uint32_t rank, uint32_t code, uint32_t signal_number);
+    /* Every stand-in has been killed, which is how a launcher cancels. */
+    void (*deserted)(void);
+};
+
+/* Fails with errno. */
+bool hf_local_ranks_start(const Hf__NodeLayout *node_layout, const struct hf_local_ranks_listener *listener);
+
+/* In the order of the charter. One that has not reported is NULL. */
+Hf__Enlistment **hf_local_ranks(void);
+
+/* Lets this process, and those that it starts, run wherever one of the ranks may. */
+void hf_local_ranks_share_processors(void);
+
+void hf_local_ranks_admit(uint64_t job, const char *daemon_socket);
+void hf_local_ranks_dismiss(uint32_t status);
+
+/* Fills in the programs and hosts from what every node has mustered. Returns false if a rank is missing. */
+bool hf_local_ranks_plan(Hf__JobSpec *spec, Hf__NodeRanks *const *nodes, size_t node_count, uint32_t size);

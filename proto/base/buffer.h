@@ -1,0 +1,22 @@
+/* A queue of bytes that grows as needed. All zeroes is an empty buffer. */
+#pragma once
+
+#include "proto/base/util.h"
+
+struct hf_buffer {
+    uint8_t *memory;
+    size_t start, size, capacity;
+};
+
+static inline uint8_t *hf_buffer_data(const struct hf_buffer *buffer)
+{
+    return buffer->memory ? buffer->memory + buffer->start : NULL;
+}
+
+/* Returns room for `size` bytes after the data. The caller adds what it wrote to `buffer->size`. */
+uint8_t *hf_buffer_reserve(struct hf_buffer *buffer, size_t size);
+/* The same for a size that a user chose: NULL if the heap is full. */
+uint8_t *hf_buffer_try_reserve(struct hf_buffer *buffer, size_t size);
+void hf_buffer_append(struct hf_buffer *buffer, const void *data, size_t size);
+void hf_buffer_consume(struct hf_buffer *buffer, size_t size);
+void hf_buffer_clear(struct hf_buffer *buffer);

@@ -1,0 +1,77 @@
+#include "proto/base/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <unistd.h>
+
+#include "proto/base/util.h"
+
+/* The kernel's table reaches up to the highest number in use, and every fork copies it. */
+enum { HIGHEST_FLOOR = 16384 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static unsigned lifts;
+static struct rlimit programs; /* while it is lifted */
+
+void hf_fd_limit_lift(void)
+{
+    int cause = errno;
+    pthread_mutex_lock(&mutex);
+    if (!lifts++ && !getrlimit(RLIMIT_NOFILE, &programs) && programs.rlim_cur < programs.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){programs.rlim_max, programs.rlim_max});
+    pthread_mutex_unlock(&mutex);
+    errno = cause;
+}
+
+void hf_fd_limit_restore(void)
+{
+    int cause = errno;
+    struct rlimit found;
+    pthread_mutex_lock(&mutex);
+    /* Another thread of the program's may have set a limit meanwhile. */
+    if (!--lifts && programs.rlim_cur < programs.rlim_max && !prlimit(0, RLIMIT_NOFILE, &programs, &found) &&
+        found.rlim_cur != programs.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &found);
+    pthread_mutex_unlock(&mutex);
+    errno = cause;
+}
+
+int hf_fd_own_lifted(int fd)
+{
+    int cause = errno;
+    pthread_mutex_lock(&mutex);
+    rlim_t soft = programs.rlim_cur, hard = programs.rlim_max;
+    pthread_mutex_unlock(&mutex);
+    /* The best first: clear of both the limit and select, then of one of them. */
+    const rlim_t floors[] = {soft < hard ? HF_MAX(HF_MIN(soft, HIGHEST_FLOOR), FD_SETSIZE) : hard, FD_SETSIZE, soft};
+    for (size_t i = 0; i < HF_COUNT_OF(floors) && fd >= 0; i++) {
+        if ((rlim_t)fd >= floors[i])
+            break;
+        int moved = floors[i] < hard ? fcntl(fd, F_DUPFD_CLOEXEC, (int)floors[i]) : -1;
+        if (moved >= 0) {
+            close(fd);
+            fd = moved;
+            break;
+        }
+    }
+    hf_fd_limit_restore();
+    errno = cause;
+    return fd;
+}
+
+int hf_fd_set_aside(int fd)
+{
+    return HF_OWN_FD(fd);
+}
+
+void hf_fd_limit_add(unsigned count)
+{
+    hf_fd_limit_lift();
+    pthread_mutex_lock(&mutex);
+    programs.rlim_cur = HF_MIN(programs.rlim_cur + count, programs.rlim_max);
+    pthread_mutex_unlock(&mutex);
+    hf_fd_limit_restore();
+}

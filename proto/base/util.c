@@ -1,0 +1,133 @@
+#include "proto/base/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "proto/base/memory.h"
+#include "proto/base/text.h"
+
+static void give_up(void)
+{
+    fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    abort();
+}
+
+static void (*relieve)(void) = give_up;
+
+void hf_memory_set_relief(void (*make_room)(void))
+{
+    relieve = make_room;
+}
+
+void *hf_allocate(size_t size)
+{
+    void *memory;
+    while (HF_UNLIKELY(!(memory = calloc(1, size ? size : 1))))
+        relieve();
+    return memory;
+}
+
+void *hf_reallocate(void *memory, size_t count, size_t size)
+{
+    void *moved;
+    while (HF_UNLIKELY(!(moved = reallocarray(memory, count ? count : 1, size ? size : 1))))
+        relieve();
+    return moved;
+}
+
+void *hf_duplicate(const void *memory, size_t size)
+{
+    void *copy;
+    while (HF_UNLIKELY(!(copy = malloc(size ? size : 1))))
+        relieve();
+    return size ? memcpy(copy, memory, size) : copy;
+}
+
+char *hf_format(const char *format, ...)
+{
+    for (int cause = errno;; relieve()) {
+        char *text;
+        va_list arguments;
+        va_start(arguments, format);
+        errno = cause; /* for %m */
+        int length = vasprintf(&text, format, arguments);
+        va_end(arguments);
+        if (length >= 0)
+            return text;
+    }
+}
+
+void *hf_make_room(void *array, size_t count, size_t size)
+{
+    /* The capacity is implied: the array doubles whenever its count is a power of two. */
+    return array && (count & (count - 1)) ? array : hf_reallocate(array, count * 2, size);
+}
+
+bool hf_file_may_reach(uint64_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) || bytes <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+uint64_t hf_now_ns(void)
+{
+    struct timespec now;
+    /* CLOCK_MONOTONIC stands still while the machine is suspended, and so would a lease. */
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t hf_now_ms(void)
+{
+    return hf_now_ns() / 1000000;
+}
+
+void hf_random_bytes(void *bytes, size_t size)
+{
+    while (getrandom(bytes, size, 0) != (ssize_t)size) {
+        if (errno != EINTR) {
+            perror("getrandom");
+            abort();
+        }
+    }
+}
+
+uint64_t hf_random_id(void)
+{
+    uint64_t id = 0;
+    while (!id)
+        hf_random_bytes(&id, sizeof id);
+    return id;
+}
+
+uint64_t hf_hash_text(uint64_t seed, const char *text)
+{
+    uint64_t hash = seed ^ 0xcbf29ce484222325u;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+    return hash;
+}
+
+void hf_make_printable(char *text)
+{
+    char *to = text;
+    while (*text) {
+        uint32_t character;
+        size_t length = hf_utf8_decode(text, &character);
+        if (length && !hf_is_control_character(character))
+            to = (char *)memmove(to, text, length) + length;
+        else
+            *to++ = '?';
+        text += HF_MAX(length, 1);
+    }
+    *to = '\0';
+}

@@ -1,0 +1,14 @@
+/* Labels at the start of each line of a job's output. */
+#pragma once
+
+#include "proto/base/buffer.h"
+#include "types.pb-c.h"
+
+/* Appends the output to `text`, labelled unless `labels` is NULL or asks for nothing. `open_line` belongs to the stream
+ * that the text is for, and starts at 0: it tells whose line is unfinished there. */
+void hf_labels_apply(const Hf__Labels *labels, const Hf__Output *output, uint64_t *open_line, struct hf_buffer *text);
+
+static inline bool hf_labels_wanted(const Hf__Labels *labels)
+{
+    return labels && (labels->rank || labels->time);
+}

@@ -1,0 +1,109 @@
+#include "proto/layout/checkpoint.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "proto/base/meminfo.h"
+
+enum { LARGE_PART_BYTES = 16 * HF_MIB };
+
+char *hf_checkpoint_path(const char *directory, const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+    char escaped[3 * HF_CHECKPOINT_NAME_LIMIT + 1] = "", *end = escaped;
+    for (size_t i = 0; name[i] && i < HF_CHECKPOINT_NAME_LIMIT; i++) {
+        if (strchr(plain, name[i]) || (i && name[i] == '.'))
+            *end++ = name[i];
+        else
+            end += sprintf(end, "%%%02X", (unsigned char)name[i]);
+    }
+    return hf_format("%s/%s", directory, escaped);
+}
+
+char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved)
+{
+    return hf_format("%s/%" PRIu64 "-%016" PRIx64 "%s", checkpoint_path, saved.version, saved.id,
+                     saved.partial ? ".partial" : "");
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct hf_saved_version *a = left, *b = right;
+    if (a->version != b->version)
+        return a->version < b->version ? 1 : -1;
+    /* Every node must find the same order, whichever its directory lists them in. */
+    return a->partial != b->partial ? a->partial - b->partial : (a->id > b->id) - (a->id < b->id);
+}
+
+bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count)
+{
+    *versions = NULL;
+    *count = 0;
+    DIR *directory = opendir(checkpoint_path);
+    if (!directory)
+        return errno == ENOENT;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct hf_saved_version saved = {0};
+        int end = 0;
+        if (sscanf(entry->d_name, "%18" SCNu64 "-%16" SCNx64 "%n", &saved.version, &saved.id, &end) != 2)
+            continue;
+        saved.partial = !strcmp(entry->d_name + end, ".partial");
+        if (saved.version && (saved.partial || !entry->d_name[end]))
+            *HF_APPEND(*versions, *count) = saved;
+    }
+    closedir(directory);
+    if (*count)
+        qsort(*versions, *count, sizeof **versions, newest_first);
+    return true;
+}
+
+static bool has_room(uint64_t bytes)
+{
+    struct hf_meminfo memory = hf_meminfo_read();
+    return bytes < HF_MIN(memory.available, memory.cgroup_room);
+}
+
+int hf_part_file_new(uint64_t bytes)
+{
+    if (!hf_file_may_reach(bytes))
+        return -1;
+    if (bytes < LARGE_PART_BYTES || has_room(bytes))
+        return memfd_create("holdfast-checkpoint", MFD_CLOEXEC);
+    errno = ENOMEM;
+    return -1;
+}
+
+bool hf_read_at(int fd, void *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)bytes + done, size - done, offset + (off_t)done);
+        if (!got)
+            errno = ENODATA;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += (size_t)HF_MAX(got, 0);
+    }
+    return true;
+}
+
+bool hf_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += (size_t)HF_MAX(written, 0);
+    }
+    return true;
+}
+
+size_t hf_app_first_word(const Hf__App *app)
+{
+    return app->n_argv > 1 && !strcmp(basename(app->argv[0]), "holdfast-pmix");
+}

@@ -1,0 +1,109 @@
+/* The control block: the memory that a daemon shares with one job's ranks on its node. It has a mailbox for each of
+ * them. Ranks can write all of it, so the daemon trusts nothing that it reads here. */
+#pragma once
+
+#include <stdatomic.h>
+#include <time.h>
+
+#include "proto/base/util.h"
+
+/* Tells a process which daemon, job and process id are its own: "JOB:PROC:SOCKET", the job in hexadecimal. */
+#define HF_RANK_VARIABLE "HOLDFAST_PROCESS"
+/* In the environment, because it applies before a process has reached its daemon. */
+#define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
+
+enum {
+    HF_CONTROL_BLOCK_VERSION = 2,
+    HF_MAILBOX_LIMIT = 4096,
+    HF_SHORTEST_NODE_TIMEOUT_MS = 100,
+    HF_NOTICE_RING_BYTES = 8192,
+    /* Ranks that sleep on sockets are woken through these shared eventfds, mailbox by mailbox in rotation. */
+    HF_DOORBELLS = 32,
+    HF_SECRET_BYTES = 16,
+    HF_CACHE_PAIR = 128,
+};
+
+/* The descriptors that come with a welcome. The socket for inquiries may follow them. */
+enum {
+    HF_CONTROL_BLOCK_FD,
+    HF_RINGS_FD,
+    HF_FIRST_DOORBELL_FD,
+    HF_LEASE_TIMER_FD = HF_FIRST_DOORBELL_FD + HF_DOORBELLS,
+    HF_LEASE_STOPS_FD,
+    HF_CONTROL_BLOCK_FD_COUNT,
+};
+
+enum hf_sleep { HF_AWAKE, HF_ASLEEP_ON_FUTEX, HF_ASLEEP_ON_DOORBELL };
+
+enum hf_wait_kind { HF_WAIT_OTHER, HF_WAIT_RECEIVE, HF_WAIT_SEND, HF_WAIT_COLLECTIVE, HF_WAIT_AGREEMENT };
+
+/* What a sleeping rank waits for. */
+struct hf_waiting {
+    char call[39];
+    uint8_t kind;      /* an hf_wait_kind */
+    uint64_t began_ns; /* when it first fell idle in this wait */
+    uint64_t since_ns; /* when it last did; 0 while it is not waiting */
+    uint64_t context;
+    uint64_t collective; /* its number on that context, or an agreement's, from 1; otherwise 0 */
+    int32_t proc;        /* -1 for no one in particular */
+    int32_t tag;
+};
+
+struct hf_mailbox {
+    /* Polled by the owner. */
+    _Alignas(4096) _Atomic uint32_t notices_written; /* the failure epoch: it moves with every notice */
+    _Atomic uint32_t newest_ring; /* the place of the last ring that was made to this mailbox, or 0 */
+
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep, and the futex for it */
+
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex; /* a robust futex, held by the library's thread */
+    _Atomic uint32_t may_exit;                            /* MPI is finalized, so an exit is no loss */
+    _Atomic uint32_t notices_read;
+    _Atomic uint32_t notices_held_back;
+    _Atomic int32_t start_errno;
+    _Atomic int32_t start_step;
+    struct hf_waiting waiting;
+    int32_t process_group; /* that the daemon made for the rank, or 0 */
+
+    uint8_t notices[HF_NOTICE_RING_BYTES];
+};
+
+/* A ring's place is its offset in the ring file, in headers' lengths, above the logarithm of its size. */
+enum { HF_RING_HEADER_BYTES = 4096, HF_SMALLEST_RING_SHIFT = 14, HF_RING_SHIFT_BITS = 4 };
+
+static inline uint64_t hf_ring_offset(uint32_t place)
+{
+    return (uint64_t)(place >> HF_RING_SHIFT_BITS) * HF_RING_HEADER_BYTES;
+}
+
+static inline size_t hf_ring_size(uint32_t place)
+{
+    return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
+}
+
+/* Begins a ring's header, and lists the rings to a mailbox. A mailbox passes to a new process once its last has exited,
+ * and a sender may not know that yet, so a ring names the processes at its ends. */
+struct hf_ring_label {
+    uint32_t earlier, from, to;
+};
+
+struct hf_control_block {
+    _Atomic uint32_t mailbox_count;
+    _Atomic uint32_t proc_count;     /* the job's, on all nodes */
+    _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
+    uint32_t began_oversubscribed;   /* never changes, so ranks can choose algorithms by it */
+    _Atomic uint64_t lease_until_ms; /* past this, the node may have been evicted */
+    _Atomic uint64_t ring_file_bytes;
+    struct hf_mailbox mailboxes[HF_MAILBOX_LIMIT];
+};
+
+/* A futex in memory that processes share. `timeout` may be NULL. */
+void hf_futex_wait(_Atomic uint32_t *word, uint32_t expected, const struct timespec *timeout);
+void hf_futex_wake(_Atomic uint32_t *word);
+
+/* Wakes a mailbox's owner if it sleeps. */
+void hf_mailbox_wake(struct hf_control_block *control_block, uint32_t mailbox, const int doorbells[HF_DOORBELLS]);
+
+/* Also wakes an owner whose last waker died between marking it awake and waking it. */
+void hf_mailbox_wake_surely(struct hf_control_block *control_block, uint32_t mailbox,
+                            const int doorbells[HF_DOORBELLS]);

@@ -1,0 +1,102 @@
+#include "proto/loop/agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "proto/base/buffer.h"
+
+/* One task that has the whole of the allocation on its node, and whose loss ends nothing else. The variables are the
+ * user's defaults for other steps, and would label, redirect or multiply this one, clash with its options, or give it
+ * only one task's processors, GPUs and memory. */
+static const char slurm_script[] =
+    "unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_HOSTFILE SLURM_DISTRIBUTION "
+    "SLURM_EXACT SLURM_EXCLUSIVE SLURM_HINT SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND "
+    "SLURM_GPUS SLURM_GPUS_PER_TASK SLURM_GPU_BIND SLURM_NTASKS_PER_GPU SLURM_CPUS_PER_GPU SLURM_MEM_BIND\n"
+    "exec srun --no-kill --kill-on-bad-exit=0 --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole "
+    "--cpu-bind=none --mpi=none --unbuffered --job-name=holdfastd --nodelist=\"$1\" /bin/sh -c \"exec $2 $3\"";
+
+/* Quotes a word for the shell on the far side, if it needs that. */
+static char *quoted(const char *word)
+{
+    if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+./-")])
+        return hf_format("%s", word);
+    struct hf_buffer text = {0};
+    hf_buffer_append(&text, "'", 1);
+    for (; *word; word++)
+        hf_buffer_append(&text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    hf_buffer_append(&text, "'", 2);
+    return (char *)text.memory;
+}
+
+static int spawn(pid_t *pid, char *const *argv, int channel, int errors, bool own_session)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | (own_session ? POSIX_SPAWN_SETSID : 0));
+    int problem = posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem;
+}
+
+static int spawn_through(struct hf_agent *agent, const char *command, const char *host, const char *program,
+                         const char *option, int channel, int errors)
+{
+    /* ssh needs the terminal for its prompts. srun would take a Ctrl-C there as an order to kill the daemon. */
+    bool slurm = !strcmp(command, HF_SLURM_AGENT);
+    /* The agent is a command line. The host and the program reach it as arguments, which no shell here reads. */
+    char *script = slurm ? hf_format("%s", slurm_script) : hf_format("exec %s \"$@\"", command);
+    char *far_program = quoted(program);
+    char *argv[] = {"/bin/sh", "-c", script, "mpiexec", (char *)host, far_program, (char *)option, NULL};
+    int problem = spawn(&agent->pid, argv, channel, errors, slurm || agent->own_session);
+    free(script);
+    free(far_program);
+    return problem;
+}
+
+int hf_agent_start(struct hf_agent *agent, const char *command, const char *host, const char *program,
+                   const char *option)
+{
+    int channel[2] = {-1, -1}, errors[2] = {-1, -1}, problem;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) || pipe2(errors, O_CLOEXEC))
+        problem = errno;
+    else if (command)
+        problem = spawn_through(agent, command, host, program, option, channel[1], errors[1]);
+    else
+        problem = spawn(&agent->pid, (char *[]){(char *)program, (char *)option, NULL}, channel[1], errors[1], false);
+    for (int end = !problem; end < 2; end++) {
+        if (channel[end] >= 0)
+            close(channel[end]);
+        if (errors[end] >= 0)
+            close(errors[end]);
+    }
+    agent->channel = problem ? -1 : channel[0];
+    agent->errors = problem ? -1 : errors[0];
+    return problem;
+}
+
+char *hf_program_beside(const char *name)
+{
+    char own_path[PATH_MAX] = "";
+    (void)!readlink("/proc/self/exe", own_path, sizeof own_path - 1);
+    return hf_format("%s/%s", dirname(own_path), name);
+}

@@ -1,0 +1,26 @@
+/* Starting a program on another host through an agent such as ssh, or on this one. The caller talks with it over its
+ * standard input and output, so secrets stay out of command lines and environments. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "proto/base/util.h"
+
+/* As an agent, this word alone stands for a Slurm job step on the host. */
+#define HF_SLURM_AGENT "srun"
+
+/* The caller reaps the process and closes the descriptors. */
+struct hf_agent {
+    bool own_session; /* set beforehand, for an agent that needs no terminal */
+    pid_t pid;
+    int channel; /* a socket to its standard input and output */
+    int errors;  /* a pipe from its standard error: the agent's complaints, and then the program's */
+};
+
+/* Runs `program option` on `host`, as `command HOST program option`; or here, if `command` is NULL. Returns an errno.
+ * It does not wait for the host. */
+int hf_agent_start(struct hf_agent *agent, const char *command, const char *host, const char *program,
+                   const char *option);
+
+/* The path of a program that is installed beside the running one. The caller frees it. */
+char *hf_program_beside(const char *name);

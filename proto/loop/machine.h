@@ -1,0 +1,23 @@
+/* This machine's parts, from hwloc, as far as this process may use them. Not for the library. */
+#pragma once
+
+#include <hwloc.h>
+
+#include "proto/base/util.h"
+#include "types.pb-c.h"
+
+/* Quick: it needs no hwloc. */
+uint32_t hf_processor_count(void);
+
+/* Read on first use. NULL if that fails. */
+hwloc_topology_t hf_machine(void);
+
+/* The processors that this process may use. */
+hwloc_const_cpuset_t hf_machine_allowed(void);
+
+/* The parts of a kind that have such a processor, in order. A machine that lacks the kind has its next of kin. The
+ * caller frees the array. */
+hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count);
+
+/* At least 1. */
+uint32_t hf_part_count(Hf__Part kind);

@@ -1,0 +1,13 @@
+/* What the library and its node agent share beside bootstrap.proto. */
+#pragma once
+
+#include "bootstrap.pb-c.h"
+
+#define HF_NODE_AGENT_OPTION "--internal-node-agent"
+#define HF_POLICY_VARIABLE "HOLDFAST_ON_FAILURE"
+
+/* How long a rank waits for the others to reach MPI_Init. */
+enum { HF_LOCAL_RANKS_LIMIT_S = 300 };
+
+/* On several nodes: for the key, for the addresses, and to know that all daemons have their leases. */
+enum { HF_EXCHANGE_COUNT = 3 };

@@ -1,0 +1,57 @@
+/* Making, framing and copying protobuf messages. Functions take any generated message type as `void *`. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "proto/base/buffer.h"
+
+enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
+
+/* A message that lives until the end of the block: HF_MESSAGE(ProcId, proc_id, .proc = 3). */
+#define HF_MESSAGE(Type, type, ...) \
+    (&(Hf__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&hf__##type##__descriptor), __VA_ARGS__})
+/* The same on the heap, for hf_message_free, which also frees all that it points to. */
+#define HF_NEW_MESSAGE(Type, type, ...) \
+    ((Hf__##Type *)hf_duplicate(HF_MESSAGE(Type, type, __VA_ARGS__), sizeof(Hf__##Type)))
+#define HF_EMPTY HF_MESSAGE(Empty, empty, )
+
+/* Envelopes with their `body` set: HF_NOTICE(LEFT, .left = proc_id). */
+#define HF_REQUEST(CASE, ...) \
+    HF_MESSAGE(Request, request, .version = HF_CONTROL_VERSION, .body_case = HF__REQUEST__BODY_##CASE, __VA_ARGS__)
+#define HF_REPLY(CASE, ...) HF_MESSAGE(Reply, reply, .body_case = HF__REPLY__BODY_##CASE, __VA_ARGS__)
+#define HF_RANK_REQUEST(CASE, ...) \
+    HF_MESSAGE(RankRequest, rank_request, .body_case = HF__RANK_REQUEST__BODY_##CASE, __VA_ARGS__)
+#define HF_NOTICE(CASE, ...) HF_MESSAGE(Notice, notice, .body_case = HF__NOTICE__BODY_##CASE, __VA_ARGS__)
+#define HF_NODE_MESSAGE(CASE, ...) \
+    HF_MESSAGE(NodeMessage, node_message, .body_case = HF__NODE_MESSAGE__BODY_##CASE, __VA_ARGS__)
+#define HF_JOB_FACT(CASE, ...) HF_MESSAGE(JobFact, job_fact, .body_case = HF__JOB_FACT__BODY_##CASE, __VA_ARGS__)
+#define HF_JOB_MESSAGE(CASE, ...) \
+    HF_MESSAGE(JobMessage, job_message, .body_case = HF__JOB_MESSAGE__BODY_##CASE, __VA_ARGS__)
+
+/* Appends the message behind its length. */
+void hf_message_frame(struct hf_buffer *buffer, const void *message);
+
+/* Takes the first message off `buffer`. Returns NULL when it is not whole yet, or when it sets `*malformed`. */
+void *hf_message_take(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed);
+
+/* A message can take a hundred times its length once it is decoded. Beyond `granted` bytes, `can_take` is asked. */
+struct hf_allowance {
+    bool (*can_take)(size_t bytes);
+    size_t granted, used;
+    bool refused;
+};
+
+/* The same. A message that is refused counts as malformed. `allowance` may be NULL. */
+void *hf_message_take_within(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed,
+                             struct hf_allowance *allowance);
+
+/* What the first message says that its length is, or 0 if it has not said yet. */
+size_t hf_message_length(const struct hf_buffer *buffer);
+
+/* The caller frees the bytes. */
+ProtobufCBinaryData hf_message_encode(const void *message);
+void *hf_message_decode(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes);
+void *hf_message_copy(const void *message);
+
+/* For the messages that the functions above return. Accepts NULL. */
+void hf_message_free(void *message);

@@ -1,0 +1,87 @@
+/* Socket calls that the daemon, the library and the launcher share. Each fails with -1 or false, and errno. */
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "proto/base/buffer.h"
+
+/* Where a standing daemon listens unless it is told otherwise. */
+#define HF_SYSTEM_SOCKET "/run/holdfast/socket"
+
+enum { HF_PASSED_FD_LIMIT = 64 };
+
+/* Descriptors that came with a stream's bytes, oldest first. */
+struct hf_passed_fds {
+    int fds[HF_PASSED_FD_LIMIT];
+    size_t count;
+};
+
+/* All zeroes is any port. */
+struct hf_ports {
+    uint16_t first, last;
+};
+
+union hf_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+/* A `path` that starts with @ is an abstract name, which leaves no file. */
+int hf_unix_listen(const char *path);
+int hf_unix_connect(const char *path);
+/* The same, nonblocking: it fails with EAGAIN if the listener's backlog is full. */
+int hf_unix_dial(const char *path);
+
+/* The process at the other end, which is 0 in another pid namespace; or -1 if it is another user's. */
+pid_t hf_unix_own_peer(int fd);
+
+ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
+
+/* Reads what is there from a socket or a pipe. Returns as read does. */
+ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed);
+
+/* The kernel refuses with ETOOMANYREFS while a user has more descriptors in flight than `ulimit -n`, as when many ranks
+ * start at once. Nothing signals the end of that, so senders try again this often. */
+enum { HF_PASSING_RETRY_MS = 2 };
+
+/* For blocking sockets. The second returns NULL at the end of the stream or on a malformed message. */
+bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd_count);
+void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *buffer, struct hf_passed_fds *passed);
+
+/* Returns the oldest, or -1. */
+int hf_passed_fds_take(struct hf_passed_fds *passed);
+
+/* `text` is numeric, so nothing is looked up. */
+bool hf_address_parse(union hf_address *address, const char *text, uint16_t port);
+void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN]);
+
+/* Nonblocking sockets without Nagle's delay. The wildcard "::" serves both families. A `*port` of 0 picks one. */
+int hf_tcp_listen(const char *address, uint16_t *port);
+/* Listens on a free port of the range, and sets `*port`. Fails with EADDRINUSE if none is free. */
+int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port);
+int hf_tcp_dial(const char *address, uint16_t port);
+int hf_tcp_accept(int listener);
+
+/* For a protocol in which the dialling end speaks first: for some seconds, an idle connection stays in the kernel. */
+void hf_tcp_defer_accept(int listener);
+
+/* How many packets any process's listener has dropped, as it does when its queue is full. 0 if that is not known. */
+uint32_t hf_tcp_listener_drops(const char *address, uint16_t port);
+
+/* Whether a byte has ever come from the other end. */
+bool hf_tcp_has_received(int fd);
+
+/* Ends the connection for all who have a copy of the socket, and discards what it has not delivered. */
+void hf_tcp_reset(int fd);
+
+/* For the sockets that this process opens from now on. BBR paces a burst at the rate that it has seen so far. */
+void hf_tcp_avoid_bbr(void);
+
+/* Has the kernel probe an idle connection, and never give it up for silence. */
+void hf_tcp_keep_probing(int fd, int interval_s);
+
+/* The outcome of a dial, as an errno, once its socket is writable. */
+int hf_tcp_dial_result(int fd);
