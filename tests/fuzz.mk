@@ -9,14 +9,15 @@ FUZZ_PROTOC = protoc-c --proto_path=proto/wire --proto_path=tests/fuzz
 # The product's files that each target may draw on, and its own helpers.
 fuzzed = $(patsubst %.c,$(FUZZ_DIR)/obj/%.o,$(1))
 FUZZED_DAEMON := $(filter-out %/main.c %/reaper.c %/process.c %/standing.c,$(call sources,daemon))
-FUZZED_RUNTIME := $(addprefix libmpi/runtime/,error.c object.c settings.c statistics.c state.c progress.c lock.c progress_thread.c)
+FUZZED_RUNTIME := $(addprefix libmpi/base/,error.c object.c settings.c statistics.c state.c lock.c) \
+	$(call sources,libmpi/progress)
 $(FUZZ_DIR)/control.a $(FUZZ_DIR)/peers.a $(FUZZ_DIR)/state.a: $(call fuzzed,$(FUZZED_DAEMON))
 $(FUZZ_DIR)/frames.a: $(call fuzzed,$(call sources,libmpi/message) libmpi/transport/framing.c libmpi/transport/peer.c \
 	$(addprefix libmpi/datatype/,serial.c shape.c plan.c copy.c cursor.c handle.c predefined.c) $(FUZZED_RUNTIME))
 $(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c host_list.c hosts.c mapping.c options.c \
 	programs.c slurm.c text_file.c values.c))
 $(FUZZ_DIR)/config.a: $(call fuzzed,daemon/main/options.c daemon/main/config_file.c launcher/holdfast/ranges.c \
-	libmpi/runtime/settings_text.c $(FUZZED_RUNTIME))
+	libmpi/base/settings_text.c $(FUZZED_RUNTIME))
 $(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c provenance.c) \
 	$(FUZZED_RUNTIME))
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o: $(call fuzzed,$(wildcard tests/fuzz/scene*.c) $(GEN)/script.pb-c.c)

@@ -1,12 +1,16 @@
-"""Includes point downwards, as docs/architecture.md says."""
+"""Includes and calls point downwards, as docs/architecture.md says."""
 
+import graphlib
 import re
+import subprocess
+
+import pytest
 
 from support import jobs
 
 # From the top down.
 LIBRARY = """bindings api env tools io checkpoint process rma comm ft coll p2p core message transport datatype
-             runtime""".split()
+             client progress base""".split()
 
 
 def includes(folder):
@@ -32,3 +36,26 @@ def test_the_library_is_in_layers():
 def test_the_protocols_know_nothing_of_the_rest_of_the_daemon():
     assert not [(file, name) for file, name in includes("daemon/protocol")
                 if name[0] == "daemon" and name[1] != "protocol"]
+
+
+def symbols(sources, kind):
+    """Pairs of a folder and a global name that one of its objects has, as nm's option `kind` selects."""
+    folders = {str(jobs.BUILD / "obj" / path.relative_to(jobs.ROOT).with_suffix(".o")): path.parent for path in sources}
+    built = [path for path in folders if (jobs.ROOT / path).exists()]
+    listing = subprocess.run(["nm", "--print-file-name", "--extern-only", kind, *built], check=True, text=True,
+                             capture_output=True).stdout
+    return {(folders[line.split(":")[0]], line.split()[-1]) for line in listing.splitlines()}
+
+
+@pytest.mark.parametrize("part", ["libmpi", "launcher", "proto"])
+def test_no_folders_call_each_other_in_a_circle(part):
+    sources = [*(jobs.ROOT / part).rglob("*.c")]
+    homes, calls = {}, {}
+    for folder, name in symbols(sources, "--defined-only"):
+        homes.setdefault(name, set()).add(folder)
+    # Separate programs and libraries may each have a function of one name.
+    for folder, name in symbols(sources, "--undefined-only"):
+        if folder not in homes.get(name, [folder]):
+            calls.setdefault(folder, set()).update(homes[name])
+    assert homes and (calls or part == "launcher")
+    graphlib.TopologicalSorter(calls).prepare()

@@ -1,5 +1,5 @@
 /* Stops the ranks when the lease has run out and the daemon has not paused them, because it is stopped or frozen. The
- * kernel stops a rank that has initialized MPI (libmpi/runtime/lease_timer.h). The reaper stops every descendant. */
+ * kernel stops a rank that has initialized MPI (libmpi/client/lease_timer.h). The reaper stops every descendant. */
 #pragma once
 
 #include "proto/base/map.h"

@@ -3,10 +3,10 @@
 
 #include <limits.h>
 
+#include "libmpi/base/lock.h"
+#include "libmpi/base/state.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/datatype/datatype.h"
-#include "libmpi/runtime/lock.h"
-#include "libmpi/runtime/state.h"
 
 #define HF_EXPORT __attribute__((visibility("default")))
 #define HF_ALIAS(name, real) HF_EXPORT extern __typeof__(real) name __attribute__((weak, alias(#real)))

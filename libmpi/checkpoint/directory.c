@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/state.h"
+#include "libmpi/base/state.h"
 #include "proto/layout/checkpoint.h"
 
 static bool marked;

@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "libmpi/base/statistics.h"
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/directory.h"
 #include "libmpi/checkpoint/part.h"
@@ -12,7 +13,6 @@
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/job_request.h"
-#include "libmpi/runtime/statistics.h"
 #include "proto/base/crash_point.h"
 
 struct receipt {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "libmpi/checkpoint/provenance.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 static uint64_t news_count;
 

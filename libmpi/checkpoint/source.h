@@ -1,8 +1,8 @@
 /* Finding a checkpoint's versions and opening their parts, in the daemons' memory or on disk. */
 #pragma once
 
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
+#include "libmpi/client/daemon.h"
 #include "proto/layout/checkpoint_file.h"
 
 #define HF_CHECKPOINT_REQUEST(KIND, ...) \

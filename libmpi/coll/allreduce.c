@@ -1,8 +1,8 @@
 /* Every rank gets the same bits: an element is either computed by one rank, or by all from operands in one order. */
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
-#include "libmpi/runtime/settings.h"
 
 static bool is_long(struct hf_data data, int ranks)
 {

@@ -1,5 +1,5 @@
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/runtime/settings.h"
 
 enum { FEW_RANKS = 16, PEERS_AT_ONCE = 32 };
 

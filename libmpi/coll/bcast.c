@@ -1,7 +1,7 @@
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
-#include "libmpi/runtime/settings.h"
 
 /* At most ceil(log p) rounds, each of which moves all the data. */
 static void send_down_tree(const struct hf_team *team, struct hf_data data)

@@ -1,10 +1,10 @@
 /* Running schedules, and ending them when a member dies or the communicator is revoked. */
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/giving_up.h"
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 enum { SPARE_LIMIT = 1024 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "libmpi/runtime/daemon.h"
+#include "libmpi/client/daemon.h"
 #include "proto/base/crash_point.h"
 
 enum { REMEMBERED_RUNS = 128 };

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "libmpi/client/proc_map.h"
 #include "libmpi/coll/steps.h"
 
 struct layout {

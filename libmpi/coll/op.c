@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "libmpi/runtime/lock.h"
+#include "libmpi/base/lock.h"
 
 enum {
     INTEGERS = HF_C_INTEGER | HF_FORTRAN_INTEGER | HF_MULTI_LANGUAGE,

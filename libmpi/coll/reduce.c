@@ -1,7 +1,7 @@
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
-#include "libmpi/runtime/settings.h"
 
 /* To rank 0, in at most ceil(log p) rounds, each of which moves all the data. Operands stay in the team's order. */
 static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op)

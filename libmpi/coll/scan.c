@@ -1,5 +1,5 @@
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/runtime/settings.h"
 
 /* ceil(log p) rounds, each of which moves all the data and doubles the run of ranks that a result covers. */
 static void scan_by_doubling(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)

@@ -1,9 +1,9 @@
 /* Building schedules. */
 #include <stdlib.h>
 
+#include "libmpi/base/settings.h"
 #include "libmpi/coll/steps.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/settings.h"
+#include "libmpi/progress/progress.h"
 
 enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, LONG_EXCHANGE_BYTES = 32 * HF_KIB, PERSISTENT_TAG = 1 << 30 };
 

@@ -5,9 +5,9 @@
  * waits for it. Collectives before that one are not disturbed. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/coll/op.h"
 #include "libmpi/core/communicator.h"
-#include "libmpi/runtime/request.h"
 
 /* How the call was made. The API table passes one of the three macros. */
 struct hf_form {

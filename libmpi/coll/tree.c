@@ -1,6 +1,6 @@
 #include "libmpi/coll/tree.h"
 
-#include "libmpi/runtime/settings.h"
+#include "libmpi/base/settings.h"
 
 enum { SHORT_RADIX = 4 };
 

@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
+#include "libmpi/base/attribute.h"
 #include "libmpi/core/error_codes.h"
 #include "libmpi/p2p/buffered.h"
-#include "libmpi/runtime/attribute.h"
 
 int hf_comm_free(struct hf_comm **comm)
 {

@@ -2,10 +2,10 @@
  * for a uniform outcome, and each returns at every survivor whoever dies. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/core/info.h"
-#include "libmpi/runtime/request.h"
 
 /* Any `info` may be NULL. */
 int hf_comm_dup(struct hf_comm *comm, struct hf_comm **copy);

@@ -1,9 +1,9 @@
 /* Duplicating a communicator. Hints are not inherited; the topology and attributes are. */
 #include <stdlib.h>
 
+#include "libmpi/base/attribute.h"
 #include "libmpi/comm/construct.h"
 #include "libmpi/core/topology.h"
-#include "libmpi/runtime/attribute.h"
 
 struct duplication {
     struct hf_request request;

@@ -1,9 +1,9 @@
 /* Constructors in which only the new communicator's members take part. */
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/meeting.h"
-#include "libmpi/runtime/connected.h"
 
 /* A side of an intercommunicator, as its leader describes it to the other side. */
 struct side {

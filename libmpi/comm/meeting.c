@@ -2,10 +2,10 @@
 
 #include <limits.h>
 
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose)
 {

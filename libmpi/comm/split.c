@@ -1,8 +1,8 @@
 /* Constructors in which every member learns every other's choice: split, create and merge. */
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
 #include "libmpi/comm/construct.h"
-#include "libmpi/runtime/connected.h"
 
 struct candidate {
     uint64_t context;

@@ -1,10 +1,10 @@
 /* Splitting by node, by a part of a node's hardware, or by process set. */
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
 #include "libmpi/comm/construct.h"
 #include "libmpi/core/hardware.h"
 #include "libmpi/core/session.h"
-#include "libmpi/runtime/connected.h"
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
 

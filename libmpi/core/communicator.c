@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "libmpi/runtime/state.h"
+#include "libmpi/base/state.h"
 
 static struct hf_list opened = HF_LIST_INIT(opened);
 static pthread_mutex_t opened_mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "libmpi/base/lock.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/core/error_codes.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/lock.h"
 
 /* What hf_errhandler_call returns, so that any code, MPI_SUCCESS too, takes the path of an error. */
 enum { CALL_HANDLER = -0x48f0 };

@@ -1,7 +1,7 @@
 /* Error handlers. A user's runs last in a call, with no lock or state held, so it may call MPI or longjmp. */
 #pragma once
 
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
 
 /* The four kinds' functions differ only in their handle's type. */
 typedef void hf_errhandler_function(void *handle, int *error, ...);

@@ -1,7 +1,7 @@
 /* Error codes and their strings. A predefined code is its own class; users may add classes, and codes in any class. */
 #pragma once
 
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
 
 /* The value of the attribute MPI_LASTUSEDCODE. */
 extern int hf_last_used_code __attribute__((visibility("hidden")));

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "libmpi/runtime/state.h"
+#include "libmpi/base/state.h"
 
 static struct hf_group empty = {.rank = MPI_UNDEFINED, .stride = 1};
 

@@ -1,7 +1,7 @@
 /* A group: an ordered set of processes, which never changes. A regular one takes constant space. */
 #pragma once
 
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
 #include "proto/base/map.h"
 #include "proto/base/procs.h"
 

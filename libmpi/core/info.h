@@ -1,7 +1,7 @@
 /* Info objects: keys and values, in the order in which the keys were first set. */
 #pragma once
 
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
 
 struct hf_info {
     struct hf_object object;

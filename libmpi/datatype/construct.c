@@ -1,9 +1,9 @@
 /* The constructors that repeat, list and resize. */
 #include <stdlib.h>
 
+#include "libmpi/base/attribute.h"
 #include "libmpi/datatype/calls.h"
 #include "libmpi/datatype/recipe.h"
-#include "libmpi/runtime/attribute.h"
 
 static struct hf_shape block_of(const struct hf_datatype *type, MPI_Count length)
 {

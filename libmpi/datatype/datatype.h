@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "libmpi/base/error.h"
+#include "libmpi/base/integers.h"
 #include "libmpi/datatype/long_copy.h"
-#include "libmpi/runtime/error.h"
-#include "libmpi/runtime/integers.h"
 
 /* How a predefined type is stored, which picks its reduction kernel. */
 enum hf_scalar {

@@ -1,6 +1,6 @@
 /* What users do with a type once it is made: commit and free it. */
+#include "libmpi/base/attribute.h"
 #include "libmpi/datatype/calls.h"
-#include "libmpi/runtime/attribute.h"
 
 struct hf_datatype *hf_type_give(struct hf_datatype *type)
 {

@@ -1,8 +1,8 @@
 /* Converts between the bytes that a status holds and counts of elements. */
 #include "libmpi/datatype/signature.h"
 
+#include "libmpi/base/request.h"
 #include "libmpi/datatype/calls.h"
-#include "libmpi/runtime/request.h"
 
 enum unit { BYTES, ELEMENTS };
 

@@ -1,8 +1,8 @@
 /* Questions about the library and the machine. */
 #include <stdio.h>
 
+#include "libmpi/base/state.h"
 #include "libmpi/env/env.h"
-#include "libmpi/runtime/state.h"
 #include "proto/wire/version.h"
 
 int hf_get_version(int *version, int *subversion)

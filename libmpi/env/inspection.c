@@ -6,11 +6,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "libmpi/base/statistics.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/progress_thread.h"
-#include "libmpi/runtime/statistics.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 #include "libmpi/transport/transports.h"
 #include "proto/base/map.h"
 #include "proto/wire/message.h"

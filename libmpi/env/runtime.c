@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "libmpi/base/settings.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/env/info.h"
 #include "libmpi/env/inspection.h"
@@ -9,10 +11,8 @@
 #include "libmpi/message/transfer.h"
 #include "libmpi/p2p/finalized_peers.h"
 #include "libmpi/process/job_request.h"
+#include "libmpi/progress/progress.h"
 #include "libmpi/rma/window.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/settings.h"
 #include "proto/base/crash_point.h"
 
 static int users;

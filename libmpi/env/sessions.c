@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libmpi/base/lock.h"
 #include "libmpi/env/runtime.h"
 #include "libmpi/p2p/buffered.h"
-#include "libmpi/runtime/lock.h"
 
 static const char *const psets[] = {HF_PSET_WORLD, HF_PSET_SELF};
 static bool any_started;

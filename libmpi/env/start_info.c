@@ -3,9 +3,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "libmpi/base/state.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/env/info.h"
-#include "libmpi/runtime/state.h"
 
 static int start_argc;
 static char **start_argv;

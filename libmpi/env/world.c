@@ -2,13 +2,13 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "libmpi/base/attribute.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/env/env.h"
 #include "libmpi/env/runtime.h"
 #include "libmpi/env/sessions.h"
 #include "libmpi/p2p/buffered.h"
-#include "libmpi/runtime/attribute.h"
-#include "libmpi/runtime/daemon.h"
 
 static _Atomic bool initialized, finalized;
 static int thread_level;

@@ -2,12 +2,12 @@
  * comes whoever else dies; if the daemon dies, so does this process. */
 #include <stdlib.h>
 
+#include "libmpi/base/statistics.h"
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/statistics.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 struct agreement {

@@ -1,6 +1,6 @@
 /* Listing and acknowledging a communicator's dead. */
+#include "libmpi/client/daemon.h"
 #include "libmpi/ft/ft.h"
-#include "libmpi/runtime/daemon.h"
 
 static void catch_up(struct hf_comm *comm)
 {

@@ -1,8 +1,8 @@
 /* ULFM for communicators: revoking, listing and acknowledging failures, agreeing and shrinking. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/core/communicator.h"
-#include "libmpi/runtime/request.h"
 
 void hf_revokes_start(void);
 void hf_agreements_start(void);

@@ -1,11 +1,11 @@
 /* A revoke takes effect here at once, and everywhere else by the daemons' reliable broadcast. */
 #include <stdlib.h>
 
+#include "libmpi/base/statistics.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/statistics.h"
 #include "proto/base/crash_point.h"
 
 static void (**listeners)(struct hf_comm *comm);

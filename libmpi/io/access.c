@@ -9,7 +9,7 @@
 #include "libmpi/io/aggregate.h"
 #include "libmpi/io/pointer.h"
 #include "libmpi/io/storage.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 /* A dead member's lock goes with its process. One that stays is a frozen node's, or a slow survivor's. */
 enum { LOCK_PATIENCE_MS = 5000, SHORTEST_NAP_US = 20, LONGEST_NAP_US = 2000 };

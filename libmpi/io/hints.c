@@ -1,5 +1,5 @@
+#include "libmpi/base/settings.h"
 #include "libmpi/io/team.h"
-#include "libmpi/runtime/settings.h"
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
-#include "libmpi/runtime/daemon.h"
 
 int hf_file_check_seekable(const struct hf_file *file)
 {

@@ -3,8 +3,8 @@
 
 #include "libmpi/io/pointer.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/progress_thread.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 
 struct message {
     struct hf_transfer transfer;

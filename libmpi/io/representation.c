@@ -2,9 +2,9 @@
 
 #include <limits.h>
 
+#include "libmpi/base/lock.h"
 #include "libmpi/datatype/external32.h"
 #include "libmpi/datatype/remake.h"
-#include "libmpi/runtime/lock.h"
 
 struct hf_representation {
     char name[MPI_MAX_DATAREP_STRING];

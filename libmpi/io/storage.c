@@ -9,9 +9,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "libmpi/base/settings.h"
+#include "libmpi/base/statistics.h"
 #include "libmpi/datatype/slice.h"
-#include "libmpi/runtime/settings.h"
-#include "libmpi/runtime/statistics.h"
 
 enum { STAGING_BYTES = HF_MIB, RUNS_AT_ONCE = 64, WRITE_BACK_BYTES = 4 * HF_MIB };
 enum { ZFS_MAGIC = 0x2fc12fc1, BCACHEFS_MAGIC = (int)0xca451a4e };

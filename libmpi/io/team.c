@@ -1,6 +1,6 @@
 #include "libmpi/io/team.h"
 
-#include "libmpi/runtime/daemon.h"
+#include "libmpi/client/daemon.h"
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form)
 {

@@ -2,9 +2,9 @@
  * sooner and send at once. */
 #pragma once
 
+#include "libmpi/base/settings.h"
+#include "libmpi/base/statistics.h"
 #include "libmpi/message/match.h"
-#include "libmpi/runtime/settings.h"
-#include "libmpi/runtime/statistics.h"
 #include "libmpi/transport/peer.h"
 
 struct hf_inbox {

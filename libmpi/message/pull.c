@@ -6,7 +6,7 @@
 
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/trials.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The sending half of a transfer. */
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
-#include "libmpi/runtime/progress_thread.h"
+#include "libmpi/progress/progress_thread.h"
 #include "proto/base/crash_point.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* How transfers end early: by a cancel, a peer's failure, a revoke, or finalizing. */
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 enum { SMALLEST_WINDOW = HF_MIB, LARGEST_WINDOW = 16 * HF_MIB };
 

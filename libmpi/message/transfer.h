@@ -5,8 +5,8 @@
  * peer fails or its context is revoked, and nothing touches its buffer after it has ended. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/message/inbox.h"
-#include "libmpi/runtime/request.h"
 
 enum hf_transfer_stage {
     HF_TRANSFER_IDLE,

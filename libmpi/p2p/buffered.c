@@ -6,7 +6,7 @@
 
 #include "libmpi/p2p/operation.h"
 #include "libmpi/p2p/wait.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 /* What a held message counts beyond its data. Many programs allow less than MPI_BSEND_OVERHEAD. */
 enum { OVERHEAD = 64 };

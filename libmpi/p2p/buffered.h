@@ -2,8 +2,8 @@
  * for the process. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/core/communicator.h"
-#include "libmpi/runtime/request.h"
 
 int hf_bsend_attach(void *owner, void *memory, MPI_Count size);
 int hf_bsend_detach(void *owner, void *memory_address, MPI_Count *size);

@@ -1,10 +1,10 @@
 #include "libmpi/p2p/finalized_peers.h"
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 #include "proto/wire/context.h"
 
 /* The daemon says that a process has finalized only when asked. */

@@ -2,9 +2,9 @@
  * these steps. */
 #pragma once
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/daemon.h"
 
 extern const struct hf_request_class hf_operation_class __attribute__((visibility("hidden")));
 

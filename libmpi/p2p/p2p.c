@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 enum { SPARE_LIMIT = 1024 };
 

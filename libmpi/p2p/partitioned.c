@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 /* Partitions share pieces when there are more of them than PIECE_LIMIT. A channel is a send request's range of tags. */
 enum { PIECE_LIMIT = 1024, CHANNEL_LIMIT = 1 << 20, UNUSED_TAG = -PIECE_LIMIT };

@@ -1,8 +1,8 @@
 /* Partitioned communication. */
 #pragma once
 
+#include "libmpi/base/request.h"
 #include "libmpi/core/communicator.h"
-#include "libmpi/runtime/request.h"
 
 int hf_psend_init(const void *buffer, int partitions, MPI_Count count, struct hf_datatype *type, int dest, int tag,
                   struct hf_comm *comm, struct hf_request **request);

@@ -3,7 +3,7 @@
 
 #include "libmpi/p2p/operation.h"
 #include "libmpi/p2p/p2p.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 struct hf_message {
     struct hf_object object;

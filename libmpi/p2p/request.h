@@ -1,7 +1,7 @@
 /* Starting, cancelling and freeing requests of every kind, and the generalized ones that users complete. */
 #pragma once
 
-#include "libmpi/runtime/request.h"
+#include "libmpi/base/request.h"
 
 int hf_startall(int count, MPI_Request handles[]);
 int hf_cancel(struct hf_request **request);

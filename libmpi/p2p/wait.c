@@ -2,7 +2,7 @@
 
 #include "libmpi/core/communicator.h"
 #include "libmpi/p2p/operation.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 
 /* What a call does with a request that it reports. */
 enum fate { CONSUME, KEEP };

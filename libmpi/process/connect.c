@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "libmpi/base/settings.h"
+#include "libmpi/client/connected.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/core/info.h"
 #include "libmpi/process/job_request.h"
 #include "libmpi/process/port.h"
 #include "libmpi/process/process.h"
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/settings.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 enum { LONGEST_TIMEOUT_S = 1000 * 1000 * 1000, JOIN_POLL_MS = 10 };

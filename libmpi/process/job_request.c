@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/client/connected.h"
+#include "libmpi/progress/progress.h"
 
 static struct hf_map answers;
 

@@ -2,8 +2,8 @@
  * rule on one of them, and give every member the same answer, whoever dies. */
 #pragma once
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/core/communicator.h"
-#include "libmpi/runtime/daemon.h"
 
 #define HF_JOB_REQUEST(CASE, ...) \
     HF_MESSAGE(JobRequest, job_request, .body_case = HF__JOB_REQUEST__BODY_##CASE, __VA_ARGS__)

@@ -10,9 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
 #include "libmpi/process/process.h"
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 enum step { KNOCK, OFFER, REFUSE, CONFIRM, WITHDRAW };

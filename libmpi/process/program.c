@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/base/state.h"
 #include "libmpi/core/info.h"
-#include "libmpi/runtime/state.h"
 #include "proto/wire/message.h"
 
 /* The caller frees it. */

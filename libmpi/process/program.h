@@ -1,7 +1,7 @@
 /* Turning the arguments of a spawn into what the daemons run. */
 #pragma once
 
-#include "libmpi/runtime/error.h"
+#include "libmpi/base/error.h"
 #include "types.pb-c.h"
 
 /* Adds a program to `spawn`, which the caller frees whatever the result. `argv` may be NULL. The program gets this

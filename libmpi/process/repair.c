@@ -3,11 +3,11 @@
  * in, so all of them return the same communicator. */
 #include <stdlib.h>
 
+#include "libmpi/base/statistics.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
-#include "libmpi/runtime/statistics.h"
 #include "proto/base/crash_point.h"
 
 /* `repair` lists members in rank order, and their replacements have the ids from `first` on. */

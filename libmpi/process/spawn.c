@@ -8,7 +8,7 @@
 #include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
 #include "libmpi/process/program.h"
-#include "libmpi/runtime/progress.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
 enum { SPAWN_LIMIT_BYTES = 8 * HF_MIB };

@@ -2,11 +2,11 @@
  * revoke; the call that completes them does. */
 #include <stdlib.h>
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/rma/calls.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/daemon.h"
 
 /* An operation's place, as the program gives it. */
 struct place {

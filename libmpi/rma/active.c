@@ -2,11 +2,11 @@
  * waiting for each other; the call that closes the epoch reports it. */
 #include <stdlib.h>
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/rma/calls.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/daemon.h"
 #include "proto/base/crash_point.h"
 
 static int check_no_access_epoch(struct hf_win *win)

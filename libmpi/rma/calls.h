@@ -1,10 +1,10 @@
 /* The calls on a window that exists. */
 #pragma once
 
+#include "libmpi/base/attribute.h"
 #include "libmpi/coll/op.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/rma/window.h"
-#include "libmpi/runtime/attribute.h"
 
 /* `request` is NULL for the forms that have none. */
 int hf_put(const void *buffer, MPI_Count count, struct hf_datatype *type, int rank, MPI_Aint displacement,

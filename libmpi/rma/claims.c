@@ -1,7 +1,7 @@
 #include "libmpi/rma/claims.h"
 
+#include "libmpi/progress/progress.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/progress.h"
 #include "proto/base/crash_point.h"
 
 enum { RESERVATION_MS = 5000 };

@@ -1,6 +1,6 @@
 /* A window's group, attributes, name and shared memory. */
+#include "libmpi/base/names.h"
 #include "libmpi/rma/calls.h"
-#include "libmpi/runtime/names.h"
 
 int hf_win_shared_query(struct hf_win *win, int rank, MPI_Aint *size, MPI_Count *disp_unit, void *base_out)
 {

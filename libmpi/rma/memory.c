@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/daemon.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/client/proc_map.h"
 #include "proto/base/meminfo.h"
 
 /* Below this, reading the kernel's figures would cost more than the allocation. */

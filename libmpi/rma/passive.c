@@ -1,10 +1,10 @@
 /* Passive target synchronisation. A call that fails to lock holds nothing, and one that fails to unlock has still ended
  * the epoch. */
+#include "libmpi/client/daemon.h"
 #include "libmpi/rma/calls.h"
 #include "libmpi/rma/claims.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/daemon.h"
 #include "proto/base/crash_point.h"
 
 /* A program that only works on direct windows must still move its other communication along. */

@@ -1,7 +1,7 @@
 #include "libmpi/rma/sync.h"
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/daemon.h"
 
 enum { POLLS_BETWEEN_PROGRESS = 32 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libmpi/ft/ft.h"
+#include "libmpi/progress/progress.h"
 #include "libmpi/rma/window.h"
-#include "libmpi/runtime/progress.h"
 
 /* Whether nothing more can be done with the member. */
 static inline bool hf_member_is_cut_off(const struct hf_member *member)

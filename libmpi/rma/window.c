@@ -4,15 +4,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "libmpi/base/attribute.h"
+#include "libmpi/client/proc_map.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/core/errhandler.h"
+#include "libmpi/progress/progress_thread.h"
 #include "libmpi/rma/claims.h"
 #include "libmpi/rma/hints.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/runtime/attribute.h"
-#include "libmpi/runtime/progress_thread.h"
 #include "proto/base/crash_point.h"
 
 /* What each member tells the others. */

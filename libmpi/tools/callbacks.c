@@ -3,7 +3,7 @@
  * at a time, in order, and free to use all of MPI. */
 #include <stdlib.h>
 
-#include "libmpi/runtime/lock.h"
+#include "libmpi/base/lock.h"
 #include "libmpi/tools/common.h"
 #include "proto/base/list.h"
 

@@ -1,8 +1,8 @@
 /* What the parts of the tools interface share. */
 #pragma once
 
-#include "libmpi/runtime/settings.h"
-#include "libmpi/runtime/statistics.h"
+#include "libmpi/base/settings.h"
+#include "libmpi/base/statistics.h"
 #include "libmpi/tools/tools.h"
 
 /* A tool may pass NULL for any result of a call that describes something. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libmpi/runtime/lock.h"
+#include "libmpi/base/lock.h"
 #include "libmpi/tools/common.h"
 #include "proto/base/map.h"
 

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress_thread.h"
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/progress/progress_thread.h"
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
 #include "proto/base/list.h"

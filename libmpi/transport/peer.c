@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
-#include "libmpi/runtime/connected.h"
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/statistics.h"
+#include "libmpi/base/statistics.h"
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/client/proc_map.h"
+#include "libmpi/progress/progress.h"
 #include "libmpi/transport/route.h"
 #include "libmpi/transport/transports.h"
 #include "proto/base/map.h"

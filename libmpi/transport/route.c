@@ -5,7 +5,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/connected.h"
+#include "libmpi/client/connected.h"
+#include "libmpi/client/proc_map.h"
 #include "libmpi/transport/listener.h"
 #include "libmpi/transport/tcp_wire.h"
 #include "libmpi/transport/transports.h"

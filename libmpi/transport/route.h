@@ -9,7 +9,7 @@
  * verdict on one end, or with the news that the peer has finalized. */
 #pragma once
 
-#include "libmpi/runtime/daemon.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/transport/framing.h"
 
 struct hf_connection {

@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libmpi/runtime/daemon.h"
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/progress_thread.h"
-#include "libmpi/runtime/settings.h"
+#include "libmpi/base/settings.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 #include "libmpi/transport/ring.h"
 #include "libmpi/transport/transports.h"
 #include "proto/base/crash_point.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/progress_thread.h"
-#include "libmpi/runtime/settings.h"
+#include "libmpi/base/settings.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 #include "libmpi/transport/listener.h"
 #include "libmpi/transport/route.h"
 #include "libmpi/transport/tcp_wire.h"

@@ -10,10 +10,10 @@
  * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
 #include <stdlib.h>
 
-#include "libmpi/runtime/progress.h"
-#include "libmpi/runtime/progress_thread.h"
-#include "libmpi/runtime/settings.h"
-#include "libmpi/runtime/statistics.h"
+#include "libmpi/base/settings.h"
+#include "libmpi/base/statistics.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 #include "libmpi/transport/transports.h"
 #include "libmpi/transport/ucx_library.h"
 #include "proto/base/descriptors.h"

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libmpi/runtime/error.h"
-#include "libmpi/runtime/state.h"
+#include "libmpi/base/error.h"
+#include "libmpi/base/state.h"
 #include "proto/wire/socket.h"
 
 struct hf_ucx hf_ucx;

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libmpi/base/state.h"
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/source.h"
-#include "libmpi/runtime/state.h"
 #include "tests/fuzz/sandbox.h"
 
 #define CHECKPOINT "saved/heat"

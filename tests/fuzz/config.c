@@ -5,7 +5,7 @@
 
 #include "daemon/main/options.h"
 #include "launcher/holdfast/ranges.h"
-#include "libmpi/runtime/settings.h"
+#include "libmpi/base/settings.h"
 #include "proto/layout/control_block.h"
 #include "tests/fuzz/command.h"
 

@@ -2,9 +2,10 @@
  * An input is a list of steps of two peers and of the program that they talk to. */
 #include <stdlib.h>
 
+#include "libmpi/client/daemon.h"
+#include "libmpi/client/proc_map.h"
 #include "libmpi/datatype/serial.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/runtime/daemon.h"
 #include "libmpi/transport/transports.h"
 #include "tests/fuzz/sandbox.h"
 

@@ -1,8 +1,8 @@
 /* Copy plans from the inside: cursors that stop anywhere, lists of runs, and the serial form. */
 
+#include "libmpi/base/state.h"
 #include "libmpi/datatype/plan.h"
 #include "libmpi/datatype/serial.h"
-#include "libmpi/runtime/state.h"
 #include "tests/mpi/datatype/model.h"
 #include "tests/support/unit.h"
 

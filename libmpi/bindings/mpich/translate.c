@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libmpi/runtime/request.h"
+#include "libmpi/base/request.h"
 
 /* MPICH's header leaves these three to the library, so they can have the standard's values. */
 int *const hf_unweighted HF_EXPORT_AS(MPI_UNWEIGHTED) = MPI_UNWEIGHTED;

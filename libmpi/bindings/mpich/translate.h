@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <mpi.h>
 
+#include "libmpi/base/object.h"
 #include "libmpi/bindings/common/closure.h"
 #include "libmpi/bindings/common/scratch.h"
-#include "libmpi/runtime/object.h"
 #include "mpich/constants.h"
 
 /* The standard ABI's function. Its name alone would find this library's own. */

@@ -1,0 +1,33 @@
+/* Inside the library an error is its MPI class, returned upwards. Whoever finds one adds a sentence of detail, which
+ * the fatal handler prints. */
+#pragma once
+
+#include "libmpi/base/object.h"
+
+/* Returns from the caller if `call` fails. */
+#define HF_TRY(call)             \
+    do {                         \
+        int error_ = (call);     \
+        if (HF_UNLIKELY(error_)) \
+            return error_;       \
+    } while (0)
+
+#define HF_COLD __attribute__((cold))
+
+/* Each records the detail for this thread's current call, and returns `error`. */
+int hf_fail(int error, const char *format, ...) HF_PRINTF(2, 3) HF_COLD;
+int hf_bad_value(int error, const char *name, MPI_Count value, const char *expected) HF_COLD;
+int hf_bad_handle(int error, const char *name, const char *null_name) HF_COLD;
+int hf_null_argument(int error, const char *name) HF_COLD;
+int hf_out_of_memory(size_t bytes) HF_COLD;
+
+/* Sends the current call's error to this object's handler. For calls, such as MPI_Wait, that name no such object. */
+void hf_error_blame(struct hf_object *owner);
+
+const char *hf_error_detail(void);
+struct hf_object *hf_error_blamed(void);
+void hf_error_forget(void);
+
+/* For a predefined class, such as "MPI_ERR_TAG" and "invalid tag". NULL for any other number. */
+const char *hf_error_class_name(int error);
+const char *hf_error_class_text(int error);

@@ -1,0 +1,216 @@
+#include "libmpi/base/lock.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proto/base/list.h"
+
+/* A thread that sleeps while another polls. */
+struct follower {
+    struct hf_list link;
+    const bool *complete;
+    uint32_t bit; /* of the futex; sharing one costs only a needless wake-up */
+    _Atomic bool roused;
+};
+
+bool hf_locking, hf_news, hf_alarm;
+unsigned hf_calling_threads;
+
+static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static struct hf_list followers = HF_LIST_INIT(followers);
+static uint32_t to_wake;
+static _Atomic uint32_t rousings;
+static _Atomic int contenders;
+static void (*deferred)(void);
+static bool (*keeps_locking)(void);
+static int suspended; /* calls that will take the lock again */
+static _Thread_local bool has_called __attribute__((tls_model("initial-exec")));
+static _Thread_local int held __attribute__((tls_model("initial-exec")));
+
+static void take(void)
+{
+    if (!pthread_mutex_trylock(&mutex))
+        return;
+    contenders++;
+    pthread_mutex_lock(&mutex);
+    contenders--;
+}
+
+static void rouse(struct follower *follower)
+{
+    hf_list_remove(&follower->link);
+    /* It counts as wanting the lock from now on, or a thread that spins with that would keep it out. */
+    contenders++;
+    to_wake |= follower->bit;
+    follower->roused = true;
+}
+
+static void spread_news(void)
+{
+    if (!hf_news)
+        return;
+    HF_LIST_EACH (follower, &followers, struct follower, link)
+        if (hf_alarm || !follower->complete || *follower->complete)
+            rouse(follower);
+    hf_news = hf_alarm = false;
+    if (hf_state.mailbox && atomic_load_explicit(&hf_state.mailbox->sleep, memory_order_relaxed))
+        hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
+}
+
+/* Followers are woken after the mutex is free, so that one that takes this thread's core can go on. */
+static void let_go(void)
+{
+    if (hf_state.threaded)
+        spread_news();
+    uint32_t bits = to_wake;
+    to_wake = 0;
+    pthread_mutex_unlock(&mutex);
+    if (bits) {
+        rousings++;
+        syscall(SYS_futex, &rousings, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
+    }
+}
+
+void hf_lock_acquire(void)
+{
+    if (!held++)
+        take();
+}
+
+bool hf_lock_try(void)
+{
+    held = !pthread_mutex_trylock(&mutex);
+    return held;
+}
+
+void hf_lock_enter(void)
+{
+    hf_lock_acquire();
+    /* Any thread may call MPI_Initialized, while another turns the lock off. */
+    if (HF_UNLIKELY(!hf_locking))
+        hf_lock_release();
+}
+
+void hf_lock_release(void)
+{
+    /* Nothing is held by a call that was entered before the lock was turned on. */
+    if (held == 1)
+        let_go();
+    /* Last, so that a signal handler's MPI_Abort does not wait for a mutex that this thread still has. */
+    if (held)
+        held--;
+}
+
+void hf_lock_defer(void (*work)(void))
+{
+    deferred = work;
+}
+
+void hf_lock_leave(void)
+{
+    hf_calling_threads += !has_called;
+    has_called = true;
+    if (held == 1 && HF_UNLIKELY(deferred)) {
+        void (*work)(void) = deferred;
+        deferred = NULL;
+        work();
+    }
+    if (held == 1 && keeps_locking && !keeps_locking() && !suspended) {
+        keeps_locking = NULL;
+        hf_locking = hf_state.threaded;
+    }
+    hf_lock_release();
+}
+
+static void turn_on(void)
+{
+    if (hf_locking)
+        return;
+    hf_lock_acquire();
+    hf_locking = true;
+}
+
+void hf_lock_enable(void)
+{
+    if (hf_state.threaded)
+        return;
+    turn_on();
+    hf_state.threaded = true;
+}
+
+void hf_lock_while(bool (*is_needed)(void))
+{
+    turn_on();
+    keeps_locking = is_needed;
+}
+
+/* A child has only the thread that forked, so no other would release the mutex. */
+static void free_in_child(void)
+{
+    if (!held)
+        mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_in_child);
+}
+
+int hf_lock_suspend(void)
+{
+    int depth = held;
+    if (depth) {
+        suspended++;
+        held = 1;
+        hf_lock_release();
+    }
+    return depth;
+}
+
+void hf_lock_resume(int depth)
+{
+    if (!depth) {
+        hf_lock();
+        return;
+    }
+    held = depth;
+    take();
+    suspended--;
+}
+
+void hf_lock_await_news(const bool *complete)
+{
+    static unsigned turn;
+
+    struct follower follower = {.complete = complete, .bit = 1u << turn++ % 32};
+    hf_list_append(&followers, &follower.link);
+    let_go();
+    for (uint32_t seen = rousings; !follower.roused; seen = rousings)
+        syscall(SYS_futex, &rousings, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL, follower.bit);
+    pthread_mutex_lock(&mutex);
+    contenders--;
+}
+
+void hf_lock_rouse_one(void)
+{
+    struct follower *oldest = HF_LIST_FIRST(&followers, struct follower, link);
+    if (oldest)
+        rouse(oldest);
+}
+
+void hf_lock_share(void)
+{
+    if (!hf_lock_is_wanted() && hf_list_empty(&followers)) {
+        spread_news();
+        return;
+    }
+    hf_lock_resume(hf_lock_suspend());
+}
+
+bool hf_lock_is_wanted(void)
+{
+    return atomic_load_explicit(&contenders, memory_order_relaxed) > 0;
+}

@@ -1,0 +1,60 @@
+/* One lock guards the whole library, and is taken only while `hf_locking` is set. It is recursive, and is released
+ * around every function of the user's. It is private to the process, so no other's death can leave it held. */
+#pragma once
+
+#include "libmpi/base/state.h"
+
+/* Set for good with `hf_state.threaded`, and otherwise by `hf_lock_while`. It changes only under the lock. */
+extern bool hf_locking __attribute__((visibility("hidden")));
+
+bool hf_lock_try(void);
+void hf_lock_enter(void);
+void hf_lock_acquire(void);
+void hf_lock_release(void);
+void hf_lock_leave(void);
+
+static inline void hf_lock(void)
+{
+    if (HF_UNLIKELY(hf_locking))
+        hf_lock_enter();
+}
+
+static inline void hf_unlock(void)
+{
+    if (HF_UNLIKELY(hf_locking))
+        hf_lock_leave();
+}
+
+/* Has `work` called when a thread of the program's next leaves the library, with the lock held once, so that it can
+ * release that to run the program's code. There is room for one function, and the lock must be on. */
+void hf_lock_defer(void (*work)(void));
+
+/* Turns the lock on from inside an MPI call, which then holds it. */
+void hf_lock_enable(void);
+
+/* The same, but only until `is_needed` says no. It is asked, with the lock, whenever a call returns to the program. */
+void hf_lock_while(bool (*is_needed)(void));
+
+/* Brackets a callback or a system call that may block: other threads can use MPI meanwhile. */
+int hf_lock_suspend(void);
+void hf_lock_resume(int depth);
+
+/* How many of the program's threads have returned from a call that took the lock. */
+extern unsigned hf_calling_threads __attribute__((visibility("hidden")));
+
+/* Set by whatever another thread may be waiting for. Waiters are woken when the lock is next released. */
+extern bool hf_news __attribute__((visibility("hidden")));
+
+/* Set, with `hf_news`, by a fault, which may end a wait whose request is not complete. */
+extern bool hf_alarm __attribute__((visibility("hidden")));
+
+/* Releases the lock until there is news. Unless `complete` is NULL, only an alarm or its becoming true counts. */
+void hf_lock_await_news(const bool *complete);
+
+/* Ends the oldest such wait, if there is one, when the lock is next released. */
+void hf_lock_rouse_one(void);
+
+/* Spreads the news, and lets go of the lock for an instant if another thread may want it. */
+void hf_lock_share(void);
+
+bool hf_lock_is_wanted(void);

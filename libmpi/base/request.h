@@ -1,0 +1,103 @@
+/* What all requests share. Each kind embeds this first, and says through its class how it differs. */
+#pragma once
+
+#include <string.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/lock.h"
+
+struct hf_request;
+
+/* Any of these may be NULL. */
+struct hf_request_class {
+    /* Makes the request persistent. It is marked active first; an error means that nothing was started. */
+    int (*start)(struct hf_request *request);
+    int (*cancel)(struct hf_request *request);
+    /* Replaces the usual filling of a status and return of `error`. `status` may be MPI_STATUS_IGNORE. */
+    int (*query)(struct hf_request *request, MPI_Status *status);
+    /* Called when a wait or test has consumed the completion, or the request is freed and complete. */
+    int (*retire)(struct hf_request *request);
+    /* Whether an unacknowledged failure holds the request up, which waits report as PROC_FAILED_PENDING. */
+    bool (*is_stalled)(struct hf_request *request);
+    void (*describe)(const struct hf_request *request, struct hf_waiting *waiting);
+};
+
+struct hf_request {
+    struct hf_object object;
+    const struct hf_request_class *class;
+    struct hf_object *owner; /* whose error handler serves it */
+    void (*on_complete)(struct hf_request *request);
+    void *listener;
+    bool active, complete, cancelled;
+    bool unreceived; /* a send that completed because its receiver went away; it can still be cancelled */
+    int error;
+    int source, tag;
+    MPI_Count bytes;
+};
+
+/* The request starts out active, unless it is persistent. Whoever sets `owner` keeps that alive. */
+static inline void hf_request_init(struct hf_request *request, const struct hf_request_class *class,
+                                   void (*destroy)(struct hf_object *))
+{
+    *request = (struct hf_request){
+        .object = {.kind = HF_KIND_REQUEST, .references = 1, .destroy = destroy},
+        .class = class,
+        .active = !class->start,
+        .source = MPI_ANY_SOURCE,
+        .tag = MPI_ANY_TAG,
+    };
+}
+
+/* The request may be gone when this returns. */
+static inline void hf_request_complete(struct hf_request *request, int error)
+{
+    request->error = error;
+    request->complete = true;
+    hf_news = true;
+    if (HF_UNLIKELY(error))
+        hf_alarm = true;
+    if (request->on_complete)
+        request->on_complete(request);
+}
+
+/* The private fields of a status hold its length in bytes, and then whether it was cancelled. */
+enum { HF_STATUS_CANCELLED = 2 };
+
+static inline void hf_status_set_bytes(MPI_Status *status, MPI_Count bytes)
+{
+    memcpy(status->MPI_internal, &bytes, sizeof bytes);
+}
+
+static inline MPI_Count hf_status_bytes(const MPI_Status *status)
+{
+    MPI_Count bytes;
+    memcpy(&bytes, status->MPI_internal, sizeof bytes);
+    return bytes;
+}
+
+/* Leaves MPI_ERROR alone, as the standard asks. Accepts MPI_STATUS_IGNORE. */
+static inline void hf_status_fill(MPI_Status *status, int source, int tag, MPI_Count bytes)
+{
+    if (!status)
+        return;
+    status->MPI_SOURCE = source;
+    status->MPI_TAG = tag;
+    hf_status_set_bytes(status, bytes);
+    status->MPI_internal[HF_STATUS_CANCELLED] = 0;
+}
+
+/* The outcome of a complete request. */
+static inline int hf_request_query(struct hf_request *request, MPI_Status *status)
+{
+    if (request->class->query)
+        return request->class->query(request, status);
+    hf_status_fill(status, request->source, request->tag, request->bytes);
+    if (status)
+        status->MPI_internal[HF_STATUS_CANCELLED] = request->cancelled;
+    return request->error;
+}
+
+static inline bool hf_request_is_stalled(struct hf_request *request)
+{
+    return request->class->is_stalled && request->class->is_stalled(request);
+}

@@ -1,0 +1,69 @@
+/* Everything that a user can tune. One table, in settings.c, reads the environment, serves the control variables of the
+ * tools interface, and is what docs/settings.md lists. A new setting is a field here and a row there. */
+#pragma once
+
+#include "libmpi/base/error.h"
+
+enum { HF_LARGEST_EAGER_LIMIT = HF_MIB };
+
+enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX };
+enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
+
+/* A tool may change these between any two MPI calls, unless their scope is MPI_T_SCOPE_READONLY. */
+struct hf_settings {
+    int eager_limit, network_eager_limit, eager_memory, ring_memory, single_copy, sends_before_gathering;
+    int network, tcp_bbr;
+    int yield_after_us, sleep_after_us, crowded_yields;
+    int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
+    int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;
+    int connect_timeout_s, event_queue;
+    unsigned changes; /* by tools */
+};
+
+extern struct hf_settings hf_settings __attribute__((visibility("hidden")));
+
+/* These are the categories of the tools interface. */
+enum hf_topic {
+    HF_TOPIC_MESSAGES,
+    HF_TOPIC_WAITING,
+    HF_TOPIC_COLLECTIVES,
+    HF_TOPIC_FILES,
+    HF_TOPIC_PROCESSES,
+    HF_TOPIC_TOOLS,
+    HF_TOPIC_COUNT
+};
+
+/* Names for the numbers from 0 up. */
+struct hf_names {
+    const char *title;
+    int count;
+    const char *const *names;
+};
+
+#define HF_NAMES(title, ...) \
+    (&(const struct hf_names){title, HF_COUNT_OF(((const char *[]){__VA_ARGS__})), (const char *const[]){__VA_ARGS__}})
+
+struct hf_setting {
+    const char *name; /* of the environment variable, and of the control variable */
+    int *value;
+    enum hf_topic topic;
+    int scope;
+    struct hf_range {
+        int initial, least, most;
+        bool in_bytes;
+        const struct hf_names *choices; /* or NULL for a number */
+    } range;
+    const char *description;
+};
+
+extern const struct hf_setting hf_setting_table[] __attribute__((visibility("hidden")));
+extern const int hf_setting_count __attribute__((visibility("hidden")));
+
+/* Reads the environment. Once that has succeeded, later calls do nothing. */
+int hf_settings_load(void);
+
+/* Says on standard error which variables of the environment are nearly a setting's name. */
+void hf_settings_warn_of_typos(void);
+
+/* The values that a setting takes, such as "from 0 to 1 MiB". The caller frees the text. */
+char *hf_setting_range_text(const struct hf_setting *setting);

@@ -1,0 +1,16 @@
+/* Joining a job whose processes another launcher has started, such as srun, prterun or Hydra.
+ *
+ * Such a launcher may end a job, or all that runs on a node, when one of its processes dies. So if the job is to
+ * outlive failures, the process forks as the library is loaded. The child is the rank. The parent stands in for it
+ * towards the launcher until the job's end, and exits with the job's status. */
+#pragma once
+
+#include "libmpi/client/singleton.h"
+
+bool hf_bootstrap_applies(void);
+
+/* Gives the value that HF_RANK_VARIABLE would have. */
+int hf_bootstrap_start(char identity[HF_IDENTITY_BYTES]);
+
+/* For a rank that exits in good order. It may wait for the others. */
+void hf_bootstrap_end(void);

@@ -1,0 +1,92 @@
+#include "libmpi/client/connected.h"
+
+#include <unistd.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/client/proc_map.h"
+#include "proto/base/map.h"
+
+/* A name may come here sooner than its job's record comes to the daemon. */
+enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
+
+static struct hf_map met_by_number; /* notices */
+
+static const Hf__ProcRange *find_proc_range(const Hf__Met *met, uint32_t proc)
+{
+    for (size_t i = 0; met && met->proc_map && i < met->proc_map->n_proc_range; i++)
+        if (proc - met->proc_map->proc_range[i]->first_proc < met->proc_map->proc_range[i]->count)
+            return met->proc_map->proc_range[i];
+    return NULL;
+}
+
+static const Hf__Met *known(uint32_t number)
+{
+    const Hf__Notice *notice = hf_map_get(&met_by_number, number);
+    return notice ? notice->met : NULL;
+}
+
+/* Returns the job's number, or 0. */
+static uint32_t meet(Hf__Meet *request)
+{
+    for (uint64_t until_ms = hf_now_ms() + NEWS_WAIT_MS;; usleep(NEWS_POLL_US)) {
+        hf_daemon_send(HF_RANK_REQUEST(MEET, .meet = request));
+        Hf__Notice *notice = hf_daemon_receive(NULL);
+        uint32_t number = notice->met->number;
+        if (number) {
+            hf_message_free(hf_map_get(&met_by_number, number));
+            hf_map_put(&met_by_number, number, notice);
+            return number;
+        }
+        /* The failure is kept, so that each of a forgotten job's processes does not cost the same wait. */
+        bool last = hf_now_ms() > until_ms;
+        if (last && request->number && !known(request->number))
+            hf_map_put(&met_by_number, request->number, notice);
+        else
+            hf_message_free(notice);
+        if (last)
+            return 0;
+    }
+}
+
+const Hf__ProcRange *hf_connected_proc_range_of(uint32_t name)
+{
+    uint32_t number = hf_connected_number(name), proc = hf_connected_proc(name);
+    const Hf__Met *met = known(number);
+    if (!met || (met->number && !find_proc_range(met, proc)))
+        meet(HF_MESSAGE(Meet, meet, .number = number));
+    return find_proc_range(known(number), proc);
+}
+
+uint32_t hf_proc_import(uint32_t name)
+{
+    uint32_t proc = hf_connected_import(hf_state.job_number, name);
+    if (hf_is_foreign(proc))
+        hf_connected_proc_range_of(proc);
+    return proc;
+}
+
+int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id)
+{
+    *id = proc;
+    if (job == hf_state.job)
+        return proc < HF_PROC_LIMIT && hf_proc_range_of(proc)
+                   ? MPI_SUCCESS
+                   : hf_fail(error_class, "the other process is not in the job");
+    if (!hf_state.job_number)
+        return hf_fail(error_class, "the other process is in another job, and only the jobs of a standing cluster can "
+                                    "connect: run holdfastd, or start both programs with one mpiexec");
+    uint32_t number = job ? meet(HF_MESSAGE(Meet, meet, .job = job)) : 0;
+    if (!number)
+        return hf_fail(error_class, "the other job is not running, or belongs to another user or cluster");
+    *id = hf_connected_export(number, proc);
+    if (!hf_is_foreign(*id) || !hf_is_foreign(hf_proc_export(hf_state.proc)))
+        return hf_fail(error_class, "only the first %d processes of a job can connect to another", HF_CONNECTED_PROCS);
+    return hf_connected_proc_range_of(*id) ? MPI_SUCCESS : hf_fail(error_class, "the other process is not in its job");
+}
+
+const uint8_t *hf_secret_of(uint32_t proc)
+{
+    const Hf__Met *met = hf_is_foreign(proc) ? known(hf_connected_number(proc)) : NULL;
+    return met && met->number ? met->secret.data : hf_state.welcome->secret.data;
+}

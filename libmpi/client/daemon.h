@@ -1,0 +1,42 @@
+/* This process's connection to its node's daemon. If the daemon dies, so does the process, which ends every wait
+ * on it. */
+#pragma once
+
+#include "libmpi/base/state.h"
+#include "proto/wire/message.h"
+#include "proto/wire/socket.h"
+
+/* Reads a value of HF_RANK_VARIABLE. Returns the daemon's socket, which is part of it, or NULL. */
+const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc);
+
+/* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
+int hf_daemon_join(void);
+
+/* Takes hold of the death futex, and tells the daemon that this process is ready for its peers. */
+int hf_daemon_start(uint16_t port);
+
+void hf_daemon_send(const Hf__RankRequest *request);
+void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
+
+/* Waits for a notice that comes over the socket because it carries descriptors. The caller frees it. */
+Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed);
+
+/* Names the one handler for a kind of notice in the control block. It is called from progress. */
+void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice));
+
+/* Handles the notices that are in the control block. Returns whether there were any. */
+bool hf_daemon_read_notices(void);
+
+/* The whole cost of fault tolerance to a call that does not otherwise poll. */
+static inline void hf_daemon_check(void)
+{
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_state.mailbox->notices_written, memory_order_relaxed) !=
+                    hf_state.notices_seen))
+        hf_daemon_read_notices();
+}
+
+/* Call before a spawn. The children of a program that runs without mpiexec write to its own output. */
+void hf_daemon_share_output(void);
+
+/* Ends the whole job. */
+_Noreturn void hf_daemon_abort(int code, const char *reason);

@@ -1,0 +1,101 @@
+#include "libmpi/client/death_futex.h"
+
+#include <errno.h>
+#include <link.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libmpi/progress/progress_thread.h"
+
+enum { SMALLEST_STACK_BYTES = HF_MIB / 2, USUAL_STACK_BYTES = 8 * HF_MIB, LARGEST_STACK_BYTES = 256 * HF_MIB };
+
+static sem_t held;
+
+/* A bare futex rather than a pthread mutex: that keeps list pointers in the shared memory, and the daemon must not
+ * follow pointers that a rank can write. */
+static void hold_death_futex(void)
+{
+    static struct robust_list entry;
+    static struct robust_list_head head;
+    entry.next = &head.list;
+    head.list.next = &entry;
+    head.futex_offset = (long)((uintptr_t)&hf_state.mailbox->death_futex - (uintptr_t)&entry);
+    syscall(SYS_set_robust_list, &head, sizeof head);
+    atomic_fetch_or(&hf_state.mailbox->death_futex, (uint32_t)gettid() | FUTEX_WAITERS);
+    sem_post(&held);
+}
+
+static void *run(void *argument)
+{
+    hold_death_futex();
+    int events = hf_progress_thread_run((int)(intptr_t)argument);
+    /* A program may close every descriptor once it is done with MPI. */
+    if (!(events & POLLNVAL))
+        kill(getpid(), SIGKILL);
+    for (;;)
+        pause();
+    return NULL;
+}
+
+static int add_thread_local_bytes(struct dl_phdr_info *object, HF_UNUSED size_t size, void *total)
+{
+    for (int i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_TLS)
+            *(size_t *)total += object->dlpi_phdr[i].p_memsz + 2 * object->dlpi_phdr[i].p_align;
+    return 0;
+}
+
+/* The thread may run the program's reductions, so it gets the program's stack, unless address space is short. */
+static size_t wanted_stack_bytes(void)
+{
+    struct rlimit stack, space, data;
+    getrlimit(RLIMIT_STACK, &stack);
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    size_t most = HF_MIN(HF_MIN(space.rlim_cur, data.rlim_cur) / 64, LARGEST_STACK_BYTES);
+    return HF_MAX(HF_MIN(stack.rlim_cur, most), USUAL_STACK_BYTES);
+}
+
+/* glibc takes a thread's copy of the thread-local data out of its stack. Returns an errno. */
+static int start_thread(int daemon_connection)
+{
+    size_t thread_local_bytes = 0;
+    dl_iterate_phdr(add_thread_local_bytes, &thread_local_bytes);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    int problem = EAGAIN;
+    for (size_t bytes = wanted_stack_bytes(); problem == EAGAIN && bytes >= SMALLEST_STACK_BYTES; bytes /= 4) {
+        pthread_t thread;
+        pthread_attr_setstacksize(&attributes, bytes + thread_local_bytes);
+        problem = pthread_create(&thread, &attributes, run, (void *)(intptr_t)daemon_connection);
+    }
+    pthread_attr_destroy(&attributes);
+    return problem;
+}
+
+int hf_death_futex_start(int daemon_connection)
+{
+    HF_TRY(hf_progress_thread_prepare());
+    sem_init(&held, 0, 0);
+    /* The program's signals are not for this thread. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int problem = start_thread(daemon_connection);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (problem)
+        return hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %s", strerror(problem));
+    /* No peer may connect before this. If the process died without its death futex, the daemon could take it for alive
+     * after its sockets had closed, and fail the other end. */
+    while (sem_wait(&held))
+        continue;
+    return MPI_SUCCESS;
+}

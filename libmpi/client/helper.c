@@ -1,0 +1,63 @@
+#include "libmpi/client/helper.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libmpi/base/error.h"
+#include "libmpi/base/state.h"
+
+/* Returns an errno. The program's other descriptors and its blocked signals stay with it: a pipe that the helper held
+ * would never end, and a daemon that cannot get SIGCHLD never learns that a process has exited. */
+static int run(char *argv[], int channel, bool answers_on_output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    pid_t pid;
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    int problem = posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+    if (!problem && answers_on_output)
+        problem = posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
+    if (!problem)
+        problem = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    if (!problem)
+        problem = posix_spawn(&pid, argv[0], &actions, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    while (!problem && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return problem;
+}
+
+int hf_helper_start(char *argv[], bool answers_on_output, int *channel)
+{
+    Dl_info library;
+    char library_path[PATH_MAX];
+    int ends[2];
+    if (!dladdr(&hf_state, &library) || !realpath(library.dli_fname, library_path))
+        return hf_fail(MPI_ERR_OTHER, "cannot tell where the library is installed");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return hf_fail(MPI_ERR_OTHER, "cannot make a socket: %m");
+    argv[0] = hf_format("%s/../bin/%s", dirname(library_path), argv[0]);
+    errno = run(argv, ends[1], answers_on_output);
+    int error = errno ? hf_fail(MPI_ERR_OTHER, "cannot run %s: %m", argv[0]) : MPI_SUCCESS;
+    free(argv[0]);
+    close(ends[1]);
+    if (error)
+        close(ends[0]);
+    else
+        *channel = ends[0];
+    return error;
+}

@@ -1,0 +1,48 @@
+#include "libmpi/client/proc_map.h"
+
+#include "libmpi/client/connected.h"
+#include "libmpi/client/daemon.h"
+
+static uint32_t procs_known(void)
+{
+    const Hf__ProcRange *last = hf_state.welcome->proc_range[hf_state.welcome->n_proc_range - 1];
+    return last->first_proc + last->count;
+}
+
+/* No process starts, or is named to another, before every daemon knows of it. So the answer never has to wait. */
+void hf_proc_map_catch_up(void)
+{
+    if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())
+        return;
+    hf_daemon_send(HF_RANK_REQUEST(GET_PROC_MAP, .get_proc_map = HF_MESSAGE(ProcId, proc_id, .proc = procs_known())));
+    Hf__Notice *notice = hf_daemon_receive(NULL);
+    Hf__Welcome *welcome = hf_state.welcome;
+    Hf__ProcMap *proc_map = notice->proc_map;
+    welcome->proc_range =
+        hf_reallocate(welcome->proc_range, welcome->n_proc_range + proc_map->n_proc_range, sizeof(Hf__ProcRange *));
+    for (size_t i = 0; i < proc_map->n_proc_range; i++)
+        welcome->proc_range[welcome->n_proc_range++] = proc_map->proc_range[i];
+    proc_map->n_proc_range = 0;
+    hf_message_free(notice);
+}
+
+const Hf__ProcRange *hf_proc_range_of(uint32_t proc)
+{
+    static const Hf__ProcRange forgotten = HF__PROC_RANGE__INIT;
+    if (hf_is_foreign(proc))
+        return hf_connected_proc_range_of(proc) ? hf_connected_proc_range_of(proc) : &forgotten;
+    if (proc >= procs_known())
+        hf_proc_map_catch_up();
+    size_t low = 0, high = hf_state.welcome->n_proc_range;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const Hf__ProcRange *run = hf_state.welcome->proc_range[middle];
+        if (proc < run->first_proc)
+            high = middle;
+        else if (proc - run->first_proc >= run->count)
+            low = middle + 1;
+        else
+            return run;
+    }
+    return NULL;
+}

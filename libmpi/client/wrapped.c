@@ -1,0 +1,52 @@
+/* A process that a wrapper script has started tells the daemon that it exists, and later that it exits by itself. The
+ * daemon cannot wait for it, and the wrapper may hide that it was killed. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "control.pb-c.h"
+#include "libmpi/client/daemon.h"
+#include "proto/base/descriptors.h"
+#include "proto/wire/version.h"
+
+static Hf__WrappedNote note = HF__WRAPPED_NOTE__INIT;
+static char *socket_path;
+static pid_t own_pid;
+
+/* On a connection of its own each time, since the program may close any descriptor. The reply, or the daemon's death,
+ * ends the wait. */
+static void send_note(void)
+{
+    struct hf_buffer buffer = {0};
+    int fd = HF_OWN_FD(hf_unix_connect(socket_path));
+    if (fd < 0)
+        return;
+    if (hf_unix_send_message(fd, HF_REQUEST(WRAPPED, .wrapped = &note), NULL, 0))
+        hf_message_free(hf_unix_receive_message(fd, &hf__reply__descriptor, &buffer, NULL));
+    hf_buffer_clear(&buffer);
+    close(fd);
+}
+
+static void report_exit(int code, HF_UNUSED void *argument)
+{
+    note.end_case = HF__WRAPPED_NOTE__END_EXIT_CODE;
+    note.exit_code = (uint32_t)code;
+    if (getpid() == own_pid)
+        send_note();
+}
+
+__attribute__((constructor)) static void report_start(void)
+{
+    const char *identity = getenv(HF_RANK_VARIABLE);
+    const char *path = identity ? hf_identity_parse(identity, &note.job, &note.proc) : NULL;
+    /* The daemon sets this for its own children, and a fork clears it. */
+    int parent_death_signal = 0;
+    if (!path ||
+        (!prctl(PR_GET_PDEATHSIG, &parent_death_signal) && parent_death_signal == SIGKILL && getpgrp() == getpid()))
+        return;
+    socket_path = hf_format("%s", path);
+    own_pid = getpid();
+    on_exit(report_exit, NULL);
+    send_note();
+}

@@ -1,0 +1,288 @@
+#include "libmpi/progress/progress.h"
+
+#include <assert.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "libmpi/base/settings.h"
+#include "libmpi/base/statistics.h"
+#include "libmpi/progress/progress_thread.h"
+
+enum {
+    POLLER_LIMIT = 16,
+    POLLS_BETWEEN_CLOCK_READS = 128,
+    OWN_POLLS = 1024,
+    OWN_POLLS_OF_SOCKETS = 32,
+    POLLS_BETWEEN_SHARES = 16,
+    FIRST_NAP_MS = 1,
+    NAP_MS = 500,
+
+    POLLS_IN_LONG_WAIT = 1 << 14,
+};
+
+void (*_Atomic hf_progress_visitor)(bool polling);
+
+static struct hf_poller pollers[POLLER_LIMIT];
+static size_t poller_count;
+static void (*socket_sleep)(int timeout_ms);
+static void (*on_long_wait)(const struct hf_wait *wait);
+static struct hf_wait *followers;
+static int daemon_answers_expected;
+static bool has_leader, napping;
+static _Thread_local struct hf_wait *led_here;
+
+void hf_progress_add(const struct hf_poller *poller)
+{
+    assert(poller_count < POLLER_LIMIT);
+    pollers[poller_count++] = *poller;
+}
+
+void hf_progress_sleep_with(void (*sleep)(int timeout_ms))
+{
+    socket_sleep = sleep;
+}
+
+void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait))
+{
+    on_long_wait = listener;
+}
+
+void hf_progress_expect_daemon(bool expected)
+{
+    daemon_answers_expected += expected ? 1 : -1;
+}
+
+bool hf_progress_awaits_daemon(void)
+{
+    return daemon_answers_expected;
+}
+
+bool hf_progress(void)
+{
+    bool happened = false;
+    hf_progress_thread_yield();
+    for (size_t i = 0; i < poller_count; i++)
+        happened |= pollers[i].poll();
+    hf_news |= happened;
+    return happened;
+}
+
+static void prepare_to_sleep(enum hf_sleep how)
+{
+    for (size_t i = 0; i < poller_count; i++)
+        if (pollers[i].before_sleep)
+            pollers[i].before_sleep();
+    atomic_store_explicit(&hf_state.mailbox->sleep, how, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+bool hf_progress_in_background(void)
+{
+    bool happened = false;
+    prepare_to_sleep(HF_ASLEEP_ON_DOORBELL);
+    for (size_t i = 0; i < poller_count; i++)
+        happened |= !pollers[i].calls_program && pollers[i].poll();
+    if (happened)
+        atomic_store_explicit(&hf_state.mailbox->sleep, HF_AWAKE, memory_order_relaxed);
+    hf_news |= happened;
+    return happened;
+}
+
+bool hf_progress_is_led(void)
+{
+    return has_leader || napping;
+}
+
+static void give_way(void)
+{
+    int depth = hf_lock_suspend();
+    sched_yield();
+    hf_lock_resume(depth);
+}
+
+static void admit_visitor(bool polling)
+{
+    void (*visitor)(bool) = atomic_load_explicit(&hf_progress_visitor, memory_order_relaxed);
+    if (HF_UNLIKELY(visitor))
+        visitor(polling);
+}
+
+void hf_progress_once(void)
+{
+    static unsigned polls;
+    if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
+        on_long_wait(NULL);
+    if (hf_progress() || !hf_state.control_block)
+        return;
+    admit_visitor(true);
+    if (hf_is_oversubscribed() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
+        give_way();
+}
+
+static void note_wait(struct hf_wait *wait)
+{
+    wait->began_ns = wait->began_ns ? wait->began_ns : wait->idle_since_ns;
+    struct hf_waiting waiting = {
+        .began_ns = wait->began_ns, .since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
+    strncpy(waiting.call, hf_state.call, sizeof waiting.call - 1);
+    if (wait->subject && wait->subject->class->describe)
+        wait->subject->class->describe(wait->subject, &waiting);
+    hf_state.mailbox->waiting = waiting;
+    admit_visitor(false);
+}
+
+static enum hf_sleep way_of_sleeping(void)
+{
+    return socket_sleep ? HF_ASLEEP_ON_DOORBELL : HF_ASLEEP_ON_FUTEX;
+}
+
+static void announce_sleep(struct hf_wait *wait)
+{
+    note_wait(wait);
+    prepare_to_sleep(way_of_sleeping());
+    wait->drowsy = true;
+}
+
+static void cancel_sleep(struct hf_wait *wait)
+{
+    if (wait->drowsy)
+        atomic_store_explicit(&hf_state.mailbox->sleep, HF_AWAKE, memory_order_relaxed);
+    wait->drowsy = false;
+}
+
+static void nap(struct hf_wait *wait)
+{
+    _Atomic uint32_t *sleep = &hf_state.mailbox->sleep;
+    int timeout_ms = wait->naps++ || hf_is_oversubscribed() ? NAP_MS : FIRST_NAP_MS;
+    const char *call = hf_state.call;
+    uint64_t start_ns = hf_now_ns();
+    napping = true;
+    int depth = hf_lock_suspend();
+    if (!socket_sleep)
+        hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
+    else if (atomic_load(sleep))
+        socket_sleep(timeout_ms);
+    hf_lock_resume(depth);
+    napping = false;
+    /* A leader does this when its wait ends. */
+    if (!wait->leads)
+        hf_progress_thread_yield();
+    hf_state.call = call;
+    hf_statistics.sleeps++;
+    hf_statistics.sleep_ns += hf_now_ns() - start_ns;
+    /* After a mere timeout the announcement stands, and every sender has had time to see it. */
+    if (!atomic_load(sleep)) {
+        wait->drowsy = false;
+        wait->naps = 0;
+    } else if (timeout_ms == NAP_MS && on_long_wait) {
+        on_long_wait(wait);
+        for (const struct hf_wait *follower = followers; follower; follower = follower->next_follower)
+            on_long_wait(follower);
+    }
+}
+
+/* Passes a little time after a poll that found nothing. Returns false when it is time to sleep instead. */
+static bool linger(struct hf_wait *wait)
+{
+    bool shares_core = hf_is_oversubscribed() || daemon_answers_expected;
+    wait->idle_polls++;
+    /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
+    if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
+        return false;
+    /* An answer that crosses the network is not that quick, and the daemon needs the core meanwhile. */
+    if (daemon_answers_expected && socket_sleep)
+        return false;
+    if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
+        give_way();
+        return true;
+    }
+    if (wait->idle_polls % POLLS_BETWEEN_CLOCK_READS)
+        return true;
+    uint64_t now = hf_now_ns();
+    if (!wait->idle_since_ns)
+        wait->idle_since_ns = now;
+    if (now - wait->idle_since_ns > (uint64_t)hf_settings.yield_after_us * 1000)
+        give_way();
+    return now - wait->idle_since_ns < (uint64_t)hf_settings.sleep_after_us * 1000;
+}
+
+static void follow(struct hf_wait *wait)
+{
+    wait->next_follower = followers;
+    followers = wait;
+    hf_lock_await_news(wait->narrow ? &wait->subject->complete : NULL);
+    struct hf_wait **place = &followers;
+    while (*place != wait)
+        place = &(*place)->next_follower;
+    *place = wait->next_follower;
+}
+
+/* A thread polls for itself at first: an answer that is about to come then costs no switch of threads. Returns whether
+ * this one leads now. */
+static bool take_part(struct hf_wait *wait)
+{
+    if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_oversubscribed() &&
+        !daemon_answers_expected) {
+        if (++wait->idle_polls % POLLS_BETWEEN_SHARES == 0)
+            hf_lock_share();
+        return false;
+    }
+    wait->involved = true;
+    if (has_leader) {
+        follow(wait);
+        return false;
+    }
+    wait->idle_polls = 0;
+    led_here = wait;
+    return has_leader = wait->leads = true;
+}
+
+void hf_wait_step(struct hf_wait *wait)
+{
+    if (hf_progress()) {
+        if (HF_UNLIKELY(wait->idle_since_ns)) {
+            cancel_sleep(wait);
+            hf_state.mailbox->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
+        }
+        wait->idle_polls = 0;
+        if (HF_UNLIKELY(hf_state.threaded))
+            hf_lock_share();
+        return;
+    }
+    if (HF_UNLIKELY(hf_state.threaded) && !wait->leads && !take_part(wait))
+        return;
+    if (wait->drowsy) {
+        nap(wait);
+    } else if (!linger(wait)) {
+        if (!wait->idle_since_ns)
+            wait->idle_since_ns = hf_now_ns();
+        /* The caller checks its condition, and polls, once more before the nap. */
+        announce_sleep(wait);
+    }
+}
+
+void hf_wait_end(struct hf_wait *wait)
+{
+    cancel_sleep(wait);
+    if (wait->idle_since_ns)
+        hf_state.mailbox->waiting.since_ns = 0;
+    if (wait->leads) {
+        has_leader = false;
+        led_here = NULL;
+        hf_progress_thread_yield();
+    }
+    /* This thread may have been the one to poll, or been roused to become it. */
+    if (wait->involved && !has_leader)
+        hf_lock_rouse_one();
+}
+
+void hf_progress_hand_over(void)
+{
+    struct hf_wait *wait = led_here;
+    if (wait) {
+        hf_wait_end(wait);
+        wait->leads = false;
+    } else if (!has_leader) {
+        hf_lock_rouse_one();
+    }
+}

@@ -1,0 +1,216 @@
+#include "libmpi/progress/progress_thread.h"
+
+#include <assert.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "libmpi/progress/progress.h"
+#include "proto/base/descriptors.h"
+
+enum {
+    LOOK_MS = 2,
+    LONGEST_LOOK_MS = 16,
+    FIRST_NAP_MS = 1,
+    NAP_MS = 500,
+    FOR_EVER = -1,
+    SOURCE_LIMIT = 4,
+    SERVICE_LIMIT = 2
+};
+
+_Atomic enum hf_progress_thread_state hf_progress_thread_state;
+
+/* These change only under the lock. */
+static _Atomic int users, errands;
+static _Atomic bool resting = true; /* it does not even look in, until the bell rings */
+/* A call has returned with errands since the last look. More are likely, and a look is cheaper than the bell. */
+static _Atomic bool summoned;
+static _Thread_local bool has_had_errands;
+static int look_ms = LOOK_MS;
+static int bell = -1;
+/* The progress thread's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
+static int arrivals = -1;
+static int sources[SOURCE_LIMIT];
+static size_t source_count;
+static struct {
+    int fd;
+    bool (*serve)(int fd); /* NULL once it has failed */
+} services[SERVICE_LIMIT];
+static size_t service_count;
+
+void hf_progress_thread_serve(int fd, bool (*serve)(int fd))
+{
+    assert(service_count < SERVICE_LIMIT);
+    services[service_count].fd = fd;
+    services[service_count++].serve = serve;
+}
+
+void hf_progress_thread_watch(int fd)
+{
+    if (source_count < SOURCE_LIMIT)
+        sources[source_count++] = fd;
+    if (arrivals >= 0)
+        epoll_ctl(arrivals, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+static int watch_arrivals(void)
+{
+    int doorbell = hf_state.doorbells[hf_state.mailbox_index % HF_DOORBELLS],
+        set = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC));
+    bool failed =
+        set < 0 || epoll_ctl(set, EPOLL_CTL_ADD, doorbell, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    for (size_t i = 0; !failed && i < source_count; i++)
+        failed = epoll_ctl(set, EPOLL_CTL_ADD, sources[i], &(struct epoll_event){.events = EPOLLIN});
+    if (!failed) {
+        arrivals = set;
+        return MPI_SUCCESS;
+    }
+    int error = hf_fail(MPI_ERR_OTHER, "cannot watch for requests: %m");
+    if (set >= 0)
+        close(set);
+    return error;
+}
+
+static bool is_needed(void)
+{
+    return users || errands;
+}
+
+static void rouse(void)
+{
+    if (!resting)
+        return;
+    resting = false;
+    eventfd_write(bell, 1);
+}
+
+int hf_progress_thread_acquire(void)
+{
+    hf_lock_enable();
+    if (arrivals < 0)
+        HF_TRY(watch_arrivals());
+    users++;
+    rouse();
+    return MPI_SUCCESS;
+}
+
+void hf_progress_thread_release(void)
+{
+    users--;
+    if (!is_needed())
+        hf_progress_thread_yield();
+}
+
+static bool needs_lock(void)
+{
+    /* If a thread that only calls MPI_Initialized turned it off, the one that sends could miss the progress thread's
+     * writes. */
+    if (!errands)
+        return !has_had_errands;
+    atomic_store_explicit(&summoned, true, memory_order_relaxed);
+    rouse();
+    return true;
+}
+
+void hf_progress_thread_toggle_errand(bool *errand)
+{
+    *errand = !*errand;
+    has_had_errands = true;
+    hf_lock_while(needs_lock);
+    errands += *errand ? 1 : -1;
+    if (!is_needed())
+        hf_progress_thread_yield();
+}
+
+void hf_progress_thread_yield_now(void)
+{
+    enum hf_progress_thread_state before = atomic_exchange(&hf_progress_thread_state, HF_PROGRESS_THREAD_YIELDED);
+    if (before == HF_PROGRESS_THREAD_POLLING)
+        hf_state.mailbox->sleep = HF_AWAKE;
+    if (before >= HF_PROGRESS_THREAD_POLLING)
+        eventfd_write(bell, 1);
+}
+
+/* Each look takes the program's core for a moment. One that keeps polling does its errands itself, so looks grow rare.
+ */
+static int look_again(void)
+{
+    int sleep_ms = users ? LOOK_MS : look_ms;
+    look_ms = HF_MIN(2 * look_ms, LONGEST_LOOK_MS);
+    return sleep_ms;
+}
+
+/* With the lock. Returns how long to sleep. */
+static int stand_in(void)
+{
+    look_ms = LOOK_MS;
+    if (!is_needed()) {
+        resting = true;
+        hf_progress_thread_yield();
+        return FOR_EVER;
+    }
+    if (hf_progress_thread_state == HF_PROGRESS_THREAD_YIELDED)
+        return 0;
+    if (hf_progress_is_led()) {
+        hf_progress_thread_state = HF_PROGRESS_THREAD_PARKED;
+        return FOR_EVER;
+    }
+    /* As in any wait, a short first nap covers a sender that had not yet seen the announcement. */
+    bool announced = hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING && hf_state.mailbox->sleep;
+    bool wakeable = arrivals >= 0 || !watch_arrivals();
+    hf_progress_thread_state = HF_PROGRESS_THREAD_POLLING;
+    return hf_progress_in_background() ? 0 : announced && wakeable ? NAP_MS : FIRST_NAP_MS;
+}
+
+/* Returns how long to sleep, and sets `*wakers` if arrivals are to end that. */
+static int take_turn(int *wakers)
+{
+    if (resting)
+        return FOR_EVER;
+    if (atomic_exchange(&summoned, false) && !is_needed())
+        return look_again();
+    enum hf_progress_thread_state dismissed = HF_PROGRESS_THREAD_YIELDED;
+    if (is_needed() &&
+        atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
+        return look_again();
+    /* A program that has not asked for threads keeps the lock while it spins. */
+    if (users)
+        hf_lock_acquire();
+    else if (!hf_lock_try())
+        return look_again();
+    int sleep_ms = stand_in();
+    if (hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING)
+        *wakers = arrivals;
+    hf_lock_release();
+    return sleep_ms;
+}
+
+int hf_progress_thread_prepare(void)
+{
+    bell = HF_OWN_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    return bell < 0 ? hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %m") : MPI_SUCCESS;
+}
+
+int hf_progress_thread_run(int watched)
+{
+    enum { WATCHED, BELL, ARRIVALS, SERVICES };
+    for (;;) {
+        struct pollfd fds[SERVICES + SERVICE_LIMIT] = {{watched, POLLRDHUP, 0}, {bell, POLLIN, 0}, {-1, POLLIN, 0}};
+        int sleep_ms = take_turn(&fds[ARRIVALS].fd);
+        for (size_t i = 0; i < service_count; i++)
+            fds[SERVICES + i] = (struct pollfd){services[i].serve ? services[i].fd : -1, POLLIN, 0};
+        if (!sleep_ms || poll(fds, SERVICES + service_count, sleep_ms) <= 0)
+            continue;
+        if (fds[WATCHED].revents || fds[BELL].revents & POLLNVAL)
+            return fds[WATCHED].revents | fds[BELL].revents;
+        if (fds[BELL].revents)
+            eventfd_read(bell, &(eventfd_t){0});
+        struct epoll_event events[SOURCE_LIMIT + 1];
+        if (fds[ARRIVALS].revents)
+            epoll_wait(fds[ARRIVALS].fd, events, HF_COUNT_OF(events), 0);
+        for (size_t i = 0; i < service_count; i++)
+            if (fds[SERVICES + i].revents && !services[i].serve(services[i].fd))
+                services[i].serve = NULL;
+    }
+}
