@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tests/support/check.h"
+#include "tests/support/ucx_leaks.h"
 
 static int rank, value;
 static long slow_ms;

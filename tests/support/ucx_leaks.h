@@ -11,5 +11,6 @@ const char *__lsan_default_suppressions(void)
 const char *__lsan_default_options(void);
 const char *__lsan_default_options(void)
 {
-    return "print_suppressions=0";
+    /* GCC 12 can misjudge the thread-local data of a library that was loaded later, and then crashes in its scan. */
+    return "print_suppressions=0:intercept_tls_get_addr=0";
 }

@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from support import jobs, worker, workload
+from support import worker, workload
 
 PHASES = ["loaded", "initialized", "finalizing", "finalized", "written"]
 STEPS = ("say=loaded sleep={} init say=initialized 0:read barrier sleep={} agree say=finalizing sleep={} finalize "

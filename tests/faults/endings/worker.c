@@ -127,7 +127,7 @@ static void initialize(void)
 
 static bool take_mpi_step(const char *step, const char *text, int number)
 {
-    MPI_Request request;
+    static MPI_Request request;
     if (!strcmp(step, "init"))
         initialize();
     else if (!strcmp(step, "finalize"))
