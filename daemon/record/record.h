@@ -1,5 +1,4 @@
-/* Keeps a job's record up to date with its facts and the view, and applies its failure policy. Every daemon draws the
- * same conclusions from the same facts, so none has to lead. */
+/* Keeps a job's record up to date with its facts and the view. */
 #pragma once
 
 #include "daemon/record/job.h"

@@ -90,8 +90,7 @@ static void catch_up_with_kept(struct hf_job *job)
 void hf_input_begin(struct hf_job *job)
 {
     hf_buffer_append(&job->kept_input, job->spec->input.data, job->spec->input.len);
-    /* Another launcher feeds the ranks that it started itself. */
-    job->kept_input_is_whole = job->spec->detach || job->spec->adopted;
+    job->kept_input_is_whole = job->spec->detach;
 }
 
 void hf_input_ask_client(struct hf_job *job, uint64_t offset)
@@ -101,7 +100,7 @@ void hf_input_ask_client(struct hf_job *job, uint64_t offset)
 
 void hf_input_from_client(struct hf_job *job, Hf__Input *piece)
 {
-    if (job->finished || job->kept_input_is_whole)
+    if (job->finished || job->kept_input_is_whole || job->spec->adopted)
         return;
     if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->kept_input.size >= HF_KEPT_INPUT_BYTES) {
         hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = piece));
@@ -160,19 +159,28 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
         flush(input->poll, 0, 0);
 }
 
+/* Another launcher feeds only the ranks that it started itself. */
+static bool has_source(const struct hf_job *job)
+{
+    return job->sink_node && !job->sink_is_log && !job->spec->adopted;
+}
+
 void hf_input_check(struct hf_job *job)
 {
     struct hf_job_input *input = job->input;
     int unread = 0;
-    if (!input || input->fd < 0 || input->ended || input->unwritten.size ||
-        (job->sink_node && !job->sink_is_log && !input->baited) || ioctl(input->fd, FIONREAD, &unread) || unread)
+    if (!input || input->fd < 0 || input->ended || input->unwritten.size || (has_source(job) && !input->baited) ||
+        ioctl(input->fd, FIONREAD, &unread) || unread)
         return;
     if (!input->baited) {
         input->baited = write(input->fd, "\n", 1) == 1;
         return;
     }
     input->ended = true;
-    hf_job_end(job, 1, "the rest of its standard input was lost with mpiexec", 0);
+    hf_job_end(job, 1,
+               job->spec->adopted ? "it reads its standard input, which only Holdfast's mpiexec can give it again"
+                                  : "the rest of its standard input was lost with mpiexec",
+               0);
 }
 
 void hf_input_release(struct hf_job *job)

@@ -52,6 +52,11 @@ def test_a_job_restarts():
     assert job.status == 0 and job.stdout.count("sum 6 of 4") == 4 and "restart 1" in job.stderr, job
 
 
+def test_a_restarted_job_is_not_given_an_empty_input_for_the_launchers():
+    job = adopted(jobs.program("launcher/survivor"), "reading", policy="restart")
+    assert job.status and "reads its standard input" in job.stderr and "sum" not in job.stdout, job
+
+
 @pytest.mark.parametrize("variables, text", [
     ({"HOLDFAST_PORT_RANGE": "many"}, "HOLDFAST_PORT_RANGE takes a range"),
     ({"HOLDFAST_PMIX_LIBRARY": "/no/such.so"}, "/no/such.so"),
