@@ -13,9 +13,10 @@ void hf_admin_client_left(const struct hf_client *client);
 void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry);
 void hf_survey_receive(uint64_t from, const Hf__Survey *part);
 
-/* By a signal or a debugger. */
+/* Whether a signal or a debugger has stopped the rank. */
 bool hf_sampling_is_stopped(const struct hf_rank *rank);
 
-/* The socket on which a rank's library thread is asked. Returns the rank's end, which the caller closes, or -1. */
+/* Opens the socket for inquiries to a rank's progress thread. Returns the rank's end, which the caller closes, or -1.
+ */
 int hf_inspector_open(struct hf_rank *rank);
 void hf_inspector_close(struct hf_rank *rank);

@@ -13,8 +13,8 @@ static bool is_collective(const struct hf_vertex *vertex)
     return vertex->wait_kind == HF_WAIT_COLLECTIVE || vertex->wait_kind == HF_WAIT_AGREEMENT;
 }
 
-/* Whether its edges may be wrong. A rank that serves a window or a file may keep it waiting on a third one's behalf,
- * which only a whole survey shows, and only for a window. */
+/* Whether the vertex's edges may be wrong. A rank that serves a window or a file can make this one wait for a third
+ * rank. Only a complete survey shows that, and only for a window. */
 static bool may_wait_for_another(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     if (vertex->gate && vertex->gate->kind == HF_VERTEX_LOCK)
@@ -30,8 +30,9 @@ static bool is_stopped(const struct hf_waits *waits, uint32_t proc)
     return sample && sample->stopped;
 }
 
-/* A member of a collective may have done its part and gone on, unless it is known to be missing or is stopped. One that
- * has failed sends nothing more, and its failure has been dealt with, or the wait would have ended. */
+/* Keeps only the edges that are certain. A member of a collective may have done its share and left, unless it is known
+ * not to have entered, or is stopped. A failed process holds up no one: its failure was handled, or the wait would have
+ * ended. */
 static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *gate)
 {
     size_t kept = 0;
@@ -47,7 +48,7 @@ static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *ga
     gate->edges.count = kept;
 }
 
-/* The process that it exchanges a message with just now, or -1. */
+/* The peer of the collective's current send or receive, or -1. */
 static int32_t partner_in_collective(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     bool has = !vertex->any && is_collective(vertex) && vertex->awaited->proc >= 0 &&
@@ -74,7 +75,7 @@ static void draw_sure_waits(struct hf_waits *waits, const struct hf_job *job, co
         else if (partner_in_collective(waits, vertex) >= 0)
             hf_procs_add(&vertex->edges, (uint32_t)vertex->awaited->proc);
     }
-    /* Whatever is on its way to a process may be what that waits for. */
+    /* A message in flight to a process may be the one that it waits for. */
     for (size_t i = 0; i < survey->part_count; i++) {
         const Hf__Survey *part = survey->parts[i];
         forget_waits_of(waits, part->sending_to, part->n_sending_to);
@@ -107,7 +108,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
             hf_procs_add(&blocked, proc);
         any_goes_on |= !stuck[proc];
     }
-    /* In a program that outlives failures, any process that runs may yet revoke what the others wait on. */
+    /* Under the `continue` policy, any running process may still revoke the communicator that the others wait on. */
     if (any_goes_on && job->spec->policy == HF__POLICY__POLICY_CONTINUE)
         hf_procs_clear(&blocked);
     free(stuck);
@@ -117,7 +118,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
 
 enum blame { BLAMELESS, BLAMED_IF_STOPPED, BLAMED };
 
-/* A process that polls may be at work in between, so it is held up only by one that is not at work either. */
+/* A process that polls may be computing in between, so it blames only a stopped process. */
 static enum blame blame_from(const struct hf_waits *waits, uint32_t proc, uint64_t waited_ms)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
@@ -135,7 +136,7 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     for (uint32_t proc = 0; proc < job->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled &= !vertex->has_threads;
-        /* It is stuck, as if it waited for itself. */
+        /* A silent process is stuck, so give it an edge to itself. */
         if (hf_procs_contain(silent, proc)) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, proc);
@@ -144,7 +145,8 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     }
     bool *stuck = hf_waits_stuck(&waits);
     enum blame *blames = hf_allocate(waits.count * sizeof *blames);
-    /* Gates come after the processes, and pass their blame on. Where any one process would do, all must be stuck. */
+    /* Gates come after the processes, so one pass carries blame through them. A wait for any one of several processes
+     * blames them only if all are stuck. */
     for (uint32_t index = 0; index < waits.count; index++) {
         const struct hf_vertex *vertex = waits.vertices[index];
         enum blame blame = index < job->proc_count ? blame_from(&waits, index, waited_ms) : blames[index];

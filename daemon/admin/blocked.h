@@ -1,5 +1,5 @@
-/* What can be said for certain from the graph of waits. `why` may guess, but these answers end processes, so each wait
- * that might end by itself is taken to do so. */
+/* What the wait-for graph proves. `why` may guess, but these results get processes killed, so any wait that might end
+ * by itself is assumed to do so. */
 #pragma once
 
 #include "daemon/admin/waits.h"
@@ -7,13 +7,13 @@
 /* Whether the rank was found inside a wait, and answered from there. */
 bool hf_sample_is_waiting(const Hf__RankSample *sample);
 
-/* Those of `suspects` that can never go on, if no other process is stuck. The caller clears the set.
+/* The `suspects` that can never go on, even if every other process does. The caller clears the set.
  *
- * A survey is no snapshot. So a result holds only if the suspects are an earlier survey's result, and have been idle
- * since that survey began. */
+ * A survey is not an atomic snapshot. So the result holds only if the suspects are an earlier survey's result, and have
+ * been idle since that survey began. */
 struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_survey *survey, struct hf_procs suspects);
 
-/* Those of `silent`, which make no MPI call, that a process has waited for since `waited_ms` ago. The caller clears
- * the set. */
+/* The processes in `silent`, which make no MPI calls, that another has waited for during the last `waited_ms`. The
+ * caller clears the set. */
 struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *survey, struct hf_procs silent,
                               uint64_t waited_ms);

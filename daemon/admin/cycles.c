@@ -1,5 +1,6 @@
-/* Deadlocks. A vertex can go on if it waits for nothing, or if all or any of those that it waits for can. What is left
- * is stuck, and following stuck vertices leads round a cycle or to a process that is gone. */
+/* Finds deadlocks by reducing the wait-for graph. A vertex can go on if it waits for nothing, or if all of its edges
+ * can (or one, for an `any` vertex). What is left is stuck, and following stuck vertices leads round a cycle or to a
+ * process that is gone. */
 #include <stdlib.h>
 
 #include "daemon/admin/waits.h"
@@ -10,7 +11,7 @@ struct mark {
     size_t needed; /* how many more of its edges must be able to go on; 0 once it can */
     struct hf_procs waiters;
     uint32_t stuck[2]; /* the first stuck processes among a gate's edges */
-    uint32_t walk;     /* the one that reached it, from 1 */
+    uint32_t walk;     /* the number of the walk that reached it, from 1 */
 };
 
 static size_t count_needed(const struct hf_waits *waits, uint32_t index, bool settled_only)

@@ -15,11 +15,11 @@ enum {
     LONGEST_PERIOD_MS = 5000,
     SHORTEST_PERIOD_MS = 20,
     PERIODS_PER_TIMEOUT = 8,
-    /* Between surveys that find nothing wrong, as with a rank whose part is to wait. */
+    /* The pause after a survey that finds nothing wrong, as when a rank is meant to wait long. */
     RESTING_PERIODS = 5,
-    /* For which a `long_wait` holds, since the nodes' timers are not in step. */
+    /* How long a `long_wait` message stays in effect, since the nodes' timers are not in step. */
     ALERT_PERIODS = 2,
-    /* Each costs a read of /proc for each rank. */
+    /* The interval between checks for stopped ranks, each of which reads /proc for every rank. */
     STOP_CHECK_MS = 1000,
     STATUS_TIMED_OUT = 124, /* as for --timeout */
 };
@@ -28,19 +28,19 @@ enum {
 struct trace {
     bool known, stopped;
     uint64_t activity;
-    uint64_t silent_ms; /* for which those have stayed the same */
+    uint64_t silent_ms; /* how long `stopped` and `activity` have been unchanged */
 };
 
 struct watch {
     const struct hf_job *job;
     struct hf_timer *timer;
     uint64_t period_ms;
-    uint64_t running_ms; /* since the job was last held up for a reason that is not its own */
+    uint64_t running_ms; /* since the job was last stopped, restarted or paused */
     uint64_t next_stop_check_ms;
     bool has_stopped_rank;
     struct hf_procs reported_deadlocked, reported_stopped;
 
-    /* The watcher's. */
+    /* The rest is used only on the watcher. */
     unsigned alert_periods, resting_periods;
     struct hf_survey *survey;
     uint64_t survey_began_ms, last_survey_began_ms;
@@ -77,7 +77,7 @@ static bool is_held_up(const struct hf_job *job)
            hf_daemon.cluster->standing != HF_RUNNING;
 }
 
-/* Each node's part. */
+/* What every node does. */
 
 static bool has_waited_long(const struct watch *watch, const struct hf_rank *rank)
 {
@@ -94,7 +94,7 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
             !hf_procs_contain(watch->reported_deadlocked, rank->proc->id));
 }
 
-/* To stop a program that runs without mpiexec is to stop its job. */
+/* A stopped singleton is not reported: stopping it is how its user suspends the job. */
 static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
 {
     return !hf_proc_is_singleton(watch->job, rank->proc) &&
@@ -129,16 +129,16 @@ static void alert_watcher(struct watch *watch)
         hf_job_send(job, hf_proc_node(job->procs[id]), HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
 }
 
-/* The watcher's part. */
+/* What the watcher does. */
 
-/* The trace of a process that is at rest stays the same. */
+/* A process that does nothing gives the same trace each time. */
 static struct trace trace_of(const struct hf_proc *proc, const Hf__RankSample *sample)
 {
     if (!sample || !sample->pid || proc->exited || proc->lost || proc->retired)
         return (struct trace){0};
     if (sample->inspection)
         return (struct trace){.known = !sample->inspection->in_call, .activity = sample->inspection->calls};
-    /* If its library's thread does not answer, it may still be making calls, unless it does not run at all. */
+    /* Its progress thread did not answer. It may still be making calls, unless it uses no CPU time. */
     return (struct trace){.known = true,
                           .stopped = sample->stopped,
                           .activity = sample->initialized || sample->stopped ? ~sample->cpu_ms : 0};
@@ -206,7 +206,7 @@ static bool report_stopped_ranks(struct watch *watch)
     return any;
 }
 
-/* Those of `among`, or of all if that is NULL, that have been idle in a wait for so long and can never go on. */
+/* The processes in `among`, or all if that is NULL, that have been idle in a wait for `idle_ms` and can never go on. */
 static struct hf_procs find_deadlocked(const struct watch *watch, const struct hf_procs *among, uint64_t idle_ms,
                                        struct hf_procs excepted)
 {

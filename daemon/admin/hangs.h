@@ -1,9 +1,9 @@
-/* Notices that a job hangs: reports a deadlock or a stopped rank after a minute, and applies --hang-timeout.
+/* Detects that a job hangs: reports a deadlock or a stopped rank after a minute, and applies --hang-timeout.
  *
- * Each daemon looks at its own ranks now and then, which costs them nothing. Only while one has waited long, or is
- * stopped, does it send `long_wait` to the job's watcher: the first of the job's nodes that is not lost. The watcher
- * then takes surveys. It publishes what it reports, and sends `hung` to the node of a process that is to be killed. It
- * keeps nothing else that matters, so the next node simply begins again if it is lost. */
+ * Each daemon checks its own ranks periodically, which costs them nothing. While one has waited long or is stopped, it
+ * sends `long_wait` to the job's watcher: the first of the job's nodes that is not lost. The watcher then takes
+ * surveys, publishes its reports as facts, and sends `hung` to the node of a process that is to be killed. It has no
+ * other state that matters, so if it is lost the next node starts afresh. */
 #pragma once
 
 #include "daemon/record/job.h"

@@ -109,7 +109,7 @@ static int compare_communicators(const void *one, const void *other)
     return age_a != age_b ? (age_a > age_b) - (age_a < age_b) : (a->context > b->context) - (a->context < b->context);
 }
 
-/* Every process has an MPI_COMM_SELF, and those would only bury the rest. */
+/* Every process has an MPI_COMM_SELF, and listing those would bury the rest. */
 static bool is_worth_listing(const Hf__Communicator *communicator)
 {
     return communicator->purpose == HF__COMMUNICATOR__PURPOSE__PROGRAM && strcmp(communicator->name, "MPI_COMM_SELF");

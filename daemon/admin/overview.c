@@ -15,7 +15,7 @@
 
 enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB };
 
-/* A private cluster has one job, and goes by its id. */
+/* A private cluster has one job, whose id is the cluster's name. */
 static const struct hf_job *private_job(void)
 {
     return hf_daemon.is_standing ? NULL : hf_map_next(hf_jobs_all(), &(void *){NULL});

@@ -1,5 +1,5 @@
-/* A query's course. One about a job takes a survey, and `why` may take up to three: the first shows which collectives
- * ranks wait in, the second how far the other members are, and a third whether a cycle of young waits lasts. */
+/* Runs a query. One about a job takes a survey, and `why` may take up to three: the first shows which collectives ranks
+ * wait in, the second how far the other members are, and the third whether a cycle of recent waits persists. */
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"

@@ -1,5 +1,5 @@
-/* This node's part of a survey: what the kernel, the control block and the ranks' own threads say. The last two are the
- * user's to forge, so their size is bounded here and their contents are checked where they are used. */
+/* This node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user can forge the
+ * last two, so their size is bounded here and their contents are checked where they are used. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,7 +98,7 @@ static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
     Hf__Inspection inspection = *(const Hf__Inspection *)message;
-    /* Answers that no one asked for would be a way round the limits on a rank's requests. */
+    /* Unsolicited answers would bypass the limits on a rank's requests. */
     if (!rank->inspector->unanswered--) {
         hf_inspector_close(rank);
         return;
@@ -107,7 +107,7 @@ static void on_inspection(void *owner, const void *message)
     Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
     if (!sample)
         return;
-    /* It has polled since its note was read, and may have found what it waited for. */
+    /* The rank has polled since its mailbox was read, and its wait may have ended. */
     if (inspection.in_call && !rank->gone) {
         hf_message_free(sample->note);
         sample->note = read_mailbox(rank);

@@ -47,7 +47,7 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
 {
     const struct hf_proc *proc = waits->job->procs[id];
     const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
-    /* A death ends a collective, and an agreement does without those that are gone. */
+    /* A dead member holds up no collective, since its death ends it. An agreement also does without a finalized one. */
     if (!is_live(proc))
         return proc->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
     if (!sample)
@@ -85,7 +85,7 @@ static void list_absent(struct hf_waits *waits, struct hf_vertex *gate, const Hf
     uint32_t *members = hf_runs_expand(HF_RUNS_OF(communicator), &count);
     for (size_t i = 0; i < count; i++) {
         enum attendance attendance = attendance_of(waits, members[i], gate->awaited, gate->wait_kind);
-        /* From any other collective, a member may have gone on after doing its part. */
+        /* Unless the collective synchronizes, a member may have done its share and left. */
         if (attendance == MISSING || (attendance == LEFT && all_needed))
             hf_procs_add(&gate->missing, members[i]);
         if (attendance == MISSING || (attendance != ENTERED && all_needed))
@@ -190,7 +190,7 @@ static void read_sample(struct hf_vertex *vertex, const Hf__RankSample *sample, 
         vertex->wait_kind = (enum hf_wait_kind)sample->note->kind;
         vertex->any = !strcmp(vertex->call, "MPI_Waitany") || !strcmp(vertex->call, "MPI_Waitsome");
     }
-    /* The library's own thread is the second. */
+    /* The progress thread is the second. */
     vertex->has_threads = inspection && inspection->threaded && sample->threads > 2;
     vertex->doubtful = vertex->any || vertex->has_threads;
 }
@@ -218,7 +218,7 @@ static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSa
 static void draw_process(struct hf_waits *waits, uint32_t proc)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
-    /* One that waits for a lock names the target on its mailbox, but waits for the holders. */
+    /* A rank that waits for a lock names the target in its mailbox, but really waits for the holders. */
     if (!hf_vertex_waits(vertex) || vertex->gate)
         return;
     if (vertex->awaited)
@@ -286,7 +286,7 @@ struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, si
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
     struct hf_procs targets = {0};
-    /* Those who have not entered a collective say more than the neighbour in its tree does. */
+    /* The members that have not entered a collective are more useful to name than a neighbour in its tree. */
     if (vertex->gate && vertex->gate->missing.count) {
         add_targets(&targets, vertex->gate->missing, limit);
         return targets;

@@ -1,11 +1,11 @@
-/* Who waits for whom, as a graph drawn from a survey. Its first vertices are the job's processes, by id. The others
- * are gates, which many processes wait at: a collective, a lock, a receive from any source. Gates keep the graph's
- * size in proportion to the job's. */
+/* The wait-for graph of a job, built from a survey. Its first vertices are the job's processes, by id. The others are
+ * gates, which stand for something that many processes wait for: a collective, a lock, or a receive from any source.
+ * Gates keep the number of edges linear in the job's size. */
 #pragma once
 
 #include "daemon/admin/survey.h"
 
-/* A wait in which nothing has happened for this long is not about to end by a message that is on its way. */
+/* A wait that has been idle this long is "settled": a message already in flight is unlikely to end it. */
 enum { HF_SETTLED_MS = 500 };
 
 enum hf_vertex_kind {
@@ -23,8 +23,8 @@ struct hf_vertex {
     struct hf_procs edges; /* the vertices that it waits for */
     bool any;              /* one of them is enough */
     bool settled;
-    bool has_threads; /* others that may call MPI */
-    bool doubtful;    /* it may have ways forward that the survey does not show */
+    bool has_threads; /* other threads that may call MPI */
+    bool doubtful;    /* it may be able to go on in ways that the survey does not show */
 
     const char *call;
     uint64_t waited_ms; /* for a gate, the longest of its waiters' */
@@ -68,7 +68,7 @@ struct hf_contexts {
 /* Adds those in whose collectives processes wait. Returns whether any is new. */
 bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts);
 
-/* For each vertex, whether it can never go on, given that those can that are not settled. The caller frees it. */
+/* For each vertex, whether it can never go on, assuming that every unsettled one can. The caller frees the array. */
 bool *hf_waits_stuck(const struct hf_waits *waits);
 
 struct hf_cycle {
@@ -76,7 +76,7 @@ struct hf_cycle {
     size_t count;
 };
 
-/* Cycles of processes that can never go on, each starting at its lowest. With `settled_only`, any other wait is taken
- * to be about to end. */
+/* Cycles of processes that can never go on, each starting at its lowest id. With `settled_only`, unsettled waits are
+ * assumed to end. */
 struct hf_cycle *hf_waits_cycles(const struct hf_waits *waits, bool settled_only, size_t *count);
 void hf_cycles_free(struct hf_cycle *cycles, size_t count);

@@ -1,4 +1,4 @@
-/* Puts the graph of waits into words: first who waits, and then the causes. */
+/* Turns the wait-for graph into the text of `holdfast why`: first who waits, and then the causes. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 
 enum { WAIT_LINE_LIMIT = 40, FINDINGS_OF_A_KIND = 12, HOPS_SPELLED_OUT = 12, TARGETS_NAMED = 4096, LONGEST_CALL = 40 };
 
-/* Processes of which the same can be said. */
+/* Processes grouped by the text that describes them. */
 struct folds {
     struct fold {
         char *text;
@@ -142,7 +142,7 @@ static void tell_waits(struct story *story)
         if (!hf_vertex_waits(vertex))
             continue;
         waiting++;
-        /* Naming a collective's missing ranks anew for each waiter would take the square of the job's size. */
+        /* Reuse the description: listing a collective's missing ranks for each waiter would take quadratic time. */
         if (!last || !vertex->gate || vertex->gate != last->gate || !vertex->gate->missing.count ||
             strcmp(vertex->call, last->call)) {
             free(description);
@@ -187,7 +187,7 @@ static void tell_cycle(struct story *story, struct hf_cycle cycle)
     find(story, HF__FINDING__KIND__DEADLOCK, cycle.procs, cycle.count, &text);
 }
 
-/* Whether the call says which collective it waits in. */
+/* Whether the name of the waiter's call is that of the collective, unlike MPI_Wait's. */
 static bool names_collective(const struct hf_vertex *waiter)
 {
     return waiter->kind == HF_VERTEX_ASLEEP && strncmp(waiter->call, "MPI_Wait", 8);
@@ -287,7 +287,7 @@ static void tell_stragglers(struct story *story)
     free(awaited);
 }
 
-/* A wrong tag or communicator looks like a sender that has not sent, but for this. */
+/* Reports an unreceived message from the awaited sender, which points to a wrong tag or communicator. */
 static void tell_unmatched(struct story *story, uint32_t proc)
 {
     const struct hf_vertex *vertex = story->waits->vertices[proc];

@@ -1,4 +1,4 @@
-/* The places where a daemon looks for its cluster: its seeds, and the addresses of the nodes in its state. */
+/* Dials the addresses at which a daemon may find its cluster: its seeds, and the nodes in its state file. */
 #pragma once
 
 #include "daemon/main/options.h"
@@ -6,7 +6,7 @@
 /* `is_heard` says whether a daemon that answered a call is still in touch. */
 void hf_calls_start(const struct hf_endpoint *seeds, size_t count, bool (*is_heard)(uint64_t daemon));
 
-/* Calls some of the places from which nothing is heard. Names are looked up away from the loop. */
+/* Dials some of the addresses that have not been heard from. Names are resolved off the event loop. */
 void hf_calls_make(void);
 void hf_calls_answered(const char *address, uint16_t port, const Hf__Member *daemon, int cause);
 

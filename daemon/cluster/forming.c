@@ -18,10 +18,10 @@ enum {
     ROUND_MS = 20,
     INTRODUCE_EVERY_MS = 200,
     HEARD_FOR_MS = 1500,
-    /* For the rest to show up, among whom may be a running member. */
+    /* How long a quorum waits for the other daemons, one of which may be a running member. */
     STRAGGLER_WAIT_MS = 1000,
     QUIET_MS = 500,
-    /* Asking to be let in slows to this, so that a crowd leaves its contact the time to admit it. */
+    /* Join requests back off to this interval, so that many at once do not swamp the contact. */
     SLOWEST_ASKING_MS = 200,
     FOUNDING_LIMIT_MS = 3000,
     CATCHING_UP_LIMIT_MS = 120 * 1000,
@@ -30,7 +30,7 @@ enum {
 
 struct acquaintance {
     Hf__Member *member;
-    Hf__Introduction *word; /* its last */
+    Hf__Introduction *word; /* the last that it sent */
     uint64_t heard_ms;
 };
 
@@ -38,7 +38,7 @@ static struct hf_map acquaintances;
 static Hf__LastView *last;
 static Hf__Founding *founding;
 static bool forced;
-static uint64_t contact; /* the running member that is asked to let this daemon in */
+static uint64_t contact; /* the running member that this daemon asks to admit it */
 static uint64_t coming_cluster, coming_era, asking_since_ms, next_asking_ms;
 static uint64_t started_ms, next_introduction_ms, quorum_since_ms, view_since_ms, namesake_since_ms;
 static struct hf_timer *timer;
@@ -119,7 +119,7 @@ static void found(const Hf__Founding *proposal)
     struct hf_view *view = hf_view_new(1, founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
-    /* Before the first heartbeat, which leaves when the loop settles. */
+    /* Before the first heartbeat, which is sent at the end of this turn of the loop. */
     introduce_to_all();
 }
 
@@ -223,14 +223,14 @@ static void ask_to_join(void)
     hf_cluster_join(hf_daemon_cluster(), hf_daemon.self, contact);
 }
 
-/* This daemon may have been let in already, and the paused members may need it for their majority. */
+/* This daemon may have been admitted already, and the paused members may need it for their majority. */
 static void keep_asking(void)
 {
     HF_MAP_EACH (other, &acquaintances, struct acquaintance)
         if (!is_heard(contact) && other->word->stage == STAGE(PAUSED) && other->word->last->cluster == coming_cluster &&
             other->word->last->era == coming_era)
             contact = other->member->id;
-    /* They evict no one meanwhile. */
+    /* Paused members evict no one, so the wait for a daemon of the same name starts over. */
     namesake_since_ms = 0;
     ask_to_join();
 }
@@ -241,7 +241,7 @@ static void join(const struct acquaintance *member)
     contact = member->member->id;
     coming_cluster = member->word->last->cluster;
     coming_era = member->word->last->era;
-    /* The node's last daemon, if that is who has the name, is evicted within a node timeout. */
+    /* If the member with this name is the node's previous daemon, it is evicted within a node timeout. */
     if (!member->word->namesake || !namesake_since_ms)
         namesake_since_ms = member->word->namesake ? hf_now_ms() : 0;
     else if (hf_now_ms() - namesake_since_ms > NAMESAKE_TIMEOUTS * member->word->node_timeout_ms + HEARD_FOR_MS)
@@ -298,7 +298,7 @@ static void explain_wait(const Hf__LastView *newest, size_t present, size_t tota
 static void found_if_possible(void)
 {
     const Hf__LastView *newest = newest_view();
-    /* Eras follow the clock, so that a forced one also comes after those that its founder missed. */
+    /* Eras follow the wall clock, so that a forced era is also later than any that its founder missed. */
     Hf__Founding *proposal = HF_MESSAGE(Founding, founding, .id = hf_random_id(),
                                         .cluster = newest->cluster ? newest->cluster : hf_random_id(),
                                         .era = HF_MAX(newest->era + 1, (uint64_t)time(NULL)));
@@ -308,7 +308,7 @@ static void found_if_possible(void)
     HF_MAP_EACH (other, &acquaintances, struct acquaintance) {
         const Hf__Introduction *word = other->word;
         if (!is_of_own_cluster(word)) {
-            /* The settings and the state disagree, and only an administrator knows which is right. */
+            /* A seed is in another cluster than the state file says, and only an administrator knows which is right. */
             leads &= forced || !hf_calls_is_seed(other->member->id);
             continue;
         }

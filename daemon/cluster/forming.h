@@ -1,14 +1,15 @@
 /* How a standing daemon finds its cluster, or forms it with others.
  *
- * It introduces itself to every daemon that it can reach. If one is a running member, it joins. Otherwise those with a
- * say are the members of the newest view that any of them saved or, before there was one, the seeds. When most of them
- * are there, the first by name proposes a first view of all that are. An incarnation takes only one first view, and a
- * view runs only when all its members have taken it, so of two proposals at most one succeeds. */
+ * It introduces itself to every daemon that it can reach. If one is a running member, it joins. Otherwise the voters
+ * are the members of the newest view that any of them saved or, if there is none, the seeds. Once a majority of the
+ * voters is present, the first by name proposes a first view of those present. An incarnation accepts only one first
+ * view, and a view runs only when all its members have accepted it, so of two proposals at most one succeeds. */
 #pragma once
 
 #include "daemon/main/options.h"
 
-/* Takes over `last`. `give_up` is called when only a new incarnation can go on, or with `for_good` when none can. */
+/* Takes over `last`. `give_up` is called when the daemon must restart as a new incarnation, or with `for_good` when
+ * that would not help. */
 void hf_forming_start(const struct hf_daemon_options *options, Hf__LastView *last,
                       void (*give_up)(const char *reason, bool for_good));
 

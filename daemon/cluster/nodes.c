@@ -15,7 +15,7 @@ struct eviction {
 
 static struct hf_node **nodes;
 static size_t node_count, forgotten_count, listener_count;
-static struct hf_map nodes_by_name; /* by a hash, counting on at a collision */
+static struct hf_map nodes_by_name; /* by a hash of the name, with linear probing */
 static bool sorted;
 static void (**listeners)(const struct hf_node *node);
 
@@ -51,7 +51,7 @@ size_t hf_nodes_count(void)
     return node_count - forgotten_count;
 }
 
-/* The forgotten come last, beyond the count. */
+/* Forgotten nodes sort last, beyond hf_nodes_count. */
 static int by_name(const void *left, const void *right)
 {
     const struct hf_node *one = *(struct hf_node *const *)left, *other = *(struct hf_node *const *)right;
@@ -81,7 +81,7 @@ static void set_forgotten(struct hf_node *node, bool forgotten)
 
 static void changed(struct hf_node *node)
 {
-    /* Each daemon that sees it up comes to the same newer stamp. */
+    /* A forgotten node has come back. Every daemon that sees this computes the same new stamp. */
     if (node->forgotten && !*node->down_because) {
         set_forgotten(node, false);
         node->drain_stamp_ms++;
@@ -156,7 +156,7 @@ void hf_nodes_view_changed(void)
         node->down_because = "";
         changed(node);
     }
-    /* The view itself tells of the rest. */
+    /* Only nodes that are down or have a stamp are sent, since the view shows the rest. */
     Hf__NodeTable *table = new_table();
     for (size_t i = 0; i < node_count; i++)
         if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms)
@@ -198,7 +198,7 @@ static char *no_such_node(const char *name)
     return hf_format("the cluster has no node called %s", name);
 }
 
-/* Completes the record, and makes it the newest. */
+/* Fills in the record's member and a newer stamp, and merges it into the table. */
 static char *amend(const char *name, Hf__NodeRecord *record)
 {
     const struct hf_node *node = hf_nodes_find(name);

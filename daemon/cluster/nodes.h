@@ -20,7 +20,7 @@ struct hf_node {
     bool forgotten;           /* only listeners see such a node */
 };
 
-/* In the order of their names, with numbers by value. Indexes hold until the loop's next turn. */
+/* Sorted by name, with numbers compared by value. Indexes are valid until the loop's next turn. */
 size_t hf_nodes_count(void);
 const struct hf_node *hf_nodes_at(size_t index);
 

@@ -27,7 +27,7 @@ enum {
     UNSENT_LIMIT = 32 * HF_MIB,
     /* Further requests wait for the next tick. Those that carry a job's input and output are not counted. */
     REQUESTS_PER_TICK = 100,
-    /* A job's id may reach a client of this daemon sooner than the job reaches the daemon. */
+    /* A client can learn a job's id before this daemon has the job's record. */
     JOB_WAIT_MS = 500,
     JOB_RETRY_MS = 5,
 };
@@ -41,7 +41,8 @@ struct hf_list *hf_clients_all(void)
 
 void hf_client_send(struct hf_client *client, const Hf__Reply *reply)
 {
-    /* What an attached client has not taken is bounded at the ranks, and it may be stopped for as long as it likes. */
+    /* An attached client is exempt: flow control at the ranks bounds its backlog, and it may be stopped for any time.
+     */
     client->overrun |= !client->job && hf_stream_unsent(client->stream) > hf_memory_bound(UNSENT_LIMIT);
     if (client->overrun)
         return;
@@ -297,7 +298,7 @@ static void admit(int fd)
         close(fd);
         return;
     }
-    /* Root may still be a rank of a user's daemon, whose wrapper script raised it. */
+    /* Root may connect to a user's daemon: a wrapper script can start a rank as root. */
     bool trusted = !peer.uid || hf_client_is_administrator(client);
     if (!trusted && !serves(client))
         refuse_stranger(client);

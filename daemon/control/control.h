@@ -13,11 +13,11 @@ struct hf_client {
     uint64_t job;     /* the one it submitted or is attached to, or 0 */
     bool is_launcher; /* on a private daemon's standard input */
 
-    /* What it is to be told of as it happens. */
+    /* The jobs whose end, output and events it is waiting for. */
     uint64_t awaited_job, logged_job, events_job;
     bool follows_events;
 
-    /* A request about a job whose news may still be on its way here. */
+    /* The request being served, and one that is put off until its job's record arrives. */
     const Hf__Request *serving;
     Hf__Request *deferred;
     struct hf_timer *retry_timer;
@@ -59,7 +59,7 @@ void hf_clients_tick(void);
 /* The requests about jobs. Returns false for any other. */
 bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request);
 
-/* News for the clients that wait for it. */
+/* Notifications for the clients that wait for them. */
 void hf_clients_job_appeared(struct hf_job *job);
 bool hf_clients_await_job(uint64_t id);
 void hf_clients_job_refused(uint64_t id, const char *reason);
@@ -68,9 +68,9 @@ bool hf_clients_follow(const struct hf_job *job);
 void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);
 void hf_clients_event(const Hf__Event *event, uid_t reader);
 
-/* The requests that only a private daemon's launcher may make, and its leaving. */
+/* The requests that only a private daemon's launcher may make, and that launcher's exit. */
 void hf_private_request(struct hf_client *launcher, const Hf__Request *request);
 void hf_private_launcher_left(void);
 
-/* After SIGTERM. A daemon whose job has finished first lets the status get round. */
+/* After SIGTERM. If the job has finished, the daemon first lets its status reach the others. */
 void hf_private_stop(void);

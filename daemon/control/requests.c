@@ -1,4 +1,4 @@
-/* Clients' requests about jobs, and the news that they then wait for. */
+/* Clients' requests about jobs, and the notifications that they then wait for. */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -178,7 +178,7 @@ static void signal_job(struct hf_client *client, const struct hf_job *job, const
     } else if (one_rank) {
         signal_rank(client, job, request);
     } else if (request->cancel) {
-        /* Its own mpiexec knows why. */
+        /* No reason is given when the job's own mpiexec cancels it. */
         char *reason = client->job == job->id ? NULL : hf_format("user %u cancelled it", client->user->uid);
         hf_job_end(job, 128 + request->number, reason, (int)request->number);
         free(reason);

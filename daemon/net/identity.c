@@ -10,7 +10,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* The kernel's boot id, folded. Without one, no other daemon is taken to share the machine. */
+/* A hash of the kernel's boot id. Without one the id is random, so no other daemon seems to share the machine. */
 static uint64_t machine_id(void)
 {
     FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");

@@ -40,7 +40,7 @@ static void flush(struct hf_link *link)
     while (link->output.size) {
         int written = SSL_write(link->ssl, hf_buffer_data(&link->output), (int)HF_MIN(link->output.size, HF_MIB));
         if (written <= 0) {
-            /* After a failure the socket is readable, and the reader reports it. */
+            /* After a failure, make the socket readable so that the read path reports it. */
             if (failure(link, written))
                 shutdown(link->fd, SHUT_RDWR);
             return;
@@ -85,7 +85,7 @@ static int deliver(struct hf_link *link)
 
 static int read_records(struct hf_link *link)
 {
-    /* What OpenSSL has read ahead would not make the socket readable again. */
+    /* Records that OpenSSL has already buffered would not make the socket readable again. */
     for (int records = 0; link->stage != HF_LINK_CLOSED && (!records || SSL_has_pending(link->ssl)); records++) {
         int got = SSL_read(link->ssl, hf_buffer_reserve(&link->input, RECORD_BYTES), RECORD_BYTES);
         if (got <= 0)

@@ -19,13 +19,13 @@ struct hf_link_handler {
 };
 
 struct hf_link {
-    struct hf_list siblings; /* the owner's */
+    struct hf_list siblings; /* for the owner's use */
     void *owner;
     bool dialled;
     enum { HF_LINK_CONNECTING, HF_LINK_SECURING, HF_LINK_GREETING, HF_LINK_UP, HF_LINK_CLOSED } stage;
     uint64_t opened_ms;
     char address[INET6_ADDRSTRLEN];
-    uint16_t called_port; /* the owner's */
+    uint16_t called_port; /* for the owner's use */
     char offence[96];     /* what the other end did, if the link broke with EPROTO */
 
     const struct hf_link_handler *handler;

@@ -137,7 +137,7 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
 {
     struct peer *peer = link->owner;
     if (peer && peer->member->id != member->id) {
-        /* Another daemon has the port, which is as good as a refusal. */
+        /* Another daemon has the port, so the one that was dialled is gone, as after a refusal. */
         link->stage = HF_LINK_GREETING;
         on_broken(link, ECONNREFUSED);
         return;
@@ -196,7 +196,7 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
             stranger_count++;
         }
     }
-    /* The next tick listens again; until then the loop would only spin. */
+    /* Out of descriptors: stop listening until the next tick, or the loop would spin. */
     if (errno == EMFILE || errno == ENFILE)
         uv_poll_stop(poll);
 }
@@ -302,7 +302,7 @@ void hf_network_tick(void)
     struct peer *stale = NULL;
     HF_MAP_EACH (peer, &peers, struct peer) {
         expire_handshakes(&peer->links, hf_now_ms());
-        /* TCP waits ever longer between retransmissions; a new dial notices a healed network sooner. */
+        /* TCP backs off between retransmissions; a new dial notices a healed network sooner. */
         struct hf_link *link = link_to(peer);
         if (link && hf_link_is_stalled(link, hf_daemon.cluster->settings.node_timeout_ms / 3))
             hang_up(peer);

@@ -5,7 +5,7 @@
 #include "peer.pb-c.h"
 #include "proto/base/util.h"
 
-/* For daemons that are not in one view yet. */
+/* Callbacks for daemons that are not yet in the same view. */
 struct hf_network_greeter {
     /* How a call ended: with the daemon that answered, which may be this one, or with NULL and an errno. */
     void (*answered)(const char *address, uint16_t port, const Hf__Member *daemon, int cause);

@@ -50,7 +50,7 @@ SSL *hf_tls_open(int fd, bool dialled)
     SSL *ssl = SSL_new(context);
     if (!ssl || !SSL_set_fd(ssl, fd)) {
         SSL_free(ssl);
-        /* The thread's next SSL_get_error would take it for the error of another link. */
+        /* Otherwise this thread's next SSL_get_error would report the error for another link. */
         ERR_clear_error();
         return NULL;
     }

@@ -19,5 +19,5 @@ int hf_attribute_delete(struct hf_object *object, int keyval);
 int hf_attributes_copy(struct hf_object *from, struct hf_object *to);
 int hf_attributes_delete(struct hf_object *object);
 
-/* For an object whose making failed: deletes every attribute, whatever the callbacks return. */
+/* For an object whose constructor failed: deletes every attribute, whatever the callbacks return. */
 void hf_attributes_discard(struct hf_object *object);

@@ -8,11 +8,11 @@
 
 #include "proto/base/list.h"
 
-/* A thread that sleeps while another polls. */
+/* A thread that sleeps while another, the leader, polls for it. */
 struct follower {
     struct hf_list link;
     const bool *complete;
-    uint32_t bit; /* of the futex; sharing one costs only a needless wake-up */
+    uint32_t bit; /* in the futex's bitset; two followers that share one only get needless wake-ups */
     _Atomic bool roused;
 };
 
@@ -42,7 +42,7 @@ static void take(void)
 static void rouse(struct follower *follower)
 {
     hf_list_remove(&follower->link);
-    /* It counts as wanting the lock from now on, or a thread that spins with that would keep it out. */
+    /* Counted as a contender from now on. Otherwise a thread that spins while holding the lock would starve it. */
     contenders++;
     to_wake |= follower->bit;
     follower->roused = true;
@@ -96,7 +96,7 @@ void hf_lock_enter(void)
 
 void hf_lock_release(void)
 {
-    /* Nothing is held by a call that was entered before the lock was turned on. */
+    /* A call that began before the lock was turned on holds nothing. */
     if (held == 1)
         let_go();
     /* Last, so that a signal handler's MPI_Abort does not wait for a mutex that this thread still has. */

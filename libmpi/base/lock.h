@@ -4,7 +4,7 @@
 
 #include "libmpi/base/state.h"
 
-/* Set for good with `hf_state.threaded`, and otherwise by `hf_lock_while`. It changes only under the lock. */
+/* Set permanently with `hf_state.threaded`, or for a time by `hf_lock_while`. It changes only under the lock. */
 extern bool hf_locking __attribute__((visibility("hidden")));
 
 bool hf_lock_try(void);
@@ -25,14 +25,14 @@ static inline void hf_unlock(void)
         hf_lock_leave();
 }
 
-/* Has `work` called when a thread of the program's next leaves the library, with the lock held once, so that it can
- * release that to run the program's code. There is room for one function, and the lock must be on. */
+/* Runs `work` when one of the program's threads next leaves the library. The lock is then held at depth 1, so `work`
+ * can release it to run the program's code. Only one function can be pending, and the lock must be on. */
 void hf_lock_defer(void (*work)(void));
 
 /* Turns the lock on from inside an MPI call, which then holds it. */
 void hf_lock_enable(void);
 
-/* The same, but only until `is_needed` says no. It is asked, with the lock, whenever a call returns to the program. */
+/* The same, but only until `is_needed` returns false. That is called, under the lock, whenever an MPI call returns. */
 void hf_lock_while(bool (*is_needed)(void));
 
 /* Brackets a callback or a system call that may block: other threads can use MPI meanwhile. */
@@ -42,19 +42,20 @@ void hf_lock_resume(int depth);
 /* How many of the program's threads have returned from a call that took the lock. */
 extern unsigned hf_calling_threads __attribute__((visibility("hidden")));
 
-/* Set by whatever another thread may be waiting for. Waiters are woken when the lock is next released. */
+/* Set by any event that another thread may be waiting for. Waiters are woken when the lock is next released. */
 extern bool hf_news __attribute__((visibility("hidden")));
 
 /* Set, with `hf_news`, by a fault, which may end a wait whose request is not complete. */
 extern bool hf_alarm __attribute__((visibility("hidden")));
 
-/* Releases the lock until there is news. Unless `complete` is NULL, only an alarm or its becoming true counts. */
+/* Releases the lock and sleeps until `hf_news` is set. If `complete` is not NULL, sleeps on until `*complete` or
+ * `hf_alarm` is set too. */
 void hf_lock_await_news(const bool *complete);
 
 /* Ends the oldest such wait, if there is one, when the lock is next released. */
 void hf_lock_rouse_one(void);
 
-/* Spreads the news, and lets go of the lock for an instant if another thread may want it. */
+/* Wakes the waiters if `hf_news` is set, and briefly releases the lock if another thread may want it. */
 void hf_lock_share(void);
 
 bool hf_lock_is_wanted(void);

@@ -23,7 +23,7 @@ enum hf_kind {
     HF_KIND_REQUEST,
     HF_KIND_SESSION,
     HF_KIND_WIN,
-    HF_KIND_PENDING_COMM, /* its nonblocking constructor is not complete, so only some local calls take it */
+    HF_KIND_PENDING_COMM, /* its nonblocking constructor is not complete, so only some local calls accept it */
 };
 
 enum { HF_PREDEFINED_HANDLES = 1024, HF_LOWEST_ADDRESS = 65536 };

@@ -10,7 +10,8 @@ struct hf_request;
 
 /* Any of these may be NULL. */
 struct hf_request_class {
-    /* Makes the request persistent. It is marked active first; an error means that nothing was started. */
+    /* Only persistent requests have this. The request is marked active first; an error means that nothing was started.
+     */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
     /* Replaces the usual filling of a status and return of `error`. `status` may be MPI_STATUS_IGNORE. */
@@ -25,7 +26,7 @@ struct hf_request_class {
 struct hf_request {
     struct hf_object object;
     const struct hf_request_class *class;
-    struct hf_object *owner; /* whose error handler serves it */
+    struct hf_object *owner; /* whose error handler gets its errors */
     void (*on_complete)(struct hf_request *request);
     void *listener;
     bool active, complete, cancelled;

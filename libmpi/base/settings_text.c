@@ -102,7 +102,7 @@ int hf_settings_load(void)
     return MPI_SUCCESS;
 }
 
-/* Whether at most `slips` wrong, missing or extra letters part `typed`, which ends at its '=', from `name`. */
+/* Whether `typed`, up to its '=', differs from `name` by at most `slips` wrong, missing or extra letters. */
 static bool is_near(const char *typed, const char *name, int slips)
 {
     for (; *name && toupper((unsigned char)*typed) == *name; name++)

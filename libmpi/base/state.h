@@ -9,8 +9,8 @@ struct hf_state {
     bool threaded;        /* calls take the lock; never cleared */
     bool multiple;        /* several of the program's threads may be in MPI at once */
     bool faults_seen;     /* a process has failed, or a context was revoked */
-    bool is_forked_child; /* of the rank, whose rings and sockets it must leave alone */
-    const char *call;     /* the MPI function being served */
+    bool is_forked_child; /* a child of the rank, which must not touch the rank's rings and sockets */
+    const char *call;     /* the MPI function that was called last */
     uint32_t proc;
     uint32_t job_number; /* see connected.h */
     uint32_t mailbox_index;

@@ -5,8 +5,8 @@
 
 #include "proto/base/util.h"
 
-/* A short message costs one increment here. Its bytes are worked out from what flow control counts anyway: the credit
- * that was settled, and what each peer has outstanding. */
+/* A short message costs only one increment here. Its bytes are derived from the counters of flow control: the credit
+ * that has been returned, and what is still outstanding with each peer. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;
@@ -23,7 +23,7 @@ struct hf_statistics {
 
 extern struct hf_statistics hf_statistics __attribute__((visibility("hidden")));
 
-/* A recovery runs from the first news of a death, or else from the start of a shrink, to the end of a shrink. */
+/* Times a recovery: from the first notice of a death, or else from the start of a shrink, to the end of a shrink. */
 void hf_recovery_begin(void);
 void hf_recovery_end(void);
 

@@ -1,4 +1,4 @@
-/* The local calls, which reach any rank's part. */
+/* The local calls, which can query and read any rank's part of a checkpoint. */
 #include <stdlib.h>
 
 #include "libmpi/checkpoint/checkpoint.h"
@@ -20,7 +20,7 @@ static bool describe_from_memory(const char *name, struct hf_saved_version versi
     return complete;
 }
 
-/* Opens every part the first time, so that all processes pass over the same damaged versions. */
+/* Opens every part the first time, so that all processes skip the same damaged versions. */
 static int describe_by_opening(const char *name, struct hf_saved_version version, uint32_t rank,
                                struct description *found)
 {
@@ -74,7 +74,7 @@ int hf_checkpoint_query(const char *name, int rank, MPI_Count *version, int *ran
     return MPI_SUCCESS;
 }
 
-/* The daemons know nothing of a version that is only on disk, so its first part must tell. 0 if that cannot. */
+/* The daemons know nothing of a version that is only on disk, so this reads its first part. Returns 0 if that fails. */
 static uint32_t count_ranks(const char *name, struct hf_saved_version version)
 {
     struct hf_open_part first;
@@ -106,7 +106,7 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
     return error;
 }
 
-/* Of versions with one number, this passes over the same ones as a query. */
+/* Whether to skip a damaged version in favour of the next one with the same number, as a query does. */
 static bool yields_to_twin(const char *name, const struct hf_saved_version *versions, size_t count, int rank)
 {
     struct description found;

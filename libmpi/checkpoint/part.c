@@ -1,8 +1,8 @@
-/* Fresh memory costs several times the copy that fills it, so a window keeps its large files and fills them again.
+/* Faulting in fresh memory costs several times as much as the copy, so a window keeps its large memfds and reuses them.
  *
- * That is safe only when no daemon, disk writer or reading rank has the old version open. So what is handed out is a
- * second opening of the file, with a lock on it. The kernel drops the lock with the last descriptor, whoever has it
- * and however they end. */
+ * That is safe only when no daemon, disk writer or reading rank still has the old version open. So they are given a
+ * second open file description, which holds a shared flock. The kernel drops that lock when its last descriptor is
+ * closed, even by a crash. */
 #include "libmpi/checkpoint/part.h"
 
 #include <errno.h>
@@ -16,13 +16,13 @@
 #include "proto/base/descriptors.h"
 #include "proto/layout/checkpoint.h"
 
-/* The daemon closes a superseded version on another thread, which a checkpoint that follows at once may outrun. */
+/* The daemon closes a superseded version on another thread, so an immediate next checkpoint may have to wait for it. */
 enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };
 
 struct kept_file {
     int fd;
     size_t size;
-    char *memory; /* NULL until mapped, and out of a stray pointer's reach between fillings */
+    char *memory; /* NULL until mapped; PROT_NONE between checkpoints, against stray pointers */
 };
 
 struct kept_files {
@@ -63,7 +63,7 @@ static bool is_in_use(const struct kept_file *file)
     return flock(file->fd, LOCK_EX | LOCK_NB) || flock(file->fd, LOCK_UN);
 }
 
-/* -1 where there is no /proc. */
+/* Reopens `fd` with a shared lock. Returns -1 on failure, as where /proc is not mounted. */
 static int lend(int fd)
 {
     char path[48];
@@ -140,7 +140,7 @@ static int fill_fresh(struct kept_files *kept, const struct iovec *pieces, size_
         kept->files[kept->count++] = (struct kept_file){*fd, size, NULL};
         *fd = lent;
     }
-    /* A second checkpoint foretells more, and is slow anyway. */
+    /* After a second checkpoint more are likely, so map the files now, in a call that is slow anyway. */
     for (size_t i = 0; kept->count > 1 && i < kept->count; i++)
         protect(&kept->files[i], PROT_NONE);
     return MPI_SUCCESS;

@@ -1,5 +1,5 @@
-/* Rank 0 names versions, newest first, until every rank has opened its part of one. No memory is touched before that,
- * and parts are opened by their version's id, so a restore never mixes two. */
+/* Rank 0 proposes versions, newest first, until every rank has opened its part of one. The window is not touched before
+ * that, and parts are opened by their version's id, so a restore never mixes two versions. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -124,7 +124,7 @@ int hf_win_restore(struct hf_win *win, const char *name, MPI_Count *version)
         search.last = verdict_of(hf_checkpoint_versions(name, &search.versions, &search.count));
     int error = choose(win, name, &search, &part, &number);
     if (!error) {
-        /* Also keeps anyone from reaching into a window that is still being filled. */
+        /* This collective also keeps other ranks from accessing a window that is still being filled. */
         struct verdict verdict = verdict_of(number ? fill(win, &part) : MPI_SUCCESS);
         error = share_verdict(win->comm, &verdict, &(bool){false});
         error = error || !verdict.error ? error : hf_fail(verdict.error, "%s", verdict.detail);

@@ -1,5 +1,6 @@
-/* Each rank has its part stored, and tells rank 0 where. Rank 0 requests for the commit, and any rank that meets a
- * failure makes a rival request, so the call ends the same way at every survivor. */
+/* Each rank has its daemon store its part, and tells rank 0 which nodes hold it. Rank 0 requests the commit. A rank
+ * that sees a failure requests an abort under the same id. The coordinator accepts only one request, so the call ends
+ * the same way at every survivor. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -42,7 +43,7 @@ static int store(const struct hf_win *win, const char *name, uint64_t id, struct
     return error;
 }
 
-/* New versions push out old ones, so another command's are as much at stake here as in a restore. */
+/* New versions replace old ones, so saving must check the provenance just as restoring does. */
 static int check_provenance(Hf__Commit *commit)
 {
     Hf__PartMetadata *newest = hf_checkpoint_newest_metadata(commit->name);
@@ -54,7 +55,7 @@ static int check_provenance(Hf__Commit *commit)
     return error;
 }
 
-/* The disk is written later, so this is the moment to refuse what it cannot take. */
+/* The disk is written after the call has returned, so a lack of space must be reported now. */
 static int consult_disk(Hf__Commit *commit, uint64_t bytes)
 {
     const char *directory = hf_state.welcome->checkpoint_directory;

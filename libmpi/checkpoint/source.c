@@ -92,7 +92,7 @@ static char *path_of_part(const char *name, struct hf_saved_version version, uin
 static const char *check_part(int fd, const struct hf_part_header *header, struct hf_saved_version version,
                               uint32_t rank)
 {
-    /* A program that reads a part in pieces has it summed once. */
+    /* So that a program that reads a part in pieces has its checksum verified only once. */
     static struct hf_part_header last_summed;
     if (header->id != version.id || header->version != version.version || header->rank != rank)
         return "it belongs to another version or rank";
@@ -112,7 +112,7 @@ static int open_on_disk(const char *name, struct hf_saved_version version, uint3
     int error = metadata ? hf_provenance_check(name, metadata->provenance) : MPI_SUCCESS;
     if (!problem && !error)
         problem = check_part(part->fd, &header, version, rank);
-    /* The end of the path, so that the cause always fits. */
+    /* Only the end of the path, to leave room for the cause. */
     if (problem)
         error = hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s",
                         path + strlen(hf_state.welcome->checkpoint_directory) + 1, problem);

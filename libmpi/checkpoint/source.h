@@ -20,7 +20,7 @@ struct hf_open_part {
     int fd;
     bool on_disk;
     uint32_t ranks;
-    uint64_t *sizes, region_count, bytes; /* of its regions, and of them all */
+    uint64_t *sizes, region_count, bytes; /* the size of each region, their number, and their total size */
     off_t data_offset;
 };
 
@@ -36,5 +36,5 @@ Hf__PartMetadata *hf_checkpoint_newest_metadata(const char *name);
 /* Tells the user that the job resumes from disk. */
 void hf_checkpoint_announce(const char *name, struct hf_saved_version version);
 
-/* Says on standard error that a version is passed over: because it is partial, or else for `cause`. */
+/* Says on standard error that a version is skipped: because it is partial, or else for `cause`. */
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause);

@@ -42,14 +42,14 @@ static _Noreturn void stand_in_for(pid_t child, int channel)
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
         continue;
     int signal_number = WIFSIGNALED(outcome) ? WTERMSIG(outcome) : 0, code = signal_number ? 0 : WEXITSTATUS(outcome);
-    /* A process that chose to exit without MPI may have been only a tool that a rank's script ran. */
+    /* A process that exits by itself without calling MPI may be only a tool that the rank's script ran. */
     if (!asked && signal_number && signal_number != SIGPIPE)
         hf_node_agent_register(true, identity);
     int status = hf_node_agent_leave(code, signal_number);
     _exit(status >= 0 ? status : signal_number ? SIGNAL_STATUS_BASE + signal_number : code);
 }
 
-/* After the command has been noted, and before the program has threads. */
+/* Runs after node_agent.c has saved the command line, and before the program has threads. */
 __attribute__((constructor)) static void fork_stand_in(void)
 {
     const char *policy = getenv(HF_POLICY_VARIABLE);

@@ -1,8 +1,8 @@
 /* Joining a job whose processes another launcher has started, such as srun, prterun or Hydra.
  *
  * Such a launcher may end a job, or all that runs on a node, when one of its processes dies. So if the job is to
- * outlive failures, the process forks as the library is loaded. The child is the rank. The parent stands in for it
- * towards the launcher until the job's end, and exits with the job's status. */
+ * outlive failures, the process forks as the library is loaded. The child is the rank. The parent is a stand-in: the
+ * launcher sees it alive until the job ends, and it exits with the job's status. */
 #pragma once
 
 #include "libmpi/client/singleton.h"
@@ -12,5 +12,5 @@ bool hf_bootstrap_applies(void);
 /* Gives the value that HF_RANK_VARIABLE would have. */
 int hf_bootstrap_start(char identity[HF_IDENTITY_BYTES]);
 
-/* For a rank that exits in good order. It may wait for the others. */
+/* For a rank that exits normally. It may wait for the job to end. */
 void hf_bootstrap_end(void);

@@ -7,10 +7,10 @@
 #include "libmpi/client/proc_map.h"
 #include "proto/base/map.h"
 
-/* A name may come here sooner than its job's record comes to the daemon. */
+/* This process can hear of another job before its daemon has that job's record. */
 enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
 
-static struct hf_map met_by_number; /* notices */
+static struct hf_map met_by_number; /* the daemon's reply about each connected job */
 
 static const Hf__ProcRange *find_proc_range(const Hf__Met *met, uint32_t proc)
 {
@@ -26,7 +26,7 @@ static const Hf__Met *known(uint32_t number)
     return notice ? notice->met : NULL;
 }
 
-/* Returns the job's number, or 0. */
+/* Asks the daemon about another job. Returns that job's number, or 0. */
 static uint32_t meet(Hf__Meet *request)
 {
     for (uint64_t until_ms = hf_now_ms() + NEWS_WAIT_MS;; usleep(NEWS_POLL_US)) {
@@ -38,7 +38,7 @@ static uint32_t meet(Hf__Meet *request)
             hf_map_put(&met_by_number, number, notice);
             return number;
         }
-        /* The failure is kept, so that each of a forgotten job's processes does not cost the same wait. */
+        /* The failure is cached, so that the wait is not repeated for each process of a job that is gone. */
         bool last = hf_now_ms() > until_ms;
         if (last && request->number && !known(request->number))
             hf_map_put(&met_by_number, request->number, notice);

@@ -26,7 +26,7 @@ enum { NOTICE_KINDS = 64 };
 
 static int connection = -1;
 static bool is_singleton;
-static pid_t adopted_pid; /* this process's, if a PMIx launcher started it */
+static pid_t adopted_pid; /* this process's, if another launcher started it */
 static struct hf_buffer from_socket, from_control_block;
 static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
 
@@ -41,7 +41,7 @@ __attribute__((destructor)) static void end_bootstrap(void)
 {
     if (adopted_pid != getpid() || !hf_state.mailbox || !hf_state.mailbox->may_exit)
         return;
-    /* Or the daemon's hanging up at the job's end would be taken for its death. */
+    /* Otherwise the progress thread would take the daemon's exit at the end of the job for a crash. */
     close(connection);
     hf_bootstrap_end();
 }
@@ -52,7 +52,8 @@ static _Noreturn void die_with_daemon(void)
     _exit(1);
 }
 
-/* Every call that communicates looks for notices first, so a mailbox that always has some stops them all for free. */
+/* Every call that communicates checks for notices first. Giving the child a mailbox that always seems to have one
+ * catches its MPI calls at no cost to the fast path. */
 static void leave_mailbox_in_child(void)
 {
     static struct hf_mailbox own_mailbox;
@@ -77,7 +78,7 @@ void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
         return;
     if (fd < 0 || errno != ETOOMANYREFS)
         die_with_daemon();
-    /* This one awaits a reply, which will say that the descriptor is missing. */
+    /* Too many descriptors are in flight. A checkpoint can go on without: the reply will report the error. */
     if (request->body_case == HF__RANK_REQUEST__BODY_CHECKPOINT)
         hf_daemon_send(request);
     else
@@ -237,7 +238,7 @@ void hf_daemon_abort(int code, const char *reason)
         _exit(code && !(code & 0xff) ? 1 : code);
     }
     hf_daemon_send(HF_RANK_REQUEST(ABORT, .abort = HF_MESSAGE(Abort, abort, .code = code, .reason = (char *)reason)));
-    /* A launcher of another make knows only what its processes exit with. */
+    /* Another launcher learns of the abort only from the exit status. */
     if (adopted_pid)
         _exit(code & 0xff ? code : 1);
     /* The daemon kills every rank, this one included. */

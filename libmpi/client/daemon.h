@@ -12,19 +12,19 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
 int hf_daemon_join(void);
 
-/* Takes hold of the death futex, and tells the daemon that this process is ready for its peers. */
+/* Starts the progress thread, which holds the death futex, and tells the daemon that peers may now connect. */
 int hf_daemon_start(uint16_t port);
 
 void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
 
-/* Waits for a notice that comes over the socket because it carries descriptors. The caller frees it. */
+/* Waits for a notice on the socket, which carries direct replies and descriptors. The caller frees it. */
 Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed);
 
-/* Names the one handler for a kind of notice in the control block. It is called from progress. */
+/* Sets the only handler for one kind of notice from the mailbox. It is called during progress. */
 void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice));
 
-/* Handles the notices that are in the control block. Returns whether there were any. */
+/* Handles the notices in this process's mailbox. Returns whether there were any. */
 bool hf_daemon_read_notices(void);
 
 /* The whole cost of fault tolerance to a call that does not otherwise poll. */
@@ -35,7 +35,7 @@ static inline void hf_daemon_check(void)
         hf_daemon_read_notices();
 }
 
-/* Call before a spawn. The children of a program that runs without mpiexec write to its own output. */
+/* Call before a spawn. A singleton has no mpiexec, so its children write to its own output. */
 void hf_daemon_share_output(void);
 
 /* Ends the whole job. */

@@ -18,7 +18,7 @@ enum { SMALLEST_STACK_BYTES = HF_MIB / 2, USUAL_STACK_BYTES = 8 * HF_MIB, LARGES
 
 static sem_t held;
 
-/* A bare futex rather than a pthread mutex: that keeps list pointers in the shared memory, and the daemon must not
+/* A bare robust futex, not a pthread mutex: a mutex keeps list pointers in the shared memory, and the daemon must not
  * follow pointers that a rank can write. */
 static void hold_death_futex(void)
 {
@@ -52,7 +52,7 @@ static int add_thread_local_bytes(struct dl_phdr_info *object, HF_UNUSED size_t 
     return 0;
 }
 
-/* The thread may run the program's reductions, so it gets the program's stack, unless address space is short. */
+/* The thread may run the program's reductions, so its stack is as large as the program's, address space permitting. */
 static size_t wanted_stack_bytes(void)
 {
     struct rlimit stack, space, data;
@@ -93,8 +93,8 @@ int hf_death_futex_start(int daemon_connection)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (problem)
         return hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %s", strerror(problem));
-    /* No peer may connect before this. If the process died without its death futex, the daemon could take it for alive
-     * after its sockets had closed, and fail the other end. */
+    /* No peer may connect until the futex is held. Otherwise, if this process died, the daemon could still think it
+     * alive after its sockets had closed, and blame the peer for the broken connection. */
     while (sem_wait(&held))
         continue;
     return MPI_SUCCESS;

@@ -1,6 +1,6 @@
-/* The library's own thread. It holds a robust futex in the control block, which the kernel releases the moment the
- * process dies, long before a large address space is torn down. It also kills the process if the daemon goes, and is
- * the program's progress thread. */
+/* Starts the library's only thread. It holds the death futex, a robust futex in the mailbox that the kernel releases as
+ * soon as the process dies, long before a large address space is torn down. The thread also kills the process if the
+ * daemon goes, and serves as the progress thread. */
 #pragma once
 
 int hf_death_futex_start(int daemon_connection);

@@ -14,8 +14,8 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/state.h"
 
-/* Returns an errno. The program's other descriptors and its blocked signals stay with it: a pipe that the helper held
- * would never end, and a daemon that cannot get SIGCHLD never learns that a process has exited. */
+/* Returns an errno. The helper inherits neither the program's other descriptors nor its signal mask: it would hold
+ * pipes open, and a daemon with SIGCHLD blocked would never see a process exit. */
 static int run(char *argv[], int channel, bool answers_on_output)
 {
     posix_spawn_file_actions_t actions;

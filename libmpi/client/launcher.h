@@ -1,5 +1,6 @@
-/* The little that is needed of another launcher: who is where, and a way for the nodes to meet. It is left before the
- * program communicates, so that it takes no later death for a reason to end the job. */
+/* What the library needs from another launcher, through PMIx or PMI: where the ranks are, and an allgather among the
+ * nodes. The client is closed before the program communicates, so that a later death does not make the launcher end the
+ * job. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -18,8 +19,8 @@ struct hf_launcher {
     /* For the first rank of a node. The caller frees the message. */
     int (*describe_node)(Hf__NodeLayout **node_layout);
 
-    /* Collective over the job, since Slurm cannot fence a part of one. The first rank of each node gives a part and
-     * gets all, in a message that it frees. The others only attend. */
+    /* Collective over all ranks, since Slurm cannot fence a subset. The first rank of each node calls `exchange` to
+     * contribute its data and get every node's, in a message that it frees. The other ranks call `attend`. */
     int (*attend)(void);
     int (*exchange)(ProtobufCBinaryData own, Hf__Exchange **all);
 

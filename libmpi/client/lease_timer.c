@@ -11,7 +11,8 @@
 
 #include "libmpi/base/state.h"
 
-/* A chain cannot loop, so it has this many rounds. One is used only when the daemon was too late to pause the rank. */
+/* An io_uring chain cannot loop, so it is unrolled. A round is used up only when the daemon is too late to pause the
+ * rank. */
 enum { ROUNDS = 32, STEPS = 4, REQUESTS = ROUNDS * STEPS };
 
 enum { TIMER, STOP_PIPE, STOPS, FILES };
@@ -27,7 +28,7 @@ static int open_stop_pipe(void)
     int fd = open(path, O_RDWR | O_CLOEXEC);
     close(ends[0]);
     close(ends[1]);
-    /* The daemon continues the group that it made, wrappers and children included, but no other. */
+    /* Stop the whole process group only if the daemon made it, since the daemon will not continue any other. */
     pid_t group = hf_state.mailbox->process_group, owner = group && group == getpgrp() ? -group : getpid();
     if (fd < 0 ||
         !(fcntl(fd, F_SETOWN, owner) || fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK)))
@@ -46,7 +47,7 @@ static void fill_round(struct io_uring_sqe *steps)
     steps[1].fd = STOP_PIPE;
     steps[2].fd = STOPS;
     steps[0].flags = steps[1].flags = steps[2].flags = IOSQE_FIXED_FILE | IOSQE_IO_LINK;
-    /* The next round is to look at the timer when the process is continued, and not before it has stopped. */
+    /* A delay, so that the next round polls the timer after the process is continued, not before it has stopped. */
     steps[3] = (struct io_uring_sqe){
         .opcode = IORING_OP_TIMEOUT, .flags = IOSQE_IO_HARDLINK, .addr = (uintptr_t)&until_stopped, .len = 1};
 }
@@ -77,7 +78,7 @@ static void submit_chain(int ring, const struct io_uring_params *layout)
 
 void hf_lease_timer_arm(int timer, int stops)
 {
-    /* A daemon that has no port is alone for good, and no one can evict it. */
+    /* A daemon without a port is always a cluster of one, and cannot be evicted. */
     bool evictable = *hf_state.welcome->listen_address;
     struct io_uring_params layout = {0};
     int ring = evictable ? (int)syscall(SYS_io_uring_setup, REQUESTS, &layout) : -1;

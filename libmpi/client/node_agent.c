@@ -14,7 +14,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* A priority for constructors. */
+/* A constructor priority: before bootstrap.c forks the stand-in. */
 #define BEFORE_STAND_IN 200
 
 enum { LONGEST_PAUSE_US = 50 * 1000 };
@@ -25,7 +25,7 @@ static int connection = -1;
 static struct hf_buffer received;
 static Hf__App command = HF__APP__INIT;
 
-/* As it was before the program could change it. */
+/* Saves the command line and directory before the program can change them. */
 __attribute__((constructor(BEFORE_STAND_IN))) static void note_command(int argc, char **argv)
 {
     if (!hf_launcher())
@@ -41,7 +41,8 @@ static char *socket_name(void)
     return hf_format("@holdfast.agent.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
-/* Carries the node agent's exchanges until it is done. The first message only says that it listens. */
+/* Runs the node agent's allgathers through the launcher until it is done. Its first message only says that it listens.
+ */
 static int serve_node_agent(int channel, int (*on_listening)(void))
 {
     struct hf_buffer buffer = {0};
@@ -132,7 +133,7 @@ int hf_node_agent_leave(int code, int signal_number)
         HF_MESSAGE(Enlistment, enlistment, .ended = true, .code = (uint32_t)code, .signal = (uint32_t)signal_number);
     if (connection < 0)
         return -1;
-    /* The job may be over, and its status waiting. */
+    /* A failed send is ignored: the job may be over, with its status waiting to be read. */
     hf_unix_send_message(connection, end, NULL, 0);
     Hf__Enlisted *answer = hf_unix_receive_message(connection, &hf__enlisted__descriptor, &received, NULL);
     int status = answer ? (int)answer->status : -1;

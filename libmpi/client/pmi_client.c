@@ -73,7 +73,7 @@ __attribute__((format(printf, 1, 2))) static int ask(const char *format, ...)
     return MPI_SUCCESS;
 }
 
-/* Repeats the nodes of the ranks from `first` to `*end`, until they stand there `times` times. */
+/* Repeats the entries of `node_of_rank` from `first` to `*end`, until there are `times` copies. */
 static void repeat(uint32_t first, uint32_t *end, uint64_t times)
 {
     for (uint64_t length = *end - first; *end < job_size && *end < first + length * times; ++*end)

@@ -9,7 +9,7 @@ static uint32_t procs_known(void)
     return last->first_proc + last->count;
 }
 
-/* No process starts, or is named to another, before every daemon knows of it. So the answer never has to wait. */
+/* Every daemon knows of a process before it starts or its id is given out, so the daemon can always answer at once. */
 void hf_proc_map_catch_up(void)
 {
     if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())

@@ -1,6 +1,6 @@
-/* The thread cannot take the library's lock, which a program with one thread does not use. By itself it reads only
- * the list of communicators, which has a lock of its own, and counters and names, for which a stale value will do. The
- * queues are read for it by the program's thread, if that is waiting or polling. */
+/* The progress thread answers the daemon's inquiries. It cannot rely on the library's lock, which a single-threaded
+ * program does not take. So it reads only the list of communicators, which has its own lock, and counters and names
+ * that may be stale. The program's thread reads the message queues for it, if it is waiting or polling. */
 #include "libmpi/env/inspection.h"
 
 #include <pthread.h>
@@ -20,7 +20,7 @@
 enum {
     ENVELOPE_LIMIT = 32,
     COMMUNICATOR_BYTES_LIMIT = 256 * HF_KIB,
-    /* How long the program gets to turn up: if it seems to wait or poll, and if not. */
+    /* How long to wait for the program's thread to read the queues: if it seems to wait or poll, and if not. */
     PATIENCE_MS = 250,
     GLANCE_MS = 10,
 };
@@ -162,8 +162,8 @@ static void list_communicator(const struct hf_comm *comm, void *argument)
                 .agreements = GLIMPSE(comm->agreements_made));
 }
 
-/* Counting would slow every call. But each call stores its name, so this thread puts a copy of the name in its place,
- * and sees next time whether the copy is still there. */
+/* Estimates the number of MPI calls, since counting them would slow each one. Every call stores a pointer to its name.
+ * This replaces the pointer with one to a copy, and sees next time whether a call has overwritten it. */
 static uint64_t count_calls(const char *call)
 {
     static struct hf_map copies;

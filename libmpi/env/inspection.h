@@ -1,6 +1,6 @@
-/* Answers `holdfast why` and `holdfast groups`, from the library's thread, so that a job pays nothing until someone
- * asks and can answer when it is hung. */
+/* Answers `holdfast why` and `holdfast groups` from the progress thread, so that a hung job can answer, and a job pays
+ * nothing until someone asks. */
 #pragma once
 
-/* Call before the library's thread starts. */
+/* Call before the progress thread starts. */
 void hf_inspection_start(void);

@@ -33,7 +33,7 @@ static int start(const struct hf_info *info, struct hf_errhandler *errhandler, s
 
 int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session)
 {
-    /* The first start lets go of the library's lock while it waits. */
+    /* The first start releases the library's lock while it waits, so starts need a mutex of their own. */
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     if (!hf_errhandler_serves(errhandler, HF_KIND_SESSION))
         return hf_fail(MPI_ERR_ERRHANDLER, "errhandler was not made for sessions");

@@ -1,4 +1,4 @@
-/* The world model. Starting it waits for no other process, and ending it only for the living. */
+/* The world model. MPI_Init waits for no other process, and MPI_Finalize only for those that are alive. */
 #include <pthread.h>
 #include <stdio.h>
 
@@ -54,7 +54,7 @@ int hf_finalize(void)
 {
     if (!HF_COMM_WORLD)
         return hf_fail(MPI_ERR_OTHER, finalized ? "MPI has been finalized" : "MPI_Init has not been called");
-    /* Its parent's exit handlers run in it too. */
+    /* A forked child runs its parent's exit handlers, which may call MPI_Finalize. */
     if (hf_state.is_forked_child) {
         finalized = true;
         return MPI_SUCCESS;

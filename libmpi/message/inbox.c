@@ -9,7 +9,7 @@ struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
-/* Contexts on which messages may still come that no one will receive. */
+/* Contexts that were revoked or given up, and closed. Messages that still arrive on them are dropped. */
 static struct hf_map ended;
 static struct hf_arrival *spares;
 static size_t spare_count;
@@ -57,7 +57,7 @@ void hf_inbox_close(struct hf_inbox *inbox)
     bool faulted = inbox->revoked || inbox->given_up_from != UINT64_MAX;
     if (faulted)
         hf_map_put(&ended, inbox->context, &ended);
-    /* A fault reaches the senders by itself, and must be what ends their sends. */
+    /* After a fault the senders get no answer: they hear of it themselves, and their sends must fail with it. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);

@@ -1,5 +1,5 @@
-/* An inbox holds what has come on one context. It may exist before its communicator does, since a peer can make that
- * sooner and send at once. */
+/* An inbox has the posted receives and unexpected messages of one context. It may exist before its communicator does,
+ * since a peer can finish creating that first and send at once. */
 #pragma once
 
 #include "libmpi/base/settings.h"
@@ -12,15 +12,15 @@ struct hf_inbox {
     bool revoked;
     void *owner; /* an object; NULL until the inbox is opened */
     struct hf_match_queue receives, messages;
-    /* For a context of collectives: those from this number on were given up, and so were the runs of persistent ones
-     * after those in the heap array. */
+    /* For a collective context: the collectives from number `given_up_from` on were given up. For each persistent
+     * collective, `spared_runs` has the last run that was not. */
     uint64_t given_up_from, *spared_runs;
     size_t spared_count;
 };
 
 enum { HF_ARRIVAL_LEAST_DATA = 24 };
 
-/* A message that no receive has matched yet. An eager one has its data after it, and any other its offer (pull.h). */
+/* An unexpected message. `data` holds its payload if it is eager, and otherwise the sender's offer (pull.h). */
 struct hf_arrival {
     struct hf_match_entry entry;
     union {
@@ -55,13 +55,13 @@ void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), voi
 /* Has room for the frame's payload. */
 struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *frame);
 
-/* Forgets a message that is in no queue, and returns the room that it took to its sender. */
+/* Frees a message that is in no queue, and returns its flow-control credit to the sender. */
 void hf_arrival_free(struct hf_arrival *arrival);
 
-/* In a CLEAR frame: no receive has had the message, and none will. */
+/* A flag of a CLEAR frame: the message was not received, and never will be. */
 enum { HF_CLEAR_UNRECEIVED = 1 };
 
-/* Frees the message, and releases its sender if that waits for a match. */
+/* Frees the message unreceived, and answers its sender if that is waiting for CLEAR. */
 void hf_arrival_turn_down(struct hf_arrival *arrival);
 
 /* Flow control. A sender may have this much eager data, envelopes included, that its peer has not consumed. */

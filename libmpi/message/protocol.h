@@ -31,5 +31,5 @@ void hf_receiving_start(void);
 void hf_sending_detach(struct hf_transfer *transfer);
 void hf_receiving_detach(struct hf_transfer *transfer);
 
-/* Set while finalizing: a READY that matches nothing on an open context is answered as if it had. */
+/* Set while finalizing: an unmatched READY on an open context is answered with CLEAR, so that its send completes. */
 extern bool hf_turning_down __attribute__((visibility("hidden")));

@@ -12,7 +12,8 @@
 enum {
     /* One system call moves less than 2 GiB. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* Beyond this the ways are close, and two ranks that chose differently would be slower than with either. */
+    /* Above this size an exchange is not timed: ring and pull are close, and two ranks that chose differently would be
+     * slower than with either. */
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 

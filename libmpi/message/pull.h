@@ -1,9 +1,9 @@
-/* Taking a long message straight out of its sender's memory, on one node.
+/* Single-copy transfers within a node: the receiver pulls a long message from the sender with process_vm_readv.
  *
- * Through a ring, two copies overlap on two cores, which may be fastest while those have nothing else to do;
- * trials.h finds out. When ranks send both ways at once, or outnumber the cores, one copy wins. The sender's memory is
- * only read, and a token is read after the data, which shows that the sender was alive and its send not over. Whatever
- * goes wrong, the ring serves. */
+ * The ring's two copies overlap on two cores, which may be faster while those are otherwise idle; trials.h measures
+ * that. When ranks send both ways at once, or outnumber the cores, one copy wins. The sender's memory is only read. A
+ * token is read after the data, to show that the sender was still alive and its send still active. On any error, the
+ * message goes through the ring instead. */
 #pragma once
 
 #include "libmpi/message/transfer.h"
@@ -24,20 +24,20 @@ bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_
 /* Tells the peer where the data is, if it could be pulled. The transfer's READY must follow at once. */
 void hf_pull_offer(struct hf_transfer *transfer);
 
-/* Before the send's buffer goes back to the program. */
+/* Call before the send buffer is returned to the program. */
 static inline void hf_pull_withdraw(struct hf_transfer *transfer)
 {
     atomic_store_explicit(&transfer->pull_token, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
 }
 
-/* Keeps the offer that came before this READY in its arrival. */
+/* Saves, in the arrival, the offer that preceded its READY. */
 void hf_pull_note(struct hf_arrival *arrival);
 
 /* Returns whether the matched receive now has its data. */
 bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival);
 
-/* For a receive that hf_pull turned down. */
+/* Call when a receive that hf_pull declined has completed through the ring, to record its time. */
 void hf_pull_note_came_by_ring(struct hf_transfer *transfer);
 
 void hf_pull_start(void);

@@ -102,7 +102,7 @@ void hf_receiving_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
-/* No answer is due for a message that is not found: it was matched, and the match is answered. */
+/* A request to cancel a send. If the message is not found it was already matched, and that sends the answer. */
 static void on_recall(struct hf_peer *peer)
 {
     const struct hf_frame *frame = &peer->intake.frame;
@@ -144,7 +144,7 @@ static enum hf_shortcut keep_at_once(struct hf_inbox *inbox, struct hf_peer *pee
     return HF_SHORTCUT_TAKEN;
 }
 
-/* The usual cases: a short message for a receive that has room for it, or for none. */
+/* The fast path: an eager message that fits a posted receive, or that matches none. */
 static enum hf_shortcut take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
     struct hf_inbox *inbox = hf_inbox_for(frame->context);

@@ -35,7 +35,8 @@ void hf_transfer_cancel(struct hf_transfer *transfer)
     }
 }
 
-/* Aborts the transfers in flight with `peer`, or else on `inbox`. Completing one may end or start others. */
+/* Aborts the transfers in flight with `peer` or, if that is NULL, on `inbox`. Completing one may end or start others.
+ */
 static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *inbox, int error)
 {
     struct hf_list unseen;
@@ -51,8 +52,8 @@ static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *i
     }
 }
 
-/* Drops the envelopes whose data died with the peer. One that a whole message follows is kept, to fail the receive
- * that matches it: else that receive would take the later message for the lost one. */
+/* Drops a dead peer's unmatched READY frames, whose data is lost. One that is followed by an eager message is kept, and
+ * fails the receive that matches it. Otherwise that receive would get the later message out of order. */
 static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *peer)
 {
     for (struct hf_list *at = inbox->messages.order.previous; at != &inbox->messages.order;) {
@@ -67,7 +68,8 @@ static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *pe
     }
 }
 
-/* The peer's receives are only moved to those in flight, since completing one here could unlink the next. */
+/* Only moves the receives posted for the peer to the in-flight list, since completing one here could unlink the next.
+ */
 static void forget_peer_in(struct hf_inbox *inbox, void *peer)
 {
     drop_last_envelopes(inbox, peer);

@@ -27,7 +27,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
-    bool errand;   /* a long send that awaits its CLEAR in the background; see progress_thread.h */
+    bool errand;   /* a long send that awaits its CLEAR, for which the progress thread is needed */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
@@ -38,9 +38,9 @@ struct hf_transfer {
 
 enum hf_send_flags {
     HF_SEND_SYNCHRONOUS = 1,
-    HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may wait for others to join it */
+    HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may be held back and batched */
     HF_SEND_NOT_EAGERLY = 4,
-    HF_SEND_IN_BACKGROUND = 8, /* the call returns without waiting for it, which MAY_WAIT implies */
+    HF_SEND_IN_BACKGROUND = 8, /* the call returns without waiting for the send; MAY_WAIT implies this */
 };
 
 void hf_transfers_start(void);
@@ -63,8 +63,8 @@ void hf_transfer_cancel(struct hf_transfer *transfer);
  * owner, or NULL. */
 void *hf_context_revoke(uint64_t context);
 
-/* For finalizing: waits for the transfers whose requests were freed. From then until it is reopened, the process turns
- * down messages that wait for a receive. */
+/* For finalizing: waits for the transfers whose requests were freed. From then until `hf_transfers_reopen`, unmatched
+ * messages are discarded, and their senders released. */
 void hf_transfers_finish(void);
 void hf_transfers_reopen(void);
 

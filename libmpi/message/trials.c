@@ -4,7 +4,7 @@ enum {
     PEER_CLASSES = 16,
     SIZE_CLASSES = 12,
     SMALLEST_CLASS_SHIFT = 16,
-    /* A way shows its best only once the caches are as it leaves them. */
+    /* A method reaches its best time only once the caches are warm for it. */
     TRIES = 3,
     ROUND_MESSAGES = 128,
 };

@@ -1,4 +1,4 @@
-/* Accept, connect and join. Two processes meet, and each tells its group. */
+/* MPI_Comm_accept, MPI_Comm_connect and MPI_Comm_join. Two roots meet, and each tells its group the outcome. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -70,7 +70,7 @@ static int link_groups(const char *port, MPI_Info info, int root, struct hf_comm
 {
     struct hf_introduction met = {0};
     struct outcome outcome = {0};
-    /* So that a group with a dead member does not take a partner from the port. */
+    /* So that a group with a dead member fails before it is paired with another. */
     outcome.error = hf_barrier(comm, HF_BLOCKING);
     if (comm->rank == root) {
         outcome.error = outcome.error ? outcome.error : meet(port, info, comm, accepting, &met);

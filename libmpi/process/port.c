@@ -1,6 +1,6 @@
-/* A port is a number at the process that opened it. A client knocks, the server offers, and the client confirms. Until
- * it has confirmed, the client may withdraw without waiting for anyone, so a server that is busy outside MPI cannot
- * hold it past its deadline, and the two never disagree on whether they met.
+/* A port is a number in the process that opened it. The handshake is KNOCK from the client, OFFER from the server and
+ * CONFIRM from the client. Until it has confirmed, the client may withdraw without waiting. So a server that is busy
+ * outside MPI cannot hold it past its deadline, and the two always agree on whether they connected.
  *
  * In a frame, `flags` is the step, `cookie` the client's number for the call, and `context` the port's number or, in an
  * offer, the new context. A knock and an offer carry the sender's group. */
@@ -122,7 +122,7 @@ HF_AT_LOAD static void handle_frames(void)
     hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
-/* A poller, because a thread that waits behind another is woken only by news. */
+/* This is a poller because a follower thread has no timeout, and wakes only when a poll reports an event. */
 static bool poll_deadlines(void)
 {
     bool any = false;
@@ -194,7 +194,7 @@ int hf_close_port(const char *name)
     return MPI_SUCCESS;
 }
 
-/* Returns whether the client took it. It answers at once, since it is waiting in MPI unless it has withdrawn. */
+/* Returns whether the client confirmed. It answers at once, since it is waiting in MPI unless it has withdrawn. */
 static bool offer(struct call *call, const struct hf_group *own, struct hf_introduction *met)
 {
     if (!can_introduce(own, call->peer)) {

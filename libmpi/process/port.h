@@ -1,4 +1,4 @@
-/* The meeting of two roots at a port. */
+/* The handshake between the roots of MPI_Comm_accept and MPI_Comm_connect. */
 #pragma once
 
 #include "libmpi/core/group.h"

@@ -3,7 +3,7 @@
 
 #include "libmpi/core/communicator.h"
 
-/* The arguments before `root` count only there, so they are checked here and not by the entry points. */
+/* The arguments before `root` are significant only at the root, so they are checked here, not by the entry points. */
 int hf_comm_spawn(const char *command, char *argv[], int count, MPI_Info info, int root, struct hf_comm *comm,
                   struct hf_comm **children, int errors[]);
 int hf_comm_spawn_multiple(int program_count, char *commands[], char **argvs[], const int counts[],

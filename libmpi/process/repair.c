@@ -26,7 +26,7 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
     return comm;
 }
 
-/* Takes over `*next`, which has the survivors of `comm`, and leaves there the one with their replacements. */
+/* `*next` has the survivors of `comm`. Releases it, and sets it to a communicator that also has the replacements. */
 static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 {
     Hf__Repair *repair = HF_MESSAGE(Repair, repair, );

@@ -1,5 +1,6 @@
-/* A spawn ends the same way at every survivor. The members meet in a barrier, and the root then makes the request.
- * Anyone for whom the barrier failed, or who sees the root die, makes a rival request to give up. */
+/* A spawn ends the same way at every survivor. The members join a barrier, and the root then requests the spawn. A
+ * member whose barrier failed, or that sees the root die, requests an abort under the same id, and the coordinator
+ * accepts one request. */
 #include <stdlib.h>
 
 #include "libmpi/coll/coll.h"
@@ -151,7 +152,7 @@ static void find_elder(const struct hf_comm *comm, void *argument)
     search->found = search->found || (comm != search->leaving && (has_elder(comm->group) || has_elder(comm->peers)));
 }
 
-/* Whether this is a spawned process's last tie with those that were started before its world. */
+/* Whether `leaving` is a spawned process's last communicator with processes that were started before its world. */
 static bool is_last_tie(const struct hf_comm *leaving)
 {
     struct elder_search search = {.leaving = leaving};
@@ -170,7 +171,7 @@ int hf_comm_disconnect(struct hf_comm **comm)
     /* Before the barrier, since this process may be killed as soon as its parents have passed that. */
     if (is_last_tie(leaving))
         hf_daemon_send(HF_RANK_REQUEST(DISCONNECTED, .disconnected = HF_EMPTY));
-    /* As for MPI_Comm_free, the dead are no error. */
+    /* As in MPI_Comm_free, a dead member is not an error. */
     if (hf_barrier(leaving, HF_BLOCKING))
         hf_error_forget();
     bool is_parent = leaving == parent_comm;

@@ -170,7 +170,7 @@ static void nap(struct hf_wait *wait)
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
-    /* After a mere timeout the announcement stands, and every sender has had time to see it. */
+    /* After a timeout the sleep flag is still set, and every sender has had time to see it. */
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
@@ -189,7 +189,7 @@ static bool linger(struct hf_wait *wait)
     /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
         return false;
-    /* An answer that crosses the network is not that quick, and the daemon needs the core meanwhile. */
+    /* An answer from another node takes too long to yield for, and the daemon needs the core meanwhile. */
     if (daemon_answers_expected && socket_sleep)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
@@ -217,8 +217,8 @@ static void follow(struct hf_wait *wait)
     *place = wait->next_follower;
 }
 
-/* A thread polls for itself at first: an answer that is about to come then costs no switch of threads. Returns whether
- * this one leads now. */
+/* With several threads waiting, one leader polls and the followers sleep. Each polls for itself at first, so that a
+ * quick answer costs no context switch. Returns whether this thread is now the leader. */
 static bool take_part(struct hf_wait *wait)
 {
     if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_oversubscribed() &&
@@ -271,7 +271,7 @@ void hf_wait_end(struct hf_wait *wait)
         led_here = NULL;
         hf_progress_thread_yield();
     }
-    /* This thread may have been the one to poll, or been roused to become it. */
+    /* This thread was the leader, or may have been woken to become it, so another must take over. */
     if (wait->involved && !has_leader)
         hf_lock_rouse_one();
 }

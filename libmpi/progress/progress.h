@@ -1,5 +1,5 @@
-/* Progress and waiting. Everything that happens by itself happens in a poller. A wait spins briefly, then sleeps
- * until a peer, the daemon or another thread wakes it. Every verdict of the daemon's wakes it too. */
+/* Progress and waiting. All asynchronous work is done by pollers. A wait spins briefly, then sleeps until a peer, a
+ * notice from the daemon or another thread wakes it. */
 #pragma once
 
 #include "libmpi/base/request.h"
@@ -26,18 +26,17 @@ void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
 
-/* For the progress thread: announces that it will sleep, and polls. If anything happened, the announcement is taken
- * back. */
+/* For the progress thread: sets the mailbox's sleep flag, and polls. If anything happened, clears the flag again. */
 bool hf_progress_in_background(void);
 
-/* Whether a thread of the program's is in a wait, and polls for all. */
+/* Whether one of the program's threads is the leader: it is in a wait, and polls for all. */
 bool hf_progress_is_led(void);
 
 /* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
 void hf_progress_once(void);
 
-/* Set while a report on the job is being made. It is called, with the lock, when the program has polled in vain or is
- * about to sleep. */
+/* Set while `holdfast why` inspects this process. It is called, under the lock, when a poll by the program has found
+ * nothing or the program is about to sleep. */
 extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibility("hidden")));
 
 struct hf_wait {
@@ -48,7 +47,7 @@ struct hf_wait {
     int handle_count;
     uint64_t began_ns, idle_since_ns;
     bool narrow;   /* only the subject's completion or a fault can end it */
-    bool drowsy;   /* has announced that it will sleep */
+    bool drowsy;   /* has set the mailbox's sleep flag */
     bool leads;    /* is the one thread that polls for those that sleep */
     bool involved; /* has led or followed */
 };
@@ -75,7 +74,7 @@ void hf_progress_hand_over(void);
  * such a wait. */
 #define HF_WAIT_FOR(request, faulted) HF_WAIT((request)->complete || (faulted), .subject = (request), .narrow = true)
 
-/* For a wait on the daemon, which needs a core to answer: sleeps without spinning first. */
+/* Brackets a wait for the daemon's answer. Such a wait does not spin, since the daemon needs a core to answer. */
 void hf_progress_expect_daemon(bool expected);
 bool hf_progress_awaits_daemon(void);
 
@@ -84,8 +83,8 @@ static inline bool hf_is_oversubscribed(void)
     return atomic_load_explicit(&hf_state.control_block->oversubscribed, memory_order_relaxed);
 }
 
-/* Orders a store that others wait for before the check whether they sleep. With a core for each rank the fence is
- * left out, since it would stall every send; a sleeper's first nap is short instead, which covers the same race. */
+/* Orders a store that a peer waits for before the load of its sleep flag. With a core for each rank the fence is left
+ * out, since it would stall every send. A wake-up can then be missed, so a waiter's first sleep has a short timeout. */
 static inline void hf_order_before_wake(void)
 {
     if (hf_is_oversubscribed())

@@ -23,8 +23,9 @@ _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 
 /* These change only under the lock. */
 static _Atomic int users, errands;
-static _Atomic bool resting = true; /* it does not even look in, until the bell rings */
-/* A call has returned with errands since the last look. More are likely, and a look is cheaper than the bell. */
+static _Atomic bool resting = true; /* the thread sleeps until `bell` is written */
+/* A call has returned with errands since the last check. More are likely, and a timed check is cheaper than a wake-up.
+ */
 static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
@@ -104,8 +105,8 @@ void hf_progress_thread_release(void)
 
 static bool needs_lock(void)
 {
-    /* If a thread that only calls MPI_Initialized turned it off, the one that sends could miss the progress thread's
-     * writes. */
+    /* Only a thread that has had errands may turn the lock off. If one that only calls MPI_Initialized did, the sending
+     * thread could miss the progress thread's writes. */
     if (!errands)
         return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);
@@ -132,8 +133,7 @@ void hf_progress_thread_yield_now(void)
         eventfd_write(bell, 1);
 }
 
-/* Each look takes the program's core for a moment. One that keeps polling does its errands itself, so looks grow rare.
- */
+/* Each check briefly takes the program's core. A program that keeps polling needs no help, so the interval doubles. */
 static int look_again(void)
 {
     int sleep_ms = users ? LOOK_MS : look_ms;
@@ -141,7 +141,7 @@ static int look_again(void)
     return sleep_ms;
 }
 
-/* With the lock. Returns how long to sleep. */
+/* Polls on the program's behalf, under the lock. Returns how long to sleep. */
 static int stand_in(void)
 {
     look_ms = LOOK_MS;
@@ -156,14 +156,14 @@ static int stand_in(void)
         hf_progress_thread_state = HF_PROGRESS_THREAD_PARKED;
         return FOR_EVER;
     }
-    /* As in any wait, a short first nap covers a sender that had not yet seen the announcement. */
+    /* As in any wait, the first sleep is short, in case a sender had not yet seen the sleep flag. */
     bool announced = hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING && hf_state.mailbox->sleep;
     bool wakeable = arrivals >= 0 || !watch_arrivals();
     hf_progress_thread_state = HF_PROGRESS_THREAD_POLLING;
     return hf_progress_in_background() ? 0 : announced && wakeable ? NAP_MS : FIRST_NAP_MS;
 }
 
-/* Returns how long to sleep, and sets `*wakers` if arrivals are to end that. */
+/* Returns how long to sleep, and sets `*wakers` to an epoll set if incoming messages should end the sleep. */
 static int take_turn(int *wakers)
 {
     if (resting)
@@ -174,7 +174,7 @@ static int take_turn(int *wakers)
     if (is_needed() &&
         atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
         return look_again();
-    /* A program that has not asked for threads keeps the lock while it spins. */
+    /* A single-threaded program holds the lock while it spins, so for errands only try it. */
     if (users)
         hf_lock_acquire();
     else if (!hf_lock_try())

@@ -14,7 +14,7 @@ struct hf_framing {
 
 void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const char *bytes, size_t size);
 
-/* Where the next bytes belong, if that is one run of memory; then call `hf_framing_placed`. */
+/* The destination of the next bytes, if it is contiguous. After reading into it, call `hf_framing_placed`. */
 struct iovec hf_framing_place(const struct hf_peer *peer);
 void hf_framing_placed(struct hf_framing *framing, struct hf_peer *peer, size_t size);
 
@@ -25,9 +25,10 @@ size_t hf_framing_gather(struct hf_peer *peer, struct iovec *vectors, size_t *co
 /* Takes that many of those bytes as sent, and moves the frames that they complete to `finished`. */
 void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
-/* The same two for a queue that fits in `room` and has not begun to leave. The first returns 0 for any other. */
+/* Like the two above, but by copying, for a queue that fits in `room` and of which nothing has been sent. The first
+ * returns 0 for any other queue. */
 size_t hf_framing_flatten(struct hf_peer *peer, char *flat, size_t room);
 void hf_framing_account_all(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
-/* Tells the owners of those frames, who may withdraw others meanwhile. */
+/* Runs the frames' completion callbacks, which may withdraw other frames. */
 void hf_framing_finish(struct hf_list *finished, int error);

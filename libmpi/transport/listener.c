@@ -26,12 +26,12 @@ struct caller {
     size_t got;
 };
 
-/* The library's lock will not do: a program with one thread does not take it. */
+/* The library's lock will not do: a single-threaded program does not take it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
 static int listener = -1;
-static int sockets = -1; /* an epoll set of the listener and the strangers */
+static int sockets = -1; /* an epoll set of the listener and the strangers, whose greetings have not come yet */
 static int bell = -1;    /* readable while any is in `welcomed` */
 static ino_t listener_inode;
 static struct hf_greeting expected;
@@ -59,7 +59,7 @@ static void settle(struct caller *caller, bool welcome)
     }
 }
 
-/* Returns whether it is still a stranger. */
+/* Returns whether the greeting is still incomplete. */
 static bool read_greeting(struct caller *caller)
 {
     ssize_t got = recv(caller->fd, (char *)&caller->greeting + caller->got, sizeof caller->greeting - caller->got, 0);
@@ -98,7 +98,7 @@ static bool accept_some(void)
             add_stranger(fd);
             continue;
         }
-        /* The kernel says so even when no one is waiting. */
+        /* accept fails with EMFILE even when no connection is waiting. */
         if ((errno != EMFILE && errno != ENFILE) || poll(&(struct pollfd){listener, POLLIN, 0}, 1, 0) <= 0)
             return true;
         if (!stranger_count)
@@ -126,7 +126,7 @@ static bool admit_callers(void)
     return coped;
 }
 
-/* In the library's thread, which leaves a lack of descriptors for the program's to report. */
+/* Runs in the progress thread. Running out of descriptors is left for the program's thread to report. */
 static bool serve(HF_UNUSED int fd)
 {
     struct stat found;

@@ -1,8 +1,8 @@
-/* The port on which this process accepts its peers. The library's thread serves it too, so a peer gets its answer while
+/* The port on which this process accepts its peers. The progress thread serves it too, so a peer gets its answer while
  * the program computes. A connection that has not shown the job's secret never gets past this file.
  *
- * The dialling end sends a greeting, and nothing more until it has read one byte of welcome. So until then it can dial
- * again, whatever became of the connection. */
+ * The connecting end sends a greeting, and nothing more until it has read one byte, the welcome. Until then no data can
+ * have been lost, so it can always connect again. */
 #pragma once
 
 #include "proto/layout/control_block.h"

@@ -13,7 +13,7 @@
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
 
-/* Each follows an answer from the peer's daemon, so that many failures are not a passing partition. */
+/* The peer's daemon answers before each attempt, so this many failures cannot be due to a passing partition. */
 enum { DIAL_ATTEMPTS = 3 };
 
 struct hf_sockets hf_sockets = {
@@ -110,7 +110,7 @@ void hf_route_accept_invitation(struct hf_route *route)
     shutdown(spare->fd, SHUT_WR);
 }
 
-/* Its orderly end is no trouble. After any other, the held connection would be read with a gap before it. */
+/* Closes the redundant connection. An error on it may have lost bytes, so the held one must then stay unread. */
 static void end_spare(struct hf_route *route, int cause)
 {
     route->merging = false;
@@ -170,7 +170,7 @@ static void on_located(const Hf__Notice *notice)
     if (route->sending || route->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
-    /* A full listen queue is as silent as a firewall, but it is no fault of the path, and it passes. */
+    /* A full listen queue drops packets as a firewall does, but it is temporary, so those timeouts do not count. */
     if (route->dial_error == ETIMEDOUT && located->overflows != route->overflows)
         route->failed_dials = 0;
     route->overflows = located->overflows;
@@ -187,7 +187,7 @@ static void on_located(const Hf__Notice *notice)
 static void abandon_dial(struct hf_connection *connection, int cause)
 {
     struct hf_route *route = connection->route;
-    /* The daemon may have a copy. */
+    /* Reset it, since closing would leave the daemon's copy open. */
     hf_tcp_reset(connection->fd);
     hf_connection_close(connection);
     route->sending = route->other;

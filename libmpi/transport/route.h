@@ -2,11 +2,12 @@
  * dialled. If both dial at once, each connection carries one direction at first, so no send waits for the race to be
  * settled.
  *
- * That costs a packet of its own to acknowledge each message. So the process with the lower id invites the other to
- * its connection, and does not read that until the spare one has ended. The other ends it between two frames.
+ * Then TCP's acknowledgements cannot ride with replies, which costs a packet for each message. So the process with the
+ * lower id invites the other to its connection, and does not read from it until the other has closed the spare one,
+ * which it does between two frames.
  *
- * A broken connection is never resumed, and never taken for a death. It is reported, and the daemons answer with a
- * verdict on one end, or with the news that the peer has finalized. */
+ * A broken connection is never resumed, and never taken for a death. It is reported, and the daemons either declare one
+ * end failed or answer that the peer has finalized. */
 #pragma once
 
 #include "libmpi/client/daemon.h"
@@ -17,7 +18,7 @@ struct hf_connection {
     int fd;
     enum { HF_DIALLING, HF_GREETED, HF_ESTABLISHED } stage; /* see listener.h */
     bool awaits_room;                                       /* also set until it is established */
-    bool held; /* what arrives on it comes after all that is on the route's other one */
+    bool held; /* not read until the route's other connection has ended, to keep the order */
     struct hf_route *route;
 };
 

@@ -1,4 +1,4 @@
-/* Frames between nodes over TCP: sending, polling, and reading the last from the dead. route.h has the connections. */
+/* Frames between nodes over TCP: sending, polling, and draining what dead peers sent. route.h has the connections. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -13,7 +13,7 @@
 #include "proto/base/descriptors.h"
 
 enum {
-    /* So few connections are read directly, which saves a system call on each message. */
+    /* Up to this many connections are read without epoll, which saves a system call on each message. */
     DIRECT_CONNECTIONS = 2,
     POLLS_PER_EPOLL = 32,
     GATHERED_FRAME_BYTES = HF_KIB,
@@ -25,7 +25,8 @@ static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF
 static _Atomic unsigned polls_until_epoll;
 static bool relaxed;
 
-/* It would hold up the reply to the message that earned it, and the peer has most of its window without it. */
+/* A lone CREDIT frame can wait: it would delay the reply to the last message, and the peer still has most of its
+ * window. */
 static bool is_one_credit(const struct hf_list *queue)
 {
     return queue->next == queue->previous &&
@@ -150,7 +151,8 @@ static bool finish_drain(struct hf_route *route, bool at_once)
     return true;
 }
 
-/* A dead peer's daemon ends its connections after their last byte. If the network swallows that, time does. */
+/* A dead peer's daemon closes its connections after their last byte. If that never arrives, the node timeout ends the
+ * wait. */
 static bool poll_draining(void)
 {
     bool happened = false;
@@ -175,7 +177,7 @@ static bool poll_sockets(void)
         flush(route);
     }
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
-    /* A wait on the daemon sleeps at once, and that tells of any arrival. */
+    /* A wait for the daemon sleeps at once, and the sleep detects any arrival, so the sockets need no poll. */
     bool resting = polls && hf_progress_awaits_daemon() && !hf_state.threaded;
     bool light = resting || (polls && (relaxed || hf_sockets.established_count <= DIRECT_CONNECTIONS) &&
                              !hf_sockets.unsettled_count && !hf_is_oversubscribed());
@@ -237,7 +239,7 @@ void hf_tcp_relieve(struct hf_peer *peer)
     struct hf_route *route = peer->link;
     relaxed = true;
     hf_progress_thread_errand(&route->errand, false);
-    /* The daemon finds a broken path by what this connection leaves unanswered, so it must not fall idle. */
+    /* The daemon detects a broken path by this connection's unacknowledged packets, so it must not fall idle. */
     if (route->sending)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
 }

@@ -1,9 +1,9 @@
 /* Frames between nodes over UCX, which reaches RDMA networks.
  *
  * A stream begins on TCP, where each end offers its UCX address and a token. The other end sends a probe to that
- * address, which is echoed in the stream. Only then does it send the rest of its stream as active messages: UCX takes
- * an endpoint for good that leads nowhere, as when all hosts have the same address on a container bridge. So no send
- * waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
+ * address, which is echoed in the stream. Only then does it send the rest of its stream as active messages: UCX can
+ * report an endpoint as connected although it leads nowhere, as when all hosts have the same address on a container
+ * bridge. So no send waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
  *
  * Active messages have no order, so each chunk carries its place in the stream.
  *
@@ -53,10 +53,10 @@ struct received_chunk {
     size_t size;
 };
 
-/* All that UCX does with one peer. */
+/* The UCX state for one peer. */
 struct lane {
     struct hf_peer *peer;
-    struct hf_list busy; /* while a poll has something to look at */
+    struct hf_list busy; /* in `busy` while it needs polling */
     uint64_t own_token;
     struct chunk_header probe; /* has the peer's token */
     ucp_ep_h endpoint;
@@ -93,7 +93,7 @@ static struct lane *lane_to(struct hf_peer *peer)
     return lane;
 }
 
-/* Returns whether what `*request` stands for is over, and then forgets it. */
+/* Returns whether the UCX request has completed, and if so frees it. */
 static bool is_over(struct lane *lane, void **request)
 {
     ucs_status_t status =
@@ -110,7 +110,7 @@ static bool is_over(struct lane *lane, void **request)
     return true;
 }
 
-/* After trouble the frames stay where they are, until a verdict ends them. */
+/* After an error the frames stay pending, until the daemons declare one end failed. */
 static bool finish_chunks(struct lane *lane)
 {
     bool any = false;
@@ -160,8 +160,8 @@ static void begin_flush(struct lane *lane)
     mark_busy(lane);
 }
 
-/* On a path that was backed up, UCX may still hold the end of a send that it calls complete. A flush sees to that, but
- * it costs a round trip, so it is put off while the program polls. */
+/* On a congested path, UCX may still buffer the end of a send that it reports as complete. A flush pushes that out, but
+ * costs a round trip, so it is put off while the program polls. */
 static void update_errand(struct lane *lane)
 {
     bool open = lane->carries && !lane->trouble && !lane->closed;
@@ -187,7 +187,7 @@ static void push(struct hf_peer *peer)
     }
 }
 
-/* This and `on_trouble` run inside UCX, and only take notes. */
+/* This and `on_trouble` are called from inside UCX, so they only record the event. */
 static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, size_t header_size, void *data,
                              size_t size, const ucp_am_recv_param_t *how)
 {
@@ -220,7 +220,7 @@ static void on_trouble(void *owner, HF_UNUSED ucp_ep_h endpoint, ucs_status_t st
     mark_busy(lane);
 }
 
-/* Delivers the chunks whose turn has come, or for a peer that has failed drops all. */
+/* Delivers the chunks that are next in the stream. Drops all chunks if the peer has failed. */
 static bool take_chunks(struct lane *lane)
 {
     struct hf_framing *framing = hf_tcp_framing(lane->peer);
@@ -238,7 +238,7 @@ static bool take_chunks(struct lane *lane)
     return any;
 }
 
-/* UCX then ends the endpoint's requests, without a word from the peer. */
+/* A forced close completes the endpoint's requests without waiting for the peer. */
 static void close_endpoint(struct lane *lane)
 {
     static const ucp_request_param_t by_force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
@@ -250,7 +250,8 @@ static void close_endpoint(struct lane *lane)
     lane->closed = true;
 }
 
-/* The probe is as long as a chunk: for a long message UCX needs a way back, which may be the one that leads nowhere. */
+/* The probe is as long as a chunk, because for long messages UCX also needs the return path, which may be the broken
+ * one. */
 static void send_probe(struct lane *lane)
 {
     static char filling[CHUNK_BYTES];
@@ -363,7 +364,8 @@ static void on_peer_gone(struct hf_peer *peer)
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
     if (!lane)
         return;
-    /* Over RDMA its last flush only brought its messages to this node, and closing would drop their pieces. */
+    /* Over RDMA the peer's last flush only got its messages to this node. Closing before they are read would drop them.
+     */
     while (peer->state == HF_PEER_LEFT && hf_ucx.ucp_worker_progress(hf_ucx.worker))
         continue;
     close_endpoint(lane);

@@ -66,7 +66,7 @@ static int make_worker(void)
 int hf_ucx_load(void)
 {
     char *devices = hf_has_rdma_device() ? hf_format("all") : listening_interface();
-    /* Some of these are read as the library is loaded, so they can only go by the environment. The user's own stand. */
+    /* UCX reads some of these as it is loaded, so they must be in the environment. The user's own values win. */
     struct {
         const char *name, *value;
         bool added;
@@ -77,11 +77,11 @@ int hf_ucx_load(void)
         {.name = "UCX_MEM_EVENTS", .value = "n"},
         /* Without memory events nothing can stay registered, so copying is the cheaper way. */
         {.name = "UCX_ZCOPY_THRESH", .value = "inf"},
-        /* The daemons decide who is dead, and say so: silence is no evidence. */
+        /* Only the daemons decide who is dead, so UCX must not time a peer out. */
         {.name = "UCX_KEEPALIVE_INTERVAL", .value = "inf"},
         {.name = "UCX_TCP_KEEPIDLE", .value = "inf"},
         {.name = "UCX_LOG_LEVEL", .value = "fatal"},
-        /* Or an address that does not answer would hold up every call for minutes. */
+        /* Otherwise an address that does not answer would block every call for minutes. */
         {.name = "UCX_TCP_CONN_NB", .value = "y"},
         {.name = "UCX_TLS", .value = "^sm"},
         {.name = "UCX_VFS_ENABLE", .value = "n"},

@@ -37,7 +37,7 @@ static int newest_first(const void *left, const void *right)
     const struct hf_saved_version *a = left, *b = right;
     if (a->version != b->version)
         return a->version < b->version ? 1 : -1;
-    /* Every node must find the same order, whichever its directory lists them in. */
+    /* Every node must get the same order, however its directory lists them. */
     return a->partial != b->partial ? a->partial - b->partial : (a->id > b->id) - (a->id < b->id);
 }
 

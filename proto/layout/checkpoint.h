@@ -1,7 +1,7 @@
 /* The form of a checkpoint, in memory and on disk. docs/surviving.md describes it for users.
  *
  * A part is one rank's share: the number of its regions, the size of each, all as 64-bit numbers, and then their bytes.
- * In memory it is a file without a name. On disk it is in DIRECTORY/NAME/VERSION-ID/RANK; see checkpoint_file.h. */
+ * In memory it is a memfd. On disk it is in DIRECTORY/NAME/VERSION-ID/RANK; see checkpoint_file.h. */
 #pragma once
 
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 
 enum { HF_COPY_LIMIT = 8, HF_CHECKPOINT_NAME_LIMIT = 80 };
 
-/* The id tells apart versions that have one number, so that their parts can never be mixed. */
+/* The id tells apart versions with the same number, so that their parts can never be mixed. */
 struct hf_saved_version {
     uint64_t version, id;
     bool partial; /* it is still being written, or was when its job died */
@@ -31,7 +31,7 @@ int hf_part_file_new(uint64_t bytes);
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
 bool hf_write_all(int fd, const void *bytes, size_t size);
 
-/* Where the user's own words begin, after any that mpiexec has put before them. */
+/* The index in `argv` of the user's own command, after any wrapper that mpiexec has put before it. */
 size_t hf_app_first_word(const Hf__App *app);
 
 static inline uint64_t hf_modified_ns(const struct stat *file)

@@ -61,7 +61,7 @@ static int spawn(pid_t *pid, char *const *argv, int channel, int errors, bool ow
 static int spawn_through(struct hf_agent *agent, const char *command, const char *host, const char *program,
                          const char *option, int channel, int errors)
 {
-    /* ssh needs the terminal for its prompts. srun would take a Ctrl-C there as an order to kill the daemon. */
+    /* ssh needs the terminal for its prompts. srun must not have it, or Ctrl-C would kill the daemon. */
     bool slurm = !strcmp(command, HF_SLURM_AGENT);
     /* The agent is a command line. The host and the program reach it as arguments, which no shell here reads. */
     char *script = slurm ? hf_format("%s", slurm_script) : hf_format("exec %s \"$@\"", command);

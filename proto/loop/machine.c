@@ -8,7 +8,7 @@
 static hwloc_topology_t topology;
 static hwloc_cpuset_t allowed;
 
-/* hwloc can be told to take its description from elsewhere. */
+/* Whether hwloc has been told to read the topology from a description instead of the machine. */
 static bool is_described(void)
 {
     return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
@@ -22,8 +22,8 @@ uint32_t hf_processor_count(void)
     return hf_processors_of(0, &own) ? (uint32_t)CPU_COUNT_S(sizeof own, own.sets) : 1;
 }
 
-/* From the kernel: with a description, hwloc would answer that all processors are allowed. A description of a machine
- * of another size stays whole, for trying layouts out. */
+/* Asks the kernel, since with a description hwloc says that all processors are allowed. A description of a machine of
+ * another size is left whole, for trying out layouts. */
 static void keep_own_processors(void)
 {
     struct hf_processors own;
@@ -76,7 +76,7 @@ hwloc_topology_t hf_machine(void)
     return loaded ? topology : NULL;
 }
 
-/* They cost several files for each core, so only a job that names them waits for that. */
+/* Finding L2 caches reads several files for each core, so it is done only for a job that names them. */
 static hwloc_topology_t with_l2_caches(void)
 {
     static hwloc_topology_t detailed;
@@ -106,7 +106,7 @@ hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count)
         type = HWLOC_OBJ_PACKAGE;
     if (hwloc_get_nbobjs_by_type(machine, type) <= 0)
         type = type == HWLOC_OBJ_CORE ? HWLOC_OBJ_PU : HWLOC_OBJ_MACHINE;
-    /* Several kinds of memory may belong to the same processors. */
+    /* Several NUMA nodes may share the same processors; keep only the first. */
     for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(machine, type, part));)
         if (hwloc_bitmap_intersects(part->cpuset, allowed) &&
             (!*count || !hwloc_bitmap_intersects(part->cpuset, parts[*count - 1]->cpuset)))

@@ -1,4 +1,4 @@
-/* This machine's parts, from hwloc, as far as this process may use them. Not for the library. */
+/* The cores, caches, NUMA nodes and packages that this process may use, from hwloc. Not for the library. */
 #pragma once
 
 #include <hwloc.h>
@@ -15,8 +15,8 @@ hwloc_topology_t hf_machine(void);
 /* The processors that this process may use. */
 hwloc_const_cpuset_t hf_machine_allowed(void);
 
-/* The parts of a kind that have such a processor, in order. A machine that lacks the kind has its next of kin. The
- * caller frees the array. */
+/* The objects of a kind that have an allowed processor, in order. If the machine has none of that kind, the closest
+ * kind is used. The caller frees the array. */
 hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count);
 
 /* At least 1. */

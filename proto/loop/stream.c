@@ -12,7 +12,7 @@
 /* A reader that falls this far behind has stalled. */
 enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
-/* A guard is asked about more than these. A message brings one descriptor, which is taken when it is delivered. */
+/* The guard is consulted only above these sizes. A message carries at most one descriptor, taken on delivery. */
 enum { SMALL_MESSAGE_BYTES = 96 * HF_KIB, SMALL_DECODED_BYTES = HF_MIB, WAITING_FD_LIMIT = 2 };
 
 /* Descriptors that go with the byte at `position` of the output. */
@@ -29,10 +29,10 @@ struct hf_stream {
     void (*skipped)(void *owner, const uint8_t *text, size_t size); /* until the first message */
     int in, out;
     uv_poll_t reader, writer; /* the writer is used only when `out` is a descriptor of its own */
-    uv_timer_t retry;         /* has a loop once it has been needed */
+    uv_timer_t retry;         /* initialised on first use */
     int open_handles;
     bool closed, ended, unwritable, awaiting_room, paused;
-    bool admitted; /* the large message that is arriving */
+    bool admitted; /* the guard has accepted the large message that is arriving */
     struct hf_buffer input, output;
     uint64_t written, read;
     struct hf_list attachments;
@@ -138,7 +138,7 @@ static void end(struct hf_stream *stream, const char *problem)
     stream->handler->ended(stream->owner, problem);
 }
 
-/* Takes the room for all of a large message at once, so that several cannot count on the same memory. */
+/* Reserves memory for all of a large message at once, so that several streams cannot count on the same free memory. */
 static bool admit(struct hf_stream *stream)
 {
     size_t length = hf_message_length(&stream->input);
@@ -149,7 +149,8 @@ static bool admit(struct hf_stream *stream)
     return stream->admitted;
 }
 
-/* Text has no zero bytes, and a short message's length ends with two or three. Returns whether that has come. */
+/* Skips text up to the first message, and returns whether that was found. Text has no zero bytes, and a short message's
+ * length prefix ends with two or three. */
 static bool skip_text(struct hf_stream *stream)
 {
     const uint8_t *data = hf_buffer_data(&stream->input);
@@ -186,7 +187,7 @@ static void deliver(struct hf_stream *stream, bool draining)
     }
 }
 
-/* One that is refused leaves a gap, so that the later ones still go with their messages. */
+/* A refused descriptor is replaced by -1, so that later ones still go with their messages. */
 static void screen_fds(struct hf_passed_fds *passed, size_t first)
 {
     for (size_t i = first; guard && i < passed->count; i++) {
@@ -302,7 +303,7 @@ void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int
     hf_message_frame(&stream->output, message);
     if (!stream->awaiting_room)
         flush(stream);
-    /* Copies are made only of those that must wait, so a program with few to spare can still pass many. */
+    /* Descriptors are duplicated only if they must wait, so a program near its limit can still pass many. */
     struct attachment *last = HF_CONTAINER(stream->attachments.previous, struct attachment, link);
     if (stream->attachment_count && last->borrowed) {
         last->borrowed = false;

@@ -16,11 +16,11 @@ struct hf_stream_handler {
     void (*ended)(void *owner, const char *problem);
 };
 
-/* Lets a program refuse what the other ends of all its streams would have it hold. */
+/* Lets a program limit the memory and descriptors that the peers of its streams make it hold. */
 struct hf_stream_guard {
-    /* Asked about large messages. If not, the stream ends with the problem `hf_stream_no_memory`. */
+    /* Called for large messages. If it returns false, the stream ends with the problem `hf_stream_no_memory`. */
     bool (*can_take)(size_t bytes);
-    /* If not, the message comes without its descriptor. */
+    /* If it returns false, the message is delivered without its descriptor. */
     bool (*can_keep)(int fd);
 };
 

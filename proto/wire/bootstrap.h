@@ -9,5 +9,6 @@
 /* How long a rank waits for the others to reach MPI_Init. */
 enum { HF_LOCAL_RANKS_LIMIT_S = 300 };
 
-/* On several nodes: for the key, for the addresses, and to know that all daemons have their leases. */
+/* The allgathers of a job on several nodes: for the key, for the addresses, and to confirm that all daemons have
+ * leases. */
 enum { HF_EXCHANGE_COUNT = 3 };

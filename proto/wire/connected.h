@@ -1,8 +1,8 @@
-/* Naming the processes of other jobs. Each job of a standing cluster has a number, which comes round again after
- * HF_JOB_NUMBERS jobs. A process's full name is that number with its id.
+/* Naming the processes of other jobs. Each job of a standing cluster has a number, which is reused after HF_JOB_NUMBERS
+ * jobs. A process's full name combines that number with its id.
  *
- * Everywhere else, the processes of one's own job go by their ids and others by their full names. So ids are turned
- * into full names whenever they leave a job, and back when they enter one. */
+ * Within a job, its own processes go by their ids and others by their full names. So ids are turned into full names
+ * whenever they leave a job, and back when they enter one. */
 #pragma once
 
 #include "proto/base/procs.h"
@@ -28,7 +28,7 @@ static inline uint32_t hf_connected_proc(uint32_t name)
     return name % HF_CONNECTED_PROCS;
 }
 
-/* For an id as the job with that number has it. One that can have no full name stays as it is. */
+/* Turns an id in job `number` into a full name. An id that cannot have one is returned unchanged. */
 static inline uint32_t hf_connected_export(uint32_t number, uint32_t id)
 {
     return id < HF_CONNECTED_PROCS && number ? HF_CONNECTED_MARK + number * HF_CONNECTED_PROCS + id : id;

@@ -1,4 +1,5 @@
-/* A context names a stream of messages: the id of the process that proposed it, above that process's counter. */
+/* A context id separates one communicator's messages from another's. Its high bits are the id of the process that
+ * proposed it, and its low bits that process's counter. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +13,7 @@ static inline uint64_t hf_context_of_world(uint32_t proc)
     return (uint64_t)proc << HF_CONTEXT_COUNTER_BITS | HF_CONTEXTS_PER_COMM;
 }
 
-/* Its communicator's first. */
+/* The first context of the communicator that owns this one. */
 static inline uint64_t hf_context_base(uint64_t context)
 {
     return context - context % HF_CONTEXTS_PER_COMM;

@@ -45,7 +45,7 @@ struct hf_allowance {
 void *hf_message_take_within(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed,
                              struct hf_allowance *allowance);
 
-/* What the first message says that its length is, or 0 if it has not said yet. */
+/* The length prefix of the first message, or 0 if that has not arrived. */
 size_t hf_message_length(const struct hf_buffer *buffer);
 
 /* The caller frees the bytes. */

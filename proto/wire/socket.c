@@ -132,7 +132,7 @@ bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd
     struct hf_buffer buffer = {0};
     hf_message_frame(&buffer, message);
     for (int waited_ms = 0; buffer.size;) {
-        /* It is the sender's soft limit that counts. */
+        /* The kernel checks descriptors in flight against the sender's soft limit. */
         if (waited_ms && fd_count)
             hf_fd_limit_lift();
         ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);

@@ -35,7 +35,7 @@ int hf_unix_connect(const char *path);
 /* The same, nonblocking: it fails with EAGAIN if the listener's backlog is full. */
 int hf_unix_dial(const char *path);
 
-/* The process at the other end, which is 0 in another pid namespace; or -1 if it is another user's. */
+/* The pid of the peer: 0 if it is in another pid namespace, or -1 if it is another user's. */
 pid_t hf_unix_own_peer(int fd);
 
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
@@ -65,7 +65,8 @@ int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *p
 int hf_tcp_dial(const char *address, uint16_t port);
 int hf_tcp_accept(int listener);
 
-/* For a protocol in which the dialling end speaks first: for some seconds, an idle connection stays in the kernel. */
+/* TCP_DEFER_ACCEPT, for a protocol in which the client speaks first: an idle connection is not accepted for some
+ * seconds. */
 void hf_tcp_defer_accept(int listener);
 
 /* How many packets any process's listener has dropped, as it does when its queue is full. 0 if that is not known. */
@@ -80,7 +81,7 @@ void hf_tcp_reset(int fd);
 /* For the sockets that this process opens from now on. BBR paces a burst at the rate that it has seen so far. */
 void hf_tcp_avoid_bbr(void);
 
-/* Has the kernel probe an idle connection, and never give it up for silence. */
+/* Turns on keep-alive probes, but never lets the kernel time the connection out. */
 void hf_tcp_keep_probing(int fd, int interval_s);
 
 /* The outcome of a dial, as an errno, once its socket is writable. */
