@@ -17,7 +17,7 @@ static inline void hf_enter(const char *call)
     hf_state.call = call;
 }
 
-/* `owner` is the object whose error handler serves the call, or NULL. */
+/* `owner` is the object whose error handler gets the call's error, or NULL. */
 static inline int hf_leave(int error, void *owner, const char *call)
 {
     if (HF_UNLIKELY(error))

@@ -45,8 +45,9 @@ void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
     share_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
 }
 
-/* Sees varied blocks as slices of one vector: where they are if each follows the one before, and else packed in
- * scratch. The messages are the same either way, so ranks may differ in this. Returns whether they are packed. */
+/* Treats the blocks of an allgatherv as slices of one vector: in place if they are contiguous, and otherwise packed in
+ * scratch memory. The messages are the same either way, so ranks may differ in this. Returns whether they are packed.
+ */
 static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks, int count, MPI_Count *starts,
                     struct hf_slices *slices)
 {

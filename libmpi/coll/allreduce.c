@@ -1,4 +1,5 @@
-/* Every rank gets the same bits: an element is either computed by one rank, or by all from operands in one order. */
+/* Every rank gets a bitwise identical result: each element is computed either by one rank, or by all in the same order.
+ */
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
@@ -48,8 +49,8 @@ static void reduce_by_doubling(const struct hf_team *team, const void *in, struc
     }
 }
 
-/* Each rank reduces one slice and shares it, so it sends the data less than twice over. With `column`, the team is one
- * node, and every rank takes its slice across the network. */
+/* Reduce-scatter and then allgather, so each rank sends less than twice the data. With `column`, the team is one node,
+ * and in between each rank reduces its slice with the other nodes. */
 static void reduce_by_slices(const struct hf_team *team, const struct hf_team *column, const void *in,
                              struct hf_data result, const struct hf_op *op)
 {

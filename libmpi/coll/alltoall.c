@@ -39,8 +39,8 @@ static void exchange_by_hops(const struct hf_team *team, const struct hf_blocks 
         hf_schedule_copy(schedule, hf_data_part(held, i * bytes, bytes), hf_block(received, hf_team_before(team, i)));
 }
 
-/* Each block goes straight to its peer. Ranks start at different peers, so that none is swamped. The two groups of an
- * intercommunicator count round the larger one. */
+/* Each block goes straight to its peer. Ranks start at different peers, so that none is swamped. On an
+ * intercommunicator, distances are modulo the size of the larger group. */
 static void exchange_directly(const struct hf_team *team, const struct hf_blocks *sent,
                               const struct hf_blocks *received, bool inter)
 {
@@ -59,8 +59,8 @@ static void exchange_directly(const struct hf_team *team, const struct hf_blocks
         hf_schedule_copy(team->schedule, hf_block(sent, team->rank), hf_block(received, team->rank));
 }
 
-/* Programs ask for this to save memory, so it takes room for one block. In each round the ranks whose sum is the
- * round's number swap. */
+/* Programs use MPI_IN_PLACE to save memory, so this needs scratch for only one block. In round r, the ranks whose sum
+ * is r modulo the size swap. */
 static void exchange_in_place(const struct hf_team *team, const struct hf_blocks *blocks)
 {
     MPI_Count longest = 0;

@@ -1,5 +1,5 @@
 /* The arguments that describe a buffer with a block for each peer, in the three ways that the standard has. The API
- * table makes one with a macro, and the collective checks it at the ranks where it counts. */
+ * table makes one with a macro, and the collective checks it at the ranks where it is significant. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -45,7 +45,7 @@ int hf_blocks_check(struct hf_blocks *blocks, const char *prefix, int block_coun
 /* Checks an array of counts, and adds them up. */
 int hf_counts_check(struct hf_integers counts, const char *prefix, int block_count, MPI_Count *total);
 
-/* Refuses data that would be received over itself. */
+/* Refuses a send buffer that aliases the receive buffer. */
 int hf_check_apart(struct hf_data sent, struct hf_data received);
 
 /* For checked blocks. */
@@ -57,8 +57,8 @@ static inline struct hf_data hf_blocks_whole(const struct hf_blocks *blocks, int
     return HF_DATA(blocks->buffer, blocks->count * block_count, blocks->type);
 }
 
-/* As hf_schedule_reuse, for a collective without a root. Only equal blocks, of one count and type, can be known again.
- */
+/* As hf_schedule_reuse, for a collective without a root. Only calls with equal blocks, of one count and type, are
+ * cached. */
 static inline bool hf_blocks_reuse(struct hf_schedule *schedule, enum hf_collective collective,
                                    const struct hf_blocks *sent, const struct hf_blocks *received)
 {
@@ -75,7 +75,8 @@ static inline bool hf_is_in_place(const void *buffer, const struct hf_comm *comm
     return buffer == MPI_IN_PLACE && !comm->inter;
 }
 
-/* Checks the arguments of a gather or a scatter: `all` counts at the root, and `own` at the ranks that have a block. */
+/* Checks the arguments of a gather or a scatter: `all` is significant at the root, and `own` at the ranks that have a
+ * block. */
 int hf_check_rooted(struct hf_blocks *all, const char *all_prefix, struct hf_blocks *own, const char *own_prefix,
                     int root, const struct hf_comm *comm);
 

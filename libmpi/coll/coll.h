@@ -38,7 +38,8 @@ void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data r
                     int root);
 void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op);
 
-/* `blocks` has `blocks.count` elements for each rank, and counts only at the root, whose `own` may be its block. */
+/* `blocks` has `blocks.count` elements for each rank, and is significant only at the root, whose `own` may be its
+ * block. */
 void hf_plan_gather(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root);
 void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root);
 

@@ -183,7 +183,7 @@ static void begin_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(true);
 }
 
-/* Collectives are confirmed in order, because giving one up takes back all that follow it. */
+/* Collectives are confirmed in order, because giving one up also fails all that follow it. */
 static void confirm_those_done(const struct hf_comm *comm)
 {
     bool in_turn = true;
@@ -219,7 +219,7 @@ static void end_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(false);
     confirmer->end(schedule->confirmation);
     schedule->confirmation = NULL;
-    /* It has confirmed this one, so it gives up only what it has not started. */
+    /* This rank has already confirmed this collective, so it gives up only those that it has not started. */
     if (schedule->fault)
         hf_schedules_give_up(schedule->comm);
 }

@@ -7,8 +7,8 @@
 
 enum { REMEMBERED_RUNS = 128 };
 
-/* The latest run of the persistent collectives that were started last, freed ones included. One that has dropped out
- * is given up whole, which can fail a run needlessly but never leaves one waiting. */
+/* The latest run of each of the most recently started persistent collectives, freed ones included. If one has dropped
+ * out of this table, all its runs are given up, which can fail a run needlessly but never leaves one waiting. */
 static struct started_run {
     uint64_t context, id;
 } started[REMEMBERED_RUNS];

@@ -79,7 +79,7 @@ static void make_tiers(struct layout *layout, const struct hf_group *group)
     free(procs);
 }
 
-/* Only processes that started together were told the same about their node. */
+/* Only processes of one world are sure to agree on whether their node is oversubscribed. */
 static bool started_together(const struct hf_group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
@@ -144,7 +144,7 @@ bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order o
 bool hf_crowding_look_up(const struct hf_team *team)
 {
     struct hf_comm *comm = team->schedule->comm;
-    /* Only members of the communicator's group make its teams, so a layout that is missing is not this team's. */
+    /* Teams for a node are made from the layout, so without one this team is not a node's. */
     if (team->group != comm->group && !comm->parts[HF_PART_LAYOUT])
         return false;
     const struct layout *layout = layout_of(comm);

@@ -7,11 +7,11 @@
 struct hf_tiers {
     struct hf_team node;    /* this rank's node, in the team's order */
     struct hf_team leaders; /* one rank of each node; set only if this rank `leads` */
-    struct hf_team column;  /* the ranks with this one's place on their nodes; set only if `even` */
-    int node_root;          /* who leads `node` */
+    struct hf_team column;  /* the ranks with the same local rank as this one, on each node; set only if `even` */
+    int node_root;          /* the leader's rank in `node` */
     int leaders_root;
     bool leads;
-    bool even;              /* every node has as many ranks */
+    bool even;              /* all nodes have the same number of ranks */
     const int *first_ranks; /* the lowest rank of each node, and then the team's size */
 };
 

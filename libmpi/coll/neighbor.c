@@ -17,7 +17,7 @@ static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *re
         if (topology->in.ranks[i] != MPI_PROC_NULL)
             hf_team_receive_any(&team, topology->in.ranks[i], hf_block(received, i));
     for (int i = 0; i < topology->out.count; i++) {
-        /* In a grid, what goes upwards arrives from below, so it must be sent first. */
+        /* In a Cartesian grid, what is sent upwards arrives from below, so it must be sent first. */
         int edge = topology->kind == MPI_CART ? i ^ 1 : i;
         if (topology->out.ranks[edge] != MPI_PROC_NULL)
             hf_team_send_any(&team, topology->out.ranks[edge], hf_block(sent, one_block ? 0 : edge));

@@ -43,7 +43,7 @@ static void reduce_in_order(const struct hf_team *team, struct hf_data in, void 
     hf_schedule_fence(team->schedule);
 }
 
-/* Each rank reduces one slice and sends it to the root, which so receives the data less than twice over. */
+/* Each rank reduces one slice and sends it to the root, which therefore receives less than twice the data. */
 static void reduce_by_slices(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
                              int root)
 {

@@ -72,7 +72,8 @@ struct hf_call {
     const struct hf_op *op;
 };
 
-/* Programs repeat one call in a loop. Returns true if the schedule, just begun, still had the steps for `call`. */
+/* Programs repeat the same call in a loop, so steps are cached. Returns true if the schedule, just begun, still has the
+ * steps for `call`. */
 bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call);
 
 static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
@@ -83,7 +84,7 @@ static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const stru
 /* The team of the ranks that the communicator names: its remote group, if it has one. */
 struct hf_team hf_schedule_peers(struct hf_schedule *schedule);
 
-/* The ranks at a distance of at most the team's size, going round. */
+/* The ranks at a distance of at most the team's size, modulo that size. */
 static inline int hf_team_after(const struct hf_team *team, int distance)
 {
     return team->rank + (distance < team->size - team->rank ? distance : distance - team->size);
@@ -94,7 +95,7 @@ static inline int hf_team_before(const struct hf_team *team, int distance)
     return team->rank - (distance <= team->rank ? distance : distance - team->size);
 }
 
-/* The same team, numbered round from `root`. */
+/* The same team, renumbered so that `root` is rank 0. */
 static inline struct hf_team hf_team_rooted(const struct hf_team *team, int root)
 {
     return (struct hf_team){team->schedule, team->group, hf_team_before(team, root), team->size, team->shift + root};
@@ -105,7 +106,7 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* For a peer that is sending too, and so does better to read long data from here. Empty data is not sent. */
+/* For a peer that is sending too, and so should pull long data with a single copy. Empty data is not sent. */
 void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
 
 /* These three leave out a step that would move nothing. */
@@ -159,11 +160,11 @@ struct hf_scratch_mark {
     size_t small_bytes, blocks;
 };
 
-/* A rewind is a fence, after which the scratch taken since the mark is handed out again. */
+/* A rewind adds a fence, after which the scratch memory taken since the mark is reused. */
 struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule);
 void hf_schedule_rewind(struct hf_schedule *schedule, struct hf_scratch_mark mark);
 
-/* Has the schedule confirmed, whatever its communicator's hints say. Every member must do the same. */
+/* Makes the outcome the same at every survivor, whatever the communicator's hints say. Every member must call this. */
 void hf_schedule_make_uniform(struct hf_schedule *schedule);
 
 /* Keeps a reference to an object for as long as the schedule lasts. */
@@ -181,9 +182,9 @@ void hf_schedules_give_up(struct hf_comm *comm);
 /* Takes note that some member gave up. */
 void hf_schedules_note_given_up(const Hf__Revoke *notice);
 
-/* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform. A member confirms only a
- * run that it has finished. The request succeeds if every member did so, and fails if one is gone without; the
- * schedule ends it early when a member gives up instead. */
+/* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform: each member that has
+ * finished a run confirms it in an agreement. The request succeeds if every member did so, and fails if one died or
+ * finalized first. The schedule ends it early when a member gives up instead. */
 struct hf_confirmer {
     struct hf_request *(*begin)(struct hf_comm *comm, uint64_t sequence);
     void (*end)(struct hf_request *confirmation);

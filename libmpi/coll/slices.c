@@ -48,7 +48,7 @@ static MPI_Count length_of(struct hf_arc arc)
     return arc.parts[0].count + arc.parts[1].count;
 }
 
-/* The same parts, one after the other from element `start` of `buffer`. */
+/* The same two parts, laid out contiguously from element `start` of `buffer`. */
 static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count start)
 {
     struct hf_data line = HF_DATA(buffer, 0, arc.parts[0].type);
@@ -70,8 +70,9 @@ static struct hf_arc partials_at(const struct hf_team *team, const struct partia
     return straightened(arc, partials->slices.buffer, length_of(hf_arc_of(team, &partials->slices, 0, distance)));
 }
 
-/* Halving round a circle (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends p - 1 slices. A rank
- * holds partial results for the slices from its own on, and passes the farther half to the rank that they start at. */
+/* Recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends p - 1 slices. A
+ * rank holds partial results for the slices from its own on, and passes the farther half to the rank that they start
+ * at. */
 static void reduce_by_halving(const struct hf_team *team, const struct hf_slices *in, const struct partials *partials,
                               const struct hf_op *op)
 {

@@ -34,7 +34,7 @@ static inline struct hf_data hf_slice(const struct hf_slices *slices, int index)
     return hf_slices_between(slices, index, index + 1);
 }
 
-/* Slices that may run past the last and go on with the first, which makes a second part. */
+/* Consecutive slices that may wrap around from the last to the first, which makes a second part. */
 struct hf_arc {
     struct hf_data parts[2];
 };

@@ -69,7 +69,7 @@ struct hf_schedule {
     size_t transfers_pending;
     int fault, error; /* a fault ends it at once; an error, such as truncation, is reported at its end */
     bool advancing;   /* a step that calls the program may poll, which must not run this schedule again */
-    bool steps_done;  /* and a uniform one has yet to be confirmed */
+    bool steps_done;  /* a uniform schedule must still be confirmed */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
 

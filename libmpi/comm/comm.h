@@ -20,7 +20,7 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
 int hf_comm_create_from_group(struct hf_group *group, const char *tag, const struct hf_info *info,
                               struct hf_errhandler *errhandler, struct hf_comm **made);
 
-/* `bridge` and `remote` count only at the leader. */
+/* `bridge` and `remote` are significant only at the leader. */
 int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
                         struct hf_comm **made);
 int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MPI_Group remote, int remote_leader,

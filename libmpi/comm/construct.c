@@ -8,7 +8,7 @@ struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form
     return team;
 }
 
-/* The groups' first ranks trade what their groups share, and pass on what they get. */
+/* The two groups' first ranks swap data, and each broadcasts what it got to its group. */
 static void plan_swap(const struct hf_team *team, struct hf_data ours, struct hf_data theirs)
 {
     hf_plan_swap_with_remote(team, ours, theirs);

@@ -20,5 +20,5 @@ int hf_clone(struct hf_comm *comm, struct hf_comm **clone);
 /* A split in which a negative color joins no part. */
 int hf_partition(struct hf_comm *comm, int64_t color, int key, struct hf_comm **part);
 
-/* Whether `group` may stand for a part of `comm`. */
+/* Checks that `group` is a subgroup of `comm`'s. */
 int hf_check_subgroup(struct hf_comm *comm, const struct hf_group *group);

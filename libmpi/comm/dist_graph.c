@@ -77,7 +77,7 @@ static void grow(struct edge_ends *ends, size_t count)
         ends->error = hf_out_of_memory(count * sizeof *items);
 }
 
-/* Puts the ends that this bit of the distance takes away last, and returns how many stay. */
+/* Moves the ends whose distance to their owner has this bit set to the back, and returns how many stay. */
 static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = 0;
@@ -91,7 +91,7 @@ static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int 
     return kept;
 }
 
-/* A rank that lacks memory stays in step, but takes nothing, and tells those whose ends may be among the lost. */
+/* A rank that runs out of memory still takes part in each round, but receives nothing, and passes the error on. */
 static int route_by(struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = set_apart(comm, ends, bit), leaving = ends->error ? LOST : ends->count - kept, arriving = 0;

@@ -57,7 +57,8 @@ static void destroy(struct hf_object *object)
     free(duplication);
 }
 
-/* The handle is out already, so a copy that failed is left revoked: it can be freed, and every other use ends. */
+/* The program already has the handle, so a copy that failed is left revoked: it can be freed, and any other use fails.
+ */
 static void on_settled(struct hf_request *settling)
 {
     struct duplication *duplication = settling->listener;

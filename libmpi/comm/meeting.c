@@ -38,7 +38,7 @@ int hf_meeting_swap(struct hf_meeting meeting, uint32_t to, const void *out, siz
         hf_transfer_send(&send, 0);
     HF_WAIT_UNTIL(receive.request.complete, &receive.request);
     HF_WAIT_UNTIL(send.request.complete, &send.request);
-    /* That the other end died after it had done its part is no error here. */
+    /* A failed send is ignored: the peer may have died after doing its share. */
     return receive.request.error ? receive.request.error : meeting.inbox->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
 }
 

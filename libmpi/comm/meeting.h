@@ -14,7 +14,7 @@ struct hf_meeting {
     int tag;
 };
 
-/* What is known of a communicator in the making. */
+/* What is known so far of a communicator that is being created. */
 struct hf_draft {
     uint64_t context;
     int error;

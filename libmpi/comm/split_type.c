@@ -13,7 +13,7 @@ enum { NO_COLOR = -1, INSTANCE_BITS = 16 };
 static int64_t color_of_resource(int kind)
 {
     int instance = kind < 0 ? -1 : hf_resource_instance(kind);
-    /* Node ids are random, so what is left of one still tells nodes apart. */
+    /* Node ids are random, so the bits that remain still tell nodes apart. */
     return instance < 0 ? NO_COLOR : (int64_t)(hf_state.node << INSTANCE_BITS >> 1 | (uint64_t)instance);
 }
 

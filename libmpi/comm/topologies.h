@@ -62,7 +62,7 @@ static inline int hf_duplicate_ints(int **copy, const int from[], int count)
     return MPI_SUCCESS;
 }
 
-/* Gives up a new communicator whose topology could not be attached. */
+/* Frees a new communicator if its topology could not be attached. */
 static inline int hf_keep_unless(int error, struct hf_comm **comm)
 {
     if (error) {

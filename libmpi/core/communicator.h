@@ -37,10 +37,10 @@ struct hf_comm {
     bool inter;
     enum hf_uniformity uniformity;
     struct hf_group *group;
-    struct hf_group *peers; /* whom ranks name: the remote group, or `group` again */
+    struct hf_group *peers; /* the group that ranks in calls refer to: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
     uint64_t collectives_made, agreements_made, job_requests_made;
-    /* Its dead in order of verdict, as far as the first `verdicts_seen` of the job's. */
+    /* Its failed members, in the order reported, from among the job's first `verdicts_seen` failures. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;
     struct hf_object *hints;   /* an info object, or NULL */
@@ -54,7 +54,7 @@ struct hf_comm {
 #define HF_COMM_WORLD ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_WORLD])
 #define HF_COMM_SELF ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_SELF])
 
-/* Carries the making of communicators that have no parent. No proposal is this low. */
+/* The context for creating communicators that have no parent. No proposed context is this low. */
 enum { HF_CONTEXT_PARENTLESS = 0 };
 
 /* A context that no process has had or will have. Members settle on one member's proposal. */
@@ -102,11 +102,11 @@ static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
 /* Both groups. The caller frees the values. */
 struct hf_runs hf_comm_runs(const struct hf_comm *comm);
 
-/* Brings `failed` up to date with the verdicts that progress has read. */
+/* Brings `failed` up to date with the failure notices that have been read. */
 void hf_comm_update_failed(struct hf_comm *comm);
 
 /* Whether an unacknowledged failure stops a receive from any source. */
 bool hf_comm_is_stalled(struct hf_comm *comm);
 
-/* Adds detail to MPIX_ERR_PROC_FAILED and its kin, and returns `error`. */
+/* Adds detail to MPIX_ERR_PROC_FAILED and the other ULFM errors, and returns `error`. */
 int hf_comm_explain(struct hf_comm *comm, int error) HF_COLD;

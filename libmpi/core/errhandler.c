@@ -8,7 +8,7 @@
 #include "libmpi/client/daemon.h"
 #include "libmpi/core/error_codes.h"
 
-/* What hf_errhandler_call returns, so that any code, MPI_SUCCESS too, takes the path of an error. */
+/* What hf_errhandler_call returns, so that the handler runs for any code, even MPI_SUCCESS. */
 enum { CALL_HANDLER = -0x48f0 };
 
 static _Thread_local int code_to_pass;

@@ -12,7 +12,8 @@ const char *hf_resource_name(int kind);
 /* Accepts the name with or without its prefix. -1 for one that is unknown. */
 int hf_resource_named(const char *name);
 
-/* Which one of its kind the calling thread is confined to, as a number below 65536. -1 if there is no such one. */
+/* The instance of this kind that the calling thread is bound within, as a number below 65536, or -1 if there is none.
+ */
 int hf_resource_instance(int kind);
 
 int hf_get_hw_resource_info(struct hf_info **info);

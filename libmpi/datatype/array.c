@@ -99,7 +99,7 @@ static MPI_Count block_length(MPI_Count size, int distribution, int argument, in
     return distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size - 1) / processes + 1;
 }
 
-/* The cells that one of `processes` gets when a dimension is dealt out in blocks, the last of which may be short. */
+/* The cells that one of `processes` gets in a block-cyclic distribution of a dimension. The last block may be short. */
 static struct hf_shape deal(struct hf_shape cell, MPI_Count extent, MPI_Count size, MPI_Count length, int processes,
                             int coordinate)
 {

@@ -3,7 +3,7 @@
 
 #include "libmpi/datatype/datatype.h"
 
-/* Tells a _c constructor from its twin by the type of its count. The two decode differently. */
+/* Tells a _c constructor from the plain one by the type of its count. The two decode differently. */
 #define HF_IS_LARGE(count) (sizeof(count) > sizeof(int))
 
 int hf_type_contiguous(MPI_Count count, struct hf_datatype *old, struct hf_datatype **type, bool large);

@@ -100,8 +100,8 @@ static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const s
 
 int hf_bad_buffer(const char *name, const void *buffer) HF_COLD;
 
-/* Checks a buffer whose arguments count only at some ranks, so that the entry point could not. The arguments are
- * named after `prefix`: "send" stands for sendbuf, sendcount and sendtype. */
+/* Checks a buffer whose arguments are significant only at some ranks, so that the entry point could not. The arguments
+ * are named after `prefix`: "send" stands for sendbuf, sendcount and sendtype. */
 int hf_check_data(const char *prefix, const void *buffer, MPI_Count count, MPI_Datatype handle,
                   struct hf_datatype **type);
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* A list takes in the runs of a plan that has no more than this many, which saves a level when copying. */
+/* A list inlines the runs of a plan that has no more than this many, which saves a level when copying. */
 enum { MOST_INLINED_RUNS = 4 };
 
 int hf_narrow_count(__int128 value, MPI_Count *result)

@@ -14,7 +14,8 @@ enum hf_order {
     HF_UNORDERED,
 };
 
-/* Offsets count from the first byte of the first part. An array is NULL when the field beside it serves every part. */
+/* Offsets count from the first byte of the first part. An array is NULL when the scalar field beside it holds for all
+ * parts. */
 struct hf_plan {
     size_t references;
     int depth; /* 1 when every part is a run */
@@ -53,8 +54,8 @@ static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count posit
     return first;
 }
 
-/* A loop over `part` that holds no reference and is good only for walking. Where `part` is a loop that it continues,
- * the two become one. */
+/* A temporary plan that repeats `part`, for walking only: it holds no reference. If `part` is itself a loop that this
+ * one continues, the two are merged. */
 static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count, MPI_Count stride)
 {
     const struct hf_plan *inner = part.plan;

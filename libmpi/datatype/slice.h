@@ -1,4 +1,4 @@
-/* Parts of typed data as types of their own, and the way from an address back to a position. File views need both. */
+/* Slices of typed data as datatypes of their own, and mapping addresses to positions. File views need both. */
 #pragma once
 
 #include "libmpi/datatype/plan.h"

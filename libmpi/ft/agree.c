@@ -1,5 +1,5 @@
-/* Agree and shrink. A rank hands its contribution to its daemon and waits for the decision in the control block. That
- * comes whoever else dies; if the daemon dies, so does this process. */
+/* Agree and shrink. A rank sends its contribution to its daemon, and waits for the decision in its mailbox. That comes
+ * whoever else dies; if the daemon dies, so does this process. */
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
@@ -156,7 +156,7 @@ int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request)
 
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request)
 {
-    /* At once, so that a binding that converts handles need not keep the place for later. */
+    /* The handle is returned now, so that a binding that converts handles need not remember where to store it. */
     struct hf_comm *reserved = hf_comm_reserve(comm);
     *shrunk = hf_handle_of(reserved, MPI_COMM_NULL);
     return start(comm, NULL, reserved, request);

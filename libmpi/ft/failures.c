@@ -1,4 +1,4 @@
-/* Listing and acknowledging a communicator's dead. */
+/* Listing and acknowledging a communicator's failed processes. */
 #include "libmpi/client/daemon.h"
 #include "libmpi/ft/ft.h"
 

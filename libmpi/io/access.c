@@ -11,7 +11,7 @@
 #include "libmpi/io/storage.h"
 #include "libmpi/progress/progress.h"
 
-/* A dead member's lock goes with its process. One that stays is a frozen node's, or a slow survivor's. */
+/* A dead member's lock goes with its process. One that stays belongs to a frozen node or a slow survivor. */
 enum { LOCK_PATIENCE_MS = 5000, SHORTEST_NAP_US = 20, LONGEST_NAP_US = 2000 };
 
 struct access {
@@ -44,8 +44,8 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
         exchange->class->describe(exchange, waiting);
 }
 
-/* What was read is converted by the call that asks for the outcome. The user's function may not run in progress, which
- * the library's thread makes too. */
+/* Data that was read is converted here, in the wait or test. The user's conversion function must not run during
+ * progress, which may be on the progress thread. */
 static int query(struct hf_request *request, MPI_Status *status)
 {
     struct access *access = (struct access *)request;
@@ -91,7 +91,7 @@ static int size_of(MPI_Count count, const struct hf_datatype *type, MPI_Count *b
     return MPI_SUCCESS;
 }
 
-/* Settles what is moved: the user's data, or its converted form. `bytes` is its size. */
+/* Chooses the buffer to transfer: the user's data, or a converted copy. `bytes` gets its size. */
 static int stage(struct access *access, MPI_Count *bytes)
 {
     struct hf_data user = access->user;
@@ -164,7 +164,7 @@ static void move_alone(struct hf_piece *piece)
     piece->done = true;
 }
 
-/* Threads share the file's locks, so the library's lock is kept to hold them apart. */
+/* Threads share the file's locks, so this keeps the library's lock to exclude the other threads. */
 static void move_atomically(struct hf_piece *piece)
 {
     piece->done = true;
@@ -185,7 +185,7 @@ static struct access *prepare(int how, struct hf_file *file, MPI_Offset offset, 
     return access;
 }
 
-/* Ordered calls have met already, and their pieces do not interleave. */
+/* Ordered calls have already synchronized, and their pieces do not interleave. */
 static bool needs_exchange(int how)
 {
     return (how & HF_ORDERED) == HF_ALL;
@@ -258,7 +258,8 @@ int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *
 {
     struct access *access = prepare(how, file, offset, HF_DATA(buffer, count, type));
     int error = access->piece.error;
-    /* A collective goes on whatever its arguments, since the others wait for it. Faults wait for completion. */
+    /* A collective goes on even with bad arguments, since the others wait for it. Failures are reported at completion.
+     */
     if (error && !needs_exchange(how) && error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_REVOKED) {
         hf_release(access);
         return error;

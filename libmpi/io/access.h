@@ -12,7 +12,7 @@ enum hf_how {
     HF_ORDERED = HF_SHARED | HF_ALL,
 };
 
-/* `offset` counts only with HF_AT. */
+/* `offset` is used only with HF_AT. */
 int hf_file_access(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
                    const struct hf_datatype *type, MPI_Status *status);
 int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,

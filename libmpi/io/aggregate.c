@@ -30,7 +30,7 @@ int hf_exchange_abandon(struct hf_exchange *exchange, int error)
     return hf_comm_revoke(exchange->piece->file->comm);
 }
 
-/* Returns false if the members do better alone. */
+/* Returns false if independent I/O would be faster. */
 static bool divide(const struct hf_exchange *exchange, struct domains *domains)
 {
     __int128 bytes = 0, runs = 0, spans = 0;

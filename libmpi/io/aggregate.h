@@ -1,4 +1,4 @@
-/* Collective reads and writes, which turn the members' small pieces into large ones. */
+/* Two-phase collective I/O, which merges the members' small pieces into large ones. */
 #pragma once
 
 #include "libmpi/io/file.h"
@@ -16,6 +16,6 @@ struct hf_piece {
 };
 
 /* Runs a schedule in the given form. When that has ended, or could not start, the caller hands its outcome to
- * `hf_exchange_end`. A piece that is not done by then is best moved by its owner alone. */
+ * `hf_exchange_end`. If the piece is not done by then, its owner should use independent I/O. */
 int hf_exchange_start(struct hf_piece *piece, struct hf_form form);
 void hf_exchange_end(struct hf_piece *piece, int outcome);

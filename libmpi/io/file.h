@@ -8,7 +8,7 @@
 /* How collective calls gather small pieces. */
 struct hf_aggregation {
     MPI_Count window_bytes;
-    MPI_Count long_run_bytes;   /* runs this long are moved well enough by their owners */
+    MPI_Count long_run_bytes;   /* runs this long are not worth aggregating */
     MPI_Count most_aggregators; /* 0 turns it off */
 };
 

@@ -1,5 +1,5 @@
-/* Inode numbers tell files apart on most file systems, but like nodes often give like files the same number. On a
- * node's own file system a lock settles it, since only those who have the very same file see that. */
+/* Inode numbers tell files apart on most file systems, but identically installed nodes often give different files the
+ * same number. On a local file system a lock settles it, since only processes that have the very same file see it. */
 #include "libmpi/io/identity.h"
 
 #include <fcntl.h>
@@ -19,7 +19,7 @@ static bool has_stable_inodes(const struct hf_file *file)
                                                     system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
 }
 
-/* All zeroes for a device, of which each node may well have its own. */
+/* All zeroes for a device, since each node may have its own. */
 static struct hf_file_identity describe(const struct hf_file *file)
 {
     struct stat status;

@@ -78,7 +78,7 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
     return MPI_SUCCESS;
 }
 
-/* A file's errors are returned by default, and many programs do not look, so the first rank also says it aloud. */
+/* File errors are returned by default, and many programs do not check them, so the first rank also prints this one. */
 static int report_unshared(const struct hf_file *file, int error, MPI_Count rank)
 {
     char *text = hf_format("the path is not shared by all nodes: rank 0 has a file at %s, where rank %lld has %s",

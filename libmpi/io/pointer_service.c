@@ -15,10 +15,10 @@ struct hf_pointer_service {
     struct message claim;
     struct hf_file *file;
     struct hf_list ready;
-    bool errand; /* has the library's thread answer while this process computes */
+    bool errand; /* keeps the progress thread answering while this process computes */
 };
 
-/* Services with a claim to answer. A transport's completion is no place to send from. */
+/* Services with a claim to answer. The answer cannot be sent from a transport's completion callback. */
 static struct hf_list ready = HF_LIST_INIT(ready);
 
 /* The file's communicator carries no other point-to-point messages, so they need no tag. */

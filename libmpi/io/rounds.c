@@ -69,8 +69,8 @@ static int read_window(struct hf_exchange *exchange)
                            file->path);
 }
 
-/* Sets the mask's byte for each of the window's that some member gave. Adding up sizes would not do, since members may
- * overlap. */
+/* Sets a byte of the mask for each byte of the window that some member wrote. Adding up sizes would not do, since
+ * members may overlap. */
 static void mark_given(const struct hf_exchange *exchange, char *mask, size_t size)
 {
     static char marks[MARKS_AT_ONCE];

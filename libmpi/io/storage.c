@@ -144,7 +144,7 @@ static int move_through(char *staging, struct hf_file *file, bool writing, struc
     return error;
 }
 
-/* Reads whole stretches of the file, gaps and all, and picks the data out of them. */
+/* Data sieving: reads whole stretches of the file, gaps included, and picks the data out of them. */
 static int sieve(char *staging, const struct hf_file *file, struct hf_cursor *memory, const struct hf_datatype *pattern,
                  MPI_Count *moved)
 {
@@ -246,7 +246,7 @@ int hf_storage_flush(struct hf_file *file)
 
 bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size)
 {
-    /* Unlike a process's lock, this kind outlasts the closing of other descriptors of the file. */
+    /* Unlike a POSIX lock, an OFD lock is not dropped when another descriptor of the file is closed. */
     struct flock lock = {.l_type = (short)kind, .l_whence = SEEK_SET, .l_start = offset, .l_len = size};
     if (!fcntl(file->descriptor, F_OFD_SETLK, &lock))
         return true;

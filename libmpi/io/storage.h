@@ -6,8 +6,8 @@
 /* The class for the present errno. The detail reads "cannot VERB PATH: cause". */
 int hf_storage_fail(const char *verb, const char *path) HF_COLD;
 
-/* Returns once this node is sure to be a member, so that an evicted one cannot spoil what its successors wrote. If it
- * is not, its daemon ends the process. */
+/* Waits until this node's lease is valid, so that an evicted node cannot overwrite what its replacements wrote. If it
+ * has been evicted, its daemon kills the process. */
 void hf_storage_await_lease(void);
 
 /* Both add the bytes that they moved to `*moved`. A read stops at the end of the file. */
@@ -26,7 +26,7 @@ int hf_storage_open_folder(const struct hf_file *file);
 
 int hf_storage_flush(struct hf_file *file);
 
-/* Where nodes cache loosely: hands this node's writes to the server, and forgets what it has read. */
+/* On a file system such as NFS: flushes this node's writes to the server, and invalidates its cache. */
 void hf_storage_refresh(const struct hf_file *file);
 
 /* `kind` is F_RDLCK, F_WRLCK or F_UNLCK. Returns whether it was done; errno is EAGAIN if the lock is held. */

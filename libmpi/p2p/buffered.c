@@ -1,5 +1,5 @@
-/* A buffer is a queue: a message goes after the newest, or else at the start. A message fits whenever the sum of sizes
- * and overheads does, and goes to the heap if the free room is in pieces. MPI_BUFFER_AUTOMATIC is all heap. */
+/* An attached buffer is a circular queue. A message is accepted whenever the sum of sizes and overheads fits, and goes
+ * to the heap if the free space is fragmented. MPI_BUFFER_AUTOMATIC uses only the heap. */
 #include "libmpi/p2p/buffered.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/progress/progress.h"
 
-/* What a held message counts beyond its data. Many programs allow less than MPI_BSEND_OVERHEAD. */
+/* The space that a message takes beyond its data. Many programs allow less than MPI_BSEND_OVERHEAD. */
 enum { OVERHEAD = 64 };
 
 struct attachment {

@@ -1,5 +1,5 @@
-/* The forms of MPI_Sendrecv that replace data, or do not block. As in that, each half runs to its own end whatever
- * becomes of the other, so that a dead neighbour on one side does not strand the live one on the other. */
+/* The forms of MPI_Sendrecv that replace data, or do not block. As there, the send and the receive each complete
+ * whatever happens to the other, so that a dead neighbour on one side does not strand the live one on the other. */
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"

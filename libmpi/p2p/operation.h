@@ -33,7 +33,7 @@ static inline int hf_proc_null_outcome(const struct hf_comm *comm)
     return comm->p2p->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
 }
 
-/* Returns whether the send is over, having needed no operation. */
+/* The fast path. Returns whether the send completed without an operation. */
 static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int tag, struct hf_comm *comm,
                                    enum hf_send_flags flags)
 {
@@ -43,7 +43,7 @@ static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int t
     return !(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data);
 }
 
-/* For what hf_send_at_once has left. */
+/* For a send that hf_send_at_once did not complete. */
 static inline void hf_operation_send(struct hf_transfer *transfer, int dest, int tag, struct hf_comm *comm,
                                      enum hf_send_flags flags)
 {

@@ -32,7 +32,7 @@ bool hf_operation_is_stalled(struct hf_request *request)
 const struct hf_request_class hf_operation_class = {
     .cancel = hf_operation_cancel, .is_stalled = hf_operation_is_stalled, .describe = hf_transfer_describe};
 
-/* Every nonblocking send that is over at once gets this request, so that it costs no memory. */
+/* Every nonblocking send that completes at once gets this request, so that it costs no memory. */
 static struct hf_transfer sent_at_once = {.request = {.object = {.kind = HF_KIND_REQUEST, .references = 1},
                                                       .class = &hf_operation_class,
                                                       .active = true,
@@ -79,7 +79,7 @@ static inline __attribute__((always_inline)) void await(struct hf_transfer *tran
     }
 }
 
-/* Everything else is polled once, while the answer is still on its way. */
+/* Polls everything once, while the message is still on its way, and then spins on the peer's transport alone. */
 static inline void expect_quick_answer(const struct hf_transfer *transfer)
 {
     struct hf_peer *peer = transfer->peer;
@@ -121,7 +121,7 @@ int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_S
     return conclude(transfer, comm, status);
 }
 
-/* For a transfer on the stack, which is no object, and so needs only these fields. */
+/* For a transfer on the stack, which has no handle, and so needs only these fields. */
 static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_cursor data, struct hf_comm *comm)
 {
     struct hf_request *request = &transfer->request;

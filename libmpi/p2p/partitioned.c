@@ -372,7 +372,7 @@ static void find_pieces(const struct partitioned *self, int partition, uint64_t 
     *end = start < stop ? (stop - 1) / piece_size + 1 : 0;
 }
 
-/* Like a test, this reports a partition that can no longer come as over, with an error. */
+/* As in MPI_Test, a partition that can no longer arrive is reported as complete, with an error. */
 static int look_for(const struct partitioned *self, int partition, int *arrived)
 {
     *arrived = self->greeting_transfer.request.complete;

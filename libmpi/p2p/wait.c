@@ -98,8 +98,8 @@ int hf_peek_one(MPI_Request handle, int *flag, MPI_Status *status)
     return conclude_one(&handle, flag, status, KEEP);
 }
 
-/* Looks for the first complete request, or else the first stalled one. Returns false while all that are active go on.
- */
+/* Looks for the first complete request, or else the first stalled one. Returns false if all active ones are still
+ * pending. */
 static bool find_over(int count, const MPI_Request handles[], int *index, struct hf_request **first_active)
 {
     *index = MPI_UNDEFINED;

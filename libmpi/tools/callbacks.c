@@ -1,6 +1,6 @@
-/* Registrations for events, and calling their callbacks. An event arises deep inside progress, perhaps on the library's
- * own thread, so it is queued. Callbacks run as the next MPI call returns, like error handlers, with nothing held: one
- * at a time, in order, and free to use all of MPI. */
+/* Registrations for events, and calling their callbacks. An event arises deep inside progress, perhaps on the progress
+ * thread, so it is queued. Callbacks run as the next MPI call returns, like error handlers, with nothing held: one at a
+ * time, in order, and free to use all of MPI. */
 #include <stdlib.h>
 
 #include "libmpi/base/lock.h"
@@ -25,7 +25,7 @@ struct registration {
     void *free_data;
 };
 
-/* A registration's last delivery is its end, so it outlives its events. */
+/* Freeing a registration is queued as its last delivery, so it outlives its events. */
 struct delivery {
     struct hf_list link;
     enum { EVENT, LOSS, END } what;
@@ -39,7 +39,7 @@ static struct hf_list due = HF_LIST_INIT(due);
 static int events_due;
 static bool delivering;
 
-/* The one that had to promise least. Its function is NULL if there is none. */
+/* The callback with the lowest safety level. Its function is NULL if there is none. */
 static struct callback callback_of(const struct registration *registration)
 {
     size_t level = 0;
@@ -130,7 +130,7 @@ static void end_registration(struct hf_t_object *object)
     queue((struct delivery){.what = END, .registration = registration});
 }
 
-/* Nothing can be read from an instance any more, so what is still due is passed over. */
+/* After MPI_T_finalize no instance can be read, so queued events are skipped. */
 static void abandon_registration(struct hf_t_object *object)
 {
     struct registration *registration = (struct registration *)object;

@@ -24,7 +24,7 @@ int hf_t_check_index(enum hf_t_list list, int index);
 /* A handle is the address of a heap block that starts with this. Live ones are in a map, so a stale one is refused. */
 struct hf_t_object {
     enum hf_t_kind { HF_T_CVAR, HF_T_PVAR, HF_T_SESSION, HF_T_REGISTRATION, HF_T_INSTANCE } kind;
-    /* For the last MPI_T_finalize. NULL if the object goes with another. */
+    /* Called by the last MPI_T_finalize. NULL if the object is freed along with another. */
     void (*abandon)(struct hf_t_object *object);
 };
 

@@ -8,5 +8,5 @@ struct hf_closure {
     void *state;
 };
 
-/* The library does not say when it is done with a callback, so the copy lasts for good, and equal ones are shared. */
+/* The library does not say when it is done with a callback, so the copy is never freed, and equal ones are shared. */
 struct hf_closure *hf_closure_keep(struct hf_closure closure);

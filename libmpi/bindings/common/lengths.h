@@ -1,4 +1,5 @@
-/* The lengths of arrays that follow from a communicator. The includer defines HF_CALL(Name), its way to the library. */
+/* The lengths of array arguments that depend on a communicator. The includer defines HF_CALL(Name) to call the library.
+ */
 #pragma once
 
 #include <stdbool.h>

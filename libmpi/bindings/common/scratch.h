@@ -11,7 +11,7 @@ struct hf_scratch {
     alignas(16) char room[4 * HF_KIB];
 };
 
-/* Declares `name`, and leaves its room as it is. */
+/* Declares `name`, without initialising its `room`. */
 #define HF_SCRATCH(name)    \
     struct hf_scratch name; \
     name.used = 0;          \

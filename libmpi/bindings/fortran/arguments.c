@@ -8,9 +8,10 @@
 #define FIRST_COPY(name) .name = &name,
 struct hf_later_blocks hf_later_blocks = {HF_EACH_COMMON_BLOCK(FIRST_COPY)};
 
-/* Modules that are loaded privately, as Python's are, would each use their own copy of the blocks, and this library
- * sees only the first's. A copy in the global scope comes before theirs. It has a library to itself, since making this
- * one global would also take over the calls of modules that bring a serial stand-in for MPI. */
+/* Modules loaded with RTLD_LOCAL, as Python's are, would each use their own copy of the COMMON blocks, and this library
+ * sees only the first module's. So this loads a copy into the global scope, which takes precedence. That copy is a
+ * separate library, since making this one global would also capture the calls of modules that bring their own serial
+ * MPI stubs. */
 __attribute__((constructor)) static void share_common_blocks(void)
 {
     void *global = dlopen(NULL, RTLD_LAZY);

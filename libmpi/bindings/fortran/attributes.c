@@ -18,7 +18,7 @@ struct cell {
     int keyval;
 };
 
-/* By address. A cell is freed by its key's delete callback, so it stays for good under a key that C made. */
+/* By address. A cell is freed by its key's delete callback, so under a key that C made it is never freed. */
 static struct hf_map cells;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -72,7 +72,7 @@ static int copy(int handle, int keyval, const struct hf_closure *closure, void *
     ((attribute_copier *)closure->functions[0])(&handle, &(int){keyval}, &state, &in, &out, flag, &error);
     if (error || !*flag)
         return error;
-    /* C's pointer stays one if the callback leaves it alone. */
+    /* An attribute that C set stays a plain pointer if the callback does not change it. */
     bool is_pointer = value == (MPI_Aint)attribute && value_of(out, narrow) == value_of(in, narrow);
     *copied = is_pointer ? attribute : make_cell(value_of(out, narrow), narrow, keyval);
     return MPI_SUCCESS;

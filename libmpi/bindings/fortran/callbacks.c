@@ -57,8 +57,8 @@ struct generalized {
     MPI_Aint state, *origin;
 };
 
-/* The state is a value, and the user's variable may be gone. But other libraries pass the variable itself, and
- * programs rely on that, so a change is passed on. */
+/* The state is kept by value, since the user's variable may be gone. But other MPIs pass the variable itself, and
+ * programs rely on that, so a change is written back to it. */
 static void keep_state(struct generalized *request, MPI_Aint state)
 {
     if (state != request->state)

@@ -1,7 +1,8 @@
-/* Contiguous copies of array sections. Those of a request go back when a Fortran call finds it complete.
+/* Contiguous copies of array sections. A request's copies are written back when a Fortran call finds it complete.
  *
- * Only the bytes that the operation changed go back, since the program or another operation may have written the rest
- * of the section meanwhile. A byte that was received but is unchanged is right already: no one else may write it. */
+ * Only the bytes that the operation changed are written back, since the program or another operation may have written
+ * the rest of the section meanwhile. A byte that was received but is unchanged is right already: no one else may write
+ * it. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -191,7 +192,7 @@ void hf_copies_settle(const int *requests, const MPI_Request *now, long count)
 void hf_copies_abandon(int request)
 {
     struct hf_copy *copies = look_up(request, false);
-    /* An operation that goes on unwatched needs its copy for good. */
+    /* The operation of a freed request may still be running, and then its copy is never freed. */
     if (copies && (!copies->active || is_complete(PMPI_Request_f2c(request))))
         give_back(look_up(request, true), true);
 }

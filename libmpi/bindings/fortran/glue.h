@@ -19,7 +19,7 @@
     HF_ALIAS(mpi_##name##_, pmpi_##name##_);    \
     void pmpi_##name##_(__VA_ARGS__)
 
-/* Where the modules that are loaded after this library have the blocks. */
+/* The COMMON blocks' addresses, as seen by modules that are loaded after this library. */
 extern struct hf_later_blocks {
 #define HF_POINTER_TO(name) __typeof__(name) *name;
     HF_EACH_COMMON_BLOCK(HF_POINTER_TO)

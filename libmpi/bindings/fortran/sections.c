@@ -29,7 +29,7 @@ static void *refuse(struct hf_sections *sections, enum refusal refusal)
     return NULL;
 }
 
-/* An array of assumed size has no elements by this count, and is contiguous. */
+/* An assumed-size array counts as having no elements, and so as contiguous. */
 static bool is_contiguous(const struct hf_section *section)
 {
     ptrdiff_t run = (ptrdiff_t)section->element_size;
@@ -99,7 +99,8 @@ static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count co
     return whole;
 }
 
-/* For a type that spans elements. Gives MPI_DATATYPE_NULL if the call needs a signature that cannot be kept. */
+/* For a datatype that spans several elements. Returns MPI_DATATYPE_NULL if the call needs a type signature that cannot
+ * be kept. */
 static MPI_Datatype type_across(const struct hf_section *section, MPI_Count count, MPI_Datatype old, int uses)
 {
     MPI_Count extents[HF_HIGHEST_RANK], strides[HF_HIGHEST_RANK];

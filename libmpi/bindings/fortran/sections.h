@@ -1,6 +1,6 @@
-/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. A call sees a section as if its
- * elements were. Where it has one count and datatype for the buffer, a datatype describes the section in place.
- * Otherwise it works on a copy. */
+/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. A call treats the section's elements as
+ * if they were contiguous. Where it has one count and datatype for the buffer, a datatype describes the section in
+ * place. Otherwise it works on a copy. */
 #pragma once
 
 #include "libmpi/bindings/fortran/glue.h"
@@ -33,15 +33,15 @@ struct hf_sections {
 /* For a call that needs only the first element's address. */
 void *hf_section_address(const struct hf_section *section);
 
-/* For one that keeps the whole as a run of memory. */
+/* For a call that keeps using the whole array as contiguous memory. */
 void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
 
-/* With `written`, what the operation changed in the copy goes back when it is over. */
+/* With `written`, what the operation changed in the copy is written back when it completes. */
 void *hf_section_copy(struct hf_sections *sections, const struct hf_section *section, bool written);
 
 enum hf_section_use {
     HF_SECTION_WRITTEN = 1,
-    HF_SECTION_UNWATCHED = 2, /* the end of the operation shows in no request */
+    HF_SECTION_UNWATCHED = 2, /* no request reports the operation's completion */
     HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so bytes will not do */
 };
 

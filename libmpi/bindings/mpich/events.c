@@ -4,7 +4,7 @@
 #include "libmpi/bindings/mpich/adapters.h"
 #include "proto/base/map.h"
 
-/* By registration. These have no state of their own, and get that of an event's function. */
+/* By registration. A dropped-event handler has no user data of its own, and gets that of the event callback. */
 static struct hf_map drop_handlers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

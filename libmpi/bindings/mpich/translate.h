@@ -27,7 +27,7 @@ void *hf_find(void **cache, const char *name);
 #define HF_ALIAS(symbol, function, real) \
     extern __typeof__(function) hf_alias_##symbol HF_EXPORT_AS(symbol) __attribute__((weak, alias(#real)))
 
-/* Stands in an output that the call has not written. */
+/* Marks an output that the call has not written. */
 #define HF_UNSET (INT_MIN + 0x48f0)
 
 /* MPI_LB and MPI_UB, which only a struct's constructor knows. */
