@@ -47,10 +47,11 @@ $(call fuzzed,$(FUZZ_OWN) $(PROTO_SOURCES) $(GEN)/script.pb-c.c): FUZZ_FLAGS = $
 $(call fuzzed,$(addprefix proto/base/,map.c buffer.c util.c)): FUZZ_FLAGS = $(FUZZ_SANITIZERS)
 $(FUZZ_SANDBOX): FUZZ_FLAGS =
 
+# Warnings are fatal: a target that has fallen behind the product's types would report its own faults as findings.
 $(FUZZ_DIR)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CLANG)
 	@$(FUZZ_CC) $(SOURCE_FLAGS) -O1 -gline-tables-only -fno-strict-aliasing -fno-omit-frame-pointer $(FUZZ_FLAGS) \
-		-MMD -MP -c $< -o $@
+		-Werror -MMD -MP -c $< -o $@
 
 $(FUZZ_DIR)/%.a: $(call fuzzed,$(call sources,proto) $(PROTO_SOURCES)) tests/fuzz.mk
 	$(call say,AR)

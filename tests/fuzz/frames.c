@@ -171,6 +171,13 @@ static void lose(struct hf_peer *peer, bool with_node)
         HF_NOTICE(LOST, .lost = HF_MESSAGE(Lost, lost, .n_procs = 1, .procs = &peer->proc, .with_node = with_node)));
 }
 
+static void leave(struct hf_peer *peer, uint8_t choice)
+{
+    enum { STAGES = HF__LEFT__STAGE__BACK + 1 };
+    on_left(HF_NOTICE(LEFT, .left = HF_MESSAGE(Left, left, .proc = peer->proc, .stage = choice % STAGES,
+                                               .farewell = choice / STAGES % 4)));
+}
+
 static void take_step(void)
 {
     enum { FRAME, BYTES, DELIVER, READ_OUT, RECEIVE, SEND, CANCEL, DATATYPE, REVOKE, LOSE, LEAVE, KINDS };
@@ -196,7 +203,7 @@ static void take_step(void)
     else if (kind == LOSE)
         lose(peer, choice & 2);
     else if (kind == LEAVE)
-        on_left(HF_NOTICE(LEFT, .left = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+        leave(peer, choice / PEERS);
 }
 
 void fuzz_run(struct fuzz_input given)
