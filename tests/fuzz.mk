@@ -14,10 +14,10 @@ FUZZED_RUNTIME := $(addprefix libmpi/base/,error.c object.c settings.c statistic
 $(FUZZ_DIR)/control.a $(FUZZ_DIR)/peers.a $(FUZZ_DIR)/state.a: $(call fuzzed,$(FUZZED_DAEMON))
 $(FUZZ_DIR)/frames.a: $(call fuzzed,$(call sources,libmpi/message) libmpi/transport/framing.c libmpi/transport/peer.c \
 	$(addprefix libmpi/datatype/,serial.c shape.c plan.c copy.c cursor.c handle.c predefined.c) $(FUZZED_RUNTIME))
-$(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c host_list.c hosts.c mapping.c options.c \
-	programs.c slurm.c text_file.c values.c))
-$(FUZZ_DIR)/config.a: $(call fuzzed,daemon/main/options.c daemon/main/config_file.c launcher/holdfast/ranges.c \
-	libmpi/base/settings_text.c $(FUZZED_RUNTIME))
+$(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c command_file.c host_list.c hosts.c \
+	mapping.c options.c programs.c slurm.c))
+$(FUZZ_DIR)/config.a: $(call fuzzed,daemon/main/options.c daemon/main/config_file.c libmpi/base/settings_text.c \
+	$(FUZZED_RUNTIME))
 $(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c provenance.c) \
 	$(FUZZED_RUNTIME))
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o: $(call fuzzed,$(wildcard tests/fuzz/scene*.c) $(GEN)/script.pb-c.c)

@@ -4,34 +4,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_PHRASE = 80, LONGEST_NAME = 128 };
+#include "proto/cli/ranges.h"
 
-static int compare_numbers(const void *one, const void *other)
-{
-    uint32_t a = *(const uint32_t *)one, b = *(const uint32_t *)other;
-    return (a > b) - (a < b);
-}
+enum { LONGEST_PHRASE = 80, LONGEST_NAME = 128 };
 
 char *hf_name_ranges(const struct hf_job *job, const uint32_t *procs, size_t count)
 {
-    /* Spawned processes sort after the ranks, with a gap that no range spans. */
-    const uint32_t spawned = 2 * HF_PROC_LIMIT;
-    uint32_t *numbers = hf_reallocate(NULL, count, sizeof *numbers);
+    uint32_t *ranks = hf_reallocate(NULL, count, sizeof *ranks), *spawned = hf_reallocate(NULL, count, sizeof *spawned);
+    size_t rank_count = 0, spawned_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct hf_proc *proc = job->procs[procs[i]];
-        numbers[i] = hf_proc_is_spawned(proc) ? spawned + proc->id : hf_proc_known_rank(proc);
+        if (hf_proc_is_spawned(proc))
+            spawned[spawned_count++] = proc->id;
+        else
+            ranks[rank_count++] = hf_proc_known_rank(proc);
     }
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
     struct hf_buffer text = {0};
-    for (size_t first = 0, last; first < count; first = last + 1) {
-        for (last = first; last + 1 < count && numbers[last + 1] <= numbers[last] + 1;)
-            last++;
-        const char *mark = numbers[first] >= spawned ? "p" : "";
-        hf_buffer_print(&text, "%s%s%u", first ? "," : "", mark, numbers[first] % spawned);
-        if (numbers[last] > numbers[first])
-            hf_buffer_print(&text, "-%s%u", mark, numbers[last] % spawned);
-    }
-    free(numbers);
+    hf_append_ranges(&text, "", ranks, rank_count);
+    hf_append_ranges(&text, "p", spawned, spawned_count);
+    free(ranks);
+    free(spawned);
     return hf_buffer_to_text(&text);
 }
 
@@ -72,7 +64,7 @@ uint32_t *hf_runs_expand(struct hf_runs runs, size_t *count)
     for (size_t run = 0; run < runs.count; run += 2)
         for (uint32_t i = 0; i < runs.values[run + 1]; i++)
             *HF_APPEND(procs, *count) = runs.values[run] + i;
-    if (runs.count > 2 && procs)
-        qsort(procs, *count, sizeof *procs, compare_numbers);
+    if (runs.count > 2)
+        hf_sort_numbers(procs, *count);
     return procs;
 }

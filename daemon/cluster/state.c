@@ -39,6 +39,7 @@ static bool working, failing;
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t changes_on_disk;
 
+/* FNV-1a. It is part of the file's format, so it does not follow the hash for tables. */
 static uint64_t checksum(ProtobufCBinaryData bytes)
 {
     uint64_t sum = 0xcbf29ce484222325u;

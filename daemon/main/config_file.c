@@ -1,38 +1,23 @@
 #include "daemon/main/config_file.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "proto/base/util.h"
+#include "proto/cli/text_file.h"
+#include "proto/cli/usage.h"
 
 #define BLANKS " \t\f\v"
 
-enum { FILE_LIMIT = HF_MIB };
-
-static void replace_all(char *text, const char *from, char to)
-{
-    char *end = text;
-    for (const char *at = text; *at;) {
-        bool found = !strncmp(at, from, strlen(from));
-        *end++ = found ? to : *at;
-        at += found ? strlen(from) : 1;
-    }
-    *end = '\0';
-}
-
-/* Line ends of any system, a byte-order mark, and the spaces and quotes that text pasted from a web page has. */
+/* The spaces and quotes that text pasted from a web page has. */
 static void simplify(char *text)
 {
     static const struct {
         const char *from;
         char to;
-    } changes[] = {{"\r\n", '\n'},  {"\r", '\n'},    {"\ufeff", ' '},  {"\u00a0", ' '},
-                   {"\u201c", '"'}, {"\u201d", '"'}, {"\u2018", '\''}, {"\u2019", '\''}};
+    } changes[] = {{"\ufeff", ' '}, {"\u00a0", ' '},  {"\u201c", '"'},
+                   {"\u201d", '"'}, {"\u2018", '\''}, {"\u2019", '\''}};
     for (size_t i = 0; i < HF_COUNT_OF(changes); i++)
-        replace_all(text, changes[i].from, changes[i].to);
+        hf_replace_all(text, changes[i].from, changes[i].to);
 }
 
 /* Cuts off the quotes, or the comment and the blanks. Returns NULL if the quotes do not enclose all of the value. */
@@ -54,11 +39,13 @@ static char *value_in(char *text)
     return text;
 }
 
-static char *read_line(char *line, char *(*take)(const char *name, const char *value))
+static void read_line(void *data, char *line)
 {
+    void (**take)(const char *name, const char *value) = data;
+    simplify(line);
     line += strspn(line, BLANKS);
     if (!*line || strchr("#;", *line) || !strncasecmp(line, "[holdfast", strlen("[holdfast")))
-        return NULL;
+        return;
     char *name = line + strspn(line, "-"), *name_end = name + strcspn(name, BLANKS "=:");
     char *rest = name_end + strspn(name_end, BLANKS);
     /* A colon after a blank may begin the value, as in "listen :7477". */
@@ -67,30 +54,12 @@ static char *read_line(char *line, char *(*take)(const char *name, const char *v
     *name_end = '\0';
     for (char *at = name; *at; at++)
         *at = *at == '_' ? '-' : (char)tolower((unsigned char)*at);
-    return value ? take(name, value) : hf_format("the quotes must enclose the whole value of %s", name);
+    if (!value)
+        hf_usage_error("the quotes must enclose the whole value of %s", name);
+    (*take)(name, value);
 }
 
-char *hf_config_file_read(const char *path, char *(*take)(const char *name, const char *value))
+void hf_config_file_read(const char *path, void (*take)(const char *name, const char *value))
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return hf_format("cannot read %s: %s", path, strerror(errno));
-    char *text = hf_allocate(FILE_LIMIT + 2), *problem = NULL;
-    size_t size = fread(text, 1, FILE_LIMIT + 1, file);
-    if (ferror(file))
-        problem = hf_format("cannot read %s: %s", path, strerror(errno));
-    else if (size > FILE_LIMIT)
-        problem = hf_format("%s: a config file has at most 1 MiB", path);
-    else if (strlen(text) < size)
-        problem = hf_format("%s has zero bytes in it, as UTF-16 does; save it as UTF-8 text", path);
-    fclose(file);
-    simplify(text);
-    char *rest = text;
-    for (unsigned number = 1; !problem && rest; number++) {
-        char *cause = read_line(strsep(&rest, "\n"), take);
-        problem = cause ? hf_format("%s:%u: %s", path, number, cause) : NULL;
-        free(cause);
-    }
-    free(text);
-    return problem;
+    hf_text_file_read(path, HF_CONFIG_FILE, read_line, &take);
 }

@@ -12,6 +12,7 @@
 #include "daemon/main/config_file.h"
 #include "proto/base/text.h"
 #include "proto/cli/system.h"
+#include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
 #include "proto/loop/machine.h"
 #include "proto/wire/version.h"
@@ -22,7 +23,6 @@ enum {
     DEFAULT_PORT = 7477,
     NAME_LIMIT = 253,
     SEED_LIMIT = 1024,
-    STATUS_USAGE = 2,
 };
 
 static const char *const log_levels[] = {
@@ -187,35 +187,27 @@ static struct setting *setting_named(const char *name)
     return NULL;
 }
 
-static char *apply(const struct setting *setting, const char *prefix, const char *value)
+static void apply(const struct setting *setting, const char *prefix, const char *value)
 {
     if (!*value)
-        return hf_format("%s%s needs a value", prefix, setting->name);
+        hf_usage_error("%s%s needs a value", prefix, setting->name);
     const char *wanted = setting->set(value);
-    return wanted ? hf_format("%s%s must be %s, not '%.300s'", prefix, setting->name, wanted, value) : NULL;
+    if (wanted)
+        hf_usage_error("%s%s must be %s, not '%.300s'", prefix, setting->name, wanted, value);
 }
 
-static char *take_from_file(const char *name, const char *value)
+static void take_from_file(const char *name, const char *value)
 {
     struct setting *setting = setting_named(name);
     if (!strcmp(name, "force"))
-        return hf_format("force is for one start only, so give it on the command line");
+        hf_usage_error("force is for one start only, so give it on the command line");
     if (!setting)
-        return hf_format("there is no setting '%.100s'; see holdfastd --help", name);
+        hf_usage_error("there is no setting '%.100s'; see holdfastd --help", name);
     if (setting->in_file && setting->set != add_seeds)
-        return hf_format("%s is set twice", name);
+        hf_usage_error("%s is set twice", name);
     setting->in_file = true;
-    return setting->on_command_line ? NULL : apply(setting, "", value);
-}
-
-static void exit_if(char *problem)
-{
-    if (!problem)
-        return;
-    hf_make_printable(problem);
-    fprintf(stderr, "holdfastd: %s\n", problem);
-    free(problem);
-    exit(STATUS_USAGE);
+    if (!setting->on_command_line)
+        apply(setting, "", value);
 }
 
 static _Noreturn void show_help(void)
@@ -266,15 +258,14 @@ static int take_option(char **words)
     sscanf(words[0], "--%31[^=]%n", name, &length);
     struct setting *setting = setting_named(name);
     if (!setting && strcmp(name, "config"))
-        exit_if(hf_format("there is no option '%.100s'; see holdfastd --help", words[0]));
+        hf_usage_error("there is no option '%.100s'; see holdfastd --help", words[0]);
     bool joined = words[0][length] == '=';
     const char *value = joined ? words[0] + length + 1 : words[1] && strncmp(words[1], "--", 2) ? words[1] : "";
     if (setting) {
         setting->on_command_line = true;
-        exit_if(apply(setting, "--", value));
-    } else {
-        exit_if(*value ? NULL : hf_format("--config needs a value"));
-        config_path = value;
+        apply(setting, "--", value);
+    } else if (!*(config_path = value)) {
+        hf_usage_error("--config needs a value");
     }
     return joined ? 1 : 2;
 }
@@ -296,6 +287,7 @@ static void set_defaults(void)
 void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
 {
     options = given;
+    hf_usage_command("holdfastd", NULL);
     char directory[PATH_MAX];
     base_directory = hf_format("%s", getcwd(directory, sizeof directory) ? directory : ".");
     set_defaults();
@@ -320,7 +312,7 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
         set_path(&path, config_path);
         replace(&base_directory, hf_format("%s", dirname(path)));
         free(path);
-        exit_if(hf_config_file_read(config_path, take_from_file));
+        hf_config_file_read(config_path, take_from_file);
     }
     if (show)
         show_config();

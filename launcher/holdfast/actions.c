@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "launcher/holdfast/clusters.h"
-#include "launcher/holdfast/ranges.h"
+#include "proto/cli/ranges.h"
 #include "proto/layout/key.h"
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "launcher/holdfast/json.h"
-#include "launcher/holdfast/ranges.h"
 #include "launcher/holdfast/views.h"
+#include "proto/cli/ranges.h"
 
 struct totals {
     uint32_t up, drained, down, slots, free_slots, ranks, running, finished;

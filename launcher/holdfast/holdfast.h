@@ -3,10 +3,11 @@
 
 #include "control.pb-c.h"
 #include "proto/base/text.h"
+#include "proto/cli/usage.h"
 #include "proto/wire/message.h"
 #include "proto/wire/version.h"
 
-enum { HF_STATUS_FAILED = 1, HF_STATUS_USAGE = 2 };
+enum { HF_STATUS_FAILED = 1 };
 
 enum hf_option {
     HF_OPTION_JSON = 1 << 0,
@@ -40,10 +41,9 @@ static inline bool hf_has_option(enum hf_option option)
     return hf_arguments.options & option;
 }
 
-/* One line on standard error, made printable. The last two exit. */
+/* One line on standard error, made printable. The second exits. */
 void hf_warn(const char *format, ...) HF_PRINTF(1, 2);
 _Noreturn void hf_die(const char *format, ...) HF_PRINTF(1, 2);
-_Noreturn void hf_usage_error(const char *format, ...) HF_PRINTF(1, 2);
 
 /* If set, hf_die calls it first. */
 extern void (*hf_before_dying)(void);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "launcher/holdfast/json.h"
-#include "launcher/holdfast/ranges.h"
 #include "launcher/holdfast/views.h"
+#include "proto/cli/ranges.h"
 
 static Hf__Report *query(Hf__Query__Kind kind)
 {

@@ -8,7 +8,7 @@
 
 #include "launcher/holdfast/commands.h"
 
-enum { LONGEST_WORD = 32, MOST_TYPING_ERRORS = 2 };
+enum { MOST_TYPING_ERRORS = 2 };
 
 struct hf_arguments hf_arguments;
 void (*hf_before_dying)(void);
@@ -43,38 +43,10 @@ void hf_die(const char *format, ...)
     _Exit(HF_STATUS_FAILED);
 }
 
-void hf_usage_error(const char *format, ...)
-{
-    const struct hf_command *command = hf_arguments.command;
-    COMPLAIN(format);
-    fprintf(stderr, "Try 'holdfast %s%s--help'.\n", command ? command->name : "", command ? " " : "");
-    _Exit(HF_STATUS_USAGE);
-}
-
 void hf_flush_output(void)
 {
     if (fflush(stdout) || ferror(stdout))
         hf_die("cannot write the output: %m");
-}
-
-/* Letters that are added, dropped, changed or swapped. A prefix counts as one error. */
-static size_t typing_errors(const char *typed, const char *meant)
-{
-    size_t rows = strnlen(typed, LONGEST_WORD), columns = strnlen(meant, LONGEST_WORD);
-    size_t errors[LONGEST_WORD + 1][LONGEST_WORD + 1];
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t k = 0; k <= columns; k++) {
-            if (!i || !k) {
-                errors[i][k] = i + k;
-                continue;
-            }
-            errors[i][k] = HF_MIN(HF_MIN(errors[i - 1][k], errors[i][k - 1]) + 1,
-                                  errors[i - 1][k - 1] + (tolower((unsigned char)typed[i - 1]) != meant[k - 1]));
-            if (i > 1 && k > 1 && typed[i - 1] == meant[k - 2] && typed[i - 2] == meant[k - 1])
-                errors[i][k] = HF_MIN(errors[i][k], errors[i - 2][k - 2] + 1);
-        }
-    }
-    return rows > 2 && !strncmp(typed, meant, rows) ? 1 : errors[rows][columns];
 }
 
 struct guess {
@@ -84,7 +56,7 @@ struct guess {
 
 static void consider(struct guess *guess, const char *name)
 {
-    size_t errors = typing_errors(guess->typed, name);
+    size_t errors = hf_spelling_distance(guess->typed, strlen(guess->typed), name, strlen(name));
     if (errors <= MOST_TYPING_ERRORS && errors < strlen(guess->typed) && (!guess->best || errors < guess->errors))
         *guess = (struct guess){guess->typed, name, errors};
 }
@@ -142,6 +114,12 @@ static void check_against_command(const struct hf_command *command)
         hf_usage_error("--socket and --private exclude each other");
 }
 
+static void choose_command(const char *name)
+{
+    hf_arguments.command = command_named(name);
+    hf_usage_command("holdfast", hf_format("holdfast %s", name));
+}
+
 static void take_word(char *word)
 {
     if (hf_arguments.command)
@@ -149,7 +127,7 @@ static void take_word(char *word)
     else if (!strcmp(word, "help"))
         hf_arguments.options |= HF_OPTION_HELP;
     else
-        hf_arguments.command = command_named(word);
+        choose_command(word);
 }
 
 static int run(int argc, char **argv)
@@ -181,6 +159,7 @@ int main(int argc, char **argv)
 {
     /* For the widths of characters. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    hf_usage_command("holdfast", "holdfast");
     int status = run(argc, argv);
     hf_flush_output();
     _Exit(status);

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "launcher/holdfast/json.h"
-#include "launcher/holdfast/ranges.h"
 #include "launcher/holdfast/views.h"
 #include "proto/base/map.h"
+#include "proto/cli/ranges.h"
 
 enum { JOBS_LOOKED_INTO = 64, DEFAULT_ROWS = 24, DEFAULT_COLUMNS = 80 };
 
@@ -44,7 +44,7 @@ static char mark_of(const Hf__RankInfo *rank)
 /* Since the last frame, or else since the job began. */
 static double cpu_share_of(const Hf__JobInfo *job, const Hf__RankInfo *rank)
 {
-    uint64_t key = job->id * 0x9e3779b97f4a7c15u + rank->process, before = (uintptr_t)hf_map_get(&cpu_before, key);
+    uint64_t key = hf_hash_add(job->id, rank->process), before = (uintptr_t)hf_map_get(&cpu_before, key);
     if (!rank->resident_bytes)
         return 0;
     hf_map_put(&cpu_now, key, (void *)(uintptr_t)(rank->cpu_ms + 1));

@@ -6,9 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "launcher/mpiexec/text_file.h"
-#include "launcher/mpiexec/values.h"
 #include "proto/base/map.h"
+#include "proto/cli/ranges.h"
+#include "proto/cli/text_file.h"
+#include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
@@ -27,9 +28,7 @@ struct counts {
 static char *shared_name(const char *name, bool binding)
 {
     static struct hf_map names;
-    uint64_t key = 0xcbf29ce484222325u;
-    for (const char *at = name; *at; at++)
-        key = (key ^ (uint64_t)tolower((unsigned char)*at)) * 0x100000001b3u;
+    uint64_t key = hf_hash_name(name);
     char *known;
     while ((known = hf_map_get(&names, key)) && strcasecmp(known, name))
         key++;
@@ -66,49 +65,29 @@ static void add_name(struct hf_host_list *list, const char *name, struct counts 
     hf_host_list_append(list, name, counts.slots)->max_slots = counts.most;
 }
 
-/* Expands ranges, as in rack[1-2]node[01-04,07]. */
-static void add_pattern(struct hf_host_list *list, const char *pattern, struct counts counts)
-{
-    const char *open = strchr(pattern, '['), *close = open ? strchr(open, ']') : NULL;
-    if (!close || open - pattern > NAME_LIMIT) {
-        add_name(list, pattern, counts);
-        return;
-    }
-    for (const char *range = open + 1; range <= close; range++) {
-        char first[10], last[10] = "";
-        int length = 0;
-        sscanf(range, " %9[0-9] %n- %9[0-9] %n", first, &length, last, &length);
-        range += length;
-        if (!length || (*range != ',' && *range != ']'))
-            hf_usage_error("'%.80s' has a range that is not like [01-16] or [1,3,5-7]", pattern);
-        unsigned long from = strtoul(first, NULL, 10), to = *last ? strtoul(last, NULL, 10) : from;
-        if (to < from)
-            hf_usage_error("'%.80s' has a range that runs backwards", pattern);
-        for (unsigned long number = from; number <= to; number++) {
-            char *expanded =
-                hf_format("%.*s%0*lu%s", (int)(open - pattern), pattern, (int)strlen(first), number, close + 1);
-            add_pattern(list, expanded, counts);
-            free(expanded);
-        }
-    }
-}
+struct entry {
+    struct hf_host_list *list;
+    struct counts counts;
+};
 
-/* The length of the text before the first of `stops` that is outside brackets. */
-static size_t span_until(const char *text, const char *stops)
+/* Expands ranges, as in rack[1-2]node[01-04,07]. */
+static void add_pattern(void *data, const char *pattern)
 {
-    size_t length = 0;
-    for (bool bracketed = false; text[length] && (bracketed || !strchr(stops, text[length])); length++)
-        bracketed = text[length] == '[' || (bracketed && text[length] != ']');
-    return length;
+    const struct entry *entry = data;
+    const char *open = strchr(pattern, '['), *problem;
+    if (!open || !strchr(open, ']') || open - pattern > NAME_LIMIT)
+        add_name(entry->list, pattern, entry->counts);
+    else if ((problem = hf_expand_range(pattern, add_pattern, data)))
+        hf_usage_error("'%.80s' has a range that %s", pattern, problem);
 }
 
 /* Returns a copy of the entry's name, and moves `*text` past it. */
 static char *take_name(const char **text)
 {
-    size_t length = span_until(*text, SPACES);
+    size_t length = hf_span_outside_brackets(*text, SPACES);
     char *name = hf_format("%.*s", (int)length, *text);
     if (!is_ipv6(name))
-        name[length = span_until(name, ":")] = '\0';
+        name[length = hf_span_outside_brackets(name, ":")] = '\0';
     *text += length;
     char *open = strchr(name, '[');
     if (open && strchr(open, ':') && name[length - 1] == ']') {
@@ -154,7 +133,7 @@ static struct counts read_slots(const char *text)
 static void add_entries(struct hf_host_list *list, char *text, bool lower_case)
 {
     for (bool more = true; more;) {
-        char *end = text + span_until(text, ",");
+        char *end = text + hf_span_outside_brackets(text, ",");
         more = *end;
         *end = '\0';
         const char *entry = hf_trim(text);
@@ -165,7 +144,7 @@ static void add_entries(struct hf_host_list *list, char *text, bool lower_case)
         /* A user's name keeps its case. */
         for (char *at = name + strlen(name); lower_case && at > name && at[-1] != '@'; at--)
             at[-1] = (char)tolower((unsigned char)at[-1]);
-        add_pattern(list, name, read_slots(entry));
+        add_pattern(&(struct entry){list, read_slots(entry)}, name);
         free(name);
     }
 }
@@ -183,16 +162,14 @@ void hf_host_list_add(struct hf_host_list *list, const char *text)
 static void add_line(void *list, char *line)
 {
     line[strcspn(line, "#")] = '\0';
-    /* No-break spaces come with text that was pasted from a page. */
-    for (char *space = line; (space = strstr(space, "\xc2\xa0"));)
-        space[0] = space[1] = ' ';
+    hf_replace_all(line, "\u00a0", ' ');
     add_entries(list, line, true);
 }
 
 void hf_host_list_read(struct hf_host_list *list, const char *path)
 {
     size_t before = list->count;
-    hf_text_file_read(path, add_line, list);
+    hf_text_file_read(path, HF_LAUNCH_FILE, add_line, list);
     if (list->count == before)
         hf_usage_error("%s names no host", path);
 }

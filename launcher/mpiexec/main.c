@@ -34,6 +34,7 @@ static void start_thread_pool(void)
 int main(int argc, char **argv)
 {
     static struct hf_options options;
+    hf_usage_command("mpiexec", "mpiexec");
     /* A closed standard stream would be taken by the next socket. */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)

@@ -7,10 +7,10 @@
 #include <strings.h>
 
 #include "launcher/mpiexec/abi.h"
+#include "launcher/mpiexec/command_file.h"
 #include "launcher/mpiexec/host_list.h"
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
-#include "launcher/mpiexec/text_file.h"
 #include "proto/base/procs.h"
 #include "proto/layout/checkpoint.h"
 #include "proto/layout/control_block.h"
@@ -425,8 +425,6 @@ static _Noreturn void refuse_unknown(const char *spelled, const char *name, size
         EACH_NAME (known, &known_options[i]) {
             size_t known_length = strcspn(known, " ");
             size_t distance = hf_spelling_distance(name, length, known, known_length);
-            if (length >= 3 && length < known_length && !strncmp(known, name, length))
-                distance = 1;
             if (distance < best_distance) {
                 best = known;
                 best_distance = distance;

@@ -3,7 +3,7 @@
 
 #include "control.pb-c.h"
 #include "launcher/mpiexec/host_list.h"
-#include "launcher/mpiexec/values.h"
+#include "proto/cli/usage.h"
 
 struct hf_environment {
     char **settings; /* NAME=VALUE; a later one wins */

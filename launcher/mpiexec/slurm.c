@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "launcher/mpiexec/values.h"
+#include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
 
 /* The counts are written as in "4(x2),1". */

@@ -109,12 +109,23 @@ uint64_t hf_random_id(void)
     return id;
 }
 
-uint64_t hf_hash_text(uint64_t seed, const char *text)
+/* FNV-1a. Each byte gets the bits of `set`. */
+static uint64_t hash_bytes(uint64_t seed, const char *text, unsigned char set)
 {
     uint64_t hash = seed ^ 0xcbf29ce484222325u;
     for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+        hash = (hash ^ ((unsigned char)*text | set)) * 0x100000001b3u;
     return hash;
+}
+
+uint64_t hf_hash_text(uint64_t seed, const char *text)
+{
+    return hash_bytes(seed, text, 0);
+}
+
+uint64_t hf_hash_name(const char *name)
+{
+    return hash_bytes(0, name, 'a' ^ 'A');
 }
 
 void hf_make_printable(char *text)

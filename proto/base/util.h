@@ -53,5 +53,14 @@ uint64_t hf_random_id(void); /* never 0 */
 /* For tables and names, not against an adversary. `seed` is 0, or the hash of the text before. */
 uint64_t hf_hash_text(uint64_t seed, const char *text);
 
+/* The same for names in which letter case does not count. */
+uint64_t hf_hash_name(const char *name);
+
+/* Makes one key for an hf_map out of several numbers. `hash` is the first, or the hash of those before. */
+static inline uint64_t hf_hash_add(uint64_t hash, uint64_t number)
+{
+    return hash * 0x9e3779b97f4a7c15u + number;
+}
+
 /* Replaces control characters and bytes that are not UTF-8, so that a user's text cannot drive a terminal. */
 void hf_make_printable(char *text);

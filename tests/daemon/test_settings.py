@@ -46,6 +46,14 @@ def test_a_bad_line_is_named(line, cause, tmp_path):
     assert job.status == 2 and f"{tmp_path}/conf:3: " in job.stderr and cause in job.stderr, job
 
 
+@pytest.mark.parametrize("data, cause", [(CLEAN.encode("utf-16"), "save it as UTF-8"), (b"#" * 2**20 + b"\n", "1 MiB")],
+                         ids=["UTF-16", "long"])
+def test_a_config_file_that_is_not_short_text_is_refused(data, cause, tmp_path):
+    (tmp_path / "conf").write_bytes(data)
+    job = jobs.run(HOLDFASTD, "--config", tmp_path / "conf", "--show-config")
+    assert job.status == 2 and job.stderr.startswith(f"holdfastd: {tmp_path}/conf") and cause in job.stderr, job
+
+
 @pytest.mark.parametrize("words, cause", [(["--nmae", "a"], "no option '--nmae'"), (["--key"], "--key needs a value"),
                                           (["--name", "a,b"], "letters"), (["--config", "/"], "cannot read /")])
 def test_a_bad_command_line(words, cause):

@@ -4,17 +4,12 @@
 #include <string.h>
 
 #include "daemon/main/options.h"
-#include "launcher/holdfast/ranges.h"
 #include "libmpi/base/settings.h"
+#include "proto/cli/ranges.h"
 #include "proto/layout/control_block.h"
 #include "tests/fuzz/command.h"
 
 enum { ALLOCATION_LIMIT = 5000 };
-
-void hf_usage_error(HF_UNUSED const char *format, ...)
-{
-    fuzz_stop();
-}
 
 static void read_daemon_options(char **words)
 {

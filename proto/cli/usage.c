@@ -1,6 +1,7 @@
-#include "launcher/mpiexec/values.h"
+#include "proto/cli/usage.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +12,14 @@
 
 enum { SPELLING_LIMIT = 48 };
 
-static const char *source_path;
+static const char *command_name = "holdfast", *help_topic, *source_path;
 static unsigned source_line;
+
+void hf_usage_command(const char *name, const char *topic)
+{
+    command_name = name;
+    help_topic = topic;
+}
 
 void hf_usage_source(const char *path, unsigned line)
 {
@@ -22,14 +29,17 @@ void hf_usage_source(const char *path, unsigned line)
 
 void hf_usage_error(const char *format, ...)
 {
-    char text[1024];
-    int length = source_path ? snprintf(text, sizeof text, "%.700s:%u: ", source_path, source_line) : 0;
+    char text[2 * PATH_MAX];
+    int length = source_path ? snprintf(text, sizeof text, "%.*s:%u: ", PATH_MAX, source_path, source_line) : 0;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text + length, sizeof text - (size_t)length, format, arguments);
     va_end(arguments);
     hf_make_printable(text);
-    fprintf(stderr, "mpiexec: %s\nTry 'mpiexec --help'.\n", text);
+    fflush(stdout);
+    fprintf(stderr, "%s: %s\n", command_name, text);
+    if (help_topic)
+        fprintf(stderr, "Try '%s --help'.\n", help_topic);
     _Exit(HF_STATUS_USAGE);
 }
 
@@ -79,6 +89,8 @@ static bool is_same_letter(char a, char b)
 
 size_t hf_spelling_distance(const char *typed, size_t typed_length, const char *known, size_t known_length)
 {
+    if (typed_length >= 3 && typed_length < known_length && !strncmp(typed, known, typed_length))
+        return 1;
     if (typed_length >= SPELLING_LIMIT || known_length >= SPELLING_LIMIT)
         return SIZE_MAX;
     size_t cost[SPELLING_LIMIT][SPELLING_LIMIT];

@@ -1,8 +1,12 @@
-#include "launcher/holdfast/ranges.h"
+#include "proto/cli/ranges.h"
 
+#include <assert.h>
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "proto/cli/usage.h"
 
 enum { LONGEST_NUMBER = 9, NAME_LIMIT = 65536 };
 
@@ -90,67 +94,96 @@ static int compare_numbers(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
+void hf_sort_numbers(uint32_t *numbers, size_t count)
+{
+    if (count)
+        qsort(numbers, count, sizeof *numbers, compare_numbers);
+}
+
+void hf_append_ranges(struct hf_buffer *text, const char *mark, uint32_t *numbers, size_t count)
+{
+    hf_sort_numbers(numbers, count);
+    for (size_t first = 0, last; first < count; first = last + 1) {
+        for (last = first; last + 1 < count && numbers[last + 1] - numbers[last] <= 1;)
+            last++;
+        hf_buffer_print(text, "%s%s%u", text->size ? "," : "", mark, numbers[first]);
+        if (numbers[last] > numbers[first])
+            hf_buffer_print(text, "-%s%u", mark, numbers[last]);
+    }
+}
+
 char *hf_fold_numbers(const uint32_t *numbers, size_t count)
 {
     struct hf_buffer text = {0};
-    uint32_t *sorted = hf_duplicate(numbers, count * sizeof *numbers);
-    qsort(sorted, count, sizeof *sorted, compare_numbers);
-    for (size_t first = 0, last; first < count; first = last + 1) {
-        for (last = first; last + 1 < count && sorted[last + 1] <= sorted[last] + 1;)
-            last++;
-        hf_buffer_print(&text, "%s%u", first ? "," : "", sorted[first]);
-        if (sorted[last] > sorted[first])
-            hf_buffer_print(&text, "-%u", sorted[last]);
-    }
-    free(sorted);
+    uint32_t *copy = hf_duplicate(numbers, count * sizeof *numbers);
+    hf_append_ranges(&text, "", copy, count);
+    free(copy);
     return hf_buffer_to_text(&text);
 }
 
-static unsigned take_number(const char *list, const char **at, int *digits)
+size_t hf_span_outside_brackets(const char *text, const char *stops)
 {
-    *digits = (int)strspn(*at, "0123456789");
-    if (!*digits || *digits > LONGEST_NUMBER)
-        hf_usage_error("'%s' has a malformed range; write it as n[01-16,20]", list);
-    unsigned number = (unsigned)strtoul(*at, NULL, 10);
-    *at += *digits;
-    return number;
+    size_t length = 0;
+    for (bool bracketed = false; text[length] && (bracketed || !strchr(stops, text[length])); length++)
+        bracketed = text[length] == '[' || (bracketed && text[length] != ']');
+    return length;
 }
 
-/* `name` is one of the list's, and has a bracket at `open`. Returns its end. */
-static const char *unfold_family(const char *list, const char *name, const char *open, char ***names, size_t *count)
+const char *hf_expand_range(const char *pattern, void (*take)(void *data, const char *name), void *data)
 {
-    const char *close = strchr(open, ']');
-    size_t suffix_length = close ? strcspn(close + 1, ",[]") : 0;
-    for (const char *at = open; at != close;) {
-        int digits, last_digits;
-        at++;
-        unsigned first = take_number(list, &at, &digits), last = first;
-        if (*at == '-') {
-            at++;
-            last = take_number(list, &at, &last_digits);
+    const char *open = strchr(pattern, '['), *close = open ? strchr(open, ']') : NULL;
+    assert(close);
+    for (const char *range = open + 1; range <= close; range++) {
+        char first[LONGEST_NUMBER + 1], last[LONGEST_NUMBER + 1] = "";
+        int length = 0;
+        sscanf(range, " %9[0-9] %n- %9[0-9] %n", first, &length, last, &length);
+        range += length;
+        if (!length || (*range != ',' && *range != ']'))
+            return "is not like [01-16] or [1,3,5-7]";
+        unsigned long from = strtoul(first, NULL, 10), to = *last ? strtoul(last, NULL, 10) : from;
+        if (to < from)
+            return "runs backwards";
+        for (unsigned long number = from; number <= to; number++) {
+            char *name =
+                hf_format("%.*s%0*lu%s", (int)(open - pattern), pattern, (int)strlen(first), number, close + 1);
+            take(data, name);
+            free(name);
         }
-        if (!close || last < first || (*at != ',' && at != close))
-            hf_usage_error("'%s' has a malformed range; write it as n[01-16,20]", list);
-        if (*count + (last - first) >= NAME_LIMIT)
-            hf_usage_error("'%s' names more than %d nodes", list, NAME_LIMIT);
-        for (unsigned number = first; number <= last; number++)
-            *HF_APPEND(*names, *count) =
-                hf_format("%.*s%0*u%.*s", (int)(open - name), name, digits, number, (int)suffix_length, close + 1);
     }
-    return close + 1 + suffix_length;
+    return NULL;
+}
+
+struct unfolding {
+    const char *list;
+    char **names;
+    size_t count;
+};
+
+static void add_name(void *data, const char *name)
+{
+    struct unfolding *all = data;
+    if (!*name || strpbrk(name, "[]"))
+        hf_usage_error("'%s' is not a list of nodes such as login,n[01-16]", all->list);
+    if (all->count == NAME_LIMIT)
+        hf_usage_error("'%s' names more than %d nodes", all->list, NAME_LIMIT);
+    *HF_APPEND(all->names, all->count) = hf_format("%s", name);
 }
 
 void hf_unfold_names(const char *list, char ***names, size_t *count)
 {
+    struct unfolding all = {list, *names, *count};
     const char *at = list;
     do {
-        const char *name = at;
-        at += strcspn(at, ",[]");
-        if (*at == '[')
-            at = unfold_family(list, name, at, names, count);
-        else if (at > name)
-            *HF_APPEND(*names, *count) = hf_format("%.*s", (int)(at - name), name);
-        if (at == name || (*at && *at != ','))
-            hf_usage_error("'%s' is not a list of nodes such as login,n[01-16]", list);
+        size_t length = hf_span_outside_brackets(at, ",");
+        char *pattern = hf_format("%.*s", (int)length, at);
+        const char *open = strchr(pattern, '[');
+        if (!open)
+            add_name(&all, pattern);
+        else if (open[1 + strspn(open + 1, "0123456789,-")] != ']' || hf_expand_range(pattern, add_name, &all))
+            hf_usage_error("'%s' has a malformed range; write it as n[01-16,20]", list);
+        free(pattern);
+        at += length;
     } while (*at++);
+    *names = all.names;
+    *count = all.count;
 }

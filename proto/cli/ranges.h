@@ -1,0 +1,25 @@
+/* Names and numbers, folded into ranges and back. The caller frees the texts that the hf_fold_ functions return. */
+#pragma once
+
+#include "proto/base/text.h"
+
+/* "login,n[01-16,20]". It sorts the names. */
+char *hf_fold_names(const char **names, size_t count);
+
+/* "0-3,8", for numbers in any order. */
+char *hf_fold_numbers(const uint32_t *numbers, size_t count);
+
+/* Adds the same to a list in `text`, with `mark` before each number, as in "p4-p7". It sorts the numbers. */
+void hf_append_ranges(struct hf_buffer *text, const char *mark, uint32_t *numbers, size_t count);
+
+void hf_sort_numbers(uint32_t *numbers, size_t count);
+
+/* The length of the text before the first of `stops` that is outside brackets. */
+size_t hf_span_outside_brackets(const char *text, const char *stops);
+
+/* Calls `take` with `pattern` for each number in its first brackets, which it must have: r[1-2]n[1-4] gives r1n[1-4]
+ * and r2n[1-4]. Returns NULL, or what is wrong with the range. */
+const char *hf_expand_range(const char *pattern, void (*take)(void *data, const char *name), void *data);
+
+/* Appends the names that a list such as "login,n[01-16,20]" stands for. A malformed one is a usage error. */
+void hf_unfold_names(const char *list, char ***names, size_t *count);
