@@ -99,7 +99,7 @@ $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
 	@$(LINK) $^ -luv -lssl -lcrypto -lhwloc -lprotobuf-c -o $@
 
-$(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec)) $(SHARED)
+$(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec launcher/bootstrap)) $(SHARED)
 	$(call say,LINK)
 	@$(LINK) $^ -luv -lhwloc -lprotobuf-c -o $@
 

@@ -13,7 +13,7 @@
 
 enum { LISTED_NODE_LIMIT = 8 };
 
-/* One mention of a node. */
+/* One entry in a job's list of hosts. A node may have several. */
 struct offer {
     const struct hf_node *node;
     int place;               /* in the view; HF_NOT_A_MEMBER if it takes no ranks */
@@ -192,7 +192,7 @@ static bool fill(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 {
     if (spec->pinned)
         return fill_exactly(offers, spec, ranks);
-    /* A user who names the hosts and their counts, and allows crowding, means those counts. */
+    /* A user who names the hosts and their counts, and allows oversubscription, means those counts. */
     bool as_asked = spec->oversubscribe && (spec->n_hosts || spec->ranks_per_node);
     ranks = deal(offers, ranks, spec->by_node, as_asked ? asked_slots : granted_slots);
     return !(spec->oversubscribe ? deal(offers, ranks, true, all_mailboxes) : ranks);
@@ -235,7 +235,7 @@ static void compare_directory(void *data, const Hf__Claim *claim, HF_UNUSED cons
     search->found |= !strcmp(claim->spec->checkpoint_directory, search->path);
 }
 
-/* The lock on the directory goes with the node that holds it, and the job may not. */
+/* The lock on the directory goes with the node that holds it, and the job may outlive that node. */
 static char *check_directory(const char *path)
 {
     struct directory_search search = {path, false};

@@ -1,4 +1,4 @@
-/* The slots of a standing cluster: which are in use, and which a new job gets. Only the oldest member asks. */
+/* The slots of a standing cluster: which are in use, and which a new job gets. Only the coordinator asks. */
 #pragma once
 
 #include "daemon/record/job.h"

@@ -55,7 +55,7 @@ static struct hf_clusters ask_one(struct hf_connection *connection)
     return (struct hf_clusters){.all = hf_duplicate(&cluster, sizeof cluster), .count = 1};
 }
 
-/* Anyone can listen under any abstract name, so only the kernel's word shows whose a daemon is. */
+/* Anyone can listen under any abstract name, so only SO_PEERCRED shows which user a daemon belongs to. */
 static struct hf_connection *open_own(const char *path)
 {
     struct hf_connection *connection = hf_connection_open(path);
@@ -98,7 +98,7 @@ static void close_cluster(struct hf_cluster *cluster)
     hf_message_free(cluster->reply);
 }
 
-/* A side that was cut off, or a daemon that was frozen, has old news. */
+/* A side that was cut off, or a daemon that was frozen, has tables that are out of date. */
 static bool knows_more(const Hf__ClusterInfo *one, const Hf__ClusterInfo *other)
 {
     if (one->view != other->view)
@@ -131,7 +131,7 @@ static void add_private(struct hf_clusters *clusters, struct hf_cluster added)
         hf_connection_close(added.connection);
 }
 
-/* Returns whether the daemon is done with. */
+/* Returns whether no more replies are wanted from the daemon. */
 static bool hear(struct hf_clusters *clusters, struct hf_connection *connection)
 {
     Hf__Reply *reply = hf_connection_receive(connection, 0);

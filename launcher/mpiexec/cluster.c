@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/bootstrap/tree.h"
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/hosts.h"
-#include "launcher/mpiexec/tree.h"
 #include "proto/base/map.h"
 #include "proto/layout/key.h"
 #include "proto/loop/agent.h"
@@ -144,7 +144,8 @@ static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
     hf_cluster_exit(1);
 }
 
-/* From the last daemon's news. One that has had no lease for a node timeout is being evicted by the others. */
+/* The limit counts from the last message of any daemon. One that has had no lease for a node timeout is being evicted
+ * by the others. */
 static void await_forming(void)
 {
     uint64_t limit_ms = options->node_timeout_ms ? HF_MAX(2 * options->node_timeout_ms, SHORTEST_FORMING_LIMIT_MS)
@@ -290,7 +291,7 @@ static void add_node(const char *name, bool local)
     hf_map_put(&number_by_name, (uintptr_t)name, (void *)node_count);
 }
 
-/* The launcher's daemon comes first, which makes it the oldest member. */
+/* The launcher's daemon comes first, which makes it the coordinator. */
 static void list_nodes(void)
 {
     Hf__Host **hosts = options->spec.hosts;

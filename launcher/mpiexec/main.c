@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "launcher/bootstrap/tree.h"
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/checkpoint_inputs.h"
@@ -17,7 +18,6 @@
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
 #include "launcher/mpiexec/time_limit.h"
-#include "launcher/mpiexec/tree.h"
 #include "proto/loop/thread_stacks.h"
 #include "proto/wire/bootstrap.h"
 

@@ -7,11 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/bootstrap/local_ranks.h"
+#include "launcher/bootstrap/tree.h"
 #include "launcher/mpiexec/checkpoint_directory.h"
 #include "launcher/mpiexec/console.h"
-#include "launcher/mpiexec/local_ranks.h"
 #include "launcher/mpiexec/output.h"
-#include "launcher/mpiexec/tree.h"
+#include "launcher/mpiexec/slurm.h"
 #include "proto/layout/key.h"
 #include "proto/loop/stream.h"
 #include "proto/wire/version.h"
@@ -33,7 +34,7 @@ static void send_request(const Hf__Request *request)
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = (Hf__Request *)request));
 }
 
-/* The daemon goes too, or stays just long enough to pass on the job's last facts. */
+/* The daemon goes too, or stays just long enough to pass on the job's last events. */
 static void leave(void)
 {
     if (!leaving)
@@ -72,10 +73,13 @@ static void submit(HF_UNUSED const Hf__Exchange *all)
         return;
     options.spec.adopted = true;
     options.spec.binding = HF__BINDING__BINDING_NONE;
-    if (hf_local_ranks_plan(&options.spec, nodes, node_count, node_layout->job_size))
-        send_request(HF_REQUEST(SUBMIT, .submit = &options.spec));
-    else
+    if (!hf_local_ranks_plan(&options.spec, nodes, node_count, node_layout->job_size)) {
         fail("cannot start the job", "the launcher's list of ranks has a gap");
+        return;
+    }
+    for (size_t i = 0; i < options.spec.n_apps; i++)
+        hf_slurm_mark_local_variables(options.spec.apps[i]);
+    send_request(HF_REQUEST(SUBMIT, .submit = &options.spec));
 }
 
 static void found(const Hf__Exchange *all)
@@ -125,7 +129,7 @@ static void on_complete(void)
         }
     }
     hf_local_ranks_share_processors();
-    /* The first node's is used. */
+    /* Every node sends a key, and all use the first node's. */
     uint8_t key[HF_KEY_BYTES];
     hf_random_bytes(key, sizeof key);
     exchange((ProtobufCBinaryData){sizeof key, key}, start_daemon);
@@ -161,9 +165,9 @@ static void on_output(const Hf__Output *output)
 }
 
 /* Only after the last line is out, since the launcher stops reading when the ranks have exited. */
-static void dismiss(HF_UNUSED void *data)
+static void finish(HF_UNUSED void *data)
 {
-    hf_local_ranks_dismiss((uint32_t)job_status);
+    hf_local_ranks_finish((uint32_t)job_status);
     leave();
 }
 
@@ -190,7 +194,7 @@ static void on_reply(const Hf__Reply *reply)
         break;
     case HF__REPLY__BODY_FINISHED:
         job_status = (int)reply->finished->status;
-        hf_console_write(STDOUT_FILENO, NULL, 0, dismiss, NULL);
+        hf_console_write(STDOUT_FILENO, NULL, 0, finish, NULL);
         break;
     case HF__REPLY__BODY_REFUSAL:
         if (!job)

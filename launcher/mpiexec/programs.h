@@ -1,4 +1,4 @@
-/* The options that belong to one program of a job, and the surroundings that its ranks get. */
+/* The options that belong to one program of a job, and the environment and directory that its ranks get. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"

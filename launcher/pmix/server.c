@@ -164,7 +164,7 @@ static const char *join_daemon(const struct hf_server_origin *origin)
     return NULL;
 }
 
-/* Sheds what it has from the rank that started it. */
+/* Drops what this process has inherited from the rank that started it. */
 static void leave_rank(pid_t daemon)
 {
     static const int for_ranks[] = {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};

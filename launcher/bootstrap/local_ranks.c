@@ -1,15 +1,14 @@
-#include "launcher/mpiexec/local_ranks.h"
+#include "launcher/bootstrap/local_ranks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "launcher/mpiexec/slurm.h"
 #include "proto/base/processors.h"
 #include "proto/loop/stream.h"
 
-struct recruit {
+struct local_rank {
     struct hf_stream *stream;
     const Hf__Enlistment *enlistment;
     bool ended;
@@ -18,75 +17,75 @@ struct recruit {
 
 static const Hf__NodeLayout *node_layout;
 static const struct hf_local_ranks_listener *listener;
-static uv_poll_t door;
-static int door_fd;
+static uv_poll_t listen_poll;
+static int listen_fd;
 static Hf__Enlistment **enlistments;
-static struct recruit **recruits;
-static size_t recruit_count, deserter_count;
+static struct local_rank **locals;
+static size_t local_count, cancelled_count;
 static struct hf_processors processors;
 static bool admitted;
 
-static void note_end(struct recruit *recruit, uint32_t code, uint32_t signal_number)
+static void note_end(struct local_rank *local, uint32_t code, uint32_t signal_number)
 {
-    if (recruit->ended)
+    if (local->ended)
         return;
-    *recruit = (struct recruit){recruit->stream, recruit->enlistment, true, code, signal_number};
+    *local = (struct local_rank){local->stream, local->enlistment, true, code, signal_number};
     if (admitted)
-        listener->ended(recruit->enlistment->rank, code, signal_number);
+        listener->ended(local->enlistment->rank, code, signal_number);
 }
 
 static void on_message(void *owner, const void *message)
 {
-    struct recruit *recruit = owner;
+    struct local_rank *local = owner;
     const Hf__Enlistment *enlistment = message;
-    if (recruit->enlistment) {
-        note_end(recruit, enlistment->code, enlistment->signal);
+    if (local->enlistment) {
+        note_end(local, enlistment->code, enlistment->signal);
         return;
     }
     size_t at = 0;
     while (at < node_layout->n_ranks && node_layout->ranks[at] != enlistment->rank)
         at++;
     if (at == node_layout->n_ranks || enlistments[at] || !enlistment->app || !enlistment->app->n_argv) {
-        hf_stream_close(recruit->stream);
-        free(recruit);
+        hf_stream_close(local->stream);
+        free(local);
         return;
     }
-    recruit->enlistment = enlistments[at] = hf_message_copy(enlistment);
-    *HF_APPEND(recruits, recruit_count) = recruit;
-    if (recruit_count < node_layout->n_ranks)
+    local->enlistment = enlistments[at] = hf_message_copy(enlistment);
+    *HF_APPEND(locals, local_count) = local;
+    if (local_count < node_layout->n_ranks)
         return;
     /* The ranks' scripts may run another program next, whose node agent needs the name. */
-    uv_poll_stop(&door);
-    close(door_fd);
+    uv_poll_stop(&listen_poll);
+    close(listen_fd);
     listener->complete();
 }
 
 static void on_hang_up(void *owner, HF_UNUSED const char *problem)
 {
-    struct recruit *recruit = owner;
-    hf_stream_close(recruit->stream);
-    recruit->stream = NULL;
-    if (!recruit->enlistment) {
-        free(recruit);
+    struct local_rank *local = owner;
+    hf_stream_close(local->stream);
+    local->stream = NULL;
+    if (!local->enlistment) {
+        free(local);
         return;
     }
-    note_end(recruit, 0, 0);
-    if (recruit->enlistment->has_stand_in && ++deserter_count == node_layout->n_ranks)
-        listener->deserted();
+    note_end(local, 0, 0);
+    if (local->enlistment->has_stand_in && ++cancelled_count == node_layout->n_ranks)
+        listener->cancelled();
 }
 
-static void on_knock(HF_UNUSED uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
+static void on_connection(HF_UNUSED uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     static const struct hf_stream_handler handler = {&hf__enlistment__descriptor, on_message, on_hang_up};
-    for (int fd; (fd = accept4(door_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
+    for (int fd; (fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
         pid_t pid = hf_unix_own_peer(fd);
         struct hf_processors own;
         if (pid > 0 && hf_processors_of(pid, &own))
             CPU_OR_S(sizeof own, processors.sets, processors.sets, own.sets);
-        struct recruit *recruit = hf_allocate(sizeof *recruit);
-        if (pid < 0 || !(recruit->stream = hf_stream_open(uv_default_loop(), fd, fd, &handler, recruit))) {
+        struct local_rank *local = hf_allocate(sizeof *local);
+        if (pid < 0 || !(local->stream = hf_stream_open(uv_default_loop(), fd, fd, &handler, local))) {
             close(fd);
-            free(recruit);
+            free(local);
         }
     }
 }
@@ -96,10 +95,10 @@ bool hf_local_ranks_start(const Hf__NodeLayout *given, const struct hf_local_ran
     node_layout = given;
     listener = ranks_listener;
     enlistments = hf_allocate(node_layout->n_ranks * sizeof *enlistments);
-    if ((door_fd = hf_unix_listen(node_layout->socket)) < 0)
+    if ((listen_fd = hf_unix_listen(node_layout->socket)) < 0)
         return false;
-    uv_poll_init(uv_default_loop(), &door, door_fd);
-    uv_poll_start(&door, UV_READABLE, on_knock);
+    uv_poll_init(uv_default_loop(), &listen_poll, listen_fd);
+    uv_poll_start(&listen_poll, UV_READABLE, on_connection);
     return true;
 }
 
@@ -116,22 +115,22 @@ void hf_local_ranks_share_processors(void)
 void hf_local_ranks_admit(uint64_t job, const char *daemon_socket)
 {
     admitted = true;
-    for (size_t i = 0; i < recruit_count; i++) {
-        const struct recruit *recruit = recruits[i];
-        char *identity = hf_format("%" PRIx64 ":%u:%s", job, recruit->enlistment->rank, daemon_socket);
-        if (recruit->stream)
-            hf_stream_send(recruit->stream, HF_MESSAGE(Enlisted, enlisted, .identity = identity));
-        if (recruit->ended)
-            listener->ended(recruit->enlistment->rank, recruit->code, recruit->signal_number);
+    for (size_t i = 0; i < local_count; i++) {
+        const struct local_rank *local = locals[i];
+        char *identity = hf_format("%" PRIx64 ":%u:%s", job, local->enlistment->rank, daemon_socket);
+        if (local->stream)
+            hf_stream_send(local->stream, HF_MESSAGE(Enlisted, enlisted, .identity = identity));
+        if (local->ended)
+            listener->ended(local->enlistment->rank, local->code, local->signal_number);
         free(identity);
     }
 }
 
-void hf_local_ranks_dismiss(uint32_t status)
+void hf_local_ranks_finish(uint32_t status)
 {
-    for (size_t i = 0; i < recruit_count; i++)
-        if (recruits[i]->stream)
-            hf_stream_send(recruits[i]->stream, HF_MESSAGE(Enlisted, enlisted, .status = status));
+    for (size_t i = 0; i < local_count; i++)
+        if (locals[i]->stream)
+            hf_stream_send(locals[i]->stream, HF_MESSAGE(Enlisted, enlisted, .status = status));
 }
 
 static bool run_the_same(const Hf__Enlistment *a, const Hf__Enlistment *b)
@@ -143,14 +142,14 @@ static bool run_the_same(const Hf__Enlistment *a, const Hf__Enlistment *b)
     return same;
 }
 
-/* Later processes are the daemons' own, and have no use for the launcher's PMIx server. */
+/* Processes that are spawned or restarted later are the daemons' children, and have no use for the launcher's PMIx
+ * server. */
 static void add_app(Hf__JobSpec *spec, Hf__App *app)
 {
     app->ranks = 0;
     for (char **variable = environ; *variable; variable++)
         if (strncmp(*variable, "PMIX_", strlen("PMIX_")))
             *HF_APPEND(app->environment, app->n_environment) = *variable;
-    hf_slurm_mark_local_variables(app);
     *HF_APPEND(spec->apps, spec->n_apps) = app;
 }
 

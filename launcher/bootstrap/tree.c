@@ -1,4 +1,4 @@
-#include "launcher/mpiexec/tree.h"
+#include "launcher/bootstrap/tree.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "launcher/mpiexec/tree.h"
+#include "launcher/bootstrap/tree.h"
 #include "proto/loop/stream.h"
 #include "proto/wire/version.h"
 

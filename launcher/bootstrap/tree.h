@@ -11,7 +11,7 @@
                __VA_ARGS__)
 
 struct hf_tree_listener {
-    /* Never called from within an order. */
+    /* Never called from within hf_tree_obey. */
     void (*news)(const Hf__TreeNews *news);
     /* After the order to end: every process has exited, or has been killed for not doing so. */
     void (*ended)(void);
