@@ -272,6 +272,20 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
+/* Its script may well hide the error, and the program's work would then be missing without a sign. */
+static void fail_for_late_start(const struct hf_rank *rank)
+{
+    const struct hf_job *job = rank->job;
+    if (hf_job_is_ending(job) || job->restarting || rank->cancelled || rank->kill_cause || rank->proc->lost ||
+        (rank->pid && (!rank->finalized || hf_wrapped_was_killed(rank))))
+        return;
+    char *reason = hf_format(rank->pid ? "rank %u started a second MPI program, which needs an mpiexec of its own"
+                                       : "rank %u ended before the MPI program that it had started in the background",
+                             hf_proc_known_rank(rank->proc));
+    hf_job_end(job, 1, reason, 0);
+    free(reason);
+}
+
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
 {
     static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
@@ -282,6 +296,10 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
         return "the library and the daemon are from releases that do not work together";
     if (hello->serves_pmix && rank)
         return hf_pmix_connect(job, stream, pid);
+    if (rank && rank->pid)
+        hf_rank_is_alive(rank);
+    if (rank && rank->gone)
+        fail_for_late_start(rank);
     if (!rank || rank->exited || rank->gone || !job->control_block ||
         (rank->cancelled && hf_proc_is_adopted(job, proc)))
         return "this process is not a running rank of its job";

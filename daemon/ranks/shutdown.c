@@ -7,6 +7,7 @@
 #include "daemon/checkpoint/store.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/stdio/output.h"
+#include "daemon/stdio/sink.h"
 #include "proto/wire/grace.h"
 
 enum {
@@ -67,6 +68,19 @@ static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
             (has_running_ranks(job) || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job)));
 }
 
+/* An mpiexec can reach no other standing daemon, and under `abort` the job's end is certain. */
+static void tell_client_of_failure(struct hf_job *job)
+{
+    if (!hf_daemon.is_standing || !job->sink || !job->sink->is_client || !(job->held_ends || job->running_count) ||
+        hf_job_is_ending(job) || job->spec->policy != HF__POLICY__POLICY_ABORT)
+        return;
+    char *text =
+        hf_format("node %s was lost with its ranks: its daemon was stopped; ending the job", hf_daemon.self->name);
+    hf_sink_send(job, HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .text = text)));
+    hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = 128 + SIGKILL)));
+    free(text);
+}
+
 static void stop_when_done(HF_UNUSED void *data)
 {
     /* The ranks of a paused node cannot run. */
@@ -77,6 +91,8 @@ static void stop_when_done(HF_UNUSED void *data)
             return;
         }
     }
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        tell_client_of_failure(job);
     stop_daemon();
 }
 

@@ -90,7 +90,7 @@ static void catch_up_with_kept(struct hf_job *job)
 void hf_input_begin(struct hf_job *job)
 {
     hf_buffer_append(&job->kept_input, job->spec->input.data, job->spec->input.len);
-    job->kept_input_is_whole = job->spec->detach;
+    job->kept_input_is_whole = job->spec->detach && !job->spec->input_is_missing;
 }
 
 void hf_input_ask_client(struct hf_job *job, uint64_t offset)
@@ -100,7 +100,7 @@ void hf_input_ask_client(struct hf_job *job, uint64_t offset)
 
 void hf_input_from_client(struct hf_job *job, Hf__Input *piece)
 {
-    if (job->finished || job->kept_input_is_whole || job->spec->adopted)
+    if (job->finished || job->kept_input_is_whole || job->spec->adopted || job->spec->detach)
         return;
     if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->kept_input.size >= HF_KEPT_INPUT_BYTES) {
         hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = piece));
@@ -162,7 +162,15 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
 /* Another launcher feeds only the ranks that it started itself. */
 static bool has_source(const struct hf_job *job)
 {
-    return job->sink_node && !job->sink_is_log && !job->spec->adopted;
+    return job->sink_node && !job->sink_is_log && !job->spec->adopted && !job->spec->detach;
+}
+
+static const char *why_no_source(const Hf__JobSpec *spec)
+{
+    if (spec->detach)
+        return "it reads its standard input, which was an unfinished pipe; give a detached job a file, or --stdin none";
+    return spec->adopted ? "it reads its standard input, which only Holdfast's mpiexec can give it again"
+                         : "the rest of its standard input was lost with mpiexec";
 }
 
 void hf_input_check(struct hf_job *job)
@@ -177,10 +185,7 @@ void hf_input_check(struct hf_job *job)
         return;
     }
     input->ended = true;
-    hf_job_end(job, 1,
-               job->spec->adopted ? "it reads its standard input, which only Holdfast's mpiexec can give it again"
-                                  : "the rest of its standard input was lost with mpiexec",
-               0);
+    hf_job_end(job, 1, why_no_source(job->spec), 0);
 }
 
 void hf_input_release(struct hf_job *job)

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -148,17 +149,12 @@ void hf_input_resume(void)
     send_piece(HF_MESSAGE(Input, input, .position_case = HF__INPUT__POSITION_QUESTION, .question = true));
 }
 
-/* A here-document is a pipe whose writer has finished. Returns as read does. */
+/* Returns as read does. */
 static ssize_t peek_at_pipe(void *bytes, size_t size)
 {
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    int ends[2];
-    if (poll(&input, 1, 0) != 1 || !(input.revents & POLLIN))
+    int ends[2], waiting = 0;
+    if (!ioctl(STDIN_FILENO, FIONREAD, &waiting) && !waiting)
         return 0;
-    if (!(input.revents & POLLHUP)) {
-        hf_console_say("a detached job cannot read a pipe that is still being written, so its input is empty");
-        return 0;
-    }
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
         return -1;
     ssize_t got = fcntl(ends[1], F_SETPIPE_SZ, fcntl(STDIN_FILENO, F_GETPIPE_SZ)) < 0 ||
@@ -175,6 +171,11 @@ void hf_input_take_along(Hf__JobSpec *spec)
     note_position();
     if (!S_ISREG(original.st_mode) && !S_ISFIFO(original.st_mode))
         return;
+    /* Reading a pipe could wait for ever, or take lines from the script that runs mpiexec in a loop. */
+    if (S_ISFIFO(original.st_mode) && poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, HF_PIPE_PATIENCE_MS) != 1) {
+        spec->input_is_missing = true;
+        return;
+    }
     size_t room = HF_KEPT_INPUT_BYTES + 1;
     spec->input.data = hf_reallocate(NULL, room, 1);
     ssize_t size = S_ISREG(original.st_mode) ? pread(STDIN_FILENO, spec->input.data, room, start)

@@ -4,6 +4,9 @@
 
 #include "types.pb-c.h"
 
+/* How long mpiexec waits for the writer of a pipe that it wants to know whole. */
+enum { HF_PIPE_PATIENCE_MS = 250 };
+
 /* `send` gets each piece, without its job. `fail` is called if one cannot be had, after the cause has been shown. */
 void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), void (*fail)(void));
 

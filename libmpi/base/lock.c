@@ -17,7 +17,7 @@ struct follower {
 };
 
 bool hf_locking, hf_news, hf_alarm;
-unsigned hf_calling_threads;
+_Atomic unsigned hf_calling_threads;
 
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static struct hf_list followers = HF_LIST_INIT(followers);
@@ -109,10 +109,26 @@ void hf_lock_defer(void (*work)(void))
     deferred = work;
 }
 
+static void forget_thread(HF_UNUSED void *value)
+{
+    hf_calling_threads--;
+}
+
+static void count_thread(void)
+{
+    static pthread_key_t key;
+    static bool has_key;
+    has_key = has_key || !pthread_key_create(&key, forget_thread);
+    if (has_key)
+        pthread_setspecific(key, &key);
+    has_called = true;
+    hf_calling_threads++;
+}
+
 void hf_lock_leave(void)
 {
-    hf_calling_threads += !has_called;
-    has_called = true;
+    if (HF_UNLIKELY(!has_called) && held)
+        count_thread();
     if (held == 1 && HF_UNLIKELY(deferred)) {
         void (*work)(void) = deferred;
         deferred = NULL;

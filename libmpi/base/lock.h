@@ -39,8 +39,8 @@ void hf_lock_while(bool (*is_needed)(void));
 int hf_lock_suspend(void);
 void hf_lock_resume(int depth);
 
-/* How many of the program's threads have returned from a call that took the lock. */
-extern unsigned hf_calling_threads __attribute__((visibility("hidden")));
+/* How many of the program's living threads have returned from a call that took the lock. */
+extern _Atomic unsigned hf_calling_threads __attribute__((visibility("hidden")));
 
 /* Set by any event that another thread may be waiting for. Waiters are woken when the lock is next released. */
 extern bool hf_news __attribute__((visibility("hidden")));

@@ -17,6 +17,7 @@
 enum { SMALLEST_STACK_BYTES = HF_MIB / 2, USUAL_STACK_BYTES = 8 * HF_MIB, LARGEST_STACK_BYTES = 256 * HF_MIB };
 
 static sem_t held;
+static _Atomic bool main_has_exited, has_left;
 
 /* A bare robust futex, not a pthread mutex: a mutex keeps list pointers in the shared memory, and the daemon must not
  * follow pointers that a rank can write. */
@@ -36,6 +37,12 @@ static void *run(void *argument)
 {
     hold_death_futex();
     int events = hf_progress_thread_run((int)(intptr_t)argument);
+    if (!events) {
+        /* The process lives on, so this thread's end must not release the futex. */
+        static struct robust_list_head empty = {.list = {&empty.list}};
+        syscall(SYS_set_robust_list, &empty, sizeof empty);
+        return NULL;
+    }
     /* A program may close every descriptor once it is done with MPI. */
     if (!(events & POLLNVAL))
         kill(getpid(), SIGKILL);
@@ -79,6 +86,28 @@ static int start_thread(int daemon_connection)
     }
     pthread_attr_destroy(&attributes);
     return problem;
+}
+
+/* After pthread_exit in main, the process ends with its last thread, which must not be the library's. */
+static void on_main_exit(HF_UNUSED void *value)
+{
+    main_has_exited = true;
+    if (has_left && !hf_state.is_forked_child)
+        hf_progress_thread_stop();
+}
+
+HF_AT_LOAD static void watch_main_thread(void)
+{
+    static pthread_key_t key;
+    if (gettid() == getpid() && !pthread_key_create(&key, on_main_exit))
+        pthread_setspecific(key, &key);
+}
+
+void hf_death_futex_note_left(void)
+{
+    has_left = true;
+    if (main_has_exited)
+        hf_progress_thread_stop();
 }
 
 int hf_death_futex_start(int daemon_connection)

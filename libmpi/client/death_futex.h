@@ -4,3 +4,6 @@
 #pragma once
 
 int hf_death_futex_start(int daemon_connection);
+
+/* The process has left its job for good, so the thread may end if it is in the way. */
+void hf_death_futex_note_left(void);

@@ -4,6 +4,7 @@
 
 #include "libmpi/base/settings.h"
 #include "libmpi/client/daemon.h"
+#include "libmpi/client/death_futex.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/env/info.h"
 #include "libmpi/env/inspection.h"
@@ -127,6 +128,8 @@ static void release(Hf__Finalize *request)
     hf_state.active = false;
     hf_state.mailbox->may_exit = true;
     HF_CRASH_POINT("finalize.may_exit");
+    if (left)
+        hf_death_futex_note_left();
 }
 
 void hf_runtime_release(void)

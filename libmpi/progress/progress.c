@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sched.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "libmpi/base/settings.h"
 #include "libmpi/base/statistics.h"
@@ -17,7 +18,7 @@ enum {
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
 
-    POLLS_IN_LONG_WAIT = 1 << 14,
+    TESTS_BETWEEN_CLOCK_READS = 32,
 };
 
 void (*_Atomic hf_progress_visitor)(bool polling);
@@ -107,11 +108,22 @@ static void admit_visitor(bool polling)
         visitor(polling);
 }
 
+/* By the clock, since a program may sleep between its tests. */
+static void look_into_polling(void)
+{
+    static time_t last_s;
+    time_t now_s = time(NULL);
+    if (now_s == last_s || !on_long_wait)
+        return;
+    last_s = now_s;
+    on_long_wait(NULL);
+}
+
 void hf_progress_once(void)
 {
     static unsigned polls;
-    if (HF_UNLIKELY(++polls % POLLS_IN_LONG_WAIT == 0) && on_long_wait)
-        on_long_wait(NULL);
+    if (HF_UNLIKELY(++polls % TESTS_BETWEEN_CLOCK_READS == 0))
+        look_into_polling();
     if (hf_progress() || !hf_state.control_block)
         return;
     admit_visitor(true);

@@ -29,6 +29,7 @@ static _Atomic bool resting = true; /* the thread sleeps until `bell` is written
 static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
+static _Atomic bool stopping;
 static int bell = -1;
 /* The progress thread's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
 static int arrivals = -1;
@@ -192,10 +193,16 @@ int hf_progress_thread_prepare(void)
     return bell < 0 ? hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %m") : MPI_SUCCESS;
 }
 
+void hf_progress_thread_stop(void)
+{
+    stopping = true;
+    eventfd_write(bell, 1);
+}
+
 int hf_progress_thread_run(int watched)
 {
     enum { WATCHED, BELL, ARRIVALS, SERVICES };
-    for (;;) {
+    while (!stopping) {
         struct pollfd fds[SERVICES + SERVICE_LIMIT] = {{watched, POLLRDHUP, 0}, {bell, POLLIN, 0}, {-1, POLLIN, 0}};
         int sleep_ms = take_turn(&fds[ARRIVALS].fd);
         for (size_t i = 0; i < service_count; i++)
@@ -213,4 +220,5 @@ int hf_progress_thread_run(int watched)
             if (fds[SERVICES + i].revents && !services[i].serve(services[i].fd))
                 services[i].serve = NULL;
     }
+    return 0;
 }

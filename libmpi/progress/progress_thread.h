@@ -50,7 +50,8 @@ static inline void hf_progress_thread_yield(void)
         hf_progress_thread_yield_now();
 }
 
-/* For death_futex.c, which starts the thread. `hf_progress_thread_run` returns poll's events once `watched` hangs up.
- */
+/* For death_futex.c, which starts the thread. `hf_progress_thread_run` returns poll's events once `watched` hangs up,
+ * or 0 once it has been stopped. */
+void hf_progress_thread_stop(void);
 int hf_progress_thread_prepare(void);
 int hf_progress_thread_run(int watched);

@@ -71,6 +71,12 @@ def test_a_forked_child_that_finalizes_does_not_speak_for_its_rank(spread):
     assert job.status == 0 and job.stdout == "child's status 0\n" * 2 and "restart 1" in job.stderr, job
 
 
+@pytest.mark.parametrize("wrapper", [None, "tee"])
+def test_main_may_end_with_pthread_exit(wrapper):
+    job = worker.run("-n 2 --virtual-nodes 2", "init barrier finalize pthread_exit", wrapper, limit_s=30)
+    assert job.status == 0 and not job.stderr, job
+
+
 @pytest.mark.parametrize("call, status", [("send", 1), ("abort", 7)])
 def test_a_forked_child_cannot_send_or_abort_for_its_rank(call, status):
     job = worker.run("-n 2", f"init 1:send=0 0:recv=1 barrier 1:fork={call} 1:send=0 0:recv=1 barrier finalize")

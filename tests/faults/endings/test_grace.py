@@ -93,6 +93,14 @@ def test_a_standing_daemon_that_is_stopped_gives_its_ranks_the_grace_period(tmp_
         assert job.wait().status == 0 and (tmp_path / "part.1").exists() and "node1 was lost" in job.stderr, job
 
 
+def test_mpiexec_has_the_status_when_its_standing_daemon_stops_with_a_rank(tmp_path):
+    with standing.Cluster(2, slots=1) as cluster, \
+            worker.start("-n 2", "init say=ready await=never", cwd=tmp_path, env=cluster[0].env) as job:
+        job.wait_for_output("ready", 2)
+        cluster[0].stop()
+        assert job.wait().status == 137 and "node0 was lost" in job.stderr, job
+
+
 def test_holdfast_kill_gives_the_grace_period():
     with standing.Cluster(2, slots=1) as cluster, worker.start("-n 2", SAVE, env=cluster[0].env) as job:
         job.wait_for_output("ready", 2)

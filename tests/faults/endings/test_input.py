@@ -84,6 +84,18 @@ def test_an_open_input_that_is_not_read_on_does_not_matter_then(network, tmp_pat
     assert total(2) in log and "exit status 0" in log
 
 
+@pytest.mark.parametrize("writer, status", [("seq 0 99 | sort -n", 0), ("seq 1000000", 1)])
+def test_a_detached_job_gets_a_pipe_whole_or_fails(writer, status, tmp_path):
+    with standing.Cluster(1) as cluster, subprocess.Popen(writer, shell=True, stdout=subprocess.PIPE) as source:
+        if not status:
+            source.wait()
+        with worker.start("-n 1 --detach", "init read finalize", stdin=source.stdout, cwd=tmp_path,
+                          env=cluster[0].env) as job:
+            name = job.wait().stdout.strip()
+            assert jobs.run(holdfast.HOLDFAST, "wait", name, env=cluster[0].env).status == status
+        assert jobs.run(holdfast.HOLDFAST, "logs", name, env=cluster[0].env).stdout == total(FEW) * (not status)
+
+
 def test_a_detached_job_takes_its_input_along(numbers, tmp_path):
     with standing.Cluster(1) as cluster, numbers(FEW) as file:
         with worker.start(f"-n 1 --detach {RESTART}", "init read 1st:raise=9 finalize", stdin=file, cwd=tmp_path,

@@ -37,6 +37,13 @@ def test_a_wrapper_that_fails_after_its_program_fails_the_job():
     assert worker.run("-n 2", "init finalize", '"$0" "$@"; exit 6').status == 6
 
 
+@pytest.mark.parametrize("wrapper, complaint", [('"$0" "$@"; "$0" "$@" | cat', "second MPI program"),
+                                                ('(sleep 0.3; "$0" "$@") &', "in the background")])
+def test_a_program_that_cannot_join_fails_the_job(wrapper, complaint):
+    job = worker.run("-n 2", "init finalize", wrapper)
+    assert job.status == 1 and complaint in job.stderr, job
+
+
 def test_a_user_signal_spares_a_wrapper_that_does_not_catch_it():
     steps = f"init catch={signal.SIGUSR1:d} say=ready signalled finalize say=done"
     with worker.start("-n 2", steps, "tee") as job:

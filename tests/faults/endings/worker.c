@@ -1,5 +1,6 @@
 /* worker STEP...: every rank takes the steps in order. A step may begin with "RANK:", for that rank alone, and with
  * "1st:", for the job's first run alone. */
+#include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -93,7 +94,7 @@ static void wait_for_peer(const char *how)
         MPI_Win_create(&state, sizeof state, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
     if (!strcmp(how, "test")) {
         MPI_Ibarrier(MPI_COMM_WORLD, requests);
-        for (int done = 0; !done;)
+        for (int done = 0; !done; usleep(5000))
             MPI_Test(requests, &done, MPI_STATUS_IGNORE);
     }
     if (!strcmp(how, "waitany") || !strcmp(how, "waitall")) {
@@ -180,6 +181,8 @@ static void take_step(const char *step, const char *text)
         exit(number);
     else if (!strcmp(step, "_exit"))
         _exit(number);
+    else if (!strcmp(step, "pthread_exit"))
+        pthread_exit(NULL);
     else if (!strcmp(step, "sleep"))
         usleep((useconds_t)number * 1000);
     else if (!strcmp(step, "await"))
