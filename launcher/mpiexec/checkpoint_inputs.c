@@ -8,13 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/input.h"
 #include "proto/layout/checkpoint.h"
 #include "proto/layout/checksum.h"
 #include "proto/wire/message.h"
 #include "provenance.pb-c.h"
 
 /* These bound the delay to a job's start. */
-enum { MOST_INPUTS = 32, END_BYTES = 16 * HF_MIB, PIPE_PATIENCE_MS = 250 };
+enum { MOST_INPUTS = 32, END_BYTES = 16 * HF_MIB };
 
 static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
 {
@@ -41,7 +42,7 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
 static void add_pipe(Hf__Provenance *provenance)
 {
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
-    if (poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, PIPE_PATIENCE_MS) != 1 || pipe2(copy, O_CLOEXEC))
+    if (poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, HF_PIPE_PATIENCE_MS) != 1 || pipe2(copy, O_CLOEXEC))
         return;
     int file = hf_part_file_new((uint64_t)capacity);
     ssize_t size = fcntl(copy[1], F_SETPIPE_SZ, capacity) < capacity
@@ -93,6 +94,22 @@ static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const 
     return exists;
 }
 
+/* An argument that names no file may be NAME=FILE, or a shell command. Each word gets a number, whatever it names. */
+static void add_argument(Hf__Provenance *provenance, uint32_t *number, const char *directory, const char *argument)
+{
+    static const char separators[] = " \t\n=<>|;&()'\"";
+    const char *value = strchr(argument, '=');
+    bool found = add_named_file(provenance, ++*number, directory, argument) ||
+                 (value && add_named_file(provenance, *number, directory, value + 1));
+    char *copy = hf_format("%s", argument), *rest = NULL;
+    for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest)) {
+        ++*number;
+        if (!found && provenance->n_inputs < MOST_INPUTS)
+            add_named_file(provenance, *number, directory, word);
+    }
+    free(copy);
+}
+
 ProtobufCBinaryData hf_checkpoint_inputs(const Hf__JobSpec *spec)
 {
     Hf__Provenance *provenance = HF_NEW_MESSAGE(Provenance, provenance, );
@@ -100,12 +117,8 @@ ProtobufCBinaryData hf_checkpoint_inputs(const Hf__JobSpec *spec)
     add_standard_input(provenance, spec->detach);
     for (size_t i = 0; i < spec->n_apps; i++) {
         const Hf__App *app = spec->apps[i];
-        size_t first = hf_app_first_word(app);
-        for (size_t k = first; k < app->n_argv && provenance->n_inputs < MOST_INPUTS; k++, argument++) {
-            const char *word = app->argv[k], *value = strchr(word, '=');
-            if (k > first && !add_named_file(provenance, argument, app->directory, word) && value)
-                add_named_file(provenance, argument, app->directory, value + 1);
-        }
+        for (size_t k = hf_app_first_word(app) + 1; k < app->n_argv && provenance->n_inputs < MOST_INPUTS; k++)
+            add_argument(provenance, &argument, app->directory, app->argv[k]);
     }
     ProtobufCBinaryData encoded = hf_message_encode(provenance);
     hf_message_free(provenance);

@@ -189,9 +189,6 @@ static void on_reply(const Hf__Reply *reply)
     case HF__REPLY__BODY_EVENT:
         hf_console_say("%s", reply->event->text);
         break;
-    case HF__REPLY__BODY_RESTARTED:
-        send_request(HF_REQUEST(INPUT, .input = HF_MESSAGE(Input, input, .job = job)));
-        break;
     case HF__REPLY__BODY_FINISHED:
         job_status = (int)reply->finished->status;
         hf_console_write(STDOUT_FILENO, NULL, 0, finish, NULL);

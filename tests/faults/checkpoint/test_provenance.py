@@ -122,6 +122,15 @@ def test_a_file_that_an_argument_names_counts_by_its_contents(word, add, tmp_pat
     assert resumed(job := add(word), 12), job
 
 
+def test_a_file_that_a_shell_command_names_counts_too(add, tmp_path):
+    words = "-c", f"{ADDER} <input | tee -a log"
+    (tmp_path / "input").write_text("3\n")
+    for _ in range(3):
+        assert (job := add(*words, program="sh")).stdout == "sum 12\n", job
+    (tmp_path / "input").write_text("7\n")
+    assert was_refused(job := add(*words, program="sh"), tmp_path / "input"), job
+
+
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_file_that_the_job_writes_is_no_input(exists, add, tmp_path):
     if exists:
