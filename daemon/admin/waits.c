@@ -21,8 +21,7 @@ static bool is_proc(const struct hf_waits *waits, int64_t id)
 /* Returns the gate's index, or 0 if there are too many. A new gate is still HF_VERTEX_FREE. */
 static uint32_t gate_for(struct hf_waits *waits, uint64_t kind, uint64_t context, uint64_t number)
 {
-    const uint64_t odd = 0x9e3779b97f4a7c15u;
-    uint64_t hash = ((context * odd + number) * odd + kind) * odd;
+    uint64_t hash = hf_hash_add(hf_hash_add(context, number), kind);
     uint32_t index = (uint32_t)(uintptr_t)hf_map_get(&waits->gates, hash);
     if (index || waits->gates.count == GATE_LIMIT)
         return index;

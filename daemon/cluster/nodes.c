@@ -21,9 +21,7 @@ static void (**listeners)(const struct hf_node *node);
 
 static uint64_t key_of(const char *name)
 {
-    uint64_t key = 0xcbf29ce484222325u;
-    for (const char *at = name; *at; at++)
-        key = (key ^ (uint64_t)(*at | 0x20)) * 0x100000001b3u;
+    uint64_t key = hf_hash_name(name);
     for (const struct hf_node *node; (node = hf_map_get(&nodes_by_name, key)) && strcasecmp(node->member->name, name);)
         key++;
     return key;

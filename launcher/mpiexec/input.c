@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "launcher/mpiexec/console.h"
-#include "launcher/mpiexec/values.h"
+#include "proto/cli/usage.h"
 #include "proto/wire/input.h"
 #include "proto/wire/message.h"
 

@@ -11,7 +11,7 @@ struct hf_closure *hf_closure_keep(struct hf_closure closure)
     static struct hf_map kept;
     uint64_t key = (uintptr_t)closure.state;
     for (size_t i = 0; i < HF_COUNT_OF(closure.functions); i++)
-        key = key * 0x9e3779b97f4a7c15 + (uintptr_t)closure.functions[i];
+        key = hf_hash_add(key, (uintptr_t)closure.functions[i]);
     pthread_mutex_lock(&lock);
     struct hf_closure *found;
     while ((found = hf_map_get(&kept, key)) && memcmp(found, &closure, sizeof closure))
