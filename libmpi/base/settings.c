@@ -25,7 +25,7 @@ const struct hf_setting hf_setting_table[] = {
     {"HOLDFAST_EAGER_MEMORY", &hf_settings.eager_memory, HF_TOPIC_MESSAGES, FIXED, BYTES(256 * HF_MIB, 0, GIB),
      "How much unreceived data a rank holds. Each sender has an equal share, kept between 1 and 16 MiB"},
     {"HOLDFAST_RING_MEMORY", &hf_settings.ring_memory, HF_TOPIC_MESSAGES, LOCAL, BYTES(4 * HF_MIB, 0, GIB),
-     "Shared memory for one rank's rings to all others on its node. Each ring is kept between 16 and 256 KiB"},
+     "Shared memory for a rank's rings on its node, of 16 to 256 KiB each. Below 64 KiB, only busy peers get one"},
     {"HOLDFAST_SINGLE_COPY", &hf_settings.single_copy, HF_TOPIC_MESSAGES, FIXED, CHOICE(1, "single_copy", "no", "yes"),
      "Whether others on the node may read a long message, or a long get, out of this rank's memory"},
     {"HOLDFAST_SENDS_BEFORE_GATHERING", &hf_settings.sends_before_gathering, HF_TOPIC_MESSAGES, LOCAL,

@@ -14,7 +14,7 @@ enum {
 /* A piece of a frame. Data too long for `small` starts at the next cell. */
 struct hf_cell {
     _Atomic uint32_t marker; /* hf_ring_marker of its position, once it is written */
-    uint32_t size;           /* or HF_CELL_SKIP */
+    uint32_t size;           /* or HF_CELL_SKIP, or HF_CELL_IN_BUFFER */
     struct hf_frame frame;   /* in a frame's first piece */
     char small[HF_CELL_BYTES - 8 - sizeof(struct hf_frame)];
 };
@@ -23,6 +23,13 @@ _Static_assert(sizeof(struct hf_cell) == HF_CELL_BYTES, "a cell is a cache line"
 
 /* The next piece is at the start of the ring. */
 #define HF_CELL_SKIP UINT32_MAX
+
+/* The data is in a buffer of the reader's pool, and `small` holds a struct hf_buffered_piece. */
+#define HF_CELL_IN_BUFFER (UINT32_MAX - 1)
+
+struct hf_buffered_piece {
+    uint32_t buffer, size;
+};
 
 struct hf_ring_header {
     struct hf_ring_label label;
@@ -40,6 +47,11 @@ struct hf_ring {
     uint32_t clean_cells;    /* the writer's: how many in a row, up to a lap, began with a marker */
     uint32_t expected_cells; /* of data after the next piece's first, if it is as short as the last */
 };
+
+static inline struct hf_ring hf_ring_at(struct hf_ring_header *header, struct hf_cell *cells, uint32_t capacity)
+{
+    return (struct hf_ring){header, cells, capacity, .limit = capacity, .clean_cells = capacity};
+}
 
 static inline uint32_t hf_ring_marker(uint32_t position)
 {

@@ -1,0 +1,114 @@
+#include "libmpi/transport/pool.h"
+
+#include <sys/mman.h>
+
+#include "libmpi/base/state.h"
+#include "libmpi/transport/ring_file.h"
+
+_Static_assert(HF_POOL_BUFFERS == 32, "a word has a bit for each buffer");
+_Static_assert(offsetof(struct hf_pool_memory, buffers) == HF_RING_HEADER_BYTES, "a pool is laid out like a ring");
+
+static size_t slot_offset(uint32_t slot)
+{
+    return offsetof(struct hf_pool_memory, slots) + slot * sizeof(struct hf_slot);
+}
+
+static bool map(struct hf_pool *pool, uint32_t place, uint32_t slot_count)
+{
+    *pool = (struct hf_pool){hf_ring_file_map(place, slot_offset(slot_count)), place, slot_count};
+    return pool->memory;
+}
+
+bool hf_pool_map(struct hf_pool *pool, uint32_t place)
+{
+    struct hf_pool_header header;
+    return hf_ring_file_read(place, &header, sizeof header) && map(pool, place, header.slot_count);
+}
+
+void hf_pool_unmap(struct hf_pool *pool)
+{
+    if (pool->memory)
+        munmap(pool->memory, slot_offset(pool->slot_count));
+    *pool = (struct hf_pool){0};
+}
+
+/* Makes a pool and puts it on the list after `newest`. Returns false with no pool mapped if another was quicker. */
+static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint32_t newest)
+{
+    uint32_t slot_count = HF_MIN((hf_state.control_block->mailbox_count + 63) / 64 * 64, HF_MAILBOX_LIMIT);
+    unsigned shift = HF_SMALLEST_RING_SHIFT;
+    while (HF_RING_HEADER_BYTES + ((size_t)1 << shift) < slot_offset(slot_count))
+        shift++;
+    uint32_t place = hf_ring_file_reserve(shift);
+    if (!place || !hf_ring_file_commit(place, 0, HF_RING_HEADER_BYTES))
+        return false;
+    if (map(pool, place, slot_count)) {
+        pool->memory->header.label = (struct hf_ring_label){newest, HF_ANY_SENDER, to};
+        pool->memory->header.slot_count = slot_count;
+        if (atomic_compare_exchange_strong(list, &newest, place))
+            return true;
+    }
+    hf_pool_unmap(pool);
+    hf_ring_file_discard(place, 0, HF_RING_HEADER_BYTES);
+    return false;
+}
+
+/* A pool joins the list only if that has not changed since it was searched, so a process never has two. */
+static bool find_or_make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list)
+{
+    uint32_t newest;
+    do {
+        struct hf_ring_label label;
+        for (uint32_t place = newest = *list; place; place = label.earlier) {
+            if (!hf_ring_file_read(place, &label, sizeof label))
+                return false;
+            if (label.from == HF_ANY_SENDER && label.to == to)
+                return hf_pool_map(pool, place);
+        }
+        if (make(pool, to, list, newest))
+            return true;
+    } while (*list != newest);
+    return false;
+}
+
+int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox)
+{
+    if (!find_or_make(pool, to, &hf_state.control_block->mailboxes[mailbox].newest_ring))
+        return -1;
+    uint32_t slot = atomic_fetch_add(&pool->memory->header.slots_taken, 1);
+    if (slot >= pool->slot_count || !hf_ring_file_commit(pool->place, slot_offset(slot), sizeof(struct hf_slot))) {
+        hf_pool_unmap(pool);
+        return -1;
+    }
+    pool->memory->slots[slot].header.label = (struct hf_ring_label){.from = hf_state.proc, .to = to};
+    /* Now, so that the receiver can find the slot if this process dies before it marks its first piece. */
+    hf_pool_mark_pending(pool, slot);
+    return (int)slot;
+}
+
+/* Each sender starts its search at a buffer of its own, so it mostly gets one whose pages it has already mapped. */
+static int claim_buffer(struct hf_pool_header *header)
+{
+    for (uint32_t available; (available = ~header->borrowed);) {
+        uint32_t preferred = available & UINT32_MAX << hf_state.mailbox_index % HF_POOL_BUFFERS;
+        int buffer = __builtin_ctz(preferred ? preferred : available);
+        if (!(atomic_fetch_or(&header->borrowed, 1u << buffer) & 1u << buffer))
+            return buffer;
+    }
+    return -1;
+}
+
+int hf_pool_borrow(const struct hf_pool *pool)
+{
+    struct hf_pool_header *header = &pool->memory->header;
+    int buffer = claim_buffer(header);
+    if (buffer < 0 || header->committed & 1u << buffer)
+        return buffer;
+    if (!hf_ring_file_commit(pool->place, HF_RING_HEADER_BYTES + (size_t)buffer * HF_POOL_BUFFER_BYTES,
+                             HF_POOL_BUFFER_BYTES)) {
+        hf_pool_give_back(pool, (unsigned)buffer);
+        return -1;
+    }
+    header->committed |= 1u << buffer;
+    return buffer;
+}

@@ -1,0 +1,64 @@
+/* A rank's receive pool, for nodes with too many ranks to give each pair a large ring. A sender takes a slot in it,
+ * which is a small ring, and borrows a buffer for each piece that is too long for that. A bitmap tells the receiver
+ * which slots to read.
+ *
+ * Senders never wait for each other: each step is one atomic instruction, and one that finds no free buffer sends
+ * short pieces through its slot. A sender that dies while it fills a buffer keeps that one for good, since its last
+ * stores might otherwise land in another's data. */
+#pragma once
+
+#include "libmpi/transport/ring.h"
+
+enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
+
+/* Stands for the sender in a pool's label. */
+#define HF_ANY_SENDER UINT32_MAX
+
+struct hf_slot {
+    _Alignas(HF_CELL_BYTES) struct hf_ring_header header;
+    _Alignas(HF_CELL_BYTES) struct hf_cell cells[HF_SLOT_CELLS];
+};
+
+/* Only this header has memory from the start. Buffers and slots get theirs when they are first taken. */
+struct hf_pool_header {
+    struct hf_ring_label label;
+    uint32_t slot_count;
+    _Atomic uint32_t slots_taken;
+    /* A bit for each buffer. */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t borrowed;
+    _Atomic uint32_t committed;
+    /* A bit for each slot that may have something to read. */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint64_t pending[HF_MAILBOX_LIMIT / 64];
+};
+
+struct hf_pool_memory {
+    struct hf_pool_header header;
+    _Alignas(HF_RING_HEADER_BYTES) char buffers[HF_POOL_BUFFERS][HF_POOL_BUFFER_BYTES];
+    struct hf_slot slots[];
+};
+
+/* One process's mapping of a pool. */
+struct hf_pool {
+    struct hf_pool_memory *memory;
+    uint32_t place, slot_count;
+};
+
+bool hf_pool_map(struct hf_pool *pool, uint32_t place);
+void hf_pool_unmap(struct hf_pool *pool);
+
+/* Maps the pool of the process `to`, which its first sender makes, and takes a slot. Returns the slot's index, or -1 if
+ * there is none to be had. */
+int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox);
+
+/* Returns the index of a free buffer, or -1. */
+int hf_pool_borrow(const struct hf_pool *pool);
+
+static inline void hf_pool_give_back(const struct hf_pool *pool, unsigned buffer)
+{
+    atomic_fetch_and(&pool->memory->header.borrowed, ~(1u << buffer));
+}
+
+static inline void hf_pool_mark_pending(const struct hf_pool *pool, unsigned slot)
+{
+    atomic_fetch_or(&pool->memory->header.pending[slot / 64], (uint64_t)1 << slot % 64);
+}

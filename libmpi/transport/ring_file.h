@@ -1,0 +1,18 @@
+/* The file that holds the rings and receive pools of a job's ranks on this node. Each is a region with a label, on a
+ * list that starts in its reader's mailbox. The daemon frees the list when it gives that mailbox to another process. */
+#pragma once
+
+#include "proto/layout/control_block.h"
+
+/* Sets aside a header and 2^`shift` bytes, without memory. Returns their place, or 0 with errno set. */
+uint32_t hf_ring_file_reserve(unsigned shift);
+
+/* Gives memory to part of a region before it is touched, so that a lack of it is an error instead of a SIGBUS. */
+bool hf_ring_file_commit(uint32_t place, size_t offset, size_t size);
+void hf_ring_file_discard(uint32_t place, size_t offset, size_t size);
+
+/* Maps a region's first `size` bytes. Returns NULL on failure. */
+void *hf_ring_file_map(uint32_t place, size_t size);
+
+/* Returns false on failure. */
+bool hf_ring_file_read(uint32_t place, void *header, size_t size);

@@ -1,0 +1,69 @@
+/* The shared memory for messages stays small when every rank talks to every other, and then to a few at length. */
+// RUN: -n 256
+// RUN: HOLDFAST_RING_MEMORY=0 -n 40
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/check.h"
+
+enum { LIMIT_PER_RANK = 1 << 20, LONGEST_BLOCK = 1200, NEIGHBOURS = 18, BURST = 34 };
+
+static long long ring_file_bytes(void)
+{
+    for (int fd = 0; fd < 1 << 20; fd++) {
+        char path[32], target[64] = "";
+        struct stat file;
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "holdfast-rings") && !fstat(fd, &file))
+            return file.st_blocks * 512;
+    }
+    return -1;
+}
+
+static void all_to_all(int rank, int size, int count)
+{
+    int *sent = calloc((size_t)size * count, sizeof(int)), *received = calloc((size_t)size * count, sizeof(int));
+    long wrong = 0;
+    for (int i = 0; i < size * count; i++)
+        sent[i] = rank * size * count + i;
+    CHECK_OK(MPI_Alltoall(sent, count, MPI_INT, received, count, MPI_INT, MPI_COMM_WORLD));
+    for (int i = 0; i < size * count; i++)
+        wrong += received[i] != (i / count * size + rank) * count + i % count;
+    CHECK_EQUAL(wrong, 0);
+    free(sent);
+    free(received);
+}
+
+/* Enough for the pair to move to a ring midway, if the sender may have another. The order must hold. */
+static void burst(int to, int from)
+{
+    int sent[BURST], received;
+    MPI_Request requests[BURST];
+    for (int i = 0; i < BURST; i++) {
+        sent[i] = i;
+        CHECK_OK(MPI_Isend(&sent[i], 1, MPI_INT, to, 0, MPI_COMM_WORLD, &requests[i]));
+    }
+    for (int i = 0; i < BURST; i++) {
+        CHECK_OK(MPI_Recv(&received, 1, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        CHECK_EQUAL(received, i);
+    }
+    CHECK_OK(MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE));
+}
+
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD);
+    all_to_all(rank, size, LONGEST_BLOCK);
+    for (int distance = 1; distance <= NEIGHBOURS; distance++)
+        burst((rank + distance) % size, (rank + size - distance) % size);
+    all_to_all(rank, size, 2);
+    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+    if (!rank) {
+        long long bytes = ring_file_bytes();
+        printf("%lld MiB of rings\n", bytes >> 20);
+        CHECK(bytes > 0 && bytes < (long long)size * LIMIT_PER_RANK);
+    }
+    return finish();
+}
