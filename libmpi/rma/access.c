@@ -1,5 +1,5 @@
-/* Put, get and the accumulates: their checks, and the short ways to a direct member. None of them reports a death or a
- * revoke; the call that completes them does. */
+/* Put, get and the accumulates: their checks, and the fast paths to a member that is reached directly. None of them
+ * reports a death or a revoke; the call that completes them does. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -27,13 +27,12 @@ static inline bool enter_epoch(struct hf_win *win, const struct hf_member *membe
 }
 
 /* The address of `count` elements that make one run in a direct member, or NULL if anything at all is unusual. */
-static inline char *reach(struct hf_win *win, int rank, MPI_Aint displacement, MPI_Count count,
+static inline char *reach(struct hf_win *win, const struct hf_member *member, MPI_Aint displacement, MPI_Count count,
                           const struct hf_datatype *type)
 {
     size_t offset, size, end;
-    if (HF_UNLIKELY(rank < 0 || !type->dense || type->true_lower_bound))
+    if (HF_UNLIKELY(!member || !type->dense || type->true_lower_bound))
         return NULL;
-    const struct hf_member *member = &win->members[rank];
     if (HF_UNLIKELY(__builtin_mul_overflow((size_t)displacement, (size_t)member->disp_unit, &offset) ||
                     __builtin_mul_overflow((size_t)count, (size_t)type->size, &size) ||
                     __builtin_add_overflow(offset, size, &end) || !size || end > member->direct_bytes ||
@@ -67,9 +66,9 @@ static struct hf_request *make_request(struct hf_win *win)
     return request;
 }
 
-static int locate(struct hf_win *win, struct place place, struct hf_operation *operation)
+static int locate(const struct hf_member *member, struct place place, struct hf_operation *operation)
 {
-    const struct hf_member *member = &win->members[place.rank];
+    const struct hf_win *win = member->win;
     MPI_Count offset, size;
     if (!member->open && win->fence == HF_FENCE_CLOSED)
         return hf_fail(MPI_ERR_RMA_SYNC, "no epoch allows access to rank %d", place.rank);
@@ -99,9 +98,9 @@ static int check_sizes(const struct hf_operation *operation)
 
 static int issue(struct hf_win *win, struct place place, struct hf_operation *operation, struct hf_request **made)
 {
-    struct hf_member *member = place.rank == MPI_PROC_NULL ? NULL : &win->members[place.rank];
+    struct hf_member *member = place.rank == MPI_PROC_NULL ? NULL : hf_member_at(win, place.rank);
     if (member) {
-        HF_TRY(locate(win, place, operation));
+        HF_TRY(locate(member, place, operation));
         HF_TRY(check_sizes(operation));
         enter_epoch(win, member);
     }
@@ -126,7 +125,7 @@ static int issue(struct hf_win *win, struct place place, struct hf_operation *op
     return error;
 }
 
-/* Kept apart, so that the short ways need no stack. */
+/* Kept apart, so that the fast paths need no stack frame. */
 __attribute__((noinline)) static int transfer(const void *buffer, MPI_Count count, const struct hf_datatype *type,
                                               struct place place, enum hf_rma_kind kind, struct hf_win *win,
                                               struct hf_request **request)
@@ -141,7 +140,7 @@ int hf_put(const void *buffer, MPI_Count count, struct hf_datatype *type, int ra
 {
     char *target;
     if (type != target_type || count != target_count || request ||
-        !(target = reach(win, rank, displacement, count, type)))
+        !(target = reach(win, hf_member_find(win, rank), displacement, count, type)))
         return transfer(buffer, count, type, (struct place){rank, displacement, target_count, target_type}, HF_RMA_PUT,
                         win, request);
     copy(target, buffer, (size_t)(count * type->size));
@@ -153,7 +152,7 @@ int hf_get(void *buffer, MPI_Count count, struct hf_datatype *type, int rank, MP
 {
     char *target;
     if (type != target_type || count != target_count || request ||
-        !(target = reach(win, rank, displacement, count, type)))
+        !(target = reach(win, hf_member_find(win, rank), displacement, count, type)))
         return transfer(buffer, count, type, (struct place){rank, displacement, target_count, target_type}, HF_RMA_GET,
                         win, request);
     copy(buffer, target, (size_t)(count * type->size));
@@ -200,14 +199,15 @@ int hf_accumulate(const void *buffer, MPI_Count count, struct hf_datatype *type,
                   struct hf_request **request)
 {
     hf_kernel *kernel = hf_op_kernel(op, type);
+    const struct hf_member *member = hf_member_find(win, rank);
     char *target;
     if (!kernel || type != target_type || count != target_count || count > HF_PIECE_BYTES ||
-        count * type->size > HF_PIECE_BYTES || request || !(target = reach(win, rank, displacement, count, type)))
+        count * type->size > HF_PIECE_BYTES || request || !(target = reach(win, member, displacement, count, type)))
         return accumulate(buffer, count, type, (struct place){rank, displacement, target_count, target_type}, op, win,
                           request);
-    hf_accumulator_take(&win->members[rank]);
+    hf_accumulator_take(member);
     kernel(buffer, target, target, (size_t)count);
-    hf_accumulator_release(&win->members[rank]);
+    hf_accumulator_release(member);
     return MPI_SUCCESS;
 }
 
@@ -249,13 +249,14 @@ int hf_fetch_and_op(const void *buffer, void *result, struct hf_datatype *type, 
     char *target, before[HF_LARGEST_ELEMENT];
     HF_TRY(check_single(type, hf_op_is(op, MPI_NO_OP) ? result : buffer, result, rank));
     hf_kernel *kernel = hf_op_kernel(op, type);
-    if (!kernel || !(target = reach(win, rank, displacement, 1, type)))
+    const struct hf_member *member = hf_member_find(win, rank);
+    if (!kernel || !(target = reach(win, member, displacement, 1, type)))
         return hf_get_accumulate(buffer, 1, hf_handle_of(type, NULL), result, 1, type, rank, displacement, 1, type, op,
                                  win, NULL);
-    hf_accumulator_take(&win->members[rank]);
+    hf_accumulator_take(member);
     copy(before, target, (size_t)type->size);
     kernel(buffer, target, target, 1);
-    hf_accumulator_release(&win->members[rank]);
+    hf_accumulator_release(member);
     copy(result, before, (size_t)type->size);
     return MPI_SUCCESS;
 }
@@ -274,13 +275,14 @@ int hf_compare_and_swap(const void *buffer, const void *expected, void *result, 
         return hf_bad_buffer("compare_addr", expected);
     copy(values, buffer, size);
     copy(values + size, expected, size);
-    char *target = reach(win, rank, displacement, 1, type);
+    const struct hf_member *member = hf_member_find(win, rank);
+    char *target = reach(win, member, displacement, 1, type);
     if (!target) {
         struct hf_operation operation = {.kind = HF_RMA_COMPARE_AND_SWAP,
                                          .source = hf_cursor_of_bytes(values, 2 * size),
                                          .result = hf_cursor_of_bytes(result, size)};
         HF_TRY(issue(win, (struct place){rank, displacement, 1, type}, &operation, NULL));
-    } else if (!hf_compare_and_swap_at(&win->members[rank], target, values, result, size)) {
+    } else if (!hf_compare_and_swap_at(member, target, values, result, size)) {
         hf_rma_note_polling();
     }
     return MPI_SUCCESS;

@@ -41,8 +41,8 @@ int hf_win_fence(int assertions, struct hf_win *win)
     int error = hf_barrier(win->comm, HF_BLOCKING);
     win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;
     /* A member that died after it had done its part spoils nothing. */
-    for (int rank = 0; !error && !win->all_direct && rank < win->peer_count; rank++)
-        error = win->members[rank].error ? hf_member_outcome(&win->members[rank]) : MPI_SUCCESS;
+    for (struct hf_member *member = win->self; member && !error && !win->all_direct; member = member->next)
+        error = member->error ? hf_member_outcome(member) : MPI_SUCCESS;
     return hf_comm_explain(win->comm, error);
 }
 
@@ -72,7 +72,7 @@ int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
     HF_TRY(check_no_exposure_epoch(win));
     HF_TRY(open_epoch(win, &win->exposure, group));
     for (int i = 0; i < group->size; i++) {
-        struct hf_member *origin = &win->members[win->exposure.ranks[i]];
+        struct hf_member *origin = hf_member_at(win, win->exposure.ranks[i]);
         HF_CRASH_POINT("epoch.posting");
         if (origin == win->self) {
             origin->posts++;
@@ -99,20 +99,20 @@ int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
     HF_TRY(hf_end_unused_fence(win));
     HF_TRY(open_epoch(win, &win->access, group));
     for (int i = 0; i < group->size; i++) {
-        struct hf_member *target = &win->members[win->access.ranks[i]];
+        struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         HF_AWAIT_MEMBER(target->posts || is_silent(target), target);
     }
     HF_CRASH_POINT("epoch.started");
     bool left = false;
     for (int i = 0; i < group->size; i++) {
-        const struct hf_member *target = &win->members[win->access.ranks[i]];
+        const struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         left |= !target->posts && !hf_peer_is_dead(target->peer);
     }
     /* One that lives and has not posted must not be touched, so the epoch cannot open. The others are let go. */
     if (left || hf_win_is_revoked(win))
         return hf_win_complete(win);
     for (int i = 0; i < group->size; i++)
-        win->members[win->access.ranks[i]].open = true;
+        hf_member_at(win, win->access.ranks[i])->open = true;
     return MPI_SUCCESS;
 }
 
@@ -144,9 +144,9 @@ int hf_win_complete(struct hf_win *win)
     atomic_thread_fence(memory_order_seq_cst);
     /* The news of the epoch's end follows its puts, so they need no answer, unless only the target can check them. */
     for (int i = 0; i < win->access.count; i++)
-        hf_origin_ask(&win->members[win->access.ranks[i]], win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
+        hf_origin_ask(hf_member_at(win, win->access.ranks[i]), win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
     for (int i = 0; i < win->access.count; i++) {
-        int outcome = tell_complete(&win->members[win->access.ranks[i]]);
+        int outcome = tell_complete(hf_member_at(win, win->access.ranks[i]));
         error = outcome ? outcome : error;
     }
     close_epoch(&win->access);
@@ -157,7 +157,7 @@ int hf_win_complete(struct hf_win *win)
 static struct hf_member *busy_origin(struct hf_win *win)
 {
     for (int i = 0; i < win->exposure.count; i++) {
-        struct hf_member *origin = &win->members[win->exposure.ranks[i]];
+        struct hf_member *origin = hf_member_at(win, win->exposure.ranks[i]);
         if (!origin->completes && !is_silent(origin))
             return origin;
     }
@@ -180,7 +180,7 @@ int hf_win_wait(struct hf_win *win, int *flag)
         }
     }
     for (int i = 0; i < win->exposure.count; i++) {
-        origin = &win->members[win->exposure.ranks[i]];
+        origin = hf_member_at(win, win->exposure.ranks[i]);
         HF_AWAIT_MEMBER(origin->completes || is_silent(origin), origin);
         if (origin->completes)
             origin->completes--;

@@ -1,6 +1,7 @@
 #include "libmpi/rma/claims.h"
 
 #include "libmpi/progress/progress.h"
+#include "libmpi/rma/members.h"
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
@@ -47,12 +48,18 @@ static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsig
     return -1;
 }
 
+/* The target makes the claims of ranks on other nodes. */
+__attribute__((noinline)) static uint32_t mailbox_of_rival(const struct hf_claim *claim, int rank)
+{
+    const struct hf_local_member *local = hf_local_member_of(claim->target->win, rank);
+    return local ? local->mailbox : claim->target->mailbox;
+}
+
 static void wake_rivals(const struct hf_claim *claim, bool exclusive)
 {
-    const struct hf_member *members = claim->target->win->members;
     exclusive |= claim->target->locks->died_writing != 0;
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++) {
-        uint32_t mailbox = members[rank].locks ? members[rank].mailbox : claim->target->mailbox;
+        uint32_t mailbox = mailbox_of_rival(claim, rank);
         if (mailbox == hf_state.mailbox_index)
             hf_news = true;
         else

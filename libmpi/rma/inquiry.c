@@ -1,6 +1,7 @@
 /* A window's group, attributes, name and shared memory. */
 #include "libmpi/base/names.h"
 #include "libmpi/rma/calls.h"
+#include "libmpi/rma/members.h"
 
 int hf_win_shared_query(struct hf_win *win, int rank, MPI_Aint *size, MPI_Count *disp_unit, void *base_out)
 {
@@ -8,13 +9,15 @@ int hf_win_shared_query(struct hf_win *win, int rank, MPI_Aint *size, MPI_Count 
         return hf_fail(MPI_ERR_RMA_FLAVOR, "win is dynamic");
     if (!base_out)
         return hf_null_argument(MPI_ERR_ARG, "baseptr");
-    for (int first = 0; rank == MPI_PROC_NULL && first < win->peer_count; first++)
-        if (win->members[first].size)
-            rank = first;
-    const struct hf_member *member = &win->members[HF_MAX(rank, 0)];
-    *size = (MPI_Aint)member->direct_bytes;
-    *disp_unit = member->disp_unit;
-    memcpy(base_out, &member->base, sizeof member->base);
+    for (size_t i = 0; rank == MPI_PROC_NULL && i < win->part_run_count; i++)
+        if (win->part_runs[i].size)
+            rank = win->part_runs[i].first_rank;
+    rank = HF_MAX(rank, 0);
+    struct hf_member member = {.rank = rank, .base = rank == win->self->rank ? win->self->base : NULL};
+    hf_member_locate(win, &member);
+    *size = (MPI_Aint)member.direct_bytes;
+    *disp_unit = member.disp_unit;
+    memcpy(base_out, &member.base, sizeof member.base);
     return MPI_SUCCESS;
 }
 

@@ -10,6 +10,7 @@
 
 #include "libmpi/client/daemon.h"
 #include "libmpi/client/proc_map.h"
+#include "libmpi/rma/members.h"
 #include "proto/base/meminfo.h"
 
 /* Below this, reading the kernel's figures would cost more than the allocation. */
@@ -37,35 +38,40 @@ static bool must_commit(uint64_t bytes)
            hf_kernel_figure("/proc/sys/vm", "overcommit_memory", "", STRICT_ACCOUNTING) == STRICT_ACCOUNTING;
 }
 
-static bool is_allocated(const struct hf_win *win)
-{
-    return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
-}
-
-static const Hf__ProcRange *proc_range_here(const struct hf_member *member)
-{
-    const Hf__ProcRange *proc_range = hf_proc_range_of(member->peer->proc);
-    return proc_range && proc_range->node == hf_state.node ? proc_range : NULL;
-}
-
 static uint64_t round_to_page(uint64_t bytes)
 {
     uint64_t page = (uint64_t)getpagesize();
     return (bytes + page - 1) / page * page;
 }
 
-/* Sets `offsets` for this node's members, and returns the size of the whole. */
-static uint64_t lay_out(const struct hf_win *win, bool packed, uint64_t offsets[])
+/* The caller frees the list. */
+static struct hf_local_member *list_locals(struct hf_win *win, const struct hf_win_offer offers[])
 {
-    uint64_t bytes = 0;
-    for (int rank = 0; rank < win->peer_count; rank++)
-        bytes += proc_range_here(&win->members[rank]) ? hf_locks_bytes((uint32_t)win->peer_count) : 0;
-    bytes = round_to_page(bytes);
-    for (int rank = 0; is_allocated(win) && rank < win->peer_count; rank++) {
-        if (!proc_range_here(&win->members[rank]))
-            continue;
-        offsets[rank] = packed ? bytes : round_to_page(bytes);
-        bytes = HF_MIN(offsets[rank] + (uint64_t)win->members[rank].size, HF_UNLIMITED_BYTES);
+    struct hf_local_member *locals = NULL;
+    for (int rank = 0; rank < win->peer_count; rank++) {
+        uint32_t proc = hf_group_proc(win->comm->group, rank);
+        const Hf__ProcRange *range = hf_proc_range_of(proc);
+        if (range && range->node == hf_state.node)
+            *HF_APPEND(locals, win->local_count) = (struct hf_local_member){
+                rank, range->first_mailbox + proc - range->first_proc, 0, offers[rank].readable};
+    }
+    return locals;
+}
+
+static uint64_t table_offset(const struct hf_win *win)
+{
+    return win->local_count * hf_locks_bytes((uint32_t)win->peer_count);
+}
+
+/* The locks come first, then the table of members, and then their parts. Returns the size of the whole. */
+static uint64_t lay_out(const struct hf_win *win, bool packed, const struct hf_win_offer offers[],
+                        struct hf_local_member locals[])
+{
+    uint64_t bytes = round_to_page(table_offset(win) + win->local_count * sizeof *locals);
+    for (size_t i = 0; hf_win_is_allocated(win) && i < win->local_count; i++) {
+        uint64_t offset = packed ? bytes : round_to_page(bytes), size = (uint64_t)offers[locals[i].rank].size;
+        locals[i].offset = packed || size ? offset : 0;
+        bytes = HF_MIN(offset + size, HF_UNLIMITED_BYTES);
     }
     return bytes;
 }
@@ -74,7 +80,7 @@ static int register_window(const struct hf_win *win, uint64_t bytes, int *fd)
 {
     struct hf_runs group = {0};
     for (int rank = 0; rank < win->peer_count; rank++)
-        hf_runs_add(&group, win->members[rank].peer->proc, 1);
+        hf_runs_add(&group, hf_group_proc(win->comm->group, rank), 1);
     Hf__WindowOpen *request = HF_MESSAGE(WindowOpen, window_open, .context = win->comm->context,
                                          .flavor = (Hf__WindowFlavor)(win->flavor - MPI_WIN_FLAVOR_CREATE),
                                          .n_group = group.count, .group = group.values, .bytes = bytes);
@@ -109,28 +115,29 @@ static int allocate(int fd, uint64_t offset, uint64_t bytes)
     return 0;
 }
 
-static void place_members(struct hf_win *win, bool packed, const uint64_t offsets[])
+/* Each member writes what is missing of the same table, so none depends on another, which might die. */
+static void share_locals(struct hf_win *win, const struct hf_local_member locals[])
 {
-    size_t index = 0;
-    win->all_direct = true;
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        struct hf_member *member = &win->members[rank];
-        const Hf__ProcRange *proc_range = proc_range_here(member);
-        if (proc_range) {
-            member->mailbox = proc_range->first_mailbox + member->peer->proc - proc_range->first_proc;
-            member->locks = hf_locks_at(win->memory, (uint32_t)win->peer_count, index++);
-        }
-        if (proc_range && is_allocated(win) && (packed || member->size))
-            member->base = (char *)win->memory + offsets[rank];
-        member->direct = member == win->self || (proc_range && is_allocated(win));
-        member->direct_bytes = member->direct ? (size_t)member->size : 0;
-        win->all_direct &= member->direct;
+    struct hf_local_member *table = (void *)((char *)win->memory + table_offset(win));
+    for (size_t i = 0; i < win->local_count; i++) {
+        const struct hf_local_member *own = &locals[i], *shared = &table[i];
+        if (shared->rank != own->rank || shared->mailbox != own->mailbox || shared->offset != own->offset ||
+            shared->readable.data != own->readable.data || shared->readable.token != own->readable.token ||
+            shared->readable.pid != own->readable.pid)
+            table[i] = *own;
     }
+    atomic_thread_fence(memory_order_acquire);
+    win->locals = table;
 }
 
 static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t own_bytes)
 {
     int fd, problem = register_window(win, bytes, &fd);
+    /* The daemon has allocated the pages of the locks, which often have room for the table too. */
+    uint64_t allocated = round_to_page(table_offset(win));
+    uint64_t table_end = table_offset(win) + win->local_count * sizeof *win->locals;
+    if (!problem && table_end > allocated)
+        problem = allocate(fd, allocated, table_end - allocated);
     if (!problem && must_commit(own_bytes))
         problem = allocate(fd, own_offset, own_bytes);
     void *memory = problem ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -148,14 +155,22 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
     return 0;
 }
 
-int hf_memory_open(struct hf_win *win, bool packed)
+int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[])
 {
-    uint64_t *offsets = hf_allocate((size_t)win->peer_count * sizeof *offsets);
-    uint64_t bytes = lay_out(win, packed, offsets), own_bytes = is_allocated(win) ? (uint64_t)win->self->size : 0;
-    int problem = node_can_hold(bytes) ? map(win, bytes, offsets[win->self->rank], own_bytes) : ENOMEM;
-    if (!problem)
-        place_members(win, packed, offsets);
-    free(offsets);
+    struct hf_local_member *locals = list_locals(win, offers);
+    uint64_t bytes = lay_out(win, packed, offers, locals), own_offset = 0;
+    for (size_t i = 0; i < win->local_count; i++)
+        if (locals[i].rank == win->comm->rank)
+            own_offset = locals[i].offset;
+    uint64_t own_bytes = hf_win_is_allocated(win) ? (uint64_t)win->self->size : 0;
+    int problem = node_can_hold(bytes) ? map(win, bytes, own_offset, own_bytes) : ENOMEM;
+    if (!problem) {
+        share_locals(win, locals);
+        hf_member_locate(win, win->self);
+        win->all_direct =
+            win->peer_count == 1 || (hf_win_is_allocated(win) && win->local_count == (size_t)win->peer_count);
+    }
+    free(locals);
     if (problem)
         return hf_fail(MPI_ERR_NO_MEM, "cannot get %" PRIu64 " bytes of shared memory on this node: %s", bytes,
                        strerror(problem));

@@ -3,9 +3,17 @@
 
 #include "libmpi/rma/window.h"
 
-/* Registers the window with the daemon, maps its memory, and tells each member of this node where its part is. With
- * `packed`, each allocated part starts where the one before ends. */
-int hf_memory_open(struct hf_win *win, bool packed);
+/* What each member tells the others when a window is made. */
+struct hf_win_offer {
+    uint64_t context;
+    int64_t size, disp_unit;
+    int64_t packed;
+    struct hf_readable readable;
+};
+
+/* Registers the window with the daemon, maps its memory, and lists this node's members there. With `packed`, each
+ * allocated part starts where the one before ends. */
+int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[]);
 void hf_memory_close(struct hf_win *win);
 
 void hf_regions_add(struct hf_regions *regions, struct hf_region region);

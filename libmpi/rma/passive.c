@@ -58,7 +58,7 @@ void hf_member_give_up_lock(struct hf_member *member)
 /* The lock was broken before this process had the verdict, which is on its way to it too. */
 static int report_dead_holder(const struct hf_member *target, uint32_t rank)
 {
-    const struct hf_member *holder = &target->win->members[rank];
+    const struct hf_member *holder = hf_member_at(target->win, (int)rank);
     HF_AWAIT_MEMBER(hf_member_is_cut_off(holder), holder);
     return hf_fail(MPIX_ERR_PROC_FAILED,
                    "rank %u died with the exclusive lock on rank %d, whose data may be half written", rank,
@@ -104,7 +104,7 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
         return hf_bad_value(MPI_ERR_LOCKTYPE, "lock_type", lock_type, "MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE");
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    struct hf_member *member = &win->members[rank];
+    struct hf_member *member = hf_member_at(win, rank);
     HF_TRY(check_may_lock(win, assertions, member->lock));
     if (hf_member_is_cut_off(member))
         return hf_member_failure(member);
@@ -148,7 +148,7 @@ int hf_win_unlock(int rank, struct hf_win *win)
 {
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    struct hf_member *member = &win->members[rank];
+    struct hf_member *member = hf_member_at(win, rank);
     if (!is_locked(member) || win->locked_all)
         return hf_wrong_epoch(win, member, "this process has not locked the target with MPI_Win_lock");
     hf_daemon_check();
@@ -161,7 +161,7 @@ int hf_win_unlock(int rank, struct hf_win *win)
 static void release_from(struct hf_win *win, int first)
 {
     for (int rank = first; rank < win->peer_count; rank++)
-        unlock(&win->members[rank]);
+        unlock(hf_member_at(win, rank));
 }
 
 /* Tries for all the locks at once. Waiting for one while holding a later one could deadlock, so from the first that is
@@ -170,17 +170,17 @@ static int lock_every_member(struct hf_win *win)
 {
     int error = MPI_SUCCESS, next = 0;
     for (int rank = 0; rank < win->peer_count; rank++)
-        ask_for_lock(&win->members[rank], HF_TRY_ALL);
+        ask_for_lock(hf_member_at(win, rank), HF_TRY_ALL);
     for (int rank = 0; rank < win->peer_count; rank++) {
-        int outcome = await_lock(&win->members[rank]);
+        int outcome = await_lock(hf_member_at(win, rank));
         error = outcome ? outcome : error;
     }
-    while (next < win->peer_count && is_locked(&win->members[next]))
+    while (next < win->peer_count && is_locked(hf_member_at(win, next)))
         next++;
     release_from(win, next);
     for (; !error && next < win->peer_count; next++) {
-        ask_for_lock(&win->members[next], HF_WANT_ALL);
-        error = await_lock(&win->members[next]);
+        ask_for_lock(hf_member_at(win, next), HF_WANT_ALL);
+        error = await_lock(hf_member_at(win, next));
     }
     if (error)
         release_from(win, 0);
@@ -194,14 +194,21 @@ int hf_win_lock_all(int assertions, struct hf_win *win)
         return hf_comm_explain(win->comm, MPIX_ERR_PROC_FAILED);
     if (!(assertions & MPI_MODE_NOCHECK))
         HF_TRY(lock_every_member(win));
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        win->members[rank].open = true;
+    for (struct hf_member *member = win->self; member; member = member->next) {
+        member->open = true;
         if (assertions & MPI_MODE_NOCHECK)
-            win->members[rank].lock = HF_LOCKED_UNCHECKED;
+            member->lock = HF_LOCKED_UNCHECKED;
     }
     HF_CRASH_POINT("lock.all_held");
     win->locked_all = true;
     return MPI_SUCCESS;
+}
+
+/* The calls that complete an epoch of MPI_Win_lock_all report any member's death, even if nothing was sent to it. */
+static void add_failed_members(struct hf_win *win)
+{
+    if (HF_UNLIKELY(hf_state.faults_seen) && win->locked_all)
+        hf_members_add_all(win);
 }
 
 int hf_win_unlock_all(struct hf_win *win)
@@ -210,11 +217,12 @@ int hf_win_unlock_all(struct hf_win *win)
     if (!win->locked_all)
         return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_lock_all");
     hf_daemon_check();
+    add_failed_members(win);
     win->locked_all = false;
-    for (int rank = 0; rank < win->peer_count; rank++)
-        begin_unlocking(&win->members[rank]);
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        int outcome = finish_unlocking(&win->members[rank]);
+    for (struct hf_member *member = win->self; member; member = member->next)
+        begin_unlocking(member);
+    for (struct hf_member *member = win->self; member; member = member->next) {
+        int outcome = finish_unlocking(member);
         error = outcome ? outcome : error;
     }
     return error;
@@ -232,18 +240,29 @@ static inline bool flush_directly(bool locally)
     return !hf_state.faults_seen;
 }
 
-int hf_win_flush(int rank, struct hf_win *win, bool locally)
+__attribute__((noinline)) static int flush_member(struct hf_member *member, bool locally)
 {
-    if (rank == MPI_PROC_NULL)
-        return MPI_SUCCESS;
-    struct hf_member *member = &win->members[rank];
-    if (HF_UNLIKELY(!is_locked(member)))
-        return hf_wrong_epoch(win, member, "this process has not locked the target");
-    if (HF_LIKELY(member->direct && flush_directly(locally)))
-        return MPI_SUCCESS;
     hf_daemon_check();
     hf_member_complete(member, locally);
     return hf_member_outcome(member);
+}
+
+__attribute__((noinline)) static int flush_unusual(int rank, struct hf_win *win, bool locally)
+{
+    if (rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct hf_member *member = hf_member_at(win, rank);
+    if (!is_locked(member))
+        return hf_wrong_epoch(win, member, "this process has not locked the target");
+    return flush_member(member, locally);
+}
+
+int hf_win_flush(int rank, struct hf_win *win, bool locally)
+{
+    struct hf_member *member = hf_member_find(win, rank);
+    if (HF_UNLIKELY(!member || !is_locked(member)))
+        return flush_unusual(rank, win, locally);
+    return HF_LIKELY(member->direct && flush_directly(locally)) ? MPI_SUCCESS : flush_member(member, locally);
 }
 
 int hf_win_flush_all(struct hf_win *win, bool locally)
@@ -254,8 +273,9 @@ int hf_win_flush_all(struct hf_win *win, bool locally)
     if (flush_directly(locally) && win->all_direct)
         return MPI_SUCCESS;
     hf_members_complete(win, locally);
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        int outcome = is_locked(&win->members[rank]) ? hf_member_outcome(&win->members[rank]) : MPI_SUCCESS;
+    add_failed_members(win);
+    for (struct hf_member *member = win->self; member; member = member->next) {
+        int outcome = is_locked(member) ? hf_member_outcome(member) : MPI_SUCCESS;
         error = outcome ? outcome : error;
     }
     return error;

@@ -97,12 +97,14 @@ void hf_member_complete(struct hf_member *member, bool locally)
 void hf_members_complete(struct hf_win *win, bool locally)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    for (int rank = 0; !win->all_direct && rank < win->peer_count; rank++)
-        begin_completing(&win->members[rank], locally);
-    /* A lock that another thread waits for is no operation. */
-    for (int rank = 0; !win->all_direct && rank < win->peer_count; rank++)
-        if (win->members[rank].lock != HF_LOCKING)
-            hf_origin_await(&win->members[rank], win->members[rank].asked);
+    if (win->all_direct)
+        return;
+    for (struct hf_member *member = win->self; member; member = member->next)
+        begin_completing(member, locally);
+    /* A lock that another thread is waiting for is not an operation to complete. */
+    for (struct hf_member *member = win->self; member; member = member->next)
+        if (member->lock != HF_LOCKING)
+            hf_origin_await(member, member->asked);
 }
 
 void hf_rma_note_polling(void)

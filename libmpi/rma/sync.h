@@ -3,7 +3,7 @@
 
 #include "libmpi/ft/ft.h"
 #include "libmpi/progress/progress.h"
-#include "libmpi/rma/window.h"
+#include "libmpi/rma/members.h"
 
 /* Whether nothing more can be done with the member. */
 static inline bool hf_member_is_cut_off(const struct hf_member *member)

@@ -11,18 +11,11 @@
 #include "libmpi/progress/progress_thread.h"
 #include "libmpi/rma/claims.h"
 #include "libmpi/rma/hints.h"
+#include "libmpi/rma/members.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
-
-/* What each member tells the others. */
-struct offer {
-    uint64_t context;
-    int64_t size, disp_unit;
-    int64_t packed;
-    struct hf_readable readable;
-};
 
 static struct hf_map windows;
 
@@ -35,8 +28,7 @@ struct hf_win *hf_win_find(uint64_t context)
 static void stop_traffic(struct hf_win *win, int error)
 {
     hf_parcels_recall(win, error);
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        struct hf_member *member = &win->members[rank];
+    for (struct hf_member *member = win->self; member; member = member->next) {
         hf_list_remove(&member->own_claim.waiting);
         hf_list_remove(&member->guest_claim.waiting);
         hf_origin_abort(member, error);
@@ -57,7 +49,7 @@ static void on_peer_gone(struct hf_peer *peer)
         int rank = hf_group_rank_of(win->comm->group, peer->proc);
         if (rank == MPI_UNDEFINED)
             continue;
-        struct hf_member *member = &win->members[rank];
+        struct hf_member *member = hf_member_at(win, rank);
         hf_origin_abort(member, MPIX_ERR_PROC_FAILED);
         /* What a finalized peer sent may still be on its way. */
         if (peer->state != HF_PEER_FAILED)
@@ -109,28 +101,11 @@ static void destroy(struct hf_object *object)
     hf_regions_clear(&win->regions);
     free(win->access.ranks);
     free(win->exposure.ranks);
-    free(win->members);
+    hf_members_free(win);
     free(win);
 }
 
-static void init_member(struct hf_win *win, int rank, const struct offer *offer)
-{
-    struct hf_member *member = &win->members[rank];
-    *member = (struct hf_member){.size = offer->size,
-                                 .disp_unit = offer->disp_unit,
-                                 .win = win,
-                                 .peer = hf_comm_peer(win->comm, rank),
-                                 .rank = rank,
-                                 .readable = offer->readable,
-                                 .own_claim = {.claimant = win->self, .target = member},
-                                 .guest_claim = {.claimant = member, .target = win->self}};
-    hf_list_init(&member->own_claim.waiting);
-    hf_list_init(&member->guest_claim.waiting);
-    hf_list_init(&member->held);
-    hf_list_init(&member->fetches);
-}
-
-static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, const struct offer offers[])
+static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, const struct hf_win_offer offers[])
 {
     hf_object_init(&win->object, HF_KIND_WIN, destroy);
     hf_errhandler_set(&win->object, HF_ERRHANDLER(MPI_ERRORS_ARE_FATAL));
@@ -142,10 +117,9 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
     win->comm->purpose = HF_FOR_WINDOW;
     hf_comm_open(win->comm, offers[0].context);
     win->peer_count = parent->size;
-    win->members = hf_reallocate(NULL, (size_t)parent->size, sizeof *win->members);
-    win->self = &win->members[parent->rank];
     for (int rank = 0; rank < parent->size; rank++)
-        init_member(win, rank, &offers[rank]);
+        hf_members_note_part(win, rank, offers[rank].size, offers[rank].disp_unit);
+    hf_members_init(win);
     hf_list_init(&win->parcels);
     win->token = hf_state.job ^ offers[0].context;
 }
@@ -153,16 +127,16 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
 static int check_one_node(const struct hf_win *win)
 {
     for (int rank = 0; rank < win->peer_count; rank++)
-        if (hf_proc_range_of(win->members[rank].peer->proc)->node != hf_state.node)
+        if (hf_proc_range_of(hf_group_proc(win->comm->group, rank))->node != hf_state.node)
             return hf_fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
     return MPI_SUCCESS;
 }
 
-static int open_window(struct hf_win *win, bool packed)
+static int open_window(struct hf_win *win, bool packed, const struct hf_win_offer offers[])
 {
     if (win->flavor == MPI_WIN_FLAVOR_SHARED)
         HF_TRY(check_one_node(win));
-    HF_TRY(hf_memory_open(win, packed));
+    HF_TRY(hf_memory_open(win, packed, offers));
     if (win->flavor != MPI_WIN_FLAVOR_DYNAMIC)
         hf_regions_add(&win->regions, (struct hf_region){win->self->base, (size_t)win->self->size});
     if (!win->all_direct)
@@ -204,9 +178,9 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     start_once();
     bool packed =
         flavor == MPI_WIN_FLAVOR_SHARED && !hf_info_says(hf_info_value(info, "alloc_shared_noncontig"), "true");
-    struct offer *offers = hf_reallocate(NULL, (size_t)comm->size, sizeof *offers);
+    struct hf_win_offer *offers = hf_reallocate(NULL, (size_t)comm->size, sizeof *offers);
     struct hf_win *win = hf_allocate(sizeof *win);
-    offers[comm->rank] = (struct offer){hf_context_propose(), size, disp_unit, packed, {0}};
+    offers[comm->rank] = (struct hf_win_offer){hf_context_propose(), size, disp_unit, packed, {0}};
     if (flavor == MPI_WIN_FLAVOR_CREATE)
         offers[comm->rank].readable = hf_pull_allow(base, &win->token);
     struct hf_team team = hf_schedule_begin(comm, HF_BLOCKING);
@@ -216,8 +190,8 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
         init_window(win, flavor, comm, offers);
     for (int rank = 0; !error && rank < comm->size; rank++)
         packed |= offers[rank].packed != 0;
-    free(offers);
     if (error) {
+        free(offers);
         free(win);
         return error;
     }
@@ -225,11 +199,13 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     hf_hints_init(win, info, packed);
     if (flavor == MPI_WIN_FLAVOR_CREATE)
         win->self->base = base;
-    if ((error = confirm(win, comm, open_window(win, packed)))) {
+    error = open_window(win, packed, offers);
+    free(offers);
+    if ((error = confirm(win, comm, error))) {
         close_window(win);
         return error;
     }
-    if (flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED)
+    if (hf_win_is_allocated(win))
         memcpy(base, &win->self->base, sizeof win->self->base);
     *made = win;
     return MPI_SUCCESS;
@@ -239,8 +215,9 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
 static void leave(struct hf_win *win)
 {
     bool any_dead = hf_win_has_dead(win);
-    for (int rank = 0; rank < win->peer_count; rank++) {
-        struct hf_member *member = &win->members[rank];
+    if (any_dead)
+        hf_members_add_all(win);
+    for (struct hf_member *member = win->self; member; member = member->next) {
         hf_member_give_up_lock(member);
         if (any_dead && member != win->self)
             hf_origin_note(member, HF_RMA_LEAVE);

@@ -32,7 +32,7 @@ struct hf_claim {
     bool repairing;   /* it is the exclusive lock that the claimant took next */
 };
 
-/* What an origin has sent that no answer covers yet. */
+/* What an origin has sent that its target has not acknowledged yet. */
 enum hf_unconfirmed { HF_NOTHING, HF_COPIED_DATA, HF_LENT_DATA };
 
 enum hf_lock_state { HF_UNLOCKED, HF_LOCKING, HF_LOCKED, HF_LOCKED_UNCHECKED };
@@ -48,6 +48,7 @@ struct hf_member {
     uint32_t mailbox;
     bool direct;
     bool leaving; /* it has given up on the window after a failure */
+    struct hf_member *next, *same_bucket;
 
     /* As this process's target. */
     bool open;        /* an epoch other than a fence's allows access */
@@ -69,6 +70,20 @@ struct hf_member {
     struct hf_arriving *arriving;
 };
 
+/* Consecutive ranks whose parts are alike. Most windows have one or two such runs. */
+struct hf_part_run {
+    int first_rank;
+    MPI_Aint size, disp_unit;
+};
+
+/* A member on this node. The node has one table of them, by rank, in the window's shared memory. */
+struct hf_local_member {
+    int rank;
+    uint32_t mailbox;
+    uint64_t offset; /* of its part in that memory, or 0 */
+    struct hf_readable readable;
+};
+
 /* The ranks of an epoch of general active synchronisation. */
 struct hf_epoch {
     bool open;
@@ -82,7 +97,8 @@ struct hf_win {
     struct hf_object object;
     int peer_count;
     enum hf_fence_state fence;
-    struct hf_member *members, *self;
+    struct hf_member *self, **buckets; /* see members.h */
+    unsigned bucket_mask;
     bool all_direct, has_progress_thread, locked_all, closed;
     int locks_held;
     struct hf_epoch access, exposure;
@@ -91,6 +107,11 @@ struct hf_win {
     struct hf_comm *comm;
     void *memory; /* shared with the node's other members and the daemon */
     size_t memory_bytes;
+    const struct hf_local_member *locals;
+    struct hf_part_run *part_runs;
+    size_t local_count, part_run_count;
+    struct hf_member *newest_member;
+    int member_count; /* that have a record */
     struct hf_regions regions;
     struct hf_list parcels;
     size_t backlog_bytes;
@@ -106,6 +127,11 @@ static inline const struct hf_region *hf_win_regions(const struct hf_win *win, s
 {
     *count = win->regions.count;
     return win->regions.attached;
+}
+
+static inline bool hf_win_is_allocated(const struct hf_win *win)
+{
+    return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
 static inline bool hf_win_is_revoked(const struct hf_win *win)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "libmpi/ft/ft.h"
+#include "libmpi/rma/members.h"
 
 struct parcel {
     struct hf_outgoing outgoing;
@@ -18,7 +19,8 @@ struct hf_member *hf_frame_sender(const struct hf_peer *peer)
     struct hf_win *win = hf_win_find(frame->context);
     if (!win || hf_win_is_revoked(win) || (unsigned)frame->source >= (unsigned)win->peer_count)
         return NULL;
-    return win->members[frame->source].peer == peer ? &win->members[frame->source] : NULL;
+    struct hf_member *member = hf_member_at(win, frame->source);
+    return member->peer == peer ? member : NULL;
 }
 
 void hf_intake_disown(struct hf_peer *peer, const void *owner)
