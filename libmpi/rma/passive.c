@@ -262,7 +262,9 @@ int hf_win_flush(int rank, struct hf_win *win, bool locally)
     struct hf_member *member = hf_member_find(win, rank);
     if (HF_UNLIKELY(!member || !is_locked(member)))
         return flush_unusual(rank, win, locally);
-    return HF_LIKELY(member->direct && flush_directly(locally)) ? MPI_SUCCESS : flush_member(member, locally);
+    if (!member->direct)
+        return flush_member(member, locally);
+    return HF_LIKELY(flush_directly(locally)) ? MPI_SUCCESS : hf_member_outcome(member);
 }
 
 int hf_win_flush_all(struct hf_win *win, bool locally)

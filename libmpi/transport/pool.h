@@ -62,3 +62,8 @@ static inline void hf_pool_mark_pending(const struct hf_pool *pool, unsigned slo
 {
     atomic_fetch_or(&pool->memory->header.pending[slot / 64], (uint64_t)1 << slot % 64);
 }
+
+static inline struct hf_ring hf_ring_in_slot(struct hf_slot *slot)
+{
+    return hf_ring_at(&slot->header, slot->cells, HF_SLOT_CELLS);
+}

@@ -45,3 +45,17 @@ bool hf_ring_file_read(uint32_t place, void *header, size_t size)
 {
     return pread(hf_state.ring_file, header, size, (off_t)hf_ring_offset(place)) == (ssize_t)size;
 }
+
+bool hf_ring_map(struct hf_ring *ring, uint32_t place)
+{
+    char *memory = hf_ring_file_map(place, HF_RING_HEADER_BYTES + hf_ring_size(place));
+    if (memory)
+        *ring = hf_ring_at((void *)memory, (void *)(memory + HF_RING_HEADER_BYTES),
+                           (uint32_t)(hf_ring_size(place) / HF_CELL_BYTES));
+    return memory;
+}
+
+void hf_ring_unmap(const struct hf_ring *ring)
+{
+    munmap(ring->header, HF_RING_HEADER_BYTES + (size_t)ring->capacity * HF_CELL_BYTES);
+}

@@ -2,7 +2,7 @@
  * list that starts in its reader's mailbox. The daemon frees the list when it gives that mailbox to another process. */
 #pragma once
 
-#include "proto/layout/control_block.h"
+#include "libmpi/transport/ring.h"
 
 /* Sets aside a header and 2^`shift` bytes, without memory. Returns their place, or 0 with errno set. */
 uint32_t hf_ring_file_reserve(unsigned shift);
@@ -16,3 +16,7 @@ void *hf_ring_file_map(uint32_t place, size_t size);
 
 /* Returns false on failure. */
 bool hf_ring_file_read(uint32_t place, void *header, size_t size);
+
+/* Leaves `ring` as it was on failure. */
+bool hf_ring_map(struct hf_ring *ring, uint32_t place);
+void hf_ring_unmap(const struct hf_ring *ring);

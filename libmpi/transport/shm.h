@@ -1,0 +1,35 @@
+/* Frames between ranks on one node. A sender makes its ring to a peer on first use. On a node with many ranks it takes
+ * a slot in the peer's receive pool instead (pool.h), and makes rings only to its busiest peers. */
+#pragma once
+
+#include "libmpi/transport/pool.h"
+
+struct hf_shm_link {
+    struct hf_ring out, in;
+    struct hf_peer *peer;
+    uint32_t mailbox;
+    uint32_t in_place;      /* 0 unless `in` is a ring of its own */
+    struct hf_list blocked; /* while the queue waits for room */
+    struct hf_pool pool;    /* the peer's, if this process has had a slot there */
+    int out_slot;           /* -1 unless `out` is a slot */
+    uint32_t recent_frames, counted_since;
+};
+
+extern const struct hf_transport hf_shm_by_ring, hf_shm_by_slot;
+
+/* The links whose queues wait for room. */
+extern struct hf_list hf_shm_blocked __attribute__((visibility("hidden")));
+
+bool hf_shm_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
+void hf_shm_push(struct hf_peer *peer);
+bool hf_shm_push_blocked(void);
+void hf_shm_ask_for_room(void);
+
+/* The ring to the peer, and its pool, are the daemon's to free, when it gives the peer's mailbox to another. */
+void hf_shm_close_out(struct hf_shm_link *link);
+
+bool hf_shm_poll(void);
+void hf_shm_listen(struct hf_peer *peer);
+
+/* Delivers the last of what the peer sent, and frees its ring. */
+void hf_shm_close_in(struct hf_shm_link *link);

@@ -1,0 +1,245 @@
+/* Sending through shared memory. Large payloads go in pieces, so that the two copies overlap. */
+#include <errno.h>
+
+#include "libmpi/base/settings.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
+#include "libmpi/transport/ring_file.h"
+#include "libmpi/transport/shm.h"
+#include "proto/base/crash_point.h"
+
+enum {
+    LARGEST_RING_SHIFT = 18,
+    /* Pools are used where a ring to every peer would be smaller than this. */
+    ROOMY_RING_SHIFT = 16,
+    /* A peer is busy if it gets BUSY_FRAMES of the RECENT_FRAMES that went through slots. */
+    BUSY_FRAMES = 32,
+    RECENT_FRAMES = 1024,
+    MOST_PROMOTED_PEERS = 16,
+    SMALLEST_PIECE = 4 * HF_KIB,
+    USUAL_PIECE = 8 * HF_KIB,
+    LARGEST_PIECE = 32 * HF_KIB,
+    PIECES_PER_FRAME = 8,
+    CELLS_FETCHED_AHEAD = 16,
+};
+
+struct hf_list hf_shm_blocked = HF_LIST_INIT(hf_shm_blocked);
+
+static uint32_t frames_through_slots, promoted_peers;
+
+static void note_blocked(void)
+{
+    static bool errand;
+    hf_progress_thread_errand(&errand, !hf_list_empty(&hf_shm_blocked));
+}
+
+static unsigned ring_shift(void)
+{
+    unsigned shift = LARGEST_RING_SHIFT;
+    while (shift > HF_SMALLEST_RING_SHIFT &&
+           ((uint64_t)hf_state.control_block->mailbox_count << shift) > (uint64_t)hf_settings.ring_memory)
+        shift--;
+    return shift;
+}
+
+static bool make_ring(struct hf_shm_link *link)
+{
+    uint32_t place = hf_ring_file_reserve(ring_shift());
+    if (!place || !hf_ring_file_commit(place, 0, HF_RING_HEADER_BYTES + hf_ring_size(place)) ||
+        !hf_ring_map(&link->out, place)) {
+        int cause = errno;
+        if (place)
+            hf_ring_file_discard(place, 0, HF_RING_HEADER_BYTES + hf_ring_size(place));
+        errno = cause;
+        return false;
+    }
+    HF_CRASH_POINT("ring.made");
+    struct hf_ring_label *label = &link->out.header->label;
+    *label = (struct hf_ring_label){.from = hf_state.proc, .to = link->peer->proc};
+    while (!atomic_compare_exchange_weak(&hf_state.control_block->mailboxes[link->mailbox].newest_ring, &label->earlier,
+                                         place))
+        continue;
+    link->out_slot = -1;
+    link->peer->transport = &hf_shm_by_ring;
+    return true;
+}
+
+static bool open_link(struct hf_shm_link *link)
+{
+    if (ring_shift() >= ROOMY_RING_SHIFT ||
+        (link->out_slot = hf_pool_join(&link->pool, link->peer->proc, link->mailbox)) < 0)
+        return make_ring(link);
+    link->out = hf_ring_in_slot(&link->pool.memory->slots[link->out_slot]);
+    link->peer->transport = &hf_shm_by_slot;
+    return true;
+}
+
+/* A ring has more room, and a shorter path. If it cannot be made, the slot still serves. */
+static void promote(struct hf_shm_link *link)
+{
+    if (promoted_peers < MOST_PROMOTED_PEERS)
+        promoted_peers += make_ring(link);
+}
+
+static void count_frame(struct hf_shm_link *link)
+{
+    if (++frames_through_slots - link->counted_since > RECENT_FRAMES) {
+        link->counted_since = frames_through_slots;
+        link->recent_frames = 0;
+    }
+    if (++link->recent_frames == BUSY_FRAMES)
+        promote(link);
+}
+
+static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link *link, const struct hf_frame *frame,
+                                                              const void *payload, size_t size, uint32_t cells)
+{
+    struct hf_cell *cell;
+    if (!link->out.cells || !(cell = hf_ring_reserve(&link->out, cells)))
+        return false;
+    hf_copy(cells == 1 ? cell->small : (char *)(cell + 1), payload, size);
+    cell->frame = *frame;
+    HF_CRASH_POINT("ring.frame_written");
+    hf_ring_publish(&link->out, (uint32_t)size, cells);
+    HF_CRASH_POINT("ring.frame_published");
+    /* The reader's cache has it from the last lap, and a burst would stall on each such line in turn. */
+    if (cells == 1)
+        hf_cell_fetch_for_writing(hf_ring_cell(&link->out, link->out.position + CELLS_FETCHED_AHEAD));
+    hf_wake_mailbox(link->mailbox);
+    return true;
+}
+
+bool hf_shm_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
+{
+    size_t size = hf_frame_payload(frame);
+    /* Apart, so that the compiler drops what one cell does not need. */
+    if (hf_ring_cells_for(size) == 1)
+        return write_whole(peer->link, frame, payload, size, 1);
+    return size <= SMALLEST_PIECE && write_whole(peer->link, frame, payload, size, hf_ring_cells_for(size));
+}
+
+static inline __attribute__((always_inline)) size_t piece_size(const struct hf_ring *ring,
+                                                               const struct hf_outgoing *outgoing)
+{
+    size_t size = HF_MIN(HF_MAX(outgoing->frame.size / PIECES_PER_FRAME, USUAL_PIECE), LARGEST_PIECE);
+    size = HF_MIN(size, (size_t)ring->capacity * HF_CELL_BYTES / 4) / HF_CELL_BYTES * HF_CELL_BYTES;
+    size_t to_end = (size_t)(hf_ring_cells_to_end(ring) - 1) * HF_CELL_BYTES;
+    if (to_end >= SMALLEST_PIECE)
+        size = HF_MIN(size, to_end);
+    return HF_MIN(size, outgoing->payload_left);
+}
+
+static bool write_to_buffer(struct hf_shm_link *link, struct hf_outgoing *outgoing, size_t *size)
+{
+    struct hf_cell *cell = hf_ring_reserve(&link->out, 1);
+    int buffer = cell ? hf_pool_borrow(&link->pool) : -1;
+    if (buffer < 0)
+        return false;
+    *size = HF_MIN(outgoing->payload_left, HF_POOL_BUFFER_BYTES);
+    hf_cursor_pack(outgoing->data, link->pool.memory->buffers[buffer], *size);
+    struct hf_buffered_piece piece = {(uint32_t)buffer, (uint32_t)*size};
+    memcpy(cell->small, &piece, sizeof piece);
+    cell->frame = outgoing->frame;
+    hf_ring_publish(&link->out, HF_CELL_IN_BUFFER, 1);
+    return true;
+}
+
+static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *outgoing, size_t size)
+{
+    uint32_t cells = hf_ring_cells_for(size);
+    struct hf_cell *cell = hf_ring_reserve(&link->out, cells);
+    if (!cell)
+        return false;
+    if (size)
+        hf_cursor_pack(outgoing->data, hf_cell_data(cell, size), size);
+    cell->frame = outgoing->frame;
+    hf_ring_publish(&link->out, (uint32_t)size, cells);
+    return true;
+}
+
+/* For a peer with a pool. Returns the bytes of payload that it wrote, or -1. */
+__attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
+{
+    /* So that the sender need not wait for a peer that computes. Half of the rings are kept for busy peers. */
+    if (link->out_slot >= 0 && promoted_peers < MOST_PROMOTED_PEERS / 2 &&
+        !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
+        promote(link);
+    size_t size = piece_size(&link->out, outgoing);
+    bool buffered = size < outgoing->payload_left && write_to_buffer(link, outgoing, &size);
+    if (!buffered && !write_to_ring(link, outgoing, size))
+        return -1;
+    if (link->out_slot >= 0) {
+        hf_pool_mark_pending(&link->pool, (unsigned)link->out_slot);
+        if (!outgoing->begun)
+            count_frame(link);
+    }
+    return (ssize_t)size;
+}
+
+static bool write_piece(struct hf_shm_link *link, struct hf_outgoing *outgoing)
+{
+    ssize_t size;
+    if (HF_UNLIKELY(link->pool.memory)) {
+        if ((size = write_with_pool(link, outgoing)) < 0)
+            return false;
+    } else if (!write_to_ring(link, outgoing, (size_t)(size = (ssize_t)piece_size(&link->out, outgoing)))) {
+        return false;
+    }
+    hf_wake_mailbox(link->mailbox);
+    outgoing->begun = true;
+    outgoing->payload_left -= (size_t)size;
+    HF_CRASH_POINT("ring.piece_published");
+    return true;
+}
+
+void hf_shm_push(struct hf_peer *peer)
+{
+    struct hf_shm_link *link = peer->link;
+    struct hf_outgoing *outgoing;
+    while ((outgoing = HF_LIST_FIRST(&peer->queue, struct hf_outgoing, link))) {
+        if (HF_UNLIKELY(!link->out.cells) && !open_link(link)) {
+            hf_outgoing_finish(outgoing, hf_fail(MPI_ERR_NO_MEM, "cannot make a shared-memory ring: %m"));
+        } else if (!write_piece(link, outgoing)) {
+            if (hf_list_empty(&link->blocked))
+                hf_list_append(&hf_shm_blocked, &link->blocked);
+            note_blocked();
+            return;
+        } else if (!outgoing->payload_left) {
+            hf_outgoing_finish(outgoing, MPI_SUCCESS);
+        }
+    }
+}
+
+bool hf_shm_push_blocked(void)
+{
+    bool happened = false;
+    struct hf_list waiting;
+    struct hf_shm_link *link;
+    hf_list_move(&waiting, &hf_shm_blocked);
+    while ((link = HF_LIST_FIRST(&waiting, struct hf_shm_link, blocked))) {
+        struct hf_ring before = link->out;
+        hf_list_remove(&link->blocked);
+        hf_peer_push(link->peer);
+        happened |= link->out.position != before.position || link->out.cells != before.cells;
+    }
+    note_blocked();
+    return happened;
+}
+
+void hf_shm_ask_for_room(void)
+{
+    HF_LIST_EACH (link, &hf_shm_blocked, struct hf_shm_link, blocked)
+        atomic_store(&link->out.header->writer_waits, 1);
+}
+
+void hf_shm_close_out(struct hf_shm_link *link)
+{
+    hf_list_remove(&link->blocked);
+    note_blocked();
+    if (link->out.cells && link->out_slot < 0) {
+        hf_ring_unmap(&link->out);
+        promoted_peers -= link->pool.memory != NULL;
+    }
+    hf_pool_unmap(&link->pool);
+    link->out = (struct hf_ring){0};
+}
