@@ -24,6 +24,7 @@ struct hf_pool_header {
     struct hf_ring_label label;
     uint32_t slot_count;
     _Atomic uint32_t slots_taken;
+    _Atomic uint32_t promoted; /* senders that have moved from a slot to a ring */
     /* A bit for each buffer. */
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t borrowed;
     _Atomic uint32_t committed;

@@ -74,11 +74,15 @@ static bool open_link(struct hf_shm_link *link)
     return true;
 }
 
-/* A ring has more room, and a shorter path. If it cannot be made, the slot still serves. */
-static void promote(struct hf_shm_link *link)
+/* Moves from a slot to a ring, which has more room and a shorter path. The limit holds at both ends, and so bounds both
+ * the sender's memory and the receiver's polls. A failure counts too, so that it is not tried for ever. */
+static void promote(struct hf_shm_link *link, uint32_t most_peers)
 {
-    if (promoted_peers < MOST_PROMOTED_PEERS)
-        promoted_peers += make_ring(link);
+    _Atomic uint32_t *at_receiver = &link->pool.memory->header.promoted;
+    if (promoted_peers >= most_peers || *at_receiver >= most_peers || (*at_receiver)++ >= most_peers)
+        return;
+    promoted_peers++;
+    make_ring(link);
 }
 
 static void count_frame(struct hf_shm_link *link)
@@ -88,7 +92,7 @@ static void count_frame(struct hf_shm_link *link)
         link->recent_frames = 0;
     }
     if (++link->recent_frames == BUSY_FRAMES)
-        promote(link);
+        promote(link, MOST_PROMOTED_PEERS);
 }
 
 static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link *link, const struct hf_frame *frame,
@@ -161,9 +165,8 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
 __attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
 {
     /* So that the sender need not wait for a peer that computes. Half of the rings are kept for busy peers. */
-    if (link->out_slot >= 0 && promoted_peers < MOST_PROMOTED_PEERS / 2 &&
-        !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
-        promote(link);
+    if (link->out_slot >= 0 && !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
+        promote(link, MOST_PROMOTED_PEERS / 2);
     size_t size = piece_size(&link->out, outgoing);
     bool buffered = size < outgoing->payload_left && write_to_buffer(link, outgoing, &size);
     if (!buffered && !write_to_ring(link, outgoing, size))

@@ -1,13 +1,16 @@
-/* The shared memory for messages stays small when every rank talks to every other, and then to a few at length. */
+/* The shared memory for messages stays small when every rank talks to every other, and then to a few at length. A
+ * poll touches little of it. */
 // RUN: -n 256
 // RUN: HOLDFAST_RING_MEMORY=0 -n 40
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/support/check.h"
 
-enum { LIMIT_PER_RANK = 1 << 20, LONGEST_BLOCK = 1200, NEIGHBOURS = 18, BURST = 34 };
+enum { LIMIT_PER_RANK = 1 << 20, LONGEST_BLOCK = 1200, NEIGHBOURS = 18, BURST = 34, MOST_PAGES_POLLED = 32 };
 
 static long long ring_file_bytes(void)
 {
@@ -19,6 +22,25 @@ static long long ring_file_bytes(void)
             return file.st_blocks * 512;
     }
     return -1;
+}
+
+/* Takes the file's pages out of this process's page table, so each one that a poll looks at is a fault. */
+static long pages_polled(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    struct rusage before, after;
+    char *start, *end;
+    int found;
+    CHECK(maps);
+    CHECK_OK(MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE));
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        if (strstr(line, "holdfast-rings") && sscanf(line, "%p-%p", (void **)&start, (void **)&end) == 2)
+            CHECK(!madvise(start, (size_t)(end - start), MADV_DONTNEED));
+    fclose(maps);
+    getrusage(RUSAGE_THREAD, &before);
+    CHECK_OK(MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE));
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_minflt - before.ru_minflt;
 }
 
 static void all_to_all(int rank, int size, int count)
@@ -59,11 +81,15 @@ int main(void)
     for (int distance = 1; distance <= NEIGHBOURS; distance++)
         burst((rank + distance) % size, (rank + size - distance) % size);
     all_to_all(rank, size, 2);
-    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+    /* The others send nothing while rank 0 measures. */
+    CHECK_OK(MPI_Reduce(&rank, &(int){0}, 1, MPI_INT, MPI_MAX, 0, MPI_COMM_WORLD));
     if (!rank) {
+        long pages = pages_polled();
         long long bytes = ring_file_bytes();
-        printf("%lld MiB of rings\n", bytes >> 20);
+        printf("%lld MiB of rings, of which a poll touches %ld pages\n", bytes >> 20, pages);
+        CHECK(pages > 0 && pages <= MOST_PAGES_POLLED);
         CHECK(bytes > 0 && bytes < (long long)size * LIMIT_PER_RANK);
     }
+    CHECK_OK(MPI_Bcast(&(int){0}, 1, MPI_INT, 0, MPI_COMM_WORLD));
     return finish();
 }
