@@ -2,6 +2,7 @@
 
 #include "daemon/coordinator/order.h"
 #include "daemon/coordinator/submission.h"
+#include "daemon/protocol/broadcast.h"
 
 static int absent_count; /* of this daemon and its children */
 static bool complete;
@@ -9,8 +10,9 @@ static bool complete;
 /* It is about no job. */
 static void say_present(uint64_t to)
 {
-    Hf__AckRound *roll = HF_MESSAGE(AckRound, ack_round, .view = hf_daemon.cluster->view->number);
-    hf_cluster_send(hf_daemon_cluster(), to, HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(PRESENT, .present = roll)));
+    Hf__AckRound *ack = HF_MESSAGE(AckRound, ack_round, .view = hf_daemon.cluster->view->number);
+    hf_broadcast_send_after_facts(hf_daemon_cluster(), to,
+                                  HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(PRESENT, .present = ack)));
 }
 
 void hf_handover_view_changed(void)
@@ -20,7 +22,7 @@ void hf_handover_view_changed(void)
         return;
     complete &= !hf_cluster_has_returned(hf_daemon.cluster);
     absent_count = 1 + hf_tree_child_count(hf_view_index(view, hf_daemon.self->id), view->count);
-    /* By mail, so that the facts that it has just published go first. */
+    /* Through its own inbox, so that the facts that it has just published go first. */
     say_present(hf_daemon.self->id);
 }
 

@@ -1,32 +1,27 @@
 #include "daemon/protocol/broadcast.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/protocol/channel.h"
+#include "daemon/protocol/fact_log.h"
 #include "proto/base/crash_point.h"
 
-/* A topic's last fact is kept for neighbours that lag, until this many more topics have been closed. */
-enum { CLOSED_LIMIT = 1024 };
+enum { SUMMARY_VALUES_PER_MESSAGE = 1024 * HF_SUMMARY_STRIDE };
 
-struct entry {
-    struct hf_list in_log, in_topic;
-    ProtobufCBinaryData fact;
-};
+struct neighbour {
+    uint64_t id;
+    bool in_step; /* it has, or has been sent, every fact in the log */
 
-struct topic {
-    uint64_t id, published;
-    struct hf_map latest_by_origin; /* the numbers, as pointers */
-    struct hf_list lasting, expendable;
-    struct hf_map by_handle; /* lasting entries */
-    size_t expendable_count, bytes;
-    struct hf_list closed;
+    /* Until then. */
+    struct hf_summary summary; /* as much of its summary as has come */
+    Hf__NodeMessage **held;
+    size_t held_count;
 };
 
 struct hf_broadcast {
-    struct hf_map topics;
-    struct hf_list log, closed;
-    size_t closed_count;
-    uint64_t neighbours[HF_TREE_ARITY + 1];
+    struct hf_fact_log *log;
+    struct neighbour neighbours[HF_TREE_ARITY + 1];
     size_t neighbour_count;
     bool informed;
 };
@@ -34,116 +29,58 @@ struct hf_broadcast {
 struct hf_broadcast *hf_broadcast_new(void)
 {
     struct hf_broadcast *broadcast = hf_allocate(sizeof *broadcast);
-    hf_list_init(&broadcast->log);
-    hf_list_init(&broadcast->closed);
+    broadcast->log = hf_fact_log_new();
     return broadcast;
 }
 
-static void drop_entry(struct topic *topic, struct entry *entry)
+static void clear_neighbour(struct neighbour *neighbour)
 {
-    topic->bytes -= sizeof *entry + entry->fact.len;
-    hf_list_remove(&entry->in_log);
-    hf_list_remove(&entry->in_topic);
-    free(entry->fact.data);
-    free(entry);
+    for (size_t i = 0; i < neighbour->held_count; i++)
+        hf_message_free(neighbour->held[i]);
+    free(neighbour->held);
+    free(neighbour->summary.values);
+    *neighbour = (struct neighbour){.id = neighbour->id};
 }
 
-static void empty_topic(struct topic *topic)
+static void clear_neighbours(struct hf_broadcast *broadcast)
 {
-    HF_LIST_EACH (entry, &topic->lasting, struct entry, in_topic)
-        drop_entry(topic, entry);
-    HF_LIST_EACH (entry, &topic->expendable, struct entry, in_topic)
-        drop_entry(topic, entry);
-    topic->expendable_count = 0;
-    hf_map_clear(&topic->latest_by_origin);
-    hf_map_clear(&topic->by_handle);
-}
-
-static void free_topic(struct topic *topic)
-{
-    empty_topic(topic);
-    hf_list_remove(&topic->closed);
-    free(topic);
+    while (broadcast->neighbour_count)
+        clear_neighbour(&broadcast->neighbours[--broadcast->neighbour_count]);
 }
 
 void hf_broadcast_free(struct hf_broadcast *broadcast)
 {
-    HF_MAP_EACH (topic, &broadcast->topics, struct topic)
-        free_topic(topic);
-    hf_map_clear(&broadcast->topics);
+    clear_neighbours(broadcast);
+    hf_fact_log_free(broadcast->log);
     free(broadcast);
 }
 
-static struct topic *topic_of(struct hf_broadcast *broadcast, const Hf__Fact *fact)
+static struct neighbour *find_neighbour(struct hf_broadcast *broadcast, uint64_t id)
 {
-    struct topic *topic = hf_map_get(&broadcast->topics, fact->topic);
-    if (!topic) {
-        hf_map_put(&broadcast->topics, fact->topic, topic = hf_allocate(sizeof *topic));
-        topic->id = fact->topic;
-        hf_list_init(&topic->lasting);
-        hf_list_init(&topic->expendable);
-        hf_list_init(&topic->closed);
-    }
-    return topic;
+    for (size_t i = 0; i < broadcast->neighbour_count; i++)
+        if (broadcast->neighbours[i].id == id)
+            return &broadcast->neighbours[i];
+    return NULL;
 }
 
-static void close_topic(const struct hf_cluster *cluster, struct topic *topic)
+void hf_broadcast_amend(struct hf_cluster *cluster, uint64_t topic, uint64_t handle, Hf__JobFact *body)
 {
-    struct hf_broadcast *broadcast = cluster->broadcast;
-    /* A member that returns replays facts from before its absence, which must not open their topics again. */
-    if (broadcast->closed_count >= CLOSED_LIMIT && !cluster->view->absent_count)
-        free_topic(hf_map_remove(&broadcast->topics, HF_CONTAINER(broadcast->closed.next, struct topic, closed)->id));
-    else
-        broadcast->closed_count++;
-    empty_topic(topic);
-    hf_list_append(&broadcast->closed, &topic->closed);
+    hf_fact_log_amend(cluster->broadcast->log, topic, handle, body);
 }
 
-static void keep(struct hf_broadcast *broadcast, struct topic *topic, const Hf__Fact *fact)
+void hf_broadcast_forget(struct hf_cluster *cluster, uint64_t topic, uint64_t handle)
 {
-    struct entry *entry = hf_allocate(sizeof *entry);
-    entry->fact = hf_message_encode(fact);
-    hf_list_append(&broadcast->log, &entry->in_log);
-    hf_list_append(fact->expendable ? &topic->expendable : &topic->lasting, &entry->in_topic);
-    topic->expendable_count += fact->expendable;
-    topic->bytes += sizeof *entry + entry->fact.len;
-    if (fact->handle && !fact->expendable)
-        hf_map_put(&topic->by_handle, fact->handle, entry);
+    hf_fact_log_forget(cluster->broadcast->log, topic, handle);
 }
 
-void hf_broadcast_amend(struct hf_cluster *cluster, uint64_t id, uint64_t handle, Hf__JobFact *body)
+void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count)
 {
-    struct topic *topic = hf_map_get(&cluster->broadcast->topics, id);
-    struct entry *entry = topic ? hf_map_remove(&topic->by_handle, handle) : NULL;
-    if (!entry)
-        return;
-    Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, entry->fact), amended = *fact;
-    amended.job = body;
-    amended.handle = 0;
-    topic->bytes -= entry->fact.len;
-    free(entry->fact.data);
-    entry->fact = hf_message_encode(&amended);
-    topic->bytes += entry->fact.len;
-    hf_message_free(fact);
+    hf_fact_log_trim(cluster->broadcast->log, topic, count);
 }
 
-void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t id, size_t count)
+size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t topic)
 {
-    struct topic *topic = hf_map_get(&cluster->broadcast->topics, id);
-    if (!topic)
-        return;
-    HF_LIST_EACH (entry, &topic->expendable, struct entry, in_topic) {
-        if (topic->expendable_count <= count)
-            break;
-        topic->expendable_count--;
-        drop_entry(topic, entry);
-    }
-}
-
-size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t id)
-{
-    const struct topic *topic = hf_map_get(&cluster->broadcast->topics, id);
-    return topic ? topic->bytes : 0;
+    return hf_fact_log_bytes(cluster->broadcast->log, topic);
 }
 
 static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *fact)
@@ -154,54 +91,121 @@ static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *f
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact)
 {
     fact->origin = cluster->self;
-    fact->number = ++topic_of(cluster->broadcast, fact)->published;
+    fact->number = hf_fact_log_next_number(cluster->broadcast->log, fact->topic);
     send_fact(cluster, cluster->self, fact);
 }
 
 void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
-    struct topic *topic = topic_of(broadcast, fact);
-    if (!hf_list_empty(&topic->closed) || fact->number <= (uintptr_t)hf_map_get(&topic->latest_by_origin, fact->origin))
+    /* A member that returns may send facts from before its absence, which must not open their topics again. */
+    if (!hf_fact_log_add(broadcast->log, fact, cluster->view && cluster->view->absent_count))
         return;
-    if (fact->last)
-        close_topic(cluster, topic);
-    else
-        hf_map_put(&topic->latest_by_origin, fact->origin, (void *)(uintptr_t)fact->number);
-    keep(broadcast, topic, fact);
     for (size_t i = 0; i < broadcast->neighbour_count; i++)
-        if (broadcast->neighbours[i] != from)
-            send_fact(cluster, broadcast->neighbours[i], fact);
+        if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
+            send_fact(cluster, broadcast->neighbours[i].id, fact);
     HF_CRASH_POINT("broadcast.passed_on");
     cluster->actions->fact(cluster->context, fact);
 }
 
-static void add_neighbour(struct hf_cluster *cluster, const struct hf_broadcast *before, int place)
+void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message)
+{
+    struct neighbour *neighbour = find_neighbour(cluster->broadcast, to);
+    assert(neighbour || to == cluster->self);
+    if (neighbour && !neighbour->in_step)
+        *HF_APPEND(neighbour->held, neighbour->held_count) = hf_message_copy(node_message);
+    else
+        hf_cluster_send(cluster, to, node_message);
+}
+
+static void send_summary(struct hf_cluster *cluster, uint64_t to, bool wants_reply)
+{
+    struct hf_summary whole = hf_fact_log_summarize(cluster->broadcast->log);
+    Hf__Summary *piece = HF_MESSAGE(Summary, summary, .latest = whole.values, .wants_reply = wants_reply);
+    for (size_t left = whole.count;; piece->latest += piece->n_latest) {
+        left -= piece->n_latest = HF_MIN(left, SUMMARY_VALUES_PER_MESSAGE);
+        piece->continued = left;
+        hf_cluster_send(cluster, to, HF_NODE_MESSAGE(SUMMARY, .summary = piece));
+        if (!left)
+            break;
+    }
+    free(whole.values);
+    HF_CRASH_POINT("broadcast.summary_sent");
+}
+
+static void say_replayed(struct hf_cluster *cluster, const struct neighbour *neighbour)
+{
+    if (cluster->broadcast->informed && neighbour->in_step)
+        hf_cluster_send(cluster, neighbour->id, HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
+}
+
+struct replay {
+    struct hf_cluster *cluster;
+    uint64_t to;
+};
+
+static void replay_fact(void *context, const Hf__Fact *fact)
+{
+    const struct replay *replay = context;
+    send_fact(replay->cluster, replay->to, fact);
+    HF_CRASH_POINT("broadcast.replaying");
+}
+
+static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbour)
+{
+    struct replay replay = {cluster, neighbour->id};
+    hf_fact_log_each_missing(cluster->broadcast->log, neighbour->summary, replay_fact, &replay);
+    if (!hf_fact_log_is_empty(cluster->broadcast->log))
+        hf_channel_mark_replay_end(cluster, neighbour->id);
+    for (size_t i = 0; i < neighbour->held_count; i++)
+        hf_cluster_send(cluster, neighbour->id, neighbour->held[i]);
+    clear_neighbour(neighbour);
+    neighbour->in_step = true;
+    say_replayed(cluster, neighbour);
+}
+
+/* Any summary will do, even an old one or a part of one: it can only understate what its sender has. */
+void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, const Hf__Summary *summary)
+{
+    struct neighbour *neighbour = find_neighbour(cluster->broadcast, from);
+    if (neighbour && !neighbour->in_step) {
+        /* This daemon has asked too, and the summary that it sent then serves as the reply. */
+        for (size_t i = 0; i < summary->n_latest; i++)
+            *HF_APPEND(neighbour->summary.values, neighbour->summary.count) = summary->latest[i];
+        if (!summary->continued)
+            bring_in_step(cluster, neighbour);
+    } else if (summary->wants_reply && !summary->continued) {
+        /* A daemon that skipped a view, or had no facts, has not asked. */
+        send_summary(cluster, from, false);
+    }
+}
+
+static void add_neighbour(struct hf_cluster *cluster, struct hf_broadcast *before, int place)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
     uint64_t id = cluster->view->members[place]->id;
-    broadcast->neighbours[broadcast->neighbour_count++] = id;
-    for (size_t i = 0; i < before->neighbour_count; i++)
-        if (before->neighbours[i] == id)
-            return;
-    HF_LIST_EACH (entry, &broadcast->log, struct entry, in_log) {
-        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, entry->fact);
-        send_fact(cluster, id, fact);
-        HF_CRASH_POINT("broadcast.replaying");
-        hf_message_free(fact);
-    }
-    if (!hf_list_empty(&broadcast->log))
-        hf_channel_mark_replay_end(cluster, id);
-    if (broadcast->informed)
-        hf_cluster_send(cluster, id, HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
+    assert(broadcast->neighbour_count < HF_COUNT_OF(broadcast->neighbours));
+    struct neighbour *neighbour = &broadcast->neighbours[broadcast->neighbour_count++];
+    struct neighbour *known = find_neighbour(before, id);
+    *neighbour = known ? *known : (struct neighbour){.id = id};
+    if (known)
+        *known = (struct neighbour){0};
+    else if (hf_fact_log_is_empty(broadcast->log)) /* so a new cluster's first job waits for no summary */
+        bring_in_step(cluster, neighbour);
+    else
+        send_summary(cluster, id, true);
+    if (!neighbour->in_step)
+        hf_channel_expect_replay(cluster, id);
 }
 
 void hf_broadcast_note_replayed(struct hf_cluster *cluster)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
-    for (size_t i = 0; !broadcast->informed && i < broadcast->neighbour_count; i++)
-        hf_cluster_send(cluster, broadcast->neighbours[i], HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
+    if (broadcast->informed)
+        return;
     broadcast->informed = true;
+    for (size_t i = 0; i < broadcast->neighbour_count; i++)
+        say_replayed(cluster, &broadcast->neighbours[i]);
 }
 
 bool hf_broadcast_is_informed(const struct hf_cluster *cluster)
@@ -218,6 +222,7 @@ void hf_broadcast_view_changed(struct hf_cluster *cluster)
         add_neighbour(cluster, &before, hf_tree_parent(place));
     for (int child = 0; child < hf_tree_child_count(place, cluster->view->count); child++)
         add_neighbour(cluster, &before, hf_tree_first_child(place) + child);
+    clear_neighbours(&before);
     /* No one joined before the oldest member. */
     if (!place)
         hf_broadcast_note_replayed(cluster);

@@ -6,6 +6,9 @@
 /* Takes over the bytes. */
 void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message);
 
+/* Facts are still to be replayed to that daemon. This holds until the replay's end is marked, or the view changes. */
+void hf_channel_expect_replay(struct hf_cluster *cluster, uint64_t to);
+
 /* What has been sent to that daemon so far may exist nowhere else, so this one should stay until it has arrived. */
 void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to);
 bool hf_channels_are_replaying(const struct hf_cluster *cluster);

@@ -136,6 +136,8 @@ static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMes
 {
     if (node_message->body_case == HF__NODE_MESSAGE__BODY_FACT)
         hf_broadcast_receive(cluster, from, node_message->fact);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_SUMMARY)
+        hf_broadcast_receive_summary(cluster, from, node_message->summary);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REPLAYED)
         hf_broadcast_note_replayed(cluster);
     else if (node_message->body_case != HF__NODE_MESSAGE__BODY_AGREEMENT)

@@ -237,6 +237,7 @@ void run_seed(uint64_t seed)
     world_create(seed, founders + (weather == ANYTHING ? (int)(seed / 7 % 8 / 5 * (1 + seed % 3)) : 0), founders,
                  &workload_actions);
     safety_reset();
+    workload_reset();
     world.after_step = safety_check;
     world.jitter_ms = 2;
     while (!has_formed()) {
@@ -244,6 +245,8 @@ void run_seed(uint64_t seed)
             fail("the cluster did not form");
         run_for(10);
     }
+    if (chance(50))
+        workload_age(founders);
     uint64_t duration_ms = plan_faults(weather);
     workload_start(founders, duration_ms);
     run_for(duration_ms + 30);

@@ -19,7 +19,12 @@ BUGS = [
      "        clear_round(&agreement->round), hf_tally_clear(&agreement->decision), agreement->decided = false,"
      " agreement->delivered = false;"),
     ("an agreement passes over an absent node", "agreement", "hf_view_is_absent(cluster->view, walk.node)", "false"),
-    ("a new neighbour is not given old facts", "broadcast", "        send_fact(cluster, id, fact);", ""),
+    ("a new neighbour is not given old facts", "broadcast", "    send_fact(replay->cluster, replay->to, fact);", ""),
+    ("a new neighbour is given facts that it has", "fact_log", "named->summarized = latest;", ";"),
+    ("missing facts are sent out of order", "fact_log", "    if (missing.count)", "    if (false)"),
+    ("new facts overtake missing ones", "broadcast", "broadcast->neighbours[i].in_step && ", ""),
+    ("a request for a summary is not answered", "broadcast", "send_summary(cluster, from, false);", ""),
+    ("a message overtakes missing facts", "broadcast", "!neighbour->in_step)\n        *HF", "false)\n        *HF"),
 ]
 
 

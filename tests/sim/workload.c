@@ -5,10 +5,11 @@
 
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/channel.h"
 #include "proto/base/procs.h"
 #include "tests/sim/safety.h"
 
-enum { JOB = 7, GROUPS = 2, ROUNDS = 2, PROC_LIMIT = 32, FACT_LIMIT = 64 };
+enum { JOB = 7, GROUPS = 2, ROUNDS = 2, PROC_LIMIT = 32, FACT_LIMIT = 64, TOPICS = 2, OLD_FACTS = 4, LATER_FACTS = 8 };
 
 struct decision {
     bool known;
@@ -18,6 +19,7 @@ struct decision {
 /* What one daemon has been told. */
 struct knowledge {
     uint64_t lost, facts;
+    uint64_t last_sequences[SMALL_WORLD]; /* that it has sent to each node */
     struct decision decisions[GROUPS][ROUNDS];
 };
 
@@ -28,6 +30,7 @@ static struct {
     uint64_t groups[GROUPS], dead, contributed[GROUPS][ROUNDS]; /* masks of processes */
     uint64_t seen_before[FACT_LIMIT];                           /* by each fact's origin */
     int origins[FACT_LIMIT];
+    int founders, old_fact_count; /* every founder had the first so many facts before any fault */
     struct knowledge nodes[SMALL_WORLD];
 } job;
 
@@ -67,8 +70,9 @@ static void publish(struct node *node, uint64_t lost_proc)
     if (lost_proc < PROC_LIMIT)
         job.dead |= bit((int)lost_proc);
     Hf__Revoke *revoke = HF_MESSAGE(Revoke, revoke, .context = (uint64_t)index, .first_collective = lost_proc);
-    hf_broadcast_publish(node->cluster, HF_MESSAGE(Fact, fact, .topic = JOB, .body_case = HF__FACT__BODY_JOB,
-                                                   .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
+    hf_broadcast_publish(node->cluster,
+                         HF_MESSAGE(Fact, fact, .topic = JOB + random_below(TOPICS), .body_case = HF__FACT__BODY_JOB,
+                                    .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
 }
 
 static void on_fact(void *context, const Hf__Fact *fact)
@@ -133,9 +137,36 @@ static uint64_t find_proc(void *context, HF_UNUSED uint64_t id, uint32_t proc, e
     return host;
 }
 
-static void on_view(HF_UNUSED void *context, HF_UNUSED const struct hf_view *before,
-                    HF_UNUSED const struct hf_view *now)
+/* As in a handover, a daemon sends its parent a message that must follow its facts. This one lists them. */
+static void on_view(void *context, HF_UNUSED const struct hf_view *before, const struct hf_view *now)
 {
+    struct node *node = context;
+    int place = hf_view_index(now, node->member.id);
+    uint64_t facts = job.nodes[node->index].facts;
+    if (place && facts)
+        hf_broadcast_send_after_facts(node->cluster, now->members[hf_tree_parent(place)]->id,
+                                      HF_NODE_MESSAGE(JOB, .job = HF_MESSAGE(JobMessage, job_message, .job = facts)));
+}
+
+static void on_node_message(void *context, uint64_t from, const Hf__NodeMessage *node_message)
+{
+    const struct node *node = context;
+    if (node_message->job->job & ~job.nodes[node->index].facts)
+        fail("a message from node %d to node %d overtook its facts", node_of(from)->index, node->index);
+}
+
+static void check_not_resent(const struct node *from, const struct node *to, const Hf__Packet *packet)
+{
+    uint64_t *last = &job.nodes[from->index].last_sequences[to->index];
+    /* A channel's own repetitions do not count. */
+    if (packet->sequence <= *last || from->index >= job.founders || to->index >= job.founders)
+        return;
+    *last = packet->sequence;
+    Hf__NodeMessage *message = hf_message_decode(&hf__node_message__descriptor, packet->node_message);
+    if (message->body_case == HF__NODE_MESSAGE__BODY_FACT &&
+        message->fact->job->revoke->context < (uint64_t)job.old_fact_count)
+        fail("node %d sent node %d a fact that both have long had", from->index, to->index);
+    hf_message_free(message);
 }
 
 static void on_standing(void *context, HF_UNUSED enum hf_standing standing, const char *reason)
@@ -146,12 +177,33 @@ static void on_standing(void *context, HF_UNUSED enum hf_standing standing, cons
 const struct hf_cluster_actions workload_actions = {.view_changed = on_view,
                                                     .standing_changed = on_standing,
                                                     .fact = on_fact,
+                                                    .node_message = on_node_message,
                                                     .decided = on_decided,
                                                     .find_proc = find_proc};
 
-void workload_start(int hosts, uint64_t duration_ms)
+void workload_reset(void)
 {
     memset(&job, 0, sizeof job);
+}
+
+void workload_age(int founders)
+{
+    for (int i = 0; i < OLD_FACTS; i++)
+        schedule(0, &world.nodes[random_below((uint64_t)founders)], publish, PROC_LIMIT);
+    job.founders = founders;
+    world.on_transmit = check_not_resent;
+    for (int i = 0; i < founders; i++) {
+        while (job.nodes[i].facts != bit(OLD_FACTS) - 1) {
+            if (world.now_ms > (uint64_t)10 * NODE_TIMEOUT_MS)
+                fail("node %d lacks a fact, although there was no fault", i);
+            run_for(10);
+        }
+    }
+    job.old_fact_count = OLD_FACTS;
+}
+
+void workload_start(int hosts, uint64_t duration_ms)
+{
     job.pace_ms = duration_ms / ROUNDS;
     job.proc_count = 1 + (int)random_below((uint64_t)HF_MIN(2 * hosts, PROC_LIMIT));
     job.groups[0] = bit(job.proc_count) - 1;
@@ -161,7 +213,7 @@ void workload_start(int hosts, uint64_t duration_ms)
         if (chance(15))
             schedule(random_below(duration_ms), job.hosts[proc], publish, (uint64_t)proc);
     }
-    for (int revokes = 0; revokes < 2; revokes++)
+    for (int revokes = 0; revokes < LATER_FACTS; revokes++)
         schedule(random_below(duration_ms), &world.nodes[random_below((uint64_t)hosts)], publish, PROC_LIMIT);
     for (int host = 0; host < hosts; host++)
         for (uint64_t group = 0; group < GROUPS; group++)
@@ -178,6 +230,9 @@ const char *workload_unfinished(uint64_t members)
     for (int i = 0; i < world.count; i++) {
         if (members & bit(i) && job.nodes[i].facts != facts)
             return "a member lacks a fact";
+        if (members & bit(i) &&
+            (hf_channels_are_replaying(world.nodes[i].cluster) || !hf_broadcast_is_informed(world.nodes[i].cluster)))
+            return "a member still waits for a neighbour's summary or facts";
         if (members & bit(i) && hf_agreements_count(world.nodes[i].cluster))
             return "a member still holds an agreement";
     }

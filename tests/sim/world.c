@@ -129,6 +129,8 @@ static void transmit(void *context, uint64_t to, const Hf__Packet *packet, HF_UN
 {
     struct node *from = context, *node = node_of(to);
     from->packets_sent++;
+    if (world.on_transmit)
+        world.on_transmit(from, node, packet);
     if (!hears(node, from) || chance(world.loss_percent))
         return;
     if (node->life == DEAD && hears(from, node))

@@ -33,6 +33,7 @@ struct world {
     uint64_t waited_for; /* a mask of the nodes that are to be absent rather than evicted */
     bool verbose;
     void (*after_step)(struct node *node);
+    void (*on_transmit)(const struct node *from, const struct node *to, const Hf__Packet *packet);
 };
 
 extern struct world world;

@@ -72,7 +72,7 @@ LIBRARY = [
 DAEMON = [
     Scene("view.death_noted view.campaigning view.prepared", after=LEADERS_DEATH, nodes=4),
     Scene("view.proposed view.accepted view.chosen view.installed", after=FOLLOWERS_DEATH, nodes=4),
-    Scene("broadcast.replaying", after=LEADERS_DEATH, nodes=4),
+    Scene("broadcast.summary_sent broadcast.replaying", after=LEADERS_DEATH, nodes=4),
     Scene("channel.sending@20 link.written@40 broadcast.passed_on@4 locate.answering"),
     Scene("job.published job.recorded@2 job.starting_rank@3 job.rank_welcomed"),
     Scene("job.rank_finalized job.rank_exited job.drained job.finished", at_the_end=True),
