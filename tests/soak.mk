@@ -6,8 +6,9 @@ SCENARIOS ?= test_
 BUSY_SECONDS ?= 600
 STOP_SECONDS ?= 10
 STENCIL_FAULTS ?= 200
+CHECKPOINTS ?= 1000000
 
-SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop soak-stencil
+SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop soak-stencil soak-checkpoints
 SOAK = @BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q
 
 .PHONY: soak soak-programs $(SOAK_PARTS)
@@ -16,7 +17,7 @@ soak:
 
 soak-programs:
 	@tests/support/packages.sh install build test
-	@$(MAKE) all $(BUILD)/tests/faults/workload $(BUILD)/tests/faults/stencil
+	@$(MAKE) all $(BUILD)/tests/faults/workload $(BUILD)/tests/faults/stencil $(BUILD)/tests/faults/checkpoint/aging
 
 $(SOAK_PARTS): soak-programs
 
@@ -39,3 +40,7 @@ soak-stop:
 soak-stencil: export STENCIL_FAULTS := $(STENCIL_FAULTS)
 soak-stencil:
 	$(SOAK) -rP -n $(TEST_JOBS) tests/faults/test_stencil.py
+
+soak-checkpoints: export CHECKPOINTS := $(CHECKPOINTS)
+soak-checkpoints:
+	$(SOAK) -rP tests/faults/checkpoint/test_old_jobs.py::test_daemons_do_not_grow_with_checkpoints

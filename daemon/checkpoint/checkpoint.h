@@ -2,7 +2,8 @@
  *
  * A rank hands its part to its daemon, which has it copied to the next hosts. When all parts are held, a request
  * commits them, and so every daemon has the same versions and knows who holds each part. The version before is dropped
- * when that decision is confirmed. After a node's loss, the hosts next in line fetch what it held. */
+ * when that decision is confirmed, and the record forgets its commit. After a node's loss, the hosts next in line fetch
+ * what it held. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -13,7 +14,7 @@ void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *req
 /* For a request to commit: fills in the answer's version, or returns a refusal that the caller frees. */
 char *hf_checkpoints_decide(const struct hf_job *job, const Hf__JobRequest *job_request, Hf__Answer *answer);
 
-/* The request must last as long as the job. */
+/* The request must last as long as the version. */
 void hf_checkpoints_commit(struct hf_job *job, const Hf__JobRequest *job_request, uint64_t number);
 
 /* Call when any decision has been confirmed. */

@@ -9,6 +9,7 @@ struct hf_version {
     uint64_t number;
     uint32_t ranks;
     bool confirmed, superseded;
+    bool stays_on_record; /* its commit does, even when the version has been dropped */
     struct hf_holders {
         uint64_t *nodes; /* some may have been evicted */
         size_t count;

@@ -1,5 +1,6 @@
 /* Committing versions, dropping old ones, and keeping up the number of copies. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/checkpoint/copies.h"
 #include "daemon/checkpoint/disk.h"
@@ -50,6 +51,11 @@ static void add_holder(struct hf_holders *holders, uint64_t node)
         *HF_APPEND(holders->nodes, holders->count) = node;
 }
 
+static bool have_same_group(const Hf__JobRequest *one, const Hf__JobRequest *other)
+{
+    return one->n_group == other->n_group && !memcmp(one->group, other->group, one->n_group * sizeof *one->group);
+}
+
 void hf_checkpoints_commit(struct hf_job *job, const Hf__JobRequest *job_request, uint64_t number)
 {
     const Hf__Commit *commit = job_request->commit;
@@ -57,9 +63,14 @@ void hf_checkpoints_commit(struct hf_job *job, const Hf__JobRequest *job_request
         return;
     struct hf_checkpoints *store = hf_store_of(job);
     struct hf_version *before = hf_version_newest(job, commit->name), *version = hf_allocate(sizeof *version);
-    if (before)
+    if (before) {
         before->superseded = true;
+        /* A process that had no part in the new commit may still be in the old call, and make a rival request. */
+        before->stays_on_record |= !have_same_group(before->job_request, job_request);
+    }
     *version = (struct hf_version){.job_request = job_request, .number = number, .ranks = (uint32_t)commit->n_sizes};
+    /* The first commit after a recovery is progress for --max-restarts, which a daemon that joins must count too. */
+    version->stays_on_record = !job->has_new_checkpoint;
     version->holders = hf_allocate(version->ranks * sizeof *version->holders);
     for (size_t i = 0; i < commit->n_holders; i++)
         add_holder(&version->holders[i / (commit->n_holders / commit->n_sizes)], commit->holders[i]);
@@ -127,26 +138,42 @@ static void drop_version(struct hf_checkpoints *store, size_t index)
     store->versions[index] = store->versions[--store->version_count];
 }
 
+static void drop_unused_parts(struct hf_job *job)
+{
+    HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
+        const struct hf_version *version = hf_version_by_id(job, part->id);
+        if (version ? version->superseded
+                    : part->restarts != job->restarts || hf_job_request_was_decided(job, part->id))
+            hf_part_drop(job, part);
+    }
+}
+
+static void drop_superseded(struct hf_job *job, size_t index)
+{
+    const struct hf_version *version = job->checkpoints->versions[index];
+    if (version->stays_on_record)
+        hf_job_requests_abridge(job, version->job_request->id);
+    else
+        hf_job_requests_forget(job, version->job_request->id);
+    drop_version(job->checkpoints, index);
+    HF_CRASH_POINT("version.older_dropped");
+}
+
 void hf_checkpoints_confirmed(struct hf_job *job)
 {
     struct hf_checkpoints *store = job->checkpoints;
     if (!store)
         return;
+    drop_unused_parts(job);
     for (size_t i = store->version_count; i--;) {
         struct hf_version *version = store->versions[i];
         if (version->superseded) {
-            hf_job_requests_abridge(job, version->job_request->id);
-            drop_version(store, i);
-            HF_CRASH_POINT("version.older_dropped");
+            drop_superseded(job, i);
         } else if (!version->confirmed) {
             version->confirmed = true;
             look_after(job, version);
         }
     }
-    HF_LIST_EACH (part, &store->parts, struct hf_part, link)
-        if (!hf_version_by_id(job, part->id) &&
-            (part->restarts != job->restarts || hf_job_request_was_decided(job, part->id)))
-            hf_part_drop(job, part);
     hf_store_wake(job);
 }
 

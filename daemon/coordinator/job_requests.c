@@ -1,5 +1,6 @@
 #include "daemon/coordinator/job_requests.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
@@ -224,11 +225,31 @@ static void launch(struct hf_job *job, struct hf_job_request *job_request, const
     hf_worlds_launch(job, job_request->first_proc);
 }
 
+/* A daemon that joins or returns may get a commit's request from one neighbour, and the rest of the record from another
+ * that has forgotten the decision on it. A process's commits are decided in order, so a later one shows that. */
+static void discard_earlier_commits(struct hf_job *job, const struct hf_job_request *later)
+{
+    HF_LIST_EACH (job_request, &job->job_requests->unanswered, struct hf_job_request, link) {
+        const Hf__JobRequest *message = job_request->message;
+        if (job_request == later)
+            break;
+        if (message->body_case == HF__JOB_REQUEST__BODY_COMMIT && message->proc == later->message->proc) {
+            hf_broadcast_forget(hf_daemon.cluster, job->id, message->id);
+            discard(job_request);
+        }
+    }
+}
+
 void hf_job_requests_apply(struct hf_job *job, const Hf__Decision *decision)
 {
     job->being_granted = NULL;
     struct hf_job_request *job_request = settle_on(job_requests_of(job), decision);
+    /* It is about a commit that has been forgotten, or about a rival of one that came very late. Neither matters. */
+    if (!job_request)
+        return;
     Hf__JobRequest__BodyCase kind = job_request->message->body_case;
+    if (kind == HF__JOB_REQUEST__BODY_COMMIT && !hf_list_empty(&job_request->link))
+        discard_earlier_commits(job, job_request);
     if (decision->n_launches)
         launch(job, job_request, decision);
     if (!decision->answer)
@@ -247,7 +268,8 @@ void hf_job_requests_apply(struct hf_job *job, const Hf__Decision *decision)
 void hf_job_requests_answer(struct hf_job *job, const Hf__Answer *answer)
 {
     const struct hf_job_request *job_request = hf_map_get(&job_requests_of(job)->decided, answer->job_request);
-    hf_notify_all(job, HF_NOTICE(ANSWER, .answer = (Hf__Answer *)answer), &HF_RUNS_OF(job_request->message));
+    if (job_request)
+        hf_notify_all(job, HF_NOTICE(ANSWER, .answer = (Hf__Answer *)answer), &HF_RUNS_OF(job_request->message));
 }
 
 bool hf_job_request_was_decided(struct hf_job *job, uint64_t id)
@@ -263,6 +285,14 @@ void hf_job_requests_abridge(struct hf_job *job, uint64_t id)
     job_request->message = hf_message_copy(whole);
     hf_message_free(whole);
     hf_broadcast_amend(hf_daemon.cluster, job->id, id, HF_JOB_FACT(JOB_REQUEST, .job_request = job_request->message));
+}
+
+void hf_job_requests_forget(struct hf_job *job, uint64_t id)
+{
+    struct hf_job_request *job_request = hf_map_remove(&job->job_requests->decided, id);
+    assert(job_request && job_request->message->body_case == HF__JOB_REQUEST__BODY_COMMIT);
+    discard(job_request);
+    hf_broadcast_forget(hf_daemon.cluster, job->id, id);
 }
 
 void hf_job_requests_drop(struct hf_job *job)

@@ -1,5 +1,5 @@
 /* What ranks ask of their job as a whole: spawns, repairs, names and commits. A request is a fact, so whichever daemon
- * is the oldest can rule on it, and none is forgotten when that daemon is lost. A spawn takes two decisions: one
+ * is the coordinator can decide on it, and none goes missing when that daemon is lost. A spawn takes two decisions: one
  * launches it, and one answers it when each process has reached its daemon, has died, or has turned out not to be
  * runnable. */
 #pragma once
@@ -39,8 +39,10 @@ void hf_job_requests_answer(struct hf_job *job, const Hf__Answer *answer);
 
 bool hf_job_request_was_decided(struct hf_job *job, uint64_t id);
 
-/* For a commit whose version has been dropped: forgets its parts, so that a long job's record grows little. */
+/* For a commit whose version has been dropped. The first forgets the list of its parts, and the second all of it: the
+ * request, the decision, the acknowledgement round and the confirmation. */
 void hf_job_requests_abridge(struct hf_job *job, uint64_t id);
+void hf_job_requests_forget(struct hf_job *job, uint64_t id);
 
 /* For a restart: those that have no answer will get none. */
 void hf_job_requests_drop(struct hf_job *job);

@@ -12,10 +12,10 @@
 #include "proto/base/crash_point.h"
 
 struct hf_order {
-    uint64_t decisions;
+    uint64_t decisions;        /* the number of the last one */
     Hf__Decision *unconfirmed; /* the last one, until it is confirmed */
 
-    /* At the oldest member. */
+    /* At the coordinator. */
     bool in_office;
     bool speaking; /* its last decision or confirmation has not come back to it yet */
     uint64_t round_view, round_decisions;
@@ -25,7 +25,7 @@ struct hf_order {
 void hf_order_begin(struct hf_job *job, uint64_t creator)
 {
     job->order = hf_allocate(sizeof *job->order);
-    /* No other daemon has heard of the job yet, so none has ruled on it. */
+    /* No other daemon has heard of the job yet, so none has decided anything about it. */
     job->order->in_office = creator == hf_daemon.self->id && hf_is_coordinator();
 }
 
@@ -38,7 +38,10 @@ void hf_order_free(struct hf_job *job)
 
 static void on_decision(struct hf_job *job, const Hf__Decision *decision)
 {
-    job->order->decisions++;
+    /* A commit that one neighbour has forgotten may still come from another, after the one that superseded it. */
+    if (decision->number <= job->order->decisions)
+        return;
+    job->order->decisions = decision->number;
     hf_message_free(job->order->unconfirmed);
     job->order->unconfirmed = hf_message_copy(decision);
     HF_CRASH_POINT("order.decision_taken");
@@ -110,7 +113,7 @@ static bool all_present(struct hf_job *job)
 
 void hf_order_present(struct hf_job *job, uint64_t node, const Hf__AckRound *reply)
 {
-    /* A decision that only the sender has will come here too, and the roll is then called again. */
+    /* A decision that only the sender has will come here too, and a new round then begins. */
     if (reply->view == job->order->round_view && reply->decisions == job->order->round_decisions)
         hf_map_put(&job->order->present, node, job);
     hf_order_advance(job);
@@ -120,6 +123,11 @@ static void speak(struct hf_job *job, Hf__JobFact *fact)
 {
     job->order->in_office = job->order->speaking = true;
     hf_job_publish(job->id, fact);
+}
+
+const Hf__Decision *hf_order_unconfirmed(const struct hf_job *job)
+{
+    return job->order->unconfirmed;
 }
 
 bool hf_order_is_deciding(const struct hf_job *job)
@@ -144,6 +152,7 @@ void hf_order_advance(struct hf_job *job)
     }
     Hf__Decision *decision = job->restarting ? hf_restart_decide(job) : hf_job_requests_decide(job);
     if (decision && (order->in_office || all_present(job))) {
+        decision->number = order->decisions + 1;
         hf_job_requests_note_decided(job, decision);
         speak(job, HF_JOB_FACT(DECISION, .decision = decision));
     }

@@ -148,15 +148,16 @@ static void replay_fact(void *context, const Hf__Fact *fact)
 {
     const struct replay *replay = context;
     send_fact(replay->cluster, replay->to, fact);
-    HF_CRASH_POINT("broadcast.replaying");
 }
 
 static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbour)
 {
     struct replay replay = {cluster, neighbour->id};
     hf_fact_log_each_missing(cluster->broadcast->log, neighbour->summary, replay_fact, &replay);
-    if (!hf_fact_log_is_empty(cluster->broadcast->log))
+    if (!hf_fact_log_is_empty(cluster->broadcast->log)) {
         hf_channel_mark_replay_end(cluster, neighbour->id);
+        HF_CRASH_POINT("broadcast.replaying");
+    }
     for (size_t i = 0; i < neighbour->held_count; i++)
         hf_cluster_send(cluster, neighbour->id, neighbour->held[i]);
     clear_neighbour(neighbour);

@@ -86,7 +86,7 @@ static void bound_record(struct hf_job *job)
     if (job->ending || hf_daemon.cluster->standing != HF_RUNNING)
         return;
     if (hf_daemon.is_standing && hf_is_coordinator() && bytes > RECORD_LIMIT) {
-        hf_job_end(job, 1, "the record of its revokes, spawns and checkpoints has passed 256 MiB", 0);
+        hf_job_end(job, 1, "the record of its revokes, spawns and recoveries has passed 256 MiB", 0);
     } else if (bytes > job->bytes_before_shortage + SHORT_RECORD_LIMIT) {
         char *reason =
             hf_format("its record keeps growing, and the daemon on %s is short of memory", hf_daemon.self->name);

@@ -86,6 +86,29 @@ void hf_jobs_listen(void (*listener)(struct hf_job *job))
     job_listener = listener;
 }
 
+static uint64_t granted_commit(const Hf__Decision *decision)
+{
+    return decision && decision->answer && decision->answer->version ? decision->job_request : 0;
+}
+
+/* The id of the checkpoint's commit that the fact belongs to, and is forgotten with, or 0. */
+static uint64_t commit_of(const struct hf_job *job, const Hf__JobFact *fact)
+{
+    switch (fact->body_case) {
+    case HF__JOB_FACT__BODY_JOB_REQUEST:
+        return fact->job_request->body_case == HF__JOB_REQUEST__BODY_COMMIT ? fact->job_request->id : 0;
+    case HF__JOB_FACT__BODY_DECISION:
+        return granted_commit(fact->decision);
+    case HF__JOB_FACT__BODY_ACK_ROUND:
+    case HF__JOB_FACT__BODY_CONFIRMED:
+        return granted_commit(hf_order_unconfirmed(job));
+    case HF__JOB_FACT__BODY_HELD:
+        return fact->held->id;
+    default:
+        return 0;
+    }
+}
+
 void hf_job_publish(uint64_t id, Hf__JobFact *fact)
 {
     const struct hf_job *job = hf_job_find(id);
@@ -94,13 +117,11 @@ void hf_job_publish(uint64_t id, Hf__JobFact *fact)
     fact->time_ms = hf_wall_clock_us() / 1000;
     fact->view = hf_daemon.cluster->view->number;
     Hf__JobFact__BodyCase kind = fact->body_case;
-    bool commits =
-        kind == HF__JOB_FACT__BODY_JOB_REQUEST && fact->job_request->body_case == HF__JOB_REQUEST__BODY_COMMIT;
     hf_broadcast_publish(hf_daemon_cluster(),
                          HF_MESSAGE(Fact, fact, .topic = id, .body_case = HF__FACT__BODY_JOB, .job = fact,
                                     .expendable = kind == HF__JOB_FACT__BODY_TRANSCRIPT || id == HF_EVENTS_TOPIC,
                                     .last = kind == HF__JOB_FACT__BODY_FORGOTTEN,
-                                    .handle = commits ? fact->job_request->id : 0));
+                                    .handle = job ? commit_of(job, fact) : 0));
 }
 
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message)
