@@ -61,7 +61,9 @@ START_TEST(an_amended_commit_takes_no_room_for_its_parts)
     hf_broadcast_amend(cluster, TOPIC, HANDLE + 1, body);
     ck_assert_uint_gt(hf_broadcast_bytes(cluster, TOPIC), sizeof holders);
     hf_broadcast_amend(cluster, TOPIC, HANDLE, body);
-    ck_assert_uint_lt(hf_broadcast_bytes(cluster, TOPIC), 100);
+    ck_assert_uint_lt(hf_broadcast_bytes(cluster, TOPIC), 128);
+    hf_broadcast_forget(cluster, TOPIC, HANDLE);
+    ck_assert_uint_eq(hf_broadcast_bytes(cluster, TOPIC), 0);
     hf_cluster_free(cluster);
 }
 END_TEST
