@@ -6,6 +6,7 @@ import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from bench.rows import Method, Rivals, Setting
 from support import hosts
@@ -27,6 +28,8 @@ class Contestant(ABC):
     name: str
     library: str
     prefix: Path
+    programs: ClassVar[list[str]] = ["measure", "empty"]
+    flags: ClassVar[list[str]] = []
 
     @abstractmethod
     def enters(self, setting: Setting) -> bool:
@@ -41,13 +44,10 @@ class Contestant(ABC):
         return [str(self.prefix / "bin" / "mpiexec"), "-n", str(setting.ranks), *self.options(setting, slots)]
 
     def build(self, folder: Path) -> None:
-        programs, flags = {"holdfast": (list(PROGRAMS), ["-DWITH_ULFM", "-DWITH_HOLDFAST", "-lssl", "-lcrypto"]),
-                           "openmpi": (["measure", "empty", "recover"], ["-DWITH_ULFM"]),
-                           "mpich": (["measure", "empty"], list[str]())}[self.library]
         folder.mkdir(parents=True, exist_ok=True)
-        for program in programs:
+        for program in self.programs:
             command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
-                       *(str(SOURCES / source) for source in PROGRAMS[program]), *flags * (program != "empty"),
+                       *(str(SOURCES / source) for source in PROGRAMS[program]), *self.flags * (program != "empty"),
                        f"-Wl,-rpath,{self.prefix / 'lib'}", "-pthread", "-o", str(folder / program)]
             subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
 
@@ -61,6 +61,9 @@ class Contestant(ABC):
 
 
 class Holdfast(Contestant):
+    programs = list(PROGRAMS)
+    flags = ["-DWITH_ULFM", "-DWITH_HOLDFAST", "-lssl", "-lcrypto"]
+
     def enters(self, setting: Setting) -> bool:
         return True
 
@@ -71,6 +74,9 @@ class Holdfast(Contestant):
 
 
 class OpenMpi(Contestant):
+    programs = ["measure", "empty", "recover"]
+    flags = ["-DWITH_ULFM"]
+
     def enters(self, setting: Setting) -> bool:
         return setting.rivals != Rivals.NONE and (setting.rivals != Rivals.ULFM or self.name == "ob1")
 
