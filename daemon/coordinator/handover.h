@@ -1,8 +1,8 @@
-/* A member that has just become the oldest may lack facts that came of its predecessor's decisions. Until it has them,
+/* A member that has just become coordinator may lack facts that came of its predecessor's decisions. Until it has them,
  * it must decide nothing that spans jobs: slots, and published names.
  *
  * In each view, a daemon says "present" to its parent once its children have. That follows the facts that it had, and
- * it takes no more from evicted daemons, so the oldest has them all when its own children are present. */
+ * it takes no more from evicted daemons, so the coordinator has them all once its children are present. */
 #pragma once
 
 #include "daemon/record/job.h"

@@ -101,7 +101,7 @@ static bool all_have_arrived(const struct hf_job *job, struct hf_job_request *jo
     return true;
 }
 
-static bool is_ripe(const struct hf_job *job, struct hf_job_request *job_request)
+static bool can_be_decided(const struct hf_job *job, struct hf_job_request *job_request)
 {
     const Hf__JobRequest *message = job_request->message;
     /* The agreement behind a repair may have overtaken its verdicts. */
@@ -168,7 +168,7 @@ static Hf__Decision *decide_on(const struct hf_job *job, const struct hf_job_req
 Hf__Decision *hf_job_requests_decide(struct hf_job *job)
 {
     HF_LIST_EACH (job_request, &job_requests_of(job)->unanswered, struct hf_job_request, link)
-        if (is_ripe(job, job_request))
+        if (can_be_decided(job, job_request))
             return decide_on(job, job_request);
     return NULL;
 }

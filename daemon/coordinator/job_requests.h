@@ -28,7 +28,7 @@ void hf_job_requests_add(struct hf_job *job, const Hf__JobRequest *message);
 /* `problem` is empty if the process runs. */
 void hf_job_requests_arrived(struct hf_proc *proc, const char *problem);
 
-/* NULL if no request is ripe. The caller frees the message. */
+/* NULL if no request can be decided yet. The caller frees the message. */
 Hf__Decision *hf_job_requests_decide(struct hf_job *job);
 
 /* Call when the decision is published. */

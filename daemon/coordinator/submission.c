@@ -13,6 +13,7 @@
 #include "daemon/coordinator/handover.h"
 #include "daemon/place/allotment.h"
 #include "daemon/place/placement.h"
+#include "daemon/protocol/broadcast.h"
 #include "daemon/record/connected.h"
 #include "proto/base/crash_point.h"
 
@@ -20,7 +21,7 @@ enum {
     SPEC_LIMIT = 8 * HF_MIB,
     NAME_LIMIT = 255,
     SKIPPED_NUMBERS = 64,
-    /* Long enough for an oldest member that has fallen silent to be replaced. */
+    /* Long enough for a coordinator that has fallen silent to be replaced. */
     ANSWER_TIMEOUTS = 3,
     SHORTEST_ANSWER_LIMIT_MS = 5000,
 };
@@ -35,7 +36,7 @@ struct submission {
     bool published;
 };
 
-/* At the oldest member. A deferred one has no grant. */
+/* At the coordinator. A deferred one has no grant. */
 struct reservation {
     struct hf_list link;
     uint64_t id;
@@ -280,7 +281,8 @@ static void on_claim(uint64_t id, Hf__Claim *claim)
     if (claim->spec && claim->view != view->number)
         return;
     if (place)
-        send_to(view->members[hf_tree_parent(place)]->id, id, HF_JOB_MESSAGE(CLAIM, .claim = claim));
+        hf_broadcast_send_after_facts(hf_daemon_cluster(), view->members[hf_tree_parent(place)]->id,
+                                      HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = id, .claim = claim)));
     else if (hf_handover_is_complete())
         decide_on(id, claim);
     else
@@ -319,7 +321,7 @@ void hf_submissions_view_changed(void)
         if (!hf_view_has(hf_daemon.cluster->view, reservation->claim->node) ||
             hf_cluster_has_returned(hf_daemon.cluster))
             drop_reservation(reservation);
-    /* An oldest member that is now absent may have given out the next numbers. */
+    /* A coordinator that is now absent may have given out the next numbers. */
     last_number += hf_daemon.cluster->view->absent_count ? SKIPPED_NUMBERS : 0;
     HF_LIST_EACH (submission, &submissions, struct submission, link)
         if (!submission->published)

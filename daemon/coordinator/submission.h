@@ -1,8 +1,8 @@
 /* From a client's request to a job's first fact.
  *
- * On a standing cluster the oldest member hands out the slots, so submissions that race on different nodes never get
+ * On a standing cluster the coordinator hands out the slots, so submissions that race on different nodes never get
  * the same ones. It holds what it has granted until the job appears. The submitter's daemon publishes the job, so no
- * change of the oldest can make it twice. A claim goes up the view's tree, behind the facts that its sender knew, so
+ * change of coordinator can make it twice. A claim goes up the view's tree, behind the facts that its sender knew, so
  * the slots of a job that the user has seen end are free. Claims and grants count only within one view. */
 #pragma once
 
@@ -22,5 +22,5 @@ void hf_submissions_job_appeared(struct hf_job *job);
 void hf_submissions_view_changed(void);
 void hf_submissions_tick(void);
 
-/* At the oldest member: calls `visit` for the slots that are granted to jobs that have not appeared yet. */
+/* At the coordinator: calls `visit` for the slots that are granted to jobs that have not appeared yet. */
 void hf_submissions_each_grant(void (*visit)(void *data, const Hf__Claim *claim, const Hf__Grant *grant), void *data);

@@ -150,6 +150,12 @@ static void replay_fact(void *context, const Hf__Fact *fact)
     send_fact(replay->cluster, replay->to, fact);
 }
 
+static void send_held(struct hf_cluster *cluster, const struct neighbour *neighbour)
+{
+    for (size_t i = 0; i < neighbour->held_count; i++)
+        hf_cluster_send(cluster, neighbour->id, neighbour->held[i]);
+}
+
 static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbour)
 {
     struct replay replay = {cluster, neighbour->id};
@@ -158,8 +164,7 @@ static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbou
         hf_channel_mark_replay_end(cluster, neighbour->id);
         HF_CRASH_POINT("broadcast.replaying");
     }
-    for (size_t i = 0; i < neighbour->held_count; i++)
-        hf_cluster_send(cluster, neighbour->id, neighbour->held[i]);
+    send_held(cluster, neighbour);
     clear_neighbour(neighbour);
     neighbour->in_step = true;
     say_replayed(cluster, neighbour);
@@ -223,6 +228,8 @@ void hf_broadcast_view_changed(struct hf_cluster *cluster)
         add_neighbour(cluster, &before, hf_tree_parent(place));
     for (int child = 0; child < hf_tree_child_count(place, cluster->view->count); child++)
         add_neighbour(cluster, &before, hf_tree_first_child(place) + child);
+    for (size_t i = 0; i < before.neighbour_count; i++)
+        send_held(cluster, &before.neighbours[i]);
     clear_neighbours(&before);
     /* No one joined before the oldest member. */
     if (!place)

@@ -11,8 +11,8 @@ void hf_broadcast_free(struct hf_broadcast *broadcast);
 /* Fills in the fact's origin and number. It is delivered here too, by hf_cluster_settle. */
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact);
 
-/* Sends to this daemon or a neighbour in the tree, behind every fact that has been delivered here. The message may be
- * dropped if the two stop being neighbours. */
+/* Sends to this daemon or a neighbour in the tree, behind every fact that has been delivered here. If a change of view
+ * parts the two first, the message goes without the facts, and arrives in that view or a later one. */
 void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
 /* Forgets all but the newest `count` of a topic's expendable facts. */

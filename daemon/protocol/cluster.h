@@ -40,7 +40,7 @@ struct hf_cluster_actions {
 struct hf_cluster_patience {
     /* Whether the member is better waited for than evicted. Asked again and again while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
-    /* Whether this daemon, which is absent, holds nothing that a new oldest member may have decided otherwise. */
+    /* Whether this daemon, which is absent, holds nothing that a new coordinator may have decided otherwise. */
     bool (*can_follow_new_coordinator)(void *context);
 };
 

@@ -188,7 +188,7 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
         return;
-    /* The younger goes, unless the other has been in such a quarrel before. */
+    /* Evict the node that joined later, unless the older one was also in the last report of a broken link. */
     int loser = HF_MAX(accuser, accused), winner = HF_MIN(accuser, accused);
     if (loser == membership->place || (hf_id_at(membership, winner) == leader->spared && winner != membership->place)) {
         loser = winner;

@@ -123,7 +123,7 @@ static inline uint64_t hf_leader_id(const struct hf_membership *membership)
     return hf_id_at(membership, hf_ballot_leader(membership->promised));
 }
 
-/* The first rule for going on: a majority, or exactly half with the oldest member. */
+/* The usual quorum: a majority, or exactly half with the oldest member. */
 static inline bool hf_is_majority(const struct hf_view *view, int count, bool has_oldest)
 {
     return 2 * count > view->count || (2 * count == view->count && has_oldest);

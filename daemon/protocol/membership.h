@@ -1,7 +1,7 @@
 /* Who is a member, and whether this daemon may go on.
  *
  * One member at a time leads a view, and any other can take over. It sends heartbeats down a tree, and acks come back.
- * When a side that may go on has echoed a heartbeat, the next one grants leases. The same heartbeats carry Paxos, by
+ * When a quorum has acknowledged a heartbeat, the next one grants leases. The same heartbeats carry Paxos, by
  * which the members choose the next view. A live member is evicted only a node timeout after the last ack that could
  * have renewed its lease, so it has paused by then. docs/failures.md has the rules, and tests/sim/ checks them. */
 #pragma once

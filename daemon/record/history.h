@@ -1,6 +1,6 @@
 /* A daemon that joins gets each job's facts from the first on, and must draw from them what the others drew.
  *
- * Its view is no guide to that past: a node that is gone now may have run its ranks to their end. So the oldest member
+ * Its view is no guide to that past: a node that is gone now may have run its ranks to their end. So the coordinator
  * records each loss of a node as a fact, and says in each new view that the record is up to date. Until then the
  * newcomer is catching up with the job: it takes losses only from facts, and sends and publishes nothing about it. */
 #pragma once

@@ -82,7 +82,7 @@ struct hf_job {
     uint32_t confirmed_procs;     /* every daemon knows of those below this, so they may start */
     struct hf_order *order;
     struct hf_job_requests *job_requests;
-    const Hf__JobRequest *being_granted; /* at the oldest member, until its decision has come back to it */
+    const Hf__JobRequest *being_granted; /* at the coordinator, until its decision has come back to it */
     struct hf_names *names;
     struct hf_checkpoints *checkpoints;
     bool restarting;
@@ -206,7 +206,7 @@ struct hf_job *hf_job_numbered(uint32_t number);
 const struct hf_map *hf_jobs_all(void);
 struct hf_list *hf_jobs_unfinished(void);
 
-/* The member that rules on every job. */
+/* The coordinator is the oldest member. It decides on every job's requests. */
 bool hf_is_coordinator(void);
 
 void hf_job_publish(uint64_t job, Hf__JobFact *fact);

@@ -143,15 +143,18 @@ static void on_view(void *context, HF_UNUSED const struct hf_view *before, const
     struct node *node = context;
     int place = hf_view_index(now, node->member.id);
     uint64_t facts = job.nodes[node->index].facts;
+    Hf__AckRound *present = HF_MESSAGE(AckRound, ack_round, .view = now->number);
     if (place && facts)
-        hf_broadcast_send_after_facts(node->cluster, now->members[hf_tree_parent(place)]->id,
-                                      HF_NODE_MESSAGE(JOB, .job = HF_MESSAGE(JobMessage, job_message, .job = facts)));
+        hf_broadcast_send_after_facts(
+            node->cluster, now->members[hf_tree_parent(place)]->id,
+            HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(PRESENT, .job = facts, .present = present)));
 }
 
 static void on_node_message(void *context, uint64_t from, const Hf__NodeMessage *node_message)
 {
     const struct node *node = context;
-    if (node_message->job->job & ~job.nodes[node->index].facts)
+    if (node_message->job->present->view == node->cluster->view->number &&
+        node_message->job->job & ~job.nodes[node->index].facts)
         fail("a message from node %d to node %d overtook its facts", node_of(from)->index, node->index);
 }
 
