@@ -1,7 +1,7 @@
-# The protocol simulator and the SPIN model. `make test` runs a few thousand seeds.
+# The simulator and the SPIN model. `make test` runs a few thousand seeds.
 SEEDS ?= 1000000
 SIM := $(BUILD)/tests/sim/sim
-SIM_OBJECTS := $(call objects,$(call sources,tests/sim daemon/protocol))
+SIM_OBJECTS := $(call objects,$(call sources,tests/sim $(addprefix daemon/,protocol record place coordinator)))
 
 .PHONY: sim model
 test-programs: $(SIM)
@@ -11,7 +11,7 @@ $(SIM): $(SIM_OBJECTS) $(SHARED)
 	@$(LINK) $^ -lprotobuf-c -o $@
 
 sim: $(SIM)
-	@for nodes in 100 1000 10000; do $(SIM) scale $$nodes || exit; done
+	@for nodes in 100 1000 10000; do $(SIM) scale $$nodes && $(SIM) job $$nodes || exit; done
 	@$(PYTHON) -B tests/sim/planted.py '$(COMPILE)' '$(LINK)' $(SIM_OBJECTS) $(SHARED)
 	@$(SIM) seeds 1 $(SEEDS)
 

@@ -3,7 +3,7 @@
 
 #include "daemon/admin/admin.h"
 #include "daemon/cluster/nodes.h"
-#include "daemon/record/events.h"
+#include "daemon/job/events.h"
 
 enum { NAME_LIMIT = 4096 };
 

@@ -3,6 +3,7 @@
 
 #include "daemon/control/control.h"
 #include "daemon/ranks/rank.h"
+#include "survey.pb-c.h"
 
 /* Returns false for a request of any other kind. */
 bool hf_admin_request(struct hf_client *client, const Hf__Request *request);
@@ -16,7 +17,5 @@ void hf_survey_receive(uint64_t from, const Hf__Survey *part);
 /* Whether a signal or a debugger has stopped the rank. */
 bool hf_sampling_is_stopped(const struct hf_rank *rank);
 
-/* Opens the socket for inquiries to a rank's progress thread. Returns the rank's end, which the caller closes, or -1.
- */
-int hf_inspector_open(struct hf_rank *rank);
-void hf_inspector_close(struct hf_rank *rank);
+/* Listens to the ranks' inspectors. */
+void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer);

@@ -41,7 +41,7 @@ static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *ga
         bool sure = gate->kind == HF_VERTEX_COLLECTIVE
                         ? waits->vertices[proc]->kind != HF_VERTEX_GONE &&
                               (hf_procs_contain(gate->missing, proc) || is_stopped(waits, proc))
-                        : gate->kind == HF_VERTEX_LOCK || !waits->job->procs[proc]->lost;
+                        : gate->kind == HF_VERTEX_LOCK || !hf_job_proc(waits->job, proc).state->lost;
         if (sure)
             gate->edges.ids[kept++] = proc;
     }
@@ -52,23 +52,23 @@ static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *ga
 static int32_t partner_in_collective(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     bool has = !vertex->any && is_collective(vertex) && vertex->awaited->proc >= 0 &&
-               hf_job_proc(waits->job, (uint32_t)vertex->awaited->proc);
+               hf_job_proc(waits->job, (uint32_t)vertex->awaited->proc).count;
     return has ? vertex->awaited->proc : -1;
 }
 
 static void forget_waits_of(struct hf_waits *waits, const uint32_t *procs, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (hf_job_proc(waits->job, procs[i]))
+        if (hf_job_proc(waits->job, procs[i]).count)
             hf_procs_clear(&waits->vertices[procs[i]]->edges);
 }
 
 static void draw_sure_waits(struct hf_waits *waits, const struct hf_job *job, const struct hf_survey *survey)
 {
     hf_waits_draw(waits, job, survey, NULL);
-    for (uint32_t index = job->proc_count; index < waits->count; index++)
+    for (uint32_t index = job->record->proc_count; index < waits->count; index++)
         drop_unsure_edges(waits, waits->vertices[index]);
-    for (uint32_t proc = 0; proc < job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits->vertices[proc];
         if (hf_vertex_waits(vertex) && may_wait_for_another(waits, vertex))
             hf_procs_clear(&vertex->edges);
@@ -90,7 +90,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
 {
     struct hf_waits waits;
     draw_sure_waits(&waits, job, survey);
-    for (uint32_t proc = 0; proc < job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled = hf_procs_contain(suspects, proc) && !vertex->doubtful;
         /* Some collectives, such as MPI_Alltoallv, can end without a member that has nothing for them. */
@@ -101,7 +101,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
     }
     bool *stuck = hf_waits_stuck(&waits), any_goes_on = false;
     struct hf_procs blocked = {0};
-    for (uint32_t proc = 0; proc < job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         if (waits.vertices[proc]->kind == HF_VERTEX_GONE)
             continue;
         if (stuck[proc])
@@ -133,7 +133,7 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
 {
     struct hf_waits waits;
     draw_sure_waits(&waits, job, survey);
-    for (uint32_t proc = 0; proc < job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled &= !vertex->has_threads;
         /* A silent process is stuck, so give it an edge to itself. */
@@ -149,7 +149,7 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
      * blames them only if all are stuck. */
     for (uint32_t index = 0; index < waits.count; index++) {
         const struct hf_vertex *vertex = waits.vertices[index];
-        enum blame blame = index < job->proc_count ? blame_from(&waits, index, waited_ms) : blames[index];
+        enum blame blame = index < job->record->proc_count ? blame_from(&waits, index, waited_ms) : blames[index];
         bool is_held_up = !vertex->any || stuck[index] || vertex->kind == HF_VERTEX_POLLING;
         for (size_t i = 0; is_held_up && i < vertex->edges.count; i++)
             blames[vertex->edges.ids[i]] = HF_MAX(blames[vertex->edges.ids[i]], blame);

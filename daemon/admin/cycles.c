@@ -19,7 +19,7 @@ static size_t count_needed(const struct hf_waits *waits, uint32_t index, bool se
     const struct hf_vertex *vertex = waits->vertices[index];
     /* A wait for a dead process ends in an error. One for a finalized process never ends. */
     if (vertex->kind == HF_VERTEX_GONE)
-        return !waits->job->procs[index]->lost;
+        return !hf_job_proc(waits->job, index).state->lost;
     if (settled_only && !vertex->settled)
         return 0;
     return vertex->any ? HF_MIN(vertex->edges.count, 1) : vertex->edges.count;
@@ -66,7 +66,7 @@ static uint32_t next_after(const struct hf_waits *waits, const struct mark *mark
         const uint32_t edge = edges.ids[i], *stuck = marks[edge].stuck;
         if (is_stuck_process(waits, marks, edge))
             return edge;
-        if (edge >= waits->job->proc_count && stuck[stuck[0] == proc] != NOWHERE)
+        if (edge >= waits->job->record->proc_count && stuck[stuck[0] == proc] != NOWHERE)
             return stuck[stuck[0] == proc];
     }
     return NOWHERE;
@@ -89,9 +89,9 @@ struct hf_cycle *hf_waits_cycles(const struct hf_waits *waits, bool settled_only
     struct mark *marks = hf_allocate(waits->count * sizeof *marks);
     *count = 0;
     mark_those_that_go_on(waits, marks, settled_only);
-    for (uint32_t gate = waits->job->proc_count; gate < waits->count; gate++)
+    for (uint32_t gate = waits->job->record->proc_count; gate < waits->count; gate++)
         mark_gate(waits, marks, gate);
-    for (uint32_t start = 0; start < waits->job->proc_count; start++) {
+    for (uint32_t start = 0; start < waits->job->record->proc_count; start++) {
         uint32_t at = is_stuck_process(waits, marks, start) ? start : NOWHERE;
         for (; at != NOWHERE && !marks[at].walk; at = next_after(waits, marks, at))
             marks[at].walk = start + 1;

@@ -8,7 +8,6 @@
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
 #include "daemon/ranks/control_block.h"
-#include "daemon/record/outcome.h"
 
 enum {
     REPORT_AFTER_MS = 60 * 1000,
@@ -38,7 +37,6 @@ struct watch {
     uint64_t running_ms; /* since the job was last stopped, restarted or paused */
     uint64_t next_stop_check_ms;
     bool has_stopped_rank;
-    struct hf_procs reported_deadlocked, reported_stopped;
 
     /* The rest is used only on the watcher. */
     unsigned alert_periods, resting_periods;
@@ -73,15 +71,15 @@ static void begin_again(struct watch *watch)
 
 static bool is_held_up(const struct hf_job *job)
 {
-    return job->stopped || hf_job_is_ending(job) || job->restarting || job->catching_up ||
-           hf_daemon.cluster->standing != HF_RUNNING;
+    return job->record->stopped || hf_record_is_ending(job->record) || job->record->restarting ||
+           job->replica->catching_up || hf_daemon.cluster->standing != HF_RUNNING;
 }
 
 /* What every node does. */
 
 static bool has_waited_long(const struct watch *watch, const struct hf_rank *rank)
 {
-    if (!rank->started || rank->gone || rank->proc->finalized)
+    if (!rank->started || rank->gone || hf_rank_proc(rank).state->finalized)
         return false;
     struct hf_waiting waiting = hf_mailbox_of(rank)->waiting;
     uint64_t now_ns = hf_now_ns(), timeout_ms = watch->job->spec->hang_timeout_ms;
@@ -91,14 +89,15 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
     /* Early enough to see that the awaited rank makes no call throughout, or for the two surveys of a deadlock. */
     return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
            (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
-            !hf_procs_contain(watch->reported_deadlocked, rank->proc->id));
+            !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_deadlocked), rank->id));
 }
 
 /* A stopped singleton is not reported: stopping it is how its user suspends the job. */
 static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
 {
-    return !hf_proc_is_singleton(watch->job, rank->proc) &&
-           (watch->job->spec->hang_timeout_ms || !hf_procs_contain(watch->reported_stopped, rank->proc->id)) &&
+    return !hf_proc_is_singleton(hf_rank_proc(rank)) &&
+           (watch->job->spec->hang_timeout_ms ||
+            !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_stopped), rank->id)) &&
            hf_sampling_is_stopped(rank);
 }
 
@@ -120,21 +119,23 @@ static bool has_cause_for_alarm(struct watch *watch)
 static void alert_watcher(struct watch *watch)
 {
     const struct hf_job *job = watch->job;
-    uint32_t id = job->world->first;
-    while (id + 1 < job->proc_count && job->procs[id]->node_lost)
-        id++;
-    if (hf_proc_node(job->procs[id]) == hf_daemon.self->id)
-        watch->alert_periods = ALERT_PERIODS;
-    else
-        hf_job_send(job, hf_proc_node(job->procs[id]), HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
+    HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+        if (hf_job_proc(job, placement.first).state->node_lost)
+            continue;
+        if (placement.node == hf_daemon.self->id)
+            watch->alert_periods = ALERT_PERIODS;
+        else
+            hf_job_send(job, placement.node, HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
+        return;
+    }
 }
 
 /* What the watcher does. */
 
 /* A process that does nothing gives the same trace each time. */
-static struct trace trace_of(const struct hf_proc *proc, const Hf__RankSample *sample)
+static struct trace trace_of(struct hf_proc proc, const Hf__RankSample *sample)
 {
-    if (!sample || !sample->pid || proc->exited || proc->lost || proc->retired)
+    if (!sample || !sample->pid || proc.state->exited || proc.state->lost || proc.state->retired)
         return (struct trace){0};
     if (sample->inspection)
         return (struct trace){.known = !sample->inspection->in_call, .activity = sample->inspection->calls};
@@ -146,11 +147,11 @@ static struct trace trace_of(const struct hf_proc *proc, const Hf__RankSample *s
 
 static void update_traces(struct watch *watch)
 {
-    while (watch->trace_count < watch->job->proc_count)
+    while (watch->trace_count < watch->job->record->proc_count)
         *HF_APPEND(watch->traces, watch->trace_count) = (struct trace){0};
-    for (uint32_t id = 0; id < watch->job->proc_count; id++) {
+    for (uint32_t id = 0; id < watch->job->record->proc_count; id++) {
         struct trace before = watch->traces[id],
-                     now = trace_of(watch->job->procs[id], hf_survey_rank(watch->survey, id));
+                     now = trace_of(hf_job_proc(watch->job, id), hf_survey_rank(watch->survey, id));
         if (before.known && now.known && before.stopped == now.stopped && before.activity == now.activity)
             now.silent_ms = before.silent_ms + watch->period_ms;
         watch->traces[id] = now;
@@ -161,16 +162,16 @@ static void have_hung_ranks_killed(struct watch *watch, uint64_t timeout_ms)
 {
     const struct hf_job *job = watch->job;
     struct hf_procs silent = {0};
-    for (uint32_t id = 0; id < job->proc_count; id++)
-        if (watch->traces[id].silent_ms >= timeout_ms && !job->procs[id]->finalized)
+    for (uint32_t id = 0; id < job->record->proc_count; id++)
+        if (watch->traces[id].silent_ms >= timeout_ms && !hf_job_proc(job, id).state->finalized)
             hf_procs_add(&silent, id);
     struct hf_procs hung = silent.count ? hf_blocked_by(job, watch->survey, silent, timeout_ms) : silent;
     for (size_t i = 0; i < hung.count; i++) {
         char *cause = hf_format("it %s for %s while others waited for it (--hang-timeout)",
                                 watch->traces[hung.ids[i]].stopped ? "was stopped" : "made no MPI call",
                                 hf_duration_of(timeout_ms).text);
-        Hf__ProcEvent *verdict = HF_MESSAGE(ProcEvent, proc_event, .proc = hung.ids[i], .cause = cause);
-        hf_job_send(job, hf_proc_node(job->procs[hung.ids[i]]), HF_JOB_MESSAGE(HUNG, .hung = verdict));
+        Hf__ProcHung *verdict = HF_MESSAGE(ProcHung, proc_hung, .proc = hung.ids[i], .cause = cause);
+        hf_job_send(job, hf_proc_node(hf_job_proc(job, hung.ids[i])), HF_JOB_MESSAGE(HUNG, .hung = verdict));
         free(cause);
     }
     hf_procs_clear(&hung);
@@ -183,9 +184,9 @@ static bool report_stopped_ranks(struct watch *watch)
     const struct hf_job *job = watch->job;
     struct hf_procs due = {0};
     bool any = false;
-    for (uint32_t id = 0; id < job->proc_count; id++) {
-        if (!watch->traces[id].stopped || hf_proc_is_singleton(job, job->procs[id]) ||
-            hf_procs_contain(watch->reported_stopped, id))
+    for (uint32_t id = 0; id < job->record->proc_count; id++) {
+        if (!watch->traces[id].stopped || hf_proc_is_singleton(hf_job_proc(job, id)) ||
+            hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_stopped), id))
             continue;
         any = true;
         if (watch->traces[id].silent_ms >= REPORT_AFTER_MS)
@@ -195,10 +196,10 @@ static bool report_stopped_ranks(struct watch *watch)
         char *ranks = hf_name_ranks(job, due.ids, due.count);
         char *line = hf_format(
             "%s%s%s %s been stopped for a minute, by a signal or a debugger", ranks, due.count == 1 ? " on " : "",
-            due.count == 1 ? job->procs[due.ids[0]]->placement->node->name : "", due.count == 1 ? "has" : "have");
+            due.count == 1 ? hf_proc_node_name(hf_job_proc(job, due.ids[0])) : "", due.count == 1 ? "has" : "have");
         Hf__HangReport *report = HF_MESSAGE(HangReport, hang_report, .n_lines = 1, .lines = &line,
                                             .n_stopped = due.count, .stopped = due.ids);
-        hf_job_publish(job->id, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
+        hf_job_publish(job, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
         free(line);
         free(ranks);
     }
@@ -211,7 +212,7 @@ static struct hf_procs find_deadlocked(const struct watch *watch, const struct h
                                        struct hf_procs excepted)
 {
     struct hf_procs idle = {0};
-    for (uint32_t id = 0; id < watch->job->proc_count; id++) {
+    for (uint32_t id = 0; id < watch->job->record->proc_count; id++) {
         const Hf__RankSample *sample = hf_survey_rank(watch->survey, id);
         if (hf_sample_is_waiting(sample) && sample->note->idle_ms >= idle_ms &&
             (!among || hf_procs_contain(*among, id)) && !hf_procs_contain(excepted, id))
@@ -229,7 +230,7 @@ static void settle_deadlock(const struct watch *watch, const struct hf_waits *wa
         return;
     struct hf_procs deadlocked =
         find_deadlocked(watch, &watch->suspects, HF_MAX(age_ms, hf_now_ms() - watch->last_survey_began_ms),
-                        ends_job ? (struct hf_procs){0} : watch->reported_deadlocked);
+                        ends_job ? (struct hf_procs){0} : HF_PROCS_OF(watch->job->record, reported_deadlocked));
     if (!deadlocked.count)
         return;
     const struct hf_job *job = watch->job;
@@ -246,7 +247,7 @@ static void settle_deadlock(const struct watch *watch, const struct hf_waits *wa
     Hf__HangReport *report =
         HF_MESSAGE(HangReport, hang_report, .n_lines = why->n_explanation, .lines = why->explanation,
                    .n_deadlocked = deadlocked.count, .deadlocked = deadlocked.ids);
-    hf_job_publish(job->id, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
+    hf_job_publish(job, HF_JOB_FACT(HANG_REPORT, .hang_report = report));
     if (ends_job)
         hf_job_end(job, STATUS_TIMED_OUT, verdict, 0);
     free(verdict);
@@ -335,33 +336,15 @@ void hf_hangs_stop(const struct hf_job *job)
     forget_surveys(watch);
     hf_timer_stop(&watch->timer);
     hf_survey_free(watch->survey);
-    hf_procs_clear(&watch->reported_deadlocked);
-    hf_procs_clear(&watch->reported_stopped);
     free(watch->contexts.all);
     free(watch);
 }
 
-/* Returns whether any is new. */
-static bool note_reported(struct hf_procs *reported, const uint32_t *procs, size_t count)
-{
-    size_t before = reported->count;
-    for (size_t i = 0; i < count; i++)
-        hf_procs_add(reported, procs[i]);
-    return reported->count > before;
-}
-
-void hf_hangs_apply(struct hf_job *job, const Hf__JobFact *fact)
+void hf_hangs_job_stopped(const struct hf_job *job)
 {
     struct watch *watch = hf_map_get(&watches, job->id);
-    if (watch && job->stopped)
+    if (watch)
         begin_again(watch);
-    if (!watch || fact->body_case != HF__JOB_FACT__BODY_HANG_REPORT)
-        return;
-    const Hf__HangReport *report = fact->hang_report;
-    bool is_news = note_reported(&watch->reported_deadlocked, report->deadlocked, report->n_deadlocked);
-    is_news |= note_reported(&watch->reported_stopped, report->stopped, report->n_stopped);
-    for (size_t i = 0; is_news && i < report->n_lines; i++)
-        hf_outcome_warn(job, report->lines[i]);
 }
 
 void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message)
@@ -372,8 +355,8 @@ void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message)
     if (message->body_case == HF__JOB_MESSAGE__BODY_LONG_WAIT) {
         watch->alert_periods = ALERT_PERIODS;
     } else if (message->body_case == HF__JOB_MESSAGE__BODY_HUNG) {
-        const struct hf_proc *proc = hf_job_proc(job, message->hung->proc);
-        if (proc && proc->local && !proc->local->exited && !proc->local->gone && !proc->local->finalized)
-            hf_rank_kill(proc->local, message->hung->cause);
+        struct hf_rank *rank = hf_rank_find(job, message->hung->proc);
+        if (rank && !rank->exited && !rank->gone && !rank->finalized)
+            hf_rank_kill(rank, message->hung->cause);
     }
 }

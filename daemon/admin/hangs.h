@@ -6,13 +6,14 @@
  * other state that matters, so if it is lost the next node starts afresh. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 void hf_hangs_start(const struct hf_job *job);
 
 /* For a job that has finished, or is being forgotten. It may be repeated. */
 void hf_hangs_stop(const struct hf_job *job);
 
-/* Call after each fact has been applied, and with each message. */
-void hf_hangs_apply(struct hf_job *job, const Hf__JobFact *fact);
+/* Its user has stopped it, so the waits so far do not count. */
+void hf_hangs_job_stopped(const struct hf_job *job);
+
 void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message);

@@ -4,7 +4,8 @@
 
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
-#include "daemon/record/outcome.h"
+#include "daemon/coordinator/reports.h"
+#include "daemon/record/restart.h"
 
 enum {
     TARGETS_LISTED = 32,
@@ -32,20 +33,20 @@ static Hf__WaitInfo *describe_wait(const struct hf_waits *waits, uint32_t proc)
         return wait;
     struct hf_procs targets = hf_waits_targets(waits, proc, TARGETS_LISTED);
     for (size_t i = 0; i < targets.count; i++)
-        *HF_APPEND(wait->on, wait->n_on) = hf_proc_known_rank(waits->job->procs[targets.ids[i]]);
+        *HF_APPEND(wait->on, wait->n_on) = hf_proc_known_rank(hf_job_proc(waits->job, targets.ids[i]));
     hf_procs_clear(&targets);
     return wait;
 }
 
-static Hf__RankInfo__State state_of(const struct hf_proc *proc, const Hf__RankSample *sample)
+static Hf__RankInfo__State state_of(struct hf_proc proc, const Hf__RankSample *sample)
 {
-    if (proc->lost && !proc->cancelled)
+    if (proc.state->lost && !proc.state->cancelled)
         return HF__RANK_INFO__STATE__LOST;
-    if (proc->exited || proc->lost || proc->node_lost)
+    if (!hf_proc_is_running(proc))
         return HF__RANK_INFO__STATE__EXITED;
     if (sample && sample->stopped)
         return HF__RANK_INFO__STATE__STOPPED;
-    if (proc->finalized)
+    if (proc.state->finalized)
         return HF__RANK_INFO__STATE__FINALIZED;
     if (!sample)
         return HF__RANK_INFO__STATE__UNKNOWN;
@@ -62,22 +63,22 @@ static int compare_ranks(const void *one, const void *other)
 
 void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits)
 {
-    for (uint32_t id = 0; id < waits->job->proc_count; id++) {
-        const struct hf_proc *proc = waits->job->procs[id];
+    for (uint32_t id = 0; id < waits->job->record->proc_count; id++) {
+        struct hf_proc proc = hf_job_proc(waits->job, id);
         const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
         if (!hf_proc_is_current(proc))
             continue;
         Hf__RankInfo *rank = *HF_APPEND(report->ranks, report->n_ranks) = HF_NEW_MESSAGE(
-            RankInfo, rank_info, .rank = hf_proc_known_rank(proc), .node = hf_format("%s", proc->placement->node->name),
+            RankInfo, rank_info, .rank = hf_proc_known_rank(proc), .node = hf_format("%s", hf_proc_node_name(proc)),
             .state = state_of(proc, sample), .process = id, .spawned = hf_proc_is_spawned(proc));
         if (sample) {
             rank->pid = sample->pid;
             rank->cpu_ms = sample->cpu_ms;
             rank->resident_bytes = sample->resident_bytes;
         }
-        if (proc->exited) {
+        if (proc.state->exited) {
             rank->outcome_case = HF__RANK_INFO__OUTCOME_STATUS;
-            rank->status = hf_outcome_status_of(proc);
+            rank->status = hf_proc_status(proc);
         }
         if (hf_vertex_waits(waits->vertices[id]))
             rank->wait = describe_wait(waits, id);
@@ -93,12 +94,11 @@ struct members {
 
 static struct members members_of(const struct hf_job *job, struct hf_runs group)
 {
-    size_t count;
-    uint32_t *procs = hf_runs_expand(group, &count);
-    struct members members = {.ranks = hf_name_ranges(job, procs, count), .count = (uint32_t)count};
-    for (size_t i = 0; i < count; i++)
-        members.lost += job->procs[procs[i]]->lost;
-    free(procs);
+    struct hf_procs procs = hf_runs_list(group);
+    struct members members = {.ranks = hf_name_ranges(job, procs.ids, procs.count), .count = (uint32_t)procs.count};
+    for (size_t i = 0; i < procs.count; i++)
+        members.lost += hf_job_proc(job, procs.ids[i]).state->lost;
+    hf_procs_clear(&procs);
     return members;
 }
 
@@ -130,7 +130,8 @@ void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct
         *HF_APPEND(report->groups, report->n_groups) = HF_NEW_MESSAGE(
             GroupInfo, group_info, .id = sorted[i]->context, .name = hf_format("%.*s", LONGEST_TEXT, sorted[i]->name),
             .size = members.count, .inter = sorted[i]->local_size > 0, .ranks = members.ranks, .failed = members.lost,
-            .revoked = hf_map_get(&job->revokes, sorted[i]->context) != NULL, .collectives = sorted[i]->collectives);
+            .revoked = sorted[i]->revoked || hf_reports_show_revoked(job->replica, sorted[i]->context),
+            .collectives = sorted[i]->collectives);
     }
     report->partial |= report->n_groups < count;
     free(sorted);
@@ -140,7 +141,7 @@ static uint32_t *ranks_of(const struct hf_job *job, const uint32_t *procs, size_
 {
     uint32_t *ranks = hf_reallocate(NULL, count, sizeof *ranks);
     for (size_t i = 0; i < count; i++)
-        ranks[i] = hf_proc_known_rank(job->procs[procs[i]]);
+        ranks[i] = hf_proc_known_rank(hf_job_proc(job, procs[i]));
     return ranks;
 }
 
@@ -154,7 +155,8 @@ static Hf__WindowInfo *describe_window(const struct hf_job *job, const struct hf
                           .name = hf_format("%.*s", LONGEST_TEXT, communicator ? communicator->name : ""),
                           .flavor = hf_format("%s", flavors[sample->flavor % HF_COUNT_OF(flavors)]),
                           .size = members.count, .ranks = members.ranks,
-                          .revoked = hf_map_get(&job->revokes, sample->context) != NULL);
+                          .revoked = (communicator && communicator->revoked) ||
+                                     hf_reports_show_revoked(job->replica, sample->context));
 }
 
 /* Returns how many ranks it lists. */
@@ -165,10 +167,11 @@ static size_t add_part(Hf__WindowInfo *window, const struct hf_job *job, const H
     for (size_t i = 0; i < part->n_locks; i++) {
         const Hf__LockSample *lock = part->locks[i];
         listed += lock->n_holders + lock->n_waiters;
-        *HF_APPEND(window->locks, window->n_locks) = HF_NEW_MESSAGE(
-            LockInfo, lock_info, .target = hf_proc_known_rank(job->procs[lock->target]), .exclusive = lock->exclusive,
-            .n_holders = lock->n_holders, .holders = ranks_of(job, lock->holders, lock->n_holders),
-            .n_waiters = lock->n_waiters, .waiters = ranks_of(job, lock->waiters, lock->n_waiters));
+        *HF_APPEND(window->locks, window->n_locks) =
+            HF_NEW_MESSAGE(LockInfo, lock_info, .target = hf_proc_known_rank(hf_job_proc(job, lock->target)),
+                           .exclusive = lock->exclusive, .n_holders = lock->n_holders,
+                           .holders = ranks_of(job, lock->holders, lock->n_holders), .n_waiters = lock->n_waiters,
+                           .waiters = ranks_of(job, lock->waiters, lock->n_waiters));
     }
     return listed;
 }
@@ -188,7 +191,7 @@ void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struc
             const Hf__WindowSample *part = survey->parts[i]->windows[k];
             Hf__WindowInfo *window = hf_map_get(&windows, part->context);
             if (member_count >= MEMBER_LIMIT || (!window && windows.count == ROW_LIMIT) ||
-                !hf_runs_valid(HF_RUNS_OF(part), job->proc_count)) {
+                !hf_runs_valid(HF_RUNS_OF(part), job->record->proc_count)) {
                 report->partial = true;
                 continue;
             }

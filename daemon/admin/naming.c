@@ -13,9 +13,9 @@ char *hf_name_ranges(const struct hf_job *job, const uint32_t *procs, size_t cou
     uint32_t *ranks = hf_reallocate(NULL, count, sizeof *ranks), *spawned = hf_reallocate(NULL, count, sizeof *spawned);
     size_t rank_count = 0, spawned_count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct hf_proc *proc = job->procs[procs[i]];
+        struct hf_proc proc = hf_job_proc(job, procs[i]);
         if (hf_proc_is_spawned(proc))
-            spawned[spawned_count++] = proc->id;
+            spawned[spawned_count++] = proc.id;
         else
             ranks[rank_count++] = hf_proc_known_rank(proc);
     }
@@ -45,7 +45,7 @@ const Hf__Communicator *hf_communicator_of(const struct hf_survey *survey, uint6
 char *hf_name_communicator(const struct hf_job *job, const struct hf_survey *survey, uint64_t context)
 {
     const Hf__Communicator *communicator = hf_communicator_of(survey, context);
-    if (!communicator && hf_context_base(context) == hf_context_of_world(job->world->first))
+    if (!communicator && hf_context_base(context) == hf_context_of_world(job->record->world_first))
         return hf_format("MPI_COMM_WORLD");
     Hf__Communicator__Purpose purpose = communicator ? communicator->purpose : HF__COMMUNICATOR__PURPOSE__PROGRAM;
     const char *kind = purpose == HF__COMMUNICATOR__PURPOSE__WINDOW ? "window "
@@ -55,16 +55,4 @@ char *hf_name_communicator(const struct hf_job *job, const struct hf_survey *sur
         return hf_format("%s%" PRIx64, kind, hf_context_base(context));
     return hf_format("%s%.*s", strncmp(communicator->name, "MPI_COMM_", 9) ? kind : "", LONGEST_NAME,
                      communicator->name);
-}
-
-uint32_t *hf_runs_expand(struct hf_runs runs, size_t *count)
-{
-    uint32_t *procs = NULL;
-    *count = 0;
-    for (size_t run = 0; run < runs.count; run += 2)
-        for (uint32_t i = 0; i < runs.values[run + 1]; i++)
-            *HF_APPEND(procs, *count) = runs.values[run] + i;
-    if (runs.count > 2)
-        hf_sort_numbers(procs, *count);
-    return procs;
 }

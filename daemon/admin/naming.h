@@ -5,18 +5,6 @@
 #include "proto/base/text.h"
 #include "proto/wire/context.h"
 
-/* Whether it, or the process that it replaces, was started by a spawn. */
-static inline bool hf_proc_is_spawned(const struct hf_proc *proc)
-{
-    return proc->original->world->job_request;
-}
-
-/* Whether users still count it among the job's: no restart or repair has put another in its place. */
-static inline bool hf_proc_is_current(const struct hf_proc *proc)
-{
-    return !proc->retired && !proc->successor;
-}
-
 /* "0-3,8,p12", where p12 is a spawned process. */
 char *hf_name_ranges(const struct hf_job *job, const uint32_t *procs, size_t count);
 
@@ -28,6 +16,3 @@ const Hf__Communicator *hf_communicator_of(const struct hf_survey *survey, uint6
 
 /* "MPI_COMM_WORLD", "communicator 10000000008" or "window halo". */
 char *hf_name_communicator(const struct hf_job *job, const struct hf_survey *survey, uint64_t context);
-
-/* The processes of a valid group, sorted. The caller frees them. */
-uint32_t *hf_runs_expand(struct hf_runs runs, size_t *count);

@@ -7,7 +7,6 @@
 #include "daemon/admin/reports.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/cluster/nodes.h"
-#include "daemon/record/history.h"
 #include "daemon/record/outcome.h"
 #include "daemon/stdio/log_sink.h"
 #include "daemon/stdio/transcript.h"
@@ -26,31 +25,31 @@ static char *cluster_name(void)
     return private_job() ? hf_format("%" PRIx64, private_job()->id) : NULL;
 }
 
-static bool is_running(const struct hf_proc *proc)
+/* A private cluster's members have the slots that its job was given. */
+static void add_given_slots(const struct hf_map *nodes)
 {
-    return !proc->exited && !proc->lost && !proc->node_lost;
-}
-
-static uint32_t slots_of(const Hf__Member *member)
-{
-    const Hf__JobSpec *spec = private_job() ? private_job()->spec : NULL;
-    uint32_t slots = member->slots;
-    for (size_t i = 0; spec && i < spec->n_hosts; i++)
-        slots += strcmp(spec->hosts[i]->name, member->name) ? 0 : spec->hosts[i]->slots;
-    return slots;
+    Hf__HostList *given = private_job() ? hf_record_hosts(private_job()->record) : NULL;
+    for (size_t i = 0; given && i < given->n_hosts; i++) {
+        const struct hf_node *node = hf_nodes_find(given->hosts[i]->name);
+        Hf__NodeInfo *info = node ? hf_map_get(nodes, node->member->id) : NULL;
+        if (info)
+            info->slots += given->hosts[i]->slots;
+    }
+    hf_message_free(given);
 }
 
 static void count_ranks(const struct hf_map *nodes)
 {
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         struct hf_map counted = {0};
-        for (uint32_t id = job->world->first; id < job->proc_count; id++) {
-            Hf__NodeInfo *node = is_running(job->procs[id]) ? hf_map_get(nodes, hf_proc_node(job->procs[id])) : NULL;
-            if (!node)
-                continue;
-            node->ranks++;
-            node->jobs += !hf_map_get(&counted, node->id);
-            hf_map_put(&counted, node->id, node);
+        HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+            Hf__NodeInfo *node = hf_map_get(nodes, placement.node);
+            HF_EACH_RUN (proc, job->record, placement.first, node ? placement.end : 0) {
+                if (!hf_proc_is_running(proc))
+                    continue;
+                node->ranks += proc.count;
+                node->jobs += !hf_map_add(&counted, node->id, node);
+            }
         }
         hf_map_clear(&counted);
     }
@@ -66,7 +65,7 @@ static Hf__NodeInfo *describe_node(const struct hf_node *node)
     char *reason = hf_format("%s%s%s%s", silent ? "silent, and waited for" : node->down_because,
                              both ? "; drained" : "", both && *node->drain_reason ? ": " : "", node->drain_reason);
     return HF_NEW_MESSAGE(NodeInfo, node_info, .name = hf_format("%s", node->member->name),
-                          .state = states[node->state], .slots = slots_of(node->member), .reason = reason,
+                          .state = states[node->state], .slots = node->member->slots, .reason = reason,
                           .id = node->member->id, .cluster = cluster_name(), .drained = node->drained,
                           .silent = silent);
 }
@@ -78,6 +77,7 @@ static void list_nodes(Hf__Report *report)
         Hf__NodeInfo *info = *HF_APPEND(report->nodes, report->n_nodes) = describe_node(hf_nodes_at(i));
         hf_map_put(&by_id, info->id, info);
     }
+    add_given_slots(&by_id);
     count_ranks(&by_id);
     hf_map_clear(&by_id);
 }
@@ -85,51 +85,52 @@ static void list_nodes(Hf__Report *report)
 static void list_processes(Hf__JobInfo *info, const struct hf_job *job)
 {
     struct hf_map nodes = {0};
-    for (uint32_t id = 0; id < job->proc_count; id++) {
-        const struct hf_proc *proc = job->procs[id];
-        info->lost += proc->lost && !proc->cancelled;
-        if (!hf_proc_is_current(proc))
-            continue;
-        info->ranks++;
-        info->running += is_running(proc);
-        if (!hf_map_get(&nodes, hf_proc_node(proc)))
-            *HF_APPEND(info->nodes, info->n_nodes) = hf_format("%s", proc->placement->node->name);
-        hf_map_put(&nodes, hf_proc_node(proc), info);
+    info->lost = job->record->forgotten_lost;
+    HF_EACH_PLACEMENT (placement, job->record, 0) {
+        HF_EACH_RUN (proc, job->record, placement.first, placement.end) {
+            info->lost += proc.state->lost && !proc.state->cancelled ? proc.count : 0;
+            if (!hf_proc_is_current(proc))
+                continue;
+            info->ranks += proc.count;
+            info->running += hf_proc_is_running(proc) ? proc.count : 0;
+            if (!hf_map_add(&nodes, placement.node, info))
+                *HF_APPEND(info->nodes, info->n_nodes) = hf_format("%s", hf_proc_node_name(proc));
+        }
     }
     hf_map_clear(&nodes);
 }
 
 static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
 {
-    const Hf__App *app = job->world->apps[0];
+    const Hf__App *app = job->spec->apps[0];
     info->readable = true;
-    info->name = hf_format("%.*s", COMMAND_BYTES_LIMIT, job->name);
+    info->name = hf_format("%.*s", COMMAND_BYTES_LIMIT, hf_record_name(job->record));
     for (size_t i = 0, bytes = 0; i < app->n_argv && bytes < COMMAND_BYTES_LIMIT; bytes += strlen(app->argv[i++]) + 1)
         *HF_APPEND(info->command, info->n_command) =
             hf_format("%.*s", (int)(COMMAND_BYTES_LIMIT - bytes), app->argv[i]);
-    if (job->has_log)
+    if (job->record->has_log)
         info->output_file = hf_log_sink_path(job);
     info->output_only_in_file = hf_transcript_is_cut(job) && hf_log_sink_has_all(job);
-    if (job->finished) {
+    if (job->record->finished) {
         info->outcome_case = HF__JOB_INFO__OUTCOME_STATUS;
-        info->status = hf_outcome_status(job);
+        info->status = hf_outcome_status(job->record);
     }
 }
 
 static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_client *client)
 {
     static const char *const policies[] = {"abort", "continue", "restart"};
-    uint64_t until_ms = job->finished ? job->ended_ms : hf_wall_clock_us() / 1000;
-    Hf__JobInfo *info =
-        HF_NEW_MESSAGE(JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->restarts,
-                       .policy = hf_format("%s", policies[(unsigned)job->spec->policy % HF_COUNT_OF(policies)]),
-                       .started_ms = job->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->started_ms));
-    info->state = job->finished           ? HF__JOB_INFO__STATE__FINISHED
-                  : hf_job_is_ending(job) ? HF__JOB_INFO__STATE__ENDING
-                  : job->restarting       ? HF__JOB_INFO__STATE__RESTARTING
-                                          : HF__JOB_INFO__STATE__RUNNING;
+    uint64_t until_ms = job->record->finished ? job->record->ended_ms : hf_wall_clock_us() / 1000;
+    Hf__JobInfo *info = HF_NEW_MESSAGE(
+        JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->record->restarts,
+        .policy = hf_format("%s", policies[(unsigned)job->spec->policy % HF_COUNT_OF(policies)]),
+        .started_ms = job->record->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->record->started_ms));
+    info->state = job->record->finished              ? HF__JOB_INFO__STATE__FINISHED
+                  : hf_record_is_ending(job->record) ? HF__JOB_INFO__STATE__ENDING
+                  : job->record->restarting          ? HF__JOB_INFO__STATE__RESTARTING
+                                                     : HF__JOB_INFO__STATE__RUNNING;
     list_processes(info, job);
-    int copies = job->finished ? -1 : hf_checkpoints_fewest_copies(job);
+    int copies = job->record->finished ? -1 : hf_checkpoints_fewest_copies(job);
     if (copies >= 0) {
         info->protection_case = HF__JOB_INFO__PROTECTION_CHECKPOINT_COPIES;
         info->checkpoint_copies = (uint32_t)copies;
@@ -141,7 +142,7 @@ static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_clien
 
 static int most_wanted_first(const void *one, const void *other)
 {
-    const struct hf_job *a = *(struct hf_job *const *)one, *b = *(struct hf_job *const *)other;
+    const Hf__Record *a = (*(struct hf_job *const *)one)->record, *b = (*(struct hf_job *const *)other)->record;
     return a->finished != b->finished ? a->finished - b->finished
                                       : (a->started_ms < b->started_ms) - (a->started_ms > b->started_ms);
 }
@@ -159,7 +160,7 @@ static void list_jobs(Hf__Report *report, const struct hf_client *client, bool w
     const struct hf_job **jobs = NULL;
     size_t count = 0, bytes = 0;
     HF_MAP_EACH (job, hf_jobs_all(), const struct hf_job)
-        if (with_finished || !job->finished)
+        if (with_finished || !job->record->finished)
             *HF_APPEND(jobs, count) = job;
     if (!count)
         return;

@@ -10,18 +10,13 @@
 #include "daemon/base/resources.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
+#include "daemon/ranks/inspector.h"
 #include "daemon/ranks/window.h"
 
 enum {
     RANK_PATIENCE_MS = 1000,
-    UNANSWERED_LIMIT = 16,
     /* Of what the ranks' threads and the windows add, so that the answer fits a frame. */
     SURVEY_BYTES_LIMIT = 4 * HF_MIB,
-};
-
-struct hf_inspector {
-    struct hf_stream *stream;
-    unsigned unanswered;
 };
 
 struct sampling {
@@ -51,7 +46,7 @@ static void finish(void *data)
 /* NULL if the rank's answer is not awaited. */
 static Hf__RankSample *stop_awaiting(struct sampling *sampling, const struct hf_rank *rank)
 {
-    Hf__RankSample *sample = sampling->job == rank->job->id ? hf_map_remove(&sampling->awaited, rank->proc->id) : NULL;
+    Hf__RankSample *sample = sampling->job == rank->job->id ? hf_map_remove(&sampling->awaited, rank->id) : NULL;
     if (sample && !sampling->awaited.count)
         hf_timer_start(&sampling->timer, 0, finish, sampling);
     return sample;
@@ -74,6 +69,7 @@ static void add_communicator(struct sampling *sampling, const Hf__Communicator *
         known->name = hf_format("%s", communicator->name);
     if (known) {
         known->collectives = HF_MAX(known->collectives, communicator->collectives);
+        known->revoked |= communicator->revoked;
     } else if (make_room_for(sampling, communicator)) {
         known = *HF_APPEND(survey->communicators, survey->n_communicators) = hf_message_copy(communicator);
         hf_map_put(&sampling->communicators, known->context, known);
@@ -94,15 +90,14 @@ static Hf__MailboxNote *read_mailbox(const struct hf_rank *rank)
                                              .tag = waiting.tag, .collective = waiting.collective));
 }
 
-static void on_inspection(void *owner, const void *message)
+void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer)
 {
-    struct hf_rank *rank = owner;
-    Hf__Inspection inspection = *(const Hf__Inspection *)message;
-    /* Unsolicited answers would bypass the limits on a rank's requests. */
-    if (!rank->inspector->unanswered--) {
-        hf_inspector_close(rank);
+    if (!answer) {
+        HF_MAP_EACH (sampling, &samplings, struct sampling)
+            stop_awaiting(sampling, rank);
         return;
     }
+    Hf__Inspection inspection = *answer;
     struct sampling *sampling = hf_map_get(&samplings, inspection.number);
     Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
     if (!sample)
@@ -118,40 +113,6 @@ static void on_inspection(void *owner, const void *message)
     sampling->survey->partial |= inspection.partial;
     if (make_room_for(sampling, &inspection))
         sample->inspection = hf_message_copy(&inspection);
-}
-
-static void on_inspector_ended(void *rank, HF_UNUSED const char *problem)
-{
-    hf_inspector_close(rank);
-}
-
-int hf_inspector_open(struct hf_rank *rank)
-{
-    static const struct hf_stream_handler handler = {&hf__inspection__descriptor, on_inspection, on_inspector_ended};
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-        return -1;
-    struct hf_inspector inspector = {0};
-    if (hf_descriptor_fits(ends[0], HF_FOR_JOBS))
-        inspector.stream = hf_stream_open(hf_daemon.loop, ends[0], ends[0], &handler, rank);
-    if (inspector.stream) {
-        rank->inspector = hf_duplicate(&inspector, sizeof inspector);
-        return ends[1];
-    }
-    close(ends[0]);
-    close(ends[1]);
-    return -1;
-}
-
-void hf_inspector_close(struct hf_rank *rank)
-{
-    if (!rank->inspector)
-        return;
-    hf_stream_close(rank->inspector->stream);
-    free(rank->inspector);
-    rank->inspector = NULL;
-    HF_MAP_EACH (sampling, &samplings, struct sampling)
-        stop_awaiting(sampling, rank);
 }
 
 static void read_process(const struct hf_rank *rank, Hf__RankSample *sample)
@@ -188,26 +149,22 @@ bool hf_sampling_is_stopped(const struct hf_rank *rank)
 
 static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const Hf__Inquiry *inquiry)
 {
-    Hf__RankSample *sample =
-        HF_NEW_MESSAGE(RankSample, rank_sample, .proc = rank->proc->id, .initialized = rank->started);
+    Hf__RankSample *sample = HF_NEW_MESSAGE(RankSample, rank_sample, .proc = rank->id, .initialized = rank->started);
     *HF_APPEND(sampling->survey->ranks, sampling->survey->n_ranks) = sample;
     read_process(rank, sample);
     if (!rank->started || rank->gone || hf_mailbox_of(rank)->may_exit)
         return;
     sample->note = read_mailbox(rank);
     bool needs_thread = inquiry->communicators || inquiry->waits || (inquiry->windows && rank->job->windows.count);
-    if (!needs_thread || sample->stopped || !rank->inspector || rank->inspector->unanswered >= UNANSWERED_LIMIT)
-        return;
-    rank->inspector->unanswered++;
-    hf_stream_send(rank->inspector->stream, inquiry);
-    hf_map_put(&sampling->awaited, rank->proc->id, sample);
+    if (needs_thread && !sample->stopped && hf_inspector_ask(rank, inquiry))
+        hf_map_put(&sampling->awaited, rank->id, sample);
 }
 
 /* NULL if no one holds the lock or waits for it. */
 static Hf__LockSample *sample_lock(const struct hf_window *window, size_t index)
 {
     _Atomic uint64_t *claims = hf_locks_claims(hf_locks_at(window->memory, window->size, index), window->size);
-    Hf__LockSample lock = *HF_MESSAGE(LockSample, lock_sample, .target = window->members[index].process->proc->id);
+    Hf__LockSample lock = *HF_MESSAGE(LockSample, lock_sample, .target = window->members[index].proc);
     for (size_t run = 0; run < window->n_group; run += 2) {
         for (uint32_t proc = window->group[run]; proc < window->group[run] + window->group[run + 1]; proc++) {
             uint64_t claim = *claims++;

@@ -24,9 +24,9 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
     hf_map_put(&under_way, survey->number, survey);
     inquiry->number = survey->number;
     inquiry->job = job->id;
-    for (uint32_t id = job->world->first; !job->finished && id < job->proc_count; id++) {
-        uint64_t node = hf_proc_node(job->procs[id]);
-        if (job->procs[id]->node_lost || hf_map_get(&survey->silent, node))
+    HF_EACH_PLACEMENT (placement, job->record, job->record->finished ? UINT32_MAX : job->record->world_first) {
+        uint64_t node = placement.node;
+        if (hf_job_proc(job, placement.first).state->node_lost || hf_map_get(&survey->silent, node))
             continue;
         hf_map_put(&survey->silent, node, survey);
         if (earlier && hf_map_get(&earlier->silent, node))
@@ -44,11 +44,13 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
 
 static void index_communicator(struct hf_survey *survey, const struct hf_job *job, Hf__Communicator *communicator)
 {
-    if (!hf_runs_valid(HF_RUNS_OF(communicator), job->proc_count))
+    if (!hf_runs_valid(HF_RUNS_OF(communicator), job->record->proc_count))
         return;
     Hf__Communicator *known = hf_map_get(&survey->communicators, communicator->context);
-    if (known)
+    if (known) {
         known->collectives = communicator->collectives = HF_MAX(known->collectives, communicator->collectives);
+        known->revoked = communicator->revoked |= known->revoked;
+    }
     if (!known || !*known->name)
         hf_map_put(&survey->communicators, communicator->context, communicator);
 }

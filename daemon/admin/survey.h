@@ -1,7 +1,7 @@
 /* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 #include "proto/base/procs.h"
 
 struct hf_survey {

@@ -4,18 +4,29 @@
 #include <string.h>
 
 #include "daemon/admin/naming.h"
+#include "proto/cli/ranges.h"
 
 /* Bounds the work that a job can cause by waiting in ever more collectives. */
 enum { GATE_LIMIT = 4096, CONTEXT_LIMIT = 1024 };
 
-static bool is_live(const struct hf_proc *proc)
+static bool is_live(struct hf_proc proc)
 {
-    return !proc->retired && !proc->lost && !proc->finalized && !proc->exited && !proc->node_lost;
+    return hf_proc_holds_slot(proc) && !proc.state->node_lost;
+}
+
+/* The processes of a valid group, sorted. The caller frees them. */
+static uint32_t *list_sorted(struct hf_runs group, size_t *count)
+{
+    struct hf_procs list = hf_runs_list(group);
+    if (group.count > 2)
+        hf_sort_numbers(list.ids, list.count);
+    *count = list.count;
+    return list.ids;
 }
 
 static bool is_proc(const struct hf_waits *waits, int64_t id)
 {
-    return id >= 0 && id < waits->job->proc_count;
+    return id >= 0 && id < waits->job->record->proc_count;
 }
 
 /* Returns the gate's index, or 0 if there are too many. A new gate is still HF_VERTEX_FREE. */
@@ -44,11 +55,11 @@ enum attendance { ENTERED, MISSING, LEFT, UNSURE };
 static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, const Hf__Envelope *awaited,
                                      enum hf_wait_kind kind)
 {
-    const struct hf_proc *proc = waits->job->procs[id];
+    struct hf_proc proc = hf_job_proc(waits->job, id);
     const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
     /* A dead member holds up no collective, since its death ends it. An agreement also does without a finalized one. */
     if (!is_live(proc))
-        return proc->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
+        return proc.state->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
     if (!sample)
         return UNSURE;
     if (!sample->initialized)
@@ -81,7 +92,7 @@ static void list_absent(struct hf_waits *waits, struct hf_vertex *gate, const Hf
                         bool all_needed)
 {
     size_t count;
-    uint32_t *members = hf_runs_expand(HF_RUNS_OF(communicator), &count);
+    uint32_t *members = list_sorted(HF_RUNS_OF(communicator), &count);
     for (size_t i = 0; i < count; i++) {
         enum attendance attendance = attendance_of(waits, members[i], gate->awaited, gate->wait_kind);
         /* Unless the collective synchronizes, a member may have done its share and left. */
@@ -144,7 +155,7 @@ static void wait_for_any_source(struct hf_waits *waits, uint32_t proc, const Hf_
         gate->kind = HF_VERTEX_ANY_SOURCE;
         gate->any = true;
         size_t count;
-        uint32_t *members = hf_runs_expand(HF_RUNS_OF(communicator), &count);
+        uint32_t *members = list_sorted(HF_RUNS_OF(communicator), &count);
         for (size_t i = 0; i < count; i++)
             if (!side || side_of(communicator, members[i]) != side)
                 hf_procs_add(&gate->edges, members[i]);
@@ -231,9 +242,9 @@ void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struc
                    const struct hf_survey *earlier)
 {
     *waits = (struct hf_waits){.job = job, .survey = survey};
-    for (uint32_t id = 0; id < job->proc_count; id++) {
+    for (uint32_t id = 0; id < job->record->proc_count; id++) {
         struct hf_vertex *vertex = *HF_APPEND(waits->vertices, waits->count) = hf_allocate(sizeof *vertex);
-        if (!is_live(job->procs[id]))
+        if (!is_live(hf_job_proc(job, id)))
             vertex->kind = HF_VERTEX_GONE;
         else if (hf_survey_rank(survey, id))
             read_sample(vertex, hf_survey_rank(survey, id), earlier ? hf_survey_rank(earlier, id) : NULL);
@@ -245,7 +256,7 @@ void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struc
                 draw_lock(waits, window->context, window->locks[lock]);
         }
     }
-    for (uint32_t id = 0; id < job->proc_count; id++)
+    for (uint32_t id = 0; id < job->record->proc_count; id++)
         draw_process(waits, id);
 }
 
@@ -264,7 +275,7 @@ void hf_waits_clear(struct hf_waits *waits)
 bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts)
 {
     size_t before = contexts->count;
-    for (uint32_t index = waits->job->proc_count; index < waits->count; index++) {
+    for (uint32_t index = waits->job->record->proc_count; index < waits->count; index++) {
         const struct hf_vertex *gate = waits->vertices[index];
         size_t at = 0;
         while (at < contexts->count && contexts->all[at] != gate->context)

@@ -66,7 +66,7 @@ static void find(struct story *story, Hf__Finding__Kind kind, const uint32_t *pr
     }
     Hf__Finding *finding = HF_NEW_MESSAGE(Finding, finding, .kind = kind, .text = hf_format("%s", say(story, text)));
     for (size_t i = 0; i < count; i++)
-        *HF_APPEND(finding->ranks, finding->n_ranks) = hf_proc_known_rank(story->job->procs[procs[i]]);
+        *HF_APPEND(finding->ranks, finding->n_ranks) = hf_proc_known_rank(hf_job_proc(story->job, procs[i]));
     *HF_APPEND(story->report->findings, story->report->n_findings) = finding;
 }
 
@@ -136,9 +136,9 @@ static void tell_waits(struct story *story)
     uint32_t waiting = 0, current = 0;
     const struct hf_vertex *last = NULL;
     char *description = NULL;
-    for (uint32_t proc = 0; proc < story->job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < story->job->record->proc_count; proc++) {
         const struct hf_vertex *vertex = story->waits->vertices[proc];
-        current += hf_proc_is_current(story->job->procs[proc]);
+        current += hf_proc_is_current(hf_job_proc(story->job, proc));
         if (!hf_vertex_waits(vertex))
             continue;
         waiting++;
@@ -152,7 +152,7 @@ static void tell_waits(struct story *story)
         fold(&folds, proc, hf_format("%s", description), WAIT_LINE_LIMIT);
     }
     free(description);
-    if (story->job->finished)
+    if (story->job->record->finished)
         hf_buffer_print(&text, "job %" PRIx64 " has finished", story->job->id);
     else if (!waiting)
         hf_buffer_print(&text, "no rank of job %" PRIx64 " is waiting in MPI", story->job->id);
@@ -238,12 +238,12 @@ static void tell_lock(struct story *story, const struct hf_vertex *gate)
 
 static char *describe_straggler(const struct story *story, uint32_t id)
 {
-    const struct hf_proc *proc = story->job->procs[id];
+    struct hf_proc proc = hf_job_proc(story->job, id);
     const struct hf_vertex *vertex = story->waits->vertices[id];
     const Hf__RankSample *sample = hf_survey_rank(story->waits->survey, id);
-    const char *node = proc->placement->node->name;
+    const char *node = hf_proc_node_name(proc);
     if (vertex->kind == HF_VERTEX_GONE)
-        return hf_format("on %s, %s", node, proc->lost ? "lost" : "which already finalized MPI");
+        return hf_format("on %s, %s", node, proc.state->lost ? "lost" : "which already finalized MPI");
     if (!sample)
         return hf_format("on %s, whose daemon does not answer", node);
     if (sample->stopped && hf_daemon.cluster->standing == HF_PAUSED)
@@ -267,11 +267,11 @@ static void tell_stragglers(struct story *story)
     /* Gates come after the processes, so it is known by then whether anyone depends on one. */
     for (uint32_t index = 0; index < waits->count; index++) {
         const struct hf_vertex *vertex = waits->vertices[index];
-        for (size_t i = 0; (index < story->job->proc_count || awaited[index]) && i < vertex->edges.count; i++)
+        for (size_t i = 0; (index < story->job->record->proc_count || awaited[index]) && i < vertex->edges.count; i++)
             awaited[vertex->edges.ids[i]] = true;
     }
     struct folds folds = {0};
-    for (uint32_t proc = 0; proc < story->job->proc_count; proc++) {
+    for (uint32_t proc = 0; proc < story->job->record->proc_count; proc++) {
         const Hf__RankSample *sample = hf_survey_rank(waits->survey, proc);
         if ((awaited[proc] && !waits->vertices[proc]->edges.count) || (sample && sample->stopped))
             fold(&folds, proc, describe_straggler(story, proc), FINDINGS_OF_A_KIND + 1);
@@ -294,7 +294,7 @@ static void tell_unmatched(struct story *story, uint32_t proc)
     const Hf__Inspection *inspection = hf_survey_rank(story->waits->survey, proc)->inspection;
     for (size_t i = 0; inspection && i < inspection->n_unreceived; i++) {
         const Hf__Envelope *message = inspection->unreceived[i];
-        if (!hf_job_proc(story->job, (uint32_t)message->proc) ||
+        if (!hf_job_proc(story->job, (uint32_t)message->proc).count ||
             (vertex->awaited->proc >= 0 && vertex->awaited->proc != message->proc))
             continue;
         struct hf_buffer text = {0};
@@ -316,7 +316,7 @@ void hf_report_why(Hf__Report *report, const struct hf_waits *waits)
     for (size_t i = 0; i < cycle_count; i++)
         tell_cycle(&story, cycles[i]);
     hf_cycles_free(cycles, cycle_count);
-    for (uint32_t index = story.job->proc_count; index < waits->count; index++) {
+    for (uint32_t index = story.job->record->proc_count; index < waits->count; index++) {
         const struct hf_vertex *gate = waits->vertices[index];
         if (gate->kind == HF_VERTEX_COLLECTIVE)
             tell_collective(&story, gate);
@@ -324,7 +324,7 @@ void hf_report_why(Hf__Report *report, const struct hf_waits *waits)
             tell_lock(&story, gate);
     }
     tell_stragglers(&story);
-    for (uint32_t proc = 0; proc < story.job->proc_count; proc++)
+    for (uint32_t proc = 0; proc < story.job->record->proc_count; proc++)
         if (hf_vertex_waits(waits->vertices[proc]) && waits->vertices[proc]->wait_kind == HF_WAIT_RECEIVE)
             tell_unmatched(&story, proc);
     struct hf_buffer text = {0};

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/ranks/reaper.h"
-
 struct hf_timer {
     uv_timer_t handle;
     struct hf_timer **owner;
@@ -52,6 +50,25 @@ void hf_timer_stop(struct hf_timer **timer)
     *timer = NULL;
 }
 
+uint64_t hf_wall_clock_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static void on_closed(uv_fs_t *request)
+{
+    uv_fs_req_cleanup(request);
+    free(request);
+}
+
+void hf_close_later(int fd)
+{
+    if (fd >= 0)
+        uv_fs_close(hf_daemon.loop, hf_allocate(sizeof(uv_fs_t)), fd, on_closed);
+}
+
 static void exit_at_once(HF_UNUSED int number)
 {
     _exit(exit_status);
@@ -59,7 +76,8 @@ static void exit_at_once(HF_UNUSED int number)
 
 void hf_daemon_exit(int status)
 {
-    hf_reaper_kill_descendants();
+    if (hf_daemon.before_exit)
+        hf_daemon.before_exit();
     /* exit waits for libuv's threads, which a dead file server or name server may hold for ever. */
     exit_status = status;
     signal(SIGALRM, exit_at_once);

@@ -16,6 +16,7 @@ struct hf_daemon {
     const char *state_directory; /* a standing daemon's */
     const char *listen_address;  /* NULL when the cluster is this daemon alone */
     struct hf_ports ports;       /* for its listeners and its ranks' */
+    void (*before_exit)(void);   /* kills every rank and its descendants */
 };
 
 extern struct hf_daemon hf_daemon;
@@ -28,5 +29,10 @@ struct hf_timer;
 void hf_timer_start(struct hf_timer **timer, uint64_t delay_ms, void (*callback)(void *data), void *data);
 void hf_timer_stop(struct hf_timer **timer);
 
-/* Kills every rank and its descendants, and exits. */
+/* Since 1970. */
+uint64_t hf_wall_clock_us(void);
+
+/* Closes a descriptor away from the loop, since that may free much memory. Accepts -1. */
+void hf_close_later(int fd);
+
 _Noreturn void hf_daemon_exit(int status);

@@ -33,6 +33,11 @@ static struct half {
 static size_t gathering;
 static bool has_writer, is_writing;
 
+bool hf_log_shows(enum hf_log_level level)
+{
+    return level <= highest_level;
+}
+
 void hf_log_set_level(enum hf_log_level level)
 {
     highest_level = level;
@@ -142,7 +147,7 @@ void hf_log_write(const char *text, size_t size)
 
 void hf_log_at(enum hf_log_level level, const char *format, ...)
 {
-    if (level > highest_level)
+    if (!hf_log_shows(level))
         return;
     char text[TEXT_BYTES], line[LINE_BYTES];
     va_list arguments;

@@ -8,6 +8,7 @@ enum hf_log_level { HF_LOG_ERROR, HF_LOG_WARNING, HF_LOG_INFO, HF_LOG_DEBUG };
 
 /* Lines above this level are left out. It begins as HF_LOG_WARNING, and so a private daemon shows its user those. */
 void hf_log_set_level(enum hf_log_level level);
+bool hf_log_shows(enum hf_log_level level);
 
 /* One line, with the daemon's name before it and its control characters replaced. */
 void hf_log_at(enum hf_log_level level, const char *format, ...) HF_PRINTF(2, 3);

@@ -6,8 +6,8 @@
 
 #include "daemon/base/resources.h"
 #include "daemon/checkpoint/bulk.h"
-#include "daemon/coordinator/job_requests.h"
 #include "daemon/net/network.h"
+#include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
 /* A third of a node timeout apart, so a source that is dead has been evicted well before the last. */
@@ -19,7 +19,7 @@ static void send_note(const struct hf_job *job, uint64_t to, Hf__PartNote__Kind 
                       const char *problem)
 {
     Hf__PartNote *note = HF_MESSAGE(PartNote, part_note, .kind = kind, .id = label.id, .rank = (uint32_t)label.rank,
-                                    .problem = (char *)problem, .restarts = job->restarts,
+                                    .problem = (char *)problem, .restarts = job->record->restarts,
                                     .port = kind == KIND(WANT) ? hf_bulk_port() : 0);
     hf_job_send(job, to, HF_JOB_MESSAGE(PART, .part = note));
 }
@@ -62,7 +62,7 @@ static void conclude(struct hf_job *job, struct hf_part *part)
         send_note(job, part->origin, KIND(COPIED), label_of(job, part), part->problem);
     } else if (!part->problem) {
         Hf__PartNote *note = HF_MESSAGE(PartNote, part_note, .id = part->id, .rank = part->rank);
-        hf_job_publish(job->id, HF_JOB_FACT(HELD, .held = note));
+        hf_job_publish(job, HF_JOB_FACT(HELD, .held = note));
     }
     HF_CRASH_POINT("part.copy_made");
     hf_store_wake(job);
@@ -78,7 +78,7 @@ static void on_received(struct hf_bulk_label label, int fd, int cause);
 
 static void ask_for(struct hf_job *job, struct hf_part *part)
 {
-    const struct hf_version *version = hf_version_by_id(job, part->id);
+    const Hf__Version *version = hf_version_by_id(job->record, part->id);
     part->retry_at_ms = 0;
     part->source = part->origin;
     if (!part->origin && version && !(part->source = hf_version_holder(version, part->rank, part->attempts % 2)))
@@ -106,9 +106,9 @@ static void on_received(struct hf_bulk_label label, int fd, int cause)
     struct hf_job *job = hf_job_find(label.job);
     struct hf_part *part = job ? hf_part_find(job, label.id, (uint32_t)label.rank) : NULL;
     if (!part || !part->source) {
-        hf_part_close(fd);
+        hf_close_later(fd);
     } else if (fd >= 0 && !hf_descriptor_fits(fd, HF_FOR_JOBS)) {
-        hf_part_close(fd);
+        hf_close_later(fd);
         fail(job, part, strerror(EMFILE));
     } else if (fd >= 0) {
         part->fd = fd;
@@ -152,7 +152,8 @@ void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNot
     struct hf_part *part = hf_part_find(job, note->id, note->rank);
     struct hf_copy *copy = part ? copy_on(part, from) : NULL;
     if (note->kind == KIND(COPY)) {
-        if (!job->finished && note->restarts == job->restarts && !hf_job_request_was_decided(job, note->id))
+        if (!job->record->finished && note->restarts == job->record->restarts &&
+            !hf_request_was_decided(job->record, note->id))
             hf_copies_fetch(job, note->id, note->rank, from);
     } else if (note->kind == KIND(WANT)) {
         if (part && part->fd >= 0)
@@ -174,7 +175,7 @@ void hf_copies_view_changed(struct hf_job *job)
     HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
         if (part->source && !(part->origin ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, part->source))
             ask_for(job, part);
-        else if (part->copy_count && !hf_job_request_was_decided(job, part->id))
+        else if (part->copy_count && !hf_request_was_decided(job->record, part->id))
             hf_copies_spread(job, part);
     }
 }

@@ -9,8 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/ranks/owner.h"
-#include "daemon/ranks/ranks.h"
+#include "daemon/job/owner.h"
 #include "proto/base/crash_point.h"
 #include "proto/layout/checkpoint_file.h"
 
@@ -167,13 +166,13 @@ static void on_saved(void *data)
     if (job && save->cause) {
         char *text = hf_format("%s cannot write %s: %s; that version is only in memory", hf_daemon.self->name,
                                save->final_path, strerror(save->cause));
-        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+        hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
         free(text);
     }
     if (job && job->checkpoints) {
         job->checkpoints->saves_running--;
         hf_store_wake(job);
-        hf_ranks_check_drained(job);
+        hf_job_upcalls.work_done(job);
     }
     free(save->checkpoint_path);
     free(save->partial_path);
@@ -183,22 +182,21 @@ static void on_saved(void *data)
     free(save);
 }
 
-void hf_disk_save(struct hf_job *job, const struct hf_version *version)
+void hf_disk_save(struct hf_job *job, const Hf__Version *version)
 {
     struct save save = {
-        .job = job->id, .version = version->number, .id = version->job_request->id, .ranks = version->ranks};
-    for (uint32_t rank = 0; rank < version->ranks; rank++) {
-        struct hf_part *part = hf_part_find(job, save.id, rank);
-        if (!part || part->saved || hf_version_holder(version, rank, 0) != hf_daemon.self->id)
+        .job = job->id, .version = version->number, .id = version->request->id, .ranks = hf_version_ranks(version)};
+    HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
+        if (part->id != save.id || part->saved || hf_version_holder(version, part->rank, 0) != hf_daemon.self->id)
             continue;
         part->saved = true;
-        *HF_APPEND(save.parts, save.part_count) = (struct saved_part){rank, fcntl(part->fd, F_DUPFD_CLOEXEC, 0)};
+        *HF_APPEND(save.parts, save.part_count) = (struct saved_part){part->rank, fcntl(part->fd, F_DUPFD_CLOEXEC, 0)};
     }
     if (!save.part_count)
         return;
-    save.metadata = version->job_request->commit->metadata;
+    save.metadata = version->request->commit->metadata;
     save.metadata.data = save.metadata.len ? hf_duplicate(save.metadata.data, save.metadata.len) : NULL;
-    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->job_request->commit->name);
+    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->request->commit->name);
     save.partial_path =
         hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});
     save.final_path =

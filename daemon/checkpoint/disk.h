@@ -6,4 +6,4 @@
 #include "daemon/checkpoint/store.h"
 
 /* Writes the parts that fall to this daemon, and that it has not seen to before. */
-void hf_disk_save(struct hf_job *job, const struct hf_version *version);
+void hf_disk_save(struct hf_job *job, const Hf__Version *version);

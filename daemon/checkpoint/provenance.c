@@ -46,13 +46,13 @@ static bool run_alike(const Hf__App *a, const Hf__App *b)
 
 ProtobufCBinaryData hf_provenance_of(const struct hf_job *job)
 {
-    const Hf__Launch *launch = HF_CONTAINER(job->worlds.next, struct hf_world, link)->launch;
+    const Hf__JobSpec *spec = job->spec;
     struct hf_buffer command = {0};
     /* One program may be listed several times, for its hosts or its variables. */
-    for (size_t i = 0; i < launch->n_apps; i++)
-        if (!i || !run_alike(launch->apps[i - 1], launch->apps[i]))
-            add_app(&command, launch->apps[i]);
-    Hf__Provenance *given = hf_message_decode(&hf__provenance__descriptor, job->spec->checkpoint_inputs);
+    for (size_t i = 0; i < spec->n_apps; i++)
+        if (!i || !run_alike(spec->apps[i - 1], spec->apps[i]))
+            add_app(&command, spec->apps[i]);
+    Hf__Provenance *given = hf_message_decode(&hf__provenance__descriptor, spec->checkpoint_inputs);
     char *shown = hf_format("%.*s%s", (int)HF_MIN(command.size, LONGEST_SHOWN), (const char *)hf_buffer_data(&command),
                             command.size > LONGEST_SHOWN ? "..." : "");
     ProtobufCBinaryData encoded =

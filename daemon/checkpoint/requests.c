@@ -6,13 +6,13 @@
 #include "daemon/base/resources.h"
 #include "daemon/checkpoint/copies.h"
 #include "daemon/checkpoint/provenance.h"
-#include "daemon/coordinator/job_requests.h"
+#include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
 static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request, int fd)
 {
-    if (hf_job_request_was_decided(job, request->id) || hf_part_find(job, request->id, request->rank)) {
-        hf_part_close(fd);
+    if (hf_request_was_decided(job->record, request->id) || hf_part_find(job, request->id, request->rank)) {
+        hf_close_later(fd);
         return;
     }
     struct hf_part *part = hf_part_add(job, request->id, request->rank);
@@ -21,7 +21,7 @@ static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request,
     else if (fcntl(fd, F_GET_SEALS) < 0) /* reading any other kind of file could block for ever */
         part->problem = hf_format("the part is not a file in memory");
     if (part->problem) {
-        hf_part_close(fd);
+        hf_close_later(fd);
         return;
     }
     part->fd = fd;
@@ -43,22 +43,20 @@ static void list_holders(const struct hf_job *job, const struct hf_part *part, H
     }
 }
 
-static void describe(const struct hf_version *version, uint32_t rank, Hf__CheckpointReply *reply)
+static void describe(const Hf__Version *version, uint32_t rank, Hf__CheckpointReply *reply)
 {
     reply->version = version->number;
-    reply->id = version->job_request->id;
-    reply->ranks = version->ranks;
-    reply->size = rank < version->ranks ? version->job_request->commit->sizes[rank] : 0;
-    reply->complete = true;
-    for (uint32_t other = 0; other < version->ranks; other++)
-        reply->complete &= hf_version_holder(version, other, 0) != 0;
+    reply->id = version->request->id;
+    reply->ranks = hf_version_ranks(version);
+    reply->size = rank < hf_version_ranks(version) ? hf_version_part_size(version, rank) : 0;
+    reply->complete = hf_version_fewest_copies(version);
 }
 
 /* Returns the part if it is here, or has failed to come. */
 static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
-    const struct hf_version *version = hf_version_by_id(job, request->id);
-    reply->ranks = version ? version->ranks : 0;
+    const Hf__Version *version = hf_version_by_id(job->record, request->id);
+    reply->ranks = version ? hf_version_ranks(version) : 0;
     if (request->rank >= reply->ranks) {
         reply->problem = "it is not in memory";
         return NULL;
@@ -74,7 +72,7 @@ static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest
 static void announce(struct hf_job *job, const Hf__CheckpointRequest *request)
 {
     struct hf_checkpoints *store = hf_store_of(job);
-    uint64_t key = request->id + job->proc_count + job->restarts;
+    uint64_t key = request->id + job->record->proc_count + job->record->restarts;
     uint64_t *announced = &store->announced[request->id / 2 % HF_COUNT_OF(store->announced)];
     if (*announced == key)
         return;
@@ -82,23 +80,21 @@ static void announce(struct hf_job *job, const Hf__CheckpointRequest *request)
     char *text = hf_format("resuming from version %" PRIu64 " of the checkpoint '%.*s' in %s", request->version,
                            HF_CHECKPOINT_NAME_LIMIT, request->name, job->spec->checkpoint_directory);
     hf_make_printable(text);
-    hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+    hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
     free(text);
 }
 
-void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *request)
+bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *stream,
+                          const Hf__CheckpointRequest *request)
 {
-    struct hf_job *job = rank->job;
     uint64_t holders[HF_COPY_LIMIT];
     Hf__CheckpointReply *reply = HF_MESSAGE(CheckpointReply, checkpoint_reply, .holders = holders);
-    const struct hf_version *newest = hf_version_newest(job, request->name);
+    const Hf__Version *newest = hf_version_newest(job->record, request->name);
     struct hf_part *opened = NULL;
-    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE && request->rank >= job->proc_count) {
-        hf_rank_kill(rank, "it sent a malformed part of a checkpoint");
-        return;
-    }
+    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE && request->rank >= job->record->proc_count)
+        return false;
     if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
-        store_part(job, request, hf_stream_take_fd(rank->stream));
+        store_part(job, request, hf_stream_take_fd(stream));
     switch (request->kind) {
     case HF__CHECKPOINT_REQUEST__KIND__OPEN:
         opened = open_part(job, request, reply);
@@ -119,12 +115,13 @@ void hf_checkpoints_serve(struct hf_rank *rank, const Hf__CheckpointRequest *req
         break;
     }
     if (reply->pending)
-        hf_procs_add(&job->checkpoints->waiting, rank->proc->id);
+        hf_procs_add(&job->checkpoints->waiting, proc);
     bool carries_part = opened && opened->fd >= 0;
-    hf_stream_send_fds(rank->stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
+    hf_stream_send_fds(stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
                        carries_part);
     free(reply->provenance.data);
     /* So that the next request tries afresh. */
     if (opened && !carries_part)
         hf_part_drop(job, opened);
+    return true;
 }

@@ -4,9 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/place/slots.h"
-#include "daemon/ranks/control_block.h"
-
 enum { DEFAULT_COPIES = 2 };
 
 struct hf_checkpoints *hf_store_of(struct hf_job *job)
@@ -19,7 +16,7 @@ struct hf_checkpoints *hf_store_of(struct hf_job *job)
     if (store->hosts_view != hf_daemon.cluster->view->number) {
         store->hosts_view = hf_daemon.cluster->view->number;
         free(store->hosts);
-        store->hosts = hf_slots_live_hosts(job, &store->host_count);
+        store->hosts = hf_place_live_hosts(job->record, hf_daemon.cluster->view, &store->host_count);
     }
     return store;
 }
@@ -43,32 +40,12 @@ void hf_store_wake(struct hf_job *job)
 {
     struct hf_procs *waiting = &job->checkpoints->waiting;
     for (size_t i = 0; i < waiting->count; i++)
-        if (job->procs[waiting->ids[i]]->local)
-            hf_notify(job->procs[waiting->ids[i]]->local, HF_NOTICE(CHECKPOINT_NEWS, .checkpoint_news = HF_EMPTY));
+        hf_job_upcalls.notify(job, waiting->ids[i], HF_NOTICE(CHECKPOINT_NEWS, .checkpoint_news = HF_EMPTY));
     hf_procs_clear(waiting);
 }
 
-struct hf_version *hf_version_by_id(const struct hf_job *job, uint64_t id)
+uint64_t hf_holders_live(const struct hf_holders *holders, size_t skipped)
 {
-    for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++)
-        if (job->checkpoints->versions[i]->job_request->id == id)
-            return job->checkpoints->versions[i];
-    return NULL;
-}
-
-struct hf_version *hf_version_newest(const struct hf_job *job, const char *name)
-{
-    for (size_t i = 0; job->checkpoints && i < job->checkpoints->version_count; i++) {
-        struct hf_version *version = job->checkpoints->versions[i];
-        if (!version->superseded && !strcmp(version->job_request->commit->name, name))
-            return version;
-    }
-    return NULL;
-}
-
-uint64_t hf_version_holder(const struct hf_version *version, uint32_t rank, size_t skipped)
-{
-    const struct hf_holders *holders = &version->holders[rank];
     for (size_t i = 0; i < holders->count; i++)
         if (hf_view_is_present(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
             return holders->nodes[i];
@@ -76,6 +53,14 @@ uint64_t hf_version_holder(const struct hf_version *version, uint32_t rank, size
         if (hf_view_is_absent(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
             return holders->nodes[i];
     return 0;
+}
+
+uint64_t hf_version_holder(const Hf__Version *version, uint32_t rank, size_t skipped)
+{
+    struct hf_holders holders = {0};
+    uint64_t node = hf_version_holders(version, rank, &holders) ? hf_holders_live(&holders, skipped) : 0;
+    free(holders.nodes);
+    return node;
 }
 
 /* Ids are odd, and spread over all 64 bits. */
@@ -94,7 +79,11 @@ struct hf_part *hf_part_add(struct hf_job *job, uint64_t id, uint32_t rank)
 {
     struct hf_checkpoints *store = hf_store_of(job);
     struct hf_part *part = hf_allocate(sizeof *part);
-    *part = (struct hf_part){.id = id, .rank = rank, .restarts = job->restarts, .fd = -1};
+    *part = (struct hf_part){.id = id,
+                             .rank = rank,
+                             .restarts = job->record->restarts,
+                             .fd = -1,
+                             .committed = hf_version_by_id(job->record, id)};
     hf_list_append(&store->parts, &part->link);
     hf_map_put(&store->parts_by_key, key_of(id, rank), part);
     return part;
@@ -104,19 +93,7 @@ void hf_part_drop(struct hf_job *job, struct hf_part *part)
 {
     hf_map_remove(&job->checkpoints->parts_by_key, key_of(part->id, part->rank));
     hf_list_remove(&part->link);
-    hf_part_close(part->fd);
+    hf_close_later(part->fd);
     free(part->problem);
     free(part);
-}
-
-static void on_closed(uv_fs_t *request)
-{
-    uv_fs_req_cleanup(request);
-    free(request);
-}
-
-void hf_part_close(int fd)
-{
-    if (fd >= 0)
-        uv_fs_close(hf_daemon.loop, hf_allocate(sizeof(uv_fs_t)), fd, on_closed);
 }

@@ -1,7 +1,12 @@
 /* Dials the addresses at which a daemon may find its cluster: its seeds, and the nodes in its state file. */
 #pragma once
 
-#include "daemon/main/options.h"
+#include "daemon/protocol/cluster.h"
+
+struct hf_endpoint {
+    char *host; /* a name or a numeric address */
+    uint16_t port;
+};
 
 /* `is_heard` says whether a daemon that answered a call is still in touch. */
 void hf_calls_start(const struct hf_endpoint *seeds, size_t count, bool (*is_heard)(uint64_t daemon));

@@ -7,10 +7,8 @@
 #include "daemon/base/daemon.h"
 #include "daemon/cluster/calls.h"
 #include "daemon/cluster/nodes.h"
-#include "daemon/main/node.h"
 #include "daemon/net/network.h"
 #include "daemon/protocol/membership.h"
-#include "daemon/record/outage.h"
 
 #define STAGE(NAME) HF__INTRODUCTION__STAGE__##NAME
 
@@ -42,7 +40,7 @@ static uint64_t contact; /* the running member that this daemon asks to admit it
 static uint64_t coming_cluster, coming_era, asking_since_ms, next_asking_ms;
 static uint64_t started_ms, next_introduction_ms, quorum_since_ms, view_since_ms, namesake_since_ms;
 static struct hf_timer *timer;
-static void (*give_up)(const char *reason, bool for_good);
+static const struct hf_forming_listener *listener;
 
 static const struct hf_view *own_view(void)
 {
@@ -100,15 +98,12 @@ static void adopt_settings(const Hf__Introduction *word)
     struct hf_cluster_settings own = hf_daemon.cluster->settings;
     if (!word->node_timeout_ms)
         return;
-    if (word->waits)
-        hf_outage_allow_waiting();
-    else
-        hf_daemon.cluster->patience = NULL;
+    listener->adopt_patience(word->waits);
     if (own.node_timeout_ms == word->node_timeout_ms && own.pause_limit_ms == word->pause_limit_ms)
         return;
     hf_log("using the cluster's node timeout of %g s and pause limit of %g s, and not this daemon's",
            (double)word->node_timeout_ms / 1000, (double)word->pause_limit_ms / 1000);
-    hf_node_configure((struct hf_cluster_settings){word->node_timeout_ms, word->pause_limit_ms});
+    listener->adopt_settings((struct hf_cluster_settings){word->node_timeout_ms, word->pause_limit_ms});
 }
 
 static void found(const Hf__Founding *proposal)
@@ -179,7 +174,7 @@ static void on_introduced(const Hf__Member *from, const Hf__Introduction *word)
         found(word->founding);
     } else if (founding && hf_view_has(own_view(), from->id) && word->stage != STAGE(SEEKING) &&
                (!word->founding || word->founding->id != founding->id)) {
-        give_up("another daemon formed the cluster at the same moment", false);
+        listener->give_up("another daemon formed the cluster at the same moment", false);
     }
 }
 
@@ -245,7 +240,7 @@ static void join(const struct acquaintance *member)
     if (!member->word->namesake || !namesake_since_ms)
         namesake_since_ms = member->word->namesake ? hf_now_ms() : 0;
     else if (hf_now_ms() - namesake_since_ms > NAMESAKE_TIMEOUTS * member->word->node_timeout_ms + HEARD_FOR_MS)
-        give_up("the cluster has a running node of this name; give this one another with --name", true);
+        listener->give_up("the cluster has a running node of this name; give this one another with --name", true);
     ask_to_join();
 }
 
@@ -344,7 +339,7 @@ static void await_lease(void)
         (founding ? FOUNDING_LIMIT_MS : CATCHING_UP_LIMIT_MS) + hf_daemon.cluster->settings.node_timeout_ms / 3;
     view_since_ms = view_since_ms ? view_since_ms : hf_now_ms();
     if (hf_now_ms() - view_since_ms > limit_ms)
-        give_up("the other daemons did not all answer", false);
+        listener->give_up("the other daemons did not all answer", false);
 }
 
 static void go_round(HF_UNUSED void *data)
@@ -370,15 +365,15 @@ static void go_round(HF_UNUSED void *data)
     }
 }
 
-void hf_forming_start(const struct hf_daemon_options *options, Hf__LastView *saved,
-                      void (*on_giving_up)(const char *reason, bool for_good))
+void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool force, Hf__LastView *saved,
+                      const struct hf_forming_listener *given)
 {
     static const struct hf_network_greeter greeter = {on_answered, on_introduced};
     last = saved;
-    forced = options->force;
-    give_up = on_giving_up;
+    forced = force;
+    listener = given;
     started_ms = hf_now_ms();
     hf_network_set_greeter(&greeter);
-    hf_calls_start(options->seeds, options->seed_count, is_heard);
+    hf_calls_start(seeds, seed_count, is_heard);
     go_round(NULL);
 }

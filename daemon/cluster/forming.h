@@ -6,12 +6,19 @@
  * view, and a view runs only when all its members have accepted it, so of two proposals at most one succeeds. */
 #pragma once
 
-#include "daemon/main/options.h"
+#include "daemon/cluster/calls.h"
 
-/* Takes over `last`. `give_up` is called when the daemon must restart as a new incarnation, or with `for_good` when
- * that would not help. */
-void hf_forming_start(const struct hf_daemon_options *options, Hf__LastView *last,
-                      void (*give_up)(const char *reason, bool for_good));
+struct hf_forming_listener {
+    /* The daemon must restart as a new incarnation, or with `for_good` that would not help. */
+    void (*give_up)(const char *reason, bool for_good);
+    /* The cluster's settings hold, and not this daemon's. */
+    void (*adopt_settings)(struct hf_cluster_settings settings);
+    void (*adopt_patience)(bool waits_for_silent_nodes);
+};
+
+/* Takes over `last`. `force` is the option of that name. */
+void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool force, Hf__LastView *last,
+                      const struct hf_forming_listener *listener);
 
 /* Call once the daemon has run. The result lasts until the next call. */
 const Hf__LastView *hf_forming_last_view(void);

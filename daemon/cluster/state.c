@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "daemon/base/daemon.h"
+#include "daemon/base/folders.h"
 #include "daemon/cluster/nodes.h"
-#include "daemon/main/folders.h"
 #include "proto/layout/checkpoint.h"
 
 /* The first line is the label, the format's version, and a checksum of the rest, which is a SavedState. */

@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/admin/admin.h"
 #include "daemon/base/resources.h"
 #include "daemon/control/control.h"
-#include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/rounds.h"
 #include "daemon/ranks/rank.h"
 #include "daemon/ranks/rlimits.h"
 #include "daemon/stdio/sink.h"
@@ -31,6 +30,8 @@ enum {
     JOB_WAIT_MS = 500,
     JOB_RETRY_MS = 5,
 };
+
+struct hf_control_upcalls hf_control_upcalls;
 
 static struct hf_list clients = HF_LIST_INIT(clients);
 
@@ -96,7 +97,7 @@ static void forget(struct hf_client *client)
     hf_timer_stop(&client->retry_timer);
     hf_message_free(client->deferred);
     hf_message_free(client->user);
-    hf_admin_client_left(client);
+    hf_control_upcalls.client_left(client);
     hf_list_remove(&client->link);
     free(client);
 }
@@ -116,10 +117,10 @@ static void become_rank(struct hf_client *client, const Hf__RankHello *hello)
 static void serve(struct hf_client *client, const Hf__Request *request)
 {
     client->serving = request;
-    if (hf_serve_job_request(client, request) || hf_admin_request(client, request))
+    if (hf_serve_job_request(client, request) || hf_control_upcalls.serve(client, request))
         return;
     if (client->is_launcher)
-        hf_private_request(client, request);
+        hf_control_upcalls.serve_launcher(client, request);
     else
         hf_client_refuse(client, "this daemon does not serve that request");
 }
@@ -142,7 +143,7 @@ struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
         hf_client_refuse(client, "permission denied: job %" PRIx64 " belongs to another user", id);
         return NULL;
     }
-    if (job && !job->catching_up)
+    if (job && !job->replica->catching_up)
         return job;
     if (!hf_daemon.cluster) {
         hf_client_refuse(client, "this daemon has not been set up yet");
@@ -153,7 +154,7 @@ struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
         client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
         hf_stream_pause(client->stream);
     }
-    bool learning = hf_daemon.cluster->standing == HF_RUNNING && !hf_broadcast_is_informed(hf_daemon.cluster);
+    bool learning = hf_daemon.cluster->standing == HF_RUNNING && !hf_rounds_have_informed(hf_daemon.cluster);
     if (job || learning || hf_now_ms() < client->deferred_until_ms)
         hf_timer_start(&client->retry_timer, JOB_RETRY_MS, serve_deferred, client);
     else
@@ -198,7 +199,7 @@ static void drop(struct hf_client *client)
     hf_stream_close(client->stream);
     forget(client);
     if (was_launcher)
-        hf_private_launcher_left();
+        hf_control_upcalls.launcher_left();
 }
 
 static void drop_for(struct hf_client *client, const char *verb, const char *what)

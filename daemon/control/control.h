@@ -1,7 +1,7 @@
 /* The control socket, and the connections on it. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 #include "proto/loop/stream.h"
 
 struct hf_client {
@@ -28,8 +28,17 @@ struct hf_client {
     uint64_t stalled_ms;
 };
 
-/* Serves the launcher on standard input and output, and the control socket. */
-bool hf_control_start_private(void);
+/* For the requests that are not about jobs. daemon/main/ fills it in. */
+struct hf_control_upcalls {
+    /* Returns false for a request that it does not know. */
+    bool (*serve)(struct hf_client *client, const Hf__Request *request);
+    void (*client_left)(const struct hf_client *client);
+    /* These are only for a private daemon's launcher. */
+    void (*serve_launcher)(struct hf_client *launcher, const Hf__Request *request);
+    void (*launcher_left)(void);
+};
+
+extern struct hf_control_upcalls hf_control_upcalls;
 
 /* Fails with errno. */
 bool hf_control_listen(void);
@@ -61,16 +70,7 @@ bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request);
 
 /* Notifications for the clients that wait for them. */
 void hf_clients_job_appeared(struct hf_job *job);
-bool hf_clients_await_job(uint64_t id);
-void hf_clients_job_refused(uint64_t id, const char *reason);
 void hf_clients_job_finished(struct hf_job *job);
 bool hf_clients_follow(const struct hf_job *job);
 void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);
 void hf_clients_event(const Hf__Event *event, uid_t reader);
-
-/* The requests that only a private daemon's launcher may make, and that launcher's exit. */
-void hf_private_request(struct hf_client *launcher, const Hf__Request *request);
-void hf_private_launcher_left(void);
-
-/* After SIGTERM. If the job has finished, the daemon first lets its status reach the others. */
-void hf_private_stop(void);

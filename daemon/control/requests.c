@@ -2,10 +2,10 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/admission/submission.h"
 #include "daemon/control/control.h"
-#include "daemon/coordinator/submission.h"
+#include "daemon/job/events.h"
 #include "daemon/ranks/wrapped.h"
-#include "daemon/record/events.h"
 #include "daemon/record/outcome.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/sink.h"
@@ -21,7 +21,7 @@ static void say_done(struct hf_client *client)
 static void say_finished(struct hf_client *client, struct hf_job *job)
 {
     job->collected_at_ms = hf_now_ms();
-    Hf__Finished *finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job));
+    Hf__Finished *finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record));
     hf_client_send(client, HF_REPLY(FINISHED, .finished = finished));
 }
 
@@ -43,13 +43,13 @@ void hf_clients_job_appeared(struct hf_job *job)
         if (job->spec->detach)
             client->job = 0;
     }
-    if (job->sink_node == hf_daemon.self->id && job->spec->detach)
+    if (job->record->sink->node == hf_daemon.self->id && job->spec->detach)
         hf_sink_go_unattended(job);
-    else if (job->sink_node == hf_daemon.self->id && !found) /* its submitter left before it existed */
+    else if (job->record->sink->node == hf_daemon.self->id && !found) /* its submitter left before it existed */
         hf_sink_detach(job, NULL);
 }
 
-bool hf_clients_await_job(uint64_t id)
+static bool is_awaited(uint64_t id)
 {
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
         if (client->job == id)
@@ -57,7 +57,7 @@ bool hf_clients_await_job(uint64_t id)
     return false;
 }
 
-void hf_clients_job_refused(uint64_t id, const char *reason)
+static void tell_of_refusal(uint64_t id, const char *reason)
 {
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
         if (client->job == id) {
@@ -108,6 +108,7 @@ void hf_clients_event(const Hf__Event *event, uid_t reader)
 
 static void submit(struct hf_client *client, const Hf__JobSpec *spec)
 {
+    static const struct hf_submitter submitter = {is_awaited, tell_of_refusal};
     char *problem = NULL;
     if (client->job)
         hf_client_refuse(client, "this connection is already attached to a job");
@@ -117,7 +118,7 @@ static void submit(struct hf_client *client, const Hf__JobSpec *spec)
         hf_client_refuse(client, "the cluster has not formed");
     else if (spec->singleton && hf_daemon.is_standing)
         hf_client_refuse(client, "a program that runs without mpiexec starts a daemon of its own");
-    else if (!(client->job = hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &problem)))
+    else if (!(client->job = hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &submitter, &problem)))
         hf_client_refuse(client, "%s", problem);
     free(problem);
 }
@@ -144,24 +145,24 @@ static void send_input(struct hf_client *client, struct hf_job *job, Hf__Input *
 
 static void note_wrapped(struct hf_client *client, const struct hf_job *job, const Hf__WrappedNote *note)
 {
-    const struct hf_proc *proc = hf_job_proc(job, note->proc);
-    if (proc && proc->local && note->end_case)
-        hf_wrapped_note_exit(proc->local, client->pid, (int)note->exit_code);
-    else if (proc && proc->local)
-        hf_wrapped_follow(proc->local, client->pid);
+    struct hf_rank *rank = hf_rank_find(job, note->proc);
+    if (rank && note->end_case)
+        hf_wrapped_note_exit(rank, client->pid, (int)note->exit_code);
+    else if (rank)
+        hf_wrapped_follow(rank, client->pid);
     say_done(client);
 }
 
 static void signal_rank(struct hf_client *client, const struct hf_job *job, const Hf__Signal *request)
 {
-    const struct hf_proc *proc = hf_job_rank(job, request->rank);
-    if (!proc) {
-        hf_client_refuse(client, "there is no rank %u: the job's last is %u", request->rank, job->world->size - 1);
-    } else if (proc->exited || proc->lost || proc->node_lost) {
+    struct hf_proc proc = hf_record_rank(job->record, request->rank);
+    if (!proc.count) {
+        hf_client_refuse(client, "there is no rank %u: the job's last is %u", request->rank,
+                         job->record->world_size - 1);
+    } else if (!hf_proc_is_running(proc)) {
         hf_client_refuse(client, "rank %u is no longer running", request->rank);
     } else {
-        Hf__ProcSignal *fact = HF_MESSAGE(ProcSignal, proc_signal, .proc = proc->id, .number = request->number);
-        hf_job_publish(job->id, HF_JOB_FACT(PROC_SIGNAL, .proc_signal = fact));
+        hf_job_publish(job, HF_JOB_FACT(PROC_SIGNAL, HF_GROUP_OF_ONE(proc.id), .proc_signal = request->number));
         say_done(client);
     }
 }
@@ -173,7 +174,7 @@ static void signal_job(struct hf_client *client, const struct hf_job *job, const
         hf_client_refuse(client, "there is no signal %u", request->number);
     } else if (one_rank && request->cancel) {
         hf_client_refuse(client, "only a whole job can be cancelled");
-    } else if (job->finished) {
+    } else if (job->record->finished) {
         hf_client_refuse(client, "the job has already finished");
     } else if (one_rank) {
         signal_rank(client, job, request);
@@ -184,7 +185,7 @@ static void signal_job(struct hf_client *client, const struct hf_job *job, const
         free(reason);
         say_done(client);
     } else {
-        hf_job_publish(job->id, HF_JOB_FACT(SIGNAL, .signal = request->number));
+        hf_job_publish(job, HF_JOB_FACT(SIGNAL, .signal = request->number));
         say_done(client);
     }
 }
@@ -194,14 +195,14 @@ static void show_logs(struct hf_client *client, struct hf_job *job, bool follow)
     hf_transcript_replay(job, &client->sink);
     say_done(client);
     client->logged_job = follow ? job->id : 0;
-    if (follow && job->finished)
+    if (follow && job->record->finished)
         say_finished(client, job);
 }
 
 static void await_job(struct hf_client *client, struct hf_job *job)
 {
     client->awaited_job = job->id;
-    if (job->finished)
+    if (job->record->finished)
         say_finished(client, job);
 }
 

@@ -1,32 +1,26 @@
 /* One order for the changes to a job that cannot be left to causal order: launches, which take the next process ids,
  * published names, and the versions of checkpoints.
  *
- * The coordinator, which is the oldest member, publishes decisions one at a time. After each it asks for
- * acknowledgements, and confirms the decision when every member has it. Only then do its processes start and its answer
- * go out, so an id that any process has seen is never given again, and no daemon hears of a process before it knows it.
+ * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
+ * shown that every member has it (daemon/protocol/rounds.h). Only then do its processes start and its answer go out, so
+ * an id that any process has seen is never given again, and no daemon hears of a process before it knows it.
  *
- * A successor asks for acknowledgements before its first decision. A member that replies has the successor's view, and
- * takes no more from evicted daemons. So once all report the same last decision as the successor's, no older one is
- * still on its way. */
+ * A new coordinator decides nothing until its first round has brought it any decisions that only others had. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/coordinator/replica.h"
 
-void hf_order_begin(struct hf_job *job, uint64_t creator);
-void hf_order_free(struct hf_job *job);
+struct hf_order *hf_order_new(void);
+void hf_order_free(struct hf_order *order);
 
-/* Returns whether the fact was one of this protocol's. */
-bool hf_order_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);
-void hf_order_present(struct hf_job *job, uint64_t node, const Hf__AckRound *reply);
+/* For a daemon that is absent: whether it has no decision that a new coordinator may have made otherwise. */
+bool hf_order_can_follow_another(const struct hf_replica *replica);
 
-/* NULL if the last decision has been confirmed. */
-const Hf__Decision *hf_order_unconfirmed(const struct hf_job *job);
+/* The decision that this daemon has published, and that has not come back to it yet, or NULL. */
+const Hf__Decision *hf_order_in_flight(const struct hf_replica *replica);
 
-/* Whether this daemon has a decision that the others may lack. */
-bool hf_order_is_deciding(const struct hf_job *job);
-
-/* For a daemon that was absent: it asks for acknowledgements before it decides again. */
-void hf_order_resign(struct hf_job *job);
+void hf_order_note_applied(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact);
+void hf_order_round_completed(struct hf_replica *replica);
 
 /* Call when the record or the view has changed. */
-void hf_order_advance(struct hf_job *job);
+void hf_order_advance(struct hf_replica *replica);

@@ -7,7 +7,8 @@
 
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
-#include "daemon/control/control.h"
+#include "daemon/main/node.h"
+#include "daemon/main/private.h"
 #include "daemon/main/standing.h"
 #include "daemon/ranks/process.h"
 #include "daemon/ranks/reaper.h"
@@ -35,7 +36,7 @@ static void start_private(void)
     static uv_signal_t terminate;
     uv_signal_init(hf_daemon.loop, &terminate);
     uv_signal_start(&terminate, on_terminate, SIGTERM);
-    if (!hf_control_start_private())
+    if (!hf_private_start())
         hf_daemon_exit(1);
 }
 
@@ -49,6 +50,7 @@ int main(int argc, char **argv)
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    hf_node_wire();
     if (!hf_reaper_start(argv)) {
         hf_log("cannot start the reaper process: %m");
         return 1;

@@ -1,17 +1,18 @@
 #include "daemon/main/node.h"
 
-#include <inttypes.h>
-
 #include "daemon/admin/admin.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
 #include "daemon/cluster/nodes.h"
+#include "daemon/job/outage.h"
+#include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
 #include "daemon/net/network.h"
+#include "daemon/ranks/control_block.h"
+#include "daemon/ranks/inspector.h"
 #include "daemon/ranks/lease_timer.h"
-#include "daemon/record/jobs.h"
-#include "daemon/record/outage.h"
-#include "daemon/record/vetting.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/ranks/reaper.h"
 
 static uv_timer_t ticker;
 static void (*standing_listener)(enum hf_standing standing, const char *reason);
@@ -37,10 +38,7 @@ static void standing_changed(HF_UNUSED void *context, enum hf_standing standing,
 
 static void on_fact(HF_UNUSED void *context, const Hf__Fact *fact)
 {
-    if (fact->body_case == HF__FACT__BODY_JOB && !hf_fact_is_whole(fact->job))
-        hf_log("ignored a malformed fact about job %" PRIx64, fact->topic);
-    else if (fact->body_case == HF__FACT__BODY_JOB)
-        hf_jobs_apply(fact->topic, fact->origin, fact->job);
+    hf_jobs_apply(fact);
 }
 
 static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__NodeMessage *node_message)
@@ -62,9 +60,24 @@ static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decis
     hf_jobs_decided(job, decision);
 }
 
-static uint64_t find_proc(HF_UNUSED void *context, uint64_t job, uint32_t proc, enum hf_fate *fate)
+static struct hf_whereabouts find_procs(HF_UNUSED void *context, uint64_t job, uint32_t first)
 {
-    return hf_jobs_find_proc(job, proc, fate);
+    return hf_jobs_find_procs(job, first);
+}
+
+static ProtobufCBinaryData save(HF_UNUSED void *context, uint64_t topic)
+{
+    return hf_replicas_save(hf_jobs_replicas(), topic);
+}
+
+static void load(HF_UNUSED void *context, uint64_t topic, ProtobufCBinaryData state)
+{
+    hf_replicas_load(hf_jobs_replicas(), topic, state);
+}
+
+static void synchronized(HF_UNUSED void *context)
+{
+    hf_jobs_synchronized();
 }
 
 static void on_tick(HF_UNUSED uv_timer_t *timer)
@@ -82,7 +95,27 @@ static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 {
     hf_cluster_settle(hf_daemon_cluster());
     hf_network_flush();
-    hf_jobs_flush();
+    hf_mailboxes_deliver();
+}
+
+static void notify(struct hf_job *job, uint32_t proc, const Hf__Notice *notice)
+{
+    struct hf_rank *rank = hf_rank_find(job, proc);
+    if (rank)
+        hf_notify(rank, notice);
+}
+
+void hf_node_wire(void)
+{
+    hf_daemon.before_exit = hf_reaper_kill_descendants;
+    hf_job_upcalls = (struct hf_job_upcalls){.work_done = hf_ranks_check_drained,
+                                             .notify = notify,
+                                             .is_followed = hf_clients_follow,
+                                             .tell_followers = hf_clients_log,
+                                             .event_added = hf_clients_event};
+    hf_control_upcalls.serve = hf_admin_request;
+    hf_control_upcalls.client_left = hf_admin_client_left;
+    hf_inspectors_listen(hf_sampling_take_answer);
 }
 
 void hf_node_configure(struct hf_cluster_settings settings)
@@ -96,11 +129,13 @@ void hf_node_configure(struct hf_cluster_settings settings)
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason))
 {
-    static const struct hf_cluster_actions actions = {transmit,        view_changed, standing_changed, on_fact,
-                                                      on_node_message, decided,      find_proc};
+    static const struct hf_cluster_actions actions = {
+        transmit, view_changed, standing_changed, on_fact, on_node_message, decided, find_procs,
+        save,     load,         synchronized};
     static uv_prepare_t prepare;
     standing_listener = on_standing;
     hf_daemon.cluster = hf_cluster_new(hf_daemon.self->id, settings, &actions, NULL);
+    hf_jobs_start();
     uv_timer_init(hf_daemon.loop, &ticker);
     hf_node_configure(settings);
     uv_prepare_init(hf_daemon.loop, &prepare);

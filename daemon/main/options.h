@@ -2,13 +2,8 @@
 #pragma once
 
 #include "daemon/base/log.h"
-#include "daemon/protocol/cluster.h"
+#include "daemon/cluster/calls.h"
 #include "proto/wire/socket.h"
-
-struct hf_endpoint {
-    char *host; /* a name or a numeric address */
-    uint16_t port;
-};
 
 struct hf_daemon_options {
     char *name, *key_path, *socket_path, *state_directory;

@@ -1,4 +1,5 @@
-/* The life of a private daemon: its launcher sets it up over standard input, and it goes with its job. */
+#include "daemon/main/private.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -7,6 +8,8 @@
 
 #include "daemon/cluster/nodes.h"
 #include "daemon/control/control.h"
+#include "daemon/job/outage.h"
+#include "daemon/main/lifecycle.h"
 #include "daemon/main/node.h"
 #include "daemon/main/recall.h"
 #include "daemon/net/identity.h"
@@ -14,9 +17,6 @@
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
 #include "daemon/ranks/ranks.h"
-#include "daemon/record/history.h"
-#include "daemon/record/jobs.h"
-#include "daemon/record/outage.h"
 #include "daemon/stdio/log_sink.h"
 #include "daemon/stdio/sink.h"
 
@@ -44,7 +44,7 @@ static bool awaits_collection(void)
     if (!own_job || !own_job->spec->detach || !own_job->sink)
         return false;
     return own_job->collected_at_ms ? hf_now_ms() < own_job->collected_at_ms + COLLECTED_LINGER_MS
-                                    : hf_wall_clock_us() / 1000 - own_job->ended_ms < UNCOLLECTED_LINGER_MS;
+                                    : hf_wall_clock_us() / 1000 - own_job->record->ended_ms < UNCOLLECTED_LINGER_MS;
 }
 
 static void exit_when_idle(HF_UNUSED void *data)
@@ -52,7 +52,7 @@ static void exit_when_idle(HF_UNUSED void *data)
     bool attended = own_job && own_job->sink && own_job->sink->is_client;
     if (attended || awaits_collection() || hf_log_sinks_busy() ||
         (own_job && own_job->sink_timer &&
-         (launcher_in_doubt || !hf_view_has(hf_daemon.cluster->view, own_job->sink_node))))
+         (launcher_in_doubt || !hf_view_has(hf_daemon.cluster->view, own_job->record->sink->node))))
         hf_timer_start(&exit_timer, LINGER_MS, exit_when_idle, NULL);
     else
         hf_daemon_exit(0);
@@ -69,7 +69,7 @@ static void on_job(struct hf_job *job)
         launcher->awaited_job = job->id;
         hf_client_send(launcher, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = job->id)));
     }
-    if (job->finished)
+    if (job->record->finished)
         hf_timer_start(&exit_timer, job->spec->singleton ? 0 : LINGER_MS, exit_when_idle, NULL);
     else
         hf_timer_stop(&exit_timer);
@@ -81,7 +81,8 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 {
     if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
         node != hf_nodes_find(first_view->members[0]->name) || node->state != HF_NODE_DOWN ||
-        own_job->sink_node != hf_daemon.self->id || (own_job->sink ? !own_job->sink->is_client : !own_job->sink_timer))
+        own_job->record->sink->node != hf_daemon.self->id ||
+        (own_job->sink ? !own_job->sink->is_client : !own_job->sink_timer))
         return;
     launcher_in_doubt = true;
     hf_sink_await_client(own_job);
@@ -95,7 +96,7 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
 {
     if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
-        own_job->sink_node == node->member->id && !own_job->sink_is_log && !own_job->spec->adopted &&
+        own_job->record->sink->node == node->member->id && !own_job->record->sink->to_log && !own_job->spec->adopted &&
         hf_is_coordinator())
         hf_client_send(launcher, HF_REPLY(DETACHED, .detached = HF_EMPTY));
 }
@@ -179,8 +180,7 @@ static void set_up(const Hf__Setup *setup)
     struct hf_cluster_settings settings = {setup->node_timeout_ms ? setup->node_timeout_ms : HF_DEFAULT_NODE_TIMEOUT_MS,
                                            setup->pause_limit_ms ? setup->pause_limit_ms : HF_DEFAULT_PAUSE_LIMIT_MS};
     hf_node_start(settings, on_standing);
-    if (!setup->node_timeout_ms)
-        hf_outage_allow_waiting();
+    hf_outage_allow_waiting(!setup->node_timeout_ms);
     hf_log_info("started, as process %d", getpid());
     if (!alone)
         hf_log_debug("listens on port %u, with a node timeout of %g s", hf_daemon.self->port,
@@ -204,7 +204,7 @@ static bool names_this_daemon(const Hf__Found *request)
     return false;
 }
 
-void hf_private_request(struct hf_client *client, const Hf__Request *request)
+static void serve_launcher(struct hf_client *client, const Hf__Request *request)
 {
     if (request->body_case == HF__REQUEST__BODY_SHUTDOWN) {
         shut_down();
@@ -215,24 +215,24 @@ void hf_private_request(struct hf_client *client, const Hf__Request *request)
         hf_timer_start(&forming_timer, FORMING_LIMIT_MS, give_up_forming, NULL);
         found(request->found->members, request->found->n_members);
     } else if (request->body_case == HF__REQUEST__BODY_ADOPTED_EXIT && own_job) {
-        const struct hf_proc *proc = hf_job_proc(own_job, request->adopted_exit->proc);
-        if (proc && proc->local && hf_proc_is_adopted(own_job, proc))
-            hf_ranks_exited(proc->local, (int)request->adopted_exit->code, (int)request->adopted_exit->signal);
+        struct hf_rank *rank = hf_rank_find(own_job, request->adopted_exit->proc);
+        if (rank && hf_proc_is_adopted(hf_rank_proc(rank)))
+            hf_ranks_exited(rank, (int)request->adopted_exit->code, (int)request->adopted_exit->signal);
     } else {
         hf_client_refuse(client, "this daemon does not serve that request now");
     }
 }
 
-void hf_private_launcher_left(void)
+static void on_launcher_left(void)
 {
     launcher = NULL;
     /* No one else could tell when its ranks exit. */
-    if (own_job && own_job->spec->adopted && !own_job->finished)
+    if (own_job && own_job->spec->adopted && !own_job->record->finished)
         hf_daemon_exit(1);
     if (first_view)
         doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
     /* The job may be on its way from the launcher's daemon, but then the job is being cancelled too. */
-    if (!own_job || own_job->finished)
+    if (!own_job || own_job->record->finished)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
 }
 
@@ -244,10 +244,10 @@ static void exit_terminated(HF_UNUSED void *data)
 void hf_private_stop(void)
 {
     static struct hf_timer *timer;
-    hf_timer_start(&timer, own_job && own_job->finished ? LINGER_MS : 0, exit_terminated, NULL);
+    hf_timer_start(&timer, own_job && own_job->record->finished ? LINGER_MS : 0, exit_terminated, NULL);
 }
 
-bool hf_control_start_private(void)
+bool hf_private_start(void)
 {
     /* Moved off 0 and 1, so that nothing else that is opened later lands there. */
     int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
@@ -260,7 +260,9 @@ bool hf_control_start_private(void)
     dup2(nothing, STDOUT_FILENO);
     close(nothing);
     launcher->is_launcher = true;
-    hf_jobs_listen(on_job);
+    hf_control_upcalls.serve_launcher = serve_launcher;
+    hf_control_upcalls.launcher_left = on_launcher_left;
+    hf_lifecycle_listen(on_job);
     hf_nodes_listen(on_node_changed);
     hf_timer_start(&exit_timer, JOB_WAIT_MS, exit_when_idle, NULL);
     return true;

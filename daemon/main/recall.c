@@ -34,6 +34,7 @@ struct host {
 };
 
 static const struct hf_job *job;
+static Hf__HostList *given;
 static const Hf__Setup *setup;
 static struct host *hosts;
 static size_t host_count, attempt_count;
@@ -51,7 +52,7 @@ static void plan_attempt(struct host *host)
     uint64_t pause_ms = setup->recall_pause_ms
                             ? setup->recall_pause_ms
                             : HF_MAX(hf_daemon.cluster->settings.node_timeout_ms, SHORTEST_DEFAULT_PAUSE_MS);
-    if (!host->timer && !job->finished && is_lost(host))
+    if (!host->timer && !job->record->finished && is_lost(host))
         hf_timer_start(&host->timer, pause_ms << HF_MIN(host->failures, DOUBLINGS), attempt, host);
 }
 
@@ -123,8 +124,8 @@ static void attempt(void *data)
 {
     static const struct hf_stream_handler handler = {&hf__reply__descriptor, on_reply, on_ended};
     struct host *host = data;
-    if (!is_lost(host) || !hf_is_coordinator() || hf_daemon.cluster->standing != HF_RUNNING || hf_job_is_ending(job) ||
-        job->finished || attempt_count == ATTEMPTS_AT_ONCE) {
+    if (!is_lost(host) || !hf_is_coordinator() || hf_daemon.cluster->standing != HF_RUNNING ||
+        hf_record_is_ending(job->record) || job->record->finished || attempt_count == ATTEMPTS_AT_ONCE) {
         plan_attempt(host);
         return;
     }
@@ -165,7 +166,7 @@ static void on_node_changed(const struct hf_node *node)
             end_attempt(host);
             host->joined = true;
             char *text = hf_format("node %s is back, as a spare", host->name);
-            hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+            hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
             free(text);
         } else if (is_lost(host) && host->joined) {
             end_agent(host);
@@ -187,8 +188,9 @@ void hf_recall_start(const struct hf_job *own_job, const Hf__Setup *own_setup)
     job = own_job;
     setup = own_setup;
     struct hf_map listed = {0};
-    for (size_t i = 0; i < job->spec->n_hosts; i++) {
-        const char *name = job->spec->hosts[i]->name;
+    given = hf_record_hosts(job->record);
+    for (size_t i = 0; i < given->n_hosts; i++) {
+        const char *name = given->hosts[i]->name;
         uintptr_t node = (uintptr_t)hf_nodes_find(name);
         bool repeated = node && hf_map_get(&listed, node);
         for (size_t k = 0; !node && k < host_count; k++)

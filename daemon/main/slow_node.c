@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/record/events.h"
-#include "daemon/record/warn_once.h"
+#include "daemon/job/events.h"
+#include "daemon/job/warn_once.h"
 
 enum {
     SHORTEST_STALL_MS = 200,

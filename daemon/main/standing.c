@@ -12,20 +12,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/base/folders.h"
 #include "daemon/cluster/forming.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/cluster/state.h"
 #include "daemon/control/control.h"
-#include "daemon/main/folders.h"
+#include "daemon/job/outage.h"
+#include "daemon/main/jobs.h"
 #include "daemon/main/node.h"
+#include "daemon/main/options.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
 #include "daemon/protocol/channel.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/shutdown.h"
-#include "daemon/record/jobs.h"
-#include "daemon/record/outage.h"
 
 enum { HAND_OVER_POLL_MS = 5 };
 
@@ -216,8 +217,8 @@ void hf_standing_start(void)
     uv_poll_start(&signals, UV_READABLE, on_stop_signal);
     hf_nodes_listen(on_node_changed);
     hf_node_start(options.cluster, on_standing);
-    if (!options.node_timeout_given)
-        hf_outage_allow_waiting();
+    hf_outage_allow_waiting(!options.node_timeout_given);
     hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
-    hf_forming_start(&options, last, start_again);
+    static const struct hf_forming_listener listener = {start_again, hf_node_configure, hf_outage_allow_waiting};
+    hf_forming_start(options.seeds, options.seed_count, options.force, last, &listener);
 }

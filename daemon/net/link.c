@@ -50,6 +50,12 @@ static void flush(struct hf_link *link)
     await(link, UV_READABLE);
 }
 
+static bool shares_a_version(const Hf__LinkHello *hello)
+{
+    return hello->version >= HF_OLDEST_LINK_VERSION &&
+           (hello->oldest_version ? hello->oldest_version : hello->version) <= HF_LINK_VERSION;
+}
+
 static int deliver(struct hf_link *link)
 {
     bool malformed = false;
@@ -64,11 +70,11 @@ static int deliver(struct hf_link *link)
         const Hf__LinkHello *hello = message;
         if (!greeting) {
             link->handler->received(link, message);
-        } else if (hello->version == HF_LINK_VERSION && hello->from && hello->from->id) {
+        } else if (shares_a_version(hello) && hello->from && hello->from->id) {
             link->stage = HF_LINK_UP;
             link->handler->greeted(link, hello->from);
         } else {
-            if (hello->version == HF_LINK_VERSION)
+            if (shares_a_version(hello))
                 snprintf(link->offence, sizeof link->offence, "did not say who it is");
             else
                 snprintf(link->offence, sizeof link->offence,
@@ -115,8 +121,8 @@ static int make_progress(struct hf_link *link, int events)
         if (result <= 0)
             return failure(link, result);
         link->stage = HF_LINK_GREETING;
-        hf_message_frame(&link->output,
-                         HF_MESSAGE(LinkHello, link_hello, .version = HF_LINK_VERSION, .from = hf_daemon.self));
+        hf_message_frame(&link->output, HF_MESSAGE(LinkHello, link_hello, .version = HF_LINK_VERSION,
+                                                   .oldest_version = HF_OLDEST_LINK_VERSION, .from = hf_daemon.self));
         events = UV_READABLE | UV_WRITABLE;
     }
     if (events & UV_WRITABLE)

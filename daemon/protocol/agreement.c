@@ -13,12 +13,18 @@ struct tree {
     int child_count;
 };
 
-/* What one view has seen of an agreement. */
+/* A step from a daemon whose record has forgotten more of the group than this one's. */
+struct early_step {
+    uint64_t from;
+    Hf__AgreementStep *step;
+};
+
+/* What one tree has seen of an agreement. */
 struct round {
     struct tree tree;
     struct hf_map reported, asked, done, informed; /* sets of daemons */
     struct hf_tally below;
-    bool report_sent, decision_sent, done_sent;
+    bool children_checked, report_sent, decision_sent, done_sent;
 };
 
 struct agreement {
@@ -31,6 +37,9 @@ struct agreement {
     bool decided, delivered;
     struct hf_tally decision;
     struct round round;
+    uint32_t forgotten; /* members, as of that round */
+    struct early_step *early;
+    size_t early_count;
 };
 
 struct hf_agreements {
@@ -90,6 +99,14 @@ static void clear_round(struct round *round)
     *round = (struct round){0};
 }
 
+static void drop_early_steps(struct agreement *agreement)
+{
+    while (agreement->early_count)
+        hf_message_free(agreement->early[--agreement->early_count].step);
+    free(agreement->early);
+    agreement->early = NULL;
+}
+
 static void discard(struct hf_agreements *agreements, struct agreement *agreement)
 {
     uint64_t hash = hash_of(agreement->job, agreement->context, agreement->sequence);
@@ -103,6 +120,7 @@ static void discard(struct hf_agreements *agreements, struct agreement *agreemen
     hf_list_remove(&agreement->link);
     hf_list_remove(&agreement->changed);
     clear_round(&agreement->round);
+    drop_early_steps(agreement);
     hf_tally_clear(&agreement->own);
     hf_tally_clear(&agreement->decision);
     hf_procs_clear(&agreement->local);
@@ -130,57 +148,79 @@ static void send_step(struct hf_cluster *cluster, const struct agreement *agreem
 {
     Hf__Tally message = hf_tally_message(tally ? tally : &(struct hf_tally){0});
     Hf__Vote vote = vote_of(agreement, &message);
-    Hf__AgreementStep *step =
-        HF_MESSAGE(AgreementStep, agreement_step, .kind = kind, .job = agreement->job, .vote = &vote);
+    Hf__AgreementStep *step = HF_MESSAGE(AgreementStep, agreement_step, .kind = kind, .job = agreement->job,
+                                         .vote = &vote, .forgotten = agreement->forgotten);
     hf_cluster_send(cluster, to, HF_NODE_MESSAGE(AGREEMENT, .agreement = step));
 }
 
+/* Goes through a group in runs of members that have one node and one fate. */
 struct member_walk {
-    size_t run;
-    uint32_t offset, proc;
-    uint64_t node;
-    enum hf_fate fate;
+    struct hf_run run;
+    uint32_t first;
+    struct hf_whereabouts at;
+    bool met_unknown; /* it has stopped at a member that the job's record lacks */
 };
 
-static bool next_member(struct hf_cluster *cluster, const struct agreement *agreement, struct member_walk *walk)
+static bool next_members(struct hf_cluster *cluster, const struct agreement *agreement, struct member_walk *walk)
 {
-    for (; walk->run + 1 < agreement->group.count; walk->run += 2, walk->offset = 0) {
-        if (walk->offset < agreement->group.values[walk->run + 1]) {
-            walk->proc = agreement->group.values[walk->run] + walk->offset++;
-            walk->node = cluster->actions->find_proc(cluster->context, agreement->job, walk->proc, &walk->fate);
-            return true;
-        }
-    }
-    return false;
+    for (walk->first += walk->at.count; walk->first >= walk->run.end; walk->first = walk->run.first)
+        if (!hf_runs_next(agreement->group, &walk->run))
+            return false;
+    walk->at = cluster->actions->find_procs(cluster->context, agreement->job, walk->first);
+    walk->at.count = HF_MIN(walk->at.count, walk->run.end - walk->first);
+    walk->met_unknown = !walk->at.count;
+    return walk->at.count;
 }
 
-/* Fails while the job's record lacks some member, or one is on an absent node. */
-static bool find_place(struct hf_cluster *cluster, struct agreement *agreement)
+static void add_members(struct hf_procs *set, const struct member_walk *walk)
 {
-    struct hf_procs hosts = {0}; /* indexes in the view */
-    struct member_walk walk = {.node = cluster->self};
-    while (walk.node && next_member(cluster, agreement, &walk)) {
-        if (hf_view_is_absent(cluster->view, walk.node))
-            walk.node = 0;
-        int index = hf_view_index(cluster->view, walk.node);
+    for (uint32_t i = 0; i < walk->at.count; i++)
+        hf_procs_add(set, walk->first + i);
+}
+
+/* `hosts` says which members of the view host the group. Their order in the view is their order in the tree. */
+static void make_tree(const struct hf_cluster *cluster, const bool *hosts, struct tree *tree)
+{
+    const struct hf_view *view = cluster->view;
+    int own_index = hf_view_index(view, cluster->self), own_place = 0;
+    for (int index = 0; index < own_index; index++)
+        own_place += hosts[index];
+    *tree = (struct tree){.known = true};
+    for (int index = 0, place = 0; index < view->count; place += hosts[index++]) {
+        if (hosts[index] && own_place && place == hf_tree_parent(own_place))
+            tree->parent = view->members[index]->id;
+        else if (hosts[index] && place && hf_tree_parent(place) == own_place)
+            tree->children[tree->child_count++] = view->members[index]->id;
+    }
+}
+
+enum placing { PLACED, NOT_YET, NOT_A_HOST };
+
+/* Not yet while the job's record lacks some member, or one is on an absent node. */
+static enum placing find_place(struct hf_cluster *cluster, struct agreement *agreement)
+{
+    bool *hosts = hf_allocate((size_t)cluster->view->count * sizeof *hosts), has_absent = false;
+    struct member_walk walk = {0};
+    uint32_t forgotten = 0;
+    hf_procs_clear(&agreement->local);
+    while (next_members(cluster, agreement, &walk)) {
+        int index = hf_view_index(cluster->view, walk.at.node);
+        has_absent |= hf_view_is_absent(cluster->view, walk.at.node);
+        forgotten += walk.at.fate == HF_FATE_FORGOTTEN ? walk.at.count : 0;
         if (index != HF_NOT_A_MEMBER)
-            hf_procs_add(&hosts, (uint32_t)index);
-        if (walk.node == cluster->self)
-            hf_procs_add(&agreement->local, walk.proc);
+            hosts[index] = true;
+        if (walk.at.node == cluster->self)
+            add_members(&agreement->local, &walk);
     }
-    struct tree *tree = &agreement->round.tree;
-    Hf__Member **members = cluster->view->members;
-    for (int place = 0; walk.node && place < (int)hosts.count; place++) {
-        if (members[hosts.ids[place]]->id != cluster->self)
-            continue;
-        tree->known = true;
-        tree->parent = place ? members[hosts.ids[hf_tree_parent(place)]]->id : 0;
-        tree->child_count = hf_tree_child_count(place, (int)hosts.count);
-        for (int child = 0; child < tree->child_count; child++)
-            tree->children[child] = members[hosts.ids[hf_tree_first_child(place) + child]]->id;
-    }
-    hf_procs_clear(&hosts);
-    return tree->known;
+    /* Steps may have been taken before the tree was known. */
+    if (forgotten != agreement->forgotten)
+        clear_round(&agreement->round);
+    agreement->forgotten = forgotten;
+    enum placing placing = has_absent || walk.met_unknown ? NOT_YET : agreement->local.count ? PLACED : NOT_A_HOST;
+    if (placing == PLACED)
+        make_tree(cluster, hosts, &agreement->round.tree);
+    free(hosts);
+    return placing;
 }
 
 static bool all_children_in(const struct agreement *agreement, const struct hf_map *set)
@@ -195,14 +235,16 @@ static bool all_children_in(const struct agreement *agreement, const struct hf_m
 static void ask_deserted_children(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct round *round = &agreement->round;
+    if (round->children_checked || all_children_in(agreement, &round->reported))
+        return;
+    round->children_checked = true;
+    bool has_live_member[HF_TREE_ARITY] = {0};
+    for (struct member_walk walk = {0}; next_members(cluster, agreement, &walk);)
+        for (int i = 0; walk.at.fate == HF_FATE_ALIVE && i < round->tree.child_count; i++)
+            has_live_member[i] |= walk.at.node == round->tree.children[i];
     for (int i = 0; i < round->tree.child_count; i++) {
         uint64_t child = round->tree.children[i];
-        if (hf_map_get(&round->reported, child) || hf_map_get(&round->asked, child))
-            continue;
-        bool deserted = true;
-        for (struct member_walk walk = {0}; deserted && next_member(cluster, agreement, &walk);)
-            deserted = walk.node != child || walk.fate != HF_FATE_ALIVE;
-        if (deserted && note(&round->asked, child))
+        if (!has_live_member[i] && !hf_map_get(&round->reported, child) && note(&round->asked, child))
             send_step(cluster, agreement, child, HF__AGREEMENT_STEP__KIND__ASK, NULL);
     }
 }
@@ -212,8 +254,7 @@ static bool add_missing(struct hf_cluster *cluster, const struct agreement *agre
 {
     for (size_t i = 0; i < agreement->local.count; i++) {
         uint32_t proc = agreement->local.ids[i];
-        enum hf_fate fate;
-        cluster->actions->find_proc(cluster->context, agreement->job, proc, &fate);
+        enum hf_fate fate = cluster->actions->find_procs(cluster->context, agreement->job, proc).fate;
         if (fate == HF_FATE_LOST)
             hf_procs_add(&tally->failed, proc);
         if (hf_procs_contain(agreement->contributors, proc))
@@ -228,12 +269,12 @@ static bool add_missing(struct hf_cluster *cluster, const struct agreement *agre
 /* The root accounts for the nodes that are gone, and for deaths since their reports. */
 static void add_lost_elsewhere(struct hf_cluster *cluster, const struct agreement *agreement, struct hf_tally *tally)
 {
-    for (struct member_walk walk = {0}; next_member(cluster, agreement, &walk);) {
-        bool evicted = !hf_view_has(cluster->view, walk.node);
-        if (evicted)
-            hf_procs_add(walk.fate == HF_FATE_FINALIZED ? &tally->departed : &tally->absent, walk.proc);
-        if (walk.fate == HF_FATE_LOST)
-            hf_procs_add(&tally->failed, walk.proc);
+    for (struct member_walk walk = {0}; next_members(cluster, agreement, &walk);) {
+        bool finalized = walk.at.fate == HF_FATE_FINALIZED || walk.at.fate == HF_FATE_FORGOTTEN;
+        if (!hf_view_has(cluster->view, walk.at.node))
+            add_members(finalized ? &tally->departed : &tally->absent, &walk);
+        if (walk.at.fate == HF_FATE_LOST)
+            add_members(&tally->failed, &walk);
     }
     hf_procs_unite(&tally->failed, tally->absent);
 }
@@ -291,11 +332,53 @@ static void forget(struct hf_cluster *cluster, struct agreement *agreement)
     discard(cluster->agreements, agreement);
 }
 
+/* Returns whether the agreement is over for this daemon. */
+static bool take_step(struct agreement *agreement, uint64_t from, const Hf__AgreementStep *step)
+{
+    struct round *round = &agreement->round;
+    if (step->kind == HF__AGREEMENT_STEP__KIND__REPORT && note(&round->reported, from)) {
+        hf_tally_add(&round->below, step->vote->tally);
+    } else if (step->kind == HF__AGREEMENT_STEP__KIND__DECIDE) {
+        note(&round->informed, from);
+        if (!agreement->decided)
+            hf_tally_add(&agreement->decision, step->vote->tally);
+        agreement->decided = true;
+    } else if (step->kind == HF__AGREEMENT_STEP__KIND__DONE) {
+        note(&round->done, from);
+    }
+    return step->kind == HF__AGREEMENT_STEP__KIND__FORGET;
+}
+
+/* Steps that were meant for an earlier tree are dropped, since their senders start over. Returns as take_step does. */
+static bool take_early_steps(struct agreement *agreement)
+{
+    size_t kept = 0;
+    bool is_over = false;
+    for (size_t i = 0; i < agreement->early_count; i++) {
+        struct early_step early = agreement->early[i];
+        if (early.step->forgotten > agreement->forgotten) {
+            agreement->early[kept++] = early;
+            continue;
+        }
+        is_over |= early.step->forgotten == agreement->forgotten && take_step(agreement, early.from, early.step);
+        hf_message_free(early.step);
+    }
+    agreement->early_count = kept;
+    return is_over;
+}
+
 static void advance(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct round *round = &agreement->round;
-    if (!round->tree.known && !find_place(cluster, agreement))
+    enum placing placing = round->tree.known ? PLACED : find_place(cluster, agreement);
+    if (placing == NOT_A_HOST)
+        discard(cluster->agreements, agreement);
+    if (placing != PLACED)
         return;
+    if (take_early_steps(agreement)) {
+        forget(cluster, agreement);
+        return;
+    }
     if (!agreement->decided && !round->report_sent)
         report_or_decide(cluster, agreement);
     if (agreement->decided && !round->decision_sent)
@@ -330,19 +413,10 @@ void hf_agreements_receive(struct hf_cluster *cluster, uint64_t from, const Hf__
     struct agreement *agreement = (closing ? find : find_or_add)(cluster->agreements, step->job, step->vote);
     if (!agreement)
         return;
-    struct round *round = &agreement->round;
-    if (step->kind == HF__AGREEMENT_STEP__KIND__REPORT && note(&round->reported, from)) {
-        hf_tally_add(&round->below, step->vote->tally);
-    } else if (step->kind == HF__AGREEMENT_STEP__KIND__DECIDE) {
-        note(&round->informed, from);
-        if (!agreement->decided)
-            hf_tally_add(&agreement->decision, step->vote->tally);
-        agreement->decided = true;
-    } else if (step->kind == HF__AGREEMENT_STEP__KIND__DONE) {
-        note(&round->done, from);
-    } else if (step->kind == HF__AGREEMENT_STEP__KIND__FORGET) {
+    if (step->forgotten != agreement->forgotten)
+        *HF_APPEND(agreement->early, agreement->early_count) = (struct early_step){from, hf_message_copy(step)};
+    else if (take_step(agreement, from, step))
         forget(cluster, agreement);
-    }
 }
 
 void hf_agreements_tick(struct hf_cluster *cluster)
@@ -361,15 +435,31 @@ void hf_agreements_tick(struct hf_cluster *cluster)
 
 void hf_agreements_reconsider(struct hf_cluster *cluster)
 {
-    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link)
+    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link) {
+        agreement->round.children_checked = false;
         if (!agreement->round.decision_sent)
             mark_changed(cluster->agreements, agreement);
+    }
 }
 
 void hf_agreements_view_changed(struct hf_cluster *cluster)
 {
-    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link)
+    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link) {
         clear_round(&agreement->round);
+        drop_early_steps(agreement);
+    }
+    hf_agreements_reconsider(cluster);
+}
+
+void hf_agreements_procs_forgotten(struct hf_cluster *cluster)
+{
+    HF_LIST_EACH (agreement, &cluster->agreements->all, struct agreement, link) {
+        uint32_t forgotten = 0;
+        for (struct member_walk walk = {0}; next_members(cluster, agreement, &walk);)
+            forgotten += walk.at.fate == HF_FATE_FORGOTTEN ? walk.at.count : 0;
+        if (forgotten != agreement->forgotten)
+            clear_round(&agreement->round);
+    }
     hf_agreements_reconsider(cluster);
 }
 

@@ -14,8 +14,12 @@ void hf_agreements_free(struct hf_agreements *agreements);
 /* From a process on this node. */
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
 
-/* Call when the answers of `find_proc` have changed. */
+/* Call when the answers of `find_procs` have changed. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
+
+/* The same when processes have been forgotten, which must happen in one order everywhere. Their nodes leave the tree,
+ * so their agreements start over, as in a new view. */
+void hf_agreements_procs_forgotten(struct hf_cluster *cluster);
 
 /* For a job that has finished everywhere. */
 void hf_agreements_forget_job(struct hf_cluster *cluster, uint64_t job);

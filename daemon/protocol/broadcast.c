@@ -7,7 +7,7 @@
 #include "daemon/protocol/fact_log.h"
 #include "proto/base/crash_point.h"
 
-enum { SUMMARY_VALUES_PER_MESSAGE = 1024 * HF_SUMMARY_STRIDE };
+enum { SUMMARY_VALUES_PER_MESSAGE = 1024 * HF_SUMMARY_STRIDE, SNAPSHOT_PIECE_BYTES = HF_MIB };
 
 struct neighbour {
     uint64_t id;
@@ -19,17 +19,25 @@ struct neighbour {
     size_t held_count;
 };
 
+/* As much of a snapshot as has come from one sender. */
+struct inflow {
+    struct hf_list link;
+    uint64_t from;
+    struct hf_buffer bytes;
+};
+
 struct hf_broadcast {
     struct hf_fact_log *log;
     struct neighbour neighbours[HF_TREE_ARITY + 1];
     size_t neighbour_count;
-    bool informed;
+    struct hf_list inflows;
 };
 
 struct hf_broadcast *hf_broadcast_new(void)
 {
     struct hf_broadcast *broadcast = hf_allocate(sizeof *broadcast);
     broadcast->log = hf_fact_log_new();
+    hf_list_init(&broadcast->inflows);
     return broadcast;
 }
 
@@ -48,8 +56,17 @@ static void clear_neighbours(struct hf_broadcast *broadcast)
         clear_neighbour(&broadcast->neighbours[--broadcast->neighbour_count]);
 }
 
+static void drop_inflow(struct inflow *inflow)
+{
+    hf_list_remove(&inflow->link);
+    hf_buffer_clear(&inflow->bytes);
+    free(inflow);
+}
+
 void hf_broadcast_free(struct hf_broadcast *broadcast)
 {
+    HF_LIST_EACH (inflow, &broadcast->inflows, struct inflow, link)
+        drop_inflow(inflow);
     clear_neighbours(broadcast);
     hf_fact_log_free(broadcast->log);
     free(broadcast);
@@ -63,14 +80,19 @@ static struct neighbour *find_neighbour(struct hf_broadcast *broadcast, uint64_t
     return NULL;
 }
 
-void hf_broadcast_amend(struct hf_cluster *cluster, uint64_t topic, uint64_t handle, Hf__JobFact *body)
+uint64_t hf_broadcast_position(const struct hf_cluster *cluster)
 {
-    hf_fact_log_amend(cluster->broadcast->log, topic, handle, body);
+    return hf_fact_log_position(cluster->broadcast->log);
 }
 
-void hf_broadcast_forget(struct hf_cluster *cluster, uint64_t topic, uint64_t handle)
+void hf_broadcast_truncate(struct hf_cluster *cluster, uint64_t position)
 {
-    hf_fact_log_forget(cluster->broadcast->log, topic, handle);
+    hf_fact_log_truncate(cluster->broadcast->log, position);
+}
+
+size_t hf_broadcast_untruncated_bytes(const struct hf_cluster *cluster)
+{
+    return hf_fact_log_untruncated_bytes(cluster->broadcast->log);
 }
 
 void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count)
@@ -91,6 +113,7 @@ static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *f
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact)
 {
     fact->origin = cluster->self;
+    fact->view = cluster->view->number;
     fact->number = hf_fact_log_next_number(cluster->broadcast->log, fact->topic);
     send_fact(cluster, cluster->self, fact);
 }
@@ -121,7 +144,8 @@ void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__
 static void send_summary(struct hf_cluster *cluster, uint64_t to, bool wants_reply)
 {
     struct hf_summary whole = hf_fact_log_summarize(cluster->broadcast->log);
-    Hf__Summary *piece = HF_MESSAGE(Summary, summary, .latest = whole.values, .wants_reply = wants_reply);
+    Hf__Summary *piece = HF_MESSAGE(Summary, summary, .latest = whole.values, .wants_reply = wants_reply,
+                                    .first_view = cluster->first_view);
     for (size_t left = whole.count;; piece->latest += piece->n_latest) {
         left -= piece->n_latest = HF_MIN(left, SUMMARY_VALUES_PER_MESSAGE);
         piece->continued = left;
@@ -133,10 +157,76 @@ static void send_summary(struct hf_cluster *cluster, uint64_t to, bool wants_rep
     HF_CRASH_POINT("broadcast.summary_sent");
 }
 
-static void say_replayed(struct hf_cluster *cluster, const struct neighbour *neighbour)
+static void send_snapshot(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData snapshot)
 {
-    if (cluster->broadcast->informed && neighbour->in_step)
-        hf_cluster_send(cluster, neighbour->id, HF_NODE_MESSAGE(REPLAYED, .replayed = HF_EMPTY));
+    for (size_t sent = 0, size; sent < snapshot.len; sent += size) {
+        size = HF_MIN(snapshot.len - sent, SNAPSHOT_PIECE_BYTES);
+        Hf__SnapshotPiece *piece = HF_MESSAGE(SnapshotPiece, snapshot_piece, .data = {size, snapshot.data + sent},
+                                              .continued = sent + size < snapshot.len);
+        hf_cluster_send(cluster, to, HF_NODE_MESSAGE(SNAPSHOT, .snapshot = piece));
+    }
+}
+
+/* The summary then says that no fact of those topics is needed. */
+static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbour)
+{
+    size_t count;
+    uint64_t *topics = hf_fact_log_older_topics(cluster->broadcast->log, neighbour->summary, &count);
+    for (size_t i = 0; i < count; i++) {
+        ProtobufCBinaryData state = cluster->actions->save(cluster->context, topics[i]);
+        if (state.len) {
+            ProtobufCBinaryData snapshot = hf_fact_log_snapshot(cluster->broadcast->log, topics[i], state);
+            send_snapshot(cluster, neighbour->id, snapshot);
+            hf_summary_add(&neighbour->summary, topics[i], 0, 0);
+            free(snapshot.data);
+        }
+        free(state.data);
+    }
+    free(topics);
+}
+
+static void take_snapshot(struct hf_cluster *cluster, uint64_t from, ProtobufCBinaryData encoded)
+{
+    struct hf_broadcast *broadcast = cluster->broadcast;
+    Hf__Snapshot *snapshot = hf_message_decode(&hf__snapshot__descriptor, encoded);
+    if (!snapshot)
+        return;
+    /* A daemon that has the topic, or was a member when it began, lacks no fact that any log has dropped. */
+    bool adopted = snapshot->first_view < cluster->first_view && hf_fact_log_adopt(broadcast->log, snapshot);
+    for (size_t i = 0; adopted && i < broadcast->neighbour_count; i++)
+        if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
+            send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
+    if (adopted)
+        cluster->actions->load(cluster->context, snapshot->topic, snapshot->state);
+    for (size_t i = 0; i < snapshot->n_facts; i++) {
+        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
+        if (fact && !adopted)
+            hf_broadcast_receive(cluster, from, fact);
+        else if (fact && fact->expendable)
+            cluster->actions->fact(cluster->context, fact);
+        hf_message_free(fact);
+    }
+    hf_message_free(snapshot);
+}
+
+static struct inflow *inflow_from(struct hf_broadcast *broadcast, uint64_t from)
+{
+    HF_LIST_EACH (inflow, &broadcast->inflows, struct inflow, link)
+        if (inflow->from == from)
+            return inflow;
+    struct inflow *inflow = hf_duplicate(&(struct inflow){.from = from}, sizeof *inflow);
+    hf_list_append(&broadcast->inflows, &inflow->link);
+    return inflow;
+}
+
+void hf_broadcast_receive_snapshot(struct hf_cluster *cluster, uint64_t from, const Hf__SnapshotPiece *piece)
+{
+    struct inflow *inflow = inflow_from(cluster->broadcast, from);
+    hf_buffer_append(&inflow->bytes, piece->data.data, piece->data.len);
+    if (piece->continued)
+        return;
+    take_snapshot(cluster, from, (ProtobufCBinaryData){inflow->bytes.size, hf_buffer_data(&inflow->bytes)});
+    drop_inflow(inflow);
 }
 
 struct replay {
@@ -159,15 +249,15 @@ static void send_held(struct hf_cluster *cluster, const struct neighbour *neighb
 static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbour)
 {
     struct replay replay = {cluster, neighbour->id};
+    send_snapshots(cluster, neighbour);
     hf_fact_log_each_missing(cluster->broadcast->log, neighbour->summary, replay_fact, &replay);
-    if (!hf_fact_log_is_empty(cluster->broadcast->log)) {
+    if (hf_broadcast_position(cluster)) {
         hf_channel_mark_replay_end(cluster, neighbour->id);
         HF_CRASH_POINT("broadcast.replaying");
     }
     send_held(cluster, neighbour);
     clear_neighbour(neighbour);
     neighbour->in_step = true;
-    say_replayed(cluster, neighbour);
 }
 
 /* Any summary will do, even an old one or a part of one: it can only understate what its sender has. */
@@ -178,6 +268,7 @@ void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, con
         /* This daemon has asked too, and the summary that it sent then serves as the reply. */
         for (size_t i = 0; i < summary->n_latest; i++)
             *HF_APPEND(neighbour->summary.values, neighbour->summary.count) = summary->latest[i];
+        neighbour->summary.first_view = summary->first_view;
         if (!summary->continued)
             bring_in_step(cluster, neighbour);
     } else if (summary->wants_reply && !summary->continued) {
@@ -196,27 +287,12 @@ static void add_neighbour(struct hf_cluster *cluster, struct hf_broadcast *befor
     *neighbour = known ? *known : (struct neighbour){.id = id};
     if (known)
         *known = (struct neighbour){0};
-    else if (hf_fact_log_is_empty(broadcast->log)) /* so a new cluster's first job waits for no summary */
+    else if (!hf_broadcast_position(cluster)) /* so a new cluster's first job waits for no summary */
         bring_in_step(cluster, neighbour);
     else
         send_summary(cluster, id, true);
     if (!neighbour->in_step)
         hf_channel_expect_replay(cluster, id);
-}
-
-void hf_broadcast_note_replayed(struct hf_cluster *cluster)
-{
-    struct hf_broadcast *broadcast = cluster->broadcast;
-    if (broadcast->informed)
-        return;
-    broadcast->informed = true;
-    for (size_t i = 0; i < broadcast->neighbour_count; i++)
-        say_replayed(cluster, &broadcast->neighbours[i]);
-}
-
-bool hf_broadcast_is_informed(const struct hf_cluster *cluster)
-{
-    return cluster->broadcast->informed;
 }
 
 void hf_broadcast_view_changed(struct hf_cluster *cluster)
@@ -231,7 +307,7 @@ void hf_broadcast_view_changed(struct hf_cluster *cluster)
     for (size_t i = 0; i < before.neighbour_count; i++)
         send_held(cluster, &before.neighbours[i]);
     clear_neighbours(&before);
-    /* No one joined before the oldest member. */
-    if (!place)
-        hf_broadcast_note_replayed(cluster);
+    HF_LIST_EACH (inflow, &cluster->broadcast->inflows, struct inflow, link)
+        if (!hf_view_has(cluster->view, inflow->from))
+            drop_inflow(inflow);
 }

@@ -1,6 +1,7 @@
-/* Reliable broadcast of facts, along the view's tree. Every daemon keeps the facts it has seen. New neighbours exchange
- * summaries of theirs, and each then sends what the other lacks, so a fact that any lasting member has seen reaches
- * every one. Each gets it once, and after the facts that its origin had seen. */
+/* Reliable broadcast of facts, along the view's tree. A daemon logs each fact until it knows that every member has it
+ * (rounds.h). New neighbours exchange summaries of what they have had, and each then sends what the other lacks, so a
+ * fact that any lasting member has seen reaches every one. Each gets it once, and after the facts that its origin had
+ * seen. A daemon that joins gets a snapshot of each older topic instead. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -18,20 +19,15 @@ void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__
 /* Forgets all but the newest `count` of a topic's expendable facts. */
 void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count);
 
-/* Gives the first logged fact with this handle another body. Either must do for a daemon that joins. */
-void hf_broadcast_amend(struct hf_cluster *cluster, uint64_t topic, uint64_t handle, Hf__JobFact *body);
+/* The end of the log. Truncating to it forgets the facts that came before, but for expendable ones and last ones. */
+uint64_t hf_broadcast_position(const struct hf_cluster *cluster);
+void hf_broadcast_truncate(struct hf_cluster *cluster, uint64_t position);
 
-/* Forgets the facts with this handle. A daemon that lacks them may still get any of them from another, even after facts
- * that they led to. */
-void hf_broadcast_forget(struct hf_cluster *cluster, uint64_t topic, uint64_t handle);
-
-/* The memory that a topic's facts take. */
+/* The memory that a topic's facts take, and that truncating would free. */
 size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t topic);
-
-/* Whether this daemon has been given the facts from before it joined. */
-bool hf_broadcast_is_informed(const struct hf_cluster *cluster);
+size_t hf_broadcast_untruncated_bytes(const struct hf_cluster *cluster);
 
 void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, const Hf__Summary *summary);
-void hf_broadcast_note_replayed(struct hf_cluster *cluster);
+void hf_broadcast_receive_snapshot(struct hf_cluster *cluster, uint64_t from, const Hf__SnapshotPiece *piece);
 void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact);
 void hf_broadcast_view_changed(struct hf_cluster *cluster);

@@ -6,6 +6,7 @@
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/channel.h"
 #include "daemon/protocol/membership.h"
+#include "daemon/protocol/rounds.h"
 #include "proto/base/crash_point.h"
 
 enum { TICKS_PER_TIMEOUT = 12, LONGEST_TICK_MS = 100 };
@@ -23,6 +24,7 @@ struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings sett
     *cluster = (struct hf_cluster){.self = self, .settings = settings, .actions = actions, .context = context};
     hf_list_init(&cluster->inbox);
     cluster->broadcast = hf_broadcast_new();
+    cluster->rounds = hf_rounds_new();
     cluster->agreements = hf_agreements_new();
     cluster->membership = hf_membership_new(cluster);
     return cluster;
@@ -41,6 +43,7 @@ void hf_cluster_free(struct hf_cluster *cluster)
         free_queued_message(queued_message);
     hf_membership_free(cluster->membership);
     hf_agreements_free(cluster->agreements);
+    free(cluster->rounds);
     hf_broadcast_free(cluster->broadcast);
     hf_channels_free(cluster);
     hf_view_release(cluster->view);
@@ -132,18 +135,61 @@ void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *n
         hf_channel_send(cluster, to, hf_message_encode(node_message));
 }
 
+static void pass_on(struct hf_cluster *cluster, Hf__Routed *routed)
+{
+    const struct hf_view *view = cluster->view;
+    int place = hf_view_index(view, cluster->self), goal = hf_view_index(view, routed->to);
+    if (goal == HF_NOT_A_MEMBER)
+        return;
+    int next = goal == place ? place : hf_tree_child_towards(place, goal);
+    hf_cluster_send(cluster, view->members[next == HF_NOT_A_MEMBER ? hf_tree_parent(place) : next]->id,
+                    HF_NODE_MESSAGE(ROUTED, .routed = routed));
+}
+
+void hf_cluster_route(struct hf_cluster *cluster, uint64_t to, Hf__JobMessage *message)
+{
+    pass_on(cluster, HF_MESSAGE(Routed, routed, .from = cluster->self, .to = to, .message = message));
+}
+
+static void receive_routed(struct hf_cluster *cluster, Hf__Routed *routed)
+{
+    if (routed->to != cluster->self)
+        pass_on(cluster, routed);
+    else if (routed->message)
+        cluster->actions->node_message(cluster->context, routed->from, HF_NODE_MESSAGE(JOB, .job = routed->message));
+}
+
 static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessage *node_message)
 {
-    if (node_message->body_case == HF__NODE_MESSAGE__BODY_FACT)
+    /* Agreements and routed messages start over in each view. */
+    bool is_current = node_message->view == cluster->view->number;
+    switch (node_message->body_case) {
+    case HF__NODE_MESSAGE__BODY_FACT:
         hf_broadcast_receive(cluster, from, node_message->fact);
-    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_SUMMARY)
+        break;
+    case HF__NODE_MESSAGE__BODY_SUMMARY:
         hf_broadcast_receive_summary(cluster, from, node_message->summary);
-    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REPLAYED)
-        hf_broadcast_note_replayed(cluster);
-    else if (node_message->body_case != HF__NODE_MESSAGE__BODY_AGREEMENT)
+        break;
+    case HF__NODE_MESSAGE__BODY_SNAPSHOT:
+        hf_broadcast_receive_snapshot(cluster, from, node_message->snapshot);
+        break;
+    case HF__NODE_MESSAGE__BODY_ROUND:
+        hf_rounds_receive(cluster, node_message->round);
+        break;
+    case HF__NODE_MESSAGE__BODY_ROUND_ACK:
+        hf_rounds_receive_ack(cluster, node_message->round_ack);
+        break;
+    case HF__NODE_MESSAGE__BODY_AGREEMENT:
+        if (is_current)
+            hf_agreements_receive(cluster, from, node_message->agreement);
+        break;
+    case HF__NODE_MESSAGE__BODY_ROUTED:
+        if (is_current)
+            receive_routed(cluster, node_message->routed);
+        break;
+    default:
         cluster->actions->node_message(cluster->context, from, node_message);
-    else if (node_message->view == cluster->view->number) /* the sender starts over in each view */
-        hf_agreements_receive(cluster, from, node_message->agreement);
+    }
 }
 
 static bool deliver_inbox(struct hf_cluster *cluster)
@@ -175,8 +221,11 @@ static bool install_view(struct hf_cluster *cluster)
     cluster->view = hf_view_retain(now);
     if (hf_membership_take_return(cluster->membership))
         cluster->returned_view = now->number;
+    if (!before)
+        cluster->first_view = now->number;
     hf_channels_view_changed(cluster);
     hf_broadcast_view_changed(cluster);
+    hf_rounds_view_changed(cluster);
     hf_agreements_view_changed(cluster);
     HF_CRASH_POINT("view.installed");
     cluster->actions->view_changed(cluster->context, before, now);
@@ -198,7 +247,8 @@ void hf_cluster_settle(struct hf_cluster *cluster)
         cluster->actions->standing_changed(cluster->context, standing, reason);
     }
     /* A daemon without a lease decides and delivers nothing: it may already have been evicted. */
-    while (standing == HF_RUNNING && (deliver_inbox(cluster) || hf_agreements_advance(cluster)))
+    while (standing == HF_RUNNING &&
+           (deliver_inbox(cluster) || hf_agreements_advance(cluster) || hf_rounds_advance(cluster)))
         continue;
 }
 

@@ -18,7 +18,19 @@ enum hf_standing {
     HF_OUT, /* for good: evicted, paused too long, or alone */
 };
 
-enum hf_fate { HF_FATE_ALIVE, HF_FATE_LOST, HF_FATE_FINALIZED };
+enum hf_fate {
+    HF_FATE_ALIVE,
+    HF_FATE_LOST,
+    HF_FATE_FINALIZED,
+    HF_FATE_FORGOTTEN, /* it finalized long ago, and its node is no longer known */
+};
+
+/* Consecutive processes that have one node and one fate. */
+struct hf_whereabouts {
+    uint32_t count;
+    uint64_t node;
+    enum hf_fate fate;
+};
 
 struct hf_cluster_actions {
     /* A `repeat` may be dropped if earlier packets are still waiting to leave. */
@@ -32,8 +44,15 @@ struct hf_cluster_actions {
     /* May come more than once for an agreement, always with the same decision. */
     void (*decided)(void *context, uint64_t job, const Hf__Vote *decision);
 
-    /* A question: the node and fate of a process. Returns 0 while the job's record does not have it. */
-    uint64_t (*find_proc)(void *context, uint64_t job, uint32_t proc, enum hf_fate *fate);
+    /* A question about the processes from `first` on. The count is 0 while the job's record does not have that one. */
+    struct hf_whereabouts (*find_procs)(void *context, uint64_t job, uint32_t first);
+
+    /* The state that a topic's facts have led to, which the caller frees. Empty if there is none. */
+    ProtobufCBinaryData (*save)(void *context, uint64_t topic);
+    /* Comes instead of the facts that the state covers, for a topic from before this daemon joined. */
+    void (*load)(void *context, uint64_t topic, ProtobufCBinaryData state);
+    /* This daemon has become informed, or has completed a round as the root (rounds.h). */
+    void (*synchronized)(void *context);
 };
 
 /* The questions of a cluster that waits for silent members, up to the pause limit. */
@@ -60,11 +79,13 @@ struct hf_cluster {
     enum hf_standing standing;
     uint64_t lease_until_ms;
     bool dismissed;         /* it is out because it was asked to leave */
+    uint64_t first_view;    /* in which it founded or joined the cluster */
     uint64_t returned_view; /* the first that it installed after it was last absent, or 0 */
 
     struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
     struct hf_broadcast *broadcast;
+    struct hf_rounds *rounds;
     struct hf_agreements *agreements;
     struct hf_membership *membership;
 };
@@ -106,6 +127,16 @@ void hf_cluster_settle(struct hf_cluster *cluster);
 /* Reaches `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they cannot reach
  * each other for a node timeout, one is, or becomes absent; the message then waits for its return. */
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
+
+/* The same by way of the view's tree, which spares `to` a link to each sender. A change of view may drop the message,
+ * and then those that were sent after it in the same view are dropped too. */
+void hf_cluster_route(struct hf_cluster *cluster, uint64_t to, Hf__JobMessage *message);
+
+/* The coordinator is the oldest member, and the root of the view's tree. */
+static inline bool hf_cluster_is_coordinator(const struct hf_cluster *cluster)
+{
+    return cluster->view->members[0]->id == cluster->self;
+}
 
 /* For the `view_changed` action: whether the others went on without this daemon since the view before. */
 static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)

@@ -8,7 +8,9 @@ enum { CLOSED_LIMIT = 1024 };
 
 struct entry {
     struct hf_list in_stream;
-    struct hf_list peers; /* the topic's other expendable entries, or a ring of those with the same handle */
+    struct hf_list in_order; /* among the log's untruncated entries, or its topic's expendable ones */
+    struct topic *topic;
+    bool can_be_truncated;
     uint64_t position, number;
     ProtobufCBinaryData fact;
 };
@@ -22,8 +24,8 @@ struct stream {
 
 struct topic {
     uint64_t id, published;
-    struct hf_map streams;   /* by origin */
-    struct hf_map by_handle; /* the first entry with each */
+    uint64_t first_view, first_position; /* 0 until it has had a fact */
+    struct hf_map streams;               /* by origin */
     struct hf_list expendable;
     size_t expendable_count, bytes;
     struct hf_list closed;
@@ -32,7 +34,8 @@ struct topic {
 struct hf_fact_log {
     struct hf_map topics;
     struct hf_list closed;
-    size_t closed_count;
+    struct hf_list untruncated;
+    size_t closed_count, untruncated_bytes;
     uint64_t added;
 };
 
@@ -40,34 +43,40 @@ struct hf_fact_log *hf_fact_log_new(void)
 {
     struct hf_fact_log *log = hf_allocate(sizeof *log);
     hf_list_init(&log->closed);
+    hf_list_init(&log->untruncated);
     return log;
 }
 
-static void drop_entry(struct topic *topic, struct entry *entry)
+static size_t size_of(const struct entry *entry)
 {
-    topic->bytes -= sizeof *entry + entry->fact.len;
+    return sizeof *entry + entry->fact.len;
+}
+
+static void drop_entry(struct hf_fact_log *log, struct entry *entry)
+{
+    entry->topic->bytes -= size_of(entry);
+    log->untruncated_bytes -= entry->can_be_truncated ? size_of(entry) : 0;
     hf_list_remove(&entry->in_stream);
-    hf_list_remove(&entry->peers);
+    hf_list_remove(&entry->in_order);
     free(entry->fact.data);
     free(entry);
 }
 
-static void empty_topic(struct topic *topic)
+static void empty_topic(struct hf_fact_log *log, struct topic *topic)
 {
     HF_MAP_EACH (stream, &topic->streams, struct stream) {
         HF_LIST_EACH (entry, &stream->entries, struct entry, in_stream)
-            drop_entry(topic, entry);
+            drop_entry(log, entry);
         free(stream);
     }
     assert(!topic->bytes);
     topic->expendable_count = 0;
     hf_map_clear(&topic->streams);
-    hf_map_clear(&topic->by_handle);
 }
 
-static void free_topic(struct topic *topic)
+static void free_topic(struct hf_fact_log *log, struct topic *topic)
 {
-    empty_topic(topic);
+    empty_topic(log, topic);
     hf_list_remove(&topic->closed);
     free(topic);
 }
@@ -75,14 +84,19 @@ static void free_topic(struct topic *topic)
 void hf_fact_log_free(struct hf_fact_log *log)
 {
     HF_MAP_EACH (topic, &log->topics, struct topic)
-        free_topic(topic);
+        free_topic(log, topic);
     hf_map_clear(&log->topics);
     free(log);
 }
 
-bool hf_fact_log_is_empty(const struct hf_fact_log *log)
+uint64_t hf_fact_log_position(const struct hf_fact_log *log)
 {
-    return !log->added;
+    return log->added;
+}
+
+size_t hf_fact_log_untruncated_bytes(const struct hf_fact_log *log)
+{
+    return log->untruncated_bytes;
 }
 
 static struct topic *topic_of(struct hf_fact_log *log, uint64_t id)
@@ -121,11 +135,17 @@ static bool is_closed(const struct topic *topic)
 static void close_topic(struct hf_fact_log *log, struct topic *topic, bool keep_closed)
 {
     if (log->closed_count >= CLOSED_LIMIT && !keep_closed)
-        free_topic(hf_map_remove(&log->topics, HF_CONTAINER(log->closed.next, struct topic, closed)->id));
+        free_topic(log, hf_map_remove(&log->topics, HF_CONTAINER(log->closed.next, struct topic, closed)->id));
     else
         log->closed_count++;
-    empty_topic(topic);
+    empty_topic(log, topic);
     hf_list_append(&log->closed, &topic->closed);
+}
+
+static void begin_topic(struct hf_fact_log *log, struct topic *topic, uint64_t view)
+{
+    topic->first_view = view;
+    topic->first_position = ++log->added;
 }
 
 bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_closed)
@@ -133,47 +153,35 @@ bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_cl
     struct topic *topic = topic_of(log, fact->topic);
     if (is_closed(topic) || fact->number <= stream_of(topic, fact->origin)->latest)
         return false;
+    if (!topic->first_position)
+        begin_topic(log, topic, fact->view);
     if (fact->last)
         close_topic(log, topic, keep_closed);
     struct stream *stream = stream_of(topic, fact->origin);
-    struct entry *entry = hf_allocate(sizeof *entry), *first;
-    *entry = (struct entry){.position = ++log->added, .number = fact->number, .fact = hf_message_encode(fact)};
+    struct entry *entry = hf_allocate(sizeof *entry);
+    *entry = (struct entry){.topic = topic,
+                            .can_be_truncated = !fact->expendable && !fact->last,
+                            .position = ++log->added,
+                            .number = fact->number,
+                            .fact = hf_message_encode(fact)};
     stream->latest = fact->number;
-    topic->bytes += sizeof *entry + entry->fact.len;
+    topic->bytes += size_of(entry);
     topic->expendable_count += fact->expendable;
+    log->untruncated_bytes += entry->can_be_truncated ? size_of(entry) : 0;
     hf_list_append(&stream->entries, &entry->in_stream);
-    hf_list_init(&entry->peers);
-    if (fact->expendable)
-        hf_list_append(&topic->expendable, &entry->peers);
-    else if (fact->handle && (first = hf_map_add(&topic->by_handle, fact->handle, entry)))
-        hf_list_append(&first->peers, &entry->peers);
+    hf_list_init(&entry->in_order);
+    if (fact->expendable || !fact->last)
+        hf_list_append(fact->expendable ? &topic->expendable : &log->untruncated, &entry->in_order);
     return true;
 }
 
-void hf_fact_log_amend(struct hf_fact_log *log, uint64_t id, uint64_t handle, Hf__JobFact *body)
+void hf_fact_log_truncate(struct hf_fact_log *log, uint64_t position)
 {
-    struct topic *topic = hf_map_get(&log->topics, id);
-    struct entry *entry = topic ? hf_map_get(&topic->by_handle, handle) : NULL;
-    if (!entry)
-        return;
-    Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, entry->fact), amended = *fact;
-    amended.job = body;
-    topic->bytes -= entry->fact.len;
-    free(entry->fact.data);
-    entry->fact = hf_message_encode(&amended);
-    topic->bytes += entry->fact.len;
-    hf_message_free(fact);
-}
-
-void hf_fact_log_forget(struct hf_fact_log *log, uint64_t id, uint64_t handle)
-{
-    struct topic *topic = hf_map_get(&log->topics, id);
-    struct entry *first = topic ? hf_map_remove(&topic->by_handle, handle) : NULL;
-    if (!first)
-        return;
-    HF_LIST_EACH (entry, &first->peers, struct entry, peers)
-        drop_entry(topic, entry);
-    drop_entry(topic, first);
+    HF_LIST_EACH (entry, &log->untruncated, struct entry, in_order) {
+        if (entry->position > position)
+            break;
+        drop_entry(log, entry);
+    }
 }
 
 void hf_fact_log_trim(struct hf_fact_log *log, uint64_t id, size_t count)
@@ -181,11 +189,11 @@ void hf_fact_log_trim(struct hf_fact_log *log, uint64_t id, size_t count)
     struct topic *topic = hf_map_get(&log->topics, id);
     if (!topic)
         return;
-    HF_LIST_EACH (entry, &topic->expendable, struct entry, peers) {
+    HF_LIST_EACH (entry, &topic->expendable, struct entry, in_order) {
         if (topic->expendable_count <= count)
             break;
         topic->expendable_count--;
-        drop_entry(topic, entry);
+        drop_entry(log, entry);
     }
 }
 
@@ -195,16 +203,19 @@ size_t hf_fact_log_bytes(const struct hf_fact_log *log, uint64_t id)
     return topic ? topic->bytes : 0;
 }
 
+void hf_summary_add(struct hf_summary *summary, uint64_t topic, uint64_t origin, uint64_t latest)
+{
+    *HF_APPEND(summary->values, summary->count) = topic;
+    *HF_APPEND(summary->values, summary->count) = origin;
+    *HF_APPEND(summary->values, summary->count) = latest;
+}
+
 struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log)
 {
     struct hf_summary summary = {0};
-    HF_MAP_EACH (topic, &log->topics, struct topic) {
-        HF_MAP_EACH (stream, &topic->streams, struct stream) {
-            *HF_APPEND(summary.values, summary.count) = topic->id;
-            *HF_APPEND(summary.values, summary.count) = is_closed(topic) ? 0 : stream->origin;
-            *HF_APPEND(summary.values, summary.count) = stream->latest;
-        }
-    }
+    HF_MAP_EACH (topic, &log->topics, struct topic)
+        HF_MAP_EACH (stream, &topic->streams, struct stream)
+            hf_summary_add(&summary, topic->id, is_closed(topic) ? 0 : stream->origin, stream->latest);
     return summary;
 }
 
@@ -241,6 +252,12 @@ static int by_position(const void *one, const void *other)
     return ((*first)->position > (*second)->position) - ((*first)->position < (*second)->position);
 }
 
+static void sort_by_position(struct selection selection)
+{
+    if (selection.count)
+        qsort(selection.entries, selection.count, sizeof *selection.entries, by_position);
+}
+
 void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary,
                               void (*visit)(void *context, const Hf__Fact *fact), void *context)
 {
@@ -253,12 +270,76 @@ void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary
     HF_MAP_EACH (topic, &log->topics, struct topic)
         HF_MAP_EACH (stream, &topic->streams, struct stream)
             select_missing(stream, &missing);
-    if (missing.count)
-        qsort(missing.entries, missing.count, sizeof *missing.entries, by_position);
+    sort_by_position(missing);
     for (size_t i = 0; i < missing.count; i++) {
         Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, missing.entries[i]->fact);
         visit(context, fact);
         hf_message_free(fact);
     }
     free(missing.entries);
+}
+
+static int oldest_first(const void *one, const void *other, void *topics)
+{
+    const struct topic *first = hf_map_get(topics, *(const uint64_t *)one);
+    const struct topic *second = hf_map_get(topics, *(const uint64_t *)other);
+    return (first->first_position > second->first_position) - (first->first_position < second->first_position);
+}
+
+uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summary summary, size_t *count)
+{
+    struct hf_map known = {0};
+    for (size_t i = 0; i + HF_SUMMARY_STRIDE <= summary.count; i += HF_SUMMARY_STRIDE)
+        hf_map_put(&known, summary.values[i], &known);
+    uint64_t *ids = NULL;
+    *count = 0;
+    HF_MAP_EACH (topic, &log->topics, struct topic)
+        if (topic->first_position && topic->first_view < summary.first_view && !is_closed(topic) &&
+            !hf_map_get(&known, topic->id))
+            *HF_APPEND(ids, *count) = topic->id;
+    hf_map_clear(&known);
+    if (*count)
+        qsort_r(ids, *count, sizeof *ids, oldest_first, (void *)&log->topics);
+    return ids;
+}
+
+ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t id, ProtobufCBinaryData state)
+{
+    const struct topic *topic = hf_map_get(&log->topics, id);
+    Hf__Snapshot *snapshot =
+        HF_MESSAGE(Snapshot, snapshot, .topic = id, .first_view = topic->first_view, .state = state);
+    struct selection logged = {0};
+    HF_MAP_EACH (stream, &topic->streams, struct stream) {
+        *HF_APPEND(snapshot->latest, snapshot->n_latest) = stream->origin;
+        *HF_APPEND(snapshot->latest, snapshot->n_latest) = stream->latest;
+        select_missing(stream, &logged);
+    }
+    sort_by_position(logged);
+    for (size_t i = 0; i < logged.count; i++)
+        *HF_APPEND(snapshot->facts, snapshot->n_facts) = logged.entries[i]->fact;
+    ProtobufCBinaryData encoded = hf_message_encode(snapshot);
+    free(logged.entries);
+    free(snapshot->latest);
+    free(snapshot->facts);
+    return encoded;
+}
+
+bool hf_fact_log_adopt(struct hf_fact_log *log, const Hf__Snapshot *snapshot)
+{
+    struct topic *topic = topic_of(log, snapshot->topic);
+    if (topic->first_position)
+        return false;
+    begin_topic(log, topic, snapshot->first_view);
+    /* Other members may still lack them. */
+    for (size_t i = 0; i < snapshot->n_facts; i++) {
+        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
+        if (fact && fact->topic == topic->id && !fact->last)
+            hf_fact_log_add(log, fact, true);
+        hf_message_free(fact);
+    }
+    for (size_t i = 0; i + 1 < snapshot->n_latest; i += 2) {
+        struct stream *stream = stream_of(topic, snapshot->latest[i]);
+        stream->latest = HF_MAX(stream->latest, snapshot->latest[i + 1]);
+    }
+    return true;
 }

@@ -60,6 +60,14 @@ static inline int hf_tree_parent(int place)
     return (place - 1) / HF_TREE_ARITY;
 }
 
+/* The child of `top` that `place` is, or is below. HF_NOT_A_MEMBER if there is none. */
+static inline int hf_tree_child_towards(int top, int place)
+{
+    while (place > top && hf_tree_parent(place) != top)
+        place = hf_tree_parent(place);
+    return place > top ? place : HF_NOT_A_MEMBER;
+}
+
 static inline int hf_tree_first_child(int place)
 {
     return place * HF_TREE_ARITY + 1;

@@ -91,7 +91,7 @@ bool hf_control_block_prepare(struct hf_job *job, bool oversubscribed)
         return false;
     }
     job->control_block->memory->mailbox_count = job->control_block->mailbox_count = job->rank_count;
-    job->control_block->memory->proc_count = job->proc_count;
+    job->control_block->memory->proc_count = job->record->proc_count;
     job->control_block->memory->oversubscribed = oversubscribed;
     if (!existed)
         job->control_block->memory->began_oversubscribed = oversubscribed;
@@ -150,7 +150,7 @@ void hf_mailbox_clear(struct hf_job *job, uint32_t index)
 
 struct hf_mailbox *hf_mailbox_of(const struct hf_rank *rank)
 {
-    return &rank->job->control_block->memory->mailboxes[rank->proc->mailbox];
+    return &rank->job->control_block->memory->mailboxes[rank->mailbox];
 }
 
 const int *hf_control_block_fds(const struct hf_job *job, size_t *count)
@@ -192,7 +192,7 @@ void hf_notify(struct hf_rank *rank, const Hf__Notice *notice)
 void hf_notify_all(struct hf_job *job, const Hf__Notice *notice, const struct hf_runs *group)
 {
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
-        if (!group || hf_runs_contain(*group, job->ranks[mailbox]->proc->id))
+        if (!group || hf_runs_contain(*group, job->ranks[mailbox]->id))
             hf_notify(job->ranks[mailbox], notice);
 }
 
@@ -210,7 +210,7 @@ void hf_mailboxes_deliver(void)
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         struct hf_job_control_block *control_block = rank->job->control_block;
         control_block->jammed =
-            control_block->jammed || !hf_doorbell_ring(control_block->memory, rank->proc->mailbox,
+            control_block->jammed || !hf_doorbell_ring(control_block->memory, rank->mailbox,
                                                        control_block->fds + HF_FIRST_DOORBELL_FD, rank->wake_surely);
         if (control_block->jammed)
             hf_rank_kill(rank, "its job jammed the doorbells of its daemon");
@@ -242,6 +242,6 @@ void hf_control_block_renew_lease(struct hf_job *job)
 
 void hf_control_block_continue_ranks(struct hf_job *job)
 {
-    if (!job->stopped)
+    if (!job->record->stopped)
         hf_ranks_signal(job, SIGCONT);
 }

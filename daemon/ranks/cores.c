@@ -38,9 +38,11 @@ static bool claim(struct hf_job_cores *cores, hwloc_const_cpuset_t processors)
     return all_free;
 }
 
-static bool shares_machine(const struct hf_proc *proc)
+/* Virtual nodes share one. A node that has been evicted runs nothing. */
+static bool shares_machine(struct hf_placement placement)
 {
-    return proc->placement->node->machine == hf_daemon.self->machine;
+    const Hf__Member *node = hf_view_member(hf_daemon.cluster->view, placement.node);
+    return node && node->machine == hf_daemon.self->machine;
 }
 
 /* Gives the machine's ranks consecutive places from `first` on. Returns whether all of this node's were free. */
@@ -51,16 +53,18 @@ static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
     struct hf_processors own = {0};
     hf_processors_of(0, &own);
     bool all_free = true;
-    for (uint32_t id = job->world->first; id < job->proc_count; first += shares_machine(job->procs[id++])) {
-        if (!job->procs[id]->local)
-            continue;
-        struct binding *binding = &job->cores->bindings[job->cores->count++];
-        const struct hf_place *place = &places.all[binding->place = first % places.count];
-        /* hwloc may describe another machine. A rank that is left with no processor keeps the daemon's. */
-        for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
-            if (hf_processors_have(&own, each))
-                hf_processors_add(&binding->processors, each);
-        all_free &= claim(job->cores, place->taken);
+    HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+        for (uint32_t id = placement.first; id < placement.end && shares_machine(placement); id++, first++) {
+            if (placement.node != hf_daemon.self->id)
+                continue;
+            struct binding *binding = &job->cores->bindings[job->cores->count++];
+            const struct hf_place *place = &places.all[binding->place = first % places.count];
+            /* hwloc may describe another machine. A rank that is left with no processor keeps the daemon's. */
+            for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
+                if (hf_processors_have(&own, each))
+                    hf_processors_add(&binding->processors, each);
+            all_free &= claim(job->cores, place->taken);
+        }
     }
     return all_free;
 }
@@ -69,9 +73,9 @@ static void report(const struct hf_job *job, struct hf_places places, const char
 {
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
         char *where = job->cores ? hf_place_describe(&places.all[job->cores->bindings[mailbox].place]) : NULL;
-        char *text = hf_format("rank %u on %s is %s%s", hf_proc_rank(job->ranks[mailbox]->proc), hf_daemon.self->name,
-                               where ? "bound to " : "not bound", where ? where : why_unbound);
-        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+        char *text = hf_format("rank %u on %s is %s%s", hf_proc_rank(hf_rank_proc(job->ranks[mailbox])),
+                               hf_daemon.self->name, where ? "bound to " : "not bound", where ? where : why_unbound);
+        hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
         free(text);
         free(where);
     }
@@ -81,13 +85,12 @@ static struct hf_places list_places(const struct hf_job *job, const Hf__Affinity
 {
     uint32_t *threads = NULL;
     size_t count = 0;
-    const Hf__App *app = NULL;
-    for (uint32_t id = job->world->first, of_app = 1; id < job->proc_count; id++) {
-        if (!shares_machine(job->procs[id]))
+    HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+        if (!shares_machine(placement))
             continue;
-        if (app != hf_proc_app(job->procs[id]))
-            of_app = hf_thread_count(app = hf_proc_app(job->procs[id]));
-        *HF_APPEND(threads, count) = of_app;
+        uint32_t of_app = hf_thread_count(hf_proc_app(hf_job_proc(job, placement.first)));
+        for (uint32_t id = placement.first; id < placement.end; id++)
+            *HF_APPEND(threads, count) = of_app;
     }
     struct hf_places places = count ? hf_places_list(affinity, threads, count, share) : (struct hf_places){0};
     free(threads);
@@ -98,13 +101,15 @@ bool hf_cores_assign(struct hf_job *job)
 {
     const Hf__Affinity *affinity = job->spec->affinity ? job->spec->affinity : HF_MESSAGE(Affinity, affinity, );
     size_t neighbours = 0;
-    for (uint32_t id = job->world->first; id < job->proc_count; id++)
-        neighbours += shares_machine(job->procs[id]) && !job->procs[id]->exited && !job->procs[id]->lost;
+    HF_EACH_PLACEMENT (placement, job->record, job->record->world_first)
+        if (shares_machine(placement))
+            HF_EACH_RUN (proc, job->record, placement.first, placement.end)
+                neighbours += hf_proc_is_running(proc) ? proc.count : 0;
     /* hwloc does not survive a failed allocation, and no rank will start. */
     if (neighbours && !hf_memory_can_take(0))
         return true;
     bool oversubscribed = neighbours > hf_processor_count(), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
-    if (job->proc_count != job->world->first + job->world->size)
+    if (job->record->proc_count != job->record->world_first + job->record->world_size)
         return oversubscribed;
     bool wanted = job->spec->binding != HF__BINDING__BINDING_NONE;
     struct hf_places places =
@@ -128,11 +133,15 @@ bool hf_cores_assign(struct hf_job *job)
 const struct hf_processors *hf_cores_of(const struct hf_rank *rank)
 {
     const struct hf_job_cores *cores = rank->job->cores;
-    const struct hf_proc *proc = rank->proc;
     /* A replacement inherits its core. */
-    while (proc->predecessor && proc->predecessor->local)
-        proc = proc->predecessor;
-    return cores && proc->mailbox < cores->count ? &cores->bindings[proc->mailbox].processors : NULL;
+    for (const Hf__World *world; hf_world_is_repair(world = hf_rank_proc(rank).world);) {
+        const struct hf_rank *predecessor =
+            hf_rank_find(rank->job, world->request->repair->gone[rank->id - world->first]);
+        if (!predecessor)
+            break;
+        rank = predecessor;
+    }
+    return cores && rank->mailbox < cores->count ? &cores->bindings[rank->mailbox].processors : NULL;
 }
 
 void hf_cores_release(struct hf_job *job)

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "daemon/base/resources.h"
+#include "daemon/job/connected.h"
+#include "daemon/job/outage.h"
 #include "daemon/net/network.h"
 #include "daemon/ranks/control_block.h"
-#include "daemon/record/connected.h"
-#include "daemon/record/outage.h"
 #include "proto/base/crash_point.h"
 #include "proto/wire/socket.h"
 
@@ -29,7 +29,7 @@ enum {
 
 struct entrusted {
     struct hf_list link;
-    struct hf_rank *rank;
+    uint32_t proc;
     uint32_t peer; /* as the rank's job knows it; another job may be forgotten first */
     int fd;
     uint64_t stalled_since_ms;
@@ -38,37 +38,36 @@ struct entrusted {
 };
 
 /* Each message goes under the job of the process that began the exchange, and names processes as that job does. */
-static void send_endpoint(const struct hf_rank *rank, const struct hf_proc *asker)
+static void send_endpoint(const struct hf_rank *rank, struct hf_proc asker)
 {
-    const struct hf_job *job = asker->world->job;
-    Hf__Endpoint *answer = HF_MESSAGE(Endpoint, endpoint, .asker = asker->id,
-                                      .proc = hf_connected_id_in(job, rank->proc), .port = rank->port);
+    const struct hf_job *job = hf_job_of(asker);
+    Hf__Endpoint *answer = HF_MESSAGE(Endpoint, endpoint, .asker = asker.id,
+                                      .proc = hf_connected_id_in(job, hf_rank_proc(rank)), .port = rank->port);
     if (hf_daemon.listen_address)
         answer->overflows = hf_tcp_listener_drops(hf_daemon.listen_address, (uint16_t)rank->port);
     HF_CRASH_POINT("locate.answering");
     hf_job_send(job, hf_proc_node(asker), HF_JOB_MESSAGE(LOCATED, .located = answer));
 }
 
-void hf_data_links_locate(struct hf_rank *asker, const struct hf_proc *proc)
+void hf_data_links_locate(struct hf_rank *asker, struct hf_proc proc)
 {
     Hf__Endpoint *question =
-        HF_MESSAGE(Endpoint, endpoint, .asker = asker->proc->id, .proc = hf_connected_id_in(asker->job, proc));
+        HF_MESSAGE(Endpoint, endpoint, .asker = asker->id, .proc = hf_connected_id_in(asker->job, proc));
     hf_rank_watch(asker, proc);
     hf_job_send(asker->job, hf_proc_node(proc), HF_JOB_MESSAGE(LOCATE, .locate = question));
 }
 
 static struct hf_rank *local_rank(const struct hf_job *job, uint32_t id)
 {
-    const struct hf_proc *proc = hf_connected_resolve(job, id);
-    return proc ? proc->local : NULL;
+    return hf_rank_of(hf_connected_resolve(job, id));
 }
 
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 {
     /* For one that is gone, the asker gets a verdict or hears that it left. */
     struct hf_rank *rank = local_rank(job, question->proc);
-    const struct hf_proc *asker = hf_job_proc(job, question->asker);
-    if (!rank || rank->gone || !asker)
+    struct hf_proc asker = hf_job_proc(job, question->asker);
+    if (!rank || rank->gone || !asker.count)
         return;
     if (rank->started)
         send_endpoint(rank, asker);
@@ -79,8 +78,8 @@ void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 void hf_data_links_answer_askers(struct hf_rank *rank)
 {
     for (size_t i = 0; i < rank->askers.count; i++) {
-        const struct hf_proc *asker = hf_connected_resolve(rank->job, rank->askers.ids[i]);
-        if (asker)
+        struct hf_proc asker = hf_connected_resolve(rank->job, rank->askers.ids[i]);
+        if (asker.count)
             send_endpoint(rank, asker);
     }
     hf_procs_clear(&rank->askers);
@@ -110,7 +109,7 @@ static void let_go(int fd)
     close(fd);
 }
 
-void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd)
+void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd)
 {
     if (fd < 0)
         return;
@@ -118,12 +117,12 @@ void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd
     bool is_tcp = !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int));
     if (is_tcp)
         setsockopt(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){LONGEST_RETRANSMISSION_GAP_MS}, sizeof(int));
-    if (!peer || !is_tcp || !hf_descriptor_fits(fd, HF_FOR_CONNECTIONS)) {
+    if (!peer.count || !is_tcp || !hf_descriptor_fits(fd, HF_FOR_CONNECTIONS)) {
         let_go(fd);
         return;
     }
     struct entrusted *entrusted = hf_allocate(sizeof *entrusted);
-    *entrusted = (struct entrusted){.rank = rank, .peer = hf_connected_id_in(rank->job, peer), .fd = fd};
+    *entrusted = (struct entrusted){.proc = rank->id, .peer = hf_connected_id_in(rank->job, peer), .fd = fd};
     hf_list_append(&rank->job->entrusted, &entrusted->link);
 }
 
@@ -131,12 +130,12 @@ void hf_data_links_end(struct hf_rank *rank)
 {
     /* Closing it could send a reset instead, and discard what the rank had sent. */
     HF_LIST_EACH (entrusted, &rank->job->entrusted, struct entrusted, link)
-        if (entrusted->rank == rank)
+        if (entrusted->proc == rank->id)
             shutdown(entrusted->fd, SHUT_WR);
 }
 
-static void send_dispute(struct hf_job *job, const struct hf_proc *reporter, const struct hf_proc *proc,
-                         const char *cause, bool settled)
+static void send_dispute(struct hf_job *job, struct hf_proc reporter, struct hf_proc proc, const char *cause,
+                         bool settled)
 {
     Hf__Dispute *dispute =
         HF_MESSAGE(Dispute, dispute, .reporter = hf_connected_id_in(job, reporter),
@@ -144,51 +143,51 @@ static void send_dispute(struct hf_job *job, const struct hf_proc *reporter, con
     hf_job_send(job, hf_proc_node(proc), HF_JOB_MESSAGE(DISPUTE, .dispute = dispute));
 }
 
-void hf_data_links_report(struct hf_rank *rank, const struct hf_proc *peer, const char *cause)
+void hf_data_links_report(struct hf_rank *rank, struct hf_proc peer, const char *cause)
 {
     hf_rank_watch(rank, peer);
-    if (!peer->lost && !peer->finalized)
-        send_dispute(rank->job, rank->proc, peer, cause, false);
+    if (!peer.state->lost && !peer.state->finalized)
+        send_dispute(rank->job, hf_rank_proc(rank), peer, cause, false);
 }
 
-static bool is_being_killed(const struct hf_proc *proc)
+static bool is_being_killed(struct hf_proc proc)
 {
-    return proc->world->job->ending || proc->world->job->restarting;
+    return proc.record->ending || proc.record->restarting;
 }
 
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 {
     /* Usually the connection broke because this end died, and its verdict is the answer. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
-    const struct hf_proc *reporter = hf_connected_resolve(job, dispute->reporter);
-    if (!rank || !reporter || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
-        is_being_killed(rank->proc) || !hf_rank_is_alive(rank))
+    struct hf_proc reporter = hf_connected_resolve(job, dispute->reporter);
+    if (!rank || !reporter.count || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
+        is_being_killed(hf_rank_proc(rank)) || !hf_rank_is_alive(rank))
         return;
-    if (!dispute->settled && hf_connected_id_in(NULL, reporter) > hf_connected_id_in(NULL, rank->proc)) {
-        send_dispute(job, rank->proc, reporter, dispute->cause, true);
+    if (!dispute->settled && hf_connected_id_in(NULL, reporter) > hf_connected_id_in(NULL, hf_rank_proc(rank))) {
+        send_dispute(job, hf_rank_proc(rank), reporter, dispute->cause, true);
         return;
     }
     char *cause = hf_format("its connection with rank %u on %s broke (%s)", hf_proc_known_rank(reporter),
-                            reporter->placement->node->name, dispute->cause);
+                            hf_proc_node_name(reporter), dispute->cause);
     hf_rank_kill(rank, cause);
     free(cause);
 }
 
-static void on_stalled(struct entrusted *entrusted, const struct hf_proc *peer, uint64_t stalled_ms)
+static void on_stalled(struct hf_rank *rank, struct entrusted *entrusted, struct hf_proc peer, uint64_t stalled_ms)
 {
-    if (hf_outage_spares_connection(entrusted->rank->proc, peer, stalled_ms))
+    if (hf_outage_spares_connection(rank->job, peer, stalled_ms))
         return;
     entrusted->reported = true;
     /* Until the peer's first byte it has only a greeting, which a full listen queue drops. The rank dials again. */
     if (hf_tcp_has_received(entrusted->fd))
-        hf_data_links_report(entrusted->rank, peer, "nothing that was sent on it arrived");
+        hf_data_links_report(rank, peer, "nothing that was sent on it arrived");
     else
         hf_tcp_reset(entrusted->fd);
 }
 
 /* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
-static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *peer, const struct tcp_info *info,
-                            uint64_t now_ms)
+static void check_for_stall(struct hf_rank *rank, struct entrusted *entrusted, struct hf_proc peer,
+                            const struct tcp_info *info, uint64_t now_ms)
 {
     unsigned unanswered = HF_MAX(info->tcpi_retransmits, info->tcpi_probes);
     if (!unanswered || !entrusted->stalled_since_ms || unanswered < entrusted->retransmissions_then ||
@@ -197,7 +196,7 @@ static void check_for_stall(struct entrusted *entrusted, const struct hf_proc *p
         entrusted->retransmissions_then = unanswered;
     } else if (unanswered >= entrusted->retransmissions_then + STALL_RETRANSMISSIONS &&
                now_ms - entrusted->stalled_since_ms > STALL_TIMEOUTS * hf_daemon.cluster->settings.node_timeout_ms) {
-        on_stalled(entrusted, peer, now_ms - entrusted->stalled_since_ms);
+        on_stalled(rank, entrusted, peer, now_ms - entrusted->stalled_since_ms);
     }
 }
 
@@ -215,13 +214,14 @@ void hf_data_links_tick(struct hf_job *job)
         return;
     job->next_stall_check_ms = now_ms + hf_daemon.cluster->settings.node_timeout_ms / 3;
     HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link) {
-        const struct hf_proc *peer = hf_connected_resolve(job, entrusted->peer);
+        struct hf_proc peer = hf_connected_resolve(job, entrusted->peer);
+        struct hf_rank *rank = hf_rank_find(job, entrusted->proc);
         struct tcp_info info = {0};
         getsockopt(entrusted->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-        if (!peer || peer->lost || peer->exited || peer->node_lost || info.tcpi_state == TCP_CLOSE)
+        if (!peer.count || !hf_proc_is_running(peer) || info.tcpi_state == TCP_CLOSE)
             release(entrusted);
-        else if (!entrusted->rank->gone && !entrusted->reported)
-            check_for_stall(entrusted, peer, &info, now_ms);
+        else if (rank && !rank->gone && !entrusted->reported)
+            check_for_stall(rank, entrusted, peer, &info, now_ms);
     }
 }
 

@@ -7,16 +7,16 @@
 
 #include "daemon/ranks/rank.h"
 
-void hf_data_links_locate(struct hf_rank *asker, const struct hf_proc *proc);
+void hf_data_links_locate(struct hf_rank *asker, struct hf_proc proc);
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question);
 void hf_data_links_answer_askers(struct hf_rank *rank);
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer);
 
-/* Takes over `fd`. Accepts -1, and a NULL `peer`. */
-void hf_data_links_keep(struct hf_rank *rank, const struct hf_proc *peer, int fd);
+/* Takes over `fd`. Accepts -1, and a `peer` whose count is 0. */
+void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd);
 void hf_data_links_end(struct hf_rank *rank);
 
-void hf_data_links_report(struct hf_rank *rank, const struct hf_proc *peer, const char *cause);
+void hf_data_links_report(struct hf_rank *rank, struct hf_proc peer, const char *cause);
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute);
 
 void hf_data_links_tick(struct hf_job *job);

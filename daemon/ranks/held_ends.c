@@ -26,7 +26,7 @@ void hf_held_ends_drop(struct hf_job *job)
 void hf_held_ends_release(struct hf_job *job)
 {
     for (size_t i = 0; job->held_ends && i < job->held_ends->count; i++)
-        hf_job_publish(job->id, job->held_ends->facts[i]);
+        hf_job_publish(job, job->held_ends->facts[i]);
     hf_held_ends_drop(job);
 }
 
@@ -39,8 +39,8 @@ static void release_unless_shutting_down(void *job)
 void hf_held_ends_publish(struct hf_job *job, Hf__JobFact *fact, bool is_chosen)
 {
     bool hesitates = is_chosen && job->spec->policy != HF__POLICY__POLICY_ABORT && hf_daemon.cluster->view->count > 1;
-    if (hf_job_is_ending(job) || !(job->held_ends || hesitates || hf_shutdown_is_under_way())) {
-        hf_job_publish(job->id, fact);
+    if (hf_record_is_ending(job->record) || !(job->held_ends || hesitates || hf_shutdown_is_under_way())) {
+        hf_job_publish(job, fact);
         return;
     }
     if (!job->held_ends) {

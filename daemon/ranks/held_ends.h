@@ -4,7 +4,7 @@
  * chose, and that would keep the job from recovering, is held back for that moment too. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 /* Facts go out in the order of these calls. */
 void hf_held_ends_publish(struct hf_job *job, Hf__JobFact *fact, bool is_chosen);

@@ -17,9 +17,9 @@ struct injection {
 static void kill_rank(void *data)
 {
     const struct injection *injection = data;
-    const struct hf_proc *proc = hf_job_rank(injection->job, injection->rank);
-    if (proc->local && !proc->local->exited)
-        hf_rank_kill(proc->local, "--inject asked for it");
+    struct hf_rank *rank = hf_rank_of(hf_record_rank(injection->job->record, injection->rank));
+    if (rank && !rank->exited)
+        hf_rank_kill(rank, "--inject asked for it");
 }
 
 static void kill_node(HF_UNUSED void *data)
@@ -30,17 +30,19 @@ static void kill_node(HF_UNUSED void *data)
 void hf_injections_arm(struct hf_job *job)
 {
     const Hf__JobSpec *spec = job->spec;
+    Hf__HostList *list = spec->n_injections ? hf_record_hosts(job->record) : NULL;
     for (size_t i = 0; i < spec->n_injections; i++) {
         const Hf__Injection *cue = spec->injections[i];
         bool this_node =
-            cue->node && cue->index < spec->n_hosts && !strcmp(spec->hosts[cue->index]->name, hf_daemon.self->name);
-        if (cue->node ? !this_node : cue->index >= job->world->size)
+            cue->node && cue->index < list->n_hosts && !strcmp(list->hosts[cue->index]->name, hf_daemon.self->name);
+        if (cue->node ? !this_node : cue->index >= job->record->world_size)
             continue;
         struct injection *injection = hf_allocate(sizeof *injection);
         *injection = (struct injection){.job = job, .rank = cue->index};
         hf_list_append(&job->injections, &injection->link);
         hf_timer_start(&injection->timer, cue->after_ms, this_node ? kill_node : kill_rank, injection);
     }
+    hf_message_free(list);
 }
 
 void hf_injections_disarm(struct hf_job *job)

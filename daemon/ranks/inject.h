@@ -1,7 +1,7 @@
 /* The kills that a user asked for with --inject. Each daemon carries out those on its own node. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 void hf_injections_arm(struct hf_job *job);
 void hf_injections_disarm(struct hf_job *job);

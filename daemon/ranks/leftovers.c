@@ -91,7 +91,7 @@ static void warn(const struct hf_job *job, const char *what)
 {
     char *text = hf_format("%s processes that ranks left running on %s (--grace is %g s)", what, hf_daemon.self->name,
                            (double)hf_grace_ms(job->spec) / 1000);
-    hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+    hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
     free(text);
 }
 

@@ -2,7 +2,7 @@
  * period: from its rank's end if it is in the rank's process group, and otherwise from the last rank's on this node. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 /* Takes over the process group of a rank that has ended, or with 0 none. Unless it ended well, the group is killed. */
 void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well);

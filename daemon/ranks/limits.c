@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "daemon/base/resources.h"
-#include "daemon/protocol/broadcast.h"
 
 enum {
     /* A request may be passed on to other daemons, and must still fit a message then. */
@@ -12,7 +11,7 @@ enum {
     UNREAD_LIMIT = 64 * HF_MIB,
     UNDECIDED_LIMIT = 32768,
     /* A job's requests on one node may cause this many bytes of traffic. A fact counts for more than its size, since
-     * every daemon keeps it. */
+     * every daemon gets it. */
     BYTES_PER_MS = 4 * HF_KIB,
     FACT_COST = 200,
     /* Only on a standing cluster, whose daemons are shared. */
@@ -80,13 +79,13 @@ bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice)
 
 static void bound_record(struct hf_job *job)
 {
-    size_t bytes = hf_broadcast_bytes(hf_daemon.cluster, job->id);
+    size_t bytes = hf_replica_bytes(job->replica);
     if (!hf_memory_is_short())
         job->bytes_before_shortage = bytes;
-    if (job->ending || hf_daemon.cluster->standing != HF_RUNNING)
+    if (job->record->ending || hf_daemon.cluster->standing != HF_RUNNING)
         return;
     if (hf_daemon.is_standing && hf_is_coordinator() && bytes > RECORD_LIMIT) {
-        hf_job_end(job, 1, "the record of its revokes, spawns and recoveries has passed 256 MiB", 0);
+        hf_job_end(job, 1, "its record has passed 256 MiB", 0);
     } else if (bytes > job->bytes_before_shortage + SHORT_RECORD_LIMIT) {
         char *reason =
             hf_format("its record keeps growing, and the daemon on %s is short of memory", hf_daemon.self->name);

@@ -26,25 +26,26 @@ static struct hf_job_pmix *pmix_of(struct hf_job *job)
 
 void hf_pmix_receive(struct hf_job *job, const Hf__PmixNote *note)
 {
-    if (job->finished || note->restarts < job->restarts)
+    if (job->record->finished || note->restarts < job->record->restarts)
         return;
     struct hf_job_pmix *pmix = pmix_of(job);
-    if (pmix->stream && note->restarts == job->restarts)
+    if (pmix->stream && note->restarts == job->record->restarts)
         hf_stream_send(pmix->stream, NOTICE(NOTE, .note = (Hf__PmixNote *)note));
     else if ((pmix->held_bytes += note->data.len + sizeof *note) <= HELD_BYTE_LIMIT)
         *HF_APPEND(pmix->held, pmix->held_count) = hf_message_copy(note);
-    else if (!job->ending)
+    else if (!job->record->ending)
         hf_job_end(job, 1, "too much PMIx data waits for a server that has not started", 0);
 }
 
-void hf_pmix_tell_lost(struct hf_job *job, struct hf_procs lost)
+void hf_pmix_tell_lost(struct hf_job *job, struct hf_runs lost)
 {
+    const Hf__Record *record = job->record;
     if (!job->pmix || !job->pmix->stream)
         return;
     Hf__PmixLost *notice = HF_MESSAGE(PmixLost, pmix_lost, );
-    for (size_t i = 0; i < lost.count; i++)
-        if (job->procs[lost.ids[i]]->world == job->world)
-            *HF_APPEND(notice->ranks, notice->n_ranks) = hf_proc_rank(job->procs[lost.ids[i]]);
+    HF_RUNS_EACH (run, lost)
+        for (uint32_t id = run.first; id < run.end && id - record->world_first < record->world_size; id++)
+            *HF_APPEND(notice->ranks, notice->n_ranks) = id - record->world_first;
     hf_stream_send(job->pmix->stream, NOTICE(LOST, .lost = notice));
     free(notice->ranks);
 }
@@ -54,14 +55,15 @@ static void send_note(struct hf_job *job, const Hf__PmixNote *given)
     Hf__PmixNote note = *given;
     note.n_to = 0;
     note.from = hf_daemon.self->id;
-    note.restarts = job->restarts;
+    note.restarts = job->record->restarts;
     for (size_t i = 0; i < given->n_to; i++)
         hf_job_send(job, given->to[i], HF_JOB_MESSAGE(PMIX, .pmix = &note));
 }
 
 static void note_finalized(struct hf_job *job, uint32_t number)
 {
-    struct hf_rank *rank = number < job->world->size ? job->procs[job->world->first + number]->local : NULL;
+    struct hf_rank *rank =
+        number < job->record->world_size ? hf_rank_find(job, job->record->world_first + number) : NULL;
     if (rank && !rank->exited)
         hf_finalize_announce(rank);
 }
@@ -72,15 +74,14 @@ static void on_request(void *owner, const void *message)
     const Hf__PmixRequest *request = message;
     switch (request->body_case) {
     case HF__PMIX_REQUEST__BODY_CONNECTED:
-        if (!job->uses_mpi && !job->mpi_announced)
-            hf_job_publish(job->id, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
-        job->mpi_announced = true;
+        if (!job->record->uses_mpi)
+            hf_job_publish(job, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
         break;
     case HF__PMIX_REQUEST__BODY_FINALIZED:
         note_finalized(job, request->finalized);
         break;
     case HF__PMIX_REQUEST__BODY_ABORT:
-        if (!job->ending && !job->restarting)
+        if (!job->record->ending && !job->record->restarting)
             hf_job_end(job, HF_MAX((uint32_t)request->abort->code & 0xff, 1), request->abort->reason, 0);
         break;
     case HF__PMIX_REQUEST__BODY_NOTE:
@@ -116,25 +117,24 @@ void hf_pmix_drain(struct hf_job *job)
 static void send_layout(struct hf_job *job)
 {
     Hf__PmixLayout *layout =
-        HF_NEW_MESSAGE(PmixLayout, pmix_layout, .own_node = hf_daemon.self->id, .restarts = job->restarts,
+        HF_NEW_MESSAGE(PmixLayout, pmix_layout, .own_node = hf_daemon.self->id, .restarts = job->record->restarts,
                        .continues = job->spec->policy == HF__POLICY__POLICY_CONTINUE);
-    struct hf_procs lost = {0};
-    for (uint32_t id = job->world->first; id < job->world->first + job->world->size; id++) {
-        const Hf__Placement *placement = job->procs[id]->placement;
-        if (id == job->world->first || placement != job->procs[id - 1]->placement)
-            *HF_APPEND(layout->runs, layout->n_runs) = hf_message_copy(
-                HF_MESSAGE(PmixRun, pmix_run, .node = placement->node->id, .name = placement->node->name,
-                           .app = placement->app, .count = placement->count));
-        if (job->procs[id]->lost && layout->continues)
-            hf_procs_add(&lost, id);
-    }
-    for (size_t i = 0; i < job->spec->n_hosts; i++)
-        layout->universe_size += job->spec->hosts[i]->slots;
+    const Hf__World *world = hf_job_proc(job, job->record->world_first).world;
+    const Hf__Launch *launch = world->launch;
+    for (size_t i = 0; i < launch->n_ends; i++)
+        *HF_APPEND(layout->runs, layout->n_runs) = hf_message_copy(
+            HF_MESSAGE(PmixRun, pmix_run, .node = launch->nodes[i], .name = (char *)hf_launch_node_name(launch, i),
+                       .app = launch->apps[i], .count = launch->ends[i] - (i ? launch->ends[i - 1] : 0)));
+    struct hf_runs lost = {0};
+    HF_EACH_RUN (proc, job->record, world->first, world->first + world->size)
+        if (proc.state->lost && layout->continues)
+            hf_runs_add(&lost, proc.id, proc.count);
+    layout->universe_size = job->record->universe_size;
     hf_stream_send(job->pmix->stream, NOTICE(LAYOUT, .layout = layout));
     hf_message_free(layout);
     if (lost.count)
         hf_pmix_tell_lost(job, lost);
-    hf_procs_clear(&lost);
+    hf_runs_clear(&lost);
 }
 
 const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server)
@@ -167,7 +167,7 @@ void hf_pmix_release(struct hf_job *job)
         return;
     disconnect(pmix);
     pmix->had_server = false;
-    if (!job->finished)
+    if (!job->record->finished)
         return;
     while (pmix->held_count)
         hf_message_free(pmix->held[--pmix->held_count]);

@@ -2,7 +2,7 @@
  * the user's process, and the first rank starts it. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 #include "proto/base/procs.h"
 #include "proto/loop/stream.h"
 
@@ -13,7 +13,7 @@ const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t 
 pid_t hf_pmix_server(const struct hf_job *job);
 
 void hf_pmix_receive(struct hf_job *job, const Hf__PmixNote *note);
-void hf_pmix_tell_lost(struct hf_job *job, struct hf_procs lost);
+void hf_pmix_tell_lost(struct hf_job *job, struct hf_runs lost);
 
 /* For when a rank has exited: what the server has said of it comes first. */
 void hf_pmix_drain(struct hf_job *job);

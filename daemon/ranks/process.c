@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 #include "daemon/base/resources.h"
+#include "daemon/job/owner.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
 #include "daemon/ranks/leftovers.h"
-#include "daemon/ranks/owner.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/rlimits.h"
@@ -67,16 +67,16 @@ static char *localize(const Hf__App *app, char *setting)
 
 static char **make_environment(const struct hf_rank *rank)
 {
-    const Hf__App *app = hf_proc_app(rank->proc);
+    const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
     char **variables = hf_allocate((OWN_VARIABLES + app->n_environment + 1) * sizeof *variables);
     size_t count = 0;
     variables[count++] =
-        hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->proc->id, hf_daemon.socket_path);
+        hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->id, hf_daemon.socket_path);
     variables[count++] = hf_format("HOLDFAST_JOB=%" PRIx64, rank->job->id);
-    variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(rank->proc));
-    variables[count++] = hf_format("HOLDFAST_SIZE=%u", rank->proc->world->size);
+    variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(hf_rank_proc(rank)));
+    variables[count++] = hf_format("HOLDFAST_SIZE=%u", hf_proc_world_size(hf_rank_proc(rank)));
     variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
-    variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->restarts);
+    variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->record->restarts);
     variables[count++] = hf_format("%s", hf_reaper_mark());
     for (size_t i = 0; i < app->n_environment; i++) {
         bool own = false;
@@ -142,7 +142,7 @@ static _Noreturn void become_rank(const struct launch *launch)
 
 static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
 {
-    const Hf__App *app = hf_proc_app(rank->proc);
+    const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
     launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
     memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
     launch->environment = make_environment(rank);
@@ -167,7 +167,7 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
 bool hf_process_start(struct hf_rank *rank)
 {
     struct hf_job *job = rank->job;
-    struct launch launch = {.directory = hf_proc_app(rank->proc)->directory,
+    struct launch launch = {.directory = hf_proc_app(hf_rank_proc(rank))->directory,
                             .streams = {{-1, -1}, {-1, -1}, {-1, -1}},
                             .cores = hf_cores_of(rank),
                             .mailbox = hf_mailbox_of(rank),
@@ -192,8 +192,8 @@ bool hf_process_start(struct hf_rank *rank)
         int own_end = launch.streams[fd][fd == STDIN_FILENO];
         close(launch.streams[fd][fd != STDIN_FILENO]);
         if (child > 0 && fd != STDIN_FILENO)
-            hf_output_add_pipe(job, rank->proc->id, fd, own_end);
-        else if (child > 0 && rank->proc == hf_job_reader(job))
+            hf_output_add_pipe(job, rank->id, fd, own_end);
+        else if (child > 0 && rank->id == hf_record_reader(job->record))
             hf_input_set_pipe(job, own_end);
         else
             close(own_end);
@@ -215,7 +215,7 @@ static void report_if_never_ran(struct hf_rank *rank)
     int step = mailbox->start_step, cause = mailbox->start_errno;
     if (!step || rank->cancelled)
         return;
-    const Hf__App *app = hf_proc_app(rank->proc);
+    const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
     const char *node = hf_daemon.self->name, *why = strerror(cause);
     char *reason = step == STEP_USER ? hf_format("cannot become user %u on %s: %s", rank->job->owner->uid, node, why)
                    : step == STEP_DIRECTORY ? hf_format("cannot enter %.1000s on %s: %s", app->directory, node, why)

@@ -7,26 +7,26 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/admin/admin.h"
 #include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
 #include "daemon/checkpoint/checkpoint.h"
-#include "daemon/coordinator/job_requests.h"
-#include "daemon/coordinator/names.h"
+#include "daemon/coordinator/name_service.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/death_futex.h"
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/held_ends.h"
+#include "daemon/ranks/inspector.h"
 #include "daemon/ranks/limits.h"
+#include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/pmix.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/shutdown.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/ranks/wrapped.h"
-#include "daemon/record/connected.h"
+#include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
 static void signal_mpi_process(const struct hf_rank *rank, int number)
@@ -81,16 +81,16 @@ void hf_rank_gone(struct hf_rank *rank)
         rank->finalized = false;
         /* So that the verdict is true, whatever the evidence was. */
         signal_mpi_process(rank, SIGKILL);
-        Hf__ProcEvent *lost = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = rank->kill_cause);
+        Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = rank->kill_cause);
         HF_CRASH_POINT("verdict.rank_killed");
         if (!rank->cancelled)
-            hf_held_ends_publish(rank->job, HF_JOB_FACT(LOST, .lost = lost), false);
+            hf_held_ends_publish(rank->job, HF_JOB_FACT(LOST, HF_GROUP_OF_ONE(rank->id), .lost = cause), false);
     }
     rank->gone = true;
     hf_death_futex_stop(&rank->death_futex);
     hf_data_links_end(rank);
     hf_windows_rank_gone(rank);
-    if (hf_proc_is_singleton(rank->job, rank->proc))
+    if (hf_proc_is_singleton(hf_rank_proc(rank)))
         hf_ranks_exited(rank, 0, 0);
 }
 
@@ -103,14 +103,14 @@ bool hf_rank_is_alive(struct hf_rank *rank)
     return !rank->gone && !rank->finalized && !rank->kill_cause;
 }
 
-void hf_rank_watch(struct hf_rank *rank, const struct hf_proc *other)
+void hf_rank_watch(struct hf_rank *rank, struct hf_proc other)
 {
     /* It hears of every process of a job that it has met. */
-    if (other->world->job != rank->job)
+    if (other.record != rank->job->record)
         return;
     hf_finalize_tell(rank, other);
-    if (!other->drained)
-        hf_procs_add(&rank->watched, other->id);
+    if (!other.state->drained)
+        hf_procs_add(&rank->watched, other.id);
 }
 
 static void on_death(void *rank)
@@ -132,44 +132,80 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 {
     /* A job that was cut short never exits 0. */
     uint32_t status = (uint32_t)abort->code & 0xff;
-    Hf__ProcAborted *aborted = HF_MESSAGE(ProcAborted, proc_aborted, .proc = rank->proc->id,
-                                          .status = status ? status : 1, .reason = abort->reason);
+    Hf__Aborted *aborted = HF_MESSAGE(Aborted, aborted, .status = status ? status : 1, .reason = abort->reason);
     rank->aborted = true;
-    hf_held_ends_publish(rank->job, HF_JOB_FACT(ABORTED, .aborted = aborted), true);
+    hf_held_ends_publish(rank->job, HF_JOB_FACT(ABORTED, HF_GROUP_OF_ONE(rank->id), .aborted = aborted), true);
     if (hf_shutdown_is_under_way())
         hf_rank_signal(rank, SIGKILL);
 }
 
-static void on_missed(struct hf_rank *rank, const struct hf_proc *other)
+static void on_missed(struct hf_rank *rank, struct hf_proc other)
 {
-    Hf__ProcMissed *missed = HF_MESSAGE(ProcMissed, proc_missed, .proc = other->id, .waiter = rank->proc->id);
     /* After a death, members finalize without a word as a matter of course. */
-    if (!other->missed && !rank->job->first_lost)
-        hf_job_publish(rank->job->id, HF_JOB_FACT(MISSED, .missed = missed));
+    if (!other.state->missed && !rank->job->record->has_first_lost)
+        hf_job_publish(rank->job, HF_JOB_FACT(MISSED_BY, HF_GROUP_OF_ONE(other.id), .missed_by = rank->id));
 }
 
 static void on_disconnected(struct hf_rank *rank)
 {
-    if (!rank->disconnected && !rank->proc->original->world->disconnected)
-        hf_job_publish(rank->job->id, HF_JOB_FACT(DISCONNECTED, .disconnected = rank->proc->id));
+    if (!rank->disconnected && !hf_proc_original(hf_rank_proc(rank)).world->disconnected)
+        hf_job_publish(rank->job, HF_JOB_FACT(DISCONNECTED, HF_GROUP_OF_ONE(rank->id), .disconnected = HF_EMPTY));
     rank->disconnected = true;
 }
 
 static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
 {
     if (!vote->tally || !hf_connected_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
-        !hf_runs_contain(HF_RUNS_OF(vote), rank->proc->id))
+        !hf_runs_contain(HF_RUNS_OF(vote), rank->id))
         hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
-    else if (!hf_connected_contribute(rank, vote))
-        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->proc->id, vote);
+    else if (!hf_other_jobs_contribute(rank, vote))
+        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->id, vote);
 }
 
 static void on_output_shared(struct hf_rank *rank, int fd)
 {
-    if (fd >= 0 && hf_proc_is_singleton(rank->job, rank->proc) && !rank->job->shared_output)
+    if (fd >= 0 && hf_proc_is_singleton(hf_rank_proc(rank)) && !rank->job->shared_output)
         rank->job->shared_output = fd;
     else if (fd >= 0)
         close(fd);
+}
+
+static void on_revoke(struct hf_rank *rank, Hf__Revoke *revoke)
+{
+    if (!hf_connected_runs_valid(rank->job, HF_RUNS_OF(revoke))) {
+        hf_rank_kill(rank, "it sent a malformed revoke");
+        return;
+    }
+    hf_job_publish(rank->job, HF_JOB_FACT(REVOKE, .revoke = revoke));
+    HF_CRASH_POINT("revoke.published");
+}
+
+/* A node publishes only the first of its ranks' requests with one id. */
+static bool is_repeat(const struct hf_rank *rank, uint64_t id)
+{
+    const struct hf_job *job = rank->job;
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+        if (job->ranks[mailbox]->last_requested == id)
+            return true;
+    return id == rank->last_answered || hf_request_was_decided(job->record, id);
+}
+
+static void on_job_request(struct hf_rank *rank, Hf__JobRequest *request)
+{
+    if (request->proc != rank->id || !request->id || !hf_request_is_well_formed(rank->job->record, request)) {
+        hf_rank_kill(rank, "it sent its daemon a malformed request");
+    } else if (!is_repeat(rank, request->id)) {
+        rank->last_requested = request->id;
+        hf_job_publish(rank->job, HF_JOB_FACT(JOB_REQUEST, .job_request = request));
+        HF_CRASH_POINT("request.published");
+    }
+}
+
+static void on_look_up(struct hf_rank *rank, const char *name)
+{
+    const Hf__Service *service = hf_name_service_look_up(rank->job->replica, name);
+    hf_stream_send(rank->stream,
+                   HF_NOTICE(SERVICE, .service = service ? (Hf__Service *)service : HF_MESSAGE(Service, service, )));
 }
 
 static void on_request(void *owner, const void *message)
@@ -177,7 +213,7 @@ static void on_request(void *owner, const void *message)
     struct hf_rank *rank = owner;
     struct hf_job *job = rank->job;
     const Hf__RankRequest *request = message;
-    const struct hf_proc *other;
+    struct hf_proc other;
     if (rank->gone || !hf_limits_admit(rank, request))
         return;
     switch (request->body_case) {
@@ -188,7 +224,7 @@ static void on_request(void *owner, const void *message)
         hf_finalize_request(rank, request->finalize);
         break;
     case HF__RANK_REQUEST__BODY_MISSED:
-        if ((other = hf_job_proc(job, request->missed->proc)))
+        if ((other = hf_job_proc(job, request->missed->proc)).count)
             on_missed(rank, other);
         break;
     case HF__RANK_REQUEST__BODY_DISCONNECTED:
@@ -201,43 +237,41 @@ static void on_request(void *owner, const void *message)
         hf_mailbox_flush(rank);
         break;
     case HF__RANK_REQUEST__BODY_LOCATE:
-        if ((other = hf_connected_resolve(job, request->locate->proc)))
+        if ((other = hf_connected_resolve(job, request->locate->proc)).count)
             hf_data_links_locate(rank, other);
         break;
     case HF__RANK_REQUEST__BODY_WATCH:
-        if ((other = hf_job_proc(job, request->watch->proc)))
+        if ((other = hf_job_proc(job, request->watch->proc)).count)
             hf_rank_watch(rank, other);
         break;
     case HF__RANK_REQUEST__BODY_ENTRUST:
         hf_data_links_keep(rank, hf_connected_resolve(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
         break;
     case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
-        if ((other = hf_connected_resolve(job, request->link_trouble->proc)))
+        if ((other = hf_connected_resolve(job, request->link_trouble->proc)).count)
             hf_data_links_report(rank, other, request->link_trouble->cause);
         break;
     case HF__RANK_REQUEST__BODY_REVOKE:
-        if (hf_connected_runs_valid(job, HF_RUNS_OF(request->revoke)))
-            hf_job_revoke(job, request->revoke);
-        else
-            hf_rank_kill(rank, "it sent a malformed revoke");
+        on_revoke(rank, request->revoke);
         break;
     case HF__RANK_REQUEST__BODY_MEET:
-        hf_connected_meet(rank, request->meet);
+        hf_other_jobs_meet(rank, request->meet);
         break;
     case HF__RANK_REQUEST__BODY_CONTRIBUTE:
         on_contribution(rank, request->contribute);
         break;
     case HF__RANK_REQUEST__BODY_JOB_REQUEST:
-        hf_job_requests_make(rank, request->job_request);
+        on_job_request(rank, request->job_request);
         break;
     case HF__RANK_REQUEST__BODY_GET_PROC_MAP:
         hf_welcome_send_proc_map(rank, request->get_proc_map->proc);
         break;
     case HF__RANK_REQUEST__BODY_LOOK_UP:
-        hf_names_look_up(rank, request->look_up);
+        on_look_up(rank, request->look_up);
         break;
     case HF__RANK_REQUEST__BODY_CHECKPOINT:
-        hf_checkpoints_serve(rank, request->checkpoint);
+        if (!hf_checkpoints_serve(job, rank->id, rank->stream, request->checkpoint))
+            hf_rank_kill(rank, "it sent a malformed part of a checkpoint");
         break;
     case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
         on_output_shared(rank, hf_stream_take_fd(rank->stream));
@@ -276,12 +310,12 @@ static void on_stream_ended(void *owner, const char *problem)
 static void fail_for_late_start(const struct hf_rank *rank)
 {
     const struct hf_job *job = rank->job;
-    if (hf_job_is_ending(job) || job->restarting || rank->cancelled || rank->kill_cause || rank->proc->lost ||
-        (rank->pid && (!rank->finalized || hf_wrapped_was_killed(rank))))
+    if (hf_record_is_ending(job->record) || job->record->restarting || rank->cancelled || rank->kill_cause ||
+        hf_rank_proc(rank).state->lost || (rank->pid && (!rank->finalized || hf_wrapped_was_killed(rank))))
         return;
     char *reason = hf_format(rank->pid ? "rank %u started a second MPI program, which needs an mpiexec of its own"
                                        : "rank %u ended before the MPI program that it had started in the background",
-                             hf_proc_known_rank(rank->proc));
+                             hf_proc_known_rank(hf_rank_proc(rank)));
     hf_job_end(job, 1, reason, 0);
     free(reason);
 }
@@ -290,8 +324,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
 {
     static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
     struct hf_job *job = hf_job_find(hello->job);
-    const struct hf_proc *proc = job ? hf_job_proc(job, hello->proc) : NULL;
-    struct hf_rank *rank = proc ? proc->local : NULL;
+    struct hf_rank *rank = hf_rank_find(job, hello->proc);
     if (hello->control_block_version != HF_CONTROL_BLOCK_VERSION)
         return "the library and the daemon are from releases that do not work together";
     if (hello->serves_pmix && rank)
@@ -301,7 +334,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     if (rank && rank->gone)
         fail_for_late_start(rank);
     if (!rank || rank->exited || rank->gone || !job->control_block ||
-        (rank->cancelled && hf_proc_is_adopted(job, proc)))
+        (rank->cancelled && hf_proc_is_adopted(hf_rank_proc(rank))))
         return "this process is not a running rank of its job";
     if (rank->pid)
         return "another process has already initialized MPI as this rank";
@@ -317,10 +350,11 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     hf_stream_hand_over(stream, &handler, rank);
     hf_welcome_send(rank, hello->answers_inquiries ? hf_inspector_open(rank) : -1);
     HF_CRASH_POINT("job.rank_welcomed");
-    if (hf_job_request_is_spawn(proc->world->job_request))
-        hf_job_publish(job->id, HF_JOB_FACT(ARRIVED, .arrived = HF_MESSAGE(ProcEvent, proc_event, .proc = proc->id)));
-    if (!job->uses_mpi && !job->mpi_announced)
-        hf_job_publish(job->id, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
-    job->mpi_announced = true;
+    if (hf_world_is_spawn(hf_rank_proc(rank).world)) {
+        hf_job_publish(job, HF_JOB_FACT(ARRIVED, HF_GROUP_OF_ONE(rank->id), .arrived = HF_MESSAGE(Cause, cause, )));
+        HF_CRASH_POINT("request.process_arrived");
+    }
+    if (!job->record->uses_mpi)
+        hf_job_publish(job, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
     return NULL;
 }

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/checkpoint/store.h"
-#include "daemon/coordinator/job_requests.h"
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
 #include "daemon/ranks/data_links.h"
+#include "daemon/ranks/farewells.h"
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/inject.h"
 #include "daemon/ranks/leftovers.h"
@@ -38,9 +38,9 @@ enum {
 
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason)
 {
-    Hf__ProcEvent *event = HF_MESSAGE(ProcEvent, proc_event, .proc = rank->proc->id, .cause = (char *)reason);
-    if (hf_job_request_is_spawn(rank->proc->world->job_request))
-        hf_job_publish(rank->job->id, HF_JOB_FACT(ARRIVED, .arrived = event));
+    Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = (char *)reason);
+    if (hf_world_is_spawn(hf_rank_proc(rank).world))
+        hf_job_publish(rank->job, HF_JOB_FACT(ARRIVED, HF_GROUP_OF_ONE(rank->id), .arrived = cause));
     else
         hf_job_end(rank->job, status, reason, 0);
     rank->cancelled = true;
@@ -52,24 +52,24 @@ static char *describe_errno(const char *what)
     return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
 }
 
-static bool next_may_start(struct hf_job *job)
+static bool next_may_start(const struct hf_job *job)
 {
-    while (job->next_to_start < job->proc_count && !job->procs[job->next_to_start]->local)
-        job->next_to_start++;
-    const struct hf_rank *next = job->next_to_start < job->proc_count ? job->procs[job->next_to_start]->local : NULL;
-    return next && (next->proc->id < job->confirmed_procs || next->cancelled);
+    const struct hf_rank *next = HF_LIST_FIRST(&job->unstarted, struct hf_rank, unstarted);
+    return next && (next->id < job->record->confirmed_procs || next->cancelled);
 }
 
 static void start_some(void *data)
 {
     struct hf_job *job = data;
     uint64_t until_ms = hf_now_ms() + START_BATCH_MS;
-    bool paused = hf_daemon.cluster->standing != HF_RUNNING ||
-                  (!hf_job_is_ending(job) && !job->restarting && (job->stopped || hf_shutdown_is_under_way()));
+    bool paused =
+        hf_daemon.cluster->standing != HF_RUNNING || (!hf_record_is_ending(job->record) && !job->record->restarting &&
+                                                      (job->record->stopped || hf_shutdown_is_under_way()));
     while (!paused && next_may_start(job) && hf_now_ms() <= until_ms) {
-        struct hf_rank *rank = job->procs[job->next_to_start++]->local;
+        struct hf_rank *rank = HF_CONTAINER(job->unstarted.next, struct hf_rank, unstarted);
+        hf_list_remove(&rank->unstarted);
         HF_CRASH_POINT("job.starting_rank");
-        if (hf_proc_is_singleton(job, rank->proc) || hf_proc_is_adopted(job, rank->proc))
+        if (hf_proc_is_singleton(hf_rank_proc(rank)) || hf_proc_is_adopted(hf_rank_proc(rank)))
             continue;
         if (!rank->cancelled && !rank->kill_cause && job->control_block && hf_process_start(rank))
             continue;
@@ -96,18 +96,20 @@ void hf_ranks_start(struct hf_job *job)
 static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first)
 {
     for (int with_node = 0; with_node < 2; with_node++) {
-        Hf__Lost *lost = HF_MESSAGE(Lost, lost, .with_node = with_node);
-        for (uint32_t id = job->world->first; id < job->proc_count; id++)
-            if (job->procs[id]->lost && job->procs[id]->node_lost == with_node)
-                *HF_APPEND(lost->procs, lost->n_procs) = id;
-        for (uint32_t id = first; lost->n_procs && id < job->proc_count; id++)
-            if (job->procs[id]->local)
-                hf_notify(job->procs[id]->local, HF_NOTICE(LOST, .lost = lost));
-        free(lost->procs);
+        struct hf_runs dead = {0};
+        HF_EACH_RUN (proc, job->record, job->record->world_first, UINT32_MAX)
+            if (proc.state->lost && proc.state->node_lost == with_node)
+                hf_runs_add(&dead, proc.id, proc.count);
+        struct hf_procs list = hf_runs_list(dead);
+        Hf__Lost *lost = HF_MESSAGE(Lost, lost, .n_procs = list.count, .procs = list.ids, .with_node = with_node);
+        if (list.count)
+            hf_notify_all(job, HF_NOTICE(LOST, .lost = lost), &(struct hf_runs){(uint32_t[]){first, HF_PROC_LIMIT}, 2});
+        hf_procs_clear(&list);
+        hf_runs_clear(&dead);
     }
 }
 
-/* Of a rank that has exited, only the struct stays, since windows and data links may point at it. */
+/* What is left of a rank that has exited tells that it ran here, and in which mailbox. */
 static void empty_rank(struct hf_rank *rank)
 {
     hf_rank_disconnect(rank);
@@ -115,13 +117,20 @@ static void empty_rank(struct hf_rank *rank)
         close(rank->pidfd);
     rank->pidfd = -1;
     hf_wrapped_release(rank);
-    hf_message_free(rank->finalize);
-    rank->finalize = NULL;
+    hf_procs_clear(&rank->doubted);
     hf_procs_clear(&rank->askers);
     hf_procs_clear(&rank->watched);
     hf_procs_clear(&rank->met);
     hf_buffer_clear(&rank->held_back);
     hf_list_remove(&rank->unwoken);
+    hf_list_remove(&rank->unstarted);
+}
+
+static void free_rank(struct hf_rank *rank)
+{
+    empty_rank(rank);
+    free(rank->kill_cause);
+    free(rank);
 }
 
 /* Takes the first free mailbox from `mailbox` on, and returns the next. */
@@ -132,28 +141,33 @@ static uint32_t take_mailbox(struct hf_job *job, struct hf_rank *rank, uint32_t 
     if (mailbox == job->rank_count) {
         *HF_APPEND(job->ranks, job->rank_count) = rank;
     } else {
-        empty_rank(job->ranks[mailbox]);
+        (hf_rank_find(job, job->ranks[mailbox]->id) ? empty_rank : free_rank)(job->ranks[mailbox]);
         hf_mailbox_clear(job, mailbox);
         job->ranks[mailbox] = rank;
     }
-    rank->proc->mailbox = mailbox;
+    rank->mailbox = mailbox;
     return mailbox + 1;
+}
+
+static uint32_t add_rank(struct hf_job *job, uint32_t id, uint32_t mailbox)
+{
+    struct hf_rank *rank = hf_allocate(sizeof *rank);
+    *rank = (struct hf_rank){
+        .job = job, .id = id, .pidfd = -1, .cancelled = job->record->ending || job->record->restarting};
+    hf_list_init(&rank->unwoken);
+    hf_list_append(&job->unstarted, &rank->unstarted);
+    hf_map_put(&job->ranks_by_id, id, rank);
+    job->running_count++;
+    job->drain_announced = false;
+    return take_mailbox(job, rank, mailbox);
 }
 
 void hf_ranks_launch(struct hf_job *job, uint32_t first)
 {
     uint32_t mailbox = 0;
-    for (uint32_t id = first; id < job->proc_count; id++) {
-        struct hf_proc *proc = job->procs[id];
-        if (hf_proc_node(proc) != hf_daemon.self->id)
-            continue;
-        proc->local = hf_duplicate(&(struct hf_rank){.job = job, .proc = proc, .pidfd = -1}, sizeof *proc->local);
-        hf_list_init(&proc->local->unwoken);
-        proc->local->cancelled = job->ending || job->restarting;
-        mailbox = take_mailbox(job, proc->local, mailbox);
-        job->running_count++;
-        job->drain_announced = false;
-    }
+    HF_EACH_PLACEMENT (placement, job->record, first)
+        for (uint32_t id = placement.first; placement.node == hf_daemon.self->id && id < placement.end; id++)
+            mailbox = add_rank(job, id, mailbox);
     if (!job->rank_count)
         return;
     if (!hf_control_block_prepare(job, hf_cores_assign(job))) {
@@ -161,9 +175,9 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
         hf_job_end(job, 1, reason, 0);
         free(reason);
         /* Their mailboxes have no memory behind them. */
-        for (uint32_t id = first; id < job->proc_count; id++)
-            if (job->procs[id]->local)
-                job->procs[id]->local->cancelled = job->procs[id]->local->gone = true;
+        HF_LIST_EACH (rank, &job->unstarted, struct hf_rank, unstarted)
+            if (rank->id >= first)
+                rank->cancelled = rank->gone = true;
     }
     if (job->spec->policy == HF__POLICY__POLICY_CONTINUE)
         tell_of_earlier_deaths(job, first);
@@ -173,7 +187,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
 /* After a signal that cancels the job, only a program that finalized has output worth waiting for. */
 static bool ends_well(const struct hf_rank *rank, int code, int signal_number)
 {
-    if (signal_number || rank->cancelled || rank->job->ending || rank->job->restarting)
+    if (signal_number || rank->cancelled || rank->job->record->ending || rank->job->record->restarting)
         return false;
     return rank->finalized || (!rank->pid && !code && !rank->asked_to_end);
 }
@@ -188,43 +202,44 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     hf_rank_gone(rank);
     hf_wrapped_correct(rank, &code, &signal_number);
     hf_wrapped_release(rank);
-    if (rank->proc == hf_job_reader(job))
+    if (rank->id == hf_record_reader(job->record))
         hf_input_check(job);
     bool ended_well = ends_well(rank, code, signal_number);
     hf_leftovers_adopt(job, rank->child, ended_well);
     rank->child = 0;
     if (!ended_well)
-        hf_output_close_pipes(job, rank->proc->id);
+        hf_output_close_pipes(job, rank->id);
     if (rank->pidfd >= 0)
         close(rank->pidfd);
     rank->pidfd = -1;
-    Hf__ProcExited *exited = HF_MESSAGE(ProcExited, proc_exited, .proc = rank->proc->id, .code = (uint32_t)code,
-                                        .signal = (uint32_t)signal_number, .cancelled = rank->cancelled);
+    Hf__Exited *exited = HF_MESSAGE(Exited, exited, .code = (uint32_t)code, .signal = (uint32_t)signal_number,
+                                    .cancelled = rank->cancelled);
     bool gave_up = job->spec->policy == HF__POLICY__POLICY_RESTART && rank->pid && !rank->finalized && !signal_number;
-    hf_held_ends_publish(job, HF_JOB_FACT(EXITED, .exited = exited), gave_up);
+    hf_held_ends_publish(job, HF_JOB_FACT(EXITED, HF_GROUP_OF_ONE(rank->id), .exited = exited), gave_up);
     HF_CRASH_POINT("job.rank_exited");
     job->running_count--;
     hf_ranks_check_drained(job);
 }
 
-/* Those of ranks that ended well stay open for what they left running. */
-static void close_last_pipes(struct hf_job *job)
+static void announce_drained(struct hf_job *job)
 {
-    for (; job->first_with_pipes < job->proc_count; job->first_with_pipes++)
-        if (job->procs[job->first_with_pipes]->local)
-            hf_output_close_pipes(job, job->first_with_pipes);
+    struct hf_runs undrained = hf_record_undrained_on(job->record, hf_daemon.self->id);
+    if (undrained.count)
+        hf_held_ends_publish(job, HF_JOB_FACT(DRAINED, HF_GROUP(undrained), .drained = HF_EMPTY), false);
+    hf_runs_clear(&undrained);
 }
 
 void hf_ranks_check_drained(struct hf_job *job)
 {
     if (job->running_count || job->drain_announced || hf_leftovers_remain(job))
         return;
-    close_last_pipes(job);
+    /* The pipes of ranks that ended well stayed open for what they left running. */
+    hf_output_close_pipes(job, HF_EVERY_PROC);
     if (job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;
     job->drain_announced = true;
     hf_transcript_flush(job);
-    hf_held_ends_publish(job, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY), false);
+    announce_drained(job);
     HF_CRASH_POINT("job.drained");
 }
 
@@ -242,10 +257,10 @@ static void kill_all(void *job)
 
 void hf_ranks_kill(struct hf_job *job)
 {
-    bool deferred = job->spec->adopted && job->ending;
+    bool deferred = job->spec->adopted && job->record->ending;
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
         struct hf_rank *rank = job->ranks[mailbox];
-        if (rank->exited || (rank->proc->lost && !job->in_grace))
+        if (rank->exited || (hf_rank_proc(rank).state->lost && !job->record->in_grace))
             continue;
         rank->cancelled = true;
         if (!deferred)
@@ -275,7 +290,7 @@ void hf_ranks_ask_to_end(struct hf_job *job, int signal_number)
 static void end_grace(void *data)
 {
     struct hf_job *job = data;
-    hf_job_end(job, job->status, "the grace period has passed (see --grace)", 0);
+    hf_job_end(job, job->record->status, "the grace period has passed (see --grace)", 0);
     kill_all(job);
 }
 
@@ -291,22 +306,78 @@ void hf_ranks_cancel(struct hf_job *job, int signal_number)
     hf_ranks_start(job);
 }
 
+void hf_ranks_kill_some(struct hf_job *job, uint32_t first, uint32_t count, const char *cause)
+{
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
+        struct hf_rank *rank = job->ranks[mailbox];
+        if (rank->exited || rank->id - first >= count)
+            continue;
+        rank->cancelled |= hf_rank_proc(rank).state->retired;
+        if (cause)
+            hf_rank_kill(rank, cause);
+        else
+            hf_rank_signal(rank, SIGKILL);
+    }
+}
+
+void hf_ranks_tell_lost(struct hf_job *job, struct hf_runs group, bool with_node)
+{
+    if (!job->rank_count)
+        return;
+    struct hf_procs lost = hf_runs_list(group);
+    Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
+    hf_notify_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
+    HF_CRASH_POINT("verdict.posted");
+    hf_pmix_tell_lost(job, group);
+    hf_procs_clear(&lost);
+}
+
+void hf_ranks_decided(struct hf_job *job, const Hf__Vote *decision)
+{
+    hf_replica_note_decision(job->replica, decision->tally);
+    if (!job->record->ending)
+        hf_notify_all(job, HF_NOTICE(DECIDED, .decided = (Hf__Vote *)decision), &HF_RUNS_OF(decision));
+}
+
+void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision)
+{
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
+        struct hf_rank *rank = job->ranks[mailbox];
+        if (hf_runs_contain(HF_RUNS_OF(decision), rank->id)) {
+            rank->last_answered = decision->job_request;
+            hf_notify(rank, HF_NOTICE(ANSWER, .answer = decision->answer));
+        }
+    }
+}
+
+void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count)
+{
+    /* A restart has already freed those from before it. */
+    for (uint32_t id = first; first >= job->record->world_first && id < first + count; id++) {
+        struct hf_rank *rank = hf_map_remove(&job->ranks_by_id, id);
+        if (rank && job->ranks[rank->mailbox] != rank)
+            free_rank(rank);
+    }
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+        hf_procs_remove_between(&job->ranks[mailbox]->watched, first, first + count);
+    hf_farewells_forget(job, first, count);
+}
+
 void hf_ranks_forget(struct hf_job *job)
 {
     hf_timer_stop(&job->start_timer);
     hf_timer_stop(&job->kill_timer);
     hf_leftovers_kill(job);
-    close_last_pipes(job);
+    hf_output_close_pipes(job, HF_EVERY_PROC);
     hf_data_links_release(job);
-    for (uint32_t id = job->world->first; id < job->proc_count; id++) {
-        struct hf_rank *rank = job->procs[id]->local;
-        if (!rank)
-            continue;
-        empty_rank(rank);
-        rank->proc->local = NULL;
-        free(rank->kill_cause);
-        free(rank);
-    }
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+        if (!hf_rank_find(job, job->ranks[mailbox]->id))
+            free_rank(job->ranks[mailbox]);
+    HF_MAP_EACH (rank, &job->ranks_by_id, struct hf_rank)
+        free_rank(rank);
+    hf_map_clear(&job->ranks_by_id);
+    free(job->ranks);
+    job->ranks = NULL;
     job->rank_count = 0;
     hf_input_release(job);
     hf_control_block_release(job);
@@ -318,11 +389,12 @@ void hf_ranks_release(struct hf_job *job)
 {
     if (hf_daemon.is_standing && job->control_block)
         hf_reaper_end_job(job->id);
-    hf_part_close(job->held_fd);
+    hf_close_later(job->held_fd);
     job->held_fd = -1;
     hf_injections_disarm(job);
     hf_held_ends_drop(job);
-    hf_buffer_clear(&job->kept_input);
+    if (!job->was_met)
+        hf_farewells_release(job);
     hf_ranks_forget(job);
     hf_checkpoints_release(job);
     hf_output_release(job);

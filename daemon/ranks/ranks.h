@@ -3,8 +3,7 @@
 
 #include "daemon/ranks/rank.h"
 
-/* Mailboxes the processes from `first` on that belong here. They start once they are among the job's `confirmed_procs`.
- */
+/* Gives mailboxes to the processes from `first` on that belong here. They start once their launch is confirmed. */
 void hf_ranks_launch(struct hf_job *job, uint32_t first);
 void hf_ranks_start(struct hf_job *job);
 
@@ -26,6 +25,15 @@ void hf_ranks_cancel(struct hf_job *job, int signal_number);
 /* Tells the cluster once they and what they left running have exited, their output has been taken, and their
  * checkpoints are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
+
+/* These are for the processes from `first` on that run here. Without a cause, the kill is no failure of its own. */
+void hf_ranks_kill_some(struct hf_job *job, uint32_t first, uint32_t count, const char *cause);
+void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count);
+
+/* Notices of losses that the job outlives, of an agreement's result, and of the answer to a job request. */
+void hf_ranks_tell_lost(struct hf_job *job, struct hf_runs group, bool with_node);
+void hf_ranks_decided(struct hf_job *job, const Hf__Vote *decision);
+void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision);
 
 /* For a restart: frees the ranks, which have all exited, with their control block. Their output stays until it is
  * taken. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
-#include "daemon/checkpoint/store.h"
+#include "daemon/coordinator/reports.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
@@ -59,9 +59,9 @@ static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
     uint64_t grace_ms = hf_grace_ms(job->spec);
     if (hf_daemon.is_standing)
         grace_ms = HF_MIN(grace_ms, LONGEST_STANDING_GRACE_MS);
-    if (hf_daemon.is_standing && !job->rank_count && job->sink_node != hf_daemon.self->id)
+    if (hf_daemon.is_standing && !job->rank_count && job->record->sink->node != hf_daemon.self->id)
         return false;
-    if (hf_job_is_ending(job))
+    if (hf_record_is_ending(job->record))
         return waited_ms < grace_ms + LAST_FACTS_MS;
     return waited_ms < HF_SIGNAL_SKEW_MS ||
            (waited_ms < grace_ms &&
@@ -72,7 +72,7 @@ static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
 static void tell_client_of_failure(struct hf_job *job)
 {
     if (!hf_daemon.is_standing || !job->sink || !job->sink->is_client || !(job->held_ends || job->running_count) ||
-        hf_job_is_ending(job) || job->spec->policy != HF__POLICY__POLICY_ABORT)
+        hf_record_is_ending(job->record) || job->spec->policy != HF__POLICY__POLICY_ABORT)
         return;
     char *text =
         hf_format("node %s was lost with its ranks: its daemon was stopped; ending the job", hf_daemon.self->name);
@@ -103,12 +103,13 @@ void hf_shutdown_begin(void (*stop)(void))
     stop_daemon = stop;
     began_ms = hf_now_ms();
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
-        if (hf_job_is_ending(job) || hf_daemon.cluster->standing != HF_RUNNING)
+        hf_reports_publish_own(job->replica);
+        if (hf_record_is_ending(job->record) || hf_daemon.cluster->standing != HF_RUNNING)
             continue;
         if (hf_daemon.cluster->view->count == 1) {
             hf_job_end(job, 128 + SIGTERM, "its only daemon was told to stop", SIGTERM);
         } else if (has_running_ranks(job)) {
-            hf_job_publish(job->id, HF_JOB_FACT(SHUTTING_DOWN, .shutting_down = HF_EMPTY));
+            hf_job_publish(job, HF_JOB_FACT(SHUTTING_DOWN, .shutting_down = HF_EMPTY));
             hf_ranks_ask_to_end(job, SIGTERM);
         }
     }

@@ -4,68 +4,74 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/coordinator/job_requests.h"
 #include "daemon/ranks/control_block.h"
+
+/* `node` is 0 for processes that are forgotten. Only those on this node have a mailbox. */
+static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node, uint32_t first, uint32_t end)
+{
+    const struct hf_rank *rank = hf_rank_find(job, first);
+    Hf__ProcRange *last = map->n_proc_range ? map->proc_range[map->n_proc_range - 1] : NULL;
+    /* The processes of two jobs share no memory, so each job has its own names for the nodes. */
+    node += job->record->number;
+    if (last && last->node == node && (!rank || rank->mailbox == last->first_mailbox + last->count))
+        last->count += end - first;
+    else
+        *HF_APPEND(map->proc_range, map->n_proc_range) =
+            HF_NEW_MESSAGE(ProcRange, proc_range, .first_proc = first, .count = end - first, .node = node,
+                           .first_mailbox = rank ? rank->mailbox : 0);
+}
 
 Hf__ProcMap *hf_welcome_proc_map(const struct hf_job *job, uint32_t first, uint32_t end)
 {
-    Hf__ProcMap *proc_map = HF_NEW_MESSAGE(ProcMap, proc_map, );
-    Hf__ProcRange *run = NULL;
-    for (uint32_t id = first; id < end; id++) {
-        const struct hf_proc *proc = job->procs[id];
-        uint64_t node = hf_proc_node(proc) + job->number;
-        if (!run || run->node != node || (proc->local && proc->mailbox != run->first_mailbox + run->count))
-            run = *HF_APPEND(proc_map->proc_range, proc_map->n_proc_range) = hf_duplicate(
-                HF_MESSAGE(ProcRange, proc_range, .first_proc = id, .node = node, .first_mailbox = proc->mailbox),
-                sizeof *run);
-        run->count++;
+    Hf__ProcMap *map = HF_NEW_MESSAGE(ProcMap, proc_map, );
+    HF_EACH_PLACEMENT (placement, job->record, first) {
+        if (first < HF_MIN(placement.first, end))
+            add_range(map, job, 0, first, HF_MIN(placement.first, end));
+        for (uint32_t next; (first = HF_MAX(first, placement.first)) < HF_MIN(placement.end, end); first = next) {
+            next = placement.node == hf_daemon.self->id ? first + 1 : HF_MIN(placement.end, end);
+            add_range(map, job, placement.node, first, next);
+        }
     }
-    return proc_map;
+    if (first < end)
+        add_range(map, job, 0, first, end);
+    return map;
 }
 
 void hf_welcome_send_proc_map(struct hf_rank *rank, uint32_t first)
 {
-    Hf__ProcMap *proc_map = hf_welcome_proc_map(rank->job, first, rank->job->proc_count);
+    Hf__ProcMap *proc_map = hf_welcome_proc_map(rank->job, first, rank->job->record->proc_count);
     hf_stream_send(rank->stream, HF_NOTICE(PROC_MAP, .proc_map = proc_map));
     hf_message_free(proc_map);
-}
-
-static uint32_t count_parents(const struct hf_world *world)
-{
-    uint32_t parents = 0;
-    for (size_t i = 1; hf_job_request_is_spawn(world->job_request) && i < world->job_request->message->n_group; i += 2)
-        parents += world->job_request->message->group[i];
-    return parents;
 }
 
 void hf_welcome_send(struct hf_rank *rank, int inquiries)
 {
     struct hf_job *job = rank->job;
-    const struct hf_world *world = rank->proc->world;
-    Hf__App app = *hf_proc_app(rank->proc);
+    struct hf_proc proc = hf_rank_proc(rank);
+    const Hf__World *world = proc.world;
+    Hf__App app = *hf_proc_app(proc);
     app.n_environment = 0;
-    Hf__ProcMap *proc_map = hf_welcome_proc_map(job, job->world->first, job->proc_count);
+    Hf__ProcMap *proc_map = hf_welcome_proc_map(job, job->record->world_first, job->record->proc_count);
     Hf__Welcome *message = HF_MESSAGE(
-        Welcome, welcome, .world_first = world->first, .world_size = world->size, .node_name = hf_daemon.self->name,
-        .app_number = rank->proc->placement->app, .app = &app, .policy = job->spec->policy,
-        .secret = {sizeof job->secret, job->secret}, .listen_address = (char *)hf_daemon.listen_address,
+        Welcome, welcome, .world_first = hf_proc_world_first(proc), .world_size = hf_proc_world_size(proc),
+        .node_name = hf_daemon.self->name, .app_number = hf_proc_app_number(proc), .app = &app,
+        .policy = job->spec->policy, .secret = job->record->secret, .listen_address = (char *)hf_daemon.listen_address,
         .node_timeout_ms = hf_daemon.cluster->settings.node_timeout_ms, .n_proc_range = proc_map->n_proc_range,
         .proc_range = proc_map->proc_range, .checkpoint_directory = job->spec->checkpoint_directory,
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
-    message->job_number = job->number;
-    message->universe_size = job->spec->spare_slots;
-    for (size_t i = 0; i < job->spec->n_hosts; i++)
-        message->universe_size += job->spec->hosts[i]->slots;
-    message->universe_size = HF_MAX(message->universe_size, world->size + count_parents(world));
+    message->job_number = job->record->number;
+    uint64_t parents = hf_world_is_spawn(world) ? hf_runs_size(HF_RUNS_OF(world->request)) : 0;
+    message->universe_size =
+        HF_MAX(job->spec->spare_slots + job->record->universe_size, message->world_size + (uint32_t)parents);
     Hf__JobRequest origin;
     Hf__Spawn spawn = HF__SPAWN__INIT;
-    if (world->job_request) {
-        origin = *world->job_request->message;
+    if (world->request) {
+        origin = *world->request;
         message->origin = &origin;
-        message->origin_first = world->job_request->first_proc;
+        message->origin_first = world->first;
     }
-    if (hf_job_request_is_spawn(world->job_request)) {
-        spawn.context = world->job_request->message->spawn->context;
+    if (hf_world_is_spawn(world)) {
+        spawn.context = world->request->spawn->context;
         origin.spawn = &spawn;
     }
     hf_mailbox_of(rank)->process_group = rank->child;

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "daemon/base/resources.h"
+#include "daemon/job/connected.h"
 #include "daemon/ranks/control_block.h"
-#include "daemon/record/connected.h"
 #include "proto/base/crash_point.h"
 
 /* Giving back more memory than this would hold up the loop. */
@@ -51,13 +51,12 @@ static void destroy(struct hf_window *window)
 
 static void list_members(struct hf_window *window, const struct hf_job *job)
 {
-    for (size_t i = 0; i < window->n_group; i += 2) {
-        for (uint32_t k = 0; k < window->group[i + 1]; k++, window->size++) {
-            const struct hf_proc *proc = hf_job_proc(job, window->group[i] + k);
-            struct hf_rank *process = proc ? proc->local : NULL;
+    HF_RUNS_EACH (run, HF_RUNS_OF(window)) {
+        for (uint32_t id = run.first; id < run.end; id++, window->size++) {
+            const struct hf_rank *process = hf_rank_find(job, id);
             if (process)
-                *HF_APPEND(window->members, window->member_count) = (struct hf_window_member){
-                    process, window->size, process->gone ? HF_WINDOW_CLOSED : HF_WINDOW_EXPECTED};
+                *HF_APPEND(window->members, window->member_count) =
+                    (struct hf_window_member){id, window->size, process->gone ? HF_WINDOW_CLOSED : HF_WINDOW_EXPECTED};
         }
     }
 }
@@ -113,7 +112,7 @@ static int create(struct hf_job *job, const Hf__WindowOpen *request)
 static struct hf_window_member *member_of(const struct hf_window *window, const struct hf_rank *rank)
 {
     for (size_t i = 0; window && i < window->member_count; i++)
-        if (window->members[i].process == rank)
+        if (window->members[i].proc == rank->id)
             return &window->members[i];
     return NULL;
 }
@@ -139,7 +138,7 @@ static void tidy(struct hf_job *job, struct hf_window *window)
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request)
 {
     struct hf_job *job = rank->job;
-    if (!hf_connected_runs_valid(job, HF_RUNS_OF(request)) || !hf_runs_contain(HF_RUNS_OF(request), rank->proc->id)) {
+    if (!hf_connected_runs_valid(job, HF_RUNS_OF(request)) || !hf_runs_contain(HF_RUNS_OF(request), rank->id)) {
         hf_rank_kill(rank, "it sent a malformed request for a window");
         return;
     }
@@ -171,7 +170,7 @@ void hf_window_close(struct hf_rank *rank, uint64_t context)
 
 /* Where a target applies a holder's operations, the target breaks that holder's lock itself, once it has applied the
  * last of them. That leaves the daemon the holders that wrote to the memory directly. */
-static void break_locks(const struct hf_window *window, uint32_t dead)
+static void break_locks(const struct hf_job *job, const struct hf_window *window, uint32_t dead)
 {
     if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)
         return;
@@ -179,7 +178,7 @@ static void break_locks(const struct hf_window *window, uint32_t dead)
         hf_locks_break(hf_locks_at(window->memory, window->size, i), window->size, dead);
         HF_CRASH_POINT("window.lock_broken");
         if (window->members[i].state == HF_WINDOW_OPEN && window->members[i].rank != dead)
-            hf_mailbox_flush(window->members[i].process);
+            hf_mailbox_flush(hf_rank_find(job, window->members[i].proc));
     }
 }
 
@@ -190,7 +189,7 @@ void hf_windows_rank_gone(struct hf_rank *rank)
     HF_MAP_EACH (window, &rank->job->windows, struct hf_window) {
         const struct hf_window_member *member = member_of(window, rank);
         if (member && member->state == HF_WINDOW_OPEN)
-            break_locks(window, member->rank);
+            break_locks(rank->job, window, member->rank);
         if (member)
             *HF_APPEND(contexts, count) = window->context;
     }

@@ -14,8 +14,7 @@ struct hf_window {
     uint32_t *group; /* runs of process ids, in the order of their ranks */
     size_t n_group;
     struct hf_window_member {
-        struct hf_rank *process;
-        uint32_t rank;
+        uint32_t proc, rank;
         enum { HF_WINDOW_EXPECTED, HF_WINDOW_OPEN, HF_WINDOW_CLOSED } state;
     } * members; /* those on this node */
     size_t member_count;

@@ -1,31 +1,27 @@
 #include "daemon/record/disconnected.h"
 
-#include "daemon/coordinator/job_requests.h"
-#include "daemon/ranks/rank.h"
-
 /* The nearest world that has disconnected, among the process's own and its ancestors. */
-static const struct hf_world *disconnected_world(const struct hf_proc *proc)
+static const Hf__World *disconnected_world(struct hf_proc proc)
 {
-    const struct hf_world *world = proc->original->world;
-    while (world->job_request && !world->disconnected)
-        world = world->job->procs[world->job_request->message->proc]->original->world;
-    return world->job_request ? world : NULL;
+    const Hf__World *world = hf_proc_original(proc).world;
+    while (world->request && !world->disconnected && !proc.state->forgotten)
+        world = (proc = hf_record_proc(proc.record, world->parent)).world;
+    return world->request && world->disconnected ? world : NULL;
 }
 
-bool hf_proc_is_disconnected(const struct hf_proc *proc)
+bool hf_proc_is_disconnected(struct hf_proc proc)
 {
     return disconnected_world(proc);
 }
 
-void hf_disconnected_end(const struct hf_proc *failed)
+void hf_disconnected_end(struct hf_step *step, struct hf_proc failed)
 {
-    const struct hf_world *world = disconnected_world(failed);
-    for (uint32_t id = world->first; id < world->job->proc_count; id++) {
-        struct hf_proc *proc = world->job->procs[id];
-        if (proc->exited || proc->lost || proc->cancelled || disconnected_world(proc) != world)
+    const Hf__World *world = disconnected_world(failed);
+    Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = "a process that it was connected to failed");
+    HF_EACH_RUN_TO_CHANGE (proc, step, world->first, UINT32_MAX) {
+        if (proc.state->exited || proc.state->lost || proc.state->cancelled || disconnected_world(proc) != world)
             continue;
-        proc->cancelled = true;
-        if (proc->local && !proc->local->exited)
-            hf_rank_kill(proc->local, "a process that it was connected to failed");
+        hf_change(proc)->cancelled = true;
+        HF_EMIT_FOR(step, KILL, proc, .message = cause);
     }
 }

@@ -3,10 +3,10 @@
  * shares a communicator with them gets errors, as with a connected job. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/record/step.h"
 
 /* Whether a failure of this process stops short of the job's own ranks. */
-bool hf_proc_is_disconnected(const struct hf_proc *proc);
+bool hf_proc_is_disconnected(struct hf_proc proc);
 
 /* Kills the processes that fail together with this one. */
-void hf_disconnected_end(const struct hf_proc *failed);
+void hf_disconnected_end(struct hf_step *step, struct hf_proc failed);

@@ -4,112 +4,133 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "daemon/control/control.h"
-#include "daemon/record/history.h"
 #include "daemon/record/outcome.h"
-#include "daemon/stdio/sink.h"
 #include "proto/base/text.h"
 
 /* Far below the limit of a job's events, so that its failures are still kept. */
 enum { KEPT_LINE_LIMIT = 20000 };
 
-/* `verbosity` is how many -v it takes to see the line. */
-HF_PRINTF(4, 5)
-static void tell(struct hf_job *job, enum hf_log_level level, uint32_t verbosity, const char *format, ...)
+/* MILESTONE lines are always logged. The user sees those and DETAIL lines with -v, and all with -vv. */
+enum level { MILESTONE, DETAIL, FINE_DETAIL };
+
+static bool is_shown(const struct hf_step *step, enum level level)
 {
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (hf_daemon.is_standing && !job->catching_up)
-        hf_log_at(level, "job %" PRIx64 " %s", job->id, text);
-    if (job->spec->verbosity < verbosity)
-        return;
-    char *line = hf_format("job %" PRIx64 " %s", job->id, text);
-    hf_make_printable(line);
-    Hf__Event *event = HF_MESSAGE(Event, event, .text = line, .job = job->id, .time_ms = hf_history_now_ms());
-    hf_sink_send(job, HF_REPLY(EVENT, .event = event));
-    hf_clients_log(job, HF_REPLY(EVENT, .event = event));
-    if (job->event_count < KEPT_LINE_LIMIT)
-        *HF_APPEND(job->events, job->event_count) = hf_message_copy(event);
-    free(line);
+    return step->record->spec->verbosity >= (level == FINE_DETAIL ? 2 : 1);
 }
 
-static const char *plural(uint32_t count)
+static bool is_logged(const struct hf_step *step, enum level level)
 {
-    return count == 1 ? "" : "s";
+    return level == MILESTONE || step->effects->wants_debug_log;
+}
+
+static bool is_wanted(const struct hf_step *step, enum level level)
+{
+    return is_shown(step, level) || is_logged(step, level);
+}
+
+HF_PRINTF(3, 4) static void tell(struct hf_step *step, enum level level, const char *format, ...)
+{
+    Hf__Record *record = step->record;
+    char text[1024];
+    int start = snprintf(text, sizeof text, "job %" PRIx64 " ", record->id);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + start, sizeof text - (size_t)start, format, arguments);
+    va_end(arguments);
+    hf_make_printable(text);
+    Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .job = record->id, .time_ms = step->time_ms);
+    if (is_logged(step, level))
+        hf_effects_add(step->effects,
+                       (struct hf_effect){level ? HF_EFFECT_DEBUG_LOG : HF_EFFECT_LOG, .message = event});
+    if (is_shown(step, level))
+        HF_EMIT(step, EVENT, .message = event);
+    if (is_shown(step, level) && record->n_events < KEPT_LINE_LIMIT)
+        *HF_APPEND(record->events, record->n_events) = hf_message_copy(event);
 }
 
 /* The user is a number, since looking the name up may block. */
-static char *describe(const struct hf_job *job)
+static char *describe(const Hf__Record *record)
 {
-    return hf_format("name \"%.200s\", user %u, %u rank%s", job->name, job->owner->uid, job->world->size,
-                     plural(job->world->size));
+    return hf_format("name \"%.200s\", user %u, %u rank%s", hf_record_name(record), record->owner->uid,
+                     record->world_size, record->world_size == 1 ? "" : "s");
 }
 
-static void tell_placement(struct hf_job *job, const struct hf_proc *first)
+/* "rank 3" or "ranks 3-5" */
+static void name_ranks(char text[32], uint32_t first, uint32_t count)
 {
-    const Hf__Placement *placement = first->placement;
-    char ranks[32];
-    snprintf(ranks, sizeof ranks, placement->count == 1 ? "rank %u" : "ranks %u-%u", hf_proc_rank(first),
-             hf_proc_rank(first) + placement->count - 1);
-    tell(job, HF_LOG_DEBUG, 1, "runs %s%s on %s: %s", first->world->job_request ? "new " : "", ranks,
-         placement->node->name, hf_proc_app(first)->argv[0]);
+    snprintf(text, 32, count == 1 ? "rank %u" : "ranks %u-%u", first, first + count - 1);
 }
 
-void hf_journal_launched(struct hf_job *job, uint32_t first)
+/* The first of the processes, up to the end of its placement. */
+static struct hf_proc on_one_node(const Hf__Record *record, uint32_t id, uint32_t end)
 {
-    if (!first) {
-        char *description = describe(job);
-        tell(job, HF_LOG_INFO, 1, "started: %s", description);
+    struct hf_proc proc = hf_record_run(record, id, end);
+    if (proc.count)
+        proc.count = HF_MIN(proc.count, hf_proc_placement(proc).end - id);
+    return proc;
+}
+
+void hf_journal_launched(struct hf_step *step, const Hf__World *world)
+{
+    if (!world->first) {
+        char *description = describe(step->record);
+        tell(step, MILESTONE, "started: %s", description);
         free(description);
     }
-    for (uint32_t id = first; id < job->proc_count; id += job->procs[id]->placement->count)
-        tell_placement(job, job->procs[id]);
+    struct hf_proc proc = {.id = world->first};
+    while (is_wanted(step, DETAIL) && (proc = on_one_node(step->record, proc.id + proc.count, UINT32_MAX)).count) {
+        char ranks[32];
+        name_ranks(ranks, hf_proc_rank(proc), proc.count);
+        tell(step, DETAIL, "runs %s%s on %s: %s", world->request ? "new " : "", ranks, hf_proc_node_name(proc),
+             hf_proc_app(proc)->argv[0]);
+    }
 }
 
-static void tell_of_process(struct hf_job *job, uint32_t id, const char *what)
+static void tell_of_group(struct hf_step *step, const Hf__JobFact *fact, const char *what)
 {
-    const struct hf_proc *proc = hf_job_proc(job, id);
-    if (proc)
-        tell(job, HF_LOG_DEBUG, 2, "has seen %srank %u on %s %s", proc->original->world->job_request ? "spawned " : "",
-             hf_proc_known_rank(proc), proc->placement->node->name, what);
+    HF_RUNS_EACH (run, HF_RUNS_OF(fact)) {
+        for (struct hf_proc proc = {.id = run.first};
+             (proc = on_one_node(step->record, proc.id + proc.count, run.end)).count;) {
+            char ranks[32];
+            name_ranks(ranks, hf_proc_known_rank(proc), proc.count);
+            tell(step, FINE_DETAIL, "has seen %s%s on %s %s", hf_proc_is_spawned(proc) ? "spawned " : "", ranks,
+                 hf_proc_node_name(proc), what);
+        }
+    }
 }
 
-void hf_journal_fact(struct hf_job *job, const Hf__JobFact *fact)
+void hf_journal_fact(struct hf_step *step, const Hf__JobFact *fact)
 {
     char what[64];
-    if (job->finished)
+    if (step->record->finished || !is_wanted(step, FINE_DETAIL))
         return;
     switch (fact->body_case) {
     case HF__JOB_FACT__BODY_USES_MPI:
-        if (!job->uses_mpi)
-            tell(job, HF_LOG_DEBUG, 2, "has begun to use MPI");
+        if (!step->record->uses_mpi)
+            tell(step, FINE_DETAIL, "has begun to use MPI");
         break;
     case HF__JOB_FACT__BODY_FINALIZED:
-        tell_of_process(job, fact->finalized->proc, "finalize MPI");
+        tell_of_group(step, fact, "finalize MPI");
         break;
     case HF__JOB_FACT__BODY_EXITED:
         snprintf(what, sizeof what, fact->exited->signal ? "die of signal %u" : "exit with status %u",
                  fact->exited->signal ? fact->exited->signal : fact->exited->code);
-        tell_of_process(job, fact->exited->proc, what);
+        tell_of_group(step, fact, what);
         break;
     case HF__JOB_FACT__BODY_SIGNAL:
-        tell(job, HF_LOG_DEBUG, 2, "gets signal %u", fact->signal);
+        tell(step, FINE_DETAIL, "gets signal %u", fact->signal);
         break;
     default:
         break;
     }
 }
 
-void hf_journal_ended(struct hf_job *job)
+void hf_journal_ended(struct hf_step *step)
 {
-    char *description = describe(job);
-    uint64_t ran_ms = HF_MAX(hf_history_now_ms(), job->started_ms) - job->started_ms;
-    tell(job, HF_LOG_INFO, 1, "ended: %s, status %u, time %s", description, hf_outcome_status(job),
-         hf_duration_of(ran_ms).text);
+    const Hf__Record *record = step->record;
+    char *description = describe(record);
+    tell(step, MILESTONE, "ended: %s, status %u, time %s", description, hf_outcome_status(record),
+         hf_duration_of(record->ended_ms - record->started_ms).text);
     free(description);
 }

@@ -1,29 +1,32 @@
 /* What the user is told of a job: one line for each failure, and its exit status. */
 #pragma once
 
-#include "daemon/record/job.h"
-#include "proto/base/procs.h"
+#include "daemon/record/step.h"
 
-/* Call when a process has been lost or has exited. */
-void hf_outcome_proc_changed(struct hf_job *job, struct hf_proc *proc);
+/* Call when processes have been lost or have exited. */
+void hf_outcome_proc_changed(struct hf_step *step, struct hf_proc proc);
 
-/* Call before the policy is applied. `lost` are the processes that had not finished there. */
-void hf_outcome_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict, struct hf_procs lost);
-void hf_outcome_ending(struct hf_job *job, const Hf__JobEnding *ending);
+/* Call before the policy is applied. `lost` are the processes that had not finished on the node. */
+void hf_outcome_node_lost(struct hf_step *step, const char *verdict, struct hf_runs lost);
+void hf_outcome_ending(struct hf_step *step, const Hf__JobEnding *ending);
 
-void hf_outcome_disconnected_abort(struct hf_job *job, const Hf__ProcAborted *aborted);
+void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted);
 
-/* `waiter`, or with NULL an agreement, waited for a process that had finalized. */
-void hf_outcome_missed(struct hf_job *job, struct hf_proc *proc, const struct hf_proc *waiter);
+/* `waiter`, or with a count of 0 an agreement, waited for a process that had finalized. */
+void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc waiter);
 
-/* These two go only to the record of events, since the failure's own line has said what comes next. */
-void hf_outcome_restarted(struct hf_job *job);
-void hf_outcome_replaced(struct hf_job *job, const struct hf_proc *replacement);
+void hf_outcome_restarted(struct hf_step *step);
+void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement);
+void hf_outcome_warn(struct hf_step *step, const char *text);
 
-void hf_outcome_warn(struct hf_job *job, const char *text);
+/* Keeps what processes that are about to be forgotten add to the job's status. */
+void hf_outcome_forget(Hf__Record *record, struct hf_proc proc);
 
 /* For a finished job. */
-uint32_t hf_outcome_status(const struct hf_job *job);
+uint32_t hf_outcome_status(const Hf__Record *record);
 
-/* As a shell would report it. */
-uint32_t hf_outcome_status_of(const struct hf_proc *proc);
+/* Restarts and repairs are only for `holdfast events`, since the failure's own line has said what comes next. */
+static inline bool hf_event_is_shown_with_output(const Hf__Event *event)
+{
+    return event->kind != HF__EVENT__KIND__RESTART && event->kind != HF__EVENT__KIND__REPAIR;
+}

@@ -1,225 +1,258 @@
 #include "daemon/record/policy.h"
 
 #include <signal.h>
+#include <string.h>
 
-#include "daemon/protocol/agreement.h"
-#include "daemon/ranks/control_block.h"
-#include "daemon/ranks/finalize.h"
-#include "daemon/ranks/held_ends.h"
-#include "daemon/ranks/pmix.h"
-#include "daemon/ranks/ranks.h"
-#include "daemon/record/connected.h"
 #include "daemon/record/disconnected.h"
+#include "daemon/record/finalize.h"
 #include "daemon/record/outcome.h"
-#include "daemon/record/record.h"
 #include "daemon/record/restart.h"
-#include "proto/base/crash_point.h"
 
-static void begin_ending(struct hf_job *job)
+#define HAS_POLICY(record, NAME) ((record)->spec->policy == HF__POLICY__POLICY_##NAME)
+
+static void begin_ending(struct hf_step *step)
 {
-    job->ending = true;
-    hf_held_ends_release(job);
-    hf_ranks_kill(job);
+    step->record->ending = true;
+    HF_EMIT(step, KILL_ALL, );
 }
 
-void hf_record_end(struct hf_job *job, const Hf__JobEnding *ending)
+void hf_policy_ending(struct hf_step *step, const Hf__JobEnding *ending)
 {
-    hf_outcome_ending(job, ending);
-    if (!ending->signal || ending->signal == SIGKILL || job->ending || job->restarting) {
-        begin_ending(job);
-    } else if (!job->in_grace) {
-        job->in_grace = true;
-        job->stopped = false;
-        hf_held_ends_release(job);
-        hf_ranks_cancel(job, (int)ending->signal);
+    Hf__Record *record = step->record;
+    hf_outcome_ending(step, ending);
+    if (!ending->signal || ending->signal == SIGKILL || record->ending || record->restarting) {
+        begin_ending(step);
+    } else if (!record->in_grace) {
+        record->in_grace = true;
+        record->stopped = false;
+        HF_EMIT(step, CANCEL, .number = ending->signal);
     }
 }
 
-static void mark_drained(struct hf_job *job, struct hf_proc *proc)
+static void mark_drained(struct hf_step *step, struct hf_proc proc)
 {
-    job->undrained_count -= !proc->drained;
-    proc->drained = true;
+    step->record->undrained_count -= proc.state->drained ? 0 : proc.count;
+    hf_change(proc)->drained = true;
 }
 
-static void mark_lost(struct hf_job *job, struct hf_proc *proc)
+static void mark_lost(struct hf_step *step, struct hf_proc proc)
 {
-    proc->lost = true;
-    proc->finalized &= !proc->in_finalize;
-    proc->in_finalize = false;
-    proc->cancelled |= hf_job_is_ending(job) || job->restarting;
-    hf_proc_write_off(proc);
+    Hf__Span *state = hf_change(proc);
+    state->lost = true;
+    state->finalized &= !state->in_finalize;
+    state->in_finalize = false;
+    state->cancelled |= hf_record_is_ending(step->record) || step->record->restarting;
+    hf_step_write_off(step, proc);
 }
 
-static void tell_survivors(struct hf_job *job, struct hf_procs lost, bool with_node)
+static void blame(Hf__Record *record, struct hf_proc proc)
 {
-    Hf__Lost *notice = HF_MESSAGE(Lost, lost, .n_procs = lost.count, .procs = lost.ids, .with_node = with_node);
-    hf_notify_all(job, HF_NOTICE(LOST, .lost = notice), NULL);
-    HF_CRASH_POINT("verdict.posted");
-    hf_pmix_tell_lost(job, lost);
-    hf_agreements_reconsider(hf_daemon.cluster);
+    if (!record->has_first_lost)
+        record->first_lost = proc.id;
+    record->has_first_lost = true;
+}
+
+static void tell_survivors(struct hf_step *step, struct hf_runs lost, bool with_node)
+{
+    HF_EMIT(step, SURVIVED, .number = with_node, .message = HF_MESSAGE(JobFact, job_fact, HF_GROUP(lost)));
 }
 
 /* Whether the ranks hear of this loss and go on. During the grace period they do, so that each can still save. */
-static bool is_outlived(const struct hf_job *job, const struct hf_proc *proc)
+static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
 {
-    if (job->spec->policy == HF__POLICY__POLICY_CONTINUE || job->in_grace)
+    if (HAS_POLICY(record, CONTINUE) || record->in_grace)
         return true;
     return hf_proc_is_disconnected(proc) &&
-           (job->spec->policy == HF__POLICY__POLICY_ABORT || proc->cancelled || !hf_proc_was_killed(proc));
+           (HAS_POLICY(record, ABORT) || proc.state->cancelled || !hf_proc_was_killed(proc));
 }
 
 /* Returns whether the ranks go on. If not, the caller must call `fail_run`. */
-static bool take_loss(struct hf_job *job, struct hf_proc *proc)
+static bool take_loss(struct hf_step *step, struct hf_proc proc)
 {
-    bool outlived = is_outlived(job, proc);
-    if (outlived && job->spec->policy != HF__POLICY__POLICY_CONTINUE && !job->in_grace)
-        hf_disconnected_end(proc);
-    else if (!job->first_lost && !hf_job_is_ending(job))
-        job->first_lost = proc;
+    Hf__Record *record = step->record;
+    bool outlived = is_outlived(record, proc);
+    if (outlived && !HAS_POLICY(record, CONTINUE) && !record->in_grace)
+        hf_disconnected_end(step, proc);
+    else if (!hf_record_is_ending(record))
+        blame(record, proc);
     return outlived;
 }
 
-static void fail_run(struct hf_job *job, bool with_node)
+static void fail_run(struct hf_step *step, bool with_node)
 {
-    if (job->spec->policy == HF__POLICY__POLICY_RESTART)
-        hf_restart_begin(job, with_node);
-    else if (!job->ending)
-        begin_ending(job);
+    if (HAS_POLICY(step->record, RESTART))
+        hf_restart_begin(step, with_node);
+    else if (!step->record->ending)
+        begin_ending(step);
 }
 
 /* Only its exit tells whether a disconnected process was killed, which restarts the job, or gave up by itself. */
-static bool awaits_status(const struct hf_job *job, const struct hf_proc *proc)
+static bool awaits_status(struct hf_proc proc)
 {
-    return job->spec->policy == HF__POLICY__POLICY_RESTART && proc->lost && !proc->done_working && !proc->exited &&
+    return HAS_POLICY(proc.record, RESTART) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
            hf_proc_is_disconnected(proc);
 }
 
-static void apply_policy(struct hf_job *job, struct hf_proc *lost)
+static void apply_policy(struct hf_step *step, struct hf_proc lost)
 {
-    if (!take_loss(job, lost))
-        fail_run(job, false);
-    else if (!job->ending)
-        tell_survivors(job, (struct hf_procs){&lost->id, 1}, false);
-    hf_finalize_proc_gone(lost);
+    if (!take_loss(step, lost))
+        fail_run(step, false);
+    else if (!step->record->ending)
+        tell_survivors(step, (struct hf_runs){(uint32_t[]){lost.id, lost.count}, 2}, false);
+    hf_finalize_proc_gone(step, lost);
 }
 
-void hf_policy_lose(struct hf_job *job, struct hf_proc *proc)
+static void lose(struct hf_step *step, struct hf_proc proc)
 {
-    if (proc->lost || proc->retired)
+    if (proc.state->lost || proc.state->retired)
         return;
-    mark_lost(job, proc);
-    hf_connected_proc_changed(proc);
-    if (!awaits_status(job, proc))
-        apply_policy(job, proc);
+    mark_lost(step, proc);
+    HF_EMIT_FOR(step, FATE_CHANGED, proc, );
+    if (!awaits_status(proc))
+        apply_policy(step, proc);
 }
 
 /* No other process needs this one any more, so under `abort` they may finish. Returns whether the job must restart. */
-static bool cut_short(struct hf_job *job, struct hf_proc *proc)
+static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
-    proc->cut_short = true;
-    if (job->spec->policy != HF__POLICY__POLICY_RESTART || hf_job_is_ending(job))
+    hf_change(proc)->cut_short = true;
+    if (!HAS_POLICY(step->record, RESTART) || hf_record_is_ending(step->record))
         return false;
-    job->first_lost = job->first_lost ? job->first_lost : proc;
+    blame(step->record, proc);
     return true;
 }
 
-void hf_record_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict)
+struct node_loss {
+    struct hf_runs all, unfinished, dead;
+    bool run_fails;
+};
+
+static void lose_with_node(struct hf_step *step, struct hf_proc proc, struct node_loss *loss)
 {
-    struct hf_procs dead = {0}, unfinished = {0};
-    bool run_fails = false;
-    for (uint32_t id = 0; id < job->proc_count; id++) {
-        struct hf_proc *proc = job->procs[id];
-        if (hf_proc_node(proc) != node->id)
-            continue;
-        /* One that exited before anyone used MPI is lost only if someone does. */
-        bool in_mpi = (!proc->finalized || proc->in_finalize) && (!proc->exited || job->uses_mpi);
-        bool is_news = !proc->retired && (proc->lost ? awaits_status(job, proc) : in_mpi || !proc->drained);
-        proc->node_lost = true;
-        mark_drained(job, proc);
-        if (is_news && (in_mpi || proc->lost)) {
-            mark_lost(job, proc);
-            run_fails |= !take_loss(job, proc);
-        } else if (is_news) {
-            run_fails |= cut_short(job, proc);
-        }
-        hf_connected_proc_changed(proc);
-        if (is_news)
-            hf_procs_add(&unfinished, id);
-        if (proc->lost && !proc->retired)
-            hf_procs_add(&dead, id);
+    const Hf__Span *state = proc.state;
+    /* One that exited before anyone used MPI is lost only if someone does. */
+    bool in_mpi = (!state->finalized || state->in_finalize) && (!state->exited || step->record->uses_mpi);
+    bool is_news = !state->retired && (state->lost ? awaits_status(proc) : in_mpi || !state->drained);
+    hf_change(proc)->node_lost = true;
+    mark_drained(step, proc);
+    if (is_news && (in_mpi || state->lost)) {
+        mark_lost(step, proc);
+        loss->run_fails |= !take_loss(step, proc);
+    } else if (is_news) {
+        loss->run_fails |= cut_short(step, proc);
     }
-    hf_outcome_node_lost(job, node, verdict, unfinished);
-    if (run_fails)
-        fail_run(job, true);
-    else if (dead.count && !job->ending && !job->restarting)
-        tell_survivors(job, dead, true);
-    for (size_t i = 0; i < unfinished.count; i++)
-        hf_finalize_proc_gone(job->procs[unfinished.ids[i]]);
-    hf_procs_clear(&dead);
-    hf_procs_clear(&unfinished);
+    HF_EMIT_FOR(step, FATE_CHANGED, proc, );
+    hf_runs_add(&loss->all, proc.id, proc.count);
+    if (is_news)
+        hf_runs_add(&loss->unfinished, proc.id, proc.count);
+    if (state->lost && !state->retired)
+        hf_runs_add(&loss->dead, proc.id, proc.count);
 }
 
-void hf_policy_mpi_used(struct hf_job *job)
+void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char *verdict)
 {
-    job->uses_mpi = true;
+    struct node_loss loss = {0};
+    HF_RUNS_EACH (run, procs)
+        HF_EACH_RUN_TO_CHANGE (proc, step, run.first, run.end)
+            if (!proc.state->node_lost && !proc.state->forgotten)
+                lose_with_node(step, proc, &loss);
+    hf_outcome_node_lost(step, verdict, loss.unfinished);
+    HF_RUNS_EACH (run, loss.all)
+        HF_EACH_RUN_TO_CHANGE (proc, step, run.first, run.end)
+            hf_outcome_proc_changed(step, proc);
+    if (loss.run_fails)
+        fail_run(step, true);
+    else if (loss.dead.count && !step->record->ending && !step->record->restarting)
+        tell_survivors(step, loss.dead, true);
+    HF_RUNS_EACH (run, loss.unfinished)
+        HF_EACH_RUN_TO_CHANGE (proc, step, run.first, run.end)
+            hf_finalize_proc_gone(step, proc);
+    hf_runs_clear(&loss.all);
+    hf_runs_clear(&loss.unfinished);
+    hf_runs_clear(&loss.dead);
+}
+
+void hf_policy_uses_mpi(struct hf_step *step)
+{
+    step->record->uses_mpi = true;
     /* A process that exited without MPI is missed now. Its daemon could not say so if it is gone too. */
-    for (uint32_t id = job->world->first; id < job->proc_count; id++) {
-        struct hf_proc *proc = job->procs[id];
-        if (proc->exited && !proc->finalized && !proc->cancelled && !proc->lost) {
-            hf_policy_lose(job, proc);
-            hf_outcome_proc_changed(job, proc);
+    HF_EACH_RUN_TO_CHANGE (proc, step, step->record->world_first, UINT32_MAX) {
+        if (proc.state->exited && !proc.state->finalized && !proc.state->cancelled && !proc.state->lost) {
+            lose(step, proc);
+            hf_outcome_proc_changed(step, proc);
         }
     }
 }
 
-void hf_policy_proc_lost(struct hf_job *job, struct hf_proc *proc, const char *cause)
+/* Returns a value for a span's `cause`. */
+static uint32_t add_cause(Hf__Record *record, const char *cause)
 {
-    if (*cause && !proc->cause)
-        proc->cause = hf_format("%s", cause);
-    hf_policy_lose(job, proc);
-    hf_outcome_proc_changed(job, proc);
+    if (!record->n_causes || strcmp(record->causes[record->n_causes - 1], cause))
+        *HF_APPEND(record->causes, record->n_causes) = hf_format("%s", cause);
+    return (uint32_t)record->n_causes;
 }
 
-void hf_policy_proc_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcExited *exited)
+void hf_policy_lost(struct hf_step *step, struct hf_proc proc, const char *cause)
 {
-    bool awaited = awaits_status(job, proc);
-    proc->exited = true;
-    proc->exit_order = job->exited_count++;
-    proc->code = exited->code;
-    proc->signal = exited->signal;
-    proc->cancelled |= exited->cancelled && !proc->lost;
-    if (!proc->finalized && !proc->lost)
-        hf_connected_proc_changed(proc);
-    if (awaited && !proc->retired)
-        apply_policy(job, proc);
-    else if (!proc->finalized && (job->in_grace || !proc->cancelled) && (proc->signal || job->uses_mpi))
-        hf_policy_lose(job, proc);
-    else if (proc->signal && !proc->lost && !proc->cancelled && !proc->retired && cut_short(job, proc))
-        fail_run(job, false);
-    hf_finalize_proc_gone(proc);
-    hf_outcome_proc_changed(job, proc);
+    if (*cause && !proc.state->cause)
+        hf_change(proc)->cause = add_cause(step->record, cause);
+    lose(step, proc);
+    hf_outcome_proc_changed(step, proc);
 }
 
-void hf_policy_proc_aborted(struct hf_job *job, struct hf_proc *proc, const Hf__ProcAborted *aborted)
+static void mark_exited(Hf__Record *record, struct hf_proc proc, const Hf__Exited *exited)
 {
-    if (proc->retired || proc->cancelled) {
-        if (proc->local && !proc->local->exited)
-            hf_rank_signal(proc->local, SIGKILL);
-    } else if (job->spec->policy == HF__POLICY__POLICY_RESTART && job->node_is_stopping && !job->in_grace) {
+    Hf__Span *state = hf_change(proc);
+    state->exited = true;
+    state->code = exited->code;
+    state->signal = exited->signal;
+    state->cancelled |= exited->cancelled && !state->lost;
+    /* Ordinary exits get no place of their own in the order, so that they can share a span. */
+    if (state->cancelled)
+        state->exit_order = UINT32_MAX;
+    else if (state->code || state->signal || state->lost)
+        state->exit_order = ++record->exits_ordered;
+}
+
+void hf_policy_exited(struct hf_step *step, struct hf_proc proc, const Hf__Exited *exited)
+{
+    const Hf__Span *state = proc.state;
+    if (state->exited)
+        return;
+    bool awaited = awaits_status(proc);
+    mark_exited(step->record, proc, exited);
+    if (!state->finalized && !state->lost)
+        HF_EMIT_FOR(step, FATE_CHANGED, proc, );
+    if (awaited && !state->retired)
+        apply_policy(step, proc);
+    else if (!state->finalized && (step->record->in_grace || !state->cancelled) &&
+             (state->signal || step->record->uses_mpi))
+        lose(step, proc);
+    else if (state->signal && !state->lost && !state->cancelled && !state->retired && cut_short(step, proc))
+        fail_run(step, false);
+    hf_finalize_proc_gone(step, proc);
+    hf_outcome_proc_changed(step, proc);
+}
+
+void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted)
+{
+    const Hf__Record *record = step->record;
+    if (proc.state->retired || proc.state->cancelled) {
+        HF_EMIT_FOR(step, KILL, proc, );
+    } else if (HAS_POLICY(record, RESTART) && record->node_is_stopping && !record->in_grace) {
         /* It may only have seen what the ranks on that node did about their SIGTERM. */
-        if (proc->local && !proc->local->exited)
-            hf_rank_kill(proc->local, "it aborted while a node was shutting down");
-    } else if (hf_proc_is_disconnected(proc) && !job->ending) {
-        hf_outcome_disconnected_abort(job, aborted);
-        hf_disconnected_end(proc);
+        HF_EMIT_FOR(step, KILL, proc,
+                    .message = HF_MESSAGE(Cause, cause, .text = "it aborted while a node was shutting down"));
+    } else if (hf_proc_is_disconnected(proc) && !record->ending) {
+        hf_outcome_disconnected_abort(step, proc, aborted);
+        hf_disconnected_end(step, proc);
     } else {
-        hf_record_end(job, HF_MESSAGE(JobEnding, job_ending, .status = aborted->status, .reason = aborted->reason));
+        hf_policy_ending(step, HF_MESSAGE(JobEnding, job_ending, .status = aborted->status, .reason = aborted->reason));
     }
 }
 
-void hf_policy_node_drained(struct hf_job *job, uint64_t node)
+void hf_policy_drained(struct hf_step *step, struct hf_proc proc)
 {
-    for (uint32_t id = 0; id < job->proc_count; id++)
-        if (hf_proc_node(job->procs[id]) == node && job->procs[id]->exited)
-            mark_drained(job, job->procs[id]);
+    if (proc.state->exited)
+        mark_drained(step, proc);
 }

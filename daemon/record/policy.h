@@ -2,14 +2,13 @@
  * daemon draws the same conclusions from the same facts, so none has to lead. */
 #pragma once
 
-#include "daemon/record/job.h"
-
-/* A process that is known to be dead, although its own daemon may not have said so yet. */
-void hf_policy_lose(struct hf_job *job, struct hf_proc *proc);
+#include "daemon/record/step.h"
 
 /* These apply the facts of the same names. */
-void hf_policy_mpi_used(struct hf_job *job);
-void hf_policy_proc_lost(struct hf_job *job, struct hf_proc *proc, const char *cause);
-void hf_policy_proc_exited(struct hf_job *job, struct hf_proc *proc, const Hf__ProcExited *exited);
-void hf_policy_proc_aborted(struct hf_job *job, struct hf_proc *proc, const Hf__ProcAborted *aborted);
-void hf_policy_node_drained(struct hf_job *job, uint64_t node);
+void hf_policy_ending(struct hf_step *step, const Hf__JobEnding *ending);
+void hf_policy_uses_mpi(struct hf_step *step);
+void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char *verdict);
+void hf_policy_lost(struct hf_step *step, struct hf_proc proc, const char *cause);
+void hf_policy_exited(struct hf_step *step, struct hf_proc proc, const Hf__Exited *exited);
+void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted);
+void hf_policy_drained(struct hf_step *step, struct hf_proc proc);

@@ -4,210 +4,263 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/checkpoint/checkpoint.h"
-#include "daemon/coordinator/job_requests.h"
-#include "daemon/coordinator/names.h"
-#include "daemon/coordinator/order.h"
-#include "daemon/protocol/agreement.h"
-#include "daemon/ranks/control_block.h"
-#include "daemon/ranks/finalize.h"
-#include "daemon/ranks/inject.h"
-#include "daemon/ranks/ranks.h"
-#include "daemon/ranks/shutdown.h"
-#include "daemon/record/connected.h"
-#include "daemon/record/history.h"
+#include "daemon/record/finalize.h"
+#include "daemon/record/journal.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/policy.h"
+#include "daemon/record/requests.h"
 #include "daemon/record/restart.h"
+#include "daemon/record/versions.h"
 #include "daemon/record/world.h"
-#include "daemon/stdio/input.h"
-#include "daemon/stdio/sink.h"
-#include "daemon/stdio/transcript.h"
-#include "proto/base/crash_point.h"
+#include "proto/wire/input.h"
 
-struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact)
+enum { RECORD_FORMAT = 1 };
+
+#define FACT(NAME) HF__JOB_FACT__BODY_##NAME
+
+Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects)
 {
     const Hf__JobCreated *created = fact->created;
-    struct hf_job *job = hf_allocate(sizeof *job);
-    *job = (struct hf_job){.id = id,
-                           .spec = hf_message_copy(created->spec),
-                           .owner = hf_message_copy(created->owner),
-                           .number = created->number,
-                           .started_ms = fact->time_ms,
-                           .sink_node = origin};
-    memcpy(job->secret, created->secret.data, HF_MIN(created->secret.len, sizeof job->secret));
-    hf_list_init(&job->worlds);
-    hf_list_init(&job->injections);
-    hf_list_init(&job->entrusted);
-    hf_input_begin(job);
-    hf_history_begin(job, fact->view);
-    hf_order_begin(job, origin);
-    job->world = hf_world_add(job, created->launch, NULL);
-    job->name = *job->spec->name ? job->spec->name : basename(job->world->apps[0]->argv[0]);
-    job->confirmed_procs = job->proc_count;
-    hf_ranks_launch(job, 0);
-    /* Only a daemon that was absent has ranks of a job from before its first view. */
-    job->catching_up &= !job->rank_count && origin != hf_daemon.self->id;
-    if (!job->catching_up)
-        hf_injections_arm(job);
-    return job;
+    Hf__JobSpec spec = *created->spec;
+    spec.input.len = 0;
+    Hf__Record *record = hf_message_copy(HF_MESSAGE(
+        Record, record, .format = RECORD_FORMAT, .id = id, .spec = &spec, .hosts = created->hosts,
+        .universe_size = created->universe_size, .owner = created->owner, .secret = created->secret,
+        .number = created->number, .started_ms = fact->time_ms, .recoveries = HF_MESSAGE(Recoveries, recoveries, ),
+        .sink = HF_MESSAGE(Attached, attached, .node = origin), .kept_input = created->spec->input,
+        .kept_input_is_whole = spec.detach && !spec.input_is_missing));
+    struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
+    const Hf__World *world = hf_world_add(&step, created->launch, NULL);
+    record->confirmed_procs = record->world_size = world->size;
+    hf_world_launch(&step, world);
+    HF_EMIT(&step, APPEARED, );
+    return record;
 }
 
-void hf_record_free(struct hf_job *job)
+Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_effects *effects)
 {
-    hf_timer_stop(&job->sink_timer);
-    hf_agreements_forget_job(hf_daemon.cluster, job->id);
-    hf_transcript_free(job);
-    hf_names_drop(job);
-    hf_job_requests_free(job);
-    hf_order_free(job);
-    hf_worlds_free(job);
-    while (job->event_count)
-        hf_message_free(job->events[--job->event_count]);
-    free(job->events);
-    free(job->ranks);
-    hf_procs_clear(&job->met);
-    hf_buffer_clear(&job->kept_input);
-    hf_map_clear(&job->revokes);
-    hf_message_free(job->spec);
-    hf_message_free(job->owner);
-    free(job);
-}
-
-void hf_record_view_changed(struct hf_job *job)
-{
-    for (uint32_t id = 0; id < job->proc_count && !job->catching_up; id++) {
-        const Hf__Member *node = job->procs[id]->placement->node;
-        if (!job->procs[id]->node_lost && !hf_view_has(hf_daemon.cluster->view, node->id))
-            hf_record_node_lost(job, node, hf_cluster_verdict_on(hf_daemon.cluster, node->id));
+    Hf__Record *record = hf_message_decode(&hf__record__descriptor, saved);
+    if (!record || record->format != RECORD_FORMAT || record->id != id || !record->spec || !record->owner ||
+        !record->recoveries || !record->sink || !record->n_worlds || !record->n_spans) {
+        hf_message_free(record);
+        return NULL;
     }
+    struct hf_step step = {.record = record, .effects = effects};
+    /* Only processes that wait for their launch to be confirmed can be on a daemon that is new to the job. */
+    if (!record->finished && record->confirmed_procs < record->proc_count)
+        HF_EMIT(&step, LAUNCHED, .first = record->confirmed_procs,
+                .count = record->proc_count - record->confirmed_procs);
+    for (size_t i = 0; i < record->n_events; i++)
+        HF_EMIT(&step, EVENT, .message = record->events[i]);
+    HF_EMIT(&step, APPEARED, );
+    if (record->finished)
+        HF_EMIT(&step, FINISHED, );
+    return record;
 }
 
-void hf_record_decided(struct hf_job *job, const Hf__Vote *decision)
+const char *hf_record_name(const Hf__Record *record)
 {
-    /* A decision may overtake the verdicts that it reports. */
-    for (size_t i = 0; i < decision->tally->n_failed; i++)
-        if (hf_job_proc(job, decision->tally->failed[i]))
-            hf_policy_lose(job, job->procs[decision->tally->failed[i]]);
-    if (decision->tally->n_departed && job->spec->policy != HF__POLICY__POLICY_CONTINUE)
-        hf_outcome_missed(job, hf_job_proc(job, decision->tally->departed[0]), NULL);
-    if (!job->ending)
-        hf_notify_all(job, HF_NOTICE(DECIDED, .decided = (Hf__Vote *)decision), &HF_RUNS_OF(decision));
+    return *record->spec->name ? record->spec->name : basename(record->spec->apps[0]->argv[0]);
 }
 
-static uint64_t hash_of(const Hf__Revoke *revoke)
+Hf__HostList *hf_record_hosts(const Hf__Record *record)
 {
-    const uint64_t odd = 0x9e3779b97f4a7c15u;
-    uint64_t hash = ((revoke->context + 1) * odd + revoke->first_collective) * odd;
-    for (size_t i = 0; i < revoke->n_spared_runs; i++)
-        hash = (hash + revoke->spared_runs[i]) * odd;
-    return revoke->collectives_only ? hash : revoke->context;
+    Hf__HostList *hosts = hf_message_decode(&hf__host_list__descriptor, record->hosts);
+    return hosts ? hosts : HF_NEW_MESSAGE(HostList, host_list, );
 }
 
-void hf_job_revoke(struct hf_job *job, const Hf__Revoke *revoke)
+static void apply_decision(struct hf_step *step, const Hf__Decision *decision)
 {
-    if (hf_map_get(&job->revokes, hash_of(revoke)) || hf_map_get(&job->revokes, revoke->context))
+    Hf__Record *record = step->record;
+    if (decision->number <= record->decisions)
         return;
-    hf_map_put(&job->revokes, hash_of(revoke), job);
-    hf_job_publish(job->id, HF_JOB_FACT(REVOKE, .revoke = (Hf__Revoke *)revoke));
-    HF_CRASH_POINT("revoke.published");
+    record->decisions = decision->number;
+    Hf__Decision kept = *decision;
+    kept.launch = NULL;
+    hf_message_free(record->unconfirmed);
+    record->unconfirmed = hf_message_copy(&kept);
+    if (!record->finished)
+        hf_worlds_forget(step, HF_PROCS_OF(decision, past_worlds));
+    if (decision->restart)
+        hf_restart_apply(step, decision->launch);
+    else if (!decision->ending)
+        hf_requests_decide(step, decision);
+    else if (!record->finished)
+        hf_policy_ending(step, decision->ending);
 }
 
-static void on_signal(struct hf_job *job, int number)
+static void apply_confirmation(struct hf_step *step, uint64_t number)
 {
-    if (number == SIGSTOP || number == SIGTSTP || number == SIGCONT)
-        job->stopped = number != SIGCONT;
-    /* The ranks of a paused node stay stopped until the network is back. */
-    if (number != SIGCONT || hf_daemon.cluster->standing == HF_RUNNING)
-        hf_ranks_signal(job, number);
+    Hf__Record *record = step->record;
+    if (!record->unconfirmed || number != record->decisions)
+        return;
+    record->confirmed_procs = record->proc_count;
+    hf_versions_confirm(record);
+    HF_EMIT(step, CONFIRMED, .message = record->unconfirmed);
+    hf_message_free(record->unconfirmed);
+    record->unconfirmed = NULL;
 }
 
-static void apply_while_running(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact)
+static void move_sink(struct hf_step *step, const Hf__Attached *attached)
 {
-    struct hf_proc *proc;
-    switch (fact->body_case) {
-    case HF__JOB_FACT__BODY_USES_MPI:
-        if (!job->uses_mpi)
-            hf_policy_mpi_used(job);
+    Hf__Record *record = step->record;
+    if (attached->to_log && !record->has_log) {
+        record->has_log = true;
+        HF_EMIT(step, FIRST_LOG_FILE, );
+    }
+    if (attached->generation < record->sink->generation ||
+        (attached->generation == record->sink->generation && attached->node < record->sink->node))
+        return;
+    hf_message_free(record->sink);
+    record->sink = hf_message_copy(attached);
+    HF_EMIT(step, SINK_MOVED, );
+}
+
+static void keep_input(Hf__Record *record, const Hf__Input *piece)
+{
+    ProtobufCBinaryData *kept = &record->kept_input;
+    record->kept_input_is_whole |= !piece->data.len && piece->offset == kept->len;
+    if (kept->len >= HF_KEPT_INPUT_BYTES || piece->offset > kept->len || kept->len - piece->offset >= piece->data.len)
+        return;
+    kept->len = piece->offset + piece->data.len;
+    kept->data = hf_make_room(kept->data, kept->len, 1);
+    memcpy(kept->data + piece->offset, piece->data.data, piece->data.len);
+}
+
+/* Returns whether any is new. */
+static bool add_to_sorted(uint32_t **ids, size_t *count, struct hf_procs more)
+{
+    struct hf_procs set = {*ids, *count};
+    hf_procs_unite(&set, more);
+    bool has_grown = set.count > *count;
+    *ids = set.ids;
+    *count = set.count;
+    return has_grown;
+}
+
+static void report_hang(struct hf_step *step, const Hf__HangReport *report)
+{
+    Hf__Record *record = step->record;
+    bool is_news =
+        add_to_sorted(&record->reported_deadlocked, &record->n_reported_deadlocked, HF_PROCS_OF(report, deadlocked));
+    is_news |= add_to_sorted(&record->reported_stopped, &record->n_reported_stopped, HF_PROCS_OF(report, stopped));
+    for (size_t i = 0; is_news && i < report->n_lines; i++)
+        hf_outcome_warn(step, report->lines[i]);
+}
+
+static void apply_to_procs(struct hf_step *step, struct hf_proc proc, const Hf__JobFact *fact)
+{
+    if (fact->body_case == FACT(MISSED_BY) || fact->body_case == FACT(MISSED_BY_AGREEMENT))
+        hf_outcome_missed(
+            step, proc,
+            hf_record_proc(step->record, fact->body_case == FACT(MISSED_BY) ? fact->missed_by : UINT32_MAX));
+    switch (proc.state->forgotten ? FACT(_NOT_SET) : fact->body_case) {
+    case FACT(ARRIVED):
+        hf_requests_arrived(step, proc, fact->arrived->text);
         break;
-    case HF__JOB_FACT__BODY_FINALIZED:
-        if ((proc = hf_job_proc(job, fact->finalized->proc)))
-            hf_finalize_apply(proc, fact->finalized->how);
+    case FACT(FINALIZED):
+        hf_finalize_apply(step, proc, fact->finalized);
         break;
-    case HF__JOB_FACT__BODY_LOST:
-        if ((proc = hf_job_proc(job, fact->lost->proc)))
-            hf_policy_proc_lost(job, proc, fact->lost->cause);
+    case FACT(LOST):
+        hf_policy_lost(step, proc, fact->lost->text);
         break;
-    case HF__JOB_FACT__BODY_EXITED:
-        if ((proc = hf_job_proc(job, fact->exited->proc)))
-            hf_policy_proc_exited(job, proc, fact->exited);
+    case FACT(ABORTED):
+        hf_policy_aborted(step, proc, fact->aborted);
         break;
-    case HF__JOB_FACT__BODY_DRAINED:
-        hf_policy_node_drained(job, origin);
+    case FACT(EXITED):
+        hf_policy_exited(step, proc, fact->exited);
         break;
-    case HF__JOB_FACT__BODY_ENDING:
-        hf_record_end(job, fact->ending);
+    case FACT(DRAINED):
+        hf_policy_drained(step, proc);
         break;
-    case HF__JOB_FACT__BODY_SIGNAL:
-        on_signal(job, (int)fact->signal);
-        break;
-    case HF__JOB_FACT__BODY_PROC_SIGNAL:
-        if ((proc = hf_job_proc(job, fact->proc_signal->proc)) && proc->local && !proc->local->exited)
-            hf_rank_signal(proc->local, (int)fact->proc_signal->number);
-        break;
-    case HF__JOB_FACT__BODY_REVOKE:
-        hf_map_put(&job->revokes, hash_of(fact->revoke), job);
-        if (!job->ending)
-            hf_notify_all(job, HF_NOTICE(REVOKED, .revoked = fact->revoke), &HF_RUNS_OF(fact->revoke));
-        HF_CRASH_POINT("revoke.posted");
-        hf_connected_revoke(job, fact->revoke);
-        break;
-    case HF__JOB_FACT__BODY_ABORTED:
-        if ((proc = hf_job_proc(job, fact->aborted->proc)))
-            hf_policy_proc_aborted(job, proc, fact->aborted);
-        break;
-    case HF__JOB_FACT__BODY_MISSED:
-        hf_outcome_missed(job, hf_job_proc(job, fact->missed->proc), hf_job_proc(job, fact->missed->waiter));
-        break;
-    case HF__JOB_FACT__BODY_DISCONNECTED:
-        if ((proc = hf_job_proc(job, fact->disconnected)))
-            proc->original->world->disconnected = true;
-        break;
-    case HF__JOB_FACT__BODY_SHUTTING_DOWN:
-        job->node_is_stopping = true;
-        hf_shutdown_note(origin);
-        break;
-    case HF__JOB_FACT__BODY_INPUT:
-        hf_input_keep(job, origin, fact->input);
-        break;
-    case HF__JOB_FACT__BODY_MET:
-        hf_connected_note_met(job, fact->met);
-        break;
-    case HF__JOB_FACT__BODY_HELD:
-        hf_checkpoints_held(job, origin, fact->held);
-        break;
-    case HF__JOB_FACT__BODY_WARNING:
-        hf_outcome_warn(job, fact->warning);
-        break;
-    case HF__JOB_FACT__BODY_ARRIVED:
-        if ((proc = hf_job_proc(job, fact->arrived->proc)))
-            hf_job_requests_arrived(proc, fact->arrived->cause);
+    case FACT(DISCONNECTED):
+        hf_change_world(hf_proc_original(proc).world)->disconnected = true;
         break;
     default:
         break;
     }
 }
 
-void hf_record_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact)
+static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf__JobFact *fact)
 {
-    if (fact->body_case == HF__JOB_FACT__BODY_ATTACHED)
-        hf_sink_moved(job, fact->attached);
-    else if (fact->body_case == HF__JOB_FACT__BODY_TRANSCRIPT)
-        hf_transcript_apply(job, origin, fact->transcript);
-    else if (fact->body_case == HF__JOB_FACT__BODY_JOB_REQUEST)
-        hf_job_requests_add(job, fact->job_request);
-    else if (fact->body_case == HF__JOB_FACT__BODY_RESTARTING)
-        hf_restart_follow(job, fact->restarting);
-    else if (!hf_order_apply(job, origin, fact) && !job->finished)
-        apply_while_running(job, origin, fact);
+    Hf__Record *record = step->record;
+    switch (fact->body_case) {
+    case FACT(USES_MPI):
+        if (!record->uses_mpi)
+            hf_policy_uses_mpi(step);
+        break;
+    case FACT(ENDING):
+        hf_policy_ending(step, fact->ending);
+        break;
+    case FACT(NODE_LOST):
+        hf_policy_node_lost(step, HF_RUNS_OF(fact), fact->node_lost->text);
+        break;
+    case FACT(SIGNAL):
+        if (fact->signal == SIGSTOP || fact->signal == SIGTSTP || fact->signal == SIGCONT)
+            record->stopped = fact->signal != SIGCONT;
+        break;
+    case FACT(SHUTTING_DOWN):
+        record->node_is_stopping = true;
+        break;
+    case FACT(INPUT):
+        keep_input(record, fact->input);
+        break;
+    case FACT(MET):
+        add_to_sorted(&record->met, &record->n_met, (struct hf_procs){(uint32_t[]){fact->met}, 1});
+        break;
+    case FACT(HELD):
+        hf_versions_note_fetched(record, origin, fact->held);
+        break;
+    case FACT(WARNING):
+        hf_outcome_warn(step, fact->warning);
+        break;
+    case FACT(HANG_REPORT):
+        report_hang(step, fact->hang_report);
+        break;
+    default:
+        HF_RUNS_EACH (run, HF_RUNS_OF(fact))
+            HF_EACH_RUN_TO_CHANGE (proc, step, run.first, run.end)
+                apply_to_procs(step, proc, fact);
+    }
+}
+
+void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects)
+{
+    struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
+    hf_journal_fact(&step, fact);
+    switch (fact->body_case) {
+    case FACT(ATTACHED):
+        move_sink(&step, fact->attached);
+        break;
+    case FACT(JOB_REQUEST):
+        hf_requests_add(record, fact->job_request);
+        break;
+    case FACT(DECISION):
+        apply_decision(&step, fact->decision);
+        break;
+    case FACT(CONFIRMED):
+        apply_confirmation(&step, fact->confirmed);
+        break;
+    case FACT(RESTARTING):
+        hf_restart_follow(&step, fact->restarting);
+        break;
+    default:
+        if (!record->finished)
+            apply_while_running(&step, origin, fact);
+    }
+    hf_step_end(&step);
+}
+
+void hf_record_finish_if_drained(Hf__Record *record, uint64_t time_ms, struct hf_effects *effects)
+{
+    if (record->finished || record->undrained_count || (record->restarting && !record->ending))
+        return;
+    struct hf_step step = {.record = record, .time_ms = time_ms, .effects = effects};
+    record->finished = true;
+    record->ended_ms = HF_MAX(time_ms, record->started_ms);
+    free(record->kept_input.data);
+    record->kept_input = (ProtobufCBinaryData){0};
+    hf_versions_drop(record);
+    hf_journal_ended(&step);
+    HF_EMIT(&step, FINISHED, );
 }

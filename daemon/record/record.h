@@ -1,12 +1,31 @@
-/* Keeps a job's record up to date with its facts and the view. */
+/* A job's record (proto/wire/record.proto) as a state machine. A fact changes the record, and gives effects, which the
+ * caller then carries out. Nothing in this folder does I/O, reads a clock or has state of its own.
+ *
+ * Daemons get a job's facts in causal order, which is not one order. They draw the same conclusions about what to do,
+ * and may only differ in which of several simultaneous failures they blame. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/record/effects.h"
+#include "daemon/record/procs.h"
 
-struct hf_job *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact);
-void hf_record_free(struct hf_job *job);
-void hf_record_apply(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);
-void hf_record_view_changed(struct hf_job *job);
-void hf_record_node_lost(struct hf_job *job, const Hf__Member *node, const char *verdict);
-void hf_record_decided(struct hf_job *job, const Hf__Vote *decision);
-void hf_record_end(struct hf_job *job, const Hf__JobEnding *ending);
+/* The caller frees a record with hf_message_free, and saves it with hf_message_encode. */
+Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
+
+/* NULL if the bytes are not that job's record. The effects are those that bring a daemon up to date with it. */
+Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_effects *effects);
+
+void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
+
+/* Ends the job if nothing of it is left to wait for. Call it when the effects so far have been carried out. */
+void hf_record_finish_if_drained(Hf__Record *record, uint64_t time_ms, struct hf_effects *effects);
+
+const char *hf_record_name(const Hf__Record *record);
+
+/* The caller frees the message. */
+Hf__HostList *hf_record_hosts(const Hf__Record *record);
+
+/* Whether it has been cancelled or has failed, although its ranks may still be in their grace period. */
+static inline bool hf_record_is_ending(const Hf__Record *record)
+{
+    return record->in_grace || record->ending;
+}

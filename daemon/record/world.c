@@ -1,86 +1,132 @@
 #include "daemon/record/world.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
-#include "daemon/protocol/agreement.h"
-#include "daemon/ranks/ranks.h"
-#include "daemon/record/history.h"
 #include "daemon/record/journal.h"
 #include "daemon/record/outcome.h"
-#include "daemon/record/record.h"
+#include "proto/base/map.h"
 
-struct hf_world *hf_world_add(struct hf_job *job, const Hf__Launch *launch, Hf__App *const *apps)
+/* So that `holdfast ranks` still shows how the latest spawned processes ended. */
+enum { PAST_SPAWNS_KEPT = 64 };
+
+Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf__JobRequest *request)
 {
-    struct hf_world *world = hf_allocate(sizeof *world);
-    *world = (struct hf_world){.job = job, .launch = hf_message_copy(launch), .first = job->proc_count};
-    hf_list_append(&job->worlds, &world->link);
-    world->apps = apps ? apps : world->launch->apps;
-    for (size_t i = 0; i < world->launch->n_placements; i++) {
-        const Hf__Placement *placement = world->launch->placements[i];
-        for (uint32_t k = 0; k < placement->count; k++) {
-            struct hf_proc proc = {.id = job->proc_count, .world = world, .placement = placement};
-            *HF_APPEND(job->procs, job->proc_count) = hf_duplicate(&proc, sizeof proc);
-            job->procs[proc.id]->original = job->procs[proc.id];
-        }
-        world->size += placement->count;
-    }
-    world->working = world->size;
-    job->undrained_count += world->size;
-    hf_agreements_reconsider(hf_daemon.cluster);
+    Hf__Record *record = step->record;
+    uint32_t size = hf_launch_size(launch);
+    Hf__World *world =
+        HF_NEW_MESSAGE(World, world, .first = record->proc_count, .size = size, .working = size,
+                       .launch = hf_message_copy(launch), .request = request ? hf_message_copy(request) : NULL);
+    *HF_APPEND(record->worlds, record->n_worlds) = world;
+    *HF_APPEND(record->spans, record->n_spans) = HF_NEW_MESSAGE(Span, span, .first = world->first);
+    record->proc_count += size;
+    record->undrained_count += size;
     return world;
 }
 
-void hf_worlds_free(struct hf_job *job)
+void hf_world_launch(struct hf_step *step, const Hf__World *world)
 {
-    for (uint32_t id = 0; id < job->proc_count; id++) {
-        free(job->procs[id]->cause);
-        hf_message_free(job->procs[id]->finalize);
-        free(job->procs[id]);
+    Hf__Record *record = step->record;
+    if (record->finished) {
+        /* The launch crossed with the end of the last process. This daemon has closed the job, so the others must. */
+        record->status = hf_outcome_status(record);
+        record->has_status = true;
+        HF_EMIT(step, PUBLISH,
+                .message = HF_JOB_FACT(ENDING, .ending = HF_MESSAGE(JobEnding, job_ending, .status = record->status)));
+    } else {
+        hf_journal_launched(step, world);
     }
-    free(job->procs);
-    HF_LIST_EACH (world, &job->worlds, struct hf_world, link) {
-        hf_message_free(world->launch);
-        free(world);
-    }
+    HF_EMIT(step, LAUNCHED, .first = world->first, .count = world->size);
 }
 
-/* A launch can cross with the end of the job's last process. This daemon has closed the job, so the others must. */
-static void disown(struct hf_job *job, uint32_t first)
+void hf_world_abandon(struct hf_step *step, uint32_t first, uint32_t count)
 {
-    job->status = hf_outcome_status(job);
-    job->has_status = true;
-    hf_job_end(job, job->status, "", 0);
-    for (uint32_t id = first; id < job->proc_count; id++) {
-        Hf__ProcExited *exited = HF_MESSAGE(ProcExited, proc_exited, .proc = id, .cancelled = true);
-        if (hf_proc_node(job->procs[id]) == hf_daemon.self->id)
-            hf_job_publish(job->id, HF_JOB_FACT(EXITED, .exited = exited));
+    HF_EACH_RUN_TO_CHANGE (proc, step, first, first + count) {
+        hf_step_write_off(step, proc);
+        hf_change(proc)->retired = true;
     }
-    hf_job_publish(job->id, HF_JOB_FACT(DRAINED, .drained = HF_EMPTY));
+    HF_EMIT(step, KILL, .first = first, .count = count);
 }
 
-void hf_worlds_launch(struct hf_job *job, uint32_t first)
+static void list_busy_nodes(const Hf__Record *record, struct hf_map *busy)
 {
-    if (job->finished) {
-        disown(job, first);
-        return;
-    }
-    hf_journal_launched(job, first);
-    hf_ranks_launch(job, first);
-    /* A node may have been evicted since they were placed. */
-    hf_record_view_changed(job);
-    hf_history_record(job);
+    HF_EACH_PLACEMENT (placement, record, record->world_first)
+        HF_EACH_RUN (proc, record, placement.first, placement.end)
+            if (hf_proc_is_running(proc))
+                hf_map_put(busy, placement.node, busy);
 }
 
-void hf_world_abandon(struct hf_job *job, const struct hf_world *world)
+/* A node drains all its processes together. So one that still runs there keeps the job waiting for the rest. */
+static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_map *busy_nodes)
 {
-    for (uint32_t id = world->first; id < world->first + world->size; id++) {
-        struct hf_proc *proc = job->procs[id];
-        hf_proc_write_off(proc);
-        proc->retired = true;
-        if (proc->local && !proc->local->exited) {
-            proc->local->cancelled = true;
-            hf_rank_signal(proc->local, SIGKILL);
+    HF_EACH_RUN (proc, record, world->first, world->first + world->size) {
+        const Hf__Span *state = proc.state;
+        /* Later processes are told of the lost, and may replace them. */
+        if (!(state->exited || state->node_lost) || (!state->retired && (state->lost || state->cut_short)))
+            return false;
+        if (!state->drained && !busy_nodes->count)
+            list_busy_nodes(record, busy_nodes);
+        for (struct hf_proc each = proc; !state->drained && each.id < proc.id + proc.count;) {
+            struct hf_placement placement = hf_proc_placement(each);
+            if (!hf_map_get(busy_nodes, placement.node))
+                return false;
+            each.id = placement.end;
         }
     }
+    for (size_t i = 0; i < record->n_open_requests; i++)
+        if (record->open_requests[i]->proc_count && record->open_requests[i]->first_proc == world->first)
+            return false;
+    return true;
+}
+
+struct hf_procs hf_worlds_list_past(const Hf__Record *record)
+{
+    struct hf_procs past = {0};
+    struct hf_map busy_nodes = {0};
+    size_t current = hf_record_world_index(record, record->world_first);
+    /* Those from before a restart go together, since replacements refer to the worlds of their originals. */
+    while (past.count < current && is_over(record, record->worlds[past.count], &busy_nodes))
+        hf_procs_add(&past, record->worlds[past.count]->first);
+    size_t retired = past.count = past.count == current ? current : 0;
+    for (size_t i = current + 1; record->n_worlds > current + PAST_SPAWNS_KEPT && i < record->n_worlds; i++)
+        if (hf_world_is_spawn(record->worlds[i]) && is_over(record, record->worlds[i], &busy_nodes))
+            hf_procs_add(&past, record->worlds[i]->first);
+    past.count -= HF_MIN(past.count - retired, PAST_SPAWNS_KEPT);
+    hf_map_clear(&busy_nodes);
+    return past;
+}
+
+static void forget(struct hf_step *step, const Hf__World *world)
+{
+    Hf__Record *record = step->record;
+    for (size_t i = 0; i < record->n_worlds; i++) {
+        Hf__World *child = record->worlds[i];
+        if (hf_world_is_spawn(child) && child->parent == world->first) {
+            child->parent = world->parent;
+            child->disconnected |= world->disconnected;
+        }
+    }
+    HF_EACH_RUN_TO_CHANGE (proc, step, world->first, world->first + world->size) {
+        hf_outcome_forget(record, proc);
+        record->undrained_count -= proc.state->drained ? 0 : proc.count;
+        Hf__Span *state = hf_change(proc);
+        *state = (Hf__Span){.base = state->base, .first = proc.id, .forgotten = true, .reported = true};
+        state->finalized = state->done_working = state->exited = state->drained = state->written_off = true;
+    }
+    HF_EMIT(step, FORGOTTEN, .first = world->first, .count = world->size);
+}
+
+void hf_worlds_forget(struct hf_step *step, struct hf_procs firsts)
+{
+    Hf__Record *record = step->record;
+    for (size_t i = 0; firsts.count && i < record->n_worlds; i++)
+        if (hf_procs_contain(firsts, record->worlds[i]->first))
+            forget(step, record->worlds[i]);
+    size_t kept = 0;
+    for (size_t i = 0; firsts.count && i < record->n_worlds; i++) {
+        if (hf_procs_contain(firsts, record->worlds[i]->first))
+            hf_message_free(record->worlds[i]);
+        else
+            record->worlds[kept++] = record->worlds[i];
+    }
+    record->n_worlds = firsts.count ? kept : record->n_worlds;
 }

@@ -65,7 +65,7 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     if (input->ended)
         close_pipe(input);
     else if (input->owes_answer)
-        hf_job_send(job, job->sink_node, HF_JOB_MESSAGE(INPUT_WANTED, .input_wanted = input->received));
+        hf_job_send(job, job->record->sink->node, HF_JOB_MESSAGE(INPUT_WANTED, .input_wanted = input->received));
     input->owes_answer = false;
 }
 
@@ -81,16 +81,9 @@ static size_t extend(struct hf_buffer *buffer, uint64_t length, uint64_t offset,
 static void catch_up_with_kept(struct hf_job *job)
 {
     struct hf_job_input *input = input_of(job);
-    ProtobufCBinaryData kept = {job->kept_input.size, hf_buffer_data(&job->kept_input)};
     if (!input->ended)
-        input->received += extend(&input->unwritten, input->received, 0, kept);
-    input->ended |= job->kept_input_is_whole;
-}
-
-void hf_input_begin(struct hf_job *job)
-{
-    hf_buffer_append(&job->kept_input, job->spec->input.data, job->spec->input.len);
-    job->kept_input_is_whole = job->spec->detach && !job->spec->input_is_missing;
+        input->received += extend(&input->unwritten, input->received, 0, job->record->kept_input);
+    input->ended |= job->record->kept_input_is_whole;
 }
 
 void hf_input_ask_client(struct hf_job *job, uint64_t offset)
@@ -100,28 +93,26 @@ void hf_input_ask_client(struct hf_job *job, uint64_t offset)
 
 void hf_input_from_client(struct hf_job *job, Hf__Input *piece)
 {
-    if (job->finished || job->kept_input_is_whole || job->spec->adopted || job->spec->detach)
+    if (job->record->finished || job->record->kept_input_is_whole || job->spec->adopted || job->spec->detach)
         return;
-    if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->kept_input.size >= HF_KEPT_INPUT_BYTES) {
-        hf_job_send(job, hf_proc_node(hf_job_reader(job)), HF_JOB_MESSAGE(INPUT, .input = piece));
+    if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->record->kept_input.len >= HF_KEPT_INPUT_BYTES) {
+        hf_job_send(job, hf_proc_node(hf_job_proc(job, hf_record_reader(job->record))),
+                    HF_JOB_MESSAGE(INPUT, .input = piece));
     } else if (!piece->position_case ||
-               (piece->position_case == HF__INPUT__POSITION_OFFSET && piece->offset == job->kept_input.size)) {
+               (piece->position_case == HF__INPUT__POSITION_OFFSET && piece->offset == job->record->kept_input.len)) {
         Hf__Input kept = *piece;
         kept.position_case = HF__INPUT__POSITION_OFFSET;
-        kept.offset = job->kept_input.size;
-        hf_job_publish(job->id, HF_JOB_FACT(INPUT, .input = &kept));
+        kept.offset = job->record->kept_input.len;
+        hf_job_publish(job, HF_JOB_FACT(INPUT, .input = &kept));
     } else {
-        hf_input_ask_client(job, job->kept_input.size);
+        hf_input_ask_client(job, job->record->kept_input.len);
     }
 }
 
-void hf_input_keep(struct hf_job *job, uint64_t origin, const Hf__Input *piece)
+void hf_input_kept(struct hf_job *job, uint64_t origin)
 {
-    job->kept_input_is_whole |= !piece->data.len && piece->offset == job->kept_input.size;
-    if (job->kept_input.size < HF_KEPT_INPUT_BYTES)
-        extend(&job->kept_input, job->kept_input.size, piece->offset, piece->data);
-    if (origin == hf_daemon.self->id && !job->kept_input_is_whole)
-        hf_input_ask_client(job, job->kept_input.size);
+    if (origin == hf_daemon.self->id && !job->record->kept_input_is_whole)
+        hf_input_ask_client(job, job->record->kept_input.len);
     if (job->input && job->input->fd >= 0) {
         catch_up_with_kept(job);
         flush(job->input->poll, 0, 0);
@@ -141,10 +132,10 @@ void hf_input_set_pipe(struct hf_job *job, int fd)
 
 void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
 {
-    if (job->finished || input_of(job)->ended || job->input->baited)
+    if (job->record->finished || input_of(job)->ended || job->input->baited)
         return;
     struct hf_job_input *input = job->input;
-    if (!piece->position_case && job->restarts) {
+    if (!piece->position_case && job->record->restarts) {
         hf_job_end(job, 1, "its client cannot send the standard input again after a restart", 0);
         return;
     }
@@ -162,7 +153,7 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
 /* Another launcher feeds only the ranks that it started itself. */
 static bool has_source(const struct hf_job *job)
 {
-    return job->sink_node && !job->sink_is_log && !job->spec->adopted && !job->spec->detach;
+    return job->record->sink->node && !job->record->sink->to_log && !job->spec->adopted && !job->spec->detach;
 }
 
 static const char *why_no_source(const Hf__JobSpec *spec)

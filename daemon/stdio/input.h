@@ -2,23 +2,20 @@
  * where the next is to begin.
  *
  * After a restart the new reader gets the input from its start. So under that policy the first HF_KEPT_INPUT_BYTES are
- * facts, which outlive the client's node. The client is asked for the rest again.
+ * in the record, and outlive the client's node. The client is asked for the rest again.
  *
  * If the client is lost before the input's end, and the rank reads on, the job is ended: a false end of file would give
  * a wrong result. */
 #pragma once
 
-#include "daemon/record/job.h"
-
-/* For a job that has just been created. */
-void hf_input_begin(struct hf_job *job);
+#include "daemon/job/job.h"
 
 /* On the client's node. */
 void hf_input_from_client(struct hf_job *job, Hf__Input *piece);
 void hf_input_ask_client(struct hf_job *job, uint64_t offset);
 
-/* On every node. */
-void hf_input_keep(struct hf_job *job, uint64_t origin, const Hf__Input *piece);
+/* On every node, when the record has taken a piece from `origin`. */
+void hf_input_kept(struct hf_job *job, uint64_t origin);
 
 /* The rest is for the reader's node. This takes over the pipe's write end. */
 void hf_input_set_pipe(struct hf_job *job, int fd);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "daemon/ranks/owner.h"
+#include "daemon/job/owner.h"
 #include "daemon/stdio/log_file.h"
 #include "daemon/stdio/sink.h"
 #include "proto/base/text.h"
@@ -187,8 +187,8 @@ static void complain(struct log *log, const struct hf_job *job)
 {
     char *text = hf_format(COMPLAINT "%.1000s on %s: %s", log->file.path, hf_daemon.self->name, strerror(log->problem));
     hf_make_printable(text);
-    if ((hf_daemon.is_standing || job->spec->detach) && !job->finished)
-        hf_job_publish(job->id, HF_JOB_FACT(WARNING, .warning = text));
+    if ((hf_daemon.is_standing || job->spec->detach) && !job->record->finished)
+        hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
     else
         hf_log("%s", text);
     free(text);
@@ -234,7 +234,7 @@ static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
 
 char *hf_log_sink_path(const struct hf_job *job)
 {
-    const char *directory = job->world->apps[0]->directory;
+    const char *directory = job->spec->apps[0]->directory;
     const char *pattern = *job->spec->output_file ? job->spec->output_file : "holdfast-%j.log";
     struct hf_buffer path = {0};
     if (*pattern != '/')
@@ -251,10 +251,10 @@ char *hf_log_sink_path(const struct hf_job *job)
 
 bool hf_log_sink_has_all(const struct hf_job *job)
 {
-    for (size_t i = 0; i < job->event_count; i++)
-        if (!strncmp(job->events[i]->text, COMPLAINT, strlen(COMPLAINT)))
+    for (size_t i = 0; i < job->record->n_events; i++)
+        if (!strncmp(job->record->events[i]->text, COMPLAINT, strlen(COMPLAINT)))
             return false;
-    return job->spec->detach && job->sink_is_log;
+    return job->spec->detach && job->record->sink->to_log;
 }
 
 struct hf_sink *hf_log_sink_open(struct hf_job *job)
@@ -264,10 +264,11 @@ struct hf_sink *hf_log_sink_open(struct hf_job *job)
     log->sink = (struct hf_sink){.send = send_to_log, .is_log = true};
     log->work.data = log;
     log->job = log->file.mark.job = job->id;
-    log->file.mark.generation = job->sink_generation + 1;
+    log->file.mark.generation = job->record->sink->generation + 1;
     log->file.path = hf_log_sink_path(job);
     /* Only the job's first writer empties the file. */
-    log->file.anew = job->spec->detach && !job->sink_generation && job->sink_node == hf_daemon.self->id;
+    log->file.anew =
+        job->spec->detach && !job->record->sink->generation && job->record->sink->node == hf_daemon.self->id;
     log->file.size_limit = owner->n_soft_limits > RLIMIT_FSIZE ? owner->soft_limits[RLIMIT_FSIZE] : RLIM_INFINITY;
     hf_list_append(&logs, &log->link);
     start_disk_work(log);

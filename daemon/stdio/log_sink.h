@@ -2,7 +2,7 @@
  * written, so a slow disk holds the ranks back. What cannot be written is dropped, with a warning. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 struct hf_sink *hf_log_sink_open(struct hf_job *job);
 

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/ranks/ranks.h"
-#include "daemon/record/history.h"
 #include "daemon/stdio/transcript.h"
 
 enum {
@@ -23,7 +21,7 @@ struct pipe {
     uv_poll_t poll;
     struct hf_list link;
     struct hf_job *job;
-    uint32_t proc;
+    uint32_t proc, rank, world;
     int descriptor, fd;
     struct hf_buffer unfinished;
     struct hf_timer *prompt_timer;
@@ -40,19 +38,20 @@ struct hf_job_output {
     uint64_t last_sequence;
     size_t untaken_bytes;
     bool held_back;
+    bool is_routed; /* it never changes, since records must not overtake each other */
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
 
 static void send_record(struct hf_job *job, struct record *record)
 {
-    hf_job_send(job, job->sink_node, HF_JOB_MESSAGE(OUTPUT, .output = &record->message));
+    Hf__JobMessage *message = HF_JOB_MESSAGE(OUTPUT, .output = &record->message);
+    (job->output->is_routed ? hf_job_route : hf_job_send)(job, job->record->sink->node, message);
 }
 
-static uint32_t world_number(const struct hf_proc *proc)
+static uint32_t world_number(struct hf_proc proc)
 {
-    const struct hf_world *world = proc->original->world;
-    return world->job_request ? world->first + 1 : 1;
+    return hf_proc_is_spawned(proc) ? hf_proc_original(proc).world->first + 1 : 1;
 }
 
 static void emit(struct pipe *pipe, size_t size)
@@ -60,17 +59,16 @@ static void emit(struct pipe *pipe, size_t size)
     if (!size)
         return;
     struct hf_job_output *output = pipe->job->output;
-    const struct hf_proc *proc = pipe->job->procs[pipe->proc];
     struct record *record = hf_reallocate(NULL, sizeof *record + size, 1);
     memcpy(record->data, hf_buffer_data(&pipe->unfinished), size);
     hf_buffer_consume(&pipe->unfinished, size);
     record->message =
         *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
                     .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
-                    .data = {size, record->data}, .rank = hf_proc_known_rank(proc), .world = world_number(proc));
+                    .data = {size, record->data}, .rank = pipe->rank, .world = pipe->world);
     record->message.time_us = hf_wall_clock_us();
     hf_transcript_add(pipe->job, &record->message);
-    if (!pipe->job->sink_node) {
+    if (!pipe->job->record->sink->node) {
         free(record);
         return;
     }
@@ -150,11 +148,17 @@ void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int f
 {
     if (!job->output) {
         job->output = hf_allocate(sizeof *job->output);
+        job->output->is_routed = job->replica->is_large;
         hf_list_init(&job->output->pipes);
         hf_list_init(&job->output->untaken);
     }
     struct pipe *pipe = hf_allocate(sizeof *pipe);
-    *pipe = (struct pipe){.job = job, .proc = proc, .descriptor = descriptor, .fd = fd};
+    *pipe = (struct pipe){.job = job,
+                          .proc = proc,
+                          .rank = hf_proc_known_rank(hf_job_proc(job, proc)),
+                          .world = world_number(hf_job_proc(job, proc)),
+                          .descriptor = descriptor,
+                          .fd = fd};
     uv_poll_init(hf_daemon.loop, &pipe->poll, fd);
     uv_poll_start(&pipe->poll, job->output->held_back ? 0 : UV_READABLE, on_readable);
     hf_list_append(&job->output->pipes, &pipe->link);
@@ -165,7 +169,7 @@ void hf_output_close_pipes(struct hf_job *job, uint32_t proc)
     if (!job->output)
         return;
     HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
-        if (pipe->proc != proc)
+        if (pipe->proc != proc && proc != HF_EVERY_PROC)
             continue;
         /* One pipeful, in case a stray descendant is still writing. */
         ssize_t got;
@@ -192,16 +196,23 @@ void hf_output_taken(struct hf_job *job, uint64_t sequence)
         return;
     forget_through(job->output, sequence);
     apply_back_pressure(job->output);
-    hf_ranks_check_drained(job);
+    hf_job_upcalls.work_done(job);
 }
 
 void hf_output_resend(struct hf_job *job)
 {
-    if (!job->sink_node)
+    if (!job->record->sink->node)
         hf_output_taken(job, UINT64_MAX);
     if (job->output)
         HF_LIST_EACH (record, &job->output->untaken, struct record, link)
             send_record(job, record);
+}
+
+/* Records and receipts that were on their way through the old tree have been dropped. */
+void hf_output_view_changed(struct hf_job *job)
+{
+    if (job->replica->is_large)
+        hf_output_resend(job);
 }
 
 bool hf_output_all_taken(const struct hf_job *job)

@@ -1,16 +1,20 @@
 /* The output of a job's ranks on this node. It goes to the job's sink in whole lines, and is kept until taken, so that
- * a new sink misses nothing. While too much is untaken the pipes are not read, which holds the ranks back. */
+ * a new sink misses nothing. While too much is untaken the pipes are not read, which holds the ranks back. A large
+ * job's output and its receipts travel along the view's tree, so that the sink's node needs no link to every other. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 /* Takes over the pipe's read end. */
 void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd);
+
+enum { HF_EVERY_PROC = INT32_MAX };
 
 /* Reads what an exited process left in its pipes, and closes them. */
 void hf_output_close_pipes(struct hf_job *job, uint32_t proc);
 
 void hf_output_taken(struct hf_job *job, uint64_t sequence);
 void hf_output_resend(struct hf_job *job);
+void hf_output_view_changed(struct hf_job *job);
 bool hf_output_all_taken(const struct hf_job *job);
 void hf_output_release(struct hf_job *job);

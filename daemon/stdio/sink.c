@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/record/outage.h"
+#include "daemon/job/outage.h"
 #include "daemon/record/outcome.h"
 #include "daemon/stdio/log_sink.h"
 #include "daemon/stdio/output.h"
@@ -24,23 +24,24 @@ void hf_sink_send(struct hf_job *job, const Hf__Reply *reply)
 
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
 {
-    hf_job_send(
+    (job->replica->is_large ? hf_job_route : hf_job_send)(
         job, node,
         HF_JOB_MESSAGE(OUTPUT_TAKEN, .output_taken = HF_MESSAGE(OutputTaken, output_taken, .sequence = sequence)));
 }
 
 void hf_sink_finished(struct hf_job *job)
 {
-    hf_sink_send(job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job))));
+    hf_sink_send(
+        job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record))));
     /* A private daemon tells by its log that it is to wait for `holdfast wait`. */
     if (hf_daemon.is_standing && job->sink && job->sink->is_log)
         replace_sink(job, NULL);
 }
 
 /* A launcher that comes back after being cut off has missed some output, and must not end as if it had shown it all. */
-static void tell_client_of_log(struct hf_job *job)
+void hf_sink_tell_of_log(struct hf_job *job)
 {
-    if (!job->has_log || !job->sink || !job->sink->is_client)
+    if (!job->record->has_log || !job->sink || !job->sink->is_client)
         return;
     char *path = hf_log_sink_path(job);
     char *text = hf_format("while mpiexec was out of touch, the job's output went to %s", basename(path));
@@ -55,19 +56,20 @@ void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
     replace_sink(job, sink);
     /* Every node then sends again what has not been taken. */
     Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
-                                        .generation = job->sink_generation + 1, .to_log = sink->is_log);
-    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
-    for (size_t i = 0; i < job->event_count; i++)
-        hf_sink_send(job, HF_REPLY(EVENT, .event = job->events[i]));
-    tell_client_of_log(job);
-    if (job->finished)
+                                        .generation = job->record->sink->generation + 1, .to_log = sink->is_log);
+    hf_job_publish(job, HF_JOB_FACT(ATTACHED, .attached = attached));
+    for (size_t i = 0; i < job->record->n_events; i++)
+        if (hf_event_is_shown_with_output(job->record->events[i]))
+            hf_sink_send(job, HF_REPLY(EVENT, .event = job->record->events[i]));
+    hf_sink_tell_of_log(job);
+    if (job->record->finished)
         hf_sink_finished(job);
 }
 
 static void attach_no_one(struct hf_job *job)
 {
-    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .generation = job->sink_generation + 1);
-    hf_job_publish(job->id, HF_JOB_FACT(ATTACHED, .attached = attached));
+    Hf__Attached *attached = HF_MESSAGE(Attached, attached, .generation = job->record->sink->generation + 1);
+    hf_job_publish(job, HF_JOB_FACT(ATTACHED, .attached = attached));
 }
 
 void hf_sink_go_unattended(struct hf_job *job)
@@ -89,7 +91,7 @@ void hf_sink_await_client(struct hf_job *job)
 static void cancel_abandoned(void *data)
 {
     struct hf_job *job = data;
-    if (job->finished)
+    if (job->record->finished)
         return;
     attach_no_one(job);
     hf_job_end(job, 128 + SIGHUP, "its mpiexec is gone", 0);
@@ -103,18 +105,9 @@ void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink)
     hf_timer_start(&job->sink_timer, hf_daemon.cluster->settings.node_timeout_ms, cancel_abandoned, job);
 }
 
-void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
+void hf_sink_moved(struct hf_job *job)
 {
-    if (attached->to_log && !job->has_log) {
-        job->has_log = true;
-        tell_client_of_log(job);
-    }
-    if (attached->generation < job->sink_generation ||
-        (attached->generation == job->sink_generation && attached->node < job->sink_node))
-        return;
-    job->sink_generation = attached->generation;
-    job->sink_node = attached->node;
-    job->sink_is_log = attached->to_log;
+    const Hf__Attached *attached = job->record->sink;
     if (attached->node != hf_daemon.self->id) {
         /* A live client wins over a log that was opened at the same moment. */
         struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
@@ -130,17 +123,17 @@ void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached)
 static bool is_orphaned(const struct hf_job *job)
 {
     /* Any node can write a file, so no job waits for the one that it was submitted on. */
-    bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->sink_is_log);
-    return job->sink_node && !job->catching_up &&
-           !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->sink_node);
+    bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->record->sink->to_log);
+    return job->record->sink->node && !job->replica->catching_up &&
+           !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->record->sink->node);
 }
 
 /* The oldest member of a standing cluster may lack the job's directory, which the nodes of its ranks have. */
 static bool is_next_writer(const struct hf_job *job)
 {
-    for (uint32_t id = 0; hf_daemon.is_standing && id < job->proc_count; id++)
-        if (hf_view_is_present(hf_daemon.cluster->view, hf_proc_node(job->procs[id])))
-            return hf_proc_node(job->procs[id]) == hf_daemon.self->id;
+    HF_EACH_PLACEMENT (placement, job->record, hf_daemon.is_standing ? 0 : UINT32_MAX)
+        if (hf_view_is_present(hf_daemon.cluster->view, placement.node))
+            return placement.node == hf_daemon.self->id;
     return hf_is_coordinator();
 }
 

@@ -3,7 +3,7 @@
  * file, which the submitter's node writes, and another after that node's loss. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 enum { HF_REATTACH_WAIT_MS = 1000 };
 
@@ -23,6 +23,9 @@ void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);
 /* Tells the output's node that it need not keep it. */
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence);
 
-void hf_sink_moved(struct hf_job *job, const Hf__Attached *attached);
+/* Tells a client that some of the output is in a file, if it is. */
+void hf_sink_tell_of_log(struct hf_job *job);
+
+void hf_sink_moved(struct hf_job *job);
 void hf_sink_view_changed(struct hf_job *job);
 void hf_sink_finished(struct hf_job *job);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/control/control.h"
 #include "daemon/protocol/broadcast.h"
+#include "daemon/record/outcome.h"
 #include "daemon/stdio/log_sink.h"
 
 enum {
@@ -85,7 +85,7 @@ void hf_transcript_flush(struct hf_job *job)
             size += framed_size(hf_buffer_data(waiting) + size);
         Hf__Transcript *batch = HF_MESSAGE(Transcript, transcript, .records = {size, hf_buffer_data(waiting)},
                                            .cut = transcript->cut, .gap = transcript->gap);
-        hf_job_publish(job->id, HF_JOB_FACT(TRANSCRIPT, .transcript = batch));
+        hf_job_publish(job, HF_JOB_FACT(TRANSCRIPT, .transcript = batch));
         hf_buffer_consume(waiting, size);
     }
     hf_buffer_clear(&transcript->waiting);
@@ -96,7 +96,7 @@ static void on_batch_due(void *data)
     struct hf_job *job = data;
     struct hf_transcript *transcript = job->transcript;
     uint64_t now_ms = hf_now_ms();
-    uint64_t earned = (now_ms - transcript->allowed_at_ms) * BYTES_PER_MS * job->rank_count / job->world->size;
+    uint64_t earned = (now_ms - transcript->allowed_at_ms) * BYTES_PER_MS * job->rank_count / job->record->world_size;
     transcript->allowance = HF_MIN(transcript->allowance + earned, KEPT_BYTES);
     transcript->allowed_at_ms = now_ms;
     keep_end(transcript, HF_MAX(transcript->allowance, LEAST_ALLOWANCE));
@@ -141,13 +141,13 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
 static void tell_of_gap(const struct hf_job *job, struct hf_sink *sink, const char *what)
 {
     char *path = hf_log_sink_path(job);
-    char *text = job->has_log ? hf_format("%s; see %s", what, path) : hf_format("%s", what);
+    char *text = job->record->has_log ? hf_format("%s; see %s", what, path) : hf_format("%s", what);
     hf_make_printable(text);
     const Hf__Reply *reply = HF_REPLY(EVENT, .event = HF_MESSAGE(Event, event, .job = job->id, .text = text));
     if (sink)
         sink->send(sink, reply);
     else
-        hf_clients_log(job, reply);
+        hf_job_upcalls.tell_followers(job, reply);
     free(text);
     free(path);
 }
@@ -159,7 +159,7 @@ static void tell_followers(const struct hf_job *job, const struct batch *batch, 
     struct records records = {0};
     unpack(job, batch, &records);
     for (size_t i = 0; i < records.count; i++) {
-        hf_clients_log(job, HF_REPLY(OUTPUT, .output = records.all[i]));
+        hf_job_upcalls.tell_followers(job, HF_REPLY(OUTPUT, .output = records.all[i]));
         hf_message_free(records.all[i]);
     }
     free(records.all);
@@ -171,7 +171,7 @@ void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript
     struct batch *batch = hf_reallocate(NULL, sizeof *batch + message->records.len, 1);
     *batch = (struct batch){.node = node, .size = message->records.len};
     hf_copy(batch->records, message->records.data, batch->size);
-    if (hf_clients_follow(job))
+    if (hf_job_upcalls.is_followed(job))
         tell_followers(job, batch, message->gap);
     hf_list_append(&transcript->batches, &batch->link);
     transcript->batch_count++;
@@ -195,6 +195,12 @@ static int earliest_first(const void *left, const void *right)
                               : (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
+static void show_event(struct hf_sink *sink, Hf__Event *event)
+{
+    if (hf_event_is_shown_with_output(event))
+        sink->send(sink, HF_REPLY(EVENT, .event = event));
+}
+
 void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink)
 {
     struct records records = {0};
@@ -209,13 +215,13 @@ void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink)
         qsort(records.all, records.count, sizeof *records.all, earliest_first);
     size_t told = 0;
     for (size_t i = 0; i < records.count; i++) {
-        while (told < job->event_count && job->events[told]->time_ms < records.all[i]->time_us / 1000)
-            sink->send(sink, HF_REPLY(EVENT, .event = job->events[told++]));
+        while (told < job->record->n_events && job->record->events[told]->time_ms < records.all[i]->time_us / 1000)
+            show_event(sink, job->record->events[told++]);
         sink->send(sink, HF_REPLY(OUTPUT, .output = records.all[i]));
         hf_message_free(records.all[i]);
     }
-    while (told < job->event_count)
-        sink->send(sink, HF_REPLY(EVENT, .event = job->events[told++]));
+    while (told < job->record->n_events)
+        show_event(sink, job->record->events[told++]);
     free(records.all);
 }
 
@@ -235,7 +241,7 @@ void hf_transcript_shed(struct hf_job *job)
     hf_broadcast_trim(hf_daemon.cluster, job->id, 0);
     /* In its place, a daemon that joins later gets word that there was more. */
     if (hf_is_coordinator())
-        hf_job_publish(job->id, HF_JOB_FACT(TRANSCRIPT, .transcript = HF_MESSAGE(Transcript, transcript, .cut = true)));
+        hf_job_publish(job, HF_JOB_FACT(TRANSCRIPT, .transcript = HF_MESSAGE(Transcript, transcript, .cut = true)));
 }
 
 void hf_transcript_free(struct hf_job *job)

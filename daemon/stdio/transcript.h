@@ -3,7 +3,7 @@
  * between daemons stay free for heartbeats. */
 #pragma once
 
-#include "daemon/record/job.h"
+#include "daemon/job/job.h"
 
 /* From a rank on this node. */
 void hf_transcript_add(struct hf_job *job, const Hf__Output *output);

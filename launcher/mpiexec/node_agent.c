@@ -161,7 +161,7 @@ static void on_output(const Hf__Output *output)
 {
     Hf__OutputTaken *receipt =
         HF_MESSAGE(OutputTaken, output_taken, .job = job, .node = output->node, .sequence = output->sequence);
-    hf_output_write(output, true, on_output_written, hf_duplicate(receipt, sizeof *receipt));
+    hf_output_write(output, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
 /* Only after the last line is out, since the launcher stops reading when the ranks have exited. */

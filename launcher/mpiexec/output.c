@@ -30,8 +30,19 @@ static void write_to_file(const Hf__Output *output, int descriptor)
     free(path);
 }
 
-void hf_output_write(const Hf__Output *output, bool fresh, void (*done)(void *data), void *data)
+/* After a new attach or a change of view, what was not confirmed comes again. */
+static bool is_fresh(const Hf__Output *output)
 {
+    static struct hf_map latest_by_node; /* sequence numbers, as pointers */
+    bool fresh = output->sequence > (uintptr_t)hf_map_get(&latest_by_node, output->node);
+    if (fresh)
+        hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
+    return fresh;
+}
+
+void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *data)
+{
+    bool fresh = is_fresh(output);
     int descriptor = output->descriptor == STDERR_FILENO && !options->merged ? STDERR_FILENO : STDOUT_FILENO;
     if (fresh && options->directory)
         write_to_file(output, descriptor);

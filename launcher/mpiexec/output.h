@@ -6,5 +6,5 @@
 /* Exits if the directory for the files cannot be made. */
 void hf_output_prepare(const struct hf_output_options *options);
 
-/* As hf_console_write. A record that is not `fresh` has been written before. */
-void hf_output_write(const Hf__Output *output, bool fresh, void (*done)(void *data), void *data);
+/* As hf_console_write. A record that comes again is not written twice. */
+void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *data);

@@ -48,7 +48,6 @@ static bool cancel_taken, killing;
 static uint64_t cancelled_at_ms;
 static uint64_t silent_ms, node_timeout_ms, pause_limit_ms;
 static uv_timer_t attach_timer, cancel_timer, stop_timer, ping_timer;
-static struct hf_map latest_by_node; /* sequence numbers of output, as pointers */
 static char **events;
 static size_t event_count, events_before_attach;
 
@@ -141,13 +140,9 @@ static void on_output_written(void *data)
 
 static void on_output(const Hf__Output *output)
 {
-    /* After a new attach, what was not confirmed comes again. */
-    bool fresh = output->sequence > (uintptr_t)hf_map_get(&latest_by_node, output->node);
-    if (fresh)
-        hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);
     Hf__OutputTaken *receipt =
         HF_MESSAGE(OutputTaken, output_taken, .job = job, .node = output->node, .sequence = output->sequence);
-    hf_output_write(output, fresh, on_output_written, hf_duplicate(receipt, sizeof *receipt));
+    hf_output_write(output, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
 static void on_event(const char *text)

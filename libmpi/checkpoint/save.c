@@ -15,6 +15,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/job_request.h"
 #include "proto/base/crash_point.h"
+#include <string.h>
 
 struct receipt {
     uint64_t size, holders[HF_COPY_LIMIT];
@@ -72,7 +73,25 @@ static int consult_disk(Hf__Commit *commit, uint64_t bytes)
     return error ? error : check_provenance(commit);
 }
 
-static int job_request_to_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
+/* Ranks whose parts have the same holders share an entry, and parts that all have one size share that. */
+static void list_parts(Hf__Commit *commit, const struct receipt *receipts, size_t ranks, size_t copies)
+{
+    bool sizes_differ = false;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        const struct receipt *receipt = &receipts[rank];
+        sizes_differ |= receipt->size != receipts[0].size;
+        if (!rank || memcmp(receipt->holders, receipts[rank - 1].holders, sizeof receipt->holders)) {
+            (void)HF_APPEND(commit->ends, commit->n_ends);
+            for (size_t k = 0; k < copies; k++)
+                *HF_APPEND(commit->holders, commit->n_holders) = receipt->holders[k];
+        }
+        commit->ends[commit->n_ends - 1] = (uint32_t)rank + 1;
+    }
+    for (size_t rank = 0; rank < (sizes_differ ? ranks : 1); rank++)
+        *HF_APPEND(commit->sizes, commit->n_sizes) = receipts[rank].size;
+}
+
+static int request_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
 {
     size_t ranks = (size_t)comm->size, copies = 1;
     uint64_t bytes = 0;
@@ -86,15 +105,12 @@ static int job_request_to_commit(struct hf_comm *comm, const char *name, uint64_
     Hf__Commit *commit = HF_MESSAGE(Commit, commit, .name = (char *)name);
     if (*hf_state.welcome->checkpoint_directory)
         HF_TRY(consult_disk(commit, bytes));
-    for (size_t rank = 0; rank < ranks; rank++) {
-        *HF_APPEND(commit->sizes, commit->n_sizes) = receipts[rank].size;
-        for (size_t k = 0; k < copies; k++)
-            *HF_APPEND(commit->holders, commit->n_holders) = receipts[rank].holders[k];
-    }
+    list_parts(commit, receipts, ranks, copies);
     HF_CRASH_POINT("save.gathered");
     hf_job_request_make(HF_JOB_REQUEST(COMMIT, .id = id, .commit = commit), comm->group);
     free(commit->metadata.data);
     free(commit->sizes);
+    free(commit->ends);
     free(commit->holders);
     return MPI_SUCCESS;
 }
@@ -119,7 +135,7 @@ static int take_part(const struct hf_win *win, const char *name, uint64_t id)
                             "rank 0's %s",
                             rank, hf_state.welcome->checkpoint_directory);
     if (!error && all)
-        error = job_request_to_commit(comm, name, id, all);
+        error = request_commit(comm, name, id, all);
     free(all);
     return error;
 }

@@ -136,11 +136,12 @@ static void describe(const struct hf_comm *comm, struct listing *listing)
     if ((inspection->partial |= listing->bytes > COMMUNICATOR_BYTES_LIMIT))
         return;
     struct hf_runs runs = hf_comm_runs(comm);
-    Hf__Communicator *made = HF_NEW_MESSAGE(Communicator, communicator, .context = comm->context,
-                                            .name = hf_format("%.*s", (int)sizeof comm->name - 1, comm->name),
-                                            .purpose = (Hf__Communicator__Purpose)comm->purpose, .n_group = runs.count,
-                                            .group = runs.values, .local_size = comm->inter ? (uint32_t)comm->size : 0,
-                                            .collectives = GLIMPSE(comm->collectives_made));
+    Hf__Communicator *made =
+        HF_NEW_MESSAGE(Communicator, communicator, .context = comm->context,
+                       .name = hf_format("%.*s", (int)sizeof comm->name - 1, comm->name),
+                       .purpose = (Hf__Communicator__Purpose)comm->purpose, .n_group = runs.count, .group = runs.values,
+                       .local_size = comm->inter ? (uint32_t)comm->size : 0,
+                       .collectives = GLIMPSE(comm->collectives_made), .revoked = GLIMPSE(comm->p2p->revoked));
     listing->bytes += protobuf_c_message_get_packed_size(&made->base);
     *HF_APPEND(inspection->communicators, inspection->n_communicators) = made;
 }

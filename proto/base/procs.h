@@ -15,6 +15,9 @@ struct hf_procs {
 #define HF_PROCS_OF(message, field) ((struct hf_procs){(message)->field, (message)->n_##field})
 
 bool hf_procs_contain(struct hf_procs set, uint32_t id);
+/* The members from `first` up to `end`, which the result borrows. */
+struct hf_procs hf_procs_between(struct hf_procs set, uint32_t first, uint32_t end);
+void hf_procs_remove_between(struct hf_procs *set, uint32_t first, uint32_t end);
 void hf_procs_add(struct hf_procs *set, uint32_t id);
 void hf_procs_unite(struct hf_procs *set, struct hf_procs other);
 void hf_procs_intersect(struct hf_procs *set, struct hf_procs other);
@@ -28,8 +31,41 @@ struct hf_runs {
 
 #define HF_RUNS_OF(message) ((struct hf_runs){(message)->group, (message)->n_group})
 
+/* For a message's initializer: HF_JOB_FACT(LOST, HF_GROUP_OF_ONE(id), ...). */
+#define HF_GROUP(runs) .n_group = (runs).count, .group = (runs).values
+#define HF_GROUP_OF_ONE(id)             \
+    .n_group = 2, .group = (uint32_t[]) \
+    {                                   \
+        (id), 1                         \
+    }
+
+struct hf_run {
+    uint32_t first, end;
+    size_t next;
+};
+
+#define HF_RUNS_EACH(run, runs) for (struct hf_run run = {0}; hf_runs_next(runs, &run);)
+
+static inline bool hf_runs_next(struct hf_runs runs, struct hf_run *run)
+{
+    if (run->next + 1 >= runs.count)
+        return false;
+    const uint32_t *pair = runs.values + run->next;
+    *run = (struct hf_run){pair[0], pair[0] + pair[1], run->next + 2};
+    return true;
+}
+
 void hf_runs_add(struct hf_runs *runs, uint32_t first, uint32_t count);
 bool hf_runs_contain(struct hf_runs runs, uint32_t id);
+uint64_t hf_runs_size(struct hf_runs runs);
+void hf_runs_clear(struct hf_runs *runs);
+
+/* These two are for a set, whose runs are sorted and do not touch. */
+void hf_runs_insert(struct hf_runs *set, uint32_t first, uint32_t count);
+bool hf_runs_cover(struct hf_runs set, uint32_t first, uint32_t count);
+
+/* Every id, in the order of the runs. */
+struct hf_procs hf_runs_list(struct hf_runs runs);
 
 /* Whether `runs` is well formed, and names only ids below `limit`. */
 bool hf_runs_valid(struct hf_runs runs, uint32_t limit);

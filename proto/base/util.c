@@ -11,6 +11,7 @@
 
 #include "proto/base/memory.h"
 #include "proto/base/text.h"
+#include <malloc.h>
 
 static void give_up(void)
 {
@@ -65,8 +66,14 @@ char *hf_format(const char *format, ...)
 
 void *hf_make_room(void *array, size_t count, size_t size)
 {
-    /* The capacity is implied: the array doubles whenever its count is a power of two. */
-    return array && (count & (count - 1)) ? array : hf_reallocate(array, count * 2, size);
+    size_t capacity = count ? (size_t)2 << (63 - __builtin_clzll(count)) : 1;
+#ifdef __SANITIZE_ADDRESS__
+    /* The sanitizer's realloc always copies. */
+    if (array && malloc_usable_size(array) >= capacity * size)
+        return array;
+#endif
+    /* Asked for every time, since a copied or decoded array has no room to spare. Mostly it has the size already. */
+    return hf_reallocate(array, capacity, size);
 }
 
 bool hf_file_may_reach(uint64_t bytes)

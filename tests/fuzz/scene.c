@@ -149,6 +149,7 @@ void fuzz_play(struct fuzz_input input, bool with_peer_steps)
         return;
     uv_loop_init(hf_daemon.loop = &loop);
     hf_daemon.socket_path = "@fuzz";
+    hf_node_wire();
     fuzz_clients_start(script->start == HF__SCRIPT__START__PRIVATE);
     if (script->start != HF__SCRIPT__START__PRIVATE)
         start_standing();

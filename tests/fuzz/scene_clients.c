@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/control/control.h"
+#include "daemon/main/private.h"
 #include "tests/fuzz/scene.h"
 
 enum { CONNECTIONS = 8, FIRST_OF_USER = 6, USER = 1000, WELCOME_FDS = HF_CONTROL_BLOCK_FD_COUNT };
@@ -32,7 +33,7 @@ void fuzz_clients_start(bool with_launcher)
     dup2(fd, STDIN_FILENO);
     dup2(fd, STDOUT_FILENO);
     close(fd);
-    hf_control_start_private();
+    hf_private_start();
 }
 
 static void hang_up(size_t index)

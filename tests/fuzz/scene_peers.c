@@ -4,9 +4,9 @@
 #include <openssl/err.h>
 #include <unistd.h>
 
+#include "daemon/main/jobs.h"
 #include "daemon/net/tls.h"
 #include "daemon/protocol/broadcast.h"
-#include "daemon/record/jobs.h"
 #include "proto/wire/version.h"
 #include "tests/fuzz/scene.h"
 
@@ -107,14 +107,8 @@ static void ignore_standing(HF_UNUSED void *context, HF_UNUSED enum hf_standing 
 {
 }
 
-/* Nothing is launched after a job's start unless every daemon answers these. */
-static void answer_ack_round(void *context, const Hf__Fact *fact)
+static void ignore_fact(HF_UNUSED void *context, HF_UNUSED const Hf__Fact *fact)
 {
-    const struct peer *peer = context;
-    if (fact->body_case == HF__FACT__BODY_JOB && fact->job->body_case == HF__JOB_FACT__BODY_ACK_ROUND)
-        hf_cluster_send(
-            peer->cluster, fact->origin,
-            HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(PRESENT, .job = fact->topic, .present = fact->job->ack_round)));
 }
 
 static void ignore_node_message(HF_UNUSED void *context, HF_UNUSED uint64_t from,
@@ -126,15 +120,29 @@ static void ignore_decision(HF_UNUSED void *context, HF_UNUSED uint64_t job, HF_
 {
 }
 
-static uint64_t find_proc(HF_UNUSED void *context, uint64_t job, uint32_t proc, enum hf_fate *fate)
+static struct hf_whereabouts find_procs(HF_UNUSED void *context, uint64_t job, uint32_t first)
 {
-    return hf_jobs_find_proc(job, proc, fate);
+    return hf_jobs_find_procs(job, first);
+}
+
+static ProtobufCBinaryData save_nothing(HF_UNUSED void *context, HF_UNUSED uint64_t topic)
+{
+    return (ProtobufCBinaryData){0};
+}
+
+static void ignore_snapshot(HF_UNUSED void *context, HF_UNUSED uint64_t topic, HF_UNUSED ProtobufCBinaryData state)
+{
+}
+
+static void ignore_round(HF_UNUSED void *context)
+{
 }
 
 void fuzz_peers_start(struct hf_view *view)
 {
     static const struct hf_cluster_actions actions = {
-        transmit, ignore_view, ignore_standing, answer_ack_round, ignore_node_message, ignore_decision, find_proc};
+        transmit,        ignore_view, ignore_standing, ignore_fact,     ignore_node_message,
+        ignore_decision, find_procs,  save_nothing,    ignore_snapshot, ignore_round};
     for (size_t i = 0; i < PEERS; i++) {
         peers[i].cluster = hf_cluster_new(FIRST_PEER + i, hf_daemon.cluster->settings, &actions, &peers[i]);
         hf_cluster_set_time(peers[i].cluster, hf_now_ms());

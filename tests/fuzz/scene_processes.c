@@ -60,9 +60,9 @@ bool hf_process_start(struct hf_rank *rank)
     errno = EAGAIN;
     if (started_count == PROCESS_LIMIT || pipe2(output, O_NONBLOCK))
         return false;
-    assert(hf_proc_app(rank->proc)->n_argv);
-    hf_output_add_pipe(rank->job, rank->proc->id, STDOUT_FILENO, output[0]);
-    if (rank->proc == hf_job_reader(rank->job) && !pipe2(input, O_NONBLOCK))
+    assert(hf_proc_app(hf_rank_proc(rank))->n_argv);
+    hf_output_add_pipe(rank->job, rank->id, STDOUT_FILENO, output[0]);
+    if (rank->id == hf_record_reader(rank->job->record) && !pipe2(input, O_NONBLOCK))
         hf_input_set_pipe(rank->job, input[1]);
     rank->child = FIRST_PID + started_count;
     processes[started_count++] = (struct process){.rank = rank, .output = output[1]};

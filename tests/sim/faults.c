@@ -12,6 +12,7 @@ enum { TIMEOUT = NODE_TIMEOUT_MS, RECOVERY_LIMIT_MS = 40 * TIMEOUT };
 enum weather { ANYTHING, BLACKOUT, OUTAGES, KILLS, POWER_OFFS, WEATHERS };
 
 static int founders;
+static const struct workload *workload;
 
 static struct node *any_node(void)
 {
@@ -217,7 +218,7 @@ static const char *unsettled(enum weather weather)
     for (int i = 0; i < world.count; i++)
         if (alive & bit(i) && world.nodes[i].cluster->view->number != newest->number)
             return "a member has an old view";
-    return workload_unfinished(members);
+    return workload->unfinished(members);
 }
 
 static bool has_formed(void)
@@ -234,10 +235,11 @@ void run_seed(uint64_t seed)
     static const int sizes[] = {1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 6, 7, 3, 4, 5, 2, 11, 19};
     enum weather weather = seed % 5 ? ANYTHING : (enum weather)(1 + seed / 5 % (WEATHERS - 1));
     founders = sizes[seed % HF_COUNT_OF(sizes)];
-    world_create(seed, founders + (weather == ANYTHING ? (int)(seed / 7 % 8 / 5 * (1 + seed % 3)) : 0), founders,
-                 &workload_actions);
+    workload = seed % 3 == 1 ? &job_workload : &protocol_workload;
+    workload->reset();
+    world_create(seed, founders + (weather == ANYTHING ? (int)(seed / 7 % 8 / 5 * (1 + seed / 3 % 3)) : 0), founders,
+                 workload->actions);
     safety_reset();
-    workload_reset();
     world.after_step = safety_check;
     world.jitter_ms = 2;
     while (!has_formed()) {
@@ -245,10 +247,10 @@ void run_seed(uint64_t seed)
             fail("the cluster did not form");
         run_for(10);
     }
-    if (chance(50))
-        workload_age(founders);
+    if (workload->age && chance(50))
+        workload->age(founders);
     uint64_t duration_ms = plan_faults(weather);
-    workload_start(founders, duration_ms);
+    workload->start(founders, duration_ms);
     run_for(duration_ms + 30);
     heal(NULL, 0);
     const char *problem;
@@ -260,5 +262,7 @@ void run_seed(uint64_t seed)
             stop_waiting(NULL, world.nodes[i].life == POWERED_OFF ? bit(i) : 0);
         run_for(TIMEOUT / 8);
     }
+    if (workload->finish)
+        workload->finish();
     world_destroy();
 }

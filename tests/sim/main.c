@@ -1,4 +1,4 @@
-/* The protocol simulator. */
+/* The simulator. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,8 +20,10 @@ int main(int argc, char **argv)
         run_seed(number);
     } else if (argc == 3 && !strcmp(argv[1], "scale") && number >= 3 && number <= 1000000) {
         run_at_scale((int)number);
+    } else if (argc == 3 && !strcmp(argv[1], "job") && number >= 4 && number <= 80000) {
+        run_large_job((int)number);
     } else {
-        fprintf(stderr, "usage: sim seeds FIRST COUNT | sim replay SEED | sim scale NODES\n");
+        fprintf(stderr, "usage: sim seeds FIRST COUNT | sim replay SEED | sim scale NODES | sim job NODES\n");
         return 2;
     }
     return 0;

@@ -33,10 +33,13 @@ static void on_standing(void *context, enum hf_standing standing, const char *re
 }
 
 /* Each node has the process of its own index. */
-static uint64_t find_proc(HF_UNUSED void *context, HF_UNUSED uint64_t job, uint32_t proc, enum hf_fate *fate)
+static struct hf_whereabouts find_procs(HF_UNUSED void *context, HF_UNUSED uint64_t job, uint32_t proc)
 {
-    *fate = HF_FATE_ALIVE;
-    return proc + 1;
+    return (struct hf_whereabouts){1, proc + 1, HF_FATE_ALIVE};
+}
+
+static void on_synchronized(HF_UNUSED void *context)
+{
 }
 
 static void contribute(struct node *node, HF_UNUSED uint64_t value)
@@ -63,8 +66,11 @@ static uint64_t hops_until(int expected)
 
 void run_at_scale(int nodes)
 {
-    static const struct hf_cluster_actions actions = {
-        .view_changed = on_view, .standing_changed = on_standing, .decided = on_decided, .find_proc = find_proc};
+    static const struct hf_cluster_actions actions = {.view_changed = on_view,
+                                                      .standing_changed = on_standing,
+                                                      .decided = on_decided,
+                                                      .find_procs = find_procs,
+                                                      .synchronized = on_synchronized};
     world_create(1, nodes, nodes, &actions);
     run_for(NODE_TIMEOUT_MS / 2);
     for (int i = 0; i < nodes; i++)

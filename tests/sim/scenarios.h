@@ -8,3 +8,6 @@ void run_seed(uint64_t seed);
 
 /* A large one, which loses one node. Prints its traffic and its hops. */
 void run_at_scale(int nodes);
+
+/* A job of 100 ranks on each node, from its start through a restart to its end. Prints what that cost. */
+void run_large_job(int nodes);

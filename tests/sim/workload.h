@@ -1,17 +1,23 @@
-/* A simulated job: processes that agree, revoke and die, and the checks on what their daemons tell them. */
+/* What runs on a simulated cluster while the faults strike, with the checks on what its daemons do. */
 #pragma once
 
 #include "tests/sim/world.h"
 
-extern const struct hf_cluster_actions workload_actions;
+struct workload {
+    const struct hf_cluster_actions *actions;
+    /* Call before there is a world. */
+    void (*reset)(void);
+    /* Puts processes on the first `hosts` nodes, which act during the next `duration_ms`. */
+    void (*start)(int hosts, uint64_t duration_ms);
+    /* NULL once the nodes in the mask have all that they should, and otherwise what is missing. */
+    const char *(*unfinished)(uint64_t members);
+    /* These may be NULL. The first is called before any fault, and the second before the world is destroyed. */
+    void (*age)(int founders);
+    void (*finish)(void);
+};
 
-/* Puts processes on the first `hosts` nodes, which act during the next `duration_ms`. */
-void workload_start(int hosts, uint64_t duration_ms);
+/* Processes that agree, revoke and die, straight on the protocols. */
+extern const struct workload protocol_workload;
 
-/* NULL once the nodes in the mask have the same facts, all their decisions, and nothing left to forget. */
-const char *workload_unfinished(uint64_t members);
-
-void workload_reset(void);
-
-/* Before any fault: gives every founder some facts, and from then on fails if one sends another any of those. */
-void workload_age(int founders);
+/* A job that checkpoints, spawns, restarts and repairs, on the daemons' real records and coordinator. */
+extern const struct workload job_workload;

@@ -71,8 +71,11 @@ static bool is_before(const struct event *one, const struct event *other)
 
 static void push(struct event event)
 {
-    if (event_count == event_capacity)
+    if (event_count == event_capacity) {
+        struct meter *meter = meter_switch_to(NULL);
         heap = hf_reallocate(heap, event_capacity = event_capacity * 2 + 64, sizeof *heap);
+        meter_switch_to(meter);
+    }
     event.order = events_made++;
     size_t at = event_count++;
     for (; at && is_before(&event, &heap[(at - 1) / 2]); at = (at - 1) / 2)
@@ -138,10 +141,13 @@ static void transmit(void *context, uint64_t to, const Hf__Packet *packet, HF_UN
     for (int copies = 1 + chance(world.repeat_percent); copies && node->life == ALIVE; copies--) {
         if (world.count > SMALL_WORLD)
             from->bytes_sent += hf__packet__get_packed_size(packet);
+        /* The network's copy is no daemon's. */
+        struct meter *meter = meter_switch_to(NULL);
         push((struct event){.at_ms = world.now_ms + latency_ms(),
                             .node = node,
                             .value = from->member.id,
                             .packet = clone_message(packet)});
+        meter_switch_to(meter);
     }
 }
 
@@ -165,12 +171,14 @@ static void tick(struct node *node, HF_UNUSED uint64_t value)
 static void step(const struct event *event)
 {
     struct node *node = event->node;
+    meter_switch_to(world.is_metered ? &node->meter : NULL);
     hf_cluster_set_time(node->cluster, clock_of(node));
     if (event->action)
         event->action(node, event->value);
     else
         receive(node, node_of(event->value), event->packet);
     hf_cluster_settle(node->cluster);
+    meter_end_turn();
     if (world.after_step)
         world.after_step(node);
     if (node->cluster->standing == HF_OUT)
@@ -203,9 +211,9 @@ static bool should_wait(HF_UNUSED void *context, uint64_t id)
     return world.count <= SMALL_WORLD && world.waited_for & bit(node_of(id)->index);
 }
 
-static bool can_follow(HF_UNUSED void *context)
+static bool can_follow(void *context)
 {
-    return true;
+    return !world.can_follow || world.can_follow(context);
 }
 
 void node_join(struct node *node)

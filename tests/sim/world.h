@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "tests/sim/meter.h"
 
 /* Faults and checks use masks of nodes. Larger worlds run without either. */
 enum { SMALL_WORLD = 64, NODE_TIMEOUT_MS = 240 };
@@ -23,6 +24,7 @@ struct node {
     uint64_t stalled_until_ms, died_ms;
     uint64_t cannot_hear, linked; /* masks */
     uint64_t packets_sent, bytes_sent;
+    struct meter meter;
 };
 
 struct world {
@@ -32,6 +34,8 @@ struct world {
     unsigned loss_percent, repeat_percent, jitter_ms;
     uint64_t waited_for; /* a mask of the nodes that are to be absent rather than evicted */
     bool verbose;
+    bool (*can_follow)(void *node); /* the cluster's question about a new coordinator; NULL for yes */
+    bool is_metered;                /* each node's memory and time are measured */
     void (*after_step)(struct node *node);
     void (*on_transmit)(const struct node *from, const struct node *to, const Hf__Packet *packet);
 };

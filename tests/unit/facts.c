@@ -4,20 +4,20 @@
 #include "proto/wire/message.h"
 #include "tests/support/unit.h"
 
-enum flaw { NONE, SPEC, OWNER, SECRET, LAUNCH, PROGRAM, NODE, APP, NO_RANKS, TOO_MANY_RANKS, FLAWS };
+enum flaw { NONE, SPEC, OWNER, SECRET, LAUNCH, PROGRAM, NODE, NAME, APP, NO_RANKS, TOO_MANY_RANKS, FLAWS };
 
 START_TEST(a_job_is_created_only_with_every_part)
 {
     Hf__App *app = HF_MESSAGE(App, app, .n_argv = _i != PROGRAM, .argv = (char *[]){"a"});
-    Hf__Placement *placement = HF_MESSAGE(Placement, placement, .app = _i == APP, .count = _i != NO_RANKS,
-                                          .node = _i == NODE ? NULL : HF_MESSAGE(Member, member, ));
-    placement->count += _i == TOO_MANY_RANKS ? HF_MAILBOX_LIMIT : 0;
     Hf__Launch *launch =
-        HF_MESSAGE(Launch, launch, .n_apps = 1, .apps = &app, .n_placements = 1, .placements = &placement);
-    Hf__JobCreated *created =
-        HF_MESSAGE(JobCreated, job_created, .spec = _i == SPEC ? NULL : HF_MESSAGE(JobSpec, job_spec, ),
-                   .owner = _i == OWNER ? NULL : HF_MESSAGE(Owner, owner, ), .launch = _i == LAUNCH ? NULL : launch,
-                   .secret = {_i == SECRET ? 0 : HF_SECRET_BYTES, (uint8_t[HF_SECRET_BYTES]){0}});
+        HF_MESSAGE(Launch, launch, .n_ends = 1,
+                   .ends = (uint32_t[]){(_i != NO_RANKS) + (_i == TOO_MANY_RANKS ? HF_MAILBOX_LIMIT : 0)},
+                   .n_nodes = _i != NODE, .nodes = (uint64_t[]){1}, .n_apps = 1, .apps = (uint32_t[]){_i == APP},
+                   .n_name_offsets = 1, .name_offsets = (uint32_t[]){0}, .names = {_i == NAME ? 1 : 2, (uint8_t *)"a"});
+    Hf__JobCreated *created = HF_MESSAGE(
+        JobCreated, job_created, .spec = _i == SPEC ? NULL : HF_MESSAGE(JobSpec, job_spec, .n_apps = 1, .apps = &app),
+        .owner = _i == OWNER ? NULL : HF_MESSAGE(Owner, owner, ), .launch = _i == LAUNCH ? NULL : launch,
+        .secret = {_i == SECRET ? 0 : HF_SECRET_BYTES, (uint8_t[HF_SECRET_BYTES]){0}});
     ck_assert_int_eq(hf_fact_is_whole(HF_JOB_FACT(CREATED, .created = created)), _i == NONE);
 }
 END_TEST

@@ -35,6 +35,10 @@ static void on_fact(HF_UNUSED void *context, HF_UNUSED const Hf__Fact *fact)
     facts_seen++;
 }
 
+static void on_synchronized(HF_UNUSED void *context)
+{
+}
+
 static void carry(void)
 {
     for (; arrived < sent; arrived++) {
@@ -47,7 +51,8 @@ static void carry(void)
 
 START_TEST(the_first_fact_does_not_wait_behind_a_node_message_that_came_too_soon)
 {
-    static const struct hf_cluster_actions actions = {transmit, on_view, on_standing, on_fact, NULL, NULL, NULL};
+    static const struct hf_cluster_actions actions = {transmit, on_view, on_standing, on_fact,
+                                                      .synchronized = on_synchronized};
     Hf__Member *members[] = {HF_MESSAGE(Member, member, .id = 1, .name = "a"),
                              HF_MESSAGE(Member, member, .id = 2, .name = "b")};
     struct hf_view *view = hf_view_new(1, members, FOUNDERS);

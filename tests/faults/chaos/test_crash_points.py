@@ -85,17 +85,18 @@ DAEMON = [
     Scene("part.stored@5 part.in_transit@9 part.copy_made@5 part.opened version.committed@4 version.older_dropped",
           "checkpoints", nodes=3),
     Scene("disk.writing_part disk.parts_written disk.renamed", "checkpoints", "restart", on_disk=True),
-    Scene("request.published request.process_arrived order.decision_taken order.acks_requested order.confirmed",
+    Scene("request.published request.process_arrived order.decision_taken order.acks_requested order.confirmed "
+          "round.passed_on@3",
           "spawns"),
     Scene("request.launching", recovery="repair", after=RANK_DEATH, nodes=3),
-    Scene("restart.ranks_killed restart.ruled restart.launching", "checkpoints", "restart",
+    Scene("restart.ranks_killed restart.decided restart.launching", "checkpoints", "restart",
           after=DEATH_IN_A_RESTORE, nodes=3),
 ]
 SCENES = {word.partition("@")[0]: (scene, int(word.partition("@")[2] or 1))
           for scene in LIBRARY + DAEMON for word in scene.points.split()}
 IN_DAEMON = {point for point, (scene, _) in SCENES.items() if scene in DAEMON}
 IN_RECOVERY = {recovery: re.compile(f"view|verdict|agree|broadcast|channel|link|{more}") for recovery, more in [
-    ("shrink", "shrink|revoke|collective"), ("repair", "shrink|revoke|repair|wish|order|init"),
+    ("shrink", "shrink|revoke|collective"), ("repair", "shrink|revoke|repair|request|order|round|init"),
     ("restart", "restart|order|init|job.starting|job.rank_exited|part")]}
 
 

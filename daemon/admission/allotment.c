@@ -1,0 +1,283 @@
+#include "daemon/admission/allotment.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "daemon/admission/submission.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/ranks/shutdown.h"
+#include "proto/base/procs.h"
+
+enum { LISTED_NODE_LIMIT = 8 };
+
+/* One entry in a job's list of hosts. A node may have several. */
+struct offer {
+    const struct hf_node *node;
+    int place;               /* in the view; HF_NOT_A_MEMBER if it takes no ranks */
+    uint32_t asked, granted; /* the slots that the job would like there, and those of them that are free */
+    uint32_t ranks, max_slots;
+};
+
+struct offers {
+    struct offer *all;
+    size_t count;
+    uint32_t *used;
+    uint64_t granted;
+};
+
+static int place_of(const struct hf_node *node)
+{
+    return node ? hf_view_index(hf_daemon.cluster->view, node->member->id) : HF_NOT_A_MEMBER;
+}
+
+static void count_reserved(void *data, HF_UNUSED const Hf__Claim *claim, const Hf__Grant *grant)
+{
+    uint32_t *used = data, left = grant->ranks;
+    for (size_t i = 0; left && i < grant->n_hosts; i++) {
+        uint32_t count = HF_MIN(left, grant->hosts[i]->slots);
+        int place = place_of(hf_nodes_find(grant->hosts[i]->name));
+        if (place != HF_NOT_A_MEMBER)
+            used[place] += count;
+        left -= count;
+    }
+}
+
+/* By the node's place in the view. `except` may be NULL. The caller frees the array. */
+static uint32_t *count_slots_in_use(const struct hf_job *except)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    uint32_t *used = hf_allocate((size_t)view->count * sizeof *used);
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+        const Hf__Record *record = job->record;
+        HF_EACH_PLACEMENT (placement, record, job == except ? UINT32_MAX : record->world_first) {
+            int place = hf_view_index(view, placement.node);
+            bool will_restart = record->restarting && !record->ending && !placement.world->request;
+            HF_EACH_RUN (proc, record, placement.first, place == HF_NOT_A_MEMBER ? 0 : placement.end)
+                used[place] += hf_proc_holds_slot(proc) || will_restart ? proc.count : 0;
+        }
+    }
+    hf_submissions_each_grant(count_reserved, used);
+    return used;
+}
+
+struct hf_node_room *hf_rooms_for(const struct hf_job *job)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    struct hf_node_room *rooms = hf_allocate((size_t)view->count * sizeof *rooms);
+    uint32_t *used = hf_daemon.is_standing ? count_slots_in_use(job) : NULL;
+    for (int place = 0; place < view->count; place++) {
+        const Hf__Member *node = view->members[place];
+        rooms[place].slots = used ? node->slots - HF_MIN(used[place], node->slots) : UINT32_MAX;
+        rooms[place].drained = hf_nodes_is_drained(node) || hf_shutdown_is_noted(node->id);
+    }
+    free(used);
+    return rooms;
+}
+
+static bool takes_ranks(const struct hf_node *node)
+{
+    return node->state == HF_NODE_UP && !hf_shutdown_is_noted(node->member->id);
+}
+
+static uint32_t free_slots(const struct hf_node *node, const uint32_t *used)
+{
+    int place = takes_ranks(node) ? place_of(node) : HF_NOT_A_MEMBER;
+    return place == HF_NOT_A_MEMBER ? 0 : node->member->slots - HF_MIN(used[place], node->member->slots);
+}
+
+static struct offer *add_offer(struct offers *offers, uint32_t *taken, const struct hf_node *node, uint32_t asked)
+{
+    struct offer offer = {node, takes_ranks(node) ? place_of(node) : HF_NOT_A_MEMBER, asked, 0, 0, 0};
+    offers->granted += offer.granted = HF_MIN(asked, free_slots(node, taken));
+    if (offer.granted)
+        taken[offer.place] += offer.granted;
+    *HF_APPEND(offers->all, offers->count) = offer;
+    return &offers->all[offers->count - 1];
+}
+
+static char *gather(struct offers *offers, const Hf__JobSpec *spec)
+{
+    uint32_t *taken = hf_duplicate(offers->used, (size_t)hf_daemon.cluster->view->count * sizeof *taken);
+    char *problem = NULL;
+    for (size_t i = 0; !spec->n_hosts && i < hf_nodes_count(); i++) {
+        const struct hf_node *node = hf_nodes_at(i);
+        struct offer *offer =
+            add_offer(offers, taken, node, spec->ranks_per_node ? spec->ranks_per_node : node->member->slots);
+        /* --ppn means exactly so many on each host. */
+        if (spec->ranks_per_node && offer->granted < offer->asked) {
+            offers->granted -= offer->granted;
+            offer->granted = 0;
+        }
+    }
+    for (size_t i = 0; !problem && i < spec->n_hosts; i++) {
+        const struct hf_node *node = hf_nodes_find(spec->hosts[i]->name);
+        if (node)
+            add_offer(offers, taken, node, spec->hosts[i]->slots)->max_slots = spec->hosts[i]->max_slots;
+        else
+            problem = hf_format("the cluster has no node called %.255s", spec->hosts[i]->name);
+    }
+    free(taken);
+    return problem;
+}
+
+static bool is_first_mention(const struct offers *offers, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (offers->all[i].node == offers->all[index].node)
+            return false;
+    return true;
+}
+
+static char *describe_shortage(const struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
+{
+    struct hf_buffer nodes = {0};
+    uint64_t slots = 0, in_use = 0, out_of_service = 0, listed = 0;
+    for (size_t i = 0; i < offers->count; i++) {
+        const struct hf_node *node = offers->all[i].node;
+        if (spec->n_hosts && !is_first_mention(offers, i))
+            continue;
+        uint32_t own = node->member->slots, free_here = free_slots(node, offers->used);
+        slots += own;
+        *(node->state == HF_NODE_UP ? &in_use : &out_of_service) += own - free_here;
+        if (listed++ >= LISTED_NODE_LIMIT)
+            continue;
+        char *text = node->state == HF_NODE_UP ? hf_format("%u of %u free", free_here, own)
+                                               : hf_format(node->state == HF_NODE_DRAINED ? "drained" : "down");
+        char *entry = hf_format("%s%.64s %s", nodes.size ? ", " : "", node->member->name, text);
+        hf_buffer_append(&nodes, entry, strlen(entry));
+        free(entry);
+        free(text);
+    }
+    char *text = hf_format("not enough free slots: the job needs %u and can have %" PRIu64 ". Of %s %" PRIu64
+                           " slots, %" PRIu64 " are in use and %" PRIu64 " are on drained or down nodes (%.*s%s)%s",
+                           HF_MAX(ranks, 1), offers->granted, spec->n_hosts ? "its hosts'" : "the cluster's", slots,
+                           in_use, out_of_service, (int)nodes.size, nodes.size ? (char *)hf_buffer_data(&nodes) : "",
+                           listed > LISTED_NODE_LIMIT ? ", ..." : "",
+                           spec->oversubscribe ? "" : "; --oversubscribe puts more ranks on the nodes that are up");
+    hf_buffer_clear(&nodes);
+    return text;
+}
+
+/* Each program has hosts of its own, so no rank may move on to the next. */
+static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
+{
+    for (struct offer *offer = offers->all; offer < offers->all + offers->count; offer++) {
+        ranks -= offer->ranks = HF_MIN(ranks, offer->asked);
+        if (offer->ranks &&
+            (offer->place == HF_NOT_A_MEMBER || (offer->ranks > offer->granted && !spec->oversubscribe)))
+            return false;
+    }
+    return !ranks;
+}
+
+/* Gives one rank to each offer in turn, up to its limit, while any has room. Returns the ranks that are left. */
+static uint32_t deal(struct offers *offers, uint32_t ranks, bool one_by_one, uint32_t (*limit)(const struct offer *))
+{
+    for (uint32_t before = 0; ranks && ranks != before;) {
+        before = ranks;
+        for (struct offer *offer = offers->all; ranks && offer < offers->all + offers->count; offer++) {
+            uint32_t room = offer->place == HF_NOT_A_MEMBER ? 0 : limit(offer) - HF_MIN(offer->ranks, limit(offer));
+            uint32_t count = HF_MIN(room, one_by_one ? 1 : ranks);
+            offer->ranks += count;
+            ranks -= count;
+        }
+    }
+    return ranks;
+}
+
+static uint32_t granted_slots(const struct offer *offer)
+{
+    return offer->granted;
+}
+
+static uint32_t asked_slots(const struct offer *offer)
+{
+    return offer->asked;
+}
+
+static uint32_t all_mailboxes(const struct offer *offer)
+{
+    return offer->asked && !offer->max_slots ? HF_MAILBOX_LIMIT : offer->asked;
+}
+
+static bool fill(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
+{
+    if (spec->pinned)
+        return fill_exactly(offers, spec, ranks);
+    /* A user who names the hosts and their counts, and allows oversubscription, means those counts. */
+    bool as_asked = spec->oversubscribe && (spec->n_hosts || spec->ranks_per_node);
+    ranks = deal(offers, ranks, spec->by_node, as_asked ? asked_slots : granted_slots);
+    return !(spec->oversubscribe ? deal(offers, ranks, true, all_mailboxes) : ranks);
+}
+
+static void add_host(Hf__Grant *grant, const struct offer *offer, uint32_t slots)
+{
+    if (slots)
+        *HF_APPEND(grant->hosts, grant->n_hosts) = hf_message_copy(
+            HF_MESSAGE(Host, host, .name = offer->node->member->name, .slots = slots, .max_slots = offer->max_slots));
+}
+
+/* The ranks' slots in their order, and then the spares among the hosts that the user named. */
+static void write_out(Hf__Grant *grant, const struct offers *offers, const Hf__JobSpec *spec)
+{
+    const struct offer *end = offers->all + offers->count;
+    for (uint32_t round = 0, left = grant->ranks; left; round++) {
+        for (const struct offer *offer = offers->all; offer < end; offer++) {
+            uint32_t count = spec->by_node ? offer->ranks > round : offer->ranks;
+            add_host(grant, offer, count);
+            left -= count;
+        }
+    }
+    for (const struct offer *offer = offers->all; offer < end; offer++) {
+        if (spec->n_hosts)
+            add_host(grant, offer, offer->asked - HF_MIN(offer->ranks, offer->asked));
+        else
+            grant->spare_slots += offer->granted - HF_MIN(offer->ranks, offer->granted);
+    }
+}
+
+struct directory_search {
+    const char *path;
+    bool found;
+};
+
+static void compare_directory(void *data, const Hf__Claim *claim, HF_UNUSED const Hf__Grant *grant)
+{
+    struct directory_search *search = data;
+    search->found |= !strcmp(claim->spec->checkpoint_directory, search->path);
+}
+
+/* The lock on the directory goes with the node that holds it, and the job may outlive that node. */
+static char *check_directory(const char *path)
+{
+    struct directory_search search = {path, false};
+    hf_submissions_each_grant(compare_directory, &search);
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        search.found |= !strcmp(job->spec->checkpoint_directory, path);
+    return *path && search.found ? hf_format("cannot keep checkpoints in %.512s: another job is using it", path) : NULL;
+}
+
+Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks)
+{
+    Hf__Grant *grant = hf_message_copy(HF_MESSAGE(Grant, grant, ));
+    struct offers offers = {.used = count_slots_in_use(NULL)};
+    char *problem = check_directory(spec->checkpoint_directory);
+    if (!problem)
+        problem = gather(&offers, spec);
+    uint64_t all = offers.granted;
+    for (size_t i = 0; spec->oversubscribe && i < offers.count; i++)
+        all += offers.all[i].place == HF_NOT_A_MEMBER ? 0 : offers.all[i].asked - offers.all[i].granted;
+    grant->ranks = ranks ? ranks : (uint32_t)HF_MIN(all, HF_PROC_LIMIT);
+    if (!problem && (!grant->ranks || !fill(&offers, spec, grant->ranks)))
+        problem = describe_shortage(&offers, spec, grant->ranks);
+    if (problem)
+        grant->refusal = problem;
+    else
+        write_out(grant, &offers, spec);
+    free(offers.all);
+    free(offers.used);
+    return grant;
+}

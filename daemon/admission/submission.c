@@ -1,0 +1,345 @@
+#include "daemon/admission/submission.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "daemon/admission/allotment.h"
+#include "daemon/base/resources.h"
+#include "daemon/cluster/nodes.h"
+#include "daemon/job/connected.h"
+#include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/rounds.h"
+#include "proto/base/crash_point.h"
+
+enum {
+    SPEC_LIMIT = 8 * HF_MIB,
+    NAME_LIMIT = 255,
+    SKIPPED_NUMBERS = 64,
+    /* Long enough for a coordinator that has fallen silent to be replaced. */
+    ANSWER_TIMEOUTS = 3,
+    SHORTEST_ANSWER_LIMIT_MS = 5000,
+};
+
+/* At the submitter's daemon. */
+struct submission {
+    struct hf_list link;
+    uint64_t id, waited_ms;
+    Hf__JobSpec *spec;
+    Hf__Owner *owner;
+    const struct hf_submitter *submitter;
+    int held_fd;
+    bool published;
+};
+
+/* At the coordinator. A deferred one has no grant. */
+struct reservation {
+    struct hf_list link;
+    uint64_t id;
+    Hf__Claim *claim;
+    Hf__Grant *grant;
+};
+
+static struct hf_list submissions = HF_LIST_INIT(submissions), reservations = HF_LIST_INIT(reservations);
+static struct hf_list deferred = HF_LIST_INIT(deferred);
+static uint32_t last_number;
+
+static void send_to(uint64_t node, uint64_t id, Hf__JobMessage *message)
+{
+    message->job = id;
+    hf_cluster_send(hf_daemon_cluster(), node, HF_NODE_MESSAGE(JOB, .job = message));
+}
+
+static struct submission *find_submission(uint64_t id)
+{
+    HF_LIST_EACH (submission, &submissions, struct submission, link)
+        if (submission->id == id)
+            return submission;
+    return NULL;
+}
+
+static void drop_submission(struct submission *submission)
+{
+    hf_list_remove(&submission->link);
+    hf_close_later(submission->held_fd);
+    hf_message_free(submission->spec);
+    hf_message_free(submission->owner);
+    free(submission);
+}
+
+static void refuse(struct submission *submission, const char *reason)
+{
+    submission->submitter->refused(submission->id, reason);
+    drop_submission(submission);
+}
+
+/* Returns a problem that the caller frees, or NULL. */
+static char *publish(struct submission *submission, const Hf__JobSpec *spec, uint32_t number)
+{
+    uint8_t secret[HF_SECRET_BYTES];
+    hf_random_bytes(secret, sizeof secret);
+    hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
+    char *problem =
+        hf_replicas_create(hf_jobs_replicas(), submission->id,
+                           HF_MESSAGE(JobCreated, job_created, .spec = (Hf__JobSpec *)spec, .number = number,
+                                      .secret = {sizeof secret, secret}, .owner = submission->owner));
+    if (problem)
+        return problem;
+    HF_CRASH_POINT("job.published");
+    submission->published = true;
+    return NULL;
+}
+
+/* By way of this daemon, so that the facts that it has just published go first. */
+static void send_claim(uint64_t id, Hf__Claim *claim)
+{
+    if (!hf_daemon.cluster->view)
+        return;
+    claim->node = hf_daemon.self->id;
+    claim->view = hf_daemon.cluster->view->number;
+    send_to(claim->node, id, HF_JOB_MESSAGE(CLAIM, .claim = claim));
+}
+
+static uint64_t count_ranks(const Hf__JobSpec *spec)
+{
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        ranks += spec->apps[i]->ranks;
+    return ranks;
+}
+
+static void resolve_names(Hf__JobSpec *spec)
+{
+    for (size_t i = 0; i < spec->n_hosts; i++) {
+        char **name = &spec->hosts[i]->name;
+        if ((!strcasecmp(*name, "localhost") || !strcmp(*name, "127.0.0.1")) && !hf_nodes_find(*name)) {
+            free(*name);
+            *name = hf_format("%s", hf_daemon.self->name);
+        }
+        const struct hf_view *view = hf_daemon.cluster->view;
+        for (int k = 0; k < view->count && !hf_nodes_find(*name); k++)
+            if (!strcasecmp(*name, view->members[k]->name))
+                memcpy(*name, view->members[k]->name, strlen(*name));
+    }
+}
+
+/* A daemon that is still forming its cluster does this when it gets a view. */
+static void claim_slots(const struct submission *submission)
+{
+    if (!hf_daemon.cluster->view)
+        return;
+    resolve_names(submission->spec);
+    Hf__JobSpec settings = *submission->spec;
+    settings.n_apps = 0;
+    send_claim(submission->id,
+               HF_MESSAGE(Claim, claim, .spec = &settings, .ranks = (uint32_t)count_ranks(submission->spec)));
+}
+
+static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
+{
+    /* With the daemon's limits in their place, a user could shed those that the administrator has set. */
+    if (!owner->n_hard_limits && owner->uid != geteuid())
+        return hf_format("cannot read the resource limits of the process that connected");
+    if (strlen(spec->output_file) >= PATH_MAX)
+        return hf_format("the output file's path has at most %d bytes", PATH_MAX - 1);
+    if (protobuf_c_message_get_packed_size(&spec->base) > SPEC_LIMIT)
+        return hf_format("the programs' arguments and environments are above %d MiB together", SPEC_LIMIT / HF_MIB);
+    if (!hf_memory_can_take(protobuf_c_message_get_packed_size(&spec->base)))
+        return hf_format("the daemon on %s is short of memory", hf_daemon.self->name);
+    if (strlen(spec->name) > NAME_LIMIT)
+        return hf_format("a job's name has at most %d bytes", NAME_LIMIT);
+    if (!spec->n_apps || count_ranks(spec) > HF_PROC_LIMIT || (!count_ranks(spec) && spec->n_apps > 1))
+        return hf_format("a job has from 1 to %d ranks", HF_PROC_LIMIT);
+    if (*spec->checkpoint_directory && *spec->checkpoint_directory != '/')
+        return hf_format("the checkpoint directory must be an absolute path");
+    for (size_t i = 0; hf_daemon.is_standing && i < spec->n_injections; i++)
+        if (spec->injections[i]->node)
+            return hf_format("--inject node= would kill a daemon that other jobs need; use it with --virtual-nodes");
+    return NULL;
+}
+
+uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd, const struct hf_submitter *submitter,
+                   char **problem)
+{
+    struct submission *submission = hf_allocate(sizeof *submission);
+    *submission = (struct submission){.id = hf_random_id() >> 16 | (uint64_t)1 << 44,
+                                      .spec = hf_message_copy(spec),
+                                      .owner = hf_message_copy(owner),
+                                      .submitter = submitter,
+                                      .held_fd = held_fd};
+    hf_list_append(&submissions, &submission->link);
+    if ((*problem = check(spec, owner)) || (!hf_daemon.is_standing && (*problem = publish(submission, spec, 0)))) {
+        drop_submission(submission);
+        return 0;
+    }
+    if (hf_daemon.is_standing)
+        claim_slots(submission);
+    return submission->id;
+}
+
+static char *use_grant(struct submission *submission, const Hf__Grant *grant)
+{
+    Hf__JobSpec spec = *submission->spec;
+    if (spec.n_apps == 1)
+        spec.apps[0]->ranks = grant->ranks;
+    if (spec.input_rank >= grant->ranks)
+        return hf_format("--stdin names rank %u, but the last rank is %u", spec.input_rank, grant->ranks - 1);
+    for (size_t i = 0; i < spec.n_injections; i++)
+        if (spec.injections[i]->index >= grant->ranks)
+            return hf_format("--inject names rank %u, but the last rank is %u", spec.injections[i]->index,
+                             grant->ranks - 1);
+    spec.any_host = !spec.n_hosts;
+    spec.hosts = grant->hosts;
+    spec.n_hosts = grant->n_hosts;
+    spec.spare_slots = grant->spare_slots;
+    return publish(submission, &spec, grant->number);
+}
+
+static void on_grant(uint64_t id, const Hf__Grant *grant)
+{
+    struct submission *submission = find_submission(id);
+    if (submission && (submission->published || grant->view != hf_daemon.cluster->view->number))
+        return;
+    char *problem = !submission                              ? NULL
+                    : *grant->refusal                        ? hf_format("%s", grant->refusal)
+                    : submission->submitter->still_waits(id) ? use_grant(submission, grant)
+                                                             : hf_format("its client has left");
+    if (problem)
+        refuse(submission, problem);
+    if ((!submission || problem) && !*grant->refusal)
+        send_claim(id, HF_MESSAGE(Claim, claim, ));
+    free(problem);
+}
+
+static void drop_reservation(struct reservation *reservation)
+{
+    hf_list_remove(&reservation->link);
+    hf_message_free(reservation->claim);
+    hf_message_free(reservation->grant);
+    free(reservation);
+}
+
+static void release(uint64_t id)
+{
+    HF_LIST_EACH (reservation, &reservations, struct reservation, link)
+        if (reservation->id == id)
+            drop_reservation(reservation);
+}
+
+/* 0 if every number is taken. */
+static uint32_t next_number(void)
+{
+    for (int tries = 0; tries < HF_JOB_NUMBERS; tries++) {
+        last_number = last_number % (HF_JOB_NUMBERS - 1) + 1;
+        if (!hf_job_numbered(last_number) && !hf_connected_is_remembered(last_number))
+            return last_number;
+    }
+    return 0;
+}
+
+static void add_reservation(struct hf_list *list, uint64_t id, const Hf__Claim *claim, Hf__Grant *grant)
+{
+    struct reservation *reservation = hf_allocate(sizeof *reservation);
+    *reservation = (struct reservation){.id = id, .claim = hf_message_copy(claim), .grant = grant};
+    hf_list_append(list, &reservation->link);
+}
+
+static void decide_on(uint64_t id, const Hf__Claim *claim)
+{
+    release(id);
+    if (!claim->spec)
+        return;
+    Hf__Grant *grant = hf_allot(claim->spec, claim->ranks);
+    grant->view = claim->view;
+    grant->number = *grant->refusal ? 0 : next_number();
+    send_to(claim->node, id, HF_JOB_MESSAGE(GRANT, .grant = grant));
+    if (*grant->refusal)
+        hf_message_free(grant);
+    else
+        add_reservation(&reservations, id, claim, grant);
+}
+
+void hf_submissions_decide_deferred(void)
+{
+    HF_LIST_EACH (waiting, &deferred, struct reservation, link) {
+        decide_on(waiting->id, waiting->claim);
+        drop_reservation(waiting);
+    }
+}
+
+static void on_claim(uint64_t id, Hf__Claim *claim)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    int place = hf_view_index(view, hf_daemon.self->id);
+    if (claim->spec && claim->view != view->number)
+        return;
+    if (place)
+        hf_broadcast_send_after_facts(hf_daemon_cluster(), view->members[hf_tree_parent(place)]->id,
+                                      HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = id, .claim = claim)));
+    else if (hf_rounds_have_gathered(hf_daemon.cluster))
+        decide_on(id, claim);
+    else
+        add_reservation(&deferred, id, claim, NULL);
+}
+
+bool hf_submissions_receive(const Hf__JobMessage *message)
+{
+    if (message->body_case == HF__JOB_MESSAGE__BODY_CLAIM)
+        on_claim(message->job, message->claim);
+    else if (message->body_case == HF__JOB_MESSAGE__BODY_GRANT)
+        on_grant(message->job, message->grant);
+    else
+        return false;
+    return true;
+}
+
+void hf_submissions_job_appeared(struct hf_job *job)
+{
+    struct submission *submission = find_submission(job->id);
+    job->held_fd = submission ? submission->held_fd : -1;
+    if (submission) {
+        submission->held_fd = -1;
+        drop_submission(submission);
+    }
+    release(job->id);
+    if (job->record->number && !hf_is_coordinator())
+        last_number = job->record->number;
+}
+
+void hf_submissions_view_changed(void)
+{
+    HF_LIST_EACH (waiting, &deferred, struct reservation, link)
+        drop_reservation(waiting);
+    HF_LIST_EACH (reservation, &reservations, struct reservation, link)
+        if (!hf_view_has(hf_daemon.cluster->view, reservation->claim->node) ||
+            hf_cluster_has_returned(hf_daemon.cluster))
+            drop_reservation(reservation);
+    /* A coordinator that is now absent may have given out the next numbers. */
+    last_number += hf_daemon.cluster->view->absent_count ? SKIPPED_NUMBERS : 0;
+    HF_LIST_EACH (submission, &submissions, struct submission, link)
+        if (!submission->published)
+            claim_slots(submission);
+}
+
+void hf_submissions_tick(void)
+{
+    const struct hf_cluster *cluster = hf_daemon.cluster;
+    uint64_t limit_ms = HF_MAX(ANSWER_TIMEOUTS * cluster->settings.node_timeout_ms, SHORTEST_ANSWER_LIMIT_MS);
+    HF_LIST_EACH (submission, &submissions, struct submission, link) {
+        if (submission->published || (submission->waited_ms += hf_cluster_tick_ms(cluster)) < limit_ms)
+            continue;
+        /* A reservation from an earlier view may stand. */
+        send_claim(submission->id, HF_MESSAGE(Claim, claim, ));
+        refuse(submission, cluster->standing == HF_RUNNING  ? "the cluster did not answer"
+                           : cluster->standing == HF_PAUSED ? "this node is cut off from its cluster"
+                                                            : "the cluster has not formed");
+    }
+}
+
+void hf_submissions_each_grant(void (*visit)(void *data, const Hf__Claim *claim, const Hf__Grant *grant), void *data)
+{
+    HF_LIST_EACH (reservation, &reservations, struct reservation, link)
+        visit(data, reservation->claim, reservation->grant);
+}

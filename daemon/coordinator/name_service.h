@@ -1,0 +1,10 @@
+/* MPI's name service. A name is unique among the jobs of one user. */
+#pragma once
+
+#include "daemon/coordinator/replica.h"
+
+/* For a request to publish or unpublish: why not, in text that the caller frees, or NULL. */
+char *hf_name_service_refusal(const struct hf_replica *replica, const Hf__JobRequest *request);
+
+/* NULL if no job of the user has published it. */
+const Hf__Service *hf_name_service_look_up(const struct hf_replica *replica, const char *name);

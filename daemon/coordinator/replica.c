@@ -1,0 +1,362 @@
+#include "daemon/coordinator/replica.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "daemon/coordinator/order.h"
+#include "daemon/coordinator/reports.h"
+#include "daemon/protocol/agreement.h"
+#include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/rounds.h"
+#include "proto/base/crash_point.h"
+
+enum { LARGEST_SMALL_JOB = 16 /* nodes */ };
+
+#define FACT(NAME) HF__JOB_FACT__BODY_##NAME
+
+void hf_replicas_init(struct hf_replicas *set, struct hf_cluster *cluster, const struct hf_replica_actions *actions,
+                      void *context)
+{
+    *set = (struct hf_replicas){.cluster = cluster, .actions = actions, .context = context};
+    hf_list_init(&set->unfinished);
+}
+
+static void drop(struct hf_replica *replica)
+{
+    replica->set->actions->dropped(replica);
+    hf_agreements_forget_job(replica->set->cluster, replica->record->id);
+    hf_list_remove(&replica->link);
+    hf_order_free(replica->order);
+    hf_reports_free(replica->reports);
+    hf_message_free(replica->record);
+    free(replica);
+}
+
+void hf_replicas_clear(struct hf_replicas *set)
+{
+    HF_MAP_EACH (replica, &set->by_id, struct hf_replica)
+        drop(replica);
+    hf_map_clear(&set->by_id);
+}
+
+static uint64_t wall_clock_ms(const struct hf_replicas *set)
+{
+    return set->actions->wall_clock_ms(set->context);
+}
+
+/* No record holds output or the cluster's events, so no snapshot covers them. */
+static bool is_outside_record(const Hf__JobFact *fact)
+{
+    return fact->body_case == FACT(TRANSCRIPT) || fact->body_case == FACT(EVENT);
+}
+
+void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact *fact)
+{
+    hf_broadcast_publish(set->cluster,
+                         HF_MESSAGE(Fact, fact, .topic = topic, .body_case = HF__FACT__BODY_JOB, .job = fact,
+                                    .expendable = is_outside_record(fact), .last = fact->body_case == FACT(FORGOTTEN)));
+}
+
+void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
+{
+    fact->time_ms = wall_clock_ms(replica->set);
+    if (replica->catching_up || (!is_outside_record(fact) && hf_reports_take(replica, fact)))
+        return;
+    hf_replicas_broadcast(replica->set, replica->record->id, fact);
+}
+
+char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCreated *given)
+{
+    Hf__JobCreated created = *given;
+    Hf__JobSpec spec = *given->spec;
+    Hf__HostList *hosts = HF_MESSAGE(HostList, host_list, .n_hosts = spec.n_hosts, .hosts = spec.hosts);
+    char *problem;
+    created.launch =
+        hf_place(&(struct hf_placing){.view = set->cluster->view, .spec = &spec, .hosts = hosts}, &problem);
+    if (problem)
+        return problem;
+    for (; spec.n_hosts; spec.n_hosts--)
+        created.universe_size += spec.hosts[spec.n_hosts - 1]->slots;
+    created.spec = &spec;
+    created.hosts = hf_message_encode(hosts);
+    hf_replicas_broadcast(set, id, HF_JOB_FACT(CREATED, .created = &created, .time_ms = wall_clock_ms(set)));
+    free(created.hosts.data);
+    hf_message_free(created.launch);
+    return NULL;
+}
+
+/* This daemon has closed the job, and will not start its share of a launch that crossed with the end. */
+static void disown(struct hf_replica *replica, uint32_t first)
+{
+    struct hf_runs own = {0};
+    HF_EACH_PLACEMENT (placement, replica->record, first)
+        if (placement.node == replica->set->cluster->self)
+            hf_runs_add(&own, placement.first, placement.end - placement.first);
+    if (own.count) {
+        Hf__Exited *exited = HF_MESSAGE(Exited, exited, .cancelled = true);
+        hf_replica_publish(replica, HF_JOB_FACT(EXITED, HF_GROUP(own), .exited = exited));
+        hf_replica_publish(replica, HF_JOB_FACT(DRAINED, HF_GROUP(own), .drained = HF_EMPTY));
+    }
+    hf_runs_clear(&own);
+}
+
+static void judge_size(struct hf_replica *replica)
+{
+    struct hf_map nodes = {0};
+    HF_EACH_PLACEMENT (placement, replica->record, replica->record->world_first) {
+        hf_map_put(&nodes, placement.node, &nodes);
+        if ((replica->is_large |= nodes.count > LARGEST_SMALL_JOB))
+            break;
+    }
+    hf_map_clear(&nodes);
+}
+
+static void carry_out(struct hf_replica *replica, const struct hf_effect *effect)
+{
+    struct hf_cluster *cluster = replica->set->cluster;
+    if (effect->kind == HF_EFFECT_PUBLISH) {
+        hf_replica_publish(replica, effect->message);
+    } else if (effect->kind == HF_EFFECT_LAUNCHED && replica->record->finished) {
+        disown(replica, effect->first);
+    } else {
+        if (effect->kind == HF_EFFECT_LAUNCHED || effect->kind == HF_EFFECT_APPEARED)
+            judge_size(replica);
+        if (effect->kind == HF_EFFECT_FINISHED) {
+            hf_list_remove(&replica->link);
+            hf_reports_flush(replica);
+        }
+        replica->set->actions->effect(replica, effect);
+    }
+    if (effect->kind == HF_EFFECT_FORGOTTEN)
+        hf_agreements_procs_forgotten(cluster);
+    if (effect->kind == HF_EFFECT_LAUNCHED || effect->kind == HF_EFFECT_FINALIZING ||
+        effect->kind == HF_EFFECT_SURVIVED)
+        hf_agreements_reconsider(cluster);
+}
+
+/* An effect may lead to a fact that is applied early, whose own effects then wait their turn. */
+static void carry_out_effects(struct hf_replica *replica)
+{
+    if (replica->is_carrying_out)
+        return;
+    replica->is_carrying_out = true;
+    for (struct hf_effect effect; hf_effects_take(&replica->effects, &effect); hf_message_free(effect.message))
+        carry_out(replica, &effect);
+    replica->is_carrying_out = false;
+}
+
+static void apply(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact)
+{
+    replica->record_bytes = fact->body_case == FACT(REVOKE) ? replica->record_bytes : 0;
+    hf_record_apply(replica->record, origin, fact, &replica->effects);
+    carry_out_effects(replica);
+}
+
+void hf_replica_apply_early(struct hf_replica *replica, Hf__JobFact *fact)
+{
+    fact->time_ms = wall_clock_ms(replica->set);
+    apply(replica, replica->set->cluster->self, fact);
+}
+
+void hf_replica_note_decision(struct hf_replica *replica, const Hf__Tally *tally)
+{
+    struct hf_runs failed = {0};
+    for (size_t i = 0; i < tally->n_failed; i++)
+        if (tally->failed[i] < replica->record->proc_count)
+            hf_runs_add(&failed, tally->failed[i], 1);
+    if (failed.count)
+        hf_replica_apply_early(replica,
+                               HF_JOB_FACT(LOST, HF_GROUP(failed), .lost = HF_MESSAGE(Cause, cause, .text = "")));
+    hf_runs_clear(&failed);
+    if (tally->n_departed && replica->record->spec->policy != HF__POLICY__POLICY_CONTINUE)
+        hf_replica_apply_early(replica, HF_JOB_FACT(MISSED_BY_AGREEMENT, HF_GROUP_OF_ONE(tally->departed[0]),
+                                                    .missed_by_agreement = HF_EMPTY));
+}
+
+struct evicted {
+    uint64_t node;
+    struct hf_runs procs;
+};
+
+static struct evicted **list_evicted(const struct hf_replica *replica, size_t *count)
+{
+    struct evicted **all = NULL;
+    struct hf_map by_node = {0};
+    *count = 0;
+    HF_EACH_PLACEMENT (placement, replica->record, 0) {
+        if (hf_view_has(replica->set->cluster->view, placement.node) ||
+            hf_record_proc(replica->record, placement.first).state->node_lost)
+            continue;
+        struct evicted *evicted = hf_map_get(&by_node, placement.node);
+        if (!evicted) {
+            evicted = *HF_APPEND(all, *count) =
+                hf_duplicate(&(struct evicted){.node = placement.node}, sizeof *evicted);
+            hf_map_put(&by_node, placement.node, evicted);
+        }
+        hf_runs_add(&evicted->procs, placement.first, placement.end - placement.first);
+    }
+    hf_map_clear(&by_node);
+    return all;
+}
+
+static void lose_evicted_nodes(struct hf_replica *replica)
+{
+    struct hf_cluster *cluster = replica->set->cluster;
+    size_t count;
+    struct evicted **all = list_evicted(replica, &count);
+    for (size_t i = 0; i < count; i++) {
+        Hf__Cause *verdict = HF_MESSAGE(Cause, cause, .text = (char *)hf_cluster_verdict_on(cluster, all[i]->node));
+        Hf__JobFact *fact = HF_JOB_FACT(NODE_LOST, HF_GROUP(all[i]->procs), .node_lost = verdict);
+        if (hf_cluster_is_coordinator(cluster))
+            hf_replica_publish(replica, fact);
+        hf_replica_apply_early(replica, fact);
+        hf_runs_clear(&all[i]->procs);
+        free(all[i]);
+    }
+    free(all);
+}
+
+static void conclude(struct hf_replica *replica, uint64_t time_ms)
+{
+    hf_record_finish_if_drained(replica->record, time_ms, &replica->effects);
+    carry_out_effects(replica);
+    replica->catching_up &= !replica->record->finished;
+    hf_order_advance(replica);
+}
+
+static void take_view(struct hf_replica *replica)
+{
+    if (!replica->catching_up && !replica->record->finished) {
+        lose_evicted_nodes(replica);
+        replica->set->actions->view_taken(replica);
+    }
+    conclude(replica, wall_clock_ms(replica->set));
+}
+
+static bool is_involved(const struct hf_replica *replica)
+{
+    const Hf__Record *record = replica->record;
+    uint64_t self = replica->set->cluster->self;
+    return record->sink->node == self ||
+           hf_record_has_proc_on(record, self, record->world_first, record->confirmed_procs);
+}
+
+static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, bool is_from_the_past)
+{
+    struct hf_replica *replica = hf_allocate(sizeof *replica);
+    *replica = (struct hf_replica){
+        .set = set, .record = record, .effects = effects, .order = hf_order_new(), .reports = hf_reports_new()};
+    replica->catching_up = is_from_the_past && !hf_rounds_have_informed(set->cluster) && !is_involved(replica);
+    hf_map_put(&set->by_id, record->id, replica);
+    hf_list_append(&set->unfinished, &replica->link);
+    set->actions->made(replica);
+    HF_CRASH_POINT("job.recorded");
+    carry_out_effects(replica);
+    take_view(replica);
+}
+
+ProtobufCBinaryData hf_replicas_save(const struct hf_replicas *set, uint64_t job)
+{
+    const struct hf_replica *replica = hf_map_get(&set->by_id, job);
+    return replica ? hf_message_encode(replica->record) : (ProtobufCBinaryData){0};
+}
+
+void hf_replicas_load(struct hf_replicas *set, uint64_t job, ProtobufCBinaryData saved)
+{
+    struct hf_effects effects = {.wants_debug_log = set->wants_debug_log};
+    Hf__Record *record = hf_map_get(&set->by_id, job) ? NULL : hf_record_load(job, saved, &effects);
+    if (record)
+        add(set, record, effects, true);
+}
+
+void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
+{
+    const Hf__JobFact *fact = envelope->job;
+    struct hf_replica *replica = hf_map_get(&set->by_id, envelope->topic);
+    if (!replica && fact->body_case == FACT(CREATED)) {
+        struct hf_effects effects = {.wants_debug_log = set->wants_debug_log};
+        Hf__Record *record = hf_record_create(envelope->topic, envelope->origin, fact, &effects);
+        add(set, record, effects, envelope->view < HF_MAX(set->cluster->first_view, set->cluster->returned_view));
+    } else if (replica && fact->body_case == FACT(FORGOTTEN)) {
+        drop(hf_map_remove(&set->by_id, envelope->topic));
+    } else if (replica) {
+        assert(!replica->is_carrying_out);
+        uint32_t procs_before = replica->record->proc_count;
+        hf_reports_note_applied(replica, fact);
+        apply(replica, envelope->origin, fact);
+        hf_order_note_applied(replica, envelope->origin, fact);
+        set->actions->applied(replica, envelope->origin, fact);
+        /* A node may have been evicted since they were placed. */
+        if (replica->record->proc_count > procs_before && !replica->catching_up && !replica->record->finished)
+            lose_evicted_nodes(replica);
+        conclude(replica, fact->time_ms);
+    }
+}
+
+bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
+{
+    struct hf_replica *replica = hf_map_get(&set->by_id, message->job);
+    if (replica && message->body_case == HF__JOB_MESSAGE__BODY_REPORTS)
+        hf_reports_receive(replica, message->reports);
+    return message->body_case == HF__JOB_MESSAGE__BODY_REPORTS;
+}
+
+void hf_replicas_view_changed(struct hf_replicas *set)
+{
+    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
+        /* Jobs that have something on it have waited for it. */
+        replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
+        replica->catching_up &= !hf_rounds_have_informed(set->cluster);
+        hf_reports_view_changed(replica);
+        take_view(replica);
+    }
+}
+
+void hf_replicas_synchronized(struct hf_replicas *set)
+{
+    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
+        if (replica->catching_up) {
+            replica->catching_up = false;
+            take_view(replica);
+        } else {
+            hf_order_round_completed(replica);
+        }
+    }
+}
+
+void hf_replicas_tick(struct hf_replicas *set)
+{
+    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
+        hf_reports_tick(replica);
+}
+
+struct hf_whereabouts hf_replicas_find_procs(const struct hf_replicas *set, uint64_t job, uint32_t first)
+{
+    const struct hf_replica *replica = hf_map_get(&set->by_id, job);
+    struct hf_proc proc = replica ? hf_record_run(replica->record, first, UINT32_MAX) : (struct hf_proc){0};
+    if (!proc.count)
+        return (struct hf_whereabouts){0};
+    struct hf_placement placement = hf_proc_placement(proc);
+    enum hf_fate fate = proc.state->forgotten                     ? HF_FATE_FORGOTTEN
+                        : proc.state->lost || proc.state->retired ? HF_FATE_LOST
+                        : proc.state->finalized                   ? HF_FATE_FINALIZED
+                                                                  : HF_FATE_ALIVE;
+    return (struct hf_whereabouts){HF_MIN(proc.count, placement.end - first), placement.node, fate};
+}
+
+size_t hf_replica_bytes(struct hf_replica *replica)
+{
+    if (!replica->record_bytes)
+        replica->record_bytes = hf__record__get_packed_size(replica->record);
+    return replica->record_bytes + hf_broadcast_bytes(replica->set->cluster, replica->record->id);
+}
+
+/* A process that has ended counts, since its daemon still takes part in agreements. */
+bool hf_replica_is_held_up(const struct hf_replica *replica)
+{
+    const struct hf_view *view = replica->set->cluster->view;
+    for (int i = 0; i < view->absent_count; i++)
+        if (hf_record_has_proc_on(replica->record, view->members[view->count + i]->id, 0, UINT32_MAX))
+            return true;
+    return false;
+}

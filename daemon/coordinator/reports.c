@@ -1,0 +1,329 @@
+#include "daemon/coordinator/reports.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/protocol/broadcast.h"
+#include "daemon/record/vetting.h"
+#include "proto/base/recent.h"
+#include "proto/layout/checksum.h"
+
+enum { PATIENCE_MS = 200 };
+
+#define FACT(NAME) HF__JOB_FACT__BODY_##NAME
+
+/* In the order in which they must be applied. The first is for facts about the job as a whole. */
+enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, NOT_A_REPORT = STAGE_COUNT };
+
+/* Sorted by stage. No two differ only in their groups. */
+struct batch {
+    Hf__JobFact **facts;
+    size_t count;
+};
+
+struct hf_reports {
+    struct batch own;
+    struct hf_runs lost_here;
+    struct hf_recent applied; /* keys of facts about the whole job */
+
+    /* In this view. */
+    struct hf_recent passed_on;
+    struct batch waiting;
+    uint64_t due_ms;
+    struct hf_runs received[STAGE_COUNT];
+    struct hf_runs subtree; /* the processes on this daemon and on those below it */
+    uint32_t subtree_end;   /* the count of processes when that was worked out */
+};
+
+struct hf_reports *hf_reports_new(void)
+{
+    return hf_allocate(sizeof(struct hf_reports));
+}
+
+static void clear_batch(struct batch *batch)
+{
+    while (batch->count)
+        hf_message_free(batch->facts[--batch->count]);
+    free(batch->facts);
+    batch->facts = NULL;
+}
+
+static void forget_view(struct hf_reports *reports)
+{
+    clear_batch(&reports->waiting);
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        hf_runs_clear(&reports->received[stage]);
+    hf_runs_clear(&reports->subtree);
+    reports->subtree_end = 0;
+    free(reports->passed_on.ids);
+    reports->passed_on = (struct hf_recent){0};
+}
+
+void hf_reports_free(struct hf_reports *reports)
+{
+    forget_view(reports);
+    clear_batch(&reports->own);
+    hf_runs_clear(&reports->lost_here);
+    free(reports->applied.ids);
+    free(reports);
+}
+
+/* A failure is urgent, and so is no report. */
+static enum stage stage_of(const Hf__JobFact *fact)
+{
+    switch (fact->body_case) {
+    case FACT(USES_MPI):
+    case FACT(RESTARTING):
+    case FACT(ENDING):
+    case FACT(REVOKE):
+        return WHOLE_JOB;
+    case FACT(ARRIVED):
+        return fact->arrived->text && *fact->arrived->text ? NOT_A_REPORT : ARRIVED;
+    case FACT(FINALIZED):
+        return fact->finalized->waits ? IN_FINALIZE : FINALIZED;
+    case FACT(EXITED):
+        return fact->exited->signal && !fact->exited->cancelled ? NOT_A_REPORT : EXITED;
+    case FACT(DRAINED):
+        return DRAINED;
+    default:
+        return NOT_A_REPORT;
+    }
+}
+
+static bool has_yet_to_reach(struct hf_proc proc, enum stage stage)
+{
+    const Hf__Span *state = proc.state;
+    if (stage == ARRIVED)
+        return hf_proc_is_running(proc) && hf_world_is_spawn(proc.world) && !state->arrived;
+    if (stage == IN_FINALIZE)
+        return hf_proc_is_running(proc) && !state->called_finalize && !state->finalized;
+    if (stage == FINALIZED)
+        return hf_proc_is_running(proc) && (!state->finalized || state->in_finalize);
+    return !state->drained && (stage == DRAINED || !state->exited);
+}
+
+static uint64_t key_of_revoke(uint64_t context)
+{
+    return hf_hash_add(FACT(REVOKE), context);
+}
+
+/* Equal for facts that say the same, whichever processes they say it of. */
+static uint64_t key_of(const Hf__JobFact *fact)
+{
+    if (fact->body_case == FACT(REVOKE) && !fact->revoke->collectives_only)
+        return key_of_revoke(fact->revoke->context);
+    Hf__JobFact bare = *fact;
+    bare.n_group = bare.time_ms = 0;
+    ProtobufCBinaryData bytes = hf_message_encode(&bare);
+    uint64_t key = hf_checksum(bytes.data, bytes.len);
+    free(bytes.data);
+    return key;
+}
+
+static bool is_repeat(const struct hf_reports *reports, const Hf__JobFact *fact)
+{
+    /* A revoke ends the collectives too. */
+    uint64_t key = key_of(fact), wider = fact->body_case == FACT(REVOKE) ? key_of_revoke(fact->revoke->context) : key;
+    return hf_recent_contains(reports->applied, key) || hf_recent_contains(reports->passed_on, key) ||
+           (wider != key && hf_recent_contains(reports->applied, wider));
+}
+
+bool hf_reports_show_revoked(const struct hf_replica *replica, uint64_t context)
+{
+    return hf_recent_contains(replica->reports->applied, key_of_revoke(context));
+}
+
+static void insert_group(struct hf_runs *set, struct hf_runs group)
+{
+    HF_RUNS_EACH (run, group)
+        hf_runs_insert(set, run.first, run.end - run.first);
+}
+
+static void merge(struct batch *batch, const Hf__JobFact *fact)
+{
+    enum stage stage = stage_of(fact);
+    uint64_t key = key_of(fact);
+    size_t at = 0;
+    for (; at < batch->count && stage_of(batch->facts[at]) <= stage; at++) {
+        Hf__JobFact *known = batch->facts[at];
+        if (stage_of(known) != stage || key_of(known) != key)
+            continue;
+        struct hf_runs group = HF_RUNS_OF(known);
+        insert_group(&group, HF_RUNS_OF(fact));
+        known->group = group.values;
+        known->n_group = group.count;
+        known->time_ms = HF_MAX(known->time_ms, fact->time_ms);
+        return;
+    }
+    (void)HF_APPEND(batch->facts, batch->count);
+    memmove(batch->facts + at + 1, batch->facts + at, (batch->count - 1 - at) * sizeof *batch->facts);
+    batch->facts[at] = hf_message_copy(fact);
+}
+
+/* Takes out of the fact what the record has. Returns whether anything is left. */
+static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
+{
+    enum stage stage = stage_of(fact);
+    if (stage == WHOLE_JOB)
+        return !hf_recent_contains(replica->reports->applied, key_of(fact));
+    struct hf_runs news = {0};
+    HF_RUNS_EACH (run, HF_RUNS_OF(fact))
+        HF_EACH_RUN (proc, replica->record, run.first, run.end)
+            if (has_yet_to_reach(proc, stage))
+                hf_runs_add(&news, proc.id, proc.count);
+    free(fact->group);
+    fact->group = news.values;
+    fact->n_group = news.count;
+    return news.count;
+}
+
+static void prune_own(const struct hf_replica *replica)
+{
+    struct batch *own = &replica->reports->own;
+    size_t kept = 0;
+    for (size_t i = 0; i < own->count; i++) {
+        if (keep_news(replica, own->facts[i]))
+            own->facts[kept++] = own->facts[i];
+        else
+            hf_message_free(own->facts[i]);
+    }
+    own->count = kept;
+}
+
+static void publish(struct hf_replica *replica, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        hf_replicas_broadcast(replica->set, replica->record->id, batch->facts[i]);
+    clear_batch(batch);
+}
+
+void hf_reports_publish_own(struct hf_replica *replica)
+{
+    prune_own(replica);
+    publish(replica, &replica->reports->own);
+}
+
+static void send_to(const struct hf_replica *replica, uint64_t node, struct batch batch)
+{
+    struct hf_cluster *cluster = replica->set->cluster;
+    Hf__Reports *message =
+        HF_MESSAGE(Reports, reports, .view = cluster->view->number, .n_facts = batch.count, .facts = batch.facts);
+    hf_broadcast_send_after_facts(
+        cluster, node,
+        HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(REPORTS, .job = replica->record->id, .reports = message)));
+}
+
+bool hf_reports_take(struct hf_replica *replica, const Hf__JobFact *fact)
+{
+    struct hf_reports *reports = replica->reports;
+    enum stage stage = stage_of(fact);
+    if (stage == WHOLE_JOB && is_repeat(reports, fact))
+        return true;
+    if (replica->is_large && fact->body_case == FACT(LOST))
+        insert_group(&reports->lost_here, HF_RUNS_OF(fact));
+    /* The job waits to hear how a lost process ended. */
+    if (stage == EXITED && hf_runs_cover(reports->lost_here, fact->group[0], 1))
+        stage = NOT_A_REPORT;
+    if (stage == NOT_A_REPORT || !replica->is_large || replica->record->finished) {
+        hf_reports_publish_own(replica);
+        if (stage == WHOLE_JOB)
+            hf_recent_add(&reports->passed_on, key_of(fact));
+        return false;
+    }
+    prune_own(replica);
+    merge(&reports->own, fact);
+    /* Through this daemon's inbox, so that the facts that it has just published go first. */
+    send_to(replica, replica->set->cluster->self, (struct batch){(Hf__JobFact *[]){(Hf__JobFact *)fact}, 1});
+    return true;
+}
+
+static void find_subtree(const struct hf_replica *replica)
+{
+    struct hf_reports *reports = replica->reports;
+    const struct hf_cluster *cluster = replica->set->cluster;
+    int top = hf_view_index(cluster->view, cluster->self);
+    hf_runs_clear(&reports->subtree);
+    reports->subtree_end = replica->record->proc_count;
+    HF_EACH_PLACEMENT (placement, replica->record, 0) {
+        int place = hf_view_index(cluster->view, placement.node);
+        if (place == top || hf_tree_child_towards(top, place) != HF_NOT_A_MEMBER)
+            hf_runs_add(&reports->subtree, placement.first, placement.end - placement.first);
+    }
+}
+
+static bool is_complete(const struct hf_replica *replica, enum stage stage)
+{
+    const struct hf_reports *reports = replica->reports;
+    if (reports->subtree_end != replica->record->proc_count)
+        find_subtree(replica);
+    HF_RUNS_EACH (run, reports->subtree)
+        HF_EACH_RUN (proc, replica->record, run.first, run.end)
+            if (has_yet_to_reach(proc, stage) && !hf_runs_cover(reports->received[stage], proc.id, proc.count))
+                return false;
+    return true;
+}
+
+static void pass_on(struct hf_replica *replica)
+{
+    const struct hf_cluster *cluster = replica->set->cluster;
+    struct batch *waiting = &replica->reports->waiting;
+    int place = hf_view_index(cluster->view, cluster->self);
+    if (place && !replica->record->finished)
+        send_to(replica, cluster->view->members[hf_tree_parent(place)]->id, *waiting);
+    else
+        publish(replica, waiting);
+    clear_batch(waiting);
+}
+
+void hf_reports_receive(struct hf_replica *replica, const Hf__Reports *message)
+{
+    struct hf_reports *reports = replica->reports;
+    const struct hf_cluster *cluster = replica->set->cluster;
+    if (message->view != cluster->view->number)
+        return;
+    if (!reports->waiting.count)
+        reports->due_ms = cluster->now_ms + PATIENCE_MS;
+    bool is_due = replica->record->finished;
+    for (size_t i = 0; i < message->n_facts; i++) {
+        const Hf__JobFact *fact = message->facts[i];
+        enum stage stage = stage_of(fact);
+        if (stage == NOT_A_REPORT || !hf_fact_is_whole(fact) || (stage == WHOLE_JOB && is_repeat(reports, fact)))
+            continue;
+        merge(&reports->waiting, fact);
+        if (stage == WHOLE_JOB)
+            hf_recent_add(&reports->passed_on, key_of(fact));
+        else
+            insert_group(&reports->received[stage], HF_RUNS_OF(fact));
+        is_due = is_due || stage == WHOLE_JOB || is_complete(replica, stage);
+    }
+    if (is_due && reports->waiting.count)
+        pass_on(replica);
+}
+
+void hf_reports_note_applied(struct hf_replica *replica, const Hf__JobFact *fact)
+{
+    if (stage_of(fact) == WHOLE_JOB)
+        hf_recent_add(&replica->reports->applied, key_of(fact));
+}
+
+void hf_reports_flush(struct hf_replica *replica)
+{
+    publish(replica, &replica->reports->waiting);
+    forget_view(replica->reports);
+}
+
+void hf_reports_view_changed(struct hf_replica *replica)
+{
+    forget_view(replica->reports);
+    prune_own(replica);
+    if (replica->reports->own.count)
+        send_to(replica, replica->set->cluster->self, replica->reports->own);
+}
+
+void hf_reports_tick(struct hf_replica *replica)
+{
+    const struct hf_cluster *cluster = replica->set->cluster;
+    if (replica->reports->waiting.count && cluster->now_ms >= replica->reports->due_ms &&
+        cluster->standing == HF_RUNNING)
+        pass_on(replica);
+}

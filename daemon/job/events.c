@@ -1,0 +1,112 @@
+#include "daemon/job/events.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "daemon/protocol/broadcast.h"
+
+/* Apart, so that one job's many failures do not push out the cluster's. */
+enum { JOB_EVENT_LIMIT = 4000, CLUSTER_EVENT_LIMIT = 1000 };
+
+struct entry {
+    struct hf_list by_time, by_arrival;
+    Hf__Event *event;
+    uid_t reader;
+};
+
+static struct hf_list entries = HF_LIST_INIT(entries);
+
+static struct share {
+    struct hf_list entries;
+    size_t count, limit;
+} of_jobs = {HF_LIST_INIT(of_jobs.entries), 0, JOB_EVENT_LIMIT},
+  of_cluster = {HF_LIST_INIT(of_cluster.entries), 0, CLUSTER_EVENT_LIMIT};
+
+static void make_room(struct share *share)
+{
+    if (share->count < share->limit) {
+        share->count++;
+        return;
+    }
+    struct entry *oldest = HF_CONTAINER(share->entries.next, struct entry, by_arrival);
+    hf_list_remove(&oldest->by_time);
+    hf_list_remove(&oldest->by_arrival);
+    hf_message_free(oldest->event);
+    free(oldest);
+}
+
+/* A private daemon's user has them from mpiexec. */
+static void log_job_event(const Hf__Event *event)
+{
+    const struct hf_job *job = hf_job_find(event->job);
+    if (job && !job->replica->catching_up && hf_daemon.is_standing)
+        hf_log_warning("job %" PRIx64 ": %s", job->id, event->text);
+}
+
+void hf_events_add(const Hf__Event *event, uid_t reader)
+{
+    log_job_event(event);
+    struct share *share = event->job ? &of_jobs : &of_cluster;
+    make_room(share);
+    struct entry *entry =
+        hf_duplicate(&(struct entry){.event = hf_message_copy(event), .reader = reader}, sizeof *entry);
+    struct hf_list *next = &entries;
+    while (next->previous != &entries &&
+           HF_CONTAINER(next->previous, struct entry, by_time)->event->time_ms > event->time_ms)
+        next = next->previous;
+    hf_list_append(next, &entry->by_time);
+    hf_list_append(&share->entries, &entry->by_arrival);
+    hf_job_upcalls.event_added(event, reader);
+}
+
+void hf_events_each(void (*visit)(void *data, const Hf__Event *event, uid_t reader), void *data)
+{
+    HF_LIST_EACH (entry, &entries, struct entry, by_time)
+        visit(data, entry->event, entry->reader);
+}
+
+void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    hf_make_printable(text);
+    /* Each standing daemon logs its own table of nodes. */
+    if (!hf_daemon.is_standing)
+        hf_log_info("%s", text);
+    Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .node = (char *)node,
+                                  .time_ms = hf_wall_clock_us() / 1000);
+    hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
+    hf_replicas_broadcast(hf_jobs_replicas(), HF_EVENTS_TOPIC, HF_JOB_FACT(EVENT, .event = event));
+}
+
+void hf_events_apply(const Hf__Event *event)
+{
+    hf_events_add(event, HF_ANY_READER);
+    hf_broadcast_trim(hf_daemon.cluster, HF_EVENTS_TOPIC, CLUSTER_EVENT_LIMIT);
+}
+
+void hf_events_view_changed(void)
+{
+    static struct hf_view *before;
+    struct hf_view *now = hf_daemon.cluster->view;
+    /* A private cluster's daemons leave one by one when its job is over. */
+    bool dissolving = !hf_daemon.is_standing && hf_jobs_all()->count && hf_list_empty(hf_jobs_unfinished());
+    for (int i = 0; before && !dissolving && hf_is_coordinator() && i < before->count + before->absent_count; i++) {
+        const Hf__Member *node = before->members[i];
+        if (!hf_view_has(now, node->id))
+            hf_events_publish(HF__EVENT__KIND__NODE_LOST, node->name, "node %s is down: %s", node->name,
+                              hf_cluster_verdict_on(hf_daemon.cluster, node->id));
+    }
+    for (int i = 0; (before || hf_daemon.is_standing) && hf_is_coordinator() && i < now->count; i++) {
+        const Hf__Member *node = now->members[i];
+        if (!hf_view_has(before, node->id))
+            hf_events_publish(HF__EVENT__KIND__NODE_JOINED, node->name, "node %s joined", node->name);
+    }
+    hf_log_debug("is in view %" PRIu64 ", of %d node%s", now->number, now->count, now->count == 1 ? "" : "s");
+    hf_view_release(before);
+    before = hf_view_retain(now);
+}

@@ -1,0 +1,110 @@
+/* A job as this daemon runs it: its copy of the record, and what is on this node. */
+#pragma once
+
+#include "control.pb-c.h"
+#include "daemon/base/daemon.h"
+#include "daemon/coordinator/replica.h"
+#include "proto/layout/control_block.h"
+#include "rank.pb-c.h"
+
+/* Whoever shows a job's output and status: an mpiexec, or a log file. */
+struct hf_sink {
+    void (*send)(struct hf_sink *sink, const Hf__Reply *reply);
+    bool is_client, is_log;
+};
+
+struct hf_job {
+    struct hf_replica *replica;
+    const Hf__Record *record;
+    /* The record's, for short. */
+    uint64_t id;
+    const Hf__JobSpec *spec;
+    const Hf__Owner *owner;
+
+    struct hf_list link;      /* among the unfinished jobs, or the finished ones that are kept */
+    size_t kept_bytes;        /* counted for it there */
+    bool was_met;             /* see connected.h */
+    int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
+    uint64_t collected_at_ms; /* when a client last got its status */
+
+    /* For daemon/stdio/. */
+    struct hf_sink *sink; /* on the node that the record names, once it is attached */
+    struct hf_timer *sink_timer;
+    struct hf_transcript *transcript;
+    struct hf_job_output *output;
+    struct hf_job_input *input;
+
+    /* For daemon/checkpoint/. */
+    struct hf_checkpoints *checkpoints;
+
+    /* For daemon/ranks/. */
+    struct hf_rank **ranks; /* by mailbox; one that has exited stays until its mailbox is needed */
+    uint32_t rank_count, running_count;
+    struct hf_map ranks_by_id; /* until the record forgets them */
+    struct hf_list unstarted;
+    bool drain_announced;
+    struct hf_job_control_block *control_block;
+    struct hf_job_cores *cores;
+    struct hf_job_pmix *pmix;
+    struct hf_leftovers *leftovers;
+    struct hf_held_ends *held_ends;
+    struct hf_farewells *farewells;
+    int shared_output;     /* a singleton's standard output, or 0 */
+    struct hf_map windows; /* by context */
+    struct hf_timer *start_timer, *kill_timer;
+    struct hf_list injections, entrusted;
+    uint64_t next_stall_check_ms;
+    uint64_t spent; /* see limits.h */
+    size_t bytes_before_shortage;
+    bool throttled;
+};
+
+/* How the lower folders reach the higher ones. daemon/main/ fills it in. */
+struct hf_job_upcalls {
+    /* Output has been taken, or a checkpoint written, so the node may have finished. */
+    void (*work_done)(struct hf_job *job);
+    /* To a process, if it runs on this node. */
+    void (*notify)(struct hf_job *job, uint32_t proc, const Hf__Notice *notice);
+    /* For the clients of `holdfast logs --follow` and `holdfast events --follow`. */
+    bool (*is_followed)(const struct hf_job *job);
+    void (*tell_followers)(const struct hf_job *job, const Hf__Reply *reply);
+    void (*event_added)(const Hf__Event *event, uid_t reader);
+};
+
+extern struct hf_job_upcalls hf_job_upcalls;
+
+/* The count is 0 for a process that the record does not have. */
+static inline struct hf_proc hf_job_proc(const struct hf_job *job, uint32_t id)
+{
+    return hf_record_proc(job->record, id);
+}
+
+/* Adds a job to the table, and takes one out. */
+struct hf_job *hf_job_new(struct hf_replica *replica);
+void hf_job_free(struct hf_job *job);
+
+struct hf_job *hf_job_find(uint64_t id);
+struct hf_job *hf_job_numbered(uint32_t number);
+
+static inline struct hf_job *hf_job_of(struct hf_proc proc)
+{
+    return hf_job_find(proc.record->id);
+}
+
+/* Every job that this daemon has, by id, and those of them that have not finished, oldest first. */
+const struct hf_map *hf_jobs_all(void);
+struct hf_list *hf_jobs_unfinished(void);
+struct hf_replicas *hf_jobs_replicas(void);
+
+static inline bool hf_is_coordinator(void)
+{
+    return hf_cluster_is_coordinator(hf_daemon.cluster);
+}
+
+/* None of these does anything while the daemon is catching up with the job. */
+void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
+void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
+void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* see hf_cluster_route */
+
+/* Ends the job everywhere. With a signal, the ranks get that and the grace period first. `reason` may be empty. */
+void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);

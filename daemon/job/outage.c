@@ -1,0 +1,95 @@
+#include "daemon/job/outage.h"
+
+#include <stdlib.h>
+
+#include "daemon/coordinator/order.h"
+#include "daemon/job/events.h"
+#include "daemon/job/warn_once.h"
+
+bool hf_outage_is_waited_out(const struct hf_job *job)
+{
+    return hf_daemon.cluster->patience && job->spec->policy == HF__POLICY__POLICY_ABORT &&
+           !hf_record_is_ending(job->record);
+}
+
+/* For its ranks, or for its mpiexec. */
+static bool needs(const struct hf_job *job, uint64_t node)
+{
+    struct hf_runs undrained = hf_record_undrained_on(job->record, node);
+    bool is_needed = undrained.count || job->record->sink->node == node;
+    hf_runs_clear(&undrained);
+    return is_needed;
+}
+
+/* A job that could go on without the node, or that is only waiting to end, is not kept waiting for another's sake. */
+static bool should_wait(HF_UNUSED void *context, uint64_t node)
+{
+    bool needed = false;
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+        if (hf_outage_is_waited_out(job))
+            needed = needed || needs(job, node);
+        else if (hf_record_is_ending(job->record) ? needs(job, node)
+                                                  : hf_record_has_proc_on(job->record, node, 0, UINT32_MAX))
+            return false;
+    }
+    return needed;
+}
+
+static bool can_follow_new_coordinator(HF_UNUSED void *context)
+{
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        if (!hf_order_can_follow_another(job->replica))
+            return false;
+    return true;
+}
+
+void hf_outage_allow_waiting(bool allowed)
+{
+    static const struct hf_cluster_patience patience = {should_wait, can_follow_new_coordinator};
+    hf_daemon.cluster->patience = allowed ? &patience : NULL;
+}
+
+bool hf_outage_spares_connection(struct hf_job *job, struct hf_proc peer, uint64_t stalled_ms)
+{
+    uint64_t limit_ms = hf_daemon.cluster->settings.pause_limit_ms;
+    if (hf_view_is_absent(hf_daemon.cluster->view, hf_proc_node(peer)))
+        return true;
+    if (!hf_outage_is_waited_out(job) || stalled_ms >= limit_ms)
+        return false;
+    char *topic = hf_format("nothing that ranks on %s send to ", hf_daemon.self->name);
+    char *text = hf_format("%s%s arrives; waiting up to %g s for the network", topic, hf_proc_node_name(peer),
+                           (double)limit_ms / 1000);
+    hf_warn_once(job, topic, text);
+    free(text);
+    free(topic);
+    return true;
+}
+
+/* Takes over the text. */
+static void announce(const Hf__Member *node, char *text)
+{
+    if (hf_daemon.is_standing)
+        hf_log_warning("%s", text);
+    if (hf_daemon.is_standing && hf_is_coordinator())
+        hf_events_publish(HF__EVENT__KIND__WARNING, node->name, "%s", text);
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        if (hf_outage_is_waited_out(job) && needs(job, node->id))
+            hf_replica_apply_early(job->replica, HF_JOB_FACT(WARNING, .warning = text));
+    free(text);
+}
+
+void hf_outage_view_changed(const struct hf_view *before, const struct hf_view *now)
+{
+    for (int i = 0; before && i < before->absent_count; i++) {
+        const Hf__Member *node = before->members[before->count + i];
+        if (hf_view_is_present(now, node->id))
+            announce(node, hf_format("node %s answers again", node->name));
+    }
+    for (int i = 0; i < now->absent_count; i++) {
+        const Hf__Member *node = now->members[now->count + i];
+        if (!hf_view_is_absent(before, node->id))
+            announce(node, hf_format("node %s is silent; waiting up to %g s for it, since a job under --on-failure "
+                                     "abort would end without it",
+                                     node->name, (double)hf_daemon.cluster->settings.pause_limit_ms / 1000));
+    }
+}

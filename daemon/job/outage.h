@@ -1,0 +1,17 @@
+/* Waiting for a node that is silent, where evicting it would only end jobs: those under `abort`. Membership makes such
+ * a node absent (daemon/protocol/absence.c), so the jobs that have nothing there go on without it. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+/* It is allowed in a cluster whose node timeout is the default. One that was chosen always holds. */
+void hf_outage_allow_waiting(bool allowed);
+
+/* Tells the users and the log. Call it before the jobs hear of the view. */
+void hf_outage_view_changed(const struct hf_view *before, const struct hf_view *now);
+
+/* Whether the job is better off waiting for a silent network, up to the pause limit, than losing a rank. */
+bool hf_outage_is_waited_out(const struct hf_job *job);
+
+/* For a rank's connection that has lost everything for so long: whether both ends are to live on. Tells the user. */
+bool hf_outage_spares_connection(struct hf_job *job, struct hf_proc peer, uint64_t stalled_ms);

@@ -1,0 +1,92 @@
+#include "daemon/job/owner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct errand {
+    uv_async_t ended;
+    pthread_t thread;
+    bool threaded;
+    Hf__Owner *owner;
+    void (*work)(void *data, int problem);
+    void (*done)(void *data);
+};
+
+const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
+{
+    /* A daemon without root that is sent another user's job then fails to start it, as it should. */
+    return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
+}
+
+/* Root in a user namespace may be forbidden to set groups, and its own jobs lose nothing by that. */
+static bool set_groups(const Hf__Owner *owner)
+{
+    return !syscall(SYS_setgroups, owner->n_groups, owner->groups) || (!owner->uid && !geteuid());
+}
+
+bool hf_owner_become(const Hf__Owner *owner)
+{
+    if (!owner)
+        return true;
+    /* The daemon may have an administrator's terminal. */
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0)
+        ioctl(terminal, TIOCNOTTY);
+    return set_groups(owner) && !setresgid(owner->gid, owner->gid, owner->gid) &&
+           !setresuid(owner->uid, owner->uid, owner->uid);
+}
+
+/* The system calls change one thread, where libc's functions would change all. The real id stays root's, so the user
+ * cannot signal the thread. */
+static bool lower_thread(const Hf__Owner *owner)
+{
+    return set_groups(owner) && !syscall(SYS_setresgid, -1, owner->gid, -1) &&
+           !syscall(SYS_setresuid, -1, owner->uid, -1);
+}
+
+static void *run(void *data)
+{
+    struct errand *errand = data;
+    errand->work(errand->ended.data, !errand->owner || lower_thread(errand->owner) ? 0 : errno);
+    uv_async_send(&errand->ended);
+    return NULL;
+}
+
+static void free_errand(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void on_ended(uv_async_t *handle)
+{
+    struct errand *errand = (struct errand *)handle;
+    if (errand->threaded)
+        pthread_join(errand->thread, NULL);
+    hf_message_free(errand->owner);
+    errand->done(handle->data);
+    uv_close((uv_handle_t *)handle, free_errand);
+}
+
+void hf_owner_run(const struct hf_job *job, void (*work)(void *data, int problem), void (*done)(void *data), void *data)
+{
+    const Hf__Owner *owner = hf_owner_to_become(job);
+    struct errand *errand = hf_allocate(sizeof *errand);
+    *errand =
+        (struct errand){.ended.data = data, .owner = owner ? hf_message_copy(owner) : NULL, .work = work, .done = done};
+    uv_async_init(hf_daemon.loop, &errand->ended, on_ended);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int problem = pthread_create(&errand->thread, NULL, run, errand);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errand->threaded = !problem;
+    if (problem) {
+        work(data, problem);
+        uv_async_send(&errand->ended);
+    }
+}

@@ -1,0 +1,7 @@
+/* Warnings about a state that lasts, which a job's user is to read once. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+/* Publishes `text`, unless the job has had a warning that began with `topic`. */
+void hf_warn_once(struct hf_job *job, const char *topic, const char *text);

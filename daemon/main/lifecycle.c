@@ -1,0 +1,123 @@
+#include "daemon/main/lifecycle.h"
+
+#include "daemon/admin/hangs.h"
+#include "daemon/admission/submission.h"
+#include "daemon/control/control.h"
+#include "daemon/job/connected.h"
+#include "daemon/ranks/farewells.h"
+#include "daemon/ranks/inject.h"
+#include "daemon/ranks/limits.h"
+#include "daemon/ranks/ranks.h"
+#include "daemon/stdio/sink.h"
+#include "daemon/stdio/transcript.h"
+#include "proto/base/crash_point.h"
+
+/* Finished jobs are forgotten, oldest first, beyond either of these. */
+enum { KEPT_JOB_LIMIT = 500, KEPT_BYTE_LIMIT = 32 * HF_MIB };
+
+static struct hf_list kept = HF_LIST_INIT(kept);
+static size_t kept_count, kept_bytes;
+static void (*job_listener)(struct hf_job *job);
+
+void hf_lifecycle_listen(void (*listener)(struct hf_job *job))
+{
+    job_listener = listener;
+}
+
+void hf_lifecycle_appeared(struct hf_job *job)
+{
+    hf_connected_note_meetings(job);
+    if (!job->replica->catching_up)
+        hf_injections_arm(job);
+    hf_hangs_start(job);
+    hf_submissions_job_appeared(job);
+    hf_clients_job_appeared(job);
+    if (job_listener)
+        job_listener(job);
+}
+
+static void count_bytes(struct hf_job *job)
+{
+    kept_bytes -= job->kept_bytes;
+    kept_bytes += job->kept_bytes = hf_replica_bytes(job->replica);
+}
+
+static void stop_keeping(struct hf_job *job)
+{
+    if (job->record->finished && !hf_list_empty(&job->link)) {
+        kept_count--;
+        kept_bytes -= job->kept_bytes;
+    }
+    hf_list_remove(&job->link);
+}
+
+static void have_forgotten(struct hf_job *job)
+{
+    stop_keeping(job);
+    hf_job_publish(job, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
+}
+
+/* Old output goes first, so that no job's output costs another its record. */
+static void shed_output(void)
+{
+    HF_LIST_EACH (job, &kept, struct hf_job, link) {
+        if (kept_bytes <= KEPT_BYTE_LIMIT || job->link.next == &kept)
+            break;
+        hf_transcript_shed(job);
+        count_bytes(job);
+    }
+}
+
+void hf_lifecycle_forget_surplus(void)
+{
+    shed_output();
+    if (!hf_daemon.is_standing || !hf_is_coordinator())
+        return;
+    HF_LIST_EACH (job, &kept, struct hf_job, link) {
+        if (kept_count == 1 || (kept_count <= KEPT_JOB_LIMIT && kept_bytes <= KEPT_BYTE_LIMIT))
+            break;
+        have_forgotten(job);
+    }
+}
+
+void hf_lifecycle_forget_for_memory(void)
+{
+    HF_LIST_EACH (job, &kept, struct hf_job, link)
+        if (hf_limits_must_forget(job))
+            have_forgotten(job);
+}
+
+void hf_lifecycle_count_output(struct hf_job *job)
+{
+    if (job->record->finished && !hf_list_empty(&job->link))
+        count_bytes(job);
+}
+
+void hf_lifecycle_finished(struct hf_job *job)
+{
+    hf_hangs_stop(job);
+    hf_ranks_release(job);
+    hf_list_remove(&job->link);
+    hf_list_append(&kept, &job->link);
+    kept_count++;
+    count_bytes(job);
+    HF_CRASH_POINT("job.finished");
+    hf_sink_finished(job);
+    hf_clients_job_finished(job);
+    if (job_listener)
+        job_listener(job);
+    hf_lifecycle_forget_surplus();
+}
+
+void hf_lifecycle_forgotten(struct hf_job *job)
+{
+    /* A daemon that returns may hear this before it has caught up with the job's end. */
+    if (!job->record->finished)
+        hf_ranks_release(job);
+    hf_hangs_stop(job);
+    stop_keeping(job);
+    hf_timer_stop(&job->sink_timer);
+    hf_transcript_free(job);
+    hf_farewells_release(job);
+    hf_job_free(job);
+}

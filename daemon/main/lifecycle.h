@@ -1,0 +1,20 @@
+/* A job's life on this daemon: it appears, finishes, is kept for a while, and is forgotten. */
+#pragma once
+
+#include "daemon/job/job.h"
+
+/* `listener` is called when a job has appeared, and when it has finished. There need be none. */
+void hf_lifecycle_listen(void (*listener)(struct hf_job *job));
+
+void hf_lifecycle_appeared(struct hf_job *job);
+void hf_lifecycle_finished(struct hf_job *job);
+
+/* A daemon that joins gets a finished job's output after its record. */
+void hf_lifecycle_count_output(struct hf_job *job);
+
+/* Frees the job. */
+void hf_lifecycle_forgotten(struct hf_job *job);
+
+/* Has finished jobs forgotten, where they are too many or memory is short. */
+void hf_lifecycle_forget_surplus(void);
+void hf_lifecycle_forget_for_memory(void);

@@ -1,0 +1,39 @@
+/* A job's live hosts and how full they are, while hf_place fills them. */
+#pragma once
+
+#include "daemon/place/placement.h"
+
+struct hf_host {
+    const Hf__Member *node;
+    uint64_t slots, used;
+    uint64_t room; /* the slots that other jobs leave it */
+    uint32_t mailboxes, max_slots;
+    bool drained;
+};
+
+struct hf_hosts {
+    struct hf_host *all; /* in the order in which they were given */
+    size_t count;
+    struct hf_map by_node, members_by_name;
+
+    /* Those that can take a process of `app`, as a heap with the best first. */
+    struct hf_host **candidates;
+    size_t candidate_count;
+    const Hf__App *app;
+};
+
+/* No process is on them yet. */
+void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing);
+void hf_hosts_clear(struct hf_hosts *hosts);
+
+/* NULL if that is not a live host of the job. */
+struct hf_host *hf_hosts_named(const struct hf_hosts *hosts, const char *name);
+
+/* Counts the job's present processes. */
+void hf_hosts_count_procs(struct hf_hosts *hosts, const Hf__Record *record);
+
+/* Not after hf_hosts_choose. */
+void hf_host_occupy(struct hf_host *host, uint32_t count);
+
+/* Occupies the best host for one process, or returns NULL and a `*problem` that the caller frees. */
+const struct hf_host *hf_hosts_choose(struct hf_hosts *hosts, const Hf__App *app, char **problem);

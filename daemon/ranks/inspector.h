@@ -1,0 +1,15 @@
+/* The socket over which a rank's progress thread answers inquiries. It is otherwise idle. */
+#pragma once
+
+#include "daemon/ranks/rank.h"
+#include "survey.pb-c.h"
+
+/* `listener` gets each answer, and a NULL one when a rank can give no more. */
+void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspection *answer));
+
+/* Returns the rank's end, which the caller closes, or -1. */
+int hf_inspector_open(struct hf_rank *rank);
+void hf_inspector_close(struct hf_rank *rank);
+
+/* Returns false if no answer can be expected. */
+bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry);

@@ -1,0 +1,49 @@
+/* What a change to a job's record asks of the daemon, in the order in which it is to be done. */
+#pragma once
+
+#include "proto/base/util.h"
+
+enum hf_effect_kind {
+    HF_EFFECT_APPEARED, /* the record is new to this daemon */
+    HF_EFFECT_FINISHED,
+    HF_EFFECT_PUBLISH,   /* `message` is a JobFact */
+    HF_EFFECT_CONFIRMED, /* `message` is the Decision */
+    HF_EFFECT_KILL_ALL,  /* the job ends or restarts */
+    HF_EFFECT_CANCEL,    /* the grace period begins, with the signal `number` */
+    HF_EFFECT_RESTARTED, /* every process so far is retired */
+    HF_EFFECT_EVENT,     /* `message` is an Event */
+    HF_EFFECT_LOG,       /* `message` is an Event, with a line for the daemon's log */
+    HF_EFFECT_DEBUG_LOG,
+    HF_EFFECT_FIRST_LOG_FILE, /* the job's output has begun to go to a file */
+    HF_EFFECT_SINK_MOVED,
+
+    /* These are about `count` processes from `first` on. */
+    HF_EFFECT_LAUNCHED,
+    HF_EFFECT_FATE_CHANGED,
+    HF_EFFECT_FINALIZING, /* how far they have got with that has changed */
+    HF_EFFECT_RELEASED,   /* from MPI_Finalize */
+    HF_EFFECT_KILL,       /* as a failure, if `message` is a Cause */
+    HF_EFFECT_FORGOTTEN,
+
+    /* `message` is a JobFact, whose group is lost. The other ranks go on. `number` is 1 if their node was lost. */
+    HF_EFFECT_SURVIVED,
+};
+
+struct hf_effect {
+    enum hf_effect_kind kind;
+    uint32_t first, count, number;
+    void *message;
+};
+
+/* A queue. All zeroes is an empty one. */
+struct hf_effects {
+    struct hf_effect *all;
+    size_t count, taken;
+    bool wants_debug_log; /* if not, those lines are not even composed */
+};
+
+/* Copies the effect's message. */
+void hf_effects_add(struct hf_effects *effects, struct hf_effect effect);
+
+/* Returns false if there is none left. The caller frees the effect's message. */
+bool hf_effects_take(struct hf_effects *effects, struct hf_effect *effect);

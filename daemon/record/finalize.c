@@ -1,0 +1,64 @@
+#include "daemon/record/finalize.h"
+
+#include <assert.h>
+
+static void release(struct hf_step *step, const Hf__World *world)
+{
+    struct hf_runs waiting = {0};
+    HF_EACH_RUN_TO_CHANGE (member, step, world->first, world->first + world->size) {
+        struct hf_proc proc = member.state->successor ? hf_step_proc(step, hf_proc_newest(member).id) : member;
+        if (!proc.state->in_finalize)
+            continue;
+        hf_change(proc)->in_finalize = false;
+        hf_change(proc)->finalized = proc.state->for_good;
+        HF_EMIT_FOR(step, FINALIZING, proc, );
+        hf_runs_add(&waiting, proc.id, proc.count);
+    }
+    /* Last, so that a rank that goes on to a session knows who else can. */
+    HF_RUNS_EACH (run, waiting)
+        HF_EMIT(step, RELEASED, .first = run.first, .count = run.end - run.first);
+    hf_runs_clear(&waiting);
+}
+
+static void stop_awaiting(struct hf_step *step, struct hf_proc proc)
+{
+    if (proc.state->done_working)
+        return;
+    hf_change(proc)->done_working = true;
+    /* The world of a retired replacement's original may be gone, and no one waits in it. */
+    if (proc.state->retired)
+        return;
+    Hf__World *world = hf_change_world(hf_proc_original(proc).world);
+    assert(world->working >= proc.count);
+    world->working -= proc.count;
+    /* What a program does after MPI_Finalize, such as deleting its restart files, presumes that all went well. */
+    if (!world->working && !step->record->ending && !step->record->restarting)
+        release(step, world);
+}
+
+void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Finalized *how)
+{
+    /* A report that went up the tree may come after the same one that was published directly. */
+    if (proc.state->lost || proc.state->exited || (how->waits && proc.state->called_finalize))
+        return;
+    Hf__Span *state = hf_change(proc);
+    state->called_finalize |= how->waits;
+    state->in_finalize = how->waits;
+    state->finalized = how->idle;
+    state->for_good = how->for_good;
+    state->farewell = how->farewell;
+    /* A helper that ends before the process that spawned it does not show that the job ran to its end. */
+    const Hf__JobRequest *spawn = hf_proc_original(proc).world->request;
+    if (spawn && hf_proc_holds_slot(hf_record_proc(step->record, spawn->proc)))
+        hf_step_write_off(step, proc);
+    HF_EMIT_FOR(step, FINALIZING, proc, );
+    stop_awaiting(step, proc);
+}
+
+void hf_finalize_proc_gone(struct hf_step *step, struct hf_proc proc)
+{
+    /* Its farewell may have gone down with the node. */
+    if (proc.state->finalized && proc.state->node_lost)
+        HF_EMIT_FOR(step, FINALIZING, proc, );
+    stop_awaiting(step, proc);
+}

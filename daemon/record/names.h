@@ -1,0 +1,15 @@
+/* The names that a job's processes have published with MPI_Publish_name. */
+#pragma once
+
+#include "daemon/record/procs.h"
+
+/* NULL if there is none. */
+const Hf__PublishedName *hf_names_find(const Hf__Record *record, const char *name);
+
+/* Whether its publisher has finalized or is gone. */
+bool hf_name_is_abandoned(const Hf__Record *record, const Hf__PublishedName *entry);
+
+/* For a request to publish or unpublish that has been granted. */
+void hf_names_apply(Hf__Record *record, const Hf__JobRequest *request);
+
+void hf_names_drop(Hf__Record *record);

@@ -1,0 +1,137 @@
+/* Reading a job's processes from its record. The record has no object for each: it has spans of processes that are in
+ * the same state, and placements of processes that run on the same node. */
+#pragma once
+
+#include "daemon/record/launch.h"
+#include "proto/base/procs.h"
+#include "proto/wire/message.h"
+#include "record.pb-c.h"
+
+/* A process, or `count` consecutive ones of one world that are in the same state. It is valid until the record changes.
+ * A forgotten process has a stand-in for a world, whose node is 0. */
+struct hf_proc {
+    uint32_t id, count;
+    const Hf__Record *record;
+    const Hf__World *world;
+    const Hf__Span *state;
+};
+
+/* The count is 0 for an id that has not been given out. */
+struct hf_proc hf_record_proc(const Hf__Record *record, uint32_t id);
+
+/* As many processes from `id` on, and before `end`, as one hf_proc can stand for. */
+struct hf_proc hf_record_run(const Hf__Record *record, uint32_t id, uint32_t end);
+
+#define HF_EACH_RUN(proc, record, first, end)                                 \
+    for (struct hf_proc proc = hf_record_run(record, first, end); proc.count; \
+         proc = hf_record_run(record, proc.id + proc.count, end))
+
+/* Consecutive processes of one world that run one program on one node. */
+struct hf_placement {
+    uint32_t first, end;
+    uint64_t node;
+    const Hf__World *world;
+    size_t world_index, index;
+};
+
+/* Goes through the placements of the worlds that start at `from` or later. */
+#define HF_EACH_PLACEMENT(placement, record, from) \
+    for (struct hf_placement placement = {.end = (from)}; hf_record_next_placement(record, &placement);)
+
+bool hf_record_next_placement(const Hf__Record *record, struct hf_placement *placement);
+
+/* That of the first of the processes. Its `world_index` is not set. */
+struct hf_placement hf_proc_placement(struct hf_proc proc);
+
+/* Whether the node has had one of the processes from `first` up to `end`, even if that has ended. */
+bool hf_record_has_proc_on(const Hf__Record *record, uint64_t node, uint32_t first, uint32_t end);
+
+/* The processes on the node that are not drained. The caller frees the runs. */
+struct hf_runs hf_record_undrained_on(const Hf__Record *record, uint64_t node);
+
+/* Whichever process has this rank of the job's MPI_COMM_WORLD by now. The count is 0 if there is no such rank. */
+struct hf_proc hf_record_rank(const Hf__Record *record, uint32_t rank);
+
+/* The process that gets the standard input. */
+uint32_t hf_record_reader(const Hf__Record *record);
+
+uint64_t hf_proc_node(struct hf_proc proc);
+const char *hf_proc_node_name(struct hf_proc proc);
+uint32_t hf_proc_app_number(struct hf_proc proc);
+const Hf__App *hf_proc_app(struct hf_proc proc);
+
+static inline bool hf_world_is_spawn(const Hf__World *world)
+{
+    return world->request && world->request->body_case == HF__JOB_REQUEST__BODY_SPAWN;
+}
+
+static inline bool hf_world_is_repair(const Hf__World *world)
+{
+    return world->n_originals;
+}
+
+/* Its MPI_COMM_WORLD. */
+static inline uint32_t hf_proc_world_first(struct hf_proc proc)
+{
+    return hf_world_is_repair(proc.world) ? proc.id : proc.world->first;
+}
+
+static inline uint32_t hf_proc_world_size(struct hf_proc proc)
+{
+    return hf_world_is_repair(proc.world) ? 1 : proc.world->size;
+}
+
+static inline uint32_t hf_proc_rank(struct hf_proc proc)
+{
+    return proc.id - hf_proc_world_first(proc);
+}
+
+/* For a replacement, the first process that it stands for. Otherwise the process itself. */
+struct hf_proc hf_proc_original(struct hf_proc proc);
+
+/* The process that has taken its place after any number of repairs, or itself. */
+struct hf_proc hf_proc_newest(struct hf_proc proc);
+
+/* The rank that users know it by: a replacement goes by that of the process that it stands for. */
+static inline uint32_t hf_proc_known_rank(struct hf_proc proc)
+{
+    return hf_proc_rank(hf_proc_original(proc));
+}
+
+/* Whether it, or the process that it replaces, was started by a spawn. */
+static inline bool hf_proc_is_spawned(struct hf_proc proc)
+{
+    return hf_world_is_spawn(hf_proc_original(proc).world);
+}
+
+static inline bool hf_proc_is_running(struct hf_proc proc)
+{
+    return !proc.state->exited && !proc.state->lost && !proc.state->node_lost;
+}
+
+static inline bool hf_proc_holds_slot(struct hf_proc proc)
+{
+    return !proc.state->lost && !proc.state->finalized && !proc.state->exited && !proc.state->retired;
+}
+
+/* Whether users still count it among the job's: it is not forgotten, and no other has been put in its place. */
+static inline bool hf_proc_is_current(struct hf_proc proc)
+{
+    return !proc.state->retired && !proc.state->successor && !proc.state->forgotten;
+}
+
+/* Whether it is the program that started its daemon. */
+static inline bool hf_proc_is_singleton(struct hf_proc proc)
+{
+    return proc.record->spec->singleton && !proc.id;
+}
+
+/* Whether another launcher started it. */
+static inline bool hf_proc_is_adopted(struct hf_proc proc)
+{
+    return proc.record->spec->adopted && !proc.state->forgotten && !proc.world->first;
+}
+
+/* The indices of the span that has a process, and of the first world that ends after it. */
+size_t hf_record_span_index(const Hf__Record *record, uint32_t id);
+size_t hf_record_world_index(const Hf__Record *record, uint32_t id);

@@ -1,0 +1,40 @@
+/* One change to a record, as the files of this folder make it. Only they include this. */
+#pragma once
+
+#include "daemon/record/record.h"
+
+struct hf_step {
+    Hf__Record *record;
+    uint64_t time_ms;
+    struct hf_effects *effects;
+    uint32_t changed_first, changed_end; /* the processes whose spans may have been split */
+};
+
+/* As hf_record_run, but gives those processes a span of their own, which hf_change can then change. */
+struct hf_proc hf_step_run(struct hf_step *step, uint32_t id, uint32_t end);
+
+static inline struct hf_proc hf_step_proc(struct hf_step *step, uint32_t id)
+{
+    return hf_step_run(step, id, id + 1);
+}
+
+#define HF_EACH_RUN_TO_CHANGE(proc, step, first, end)                     \
+    for (struct hf_proc proc = hf_step_run(step, first, end); proc.count; \
+         proc = hf_step_run(step, proc.id + proc.count, end))
+
+/* Only for processes that came from the functions above. */
+Hf__Span *hf_change(struct hf_proc proc);
+
+static inline Hf__World *hf_change_world(const Hf__World *world)
+{
+    return (Hf__World *)world;
+}
+
+/* Joins the spans that have become equal. No hf_proc from this step may be used afterwards. */
+void hf_step_end(struct hf_step *step);
+
+void hf_step_write_off(struct hf_step *step, struct hf_proc proc);
+
+#define HF_EMIT(step, KIND, ...) \
+    hf_effects_add((step)->effects, (struct hf_effect){.kind = HF_EFFECT_##KIND, __VA_ARGS__})
+#define HF_EMIT_FOR(step, KIND, proc, ...) HF_EMIT(step, KIND, .first = (proc).id, .count = (proc).count, __VA_ARGS__)

@@ -1,0 +1,29 @@
+/* The newest of a stream of ids, for recognizing repeats in bounded memory. All zeroes is an empty one. */
+#pragma once
+
+#include "proto/base/util.h"
+
+enum { HF_RECENT_LIMIT = 512 };
+
+struct hf_recent {
+    uint64_t *ids; /* a ring, once it is full; the owner frees it */
+    size_t count;
+    uint64_t added;
+};
+
+static inline bool hf_recent_contains(struct hf_recent recent, uint64_t id)
+{
+    for (size_t i = 0; i < recent.count; i++)
+        if (recent.ids[i] == id)
+            return true;
+    return false;
+}
+
+static inline void hf_recent_add(struct hf_recent *recent, uint64_t id)
+{
+    if (recent->count < HF_RECENT_LIMIT)
+        *HF_APPEND(recent->ids, recent->count) = id;
+    else
+        recent->ids[recent->added % HF_RECENT_LIMIT] = id;
+    recent->added++;
+}
