@@ -60,7 +60,8 @@ void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact 
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
-    if (replica->catching_up || (!is_outside_record(fact) && hf_reports_take(replica, fact)))
+    /* A launch may put processes on a daemon that is still catching up, and the job waits to hear of those. */
+    if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_reports_take(replica, fact)))
         return;
     hf_replicas_broadcast(replica->set, replica->record->id, fact);
 }

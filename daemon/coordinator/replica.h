@@ -3,7 +3,8 @@
  *
  * A daemon that has just joined, or that returns after being absent, cannot judge the past by its view: a node that is
  * gone now may have run its ranks to their end. Until it has every fact from before, it is *catching up* with the jobs
- * that have nothing on it. It then takes losses only from facts, and publishes nothing about those jobs. */
+ * that have nothing on it. It then takes losses only from facts, and publishes only what becomes of its own processes.
+ */
 #pragma once
 
 #include "daemon/place/placement.h"

@@ -251,13 +251,19 @@ static void find_subtree(const struct hf_replica *replica)
     }
 }
 
-static bool is_complete(const struct hf_replica *replica, enum stage stage)
+/* Whether all the processes below this daemon have reported so, among those of the fact's last process's world. */
+static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
     const struct hf_reports *reports = replica->reports;
+    enum stage stage = stage_of(fact);
+    struct hf_proc last = hf_record_proc(replica->record, fact->n_group ? fact->group[fact->n_group - 2] : UINT32_MAX);
+    if (!last.count || last.state->forgotten)
+        return true;
+    uint32_t first = last.world->first, end = first + last.world->size;
     if (reports->subtree_end != replica->record->proc_count)
         find_subtree(replica);
     HF_RUNS_EACH (run, reports->subtree)
-        HF_EACH_RUN (proc, replica->record, run.first, run.end)
+        HF_EACH_RUN (proc, replica->record, HF_MAX(run.first, first), HF_MIN(run.end, end))
             if (has_yet_to_reach(proc, stage) && !hf_runs_cover(reports->received[stage], proc.id, proc.count))
                 return false;
     return true;
@@ -294,7 +300,7 @@ void hf_reports_receive(struct hf_replica *replica, const Hf__Reports *message)
             hf_recent_add(&reports->passed_on, key_of(fact));
         else
             insert_group(&reports->received[stage], HF_RUNS_OF(fact));
-        is_due = is_due || stage == WHOLE_JOB || is_complete(replica, stage);
+        is_due = is_due || stage == WHOLE_JOB || is_complete(replica, fact);
     }
     if (is_due && reports->waiting.count)
         pass_on(replica);

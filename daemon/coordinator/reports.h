@@ -2,10 +2,10 @@
  * is revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job.
  * So they go up the view's tree as *reports*, are merged on the way, and the coordinator publishes the result.
  *
- * A daemon passes a report about processes on when it has one for every process below it, or after a short wait. It
- * passes any other on at once, unless it has seen the same. It keeps its own until the record has them, and sends them
- * again in each new view. Before it broadcasts any other fact it publishes them itself, so that none is overtaken.
- * Applying one of these facts twice therefore has to be harmless. */
+ * A daemon passes a report about processes on when it has one for every process of that world below it, or after a
+ * short wait. It passes any other on at once, unless it has seen the same. It keeps its own until the record has them,
+ * and sends them again in each new view. Before it broadcasts any other fact it publishes them itself, so that none is
+ * overtaken. Applying one of these facts twice therefore has to be harmless. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"

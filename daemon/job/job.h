@@ -101,8 +101,9 @@ static inline bool hf_is_coordinator(void)
     return hf_cluster_is_coordinator(hf_daemon.cluster);
 }
 
-/* None of these does anything while the daemon is catching up with the job. */
 void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
+
+/* Neither does anything while the daemon is catching up with the job. */
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
 void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* see hf_cluster_route */
 

@@ -185,26 +185,38 @@ static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbo
     free(topics);
 }
 
+static void adopt_snapshot(struct hf_cluster *cluster, const Hf__Snapshot *snapshot)
+{
+    cluster->actions->load(cluster->context, snapshot->topic, snapshot->state);
+    /* The state has them, but other members may not. */
+    for (size_t i = 0; i < snapshot->n_facts; i++) {
+        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
+        if (fact && hf_fact_log_add(cluster->broadcast->log, fact, true) && fact->expendable)
+            cluster->actions->fact(cluster->context, fact);
+        hf_message_free(fact);
+    }
+    hf_fact_log_cover(cluster->broadcast->log, snapshot);
+}
+
 static void take_snapshot(struct hf_cluster *cluster, uint64_t from, ProtobufCBinaryData encoded)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
     Hf__Snapshot *snapshot = hf_message_decode(&hf__snapshot__descriptor, encoded);
     if (!snapshot)
         return;
-    /* A daemon that has the topic, or was a member when it began, lacks no fact that any log has dropped. */
-    bool adopted = snapshot->first_view < cluster->first_view && hf_fact_log_adopt(broadcast->log, snapshot);
-    for (size_t i = 0; adopted && i < broadcast->neighbour_count; i++)
-        if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
-            send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
-    if (adopted)
-        cluster->actions->load(cluster->context, snapshot->topic, snapshot->state);
-    for (size_t i = 0; i < snapshot->n_facts; i++) {
-        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
-        if (fact && !adopted)
-            hf_broadcast_receive(cluster, from, fact);
-        else if (fact && fact->expendable)
-            cluster->actions->fact(cluster->context, fact);
-        hf_message_free(fact);
+    if (snapshot->first_view < cluster->first_view && hf_fact_log_begin(broadcast->log, snapshot)) {
+        for (size_t i = 0; i < broadcast->neighbour_count; i++)
+            if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
+                send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
+        adopt_snapshot(cluster, snapshot);
+    } else {
+        /* A daemon that has the topic, or was a member when it began, lacks no fact that any log has dropped. */
+        for (size_t i = 0; i < snapshot->n_facts; i++) {
+            Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
+            if (fact)
+                hf_broadcast_receive(cluster, from, fact);
+            hf_message_free(fact);
+        }
     }
     hf_message_free(snapshot);
 }

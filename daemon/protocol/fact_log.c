@@ -324,22 +324,20 @@ ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t
     return encoded;
 }
 
-bool hf_fact_log_adopt(struct hf_fact_log *log, const Hf__Snapshot *snapshot)
+bool hf_fact_log_begin(struct hf_fact_log *log, const Hf__Snapshot *snapshot)
 {
     struct topic *topic = topic_of(log, snapshot->topic);
     if (topic->first_position)
         return false;
     begin_topic(log, topic, snapshot->first_view);
-    /* Other members may still lack them. */
-    for (size_t i = 0; i < snapshot->n_facts; i++) {
-        Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
-        if (fact && fact->topic == topic->id && !fact->last)
-            hf_fact_log_add(log, fact, true);
-        hf_message_free(fact);
-    }
+    return true;
+}
+
+void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot)
+{
+    struct topic *topic = topic_of(log, snapshot->topic);
     for (size_t i = 0; i + 1 < snapshot->n_latest; i += 2) {
         struct stream *stream = stream_of(topic, snapshot->latest[i]);
         stream->latest = HF_MAX(stream->latest, snapshot->latest[i + 1]);
     }
-    return true;
 }

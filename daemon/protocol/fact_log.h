@@ -36,8 +36,10 @@ uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summ
 /* An encoded Snapshot, which the caller frees. */
 ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t topic, ProtobufCBinaryData state);
 
-/* Makes the log as if it had had every fact that the snapshot covers. Returns false if it already has the topic. */
-bool hf_fact_log_adopt(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
+/* For a snapshot: the first opens its topic, or returns false if the log has that already. Then add its facts. The
+ * second makes the log as if it had had every fact that the snapshot covers. */
+bool hf_fact_log_begin(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
+void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 
 /* See the functions of the same names in broadcast.h. */
 void hf_fact_log_trim(struct hf_fact_log *log, uint64_t topic, size_t count);

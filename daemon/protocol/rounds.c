@@ -17,7 +17,7 @@ struct hf_rounds {
 
     /* At the coordinator. */
     uint64_t wanted, completed;
-    bool gathered;
+    bool gathered, has_absent_members;
 };
 
 struct hf_rounds *hf_rounds_new(void)
@@ -95,11 +95,13 @@ void hf_rounds_view_changed(struct hf_cluster *cluster)
 {
     struct hf_rounds *rounds = cluster->rounds;
     bool returned = hf_cluster_has_returned(cluster), coordinates = hf_cluster_is_coordinator(cluster);
-    /* No one joined before the oldest member. */
-    *rounds = (struct hf_rounds){.number = rounds->number,
-                                 .informed = coordinates || (rounds->informed && !returned),
-                                 .wanted = rounds->number + 1,
-                                 .gathered = coordinates && rounds->gathered && !returned};
+    /* No one joined before the oldest member. One that was absent may bring a decision that no other has seen. */
+    *rounds =
+        (struct hf_rounds){.number = rounds->number,
+                           .informed = coordinates || (rounds->informed && !returned),
+                           .wanted = rounds->number + 1,
+                           .gathered = coordinates && rounds->gathered && !returned && !rounds->has_absent_members,
+                           .has_absent_members = cluster->view->absent_count};
 }
 
 static void close_round(struct hf_cluster *cluster)

@@ -90,7 +90,7 @@ def test_a_request_that_there_is_no_memory_for_is_refused(cluster):
 @needs_plain_heap
 def test_a_job_that_fills_a_daemon_is_ended_and_forgotten(cluster):
     leave_memory(cluster[1], 12 * MIB)
-    job = run(cluster[0], "--host", "node0", "-n", 2, *ROGUE, "large revokes")
+    job = run(cluster[0], "--host", "node0", "-n", 2, *ROGUE, "large names")
     assert job.status == 1 and "its record keeps growing, and the daemon on node1 is short" in job.stderr, job
     cluster[1].wait_for("has enough memory again")
     assert run_on_both(cluster).status == 0
@@ -100,7 +100,7 @@ def test_a_job_that_fills_a_daemon_is_ended_and_forgotten(cluster):
 def test_a_daemon_that_has_spent_its_reserve_says_so_and_exits(lean_heap):
     with Cluster(2) as cluster:
         leave_memory(cluster[1], -129 * MIB)
-        with start(cluster[0], "--host", "node0", "-n", 2, *ROGUE, "large revokes"):
+        with start(cluster[0], "--host", "node0", "-n", 2, *ROGUE, "large names"):
             assert cluster[1].job.wait().status == 1 and "its reserve is spent" in cluster[1].log
         cluster[0].wait_for("node node1 is down")
 

@@ -6,7 +6,7 @@
 #include "tests/sim/scenarios.h"
 #include "tests/sim/workload.h"
 
-enum { TIMEOUT = NODE_TIMEOUT_MS, RECOVERY_LIMIT_MS = 40 * TIMEOUT };
+enum { TIMEOUT = NODE_TIMEOUT_MS };
 
 /* All but the first promise more than safety: that the job goes on, and no live node is evicted. */
 enum weather { ANYTHING, BLACKOUT, OUTAGES, KILLS, POWER_OFFS, WEATHERS };
@@ -197,7 +197,7 @@ static const char *unsettled(enum weather weather)
         alive |= node->life == ALIVE ? bit(node->index) : 0;
         running |= view && node->cluster->standing == HF_RUNNING ? bit(node->index) : 0;
         if (weather != ANYTHING && node->life != POWERED_OFF && node->life != UNBORN &&
-            node->cluster->standing == HF_OUT)
+            node->cluster->standing == HF_OUT && !node->could_not_follow)
             fail("node %d was put out without cause", node->index);
     }
     if (!newest)
@@ -255,7 +255,7 @@ void run_seed(uint64_t seed)
     heal(NULL, 0);
     const char *problem;
     for (uint64_t waited_ms = 0; (problem = unsettled(weather)); waited_ms += TIMEOUT / 8) {
-        if (waited_ms > RECOVERY_LIMIT_MS)
+        if (waited_ms > workload->recovery_limit_ms)
             fail("no progress after the faults stopped: %s", problem);
         /* In place of the pause limit, which is far off. */
         for (int i = 0; i < world.count; i++)

@@ -21,7 +21,7 @@ enum {
 
 /* One run of the job, from its start or a restart. */
 struct run {
-    uint32_t requests_made, spawn_count;
+    uint32_t first, requests_made;
     bool is_over;
     uint32_t children[MOST_REQUESTS];
     uint64_t versions[MOST_REQUESTS], tallies[MOST_REQUESTS];
@@ -59,6 +59,7 @@ static void on_started(struct daemon *daemon, struct rank *rank)
     if (rank->id >= PROC_LIMIT || job.started_on[rank->id])
         fail("node %d starts process %u, whose id is taken", daemon->node->index, rank->id);
     job.started_on[rank->id] = daemon->node;
+    run_of(daemon)->first = daemon->job->record->world_first;
     for (uint32_t id = 0; rank->id == daemon->job->record->world_first && id < rank->id; id++)
         if (may_be_running(job.started_on[id], id))
             fail("the job has restarted while process %u still runs", id);
@@ -220,14 +221,23 @@ static void start(int hosts, uint64_t duration_ms)
         schedule(random_below(duration_ms), &world.nodes[random_below((uint64_t)job.hosts)], crash_any_rank, 0);
 }
 
+static bool has_completed(const struct run *run, uint32_t ranks)
+{
+    uint32_t rank = 0;
+    while (rank < ranks && job.completed[run->first + rank])
+        rank++;
+    return rank == ranks;
+}
+
+/* A daemon that sees a node's loss before its last facts may begin a restart that the job does not need. */
 static void check_status(const struct daemon *daemon)
 {
     const Hf__Record *record = daemon->job->record;
-    if (hf_outcome_status(record) || job.policy == HF__POLICY__POLICY_CONTINUE)
-        return;
-    for (uint32_t rank = 0; rank < record->world_size; rank++)
-        if (!job.completed[record->world_first + rank])
-            fail("node %d gives the status 0, although rank %u did not complete", daemon->node->index, rank);
+    bool has_done_its_work = job.policy == HF__POLICY__POLICY_CONTINUE;
+    for (uint32_t restarts = 0; restarts <= record->restarts; restarts++)
+        has_done_its_work |= has_completed(&job.runs[restarts], record->world_size);
+    if (!hf_outcome_status(record) && !has_done_its_work)
+        fail("node %d gives the status 0, although no run of the job completed", daemon->node->index);
 }
 
 static const char *unfinished(uint64_t members)
@@ -250,4 +260,5 @@ static const char *unfinished(uint64_t members)
     return first && some_lack_it ? "a member lacks the job" : NULL;
 }
 
-const struct workload job_workload = {&daemon_actions, reset, start, unfinished, NULL, daemons_free};
+const struct workload job_workload = {&daemon_actions,        reset, start,       unfinished,
+                                      1000 * NODE_TIMEOUT_MS, NULL,  daemons_free};

@@ -304,4 +304,4 @@ static const char *unfinished(uint64_t members)
     return NULL;
 }
 
-const struct workload protocol_workload = {&actions, reset, start, unfinished, age, NULL};
+const struct workload protocol_workload = {&actions, reset, start, unfinished, 40 * NODE_TIMEOUT_MS, age, NULL};

@@ -11,6 +11,7 @@ struct workload {
     void (*start)(int hosts, uint64_t duration_ms);
     /* NULL once the nodes in the mask have all that they should, and otherwise what is missing. */
     const char *(*unfinished)(uint64_t members);
+    uint64_t recovery_limit_ms; /* from the last fault until then */
     /* These may be NULL. The first is called before any fault, and the second before the world is destroyed. */
     void (*age)(int founders);
     void (*finish)(void);

@@ -213,7 +213,9 @@ static bool should_wait(HF_UNUSED void *context, uint64_t id)
 
 static bool can_follow(void *context)
 {
-    return !world.can_follow || world.can_follow(context);
+    struct node *node = context;
+    node->could_not_follow = world.can_follow && !world.can_follow(node);
+    return !node->could_not_follow;
 }
 
 void node_join(struct node *node)

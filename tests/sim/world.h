@@ -24,6 +24,7 @@ struct node {
     uint64_t stalled_until_ms, died_ms;
     uint64_t cannot_hear, linked; /* masks */
     uint64_t packets_sent, bytes_sent;
+    bool could_not_follow; /* a new coordinator, and so had to go */
     struct meter meter;
 };
 
