@@ -6,8 +6,10 @@
 #include "daemon/protocol/rounds.h"
 #include "proto/base/crash_point.h"
 
-/* Used only at the coordinator. */
 struct hf_order {
+    uint64_t decider; /* of the last decision, or 0 if the record was loaded with it */
+
+    /* At the coordinator. */
     Hf__JobFact *in_flight; /* its last decision or confirmation, until that comes back to it */
     bool awaits_round;
     uint64_t round, round_decisions; /* the round that was requested for the decision with that number */
@@ -24,12 +26,12 @@ void hf_order_free(struct hf_order *order)
     free(order);
 }
 
-bool hf_order_can_follow_another(const struct hf_replica *replica)
+bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
+    bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
     /* The others decide nothing about a job that has processes here. */
-    return !(replica->order->in_flight || record->unconfirmed) ||
-           hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
+    return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 
 const Hf__Decision *hf_order_in_flight(const struct hf_replica *replica)
@@ -41,8 +43,10 @@ const Hf__Decision *hf_order_in_flight(const struct hf_replica *replica)
 void hf_order_note_applied(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact)
 {
     struct hf_order *order = replica->order;
-    if (fact->body_case == HF__JOB_FACT__BODY_DECISION)
+    if (fact->body_case == HF__JOB_FACT__BODY_DECISION) {
+        order->decider = origin;
         HF_CRASH_POINT("order.decision_taken");
+    }
     if (order->in_flight && origin == replica->set->cluster->self && fact->body_case == order->in_flight->body_case) {
         hf_message_free(order->in_flight);
         order->in_flight = NULL;

@@ -13,8 +13,8 @@
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
 
-/* For a daemon that is absent: whether it has no decision that a new coordinator may have made otherwise. */
-bool hf_order_can_follow_another(const struct hf_replica *replica);
+/* For a daemon that is absent: whether it has no decision that this coordinator may have made otherwise. */
+bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator);
 
 /* The decision that this daemon has published, and that has not come back to it yet, or NULL. */
 const Hf__Decision *hf_order_in_flight(const struct hf_replica *replica);

@@ -35,17 +35,17 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
     return needed;
 }
 
-static bool can_follow_new_coordinator(HF_UNUSED void *context)
+static bool can_follow(HF_UNUSED void *context, uint64_t coordinator)
 {
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
-        if (!hf_order_can_follow_another(job->replica))
+        if (!hf_order_can_follow(job->replica, coordinator))
             return false;
     return true;
 }
 
 void hf_outage_allow_waiting(bool allowed)
 {
-    static const struct hf_cluster_patience patience = {should_wait, can_follow_new_coordinator};
+    static const struct hf_cluster_patience patience = {should_wait, can_follow};
     hf_daemon.cluster->patience = allowed ? &patience : NULL;
 }
 

@@ -101,8 +101,7 @@ void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to)
 {
     const struct hf_cluster *cluster = membership->cluster;
     const struct hf_view *view = membership->view;
-    if (cluster->view && cluster->view->members[0]->id != view->members[0]->id && cluster->patience &&
-        !cluster->patience->can_follow_new_coordinator(cluster->context)) {
+    if (cluster->view && cluster->patience && !cluster->patience->can_follow(cluster->context, view->members[0]->id)) {
         membership->out_because = "this node was cut off in the middle of a decision that the others have taken again";
     } else if (hf_view_is_present(view, membership->unreachable)) {
         hf_membership_send(membership, to, HF_STEP(PING, .ping = HF_EMPTY));

@@ -59,8 +59,8 @@ struct hf_cluster_actions {
 struct hf_cluster_patience {
     /* Whether the member is better waited for than evicted. Asked again and again while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
-    /* Whether this daemon, which is absent, holds nothing that a new coordinator may have decided otherwise. */
-    bool (*can_follow_new_coordinator)(void *context);
+    /* Whether this daemon, which is absent, holds nothing that the present coordinator may have decided otherwise. */
+    bool (*can_follow)(void *context, uint64_t coordinator);
 };
 
 struct hf_cluster_settings {

@@ -202,15 +202,15 @@ static void reset(void)
 }
 
 /* As a real daemon does, in daemon/job/outage.c. */
-static bool can_follow_new_coordinator(void *context)
+static bool can_follow(void *context, uint64_t coordinator)
 {
     const struct daemon *daemon = daemon_of(context);
-    return !daemon->job || daemon->job->record->finished || hf_order_can_follow_another(daemon->job);
+    return !daemon->job || daemon->job->record->finished || hf_order_can_follow(daemon->job, coordinator);
 }
 
 static void start(int hosts, uint64_t duration_ms)
 {
-    world.can_follow = can_follow_new_coordinator;
+    world.can_follow = can_follow;
     program.counts_as_large = chance(50);
     job.policy = (Hf__Policy)random_below(3);
     job.hosts = chance(70) ? hosts : 1 + (int)random_below((uint64_t)hosts);

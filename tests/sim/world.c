@@ -211,10 +211,10 @@ static bool should_wait(HF_UNUSED void *context, uint64_t id)
     return world.count <= SMALL_WORLD && world.waited_for & bit(node_of(id)->index);
 }
 
-static bool can_follow(void *context)
+static bool can_follow(void *context, uint64_t coordinator)
 {
     struct node *node = context;
-    node->could_not_follow = world.can_follow && !world.can_follow(node);
+    node->could_not_follow = world.can_follow && !world.can_follow(node, coordinator);
     return !node->could_not_follow;
 }
 

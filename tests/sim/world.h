@@ -35,8 +35,8 @@ struct world {
     unsigned loss_percent, repeat_percent, jitter_ms;
     uint64_t waited_for; /* a mask of the nodes that are to be absent rather than evicted */
     bool verbose;
-    bool (*can_follow)(void *node); /* the cluster's question about a new coordinator; NULL for yes */
-    bool is_metered;                /* each node's memory and time are measured */
+    bool (*can_follow)(void *node, uint64_t coordinator); /* the cluster's question; NULL for yes */
+    bool is_metered;                                      /* each node's memory and time are measured */
     void (*after_step)(struct node *node);
     void (*on_transmit)(const struct node *from, const struct node *to, const Hf__Packet *packet);
 };
