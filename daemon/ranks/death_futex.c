@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "daemon/base/daemon.h"
 #include "proto/layout/control_block.h"
@@ -11,6 +12,7 @@ enum { STACK_BYTES = 128 * HF_KIB, REWAKE_NS = 1000 * 1000 };
 struct hf_death_futex {
     uv_async_t async;
     pthread_t thread;
+    void *stack;
     _Atomic uint32_t *word;
     _Atomic bool stopping;
     void (*on_cut)(void *data);
@@ -35,7 +37,10 @@ static void on_async(uv_async_t *async)
 
 static void free_death_futex(uv_handle_t *handle)
 {
-    free(handle);
+    struct hf_death_futex *death_futex = (struct hf_death_futex *)handle;
+    if (death_futex->stack != MAP_FAILED)
+        munmap(death_futex->stack, STACK_BYTES);
+    free(death_futex);
 }
 
 struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cut)(void *data), void *data)
@@ -45,8 +50,13 @@ struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cu
     uv_async_init(hf_daemon.loop, &death_futex->async, on_async);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int problem = pthread_create(&death_futex->thread, &attributes, watch, death_futex);
+    /* A stack of glibc's own is two mappings, and a page that it writes to in every child. With one for each rank,
+     * forks would slow down as a job starts. These merge into one mapping. */
+    death_futex->stack =
+        mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    bool problem = death_futex->stack == MAP_FAILED ||
+                   pthread_attr_setstack(&attributes, death_futex->stack, STACK_BYTES) ||
+                   pthread_create(&death_futex->thread, &attributes, watch, death_futex);
     pthread_attr_destroy(&attributes);
     if (problem)
         uv_close((uv_handle_t *)&death_futex->async, free_death_futex);

@@ -150,6 +150,12 @@ void hf_outcome_ending(struct hf_step *step, const Hf__JobEnding *ending)
         add_event(step, KIND(ENDING), NULL, hf_format("%s; ending the job", ending->reason));
 }
 
+void hf_outcome_publish_end(struct hf_step *step)
+{
+    Hf__JobEnding *ending = HF_MESSAGE(JobEnding, job_ending, .status = hf_outcome_status(step->record));
+    HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(ENDING, .ending = ending));
+}
+
 void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted)
 {
     Hf__Record *record = step->record;

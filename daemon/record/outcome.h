@@ -10,6 +10,9 @@ void hf_outcome_proc_changed(struct hf_step *step, struct hf_proc proc);
 void hf_outcome_node_lost(struct hf_step *step, const char *verdict, struct hf_runs lost);
 void hf_outcome_ending(struct hf_step *step, const Hf__JobEnding *ending);
 
+/* Has every daemon end the job, with the status that it has here. */
+void hf_outcome_publish_end(struct hf_step *step);
+
 void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted);
 
 /* `waiter`, or with a count of 0 an agreement, waited for a process that had finalized. */

@@ -80,10 +80,14 @@ static bool take_loss(struct hf_step *step, struct hf_proc proc)
 
 static void fail_run(struct hf_step *step, bool with_node)
 {
-    if (HAS_POLICY(step->record, RESTART))
+    if (HAS_POLICY(step->record, RESTART)) {
         hf_restart_begin(step, with_node);
-    else if (!step->record->ending)
+    } else if (!step->record->ending) {
         begin_ending(step);
+        /* The others may have heard that the node's ranks had finalized, and see no loss. */
+        if (with_node)
+            hf_outcome_publish_end(step);
+    }
 }
 
 /* Only its exit tells whether a disconnected process was killed, which restarts the job, or gave up by itself. */

@@ -94,12 +94,10 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 {
     if (restarts != step->record->restarts)
         return;
-    if (!step->record->finished) {
+    if (step->record->finished)
+        hf_outcome_publish_end(step);
+    else
         hf_restart_begin(step, false);
-        return;
-    }
-    Hf__JobEnding *ending = HF_MESSAGE(JobEnding, job_ending, .status = hf_outcome_status(step->record));
-    HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(ENDING, .ending = ending));
 }
 
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)

@@ -30,8 +30,7 @@ void hf_world_launch(struct hf_step *step, const Hf__World *world)
         /* The launch crossed with the end of the last process. This daemon has closed the job, so the others must. */
         record->status = hf_outcome_status(record);
         record->has_status = true;
-        HF_EMIT(step, PUBLISH,
-                .message = HF_JOB_FACT(ENDING, .ending = HF_MESSAGE(JobEnding, job_ending, .status = record->status)));
+        hf_outcome_publish_end(step);
     } else {
         hf_journal_launched(step, world);
     }
