@@ -7,8 +7,10 @@ BUSY_SECONDS ?= 600
 STOP_SECONDS ?= 10
 STENCIL_FAULTS ?= 200
 CHECKPOINTS ?= 1000000
+REVOKES ?= 100000
+SPAWNS ?= 10000
 
-SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop soak-stencil soak-checkpoints
+SOAK_PARTS := soak-kills soak-hosts soak-busy soak-stop soak-stencil soak-age
 SOAK = @BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q
 
 .PHONY: soak soak-programs $(SOAK_PARTS)
@@ -41,6 +43,8 @@ soak-stencil: export STENCIL_FAULTS := $(STENCIL_FAULTS)
 soak-stencil:
 	$(SOAK) -rP -n $(TEST_JOBS) tests/faults/test_stencil.py
 
-soak-checkpoints: export CHECKPOINTS := $(CHECKPOINTS)
-soak-checkpoints:
-	$(SOAK) -rP tests/faults/checkpoint/test_old_jobs.py::test_daemons_do_not_grow_with_checkpoints
+soak-age: export CHECKPOINTS := $(CHECKPOINTS)
+soak-age: export REVOKES := $(REVOKES)
+soak-age: export SPAWNS := $(SPAWNS)
+soak-age:
+	$(SOAK) -rP tests/faults/checkpoint/test_old_jobs.py -k do_not_grow

@@ -163,6 +163,8 @@ static void on_loss(struct daemon *daemon, struct rank *rank, struct hf_runs los
     rank_request(daemon, rank,
                  HF_MESSAGE(JobRequest, job_request, .id = id, .body_case = HF__JOB_REQUEST__BODY_REPAIR,
                             .repair = HF_MESSAGE(Repair, repair, .n_gone = 1, .gone = lost.values)));
+    /* The request that is decided may be from before this rank began, and then leaves it out. */
+    rank->awaited_request = 0;
 }
 
 static void on_completed(HF_UNUSED struct daemon *daemon, struct rank *rank)

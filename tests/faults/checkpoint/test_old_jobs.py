@@ -1,4 +1,4 @@
-"""A job's record forgets the checkpoints that are over, and a daemon that missed them can still take the job on."""
+"""A job's record forgets what is over, and a daemon that missed it can still take the job on."""
 
 import os
 import re
@@ -11,7 +11,9 @@ from support.submitting import IDLE, ask, detach, wait_for_log
 
 AGING = jobs.program("faults/checkpoint/aging")
 CHECKPOINTS = int(os.environ.get("CHECKPOINTS", 4000))
-AGING_SECONDS = 60 + CHECKPOINTS // 100
+REVOKES = int(os.environ.get("REVOKES", 20000))
+SPAWNS = int(os.environ.get("SPAWNS", 600))
+AGING_SECONDS = 60 + CHECKPOINTS // 100 + SPAWNS // 10
 
 
 class AgingJob:
@@ -21,13 +23,13 @@ class AgingJob:
         self.id = detach(daemon, *options, AGING, self.goal)
         self.reach(daemon, 1)
 
-    def set_goal(self, version):
+    def set_goal(self, version, revokes=0, spawns=0):
         draft = self.goal.with_suffix(".new")
-        draft.write_text(f"{version}\n")
+        draft.write_text(f"{version} {revokes} {spawns}\n")
         draft.rename(self.goal)
 
-    def reach(self, daemon, version):
-        self.set_goal(version)
+    def reach(self, daemon, version, revokes=0, spawns=0):
+        self.set_goal(version, revokes, spawns)
         jobs.wait_until(lambda: f"reached {version}." in ask(daemon, "logs", self.id), f"version {version}",
                         AGING_SECONDS)
 
@@ -36,17 +38,17 @@ def private_kib(daemon):
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{daemon.job.process.pid}/status").read_text())[1])
 
 
-def test_daemons_do_not_grow_with_checkpoints(monkeypatch):
+def test_daemons_do_not_grow_with_checkpoints_revokes_or_spawns(monkeypatch):
     # The sanitizer otherwise holds on to freed memory, and to the stack of each allocation.
     monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "")
                        + ":quarantine_size_mb=0:malloc_context_size=0:detect_stack_use_after_return=0")
     with Cluster(3) as cluster:
-        job = AgingJob(cluster[0], "--host", "node1", "-n", 1)
-        job.reach(cluster[0], 1000)
+        job = AgingJob(cluster[0], "--host", "node1:1,node2:4", "-n", 1, "--oversubscribe")
+        job.reach(cluster[0], 1000, 1000, min(SPAWNS // 2, 1000))
         young = [private_kib(daemon) for daemon in cluster.daemons]
-        job.reach(cluster[0], CHECKPOINTS)
+        job.reach(cluster[0], CHECKPOINTS, REVOKES, SPAWNS)
         old = [private_kib(daemon) for daemon in cluster.daemons]
-        print(f"KiB after 1000 checkpoints: {young}; after {CHECKPOINTS}: {old}")
+        print(f"KiB when young: {young}; after {CHECKPOINTS} checkpoints, {REVOKES} revokes, {SPAWNS} spawns: {old}")
         assert all(after <= 1.1 * before for before, after in zip(young, old)), (young, old)
         job.set_goal(0)
         assert ask(cluster[2], "wait", job.id) == 0
