@@ -33,9 +33,23 @@ def test_the_library_is_in_layers():
                 if name[0] == "libmpi" and LIBRARY.index(name[1]) < LIBRARY.index(file[1])]
 
 
-def test_the_protocols_know_nothing_of_the_rest_of_the_daemon():
-    assert not [(file, name) for file, name in includes("daemon/protocol")
-                if name[0] == "daemon" and name[1] != "protocol"]
+DAEMON = "main admin control admission ranks checkpoint stdio job cluster net base".split()
+PURE = "coordinator place record protocol".split()
+
+
+def test_the_daemon_is_in_layers():
+    layers = DAEMON + PURE
+    assert not [(file, name) for file, name in includes("daemon")
+                if name[0] == "daemon" and layers.index(name[1]) < layers.index(file[1])]
+
+
+def test_the_pure_folders_of_the_daemon_have_no_variables_and_no_loop():
+    objects = [jobs.BUILD / "obj" / path.relative_to(jobs.ROOT).with_suffix(".o")
+               for folder in PURE for path in (jobs.ROOT / "daemon" / folder).glob("*.c")]
+    listing = subprocess.run(["nm", "--format=sysv", *objects], check=True, text=True, capture_output=True).stdout
+    rows = [[cell.strip() for cell in line.split("|")] for line in listing.splitlines() if "|" in line]
+    assert rows and not [row[0] for row in rows if row[0].startswith(("uv_", "hf_now_"))
+                         or (row[-1] in (".data", ".bss", ".data.rel", ".data.rel.local") and row[0][0] not in "_.")]
 
 
 def symbols(sources, kind):
@@ -47,7 +61,7 @@ def symbols(sources, kind):
     return {(folders[line.split(":")[0]], line.split()[-1]) for line in listing.splitlines()}
 
 
-@pytest.mark.parametrize("part", ["libmpi", "launcher", "proto"])
+@pytest.mark.parametrize("part", ["daemon", "libmpi", "launcher", "proto"])
 def test_no_folders_call_each_other_in_a_circle(part):
     sources = [*(jobs.ROOT / part).rglob("*.c")]
     homes, calls = {}, {}

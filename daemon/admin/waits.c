@@ -9,6 +9,9 @@
 /* Bounds the work that a job can cause by waiting in ever more collectives. */
 enum { GATE_LIMIT = 4096, CONTEXT_LIMIT = 1024 };
 
+/* For every process that has ended, of which an old job has many. It never gets an edge. */
+static struct hf_vertex gone = {.kind = HF_VERTEX_GONE};
+
 static bool is_live(struct hf_proc proc)
 {
     return hf_proc_holds_slot(proc) && !proc.state->node_lost;
@@ -242,12 +245,13 @@ void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struc
                    const struct hf_survey *earlier)
 {
     *waits = (struct hf_waits){.job = job, .survey = survey};
-    for (uint32_t id = 0; id < job->record->proc_count; id++) {
-        struct hf_vertex *vertex = *HF_APPEND(waits->vertices, waits->count) = hf_allocate(sizeof *vertex);
-        if (!is_live(hf_job_proc(job, id)))
-            vertex->kind = HF_VERTEX_GONE;
-        else if (hf_survey_rank(survey, id))
-            read_sample(vertex, hf_survey_rank(survey, id), earlier ? hf_survey_rank(earlier, id) : NULL);
+    HF_EACH_RUN (procs, job->record, 0, UINT32_MAX) {
+        for (uint32_t id = procs.id; id < procs.id + procs.count; id++) {
+            struct hf_vertex *vertex = is_live(procs) ? hf_allocate(sizeof *vertex) : &gone;
+            *HF_APPEND(waits->vertices, waits->count) = vertex;
+            if (vertex != &gone && hf_survey_rank(survey, id))
+                read_sample(vertex, hf_survey_rank(survey, id), earlier ? hf_survey_rank(earlier, id) : NULL);
+        }
     }
     for (size_t i = 0; i < survey->part_count; i++) {
         for (size_t k = 0; k < survey->parts[i]->n_windows; k++) {
@@ -263,6 +267,8 @@ void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struc
 void hf_waits_clear(struct hf_waits *waits)
 {
     for (uint32_t i = 0; i < waits->count; i++) {
+        if (waits->vertices[i] == &gone)
+            continue;
         hf_procs_clear(&waits->vertices[i]->edges);
         hf_procs_clear(&waits->vertices[i]->waiters);
         hf_procs_clear(&waits->vertices[i]->missing);

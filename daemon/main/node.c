@@ -1,5 +1,7 @@
 #include "daemon/main/node.h"
 
+#include <malloc.h>
+
 #include "daemon/admin/admin.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
@@ -8,11 +10,14 @@
 #include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
 #include "daemon/net/network.h"
+#include "daemon/protocol/broadcast.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/inspector.h"
 #include "daemon/ranks/lease_timer.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/reaper.h"
+
+enum { FACTS_FOR_A_TRIM = 1000 };
 
 static uv_timer_t ticker;
 static void (*standing_listener)(enum hf_standing standing, const char *reason);
@@ -80,6 +85,18 @@ static void synchronized(HF_UNUSED void *context)
     hf_jobs_synchronized();
 }
 
+/* A burst of facts leaves holes in the heap, which would stay resident for the rest of the daemon's life. */
+static void trim_heap_after_burst(void)
+{
+    static uint64_t at_last_tick, at_last_trim;
+    uint64_t position = hf_broadcast_position(hf_daemon.cluster);
+    if (position == at_last_tick && position - at_last_trim >= FACTS_FOR_A_TRIM) {
+        malloc_trim(0);
+        at_last_trim = position;
+    }
+    at_last_tick = position;
+}
+
 static void on_tick(HF_UNUSED uv_timer_t *timer)
 {
     hf_resources_tick();
@@ -88,6 +105,7 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
     hf_lease_timer_tick();
     hf_jobs_tick();
     hf_slow_node_tick();
+    trim_heap_after_burst();
 }
 
 /* Once for each turn of the loop, so that all that its events caused shares one write on each link. */

@@ -15,6 +15,7 @@ enum {
     PROBES_AFTER_CLOSE = 8,
     STRANGER_LIMIT = 1024,
     SHORTEST_HANDSHAKE_LIMIT_MS = 2000,
+    IDLE_BUFFER_BYTES = 32 * HF_KIB,
     BACKLOG_LIMIT = 64 * HF_MIB,
 };
 
@@ -292,6 +293,22 @@ static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
     }
 }
 
+static void shrink(struct hf_buffer *buffer)
+{
+    if (!buffer->size && buffer->capacity > IDLE_BUFFER_BYTES)
+        hf_buffer_clear(buffer);
+}
+
+/* So that a burst does not cost memory for as long as the link lasts. */
+static void shrink_buffers(struct peer *peer)
+{
+    shrink(&peer->packets);
+    HF_LIST_EACH (link, &peer->links, struct hf_link, siblings) {
+        shrink(&link->input);
+        shrink(&link->output);
+    }
+}
+
 void hf_network_tick(void)
 {
     if (!hf_daemon.self->port)
@@ -302,6 +319,7 @@ void hf_network_tick(void)
     struct peer *stale = NULL;
     HF_MAP_EACH (peer, &peers, struct peer) {
         expire_handshakes(&peer->links, hf_now_ms());
+        shrink_buffers(peer);
         /* TCP backs off between retransmissions; a new dial notices a healed network sooner. */
         struct hf_link *link = link_to(peer);
         if (link && hf_link_is_stalled(link, hf_daemon.cluster->settings.node_timeout_ms / 3))

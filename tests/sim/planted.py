@@ -1,4 +1,4 @@
-"""Shows that the simulator can fail: plants one bug at a time in a copy of a protocol, and expects a seed to catch it.
+"""Shows that the simulator can fail: plants one bug at a time in a copy of a file, and expects a seed to catch it.
 
 Usage: planted.py COMPILE-COMMAND LINK-COMMAND OBJECT...
 """
@@ -15,16 +15,22 @@ BUGS = [
     ("any half may go on", "leader", "count.members, count.has_oldest", "count.members, true"),
     ("a new leader ignores accepted proposals", "leader", "if (!relay->accepted) {", "if (true) {"),
     ("leases outlast the timeout", "membership", "earned_ms + hf_lease_ms(", "earned_ms + 2 * hf_lease_ms("),
-    ("a daemon forgets its decision in a new view", "agreement", "        clear_round(&agreement->round);",
-     "        clear_round(&agreement->round), hf_tally_clear(&agreement->decision), agreement->decided = false,"
-     " agreement->delivered = false;"),
-    ("an agreement passes over an absent node", "agreement", "hf_view_is_absent(cluster->view, walk.node)", "false"),
+    ("a daemon forgets its decision in a new view", "agreement", "        drop_early_steps(agreement);",
+     "        hf_tally_clear(&agreement->decision), agreement->decided = agreement->delivered = false;"),
+    ("an agreement passes over an absent node", "agreement", "hf_view_is_absent(cluster->view, walk.at.node)", "false"),
     ("a new neighbour is not given old facts", "broadcast", "    send_fact(replay->cluster, replay->to, fact);", ""),
     ("a new neighbour is given facts that it has", "fact_log", "named->summarized = latest;", ";"),
-    ("missing facts are sent out of order", "fact_log", "    if (missing.count)", "    if (false)"),
+    ("missing facts are sent out of order", "fact_log", "    sort_by_position(missing);", ""),
     ("new facts overtake missing ones", "broadcast", "broadcast->neighbours[i].in_step && ", ""),
     ("a request for a summary is not answered", "broadcast", "send_summary(cluster, from, false);", ""),
     ("a message overtakes missing facts", "broadcast", "!neighbour->in_step)\n        *HF", "false)\n        *HF"),
+    ("a log is truncated a round too early", "rounds", "cluster, marks[0]);", "cluster, marks[1]);"),
+    ("a log is truncated while a member is absent", "rounds", "    if (!cluster->view->absent_count)\n", ""),
+    ("a coordinator does not wait for a member that returns", "rounds", " && !rounds->has_absent_members", ""),
+    ("a decision is confirmed before its round", "order", "if (!order->awaits_round)\n", "if (true)\n"),
+    ("reports are not sent again in a new view", "reports", "if (replica->reports->own.count)", "if (false)"),
+    ("an agreement keeps its tree when members are forgotten", "replica", "hf_agreements_procs_forgotten(cluster);", ";"),
+    ("only some daemons end a job for a lost node", "policy", "        if (with_node)\n", "        if (false)\n"),
 ]
 
 
@@ -32,11 +38,12 @@ def main() -> int:
     compile_command, link_command, *objects = sys.argv[1:]
     missed = 0
     for name, module, right, wrong in BUGS:
-        source = Path(f"daemon/protocol/{module}.c").read_text()
+        [path] = Path("daemon").glob(f"*/{module}.c")
+        source = path.read_text()
         assert source.count(right) == 1, f"{module}.c no longer has '{right}' once"
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "bug.c").write_text(source.replace(right, wrong))
-            others = [each for each in objects if not each.endswith(f"/protocol/{module}.o")]
+            others = [each for each in objects if not each.endswith(str(path.with_suffix(".o")))]
             subprocess.run([*shlex.split(compile_command), "-w", "-c", f"{folder}/bug.c", "-o", f"{folder}/bug.o"],
                            check=True)
             subprocess.run([*shlex.split(link_command), f"{folder}/bug.o", *others, "-lprotobuf-c", "-o",

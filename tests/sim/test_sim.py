@@ -28,3 +28,12 @@ def test_traffic_is_constant_and_hops_are_logarithmic():
         assert figures["agreement_hops"] <= 2 * depth and figures["view_hops"] <= 3 * depth + 1, job
         packets.add(figures["packets"])
     assert len(packets) == 1
+
+
+def test_a_larger_job_costs_the_busiest_daemon_few_more_messages():
+    messages = []
+    for nodes in 100, 400:
+        job = jobs.run(SIM, "job", nodes)
+        assert job.status == 0, job
+        messages.append(int(dict(word.split("=") for word in job.stdout.split())["messages"]))
+    assert messages[1] <= messages[0] * math.log(400) / math.log(100), messages

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 from support import jobs
@@ -34,8 +35,21 @@ class AgingJob:
                         AGING_SECONDS)
 
 
-def private_kib(daemon):
-    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{daemon.job.process.pid}/status").read_text())[1])
+def resident_kib(daemon):
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{daemon.job.process.pid}/status").read_text())[1])
+
+
+def settled_kib(cluster):
+    """A daemon gives memory back at its first idle tick, and ticks are at most 0.1 s apart."""
+    readings = []
+
+    def is_steady():
+        readings.append((time.monotonic(), [resident_kib(daemon) for daemon in cluster.daemons]))
+        now, latest = readings[-1]
+        return any(now - then > 0.3 and earlier == latest for then, earlier in readings)
+
+    jobs.wait_until(is_steady, "steady memory")
+    return readings[-1][1]
 
 
 def test_daemons_do_not_grow_with_checkpoints_revokes_or_spawns(monkeypatch):
@@ -45,9 +59,9 @@ def test_daemons_do_not_grow_with_checkpoints_revokes_or_spawns(monkeypatch):
     with Cluster(3) as cluster:
         job = AgingJob(cluster[0], "--host", "node1:1,node2:4", "-n", 1, "--oversubscribe")
         job.reach(cluster[0], 1000, 1000, min(SPAWNS // 2, 1000))
-        young = [private_kib(daemon) for daemon in cluster.daemons]
+        young = settled_kib(cluster)
         job.reach(cluster[0], CHECKPOINTS, REVOKES, SPAWNS)
-        old = [private_kib(daemon) for daemon in cluster.daemons]
+        old = settled_kib(cluster)
         print(f"KiB when young: {young}; after {CHECKPOINTS} checkpoints, {REVOKES} revokes, {SPAWNS} spawns: {old}")
         assert all(after <= 1.1 * before for before, after in zip(young, old)), (young, old)
         job.set_goal(0)
