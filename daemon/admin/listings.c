@@ -4,7 +4,7 @@
 
 #include "daemon/admin/naming.h"
 #include "daemon/admin/reports.h"
-#include "daemon/coordinator/reports.h"
+#include "daemon/coordinator/convergecast.h"
 #include "daemon/record/restart.h"
 
 enum {
@@ -130,7 +130,7 @@ void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct
         *HF_APPEND(report->groups, report->n_groups) = HF_NEW_MESSAGE(
             GroupInfo, group_info, .id = sorted[i]->context, .name = hf_format("%.*s", LONGEST_TEXT, sorted[i]->name),
             .size = members.count, .inter = sorted[i]->local_size > 0, .ranks = members.ranks, .failed = members.lost,
-            .revoked = sorted[i]->revoked || hf_reports_show_revoked(job->replica, sorted[i]->context),
+            .revoked = sorted[i]->revoked || hf_convergecast_show_revoked(job->replica, sorted[i]->context),
             .collectives = sorted[i]->collectives);
     }
     report->partial |= report->n_groups < count;
@@ -156,7 +156,7 @@ static Hf__WindowInfo *describe_window(const struct hf_job *job, const struct hf
                           .flavor = hf_format("%s", flavors[sample->flavor % HF_COUNT_OF(flavors)]),
                           .size = members.count, .ranks = members.ranks,
                           .revoked = (communicator && communicator->revoked) ||
-                                     hf_reports_show_revoked(job->replica, sample->context));
+                                     hf_convergecast_show_revoked(job->replica, sample->context));
 }
 
 /* Returns how many ranks it lists. */

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "daemon/coordinator/convergecast.h"
 #include "daemon/coordinator/order.h"
-#include "daemon/coordinator/reports.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/rounds.h"
@@ -27,7 +27,7 @@ static void drop(struct hf_replica *replica)
     hf_agreements_forget_job(replica->set->cluster, replica->record->id);
     hf_list_remove(&replica->link);
     hf_order_free(replica->order);
-    hf_reports_free(replica->reports);
+    hf_convergecast_free(replica->convergecast);
     hf_message_free(replica->record);
     free(replica);
 }
@@ -61,7 +61,7 @@ void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
     /* A launch may put processes on a daemon that is still catching up, and the job waits to hear of those. */
-    if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_reports_take(replica, fact)))
+    if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_convergecast_take(replica, fact)))
         return;
     hf_replicas_broadcast(replica->set, replica->record->id, fact);
 }
@@ -124,7 +124,7 @@ static void carry_out(struct hf_replica *replica, const struct hf_effect *effect
             judge_size(replica);
         if (effect->kind == HF_EFFECT_FINISHED) {
             hf_list_remove(&replica->link);
-            hf_reports_flush(replica);
+            hf_convergecast_flush(replica);
         }
         replica->set->actions->effect(replica, effect);
     }
@@ -245,8 +245,11 @@ static bool is_involved(const struct hf_replica *replica)
 static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, bool is_from_the_past)
 {
     struct hf_replica *replica = hf_allocate(sizeof *replica);
-    *replica = (struct hf_replica){
-        .set = set, .record = record, .effects = effects, .order = hf_order_new(), .reports = hf_reports_new()};
+    *replica = (struct hf_replica){.set = set,
+                                   .record = record,
+                                   .effects = effects,
+                                   .order = hf_order_new(),
+                                   .convergecast = hf_convergecast_new()};
     replica->catching_up = is_from_the_past && !hf_rounds_have_informed(set->cluster) && !is_involved(replica);
     hf_map_put(&set->by_id, record->id, replica);
     hf_list_append(&set->unfinished, &replica->link);
@@ -283,7 +286,7 @@ void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
     } else if (replica) {
         assert(!replica->is_carrying_out);
         uint32_t procs_before = replica->record->proc_count;
-        hf_reports_note_applied(replica, fact);
+        hf_convergecast_note_applied(replica, fact);
         apply(replica, envelope->origin, fact);
         hf_order_note_applied(replica, envelope->origin, fact);
         set->actions->applied(replica, envelope->origin, fact);
@@ -297,9 +300,9 @@ void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
 bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
 {
     struct hf_replica *replica = hf_map_get(&set->by_id, message->job);
-    if (replica && message->body_case == HF__JOB_MESSAGE__BODY_REPORTS)
-        hf_reports_receive(replica, message->reports);
-    return message->body_case == HF__JOB_MESSAGE__BODY_REPORTS;
+    if (replica && message->body_case == HF__JOB_MESSAGE__BODY_CONVERGECAST)
+        hf_convergecast_receive(replica, message->convergecast);
+    return message->body_case == HF__JOB_MESSAGE__BODY_CONVERGECAST;
 }
 
 void hf_replicas_view_changed(struct hf_replicas *set)
@@ -308,7 +311,7 @@ void hf_replicas_view_changed(struct hf_replicas *set)
         /* Jobs that have something on it have waited for it. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
         replica->catching_up &= !hf_rounds_have_informed(set->cluster);
-        hf_reports_view_changed(replica);
+        hf_convergecast_view_changed(replica);
         take_view(replica);
     }
 }
@@ -328,7 +331,7 @@ void hf_replicas_synchronized(struct hf_replicas *set)
 void hf_replicas_tick(struct hf_replicas *set)
 {
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
-        hf_reports_tick(replica);
+        hf_convergecast_tick(replica);
 }
 
 struct hf_whereabouts hf_replicas_find_procs(const struct hf_replicas *set, uint64_t job, uint32_t first)

@@ -22,7 +22,7 @@ struct hf_replica {
     bool is_carrying_out;
     size_t record_bytes; /* 0 if it has to be measured again */
     struct hf_order *order;
-    struct hf_reports *reports;
+    struct hf_convergecast *convergecast;
 };
 
 struct hf_replica_actions {
@@ -57,7 +57,7 @@ void hf_replicas_clear(struct hf_replicas *set);
  * of its spec. Returns a problem that the caller frees, or NULL. */
 char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCreated *created);
 
-/* Sets the fact's time. A fact that many daemons would publish alike may be merged with theirs (reports.h). */
+/* Sets the fact's time. A fact that many daemons would publish alike may be merged with theirs (convergecast.h). */
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact);
 
 /* Broadcasts the fact as it is, on any topic. */

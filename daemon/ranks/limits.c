@@ -33,28 +33,11 @@ static bool stays_within(struct hf_rank *rank, size_t used, size_t limit, const 
     return kill_for(rank, used > limit ? cause : "its daemon is short of memory, and held much for it");
 }
 
-static size_t cost_of(const Hf__RankRequest *request, size_t size)
-{
-    switch (request->body_case) {
-    case HF__RANK_REQUEST__BODY_ABORT:
-    case HF__RANK_REQUEST__BODY_REVOKE:
-    case HF__RANK_REQUEST__BODY_JOB_REQUEST:
-    case HF__RANK_REQUEST__BODY_MEET:
-    case HF__RANK_REQUEST__BODY_MISSED:
-        return FACT_COST + size;
-    case HF__RANK_REQUEST__BODY_LOCATE:
-    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
-    case HF__RANK_REQUEST__BODY_CHECKPOINT:
-        return size + 1;
-    default:
-        return 0;
-    }
-}
-
-bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request)
+bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum hf_request_cost cost_kind)
 {
     Hf__RankRequest__BodyCase kind = request->body_case;
-    size_t size = protobuf_c_message_get_packed_size(&request->base), cost = cost_of(request, size);
+    size_t size = protobuf_c_message_get_packed_size(&request->base);
+    size_t cost = cost_kind == HF_COSTS_A_FACT ? FACT_COST + size : cost_kind == HF_COSTS_A_MESSAGE ? size + 1 : 0;
     bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;
     if (size > (is_text ? TEXT_REQUEST_LIMIT : REQUEST_LIMIT))
         return kill_for(rank, "it sent its daemon an oversized request");

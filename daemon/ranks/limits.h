@@ -4,9 +4,12 @@
 #include "daemon/ranks/rank.h"
 #include "rank.pb-c.h"
 
+/* The traffic between daemons that a request can cause, each time that it is repeated. */
+enum hf_request_cost { HF_COSTS_NOTHING, HF_COSTS_A_MESSAGE, HF_COSTS_A_FACT };
+
 /* Counts a request. Returns false if it is beyond a limit, for which the rank has been killed. A job that asks too fast
  * is not heard until the next tick. */
-bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request);
+bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum hf_request_cost cost);
 
 /* Call for each notice that is posted to the rank. Returns false as above. */
 bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice);

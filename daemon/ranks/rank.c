@@ -1,4 +1,4 @@
-/* A rank's connection: its welcome, its requests, and its death. */
+/* A rank's connection: its welcome, its signals, and its death. */
 #include "daemon/ranks/rank.h"
 
 #include <linux/futex.h>
@@ -9,24 +9,18 @@
 
 #include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
-#include "daemon/checkpoint/checkpoint.h"
-#include "daemon/coordinator/name_service.h"
-#include "daemon/protocol/agreement.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/death_futex.h"
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/inspector.h"
-#include "daemon/ranks/limits.h"
-#include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/pmix.h"
 #include "daemon/ranks/ranks.h"
-#include "daemon/ranks/shutdown.h"
+#include "daemon/ranks/requests.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/ranks/wrapped.h"
-#include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
 static void signal_mpi_process(const struct hf_rank *rank, int number)
@@ -113,180 +107,6 @@ void hf_rank_watch(struct hf_rank *rank, struct hf_proc other)
         hf_procs_add(&rank->watched, other.id);
 }
 
-static void on_death(void *rank)
-{
-    hf_rank_gone(rank);
-}
-
-static void on_started(struct hf_rank *rank, const Hf__Started *started)
-{
-    if (rank->started)
-        return;
-    rank->started = true;
-    rank->port = (uint16_t)started->port;
-    rank->death_futex = hf_death_futex_watch(&hf_mailbox_of(rank)->death_futex, on_death, rank);
-    hf_data_links_answer_askers(rank);
-}
-
-static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
-{
-    /* A job that was cut short never exits 0. */
-    uint32_t status = (uint32_t)abort->code & 0xff;
-    Hf__Aborted *aborted = HF_MESSAGE(Aborted, aborted, .status = status ? status : 1, .reason = abort->reason);
-    rank->aborted = true;
-    hf_held_ends_publish(rank->job, HF_JOB_FACT(ABORTED, HF_GROUP_OF_ONE(rank->id), .aborted = aborted), true);
-    if (hf_shutdown_is_under_way())
-        hf_rank_signal(rank, SIGKILL);
-}
-
-static void on_missed(struct hf_rank *rank, struct hf_proc other)
-{
-    /* After a death, members finalize without a word as a matter of course. */
-    if (!other.state->missed && !rank->job->record->has_first_lost)
-        hf_job_publish(rank->job, HF_JOB_FACT(MISSED_BY, HF_GROUP_OF_ONE(other.id), .missed_by = rank->id));
-}
-
-static void on_disconnected(struct hf_rank *rank)
-{
-    if (!rank->disconnected && !hf_proc_original(hf_rank_proc(rank)).world->disconnected)
-        hf_job_publish(rank->job, HF_JOB_FACT(DISCONNECTED, HF_GROUP_OF_ONE(rank->id), .disconnected = HF_EMPTY));
-    rank->disconnected = true;
-}
-
-static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
-{
-    if (!vote->tally || !hf_connected_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
-        !hf_runs_contain(HF_RUNS_OF(vote), rank->id))
-        hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
-    else if (!hf_other_jobs_contribute(rank, vote))
-        hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->id, vote);
-}
-
-static void on_output_shared(struct hf_rank *rank, int fd)
-{
-    if (fd >= 0 && hf_proc_is_singleton(hf_rank_proc(rank)) && !rank->job->shared_output)
-        rank->job->shared_output = fd;
-    else if (fd >= 0)
-        close(fd);
-}
-
-static void on_revoke(struct hf_rank *rank, Hf__Revoke *revoke)
-{
-    if (!hf_connected_runs_valid(rank->job, HF_RUNS_OF(revoke))) {
-        hf_rank_kill(rank, "it sent a malformed revoke");
-        return;
-    }
-    hf_job_publish(rank->job, HF_JOB_FACT(REVOKE, .revoke = revoke));
-    HF_CRASH_POINT("revoke.published");
-}
-
-/* A node publishes only the first of its ranks' requests with one id. */
-static bool is_repeat(const struct hf_rank *rank, uint64_t id)
-{
-    const struct hf_job *job = rank->job;
-    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
-        if (job->ranks[mailbox]->last_requested == id)
-            return true;
-    return id == rank->last_answered || hf_request_was_decided(job->record, id);
-}
-
-static void on_job_request(struct hf_rank *rank, Hf__JobRequest *request)
-{
-    if (request->proc != rank->id || !request->id || !hf_request_is_well_formed(rank->job->record, request)) {
-        hf_rank_kill(rank, "it sent its daemon a malformed request");
-    } else if (!is_repeat(rank, request->id)) {
-        rank->last_requested = request->id;
-        hf_job_publish(rank->job, HF_JOB_FACT(JOB_REQUEST, .job_request = request));
-        HF_CRASH_POINT("request.published");
-    }
-}
-
-static void on_look_up(struct hf_rank *rank, const char *name)
-{
-    const Hf__Service *service = hf_name_service_look_up(rank->job->replica, name);
-    hf_stream_send(rank->stream,
-                   HF_NOTICE(SERVICE, .service = service ? (Hf__Service *)service : HF_MESSAGE(Service, service, )));
-}
-
-static void on_request(void *owner, const void *message)
-{
-    struct hf_rank *rank = owner;
-    struct hf_job *job = rank->job;
-    const Hf__RankRequest *request = message;
-    struct hf_proc other;
-    if (rank->gone || !hf_limits_admit(rank, request))
-        return;
-    switch (request->body_case) {
-    case HF__RANK_REQUEST__BODY_STARTED:
-        on_started(rank, request->started);
-        break;
-    case HF__RANK_REQUEST__BODY_FINALIZE:
-        hf_finalize_request(rank, request->finalize);
-        break;
-    case HF__RANK_REQUEST__BODY_MISSED:
-        if ((other = hf_job_proc(job, request->missed->proc)).count)
-            on_missed(rank, other);
-        break;
-    case HF__RANK_REQUEST__BODY_DISCONNECTED:
-        on_disconnected(rank);
-        break;
-    case HF__RANK_REQUEST__BODY_ABORT:
-        on_abort(rank, request->abort);
-        break;
-    case HF__RANK_REQUEST__BODY_ROOM:
-        hf_mailbox_flush(rank);
-        break;
-    case HF__RANK_REQUEST__BODY_LOCATE:
-        if ((other = hf_connected_resolve(job, request->locate->proc)).count)
-            hf_data_links_locate(rank, other);
-        break;
-    case HF__RANK_REQUEST__BODY_WATCH:
-        if ((other = hf_job_proc(job, request->watch->proc)).count)
-            hf_rank_watch(rank, other);
-        break;
-    case HF__RANK_REQUEST__BODY_ENTRUST:
-        hf_data_links_keep(rank, hf_connected_resolve(job, request->entrust->proc), hf_stream_take_fd(rank->stream));
-        break;
-    case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
-        if ((other = hf_connected_resolve(job, request->link_trouble->proc)).count)
-            hf_data_links_report(rank, other, request->link_trouble->cause);
-        break;
-    case HF__RANK_REQUEST__BODY_REVOKE:
-        on_revoke(rank, request->revoke);
-        break;
-    case HF__RANK_REQUEST__BODY_MEET:
-        hf_other_jobs_meet(rank, request->meet);
-        break;
-    case HF__RANK_REQUEST__BODY_CONTRIBUTE:
-        on_contribution(rank, request->contribute);
-        break;
-    case HF__RANK_REQUEST__BODY_JOB_REQUEST:
-        on_job_request(rank, request->job_request);
-        break;
-    case HF__RANK_REQUEST__BODY_GET_PROC_MAP:
-        hf_welcome_send_proc_map(rank, request->get_proc_map->proc);
-        break;
-    case HF__RANK_REQUEST__BODY_LOOK_UP:
-        on_look_up(rank, request->look_up);
-        break;
-    case HF__RANK_REQUEST__BODY_CHECKPOINT:
-        if (!hf_checkpoints_serve(job, rank->id, rank->stream, request->checkpoint))
-            hf_rank_kill(rank, "it sent a malformed part of a checkpoint");
-        break;
-    case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
-        on_output_shared(rank, hf_stream_take_fd(rank->stream));
-        break;
-    case HF__RANK_REQUEST__BODY_WINDOW_OPEN:
-        hf_window_open(rank, request->window_open);
-        break;
-    case HF__RANK_REQUEST__BODY_WINDOW_CLOSE:
-        hf_window_close(rank, request->window_close);
-        break;
-    default:
-        break;
-    }
-}
-
 void hf_rank_disconnect(struct hf_rank *rank)
 {
     if (rank->stream)
@@ -322,7 +142,7 @@ static void fail_for_late_start(const struct hf_rank *rank)
 
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
 {
-    static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, on_request, on_stream_ended};
+    static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, hf_rank_serve, on_stream_ended};
     struct hf_job *job = hf_job_find(hello->job);
     struct hf_rank *rank = hf_rank_find(job, hello->proc);
     if (hello->control_block_version != HF_CONTROL_BLOCK_VERSION)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
-#include "daemon/coordinator/reports.h"
+#include "daemon/coordinator/convergecast.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
@@ -103,7 +103,7 @@ void hf_shutdown_begin(void (*stop)(void))
     stop_daemon = stop;
     began_ms = hf_now_ms();
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
-        hf_reports_publish_own(job->replica);
+        hf_convergecast_publish_own(job->replica);
         if (hf_record_is_ending(job->record) || hf_daemon.cluster->standing != HF_RUNNING)
             continue;
         if (hf_daemon.cluster->view->count == 1) {

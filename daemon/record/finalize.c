@@ -38,7 +38,7 @@ static void stop_awaiting(struct hf_step *step, struct hf_proc proc)
 
 void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Finalized *how)
 {
-    /* A report that went up the tree may come after the same one that was published directly. */
+    /* The same fact may come twice: once by convergecast, and once broadcast by its own daemon. */
     if (proc.state->lost || proc.state->exited || (how->waits && proc.state->called_finalize))
         return;
     Hf__Span *state = hf_change(proc);

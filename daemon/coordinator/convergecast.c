@@ -1,4 +1,4 @@
-#include "daemon/coordinator/reports.h"
+#include "daemon/coordinator/convergecast.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@ enum { PATIENCE_MS = 200 };
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
 /* In the order in which they must be applied. The first is for facts about the job as a whole. */
-enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, NOT_A_REPORT = STAGE_COUNT };
+enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, BROADCAST = STAGE_COUNT };
 
 /* Sorted by stage. No two differ only in their groups. */
 struct batch {
@@ -21,7 +21,7 @@ struct batch {
     size_t count;
 };
 
-struct hf_reports {
+struct hf_convergecast {
     struct batch own;
     struct hf_runs lost_here;
     struct hf_recent applied; /* keys of facts about the whole job */
@@ -35,9 +35,9 @@ struct hf_reports {
     uint32_t subtree_end;   /* the count of processes when that was worked out */
 };
 
-struct hf_reports *hf_reports_new(void)
+struct hf_convergecast *hf_convergecast_new(void)
 {
-    return hf_allocate(sizeof(struct hf_reports));
+    return hf_allocate(sizeof(struct hf_convergecast));
 }
 
 static void clear_batch(struct batch *batch)
@@ -48,27 +48,27 @@ static void clear_batch(struct batch *batch)
     batch->facts = NULL;
 }
 
-static void forget_view(struct hf_reports *reports)
+static void forget_view(struct hf_convergecast *gathering)
 {
-    clear_batch(&reports->waiting);
+    clear_batch(&gathering->waiting);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        hf_runs_clear(&reports->received[stage]);
-    hf_runs_clear(&reports->subtree);
-    reports->subtree_end = 0;
-    free(reports->passed_on.ids);
-    reports->passed_on = (struct hf_recent){0};
+        hf_runs_clear(&gathering->received[stage]);
+    hf_runs_clear(&gathering->subtree);
+    gathering->subtree_end = 0;
+    free(gathering->passed_on.ids);
+    gathering->passed_on = (struct hf_recent){0};
 }
 
-void hf_reports_free(struct hf_reports *reports)
+void hf_convergecast_free(struct hf_convergecast *gathering)
 {
-    forget_view(reports);
-    clear_batch(&reports->own);
-    hf_runs_clear(&reports->lost_here);
-    free(reports->applied.ids);
-    free(reports);
+    forget_view(gathering);
+    clear_batch(&gathering->own);
+    hf_runs_clear(&gathering->lost_here);
+    free(gathering->applied.ids);
+    free(gathering);
 }
 
-/* A failure is urgent, and so is no report. */
+/* A failure is urgent, so it is broadcast at once. */
 static enum stage stage_of(const Hf__JobFact *fact)
 {
     switch (fact->body_case) {
@@ -78,15 +78,15 @@ static enum stage stage_of(const Hf__JobFact *fact)
     case FACT(REVOKE):
         return WHOLE_JOB;
     case FACT(ARRIVED):
-        return fact->arrived->text && *fact->arrived->text ? NOT_A_REPORT : ARRIVED;
+        return fact->arrived->text && *fact->arrived->text ? BROADCAST : ARRIVED;
     case FACT(FINALIZED):
         return fact->finalized->waits ? IN_FINALIZE : FINALIZED;
     case FACT(EXITED):
-        return fact->exited->signal && !fact->exited->cancelled ? NOT_A_REPORT : EXITED;
+        return fact->exited->signal && !fact->exited->cancelled ? BROADCAST : EXITED;
     case FACT(DRAINED):
         return DRAINED;
     default:
-        return NOT_A_REPORT;
+        return BROADCAST;
     }
 }
 
@@ -120,17 +120,17 @@ static uint64_t key_of(const Hf__JobFact *fact)
     return key;
 }
 
-static bool is_repeat(const struct hf_reports *reports, const Hf__JobFact *fact)
+static bool is_repeat(const struct hf_convergecast *gathering, const Hf__JobFact *fact)
 {
     /* A revoke ends the collectives too. */
     uint64_t key = key_of(fact), wider = fact->body_case == FACT(REVOKE) ? key_of_revoke(fact->revoke->context) : key;
-    return hf_recent_contains(reports->applied, key) || hf_recent_contains(reports->passed_on, key) ||
-           (wider != key && hf_recent_contains(reports->applied, wider));
+    return hf_recent_contains(gathering->applied, key) || hf_recent_contains(gathering->passed_on, key) ||
+           (wider != key && hf_recent_contains(gathering->applied, wider));
 }
 
-bool hf_reports_show_revoked(const struct hf_replica *replica, uint64_t context)
+bool hf_convergecast_show_revoked(const struct hf_replica *replica, uint64_t context)
 {
-    return hf_recent_contains(replica->reports->applied, key_of_revoke(context));
+    return hf_recent_contains(replica->convergecast->applied, key_of_revoke(context));
 }
 
 static void insert_group(struct hf_runs *set, struct hf_runs group)
@@ -165,7 +165,7 @@ static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 {
     enum stage stage = stage_of(fact);
     if (stage == WHOLE_JOB)
-        return !hf_recent_contains(replica->reports->applied, key_of(fact));
+        return !hf_recent_contains(replica->convergecast->applied, key_of(fact));
     struct hf_runs news = {0};
     HF_RUNS_EACH (run, HF_RUNS_OF(fact))
         HF_EACH_RUN (proc, replica->record, run.first, run.end)
@@ -179,7 +179,7 @@ static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 
 static void prune_own(const struct hf_replica *replica)
 {
-    struct batch *own = &replica->reports->own;
+    struct batch *own = &replica->convergecast->own;
     size_t kept = 0;
     for (size_t i = 0; i < own->count; i++) {
         if (keep_news(replica, own->facts[i]))
@@ -197,41 +197,41 @@ static void publish(struct hf_replica *replica, struct batch *batch)
     clear_batch(batch);
 }
 
-void hf_reports_publish_own(struct hf_replica *replica)
+void hf_convergecast_publish_own(struct hf_replica *replica)
 {
     prune_own(replica);
-    publish(replica, &replica->reports->own);
+    publish(replica, &replica->convergecast->own);
 }
 
 static void send_to(const struct hf_replica *replica, uint64_t node, struct batch batch)
 {
     struct hf_cluster *cluster = replica->set->cluster;
-    Hf__Reports *message =
-        HF_MESSAGE(Reports, reports, .view = cluster->view->number, .n_facts = batch.count, .facts = batch.facts);
+    Hf__Convergecast *message = HF_MESSAGE(Convergecast, convergecast, .view = cluster->view->number,
+                                           .n_facts = batch.count, .facts = batch.facts);
     hf_broadcast_send_after_facts(
         cluster, node,
-        HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(REPORTS, .job = replica->record->id, .reports = message)));
+        HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CONVERGECAST, .job = replica->record->id, .convergecast = message)));
 }
 
-bool hf_reports_take(struct hf_replica *replica, const Hf__JobFact *fact)
+bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
 {
-    struct hf_reports *reports = replica->reports;
+    struct hf_convergecast *gathering = replica->convergecast;
     enum stage stage = stage_of(fact);
-    if (stage == WHOLE_JOB && is_repeat(reports, fact))
+    if (stage == WHOLE_JOB && is_repeat(gathering, fact))
         return true;
     if (replica->is_large && fact->body_case == FACT(LOST))
-        insert_group(&reports->lost_here, HF_RUNS_OF(fact));
+        insert_group(&gathering->lost_here, HF_RUNS_OF(fact));
     /* The job waits to hear how a lost process ended. */
-    if (stage == EXITED && hf_runs_cover(reports->lost_here, fact->group[0], 1))
-        stage = NOT_A_REPORT;
-    if (stage == NOT_A_REPORT || !replica->is_large || replica->record->finished) {
-        hf_reports_publish_own(replica);
+    if (stage == EXITED && hf_runs_cover(gathering->lost_here, fact->group[0], 1))
+        stage = BROADCAST;
+    if (stage == BROADCAST || !replica->is_large || replica->record->finished) {
+        hf_convergecast_publish_own(replica);
         if (stage == WHOLE_JOB)
-            hf_recent_add(&reports->passed_on, key_of(fact));
+            hf_recent_add(&gathering->passed_on, key_of(fact));
         return false;
     }
     prune_own(replica);
-    merge(&reports->own, fact);
+    merge(&gathering->own, fact);
     /* Through this daemon's inbox, so that the facts that it has just published go first. */
     send_to(replica, replica->set->cluster->self, (struct batch){(Hf__JobFact *[]){(Hf__JobFact *)fact}, 1});
     return true;
@@ -239,32 +239,32 @@ bool hf_reports_take(struct hf_replica *replica, const Hf__JobFact *fact)
 
 static void find_subtree(const struct hf_replica *replica)
 {
-    struct hf_reports *reports = replica->reports;
+    struct hf_convergecast *gathering = replica->convergecast;
     const struct hf_cluster *cluster = replica->set->cluster;
     int top = hf_view_index(cluster->view, cluster->self);
-    hf_runs_clear(&reports->subtree);
-    reports->subtree_end = replica->record->proc_count;
+    hf_runs_clear(&gathering->subtree);
+    gathering->subtree_end = replica->record->proc_count;
     HF_EACH_PLACEMENT (placement, replica->record, 0) {
         int place = hf_view_index(cluster->view, placement.node);
         if (place == top || hf_tree_child_towards(top, place) != HF_NOT_A_MEMBER)
-            hf_runs_add(&reports->subtree, placement.first, placement.end - placement.first);
+            hf_runs_add(&gathering->subtree, placement.first, placement.end - placement.first);
     }
 }
 
 /* Whether all the processes below this daemon have reported so, among those of the fact's last process's world. */
 static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
-    const struct hf_reports *reports = replica->reports;
+    const struct hf_convergecast *gathering = replica->convergecast;
     enum stage stage = stage_of(fact);
     struct hf_proc last = hf_record_proc(replica->record, fact->n_group ? fact->group[fact->n_group - 2] : UINT32_MAX);
     if (!last.count || last.state->forgotten)
         return true;
     uint32_t first = last.world->first, end = first + last.world->size;
-    if (reports->subtree_end != replica->record->proc_count)
+    if (gathering->subtree_end != replica->record->proc_count)
         find_subtree(replica);
-    HF_RUNS_EACH (run, reports->subtree)
+    HF_RUNS_EACH (run, gathering->subtree)
         HF_EACH_RUN (proc, replica->record, HF_MAX(run.first, first), HF_MIN(run.end, end))
-            if (has_yet_to_reach(proc, stage) && !hf_runs_cover(reports->received[stage], proc.id, proc.count))
+            if (has_yet_to_reach(proc, stage) && !hf_runs_cover(gathering->received[stage], proc.id, proc.count))
                 return false;
     return true;
 }
@@ -272,7 +272,7 @@ static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fac
 static void pass_on(struct hf_replica *replica)
 {
     const struct hf_cluster *cluster = replica->set->cluster;
-    struct batch *waiting = &replica->reports->waiting;
+    struct batch *waiting = &replica->convergecast->waiting;
     int place = hf_view_index(cluster->view, cluster->self);
     if (place && !replica->record->finished)
         send_to(replica, cluster->view->members[hf_tree_parent(place)]->id, *waiting);
@@ -281,55 +281,55 @@ static void pass_on(struct hf_replica *replica)
     clear_batch(waiting);
 }
 
-void hf_reports_receive(struct hf_replica *replica, const Hf__Reports *message)
+void hf_convergecast_receive(struct hf_replica *replica, const Hf__Convergecast *message)
 {
-    struct hf_reports *reports = replica->reports;
+    struct hf_convergecast *gathering = replica->convergecast;
     const struct hf_cluster *cluster = replica->set->cluster;
     if (message->view != cluster->view->number)
         return;
-    if (!reports->waiting.count)
-        reports->due_ms = cluster->now_ms + PATIENCE_MS;
+    if (!gathering->waiting.count)
+        gathering->due_ms = cluster->now_ms + PATIENCE_MS;
     bool is_due = replica->record->finished;
     for (size_t i = 0; i < message->n_facts; i++) {
         const Hf__JobFact *fact = message->facts[i];
         enum stage stage = stage_of(fact);
-        if (stage == NOT_A_REPORT || !hf_fact_is_whole(fact) || (stage == WHOLE_JOB && is_repeat(reports, fact)))
+        if (stage == BROADCAST || !hf_fact_is_whole(fact) || (stage == WHOLE_JOB && is_repeat(gathering, fact)))
             continue;
-        merge(&reports->waiting, fact);
+        merge(&gathering->waiting, fact);
         if (stage == WHOLE_JOB)
-            hf_recent_add(&reports->passed_on, key_of(fact));
+            hf_recent_add(&gathering->passed_on, key_of(fact));
         else
-            insert_group(&reports->received[stage], HF_RUNS_OF(fact));
+            insert_group(&gathering->received[stage], HF_RUNS_OF(fact));
         is_due = is_due || stage == WHOLE_JOB || is_complete(replica, fact);
     }
-    if (is_due && reports->waiting.count)
+    if (is_due && gathering->waiting.count)
         pass_on(replica);
 }
 
-void hf_reports_note_applied(struct hf_replica *replica, const Hf__JobFact *fact)
+void hf_convergecast_note_applied(struct hf_replica *replica, const Hf__JobFact *fact)
 {
     if (stage_of(fact) == WHOLE_JOB)
-        hf_recent_add(&replica->reports->applied, key_of(fact));
+        hf_recent_add(&replica->convergecast->applied, key_of(fact));
 }
 
-void hf_reports_flush(struct hf_replica *replica)
+void hf_convergecast_flush(struct hf_replica *replica)
 {
-    publish(replica, &replica->reports->waiting);
-    forget_view(replica->reports);
+    publish(replica, &replica->convergecast->waiting);
+    forget_view(replica->convergecast);
 }
 
-void hf_reports_view_changed(struct hf_replica *replica)
+void hf_convergecast_view_changed(struct hf_replica *replica)
 {
-    forget_view(replica->reports);
+    forget_view(replica->convergecast);
     prune_own(replica);
-    if (replica->reports->own.count)
-        send_to(replica, replica->set->cluster->self, replica->reports->own);
+    if (replica->convergecast->own.count)
+        send_to(replica, replica->set->cluster->self, replica->convergecast->own);
 }
 
-void hf_reports_tick(struct hf_replica *replica)
+void hf_convergecast_tick(struct hf_replica *replica)
 {
     const struct hf_cluster *cluster = replica->set->cluster;
-    if (replica->reports->waiting.count && cluster->now_ms >= replica->reports->due_ms &&
+    if (replica->convergecast->waiting.count && cluster->now_ms >= replica->convergecast->due_ms &&
         cluster->standing == HF_RUNNING)
         pass_on(replica);
 }

@@ -1,0 +1,33 @@
+/* Some facts come from all of a job's nodes alike: that their ranks have finalized or exited, that a communicator is
+ * revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job. So
+ * they are convergecast: they go up the view's tree and are merged on the way, and the coordinator broadcasts the
+ * result.
+ *
+ * A daemon passes a fact about processes up when it has heard from every process of that world below it, or after a
+ * short wait. It passes a fact about the whole job up at once, unless it has seen the same one. It keeps its own facts
+ * until the record has them, and sends them again in each new view. Before it broadcasts any other fact it broadcasts
+ * those too, so that none is overtaken. Applying one of these facts twice therefore has to be harmless. */
+#pragma once
+
+#include "daemon/coordinator/replica.h"
+
+struct hf_convergecast *hf_convergecast_new(void);
+void hf_convergecast_free(struct hf_convergecast *convergecast);
+
+/* Returns whether the fact is taken care of. If not, the caller broadcasts it. */
+bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact);
+
+/* For a daemon that is about to stop. */
+void hf_convergecast_publish_own(struct hf_replica *replica);
+
+/* Whether one of the job's latest revokes was of this context. */
+bool hf_convergecast_show_revoked(const struct hf_replica *replica, uint64_t context);
+
+void hf_convergecast_receive(struct hf_replica *replica, const Hf__Convergecast *message);
+void hf_convergecast_note_applied(struct hf_replica *replica, const Hf__JobFact *fact);
+
+/* Once the job has finished here, no fact waits to be merged any more. */
+void hf_convergecast_flush(struct hf_replica *replica);
+
+void hf_convergecast_view_changed(struct hf_replica *replica);
+void hf_convergecast_tick(struct hf_replica *replica);
