@@ -17,8 +17,10 @@ enum { EVENT_LIMIT = 100000 };
 static void add_event(struct hf_step *step, Hf__Event__Kind kind, const char *node, char *text)
 {
     Hf__Record *record = step->record;
+    /* The times come from different clocks, and events are listed by time. */
+    uint64_t time_ms = HF_MAX(step->time_ms, record->n_events ? record->events[record->n_events - 1]->time_ms : 0);
     hf_make_printable(text);
-    Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .job = record->id, .time_ms = step->time_ms,
+    Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .job = record->id, .time_ms = time_ms,
                                   .node = (char *)node);
     HF_EMIT(step, EVENT, .message = event);
     if (record->n_events < EVENT_LIMIT)

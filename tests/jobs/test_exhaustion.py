@@ -16,8 +16,7 @@ from support.submitting import run, start
 MIB = 1 << 20
 ROGUE = [sys.executable, "-B", Path(__file__).with_name("rogue.py")]
 FILES = 256
-needs_plain_heap = pytest.mark.skipif(b"__asan_init" in (jobs.BUILD / "bin" / "holdfastd").read_bytes(),
-                                      reason="AddressSanitizer cannot run out of memory and go on")
+needs_plain_heap = pytest.mark.skipif(jobs.is_sanitized(), reason="AddressSanitizer cannot run out of memory and go on")
 
 
 def limit(daemon, kind, value):

@@ -20,6 +20,10 @@ def program(source):
     return str(BUILD / "tests" / source)
 
 
+def is_sanitized():
+    return b"__asan_init" in (BUILD / "bin/holdfastd").read_bytes()
+
+
 def wait_until(condition, what, limit_s=TIME_LIMIT_S):
     """`what` may be a function, to describe things as they are when the time is up."""
     deadline = time.monotonic() + limit_s
