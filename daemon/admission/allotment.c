@@ -16,7 +16,7 @@ enum { LISTED_NODE_LIMIT = 8 };
 /* One entry in a job's list of hosts. A node may have several. */
 struct offer {
     const struct hf_node *node;
-    int place;               /* in the view; HF_NOT_A_MEMBER if it takes no ranks */
+    int place;               /* the node's index in the view; HF_NOT_A_MEMBER if it takes no ranks */
     uint32_t asked, granted; /* the slots that the job would like there, and those of them that are free */
     uint32_t ranks, max_slots;
 };
@@ -45,7 +45,8 @@ static void count_reserved(void *data, HF_UNUSED const Hf__Claim *claim, const H
     }
 }
 
-/* By the node's place in the view. `except` may be NULL. The caller frees the array. */
+/* Counts the slots that jobs other than `except`, which may be NULL, use or have reserved. The array is indexed as the
+ * view's members, and the caller frees it. */
 static uint32_t *count_slots_in_use(const struct hf_job *except)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
@@ -106,7 +107,7 @@ static char *gather(struct offers *offers, const Hf__JobSpec *spec)
         const struct hf_node *node = hf_nodes_at(i);
         struct offer *offer =
             add_offer(offers, taken, node, spec->ranks_per_node ? spec->ranks_per_node : node->member->slots);
-        /* --ppn means exactly so many on each host. */
+        /* --ppn asks for exactly that many ranks on each host, so a host with fewer free slots gets none. */
         if (spec->ranks_per_node && offer->granted < offer->asked) {
             offers->granted -= offer->granted;
             offer->granted = 0;
@@ -161,7 +162,7 @@ static char *describe_shortage(const struct offers *offers, const Hf__JobSpec *s
     return text;
 }
 
-/* Each program has hosts of its own, so no rank may move on to the next. */
+/* Fills the hosts exactly as listed. Each program has hosts of its own, so no rank may spill over to the next host. */
 static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 {
     for (struct offer *offer = offers->all; offer < offers->all + offers->count; offer++) {
@@ -173,7 +174,8 @@ static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_
     return !ranks;
 }
 
-/* Gives one rank to each offer in turn, up to its limit, while any has room. Returns the ranks that are left. */
+/* Assigns ranks to the offers, each up to its `limit`: round-robin if `one_by_one`, and otherwise filling each in turn.
+ * Returns how many ranks are left over. */
 static uint32_t deal(struct offers *offers, uint32_t ranks, bool one_by_one, uint32_t (*limit)(const struct offer *))
 {
     for (uint32_t before = 0; ranks && ranks != before;) {
@@ -220,7 +222,7 @@ static void add_host(Hf__Grant *grant, const struct offer *offer, uint32_t slots
             HF_MESSAGE(Host, host, .name = offer->node->member->name, .slots = slots, .max_slots = offer->max_slots));
 }
 
-/* The ranks' slots in their order, and then the spares among the hosts that the user named. */
+/* Writes the grant's hosts: the ranks' slots in rank order, and then the spare slots on hosts that the user named. */
 static void write_out(Hf__Grant *grant, const struct offers *offers, const Hf__JobSpec *spec)
 {
     const struct offer *end = offers->all + offers->count;
@@ -250,7 +252,8 @@ static void compare_directory(void *data, const Hf__Claim *claim, HF_UNUSED cons
     search->found |= !strcmp(claim->spec->checkpoint_directory, search->path);
 }
 
-/* The lock on the directory goes with the node that holds it, and the job may outlive that node. */
+/* Refuses a checkpoint directory that another job uses. The file lock is not enough: it is released if the node that
+ * holds it dies, and the job may outlive that node. */
 static char *check_directory(const char *path)
 {
     struct directory_search search = {path, false};

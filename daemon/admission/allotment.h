@@ -1,10 +1,11 @@
-/* The slots of a standing cluster: which are in use, and which a new job gets. Only the coordinator asks. */
+/* The slots of a standing cluster: which are in use, and which a new job gets. Only the coordinator calls these. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* What other jobs leave this one, by the node's place in the view. The caller frees the array. */
+/* The slots that other jobs leave to `job`, indexed as the view's members. The caller frees the array. */
 struct hf_node_room *hf_rooms_for(const struct hf_job *job);
 
-/* `spec` has no programs. With no `ranks`, the job takes every slot that it can have. The caller frees the message. */
+/* Chooses slots for a new job, or refuses it. `spec` comes without its programs. If `ranks` is 0, the job takes every
+ * slot that it can have. The caller frees the Grant. */
 Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks);

@@ -18,12 +18,12 @@ enum {
     SPEC_LIMIT = 8 * HF_MIB,
     NAME_LIMIT = 255,
     SKIPPED_NUMBERS = 64,
-    /* Long enough for a coordinator that has fallen silent to be replaced. */
+    /* How long to wait for a grant, in node timeouts: long enough for a silent coordinator to be replaced. */
     ANSWER_TIMEOUTS = 3,
     SHORTEST_ANSWER_LIMIT_MS = 5000,
 };
 
-/* At the submitter's daemon. */
+/* A job that has been submitted to this daemon, and has no record yet. */
 struct submission {
     struct hf_list link;
     uint64_t id, waited_ms;
@@ -34,7 +34,7 @@ struct submission {
     bool published;
 };
 
-/* At the coordinator. A deferred one has no grant. */
+/* At the coordinator: slots granted to a job that has no record yet. `grant` is NULL while the claim is deferred. */
 struct reservation {
     struct hf_list link;
     uint64_t id;
@@ -92,7 +92,7 @@ static char *publish(struct submission *submission, const Hf__JobSpec *spec, uin
     return NULL;
 }
 
-/* By way of this daemon, so that the facts that it has just published go first. */
+/* Sends a request for slots through this daemon's own inbox, so that it does not overtake facts just published. */
 static void send_claim(uint64_t id, Hf__Claim *claim)
 {
     if (!hf_daemon.cluster->view)
@@ -125,7 +125,7 @@ static void resolve_names(Hf__JobSpec *spec)
     }
 }
 
-/* A daemon that is still forming its cluster does this when it gets a view. */
+/* Asks the coordinator for slots. A daemon that has no view yet asks when it gets one. */
 static void claim_slots(const struct submission *submission)
 {
     if (!hf_daemon.cluster->view)
@@ -139,7 +139,7 @@ static void claim_slots(const struct submission *submission)
 
 static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
 {
-    /* With the daemon's limits in their place, a user could shed those that the administrator has set. */
+    /* Falling back on the daemon's resource limits would let a user escape those that the administrator has set. */
     if (!owner->n_hard_limits && owner->uid != geteuid())
         return hf_format("cannot read the resource limits of the process that connected");
     if (strlen(spec->output_file) >= PATH_MAX)
@@ -228,7 +228,7 @@ static void release(uint64_t id)
             drop_reservation(reservation);
 }
 
-/* 0 if every number is taken. */
+/* A free job number, for full names (proto/wire/connected.h), or 0 if every number is taken. */
 static uint32_t next_number(void)
 {
     for (int tries = 0; tries < HF_JOB_NUMBERS; tries++) {
@@ -316,7 +316,7 @@ void hf_submissions_view_changed(void)
         if (!hf_view_has(hf_daemon.cluster->view, reservation->claim->node) ||
             hf_cluster_has_returned(hf_daemon.cluster))
             drop_reservation(reservation);
-    /* A coordinator that is now absent may have given out the next numbers. */
+    /* Skip some job numbers, since a coordinator that is now absent may have given out the next ones. */
     last_number += hf_daemon.cluster->view->absent_count ? SKIPPED_NUMBERS : 0;
     HF_LIST_EACH (submission, &submissions, struct submission, link)
         if (!submission->published)
@@ -330,7 +330,7 @@ void hf_submissions_tick(void)
     HF_LIST_EACH (submission, &submissions, struct submission, link) {
         if (submission->published || (submission->waited_ms += hf_cluster_tick_ms(cluster)) < limit_ms)
             continue;
-        /* A reservation from an earlier view may stand. */
+        /* An empty claim releases any slots that the coordinator reserved for the job in an earlier view. */
         send_claim(submission->id, HF_MESSAGE(Claim, claim, ));
         refuse(submission, cluster->standing == HF_RUNNING  ? "the cluster did not answer"
                            : cluster->standing == HF_PAUSED ? "this node is cut off from its cluster"

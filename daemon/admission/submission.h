@@ -1,9 +1,10 @@
 /* From a client's request to a job's first fact.
  *
- * On a standing cluster the coordinator hands out the slots, so submissions that race on different nodes never get
- * the same ones. It holds what it has granted until the job appears. The submitter's daemon publishes the job, so no
- * change of coordinator can make it twice. A claim goes up the view's tree, behind the facts that its sender knew, so
- * the slots of a job that the user has seen end are free. Claims and grants count only within one view. */
+ * On a standing cluster the coordinator hands out the slots, so submissions that race on different nodes never get the
+ * same ones. It reserves what it has granted until the job appears. The submitter's daemon publishes the job, so no
+ * change of coordinator can start it twice. A claim, which is a request for slots, goes up the view's tree, behind the
+ * facts that its sender knew, so the slots of a job that the user has seen end are free. Claims and grants count only
+ * within one view. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -13,15 +14,16 @@ struct hf_submitter {
     void (*refused)(uint64_t job, const char *reason);
 };
 
-/* Returns the id that the job will have, or 0 and a `*problem` that the caller frees. A later refusal goes to
- * `submitter`. Takes over `held_fd`, which stays open until the job ends, unless it is -1. */
+/* Submits a job. Returns the id that it will have, or 0 and a `*problem` that the caller frees. A later refusal goes to
+ * `submitter`. Takes ownership of `held_fd`, the lock on the checkpoint directory or -1, and keeps it open until the
+ * job ends. */
 uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd, const struct hf_submitter *submitter,
                    char **problem);
 
 /* Returns whether the message was one of this protocol's. */
 bool hf_submissions_receive(const Hf__JobMessage *message);
 
-/* Claims wait until a new coordinator has the facts that came of its predecessor's grants. */
+/* Answers the claims that were deferred until this new coordinator knew of the jobs that its predecessor admitted. */
 void hf_submissions_decide_deferred(void);
 
 void hf_submissions_job_appeared(struct hf_job *job);

@@ -12,10 +12,10 @@ enum { PATIENCE_MS = 200 };
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
-/* In the order in which they must be applied. The first is for facts about the job as a whole. */
+/* The kinds of convergecast facts, in the order in which they must be applied. BROADCAST is for any other fact. */
 enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, BROADCAST = STAGE_COUNT };
 
-/* Sorted by stage. No two differ only in their groups. */
+/* Facts sorted by stage. Those that differ only in their groups of processes have been merged. */
 struct batch {
     Hf__JobFact **facts;
     size_t count;
@@ -24,15 +24,15 @@ struct batch {
 struct hf_convergecast {
     struct batch own;
     struct hf_runs lost_here;
-    struct hf_recent applied; /* keys of facts about the whole job */
+    struct hf_recent applied; /* the keys (key_of) of recently applied facts about the whole job */
 
-    /* In this view. */
+    /* The fields below are reset in each new view. */
     struct hf_recent passed_on;
     struct batch waiting;
     uint64_t due_ms;
     struct hf_runs received[STAGE_COUNT];
     struct hf_runs subtree; /* the processes on this daemon and on those below it */
-    uint32_t subtree_end;   /* the count of processes when that was worked out */
+    uint32_t subtree_end;   /* the record's `proc_count` when `subtree` was computed */
 };
 
 struct hf_convergecast *hf_convergecast_new(void)
@@ -107,7 +107,7 @@ static uint64_t key_of_revoke(uint64_t context)
     return hf_hash_add(FACT(REVOKE), context);
 }
 
-/* Equal for facts that say the same, whichever processes they say it of. */
+/* A hash of the fact without its group of processes and its time, so that facts that can be merged have equal keys. */
 static uint64_t key_of(const Hf__JobFact *fact)
 {
     if (fact->body_case == FACT(REVOKE) && !fact->revoke->collectives_only)
@@ -122,7 +122,7 @@ static uint64_t key_of(const Hf__JobFact *fact)
 
 static bool is_repeat(const struct hf_convergecast *gathering, const Hf__JobFact *fact)
 {
-    /* A revoke ends the collectives too. */
+    /* A revoke of collectives only is redundant once the whole communicator has been revoked. */
     uint64_t key = key_of(fact), wider = fact->body_case == FACT(REVOKE) ? key_of_revoke(fact->revoke->context) : key;
     return hf_recent_contains(gathering->applied, key) || hf_recent_contains(gathering->passed_on, key) ||
            (wider != key && hf_recent_contains(gathering->applied, wider));
@@ -160,7 +160,7 @@ static void merge(struct batch *batch, const Hf__JobFact *fact)
     batch->facts[at] = hf_message_copy(fact);
 }
 
-/* Takes out of the fact what the record has. Returns whether anything is left. */
+/* Removes from the fact the processes for which the record already has it. Returns whether anything new is left. */
 static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 {
     enum stage stage = stage_of(fact);
@@ -221,7 +221,7 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
         return true;
     if (replica->is_large && fact->body_case == FACT(LOST))
         insert_group(&gathering->lost_here, HF_RUNS_OF(fact));
-    /* The job waits to hear how a lost process ended. */
+    /* The exit of a lost process is broadcast at once, since the job is waiting for its status. */
     if (stage == EXITED && hf_runs_cover(gathering->lost_here, fact->group[0], 1))
         stage = BROADCAST;
     if (stage == BROADCAST || !replica->is_large || replica->record->finished) {
@@ -232,7 +232,7 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
     }
     prune_own(replica);
     merge(&gathering->own, fact);
-    /* Through this daemon's inbox, so that the facts that it has just published go first. */
+    /* Send it through this daemon's own inbox, so that it does not overtake the facts that were just published. */
     send_to(replica, replica->set->cluster->self, (struct batch){(Hf__JobFact *[]){(Hf__JobFact *)fact}, 1});
     return true;
 }
@@ -251,7 +251,8 @@ static void find_subtree(const struct hf_replica *replica)
     }
 }
 
-/* Whether all the processes below this daemon have reported so, among those of the fact's last process's world. */
+/* Whether every process in this daemon's subtree has reached the fact's stage. Only the world of the fact's last
+ * process counts. */
 static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
     const struct hf_convergecast *gathering = replica->convergecast;

@@ -14,10 +14,10 @@
 struct hf_convergecast *hf_convergecast_new(void);
 void hf_convergecast_free(struct hf_convergecast *convergecast);
 
-/* Returns whether the fact is taken care of. If not, the caller broadcasts it. */
+/* Offers one of this daemon's facts for convergecast. If this returns false, the caller must broadcast the fact. */
 bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact);
 
-/* For a daemon that is about to stop. */
+/* Broadcasts this daemon's own facts that the record lacks so far. Call before the daemon stops. */
 void hf_convergecast_publish_own(struct hf_replica *replica);
 
 /* Whether one of the job's latest revokes was of this context. */
@@ -26,7 +26,7 @@ bool hf_convergecast_show_revoked(const struct hf_replica *replica, uint64_t con
 void hf_convergecast_receive(struct hf_replica *replica, const Hf__Convergecast *message);
 void hf_convergecast_note_applied(struct hf_replica *replica, const Hf__JobFact *fact);
 
-/* Once the job has finished here, no fact waits to be merged any more. */
+/* Broadcasts the facts that are waiting to be merged. Call when the job has finished on this daemon. */
 void hf_convergecast_flush(struct hf_replica *replica);
 
 void hf_convergecast_view_changed(struct hf_replica *replica);

@@ -18,7 +18,7 @@ static uint64_t wall_clock_ms(const struct hf_replica *replica)
     return replica->set->actions->wall_clock_ms(replica->set->context);
 }
 
-/* `request` is NULL for a restart. */
+/* Chooses nodes for new processes, and sets `decision->launch`. `request` is NULL for a restart. */
 static char *launch(struct hf_replica *replica, const Hf__JobRequest *request, Hf__Decision *decision)
 {
     const Hf__Record *record = replica->record;
@@ -67,7 +67,8 @@ static char *decide_on_repair(struct hf_replica *replica, const Hf__JobRequest *
     return launch(replica, request, decision);
 }
 
-/* Whether the group that committed `before` is all there still, and has no member in the group of `request`. */
+/* Whether the checkpoint belongs to another group: all the processes that committed `before` are still active, and none
+ * is in `request`'s group. */
 static bool is_another_groups(const Hf__Record *record, const Hf__JobRequest *before, const Hf__JobRequest *request)
 {
     HF_RUNS_EACH (run, HF_RUNS_OF(before)) {
@@ -104,7 +105,7 @@ static char *decide_on_commit(const struct hf_replica *replica, const Hf__JobReq
 static bool can_be_decided(const Hf__Record *record, const Hf__OpenRequest *open)
 {
     const Hf__JobRequest *request = open->request;
-    /* The agreement behind a repair may have overtaken its verdicts. */
+    /* A repair's request may arrive before the facts that its processes are lost, so wait for those. */
     for (size_t i = 0; request->body_case == HF__JOB_REQUEST__BODY_REPAIR && i < request->repair->n_gone; i++) {
         const Hf__Span *state = hf_record_proc(record, request->repair->gone[i]).state;
         if (!state->lost && !state->finalized && !state->retired)
@@ -153,7 +154,8 @@ static Hf__Decision *decide_on_request(struct hf_replica *replica, const Hf__Ope
     return decision;
 }
 
-/* An agreement between jobs needs their processes to be forgotten in one order, which two jobs do not have. */
+/* Whether the job has connected to another. It may then forget no processes: an agreement between jobs needs every
+ * daemon to forget them in the same order, and two jobs' decisions have no common order. */
 static bool is_connected(const struct hf_replica *replica)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link)
@@ -165,7 +167,7 @@ static bool is_connected(const struct hf_replica *replica)
 static void name_past_worlds(const struct hf_replica *replica, Hf__Decision *decision)
 {
     const Hf__Record *record = replica->record;
-    /* So a checkpoint costs no search. */
+    /* Search only at a launch or after a restart, so that committing a checkpoint stays cheap. */
     if ((!decision->launch && record->worlds[0]->first == record->world_first) || is_connected(replica))
         return;
     struct hf_procs past = hf_worlds_list_past(record);

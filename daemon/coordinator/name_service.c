@@ -12,7 +12,7 @@ static bool is_users_other_job(const struct hf_replica *replica, const struct hf
     return other != replica && other->record->owner->uid == replica->record->owner->uid;
 }
 
-/* In the user's other jobs, and only while its publisher runs. */
+/* Looks the name up in the user's other jobs, ignoring names whose publisher has finalized or is gone. */
 static const Hf__Service *find_elsewhere(const struct hf_replica *replica, const char *name)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link) {
@@ -60,7 +60,7 @@ char *hf_name_service_refusal(const struct hf_replica *replica, const Hf__JobReq
     if (!entry)
         return record->n_names == NAME_LIMIT ? hf_format("a job can have at most %d names published", NAME_LIMIT)
                                              : NULL;
-    /* Whoever takes over from a server that is gone may take its name. */
+    /* A name whose publisher is gone may be published again, so that another server can take over. */
     return hf_name_is_abandoned(record, entry) ? NULL : hf_format("'%s' is already published", service->name);
 }
 

@@ -3,7 +3,7 @@
 
 #include "daemon/coordinator/replica.h"
 
-/* For a request to publish or unpublish: why not, in text that the caller frees, or NULL. */
+/* Why a request to publish or unpublish is refused, as text that the caller frees. NULL if it is allowed. */
 char *hf_name_service_refusal(const struct hf_replica *replica, const Hf__JobRequest *request);
 
 /* NULL if no job of the user has published it. */

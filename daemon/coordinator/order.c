@@ -7,12 +7,12 @@
 #include "proto/base/crash_point.h"
 
 struct hf_order {
-    uint64_t decider; /* of the last decision, or 0 if the record was loaded with it */
+    uint64_t decider; /* the daemon that made the last decision, or 0 if that came in a snapshot */
 
     /* At the coordinator. */
-    Hf__JobFact *in_flight; /* its last decision or confirmation, until that comes back to it */
+    Hf__JobFact *in_flight; /* its last decision or confirmation, until the broadcast delivers it here */
     bool awaits_round;
-    uint64_t round, round_decisions; /* the round that was requested for the decision with that number */
+    uint64_t round, round_decisions; /* `round` was requested to confirm decision number `round_decisions` */
 };
 
 struct hf_order *hf_order_new(void)
@@ -30,7 +30,7 @@ bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
     bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
-    /* The others decide nothing about a job that has processes here. */
+    /* While this daemon is absent, the others make no decision about a job that has processes here. */
     return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 
@@ -78,7 +78,7 @@ void hf_order_advance(struct hf_replica *replica)
     const Hf__Record *record = replica->record;
     const struct hf_cluster *cluster = replica->set->cluster;
     struct hf_order *order = replica->order;
-    /* The numbers of rounds mean nothing under another coordinator. */
+    /* Each coordinator numbers its own rounds, so a round requested earlier must be requested again. */
     if (!hf_cluster_is_coordinator(cluster))
         order->round_decisions = 0;
     if (record->finished || record->ending || order->in_flight || !hf_cluster_is_coordinator(cluster) ||

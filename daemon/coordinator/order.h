@@ -1,5 +1,5 @@
-/* One order for the changes to a job that cannot be left to causal order: launches, which take the next process ids,
- * published names, and the versions of checkpoints.
+/* A total order for the changes to a job that cannot be left to causal order: launches, which take the next process
+ * ids, published names, and the versions of checkpoints.
  *
  * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
  * shown that every member has it (daemon/protocol/rounds.h). Only then do its processes start and its answer go out, so
@@ -13,14 +13,15 @@
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
 
-/* For a daemon that is absent: whether it has no decision that this coordinator may have made otherwise. */
+/* Whether this absent daemon may return, as far as this job goes: it must hold no decision that `coordinator` may have
+ * made differently. */
 bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator);
 
-/* The decision that this daemon has published, and that has not come back to it yet, or NULL. */
+/* The decision that this daemon has broadcast but not yet applied, or NULL. */
 const Hf__Decision *hf_order_in_flight(const struct hf_replica *replica);
 
 void hf_order_note_applied(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact);
 void hf_order_round_completed(struct hf_replica *replica);
 
-/* Call when the record or the view has changed. */
+/* At the coordinator: makes or confirms the next decision. Call when the record or the view has changed. */
 void hf_order_advance(struct hf_replica *replica);

@@ -60,7 +60,8 @@ void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact 
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
-    /* A launch may put processes on a daemon that is still catching up, and the job waits to hear of those. */
+    /* A daemon that is catching up publishes only facts about processes: a launch may have put some on it, and the job
+     * waits to hear of those. */
     if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_convergecast_take(replica, fact)))
         return;
     hf_replicas_broadcast(replica->set, replica->record->id, fact);
@@ -86,7 +87,7 @@ char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCrea
     return NULL;
 }
 
-/* This daemon has closed the job, and will not start its share of a launch that crossed with the end. */
+/* Reports this node's share of a launch as exited without starting it, because the job had already finished here. */
 static void disown(struct hf_replica *replica, uint32_t first)
 {
     struct hf_runs own = {0};
@@ -135,7 +136,7 @@ static void carry_out(struct hf_replica *replica, const struct hf_effect *effect
         hf_agreements_reconsider(cluster);
 }
 
-/* An effect may lead to a fact that is applied early, whose own effects then wait their turn. */
+/* Does not recurse: if an effect leads to hf_replica_apply_early, the new effects queue behind the present ones. */
 static void carry_out_effects(struct hf_replica *replica)
 {
     if (replica->is_carrying_out)
@@ -290,7 +291,7 @@ void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
         apply(replica, envelope->origin, fact);
         hf_order_note_applied(replica, envelope->origin, fact);
         set->actions->applied(replica, envelope->origin, fact);
-        /* A node may have been evicted since they were placed. */
+        /* The node of a new process may have been evicted since the coordinator chose it. */
         if (replica->record->proc_count > procs_before && !replica->catching_up && !replica->record->finished)
             lose_evicted_nodes(replica);
         conclude(replica, fact->time_ms);
@@ -308,7 +309,7 @@ bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
 void hf_replicas_view_changed(struct hf_replicas *set)
 {
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
-        /* Jobs that have something on it have waited for it. */
+        /* After an absence, this daemon need not catch up with jobs that have processes or a sink here: they waited. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
         replica->catching_up &= !hf_rounds_have_informed(set->cluster);
         hf_convergecast_view_changed(replica);
@@ -355,7 +356,7 @@ size_t hf_replica_bytes(struct hf_replica *replica)
     return replica->record_bytes + hf_broadcast_bytes(replica->set->cluster, replica->record->id);
 }
 
-/* A process that has ended counts, since its daemon still takes part in agreements. */
+/* Even a node whose processes have ended holds the job up, since its daemon still takes part in agreements. */
 bool hf_replica_is_held_up(const struct hf_replica *replica)
 {
     const struct hf_view *view = replica->set->cluster->view;

@@ -24,7 +24,8 @@ uint32_t hf_connected_id_in(const struct hf_job *job, struct hf_proc proc)
     return job && proc.record == job->record ? proc.id : hf_connected_export(proc.record->number, proc.id);
 }
 
-/* A job that ends or restarts kills its processes without a verdict on each. */
+/* A process that is not running counts as lost, since a job that ends or restarts kills its processes without marking
+ * each as lost. */
 enum hf_fate hf_connected_fate(struct hf_proc proc)
 {
     return proc.state->finalized ? HF_FATE_FINALIZED : hf_proc_is_running(proc) ? HF_FATE_ALIVE : HF_FATE_LOST;

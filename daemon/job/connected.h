@@ -5,10 +5,10 @@
 #include "daemon/job/job.h"
 #include "proto/wire/connected.h"
 
-/* An agreement between jobs runs under this, in full names. No job has it as its id. */
+/* The job id for agreements that span jobs, whose groups use full names. No real job has this id. */
 enum { HF_CONNECTED_TOPIC = 1 };
 
-/* Accepts a NULL `other`. */
+/* Whether these are two different jobs of one user on a standing cluster. False if `other` is NULL. */
 bool hf_jobs_may_connect(const struct hf_job *job, const struct hf_job *other);
 
 static inline bool hf_job_has_met(const struct hf_job *job, uint32_t number)
@@ -19,18 +19,18 @@ static inline bool hf_job_has_met(const struct hf_job *job, uint32_t number)
 /* The process that `job` knows by `id`, with a count of 0 if there is none. */
 struct hf_proc hf_connected_resolve(const struct hf_job *job, uint32_t id);
 
-/* The reverse. With a NULL `job`, it is the process's full name. */
+/* The id by which `job` knows the process, or the process's full name if `job` is NULL. */
 uint32_t hf_connected_id_in(const struct hf_job *job, struct hf_proc proc);
 
 enum hf_fate hf_connected_fate(struct hf_proc proc);
 
-/* As hf_runs_valid, for a group that may have members in the jobs that this one has met. */
+/* As hf_runs_valid, for a group that may include processes of the jobs that `job` has met (connected to). */
 bool hf_connected_runs_valid(const struct hf_job *job, struct hf_runs runs);
 
-/* Sets `was_met`, for this job and for those that it has met. Call when it has appeared, or has met another. */
+/* Updates `was_met` for `job` and for the jobs that it has connected to. Call when `job` appears or connects. */
 void hf_connected_note_meetings(struct hf_job *job);
 
-/* Whether a running job has met the one with that number, so that no other may have the number. */
+/* Whether a running job has connected to the job with this number, which then must not be reused. */
 bool hf_connected_is_remembered(uint32_t number);
 
 struct hf_whereabouts hf_connected_find_proc(uint32_t name);

@@ -6,7 +6,7 @@
 
 #include "daemon/protocol/broadcast.h"
 
-/* Apart, so that one job's many failures do not push out the cluster's. */
+/* The limits are separate, so that one job's many failures do not push out the cluster's events. */
 enum { JOB_EVENT_LIMIT = 4000, CLUSTER_EVENT_LIMIT = 1000 };
 
 struct entry {
@@ -36,7 +36,7 @@ static void make_room(struct share *share)
     free(oldest);
 }
 
-/* A private daemon's user has them from mpiexec. */
+/* Only a standing daemon logs a job's events: mpiexec already shows them to a private daemon's user. */
 static void log_job_event(const Hf__Event *event)
 {
     const struct hf_job *job = hf_job_find(event->job);
@@ -74,7 +74,7 @@ void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *forma
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     hf_make_printable(text);
-    /* Each standing daemon logs its own table of nodes. */
+    /* A standing daemon already logs the changes to its table of nodes. */
     if (!hf_daemon.is_standing)
         hf_log_info("%s", text);
     Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .node = (char *)node,

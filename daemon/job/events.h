@@ -1,20 +1,20 @@
-/* The record of events: the newest failures, repairs and restarts, and the comings and goings of nodes.
+/* The list of events: the newest failures, repairs and restarts, and the comings and goings of nodes.
  *
- * Every daemon has it. A job's events are in its record, and the cluster's are facts themselves. So a daemon that
+ * Every daemon has the list. A job's events are in its record, and the cluster's are facts themselves. So a daemon that
  * joins gets the cluster's newest, and those of the jobs that are still kept. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* No job has this id. */
+/* The topic of the cluster's events. No job has this id. */
 enum { HF_EVENTS_TOPIC = 0xe7e275 };
 
 #define HF_ANY_READER ((uid_t)-1)
 
-/* Adds an event of the cluster to the record of every daemon. Call it on one of them. `node` is a name, or NULL. */
+/* Broadcasts an event of the cluster to every daemon's list. Call it on one daemon only. `node` is a name, or NULL. */
 void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *format, ...) HF_PRINTF(3, 4);
 
-/* Adds to this daemon's record. Besides root, only `reader` may see it. */
+/* Adds an event to this daemon's list only. Besides root, only `reader` may see it. */
 void hf_events_add(const Hf__Event *event, uid_t reader);
 
 /* Oldest first. */
@@ -22,5 +22,5 @@ void hf_events_each(void (*visit)(void *data, const Hf__Event *event, uid_t read
 
 void hf_events_apply(const Hf__Event *event);
 
-/* Publishes the nodes that have joined and gone. */
+/* At the coordinator: publishes an event for each node that has joined or gone. */
 void hf_events_view_changed(void);

@@ -16,19 +16,19 @@ struct hf_sink {
 struct hf_job {
     struct hf_replica *replica;
     const Hf__Record *record;
-    /* The record's, for short. */
+    /* Copied from the record, for convenience. */
     uint64_t id;
     const Hf__JobSpec *spec;
     const Hf__Owner *owner;
 
     struct hf_list link;      /* among the unfinished jobs, or the finished ones that are kept */
-    size_t kept_bytes;        /* counted for it there */
-    bool was_met;             /* see connected.h */
+    size_t kept_bytes;        /* its share of the memory that is counted for finished jobs */
+    bool was_met;             /* another job has connected to this one (connected.h) */
     int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
     uint64_t collected_at_ms; /* when a client last got its status */
 
     /* For daemon/stdio/. */
-    struct hf_sink *sink; /* on the node that the record names, once it is attached */
+    struct hf_sink *sink; /* set only on the node `record->sink->node`, once attached */
     struct hf_timer *sink_timer;
     struct hf_transcript *transcript;
     struct hf_job_output *output;
@@ -54,16 +54,16 @@ struct hf_job {
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
     uint64_t next_stall_check_ms;
-    uint64_t spent; /* see limits.h */
+    uint64_t spent; /* the cost of its ranks' recent requests, for rate limiting (daemon/ranks/limits.h) */
     size_t bytes_before_shortage;
     bool throttled;
 };
 
 /* How the lower folders reach the higher ones. daemon/main/ fills it in. */
 struct hf_job_upcalls {
-    /* Output has been taken, or a checkpoint written, so the node may have finished. */
+    /* Called when output has been delivered or a checkpoint written, so the job may have finished on this node. */
     void (*work_done)(struct hf_job *job);
-    /* To a process, if it runs on this node. */
+    /* Sends a notice to a process, if it runs on this node. */
     void (*notify)(struct hf_job *job, uint32_t proc, const Hf__Notice *notice);
     /* For the clients of `holdfast logs --follow` and `holdfast events --follow`. */
     bool (*is_followed)(const struct hf_job *job);
@@ -73,7 +73,7 @@ struct hf_job_upcalls {
 
 extern struct hf_job_upcalls hf_job_upcalls;
 
-/* The count is 0 for a process that the record does not have. */
+/* Looks up one process. The result's `count` is 0 if the record does not have it. */
 static inline struct hf_proc hf_job_proc(const struct hf_job *job, uint32_t id)
 {
     return hf_record_proc(job->record, id);
@@ -103,7 +103,7 @@ static inline bool hf_is_coordinator(void)
 
 void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
 
-/* Neither does anything while the daemon is catching up with the job. */
+/* These send a message about the job to one daemon, or drop it while the replica is `catching_up`. */
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
 void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* see hf_cluster_route */
 

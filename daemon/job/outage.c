@@ -12,7 +12,7 @@ bool hf_outage_is_waited_out(const struct hf_job *job)
            !hf_record_is_ending(job->record);
 }
 
-/* For its ranks, or for its mpiexec. */
+/* Whether the job needs the node, for unfinished processes or for its sink. */
 static bool needs(const struct hf_job *job, uint64_t node)
 {
     struct hf_runs undrained = hf_record_undrained_on(job->record, node);
@@ -21,7 +21,7 @@ static bool needs(const struct hf_job *job, uint64_t node)
     return is_needed;
 }
 
-/* A job that could go on without the node, or that is only waiting to end, is not kept waiting for another's sake. */
+/* Waits only if some job needs the node, and no job is held up that could go on without it or is already ending. */
 static bool should_wait(HF_UNUSED void *context, uint64_t node)
 {
     bool needed = false;
@@ -65,7 +65,7 @@ bool hf_outage_spares_connection(struct hf_job *job, struct hf_proc peer, uint64
     return true;
 }
 
-/* Takes over the text. */
+/* Logs the text, and warns the jobs that wait for the node. Frees `text`. */
 static void announce(const Hf__Member *node, char *text)
 {
     if (hf_daemon.is_standing)

@@ -4,14 +4,15 @@
 
 #include "daemon/job/job.h"
 
-/* It is allowed in a cluster whose node timeout is the default. One that was chosen always holds. */
+/* Waiting is allowed only if the node timeout is the default. A timeout that the user set always leads to eviction. */
 void hf_outage_allow_waiting(bool allowed);
 
-/* Tells the users and the log. Call it before the jobs hear of the view. */
+/* Tells the users and the log which nodes have become absent or returned. Call before the jobs get the view. */
 void hf_outage_view_changed(const struct hf_view *before, const struct hf_view *now);
 
 /* Whether the job is better off waiting for a silent network, up to the pause limit, than losing a rank. */
 bool hf_outage_is_waited_out(const struct hf_job *job);
 
-/* For a rank's connection that has lost everything for so long: whether both ends are to live on. Tells the user. */
+/* Whether to keep waiting on a rank's connection to `peer` that has delivered nothing for `stalled_ms`, rather than
+ * fail one end. Warns the user. */
 bool hf_outage_spares_connection(struct hf_job *job, struct hf_proc peer, uint64_t stalled_ms);

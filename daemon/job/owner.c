@@ -19,11 +19,11 @@ struct errand {
 
 const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
 {
-    /* A daemon without root that is sent another user's job then fails to start it, as it should. */
+    /* A non-root daemon also tries to switch, so that another user's job fails rather than run as the wrong user. */
     return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
 }
 
-/* Root in a user namespace may be forbidden to set groups, and its own jobs lose nothing by that. */
+/* setgroups may be denied to root in a user namespace. That is harmless for root's own jobs, so it is ignored. */
 static bool set_groups(const Hf__Owner *owner)
 {
     return !syscall(SYS_setgroups, owner->n_groups, owner->groups) || (!owner->uid && !geteuid());
@@ -33,7 +33,7 @@ bool hf_owner_become(const Hf__Owner *owner)
 {
     if (!owner)
         return true;
-    /* The daemon may have an administrator's terminal. */
+    /* Detach from the controlling terminal, which may be an administrator's. */
     int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (terminal >= 0)
         ioctl(terminal, TIOCNOTTY);
@@ -41,8 +41,8 @@ bool hf_owner_become(const Hf__Owner *owner)
            !setresuid(owner->uid, owner->uid, owner->uid);
 }
 
-/* The system calls change one thread, where libc's functions would change all. The real id stays root's, so the user
- * cannot signal the thread. */
+/* Raw system calls change only this thread's ids, whereas libc's wrappers change every thread's. The real uid stays
+ * root's, so the user cannot signal the thread. */
 static bool lower_thread(const Hf__Owner *owner)
 {
     return set_groups(owner) && !syscall(SYS_setresgid, -1, owner->gid, -1) &&

@@ -5,7 +5,7 @@
 
 void hf_warn_once(struct hf_job *job, const char *topic, const char *text)
 {
-    /* The last one may not be among the job's events yet. */
+    /* Remember the last warning, since its fact may not have reached the record's events yet. */
     static char *last_topic;
     static uint64_t last_job;
     if (last_job == job->id && !strcmp(last_topic, topic))

@@ -35,7 +35,7 @@ void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing)
     const struct hf_view *view = placing->view;
     const Hf__HostList *given = placing->hosts;
     *hosts = (struct hf_hosts){.all = hf_allocate((size_t)view->count * sizeof *hosts->all)};
-    /* A daemon that has come back may briefly share its name with its last incarnation, which is older. */
+    /* A restarted daemon may briefly share its name with its previous incarnation. The newer comes later, and wins. */
     for (int i = 0; i < view->count; i++)
         hf_map_put(&hosts->members_by_name, hf_hash_text(0, view->members[i]->name), view->members[i]);
     if (!given->n_hosts)
@@ -106,7 +106,7 @@ static bool is_better(const struct hf_host *host, const struct hf_host *other)
         return other->drained;
     if ((host->used < host->room) != (other->used < other->room))
         return host->used < host->room;
-    /* Each side is a load, multiplied by both counts of slots. */
+    /* Compare the loads, (used + 1) / slots, by cross-multiplying. */
     bool has_slots = host->slots || other->slots;
     uint64_t own = has_slots ? (host->used + 1) * other->slots : host->used;
     uint64_t theirs = has_slots ? (other->used + 1) * host->slots : other->used;

@@ -16,24 +16,25 @@ struct hf_hosts {
     size_t count;
     struct hf_map by_node, members_by_name;
 
-    /* Those that can take a process of `app`, as a heap with the best first. */
+    /* The hosts that can take a process of `app`, as a heap with the best first. */
     struct hf_host **candidates;
     size_t candidate_count;
     const Hf__App *app;
 };
 
-/* No process is on them yet. */
+/* Lists the job's live hosts, each with no slots in use. */
 void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing);
 void hf_hosts_clear(struct hf_hosts *hosts);
 
 /* NULL if that is not a live host of the job. */
 struct hf_host *hf_hosts_named(const struct hf_hosts *hosts, const char *name);
 
-/* Counts the job's present processes. */
+/* Adds the job's existing processes to each host's counts. */
 void hf_hosts_count_procs(struct hf_hosts *hosts, const Hf__Record *record);
 
-/* Not after hf_hosts_choose. */
+/* Counts `count` more processes on the host. Do not call it after hf_hosts_choose, whose heap it would not update. */
 void hf_host_occupy(struct hf_host *host, uint32_t count);
 
-/* Occupies the best host for one process, or returns NULL and a `*problem` that the caller frees. */
+/* Picks the best host for one process and counts the process there, or returns NULL and a `*problem` that the caller
+ * frees. */
 const struct hf_host *hf_hosts_choose(struct hf_hosts *hosts, const Hf__App *app, char **problem);

@@ -5,7 +5,7 @@
 #include "daemon/place/hosts.h"
 #include "proto/layout/control_block.h"
 
-/* Each function below that returns text returns a problem, or NULL. */
+/* Each function below that returns text returns an error message, or NULL on success. */
 
 static char *check_launch(const struct hf_placing *placing, const struct hf_hosts *hosts)
 {
@@ -64,9 +64,9 @@ static char *place_spawn(const struct hf_placing *placing, struct hf_hosts *host
     return NULL;
 }
 
-/* Processes that take the places of consecutive ones, which ran one program on one node. */
+/* The new processes that replace one placement at a restart, or one process at a repair. */
 struct successors {
-    struct hf_host *own_host; /* NULL if it is gone */
+    struct hf_host *own_host; /* where the old processes ran; NULL if that node is gone */
     uint32_t app, count, staying;
 };
 
@@ -87,7 +87,8 @@ static struct successors *list_successors(const struct hf_placing *placing, cons
     return all;
 }
 
-/* Those that can stay are counted first, so that no other takes their slots. */
+/* Places the processes of a repair or a restart. Those that can stay on their old nodes are counted first, so that no
+ * other takes their slots. */
 static char *place_successors(const struct hf_placing *placing, struct hf_hosts *hosts, Hf__Launch *launch)
 {
     static const Hf__App anywhere = HF__APP__INIT;

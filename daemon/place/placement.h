@@ -2,20 +2,20 @@
  * state.
  *
  * A launch takes the hosts' slots in their order, and starts over when they run out. Later processes go into free slots
- * in the order of the hosts, and then to the live host that has the fewest for its slots. A process that is lost or has
- * finalized holds no slot. At a restart a rank stays on its node if that lives, since its files may be there, and a
- * replacement stays if the node has a free slot.
+ * in the order of the hosts, and then to the live host that has the fewest processes per slot. A process that is lost
+ * or has finalized holds no slot. At a restart a rank stays on its node if that lives, since its files may be there,
+ * and a replacement stays if the node has a free slot.
  *
- * On a standing cluster, other jobs' slots are not free. A spawn is refused when none is, but a repair or a restart
- * doubles up, and uses a drained node if no other is left. */
+ * On a standing cluster, other jobs' slots are not free. A spawn is refused when no slot is free, but a repair or a
+ * restart oversubscribes, and uses a node that an administrator has drained if no other is left. */
 #pragma once
 
 #include "daemon/protocol/view.h"
 #include "daemon/record/record.h"
 
-/* What a node has for a job, besides what the job's own list of hosts says. */
+/* What a node can offer a job, apart from the limits in the job's own list of hosts. */
 struct hf_node_room {
-    uint32_t slots; /* that other jobs leave it; UINT32_MAX in a private cluster */
+    uint32_t slots; /* those that other jobs do not use; UINT32_MAX in a private cluster */
     bool drained;
 };
 
@@ -24,13 +24,13 @@ struct hf_placing {
     const Hf__JobSpec *spec;
     const Hf__HostList *hosts;
 
-    /* For all but a launch. */
+    /* The fields below are NULL for a job's first launch. */
     const Hf__Record *record;
-    const struct hf_node_room *rooms; /* by place in the view */
+    const struct hf_node_room *rooms; /* indexed as the view's members */
     const Hf__JobRequest *request;    /* a spawn or a repair; NULL for a restart */
 };
 
-/* Returns a message that the caller frees, or NULL and a `*problem` that the caller frees. */
+/* Chooses the nodes. Returns a Launch that the caller frees, or NULL and a `*problem` that the caller frees. */
 Hf__Launch *hf_place(const struct hf_placing *placing, char **problem);
 
 /* The job's live hosts, in the order in which they were given. The caller frees the array. */

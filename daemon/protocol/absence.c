@@ -7,7 +7,8 @@
 
 #include "daemon/protocol/members.h"
 
-/* In node timeouts. After as long a time it takes part again, in case the others have no quorum without it. */
+/* How long a member that withdraws stays silent, in node timeouts. It then takes part for at least as long, in case the
+ * others have no quorum without it. */
 enum { WITHDRAWAL_TIMEOUTS = 2 };
 
 struct absence {
@@ -37,7 +38,8 @@ void hf_absence_view_changed(struct hf_membership *membership, const struct hf_v
         free(absence);
     hf_map_clear(&before);
     if (hf_view_is_absent(view, membership->cluster->self)) {
-        /* Unless it withdrew, it was the leader that could not hear it, and would soon find it silent again. */
+        /* Unless this member withdrew, it is absent because the leader could not hear it. It must reach the leader
+         * before it returns, or it would soon be found silent again. */
         if (!membership->was_absent && !membership->withdrawn_ms)
             membership->unreachable = membership->first_leader;
         membership->was_absent = true;
@@ -115,7 +117,7 @@ void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to)
 
 bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
-    /* A view comes only as an answer, so it shows that the link works both ways. */
+    /* A view is sent only in answer to this daemon's own packet, so it shows that the link works both ways. */
     if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW && from == membership->unreachable)
         membership->unreachable = 0;
     if (hf_is_absent(membership))

@@ -5,7 +5,7 @@
 #include "daemon/protocol/tally.h"
 #include "proto/base/crash_point.h"
 
-/* This daemon's place among those that host the group, in one view. */
+/* This daemon's parent and children in the tree of the daemons that host the group, in one view. */
 struct tree {
     bool known;
     uint64_t parent; /* 0 at the root */
@@ -13,13 +13,14 @@ struct tree {
     int child_count;
 };
 
-/* A step from a daemon whose record has forgotten more of the group than this one's. */
+/* A message from a daemon whose record has forgotten more of the group's processes than this daemon's has. The two have
+ * different trees, so the message is queued until this record catches up. */
 struct early_step {
     uint64_t from;
     Hf__AgreementStep *step;
 };
 
-/* What one tree has seen of an agreement. */
+/* An agreement's progress over one tree. It is reset when the tree changes. */
 struct round {
     struct tree tree;
     struct hf_map reported, asked, done, informed; /* sets of daemons */
@@ -32,12 +33,12 @@ struct agreement {
     struct agreement *same_hash;
     uint64_t job, context, sequence;
     struct hf_runs group;
-    struct hf_procs local, contributors; /* the members on this node, and those of them that have contributed */
+    struct hf_procs local, contributors; /* the group's processes here, and those that have contributed */
     struct hf_tally own;
     bool decided, delivered;
     struct hf_tally decision;
     struct round round;
-    uint32_t forgotten; /* members, as of that round */
+    uint32_t forgotten; /* how many of the group's processes the record had forgotten for `round` */
     struct early_step *early;
     size_t early_count;
 };
@@ -153,12 +154,12 @@ static void send_step(struct hf_cluster *cluster, const struct agreement *agreem
     hf_cluster_send(cluster, to, HF_NODE_MESSAGE(AGREEMENT, .agreement = step));
 }
 
-/* Goes through a group in runs of members that have one node and one fate. */
+/* An iterator over a group, by runs of processes that have the same node and the same hf_fate. */
 struct member_walk {
     struct hf_run run;
     uint32_t first;
     struct hf_whereabouts at;
-    bool met_unknown; /* it has stopped at a member that the job's record lacks */
+    bool met_unknown; /* the iteration stopped at a process that the job's record lacks */
 };
 
 static bool next_members(struct hf_cluster *cluster, const struct agreement *agreement, struct member_walk *walk)
@@ -196,7 +197,8 @@ static void make_tree(const struct hf_cluster *cluster, const bool *hosts, struc
 
 enum placing { PLACED, NOT_YET, NOT_A_HOST };
 
-/* Not yet while the job's record lacks some member, or one is on an absent node. */
+/* Works out this daemon's position in the agreement's tree. Returns NOT_YET while a process of the group is missing
+ * from the job's record, or is on an absent node. */
 static enum placing find_place(struct hf_cluster *cluster, struct agreement *agreement)
 {
     bool *hosts = hf_allocate((size_t)cluster->view->count * sizeof *hosts), has_absent = false;
@@ -212,7 +214,7 @@ static enum placing find_place(struct hf_cluster *cluster, struct agreement *agr
         if (walk.at.node == cluster->self)
             add_members(&agreement->local, &walk);
     }
-    /* Steps may have been taken before the tree was known. */
+    /* Messages may have been counted before the tree was known. They are void if they were for another tree. */
     if (forgotten != agreement->forgotten)
         clear_round(&agreement->round);
     agreement->forgotten = forgotten;
@@ -231,7 +233,7 @@ static bool all_children_in(const struct agreement *agreement, const struct hf_m
     return true;
 }
 
-/* A child whose members are all gone hears of the agreement from no process, so its parent asks it. */
+/* A child daemon with no live process in the group would never learn of the agreement, so its parent tells it. */
 static void ask_deserted_children(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct round *round = &agreement->round;
@@ -249,7 +251,8 @@ static void ask_deserted_children(struct hf_cluster *cluster, struct agreement *
     }
 }
 
-/* Adds this node's members that will never contribute. Returns false while one still may. */
+/* Adds to `tally` this node's processes that have failed, or have finalized without contributing. Returns false while a
+ * live one has yet to contribute. */
 static bool add_missing(struct hf_cluster *cluster, const struct agreement *agreement, struct hf_tally *tally)
 {
     for (size_t i = 0; i < agreement->local.count; i++) {
@@ -266,7 +269,7 @@ static bool add_missing(struct hf_cluster *cluster, const struct agreement *agre
     return true;
 }
 
-/* The root accounts for the nodes that are gone, and for deaths since their reports. */
+/* At the root: adds to `tally` the processes of evicted nodes, and those that died after their daemons reported. */
 static void add_lost_elsewhere(struct hf_cluster *cluster, const struct agreement *agreement, struct hf_tally *tally)
 {
     for (struct member_walk walk = {0}; next_members(cluster, agreement, &walk);) {
@@ -332,7 +335,7 @@ static void forget(struct hf_cluster *cluster, struct agreement *agreement)
     discard(cluster->agreements, agreement);
 }
 
-/* Returns whether the agreement is over for this daemon. */
+/* Handles a message from a neighbour in the tree. Returns whether this daemon may now forget the agreement. */
 static bool take_step(struct agreement *agreement, uint64_t from, const Hf__AgreementStep *step)
 {
     struct round *round = &agreement->round;
@@ -349,7 +352,8 @@ static bool take_step(struct agreement *agreement, uint64_t from, const Hf__Agre
     return step->kind == HF__AGREEMENT_STEP__KIND__FORGET;
 }
 
-/* Steps that were meant for an earlier tree are dropped, since their senders start over. Returns as take_step does. */
+/* Handles the queued messages for the current tree. Those for an earlier tree are dropped, since their senders start
+ * over. Returns whether this daemon may now forget the agreement. */
 static bool take_early_steps(struct agreement *agreement)
 {
     size_t kept = 0;

@@ -11,17 +11,17 @@
 struct hf_agreements *hf_agreements_new(void);
 void hf_agreements_free(struct hf_agreements *agreements);
 
-/* From a process on this node. */
+/* Adds the contribution of a process on this node. */
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
 
-/* Call when the answers of `find_procs` have changed. */
+/* Looks at the open agreements again. Call when the answers of the `find_procs` callback have changed. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
 
-/* The same when processes have been forgotten, which must happen in one order everywhere. Their nodes leave the tree,
- * so their agreements start over, as in a new view. */
+/* As hf_agreements_reconsider, for when a record has forgotten processes, which every daemon must do in the same order.
+ * Their nodes leave the tree, so their agreements start over, as in a new view. */
 void hf_agreements_procs_forgotten(struct hf_cluster *cluster);
 
-/* For a job that has finished everywhere. */
+/* Discards the agreements of a job that has finished on every node. */
 void hf_agreements_forget_job(struct hf_cluster *cluster, uint64_t job);
 
 /* How many agreements this daemon still holds. */
@@ -31,5 +31,5 @@ void hf_agreements_receive(struct hf_cluster *cluster, uint64_t from, const Hf__
 void hf_agreements_view_changed(struct hf_cluster *cluster);
 void hf_agreements_tick(struct hf_cluster *cluster);
 
-/* Takes the steps that have become possible. Returns whether there was any to look at. */
+/* Advances one agreement whose state has changed. Returns false if there was none. */
 bool hf_agreements_advance(struct hf_cluster *cluster);

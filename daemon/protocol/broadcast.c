@@ -13,7 +13,7 @@ struct neighbour {
     uint64_t id;
     bool in_step; /* it has, or has been sent, every fact in the log */
 
-    /* Until then. */
+    /* Used until `in_step` is set. */
     struct hf_summary summary; /* as much of its summary as has come */
     Hf__NodeMessage **held;
     size_t held_count;
@@ -167,7 +167,8 @@ static void send_snapshot(struct hf_cluster *cluster, uint64_t to, ProtobufCBina
     }
 }
 
-/* The summary then says that no fact of those topics is needed. */
+/* Sends a snapshot of each topic from before the neighbour joined, and marks those topics in its summary so that their
+ * facts are not replayed too. */
 static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbour)
 {
     size_t count;
@@ -188,7 +189,7 @@ static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbo
 static void adopt_snapshot(struct hf_cluster *cluster, const Hf__Snapshot *snapshot)
 {
     cluster->actions->load(cluster->context, snapshot->topic, snapshot->state);
-    /* The state has them, but other members may not. */
+    /* The loaded state already reflects these facts, but they are logged because other members may still lack them. */
     for (size_t i = 0; i < snapshot->n_facts; i++) {
         Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
         if (fact && hf_fact_log_add(cluster->broadcast->log, fact, true) && fact->expendable)
@@ -210,7 +211,8 @@ static void take_snapshot(struct hf_cluster *cluster, uint64_t from, ProtobufCBi
                 send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
         adopt_snapshot(cluster, snapshot);
     } else {
-        /* A daemon that has the topic, or was a member when it began, lacks no fact that any log has dropped. */
+        /* This daemon has the topic, or was a member when it began, so it has every fact that any log has dropped. It
+         * needs only the snapshot's logged facts, not its state. */
         for (size_t i = 0; i < snapshot->n_facts; i++) {
             Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
             if (fact)
@@ -272,19 +274,19 @@ static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbou
     neighbour->in_step = true;
 }
 
-/* Any summary will do, even an old one or a part of one: it can only understate what its sender has. */
+/* A stale or partial summary is safe to use: it can only understate which facts its sender has. */
 void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, const Hf__Summary *summary)
 {
     struct neighbour *neighbour = find_neighbour(cluster->broadcast, from);
     if (neighbour && !neighbour->in_step) {
-        /* This daemon has asked too, and the summary that it sent then serves as the reply. */
+        /* No reply is needed: this daemon sent its own summary when the two became neighbours. */
         for (size_t i = 0; i < summary->n_latest; i++)
             *HF_APPEND(neighbour->summary.values, neighbour->summary.count) = summary->latest[i];
         neighbour->summary.first_view = summary->first_view;
         if (!summary->continued)
             bring_in_step(cluster, neighbour);
     } else if (summary->wants_reply && !summary->continued) {
-        /* A daemon that skipped a view, or had no facts, has not asked. */
+        /* This daemon did not send its summary unasked if it skipped a view, or had no facts. */
         send_summary(cluster, from, false);
     }
 }

@@ -88,7 +88,7 @@ bool hf_channels_are_replaying(const struct hf_cluster *cluster)
     return false;
 }
 
-/* Returns whether any were forgotten. */
+/* Frees the messages up to `sequence`, which need no resending. Returns whether there were any. */
 static bool forget_through(struct channel *channel, uint64_t sequence)
 {
     bool any = false;

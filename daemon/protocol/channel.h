@@ -3,17 +3,19 @@
 
 #include "daemon/protocol/cluster.h"
 
-/* Takes over the bytes. */
+/* Sends an encoded NodeMessage, and takes ownership of its bytes. */
 void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message);
 
-/* Facts are still to be replayed to that daemon. This holds until the replay's end is marked, or the view changes. */
+/* Notes that logged facts have yet to be resent to `to`. hf_channels_are_replaying is then true at least until
+ * hf_channel_mark_replay_end or the next view. */
 void hf_channel_expect_replay(struct hf_cluster *cluster, uint64_t to);
 
-/* What has been sent to that daemon so far may exist nowhere else, so this one should stay until it has arrived. */
+/* Keeps hf_channels_are_replaying true until `to` acknowledges what has been sent so far. Those facts may exist nowhere
+ * else, so this daemon should not exit before then. */
 void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to);
 bool hf_channels_are_replaying(const struct hf_cluster *cluster);
 
-/* Returns whether the packet holds the next message from that daemon. */
+/* Handles a packet's sequence number and ack. Returns whether it holds the next message in order from `from`. */
 bool hf_channel_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
 
 /* Sends again, at once, all that has not been acknowledged. */

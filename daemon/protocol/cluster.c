@@ -161,7 +161,7 @@ static void receive_routed(struct hf_cluster *cluster, Hf__Routed *routed)
 
 static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessage *node_message)
 {
-    /* Agreements and routed messages start over in each view. */
+    /* Agreements and routing start over in each view, so their messages from an older view are dropped. */
     bool is_current = node_message->view == cluster->view->number;
     switch (node_message->body_case) {
     case HF__NODE_MESSAGE__BODY_FACT:
@@ -239,7 +239,8 @@ void hf_cluster_settle(struct hf_cluster *cluster)
     enum hf_standing standing = hf_membership_settle(cluster->membership, &reason);
     if (standing != HF_OUT)
         install_view(cluster);
-    /* Founders that had no view yet dropped the first messages, behind which the first job would wait. */
+    /* Founding members that had no view yet dropped the first messages. Resend them now, or the first job would wait
+     * for the retransmission timer. */
     if (standing == HF_RUNNING && cluster->standing == HF_FORMING)
         hf_channels_resend(cluster);
     if (standing != cluster->standing) {

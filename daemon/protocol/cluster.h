@@ -1,5 +1,6 @@
-/* One daemon's share of the cluster's protocols, as a state machine without I/O: events come in through the
- * functions below, and actions go out through callbacks. libuv drives it in holdfastd, and a seed in the simulator.
+/* One daemon's share of the cluster's protocols, as a state machine without I/O: events come in through the functions
+ * below, and actions go out through callbacks. It runs under libuv in holdfastd, and under the seeded simulator in
+ * tests.
  *
  * Packets may be lost, repeated and reordered. Only hf_cluster_settle calls the callbacks that deliver something, so
  * those may call any event function. */
@@ -15,7 +16,7 @@ enum hf_standing {
     HF_FORMING, /* has not had a lease yet */
     HF_RUNNING,
     HF_PAUSED,
-    HF_OUT, /* for good: evicted, paused too long, or alone */
+    HF_OUT, /* permanent: evicted, paused too long, or left alone */
 };
 
 enum hf_fate {
@@ -25,7 +26,7 @@ enum hf_fate {
     HF_FATE_FORGOTTEN, /* it finalized long ago, and its node is no longer known */
 };
 
-/* Consecutive processes that have one node and one fate. */
+/* Consecutive processes that are on the same node and have the same hf_fate. */
 struct hf_whereabouts {
     uint32_t count;
     uint64_t node;
@@ -33,33 +34,33 @@ struct hf_whereabouts {
 };
 
 struct hf_cluster_actions {
-    /* A `repeat` may be dropped if earlier packets are still waiting to leave. */
+    /* Sends a packet. A retransmission (`repeat`) may be dropped if earlier packets are still queued. */
     void (*transmit)(void *context, uint64_t to, const Hf__Packet *packet, bool repeat);
 
     void (*view_changed)(void *context, const struct hf_view *before, const struct hf_view *now);
     void (*standing_changed)(void *context, enum hf_standing standing, const char *reason);
     void (*fact)(void *context, const Hf__Fact *fact);
-    /* A message that is neither a fact nor a step of an agreement. */
+    /* Delivers a message that is not for the protocols in this folder. */
     void (*node_message)(void *context, uint64_t from, const Hf__NodeMessage *node_message);
-    /* May come more than once for an agreement, always with the same decision. */
+    /* Delivers an agreement's result. It may be called more than once for an agreement, always with the same result. */
     void (*decided)(void *context, uint64_t job, const Hf__Vote *decision);
 
-    /* A question about the processes from `first` on. The count is 0 while the job's record does not have that one. */
+    /* Looks up the node and fate of the processes from `first` on. The count is 0 if the record lacks `first`. */
     struct hf_whereabouts (*find_procs)(void *context, uint64_t job, uint32_t first);
 
-    /* The state that a topic's facts have led to, which the caller frees. Empty if there is none. */
+    /* Encodes a topic's state for a snapshot. The caller frees the bytes, which are empty if there is no state. */
     ProtobufCBinaryData (*save)(void *context, uint64_t topic);
-    /* Comes instead of the facts that the state covers, for a topic from before this daemon joined. */
+    /* Loads a snapshot of a topic from before this daemon joined. The facts that it covers are not delivered. */
     void (*load)(void *context, uint64_t topic, ProtobufCBinaryData state);
-    /* This daemon has become informed, or has completed a round as the root (rounds.h). */
+    /* Called when hf_rounds_have_informed becomes true, and at the coordinator after each round (rounds.h). */
     void (*synchronized)(void *context);
 };
 
-/* The questions of a cluster that waits for silent members, up to the pause limit. */
+/* The callbacks of a cluster that waits for silent members, up to the pause limit, instead of evicting them. */
 struct hf_cluster_patience {
-    /* Whether the member is better waited for than evicted. Asked again and again while it is absent. */
+    /* Whether to wait for the silent member rather than evict it. Called repeatedly while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
-    /* Whether this daemon, which is absent, holds nothing that the present coordinator may have decided otherwise. */
+    /* Whether this absent daemon may return: it must hold no decision that `coordinator` may have made differently. */
     bool (*can_follow)(void *context, uint64_t coordinator);
 };
 
@@ -75,12 +76,12 @@ struct hf_cluster {
     void *context;
     uint64_t now_ms;
 
-    struct hf_view *view; /* the one in force for messages; NULL before the first */
+    struct hf_view *view; /* the installed view, which messages are sent in; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
     bool dismissed;         /* it is out because it was asked to leave */
-    uint64_t first_view;    /* in which it founded or joined the cluster */
-    uint64_t returned_view; /* the first that it installed after it was last absent, or 0 */
+    uint64_t first_view;    /* the view in which this daemon founded or joined the cluster */
+    uint64_t returned_view; /* the first view that it installed after it was last absent, or 0 */
 
     struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
@@ -100,16 +101,16 @@ void hf_cluster_set_time(struct hf_cluster *cluster, uint64_t now_ms);
 /* Starts as a member of the first view. */
 void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view);
 
-/* Or asks a member to let it in. Repeat this, with any members, until there is a view. */
+/* Asks `member` to admit this daemon. Repeat the call, with any members, until there is a view. */
 void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_t member);
 
-/* Tells the others that this daemon is gone. Its ranks must be. */
+/* Tells the other members that this daemon is leaving. Its ranks must already have ended. */
 void hf_cluster_leave(struct hf_cluster *cluster, Hf__Death__Cause cause);
 
 /* Asks a member to leave. The request may be lost. */
 void hf_cluster_dismiss(struct hf_cluster *cluster, uint64_t node);
 
-/* Takes an administrator's word that a member is dead. With `force`, this side needs no majority to go on. */
+/* Declares a member dead on an administrator's word. With `force`, the rest need no majority to go on. */
 void hf_cluster_declare_dead(struct hf_cluster *cluster, uint64_t node, bool force);
 
 /* Call every hf_cluster_tick_ms. */
@@ -118,18 +119,20 @@ uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster);
 
 void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
 
-/* The daemon's port refused a connection. Only `after_close` of an established link does that prove it dead. */
+/* Reports that `node`'s port refused a connection. That proves it dead only if an established link to it had closed
+ * first (`after_close`). */
 void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close);
 
 /* Call after each batch of events: delivers what they brought, and sends what follows from it. */
 void hf_cluster_settle(struct hf_cluster *cluster);
 
-/* Reaches `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they cannot reach
- * each other for a node timeout, one is, or becomes absent; the message then waits for its return. */
+/* Delivers a message to `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they
+ * cannot reach each other for a node timeout, one is evicted or becomes absent. A message waits for an absent member's
+ * return. */
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
-/* The same by way of the view's tree, which spares `to` a link to each sender. A change of view may drop the message,
- * and then those that were sent after it in the same view are dropped too. */
+/* As hf_cluster_send, but along the view's tree, so that `to` needs no link to each sender. A change of view may drop
+ * the message, and then those that were sent after it in the same view are dropped too. */
 void hf_cluster_route(struct hf_cluster *cluster, uint64_t to, Hf__JobMessage *message);
 
 /* The coordinator is the oldest member, and the root of the view's tree. */
@@ -138,16 +141,16 @@ static inline bool hf_cluster_is_coordinator(const struct hf_cluster *cluster)
     return cluster->view->members[0]->id == cluster->self;
 }
 
-/* For the `view_changed` action: whether the others went on without this daemon since the view before. */
+/* For the `view_changed` callback: whether this daemon was absent between the previous view and this one. */
 static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)
 {
     return cluster->returned_view == cluster->view->number;
 }
 
-/* A daemon that packets may be sent to, or NULL. */
+/* Looks up a member, present or absent, in the newest view known to be chosen. NULL if there is none. */
 const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id);
 
-/* For how long a member has left one of this daemon's heartbeats unanswered. 0 unless this daemon leads. */
+/* For how long a member has left one of this daemon's heartbeats unanswered. 0 unless this daemon is the leader. */
 uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id);
 
 /* Why a daemon is no longer a member, in words. */

@@ -1,4 +1,4 @@
-/* News that a member is gone: from its port, from itself, or from an administrator. */
+/* Learning that a member is gone: its port refuses connections, it says so itself, or an administrator does. */
 #include "daemon/protocol/members.h"
 #include "proto/base/crash_point.h"
 

@@ -15,10 +15,10 @@ struct entry {
     ProtobufCBinaryData fact;
 };
 
-/* One origin's facts on one topic, by rising number. Those that were dropped leave gaps. */
+/* One origin's facts on one topic, in ascending order of number. Dropped facts leave gaps. */
 struct stream {
     uint64_t origin, latest;
-    uint64_t summarized; /* within hf_fact_log_each_missing, the last that the other log has had; otherwise 0 */
+    uint64_t summarized; /* during hf_fact_log_each_missing, the last number that the peer has; otherwise 0 */
     struct hf_list entries;
 };
 

@@ -3,7 +3,7 @@
 
 #include "daemon/protocol/cluster.h"
 
-/* Says which facts a log has had: the triples of Summary in peer.proto. */
+/* Which facts a log has had, as triples of a topic, an origin and that origin's last number (Summary in peer.proto). */
 struct hf_summary {
     uint64_t *values;
     size_t count;
@@ -20,24 +20,26 @@ void hf_fact_log_free(struct hf_fact_log *log);
 /* The number for this daemon's next fact on the topic. */
 uint64_t hf_fact_log_next_number(struct hf_fact_log *log, uint64_t topic);
 
-/* Returns whether the fact is new. With `keep_closed`, no closed topic is forgotten to make room. */
+/* Logs a fact, and returns whether it was new. With `keep_closed`, no closed topic is forgotten to make room. A topic
+ * is closed by a fact that is marked `last`. */
 bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_closed);
 
 /* The caller frees the values. */
 struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
 
-/* Visits, in order, the facts that the summary's log lacks. Those that it has cost no time. */
+/* Visits, in log order, the facts that `summary` lacks. The facts that it has are not scanned. */
 void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary,
                               void (*visit)(void *context, const Hf__Fact *fact), void *context);
 
-/* The open topics that began before the summary's first view and that it lacks, oldest first. The caller frees them. */
+/* The ids of the open topics that began before `summary.first_view` and that `summary` lacks, oldest first. The caller
+ * frees the array. */
 uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summary summary, size_t *count);
 
 /* An encoded Snapshot, which the caller frees. */
 ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t topic, ProtobufCBinaryData state);
 
-/* For a snapshot: the first opens its topic, or returns false if the log has that already. Then add its facts. The
- * second makes the log as if it had had every fact that the snapshot covers. */
+/* To load a snapshot, call hf_fact_log_begin, which returns false if the log already has the topic. Then add the
+ * snapshot's facts, and call hf_fact_log_cover, which marks every fact that the snapshot covers as seen. */
 bool hf_fact_log_begin(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 

@@ -1,8 +1,9 @@
-/* Leading a view: sending heartbeats, granting leases, and proposing the next view.
+/* The leader's role: sending heartbeats, granting leases, and proposing the next view.
  *
- * A lease ends two thirds of a timeout after both the ack that earned it and the start of a heartbeat that a majority
- * acknowledged. The first bounds this leader's evictions; the second a later leader's, whose promises tell it when
- * that heartbeat was. No lease is granted once a proposal may have been accepted. */
+ * A lease ends at most two thirds of a node timeout after each of two moments: the ack that earned it, and the sending
+ * of a heartbeat that a majority acknowledged. The first bound lets this leader evict safely. The second does so for a
+ * later leader, which learns the time of that heartbeat from the Paxos promises. No lease is granted once a proposal
+ * may have been accepted. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +13,10 @@
 struct hf_leader {
     Hf__Heartbeat__Phase phase;
     bool prepared, news, heartbeat_due, all_leased;
-    uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat; /* the first that carried each */
+    uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat; /* the first heartbeat that carried each */
     uint64_t last_heartbeat_ms, last_heard_ms;
-    uint64_t backed_heartbeat, backed_ms; /* the newest LEAD heartbeat that a majority acknowledged, and its start */
-    uint64_t *heard_ms;                   /* by place: no lease was earned later */
+    uint64_t backed_heartbeat, backed_ms; /* the newest LEAD heartbeat that a majority acked, and when it was sent */
+    uint64_t *heard_ms; /* by index in the view: the latest time at which it may have earned a lease */
     Hf__Change *proposal;
     Hf__Member **joiners;
     size_t joiner_count;
@@ -52,8 +53,9 @@ static bool has_everyone_since(const struct hf_membership *membership, uint64_t 
     return count_since(membership, heartbeat).members == membership->view->count;
 }
 
-/* Both rules for going on. Under the second, each survivor must have heard of all the deaths, for from then on it
- * ignores what the dead had sent, such as a view that they chose among themselves. */
+/* Whether the Paxos phase has a quorum: a majority, or else every member that is not known to be dead. In the second
+ * case each survivor must have heard of all the deaths, since only then does it ignore what the dead had sent, such as
+ * a view that they chose among themselves. */
 static bool phase_has_quorum(const struct hf_membership *membership)
 {
     const struct hf_leader *leader = membership->leader;
@@ -128,7 +130,8 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
     return sent_ms ? hf_now(membership) - sent_ms : 0;
 }
 
-/* A newcomer gets its view only after that view's first heartbeat, and should not wait an interval for the next. */
+/* A new member gets its view only after that view's first heartbeat. Its ping triggers another, so that it does not
+ * wait a whole interval. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {
     const Hf__Change *change = membership->view->change;
@@ -143,7 +146,7 @@ static bool is_quorate(const struct hf_membership *membership)
 
 void hf_leader_outbid(struct hf_membership *membership)
 {
-    /* A member that was briefly cut off has promised itself to another, and comes back only for a higher ballot. */
+    /* A member that was briefly cut off has promised a rival's ballot, and will follow only a higher one. */
     if (is_quorate(membership))
         hf_leader_campaign(membership);
     else
@@ -162,7 +165,7 @@ static bool has_namesake(const Hf__Member *member, Hf__Member *const *others, si
 void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
 {
     struct hf_leader *leader = membership->leader;
-    /* A node's new daemon waits until its last one has been evicted. */
+    /* A node's new daemon is not admitted until the node's previous daemon has been evicted. */
     if (has_namesake(member, leader->joiners, leader->joiner_count) ||
         has_namesake(member, membership->view->members, (size_t)membership->view->count))
         return;
@@ -173,7 +176,7 @@ void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
             return;
         }
     }
-    /* The old members alone must stay a majority. */
+    /* Admit at most as many as there are members, so that the old members alone are a quorum of the next view. */
     if (leader->joiner_count < (size_t)membership->view->count)
         *HF_APPEND(leader->joiners, leader->joiner_count) = hf_message_copy(member);
     leader->news = true;
@@ -183,7 +186,7 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
 {
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
-    /* One that is silent to everyone is about to be evicted anyway. */
+    /* Ignore a complaint about a member that the leader cannot hear either: it is about to be evicted anyway. */
     if (leader->phase != HF__HEARTBEAT__PHASE__LEAD || !hf_has_lease(membership) ||
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
@@ -241,15 +244,15 @@ static void note_quorum(struct hf_membership *membership)
     membership->candidacies = 0;
     if (leader->phase != HF__HEARTBEAT__PHASE__LEAD)
         return;
-    /* Members that have no lease should not wait an interval for one. */
+    /* Send the next heartbeat at once if members lack a lease, so that they do not wait an interval for one. */
     leader->heartbeat_due |= !leader->backed_heartbeat || !hf_has_lease(membership);
     leader->backed_heartbeat = heartbeat;
     leader->backed_ms = started_ms;
     hf_membership_extend_lease(membership, started_ms + hf_lease_ms(membership));
 }
 
-/* An earlier proposal may have been chosen, so it must be proposed again. But if it was not, a leader since then may
- * have given leases to those that it evicts. */
+/* Ends Paxos's prepare phase. An accepted proposal may have been chosen, so it must be proposed again. If it was not
+ * chosen, a later leader may have given leases to the members that it removes, so those must expire first. */
 static void finish_preparing(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
@@ -273,7 +276,8 @@ static void add_joiners(struct hf_membership *membership, Hf__Change *change)
     struct hf_leader *leader = membership->leader;
     if (!leader->joiner_count || !leader->all_leased)
         return;
-    /* Every member must know first, or survivors could go on by the second rule, and the newcomers without them. */
+    /* Every member must first know that a join is pending. Otherwise survivors that saw all the others die could go on
+     * without a majority, while the new members went on separately. */
     if (!leader->joining_heartbeat) {
         leader->joining_heartbeat = membership->relay.latest + 1;
         leader->heartbeat_due = true;
@@ -322,7 +326,7 @@ static void commit(struct hf_membership *membership)
     membership->leader = NULL;
     HF_CRASH_POINT("view.chosen");
     hf_membership_install(membership, hf_view_after(old, change), change->leader);
-    /* Silence goes on counting across the change, so that nodes lost together are evicted together. */
+    /* Carry each member's time of silence into the new view, so that nodes lost together are evicted together. */
     for (int place = 0; membership->leader && place < membership->view->count; place++) {
         int was = hf_view_index(old, hf_id_at(membership, place));
         if (was != HF_NOT_A_MEMBER)
@@ -332,7 +336,7 @@ static void commit(struct hf_membership *membership)
         membership->leader->spared = before->spared;
     for (size_t i = 0; i < change->n_silent; i++)
         hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
-    /* The view's own leader may be dead, so this one tells the others. */
+    /* The leader that the new view names may be dead, so this daemon campaigns, which tells the others of the view. */
     if (!membership->leader && !membership->out_because && !hf_is_absent(membership))
         hf_leader_campaign(membership);
     hf_view_release(old);

@@ -1,6 +1,5 @@
-/* The state that the parts of membership share: a member's own (membership.c), news of deaths (deaths.c), the passing
- * on of heartbeats (relay.c), a leader's (leader.c), and absent members (absence.c). Members are named by their place
- * in the view. */
+/* The state that membership's files share: membership.c (every member's role), deaths.c, relay.c (forwarding
+ * heartbeats), leader.c and absence.c. A member's `place` is its index in the view. */
 #pragma once
 
 #include "daemon/protocol/membership.h"
@@ -13,7 +12,7 @@ enum { HF_MESH_LIMIT = 16 };
 
 enum { HF_HEARTBEATS_REMEMBERED = 64, HF_HEARTBEAT_SENDERS = 4 };
 
-/* What this member knows of one ballot's heartbeats, for the consecutive places below it in the tree. */
+/* What this member knows of one ballot's heartbeats and acks, for its subtree: `count` members from index `first`. */
 struct hf_relay {
     int first, count;
     uint64_t *acknowledged;
@@ -23,10 +22,10 @@ struct hf_relay {
     } receipts[HF_HEARTBEATS_REMEMBERED];
     int *awaited;
     size_t awaited_count;
-    uint64_t senders[HF_HEARTBEAT_SENDERS]; /* who is owed an ack */
+    uint64_t senders[HF_HEARTBEAT_SENDERS]; /* the members that sent this one a heartbeat, and are owed an ack */
     size_t sender_count;
-    uint64_t accuser, accused; /* for the next ack */
-    /* The promises from below, and this member's. */
+    uint64_t accuser, accused; /* a broken link to report in the next ack */
+    /* The Paxos promises of this member and its subtree, combined. */
     uint64_t pledged_ms, accepted_ballot;
     Hf__Change *accepted;
 };
@@ -36,37 +35,37 @@ struct hf_membership {
     struct hf_view *view;
     int place; /* HF_NOT_A_MEMBER while it is absent */
     uint64_t first_leader;
-    uint64_t heard_view; /* before it has joined */
+    uint64_t heard_view; /* the cluster's view number as last heard, for a request to join */
 
     /* Paxos, for the next view. */
     uint64_t promised, highest_ballot, accepted_ballot;
     Hf__Change *accepted;
-    uint64_t pledged_ms; /* when it last acknowledged a heartbeat that may back leases */
-    bool joining;        /* the next view may have members that this one cannot know to be dead */
+    uint64_t pledged_ms; /* when it last acked a heartbeat on which a leader may base leases */
+    bool joining;        /* a join is pending, so going on needs a majority */
 
     Hf__Death **deaths;
     size_t death_count;
     struct hf_map deaths_by_id;
     bool deaths_changed;
     struct hf_map refusers; /* members whose port refused while this one was paused */
-    struct hf_map verdicts; /* texts, by id */
+    struct hf_map verdicts; /* why each former member was evicted, as text, by id */
     uint64_t *evicted;
     size_t evicted_count;
 
     struct hf_map absences; /* by id */
     bool was_absent;
     uint64_t unreachable;  /* the member that this one must reach before it may return */
-    uint64_t withdrawn_ms; /* when it was last told to become absent */
+    uint64_t withdrawn_ms; /* when the leader last told this member to become absent */
 
     struct hf_relay relay;
-    struct hf_leader *leader; /* while it leads, or tries to */
-    uint64_t quorate_ms;      /* when a quorate leader was last heard, or 0 */
+    struct hf_leader *leader; /* NULL unless this member is the leader, or a candidate */
+    uint64_t quorate_ms;      /* when a leader with a quorum was last heard, or 0 */
     uint64_t patient_since_ms;
-    unsigned candidacies; /* since then */
+    unsigned candidacies; /* how often it has campaigned since it last knew of a leader with a quorum */
 
     bool had_lease;
     uint64_t paused_since_ms, hopeless_since_ms, next_ping_ms;
-    uint64_t accuse_from_ms; /* silence before this does not count */
+    uint64_t accuse_from_ms; /* other members' silence before this time does not count against them */
     int next_ping_place;
     const char *out_because;
 };
@@ -136,55 +135,58 @@ void hf_membership_take_farewell(struct hf_membership *membership, uint64_t from
 void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
 void hf_membership_promise(struct hf_membership *membership, uint64_t ballot);
 
-/* Acts on a heartbeat of the promised ballot, its own included, and passes it on. */
+/* Handles and forwards a heartbeat of the promised ballot. The leader calls this for its own heartbeats too. */
 void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
 
-/* Takes over the reference. `leader` leads it at first. */
+/* Installs a view, and takes ownership of the reference. `leader` is the view's first leader. */
 void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader);
 
-/* Starts over for the promised ballot. */
+/* Resets the relay's state for a newly promised ballot. */
 void hf_relay_reset(struct hf_membership *membership);
 void hf_relay_clear(struct hf_relay *relay);
 void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
 void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack);
 
-/* Tells the leader by way of the tree, since the link that is broken may be the one to it. */
+/* Reports to the leader that `accuser` gets no answer from `accused`. The report goes up the tree, since the broken
+ * link may be the one to the leader. */
 void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint64_t accused);
 
-/* Sends the ack that is owed, if all that it waits for has come. */
+/* Sends the acks that this member owes, once the children that it waits for have sent theirs. */
 void hf_relay_settle(struct hf_membership *membership);
 void hf_relay_send_ack(struct hf_membership *membership, uint64_t to);
 
 /* When this member got that heartbeat, or 0 if it no longer knows. */
 uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
 
-/* The relay's acknowledgements as triples. The caller frees them. */
+/* The subtree's acks, as triples of a first index, a count of members and a heartbeat number. The caller frees them. */
 uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count);
 
 /* Whether a member that is silent is to be absent rather than evicted. */
 bool hf_absence_is_allowed(const struct hf_membership *membership, uint64_t id);
 
-/* `view` may be NULL. */
+/* Updates the table of absent members for a new view. A NULL `view` empties it. */
 void hf_absence_view_changed(struct hf_membership *membership, const struct hf_view *view);
 
-/* The port of an absent member refused, or its node has a new daemon. */
+/* At the leader: marks an absent member as dead, because its port refused or its node has a new daemon. */
 void hf_absence_note_gone(struct hf_membership *membership, uint64_t id);
 
-/* For the leader: looks for the absent members' deaths, and adds those that are no longer waited for to a change. */
+/* At the leader. hf_absence_probe pings the absent members, to detect their deaths. hf_absence_add_evictions adds to
+ * `change` those that are dead or no longer waited for. */
 void hf_absence_probe(struct hf_membership *membership);
 void hf_absence_add_evictions(struct hf_membership *membership, Hf__Change *change);
 
-/* Falls silent, so as to become absent until it can reach `unreachable`. */
+/* Stops answering heartbeats, so that this member becomes absent until it can reach `unreachable`. */
 void hf_absence_withdraw(struct hf_membership *membership, uint64_t unreachable);
 bool hf_absence_is_withdrawn(const struct hf_membership *membership);
 
 void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to);
 
-/* For a step between two members of one view, of which at least one is absent. Returns whether it is a request to
- * return that this member is to act on. */
+/* Handles a membership message when this member or the sender is absent. Returns whether it is a request to return,
+ * which the caller must handle. */
 bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step);
 
-/* Bids for the lead with a new ballot, or takes it as a new view's first leader. */
+/* hf_leader_campaign starts a Paxos prepare with a new ballot. hf_leader_begin_view starts leading without one, as a
+ * new view's first leader. */
 void hf_leader_campaign(struct hf_membership *membership);
 void hf_leader_begin_view(struct hf_membership *membership);
 void hf_leader_resign(struct hf_membership *membership);

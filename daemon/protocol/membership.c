@@ -1,5 +1,4 @@
-/* A member's own part: following heartbeats, keeping its lease, learning views, and taking over a lead that has lapsed.
- */
+/* Every member's role: following heartbeats, keeping its lease, learning views, and replacing a silent leader. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
@@ -14,7 +13,7 @@ struct hf_membership *hf_membership_new(struct hf_cluster *cluster)
     return membership;
 }
 
-/* Keeps those of members of `view`, which may be NULL. */
+/* Forgets the deaths of daemons that are not in `view`, or all deaths if it is NULL. */
 static void prune_deaths(struct hf_membership *membership, const struct hf_view *view)
 {
     size_t kept = 0;
@@ -124,7 +123,7 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     membership->accepted = NULL;
     membership->highest_ballot = 0;
     membership->joining = false;
-    /* Leases from the view before are no younger than this. */
+    /* No lease from the previous view can have been earned later than now. */
     membership->pledged_ms = hf_now(membership);
     prune_deaths(membership, view);
     hf_absence_view_changed(membership, view);
@@ -193,7 +192,8 @@ void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t fro
     hf_relay_pass_on(membership, from, heartbeat);
 }
 
-/* A member stays with a leader that has a quorum, so one that has merely lost touch cannot unseat it. */
+/* A member ignores rival ballots while its leader has a quorum, so a rival that has merely lost touch cannot unseat the
+ * leader. */
 static bool is_loyal(const struct hf_membership *membership, uint64_t rival_ballot)
 {
     int leader = hf_ballot_leader(membership->promised);
@@ -310,8 +310,8 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
     }
 }
 
-/* The sender has an earlier view. A heartbeat will soon bring it this one, unless it asks for it or is a leader itself.
- */
+/* Sends the view to a daemon that has an earlier one, if that daemon asks or acts as a leader. Any other soon gets the
+ * view from a heartbeat. */
 static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
     if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ACK && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
@@ -352,7 +352,7 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
 
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms)
 {
-    /* Longer than a timeout, by when one that is silent to all has been evicted. */
+    /* Wait over a node timeout: a member that no one hears is evicted by then, so this must be a broken link. */
     if (!hf_has_lease(membership) || membership->out_because || !hf_view_is_present(membership->view, node) ||
         hf_now(membership) - HF_MAX(since_ms, membership->accuse_from_ms) < hf_timeout_ms(membership) * 3 / 2)
         return;
@@ -366,7 +366,8 @@ void hf_membership_time_passed(struct hf_membership *membership, uint64_t before
         membership->accuse_from_ms = membership->patient_since_ms = hf_now(membership);
 }
 
-/* Older members try first. One that has tried in vain waits a varying time, so that any other gets a turn. */
+/* Whether to try to become the leader. Older members try first. After a failed try a member backs off for a
+ * pseudo-random time, so that another gets a turn. */
 static bool should_campaign(const struct hf_membership *membership)
 {
     if (membership->leader || (!membership->had_lease && membership->view->number == 1) || hf_is_absent(membership) ||
@@ -388,7 +389,8 @@ static bool should_campaign(const struct hf_membership *membership)
     return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
 }
 
-/* Whether neither rule can hold again, because too many members are gone, and some at a time that is not known. */
+/* Whether there can never be a quorum again: too many members are gone for a majority, and not all were seen to die by
+ * a member that had a lease. See "Which side goes on" in docs/failures.md. */
 static bool is_hopeless(const struct hf_membership *membership)
 {
     int left = 0;
@@ -396,7 +398,7 @@ static bool is_hopeless(const struct hf_membership *membership)
     for (int place = 0; (membership->death_count || membership->refusers.count) && place < membership->view->count;
          place++) {
         const Hf__Death *death = hf_death_at(membership, place);
-        /* An eviction without force can still be followed by one with it. */
+        /* A member that an administrator evicted without force is not counted as gone: a forced eviction may follow. */
         bool gone = (death && (death->timely || death->cause != HF__DEATH__CAUSE__EVICTED)) ||
                     hf_map_get(&membership->refusers, hf_id_at(membership, place));
         left += !gone;
@@ -419,7 +421,7 @@ static void tick_while_paused(struct hf_membership *membership)
                                       : ping)(membership, hf_id_at(membership, membership->next_ping_place));
         }
     }
-    /* Another survivor may hold timely evidence, which gets a moment to arrive. */
+    /* Wait two ticks before giving up: another survivor may have seen the deaths while it had a lease. */
     if (!is_hopeless(membership))
         membership->hopeless_since_ms = now;
     else if (now - membership->hopeless_since_ms > 2 * hf_cluster_tick_ms(membership->cluster))

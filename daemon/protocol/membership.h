@@ -20,16 +20,16 @@ void hf_membership_time_passed(struct hf_membership *membership, uint64_t before
 void hf_membership_tick(struct hf_membership *membership);
 void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close);
 
-/* Sees every packet. Returns whether the rest of it is for the sender's channel. */
+/* Call for every incoming packet. Returns whether to pass the packet on to the sender's channel. */
 bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet);
 
 /* Sends any packet, with this daemon's view number on it. */
 void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat);
 
-/* This daemon has been waiting for an answer from `node` since then. */
+/* Notes that `node` has not answered since `since_ms`. After too long, the link is reported to the leader as broken. */
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms);
 
-/* Takes the steps that have become possible. */
+/* Does the work that recent events have made possible. Returns this daemon's state, with a `reason` for the user. */
 enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason);
 
 /* The newest view that this daemon knows to be chosen. */

@@ -1,9 +1,10 @@
 /* Passing heartbeats down the tree and acks up.
  *
- * A subtree is a run of consecutive places: its first is the parent, and the rest is cut into equal runs for the
- * children. So an ack for a healthy subtree is one triple, whatever its size. A parent also sends to the children of
- * a child that lags, and to a child's children that lag, which heals the tree without anyone being told. The leader
- * takes the root's position, and its own children go to its parent. */
+ * A subtree is a range of consecutive members of the view: the first is the parent, and the rest is cut into equal
+ * ranges for the children. So an ack for a healthy subtree is one triple (first index, count, heartbeat number),
+ * whatever its size. A parent also sends to the children of a child that lags, and to a child's children that lag,
+ * which heals the tree without anyone being told. The leader takes the root's position, and its own children are served
+ * by its usual parent. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
@@ -157,7 +158,7 @@ void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf_
 {
     struct hf_relay *relay = &membership->relay;
     if (heartbeat->number > relay->latest) {
-        /* What came for the last heartbeat must not wait for what did not. */
+        /* Pass up the acks that came for the previous heartbeat, rather than wait any longer for the missing ones. */
         send_owed_acks(membership);
         uint64_t overdue = overdue_heartbeat(membership);
         relay->latest = relay->acknowledged[membership->place - relay->first] = heartbeat->number;

@@ -9,9 +9,10 @@ enum { LOG_BYTES_FOR_A_ROUND = 16 * HF_KIB };
 
 struct hf_rounds {
     uint64_t number; /* of the newest round to have reached this daemon */
-    bool is_open;    /* this daemon has not answered that one yet */
-    int awaited;     /* children */
-    /* Where the log ended when the two rounds before this one arrived, the older first. 0 for those of other views. */
+    bool is_open;    /* this daemon has not acknowledged that round yet */
+    int awaited;     /* how many children have yet to acknowledge it */
+    /* The fact log's end when each of the previous two rounds arrived, the older first. 0 for a round of another
+     * view. */
     uint64_t marks[2];
     bool informed;
 
@@ -46,8 +47,8 @@ bool hf_rounds_have_informed(const struct hf_cluster *cluster)
     return cluster->rounds->informed;
 }
 
-/* The round before last brought the coordinator what this daemon had then, and the last one took that to every member.
- * An absent member has had neither. */
+/* Drops the facts that this daemon had two rounds ago: that round took them to the coordinator, and the next to every
+ * member. Nothing is dropped while a member is absent, since it has missed both rounds. */
 static void shorten_log(struct hf_cluster *cluster)
 {
     uint64_t *marks = cluster->rounds->marks;
@@ -95,7 +96,8 @@ void hf_rounds_view_changed(struct hf_cluster *cluster)
 {
     struct hf_rounds *rounds = cluster->rounds;
     bool returned = hf_cluster_has_returned(cluster), coordinates = hf_cluster_is_coordinator(cluster);
-    /* No one joined before the oldest member. One that was absent may bring a decision that no other has seen. */
+    /* The coordinator is the oldest member, so it has missed no facts from before it joined. It must gather facts again
+     * after an absence, since a member that returns may bring a decision that no other has seen. */
     *rounds =
         (struct hf_rounds){.number = rounds->number,
                            .informed = coordinates || (rounds->informed && !returned),

@@ -16,10 +16,11 @@ struct hf_rounds *hf_rounds_new(void);
 /* At the coordinator: asks for a round that begins after this call, and returns its number. */
 uint64_t hf_rounds_request(struct hf_cluster *cluster);
 
-/* Whether that round, or a later one, has been completed in the present view. */
+/* Whether round `number`, or a later one, has been completed in the present view. */
 bool hf_rounds_have_reached(const struct hf_cluster *cluster, uint64_t number);
 
-/* Whether this daemon is the coordinator, and has every fact that came of its predecessors' decisions. */
+/* Whether this daemon is the coordinator, and has collected every fact that followed from earlier coordinators'
+ * decisions. */
 bool hf_rounds_have_gathered(const struct hf_cluster *cluster);
 
 /* Whether this daemon has been given the facts from before it joined, or last returned. */
@@ -29,5 +30,6 @@ void hf_rounds_receive(struct hf_cluster *cluster, const Hf__Round *round);
 void hf_rounds_receive_ack(struct hf_cluster *cluster, const Hf__Round *round);
 void hf_rounds_view_changed(struct hf_cluster *cluster);
 
-/* Call when the inbox is empty, so that this daemon's own facts go first. Returns whether it did anything. */
+/* Starts or answers a round if one is due, and returns whether it did. Call when the inbox is empty, so that this
+ * daemon's own facts are sent ahead of the round. */
 bool hf_rounds_advance(struct hf_cluster *cluster);

@@ -4,7 +4,7 @@
 #include "proto/base/procs.h"
 #include "types.pb-c.h"
 
-/* All zeroes is the tally of no one. */
+/* The combined contributions of some processes. A zeroed struct is an empty tally. */
 struct hf_tally {
     bool contributed;
     uint64_t cleared_bits, new_context;
@@ -14,5 +14,5 @@ struct hf_tally {
 void hf_tally_add(struct hf_tally *tally, const Hf__Tally *other);
 void hf_tally_clear(struct hf_tally *tally);
 
-/* The message borrows the tally's lists. */
+/* The tally as a protobuf message, which points into the tally's lists. */
 Hf__Tally hf_tally_message(const struct hf_tally *tally);

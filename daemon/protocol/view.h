@@ -1,6 +1,7 @@
 /* A view: the cluster's members under one number, oldest first. It never changes, and may be shared.
  *
- * An absent member (absence.c) has not been evicted, but has no place: no tree, quorum or count includes it. */
+ * An absent member (absence.c) has not been evicted, but has no index (`place`) in the view: no tree, quorum or count
+ * includes it. */
 #pragma once
 
 #include "membership.pb-c.h"
@@ -12,25 +13,25 @@ struct hf_view {
     int references;
     uint64_t number;
     int count, absent_count;
-    Hf__Member **members; /* the absent follow the first `count` */
+    Hf__Member **members; /* the `count` present members, and then the absent ones */
     struct hf_map slots_by_id;
-    Hf__Change *change;        /* what made it from the one before, if that is known */
-    struct hf_view *successor; /* the last one made from it, so that simulated daemons share theirs */
+    Hf__Change *change;        /* the change from the previous view, if known */
+    struct hf_view *successor; /* caches hf_view_after, so that simulated daemons share one copy */
 };
 
 /* Copies the members. */
 struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count);
 
-/* Returns a new reference. */
+/* The view that results from applying `change`. The caller releases the reference. */
 struct hf_view *hf_view_after(struct hf_view *view, const Hf__Change *change);
 
 struct hf_view *hf_view_retain(struct hf_view *view);
 void hf_view_release(struct hf_view *view);
 
-/* The place of a member that is present. */
+/* The index of a present member, or HF_NOT_A_MEMBER. */
 int hf_view_index(const struct hf_view *view, uint64_t id);
 
-/* Present or absent. NULL for any other. */
+/* The member with this id, present or absent, or NULL. */
 const Hf__Member *hf_view_member(const struct hf_view *view, uint64_t id);
 
 static inline bool hf_view_has(const struct hf_view *view, uint64_t id)
@@ -54,13 +55,13 @@ static inline void hf_view_set_absent_count(struct hf_view *view, int absent_cou
     view->count -= view->absent_count = absent_count;
 }
 
-/* Places 0 to count - 1 form a tree, with 0 at the root. */
+/* The members' indices (`place`), 0 to count - 1, form a tree with 0 at the root. */
 static inline int hf_tree_parent(int place)
 {
     return (place - 1) / HF_TREE_ARITY;
 }
 
-/* The child of `top` that `place` is, or is below. HF_NOT_A_MEMBER if there is none. */
+/* The child of `top` whose subtree contains `place`, or HF_NOT_A_MEMBER. */
 static inline int hf_tree_child_towards(int top, int place)
 {
     while (place > top && hf_tree_parent(place) != top)

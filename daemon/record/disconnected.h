@@ -5,8 +5,9 @@
 
 #include "daemon/record/step.h"
 
-/* Whether a failure of this process stops short of the job's own ranks. */
+/* Whether the process's world, or an ancestor of it, has disconnected, so that its failure spares the job's own
+ * ranks. */
 bool hf_proc_is_disconnected(struct hf_proc proc);
 
-/* Kills the processes that fail together with this one. */
+/* Kills the processes that are still connected to `failed`, a disconnected process that has failed. */
 void hf_disconnected_end(struct hf_step *step, struct hf_proc failed);

@@ -10,7 +10,7 @@ enum hf_effect_kind {
     HF_EFFECT_CONFIRMED, /* `message` is the Decision */
     HF_EFFECT_KILL_ALL,  /* the job ends or restarts */
     HF_EFFECT_CANCEL,    /* the grace period begins, with the signal `number` */
-    HF_EFFECT_RESTARTED, /* every process so far is retired */
+    HF_EFFECT_RESTARTED, /* the job has restarted, so its earlier processes no longer matter */
     HF_EFFECT_EVENT,     /* `message` is an Event */
     HF_EFFECT_LOG,       /* `message` is an Event, with a line for the daemon's log */
     HF_EFFECT_DEBUG_LOG,
@@ -20,12 +20,12 @@ enum hf_effect_kind {
     /* These are about `count` processes from `first` on. */
     HF_EFFECT_LAUNCHED,
     HF_EFFECT_FATE_CHANGED,
-    HF_EFFECT_FINALIZING, /* how far they have got with that has changed */
-    HF_EFFECT_RELEASED,   /* from MPI_Finalize */
-    HF_EFFECT_KILL,       /* as a failure, if `message` is a Cause */
+    HF_EFFECT_FINALIZING, /* their state in finalizing MPI has changed */
+    HF_EFFECT_RELEASED,   /* they may return from MPI_Finalize */
+    HF_EFFECT_KILL,       /* kill them; it counts as a failure if `message` is a Cause */
     HF_EFFECT_FORGOTTEN,
 
-    /* `message` is a JobFact, whose group is lost. The other ranks go on. `number` is 1 if their node was lost. */
+    /* Tell the survivors that the processes in `message`, a JobFact, are lost. `number` is 1 if their node was lost. */
     HF_EFFECT_SURVIVED,
 };
 
@@ -35,15 +35,15 @@ struct hf_effect {
     void *message;
 };
 
-/* A queue. All zeroes is an empty one. */
+/* A queue of effects. A zeroed struct is an empty queue. */
 struct hf_effects {
     struct hf_effect *all;
     size_t count, taken;
-    bool wants_debug_log; /* if not, those lines are not even composed */
+    bool wants_debug_log; /* if false, no text is formatted for HF_EFFECT_DEBUG_LOG */
 };
 
 /* Copies the effect's message. */
 void hf_effects_add(struct hf_effects *effects, struct hf_effect effect);
 
-/* Returns false if there is none left. The caller frees the effect's message. */
+/* Dequeues the oldest effect, or returns false if there is none. The caller frees the effect's message. */
 bool hf_effects_take(struct hf_effects *effects, struct hf_effect *effect);

@@ -14,7 +14,7 @@ static void release(struct hf_step *step, const Hf__World *world)
         HF_EMIT_FOR(step, FINALIZING, proc, );
         hf_runs_add(&waiting, proc.id, proc.count);
     }
-    /* Last, so that a rank that goes on to a session knows who else can. */
+    /* Release them after all are updated, so that a rank that then starts a session knows which others can. */
     HF_RUNS_EACH (run, waiting)
         HF_EMIT(step, RELEASED, .first = run.first, .count = run.end - run.first);
     hf_runs_clear(&waiting);
@@ -25,13 +25,15 @@ static void stop_awaiting(struct hf_step *step, struct hf_proc proc)
     if (proc.state->done_working)
         return;
     hf_change(proc)->done_working = true;
-    /* The world of a retired replacement's original may be gone, and no one waits in it. */
+    /* No one waits for a process from before a restart or from a failed spawn, and its original world may be
+     * forgotten. */
     if (proc.state->retired)
         return;
     Hf__World *world = hf_change_world(hf_proc_original(proc).world);
     assert(world->working >= proc.count);
     world->working -= proc.count;
-    /* What a program does after MPI_Finalize, such as deleting its restart files, presumes that all went well. */
+    /* Do not let MPI_Finalize return in a job that is ending or restarting: the program would take that for success,
+     * and might delete its restart files. */
     if (!world->working && !step->record->ending && !step->record->restarting)
         release(step, world);
 }
@@ -47,7 +49,8 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
     state->finalized = how->idle;
     state->for_good = how->for_good;
     state->farewell = how->farewell;
-    /* A helper that ends before the process that spawned it does not show that the job ran to its end. */
+    /* A spawned process that finalizes before its parent does not show that the job ran to its end, so it does not
+     * count as a survivor. */
     const Hf__JobRequest *spawn = hf_proc_original(proc).world->request;
     if (spawn && hf_proc_holds_slot(hf_record_proc(step->record, spawn->proc)))
         hf_step_write_off(step, proc);
@@ -57,7 +60,7 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
 
 void hf_finalize_proc_gone(struct hf_step *step, struct hf_proc proc)
 {
-    /* Its farewell may have gone down with the node. */
+    /* The process's farewell frame may have been lost with its node, so its peers must not go on waiting for it. */
     if (proc.state->finalized && proc.state->node_lost)
         HF_EMIT_FOR(step, FINALIZING, proc, );
     stop_awaiting(step, proc);

@@ -1,8 +1,8 @@
-/* Processes that finalize MPI. MPI_Finalize waits until every member of its MPI_COMM_WORLD has entered it or is gone.
+/* Processes that finalize MPI. MPI_Finalize waits until every process of its MPI_COMM_WORLD has entered it or is gone.
  * Each daemon counts those in its record, and releases its own ranks.
  *
- * A process counts as finalized from its entry, so that agreements go on without it. If it may yet start a session,
- * that lasts only until the release. One that dies before the release is lost like any other. */
+ * A process counts as finalized from its entry, so that agreements go on without it. If it may yet start a session, it
+ * counts so only until MPI_Finalize returns. One that dies inside MPI_Finalize is lost like any other. */
 #pragma once
 
 #include "daemon/record/step.h"

@@ -8,7 +8,7 @@
 #include "daemon/record/outcome.h"
 #include "proto/base/text.h"
 
-/* Far below the limit of a job's events, so that its failures are still kept. */
+/* The most progress lines to keep among a record's events. It is far below EVENT_LIMIT, to leave room for failures. */
 enum { KEPT_LINE_LIMIT = 20000 };
 
 /* MILESTONE lines are always logged. The user sees those and DETAIL lines with -v, and all with -vv. */
@@ -49,7 +49,7 @@ HF_PRINTF(3, 4) static void tell(struct hf_step *step, enum level level, const c
         *HF_APPEND(record->events, record->n_events) = hf_message_copy(event);
 }
 
-/* The user is a number, since looking the name up may block. */
+/* The owner is shown as a uid, since looking up the name may block. */
 static char *describe(const Hf__Record *record)
 {
     return hf_format("name \"%.200s\", user %u, %u rank%s", hf_record_name(record), record->owner->uid,
@@ -62,7 +62,7 @@ static void name_ranks(char text[32], uint32_t first, uint32_t count)
     snprintf(text, 32, count == 1 ? "rank %u" : "ranks %u-%u", first, first + count - 1);
 }
 
-/* The first of the processes, up to the end of its placement. */
+/* The run of processes that starts at `id`, cut off at `end` or at the end of its placement. */
 static struct hf_proc on_one_node(const Hf__Record *record, uint32_t id, uint32_t end)
 {
     struct hf_proc proc = hf_record_run(record, id, end);

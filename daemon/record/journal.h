@@ -1,5 +1,5 @@
-/* Tells a job's course: to a standing daemon's log, and to the user of `mpiexec -v`. Every daemon applies every fact,
- * so each can tell all of it without a message. */
+/* Reports a job's progress in a standing daemon's log, and to the user of `mpiexec -v`. Every daemon applies every
+ * fact, so each can report everything without further messages. */
 #pragma once
 
 #include "daemon/record/step.h"

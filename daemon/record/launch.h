@@ -4,7 +4,7 @@
 #include "job.pb-c.h"
 #include "proto/base/util.h"
 
-/* Adds processes after those that it has. */
+/* Appends `count` processes that run program `app` on `node`. */
 void hf_launch_add(Hf__Launch *launch, const Hf__Member *node, uint32_t app, uint32_t count);
 
 static inline uint32_t hf_launch_size(const Hf__Launch *launch)
@@ -17,5 +17,5 @@ static inline const char *hf_launch_node_name(const Hf__Launch *launch, size_t p
     return (const char *)launch->names.data + launch->name_offsets[placement];
 }
 
-/* In a rising list of the ends of runs, the run that has `index`. */
+/* The index of the run that contains `index`, given the runs' exclusive ends in ascending order. */
 size_t hf_run_containing(const uint32_t *ends, size_t count, uint32_t index);

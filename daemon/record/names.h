@@ -9,7 +9,7 @@ const Hf__PublishedName *hf_names_find(const Hf__Record *record, const char *nam
 /* Whether its publisher has finalized or is gone. */
 bool hf_name_is_abandoned(const Hf__Record *record, const Hf__PublishedName *entry);
 
-/* For a request to publish or unpublish that has been granted. */
+/* Applies a granted request to publish or unpublish a name. */
 void hf_names_apply(Hf__Record *record, const Hf__JobRequest *request);
 
 void hf_names_drop(Hf__Record *record);

@@ -13,7 +13,7 @@ enum { EVENT_LIMIT = 100000 };
 #define DISCONNECTED_END "it had disconnected, so its parents go on"
 #define KIND(NAME) HF__EVENT__KIND__##NAME
 
-/* Takes over the text. `node` is a name, or NULL. */
+/* Reports an event, and keeps it in the record. Frees `text`. `node` is a name, or NULL. */
 static void add_event(struct hf_step *step, Hf__Event__Kind kind, const char *node, char *text)
 {
     Hf__Record *record = step->record;
@@ -169,7 +169,7 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
     Hf__Record *record = step->record;
     if (proc.state->retired || proc.id < record->world_first || hf_record_is_ending(record) || record->restarting)
         return;
-    /* An agreement can do without a member. */
+    /* Waiting for a finalized process fails the job, unless only an agreement waited: that completes without it. */
     if (waiter.count && record->spec->policy != HF__POLICY__POLICY_CONTINUE)
         record->least_status = HF_MAX(record->least_status, 1);
     if (proc.state->missed)
@@ -186,7 +186,8 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
     free(who);
 }
 
-/* What the process adds to the status of a job that ran to its end. Under `continue`, the program judges a kill. */
+/* What the process contributes to the exit status of a job that ran to its end. Under `continue`, a lost or killed
+ * process contributes 0: the survivors' statuses say whether the job succeeded. */
 static uint32_t share_of_status(struct hf_proc proc)
 {
     const Hf__Span *state = proc.state;

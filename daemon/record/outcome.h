@@ -15,17 +15,17 @@ void hf_outcome_publish_end(struct hf_step *step);
 
 void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, const Hf__Aborted *aborted);
 
-/* `waiter`, or with a count of 0 an agreement, waited for a process that had finalized. */
+/* Warns that `waiter` waited for `proc`, which had finalized. If `waiter.count` is 0, an agreement waited. */
 void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc waiter);
 
 void hf_outcome_restarted(struct hf_step *step);
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement);
 void hf_outcome_warn(struct hf_step *step, const char *text);
 
-/* Keeps what processes that are about to be forgotten add to the job's status. */
+/* Saves what the processes contribute to the job's exit status, before the record forgets them. */
 void hf_outcome_forget(Hf__Record *record, struct hf_proc proc);
 
-/* For a finished job. */
+/* The exit status of a finished job. */
 uint32_t hf_outcome_status(const Hf__Record *record);
 
 /* Restarts and repairs are only for `holdfast events`, since the failure's own line has said what comes next. */

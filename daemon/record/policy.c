@@ -57,7 +57,8 @@ static void tell_survivors(struct hf_step *step, struct hf_runs lost, bool with_
     HF_EMIT(step, SURVIVED, .number = with_node, .message = HF_MESSAGE(JobFact, job_fact, HF_GROUP(lost)));
 }
 
-/* Whether the ranks hear of this loss and go on. During the grace period they do, so that each can still save. */
+/* Whether the other ranks are told of this loss and go on. In the grace period they always do, so that each can still
+ * save its state. */
 static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
 {
     if (HAS_POLICY(record, CONTINUE) || record->in_grace)
@@ -66,7 +67,8 @@ static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
            (HAS_POLICY(record, ABORT) || proc.state->cancelled || !hf_proc_was_killed(proc));
 }
 
-/* Returns whether the ranks go on. If not, the caller must call `fail_run`. */
+/* Applies the failure policy to a lost process. Returns whether the other ranks go on; if not, the caller must call
+ * fail_run. */
 static bool take_loss(struct hf_step *step, struct hf_proc proc)
 {
     Hf__Record *record = step->record;
@@ -84,13 +86,14 @@ static void fail_run(struct hf_step *step, bool with_node)
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);
-        /* The others may have heard that the node's ranks had finalized, and see no loss. */
+        /* Other daemons may have heard that the lost node's ranks had finalized, and so not end the job. */
         if (with_node)
             hf_outcome_publish_end(step);
     }
 }
 
-/* Only its exit tells whether a disconnected process was killed, which restarts the job, or gave up by itself. */
+/* Whether the policy must wait for a lost, disconnected process's exit status. Only that tells whether it was killed,
+ * which restarts the job, or exited by itself. */
 static bool awaits_status(struct hf_proc proc)
 {
     return HAS_POLICY(proc.record, RESTART) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
@@ -116,7 +119,8 @@ static void lose(struct hf_step *step, struct hf_proc proc)
         apply_policy(step, proc);
 }
 
-/* No other process needs this one any more, so under `abort` they may finish. Returns whether the job must restart. */
+/* Marks a process that died when no other needed it any more, so that under `abort` the others may finish. Returns
+ * whether the job must restart. */
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
@@ -134,7 +138,7 @@ struct node_loss {
 static void lose_with_node(struct hf_step *step, struct hf_proc proc, struct node_loss *loss)
 {
     const Hf__Span *state = proc.state;
-    /* One that exited before anyone used MPI is lost only if someone does. */
+    /* A process that exited without using MPI counts as lost only if some process of the job uses MPI. */
     bool in_mpi = (!state->finalized || state->in_finalize) && (!state->exited || step->record->uses_mpi);
     bool is_news = !state->retired && (state->lost ? awaits_status(proc) : in_mpi || !state->drained);
     hf_change(proc)->node_lost = true;
@@ -179,7 +183,8 @@ void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char 
 void hf_policy_uses_mpi(struct hf_step *step)
 {
     step->record->uses_mpi = true;
-    /* A process that exited without MPI is missed now. Its daemon could not say so if it is gone too. */
+    /* Now that the job uses MPI, a process that exited without using it counts as lost. Every daemon concludes that
+     * itself, since the process's own daemon may be gone. */
     HF_EACH_RUN_TO_CHANGE (proc, step, step->record->world_first, UINT32_MAX) {
         if (proc.state->exited && !proc.state->finalized && !proc.state->cancelled && !proc.state->lost) {
             lose(step, proc);
@@ -188,7 +193,7 @@ void hf_policy_uses_mpi(struct hf_step *step)
     }
 }
 
-/* Returns a value for a span's `cause`. */
+/* Stores the text in the record, and returns its index plus 1, for a span's `cause`. */
 static uint32_t add_cause(Hf__Record *record, const char *cause)
 {
     if (!record->n_causes || strcmp(record->causes[record->n_causes - 1], cause))
@@ -211,7 +216,7 @@ static void mark_exited(Hf__Record *record, struct hf_proc proc, const Hf__Exite
     state->code = exited->code;
     state->signal = exited->signal;
     state->cancelled |= exited->cancelled && !state->lost;
-    /* Ordinary exits get no place of their own in the order, so that they can share a span. */
+    /* Successful exits get no `exit_order` of their own, so that they can share a span. */
     if (state->cancelled)
         state->exit_order = UINT32_MAX;
     else if (state->code || state->signal || state->lost)
@@ -244,7 +249,8 @@ void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Abor
     if (proc.state->retired || proc.state->cancelled) {
         HF_EMIT_FOR(step, KILL, proc, );
     } else if (HAS_POLICY(record, RESTART) && record->node_is_stopping && !record->in_grace) {
-        /* It may only have seen what the ranks on that node did about their SIGTERM. */
+        /* The abort may only be a reaction to ranks that got SIGTERM on the stopping node, so treat it as a failure,
+         * from which the job can restart. */
         HF_EMIT_FOR(step, KILL, proc,
                     .message = HF_MESSAGE(Cause, cause, .text = "it aborted while a node was shutting down"));
     } else if (hf_proc_is_disconnected(proc) && !record->ending) {

@@ -8,7 +8,7 @@
 #include "record.pb-c.h"
 
 /* A process, or `count` consecutive ones of one world that are in the same state. It is valid until the record changes.
- * A forgotten process has a stand-in for a world, whose node is 0. */
+ * A process that the record has forgotten has a dummy world, whose node is 0. */
 struct hf_proc {
     uint32_t id, count;
     const Hf__Record *record;
@@ -16,10 +16,10 @@ struct hf_proc {
     const Hf__Span *state;
 };
 
-/* The count is 0 for an id that has not been given out. */
+/* Looks up one process. The result's `count` is 0 if no process has that id yet. */
 struct hf_proc hf_record_proc(const Hf__Record *record, uint32_t id);
 
-/* As many processes from `id` on, and before `end`, as one hf_proc can stand for. */
+/* The longest run of processes from `id` on, and before `end`, that one hf_proc can represent. */
 struct hf_proc hf_record_run(const Hf__Record *record, uint32_t id, uint32_t end);
 
 #define HF_EACH_RUN(proc, record, first, end)                                 \
@@ -40,16 +40,17 @@ struct hf_placement {
 
 bool hf_record_next_placement(const Hf__Record *record, struct hf_placement *placement);
 
-/* That of the first of the processes. Its `world_index` is not set. */
+/* The placement that contains process `proc.id`. Its `world_index` is not set. */
 struct hf_placement hf_proc_placement(struct hf_proc proc);
 
 /* Whether the node has had one of the processes from `first` up to `end`, even if that has ended. */
 bool hf_record_has_proc_on(const Hf__Record *record, uint64_t node, uint32_t first, uint32_t end);
 
-/* The processes on the node that are not drained. The caller frees the runs. */
+/* The node's processes that are not drained: they or their children still run, or their output is pending. The caller
+ * frees the runs. */
 struct hf_runs hf_record_undrained_on(const Hf__Record *record, uint64_t node);
 
-/* Whichever process has this rank of the job's MPI_COMM_WORLD by now. The count is 0 if there is no such rank. */
+/* The process that has this rank in the job's MPI_COMM_WORLD after any repairs. `count` is 0 for an invalid rank. */
 struct hf_proc hf_record_rank(const Hf__Record *record, uint32_t rank);
 
 /* The process that gets the standard input. */
@@ -70,7 +71,7 @@ static inline bool hf_world_is_repair(const Hf__World *world)
     return world->n_originals;
 }
 
-/* Its MPI_COMM_WORLD. */
+/* The first id and the size of the process's MPI_COMM_WORLD. A replacement is alone in its own. */
 static inline uint32_t hf_proc_world_first(struct hf_proc proc)
 {
     return hf_world_is_repair(proc.world) ? proc.id : proc.world->first;
@@ -86,13 +87,13 @@ static inline uint32_t hf_proc_rank(struct hf_proc proc)
     return proc.id - hf_proc_world_first(proc);
 }
 
-/* For a replacement, the first process that it stands for. Otherwise the process itself. */
+/* For a replacement, the process that held its rank before any repair. For any other, the process itself. */
 struct hf_proc hf_proc_original(struct hf_proc proc);
 
-/* The process that has taken its place after any number of repairs, or itself. */
+/* The process's latest replacement, or the process itself if it was never replaced. */
 struct hf_proc hf_proc_newest(struct hf_proc proc);
 
-/* The rank that users know it by: a replacement goes by that of the process that it stands for. */
+/* The rank to show to users. A replacement is shown with the rank of the process that it replaces. */
 static inline uint32_t hf_proc_known_rank(struct hf_proc proc)
 {
     return hf_proc_rank(hf_proc_original(proc));
@@ -114,13 +115,14 @@ static inline bool hf_proc_holds_slot(struct hf_proc proc)
     return !proc.state->lost && !proc.state->finalized && !proc.state->exited && !proc.state->retired;
 }
 
-/* Whether users still count it among the job's: it is not forgotten, and no other has been put in its place. */
+/* Whether users still see the process as one of the job's: it is not forgotten, replaced or retired by a restart or a
+ * failed spawn. */
 static inline bool hf_proc_is_current(struct hf_proc proc)
 {
     return !proc.state->retired && !proc.state->successor && !proc.state->forgotten;
 }
 
-/* Whether it is the program that started its daemon. */
+/* Whether the process was run without a launcher, and so started its own daemon. */
 static inline bool hf_proc_is_singleton(struct hf_proc proc)
 {
     return proc.record->spec->singleton && !proc.id;
@@ -132,6 +134,6 @@ static inline bool hf_proc_is_adopted(struct hf_proc proc)
     return proc.record->spec->adopted && !proc.state->forgotten && !proc.world->first;
 }
 
-/* The indices of the span that has a process, and of the first world that ends after it. */
+/* The index of the span that contains process `id`, and the index of the first world that ends after `id`. */
 size_t hf_record_span_index(const Hf__Record *record, uint32_t id);
 size_t hf_record_world_index(const Hf__Record *record, uint32_t id);

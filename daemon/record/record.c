@@ -46,7 +46,7 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
         return NULL;
     }
     struct hf_step step = {.record = record, .effects = effects};
-    /* Only processes that wait for their launch to be confirmed can be on a daemon that is new to the job. */
+    /* A daemon that is new to the job can host only processes whose launch is not confirmed yet. */
     if (!record->finished && record->confirmed_procs < record->proc_count)
         HF_EMIT(&step, LAUNCHED, .first = record->confirmed_procs,
                 .count = record->proc_count - record->confirmed_procs);
@@ -127,7 +127,7 @@ static void keep_input(Hf__Record *record, const Hf__Input *piece)
     memcpy(kept->data + piece->offset, piece->data.data, piece->data.len);
 }
 
-/* Returns whether any is new. */
+/* Adds `more` to a sorted set of ids. Returns whether the set grew. */
 static bool add_to_sorted(uint32_t **ids, size_t *count, struct hf_procs more)
 {
     struct hf_procs set = {*ids, *count};

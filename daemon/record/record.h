@@ -1,8 +1,8 @@
 /* A job's record (proto/wire/record.proto) as a state machine. A fact changes the record, and gives effects, which the
  * caller then carries out. Nothing in this folder does I/O, reads a clock or has state of its own.
  *
- * Daemons get a job's facts in causal order, which is not one order. They draw the same conclusions about what to do,
- * and may only differ in which of several simultaneous failures they blame. */
+ * Daemons get a job's facts in causal order, which is not a total order. They draw the same conclusions about what to
+ * do, and may only differ in which of several simultaneous failures they blame. */
 #pragma once
 
 #include "daemon/record/effects.h"
@@ -11,7 +11,8 @@
 /* The caller frees a record with hf_message_free, and saves it with hf_message_encode. */
 Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
 
-/* NULL if the bytes are not that job's record. The effects are those that bring a daemon up to date with it. */
+/* Decodes a saved record, and adds the effects that bring a daemon up to date with it. Returns NULL if the bytes are
+ * not that job's record. */
 Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_effects *effects);
 
 void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
@@ -24,7 +25,7 @@ const char *hf_record_name(const Hf__Record *record);
 /* The caller frees the message. */
 Hf__HostList *hf_record_hosts(const Hf__Record *record);
 
-/* Whether it has been cancelled or has failed, although its ranks may still be in their grace period. */
+/* Whether the job has been cancelled or has failed, although its ranks may still be in their grace period. */
 static inline bool hf_record_is_ending(const Hf__Record *record)
 {
     return record->in_grace || record->ending;

@@ -9,10 +9,11 @@
 
 #include "daemon/record/step.h"
 
-/* Whether a request is one that the record can take. */
+/* Whether a request is complete, and names only processes that the record has. */
 bool hf_request_is_well_formed(const Hf__Record *record, const Hf__JobRequest *request);
 
-/* Only the newest decisions are remembered. A rival request comes within a round of the one that it rivals. */
+/* Whether a request with this id was decided recently. Older ones need not be remembered, since a duplicate arrives
+ * within a round of the first. */
 bool hf_request_was_decided(const Hf__Record *record, uint64_t id);
 
 uint64_t hf_spawn_size(const Hf__Spawn *spawn);
@@ -22,5 +23,5 @@ void hf_requests_add(Hf__Record *record, const Hf__JobRequest *request);
 void hf_requests_arrived(struct hf_step *step, struct hf_proc proc, const char *problem);
 void hf_requests_decide(struct hf_step *step, const Hf__Decision *decision);
 
-/* For a restart: those that have no answer will get none. */
+/* Discards the unanswered requests, at a restart. */
 void hf_requests_drop(Hf__Record *record);

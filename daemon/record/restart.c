@@ -9,7 +9,8 @@
 
 enum {
     QUIET_MS = 10 * 60 * 1000,
-    /* Without a quiet time among them, for a program that checkpoints the same state before each crash. */
+    /* These cap the recoveries that follow each other within QUIET_MS, even with progress. Otherwise a program that
+     * checkpoints the same state before each crash would restart for ever. */
     UNQUIET_FACTOR = 10,
     LEAST_UNQUIET_LIMIT = 100,
     SIGNAL_STATUS_BASE = 128,
@@ -24,7 +25,7 @@ uint32_t hf_proc_status(struct hf_proc proc)
     return state->cut_short || (state->lost && !state->exited) ? SIGNAL_STATUS_BASE + SIGKILL : 0;
 }
 
-/* A wrapper script passes a signal on as a status. */
+/* A status above 128 counts as a kill too, since that is how a wrapper script reports a signal. */
 bool hf_proc_was_killed(struct hf_proc proc)
 {
     uint32_t status = hf_proc_status(proc);
@@ -36,12 +37,12 @@ struct hf_proc hf_record_first_lost(const Hf__Record *record)
     return record->has_first_lost ? hf_record_proc(record, record->first_lost) : (struct hf_proc){0};
 }
 
-/* One bit: the first for a node's loss, and the others by signal. */
+/* The kind of a failure, as one bit of `failure_kinds`: bit 0 for a node's loss, and the others by exit status. */
 static uint64_t kind_of(const Hf__Record *record, struct hf_proc failed)
 {
     if (!failed.count || record->node_is_stopping || (failed.state->node_lost && !failed.state->signal))
         return NODE_LOSS;
-    /* A repair does not wait for the exit, and so for the signal. */
+    /* A repair may be decided before the exit status is known, so only restarts tell failures apart by status. */
     uint32_t status = record->spec->policy == HF__POLICY__POLICY_RESTART ? hf_proc_status(failed) : 0;
     return (uint64_t)2 << status % 63;
 }
@@ -84,7 +85,7 @@ void hf_restart_begin(struct hf_step *step, bool with_node)
     if (record->restarting || hf_record_is_ending(record))
         return;
     record->restarting = true;
-    /* The others may have heard that the node's ranks had finalized, and see no loss. */
+    /* Other daemons may have heard that the lost node's ranks had finalized, and so would not restart by themselves. */
     if (with_node)
         HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(RESTARTING, .restarting = record->restarts));
     HF_EMIT(step, KILL_ALL, );
@@ -103,7 +104,7 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)
 {
     struct hf_proc failed = hf_record_first_lost(record);
-    /* A node's shutdown may be what made it exit. */
+    /* While a node is shutting down, an exit may be due to that, and is not taken as the program's own choice. */
     if (failed.count && !record->node_is_stopping && !hf_proc_was_killed(failed))
         return HF_CHOSE_TO_END;
     return hf_recovery_is_allowed(record, failed, time_ms) ? HF_WILL_RESTART : HF_OUT_OF_RESTARTS;

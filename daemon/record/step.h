@@ -1,4 +1,4 @@
-/* One change to a record, as the files of this folder make it. Only they include this. */
+/* The context of one change to a record. This header is private to daemon/record/. */
 #pragma once
 
 #include "daemon/record/record.h"
@@ -22,7 +22,7 @@ static inline struct hf_proc hf_step_proc(struct hf_step *step, uint32_t id)
     for (struct hf_proc proc = hf_step_run(step, first, end); proc.count; \
          proc = hf_step_run(step, proc.id + proc.count, end))
 
-/* Only for processes that came from the functions above. */
+/* The processes' span, for writing. `proc` must come from hf_step_run or hf_step_proc. */
 Hf__Span *hf_change(struct hf_proc proc);
 
 static inline Hf__World *hf_change_world(const Hf__World *world)
@@ -30,7 +30,7 @@ static inline Hf__World *hf_change_world(const Hf__World *world)
     return (Hf__World *)world;
 }
 
-/* Joins the spans that have become equal. No hf_proc from this step may be used afterwards. */
+/* Merges adjacent spans that have become equal. No hf_proc from this step may be used afterwards. */
 void hf_step_end(struct hf_step *step);
 
 void hf_step_write_off(struct hf_step *step, struct hf_proc proc);

@@ -4,7 +4,7 @@
 
 #include "daemon/record/procs.h"
 
-/* These return NULL for what there is not. */
+/* Both look-ups return NULL if there is no such version. */
 const Hf__Version *hf_version_by_id(const Hf__Record *record, uint64_t id);
 const Hf__Version *hf_version_newest(const Hf__Record *record, const char *name);
 
@@ -31,14 +31,14 @@ struct hf_holders {
     size_t count;
 };
 
-/* Those of this rank, and of as many after it as have the same. It reuses `holders`, whose nodes the caller frees.
- * Returns false if there is no such rank. */
+/* Finds the nodes that hold `rank`'s part, and the following ranks that have the same holders. It reuses `holders`,
+ * whose `nodes` the caller frees. Returns false if there is no such rank. */
 bool hf_version_holders(const Hf__Version *version, uint32_t rank, struct hf_holders *holders);
 
-/* Takes over the request. */
+/* Adds a committed version, which supersedes the last of that name. Takes ownership of `request`. */
 void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t number);
 
-/* Call when any decision has been confirmed. */
+/* Drops the superseded versions. Call when any decision has been confirmed. */
 void hf_versions_confirm(Hf__Record *record);
 
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);

@@ -1,5 +1,5 @@
-/* Daemons trust each other, but decoding does not show that a fact has all its parts. Every daemon gets every fact, and
- * so does each that joins, so one that lacked a part would bring them all down. */
+/* Checks that a decoded fact has all the fields that it needs, which protobuf does not. Every daemon gets every fact,
+ * even one that joins later, so a malformed fact would crash them all. */
 #pragma once
 
 #include "job.pb-c.h"

@@ -6,7 +6,7 @@
 #include "daemon/record/outcome.h"
 #include "proto/base/map.h"
 
-/* So that `holdfast ranks` still shows how the latest spawned processes ended. */
+/* How many ended spawns stay in the record, so that `holdfast ranks` still shows how the latest ended. */
 enum { PAST_SPAWNS_KEPT = 64 };
 
 Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf__JobRequest *request)
@@ -27,7 +27,7 @@ void hf_world_launch(struct hf_step *step, const Hf__World *world)
 {
     Hf__Record *record = step->record;
     if (record->finished) {
-        /* The launch crossed with the end of the last process. This daemon has closed the job, so the others must. */
+        /* The launch raced with the exit of the last process. The job has finished here, so it must end everywhere. */
         record->status = hf_outcome_status(record);
         record->has_status = true;
         hf_outcome_publish_end(step);
@@ -54,12 +54,13 @@ static void list_busy_nodes(const Hf__Record *record, struct hf_map *busy)
                 hf_map_put(busy, placement.node, busy);
 }
 
-/* A node drains all its processes together. So one that still runs there keeps the job waiting for the rest. */
+/* Whether the world may be forgotten. Its processes need not be drained if another still runs on their node: a node
+ * reports all its processes drained together, so the job still waits for them. */
 static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_map *busy_nodes)
 {
     HF_EACH_RUN (proc, record, world->first, world->first + world->size) {
         const Hf__Span *state = proc.state;
-        /* Later processes are told of the lost, and may replace them. */
+        /* Lost processes stay in the record, since later processes are told of them and may replace them. */
         if (!(state->exited || state->node_lost) || (!state->retired && (state->lost || state->cut_short)))
             return false;
         if (!state->drained && !busy_nodes->count)
@@ -82,7 +83,7 @@ struct hf_procs hf_worlds_list_past(const Hf__Record *record)
     struct hf_procs past = {0};
     struct hf_map busy_nodes = {0};
     size_t current = hf_record_world_index(record, record->world_first);
-    /* Those from before a restart go together, since replacements refer to the worlds of their originals. */
+    /* Worlds from before a restart are forgotten together, since replacements refer to their originals' worlds. */
     while (past.count < current && is_over(record, record->worlds[past.count], &busy_nodes))
         hf_procs_add(&past, record->worlds[past.count]->first);
     size_t retired = past.count = past.count == current ? current : 0;
