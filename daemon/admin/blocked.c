@@ -13,8 +13,8 @@ static bool is_collective(const struct hf_vertex *vertex)
     return vertex->wait_kind == HF_WAIT_COLLECTIVE || vertex->wait_kind == HF_WAIT_AGREEMENT;
 }
 
-/* Whether the vertex's edges may be wrong. A rank that serves a window or a file can make this one wait for a third
- * rank. Only a complete survey shows that, and only for a window. */
+/* Whether the vertex's edges may be wrong: a call on a window or a file may really be waiting for a third rank, through
+ * the rank that serves it. Only a complete survey shows that, and only for a window. */
 static bool may_wait_for_another(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     if (vertex->gate && vertex->gate->kind == HF_VERTEX_LOCK)
@@ -30,9 +30,9 @@ static bool is_stopped(const struct hf_waits *waits, uint32_t proc)
     return sample && sample->stopped;
 }
 
-/* Keeps only the edges that are certain. A member of a collective may have done its share and left, unless it is known
- * not to have entered, or is stopped. A failed process holds up no one: its failure was handled, or the wait would have
- * ended. */
+/* Keeps only the edges that are certain. A rank may have done its share of a collective and returned, unless it is
+ * known not to have entered, or is stopped. A failed process holds up no one: its failure was handled, or the wait
+ * would have ended. */
 static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *gate)
 {
     size_t kept = 0;
@@ -93,7 +93,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
     for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled = hf_procs_contain(suspects, proc) && !vertex->doubtful;
-        /* Some collectives, such as MPI_Alltoallv, can end without a member that has nothing for them. */
+        /* Count only the current peer: a collective such as MPI_Alltoallv can end without a rank that sends nothing. */
         if (vertex->edges.count && partner_in_collective(&waits, vertex) >= 0) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, (uint32_t)vertex->awaited->proc);
@@ -118,7 +118,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
 
 enum blame { BLAMELESS, BLAMED_IF_STOPPED, BLAMED };
 
-/* A process that polls may be computing in between, so it blames only a stopped process. */
+/* When those that `proc` waits for count as hung. If it polls it may be computing, so they must be stopped to count. */
 static enum blame blame_from(const struct hf_waits *waits, uint32_t proc, uint64_t waited_ms)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];

@@ -4,7 +4,7 @@
 
 #include "daemon/admin/waits.h"
 
-/* Whether the rank was found inside a wait, and answered from there. */
+/* Whether both the rank's mailbox and its answer show it in a blocking wait. */
 bool hf_sample_is_waiting(const Hf__RankSample *sample);
 
 /* The `suspects` that can never go on, even if every other process does. The caller clears the set.

@@ -1,6 +1,6 @@
-/* Finds deadlocks by reducing the wait-for graph. A vertex can go on if it waits for nothing, or if all of its edges
- * can (or one, for an `any` vertex). What is left is stuck, and following stuck vertices leads round a cycle or to a
- * process that is gone. */
+/* Finds deadlocks by reducing the wait-for graph. A vertex can go on if it waits for nothing, or if all the vertices
+ * that it waits for can (or one, for an `any` vertex). What is left is stuck, and following stuck vertices leads round
+ * a cycle or to a process that is gone. */
 #include <stdlib.h>
 
 #include "daemon/admin/waits.h"

@@ -1,4 +1,4 @@
-/* Time is counted in periods of a timer, and not read from a clock. So a freeze of any length counts as one period. */
+/* Time is counted in timer periods, not read from a clock, so a frozen daemon's whole pause counts as one period. */
 #include "daemon/admin/hangs.h"
 
 #include <stdlib.h>
@@ -38,7 +38,7 @@ struct watch {
     uint64_t next_stop_check_ms;
     bool has_stopped_rank;
 
-    /* The rest is used only on the watcher. */
+    /* The remaining fields are used only on the job's watcher node (hangs.h). */
     unsigned alert_periods, resting_periods;
     struct hf_survey *survey;
     uint64_t survey_began_ms, last_survey_began_ms;
@@ -86,7 +86,7 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
     if (!waiting.since_ns)
         return false;
     uint64_t waited_ms = HF_MIN((now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000, watch->running_ms);
-    /* Early enough to see that the awaited rank makes no call throughout, or for the two surveys of a deadlock. */
+    /* Alert early enough to observe the awaited rank over the timeout, or to take the two surveys of a deadlock. */
     return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
            (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
             !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_deadlocked), rank->id));
@@ -132,7 +132,7 @@ static void alert_watcher(struct watch *watch)
 
 /* What the watcher does. */
 
-/* A process that does nothing gives the same trace each time. */
+/* Summarizes a process's activity. An idle process gives the same trace in each survey. */
 static struct trace trace_of(struct hf_proc proc, const Hf__RankSample *sample)
 {
     if (!sample || !sample->pid || proc.state->exited || proc.state->lost || proc.state->retired)
@@ -223,7 +223,7 @@ static struct hf_procs find_deadlocked(const struct watch *watch, const struct h
     return deadlocked;
 }
 
-/* Publishes `why`'s report on a deadlock of that age, if there is one. */
+/* Publishes the report of `holdfast why` if there is a deadlock at least `age_ms` old. */
 static void settle_deadlock(const struct watch *watch, const struct hf_waits *waits, uint64_t age_ms, bool ends_job)
 {
     if (!watch->suspects.count || watch->running_ms < age_ms)

@@ -10,10 +10,10 @@
 
 void hf_hangs_start(const struct hf_job *job);
 
-/* For a job that has finished, or is being forgotten. It may be repeated. */
+/* Stops watching a job that has finished or is being forgotten. It may be called twice. */
 void hf_hangs_stop(const struct hf_job *job);
 
-/* Its user has stopped it, so the waits so far do not count. */
+/* The user has suspended the job, so the waits so far do not count towards a hang. */
 void hf_hangs_job_stopped(const struct hf_job *job);
 
 void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message);

@@ -10,7 +10,7 @@
 enum {
     TARGETS_LISTED = 32,
     LONGEST_TEXT = 128,
-    /* These keep the loop's pause short, and the report within a frame. */
+    /* These limits keep the event loop from blocking long, and the report within HF_MESSAGE_LIMIT. */
     ROW_LIMIT = 10000,
     MEMBER_LIMIT = 1000000,
 };
@@ -28,7 +28,7 @@ static Hf__WaitInfo *describe_wait(const struct hf_waits *waits, uint32_t proc)
         wait->envelope_case = HF__WAIT_INFO__ENVELOPE_TAG;
         wait->tag = vertex->awaited->tag;
     }
-    /* Without the members' positions, all that is known of a collective is a neighbour in its tree. */
+    /* Without the other ranks' progress, only a neighbour in the collective's tree is known, so name no one. */
     if (vertex->wait_kind == HF_WAIT_COLLECTIVE && !vertex->gate)
         return wait;
     struct hf_procs targets = hf_waits_targets(waits, proc, TARGETS_LISTED);
@@ -159,7 +159,7 @@ static Hf__WindowInfo *describe_window(const struct hf_job *job, const struct hf
                                      hf_convergecast_show_revoked(job->replica, sample->context));
 }
 
-/* Returns how many ranks it lists. */
+/* Adds one node's sample to the window. Returns how many lock holders and waiters that lists. */
 static size_t add_part(Hf__WindowInfo *window, const struct hf_job *job, const Hf__WindowSample *part)
 {
     size_t listed = 0;

@@ -1,5 +1,5 @@
-/* Runs a query. One about a job takes a survey, and `why` may take up to three: the first shows which collectives ranks
- * wait in, the second how far the other members are, and the third whether a cycle of recent waits persists. */
+/* Runs a query. A query about a job takes a survey, and `why` up to three: the first shows which collectives ranks wait
+ * in, the second how far the other ranks have got, and the third whether a cycle of recent waits persists. */
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
@@ -90,7 +90,7 @@ static bool look_again(struct query *query, const struct hf_waits *waits)
     return query->pause;
 }
 
-/* NULL, with the query ended, if the job's record has been dropped meanwhile. */
+/* The query's job. If that has been forgotten meanwhile, refuses and frees the query, and returns NULL. */
 static const struct hf_job *job_of(struct query *query)
 {
     const struct hf_job *job = hf_job_find(query->job);

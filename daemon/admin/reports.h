@@ -1,4 +1,4 @@
-/* Each of these fills in its part of a report, which owns all that it is given. */
+/* Each function fills in its own fields of a report. The report owns all the memory that they add. */
 #pragma once
 
 #include "daemon/admin/waits.h"
@@ -9,5 +9,5 @@ void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits);
 void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 
-/* Comes after `silent_nodes` is filled in. */
+/* Call it after the report's `silent_nodes` is filled in. */
 void hf_report_why(Hf__Report *report, const struct hf_waits *waits);

@@ -15,7 +15,7 @@
 
 enum {
     RANK_PATIENCE_MS = 1000,
-    /* Of what the ranks' threads and the windows add, so that the answer fits a frame. */
+    /* Bounds the data from progress threads and windows, so that the answer fits in one message. */
     SURVEY_BYTES_LIMIT = 4 * HF_MIB,
 };
 

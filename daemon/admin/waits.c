@@ -9,7 +9,7 @@
 /* Bounds the work that a job can cause by waiting in ever more collectives. */
 enum { GATE_LIMIT = 4096, CONTEXT_LIMIT = 1024 };
 
-/* For every process that has ended, of which an old job has many. It never gets an edge. */
+/* One vertex is shared by all processes that have ended, of which an old job has many. It never gets an edge. */
 static struct hf_vertex gone = {.kind = HF_VERTEX_GONE};
 
 static bool is_live(struct hf_proc proc)
@@ -60,7 +60,7 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
 {
     struct hf_proc proc = hf_job_proc(waits->job, id);
     const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
-    /* A dead member holds up no collective, since its death ends it. An agreement also does without a finalized one. */
+    /* A dead rank holds up no collective, since its death ends it. An agreement does not wait for a finalized rank. */
     if (!is_live(proc))
         return proc.state->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
     if (!sample)
@@ -81,7 +81,7 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
     return UNSURE;
 }
 
-/* Whether no member can leave the call before all have entered it. */
+/* Whether no rank can return from the call before all have entered it. */
 static bool synchronizes(const char *call)
 {
     static const char *const marks[] = {"_Barrier", "_Allreduce", "_Allgather", "_Alltoall", "_Comm_", "_Win_"};
@@ -98,7 +98,7 @@ static void list_absent(struct hf_waits *waits, struct hf_vertex *gate, const Hf
     uint32_t *members = list_sorted(HF_RUNS_OF(communicator), &count);
     for (size_t i = 0; i < count; i++) {
         enum attendance attendance = attendance_of(waits, members[i], gate->awaited, gate->wait_kind);
-        /* Unless the collective synchronizes, a member may have done its share and left. */
+        /* Unless the collective synchronizes, a rank may have done its share and finalized. */
         if (attendance == MISSING || (attendance == LEFT && all_needed))
             hf_procs_add(&gate->missing, members[i]);
         if (attendance == MISSING || (attendance != ENTERED && all_needed))
@@ -203,7 +203,7 @@ static void read_sample(struct hf_vertex *vertex, const Hf__RankSample *sample, 
         vertex->wait_kind = (enum hf_wait_kind)sample->note->kind;
         vertex->any = !strcmp(vertex->call, "MPI_Waitany") || !strcmp(vertex->call, "MPI_Waitsome");
     }
-    /* The progress thread is the second. */
+    /* More than two threads, since the library's progress thread is always one of them. */
     vertex->has_threads = inspection && inspection->threaded && sample->threads > 2;
     vertex->doubtful = vertex->any || vertex->has_threads;
 }
@@ -302,7 +302,7 @@ struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, si
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
     struct hf_procs targets = {0};
-    /* The members that have not entered a collective are more useful to name than a neighbour in its tree. */
+    /* The ranks that have not entered a collective are more useful to name than a neighbour in its tree. */
     if (vertex->gate && vertex->gate->missing.count) {
         add_targets(&targets, vertex->gate->missing, limit);
         return targets;

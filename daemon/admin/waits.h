@@ -23,14 +23,14 @@ struct hf_vertex {
     struct hf_procs edges; /* the vertices that it waits for */
     bool any;              /* one of them is enough */
     bool settled;
-    bool has_threads; /* other threads that may call MPI */
+    bool has_threads; /* the process has other threads that may call MPI */
     bool doubtful;    /* it may be able to go on in ways that the survey does not show */
 
     const char *call;
     uint64_t waited_ms; /* for a gate, the longest of its waiters' */
     enum hf_wait_kind wait_kind;
     const Hf__Envelope *awaited;  /* NULL if it waits for nothing in particular */
-    const struct hf_vertex *gate; /* that a process waits at, or NULL */
+    const struct hf_vertex *gate; /* the gate that a process waits at, or NULL */
 
     /* For gates. */
     struct hf_procs waiters, missing;
@@ -43,10 +43,10 @@ struct hf_waits {
     const struct hf_survey *survey;
     struct hf_vertex **vertices;
     uint32_t count;
-    struct hf_map gates; /* their indices as pointers, by a hash */
+    struct hf_map gates; /* indices in `vertices`, cast to pointers, by a hash of what the gate stands for */
 };
 
-/* A rank that polls is settled if it has done nothing since `earlier`, which may be NULL. */
+/* Builds the graph. A polling rank counts as settled if it has done nothing since the survey `earlier` (or NULL). */
 void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struct hf_survey *survey,
                    const struct hf_survey *earlier);
 void hf_waits_clear(struct hf_waits *waits);
@@ -65,7 +65,7 @@ struct hf_contexts {
     size_t count;
 };
 
-/* Adds those in whose collectives processes wait. Returns whether any is new. */
+/* Adds the context of each collective that a process waits in. Returns whether any is new. */
 bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts);
 
 /* For each vertex, whether it can never go on, assuming that every unsettled one can. The caller frees the array. */

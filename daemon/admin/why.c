@@ -25,7 +25,7 @@ struct story {
     size_t findings_by_kind[HF__FINDING__KIND__UNMATCHED + 1];
 };
 
-/* Takes over the text. */
+/* Adds `proc` to the group with this text, making the group if there are fewer than `limit`. Frees `text`. */
 static void fold(struct folds *folds, uint32_t proc, char *text, size_t limit)
 {
     size_t at = 0;
@@ -187,7 +187,7 @@ static void tell_cycle(struct story *story, struct hf_cycle cycle)
     find(story, HF__FINDING__KIND__DEADLOCK, cycle.procs, cycle.count, &text);
 }
 
-/* Whether the name of the waiter's call is that of the collective, unlike MPI_Wait's. */
+/* Whether the waiter's call names the collective, which MPI_Wait and its like do not. */
 static bool names_collective(const struct hf_vertex *waiter)
 {
     return waiter->kind == HF_VERTEX_ASLEEP && strncmp(waiter->call, "MPI_Wait", 8);
@@ -200,7 +200,7 @@ static void tell_collective(struct story *story, const struct hf_vertex *gate)
     for (size_t i = 0; i < gate->waiters.count; i++) {
         const struct hf_vertex *waiter = story->waits->vertices[gate->waiters.ids[i]];
         size_t length = strnlen(waiter->call, LONGEST_CALL);
-        /* The large-count form of a call matches the other. */
+        /* Drop the suffix "_c", since a call's large-count form matches its ordinary form. */
         length -= length > 2 && !strcmp(waiter->call + length - 2, "_c") ? 2 : 0;
         if (names_collective(waiter))
             fold(&calls, gate->waiters.ids[i], hf_format("%.*s", (int)length, waiter->call), FINDINGS_OF_A_KIND);
@@ -264,7 +264,7 @@ static void tell_stragglers(struct story *story)
 {
     const struct hf_waits *waits = story->waits;
     bool *awaited = hf_allocate(waits->count * sizeof *awaited);
-    /* Gates come after the processes, so it is known by then whether anyone depends on one. */
+    /* Gates come after the processes, so by the time a gate is reached, `awaited` says whether anyone waits at it. */
     for (uint32_t index = 0; index < waits->count; index++) {
         const struct hf_vertex *vertex = waits->vertices[index];
         for (size_t i = 0; (index < story->job->record->proc_count || awaited[index]) && i < vertex->edges.count; i++)

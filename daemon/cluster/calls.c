@@ -14,7 +14,7 @@ struct place {
     struct hf_endpoint endpoint;
     char addresses[ADDRESS_LIMIT][INET6_ADDRSTRLEN];
     size_t address_count;
-    uint64_t daemon; /* the id of the last to answer */
+    uint64_t daemon; /* the id of the daemon that last answered here */
     uint64_t next_call_ms, next_lookup_ms;
     const char *trouble;
     uv_getaddrinfo_t lookup;

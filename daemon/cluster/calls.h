@@ -8,7 +8,7 @@ struct hf_endpoint {
     uint16_t port;
 };
 
-/* `is_heard` says whether a daemon that answered a call is still in touch. */
+/* `is_heard` says whether a daemon that once answered is still in touch, so that it need not be dialled again. */
 void hf_calls_start(const struct hf_endpoint *seeds, size_t count, bool (*is_heard)(uint64_t daemon));
 
 /* Dials some of the addresses that have not been heard from. Names are resolved off the event loop. */
@@ -17,7 +17,7 @@ void hf_calls_answered(const char *address, uint16_t port, const Hf__Member *dae
 
 bool hf_calls_all_answered(void);
 
-/* Seeds that led to the same daemon count as one. */
+/* The number of seeds. Seeds at which the same daemon answered count as one. */
 size_t hf_calls_seed_count(void);
 bool hf_calls_is_seed(uint64_t daemon);
 

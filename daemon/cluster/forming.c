@@ -28,7 +28,7 @@ enum {
 
 struct acquaintance {
     Hf__Member *member;
-    Hf__Introduction *word; /* the last that it sent */
+    Hf__Introduction *word; /* its latest introduction */
     uint64_t heard_ms;
 };
 
@@ -114,7 +114,7 @@ static void found(const Hf__Founding *proposal)
     struct hf_view *view = hf_view_new(1, founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
-    /* Before the first heartbeat, which is sent at the end of this turn of the loop. */
+    /* The others must get this view before its first heartbeat, which is sent at the end of this loop iteration. */
     introduce_to_all();
 }
 
@@ -185,7 +185,7 @@ static void on_answered(const char *address, uint16_t port, const Hf__Member *da
         introduce_to(daemon, true);
 }
 
-/* Takes over the text, and logs it if it is new. */
+/* Logs why the daemon is waiting, unless that is what it last logged. Takes ownership of `text`. */
 static void say_why_waiting(char *text)
 {
     static char *said;
@@ -218,7 +218,8 @@ static void ask_to_join(void)
     hf_cluster_join(hf_daemon_cluster(), hf_daemon.self, contact);
 }
 
-/* This daemon may have been admitted already, and the paused members may need it for their majority. */
+/* Keeps asking to join although no member is running: this daemon may have been admitted already, and the paused
+ * members may need it for their majority. */
 static void keep_asking(void)
 {
     HF_MAP_EACH (other, &acquaintances, struct acquaintance)
@@ -293,7 +294,7 @@ static void explain_wait(const Hf__LastView *newest, size_t present, size_t tota
 static void found_if_possible(void)
 {
     const Hf__LastView *newest = newest_view();
-    /* Eras follow the wall clock, so that a forced era is also later than any that its founder missed. */
+    /* Eras follow the wall clock, so that one begun with --force is later than any that its founder missed. */
     Hf__Founding *proposal = HF_MESSAGE(Founding, founding, .id = hf_random_id(),
                                         .cluster = newest->cluster ? newest->cluster : hf_random_id(),
                                         .era = HF_MAX(newest->era + 1, (uint64_t)time(NULL)));

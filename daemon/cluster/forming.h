@@ -9,16 +9,17 @@
 #include "daemon/cluster/calls.h"
 
 struct hf_forming_listener {
-    /* The daemon must restart as a new incarnation, or with `for_good` that would not help. */
+    /* The daemon must restart as a new incarnation or, if `for_good`, exit because restarting would not help. */
     void (*give_up)(const char *reason, bool for_good);
-    /* The cluster's settings hold, and not this daemon's. */
+    /* The cluster's settings override this daemon's own. */
     void (*adopt_settings)(struct hf_cluster_settings settings);
     void (*adopt_patience)(bool waits_for_silent_nodes);
 };
 
-/* Takes over `last`. `force` is the option of that name. */
+/* Takes ownership of `last`. `force` is the option --force. */
 void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool force, Hf__LastView *last,
                       const struct hf_forming_listener *listener);
 
-/* Call once the daemon has run. The result lasts until the next call. */
+/* The current view, in the form that is saved. Call it only after the daemon has been a running member. The result is
+ * valid until the next call. */
 const Hf__LastView *hf_forming_last_view(void);

@@ -121,7 +121,7 @@ Hf__NodeTable *hf_nodes_export(void)
     return table;
 }
 
-/* Sends the table to the neighbours in the tree but `except`, and frees it. */
+/* Sends the table to this daemon's neighbours in the view's tree, other than `except`, and frees it. */
 static void spread(Hf__NodeTable *table, uint64_t except)
 {
     const struct hf_view *view = hf_daemon.cluster ? hf_daemon.cluster->view : NULL;
@@ -154,7 +154,7 @@ void hf_nodes_view_changed(void)
         node->down_because = "";
         changed(node);
     }
-    /* Only nodes that are down or have a stamp are sent, since the view shows the rest. */
+    /* Send only nodes that are down or were ever drained, resumed or forgotten, since the view shows the rest. */
     Hf__NodeTable *table = new_table();
     for (size_t i = 0; i < node_count; i++)
         if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms)
@@ -196,7 +196,7 @@ static char *no_such_node(const char *name)
     return hf_format("the cluster has no node called %s", name);
 }
 
-/* Fills in the record's member and a newer stamp, and merges it into the table. */
+/* Fills in the NodeRecord's `member` and a newer `stamp`, and merges it into the table. */
 static char *amend(const char *name, Hf__NodeRecord *record)
 {
     const struct hf_node *node = hf_nodes_find(name);

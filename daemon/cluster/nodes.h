@@ -13,14 +13,14 @@ enum hf_node_state { HF_NODE_UP, HF_NODE_DRAINED, HF_NODE_DOWN };
 struct hf_node {
     Hf__Member *member; /* its last daemon, with the name and the slots */
     enum hf_node_state state;
-    bool drained;             /* also while it is down */
+    bool drained;             /* stays set while the node is down */
     char *drain_reason;       /* the administrator's text, or empty */
     uint64_t drain_stamp_ms;  /* when it was last drained or resumed, since 1970 */
     const char *down_because; /* empty unless it is down */
-    bool forgotten;           /* only listeners see such a node */
+    bool forgotten;           /* removed from listings; only the callbacks of hf_nodes_listen see it */
 };
 
-/* Sorted by name, with numbers compared by value. Indexes are valid until the loop's next turn. */
+/* The nodes, sorted by name as by strverscmp. Indexes are valid until the event loop's next iteration. */
 size_t hf_nodes_count(void);
 const struct hf_node *hf_nodes_at(size_t index);
 
@@ -33,17 +33,17 @@ bool hf_nodes_is_drained(const Hf__Member *member);
 char *hf_nodes_drain(const char *name, const char *reason);
 char *hf_nodes_resume(const char *name);
 
-/* For a node that is down. It is listed again, without its drain, if a daemon of its name joins. */
+/* Removes a node that is down from the listings. It is listed again, undrained, if a daemon of its name joins. */
 char *hf_nodes_forget(const char *name);
 
-/* Asks the node to leave, and declares it dead if it has not within a moment. A paused side needs `force`, and goes on
- * once all the members that it cannot reach have been evicted. The node is down shortly after this returns. */
+/* Asks the node to leave, and declares it dead if it has not within a moment. On a paused side of a partition this
+ * needs `force`; that side resumes once every member it cannot reach is evicted. The node goes down shortly after. */
 char *hf_nodes_evict(const char *name, bool force);
 
 /* `listener` is called when a node is new, has come up, has gone down, or was drained, resumed or forgotten. */
 void hf_nodes_listen(void (*listener)(const struct hf_node *node));
 
-/* For node.c and the state file. The caller frees the table. */
+/* These three are for daemon/main/node.c and the state file. The caller frees the exported table. */
 void hf_nodes_view_changed(void);
 void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table);
 Hf__NodeTable *hf_nodes_export(void);

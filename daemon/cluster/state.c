@@ -31,7 +31,7 @@ struct draft {
 static const char *folder_path;
 static int folder = -1;
 static Hf__LastView *last_view;
-static uint64_t changes; /* that were to be saved */
+static uint64_t changes; /* the number of calls to hf_state_save */
 static struct hf_timer *timer;
 static struct draft in_work;
 static bool working, failing;
@@ -39,7 +39,7 @@ static bool working, failing;
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t changes_on_disk;
 
-/* FNV-1a. It is part of the file's format, so it does not follow the hash for tables. */
+/* FNV-1a. It is part of the file's format, so it is kept apart from hf_hash_text, which may change. */
 static uint64_t checksum(ProtobufCBinaryData bytes)
 {
     uint64_t sum = 0xcbf29ce484222325u;
@@ -78,7 +78,7 @@ char *hf_state_open(const char *directory, Hf__LastView **last)
     if (!hf_make_folders(directory) || (folder = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         faccessat(folder, ".", W_OK, AT_EACCESS))
         return hf_format("cannot use the state folder %s: %s", directory, strerror(errno));
-    /* A lock that no child shares, so that it ends with this process. */
+    /* Children do not inherit a lockf lock, so it is released when this process ends. */
     int lock = openat(folder, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (lock < 0 || lockf(lock, F_TLOCK, 0))
         return lock >= 0 && (errno == EAGAIN || errno == EACCES)
@@ -123,7 +123,7 @@ static bool replace_file(ProtobufCBinaryData bytes)
     return written && !renameat(folder, DRAFT_NAME, folder, FILE_NAME) && !fsync(folder);
 }
 
-/* On any thread. Frees the bytes. */
+/* Writes the draft unless a newer one is on disk, and frees its bytes. May run on any thread. */
 static void write_draft(struct draft *draft)
 {
     pthread_mutex_lock(&file_lock);

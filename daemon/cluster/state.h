@@ -8,8 +8,8 @@
  * NULL, or a problem that the caller frees. */
 char *hf_state_open(const char *directory, Hf__LastView **last);
 
-/* Saves the table and `last` soon, away from the loop. */
+/* Saves the table of nodes and `last` soon, on a worker thread. */
 void hf_state_save(const Hf__LastView *last);
 
-/* Returns when what was to be saved is on disk. */
+/* Blocks until the latest state given to hf_state_save is on disk. */
 void hf_state_flush(void);

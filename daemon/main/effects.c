@@ -24,7 +24,8 @@
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
-/* Without mpiexec, the daemon shares the program's standard error. The program speaks of its own failure itself. */
+/* Without mpiexec, the daemon prints events on the program's standard error, except when the program itself is the
+ * failed process, which reports its own failure. */
 static bool is_for_standard_error(const Hf__Record *record, const Hf__Event *event)
 {
     return record->spec->singleton && event->kind != HF__EVENT__KIND__NOTE &&

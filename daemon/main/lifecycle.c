@@ -12,7 +12,7 @@
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
 
-/* Finished jobs are forgotten, oldest first, beyond either of these. */
+/* Finished jobs are forgotten, oldest first, when their count or their total size exceeds these limits. */
 enum { KEPT_JOB_LIMIT = 500, KEPT_BYTE_LIMIT = 32 * HF_MIB };
 
 static struct hf_list kept = HF_LIST_INIT(kept);
@@ -57,7 +57,7 @@ static void have_forgotten(struct hf_job *job)
     hf_job_publish(job, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
 }
 
-/* Old output goes first, so that no job's output costs another its record. */
+/* Drops old jobs' output before any job is forgotten, so that one job's output cannot push out another's record. */
 static void shed_output(void)
 {
     HF_LIST_EACH (job, &kept, struct hf_job, link) {
@@ -111,7 +111,7 @@ void hf_lifecycle_finished(struct hf_job *job)
 
 void hf_lifecycle_forgotten(struct hf_job *job)
 {
-    /* A daemon that returns may hear this before it has caught up with the job's end. */
+    /* A daemon that was absent may learn that the job is forgotten before it learns that it finished. */
     if (!job->record->finished)
         hf_ranks_release(job);
     hf_hangs_stop(job);

@@ -3,18 +3,18 @@
 
 #include "daemon/job/job.h"
 
-/* `listener` is called when a job has appeared, and when it has finished. There need be none. */
+/* `listener` is called when a job has appeared, and when it has finished. Setting one is optional. */
 void hf_lifecycle_listen(void (*listener)(struct hf_job *job));
 
 void hf_lifecycle_appeared(struct hf_job *job);
 void hf_lifecycle_finished(struct hf_job *job);
 
-/* A daemon that joins gets a finished job's output after its record. */
+/* Recounts a finished job's memory, since a daemon that joins gets the job's output after its record. */
 void hf_lifecycle_count_output(struct hf_job *job);
 
 /* Frees the job. */
 void hf_lifecycle_forgotten(struct hf_job *job);
 
-/* Has finished jobs forgotten, where they are too many or memory is short. */
+/* These publish `forgotten` for finished jobs, when too many are kept or when memory is short. */
 void hf_lifecycle_forget_surplus(void);
 void hf_lifecycle_forget_for_memory(void);

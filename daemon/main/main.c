@@ -23,9 +23,9 @@ static void prepare_private(bool in_background)
 {
     if (in_background && fork())
         _exit(0);
-    /* It outlives its terminal and its launcher's connection. */
+    /* The daemon must outlive its terminal and its launcher's connection. */
     setsid();
-    /* A scheduler sends these to all of a job's processes, and means the ranks. */
+    /* A batch scheduler sends these signals to all of a job's processes, but they are meant for the ranks. */
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     hf_daemon.socket_path = hf_format("@holdfast.%u.%016" PRIx64, getuid(), hf_random_id());

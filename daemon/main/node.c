@@ -108,7 +108,7 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
     trim_heap_after_burst();
 }
 
-/* Once for each turn of the loop, so that all that its events caused shares one write on each link. */
+/* Runs once in each loop iteration, so that all the messages from that iteration share one write on each link. */
 static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 {
     hf_cluster_settle(hf_daemon_cluster());

@@ -1,4 +1,4 @@
-/* Joins the protocols to the loop, the network and the jobs. */
+/* Connects the protocols' state machines to the event loop, the network and the jobs. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -6,9 +6,9 @@
 /* Sets the callbacks through which lower folders reach higher ones. Call it first. */
 void hf_node_wire(void);
 
-/* Makes `hf_daemon.cluster`. `on_standing` is told of each change, after the jobs have been. */
+/* Creates `hf_daemon.cluster`. `on_standing` is called for each change of hf_standing, after the jobs are told. */
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason));
 
-/* Only before there is a view. */
+/* Sets the node timeout and the pause limit. Call it only before the daemon has a view. */
 void hf_node_configure(struct hf_cluster_settings settings);

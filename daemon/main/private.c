@@ -21,11 +21,11 @@
 #include "daemon/stdio/sink.h"
 
 enum {
-    /* Without a job by then, its launcher is taken to be gone. */
+    /* If no job has come within this time, the launcher is taken to be gone. */
     JOB_WAIT_MS = 300 * 1000,
     FORMING_LIMIT_MS = 15 * 1000,
     JOIN_EVERY_MS = 20,
-    /* After its job, so that the last facts get round. */
+    /* How long the daemon stays after its job ends, so that the last facts reach every daemon. */
     LINGER_MS = 300,
     UNCOLLECTED_LINGER_MS = 20 * 1000,
     COLLECTED_LINGER_MS = 3 * 1000,
@@ -36,7 +36,7 @@ static bool launcher_in_doubt;
 static struct hf_job *own_job;
 static struct hf_timer *exit_timer, *forming_timer, *join_timer;
 static Hf__Setup *own_setup;
-static struct hf_view *first_view; /* a founder's */
+static struct hf_view *first_view; /* NULL in a daemon that joined later */
 
 /* The daemon that writes a detached job's log stays a while, for `holdfast wait` and `holdfast logs`. */
 static bool awaits_collection(void)
@@ -75,8 +75,8 @@ static void on_job(struct hf_job *job)
         hf_timer_stop(&exit_timer);
 }
 
-/* A launcher that has lost the daemon beside it attaches to one on another host. If it then vanishes or falls silent
- * with its own host, that is a node's loss like any other, and no reason to cancel the job. */
+/* An mpiexec that has lost its local daemon attaches to one on another host. If mpiexec's own host is down, its
+ * disappearance is an ordinary node failure, so wait for it to attach again instead of cancelling the job. */
 static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 {
     if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
@@ -92,7 +92,7 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
     }
 }
 
-/* mpiexec cannot tell that the daemon which it listens to is frozen, but it still hears the others. */
+/* mpiexec cannot tell that the daemon it is attached to is frozen, so the coordinator tells it to attach here. */
 static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
 {
     if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
@@ -143,7 +143,8 @@ static void ask_to_join(HF_UNUSED void *data)
     hf_timer_start(&join_timer, JOIN_EVERY_MS, ask_to_join, NULL);
 }
 
-/* The launcher knows only the founders. Left behind, the others would take them for lost, and go on. */
+/* The launcher knows only the first view's daemons, so tell those that joined later to leave. Otherwise they would
+ * treat the shutdown as node failures, and keep running. */
 static _Noreturn void shut_down(void)
 {
     const struct hf_view *view = hf_daemon.cluster ? hf_daemon.cluster->view : NULL;
@@ -226,12 +227,12 @@ static void serve_launcher(struct hf_client *client, const Hf__Request *request)
 static void on_launcher_left(void)
 {
     launcher = NULL;
-    /* No one else could tell when its ranks exit. */
+    /* Under another launcher, only the node agent that just left could report the ranks' exits. */
     if (own_job && own_job->spec->adopted && !own_job->record->finished)
         hf_daemon_exit(1);
     if (first_view)
         doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
-    /* The job may be on its way from the launcher's daemon, but then the job is being cancelled too. */
+    /* A job may still be on its way from the launcher's daemon, but it is then being cancelled, so exiting is safe. */
     if (!own_job || own_job->record->finished)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
 }
@@ -249,7 +250,7 @@ void hf_private_stop(void)
 
 bool hf_private_start(void)
 {
-    /* Moved off 0 and 1, so that nothing else that is opened later lands there. */
+    /* Move the launcher's connection off descriptors 0 and 1, so that closing it cannot free them for other files. */
     int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (in < 0 || out < 0 || !(launcher = hf_client_open(in, out, 0))) {

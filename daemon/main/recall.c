@@ -25,7 +25,7 @@ struct host {
     struct hf_timer *timer; /* for the next attempt, or for the end of this one */
     unsigned failures;
 
-    /* The agent stays for as long as the daemon does, since some agents' commands end with them. */
+    /* The launch agent, such as ssh, is kept while its daemon runs, since ending some agents kills their command. */
     struct hf_stream *stream;
     struct hf_agent agent;
     int pidfd;
@@ -70,7 +70,7 @@ static void stop_reading_errors(struct host *host)
     host->errors = NULL;
 }
 
-/* The agent's complaints about a host that is down are no news. What its daemon says is. */
+/* Logs the agent's standard error only after its daemon has joined. Before that it just says that the host is down. */
 static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     struct host *host = poll->data;
@@ -92,7 +92,8 @@ static void end_attempt(struct host *host)
 static void end_agent(void *data)
 {
     struct host *host = data;
-    /* Once it has been reaped, its id may be another's. A daemon that has joined may be the agent's own process. */
+    /* Check the pidfd first, since a reaped agent's pid may be reused. Spare the agent of a live member, since the
+     * daemon may be that very process. */
     if ((!host->joined || is_lost(host)) && !syscall(SYS_pidfd_send_signal, host->pidfd, 0, NULL, 0))
         kill(-host->agent.pid, SIGKILL);
     if (!host->joined)
@@ -111,7 +112,7 @@ static void on_ended(void *host, HF_UNUSED const char *problem)
     end_agent(host);
 }
 
-/* The view tells how it went. */
+/* Replies are ignored, since the view shows whether the new daemon joined. */
 static void on_reply(HF_UNUSED void *host, HF_UNUSED const void *message)
 {
 }
@@ -175,7 +176,7 @@ static void on_node_changed(const struct hf_node *node)
     }
 }
 
-/* From another node, these would lead back to that one. */
+/* Whether the name is a loopback name, which means a different host on each node. */
 static bool is_relative(const char *name)
 {
     return !strncasecmp(name, "localhost", strlen("localhost")) || !strncmp(name, "127.", 4) || !strcmp(name, "::1");

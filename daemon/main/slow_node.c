@@ -12,7 +12,7 @@
 enum {
     SHORTEST_STALL_MS = 200,
     SHORTEST_LATENESS_MS = 400,
-    /* A node is slow after so many delays, which add up to so much, within so long. */
+    /* A node is slow after DELAY_COUNT delays that total DELAY_TOTAL_MS within WINDOW_MS. */
     DELAY_COUNT = 3,
     DELAY_TOTAL_MS = 1500,
     WINDOW_MS = 60 * 1000,
@@ -29,7 +29,7 @@ static uint64_t last_tick_ms, busy_by_last_tick_ms;
 static uint64_t overloaded_ms; /* when the loop was last held up by work, its own or the machine's */
 static uint64_t logged_ms;
 
-/* For the leader. The longest wait for each member since it last answered, by place. */
+/* Used by the leader: how long each member has left a heartbeat unanswered, by its index in the view. */
 static uint64_t *waits_ms, waits_view, own_wait_ms;
 static uint64_t judge_from_ms;
 
@@ -46,7 +46,7 @@ static void name_this_node(const char *symptom, size_t count, uint64_t longest_m
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
         if (job->running_count)
             hf_warn_once(job, topic, text);
-    /* A private daemon's log is its user's terminal. */
+    /* Only a standing daemon logs this. A private daemon's log is the terminal, which has just had the warning. */
     if (hf_daemon.is_standing && (!logged_ms || hf_now_ms() - logged_ms >= LOG_EVERY_MS)) {
         logged_ms = hf_now_ms();
         hf_log_warning("%s", text);
@@ -56,7 +56,8 @@ static void name_this_node(const char *symptom, size_t count, uint64_t longest_m
     free(topic);
 }
 
-/* One that reaches the timeout is an outage. One that overlaps the last is the same delay, seen from the other end. */
+/* Ignores a delay that reaches the node timeout, which is an outage, and one that overlaps the previous delay, which is
+ * the same delay as seen by the leader. */
 static void note_delay(const char *symptom, uint64_t length_ms)
 {
     uint64_t now_ms = hf_now_ms(), total_ms = 0, longest_ms = 0;
@@ -105,7 +106,7 @@ static void look_for_stall(uint64_t now_ms)
     busy_by_last_tick_ms = busy_by_now_ms;
     if (late_ms < SHORTEST_STALL_MS / 2)
         return;
-    /* The others' answers may have come in good time. */
+    /* This daemon stalled, so do not judge the others for a while: their acknowledgements may have been on time. */
     judge_from_ms = now_ms + timeout_ms() / 3;
     if (overloaded)
         overloaded_ms = now_ms;
@@ -113,11 +114,11 @@ static void look_for_stall(uint64_t now_ms)
         note_delay("its daemon stalled", late_ms);
 }
 
-/* A wait is reported when it has ended. If most members are late at once, the fault is with the leader's network. */
+/* Tells a late member once it has answered. If most are late at once, the leader's own network is at fault. */
 static void look_for_late_members(uint64_t now_ms)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
-    /* Above the time that heartbeats take to find their way round a late relay. */
+    /* The limit exceeds the time that heartbeats take to be routed around a late member of the tree. */
     uint64_t limit_ms = HF_MAX(timeout_ms() / 5, SHORTEST_LATENESS_MS), shortest_ms = UINT64_MAX;
     if (waits_view != view->number) {
         waits_view = view->number;

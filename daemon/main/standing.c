@@ -39,11 +39,11 @@ static uint64_t stop_by_ms;
 
 void hf_standing_prepare(char **argv)
 {
-    /* A closed standard stream would be taken by the next socket. */
+    /* Open any closed standard stream, or the next socket would get its descriptor number. */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    /* Blocked and not caught, so that one that comes between two incarnations waits for the second. */
+    /* Blocked rather than caught, so that a signal that comes while the daemon re-executes itself stays pending. */
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
     sigaddset(&stop_signals, SIGINT);
@@ -84,14 +84,14 @@ static _Noreturn void stop(int status)
     hf_daemon_exit(status);
 }
 
-/* A new process image is the one sure way to have nothing left of the last incarnation. */
+/* Re-executes the daemon, which is the one sure way to keep no state from the last incarnation. */
 static void start_again(const char *reason, bool for_good)
 {
     hf_log("%s%s", reason, for_good ? "" : "; looking for the cluster again");
     if (for_good)
         stop(1);
     leave(hf_daemon.cluster->dismissed ? HF__DEATH__CAUSE__EVICTED : HF__DEATH__CAUSE__DIED);
-    /* The administrator's word was about the members of that time. */
+    /* Drop --force once the cluster has run, since it applied only to the members that were missing at start-up. */
     char **kept = command;
     for (char **word = command; *word; word++)
         if (!has_run || strcmp(*word, "--force"))
@@ -103,7 +103,7 @@ static void start_again(const char *reason, bool for_good)
     exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
 }
 
-/* In a rolling restart this may be the last daemon that has the jobs' records. */
+/* Waits until joining daemons have the jobs' records: in a rolling restart this one may have the last copy. */
 static void stop_once_handed_over(HF_UNUSED void *data)
 {
     static struct hf_timer *timer;
@@ -184,7 +184,7 @@ static char *open_control_socket(const char *path)
     struct stat file;
     if (errno == ECONNREFUSED && !lstat(path, &file) && S_ISSOCK(file.st_mode))
         unlink(path);
-    /* The daemon checks each client's user itself, and can then say why it refuses one. */
+    /* The socket is open to all, since the daemon checks each client's user itself and can then explain a refusal. */
     if (!has_folder || (fd = hf_unix_listen(path)) < 0 || chmod(path, 0666) || !hf_control_listen())
         return hf_format("cannot make the socket %s: %s", path,
                          errno == EADDRINUSE ? "a file is in the way" : strerror(errno));

@@ -1,5 +1,5 @@
-/* The life of a standing daemon: it starts from its settings and its state, leaves on SIGTERM, and after an eviction
- * runs itself again as a new incarnation. Both functions exit after saying why, if they must. */
+/* The life of a standing daemon: it starts from its settings and its state file, leaves on SIGTERM, and after an
+ * eviction re-executes itself as a new incarnation. On an error, both functions print the cause and exit. */
 #pragma once
 
 /* Reads the settings. Call before the reaper starts. */

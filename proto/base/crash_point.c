@@ -30,7 +30,7 @@ __attribute__((constructor)) static void read_plan(void)
     }
 }
 
-/* Appending is atomic, so each caller gets a number of its own. */
+/* Counts an arrival by appending a byte to the file. O_APPEND is atomic, so each caller gets a distinct count. */
 static long count_in(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);

@@ -9,12 +9,12 @@
 
 #include "proto/base/util.h"
 
-/* The kernel's table reaches up to the highest number in use, and every fork copies it. */
+/* Descriptors are not moved higher than this, since every fork copies the table up to the highest one in use. */
 enum { HIGHEST_FLOOR = 16384 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned lifts;
-static struct rlimit programs; /* while it is lifted */
+static struct rlimit programs; /* the program's own limit, saved while it is lifted */
 
 void hf_fd_limit_lift(void)
 {
@@ -31,7 +31,7 @@ void hf_fd_limit_restore(void)
     int cause = errno;
     struct rlimit found;
     pthread_mutex_lock(&mutex);
-    /* Another thread of the program's may have set a limit meanwhile. */
+    /* If another thread of the program set a limit while it was lifted, put that limit back. */
     if (!--lifts && programs.rlim_cur < programs.rlim_max && !prlimit(0, RLIMIT_NOFILE, &programs, &found) &&
         found.rlim_cur != programs.rlim_max)
         setrlimit(RLIMIT_NOFILE, &found);
@@ -45,7 +45,7 @@ int hf_fd_own_lifted(int fd)
     pthread_mutex_lock(&mutex);
     rlim_t soft = programs.rlim_cur, hard = programs.rlim_max;
     pthread_mutex_unlock(&mutex);
-    /* The best first: clear of both the limit and select, then of one of them. */
+    /* Lowest numbers to try, best first: above both the soft limit and FD_SETSIZE, then above only one of them. */
     const rlim_t floors[] = {soft < hard ? HF_MAX(HF_MIN(soft, HIGHEST_FLOOR), FD_SETSIZE) : hard, FD_SETSIZE, soft};
     for (size_t i = 0; i < HF_COUNT_OF(floors) && fd >= 0; i++) {
         if ((rlim_t)fd >= floors[i])

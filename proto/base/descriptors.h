@@ -4,16 +4,17 @@
  * errno. */
 #pragma once
 
-/* Between these two the soft limit is the hard one. They nest. */
+/* Raise the soft RLIMIT_NOFILE to the hard limit, and put it back. Calls may nest. */
 void hf_fd_limit_lift(void);
 void hf_fd_limit_restore(void);
 
-/* Closes `fd` and returns its new number, or returns `fd` if there is no better one. Accepts -1. */
+/* Moves `fd` to a high number and returns that, or returns `fd` if no better number is free. Accepts -1. */
 int hf_fd_set_aside(int fd);
 
-/* For a call that returns a new descriptor or -1. It succeeds even when the program has used up its soft limit. */
+/* Runs `call`, which returns a new descriptor or -1, with the limit lifted, and moves the descriptor to a high number.
+ * So it succeeds even when the program has used up its soft limit. */
 #define HF_OWN_FD(call) (hf_fd_limit_lift(), hf_fd_own_lifted(call))
 int hf_fd_own_lifted(int fd);
 
-/* Raises the soft limit for good, for descriptors that another library opens on this one's behalf. */
+/* Raises the soft limit permanently by `count`, for descriptors that another library opens on Holdfast's behalf. */
 void hf_fd_limit_add(unsigned count);

@@ -29,7 +29,7 @@ static inline bool hf_list_empty(const struct hf_list *list)
     return list->next == list;
 }
 
-/* Puts `link` before `list`, which for a list's head is at the end. */
+/* Inserts `link` before `list`. If `list` is the head, that appends it. */
 static inline void hf_list_append(struct hf_list *list, struct hf_list *link)
 {
     link->next = list;

@@ -37,7 +37,7 @@ void *hf_map_get(const struct hf_map *map, uint64_t key)
     return map->count ? slot_for(map, key)->value : NULL;
 }
 
-/* The caller fills the slot if it is empty. */
+/* Finds the key's slot, or reserves an empty one, which the caller must fill. */
 static struct hf_map_slot *claim(struct hf_map *map, uint64_t key)
 {
     if (map->count * 2 >= map->capacity)

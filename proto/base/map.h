@@ -17,7 +17,7 @@ struct hf_map {
 
 void *hf_map_get(const struct hf_map *map, uint64_t key);
 void hf_map_put(struct hf_map *map, uint64_t key, void *value);
-/* Puts the value only if the key has none. Returns the one that it had, or NULL. */
+/* Stores `value` only if the key is absent. Returns the existing value, or NULL. */
 void *hf_map_add(struct hf_map *map, uint64_t key, void *value);
 void *hf_map_remove(struct hf_map *map, uint64_t key);
 void hf_map_clear(struct hf_map *map);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The two versions of cgroups differ only in their names. */
+/* Cgroups v2 and v1, which for this purpose differ only in their file names. */
 static const struct hierarchy {
     const char *controller, *mount, *limit, *usage, *active_cache, *inactive_cache;
 } hierarchies[] = {
@@ -42,7 +42,7 @@ static void apply_limit(struct hf_meminfo *info, const struct hierarchy *names, 
     info->cgroup_room = HF_MIN(info->cgroup_room, most - HF_MIN(used, most));
 }
 
-/* A container may show only the top of the path that /proc gives. */
+/* Applies the limits of the cgroup and each ancestor. A container may mount only the top of the path in /proc. */
 static void apply_limits(struct hf_meminfo *info, const struct hierarchy *names, const char *path)
 {
     char *folder = hf_format("%s%.*s/", names->mount, (int)strcspn(path, "\n"), path);

@@ -1,13 +1,13 @@
-/* How much memory this process can have. The kernel never refuses shared memory that is not there, and kills some
- * process instead, so whoever takes much of it asks here first. */
+/* How much memory this process can have. The kernel overcommits shared memory and later kills some process, so code
+ * that allocates much of it checks here first. */
 #pragma once
 
 #include "proto/base/util.h"
 
-/* In bytes. What is unlimited or unknown is HF_UNLIMITED_BYTES, to which more can be added. */
+/* All in bytes. An unlimited or unknown value is HF_UNLIMITED_BYTES, which can be added to without overflow. */
 struct hf_meminfo {
     uint64_t total, available, free_swap; /* the node's */
-    /* The least among this process's cgroup and those above it. The room includes page cache and swap. */
+    /* The minimum over this process's cgroup and its ancestors. `cgroup_room` counts page cache and swap as free. */
     uint64_t cgroup_limit, cgroup_room;
 };
 
@@ -15,5 +15,5 @@ struct hf_meminfo {
 
 struct hf_meminfo hf_meminfo_read(void);
 
-/* The number after `key` on the first line of the file that starts so, or `otherwise`. */
+/* The number after `key` on the first line of folder/file that starts with `key`, or `otherwise` if there is none. */
 uint64_t hf_kernel_figure(const char *folder, const char *file, const char *key, uint64_t otherwise);

@@ -1,6 +1,6 @@
-/* What a program does when the heap refuses an allocation that util.h has promised. */
+/* What happens when memory runs out in one of util.h's allocators, which never return NULL. */
 #pragma once
 
-/* `make_room` frees some memory, and the allocation is tried again, or it ends the process. Any thread may call it.
- * Without one, the process aborts. */
+/* Sets the out-of-memory handler. `make_room` either frees memory, and the allocation is retried, or ends the process.
+ * It may be called on any thread. The default handler aborts. */
 void hf_memory_set_relief(void (*make_room)(void));

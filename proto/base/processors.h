@@ -1,4 +1,4 @@
-/* Sets of processors. The C library's own ends at 1,024, and the kernel refuses it on a larger machine. */
+/* Sets of processors. A cpu_set_t holds only 1,024, and sched_getaffinity rejects it on a larger machine. */
 #pragma once
 
 #include <sched.h>
@@ -20,7 +20,7 @@ static inline bool hf_processors_have(const struct hf_processors *processors, in
     return CPU_ISSET_S(number, sizeof *processors, processors->sets);
 }
 
-/* Those that a process may run on. A pid of 0 is the calling thread. */
+/* Gets the processors that a process may run on. A pid of 0 is the calling thread. */
 static inline bool hf_processors_of(pid_t pid, struct hf_processors *processors)
 {
     return !sched_getaffinity(pid, sizeof *processors, processors->sets);

@@ -15,7 +15,7 @@ struct hf_procs {
 #define HF_PROCS_OF(message, field) ((struct hf_procs){(message)->field, (message)->n_##field})
 
 bool hf_procs_contain(struct hf_procs set, uint32_t id);
-/* The members from `first` up to `end`, which the result borrows. */
+/* The ids in [first, end). The result points into `set`. */
 struct hf_procs hf_procs_between(struct hf_procs set, uint32_t first, uint32_t end);
 void hf_procs_remove_between(struct hf_procs *set, uint32_t first, uint32_t end);
 void hf_procs_add(struct hf_procs *set, uint32_t id);
@@ -23,7 +23,7 @@ void hf_procs_unite(struct hf_procs *set, struct hf_procs other);
 void hf_procs_intersect(struct hf_procs *set, struct hf_procs other);
 void hf_procs_clear(struct hf_procs *set);
 
-/* A group as it travels: pairs of a first id and a count, in any order. */
+/* A group in its wire format: pairs of a first id and a count, in any order. */
 struct hf_runs {
     uint32_t *values;
     size_t count;
@@ -60,7 +60,7 @@ bool hf_runs_contain(struct hf_runs runs, uint32_t id);
 uint64_t hf_runs_size(struct hf_runs runs);
 void hf_runs_clear(struct hf_runs *runs);
 
-/* These two are for a set, whose runs are sorted and do not touch. */
+/* These two functions need runs that are sorted, and neither overlap nor adjoin. */
 void hf_runs_insert(struct hf_runs *set, uint32_t first, uint32_t count);
 bool hf_runs_cover(struct hf_runs set, uint32_t first, uint32_t count);
 

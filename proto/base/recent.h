@@ -1,4 +1,4 @@
-/* The newest of a stream of ids, for recognizing repeats in bounded memory. All zeroes is an empty one. */
+/* The last HF_RECENT_LIMIT ids that were added, for detecting duplicates in bounded memory. All zeroes is empty. */
 #pragma once
 
 #include "proto/base/util.h"

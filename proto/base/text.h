@@ -1,4 +1,4 @@
-/* Text for people, and from them. */
+/* Formatting and parsing of human-readable text. */
 #pragma once
 
 #include "proto/base/buffer.h"
@@ -15,7 +15,7 @@ size_t hf_utf8_decode(const char *text, uint32_t *character);
  * that was not UTF-8 looks the same whoever replaced it. */
 bool hf_is_control_character(uint32_t character);
 
-/* "250 ms", "12 s", "3 min 20 s", "2 d 4 h". */
+/* A duration as text: "250 ms", "12 s", "3 min 20 s", "2 d 4 h". */
 struct hf_duration {
     char text[32];
 };

@@ -68,11 +68,11 @@ void *hf_make_room(void *array, size_t count, size_t size)
 {
     size_t capacity = count ? (size_t)2 << (63 - __builtin_clzll(count)) : 1;
 #ifdef __SANITIZE_ADDRESS__
-    /* The sanitizer's realloc always copies. */
+    /* AddressSanitizer's realloc always copies, so skip it when the array is big enough. */
     if (array && malloc_usable_size(array) >= capacity * size)
         return array;
 #endif
-    /* Asked for every time, since a copied or decoded array has no room to spare. Mostly it has the size already. */
+    /* Always realloc, since a copied or decoded array has no spare capacity. Usually the size does not change. */
     return hf_reallocate(array, capacity, size);
 }
 
@@ -88,7 +88,7 @@ bool hf_file_may_reach(uint64_t bytes)
 uint64_t hf_now_ns(void)
 {
     struct timespec now;
-    /* CLOCK_MONOTONIC stands still while the machine is suspended, and so would a lease. */
+    /* Not CLOCK_MONOTONIC, which stops while the machine is suspended: a lease would then fail to expire. */
     clock_gettime(CLOCK_BOOTTIME, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
@@ -116,7 +116,7 @@ uint64_t hf_random_id(void)
     return id;
 }
 
-/* FNV-1a. Each byte gets the bits of `set`. */
+/* FNV-1a, with `set` ORed into each byte. */
 static uint64_t hash_bytes(uint64_t seed, const char *text, unsigned char set)
 {
     uint64_t hash = seed ^ 0xcbf29ce484222325u;

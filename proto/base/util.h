@@ -16,17 +16,17 @@
 
 enum { HF_KIB = 1024, HF_MIB = 1024 * 1024 };
 
-/* These are for bookkeeping, and end the process when memory runs out. Sizes that users choose go to malloc. */
+/* These allocators end the process when memory runs out. Use malloc instead for sizes that users choose. */
 void *hf_allocate(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *hf_reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *hf_duplicate(const void *memory, size_t size) __attribute__((returns_nonnull));
 char *hf_format(const char *format, ...) HF_PRINTF(1, 2) __attribute__((returns_nonnull));
 
-/* Makes room for one more element at the end of a heap array, and returns it. */
+/* Grows a heap array by one element, increments `count`, and returns a pointer to the new element. */
 #define HF_APPEND(array, count) ((array) = hf_make_room(array, count, sizeof *(array)), &(array)[(count)++])
 void *hf_make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* memcpy without the call, for the few bytes of a short message. */
+/* memcpy, inlined for the sizes that short messages commonly have. */
 static inline void hf_copy(void *to, const void *from, size_t size)
 {
     if (size >= 8 && size <= 16) {
@@ -39,8 +39,8 @@ static inline void hf_copy(void *to, const void *from, size_t size)
     }
 }
 
-/* Whether a file may have this size. Beyond `ulimit -f` the kernel sends a fatal signal, for files in memory too. If
- * not, errno is EFBIG. */
+/* Whether `ulimit -f` allows a file of this size. If not, sets errno to EFBIG. Exceeding the limit raises SIGXFSZ, even
+ * for a memfd. */
 bool hf_file_may_reach(uint64_t bytes);
 
 /* Monotonic time, which every process on a machine shares. */
@@ -50,13 +50,13 @@ uint64_t hf_now_ms(void);
 void hf_random_bytes(void *bytes, size_t size);
 uint64_t hf_random_id(void); /* never 0 */
 
-/* For tables and names, not against an adversary. `seed` is 0, or the hash of the text before. */
+/* A hash that is not cryptographic. `seed` is 0, or the hash of the preceding text. */
 uint64_t hf_hash_text(uint64_t seed, const char *text);
 
-/* The same for names in which letter case does not count. */
+/* Like hf_hash_text, but ignores letter case. */
 uint64_t hf_hash_name(const char *name);
 
-/* Makes one key for an hf_map out of several numbers. `hash` is the first, or the hash of those before. */
+/* Combines numbers into one key for an hf_map. `hash` is the first number, or the previous call's result. */
 static inline uint64_t hf_hash_add(uint64_t hash, uint64_t number)
 {
     return hash * 0x9e3779b97f4a7c15u + number;

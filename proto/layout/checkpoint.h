@@ -11,7 +11,7 @@
 
 enum { HF_COPY_LIMIT = 8, HF_CHECKPOINT_NAME_LIMIT = 80 };
 
-/* The id tells apart versions with the same number, so that their parts can never be mixed. */
+/* A version of a checkpoint on disk. `id` tells apart versions with the same number, so their parts are never mixed. */
 struct hf_saved_version {
     uint64_t version, id;
     bool partial; /* it is still being written, or was when its job died */
@@ -21,13 +21,13 @@ struct hf_saved_version {
 char *hf_checkpoint_path(const char *directory, const char *name);
 char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved);
 
-/* Newest first. Fails with errno; a checkpoint that was never saved has none. The caller frees the array. */
+/* Lists the versions on disk, if any, newest first. Fails with errno. The caller frees the array. */
 bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count);
 
-/* An empty file in memory for a part of this size. Fails with errno, also if there is too little memory. */
+/* Creates an empty memfd for a part of this size. Fails with errno, also if the part would not fit in memory. */
 int hf_part_file_new(uint64_t bytes);
 
-/* Each moves all the bytes, or fails with errno, which is ENODATA for a file that is too short. */
+/* These read or write all `size` bytes, or fail with errno, which is ENODATA for a file that is too short. */
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
 bool hf_write_all(int fd, const void *bytes, size_t size);
 

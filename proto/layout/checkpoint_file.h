@@ -18,11 +18,12 @@ struct hf_part_header {
     uint64_t checksum; /* of the part; in format 1, of the fields above too */
 };
 
-/* Takes the rank, the ranks, the version and the id from `header`, and the part from `memory`. Fails with errno. */
+/* Writes the part in the memfd `memory` to `fd`. The caller sets the header's `rank`, `ranks`, `version` and `id`.
+ * Fails with errno. */
 bool hf_checkpoint_file_write(int fd, struct hf_part_header header, ProtobufCBinaryData metadata, int memory);
 
-/* These two return what is wrong with the file, or NULL. The first reads all but the part, and gives metadata, which
- * the caller frees, unless it fails. The second checks the part. */
+/* Both return what is wrong with the file, or NULL. `inspect` reads the header and, on success, the metadata, which the
+ * caller frees. `verify` checks the checksum of the part's data. */
 const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf__PartMetadata **metadata);
 const char *hf_checkpoint_file_verify(int fd, const struct hf_part_header *header);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* So that no program needs xxHash to run. */
+/* Compiles xxHash in, so that no program needs its shared library. */
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

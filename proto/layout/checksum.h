@@ -7,5 +7,5 @@
 
 uint64_t hf_checksum(const void *bytes, size_t size);
 
-/* Of `size` bytes from `offset` on. Also writes them to `copy`, unless that is -1. Fails with errno. */
+/* Checksums `size` bytes from `offset`, and writes them to descriptor `copy` unless it is -1. Fails with errno. */
 bool hf_checksum_file(int fd, off_t offset, uint64_t size, int copy, uint64_t *checksum);

@@ -9,7 +9,7 @@
 
 /* Tells a process which daemon, job and process id are its own: "JOB:PROC:SOCKET", the job in hexadecimal. */
 #define HF_RANK_VARIABLE "HOLDFAST_PROCESS"
-/* In the environment, because it applies before a process has reached its daemon. */
+/* Names the initial error handler. It is in the environment because it applies before the daemon is reached. */
 #define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
 
 enum {
@@ -17,7 +17,7 @@ enum {
     HF_MAILBOX_LIMIT = 4096,
     HF_SHORTEST_NODE_TIMEOUT_MS = 100,
     HF_NOTICE_RING_BYTES = 8192,
-    /* Ranks that sleep on sockets are woken through these shared eventfds, mailbox by mailbox in rotation. */
+    /* The number of eventfds that wake ranks asleep on sockets. Mailbox i uses number i % HF_DOORBELLS. */
     HF_DOORBELLS = 32,
     HF_SECRET_BYTES = 16,
     HF_CACHE_PAIR = 128,
@@ -42,33 +42,34 @@ struct hf_waiting {
     char call[39];
     uint8_t kind;      /* an hf_wait_kind */
     uint64_t began_ns; /* when it first fell idle in this wait */
-    uint64_t since_ns; /* when it last did; 0 while it is not waiting */
+    uint64_t since_ns; /* when it last fell idle; 0 while it is not waiting */
     uint64_t context;
-    uint64_t collective; /* its number on that context, or an agreement's, from 1; otherwise 0 */
+    uint64_t collective; /* the sequence number of the collective or agreement, from 1; otherwise 0 */
     int32_t proc;        /* -1 for no one in particular */
     int32_t tag;
 };
 
 struct hf_mailbox {
-    /* Polled by the owner. */
-    _Alignas(4096) _Atomic uint32_t notices_written; /* the failure epoch: it moves with every notice */
-    _Atomic uint32_t newest_ring; /* the place of the last ring that was made to this mailbox, or 0 */
+    /* The rank that owns the mailbox polls these. */
+    _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
+    _Atomic uint32_t newest_ring; /* the place (see below) of the newest ring to this mailbox, or 0 */
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep, and the futex for it */
 
-    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex; /* a robust futex, held by the library's thread */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex; /* a robust futex, held by the progress thread */
     _Atomic uint32_t may_exit;                            /* MPI is finalized, so an exit is no loss */
     _Atomic uint32_t notices_read;
     _Atomic uint32_t notices_held_back;
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
-    int32_t process_group; /* that the daemon made for the rank, or 0 */
+    int32_t process_group; /* the one that the daemon made for the rank, or 0 */
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };
 
-/* A ring's place is its offset in the ring file, in headers' lengths, above the logarithm of its size. */
+/* A ring's "place" encodes where it is in the node's file of rings. The high bits are its offset, in units of
+ * HF_RING_HEADER_BYTES. The low HF_RING_SHIFT_BITS are log2 of its size, less HF_SMALLEST_RING_SHIFT. */
 enum { HF_RING_HEADER_BYTES = 4096, HF_SMALLEST_RING_SHIFT = 14, HF_RING_SHIFT_BITS = 4 };
 
 static inline uint64_t hf_ring_offset(uint32_t place)
@@ -81,15 +82,15 @@ static inline size_t hf_ring_size(uint32_t place)
     return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
 }
 
-/* Begins a ring's header, and lists the rings to a mailbox. A mailbox passes to a new process once its last has exited,
- * and a sender may not know that yet, so a ring names the processes at its ends. */
+/* The start of a ring's header. `earlier` links the rings to one mailbox into a list. `from` and `to` are process ids,
+ * because a mailbox is reused after its process exits, and a sender may not know that yet. */
 struct hf_ring_label {
     uint32_t earlier, from, to;
 };
 
 struct hf_control_block {
     _Atomic uint32_t mailbox_count;
-    _Atomic uint32_t proc_count;     /* the job's, on all nodes */
+    _Atomic uint32_t proc_count;     /* in the whole job, on all nodes */
     _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
     uint32_t began_oversubscribed;   /* never changes, so ranks can choose algorithms by it */
     _Atomic uint64_t lease_until_ms; /* past this, the node may have been evicted */
@@ -104,6 +105,6 @@ void hf_futex_wake(_Atomic uint32_t *word);
 /* Wakes a mailbox's owner if it sleeps. */
 void hf_mailbox_wake(struct hf_control_block *control_block, uint32_t mailbox, const int doorbells[HF_DOORBELLS]);
 
-/* Also wakes an owner whose last waker died between marking it awake and waking it. */
+/* Wakes the owner even if it is marked awake, in case a waker died between marking it and waking it. */
 void hf_mailbox_wake_surely(struct hf_control_block *control_block, uint32_t mailbox,
                             const int doorbells[HF_DOORBELLS]);

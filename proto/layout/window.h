@@ -1,25 +1,27 @@
-/* The locks on one member's part of a window. They are in memory that its node's members and their daemon share.
+/* The locks on one target rank of a window. They are in memory that the window's ranks on the node share with their
+ * daemon. Here a "member" is a rank of the window's group, and a "claim" is its lock request.
  *
- * A member may die at any instruction, so each writes only its own claim and its own bit, and whoever clears up after
- * it need not know how far it got. Claims are served in the order of their tickets, so no one starves. The one
- * exception is a reservation that has expired, which a waiter ends by a single compare-and-swap. */
+ * A member may die at any instruction, so each writes only its own claim and its own bit, and whoever cleans up after
+ * it need not know how far it got. Claims are granted in ticket order, so no one starves. The one write to another's
+ * claim is a compare-and-swap by which a waiter ends an expired reservation. */
 #pragma once
 
 #include "proto/layout/control_block.h"
 
-/* A claim is a ticket above these flags, or 0. A member whose bit is set and whose claim is 0 is drawing its ticket. */
+/* A claim is 0, or a ticket number times HF_CLAIM_TICKET plus these flags. A rank whose bitmap bit is set while its
+ * claim is 0 is still drawing its ticket. */
 enum { HF_CLAIM_EXCLUSIVE = 1, HF_CLAIM_HELD = 2, HF_CLAIM_RESERVED = 4, HF_CLAIM_TICKET = 8 };
 
-/* Members are named by their rank plus one, and 0 is no one. */
+/* A field that names a process holds its rank plus one, and 0 for none. */
 struct hf_locks {
-    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t accumulator; /* who is accumulating, and a futex */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t accumulator; /* the rank that is accumulating; also a futex */
     _Atomic uint32_t accumulator_wanted;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint64_t tickets_drawn;
-    _Atomic uint32_t died_writing;  /* died with the exclusive lock, and no one who was told has had it since */
-    _Atomic uint32_t expired_after; /* the last such member after whose death a reservation expired */
+    _Atomic uint32_t died_writing;  /* the rank that died with the exclusive lock, until a later holder clears it */
+    _Atomic uint32_t expired_after; /* the value of `died_writing` when a reservation last expired */
     _Atomic uint64_t reserved_until_ms;
-    /* A bit for each member that claims a shared lock, likewise for an exclusive one, and then the claims. */
+    /* A bitmap of the ranks that request a shared lock, one for an exclusive lock, and then each rank's claim. */
     _Atomic uint64_t words[];
 };
 
@@ -34,7 +36,7 @@ static inline size_t hf_locks_bytes(uint32_t members)
     return (bytes + HF_CACHE_PAIR - 1) / HF_CACHE_PAIR * HF_CACHE_PAIR;
 }
 
-/* A node's memory for a window starts with the locks of its members there, in the order of their ranks. */
+/* A node's memory for a window starts with an hf_locks for each of the window's ranks there, in rank order. */
 static inline struct hf_locks *hf_locks_at(void *memory, uint32_t members, size_t index)
 {
     return (struct hf_locks *)((char *)memory + index * hf_locks_bytes(members));
@@ -50,5 +52,5 @@ static inline _Atomic uint64_t *hf_locks_claims(struct hf_locks *locks, uint32_t
     return locks->words + 2 * hf_locks_bitmap_words(members);
 }
 
-/* Takes away all that a dead member holds or waits for. The caller wakes the others. */
+/* Releases every lock that a dead rank holds or waits for. The caller wakes the other ranks. */
 void hf_locks_break(struct hf_locks *locks, uint32_t members, uint32_t rank);

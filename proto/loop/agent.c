@@ -13,9 +13,9 @@
 
 #include "proto/base/buffer.h"
 
-/* One task that has the whole of the allocation on its node, and whose loss ends nothing else. The variables are the
- * user's defaults for other steps, and would label, redirect or multiply this one, clash with its options, or give it
- * only one task's processors, GPUs and memory. */
+/* Runs the program as a one-task Slurm step that has the node's whole allocation, and whose failure ends no other step.
+ * The unset variables are the user's defaults for other steps. They would label, redirect or multiply this one, clash
+ * with its options, or limit it to one task's processors, GPUs and memory. */
 static const char slurm_script[] =
     "unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_HOSTFILE SLURM_DISTRIBUTION "
     "SLURM_EXACT SLURM_EXCLUSIVE SLURM_HINT SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND "
@@ -23,7 +23,7 @@ static const char slurm_script[] =
     "exec srun --no-kill --kill-on-bad-exit=0 --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole "
     "--cpu-bind=none --mpi=none --unbuffered --job-name=holdfastd --nodelist=\"$1\" /bin/sh -c \"exec $2 $3\"";
 
-/* Quotes a word for the shell on the far side, if it needs that. */
+/* Quotes a word for the remote shell, if it needs quoting. */
 static char *quoted(const char *word)
 {
     if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+./-")])
@@ -63,7 +63,7 @@ static int spawn_through(struct hf_agent *agent, const char *command, const char
 {
     /* ssh needs the terminal for its prompts. srun must not have it, or Ctrl-C would kill the daemon. */
     bool slurm = !strcmp(command, HF_SLURM_AGENT);
-    /* The agent is a command line. The host and the program reach it as arguments, which no shell here reads. */
+    /* `command` is shell text. The host and the program are arguments, so the local shell never parses them. */
     char *script = slurm ? hf_format("%s", slurm_script) : hf_format("exec %s \"$@\"", command);
     char *far_program = quoted(program);
     char *argv[] = {"/bin/sh", "-c", script, "mpiexec", (char *)host, far_program, (char *)option, NULL};

@@ -6,12 +6,12 @@
 
 #include "proto/base/util.h"
 
-/* As an agent, this word alone stands for a Slurm job step on the host. */
+/* An agent command of exactly this word starts the program as a Slurm job step on the host. */
 #define HF_SLURM_AGENT "srun"
 
 /* The caller reaps the process and closes the descriptors. */
 struct hf_agent {
-    bool own_session; /* set beforehand, for an agent that needs no terminal */
+    bool own_session; /* set by the caller to run the agent under setsid, without a terminal */
     pid_t pid;
     int channel; /* a socket to its standard input and output */
     int errors;  /* a pipe from its standard error: the agent's complaints, and then the program's */

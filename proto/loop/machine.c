@@ -22,8 +22,8 @@ uint32_t hf_processor_count(void)
     return hf_processors_of(0, &own) ? (uint32_t)CPU_COUNT_S(sizeof own, own.sets) : 1;
 }
 
-/* Asks the kernel, since with a description hwloc says that all processors are allowed. A description of a machine of
- * another size is left whole, for trying out layouts. */
+/* Restricts `allowed` to this process's affinity mask, since with an XML or synthetic topology hwloc allows every
+ * processor. A topology with another processor count than this machine's is left whole, for trying out layouts. */
 static void keep_own_processors(void)
 {
     struct hf_processors own;
@@ -35,7 +35,7 @@ static void keep_own_processors(void)
             hwloc_bitmap_clr(allowed, (unsigned)each);
 }
 
-/* Plug-ins and the x86 back end take most of hwloc's time, and find only devices and names. NULL if it fails. */
+/* Skips hwloc's plug-ins and x86 back end, which are slow and find only devices and names. NULL on failure. */
 static hwloc_topology_t read_topology(hwloc_obj_type_t cache)
 {
     static const char plugins[] = "HWLOC_PLUGINS_PATH";

@@ -6,10 +6,10 @@
 #include "proto/base/util.h"
 #include "types.pb-c.h"
 
-/* Quick: it needs no hwloc. */
+/* How many processors this process may use. It is quick, since it normally avoids hwloc. */
 uint32_t hf_processor_count(void);
 
-/* Read on first use. NULL if that fails. */
+/* The machine's topology, read on first use. NULL if that fails. */
 hwloc_topology_t hf_machine(void);
 
 /* The processors that this process may use. */
@@ -19,5 +19,5 @@ hwloc_const_cpuset_t hf_machine_allowed(void);
  * kind is used. The caller frees the array. */
 hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count);
 
-/* At least 1. */
+/* How many objects hf_machine_parts would return, but at least 1. */
 uint32_t hf_part_count(Hf__Part kind);

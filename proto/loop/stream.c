@@ -9,10 +9,11 @@
 
 #include "proto/base/list.h"
 
-/* A reader that falls this far behind has stalled. */
+/* With more unsent bytes or sets of descriptors than this, the peer counts as stalled and the stream is shut down. */
 enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
-/* The guard is consulted only above these sizes. A message carries at most one descriptor, taken on delivery. */
+/* The guard is consulted only above these sizes. Few descriptors need to wait, since a message carries at most one,
+ * which is taken on delivery. */
 enum { SMALL_MESSAGE_BYTES = 96 * HF_KIB, SMALL_DECODED_BYTES = HF_MIB, WAITING_FD_LIMIT = 2 };
 
 /* Descriptors that go with the byte at `position` of the output. */
@@ -20,7 +21,7 @@ struct attachment {
     struct hf_list link;
     uint64_t position;
     struct hf_passed_fds passed;
-    bool borrowed; /* from the caller of a send that has not returned */
+    bool borrowed; /* the descriptors are still the sender's, and have not been duplicated */
 };
 
 struct hf_stream {
@@ -115,7 +116,7 @@ static void flush(struct hf_stream *stream)
             return;
         }
         if (sent < 0) {
-            /* The reader will see the end, after whatever the other side had sent. */
+            /* The reading side will report the end of the stream, after delivering what the peer had sent. */
             stream->unwritable = true;
             shutdown(stream->out, SHUT_RDWR);
             break;
@@ -344,7 +345,7 @@ size_t hf_stream_unsent(const struct hf_stream *stream)
 
 void hf_stream_drain(struct hf_stream *stream)
 {
-    /* Only what is there now, and the end if that is next, since the other side may be writing without a break. */
+    /* Read only the bytes that are there now, and a following end of file, since the peer may never stop writing. */
     int waiting = 0;
     ioctl(stream->in, FIONREAD, &waiting);
     deliver(stream, true);

@@ -36,7 +36,7 @@ void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handle
  * message goes to `skipped`, which must not close the stream. That message must be shorter than 64 KiB. */
 void hf_stream_skip_text(struct hf_stream *stream, void (*skipped)(void *owner, const uint8_t *text, size_t size));
 
-/* Never blocks and never calls the handler. The descriptors stay the caller's. */
+/* Sending never blocks and never calls the handler. The caller still owns `fds` afterwards. */
 void hf_stream_send(struct hf_stream *stream, const void *message);
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);
 
@@ -51,7 +51,7 @@ size_t hf_stream_unsent(const struct hf_stream *stream);
 /* Delivers whatever has arrived, now, even while paused. */
 void hf_stream_drain(struct hf_stream *stream);
 
-/* The oldest descriptor that came with the messages so far, or -1. */
+/* Removes and returns the oldest descriptor that came with the messages so far, or -1. */
 int hf_stream_take_fd(struct hf_stream *stream);
 
 /* May be called from the handler, which is not called again. */

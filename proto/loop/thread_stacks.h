@@ -2,6 +2,6 @@
  * our threads would then use up `ulimit -v`. */
 #pragma once
 
-/* Gives later threads of this process a stack of at most 8 MiB. libuv reads the limit itself, so if that is higher,
- * `start_pool` is called with it lowered. It may be NULL. Children inherit the limit as it was. */
+/* Caps the stacks of this process's later threads at 8 MiB. libuv's thread pool reads RLIMIT_STACK itself, so if that
+ * is higher, `start_pool` (which may be NULL) is called with it lowered. The limit is then restored. */
 void hf_thread_stacks_bound(void (*start_pool)(void));

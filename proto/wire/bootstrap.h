@@ -1,4 +1,4 @@
-/* What the library and its node agent share beside bootstrap.proto. */
+/* Constants that the library shares with the node agent. Their messages are in bootstrap.proto. */
 #pragma once
 
 #include "bootstrap.pb-c.h"

@@ -7,13 +7,13 @@
 /* A communicator owns this many consecutive contexts, starting at a multiple of it. */
 enum { HF_CONTEXTS_PER_COMM = 4, HF_CONTEXT_COUNTER_BITS = 40 };
 
-/* The context of the world whose first process is `proc`. The counter starts after it. */
+/* The context of the MPI_COMM_WORLD whose first process is `proc`. That process's counter starts after it. */
 static inline uint64_t hf_context_of_world(uint32_t proc)
 {
     return (uint64_t)proc << HF_CONTEXT_COUNTER_BITS | HF_CONTEXTS_PER_COMM;
 }
 
-/* The first context of the communicator that owns this one. */
+/* The first context of the communicator that owns `context`. */
 static inline uint64_t hf_context_base(uint64_t context)
 {
     return context - context % HF_CONTEXTS_PER_COMM;

@@ -10,7 +10,7 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 /* A message that lives until the end of the block: HF_MESSAGE(ProcId, proc_id, .proc = 3). */
 #define HF_MESSAGE(Type, type, ...) \
     (&(Hf__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&hf__##type##__descriptor), __VA_ARGS__})
-/* The same on the heap, for hf_message_free, which also frees all that it points to. */
+/* Like HF_MESSAGE, but on the heap. hf_message_free frees it and all that it points to. */
 #define HF_NEW_MESSAGE(Type, type, ...) \
     ((Hf__##Type *)hf_duplicate(HF_MESSAGE(Type, type, __VA_ARGS__), sizeof(Hf__##Type)))
 #define HF_EMPTY HF_MESSAGE(Empty, empty, )
@@ -28,24 +28,25 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 #define HF_JOB_MESSAGE(CASE, ...) \
     HF_MESSAGE(JobMessage, job_message, .body_case = HF__JOB_MESSAGE__BODY_##CASE, __VA_ARGS__)
 
-/* Appends the message behind its length. */
+/* Appends the message's length, and then its encoding. */
 void hf_message_frame(struct hf_buffer *buffer, const void *message);
 
-/* Takes the first message off `buffer`. Returns NULL when it is not whole yet, or when it sets `*malformed`. */
+/* Removes and decodes the first message in `buffer`. Returns NULL if it is incomplete, or if `*malformed` is set. */
 void *hf_message_take(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed);
 
-/* A message can take a hundred times its length once it is decoded. Beyond `granted` bytes, `can_take` is asked. */
+/* Limits the memory for decoding a message, which can be a hundred times its encoded length. `can_take` is asked
+ * whenever `used` exceeds `granted`. */
 struct hf_allowance {
     bool (*can_take)(size_t bytes);
     size_t granted, used;
     bool refused;
 };
 
-/* The same. A message that is refused counts as malformed. `allowance` may be NULL. */
+/* Like hf_message_take, but a message that `allowance` refuses counts as malformed. `allowance` may be NULL. */
 void *hf_message_take_within(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed,
                              struct hf_allowance *allowance);
 
-/* The length prefix of the first message, or 0 if that has not arrived. */
+/* The length prefix of the first message, or 0 if the prefix has not arrived. */
 size_t hf_message_length(const struct hf_buffer *buffer);
 
 /* The caller frees the bytes. */
@@ -53,5 +54,5 @@ ProtobufCBinaryData hf_message_encode(const void *message);
 void *hf_message_decode(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes);
 void *hf_message_copy(const void *message);
 
-/* For the messages that the functions above return. Accepts NULL. */
+/* Frees a message that a function above returned. Accepts NULL. */
 void hf_message_free(void *message);

@@ -132,7 +132,7 @@ bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd
     struct hf_buffer buffer = {0};
     hf_message_frame(&buffer, message);
     for (int waited_ms = 0; buffer.size;) {
-        /* The kernel checks descriptors in flight against the sender's soft limit. */
+        /* On a retry, lift the soft RLIMIT_NOFILE, against which the kernel checks descriptors in flight. */
         if (waited_ms && fd_count)
             hf_fd_limit_lift();
         ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);
@@ -201,7 +201,7 @@ void hf_tcp_avoid_bbr(void)
     avoiding_bbr = true;
 }
 
-/* Only Reno is always allowed to users. */
+/* Prefers CUBIC, but only Reno is always allowed to unprivileged users. */
 static void replace_bbr(int fd)
 {
     char name[32] = "";
@@ -241,7 +241,7 @@ int hf_tcp_listen(const char *text, uint16_t *port)
 int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port)
 {
     uint32_t count = range.last > range.first ? range.last - range.first + 1u : 1;
-    /* Ranks that start together would all try the same ports first. */
+    /* Start at a random port, or ranks that start together would all try the same ports first. */
     uint32_t start = count > 1 ? (uint32_t)(hf_random_id() % count) : 0;
     int fd = -1;
     for (uint32_t tried = 0; tried < count && fd < 0 && (!tried || errno == EADDRINUSE); tried++) {
@@ -257,7 +257,7 @@ int hf_tcp_dial(const char *text, uint16_t port)
     int fd = tcp_open(&address, text, port);
     if (fd < 0)
         return -1;
-    /* Callers dial again themselves, which is quicker than the kernel's ever longer waits. */
+    /* Give up early: callers connect again, which is quicker than the kernel's exponential backoff of SYNs. */
     set_option(fd, IPPROTO_TCP, TCP_SYNCNT, 1);
     return connect(fd, &address.any, sizeof address) && errno != EINPROGRESS ? close_failed(fd) : fd;
 }
@@ -287,7 +287,7 @@ static uint32_t drops_in(struct nlmsghdr *answer, ssize_t size)
 uint32_t hf_tcp_listener_drops(const char *text, uint16_t port)
 {
     union hf_address address;
-    /* A listener on "::" is found by IPv4 too, and so is the one that took its place on a host without IPv6. */
+    /* An IPv4 lookup finds a listener on "::" too, as well as its fallback on a host without IPv6. */
     if (!hf_address_parse(&address, strcmp(text, "::") ? text : "0.0.0.0", port))
         return 0;
     struct {
@@ -305,7 +305,7 @@ uint32_t hf_tcp_listener_drops(const char *text, uint16_t port)
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (fd < 0)
         return 0;
-    /* The kernel has answered when send returns. */
+    /* The kernel queues its reply before send returns, so recv need not wait. */
     struct nlmsghdr answer[64];
     ssize_t size = send(fd, &question, sizeof question, MSG_NOSIGNAL) < 0 ? -1 : recv(fd, answer, sizeof answer, 0);
     close(fd);
@@ -320,7 +320,7 @@ bool hf_tcp_has_received(int fd)
 
 void hf_tcp_reset(int fd)
 {
-    /* Fails only where there is no connection to end. */
+    /* Connecting to AF_UNSPEC aborts the connection. It fails only if there is none. */
     (void)!connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
 }
 

@@ -12,13 +12,13 @@
 
 enum { HF_PASSED_FD_LIMIT = 64 };
 
-/* Descriptors that came with a stream's bytes, oldest first. */
+/* Descriptors received over a Unix socket (SCM_RIGHTS), oldest first. */
 struct hf_passed_fds {
     int fds[HF_PASSED_FD_LIMIT];
     size_t count;
 };
 
-/* All zeroes is any port. */
+/* A range of TCP ports. All zeroes means any port. */
 struct hf_ports {
     uint16_t first, last;
 };
@@ -32,7 +32,7 @@ union hf_address {
 /* A `path` that starts with @ is an abstract name, which leaves no file. */
 int hf_unix_listen(const char *path);
 int hf_unix_connect(const char *path);
-/* The same, nonblocking: it fails with EAGAIN if the listener's backlog is full. */
+/* Like hf_unix_connect, but nonblocking: it fails with EAGAIN if the listener's backlog is full. */
 int hf_unix_dial(const char *path);
 
 /* The pid of the peer: 0 if it is in another pid namespace, or -1 if it is another user's. */
@@ -40,25 +40,25 @@ pid_t hf_unix_own_peer(int fd);
 
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
 
-/* Reads what is there from a socket or a pipe. Returns as read does. */
+/* Appends the available bytes of a socket or a pipe to `buffer`. Returns what read(2) would. */
 ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed);
 
-/* The kernel refuses with ETOOMANYREFS while a user has more descriptors in flight than `ulimit -n`, as when many ranks
- * start at once. Nothing signals the end of that, so senders try again this often. */
+/* sendmsg fails with ETOOMANYREFS while a user has more descriptors in flight than `ulimit -n`, as when many ranks
+ * start at once. No event says when that is over, so senders retry at this interval. */
 enum { HF_PASSING_RETRY_MS = 2 };
 
-/* For blocking sockets. The second returns NULL at the end of the stream or on a malformed message. */
+/* These two are for blocking sockets. Receiving returns NULL at the end of the stream or on a malformed message. */
 bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd_count);
 void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *buffer, struct hf_passed_fds *passed);
 
-/* Returns the oldest, or -1. */
+/* Removes and returns the oldest descriptor, or -1 if there is none. */
 int hf_passed_fds_take(struct hf_passed_fds *passed);
 
-/* `text` is numeric, so nothing is looked up. */
+/* `text` is a numeric IPv4 or IPv6 address; names are not resolved. */
 bool hf_address_parse(union hf_address *address, const char *text, uint16_t port);
 void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN]);
 
-/* Nonblocking sockets without Nagle's delay. The wildcard "::" serves both families. A `*port` of 0 picks one. */
+/* The TCP sockets below are nonblocking, with TCP_NODELAY. "::" listens on IPv4 and IPv6. A `*port` of 0 picks one. */
 int hf_tcp_listen(const char *address, uint16_t *port);
 /* Listens on a free port of the range, and sets `*port`. Fails with EADDRINUSE if none is free. */
 int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port);
@@ -69,20 +69,22 @@ int hf_tcp_accept(int listener);
  * seconds. */
 void hf_tcp_defer_accept(int listener);
 
-/* How many packets any process's listener has dropped, as it does when its queue is full. 0 if that is not known. */
+/* How many packets the listener at that address has dropped, as it does when its accept queue is full. It may belong to
+ * another process. 0 if unknown. */
 uint32_t hf_tcp_listener_drops(const char *address, uint16_t port);
 
 /* Whether a byte has ever come from the other end. */
 bool hf_tcp_has_received(int fd);
 
-/* Ends the connection for all who have a copy of the socket, and discards what it has not delivered. */
+/* Resets the connection, even if other processes have the socket open, and discards undelivered data. */
 void hf_tcp_reset(int fd);
 
-/* For the sockets that this process opens from now on. BBR paces a burst at the rate that it has seen so far. */
+/* Makes this process's later sockets use another congestion control than BBR, which slows a burst to the rate that it
+ * has measured so far. */
 void hf_tcp_avoid_bbr(void);
 
 /* Turns on keep-alive probes, but never lets the kernel time the connection out. */
 void hf_tcp_keep_probing(int fd, int interval_s);
 
-/* The outcome of a dial, as an errno, once its socket is writable. */
+/* The result of hf_tcp_dial's connect, as 0 or an errno. Call it once the socket is writable. */
 int hf_tcp_dial_result(int fd);

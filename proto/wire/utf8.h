@@ -5,5 +5,6 @@
 /* A copy, which the caller frees, with U+FFFD for each bad byte. */
 char *hf_text_to_utf8(const char *text);
 
-/* NULL if every string in the message is UTF-8. Otherwise a copy with such strings, for hf_message_free. */
+/* Returns NULL if every string in the message is valid UTF-8. Otherwise returns a copy in which they are repaired,
+ * which the caller frees with hf_message_free. */
 void *hf_message_to_utf8(const void *message);
