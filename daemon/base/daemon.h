@@ -12,27 +12,28 @@ struct hf_daemon {
     Hf__Member *self;
     struct hf_cluster *cluster;
     bool is_standing;            /* an administrator's daemon, and not a private one */
-    char *socket_path;           /* an abstract name, which no other incarnation has */
-    const char *state_directory; /* a standing daemon's */
+    char *socket_path;           /* the control socket's abstract name, unique to this incarnation */
+    const char *state_directory; /* where a standing daemon keeps its state */
     const char *listen_address;  /* NULL when the cluster is this daemon alone */
-    struct hf_ports ports;       /* for its listeners and its ranks' */
+    struct hf_ports ports;       /* the range of TCP ports for the daemon and its ranks */
     void (*before_exit)(void);   /* kills every rank and its descendants */
 };
 
 extern struct hf_daemon hf_daemon;
 
-/* The cluster, with its clock set. Use this to hand it an event. */
+/* Updates the cluster's clock and returns the cluster. Use this when passing an event to the protocols. */
 struct hf_cluster *hf_daemon_cluster(void);
 
-/* A timer that calls `callback` with `data` once. Stopping a NULL `*timer` does nothing; both clear it. */
+/* A one-shot timer that calls `callback` with `data`. `*timer` is set to NULL when the timer fires or is stopped, and
+ * stopping it again does nothing. */
 struct hf_timer;
 void hf_timer_start(struct hf_timer **timer, uint64_t delay_ms, void (*callback)(void *data), void *data);
 void hf_timer_stop(struct hf_timer **timer);
 
-/* Since 1970. */
+/* Microseconds since the Unix epoch. */
 uint64_t hf_wall_clock_us(void);
 
-/* Closes a descriptor away from the loop, since that may free much memory. Accepts -1. */
+/* Closes `fd` in libuv's thread pool, since a close that frees much memory would stall the loop. Accepts -1. */
 void hf_close_later(int fd);
 
 _Noreturn void hf_daemon_exit(int status);

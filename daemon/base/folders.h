@@ -2,5 +2,5 @@
 
 #include <stdbool.h>
 
-/* Makes a folder and those above it that are missing, for all to enter. Fails with errno. */
+/* Like `mkdir -p`, with mode 0755 whatever the umask. On failure, returns false and sets errno. */
 bool hf_make_folders(const char *path);

@@ -1,4 +1,5 @@
-/* O_NONBLOCK would not do: it is shared with whoever else has the descriptor, and means nothing to a file. */
+/* A thread writes the log. O_NONBLOCK would not do instead: it would affect other processes that share standard error,
+ * and regular files ignore it. */
 #include "daemon/base/log.h"
 
 #include <errno.h>
@@ -25,10 +26,10 @@ static enum hf_log_level highest_level = HF_LOG_WARNING;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-/* The writer takes one half at a time, and lines gather in the other. */
+/* A double buffer: the writer thread writes out one half while new lines gather in the other. */
 static struct half {
     char text[QUEUE_BYTES];
-    size_t size, dropped_lines; /* those came after the text */
+    size_t size, dropped_lines; /* the dropped lines came after `text` */
 } halves[2];
 static size_t gathering;
 static bool has_writer, is_writing;
@@ -108,7 +109,7 @@ static _Noreturn void *run_writer(HF_UNUSED void *argument)
     }
 }
 
-/* Not before the first line, so that a quiet private daemon pays nothing. */
+/* Called only when the first line is logged, so that a quiet private daemon starts no thread. */
 static bool start_writer(void)
 {
     pthread_t thread;
@@ -138,7 +139,8 @@ void hf_log_write(const char *text, size_t size)
     }
     has_writer = has_writer || start_writer();
     pthread_cond_broadcast(&changed);
-    /* Out of threads, which may be what the line is about. This is safe for all but a hung file. */
+    /* No writer thread could be started, which may be what the line reports, so write it here. That blocks only if
+     * standard error is a file on a hung file system. */
     if (!has_writer && half->size <= PIPE_BUF && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
         write_half(half);
     pthread_mutex_unlock(&mutex);

@@ -1,25 +1,25 @@
-/* The daemon's standard error. No call here waits for it: a thread does the writing, and lines that its queue has no
- * room for are dropped, counted and owned up to. The calls allocate nothing, and any thread may make them. */
+/* The daemon's log, on standard error. Logging does not block: a thread does the writing. Lines that overflow its queue
+ * are dropped, and the log says how many. The calls allocate nothing, and any thread may make them. */
 #pragma once
 
 #include "proto/base/util.h"
 
 enum hf_log_level { HF_LOG_ERROR, HF_LOG_WARNING, HF_LOG_INFO, HF_LOG_DEBUG };
 
-/* Lines above this level are left out. It begins as HF_LOG_WARNING, and so a private daemon shows its user those. */
+/* Lines more verbose than `level` are left out. The default is HF_LOG_WARNING, so a private daemon shows warnings. */
 void hf_log_set_level(enum hf_log_level level);
 bool hf_log_shows(enum hf_log_level level);
 
-/* One line, with the daemon's name before it and its control characters replaced. */
+/* Logs one line, with the daemon's name before it and its control characters replaced. */
 void hf_log_at(enum hf_log_level level, const char *format, ...) HF_PRINTF(2, 3);
 
-/* For the daemon's own trouble, which every level shows. */
+/* hf_log is for the daemon's own errors, which are shown at every level. */
 #define hf_log(...) hf_log_at(HF_LOG_ERROR, __VA_ARGS__)
 #define hf_log_warning(...) hf_log_at(HF_LOG_WARNING, __VA_ARGS__)
 #define hf_log_info(...) hf_log_at(HF_LOG_INFO, __VA_ARGS__)
 #define hf_log_debug(...) hf_log_at(HF_LOG_DEBUG, __VA_ARGS__)
 
-/* Bytes as they are, at every level. */
+/* Logs `text` unchanged, whatever the log level. */
 void hf_log_write(const char *text, size_t size);
 
 /* Waits up to half a second for the queue to be written. `exit` does this; call it before `_exit` and `exec`. */

@@ -22,7 +22,7 @@ static bool read_stat(pid_t pid, unsigned long long fields[FIELD_COUNT])
     ssize_t size = read(fd, text, sizeof text - 1);
     close(fd);
     text[size > 0 ? size : 0] = 0;
-    /* The command's name comes before, and may hold anything. */
+    /* Skip the command's name, which may itself contain spaces and parentheses. */
     const char *at = strrchr(text, ')');
     for (int field = STATE; field < FIELD_COUNT; field++) {
         if (!at || !(at = strchr(at, ' ')))
@@ -35,7 +35,7 @@ static bool read_stat(pid_t pid, unsigned long long fields[FIELD_COUNT])
 bool hf_proc_fs_exit_status(pid_t pid, int *status)
 {
     unsigned long long fields[FIELD_COUNT];
-    /* A main thread that is being killed sets its flags a moment before its status. */
+    /* A main thread that is being killed has PF_SIGNALED a moment before its exit status is set. */
     if (!read_stat(pid, fields) || !(fields[FLAGS] & EXITING) || (!fields[EXIT_STATUS] && fields[FLAGS] & SIGNALED))
         return false;
     *status = (int)fields[EXIT_STATUS];

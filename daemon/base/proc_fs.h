@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* For one that is exiting and has not been reaped: its status, as wait will give it. */
+/* Gets the status that wait will give for a process that is exiting and is not yet reaped. False for any other. */
 bool hf_proc_fs_exit_status(pid_t pid, int *status);
 
-/* Whether it has a handler for the signal. */
+/* Whether the process has a handler for the signal. */
 bool hf_proc_fs_catches(pid_t pid, int number);
 
-/* Whether it has no environment to read just now, as in the middle of exec or exit. */
+/* Whether the process has no environment to read just now, as in the middle of exec or exit. */
 bool hf_proc_fs_is_changing(pid_t pid);

@@ -12,17 +12,17 @@
 #include "proto/loop/stream.h"
 
 enum {
-    /* The reserve is never written, so it costs address space only. It goes a slice at a time, and each slice is used
-     * at once: where the kernel does not overcommit, other processes would take what lay free. */
+    /* The reserve is never written, so it costs address space only. It is freed a slice at a time, just when needed:
+     * where the kernel does not overcommit, other processes would take any surplus. */
     SLICE_BYTES = HF_MIB,
     STANDING_SLICES = 128,
     PRIVATE_SLICES = 16,
-    /* For starting a job, in which hwloc and the C library allocate too. */
+    /* Must be free before a job starts, since hwloc and libc then allocate without the reserve. */
     HEADROOM_BYTES = 4 * HF_MIB,
     PIECE_BYTES = 64 * HF_KIB,
-    /* Chiefly for the stacks of libuv's threads, without which it aborts. */
+    /* Must be free at start-up, chiefly for the stacks of libuv's threads, without which libuv aborts. */
     STARTING_BYTES = 64 * HF_MIB,
-    /* Of a message, on its way into the record and to the neighbours. */
+    /* The copies made of a message on its way into the job's record and to neighbouring daemons. */
     COPIES = 16,
     SHORT_BOUND_DIVISOR = 64,
 };
@@ -59,14 +59,14 @@ static bool fill_reserve(void)
 
 static bool heap_has(size_t bytes)
 {
-    /* Volatile, or the compiler drops the pair of calls. */
+    /* Volatile, or the compiler optimizes the malloc and free away. */
     void *volatile trial = malloc(bytes);
     bool has = trial;
     free(trial);
     return has;
 }
 
-/* What a forgotten job leaves free lies between things that stay. */
+/* Also tries small pieces, since the memory freed by old jobs is fragmented. */
 static bool heap_has_in_pieces(size_t bytes)
 {
     if (heap_has(bytes))
@@ -186,6 +186,6 @@ bool hf_resources_start(void)
     /* libuv aborts when an allocation fails, and OpenSSL breaks the link. */
     uv_replace_allocator(allocate, resize, allocate_zeroed, free);
     CRYPTO_set_mem_functions(allocate_for_tls, resize_for_tls, free_for_tls);
-    /* A private daemon waits for its first tick, so a short job does not pay for this. */
+    /* A private daemon fills its reserve only at its first tick, so a short job does not pay for that. */
     return !hf_daemon.is_standing || (fill_reserve() && heap_has(STARTING_BYTES));
 }

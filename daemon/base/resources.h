@@ -1,8 +1,8 @@
 /* The daemon's own memory and descriptors.
  *
- * The protocols cannot fail halfway, so their allocations draw on a reserve when the heap refuses. The daemon is then
- * short of memory until it has the reserve back: it takes on nothing new, and its bounds on jobs and clients shrink.
- * Whatever is large, or starts new work, asks first and is refused, so it never touches the reserve. */
+ * The protocols cannot fail halfway, so when malloc fails, memory is freed from a reserve. The daemon is then "short of
+ * memory" until the reserve is refilled: it refuses new work, and its limits on jobs and clients shrink. Large
+ * allocations and new work first check hf_memory_can_take, so they never use the reserve. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@
 bool hf_resources_start(void);
 void hf_resources_tick(void);
 
-/* libuv starts its threads on first use and aborts if it cannot, as once ranks have used up the limit on processes. */
+/* Starts libuv's thread pool now. libuv would start it on first use, and abort if ranks had used up RLIMIT_NPROC. */
 void hf_resources_start_threads(void);
 
 bool hf_memory_is_short(void);
@@ -20,14 +20,15 @@ bool hf_memory_is_short(void);
 /* Whether there is room, beside the reserve, for something of this size and the copies that the daemon makes of it. */
 bool hf_memory_can_take(size_t bytes);
 
-/* The bound that holds now. */
+/* Returns the limit `when_ample`, or a fraction of it while the daemon is short of memory. */
 size_t hf_memory_bound(size_t when_ample);
 
-/* Each kind of use stays below its own share of the descriptors, in sixteenths. The rest is for links to other daemons
- * and for the state file. Copies of ranks' connections get least: they grow with the square of a job, which can do
- * without them. */
+/* Each use may open descriptors only while fewer than this many sixteenths of RLIMIT_NOFILE are open. The rest is for
+ * links to other daemons and for the state file. Copies of ranks' TCP sockets get least: their number grows with the
+ * square of a job's size, and the job can do without them. */
 enum hf_share { HF_FOR_CONNECTIONS = 8, HF_FOR_JOBS = 12, HF_FOR_USERS = 13, HF_FOR_ADMINISTRATORS = 14 };
 
-/* The kernel hands out the lowest free number, so a new descriptor's number tells how many are open. Sets errno. */
+/* Whether the new descriptor `fd` is within `share`; if not, sets errno to EMFILE. The kernel hands out the lowest free
+ * number, so `fd` tells how many are open. */
 bool hf_descriptor_fits(int fd, enum hf_share share);
 size_t hf_descriptor_limit(void);

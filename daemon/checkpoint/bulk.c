@@ -17,7 +17,7 @@
 
 enum {
     PIECE_BYTES = 256 * HF_KIB,
-    /* More wait in the listener's backlog. */
+    /* The most incoming transfers at once. Further connections wait in the listener's backlog. */
     RECEIVER_LIMIT = 256,
     SHORTEST_SILENCE_LIMIT_MS = 10 * 1000,
 };
@@ -46,7 +46,7 @@ static uint16_t own_port;
 static unsigned receiver_count;
 static void (*on_received)(struct hf_bulk_label label, int fd, int cause);
 
-/* These run in a transfer's thread, and return an errno. */
+/* The functions from here to `run` are called in a transfer's thread. Those that can fail return an errno, or 0. */
 
 static int move_bytes(SSL *ssl, void *bytes, size_t size, bool sending)
 {
@@ -117,7 +117,7 @@ static void *run(void *transfer)
     return NULL;
 }
 
-/* The rest runs on the loop. */
+/* The rest of this file runs on the event loop. */
 
 static void on_ended(HF_UNUSED uv_async_t *handle)
 {
@@ -154,7 +154,7 @@ static struct transfer *new_transfer(void)
 
 static void start(struct transfer *transfer)
 {
-    /* A signal would end the thread's blocking calls. */
+    /* The thread blocks all signals, which would otherwise interrupt its system calls. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -49,7 +49,7 @@ static void on_readable(uv_poll_t *poll, int status, HF_UNUSED int events)
     int error = SSL_get_error(stranger->ssl, SSL_do_handshake(stranger->ssl));
     bool good = !status && (!error || error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE);
     ERR_clear_error();
-    /* OpenSSL counts a pre-shared key as a session that is reused. */
+    /* SSL_session_reused becomes true once the peer has proved that it has the pre-shared key. */
     if (!good || SSL_session_reused(stranger->ssl))
         settle(stranger, good);
 }

@@ -10,7 +10,7 @@
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
-/* A third of a node timeout apart, so a source that is dead has been evicted well before the last. */
+/* Attempts are a third of a node timeout apart, so a dead source is evicted well before the last attempt. */
 enum { FETCH_ATTEMPTS = 9, RETRIES_PER_TIMEOUT = 3 };
 
 #define KIND(NAME) HF__PART_NOTE__KIND__##NAME
@@ -54,7 +54,7 @@ void hf_copies_spread(struct hf_job *job, struct hf_part *part)
     }
 }
 
-/* The part is here, or has a problem. */
+/* Ends a fetch that has succeeded or failed, and tells those who wait for it. */
 static void conclude(struct hf_job *job, struct hf_part *part)
 {
     part->source = part->retry_at_ms = 0;
@@ -128,10 +128,10 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, uint64_t id, uint32_t rank, 
         part->origin = origin;
         ask_for(job, part);
     } else if (origin && part->origin == origin && !part->source) {
-        /* Its origin gave up on this copy while this node was absent. */
+        /* The origin gave up on this copy while this node was absent, and now asks again. Repeat the answer. */
         conclude(job, part);
     } else if (part->origin && !origin) {
-        /* A copy that was made in place of a lost one may be too late for the commit to list it. */
+        /* The commit may not list a copy that was made late, to replace a lost one. Announce it with a fact. */
         part->origin = 0;
         if (part->fd >= 0)
             conclude(job, part);

@@ -26,9 +26,9 @@ struct save {
     int cause;
 };
 
-/* These run in a thread with the rights of the job's owner, and fail with errno. */
+/* The functions from here to run_save are called in a thread with the job owner's rights. They set errno on failure. */
 
-/* Not by access(), which would ask as root. */
+/* access() would check the permissions of the real user, root, and not those of the job's owner. */
 static bool exists(int folder, const char *path)
 {
     struct stat file;
@@ -42,7 +42,8 @@ static bool write_file(const struct save *save, struct saved_part part, int file
     return hf_checkpoint_file_write(file, header, save->metadata, part.fd) && !fsync(file);
 }
 
-/* A part has its own name only once it is whole. A lost node may still be writing the same one. */
+/* Writes under a temporary name and renames, so a part's file is always whole. The temporary name has this daemon's id,
+ * since a lost node may still be writing the same part. */
 static bool write_part(const struct save *save, int folder, struct saved_part part)
 {
     char name[16], temporary[48];
@@ -92,7 +93,7 @@ static void remove_old_versions(const struct save *save)
     for (size_t i = 0; i < count; i++) {
         if (versions[i].version >= save->version)
             continue;
-        /* The one just before may still be completed by a slower node. */
+        /* Keep one complete older version. Keep the previous version if partial too: a slower node may complete it. */
         if (has_fallback || (versions[i].partial && versions[i].version + 1 < save->version))
             remove_version(save, versions[i]);
         has_fallback |= !versions[i].partial;
@@ -112,7 +113,7 @@ static bool sync_folder(const char *path)
 static bool commit(const struct save *save)
 {
     HF_CRASH_POINT("disk.parts_written");
-    /* Another node may have found it complete at the same time. */
+    /* This fails if another node has just renamed the folder, which run_save counts as success. */
     if (rename(save->partial_path, save->final_path))
         return false;
     HF_CRASH_POINT("disk.renamed");
@@ -121,7 +122,7 @@ static bool commit(const struct save *save)
     return true;
 }
 
-/* No version outlives a power cut unless this name does. */
+/* Syncs the parent too: a power cut could otherwise lose the new folder, with every version in it. */
 static bool make_checkpoint_folder(const struct save *save)
 {
     if (mkdir(save->checkpoint_path, 0700))
@@ -157,7 +158,7 @@ static void run_save(void *data, int problem)
         close(save->parts[i].fd);
 }
 
-/* The rest runs on the loop. */
+/* The rest of this file runs on the event loop. */
 
 static void on_saved(void *data)
 {

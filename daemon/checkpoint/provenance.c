@@ -26,7 +26,7 @@ static void add_word(struct hf_buffer *command, const char *word)
     add_text(command, quote);
 }
 
-/* A program counts by its name alone, since other hosts or another build may have it in another folder. */
+/* Uses only the program's basename, since other hosts or another build may have it in another folder. */
 static void add_app(struct hf_buffer *command, const Hf__App *app)
 {
     size_t first = hf_app_first_word(app);
@@ -48,7 +48,7 @@ ProtobufCBinaryData hf_provenance_of(const struct hf_job *job)
 {
     const Hf__JobSpec *spec = job->spec;
     struct hf_buffer command = {0};
-    /* One program may be listed several times, for its hosts or its variables. */
+    /* Skip repeats: one command may be listed several times, with different hosts or environment variables. */
     for (size_t i = 0; i < spec->n_apps; i++)
         if (!i || !run_alike(spec->apps[i - 1], spec->apps[i]))
             add_app(&command, spec->apps[i]);

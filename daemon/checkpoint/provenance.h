@@ -1,7 +1,7 @@
-/* What a job is, for telling its checkpoints on disk from those of another. */
+/* A job's provenance: its command and input files, which tell its checkpoints on disk from another job's. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* An encoded Provenance. The caller frees its bytes. */
+/* Returns the job's encoded Provenance message. The caller frees its bytes. */
 ProtobufCBinaryData hf_provenance_of(const struct hf_job *job);

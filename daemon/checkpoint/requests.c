@@ -1,4 +1,5 @@
-/* A rank's requests. Each is answered at once, if only with `pending`, so the rank's socket is never held up. */
+/* A rank's checkpoint requests. Each is answered at once, if only with `pending`, so none holds up the rank's
+ * socket. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request,
     struct hf_part *part = hf_part_add(job, request->id, request->rank);
     if (!hf_descriptor_fits(fd, HF_FOR_JOBS))
         part->problem = hf_format("the daemon on %s has too many open files", hf_daemon.self->name);
-    else if (fcntl(fd, F_GET_SEALS) < 0) /* reading any other kind of file could block for ever */
+    else if (fcntl(fd, F_GET_SEALS) < 0) /* not a memfd, so reading it could block for ever */
         part->problem = hf_format("the part is not a file in memory");
     if (part->problem) {
         hf_close_later(fd);
@@ -35,7 +36,7 @@ static void list_holders(const struct hf_job *job, const struct hf_part *part, H
         reply->problem = part ? part->problem : "another rank gave the checkpoint up";
         return;
     }
-    /* The program waits for a slow disk here, which bounds the memory that waits for it. */
+    /* Make the rank wait until earlier versions are on disk, or a slow disk would let them pile up in memory. */
     reply->pending = hf_checkpoints_are_saving(job);
     for (size_t i = 0; i < part->copy_count; i++) {
         reply->pending |= !part->copies[i].made;
@@ -52,7 +53,7 @@ static void describe(const Hf__Version *version, uint32_t rank, Hf__CheckpointRe
     reply->complete = hf_version_fewest_copies(version);
 }
 
-/* Returns the part if it is here, or has failed to come. */
+/* Fetches the part if need be. Returns it if it is here or its fetch has failed, and otherwise NULL. */
 static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
     const Hf__Version *version = hf_version_by_id(job->record, request->id);
@@ -68,7 +69,7 @@ static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest
     return reply->pending ? NULL : part;
 }
 
-/* Once for each version, and again after a restart or a repair, which add processes. */
+/* Tells the user that the job resumes from disk: once for each version, and again after a restart or a repair. */
 static void announce(struct hf_job *job, const Hf__CheckpointRequest *request)
 {
     struct hf_checkpoints *store = hf_store_of(job);
@@ -120,7 +121,7 @@ bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *s
     hf_stream_send_fds(stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
                        carries_part);
     free(reply->provenance.data);
-    /* So that the next request tries afresh. */
+    /* Forget a failed fetch, so that the next request tries again. */
     if (opened && !carries_part)
         hf_part_drop(job, opened);
     return true;

@@ -63,7 +63,7 @@ uint64_t hf_version_holder(const Hf__Version *version, uint32_t rank, size_t ski
     return node;
 }
 
-/* Ids are odd, and spread over all 64 bits. */
+/* Checkpoint ids are odd and spread over all 64 bits, so these keys are never 0, and unlikely to collide. */
 static uint64_t key_of(uint64_t id, uint32_t rank)
 {
     return id + (uint64_t)rank * 2;

@@ -9,17 +9,17 @@ struct hf_part {
     struct hf_list link;
     uint64_t id;
     uint32_t rank, restarts;
-    int fd;         /* -1 until it is here */
-    char *problem;  /* why it, or one of its copies, could not be had */
-    bool committed; /* the record has had its version */
-    bool saved;     /* this daemon has seen to its being on disk */
+    int fd;         /* the part's data, or -1 until it has arrived */
+    char *problem;  /* why storing, fetching or copying the part failed, or NULL */
+    bool committed; /* its version is, or has been, in the job's record */
+    bool saved;     /* this daemon has started to write it to disk */
 
-    /* While it is being fetched. */
+    /* Used while the part is being fetched. */
     uint64_t origin; /* the node that waits for this copy, if it is not committed yet */
     uint64_t source, retry_at_ms;
     unsigned attempts;
 
-    /* On its rank's node, until it is committed. */
+    /* The nodes chosen to hold the part. Used on its rank's node, until the part is committed. */
     struct hf_copy {
         uint64_t node;
         bool made;
@@ -30,17 +30,17 @@ struct hf_part {
 struct hf_checkpoints {
     struct hf_list parts;
     struct hf_map parts_by_key;
-    uint64_t *hosts, hosts_view; /* the live ones, as of that view */
+    uint64_t *hosts, hosts_view; /* the job's live nodes, as of view number `hosts_view` */
     size_t host_count;
-    uint64_t decisions_followed; /* the versions from later ones have yet to be looked after */
+    uint64_t decisions_followed; /* versions committed by later decisions are yet to be copied and saved */
     struct hf_procs waiting;     /* ranks here that were told `pending` */
     unsigned saves_running;
-    uint64_t announced[16]; /* recent resumes from disk, which each rank that reads reports */
+    uint64_t announced[16]; /* recent resumes from disk, so that each is announced only once */
 };
 
 struct hf_checkpoints *hf_store_of(struct hf_job *job);
 
-/* How many nodes should hold each part, and the host that comes `steps` after `node`. */
+/* How many nodes should hold each part; and the node `steps` after `node` in the ring of the job's live nodes. */
 size_t hf_store_copies_wanted(struct hf_job *job);
 uint64_t hf_store_host_after(struct hf_job *job, uint64_t node, size_t steps);
 
@@ -50,11 +50,11 @@ void hf_store_wake(struct hf_job *job);
 /* NULL if there is none. */
 struct hf_part *hf_part_find(const struct hf_job *job, uint64_t id, uint32_t rank);
 
-/* The live holder of a part that comes after `skipped` others, or 0. Those that are present come before the absent. */
+/* A node that holds the part, after skipping `skipped` such nodes, or 0. Present nodes come before absent ones. */
 uint64_t hf_holders_live(const struct hf_holders *holders, size_t skipped);
 uint64_t hf_version_holder(const Hf__Version *version, uint32_t rank, size_t skipped);
 
-/* The fewest live nodes that hold any of its parts. */
+/* The number of live copies of the version's least replicated part. */
 size_t hf_version_fewest_copies(const Hf__Version *version);
 
 struct hf_part *hf_part_add(struct hf_job *job, uint64_t id, uint32_t rank);

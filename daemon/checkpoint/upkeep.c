@@ -1,4 +1,4 @@
-/* Following the record's versions: dropping old parts, keeping up the number of copies, and saving to disk. */
+/* Upkeep of committed checkpoints: dropping old parts, replacing lost copies, and saving to disk. */
 #include <stdlib.h>
 
 #include "daemon/checkpoint/copies.h"
@@ -43,7 +43,7 @@ int hf_checkpoints_fewest_copies(const struct hf_job *job)
     return fewest == SIZE_MAX ? -1 : (int)fewest;
 }
 
-/* The hosts after a part's first holder make up for the copies that it lacks. Each works out whether it is one. */
+/* Whether this node should fetch a copy. A part's missing copies go to the nodes that follow its first live holder. */
 static bool is_wanted_here(struct hf_job *job, const struct hf_holders *holders)
 {
     size_t wanted = hf_store_copies_wanted(job), copies = count_copies(holders);

@@ -19,12 +19,12 @@ enum {
     ACCEPT_PAUSE_MS = 100,
     ACCEPT_BATCH = 64,
     COMPLAINT_EVERY_MS = 60 * 1000,
-    /* For each user but root, and at most a quarter of the daemon's descriptors. */
+    /* Connections for each user but root. A user is also limited to a quarter of the daemon's descriptors. */
     CONNECTION_LIMIT = 1024,
-    /* For the first request, and for the rest of one that has begun. */
+    /* How long a client may take to send its first request, or to finish one that it has begun. */
     STALL_LIMIT_MS = 10 * 1000,
     UNSENT_LIMIT = 32 * HF_MIB,
-    /* Further requests wait for the next tick. Those that carry a job's input and output are not counted. */
+    /* A client's further requests wait for the next tick. Those for a job's input and output are not counted. */
     REQUESTS_PER_TICK = 100,
     /* A client can learn a job's id before this daemon has the job's record. */
     JOB_WAIT_MS = 500,
@@ -42,8 +42,8 @@ struct hf_list *hf_clients_all(void)
 
 void hf_client_send(struct hf_client *client, const Hf__Reply *reply)
 {
-    /* An attached client is exempt: flow control at the ranks bounds its backlog, and it may be stopped for any time.
-     */
+    /* A client attached to a job has no limit: it may be suspended for any time, and flow control at the ranks already
+     * bounds its backlog. */
     client->overrun |= !client->job && hf_stream_unsent(client->stream) > hf_memory_bound(UNSENT_LIMIT);
     if (client->overrun)
         return;
@@ -167,7 +167,7 @@ static void on_request(void *owner, const void *message)
     struct hf_client *client = owner;
     const Hf__Request *request = message;
     Hf__Request__BodyCase kind = request->body_case;
-    /* The connection is ending, and its last requests are being drained. */
+    /* A client with a deferred request is paused, so this one is being drained from a closing connection. */
     if (client->deferred)
         return;
     if (request->version != HF_CONTROL_VERSION) {
@@ -235,7 +235,7 @@ void hf_clients_tick(void)
     }
 }
 
-/* Takes over `user`. */
+/* Takes ownership of `user`. */
 static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
 {
     static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
@@ -246,7 +246,7 @@ static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
         free(client);
         return NULL;
     }
-    /* Now, before the pid can have gone to another process. */
+    /* Read the limits now, before the pid can be reused by another process. */
     hf_rlimits_read(pid, user);
     hf_list_append(&clients, &client->link);
     return client;
@@ -257,7 +257,7 @@ struct hf_client *hf_client_open(int in, int out, pid_t pid)
     return open_as(in, out, pid, hf_message_copy(HF_MESSAGE(Owner, owner, .uid = geteuid(), .gid = getegid())));
 }
 
-/* From the kernel, and not from a directory service, which could block. */
+/* Gets the peer's groups from the kernel, since a directory service such as LDAP could block. */
 static Hf__Owner *user_of(int fd, const struct ucred *peer)
 {
     socklen_t size = 0;
@@ -334,7 +334,7 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
 void hf_control_serve(int listener)
 {
     uv_poll_t *poll = hf_allocate(sizeof *poll);
-    poll->data = NULL; /* its timer, while it pauses */
+    poll->data = NULL; /* holds the timer while accepting is paused */
     uv_poll_init(hf_daemon.loop, poll, listener);
     resume_accepting(poll);
 }

@@ -10,10 +10,10 @@ struct hf_client {
     struct hf_stream *stream;
     pid_t pid;
     Hf__Owner *user;
-    uint64_t job;     /* the one it submitted or is attached to, or 0 */
-    bool is_launcher; /* on a private daemon's standard input */
+    uint64_t job;     /* the job that it submitted or is attached to, or 0 */
+    bool is_launcher; /* it started this private daemon, and talks over its standard input */
 
-    /* The jobs whose end, output and events it is waiting for. */
+    /* The jobs whose end, output and events, respectively, the client has asked for. */
     uint64_t awaited_job, logged_job, events_job;
     bool follows_events;
 
@@ -28,19 +28,19 @@ struct hf_client {
     uint64_t stalled_ms;
 };
 
-/* For the requests that are not about jobs. daemon/main/ fills it in. */
+/* Callbacks, set by daemon/main/, for the requests that are not about jobs. */
 struct hf_control_upcalls {
     /* Returns false for a request that it does not know. */
     bool (*serve)(struct hf_client *client, const Hf__Request *request);
     void (*client_left)(const struct hf_client *client);
-    /* These are only for a private daemon's launcher. */
+    /* The next two are called only for a private daemon's launcher. */
     void (*serve_launcher)(struct hf_client *launcher, const Hf__Request *request);
     void (*launcher_left)(void);
 };
 
 extern struct hf_control_upcalls hf_control_upcalls;
 
-/* Fails with errno. */
+/* Starts serving the control socket at hf_daemon.socket_path. On failure, returns false and sets errno. */
 bool hf_control_listen(void);
 
 /* Serves the clients of one more listening socket. */
@@ -49,26 +49,27 @@ void hf_control_serve(int listener);
 struct hf_client *hf_client_open(int in, int out, pid_t pid);
 void hf_client_refuse(struct hf_client *client, const char *format, ...) HF_PRINTF(2, 3);
 
-/* A client that has fallen too far behind gets nothing more, and is dropped at the next tick. */
+/* Sends a reply. A client with too many unread replies gets no more, and is dropped at the next tick. */
 void hf_client_send(struct hf_client *client, const Hf__Reply *reply);
 
-/* Root, or the user that a daemon without root runs as. */
+/* Whether the client has the daemon's own user id, which is root's if the daemon runs as root. */
 bool hf_client_is_administrator(const struct hf_client *client);
 
-/* Whether it may signal the job, and see its command, environment, output, events, ranks, windows and checkpoints. */
+/* Whether the client may signal the job, and see its command, environment, output, events, ranks, windows and
+ * checkpoints. */
 bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job);
 
-/* For the request that is being served: the job, if the client may access it. Otherwise it returns NULL, and has
- * refused the request or will serve it again shortly. */
+/* Looks up a job for the request being served. Returns NULL if the job is unknown or the client may not access it. The
+ * request has then been refused, or will be served again shortly in case the job's record is on its way. */
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id);
 
 struct hf_list *hf_clients_all(void);
 void hf_clients_tick(void);
 
-/* The requests about jobs. Returns false for any other. */
+/* Serves a request about a job. Returns false for any other request. */
 bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request);
 
-/* Notifications for the clients that wait for them. */
+/* These pass a job's start, end, output and events to the clients that wait for them. */
 void hf_clients_job_appeared(struct hf_job *job);
 void hf_clients_job_finished(struct hf_job *job);
 bool hf_clients_follow(const struct hf_job *job);

@@ -45,7 +45,7 @@ void hf_clients_job_appeared(struct hf_job *job)
     }
     if (job->record->sink->node == hf_daemon.self->id && job->spec->detach)
         hf_sink_go_unattended(job);
-    else if (job->record->sink->node == hf_daemon.self->id && !found) /* its submitter left before it existed */
+    else if (job->record->sink->node == hf_daemon.self->id && !found) /* the submitter has already gone */
         hf_sink_detach(job, NULL);
 }
 

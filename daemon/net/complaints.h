@@ -1,4 +1,4 @@
-/* Logging the links that were dropped, at a rate that no peer can raise. */
+/* Logs dropped links, with a rate limit so that no peer can flood the log. */
 #pragma once
 
 #include "daemon/net/link.h"

@@ -5,5 +5,5 @@
 
 #include "types.pb-c.h"
 
-/* A new incarnation, without a port yet. An empty name stands for the host's. */
+/* Describes a new incarnation of this daemon, without a port yet. An empty `name` means the host name. */
 Hf__Member *hf_identity_new(const char *name, bool with_addresses);

@@ -1,4 +1,4 @@
-/* The user's choice of network. */
+/* Restricts the daemon to the network interfaces that the user chose. */
 #pragma once
 
 #include "proto/base/util.h"

@@ -20,7 +20,7 @@ static void await(struct hf_link *link, int events)
         uv_poll_start(&link->poll, link->events = events, on_poll);
 }
 
-/* Returns 0 if the call only has to wait, and otherwise an errno. */
+/* Interprets a failed OpenSSL call. Returns 0 if it only would have blocked, and otherwise an errno. */
 static int failure(struct hf_link *link, int result)
 {
     int cause = errno, error = SSL_get_error(link->ssl, result);
@@ -91,7 +91,7 @@ static int deliver(struct hf_link *link)
 
 static int read_records(struct hf_link *link)
 {
-    /* Records that OpenSSL has already buffered would not make the socket readable again. */
+    /* Read every TLS record that OpenSSL has buffered, since those would not make the socket readable again. */
     for (int records = 0; link->stage != HF_LINK_CLOSED && (!records || SSL_has_pending(link->ssl)); records++) {
         int got = SSL_read(link->ssl, hf_buffer_reserve(&link->input, RECORD_BYTES), RECORD_BYTES);
         if (got <= 0)

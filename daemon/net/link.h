@@ -10,7 +10,7 @@
 
 struct hf_link;
 
-/* The owner may close the link in any of these. */
+/* The link's owner may close the link in any of these callbacks. */
 struct hf_link_handler {
     void (*greeted)(struct hf_link *link, const Hf__Member *peer);
     void (*received)(struct hf_link *link, const Hf__Packet *packet);
@@ -30,19 +30,19 @@ struct hf_link {
 
     const struct hf_link_handler *handler;
     int fd, events;
-    uint64_t unanswered_since_ms; /* when it was first written to after the last read, or 0 */
+    uint64_t unanswered_since_ms; /* time of the first write since the last read, or 0 */
     uv_poll_t poll;
     struct ssl_st *ssl;
     struct hf_buffer input, output;
 };
 
-/* Takes over the socket. NULL if it cannot be used. */
+/* Takes ownership of `fd`. `dialled_address` is NULL for an accepted socket. Returns NULL if `fd` cannot be used. */
 struct hf_link *hf_link_open(int fd, const char *dialled_address, const struct hf_link_handler *handler, void *owner);
 
 /* Moves framed packets to an established link, and writes what it can. It never calls the handler. */
 void hf_link_write(struct hf_link *link, struct hf_buffer *packets);
 
-/* Whether the other kernel has acknowledged nothing for this long, in spite of retransmissions. */
+/* Whether the peer's TCP has acknowledged nothing for `limit_ms`, in spite of retransmissions. */
 bool hf_link_is_stalled(struct hf_link *link, uint64_t limit_ms);
 
 void hf_link_close(struct hf_link *link);

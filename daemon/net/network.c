@@ -11,7 +11,8 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* A dying daemon may close its links before its listener, so a dial may be accepted and then reset. */
+    /* Reconnections after a link closes, to see whether the peer's port now refuses. One is too few: a dying daemon may
+     * close its links before its listener, so a connection may be accepted and then reset. */
     PROBES_AFTER_CLOSE = 8,
     STRANGER_LIMIT = 1024,
     SHORTEST_HANDSHAKE_LIMIT_MS = 2000,
@@ -24,7 +25,7 @@ struct peer {
     struct hf_list links, unflushed;
     struct hf_buffer packets;
     char address[INET6_ADDRSTRLEN]; /* where it was last reached */
-    int probes_left;                /* set when an established link has closed */
+    int probes_left;                /* reconnections left, after an established link has closed */
     int last_cause;
     uint64_t next_dial_ms, used_ms;
 };
@@ -74,7 +75,7 @@ static void dial_address(struct peer *peer, const char *address)
         peer->last_cause = errno;
 }
 
-/* An address that both nodes have, such as a container bridge's, would only lead back here. */
+/* A peer's address that this node has too, such as a container bridge's, would only connect this node to itself. */
 static bool is_own_address(const char *address)
 {
     for (size_t i = 0; i < hf_daemon.self->n_addresses; i++)
@@ -138,7 +139,7 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
 {
     struct peer *peer = link->owner;
     if (peer && peer->member->id != member->id) {
-        /* Another daemon has the port, so the one that was dialled is gone, as after a refusal. */
+        /* Another daemon has the port, so the intended one is gone. Treat that as a refused connection. */
         link->stage = HF_LINK_GREETING;
         on_broken(link, ECONNREFUSED);
         return;
@@ -153,7 +154,7 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
         stranger_count--;
         link->owner = peer = peer_for(member);
     }
-    /* A peer dials again only when it has given up on its older links, so the newest comes first. */
+    /* A peer reconnects only when it has given up on its older links, so put the newest first, where link_to looks. */
     hf_list_remove(&link->siblings);
     HF_LIST_EACH (other, &peer->links, struct hf_link, siblings)
         if (other->dialled && other->stage != HF_LINK_UP && link->dialled)
@@ -280,7 +281,7 @@ static void hang_up(struct peer *peer)
 static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
 {
     uint64_t limit_ms = HF_MAX(hf_daemon.cluster->settings.node_timeout_ms, SHORTEST_HANDSHAKE_LIMIT_MS);
-    /* The kernel repeats a SYN only after a second; a new dial finds a healed network sooner. */
+    /* The kernel resends a SYN only after a second, so a new connection finds a repaired network sooner. */
     uint64_t dial_limit_ms = HF_MIN(limit_ms / 4, 500);
     struct hf_link *expired = NULL;
     HF_LIST_EACH (link, links, struct hf_link, siblings)
@@ -299,7 +300,7 @@ static void shrink(struct hf_buffer *buffer)
         hf_buffer_clear(buffer);
 }
 
-/* So that a burst does not cost memory for as long as the link lasts. */
+/* Frees large empty buffers, so that a burst does not cost memory for as long as the link lasts. */
 static void shrink_buffers(struct peer *peer)
 {
     shrink(&peer->packets);
@@ -320,7 +321,7 @@ void hf_network_tick(void)
     HF_MAP_EACH (peer, &peers, struct peer) {
         expire_handshakes(&peer->links, hf_now_ms());
         shrink_buffers(peer);
-        /* TCP backs off between retransmissions; a new dial notices a healed network sooner. */
+        /* Close a stalled link: TCP backs off between retransmissions, so a new one finds a repaired network sooner. */
         struct hf_link *link = link_to(peer);
         if (link && hf_link_is_stalled(link, hf_daemon.cluster->settings.node_timeout_ms / 3))
             hang_up(peer);

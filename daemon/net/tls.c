@@ -40,7 +40,7 @@ bool hf_tls_start(const uint8_t key[HF_KEY_BYTES])
     SSL_CTX_set_mode(context,
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_read_ahead(context, 1);
-    /* These callbacks' keys are for SHA-256 suites. */
+    /* OpenSSL's PSK callbacks work in TLS 1.3 only with cipher suites that use SHA-256. */
     return SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) && SSL_CTX_set_num_tickets(context, 0) &&
            SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
 }
@@ -55,7 +55,7 @@ SSL *hf_tls_open(int fd, bool dialled)
         return NULL;
     }
     if (dialled) {
-        /* No authority is trusted, so a server that offers a certificate instead of the key is refused. */
+        /* No certificate authority is trusted, so a server that offers a certificate instead of the key is refused. */
         SSL_set_verify(ssl, SSL_VERIFY_PEER, NULL);
         SSL_set_connect_state(ssl);
     } else {

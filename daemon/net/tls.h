@@ -8,5 +8,5 @@
 
 bool hf_tls_start(const uint8_t key[HF_KEY_BYTES]);
 
-/* NULL when memory has run out. */
+/* Makes a TLS session on `fd`, as the client if `dialled`. Returns NULL when memory has run out. */
 SSL *hf_tls_open(int fd, bool dialled);

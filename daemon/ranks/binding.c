@@ -19,7 +19,8 @@ static bool is_above_cores(Hf__Part kind)
     return kind != HF__PART__PART_CORE && kind != HF__PART__PART_THREAD;
 }
 
-/* Takes `width` of the units that are `left` within `region`, if there are so many. */
+/* Adds a place of `width` units (cores or hardware threads) within `region`, and removes them from `left`. Returns
+ * false if too few are left. */
 static bool add_place(struct hf_places *places, struct parts units, hwloc_cpuset_t left, hwloc_const_cpuset_t region,
                       size_t width)
 {
@@ -61,7 +62,8 @@ static size_t units_in(struct parts units, const struct hwloc_obj *part)
     return count;
 }
 
-/* A rank's threads do not take it beyond the part, or the share of one, that the user has named for it. */
+/* The most units that a rank gets for its threads: no more than the object that it is bound to, such as a package, or
+ * its share of the object that ranks are spread over. */
 static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts units, struct parts regions)
 {
     size_t widest = units.count;
@@ -74,7 +76,7 @@ static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts unit
     return HF_MAX(widest, 1);
 }
 
-/* Goes over the machine once. Place i has `widths[i % count]` units. */
+/* Adds places until the machine is full, `run` at a time from each region. Place i has `widths[i % count]` units. */
 static void add_places(struct hf_places *places, struct parts units, struct parts regions, uint32_t run,
                        const size_t *widths, size_t count)
 {
@@ -121,7 +123,7 @@ void hf_places_free(struct hf_places places)
     free(places.all);
 }
 
-/* Processors have the kernel's numbers, and other parts hwloc's. */
+/* Processors are shown by the kernel's numbers, and cores and packages by hwloc's logical indexes. */
 static void describe_parts(char *text, size_t room, const char *name, hwloc_obj_type_t type, hwloc_const_cpuset_t set)
 {
     char list[256];

@@ -1,11 +1,11 @@
-/* The places on this machine that ranks can be bound to, in the order in which a job's ranks take them. */
+/* Lists this machine's "places", the sets of processors that ranks can be bound to, in the order of their use. */
 #pragma once
 
 #include "proto/loop/machine.h"
 
 struct hf_place {
     hwloc_cpuset_t taken; /* the cores or threads that are the rank's alone */
-    hwloc_cpuset_t bound; /* those, or the larger parts that hold them */
+    hwloc_cpuset_t bound; /* `taken`, widened to the packages or other objects that the user binds to */
 };
 
 struct hf_places {
@@ -13,10 +13,10 @@ struct hf_places {
     size_t count;
 };
 
-/* For `count` ranks with these numbers of threads, and then for as many again while there is room. With `share`, there
- * are at least `count`, which may overlap. There are none if the machine cannot be read. */
+/* Lists places for `count` ranks, where rank i has `threads[i]` threads, and repeats that pattern until the machine is
+ * full. With `share`, there are at least `count` places, which may overlap. There are none if hwloc fails. */
 struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *threads, size_t count, bool share);
 void hf_places_free(struct hf_places places);
 
-/* As in "processors 2,10, core 2, package 0". The caller frees the text. */
+/* Describes a place, as in "processors 2,10, core 2, package 0". The caller frees the text. */
 char *hf_place_describe(const struct hf_place *place);

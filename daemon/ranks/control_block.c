@@ -17,15 +17,15 @@
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
 
-/* Ranks can write the list of a mailbox's rings, so it may have no end. */
+/* A mailbox's list of rings is in memory that ranks can write, so it may have a cycle. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
 struct hf_job_control_block {
     struct hf_control_block *memory;
     int fds[HF_CONTROL_BLOCK_FD_COUNT];
-    uint32_t mailbox_count; /* that have memory behind them */
-    uint64_t deadline_ms;   /* the lease timer's */
-    bool jammed;            /* a rank has made a doorbell block */
+    uint32_t mailbox_count; /* mailboxes for which memory is allocated */
+    uint64_t deadline_ms;   /* when the lease timer fires */
+    bool jammed;            /* a rank has made writes to an eventfd block; see doorbells.h */
 };
 
 struct dead_rings {
@@ -39,7 +39,7 @@ static struct hf_list unwoken = HF_LIST_INIT(unwoken);
 static int make_memory(const char *name)
 {
     int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* A rank that could shrink it could crash the daemon. */
+    /* A rank that could shrink the file could crash the daemon with SIGBUS. */
     if (fd >= 0)
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL);
     return fd;
@@ -53,7 +53,7 @@ static int make_descriptor(int index)
                                       : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-/* 0 is never. */
+/* A deadline of 0 disarms the timer. */
 static void set_lease_timer(struct hf_job_control_block *control_block, uint64_t deadline_ms)
 {
     struct itimerspec when = {.it_value = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000}};
@@ -142,7 +142,7 @@ void hf_mailbox_clear(struct hf_job *job, uint32_t index)
     struct dead_rings rings = {.newest = atomic_exchange(&mailbox->newest_ring, 0)};
     if (rings.newest && (rings.fd = fcntl(job->control_block->fds[HF_RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
         uv_queue_work(hf_daemon.loop, hf_duplicate(&rings, sizeof rings), free_rings, after_free_rings);
-    /* Not the list of rings again, to which a late sender may be adding. */
+    /* Clear the rest, but not `newest_ring` again: a late sender may be adding a ring to that list. */
     mailbox->notices_written = 0;
     memset((char *)mailbox + offsetof(struct hf_mailbox, sleep), 0,
            sizeof *mailbox - offsetof(struct hf_mailbox, sleep));
@@ -202,7 +202,7 @@ void hf_mailboxes_deliver(void)
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         write_notices(rank);
         if (rank->held_back.size) {
-            /* The rank may have made room just before it could see the flag. */
+            /* Try again after setting the flag, since the rank may have made room just before it could see the flag. */
             hf_mailbox_of(rank)->notices_held_back = 1;
             write_notices(rank);
         }
@@ -220,7 +220,8 @@ void hf_mailboxes_deliver(void)
     hf_doorbells_rest();
 }
 
-/* Ranks share the descriptor, and could make a plain read block. */
+/* Whether the lease timer has stopped ranks since the last call. RWF_NOWAIT is needed because ranks share the eventfd,
+ * and could clear its O_NONBLOCK. */
 static bool take_stops(const struct hf_job_control_block *control_block)
 {
     eventfd_t count;

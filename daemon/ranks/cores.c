@@ -14,9 +14,9 @@ struct binding {
 };
 
 struct hf_job_cores {
-    struct binding *bindings; /* by mailbox */
+    struct binding *bindings; /* indexed by mailbox */
     uint32_t count;
-    int *claims; /* sockets whose names tell other jobs that a processor is taken */
+    int *claims; /* abstract sockets that serve as locks on processors, against other jobs */
     size_t claim_count;
 };
 
@@ -38,14 +38,15 @@ static bool claim(struct hf_job_cores *cores, hwloc_const_cpuset_t processors)
     return all_free;
 }
 
-/* Virtual nodes share one. A node that has been evicted runs nothing. */
+/* Whether the placement runs on this machine, perhaps on another virtual node. An evicted node runs nothing. */
 static bool shares_machine(struct hf_placement placement)
 {
     const Hf__Member *node = hf_view_member(hf_daemon.cluster->view, placement.node);
     return node && node->machine == hf_daemon.self->machine;
 }
 
-/* Gives the machine's ranks consecutive places from `first` on. Returns whether all of this node's were free. */
+/* Binds the job's ranks on this machine to consecutive entries of `places`, from `first` on. Returns false if another
+ * job holds any of those that this node's ranks got. */
 static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
@@ -59,7 +60,8 @@ static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
                 continue;
             struct binding *binding = &job->cores->bindings[job->cores->count++];
             const struct hf_place *place = &places.all[binding->place = first % places.count];
-            /* hwloc may describe another machine. A rank that is left with no processor keeps the daemon's. */
+            /* Use only processors that the daemon has, since hwloc's topology may be another machine's. A rank that is
+             * left with none keeps the daemon's affinity. */
             for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
                 if (hf_processors_have(&own, each))
                     hf_processors_add(&binding->processors, each);
@@ -105,7 +107,7 @@ bool hf_cores_assign(struct hf_job *job)
         if (shares_machine(placement))
             HF_EACH_RUN (proc, job->record, placement.first, placement.end)
                 neighbours += hf_proc_is_running(proc) ? proc.count : 0;
-    /* hwloc does not survive a failed allocation, and no rank will start. */
+    /* Out of memory, no rank will start anyway, and hwloc would crash on a failed allocation. */
     if (neighbours && !hf_memory_can_take(0))
         return true;
     bool oversubscribed = neighbours > hf_processor_count(), forced = job->spec->binding == HF__BINDING__BINDING_CORE;
@@ -118,7 +120,7 @@ bool hf_cores_assign(struct hf_job *job)
     for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
         if (!bind_from(job, places, first))
             hf_cores_release(job);
-    /* Other jobs hold the cores, so spinning would only be in their way. */
+    /* Other jobs hold the cores, so ranks should yield while they wait, and not spin. */
     oversubscribed |= fit && !job->cores;
     if (!job->cores && forced && places.count) {
         hf_places_free(places);
@@ -133,7 +135,7 @@ bool hf_cores_assign(struct hf_job *job)
 const struct hf_processors *hf_cores_of(const struct hf_rank *rank)
 {
     const struct hf_job_cores *cores = rank->job->cores;
-    /* A replacement inherits its core. */
+    /* A replacement process gets the binding of the process that it replaces, if that ran on this node. */
     for (const Hf__World *world; hf_world_is_repair(world = hf_rank_proc(rank).world);) {
         const struct hf_rank *predecessor =
             hf_rank_find(rank->job, world->request->repair->gone[rank->id - world->first]);

@@ -7,7 +7,7 @@
 /* Chooses cores for the job's ranks here. Returns whether ranks outnumber the processors. */
 bool hf_cores_assign(struct hf_job *job);
 
-/* NULL for a rank that is not bound. */
+/* The processors that the rank is bound to, or NULL if it is not bound. */
 const struct hf_processors *hf_cores_of(const struct hf_rank *rank);
 
 void hf_cores_release(struct hf_job *job);

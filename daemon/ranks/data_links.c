@@ -30,14 +30,15 @@ enum {
 struct entrusted {
     struct hf_list link;
     uint32_t proc;
-    uint32_t peer; /* as the rank's job knows it; another job may be forgotten first */
+    uint32_t peer; /* its id in the rank's job; not a pointer, since the peer's job may be forgotten first */
     int fd;
     uint64_t stalled_since_ms;
     unsigned retransmissions_then;
     bool reported;
 };
 
-/* Each message goes under the job of the process that began the exchange, and names processes as that job does. */
+/* Here each message between daemons is addressed to the job of the process that began the exchange, and uses that job's
+ * process ids. */
 static void send_endpoint(const struct hf_rank *rank, struct hf_proc asker)
 {
     const struct hf_job *job = hf_job_of(asker);
@@ -64,7 +65,7 @@ static struct hf_rank *local_rank(const struct hf_job *job, uint32_t id)
 
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 {
-    /* For one that is gone, the asker gets a verdict or hears that it left. */
+    /* A rank that is gone needs no answer: the asker will hear that it failed or finalized. */
     struct hf_rank *rank = local_rank(job, question->proc);
     struct hf_proc asker = hf_job_proc(job, question->asker);
     if (!rank || rank->gone || !asker.count)
@@ -85,7 +86,7 @@ void hf_data_links_answer_askers(struct hf_rank *rank)
     hf_procs_clear(&rank->askers);
 }
 
-/* Another job's process may be on this node. */
+/* The address at which ranks reach `node`. That may be this node, since ranks of different jobs use TCP even here. */
 static const char *address_of(uint64_t node)
 {
     if (node != hf_daemon.self->id || !hf_daemon.listen_address)
@@ -102,7 +103,7 @@ void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint
         hf_notify(asker, HF_NOTICE(LOCATED, .located = located));
 }
 
-/* With the rank's SO_LINGER, closing could block. */
+/* Turns off the rank's SO_LINGER first, with which close could block. */
 static void let_go(int fd)
 {
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
@@ -113,7 +114,7 @@ void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd)
 {
     if (fd < 0)
         return;
-    /* The connection must outlast a pause, and pick up soon after one. */
+    /* TCP must not time out while a node is paused, and must retransmit soon after the pause ends. */
     bool is_tcp = !setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){INT32_MAX}, sizeof(int));
     if (is_tcp)
         setsockopt(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){LONGEST_RETRANSMISSION_GAP_MS}, sizeof(int));
@@ -128,7 +129,7 @@ void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd)
 
 void hf_data_links_end(struct hf_rank *rank)
 {
-    /* Closing it could send a reset instead, and discard what the rank had sent. */
+    /* Use shutdown, since close could send a reset and discard what the rank had sent. */
     HF_LIST_EACH (entrusted, &rank->job->entrusted, struct entrusted, link)
         if (entrusted->proc == rank->id)
             shutdown(entrusted->fd, SHUT_WR);
@@ -157,7 +158,7 @@ static bool is_being_killed(struct hf_proc proc)
 
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 {
-    /* Usually the connection broke because this end died, and its verdict is the answer. */
+    /* Usually the connection broke because the rank here died, and the report of its death is all the answer needed. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
     struct hf_proc reporter = hf_connected_resolve(job, dispute->reporter);
     if (!rank || !reporter.count || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
@@ -178,14 +179,15 @@ static void on_stalled(struct hf_rank *rank, struct entrusted *entrusted, struct
     if (hf_outage_spares_connection(rank->job, peer, stalled_ms))
         return;
     entrusted->reported = true;
-    /* Until the peer's first byte it has only a greeting, which a full listen queue drops. The rank dials again. */
+    /* If the peer has sent nothing, only the rank's greeting is stuck, perhaps at a full listen queue. After a reset
+     * the rank connects again. */
     if (hf_tcp_has_received(entrusted->fd))
         hf_data_links_report(rank, peer, "nothing that was sent on it arrived");
     else
         hf_tcp_reset(entrusted->fd);
 }
 
-/* Data that the peer's kernel does not acknowledge is evidence; silence, or a peer that does not read, is not. */
+/* Only data that the peer's kernel does not acknowledge counts as a stall. An idle or non-reading peer does not. */
 static void check_for_stall(struct hf_rank *rank, struct entrusted *entrusted, struct hf_proc peer,
                             const struct tcp_info *info, uint64_t now_ms)
 {

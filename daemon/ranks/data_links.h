@@ -1,8 +1,8 @@
-/* The daemons' part in the TCP connections between ranks. No data passes through them.
+/* What the daemons do for the TCP connections between ranks. No data passes through the daemons.
  *
- * They tell a rank where its peer listens. They keep a copy of each socket, so that when a rank dies its peers get
- * all that it had sent and then an orderly end, at once. And they settle a connection that breaks or stalls between
- * two live ranks, by failing the one with the higher id. */
+ * They tell a rank where its peer listens. They keep a copy of each socket, so that when a rank dies its peers get all
+ * that it had sent and then an end of file, at once. And if a connection breaks or stalls between two live ranks, they
+ * kill the rank with the higher id. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -12,7 +12,7 @@ void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question);
 void hf_data_links_answer_askers(struct hf_rank *rank);
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer);
 
-/* Takes over `fd`. Accepts -1, and a `peer` whose count is 0. */
+/* Keeps `fd`, a copy of the rank's socket to `peer`. Ignores -1, and closes `fd` if the peer is unknown (count 0). */
 void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd);
 void hf_data_links_end(struct hf_rank *rank);
 
@@ -21,9 +21,9 @@ void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute);
 
 void hf_data_links_tick(struct hf_job *job);
 
-/* Stalls so far are put down to the node having been cut off. */
+/* Resets the connections' stall timers, since stalls so far may be due to this node having been cut off. */
 void hf_data_links_forgive(struct hf_job *job);
 void hf_data_links_release(struct hf_job *job);
 
-/* Adds the processes to which this node's ranks have sent bytes that have not arrived yet. */
+/* Adds to `receivers` each process that has not yet acknowledged all the TCP data from this node's ranks. */
 void hf_data_links_list_in_flight(struct hf_job *job, struct hf_procs *receivers);

@@ -21,7 +21,7 @@ struct hf_death_futex {
 static void *watch(void *argument)
 {
     struct hf_death_futex *death_futex = argument;
-    /* The kernel wakes a waiter only if the word says that there is one. */
+    /* When the owner dies, the kernel wakes a waiter only if FUTEX_WAITERS is set. */
     for (uint32_t value;
          !((value = atomic_fetch_or(death_futex->word, FUTEX_WAITERS)) & FUTEX_OWNER_DIED) && !death_futex->stopping;)
         hf_futex_wait(death_futex->word, value | FUTEX_WAITERS, NULL);
@@ -50,8 +50,8 @@ struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cu
     uv_async_init(hf_daemon.loop, &death_futex->async, on_async);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    /* A stack of glibc's own is two mappings, and a page that it writes to in every child. With one for each rank,
-     * forks would slow down as a job starts. These merge into one mapping. */
+    /* A stack that glibc allocates takes two mappings, and glibc writes to one of its pages after every fork. With a
+     * thread for each rank, that would slow a job's start. Stacks allocated here merge into one mapping. */
     death_futex->stack =
         mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     bool problem = death_futex->stack == MAP_FAILED ||
@@ -70,10 +70,10 @@ void hf_death_futex_stop(struct hf_death_futex **place)
         return;
     *place = NULL;
     death_futex->stopping = true;
-    /* Changing the word ends a wait that is just beginning. */
+    /* Change the futex word as well as waking it, in case the thread is just about to wait. */
     struct timespec limit;
     do {
-        /* Again and again, since a rank that scribbles in the control block can change it back. */
+        /* Repeat until the thread ends, since a rank that corrupts the control block can change the word back. */
         atomic_fetch_or(death_futex->word, FUTEX_OWNER_DIED);
         hf_futex_wake(death_futex->word);
         clock_gettime(CLOCK_REALTIME, &limit);

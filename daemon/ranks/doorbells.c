@@ -14,8 +14,8 @@ static void interrupt(HF_UNUSED int number)
 {
 }
 
-/* It repeats, so one that comes before the write is not the last. Linux gives it to the main thread if that takes it.
- */
+/* The timer is periodic, in case it first fires before the write. Linux delivers SIGALRM to the main thread, which does
+ * the write, unless that thread blocks the signal. */
 static void set_alarm(bool wanted)
 {
     static bool handled;

@@ -1,12 +1,12 @@
-/* Waking a rank without trusting it. Its doorbell is an eventfd that the job's ranks share with the daemon, flags and
- * all, so they can make a write to it block. A daemon that has other jobs therefore rings under an alarm. */
+/* Waking a rank without trusting it. Its doorbell is an eventfd that the job's ranks share with the daemon, so they can
+ * make a write to it block. A standing daemon, which has other jobs, has SIGALRM interrupt such a write. */
 #pragma once
 
 #include "proto/layout/control_block.h"
 
-/* Returns false if the doorbell was jammed. */
+/* Wakes the mailbox's rank. Returns false if the write to its doorbell blocked. */
 bool hf_doorbell_ring(struct hf_control_block *control_block, uint32_t mailbox, const int doorbells[HF_DOORBELLS],
                       bool surely);
 
-/* After a round of rings. */
+/* Call after a batch of hf_doorbell_ring calls, to turn the alarm off. */
 void hf_doorbells_rest(void);

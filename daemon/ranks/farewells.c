@@ -7,7 +7,7 @@
 enum { ASK_AFTER_MS = 100 };
 
 struct hf_farewells {
-    struct hf_map peers; /* struct hf_runs, by the process that said it */
+    struct hf_map peers; /* for each process here, the struct hf_runs of those that it sent a farewell */
     struct hf_timer *timer;
 };
 
@@ -34,7 +34,7 @@ void hf_farewells_keep(struct hf_job *job, uint32_t proc, struct hf_runs peers)
     hf_map_put(&job->farewells->peers, proc, hf_duplicate(&peers, sizeof peers));
 }
 
-/* The message goes under the asker's job, and names processes as that job does. */
+/* `job` is the asker's job, and the question uses that job's process ids. */
 void hf_farewells_answer(const struct hf_job *job, uint64_t from, const Hf__Farewell *question)
 {
     struct hf_proc proc = hf_connected_resolve(job, question->proc), asker = hf_job_proc(job, question->asker);
@@ -50,7 +50,7 @@ static void ask_for(const struct hf_rank *rank, uint32_t id)
     struct hf_proc other = hf_connected_resolve(rank->job, id);
     if (!other.count)
         return;
-    /* Nothing more comes from a node that is gone, and this daemon can say so itself. */
+    /* No farewell can come from a lost node, so this daemon asks itself, and answers that none was sent. */
     uint64_t node =
         hf_view_has(hf_daemon.cluster->view, hf_proc_node(other)) ? hf_proc_node(other) : hf_daemon.self->id;
     Hf__Farewell *question =

@@ -1,19 +1,19 @@
 /* A rank that finalizes ends each stream that it has sent on with a farewell frame, so that its peer knows when nothing
- * more can come. Which streams those are is not in the record, where it would grow with the job. So a rank is told to
- * expect a farewell from every process on another node. Mostly it finalizes soon afterwards itself. If not, its daemon
- * asks the other's whether one was sent. */
+ * more can come. The job's record does not list those streams, which would take too much room. So a rank is told to
+ * expect a farewell from every process on another node. Usually the rank soon finalizes too. If it does not, its daemon
+ * asks that process's daemon whether a farewell was really sent. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
 
-/* `peers` are those that a process on this node has sent its farewell to. */
+/* Remembers that `proc`, on this node, has sent farewell frames to `peers`. */
 void hf_farewells_keep(struct hf_job *job, uint32_t proc, struct hf_runs peers);
 void hf_farewells_answer(const struct hf_job *job, uint64_t from, const Hf__Farewell *question);
 
-/* Asks in a moment, unless the rank has finalized by then. */
+/* Shortly asks the daemon of `other` whether it sent `rank` a farewell, unless `rank` has finalized by then. */
 void hf_farewells_ask(struct hf_rank *rank, struct hf_proc other);
 
-/* A question may have gone to a node that is lost. */
+/* Repeats the unanswered questions, since one may have gone to a node that is now lost. */
 void hf_farewells_view_changed(struct hf_job *job);
 
 void hf_farewells_forget(struct hf_job *job, uint32_t first, uint32_t count);

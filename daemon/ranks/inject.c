@@ -13,7 +13,7 @@ struct injection {
     uint32_t rank;
 };
 
-/* Whichever process has that rank by now. */
+/* Kills the process that has the rank number now, which may be a replacement. */
 static void kill_rank(void *data)
 {
     const struct injection *injection = data;

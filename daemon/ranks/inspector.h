@@ -7,9 +7,9 @@
 /* `listener` gets each answer, and a NULL one when a rank can give no more. */
 void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspection *answer));
 
-/* Returns the rank's end, which the caller closes, or -1. */
+/* Opens a socket pair. Returns the end to pass to the rank, which the caller closes, or -1. */
 int hf_inspector_open(struct hf_rank *rank);
 void hf_inspector_close(struct hf_rank *rank);
 
-/* Returns false if no answer can be expected. */
+/* Sends the inquiry. Returns false if the rank has no such socket, or has left too many inquiries unanswered. */
 bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry);

@@ -33,7 +33,7 @@ bool hf_lease_timer_prepare(void)
     return shared != MAP_FAILED;
 }
 
-/* The reaper's: descendants outside the ranks' groups, which it has stopped. The daemon does not know of them. */
+/* The descendants outside the ranks' process groups that the reaper has stopped. Only it knows to continue them. */
 static struct hf_procs strays;
 
 static bool is_stopped(pid_t pid)
@@ -65,7 +65,8 @@ static void add_children(struct hf_procs *found, pid_t parent)
     globfree(&lists);
 }
 
-/* The daemon adopts orphans, so all of them are below it. One that is stopped already is not to be continued later. */
+/* Walks the daemon's process tree, which includes orphans since the daemon is a subreaper. Skips a process that is
+ * already stopped, which must not be continued later. */
 static void stop_strays(const struct hf_map *groups)
 {
     struct hf_procs found = {0};
@@ -98,7 +99,7 @@ void hf_lease_timer_await(int fd, const struct hf_map *groups)
         if (!groups->count && !strays.count) {
             wait_ms = -1;
         } else if (!expired) {
-            /* A lone daemon may get company. */
+            /* A daemon that is alone has no deadline, but gets one if another joins, so check again later. */
             wait_ms = deadline_ms ? (int)HF_MIN(deadline_ms - now_ms, LONGEST_WAIT_MS) : HF_DEFAULT_NODE_TIMEOUT_MS / 3;
         } else {
             HF_MAP_EACH (group, groups, void)

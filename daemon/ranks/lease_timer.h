@@ -4,13 +4,15 @@
 
 #include "proto/base/map.h"
 
-/* When ranks must have stopped: after the daemon would pause them, and before it can be evicted. 0 for never. */
+/* The time by which ranks must be stopped: after the daemon would pause them, and before it can be evicted. Returns 0
+ * if the daemon cannot be evicted. */
 uint64_t hf_lease_timer_deadline_ms(void);
 
-/* Before the reaper is forked. Fails with errno. */
+/* Maps the memory shared with the reaper, so call it before that is forked. Sets errno on failure. */
 bool hf_lease_timer_prepare(void);
 
-/* For the reaper: returns when `fd` is readable. The values of `groups` are the ids of process groups. */
+/* Called in the reaper: waits until `fd` is readable, and meanwhile stops the ranks if the deadline passes. The values
+ * of `groups` are the ids of the ranks' process groups. */
 void hf_lease_timer_await(int fd, const struct hf_map *groups);
 
 /* Passes the deadline to the reaper, and continues the ranks that it has stopped if the lease has been renewed. */

@@ -17,7 +17,8 @@ struct group {
     uint64_t until_ms;
 };
 
-/* Of the daemon's orphans, for those of a job. Reading an environment can block, so a thread does it. */
+/* A search of the orphans that the daemon has adopted, for any from one job. It reads /proc/PID/environ, which can
+ * block, so it runs in the thread pool. */
 struct search {
     uv_work_t work;
     struct hf_job *job; /* NULL once the answer is not wanted */
@@ -75,7 +76,7 @@ void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well)
     struct hf_leftovers *left = job->leftovers = job->leftovers ? job->leftovers : hf_allocate(sizeof *left);
     left->look_ms = FIRST_LOOK_MS;
     left->last_rank_ended_ms = hf_now_ms();
-    /* A search that is under way does not have this rank's orphans. */
+    /* Abandon any search under way, since its list lacks this rank's orphans. */
     if (left->search)
         left->search->job = NULL;
     left->search = NULL;
@@ -104,7 +105,7 @@ static void stop_waiting(struct hf_job *job)
 static void search_orphans(uv_work_t *work)
 {
     struct search *search = (struct search *)work;
-    /* One that has just gone may have left children of its own. */
+    /* An orphan in the middle of exec or exit counts as found: it may be the job's, or have left children that are. */
     for (size_t i = 0; i < search->count && !search->found; i++)
         search->found = hf_proc_fs_is_changing(search->orphans[i]) ||
                         hf_reaper_descends_from_rank(search->orphans[i], search->job_id) ||

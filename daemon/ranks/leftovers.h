@@ -1,14 +1,16 @@
-/* What ranks that ended well leave running, such as a compressor that still has their output. It gets the job's grace
- * period: from its rank's end if it is in the rank's process group, and otherwise from the last rank's on this node. */
+/* Processes that ranks leave running after a normal exit, such as a compressor of their output. They get the job's
+ * grace period. It counts from the rank's exit for those in its process group, and otherwise from the exit of this
+ * node's last rank. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* Takes over the process group of a rank that has ended, or with 0 none. Unless it ended well, the group is killed. */
+/* Takes charge of an exited rank's process group, which may be 0 for none. Kills it at once unless `ended_well`. */
 void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well);
 
-/* For a job that has no rank running here. If something is left, hf_ranks_check_drained is called when it has gone. */
+/* Whether leftover processes may remain, once the job has no rank running here. If so, hf_ranks_check_drained is called
+ * when they have gone. */
 bool hf_leftovers_remain(struct hf_job *job);
 
-/* Kills the groups, and waits for nothing more. The reaper kills the rest when the job is over. */
+/* Kills the ranks' process groups, and stops waiting. The reaper kills any other leftovers when the job is over. */
 void hf_leftovers_kill(struct hf_job *job);

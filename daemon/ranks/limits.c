@@ -10,13 +10,13 @@ enum {
     TEXT_REQUEST_LIMIT = 8 * HF_KIB,
     UNREAD_LIMIT = 64 * HF_MIB,
     UNDECIDED_LIMIT = 32768,
-    /* A job's requests on one node may cause this many bytes of traffic. A fact counts for more than its size, since
-     * every daemon gets it. */
+    /* The rate of traffic that a job's requests on one node may cause. A fact costs FACT_COST bytes more than its size,
+     * since every daemon gets it. */
     BYTES_PER_MS = 4 * HF_KIB,
     FACT_COST = 200,
-    /* Only on a standing cluster, whose daemons are shared. */
+    /* The largest record of a job. It applies only on a standing cluster, whose daemons other jobs share. */
     RECORD_LIMIT = 256 * HF_MIB,
-    /* While memory is short. A job's kept output alone stays below it. */
+    /* How much a record may grow while memory is short. A job's kept output (4 MiB) alone stays below this. */
     SHORT_RECORD_LIMIT = 6 * HF_MIB,
 };
 

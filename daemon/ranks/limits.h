@@ -1,4 +1,4 @@
-/* What one job may take of the daemons, so that a rank that floods or stalls harms no other job. */
+/* Limits on one job's use of the daemons, so that a rank that floods or stalls harms no other job. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -7,11 +7,11 @@
 /* The traffic between daemons that a request can cause, each time that it is repeated. */
 enum hf_request_cost { HF_COSTS_NOTHING, HF_COSTS_A_MESSAGE, HF_COSTS_A_FACT };
 
-/* Counts a request. Returns false if it is beyond a limit, for which the rank has been killed. A job that asks too fast
- * is not heard until the next tick. */
+/* Counts a request. If it exceeds a limit, kills the rank and returns false. If the job sends requests too fast, the
+ * rank's socket is not read until a later tick. */
 bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum hf_request_cost cost);
 
-/* Call for each notice that is posted to the rank. Returns false as above. */
+/* Call for each notice to the rank. If too many are unread, kills the rank and returns false. */
 bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice);
 
 void hf_limits_tick(struct hf_job *job);

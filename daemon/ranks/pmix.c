@@ -12,8 +12,8 @@ enum { HELD_BYTE_LIMIT = 256 * HF_MIB };
 struct hf_job_pmix {
     struct hf_stream *stream;
     pid_t server;
-    bool had_server;     /* since the last restart */
-    Hf__PmixNote **held; /* for a server that has not connected yet */
+    bool had_server;     /* a server has connected since the last restart */
+    Hf__PmixNote **held; /* notes kept for a server that has not connected yet */
     size_t held_count, held_bytes;
 };
 

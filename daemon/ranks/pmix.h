@@ -1,21 +1,21 @@
-/* A job's PMIx server on this node, as the daemon sees it: a connection that speaks for the ranks here. The server is
- * the user's process, and the first rank starts it. */
+/* The daemon's connection to a job's PMIx server on this node, which makes requests on behalf of the ranks here. The
+ * server runs as the job's user, and the first rank starts it. */
 #pragma once
 
 #include "daemon/job/job.h"
 #include "proto/base/procs.h"
 #include "proto/loop/stream.h"
 
-/* Takes over the stream. Returns why not, or NULL. */
+/* Accepts `stream` as the server's connection, and returns NULL. Otherwise returns the reason for refusing it. */
 const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server);
 
-/* Its process, or 0. */
+/* The PMIx server's pid, or 0 if none is connected. */
 pid_t hf_pmix_server(const struct hf_job *job);
 
 void hf_pmix_receive(struct hf_job *job, const Hf__PmixNote *note);
 void hf_pmix_tell_lost(struct hf_job *job, struct hf_runs lost);
 
-/* For when a rank has exited: what the server has said of it comes first. */
+/* Handles the server's pending messages. Call before reporting a rank's exit: they may say that it finalized. */
 void hf_pmix_drain(struct hf_job *job);
 
 /* Ends the server, for a restart or for good. */

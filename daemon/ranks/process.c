@@ -34,10 +34,10 @@ enum {
     OWN_VARIABLES = 7
 };
 
-/* All that the child needs, made beforehand: after a fork with threads about, it may not allocate. */
+/* All that the child needs, prepared before the fork: the child of a threaded process must not allocate. */
 struct launch {
     char **argv, **environment;
-    char *beside; /* the program's name as a path in the directory */
+    char *beside; /* "./" and the program's name, tried if it is not on PATH */
     const char *directory;
     int streams[3][2];
     const struct hf_processors *cores;
@@ -55,7 +55,8 @@ static bool sets(const char *setting, const char *name)
     return !strncmp(setting, name, strlen(name)) && setting[strlen(name)] == '=';
 }
 
-/* A standing daemon's environment is not its users' to see. */
+/* Returns this host's own value for a variable in `local_variables`, and otherwise `setting`. A standing daemon always
+ * returns `setting`, since users must not see its environment. */
 static char *localize(const Hf__App *app, char *setting)
 {
     for (size_t i = 0; !hf_daemon.is_standing && i < app->n_local_variables; i++)
@@ -95,7 +96,7 @@ static _Noreturn void fail_in_child(const struct launch *launch, int step)
     _exit(STATUS_NOT_FOUND);
 }
 
-/* A service manager may have told the kernel to spare the daemon. */
+/* A service manager may have shielded the daemon from the OOM killer, which ranks must not inherit. */
 static void lose_oom_protection(void)
 {
     char sign = 0;
@@ -109,12 +110,13 @@ static _Noreturn void become_rank(const struct launch *launch)
     setpgid(0, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    /* Without mpiexec, output goes where the first program's does, whose standard error the daemon has too. */
+    /* In a job started without mpiexec, use the first program's standard output, and its standard error, which the
+     * daemon has inherited. */
     for (int fd = 0; fd < (launch->shared_output ? 1 : 3); fd++)
         dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
     if (launch->shared_output)
         dup2(launch->shared_output, STDOUT_FILENO);
-    /* At once, so that the daemon's sockets close with the daemon even if the program is slow to load. */
+    /* Close these without waiting for exec, so that a slow exec cannot keep a dead daemon's sockets open. */
     closefrom(3);
     if (launch->cores)
         hf_processors_bind_to(launch->cores);
@@ -125,7 +127,7 @@ static _Noreturn void become_rank(const struct launch *launch)
     hf_rlimits_apply(launch->submitter);
     if (!hf_owner_become(launch->owner))
         fail_in_child(launch, STEP_USER);
-    /* Only now, since a change of user would clear it. */
+    /* Set the parent-death signal only now, since a change of user would clear it. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
         _exit(1);
     if (*launch->directory && chdir(launch->directory))
@@ -183,7 +185,7 @@ bool hf_process_start(struct hf_rank *rank)
     bool has_pipes = true;
     for (int fd = 0; fd < 3 && has_pipes; fd++)
         has_pipes = !pipe2(launch.streams[fd], O_CLOEXEC) && hf_descriptor_fits(launch.streams[fd][0], HF_FOR_JOBS);
-    /* So that the rank can open /dev/stdout and its kin. */
+    /* Give the pipes to the job's user, so that the rank can open /dev/stdin, /dev/stdout and /dev/stderr. */
     for (int fd = 0; fd < 3 && has_pipes && launch.owner; fd++)
         (void)!fchown(launch.streams[fd][0], launch.owner->uid, launch.owner->gid);
     pid_t child = has_pipes ? fork_rank(rank, &launch) : -1;
@@ -201,7 +203,7 @@ bool hf_process_start(struct hf_rank *rank)
     errno = cause;
     if (child < 0)
         return false;
-    /* Here too, so that the group exists whichever process runs first. */
+    /* The child calls setpgid too, so that the group exists whichever process runs first. */
     setpgid(child, child);
     rank->child = child;
     hf_map_put(&ranks_by_child, (uint64_t)child, rank);
@@ -241,7 +243,7 @@ static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
         if (!hf_wrapped_await(rank, code, signal_number, hf_ranks_exited)) {
             hf_ranks_exited(rank, code, signal_number);
         } else if (getpgid(rank->pid) != rank->child) {
-            /* With no member that is known to live, the group's id could go to another. */
+            /* The MPI process has left the wrapper's process group, whose id may now be reused. Stop signalling it. */
             hf_leftovers_adopt(rank->job, rank->child, true);
             rank->child = 0;
         }

@@ -5,7 +5,7 @@
 
 void hf_processes_start(void);
 
-/* Fails with errno. A program that cannot be run is found out later. */
+/* Forks the rank's process. Sets errno on failure. A failed exec is reported later, when the child is reaped. */
 bool hf_process_start(struct hf_rank *rank);
 
 /* Whether hf_process_start made this child. */

@@ -60,20 +60,20 @@ void hf_rank_kill(struct hf_rank *rank, const char *cause)
 
 void hf_rank_gone(struct hf_rank *rank)
 {
-    /* What it asked for before it died comes first. */
+    /* First serve the requests that the rank sent before it died. */
     if (rank->stream && !rank->gone)
         hf_stream_drain(rank->stream);
     if (rank->gone)
         return;
     hf_wrapped_look(rank);
-    /* Or the script would go on to its next command. */
+    /* Signal the wrapper script too, or it would go on to its next command. */
     if (rank->asked_to_end && rank->child && hf_wrapped_was_killed(rank))
         kill(-rank->child, rank->asked_to_end);
     if (rank->pid && hf_mailbox_of(rank)->may_exit) {
         hf_finalize_announce(rank);
     } else if (rank->pid || rank->kill_cause) {
         rank->finalized = false;
-        /* So that the verdict is true, whatever the evidence was. */
+        /* Kill the process before reporting it as failed, so that the report is true whatever prompted it. */
         signal_mpi_process(rank, SIGKILL);
         Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = rank->kill_cause);
         HF_CRASH_POINT("verdict.rank_killed");
@@ -99,7 +99,7 @@ bool hf_rank_is_alive(struct hf_rank *rank)
 
 void hf_rank_watch(struct hf_rank *rank, struct hf_proc other)
 {
-    /* It hears of every process of a job that it has met. */
+    /* A process of a connected job needs no watch: the rank hears of all of those (other_jobs.h). */
     if (other.record != rank->job->record)
         return;
     hf_finalize_tell(rank, other);
@@ -126,7 +126,8 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
-/* Its script may well hide the error, and the program's work would then be missing without a sign. */
+/* Ends the job when an MPI program connects as a rank that has already ended. Refusing it is not enough: its wrapper
+ * script may hide the error, and the program's work would be missing without a sign. */
 static void fail_for_late_start(const struct hf_rank *rank)
 {
     const struct hf_job *job = rank->job;

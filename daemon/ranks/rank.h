@@ -11,7 +11,7 @@ struct hf_rank {
     uint32_t id, mailbox;
     struct hf_list unstarted;
 
-    pid_t child; /* also its process group; 0 before it starts and once the rank has exited */
+    pid_t child; /* the process that the daemon forked, and its group; 0 before it starts and after the rank exits */
     bool exited, cancelled;
 
     /* The MPI process. */
@@ -20,13 +20,13 @@ struct hf_rank {
     int pidfd;
     struct hf_death_futex *death_futex;
     struct hf_inspector *inspector;
-    struct hf_wrapped *wrapped; /* if it is not the child */
-    uint32_t farewell;          /* the number of its last one; see farewells.h */
+    struct hf_wrapped *wrapped; /* set if the MPI process is not `child` */
+    uint32_t farewell;          /* the number of its last farewell frame; see farewells.h */
     bool started, called_finalize, finalized, disconnected, aborted, gone;
-    int asked_to_end; /* by this signal, or 0 */
+    int asked_to_end; /* the signal that was sent to ask it to end, or 0 */
     uint16_t port;
     char *kill_cause;
-    uint32_t undecided;                     /* agreements that it waits for */
+    uint32_t undecided;                     /* the number of agreements that it waits for */
     uint64_t last_requested, last_answered; /* ids of job requests */
     struct hf_procs askers;                 /* processes elsewhere that wait for its port */
     struct hf_procs watched;                /* processes whose finalizing it is to hear of */
@@ -45,35 +45,35 @@ static inline struct hf_proc hf_rank_proc(const struct hf_rank *rank)
     return hf_job_proc(rank->job, rank->id);
 }
 
-/* NULL for a process that is not on this node. Accepts a NULL `job`. */
+/* Returns NULL for a process that is not on this node. Accepts a NULL `job`. */
 static inline struct hf_rank *hf_rank_find(const struct hf_job *job, uint32_t id)
 {
     return job ? hf_map_get(&job->ranks_by_id, id) : NULL;
 }
 
-/* The same for a process of any job. */
+/* Like hf_rank_find, for a process of any job. */
 static inline struct hf_rank *hf_rank_of(struct hf_proc proc)
 {
     return proc.count ? hf_rank_find(hf_job_of(proc), proc.id) : NULL;
 }
 
-/* Serves a connection that has sent RankHello. Returns why not, or NULL. */
+/* Takes over a connection that has sent RankHello, and returns NULL. Otherwise returns the reason for refusing it. */
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello);
 
 /* A signal that a terminal sends, or that cannot be caught, goes to the child's whole process group. Any other goes to
  * the MPI process, and to a wrapper only if that catches it: `tee` must outlive a program that saves its state. */
 void hf_rank_signal(struct hf_rank *rank, int number);
 
-/* Kills the rank, which is then lost for this cause. */
+/* Kills the rank, which is then reported as failed with this cause. */
 void hf_rank_kill(struct hf_rank *rank, const char *cause);
 
-/* The MPI process is dead, or as good as. Publishes what became of it. */
+/* Call when the MPI process is dead, dying or disconnected. Publishes whether it finalized or was lost. */
 void hf_rank_gone(struct hf_rank *rank);
 
-/* Whether it has been seen to be alive just now. */
+/* Checks the rank's death futex and socket now. Returns false if it has died, finalized or been killed. */
 bool hf_rank_is_alive(struct hf_rank *rank);
 
-/* Has it told when `other` finalizes, or now if that has. */
+/* Arranges for `rank` to be told when `other` finalizes, or at once if `other` already has. */
 void hf_rank_watch(struct hf_rank *rank, struct hf_proc other);
 
 void hf_rank_disconnect(struct hf_rank *rank);

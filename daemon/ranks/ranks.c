@@ -26,13 +26,14 @@
 #include "proto/wire/grace.h"
 
 enum {
-    /* Ranks start in batches, so that the loop goes on answering. */
+    /* Ranks are started for this long at a time, so that the event loop stays responsive. */
     START_BATCH_MS = 5,
-    /* No one reads the job's output any more, and Python ignores this signal. */
+    /* The grace period after SIGPIPE is short: no one reads the job's output any more, and Python ignores SIGPIPE. */
     SIGPIPE_GRACE_MS = 2000,
     /* A lost rank's wrapper script gets this long to pass on its status. */
     WRAPPER_GRACE_MS = 1000,
-    /* Another launcher stops showing output once its processes are gone, and the reason for the end must be out. */
+    /* Delays the kill of ranks that another launcher started. It stops showing output once they are gone, and the
+     * reason for the job's end must be shown first. */
     ADOPTED_GRACE_MS = 200,
 };
 
@@ -46,7 +47,7 @@ void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reaso
     rank->cancelled = true;
 }
 
-/* The caller frees it. */
+/* The caller frees the text. */
 static char *describe_errno(const char *what)
 {
     return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
@@ -85,7 +86,7 @@ static void start_some(void *data)
         hf_timer_start(&job->start_timer, paused ? hf_cluster_tick_ms(hf_daemon.cluster) : 1, start_some, job);
 }
 
-/* In the loop's next turn, so that the news leaves for the other nodes first. */
+/* Forking waits for the loop's next turn, so that queued messages go out to the other nodes first. */
 void hf_ranks_start(struct hf_job *job)
 {
     if (next_may_start(job))
@@ -109,7 +110,7 @@ static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first)
     }
 }
 
-/* What is left of a rank that has exited tells that it ran here, and in which mailbox. */
+/* Frees what an exited rank holds, but keeps the struct, which shows that it ran here and in which mailbox. */
 static void empty_rank(struct hf_rank *rank)
 {
     hf_rank_disconnect(rank);
@@ -133,7 +134,7 @@ static void free_rank(struct hf_rank *rank)
     free(rank);
 }
 
-/* Takes the first free mailbox from `mailbox` on, and returns the next. */
+/* Gives the rank the first free mailbox from `mailbox` on. Returns the index after that mailbox. */
 static uint32_t take_mailbox(struct hf_job *job, struct hf_rank *rank, uint32_t mailbox)
 {
     while (mailbox < job->rank_count && !job->ranks[mailbox]->exited)
@@ -174,7 +175,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
         char *reason = describe_errno("make shared memory");
         hf_job_end(job, 1, reason, 0);
         free(reason);
-        /* Their mailboxes have no memory behind them. */
+        /* Mark the new ranks as gone, so that nothing touches their mailboxes, which have no memory. */
         HF_LIST_EACH (rank, &job->unstarted, struct hf_rank, unstarted)
             if (rank->id >= first)
                 rank->cancelled = rank->gone = true;
@@ -184,7 +185,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
     hf_ranks_start(job);
 }
 
-/* After a signal that cancels the job, only a program that finalized has output worth waiting for. */
+/* Whether to wait for what the rank left running. If it was asked to end by a signal, only if it finalized. */
 static bool ends_well(const struct hf_rank *rank, int code, int signal_number)
 {
     if (signal_number || rank->cancelled || rank->job->record->ending || rank->job->record->restarting)
@@ -281,7 +282,7 @@ void hf_ranks_ask_to_end(struct hf_job *job, int signal_number)
             continue;
         rank->asked_to_end = signal_number;
         hf_rank_signal(rank, rank->aborted ? SIGKILL : signal_number);
-        /* A stopped process would not see it. */
+        /* A stopped process would not act on the signal until it is continued. */
         if (hf_daemon.cluster->standing == HF_RUNNING)
             hf_rank_signal(rank, SIGCONT);
     }
@@ -352,7 +353,7 @@ void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision)
 
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count)
 {
-    /* A restart has already freed those from before it. */
+    /* A restart has already freed the ranks from before it, whose ids are below `world_first`. */
     for (uint32_t id = first; first >= job->record->world_first && id < first + count; id++) {
         struct hf_rank *rank = hf_map_remove(&job->ranks_by_id, id);
         if (rank && job->ranks[rank->mailbox] != rank)

@@ -13,30 +13,31 @@ void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reaso
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
 void hf_ranks_signal(struct hf_job *job, int number);
 
-/* For a job that ends or restarts. */
+/* Kills the job's ranks here, when the job ends or restarts. */
 void hf_ranks_kill(struct hf_job *job);
 
-/* Sends the signal to each rank that has not been sent such a one. */
+/* Sends the signal to each rank that has not already been asked to end. */
 void hf_ranks_ask_to_end(struct hf_job *job, int signal_number);
 
-/* The same, and ends the job when its grace period has passed. */
+/* Calls hf_ranks_ask_to_end, and ends the job when its grace period has passed. */
 void hf_ranks_cancel(struct hf_job *job, int signal_number);
 
-/* Tells the cluster once they and what they left running have exited, their output has been taken, and their
- * checkpoints are on disk. */
+/* Publishes the fact `drained` once the ranks here and what they left running have exited, the sink has acknowledged
+ * their output, and their checkpoints are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
 
-/* These are for the processes from `first` on that run here. Without a cause, the kill is no failure of its own. */
+/* These two act on this node's processes among the `count` from `first` on. With a `cause`, the kill is reported as a
+ * failure with that text. */
 void hf_ranks_kill_some(struct hf_job *job, uint32_t first, uint32_t count, const char *cause);
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count);
 
-/* Notices of losses that the job outlives, of an agreement's result, and of the answer to a job request. */
+/* These notify the ranks of deaths that the job survives, of an agreement's result, and of a job request's answer. */
 void hf_ranks_tell_lost(struct hf_job *job, struct hf_runs group, bool with_node);
 void hf_ranks_decided(struct hf_job *job, const Hf__Vote *decision);
 void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision);
 
-/* For a restart: frees the ranks, which have all exited, with their control block. Their output stays until it is
- * taken. */
+/* For a restart: frees the ranks, which have all exited, and their control block. Their output is kept until the sink
+ * has acknowledged it. */
 void hf_ranks_forget(struct hf_job *job);
 
 void hf_ranks_release(struct hf_job *job);

@@ -15,7 +15,7 @@
 #include "proto/base/map.h"
 #include "proto/layout/control_block.h"
 
-/* Processes may fork while they are being killed. */
+/* /proc is scanned up to this many times, since processes may fork while they are being killed. */
 enum { SWEEP_LIMIT = 8 };
 
 struct order {
@@ -45,7 +45,7 @@ bool hf_reaper_descends_from_rank(pid_t pid, uint64_t job)
     return marked && in_job;
 }
 
-/* Finds the descendants that left their rank's process group. Returns whether there were any. */
+/* Scans /proc and kills the ranks' descendants, even outside their process groups. Returns whether it found any. */
 static bool sweep(uint64_t job)
 {
     bool any = false;
@@ -86,7 +86,7 @@ pid_t *hf_reaper_list_children(size_t *count)
     return children;
 }
 
-/* Strays become the daemon's children, so most jobs need no sweep. */
+/* Whether the daemon has an unknown child. It adopts ranks' orphans, so if it has none, /proc need not be scanned. */
 static bool may_have_strays(const struct hf_map *groups)
 {
     FILE *file = open_children();
@@ -127,7 +127,7 @@ static _Noreturn void keep(int from_daemon, char **argv)
     }
     HF_MAP_EACH (group, &groups, void)
         kill(-(pid_t)(intptr_t)group, SIGKILL);
-    /* Reading others' environments is slow, and the survivors' recovery needs the cores first. */
+    /* Lower the priority: scanning /proc is slow, and surviving ranks on this machine need the cores to recover. */
     (void)!nice(10);
     kill_strays(0);
     _exit(0);
@@ -145,7 +145,7 @@ bool hf_reaper_start(char **argv)
     close(ends[0]);
     to_reaper = ends[1];
     fcntl(to_reaper, F_SETFL, O_NONBLOCK);
-    /* Orders pile up during a sweep. */
+    /* Enlarge the pipe, since messages pile up while the reaper scans /proc. */
     fcntl(to_reaper, F_SETPIPE_SZ, HF_MIB / 4);
     /* Orphans become this process's children, where hf_reaper_kill_descendants finds them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -177,7 +177,7 @@ void hf_reaper_end_job(uint64_t job)
     send_order((struct order){.kind = END_JOB, .job = job});
 }
 
-/* Returns false if the kernel does not list them. */
+/* Kills the daemon's children. Returns false if /proc does not list them. */
 static bool kill_children(void)
 {
     FILE *file = open_children();
@@ -191,7 +191,8 @@ static bool kill_children(void)
 
 void hf_reaper_kill_descendants(void)
 {
-    /* Each death hands the dead process's children to this one. Without the list, the reaper does the work. */
+    /* Repeat, since the daemon adopts each dead process's children. If /proc lists none, the reaper kills them
+     * later. */
     while (kill_children() && wait(NULL) > 0)
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;

@@ -1,5 +1,5 @@
-/* Ranks and all their descendants end with the daemon. If it exits, it sees to that itself. If it is killed, a small
- * reaper process does. */
+/* Ranks and all their descendants end with the daemon. A daemon that exits kills them itself. If the daemon is killed,
+ * a small reaper process kills them. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,11 +15,11 @@ const char *hf_reaper_mark(void);
 /* Kills what a finished job has left running outside its ranks' process groups. */
 void hf_reaper_end_job(uint64_t job);
 
-/* Whether the process has the environment of one of this daemon's ranks: of that job, or with 0 of any. It may block,
- * and any thread may call it. */
+/* Whether the process's environment shows that it descends from one of this daemon's ranks in `job`, or in any job if
+ * that is 0. It may block, and any thread may call it. */
 bool hf_reaper_descends_from_rank(pid_t pid, uint64_t job);
 
-/* The daemon's children but the reaper, orphans of its ranks among them. The caller frees the list. */
+/* Lists the daemon's children, including adopted orphans but not the reaper. The caller frees the list. */
 pid_t *hf_reaper_list_children(size_t *count);
 
 void hf_reaper_add_group(pid_t group);

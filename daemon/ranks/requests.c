@@ -47,7 +47,7 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 
 static void on_missed(struct hf_rank *rank, struct hf_proc other)
 {
-    /* After a death, members finalize without a word as a matter of course. */
+    /* A wait failed because `other` had finalized. Report that only if no rank has died: after a death it is normal. */
     if (!other.state->missed && !rank->job->record->has_first_lost)
         hf_job_publish(rank->job, HF_JOB_FACT(MISSED_BY, HF_GROUP_OF_ONE(other.id), .missed_by = rank->id));
 }
@@ -86,7 +86,7 @@ static void on_revoke(struct hf_rank *rank, Hf__Revoke *revoke)
     HF_CRASH_POINT("revoke.published");
 }
 
-/* A node publishes only the first of its ranks' requests with one id. */
+/* Several ranks may send the same job request, with one id. Their node publishes only the first. */
 static bool is_repeat(const struct hf_rank *rank, uint64_t id)
 {
     const struct hf_job *job = rank->job;

@@ -10,7 +10,8 @@
 #include "daemon/base/daemon.h"
 #include "proto/wire/message.h"
 
-/* In /proc/PID/limits, which has a heading and then a row for each resource, in the order of their numbers. */
+/* The width of the names in /proc/PID/limits, which has a heading and then a row for each resource, in numeric
+ * order. */
 enum { NAME_COLUMNS = 26 };
 
 static rlim_t inherited_files = RLIM_INFINITY;
@@ -69,10 +70,12 @@ void hf_rlimits_read(pid_t pid, Hf__Owner *owner)
 
 static struct rlimit choose(int resource, struct rlimit own, struct rlimit submitted)
 {
-    /* ssh has given this host's limits to the user. Those of a login node, as on processor time, are not for ranks. */
+    /* A private daemon already has the user's limits for this host, so only raise them. The submitter's may be a login
+     * node's, such as a low limit on CPU time, which is not meant for ranks. */
     if (!hf_daemon.is_standing)
         return (struct rlimit){HF_MIN(HF_MAX(own.rlim_cur, submitted.rlim_cur), own.rlim_max), own.rlim_max};
-    /* This is how an administrator allows RDMA, which the usual limit of a shell would break. */
+    /* An administrator allows RDMA by giving the daemon unlimited locked memory. A shell's usual limit would break
+     * it. */
     if (resource == RLIMIT_MEMLOCK && own.rlim_cur == RLIM_INFINITY)
         return own;
     return (struct rlimit){HF_MIN(submitted.rlim_cur, own.rlim_max), HF_MIN(submitted.rlim_max, own.rlim_max)};

@@ -1,5 +1,5 @@
-/* The submitter's resource limits go with a job. The daemon reads them from the kernel, as it does the user's ids, so a
- * client cannot claim more than the administrator gave it. */
+/* A job's ranks get the submitter's resource limits. The daemon reads them from the kernel, as it does the user's ids,
+ * so a client cannot claim more than the administrator gave it. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,10 +9,9 @@
 /* Raises the daemon's own limit on descriptors, which ranks do not inherit. */
 void hf_rlimits_start(void);
 
-/* Adds the limits of a process to `owner`, which is on the heap, or none if the process is gone. A pid of 0, as for a
- * private daemon's launcher or a client in an outer pid namespace, stands for those that the daemon was started with.
- */
+/* Adds the limits of process `pid` to `owner`, which must be on the heap. Adds none if the process is gone. For pid 0
+ * (a private daemon's launcher, or a client in an outer pid namespace), adds the daemon's initial limits. */
 void hf_rlimits_read(pid_t pid, Hf__Owner *owner);
 
-/* For a child between fork and exec, before it becomes the user. */
+/* Sets a rank's limits. Call between fork and exec, before the change of user. */
 void hf_rlimits_apply(const Hf__Owner *owner);

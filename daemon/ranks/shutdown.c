@@ -12,9 +12,9 @@
 
 enum {
     LOOK_MS = 10,
-    /* A user's --grace must not keep an administrator waiting until systemd loses patience, at 90 s. */
+    /* Caps a user's --grace, so that a standing daemon stops before systemd's timeout of 90 s. */
     LONGEST_STANDING_GRACE_MS = 60 * 1000,
-    /* For the end of a cancelled job to get round. */
+    /* Extra time for a cancelled job's last facts to reach every daemon. */
     LAST_FACTS_MS = 1000,
 };
 
@@ -68,7 +68,8 @@ static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
             (has_running_ranks(job) || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job)));
 }
 
-/* An mpiexec can reach no other standing daemon, and under `abort` the job's end is certain. */
+/* Tells the attached mpiexec that its job has failed. It cannot reconnect to another standing daemon to learn that, and
+ * under the `abort` policy this node's loss is sure to end the job. */
 static void tell_client_of_failure(struct hf_job *job)
 {
     if (!hf_daemon.is_standing || !job->sink || !job->sink->is_client || !(job->held_ends || job->running_count) ||
@@ -83,7 +84,7 @@ static void tell_client_of_failure(struct hf_job *job)
 
 static void stop_when_done(HF_UNUSED void *data)
 {
-    /* The ranks of a paused node cannot run. */
+    /* The ranks of a paused node cannot run, so there is no point in waiting for them. */
     bool can_wait = hf_daemon.cluster && hf_daemon.cluster->standing == HF_RUNNING;
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (can_wait && is_waited_for(job, hf_now_ms() - began_ms)) {

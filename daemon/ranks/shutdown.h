@@ -1,19 +1,19 @@
-/* A daemon that is told to stop gives its ranks SIGTERM and their jobs' grace period. To a job that goes on, that is
- * the loss of a node (see held_ends.h). A job that is cancelled meanwhile, as when a scheduler signals every process,
- * is served to its end. */
+/* A daemon that is told to stop sends its ranks SIGTERM, and waits for their jobs' grace period. A job that goes on
+ * sees that as the loss of a node (see held_ends.h). If a job is cancelled meanwhile, as when a scheduler signals every
+ * process, the daemon serves it until it ends. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How much later than another a process may get a signal that was meant for all. */
+/* The longest expected delay between two processes' receipt of a signal that was sent to all. */
 enum { HF_SIGNAL_SKEW_MS = 200 };
 
-/* `stop` is called once, when nothing is left to wait for. A second call changes nothing. */
+/* Begins the shutdown, unless it has begun. `stop` is called once, when nothing is left to wait for. */
 void hf_shutdown_begin(void (*stop)(void));
 
 bool hf_shutdown_is_under_way(void);
 
-/* For the news that a member is shutting down. No process is placed on one. */
+/* Notes that another daemon is shutting down, so that no new process is placed on its node. */
 void hf_shutdown_note(uint64_t node);
 bool hf_shutdown_is_noted(uint64_t node);

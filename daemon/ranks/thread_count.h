@@ -1,7 +1,7 @@
-/* How many threads a program's environment asks for. Bound to one core, they would all share it. */
+/* How many threads a program's environment asks for, so that binding can give a rank a core for each. */
 #pragma once
 
 #include "types.pb-c.h"
 
-/* At least 1. */
+/* Returns at least 1. */
 uint32_t hf_thread_count(const Hf__App *app);

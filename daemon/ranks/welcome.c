@@ -6,12 +6,12 @@
 
 #include "daemon/ranks/control_block.h"
 
-/* `node` is 0 for processes that are forgotten. Only those on this node have a mailbox. */
+/* `node` is 0 for processes that the record has forgotten. Only processes on this node have a mailbox. */
 static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node, uint32_t first, uint32_t end)
 {
     const struct hf_rank *rank = hf_rank_find(job, first);
     Hf__ProcRange *last = map->n_proc_range ? map->proc_range[map->n_proc_range - 1] : NULL;
-    /* The processes of two jobs share no memory, so each job has its own names for the nodes. */
+    /* Offset the node's id by the job's number: ranks of two jobs share no memory, so must not seem to share a node. */
     node += job->record->number;
     if (last && last->node == node && (!rank || rank->mailbox == last->first_mailbox + last->count))
         last->count += end - first;

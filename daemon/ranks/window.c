@@ -12,10 +12,10 @@
 #include "daemon/ranks/control_block.h"
 #include "proto/base/crash_point.h"
 
-/* Giving back more memory than this would hold up the loop. */
+/* Larger windows are unmapped in the thread pool, since freeing their memory would stall the event loop. */
 enum { QUICK_UNMAP_BYTES = 8 * HF_MIB };
 
-/* For a job on a node. Each takes one of the 65,530 mappings that the kernel allows the daemon by default. */
+/* The most windows for one job on a node. Each takes one of the daemon's 65,530 mappings (vm.max_map_count). */
 enum { STANDING_WINDOW_LIMIT = 16384 };
 
 struct unmapping {
@@ -61,8 +61,8 @@ static void list_members(struct hf_window *window, const struct hf_job *job)
     }
 }
 
-/* Only the locks get their pages and addresses here. Each member allocates its own data, on its own time and near its
- * own core. */
+/* The daemon allocates and maps only the locks. Each rank allocates the pages of its own data, so that the daemon does
+ * not wait for that, and they are on the rank's NUMA node. */
 static int make_memory(struct hf_window *window)
 {
     size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
@@ -73,7 +73,7 @@ static int make_memory(struct hf_window *window)
     window->fd = memfd_create("holdfast-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (window->fd >= 0 && !hf_descriptor_fits(window->fd, HF_FOR_JOBS))
         return EMFILE;
-    /* A rank that could shrink it could crash the daemon. */
+    /* A rank that could shrink the file could crash the daemon with SIGBUS. */
     if (window->fd < 0 || ftruncate(window->fd, (off_t)window->bytes) ||
         fcntl(window->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
         return errno;
@@ -117,7 +117,7 @@ static struct hf_window_member *member_of(const struct hf_window *window, const 
     return NULL;
 }
 
-/* Lets go of what no member needs any more. */
+/* Destroys the window if no rank has it open, or closes its memfd if no more ranks will open it. */
 static void tidy(struct hf_job *job, struct hf_window *window)
 {
     bool open = false, expected = false;
@@ -168,8 +168,8 @@ void hf_window_close(struct hf_rank *rank, uint64_t context)
     tidy(rank->job, window);
 }
 
-/* Where a target applies a holder's operations, the target breaks that holder's lock itself, once it has applied the
- * last of them. That leaves the daemon the holders that wrote to the memory directly. */
+/* Breaks a dead rank's locks, but only on windows that it wrote to directly. On other windows the target applies the
+ * origin's operations, and breaks the lock itself once it has applied the last of them. */
 static void break_locks(const struct hf_job *job, const struct hf_window *window, uint32_t dead)
 {
     if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)

@@ -1,5 +1,5 @@
-/* The windows that have members on this node. The daemon holds each one's shared memory, which has its locks and any
- * allocated data, until the last of those members has closed it or is gone. */
+/* The RMA windows that have ranks ("members") on this node. The daemon holds each window's shared memory, with its
+ * locks and any allocated data, until the last of those ranks has closed the window or is gone. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -9,21 +9,21 @@
 struct hf_window {
     uint64_t context;
     Hf__WindowFlavor flavor;
-    uint32_t size;   /* of its group */
-    uint64_t bytes;  /* of shared memory on this node */
+    uint32_t size;   /* the size of the window's group */
+    uint64_t bytes;  /* the size of its shared memory on this node */
     uint32_t *group; /* runs of process ids, in the order of their ranks */
     size_t n_group;
     struct hf_window_member {
         uint32_t proc, rank;
         enum { HF_WINDOW_EXPECTED, HF_WINDOW_OPEN, HF_WINDOW_CLOSED } state;
-    } * members; /* those on this node */
+    } * members; /* the group's ranks on this node */
     size_t member_count;
-    void *memory; /* the locks, whose mapping keeps the rest too */
+    void *memory; /* a mapping of the locks only, which keeps the whole memfd alive */
     size_t mapped_bytes;
-    int fd; /* -1 once no member is expected */
+    int fd; /* the memfd, or -1 once every rank here has opened the window or is gone */
 };
 
-/* Answers with `window_opened`. */
+/* Opens the window for the rank, creating it if need be, and answers with `window_opened`. */
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request);
 void hf_window_close(struct hf_rank *rank, uint64_t context);
 

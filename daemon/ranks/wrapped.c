@@ -28,7 +28,7 @@ struct hf_wrapped {
     struct hf_rank *rank;
     pid_t pid;
     int pidfd;
-    int status, said_status; /* as wait gives them: the kernel's word, and the process's own */
+    int status, said_status; /* wait statuses: from the kernel, and as the process itself reported */
     int wrapper_code, wrapper_signal;
     void (*ended)(struct hf_rank *rank, int code, int signal_number);
 };
@@ -84,14 +84,14 @@ void hf_wrapped_look(struct hf_rank *rank)
     int status = UNKNOWN;
     bool shown = hf_proc_fs_exit_status(wrapped->pid, &status);
     struct exit_info info = {.mask = HAS_EXIT_INFO};
-    /* Once it has been reaped, its id may be another process's. */
+    /* Trust /proc only if the pidfd shows that the process is not yet reaped, since its pid may then be reused. */
     if (!ioctl(wrapped->pidfd, GET_EXIT_INFO, &info) && info.mask & HAS_EXIT_INFO)
         wrapped->status = info.status;
     else if (shown && (wrapped->pidfd < 0 || !syscall(SYS_pidfd_send_signal, wrapped->pidfd, 0, NULL, 0)))
         wrapped->status = status;
 }
 
-/* A process that neither called exit nor is known to have called _exit has been killed. */
+/* With no status from the kernel, and no report that the process called exit, assume that it was killed. */
 static int status_of(const struct hf_wrapped *wrapped)
 {
     return wrapped->status != UNKNOWN        ? wrapped->status
@@ -120,7 +120,7 @@ bool hf_wrapped_await(struct hf_rank *rank, int code, int signal_number,
                       void (*ended)(struct hf_rank *rank, int code, int signal_number))
 {
     struct hf_wrapped *wrapped = rank->wrapped;
-    /* A signal that asks for an end may have gone to both, and the program may be saving its state. */
+    /* Such a signal may have gone to both the wrapper and the program, which may still be saving its state. */
     bool was_asked = signal_number == SIGTERM || signal_number == SIGINT || signal_number == SIGHUP;
     if (!wrapped || !rank->pid || (signal_number && !was_asked) || !is_running(wrapped) ||
         uv_poll_init(hf_daemon.loop, &wrapped->poll, wrapped->pidfd))
@@ -139,7 +139,7 @@ void hf_wrapped_correct(struct hf_rank *rank, int *code, int *signal_number)
     hf_wrapped_look(rank);
     int status = status_of(rank->wrapped), own_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     bool wrapper_failed = *code || *signal_number;
-    /* One that never initialized MPI may have been a tool, whose status is the script's business. */
+    /* A process that never initialized MPI may have been a helper tool, so keep the wrapper's status. */
     if (!rank->pid && (!own_signal || own_signal == SIGPIPE))
         return;
     if (own_signal || !rank->finalized || !wrapper_failed) {

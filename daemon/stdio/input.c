@@ -8,16 +8,16 @@
 #include "daemon/stdio/sink.h"
 #include "proto/wire/input.h"
 
-/* Only a client that does not wait for `input_taken` can pass it. */
+/* The most input that is buffered for the rank. Only a client that does not wait for `input_taken` can exceed it. */
 enum { UNWRITTEN_LIMIT = HF_KEPT_INPUT_BYTES + 4 * HF_MIB };
 
-/* For one run of the reader. */
+/* The state of the input on the reading rank's node. A restart resets it. */
 struct hf_job_input {
     uv_poll_t *poll;
-    int fd; /* -1 before the rank starts, and after the end */
+    int fd; /* the pipe's write end; -1 before the rank starts, and after the input ends */
     uint64_t received;
     bool ended, owes_answer;
-    bool baited; /* the input was cut, and the pipe holds a byte that shows whether the rank reads on */
+    bool baited; /* the input's source is lost, and a byte was put in the pipe to see whether the rank reads on */
     struct hf_buffer unwritten;
 };
 
@@ -37,7 +37,7 @@ static void free_poll(uv_handle_t *handle)
 
 static void close_pipe(struct hf_job_input *input)
 {
-    /* Together, since closing the handle later would stop the polling of whatever had the descriptor's number then. */
+    /* Close the handle with the descriptor: closing it later would stop the polling of whatever reused the number. */
     if (input->fd >= 0) {
         uv_close((uv_handle_t *)input->poll, free_poll);
         close(input->fd);
@@ -53,7 +53,7 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     struct hf_job_input *input = job->input;
     size_t size = input->unwritten.size;
     ssize_t written = size ? write(input->fd, hf_buffer_data(&input->unwritten), size) : 0;
-    /* A rank that has closed its input is sent no more, since this piece is never taken. */
+    /* The rank has closed its input. This piece is never acknowledged, so the client sends no more. */
     if (written < 0 && errno != EAGAIN && errno != EINTR) {
         close_pipe(input);
         return;
@@ -69,7 +69,8 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     input->owes_answer = false;
 }
 
-/* Appends what `data`, which begins at `offset`, has beyond `length`. Returns how much that was. */
+/* `data` begins at `offset` in the input. Appends its bytes beyond the first `length` of the input; returns how
+ * many. */
 static size_t extend(struct hf_buffer *buffer, uint64_t length, uint64_t offset, ProtobufCBinaryData data)
 {
     if (offset > length || length - offset >= data.len)
@@ -150,7 +151,7 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
         flush(input->poll, 0, 0);
 }
 
-/* Another launcher feeds only the ranks that it started itself. */
+/* Whether a client can still supply input. Another launcher gives input only to the ranks that it started itself. */
 static bool has_source(const struct hf_job *job)
 {
     return job->record->sink->node && !job->record->sink->to_log && !job->spec->adopted && !job->spec->detach;

@@ -11,7 +11,7 @@
 
 enum { MARK_VERSION = 1 };
 
-/* The thread is a part of the daemon, so /proc/self would lead it to the daemon's memory and descriptors. */
+/* Refuses files in /proc: through /proc/self, the user's path could reach the daemon's memory and descriptors. */
 static int open_file(struct hf_log_file *file)
 {
     int fd = open(file->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
@@ -50,7 +50,7 @@ static void write_mark(int fd, struct hf_log_mark *mark, size_t bytes)
         fremovexattr(fd, MARK_NAME);
 }
 
-/* Fills in `found`, or leaves it without sources. Fails with errno. */
+/* Opens the file and reads its mark into `found`, which is empty if there is none. Returns the fd, or -1 with errno. */
 static int open_as_writer(struct hf_log_file *file, struct hf_log_mark *found)
 {
     int fd = open_file(file);
@@ -84,7 +84,7 @@ int hf_log_file_resume(struct hf_log_file *file)
 
 int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text)
 {
-    /* Anew each time: closing is what sends the data to an NFS server, and shows its errors. */
+    /* Reopen the file for each write: closing is what sends the data to an NFS server, and reports its errors. */
     struct hf_log_mark found;
     int fd = open_as_writer(file, &found);
     if (fd < 0)

@@ -1,9 +1,9 @@
-/* The disk work of a job's output file. These functions block, so they run off the loop, with the owner's rights.
+/* Writing a job's output file. These functions block, so they run in a thread, with the job owner's rights.
  *
- * A node may be lost after it has written output and before the ranks' nodes have heard so. They then send it again, to
- * the next writer. So each write is preceded by a mark in an extended attribute, from which that writer can tell what
- * the file has. An earlier writer that was only frozen can tell from it that it has been replaced. Where the file
- * system has no such attributes, that output is repeated. */
+ * The writing node may be lost after a write and before the ranks' nodes have heard of it. They then send that output
+ * again, to the next writer. So before each write, a "mark" in an extended attribute records what the file will have,
+ * and the next writer skips that. The mark also tells an earlier writer, if it was only frozen, that it has been
+ * replaced. On a file system without extended attributes, that output is repeated. */
 #pragma once
 
 #include "proto/base/buffer.h"
@@ -11,29 +11,29 @@
 /* So that a mark fits in a block of 4 KiB. */
 enum { HF_LOG_MARK_SOURCES = 160 };
 
-/* The sequence numbers that a source of text has reached, without a write and with it. */
+/* The last sequence number in the file from one source (a node, or the job's events), before and after a write. */
 struct hf_log_progress {
     uint64_t source, before, after;
 };
 
 struct hf_log_mark {
-    uint64_t version, job, generation; /* of the job's sinks */
+    uint64_t version, job, generation; /* `generation` grows with each new sink of the job */
     uint64_t start, end;
-    uint64_t count; /* of sources; with more than there is room for, no mark is kept */
+    uint64_t count; /* entries in `sources`; above HF_LOG_MARK_SOURCES, no mark is kept */
     struct hf_log_progress sources[HF_LOG_MARK_SOURCES];
 };
 
 struct hf_log_file {
     char *path;
     uint64_t size_limit;
-    bool anew; /* what it holds is not this job's */
+    bool anew; /* truncate the file when opening it, since its contents are not this job's */
     struct hf_log_mark mark;
 };
 
-/* These return an errno, which is ECANCELED if a later writer has taken over. */
+/* The functions below return 0 or an errno, which is ECANCELED if a later writer has taken over. */
 
-/* Makes the file if need be. Fills the mark's `after` with what the file has, or leaves its count at 0. */
+/* Creates the file if need be, and sets `file->mark` to how far each source has got in it: no sources if unknown. */
 int hf_log_file_resume(struct hf_log_file *file);
 
-/* Consumes what it writes. The caller has filled in the mark's sources. */
+/* Appends `text`, and removes from it what was written. The caller has filled in `file->mark.sources`. */
 int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text);

@@ -15,9 +15,9 @@
 #define COMPLAINT "cannot write the job's output to "
 
 enum {
-    /* The other sources of text are nodes, whose ids are never 0. */
+    /* The source id of the job's events. The other sources of text are nodes, whose ids are never 0. */
     EVENTS_SOURCE = 0,
-    /* While the daemon has no thread or descriptor to spare. */
+    /* A write is retried while the daemon has no thread or descriptor to spare. */
     RETRY_MS = 100,
     RETRY_LIMIT = 100,
 };
@@ -36,9 +36,9 @@ struct batch {
 struct log {
     struct hf_sink sink;
     struct hf_list link;
-    uint64_t job; /* a write may outlast the job's record */
+    uint64_t job; /* an id, not a pointer, since a write may outlast the job's record */
     enum { RESUMING, OPEN } stage;
-    Hf__Reply **early; /* from while it is not known what the file has */
+    Hf__Reply **early; /* replies held until the file's mark has been read */
     size_t early_count;
     struct hf_log_progress *sources;
     size_t source_count;
@@ -50,7 +50,7 @@ struct log {
     struct hf_timer *retry_timer;
     uv_work_t work;
 
-    /* The thread's, while it is busy. */
+    /* Only the writing thread may touch these while `busy` is set. */
     struct hf_log_file file;
     struct batch writing;
     int problem;
@@ -67,7 +67,7 @@ static struct hf_log_progress *progress_of(struct log *log, uint64_t source)
     return &log->sources[(uintptr_t)hf_map_get(&log->number_by_source, source) - 1];
 }
 
-/* Returns whether the file lacks that text. */
+/* Advances the source to `sequence`. Returns false if that text is a repeat, which the file already has. */
 static bool advance(struct log *log, uint64_t source, uint64_t sequence)
 {
     struct hf_log_progress *progress = progress_of(log, source);
@@ -85,8 +85,8 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
             hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* Every new sink gets the job's own events from the first. The others are about this daemon, which in a
-         * standing cluster may have no part in the job. */
+        /* A new sink gets all the job's events again, so count them to skip repeats. Events without a job are about
+         * this daemon, and a standing daemon may have nothing to do with the job. */
         if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {
@@ -137,8 +137,7 @@ static void start_disk_work(void *data)
     struct log *log = data;
     const struct hf_job *job = hf_job_find(log->job);
     log->busy = true;
-    /* A private daemon has its user's limit on processes, which the ranks may have used up. Its pool is there already.
-     */
+    /* A private daemon uses libuv's existing pool: the ranks may have used up the user's limit on threads. */
     if (!hf_daemon.is_standing) {
         uv_queue_work(hf_daemon.loop, &log->work, do_in_pool, on_done_in_pool);
     } else if (job) {
@@ -153,7 +152,7 @@ static void write_waiting(struct log *log)
 {
     if (log->busy)
         return;
-    /* If the job goes on, what waits was not confirmed, and so reaches the next sink. */
+    /* Unless the job has ended, drop the unwritten output. It was not acknowledged, so the next sink gets it. */
     if (log->closed && !log->waiting.last) {
         destroy(log);
         return;
@@ -203,7 +202,7 @@ static void on_disk_work_done(void *data)
         hf_timer_start(&log->retry_timer, RETRY_MS, start_disk_work, log);
         return;
     }
-    /* One that has been replaced has nothing more to do with the job. */
+    /* A writer that a later one has replaced must not acknowledge output, or warn. */
     struct hf_job *job = problem == ECANCELED ? NULL : hf_job_find(log->job);
     if (log->stage == RESUMING)
         on_resumed(log, job);

@@ -1,18 +1,18 @@
-/* A sink that appends to the job's output file, as its user and off the loop. Output counts as taken once it is
- * written, so a slow disk holds the ranks back. What cannot be written is dropped, with a warning. */
+/* A sink that appends to the job's output file, in a thread with the owner's rights. Output is acknowledged only once
+ * it is written, so a slow disk holds the ranks back. What cannot be written is dropped, with a warning. */
 #pragma once
 
 #include "daemon/job/job.h"
 
 struct hf_sink *hf_log_sink_open(struct hf_job *job);
 
-/* It gets nothing more, and frees itself when its last write has ended. */
+/* Closes the sink, which frees itself when its last write has ended. */
 void hf_log_sink_close(struct hf_sink *sink);
 
-/* The file that the job has, or would have. The caller frees the text. */
+/* The path of the job's output file, whether or not that exists. The caller frees the text. */
 char *hf_log_sink_path(const struct hf_job *job);
 
-/* Whether all of the job's output has gone to that file. */
+/* Whether all of the job's output has gone to its output file. */
 bool hf_log_sink_has_all(const struct hf_job *job);
 
 /* Whether any log has text that is not written yet. */

@@ -12,7 +12,7 @@ enum {
     READ_BYTES = 64 * HF_KIB,
     UNTAKEN_LIMIT = 512 * HF_KIB,
     RECORD_COST = 128,
-    /* An unfinished line goes out when it is this long, or when it has not grown for this long. */
+    /* An unfinished line is sent when it reaches LINE_LIMIT bytes, or has not grown for PROMPT_DELAY_MS. */
     LINE_LIMIT = HF_MIB,
     PROMPT_DELAY_MS = 250,
 };
@@ -38,7 +38,7 @@ struct hf_job_output {
     uint64_t last_sequence;
     size_t untaken_bytes;
     bool held_back;
-    bool is_routed; /* it never changes, since records must not overtake each other */
+    bool is_routed; /* sent along the tree; never changes, or output could arrive out of order */
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
@@ -113,7 +113,7 @@ static void close_pipe(struct pipe *pipe)
     close(pipe->fd);
 }
 
-/* Returns as read does. */
+/* Reads once from the pipe, and sends on the whole lines. Returns what read returned. */
 static ssize_t read_lines(struct pipe *pipe)
 {
     static uint8_t bytes[READ_BYTES];
@@ -129,7 +129,7 @@ static ssize_t read_lines(struct pipe *pipe)
     return got;
 }
 
-/* With no `events`, the unfinished line is due. */
+/* `events` is 0 when the prompt timer calls this, to send an unfinished line that has stopped growing. */
 static void on_readable(uv_poll_t *poll, HF_UNUSED int status, int events)
 {
     struct pipe *pipe = (struct pipe *)poll;
@@ -171,7 +171,7 @@ void hf_output_close_pipes(struct hf_job *job, uint32_t proc)
     HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
         if (pipe->proc != proc && proc != HF_EVERY_PROC)
             continue;
-        /* One pipeful, in case a stray descendant is still writing. */
+        /* Read at most the pipe's capacity, or a descendant that is still writing could keep this loop going. */
         ssize_t got;
         for (ssize_t left = fcntl(pipe->fd, F_GETPIPE_SZ); left > 0 && (got = read_lines(pipe)) > 0;)
             left -= got;
@@ -208,7 +208,7 @@ void hf_output_resend(struct hf_job *job)
             send_record(job, record);
 }
 
-/* Records and receipts that were on their way through the old tree have been dropped. */
+/* A change of view drops the output and acknowledgements that were on their way through the old tree. */
 void hf_output_view_changed(struct hf_job *job)
 {
     if (job->replica->is_large)

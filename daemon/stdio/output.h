@@ -1,11 +1,12 @@
-/* The output of a job's ranks on this node. It goes to the job's sink in whole lines, and is kept until taken, so that
- * a new sink misses nothing. While too much is untaken the pipes are not read, which holds the ranks back. A large
- * job's output and its receipts travel along the view's tree, so that the sink's node needs no link to every other. */
+/* The output of a job's ranks on this node. It goes to the job's sink in whole lines, and is kept until the sink has
+ * acknowledged ("taken") it, so that a new sink misses nothing. While too much is unacknowledged the pipes are not
+ * read, which holds the ranks back. A large job's output and acknowledgements travel along the view's tree, so that the
+ * sink's node needs no link to every other. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* Takes over the pipe's read end. */
+/* Takes ownership of `fd`, the read end of the pipe that the process has as `descriptor` (1 or 2). */
 void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd);
 
 enum { HF_EVERY_PROC = INT32_MAX };

@@ -33,12 +33,12 @@ void hf_sink_finished(struct hf_job *job)
 {
     hf_sink_send(
         job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record))));
-    /* A private daemon tells by its log that it is to wait for `holdfast wait`. */
+    /* A private daemon keeps its log sink, which is how it knows to stay for `holdfast wait`. */
     if (hf_daemon.is_standing && job->sink && job->sink->is_log)
         replace_sink(job, NULL);
 }
 
-/* A launcher that comes back after being cut off has missed some output, and must not end as if it had shown it all. */
+/* An mpiexec that reconnects after being cut off has missed some output, and must not seem to have shown it all. */
 void hf_sink_tell_of_log(struct hf_job *job)
 {
     if (!job->record->has_log || !job->sink || !job->sink->is_client)
@@ -54,7 +54,7 @@ void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
 {
     hf_timer_stop(&job->sink_timer);
     replace_sink(job, sink);
-    /* Every node then sends again what has not been taken. */
+    /* On this fact, every node resends its unacknowledged output to the new sink. */
     Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
                                         .generation = job->record->sink->generation + 1, .to_log = sink->is_log);
     hf_job_publish(job, HF_JOB_FACT(ATTACHED, .attached = attached));
@@ -122,13 +122,14 @@ void hf_sink_moved(struct hf_job *job)
 
 static bool is_orphaned(const struct hf_job *job)
 {
-    /* Any node can write a file, so no job waits for the one that it was submitted on. */
+    /* A standing cluster does not wait for an absent node that was writing the output file: any node can do that. */
     bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->record->sink->to_log);
     return job->record->sink->node && !job->replica->catching_up &&
            !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->record->sink->node);
 }
 
-/* The oldest member of a standing cluster may lack the job's directory, which the nodes of its ranks have. */
+/* Whether this node takes over the output file. A standing cluster prefers a node of the job's ranks, since the
+ * coordinator may lack the job's directory. */
 static bool is_next_writer(const struct hf_job *job)
 {
     HF_EACH_PLACEMENT (placement, job->record, hf_daemon.is_standing ? 0 : UINT32_MAX)

@@ -7,20 +7,20 @@
 
 enum { HF_REATTACH_WAIT_MS = 1000 };
 
-/* Makes this node the job's sink, and catches `sink` up. */
+/* Makes `sink`, on this node, the job's sink, and has it sent the job's events and unacknowledged output. */
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink);
 void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink);
 
-/* Lets go of a client that may have been lost with its node. Unless one attaches soon, the job goes unattended. */
+/* Detaches a client that may have been lost with its node. Unless one attaches soon, output goes to the job's file. */
 void hf_sink_await_client(struct hf_job *job);
 
-/* For a job that has no client. */
+/* Sends the output of a job that has no client to its output file. */
 void hf_sink_go_unattended(struct hf_job *job);
 
-/* Dropped if nothing is attached here. */
+/* Sends a reply to the job's sink, or drops it if the sink is not on this node. */
 void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);
 
-/* Tells the output's node that it need not keep it. */
+/* Acknowledges the output of `node` up to `sequence`, so that the node need not keep it. */
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence);
 
 /* Tells a client that some of the output is in a file, if it is. */

@@ -11,13 +11,13 @@
 enum {
     KEPT_BYTES = 4 * HF_MIB,
     BATCH_DELAY_MS = 100,
-    /* Output is dropped batch by batch, so they stay small. */
+    /* Old output is dropped a whole batch at a time, so batches are kept small. */
     BATCH_BYTES = 128 * HF_KIB,
     BATCH_COST = 128,
-    /* After a first burst of KEPT_BYTES, a job's nodes share this rate. */
+    /* After a first burst of KEPT_BYTES, a job's nodes together publish output at no more than this rate. */
     BYTES_PER_MS = 4 * HF_KIB,
     LEAST_ALLOWANCE = 16 * HF_KIB,
-    /* So much of every kept job fits in memory with room to spare. */
+    /* A finished job's output of up to this size is never dropped: that much fits in memory for every kept job. */
     SHORT_BYTES = 32 * HF_KIB,
 };
 
@@ -33,7 +33,7 @@ struct hf_transcript {
     size_t batch_count, bytes;
     bool cut;
 
-    /* This node's part. */
+    /* This node's output that is not published yet, and its rate limit. */
     struct hf_buffer waiting;
     bool gap;
     struct hf_timer *timer;
@@ -62,7 +62,7 @@ static size_t framed_size(const uint8_t *record)
     return sizeof length + le32toh(length);
 }
 
-/* The newest record always stays. */
+/* Drops the oldest unpublished output until at most `bytes` remain, but always keeps the newest message. */
 static void keep_end(struct hf_transcript *transcript, size_t bytes)
 {
     struct hf_buffer *waiting = &transcript->waiting;
@@ -137,7 +137,7 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
     free(batch);
 }
 
-/* Without a `sink`, to the job's followers. */
+/* Says that some output is missing: to `sink`, or if that is NULL to the clients that follow the job's output. */
 static void tell_of_gap(const struct hf_job *job, struct hf_sink *sink, const char *what)
 {
     char *path = hf_log_sink_path(job);
@@ -239,7 +239,7 @@ void hf_transcript_shed(struct hf_job *job)
         drop_batch(transcript, batch);
     transcript->cut = true;
     hf_broadcast_trim(hf_daemon.cluster, job->id, 0);
-    /* In its place, a daemon that joins later gets word that there was more. */
+    /* Replace the dropped facts with one that tells a daemon that joins later that there was more output. */
     if (hf_is_coordinator())
         hf_job_publish(job, HF_JOB_FACT(TRANSCRIPT, .transcript = HF_MESSAGE(Transcript, transcript, .cut = true)));
 }

@@ -1,19 +1,19 @@
-/* The end of a job's output, which every daemon keeps, so that any can show it and a node's loss takes little with it.
- * Each node publishes its ranks' output in batches. Of a flood it publishes only the end of each batch, so the links
- * between daemons stay free for heartbeats. */
+/* The transcript: the tail of a job's output, which every daemon keeps, so that any can show it and little is lost with
+ * a node. Each node publishes its ranks' output in batches. If output comes too fast, only the tail of each batch is
+ * published, so the links between daemons stay free for heartbeats. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* From a rank on this node. */
+/* Adds output from a rank on this node to the next batch. */
 void hf_transcript_add(struct hf_job *job, const Hf__Output *output);
 
-/* Publishes what is waiting. Call when the job's ranks here have exited. */
+/* Publishes the pending output now. Call when the job's ranks here have exited. */
 void hf_transcript_flush(struct hf_job *job);
 
 void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript *batch);
 
-/* Sends what is kept and the job's events, in the order of their times. */
+/* Sends `sink` the kept output and the job's events, in time order. */
 void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink);
 
 /* Whether some of the output is not kept. */
