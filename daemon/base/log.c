@@ -96,7 +96,7 @@ static _Noreturn void *run_writer(HF_UNUSED void *argument)
 {
     pthread_mutex_lock(&mutex);
     for (;;) {
-        while (!halves[gathering].size)
+        while (!halves[gathering].size && !halves[gathering].dropped_lines)
             pthread_cond_wait(&changed, &mutex);
         struct half *taken = &halves[gathering];
         gathering = !gathering;

@@ -1,6 +1,7 @@
 /* A job on every node starts, takes a checkpoint, loses a node, restarts, takes another and ends. Prints the most that
  * any daemon needed for that. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -118,6 +119,8 @@ static void report(void)
 void run_large_job(int nodes)
 {
     static const struct program program = {.step = step, .answered = on_answered};
+    /* Or one daemon's turn would now and then tidy up the freed memory of all the others. */
+    mallopt(M_MXFAST, 0);
     daemons_reset(&program);
     world_create(1, nodes, nodes, &daemon_actions);
     for (int i = 0; i < nodes; i++)
