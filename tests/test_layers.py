@@ -33,6 +33,14 @@ def test_the_library_is_in_layers():
                 if name[0] == "libmpi" and LIBRARY.index(name[1]) < LIBRARY.index(file[1])]
 
 
+def test_only_the_selector_knows_the_transports():
+    """Neither the three nor the rest of the library include a header of shm/, tcp/ or ucx/ that is not their own."""
+    transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx")]
+    pairs = [(file[:3], tuple(name[:3])) for file, name in includes("libmpi") if tuple(name[:3]) in transports]
+    selector = ("libmpi", "transport", "selector")
+    assert {pair for pair in pairs if pair[0] != pair[1]} == {(selector, transport) for transport in transports}
+
+
 def test_the_protocols_know_nothing_of_the_rest_of_the_daemon():
     assert not [(file, name) for file, name in includes("daemon/protocol")
                 if name[0] == "daemon" and name[1] != "protocol"]

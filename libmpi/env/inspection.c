@@ -11,7 +11,7 @@
 #include "libmpi/message/transfer.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/progress/progress_thread.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/peer.h"
 #include "proto/base/map.h"
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
@@ -76,7 +76,7 @@ static void list_unsent(Hf__Inspection *inspection)
 {
     for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
         struct hf_peer *peer = hf_peers.by_proc[proc];
-        if (peer && (!hf_list_empty(&peer->queue) || hf_ucx_check_in_flight(peer)))
+        if (peer && hf_peer_has_unsent(peer))
             *HF_APPEND(inspection->sending_to, inspection->n_sending_to) = proc;
     }
 }

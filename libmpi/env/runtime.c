@@ -14,6 +14,7 @@
 #include "libmpi/process/job_request.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/rma/window.h"
+#include "libmpi/transport/selector/selector.h"
 #include "proto/base/crash_point.h"
 
 static int users;
@@ -63,7 +64,7 @@ static int join(void)
     HF_TRY(hf_settings_load());
     if (!hf_state.proc)
         hf_settings_warn_of_typos();
-    HF_TRY(hf_peers_start(&port));
+    HF_TRY(hf_transports_start(&port));
     hf_transfers_start();
     hf_finalized_peers_start();
     hf_daemon_subscribe(HF__NOTICE__BODY_WORLD_FINALIZED, on_world_finalized);

@@ -5,10 +5,7 @@
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/connected.h"
 #include "libmpi/client/daemon.h"
-#include "libmpi/client/proc_map.h"
 #include "libmpi/progress/progress.h"
-#include "libmpi/transport/route.h"
-#include "libmpi/transport/transports.h"
 #include "proto/base/map.h"
 
 /* A frame that owns its payload. */
@@ -21,6 +18,7 @@ struct posted_frame {
 struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS];
 struct hf_peer_table hf_peers;
 
+static void (*attach_transport)(struct hf_peer *peer);
 static void (**listeners)(struct hf_peer *peer);
 static size_t listener_count;
 static struct hf_peer **foreigners; /* processes of other jobs */
@@ -36,7 +34,7 @@ static struct hf_peer *foreign_peer(uint32_t name)
     peer->proc = name;
     peer->state = hf_connected_proc_range_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
     hf_list_init(&peer->queue);
-    hf_tcp_attach(peer);
+    attach_transport(peer);
     return peer;
 }
 
@@ -53,13 +51,7 @@ struct hf_peer *hf_peer_create(uint32_t proc)
     struct hf_peer *peer = hf_allocate(sizeof *peer);
     peer->proc = proc;
     hf_list_init(&peer->queue);
-    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
-    if (proc == hf_state.proc)
-        peer->transport = &hf_self_transport;
-    else if (proc_range && proc_range->node == hf_state.node)
-        hf_shm_attach(peer, proc_range->first_mailbox + proc - proc_range->first_proc);
-    else
-        hf_tcp_attach(peer);
+    attach_transport(peer);
     return hf_peers.by_proc[proc] = peer;
 }
 
@@ -155,6 +147,15 @@ void hf_peer_watch(struct hf_peer *peer)
     peer->watched = true;
 }
 
+void hf_peer_report_broken(struct hf_peer *peer, const char *cause)
+{
+    if (!peer->broken && !peer->state) {
+        Hf__LinkTrouble *trouble = HF_MESSAGE(LinkTrouble, link_trouble, .proc = peer->proc, .cause = (char *)cause);
+        hf_daemon_send(HF_RANK_REQUEST(LINK_TROUBLE, .link_trouble = trouble));
+    }
+    peer->broken = true;
+}
+
 void hf_peers_listen(void (*listener)(struct hf_peer *peer))
 {
     *HF_APPEND(listeners, listener_count) = listener;
@@ -236,10 +237,10 @@ static void on_farewell(struct hf_peer *peer)
 bool hf_peer_is_spent(const struct hf_peer *peer)
 {
     return !hf_peer_is_dead(peer) && hf_peer_has_finalized(peer) &&
-           (peer->farewell_seen >= peer->farewell_due || (peer->remote && ((struct hf_route *)peer->link)->broken));
+           (peer->farewell_seen >= peer->farewell_due || peer->broken);
 }
 
-/* For `i` below the sizes of the two tables together. It may be NULL. */
+/* Numbers this job's peers first, and then those of other jobs. NULL for a process that was never addressed. */
 static struct hf_peer *peer_at(size_t i)
 {
     return i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];
@@ -259,6 +260,11 @@ uint32_t hf_peers_say_farewell(struct hf_runs *told)
     return number;
 }
 
+bool hf_peer_has_unsent(struct hf_peer *peer)
+{
+    return !hf_list_empty(&peer->queue) || (peer->transport->check_in_flight && peer->transport->check_in_flight(peer));
+}
+
 void hf_peers_flush(void)
 {
     hf_progress();
@@ -269,19 +275,15 @@ void hf_peers_flush(void)
         if (!hf_list_empty(&peer->queue))
             hf_peer_watch(peer);
         HF_WAIT_UNTIL(hf_list_empty(&peer->queue), NULL);
-        hf_ucx_flush(peer);
+        if (peer->transport->flush)
+            peer->transport->flush(peer);
     }
 }
 
-int hf_peers_start(uint16_t *port)
+void hf_peers_start(void (*attach)(struct hf_peer *peer))
 {
+    attach_transport = attach;
     hf_daemon_subscribe(HF__NOTICE__BODY_LOST, on_lost);
     hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
     hf_frame_handlers[HF_FRAME_FAREWELL].end = on_farewell;
-    hf_shm_start();
-    *port = 0;
-    if (!*hf_state.welcome->listen_address)
-        return MPI_SUCCESS;
-    HF_TRY(hf_tcp_start(port));
-    return hf_ucx_start();
 }

@@ -1,5 +1,5 @@
 /* Ordered, reliable streams of frames to other processes, over whichever transport reaches them. A stream ends only
- * by the daemon's verdict, and then only after all that the peer sent has been delivered. */
+ * when the daemon declares the peer dead, and then only after all that the peer sent has been delivered. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
@@ -11,8 +11,8 @@ enum hf_frame_kind {
     HF_FRAME_CLEAR,          /* that message is matched: send `size` bytes of it */
     HF_FRAME_CREDIT,         /* `size` more bytes may be sent eagerly */
     HF_FRAME_RECALL,         /* drop that message, unless it is matched */
-    HF_FRAME_TCP_INVITATION, /* described in tcp.c */
-    HF_FRAME_FAREWELL,       /* the last before its sender finalized; `cookie` counts those times */
+    HF_FRAME_TCP_INVITATION, /* described in tcp/route.h */
+    HF_FRAME_FAREWELL,       /* the last frame before its sender finalizes; `cookie` numbers the farewells */
     /* The kinds from here on are followed by `size` bytes. */
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
     HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
@@ -21,7 +21,7 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
     HF_FRAME_PORT,       /* described in process/port.c */
-    HF_FRAME_UCX_OFFER,  /* described in ucx.c */
+    HF_FRAME_UCX_OFFER,  /* described in ucx/ucx.c */
     HF_FRAME_PULL_OFFER, /* described in message/pull.h */
     HF_FRAME_KINDS = 64,
 };
@@ -48,7 +48,7 @@ struct hf_outgoing {
     /* Called once the frame is in the ring or the kernel, or with an error once it never will be. */
     void (*sent)(struct hf_outgoing *outgoing, int error);
     bool may_wait; /* may be held until the next poll, to share a system call */
-    /* The transport's. */
+    /* The rest is for the transport's use. */
     bool begun;
     uint64_t payload_left;
     uint32_t header_sent;
@@ -65,7 +65,7 @@ struct hf_intake {
 
 enum hf_peer_state {
     HF_PEER_ALIVE,
-    HF_PEER_CONDEMNED, /* the verdict is in, but some of what it sent may not be */
+    HF_PEER_CONDEMNED, /* declared dead, but some of what it sent may not be delivered yet */
     HF_PEER_FAILED,
     HF_PEER_LEFT, /* it finalized; frames to it are dropped */
 };
@@ -74,14 +74,15 @@ struct hf_peer {
     uint32_t proc;
     enum hf_peer_state state;
     const struct hf_transport *transport;
-    void *link; /* the transport's */
+    void *link; /* the transport's state for this peer */
     struct hf_list queue;
     bool remote, pushing, watched, was_sent_to, has_verdict;
     bool finalizing; /* it waits in MPI_Finalize, and still answers what comes */
+    bool broken;     /* the connection to it has failed, and the daemon was told */
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
     struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
-    /* Flow control's, in bytes. */
+    /* For flow control: eager bytes sent and not yet credited by the peer, and received and not yet credited to it. */
     uint64_t eager_unreturned, eager_owed;
     /* The offer to pull the message whose READY comes next. */
     uint32_t offered_cookie;
@@ -91,12 +92,16 @@ struct hf_peer {
 struct hf_transport {
     /* Optional: sends a whole frame now, or does nothing. Called only when the queue is empty. */
     bool (*try_send)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
-    /* Sends what it can of the queue, and sees to the rest from its poller. */
+    /* Sends what it can of the queue, and sends the rest when it is polled. */
     void (*push)(struct hf_peer *peer);
     /* Optional: watches this peer alone for about as long as a quick answer takes, and delivers what comes. */
     void (*listen)(struct hf_peer *peer);
     /* Delivers what a dead peer sent, and then, now or later, calls hf_peer_drained. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
+    /* Optional, for a transport that buffers what it has taken. `flush` waits until the peer has all of that, or is
+     * gone. `check_in_flight` says whether some is not known to have arrived, and if so begins to find out. */
+    void (*flush)(struct hf_peer *peer);
+    bool (*check_in_flight)(struct hf_peer *peer);
 };
 
 enum hf_shortcut {
@@ -117,13 +122,13 @@ struct hf_frame_handler {
 
 extern struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS] __attribute__((visibility("hidden")));
 
-/* Starts the transports. Sets `*port` to where this process listens, or 0. */
-int hf_peers_start(uint16_t *port);
+/* `attach` gives each new peer its transport. */
+void hf_peers_start(void (*attach)(struct hf_peer *peer));
 
 struct hf_peer_table {
     struct hf_peer **by_proc;
     uint32_t size;
-    /* The dead, in order of verdict. */
+    /* In the order in which they were declared dead. */
     uint32_t *dead;
     size_t dead_count;
 };
@@ -165,6 +170,9 @@ void hf_peer_watch(struct hf_peer *peer);
 /* `listener` is called when a peer has become FAILED or LEFT. */
 void hf_peers_listen(void (*listener)(struct hf_peer *peer));
 
+/* Whether anything that was sent to the peer is still queued here, or buffered by its transport. */
+bool hf_peer_has_unsent(struct hf_peer *peer);
+
 /* Waits until every queued frame has left, or its peer is gone. */
 void hf_peers_flush(void);
 
@@ -186,6 +194,10 @@ void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 
 void hf_peer_push(struct hf_peer *peer);
 void hf_peer_drained(struct hf_peer *peer);
+
+/* Marks the peer `broken`, and tells the daemon once. The daemons either declare one end failed, or answer that the
+ * peer has finalized. */
+void hf_peer_report_broken(struct hf_peer *peer, const char *cause);
 
 /* Takes the frame off the queue, and tells its owner. */
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);

@@ -1,5 +1,4 @@
-/* Frames from this process to itself, delivered as they are sent. */
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/self.h"
 
 static void push(struct hf_peer *peer)
 {

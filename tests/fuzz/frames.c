@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
-#include "libmpi/client/proc_map.h"
 #include "libmpi/datatype/serial.h"
 #include "libmpi/message/transfer.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/framing.h"
 #include "tests/fuzz/sandbox.h"
 
 enum { PEERS = 2, CONTEXTS = 3, TRANSFERS = 16, EAGER_LIMIT = 64, TYPE_WORDS = 64, TYPE_BYTES_LIMIT = 4096 };
@@ -47,15 +46,6 @@ void hf_daemon_send(HF_UNUSED const Hf__RankRequest *request)
 {
 }
 
-const Hf__ProcRange *hf_proc_range_of(HF_UNUSED uint32_t proc)
-{
-    return NULL;
-}
-
-void hf_shm_start(void)
-{
-}
-
 /* The peer reads only when a step says so. */
 static void push(HF_UNUSED struct hf_peer *peer)
 {
@@ -85,7 +75,7 @@ static void drain(struct hf_peer *peer, bool node_lost)
     hf_peer_drained(peer);
 }
 
-void hf_tcp_attach(struct hf_peer *peer)
+static void attach(struct hf_peer *peer)
 {
     static const struct hf_transport transport = {.push = push, .drain = drain};
     peer->transport = &transport;
@@ -214,7 +204,7 @@ void fuzz_run(struct fuzz_input given)
     hf_state.welcome = hf_message_copy(HF_MESSAGE(Welcome, welcome, .world_size = 1 + PEERS));
     hf_state.control_block = &control_block;
     hf_settings.network_eager_limit = EAGER_LIMIT;
-    hf_peers_start(&(uint16_t){0});
+    hf_peers_start(attach);
     hf_transfers_start();
     for (uint64_t context = 0; context < CONTEXTS; context++)
         inboxes[context] = hf_inbox_open(context, &owner);

@@ -1,4 +1,4 @@
-#include "libmpi/transport/tcp_wire.h"
+#include "libmpi/transport/tcp/wire.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,4 +1,6 @@
-/* Frames between nodes over TCP: sending, polling, and draining what dead peers sent. route.h has the connections. */
+/* Sending, polling, and draining what dead peers sent. route.h has the connections. */
+#include "libmpi/transport/tcp/tcp.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -6,10 +8,9 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/progress/progress_thread.h"
-#include "libmpi/transport/listener.h"
-#include "libmpi/transport/route.h"
-#include "libmpi/transport/tcp_wire.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/tcp/listener.h"
+#include "libmpi/transport/tcp/route.h"
+#include "libmpi/transport/tcp/wire.h"
 #include "proto/base/descriptors.h"
 
 enum {
@@ -23,6 +24,7 @@ enum {
 
 static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF_LIST_INIT(draining);
 static _Atomic unsigned polls_until_epoll;
+/* An upgrade carries some stream, so the sockets are read only now and then, and most polls make no system call. */
 static bool relaxed;
 
 /* A lone CREDIT frame can wait: it would delay the reply to the last message, and the peer still has most of its
@@ -53,7 +55,7 @@ static void write_queue(struct hf_route *route)
 {
     struct hf_peer *peer = route->peer;
     struct hf_connection *connection = route->sending;
-    if (hf_list_empty(&peer->queue) || route->broken)
+    if (hf_list_empty(&peer->queue) || route->peer->broken)
         return;
     if (!connection && !route->locating)
         hf_route_locate(route);
@@ -61,7 +63,7 @@ static void write_queue(struct hf_route *route)
         return;
     /* After a failed write the connection stays open, so that what has arrived can still be read. */
     if (hf_wire_write(connection->fd, &route->framing, peer) == HF_WIRE_BROKEN)
-        hf_route_report(route, strerror(errno));
+        hf_peer_report_broken(route->peer, strerror(errno));
     else
         hf_connection_await_room(connection, !hf_list_empty(&peer->queue));
     if (HF_UNLIKELY(route->invited))
@@ -146,7 +148,8 @@ static bool finish_drain(struct hf_route *route, bool at_once)
     if (open)
         return false;
     hf_list_remove(&route->draining);
-    hf_ucx_drain(route->peer);
+    if (hf_sockets.upgrade)
+        hf_sockets.upgrade->drain(route->peer);
     hf_peer_drained(route->peer);
     return true;
 }
@@ -198,7 +201,7 @@ static bool poll_sockets(void)
     return happened;
 }
 
-void hf_tcp_drain(struct hf_peer *peer, bool node_lost)
+static void drain(struct hf_peer *peer, bool node_lost)
 {
     struct hf_route *route = peer->link;
     /* It may have dialled, sent and died before this process looked. */
@@ -217,24 +220,19 @@ static void sleep_on_sockets(int timeout_ms)
         atomic_store_explicit(&polls_until_epoll, 0, memory_order_relaxed);
 }
 
-struct hf_framing *hf_tcp_framing(struct hf_peer *peer)
+static struct hf_framing *framing_of(struct hf_peer *peer)
 {
     return &((struct hf_route *)peer->link)->framing;
 }
 
-void hf_tcp_report(struct hf_peer *peer, const char *cause)
-{
-    hf_route_report(peer->link, cause);
-}
-
-int hf_tcp_sleep_also_on(int fd)
+static int wake_on(int fd)
 {
     return epoll_ctl(sleep_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN})
                ? hf_fail(MPI_ERR_OTHER, "cannot wait for peers: %m")
                : MPI_SUCCESS;
 }
 
-void hf_tcp_relieve(struct hf_peer *peer)
+static void hand_over(struct hf_peer *peer)
 {
     struct hf_route *route = peer->link;
     relaxed = true;
@@ -244,9 +242,16 @@ void hf_tcp_relieve(struct hf_peer *peer)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
 }
 
+const struct hf_base_network hf_tcp_network = {framing_of, hand_over, drain, wake_on};
+
+void hf_tcp_upgrade_to(const struct hf_network_upgrade *upgrade)
+{
+    hf_sockets.upgrade = upgrade;
+}
+
 void hf_tcp_attach(struct hf_peer *peer)
 {
-    static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
+    static const struct hf_transport transport = {.push = push, .drain = drain};
     struct hf_route *route = hf_allocate(sizeof *route);
     route->peer = peer;
     hf_list_init(&route->recent);

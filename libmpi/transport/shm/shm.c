@@ -1,8 +1,7 @@
-/* The start and the end of a link through shared memory. */
-#include "libmpi/transport/shm.h"
+#include "libmpi/transport/shm/shm.h"
 
 #include "libmpi/progress/progress.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/shm/link.h"
 
 static void close_link(struct hf_shm_link *link)
 {

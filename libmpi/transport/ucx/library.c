@@ -1,4 +1,4 @@
-#include "libmpi/transport/ucx_library.h"
+#include "libmpi/transport/ucx/library.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "libmpi/transport/ring_file.h"
+#include "libmpi/transport/shm/ring_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "libmpi/transport/listener.h"
+#include "libmpi/transport/tcp/listener.h"
 
 #include <errno.h>
 #include <poll.h>

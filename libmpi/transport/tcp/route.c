@@ -1,4 +1,4 @@
-#include "libmpi/transport/route.h"
+#include "libmpi/transport/tcp/route.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,9 +7,8 @@
 
 #include "libmpi/client/connected.h"
 #include "libmpi/client/proc_map.h"
-#include "libmpi/transport/listener.h"
-#include "libmpi/transport/tcp_wire.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/tcp/listener.h"
+#include "libmpi/transport/tcp/wire.h"
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
 
@@ -58,16 +57,6 @@ void hf_connection_close(struct hf_connection *connection)
     *(route->sending == connection ? &route->sending : &route->other) = NULL;
 }
 
-void hf_route_report(struct hf_route *route, const char *cause)
-{
-    if (!route->broken && !route->peer->state) {
-        Hf__LinkTrouble *trouble =
-            HF_MESSAGE(LinkTrouble, link_trouble, .proc = route->peer->proc, .cause = (char *)cause);
-        hf_daemon_send(HF_RANK_REQUEST(LINK_TROUBLE, .link_trouble = trouble));
-    }
-    route->broken = true;
-}
-
 void hf_route_locate(struct hf_route *route)
 {
     route->locating = true;
@@ -76,7 +65,7 @@ void hf_route_locate(struct hf_route *route)
 
 static bool has_two(const struct hf_route *route)
 {
-    return route->sending && route->sending->stage == HF_ESTABLISHED && route->other && !route->broken;
+    return route->sending && route->sending->stage == HF_ESTABLISHED && route->other && !route->peer->broken;
 }
 
 static void hold(struct hf_connection *connection, bool held)
@@ -117,7 +106,7 @@ static void end_spare(struct hf_route *route, int cause)
     shutdown(route->other->fd, SHUT_WR);
     hf_connection_close(route->other);
     if (cause)
-        hf_route_report(route, strerror(cause));
+        hf_peer_report_broken(route->peer, strerror(cause));
     else if (route->sending)
         hold(route->sending, false);
 }
@@ -129,8 +118,9 @@ static void establish(struct hf_connection *connection)
     hf_list_append(&hf_sockets.established, &connection->link);
     hf_connection_await_room(connection, false);
     struct hf_route *route = connection->route;
-    if (!hf_ucx_offer(route->peer) && has_two(route) &&
-        hf_proc_export(hf_state.proc) < hf_proc_export(route->peer->proc))
+    if (hf_sockets.upgrade)
+        hf_sockets.upgrade->offer(route->peer);
+    else if (has_two(route) && hf_proc_export(hf_state.proc) < hf_proc_export(route->peer->proc))
         invite(route);
     hf_peer_push(route->peer);
 }
@@ -167,7 +157,7 @@ static void on_located(const Hf__Notice *notice)
     const Hf__Located *located = notice->located;
     struct hf_route *route = hf_peer_of(located->proc)->link;
     route->locating = false;
-    if (route->sending || route->broken || route->peer->state)
+    if (route->sending || route->peer->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
     /* A full listen queue drops packets as a firewall does, but it is temporary, so those timeouts do not count. */
@@ -181,7 +171,7 @@ static void on_located(const Hf__Notice *notice)
     char text[160];
     snprintf(text, sizeof text, "cannot connect to %s port %u: %s", located->address, located->port,
              strerror(route->dial_error));
-    hf_route_report(route, text);
+    hf_peer_report_broken(route->peer, text);
 }
 
 static void abandon_dial(struct hf_connection *connection, int cause)
@@ -242,7 +232,7 @@ void hf_routes_adopt(void)
             continue;
         }
         struct hf_connection *connection = add_connection(fd, route);
-        *(route->sending || route->broken ? &route->other : &route->sending) = connection;
+        *(route->sending || route->peer->broken ? &route->other : &route->sending) = connection;
         entrust(connection);
         establish(connection);
     }
@@ -257,7 +247,7 @@ bool hf_connection_read(struct hf_connection *connection)
     if (result == HF_WIRE_BROKEN && route->merging && connection == route->other) {
         end_spare(route, errno);
     } else if (result == HF_WIRE_BROKEN) {
-        hf_route_report(route, errno ? strerror(errno) : "the connection was closed");
+        hf_peer_report_broken(route->peer, errno ? strerror(errno) : "the connection was closed");
         hf_connection_close(connection);
     }
     return result != HF_WIRE_IDLE;
@@ -269,7 +259,7 @@ void hf_connection_check_held(struct hf_connection *connection)
     while (route->other && hf_connection_read(route->other))
         continue;
     if (connection->held) {
-        hf_route_report(route, "the connection was reset");
+        hf_peer_report_broken(route->peer, "the connection was reset");
         hf_connection_close(connection);
     }
 }

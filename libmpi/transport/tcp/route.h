@@ -11,7 +11,7 @@
 #pragma once
 
 #include "libmpi/client/daemon.h"
-#include "libmpi/transport/framing.h"
+#include "libmpi/transport/handover.h"
 
 struct hf_connection {
     struct hf_list link; /* in one of the lists of hf_sockets, once it is established */
@@ -26,12 +26,12 @@ struct hf_route {
     struct hf_peer *peer;
     struct hf_connection *sending, *other;
     struct hf_framing framing;
-    bool locating, broken, invited, merging;
-    bool errand; /* see progress_thread.h */
+    bool locating, invited, merging;
+    bool errand; /* the progress thread was asked to finish its sends */
     int failed_dials, dial_error;
     uint32_t overflows;                /* of the peer's listen queue, before the last dial */
     unsigned recent_sends, last_burst; /* short sends since the last poll, and before it */
-    unsigned sends_at_once;            /* how many of them are not gathered */
+    unsigned sends_at_once;            /* how many of them are written at once, instead of being batched */
     struct hf_list recent;             /* in `recently_used` */
     struct hf_list draining;           /* in `draining` */
     uint64_t drain_until_ms;
@@ -41,7 +41,8 @@ struct hf_sockets {
     int epoll_fd;
     /* Closed connections are freed between polls, since an event may still name them. */
     struct hf_list established, closed;
-    size_t established_count, unsettled_count;
+    size_t established_count, unsettled_count; /* the latter have `awaits_room` set */
+    const struct hf_network_upgrade *upgrade;  /* NULL if streams stay on TCP */
 };
 
 extern struct hf_sockets hf_sockets __attribute__((visibility("hidden")));
@@ -53,7 +54,6 @@ void hf_routes_adopt(void);
 
 /* Asks the daemons where the peer listens, and then dials. */
 void hf_route_locate(struct hf_route *route);
-void hf_route_report(struct hf_route *route, const char *cause);
 
 /* For a route that is invited. Does nothing in the middle of a frame. */
 void hf_route_accept_invitation(struct hf_route *route);

@@ -4,8 +4,8 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/progress/progress_thread.h"
-#include "libmpi/transport/ring_file.h"
-#include "libmpi/transport/shm.h"
+#include "libmpi/transport/shm/link.h"
+#include "libmpi/transport/shm/ring_file.h"
 #include "proto/base/crash_point.h"
 
 enum {

@@ -2,7 +2,7 @@
  * a slot in the peer's receive pool instead (pool.h), and makes rings only to its busiest peers. */
 #pragma once
 
-#include "libmpi/transport/pool.h"
+#include "libmpi/transport/shm/pool.h"
 
 struct hf_shm_link {
     struct hf_ring out, in;

@@ -7,7 +7,7 @@
  * stores might otherwise land in another's data. */
 #pragma once
 
-#include "libmpi/transport/ring.h"
+#include "libmpi/transport/shm/ring.h"
 
 enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
 

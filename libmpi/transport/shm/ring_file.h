@@ -2,7 +2,7 @@
  * list that starts in its reader's mailbox. The daemon frees the list when it gives that mailbox to another process. */
 #pragma once
 
-#include "libmpi/transport/ring.h"
+#include "libmpi/transport/shm/ring.h"
 
 /* Sets aside a header and 2^`shift` bytes, without memory. Returns their place, or 0 with errno set. */
 uint32_t hf_ring_file_reserve(unsigned shift);

@@ -1,6 +1,4 @@
-/* Frames between nodes over UCX, which reaches RDMA networks.
- *
- * A stream begins on TCP, where each end offers its UCX address and a token. The other end sends a probe to that
+/* A stream begins on TCP, where each end offers its UCX address and a token. The other end sends a probe to that
  * address, which is echoed in the stream. Only then does it send the rest of its stream as active messages: UCX can
  * report an endpoint as connected although it leads nowhere, as when all hosts have the same address on a container
  * bridge. So no send waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
@@ -8,14 +6,15 @@
  * Active messages have no order, so each chunk carries its place in the stream.
  *
  * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
+#include "libmpi/transport/ucx/ucx.h"
+
 #include <stdlib.h>
 
 #include "libmpi/base/settings.h"
 #include "libmpi/base/statistics.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/progress/progress_thread.h"
-#include "libmpi/transport/transports.h"
-#include "libmpi/transport/ucx_library.h"
+#include "libmpi/transport/ucx/library.h"
 #include "proto/base/descriptors.h"
 #include "proto/base/map.h"
 
@@ -56,6 +55,7 @@ struct received_chunk {
 /* The UCX state for one peer. */
 struct lane {
     struct hf_peer *peer;
+    struct hf_framing *framing;
     struct hf_list busy; /* in `busy` while it needs polling */
     uint64_t own_token;
     struct chunk_header probe; /* has the peer's token */
@@ -69,7 +69,8 @@ struct lane {
     int sending_count;
 };
 
-static bool started;
+static const struct hf_base_network *base;
+static struct hf_transport transport;
 static struct hf_map by_proc, by_token;
 static struct hf_list busy = HF_LIST_INIT(busy);
 
@@ -85,6 +86,7 @@ static struct lane *lane_to(struct hf_peer *peer)
     if (!lane) {
         lane = hf_allocate(sizeof *lane);
         lane->peer = peer;
+        lane->framing = base->framing(peer);
         hf_list_init(&lane->busy);
         hf_list_init(&lane->sending);
         hf_list_init(&lane->received);
@@ -135,7 +137,7 @@ static void *send_message(struct lane *lane, const struct chunk_header *header, 
 
 static void send_chunk(struct lane *lane)
 {
-    struct hf_framing *framing = hf_tcp_framing(lane->peer);
+    struct hf_framing *framing = lane->framing;
     struct iovec vectors[VECTORS];
     size_t count = VECTORS, size = hf_framing_gather(lane->peer, vectors, &count, CHUNK_BYTES);
     size = HF_MIN(size, CHUNK_BYTES);
@@ -223,7 +225,7 @@ static void on_trouble(void *owner, HF_UNUSED ucp_ep_h endpoint, ucs_status_t st
 /* Delivers the chunks that are next in the stream. Drops all chunks if the peer has failed. */
 static bool take_chunks(struct lane *lane)
 {
-    struct hf_framing *framing = hf_tcp_framing(lane->peer);
+    struct hf_framing *framing = lane->framing;
     struct received_chunk *chunk;
     bool any = false;
     while ((chunk = HF_LIST_FIRST(&lane->received, struct received_chunk, link)) &&
@@ -263,7 +265,6 @@ static void send_probe(struct lane *lane)
 
 static bool serve(struct lane *lane)
 {
-    static const struct hf_transport transport = {.push = push, .drain = hf_tcp_drain};
     bool flushed = lane->flush && is_over(lane, &lane->flush);
     /* Not sooner: UCX 1.13 aborts if the peer dies while a long message waits for the connection. */
     if (!lane->probe_sent && lane->endpoint && !lane->flush && !lane->trouble)
@@ -275,14 +276,14 @@ static bool serve(struct lane *lane)
     if (!lane->carries && lane->echoed && lane->endpoint && !lane->trouble) {
         lane->carries = true;
         lane->peer->transport = &transport;
-        hf_tcp_relieve(lane->peer);
+        base->hand_over(lane->peer);
         hf_peer_push(lane->peer);
     }
     bool sent = finish_chunks(lane), received = take_chunks(lane);
     if (sent)
         hf_peer_push(lane->peer);
     if (lane->trouble && lane->carries)
-        hf_tcp_report(lane->peer, hf_ucx.ucs_status_string(lane->trouble));
+        hf_peer_report_broken(lane->peer, hf_ucx.ucs_status_string(lane->trouble));
     update_errand(lane);
     if (lane->errand || lane->flush || lane->sending_count || !hf_list_empty(&lane->received))
         mark_busy(lane);
@@ -305,18 +306,17 @@ static bool poll_worker(void)
     return happened;
 }
 
-bool hf_ucx_offer(struct hf_peer *peer)
+static void offer(struct hf_peer *peer)
 {
-    struct lane *lane = started ? lane_to(peer) : NULL;
-    if (!lane || lane->own_token)
-        return lane;
+    struct lane *lane = lane_to(peer);
+    if (lane->own_token)
+        return;
     hf_fd_limit_add(DESCRIPTORS_PER_LANE);
     lane->own_token = hf_random_id();
     hf_map_put(&by_token, lane->own_token, lane);
     hf_peer_post(
         peer, &(struct hf_frame){.kind = HF_FRAME_UCX_OFFER, .context = lane->own_token, .size = hf_ucx.address_bytes},
         hf_ucx.address);
-    return true;
 }
 
 static void begin_offer(struct hf_peer *peer)
@@ -350,7 +350,7 @@ static void accept_offer(struct hf_peer *peer)
     drop_offer(peer);
 }
 
-void hf_ucx_drain(struct hf_peer *peer)
+static void drain(struct hf_peer *peer)
 {
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
     while (lane && hf_ucx.ucp_worker_progress(hf_ucx.worker))
@@ -380,20 +380,20 @@ static void on_peer_gone(struct hf_peer *peer)
     mark_busy(lane);
 }
 
-bool hf_ucx_check_in_flight(struct hf_peer *peer)
+static bool check_in_flight(struct hf_peer *peer)
 {
-    struct lane *lane = hf_map_get(&by_proc, peer->proc);
-    if (!lane || !lane->carries || lane->closed || lane->trouble || peer->state)
+    struct lane *lane = lane_to(peer);
+    if (lane->closed || lane->trouble || peer->state)
         return false;
     if (lane->unflushed && !lane->flush)
         begin_flush(lane);
     return lane->unflushed || lane->flush;
 }
 
-void hf_ucx_flush(struct hf_peer *peer)
+static void flush(struct hf_peer *peer)
 {
-    struct lane *lane = hf_map_get(&by_proc, peer->proc);
-    if (!lane || !lane->carries || (!lane->unflushed && !lane->flush) || lane->closed)
+    struct lane *lane = lane_to(peer);
+    if ((!lane->unflushed && !lane->flush) || lane->closed)
         return;
     hf_peer_watch(peer);
     HF_WAIT_UNTIL(lane->closed || !lane->flush, NULL);
@@ -402,8 +402,9 @@ void hf_ucx_flush(struct hf_peer *peer)
     HF_WAIT_UNTIL(lane->closed || (!lane->flush && !lane->sending_count), NULL);
 }
 
-int hf_ucx_start(void)
+int hf_ucx_start(const struct hf_base_network *base_network, const struct hf_network_upgrade **upgrade)
 {
+    static const struct hf_network_upgrade own = {offer, drain};
     static const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS | UCP_AM_HANDLER_PARAM_FIELD_CB,
         .id = MESSAGE_ID,
@@ -419,8 +420,11 @@ int hf_ucx_start(void)
         return MPI_SUCCESS;
     }
     HF_TRY(error);
-    HF_TRY(hf_tcp_sleep_also_on(hf_ucx.wakeup_fd));
-    started = true;
+    HF_TRY(base_network->wake_on(hf_ucx.wakeup_fd));
+    base = base_network;
+    transport =
+        (struct hf_transport){.push = push, .drain = base->drain, .flush = flush, .check_in_flight = check_in_flight};
+    *upgrade = &own;
     hf_frame_handlers[HF_FRAME_UCX_OFFER] = (struct hf_frame_handler){begin_offer, accept_offer, drop_offer, NULL};
     hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = poll_worker});

@@ -4,8 +4,8 @@
 
 #include "libmpi/client/daemon.h"
 #include "libmpi/progress/progress.h"
-#include "libmpi/transport/ring_file.h"
-#include "libmpi/transport/shm.h"
+#include "libmpi/transport/shm/link.h"
+#include "libmpi/transport/shm/ring_file.h"
 #include "proto/base/crash_point.h"
 
 enum { PIECES_PER_POLL = 64, LOOKS_FOR_AN_ANSWER = 1024 };

@@ -1,9 +1,9 @@
-#include "libmpi/transport/pool.h"
+#include "libmpi/transport/shm/pool.h"
 
 #include <sys/mman.h>
 
 #include "libmpi/base/state.h"
-#include "libmpi/transport/ring_file.h"
+#include "libmpi/transport/shm/ring_file.h"
 
 _Static_assert(HF_POOL_BUFFERS == 32, "a word has a bit for each buffer");
 _Static_assert(offsetof(struct hf_pool_memory, buffers) == HF_RING_HEADER_BYTES, "a pool is laid out like a ring");
