@@ -33,6 +33,12 @@ def test_the_library_is_in_layers():
                 if name[0] == "libmpi" and LIBRARY.index(name[1]) < LIBRARY.index(file[1])]
 
 
+def test_the_bindings_see_one_header_of_the_library():
+    assert {"/".join(name) for _, name in includes("libmpi/bindings")
+            if name[0] == "libmpi" and name[1] != "bindings"} == {"libmpi/base/extensions.h"}
+    assert not [name for file, name in includes("libmpi/base") if file[-1] == "extensions.h"]
+
+
 def test_only_the_selector_knows_the_transports():
     """Neither the three nor the rest of the library include a header of shm/, tcp/ or ucx/ that is not their own."""
     transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx")]

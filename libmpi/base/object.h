@@ -2,14 +2,13 @@
  * predefined one. */
 #pragma once
 
-#include <mpi.h>
-
+#include "libmpi/base/extensions.h"
 #include "proto/base/util.h"
 
 /* Runs when the library is loaded. */
 #define HF_AT_LOAD __attribute__((constructor))
 
-/* Unlikely values, so that a stale or stray handle is seldom taken for a good one. */
+/* The values are unusual, so that a stale or stray handle is seldom taken for a valid one. */
 enum hf_kind {
     HF_KIND_NONE,
     HF_KIND_COMM = 0x48f0c001,
@@ -26,7 +25,7 @@ enum hf_kind {
     HF_KIND_PENDING_COMM, /* its nonblocking constructor is not complete, so only some local calls accept it */
 };
 
-enum { HF_PREDEFINED_HANDLES = 1024, HF_LOWEST_ADDRESS = 65536 };
+enum { HF_LOWEST_ADDRESS = 65536 };
 
 struct hf_object {
     enum hf_kind kind;
@@ -89,9 +88,6 @@ static inline void hf_release(const void *any_object)
     if (object && !--object->references)
         hf_object_destroy(object);
 }
-
-/* The standard ABI reserves the integers below these for predefined handles, and MPICH's needs the top two bits. */
-enum { HF_FIRST_INTEGER = 4096, HF_LAST_INTEGER = (1 << 30) - 1 };
 
 /* Handles as integers, for Fortran and other languages. These take the lock themselves. */
 int hf_handle_to_int(const void *handle);

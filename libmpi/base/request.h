@@ -1,8 +1,6 @@
 /* What all requests share. Each kind embeds this first, and says through its class how it differs. */
 #pragma once
 
-#include <string.h>
-
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
 
@@ -59,32 +57,6 @@ static inline void hf_request_complete(struct hf_request *request, int error)
         hf_alarm = true;
     if (request->on_complete)
         request->on_complete(request);
-}
-
-/* The private fields of a status hold its length in bytes, and then whether it was cancelled. */
-enum { HF_STATUS_CANCELLED = 2 };
-
-static inline void hf_status_set_bytes(MPI_Status *status, MPI_Count bytes)
-{
-    memcpy(status->MPI_internal, &bytes, sizeof bytes);
-}
-
-static inline MPI_Count hf_status_bytes(const MPI_Status *status)
-{
-    MPI_Count bytes;
-    memcpy(&bytes, status->MPI_internal, sizeof bytes);
-    return bytes;
-}
-
-/* Leaves MPI_ERROR alone, as the standard asks. Accepts MPI_STATUS_IGNORE. */
-static inline void hf_status_fill(MPI_Status *status, int source, int tag, MPI_Count bytes)
-{
-    if (!status)
-        return;
-    status->MPI_SOURCE = source;
-    status->MPI_TAG = tag;
-    hf_status_set_bytes(status, bytes);
-    status->MPI_internal[HF_STATUS_CANCELLED] = 0;
 }
 
 /* The outcome of a complete request. */

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <mpi.h>
 
-#include "libmpi/base/object.h"
+#include "libmpi/base/extensions.h"
 #include "libmpi/bindings/common/closure.h"
 #include "libmpi/bindings/common/scratch.h"
 #include "mpich/constants.h"
