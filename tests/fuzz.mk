@@ -18,8 +18,8 @@ $(FUZZ_DIR)/hostfile.a: $(call fuzzed,$(addprefix launcher/mpiexec/,abi.c comman
 	mapping.c options.c programs.c slurm.c))
 $(FUZZ_DIR)/config.a: $(call fuzzed,daemon/main/options.c daemon/main/config_file.c libmpi/base/settings_text.c \
 	$(FUZZED_RUNTIME))
-$(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c provenance.c) \
-	$(FUZZED_RUNTIME))
+$(FUZZ_DIR)/checkpoint.a: $(call fuzzed,$(addprefix libmpi/checkpoint/,source.c inspect.c) \
+	$(addprefix libmpi/client/,checkpoints.c provenance.c) $(FUZZED_RUNTIME))
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o: $(call fuzzed,$(wildcard tests/fuzz/scene*.c) $(GEN)/script.pb-c.c)
 $(FUZZ_DIR)/control.o $(FUZZ_DIR)/peers.o $(FUZZ_DIR)/state.o: $(call fuzzed,tests/fuzz/mutator.c)
 $(FUZZ_DIR)/hostfile.o $(FUZZ_DIR)/config.o: $(call fuzzed,tests/fuzz/command.c)

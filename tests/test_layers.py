@@ -39,6 +39,23 @@ def test_the_bindings_see_one_header_of_the_library():
     assert not [name for file, name in includes("libmpi/base") if file[-1] == "extensions.h"]
 
 
+def test_only_the_client_sees_protobuf():
+    """Neither in their own text nor through any chain of headers do the library's other files see it."""
+    headers = {}
+    for file, name in includes("libmpi") + includes("proto"):
+        headers.setdefault("/".join(file), set()).add("/".join(name))
+    pending = [str(path.relative_to(jobs.ROOT)) for path in (jobs.ROOT / "libmpi").rglob("*.[ch]")
+               if path.parent.name != "client"]
+    seen = set(pending)
+    while pending:
+        found = headers.get(pending.pop(), set()) - seen
+        seen |= found
+        pending += found
+    protobuf = re.compile(r"pb-c\.h|protobuf[-_]c|ProtobufC|\b(Hf|HF|hf)__")
+    assert "libmpi/client/daemon.h" in seen and protobuf.search((jobs.ROOT / "libmpi/client/messages.h").read_text())
+    assert not [name for name in seen if protobuf.search((jobs.ROOT / name).read_text())]
+
+
 def test_only_the_selector_knows_the_transports():
     """Neither the three nor the rest of the library include a header of shm/, tcp/ or ucx/ that is not their own."""
     transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx")]

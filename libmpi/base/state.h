@@ -1,8 +1,34 @@
 /* Who this process is. Set when it joins its job, and read everywhere. */
 #pragma once
 
+#include "proto/base/procs.h"
 #include "proto/layout/control_block.h"
-#include "rank.pb-c.h"
+
+/* The call that started this process, if mpiexec did not. */
+struct hf_origin {
+    enum { HF_STARTED_WITH_JOB, HF_STARTED_BY_SPAWN, HF_STARTED_BY_REPAIR } kind;
+    struct hf_runs group; /* the processes that made the call */
+    uint64_t context;     /* of the communicator that it made */
+    /* For a repair: the failed members in rank order, whose replacements have the ids from `first_proc` on. */
+    const uint32_t *replaced;
+    size_t replaced_count;
+    uint32_t first_proc;
+};
+
+/* What the daemon tells a process about its job when it joins. */
+struct hf_welcome {
+    uint32_t world_first, world_size; /* the process ids of MPI_COMM_WORLD */
+    uint32_t app_number, universe_size;
+    uint32_t app_ranks;    /* how many processes run this one's program, or 0 if that is not known */
+    bool tolerates_faults; /* the job goes on when a process fails */
+    const char *node_name;
+    const char *checkpoint_directory; /* empty if there is none */
+    const char *listen_address;       /* for connections from other nodes; empty if the cluster has one node */
+    uint16_t first_port, last_port;   /* to listen on; 0 for any */
+    uint64_t node_timeout_ms;
+    const uint8_t *secret; /* HF_SECRET_BYTES, which a connection to this process must present */
+    struct hf_origin origin;
+};
 
 struct hf_state {
     bool active;          /* the world model or a session is initialised */
@@ -12,16 +38,16 @@ struct hf_state {
     bool is_forked_child; /* a child of the rank, which must not touch the rank's rings and sockets */
     const char *call;     /* the MPI function that was called last */
     uint32_t proc;
-    uint32_t job_number; /* see connected.h */
+    uint32_t job_number; /* see proto/wire/connected.h */
     uint32_t mailbox_index;
-    uint32_t notices_seen;
+    uint32_t notices_seen; /* how far this process has read its mailbox, in bytes */
     uint64_t job, node;
     struct hf_control_block *control_block;
     struct hf_mailbox *mailbox;
     int ring_file;
     int inquiries; /* the socket on which the daemon asks about this process, or -1 */
     int doorbells[HF_DOORBELLS];
-    Hf__Welcome *welcome; /* NULL until the process has joined */
+    const struct hf_welcome *welcome; /* NULL until the process has joined */
 };
 
 extern struct hf_state hf_state __attribute__((visibility("hidden")));

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "libmpi/base/state.h"
-#include "proto/layout/checkpoint.h"
+#include "proto/layout/checkpoint_format.h"
 
 static bool marked;
 

@@ -12,12 +12,9 @@ struct description {
 static bool describe_from_memory(const char *name, struct hf_saved_version version, uint32_t rank,
                                  struct description *found)
 {
-    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(FIND, .name = (char *)name, .rank = rank), -1, NULL);
-    const Hf__CheckpointReply *reply = notice->checkpoint;
-    bool complete = reply->complete && reply->id == version.id;
-    *found = (struct description){reply->ranks, reply->size};
-    hf_message_free(notice);
-    return complete;
+    struct hf_newest_version held = hf_daemon_find_checkpoint(name, rank);
+    *found = (struct description){held.ranks, held.part_size};
+    return held.complete && held.id == version.id;
 }
 
 /* Opens every part the first time, so that all processes skip the same damaged versions. */
@@ -100,7 +97,7 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
         error = hf_part_read(&part, offset, size, buffer);
     if (!error && part.on_disk && announced_id != version.id) {
         announced_id = version.id;
-        hf_checkpoint_announce(name, version);
+        hf_daemon_announce_restore(name, version);
     }
     hf_part_release(&part);
     return error;

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "proto/base/descriptors.h"
-#include "proto/layout/checkpoint.h"
+#include "proto/layout/checkpoint_format.h"
 
 /* The daemon closes a superseded version on another thread, so an immediate next checkpoint may have to wait for it. */
 enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };

@@ -94,7 +94,7 @@ static int choose(const struct hf_win *win, const char *name, struct search *sea
             bool on_disk = part->on_disk;
             HF_TRY(share_verdict(comm, verdict, &on_disk));
             if (on_disk && !verdict->error && !comm->rank)
-                hf_checkpoint_announce(name, proposal.version);
+                hf_daemon_announce_restore(name, proposal.version);
         }
         if (!*number || verdict->error != MPI_ERR_IO)
             return verdict->error ? hf_fail(verdict->error, "%s", verdict->detail) : MPI_SUCCESS;

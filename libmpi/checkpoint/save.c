@@ -10,17 +10,16 @@
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/directory.h"
 #include "libmpi/checkpoint/part.h"
-#include "libmpi/checkpoint/provenance.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/job_request.h"
 #include "proto/base/crash_point.h"
-#include <string.h>
 
+/* What each rank tells rank 0. */
 struct receipt {
-    uint64_t size, holders[HF_COPY_LIMIT];
+    struct hf_stored_part part;
     int error;
-    bool lacks_mark;
+    bool lacks_mark; /* it does not see what rank 0 wrote in the checkpoint directory */
     char detail[179];
 };
 
@@ -28,36 +27,28 @@ static int store(const struct hf_win *win, const char *name, uint64_t id, struct
 {
     int fd = -1;
     HF_TRY(hf_checkpoint_check_name(name));
-    int error = hf_part_make(win, &fd, &receipt->size);
+    int error = hf_part_make(win, &fd, &receipt->part.size);
     HF_CRASH_POINT("save.part_made");
-    if (!error) {
-        Hf__Notice *notice =
-            hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(STORE, .id = id, .rank = (uint32_t)win->comm->rank), fd, NULL);
-        const Hf__CheckpointReply *reply = notice->checkpoint;
-        for (size_t i = 0; i < reply->n_holders; i++)
-            receipt->holders[i] = reply->holders[i];
-        error = *reply->problem ? hf_fail(MPI_ERR_NO_MEM, "%s", reply->problem) : MPI_SUCCESS;
-        hf_message_free(notice);
-    }
+    if (!error)
+        error = hf_daemon_store_part(id, (uint32_t)win->comm->rank, fd, receipt->part.holders);
     if (fd >= 0)
         close(fd);
     return error;
 }
 
 /* New versions replace old ones, so saving must check the provenance just as restoring does. */
-static int check_provenance(Hf__Commit *commit)
+static int check_provenance(struct hf_checkpoint_commit *commit)
 {
-    Hf__PartMetadata *newest = hf_checkpoint_newest_metadata(commit->name);
-    const Hf__Provenance *saved = newest ? newest->provenance : NULL;
-    int error = hf_provenance_check(commit->name, saved);
+    struct hf_part_metadata *newest = hf_checkpoint_newest_metadata(commit->name);
+    int error = hf_provenance_check(commit->name, newest);
     if (!error)
-        commit->metadata = hf_provenance_pass_on(saved);
-    hf_message_free(newest);
+        commit->metadata = hf_provenance_pass_on(newest);
+    hf_part_metadata_free(newest);
     return error;
 }
 
 /* The disk is written after the call has returned, so a lack of space must be reported now. */
-static int consult_disk(Hf__Commit *commit, uint64_t bytes)
+static int consult_disk(struct hf_checkpoint_commit *commit, uint64_t bytes)
 {
     const char *directory = hf_state.welcome->checkpoint_directory;
     struct statvfs disk;
@@ -73,45 +64,25 @@ static int consult_disk(Hf__Commit *commit, uint64_t bytes)
     return error ? error : check_provenance(commit);
 }
 
-/* Ranks whose parts have the same holders share an entry, and parts that all have one size share that. */
-static void list_parts(Hf__Commit *commit, const struct receipt *receipts, size_t ranks, size_t copies)
-{
-    bool sizes_differ = false;
-    for (size_t rank = 0; rank < ranks; rank++) {
-        const struct receipt *receipt = &receipts[rank];
-        sizes_differ |= receipt->size != receipts[0].size;
-        if (!rank || memcmp(receipt->holders, receipts[rank - 1].holders, sizeof receipt->holders)) {
-            (void)HF_APPEND(commit->ends, commit->n_ends);
-            for (size_t k = 0; k < copies; k++)
-                *HF_APPEND(commit->holders, commit->n_holders) = receipt->holders[k];
-        }
-        commit->ends[commit->n_ends - 1] = (uint32_t)rank + 1;
-    }
-    for (size_t rank = 0; rank < (sizes_differ ? ranks : 1); rank++)
-        *HF_APPEND(commit->sizes, commit->n_sizes) = receipts[rank].size;
-}
-
 static int request_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
 {
-    size_t ranks = (size_t)comm->size, copies = 1;
+    struct hf_checkpoint_commit commit = {.name = name, .ranks = (size_t)comm->size};
     uint64_t bytes = 0;
-    for (size_t rank = 0; rank < ranks; rank++) {
+    for (size_t rank = 0; rank < commit.ranks; rank++) {
         if (receipts[rank].error)
             return hf_fail(receipts[rank].error, "at rank %zu: %s", rank, receipts[rank].detail);
-        while (copies < HF_COPY_LIMIT && receipts[rank].holders[copies])
-            copies++;
-        bytes += receipts[rank].size;
+        bytes += receipts[rank].part.size;
     }
-    Hf__Commit *commit = HF_MESSAGE(Commit, commit, .name = (char *)name);
     if (*hf_state.welcome->checkpoint_directory)
-        HF_TRY(consult_disk(commit, bytes));
-    list_parts(commit, receipts, ranks, copies);
+        HF_TRY(consult_disk(&commit, bytes));
+    struct hf_stored_part *parts = hf_reallocate(NULL, commit.ranks, sizeof *parts);
+    for (size_t rank = 0; rank < commit.ranks; rank++)
+        parts[rank] = receipts[rank].part;
+    commit.parts = parts;
     HF_CRASH_POINT("save.gathered");
-    hf_job_request_make(HF_JOB_REQUEST(COMMIT, .id = id, .commit = commit), comm->group);
-    free(commit->metadata.data);
-    free(commit->sizes);
-    free(commit->ends);
-    free(commit->holders);
+    hf_job_request_commit(id, hf_group_runs(comm->group), &commit);
+    free(commit.metadata.iov_base);
+    free(parts);
     return MPI_SUCCESS;
 }
 
@@ -151,12 +122,12 @@ int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
     else if (error)
         hf_job_request_give_up(comm, id, error, 0);
     HF_CRASH_POINT("save.awaiting_commit");
-    Hf__Answer *answer = hf_job_request_await(id);
+    struct hf_answer *answer = hf_job_request_await(id);
     hf_comm_update_failed(comm);
     if (!(error = hf_answer_error(answer, comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG)))
         *version = (MPI_Count)answer->version;
     hf_statistics.checkpoints += !error;
     hf_statistics.checkpoint_ns += hf_now_ns() - start_ns;
-    hf_message_free(answer);
+    free(answer);
     return error;
 }

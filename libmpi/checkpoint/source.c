@@ -8,44 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libmpi/checkpoint/provenance.h"
-#include "libmpi/progress/progress.h"
-
-static uint64_t news_count;
-
-static void on_news(HF_UNUSED const Hf__Notice *notice)
-{
-    news_count++;
-}
-
-HF_AT_LOAD static void subscribe(void)
-{
-    hf_daemon_subscribe(HF__NOTICE__BODY_CHECKPOINT_NEWS, on_news);
-}
+#include "libmpi/base/state.h"
 
 int hf_checkpoint_check_name(const char *name)
 {
     if (*name && strnlen(name, HF_CHECKPOINT_NAME_LIMIT + 1) <= HF_CHECKPOINT_NAME_LIMIT)
         return MPI_SUCCESS;
     return hf_fail(MPI_ERR_ARG, "a checkpoint's name has from 1 to %d bytes", HF_CHECKPOINT_NAME_LIMIT);
-}
-
-/* The daemon waits only for other daemons, which answer or are evicted, and for its disk. */
-Hf__Notice *hf_checkpoint_ask(Hf__CheckpointRequest *request, int fd, struct hf_passed_fds *passed)
-{
-    for (;; fd = -1) {
-        uint64_t seen = news_count;
-        hf_daemon_send_fd(HF_RANK_REQUEST(CHECKPOINT, .checkpoint = request), fd);
-        Hf__Notice *notice = hf_daemon_receive(passed);
-        if (!notice->checkpoint->pending)
-            return notice;
-        hf_message_free(notice);
-        if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
-            request->kind = HF__CHECKPOINT_REQUEST__KIND__ASK_HOLDERS;
-        hf_progress_expect_daemon(true);
-        HF_WAIT_UNTIL(news_count != seen, NULL);
-        hf_progress_expect_daemon(false);
-    }
 }
 
 int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count)
@@ -58,14 +27,12 @@ int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions,
     int error = *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count)
                     ? hf_fail(MPI_ERR_IO, "cannot list %s: %m", path)
                     : MPI_SUCCESS;
-    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(FIND, .name = (char *)name), -1, NULL);
-    const Hf__CheckpointReply *held = notice->checkpoint;
-    if (held->version)
-        *HF_APPEND(*versions, *count) = (struct hf_saved_version){held->version, held->id, false};
+    struct hf_newest_version held = hf_daemon_find_checkpoint(name, 0);
+    if (held.version)
+        *HF_APPEND(*versions, *count) = (struct hf_saved_version){held.version, held.id, false};
     for (size_t i = 0; i < saved_count; i++)
-        if (!held->version || saved[i].version < held->version)
+        if (!held.version || saved[i].version < held.version)
             *HF_APPEND(*versions, *count) = saved[i];
-    hf_message_free(notice);
     free(saved);
     free(path);
     return *count ? MPI_SUCCESS : error;
@@ -105,11 +72,11 @@ static const char *check_part(int fd, const struct hf_part_header *header, struc
 static int open_on_disk(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
 {
     struct hf_part_header header = {0};
-    Hf__PartMetadata *metadata = NULL;
+    struct hf_part_metadata *metadata = NULL;
     char *path = path_of_part(name, version, rank);
     part->fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *problem = part->fd < 0 ? strerror(errno) : hf_checkpoint_file_inspect(part->fd, &header, &metadata);
-    int error = metadata ? hf_provenance_check(name, metadata->provenance) : MPI_SUCCESS;
+    const char *problem = part->fd < 0 ? strerror(errno) : hf_part_metadata_read(part->fd, &header, &metadata);
+    int error = hf_provenance_check(name, metadata);
     if (!problem && !error)
         problem = check_part(part->fd, &header, version, rank);
     /* Only the end of the path, to leave room for the cause. */
@@ -119,23 +86,23 @@ static int open_on_disk(const char *name, struct hf_saved_version version, uint3
     if (!error)
         *part =
             (struct hf_open_part){part->fd, true, header.ranks, .data_offset = hf_checkpoint_file_part_offset(&header)};
-    hf_message_free(metadata);
+    hf_part_metadata_free(metadata);
     free(path);
     return error;
 }
 
-Hf__PartMetadata *hf_checkpoint_newest_metadata(const char *name)
+struct hf_part_metadata *hf_checkpoint_newest_metadata(const char *name)
 {
     struct hf_saved_version *versions;
     size_t count;
-    Hf__PartMetadata *metadata = NULL;
+    struct hf_part_metadata *metadata = NULL;
     char *checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
     hf_saved_versions(checkpoint_path, &versions, &count);
     for (size_t i = 0; i < count && !metadata; i++) {
         char *path = path_of_part(name, versions[i], 0);
         int fd = versions[i].partial ? -1 : open(path, O_RDONLY | O_CLOEXEC);
         if (fd >= 0) {
-            hf_checkpoint_file_inspect(fd, &(struct hf_part_header){0}, &metadata);
+            hf_part_metadata_read(fd, &(struct hf_part_header){0}, &metadata);
             close(fd);
         }
         free(path);
@@ -164,18 +131,17 @@ static int read_shape(struct hf_open_part *part)
 
 int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
 {
-    struct hf_passed_fds passed = {0};
-    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(OPEN, .id = version.id, .rank = rank), -1, &passed);
-    const Hf__CheckpointReply *reply = notice->checkpoint;
-    *part = (struct hf_open_part){.fd = hf_passed_fds_take(&passed), .ranks = reply->ranks};
+    char *problem;
+    *part = (struct hf_open_part){0};
+    part->fd = hf_daemon_open_part(version.id, rank, &part->ranks, &problem);
     int error = MPI_SUCCESS;
-    if (part->fd < 0 && !*reply->problem)
+    if (part->fd < 0 && !*problem)
         error = hf_fail(MPI_ERR_OTHER, "too many open files");
     else if (part->fd < 0 && *hf_state.welcome->checkpoint_directory)
         error = open_on_disk(name, version, rank, part);
     else if (part->fd < 0)
-        error = hf_fail(MPI_ERR_IO, "the part of rank %" PRIu32 " is gone: %s", rank, reply->problem);
-    hf_message_free(notice);
+        error = hf_fail(MPI_ERR_IO, "the part of rank %" PRIu32 " is gone: %s", rank, problem);
+    free(problem);
     return error ? error : read_shape(part);
 }
 
@@ -192,12 +158,6 @@ void hf_part_release(struct hf_open_part *part)
         close(part->fd);
     free(part->sizes);
     *part = (struct hf_open_part){.fd = -1};
-}
-
-void hf_checkpoint_announce(const char *name, struct hf_saved_version version)
-{
-    hf_message_free(hf_checkpoint_ask(
-        HF_CHECKPOINT_REQUEST(ANNOUNCE, .name = (char *)name, .id = version.id, .version = version.version), -1, NULL));
 }
 
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause)

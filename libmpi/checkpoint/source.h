@@ -2,16 +2,10 @@
 #pragma once
 
 #include "libmpi/base/error.h"
-#include "libmpi/client/daemon.h"
-#include "proto/layout/checkpoint_file.h"
-
-#define HF_CHECKPOINT_REQUEST(KIND, ...) \
-    HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__##KIND, __VA_ARGS__)
+#include "libmpi/client/checkpoints.h"
+#include "libmpi/client/provenance.h"
 
 int hf_checkpoint_check_name(const char *name);
-
-/* Sends `fd` along unless it is -1, and waits while the reply is pending. The caller frees the notice. */
-Hf__Notice *hf_checkpoint_ask(Hf__CheckpointRequest *request, int fd, struct hf_passed_fds *passed);
 
 /* Newest first. The one in memory, if there is one, never counts as partial. The caller frees the array. */
 int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count);
@@ -31,10 +25,7 @@ int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, 
 void hf_part_release(struct hf_open_part *part);
 
 /* Of the newest version on disk that has a readable header, or NULL. The caller frees it. */
-Hf__PartMetadata *hf_checkpoint_newest_metadata(const char *name);
-
-/* Tells the user that the job resumes from disk. */
-void hf_checkpoint_announce(const char *name, struct hf_saved_version version);
+struct hf_part_metadata *hf_checkpoint_newest_metadata(const char *name);
 
 /* Says on standard error that a version is skipped: because it is partial, or else for `cause`. */
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause);

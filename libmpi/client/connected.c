@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
+#include "libmpi/client/proc_ranges.h"
 #include "proto/base/map.h"
 
 /* This process can hear of another job before its daemon has that job's record. */
@@ -70,7 +71,7 @@ int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id)
 {
     *id = proc;
     if (job == hf_state.job)
-        return proc < HF_PROC_LIMIT && hf_proc_range_of(proc)
+        return proc < HF_PROC_LIMIT && hf_proc_exists(proc)
                    ? MPI_SUCCESS
                    : hf_fail(error_class, "the other process is not in the job");
     if (!hf_state.job_number)
@@ -88,5 +89,5 @@ int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id)
 const uint8_t *hf_secret_of(uint32_t proc)
 {
     const Hf__Met *met = hf_is_foreign(proc) ? known(hf_connected_number(proc)) : NULL;
-    return met && met->number ? met->secret.data : hf_state.welcome->secret.data;
+    return met && met->number ? met->secret.data : hf_state.welcome->secret;
 }

@@ -16,8 +16,5 @@ uint32_t hf_proc_import(uint32_t name);
 /* Gives the id of a process of any job, or says why it cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
-/* For a process of another job. NULL for one that the daemon does not know. */
-const Hf__ProcRange *hf_connected_proc_range_of(uint32_t name);
-
 /* The secret of the process's job, which a connection to it must present. */
 const uint8_t *hf_secret_of(uint32_t proc);

@@ -1,34 +1,28 @@
 #include "libmpi/client/daemon.h"
 
-#include <assert.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "control.pb-c.h"
+#include "libmpi/base/error.h"
 #include "libmpi/client/bootstrap.h"
 #include "libmpi/client/death_futex.h"
 #include "libmpi/client/lease_timer.h"
+#include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
+#include "libmpi/client/proc_ranges.h"
 #include "libmpi/client/singleton.h"
-#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
-#include "proto/base/descriptors.h"
 #include "proto/wire/version.h"
-
-enum { NOTICE_KINDS = 64 };
 
 static int connection = -1;
 static bool is_singleton;
 static pid_t adopted_pid; /* this process's, if another launcher started it */
-static struct hf_buffer from_socket, from_control_block;
-static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
+static void (*world_finalized_handler)(void);
 
 /* So that a rank's last lines before a crash are not lost in its buffer. */
 HF_AT_LOAD static void buffer_output_by_line(void)
@@ -46,106 +40,41 @@ __attribute__((destructor)) static void end_bootstrap(void)
     hf_bootstrap_end();
 }
 
-static _Noreturn void die_with_daemon(void)
+static struct hf_origin read_origin(const Hf__JobRequest *request, uint32_t first_proc)
 {
-    raise(SIGKILL);
-    _exit(1);
+    if (request && request->body_case == HF__JOB_REQUEST__BODY_SPAWN)
+        return (struct hf_origin){HF_STARTED_BY_SPAWN, HF_RUNS_OF(request), .context = request->spawn->context};
+    if (request && request->body_case == HF__JOB_REQUEST__BODY_REPAIR)
+        return (struct hf_origin){HF_STARTED_BY_REPAIR,
+                                  HF_RUNS_OF(request),
+                                  .context = request->id,
+                                  .replaced = request->repair->gone,
+                                  .replaced_count = request->repair->n_gone,
+                                  .first_proc = first_proc};
+    return (struct hf_origin){.kind = HF_STARTED_WITH_JOB};
 }
 
-/* Every call that communicates checks for notices first. Giving the child a mailbox that always seems to have one
- * catches its MPI calls at no cost to the fast path. */
-static void leave_mailbox_in_child(void)
+/* The result points into the message. */
+static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
 {
-    static struct hf_mailbox own_mailbox;
-    own_mailbox.notices_written = hf_state.notices_seen + 1;
-    hf_state.mailbox = &own_mailbox;
-    hf_state.is_forked_child = true;
-}
-
-static void stop_forked_child(void)
-{
-    if (HF_LIKELY(!hf_state.is_forked_child))
-        return;
-    dprintf(STDERR_FILENO, "holdfast: a forked child of rank %d called %s, but only the rank itself can communicate\n",
-            hf_world_rank(), hf_state.call);
-    _exit(1);
-}
-
-void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
-{
-    stop_forked_child();
-    if (hf_unix_send_message(connection, request, &fd, fd >= 0))
-        return;
-    if (fd < 0 || errno != ETOOMANYREFS)
-        die_with_daemon();
-    /* Too many descriptors are in flight. A checkpoint can go on without: the reply will report the error. */
-    if (request->body_case == HF__RANK_REQUEST__BODY_CHECKPOINT)
-        hf_daemon_send(request);
-    else
-        hf_daemon_abort(MPI_ERR_OTHER, "this user has too many descriptors in flight; raise ulimit -n");
-}
-
-void hf_daemon_send(const Hf__RankRequest *request)
-{
-    hf_daemon_send_fd(request, -1);
-}
-
-static Hf__Notice *receive(struct hf_passed_fds *passed)
-{
-    if (!passed)
-        return hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, NULL);
-    hf_fd_limit_lift();
-    Hf__Notice *notice = hf_unix_receive_message(connection, &hf__notice__descriptor, &from_socket, passed);
-    for (size_t i = 0; i < passed->count; i++)
-        passed->fds[i] = hf_fd_set_aside(passed->fds[i]);
-    hf_fd_limit_restore();
-    return notice;
-}
-
-Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed)
-{
-    Hf__Notice *notice = receive(passed);
-    if (!notice)
-        die_with_daemon();
-    return notice;
-}
-
-void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice))
-{
-    assert((int)kind < NOTICE_KINDS);
-    handlers[kind] = handler;
-}
-
-static void copy_notices(uint32_t written)
-{
-    struct hf_mailbox *mailbox = hf_state.mailbox;
-    while (hf_state.notices_seen != written) {
-        uint32_t at = hf_state.notices_seen % HF_NOTICE_RING_BYTES;
-        uint32_t size = HF_MIN(written - hf_state.notices_seen, HF_NOTICE_RING_BYTES - at);
-        hf_buffer_append(&from_control_block, mailbox->notices + at, size);
-        hf_state.notices_seen += size;
-    }
-    atomic_store(&mailbox->notices_read, written);
-    if (atomic_exchange(&mailbox->notices_held_back, 0))
-        hf_daemon_send(HF_RANK_REQUEST(ROOM, .room = HF_EMPTY));
-}
-
-bool hf_daemon_read_notices(void)
-{
-    uint32_t written = atomic_load_explicit(&hf_state.mailbox->notices_written, memory_order_acquire);
-    if (HF_LIKELY(written == hf_state.notices_seen))
-        return false;
-    stop_forked_child();
-    copy_notices(written);
-    bool malformed;
-    Hf__Notice *notice;
-    while ((notice = hf_message_take(&from_control_block, &hf__notice__descriptor, &malformed))) {
-        if ((int)notice->body_case < NOTICE_KINDS && handlers[notice->body_case])
-            handlers[notice->body_case](notice);
-        hf_message_free(notice);
-    }
-    hf_news = hf_alarm = true;
-    return true;
+    static struct hf_welcome welcome;
+    welcome = (struct hf_welcome){
+        .world_first = message->world_first,
+        .world_size = message->world_size,
+        .app_number = message->app_number,
+        .universe_size = message->universe_size,
+        .app_ranks = message->app ? message->app->ranks : 0,
+        .tolerates_faults = message->policy == HF__POLICY__POLICY_CONTINUE,
+        .node_name = message->node_name,
+        .checkpoint_directory = message->checkpoint_directory,
+        .listen_address = message->listen_address,
+        .first_port = (uint16_t)message->first_port,
+        .last_port = (uint16_t)message->last_port,
+        .node_timeout_ms = message->node_timeout_ms,
+        .secret = message->secret.data,
+        .origin = read_origin(message->origin, message->origin_first),
+    };
+    return &welcome;
 }
 
 static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
@@ -167,15 +96,14 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
     hf_state.ring_file = passed->fds[1];
     memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
     hf_state.inquiries = passed->count > HF_CONTROL_BLOCK_FD_COUNT ? passed->fds[HF_CONTROL_BLOCK_FD_COUNT] : -1;
-    hf_state.welcome = notice->welcome;
+    hf_state.welcome = read_welcome(notice->welcome);
     hf_state.job_number = notice->welcome->job_number;
-    const Hf__ProcRange *proc_range = hf_proc_range_of(hf_state.proc);
-    hf_state.node = proc_range->node;
-    hf_state.mailbox_index = proc_range->first_mailbox + hf_state.proc - proc_range->first_proc;
+    hf_proc_map_start(notice->welcome);
+    hf_state.node = hf_node_of(hf_state.proc);
+    hf_state.mailbox_index = (uint32_t)hf_mailbox_of(hf_state.proc);
     hf_state.mailbox = &hf_state.control_block->mailboxes[hf_state.mailbox_index];
     hf_lease_timer_arm(passed->fds[HF_LEASE_TIMER_FD], passed->fds[HF_LEASE_STOPS_FD]);
-    hf_progress_add(&(struct hf_poller){.poll = hf_daemon_read_notices});
-    pthread_atfork(NULL, NULL, leave_mailbox_in_child);
+    hf_daemon_poll_mailbox();
     return MPI_SUCCESS;
 }
 
@@ -202,14 +130,14 @@ int hf_daemon_join(void)
     const char *socket_path = hf_identity_parse(identity, &hf_state.job, &hf_state.proc);
     if (!socket_path)
         return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
-    connection = HF_OWN_FD(hf_unix_connect(socket_path));
+    connection = hf_daemon_connect(socket_path);
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
                                       .control_block_version = HF_CONTROL_BLOCK_VERSION, .answers_inquiries = true);
     if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", socket_path);
     HF_CRASH_POINT("init.hello_sent");
     struct hf_passed_fds passed = {0};
-    notice = receive(&passed);
+    notice = hf_daemon_try_receive(&passed);
     return take_mailbox(notice, &passed);
 }
 
@@ -227,6 +155,29 @@ void hf_daemon_share_output(void)
     if (is_singleton && !shared && fcntl(STDOUT_FILENO, F_GETFD) >= 0)
         hf_daemon_send_fd(HF_RANK_REQUEST(SHARE_OUTPUT, .share_output = HF_EMPTY), STDOUT_FILENO);
     shared = true;
+}
+
+void hf_daemon_report_disconnected(void)
+{
+    hf_daemon_send(HF_RANK_REQUEST(DISCONNECTED, .disconnected = HF_EMPTY));
+}
+
+void hf_daemon_finalize(const struct hf_finalization *how)
+{
+    Hf__Finalize *finalize = HF_MESSAGE(Finalize, finalize, .waits = how->waits, .idle = how->idle,
+                                        .for_good = how->for_good, .farewell = how->farewell, HF_GROUP(how->told));
+    hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = finalize));
+}
+
+static void on_world_finalized(HF_UNUSED const Hf__Notice *notice)
+{
+    world_finalized_handler();
+}
+
+void hf_daemon_on_world_finalized(void (*handler)(void))
+{
+    world_finalized_handler = handler;
+    hf_daemon_subscribe(HF__NOTICE__BODY_WORLD_FINALIZED, on_world_finalized);
 }
 
 void hf_daemon_abort(int code, const char *reason)

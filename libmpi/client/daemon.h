@@ -1,10 +1,11 @@
 /* This process's connection to its node's daemon. If the daemon dies, so does the process, which ends every wait
- * on it. */
+ * on it.
+ *
+ * The other headers in this folder have the requests, by subject. Each hf_daemon_on_* function sets the only handler
+ * for one kind of notice. A handler runs during a poll, and its arguments are valid only until it returns. */
 #pragma once
 
 #include "libmpi/base/state.h"
-#include "proto/wire/message.h"
-#include "proto/wire/socket.h"
 
 /* Reads a value of HF_RANK_VARIABLE. Returns the daemon's socket, which is part of it, or NULL. */
 const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc);
@@ -14,15 +15,6 @@ int hf_daemon_join(void);
 
 /* Starts the progress thread, which holds the death futex, and tells the daemon that peers may now connect. */
 int hf_daemon_start(uint16_t port);
-
-void hf_daemon_send(const Hf__RankRequest *request);
-void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
-
-/* Waits for a notice on the socket, which carries direct replies and descriptors. The caller frees it. */
-Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed);
-
-/* Sets the only handler for one kind of notice from the mailbox. It is called during progress. */
-void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice));
 
 /* Handles the notices in this process's mailbox. Returns whether there were any. */
 bool hf_daemon_read_notices(void);
@@ -35,8 +27,24 @@ static inline void hf_daemon_check(void)
         hf_daemon_read_notices();
 }
 
-/* Call before a spawn. A singleton has no mpiexec, so its children write to its own output. */
+/* Call before a spawn. A program that was run without mpiexec lends its standard output to its children. */
 void hf_daemon_share_output(void);
+
+/* This spawned process shares no more communicators with those that were started before it. */
+void hf_daemon_report_disconnected(void);
+
+struct hf_finalization {
+    bool waits;    /* in MPI_Finalize, until all of MPI_COMM_WORLD is there */
+    bool idle;     /* no session is open, so this process sends nothing more unless it starts one */
+    bool for_good; /* it will start none */
+    /* The peers on other nodes that were sent a farewell frame, and that frame's number. */
+    struct hf_runs told;
+    uint32_t farewell;
+};
+
+/* Call when all that this process sent is in shared memory or in the kernel. */
+void hf_daemon_finalize(const struct hf_finalization *how);
+void hf_daemon_on_world_finalized(void (*handler)(void));
 
 /* Ends the whole job. */
 _Noreturn void hf_daemon_abort(int code, const char *reason);

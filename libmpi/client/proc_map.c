@@ -1,22 +1,30 @@
 #include "libmpi/client/proc_map.h"
 
 #include "libmpi/client/connected.h"
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/messages.h"
+#include "libmpi/client/proc_ranges.h"
+
+static Hf__Welcome *welcome;
+
+void hf_proc_map_start(Hf__Welcome *message)
+{
+    welcome = message;
+}
 
 static uint32_t procs_known(void)
 {
-    const Hf__ProcRange *last = hf_state.welcome->proc_range[hf_state.welcome->n_proc_range - 1];
+    const Hf__ProcRange *last = welcome->proc_range[welcome->n_proc_range - 1];
     return last->first_proc + last->count;
 }
 
-/* Every daemon knows of a process before it starts or its id is given out, so the daemon can always answer at once. */
-void hf_proc_map_catch_up(void)
+/* Asks about the processes that were started since the last time. Every daemon knows of a process before it starts or
+ * its id is given out, so the daemon can always answer at once. */
+static void catch_up(void)
 {
     if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())
         return;
     hf_daemon_send(HF_RANK_REQUEST(GET_PROC_MAP, .get_proc_map = HF_MESSAGE(ProcId, proc_id, .proc = procs_known())));
     Hf__Notice *notice = hf_daemon_receive(NULL);
-    Hf__Welcome *welcome = hf_state.welcome;
     Hf__ProcMap *proc_map = notice->proc_map;
     welcome->proc_range =
         hf_reallocate(welcome->proc_range, welcome->n_proc_range + proc_map->n_proc_range, sizeof(Hf__ProcRange *));
@@ -26,17 +34,16 @@ void hf_proc_map_catch_up(void)
     hf_message_free(notice);
 }
 
-const Hf__ProcRange *hf_proc_range_of(uint32_t proc)
+static const Hf__ProcRange *range_of(uint32_t proc)
 {
-    static const Hf__ProcRange forgotten = HF__PROC_RANGE__INIT;
     if (hf_is_foreign(proc))
-        return hf_connected_proc_range_of(proc) ? hf_connected_proc_range_of(proc) : &forgotten;
+        return hf_connected_proc_range_of(proc);
     if (proc >= procs_known())
-        hf_proc_map_catch_up();
-    size_t low = 0, high = hf_state.welcome->n_proc_range;
+        catch_up();
+    size_t low = 0, high = welcome->n_proc_range;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const Hf__ProcRange *run = hf_state.welcome->proc_range[middle];
+        const Hf__ProcRange *run = welcome->proc_range[middle];
         if (proc < run->first_proc)
             high = middle;
         else if (proc - run->first_proc >= run->count)
@@ -45,4 +52,21 @@ const Hf__ProcRange *hf_proc_range_of(uint32_t proc)
             return run;
     }
     return NULL;
+}
+
+bool hf_proc_exists(uint32_t proc)
+{
+    return range_of(proc);
+}
+
+uint64_t hf_node_of(uint32_t proc)
+{
+    const Hf__ProcRange *range = range_of(proc);
+    return range ? range->node : 0;
+}
+
+int hf_mailbox_of(uint32_t proc)
+{
+    const Hf__ProcRange *range = hf_is_foreign(proc) ? NULL : range_of(proc);
+    return range && range->node == hf_state.node ? (int)(range->first_mailbox + proc - range->first_proc) : -1;
 }

@@ -1,11 +1,13 @@
-/* Which node each process of the job is on, and which mailbox it has there. */
+/* Where each process runs. These may ask the daemon, which answers at once. */
 #pragma once
 
 #include "libmpi/base/state.h"
 
-/* Asks the daemon about the processes that were launched since it was last asked, if there are any. */
-void hf_proc_map_catch_up(void);
+/* Whether the id names a process, live or dead, of this job or of a connected one. */
+bool hf_proc_exists(uint32_t proc);
 
-/* The range that holds the process, or NULL for an id that the job does not have. Another job's process is never on
- * this node, and only its `node` means anything. */
-const Hf__ProcRange *hf_proc_range_of(uint32_t proc);
+/* Equal for processes that can share memory, and so never for those of different jobs. 0 for an unknown process. */
+uint64_t hf_node_of(uint32_t proc);
+
+/* The index of the process's mailbox in this node's control block, or -1 if it is on another node or in another job. */
+int hf_mailbox_of(uint32_t proc);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "control.pb-c.h"
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/messages.h"
 #include "proto/base/descriptors.h"
 #include "proto/wire/version.h"
 

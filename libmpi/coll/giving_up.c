@@ -1,8 +1,6 @@
 #include "libmpi/coll/giving_up.h"
 
-#include <stdlib.h>
-
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/ulfm.h"
 #include "proto/base/crash_point.h"
 
 enum { REMEMBERED_RUNS = 128 };
@@ -91,13 +89,12 @@ void hf_give_up_from(struct hf_comm *comm, uint64_t first_collective)
     if (comm->collective->revoked || !narrow(comm->collective, first_collective, runs, run_count))
         return;
     HF_CRASH_POINT("collective.giving_up");
-    struct hf_runs group = hf_comm_runs(comm);
-    Hf__Revoke *revoke =
-        HF_MESSAGE(Revoke, revoke, .context = comm->context, .n_group = group.count, .group = group.values,
-                   .collectives_only = true, .first_collective = first_collective, .n_spared_runs = run_count,
-                   .spared_runs = runs);
-    hf_daemon_send(HF_RANK_REQUEST(REVOKE, .revoke = revoke));
-    free(group.values);
+    struct hf_revocation revocation = {.context = comm->context,
+                                       .collectives_only = true,
+                                       .first_collective = first_collective,
+                                       .spared_runs = runs,
+                                       .spared_count = run_count};
+    hf_daemon_revoke(&revocation, hf_comm_runs(comm));
 }
 
 void hf_schedules_give_up(struct hf_comm *comm)
@@ -105,9 +102,9 @@ void hf_schedules_give_up(struct hf_comm *comm)
     hf_give_up_from(comm, comm->collectives_made);
 }
 
-void hf_schedules_note_given_up(const Hf__Revoke *notice)
+void hf_schedules_note_given_up(const struct hf_revocation *notice)
 {
     struct hf_inbox *inbox = hf_inbox_for(notice->context + HF_CONTEXT_COLLECTIVE);
     if (inbox)
-        narrow(inbox, notice->first_collective, notice->spared_runs, notice->n_spared_runs);
+        narrow(inbox, notice->first_collective, notice->spared_runs, notice->spared_count);
 }

@@ -33,7 +33,7 @@ static void number_nodes(struct layout *layout, const struct hf_group *group)
     size_t listed = 0;
     layout->consecutive = true;
     for (int rank = 0; rank < group->size; rank++) {
-        uint64_t node = hf_proc_range_of(hf_group_proc(group, rank))->node;
+        uint64_t node = hf_node_of(hf_group_proc(group, rank));
         const int *first = hf_map_get(&first_on_node, node);
         nodes[rank] = first ? *first : layout->node_count++;
         if (!first) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libmpi/base/request.h"
+#include "libmpi/client/ulfm.h"
 #include "libmpi/coll/op.h"
 #include "libmpi/core/communicator.h"
 
@@ -180,7 +181,7 @@ void hf_schedules_interrupt(struct hf_comm *comm);
 void hf_schedules_give_up(struct hf_comm *comm);
 
 /* Takes note that some member gave up. */
-void hf_schedules_note_given_up(const Hf__Revoke *notice);
+void hf_schedules_note_given_up(const struct hf_revocation *notice);
 
 /* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform: each member that has
  * finished a run confirms it in an agreement. The request succeeds if every member did so, and fails if one died or

@@ -65,7 +65,7 @@ static int *predefined_attribute(int keyval)
         universe_size = (int)hf_state.welcome->universe_size;
         return &universe_size;
     case MPIX_FT:
-        tolerates_faults = hf_state.welcome->policy == HF__POLICY__POLICY_CONTINUE;
+        tolerates_faults = hf_state.welcome->tolerates_faults;
         return &tolerates_faults;
     default:
         return NULL;

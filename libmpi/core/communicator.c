@@ -86,8 +86,7 @@ void hf_comms_visit(void (*visit)(const struct hf_comm *comm, void *argument), v
 
 struct hf_runs hf_comm_runs(const struct hf_comm *comm)
 {
-    struct hf_runs runs = {0};
-    hf_group_add_runs(comm->group, &runs);
+    struct hf_runs runs = hf_group_runs(comm->group);
     if (comm->inter)
         hf_group_add_runs(comm->peers, &runs);
     return runs;

@@ -98,3 +98,10 @@ void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs)
         for (int rank = 0; rank < group->size; rank++)
             hf_runs_add(runs, hf_group_proc(group, rank), 1);
 }
+
+struct hf_runs hf_group_runs(const struct hf_group *group)
+{
+    struct hf_runs runs = {0};
+    hf_group_add_runs(group, &runs);
+    return runs;
+}

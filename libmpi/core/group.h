@@ -36,4 +36,6 @@ int hf_group_likeness(struct hf_group *one, struct hf_group *other);
 /* How many of `part`'s processes are in `whole`. */
 int hf_group_overlap(const struct hf_group *part, struct hf_group *whole);
 
+/* The members as runs of consecutive process ids, which is how a group is sent. The caller frees the runs. */
+struct hf_runs hf_group_runs(const struct hf_group *group);
 void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs);

@@ -7,41 +7,41 @@
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
+#include "libmpi/client/inquiries.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/progress/progress.h"
-#include "libmpi/progress/progress_thread.h"
 #include "libmpi/transport/peer.h"
 #include "proto/base/map.h"
-#include "proto/wire/message.h"
-#include "proto/wire/socket.h"
-#include "survey.pb-c.h"
 
 enum {
-    ENVELOPE_LIMIT = 32,
-    COMMUNICATOR_BYTES_LIMIT = 256 * HF_KIB,
     /* How long to wait for the program's thread to read the queues: if it seems to wait or poll, and if not. */
     PATIENCE_MS = 250,
     GLANCE_MS = 10,
 };
 
+/* Reads what the program's thread may be writing. */
 #define GLIMPSE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 struct listing {
-    const Hf__Inquiry *inquiry;
-    Hf__Inspection *inspection;
+    const struct hf_inquiry *inquiry;
+    struct hf_inspection *inspection;
     uint64_t awaited_context;
-    size_t bytes;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t visited = PTHREAD_COND_INITIALIZER;
-static Hf__Inspection *wants_queues;
+static struct hf_inspection *wants_queues;
 
-static Hf__Envelope *new_envelope(const struct hf_comm *comm, const struct hf_peer *peer, int tag)
+/* Returns false if the list is full. */
+static bool add_envelope(struct hf_envelope_list *list, const struct hf_comm *comm, const struct hf_peer *peer, int tag,
+                         uint64_t collective)
 {
-    return HF_NEW_MESSAGE(Envelope, envelope, .context = comm->context, .proc = peer ? (int32_t)peer->proc : -1,
-                          .tag = tag);
+    if (list->count == HF_LISTED_ENVELOPES)
+        return false;
+    list->envelopes[list->count++] =
+        (struct hf_listed_envelope){comm->context, peer ? (int32_t)peer->proc : -1, tag, collective};
+    return true;
 }
 
 /* A collective's tag is the low bits of its number. */
@@ -52,32 +52,28 @@ static uint64_t collective_tagged(const struct hf_comm *comm, int tag)
 
 static void read_queues_of(const struct hf_comm *comm, void *argument)
 {
-    Hf__Inspection *inspection = argument;
+    struct hf_inspection *inspection = argument;
     inspection->activity += comm->p2p->receives.serial + comm->p2p->messages.serial + comm->collectives_made;
     for (int collective = 0; collective < 2; collective++) {
         struct hf_inbox *inbox = collective ? comm->collective : comm->p2p;
         HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order) {
-            if (inspection->n_receives == ENVELOPE_LIMIT)
+            int tag = transfer->entry.tag;
+            if (!add_envelope(&inspection->receives, comm, transfer->peer, tag,
+                              collective ? collective_tagged(comm, tag) : 0))
                 break;
-            Hf__Envelope *envelope = new_envelope(comm, transfer->peer, transfer->entry.tag);
-            envelope->collective = collective ? collective_tagged(comm, transfer->entry.tag) : 0;
-            *HF_APPEND(inspection->receives, inspection->n_receives) = envelope;
         }
     }
-    HF_LIST_EACH (arrival, &comm->p2p->messages.order, struct hf_arrival, entry.order) {
-        if (inspection->n_unreceived == ENVELOPE_LIMIT)
+    HF_LIST_EACH (arrival, &comm->p2p->messages.order, struct hf_arrival, entry.order)
+        if (!add_envelope(&inspection->unreceived, comm, arrival->peer, arrival->entry.tag, 0))
             break;
-        *HF_APPEND(inspection->unreceived, inspection->n_unreceived) =
-            new_envelope(comm, arrival->peer, arrival->entry.tag);
-    }
 }
 
-static void list_unsent(Hf__Inspection *inspection)
+static void list_unsent(struct hf_inspection *inspection)
 {
     for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
         struct hf_peer *peer = hf_peers.by_proc[proc];
         if (peer && hf_peer_has_unsent(peer))
-            *HF_APPEND(inspection->sending_to, inspection->n_sending_to) = proc;
+            *HF_APPEND(inspection->sending_to.ids, inspection->sending_to.count) = proc;
     }
 }
 
@@ -102,7 +98,7 @@ static bool is_polling_call(const char *call)
     return strcasestr(call, "test") || strstr(call, "probe") || strstr(call, "get_status") || strstr(call, "Parrived");
 }
 
-static void ask_for_queues(Hf__Inspection *inspection)
+static void ask_for_queues(struct hf_inspection *inspection)
 {
     bool asleep = GLIMPSE(hf_state.mailbox->waiting.since_ns);
     uint64_t patience_ms = asleep || is_polling_call(inspection->last_call) ? PATIENCE_MS : GLANCE_MS;
@@ -122,45 +118,43 @@ static void ask_for_queues(Hf__Inspection *inspection)
     pthread_mutex_unlock(&mutex);
 }
 
-static bool is_among(uint64_t context, Hf__Envelope *const *envelopes, size_t count)
+static bool is_among(uint64_t context, const struct hf_envelope_list *list)
 {
-    for (size_t i = 0; i < count; i++)
-        if (envelopes[i]->context == context)
+    for (size_t i = 0; i < list->count; i++)
+        if (list->envelopes[i].context == context)
             return true;
     return false;
 }
 
-static void describe(const struct hf_comm *comm, struct listing *listing)
+static struct hf_listed_comm describe(const struct hf_comm *comm)
 {
-    Hf__Inspection *inspection = listing->inspection;
-    if ((inspection->partial |= listing->bytes > COMMUNICATOR_BYTES_LIMIT))
-        return;
-    struct hf_runs runs = hf_comm_runs(comm);
-    Hf__Communicator *made =
-        HF_NEW_MESSAGE(Communicator, communicator, .context = comm->context,
-                       .name = hf_format("%.*s", (int)sizeof comm->name - 1, comm->name),
-                       .purpose = (Hf__Communicator__Purpose)comm->purpose, .n_group = runs.count, .group = runs.values,
-                       .local_size = comm->inter ? (uint32_t)comm->size : 0,
-                       .collectives = GLIMPSE(comm->collectives_made), .revoked = GLIMPSE(comm->p2p->revoked));
-    listing->bytes += protobuf_c_message_get_packed_size(&made->base);
-    *HF_APPEND(inspection->communicators, inspection->n_communicators) = made;
+    return (struct hf_listed_comm){
+        .context = comm->context,
+        .collectives = GLIMPSE(comm->collectives_made),
+        .name = hf_format("%.*s", (int)sizeof comm->name - 1, comm->name),
+        .purpose = comm->purpose,
+        .group = hf_comm_runs(comm),
+        .local_size = comm->inter ? (uint32_t)comm->size : 0,
+        .revoked = GLIMPSE(comm->p2p->revoked),
+    };
 }
 
 static void list_communicator(const struct hf_comm *comm, void *argument)
 {
     struct listing *listing = argument;
-    const Hf__Inquiry *inquiry = listing->inquiry;
-    Hf__Inspection *inspection = listing->inspection;
-    bool awaited = comm->context == listing->awaited_context ||
-                   is_among(comm->context, inspection->receives, inspection->n_receives) ||
-                   is_among(comm->context, inspection->unreceived, inspection->n_unreceived);
-    if (awaited || inquiry->communicators || (inquiry->windows && comm->purpose == HF_FOR_WINDOW))
-        describe(comm, listing);
-    for (size_t i = 0; i < inquiry->n_contexts; i++)
+    const struct hf_inquiry *inquiry = listing->inquiry;
+    struct hf_inspection *inspection = listing->inspection;
+    bool awaited = comm->context == listing->awaited_context || is_among(comm->context, &inspection->receives) ||
+                   is_among(comm->context, &inspection->unreceived);
+    bool wanted = awaited || inquiry->communicators || (inquiry->windows && comm->purpose == HF_FOR_WINDOW);
+    if (wanted && hf_inspection_admits_comm(inspection)) {
+        struct hf_listed_comm listed = describe(comm);
+        hf_inspection_add_comm(inspection, &listed);
+    }
+    for (size_t i = 0; i < inquiry->context_count; i++)
         if (inquiry->contexts[i] == comm->context)
-            *HF_APPEND(inspection->positions, inspection->n_positions) = HF_NEW_MESSAGE(
-                Position, position, .context = comm->context, .collectives = GLIMPSE(comm->collectives_made),
-                .agreements = GLIMPSE(comm->agreements_made));
+            hf_inspection_add_position(inspection, comm->context, GLIMPSE(comm->collectives_made),
+                                       GLIMPSE(comm->agreements_made));
 }
 
 /* Estimates the number of MPI calls, since counting them would slow each one. Every call stores a pointer to its name.
@@ -182,12 +176,11 @@ static uint64_t count_calls(const char *call)
            hf_statistics.file_bytes_written;
 }
 
-static bool answer(int fd, const Hf__Inquiry *inquiry)
+static void answer(const struct hf_inquiry *inquiry, struct hf_inspection *inspection)
 {
     const char *call = GLIMPSE(hf_state.call);
-    Hf__Inspection *inspection =
-        HF_NEW_MESSAGE(Inspection, inspection, .number = inquiry->number,
-                       .last_call = hf_format("%s", call ? call : ""), .threaded = GLIMPSE(hf_state.multiple));
+    inspection->last_call = call ? call : "";
+    inspection->threaded = GLIMPSE(hf_state.multiple);
     struct listing listing = {inquiry, inspection, .awaited_context = UINT64_MAX};
     if (inquiry->waits) {
         inspection->calls = count_calls(call);
@@ -195,27 +188,9 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
         listing.awaited_context = hf_context_base(GLIMPSE(hf_state.mailbox->waiting.context));
     }
     hf_comms_visit(list_communicator, &listing);
-    bool sent = hf_unix_send_message(fd, inspection, NULL, 0);
-    hf_message_free(inspection);
-    return sent;
-}
-
-static bool serve(int fd)
-{
-    static struct hf_buffer input;
-    /* A program that is done with MPI may have closed the descriptor, and opened another in its place. */
-    if (hf_state.mailbox->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
-        return false;
-    bool malformed, open = true;
-    Hf__Inquiry *inquiry;
-    while (open && (inquiry = hf_message_take(&input, &hf__inquiry__descriptor, &malformed))) {
-        open = answer(fd, inquiry);
-        hf_message_free(inquiry);
-    }
-    return open && !malformed;
 }
 
 void hf_inspection_start(void)
 {
-    hf_progress_thread_serve(hf_state.inquiries, serve);
+    hf_daemon_on_inquiry(answer);
 }

@@ -46,7 +46,7 @@ int hf_thread_level_named(const char *name)
     return -1;
 }
 
-static void on_world_finalized(HF_UNUSED const Hf__Notice *notice)
+static void on_world_finalized(void)
 {
     world_finalized = true;
     /* Here, since the same poll may bring a message from a peer that has gone on to a session. */
@@ -67,7 +67,7 @@ static int join(void)
     HF_TRY(hf_transports_start(&port));
     hf_transfers_start();
     hf_finalized_peers_start();
-    hf_daemon_subscribe(HF__NOTICE__BODY_WORLD_FINALIZED, on_world_finalized);
+    hf_daemon_on_world_finalized(on_world_finalized);
     hf_schedules_start();
     hf_revokes_start();
     hf_agreements_start();
@@ -85,7 +85,7 @@ int hf_runtime_acquire(int thread_level)
     if (left)
         return hf_fail(MPI_ERR_OTHER,
                        "this process left its job in MPI_Finalize; to stay, start a session before that");
-    /* Each user may have a thread of its own. */
+    /* The world model and each session may be used from different threads. */
     hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
     if (hf_state.multiple)
         hf_lock_enable();
@@ -102,26 +102,23 @@ int hf_runtime_acquire(int thread_level)
     return MPI_SUCCESS;
 }
 
-static void release(Hf__Finalize *request)
+static void release(struct hf_finalization how)
 {
-    struct hf_runs told = {0};
-    request->idle = users == 1;
-    if (request->idle) {
+    how.idle = users == 1;
+    if (how.idle) {
         HF_CRASH_POINT("finalize.entered");
         hf_windows_abandon();
         hf_transfers_finish();
-        request->farewell = hf_peers_say_farewell(&told);
+        how.farewell = hf_peers_say_farewell(&how.told);
         hf_peers_flush();
         HF_CRASH_POINT("finalize.flushed");
     }
-    request->group = told.values;
-    request->n_group = told.count;
-    left = request->for_good;
-    if (request->idle || request->waits)
-        hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = request));
-    free(told.values);
+    left = how.for_good;
+    if (how.idle || how.waits)
+        hf_daemon_finalize(&how);
+    free(how.told.values);
     hf_progress_expect_daemon(true);
-    HF_WAIT_UNTIL(!request->waits || world_finalized, NULL);
+    HF_WAIT_UNTIL(!how.waits || world_finalized, NULL);
     hf_progress_expect_daemon(false);
     hf_transfers_reopen();
     if (--users)
@@ -136,10 +133,10 @@ static void release(Hf__Finalize *request)
 void hf_runtime_release(void)
 {
     if (!hf_state.is_forked_child)
-        release(HF_MESSAGE(Finalize, finalize, ));
+        release((struct hf_finalization){0});
 }
 
 void hf_runtime_finalize_world(bool may_start_session)
 {
-    release(HF_MESSAGE(Finalize, finalize, .waits = true, .for_good = users == 1 && !may_start_session));
+    release((struct hf_finalization){.waits = true, .for_good = users == 1 && !may_start_session});
 }

@@ -63,9 +63,8 @@ int hf_info_create_env(int argc, char *const argv[], struct hf_info **info)
 
 void hf_info_fill_environment(void)
 {
-    const Hf__Welcome *welcome = hf_state.welcome;
+    const struct hf_welcome *welcome = hf_state.welcome;
     describe_start(HF_INFO_ENV, 0, NULL);
-    hf_info_put_number(HF_INFO_ENV, "maxprocs",
-                       welcome->app && welcome->app->ranks ? welcome->app->ranks : welcome->world_size);
+    hf_info_put_number(HF_INFO_ENV, "maxprocs", welcome->app_ranks ? welcome->app_ranks : welcome->world_size);
     hf_info_put(HF_INFO_ENV, "host", welcome->node_name);
 }

@@ -33,7 +33,7 @@ int hf_init_thread(int required, int *provided)
     thread_level = required;
     main_thread = pthread_self();
     hf_info_put(HF_INFO_ENV, "thread_level", hf_thread_level_name(required));
-    const Hf__Welcome *welcome = hf_state.welcome;
+    const struct hf_welcome *welcome = hf_state.welcome;
     predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", hf_group_of_range(welcome->world_first, (int)welcome->world_size),
                    hf_context_of_world(welcome->world_first));
     predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", hf_group_of_range(hf_state.proc, 1), hf_context_propose());

@@ -5,6 +5,7 @@
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/connected.h"
 #include "libmpi/client/daemon.h"
+#include "libmpi/client/ulfm.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/progress/progress.h"
@@ -21,20 +22,20 @@ struct agreement {
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
 
-/* Where a side's flag goes in a tally. The side with the lower first process has the low half. */
+/* Each group of an intercommunicator has half of a vote's 64 bits. The one whose first process has the lower id has the
+ * low half. */
 static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
 {
     return hf_proc_export(hf_group_proc(side, 0)) > hf_proc_export(hf_group_proc(other, 0)) ? 32 : 0;
 }
 
-static struct hf_group *survivors(const struct hf_group *group, const Hf__Tally *tally)
+static struct hf_group *survivors(const struct hf_group *group, const struct hf_vote *decision)
 {
     uint32_t *procs = hf_reallocate(NULL, (size_t)group->size, sizeof *procs);
     int count = 0;
     for (int rank = 0; rank < group->size; rank++) {
         uint32_t proc = hf_group_proc(group, rank);
-        if (!hf_procs_contain(HF_PROCS_OF(tally, failed), proc) &&
-            !hf_procs_contain(HF_PROCS_OF(tally, departed), proc))
+        if (!hf_procs_contain(decision->failed, proc) && !hf_procs_contain(decision->departed, proc))
             procs[count++] = proc;
     }
     struct hf_group *result = hf_group_of_procs(procs, count);
@@ -42,34 +43,34 @@ static struct hf_group *survivors(const struct hf_group *group, const Hf__Tally 
     return result;
 }
 
-static int apply_decision(const struct agreement *agreement, const Hf__Tally *tally)
+static int apply_decision(const struct agreement *agreement, const struct hf_vote *decision)
 {
     struct hf_comm *comm = agreement->comm;
     if (agreement->shrunk) {
-        hf_comm_fill(agreement->shrunk, comm, survivors(comm->group, tally),
-                     comm->inter ? survivors(comm->peers, tally) : NULL);
+        hf_comm_fill(agreement->shrunk, comm, survivors(comm->group, decision),
+                     comm->inter ? survivors(comm->peers, decision) : NULL);
         HF_CRASH_POINT("shrink.decided");
-        hf_comm_open(agreement->shrunk, tally->new_context);
+        hf_comm_open(agreement->shrunk, decision->new_context);
         hf_recovery_end();
         return MPI_SUCCESS;
     }
     if (!agreement->flag)
-        return tally->n_absent || tally->n_departed ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS;
+        return decision->absent.count || decision->departed.count ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS;
     bool peers_remain = comm->peer_count > 0;
-    *agreement->flag = peers_remain ? (int)~(uint32_t)(tally->cleared_bits >> shift_for(comm->peers, comm->group)) : ~0;
-    for (size_t i = 0; i < tally->n_absent; i++)
-        if (!hf_procs_contain(HF_PROCS_OF(tally, acknowledged), tally->absent[i]))
+    *agreement->flag =
+        peers_remain ? (int)~(uint32_t)(decision->cleared_bits >> shift_for(comm->peers, comm->group)) : ~0;
+    for (size_t i = 0; i < decision->absent.count; i++)
+        if (!hf_procs_contain(decision->acknowledged, decision->absent.ids[i]))
             return MPIX_ERR_PROC_FAILED;
     return MPI_SUCCESS;
 }
 
-static void on_decided(const Hf__Notice *notice)
+static void on_decided(const struct hf_vote *decision)
 {
-    const Hf__Vote *vote = notice->decided;
     HF_LIST_EACH (agreement, &undecided, struct agreement, link) {
-        if (agreement->comm->context == vote->context && agreement->sequence == vote->sequence) {
+        if (agreement->comm->context == decision->context && agreement->sequence == decision->sequence) {
             hf_list_remove(&agreement->link);
-            hf_request_complete(&agreement->request, apply_decision(agreement, vote->tally));
+            hf_request_complete(&agreement->request, apply_decision(agreement, decision));
             return;
         }
     }
@@ -78,26 +79,20 @@ static void on_decided(const Hf__Notice *notice)
 static void send_contribution(const struct agreement *agreement)
 {
     struct hf_comm *comm = agreement->comm;
-    struct hf_procs failed = {0}, acknowledged = {0};
+    /* A context is always proposed, so that an erroneous mix of agree and shrink still gets one of its own. */
+    struct hf_vote vote = {
+        .context = comm->context, .sequence = agreement->sequence, .new_context = hf_context_propose()};
     for (size_t i = 0; i < comm->failed_count; i++) {
-        hf_procs_add(&failed, comm->failed[i]);
+        hf_procs_add(&vote.failed, comm->failed[i]);
         if (i < comm->acknowledged_count)
-            hf_procs_add(&acknowledged, comm->failed[i]);
+            hf_procs_add(&vote.acknowledged, comm->failed[i]);
     }
-    Hf__Tally *tally = HF_MESSAGE(Tally, tally, .contributed = true, .n_failed = failed.count, .failed = failed.ids,
-                                  .n_acknowledged = acknowledged.count, .acknowledged = acknowledged.ids);
     if (agreement->flag)
-        tally->cleared_bits = (uint64_t) ~(uint32_t)*agreement->flag << shift_for(comm->group, comm->peers);
-    /* Always, so that an erroneous mix of agree and shrink still gets a context of its own. */
-    tally->new_context = hf_context_propose();
-    struct hf_runs group = hf_comm_runs(comm);
-    Hf__Vote *vote = HF_MESSAGE(Vote, vote, .context = comm->context, .sequence = agreement->sequence,
-                                .n_group = group.count, .group = group.values, .tally = tally);
-    hf_daemon_send(HF_RANK_REQUEST(CONTRIBUTE, .contribute = vote));
+        vote.cleared_bits = (uint64_t) ~(uint32_t)*agreement->flag << shift_for(comm->group, comm->peers);
+    hf_daemon_contribute(&vote, hf_comm_runs(comm));
     HF_CRASH_POINT("agree.contributed");
-    free(group.values);
-    hf_procs_clear(&failed);
-    hf_procs_clear(&acknowledged);
+    hf_procs_clear(&vote.failed);
+    hf_procs_clear(&vote.acknowledged);
 }
 
 static void destroy(struct hf_object *object)
@@ -179,5 +174,5 @@ void hf_agreements_start(void)
 {
     static const struct hf_confirmer confirmer = {begin_confirmation, end_confirmation};
     hf_schedules_confirm_with(&confirmer);
-    hf_daemon_subscribe(HF__NOTICE__BODY_DECIDED, on_decided);
+    hf_daemon_on_decided(on_decided);
 }

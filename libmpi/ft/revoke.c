@@ -1,8 +1,7 @@
 /* A revoke takes effect here at once, and everywhere else by the daemons' reliable broadcast. */
-#include <stdlib.h>
-
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/daemon.h"
+#include "libmpi/client/ulfm.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/ft/ft.h"
 #include "libmpi/message/transfer.h"
@@ -32,9 +31,8 @@ static void revoke_here(uint64_t context)
     hf_release(comm);
 }
 
-static void on_revoked(const Hf__Notice *notice)
+static void on_revoked(const struct hf_revocation *revoke)
 {
-    const Hf__Revoke *revoke = notice->revoked;
     if (revoke->collectives_only)
         hf_schedules_note_given_up(revoke);
     else
@@ -45,12 +43,8 @@ int hf_comm_revoke(struct hf_comm *comm)
 {
     if (comm->p2p->revoked)
         return MPI_SUCCESS;
-    struct hf_runs group = hf_comm_runs(comm);
-    Hf__Revoke *revoke =
-        HF_MESSAGE(Revoke, revoke, .context = comm->context, .n_group = group.count, .group = group.values);
-    hf_daemon_send(HF_RANK_REQUEST(REVOKE, .revoke = revoke));
+    hf_daemon_revoke(&(struct hf_revocation){.context = comm->context}, hf_comm_runs(comm));
     HF_CRASH_POINT("revoke.sent");
-    free(group.values);
     revoke_here(comm->context);
     return MPI_SUCCESS;
 }
@@ -64,5 +58,5 @@ int hf_comm_is_revoked(struct hf_comm *comm, int *revoked)
 
 void hf_revokes_start(void)
 {
-    hf_daemon_subscribe(HF__NOTICE__BODY_REVOKED, on_revoked);
+    hf_daemon_on_revoked(on_revoked);
 }

@@ -1,6 +1,6 @@
 #include "libmpi/p2p/finalized_peers.h"
 
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/peers.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/transfer.h"
@@ -18,7 +18,7 @@ static bool is_spent(struct hf_peer *peer)
 
 static void fail_for(struct hf_peer *peer)
 {
-    hf_daemon_send(HF_RANK_REQUEST(MISSED, .missed = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+    hf_daemon_report_missed(peer->proc);
     uint32_t rank = peer->proc - hf_state.welcome->world_first;
     if (rank < hf_state.welcome->world_size)
         hf_fail(MPIX_ERR_PROC_FAILED, "it waits for rank %u of MPI_COMM_WORLD, which has finalized MPI", rank);

@@ -5,33 +5,6 @@
 #include "libmpi/client/connected.h"
 #include "libmpi/progress/progress.h"
 
-static struct hf_map answers;
-
-static void on_answer(const Hf__Notice *notice)
-{
-    hf_map_put(&answers, notice->answer->job_request, hf_message_copy(notice->answer));
-}
-
-HF_AT_LOAD static void subscribe(void)
-{
-    hf_daemon_subscribe(HF__NOTICE__BODY_ANSWER, on_answer);
-}
-
-void hf_job_request_make(Hf__JobRequest *job_request, const struct hf_group *group)
-{
-    struct hf_runs runs = {0};
-    if (group)
-        hf_group_add_runs(group, &runs);
-    else
-        hf_runs_add(&runs, hf_state.proc, 1);
-    Hf__JobRequest whole = *job_request;
-    whole.proc = hf_state.proc;
-    whole.group = runs.values;
-    whole.n_group = runs.count;
-    hf_daemon_send(HF_RANK_REQUEST(JOB_REQUEST, .job_request = &whole));
-    free(runs.values);
-}
-
 int hf_job_request_check_group(const struct hf_group *group)
 {
     for (int rank = 0; hf_state.job_number && rank < group->size; rank++)
@@ -51,9 +24,7 @@ void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32
 {
     hf_comm_explain(comm, error);
     const char *detail = *hf_error_detail() ? hf_error_detail() : hf_error_class_text(error);
-    Hf__Answer *answer =
-        HF_MESSAGE(Answer, answer, .error_class = (uint32_t)error, .count = count, .refusal = (char *)detail);
-    hf_job_request_make(HF_JOB_REQUEST(GIVE_UP, .id = id, .give_up = answer), comm->group);
+    hf_job_request_abort(id, hf_group_runs(comm->group), error, detail, count);
 }
 
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error)
@@ -69,31 +40,11 @@ void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int erro
         hf_job_request_give_up(comm, id, error ? error : MPIX_ERR_PROC_FAILED, 0);
 }
 
-bool hf_job_request_is_answered(uint64_t id)
-{
-    return hf_map_get(&answers, id);
-}
-
-Hf__Answer *hf_job_request_await(uint64_t id)
-{
-    hf_progress_expect_daemon(true);
-    HF_WAIT_UNTIL(hf_job_request_is_answered(id), NULL);
-    hf_progress_expect_daemon(false);
-    return hf_map_remove(&answers, id);
-}
-
 void hf_job_request_await_all_daemons(void)
 {
     uint64_t id = hf_context_propose();
-    hf_job_request_make(HF_JOB_REQUEST(GIVE_UP, .id = id, .give_up = HF_MESSAGE(Answer, answer, )), NULL);
-    hf_message_free(hf_job_request_await(id));
-}
-
-int hf_answer_error(const Hf__Answer *answer, int refused)
-{
-    if (!*answer->refusal)
-        return MPI_SUCCESS;
-    return hf_fail(answer->error_class ? (int)answer->error_class : refused, "%s", answer->refusal);
+    hf_job_request_sync(id);
+    free(hf_job_request_await(id));
 }
 
 struct hf_group *hf_group_of_runs(struct hf_runs runs)

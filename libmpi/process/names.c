@@ -1,8 +1,8 @@
 /* Publishing ports under names. The daemons hold them, for the user's jobs. */
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "libmpi/process/job_request.h"
+#include "libmpi/client/job_requests.h"
 #include "libmpi/process/process.h"
 
 enum { LONGEST_NAME = 4096 };
@@ -14,40 +14,34 @@ static int check_name(const char *service, int error)
                                             : hf_fail(error, "a service name has from 1 to %d bytes", LONGEST_NAME);
 }
 
-static int change(Hf__JobRequest *job_request, const char *service, const char *port)
+static int change(void (*request)(uint64_t id, const char *service, const char *port), const char *service,
+                  const char *port)
 {
     HF_TRY(check_name(service, MPI_ERR_SERVICE));
     if (!*port || strnlen(port, MPI_MAX_PORT_NAME) == MPI_MAX_PORT_NAME)
         return hf_fail(MPI_ERR_PORT, "a port name has from 1 to %d bytes", MPI_MAX_PORT_NAME - 1);
-    job_request->id = hf_context_propose();
-    hf_job_request_make(job_request, NULL);
-    Hf__Answer *answer = hf_job_request_await(job_request->id);
+    uint64_t id = hf_context_propose();
+    request(id, service, port);
+    struct hf_answer *answer = hf_job_request_await(id);
     int error = hf_answer_error(answer, MPI_ERR_SERVICE);
-    hf_message_free(answer);
+    free(answer);
     return error;
 }
 
 int hf_publish_name(const char *service, const char *port)
 {
-    Hf__Service *entry = HF_MESSAGE(Service, service, .name = (char *)service, .port = (char *)port);
-    return change(HF_JOB_REQUEST(PUBLISH, .publish = entry), service, port);
+    return change(hf_job_request_publish, service, port);
 }
 
 int hf_unpublish_name(const char *service, const char *port)
 {
-    Hf__Service *entry = HF_MESSAGE(Service, service, .name = (char *)service, .port = (char *)port);
-    return change(HF_JOB_REQUEST(UNPUBLISH, .unpublish = entry), service, port);
+    return change(hf_job_request_unpublish, service, port);
 }
 
 int hf_lookup_name(const char *service, char *port)
 {
     HF_TRY(check_name(service, MPI_ERR_NAME));
-    hf_daemon_send(HF_RANK_REQUEST(LOOK_UP, .look_up = (char *)service));
-    Hf__Notice *notice = hf_daemon_receive(NULL);
-    bool found = *notice->service->port;
-    if (found)
-        snprintf(port, MPI_MAX_PORT_NAME, "%s", notice->service->port);
-    hf_message_free(notice);
-    return found ? MPI_SUCCESS
-                 : hf_fail(MPI_ERR_NAME, "no process that this one can reach has published '%s'", service);
+    if (hf_daemon_look_up(service, port, MPI_MAX_PORT_NAME))
+        return MPI_SUCCESS;
+    return hf_fail(MPI_ERR_NAME, "no process that this one can reach has published '%s'", service);
 }

@@ -8,7 +8,6 @@
 
 #include "libmpi/base/state.h"
 #include "libmpi/core/info.h"
-#include "proto/wire/message.h"
 
 /* The caller frees it. */
 static char *absolute(const char *path)
@@ -38,26 +37,26 @@ static char *locate(const char *command, const char *search_path)
     return found ? found : hf_format("%s", command);
 }
 
-static void add_hosts(Hf__App *app, const char *list)
+static void add_hosts(struct hf_spawned_program *program, const char *list)
 {
     char *copy = hf_format("%s", list), *rest = NULL;
     for (char *name = strtok_r(copy, ", \t", &rest); name; name = strtok_r(NULL, ", \t", &rest))
-        *HF_APPEND(app->hosts, app->n_hosts) =
+        *HF_APPEND(program->hosts, program->host_count) =
             hf_format("%s", strcasecmp(name, "localhost") ? name : hf_state.welcome->node_name);
     free(copy);
 }
 
-static void add_environment(Hf__App *app, const char *errhandler)
+static void add_environment(struct hf_spawned_program *program, const char *errhandler)
 {
     static const char prefix[] = HF_ERRHANDLER_VARIABLE "=";
     if (errhandler)
-        *HF_APPEND(app->environment, app->n_environment) = hf_format("%s%s", prefix, errhandler);
+        *HF_APPEND(program->environment, program->variable_count) = hf_format("%s%s", prefix, errhandler);
     for (char **variable = environ; variable && *variable; variable++)
         if (!errhandler || strncmp(*variable, prefix, sizeof prefix - 1))
-            *HF_APPEND(app->environment, app->n_environment) = hf_format("%s", *variable);
+            *HF_APPEND(program->environment, program->variable_count) = hf_format("%s", *variable);
 }
 
-int hf_program_add(Hf__Spawn *spawn, const char *command, char *const argv[], int count, MPI_Info info)
+int hf_program_list_add(struct hf_program_list *list, const char *command, char *const argv[], int count, MPI_Info info)
 {
     const struct hf_info *hints = hf_object_from(info, HF_KIND_INFO);
     if (!command || !*command)
@@ -67,14 +66,32 @@ int hf_program_add(Hf__Spawn *spawn, const char *command, char *const argv[], in
     if (!hints && info != MPI_INFO_NULL)
         return hf_bad_handle(MPI_ERR_INFO, "info", NULL);
     const char *directory = hf_info_value(hints, "wdir"), *hosts = hf_info_value(hints, "host");
-    Hf__App *app = hf_duplicate(
-        HF_MESSAGE(App, app, .ranks = (uint32_t)count, .directory = absolute(directory ? directory : "")), sizeof *app);
-    *HF_APPEND(spawn->apps, spawn->n_apps) = app;
-    *HF_APPEND(app->argv, app->n_argv) = locate(command, hf_info_value(hints, "path"));
+    struct hf_spawned_program *program = HF_APPEND(list->programs, list->count);
+    *program = (struct hf_spawned_program){.ranks = (uint32_t)count, .directory = absolute(directory ? directory : "")};
+    *HF_APPEND(program->argv, program->argc) = locate(command, hf_info_value(hints, "path"));
     for (; argv && *argv; argv++)
-        *HF_APPEND(app->argv, app->n_argv) = hf_format("%s", *argv);
+        *HF_APPEND(program->argv, program->argc) = hf_format("%s", *argv);
     if (hosts)
-        add_hosts(app, hosts);
-    add_environment(app, hf_info_value(hints, "mpi_initial_errhandler"));
+        add_hosts(program, hosts);
+    add_environment(program, hf_info_value(hints, "mpi_initial_errhandler"));
     return MPI_SUCCESS;
+}
+
+static void free_words(char **words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(words[i]);
+    free(words);
+}
+
+void hf_program_list_free(struct hf_program_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct hf_spawned_program *program = &list->programs[i];
+        free(program->directory);
+        free_words(program->argv, program->argc);
+        free_words(program->environment, program->variable_count);
+        free_words(program->hosts, program->host_count);
+    }
+    free(list->programs);
 }

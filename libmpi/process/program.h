@@ -2,8 +2,15 @@
 #pragma once
 
 #include "libmpi/base/error.h"
-#include "types.pb-c.h"
+#include "libmpi/client/job_requests.h"
 
-/* Adds a program to `spawn`, which the caller frees whatever the result. `argv` may be NULL. The program gets this
+struct hf_program_list {
+    struct hf_spawned_program *programs;
+    size_t count;
+};
+
+/* `argv` may be NULL. The program gets this
  * process's environment and directory, and the hints `wdir`, `path`, `host` and `mpi_initial_errhandler`. */
-int hf_program_add(Hf__Spawn *spawn, const char *command, char *const argv[], int count, MPI_Info info);
+int hf_program_list_add(struct hf_program_list *list, const char *command, char *const argv[], int count,
+                        MPI_Info info);
+void hf_program_list_free(struct hf_program_list *list);

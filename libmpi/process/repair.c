@@ -10,14 +10,14 @@
 #include "libmpi/process/process.h"
 #include "proto/base/crash_point.h"
 
-/* `repair` lists members in rank order, and their replacements have the ids from `first` on. */
+/* `gone` lists members in rank order, and their replacements have the ids from `first` on. */
 static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
-                                         const Hf__Repair *repair, uint32_t first, uint64_t context)
+                                         const uint32_t *gone, size_t gone_count, uint32_t first, uint64_t context)
 {
     uint32_t *procs = hf_reallocate(NULL, (size_t)group->size, sizeof *procs), replaced = 0;
     for (int rank = 0; rank < group->size; rank++) {
         procs[rank] = hf_group_proc(group, rank);
-        if (replaced < repair->n_gone && procs[rank] == repair->gone[replaced])
+        if (replaced < gone_count && procs[rank] == gone[replaced])
             procs[rank] = first + replaced++;
     }
     struct hf_comm *comm = hf_comm_new(parent, hf_group_of_procs(procs, group->size), NULL);
@@ -29,23 +29,24 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
 /* `*next` has the survivors of `comm`. Releases it, and sets it to a communicator that also has the replacements. */
 static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 {
-    Hf__Repair *repair = HF_MESSAGE(Repair, repair, );
+    uint32_t *gone = NULL;
+    size_t gone_count = 0;
     hf_recovery_begin();
     for (int rank = 0; rank < comm->size; rank++)
         if (hf_group_rank_of((*next)->group, hf_group_proc(comm->group, rank)) == MPI_UNDEFINED)
-            *HF_APPEND(repair->gone, repair->n_gone) = hf_group_proc(comm->group, rank);
+            *HF_APPEND(gone, gone_count) = hf_group_proc(comm->group, rank);
     uint64_t context = (*next)->context;
     hf_release(*next);
     *next = NULL;
     HF_CRASH_POINT("repair.shrunk");
-    hf_job_request_make(HF_JOB_REQUEST(REPAIR, .id = context, .repair = repair), comm->group);
-    Hf__Answer *answer = hf_job_request_await(context);
+    hf_job_request_repair(context, hf_group_runs(comm->group), gone, gone_count);
+    struct hf_answer *answer = hf_job_request_await(context);
     HF_CRASH_POINT("repair.answered");
     int error = hf_answer_error(answer, MPI_ERR_SPAWN);
     if (!error)
-        *next = with_replacements(comm, comm->group, repair, answer->first_proc, context);
-    hf_message_free(answer);
-    free(repair->gone);
+        *next = with_replacements(comm, comm->group, gone, gone_count, answer->first_proc, context);
+    free(answer);
+    free(gone);
     return error;
 }
 
@@ -72,15 +73,15 @@ int hf_comm_repair(struct hf_comm *comm, struct hf_comm **repaired)
 int hf_comm_rejoin(struct hf_comm **repaired)
 {
     static bool rejoined;
-    const Hf__JobRequest *origin = hf_state.welcome->origin;
+    const struct hf_origin *origin = &hf_state.welcome->origin;
     *repaired = NULL;
-    if (rejoined || !origin || origin->body_case != HF__JOB_REQUEST__BODY_REPAIR)
+    if (rejoined || origin->kind != HF_STARTED_BY_REPAIR)
         return MPI_SUCCESS;
     rejoined = true;
     HF_CRASH_POINT("repair.rejoining");
-    struct hf_group *group = hf_group_of_runs(HF_RUNS_OF(origin));
-    struct hf_comm *comm =
-        with_replacements(HF_COMM_WORLD, group, origin->repair, hf_state.welcome->origin_first, origin->id);
+    struct hf_group *group = hf_group_of_runs(origin->group);
+    struct hf_comm *comm = with_replacements(HF_COMM_WORLD, group, origin->replaced, origin->replaced_count,
+                                             origin->first_proc, origin->context);
     if (!HF_COMM_WORLD)
         hf_errhandler_set(&comm->object, hf_initial_errhandler(NULL));
     int error = hf_comm_repair(comm, repaired);

@@ -3,6 +3,7 @@
  * accepts one request. */
 #include <stdlib.h>
 
+#include "libmpi/client/daemon.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/message/protocol.h"
@@ -11,8 +12,6 @@
 #include "libmpi/process/program.h"
 #include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
-
-enum { SPAWN_LIMIT_BYTES = 8 * HF_MIB };
 
 struct programs {
     int count;
@@ -24,7 +23,7 @@ struct programs {
 
 static struct hf_comm *parent_comm;
 
-static int describe(const struct programs *programs, Hf__Spawn *spawn, uint32_t *total)
+static int describe(const struct programs *programs, struct hf_program_list *list, uint32_t *total)
 {
     if (programs->count < 1)
         return hf_bad_value(MPI_ERR_ARG, "count", programs->count, "at least 1");
@@ -32,34 +31,29 @@ static int describe(const struct programs *programs, Hf__Spawn *spawn, uint32_t 
         return hf_null_argument(MPI_ERR_ARG, "an array of commands, maxprocs or info");
     int64_t sum = 0;
     for (int i = 0; i < programs->count; i++) {
-        HF_TRY(hf_program_add(spawn, programs->commands[i], programs->argvs ? programs->argvs[i] : NULL,
-                              programs->sizes[i], programs->infos[i]));
+        HF_TRY(hf_program_list_add(list, programs->commands[i], programs->argvs ? programs->argvs[i] : NULL,
+                                   programs->sizes[i], programs->infos[i]));
         sum += programs->sizes[i];
     }
     if (sum < 1 || sum > HF_PROC_LIMIT)
         return hf_fail(MPI_ERR_ARG, "a spawn starts from 1 to %d processes, not %lld", HF_PROC_LIMIT, (long long)sum);
     *total = (uint32_t)sum;
-    if (protobuf_c_message_get_packed_size(&spawn->base) > SPAWN_LIMIT_BYTES)
-        return hf_fail(MPI_ERR_SPAWN, "the programs' arguments and environments are above %d MiB together",
-                       SPAWN_LIMIT_BYTES / HF_MIB);
     return MPI_SUCCESS;
 }
 
 static void lead(const struct programs *programs, struct hf_comm *comm, uint64_t id)
 {
-    Hf__Spawn *spawn = HF_NEW_MESSAGE(Spawn, spawn, .context = hf_context_propose());
+    struct hf_program_list list = {0};
+    uint64_t context = hf_context_propose();
     uint32_t total = 0;
     int error = hf_barrier(comm, HF_BLOCKING);
     if (!error)
-        error = describe(programs, spawn, &total);
-    if (error) {
+        error = describe(programs, &list, &total);
+    if (!error)
+        error = hf_job_request_spawn(id, hf_group_runs(comm->group), list.programs, list.count, context);
+    if (error)
         hf_job_request_give_up(comm, id, error, total);
-    } else {
-        HF_CRASH_POINT("spawn.leading");
-        hf_daemon_share_output();
-        hf_job_request_make(HF_JOB_REQUEST(SPAWN, .id = id, .spawn = spawn), comm->group);
-    }
-    hf_message_free(spawn);
+    hf_program_list_free(&list);
 }
 
 static int spawn(const struct programs *programs, int root, struct hf_comm *comm, struct hf_comm **children,
@@ -72,7 +66,7 @@ static int spawn(const struct programs *programs, int root, struct hf_comm *comm
     else
         hf_job_request_follow(comm, root, id, hf_barrier(comm, HF_BLOCKING));
     HF_CRASH_POINT("spawn.awaiting_answer");
-    Hf__Answer *answer = hf_job_request_await(id);
+    struct hf_answer *answer = hf_job_request_await(id);
     int error = hf_answer_error(answer, MPI_ERR_SPAWN);
     for (uint32_t i = 0; errors != MPI_ERRCODES_IGNORE && i < answer->count; i++)
         errors[i] = error;
@@ -81,7 +75,7 @@ static int spawn(const struct programs *programs, int root, struct hf_comm *comm
             hf_comm_new(comm, hf_retain(comm->group), hf_group_of_range(answer->first_proc, (int)answer->count));
         hf_comm_open(*children, answer->context);
     }
-    hf_message_free(answer);
+    free(answer);
     return error;
 }
 
@@ -107,14 +101,14 @@ int hf_comm_get_parent(struct hf_comm **parent)
 {
     static struct hf_comm_part mark = {forget_parent};
     static bool made;
-    const Hf__Welcome *welcome = hf_state.welcome;
-    if (!made && welcome->origin && welcome->origin->body_case == HF__JOB_REQUEST__BODY_SPAWN) {
+    const struct hf_welcome *welcome = hf_state.welcome;
+    if (!made && welcome->origin.kind == HF_STARTED_BY_SPAWN) {
         parent_comm = hf_comm_new(NULL, hf_group_of_range(welcome->world_first, (int)welcome->world_size),
-                                  hf_group_of_runs(HF_RUNS_OF(welcome->origin)));
+                                  hf_group_of_runs(welcome->origin.group));
         hf_errhandler_set(&parent_comm->object, hf_initial_errhandler(NULL));
         strcpy(parent_comm->name, "MPI_COMM_PARENT");
         parent_comm->parts[HF_PART_PARENT] = &mark;
-        hf_comm_open(parent_comm, welcome->origin->spawn->context);
+        hf_comm_open(parent_comm, welcome->origin.context);
     }
     made = true;
     *parent = parent_comm;
@@ -156,7 +150,8 @@ static void find_elder(const struct hf_comm *comm, void *argument)
 static bool is_last_tie(const struct hf_comm *leaving)
 {
     struct elder_search search = {.leaving = leaving};
-    if (!hf_state.welcome->origin || !(has_elder(leaving->group) || has_elder(leaving->peers)))
+    if (hf_state.welcome->origin.kind == HF_STARTED_WITH_JOB ||
+        !(has_elder(leaving->group) || has_elder(leaving->peers)))
         return false;
     hf_comms_visit(find_elder, &search);
     return !search.found;
@@ -170,7 +165,7 @@ int hf_comm_disconnect(struct hf_comm **comm)
     HF_WAIT_UNTIL(has_settled(leaving), NULL);
     /* Before the barrier, since this process may be killed as soon as its parents have passed that. */
     if (is_last_tie(leaving))
-        hf_daemon_send(HF_RANK_REQUEST(DISCONNECTED, .disconnected = HF_EMPTY));
+        hf_daemon_report_disconnected();
     /* As in MPI_Comm_free, a dead member is not an error. */
     if (hf_barrier(leaving, HF_BLOCKING))
         hf_error_forget();

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libmpi/client/daemon.h"
 #include "libmpi/client/proc_map.h"
+#include "libmpi/client/windows.h"
 #include "libmpi/rma/members.h"
 #include "proto/base/meminfo.h"
 
@@ -49,11 +49,10 @@ static struct hf_local_member *list_locals(struct hf_win *win, const struct hf_w
 {
     struct hf_local_member *locals = NULL;
     for (int rank = 0; rank < win->peer_count; rank++) {
-        uint32_t proc = hf_group_proc(win->comm->group, rank);
-        const Hf__ProcRange *range = hf_proc_range_of(proc);
-        if (range && range->node == hf_state.node)
-            *HF_APPEND(locals, win->local_count) = (struct hf_local_member){
-                rank, range->first_mailbox + proc - range->first_proc, 0, offers[rank].readable};
+        int mailbox = hf_mailbox_of(hf_group_proc(win->comm->group, rank));
+        if (mailbox >= 0)
+            *HF_APPEND(locals, win->local_count) =
+                (struct hf_local_member){rank, (uint32_t)mailbox, 0, offers[rank].readable};
     }
     return locals;
 }
@@ -74,29 +73,6 @@ static uint64_t lay_out(const struct hf_win *win, bool packed, const struct hf_w
         bytes = HF_MIN(offset + size, HF_UNLIMITED_BYTES);
     }
     return bytes;
-}
-
-static int register_window(const struct hf_win *win, uint64_t bytes, int *fd)
-{
-    struct hf_runs group = {0};
-    for (int rank = 0; rank < win->peer_count; rank++)
-        hf_runs_add(&group, hf_group_proc(win->comm->group, rank), 1);
-    Hf__WindowOpen *request = HF_MESSAGE(WindowOpen, window_open, .context = win->comm->context,
-                                         .flavor = (Hf__WindowFlavor)(win->flavor - MPI_WIN_FLAVOR_CREATE),
-                                         .n_group = group.count, .group = group.values, .bytes = bytes);
-    hf_daemon_send(HF_RANK_REQUEST(WINDOW_OPEN, .window_open = request));
-    free(group.values);
-    struct hf_passed_fds passed = {0};
-    Hf__Notice *notice = hf_daemon_receive(&passed);
-    int problem = notice->body_case == HF__NOTICE__BODY_WINDOW_OPENED ? notice->window_opened->problem : EPROTO;
-    hf_message_free(notice);
-    *fd = hf_passed_fds_take(&passed);
-    return problem ? problem : *fd < 0 ? EMFILE : 0;
-}
-
-static void unregister_window(const struct hf_win *win)
-{
-    hf_daemon_send(HF_RANK_REQUEST(WINDOW_CLOSE, .window_close = win->comm->context));
 }
 
 /* Allocating now turns a lack of memory into an error instead of a SIGBUS. It goes in steps, since a signal undoes all
@@ -132,7 +108,8 @@ static void share_locals(struct hf_win *win, const struct hf_local_member locals
 
 static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t own_bytes)
 {
-    int fd, problem = register_window(win, bytes, &fd);
+    int fd,
+        problem = hf_daemon_open_window(win->comm->context, win->flavor, hf_group_runs(win->comm->group), bytes, &fd);
     /* The daemon has allocated the pages of the locks, which often have room for the table too. */
     uint64_t allocated = round_to_page(table_offset(win));
     uint64_t table_end = table_offset(win) + win->local_count * sizeof *win->locals;
@@ -146,7 +123,7 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
     if (fd >= 0)
         close(fd);
     if (problem) {
-        unregister_window(win);
+        hf_daemon_close_window(win->comm->context);
         return problem;
     }
     win->memory = memory;
@@ -184,5 +161,5 @@ void hf_memory_close(struct hf_win *win)
     munmap(win->memory, win->memory_bytes);
     mapped_bytes -= win->memory_bytes;
     win->memory = NULL;
-    unregister_window(win);
+    hf_daemon_close_window(win->comm->context);
 }

@@ -127,7 +127,7 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
 static int check_one_node(const struct hf_win *win)
 {
     for (int rank = 0; rank < win->peer_count; rank++)
-        if (hf_proc_range_of(hf_group_proc(win->comm->group, rank))->node != hf_state.node)
+        if (hf_node_of(hf_group_proc(win->comm->group, rank)) != hf_state.node)
             return hf_fail(MPI_ERR_RMA_SHARED, "rank %d of comm is on another node", rank);
     return MPI_SUCCESS;
 }

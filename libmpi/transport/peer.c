@@ -4,7 +4,8 @@
 
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/connected.h"
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/peers.h"
+#include "libmpi/client/proc_map.h"
 #include "libmpi/progress/progress.h"
 #include "proto/base/map.h"
 
@@ -32,7 +33,7 @@ static struct hf_peer *foreign_peer(uint32_t name)
         return peer;
     hf_map_put(&by_name, name, peer = *HF_APPEND(foreigners, foreigner_count) = hf_allocate(sizeof *peer));
     peer->proc = name;
-    peer->state = hf_connected_proc_range_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
+    peer->state = hf_proc_exists(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
     hf_list_init(&peer->queue);
     attach_transport(peer);
     return peer;
@@ -143,16 +144,14 @@ void hf_peer_withdraw(HF_UNUSED struct hf_peer *peer, struct hf_outgoing *outgoi
 void hf_peer_watch(struct hf_peer *peer)
 {
     if (!peer->watched && !peer->state)
-        hf_daemon_send(HF_RANK_REQUEST(WATCH, .watch = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+        hf_daemon_watch(peer->proc);
     peer->watched = true;
 }
 
 void hf_peer_report_broken(struct hf_peer *peer, const char *cause)
 {
-    if (!peer->broken && !peer->state) {
-        Hf__LinkTrouble *trouble = HF_MESSAGE(LinkTrouble, link_trouble, .proc = peer->proc, .cause = (char *)cause);
-        hf_daemon_send(HF_RANK_REQUEST(LINK_TROUBLE, .link_trouble = trouble));
-    }
+    if (!peer->broken && !peer->state)
+        hf_daemon_report_broken(peer->proc, cause);
     peer->broken = true;
 }
 
@@ -179,12 +178,11 @@ void hf_peer_drained(struct hf_peer *peer)
     tell_listeners(peer);
 }
 
-static void on_lost(const Hf__Notice *notice)
+static void on_lost(const uint32_t *procs, size_t count, bool with_node)
 {
-    const Hf__Lost *lost = notice->lost;
-    /* All are on the list before the first error is raised. */
-    for (size_t i = 0; i < lost->n_procs; i++) {
-        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+    /* Two passes, so that all are listed as dead before the first error is raised. */
+    for (size_t i = 0; i < count; i++) {
+        struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->has_verdict)
             continue;
         peer->has_verdict = true;
@@ -192,13 +190,13 @@ static void on_lost(const Hf__Notice *notice)
         peer->finalizing = false;
         hf_state.faults_seen = true;
         *HF_APPEND(hf_peers.dead, hf_peers.dead_count) = peer->proc;
-        hf_note_failure(peer->proc, lost->with_node);
+        hf_note_failure(peer->proc, with_node);
     }
-    for (size_t i = 0; i < lost->n_procs; i++) {
-        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->state != HF_PEER_CONDEMNED)
             continue;
-        peer->transport->drain(peer, lost->with_node);
+        peer->transport->drain(peer, with_node);
         hf_peer_push(peer);
     }
 }
@@ -218,14 +216,14 @@ void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state)
     }
 }
 
-static void on_left(const Hf__Notice *notice)
+static void on_left(uint32_t proc, enum hf_leaving stage, uint32_t farewell)
 {
-    struct hf_peer *peer = hf_peer_of(notice->left->proc);
-    peer->farewell_due = notice->left->farewell;
+    struct hf_peer *peer = hf_peer_of(proc);
+    peer->farewell_due = farewell;
     if (peer->state)
         return;
-    peer->finalizing = notice->left->stage == HF__LEFT__STAGE__FINALIZING;
-    if (notice->left->stage == HF__LEFT__STAGE__GONE)
+    peer->finalizing = stage == HF_LEFT_FINALIZING;
+    if (stage == HF_LEFT_FOR_GOOD)
         hf_peer_give_up(peer, HF_PEER_LEFT);
 }
 
@@ -283,7 +281,7 @@ void hf_peers_flush(void)
 void hf_peers_start(void (*attach)(struct hf_peer *peer))
 {
     attach_transport = attach;
-    hf_daemon_subscribe(HF__NOTICE__BODY_LOST, on_lost);
-    hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
+    hf_daemon_on_lost(on_lost);
+    hf_daemon_on_left(on_left);
     hf_frame_handlers[HF_FRAME_FAREWELL].end = on_farewell;
 }

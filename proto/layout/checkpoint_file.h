@@ -7,23 +7,8 @@
 #include "proto/layout/checkpoint.h"
 #include "provenance.pb-c.h"
 
-enum { HF_CHECKPOINT_FORMAT = 2 };
-
-#define HF_CHECKPOINT_MAGIC "HFCKPT\r\n"
-
-struct hf_part_header {
-    char magic[8];
-    uint32_t format, rank, ranks, metadata_bytes;
-    uint64_t version, id, bytes;
-    uint64_t checksum; /* of the part; in format 1, of the fields above too */
-};
-
 /* Takes the rank, the ranks, the version and the id from `header`, and the part from `memory`. Fails with errno. */
 bool hf_checkpoint_file_write(int fd, struct hf_part_header header, ProtobufCBinaryData metadata, int memory);
 
-/* These two return what is wrong with the file, or NULL. The first reads all but the part, and gives metadata, which
- * the caller frees, unless it fails. The second checks the part. */
+/* Reads all but the part. Returns what is wrong with the file, or else NULL and metadata that the caller frees. */
 const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf__PartMetadata **metadata);
-const char *hf_checkpoint_file_verify(int fd, const struct hf_part_header *header);
-
-off_t hf_checkpoint_file_part_offset(const struct hf_part_header *header);

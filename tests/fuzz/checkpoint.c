@@ -11,6 +11,8 @@
 #include "libmpi/base/state.h"
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/source.h"
+#include "libmpi/client/messages.h"
+#include "proto/layout/checkpoint_file.h"
 #include "tests/fuzz/sandbox.h"
 
 #define CHECKPOINT "saved/heat"
@@ -95,7 +97,8 @@ static void check_part(int rank, struct fuzz_input part)
 
 void fuzz_run(struct fuzz_input input)
 {
-    hf_state.welcome = hf_message_copy(HF_MESSAGE(Welcome, welcome, .checkpoint_directory = "saved"));
+    static const struct hf_welcome welcome = {.checkpoint_directory = "saved"};
+    hf_state.welcome = &welcome;
     const uint8_t *end = memchr(input.bytes, '\n', input.size);
     struct fuzz_input name = fuzz_take(&input, end ? (size_t)(end + 1 - input.bytes) : 0);
     char *other = hf_format(CHECKPOINT "/%.*s", (int)name.size - (name.size > 0), (const char *)name.bytes);

@@ -2,10 +2,11 @@
  * An input is a list of steps of two peers and of the program that they talk to. */
 #include <stdlib.h>
 
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/peers.h"
 #include "libmpi/datatype/serial.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/transport/framing.h"
+#include "proto/base/buffer.h"
 #include "tests/fuzz/sandbox.h"
 
 enum { PEERS = 2, CONTEXTS = 3, TRANSFERS = 16, EAGER_LIMIT = 64, TYPE_WORDS = 64, TYPE_BYTES_LIMIT = 4096 };
@@ -20,7 +21,8 @@ static struct operation {
     char *buffer; /* NULL while it is not under way */
 } operations[TRANSFERS];
 
-static void (*on_lost)(const Hf__Notice *notice), (*on_left)(const Hf__Notice *notice);
+static void (*on_lost)(const uint32_t *procs, size_t count, bool with_node);
+static void (*on_left)(uint32_t proc, enum hf_leaving stage, uint32_t farewell);
 static struct hf_inbox *inboxes[CONTEXTS];
 static struct hf_datatype *latest_type;
 static struct fuzz_input input;
@@ -37,12 +39,17 @@ static uint64_t any_number(void)
     return byte < 160 ? byte : byte < 224 ? ((uint64_t)1 << (byte - 160)) - below(2) : (uint64_t)byte - 256;
 }
 
-void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice))
+void hf_daemon_on_lost(void (*handler)(const uint32_t *procs, size_t count, bool with_node))
 {
-    *(kind == HF__NOTICE__BODY_LOST ? &on_lost : &on_left) = handler;
+    on_lost = handler;
 }
 
-void hf_daemon_send(HF_UNUSED const Hf__RankRequest *request)
+void hf_daemon_on_left(void (*handler)(uint32_t proc, enum hf_leaving stage, uint32_t farewell))
+{
+    on_left = handler;
+}
+
+void hf_daemon_watch(HF_UNUSED uint32_t proc)
 {
 }
 
@@ -157,15 +164,13 @@ static void read_datatype(void)
 
 static void lose(struct hf_peer *peer, bool with_node)
 {
-    on_lost(
-        HF_NOTICE(LOST, .lost = HF_MESSAGE(Lost, lost, .n_procs = 1, .procs = &peer->proc, .with_node = with_node)));
+    on_lost(&peer->proc, 1, with_node);
 }
 
 static void leave(struct hf_peer *peer, uint8_t choice)
 {
-    enum { STAGES = HF__LEFT__STAGE__BACK + 1 };
-    on_left(HF_NOTICE(LEFT, .left = HF_MESSAGE(Left, left, .proc = peer->proc, .stage = choice % STAGES,
-                                               .farewell = choice / STAGES % 4)));
+    enum { STAGES = HF_LEFT_AND_BACK + 1 };
+    on_left(peer->proc, choice % STAGES, choice / STAGES % 4);
 }
 
 static void take_step(void)
@@ -200,8 +205,9 @@ void fuzz_run(struct fuzz_input given)
 {
     static struct hf_object owner = {.references = 1};
     static struct hf_control_block control_block;
+    static const struct hf_welcome welcome = {.world_size = 1 + PEERS};
     input = given;
-    hf_state.welcome = hf_message_copy(HF_MESSAGE(Welcome, welcome, .world_size = 1 + PEERS));
+    hf_state.welcome = &welcome;
     hf_state.control_block = &control_block;
     hf_settings.network_eager_limit = EAGER_LIMIT;
     hf_peers_start(attach);

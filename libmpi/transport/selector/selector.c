@@ -5,16 +5,14 @@
 #include "libmpi/transport/shm/shm.h"
 #include "libmpi/transport/tcp/tcp.h"
 #include "libmpi/transport/ucx/ucx.h"
-#include "proto/wire/connected.h"
 
 static void attach(struct hf_peer *peer)
 {
-    /* Only the processes of one job share memory. */
-    const Hf__ProcRange *range = hf_is_foreign(peer->proc) ? NULL : hf_proc_range_of(peer->proc);
+    int mailbox = hf_mailbox_of(peer->proc);
     if (peer->proc == hf_state.proc)
         peer->transport = &hf_self_transport;
-    else if (range && range->node == hf_state.node)
-        hf_shm_attach(peer, range->first_mailbox + peer->proc - range->first_proc);
+    else if (mailbox >= 0)
+        hf_shm_attach(peer, (uint32_t)mailbox);
     else
         hf_tcp_attach(peer);
 }

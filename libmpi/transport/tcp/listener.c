@@ -16,6 +16,7 @@
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
 #include "proto/base/list.h"
+#include "proto/wire/socket.h"
 
 enum { STRANGER_LIMIT = 1024, DESCRIPTORS_PER_STRANGER = 16, BATCH = 64 };
 
@@ -164,8 +165,8 @@ static bool watch(int set, int fd)
 
 int hf_listener_start(int epoll_fd, uint16_t *port)
 {
-    const Hf__Welcome *job = hf_state.welcome;
-    struct hf_ports ports = {(uint16_t)job->first_port, (uint16_t)job->last_port};
+    const struct hf_welcome *job = hf_state.welcome;
+    struct hf_ports ports = {job->first_port, job->last_port};
     listener = HF_OWN_FD(hf_tcp_listen_within(job->listen_address, ports, port));
     if (listener < 0 && errno == EADDRINUSE && ports.first)
         return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,
@@ -179,7 +180,7 @@ int hf_listener_start(int epoll_fd, uint16_t *port)
     hf_tcp_defer_accept(listener);
     listener_inode = made.st_ino;
     stranger_limit = HF_MIN(files.rlim_max / DESCRIPTORS_PER_STRANGER, STRANGER_LIMIT);
-    memcpy(expected.secret, job->secret.data, sizeof expected.secret);
+    memcpy(expected.secret, job->secret, sizeof expected.secret);
     expected.to = hf_proc_export(hf_state.proc);
     hf_progress_thread_serve(sockets, serve);
     return MPI_SUCCESS;

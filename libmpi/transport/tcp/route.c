@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "libmpi/client/connected.h"
+#include "libmpi/client/peers.h"
 #include "libmpi/client/proc_map.h"
 #include "libmpi/transport/tcp/listener.h"
 #include "libmpi/transport/tcp/wire.h"
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
+#include "proto/wire/socket.h"
 
 /* The peer's daemon answers before each attempt, so this many failures cannot be due to a passing partition. */
 enum { DIAL_ATTEMPTS = 3 };
@@ -60,7 +62,7 @@ void hf_connection_close(struct hf_connection *connection)
 void hf_route_locate(struct hf_route *route)
 {
     route->locating = true;
-    hf_daemon_send(HF_RANK_REQUEST(LOCATE, .locate = HF_MESSAGE(ProcId, proc_id, .proc = route->peer->proc)));
+    hf_daemon_locate(route->peer->proc);
 }
 
 static bool has_two(const struct hf_route *route)
@@ -125,11 +127,10 @@ static void establish(struct hf_connection *connection)
     hf_peer_push(route->peer);
 }
 
-static void entrust(const struct hf_connection *connection)
+static void share_with_daemon(const struct hf_connection *connection)
 {
     HF_CRASH_POINT("tcp.greeted");
-    Hf__ProcId *peer = HF_MESSAGE(ProcId, proc_id, .proc = connection->route->peer->proc);
-    hf_daemon_send_fd(HF_RANK_REQUEST(ENTRUST, .entrust = peer), connection->fd);
+    hf_daemon_share_connection(connection->route->peer->proc, connection->fd);
     HF_CRASH_POINT("tcp.entrusted");
 }
 
@@ -141,9 +142,9 @@ static void dial_again(struct hf_route *route, int cause)
         hf_route_locate(route);
 }
 
-static void dial(struct hf_route *route, const Hf__Located *located)
+static void dial(struct hf_route *route, const struct hf_peer_address *located)
 {
-    int fd = HF_OWN_FD(hf_tcp_dial(located->address, (uint16_t)located->port));
+    int fd = HF_OWN_FD(hf_tcp_dial(located->address, located->port));
     if (fd < 0) {
         dial_again(route, errno);
         return;
@@ -152,10 +153,9 @@ static void dial(struct hf_route *route, const Hf__Located *located)
     hf_connection_await_room(route->sending, true);
 }
 
-static void on_located(const Hf__Notice *notice)
+static void on_located(uint32_t proc, const struct hf_peer_address *located)
 {
-    const Hf__Located *located = notice->located;
-    struct hf_route *route = hf_peer_of(located->proc)->link;
+    struct hf_route *route = hf_peer_of(proc)->link;
     route->locating = false;
     if (route->sending || route->peer->broken || route->peer->state)
         return;
@@ -201,7 +201,7 @@ void hf_connection_greet(struct hf_connection *connection)
     }
     connection->stage = HF_GREETED;
     watch(connection, EPOLL_CTL_MOD);
-    entrust(connection);
+    share_with_daemon(connection);
 }
 
 void hf_connection_read_welcome(struct hf_connection *connection)
@@ -215,8 +215,7 @@ void hf_connection_read_welcome(struct hf_connection *connection)
 
 static struct hf_route *route_from(uint32_t proc)
 {
-    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
-    if (!proc_range || proc_range->node == hf_state.node)
+    if (!hf_is_foreign(proc) && (!hf_proc_exists(proc) || hf_mailbox_of(proc) >= 0))
         return NULL;
     struct hf_route *route = hf_peer_of(proc)->link;
     return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;
@@ -233,7 +232,7 @@ void hf_routes_adopt(void)
         }
         struct hf_connection *connection = add_connection(fd, route);
         *(route->sending || route->peer->broken ? &route->other : &route->sending) = connection;
-        entrust(connection);
+        share_with_daemon(connection);
         establish(connection);
     }
 }
@@ -266,6 +265,6 @@ void hf_connection_check_held(struct hf_connection *connection)
 
 void hf_routes_start(void)
 {
-    hf_daemon_subscribe(HF__NOTICE__BODY_LOCATED, on_located);
+    hf_daemon_on_located(on_located);
     hf_frame_handlers[HF_FRAME_TCP_INVITATION].end = on_invitation;
 }

@@ -10,7 +10,6 @@
  * end failed or answer that the peer has finalized. */
 #pragma once
 
-#include "libmpi/client/daemon.h"
 #include "libmpi/transport/handover.h"
 
 struct hf_connection {

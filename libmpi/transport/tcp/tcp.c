@@ -12,6 +12,7 @@
 #include "libmpi/transport/tcp/route.h"
 #include "libmpi/transport/tcp/wire.h"
 #include "proto/base/descriptors.h"
+#include "proto/wire/socket.h"
 
 enum {
     /* Up to this many connections are read without epoll, which saves a system call on each message. */

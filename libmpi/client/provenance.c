@@ -1,21 +1,41 @@
-#include "libmpi/checkpoint/provenance.h"
+#include "libmpi/client/provenance.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libmpi/checkpoint/source.h"
+#include "libmpi/base/error.h"
+#include "libmpi/base/state.h"
+#include "libmpi/client/checkpoints.h"
+#include "proto/layout/checkpoint_file.h"
+#include "proto/wire/message.h"
+
+struct hf_part_metadata {
+    Hf__PartMetadata message;
+};
 
 static Hf__Provenance *own;
 static bool adopts;
+
+const char *hf_part_metadata_read(int fd, struct hf_part_header *header, struct hf_part_metadata **metadata)
+{
+    Hf__PartMetadata *message;
+    const char *problem = hf_checkpoint_file_inspect(fd, header, &message);
+    *metadata = (struct hf_part_metadata *)message;
+    return problem;
+}
+
+void hf_part_metadata_free(struct hf_part_metadata *metadata)
+{
+    hf_message_free(metadata);
+}
 
 static void learn_own(void)
 {
     if (own)
         return;
-    Hf__Notice *notice = hf_checkpoint_ask(HF_CHECKPOINT_REQUEST(DESCRIBE_JOB, ), -1, NULL);
-    own = hf_message_decode(&hf__provenance__descriptor, notice->checkpoint->provenance);
-    adopts = notice->checkpoint->adopt;
-    hf_message_free(notice);
+    struct iovec encoded = hf_daemon_job_provenance(&adopts);
+    own = hf_message_decode(&hf__provenance__descriptor, (ProtobufCBinaryData){encoded.iov_len, encoded.iov_base});
+    free(encoded.iov_base);
 }
 
 static const Hf__InputFile *find_input(const Hf__Provenance *provenance, uint32_t argument)
@@ -46,9 +66,10 @@ static char *describe_difference(const Hf__Provenance *saved)
     return NULL;
 }
 
-int hf_provenance_check(const char *name, const Hf__Provenance *saved)
+int hf_provenance_check(const char *name, const struct hf_part_metadata *metadata)
 {
     static uint64_t explained;
+    const Hf__Provenance *saved = metadata ? metadata->message.provenance : NULL;
     if (!saved)
         return MPI_SUCCESS;
     learn_own();
@@ -82,8 +103,9 @@ static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
            hf_modified_ns(&file) == input->modified_ns;
 }
 
-ProtobufCBinaryData hf_provenance_pass_on(const Hf__Provenance *saved)
+struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata)
 {
+    const Hf__Provenance *saved = metadata ? metadata->message.provenance : NULL;
     learn_own();
     Hf__Provenance next = *own;
     next.inputs = NULL;
@@ -93,5 +115,5 @@ ProtobufCBinaryData hf_provenance_pass_on(const Hf__Provenance *saved)
             *HF_APPEND(next.inputs, next.n_inputs) = own->inputs[i];
     ProtobufCBinaryData encoded = hf_message_encode(HF_MESSAGE(PartMetadata, part_metadata, .provenance = &next));
     free(next.inputs);
-    return encoded;
+    return (struct iovec){encoded.data, encoded.len};
 }

@@ -1,0 +1,39 @@
+/* What this process tells the daemon about its peers, and hears of them. */
+#pragma once
+
+#include "proto/base/util.h"
+
+/* The processes have failed. `with_node` means that their node is gone, so nothing more will come from their sockets.
+ */
+void hf_daemon_on_lost(void (*handler)(const uint32_t *procs, size_t count, bool with_node));
+
+enum hf_leaving {
+    HF_LEFT_FOR_GOOD,
+    HF_LEFT_FINALIZING, /* it waits in MPI_Finalize, and still makes progress */
+    HF_LEFT_AND_BACK,   /* MPI_Finalize has returned, and it may start a session */
+};
+
+/* Asks to be told when the process finalizes. `farewell` is the number of the frame that ends its stream to this
+ * process, or 0 if none will come. */
+void hf_daemon_watch(uint32_t proc);
+void hf_daemon_on_left(void (*handler)(uint32_t proc, enum hf_leaving stage, uint32_t farewell));
+
+/* A wait has failed because that process had finalized. */
+void hf_daemon_report_missed(uint32_t proc);
+
+struct hf_peer_address {
+    const char *address;
+    uint16_t port;
+    uint32_t overflows; /* how many packets its listener has dropped, as it does when its queue is full */
+};
+
+/* Asks where a process listens. If it has failed or finalized, that notice comes instead. */
+void hf_daemon_locate(uint32_t proc);
+void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_address *address));
+
+/* Gives the daemon a copy of a connection to that process. If this process dies, the daemon closes it without a reset,
+ * which would discard what was sent. */
+void hf_daemon_share_connection(uint32_t proc, int fd);
+
+/* The daemons either declare one end failed, or answer that the process has finalized. */
+void hf_daemon_report_broken(uint32_t proc, const char *cause);

@@ -1,0 +1,63 @@
+#include "libmpi/client/ulfm.h"
+
+#include "libmpi/client/messages.h"
+
+static void (*revoked_handler)(const struct hf_revocation *revocation);
+static void (*decided_handler)(const struct hf_vote *decision);
+
+void hf_daemon_revoke(const struct hf_revocation *revocation, struct hf_runs group)
+{
+    Hf__Revoke *revoke =
+        HF_MESSAGE(Revoke, revoke, .context = revocation->context, HF_GROUP(group),
+                   .collectives_only = revocation->collectives_only, .first_collective = revocation->first_collective,
+                   .n_spared_runs = revocation->spared_count, .spared_runs = (uint64_t *)revocation->spared_runs);
+    hf_daemon_send(HF_RANK_REQUEST(REVOKE, .revoke = revoke));
+    hf_runs_clear(&group);
+}
+
+static void on_revoked(const Hf__Notice *notice)
+{
+    const Hf__Revoke *revoke = notice->revoked;
+    revoked_handler(&(struct hf_revocation){revoke->context, revoke->collectives_only, revoke->first_collective,
+                                            revoke->spared_runs, revoke->n_spared_runs});
+}
+
+void hf_daemon_on_revoked(void (*handler)(const struct hf_revocation *revocation))
+{
+    revoked_handler = handler;
+    hf_daemon_subscribe(HF__NOTICE__BODY_REVOKED, on_revoked);
+}
+
+void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group)
+{
+    struct hf_procs failed = contribution->failed, acknowledged = contribution->acknowledged;
+    Hf__Tally *tally =
+        HF_MESSAGE(Tally, tally, .contributed = true, .cleared_bits = contribution->cleared_bits,
+                   .new_context = contribution->new_context, .n_failed = failed.count, .failed = failed.ids,
+                   .n_acknowledged = acknowledged.count, .acknowledged = acknowledged.ids);
+    Hf__Vote *vote = HF_MESSAGE(Vote, vote, .context = contribution->context, .sequence = contribution->sequence,
+                                HF_GROUP(group), .tally = tally);
+    hf_daemon_send(HF_RANK_REQUEST(CONTRIBUTE, .contribute = vote));
+    hf_runs_clear(&group);
+}
+
+static void on_decided(const Hf__Notice *notice)
+{
+    const Hf__Tally *tally = notice->decided->tally;
+    decided_handler(&(struct hf_vote){
+        .context = notice->decided->context,
+        .sequence = notice->decided->sequence,
+        .cleared_bits = tally->cleared_bits,
+        .new_context = tally->new_context,
+        .failed = HF_PROCS_OF(tally, failed),
+        .acknowledged = HF_PROCS_OF(tally, acknowledged),
+        .absent = HF_PROCS_OF(tally, absent),
+        .departed = HF_PROCS_OF(tally, departed),
+    });
+}
+
+void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision))
+{
+    decided_handler = handler;
+    hf_daemon_subscribe(HF__NOTICE__BODY_DECIDED, on_decided);
+}

@@ -1,0 +1,32 @@
+/* Revokes and agreements, which the daemons carry out among a communicator's processes. The calls free `group`. */
+#pragma once
+
+#include "proto/base/procs.h"
+
+struct hf_revocation {
+    uint64_t context;
+    /* Set when a member gave up a collective: only collectives end, from number `first_collective` on. */
+    bool collectives_only;
+    uint64_t first_collective;
+    /* For each persistent collective, the last run that the member still takes part in. */
+    const uint64_t *spared_runs;
+    size_t spared_count;
+};
+
+void hf_daemon_revoke(const struct hf_revocation *revocation, struct hf_runs group);
+void hf_daemon_on_revoked(void (*handler)(const struct hf_revocation *revocation));
+
+/* One process's contribution to an agreement, or the decision, which combines them all. */
+struct hf_vote {
+    uint64_t context, sequence;   /* name the agreement */
+    uint64_t cleared_bits;        /* the complement of the flags, combined by OR */
+    uint64_t new_context;         /* the greatest one proposed */
+    struct hf_procs failed;       /* known to any contributor */
+    struct hf_procs acknowledged; /* by every contributor */
+    /* Only in a decision: the members that died, and those that finalized, without contributing. */
+    struct hf_procs absent, departed;
+};
+
+/* The decision comes whoever else dies. */
+void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group);
+void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));

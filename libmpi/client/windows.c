@@ -1,0 +1,26 @@
+#include "libmpi/client/windows.h"
+
+#include <errno.h>
+#include <mpi.h>
+
+#include "libmpi/client/messages.h"
+
+int hf_daemon_open_window(uint64_t context, int flavor, struct hf_runs group, uint64_t bytes, int *fd)
+{
+    Hf__WindowOpen *request =
+        HF_MESSAGE(WindowOpen, window_open, .context = context,
+                   .flavor = (Hf__WindowFlavor)(flavor - MPI_WIN_FLAVOR_CREATE), HF_GROUP(group), .bytes = bytes);
+    hf_daemon_send(HF_RANK_REQUEST(WINDOW_OPEN, .window_open = request));
+    hf_runs_clear(&group);
+    struct hf_passed_fds passed = {0};
+    Hf__Notice *notice = hf_daemon_receive(&passed);
+    int problem = notice->body_case == HF__NOTICE__BODY_WINDOW_OPENED ? notice->window_opened->problem : EPROTO;
+    hf_message_free(notice);
+    *fd = hf_passed_fds_take(&passed);
+    return problem ? problem : *fd < 0 ? EMFILE : 0;
+}
+
+void hf_daemon_close_window(uint64_t context)
+{
+    hf_daemon_send(HF_RANK_REQUEST(WINDOW_CLOSE, .window_close = context));
+}
