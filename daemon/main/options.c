@@ -11,6 +11,7 @@
 
 #include "daemon/main/config_file.h"
 #include "proto/base/text.h"
+#include "proto/cli/option_table.h"
 #include "proto/cli/system.h"
 #include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
@@ -23,6 +24,7 @@ enum {
     DEFAULT_PORT = 7477,
     NAME_LIMIT = 253,
     SEED_LIMIT = 1024,
+    HELP_COLUMN = 25,
 };
 
 static const char *const log_levels[] = {
@@ -30,9 +32,8 @@ static const char *const log_levels[] = {
 
 static struct hf_daemon_options *options;
 static const char *config_path;
+static bool shows_config;
 static char *base_directory; /* of relative paths */
-
-/* Each returns NULL, or what the value must be. */
 
 static bool parse_number(const char *text, const char *ends, unsigned long limit, unsigned long *number)
 {
@@ -69,6 +70,7 @@ static bool parse_endpoint(const char *text, struct hf_endpoint *endpoint)
                     (is_name(endpoint->host) && !looks_numeric));
 }
 
+/* Each setter returns NULL, or what the value must be. */
 static const char *set_name(const char *value)
 {
     replace(&options->name, hf_format("%s", value));
@@ -161,39 +163,78 @@ static const char *set_log_level(const char *value)
     return "error, warning, info or debug";
 }
 
-static struct setting {
-    const char *name, *value, *help;
-    const char *(*set)(const char *value);
-    bool on_command_line, in_file;
-} settings[] = {
-    {"name", "N", "This node's name (default: the host's)", .set = set_name},
-    {"listen", "ADDR:PORT", "For the other daemons (default: every address, port 7477)", .set = set_listen},
-    {"join", "ADDR:PORT,...", "Daemons of the cluster. Without it, a new cluster is founded", .set = add_seeds},
-    {"key", "FILE", "From 'holdfast keygen' (default: " HF_SYSTEM_KEY ")", .set = set_key},
-    {"socket", "PATH", "The control socket (default: " HF_SYSTEM_SOCKET ")", .set = set_socket},
-    {"slots", "N", "How many ranks this node takes (default: its processors)", .set = set_slots},
-    {"state-dir", "DIR", "Made if need be (default: /var/lib/holdfast)", .set = set_state_directory},
-    {"node-timeout", "S", "Silence after which a node is failed (default: 3)", .set = set_node_timeout},
-    {"pause-limit", "S", "How long a cut-off side waits (default: 600)", .set = set_pause_limit},
-    {"ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)", .set = set_ports},
-    {"log-level", "LEVEL", "error, warning, info or debug (default: info)", .set = set_log_level},
-};
-
-static struct setting *setting_named(const char *name)
+static const char *set_config(const char *value)
 {
-    for (size_t i = 0; i < HF_COUNT_OF(settings); i++)
-        if (!strcmp(settings[i].name, name))
-            return &settings[i];
+    config_path = value;
     return NULL;
 }
 
-static void apply(const struct setting *setting, const char *prefix, const char *value)
+static const char *set_force(HF_UNUSED const char *value)
 {
-    if (!*value)
-        hf_usage_error("%s%s needs a value", prefix, setting->name);
+    options->force = true;
+    return NULL;
+}
+
+static const char *set_show_config(HF_UNUSED const char *value)
+{
+    shows_config = true;
+    return NULL;
+}
+
+static const char *show_help(const char *value);
+
+static const char *show_version(HF_UNUSED const char *value)
+{
+    exit(printf("holdfastd (Holdfast) %s\n", HF_VERSION) < 0);
+}
+
+static struct setting {
+    struct hf_option_spec spec;
+    const char *(*set)(const char *value);
+    bool not_in_file;              /* only the command line may have it */
+    bool on_command_line, in_file; /* where it was found */
+} settings[] = {
+    {{"--name", "N", "This node's name (default: the host's)"}, .set = set_name},
+    {{"--listen", "ADDR:PORT", "For the other daemons (default: every address, port 7477)"}, .set = set_listen},
+    {{"--join", "ADDR:PORT,...", "Daemons of the cluster. Without it, a new cluster is founded"}, .set = add_seeds},
+    {{"--key", "FILE", "From 'holdfast keygen' (default: " HF_SYSTEM_KEY ")"}, .set = set_key},
+    {{"--socket", "PATH", "The control socket (default: " HF_SYSTEM_SOCKET ")"}, .set = set_socket},
+    {{"--slots", "N", "How many ranks this node takes (default: its processors)"}, .set = set_slots},
+    {{"--state-dir", "DIR", "Made if need be (default: /var/lib/holdfast)"}, .set = set_state_directory},
+    {{"--node-timeout", "S", "Silence after which a node is failed (default: 3)"}, .set = set_node_timeout},
+    {{"--pause-limit", "S", "How long a cut-off side waits (default: 600)"}, .set = set_pause_limit},
+    {{"--ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)"}, .set = set_ports},
+    {{"--log-level", "LEVEL", "error, warning, info or debug (default: info)"}, .set = set_log_level},
+    {{"--config", "FILE",
+      "Takes those settings from lines such as 'slots = 16'\n"
+      "                         (default: " HF_SYSTEM_CONFIG ", if it exists)"},
+     set_config,
+     .not_in_file = true},
+    {{"--force", NULL, "Forms the cluster although most of its members are missing"}, set_force, .not_in_file = true},
+    {{"--show-config", NULL, "Prints the settings, and exits"}, set_show_config, .not_in_file = true},
+    {{"--help -h", NULL, NULL}, show_help, .not_in_file = true},
+    {{"--version", NULL, NULL}, show_version, .not_in_file = true},
+    {.spec.names = NULL},
+};
+
+static const struct hf_option_table table = {settings, sizeof *settings, .values_lack_dashes = true};
+
+/* A config file has the options' names without their dashes. */
+static struct setting *setting_named(const char *name)
+{
+    for (struct setting *setting = settings; setting->spec.names; setting++)
+        if (!setting->not_in_file && !strcmp(setting->spec.names + strlen("--"), name))
+            return setting;
+    return NULL;
+}
+
+static void apply(const struct setting *setting, const char *name, const char *value)
+{
+    if (value && !*value)
+        hf_usage_error("%s needs a value", name);
     const char *wanted = setting->set(value);
     if (wanted)
-        hf_usage_error("%s%s must be %s, not '%.300s'", prefix, setting->name, wanted, value);
+        hf_usage_error("%s must be %s, not '%.300s'", name, wanted, value);
 }
 
 static void take_from_file(const char *name, const char *value)
@@ -207,21 +248,16 @@ static void take_from_file(const char *name, const char *value)
         hf_usage_error("%s is set twice", name);
     setting->in_file = true;
     if (!setting->on_command_line)
-        apply(setting, "", value);
+        apply(setting, name, value);
 }
 
-static _Noreturn void show_help(void)
+static const char *show_help(HF_UNUSED const char *value)
 {
     printf("usage: holdfastd [OPTION]...\n"
            "Runs one node of a standing cluster, in the foreground, and logs to standard error.\n\n");
-    for (size_t i = 0; i < HF_COUNT_OF(settings); i++)
-        printf("  --%s %-*s %s\n", settings[i].name, 19 - (int)strlen(settings[i].name), settings[i].value,
-               settings[i].help);
-    printf("  --config FILE          Takes those settings from lines such as 'slots = 16'\n"
-           "                         (default: " HF_SYSTEM_CONFIG ", if it exists)\n"
-           "  --force                Forms the cluster although most of its members are missing\n"
-           "  --show-config          Prints the settings, and exits\n"
-           "  --help, --version\n\n"
+    for (const struct setting *setting = settings; setting->spec.names; setting++)
+        hf_option_print_help(&table, &setting->spec, HELP_COLUMN);
+    printf("  --help, --version\n\n"
            "Examples:\n"
            "  holdfastd --key cluster.key --join a,b,c      on every node, a, b and c among them\n"
            "  holdfastd --show-config                       checks the installed config file\n");
@@ -241,7 +277,7 @@ static _Noreturn void show_config(void)
         show_endpoint("join", options->seeds[i]);
     printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\n", options->key_path, options->socket_path,
            options->slots, options->state_directory);
-    /* Set to its default, it would evict the nodes that are now waited for. */
+    /* Commented out unless it was given: any explicit value makes silent nodes be evicted instead of waited for. */
     printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
@@ -250,24 +286,17 @@ static _Noreturn void show_config(void)
     exit(0);
 }
 
-/* Returns how many words it took. */
-static int take_option(char **words)
+/* Returns the next word to read. */
+static char **take_option(char **word)
 {
-    char name[32] = "";
-    int length = 0;
-    sscanf(words[0], "--%31[^=]%n", name, &length);
-    struct setting *setting = setting_named(name);
-    if (!setting && strcmp(name, "config"))
-        hf_usage_error("there is no option '%.100s'; see holdfastd --help", words[0]);
-    bool joined = words[0][length] == '=';
-    const char *value = joined ? words[0] + length + 1 : words[1] && strncmp(words[1], "--", 2) ? words[1] : "";
-    if (setting) {
-        setting->on_command_line = true;
-        apply(setting, "--", value);
-    } else if (!*(config_path = value)) {
-        hf_usage_error("--config needs a value");
-    }
-    return joined ? 1 : 2;
+    struct hf_parsed_option given;
+    char **next = hf_option_parse(&table, word, &given);
+    struct setting *setting = (struct setting *)given.row;
+    if (!setting)
+        hf_usage_error("there is no option '%.100s'; see holdfastd --help", *word);
+    setting->on_command_line = true;
+    apply(setting, given.name, given.value);
+    return next;
 }
 
 static void set_defaults(void)
@@ -291,20 +320,9 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
     char directory[PATH_MAX];
     base_directory = hf_format("%s", getcwd(directory, sizeof directory) ? directory : ".");
     set_defaults();
-    bool show = false;
-    for (char **word = argv + 1; *word; word++) {
-        if (!strcmp(*word, "--help") || !strcmp(*word, "-h"))
-            show_help();
-        else if (!strcmp(*word, "--version"))
-            exit(printf("holdfastd (Holdfast) %s\n", HF_VERSION) < 0);
-        else if (!strcmp(*word, "--force"))
-            options->force = true;
-        else if (!strcmp(*word, "--show-config"))
-            show = true;
-        else
-            word += take_option(word) - 1;
-    }
-    /* One that cannot be read is an error: without it, the daemon would found a cluster of its own. */
+    for (char **word = argv + 1; *word;)
+        word = take_option(word);
+    /* A config file that cannot be read is an error: without it, the daemon would found a cluster of its own. */
     if (!config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
         config_path = HF_SYSTEM_CONFIG;
     if (config_path) {
@@ -314,6 +332,6 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
         free(path);
         hf_config_file_read(config_path, take_from_file);
     }
-    if (show)
+    if (shows_config)
         show_config();
 }

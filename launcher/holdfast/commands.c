@@ -74,22 +74,24 @@ const struct hf_command hf_commands[] = {
 };
 
 const struct hf_option_row hf_options[] = {
-    {HF_OPTION_JSON, "--json", NULL, NULL, NULL, "Print JSON, for scripts"},
-    {HF_OPTION_FOLLOW, "--follow", "-f", NULL, NULL, "Go on printing what comes"},
-    {HF_OPTION_RANK, "--rank", NULL, "R", &hf_arguments.rank, "Only this rank; the signal is KILL unless given"},
-    {HF_OPTION_SIGNAL, "--signal", "-s", "S", &hf_arguments.signal, "A name such as USR1, or a number"},
-    {HF_OPTION_REASON, "--reason", NULL, "TEXT", &hf_arguments.reason, "Why, in at most 1024 bytes"},
-    {HF_OPTION_FORCE, "--force", NULL, NULL, NULL, "Free a paused side. Be sure that the nodes are off"},
-    {HF_OPTION_JOB, "--job", NULL, "JOB", &hf_arguments.job, "In this job's private cluster"},
-    {HF_OPTION_INTERVAL, "--interval", NULL, "S", &hf_arguments.interval, "Seconds between pictures (default 1)"},
-    {HF_OPTION_ONCE, "--once", NULL, NULL, NULL, "Print one picture, and exit"},
-    {HF_OPTION_EACH, "--each", NULL, NULL, NULL, "Give each node a row of its own"},
-    {HF_OPTION_RUNNING, "--running", NULL, NULL, NULL, "Leave out the jobs that have finished"},
-    {HF_OPTION_SOCKET, "--socket", NULL, "PATH", &hf_arguments.socket, "Use the daemon at this socket"},
-    {HF_OPTION_PRIVATE, "--private", NULL, NULL, NULL, "Use the private daemons of your jobs on this host"},
-    {HF_OPTION_HELP, "--help", "-h", NULL, NULL, "Print this help"},
-    {0},
+    {{"--json", NULL, "Print JSON, for scripts"}, HF_OPTION_JSON, NULL},
+    {{"--follow -f", NULL, "Go on printing what comes"}, HF_OPTION_FOLLOW, NULL},
+    {{"--rank", "R", "Only this rank; the signal is KILL unless given"}, HF_OPTION_RANK, &hf_arguments.rank},
+    {{"--signal -s", "S", "A name such as USR1, or a number"}, HF_OPTION_SIGNAL, &hf_arguments.signal},
+    {{"--reason", "TEXT", "Why, in at most 1024 bytes"}, HF_OPTION_REASON, &hf_arguments.reason},
+    {{"--force", NULL, "Free a paused side. Be sure that the nodes are off"}, HF_OPTION_FORCE, NULL},
+    {{"--job", "JOB", "In this job's private cluster"}, HF_OPTION_JOB, &hf_arguments.job},
+    {{"--interval", "S", "Seconds between pictures (default 1)"}, HF_OPTION_INTERVAL, &hf_arguments.interval},
+    {{"--once", NULL, "Print one picture, and exit"}, HF_OPTION_ONCE, NULL},
+    {{"--each", NULL, "Give each node a row of its own"}, HF_OPTION_EACH, NULL},
+    {{"--running", NULL, "Leave out the jobs that have finished"}, HF_OPTION_RUNNING, NULL},
+    {{"--socket", "PATH", "Use the daemon at this socket"}, HF_OPTION_SOCKET, &hf_arguments.socket},
+    {{"--private", NULL, "Use the private daemons of your jobs on this host"}, HF_OPTION_PRIVATE, NULL},
+    {{"--help -h", NULL, "Print this help"}, HF_OPTION_HELP, NULL},
+    {.spec.names = NULL},
 };
+
+const struct hf_option_table hf_option_table = {.rows = hf_options, .row_size = sizeof *hf_options};
 
 void hf_print_help(void)
 {
@@ -109,12 +111,8 @@ void hf_print_command_help(const struct hf_command *command)
 {
     printf("Usage: holdfast %s%s%s [OPTION]...\n%s.\n%s\nOptions:\n", command->name, *command->operands ? " " : "",
            command->operands, command->summary, command->details);
-    for (const struct hf_option_row *row = hf_options; row->name; row++) {
-        char spelling[64];
-        snprintf(spelling, sizeof spelling, "%s%s%s %s", row->letter ? row->letter : "", row->letter ? ", " : "",
-                 row->name, row->value_name ? row->value_name : "");
+    for (const struct hf_option_row *row = hf_options; row->spec.names; row++)
         if (row->option & (command->options | HF_OPTION_HELP))
-            printf("  %-*s%s\n", NAME_WIDTH, spelling, row->summary);
-    }
+            hf_option_print_help(&hf_option_table, &row->spec, 2 + NAME_WIDTH);
     printf("\nExamples:\n%s", command->examples);
 }

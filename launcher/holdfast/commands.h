@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/holdfast/holdfast.h"
+#include "proto/cli/option_table.h"
 
 struct hf_command {
     const char *name;
@@ -12,16 +13,16 @@ struct hf_command {
 };
 
 struct hf_option_row {
+    struct hf_option_spec spec;
     enum hf_option option;
-    const char *name, *letter; /* the second may be NULL */
-    const char *value_name;    /* NULL for a flag */
-    const char **value;
-    const char *summary;
+    const char **value; /* where its value goes; NULL for a flag */
 };
 
 /* Each ends with a row that has no name. */
 extern const struct hf_command hf_commands[];
 extern const struct hf_option_row hf_options[];
+
+extern const struct hf_option_table hf_option_table;
 
 void hf_print_help(void);
 void hf_print_command_help(const struct hf_command *command);

@@ -49,61 +49,56 @@ void hf_flush_output(void)
         hf_die("cannot write the output: %m");
 }
 
-struct guess {
-    const char *typed, *best;
-    size_t errors;
-};
-
-static void consider(struct guess *guess, const char *name)
+static size_t most_typing_errors(size_t length)
 {
-    size_t errors = hf_spelling_distance(guess->typed, strlen(guess->typed), name, strlen(name));
-    if (errors <= MOST_TYPING_ERRORS && errors < strlen(guess->typed) && (!guess->best || errors < guess->errors))
-        *guess = (struct guess){guess->typed, name, errors};
+    return length ? HF_MIN(length - 1, MOST_TYPING_ERRORS) : 0;
 }
 
-static _Noreturn void refuse_word(const char *kind, struct guess guess)
+/* `meant` may be NULL. */
+static _Noreturn void refuse_word(const char *kind, const char *typed, size_t length, const char *meant)
 {
-    if (guess.best)
-        hf_usage_error("there is no %s '%s'; did you mean '%s'?", kind, guess.typed, guess.best);
-    hf_usage_error("there is no %s '%s'", kind, guess.typed);
+    if (meant)
+        hf_usage_error("there is no %s '%.*s'; did you mean '%s'?", kind, (int)length, typed, meant);
+    hf_usage_error("there is no %s '%.*s'", kind, (int)length, typed);
 }
 
 static const struct hf_command *command_named(const char *name)
 {
-    struct guess guess = {.typed = name};
+    const char *meant = NULL;
+    size_t length = strlen(name), limit = most_typing_errors(length) + 1;
     for (const struct hf_command *command = hf_commands; command->name; command++) {
         if (!strcmp(command->name, name))
             return command;
-        consider(&guess, command->name);
+        size_t errors = hf_spelling_distance(name, length, command->name, strlen(command->name));
+        if (errors < limit) {
+            meant = command->name;
+            limit = errors;
+        }
     }
-    refuse_word("command", guess);
+    refuse_word("command", name, length, meant);
 }
 
-/* Returns how many words it took. */
-static int take_option(char **words)
+/* Returns the next word to read. */
+static char **take_option(char **word)
 {
-    char *value = strchr(words[0], '=');
-    if (value)
-        *value++ = '\0';
-    struct guess guess = {.typed = words[0]};
-    const struct hf_option_row *row = hf_options;
-    for (; row->name && strcmp(row->name, words[0]) && !(row->letter && !strcmp(row->letter, words[0])); row++)
-        consider(&guess, row->name);
-    if (!row->name)
-        refuse_word("option", guess);
-    if (value && !row->value)
-        hf_usage_error("%s takes no value", row->name);
-    if (row->value && !(*row->value = value ? value : words[1]))
-        hf_usage_error("%s needs a value", row->name);
+    struct hf_parsed_option given;
+    char **next = hf_option_parse(&hf_option_table, word, &given);
+    const struct hf_option_row *row = given.row;
+    if (!row) {
+        size_t length = strcspn(*word, "=");
+        refuse_word("option", *word, length, hf_option_suggest(&hf_option_table, *word, most_typing_errors(length)));
+    }
+    if (row->value)
+        *row->value = given.value;
     hf_arguments.options |= row->option;
-    return row->value && !value ? 2 : 1;
+    return next;
 }
 
 static void check_against_command(const struct hf_command *command)
 {
-    for (const struct hf_option_row *row = hf_options; row->name; row++)
+    for (const struct hf_option_row *row = hf_options; row->spec.names; row++)
         if (hf_arguments.options & row->option & ~command->options)
-            hf_usage_error("%s does not take %s", command->name, row->name);
+            hf_usage_error("%s does not take %.*s", command->name, (int)strcspn(row->spec.names, " "), row->spec.names);
     const char *operands = command->operands;
     size_t most = strstr(operands, "...") ? SIZE_MAX : *operands != '\0';
     if (!hf_arguments.operand_count && isalpha((unsigned char)*operands))
@@ -134,13 +129,13 @@ static int run(int argc, char **argv)
 {
     hf_arguments.operands = hf_allocate((size_t)(argc + 1) * sizeof *argv);
     bool options_ended = false;
-    for (int at = 1; at < argc;) {
-        if (options_ended || argv[at][0] != '-' || !argv[at][1])
-            take_word(argv[at++]);
-        else if (!strcmp(argv[at], "--version"))
+    for (char **word = argv + (argc > 0); *word;) {
+        if (options_ended || **word != '-' || !(*word)[1])
+            take_word(*word++);
+        else if (!strcmp(*word, "--version"))
             return printf("holdfast (Holdfast) %s\n", HF_VERSION) < 0;
         else
-            at += (options_ended = !strcmp(argv[at], "--")) ? 1 : take_option(argv + at);
+            word = (options_ended = !strcmp(*word, "--")) ? word + 1 : take_option(word);
     }
     const struct hf_command *command = hf_arguments.command;
     if (!command) {

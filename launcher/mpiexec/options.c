@@ -12,6 +12,7 @@
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
 #include "proto/base/procs.h"
+#include "proto/cli/option_table.h"
 #include "proto/layout/checkpoint.h"
 #include "proto/layout/control_block.h"
 #include "proto/wire/bootstrap.h"
@@ -23,6 +24,7 @@ enum {
     DEFAULT_MAX_RESTARTS = 10,
     DEFAULT_START_LIMIT_MS = 20 * 1000,
     VIRTUAL_NODE_LIMIT = 1024,
+    HELP_COLUMN = 32,
 };
 
 static char *ignored; /* the options that mean nothing here, for one line of notice */
@@ -288,87 +290,93 @@ static void print_version(HF_UNUSED struct hf_options *options, HF_UNUSED const 
     _Exit(fflush(stdout) != 0);
 }
 
-/* Each name may be written with one dash or two. An argument with a space in it is two words, which reach `apply`
- * joined by '='. Options without help are those of other launchers. */
+/* Options without help are those of other launchers. */
 static const struct option {
-    const char *names, *argument, *help;
+    struct hf_option_spec spec;
     void (*apply)(struct hf_options *options, const char *option, const char *value);
 } known_options[] = {
-    {"n np c", "N", "Start N ranks of the program that follows", set_ranks},
-    {"host H hosts", "A:2,B:2", "Hosts and their slots, filled in order", add_hosts},
-    {"hostfile f machinefile machine", "F", "The same from a file: a line is A, A:2 or A slots=2", add_host_file},
-    {"ppn N npernode perhost", "N", "Put N ranks on each host", set_per_node},
-    {"map-by", "HOW", "slot (default), node, package, numa or ppr:N:node; :PE=N widens each rank", hf_set_mapping},
-    {"soft", "A:B:STEP,...", "Start as many of these counts as there are slots for", hf_set_soft_counts},
-    {"wdir wd", "D", "Run the program in this directory", hf_set_directory},
-    {"path", "D:D", "Look for the program here first", hf_set_search_path},
-    {"x", "NAME[=VALUE]", "Set a variable; before the first program, for all of them", hf_export_variable},
-    {"env", "NAME VALUE", "Set a variable for the program that follows", hf_set_variable},
-    {"genv", "NAME VALUE", "Set a variable for all programs", hf_set_common_variable},
-    {"configfile app", "F", "Read the programs from a file, one to a line", set_configuration_file},
-    {"agent launcher-exec bootstrap-exec", "CMD",
-     "Start a remote daemon as CMD HOST COMMAND (default: ssh; srun in Slurm)", set_agent},
-    {"start-timeout", "S", "How long a host may take to answer (default: 20)", set_start_limit},
-    {"fan-out", "N", "Agents that one host runs; further hosts start in a tree (default: 32)", set_fan_out},
-    {"interface iface", "NAME|SUBNET,...", "Talk between nodes only over these", set_interfaces},
-    {"port-range ports", "A-B", "Listen only on these ports", set_ports},
-    {"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes", set_virtual_nodes},
-    {"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: a core for each thread, if free",
+    {{"n np c", "N", "Start N ranks of the program that follows"}, set_ranks},
+    {{"host H hosts", "A:2,B:2", "Hosts and their slots, filled in order"}, add_hosts},
+    {{"hostfile f machinefile machine", "F", "The same from a file: a line is A, A:2 or A slots=2"}, add_host_file},
+    {{"ppn N npernode perhost", "N", "Put N ranks on each host"}, set_per_node},
+    {{"map-by", "HOW", "slot (default), node, package, numa or ppr:N:node; :PE=N widens each rank"}, hf_set_mapping},
+    {{"soft", "A:B:STEP,...", "Start as many of these counts as there are slots for"}, hf_set_soft_counts},
+    {{"wdir wd", "D", "Run the program in this directory"}, hf_set_directory},
+    {{"path", "D:D", "Look for the program here first"}, hf_set_search_path},
+    {{"x", "NAME[=VALUE]", "Set a variable; before the first program, for all of them"}, hf_export_variable},
+    {{"env", "NAME VALUE", "Set a variable for the program that follows"}, hf_set_variable},
+    {{"genv", "NAME VALUE", "Set a variable for all programs"}, hf_set_common_variable},
+    {{"configfile app", "F", "Read the programs from a file, one to a line"}, set_configuration_file},
+    {{"agent launcher-exec bootstrap-exec", "CMD",
+      "Start a remote daemon as CMD HOST COMMAND (default: ssh; srun in Slurm)"},
+     set_agent},
+    {{"start-timeout", "S", "How long a host may take to answer (default: 20)"}, set_start_limit},
+    {{"fan-out", "N", "Agents that one host runs; further hosts start in a tree (default: 32)"}, set_fan_out},
+    {{"interface iface", "NAME|SUBNET,...", "Talk between nodes only over these"}, set_interfaces},
+    {{"port-range ports", "A-B", "Listen only on these ports"}, set_ports},
+    {{"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes"}, set_virtual_nodes},
+    {{"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: a core for each thread, if free"},
      hf_set_binding},
-    {"report-bindings", NULL, "Say where each rank is bound", hf_set_binding_report},
-    {"timeout", "S", "End the job after this long, and say what its ranks were waiting for", set_time_limit},
-    {"hang-timeout", "S", "Fail a rank that others have waited for this long, and end a deadlock", set_hang_timeout},
-    {"grace", "S", "From a signal that ends the job until SIGKILL (default: 30)", set_grace},
-    {"stdin", "R|none", "The rank that gets the standard input (default: 0)", set_input},
-    {"l prepend-rank", NULL, "Start each line of output with [RANK]", set_labels},
-    {"tag-output", NULL, "Start each line of output with [1,RANK]<stdout>:", set_tags},
-    {"timestamp-output", NULL, "Start each line of output with the time", set_timestamps},
-    {"merge-stderr-to-stdout", NULL, "Send the ranks' standard error to standard output", set_merging},
-    {"output-filename", "D[:nocopy]", "Also write each rank's output to D/1/rank.N/stdout and stderr",
+    {{"report-bindings", NULL, "Say where each rank is bound"}, hf_set_binding_report},
+    {{"timeout", "S", "End the job after this long, and say what its ranks were waiting for"}, set_time_limit},
+    {{"hang-timeout", "S", "Fail a rank that others have waited for this long, and end a deadlock"}, set_hang_timeout},
+    {{"grace", "S", "From a signal that ends the job until SIGKILL (default: 30)"}, set_grace},
+    {{"stdin", "R|none", "The rank that gets the standard input (default: 0)"}, set_input},
+    {{"l prepend-rank", NULL, "Start each line of output with [RANK]"}, set_labels},
+    {{"tag-output", NULL, "Start each line of output with [1,RANK]<stdout>:"}, set_tags},
+    {{"timestamp-output", NULL, "Start each line of output with the time"}, set_timestamps},
+    {{"merge-stderr-to-stdout", NULL, "Send the ranks' standard error to standard output"}, set_merging},
+    {{"output-filename", "D[:nocopy]", "Also write each rank's output to D/1/rank.N/stdout and stderr"},
      set_output_directory},
-    {"detach", NULL, "Print the job's id and return; see holdfast logs, wait and kill", set_detach},
-    {"output", "FILE", "For a detached job's output; %j is its id (default: holdfast-%j.log)", set_output_file},
-    {"job-name", "NAME", "For holdfast jobs (default: the program's name)", set_job_name},
-    {"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots", set_oversubscribe},
-    {"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it", set_policy},
-    {"max-restarts", "N", "Restarts and repairs without progress between (default: 10)", set_max_restarts},
-    {"with-ft", "no|ulfm|mpi", "Other names for abort and continue", set_fault_tolerance},
-    {"initial-errhandler mpi_initial_errhandler", "NAME",
-     "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return", set_errhandler},
-    {"node-timeout", "S", "Silence after which a node is failed (default: 3)", set_node_timeout},
-    {"pause-limit", "S", "How long a cut-off side waits (default: 600)", set_pause_limit},
-    {"retry-hosts", "S|never", "Pause before a lost host is tried again (default: the node timeout)", set_recall_pause},
-    {"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)", set_checkpoint_copies},
-    {"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job", set_checkpoint_directory},
-    {"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir", set_checkpoint_adopt},
-    {"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable", add_injection},
-    {"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it loads one)",
+    {{"detach", NULL, "Print the job's id and return; see holdfast logs, wait and kill"}, set_detach},
+    {{"output", "FILE", "For a detached job's output; %j is its id (default: holdfast-%j.log)"}, set_output_file},
+    {{"job-name", "NAME", "For holdfast jobs (default: the program's name)"}, set_job_name},
+    {{"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots"}, set_oversubscribe},
+    {{"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it"}, set_policy},
+    {{"max-restarts", "N", "Restarts and repairs without progress between (default: 10)"}, set_max_restarts},
+    {{"with-ft", "no|ulfm|mpi", "Other names for abort and continue"}, set_fault_tolerance},
+    {{"initial-errhandler mpi_initial_errhandler", "NAME",
+      "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return"},
+     set_errhandler},
+    {{"node-timeout", "S", "Silence after which a node is failed (default: 3)"}, set_node_timeout},
+    {{"pause-limit", "S", "How long a cut-off side waits (default: 600)"}, set_pause_limit},
+    {{"retry-hosts", "S|never", "Pause before a lost host is tried again (default: the node timeout)"},
+     set_recall_pause},
+    {{"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)"}, set_checkpoint_copies},
+    {{"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job"}, set_checkpoint_directory},
+    {{"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir"}, set_checkpoint_adopt},
+    {{"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable"}, add_injection},
+    {{"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it loads one)"},
      hf_set_abi},
-    {"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library", set_pmix},
-    {"v verbose", NULL, "Say what the daemons do; twice for more", raise_verbosity},
-    {"help h", NULL, "Show this text", print_help},
-    {"version V", NULL, "Show the version", print_version},
-    {"nooversubscribe", NULL, NULL, hf_forbid_oversubscription},
-    {"rank-by", "HOW", NULL, hf_set_ranking},
-    {"default-hostfile", "F", NULL, set_default_host_file},
-    {"pernode", NULL, NULL, hf_map_one_per_node},
-    {"npersocket", "N", NULL, hf_map_per_package},
-    {"bynode rr", NULL, NULL, hf_map_by_node},
-    {"cpus-per-proc cpus-per-rank", "N", NULL, hf_set_width},
-    {"use-hwthread-cpus", NULL, NULL, hf_use_threads},
-    {"envlist", "NAME,...", NULL, hf_inherit_only},
-    {"genvlist", "NAME,...", NULL, hf_inherit_only_in_common},
-    {"envnone", NULL, NULL, hf_inherit_only},
-    {"envall", NULL, NULL, hf_inherit_all},
-    {"genvnone", NULL, NULL, hf_inherit_only_in_common},
-    {"allow-run-as-root genvall byslot bycore noprefix enable-orterun-prefix-by-default q quiet", NULL, NULL,
+    {{"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library"}, set_pmix},
+    {{"v verbose", NULL, "Say what the daemons do; twice for more"}, raise_verbosity},
+    {{"help h", NULL, "Show this text"}, print_help},
+    {{"version V", NULL, "Show the version"}, print_version},
+    {{"nooversubscribe", NULL, NULL}, hf_forbid_oversubscription},
+    {{"rank-by", "HOW", NULL}, hf_set_ranking},
+    {{"default-hostfile", "F", NULL}, set_default_host_file},
+    {{"pernode", NULL, NULL}, hf_map_one_per_node},
+    {{"npersocket", "N", NULL}, hf_map_per_package},
+    {{"bynode rr", NULL, NULL}, hf_map_by_node},
+    {{"cpus-per-proc cpus-per-rank", "N", NULL}, hf_set_width},
+    {{"use-hwthread-cpus", NULL, NULL}, hf_use_threads},
+    {{"envlist", "NAME,...", NULL}, hf_inherit_only},
+    {{"genvlist", "NAME,...", NULL}, hf_inherit_only_in_common},
+    {{"envnone", NULL, NULL}, hf_inherit_only},
+    {{"envall", NULL, NULL}, hf_inherit_all},
+    {{"genvnone", NULL, NULL}, hf_inherit_only_in_common},
+    {{"allow-run-as-root genvall byslot bycore noprefix enable-orterun-prefix-by-default q quiet", NULL, NULL},
      accept_quietly},
-    {"mca gmca omca prtemca pmixmca", "NAME VALUE", NULL, ignore},
-    {"arch file prefix launcher bootstrap rmk tune am memory-alloc-kinds", "VALUE", NULL, ignore},
-    {"display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
-     "get-stack-traces report-state-on-timeout",
-     NULL, NULL, ignore},
+    {{"mca gmca omca prtemca pmixmca", "NAME VALUE", NULL}, ignore},
+    {{"arch file prefix launcher bootstrap rmk tune am memory-alloc-kinds", "VALUE", NULL}, ignore},
+    {{"display-map display-allocation disable-auto-cleanup enable-recovery print-all-exitcodes "
+      "get-stack-traces report-state-on-timeout",
+      NULL, NULL},
+     ignore},
+    {{NULL}, NULL},
 };
+
+static const struct hf_option_table table = {known_options, sizeof *known_options, .any_dashes = true};
 
 /* Defaults, and the only way to give options to a job that another launcher starts. A later row wins. */
 static const struct {
@@ -393,86 +401,44 @@ static const struct {
 static void print_help(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     printf("Usage: mpiexec [OPTION]... PROGRAM [ARGUMENT]... [: [-n N] PROGRAM [ARGUMENT]...]...\n\n");
-    for (const struct option *known = known_options; known < known_options + HF_COUNT_OF(known_options); known++) {
-        if (!known->help)
-            continue;
-        int length = (int)strcspn(known->names, " ");
-        int width = printf("  %s%.*s %s", length > 1 ? "--" : "-", length, known->names,
-                           known->argument ? known->argument : "");
-        printf("%*s%s\n", HF_MAX(32 - width, 1), "", known->help);
-    }
+    for (const struct option *known = known_options; known->spec.names; known++)
+        hf_option_print_help(&table, &known->spec, HELP_COLUMN);
     printf("\nExample: mpiexec -n 8 --virtual-nodes 4 --on-failure continue --inject node=2@1s ./solver\n");
     _Exit(fflush(stdout) != 0);
 }
 
-#define EACH_NAME(name, option) \
-    for (const char *name = (option)->names; *name; name += strcspn(name, " "), name += *name == ' ')
-
-static const struct option *find_option(const char *name, size_t length)
+/* Takes -n4 and -vv, which are no rows of the table, and refuses anything else. */
+static void take_unlisted(struct hf_options *options, const char *word, const char *spelled)
 {
-    for (size_t i = 0; i < HF_COUNT_OF(known_options); i++)
-        EACH_NAME (known, &known_options[i])
-            if (strcspn(known, " ") == length && !strncmp(known, name, length))
-                return &known_options[i];
-    return NULL;
-}
-
-static _Noreturn void refuse_unknown(const char *spelled, const char *name, size_t length)
-{
-    const char *best = NULL;
-    size_t best_distance = length / 3 + 1;
-    for (size_t i = 0; i < HF_COUNT_OF(known_options); i++) {
-        EACH_NAME (known, &known_options[i]) {
-            size_t known_length = strcspn(known, " ");
-            size_t distance = hf_spelling_distance(name, length, known, known_length);
-            if (distance < best_distance) {
-                best = known;
-                best_distance = distance;
-            }
-        }
-    }
-    if (!best)
+    const char *name = word + 1 + (word[1] == '-');
+    if (*name == 'n' && isdigit((unsigned char)name[1])) {
+        set_ranks(options, "-n", name + 1);
+    } else if (*name == 'v' && !name[strspn(name, "v")]) {
+        options->spec.verbosity += (uint32_t)strlen(name);
+    } else {
+        char *meant = hf_option_suggest(&table, word, strcspn(name, "=") / 3);
+        if (meant)
+            hf_usage_error("there is no option %s; did you mean %s?", spelled, meant);
         hf_usage_error("there is no option %s", spelled);
-    int best_length = (int)strcspn(best, " ");
-    hf_usage_error("there is no option %s; did you mean %s%.*s?", spelled, best_length > 2 ? "--" : "-", best_length,
-                   best);
+    }
 }
 
 /* Returns the next word to read. */
 static char **parse_option(struct hf_options *options, char **word)
 {
-    const char *name = *word + 1 + ((*word)[1] == '-');
-    size_t length = strcspn(name, "=");
-    const struct option *known = find_option(name, length);
-    /* As in -n4. */
-    if (!known && *name == 'n' && isdigit((unsigned char)name[1])) {
-        set_ranks(options, "-n", name + 1);
-        return word + 1;
-    }
-    /* As in -vv. */
-    if (!known && *name == 'v' && !name[strspn(name, "v")]) {
-        options->spec.verbosity += (uint32_t)length;
-        return word + 1;
-    }
-    char spelled[64];
-    snprintf(spelled, sizeof spelled, "%.*s", (int)(name + length - *word), *word);
-    if (!known)
-        refuse_unknown(spelled, name, length);
-    const char *value = name[length] ? name + length + 1 : known->argument ? *++word : NULL;
-    if (!known->argument != !value)
-        hf_usage_error(value ? "%s takes no value" : "%s needs a value", spelled);
-    char *joined = NULL;
-    if (value && strchr(known->argument, ' ') && !strchr(value, '=')) {
-        if (!*++word)
-            hf_usage_error("%s needs a name and a value", spelled);
-        value = joined = hf_format("%s=%s", value, *word);
+    struct hf_parsed_option given;
+    char **next = hf_option_parse(&table, word, &given);
+    const struct option *known = given.row;
+    if (!known) {
+        take_unlisted(options, *word, given.name);
+        return next;
     }
     struct hf_layout before = hf_mapping_layout(options);
-    known->apply(options, spelled, value);
+    known->apply(options, given.name, given.value);
     if (options->spec.n_apps > 1)
-        hf_mapping_check_late_option(options, spelled, before);
-    free(joined);
-    return word + 1;
+        hf_mapping_check_late_option(options, given.name, before);
+    free(given.allocated);
+    return next;
 }
 
 void hf_options_set_defaults(struct hf_options *options)
