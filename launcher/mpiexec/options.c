@@ -373,7 +373,7 @@ static const struct option {
       "get-stack-traces report-state-on-timeout",
       NULL, NULL},
      ignore},
-    {{NULL}, NULL},
+    {.spec.names = NULL},
 };
 
 static const struct hf_option_table table = {known_options, sizeof *known_options, .any_dashes = true};

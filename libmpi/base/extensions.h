@@ -1,6 +1,5 @@
 /* What the standard ABI leaves to the implementation, and a binding must know. This is the only header of the library
- * that libmpi/bindings/ includes. The bindings are separate libraries, so nothing here may need a symbol of this one.
- */
+ * that libmpi/bindings/ includes. The bindings are separate libraries, so nothing here may need linking. */
 #pragma once
 
 #include <mpi.h>

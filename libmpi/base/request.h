@@ -8,8 +8,7 @@ struct hf_request;
 
 /* Any of these may be NULL. */
 struct hf_request_class {
-    /* Only persistent requests have this. The request is marked active first; an error means that nothing was started.
-     */
+    /* Only persistent requests have this. The request is marked active first; on an error nothing has started. */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
     /* Replaces the usual filling of a status and return of `error`. `status` may be MPI_STATUS_IGNORE. */

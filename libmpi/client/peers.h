@@ -3,8 +3,7 @@
 
 #include "proto/base/util.h"
 
-/* The processes have failed. `with_node` means that their node is gone, so nothing more will come from their sockets.
- */
+/* The processes have failed. `with_node` means that their node is gone, so their sockets will bring no more. */
 void hf_daemon_on_lost(void (*handler)(const uint32_t *procs, size_t count, bool with_node));
 
 enum hf_leaving {

@@ -13,8 +13,8 @@ void hf_job_request_await_all_daemons(void);
 /* For a collective call in which a root makes the request. Each member takes the id first, and then joins a barrier. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm);
 
-/* Requests, under the same id, that the call fail with this error and the current detail. `count` goes in the answer.
- */
+/* Requests, under the same id, that the call fail with this error and the current error text. `count` is the number of
+ * processes that a spawn asked for. */
 void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count);
 
 /* For the members other than the root: makes sure that an answer will come, by giving up if `error` is set or the root

@@ -164,7 +164,7 @@ void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void
 /* Takes back a queued frame without calling `sent`. If part of it has left, the rest follows from a copy. */
 void hf_peer_withdraw(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
-/* Asks the daemon to tell when the peer finalizes, for a wait that would not end then. */
+/* Asks the daemon to tell when the peer finalizes. Call it before a wait that would otherwise hang in that case. */
 void hf_peer_watch(struct hf_peer *peer);
 
 /* `listener` is called when a peer has become FAILED or LEFT. */
@@ -187,7 +187,7 @@ static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
 /* Whether it has finalized and all that it sent has come. Ask only after a poll that found nothing. */
 bool hf_peer_is_spent(const struct hf_peer *peer);
 
-/* For a spent peer that something waits for. What involves it then ends as if it were in that state: LEFT or FAILED. */
+/* Ends the operations that still wait for a spent peer, by putting it in `state`, which is LEFT or FAILED. */
 void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 
 /* The rest is for transports. */

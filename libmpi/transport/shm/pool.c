@@ -53,7 +53,7 @@ static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint
     return false;
 }
 
-/* A pool joins the list only if that has not changed since it was searched, so a process never has two. */
+/* A new pool joins the receiver's list only if the list is as it was when searched, so a receiver never has two. */
 static bool find_or_make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list)
 {
     uint32_t newest;
@@ -81,7 +81,7 @@ int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox)
         return -1;
     }
     pool->memory->slots[slot].header.label = (struct hf_ring_label){.from = hf_state.proc, .to = to};
-    /* Now, so that the receiver can find the slot if this process dies before it marks its first piece. */
+    /* Marked at once, so that the receiver finds the slot even if this process dies before it marks its first piece. */
     hf_pool_mark_pending(pool, slot);
     return (int)slot;
 }

@@ -11,7 +11,7 @@
 
 enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
 
-/* Stands for the sender in a pool's label. */
+/* A pool has many senders, so its label has this where a ring's has the sender's id. */
 #define HF_ANY_SENDER UINT32_MAX
 
 struct hf_slot {
@@ -19,7 +19,7 @@ struct hf_slot {
     _Alignas(HF_CELL_BYTES) struct hf_cell cells[HF_SLOT_CELLS];
 };
 
-/* Only this header has memory from the start. Buffers and slots get theirs when they are first taken. */
+/* Only this header has its pages from the start. Buffers and slots get theirs when they are first taken. */
 struct hf_pool_header {
     struct hf_ring_label label;
     uint32_t slot_count;

@@ -115,7 +115,7 @@ static bool poll_pool(void)
         if (!marked)
             continue;
         adopt_slots(word, marked);
-        /* Before reading, so that the mark of a later piece stays. */
+        /* Cleared before the slots are read, so that the mark of a piece that arrives meanwhile is kept. */
         *pending &= ~marked;
         for (; marked; marked &= marked - 1)
             happened |= read_slot(word * 64 + (uint32_t)__builtin_ctzll(marked));

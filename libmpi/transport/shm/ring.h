@@ -7,7 +7,7 @@
 
 enum {
     HF_CELL_BYTES = 64,
-    /* A reader that watched more would take them back from a writer that is still copying. */
+    /* A reader that prefetched more cache lines would take them from a writer that is still copying. */
     HF_MOST_EXPECTED_CELLS = 4,
 };
 
@@ -43,9 +43,9 @@ struct hf_ring {
     struct hf_cell *cells;
     uint32_t capacity;
     uint32_t position;
-    uint32_t limit;          /* the writer's: how far it last knew that it could write */
-    uint32_t clean_cells;    /* the writer's: how many in a row, up to a lap, began with a marker */
-    uint32_t expected_cells; /* of data after the next piece's first, if it is as short as the last */
+    uint32_t limit;          /* for the writer: the end of the free space, when it last looked */
+    uint32_t clean_cells;    /* for the writer: consecutive cells, up to a lap, that began with a marker */
+    uint32_t expected_cells; /* data cells to prefetch, guessing that the next piece is as long as the last */
 };
 
 static inline struct hf_ring hf_ring_at(struct hf_ring_header *header, struct hf_cell *cells, uint32_t capacity)
@@ -141,7 +141,7 @@ static inline void hf_ring_expect_to_write(const struct hf_ring *ring)
         hf_cell_fetch_for_writing(hf_ring_cell(ring, ring->position + i));
 }
 
-/* For each look at the marker, so that the data's cache misses overlap the marker's instead of following it. */
+/* Call at each poll of the marker, so that the data's cache misses overlap the marker's instead of following it. */
 static inline void hf_ring_expect_to_read(const struct hf_ring *ring)
 {
     for (uint32_t i = ring->expected_cells; HF_UNLIKELY(i); i--)

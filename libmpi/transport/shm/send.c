@@ -106,7 +106,7 @@ static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link
     HF_CRASH_POINT("ring.frame_written");
     hf_ring_publish(&link->out, (uint32_t)size, cells);
     HF_CRASH_POINT("ring.frame_published");
-    /* The reader's cache has it from the last lap, and a burst would stall on each such line in turn. */
+    /* Prefetched, since the reader's cache still has the line, and a burst of sends would stall on each in turn. */
     if (cells == 1)
         hf_cell_fetch_for_writing(hf_ring_cell(&link->out, link->out.position + CELLS_FETCHED_AHEAD));
     hf_wake_mailbox(link->mailbox);
@@ -116,7 +116,7 @@ static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link
 bool hf_shm_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
     size_t size = hf_frame_payload(frame);
-    /* Apart, so that the compiler drops what one cell does not need. */
+    /* A separate call for frames of one cell, so that the compiler leaves out the code for longer ones. */
     if (hf_ring_cells_for(size) == 1)
         return write_whole(peer->link, frame, payload, size, 1);
     return size <= SMALLEST_PIECE && write_whole(peer->link, frame, payload, size, hf_ring_cells_for(size));

@@ -121,7 +121,7 @@ static bool admit_callers(void)
         else
             dialled = true;
     }
-    /* Last, since it may free strangers that the events name. */
+    /* Accepting comes last, since it may free connections that the events point to. */
     bool coped = !dialled || accept_some();
     pthread_mutex_unlock(&mutex);
     return coped;

@@ -211,7 +211,8 @@ static void drain(struct hf_peer *peer, bool node_lost)
         hf_list_append(&draining, &route->draining);
 }
 
-/* The doorbell has an epoll set of its own, so that a poll by another thread cannot swallow its edge. */
+/* The epoll set that a wait sleeps on: the sockets, and the eventfd by which this node's processes wake each other. It
+ * is separate so that a poll by another thread cannot consume that edge-triggered wake-up. */
 static int sleep_fd = -1;
 
 static void sleep_on_sockets(int timeout_ms)

@@ -71,7 +71,7 @@ int hf_ucx_load(void)
         const char *name, *value;
         bool added;
     } defaults[] = {
-        /* Signals and memory are the program's. */
+        /* UCX must not install signal handlers or hook the program's memory calls. */
         {.name = "UCX_ERROR_SIGNALS", .value = ""},
         {.name = "UCX_DEBUG_SIGNO", .value = "0"},
         {.name = "UCX_MEM_EVENTS", .value = "n"},

@@ -364,8 +364,8 @@ static void on_peer_gone(struct hf_peer *peer)
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
     if (!lane)
         return;
-    /* Over RDMA the peer's last flush only got its messages to this node. Closing before they are read would drop them.
-     */
+    /* Over RDMA the peer's last flush only got its messages to this node. Closing the endpoint before they are read
+     * would drop them. */
     while (peer->state == HF_PEER_LEFT && hf_ucx.ucp_worker_progress(hf_ucx.worker))
         continue;
     close_endpoint(lane);
