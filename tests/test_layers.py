@@ -52,6 +52,37 @@ def test_the_pure_folders_of_the_daemon_have_no_variables_and_no_loop():
                          or (row[-1] in (".data", ".bss", ".data.rel", ".data.rel.local") and row[0][0] not in "_.")]
 
 
+def test_the_bindings_see_one_header_of_the_library():
+    assert {"/".join(name) for _, name in includes("libmpi/bindings")
+            if name[0] == "libmpi" and name[1] != "bindings"} == {"libmpi/base/extensions.h"}
+    assert not [name for file, name in includes("libmpi/base") if file[-1] == "extensions.h"]
+
+
+def test_only_the_client_sees_protobuf():
+    """Neither in their own text nor through any chain of headers do the library's other files see it."""
+    headers = {}
+    for file, name in includes("libmpi") + includes("proto"):
+        headers.setdefault("/".join(file), set()).add("/".join(name))
+    pending = [str(path.relative_to(jobs.ROOT)) for path in (jobs.ROOT / "libmpi").rglob("*.[ch]")
+               if path.parent.name != "client"]
+    seen = set(pending)
+    while pending:
+        found = headers.get(pending.pop(), set()) - seen
+        seen |= found
+        pending += found
+    protobuf = re.compile(r"pb-c\.h|protobuf[-_]c|ProtobufC|\b(Hf|HF|hf)__")
+    assert "libmpi/client/daemon.h" in seen and protobuf.search((jobs.ROOT / "libmpi/client/messages.h").read_text())
+    assert not [name for name in seen if protobuf.search((jobs.ROOT / name).read_text())]
+
+
+def test_only_the_selector_knows_the_transports():
+    """Neither the three nor the rest of the library include a header of shm/, tcp/ or ucx/ that is not their own."""
+    transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx")]
+    pairs = [(file[:3], tuple(name[:3])) for file, name in includes("libmpi") if tuple(name[:3]) in transports]
+    selector = ("libmpi", "transport", "selector")
+    assert {pair for pair in pairs if pair[0] != pair[1]} == {(selector, transport) for transport in transports}
+
+
 def symbols(sources, kind):
     """Pairs of a folder and a global name that one of its objects has, as nm's option `kind` selects."""
     folders = {str(jobs.BUILD / "obj" / path.relative_to(jobs.ROOT).with_suffix(".o")): path.parent for path in sources}

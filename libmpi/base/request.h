@@ -1,8 +1,6 @@
 /* What all requests share. Each kind embeds this first, and says through its class how it differs. */
 #pragma once
 
-#include <string.h>
-
 #include "libmpi/base/error.h"
 #include "libmpi/base/lock.h"
 
@@ -10,8 +8,7 @@ struct hf_request;
 
 /* Any of these may be NULL. */
 struct hf_request_class {
-    /* Only persistent requests have this. The request is marked active first; an error means that nothing was started.
-     */
+    /* Only persistent requests have this. The request is marked active first; on an error nothing has started. */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
     /* Replaces the usual filling of a status and return of `error`. `status` may be MPI_STATUS_IGNORE. */
@@ -59,32 +56,6 @@ static inline void hf_request_complete(struct hf_request *request, int error)
         hf_alarm = true;
     if (request->on_complete)
         request->on_complete(request);
-}
-
-/* The private fields of a status hold its length in bytes, and then whether it was cancelled. */
-enum { HF_STATUS_CANCELLED = 2 };
-
-static inline void hf_status_set_bytes(MPI_Status *status, MPI_Count bytes)
-{
-    memcpy(status->MPI_internal, &bytes, sizeof bytes);
-}
-
-static inline MPI_Count hf_status_bytes(const MPI_Status *status)
-{
-    MPI_Count bytes;
-    memcpy(&bytes, status->MPI_internal, sizeof bytes);
-    return bytes;
-}
-
-/* Leaves MPI_ERROR alone, as the standard asks. Accepts MPI_STATUS_IGNORE. */
-static inline void hf_status_fill(MPI_Status *status, int source, int tag, MPI_Count bytes)
-{
-    if (!status)
-        return;
-    status->MPI_SOURCE = source;
-    status->MPI_TAG = tag;
-    hf_status_set_bytes(status, bytes);
-    status->MPI_internal[HF_STATUS_CANCELLED] = 0;
 }
 
 /* The outcome of a complete request. */

@@ -4,11 +4,9 @@
 
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/connected.h"
-#include "libmpi/client/daemon.h"
+#include "libmpi/client/peers.h"
 #include "libmpi/client/proc_map.h"
 #include "libmpi/progress/progress.h"
-#include "libmpi/transport/route.h"
-#include "libmpi/transport/transports.h"
 #include "proto/base/map.h"
 
 /* A frame that owns its payload. */
@@ -21,6 +19,7 @@ struct posted_frame {
 struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS];
 struct hf_peer_table hf_peers;
 
+static void (*attach_transport)(struct hf_peer *peer);
 static void (**listeners)(struct hf_peer *peer);
 static size_t listener_count;
 static struct hf_peer **foreigners; /* processes of other jobs */
@@ -34,9 +33,9 @@ static struct hf_peer *foreign_peer(uint32_t name)
         return peer;
     hf_map_put(&by_name, name, peer = *HF_APPEND(foreigners, foreigner_count) = hf_allocate(sizeof *peer));
     peer->proc = name;
-    peer->state = hf_connected_proc_range_of(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
+    peer->state = hf_proc_exists(name) ? HF_PEER_ALIVE : HF_PEER_LEFT;
     hf_list_init(&peer->queue);
-    hf_tcp_attach(peer);
+    attach_transport(peer);
     return peer;
 }
 
@@ -53,13 +52,7 @@ struct hf_peer *hf_peer_create(uint32_t proc)
     struct hf_peer *peer = hf_allocate(sizeof *peer);
     peer->proc = proc;
     hf_list_init(&peer->queue);
-    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
-    if (proc == hf_state.proc)
-        peer->transport = &hf_self_transport;
-    else if (proc_range && proc_range->node == hf_state.node)
-        hf_shm_attach(peer, proc_range->first_mailbox + proc - proc_range->first_proc);
-    else
-        hf_tcp_attach(peer);
+    attach_transport(peer);
     return hf_peers.by_proc[proc] = peer;
 }
 
@@ -151,8 +144,15 @@ void hf_peer_withdraw(HF_UNUSED struct hf_peer *peer, struct hf_outgoing *outgoi
 void hf_peer_watch(struct hf_peer *peer)
 {
     if (!peer->watched && !peer->state)
-        hf_daemon_send(HF_RANK_REQUEST(WATCH, .watch = HF_MESSAGE(ProcId, proc_id, .proc = peer->proc)));
+        hf_daemon_watch(peer->proc);
     peer->watched = true;
+}
+
+void hf_peer_report_broken(struct hf_peer *peer, const char *cause)
+{
+    if (!peer->broken && !peer->state)
+        hf_daemon_report_broken(peer->proc, cause);
+    peer->broken = true;
 }
 
 void hf_peers_listen(void (*listener)(struct hf_peer *peer))
@@ -178,12 +178,11 @@ void hf_peer_drained(struct hf_peer *peer)
     tell_listeners(peer);
 }
 
-static void on_lost(const Hf__Notice *notice)
+static void on_lost(const uint32_t *procs, size_t count, bool with_node)
 {
-    const Hf__Lost *lost = notice->lost;
-    /* All are on the list before the first error is raised. */
-    for (size_t i = 0; i < lost->n_procs; i++) {
-        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+    /* Two passes, so that all are listed as dead before the first error is raised. */
+    for (size_t i = 0; i < count; i++) {
+        struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->has_verdict)
             continue;
         peer->has_verdict = true;
@@ -191,13 +190,13 @@ static void on_lost(const Hf__Notice *notice)
         peer->finalizing = false;
         hf_state.faults_seen = true;
         *HF_APPEND(hf_peers.dead, hf_peers.dead_count) = peer->proc;
-        hf_note_failure(peer->proc, lost->with_node);
+        hf_note_failure(peer->proc, with_node);
     }
-    for (size_t i = 0; i < lost->n_procs; i++) {
-        struct hf_peer *peer = hf_peer_of(lost->procs[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->state != HF_PEER_CONDEMNED)
             continue;
-        peer->transport->drain(peer, lost->with_node);
+        peer->transport->drain(peer, with_node);
         hf_peer_push(peer);
     }
 }
@@ -217,14 +216,14 @@ void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state)
     }
 }
 
-static void on_left(const Hf__Notice *notice)
+static void on_left(uint32_t proc, enum hf_leaving stage, uint32_t farewell)
 {
-    struct hf_peer *peer = hf_peer_of(notice->left->proc);
-    peer->farewell_due = notice->left->farewell;
+    struct hf_peer *peer = hf_peer_of(proc);
+    peer->farewell_due = farewell;
     if (peer->state)
         return;
-    peer->finalizing = notice->left->stage == HF__LEFT__STAGE__FINALIZING;
-    if (notice->left->stage == HF__LEFT__STAGE__GONE)
+    peer->finalizing = stage == HF_LEFT_FINALIZING;
+    if (stage == HF_LEFT_FOR_GOOD)
         hf_peer_give_up(peer, HF_PEER_LEFT);
 }
 
@@ -236,10 +235,10 @@ static void on_farewell(struct hf_peer *peer)
 bool hf_peer_is_spent(const struct hf_peer *peer)
 {
     return !hf_peer_is_dead(peer) && hf_peer_has_finalized(peer) &&
-           (peer->farewell_seen >= peer->farewell_due || (peer->remote && ((struct hf_route *)peer->link)->broken));
+           (peer->farewell_seen >= peer->farewell_due || peer->broken);
 }
 
-/* For `i` below the sizes of the two tables together. It may be NULL. */
+/* Numbers this job's peers first, and then those of other jobs. NULL for a process that was never addressed. */
 static struct hf_peer *peer_at(size_t i)
 {
     return i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];
@@ -259,6 +258,11 @@ uint32_t hf_peers_say_farewell(struct hf_runs *told)
     return number;
 }
 
+bool hf_peer_has_unsent(struct hf_peer *peer)
+{
+    return !hf_list_empty(&peer->queue) || (peer->transport->check_in_flight && peer->transport->check_in_flight(peer));
+}
+
 void hf_peers_flush(void)
 {
     hf_progress();
@@ -269,19 +273,15 @@ void hf_peers_flush(void)
         if (!hf_list_empty(&peer->queue))
             hf_peer_watch(peer);
         HF_WAIT_UNTIL(hf_list_empty(&peer->queue), NULL);
-        hf_ucx_flush(peer);
+        if (peer->transport->flush)
+            peer->transport->flush(peer);
     }
 }
 
-int hf_peers_start(uint16_t *port)
+void hf_peers_start(void (*attach)(struct hf_peer *peer))
 {
-    hf_daemon_subscribe(HF__NOTICE__BODY_LOST, on_lost);
-    hf_daemon_subscribe(HF__NOTICE__BODY_LEFT, on_left);
+    attach_transport = attach;
+    hf_daemon_on_lost(on_lost);
+    hf_daemon_on_left(on_left);
     hf_frame_handlers[HF_FRAME_FAREWELL].end = on_farewell;
-    hf_shm_start();
-    *port = 0;
-    if (!*hf_state.welcome->listen_address)
-        return MPI_SUCCESS;
-    HF_TRY(hf_tcp_start(port));
-    return hf_ucx_start();
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "libmpi/message/match.h"
-#include "libmpi/transport/ring.h"
+#include "libmpi/transport/shm/ring.h"
 #include "tests/support/unit.h"
 
 enum { SEEDS = 8, STEPS = 20000 };

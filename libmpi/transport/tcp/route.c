@@ -1,4 +1,4 @@
-#include "libmpi/transport/route.h"
+#include "libmpi/transport/tcp/route.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include "libmpi/client/connected.h"
+#include "libmpi/client/peers.h"
 #include "libmpi/client/proc_map.h"
-#include "libmpi/transport/listener.h"
-#include "libmpi/transport/tcp_wire.h"
-#include "libmpi/transport/transports.h"
+#include "libmpi/transport/tcp/listener.h"
+#include "libmpi/transport/tcp/wire.h"
 #include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
+#include "proto/wire/socket.h"
 
 /* The peer's daemon answers before each attempt, so this many failures cannot be due to a passing partition. */
 enum { DIAL_ATTEMPTS = 3 };
@@ -58,25 +59,15 @@ void hf_connection_close(struct hf_connection *connection)
     *(route->sending == connection ? &route->sending : &route->other) = NULL;
 }
 
-void hf_route_report(struct hf_route *route, const char *cause)
-{
-    if (!route->broken && !route->peer->state) {
-        Hf__LinkTrouble *trouble =
-            HF_MESSAGE(LinkTrouble, link_trouble, .proc = route->peer->proc, .cause = (char *)cause);
-        hf_daemon_send(HF_RANK_REQUEST(LINK_TROUBLE, .link_trouble = trouble));
-    }
-    route->broken = true;
-}
-
 void hf_route_locate(struct hf_route *route)
 {
     route->locating = true;
-    hf_daemon_send(HF_RANK_REQUEST(LOCATE, .locate = HF_MESSAGE(ProcId, proc_id, .proc = route->peer->proc)));
+    hf_daemon_locate(route->peer->proc);
 }
 
 static bool has_two(const struct hf_route *route)
 {
-    return route->sending && route->sending->stage == HF_ESTABLISHED && route->other && !route->broken;
+    return route->sending && route->sending->stage == HF_ESTABLISHED && route->other && !route->peer->broken;
 }
 
 static void hold(struct hf_connection *connection, bool held)
@@ -117,7 +108,7 @@ static void end_spare(struct hf_route *route, int cause)
     shutdown(route->other->fd, SHUT_WR);
     hf_connection_close(route->other);
     if (cause)
-        hf_route_report(route, strerror(cause));
+        hf_peer_report_broken(route->peer, strerror(cause));
     else if (route->sending)
         hold(route->sending, false);
 }
@@ -129,17 +120,17 @@ static void establish(struct hf_connection *connection)
     hf_list_append(&hf_sockets.established, &connection->link);
     hf_connection_await_room(connection, false);
     struct hf_route *route = connection->route;
-    if (!hf_ucx_offer(route->peer) && has_two(route) &&
-        hf_proc_export(hf_state.proc) < hf_proc_export(route->peer->proc))
+    if (hf_sockets.upgrade)
+        hf_sockets.upgrade->offer(route->peer);
+    else if (has_two(route) && hf_proc_export(hf_state.proc) < hf_proc_export(route->peer->proc))
         invite(route);
     hf_peer_push(route->peer);
 }
 
-static void entrust(const struct hf_connection *connection)
+static void share_with_daemon(const struct hf_connection *connection)
 {
     HF_CRASH_POINT("tcp.greeted");
-    Hf__ProcId *peer = HF_MESSAGE(ProcId, proc_id, .proc = connection->route->peer->proc);
-    hf_daemon_send_fd(HF_RANK_REQUEST(ENTRUST, .entrust = peer), connection->fd);
+    hf_daemon_share_connection(connection->route->peer->proc, connection->fd);
     HF_CRASH_POINT("tcp.entrusted");
 }
 
@@ -151,9 +142,9 @@ static void dial_again(struct hf_route *route, int cause)
         hf_route_locate(route);
 }
 
-static void dial(struct hf_route *route, const Hf__Located *located)
+static void dial(struct hf_route *route, const struct hf_peer_address *located)
 {
-    int fd = HF_OWN_FD(hf_tcp_dial(located->address, (uint16_t)located->port));
+    int fd = HF_OWN_FD(hf_tcp_dial(located->address, located->port));
     if (fd < 0) {
         dial_again(route, errno);
         return;
@@ -162,12 +153,11 @@ static void dial(struct hf_route *route, const Hf__Located *located)
     hf_connection_await_room(route->sending, true);
 }
 
-static void on_located(const Hf__Notice *notice)
+static void on_located(uint32_t proc, const struct hf_peer_address *located)
 {
-    const Hf__Located *located = notice->located;
-    struct hf_route *route = hf_peer_of(located->proc)->link;
+    struct hf_route *route = hf_peer_of(proc)->link;
     route->locating = false;
-    if (route->sending || route->broken || route->peer->state)
+    if (route->sending || route->peer->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
     /* A full listen queue drops packets as a firewall does, but it is temporary, so those timeouts do not count. */
@@ -181,7 +171,7 @@ static void on_located(const Hf__Notice *notice)
     char text[160];
     snprintf(text, sizeof text, "cannot connect to %s port %u: %s", located->address, located->port,
              strerror(route->dial_error));
-    hf_route_report(route, text);
+    hf_peer_report_broken(route->peer, text);
 }
 
 static void abandon_dial(struct hf_connection *connection, int cause)
@@ -211,7 +201,7 @@ void hf_connection_greet(struct hf_connection *connection)
     }
     connection->stage = HF_GREETED;
     watch(connection, EPOLL_CTL_MOD);
-    entrust(connection);
+    share_with_daemon(connection);
 }
 
 void hf_connection_read_welcome(struct hf_connection *connection)
@@ -225,8 +215,7 @@ void hf_connection_read_welcome(struct hf_connection *connection)
 
 static struct hf_route *route_from(uint32_t proc)
 {
-    const Hf__ProcRange *proc_range = hf_proc_range_of(proc);
-    if (!proc_range || proc_range->node == hf_state.node)
+    if (!hf_is_foreign(proc) && (!hf_proc_exists(proc) || hf_mailbox_of(proc) >= 0))
         return NULL;
     struct hf_route *route = hf_peer_of(proc)->link;
     return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;
@@ -242,8 +231,8 @@ void hf_routes_adopt(void)
             continue;
         }
         struct hf_connection *connection = add_connection(fd, route);
-        *(route->sending || route->broken ? &route->other : &route->sending) = connection;
-        entrust(connection);
+        *(route->sending || route->peer->broken ? &route->other : &route->sending) = connection;
+        share_with_daemon(connection);
         establish(connection);
     }
 }
@@ -257,7 +246,7 @@ bool hf_connection_read(struct hf_connection *connection)
     if (result == HF_WIRE_BROKEN && route->merging && connection == route->other) {
         end_spare(route, errno);
     } else if (result == HF_WIRE_BROKEN) {
-        hf_route_report(route, errno ? strerror(errno) : "the connection was closed");
+        hf_peer_report_broken(route->peer, errno ? strerror(errno) : "the connection was closed");
         hf_connection_close(connection);
     }
     return result != HF_WIRE_IDLE;
@@ -269,13 +258,13 @@ void hf_connection_check_held(struct hf_connection *connection)
     while (route->other && hf_connection_read(route->other))
         continue;
     if (connection->held) {
-        hf_route_report(route, "the connection was reset");
+        hf_peer_report_broken(route->peer, "the connection was reset");
         hf_connection_close(connection);
     }
 }
 
 void hf_routes_start(void)
 {
-    hf_daemon_subscribe(HF__NOTICE__BODY_LOCATED, on_located);
+    hf_daemon_on_located(on_located);
     hf_frame_handlers[HF_FRAME_TCP_INVITATION].end = on_invitation;
 }
