@@ -8,7 +8,7 @@
 
 #define BLANKS " \t\f\v"
 
-/* The spaces and quotes that text pasted from a web page has. */
+/* Replaces the Unicode spaces and curly quotes of text pasted from a web page with ASCII ones. */
 static void simplify(char *text)
 {
     static const struct {
@@ -20,7 +20,7 @@ static void simplify(char *text)
         hf_replace_all(text, changes[i].from, changes[i].to);
 }
 
-/* Cuts off the quotes, or the comment and the blanks. Returns NULL if the quotes do not enclose all of the value. */
+/* Returns the value without its quotes, trailing comment and blanks, or NULL if quotes enclose only some of it. */
 static char *value_in(char *text)
 {
     if (*text == '"' || *text == '\'') {

@@ -33,7 +33,7 @@ static const char *const log_levels[] = {
 static struct hf_daemon_options *options;
 static const char *config_path;
 static bool shows_config;
-static char *base_directory; /* of relative paths */
+static char *base_directory; /* relative paths are resolved against it */
 
 static bool parse_number(const char *text, const char *ends, unsigned long limit, unsigned long *number)
 {
@@ -70,7 +70,7 @@ static bool parse_endpoint(const char *text, struct hf_endpoint *endpoint)
                     (is_name(endpoint->host) && !looks_numeric));
 }
 
-/* Each setter returns NULL, or what the value must be. */
+/* Each setter returns NULL on success, or else a description of the valid values, for the error message. */
 static const char *set_name(const char *value)
 {
     replace(&options->name, hf_format("%s", value));

@@ -30,14 +30,14 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     hf_environment = environment;
     hf_static_tls_start();
     find_folder();
-    /* Now, since the program may overwrite its environment. */
+    /* Read these variables now, since the program may overwrite its environment. */
     is_in_job = hf_variable("HOLDFAST_PROCESS=");
     has_other_ranks = hf_read_number(hf_variable("HOLDFAST_SIZE=")) > 1;
     for (const char *const *name = (const char *const[]){HF_LAUNCHER_VARIABLES, NULL}; *name; name++)
         is_in_job &= !hf_variable(*name);
 }
 
-/* A rank's other children, and jobs that it starts with another launcher, keep their own MPI. */
+/* False in a child of an MPI process, and in a job started with another launcher: those keep their own MPI. */
 static bool may_be_the_rank(void)
 {
     return is_in_job && !hf_has_rank_above();
@@ -49,7 +49,7 @@ static bool is_version_of(const char *file, const char *library)
     return rest && (!*rest || *rest == '.');
 }
 
-/* The path of our library, or NULL. */
+/* The path of the Holdfast library that replaces `file`, or NULL if none does. */
 static char *replacement_for(const char *file)
 {
     static struct hf_text path;
@@ -76,8 +76,9 @@ static _Noreturn void refuse_to_initialize(void)
         HF_SYSCALL(exit_group, 1, 0, 0, 0);
 }
 
-/* Many programs load an MPI that they never use, so only the calls that initialize it are taken over. la_symbind would
- * miss those from code built with -fno-plt, as conda-forge's is. Nothing has been bound to the symbols yet. */
+/* Points the library's initialization symbols at refuse_to_initialize, before anything is bound to them. Loading alone
+ * is no error, as many programs never use their MPI. la_symbind would miss calls from code built with -fno-plt, as
+ * conda-forge's is. */
 static void divert_initialization(const struct link_map *library)
 {
     static const char *const calls[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init", NULL};
@@ -94,7 +95,8 @@ static void divert_initialization(const struct link_map *library)
     HF_SYSCALL(close, memory, 0, 0, 0);
 }
 
-/* Profilers and serial stand-ins lack the first symbol. MPItrampoline loads the real library later. */
+/* Profilers and serial MPI stubs lack PMPI_Comm_rank, and only Holdfast has PMPIX_Op_create_with_state. MPItrampoline
+ * is let through, since it loads the real library later. */
 static bool is_foreign_mpi(const struct link_map *object)
 {
     return hf_definition(object, "PMPI_Comm_rank") && !hf_definition(object, "PMPIX_Op_create_with_state") &&
@@ -106,7 +108,7 @@ EXPORT unsigned la_version(unsigned version)
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
-/* It is given the name that was asked for, and then each path that the loader tries. */
+/* The loader calls this with the library name that was asked for, and then with each path that it tries. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
     (void)cookie, (void)flag;

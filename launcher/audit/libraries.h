@@ -4,8 +4,8 @@
 #define HF_AUDIT_LIBRARY "libholdfast_audit.so"
 #define HF_STANDARD_LIBRARY "libmpi_abi.so.1"
 
-/* In the folder mpich. */
+/* The libraries with MPICH's ABI, which are in lib/mpich. */
 #define HF_MPICH_LIBRARIES "libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12", "libmpichfort.so.12"
 
-/* A process that has one of these was started by another launcher, whose job it joins. */
+/* A process with one of these environment variables was started by another launcher, whose job it joins. */
 #define HF_LAUNCHER_VARIABLES "PMIX_RANK=", "PMI_RANK=", "PMI_ID="

@@ -105,7 +105,7 @@ const char *hf_file_start(struct hf_text *text, const char *path)
     return text->bytes;
 }
 
-/* `name` has no repeat of its first character. */
+/* Whether /proc/PID/maps contains `name`. The search needs name's first character to occur in it only once. */
 static bool maps_file(size_t pid, const char *name)
 {
     struct hf_text text;
@@ -121,14 +121,14 @@ static bool maps_file(size_t pid, const char *name)
 static size_t parent_of(size_t pid)
 {
     struct hf_text text;
-    /* After the name come the state's letter and the parent. */
+    /* In /proc/PID/stat, "(command)" is followed by the state's letter and the parent's pid. */
     const char *rest = after_last(hf_file_start(&text, HF_TEXT(&text, "/proc/", HF_DIGITS(pid), "/stat")), ')');
     return *rest ? hf_read_number(rest + sizeof " S " - 1) : 0;
 }
 
 bool hf_has_rank_above(void)
 {
-    /* Ranks and their daemon map the control block. */
+    /* The nearest ancestor that maps the control block is a rank or the daemon. Only a rank maps the MPI library. */
     for (size_t pid = (size_t)HF_SYSCALL(getppid, 0, 0, 0, 0); pid > 1; pid = parent_of(pid))
         if (maps_file(pid, ":holdfast-control"))
             return maps_file(pid, "/libmpi_abi.so");

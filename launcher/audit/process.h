@@ -1,5 +1,5 @@
-/* What the audit library needs of libc, which it does without: the dynamic loader would give it a second copy, and
- * every command of a rank's script would start that much later. */
+/* Replacements for the libc functions that the audit library needs. If it linked libc, the dynamic loader would load a
+ * second copy, which would slow the start of every command in a rank's script. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,27 +19,27 @@ bool hf_same_text(const char *left, const char *right);
 const char *hf_base_name(const char *path);
 size_t hf_read_number(const char *text);
 
-/* `prefix` is the name and an equals sign. */
+/* Like getenv, but `prefix` is the variable's name followed by "=". */
 const char *hf_variable(const char *prefix);
 
 enum { HF_TEXT_BYTES = 4096 };
 
-/* Ends in a null. What does not fit is dropped. */
+/* A NUL-terminated string of bounded size. What does not fit is dropped. */
 struct hf_text {
     size_t length;
     char bytes[HF_TEXT_BYTES];
 };
 
-/* `parts` ends with NULL. */
+/* Concatenates the NULL-terminated list `parts` into `text`, and returns the string. */
 const char *hf_text_of(struct hf_text *text, const char *const parts[]);
 #define HF_TEXT(text, ...) hf_text_of(text, (const char *const[]){__VA_ARGS__, NULL})
 
 const char *hf_digits(char room[24], size_t number);
 #define HF_DIGITS(number) hf_digits((char[24]){0}, number)
 
-/* These give an empty text on failure. */
+/* Fill `text` with the resolved path, or with the file's first bytes. It is empty on failure. */
 const char *hf_real_path(struct hf_text *text, const char *path);
 const char *hf_file_start(struct hf_text *text, const char *path);
 
-/* Whether a process above this one, and below the daemon, has initialized MPI. */
+/* Whether an ancestor of this process, below the daemon, has initialized MPI. */
 bool hf_has_rank_above(void);

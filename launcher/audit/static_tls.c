@@ -3,10 +3,11 @@
 #include "launcher/audit/process.h"
 #include "launcher/audit/symbols.h"
 
-/* glibc passes over the first setting, by which the variable is known as ours. */
+/* glibc ignores the tunable holdfast=1, which marks the variable as set by this file. */
 #define RESERVE "GLIBC_TUNABLES=holdfast=1:glibc.rtld.optional_static_tls="
 
-/* What the libraries may take and still leave enough for dlopen, and glibc's own default. */
+/* SPARE_BYTES is the static TLS that libraries may use and still leave enough for dlopen. DEFAULT_RESERVE is glibc's
+ * default for optional_static_tls. */
 enum { SPARE_BYTES = 512, DEFAULT_RESERVE = 512 };
 
 static const struct link_map *program;
@@ -18,7 +19,7 @@ void hf_static_tls_start(void)
         const char *value = hf_after(hf_environment[variable_count], RESERVE);
         if (value) {
             reserved = hf_read_number(value) - DEFAULT_RESERVE;
-            /* Children would have that much less of each thread's stack. */
+            /* Hide the tunable from child processes, where the reserve would take room from each thread's stack. */
             hf_environment[variable_count] = "HOLDFAST_STATIC_TLS=";
         }
     }
@@ -34,7 +35,7 @@ static bool needs_static_block(const struct link_map *library)
 #ifdef __x86_64__
     return hf_dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS;
 #else
-    /* Other linkers do not all set that flag. */
+    /* Linkers for other architectures do not all set DF_STATIC_TLS, so assume the need. */
     return true;
 #endif
 }
@@ -52,7 +53,7 @@ static size_t block_size(const struct link_map *library)
     return 0;
 }
 
-/* Under Valgrind, or a loader that was run as a command, the new process would not be started in the same way. */
+/* False under Valgrind, or if ld.so was run as a command: execve would not start the program in the same way. */
 static bool can_start_again(void)
 {
     for (const char *at = hf_variable("LD_PRELOAD="); at && *at; at++)

@@ -5,8 +5,8 @@
 
 #include <link.h>
 
-/* Before any object is counted. */
+/* Call once, before hf_static_tls_count. */
 void hf_static_tls_start(void);
 
-/* For each object that is loaded at the start, the program first. May start the process again. */
+/* Adds up the static TLS of each object loaded at start-up, the program first. Re-executes if the reserve is short. */
 void hf_static_tls_count(const struct link_map *object);

@@ -19,7 +19,7 @@ size_t hf_dynamic_value(const struct link_map *object, long tag)
 
 const void *hf_dynamic_table(const struct link_map *object, long tag)
 {
-    /* The loader adds the base only where the dynamic section is writable. */
+    /* The loader relocates the dynamic section's addresses only if that section is writable. */
     size_t address = hf_dynamic_value(object, tag);
     return (const void *)(address && address < object->l_addr ? address + object->l_addr : address);
 }

@@ -54,7 +54,7 @@ static void on_message(void *owner, const void *message)
     *HF_APPEND(locals, local_count) = local;
     if (local_count < node_layout->n_ranks)
         return;
-    /* The ranks' scripts may run another program next, whose node agent needs the name. */
+    /* Free the socket's name: the ranks' scripts may run another MPI program next, whose node agent needs it. */
     uv_poll_stop(&listen_poll);
     close(listen_fd);
     listener->complete();
@@ -142,8 +142,8 @@ static bool run_the_same(const Hf__Enlistment *a, const Hf__Enlistment *b)
     return same;
 }
 
-/* Processes that are spawned or restarted later are the daemons' children, and have no use for the launcher's PMIx
- * server. */
+/* Leaves out the PMIX_ variables: processes that are spawned or restarted later are the daemons' children, and have no
+ * use for the launcher's PMIx server. */
 static void add_app(Hf__JobSpec *spec, Hf__App *app)
 {
     app->ranks = 0;

@@ -9,19 +9,20 @@
 struct hf_local_ranks_listener {
     /* Every rank of this node has reported. */
     void (*complete)(void);
-    /* After hf_local_ranks_admit. Code and signal are 0 if they are not known. */
+    /* A rank has exited. Called only after hf_local_ranks_admit. The code and signal are 0 if unknown. */
     void (*ended)(uint32_t rank, uint32_t code, uint32_t signal_number);
-    /* The launcher has cancelled the job, by killing each rank's stand-in (libmpi/client/bootstrap.h). */
+    /* The launcher has cancelled the job, by killing the parent process that stands in for each rank
+     * (libmpi/client/bootstrap.h). */
     void (*cancelled)(void);
 };
 
-/* Fails with errno. */
+/* Listens for this node's ranks. Fails with errno. */
 bool hf_local_ranks_start(const Hf__NodeLayout *node_layout, const struct hf_local_ranks_listener *listener);
 
-/* In the order of the layout's ranks. One that has not reported is NULL. */
+/* Each rank's report, in the order of node_layout->ranks. NULL for a rank that has not reported. */
 Hf__Enlistment **hf_local_ranks(void);
 
-/* Lets this process, and those that it starts, run wherever one of the ranks may. */
+/* Sets this process's CPU affinity, which its children inherit, to the union of the ranks' affinities. */
 void hf_local_ranks_share_processors(void);
 
 /* Tells each rank its job and its daemon. */

@@ -16,7 +16,7 @@
 
 enum { SHUTDOWN_LIMIT_MS = 1000, COMPLAINT_LIMIT = 4096 };
 
-/* A child of this process, and the daemons that are reached through it. The first is on its own host. */
+/* A child process, and the daemons that are reached through it. targets[0] is on the host where the branch starts. */
 struct branch {
     struct hf_list link;
     const Hf__TreeStart *start;
@@ -38,7 +38,7 @@ static bool ending, let_go;
 
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count);
 
-/* In pieces, since a relay's first message must be short. */
+/* Sends a branch's printed text to the listener. It goes in pieces, since a relay's first message must be short. */
 static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
 {
     for (size_t at = 0; at < text->size; at += COMPLAINT_LIMIT)
@@ -47,7 +47,7 @@ static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
     hf_buffer_clear(text);
 }
 
-/* It is held until it is complete, so that the hosts' lines do not mix. */
+/* Buffers what the remote shell prints at start-up until it is complete, so that the hosts' lines do not mix. */
 static void on_greeting(void *owner, const uint8_t *text, size_t size)
 {
     struct branch *branch = owner;
@@ -92,7 +92,7 @@ static void close_branch(struct branch *branch)
         send_signal(branch, SIGTERM);
 }
 
-/* The other hosts of a relay that never started are not to blame, and are tried without it. */
+/* If the branch's relay never answered, its other hosts may be fine, so they are started without it. */
 static void give_up(struct branch *branch)
 {
     close_branch(branch);
@@ -210,7 +210,7 @@ static void add_branch(const Hf__TreeStart *start, Hf__Target **targets, size_t 
     send_start(branch);
 }
 
-/* Local targets come first. */
+/* Starts a branch for each local target, which must come first, and splits the rest into at most `fan_out` branches. */
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count)
 {
     for (; count && targets[0]->local; count--)
@@ -219,7 +219,8 @@ static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t coun
         add_branch(start, targets, size = (count + groups - 1) / groups);
 }
 
-/* A daemon that is frozen or cut off does not hear the request. One that lives on finds the others gone, and ends. */
+/* Kills the children, since a frozen or cut-off daemon never gets the shutdown request. A remote daemon that survives
+ * this finds the others gone, and exits. */
 static void on_shutdown_overdue(HF_UNUSED uv_timer_t *timer)
 {
     HF_LIST_EACH (branch, &branches, struct branch, link)
@@ -315,7 +316,7 @@ void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd)
 
 void hf_tree_obey(const Hf__TreeOrder *order)
 {
-    /* Branches point into these. */
+    /* Kept for good, since the branches point into these messages. */
     static Hf__TreeStart **starts;
     static size_t start_count;
     if (order->body_case == HF__TREE_ORDER__BODY_END) {

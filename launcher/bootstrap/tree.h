@@ -1,5 +1,6 @@
-/* The processes through which one host reaches daemons. With few hosts each is a daemon or its agent. With more, the
- * hosts are split into groups, and a relay on the first host of each starts the others in the same way. */
+/* The tree of processes through which mpiexec starts and reaches daemons. With few hosts, each child is a daemon or an
+ * agent such as ssh. With more, the hosts are split into groups, and a relay on the first host of each starts the
+ * others in the same way. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -11,7 +12,7 @@
                __VA_ARGS__)
 
 struct hf_tree_listener {
-    /* Never called from within hf_tree_obey. */
+    /* Reports a daemon's reply, printed text or loss. Never called from within hf_tree_obey. */
     void (*news)(const Hf__TreeNews *news);
     /* After the order to end: every process has exited, or has been killed for not doing so. */
     void (*ended)(void);
@@ -20,11 +21,12 @@ struct hf_tree_listener {
 void hf_tree_listen(const struct hf_tree_listener *listener);
 void hf_tree_obey(const Hf__TreeOrder *order);
 
-/* For the daemon on this host, which can also be given a descriptor. `fd` may be -1. */
+/* Sends a request to a daemon on this host, and passes it `fd` unless that is -1. */
 void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd);
 
-/* Closes the channels, as mpiexec's death would. The daemons go on. `ended` follows the exit of the one here. */
+/* Closes the streams to the children, as mpiexec's death would, and leaves the daemons running. `ended` is called after
+ * this host's daemon exits. */
 void hf_tree_let_go(void);
 
-/* Serves the orders on standard input. */
+/* Runs this process as a relay, which reads TreeOrder messages from standard input. */
 _Noreturn void hf_relay_run(void);

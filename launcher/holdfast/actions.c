@@ -13,7 +13,7 @@
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 
-/* -1 unless the text is a whole number up to `most`. */
+/* Parses a whole number of at most `most`. Returns -1 for any other text. */
 static long number_in(const char *text, long most)
 {
     char *end;
@@ -62,7 +62,7 @@ static const Hf__NodeInfo *node_in(const Hf__Report *overview, const char *name)
     return NULL;
 }
 
-/* Several private clusters may each have a node of that name. */
+/* The cluster that has the node `name`. Several private clusters may each have one, and then --job must choose. */
 static struct hf_cluster *cluster_with(const char *name)
 {
     if (hf_arguments.job)
@@ -107,7 +107,7 @@ int hf_command_forget(void)
     return 0;
 }
 
-/* The first of the nodes whose daemon is still the one that was to go, or NULL. */
+/* The first node named in `action` that is not down and still has the same daemon as `before`, or NULL. */
 static const char *first_remaining(const Hf__NodeAction *action, const Hf__Report *before, const Hf__Report *now)
 {
     for (size_t i = 0; i < action->n_names; i++) {
@@ -128,7 +128,7 @@ int hf_command_evict(void)
         Hf__Query *query = HF_MESSAGE(Query, query, .without_finished = true);
         hf_connection_send(cluster->connection, HF_REQUEST(QUERY, .query = query));
         Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
-        /* The daemon may have been among them, or its job may have ended for the loss. */
+        /* The daemon that was asked may itself have been evicted, or the eviction may have ended its private job. */
         if (!reply && cluster->connection->ended)
             return 0;
         if (!reply || reply->body_case != HF__REPLY__BODY_REPORT || !reply->report->cluster)
@@ -151,7 +151,7 @@ int hf_command_evict(void)
 int hf_command_keygen(void)
 {
     char *folder = hf_format("%s", hf_arguments.operands[0]);
-    /* On a new machine, /etc/holdfast may be missing. Every user's commands look into it, whatever root's umask. */
+    /* On a new machine, /etc/holdfast may be missing. All users must be able to read it, whatever root's umask. */
     mode_t mask = umask(0);
     mkdir(dirname(folder), 0755);
     umask(mask);

@@ -150,7 +150,7 @@ void hf_print_jobs(const struct hf_clusters *clusters, bool running_only)
     free(jobs);
 }
 
-/* A paused side's tables may be out of date, which a script should hear of too. */
+/* Warns on standard error, so also with --json, if the answers may be incomplete or out of date. */
 static void warn_of_doubts(const struct hf_clusters *clusters)
 {
     hf_clusters_warn_of_silence(clusters);

@@ -17,7 +17,7 @@
 
 enum {
     PRIVATE_PATIENCE_MS = 2000,
-    /* For the other daemons, once one has answered for the job that is wanted. */
+    /* How much longer to wait for the other daemons, once one has answered for the wanted job. */
     SPARE_PATIENCE_MS = 100,
     RESTART_PATIENCE_MS = 10000,
     RETRY_MS = 50,
@@ -98,7 +98,7 @@ static void close_cluster(struct hf_cluster *cluster)
     hf_message_free(cluster->reply);
 }
 
-/* A side that was cut off, or a daemon that was frozen, has tables that are out of date. */
+/* Whether `one` is more up to date than `other`. A daemon that was cut off or frozen has stale tables. */
 static bool knows_more(const Hf__ClusterInfo *one, const Hf__ClusterInfo *other)
 {
     if (one->view != other->view)
@@ -106,7 +106,7 @@ static bool knows_more(const Hf__ClusterInfo *one, const Hf__ClusterInfo *other)
     return one->state == HF__CLUSTER_INFO__STATE__RUNNING && other->state != one->state;
 }
 
-/* Keeps the best overview of each cluster. */
+/* Adds a daemon's reply. Of several daemons of one cluster, the most up-to-date one's overview is kept. */
 static void add_private(struct hf_clusters *clusters, struct hf_cluster added)
 {
     size_t at = 0;
@@ -137,7 +137,7 @@ static bool hear(struct hf_clusters *clusters, struct hf_connection *connection)
     Hf__Reply *reply = hf_connection_receive(connection, 0);
     if (!reply && !connection->ended)
         return false;
-    /* Any other is just starting, or just ending. */
+    /* A private daemon that reports no job is just starting or just ending, and is skipped. */
     if (reply && is_report(reply) && reply->report->n_jobs)
         add_private(clusters, (struct hf_cluster){.connection = connection, .reply = reply, .overview = reply->report});
     else
@@ -163,7 +163,8 @@ static int compare_ages(const void *one, const void *other)
                                           : (a->id > b->id) - (a->id < b->id);
 }
 
-/* `wanted` is NULL, or may be the whole id of the only job that matters. */
+/* Asks all of the user's private daemons. If `wanted` is a job's full id, the wait ends soon after its daemon
+ * answers. */
 static struct hf_clusters find_private(const char *wanted)
 {
     struct hf_clusters clusters = {.are_private = true};
@@ -250,7 +251,7 @@ struct hf_clusters hf_clusters_require(enum hf_job_choice choice)
     return require(NULL);
 }
 
-/* A directory service may be slow, so each is asked for once. */
+/* Caches the names, since getpwuid may ask a slow directory service. */
 static const char *name_of_user(uid_t uid)
 {
     static struct hf_map names;
@@ -303,7 +304,7 @@ void hf_clusters_close(struct hf_clusters *clusters)
     free(clusters->all);
 }
 
-/* The greater, the better; 0 is no match. */
+/* How well `name` matches the job: higher is better, and 0 is no match. */
 static int closeness(const Hf__JobInfo *job, const char *name)
 {
     int running = job->state != HF__JOB_INFO__STATE__FINISHED;
@@ -311,7 +312,7 @@ static int closeness(const Hf__JobInfo *job, const char *name)
         return running && job->uid == getuid();
     if (!strcasecmp(id_of(job).text, name))
         return 5;
-    /* As the daemon sends it. */
+    /* The daemon sends job names as valid UTF-8, so convert `name` likewise before comparing. */
     char *as_sent = hf_text_to_utf8(name);
     bool same_name = *name && !strcmp(job->name, as_sent);
     free(as_sent);
@@ -347,14 +348,15 @@ static struct hf_job best_match(const struct hf_clusters *clusters, const char *
     return found;
 }
 
-/* 0 unless the name is a whole id. */
+/* Parses a full job id. Returns 0 for any other name. */
 static uint64_t id_in(const char *name)
 {
     bool is_id = name && strlen(name) == ID_DIGITS && strspn(name, "0123456789abcdefABCDEF") == ID_DIGITS;
     return is_id ? strtoull(name, NULL, 16) : 0;
 }
 
-/* An id may come here sooner than the job comes to this daemon, which then waits a moment for it. */
+/* A new job's id may reach the user before its record reaches this daemon. FIND makes the daemon wait briefly for
+ * it. */
 static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
 {
     static Hf__JobInfo info = HF__JOB_INFO__INIT;

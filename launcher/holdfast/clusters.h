@@ -1,5 +1,5 @@
-/* The clusters that the command is about: that of the daemon at --socket or HOLDFAST_SOCKET, else the system's, else
- * the user's private ones, of which each job has its own. */
+/* Finds the clusters that the command addresses: the one at --socket or HOLDFAST_SOCKET, else the system's standing
+ * cluster, else the user's private clusters, one for each job. */
 #pragma once
 
 #include "launcher/holdfast/connection.h"
@@ -11,13 +11,13 @@ struct hf_cluster {
     struct hf_connection *spares[HF_SPARE_LIMIT]; /* other daemons of a private cluster */
     size_t spare_count;
     Hf__Reply *reply;
-    const Hf__Report *overview; /* in the reply */
+    const Hf__Report *overview; /* points into `reply` */
 };
 
 struct hf_clusters {
     struct hf_cluster *all;
     size_t count;
-    bool are_private; /* they were looked for, and there may be none */
+    bool are_private; /* `all` came from a search for private daemons, and may be empty */
     size_t silent_count;
 };
 
@@ -26,7 +26,7 @@ enum hf_job_choice { HF_ALL_JOBS, HF_UNFINISHED_JOBS };
 /* Exits if a daemon that was named, or the system's, does not answer. */
 struct hf_clusters hf_clusters_find(enum hf_job_choice choice);
 
-/* Also exits if there is none. */
+/* As hf_clusters_find, but also exits if no cluster is found. */
 struct hf_clusters hf_clusters_require(enum hf_job_choice choice);
 
 /* Fills in each job's `user`. */
@@ -43,11 +43,11 @@ struct hf_job {
     const Hf__JobInfo *info;
 };
 
-/* By its id, the start of that, or its name. NULL stands for the user's only running job. Exits unless there is
- * exactly one. */
+/* Finds a job by its id, a prefix of its id, or its name. NULL stands for the user's only running job. Exits unless
+ * exactly one matches. */
 struct hf_job hf_job_named(const char *name);
 
-/* The same, but a job of which only the log is left (job_log.h) comes with its id and without a cluster. */
+/* As hf_job_named, but if only the job's log file is left (job_log.h), returns just its id, with a NULL cluster. */
 struct hf_job hf_job_named_or_logged(const char *name);
 
 /* Exits if the daemon refuses, or does not answer. */

@@ -18,7 +18,7 @@ struct hf_option_row {
     const char **value; /* where its value goes; NULL for a flag */
 };
 
-/* Each ends with a row that has no name. */
+/* Both arrays end with a row whose name is NULL. */
 extern const struct hf_command hf_commands[];
 extern const struct hf_option_row hf_options[];
 

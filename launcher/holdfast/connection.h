@@ -1,9 +1,9 @@
-/* A connection to a daemon. No wait on it is without a limit, unless the caller asks for that. */
+/* A connection to a daemon. Every wait on it has a timeout, unless the caller passes HF_NO_LIMIT. */
 #pragma once
 
 #include "launcher/holdfast/holdfast.h"
 
-/* Longer than a daemon takes over any query. */
+/* HF_ANSWER_LIMIT_MS is longer than a daemon needs for any query. */
 enum { HF_ANSWER_LIMIT_MS = 10000, HF_NO_LIMIT = -1 };
 
 struct hf_connection {
@@ -18,7 +18,7 @@ struct hf_connection {
 struct hf_connection *hf_connection_open(const char *path);
 void hf_connection_close(struct hf_connection *connection);
 
-/* A failure shows when the reply is awaited. */
+/* A failure to send is reported by the next hf_connection_receive. */
 void hf_connection_send(struct hf_connection *connection, const Hf__Request *request);
 
 /* The caller frees the reply. */

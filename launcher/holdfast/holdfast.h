@@ -1,4 +1,4 @@
-/* What the parts of the holdfast command share. It is short-lived, so it frees only what it makes repeatedly. */
+/* What the files of the holdfast command share. The command is short-lived, so it frees only repeated allocations. */
 #pragma once
 
 #include "control.pb-c.h"
@@ -41,7 +41,7 @@ static inline bool hf_has_option(enum hf_option option)
     return hf_arguments.options & option;
 }
 
-/* One line on standard error, made printable. The second exits. */
+/* Print one line on standard error, with unprintable characters replaced. hf_die then exits. */
 void hf_warn(const char *format, ...) HF_PRINTF(1, 2);
 _Noreturn void hf_die(const char *format, ...) HF_PRINTF(1, 2);
 

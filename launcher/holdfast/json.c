@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* `end` holds a NUL, and there may be others before it. */
+/* Prints the bytes up to `end` as a JSON string. They may include NULs, and *end must be one. */
 static void print_string(const char *text, const char *end)
 {
     putchar('"');

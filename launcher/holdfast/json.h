@@ -4,7 +4,7 @@
 
 #include "launcher/holdfast/holdfast.h"
 
-/* Bytes that are not UTF-8 become U+FFFD, and all that could drive a terminal is escaped. */
+/* Prints a JSON string. Invalid UTF-8 becomes U+FFFD, and control characters are escaped. */
 void hf_json_text(const char *text);
 void hf_json_bytes(const void *bytes, size_t size);
 
@@ -13,6 +13,6 @@ void hf_json_object(const void *message);
 /* One object on each line, and no newline after the last bracket. */
 void hf_json_array(const void *messages, size_t count);
 
-/* The same word that JSON has for an enum's value. It lasts until the next call. */
+/* The name of an enum's value in lower case, as in the JSON. The string is valid until the next call. */
 const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value);
 #define HF_STATE_WORD(type, message) hf_enum_word(&hf__##type##__state__descriptor, (int)(message)->state)

@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* For the widths of characters. */
+    /* wcwidth needs a UTF-8 locale to measure table cells. */
     setlocale(LC_CTYPE, "C.UTF-8");
     hf_usage_command("holdfast", "holdfast");
     int status = run(argc, argv);

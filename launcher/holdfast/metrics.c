@@ -34,7 +34,7 @@ static void put_label(const char *name, const char *value)
     putchar('"');
 }
 
-/* Private clusters may have nodes of the same name. */
+/* Labels the sample with its cluster, since private clusters may have nodes of the same name. */
 static void begin_sample(const Hf__Report *report)
 {
     printf("holdfast_%s", family);

@@ -1,7 +1,6 @@
-/* logs, wait and events: the commands that take a stream of replies.
- *
- * They outlast the daemon that they began with. In a private cluster they listen to a few daemons at once, and with a
- * standing one they wait for it to restart. Either way replies come more than once, and are shown once. */
+/* logs, wait and events: the commands that read a stream of replies. They survive the loss of a daemon, by listening to
+ * several of a private cluster at once, or by waiting for a standing one to restart. Either way, duplicate replies
+ * arrive and are dropped. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -29,12 +28,12 @@ struct feed {
     /* Returns whether the reply is the last that is wanted from its cluster. */
     bool (*take)(const Hf__Reply *reply);
     bool is_endless;
-    bool was_answered, is_complete; /* a private cluster may end before either */
+    bool was_answered, is_complete; /* a private cluster may exit before any reply, or before the last */
     struct source *sources;
     size_t count;
 };
 
-/* The number of the source whose reply is being taken. */
+/* The `number` of the source whose reply is being handled. */
 static uintptr_t speaking;
 
 static bool is_fresh_output(const Hf__Output *output)
@@ -46,7 +45,8 @@ static bool is_fresh_output(const Hf__Output *output)
     return true;
 }
 
-/* Daemons date the same event a little apart, so it is a repeat if another has told the same within a second or so. */
+/* Daemons timestamp an event slightly differently, so it is a duplicate if another daemon sent the same text with a
+ * time within about a second. */
 static bool is_fresh_event(const Hf__Event *event)
 {
     static struct hf_map tellers, earlier_tellers;
@@ -223,7 +223,7 @@ static void print_event(const Hf__Event *event)
 static bool take_past_event(const Hf__Reply *reply)
 {
     if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* Several clusters' are merged by time. */
+        /* Insert in time order, which merges the events of several clusters. */
         size_t at = past_count;
         (void)HF_APPEND(past_events, past_count);
         for (; at && past_events[at - 1]->time_ms > reply->event->time_ms; at--)

@@ -34,7 +34,7 @@ void hf_screen_begin(size_t rows, size_t columns)
     screen_columns = columns;
 }
 
-/* The bytes of printable text that fit in `*width` columns, which it sets to those that they take. */
+/* Returns how many bytes of `text` fit in `*width` columns, and sets `*width` to the columns that they take. */
 static size_t measure(const char *text, size_t *width)
 {
     size_t bytes = 0, taken = 0;
@@ -146,7 +146,7 @@ struct hf_table hf_table_new(const char *headings)
     return table;
 }
 
-/* 0 for a column that is left out. */
+/* Returns the column's width, or 0 if it is left out. Strips the '?' from its heading. */
 static size_t lay_out_column(struct hf_table *table, size_t column)
 {
     char *heading = table->cells[column].text;

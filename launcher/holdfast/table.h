@@ -18,13 +18,13 @@ struct hf_table {
  * is left out while its column is empty. */
 struct hf_table hf_table_new(const char *headings);
 
-/* Cells fill rows from the left. */
+/* Appends a cell. Cells fill each row from the left. */
 void hf_table_add(struct hf_table *table, const char *format, ...) HF_PRINTF(2, 3);
 
-/* A word such as "up" or "lost", in the colour of its meaning. */
+/* Appends a cell with a state such as "up" or "lost", coloured by its meaning. */
 void hf_table_add_state(struct hf_table *table, const char *state);
 
-/* Takes over the text. */
+/* Appends a cell, and takes ownership of `text`. */
 void hf_table_take(struct hf_table *table, char *text, enum hf_colour colour);
 
 /* Also frees the cells. */
@@ -38,7 +38,7 @@ void hf_screen_begin(size_t rows, size_t columns);
 
 bool hf_output_is_terminal(void);
 
-/* "512 B", "3.4 MiB". */
+/* A size as text, such as "512 B" or "3.4 MiB". */
 struct hf_size {
     char text[24];
 };

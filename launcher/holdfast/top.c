@@ -26,7 +26,7 @@ struct part {
     bool in_trouble;
 };
 
-/* Each process's CPU time plus one as a pointer, by a hash of its job and id, in this frame and the last. */
+/* Map a hash of job and proc id to CPU milliseconds plus one (so never NULL), for this screen refresh and the last. */
 static struct hf_map cpu_now, cpu_before;
 static uint64_t frame_ms, last_frame_ms;
 static struct termios saved_modes;
@@ -41,7 +41,7 @@ static char mark_of(const Hf__RankInfo *rank)
     return rank->wait ? '.' : (unsigned)rank->state < sizeof marks ? marks[rank->state] : '?';
 }
 
-/* Since the last frame, or else since the job began. */
+/* The fraction of a CPU that the rank has used since the last refresh, or else since the job began. */
 static double cpu_share_of(const Hf__JobInfo *job, const Hf__RankInfo *rank)
 {
     uint64_t key = hf_hash_add(job->id, rank->process), before = (uintptr_t)hf_map_get(&cpu_before, key);
@@ -89,7 +89,7 @@ static int by_node(const void *one, const void *other)
     return order ? order : (int)a->rank - (int)b->rank;
 }
 
-/* Returns false if the daemon has stopped answering. A job that has just gone is no trouble. */
+/* Returns false if the daemon has stopped answering. A job that has just ended adds no rows, and is no error. */
 static bool add_job(struct hf_table *table, struct hf_connection *connection, const Hf__JobInfo *job)
 {
     Hf__Query *query = HF_MESSAGE(Query, query, .kind = HF__QUERY__KIND__RANKS, .job = job->id);
@@ -140,7 +140,7 @@ static void draw_frame(bool on_screen)
     if (on_screen) {
         struct winsize size = {0};
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-        /* A character in the last column or a newline in the last row would move the picture. */
+        /* A character in the last column or a newline in the last row would scroll the screen. */
         hf_screen_begin((size.ws_row ? size.ws_row : DEFAULT_ROWS) - 1u,
                         (size.ws_col ? size.ws_col : DEFAULT_COLUMNS) - 1u);
         fputs("\033[H", stdout);
@@ -186,7 +186,7 @@ static void take_keyboard(void)
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
 
-/* Returns whether to go on. Any other key than q brings the next frame at once. */
+/* Waits for the next refresh, which any key brings at once. Returns false if the user quits. */
 static bool await_frame(int interval_ms)
 {
     char key = 0;

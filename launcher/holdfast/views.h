@@ -8,5 +8,5 @@ void hf_print_summary(const struct hf_clusters *clusters);
 void hf_print_nodes(const struct hf_clusters *clusters, bool each);
 void hf_print_jobs(const struct hf_clusters *clusters, bool running_only);
 
-/* The caller frees it. */
+/* The rank's exit status, or the call that it waits in, as text that the caller frees. */
 char *hf_describe_activity(const Hf__RankInfo *rank);

@@ -12,7 +12,7 @@ enum { HEAD_BYTES = 64 * HF_KIB };
 
 static const char *const mpich_libraries[] = {HF_MPICH_LIBRARIES};
 
-/* The start of a program, where it names its libraries and their folders. */
+/* The first bytes of an executable, which hold the names of its libraries and its run path. */
 struct head {
     size_t size;
     char bytes[HEAD_BYTES + 1];
@@ -65,7 +65,7 @@ static void remove_variable(Hf__App *app, const char *name)
 static void read_head(const Hf__App *app, struct head *head)
 {
     char *program = locate(app);
-    /* Without O_NONBLOCK, a pipe in the program's place would hold the launch up. */
+    /* Without O_NONBLOCK, open would block if the program's path named a FIFO. */
     int fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     ssize_t got = fd < 0 ? 0 : read(fd, head->bytes, HEAD_BYTES);
     head->size = got > 0 ? (size_t)got : 0;
@@ -75,7 +75,7 @@ static void read_head(const Hf__App *app, struct head *head)
     free(program);
 }
 
-/* A string of the program's that starts with `start`, or NULL. */
+/* The first NUL-terminated string in `head` that begins with `start`, or NULL. */
 static const char *find_string(const struct head *head, const char *start)
 {
     const char *end = head->bytes + head->size, *at = head->bytes;
@@ -84,7 +84,7 @@ static const char *find_string(const struct head *head, const char *start)
     return at == end ? NULL : at;
 }
 
-/* Most programs come from our own mpicc, and name our library and its folder. */
+/* Whether the program loads Holdfast's library unaided, as most do: our mpicc puts its name and folder in them. */
 static bool is_sure_to_get_ours(const Hf__App *app, const struct head *head, const char *folder)
 {
     const char *search_path = find_string(head, folder);
@@ -96,20 +96,21 @@ static void audit(Hf__App *app, const char *folder)
 {
     static const char *const inherited[] = {HF_LAUNCHER_VARIABLES};
     char *library = hf_format("%s/" HF_AUDIT_LIBRARY, folder);
-    /* LD_AUDIT has no quoting. */
+    /* LD_AUDIT is split at colons, and has no quoting. */
     if (!strchr(folder, ':') && !access(library, R_OK))
         add_to_list(app, "LD_AUDIT", library, false);
     free(library);
-    /* glibc's clean-up for Valgrind frees what the loader did not take from malloc, which Valgrind would report. */
+    /* Under an audit library, glibc's __libc_freeres makes invalid frees, which Valgrind would report. */
     char **valgrind = variable_of(app, "VALGRIND_OPTS");
     char *setting = hf_format("VALGRIND_OPTS=--run-libc-freeres=no %s", valgrind ? strchr(*valgrind, '=') + 1 : "");
     *(valgrind ? valgrind : HF_APPEND(app->environment, app->n_environment)) = setting;
-    /* They describe mpiexec's own process. */
+    /* Inherited launcher variables describe mpiexec's own process, and would make the ranks join that launcher's
+     * job. */
     for (size_t i = 0; i < HF_COUNT_OF(inherited); i++)
         remove_variable(app, inherited[i]);
 }
 
-/* For an mpiexec that a rank runs. Ours is the last of the list. */
+/* If a rank runs this mpiexec, removes the audit library that the outer mpiexec put last in LD_AUDIT. */
 static void end_outer_audit(Hf__App *app)
 {
     char **variable = variable_of(app, "LD_AUDIT");
@@ -122,7 +123,7 @@ static void end_outer_audit(Hf__App *app)
         remove_variable(app, "LD_AUDIT");
 }
 
-/* Open MPI 4 otherwise takes a PMIx server that is not its own for none, and makes each rank a job of its own. */
+/* Without these settings, Open MPI 4 ignores a PMIx server that is not its own, and runs each rank as a singleton. */
 static void let_open_mpi_join(Hf__App *app)
 {
     if (!variable_of(app, "OMPI_MCA_ess") && !variable_of(app, "OMPI_MCA_schizo")) {
@@ -146,7 +147,7 @@ static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
         const char *name = abi == HF_ABI_MPICH ? mpich_libraries[i] : HF_STANDARD_LIBRARY;
         char *library = by_name ? hf_format("holdfast-%s", name)
                                 : hf_format("%s/%s%s", folder, abi == HF_ABI_MPICH ? "mpich/" : "", name);
-        /* After the user's, which may be profilers. */
+        /* After the user's own preloads, which may be profilers that must intercept MPI calls first. */
         add_to_list(app, "LD_PRELOAD", library, false);
         free(library);
     }

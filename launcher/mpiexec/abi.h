@@ -4,8 +4,8 @@
 
 #include "launcher/mpiexec/options.h"
 
-/* For the table of options. */
+/* The handler of --abi. */
 void hf_set_abi(struct hf_options *options, const char *option, const char *value);
 
-/* Adds to the environment of each program that needs it. Comes after hf_programs_complete. */
+/* Sets LD_AUDIT or LD_PRELOAD for each program that needs it. Call after hf_programs_complete. */
 void hf_abi_apply(const struct hf_options *options);

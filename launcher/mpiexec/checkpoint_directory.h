@@ -1,7 +1,7 @@
 /* The directory that --checkpoint-dir names. */
 #pragma once
 
-/* Makes it if need be, and locks it for as long as this process lives. Returns its absolute path, or exits. */
+/* Creates the directory if need be, and locks it while this process lives. Returns its absolute path, or exits. */
 char *hf_checkpoint_directory_claim(const char *path);
 
 /* The descriptor that holds the lock, or -1. */

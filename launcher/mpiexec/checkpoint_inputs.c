@@ -14,7 +14,7 @@
 #include "proto/wire/message.h"
 #include "provenance.pb-c.h"
 
-/* These bound the delay to a job's start. */
+/* Limits on the files checksummed and the bytes read at each end of one, so that the job's start is not held up. */
 enum { MOST_INPUTS = 32, END_BYTES = 16 * HF_MIB };
 
 static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
@@ -22,7 +22,7 @@ static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
     *HF_APPEND(provenance->inputs, provenance->n_inputs) = hf_message_copy(&input);
 }
 
-/* A long file is known by its size and its two ends. */
+/* Adds the file's size and a checksum of its first and last END_BYTES. */
 static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, int fd, off_t start)
 {
     struct stat file;
@@ -38,7 +38,7 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
                                           .modified_ns = hf_modified_ns(&file)));
 }
 
-/* Only a pipe whose writer has finished can be known whole. A here-document is one. */
+/* Checksums piped standard input without consuming it, but only if the writer has closed it, as for a here-document. */
 static void add_pipe(Hf__Provenance *provenance)
 {
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
@@ -71,7 +71,8 @@ static void add_standard_input(Hf__Provenance *provenance, bool detached)
     }
 }
 
-/* Behind a wrapper or an interpreter the program is an argument, and it may be rebuilt or mended between runs. */
+/* Programs do not count as inputs, since they may be rebuilt or fixed between runs. One appears among the arguments
+ * when a wrapper or an interpreter runs it. */
 static bool is_program(const char *path, int fd)
 {
     char start[4];
@@ -79,7 +80,7 @@ static bool is_program(const char *path, int fd)
            (hf_read_at(fd, start, sizeof start, 0) && (!memcmp(start, "\177ELF", 4) || !memcmp(start, "#!", 2)));
 }
 
-/* Returns whether the word names anything. An empty file is one that the job is to fill. */
+/* Returns whether `word` is an existing path. An empty file is taken to be the job's output, and is not added. */
 static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const char *directory, const char *word)
 {
     struct stat file;
@@ -94,7 +95,8 @@ static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const 
     return exists;
 }
 
-/* An argument that names no file may be NAME=FILE, or a shell command. Each word gets a number, whatever it names. */
+/* An argument that names no file may be NAME=FILE, or a shell command, so its words are tried too. `number` counts
+ * every word, so that an input's number does not depend on which files exist. */
 static void add_argument(Hf__Provenance *provenance, uint32_t *number, const char *directory, const char *argument)
 {
     static const char separators[] = " \t\n=<>|;&()'\"";

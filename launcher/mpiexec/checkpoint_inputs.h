@@ -1,7 +1,7 @@
-/* The inputs that tell one run of a command from another, so that neither resumes from the other's checkpoints. */
+/* Fingerprints a job's input files, so that a run with other inputs does not resume from its checkpoints. */
 #pragma once
 
 #include "types.pb-c.h"
 
-/* Returns an encoded Provenance that has only inputs. It takes nothing from the standard input. */
+/* Returns an encoded Provenance message with only `inputs` set. Standard input is not consumed. */
 ProtobufCBinaryData hf_checkpoint_inputs(const Hf__JobSpec *spec);

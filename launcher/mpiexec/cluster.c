@@ -22,7 +22,8 @@ enum {
     PROGRESS_INTERVAL_MS = 2000,
     NAMES_SHOWN = 8,
     HELD_TEXT_LIMIT = 4096,
-    /* Hosts that the job can do without get this part of the time to answer, from the last answer of another. */
+    /* Hosts that the job can do without are dropped after --start-timeout divided by this, counted from the last answer
+     * of any host. */
     STRAGGLER_DIVISOR = 4,
 };
 
@@ -30,13 +31,13 @@ struct hf_node {
     Hf__Target target;
     enum { AWAITED, READY, FOUNDED, GONE } state;
     Hf__Member *member;
-    struct hf_buffer held_text; /* what a relay's agent said, which matters only if the host is not tried again */
+    struct hf_buffer held_text; /* ssh's messages, held back in case the host is tried again directly */
 };
 
 static struct hf_options *options;
 static struct hf_node *nodes;
 static size_t node_count, awaited_count, unfounded_count;
-static struct hf_map number_by_name; /* names are shared pointers */
+static struct hf_map number_by_name; /* keyed by the name's address: see struct hf_host_list */
 static const struct hf_cluster_listener *listener;
 static enum { STARTING, FORMING, FORMED, ENDING } stage;
 static int exit_status;
@@ -82,7 +83,7 @@ void hf_cluster_exit(int status)
     hf_tree_obey(HF_TREE_ORDER(END, .end = HF_EMPTY));
 }
 
-/* The text lasts until the next call. */
+/* Lists the hosts that have not answered. The string is valid until the next call. */
 static const char *awaited_names(void)
 {
     static char text[1024];
@@ -96,7 +97,7 @@ static const char *awaited_names(void)
     return text;
 }
 
-/* In whole lines, so that a prompt of ssh's is not overwritten. */
+/* Prints whole lines instead of redrawing one, so that a prompt of ssh's is not overwritten. */
 static void show_progress(HF_UNUSED uv_timer_t *timer)
 {
     static size_t shown_count;
@@ -123,7 +124,7 @@ static bool is_not_ready(const char *name)
 
 static void release_text(struct hf_node *node)
 {
-    /* srun's answer to being told not to bind. */
+    /* srun may print this harmless warning when told not to bind, so it is dropped. */
     static const char noise[] = "srun: cluster configuration lacks support for cpu binding\n";
     if (node->held_text.size >= strlen(noise) && !memcmp(hf_buffer_data(&node->held_text), noise, strlen(noise)))
         hf_buffer_consume(&node->held_text, strlen(noise));
@@ -144,8 +145,8 @@ static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
     hf_cluster_exit(1);
 }
 
-/* The limit counts from the last message of any daemon. One that has had no lease for a node timeout is being evicted
- * by the others. */
+/* Restarts the timeout for forming the cluster, as each daemon reports. Waiting longer is useless: a daemon that has
+ * had no lease for a node timeout is being evicted by the others. */
 static void await_forming(void)
 {
     uint64_t limit_ms = options->node_timeout_ms ? HF_MAX(2 * options->node_timeout_ms, SHORTEST_FORMING_LIMIT_MS)
@@ -183,7 +184,7 @@ static void set_state(struct hf_node *node, unsigned state)
     node->state = state;
 }
 
-/* Returns whether the start goes on. */
+/* Gives up on a host. Returns true if the job can start without it, and otherwise begins to exit. */
 static bool do_without(struct hf_node *node, const char *via, const char *why)
 {
     set_state(node, GONE);
@@ -234,7 +235,7 @@ static void on_early_reply(struct hf_node *node, const Hf__Reply *reply)
     advance();
 }
 
-/* On many clusters only the login node can reach the others. */
+/* Starts a daemon from here after a relay failed to. On many clusters only the login node can reach the others. */
 static void try_directly(struct hf_node *node)
 {
     hf_buffer_clear(&node->held_text);
@@ -291,7 +292,7 @@ static void add_node(const char *name, bool local)
     hf_map_put(&number_by_name, (uintptr_t)name, (void *)node_count);
 }
 
-/* The launcher's daemon comes first, which makes it the coordinator. */
+/* This machine's daemon comes first, which makes it the coordinator. */
 static void list_nodes(void)
 {
     Hf__Host **hosts = options->spec.hosts;
@@ -318,7 +319,8 @@ static void describe_cluster(void)
                                            : HF__SETUP__REACH__NETWORK;
     start.setup = &setup;
     start.answer_limit_ms = options->start_limit_ms;
-    /* A Slurm step ends with its srun, so a relay's node would take its group with it. */
+    /* No relays under Slurm: a step ends with its srun, so losing a relay's node would kill the daemons that it
+     * started. */
     bool slurm = setup.agent && !strcmp(setup.agent, HF_SLURM_AGENT);
     start.fan_out = slurm ? UINT32_MAX : options->fan_out ? options->fan_out : DEFAULT_FAN_OUT;
     for (size_t i = 0; i < node_count; i++)

@@ -10,21 +10,21 @@ struct hf_node;
 struct hf_cluster_listener {
     /* All daemons are up and know each other. `home` is the one on this machine. */
     void (*formed)(struct hf_node *home);
-    /* After that: a reply, and a daemon that can no longer be heard. */
+    /* Called only after `formed`: a daemon has replied, or the connection to it is lost. */
     void (*reply)(struct hf_node *node, const Hf__Reply *reply);
     void (*silent)(struct hf_node *node);
 };
 
-/* Hosts that cannot be reached leave the plan, if it has room to spare. If the cluster cannot be formed, says why and
- * exits. */
+/* Starts the daemons. Unreachable hosts are dropped if the others have enough slots. If the cluster cannot be formed,
+ * says why and exits. */
 void hf_cluster_start(struct hf_options *options, const struct hf_cluster_listener *listener);
 
 void hf_node_send(struct hf_node *node, const Hf__Request *request);
 
-/* For `home`. `fd` goes with the request, unless it is -1. */
+/* Sends a request to this machine's daemon, and passes it `fd` unless that is -1. */
 void hf_node_send_fd(struct hf_node *node, const Hf__Request *request, int fd);
 
-/* The next daemon after `node` that can still be heard, or NULL. */
+/* The next daemon after `node` that is still connected, or NULL. */
 struct hf_node *hf_node_next(const struct hf_node *node);
 
 /* Ends the daemons, and exits when they are gone. */

@@ -12,7 +12,8 @@ struct command {
     bool continued;
 };
 
-/* No-break spaces come with text that was pasted from a page. */
+/* The length in bytes of the space at `text`, or 0. No-break spaces count, since text pasted from a web page has
+ * them. */
 static size_t space_length(const char *text)
 {
     return isspace((unsigned char)*text) ? 1 : strncmp(text, "\xc2\xa0", 2) ? 0 : 2;

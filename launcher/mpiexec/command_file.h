@@ -1,5 +1,5 @@
 /* The file that --configfile names. */
 #pragma once
 
-/* The words of a file that has one program to a line, as they would stand on the command line. NULL ends them. */
+/* Reads a file with one program on each line. Returns the equivalent command line, as a NULL-terminated array. */
 char **hf_command_file_read(const char *path);

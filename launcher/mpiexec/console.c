@@ -24,7 +24,7 @@ struct piece {
     void (*done)(void *data);
     void *data;
     size_t size;
-    char *bytes; /* they follow the piece */
+    char *bytes; /* allocated right after this struct */
 };
 
 static struct hf_list waiting = HF_LIST_INIT(waiting), writing = HF_LIST_INIT(writing);
@@ -156,7 +156,7 @@ static struct {
     char bytes[HF_INPUT_PIECE_BYTES];
 } input;
 
-/* After Ctrl-Z and `bg`, the terminal is another's until `fg`. */
+/* After Ctrl-Z and `bg`, reading the terminal fails with EIO until `fg`. If so, sleeps briefly and returns true. */
 static bool awaits_foreground(void)
 {
     return errno == EIO && input.was_stopped && tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp() &&

@@ -6,10 +6,10 @@
 
 #include "proto/base/util.h"
 
-/* Writes in order. `done`, if given, is called with `data` afterwards. */
+/* Queues a write. Writes happen in order. `done`, if given, is called with `data` afterwards. */
 void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data);
 
-/* Appends to a file, in the same order. If `anew`, it is emptied first, and its directory made. */
+/* Queues an append to a file, in order with other writes. If `anew`, first makes its directory and truncates it. */
 void hf_console_write_file(const char *path, bool anew, const void *bytes, size_t size);
 
 /* One line on standard error, after "mpiexec: ". */
@@ -20,13 +20,13 @@ void hf_console_on_closed(void (*on_closed)(void));
 
 enum { HF_INPUT_PIECE_BYTES = 64 * HF_KIB };
 
-/* Reads once from standard input, unless a read is under way. A size of 0 is its end, or `problem` is an errno. */
+/* Reads once from standard input, unless a read is under way. `size` is 0 at EOF, or with an errno in `problem`. */
 void hf_console_read(void (*on_read)(const void *bytes, size_t size, int problem));
 
 /* Stops this process, as Ctrl-Z would, and returns when it has been continued. */
 void hf_console_stop(void);
 
-/* Makes this the exit status, whatever is given later. Returns false if it is too late for that. */
+/* Sets an exit status that overrides hf_console_exit's. Returns false if that has been called already. */
 bool hf_console_fix_status(int status);
 
 /* Exits once everything has been written. */

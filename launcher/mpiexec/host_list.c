@@ -23,8 +23,8 @@ struct counts {
     uint32_t slots, most;
 };
 
-/* Names differ in letter case only by accident, and the daemons compare them exactly. So one spelling is kept:
- * the first, unless a later one is `binding`. */
+/* Interns a host name, ignoring case, since the daemons compare names exactly. The first spelling is kept, unless a
+ * later call sets `binding`. */
 static char *shared_name(const char *name, bool binding)
 {
     static struct hf_map names;
@@ -54,7 +54,7 @@ static bool is_ipv6(const char *name)
     return strchr(name, ':') && hf_address_parse(&address, at ? at + 1 : name, 0);
 }
 
-/* A name reaches the agent as an argument, where a leading dash would make it an option. */
+/* A host name becomes an argument of ssh or another agent, where a leading dash would make it an option. */
 static void add_name(struct hf_host_list *list, const char *name, struct counts counts)
 {
     if (!*name || *name == '-' || name[strspn(name, is_ipv6(name) ? NAME_CHARACTERS ":" : NAME_CHARACTERS)] ||
@@ -141,7 +141,7 @@ static void add_entries(struct hf_host_list *list, char *text, bool lower_case)
         if (!*entry)
             continue;
         char *name = take_name(&entry);
-        /* A user's name keeps its case. */
+        /* In user@host, only the host is lower-cased. */
         for (char *at = name + strlen(name); lower_case && at > name && at[-1] != '@'; at--)
             at[-1] = (char)tolower((unsigned char)at[-1]);
         add_pattern(&(struct entry){list, read_slots(entry)}, name);
@@ -182,7 +182,7 @@ void hf_host_list_clear(struct hf_host_list *list)
     list->hosts = NULL;
 }
 
-/* Of all mentions of one host. */
+/* The sums over all of a list's entries for one host. */
 struct total {
     char *name;
     uint32_t mentions, slots, most;

@@ -16,7 +16,7 @@
 #include "proto/loop/machine.h"
 #include "proto/wire/socket.h"
 
-/* Slots that one or more programs draw on. */
+/* A host list whose slots one or more programs take, with the number used in each entry. */
 struct pool {
     struct hf_host_list *list;
     uint32_t *used;
@@ -109,7 +109,7 @@ static void choose_hosts(struct hf_options *options)
                             HF_MAX(hf_processor_count() / HF_MAX(options->affinity.width, 1), 1));
 }
 
-/* Leaves one mention of each host, with the slots of all. */
+/* Merges the entries for each host into one, adding up their slots. */
 static void merge_mentions(struct hf_host_list *list)
 {
     struct hf_map first = {0};
@@ -127,7 +127,7 @@ static void merge_mentions(struct hf_host_list *list)
     hf_map_clear(&first);
 }
 
-/* A program without -n fills the slots, if they are its alone. */
+/* Sets and returns the program's number of ranks. Without -n, a job's only program fills the slots; others get 1. */
 static uint64_t count_ranks(const struct hf_program *program, uint64_t room, bool alone)
 {
     Hf__App *app = program->app;
@@ -140,7 +140,8 @@ static uint64_t count_ranks(const struct hf_program *program, uint64_t room, boo
     return app->ranks;
 }
 
-/* Settles the slots of one program's hosts, and the ranks of the programs that use them. Returns those. */
+/* Decides the slots of program `owner`'s hosts, and the rank counts of the programs that use them. Returns the total
+ * number of ranks. */
 static uint64_t settle(struct hf_options *options, size_t owner)
 {
     struct hf_host_list *list = &options->programs[owner].hosts;
@@ -174,7 +175,7 @@ static uint64_t settle(struct hf_options *options, size_t owner)
     return ranks;
 }
 
-/* Returns how many of them the host's max_slots had room for. */
+/* Appends up to `slots` slots of `host` to the plan, within its max_slots. Returns how many were added. */
 static uint32_t add_slots(struct plan *plan, const Hf__Host *host, uint32_t slots)
 {
     struct hf_host_list *list = &plan->list;
@@ -191,7 +192,7 @@ static uint32_t add_slots(struct plan *plan, const Hf__Host *host, uint32_t slot
     return slots;
 }
 
-/* Returns how many ranks find no free slot. */
+/* Assigns ranks to the pool's free slots. Returns how many ranks are left over. */
 static uint32_t deal(struct pool *pool, uint32_t ranks, bool by_node, struct plan *plan)
 {
     for (size_t full = 0; ranks && full < pool->list->count;) {
@@ -206,7 +207,7 @@ static uint32_t deal(struct pool *pool, uint32_t ranks, bool by_node, struct pla
     return ranks;
 }
 
-/* Starts over whenever the slots run out. */
+/* Assigns all of a program's ranks, oversubscribing from the first host again whenever the slots run out. */
 static void deal_all(const struct hf_options *options, struct pool *pool, const Hf__App *app, struct plan *plan)
 {
     for (uint32_t left = deal(pool, app->ranks, options->by_node, plan); left;) {
@@ -222,7 +223,7 @@ static void deal_all(const struct hf_options *options, struct pool *pool, const 
     }
 }
 
-/* Daemons fill a list of slots in order, so any other order is written out as such a list, with the spares last. */
+/* Daemons fill a list of slots in order, so any other mapping is expanded into such a list, with unused slots last. */
 static struct hf_host_list write_out(struct hf_options *options)
 {
     size_t count = options->spec.n_apps;
@@ -252,7 +253,7 @@ static void check_index(const char *option, const char *what, uint32_t index, ui
                        (unsigned long long)count - 1);
 }
 
-/* Users count the hosts as they listed them, and daemons as they stand in the plan. */
+/* Converts a host's index in the user's lists, as --inject gives it, to its index in spec.hosts, which daemons use. */
 static uint32_t find_in_plan(const struct hf_options *options, uint32_t index)
 {
     uint64_t listed = 0;

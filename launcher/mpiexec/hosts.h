@@ -6,10 +6,10 @@
 /* Fills in the spec's hosts and numbers of ranks, and checks the options that name a rank or a node against them. */
 void hf_hosts_plan(struct hf_options *options);
 
-/* Whether the slots of the other hosts would hold the ranks. `is_missing` picks the hosts to do without. */
+/* Whether the ranks still fit without the hosts for which `is_missing` is true. */
 bool hf_hosts_can_spare(const struct hf_options *options, bool (*is_missing)(const char *name));
 
-/* Takes those hosts out of the plan. */
+/* Removes the hosts for which `is_missing` is true from the job's spec. */
 void hf_hosts_drop(struct hf_options *options, bool (*is_missing)(const char *name));
 
 bool hf_host_is_local(const char *name);

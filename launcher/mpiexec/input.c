@@ -20,7 +20,7 @@ static bool may_restart, has_ended, is_sent;
 static uint64_t read_bytes, wanted;
 static struct hf_buffer last_piece;
 
-/* Where earlier pieces are. */
+/* For reading the input again: standard input's status and first offset, and a temporary copy if it is not a file. */
 static struct stat original;
 static off_t start;
 static int copy = -1, copy_problem;
@@ -50,7 +50,7 @@ static void add_to_copy(const void *bytes, size_t size)
     if (copy >= 0 && hf_file_may_reach(read_bytes + size) &&
         (errno = ENOSPC, write(copy, bytes, size) == (ssize_t)size))
         return;
-    /* That matters only if the job restarts. */
+    /* The error is reported later, and only if a restart needs the copy. */
     copy_problem = errno;
     close(copy);
 }
@@ -105,7 +105,7 @@ static void send_wanted(void)
 
 static void on_read(const void *bytes, size_t size, int problem)
 {
-    /* Anything else fails in this way when there is no input to be had, as under nohup. */
+    /* Only a regular file's error is fatal. Others, such as EBADF under nohup, just mean that there is no input. */
     if (problem && problem != EBADF && S_ISREG(original.st_mode)) {
         hf_console_say("cannot read the standard input: %s", strerror(problem));
         fail_job();
@@ -133,7 +133,7 @@ void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), voi
 
 void hf_input_on_taken(uint64_t next_offset)
 {
-    /* Answering a second request for one piece would double all that follow. */
+    /* Ignore a repeated request for the same offset, or every later piece would be sent twice. */
     if (!send_piece || (next_offset == wanted && is_sent) || next_offset > read_bytes)
         return;
     wanted = next_offset;
@@ -149,7 +149,7 @@ void hf_input_resume(void)
     send_piece(HF_MESSAGE(Input, input, .position_case = HF__INPUT__POSITION_QUESTION, .question = true));
 }
 
-/* Returns as read does. */
+/* Reads from the pipe on standard input without consuming anything. Returns as read(2) does. */
 static ssize_t peek_at_pipe(void *bytes, size_t size)
 {
     int ends[2], waiting = 0;

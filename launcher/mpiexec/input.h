@@ -1,19 +1,19 @@
-/* mpiexec's standard input, on its way to the job. The daemons say where each piece is to begin. A job that restarts
- * asks for earlier pieces again: a file is then read anew, and anything else has been copied to a temporary one. */
+/* Forwards mpiexec's standard input to the job, in pieces whose offsets the daemons ask for. After a restart they ask
+ * for earlier pieces again: a regular file is reread, and other input comes from a temporary copy. */
 #pragma once
 
 #include "types.pb-c.h"
 
-/* How long mpiexec waits for the writer of a pipe that it wants to know whole. */
+/* How long mpiexec waits for a pipe's writer to close it, when it needs all of the pipe's contents. */
 enum { HF_PIPE_PATIENCE_MS = 250 };
 
-/* `send` gets each piece, without its job. `fail` is called if one cannot be had, after the cause has been shown. */
+/* `send` gets each piece, and must fill in its job id. `fail` is called after a read error has been printed. */
 void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), void (*fail)(void));
 
 void hf_input_on_taken(uint64_t next_offset);
 
-/* For when the last piece may have gone to a process or a daemon that is no more. */
+/* Asks the daemon which offset it needs, since the last piece may have gone to a process or daemon that has died. */
 void hf_input_resume(void);
 
-/* For a detached job: puts what is there already into the spec, and leaves it unread. Exits if that is too much. */
+/* For a detached job: copies the available input into the spec, without consuming it. Exits if there is too much. */
 void hf_input_take_along(Hf__JobSpec *spec);

@@ -8,7 +8,7 @@
 #include "proto/layout/control_block.h"
 #include "proto/loop/machine.h"
 
-/* In the order of Hf__Part, and then other names. */
+/* The levels of a node's hardware, in the order of Hf__Part, and then aliases for package and core. */
 #define PART_NAMES "core|hwthread|l3cache|numa|package|l2cache|socket|l1cache"
 
 enum { PART_NAME_COUNT = 8, NODE = PART_NAME_COUNT, SLOT };
@@ -146,7 +146,7 @@ static void check_ranking(struct hf_options *options)
     int choice = hf_parse_choice("--rank-by", options->rank_by, PART_NAMES "|node|slot|fill");
     Hf__Part spread = options->ranks_per_part ? HF__PART__PART_CORE : options->affinity.spread_over;
     Hf__Part wanted = choice < NODE ? part_named(choice) : HF__PART__PART_CORE;
-    /* With a count for each host, only the numbers depend on the order. */
+    /* With a fixed number of ranks on each host, --rank-by may choose the order: only the ranks' numbers change. */
     if (options->ranks_per_node)
         options->by_node = choice == NODE;
     bool both_consecutive = spread <= HF__PART__PART_THREAD && wanted <= HF__PART__PART_THREAD;

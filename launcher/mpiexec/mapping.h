@@ -1,4 +1,4 @@
-/* The options that spread ranks over hosts and over the parts of each, for the table of options. */
+/* The handlers of the options that map and bind ranks to hosts, and to their packages, caches and cores. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"
@@ -14,14 +14,15 @@ void hf_map_per_package(struct hf_options *options, const char *option, const ch
 void hf_forbid_oversubscription(struct hf_options *options, const char *option, const char *value);
 void hf_set_ranking(struct hf_options *options, const char *option, const char *value);
 
-/* What these options have set, which holds for the whole job. 0 is each one's default. */
+/* A snapshot of the mapping settings, which apply to the whole job. 0 is each one's default. */
 struct hf_layout {
     uint32_t settings[9];
 };
 
 struct hf_layout hf_mapping_layout(const struct hf_options *options);
 
-/* For an option after the first program, where other launchers take it to be for one program alone. */
+/* Checks an option that comes after the first program, which other launchers would apply to one program alone. Exits if
+ * it overrides a setting in `before`, and warns if it adds one. */
 void hf_mapping_check_late_option(const struct hf_options *options, const char *option, struct hf_layout before);
 
 /* Once all options are read: settles those that depend on each other, and exits if they clash. */

@@ -19,7 +19,7 @@
 
 static struct hf_options options;
 static const Hf__NodeLayout *node_layout;
-static struct hf_stream *first_rank; /* until the exchanges are over */
+static struct hf_stream *first_rank; /* to this node's first rank, which runs the allgathers; NULL after the last */
 static void (*on_exchanged)(const Hf__Exchange *all);
 static Hf__Ready *ready;
 static Hf__NodeRanks **nodes;
@@ -34,7 +34,7 @@ static void send_request(const Hf__Request *request)
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = (Hf__Request *)request));
 }
 
-/* The daemon goes too, or stays just long enough to pass on the job's last events. */
+/* Exits. The daemon exits too, at once or after passing on the job's last events. */
 static void leave(void)
 {
     if (!leaving)
@@ -164,7 +164,7 @@ static void on_output(const Hf__Output *output)
     hf_output_write(output, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
-/* Only after the last line is out, since the launcher stops reading when the ranks have exited. */
+/* Lets the ranks exit. Runs only after all output is written, since the launcher stops reading once they have. */
 static void finish(HF_UNUSED void *data)
 {
     hf_local_ranks_finish((uint32_t)job_status);
@@ -248,7 +248,8 @@ void hf_node_agent_run(void)
 {
     static const struct hf_stream_handler handler = {&hf__node_layout__descriptor, on_node_layout, on_first_rank_gone};
     static const struct hf_tree_listener listener = {on_news, leave};
-    /* These are meant for the ranks, whose ends it must still report. */
+    /* The launcher's signals are meant for the ranks. The node agent ignores them, so that it can report their
+     * exits. */
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE};
     hf_options_set_defaults(&options);
     hf_output_prepare(&options.output);

@@ -27,7 +27,7 @@ enum {
     HELP_COLUMN = 32,
 };
 
-static char *ignored; /* the options that mean nothing here, for one line of notice */
+static char *ignored; /* other launchers' options that were given and ignored, for one warning */
 static const char *configuration_file, *default_host_file;
 
 static void set_ranks(struct hf_options *options, const char *option, const char *value)
@@ -86,7 +86,7 @@ static void set_start_limit(struct hf_options *options, const char *option, cons
 
 static void set_time_limit(struct hf_options *options, const char *option, const char *value)
 {
-    /* As in MPICH. */
+    /* -1 means no limit, as in MPICH. */
     options->time_limit_ms = strcmp(value, "-1") ? hf_parse_time_ms(option, value, 0) : 0;
 }
 
@@ -226,7 +226,7 @@ static void set_checkpoint_adopt(struct hf_options *options, HF_UNUSED const cha
 
 static void set_grace(struct hf_options *options, const char *option, const char *value)
 {
-    /* 0 would stand for the default. */
+    /* At least 1 ms, since the daemon takes 0 to mean the default. */
     options->spec.grace_ms = HF_MAX(hf_parse_time_ms(option, value, 0), 1);
 }
 
@@ -259,7 +259,7 @@ static void set_node_timeout(struct hf_options *options, const char *option, con
 
 static void set_pause_limit(struct hf_options *options, const char *option, const char *value)
 {
-    /* 0 would stand for the default. */
+    /* At least 1 ms, since the daemon takes 0 to mean the default. */
     options->pause_limit_ms = HF_MAX(hf_parse_time_ms(option, value, 0), 1);
 }
 
@@ -378,7 +378,7 @@ static const struct option {
 
 static const struct hf_option_table table = {known_options, sizeof *known_options, .any_dashes = true};
 
-/* Defaults, and the only way to give options to a job that another launcher starts. A later row wins. */
+/* Environment variables that set defaults: the only options of a job that another launcher starts. A later row wins. */
 static const struct {
     const char *name;
     void (*apply)(struct hf_options *options, const char *option, const char *value);
@@ -407,7 +407,7 @@ static void print_help(HF_UNUSED struct hf_options *options, HF_UNUSED const cha
     _Exit(fflush(stdout) != 0);
 }
 
-/* Takes -n4 and -vv, which are no rows of the table, and refuses anything else. */
+/* Accepts forms such as -n4 and -vv, which are not in the table, and refuses anything else. */
 static void take_unlisted(struct hf_options *options, const char *word, const char *spelled)
 {
     const char *name = word + 1 + (word[1] == '-');

@@ -9,14 +9,14 @@ struct hf_environment {
     char **settings; /* NAME=VALUE; a later one wins */
     size_t count;
     char *inherited;   /* the only names to pass on, between commas; NULL for all */
-    bool inherits_all; /* whatever is said for all programs */
+    bool inherits_all; /* -envall, which overrides -genvlist and -genvnone */
 };
 
-/* What stands between two colons. */
+/* One program of the command line, where colons separate programs, with its options. */
 struct hf_program {
     Hf__App *app;
-    struct hf_host_list hosts;    /* the first program's also serve those that have none */
-    struct hf_host_list hostfile; /* until the command line has been read */
+    struct hf_host_list hosts;    /* a program with none uses the first program's */
+    struct hf_host_list hostfile; /* merged into `hosts` once the command line is read */
     struct hf_environment environment;
     const char *directory, *search_path, *soft_counts;
 };
@@ -32,7 +32,7 @@ enum hf_abi { HF_ABI_AUTOMATIC, HF_ABI_MPICH, HF_ABI_STANDARD, HF_ABI_NONE };
 struct hf_options {
     Hf__JobSpec spec; /* it has no hosts until hf_hosts_plan has run */
     Hf__Affinity affinity;
-    struct hf_program *programs; /* one for each of the spec's */
+    struct hf_program *programs; /* one for each of spec.apps */
     char **configuration;        /* the words of --configfile */
     struct hf_environment common_environment;
     uint32_t ranks_per_node, ranks_per_part;
@@ -54,11 +54,11 @@ struct hf_options {
     size_t interface_count;
 };
 
-/* Only what the environment sets. */
+/* Initializes `options` from the defaults and the environment variables, without a command line. */
 void hf_options_set_defaults(struct hf_options *options);
 
 /* Exits on a wrong command line, and for --help and --version. */
 void hf_options_parse(struct hf_options *options, int argc, char **argv);
 
-/* What the options tell a private daemon. */
+/* The Setup message that passes these options to a private daemon. */
 Hf__Setup hf_options_setup(const struct hf_options *options);

@@ -30,7 +30,7 @@ static void write_to_file(const Hf__Output *output, int descriptor)
     free(path);
 }
 
-/* After a new attach or a change of view, what was not confirmed comes again. */
+/* False for a duplicate. Daemons resend unacknowledged output after mpiexec reattaches or the view changes. */
 static bool is_fresh(const Hf__Output *output)
 {
     static struct hf_map latest_by_node; /* sequence numbers, as pointers */

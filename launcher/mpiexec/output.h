@@ -6,5 +6,5 @@
 /* Exits if the directory for the files cannot be made. */
 void hf_output_prepare(const struct hf_output_options *options);
 
-/* As hf_console_write. A record that comes again is not written twice. */
+/* Writes a rank's output, unless it is a duplicate, and then calls `done` as hf_console_write does. */
 void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *data);

@@ -10,14 +10,14 @@
 
 #include "proto/base/text.h"
 
-/* So that a % in a directory's name stays one. */
+/* Doubles each %, so that one in a directory's name is not expanded like %j. */
 static void append_escaped(struct hf_buffer *pattern, const char *text)
 {
     for (; *text; text++)
         hf_buffer_append(pattern, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
 }
 
-/* The pattern as a path. `%j` stays, and so names nothing that exists. */
+/* Turns each %% into %. `%j` stays, since the job has no id yet, so such a path names no existing file. */
 static char *unescaped(const char *pattern)
 {
     struct hf_buffer path = {0};
@@ -75,7 +75,7 @@ void hf_output_file_check(Hf__JobSpec *spec)
         complain(path, why, "");
         _Exit(1);
     }
-    /* The daemon follows no link at the end of a path. */
+    /* Resolve symbolic links here, since the daemon does not follow one at the end of a path. */
     char *existing = realpath(path, NULL), *here = get_current_dir_name();
     struct hf_buffer pattern = {0};
     append_escaped(&pattern, existing ? existing : *path == '/' || !here ? "" : here);

@@ -3,6 +3,6 @@
 
 #include "types.pb-c.h"
 
-/* Makes --output absolute, and exits if it cannot be written. For the default file that is only a warning. Nothing is
+/* Makes --output absolute, and exits if it is not writable; an unwritable default file only gets a warning. Nothing is
  * changed on disk, since the job may yet be refused. */
 void hf_output_file_check(Hf__JobSpec *spec);

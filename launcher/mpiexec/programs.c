@@ -140,7 +140,7 @@ static void fill_environment(const struct hf_options *options, const struct hf_p
     hf_slurm_mark_local_variables(app);
 }
 
-/* Takes over `path`. */
+/* Returns `path` made absolute against `here`, and frees `path`. */
 static char *absolute(const char *here, char *path)
 {
     char *whole = *path == '/' ? hf_format("%s", path) : hf_format("%s/%s", here, path);
@@ -154,7 +154,7 @@ static bool is_program(const char *path)
     return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
-/* Takes over `path`, and makes it the program if it is one. */
+/* Makes `path` the app's argv[0] if it is an executable file, and otherwise frees it. */
 static bool try_program(Hf__App *app, char *path)
 {
     bool found = is_program(path);
@@ -172,7 +172,7 @@ static void find_program(const struct hf_program *program, const char *here)
     for (const char *at = program->search_path; at && *at && *name != '/'; at += strcspn(at, ":"), at += *at == ':')
         if (try_program(app, absolute(here, hf_format("%.*s/%s", (int)strcspn(at, ":"), at, name))))
             return;
-    /* Some launchers take ./prog from the ranks' directory, and some from their own. */
+    /* Some launchers resolve ./prog against -wdir, and some against their own directory, so both are tried. */
     if (program->directory && *name != '/' && strchr(name, '/')) {
         char *there = hf_format("%s/%s", app->directory, name);
         if (!is_program(there))

@@ -6,7 +6,7 @@
 struct hf_program *hf_program_add(struct hf_options *options);
 struct hf_program *hf_current_program(struct hf_options *options);
 
-/* For the table of options. */
+/* Handlers for the option table in options.c. */
 void hf_set_directory(struct hf_options *options, const char *option, const char *value);
 void hf_set_search_path(struct hf_options *options, const char *option, const char *value);
 void hf_set_soft_counts(struct hf_options *options, const char *option, const char *value);

@@ -23,24 +23,24 @@
 enum {
     /* A daemon that does not answer this soon may be frozen or cut off, so the next is tried. */
     ATTACH_LIMIT_MS = 2000,
-    /* A cancelled job that has not ended this long after its grace period is on a paused side, or its output has no
-     * reader. */
+    /* How long after its grace period mpiexec waits for a cancelled job. One that takes longer is paused by a network
+     * partition, or its output has no reader. */
     CANCEL_LIMIT_MS = 4000,
     /* `timeout` and `sudo` can deliver one signal twice. */
     SAME_SIGNAL_MS = 100,
-    /* For the daemon to take the order to stop the ranks. */
+    /* After Ctrl-Z, how long mpiexec waits for the daemon to confirm SIGSTOP for the ranks before it stops itself. */
     STOP_LIMIT_MS = 1000,
     PING_MS = 2000,
-    /* For a standing daemon that is being restarted. */
+    /* How long to wait for a standing daemon to restart. */
     RETURN_LIMIT_MS = 5000,
     RETURN_POLL_MS = 50,
 };
 
 static Hf__JobSpec *spec;
-static struct hf_node *node; /* attached to, or being tried */
+static struct hf_node *node; /* the private daemon that mpiexec is attached or attaching to */
 static uint64_t job;
 static bool attached;
-static bool following; /* through the kept output, since the standing daemon that it was attached to is gone */
+static bool following; /* reading the output as `holdfast logs -f` does, after losing the standing daemon */
 static bool finishing;
 static uint64_t lost_at_ms;
 static int cancelled_by;
@@ -154,7 +154,8 @@ static void on_event(const char *text)
     hf_console_say("%s", text);
 }
 
-/* A private daemon that does not have the job yet would end when this process does. */
+/* With --detach, waits until each private daemon has the job's record, and then prints the id and exits. A daemon
+ * without the job would exit when mpiexec does. */
 static void confirm_job_on_next_daemon(HF_UNUSED uv_timer_t *timer)
 {
     struct hf_node *next = node ? hf_node_next(node) : NULL;
@@ -322,7 +323,7 @@ static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
         attach_to(from);
 }
 
-/* A daemon that was stopped by itself would keep the job's status from everyone. */
+/* Sends SIGCONT to stopped children. If the daemon alone got SIGSTOP, nobody could learn the job's status. */
 static void continue_stopped_children(void)
 {
     siginfo_t child;
@@ -332,7 +333,8 @@ static void continue_stopped_children(void)
                            child.si_pid);
 }
 
-/* A daemon that is frozen closes nothing. Ticks are counted, so that time in which mpiexec was stopped is not. */
+/* Detects a frozen daemon, whose connection stays open. It counts ticks instead of reading the clock, so that time in
+ * which mpiexec itself was stopped does not count. */
 static void ping(HF_UNUSED uv_timer_t *timer)
 {
     if (!attached || finishing || spec->detach || following)

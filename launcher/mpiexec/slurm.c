@@ -31,7 +31,7 @@ struct hf_host_list hf_slurm_allocation(void)
     if (!nodes || !*nodes || !(getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID")))
         return list;
     hf_host_list_add(&list, nodes);
-    /* In a shell that is itself a step of one task, the tasks are the step's, and the processors the allocation's. */
+    /* In a shell that is a one-task step, SLURM_TASKS_PER_NODE describes only that step, so the CPU counts are used. */
     const char *step_tasks = getenv("SLURM_STEP_NUM_TASKS");
     bool in_shell_step = step_tasks && strtoul(step_tasks, NULL, 10) == 1;
     set_slots(&list, "SLURM_JOB_CPUS_PER_NODE");
@@ -51,7 +51,8 @@ void hf_slurm_mark_local_variables(Hf__App *app)
                                   "GPU_DEVICE_ORDINAL", "SLURMD_NODENAME"};
     for (size_t i = 0; getenv("SLURM_JOB_ID") && i < HF_COUNT_OF(names); i++) {
         const char *value = getenv(names[i]);
-        /* By address: one that the user set for the program is another string, even if it reads the same. */
+        /* Compare addresses to find an inherited variable: one that the user set is a separate string, even if
+         * equal. */
         for (size_t k = 0; value && k < app->n_environment; k++)
             if (app->environment[k] == value - strlen(names[i]) - 1)
                 *HF_APPEND(app->local_variables, app->n_local_variables) = names[i];

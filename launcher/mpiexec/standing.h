@@ -4,8 +4,8 @@
 #include "control.pb-c.h"
 #include "launcher/mpiexec/options.h"
 
-/* Connects, unless the job is for a private cluster. If so, also does the work of hf_hosts_plan. Exits if
- * HOLDFAST_SOCKET names a daemon that does not answer, or if an option cannot be used there. */
+/* Connects to the standing daemon, does the work of hf_hosts_plan and returns true, unless the job needs a private
+ * cluster. Exits if the daemon is unreachable, or if an option cannot be used on a standing cluster. */
 bool hf_standing_find(struct hf_options *options);
 
 /* Whether hf_standing_find returned true. */
@@ -13,8 +13,8 @@ bool hf_standing_is_used(void);
 
 void hf_standing_start(void (*on_reply)(const Hf__Reply *reply), void (*on_lost)(void));
 
-/* After `on_lost`. Returns whether there is a daemon again. */
+/* Tries to connect again after `on_lost`. Returns whether it is connected. */
 bool hf_standing_reconnect(void);
 
-/* `fd` goes with it, unless it is -1. */
+/* Sends the request, and passes `fd` with it unless that is -1. */
 void hf_standing_send(const Hf__Request *request, int fd);

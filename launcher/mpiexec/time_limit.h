@@ -1,4 +1,4 @@
-/* --timeout. */
+/* mpiexec's --timeout, which limits a job's running time. */
 #pragma once
 
 #include <stdint.h>

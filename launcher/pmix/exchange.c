@@ -14,10 +14,10 @@ enum { DATA_LIMIT = 8 * HF_MIB };
 struct fence {
     struct hf_list link;
     uint64_t id;
-    struct hf_map heard; /* nodes */
+    struct hf_map heard; /* the nodes whose data has arrived */
     struct hf_buffer data;
     pmix_status_t status;
-    /* Once the ranks here have entered it. */
+    /* The participating ranks and PMIx's callback, set once this node's ranks have entered the fence. */
     struct hf_procs members;
     pmix_modex_cbfunc_t done;
     void *done_data;
@@ -69,7 +69,7 @@ static void add_part(uint64_t node, const Hf__PmixNote *note)
     finish_if_whole(fence);
 }
 
-/* Empty if one of them is not a rank of this job. */
+/* The ranks that `procs` names. Empty if any is not a rank of this job. */
 static struct hf_procs members_of(const pmix_proc_t procs[], size_t count)
 {
     struct hf_procs members = {0};
@@ -85,7 +85,7 @@ static struct hf_procs members_of(const pmix_proc_t procs[], size_t count)
     return members;
 }
 
-/* Every node gives the same id to the same members' nth fence. */
+/* A fence's id is a hash of its ranks plus a count of their fences, so every node computes the same one. */
 static uint64_t next_id(struct hf_procs members)
 {
     static struct hf_map counts;

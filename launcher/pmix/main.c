@@ -1,5 +1,5 @@
 /* holdfast-pmix PROGRAM [ARGUMENT]...: what `mpiexec --pmix` runs for each rank. The first on a node starts the job's
- * PMIx server there. Each asks the server for its variables, and then becomes the program. */
+ * PMIx server there. Each gets its environment variables from the server, and then execs the program. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* The rank that is starting the server may be killed at that moment. */
+/* Connecting is retried, since the rank that is starting the server may be killed at that moment. */
 enum { ATTEMPTS = 200, ATTEMPT_PAUSE_US = 5000, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
 static _Noreturn void fail(int status, const char *what, const char *cause)
@@ -24,7 +24,7 @@ static _Noreturn void fail(int status, const char *what, const char *cause)
     _exit(status);
 }
 
-/* In a grandchild, so that the program has no child that it did not make, and in a session of its own, so that it
+/* Runs the server in a grandchild, so that the program has no unexpected child, and in a new session, so that it
  * outlives this rank. */
 static void start_server(int listener, const struct hf_server_origin *origin)
 {

@@ -43,7 +43,7 @@ static void add_number(struct infos *infos, const char *key, uint32_t value)
     add(infos, key, &value, PMIX_UINT32);
 }
 
-/* Takes over `inner`. */
+/* Takes ownership of `inner`. */
 static void add_array(struct infos *infos, const char *key, struct infos inner)
 {
     pmix_info_t *info = HF_APPEND(infos->all, infos->count);
@@ -101,7 +101,7 @@ static void describe_nodes(struct infos *job, const struct node *nodes, size_t c
     hf_buffer_clear(&ranks);
 }
 
-/* The description lasts as long as the process. */
+/* Describes the job to PMIx. The info array `job` is never freed. */
 static pmix_status_t register_job(void)
 {
     static struct infos job;
@@ -138,7 +138,7 @@ static pmix_status_t register_job(void)
 static pmix_status_t start_library(pmix_server_module_t *module)
 {
     static struct infos settings;
-    /* The default store leaves files. hwloc's plug-ins are slow, and try to reach X displays. */
+    /* PMIx's default data store leaves files behind. hwloc's plug-ins are slow, and try to reach X displays. */
     setenv("PMIX_MCA_gds", "hash", 1);
     setenv("HWLOC_PLUGINS_PATH", "", 1);
     pmix_proc_t self = hf_namespace_server();
@@ -171,7 +171,7 @@ char *hf_namespace_start(pmix_server_module_t *module, Hf__PmixEnvironment *envi
     for (size_t i = 0; variables && variables[i]; i++)
         *HF_APPEND(environment->settings, environment->n_settings) = variables[i];
     free(variables);
-    /* Open MPI ignores the events unless it is told to expect them. */
+    /* Open MPI ignores PMIx's events about lost ranks unless its fault tolerance is enabled. */
     if (hf_server.layout->continues && !getenv("OMPI_MCA_mpi_ft_enable"))
         *HF_APPEND(environment->settings, environment->n_settings) = "OMPI_MCA_mpi_ft_enable=1";
     return NULL;

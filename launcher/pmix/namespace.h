@@ -3,7 +3,7 @@
 
 #include "launcher/pmix/server.h"
 
-/* Fills in the variables that lead a rank to this server. Returns why not, or NULL. */
+/* Starts PMIx, and fills in the variables that lead a rank to this server. Returns an error message, or NULL. */
 char *hf_namespace_start(pmix_server_module_t *module, Hf__PmixEnvironment *environment);
 
 pmix_proc_t hf_namespace_proc(uint32_t rank);

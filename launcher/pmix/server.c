@@ -19,8 +19,8 @@
 #include "proto/wire/socket.h"
 #include "proto/wire/version.h"
 
-/* PMIx's thread is taken to be wedged if it has not dealt with an event after so many turns of a second. Turns and
- * not the clock, since the whole node may have been stopped. */
+/* PMIx's thread counts as hung if an event is still pending after WEDGED_TURNS poll timeouts. Timeouts are counted
+ * instead of clock time, since the whole node may have been stopped. */
 enum { WEDGED_TURNS = 10, TURN_MS = 1000 };
 
 struct hf_server hf_server = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -34,14 +34,14 @@ void hf_server_send(const Hf__PmixRequest *request)
         _exit(0);
 }
 
-/* Takes over the reason. */
+/* Asks the daemon to abort the job, and frees `reason`. */
 static void end_job(int code, char *reason)
 {
     hf_server_send(HF_PMIX_REQUEST(ABORT, .abort = HF_MESSAGE(PmixAbort, pmix_abort, .code = code, .reason = reason)));
     free(reason);
 }
 
-/* PMIx would wait for such a rank in every fence, and cannot be told not to. */
+/* Aborts the job if a local rank died before it connected: PMIx would wait for it in every fence. */
 static void end_job_if_one_never_came(void)
 {
     bool any_connected = false;
@@ -76,7 +76,7 @@ static pmix_status_t on_finalized(const pmix_proc_t *proc, HF_UNUSED void *objec
     return PMIX_OPERATION_SUCCEEDED;
 }
 
-/* It is never answered: the daemon kills the caller with the rest. */
+/* `done` is never called: the daemon kills the aborting rank with the rest. */
 static pmix_status_t on_abort(const pmix_proc_t *proc, HF_UNUSED void *object, int status, const char *message,
                               HF_UNUSED pmix_proc_t procs[], HF_UNUSED size_t count, HF_UNUSED pmix_op_cbfunc_t done,
                               HF_UNUSED void *data)
@@ -89,7 +89,7 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, HF_UNUSED void *object, i
     return PMIX_SUCCESS;
 }
 
-/* PMIx sees to requests for cleaning up by itself, but only if the host takes job control at all. */
+/* PMIx handles requests to clean up files by itself, but only if the server has a job_control callback. */
 static pmix_status_t on_job_control(HF_UNUSED const pmix_proc_t *asker, HF_UNUSED const pmix_proc_t targets[],
                                     HF_UNUSED size_t target_count, HF_UNUSED const pmix_info_t directives[],
                                     HF_UNUSED size_t count, HF_UNUSED pmix_info_cbfunc_t done, HF_UNUSED void *data)
@@ -145,7 +145,7 @@ static void obey_notices(void)
         _exit(1);
 }
 
-/* Returns why not, or NULL. */
+/* Connects to the daemon, and gets the job's layout. Returns an error message, or NULL. */
 static const char *join_daemon(const struct hf_server_origin *origin)
 {
     Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = origin->job, .proc = origin->proc,

@@ -1,7 +1,8 @@
-/* One job's PMIx server on one node. It is a process of the user's that goes with the job, because the PMIx library
- * trusts its clients, grows with each job, and can be wedged by a client's death.
+/* One job's PMIx server on one node. It runs as the user and ends with the job, because the PMIx library trusts its
+ * clients, grows with each job, and can be wedged by a client's death.
  *
- * PMIx calls on its own thread, and the main thread reads the daemon. One lock covers all that they share. */
+ * PMIx calls back on its own thread, while the main thread reads from the daemon. hf_server.lock guards all they
+ * share. */
 #pragma once
 
 #include <pmix.h>
@@ -39,7 +40,7 @@ extern struct hf_server hf_server;
 
 _Noreturn void hf_server_run(int listener, const struct hf_server_origin *origin);
 
-/* With the lock held. */
+/* Sends a request to the daemon. Call with hf_server.lock held. */
 void hf_server_send(const Hf__PmixRequest *request);
 
 static inline bool hf_server_is_local(uint32_t rank)

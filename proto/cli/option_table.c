@@ -21,7 +21,7 @@ static const struct hf_option_spec *next_row(const struct hf_option_table *table
     return (const void *)((const char *)spec + table->row_size);
 }
 
-/* Skips the dashes that the table's names do not have. */
+/* Skips the word's leading dashes, if the table lists its names without them. */
 static const char *name_in(const struct hf_option_table *table, const char *word)
 {
     return table->any_dashes ? word + 1 + (word[1] == '-') : word;
@@ -75,7 +75,7 @@ char *hf_option_suggest(const struct hf_option_table *table, const char *word, s
     const char *typed = name_in(table, word), *best = NULL;
     size_t limit = most_errors + 1;
     for (const struct hf_option_spec *spec = table->rows; spec->names; spec = next_row(table, spec)) {
-        /* Where dashes count, the other names are single letters such as -f, and any letter is close to those. */
+        /* Without any_dashes, only the first name is tried: the rest are like -f, and close to any letter. */
         for (const char *name = spec->names; *name; name = table->any_dashes ? next_name(name) : "") {
             size_t errors = hf_spelling_distance(typed, strcspn(typed, "="), name, (size_t)length_of(name));
             if (errors < limit) {

@@ -17,7 +17,7 @@ struct parts {
     unsigned number;
 };
 
-/* The number is the last one before any domain. */
+/* Splits a host name at its last number before the domain. */
 static struct parts parts_of(const char *name)
 {
     size_t end = isdigit((unsigned char)*name) ? strlen(name) : strcspn(name, "."), start;
@@ -46,7 +46,7 @@ static int compare_names(const void *one, const void *other)
     return order ? order : (a.number > b.number) - (a.number < b.number);
 }
 
-/* Whether counting on from `last`, at its width, gives `next`. */
+/* Whether `next` is `last` plus one with the same zero padding, as in 08, 09 or 99, 100. */
 static bool follows(const struct parts *last, const struct parts *next)
 {
     return next->number == last->number + 1 &&

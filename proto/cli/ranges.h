@@ -3,13 +3,13 @@
 
 #include "proto/base/text.h"
 
-/* "login,n[01-16,20]". It sorts the names. */
+/* Folds names into a list such as "login,n[01-16,20]". It sorts `names`. */
 char *hf_fold_names(const char **names, size_t count);
 
-/* "0-3,8", for numbers in any order. */
+/* Folds numbers, in any order, into a list such as "0-3,8". */
 char *hf_fold_numbers(const uint32_t *numbers, size_t count);
 
-/* Adds the same to a list in `text`, with `mark` before each number, as in "p4-p7". It sorts the numbers. */
+/* Appends ranges to the list in `text`, with `mark` before each number, as in "p4-p7". It sorts `numbers`. */
 void hf_append_ranges(struct hf_buffer *text, const char *mark, uint32_t *numbers, size_t count);
 
 void hf_sort_numbers(uint32_t *numbers, size_t count);

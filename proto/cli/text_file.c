@@ -57,7 +57,7 @@ void hf_text_file_read(const char *path, struct hf_text_format format, void (*ta
             hf_usage_error("this is not text: it has zero bytes in it, as UTF-16 does; save it as UTF-8");
         char *next = ending + 1 + (ending[0] == '\r' && ending[1] == '\n');
         *ending = '\0';
-        /* On any line, since files are put together with cat. */
+        /* Skip a byte order mark on any line, since files may have been joined with cat. */
         take(data, line + (strncmp(line, byte_order_mark, 3) ? 0 : 3));
         line = next;
     }

@@ -8,7 +8,7 @@ struct hf_text_format {
     bool may_be_utf16;
 };
 
-/* mpiexec's hostfiles and --configfile, and holdfastd's config file. */
+/* HF_LAUNCH_FILE is for mpiexec's hostfiles and --configfile, and HF_CONFIG_FILE for holdfastd's config file. */
 #define HF_LAUNCH_FILE ((struct hf_text_format){.limit_mib = 16, .may_be_utf16 = true})
 #define HF_CONFIG_FILE ((struct hf_text_format){.limit_mib = 1})
 

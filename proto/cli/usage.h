@@ -21,6 +21,6 @@ int hf_parse_choice(const char *option, const char *value, const char *choices);
 
 char *hf_trim(char *text);
 
-/* How many letters were added, dropped, changed or swapped. Letter case and '_' for '-' are free, and an abbreviation
- * to three letters or more counts as one. */
+/* The edit distance: letters added, dropped, changed or swapped. Letter case and '_' for '-' cost nothing, and a prefix
+ * of three letters or more costs 1. */
 size_t hf_spelling_distance(const char *typed, size_t typed_length, const char *known, size_t known_length);

@@ -1,4 +1,4 @@
-/* Checkpoints, for the programs that also handle a job's messages. checkpoint_format.h needs no protobuf. */
+/* Checkpoint helpers that need protobuf types. Those that do not are in checkpoint_format.h. */
 #pragma once
 
 #include "proto/layout/checkpoint_format.h"

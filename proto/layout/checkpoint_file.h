@@ -7,8 +7,9 @@
 #include "proto/layout/checkpoint.h"
 #include "provenance.pb-c.h"
 
-/* Takes the rank, the ranks, the version and the id from `header`, and the part from `memory`. Fails with errno. */
+/* Writes the part in the memfd `memory` to `fd`. The caller sets rank, ranks, version and id in `header`. Fails with
+ * errno. */
 bool hf_checkpoint_file_write(int fd, struct hf_part_header header, ProtobufCBinaryData metadata, int memory);
 
-/* Reads all but the part. Returns what is wrong with the file, or else NULL and metadata that the caller frees. */
+/* Reads the header and the metadata, which the caller frees. Returns what is wrong with the file, or NULL. */
 const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf__PartMetadata **metadata);

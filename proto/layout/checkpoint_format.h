@@ -20,13 +20,14 @@ struct hf_saved_version {
 char *hf_checkpoint_path(const char *directory, const char *name);
 char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved);
 
-/* Newest first. Fails with errno; a checkpoint that was never saved has none. The caller frees the array. */
+/* Lists a checkpoint's versions on disk, newest first, in an array that the caller frees. The list is empty if it was
+ * never saved. Fails with errno. */
 bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **versions, size_t *count);
 
-/* An empty file in memory for a part of this size. Fails with errno, also if there is too little memory. */
+/* Creates an empty memfd for a part of this size. Fails with errno, also if there is too little memory. */
 int hf_part_file_new(uint64_t bytes);
 
-/* Each moves all the bytes, or fails with errno, which is ENODATA for a file that is too short. */
+/* Read or write all `size` bytes, or fail with errno, which is ENODATA for a file that is too short. */
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
 bool hf_write_all(int fd, const void *bytes, size_t size);
 
