@@ -28,7 +28,7 @@ bool hf_bootstrap_applies(void)
 
 static _Noreturn void stand_in_for(pid_t child, int channel)
 {
-    /* The launcher sends these to the rank as well. */
+    /* The launcher sends these signals to the rank too, so the stand-in need not forward them. */
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++)
         signal(numbers[i], SIG_IGN);
@@ -42,7 +42,8 @@ static _Noreturn void stand_in_for(pid_t child, int channel)
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
         continue;
     int signal_number = WIFSIGNALED(outcome) ? WTERMSIG(outcome) : 0, code = signal_number ? 0 : WEXITSTATUS(outcome);
-    /* A process that exits by itself without calling MPI may be only a tool that the rank's script ran. */
+    /* A child that never called MPI is reported only if a signal killed it. One that exited may be just a tool that the
+     * rank's script ran. */
     if (!asked && signal_number && signal_number != SIGPIPE)
         hf_node_agent_register(true, identity);
     int status = hf_node_agent_leave(code, signal_number);

@@ -9,8 +9,8 @@
 
 bool hf_bootstrap_applies(void);
 
-/* Gives the value that HF_RANK_VARIABLE would have. */
+/* Joins the job, and sets `identity` to what mpiexec would have put in HF_RANK_VARIABLE. */
 int hf_bootstrap_start(char identity[HF_IDENTITY_BYTES]);
 
-/* For a rank that exits normally. It may wait for the job to end. */
+/* Call when the rank exits normally. Unless a stand-in does so, reports the exit and waits for the job to end. */
 void hf_bootstrap_end(void);

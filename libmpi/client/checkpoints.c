@@ -18,7 +18,8 @@ HF_AT_LOAD static void subscribe(void)
     hf_daemon_subscribe(HF__NOTICE__BODY_CHECKPOINT_NEWS, on_news);
 }
 
-/* Sends `fd` along unless it is -1. While the reply is pending, asks again after each notice of news. */
+/* Sends the request, with `fd` unless that is -1, and returns the reply. While the daemon answers "pending", asks again
+ * after each CHECKPOINT_NEWS notice. */
 static Hf__Notice *ask(Hf__CheckpointRequest *request, int fd, struct hf_passed_fds *passed)
 {
     for (;; fd = -1) {

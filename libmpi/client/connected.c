@@ -8,7 +8,7 @@
 #include "libmpi/client/proc_ranges.h"
 #include "proto/base/map.h"
 
-/* This process can hear of another job before its daemon has that job's record. */
+/* How long and how often to ask about another job, whose record may not have reached this node's daemon yet. */
 enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
 
 static struct hf_map met_by_number; /* the daemon's reply about each connected job */

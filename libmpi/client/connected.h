@@ -10,10 +10,10 @@ static inline uint32_t hf_proc_export(uint32_t proc)
     return hf_connected_export(hf_state.job_number, proc);
 }
 
-/* The reverse. Also registers the other job with the daemon, so that this process hears of deaths in it. */
+/* The reverse of hf_proc_export. Also asks the daemon to tell this process of failures in the other job. */
 uint32_t hf_proc_import(uint32_t name);
 
-/* Gives the id of a process of any job, or says why it cannot be reached. */
+/* Sets `*id` to the local id of process `proc` of `job`. Fails with `error_class` if it cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
 /* The secret of the process's job, which a connection to it must present. */

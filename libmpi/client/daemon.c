@@ -21,10 +21,10 @@
 
 static int connection = -1;
 static bool is_singleton;
-static pid_t adopted_pid; /* this process's, if another launcher started it */
+static pid_t adopted_pid; /* this process's pid if another launcher started it, or 0 */
 static void (*world_finalized_handler)(void);
 
-/* So that a rank's last lines before a crash are not lost in its buffer. */
+/* Makes stdout line-buffered, so that a rank's last lines before a crash are not lost. */
 HF_AT_LOAD static void buffer_output_by_line(void)
 {
     if (getenv(HF_RANK_VARIABLE) || hf_bootstrap_applies())
@@ -35,7 +35,7 @@ __attribute__((destructor)) static void end_bootstrap(void)
 {
     if (adopted_pid != getpid() || !hf_state.mailbox || !hf_state.mailbox->may_exit)
         return;
-    /* Otherwise the progress thread would take the daemon's exit at the end of the job for a crash. */
+    /* Close first, or the progress thread would kill this process when the daemon exits at the end of the job. */
     close(connection);
     hf_bootstrap_end();
 }

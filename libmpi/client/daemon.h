@@ -7,7 +7,7 @@
 
 #include "libmpi/base/state.h"
 
-/* Reads a value of HF_RANK_VARIABLE. Returns the daemon's socket, which is part of it, or NULL. */
+/* Parses a value of HF_RANK_VARIABLE. Returns the daemon's socket path within it, or NULL if it is malformed. */
 const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc);
 
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
@@ -19,7 +19,7 @@ int hf_daemon_start(uint16_t port);
 /* Handles the notices in this process's mailbox. Returns whether there were any. */
 bool hf_daemon_read_notices(void);
 
-/* The whole cost of fault tolerance to a call that does not otherwise poll. */
+/* Handles any new notices. For a call that does not poll, this check is the whole cost of fault tolerance. */
 static inline void hf_daemon_check(void)
 {
     if (HF_UNLIKELY(atomic_load_explicit(&hf_state.mailbox->notices_written, memory_order_relaxed) !=
@@ -30,13 +30,13 @@ static inline void hf_daemon_check(void)
 /* Call before a spawn. A program that was run without mpiexec lends its standard output to its children. */
 void hf_daemon_share_output(void);
 
-/* This spawned process shares no more communicators with those that were started before it. */
+/* Reports that this spawned process no longer shares a communicator with any process started before it. */
 void hf_daemon_report_disconnected(void);
 
 struct hf_finalization {
-    bool waits;    /* in MPI_Finalize, until all of MPI_COMM_WORLD is there */
+    bool waits;    /* it waits in MPI_Finalize until all of MPI_COMM_WORLD has called that */
     bool idle;     /* no session is open, so this process sends nothing more unless it starts one */
-    bool for_good; /* it will start none */
+    bool for_good; /* it will never start another session */
     /* The peers on other nodes that were sent a farewell frame, and that frame's number. */
     struct hf_runs told;
     uint32_t farewell;

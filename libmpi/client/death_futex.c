@@ -43,7 +43,7 @@ static void *run(void *argument)
         syscall(SYS_set_robust_list, &empty, sizeof empty);
         return NULL;
     }
-    /* A program may close every descriptor once it is done with MPI. */
+    /* Die with the daemon. POLLNVAL means only that a program that is done with MPI closed the descriptor. */
     if (!(events & POLLNVAL))
         kill(getpid(), SIGKILL);
     for (;;)
@@ -70,7 +70,7 @@ static size_t wanted_stack_bytes(void)
     return HF_MAX(HF_MIN(stack.rlim_cur, most), USUAL_STACK_BYTES);
 }
 
-/* glibc takes a thread's copy of the thread-local data out of its stack. Returns an errno. */
+/* Returns 0 or an errno. Adds the size of the thread-local data to the stack's, since glibc puts that data there. */
 static int start_thread(int daemon_connection)
 {
     size_t thread_local_bytes = 0;
@@ -88,7 +88,7 @@ static int start_thread(int daemon_connection)
     return problem;
 }
 
-/* After pthread_exit in main, the process ends with its last thread, which must not be the library's. */
+/* After pthread_exit in main, the process lasts until its last thread ends, so the progress thread must end too. */
 static void on_main_exit(HF_UNUSED void *value)
 {
     main_has_exited = true;
@@ -114,7 +114,7 @@ int hf_death_futex_start(int daemon_connection)
 {
     HF_TRY(hf_progress_thread_prepare());
     sem_init(&held, 0, 0);
-    /* The program's signals are not for this thread. */
+    /* The new thread blocks all signals, so that the program's handlers never run in it. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -5,5 +5,6 @@
 
 int hf_death_futex_start(int daemon_connection);
 
-/* The process has left its job for good, so the thread may end if it is in the way. */
+/* Call when the process has left its job for good. The thread then ends once main has called pthread_exit, so that it
+ * does not keep the process alive. */
 void hf_death_futex_note_left(void);

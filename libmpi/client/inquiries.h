@@ -1,12 +1,12 @@
-/* The daemon's questions about this process, for `holdfast why` and its like. The progress thread answers them. */
+/* The daemon's questions about this process, for `holdfast why` and other queries. The progress thread answers them. */
 #pragma once
 
 #include "proto/base/procs.h"
 
 struct hf_inquiry {
-    bool communicators, windows; /* list all communicators; list those of windows */
+    bool communicators, windows; /* whether to list all communicators, and those of windows */
     bool waits;                  /* say what the program waits for */
-    const uint64_t *contexts;    /* say how far this process is on these communicators */
+    const uint64_t *contexts;    /* count the collectives and agreements begun on these communicators */
     size_t context_count;
 };
 
@@ -25,7 +25,7 @@ struct hf_inspection {
     const char *last_call;
     bool threaded;
     uint64_t calls; /* changes when the program makes a call, or a long call gets further */
-    /* The rest is known only if the program was waiting or polling. */
+    /* The fields below are set only if the program was waiting or polling. */
     bool in_call, polling;
     uint64_t activity; /* changes when a receive or a message is queued, or a collective begins */
     struct hf_envelope_list receives, unreceived;
@@ -41,13 +41,13 @@ struct hf_listed_comm {
     bool revoked;
 };
 
-/* An answer has room for only so many communicators. If it has none left, this marks the answer as partial. */
+/* Whether the answer has room for another communicator. If not, marks the answer as partial. */
 bool hf_inspection_admits_comm(struct hf_inspection *inspection);
 
-/* Takes over the name and the group. */
+/* Takes ownership of `comm->name` and `comm->group`. */
 void hf_inspection_add_comm(struct hf_inspection *inspection, const struct hf_listed_comm *comm);
 
-/* How many collectives and agreements this process has begun on a communicator. */
+/* Adds to the answer how many collectives and agreements this process has begun on a communicator. */
 void hf_inspection_add_position(struct hf_inspection *inspection, uint64_t context, uint64_t collectives,
                                 uint64_t agreements);
 

@@ -1,7 +1,8 @@
-/* Asking the daemons for a change to the job, such as a spawn or a commit. Several members of a group may make requests
- * with the same id. The coordinator decides on one of them, and every member gets the same answer, whoever dies.
+/* Asking the daemons for a change to the job, such as a spawn or a commit. Several processes of a group may make
+ * requests with the same id. The coordinator decides on one of them, and the whole group gets the same answer, even if
+ * some of it dies.
  *
- * The calls free `group`. One without a group is for this process alone. */
+ * The calls free `group`. A call without that parameter asks for this process alone. */
 #pragma once
 
 #include <sys/uio.h>
@@ -16,11 +17,12 @@ struct hf_spawned_program {
     size_t argc, variable_count, host_count;
 };
 
-/* `context` is for the intercommunicator. Fails, and asks nothing, if the programs are too large to send. */
+/* `context` is the new intercommunicator's context id. Fails without sending the request if the programs' arguments and
+ * environments are too large. */
 int hf_job_request_spawn(uint64_t id, struct hf_runs group, const struct hf_spawned_program *programs, size_t count,
                          uint64_t context);
 
-/* Asks for replacements of the members in `gone`, which are in rank order. */
+/* Asks for replacements of the processes in `gone`, which are in rank order. */
 void hf_job_request_repair(uint64_t id, struct hf_runs group, const uint32_t *gone, size_t count);
 
 void hf_job_request_publish(uint64_t id, const char *service, const char *port);
@@ -31,7 +33,7 @@ bool hf_daemon_look_up(const char *service, char *port, size_t port_size);
 
 struct hf_checkpoint_commit {
     const char *name;
-    uint64_t floor;                     /* the new version's number must be above this one, which is on disk */
+    uint64_t floor;                     /* the version on disk, which the new version's number must exceed */
     struct iovec metadata;              /* from hf_provenance_pass_on, or empty */
     const struct hf_stored_part *parts; /* by rank */
     size_t ranks;
@@ -40,25 +42,26 @@ struct hf_checkpoint_commit {
 /* Makes the parts that were stored under `id` the checkpoint's newest version. */
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit);
 
-/* Proposes that the request with this id fail, with this answer. */
+/* Proposes that the job request `id` fail, with `error_class`, `refusal` and `count` as its answer. */
 void hf_job_request_abort(uint64_t id, struct hf_runs group, int error_class, const char *refusal, uint32_t count);
 
-/* Changes nothing. Its answer comes once every daemon has all the job's events that this node's daemon had. */
+/* A job request that changes nothing. It is answered once every daemon has all the job's facts that this node's had. */
 void hf_job_request_sync(uint64_t id);
 
 struct hf_answer {
     uint32_t first_proc, count; /* the new processes; a refused spawn still has the count that it asked for */
     uint64_t context;           /* of a spawn */
     uint64_t version;           /* of a commit */
-    int error_class;            /* of an abort, or 0 */
+    int error_class;            /* from hf_job_request_abort, or 0 */
     char refusal[];             /* empty if the request was granted */
 };
 
-/* The answer may come before this process has made the request. */
+/* May be true before this process has made the request, since another in the group may have made it first. */
 bool hf_job_request_is_answered(uint64_t id);
 
 /* Waits for the answer, which the caller frees. */
 struct hf_answer *hf_job_request_await(uint64_t id);
 
-/* MPI_SUCCESS, the error of an abort, or `refused`. */
+/* Returns MPI_SUCCESS if the request was granted. Otherwise fails with the answer's error class, or with `refused` if
+ * it has none. */
 int hf_answer_error(const struct hf_answer *answer, int refused);

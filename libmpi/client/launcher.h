@@ -8,7 +8,7 @@
 
 struct hf_launched_process {
     uint32_t rank, app_number;
-    bool is_first; /* of its node */
+    bool is_first; /* it is the lowest rank on its node */
     bool has_other_nodes;
     uint64_t node_key; /* the same for the job's ranks on this node, and for no others */
 };
@@ -16,7 +16,7 @@ struct hf_launched_process {
 struct hf_launcher {
     int (*open)(struct hf_launched_process *process);
 
-    /* For the first rank of a node. The caller frees the message. */
+    /* Lists this node's ranks. Only the node's first rank calls it, and frees the message. */
     int (*describe_node)(Hf__NodeLayout **node_layout);
 
     /* Collective over all ranks, since Slurm cannot fence a subset. The first rank of each node calls `exchange` to
@@ -24,11 +24,11 @@ struct hf_launcher {
     int (*attend)(void);
     int (*exchange)(ProtobufCBinaryData own, Hf__Exchange **all);
 
-    /* With a `failure`, asks the launcher to end the job, whose other ranks would wait for this one. */
+    /* With a non-NULL `failure`, also has the launcher end the job, whose other ranks would wait for this one. */
     void (*close)(const char *failure);
 };
 
-/* Each gives NULL unless a launcher with that interface started this process. */
+/* Each returns NULL unless this process was started by a PMIx launcher or a PMI launcher, respectively. */
 const struct hf_launcher *hf_pmix_launcher(void);
 const struct hf_launcher *hf_pmi_launcher(void);
 

@@ -11,13 +11,14 @@
 
 #include "libmpi/base/state.h"
 
-/* An io_uring chain cannot loop, so it is unrolled. A round is used up only when the daemon is too late to pause the
- * rank. */
+/* An io_uring chain cannot loop, so its STEPS requests are repeated ROUNDS times. One repetition is used up each time
+ * that the lease ends before the daemon has paused the rank. */
 enum { ROUNDS = 32, STEPS = 4, REQUESTS = ROUNDS * STEPS };
 
 enum { TIMER, STOP_PIPE, STOPS, FILES };
 
-/* One descriptor for both ends, since closing either end of a pipe would send the signal too. */
+/* Opens a pipe that sends SIGSTOP when it is written to. One descriptor serves as both ends, since closing either end
+ * would send the signal too. */
 static int open_stop_pipe(void)
 {
     int ends[2];
@@ -28,7 +29,7 @@ static int open_stop_pipe(void)
     int fd = open(path, O_RDWR | O_CLOEXEC);
     close(ends[0]);
     close(ends[1]);
-    /* Stop the whole process group only if the daemon made it, since the daemon will not continue any other. */
+    /* Stop the whole process group only if the daemon made it, since the daemon sends SIGCONT to no other group. */
     pid_t group = hf_state.mailbox->process_group, owner = group && group == getpgrp() ? -group : getpid();
     if (fd < 0 ||
         !(fcntl(fd, F_SETOWN, owner) || fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK)))

@@ -7,6 +7,6 @@
  * and any signal that can be caught would cut the program's sleeps short. */
 #pragma once
 
-/* Takes over both descriptors, and keeps none open. Each stop is counted in `stops`, an eventfd, so that the daemon
- * continues the process if the lease is renewed. Where io_uring is forbidden, only the daemon's reaper stops it. */
+/* Closes both descriptors. Each stop is counted in `stops`, an eventfd, so that the daemon sends SIGCONT if the lease
+ * is renewed. Where io_uring is forbidden, this process relies on the daemon's reaper process to stop it. */
 void hf_lease_timer_arm(int timer, int stops);

@@ -53,7 +53,7 @@ void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
         return;
     if (fd < 0 || errno != ETOOMANYREFS)
         die_with_daemon();
-    /* Too many descriptors are in flight. A checkpoint can go on without: the reply will report the error. */
+    /* Too many descriptors are in flight. Resend a checkpoint request without `fd`; its reply reports the error. */
     if (request->body_case == HF__RANK_REQUEST__BODY_CHECKPOINT)
         hf_daemon_send(request);
     else

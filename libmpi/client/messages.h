@@ -16,7 +16,7 @@ void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
 
 /* Each waits for a notice on the socket, which carries direct replies and descriptors. The caller frees it. If the
- * daemon is gone, the first kills this process, and the second returns NULL. */
+ * daemon is gone, hf_daemon_receive kills this process, and hf_daemon_try_receive returns NULL. */
 Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed);
 Hf__Notice *hf_daemon_try_receive(struct hf_passed_fds *passed);
 

@@ -14,7 +14,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* A constructor priority: before bootstrap.c forks the stand-in. */
+/* A constructor priority that runs note_command before bootstrap.c forks the stand-in. */
 #define BEFORE_STAND_IN 200
 
 enum { LONGEST_PAUSE_US = 50 * 1000 };
@@ -35,14 +35,14 @@ __attribute__((constructor(BEFORE_STAND_IN))) static void note_command(int argc,
     command.directory = get_current_dir_name();
 }
 
-/* The caller frees it. */
+/* The name of the node agent's socket, which the caller frees. */
 static char *socket_name(void)
 {
     return hf_format("@holdfast.agent.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
-/* Runs the node agent's allgathers through the launcher until it is done. Its first message only says that it listens.
- */
+/* Runs allgathers through the launcher for the node agent, until the agent is done. The agent's first message has no
+ * data, and only says that it is listening. */
 static int serve_node_agent(int channel, int (*on_listening)(void))
 {
     struct hf_buffer buffer = {0};

@@ -3,7 +3,7 @@
 
 #include "libmpi/client/singleton.h"
 
-/* Returns when every rank of the job has called it, and the daemons have the job. */
+/* Registers this rank, and gets its `identity`. Returns once every rank has registered and the daemons have the job. */
 int hf_node_agent_register(bool as_stand_in, char identity[HF_IDENTITY_BYTES]);
 
 /* Reports this rank's exit, and waits for the job to end, because a launcher kills everything on a node once its own

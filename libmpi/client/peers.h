@@ -3,7 +3,8 @@
 
 #include "proto/base/util.h"
 
-/* The processes have failed. `with_node` means that their node is gone, so their sockets will bring no more. */
+/* `handler` is called when processes fail. `with_node` means that their node is lost too, so no more data will arrive
+ * from them. */
 void hf_daemon_on_lost(void (*handler)(const uint32_t *procs, size_t count, bool with_node));
 
 enum hf_leaving {
@@ -12,21 +13,21 @@ enum hf_leaving {
     HF_LEFT_AND_BACK,   /* MPI_Finalize has returned, and it may start a session */
 };
 
-/* Asks to be told when the process finalizes. `farewell` is the number of the frame that ends its stream to this
- * process, or 0 if none will come. */
+/* Asks to be told when `proc` finalizes. The handler's `farewell` is the number of the farewell frame that ends the
+ * stream from `proc`, or 0 if none will come. */
 void hf_daemon_watch(uint32_t proc);
 void hf_daemon_on_left(void (*handler)(uint32_t proc, enum hf_leaving stage, uint32_t farewell));
 
-/* A wait has failed because that process had finalized. */
+/* Tells the daemon that a wait has failed because `proc` had finalized. */
 void hf_daemon_report_missed(uint32_t proc);
 
 struct hf_peer_address {
     const char *address;
     uint16_t port;
-    uint32_t overflows; /* how many packets its listener has dropped, as it does when its queue is full */
+    uint32_t overflows; /* how many packets its listening socket has dropped, as when its backlog is full */
 };
 
-/* Asks where a process listens. If it has failed or finalized, that notice comes instead. */
+/* Asks where a process listens. If it has failed or finalized, a notice of that comes instead of the address. */
 void hf_daemon_locate(uint32_t proc);
 void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_address *address));
 
@@ -34,5 +35,5 @@ void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_ad
  * which would discard what was sent. */
 void hf_daemon_share_connection(uint32_t proc, int fd);
 
-/* The daemons either declare one end failed, or answer that the process has finalized. */
+/* Reports a broken connection. The daemons either declare one end failed, or answer that `proc` has finalized. */
 void hf_daemon_report_broken(uint32_t proc, const char *cause);

@@ -15,7 +15,7 @@
 #include "proto/base/map.h"
 #include "proto/wire/message.h"
 
-/* In hexadecimal, a chunk and its request fit the 1,024 bytes of a server's line. */
+/* Data is sent in chunks, so that a request with a chunk in hexadecimal fits a PMI server's 1,024-byte line. */
 enum { LINE_BYTES = 4096, CHUNK_BYTES = 256 };
 
 static int server = -1;
@@ -31,7 +31,7 @@ static long number_in(const char *variable)
     return text && *text && !*end && number <= INT_MAX ? number : -1;
 }
 
-/* `name` has its leading space and its equals sign. The value ends at a space or at the line's end. */
+/* Finds a field of the last reply, by a `name` such as " rc=". The value ends at a space or at the line's end. */
 static const char *field(const char *name)
 {
     const char *found = strstr(reply, name);
@@ -80,8 +80,8 @@ static void repeat(uint32_t first, uint32_t *end, uint64_t times)
         node_of_rank[*end] = node_of_rank[*end - length];
 }
 
-/* In (0,4,2), four nodes from node 0 on have two ranks each, and [...]x3 repeats a list. Returns what follows the list,
- * or NULL. */
+/* Parses a list of PMI_process_mapping into `node_of_rank`. (0,4,2) means four nodes from node 0 on, with two ranks
+ * each, and [...]x3 repeats a list. Returns the text after the list, or NULL if it is malformed. */
 static const char *read_blocks(const char *at, uint32_t *end)
 {
     for (;; at++) {
@@ -166,7 +166,7 @@ static int attend(void)
     return ask("cmd=barrier_in\n");
 }
 
-/* The last chunk is the first that is not full. A value may not be empty, so each starts with an x. */
+/* Publishes `part` in chunks; a short chunk marks the end. PMI forbids empty values, so each value starts with an x. */
 static int put_part(unsigned round, ProtobufCBinaryData part)
 {
     for (size_t at = 0; at <= part.len; at += CHUNK_BYTES) {

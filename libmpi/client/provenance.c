@@ -51,7 +51,7 @@ static const char *name_of(const Hf__InputFile *input)
     return *input->path ? input->path : input->size ? "a pipe" : "nothing";
 }
 
-/* NULL if nothing is known to differ. The caller frees it. */
+/* Describes how the saved command or inputs differ from this job's, or returns NULL. The caller frees the text. */
 static char *describe_difference(const Hf__Provenance *saved)
 {
     if (saved->command_checksum != own->command_checksum)
@@ -91,7 +91,8 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* A file that the job changes is its output, and so is one that an earlier run of the command changed or made. */
+/* Whether the file counts as input. It does not if this job has changed it, or an earlier run of the command changed or
+ * created it. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
     struct stat file;

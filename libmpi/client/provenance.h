@@ -8,15 +8,15 @@
 
 struct hf_part_metadata;
 
-/* Reads a part's file up to its data. Returns what is wrong with it, or NULL. `*metadata` is NULL if that fails. */
+/* Reads the header and metadata of a part's file. Returns NULL, or the cause of failure with `*metadata` NULL. */
 const char *hf_part_metadata_read(int fd, struct hf_part_header *header, struct hf_part_metadata **metadata);
 
-/* The rest accept NULL for the metadata. */
+/* In the functions below, `metadata` may be NULL. */
 void hf_part_metadata_free(struct hf_part_metadata *metadata);
 
-/* Fails with MPI_ERR_ARG, and also prints both commands on standard error, since an error's detail is too short. A
- * checkpoint that does not say where it came from, as in format 1, passes. */
+/* Fails with MPI_ERR_ARG if the checkpoint came from another command or input, and prints both commands on standard
+ * error, since an error string is too short for them. A checkpoint with no provenance, as in format 1, passes. */
 int hf_provenance_check(const char *name, const struct hf_part_metadata *metadata);
 
-/* The encoded metadata for the version after the one with `metadata`. The caller frees the bytes. */
+/* Encodes the metadata for a checkpoint's next version, given the previous version's. The caller frees the bytes. */
 struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata);

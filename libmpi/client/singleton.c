@@ -26,7 +26,7 @@ static Hf__Reply *ask(int channel, const Hf__Request *request, Hf__Reply__BodyCa
     return NULL;
 }
 
-/* srun also runs independent tasks, so this is no error. */
+/* Warns if srun started several tasks without PMIx or PMI. It is no error, since they may be independent. */
 static void warn_of_other_tasks(void)
 {
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS"), *task = getenv("SLURM_PROCID");

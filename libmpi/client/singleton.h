@@ -5,5 +5,5 @@
 
 enum { HF_IDENTITY_BYTES = 160 };
 
-/* Writes what mpiexec would have put in HF_RANK_VARIABLE. The daemon goes when this process does. */
+/* Sets `identity` to what mpiexec would have put in HF_RANK_VARIABLE. The daemon exits when this process does. */
 int hf_singleton_start(char identity[HF_IDENTITY_BYTES]);

@@ -5,10 +5,10 @@
 
 struct hf_revocation {
     uint64_t context;
-    /* Set when a member gave up a collective: only collectives end, from number `first_collective` on. */
+    /* Set when a rank gave up a collective: only collectives fail, from number `first_collective` on. */
     bool collectives_only;
     uint64_t first_collective;
-    /* For each persistent collective, the last run that the member still takes part in. */
+    /* For each persistent collective, the last run that the rank which gave up still takes part in. */
     const uint64_t *spared_runs;
     size_t spared_count;
 };
@@ -18,15 +18,15 @@ void hf_daemon_on_revoked(void (*handler)(const struct hf_revocation *revocation
 
 /* One process's contribution to an agreement, or the decision, which combines them all. */
 struct hf_vote {
-    uint64_t context, sequence;   /* name the agreement */
+    uint64_t context, sequence;   /* together, these identify the agreement */
     uint64_t cleared_bits;        /* the complement of the flags, combined by OR */
-    uint64_t new_context;         /* the greatest one proposed */
-    struct hf_procs failed;       /* known to any contributor */
-    struct hf_procs acknowledged; /* by every contributor */
-    /* Only in a decision: the members that died, and those that finalized, without contributing. */
+    uint64_t new_context;         /* the greatest context id proposed */
+    struct hf_procs failed;       /* failures known to any contributor */
+    struct hf_procs acknowledged; /* failures acknowledged by every contributor */
+    /* Only in a decision: the processes that died (`absent`) or finalized (`departed`) without contributing. */
     struct hf_procs absent, departed;
 };
 
-/* The decision comes whoever else dies. */
+/* Sends this process's contribution to an agreement. A decision follows, even if other processes die. */
 void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group);
 void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));

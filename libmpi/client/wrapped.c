@@ -1,5 +1,5 @@
-/* A process that a wrapper script has started tells the daemon that it exists, and later that it exits by itself. The
- * daemon cannot wait for it, and the wrapper may hide that it was killed. */
+/* An MPI process that a wrapper script started reports its start and its normal exit to the daemon. The daemon cannot
+ * waitpid for it, and the wrapper may hide that it was killed. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -40,7 +40,7 @@ __attribute__((constructor)) static void report_start(void)
 {
     const char *identity = getenv(HF_RANK_VARIABLE);
     const char *path = identity ? hf_identity_parse(identity, &note.job, &note.proc) : NULL;
-    /* The daemon sets this for its direct children, and a fork clears it, so it shows whether there is a wrapper. */
+    /* The daemon sets PDEATHSIG in its direct children, and fork clears it, so it shows whether there is a wrapper. */
     int parent_death_signal = 0;
     if (!path ||
         (!prctl(PR_GET_PDEATHSIG, &parent_death_signal) && parent_death_signal == SIGKILL && getpgrp() == getpid()))

@@ -1,5 +1,5 @@
-/* Agree and shrink. A rank sends its contribution to its daemon, and waits for the decision in its mailbox. That comes
- * whoever else dies; if the daemon dies, so does this process. */
+/* Agree and shrink. A rank sends its contribution to its daemon, and waits for the decision in its mailbox. The
+ * decision comes even if other ranks die; if the daemon dies, so does this process. */
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
@@ -17,13 +17,13 @@ struct agreement {
     struct hf_comm *comm;
     uint64_t sequence;
     int *flag;              /* for an agree */
-    struct hf_comm *shrunk; /* for a shrink; a collective's confirmation has neither */
+    struct hf_comm *shrunk; /* for a shrink; both are NULL in an agreement that confirms a collective */
 };
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
 
-/* Each group of an intercommunicator has half of a vote's 64 bits. The one whose first process has the lower id has the
- * low half. */
+/* The bit offset of `side`'s flags in a vote's 64 bits. In an intercommunicator, the group whose first process has the
+ * lower id uses the low half, and the other group the high half. */
 static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
 {
     return hf_proc_export(hf_group_proc(side, 0)) > hf_proc_export(hf_group_proc(other, 0)) ? 32 : 0;
@@ -79,7 +79,7 @@ static void on_decided(const struct hf_vote *decision)
 static void send_contribution(const struct agreement *agreement)
 {
     struct hf_comm *comm = agreement->comm;
-    /* A context is always proposed, so that an erroneous mix of agree and shrink still gets one of its own. */
+    /* Even an agree proposes a context id, so that a shrink that is wrongly matched with it still gets a unique one. */
     struct hf_vote vote = {
         .context = comm->context, .sequence = agreement->sequence, .new_context = hf_context_propose()};
     for (size_t i = 0; i < comm->failed_count; i++) {
@@ -128,7 +128,7 @@ static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct
         hf_recovery_begin();
     hf_daemon_check();
     hf_comm_update_failed(comm);
-    /* Members that went on to another collective, unaware of the death, would wait for this one for ever. */
+    /* Give up the collectives, or ranks that entered one unaware of the failure would wait for this rank for ever. */
     if (comm->failed_count)
         hf_schedules_give_up(comm);
     send_contribution(agreement);

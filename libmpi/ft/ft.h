@@ -18,6 +18,6 @@ int hf_comm_ack_failed(struct hf_comm *comm, int wanted, int *acknowledged);
 int hf_comm_failure_ack(struct hf_comm *comm);
 int hf_comm_failure_get_acked(struct hf_comm *comm, struct hf_group **acknowledged);
 
-/* With a NULL `request`, these block. A shrink writes the handle itself, since it may do so later. */
+/* With a NULL `request`, these block. hf_comm_shrink sets `*shrunk` at once, before the communicator is complete. */
 int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request);
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request);

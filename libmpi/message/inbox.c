@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Short arrivals are kept for reuse, up to about 2.5 MB of them. */
+/* Freed hf_arrival structs of short messages are kept for reuse, up to about 2.5 MB of them. */
 enum { SPARE_LIMIT = 16384 };
 
 struct hf_inbox *hf_latest_inbox;
@@ -57,7 +57,7 @@ void hf_inbox_close(struct hf_inbox *inbox)
     bool faulted = inbox->revoked || inbox->given_up_from != UINT64_MAX;
     if (faulted)
         hf_map_put(&ended, inbox->context, &ended);
-    /* After a fault the senders get no answer: they hear of it themselves, and their sends must fail with it. */
+    /* After a fault, send no CLEAR: the sends would succeed, but must fail when their senders hear of the fault. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);
@@ -84,7 +84,7 @@ struct hf_inbox *hf_inbox_mark_revoked(uint64_t context)
 
 void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument)
 {
-    /* A copy, because a request that `visit` completes may hold the last reference to a communicator. */
+    /* Iterate over a copy of the context ids, since `visit` may complete a request and so free an inbox. */
     uint64_t *contexts = NULL;
     size_t count = 0;
     HF_MAP_EACH (inbox, &inboxes, struct hf_inbox)

@@ -10,7 +10,7 @@
 struct hf_inbox {
     uint64_t context;
     bool revoked;
-    void *owner; /* an object; NULL until the inbox is opened */
+    void *owner; /* the hf_object that uses the context; NULL until the inbox is opened */
     struct hf_match_queue receives, messages;
     /* For a collective context: the collectives from number `given_up_from` on were given up. For each persistent
      * collective, `spared_runs` has the last run that was not. */
@@ -34,7 +34,7 @@ struct hf_arrival {
 extern struct hf_inbox *hf_latest_inbox __attribute__((visibility("hidden")));
 struct hf_inbox *hf_inbox_look_up(uint64_t context);
 
-/* Makes the inbox if need be. NULL for a context that was revoked or given up, and is not open. */
+/* The context's inbox, which is created if need be. NULL if the context is closed after being revoked or given up. */
 static inline struct hf_inbox *hf_inbox_for(uint64_t context)
 {
     return HF_LIKELY(hf_latest_inbox && hf_latest_inbox->context == context) ? hf_latest_inbox
@@ -43,16 +43,16 @@ static inline struct hf_inbox *hf_inbox_for(uint64_t context)
 
 struct hf_inbox *hf_inbox_open(uint64_t context, void *owner);
 
-/* It must have no receives left. */
+/* The inbox must have no posted receives left. */
 void hf_inbox_close(struct hf_inbox *inbox);
 
-/* Marks the context, open or not, and drops its messages. Returns its inbox if it is open. */
+/* Marks the context revoked, open or not, and drops its messages. Returns its inbox if it is open, or NULL. */
 struct hf_inbox *hf_inbox_mark_revoked(uint64_t context);
 
 /* Visits each inbox that has something queued. */
 void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument);
 
-/* Has room for the frame's payload. */
+/* Allocates an unexpected message, with room for the frame's payload. */
 struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *frame);
 
 /* Frees a message that is in no queue, and returns its flow-control credit to the sender. */
@@ -64,7 +64,7 @@ enum { HF_CLEAR_UNRECEIVED = 1 };
 /* Frees the message unreceived, and answers its sender if that is waiting for CLEAR. */
 void hf_arrival_turn_down(struct hf_arrival *arrival);
 
-/* Flow control. A sender may have this much eager data, envelopes included, that its peer has not consumed. */
+/* Flow control: the most bytes of eager messages, envelopes included, that a peer may have yet to consume. */
 extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
 
 enum { HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };

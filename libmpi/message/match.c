@@ -20,7 +20,7 @@ static struct hf_match_entry *entry_at(struct hf_list *order)
     return HF_CONTAINER(order, struct hf_match_entry, order);
 }
 
-/* The entries that an index lacks are always the newest. */
+/* Adds the entries that the index lacks. They are always the newest in the queue. */
 static void bring_up_to_date(struct hf_match_queue *queue, enum index index)
 {
     struct hf_list *at = queue->order.previous;
@@ -53,7 +53,7 @@ void hf_match_unindex(struct hf_match_queue *queue, struct hf_match_entry *entry
     entry->indexed = 0;
 }
 
-/* Tries the oldest few of a queue that has no index. Returns whether that settles the search. */
+/* Searches the oldest few entries of a queue that has no index. Returns true if it found a match or saw every entry. */
 static inline bool scan(struct hf_match_queue *queue, bool of_receives, int source, int tag,
                         struct hf_match_entry **found)
 {

@@ -8,7 +8,7 @@
 #include "proto/base/list.h"
 #include "proto/base/map.h"
 
-/* A message can be asked for exactly, from any source, or with any tag. Asking with both wildcards takes the head. */
+/* Messages are indexed by source and tag, by tag alone, and by source alone. Two wildcards match the queue's head. */
 enum { HF_MATCH_INDEXES = 3 };
 
 struct hf_match_entry {
@@ -23,7 +23,7 @@ struct hf_match_queue {
     struct hf_list order;
     struct hf_map first_by_key;
     uint64_t serial;
-    bool had_wildcards; /* in its index */
+    bool had_wildcards; /* an entry with a wildcard has been indexed */
 };
 
 static inline void hf_match_init(struct hf_match_queue *queue)
@@ -56,7 +56,7 @@ static inline bool hf_matches(int wanted_source, int wanted_tag, int source, int
 struct hf_match_entry *hf_match_search_receives(struct hf_match_queue *queue, int source, int tag);
 struct hf_match_entry *hf_match_search_messages(struct hf_match_queue *queue, int source, int tag);
 
-/* The oldest receive that accepts such a message, or NULL. */
+/* The oldest posted receive that matches a message with this source and tag, or NULL. */
 static inline struct hf_match_entry *hf_match_receive(struct hf_match_queue *queue, int source, int tag)
 {
     struct hf_match_entry *head = HF_LIST_FIRST(&queue->order, struct hf_match_entry, order);
@@ -64,7 +64,7 @@ static inline struct hf_match_entry *hf_match_receive(struct hf_match_queue *que
                                                                      : hf_match_search_receives(queue, source, tag);
 }
 
-/* The oldest message that such a receive accepts, or NULL. */
+/* The oldest unexpected message that matches a receive with this source and tag, or NULL. */
 static inline struct hf_match_entry *hf_match_message(struct hf_match_queue *queue, int source, int tag)
 {
     struct hf_match_entry *head = HF_LIST_FIRST(&queue->order, struct hf_match_entry, order);

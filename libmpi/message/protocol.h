@@ -3,7 +3,7 @@
 
 #include "libmpi/message/transfer.h"
 
-/* Transfers that are past matching, or need none, and are not complete. */
+/* The incomplete transfers, other than posted receives that are still unmatched. */
 extern struct hf_list hf_in_flight __attribute__((visibility("hidden")));
 
 static inline void hf_transfer_finish(struct hf_transfer *transfer, int error)
@@ -27,7 +27,7 @@ bool hf_any_send_awaits_match(void);
 void hf_sending_start(void);
 void hf_receiving_start(void);
 
-/* Each makes sure that no later frame reaches the transfer. */
+/* These disconnect a send or a receive from its peer, so that no later frame touches it. */
 void hf_sending_detach(struct hf_transfer *transfer);
 void hf_receiving_detach(struct hf_transfer *transfer);
 

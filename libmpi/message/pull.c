@@ -10,17 +10,17 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* One system call moves less than 2 GiB. */
+    /* One process_vm_readv copies less than 2 GiB. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* Above this size an exchange is not timed: ring and pull are close, and two ranks that chose differently would be
-     * slower than with either. */
+    /* A receiver that is also sending always pulls above this size, without timing. Ring and pull are then about as
+     * fast, but two ranks that chose differently would be slower than with either. */
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 
 _Static_assert(sizeof(struct hf_readable) <= HF_ARRIVAL_LEAST_DATA, "an arrival has room for an offer");
 
 static pid_t own_pid;
-/* The kernel forbids it, as under Yama or in some containers. */
+/* Set once the kernel has refused process_vm_readv, as under Yama or in some containers. */
 static bool refused;
 
 static uint64_t token_for(uint32_t proc, uint32_t cookie)

@@ -102,7 +102,7 @@ void hf_receiving_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
-/* A request to cancel a send. If the message is not found it was already matched, and that sends the answer. */
+/* The peer asks to cancel a send. A message that is not found was already matched, and its CLEAR is the answer. */
 static void on_recall(struct hf_peer *peer)
 {
     const struct hf_frame *frame = &peer->intake.frame;
@@ -118,7 +118,7 @@ static void on_recall(struct hf_peer *peer)
     }
 }
 
-/* A message joins the unexpected ones only when it is whole, so a receive may have been posted meanwhile. */
+/* Matches a fully arrived message, or queues it as unexpected. A receive may have been posted while it was arriving. */
 static void file_arrival(struct hf_arrival *arrival)
 {
     struct hf_inbox *inbox = hf_inbox_for(arrival->frame.context);

@@ -5,7 +5,7 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* Bounds how long other frames wait behind a message, and what must be copied if it is aborted. */
+    /* The largest DATA frame. It bounds how long other frames wait, and how much is copied if the send is aborted. */
     DATA_FRAME_BYTES = 4 * HF_MIB,
     PACKED_DATA_FRAME_BYTES = 256 * HF_KIB,
 };
@@ -134,7 +134,7 @@ void hf_sending_recall(struct hf_transfer *transfer)
         transfer->request.cancelled = true;
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else if (!transfer->cookie) {
-        /* It is too late to cancel, but the wait must not depend on the receiver: the rest leaves from a copy. */
+        /* It is too late to cancel, but the wait must not depend on the receiver: the rest is sent from a copy. */
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else {
         frame.kind = HF_FRAME_RECALL;

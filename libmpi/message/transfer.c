@@ -35,8 +35,8 @@ void hf_transfer_cancel(struct hf_transfer *transfer)
     }
 }
 
-/* Aborts the transfers in flight with `peer` or, if that is NULL, on `inbox`. Completing one may end or start others.
- */
+/* Aborts the transfers in flight with `peer` or, if that is NULL, on `inbox`. It works from a separate list, since
+ * completing one transfer may end or start others. */
 static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *inbox, int error)
 {
     struct hf_list unseen;
@@ -68,8 +68,8 @@ static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *pe
     }
 }
 
-/* Only moves the receives posted for the peer to the in-flight list, since completing one here could unlink the next.
- */
+/* Moves the receives posted for a failed peer to the in-flight list, for abort_in_flight to fail. Completing one here
+ * could unlink the next. */
 static void forget_peer_in(struct hf_inbox *inbox, void *peer)
 {
     drop_last_envelopes(inbox, peer);
@@ -114,7 +114,7 @@ static void turn_down_all_in(struct hf_inbox *inbox, HF_UNUSED void *argument)
     }
 }
 
-/* Whether a transfer that no one will wait for is still in flight. It ends at the latest when its peer does. */
+/* Whether a transfer that no call will wait for, such as a freed request's, is in flight with a live peer. */
 static bool any_unattended(void)
 {
     bool any = false;

@@ -1,8 +1,8 @@
 /* Sends and receives on a context, for point-to-point calls and collectives alike.
  *
- * A short message goes in one EAGER frame. A long one, or any once the peer's window is full, sends READY, waits for
- * CLEAR, and follows with DATA frames. A synchronous send waits for CLEAR either way. Every transfer ends when its
- * peer fails or its context is revoked, and nothing touches its buffer after it has ended. */
+ * A short message goes in one EAGER frame. A long one, or any once the peer's flow-control credit is used up, sends
+ * READY, waits for CLEAR, and follows with DATA frames. A synchronous send waits for CLEAR either way. Every transfer
+ * ends when its peer fails or its context is revoked, and nothing touches its buffer after it has ended. */
 #pragma once
 
 #include "libmpi/base/request.h"
@@ -17,7 +17,7 @@ enum hf_transfer_stage {
 
 struct hf_transfer {
     struct hf_request request;
-    /* The caller sets these four, and `entry.source` and `entry.tag`: the envelope to send, or to accept. */
+    /* The caller sets `data`, `inbox` and `peer`, and the envelope to send or match: `entry.source` and `entry.tag`. */
     struct hf_cursor data;
     struct hf_inbox *inbox;
     struct hf_peer *peer; /* NULL for any source, until a message is matched */
@@ -31,7 +31,7 @@ struct hf_transfer {
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
-    uint64_t trial_began_ns; /* of a long receive that is being timed */
+    uint64_t trial_began_ns; /* when a long receive that is being timed began, or 0 */
     struct hf_list in_flight;
     struct hf_outgoing outgoing;
 };
@@ -45,18 +45,18 @@ enum hf_send_flags {
 
 void hf_transfers_start(void);
 
-/* Each may complete the request before it returns. */
+/* These start a send or a receive, and may complete its request before they return. */
 void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags);
 void hf_transfer_receive(struct hf_transfer *transfer);
 
 /* Receives a message that was taken out of its queue earlier, and frees it. */
 void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival);
 
-/* Completes a transfer now, at whatever stage. The other end is not told, so it must end for a reason of its own. */
+/* Completes a transfer now, at whatever stage. The peer is not told, so something else must end its half, such as the
+ * same revoke. */
 void hf_transfer_abort(struct hf_transfer *transfer, int error);
 
-/* Cancels the transfer if it is not matched. A send whose envelope has left must ask its receiver, and so ends later.
- */
+/* Cancels the transfer if it is unmatched. A send whose envelope has left ends only when its receiver has answered. */
 void hf_transfer_cancel(struct hf_transfer *transfer);
 
 /* Ends every transfer on the context with MPIX_ERR_REVOKED, and every later one. Returns a new reference to its inbox's
@@ -68,7 +68,7 @@ void *hf_context_revoke(uint64_t context);
 void hf_transfers_finish(void);
 void hf_transfers_reopen(void);
 
-/* For a request class. */
+/* The `describe` function for a request class whose requests are transfers. */
 void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting);
 
 /* Sends a short message without a request, if that can be done at once. */

@@ -10,10 +10,10 @@ enum hf_way { HF_BY_RING, HF_BY_PULL };
 struct hf_trials {
     uint32_t messages;
     enum hf_way usual;
-    uint32_t least_ns_per_kib[2]; /* for each method in this round, or 0 */
+    uint32_t least_ns_per_kib[2]; /* each method's best time since the timings last restarted, or 0 */
 };
 
-/* For messages of about this size. Several peers may share them. */
+/* The timings for messages of about this size from `proc`. Several peers may share one entry. */
 struct hf_trials *hf_trials_for(uint32_t proc, uint64_t bytes);
 
 /* Chooses the method for the next message, and says whether to time it. */

@@ -160,7 +160,7 @@ static void destroy_message(struct hf_object *object)
     free(message);
 }
 
-/* A message that a failure or a revoke has ended is dropped: its send has long returned. */
+/* Frees a message's space when its send ends. An error is ignored, since MPI_Bsend has already returned. */
 static void on_message_gone(struct hf_request *request)
 {
     struct message *message = (struct message *)request;
@@ -225,7 +225,7 @@ int hf_bsend_data(struct hf_cursor data, int dest, int tag, struct hf_comm *comm
     struct attachment *attachment = attachment_for(comm);
     if (!attachment)
         return hf_fail(MPI_ERR_BUFFER, "no buffer is attached");
-    /* A program that only sends makes no other call that would move its earlier messages on. */
+    /* Poll, since a program that only calls MPI_Bsend would otherwise never advance its earlier messages. */
     if (attachment->used)
         hf_progress();
     while (!has_room(attachment, data.size))

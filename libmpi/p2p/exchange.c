@@ -1,5 +1,6 @@
-/* The forms of MPI_Sendrecv that replace data, or do not block. As there, the send and the receive each complete
- * whatever happens to the other, so that a dead neighbour on one side does not strand the live one on the other. */
+/* The forms of MPI_Sendrecv that replace data, or do not block. As in MPI_Sendrecv, the send and the receive each
+ * complete whatever happens to the other, so that a dead neighbour on one side does not strand the live one on the
+ * other. */
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"
@@ -8,7 +9,7 @@
 struct exchange {
     struct hf_request request;
     struct hf_transfer send, receive;
-    void *copy; /* of the data to send, when the receive overwrites it */
+    void *copy; /* a copy of the data to send, if the receive overwrites the original */
 };
 
 static int copy_packed(struct hf_cursor data, void **copy)
@@ -46,7 +47,7 @@ static void on_half_complete(struct hf_request *half)
     hf_request_complete(&exchange->request, send->error ? send->error : receive->error);
 }
 
-/* Only the receive is cancelled, since one status cannot tell the fates of both. */
+/* Only the receive is cancelled, since one status cannot report the outcomes of two cancels. */
 static int cancel(struct hf_request *request)
 {
     return hf_operation_cancel(&((struct exchange *)request)->receive.request);

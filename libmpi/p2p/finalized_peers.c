@@ -7,7 +7,7 @@
 #include "libmpi/progress/progress.h"
 #include "proto/wire/context.h"
 
-/* The daemon says that a process has finalized only when asked. */
+/* Whether the peer has finalized and all that it sent has arrived. Also asks the daemon to report when it finalizes. */
 static bool is_spent(struct hf_peer *peer)
 {
     if (peer->proc == hf_state.proc)
@@ -27,7 +27,8 @@ static void fail_for(struct hf_peer *peer)
     hf_peer_give_up(peer, HF_PEER_FAILED);
 }
 
-/* One that is still in MPI_Finalize turns a message down itself, unless it lacks the communicator. */
+/* Completes the sends that wait for a finalized receiver to match them. A receiver that is still in MPI_Finalize
+ * rejects a message itself, but not if it lacks the communicator. */
 static void release_sends(void)
 {
     struct hf_peer *receiver = NULL;
@@ -47,7 +48,7 @@ static void find_spent_member(struct hf_inbox *inbox, void *found)
             *(struct hf_peer **)found = transfer->peer;
 }
 
-/* A collective cannot be cancelled, so it fails whether or not the program waits for it. */
+/* Fails collectives that receive from a finalized peer, even with no wait on them: they cannot be cancelled. */
 static void fail_collectives(void)
 {
     struct hf_peer *member = NULL;
@@ -56,8 +57,8 @@ static void fail_collectives(void)
         fail_for(member);
 }
 
-/* Returns one of the communicator's other members if each is spent or dead. The daemon is asked about twice as many
- * each time, and so about only one in a job that is merely slow. */
+/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. Each call asks
+ * the daemon about up to twice as many ranks as the last, so a job that is merely slow asks about only one. */
 static struct hf_peer *last_sender_of(const struct hf_comm *comm)
 {
     struct hf_peer *last = NULL;
@@ -113,7 +114,7 @@ static void fail_wildcard(const struct hf_request *request)
     const struct hf_comm *comm = comm_of_wildcard(&waiting);
     if (!comm)
         return;
-    /* A probe is in no queue, and looks at this. */
+    /* A probe is not in the queue of receives below, so it learns of the failure from this field. */
     ((struct hf_request *)request)->error = MPIX_ERR_PROC_FAILED;
     struct hf_transfer *receive;
     while ((receive = HF_LIST_FIRST(&comm->p2p->receives.order, struct hf_transfer, entry.order)))

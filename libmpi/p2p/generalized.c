@@ -72,7 +72,7 @@ int hf_grequest_complete(struct hf_request *request)
         return hf_fail(MPI_ERR_REQUEST, "request is not a generalized request");
     if (request->complete)
         return hf_fail(MPI_ERR_REQUEST, "request is already complete");
-    /* If the user has freed it, this call reports what its free function returns. */
+    /* If the user has already freed the request, its free function runs now, and this call returns that result. */
     bool freed = request->on_complete != NULL;
     request->on_complete = NULL;
     hf_request_complete(request, MPI_SUCCESS);

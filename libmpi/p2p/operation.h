@@ -8,11 +8,11 @@
 
 extern const struct hf_request_class hf_operation_class __attribute__((visibility("hidden")));
 
-/* For other classes whose request is an operation. */
+/* The methods of hf_operation_class, for other request classes that are built on an operation. */
 int hf_operation_cancel(struct hf_request *request);
 bool hf_operation_is_stalled(struct hf_request *request);
 
-/* Takes no references. */
+/* Initializes an operation, without retaining the communicator or the datatype. */
 static inline void hf_operation_prepare(struct hf_transfer *transfer, const struct hf_request_class *class,
                                         void (*destroy)(struct hf_object *), struct hf_cursor data,
                                         struct hf_comm *comm)
@@ -24,10 +24,10 @@ static inline void hf_operation_prepare(struct hf_transfer *transfer, const stru
     transfer->stage = HF_TRANSFER_IDLE;
 }
 
-/* A prepared operation that outlives the call, and keeps its communicator and datatype alive. */
+/* Allocates and prepares an operation that outlives the call, and retains its communicator and datatype. */
 struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm);
 
-/* A revoke ends every operation on the communicator, so that a rank at the edge of a grid learns of it too. */
+/* The result of an operation with MPI_PROC_NULL. It fails after a revoke, so that a rank at a grid's edge hears too. */
 static inline int hf_proc_null_outcome(const struct hf_comm *comm)
 {
     return comm->p2p->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
@@ -43,7 +43,7 @@ static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int t
     return !(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data);
 }
 
-/* For a send that hf_send_at_once did not complete. */
+/* Starts a send that hf_send_at_once did not complete. For MPI_PROC_NULL, that happens only after a revoke. */
 static inline void hf_operation_send(struct hf_transfer *transfer, int dest, int tag, struct hf_comm *comm,
                                      enum hf_send_flags flags)
 {
@@ -71,7 +71,7 @@ static inline void hf_operation_receive(struct hf_transfer *transfer, int source
     hf_transfer_receive(transfer);
 }
 
-/* Drops a reference that a blocking call took, keeping the communicator for its error handler. Returns `error`. */
+/* Releases a blocking call's reference to `comm`, and returns `error`. An error goes to `comm`'s error handler. */
 static inline int hf_operation_let_go(struct hf_comm *comm, int error)
 {
     if (HF_UNLIKELY(error))
@@ -80,5 +80,5 @@ static inline int hf_operation_let_go(struct hf_comm *comm, int error)
     return error;
 }
 
-/* Waits as a blocking call does: a wildcard receive that a failure stalls ends with MPIX_ERR_PROC_FAILED. */
+/* Waits for the operation. A wildcard receive that an unacknowledged failure stalls ends with MPIX_ERR_PROC_FAILED. */
 int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status);

@@ -51,7 +51,7 @@ static void destroy(struct hf_object *object)
         free(transfer);
 }
 
-/* A transfer that outlives the call. */
+/* Allocates a transfer for a nonblocking call. */
 static inline struct hf_transfer *make_transfer(struct hf_cursor data, struct hf_comm *comm)
 {
     struct hf_transfer *transfer = spare_count ? spares[--spare_count] : hf_allocate(sizeof *transfer);
@@ -72,7 +72,7 @@ static inline __attribute__((always_inline)) void await(struct hf_transfer *tran
         HF_WAIT_FOR(request, is_stalled(request));
         if (HF_LIKELY(request->complete))
             return;
-        /* A message that has already come is preferred to the error. */
+        /* Poll once more, so that a message that has already arrived completes the receive instead of an error. */
         hf_progress();
         if (is_stalled(request))
             hf_transfer_abort(transfer, MPIX_ERR_PROC_FAILED);
@@ -93,7 +93,7 @@ static inline int outcome(const struct hf_request *request, struct hf_comm *comm
     return HF_LIKELY(!request->error) ? MPI_SUCCESS : hf_comm_explain(comm, request->error);
 }
 
-/* Another thread may free the communicator or the datatype meanwhile. */
+/* Holds references while it waits, since another thread may free the communicator or the datatype. */
 static __attribute__((noinline)) int await_among_threads(struct hf_transfer *transfer, struct hf_comm *comm,
                                                          MPI_Status *status)
 {
@@ -121,7 +121,7 @@ int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_S
     return conclude(transfer, comm, status);
 }
 
-/* For a transfer on the stack, which has no handle, and so needs only these fields. */
+/* Like hf_operation_prepare, for a transfer on the stack. That has no handle, and so needs only these fields. */
 static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_cursor data, struct hf_comm *comm)
 {
     struct hf_request *request = &transfer->request;
@@ -137,7 +137,7 @@ static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_curs
     transfer->stage = HF_TRANSFER_IDLE;
 }
 
-/* Kept apart, so that a short send needs little stack and few registers. */
+/* Not inlined, so that a short send needs little stack and few registers. */
 static __attribute__((noinline)) int send_and_wait(const struct hf_cursor *data, int dest, int tag,
                                                    struct hf_comm *comm, enum hf_send_flags flags)
 {

@@ -31,10 +31,10 @@ int hf_isendrecv(const void *send_buffer, MPI_Count send_count, struct hf_dataty
 int hf_isendrecv_replace(void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int send_tag, int source,
                          int receive_tag, struct hf_comm *comm, struct hf_request **request);
 
-/* A message that a probe has taken out of matching. */
+/* What an MPI_Message refers to: a message that a matching probe has removed from its queue. */
 struct hf_message;
 
-/* With a `found` a probe returns at once, and with a `message` it takes what it finds. */
+/* All four probes. With a non-NULL `found` it does not block, and with a non-NULL `message` it is a matching probe. */
 int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_message **message, MPI_Status *status);
 int hf_mrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message, MPI_Status *status);
 int hf_imrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message,

@@ -1,5 +1,5 @@
-/* Partitioned requests have a context of their own. Making a send request sends a greeting under the user's tag, and
- * making a receive request posts for one, so that requests pair off in the order in which they were made. The greeting
+/* Partitioned requests have a context of their own. MPI_Psend_init sends a greeting message with the user's tag, and
+ * MPI_Precv_init posts a receive for it, so that requests match in the order in which they were created. The greeting
  * says how the data is cut into pieces. Each piece is a message with a tag of its own, sent once its partitions are
  * ready. */
 #include "libmpi/p2p/partitioned.h"
@@ -26,7 +26,7 @@ struct greeting {
 
 struct piece {
     struct hf_transfer transfer;
-    int unready; /* partitions */
+    int unready; /* how many of its partitions are not yet marked ready */
 };
 
 struct partitioned {
@@ -36,14 +36,14 @@ struct partitioned {
     int source;           /* the sender's rank */
     const char *buffer;
     int partitions;
-    MPI_Count count; /* in each partition */
+    MPI_Count count; /* elements in each partition */
     struct hf_datatype *type;
     struct greeting greeting;
     struct hf_transfer greeting_transfer;
     struct piece *pieces;
-    int holds; /* what the current run still waits for */
+    int holds; /* how many things the current run still waits for, such as pieces */
     int error;
-    /* The sender's. */
+    /* Only a send request uses the fields below. */
     int partitions_per_piece;
     bool *ready;
     struct hf_transfer sentinel; /* a receive that only a failure or a revoke can end */
@@ -86,7 +86,7 @@ static struct hf_transfer *prepare(struct partitioned *self, struct hf_transfer 
     return transfer;
 }
 
-/* The request may be gone when this returns. */
+/* Drops one of `holds`, and completes the request with the last. The request may have been freed when this returns. */
 static void let_go(struct partitioned *self, int error)
 {
     if (!self->error)
@@ -102,7 +102,7 @@ static void on_piece_done(struct hf_request *piece)
     let_go(piece->listener, piece->error);
 }
 
-/* The run must not wait for partitions that may now never be marked ready. */
+/* After a failure or a revoke, stops waiting for unsent pieces, whose partitions may never be marked ready. */
 static void on_sentinel_ended(struct hf_request *sentinel)
 {
     struct partitioned *self = sentinel->listener;
@@ -139,7 +139,7 @@ static int start_send(struct hf_request *request)
     return MPI_SUCCESS;
 }
 
-/* Needs the greeting's transfer to be over. */
+/* Posts a receive for each piece. The greeting's receive must be complete. */
 static void receive_pieces(struct partitioned *self)
 {
     const struct greeting *greeting = &self->greeting;
@@ -235,7 +235,7 @@ static struct partitioned *create(const struct hf_request_class *class, const vo
     return self;
 }
 
-/* The greeting holds a reference until it is over. */
+/* Prepares the greeting's transfer, which holds a reference to the request until it completes. */
 static struct hf_transfer *prepare_greeting(struct partitioned *self, int tag, void (*on_complete)(struct hf_request *))
 {
     struct hf_cursor data = hf_cursor_of_bytes(&self->greeting, sizeof self->greeting);
@@ -326,7 +326,7 @@ static int check_sending(const struct hf_request *request)
     return request->active ? MPI_SUCCESS : hf_fail(MPI_ERR_REQUEST, "request has not been started");
 }
 
-/* The poll moves earlier pieces on while the program is still filling later ones. */
+/* Ends an MPI_Pready call. It polls, so that earlier pieces advance while the program is still filling later ones. */
 static int conclude(const struct hf_request *request, int error)
 {
     if (error)
@@ -361,7 +361,7 @@ static void find_pieces(const struct partitioned *self, int partition, uint64_t 
     const struct greeting *greeting = &self->greeting;
     uint64_t size = (uint64_t)(self->count * self->type->size), piece_size = greeting->piece_bytes;
     uint64_t total = greeting->bytes;
-    /* Partitions without data are still signals, and share the pieces evenly. */
+    /* Empty partitions still signal that they are ready, so they are spread evenly over the pieces. */
     if (!size && !total) {
         size = (uint64_t)greeting->piece_count;
         piece_size = (uint64_t)self->partitions;

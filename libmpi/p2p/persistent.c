@@ -7,7 +7,7 @@
 
 struct persistent {
     struct hf_transfer transfer;
-    struct hf_cursor data; /* as every run finds it */
+    struct hf_cursor data; /* the buffer's initial cursor, restored at each start */
     int rank, tag;
     enum hf_send_flags flags;
 };

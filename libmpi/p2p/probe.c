@@ -11,7 +11,7 @@ struct hf_message {
     struct hf_arrival *arrival;
 };
 
-/* Stands in for a receive while a probe waits, so that a hung job's report can name what it waits for. */
+/* A dummy receive for a waiting probe, so that `holdfast why` can name what the probe waits for. */
 struct probe {
     struct hf_request request;
     struct hf_comm *comm;

@@ -4,7 +4,7 @@
 #include "libmpi/p2p/operation.h"
 #include "libmpi/progress/progress.h"
 
-/* What a call does with a request that it reports. */
+/* Whether a call frees or deactivates a completed request (MPI_Wait), or keeps it (MPI_Request_get_status). */
 enum fate { CONSUME, KEEP };
 
 /* NULL for a null or inactive request. */
@@ -46,7 +46,7 @@ HF_COLD static int blame(const struct hf_request *request, int error)
     return owner && owner->kind == HF_KIND_COMM ? hf_comm_explain((struct hf_comm *)owner, error) : error;
 }
 
-/* Reports a request that is over. One that is only stalled stays active. */
+/* Returns the status and error of a request that is complete, or stalled by a failure. A stalled one stays active. */
 static inline int report(MPI_Request *handle, MPI_Status *status, enum fate fate)
 {
     struct hf_request *request = (struct hf_request *)*handle;
@@ -74,7 +74,7 @@ static inline int conclude_one(MPI_Request *handle, int *flag, MPI_Status *statu
 {
     HF_TRY(check_handles(1, handle));
     struct hf_request *request = active(*handle);
-    /* There is always a poll before a stall is reported, so that a message that has come wins over it. */
+    /* Always poll before reporting MPIX_ERR_PROC_FAILED_PENDING, since a matching message may already have arrived. */
     if (request && !request->complete && flag) {
         hf_progress_once();
     } else if (request && !request->complete) {
@@ -118,7 +118,7 @@ static bool find_over(int count, const MPI_Request handles[], int *index, struct
     return *index != MPI_UNDEFINED || !*first_active;
 }
 
-/* Polls at least once unless a request is complete. */
+/* Waits or tests for any request to be complete or stalled. Polls at least once, unless one is already complete. */
 static bool await_any(int count, const MPI_Request handles[], int *index, bool blocking)
 {
     struct hf_request *subject;
@@ -156,7 +156,8 @@ int hf_peek_any(int count, const MPI_Request handles[], int *index, int *flag, M
     return conclude_any(count, (MPI_Request *)handles, index, flag, status, KEEP);
 }
 
-/* Statuses get their error field only if the call fails, so the first error fills in those before it. */
+/* Stores `error` in status `at`. MPI_ERROR is set only if the call fails, so the first error also sets it to
+ * MPI_SUCCESS in the earlier statuses. */
 HF_COLD static void note_outcome(MPI_Status statuses[], int at, int error, bool *any_error)
 {
     for (int i = 0; statuses && !*any_error && i < at; i++)
@@ -240,7 +241,7 @@ static inline int conclude_all(int count, MPI_Request handles[], int *flag, MPI_
             set_empty(status);
         if (HF_UNLIKELY(error || any_error))
             note_outcome(statuses, i, error, &any_error);
-        /* The standard leaves the field alone, but programs read it after MPI_Waitall, as other MPIs let them. */
+        /* The standard leaves MPI_ERROR unset on success, but other MPIs' MPI_Waitall sets it, and programs read it. */
         else if (status && !flag)
             status->MPI_ERROR = MPI_SUCCESS;
     }
@@ -261,7 +262,7 @@ static int conclude_some(int count, MPI_Request handles[], int *done_count, int 
                          bool blocking, enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
-    /* Even if one is complete already, so that a server that keeps reposting one receive starves no other. */
+    /* Poll even if a request is already complete, so that a receive that a server keeps reposting starves no other. */
     hf_progress();
     int index;
     bool over = await_any(count, handles, &index, blocking), any_error = false;

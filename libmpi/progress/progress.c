@@ -108,7 +108,8 @@ static void admit_visitor(bool polling)
         visitor(polling);
 }
 
-/* By the clock, since a program may sleep between its tests. */
+/* Runs the long-wait checks once a second for a program that polls. It goes by the clock, not by a count of polls,
+ * since the program may sleep between its tests. */
 static void look_into_polling(void)
 {
     static time_t last_s;
@@ -176,7 +177,7 @@ static void nap(struct hf_wait *wait)
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
     napping = false;
-    /* A leader does this when its wait ends. */
+    /* Take polling back from the progress thread. The thread that polls for all does so in hf_wait_end instead. */
     if (!wait->leads)
         hf_progress_thread_yield();
     hf_state.call = call;
@@ -193,7 +194,7 @@ static void nap(struct hf_wait *wait)
     }
 }
 
-/* Passes a little time after a poll that found nothing. Returns false when it is time to sleep instead. */
+/* Spins or yields after a poll that found nothing. Returns false when it is time to sleep instead. */
 static bool linger(struct hf_wait *wait)
 {
     bool shares_core = hf_is_oversubscribed() || daemon_answers_expected;
@@ -229,8 +230,8 @@ static void follow(struct hf_wait *wait)
     *place = wait->next_follower;
 }
 
-/* With several threads waiting, one leader polls and the followers sleep. Each polls for itself at first, so that a
- * quick answer costs no context switch. Returns whether this thread is now the leader. */
+/* When several threads wait, one (the leader) polls for all, and the others (followers) sleep. Each polls for itself at
+ * first, so that a quick answer costs no context switch. Returns whether this thread now polls for all. */
 static bool take_part(struct hf_wait *wait)
 {
     if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_oversubscribed() &&
@@ -268,7 +269,7 @@ void hf_wait_step(struct hf_wait *wait)
     } else if (!linger(wait)) {
         if (!wait->idle_since_ns)
             wait->idle_since_ns = hf_now_ns();
-        /* The caller checks its condition, and polls, once more before the nap. */
+        /* The caller checks its condition, and polls, once more before it sleeps. */
         announce_sleep(wait);
     }
 }
@@ -283,7 +284,7 @@ void hf_wait_end(struct hf_wait *wait)
         led_here = NULL;
         hf_progress_thread_yield();
     }
-    /* This thread was the leader, or may have been woken to become it, so another must take over. */
+    /* This thread polled for all, or may have been woken to do so, so wake another waiting thread to take over. */
     if (wait->involved && !has_leader)
         hf_lock_rouse_one();
 }

@@ -7,21 +7,22 @@
 struct hf_poller {
     /* Returns whether anything happened. It must not wait. */
     bool (*poll)(void);
-    /* Optional: the process is about to sleep, and is polled once more after this. */
+    /* Optional: called when the process is about to sleep. `poll` is called once more after it. */
     void (*before_sleep)(void);
-    /* It may run the program's own code, so only the program's threads call it. */
+    /* Set if `poll` may run the program's own code. The progress thread then never calls it. */
     bool calls_program;
 };
 
 void hf_progress_add(const struct hf_poller *poller);
 
-/* For the transport that has sockets: sleeps on those and on this mailbox's doorbell. It is called without the lock. */
+/* Sets the function that waits sleep in instead of the futex. `sleep` must wake for the transport's sockets and for
+ * this mailbox's doorbell eventfd. It is called without the lock. */
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
 struct hf_wait;
 
-/* For checks that would cost too much on every wait. `listener` is called for each thread's wait, or with NULL for a
- * program that polls. */
+/* Sets a function for checks that would cost too much in every wait. It is called for each thread's wait after a long
+ * sleep, and with NULL about once a second in a program that polls. */
 void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
@@ -29,10 +30,10 @@ bool hf_progress(void);
 /* For the progress thread: sets the mailbox's sleep flag, and polls. If anything happened, clears the flag again. */
 bool hf_progress_in_background(void);
 
-/* Whether one of the program's threads is the leader: it is in a wait, and polls for all. */
+/* Whether one of the program's threads is in a wait, and polls or sleeps there on behalf of all threads. */
 bool hf_progress_is_led(void);
 
-/* One poll for a call that the user repeats, such as MPI_Test. It gives way to others if nothing happened. */
+/* One poll for a call that the user repeats, such as MPI_Test. It may yield the core if nothing happened. */
 void hf_progress_once(void);
 
 /* Set while `holdfast why` inspects this process. It is called, under the lock, when a poll by the program has found
@@ -41,7 +42,7 @@ extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibili
 
 struct hf_wait {
     const struct hf_request *subject;
-    const MPI_Request *handles; /* the program's own, if it waits for any one of these */
+    const MPI_Request *handles; /* the program's requests, if any one of them can end the wait */
     struct hf_wait *next_follower;
     unsigned idle_polls, naps;
     int handle_count;
@@ -49,13 +50,13 @@ struct hf_wait {
     bool narrow;   /* only the subject's completion or a fault can end it */
     bool drowsy;   /* has set the mailbox's sleep flag */
     bool leads;    /* is the one thread that polls for those that sleep */
-    bool involved; /* has led or followed */
+    bool involved; /* has polled for other threads, or slept while another polled */
 };
 
 void hf_wait_step(struct hf_wait *wait);
 void hf_wait_end(struct hf_wait *wait);
 
-/* For a poller that is about to run the program's code, which may block: has another waiting thread poll instead. */
+/* Makes another waiting thread poll instead. Call before a poller runs the program's code, which may block. */
 void hf_progress_hand_over(void);
 
 #define HF_WAIT(condition, ...)                    \
@@ -67,14 +68,15 @@ void hf_progress_hand_over(void);
             hf_wait_end(&wait_);                   \
     } while (0)
 
-/* `request`, or NULL, is what a hung job's report will name. */
+/* Waits until `condition` holds. `request`, which may be NULL, is what `holdfast why` reports as awaited. */
 #define HF_WAIT_UNTIL(condition, request) HF_WAIT(condition, .subject = (request))
 
-/* Until the request is complete, or `faulted`, which only a fault can make true. Other threads' messages do not wake
- * such a wait. */
+/* Waits until the request is complete or `faulted` holds. Only a failure or a revoke may make `faulted` true, since
+ * other threads' messages do not wake this wait. */
 #define HF_WAIT_FOR(request, faulted) HF_WAIT((request)->complete || (faulted), .subject = (request), .narrow = true)
 
-/* Brackets a wait for the daemon's answer. Such a wait does not spin, since the daemon needs a core to answer. */
+/* Call with true before waiting for the daemon, and with false after. Such a wait does not spin, since the daemon needs
+ * a core to answer. */
 void hf_progress_expect_daemon(bool expected);
 bool hf_progress_awaits_daemon(void);
 

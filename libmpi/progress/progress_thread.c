@@ -24,14 +24,14 @@ _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 /* These change only under the lock. */
 static _Atomic int users, errands;
 static _Atomic bool resting = true; /* the thread sleeps until `bell` is written */
-/* A call has returned with errands since the last check. More are likely, and a timed check is cheaper than a wake-up.
- */
+/* Set if a call has returned with errands since the thread's last check. More are then likely, so the thread keeps
+ * checking on a timer, which is cheaper than being woken. */
 static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
 static _Atomic bool stopping;
 static int bell = -1;
-/* The progress thread's own epoll set, so that it and a sleeping thread cannot swallow each other's doorbell. */
+/* The progress thread's own epoll set, so that it and a sleeping thread cannot consume each other's wake-ups. */
 static int arrivals = -1;
 static int sources[SOURCE_LIMIT];
 static size_t source_count;
@@ -134,7 +134,8 @@ void hf_progress_thread_yield_now(void)
         eventfd_write(bell, 1);
 }
 
-/* Each check briefly takes the program's core. A program that keeps polling needs no help, so the interval doubles. */
+/* Returns the ms until the next check on the program. Each check briefly takes the program's core, so the interval
+ * doubles while the program keeps polling, unless a window needs the thread. */
 static int look_again(void)
 {
     int sleep_ms = users ? LOOK_MS : look_ms;
@@ -175,7 +176,7 @@ static int take_turn(int *wakers)
     if (is_needed() &&
         atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
         return look_again();
-    /* A single-threaded program holds the lock while it spins, so for errands only try it. */
+    /* A single-threaded program holds the lock while it spins, so do not block on the lock just for errands. */
     if (users)
         hf_lock_acquire();
     else if (!hf_lock_try())

@@ -13,13 +13,12 @@ enum hf_progress_thread_state {
     HF_PROGRESS_THREAD_YIELDED,
     HF_PROGRESS_THREAD_LOOKING,
     HF_PROGRESS_THREAD_POLLING,
-    HF_PROGRESS_THREAD_PARKED, /* a thread of the program's is asleep in a wait, and will be woken for whatever arrives
-                                */
+    HF_PROGRESS_THREAD_PARKED, /* a thread of the program is in a wait, and will handle whatever arrives */
 };
 
 extern _Atomic enum hf_progress_thread_state hf_progress_thread_state __attribute__((visibility("hidden")));
 
-/* Counts the users of the progress thread. The first turns the lock on permanently. */
+/* Acquire and release count the windows that need the progress thread. The first turns the lock on for good. */
 int hf_progress_thread_acquire(void);
 void hf_progress_thread_release(void);
 
@@ -34,7 +33,7 @@ static inline void hf_progress_thread_errand(bool *errand, bool pending)
         hf_progress_thread_toggle_errand(errand);
 }
 
-/* For a transport: a descriptor that is readable when its poller has work. */
+/* Adds a transport's descriptor that wakes the progress thread. It must be readable when the poller has work. */
 void hf_progress_thread_watch(int fd);
 
 /* Call before the thread starts. It will call `serve`, without the lock, whenever `fd` is readable, until `serve`
@@ -43,7 +42,7 @@ void hf_progress_thread_serve(int fd, bool (*serve)(int fd));
 
 void hf_progress_thread_yield_now(void);
 
-/* Call when the program has polled, or has ended a wait. */
+/* Takes polling back from the progress thread. Call when the program has polled, or has ended a wait. */
 static inline void hf_progress_thread_yield(void)
 {
     if (HF_UNLIKELY(atomic_load_explicit(&hf_progress_thread_state, memory_order_relaxed)))

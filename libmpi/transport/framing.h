@@ -14,19 +14,20 @@ struct hf_framing {
 
 void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const char *bytes, size_t size);
 
-/* The destination of the next bytes, if it is contiguous. After reading into it, call `hf_framing_placed`. */
+/* The buffer that the next payload bytes belong in, or an empty one if that is not contiguous. After reading into it,
+ * call `hf_framing_placed`. */
 struct iovec hf_framing_place(const struct hf_peer *peer);
 void hf_framing_placed(struct hf_framing *framing, struct hf_peer *peer, size_t size);
 
-/* Lists the next bytes of the peer's queue, until there are `enough` or the vectors are used up. Returns how many
- * bytes, and sets `*count`, which must be at least 2, to how many vectors. */
+/* Fills `vectors` with the next unsent bytes of the peer's queue, until there are `enough`. `*count` is the number of
+ * vectors: available on entry (at least 2), and used on return. Returns the number of bytes. */
 size_t hf_framing_gather(struct hf_peer *peer, struct iovec *vectors, size_t *count, size_t enough);
 
-/* Takes that many of those bytes as sent, and moves the frames that they complete to `finished`. */
+/* Marks the next `sent` bytes of the queue as sent, and moves the frames that they complete to `finished`. */
 void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
-/* Like the two above, but by copying, for a queue that fits in `room` and of which nothing has been sent. The first
- * returns 0 for any other queue. */
+/* hf_framing_flatten copies the whole queue into `flat` and returns its size, or 0 if it exceeds `room` or is partly
+ * sent. hf_framing_account_all then marks all of it as sent. */
 size_t hf_framing_flatten(struct hf_peer *peer, char *flat, size_t room);
 void hf_framing_account_all(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 

@@ -5,11 +5,11 @@
 #include "libmpi/transport/framing.h"
 
 struct hf_base_network {
-    /* The position in the stream with that peer, which the upgrade goes on from. Valid as long as the peer. */
+    /* Returns the state of the stream with `peer`, from which the upgrade continues. It lasts as long as the peer. */
     struct hf_framing *(*framing)(struct hf_peer *peer);
     /* From now on the upgrade sends to that peer. The connection stays open, since the peer may still send on it. */
     void (*hand_over)(struct hf_peer *peer);
-    /* As in hf_transport. It includes the upgrade's `drain`. */
+    /* Delivers what a dead peer sent, like hf_transport's `drain`. It also calls the upgrade's `drain`. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
     /* Makes a sleeping wait wake when the descriptor is readable. Returns an MPI error code. */
     int (*wake_on)(int fd);

@@ -238,7 +238,7 @@ bool hf_peer_is_spent(const struct hf_peer *peer)
            (peer->farewell_seen >= peer->farewell_due || peer->broken);
 }
 
-/* Numbers this job's peers first, and then those of other jobs. NULL for a process that was never addressed. */
+/* The peer at index `i`, counting this job's first and then other jobs'. NULL for one that was never addressed. */
 static struct hf_peer *peer_at(size_t i)
 {
     return i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];

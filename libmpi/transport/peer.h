@@ -8,9 +8,9 @@
 
 enum hf_frame_kind {
     HF_FRAME_READY,          /* a message's envelope, without its data */
-    HF_FRAME_CLEAR,          /* that message is matched: send `size` bytes of it */
+    HF_FRAME_CLEAR,          /* the message `cookie` is matched: send `size` bytes of it */
     HF_FRAME_CREDIT,         /* `size` more bytes may be sent eagerly */
-    HF_FRAME_RECALL,         /* drop that message, unless it is matched */
+    HF_FRAME_RECALL,         /* cancel the message `cookie`, unless it is matched */
     HF_FRAME_TCP_INVITATION, /* described in tcp/route.h */
     HF_FRAME_FAREWELL,       /* the last frame before its sender finalizes; `cookie` numbers the farewells */
     /* The kinds from here on are followed by `size` bytes. */
@@ -29,7 +29,7 @@ enum hf_frame_kind {
 struct hf_frame {
     uint16_t kind;
     uint16_t flags;
-    uint32_t cookie; /* names a transfer at its sender; 0 when no answer is wanted */
+    uint32_t cookie; /* identifies a transfer at its sender; 0 when no answer is wanted */
     int32_t source, tag;
     uint64_t context;
     uint64_t size;
@@ -44,7 +44,7 @@ static inline uint64_t hf_frame_payload(const struct hf_frame *frame)
 struct hf_outgoing {
     struct hf_list link;
     struct hf_frame frame;
-    struct hf_cursor *data; /* advanced by the payload */
+    struct hf_cursor *data; /* the payload's source; its position advances as the payload is sent */
     /* Called once the frame is in the ring or the kernel, or with an error once it never will be. */
     void (*sent)(struct hf_outgoing *outgoing, int error);
     bool may_wait; /* may be held until the next poll, to share a system call */
@@ -59,7 +59,7 @@ struct hf_outgoing {
 struct hf_intake {
     struct hf_frame frame;
     uint64_t payload_left;
-    struct hf_cursor *into; /* NULL discards */
+    struct hf_cursor *into; /* where the payload goes; NULL discards it */
     void *owner;
 };
 
@@ -77,14 +77,14 @@ struct hf_peer {
     void *link; /* the transport's state for this peer */
     struct hf_list queue;
     bool remote, pushing, watched, was_sent_to, has_verdict;
-    bool finalizing; /* it waits in MPI_Finalize, and still answers what comes */
+    bool finalizing; /* it waits in MPI_Finalize, and still answers frames */
     bool broken;     /* the connection to it has failed, and the daemon was told */
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
-    struct hf_cursor spare_cursor; /* for a frame handler that has none of its own */
+    struct hf_cursor spare_cursor; /* an `intake.into` for a frame handler that has no cursor of its own */
     /* For flow control: eager bytes sent and not yet credited by the peer, and received and not yet credited to it. */
     uint64_t eager_unreturned, eager_owed;
-    /* The offer to pull the message whose READY comes next. */
+    /* The last PULL_OFFER frame: where to pull the message whose READY frame comes next. */
     uint32_t offered_cookie;
     char offer[24];
 };
@@ -94,12 +94,12 @@ struct hf_transport {
     bool (*try_send)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
     /* Sends what it can of the queue, and sends the rest when it is polled. */
     void (*push)(struct hf_peer *peer);
-    /* Optional: watches this peer alone for about as long as a quick answer takes, and delivers what comes. */
+    /* Optional: spins on this peer alone for about as long as a quick reply takes, and delivers what arrives. */
     void (*listen)(struct hf_peer *peer);
     /* Delivers what a dead peer sent, and then, now or later, calls hf_peer_drained. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
-    /* Optional, for a transport that buffers what it has taken. `flush` waits until the peer has all of that, or is
-     * gone. `check_in_flight` says whether some is not known to have arrived, and if so begins to find out. */
+    /* Optional, for a transport that buffers frames after reporting them sent. `flush` waits until the peer has them
+     * all, or is gone. `check_in_flight` returns whether any may not have arrived, and if so starts a flush. */
     void (*flush)(struct hf_peer *peer);
     bool (*check_in_flight)(struct hf_peer *peer);
 };
@@ -110,9 +110,9 @@ enum hf_shortcut {
     HF_SHORTCUT_SATED, /* taken, and no further frame is expected just now */
 };
 
-/* `begin`, if there is one, says where the payload goes by setting the intake's `into` and `owner`. `end` is called
- * when all of it is there. `cut` is called instead if the peer dies first. None may wait. `shortcut` is offered a
- * frame that has come in one piece. */
+/* The callbacks for one kind of incoming frame. None may wait. `begin` sets the intake's `into` and `owner`, to say
+ * where the payload goes. `end` runs when all of it has arrived, or `cut` if the peer dies first. `shortcut` may handle
+ * a frame that arrived in one piece, instead of `begin` and `end`. */
 struct hf_frame_handler {
     void (*begin)(struct hf_peer *peer);
     void (*end)(struct hf_peer *peer);
@@ -128,7 +128,7 @@ void hf_peers_start(void (*attach)(struct hf_peer *peer));
 struct hf_peer_table {
     struct hf_peer **by_proc;
     uint32_t size;
-    /* In the order in which they were declared dead. */
+    /* The ids of the dead processes, in the order in which they were declared dead. */
     uint32_t *dead;
     size_t dead_count;
 };
@@ -137,7 +137,7 @@ extern struct hf_peer_table hf_peers __attribute__((visibility("hidden")));
 
 struct hf_peer *hf_peer_create(uint32_t proc);
 
-/* A peer lasts as long as the process. */
+/* Returns the peer for `proc`, which is created on first use and never freed. */
 static inline struct hf_peer *hf_peer_of(uint32_t proc)
 {
     struct hf_peer *peer = proc < hf_peers.size ? hf_peers.by_proc[proc] : NULL;
@@ -155,13 +155,13 @@ static inline bool hf_peer_try_send(struct hf_peer *peer, const struct hf_frame 
            peer->transport->try_send(peer, frame, payload);
 }
 
-/* `sent` may be called before this returns. */
+/* Queues a frame and starts sending it. `outgoing->sent` may be called before this returns. */
 void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
 /* Sends a copy of the frame and its payload, for callers that need not know when it has left. */
 void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
 
-/* Takes back a queued frame without calling `sent`. If part of it has left, the rest follows from a copy. */
+/* Removes a queued frame without calling `sent`. If it is partly sent, the remainder is sent from a copy. */
 void hf_peer_withdraw(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
 /* Asks the daemon to tell when the peer finalizes. Call it before a wait that would otherwise hang in that case. */
@@ -176,7 +176,7 @@ bool hf_peer_has_unsent(struct hf_peer *peer);
 /* Waits until every queued frame has left, or its peer is gone. */
 void hf_peers_flush(void);
 
-/* Ends the streams to other nodes with a farewell frame, and adds those peers to `told`. Returns its number. */
+/* Ends the streams to other nodes with a farewell frame, and returns its number. Adds those peers to `told`. */
 uint32_t hf_peers_say_farewell(struct hf_runs *told);
 
 static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
@@ -184,10 +184,10 @@ static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
     return peer->finalizing || peer->state == HF_PEER_LEFT;
 }
 
-/* Whether it has finalized and all that it sent has come. Ask only after a poll that found nothing. */
+/* Whether the peer has finalized and all that it sent has arrived. Ask only after a poll that found nothing. */
 bool hf_peer_is_spent(const struct hf_peer *peer);
 
-/* Ends the operations that still wait for a spent peer, by putting it in `state`, which is LEFT or FAILED. */
+/* Ends the operations that still wait for a finalized peer, by setting its state to HF_PEER_LEFT or HF_PEER_FAILED. */
 void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 
 /* The rest is for transports. */
@@ -199,7 +199,7 @@ void hf_peer_drained(struct hf_peer *peer);
  * peer has finalized. */
 void hf_peer_report_broken(struct hf_peer *peer, const char *cause);
 
-/* Takes the frame off the queue, and tells its owner. */
+/* Takes the frame off the queue, and calls its `sent` callback. */
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
 
 static inline enum hf_shortcut hf_intake_shortcut(struct hf_peer *peer, const struct hf_frame *frame, const void *bytes,
@@ -217,7 +217,7 @@ static inline void hf_intake_begin(struct hf_peer *peer, const struct hf_frame *
         hf_frame_handlers[peer->intake.frame.kind].begin(peer);
 }
 
-/* Counts `size` bytes of payload that are already in place, and ends the frame with its last. */
+/* Counts `size` payload bytes that are already in their buffer. After the last, calls the frame's `end` handler. */
 static inline void hf_intake_advance(struct hf_peer *peer, size_t size)
 {
     peer->intake.payload_left -= size;

@@ -8,9 +8,9 @@ struct hf_shm_link {
     struct hf_ring out, in;
     struct hf_peer *peer;
     uint32_t mailbox;
-    uint32_t in_place;      /* 0 unless `in` is a ring of its own */
-    struct hf_list blocked; /* while the queue waits for room */
-    struct hf_pool pool;    /* the peer's, if this process has had a slot there */
+    uint32_t in_place;      /* where `in` is in the ring file; 0 if `in` is a slot or absent */
+    struct hf_list blocked; /* in hf_shm_blocked while the peer's queue waits for room */
+    struct hf_pool pool;    /* the peer's receive pool, if this process has had a slot there */
     int out_slot;           /* -1 unless `out` is a slot */
     uint32_t recent_frames, counted_since;
 };
@@ -25,7 +25,7 @@ void hf_shm_push(struct hf_peer *peer);
 bool hf_shm_push_blocked(void);
 void hf_shm_ask_for_room(void);
 
-/* The ring to the peer, and its pool, are the daemon's to free, when it gives the peer's mailbox to another. */
+/* Unmaps the ring to the peer and the peer's pool. The daemon frees their memory when it reuses the peer's mailbox. */
 void hf_shm_close_out(struct hf_shm_link *link);
 
 bool hf_shm_poll(void);

@@ -32,7 +32,8 @@ void hf_pool_unmap(struct hf_pool *pool)
     *pool = (struct hf_pool){0};
 }
 
-/* Makes a pool and puts it on the list after `newest`. Returns false with no pool mapped if another was quicker. */
+/* Creates a pool at the head of `list`. Returns false, with nothing mapped, on an error or if the head is no longer
+ * `newest`. */
 static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint32_t newest)
 {
     uint32_t slot_count = HF_MIN((hf_state.control_block->mailbox_count + 63) / 64 * 64, HF_MAILBOX_LIMIT);

@@ -19,13 +19,13 @@ struct hf_slot {
     _Alignas(HF_CELL_BYTES) struct hf_cell cells[HF_SLOT_CELLS];
 };
 
-/* Only this header has its pages from the start. Buffers and slots get theirs when they are first taken. */
+/* Only this header's pages are allocated at the start. Those of a buffer or a slot are allocated on its first use. */
 struct hf_pool_header {
     struct hf_ring_label label;
     uint32_t slot_count;
     _Atomic uint32_t slots_taken;
     _Atomic uint32_t promoted; /* senders that have moved from a slot to a ring */
-    /* A bit for each buffer. */
+    /* Bitmaps of the buffers: those that are in use, and those whose pages are allocated. */
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t borrowed;
     _Atomic uint32_t committed;
     /* A bit for each slot that may have something to read. */

@@ -10,12 +10,12 @@
 
 enum { PIECES_PER_POLL = 64, LOOKS_FOR_AN_ANSWER = 1024 };
 
-static struct hf_shm_link **readers; /* whose `in` is a ring of its own */
+static struct hf_shm_link **readers; /* the links whose `in` is a ring, not a slot */
 static size_t reader_count;
 static uint32_t newest_seen;
 
 static struct hf_pool own_pool;
-static struct hf_shm_link **slot_senders; /* for each slot of that pool; NULL until it is first marked */
+static struct hf_shm_link **slot_senders; /* the link for each slot of `own_pool`; NULL until first marked */
 
 static inline __attribute__((always_inline)) enum hf_shortcut
 deliver(struct hf_peer *peer, const struct hf_frame *frame, const char *data, uint32_t size)
@@ -40,8 +40,8 @@ __attribute__((noinline)) static void read_from_buffer(struct hf_shm_link *link,
     hf_ring_consume(&link->in, 1);
 }
 
-/* Stops early once no further frame is expected: looking at the next cell would be a cache miss, and would hold up the
- * reply. */
+/* Delivers the pieces in the link's incoming ring. Stops early once no further frame is expected, since looking at the
+ * next cell would be a cache miss that delays the reply. */
 static void read_pieces(struct hf_shm_link *link)
 {
     enum hf_shortcut shortcut = HF_SHORTCUT_DECLINED;
@@ -75,7 +75,7 @@ static void read_all_pieces(struct hf_shm_link *link)
         read_pieces(link);
 }
 
-/* Learns who has taken the slots that are marked in one word of the bitmap. */
+/* Connects each new slot that is marked in one word of the `pending` bitmap to its sender's link. */
 static void adopt_slots(uint32_t word, uint64_t marked)
 {
     for (; marked; marked &= marked - 1) {
@@ -134,7 +134,7 @@ static void adopt_pool(uint32_t place)
 
 static void adopt_ring(struct hf_shm_link *link, uint32_t place)
 {
-    /* What the peer put in its slot comes before all that is in the ring. */
+    /* Read the peer's slot first, since its pieces were sent before any in the new ring. */
     adopt_new_slots();
     read_all_pieces(link);
     if (!hf_ring_map(&link->in, link->in_place = place))
@@ -142,7 +142,8 @@ static void adopt_ring(struct hf_shm_link *link, uint32_t place)
     *HF_APPEND(readers, reader_count) = link;
 }
 
-/* Oldest first, since a ring may continue a slot of the pool. */
+/* Maps the rings and the pool that senders have newly made. Oldest first, since a sender may have moved from a slot of
+ * the pool to a ring. */
 __attribute__((noinline)) static void adopt_new_rings(void)
 {
     struct region {

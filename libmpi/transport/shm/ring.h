@@ -7,24 +7,24 @@
 
 enum {
     HF_CELL_BYTES = 64,
-    /* A reader that prefetched more cache lines would take them from a writer that is still copying. */
+    /* The most data cells to prefetch. With more, the reader would take them from a writer that is still copying. */
     HF_MOST_EXPECTED_CELLS = 4,
 };
 
 /* A piece of a frame. Data too long for `small` starts at the next cell. */
 struct hf_cell {
     _Atomic uint32_t marker; /* hf_ring_marker of its position, once it is written */
-    uint32_t size;           /* or HF_CELL_SKIP, or HF_CELL_IN_BUFFER */
+    uint32_t size;           /* bytes of data, or HF_CELL_SKIP, or HF_CELL_IN_BUFFER */
     struct hf_frame frame;   /* in a frame's first piece */
     char small[HF_CELL_BYTES - 8 - sizeof(struct hf_frame)];
 };
 
 _Static_assert(sizeof(struct hf_cell) == HF_CELL_BYTES, "a cell is a cache line");
 
-/* The next piece is at the start of the ring. */
+/* As a cell's size: skip to the start of the ring, where the next piece is. */
 #define HF_CELL_SKIP UINT32_MAX
 
-/* The data is in a buffer of the reader's pool, and `small` holds a struct hf_buffered_piece. */
+/* As a cell's size: the data is in a buffer of the reader's pool, and `small` holds a struct hf_buffered_piece. */
 #define HF_CELL_IN_BUFFER (UINT32_MAX - 1)
 
 struct hf_buffered_piece {
@@ -37,14 +37,14 @@ struct hf_ring_header {
     _Atomic uint32_t writer_waits;
 };
 
-/* One side's view. Positions count cells, and wrap. */
+/* The writer's or the reader's private state for a ring. Positions count cells, and wrap around. */
 struct hf_ring {
     struct hf_ring_header *header;
     struct hf_cell *cells;
     uint32_t capacity;
     uint32_t position;
     uint32_t limit;          /* for the writer: the end of the free space, when it last looked */
-    uint32_t clean_cells;    /* for the writer: consecutive cells, up to a lap, that began with a marker */
+    uint32_t clean_cells;    /* for the writer: cells in a row, up to `capacity`, with no payload over `marker` */
     uint32_t expected_cells; /* data cells to prefetch, guessing that the next piece is as long as the last */
 };
 
@@ -95,7 +95,7 @@ static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t
 {
     struct hf_cell *cell = hf_ring_cell(ring, ring->position);
     uint32_t next = ring->position + cells;
-    /* Old data in the cell that the reader looks at next must not pass for a marker. */
+    /* Old payload in the cell that the reader polls next could look like a valid marker. If it does, clear it. */
     _Atomic uint32_t *stale = &hf_ring_cell(ring, next)->marker;
     if (cells > 1)
         ring->clean_cells = 0;
@@ -109,7 +109,7 @@ static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t
     hf_ring_pass(ring, cells);
 }
 
-/* Where a piece of `cells` cells may be written, or NULL while the ring is too full. At most half the ring. */
+/* Where to write a piece of `cells` cells (at most half the ring), or NULL while the ring is too full. */
 static inline struct hf_cell *hf_ring_reserve(struct hf_ring *ring, uint32_t cells)
 {
     uint32_t to_end = cells == 1 ? 1 : hf_ring_cells_to_end(ring);
@@ -123,15 +123,15 @@ static inline struct hf_cell *hf_ring_reserve(struct hf_ring *ring, uint32_t cel
 static inline void hf_cell_fetch_for_writing(const struct hf_cell *cell)
 {
 #ifdef __x86_64__
-    /* For the baseline processor the builtin fetches only for reading. */
+    /* For baseline x86-64, __builtin_prefetch emits only a prefetch for reading. */
     __asm__("prefetchw %0" : : "m"(*cell));
 #else
     __builtin_prefetch(cell, 1);
 #endif
 }
 
-/* Takes the next piece's cache lines from the reader now, so that the misses overlap the work that leads to a reply.
- * Done much sooner, the reader's polling would take the lines back. */
+/* Prefetches the next piece's cache lines for writing, so that the misses overlap the work that leads to a reply. If
+ * this were done much sooner, the reader's polling would take the lines back. */
 static inline void hf_ring_expect_to_write(const struct hf_ring *ring)
 {
     if (!ring->cells)

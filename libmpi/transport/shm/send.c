@@ -10,9 +10,9 @@
 
 enum {
     LARGEST_RING_SHIFT = 18,
-    /* Pools are used where a ring to every peer would be smaller than this. */
+    /* Pools are used where a ring to every peer would be smaller than 2^ROOMY_RING_SHIFT bytes. */
     ROOMY_RING_SHIFT = 16,
-    /* A peer is busy if it gets BUSY_FRAMES of the RECENT_FRAMES that went through slots. */
+    /* A peer is busy if it gets BUSY_FRAMES of RECENT_FRAMES consecutive frames that are sent through slots. */
     BUSY_FRAMES = 32,
     RECENT_FRAMES = 1024,
     MOST_PROMOTED_PEERS = 16,
@@ -74,8 +74,9 @@ static bool open_link(struct hf_shm_link *link)
     return true;
 }
 
-/* Moves from a slot to a ring, which has more room and a shorter path. The limit holds at both ends, and so bounds both
- * the sender's memory and the receiver's polls. A failure counts too, so that it is not tried for ever. */
+/* Moves the link from a slot to a ring, which is larger and faster. `most_peers` limits such rings at both ends, to
+ * bound the sender's memory and the receiver's polls. A failed attempt counts too, so that it is not retried for
+ * ever. */
 static void promote(struct hf_shm_link *link, uint32_t most_peers)
 {
     _Atomic uint32_t *at_receiver = &link->pool.memory->header.promoted;
@@ -106,7 +107,7 @@ static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link
     HF_CRASH_POINT("ring.frame_written");
     hf_ring_publish(&link->out, (uint32_t)size, cells);
     HF_CRASH_POINT("ring.frame_published");
-    /* Prefetched, since the reader's cache still has the line, and a burst of sends would stall on each in turn. */
+    /* Prefetch a later cell: the reader's cache still has it, so a burst of sends would stall on each cell. */
     if (cells == 1)
         hf_cell_fetch_for_writing(hf_ring_cell(&link->out, link->out.position + CELLS_FETCHED_AHEAD));
     hf_wake_mailbox(link->mailbox);
@@ -161,10 +162,11 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
     return true;
 }
 
-/* For a peer with a pool. Returns the bytes of payload that it wrote, or -1. */
+/* Writes one piece to a peer that has a receive pool. Returns the payload bytes written, or -1 if there is no room. */
 __attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
 {
-    /* So that the sender need not wait for a peer that computes. Half of the rings are kept for busy peers. */
+    /* If the slot is filling up, move to a ring, so as not to wait for a peer that is computing. Only half of the
+     * allowed rings are used for this; the rest are kept for busy peers. */
     if (link->out_slot >= 0 && !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
         promote(link, MOST_PROMOTED_PEERS / 2);
     size_t size = piece_size(&link->out, outgoing);

@@ -34,7 +34,7 @@ void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox)
     hf_list_init(&link->blocked);
     peer->transport = &hf_shm_by_ring;
     peer->link = link;
-    /* A job may spawn for ever, so the rings of those that come and go must be given back. */
+    /* Free the rings of another world's process when it finalizes, or repeated spawns would leak them. */
     if (peer->proc - hf_state.welcome->world_first >= hf_state.welcome->world_size)
         hf_peer_watch(peer);
 }

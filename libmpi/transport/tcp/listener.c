@@ -27,13 +27,13 @@ struct caller {
     size_t got;
 };
 
-/* The library's lock will not do: a single-threaded program does not take it. */
+/* Guards the state below against the progress thread. A single-threaded program does not take the library's lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
 static int listener = -1;
-static int sockets = -1; /* an epoll set of the listener and the strangers, whose greetings have not come yet */
-static int bell = -1;    /* readable while any is in `welcomed` */
+static int sockets = -1; /* an epoll set of the listener and the connections that have not sent a greeting yet */
+static int bell = -1;    /* an eventfd that is readable while `welcomed` is not empty */
 static ino_t listener_inode;
 static struct hf_greeting expected;
 

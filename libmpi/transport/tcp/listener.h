@@ -12,9 +12,10 @@ struct hf_greeting {
     uint32_t from, to;
 };
 
-/* Adds descriptors to the epoll set, with NULL as their data. When one is readable, call the two functions below. */
+/* Starts listening, and adds descriptors to `epoll_fd` with NULL as their data. When one is readable, call
+ * hf_listener_poll and then hf_listener_take. */
 int hf_listener_start(int epoll_fd, uint16_t *port);
 void hf_listener_poll(void);
 
-/* Returns a connection that has been welcomed, and the name of the process at its other end; or -1. */
+/* Returns the socket of a welcomed connection, or -1. Sets `*from` to the peer's id, as hf_proc_export gives it. */
 int hf_listener_take(uint32_t *from);

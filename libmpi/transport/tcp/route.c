@@ -14,7 +14,7 @@
 #include "proto/base/descriptors.h"
 #include "proto/wire/socket.h"
 
-/* The peer's daemon answers before each attempt, so this many failures cannot be due to a passing partition. */
+/* Each attempt follows an answer from the peer's daemon, so this many failures cannot be due to a brief partition. */
 enum { DIAL_ATTEMPTS = 3 };
 
 struct hf_sockets hf_sockets = {
@@ -48,7 +48,7 @@ static struct hf_connection *add_connection(int fd, struct hf_route *route)
 void hf_connection_close(struct hf_connection *connection)
 {
     hf_connection_await_room(connection, false);
-    /* The daemon's copy of the socket would keep it in the epoll set. */
+    /* Remove it explicitly: after close, the daemon's copy of the socket would keep it in the epoll set. */
     watch(connection, EPOLL_CTL_DEL);
     close(connection->fd);
     connection->fd = -1;

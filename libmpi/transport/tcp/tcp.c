@@ -25,11 +25,11 @@ enum {
 
 static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF_LIST_INIT(draining);
 static _Atomic unsigned polls_until_epoll;
-/* An upgrade carries some stream, so the sockets are read only now and then, and most polls make no system call. */
+/* Set once UCX has taken over a stream. The sockets are then rarely read, so most polls make no system call. */
 static bool relaxed;
 
 /* A lone CREDIT frame can wait: it would delay the reply to the last message, and the peer still has most of its
- * window. */
+ * flow-control credit. */
 static bool is_one_credit(const struct hf_list *queue)
 {
     return queue->next == queue->previous &&
@@ -43,7 +43,7 @@ static bool gather(struct hf_route *route)
         return false;
     if (hf_list_empty(&route->recent)) {
         unsigned most = (unsigned)hf_settings.sends_before_gathering;
-        /* After a burst another is likely. */
+        /* After a burst of sends another is likely, so start batching sooner. */
         route->sends_at_once = route->last_burst > most ? HF_MIN(most, 1) : most;
         hf_list_append(&recently_used, &route->recent);
     }
@@ -155,8 +155,8 @@ static bool finish_drain(struct hf_route *route, bool at_once)
     return true;
 }
 
-/* A dead peer's daemon closes its connections after their last byte. If that never arrives, the node timeout ends the
- * wait. */
+/* Reads dead peers' connections to their end. A dead peer's daemon closes them after their last byte; if the close
+ * never arrives, the node timeout ends the wait. */
 static bool poll_draining(void)
 {
     bool happened = false;
@@ -205,7 +205,7 @@ static bool poll_sockets(void)
 static void drain(struct hf_peer *peer, bool node_lost)
 {
     struct hf_route *route = peer->link;
-    /* It may have dialled, sent and died before this process looked. */
+    /* The peer may have connected, sent and died before this process took its connection from the listener. */
     hf_routes_adopt();
     if (!finish_drain(route, node_lost) && hf_list_empty(&route->draining))
         hf_list_append(&draining, &route->draining);

@@ -5,10 +5,10 @@
 
 enum {
     READ_BYTES = 32 * HF_KIB,
-    /* From this size on, a payload is read in place. */
+    /* From this size on, a payload is read directly into its destination buffer. */
     IN_PLACE_BYTES = 4 * HF_KIB,
     VECTORS = 256,
-    /* Up to this size, copying frames together is cheaper than a vector for the kernel. */
+    /* Up to this size, copying frames into one buffer is cheaper than passing an iovec array to sendmsg. */
     FLAT_BYTES = 4 * HF_KIB,
     BATCH_BYTES = HF_MIB,
 };

@@ -5,7 +5,7 @@
 
 enum hf_wire_result { HF_WIRE_IDLE, HF_WIRE_MOVED, HF_WIRE_BROKEN };
 
-/* Reads once, and delivers what came. When broken, errno is the cause, or 0 at the end of the stream. */
+/* Reads once, and delivers what came. After HF_WIRE_BROKEN, errno is the cause, or 0 at the end of the stream. */
 enum hf_wire_result hf_wire_read(int fd, struct hf_framing *framing, struct hf_peer *peer);
 
 /* Writes the peer's queue until it is empty or the socket is full. */

@@ -25,5 +25,5 @@ extern struct hf_ucx hf_ucx __attribute__((visibility("hidden")));
 
 bool hf_has_rdma_device(void);
 
-/* Fills in `hf_ucx`. */
+/* Loads UCX, creates the worker, and fills in `hf_ucx`. */
 int hf_ucx_load(void);

@@ -3,7 +3,7 @@
  * report an endpoint as connected although it leads nowhere, as when all hosts have the same address on a container
  * bridge. So no send waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
  *
- * Active messages have no order, so each chunk carries its place in the stream.
+ * Active messages have no order, so each chunk carries its byte offset in the stream.
  *
  * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
 #include "libmpi/transport/ucx/ucx.h"
@@ -27,10 +27,10 @@ enum {
     POLLS_BEFORE_FLUSH = 16384
 };
 
-/* The position of a probe. */
+/* The `position` that marks a chunk as a probe, which is not part of the stream. */
 #define NOWHERE UINT64_MAX
 
-/* In an HF_FRAME_UCX_OFFER without payload: the probe has come. */
+/* A flag of an HF_FRAME_UCX_OFFER without payload: the peer's probe has arrived. */
 enum { ECHO = 1 };
 
 struct chunk_header {
@@ -39,7 +39,7 @@ struct chunk_header {
 
 struct sent_chunk {
     struct hf_list link;
-    struct hf_list finished; /* the frames that end in it */
+    struct hf_list finished; /* the frames whose last byte is in this chunk */
     void *request;
     struct chunk_header header;
     char data[];
@@ -48,7 +48,7 @@ struct sent_chunk {
 struct received_chunk {
     struct hf_list link;
     uint64_t position;
-    void *data; /* UCX's */
+    void *data; /* owned by UCX until ucp_am_data_release */
     size_t size;
 };
 
@@ -60,12 +60,12 @@ struct lane {
     uint64_t own_token;
     struct chunk_header probe; /* has the peer's token */
     ucp_ep_h endpoint;
-    void *flush; /* a request; the first connects the endpoint */
+    void *flush; /* the UCX request of a flush in progress; the first flush connects the endpoint */
     ucs_status_t trouble;
     bool probe_sent, owes_echo, echoed, carries, unflushed, closed;
     bool errand;
     unsigned polls_until_flush;       /* 0 if none is due */
-    struct hf_list sending, received; /* by position */
+    struct hf_list sending, received; /* lists of chunks, in stream order */
     int sending_count;
 };
 
@@ -112,7 +112,8 @@ static bool is_over(struct lane *lane, void **request)
     return true;
 }
 
-/* After an error the frames stay pending, until the daemons declare one end failed. */
+/* Frees the chunks that UCX has sent, and completes their frames. After an error the frames stay pending, until the
+ * daemons declare one end failed. */
 static bool finish_chunks(struct lane *lane)
 {
     bool any = false;
@@ -266,7 +267,7 @@ static void send_probe(struct lane *lane)
 static bool serve(struct lane *lane)
 {
     bool flushed = lane->flush && is_over(lane, &lane->flush);
-    /* Not sooner: UCX 1.13 aborts if the peer dies while a long message waits for the connection. */
+    /* Probe only once connected: UCX 1.13 aborts if the peer dies while a long message waits for the connection. */
     if (!lane->probe_sent && lane->endpoint && !lane->flush && !lane->trouble)
         send_probe(lane);
     bool probed = lane->owes_echo;
@@ -300,7 +301,7 @@ static bool poll_worker(void)
         hf_list_remove(&lane->busy);
         happened |= serve(lane);
     }
-    /* The descriptor wakes a sleeper only if the worker was armed when it had nothing to do. */
+    /* Arm the worker before a sleep: `wakeup_fd` fires only if the worker was armed when it had nothing to do. */
     if (!happened && atomic_load_explicit(&hf_state.mailbox->sleep, memory_order_relaxed))
         happened = hf_ucx.ucp_worker_arm(hf_ucx.worker) == UCS_ERR_BUSY;
     return happened;
