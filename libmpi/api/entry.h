@@ -1,4 +1,4 @@
-/* What the generated entry points are made of. */
+/* Macros and helpers for the generated MPI entry points. */
 #pragma once
 
 #include <limits.h>
@@ -38,7 +38,7 @@ static inline int hf_narrow(MPI_Count value)
     return value > INT_MAX ? MPI_UNDEFINED : (int)value;
 }
 
-/* For a call that only reads a field. */
+/* Stores `value` in `*result`. It implements the MPI calls that only get or set a field. */
 static inline int hf_give(int *result, int value)
 {
     *result = value;

@@ -6,10 +6,10 @@
 #include "libmpi/base/lock.h"
 #include "proto/base/map.h"
 
-/* Above every predefined key. */
+/* User keyvals are numbered from here, above every predefined keyval. */
 enum { FIRST_KEYVAL = 4096 };
 
-/* It lasts until it is freed and no attribute uses it. */
+/* An attribute key. It lives until the program has freed it and no attribute uses it. */
 struct keyval {
     int number, references;
     bool freed;

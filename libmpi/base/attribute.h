@@ -3,7 +3,7 @@
 
 #include "libmpi/base/error.h"
 
-/* The three kinds' callbacks differ only in their handle's type. */
+/* Communicators, datatypes and windows share these callback types, since only the handle's type differs. */
 typedef int hf_attribute_copier(void *handle, int keyval, void *extra_state, void *value, void *copy, int *flag);
 typedef int hf_attribute_deleter(void *handle, int keyval, void *value, void *extra_state);
 
@@ -15,7 +15,7 @@ int hf_attribute_set(struct hf_object *object, int keyval, void *value);
 int hf_attribute_get(struct hf_object *object, int keyval, void *value_out, int *found);
 int hf_attribute_delete(struct hf_object *object, int keyval);
 
-/* Stop at the first callback that fails. Deletion goes from the newest to the oldest. */
+/* Copy or delete all of an object's attributes, stopping at the first callback that fails. Deletion is newest first. */
 int hf_attributes_copy(struct hf_object *from, struct hf_object *to);
 int hf_attributes_delete(struct hf_object *object);
 

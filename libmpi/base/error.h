@@ -28,6 +28,6 @@ const char *hf_error_detail(void);
 struct hf_object *hf_error_blamed(void);
 void hf_error_forget(void);
 
-/* For a predefined class, such as "MPI_ERR_TAG" and "invalid tag". NULL for any other number. */
+/* A predefined error class's name and text, such as "MPI_ERR_TAG" and "invalid tag". NULL for any other number. */
 const char *hf_error_class_name(int error);
 const char *hf_error_class_text(int error);

@@ -8,7 +8,7 @@
 
 #include "proto/base/list.h"
 
-/* A thread that sleeps while another, the leader, polls for it. */
+/* A thread that sleeps in an MPI wait while another thread polls for it. */
 struct follower {
     struct hf_list link;
     const bool *complete;
@@ -26,7 +26,7 @@ static _Atomic uint32_t rousings;
 static _Atomic int contenders;
 static void (*deferred)(void);
 static bool (*keeps_locking)(void);
-static int suspended; /* calls that will take the lock again */
+static int suspended; /* calls between hf_lock_suspend and hf_lock_resume */
 static _Thread_local bool has_called __attribute__((tls_model("initial-exec")));
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
@@ -42,7 +42,7 @@ static void take(void)
 static void rouse(struct follower *follower)
 {
     hf_list_remove(&follower->link);
-    /* Counted as a contender from now on. Otherwise a thread that spins while holding the lock would starve it. */
+    /* Count the woken thread as a contender now, or a thread that spins with the lock held would starve it. */
     contenders++;
     to_wake |= follower->bit;
     follower->roused = true;
@@ -60,7 +60,7 @@ static void spread_news(void)
         hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
 }
 
-/* Followers are woken after the mutex is free, so that one that takes this thread's core can go on. */
+/* Unlocks the mutex before it wakes sleeping threads, so that one that preempts this thread does not block on it. */
 static void let_go(void)
 {
     if (hf_state.threaded)
@@ -89,7 +89,7 @@ bool hf_lock_try(void)
 void hf_lock_enter(void)
 {
     hf_lock_acquire();
-    /* Any thread may call MPI_Initialized, while another turns the lock off. */
+    /* Check again: any thread may call MPI_Initialized, even while another is turning locking off. */
     if (HF_UNLIKELY(!hf_locking))
         hf_lock_release();
 }
@@ -99,7 +99,7 @@ void hf_lock_release(void)
     /* A call that began before the lock was turned on holds nothing. */
     if (held == 1)
         let_go();
-    /* Last, so that a signal handler's MPI_Abort does not wait for a mutex that this thread still has. */
+    /* `held` drops after the unlock, or an MPI_Abort in a signal handler could deadlock on this thread's own mutex. */
     if (held)
         held--;
 }
@@ -163,7 +163,7 @@ void hf_lock_while(bool (*is_needed)(void))
     keeps_locking = is_needed;
 }
 
-/* A child has only the thread that forked, so no other would release the mutex. */
+/* Resets the mutex after a fork: if another thread held it, that thread does not exist in the child to unlock it. */
 static void free_in_child(void)
 {
     if (!held)

@@ -4,7 +4,8 @@
 
 #include "libmpi/base/state.h"
 
-/* Set permanently with `hf_state.threaded`, or for a time by `hf_lock_while`. It changes only under the lock. */
+/* Whether MPI calls take the lock. It is set for good by `hf_lock_enable`, or for a time by `hf_lock_while`, and
+ * changes only under the lock. */
 extern bool hf_locking __attribute__((visibility("hidden")));
 
 bool hf_lock_try(void);
@@ -32,10 +33,10 @@ void hf_lock_defer(void (*work)(void));
 /* Turns the lock on from inside an MPI call, which then holds it. */
 void hf_lock_enable(void);
 
-/* The same, but only until `is_needed` returns false. That is called, under the lock, whenever an MPI call returns. */
+/* Like hf_lock_enable, but only until `is_needed` returns false. Each MPI call checks it on return, under the lock. */
 void hf_lock_while(bool (*is_needed)(void));
 
-/* Brackets a callback or a system call that may block: other threads can use MPI meanwhile. */
+/* Release and retake the lock around a callback or a blocking system call, so other threads can use MPI meanwhile. */
 int hf_lock_suspend(void);
 void hf_lock_resume(int depth);
 
@@ -45,14 +46,14 @@ extern _Atomic unsigned hf_calling_threads __attribute__((visibility("hidden")))
 /* Set by any event that another thread may be waiting for. Waiters are woken when the lock is next released. */
 extern bool hf_news __attribute__((visibility("hidden")));
 
-/* Set, with `hf_news`, by a fault, which may end a wait whose request is not complete. */
+/* Set with `hf_news` after an error or failure, to wake even the waiting threads whose requests are not complete. */
 extern bool hf_alarm __attribute__((visibility("hidden")));
 
 /* Releases the lock and sleeps until `hf_news` is set. If `complete` is not NULL, sleeps on until `*complete` or
  * `hf_alarm` is set too. */
 void hf_lock_await_news(const bool *complete);
 
-/* Ends the oldest such wait, if there is one, when the lock is next released. */
+/* Wakes the thread that has slept longest in hf_lock_await_news, if any, when the lock is next released. */
 void hf_lock_rouse_one(void);
 
 /* Wakes the waiters if `hf_news` is set, and briefly releases the lock if another thread may want it. */

@@ -5,7 +5,7 @@
 #include "libmpi/base/extensions.h"
 #include "proto/base/util.h"
 
-/* Runs when the library is loaded. */
+/* Marks a function that runs when the library is loaded. */
 #define HF_AT_LOAD __attribute__((constructor))
 
 /* The values are unusual, so that a stale or stray handle is seldom taken for a valid one. */
@@ -22,7 +22,7 @@ enum hf_kind {
     HF_KIND_REQUEST,
     HF_KIND_SESSION,
     HF_KIND_WIN,
-    HF_KIND_PENDING_COMM, /* its nonblocking constructor is not complete, so only some local calls accept it */
+    HF_KIND_PENDING_COMM, /* a communicator still under construction, which only some local calls accept */
 };
 
 enum { HF_LOWEST_ADDRESS = 65536 };
@@ -30,10 +30,10 @@ enum { HF_LOWEST_ADDRESS = 65536 };
 struct hf_object {
     enum hf_kind kind;
     int references;
-    int predefined; /* its handle, or 0 */
-    int integer;    /* its handle as an integer, once someone has asked */
+    int predefined; /* its predefined handle, or 0 */
+    int integer;    /* its Fortran handle; 0 until first requested */
     void (*destroy)(struct hf_object *object);
-    struct hf_errhandler *errhandler; /* for the kinds that have one; released with the object */
+    struct hf_errhandler *errhandler; /* for communicators, windows, files and sessions; released with the object */
     struct hf_attribute *attributes;
 };
 
@@ -45,7 +45,7 @@ static inline void hf_object_init(struct hf_object *object, enum hf_kind kind, v
     *object = (struct hf_object){.kind = kind, .references = 1, .destroy = destroy};
 }
 
-/* The kind of keys and error handlers that the object takes. */
+/* The object's kind for matching keyvals and error handlers. A pending communicator counts as a communicator. */
 static inline enum hf_kind hf_kind_of(const struct hf_object *object)
 {
     return object->kind == HF_KIND_PENDING_COMM ? HF_KIND_COMM : object->kind;
@@ -54,7 +54,7 @@ static inline enum hf_kind hf_kind_of(const struct hf_object *object)
 /* Gives an initialised object a predefined handle. */
 void hf_object_predefine(struct hf_object *object, const void *handle);
 
-/* NULL for the null handle, and for anything that is not a live handle of this kind. */
+/* The object behind `handle`. NULL for the null handle, and for anything that is not a live handle of this kind. */
 static inline void *hf_object_from(const void *handle, enum hf_kind kind)
 {
     struct hf_object *object = (struct hf_object *)handle;
@@ -71,7 +71,7 @@ static inline void *hf_handle_of(const void *any_object, void *null_handle)
     return !object ? null_handle : object->predefined ? (void *)(uintptr_t)object->predefined : (void *)object;
 }
 
-/* Both accept NULL. */
+/* hf_retain adds a reference and hf_release drops one. Both ignore NULL. */
 static inline void *hf_retain(const void *any_object)
 {
     struct hf_object *object = (struct hf_object *)any_object;

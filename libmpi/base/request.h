@@ -1,4 +1,4 @@
-/* What all requests share. Each kind embeds this first, and says through its class how it differs. */
+/* The base of every MPI request. Each kind of request has it as its first field, and supplies its own methods. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -6,12 +6,13 @@
 
 struct hf_request;
 
-/* Any of these may be NULL. */
+/* The methods of one kind of request. Any of them may be NULL. */
 struct hf_request_class {
-    /* Only persistent requests have this. The request is marked active first; on an error nothing has started. */
+    /* Implements MPI_Start, for persistent requests only. The request is already marked active. After an error nothing
+     * has started. */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
-    /* Replaces the usual filling of a status and return of `error`. `status` may be MPI_STATUS_IGNORE. */
+    /* Overrides how hf_request_query fills the status and finds the error. `status` may be MPI_STATUS_IGNORE. */
     int (*query)(struct hf_request *request, MPI_Status *status);
     /* Called when a wait or test has consumed the completion, or the request is freed and complete. */
     int (*retire)(struct hf_request *request);
@@ -33,7 +34,7 @@ struct hf_request {
     MPI_Count bytes;
 };
 
-/* The request starts out active, unless it is persistent. Whoever sets `owner` keeps that alive. */
+/* The request starts out active, unless it is persistent. Code that sets `owner` must keep the owner alive. */
 static inline void hf_request_init(struct hf_request *request, const struct hf_request_class *class,
                                    void (*destroy)(struct hf_object *))
 {
@@ -46,7 +47,7 @@ static inline void hf_request_init(struct hf_request *request, const struct hf_r
     };
 }
 
-/* The request may be gone when this returns. */
+/* Marks the request complete. Its `on_complete` callback may free it before this returns. */
 static inline void hf_request_complete(struct hf_request *request, int error)
 {
     request->error = error;
@@ -58,7 +59,7 @@ static inline void hf_request_complete(struct hf_request *request, int error)
         request->on_complete(request);
 }
 
-/* The outcome of a complete request. */
+/* Fills `status` from a complete request, and returns the request's error. */
 static inline int hf_request_query(struct hf_request *request, MPI_Status *status)
 {
     if (request->class->query)

@@ -11,7 +11,7 @@
 
 enum { GIB = 1024 * HF_MIB, MINUTE_US = 60 * 1000 * 1000 };
 
-/* Ranks may differ in a setting; must all agree on it; or can only have it from the environment. */
+/* Scopes. LOCAL may differ between ranks, EQUAL must not, and FIXED can be set only in the environment. */
 enum { LOCAL = MPI_T_SCOPE_LOCAL, EQUAL = MPI_T_SCOPE_ALL_EQ, FIXED = MPI_T_SCOPE_READONLY };
 
 struct hf_settings hf_settings;

@@ -17,12 +17,12 @@ struct hf_settings {
     int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
     int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;
     int connect_timeout_s, event_queue;
-    unsigned changes; /* by tools */
+    unsigned changes; /* counts writes through MPI_T */
 };
 
 extern struct hf_settings hf_settings __attribute__((visibility("hidden")));
 
-/* These are the categories of the tools interface. */
+/* The MPI_T categories into which settings and performance variables are grouped. */
 enum hf_topic {
     HF_TOPIC_MESSAGES,
     HF_TOPIC_WAITING,
@@ -33,7 +33,7 @@ enum hf_topic {
     HF_TOPIC_COUNT
 };
 
-/* Names for the numbers from 0 up. */
+/* An MPI_T enumeration: `names[i]` is the name of the value i. */
 struct hf_names {
     const char *title;
     int count;
@@ -62,7 +62,7 @@ extern const int hf_setting_count __attribute__((visibility("hidden")));
 /* Reads the environment. Once that has succeeded, later calls do nothing. */
 int hf_settings_load(void);
 
-/* Says on standard error which variables of the environment are nearly a setting's name. */
+/* Warns on standard error of environment variables that look like misspelled settings. */
 void hf_settings_warn_of_typos(void);
 
 /* The values that a setting takes, such as "from 0 to 1 MiB". The caller frees the text. */

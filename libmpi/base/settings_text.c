@@ -1,4 +1,4 @@
-/* Settings as people write them in the environment. */
+/* Parsing settings from environment variables, and describing their valid values. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,7 +54,7 @@ static int unit_bytes(const char *text)
     return unit ? HF_KIB << 10 * (unit - units) : 1;
 }
 
-/* Negative if the text means nothing. */
+/* Parses a setting's value. Returns a negative number if the text is invalid. */
 static long long value_of(const struct hf_range *range, const char *text)
 {
     for (int i = 0; range->choices && i < range->choices->count; i++)

@@ -1,15 +1,15 @@
-/* Who this process is. Set when it joins its job, and read everywhere. */
+/* The library's global state: this process's identity and its job. It is set when the process joins the job. */
 #pragma once
 
 #include "proto/base/procs.h"
 #include "proto/layout/control_block.h"
 
-/* The call that started this process, if mpiexec did not. */
+/* How this process was started: with its job, or by another process's spawn or repair call. */
 struct hf_origin {
     enum { HF_STARTED_WITH_JOB, HF_STARTED_BY_SPAWN, HF_STARTED_BY_REPAIR } kind;
-    struct hf_runs group; /* the processes that made the call */
-    uint64_t context;     /* of the communicator that it made */
-    /* For a repair: the failed members in rank order, whose replacements have the ids from `first_proc` on. */
+    struct hf_runs group; /* the processes that called the spawn or repair */
+    uint64_t context;     /* context id of the communicator that their call made */
+    /* For a repair: the failed processes in rank order. Their replacements have consecutive ids from `first_proc`. */
     const uint32_t *replaced;
     size_t replaced_count;
     uint32_t first_proc;
@@ -23,10 +23,10 @@ struct hf_welcome {
     bool tolerates_faults; /* the job goes on when a process fails */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
-    const char *listen_address;       /* for connections from other nodes; empty if the cluster has one node */
-    uint16_t first_port, last_port;   /* to listen on; 0 for any */
+    const char *listen_address;       /* where to listen for other nodes; empty if the cluster has one node */
+    uint16_t first_port, last_port;   /* the range of TCP ports to listen on; 0 for any */
     uint64_t node_timeout_ms;
-    const uint8_t *secret; /* HF_SECRET_BYTES, which a connection to this process must present */
+    const uint8_t *secret; /* the job's secret, of HF_SECRET_BYTES, which connecting peers must present */
     struct hf_origin origin;
 };
 
@@ -38,7 +38,7 @@ struct hf_state {
     bool is_forked_child; /* a child of the rank, which must not touch the rank's rings and sockets */
     const char *call;     /* the MPI function that was called last */
     uint32_t proc;
-    uint32_t job_number; /* see proto/wire/connected.h */
+    uint32_t job_number; /* identifies the job among connected jobs; see proto/wire/connected.h */
     uint32_t mailbox_index;
     uint32_t notices_seen; /* how far this process has read its mailbox, in bytes */
     uint64_t job, node;

@@ -5,8 +5,8 @@
 
 #include "proto/base/util.h"
 
-/* A short message costs only one increment here. Its bytes are derived from the counters of flow control: the credit
- * that has been returned, and what is still outstanding with each peer. */
+/* Message counts for one direction. To keep eager messages cheap, their bytes are not counted but derived from flow
+ * control: the credit returned so far, plus what is outstanding with each peer. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;
@@ -18,7 +18,7 @@ struct hf_statistics {
     uint64_t sleeps, sleep_ns;
     uint64_t revokes, agreements, recovery_ns;
     uint64_t checkpoints, checkpoint_ns;
-    _Atomic uint64_t file_bytes_read, file_bytes_written; /* files are served without the lock */
+    _Atomic uint64_t file_bytes_read, file_bytes_written; /* atomic, since file I/O runs without the lock */
 };
 
 extern struct hf_statistics hf_statistics __attribute__((visibility("hidden")));
@@ -40,7 +40,7 @@ struct hf_incident {
     };
 };
 
-/* There is one listener, which is called with the lock, on any thread, and must not wait. */
+/* Sets the one callback for failures and revokes. It runs under the lock, on any thread, and must not block. */
 void hf_incidents_listen(void (*listener)(const struct hf_incident *incident));
 
 void hf_note_failure(uint32_t proc, bool with_node);

@@ -1,5 +1,5 @@
-/* The mark is the job's id, in the file that mpiexec locks, so no other file is left behind. Each process writes it, or
- * finds it, only once. */
+/* Whether this process has written or seen the mark, which it need do only once. The mark is the job's id, stored in
+ * mpiexec's lock file so that no extra file is left behind. */
 #include "libmpi/checkpoint/directory.h"
 
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* For a group's first rank. Returns whether the directory now has this job's mark. */
+/* Rank 0 writes the job's id to the directory as a mark, and the others look for it. True means that it is there. */
 bool hf_directory_mark(void);
 
 bool hf_directory_shows_mark(void);

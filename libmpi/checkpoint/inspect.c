@@ -103,7 +103,7 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
     return error;
 }
 
-/* Whether to skip a damaged version in favour of the next one with the same number, as a query does. */
+/* Whether `versions[0]` is damaged and the next has the same number. A read then skips it, as a query does. */
 static bool yields_to_twin(const char *name, const struct hf_saved_version *versions, size_t count, int rank)
 {
     struct description found;

@@ -16,7 +16,8 @@
 #include "proto/base/descriptors.h"
 #include "proto/layout/checkpoint_format.h"
 
-/* The daemon closes a superseded version on another thread, so an immediate next checkpoint may have to wait for it. */
+/* The daemon closes a superseded version's memfd on another thread, so a checkpoint that follows at once waits up to
+ * CLOSE_PATIENCE_US to reuse it. */
 enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };
 
 struct kept_file {
@@ -88,7 +89,7 @@ static bool protect(struct kept_file *file, int protection)
     return protect(file, protection);
 }
 
-/* Takes one idle file of this size to the front, if there is one, and frees the other idle ones. */
+/* Moves an unused memfd of this size to `files[0]`, and returns whether there was one. Frees the other unused ones. */
 static bool find_idle(struct kept_files *kept, size_t size)
 {
     bool found = false;
@@ -107,7 +108,7 @@ static bool find_idle(struct kept_files *kept, size_t size)
     return found;
 }
 
-/* Returns the descriptor to hand out, or -1 if a fresh file is needed. */
+/* Copies the part into a reused memfd. Returns a descriptor for the daemon, or -1 if a new memfd is needed. */
 static int refill(struct kept_files *kept, const struct iovec *pieces, size_t count, size_t size)
 {
     for (int waited_us = 0; !find_idle(kept, size); waited_us += CLOSE_POLL_US) {
@@ -127,7 +128,7 @@ static int refill(struct kept_files *kept, const struct iovec *pieces, size_t co
     return lent;
 }
 
-/* Unlike a store through a mapping, a write reports a lack of memory. */
+/* Copies the part into a new memfd. It uses write(), which reports a lack of memory, unlike a store through mmap. */
 static int fill_fresh(struct kept_files *kept, const struct iovec *pieces, size_t count, size_t size, int *fd)
 {
     bool good = (*fd = HF_OWN_FD(hf_part_file_new(size))) >= 0;

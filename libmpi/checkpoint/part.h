@@ -1,4 +1,4 @@
-/* Making this rank's part of a checkpoint: a file in memory with the window's shape and contents. */
+/* Making this rank's part of a checkpoint: a memfd with the sizes of the window's regions, and then their contents. */
 #pragma once
 
 #include "libmpi/rma/window.h"

@@ -15,7 +15,7 @@ struct verdict {
 
 struct proposal {
     struct hf_saved_version version; /* numbered 0 when there is none left */
-    struct verdict verdict;          /* on rank 0's part, or on the search */
+    struct verdict verdict;          /* the result of opening rank 0's part, or why no version is left */
 };
 
 static struct verdict verdict_of(int error)
@@ -26,8 +26,8 @@ static struct verdict verdict_of(int error)
     return verdict;
 }
 
-/* Replaces each rank's verdict with that of the last rank that has an error, if one has. The ranks also learn whether
- * any has `on_disk` set. */
+/* Collective. If any rank's `verdict` is an error, all get the highest such rank's. `*on_disk` becomes the OR of all
+ * ranks' values. */
 static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on_disk)
 {
     int values[] = {verdict->error ? comm->rank : -1, *on_disk};
@@ -59,7 +59,7 @@ static int open_own_part(const struct hf_win *win, const char *name, struct hf_s
     return MPI_SUCCESS;
 }
 
-/* What rank 0 has yet to try. */
+/* Rank 0's list of versions to propose, and the error to report if none is left. */
 struct search {
     struct hf_saved_version *versions;
     size_t count, next;
@@ -77,7 +77,7 @@ static struct proposal propose(const struct hf_win *win, const char *name, struc
     return (struct proposal){version, verdict_of(open_own_part(win, name, version, part))};
 }
 
-/* Leaves `*number` 0 if there has never been a version. */
+/* Collectively picks the newest version whose parts all open. `*number` is 0 if no version was ever saved. */
 static int choose(const struct hf_win *win, const char *name, struct search *search, struct hf_open_part *part,
                   uint64_t *number)
 {

@@ -15,11 +15,11 @@
 #include "libmpi/process/job_request.h"
 #include "proto/base/crash_point.h"
 
-/* What each rank tells rank 0. */
+/* What each rank reports to rank 0 after storing its part. */
 struct receipt {
     struct hf_stored_part part;
     int error;
-    bool lacks_mark; /* it does not see what rank 0 wrote in the checkpoint directory */
+    bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
     char detail[179];
 };
 
@@ -36,7 +36,7 @@ static int store(const struct hf_win *win, const char *name, uint64_t id, struct
     return error;
 }
 
-/* New versions replace old ones, so saving must check the provenance just as restoring does. */
+/* Refuses to save over a checkpoint that another command or input made, since new versions replace old ones. */
 static int check_provenance(struct hf_checkpoint_commit *commit)
 {
     struct hf_part_metadata *newest = hf_checkpoint_newest_metadata(commit->name);

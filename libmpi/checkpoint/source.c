@@ -59,7 +59,7 @@ static char *path_of_part(const char *name, struct hf_saved_version version, uin
 static const char *check_part(int fd, const struct hf_part_header *header, struct hf_saved_version version,
                               uint32_t rank)
 {
-    /* So that a program that reads a part in pieces has its checksum verified only once. */
+    /* The last part whose checksum passed, so that reading a part in pieces verifies it only once. */
     static struct hf_part_header last_summed;
     if (header->id != version.id || header->version != version.version || header->rank != rank)
         return "it belongs to another version or rank";
@@ -79,7 +79,7 @@ static int open_on_disk(const char *name, struct hf_saved_version version, uint3
     int error = hf_provenance_check(name, metadata);
     if (!problem && !error)
         problem = check_part(part->fd, &header, version, rank);
-    /* Only the end of the path, to leave room for the cause. */
+    /* Show only the path within the directory, so that the cause fits in the error text. */
     if (problem)
         error = hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s",
                         path + strlen(hf_state.welcome->checkpoint_directory) + 1, problem);

@@ -7,7 +7,7 @@
 
 int hf_checkpoint_check_name(const char *name);
 
-/* Newest first. The one in memory, if there is one, never counts as partial. The caller frees the array. */
+/* Lists a checkpoint's versions, newest first. The version in memory is never partial. The caller frees the array. */
 int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count);
 
 struct hf_open_part {
@@ -18,13 +18,13 @@ struct hf_open_part {
     off_t data_offset;
 };
 
-/* Fails with MPI_ERR_IO for a part that is lost or damaged, and with MPI_ERR_ARG for another command's. Release it
- * whatever the result. */
+/* Fails with MPI_ERR_IO if the part is lost or damaged, and with MPI_ERR_ARG if another command or input saved it. Call
+ * hf_part_release whatever the result. */
 int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part);
 int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer);
 void hf_part_release(struct hf_open_part *part);
 
-/* Of the newest version on disk that has a readable header, or NULL. The caller frees it. */
+/* The metadata of the newest version on disk that has a readable header, or NULL. The caller frees it. */
 struct hf_part_metadata *hf_checkpoint_newest_metadata(const char *name);
 
 /* Says on standard error that a version is skipped: because it is partial, or else for `cause`. */

@@ -5,10 +5,10 @@
 #include "libmpi/message/inbox.h"
 #include "proto/wire/context.h"
 
-/* A communicator's contexts, from its first. */
+/* Offsets from `comm->context` of the context ids for each kind of traffic. */
 enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED };
 
-/* A window and a file each have a private communicator, which carries their name. As in survey.proto. */
+/* Whose communicator it is: a window or file has a private one, named after it. The values match survey.proto. */
 enum hf_comm_purpose { HF_FOR_PROGRAM, HF_FOR_WINDOW, HF_FOR_FILE };
 
 /* State that a higher layer keeps with a communicator, made on first use. */
@@ -40,7 +40,7 @@ struct hf_comm {
     struct hf_group *peers; /* the group that ranks in calls refer to: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
     uint64_t collectives_made, agreements_made, job_requests_made;
-    /* Its failed members, in the order reported, from among the job's first `verdicts_seen` failures. */
+    /* The ids of its failed processes, in the order reported. It covers the job's first `verdicts_seen` failures. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;
     struct hf_object *hints;   /* an info object, or NULL */
@@ -57,7 +57,7 @@ struct hf_comm {
 /* The context for creating communicators that have no parent. No proposed context is this low. */
 enum { HF_CONTEXT_PARENTLESS = 0 };
 
-/* A context that no process has had or will have. Members settle on one member's proposal. */
+/* Returns a context id that is unique for all time. A new communicator uses the one that one of its ranks proposed. */
 uint64_t hf_context_propose(void);
 
 /* Takes over the references to the groups. `remote` is NULL for an intracommunicator. The error handler and the
@@ -73,7 +73,7 @@ struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent,
  * These find the object for the calls that need no context, and for those that also need its groups. */
 static inline struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
 {
-    /* In this order, since another thread may complete it between the two. */
+    /* Try the pending kind first, or a communicator that another thread completes in between would be missed. */
     struct hf_comm *pending = hf_object_from(handle, HF_KIND_PENDING_COMM);
     return pending ? pending : hf_object_from(handle, HF_KIND_COMM);
 }
@@ -90,8 +90,8 @@ static inline struct hf_comm *hf_comm_with_groups(MPI_Comm handle)
 /* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
 void hf_comm_open(struct hf_comm *comm, uint64_t context);
 
-/* Visits the open ones, oldest first. Any thread may call this without the library's lock: none is made or destroyed
- * meanwhile. */
+/* Calls `visit` for each open communicator, oldest first. Any thread may call this without the library's lock, since a
+ * mutex guards the list. */
 void hf_comms_visit(void (*visit)(const struct hf_comm *comm, void *argument), void *argument);
 
 static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
@@ -99,7 +99,7 @@ static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
     return hf_peer_of(hf_group_proc(comm->peers, rank));
 }
 
-/* Both groups. The caller frees the values. */
+/* The local and remote groups' processes, as runs of consecutive ids. The caller frees `values`. */
 struct hf_runs hf_comm_runs(const struct hf_comm *comm);
 
 /* Brings `failed` up to date with the failure notices that have been read. */

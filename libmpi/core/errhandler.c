@@ -8,7 +8,7 @@
 #include "libmpi/client/daemon.h"
 #include "libmpi/core/error_codes.h"
 
-/* What hf_errhandler_call returns, so that the handler runs for any code, even MPI_SUCCESS. */
+/* A pseudo-error that hf_errhandler_call returns, so that the handler runs for any code, even MPI_SUCCESS. */
 enum { CALL_HANDLER = -0x48f0 };
 
 static _Thread_local int code_to_pass;
@@ -122,7 +122,8 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     int code = error == CALL_HANDLER ? code_to_pass : error;
     if (hf_error_blamed())
         owner = hf_error_blamed();
-    /* Before MPI 4 such errors went to the world's handler, which is still the only one that most programs set. */
+    /* An error with no object goes to MPI_COMM_SELF's handler only if the program set one. Otherwise it goes to
+     * MPI_COMM_WORLD's, as before MPI 4, since most programs set only that. */
     if (!owner || !owner->errhandler)
         owner = hf_object_from(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD, HF_KIND_COMM);
     const struct hf_errhandler *handler = named_handler ? named_handler
@@ -134,7 +135,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     if (!function && handler != HF_ERRHANDLER(MPI_ERRORS_RETURN))
         end_job(code, call);
     named_handler = NULL;
-    /* A communicator that was freed while a request was pending must outlast its handler. */
+    /* Keep the owner alive during the handler: it may be a communicator that was freed with a request pending. */
     struct hf_object *kept =
         function && owner && owner == hf_error_blamed() && owner->references == 1 ? hf_retain(owner) : NULL;
     hf_error_forget();
@@ -146,6 +147,6 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
         hf_release(kept);
         hf_unlock();
     }
-    /* The standard leaves this open, and programs expect a handler to be able to change the code. */
+    /* Return the code as the handler left it. The standard does not require this, but programs expect it. */
     return error == CALL_HANDLER ? MPI_SUCCESS : code;
 }

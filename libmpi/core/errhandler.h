@@ -3,12 +3,12 @@
 
 #include "libmpi/base/error.h"
 
-/* The four kinds' functions differ only in their handle's type. */
+/* Communicators, windows, files and sessions share this type, since only the handle's type differs. */
 typedef void hf_errhandler_function(void *handle, int *error, ...);
 
 struct hf_errhandler {
     struct hf_object object;
-    enum hf_kind serves; /* HF_KIND_NONE for a predefined one, which serves all */
+    enum hf_kind serves; /* the kind of object that it is for; HF_KIND_NONE if predefined, and so for any */
     hf_errhandler_function *function;
     void *state; /* the function's third argument */
 };
@@ -27,8 +27,8 @@ int hf_errhandler_free(struct hf_errhandler **errhandler);
 /* Makes the current call run `owner`'s handler with `error`, and then succeed. */
 int hf_errhandler_call(struct hf_object *owner, int error);
 
-/* For a call whose handler is an argument, because it makes the object that will have it. Does nothing if the
- * handler is NULL, or is for another kind of object. */
+/* Sends the current call's error to `errhandler`, for calls such as MPI_Session_init that take one for the object that
+ * they create. Does nothing if it is NULL, or is for another kind of object. */
 void hf_error_blame_handler(struct hf_errhandler *errhandler, enum hf_kind kind, void *null_handle);
 
 static inline bool hf_errhandler_serves(const struct hf_errhandler *errhandler, enum hf_kind kind)

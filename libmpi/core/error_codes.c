@@ -6,10 +6,10 @@
 
 enum { FIRST_ADDED = MPI_ERR_LASTCODE + 1 };
 
-/* A class, which is its own `class`, or a code. */
+/* An error class or code that the user added. A class has its own number in `class`. */
 struct added {
     int class;      /* 0 once removed */
-    int code_count; /* in a class */
+    int code_count; /* for a class, how many codes it has */
     char *text;
 };
 

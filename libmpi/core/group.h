@@ -1,4 +1,4 @@
-/* A group: an ordered set of processes, which never changes. A regular one takes constant space. */
+/* A group: an immutable, ordered set of processes. It takes constant space if their ids have a constant stride. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -9,7 +9,7 @@ struct hf_group {
     struct hf_object object;
     int size;
     int rank;        /* this process's, or MPI_UNDEFINED */
-    uint32_t *procs; /* NULL when they are `first`, `first + stride` and so on */
+    uint32_t *procs; /* process ids by rank; NULL when they are `first`, `first + stride` and so on */
     int64_t first, stride;
     struct hf_map ranks_by_proc; /* made on first use */
     struct hf_object *session;   /* NULL in the world model */
@@ -24,7 +24,7 @@ static inline uint32_t hf_group_proc(const struct hf_group *group, int rank)
     return group->procs ? group->procs[rank] : (uint32_t)(group->first + rank * group->stride);
 }
 
-/* MPI_UNDEFINED for a process that is not in it. */
+/* The rank of `proc` in the group, or MPI_UNDEFINED. */
 int hf_group_rank_of(struct hf_group *group, uint32_t proc);
 
 /* Notes the session, or NULL, that a new group derives from. Returns the group. */

@@ -11,7 +11,7 @@
 /* The names are hwloc's, which programs know from other libraries. */
 static const struct {
     const char *name;
-    const char *cpu_list; /* the file, in a CPU's folder, that lists the CPUs with which it shares one */
+    const char *cpu_list; /* the sysfs file, in a CPU's folder, that lists the CPUs sharing this resource */
 } kinds[HF_RESOURCE_KINDS] = {
     {PREFIX "Machine", NULL},
     {PREFIX "Package", "topology/core_siblings_list"},
@@ -36,7 +36,7 @@ int hf_resource_named(const char *name)
     return -1;
 }
 
-/* An instance is named by its first CPU. */
+/* Identifies the core, cache or other resource of this kind that `cpu` belongs to, by its lowest CPU. -1 if unknown. */
 static int instance_of_cpu(int kind, int cpu)
 {
     if (!kinds[kind].cpu_list)

@@ -6,14 +6,14 @@
 /* Kinds of hardware resource, from the whole node down to a hardware thread. */
 enum { HF_RESOURCE_NODE, HF_RESOURCE_KINDS = 8 };
 
-/* Such as "hwloc://NUMANode". */
+/* The name of a kind of resource, such as "hwloc://NUMANode". */
 const char *hf_resource_name(int kind);
 
-/* Accepts the name with or without its prefix. -1 for one that is unknown. */
+/* The kind of resource with this name, with or without its "hwloc:" prefix, or -1 if there is none. */
 int hf_resource_named(const char *name);
 
-/* The instance of this kind that the calling thread is bound within, as a number below 65536, or -1 if there is none.
- */
+/* Which resource of this kind (which core, say) holds all the CPUs that the calling thread is bound to. Returns a
+ * number below 65536, or -1 if no single one does. */
 int hf_resource_instance(int kind);
 
 int hf_get_hw_resource_info(struct hf_info **info);

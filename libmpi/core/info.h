@@ -16,13 +16,13 @@ struct hf_info {
 /* A copy of `model`, or an empty one if that is NULL. */
 struct hf_info *hf_info_new(const struct hf_info *model);
 
-/* NULL if the key, or `info` itself, is missing. */
+/* The key's value. NULL if the key is not set, or `info` is NULL. */
 const char *hf_info_value(const struct hf_info *info, const char *key);
 
 /* Whether a value is `word`, whatever its letter case and the spaces around it. `value` may be NULL. */
 bool hf_info_says(const char *value, const char *word);
 
-/* Negative if the key is missing, or its value is not a whole number. Spaces around that do not matter. */
+/* The key's value as an integer, ignoring spaces around it. Negative if the key is missing or is not a whole number. */
 MPI_Count hf_info_number(const struct hf_info *info, const char *key, int base);
 
 void hf_info_put(struct hf_info *info, const char *key, const char *value);

@@ -14,17 +14,17 @@ struct hf_topology {
     struct hf_comm_part part;
     int references;
     int kind; /* MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH */
-    /* In a grid both lists hold, for each dimension, the neighbour below and then the one above. What is sent to
-     * entry i arrives as the neighbour's entry i ^ 1, which matters when both are the same process. */
+    /* In a Cartesian topology both lists hold, for each dimension, the lower neighbour and then the upper. What is sent
+     * to entry i arrives as the neighbour's entry i ^ 1, which matters when both are the same process. */
     struct hf_neighbors in, out;
-    /* A grid. */
+    /* For MPI_CART. */
     int dimension_count;
     int *extents, *periodic;
     /* A graph, as MPI_Graph_create takes it. */
     int *index, *edges;
 };
 
-/* NULL if it has none. */
+/* NULL if `comm` has no topology. */
 static inline struct hf_topology *hf_topology_of(const struct hf_comm *comm)
 {
     return (struct hf_topology *)comm->parts[HF_PART_TOPOLOGY];

@@ -6,7 +6,7 @@
 int hf_abi_get_version(int *major, int *minor);
 int hf_abi_get_info(struct hf_info **info);
 
-/* Each may be set once. */
+/* The Fortran info, and the booleans of each size, can be set only once. */
 int hf_abi_set_fortran_info(const struct hf_info *info);
 int hf_abi_get_fortran_info(struct hf_info **info);
 int hf_abi_set_fortran_booleans(int size, const void *true_value, const void *false_value);

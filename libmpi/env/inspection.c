@@ -15,7 +15,8 @@
 #include "proto/base/map.h"
 
 enum {
-    /* How long to wait for the program's thread to read the queues: if it seems to wait or poll, and if not. */
+    /* How long to wait for the program's thread to read the queues: PATIENCE_MS if it seems to be waiting or polling in
+     * MPI, and otherwise GLANCE_MS. */
     PATIENCE_MS = 250,
     GLANCE_MS = 10,
 };
@@ -44,7 +45,7 @@ static bool add_envelope(struct hf_envelope_list *list, const struct hf_comm *co
     return true;
 }
 
-/* A collective's tag is the low bits of its number. */
+/* Recovers a collective's sequence number from its tag, which holds the number's low 30 bits. */
 static uint64_t collective_tagged(const struct hf_comm *comm, int tag)
 {
     return comm->collectives_made - ((comm->collectives_made - 1 - (uint64_t)tag) & ((1 << 30) - 1));
@@ -77,7 +78,7 @@ static void list_unsent(struct hf_inspection *inspection)
     }
 }
 
-/* In the program's thread. */
+/* Runs in the program's thread, from a wait or poll, when the progress thread has asked for the queues. */
 static void read_queues(bool polling)
 {
     pthread_mutex_lock(&mutex);

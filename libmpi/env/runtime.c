@@ -49,7 +49,7 @@ int hf_thread_level_named(const char *name)
 static void on_world_finalized(void)
 {
     world_finalized = true;
-    /* Here, since the same poll may bring a message from a peer that has gone on to a session. */
+    /* Stop discarding unmatched messages now: this poll may bring one from a peer that has started a session. */
     hf_transfers_reopen();
 }
 
@@ -91,7 +91,8 @@ int hf_runtime_acquire(int thread_level)
         hf_lock_enable();
     if (!joined)
         HF_TRY(join());
-    /* A daemon that still took this process for finalized would leave it out of an agreement. */
+    /* For a session after MPI_Finalize, wait until every daemon has caught up. One that still took this process for
+     * finalized would leave it out of an agreement. */
     if (world_finalized && !is_known_to_be_back) {
         is_known_to_be_back = true;
         hf_job_request_await_all_daemons();

@@ -1,20 +1,20 @@
-/* Bringing the library up and down. The world model and each session are one user of it. */
+/* Starting and stopping the library, by reference count. The world model and each session hold one reference. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Such as "MPI_THREAD_FUNNELED". NULL for a number that is no thread level. */
+/* A thread level's name, such as "MPI_THREAD_FUNNELED". NULL for an invalid level. */
 const char *hf_thread_level_name(int level);
 
-/* -1 for a name that is no thread level's. */
+/* The thread level with this name, or -1. */
 int hf_thread_level_named(const char *name);
 
-/* The first call joins the job. */
+/* Takes a reference, for MPI_Init or MPI_Session_init. The first call joins the job. */
 int hf_runtime_acquire(int thread_level);
 
-/* For a session. After the last user has gone, everything sent has left and an exit is no loss. It waits for no peer
- * that is dead or has finalized. */
+/* Drops a session's reference. Dropping the last flushes all sends, after which the process may exit without counting
+ * as failed. It never waits for a peer that is dead or has finalized. */
 void hf_runtime_release(void);
 
-/* The same for the world model. It also waits until each member of the world has come here too, or is gone. */
+/* Drops the world model's reference, and waits until every rank of MPI_COMM_WORLD has done so too, or is gone. */
 void hf_runtime_finalize_world(bool may_start_session);

@@ -33,7 +33,7 @@ static int start(const struct hf_info *info, struct hf_errhandler *errhandler, s
 
 int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session)
 {
-    /* The first start releases the library's lock while it waits, so starts need a mutex of their own. */
+    /* Serializes MPI_Session_init. The library's lock cannot, since the first call releases it while it waits. */
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     if (!hf_errhandler_serves(errhandler, HF_KIND_SESSION))
         return hf_fail(MPI_ERR_ERRHANDLER, "errhandler was not made for sessions");
@@ -49,7 +49,7 @@ int hf_session_finalize(struct hf_session **session)
 {
     hf_runtime_release();
     hf_bsend_abandon(*session);
-    /* Groups and communicators may still refer to it, but its handle is dead. */
+    /* Invalidate the handle now, since groups and communicators may keep the session object alive. */
     (*session)->object.kind = HF_KIND_NONE;
     hf_release(*session);
     *session = NULL;
@@ -110,7 +110,7 @@ int hf_group_from_session_pset(struct hf_session *session, const char *name, str
     return MPI_SUCCESS;
 }
 
-/* Searches the dynamic symbol names of a loaded file other than this library. */
+/* For dl_iterate_phdr: whether a loaded file other than this library has MPI_Session_init as a dynamic symbol. */
 static int names_session_init(struct dl_phdr_info *file, HF_UNUSED size_t size, HF_UNUSED void *argument)
 {
     static const char symbol[] = "MPI_Session_init";
@@ -127,7 +127,7 @@ static int names_session_init(struct dl_phdr_info *file, HF_UNUSED size_t size, 
         else if (entry->d_tag == DT_STRSZ)
             length = entry->d_un.d_val;
     }
-    /* Not every loader relocates the entry. */
+    /* Some dynamic loaders leave DT_STRTAB as an offset from the load address. */
     if (names && names < file->dlpi_addr)
         names += file->dlpi_addr;
     return names && memmem((const void *)names, length, symbol, sizeof symbol);

@@ -22,7 +22,7 @@ HF_AT_LOAD static void note_start(HF_UNUSED int argc, HF_UNUSED char **argv)
 #endif
 }
 
-/* Cuts the value to what a user's buffer is sure to hold. */
+/* Sets `key` to the words joined by spaces, truncated to fit a buffer of MPI_MAX_INFO_VAL bytes. */
 static void put_words(struct hf_info *info, const char *key, int count, char *const words[])
 {
     char text[MPI_MAX_INFO_VAL] = "";
@@ -32,7 +32,7 @@ static void put_words(struct hf_info *info, const char *key, int count, char *co
     hf_info_put(info, key, text);
 }
 
-/* Only what is known without the daemon, so that it is the same before MPI_Init and after. */
+/* Sets only the keys that are known without the daemon, so that the result is the same before and after MPI_Init. */
 static void describe_start(struct hf_info *info, int argc, char *const argv[])
 {
     if (!argv || argc < 1) {

@@ -43,7 +43,7 @@ int hf_init_thread(int required, int *provided)
     return MPI_SUCCESS;
 }
 
-/* The object lives on while requests refer to it. */
+/* Invalidates a predefined communicator's handle. The object lives on while requests refer to it. */
 static void withdraw_comm(struct hf_comm *comm)
 {
     hf_predefined[comm->object.predefined] = NULL;
@@ -59,7 +59,7 @@ int hf_finalize(void)
         finalized = true;
         return MPI_SUCCESS;
     }
-    /* First of all, since the callbacks may use all of MPI. */
+    /* Delete attributes before anything is shut down, since their callbacks may use all of MPI. */
     HF_TRY(hf_attributes_delete(&HF_COMM_SELF->object));
     HF_TRY(hf_attributes_delete(&HF_COMM_WORLD->object));
     hf_runtime_finalize_world(hf_sessions_expected());

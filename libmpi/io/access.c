@@ -11,7 +11,8 @@
 #include "libmpi/io/storage.h"
 #include "libmpi/progress/progress.h"
 
-/* A dead member's lock goes with its process. One that stays belongs to a frozen node or a slow survivor. */
+/* After a rank has failed, atomic mode waits only LOCK_PATIENCE_MS for a byte-range lock. A dead process's locks are
+ * released, so one that is still held belongs to a frozen node or a slow survivor. */
 enum { LOCK_PATIENCE_MS = 5000, SHORTEST_NAP_US = 20, LONGEST_NAP_US = 2000 };
 
 struct access {
@@ -19,11 +20,11 @@ struct access {
     struct hf_piece piece;
     struct hf_data user;
     const struct hf_representation *representation;
-    /* When the data is converted: its type in the file, and its bytes. */
+    /* If the data representation needs conversion: the datatype as stored in the file, and a buffer in that format. */
     struct hf_datatype *stored_type;
     void *stored;
-    MPI_Count unconverted;       /* elements that have been read */
-    struct hf_request *exchange; /* while a nonblocking collective runs */
+    MPI_Count unconverted;       /* elements that were read but are not yet converted */
+    struct hf_request *exchange; /* the two-phase I/O's request, while a nonblocking collective runs */
 };
 
 static void destroy(struct hf_object *object)
@@ -110,7 +111,7 @@ static int stage(struct access *access, MPI_Count *bytes)
     return MPI_SUCCESS;
 }
 
-/* Finds the data's places in the file, and moves the pointer that it uses. */
+/* Works out the data's file offsets, as `piece.pattern`, and advances the file pointer if the call uses one. */
 static int place(struct access *access, int how, MPI_Offset offset)
 {
     struct hf_file *file = access->piece.file;
@@ -118,7 +119,7 @@ static int place(struct access *access, int how, MPI_Offset offset)
     int error = check_mode(how, file);
     if (!error)
         error = stage(access, &bytes);
-    /* Only now, since another thread may have moved the pointer while a conversion function ran. */
+    /* Read the file pointer after `stage`, since another thread may advance it while a conversion function runs. */
     MPI_Count position = file->position;
     if ((how & HF_ORDERED) == HF_ORDERED)
         HF_TRY(hf_pointer_claim_in_order(file, error ? 0 : bytes, &position));
@@ -128,7 +129,7 @@ static int place(struct access *access, int how, MPI_Offset offset)
         HF_TRY(hf_view_position(&file->view, 0, offset, &position));
     else if ((how & HF_ORDERED) == HF_SHARED)
         HF_TRY(hf_pointer_claim(file, bytes, &position));
-    /* An empty view is always at its end. */
+    /* A read through an empty filetype is always at end of file. */
     if (how & HF_READ && !file->view.tile->size)
         bytes = 0;
     HF_TRY(hf_view_pattern(&file->view, position, bytes, &access->piece.pattern));
@@ -164,7 +165,8 @@ static void move_alone(struct hf_piece *piece)
     piece->done = true;
 }
 
-/* Threads share the file's locks, so this keeps the library's lock to exclude the other threads. */
+/* Reads or writes under a byte-range lock. That does not exclude this process's other threads, so the library's lock
+ * stays held too. */
 static void move_atomically(struct hf_piece *piece)
 {
     piece->done = true;
@@ -185,7 +187,7 @@ static struct access *prepare(int how, struct hf_file *file, MPI_Offset offset, 
     return access;
 }
 
-/* Ordered calls have already synchronized, and their pieces do not interleave. */
+/* Whether to try two-phase I/O. Ordered calls skip it: they have already synchronized, and do not interleave. */
 static bool needs_exchange(int how)
 {
     return (how & HF_ORDERED) == HF_ALL;
@@ -210,7 +212,7 @@ static void finish_here(struct access *access)
         hf_lock_resume(depth);
     }
     conclude(access);
-    /* The request may be freed without a wait. */
+    /* Convert the data that was read now, since the request may be freed without a wait. */
     query(&access->request, MPI_STATUS_IGNORE);
 }
 
@@ -258,8 +260,8 @@ int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *
 {
     struct access *access = prepare(how, file, offset, HF_DATA(buffer, count, type));
     int error = access->piece.error;
-    /* A collective goes on even with bad arguments, since the others wait for it. Failures are reported at completion.
-     */
+    /* A collective goes on even with bad arguments, since the other ranks wait for it. Process failures and revokes are
+     * reported at completion. */
     if (error && !needs_exchange(how) && error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_REVOKED) {
         hf_release(access);
         return error;

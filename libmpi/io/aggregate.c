@@ -1,6 +1,6 @@
-/* Plans a collective read or write. The members share summaries, and all work out the same division of the file into
- * domains, one for each aggregator. Each member then sends each aggregator its pattern in that domain, as a copy plan,
- * which for a regular one is a few words. From then on both sides know what every round moves.
+/* Plans two-phase I/O. The ranks allgather their hf_summary, and all compute the same division of the file into
+ * domains, one for each aggregator. Each rank then sends each aggregator its file offsets in that domain as a
+ * serialized datatype, which is a few words if they are regular. Both sides then know what every round transfers.
  *
  * It is all one schedule, whose steps add further steps as they learn more. */
 #include <stdlib.h>
@@ -12,10 +12,10 @@
 #include "libmpi/io/team.h"
 #include "proto/base/crash_point.h"
 
-/* Domains start on the usual size of a stripe. */
+/* File domains are aligned to the usual stripe size of parallel file systems. */
 enum { DOMAIN_ALIGNMENT = HF_MIB };
 
-/* Leaves room to round a domain's end up. */
+/* Accesses beyond this offset are not aggregated, so that rounding a domain's end up cannot overflow. */
 #define LAST_AGGREGATED_BYTE (INT64_MAX / 2)
 
 struct domains {
@@ -30,7 +30,7 @@ int hf_exchange_abandon(struct hf_exchange *exchange, int error)
     return hf_comm_revoke(exchange->piece->file->comm);
 }
 
-/* Returns false if independent I/O would be faster. */
+/* Divides the accessed range of the file among the aggregators. Returns false if independent I/O would be faster. */
 static bool divide(const struct hf_exchange *exchange, struct domains *domains)
 {
     __int128 bytes = 0, runs = 0, spans = 0;
@@ -84,7 +84,7 @@ static int open_streams(struct hf_exchange *exchange, const struct domains *doma
 {
     const struct hf_team *team = &exchange->team;
     for (int i = 0; i < domains->count; i++) {
-        /* Spread over the ranks, and so over the nodes. */
+        /* Space the aggregators evenly over the ranks, and so over the nodes. */
         int aggregator = (int)((MPI_Count)i * team->size / domains->count);
         MPI_Offset start = domains->start + i * domains->size, end = HF_MIN(start + domains->size, domains->end);
         struct hf_datatype *own = NULL;
@@ -176,7 +176,7 @@ static int on_summaries(void *argument)
 static struct hf_summary summarise(struct hf_piece *piece)
 {
     struct hf_summary summary = {.hints = piece->file->aggregation};
-    /* A member that cannot tell the size leaves that to the others, and meets its error when it reads alone. */
+    /* A rank that cannot get the file's size reports no data, and meets its error when it reads independently. */
     if (!piece->writing && hf_file_get_size(piece->file, &summary.file_size))
         return summary;
     if (piece->done)

@@ -1,15 +1,15 @@
-/* An open file. Each member of its group has a descriptor of its own, and they talk on a private communicator. */
+/* An open file. Each rank of its group has its own descriptor, and the ranks share a private communicator. */
 #pragma once
 
 #include "libmpi/coll/coll.h"
 #include "libmpi/core/info.h"
 #include "libmpi/io/view.h"
 
-/* How collective calls gather small pieces. */
+/* The hints for two-phase collective I/O. */
 struct hf_aggregation {
     MPI_Count window_bytes;
-    MPI_Count long_run_bytes;   /* runs this long are not worth aggregating */
-    MPI_Count most_aggregators; /* 0 turns it off */
+    MPI_Count long_run_bytes;   /* contiguous blocks this long are not worth aggregating */
+    MPI_Count most_aggregators; /* 0 turns aggregation off */
 };
 
 struct hf_file {
@@ -19,16 +19,16 @@ struct hf_file {
     char *path; /* absolute */
     char *name; /* as it was opened */
     bool atomic;
-    bool unsynced; /* this process has written since it last synchronised */
-    bool is_new;   /* this process may have created it, and its name is not synchronised yet */
+    bool unsynced; /* this process has written since its last fsync */
+    bool is_new;   /* this process may have created the file, and has not yet synced its folder */
     bool syncs_on_close;
-    bool is_local;       /* only this node can see it */
+    bool is_local;       /* the file system is local to this node */
     bool caches_loosely; /* nodes see each other's writes only across a lock, as on NFS */
-    /* Write-back has been started up to this offset, and so much has been written since. */
+    /* Write-back has been started up to `write_back_end`, and `dirty_bytes` have been written since. */
     _Atomic MPI_Count write_back_end, dirty_bytes;
     struct hf_aggregation aggregation;
     struct hf_view view;
-    /* Both count bytes of the view. The shared one is kept by rank 0. */
+    /* The individual and the shared file pointer, in bytes of the file view. Only rank 0 keeps the shared one. */
     MPI_Count position, shared_position;
     struct hf_pointer_service *service;
     struct hf_split {
@@ -51,7 +51,7 @@ int hf_file_get_size(const struct hf_file *file, MPI_Offset *size);
 int hf_file_sync(struct hf_file *file);
 int hf_file_set_atomicity(struct hf_file *file, int atomic);
 
-/* Values that make no sense are ignored, as hints may be. */
+/* Applies the hints in `info`. Invalid values are ignored, as the standard allows. */
 void hf_file_take_hints(struct hf_file *file, const struct hf_info *info);
 int hf_file_permissions(const struct hf_info *info);
 int hf_file_set_info(struct hf_file *file, const struct hf_info *info);
@@ -66,5 +66,5 @@ int hf_file_get_type_extent(const struct hf_file *file, const struct hf_datatype
 /* Fails for a file that was opened as MPI_MODE_SEQUENTIAL. */
 int hf_file_check_seekable(const struct hf_file *file);
 
-/* MPIX_ERR_REVOKED, if it is. */
+/* Returns MPIX_ERR_REVOKED if the file has been revoked. */
 int hf_file_check_revoked(const struct hf_file *file);

@@ -3,7 +3,7 @@
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 
-/* Every rank of a small group aggregates, and one in this many of a large one. */
+/* By default every rank of a small group is an aggregator, and one in this many of a large group. */
 enum { RANKS_PER_AGGREGATOR = 16 };
 
 int hf_file_permissions(const struct hf_info *info)

@@ -19,7 +19,7 @@ static bool has_stable_inodes(const struct hf_file *file)
                                                     system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
 }
 
-/* All zeroes for a device, since each node may have its own. */
+/* Returns all zeroes, which skips the check, for anything but a regular file: each node may have its own device. */
 static struct hf_file_identity describe(const struct hf_file *file)
 {
     struct stat status;
@@ -33,7 +33,7 @@ static struct hf_file_identity describe(const struct hf_file *file)
 struct hf_file_identity hf_identity_mark(const struct hf_file *file)
 {
     struct hf_file_identity identity = describe(file);
-    /* Far beyond any data, and unlike the marks of other groups. */
+    /* Lock a byte far beyond any data, chosen at random so that other groups that open the file lock different ones. */
     MPI_Count byte = INT64_MAX / 2 + (MPI_Count)(hf_random_id() >> 8);
     if (identity.inode && file->is_local &&
         hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
@@ -58,7 +58,7 @@ bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identi
     struct hf_file_identity own = describe(file);
     if (!own.inode || !first->inode)
         return false;
-    /* Replicas of an input are fine, unless they plainly disagree. */
+    /* A read-only file may be a copy on each node, unless files of the same name differ in size. */
     if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
         return false;
     return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;

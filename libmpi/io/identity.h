@@ -1,18 +1,18 @@
-/* Checks that the members of a group have all opened one file, and not each a file of its own node's. */
+/* Checks that all ranks of a group have opened the same file, and not separate node-local files. */
 #pragma once
 
 #include "libmpi/io/file.h"
 
-/* What the first rank tells the others of its file. */
+/* What rank 0 tells the other ranks about the file that it opened. */
 struct hf_file_identity {
-    MPI_Count inode; /* 0 if the file system's numbers differ from node to node */
-    MPI_Count mark;  /* a byte that it has locked, or 0 */
+    MPI_Count inode; /* 0 if inode numbers may differ from node to node */
+    MPI_Count mark;  /* the offset of a byte that rank 0 has locked, or 0 */
     MPI_Count size, name_hash;
 };
 
-/* For the first rank, which removes the mark once the others have looked. */
+/* Rank 0 describes its file and, if that is node-local, locks a byte as a mark until the others have checked. */
 struct hf_file_identity hf_identity_mark(const struct hf_file *file);
 void hf_identity_unmark(const struct hf_file *file, const struct hf_file_identity *identity);
 
-/* Whether this member's file is surely another, and cannot serve as a replica either. */
+/* Whether this rank's file is certainly not rank 0's, nor an acceptable read-only copy of it. */
 bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identity *first);

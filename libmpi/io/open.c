@@ -23,7 +23,7 @@ struct hf_object *hf_file_or_default(struct hf_file *file)
     return file ? &file->object : &defaults;
 }
 
-/* Programs written for other libraries may name the file system's driver first. */
+/* Strips a ROMIO-style prefix such as "nfs:", which programs written for other MPI libraries may pass. */
 static const char *without_driver(const char *name)
 {
     static const char *const drivers[] = {"ufs:", "nfs:", "lustre:", "gpfs:"};
@@ -63,7 +63,7 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
         flags |= O_CREAT | (mode & MPI_MODE_EXCL ? O_EXCL : 0);
     hf_storage_await_lease();
     file->descriptor = open(name, flags | O_CLOEXEC, hf_file_permissions(info));
-    /* An NFS client remembers that a name was missing, until the folder is opened. */
+    /* An NFS client may have cached that the name is missing. Opening the folder clears that. */
     if (file->descriptor < 0 && errno == ENOENT && file->comm->rank) {
         close(hf_storage_open_folder(file));
         file->descriptor = open(name, flags | O_CLOEXEC);
@@ -78,7 +78,8 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
     return MPI_SUCCESS;
 }
 
-/* File errors are returned by default, and many programs do not check them, so the first rank also prints this one. */
+/* Fails an open whose path is not shared by all nodes. Rank 0 also prints the error, since file errors are not fatal by
+ * default and many programs do not check them. */
 static int report_unshared(const struct hf_file *file, int error, MPI_Count rank)
 {
     char *text = hf_format("the path is not shared by all nodes: rank 0 has a file at %s, where rank %lld has %s",
@@ -106,8 +107,8 @@ static int open_at_others(struct hf_file *file, struct hf_comm *comm, const char
     return values[2] ? report_unshared(file, MPI_ERR_BAD_FILE, values[2]) : error;
 }
 
-/* The steps run on the user's communicator, so that revoking it ends them. The first rank goes first, since only one
- * may create the file. */
+/* Opens the file at rank 0 first, since only one rank may create it, and then at the others. The collectives run on the
+ * user's communicator, so that revoking it ends them. */
 static int open_everywhere(struct hf_file *file, struct hf_comm *comm, const char *name, const struct hf_info *info)
 {
     int error = *name ? check_mode(file->mode) : hf_fail(MPI_ERR_BAD_FILE, "filename is empty");
@@ -165,7 +166,7 @@ int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct 
         *opened = file;
         return MPI_SUCCESS;
     }
-    /* Others may have succeeded, and must not wait for this member on the new file. */
+    /* The open may have succeeded at other ranks, which must not wait for this rank in later calls on the file. */
     if (error == MPIX_ERR_REVOKED)
         hf_comm_revoke(file->comm);
     else if (error == MPIX_ERR_PROC_FAILED)

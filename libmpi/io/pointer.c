@@ -18,7 +18,7 @@ int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *
     }
     free(claims);
     HF_TRY(error);
-    /* Only now are all members' earlier claims sure to have been served. */
+    /* After the allgather, every rank's earlier updates of the shared pointer are sure to have been applied. */
     *position = comm->rank ? 0 : hf_pointer_advance(&file->shared_position, total);
     HF_TRY(hf_share_greatest(comm, MPI_SUCCESS, position));
     hf_pointer_advance(position, before);

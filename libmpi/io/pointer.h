@@ -1,5 +1,5 @@
-/* File pointers. The shared one lives at the group's first rank, and the others move it by message, so it needs no lock
- * or second file from the file system. */
+/* File pointers. Rank 0 keeps the shared pointer and the other ranks update it by message, so it needs no file lock or
+ * extra file. */
 #pragma once
 
 #include "libmpi/io/file.h"
@@ -7,9 +7,9 @@
 void hf_pointer_service_start(struct hf_file *file);
 void hf_pointer_service_stop(struct hf_file *file);
 
-/* Each moves the shared pointer past `bytes`, and gives their position. The second is collective, and places the
- * members' bytes in rank order. The first ends with an error when any member dies, since the first rank may then close
- * the file without waiting. */
+/* Each advances the shared pointer by `bytes`, and gives the position for this rank's data. hf_pointer_claim fails once
+ * any rank of the group has died, since rank 0 may then close the file without waiting. The `_in_order` form is
+ * collective, and goes in rank order. */
 int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 
@@ -19,7 +19,7 @@ int hf_file_get_position(const struct hf_file *file, MPI_Offset *offset);
 int hf_file_get_position_shared(struct hf_file *file, MPI_Offset *offset);
 int hf_file_get_byte_offset(const struct hf_file *file, MPI_Offset offset, MPI_Offset *address);
 
-/* Stops at the largest position, where any access fails. */
+/* Adds `bytes` to `*pointer`, and returns the old value. It saturates at INT64_MAX, where any access fails. */
 static inline MPI_Count hf_pointer_advance(MPI_Count *pointer, MPI_Count bytes)
 {
     MPI_Count before = *pointer;

@@ -1,4 +1,4 @@
-/* Moving the shared pointer by message: a claim of some bytes goes to the first rank, and their position comes back. */
+/* Fetch-and-add on the shared file pointer: a rank sends rank 0 a byte count (a "claim"), and gets the old position. */
 #include <stdlib.h>
 
 #include "libmpi/io/pointer.h"
@@ -18,7 +18,7 @@ struct hf_pointer_service {
     bool errand; /* keeps the progress thread answering while this process computes */
 };
 
-/* Services with a claim to answer. The answer cannot be sent from a transport's completion callback. */
+/* The files' services that have a request to answer. A transport's completion callback cannot send, so `serve` does. */
 static struct hf_list ready = HF_LIST_INIT(ready);
 
 /* The file's communicator carries no other point-to-point messages, so they need no tag. */
@@ -137,7 +137,7 @@ int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position)
         return hf_comm_explain(file->comm, MPIX_ERR_PROC_FAILED);
     if (file->comm->rank)
         return hf_comm_explain(file->comm, ask_first_rank(file->comm, bytes, position));
-    /* A first rank that only ever claims must not starve the others. */
+    /* Answer the other ranks first, or a rank 0 that does nothing but shared-pointer I/O would starve them. */
     hf_progress();
     *position = hf_pointer_advance(&file->shared_position, bytes);
     return MPI_SUCCESS;

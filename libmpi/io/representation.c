@@ -9,7 +9,7 @@
 struct hf_representation {
     char name[MPI_MAX_DATAREP_STRING];
     const struct hf_representation *next;
-    /* These are a user's. */
+    /* The arguments of MPI_Register_datarep. They are unset in the predefined representations. */
     void (*read)(void), (*write)(void);
     MPI_Datarep_extent_function *extent;
     void *state;

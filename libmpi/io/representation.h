@@ -10,7 +10,7 @@ struct hf_representation;
 int hf_representation_find(const char *name, const struct hf_representation **found);
 const char *hf_representation_name(const struct hf_representation *representation);
 
-/* `large` says that the two conversions are of the _c kind. */
+/* `large` is set for MPI_Register_datarep_c, whose `read` and `write` take an MPI_Count. */
 int hf_register_datarep(const char *name, void (*read)(void), void (*write)(void), MPI_Datarep_extent_function *extent,
                         void *state, bool large);
 
@@ -21,7 +21,7 @@ int hf_representation_type(const struct hf_representation *representation, const
 /* Whether bytes change on their way to or from the file. */
 bool hf_representation_converts(const struct hf_representation *representation, bool writing);
 
-/* Both convert the first `elements` basic elements, which take `bytes` bytes in memory. */
+/* Convert the first `elements` basic elements to or from the file's format in `stored`. They take `bytes` in memory. */
 int hf_representation_export(const struct hf_representation *representation, struct hf_data data, MPI_Count elements,
                              void *stored);
 int hf_representation_import(const struct hf_representation *representation, struct hf_data data, MPI_Count elements,

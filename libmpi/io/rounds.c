@@ -1,7 +1,7 @@
-/* The rounds of a collective read or write. In round n each aggregator holds the nth window of its domain, and data
- * goes straight between its places there and the members' buffers. A rank skips the rounds in which it has nothing to
- * move; all go in the same order, so none waits for a later one. An aggregator whose file fails carries on, and the
- * members learn of the error at the end. */
+/* The rounds of two-phase I/O. In round n each aggregator buffers the nth chunk, or "window", of its file domain, and
+ * data goes directly between that buffer and the ranks' buffers. A rank skips the rounds in which it has no data; all
+ * ranks go in the same order, so none waits for a later round. An aggregator that gets an I/O error carries on, and the
+ * ranks learn of it at the end. */
 #include <stdlib.h>
 
 #include "libmpi/io/exchange.h"
@@ -33,7 +33,7 @@ static void advance(struct hf_stream *streams, size_t count, MPI_Count window_by
     }
 }
 
-/* Narrows the window to the bytes from the first that is wanted to the last, and makes room for them. */
+/* Sets this round's file range to span only the bytes that some rank accesses, and grows the buffer to fit. */
 static int frame_window(struct hf_exchange *exchange)
 {
     MPI_Offset start = INT64_MAX, end = 0;
@@ -69,8 +69,8 @@ static int read_window(struct hf_exchange *exchange)
                            file->path);
 }
 
-/* Sets a byte of the mask for each byte of the window that some member wrote. Adding up sizes would not do, since
- * members may overlap. */
+/* Sets a byte of the mask for each buffered byte that some rank wrote. Adding up sizes would not show whether there are
+ * gaps, since the ranks' writes may overlap. */
 static void mark_given(const struct hf_exchange *exchange, char *mask, size_t size)
 {
     static char marks[MARKS_AT_ONCE];
@@ -85,7 +85,7 @@ static void mark_given(const struct hf_exchange *exchange, char *mask, size_t si
     }
 }
 
-/* Gaps are skipped, and never read and written back, so a write cannot undo anyone else's. */
+/* Writes the buffer to the file, skipping gaps. A read-modify-write of the gaps could undo another process's write. */
 static int write_window(struct hf_exchange *exchange)
 {
     MPI_Count size = exchange->window_end - exchange->window_start, written = 0;
@@ -103,7 +103,7 @@ static int write_window(struct hf_exchange *exchange)
     return MPI_SUCCESS;
 }
 
-/* Some bytes of an array of `type`, which last as long as the round. */
+/* Sets `*data` to `size` bytes from `position` in an array of `type`. The schedule keeps its datatype for the round. */
 static int cut(const struct hf_exchange *exchange, const void *buffer, const struct hf_datatype *type,
                MPI_Count position, MPI_Count size, struct hf_data *data)
 {
@@ -115,7 +115,8 @@ static int cut(const struct hf_exchange *exchange, const void *buffer, const str
     return MPI_SUCCESS;
 }
 
-/* Adds the transfers of one side. What this rank moves to itself is left in `local`. */
+/* Schedules this rank's messages as an aggregator if `serving`, and otherwise for its own data. Data that it would send
+ * to itself is returned in `local`. */
 static int plan_side(const struct hf_exchange *exchange, bool serving, struct hf_data *local)
 {
     const struct hf_piece *piece = exchange->piece;
@@ -171,7 +172,7 @@ int hf_exchange_round(void *argument)
         int error = plan_round(exchange, round);
         return error ? hf_exchange_abandon(exchange, error) : MPI_SUCCESS;
     }
-    /* No member returns before its data is in the file. */
+    /* End with an allreduce of the errors, so that no rank returns before its data is in the file. */
     hf_storage_refresh(exchange->piece->file);
     exchange->outcome = exchange->own_error;
     hf_plan_greatest(&exchange->team, &exchange->outcome, 1);

@@ -77,8 +77,8 @@ int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI
     return MPI_SUCCESS;
 }
 
-/* Lets the disk work while the program does, so that the close has little left to wait for. It never goes back, so
- * that a program that keeps rewriting one stretch does not wait for the disk each time. */
+/* Starts asynchronous write-back, so that the fsync at close has little left to do. It covers each offset only once, so
+ * that a program that keeps rewriting one range does not wait for the disk each time. */
 static void start_write_back(struct hf_file *file, MPI_Count written, MPI_Offset end)
 {
     if (!file->syncs_on_close || atomic_fetch_add(&file->dirty_bytes, written) + written < WRITE_BACK_BYTES)
@@ -111,7 +111,7 @@ int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MP
     return MPI_SUCCESS;
 }
 
-/* Moves the next `size` bytes of `places` with a system call for each run. */
+/* Reads or writes the next `size` bytes at the file offsets in `places`, with one system call per contiguous block. */
 static int move_runs(struct hf_file *file, bool writing, char *flat, struct hf_cursor *places, size_t size,
                      MPI_Count *moved)
 {
@@ -218,8 +218,8 @@ int hf_storage_open_folder(const struct hf_file *file)
     return folder;
 }
 
-/* A new file outlives a power cut only if its name does. Many file systems have no such call for folders, and need
- * none. */
+/* Syncs the file's folder, without which a new file may vanish in a power cut. Only real I/O errors count, since many
+ * file systems cannot sync a folder, and need not. */
 static int flush_name(struct hf_file *file)
 {
     int folder = hf_storage_open_folder(file);
@@ -235,7 +235,7 @@ int hf_storage_flush(struct hf_file *file)
 {
     if (file->unsynced) {
         file->unsynced = false;
-        /* A device that keeps nothing answers EINVAL. */
+        /* EINVAL only means that the file is a device that does not support fsync. */
         if (fsync(file->descriptor) && errno != EINVAL) {
             file->unsynced = true;
             return hf_storage_fail("synchronise", file->path);
@@ -257,7 +257,7 @@ bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset
 
 void hf_storage_refresh(const struct hf_file *file)
 {
-    /* Any lock will do, so each process takes a byte of its own, far beyond the data. */
+    /* Taking any lock makes NFS flush and revalidate, so each process locks a byte of its own, far beyond the data. */
     MPI_Offset byte = INT64_MAX - 1 - hf_state.proc;
     if (file->caches_loosely && hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
         hf_storage_try_lock(file, F_UNLCK, byte, 1);

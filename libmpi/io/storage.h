@@ -3,25 +3,25 @@
 
 #include "libmpi/io/file.h"
 
-/* The class for the present errno. The detail reads "cannot VERB PATH: cause". */
+/* Returns the MPI error class for errno, and sets the error's text to "cannot VERB PATH: cause". */
 int hf_storage_fail(const char *verb, const char *path) HF_COLD;
 
 /* Waits until this node's lease is valid, so that an evicted node cannot overwrite what its replacements wrote. If it
  * has been evicted, its daemon kills the process. */
 void hf_storage_await_lease(void);
 
-/* Both add the bytes that they moved to `*moved`. A read stops at the end of the file. */
+/* Each adds the number of bytes read or written to `*moved`. A read stops at the end of the file. */
 int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved);
 int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MPI_Offset offset, MPI_Count *moved);
 
-/* Moves one process's data to or from the places that `pattern` has in the file. */
+/* Independent I/O: reads or writes `data` at the file offsets that `pattern` describes. */
 int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
                         MPI_Count *moved);
 
-/* Sets what depends on the file system, and `is_new`. */
+/* Sets `is_new` and the fields of `file` that depend on the type of file system. */
 int hf_storage_inspect(struct hf_file *file);
 
-/* The folder that the file is in, or -1. */
+/* Opens the folder that the file is in. Returns its descriptor, or -1. */
 int hf_storage_open_folder(const struct hf_file *file);
 
 int hf_storage_flush(struct hf_file *file);
@@ -29,5 +29,6 @@ int hf_storage_flush(struct hf_file *file);
 /* On a file system such as NFS: flushes this node's writes to the server, and invalidates its cache. */
 void hf_storage_refresh(const struct hf_file *file);
 
-/* `kind` is F_RDLCK, F_WRLCK or F_UNLCK. Returns whether it was done; errno is EAGAIN if the lock is held. */
+/* Sets a byte-range lock without waiting. `kind` is F_RDLCK, F_WRLCK or F_UNLCK. On a conflict it returns false with
+ * errno EAGAIN. */
 bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size);

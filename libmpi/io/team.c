@@ -4,7 +4,7 @@
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form)
 {
-    /* The step cannot succeed with a dead member, and live members that know of the death may never reach it. */
+    /* Give up if a rank is dead: the collective cannot succeed, and ranks that know of the death may never enter it. */
     hf_daemon_check();
     hf_comm_update_failed(comm);
     if (comm->failed_count)

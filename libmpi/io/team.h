@@ -1,24 +1,24 @@
-/* The collective steps of file calls. No member finishes one before all have entered it. */
+/* The collectives inside MPI-IO calls. No rank finishes one before all have entered it. */
 #pragma once
 
 #include "libmpi/io/file.h"
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form);
 
-/* Each takes this member's outcome so far, and returns an error at every member if any had one. */
+/* Each of these takes this rank's error so far, and returns an error at every rank if any rank had one. */
 int hf_share_outcome(struct hf_comm *comm, int error);
 
-/* Replaces `value` by the greatest of the members'. */
+/* Also replaces `*value` by its maximum over the ranks. */
 int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value);
 
-/* Likewise for several values, of which the first is the error. They are replaced also if a member had an error. */
+/* Replaces each value by its maximum over the ranks, even if a rank had an error. `values[0]` is the error. */
 int hf_share_values(struct hf_comm *comm, MPI_Count *values, int count);
 
-/* MPI_ERR_NOT_SAME unless all members give the same value for the argument called `name`. */
+/* Returns MPI_ERR_NOT_SAME unless all ranks give the same value for the argument called `name`. */
 int hf_check_same(struct hf_comm *comm, int error, const char *name, MPI_Count value);
 
-/* Adds a step that replaces `outcomes` by the greatest of each. */
+/* Adds an in-place MPI_MAX allreduce of `outcomes` to the team's schedule. */
 void hf_plan_greatest(const struct hf_team *team, MPI_Count *outcomes, int count);
 
-/* What a member returns, given its own error and the greatest of all. */
+/* The error for this rank to return: its own if it has one, and otherwise `greatest`, the maximum over all ranks. */
 int hf_own_or_shared(int own, MPI_Count greatest);

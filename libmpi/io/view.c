@@ -90,7 +90,7 @@ static int check_displacement(const struct hf_file *file, MPI_Offset displacemen
 
 static int replace_view(struct hf_file *file, int error, struct hf_view *view)
 {
-    /* Once all are here, none is still using the shared pointer, and none uses it again before the second step. */
+    /* This collective and the next act as barriers, so no rank uses the shared pointer while it is being reset. */
     HF_TRY(hf_check_same(file->comm, error, "the size of etype", view->unit));
     MPI_Offset current = 0;
     if (!file->comm->rank && file->mode & MPI_MODE_SEQUENTIAL)

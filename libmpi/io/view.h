@@ -1,5 +1,5 @@
-/* A view: the bytes of a file that a process sees, as one stream. A position counts bytes of that stream, and an offset
- * counts its etypes. */
+/* An MPI file view: the bytes of a file that a process sees, as one stream. A position counts bytes of that stream, and
+ * an offset counts its etypes. */
 #pragma once
 
 #include "libmpi/io/representation.h"
@@ -23,6 +23,6 @@ int hf_view_position(const struct hf_view *view, MPI_Count origin, MPI_Offset of
 /* The position of the first etype that starts at or after the end of a file. */
 MPI_Count hf_view_end(const struct hf_view *view, MPI_Offset file_size);
 
-/* Where some bytes of the stream are in the file. The caller releases the pattern. */
+/* Makes a datatype whose displacements are the file offsets of `size` bytes from `position`. The caller releases it. */
 int hf_view_pattern(const struct hf_view *view, MPI_Count position, MPI_Count size, struct hf_datatype **pattern);
 int hf_view_address(const struct hf_view *view, MPI_Count position, MPI_Offset *address);

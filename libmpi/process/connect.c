@@ -1,4 +1,4 @@
-/* MPI_Comm_accept, MPI_Comm_connect and MPI_Comm_join. Two roots meet, and each tells its group the outcome. */
+/* MPI_Comm_accept, MPI_Comm_connect and MPI_Comm_join. The two roots do a handshake, and each broadcasts the result. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -99,7 +99,8 @@ int hf_comm_connect(const char *port, MPI_Info info, int root, struct hf_comm *c
     return link_groups(port, info, root, comm, false, made);
 }
 
-/* Moves exactly `size` bytes, and keeps MPI going meanwhile: the other end may be waiting for that first. */
+/* Sends or receives exactly `size` bytes. It makes MPI progress meanwhile, since the other end may be waiting for an
+ * MPI operation first. */
 static int transfer(int fd, void *bytes, size_t size, bool sending)
 {
     for (char *at = bytes; size;) {

@@ -29,7 +29,7 @@ void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32
 
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error)
 {
-    /* Past the barrier, the root is in the call too, and will make a request unless it dies. */
+    /* If the barrier succeeded, the root has entered the call too, and will make the job request unless it dies. */
     if (!error) {
         const struct hf_peer *leader = hf_comm_peer(comm, root);
         hf_progress_expect_daemon(true);

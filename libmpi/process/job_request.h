@@ -1,25 +1,25 @@
-/* Job requests that a communicator's members make together. */
+/* Job requests that a communicator's ranks make collectively. */
 #pragma once
 
 #include "libmpi/client/job_requests.h"
 #include "libmpi/core/communicator.h"
 
-/* A request concerns one job. This fails at every member of a group that spans several. */
+/* Fails, at every rank, if the group spans several jobs, since a job request concerns only one. */
 int hf_job_request_check_group(const struct hf_group *group);
 
 /* Returns once every daemon has all the job's events that this node's daemon had. */
 void hf_job_request_await_all_daemons(void);
 
-/* For a collective call in which a root makes the request. Each member takes the id first, and then joins a barrier. */
+/* The id for a job request that a root makes in a collective call. Every rank calls this, and then joins a barrier. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm);
 
 /* Requests, under the same id, that the call fail with this error and the current error text. `count` is the number of
  * processes that a spawn asked for. */
 void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count);
 
-/* For the members other than the root: makes sure that an answer will come, by giving up if `error` is set or the root
- * dies. `error` is that of the barrier, or of a later step. */
+/* Called by non-root ranks so that the request is sure to be answered: it requests an abort if `error` is set or the
+ * root dies. `error` is from the barrier or a later step. */
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error);
 
-/* `runs` holds process ids or full names. Returns a new reference. */
+/* Makes a group from runs of process ids, or of names from hf_proc_export. Returns a new reference. */
 struct hf_group *hf_group_of_runs(struct hf_runs runs);

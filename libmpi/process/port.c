@@ -17,13 +17,13 @@
 
 enum step { KNOCK, OFFER, REFUSE, CONFIRM, WITHDRAW };
 
-/* A client's call, as either side holds it. */
+/* One attempt to connect to a port. The client and the server each keep this struct. */
 struct call {
     struct hf_list link;
     struct hf_peer *peer;
     uint32_t number;
     uint64_t port;
-    enum step step; /* the latest */
+    enum step step; /* the latest step of the handshake */
     struct hf_introduction other;
 };
 
@@ -122,7 +122,7 @@ HF_AT_LOAD static void handle_frames(void)
     hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
-/* This is a poller because a follower thread has no timeout, and wakes only when a poll reports an event. */
+/* Deadlines are checked in a poller, since a thread that sleeps while another polls has no timeout of its own. */
 static bool poll_deadlines(void)
 {
     bool any = false;
@@ -153,7 +153,7 @@ int hf_open_port(char *name)
     return MPI_SUCCESS;
 }
 
-/* A name that was read from a file may still have its line's end. */
+/* Parses a port name. White space around it is allowed, since a name read from a file may end in a newline. */
 static int parse(const char *name, uint32_t *owner, uint64_t *port)
 {
     uint64_t job;
@@ -194,7 +194,8 @@ int hf_close_port(const char *name)
     return MPI_SUCCESS;
 }
 
-/* Returns whether the client confirmed. It answers at once, since it is waiting in MPI unless it has withdrawn. */
+/* Sends OFFER, and returns whether the client confirmed. The wait is short: the client is in MPI_Comm_connect, or has
+ * already withdrawn. */
 static bool offer(struct call *call, const struct hf_group *own, struct hf_introduction *met)
 {
     if (!can_introduce(own, call->peer)) {

@@ -1,4 +1,4 @@
-/* Starting processes, connecting groups of them, and replacing the dead. Only connecting and names reach other jobs. */
+/* Spawning processes, connecting groups, and replacing dead ranks. Only connections and published names span jobs. */
 #pragma once
 
 #include "libmpi/core/communicator.h"

@@ -9,8 +9,8 @@ struct hf_program_list {
     size_t count;
 };
 
-/* `argv` may be NULL. The program gets this
- * process's environment and directory, and the hints `wdir`, `path`, `host` and `mpi_initial_errhandler`. */
+/* Adds one command of a spawn. `argv` may be NULL. The program inherits this process's environment and directory, and
+ * the hints `wdir`, `path`, `host` and `mpi_initial_errhandler` apply. */
 int hf_program_list_add(struct hf_program_list *list, const char *command, char *const argv[], int count,
                         MPI_Info info);
 void hf_program_list_free(struct hf_program_list *list);

@@ -1,6 +1,6 @@
-/* Repair is a loop that survivors and replacements run together: shrink, and if that left anyone out, have them
- * replaced and start again with the replacements in their places. It ends with a shrink that every member took part
- * in, so all of them return the same communicator. */
+/* Repair is a loop that survivors and replacements run together: shrink, and if that dropped any rank, have it replaced
+ * and start again with the replacements at the old ranks. It ends with a shrink that drops no rank, so all of them
+ * return the same communicator. */
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
@@ -10,7 +10,7 @@
 #include "libmpi/process/process.h"
 #include "proto/base/crash_point.h"
 
-/* `gone` lists members in rank order, and their replacements have the ids from `first` on. */
+/* Makes a communicator of `group` in which the ids from `first` on replace the processes in `gone` (in rank order). */
 static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
                                          const uint32_t *gone, size_t gone_count, uint32_t first, uint64_t context)
 {

@@ -115,7 +115,7 @@ int hf_comm_get_parent(struct hf_comm **parent)
     return MPI_SUCCESS;
 }
 
-/* After a death, what is pending may never be matched. */
+/* Whether `comm` has no pending sends or receives. Also true after a death, since they may then never be matched. */
 static bool has_settled(struct hf_comm *comm)
 {
     hf_comm_update_failed(comm);
@@ -163,7 +163,7 @@ int hf_comm_disconnect(struct hf_comm **comm)
     if (leaving->object.predefined)
         return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be disconnected");
     HF_WAIT_UNTIL(has_settled(leaving), NULL);
-    /* Before the barrier, since this process may be killed as soon as its parents have passed that. */
+    /* Tell the daemon before the barrier, since this process may be killed as soon as its parents have passed it. */
     if (is_last_tie(leaving))
         hf_daemon_report_disconnected();
     /* As in MPI_Comm_free, a dead member is not an error. */

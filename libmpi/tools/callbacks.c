@@ -25,13 +25,13 @@ struct registration {
     void *free_data;
 };
 
-/* Freeing a registration is queued as its last delivery, so it outlives its events. */
+/* A queued callback. Freeing a registration is queued too, as END, so that the registration outlives its events. */
 struct delivery {
     struct hf_list link;
     enum { EVENT, LOSS, END } what;
     struct registration *registration;
     struct hf_event_instance *instance; /* for an event */
-    MPI_Count dropped;                  /* for a loss */
+    MPI_Count dropped;                  /* for LOSS: how many events were dropped */
 };
 
 static struct hf_list registrations = HF_LIST_INIT(registrations);
@@ -90,7 +90,7 @@ static struct delivery *queue(struct delivery model)
     return delivery;
 }
 
-/* Losses in a row are reported together, so they take no more room than there are registrations. */
+/* Counts a dropped event. Consecutive drops share one queue entry per registration, which bounds the queue. */
 static void drop_event(struct registration *registration)
 {
     for (struct hf_list *at = due.previous; at != &due; at = at->previous) {
@@ -142,7 +142,7 @@ int hf_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
 {
     HF_TRY(hf_t_check_index(HF_T_EVENTS, index));
     HF_TRY(hf_t_check(handle));
-    /* Releasing the lock is what runs deferred work, so that calls pay nothing for events until a tool wants them. */
+    /* Turn the lock on, since callbacks run when it is released. Until now, calls paid nothing for events. */
     hf_lock_enable();
     hf_incidents_listen(on_incident);
     struct registration *registration = hf_t_object_new(sizeof *registration, HF_T_REGISTRATION, abandon_registration);

@@ -1,4 +1,4 @@
-/* Finding things by index, name and category. There is a category for each topic, and a last that holds the others. */
+/* Looks up MPI_T variables and events by index, name and category. Each hf_topic is a category, under one root. */
 #include <string.h>
 
 #include "libmpi/core/info.h"
@@ -116,7 +116,7 @@ int hf_t_enum_get_item(MPI_T_enum handle, int index, int *value, char *name, int
     return MPI_SUCCESS;
 }
 
-/* Returns how many there are, and lists as many as there is room for. */
+/* Returns how many entries of `list` are in `category`, and stores up to `room` of their indices. */
 static int members(enum hf_t_list list, int category, int room, int *indices)
 {
     int count = 0;

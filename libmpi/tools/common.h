@@ -5,7 +5,7 @@
 #include "libmpi/base/statistics.h"
 #include "libmpi/tools/tools.h"
 
-/* A tool may pass NULL for any result of a call that describes something. */
+/* Stores an output argument unless its pointer is NULL, which MPI_T's query calls allow. */
 #define HF_T_GIVE(result, value) \
     do {                         \
         if (result)              \
@@ -14,10 +14,10 @@
 
 void hf_t_give_text(const char *text, char *buffer, int *room);
 
-/* A new, empty info object. */
+/* Sets `*info` to a new, empty info object, unless `info` is NULL. */
 void hf_t_give_info(MPI_Info *info);
 
-/* Each returns the error for a call that cannot go on: first of all, because the interface is not initialised. */
+/* Each returns MPI_T_ERR_NOT_INITIALIZED if MPI_T is not initialised, and otherwise an error for a bad argument. */
 int hf_t_check(bool arguments_are_good);
 int hf_t_check_index(enum hf_t_list list, int index);
 
@@ -32,14 +32,14 @@ void *hf_t_object_new(size_t size, enum hf_t_kind kind, void (*abandon)(struct h
 void hf_t_object_withdraw(struct hf_t_object *object);
 void hf_t_object_free(struct hf_t_object *object);
 
-/* `object` is the address of a pointer to the handle's type. */
+/* Validates `handle` and stores its object in `*object`, which is a pointer to the struct for `kind`. */
 int hf_t_object_find(const void *handle, enum hf_t_kind kind, void *object);
 
 struct hf_pvar {
     const char *name;
     enum hf_topic topic;
     int class;
-    /* One of these gives the level, or the total since the process started. Timers count nanoseconds. */
+    /* Either `total` or `measure` gives the current level, or the total since the process started. Timers count ns. */
     const uint64_t *total;
     uint64_t (*measure)(void);
     const char *description;

@@ -1,4 +1,4 @@
-/* The types of event, their one source, and reading an instance. */
+/* MPI_T event types, the single event source, and reading an event instance. */
 #include <string.h>
 
 #include "libmpi/tools/common.h"

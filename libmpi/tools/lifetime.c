@@ -23,7 +23,7 @@ int hf_t_init_thread(int required, int *provided)
     if (required == MPI_THREAD_MULTIPLE)
         hf_lock_enable();
     if (hf_settings_load()) {
-        /* No error handler will tell the cause. */
+        /* Print the cause, since MPI_T calls have no error handler that would. */
         fprintf(stderr, "holdfast: %s\n", hf_error_detail());
         return MPI_T_ERR_CANNOT_INIT;
     }

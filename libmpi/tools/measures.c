@@ -1,4 +1,4 @@
-/* The performance variables, and how each is measured. Whatever can wait until a tool asks is worked out then. */
+/* The MPI_T performance variables. Where possible, a value is computed only when a tool reads it. */
 #include "libmpi/message/inbox.h"
 #include "libmpi/tools/common.h"
 

@@ -1,4 +1,4 @@
-/* A user's callbacks and their state, as the one pointer that the library keeps for a binding. */
+/* Bundles a user's callbacks and their state, so that a binding can pass them as a single extra_state pointer. */
 #pragma once
 
 typedef void hf_function(void);
@@ -8,5 +8,6 @@ struct hf_closure {
     void *state;
 };
 
-/* The library does not say when it is done with a callback, so the copy is never freed, and equal ones are shared. */
+/* Returns a permanent copy of `closure`, since the library never says when it is done with a callback. Equal closures
+ * share one copy. */
 struct hf_closure *hf_closure_keep(struct hf_closure closure);

@@ -1,5 +1,4 @@
-/* The lengths of array arguments that depend on a communicator. The includer defines HF_CALL(Name) to call the library.
- */
+/* Lengths of array arguments that depend on a communicator. The includer defines HF_CALL(Name) to call the library. */
 #pragma once
 
 #include <stdbool.h>

@@ -17,6 +17,7 @@ struct hf_scratch {
     name.used = 0;          \
     name.blocks = NULL
 
-/* Not zeroed, and never NULL. A negative count is taken as 0, since the call is about to refuse it. */
+/* Allocates `count` uninitialised items, and never returns NULL. A negative count is taken as 0, since the MPI call
+ * will reject it. */
 void *hf_scratch_take(struct hf_scratch *scratch, long count, size_t size);
 void hf_scratch_free(struct hf_scratch *scratch);

@@ -1,4 +1,4 @@
-/* Special arguments, and arrays of handles. */
+/* Converts Fortran's special arguments, such as MPI_IN_PLACE, and its arrays of handles. */
 #include <dlfcn.h>
 #include <libgen.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include "libmpi/bindings/fortran/glue.h"
 #include "proto/base/map.h"
 
-/* The deprecated calls have a default integer where the others have an address. */
+/* An attribute's value: a default INTEGER in the deprecated MPI-1 calls, and an address-sized integer in the others. */
 union number {
     MPI_Aint wide;
     int narrow;
@@ -18,7 +18,7 @@ struct cell {
     int keyval;
 };
 
-/* By address. A cell is freed by its key's delete callback, so under a key that C made it is never freed. */
+/* All cells, by address. Only this file's delete callback frees them, so one under a keyval made in C stays. */
 static struct hf_map cells;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

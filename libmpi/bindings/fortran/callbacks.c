@@ -1,4 +1,4 @@
-/* Calls a user's subroutines, which take every argument by reference. Those for attributes are in attributes.c. */
+/* Adapters that call a user's Fortran callbacks, passing every argument by reference. See also attributes.c. */
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -107,7 +107,7 @@ int hf_fortran_grequest_start(hf_function *query, hf_function *release, hf_funct
     return error;
 }
 
-/* Only its address matters. */
+/* MPI_CONVERSION_FN_NULL. It is never called, and is recognised by its address. */
 HF_SUBROUTINE(conversion_fn_null, void)
 {
 }
@@ -118,7 +118,8 @@ HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null, pmpi_conversion_fn_null
 HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c, pmpi_conversion_fn_null_);
 #endif
 
-/* In a program that is not position-independent, each name has an address of its own. */
+/* Whether `function` is a real conversion. Every alias of MPI_CONVERSION_FN_NULL is checked, since each has its own
+ * address in a program that is not position-independent. */
 static bool converts(hf_function *function)
 {
 #ifdef HOLDFAST_MPICH_ABI

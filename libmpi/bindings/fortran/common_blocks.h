@@ -1,5 +1,5 @@
-/* Fortran's special arguments are known by their addresses. They lie in these COMMON blocks, which have the names and
- * layout of MPICH's ABI, so that one definition serves both. */
+/* Fortran's special arguments, such as MPI_BOTTOM, are recognised by their addresses in these COMMON blocks. The blocks
+ * have MPICH's names and layout, so that one definition serves both ABIs. */
 #pragma once
 
 #include "mpi.h"

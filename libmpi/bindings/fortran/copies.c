@@ -16,7 +16,7 @@ struct hf_copy {
     struct hf_section section;
     bool written, active;
     size_t size;
-    alignas(16) char data[]; /* if it is written, followed by what it held at the start */
+    alignas(16) char data[]; /* if `written`, followed by a snapshot of the initial contents */
 };
 
 /* Lists of copies, by their request's Fortran handle. */
@@ -24,7 +24,7 @@ static struct hf_map pending;
 static atomic_size_t pending_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Pieces of a section that lie `stride` apart, and in a row in its copy. */
+/* `count` blocks of `size` bytes, which are `stride` apart in the array section and contiguous in its copy. */
 struct pieces {
     char *at;
     ptrdiff_t count, stride;
@@ -55,7 +55,7 @@ static inline __attribute__((always_inline)) void merge_words(char *to, const ch
     }
 }
 
-/* The bytes that one store may cover: another thread may be writing the next number, or the next component. */
+/* The widest safe store for writing back: another thread may be writing the adjacent number or component. */
 static size_t store_width(const struct hf_section *section)
 {
     if (section->type < HF_TYPE_INTEGER || section->type > HF_TYPE_COMPLEX)
@@ -163,7 +163,7 @@ void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persiste
         (*end)->active = !persistent;
     uint32_t key = (uint32_t)PMPI_Request_c2f(request);
     pthread_mutex_lock(&lock);
-    /* Sends that finish at once may share one request. */
+    /* Sends that complete immediately may share one request, so keep the copies that it already has. */
     *end = hf_map_remove(&pending, key);
     hf_map_put(&pending, key, copies);
     pending_count = pending.count;

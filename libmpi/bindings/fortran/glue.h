@@ -1,5 +1,5 @@
-/* What the Fortran procedures are made of. They are C functions that follow GFortran's conventions, and use only the
- * public C interface. They are built twice: with the standard ABI's mpi.h, and with that of MPICH's. */
+/* Helpers for the Fortran procedures, which are C functions that follow GFortran's conventions and use only the public
+ * C interface. They are built twice: with the standard ABI's mpi.h, and with MPICH's. */
 #pragma once
 
 #include "libmpi/bindings/common/closure.h"
@@ -13,7 +13,7 @@
 #define HF_EXPORT __attribute__((visibility("default")))
 #define HF_ALIAS(name, real) HF_EXPORT extern __typeof__(real) name __attribute__((weak, alias(#real)))
 
-/* Defines mpi_NAME_ and its twin for profilers. The body follows. */
+/* Defines mpi_NAME_ and its profiling name pmpi_NAME_. The function's body follows the macro. */
 #define HF_SUBROUTINE(name, ...)                \
     HF_EXPORT void pmpi_##name##_(__VA_ARGS__); \
     HF_ALIAS(mpi_##name##_, pmpi_##name##_);    \
@@ -25,7 +25,7 @@ extern struct hf_later_blocks {
     HF_EACH_COMMON_BLOCK(HF_POINTER_TO)
 } hf_later_blocks __attribute__((visibility("hidden")));
 
-/* `member` is empty for a block of one variable, and otherwise starts with its dot. */
+/* Whether `address` is this COMMON block's variable. `member` is `.field`, or empty for a block of one variable. */
 #define HF_IS_COMMON(address, block, member) \
     ((address) == (void *)&(block)member || (address) == (void *)&(*hf_later_blocks.block)member)
 
@@ -37,13 +37,13 @@ extern struct hf_later_blocks {
 #define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
 
-/* arguments.c: each gives what C has for a special argument, and any other as it is. */
+/* arguments.c. Each maps a special Fortran argument, such as MPI_IN_PLACE, to C's, and returns others unchanged. */
 void *hf_buffer_in(void *buffer);
 MPI_Status *hf_status_in(void *status);
 int *hf_weights_in(void *weights);
 int *hf_errcodes_in(void *codes);
 
-/* After a buffer has been detached. */
+/* Converts the address that MPI_Buffer_detach returned, if it is MPI_BUFFER_AUTOMATIC, to Fortran's constant. */
 void hf_detached_out(void *address);
 
 MPI_Datatype *hf_datatype_handles_in(struct hf_scratch *scratch, const int *handles, long count);
@@ -60,7 +60,7 @@ char **hf_strings_in(struct hf_scratch *scratch, const char *texts, size_t lengt
 char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, bool wanted);
 char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count);
 
-/* Room for any string that a call gives. hf_string_out copies it only if the call has written it. */
+/* Allocates a buffer for any output string, marked as unwritten. hf_string_out copies it only if the call wrote it. */
 char *hf_string_unset(struct hf_scratch *scratch);
 void hf_string_out(const char *from, char *to, size_t length);
 

@@ -81,7 +81,7 @@ NAME_SIZEOF(r8, 8);
 NAME_SIZEOF(cx8, 8);
 NAME_SIZEOF(cx16, 16);
 
-/* Before version 4.1. */
+/* The names that MPICH used before version 4.1. */
 NAME_SIZEOF(ch, 1);
 NAME_SIZEOF(l, 4);
 NAME_SIZEOF(i, 4);

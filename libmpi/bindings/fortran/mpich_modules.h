@@ -1,4 +1,4 @@
-/* The special arguments of MPICH's mpi_f08, which are not those of its COMMON blocks. */
+/* MPI_BOTTOM and the other special arguments of MPICH's mpi_f08, which are separate from those in its COMMON blocks. */
 #pragma once
 
 #define HF_LINK_CONSTANT(name) hf_f08_##name __asm__("__mpi_f08_link_constants_MOD_mpi_" #name)

@@ -8,7 +8,7 @@ HF_SUBROUTINE(sizeof, const struct hf_section *variable, int *size, int *ierror)
         *ierror = MPI_SUCCESS;
 }
 
-/* The compiler must assume that it changes the buffer, which is all that it is for. */
+/* MPI_F_SYNC_REG does nothing. Its only purpose is to make the compiler assume that the buffer has changed. */
 HF_SUBROUTINE(f_sync_reg, HF_UNUSED void *buffer)
 {
 }
@@ -16,7 +16,7 @@ HF_SUBROUTINE(f_sync_reg, HF_UNUSED void *buffer)
 HF_ALIAS(mpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 HF_ALIAS(pmpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 
-/* Addresses lose their upper half, and their differences stay right. */
+/* MPI_ADDRESS truncates the address to 32 bits, which keeps the differences between nearby addresses right. */
 HF_SUBROUTINE(address, void *location, int *address, int *ierror)
 {
     *address = (int)(uintptr_t)hf_buffer_in(location);

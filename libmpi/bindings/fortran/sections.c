@@ -62,8 +62,8 @@ void *hf_section_copy(struct hf_sections *sections, const struct hf_section *sec
     return hf_copy_data(copy);
 }
 
-/* A type for the first `count` items of a section, each of whose elements holds `per_element` of them. It is so many
- * whole slabs of each dimension, from the last dimension to the first, and then the items of one more element. */
+/* Builds a datatype for the first `count` items of a section, with `per_element` items in each array element. It takes
+ * as many whole slices as fit in each dimension, from the last to the first, and then the remaining items. */
 static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count count, MPI_Datatype item,
                                   MPI_Count per_element)
 {
@@ -99,8 +99,8 @@ static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count co
     return whole;
 }
 
-/* For a datatype that spans several elements. Returns MPI_DATATYPE_NULL if the call needs a type signature that cannot
- * be kept. */
+/* Describes the section when one `old` spans several array elements. Returns MPI_DATATYPE_NULL if the call needs the
+ * type signature and it cannot be preserved. */
 static MPI_Datatype type_across(const struct hf_section *section, MPI_Count count, MPI_Datatype old, int uses)
 {
     MPI_Count extents[HF_HIGHEST_RANK], strides[HF_HIGHEST_RANK];
@@ -154,7 +154,7 @@ void *hf_section_partitions(struct hf_sections *sections, const struct hf_sectio
         return hf_section_address(section);
     if (partitions == 1)
         return describe_gaps(sections, section, count, type, HF_SECTION_UNWATCHED);
-    /* Partitions have one datatype, so each must be the same number of slabs of the last dimension. */
+    /* All partitions share one datatype, so each must cover the same whole number of indices of the last dimension. */
     int last = section->rank - 1;
     while (last && hf_section_extent(section, last) == 1)
         last--;

@@ -8,7 +8,7 @@
 enum { HF_HIGHEST_RANK = 15 };
 enum { HF_TYPE_INTEGER = 1, HF_TYPE_LOGICAL, HF_TYPE_REAL, HF_TYPE_COMPLEX, HF_TYPE_DERIVED, HF_TYPE_CHARACTER };
 
-/* GFortran's descriptor, since version 8. Only `rank` dimensions are there. */
+/* GFortran's array descriptor, since version 8. Only the first `rank` entries of `dimensions` exist. */
 struct hf_section {
     char *base;
     size_t offset;
@@ -22,47 +22,49 @@ struct hf_section {
     } dimensions[HF_HIGHEST_RANK];
 };
 
-/* What one call has made for its buffers. All zeroes is nothing. */
+/* The temporary copies and datatypes that one MPI call needs for its array sections. It starts zeroed. */
 struct hf_sections {
     struct hf_copy *copies;
     MPI_Datatype types[3];
     int type_count;
-    int refusal; /* an error code; the call must not be made */
+    int refusal; /* if not 0, the error code to raise instead of making the MPI call */
 };
 
 /* For a call that needs only the first element's address. */
 void *hf_section_address(const struct hf_section *section);
 
-/* For a call that keeps using the whole array as contiguous memory. */
+/* The array's address, for a call that keeps using it as contiguous memory. Sets `refusal` if it has gaps. */
 void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
 
-/* With `written`, what the operation changed in the copy is written back when it completes. */
+/* Returns the section as contiguous memory, copying it if it has gaps. With `written`, changes to the copy are written
+ * back when the operation completes. */
 void *hf_section_copy(struct hf_sections *sections, const struct hf_section *section, bool written);
 
 enum hf_section_use {
     HF_SECTION_WRITTEN = 1,
     HF_SECTION_UNWATCHED = 2, /* no request reports the operation's completion */
-    HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so bytes will not do */
+    HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so the type signature must be kept */
 };
 
-/* May replace the count and the type. `uses` are of enum hf_section_use. */
+/* Returns the buffer to pass for a section. If it has gaps, may replace `*count` and `*type` to describe it in place.
+ * `uses` holds hf_section_use flags. */
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
                           MPI_Datatype *type, int uses);
 
-/* Likewise, for a partitioned call, whose count is that of one partition. */
+/* Like hf_section_describe, for a partitioned call, whose count is that of one partition. */
 void *hf_section_partitions(struct hf_sections *sections, const struct hf_section *section, int partitions,
                             MPI_Count *count, MPI_Datatype *type);
 
-/* After the call. Copies last until `request` completes, unless that is MPI_REQUEST_NULL. */
+/* Frees `sections` after the MPI call. Copies are kept until `request` completes, unless it is MPI_REQUEST_NULL. */
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);
 
-/* copies.c. The first returns NULL when the heap is full. */
+/* copies.c. hf_copy_make returns NULL when out of memory. */
 struct hf_copy *hf_copy_make(const struct hf_section *section, bool written, struct hf_copy *next);
 void *hf_copy_data(struct hf_copy *copy);
 void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persistent);
 
-/* For calls that start, complete and free requests. `requests` are as they were passed, and `now` as the call left
- * them. */
+/* Update the requests' copies: `refresh` before MPI_Start, `settle` after a wait or test, and `abandon` before
+ * MPI_Request_free. `requests` are the Fortran handles before the call, and `now` the C handles after it. */
 void hf_copies_refresh(const int *requests, long count);
 void hf_copies_settle(const int *requests, const MPI_Request *now, long count);
 void hf_copies_abandon(int request);

@@ -1,4 +1,4 @@
-/* Fortran's strings are padded with blanks, and their lengths travel beside them. */
+/* Converts Fortran's strings, which are padded with blanks and have their lengths in hidden arguments. */
 #include <limits.h>
 #include <string.h>
 
@@ -54,7 +54,7 @@ char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, 
     return list_up_to_blank(scratch, texts, length, length);
 }
 
-/* Each command has a row, and a row's elements are `count` apart. */
+/* Converts MPI_Comm_spawn_multiple's array_of_argv. It is column-major, so a command's arguments are `count` apart. */
 char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count)
 {
     if (count <= 0 || HF_IS_SPECIAL(texts, mpiprivc_, .argvs_null, argvs_null))
@@ -78,7 +78,7 @@ void hf_string_out(const char *from, char *to, size_t length)
     memset(mempcpy(to, from, used), ' ', length - used);
 }
 
-/* In C these lengths count the final null. */
+/* Converts a Fortran buffer length to C's, which counts the terminating null. */
 static int with_null(int length)
 {
     return length + (length > 0 && length < INT_MAX);

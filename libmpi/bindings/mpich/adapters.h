@@ -48,10 +48,10 @@ int hf_mpich_lookup_name(const char *service, MPI_Info info, char *port);
 int hf_mpich_request_is_complete(MPI_Request request);
 int hf_mpich_gpu_query_support(int *supported);
 
-/* After an error code has been added or removed. */
+/* Refreshes the converted copy of MPI_LASTUSEDCODE, after an error code has been added or removed. */
 void hf_last_used_code_out(void);
 
-/* After a spawn that failed. Only the root knows how many codes there are. */
+/* Converts array_of_errcodes to MPICH's codes after a failed spawn. Only the root does, as only it knows the length. */
 void hf_spawn_errors_out(int *codes, int program_count, const int counts[], int root, MPI_Comm comm);
 
 /* datatypes.c */

@@ -4,7 +4,7 @@
 
 #include "libmpi/bindings/mpich/adapters.h"
 
-/* A function of ours in place of the user's, or NULL in place of NULL, as whichever type the call wants. */
+/* Our adapter for the user's callback, or NULL if the user passed NULL. As a void *, it fits any callback type. */
 #define STAND_IN(users, ours) ((users) ? (void *)(ours) : NULL)
 
 typedef int attribute_copier(int handle, int keyval, void *state, void *value, void *copy, int *flag);

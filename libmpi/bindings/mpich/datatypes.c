@@ -1,4 +1,4 @@
-/* Datatypes whose arguments hold constants, and the markers for bounds that the standard has removed. */
+/* Converts the constants among datatypes' arguments, and emulates MPI_LB and MPI_UB, which the standard has removed. */
 #include "libmpi/bindings/mpich/adapters.h"
 
 struct bound {
@@ -49,8 +49,9 @@ int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
     return error;
 }
 
-/* With large counts or without, the integers of an array's type end in its order. Those of a distributed one start
- * with size, rank and ndims, and have the distributions, their arguments and the grid before the order. */
+/* Converts the constants that MPI_Type_get_contents returns. With or without large counts, a subarray's or darray's
+ * integers end in `order`. A darray's start with size, rank and ndims, and have distribs, dargs and psizes before
+ * `order`. */
 static void convert_integers(MPI_Datatype type, int integers[])
 {
     MPI_Count count = 0, unused;

@@ -4,7 +4,7 @@
 #include "libmpi/bindings/mpich/adapters.h"
 #include "proto/base/map.h"
 
-/* By registration. A dropped-event handler has no user data of its own, and gets that of the event callback. */
+/* Dropped-event handlers, by registration. They have no user data of their own, and get the event callback's. */
 static struct hf_map drop_handlers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

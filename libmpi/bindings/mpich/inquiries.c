@@ -1,4 +1,4 @@
-/* Answers that hold constants, or that need more room than a program built for MPICH gives them. */
+/* Queries whose results need converting: constants, and strings that may be too long for MPICH's buffer sizes. */
 #include <stdio.h>
 
 #include "libmpi/bindings/mpich/adapters.h"
@@ -11,7 +11,7 @@ static void redirect(void *value, int *copy, long (*convert)(long))
     *place = copy;
 }
 
-/* A program may keep the attribute's address, so the copy follows the library's value. */
+/* The library's MPI_LASTUSEDCODE, and a converted copy that is kept current since a program may keep its address. */
 static const int *last_used_code;
 static int last_used_code_copy;
 
@@ -49,7 +49,7 @@ int hf_mpich_win_get_attr(MPI_Win win, int keyval, void *value, int *found)
     return MPI_SUCCESS;
 }
 
-/* This is how a program learns that the library that it loaded does not have the standard ABI. */
+/* Reports version -1, which tells a program that the library does not have the standard ABI. */
 int hf_mpich_abi_get_version(int *major, int *minor)
 {
     int error = HF_CALL(Abi_get_version)(major, minor);

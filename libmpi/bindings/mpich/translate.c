@@ -21,7 +21,7 @@ void *hf_find(void **cache, const char *name)
     return found;
 }
 
-/* The library numbers the objects of all kinds together, so any kind's call converts them. */
+/* Integer handles are unique across all kinds of object, so MPI_Comm_fromint converts any kind. */
 void *hf_user_handle_in(int handle)
 {
     int integer = handle & HF_LAST_INTEGER;
@@ -42,7 +42,8 @@ void hf_detached_out(void *address)
         *(void **)address = (void *)HF_MPICH_BUFFER_AUTOMATIC;
 }
 
-/* The codes that a program adds follow MPI_ERR_LASTCODE, so everything from there up is rotated. */
+/* User-defined error codes start after MPI_ERR_LASTCODE, which differs between the ABIs. So codes from there up are
+ * shifted by `distance`, wrapping around to stay one to one. */
 static long rotate(long code, long distance)
 {
     const long span = (long)INT_MAX - MPI_ERR_LASTCODE + 1;
@@ -66,7 +67,7 @@ int hf_unsupported(const char *name)
     HF_CALL(Initialized)(&initialized);
     HF_CALL(Finalized)(&finalized);
     bool has_handler = initialized && !finalized && !HF_CALL(Comm_get_errhandler)(MPI_COMM_SELF, &handler);
-    /* The handler's message would not name the call. */
+    /* Print the call's name here, since a fatal error handler's message would not include it. */
     if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT)
         fprintf(stderr, "holdfast: %s is an extension of MPICH's that Holdfast does not have\n", name);
     if (has_handler) {

@@ -10,7 +10,7 @@
 #include "libmpi/bindings/common/scratch.h"
 #include "mpich/constants.h"
 
-/* The standard ABI's function. Its name alone would find this library's own. */
+/* Looks a function up in the standard ABI's library. A direct call would reach this library's function of that name. */
 #define HF_CALL(name) HF_STANDARD(PMPI_##name)
 #define HF_STANDARD(name)                                                           \
     ({                                                                              \
@@ -22,7 +22,7 @@ void *hf_find(void **cache, const char *name);
 
 #include "libmpi/bindings/common/lengths.h"
 
-/* Both ABIs use the same names with different types, so C knows these functions by other names. */
+/* Exports a function as `symbol`. It needs another name in C, since mpi.h declares `symbol` with different types. */
 #define HF_EXPORT_AS(symbol) __asm__(#symbol) __attribute__((visibility("default")))
 #define HF_ALIAS(symbol, function, real) \
     extern __typeof__(function) hf_alias_##symbol HF_EXPORT_AS(symbol) __attribute__((weak, alias(#real)))
@@ -30,18 +30,18 @@ void *hf_find(void **cache, const char *name);
 /* Marks an output that the call has not written. */
 #define HF_UNSET (INT_MIN + 0x48f0)
 
-/* MPI_LB and MPI_UB, which only a struct's constructor knows. */
+/* Stand-ins for MPI_LB and MPI_UB. Only hf_mpich_type_create_struct understands them. */
 #define HF_LOWER_MARKER ((MPI_Datatype)0x2fe)
 #define HF_UPPER_MARKER ((MPI_Datatype)0x2ff)
 
 /* A handle that is not predefined is the library's integer for it, with these bits set. */
 enum { HF_USER_HANDLE = ~HF_LAST_INTEGER };
 
-/* For a handle that is not predefined. Any other gives NULL, which the library refuses. */
+/* Converts an MPICH handle that is not predefined. Any other value gives NULL, which the library rejects. */
 void *hf_user_handle_in(int handle);
 int hf_handle_out(const void *handle);
 
-/* A file is the one handle that is a pointer. */
+/* In MPICH's ABI only file handles are pointers, so only the null handle needs converting. */
 static inline MPI_File hf_file_in(MPI_File file)
 {
     return file ? file : MPI_FILE_NULL;
@@ -59,7 +59,7 @@ static inline void *hf_buffer_in(const void *buffer)
     return buffer == (void *)HF_MPICH_BUFFER_AUTOMATIC ? MPI_BUFFER_AUTOMATIC : (void *)buffer;
 }
 
-/* After a buffer has been detached. */
+/* Converts the address that MPI_Buffer_detach returned, if it is MPI_BUFFER_AUTOMATIC, to MPICH's constant. */
 void hf_detached_out(void *address);
 
 long hf_error_in(long code);
@@ -89,10 +89,11 @@ MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room)
 MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room);
 MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count);
 
-/* Copies the fields that are set. */
+/* Converts statuses to MPICH's layout, skipping the fields that the call left unset. */
 void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long count);
 
-/* Each keeps a null array null. Without `convert`, the handles start as NULL, and only those that are set go out. */
+/* Convert arrays of handles or constants; a NULL array stays NULL. For an output array, pass no `convert`: its entries
+ * start unset, and the `_out` function copies only those that the call wrote. */
 void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int));
 void hf_handles_out(const void *from, int *to, long count);
 void hf_requests_out(const MPI_Request *from, int *to, long count);
