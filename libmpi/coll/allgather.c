@@ -4,7 +4,7 @@
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
 
-/* Each byte crosses the network once for each node, and not for each rank. */
+/* Gathers on each node first, so each byte crosses the network once for each node, and not for each rank. */
 static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
 {
     if (tiers->leads) {
@@ -46,8 +46,7 @@ void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
 }
 
 /* Treats the blocks of an allgatherv as slices of one vector: in place if they are contiguous, and otherwise packed in
- * scratch memory. The messages are the same either way, so ranks may differ in this. Returns whether they are packed.
- */
+ * scratch memory. The messages are the same either way, so ranks need not agree. Returns whether they are packed. */
 static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks, int count, MPI_Count *starts,
                     struct hf_slices *slices)
 {
@@ -70,7 +69,7 @@ static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks
     return packed;
 }
 
-/* Only the other group knows how long this group's blocks are, so its first rank collects them. */
+/* For an intercommunicator. Only the receiving group knows the blocks' lengths, so its rank 0 collects them. */
 static void share_varied_across(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
     struct hf_team remote = hf_schedule_peers(team->schedule);

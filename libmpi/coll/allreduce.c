@@ -1,5 +1,4 @@
-/* Every rank gets a bitwise identical result: each element is computed either by one rank, or by all in the same order.
- */
+/* Every rank gets a bitwise identical result: each element is computed by one rank, or by all in the same order. */
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
@@ -49,8 +48,8 @@ static void reduce_by_doubling(const struct hf_team *team, const void *in, struc
     }
 }
 
-/* Reduce-scatter and then allgather, so each rank sends less than twice the data. With `column`, the team is one node,
- * and in between each rank reduces its slice with the other nodes. */
+/* Reduce-scatter and then allgather, so each rank sends less than twice the data. With `column`, `team` is one node,
+ * and between the two phases each rank allreduces its slice over `column`, which has a rank of every node. */
 static void reduce_by_slices(const struct hf_team *team, const struct hf_team *column, const void *in,
                              struct hf_data result, const struct hf_op *op)
 {

@@ -17,8 +17,8 @@ static MPI_Count shuffle(const struct hf_team *team, struct hf_data held, struct
     return done;
 }
 
-/* Bruck's algorithm: ceil(log p) rounds, each of which moves half the data. A block is held at the index that says how
- * far it must go, and makes one hop for each bit of that. */
+/* Bruck's algorithm: ceil(log p) rounds, each of which sends half the data. A block's index in `held` is the distance
+ * in ranks to its destination, and the block makes one hop for each set bit of that index. */
 static void exchange_by_hops(const struct hf_team *team, const struct hf_blocks *sent, const struct hf_blocks *received)
 {
     struct hf_schedule *schedule = team->schedule;
@@ -59,8 +59,8 @@ static void exchange_directly(const struct hf_team *team, const struct hf_blocks
         hf_schedule_copy(team->schedule, hf_block(sent, team->rank), hf_block(received, team->rank));
 }
 
-/* Programs use MPI_IN_PLACE to save memory, so this needs scratch for only one block. In round r, the ranks whose sum
- * is r modulo the size swap. */
+/* Programs use MPI_IN_PLACE to save memory, so this needs scratch for only one block. In round r, two ranks swap blocks
+ * if their sum is r modulo the team's size. */
 static void exchange_in_place(const struct hf_team *team, const struct hf_blocks *blocks)
 {
     MPI_Count longest = 0;

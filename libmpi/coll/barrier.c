@@ -13,7 +13,7 @@ static void fan_in(const struct hf_team *team)
         hf_team_send(team, tree.parent, HF_NO_DATA);
 }
 
-/* ceil(log p) rounds. */
+/* The dissemination barrier: ceil(log p) rounds. */
 static void disseminate(const struct hf_team *team)
 {
     for (int64_t distance = 1; distance < team->size; distance *= 2) {

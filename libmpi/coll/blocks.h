@@ -1,5 +1,5 @@
-/* The arguments that describe a buffer with a block for each peer, in the three ways that the standard has. The API
- * table makes one with a macro, and the collective checks it at the ranks where it is significant. */
+/* struct hf_blocks holds a collective's arguments for a buffer with one block for each peer: plain, v or w. The API
+ * table builds it with a macro below, and the collective checks it at the ranks where it is significant. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -17,7 +17,7 @@ struct hf_blocks {
     struct hf_integers counts, displacements;
     MPI_Datatype handle;
     const MPI_Datatype *handles;
-    struct hf_datatype *type; /* behind `handle`, once checked */
+    struct hf_datatype *type; /* the datatype that `handle` names; set by hf_blocks_check */
 };
 
 #define HF_EQUAL(at, each, datatype) \
@@ -35,11 +35,11 @@ struct hf_blocks {
                          .displacements = (places), \
                          .handles = (datatypes)})
 
-/* Equal blocks like `first`, which need no check. */
+/* Equal blocks, of which the struct hf_data `first` is block 0. They need no hf_blocks_check. */
 #define HF_BLOCKS_LIKE(first) \
     (&(struct hf_blocks){.buffer = (first).buffer, .count = (first).count, .type = (struct hf_datatype *)(first).type})
 
-/* The arguments are named after `prefix`, which is "send" or "recv". */
+/* Validates `blocks` and sets its `type`. `prefix`, "send" or "recv", starts the arguments' names in errors. */
 int hf_blocks_check(struct hf_blocks *blocks, const char *prefix, int block_count);
 
 /* Checks an array of counts, and adds them up. */
@@ -48,10 +48,10 @@ int hf_counts_check(struct hf_integers counts, const char *prefix, int block_cou
 /* Refuses a send buffer that aliases the receive buffer. */
 int hf_check_apart(struct hf_data sent, struct hf_data received);
 
-/* For checked blocks. */
+/* The buffer, count and type of block `index`. `blocks` must have passed hf_blocks_check. */
 struct hf_data hf_block(const struct hf_blocks *blocks, int index);
 
-/* The first `block_count` of checked, equal blocks. */
+/* The first `block_count` blocks as one buffer. `blocks` must be HF_EQUAL_BLOCKS, and have passed hf_blocks_check. */
 static inline struct hf_data hf_blocks_whole(const struct hf_blocks *blocks, int block_count)
 {
     return HF_DATA(blocks->buffer, blocks->count * block_count, blocks->type);

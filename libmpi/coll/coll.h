@@ -1,5 +1,5 @@
 /* The collectives. Each hf_plan_ function adds an algorithm's steps to a team's schedule, so that other collectives and
- * the communicator constructors can build on it. A plan leaves no transfer running when its last step is done. */
+ * the communicator constructors can build on it. Its sends and receives are all complete after its last step. */
 #pragma once
 
 #include "libmpi/coll/blocks.h"
@@ -33,17 +33,17 @@ int hf_neighbor_alltoall(struct hf_blocks *sent, struct hf_blocks *received, str
 void hf_plan_barrier(const struct hf_team *team);
 void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root);
 
-/* `in` may be MPI_IN_PLACE. Otherwise a reduce uses `result.buffer` only at the root. */
+/* `in` may be MPI_IN_PLACE. If it is not, hf_plan_reduce uses `result.buffer` only at the root. */
 void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op,
                     int root);
 void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op);
 
-/* `blocks` has `blocks.count` elements for each rank, and is significant only at the root, whose `own` may be its
- * block. */
+/* `own` is this rank's block. `blocks` has `blocks.count` elements for each rank, and is significant only at the root,
+ * where `own` may point into it. */
 void hf_plan_gather(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root);
 void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root);
 
-/* In place: `blocks` has `blocks.count` elements for each rank, and this rank's are filled in. */
+/* An in-place allgather. `blocks` has `blocks.count` elements for each rank, and already holds this rank's. */
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks);
 
 /* For the local team of an intercommunicator: its first rank swaps data with the remote group's. */

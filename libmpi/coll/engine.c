@@ -44,7 +44,7 @@ static struct hf_step_transfer *make_transfer(void)
     return made;
 }
 
-/* Envelopes name a process, not a rank, so that teams and the sides of an intercommunicator cannot clash. */
+/* The source is a process id, not a rank, since ranks repeat across teams and an intercommunicator's two groups. */
 static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, const struct hf_step *step,
                                                uint32_t source)
 {
@@ -104,8 +104,8 @@ static void reduce(const struct hf_step *step)
     hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
 }
 
-/* Returns whether this thread may run the user's function of step `next`. A blocking call runs its own: another thread
- * that merely polls may hold a lock that the function needs. */
+/* Returns whether this thread may run the user-defined operation of step `next`. A blocking collective leaves it to the
+ * calling thread, because another thread that merely polls may hold a lock that the user's function needs. */
 static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
 {
     if (schedule->form.request) {
@@ -118,7 +118,7 @@ static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
     return false;
 }
 
-/* Returns false if it must wait for transfers, or for its caller. */
+/* Runs steps from `next` on. Returns false if the schedule must wait for transfers, or for the calling thread. */
 static inline bool run_steps(struct hf_schedule *schedule)
 {
     size_t next = schedule->next;
@@ -173,7 +173,7 @@ static void on_confirmed(struct hf_request *confirmation)
 
 static void begin_confirmation(struct hf_schedule *schedule)
 {
-    /* The top bit keeps these apart from the program's own agreements. */
+    /* The top bit keeps this sequence number apart from those of the program's own agreements. */
     uint64_t sequence = (uint64_t)1 << 63 | (schedule->form.persistent ? hf_run_id(schedule) : schedule->number);
     schedule->confirmation = confirmer->begin(schedule->comm, sequence);
     HF_CRASH_POINT("collective.confirming");
@@ -183,7 +183,8 @@ static void begin_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(true);
 }
 
-/* Collectives are confirmed in order, because giving one up also fails all that follow it. */
+/* Starts the agreements (see hf_confirmer) of the collectives whose steps are done. It keeps their order, because
+ * giving one collective up also fails all that follow it. */
 static void confirm_those_done(const struct hf_comm *comm)
 {
     bool in_turn = true;
@@ -209,10 +210,10 @@ static bool is_confirmed(struct hf_schedule *schedule)
 
 static void end_confirmation(struct hf_schedule *schedule)
 {
-    /* The decision is the same everywhere, so it stands even if a revoke came with it. */
+    /* The agreement's result is the same at every rank, so it stands even if a revoke came with it. */
     if (schedule->confirmation->complete)
         schedule->fault = schedule->confirmation->error;
-    /* A member that revoked and then finalized is missing from the decision, but has not failed. */
+    /* A rank that revoked and then finalized makes the agreement fail, but is not dead: report the revoke. */
     if (schedule->fault && schedule->comm->collective->revoked)
         schedule->fault = MPIX_ERR_REVOKED;
     if (!schedule->form.request)

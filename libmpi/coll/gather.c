@@ -30,7 +30,7 @@ static void gather_up_tree(const struct hf_team *team, struct hf_data own, struc
                      hf_data_part(blocks, 0, root * blocks.count));
 }
 
-/* The root receives each block where it belongs. `own` is NULL if it is not one of `senders`. */
+/* The root receives each block straight into `blocks`. `own` is NULL if the root is not one of `senders`. */
 static void receive_each(const struct hf_team *senders, const struct hf_blocks *blocks, const struct hf_data *own)
 {
     for (int rank = 0; rank < senders->size; rank++)

@@ -57,7 +57,8 @@ bool hf_run_is_spared(const struct hf_schedule *schedule)
     return last && !is_later(hf_run_id(schedule), *last);
 }
 
-/* A run is spared only if everyone who gave up had started it. Returns whether more is given up than before. */
+/* Merges one rank's giving up into `inbox`. A persistent collective's run may go on only if every rank that gave up had
+ * started it. Returns whether more is given up than before. */
 static bool narrow(struct hf_inbox *inbox, uint64_t first_collective, const uint64_t *runs, size_t run_count)
 {
     bool narrowed = first_collective < inbox->given_up_from;

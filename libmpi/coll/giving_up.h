@@ -1,19 +1,19 @@
 /* Which collectives on a communicator can still succeed after a failure.
  *
- * A rank that gives up tells every member, through the daemons, what it will not finish: the collectives from some
+ * A rank that gives up tells all the others, through the daemons, what it will not finish: the collectives from some
  * number on, and every run of a persistent one that it has not started. Those fail everywhere, so no one waits for it.
  * All others go on, so a collective that a dead process finished succeeds at the survivors. */
 #pragma once
 
 #include "libmpi/coll/steps.h"
 
-/* Names the current run of a persistent collective. */
+/* An id for the current run of a persistent collective. Each MPI_Start begins a new run. */
 static inline uint64_t hf_run_id(const struct hf_schedule *schedule)
 {
     return (uint64_t)schedule->tag << 32 | schedule->runs;
 }
 
-/* Records each start of a persistent collective, and removes a run that fails from the record. */
+/* These track which runs of persistent collectives this rank has started. A failed run counts as not started. */
 void hf_run_note_started(struct hf_schedule *schedule);
 void hf_run_note_failed(struct hf_schedule *schedule);
 
@@ -31,5 +31,5 @@ static inline int hf_schedule_interruption(const struct hf_schedule *schedule)
     return spared ? MPI_SUCCESS : MPIX_ERR_PROC_FAILED;
 }
 
-/* Tells the members that collectives from this number on are given up, unless they have been told so already. */
+/* Tells the ranks of `comm` that collectives from `first_collective` on are given up, unless they were told so. */
 void hf_give_up_from(struct hf_comm *comm, uint64_t first_collective);

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-/* Exact overlap is the only kind, so no iteration depends on another. */
+/* `out` is either one of the inputs or disjoint from them, so a kernel's iterations are independent. */
 #ifdef __clang__
 #define INDEPENDENT
 #define UNROLLED
@@ -12,7 +12,7 @@
 #define UNROLLED _Pragma("GCC unroll 4")
 #endif
 
-/* The common types get a second, wider loop, which the loader picks where the CPU has it. */
+/* The common types also get an AVX2 version of their loop, which the dynamic loader picks if the CPU has AVX2. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE __attribute__((target_clones("avx2", "default")))
 #else
@@ -47,7 +47,7 @@ typedef __float128 float128;
         }                                                                                \
     }
 
-/* For elements of two members. Padding is left alone, since it is not part of the datatype. */
+/* A kernel for complex numbers and value-index pairs. It skips padding, which is not part of the datatype. */
 #define PAIR_KERNEL(name, first_type, second_type, first_result, second_result)    \
     static void name(const void *left, const void *right, void *out, size_t count) \
     {                                                                              \
@@ -77,7 +77,7 @@ typedef __float128 float128;
 #define UNSIGNED_ENTRIES(name) \
     [HF_U8] = name##_u8, [HF_U16] = name##_u16, [HF_U32] = name##_u32, [HF_U64] = name##_u64,
 
-/* Where the sign makes no difference to the bits, signed types use the unsigned loop, which may overflow. */
+/* Where signedness does not change the result's bits, signed types use the unsigned loop, whose overflow is defined. */
 #define SIGNLESS_KERNELS(width, name, result) \
     UNSIGNED_KERNELS(width, name, result)     \
     KERNEL(PLAIN, name##_u128, unsigned __int128, result)

@@ -10,7 +10,7 @@ struct layout {
     int node_count; /* nodes are numbered in the order of their lowest ranks */
     bool oversubscribed, consecutive;
     struct hf_group *node; /* NULL if no node has two ranks */
-    /* The rest is set only if there are two tiers. */
+    /* The fields below are set only if there are several nodes, and some node has several ranks. */
     struct hf_group *leaders, *column;
     int *node_of_rank, *first_ranks;
 };
@@ -46,7 +46,7 @@ static void number_nodes(struct layout *layout, const struct hf_group *group)
     hf_map_clear(&first_on_node);
 }
 
-/* One rank of each node: its lowest, but `root` on its own. */
+/* The group of node leaders: each node's lowest rank, except that `root` leads its own node. */
 static struct hf_group *leaders_with(const struct layout *layout, const struct hf_group *group, int root)
 {
     uint32_t *procs = hf_reallocate(NULL, (size_t)layout->node_count, sizeof *procs);
@@ -144,7 +144,7 @@ bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order o
 bool hf_crowding_look_up(const struct hf_team *team)
 {
     struct hf_comm *comm = team->schedule->comm;
-    /* Teams for a node are made from the layout, so without one this team is not a node's. */
+    /* A node's team is always made from the layout, so if no layout exists yet, `team` is not a node's. */
     if (team->group != comm->group && !comm->parts[HF_PART_LAYOUT])
         return false;
     const struct layout *layout = layout_of(comm);

@@ -1,4 +1,4 @@
-/* How a communicator's ranks are spread over nodes. Every member works out the same answers by itself. */
+/* How a communicator's ranks are spread over nodes. Every rank works out the same answers by itself. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -8,7 +8,7 @@ struct hf_tiers {
     struct hf_team node;    /* this rank's node, in the team's order */
     struct hf_team leaders; /* one rank of each node; set only if this rank `leads` */
     struct hf_team column;  /* the ranks with the same local rank as this one, on each node; set only if `even` */
-    int node_root;          /* the leader's rank in `node` */
+    int node_root;          /* the rank in `node` of the process that is in `leaders` */
     int leaders_root;
     bool leads;
     bool even;              /* all nodes have the same number of ranks */

@@ -1,9 +1,8 @@
-/* The neighbourhood collectives. All transfers start at once, and those with one peer match in the order of starting.
- */
+/* The neighbourhood collectives. All transfers start at once, so those with the same peer match in posting order. */
 #include "libmpi/coll/coll.h"
 #include "libmpi/core/topology.h"
 
-/* With `one_block`, every neighbour gets the first. */
+/* With `one_block`, as for an allgather, every neighbour gets block 0 of `sent`. */
 static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *received, struct hf_comm *comm,
                     struct hf_form form)
 {
@@ -17,7 +16,8 @@ static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *re
         if (topology->in.ranks[i] != MPI_PROC_NULL)
             hf_team_receive_any(&team, topology->in.ranks[i], hf_block(received, i));
     for (int i = 0; i < topology->out.count; i++) {
-        /* In a Cartesian grid, what is sent upwards arrives from below, so it must be sent first. */
+        /* Both neighbours in a periodic dimension may be the same rank. It receives from the negative direction first,
+         * so the send in the positive direction must go first. */
         int edge = topology->kind == MPI_CART ? i ^ 1 : i;
         if (topology->out.ranks[edge] != MPI_PROC_NULL)
             hf_team_send_any(&team, topology->out.ranks[edge], hf_block(sent, one_block ? 0 : edge));

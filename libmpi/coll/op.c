@@ -61,7 +61,7 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
 {
     for (MPI_Count done = 0, step; done < count; done += step) {
         step = op->function ? HF_MIN(count - done, INT_MAX) : count;
-        /* Copies, since the function may change them. */
+        /* The user's function gets pointers to copies of the handle and the count, since it may change them. */
         MPI_Datatype handle = hf_handle_of(type, MPI_DATATYPE_NULL);
         if (op->function)
             op->function(hf_offset(in, done * type->extent), hf_offset(inout, done * type->extent), &(int){(int)step},
@@ -73,8 +73,8 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
     }
 }
 
-/* The function may wait for a thread that is in an MPI call, as Python's do for the interpreter's lock. That thread may
- * free the operation or the datatype. */
+/* Releases the library's lock, since the user's function may wait for a thread that is in an MPI call, as for Python's
+ * GIL. That thread may free `op` or `type`, so both are retained. */
 static void call_user_unlocked(const struct hf_op *op, void *in, void *inout, MPI_Count count,
                                const struct hf_datatype *type)
 {
@@ -89,7 +89,7 @@ static void call_user_unlocked(const struct hf_op *op, void *in, void *inout, MP
     hf_release(op);
 }
 
-/* Brings the elements of a derived type into two plain arrays, some at a time. */
+/* Applies `kernel` to a non-contiguous type by copying its elements, a batch at a time, into two plain arrays. */
 static void apply_in_batches(hf_kernel *kernel, struct hf_cursor in, struct hf_cursor inout,
                              const struct hf_datatype *basic)
 {

@@ -6,10 +6,11 @@
 struct hf_op {
     struct hf_object object;
     bool commutative;
-    /* A predefined one has these, and a user's has one of the functions. MPI_REPLACE and MPI_NO_OP have only a name. */
+    /* A predefined operation has the next three fields; a user-defined one has one of the function pointers instead.
+     * MPI_REPLACE and MPI_NO_OP have only a name. */
     const char *name;
     enum hf_category categories;
-    hf_kernel *const *kernels; /* by hf_scalar */
+    hf_kernel *const *kernels; /* indexed by enum hf_scalar */
     MPI_User_function *function;
     MPI_User_function_c *large_function;
     MPIX_User_function_with_state *function_with_state;
@@ -18,7 +19,7 @@ struct hf_op {
 
 #define HF_OP(predefined_handle) ((struct hf_op *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* NULL unless the operation and the type are both predefined, and go together. */
+/* The loop that applies `op` to `type`. NULL unless both are predefined, and `op` is defined for `type`. */
 static inline hf_kernel *hf_op_kernel(const struct hf_op *op, const struct hf_datatype *type)
 {
     return type->basic == type && op->categories & type->category ? op->kernels[type->scalar] : NULL;
@@ -32,7 +33,7 @@ int hf_op_check(const struct hf_op *op, const struct hf_datatype *type);
  * released while a user's function runs. */
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type);
 
-/* One of the functions is NULL. */
+/* For MPI_Op_create and MPI_Op_create_c: either `function` or `large_function` is NULL. */
 int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op);
 int hf_op_create_with_state(MPIX_User_function_with_state *function, int commutative, void *state, struct hf_op **op);
 int hf_op_free(struct hf_op **op);

@@ -30,7 +30,7 @@ static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *
     hf_schedule_fence(schedule);
 }
 
-/* Rank 0 has the result first, since a tree from any other root would change the operands' order. */
+/* Reduces to rank 0, which forwards the result to `root`: a tree rooted elsewhere would reorder the operands. */
 static void reduce_in_order(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
                             int root)
 {

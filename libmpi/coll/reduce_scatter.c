@@ -5,7 +5,8 @@
 
 enum { SHORT_BYTES = 4 * HF_KIB };
 
-/* For an operation that needs rank order, whose slices would take p - 1 rounds. */
+/* Allreduces everything and keeps this rank's slice. For short data and a non-commutative operation, where
+ * hf_plan_reduce_scatter would take p - 1 rounds. */
 static void reduce_all_then_pick(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
                                  const struct hf_op *op)
 {

@@ -81,7 +81,7 @@ static void plan_exscan(const struct hf_team *team, const void *in, struct hf_da
 int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
               struct hf_op *op, struct hf_comm *comm, struct hf_form form)
 {
-    /* Rank 0 receives nothing, so it may give any recvbuf but its sendbuf. */
+    /* Rank 0 receives nothing, so its recvbuf is not checked, except that it must differ from sendbuf. */
     bool unused = comm->rank == 0 && send_buffer != MPI_IN_PLACE && send_buffer != receive_buffer;
     HF_TRY(hf_check_reduction(send_buffer, unused ? &unused : receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);

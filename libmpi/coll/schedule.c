@@ -41,7 +41,7 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->comm = hf_retain(comm);
     schedule->form = form;
     schedule->number = comm->collectives_made++;
-    /* A persistent one keeps this tag for every run, which is why runs may start in any order. */
+    /* A persistent collective keeps this tag for every run, so ranks may start several of them in any order. */
     schedule->tag = (int)(schedule->number % PERSISTENT_TAG) | (form.persistent ? PERSISTENT_TAG : 0);
     schedule->runs = 0;
     schedule->uniform = comm->uniformity == HF_UNIFORM_COLL;
@@ -66,7 +66,8 @@ bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call)
     schedule->call = *call;
     schedule->call_context = schedule->comm->context;
     schedule->call_settings = hf_settings.changes;
-    /* Holding an object that can be freed, and its address used again, keeps the steps from being reused. */
+    /* A derived type or user's op may be freed and its address reused, which would fool the comparison above. Holding
+     * it prevents that: destroy() does not cache the steps of a schedule that holds objects. */
     if (call->data.type)
         hf_schedule_hold(schedule, call->data.type);
     if (call->op)

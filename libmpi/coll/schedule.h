@@ -51,8 +51,8 @@ struct hf_team {
     int shift; /* the group's rank for the team's rank 0 */
 };
 
-/* Takes the communicator's next collective number, so every member must begin its schedules in the same order.
- * Check arguments first. Returns the team of its local group. */
+/* Begins a schedule, and returns the team of `comm`'s local group. It takes the next collective number, so all ranks
+ * must begin their schedules in the same order, and the caller must check its arguments first. */
 struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
 enum hf_collective {
@@ -82,10 +82,10 @@ static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const stru
     return (struct hf_team){schedule, group, group->rank, group->size, 0};
 }
 
-/* The team of the ranks that the communicator names: its remote group, if it has one. */
+/* The team of an intercommunicator's remote group, or of an intracommunicator's own group. */
 struct hf_team hf_schedule_peers(struct hf_schedule *schedule);
 
-/* The ranks at a distance of at most the team's size, modulo that size. */
+/* The rank `distance` after or before this one, modulo the team's size. `distance` is at most that size. */
 static inline int hf_team_after(const struct hf_team *team, int distance)
 {
     return team->rank + (distance < team->size - team->rank ? distance : distance - team->size);
@@ -107,10 +107,10 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* For a peer that is sending too, and so should pull long data with a single copy. Empty data is not sent. */
+/* A send to a peer that is sending too, and so should pull long data with a single copy. Empty data is not sent. */
 void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
 
-/* These three leave out a step that would move nothing. */
+/* These three add no step if the data is empty or, for the copy, already in place. */
 static inline void hf_team_send_any(const struct hf_team *team, int rank, struct hf_data data)
 {
     if (hf_bytes(data))
@@ -139,12 +139,12 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
 /* Runs `function` after a fence. An error from it becomes the collective's. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
-/* For such a function, when it is the last step so far and adds further ones: drops the steps before it and the objects
- * that they held, so that a schedule of many rounds stays small. Not for a persistent schedule. */
+/* Drops the steps already run and the objects that they held, so that a schedule of many rounds stays small. Call it
+ * from an hf_schedule_call function that is the last step, before it adds more. Not for a persistent schedule. */
 void hf_schedule_forget_past(struct hf_schedule *schedule);
 
-/* Room for `count` elements, which lasts as long as the schedule. If there is none, the schedule will fail with
- * MPI_ERR_NO_MEM before any step runs, and the result is NULL. */
+/* Scratch memory for `count` elements, valid as long as the schedule. If out of memory, it returns NULL, and the
+ * schedule will fail with MPI_ERR_NO_MEM before any step runs. */
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
 
 static inline struct hf_data hf_schedule_scratch_like(struct hf_schedule *schedule, struct hf_data data)
@@ -174,13 +174,13 @@ void hf_schedule_hold(struct hf_schedule *schedule, const void *object);
 /* Runs the schedule to its end, starts it, or leaves it for MPI_Start, as its form says. */
 int hf_schedule_finish(struct hf_schedule *schedule);
 
-/* Ends the collectives that a revoke, or another member's giving up, has reached. */
+/* Fails the running collectives on `comm` that a revoke, or a rank's giving up, affects. */
 void hf_schedules_interrupt(struct hf_comm *comm);
 
-/* Tells every member that this one will make no more collectives on `comm`, one of whose members is dead. */
+/* Tells all ranks of `comm` that this one will start no more collectives on it, because one of them is dead. */
 void hf_schedules_give_up(struct hf_comm *comm);
 
-/* Takes note that some member gave up. */
+/* Handles the daemon's notice that some rank gave up collectives on a communicator. */
 void hf_schedules_note_given_up(const struct hf_revocation *notice);
 
 /* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform: each member that has

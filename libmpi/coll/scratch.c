@@ -6,7 +6,7 @@
 
 enum { POOL_BLOCKS = 16, POOL_BYTES = 32 * HF_MIB, ALIGNMENT = 16, CACHE_LINE = 64 };
 
-/* Oldest first. */
+/* Free blocks, oldest first. */
 static struct hf_scratch_block pool[POOL_BLOCKS];
 static size_t pool_count, pool_bytes;
 
@@ -59,7 +59,7 @@ static char *take_block(struct hf_scratch *scratch, size_t size)
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
 {
     struct hf_scratch *scratch = &schedule->scratch;
-    /* A user's operation may copy whole elements, padding included, so there is room for both kinds of bounds. */
+    /* A user's operation may copy whole elements with their padding, so cover the extent as well as the true extent. */
     MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
     MPI_Count low = type->true_lower_bound, high = low + type->true_extent;
     if (!type->dense && type->lower_bound <= high && type->lower_bound + type->extent >= low) {

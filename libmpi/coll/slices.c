@@ -8,8 +8,8 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
     return HF_MAX(slice_bytes / HF_MAX(type->size, 1), 1) * team->size;
 }
 
-/* Bruck's algorithm: ceil(log p) rounds, and each byte is received once. `informed` receives nothing. The rank's slice
- * is first sent from `own`, while it is copied to its place. */
+/* Bruck's allgather: ceil(log p) rounds, and each byte is received once. The rank `informed`, if any, has all slices
+ * already and receives nothing. This rank's slice is first sent from `own`, while it is copied into `slices`. */
 static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices, int informed)
 {
     if (team->size == 1)
@@ -48,7 +48,7 @@ static MPI_Count length_of(struct hf_arc arc)
     return arc.parts[0].count + arc.parts[1].count;
 }
 
-/* The same two parts, laid out contiguously from element `start` of `buffer`. */
+/* An arc whose two parts are as long as `arc`'s, but lie end to end from element `start` of `buffer`. */
 static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count start)
 {
     struct hf_data line = HF_DATA(buffer, 0, arc.parts[0].type);
@@ -71,8 +71,8 @@ static struct hf_arc partials_at(const struct hf_team *team, const struct partia
 }
 
 /* Recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends p - 1 slices. A
- * rank holds partial results for the slices from its own on, and passes the farther half to the rank that they start
- * at. */
+ * rank holds partial results for the slices from its own on, and each round sends the farther half of them to the owner
+ * of that half's first slice. */
 static void reduce_by_halving(const struct hf_team *team, const struct hf_slices *in, const struct partials *partials,
                               const struct hf_op *op)
 {
@@ -102,8 +102,8 @@ static void reduce_by_halving(const struct hf_team *team, const struct hf_slices
     }
 }
 
-/* Keeps operands in rank order, in p - 1 rounds: those of lower ranks join this rank's one by one, and those of higher
- * ranks are gathered apart. */
+/* Keeps operands in rank order, in p - 1 rounds. Lower ranks' operands are reduced into `result` one by one; higher
+ * ranks' are reduced into `higher`, which is combined last. */
 static void reduce_pairwise(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
                             const struct hf_op *op)
 {

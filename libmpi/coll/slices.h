@@ -63,13 +63,13 @@ static inline void hf_team_receive_arc(const struct hf_team *team, int rank, str
 /* How many elements of a long reduction to take at a time, so that its working memory is bounded and stays in cache. */
 MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype *type);
 
-/* Each rank starts with its own slice, and ends with all. */
+/* An in-place allgather: each rank starts with its own slice, and ends with all. */
 void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
 
-/* The same, for a rank whose slice is still in `own`. */
+/* As hf_plan_share_slices, but this rank's slice starts in `own`. */
 void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices);
 
-/* Likewise, but rank 0 has them all already, and its buffer is only read. */
+/* As hf_plan_share_slices, but rank 0 has all slices already, and its buffer is only read. */
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 
 /* Leaves the reduction of this rank's slice in the same slice of `work`, whose other slices it may overwrite. `work`

@@ -11,7 +11,7 @@ enum hf_step_kind {
     HF_STEP_FENCE,
     HF_STEP_COPY,
     HF_STEP_KERNEL, /* a predefined operation on a predefined type */
-    HF_STEP_REDUCE, /* any other */
+    HF_STEP_REDUCE, /* a reduction with any other operation or type */
     HF_STEP_CALL,
 };
 
@@ -44,7 +44,7 @@ struct hf_scratch {
     struct hf_scratch_block {
         char *memory;
         size_t size;
-    } * blocks; /* those that are taken come first */
+    } * blocks; /* the first `taken.blocks` are in use */
     size_t block_count;
     _Alignas(16) char small[512];
 };
@@ -55,9 +55,9 @@ struct hf_schedule {
     struct hf_request request;
     struct hf_comm *comm;
     struct hf_form form;
-    uint64_t number;     /* among its communicator's collectives */
+    uint64_t number;     /* its sequence number among the communicator's collectives */
     uint32_t runs;       /* how often it has been started */
-    size_t started_slot; /* see giving_up.c */
+    size_t started_slot; /* its index in the table `started` in giving_up.c */
     int tag;
     bool uniform;
     int build_error;
@@ -67,13 +67,13 @@ struct hf_schedule {
     size_t next;                        /* the step to run */
     struct hf_step_transfer *transfers; /* those started since the last fence */
     size_t transfers_pending;
-    int fault, error; /* a fault ends it at once; an error, such as truncation, is reported at its end */
-    bool advancing;   /* a step that calls the program may poll, which must not run this schedule again */
-    bool steps_done;  /* a uniform schedule must still be confirmed */
+    int fault, error; /* a fault ends the run at once; an error, such as truncation, is reported at the end */
+    bool advancing;   /* steps are running; guards against re-entry when a user's function polls */
+    bool steps_done;  /* all steps of a uniform schedule have run, and only its agreement remains */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
 
-    /* What the steps were made for, and how many of them outlive the schedule's use; see hf_schedule_reuse. */
+    /* For hf_schedule_reuse: the call that the steps were built for, and how many steps are cached. */
     struct hf_call call;
     uint64_t call_context;
     unsigned call_settings;

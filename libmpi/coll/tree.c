@@ -6,7 +6,7 @@ enum { SHORT_RADIX = 4 };
 
 void hf_tree_make(struct hf_tree *tree, const struct hf_team *team, MPI_Count bytes)
 {
-    /* A short message takes less time to send than to arrive, so more children make a faster tree. */
+    /* For a short message, latency outweighs the cost of sending, so a wider and shallower tree is faster. */
     int64_t radix = bytes > hf_settings.tree_short    ? 2
                     : hf_team_is_oversubscribed(team) ? HF_WIDEST_RADIX
                                                       : SHORT_RADIX;

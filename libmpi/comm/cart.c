@@ -31,7 +31,7 @@ static int coordinate_of(const struct hf_topology *grid, int rank, int dimension
     return rank / stride_of(grid, dimension) % grid->extents[dimension];
 }
 
-/* -1 beyond the edge of a dimension that is not periodic. */
+/* Wraps `coordinate` into the dimension. Returns -1 if it is out of range and the dimension is not periodic. */
 static int wrap(const struct hf_topology *grid, int dimension, int64_t coordinate)
 {
     int extent = grid->extents[dimension];

@@ -42,7 +42,7 @@ int hf_comm_compare(struct hf_comm *one, struct hf_comm *other, int *result)
     return MPI_SUCCESS;
 }
 
-/* NULL for a key that is not predefined. */
+/* The value of a predefined attribute, or NULL if `keyval` is not predefined. */
 static int *predefined_attribute(int keyval)
 {
     static int tag_limit = INT_MAX, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, clock_is_global = 0;

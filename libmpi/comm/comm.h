@@ -20,7 +20,7 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
 int hf_comm_create_from_group(struct hf_group *group, const char *tag, const struct hf_info *info,
                               struct hf_errhandler *errhandler, struct hf_comm **made);
 
-/* `bridge` and `remote` are significant only at the leader. */
+/* `bridge` and `remote` are significant only at the rank `local_leader`. */
 int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
                         struct hf_comm **made);
 int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MPI_Group remote, int remote_leader,
@@ -33,7 +33,7 @@ int hf_comm_group(struct hf_comm *comm, struct hf_group **group);
 int hf_comm_remote_group(struct hf_comm *comm, struct hf_group **group);
 int hf_comm_compare(struct hf_comm *one, struct hf_comm *other, int *result);
 
-/* Knows the predefined keys too. */
+/* Gets a user's attribute, or a predefined one such as MPI_TAG_UB. */
 int hf_comm_get_attr(struct hf_comm *comm, int keyval, void *value_out, int *found);
 
 int hf_comm_set_info(struct hf_comm *comm, const struct hf_info *info);

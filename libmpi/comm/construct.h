@@ -7,17 +7,17 @@
 /* Begins a schedule that ends the same way at every survivor, if the parent's hints ask that of constructors. */
 struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form);
 
-/* Replaces `contexts[0]` by the greatest in both groups. `contexts[1]` is scratch. */
+/* Agrees on a context id: `contexts[0]` becomes the greatest that any rank proposed. `contexts[1]` is scratch. */
 int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form form);
 
-/* Sets `*all` to every member's record: the local group's by rank, and then the remote group's. The caller frees it,
- * even after an error. */
+/* Allgathers the `size` bytes at `mine` into a new array `*all`: the local group's by rank, and then the remote
+ * group's. The caller frees it, even after an error. */
 int hf_gather_records(struct hf_comm *comm, const void *mine, size_t size, void **all);
 
-/* A communicator with the same groups and nothing else. */
+/* Makes a communicator with the same groups as `comm`, but without its attributes, topology or hints. */
 int hf_clone(struct hf_comm *comm, struct hf_comm **clone);
 
-/* A split in which a negative color joins no part. */
+/* MPI_Comm_split with a 64-bit color. A rank whose color is negative gets no communicator. */
 int hf_partition(struct hf_comm *comm, int64_t color, int key, struct hf_comm **part);
 
 /* Checks that `group` is a subgroup of `comm`'s. */

@@ -29,7 +29,7 @@ static void list_divisors(struct search *search, int number)
             search->primes[search->prime_count++] = search->divisors[i];
 }
 
-/* Stops growing once it is past every int. */
+/* `base` to the power `exponent`, or some value above INT_MAX if it is larger than that. */
 static int64_t power(int64_t base, int exponent)
 {
     int64_t result = 1;
@@ -69,7 +69,7 @@ static void extend(struct search *search, int at, int rest)
         int factor = search->trial[at] = search->divisors[i];
         if (factor < lowest || rest % factor || power(factor, left) < rest)
             continue;
-        /* To do as well, every later factor must be at least this. */
+        /* To match the best spread so far, every later factor must be at least `needed`. */
         int needed = HF_MAX(search->trial[0] - search->best_spread, 1);
         if (power(needed, left - 1) > rest / factor)
             return;

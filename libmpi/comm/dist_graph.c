@@ -14,7 +14,7 @@ struct edge_end {
 struct edge_ends {
     struct edge_end *items;
     size_t count;
-    int error; /* some are lost for want of memory */
+    int error; /* set if some ends were lost for lack of memory */
 };
 
 static const size_t LOST = SIZE_MAX;
@@ -35,7 +35,7 @@ static int check_edges(const struct hf_comm *comm, int count, const char *name, 
     return MPI_SUCCESS;
 }
 
-/* NULL arrays leave zeroes. */
+/* Fills `neighbors` with copies of `ranks` and `weights`, or with zeroes for an array that is NULL. */
 static int make_neighbors(struct hf_neighbors *neighbors, int count, const int ranks[], const int weights[],
                           bool weighted)
 {
@@ -119,7 +119,7 @@ static int route(struct hf_comm *comm, struct edge_ends *ends)
     return MPI_SUCCESS;
 }
 
-/* Both ends of parallel edges come out in the same order. */
+/* Sorts by weight last, so that the source and the destination list parallel edges in the same order. */
 static int compare_ends(const void *left, const void *right)
 {
     const struct edge_end *a = left, *b = right;

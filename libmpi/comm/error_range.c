@@ -27,7 +27,7 @@ static bool is_due(const struct death_watch *watch)
 
 static void on_peer_gone(struct hf_peer *peer)
 {
-    /* A revoke completes requests, which may free any of the communicators. */
+    /* A revoke completes requests, which may free any communicator and its watch, so take the watches one by one. */
     struct hf_list unseen;
     struct death_watch *watch;
     hf_list_move(&unseen, &watches);

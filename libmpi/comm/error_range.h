@@ -5,5 +5,5 @@
 
 enum hf_error_range { HF_RANGE_OPERATION, HF_RANGE_GROUP, HF_RANGE_GLOBAL };
 
-/* Revokes `comm` at once if such a death is already known. */
+/* Sets whose death revokes `comm`, and revokes it at once if a process in that range is already known to be dead. */
 void hf_comm_set_error_range(struct hf_comm *comm, int range);

@@ -45,7 +45,7 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
     return make_intracomm((struct hf_meeting){comm->collective, HF_MEET_AS_GROUP, tag}, comm, group, part);
 }
 
-/* What the leaders do. `draft` is this side's. Returns the other side, with the context that both will use. */
+/* The two groups' leaders swap their drafts and groups. Returns the remote side, with the context that both use. */
 static struct side *trade_sides(struct hf_meeting meeting, uint32_t other, struct hf_group *group,
                                 struct hf_draft draft)
 {
@@ -108,7 +108,7 @@ int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge
 {
     uint64_t contexts[2] = {hf_context_propose()};
     int error = hf_settle_context(local, contexts, HF_BLOCKING);
-    /* Even after an error, since the other leader is waiting. */
+    /* The local leader contacts the remote leader even after an error, since that one is waiting for it. */
     struct hf_draft draft = {.context = contexts[0], .error = error};
     struct side *side = local->rank == local_leader ? lead_over_bridge(local, bridge, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
@@ -183,8 +183,8 @@ int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MP
     struct side *side = local->rank == local_leader ? lead_between_groups(local, remote, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, sizeof side->draft);
-    /* A member that did not get the size has a parent in the tree that is dead, or that will only send it the error
-     * again. */
+    /* A rank that missed the size cannot be sent too much: its parent in the tree is dead, or will only send it the
+     * error again. */
     size_t size = size_of_side(side->draft.error ? 0 : side->draft.remote_size);
     side = hf_reallocate(side, size, 1);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, size);

@@ -9,7 +9,7 @@
 
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose)
 {
-    /* Two names with one hash matter only to threads that use both at once. */
+    /* A hash collision matters only if two threads use the two names at the same time. */
     return (struct hf_meeting){hf_inbox_for(HF_CONTEXT_PARENTLESS), purpose, (int)(hf_hash_text(0, name) % INT_MAX)};
 }
 

@@ -21,7 +21,7 @@ struct hf_draft {
     int remote_size;
 };
 
-/* For processes without a common parent. `name` is the user's string tag. */
+/* A meeting for processes that have no parent communicator. `name` is the user's string tag. */
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose);
 
 /* Sends to one process and receives from another. Either may be HF_NOBODY. */
@@ -29,7 +29,7 @@ struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose);
 int hf_meeting_swap(struct hf_meeting meeting, uint32_t to, const void *out, size_t out_size, uint32_t from, void *in,
                     size_t in_size);
 
-/* Leaves the greatest context and error of the group in each member's draft. */
+/* An allreduce over `group`: each rank's draft gets the greatest context id and error. */
 void hf_meeting_combine(struct hf_meeting meeting, const struct hf_group *group, struct hf_draft *draft);
 
 /* Gives every member the root's `size` bytes, which start with a draft. */

@@ -16,7 +16,7 @@ static int by_key_then_rank(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
 }
 
-/* The group of the candidates that chose `color`, which it reorders. Raises `*context` to the greatest of theirs. */
+/* The group of the ranks that chose `color`. Overwrites `candidates`, and raises `*context` to their greatest. */
 static struct hf_group *group_of_color(const struct hf_group *group, struct candidate *candidates, int64_t color,
                                        uint64_t *context)
 {
@@ -62,7 +62,7 @@ int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **par
 int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm **part)
 {
     HF_TRY(hf_check_subgroup(comm, group));
-    /* Members may pass different groups. Those are disjoint, so the first process names each. */
+    /* Ranks may pass different groups. Those are disjoint, so the id of a group's first process is its color. */
     int64_t color = group->rank == MPI_UNDEFINED ? -1
                     : comm->inter                ? 0
                                                  : (int64_t)hf_proc_export(hf_group_proc(group, 0));

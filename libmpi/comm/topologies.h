@@ -34,7 +34,7 @@ int hf_dist_graph_neighbors_count(struct hf_comm *comm, int *in_count, int *out_
 int hf_dist_graph_neighbors(struct hf_comm *comm, int in_room, int sources[], int in_weights[], int out_room,
                             int destinations[], int out_weights[]);
 
-/* The rest is what the three kinds share. */
+/* Helpers that the Cartesian, graph and distributed graph topologies share. */
 
 static inline int hf_topology_require(const struct hf_comm *comm, int kind, const struct hf_topology **topology)
 {
@@ -53,7 +53,7 @@ static inline void hf_copy_ints(int to[], const int from[], int count)
         to[i] = from[i];
 }
 
-/* A NULL `from` gives zeroes. */
+/* Allocates a copy of `from`, or zeroes if `from` is NULL. */
 static inline int hf_duplicate_ints(int **copy, const int from[], int count)
 {
     if (!(*copy = calloc((size_t)count + 1, sizeof **copy)))

@@ -16,13 +16,13 @@ static int check_array(int dimensions, int order)
     return MPI_SUCCESS;
 }
 
-/* Dimensions are built from the one that varies fastest. */
+/* The dimension to build at `step`. The fastest-varying one comes first. */
 static int dimension_at(int step, int dimensions, int order)
 {
     return order == MPI_ORDER_C ? dimensions - 1 - step : step;
 }
 
-/* Makes `shape` span a whole dimension of `size` cells, and turns `extent` from a cell's into the dimension's. */
+/* Resizes `shape` to a whole dimension of `size` elements, and multiplies `*extent` by `size`. */
 static struct hf_shape span(struct hf_shape shape, MPI_Count size, MPI_Count *extent)
 {
     shape = hf_shape_resize(shape, 0, (__int128)size * *extent);

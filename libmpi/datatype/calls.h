@@ -3,7 +3,7 @@
 
 #include "libmpi/datatype/datatype.h"
 
-/* Tells a _c constructor from the plain one by the type of its count. The two decode differently. */
+/* Tells a _c constructor from the plain one by its count's type. MPI_Type_get_contents reports the two differently. */
 #define HF_IS_LARGE(count) (sizeof(count) > sizeof(int))
 
 int hf_type_contiguous(MPI_Count count, struct hf_datatype *old, struct hf_datatype **type, bool large);
@@ -30,13 +30,13 @@ int hf_type_match_size(int class, int size, struct hf_datatype **type);
 int hf_type_get_value_index(const struct hf_datatype *value, const struct hf_datatype *index,
                             struct hf_datatype **pair);
 
-/* Named, or chosen by Fortran's precision and range. */
+/* True for the named types, and for those from MPI_Type_create_f90_real, _complex and _integer. */
 static inline bool hf_type_is_predefined(const struct hf_datatype *type)
 {
     return type->scalar != HF_NOT_SCALAR;
 }
 
-/* Counts one more handle, which the user must free unless the type is predefined. */
+/* Returns `type` as a new handle for the user, who must free it unless the type is predefined. */
 struct hf_datatype *hf_type_give(struct hf_datatype *type);
 int hf_type_commit(struct hf_datatype **type);
 int hf_type_free(struct hf_datatype **type);
@@ -67,7 +67,7 @@ static inline int hf_get_address(const void *location, MPI_Aint *address)
     return MPI_SUCCESS;
 }
 
-/* `large` is NULL for the call that has no large counts. */
+/* `large` is NULL for MPI_Type_get_envelope, and not for its _c form. */
 int hf_type_get_envelope(const struct hf_datatype *type, MPI_Count *integers, MPI_Count *addresses, MPI_Count *large,
                          MPI_Count *types, int *combiner);
 int hf_type_get_contents(const struct hf_datatype *type, int max_integers, int max_addresses, int max_types,

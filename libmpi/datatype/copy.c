@@ -1,4 +1,4 @@
-/* Runs a copy plan from any byte to any other. */
+/* Packs or unpacks any byte range of typed data, by its copy plan (plan.h). */
 #include "libmpi/datatype/plan.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -7,7 +7,8 @@
  * small enough to stay in the first-level cache. */
 enum { MOST_FIELDS = 16, LARGEST_STRUCTURE = 256, SMALLEST_BATCH = 4, LARGEST_BATCH = 64 };
 
-/* Equally long runs, evenly spaced on the flat side. On the typed side they are at `offsets`, if there are any. */
+/* Equally long runs of bytes, evenly spaced in the packed buffer `flat`. In the user's buffer `typed` they are at
+ * `offsets`, or evenly spaced if that is NULL. */
 struct runs {
     char *typed, *flat;
     MPI_Count typed_stride, flat_stride;
@@ -15,7 +16,8 @@ struct runs {
     MPI_Count count, size;
 };
 
-/* `width` is a constant, and `size` is from once to twice as much; a width of 0 stands for any size. */
+/* Copies `size` bytes, between `width` and twice `width`, with one or two fixed-size copies that may overlap. `width`
+ * is a compile-time constant; 0 allows any size. */
 INLINE void move(char *typed, char *flat, MPI_Count size, MPI_Count width, bool packing)
 {
     char *to = packing ? flat : typed;

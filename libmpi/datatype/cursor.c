@@ -49,7 +49,7 @@ struct listing {
     size_t count, capacity, bytes;
 };
 
-/* Both return false when the listing is full. */
+/* list_run and list_range append iovecs, and return false when the listing is full. */
 static inline bool list_run(struct listing *listing, char *start, size_t size)
 {
     struct iovec *last = listing->count ? &listing->runs[listing->count - 1] : NULL;

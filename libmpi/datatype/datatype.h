@@ -57,7 +57,7 @@ enum hf_category {
 struct hf_layout {
     MPI_Count offset; /* of the first byte */
     MPI_Count size;
-    struct hf_plan *plan; /* NULL when they make one run */
+    struct hf_plan *plan; /* NULL when the bytes are contiguous */
 };
 
 /* The arguments that a type was made from, as MPI_Type_get_contents gives them. */
@@ -74,7 +74,7 @@ struct hf_datatype {
     struct hf_object object;
     MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
     bool committed;
-    bool dense;            /* any number of elements make one run of bytes, in order, from the true lower bound */
+    bool dense;            /* an array of this type is contiguous and in order, from the true lower bound */
     enum hf_scalar scalar; /* this and the category are 0 for a derived type */
     enum hf_category category;
     struct hf_datatype *basic; /* the one predefined type that it is made of, or NULL if there are several */
@@ -83,16 +83,16 @@ struct hf_datatype {
     MPI_Count external_size; /* in external32 */
     bool marked;             /* the bounds were set by resizing, and not by the data */
     int alignment, nesting;
-    int handles; /* that the user has yet to free; 0 for the types that are never freed */
+    int handles; /* how many the user has yet to free; 0 for types that are never freed */
     struct hf_recipe recipe;
-    void *serial; /* see serial.h */
+    void *serial; /* the cached result of hf_type_serialize */
     size_t serial_size;
     char name[MPI_MAX_OBJECT_NAME];
 };
 
 #define HF_TYPE(predefined_handle) ((struct hf_datatype *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* Whether no data can be at `buffer`. MPI_BOTTOM is fine for a type with absolute addresses. */
+/* Whether `buffer` is NULL or MPI_IN_PLACE though data is expected. MPI_BOTTOM is fine with absolute addresses. */
 static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const struct hf_datatype *type)
 {
     return (uintptr_t)buffer <= (uintptr_t)MPI_IN_PLACE && count && type->size && (buffer || !type->true_lower_bound);
@@ -134,7 +134,7 @@ static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count,
 /* The slow path of the two functions below. It does not move the cursor. */
 void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
 
-/* `size` must not reach past the end. */
+/* Packs the next `size` bytes into `flat`, and advances. `size` must not reach past the cursor's end. */
 static inline void hf_cursor_pack(struct hf_cursor *cursor, void *flat, size_t size)
 {
     if (cursor->type)
@@ -144,7 +144,7 @@ static inline void hf_cursor_pack(struct hf_cursor *cursor, void *flat, size_t s
     cursor->position += size;
 }
 
-/* What does not fit is dropped. */
+/* Unpacks `size` bytes from `flat`, and advances. Bytes past the cursor's end are dropped. */
 static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, size_t size)
 {
     size = HF_MIN(size, cursor->size - cursor->position);
@@ -158,6 +158,6 @@ static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, 
 /* Copies what is left of `from`, as far as it fits. */
 void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from);
 
-/* Lists where the next `most_bytes` bytes lie, or as many as are left or as `most_runs` runs hold, and moves past them.
- * Returns the number of runs. No memory is touched, so a cursor over the buffer NULL gives displacements. */
+/* Fills up to `most_runs` iovecs for up to the next `most_bytes` bytes, advances past them, and returns the number of
+ * iovecs. No memory is touched, so a cursor over the buffer NULL gives displacements. */
 size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec *runs, size_t most_runs);

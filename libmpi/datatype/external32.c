@@ -18,7 +18,7 @@ struct conversion {
     struct hf_cursor native;
     unsigned char *external;
     bool packing;
-    size_t end; /* of the native bytes that are wanted */
+    size_t end; /* the position in `native` at which to stop */
 };
 
 /* A real number, an integer, or half of a complex number. */
@@ -67,7 +67,7 @@ static void import_number(const struct number *number, unsigned char *native, co
     }
 }
 
-/* Not inlined, so that the recursion below does not carry the buffer. */
+/* Not inlined, so that its 4 KiB buffer is not in every stack frame of the recursive convert(). */
 __attribute__((noinline)) static void convert_basic(struct conversion *conversion, const struct hf_datatype *basic,
                                                     size_t bytes)
 {

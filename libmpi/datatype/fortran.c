@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-/* In decimal digits and powers of ten, smallest first. */
+/* The floating-point kinds, smallest first, with their decimal precision and exponent range. */
 static const struct {
     int precision, range;
     MPI_Datatype real, complex;

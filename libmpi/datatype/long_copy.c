@@ -1,4 +1,4 @@
-/* Copies whose source or destination is in memory or in another core's cache. */
+/* A memcpy for long data that is not in this core's cache. */
 #include "libmpi/datatype/long_copy.h"
 
 #ifdef __x86_64__

@@ -6,7 +6,7 @@
 
 enum { HF_LONG_COPY_BYTES = 8 * HF_KIB };
 
-/* For at least HF_LONG_COPY_BYTES. */
+/* A prefetching memcpy. `size` must be at least HF_LONG_COPY_BYTES. */
 void hf_copy_long(void *to, const void *from, size_t size);
 
 /* As memcpy, for users' data. The pointers may be NULL if `size` is 0. */

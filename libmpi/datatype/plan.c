@@ -50,7 +50,7 @@ int hf_layout_shift(struct hf_layout *layout, __int128 displacement)
     return MPI_SUCCESS;
 }
 
-/* The order of a layout that comes `distance` after the first byte of `before`. */
+/* The hf_order of `before` and a following layout that starts `distance` bytes after `before`'s first byte. */
 static enum hf_order order_after(struct hf_layout before, __int128 distance)
 {
     return distance < 0                                        ? HF_UNORDERED

@@ -10,19 +10,19 @@ enum { HF_DEEPEST_TYPE = 10000 };
 /* How the addresses of a layout's runs follow each other, from best to worst. */
 enum hf_order {
     HF_ASCENDING,   /* each part lies wholly after the one before */
-    HF_OVERLAPPING, /* none starts before the one before */
+    HF_OVERLAPPING, /* parts may overlap, but none starts before the previous one */
     HF_UNORDERED,
 };
 
-/* Offsets count from the first byte of the first part. An array is NULL when the scalar field beside it holds for all
- * parts. */
+/* Offsets count from the first byte of the first part. `offsets`, `starts` and `inners` are each NULL when `stride`,
+ * `part_size` or `inner` holds for all parts. */
 struct hf_plan {
     size_t references;
     int depth; /* 1 when every part is a run */
     enum hf_order order;
-    MPI_Count runs;      /* in all, counting any that touch across parts */
+    MPI_Count runs;      /* contiguous runs in all; two that touch across parts count as two */
     MPI_Count low, high; /* the bytes lie from `low` to just below `high` */
-    MPI_Count count;     /* at least 2 */
+    MPI_Count count;     /* the number of parts, at least 2 */
     MPI_Count stride, *offsets;
     MPI_Count part_size, *starts; /* each part's position in the packed form, and then the end */
     struct hf_plan *inner, **inners;
@@ -72,7 +72,7 @@ static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count
                             .inner = part.plan};
 }
 
-/* All of a cursor's elements, which must have bytes, from the first byte of the first. */
+/* A temporary plan for all of a cursor's elements, with offsets from their first byte. The type must not be empty. */
 static inline struct hf_plan hf_plan_of_cursor(const struct hf_cursor *cursor)
 {
     const struct hf_datatype *type = cursor->type;

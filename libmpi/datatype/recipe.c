@@ -5,7 +5,7 @@
 
 #include "libmpi/datatype/calls.h"
 
-/* Gathers the arguments of one slot into a new array. */
+/* Collects the arguments that belong in one of MPI_Type_get_contents's arrays into a new array. */
 static int gather(const struct hf_construction *construction, enum hf_slot slot, void *array_out, MPI_Count *total)
 {
     const struct hf_argument *end = construction->arguments + construction->argument_count;

@@ -22,7 +22,7 @@ struct hf_construction {
 
 #define HF_SCALAR_ARGUMENT(slot, variable) ((struct hf_argument){slot, 1, HF_INTEGERS(&(variable))})
 
-/* The _c constructors give every argument that they widen as a large count. */
+/* For a _c constructor, every MPI_Count argument is reported in array_of_large_counts. */
 static inline enum hf_slot hf_count_slot(bool large)
 {
     return large ? HF_SLOT_LARGE : HF_SLOT_INTEGER;
@@ -35,6 +35,6 @@ static inline enum hf_slot hf_address_slot(bool large)
 
 int hf_type_make(struct hf_shape shape, struct hf_construction construction, struct hf_datatype **type);
 
-/* For a type made from one other, and an array of arguments. */
+/* The hf_construction of a type made from the single type `old`. `arguments` must be an array. */
 #define HF_MADE_FROM(combiner, arguments, old) \
     ((struct hf_construction){combiner, arguments, HF_COUNT_OF(arguments), &(old), 1})

@@ -9,10 +9,10 @@
 struct remaking {
     hf_basic_sizer *sizer;
     const void *context;
-    struct hf_map made; /* by the original's address, since a type may use one part many times */
+    struct hf_map made; /* the remade types by the original's address, since a type may use another many times */
 };
 
-/* What is left of a recipe's arguments. */
+/* The arguments of a recipe that have not been read yet. */
 struct arguments {
     int *integers;
     MPI_Aint *addresses;
@@ -122,7 +122,7 @@ static int remake_from_parts(struct remaking *remaking, const struct hf_recipe *
     return error;
 }
 
-/* The map owns the result. */
+/* Remakes `type`, or finds it already remade. `remaking->made` owns the result. */
 static int remake(struct remaking *remaking, const struct hf_datatype *type, struct hf_datatype **made)
 {
     if ((*made = hf_map_get(&remaking->made, (uintptr_t)type)))

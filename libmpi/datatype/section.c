@@ -6,7 +6,7 @@
 
 enum { RUNS_AT_ONCE = 256, SHORTEST_VECTOR = 16 };
 
-/* Contiguous rows of bytes, which the dimensions arrange. */
+/* A strided array: contiguous rows of `row_size` bytes, placed by `extents` and `strides`. */
 struct array {
     MPI_Count row_size;
     int dimensions;

@@ -114,7 +114,7 @@ static int take(struct reader *reader, MPI_Count least, MPI_Count most, MPI_Coun
     return *word < least || *word > most ? malformed() : MPI_SUCCESS;
 }
 
-/* The layout holds no reference. */
+/* Reads a layout, without taking a reference to its plan. */
 static int take_layout(struct reader *reader, struct hf_layout *layout)
 {
     MPI_Count offset, content;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* File access makes and frees a few types for every call. */
+/* Freed type objects are cached, because MPI-IO makes and frees a few types in every call. */
 enum { SPARE_LIMIT = 64 };
 
 static struct hf_datatype *spares[SPARE_LIMIT];
@@ -52,7 +52,7 @@ static int repeat(struct hf_shape *shape, MPI_Count count, __int128 wide_stride)
     if (count > 1)
         HF_TRY(hf_narrow_count(wide_stride, &stride));
     HF_TRY(hf_layout_repeat(&shape->layout, count, stride));
-    /* Neither of these is larger than the size, which has just been found to fit. */
+    /* These cannot overflow: neither exceeds the size, which hf_layout_repeat has just checked. */
     shape->elements *= count;
     shape->external_size *= count;
     if (!count)

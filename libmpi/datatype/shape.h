@@ -14,7 +14,7 @@ struct hf_shape {
     MPI_Count padding; /* how far the extent of a part without markers reaches past the last byte of data */
     struct hf_datatype *basic;
     bool marked;
-    MPI_Count lower_marker, upper_marker; /* the lowest and the highest of their kinds */
+    MPI_Count lower_marker, upper_marker; /* the lowest lb marker and the highest ub marker */
 };
 
 struct hf_shape hf_shape_of(const struct hf_datatype *type);
@@ -28,7 +28,7 @@ struct hf_shape_list {
     struct hf_shape sum;
     struct hf_layout_list layouts;
     bool padded;
-    __int128 padding_end; /* the highest, among the parts that have padding */
+    __int128 padding_end; /* the highest end of padding among the shapes added */
 };
 
 void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement);

@@ -11,7 +11,8 @@ static MPI_Count measure(const struct hf_datatype *type, enum unit unit)
     return unit == BYTES ? type->size : type->elements;
 }
 
-/* Measures the first `amount` of an array of `type` in the other unit, leaving out an element that is cut. */
+/* Converts the first `amount` bytes of an array of `type` to basic elements, or the reverse. A partial basic element is
+ * not counted. */
 static __int128 convert(const struct hf_datatype *type, MPI_Count amount, enum unit from)
 {
     enum unit to = from == BYTES ? ELEMENTS : BYTES;

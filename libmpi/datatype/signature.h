@@ -8,12 +8,12 @@ struct hf_member {
     MPI_Count count;
 };
 
-/* The bytes of the whole basic elements among the first `bytes` of an array of `like`, in an array of `type`. The two
- * have one signature, but its elements may differ in size. Their number goes to `elements`. */
+/* Sets `*elements` to the number of whole basic elements in the first `bytes` of an array of `like`, and returns their
+ * size in an array of `type`. The two types have the same signature, but their basic types may differ in size. */
 MPI_Count hf_matching_bytes(const struct hf_datatype *type, const struct hf_datatype *like, MPI_Count bytes,
                             MPI_Count *elements);
 
-/* A type that has bytes is `recipe.type_count` members in a row; with none, it is one basic element. */
+/* Entry `index` of a non-empty type's signature, of `recipe.type_count` entries. A basic type has none. */
 static inline struct hf_member hf_member_of(const struct hf_datatype *type, MPI_Count index)
 {
     const struct hf_recipe *recipe = &type->recipe;

@@ -1,4 +1,4 @@
-/* Put, get and the accumulates: their checks, and the fast paths to a member that is reached directly. None of them
+/* Put, get and the accumulates: their checks, and the fast paths to a target whose memory is mapped here. None of them
  * reports a death or a revoke; the call that completes them does. */
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 
-/* An operation's place, as the program gives it. */
+/* An operation's target arguments, as the program gives them. */
 struct place {
     int rank;
     MPI_Aint displacement;
@@ -26,7 +26,7 @@ static inline bool enter_epoch(struct hf_win *win, const struct hf_member *membe
     return true;
 }
 
-/* The address of `count` elements that make one run in a direct member, or NULL if anything at all is unusual. */
+/* The local address of `count` contiguous elements in the target's window, or NULL if the slow path is needed. */
 static inline char *reach(struct hf_win *win, const struct hf_member *member, MPI_Aint displacement, MPI_Count count,
                           const struct hf_datatype *type)
 {
@@ -125,7 +125,7 @@ static int issue(struct hf_win *win, struct place place, struct hf_operation *op
     return error;
 }
 
-/* Kept apart, so that the fast paths need no stack frame. */
+/* The slow path of put and get. It is not inlined, so that the fast paths need no stack frame. */
 __attribute__((noinline)) static int transfer(const void *buffer, MPI_Count count, const struct hf_datatype *type,
                                               struct place place, enum hf_rma_kind kind, struct hf_win *win,
                                               struct hf_request **request)
@@ -168,7 +168,7 @@ static int check_op(const struct hf_op *op, const struct hf_datatype *element, b
     return !element || hf_op_is(op, MPI_NO_OP) || hf_op_is(op, MPI_REPLACE) ? MPI_SUCCESS : hf_op_check(op, element);
 }
 
-/* Takes note of the predefined type that some data is made of, which must be the same for all of an accumulate's. */
+/* Sets `operation->element` to the predefined type that `type` is made of. All of an accumulate's types must agree. */
 static int note_element(struct hf_operation *operation, MPI_Count count, const struct hf_datatype *type)
 {
     const struct hf_datatype *other = operation->element, *element = type->basic;

@@ -1,5 +1,5 @@
-/* Active target synchronisation. A dead member does not keep an epoch from opening, so the living are never left
- * waiting for each other; the call that closes the epoch reports it. */
+/* Active target synchronisation. A dead rank does not keep an epoch from opening, so the living are never left waiting
+ * for each other; the call that closes the epoch reports it. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -40,7 +40,7 @@ int hf_win_fence(int assertions, struct hf_win *win)
     HF_CRASH_POINT("epoch.fencing");
     int error = hf_barrier(win->comm, HF_BLOCKING);
     win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;
-    /* A member that died after it had done its part spoils nothing. */
+    /* If the barrier succeeded, a rank's later death is no error, so only failed operations are reported. */
     for (struct hf_member *member = win->self; member && !error && !win->all_direct; member = member->next)
         error = member->error ? hf_member_outcome(member) : MPI_SUCCESS;
     return hf_comm_explain(win->comm, error);
@@ -64,7 +64,7 @@ static int open_epoch(struct hf_win *win, struct hf_epoch *epoch, const struct h
     return MPI_SUCCESS;
 }
 
-/* MPI_MODE_NOCHECK changes nothing here: the post that it promises is then on its way already. */
+/* MPI_MODE_NOCHECK is ignored: the post is always sent, and MPI_Win_start always waits for it. */
 int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
 {
     HF_TRY(hf_check_assertions(assertions));
@@ -85,7 +85,7 @@ int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* Whether no more records will come from the member. */
+/* Whether no more messages for this window will come from the rank. */
 static bool is_silent(const struct hf_member *member)
 {
     return member->peer->state >= HF_PEER_FAILED || member->leaving || hf_win_is_revoked(member->win);
@@ -108,7 +108,8 @@ int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
         const struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         left |= !target->posts && !hf_peer_is_dead(target->peer);
     }
-    /* One that lives and has not posted must not be touched, so the epoch cannot open. The others are let go. */
+    /* A live target that left without posting must not be accessed, so the epoch cannot open. Completing it releases
+     * the targets that did post. */
     if (left || hf_win_is_revoked(win))
         return hf_win_complete(win);
     for (int i = 0; i < group->size; i++)
@@ -142,7 +143,8 @@ int hf_win_complete(struct hf_win *win)
         return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_start");
     hf_daemon_check();
     atomic_thread_fence(memory_order_seq_cst);
-    /* The news of the epoch's end follows its puts, so they need no answer, unless only the target can check them. */
+    /* HF_RMA_COMPLETE arrives after the puts, so local completion is enough. A dynamic window needs a reply, since only
+     * the target can check the addresses. */
     for (int i = 0; i < win->access.count; i++)
         hf_origin_ask(hf_member_at(win, win->access.ranks[i]), win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
     for (int i = 0; i < win->access.count; i++) {
@@ -153,7 +155,7 @@ int hf_win_complete(struct hf_win *win)
     return error;
 }
 
-/* The first origin that may still be at work, or NULL. */
+/* The first origin whose MPI_Win_complete is still awaited, or NULL. */
 static struct hf_member *busy_origin(struct hf_win *win)
 {
     for (int i = 0; i < win->exposure.count; i++) {

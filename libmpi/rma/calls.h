@@ -6,7 +6,7 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/rma/window.h"
 
-/* `request` is NULL for the forms that have none. */
+/* `request` is NULL except for MPI_Rput, MPI_Rget and the other request-based calls. */
 int hf_put(const void *buffer, MPI_Count count, struct hf_datatype *type, int rank, MPI_Aint displacement,
            MPI_Count target_count, struct hf_datatype *target_type, struct hf_win *win, struct hf_request **request);
 int hf_get(void *buffer, MPI_Count count, struct hf_datatype *type, int rank, MPI_Aint displacement,
@@ -28,7 +28,7 @@ int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win);
 int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win);
 int hf_win_complete(struct hf_win *win);
 
-/* With a NULL `flag`, it blocks. */
+/* MPI_Win_wait if `flag` is NULL, and otherwise MPI_Win_test. */
 int hf_win_wait(struct hf_win *win, int *flag);
 
 int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win);

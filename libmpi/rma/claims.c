@@ -7,7 +7,7 @@
 
 enum { RESERVATION_MS = 5000 };
 
-/* Stands for an expired reservation until its owner withdraws it. No one waits for the last of all tickets. */
+/* The highest ticket, which replaces an expired reservation's until its owner withdraws it, so no one waits for it. */
 #define LAST_TICKET (UINT64_MAX / HF_CLAIM_TICKET * HF_CLAIM_TICKET)
 
 static struct hf_list waiting = HF_LIST_INIT(waiting);
@@ -32,12 +32,12 @@ static uint64_t bit_of(unsigned rank)
     return (uint64_t)1 << rank % 64;
 }
 
-/* The next other member from `rank` on whose claim conflicts with this one, or -1. */
+/* The next other rank, from `rank` on, whose lock request conflicts with `claim`, or -1. */
 static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsigned rank)
 {
     unsigned own = (unsigned)claim->claimant->rank;
     for (; rank < size_of(claim); rank = (rank / 64 + 1) * 64) {
-        /* In this order, so that a claim that is being made shared is not missed. */
+        /* Read the exclusive bitmap first, so that a request being downgraded to shared is not missed. */
         uint64_t bits = *bits_of(claim, true, rank);
         bits |= exclusive ? *bits_of(claim, false, rank) : 0;
         if (rank / 64 == own / 64)
@@ -48,7 +48,7 @@ static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsig
     return -1;
 }
 
-/* The target makes the claims of ranks on other nodes. */
+/* The mailbox to wake for `rank`'s lock request. For a rank on another node it is the target's, which acts for it. */
 __attribute__((noinline)) static uint32_t mailbox_of_rival(const struct hf_claim *claim, int rank)
 {
     const struct hf_local_member *local = hf_local_member_of(claim->target->win, rank);
@@ -70,7 +70,7 @@ static void wake_rivals(const struct hf_claim *claim, bool exclusive)
 static bool has_turn(const struct hf_claim *claim, bool exclusive)
 {
     uint64_t own = *word_of(claim, claim->claimant->rank);
-    /* A rival that is still drawing its ticket shows as 0, and wakes this one when it has. */
+    /* A conflicting request that has no ticket yet reads as 0, and wakes this process once it has one. */
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++)
         if (*word_of(claim, rank) < own)
             return false;
@@ -100,7 +100,7 @@ static void reply(struct hf_claim *claim, uint32_t outcome)
         hf_target_answer_lock(claim->claimant, outcome);
 }
 
-/* Waits wake by themselves at least twice a second, so this needs no timer. */
+/* Cancels a reservation that has timed out. It needs no timer, since waits wake at least twice a second. */
 static void end_expired_reservation(const struct hf_claim *claim, uint32_t dead)
 {
     struct hf_locks *locks = claim->target->locks;
@@ -136,13 +136,14 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
     end_expired_reservation(claim, dead);
     if (!has_turn(claim, true))
         return false;
-    /* Only now can no one else change it. */
+    /* Read `died_writing` again: now that this request is first in line, no one else can change it. */
     dead = claim->target->locks->died_writing;
     if (dead && claim->told_of != dead) {
         tell(claim, dead);
         return true;
     }
-    /* A repair's lock stays broken until it is released, which keeps all others out whatever kind was reserved. */
+    /* The lock stays marked broken until an exclusive holder releases it. That keeps all others out, even if the
+     * reserved request was for a shared lock. */
     claim->repairing = dead && claim->kind == HF_WANT_EXCLUSIVE;
     if (dead && !claim->repairing) {
         claim->target->locks->died_writing = 0;
@@ -154,7 +155,7 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
 
 static bool settle(struct hf_claim *claim)
 {
-    /* A dead holder is noted before its claim goes, so the note is read after the claims. */
+    /* `died_writing` is set before a dead holder's request is removed, so it must be read after the requests. */
     bool turn = has_turn(claim, claim->kind == HF_WANT_EXCLUSIVE);
     uint32_t dead = claim->target->locks->died_writing;
     if (HF_UNLIKELY(dead))
@@ -167,7 +168,7 @@ static bool settle(struct hf_claim *claim)
 bool hf_claims_settle(void)
 {
     bool any = false;
-    /* From the start each time, since a reply may change the list. */
+    /* Restart from the head after each reply, since a reply may change the list. */
     for (struct hf_list *link = waiting.next; link != &waiting;) {
         bool settled = settle(HF_CONTAINER(link, struct hf_claim, waiting));
         link = settled ? waiting.next : link->next;
@@ -177,7 +178,7 @@ bool hf_claims_settle(void)
     return any;
 }
 
-/* Turns a reservation back into a claim with its old ticket. Returns false if it has expired. */
+/* Turns a reservation back into a lock request with its old ticket. Returns false if it has expired. */
 static HF_COLD bool take_up_reservation(struct hf_claim *claim)
 {
     int rank = claim->claimant->rank;

@@ -1,5 +1,5 @@
-/* A window's hints. Each is a promise that may be relied on and need not be, so they are only kept and reported. A
- * value that is not understood is ignored. */
+/* A window's hints. The library does not rely on any of them, so they are only stored and reported. A value that is not
+ * understood is ignored. */
 #include "libmpi/rma/hints.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Stands in an empty bucket, so that a lookup that hits needs one comparison. No rank has its number. */
+/* The sentinel in empty buckets, so that a lookup that hits needs one comparison. Its rank matches no real one. */
 static struct hf_member no_member = {.rank = INT_MIN};
 
 static void put_in_bucket(struct hf_win *win, struct hf_member *member)
@@ -92,7 +92,7 @@ struct hf_member *hf_member_add(struct hf_win *win, int rank)
 {
     assert(rank >= 0 && rank < win->peer_count && !hf_member_find(win, rank));
     struct hf_member *member = hf_allocate(sizeof *member), *self = win->self ? win->self : member;
-    /* Only with MPI_MODE_NOCHECK does MPI_Win_lock_all leave members without a record. */
+    /* `locked_all` here implies MPI_MODE_NOCHECK: without it, MPI_Win_lock_all has already added every rank. */
     *member = (struct hf_member){.win = win,
                                  .peer = hf_comm_peer(win->comm, rank),
                                  .rank = rank,
@@ -109,7 +109,7 @@ struct hf_member *hf_member_add(struct hf_win *win, int rank)
         win->newest_member->next = member;
     win->newest_member = member;
     put_in_bucket(win, member);
-    /* Half empty, or one for each rank. */
+    /* Grow the hash table to keep it half empty, until it has a bucket for each rank. */
     unsigned buckets = win->bucket_mask + 1;
     if (2 * (unsigned)++win->member_count > buckets && buckets < (unsigned)win->peer_count)
         make_buckets(win, 2 * buckets);

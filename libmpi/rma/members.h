@@ -1,6 +1,6 @@
-/* What a process keeps about a window's members. It has a record only for those that it has dealt with, as origin or as
- * target, and a record lasts as long as the window. The records form a list that starts at `win->self`. New ones
- * go to its end, so a loop over it may wait. */
+/* A process's table of the ranks in a window's group. It has a struct hf_member only for those that it has dealt with,
+ * as origin or as target, and keeps each until the window is freed. They form a list that starts at `win->self`. New
+ * ones are appended, so a loop over the list may block and make progress. */
 #pragma once
 
 #include "libmpi/rma/window.h"
@@ -8,16 +8,16 @@
 void hf_members_init(struct hf_win *win);
 void hf_members_free(struct hf_win *win);
 
-/* Notes the size and displacement unit of a rank's part. It is called for every rank, in order. */
+/* Stores the size and displacement unit of a rank's window. It is called for every rank, in order. */
 void hf_members_note_part(struct hf_win *win, int rank, MPI_Aint size, MPI_Aint disp_unit);
 
-/* Sets the fields that say where the part of `member->rank` is, and how it is reached. It keeps no record. */
+/* Sets the fields that say where `member->rank`'s memory is and how it is reached. It adds nothing to the table. */
 void hf_member_locate(const struct hf_win *win, struct hf_member *member);
 
-/* NULL for a member on another node. */
+/* The rank's entry in the node's shared table, or NULL if the rank is on another node. */
 const struct hf_local_member *hf_local_member_of(const struct hf_win *win, int rank);
 
-/* NULL if there is no record, as for MPI_PROC_NULL. */
+/* The rank's hf_member, or NULL if it has none, as for MPI_PROC_NULL. */
 static inline struct hf_member *hf_member_find(const struct hf_win *win, int rank)
 {
     struct hf_member *member = win->buckets[(unsigned)rank & win->bucket_mask];
@@ -35,5 +35,5 @@ static inline struct hf_member *hf_member_at(struct hf_win *win, int rank)
     return HF_LIKELY(member) ? member : hf_member_add(win, rank);
 }
 
-/* For a call that concerns every member. */
+/* Gives every rank of the window's group an hf_member, for a call that concerns them all. */
 void hf_members_add_all(struct hf_win *win);

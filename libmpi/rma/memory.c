@@ -13,12 +13,12 @@
 #include "libmpi/rma/members.h"
 #include "proto/base/meminfo.h"
 
-/* Below this, reading the kernel's figures would cost more than the allocation. */
+/* Up to this size, free memory is not checked: reading /proc would cost more than the allocation. */
 enum { UNCHECKED_BYTES = 16 * HF_MIB };
 
 enum { STRICT_ACCOUNTING = 2 };
 
-/* Of all this process's windows. Pages that no one has touched yet show in none of the kernel's figures. */
+/* The total size of this process's window mappings. The kernel's figures omit pages that no one has touched yet. */
 static uint64_t mapped_bytes;
 
 static bool node_can_hold(uint64_t bytes)
@@ -30,8 +30,8 @@ static bool node_can_hold(uint64_t bytes)
            mapped_bytes + bytes <= HF_MIN(memory.total, memory.cgroup_limit) + memory.free_swap;
 }
 
-/* Only under strict accounting can touching a page give SIGBUS. Otherwise a large part is left to be filled in as it is
- * used, as malloc's would be. */
+/* Whether to allocate the pages now. Only under strict overcommit accounting can touching a page give SIGBUS; otherwise
+ * a large window is faulted in on use, as malloc's memory is. */
 static bool must_commit(uint64_t bytes)
 {
     return bytes <= UNCHECKED_BYTES ||
@@ -44,7 +44,7 @@ static uint64_t round_to_page(uint64_t bytes)
     return (bytes + page - 1) / page * page;
 }
 
-/* The caller frees the list. */
+/* Lists the window's ranks on this node. The caller frees the list. */
 static struct hf_local_member *list_locals(struct hf_win *win, const struct hf_win_offer offers[])
 {
     struct hf_local_member *locals = NULL;
@@ -62,7 +62,7 @@ static uint64_t table_offset(const struct hf_win *win)
     return win->local_count * hf_locks_bytes((uint32_t)win->peer_count);
 }
 
-/* The locks come first, then the table of members, and then their parts. Returns the size of the whole. */
+/* Lays out the shared memory: the locks, the table of local ranks, then each rank's window. Returns the total size. */
 static uint64_t lay_out(const struct hf_win *win, bool packed, const struct hf_win_offer offers[],
                         struct hf_local_member locals[])
 {
@@ -75,8 +75,8 @@ static uint64_t lay_out(const struct hf_win *win, bool packed, const struct hf_w
     return bytes;
 }
 
-/* Allocating now turns a lack of memory into an error instead of a SIGBUS. It goes in steps, since a signal undoes all
- * of one call. */
+/* Allocating now turns a lack of memory into an error instead of a SIGBUS. It goes in steps, since a signal rolls back
+ * a whole fallocate call. */
 static int allocate(int fd, uint64_t offset, uint64_t bytes)
 {
     while (bytes) {
@@ -91,7 +91,7 @@ static int allocate(int fd, uint64_t offset, uint64_t bytes)
     return 0;
 }
 
-/* Each member writes what is missing of the same table, so none depends on another, which might die. */
+/* Every local rank fills in what is missing of the shared table, so none depends on another, which might die. */
 static void share_locals(struct hf_win *win, const struct hf_local_member locals[])
 {
     struct hf_local_member *table = (void *)((char *)win->memory + table_offset(win));

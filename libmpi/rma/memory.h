@@ -3,7 +3,7 @@
 
 #include "libmpi/rma/window.h"
 
-/* What each member tells the others when a window is made. */
+/* What each rank tells the others when a window is made. */
 struct hf_win_offer {
     uint64_t context;
     int64_t size, disp_unit;
@@ -11,14 +11,14 @@ struct hf_win_offer {
     struct hf_readable readable;
 };
 
-/* Registers the window with the daemon, maps its memory, and lists this node's members there. With `packed`, each
- * allocated part starts where the one before ends. */
+/* Registers the window with the daemon, maps its shared memory, and lists this node's ranks there. With `packed`, each
+ * rank's allocated memory starts where the previous rank's ends. */
 int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[]);
 void hf_memory_close(struct hf_win *win);
 
 void hf_regions_add(struct hf_regions *regions, struct hf_region region);
 void hf_regions_clear(struct hf_regions *regions);
 
-/* Whether every byte of `target`, whose base is an offset into the member's part, is in the window. For a dynamic
- * window only the member itself can tell, and others get true. */
+/* Whether every byte of `target`, whose base is an offset into `member`'s window, is inside that window. For a dynamic
+ * window only the target rank can tell, and other ranks get true. */
 bool hf_member_covers(const struct hf_member *member, const struct hf_cursor *target);

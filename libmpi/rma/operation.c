@@ -5,12 +5,12 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* A piece that goes through buffers on the stack. */
+    /* The size of the stack buffers through which non-contiguous data is accumulated. */
     STAGED_BYTES = 4 * HF_KIB,
     SPIN_NS = 50 * 1000,
     OVERSUBSCRIBED_SPIN_NS = 2 * 1000,
     SPINS_BETWEEN_CLOCK_READS = 64,
-    /* Releasing has no fence, so it can miss a sleeper, whose sleep must therefore be short. */
+    /* The futex timeout. hf_accumulator_release has no memory fence and can miss a sleeper, so it must be short. */
     NAP_NS = 2 * 1000 * 1000,
 };
 
@@ -44,13 +44,13 @@ static size_t bytes_left(const struct hf_cursor *cursor)
     return cursor->size - cursor->position;
 }
 
-/* Whether a kernel can work on the cursor's data where it is. */
+/* Whether the cursor's data is contiguous, so that a reduction can work on it without a copy. */
 static bool is_in_place(const struct hf_cursor *cursor, const struct hf_datatype *element)
 {
     return !cursor->type && element->dense;
 }
 
-/* Pairs have padding in memory, which their packed form lacks. */
+/* Reduces packed data. Pair types such as MPI_DOUBLE_INT have padding in memory, so they are unpacked first. */
 static void combine_packed(const struct hf_operation *operation, const char *in, char *inout, size_t size)
 {
     const struct hf_datatype *element = operation->element;
@@ -69,7 +69,7 @@ static void combine_packed(const struct hf_operation *operation, const char *in,
     hf_cursor_pack(&cursor, inout, size);
 }
 
-/* The next `size` bytes of a cursor, which moves past them: where they are, or copied to `stage`. */
+/* Advances the cursor by `size` bytes and returns them: in place if contiguous, and otherwise packed into `stage`. */
 static char *take_piece(struct hf_cursor *cursor, const struct hf_datatype *element, char *stage, size_t size)
 {
     if (!is_in_place(cursor, element)) {

@@ -4,7 +4,7 @@
 #include "libmpi/coll/op.h"
 #include "libmpi/rma/window.h"
 
-/* The kinds of operation, and then the other kinds of record. */
+/* The one-sided operations, and then the synchronisation messages. Each is a kind of struct hf_record (wire.h). */
 enum hf_rma_kind {
     HF_RMA_PUT,
     HF_RMA_ACCUMULATE,
@@ -27,22 +27,22 @@ static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)
 
 enum {
     HF_LARGEST_ELEMENT = 32,
-    /* The most that is accumulated under one hold of the lock. */
+    /* The most bytes that are accumulated before the target's accumulate lock is released. */
     HF_PIECE_BYTES = 64 * HF_KIB,
 };
 
 struct hf_operation {
     enum hf_rma_kind kind;
-    struct hf_cursor target; /* its base is an offset into the member's part */
-    /* It may be shorter than the target, and is empty for MPI_NO_OP. To compare and swap, it has the new value and then
-     * the expected one. */
+    struct hf_cursor target; /* its base is an offset into the target's window */
+    /* The origin's data. It may be shorter than `target`, and is empty for MPI_NO_OP. For compare-and-swap, it has the
+     * new value and then the expected one. */
     struct hf_cursor source;
     struct hf_cursor result;
     const struct hf_op *op;
     const struct hf_datatype *element;
 };
 
-/* The member must be direct, and cover the target. The cursors are used up. */
+/* Applies the operation and uses up its cursors. `member->direct` and hf_member_covers must both be true. */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
 
 /* `values` has the new value and then the expected one. Returns whether it swapped. */
@@ -54,8 +54,8 @@ static inline bool hf_op_is(const struct hf_op *op, MPI_Op handle)
     return op->object.predefined == (int)(uintptr_t)handle;
 }
 
-/* One lock on each member makes its accumulates exclude each other. It is held for a bounded piece of work and never
- * over a wait, and the daemon breaks it if its holder dies. */
+/* A lock for each target makes the accumulates on it atomic. It is held for a bounded piece of work and never over a
+ * wait, and the daemon breaks it if its holder dies. */
 void hf_accumulator_await(struct hf_locks *locks, uint32_t name) HF_COLD;
 void hf_accumulator_hand_over(struct hf_locks *locks) HF_COLD;
 

@@ -1,4 +1,4 @@
-/* Sending records to a target, and taking in its answers. */
+/* The origin's side of wire.h: sending operations to a target, and receiving its answers. */
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
@@ -8,7 +8,7 @@
 enum {
     BATCH_BYTES = 16 * HF_KIB,
     READ_BYTES = 32 * HF_KIB,
-    /* An origin waits once this much is unsent or unanswered, so a slow target cannot make it grow. */
+    /* An origin waits once this much is unsent or unanswered, so a slow target cannot exhaust its memory. */
     BACKLOG_BYTES = 4 * HF_MIB,
 };
 
@@ -19,7 +19,7 @@ struct fetch {
     struct hf_request *request;
 };
 
-/* The members whose batches have records. */
+/* The targets that have an unsent batch. */
 static struct hf_list held = HF_LIST_INIT(held);
 
 void hf_origin_send(struct hf_member *member)
@@ -40,7 +40,7 @@ bool hf_origin_send_all(void)
     return any;
 }
 
-/* Returns the room for `extra` bytes after the record. There is room for a flush too. */
+/* Appends `record` to the batch, and returns the `extra` bytes after it. It reserves space for a later flush too. */
 static uint8_t *add_record(struct hf_member *member, const struct hf_record *record, size_t extra)
 {
     uint8_t *room = hf_buffer_reserve(&member->batch, 2 * sizeof *record + extra);
@@ -126,7 +126,7 @@ static void send_bulk(struct hf_member *member, const struct hf_operation *opera
                        source.position + size == source.size ? request : NULL);
 }
 
-/* A long get on one node then takes one copy, and none of the target's time. */
+/* Tries to read a long get straight from a target on this node, which takes one copy and none of the target's time. */
 static bool get_by_reading(const struct hf_member *member, const struct hf_operation *get)
 {
     return get->kind == HF_RMA_GET && get->target.size >= READ_BYTES && !get->target.type && !get->result.type &&
@@ -148,7 +148,7 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     }
     HF_TRY(write_operation(member, operation));
     bool bulk = operation->source.size > hf_inline_bytes(member);
-    /* The program may mean to compute until it waits for the request. Later ones can gather behind this one. */
+    /* Send at once, since the program may compute before it waits. While a fetch is unanswered, later ones batch. */
     bool urgent = request && hf_rma_is_fetch(operation->kind) && member->answered == member->asked;
     if (hf_rma_is_fetch(operation->kind)) {
         add_fetch(member, operation->result, operation->target.size, request);
@@ -165,7 +165,7 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     return MPI_SUCCESS;
 }
 
-/* Only its target can check an access to a dynamic window, and must see all of it first. */
+/* Whether to split a long get-accumulate. Not in a dynamic window, whose target must first check the whole range. */
 static bool goes_in_pieces(const struct hf_member *member, const struct hf_operation *operation)
 {
     return operation->kind == HF_RMA_GET_ACCUMULATE && operation->source.size > HF_STREAMED_BYTES &&
@@ -187,7 +187,7 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
             hf_request_complete(request, MPI_SUCCESS);
         return MPI_SUCCESS;
     }
-    /* Results then come back while the source still goes out, and each piece stays in the cache. */
+    /* With pieces, results come back while the source still goes out, and each piece stays in the cache. */
     while (goes_in_pieces(member, operation)) {
         struct hf_operation piece = *operation;
         size_t size = HF_STREAMED_BYTES - HF_STREAMED_BYTES % (size_t)operation->element->size;

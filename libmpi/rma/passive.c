@@ -7,7 +7,7 @@
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
-/* A program that only works on direct windows must still move its other communication along. */
+/* A program that only accesses windows in shared memory must still make progress on its other communication. */
 enum { FLUSHES_BETWEEN_PROGRESS = 1024 };
 
 static void ask_for_lock(struct hf_member *member, enum hf_claim_kind kind)
@@ -55,7 +55,7 @@ void hf_member_give_up_lock(struct hf_member *member)
         release_claim(member);
 }
 
-/* The lock was broken before this process had the verdict, which is on its way to it too. */
+/* A lock can be broken before this process is notified of the holder's death, so wait for that notice first. */
 static int report_dead_holder(const struct hf_member *target, uint32_t rank)
 {
     const struct hf_member *holder = hf_member_at(target->win, (int)rank);
@@ -65,7 +65,7 @@ static int report_dead_holder(const struct hf_member *target, uint32_t rank)
                    target->rank);
 }
 
-/* Leaves the member LOCKED or UNLOCKED. A refusal is no error. */
+/* Waits for the reply, and leaves `member->lock` HF_LOCKED or HF_UNLOCKED. A refused HF_TRY_ALL is no error. */
 static int await_lock(struct hf_member *member)
 {
     HF_AWAIT_MEMBER(has_lock_reply(member), member);
@@ -108,7 +108,7 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     HF_TRY(check_may_lock(win, assertions, member->lock));
     if (hf_member_is_cut_off(member))
         return hf_member_failure(member);
-    /* A loop that locks, looks and unlocks is waiting for someone. */
+    /* A program that locks its own window may be polling it for another rank's write, which needs progress. */
     if (member == win->self)
         hf_rma_note_polling();
     if (assertions & MPI_MODE_NOCHECK) {
@@ -123,7 +123,7 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* A lock on another node is released in the batch of its last operations, unless a long get is still reading there. */
+/* For a target on another node, the unlock joins the last operations' batch, unless a long get is still reading. */
 static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
@@ -228,7 +228,7 @@ int hf_win_unlock_all(struct hf_win *win)
     return error;
 }
 
-/* Returns whether a flush of direct members is done, and has nothing to report. */
+/* Flushes directly mapped targets. Returns false if any failure has been seen, so the caller must check for errors. */
 static inline bool flush_directly(bool locally)
 {
     static unsigned flushes;

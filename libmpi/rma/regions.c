@@ -41,7 +41,7 @@ void hf_regions_clear(struct hf_regions *regions)
     *regions = (struct hf_regions){0};
 }
 
-/* The end of the last region with bytes that starts at or below `address`, or 0. */
+/* The end of the last non-empty region that starts at or below `address`, or 0. */
 static uintptr_t reach_from(const struct hf_regions *regions, uintptr_t address)
 {
     size_t at = count_up_to(regions, address);
@@ -50,7 +50,7 @@ static uintptr_t reach_from(const struct hf_regions *regions, uintptr_t address)
     return at ? end_of(regions->sorted[at - 1]) : 0;
 }
 
-/* The bytes may lie in several regions that touch. */
+/* Whether [low, high) is all attached memory. It may span several adjacent regions. */
 static bool regions_cover(const struct hf_regions *regions, __int128 low, __int128 high)
 {
     while (low >= 0 && low < high && high <= UINTPTR_MAX) {

@@ -60,7 +60,7 @@ int hf_check_assertions(int assertions)
 
 int hf_end_unused_fence(struct hf_win *win)
 {
-    /* After a failure, no fence can end it. */
+    /* Once a rank is dead, no fence can end the fence epoch, so a new epoch is allowed without one. */
     if (win->fence == HF_FENCE_USED && !hf_win_has_dead(win))
         return hf_wrong_epoch(win, NULL, "operations since the last fence need another fence first");
     win->fence = HF_FENCE_CLOSED;
@@ -101,7 +101,7 @@ void hf_members_complete(struct hf_win *win, bool locally)
         return;
     for (struct hf_member *member = win->self; member; member = member->next)
         begin_completing(member, locally);
-    /* A lock that another thread is waiting for is not an operation to complete. */
+    /* Skip a target whose lock another thread is waiting for: that request is not an operation to complete. */
     for (struct hf_member *member = win->self; member; member = member->next)
         if (member->lock != HF_LOCKING)
             hf_origin_await(member, member->asked);

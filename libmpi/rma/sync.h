@@ -5,13 +5,13 @@
 #include "libmpi/progress/progress.h"
 #include "libmpi/rma/members.h"
 
-/* Whether nothing more can be done with the member. */
+/* Whether the rank has failed or finalized, or the window is revoked. */
 static inline bool hf_member_is_cut_off(const struct hf_member *member)
 {
     return member->peer->state || hf_win_is_revoked(member->win);
 }
 
-/* The class for such a member. */
+/* The error class to report when hf_member_is_cut_off is true. */
 static inline int hf_member_fault(const struct hf_member *member)
 {
     return hf_win_is_revoked(member->win) ? MPIX_ERR_REVOKED : MPIX_ERR_PROC_FAILED;
@@ -24,7 +24,7 @@ struct hf_member_wait {
 
 void hf_member_wait_init(struct hf_member_wait *wait, const struct hf_member *member);
 
-/* After a failure, a member may finalize without a word. Returns false. */
+/* After a failure, the rank may finalize without telling this one, so watch for that. Always returns false. */
 static inline bool hf_member_watch(const struct hf_member *member)
 {
     if (HF_UNLIKELY(hf_state.faults_seen) && member != member->win->self)
@@ -32,7 +32,7 @@ static inline bool hf_member_watch(const struct hf_member *member)
     return false;
 }
 
-/* `condition` must come to hold if the member is cut off. */
+/* Waits until `condition` holds. It must become true if `awaited` is cut off, or the wait would hang. */
 #define HF_AWAIT_MEMBER(condition, awaited)                                                \
     do {                                                                                   \
         if (!(condition)) {                                                                \
@@ -42,30 +42,30 @@ static inline bool hf_member_watch(const struct hf_member *member)
         }                                                                                  \
     } while (0)
 
-/* Each adds the detail to its error. */
+/* These return the error class for a rank that is cut off or a revoked window, and set the error's message. */
 int hf_member_failure(const struct hf_member *member) HF_COLD;
 int hf_win_revoked_error(void) HF_COLD;
 
-/* For a call made in the wrong epoch. An earlier call may have failed to open the right one, so a revoke, or the death
- * of `member` or with NULL of any, is reported instead. */
+/* Reports MPI_ERR_RMA_SYNC for a call made in the wrong epoch. A failure may have kept the right epoch from opening, so
+ * a revoke, or the death of `member` (of any rank, if it is NULL), is reported instead. */
 int hf_wrong_epoch(struct hf_win *win, const struct hf_member *member, const char *detail) HF_COLD;
 
 int hf_check_assertions(int assertions);
 
-/* For a call that starts another kind of access epoch, which ends a fence's if that was not used. */
+/* Closes a fence epoch before another kind of access epoch starts. It fails if operations were issued in it. */
 int hf_end_unused_fence(struct hf_win *win);
 
 bool hf_win_has_dead(struct hf_win *win);
 
-/* Takes the error of the member's completed operations, or gives that of its being cut off. */
+/* Returns and clears the error of the operations completed at `member`. Its being cut off takes precedence. */
 int hf_member_outcome(struct hf_member *member);
 
-/* Completes what was issued to one member, or to all: at the target, or with `locally` here. */
+/* Completes the operations issued to one target, or to all: remotely, or with `locally` only at the origin. */
 void hf_member_complete(struct hf_member *member, bool locally);
 void hf_members_complete(struct hf_win *win, bool locally);
 
 /* For leaving the window: lets go of the member's lock, whether it is held or reserved. */
 void hf_member_give_up_lock(struct hf_member *member);
 
-/* For a call that a program repeats while it waits for another to write to a window. */
+/* Makes progress now and then. For calls that a program repeats while it waits for another rank's write. */
 void hf_rma_note_polling(void);

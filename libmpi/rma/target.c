@@ -1,4 +1,4 @@
-/* Applying the records that origins send. This runs in progress, on whichever thread makes it. */
+/* The target's side of wire.h: applying the operations that origins send. It runs on whichever thread polls. */
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
@@ -38,7 +38,7 @@ static void send_results(struct hf_member *origin)
     void *memory = results.memory;
     results = (struct hf_buffer){0};
     result_count = 0;
-    /* What the answer confirms must be visible to this node's other members first. */
+    /* The writes that the answer confirms must be visible to this node's other ranks before it is sent. */
     atomic_thread_fence(memory_order_seq_cst);
     hf_parcel_give(origin, frame, memory);
 }
@@ -141,7 +141,7 @@ static void end_bulk(struct hf_peer *peer)
     struct hf_arriving *arriving = peer->intake.owner;
     if (!origin || !arriving)
         return;
-    /* Answering may end in a revoke, which must find nothing to free. */
+    /* Sending an answer may revoke the window, and hf_target_abort would then free `arriving`, so detach it first. */
     origin->arriving = NULL;
     peer->intake.owner = NULL;
     struct hf_operation piece = arriving->operation;
@@ -222,7 +222,7 @@ static void drop_batch(struct hf_peer *peer)
 static void end_batch(struct hf_peer *peer)
 {
     struct hf_member *origin = hf_frame_sender(peer);
-    /* Without memory for the batch, no one knows what it asked for. */
+    /* The batch was dropped for lack of memory, so its fetches cannot be answered. Revoke, or the origin would hang. */
     if (origin && !peer->intake.owner) {
         hf_comm_revoke(origin->win->comm);
         return;

@@ -55,7 +55,7 @@ static void on_peer_gone(struct hf_peer *peer)
         if (peer->state != HF_PEER_FAILED)
             continue;
         hf_target_abort(member);
-        /* The daemon breaks the locks of one that worked on the memory itself. */
+        /* The daemon breaks the locks of a dead rank that accessed the shared memory directly. */
         if (!member->direct)
             hf_claim_break(&member->guest_claim);
     }
@@ -80,7 +80,7 @@ static void start_once(void)
     hf_progress_add(&(struct hf_poller){.poll = poll_windows});
 }
 
-/* Requests and frames on their way out may keep the object for longer. */
+/* Closes the window. Requests and unsent frames may still hold references to the object. */
 static void close_window(struct hf_win *win)
 {
     win->closed = true;
@@ -146,8 +146,8 @@ static int open_window(struct hf_win *win, bool packed, const struct hf_win_offe
     return MPI_SUCCESS;
 }
 
-/* Each member learns whether all have opened the window. A failure may let only some learn it, and the others then
- * revoke the window, so that no one waits for them. */
+/* Each rank learns whether all have opened the window. After a failure the allreduce may succeed at only some ranks;
+ * the others then revoke the window, so that no one waits for them. */
 static int confirm(struct hf_win *win, struct hf_comm *parent, int own_error)
 {
     HF_CRASH_POINT("win.opened");
@@ -268,7 +268,7 @@ void hf_windows_abandon(void)
     struct hf_win *win;
     while ((win = hf_map_next(&windows, &(void *){NULL}))) {
         leave(win);
-        /* The program may still read what it allocated. */
+        /* Keep the memory mapped, since the program may still read what it allocated. */
         win->memory = NULL;
         close_window(win);
     }

@@ -1,6 +1,6 @@
-/* Windows. An origin reaches a member in one of two ways, and always the same one, which keeps its accumulates in
- * order: directly, if the memory is its own or was allocated on its node, and otherwise by records that the member's
- * process applies (wire.h). */
+/* Windows. Here a member is a rank of the window's group. An origin always reaches a given member the same way, which
+ * keeps its accumulates in order: directly, if the memory is its own or was allocated on its node, and otherwise by
+ * messages that the member's process applies (wire.h). */
 #pragma once
 
 #include "libmpi/core/communicator.h"
@@ -19,17 +19,17 @@ struct hf_regions {
     size_t count;
 };
 
-/* The last two are MPI_Win_lock_all's. The very last is refused if it would have to wait. */
+/* Kinds of lock request. MPI_Win_lock_all uses the two _ALL kinds; HF_TRY_ALL is refused if it would have to wait. */
 enum hf_claim_kind { HF_WANT_SHARED, HF_WANT_EXCLUSIVE, HF_WANT_ALL, HF_TRY_ALL };
 
-/* A claim on locks of this node: this process's, or one that it makes for an origin elsewhere. */
+/* A request to lock a target on this node: this process's own, or one that it makes for an origin on another node. */
 struct hf_claim {
     struct hf_list waiting;
     struct hf_member *claimant, *target;
     enum hf_claim_kind kind;
-    uint32_t told_of; /* the last dead holder that the claimant was told of */
-    bool reserved;    /* it has kept its place since, unless that has expired */
-    bool repairing;   /* it is the exclusive lock that the claimant took next */
+    uint32_t told_of; /* 1 + the rank of the last dead lock holder that was reported to the claimant */
+    bool reserved;    /* the request has kept its ticket since that report, unless the reservation expired */
+    bool repairing;   /* this is the exclusive lock taken after that report; releasing it repairs the lock */
 };
 
 /* What an origin has sent that its target has not acknowledged yet. */
@@ -39,18 +39,18 @@ enum hf_lock_state { HF_UNLOCKED, HF_LOCKING, HF_LOCKED, HF_LOCKED_UNCHECKED };
 
 struct hf_member {
     char *base;
-    size_t direct_bytes; /* its size if it is reached directly and has one region, and otherwise 0 */
+    size_t direct_bytes; /* `size` if the rank's memory is accessed directly and is one region, and otherwise 0 */
     MPI_Aint size, disp_unit;
-    struct hf_locks *locks; /* NULL if it is on another node */
+    struct hf_locks *locks; /* NULL if the rank is on another node */
     struct hf_win *win;
     struct hf_peer *peer;
     int rank;
     uint32_t mailbox;
     bool direct;
-    bool leaving; /* it has given up on the window after a failure */
+    bool leaving; /* the rank has left the window after a failure */
     struct hf_member *next, *same_bucket;
 
-    /* As this process's target. */
+    /* State for when this rank is the target of this process's operations. */
     bool open;        /* an epoch other than a fence's allows access */
     bool lock_broken; /* a holder's death was reported, so its lock may be reserved for this process */
     enum hf_lock_state lock;
@@ -58,19 +58,19 @@ struct hf_member {
     struct hf_claim own_claim;
     uint32_t posts;
     enum hf_unconfirmed unconfirmed;
-    int error; /* of an operation, for the call that completes it */
+    int error; /* an operation's error, kept for the call that completes it */
     struct hf_buffer batch;
     struct hf_list held, fetches;
     struct hf_readable readable;
-    uint64_t asked, answered, bulk_asked; /* counts of fetches, and the number of the last bulk one */
+    uint64_t asked, answered, bulk_asked; /* fetches issued and answered; `asked` as of the last long fetch */
 
-    /* As an origin. */
+    /* State for when this rank is the origin, and this process the target. */
     uint32_t completes;
     struct hf_claim guest_claim;
     struct hf_arriving *arriving;
 };
 
-/* Consecutive ranks whose parts are alike. Most windows have one or two such runs. */
+/* Consecutive ranks with the same window size and displacement unit. Most windows have one or two such runs. */
 struct hf_part_run {
     int first_rank;
     MPI_Aint size, disp_unit;
@@ -80,11 +80,11 @@ struct hf_part_run {
 struct hf_local_member {
     int rank;
     uint32_t mailbox;
-    uint64_t offset; /* of its part in that memory, or 0 */
+    uint64_t offset; /* of the rank's window in that memory, or 0 */
     struct hf_readable readable;
 };
 
-/* The ranks of an epoch of general active synchronisation. */
+/* The group of an MPI_Win_start or MPI_Win_post epoch. */
 struct hf_epoch {
     bool open;
     int count;
@@ -111,11 +111,11 @@ struct hf_win {
     struct hf_part_run *part_runs;
     size_t local_count, part_run_count;
     struct hf_member *newest_member;
-    int member_count; /* that have a record */
+    int member_count; /* how many ranks have an hf_member */
     struct hf_regions regions;
     struct hf_list parcels;
     size_t backlog_bytes;
-    _Atomic uint64_t token; /* shows those who read this process's part that the window is open */
+    _Atomic uint64_t token; /* ranks that read this process's memory check this, to see that the window is open */
 
     int flavor, model, narrow_disp_unit;
     struct hf_info *hints;
@@ -139,7 +139,7 @@ static inline bool hf_win_is_revoked(const struct hf_win *win)
     return win->comm->p2p->revoked;
 }
 
-/* NULL for a window that is not open here. */
+/* The window with this context id, or NULL if it is not open in this process. */
 struct hf_win *hf_win_find(uint64_t context);
 
 /* `base` is the memory of a created window, and otherwise where to put the address of what is allocated. */

@@ -45,7 +45,7 @@ static void on_sent(struct hf_outgoing *outgoing, int error)
     if (parcel->request)
         hf_request_complete(parcel->request, error);
     free(parcel);
-    /* The stream has a gap, so nothing more can be done right. */
+    /* A frame was dropped for lack of memory, so later ones would be misapplied: revoke the window. */
     if (error == MPI_ERR_NO_MEM && !win->closed)
         hf_comm_revoke(win->comm);
     hf_release(win);

@@ -14,13 +14,14 @@
 
 enum { HF_STREAMED_BYTES = 128 * HF_KIB, HF_RECORD_ALIGNMENT = 8 };
 
-/* The most data that is copied into a batch or an answer. That saves a frame, which is cheap on a node. */
+/* The most data that is copied into a batch or an answer. Copying saves a frame, which matters less within a node. */
 static inline size_t hf_inline_bytes(const struct hf_member *member)
 {
     return member->peer->remote ? 64 * HF_KIB : 4 * HF_KIB;
 }
 
-/* Followed by the target's datatype, unless its bytes make one run, and then by the source. Each is padded. */
+/* One operation or synchronisation message in a batch. It is followed by the target's datatype, unless that is
+ * contiguous, and then by the origin's data. Each is padded. */
 struct hf_record {
     uint8_t kind;
     uint8_t claim_kind;   /* for a lock */
@@ -54,7 +55,7 @@ static inline struct hf_frame hf_window_frame(const struct hf_win *win, enum hf_
 /* Who sent the frame that is arriving, or NULL if it is to be dropped. */
 struct hf_member *hf_frame_sender(const struct hf_peer *peer);
 
-/* Lets the rest of an arriving frame go nowhere, if it was going to `owner`. */
+/* Discards the rest of the arriving frame, if it was being received into `owner`. */
 void hf_intake_disown(struct hf_peer *peer, const void *owner);
 
 /* Sends a frame whose payload is `memory`, which is freed afterwards. */
@@ -63,22 +64,22 @@ void hf_parcel_give(struct hf_member *member, struct hf_frame frame, void *memor
 /* Sends a frame straight from the program's memory. `request` may be NULL, and is completed once it has left. */
 void hf_parcel_lend(struct hf_member *member, struct hf_frame frame, struct hf_cursor data, struct hf_request *request);
 
-/* Takes back all that was lent and has not left. */
+/* Cancels the frames from hf_parcel_lend that have not been sent, and completes their requests with `error`. */
 void hf_parcels_recall(struct hf_win *win, int error);
 
 /* The origin's half. */
 
 void hf_origin_start(void);
 
-/* `request` may be NULL. It is completed unless there is an error. */
+/* Issues an operation to a target that is not direct. `request` may be NULL, and is not completed if this fails. */
 int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
 
 /* Each adds a record that has no data to the batch. A lock's answer goes to `lock_reply`. */
 void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind);
 void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind);
 
-/* Sees to it that an answer will cover all that was issued, or with `locally` all that still uses the program's
- * buffers. */
+/* Adds a flush to the batch if needed, so that an answer will confirm every operation issued, or with `locally` those
+ * that still use the program's buffers. */
 void hf_origin_ask(struct hf_member *member, bool locally);
 void hf_origin_send(struct hf_member *member);
 bool hf_origin_send_all(void);
@@ -86,7 +87,7 @@ bool hf_origin_send_all(void);
 /* Waits until `count` fetches are answered. The member's death or a revoke answers them all. */
 void hf_origin_await(struct hf_member *member, uint64_t count);
 
-/* Ends all that is under way to the member. Nothing touches those buffers afterwards. */
+/* Fails all pending operations to the target with `error`. Nothing touches their buffers afterwards. */
 void hf_origin_abort(struct hf_member *member, int error);
 
 /* The target's half. */
