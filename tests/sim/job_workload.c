@@ -36,6 +36,7 @@ static struct {
     bool only_spawns;
     int hosts;
     struct node *started_on[PROC_LIMIT];
+    bool started_unseen[PROC_LIMIT]; /* while a node was absent */
     bool completed[PROC_LIMIT];
     uint8_t awaited[PROC_LIMIT][MOST_REQUESTS / 8 + 1]; /* a bit for each agreement */
     struct run runs[RESTART_LIMIT + 1];
@@ -54,11 +55,18 @@ static bool may_be_running(struct node *node, uint32_t id)
     return rank && rank->state != EXITED && !was_evicted(node);
 }
 
+/* If every node that knew of a process is lost before an absent one has caught up, its id is free again. */
+static bool is_taken(uint32_t id)
+{
+    return job.started_on[id] && (!job.started_unseen[id] || may_be_running(job.started_on[id], id));
+}
+
 static void on_started(struct daemon *daemon, struct rank *rank)
 {
-    if (rank->id >= PROC_LIMIT || job.started_on[rank->id])
+    if (rank->id >= PROC_LIMIT || is_taken(rank->id))
         fail("node %d starts process %u, whose id is taken", daemon->node->index, rank->id);
     job.started_on[rank->id] = daemon->node;
+    job.started_unseen[rank->id] = daemon->node->cluster->view->absent_count > 0;
     run_of(daemon)->first = daemon->job->record->world_first;
     for (uint32_t id = 0; rank->id == daemon->job->record->world_first && id < rank->id; id++)
         if (may_be_running(job.started_on[id], id))
