@@ -101,15 +101,24 @@ static void give_up(HF_UNUSED const char *reason, HF_UNUSED bool for_good)
     fuzz_stop();
 }
 
+static void adopt_settings(HF_UNUSED struct hf_cluster_settings settings)
+{
+}
+
+static void adopt_patience(HF_UNUSED bool waits_for_silent_nodes)
+{
+}
+
 static void seek(void)
 {
+    static const struct hf_forming_listener listener = {give_up, adopt_settings, adopt_patience};
     static struct hf_endpoint seeds[] = {{"127.0.0.1", 2}, {"127.0.0.1", 3}};
     const Hf__SavedState *saved = script->saved ? script->saved : HF_MESSAGE(SavedState, saved_state, );
     if (saved->table)
         hf_nodes_merge(0, saved->table);
     fuzz_peers_start(NULL);
-    hf_forming_start(&(struct hf_daemon_options){.seeds = seeds, .seed_count = HF_COUNT_OF(seeds)},
-                     hf_message_copy(saved->last ? saved->last : HF_MESSAGE(LastView, last_view, )), give_up);
+    hf_forming_start(seeds, HF_COUNT_OF(seeds), false,
+                     hf_message_copy(saved->last ? saved->last : HF_MESSAGE(LastView, last_view, )), &listener);
 }
 
 static void found(bool alone, bool oldest)

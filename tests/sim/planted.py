@@ -28,8 +28,8 @@ BUGS = [
     ("a log is truncated while a member is absent", "rounds", "    if (!cluster->view->absent_count)\n", ""),
     ("a coordinator does not wait for a member that returns", "rounds", " && !rounds->has_absent_members", ""),
     ("a decision is confirmed before its round", "order", "if (!order->awaits_round)\n", "if (true)\n"),
-    ("merged facts are not sent again in a new view", "convergecast", "if (replica->convergecast->own.count)", "if (0)"),
-    ("an agreement keeps its tree when members are forgotten", "replica", "hf_agreements_procs_forgotten(cluster);", ";"),
+    ("merged facts are not sent in a new view", "convergecast", "if (replica->convergecast->own.count)", "if (0)"),
+    ("an agreement waits for forgotten members", "replica", "hf_agreements_procs_forgotten(cluster);", ";"),
     ("only some daemons end a job for a lost node", "policy", "        if (with_node)\n", "        if (false)\n"),
 ]
 
