@@ -20,9 +20,13 @@
 /* A mailbox's list of rings is in memory that ranks can write, so it may have a cycle. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
+/* Every doorbell slows the start of every rank, so a small job gets only these. Ranks that it spawns may share them. */
+enum { FEWEST_DOORBELLS = 8 };
+
 struct hf_job_control_block {
     struct hf_control_block *memory;
-    int fds[HF_CONTROL_BLOCK_FD_COUNT];
+    int fds[HF_FIRST_DOORBELL_FD + HF_DOORBELLS]; /* after the first `fd_count`, the doorbells repeat */
+    uint32_t fd_count;
     uint32_t mailbox_count; /* mailboxes for which memory is allocated */
     uint64_t deadline_ms;   /* when the lease timer fires */
     bool jammed;            /* a rank has made writes to an eventfd block; see doorbells.h */
@@ -45,7 +49,7 @@ static int make_memory(const char *name)
     return fd;
 }
 
-static int make_descriptor(int index)
+static int make_descriptor(uint32_t index)
 {
     if (index == HF_CONTROL_BLOCK_FD || index == HF_RINGS_FD)
         return make_memory(index == HF_CONTROL_BLOCK_FD ? "holdfast-control" : "holdfast-rings");
@@ -66,9 +70,12 @@ static bool make_control_block(struct hf_job *job)
 {
     struct hf_job_control_block *control_block = job->control_block = hf_allocate(sizeof *control_block);
     bool complete = true;
-    for (int i = 0; i < HF_CONTROL_BLOCK_FD_COUNT; i++) {
-        control_block->fds[i] = make_descriptor(i);
-        complete &= hf_descriptor_fits(control_block->fds[i], HF_FOR_JOBS);
+    uint32_t doorbell_count = HF_MIN(HF_MAX(job->rank_count, FEWEST_DOORBELLS), HF_DOORBELLS);
+    control_block->fd_count = HF_FIRST_DOORBELL_FD + doorbell_count;
+    for (uint32_t i = 0; i < HF_COUNT_OF(control_block->fds); i++) {
+        control_block->fds[i] =
+            i < control_block->fd_count ? make_descriptor(i) : control_block->fds[i - doorbell_count];
+        complete = complete && hf_descriptor_fits(control_block->fds[i], HF_FOR_JOBS);
     }
     void *memory = complete ? mmap(NULL, sizeof *control_block->memory, PROT_READ | PROT_WRITE, MAP_SHARED,
                                    control_block->fds[HF_CONTROL_BLOCK_FD], 0)
@@ -107,7 +114,7 @@ void hf_control_block_release(struct hf_job *job)
     set_lease_timer(control_block, 0);
     if (control_block->memory)
         munmap(control_block->memory, sizeof *control_block->memory);
-    for (int i = 0; i < HF_CONTROL_BLOCK_FD_COUNT; i++)
+    for (uint32_t i = 0; i < control_block->fd_count; i++)
         if (control_block->fds[i] >= 0)
             close(control_block->fds[i]);
     free(control_block);
@@ -155,7 +162,7 @@ struct hf_mailbox *hf_mailbox_of(const struct hf_rank *rank)
 
 const int *hf_control_block_fds(const struct hf_job *job, size_t *count)
 {
-    *count = HF_CONTROL_BLOCK_FD_COUNT;
+    *count = job->control_block->fd_count;
     return job->control_block->fds;
 }
 

@@ -77,6 +77,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
     hf_mailbox_of(rank)->process_group = rank->child;
     size_t fd_count;
     const int *control_block_fds = hf_control_block_fds(job, &fd_count);
+    message->doorbell_count = (uint32_t)fd_count - HF_FIRST_DOORBELL_FD;
     int fds[HF_PASSED_FD_LIMIT];
     memcpy(fds, control_block_fds, fd_count * sizeof *fds);
     fds[fd_count] = inquiries;

@@ -83,7 +83,8 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
         return hf_fail(MPI_ERR_OTHER, "the daemon closed the connection");
     if (notice->body_case != HF__NOTICE__BODY_WELCOME)
         return hf_fail(MPI_ERR_OTHER, "the daemon refused: %s", notice->refusal);
-    if (passed->count < HF_CONTROL_BLOCK_FD_COUNT)
+    uint32_t doorbell_count = notice->welcome->doorbell_count, fd_count = HF_FIRST_DOORBELL_FD + doorbell_count;
+    if (!doorbell_count || passed->count < fd_count)
         return hf_fail(MPI_ERR_OTHER, "too many open files");
     void *control_block =
         mmap(NULL, sizeof *hf_state.control_block, PROT_READ | PROT_WRITE, MAP_SHARED, passed->fds[0], 0);
@@ -93,9 +94,10 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
     /* A core dump would otherwise fill in every page that was never touched. */
     madvise(control_block, sizeof *hf_state.control_block, MADV_DONTDUMP);
     hf_state.control_block = control_block;
-    hf_state.ring_file = passed->fds[1];
-    memcpy(hf_state.doorbells, passed->fds + 2, sizeof hf_state.doorbells);
-    hf_state.inquiries = passed->count > HF_CONTROL_BLOCK_FD_COUNT ? passed->fds[HF_CONTROL_BLOCK_FD_COUNT] : -1;
+    hf_state.ring_file = passed->fds[HF_RINGS_FD];
+    for (uint32_t i = 0; i < HF_DOORBELLS; i++)
+        hf_state.doorbells[i] = passed->fds[HF_FIRST_DOORBELL_FD + i % doorbell_count];
+    hf_state.inquiries = passed->count > fd_count ? passed->fds[fd_count] : -1;
     hf_state.welcome = read_welcome(notice->welcome);
     hf_state.job_number = notice->welcome->job_number;
     hf_proc_map_start(notice->welcome);

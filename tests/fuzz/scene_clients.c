@@ -8,7 +8,7 @@
 #include "daemon/main/private.h"
 #include "tests/fuzz/scene.h"
 
-enum { CONNECTIONS = 8, FIRST_OF_USER = 6, USER = 1000, WELCOME_FDS = HF_CONTROL_BLOCK_FD_COUNT };
+enum { CONNECTIONS = 8, FIRST_OF_USER = 6, USER = 1000 };
 
 static struct pollfd connections[CONNECTIONS];
 static int inquiries[CONNECTIONS];
@@ -93,7 +93,8 @@ bool fuzz_clients_react(void)
         struct hf_passed_fds passed = {0};
         if (connections[i].revents && hf_unix_receive(connections[i].fd, &replies, &passed) <= 0)
             hang_up(i);
-        if (passed.count > WELCOME_FDS) {
+        /* A welcome's last descriptor is a doorbell, or else the socket for inquiries. */
+        if (passed.count > HF_FIRST_DOORBELL_FD && hf_unix_own_peer(passed.fds[passed.count - 1]) >= 0) {
             inquiries[i] = passed.fds[--passed.count];
             fcntl(inquiries[i], F_SETFL, O_NONBLOCK);
         }
