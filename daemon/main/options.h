@@ -16,5 +16,5 @@ struct hf_daemon_options {
     bool force, node_timeout_given;
 };
 
-/* Exits after --help and the like, and with status 2 after saying what is wrong. */
+/* Fills in `options`. Exits after --help and the like. On a bad setting, prints the error and exits with status 2. */
 void hf_daemon_options_read(struct hf_daemon_options *options, char **argv);

@@ -38,7 +38,8 @@ static struct hf_timer *exit_timer, *forming_timer, *join_timer;
 static Hf__Setup *own_setup;
 static struct hf_view *first_view; /* NULL in a daemon that joined later */
 
-/* The daemon that writes a detached job's log stays a while, for `holdfast wait` and `holdfast logs`. */
+/* Whether to keep running after a detached job has ended. The daemon that writes the job's log stays a while, so that
+ * `holdfast wait` and `holdfast logs` can still reach it. */
 static bool awaits_collection(void)
 {
     if (!own_job || !own_job->spec->detach || !own_job->sink)
@@ -75,8 +76,9 @@ static void on_job(struct hf_job *job)
         hf_timer_stop(&exit_timer);
 }
 
-/* An mpiexec that has lost its local daemon attaches to one on another host. If mpiexec's own host is down, its
- * disappearance is an ordinary node failure, so wait for it to attach again instead of cancelling the job. */
+/* Handles an mpiexec that attached here after it lost its local daemon. If mpiexec's host (the first view's first
+ * member) is down, losing mpiexec is part of that node failure. So wait for it to attach again, and do not cancel the
+ * job. */
 static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 {
     if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
@@ -92,7 +94,8 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
     }
 }
 
-/* mpiexec cannot tell that the daemon it is attached to is frozen, so the coordinator tells it to attach here. */
+/* mpiexec cannot detect that the daemon it is attached to has frozen. So when that node is down, the coordinator sends
+ * mpiexec DETACHED, which makes it attach to the coordinator. */
 static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
 {
     if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
@@ -232,7 +235,8 @@ static void on_launcher_left(void)
         hf_daemon_exit(1);
     if (first_view)
         doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
-    /* A job may still be on its way from the launcher's daemon, but it is then being cancelled, so exiting is safe. */
+    /* Exit if there is no running job. A job that was submitted to another daemon may not have arrived here yet, but
+     * the launcher's exit cancels that job anyway. */
     if (!own_job || own_job->record->finished)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
 }

@@ -14,7 +14,7 @@
 
 enum {
     SHORTEST_DEFAULT_PAUSE_MS = 1000,
-    /* The pause doubles with each failure in a row, this many times. */
+    /* The pause between attempts doubles with each consecutive failure, at most this many times. */
     DOUBLINGS = 3,
     ATTEMPT_LIMIT_MS = 30 * 1000,
     ATTEMPTS_AT_ONCE = 32,
@@ -70,7 +70,8 @@ static void stop_reading_errors(struct host *host)
     host->errors = NULL;
 }
 
-/* Logs the agent's standard error only after its daemon has joined. Before that it just says that the host is down. */
+/* Copies the agent's standard error to the log, but only once its daemon has joined. Earlier output would only repeat
+ * that the host is down. */
 static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     struct host *host = poll->data;
@@ -92,8 +93,8 @@ static void end_attempt(struct host *host)
 static void end_agent(void *data)
 {
     struct host *host = data;
-    /* Check the pidfd first, since a reaped agent's pid may be reused. Spare the agent of a live member, since the
-     * daemon may be that very process. */
+    /* Kill the agent's process group, unless its daemon is a live member: the agent's process may be that daemon.
+     * Signal 0 to the pidfd checks that the agent has not been reaped, after which its pid could be reused. */
     if ((!host->joined || is_lost(host)) && !syscall(SYS_pidfd_send_signal, host->pidfd, 0, NULL, 0))
         kill(-host->agent.pid, SIGKILL);
     if (!host->joined)

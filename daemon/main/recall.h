@@ -4,5 +4,6 @@
 
 #include "daemon/job/job.h"
 
-/* `setup` is this daemon's own, and must stay valid. Does nothing under the `abort` policy, or with no agent. */
+/* Starts watching for the job's lost hosts. `setup` is the Setup that this daemon was started with, and must stay
+ * valid. Does nothing under the `abort` policy, or with no launch agent. */
 void hf_recall_start(const struct hf_job *job, const Hf__Setup *setup);

@@ -26,7 +26,7 @@ static struct delay {
 static size_t delay_count;
 
 static uint64_t last_tick_ms, busy_by_last_tick_ms;
-static uint64_t overloaded_ms; /* when the loop was last held up by work, its own or the machine's */
+static uint64_t overloaded_ms; /* when the event loop was last late because it was busy, or waited for a processor */
 static uint64_t logged_ms;
 
 /* Used by the leader: how long each member has left a heartbeat unanswered, by its index in the view. */
@@ -56,8 +56,8 @@ static void name_this_node(const char *symptom, size_t count, uint64_t longest_m
     free(topic);
 }
 
-/* Ignores a delay that reaches the node timeout, which is an outage, and one that overlaps the previous delay, which is
- * the same delay as seen by the leader. */
+/* Records a delay, and warns if there have been too many. Ignores a delay of a node timeout or more, which is an
+ * outage. Also ignores one that overlaps the previous delay: it is the same delay, reported again by the leader. */
 static void note_delay(const char *symptom, uint64_t length_ms)
 {
     uint64_t now_ms = hf_now_ms(), total_ms = 0, longest_ms = 0;
@@ -114,11 +114,13 @@ static void look_for_stall(uint64_t now_ms)
         note_delay("its daemon stalled", late_ms);
 }
 
-/* Tells a late member once it has answered. If most are late at once, the leader's own network is at fault. */
+/* At the leader: when a member answers a heartbeat late, tells it how late. If most members are late at once, the
+ * leader blames its own network instead. */
 static void look_for_late_members(uint64_t now_ms)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
-    /* The limit exceeds the time that heartbeats take to be routed around a late member of the tree. */
+    /* An answer is late after `limit_ms`. That is long enough for heartbeats to be routed around a late member of the
+     * tree, so the members below it are not blamed. */
     uint64_t limit_ms = HF_MAX(timeout_ms() / 5, SHORTEST_LATENESS_MS), shortest_ms = UINT64_MAX;
     if (waits_view != view->number) {
         waits_view = view->number;

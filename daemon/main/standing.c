@@ -103,7 +103,8 @@ static void start_again(const char *reason, bool for_good)
     exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
 }
 
-/* Waits until joining daemons have the jobs' records: in a rolling restart this one may have the last copy. */
+/* Exits once joining daemons have received the jobs' records, or at `stop_by_ms`. In a rolling restart, this daemon may
+ * have the only copy. */
 static void stop_once_handed_over(HF_UNUSED void *data)
 {
     static struct hf_timer *timer;
@@ -169,7 +170,7 @@ static char *address_to_listen_on(const char *host)
     }
     char text[INET6_ADDRSTRLEN];
     hf_address_format(&address, text);
-    /* Debian gives a host's own name this address, which no other node can use. */
+    /* Debian resolves a host's own name to 127.0.1.1, which no other node can reach, so listen on all addresses. */
     return hf_format("%s", !strcmp(text, "0.0.0.0") || (!numeric && !strcmp(text, "127.0.1.1")) ? "::" : text);
 }
 

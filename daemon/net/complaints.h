@@ -3,5 +3,5 @@
 
 #include "daemon/net/link.h"
 
-/* `offence` says what the other end did. */
+/* Logs that the link was dropped. `offence` says what the other end did, as in "sent a damaged record". */
 void hf_complain(const struct hf_link *link, const char *offence);

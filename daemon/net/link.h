@@ -39,7 +39,8 @@ struct hf_link {
 /* Takes ownership of `fd`. `dialled_address` is NULL for an accepted socket. Returns NULL if `fd` cannot be used. */
 struct hf_link *hf_link_open(int fd, const char *dialled_address, const struct hf_link_handler *handler, void *owner);
 
-/* Moves framed packets to an established link, and writes what it can. It never calls the handler. */
+/* Moves the bytes in `packets` to an established link's output buffer, and writes as much as it can without blocking.
+ * It never calls the link's handler. */
 void hf_link_write(struct hf_link *link, struct hf_buffer *packets);
 
 /* Whether the peer's TCP has acknowledged nothing for `limit_ms`, in spite of retransmissions. */

@@ -11,8 +11,8 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* Reconnections after a link closes, to see whether the peer's port now refuses. One is too few: a dying daemon may
-     * close its links before its listener, so a connection may be accepted and then reset. */
+    /* How many times to reconnect after a link closes. A refused connection shows that the peer is dead. One try is too
+     * few: a dying daemon may close its links before its listener, which then accepts a connection and resets it. */
     PROBES_AFTER_CLOSE = 8,
     STRANGER_LIMIT = 1024,
     SHORTEST_HANDSHAKE_LIMIT_MS = 2000,
@@ -75,7 +75,8 @@ static void dial_address(struct peer *peer, const char *address)
         peer->last_cause = errno;
 }
 
-/* A peer's address that this node has too, such as a container bridge's, would only connect this node to itself. */
+/* Whether this node has the address too, as with a container bridge. Dialling it would reach this node, not the
+ * peer. */
 static bool is_own_address(const char *address)
 {
     for (size_t i = 0; i < hf_daemon.self->n_addresses; i++)
@@ -119,7 +120,7 @@ static void on_broken(struct hf_link *link, int cause)
     peer->last_cause = cause;
     if (link_to(peer))
         return;
-    /* A link that timed out says nothing about the daemon at its other end. */
+    /* Only a link that the peer closed suggests that it has died, so only then probe its port. A timeout does not. */
     if (cause == ECONNRESET || cause == EPIPE)
         peer->probes_left = was_up ? PROBES_AFTER_CLOSE : peer->probes_left;
     else if (cause != ECONNREFUSED)
@@ -281,7 +282,8 @@ static void hang_up(struct peer *peer)
 static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
 {
     uint64_t limit_ms = HF_MAX(hf_daemon.cluster->settings.node_timeout_ms, SHORTEST_HANDSHAKE_LIMIT_MS);
-    /* The kernel resends a SYN only after a second, so a new connection finds a repaired network sooner. */
+    /* Give up on a connect early. The kernel resends a SYN only after a second, so dialling again gets through sooner
+     * once the network is repaired. */
     uint64_t dial_limit_ms = HF_MIN(limit_ms / 4, 500);
     struct hf_link *expired = NULL;
     HF_LIST_EACH (link, links, struct hf_link, siblings)
@@ -321,7 +323,8 @@ void hf_network_tick(void)
     HF_MAP_EACH (peer, &peers, struct peer) {
         expire_handshakes(&peer->links, hf_now_ms());
         shrink_buffers(peer);
-        /* Close a stalled link: TCP backs off between retransmissions, so a new one finds a repaired network sooner. */
+        /* Close a stalled link. TCP's retransmissions back off, so a new link gets through sooner after a network
+         * fault. */
         struct hf_link *link = link_to(peer);
         if (link && hf_link_is_stalled(link, hf_daemon.cluster->settings.node_timeout_ms / 3))
             hang_up(peer);

@@ -5,7 +5,7 @@
 #include "peer.pb-c.h"
 #include "proto/base/util.h"
 
-/* Callbacks for daemons that are not yet in the same view. */
+/* Callbacks for first contact with daemons that are not yet in this daemon's view. */
 struct hf_network_greeter {
     /* The result of hf_network_call: the daemon that answered, which may be this one, or NULL and an errno. */
     void (*answered)(const char *address, uint16_t port, const Hf__Member *daemon, int cause);
@@ -23,8 +23,8 @@ void hf_network_meet(const Hf__Member *member);
 /* Listens on `address`, and sets the port of `hf_daemon.self`. On failure, returns false and sets errno. */
 bool hf_network_start(const char *address);
 
-/* Queues a packet for hf_network_flush. Any packet may be lost, and a `repeat` is dropped if others are still
- * queued. */
+/* Queues a packet for hf_network_flush. Any packet may be lost. `repeat` marks a retransmission, which is dropped if
+ * earlier packets to that daemon are still queued. */
 void hf_network_transmit(uint64_t to, const Hf__Packet *packet, bool repeat);
 void hf_network_flush(void);
 

@@ -35,7 +35,8 @@ void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing)
     const struct hf_view *view = placing->view;
     const Hf__HostList *given = placing->hosts;
     *hosts = (struct hf_hosts){.all = hf_allocate((size_t)view->count * sizeof *hosts->all)};
-    /* A restarted daemon may briefly share its name with its previous incarnation. The newer comes later, and wins. */
+    /* A restarted daemon may briefly share its name with its previous incarnation. The newer one is later in the view,
+     * so it overwrites the older in the map. */
     for (int i = 0; i < view->count; i++)
         hf_map_put(&hosts->members_by_name, hf_hash_text(0, view->members[i]->name), view->members[i]);
     if (!given->n_hosts)

@@ -1,4 +1,4 @@
-/* A job's live hosts and how full they are, while hf_place fills them. */
+/* A job's live hosts and their slots in use, which hf_place updates as it assigns new processes to them. */
 #pragma once
 
 #include "daemon/place/placement.h"
@@ -6,7 +6,7 @@
 struct hf_host {
     const Hf__Member *node;
     uint64_t slots, used;
-    uint64_t room; /* the slots that other jobs leave it */
+    uint64_t room; /* the node's slots that other jobs do not use */
     uint32_t mailboxes, max_slots;
     bool drained;
 };
@@ -26,7 +26,7 @@ struct hf_hosts {
 void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing);
 void hf_hosts_clear(struct hf_hosts *hosts);
 
-/* NULL if that is not a live host of the job. */
+/* The job's live host with this name, or NULL. */
 struct hf_host *hf_hosts_named(const struct hf_hosts *hosts, const char *name);
 
 /* Adds the job's existing processes to each host's counts. */

@@ -15,7 +15,7 @@
 
 /* What a node can offer a job, apart from the limits in the job's own list of hosts. */
 struct hf_node_room {
-    uint32_t slots; /* those that other jobs do not use; UINT32_MAX in a private cluster */
+    uint32_t slots; /* the node's slots that other jobs do not use; UINT32_MAX in a private cluster */
     bool drained;
 };
 

@@ -7,8 +7,8 @@
 
 #include "daemon/protocol/members.h"
 
-/* How long a member that withdraws stays silent, in node timeouts. It then takes part for at least as long, in case the
- * others have no quorum without it. */
+/* How long a member stays silent after hf_absence_withdraw, in node timeouts. It then answers heartbeats for at least
+ * as long before it withdraws again, in case the others have no quorum without it. */
 enum { WITHDRAWAL_TIMEOUTS = 2 };
 
 struct absence {
@@ -38,8 +38,8 @@ void hf_absence_view_changed(struct hf_membership *membership, const struct hf_v
         free(absence);
     hf_map_clear(&before);
     if (hf_view_is_absent(view, membership->cluster->self)) {
-        /* Unless this member withdrew, it is absent because the leader could not hear it. It must reach the leader
-         * before it returns, or it would soon be found silent again. */
+        /* This daemon is absent. Unless it withdrew (hf_absence_withdraw), the cause is that the leader could not hear
+         * it. So it must reach the leader before it returns, or it would soon be found silent again. */
         if (!membership->was_absent && !membership->withdrawn_ms)
             membership->unreachable = membership->first_leader;
         membership->was_absent = true;

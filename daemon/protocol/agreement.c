@@ -13,8 +13,8 @@ struct tree {
     int child_count;
 };
 
-/* A message from a daemon whose record has forgotten more of the group's processes than this daemon's has. The two have
- * different trees, so the message is queued until this record catches up. */
+/* A queued message. Processes that a job's record has forgotten are left out of the tree, so a sender whose record has
+ * forgotten more of the group has a different tree. Its message waits until this daemon's record catches up. */
 struct early_step {
     uint64_t from;
     Hf__AgreementStep *step;
@@ -23,7 +23,7 @@ struct early_step {
 /* An agreement's progress over one tree. It is reset when the tree changes. */
 struct round {
     struct tree tree;
-    struct hf_map reported, asked, done, informed; /* sets of daemons */
+    struct hf_map reported, asked, done, informed; /* sets of daemon ids */
     struct hf_tally below;
     bool children_checked, report_sent, decision_sent, done_sent;
 };
@@ -38,7 +38,7 @@ struct agreement {
     bool decided, delivered;
     struct hf_tally decision;
     struct round round;
-    uint32_t forgotten; /* how many of the group's processes the record had forgotten for `round` */
+    uint32_t forgotten; /* how many of the group's processes the record had forgotten when the tree was built */
     struct early_step *early;
     size_t early_count;
 };
@@ -179,7 +179,8 @@ static void add_members(struct hf_procs *set, const struct member_walk *walk)
         hf_procs_add(set, walk->first + i);
 }
 
-/* `hosts` says which members of the view host the group. Their order in the view is their order in the tree. */
+/* Finds this daemon's parent and children. `hosts[i]` says whether member i of the view hosts a process of the group.
+ * Only those members are in the tree, in view order. */
 static void make_tree(const struct hf_cluster *cluster, const bool *hosts, struct tree *tree)
 {
     const struct hf_view *view = cluster->view;
@@ -214,7 +215,8 @@ static enum placing find_place(struct hf_cluster *cluster, struct agreement *agr
         if (walk.at.node == cluster->self)
             add_members(&agreement->local, &walk);
     }
-    /* Messages may have been counted before the tree was known. They are void if they were for another tree. */
+    /* If the record has forgotten more processes, the tree has changed, so discard what was received for the old
+     * one. */
     if (forgotten != agreement->forgotten)
         clear_round(&agreement->round);
     agreement->forgotten = forgotten;

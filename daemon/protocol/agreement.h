@@ -17,8 +17,8 @@ void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t
 /* Looks at the open agreements again. Call when the answers of the `find_procs` callback have changed. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
 
-/* As hf_agreements_reconsider, for when a record has forgotten processes, which every daemon must do in the same order.
- * Their nodes leave the tree, so their agreements start over, as in a new view. */
+/* Call instead of hf_agreements_reconsider when a job's record has forgotten processes. Their nodes leave the tree, so
+ * their agreements start over, as in a new view. Every daemon must forget processes in the same order. */
 void hf_agreements_procs_forgotten(struct hf_cluster *cluster);
 
 /* Discards the agreements of a job that has finished on every node. */

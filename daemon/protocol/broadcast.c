@@ -11,15 +11,15 @@ enum { SUMMARY_VALUES_PER_MESSAGE = 1024 * HF_SUMMARY_STRIDE, SNAPSHOT_PIECE_BYT
 
 struct neighbour {
     uint64_t id;
-    bool in_step; /* it has, or has been sent, every fact in the log */
+    bool in_step; /* the neighbour has, or has been sent, every fact in this daemon's log */
 
     /* Used until `in_step` is set. */
-    struct hf_summary summary; /* as much of its summary as has come */
+    struct hf_summary summary; /* the pieces of the neighbour's summary received so far */
     Hf__NodeMessage **held;
     size_t held_count;
 };
 
-/* As much of a snapshot as has come from one sender. */
+/* A snapshot that is being reassembled from one sender's pieces. */
 struct inflow {
     struct hf_list link;
     uint64_t from;
@@ -121,7 +121,8 @@ void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact)
 void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact)
 {
     struct hf_broadcast *broadcast = cluster->broadcast;
-    /* A member that returns may send facts from before its absence, which must not open their topics again. */
+    /* While a member is absent, the log must remember every closed topic. The member may return with old facts, which
+     * would otherwise reopen a forgotten topic. */
     if (!hf_fact_log_add(broadcast->log, fact, cluster->view && cluster->view->absent_count))
         return;
     for (size_t i = 0; i < broadcast->neighbour_count; i++)
@@ -211,8 +212,8 @@ static void take_snapshot(struct hf_cluster *cluster, uint64_t from, ProtobufCBi
                 send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
         adopt_snapshot(cluster, snapshot);
     } else {
-        /* This daemon has the topic, or was a member when it began, so it has every fact that any log has dropped. It
-         * needs only the snapshot's logged facts, not its state. */
+        /* Ignore the snapshot's state, and take only its logged facts. This daemon already has the topic, or was a
+         * member when it began, so it has received every fact that the sender has dropped from its log. */
         for (size_t i = 0; i < snapshot->n_facts; i++) {
             Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
             if (fact)
@@ -286,7 +287,8 @@ void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, con
         if (!summary->continued)
             bring_in_step(cluster, neighbour);
     } else if (summary->wants_reply && !summary->continued) {
-        /* This daemon did not send its summary unasked if it skipped a view, or had no facts. */
+        /* The sender waits for this daemon's summary. add_neighbour sent none if this daemon had no facts, or skipped
+         * the view in which the two became neighbours. */
         send_summary(cluster, from, false);
     }
 }
@@ -301,7 +303,7 @@ static void add_neighbour(struct hf_cluster *cluster, struct hf_broadcast *befor
     *neighbour = known ? *known : (struct neighbour){.id = id};
     if (known)
         *known = (struct neighbour){0};
-    else if (!hf_broadcast_position(cluster)) /* so a new cluster's first job waits for no summary */
+    else if (!hf_broadcast_position(cluster)) /* the log is empty, so do not wait for a summary */
         bring_in_step(cluster, neighbour);
     else
         send_summary(cluster, id, true);

@@ -9,7 +9,7 @@
 struct hf_broadcast *hf_broadcast_new(void);
 void hf_broadcast_free(struct hf_broadcast *broadcast);
 
-/* Fills in the fact's origin and number. It is delivered here too, by hf_cluster_settle. */
+/* Broadcasts a fact, after filling in its origin, view and number. hf_cluster_settle delivers it to this daemon too. */
 void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact);
 
 /* Sends a message to this daemon or to a neighbour in the tree, to arrive after every fact that has been delivered
@@ -17,11 +17,12 @@ void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact);
  * arrives in that view or a later one. */
 void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
-/* Forgets all but the newest `count` of a topic's expendable facts, which are those that no snapshot covers. */
+/* Drops all but the newest `count` of a topic's `expendable` facts from the log. Those are the facts, such as a job's
+ * output, that are not part of the state in a snapshot. */
 void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count);
 
-/* The position of the log's end. Truncating to a position drops the facts up to it, except those that are marked
- * `expendable` or `last`. */
+/* hf_broadcast_position returns the position of the fact log's end. hf_broadcast_truncate drops the facts up to such a
+ * position, except those that are marked `expendable` or `last`. */
 uint64_t hf_broadcast_position(const struct hf_cluster *cluster);
 void hf_broadcast_truncate(struct hf_cluster *cluster, uint64_t position);
 

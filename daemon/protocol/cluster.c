@@ -239,8 +239,8 @@ void hf_cluster_settle(struct hf_cluster *cluster)
     enum hf_standing standing = hf_membership_settle(cluster->membership, &reason);
     if (standing != HF_OUT)
         install_view(cluster);
-    /* Founding members that had no view yet dropped the first messages. Resend them now, or the first job would wait
-     * for the retransmission timer. */
+    /* The cluster has just formed. Members that did not yet have the first view dropped the messages sent so far.
+     * Resend them now, or the first job would wait for the retransmission timer. */
     if (standing == HF_RUNNING && cluster->standing == HF_FORMING)
         hf_channels_resend(cluster);
     if (standing != cluster->standing) {

@@ -1,9 +1,9 @@
-/* One daemon's share of the cluster's protocols, as a state machine without I/O: events come in through the functions
+/* One daemon's side of the cluster's protocols, as a state machine without I/O: events come in through the functions
  * below, and actions go out through callbacks. It runs under libuv in holdfastd, and under the seeded simulator in
  * tests.
  *
- * Packets may be lost, repeated and reordered. Only hf_cluster_settle calls the callbacks that deliver something, so
- * those may call any event function. */
+ * Packets may be lost, repeated and reordered. The callbacks that deliver views, facts, messages and results run only
+ * inside hf_cluster_settle, so they may safely call the event functions. */
 #pragma once
 
 #include "daemon/protocol/view.h"
@@ -16,7 +16,7 @@ enum hf_standing {
     HF_FORMING, /* has not had a lease yet */
     HF_RUNNING,
     HF_PAUSED,
-    HF_OUT, /* permanent: evicted, paused too long, or left alone */
+    HF_OUT, /* out of the cluster for good: it left, was evicted, paused too long, or lost its quorum for ever */
 };
 
 enum hf_fate {
@@ -52,7 +52,8 @@ struct hf_cluster_actions {
     ProtobufCBinaryData (*save)(void *context, uint64_t topic);
     /* Loads a snapshot of a topic from before this daemon joined. The facts that it covers are not delivered. */
     void (*load)(void *context, uint64_t topic, ProtobufCBinaryData state);
-    /* Called when hf_rounds_have_informed becomes true, and at the coordinator after each round (rounds.h). */
+    /* Called when this daemon has caught up on facts after joining or returning (hf_rounds_have_informed), and at the
+     * coordinator after each acknowledgement round. */
     void (*synchronized)(void *context);
 };
 
@@ -60,7 +61,8 @@ struct hf_cluster_actions {
 struct hf_cluster_patience {
     /* Whether to wait for the silent member rather than evict it. Called repeatedly while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
-    /* Whether this absent daemon may return: it must hold no decision that `coordinator` may have made differently. */
+    /* Whether this absent daemon may return. It may not if it holds an unconfirmed decision on a job request, which
+     * `coordinator` may have decided differently meanwhile. */
     bool (*can_follow)(void *context, uint64_t coordinator);
 };
 
@@ -79,9 +81,9 @@ struct hf_cluster {
     struct hf_view *view; /* the installed view, which messages are sent in; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
-    bool dismissed;         /* it is out because it was asked to leave */
+    bool dismissed;         /* this daemon is HF_OUT because it was asked to leave (hf_cluster_dismiss) */
     uint64_t first_view;    /* the view in which this daemon founded or joined the cluster */
-    uint64_t returned_view; /* the first view that it installed after it was last absent, or 0 */
+    uint64_t returned_view; /* the first view that this daemon installed after its last absence, or 0 */
 
     struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view */
     struct hf_map channels;
@@ -110,7 +112,8 @@ void hf_cluster_leave(struct hf_cluster *cluster, Hf__Death__Cause cause);
 /* Asks a member to leave. The request may be lost. */
 void hf_cluster_dismiss(struct hf_cluster *cluster, uint64_t node);
 
-/* Declares a member dead on an administrator's word. With `force`, the rest need no majority to go on. */
+/* Declares a member dead at an administrator's request. With `force`, the remaining members may choose the next view
+ * even if they are not a majority. */
 void hf_cluster_declare_dead(struct hf_cluster *cluster, uint64_t node, bool force);
 
 /* Call every hf_cluster_tick_ms. */
@@ -123,7 +126,7 @@ void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Pac
  * first (`after_close`). */
 void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close);
 
-/* Call after each batch of events: delivers what they brought, and sends what follows from it. */
+/* Call after each batch of events. Delivers the views, facts and messages that have arrived, and sends any replies. */
 void hf_cluster_settle(struct hf_cluster *cluster);
 
 /* Delivers a message to `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they
@@ -153,5 +156,5 @@ const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t i
 /* For how long a member has left one of this daemon's heartbeats unanswered. 0 unless this daemon is the leader. */
 uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id);
 
-/* Why a daemon is no longer a member, in words. */
+/* The reason why daemon `id` was evicted, as text for the user. */
 const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id);

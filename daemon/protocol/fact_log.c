@@ -3,12 +3,13 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* A topic's last fact is kept for neighbours that lag, until this many more topics have been closed. */
+/* How many closed topics are remembered. Each keeps the fact that closed it, for neighbours that have not had it
+ * yet. */
 enum { CLOSED_LIMIT = 1024 };
 
 struct entry {
     struct hf_list in_stream;
-    struct hf_list in_order; /* among the log's untruncated entries, or its topic's expendable ones */
+    struct hf_list in_order; /* links the entry into `log->untruncated`, or `topic->expendable` */
     struct topic *topic;
     bool can_be_truncated;
     uint64_t position, number;
@@ -24,7 +25,7 @@ struct stream {
 
 struct topic {
     uint64_t id, published;
-    uint64_t first_view, first_position; /* 0 until it has had a fact */
+    uint64_t first_view, first_position; /* the view and log position of the topic's first fact, or 0 */
     struct hf_map streams;               /* by origin */
     struct hf_list expendable;
     size_t expendable_count, bytes;

@@ -3,7 +3,8 @@
 
 #include "daemon/protocol/cluster.h"
 
-/* Which facts a log has had, as triples of a topic, an origin and that origin's last number (Summary in peer.proto). */
+/* Which facts a log has received. `values` holds triples: a topic, an origin (the publishing daemon), and the number of
+ * the last fact from that origin. See Summary in peer.proto. */
 struct hf_summary {
     uint64_t *values;
     size_t count;
@@ -20,11 +21,11 @@ void hf_fact_log_free(struct hf_fact_log *log);
 /* The number for this daemon's next fact on the topic. */
 uint64_t hf_fact_log_next_number(struct hf_fact_log *log, uint64_t topic);
 
-/* Logs a fact, and returns whether it was new. With `keep_closed`, no closed topic is forgotten to make room. A topic
- * is closed by a fact that is marked `last`. */
+/* Logs a fact, and returns whether it was new. A fact that is marked `last` closes its topic. Only a limited number of
+ * closed topics are remembered, unless `keep_closed` is set. */
 bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_closed);
 
-/* The caller frees the values. */
+/* Summarizes which facts the log has received. The caller frees the result's `values`. */
 struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
 
 /* Visits, in log order, the facts that `summary` lacks. The facts that it has are not scanned. */
@@ -35,7 +36,7 @@ void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary
  * frees the array. */
 uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summary summary, size_t *count);
 
-/* An encoded Snapshot, which the caller frees. */
+/* Encodes a Snapshot of the topic, with `state` and the topic's logged facts. The caller frees the bytes. */
 ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t topic, ProtobufCBinaryData state);
 
 /* To load a snapshot, call hf_fact_log_begin, which returns false if the log already has the topic. Then add the

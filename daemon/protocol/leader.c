@@ -1,9 +1,9 @@
 /* The leader's role: sending heartbeats, granting leases, and proposing the next view.
  *
- * A lease ends at most two thirds of a node timeout after each of two moments: the ack that earned it, and the sending
- * of a heartbeat that a majority acknowledged. The first bound lets this leader evict safely. The second does so for a
- * later leader, which learns the time of that heartbeat from the Paxos promises. No lease is granted once a proposal
- * may have been accepted. */
+ * A member's lease ends at most two thirds of a node timeout after the earlier of two times: when the member sent the
+ * ack that the lease is based on, and when the leader sent a heartbeat that a majority acknowledged. The first bound
+ * tells this leader when it can safely evict the member. The second tells a later leader, which learns the time of that
+ * heartbeat from the Paxos promises. No lease is granted once a proposal may have been accepted. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,10 +13,11 @@
 struct hf_leader {
     Hf__Heartbeat__Phase phase;
     bool prepared, news, heartbeat_due, all_leased;
-    uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat; /* the first heartbeat that carried each */
+    /* The numbers of the first heartbeats that announced the current phase, the latest death, and a pending join. */
+    uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat;
     uint64_t last_heartbeat_ms, last_heard_ms;
     uint64_t backed_heartbeat, backed_ms; /* the newest LEAD heartbeat that a majority acked, and when it was sent */
-    uint64_t *heard_ms; /* by index in the view: the latest time at which it may have earned a lease */
+    uint64_t *heard_ms; /* for each member, by index: the latest time at which it may have acked a heartbeat */
     Hf__Change *proposal;
     Hf__Member **joiners;
     size_t joiner_count;
@@ -53,9 +54,9 @@ static bool has_everyone_since(const struct hf_membership *membership, uint64_t 
     return count_since(membership, heartbeat).members == membership->view->count;
 }
 
-/* Whether the Paxos phase has a quorum: a majority, or else every member that is not known to be dead. In the second
- * case each survivor must have heard of all the deaths, since only then does it ignore what the dead had sent, such as
- * a view that they chose among themselves. */
+/* Whether the Paxos phase has a quorum: acks from a majority, or else from every member that is not known to be dead.
+ * In the second case the acks must be for a heartbeat that listed all the deaths. Only then does each survivor ignore
+ * late packets from the dead, which could carry a view that they chose among themselves. */
 static bool phase_has_quorum(const struct hf_membership *membership)
 {
     const struct hf_leader *leader = membership->leader;
@@ -130,8 +131,8 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
     return sent_ms ? hf_now(membership) - sent_ms : 0;
 }
 
-/* A new member gets its view only after that view's first heartbeat. Its ping triggers another, so that it does not
- * wait a whole interval. */
+/* A new member misses its view's first heartbeat, since it gets the view only afterwards. When it pings, send another
+ * heartbeat at once, so that it does not wait a whole interval. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {
     const Hf__Change *change = membership->view->change;
@@ -146,7 +147,8 @@ static bool is_quorate(const struct hf_membership *membership)
 
 void hf_leader_outbid(struct hf_membership *membership)
 {
-    /* A member that was briefly cut off has promised a rival's ballot, and will follow only a higher one. */
+    /* A member has promised a rival's higher ballot, perhaps while it was briefly cut off. If this leader still has a
+     * quorum, it wins the member back with a still higher ballot. */
     if (is_quorate(membership))
         hf_leader_campaign(membership);
     else
@@ -186,12 +188,13 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
 {
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
-    /* Ignore a complaint about a member that the leader cannot hear either: it is about to be evicted anyway. */
+    /* Ignore a report of a broken link if the leader cannot hear `accused` either, since that will soon be evicted. */
     if (leader->phase != HF__HEARTBEAT__PHASE__LEAD || !hf_has_lease(membership) ||
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
         return;
-    /* Evict the node that joined later, unless the older one was also in the last report of a broken link. */
+    /* Evict the younger end of the broken link. Evict the older instead if the younger is the leader, or if the older
+     * is not the leader and was already spared after the previous report. */
     int loser = HF_MAX(accuser, accused), winner = HF_MIN(accuser, accused);
     if (loser == membership->place || (hf_id_at(membership, winner) == leader->spared && winner != membership->place)) {
         loser = winner;
@@ -251,8 +254,9 @@ static void note_quorum(struct hf_membership *membership)
     hf_membership_extend_lease(membership, started_ms + hf_lease_ms(membership));
 }
 
-/* Ends Paxos's prepare phase. An accepted proposal may have been chosen, so it must be proposed again. If it was not
- * chosen, a later leader may have given leases to the members that it removes, so those must expire first. */
+/* Ends Paxos's prepare phase. A proposal that a member has accepted may have been chosen, so it must be proposed again.
+ * If it removes silent members, first wait a node timeout: a leader that did not know of the proposal may have renewed
+ * their leases. */
 static void finish_preparing(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
@@ -276,8 +280,8 @@ static void add_joiners(struct hf_membership *membership, Hf__Change *change)
     struct hf_leader *leader = membership->leader;
     if (!leader->joiner_count || !leader->all_leased)
         return;
-    /* Every member must first know that a join is pending. Otherwise survivors that saw all the others die could go on
-     * without a majority, while the new members went on separately. */
+    /* Propose the join only after every member has acked a heartbeat that announces it. Otherwise a minority that saw
+     * all the other old members die could choose a view by itself, while the new members carried on separately. */
     if (!leader->joining_heartbeat) {
         leader->joining_heartbeat = membership->relay.latest + 1;
         leader->heartbeat_due = true;
@@ -326,7 +330,7 @@ static void commit(struct hf_membership *membership)
     membership->leader = NULL;
     HF_CRASH_POINT("view.chosen");
     hf_membership_install(membership, hf_view_after(old, change), change->leader);
-    /* Carry each member's time of silence into the new view, so that nodes lost together are evicted together. */
+    /* Keep the time at which each member was last heard, so that a new view does not restart its node timeout. */
     for (int place = 0; membership->leader && place < membership->view->count; place++) {
         int was = hf_view_index(old, hf_id_at(membership, place));
         if (was != HF_NOT_A_MEMBER)
@@ -336,7 +340,8 @@ static void commit(struct hf_membership *membership)
         membership->leader->spared = before->spared;
     for (size_t i = 0; i < change->n_silent; i++)
         hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
-    /* The leader that the new view names may be dead, so this daemon campaigns, which tells the others of the view. */
+    /* The new view names another daemon as its leader, and that one may be dead. So this daemon campaigns to be the
+     * leader, and its heartbeats tell the others of the view. */
     if (!membership->leader && !membership->out_because && !hf_is_absent(membership))
         hf_leader_campaign(membership);
     hf_view_release(old);

@@ -7,12 +7,13 @@
 #define HF_STEP(CASE, ...) \
     HF_MESSAGE(MembershipStep, membership_step, .body_case = HF__MEMBERSHIP_STEP__BODY_##CASE, __VA_ARGS__)
 
-/* Up to this many members all keep links to each other, so that any survivor sees any death. */
+/* In a view of up to this many members, each keeps a link to every other, so that any survivor sees any death. */
 enum { HF_MESH_LIMIT = 16 };
 
 enum { HF_HEARTBEATS_REMEMBERED = 64, HF_HEARTBEAT_SENDERS = 4 };
 
-/* What this member knows of one ballot's heartbeats and acks, for its subtree: `count` members from index `first`. */
+/* The heartbeats and acks that this member has seen under the current ballot. It tracks the acks of its subtree, which
+ * is the `count` members from index `first` of the view. */
 struct hf_relay {
     int first, count;
     uint64_t *acknowledged;
@@ -33,21 +34,21 @@ struct hf_relay {
 struct hf_membership {
     struct hf_cluster *cluster;
     struct hf_view *view;
-    int place; /* HF_NOT_A_MEMBER while it is absent */
+    int place; /* this daemon's index in the view, or HF_NOT_A_MEMBER while it is absent */
     uint64_t first_leader;
     uint64_t heard_view; /* the cluster's view number as last heard, for a request to join */
 
     /* Paxos, for the next view. */
     uint64_t promised, highest_ballot, accepted_ballot;
     Hf__Change *accepted;
-    uint64_t pledged_ms; /* when it last acked a heartbeat on which a leader may base leases */
-    bool joining;        /* a join is pending, so going on needs a majority */
+    uint64_t pledged_ms; /* when this member last acked a LEAD heartbeat, from which leases may be counted */
+    bool joining;        /* a join is pending, so only a majority can choose the next view */
 
     Hf__Death **deaths;
     size_t death_count;
     struct hf_map deaths_by_id;
     bool deaths_changed;
-    struct hf_map refusers; /* members whose port refused while this one was paused */
+    struct hf_map refusers; /* members whose port refused a connection while this daemon had no lease */
     struct hf_map verdicts; /* why each former member was evicted, as text, by id */
     uint64_t *evicted;
     size_t evicted_count;
@@ -61,7 +62,7 @@ struct hf_membership {
     struct hf_leader *leader; /* NULL unless this member is the leader, or a candidate */
     uint64_t quorate_ms;      /* when a leader with a quorum was last heard, or 0 */
     uint64_t patient_since_ms;
-    unsigned candidacies; /* how often it has campaigned since it last knew of a leader with a quorum */
+    unsigned candidacies; /* attempts to become the leader since this member last knew of a leader with a quorum */
 
     bool had_lease;
     uint64_t paused_since_ms, hopeless_since_ms, next_ping_ms;
@@ -155,13 +156,13 @@ void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint6
 void hf_relay_settle(struct hf_membership *membership);
 void hf_relay_send_ack(struct hf_membership *membership, uint64_t to);
 
-/* When this member got that heartbeat, or 0 if it no longer knows. */
+/* When this member received heartbeat `number`, or 0 if it no longer knows. */
 uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
 
 /* The subtree's acks, as triples of a first index, a count of members and a heartbeat number. The caller frees them. */
 uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count);
 
-/* Whether a member that is silent is to be absent rather than evicted. */
+/* Whether the silent member `id` should be waited for, as absent, instead of evicted. */
 bool hf_absence_is_allowed(const struct hf_membership *membership, uint64_t id);
 
 /* Updates the table of absent members for a new view. A NULL `view` empties it. */
@@ -175,7 +176,8 @@ void hf_absence_note_gone(struct hf_membership *membership, uint64_t id);
 void hf_absence_probe(struct hf_membership *membership);
 void hf_absence_add_evictions(struct hf_membership *membership, Hf__Change *change);
 
-/* Stops answering heartbeats, so that this member becomes absent until it can reach `unreachable`. */
+/* Stops answering heartbeats, so that the leader makes this member absent. It asks to return only once it can reach the
+ * member `unreachable`. */
 void hf_absence_withdraw(struct hf_membership *membership, uint64_t unreachable);
 bool hf_absence_is_withdrawn(const struct hf_membership *membership);
 

@@ -123,7 +123,7 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     membership->accepted = NULL;
     membership->highest_ballot = 0;
     membership->joining = false;
-    /* No lease from the previous view can have been earned later than now. */
+    /* Leases from the previous view may still be running, and are based on acks from no later than now. */
     membership->pledged_ms = hf_now(membership);
     prune_deaths(membership, view);
     hf_absence_view_changed(membership, view);
@@ -283,7 +283,7 @@ void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
     hf_membership_send(membership, to, HF_STEP(VIEW, .view = whole));
 }
 
-/* The sender has a later view than this daemon. */
+/* Handles a packet from a daemon with a later view: installs that view if the packet allows, or else asks for it. */
 static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
 {
     const Hf__MembershipStep *step = packet->membership ? packet->membership : HF_STEP(PING, );
@@ -310,8 +310,8 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
     }
 }
 
-/* Sends the view to a daemon that has an earlier one, if that daemon asks or acts as a leader. Any other soon gets the
- * view from a heartbeat. */
+/* Sends this daemon's view to `from`, which has an older one, in answer to a ping, a heartbeat or the like. A daemon
+ * that only sent an ack or a channel's packet will soon get the view from a heartbeat. */
 static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
     if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ACK && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
@@ -352,7 +352,7 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
 
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms)
 {
-    /* Wait over a node timeout: a member that no one hears is evicted by then, so this must be a broken link. */
+    /* Report a broken link only after 1.5 node timeouts. By then, a member that nobody can hear has been evicted. */
     if (!hf_has_lease(membership) || membership->out_because || !hf_view_is_present(membership->view, node) ||
         hf_now(membership) - HF_MAX(since_ms, membership->accuse_from_ms) < hf_timeout_ms(membership) * 3 / 2)
         return;
@@ -361,7 +361,7 @@ void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uin
 
 void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms)
 {
-    /* The silence during a stall of this daemon's own loop says nothing about the others. */
+    /* This daemon's own event loop stalled, so it could not hear the others. Restart their timeouts. */
     if (hf_now(membership) - before_ms > hf_timeout_ms(membership) / 3)
         membership->accuse_from_ms = membership->patient_since_ms = hf_now(membership);
 }
@@ -389,8 +389,8 @@ static bool should_campaign(const struct hf_membership *membership)
     return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
 }
 
-/* Whether there can never be a quorum again: too many members are gone for a majority, and not all were seen to die by
- * a member that had a lease. See "Which side goes on" in docs/failures.md. */
+/* Whether there can never be a quorum again. That is so if the remaining members are no majority, and some death is not
+ * `timely` (seen by a member that had a lease). See "Which side goes on" in docs/failures.md. */
 static bool is_hopeless(const struct hf_membership *membership)
 {
     int left = 0;
@@ -421,7 +421,8 @@ static void tick_while_paused(struct hf_membership *membership)
                                       : ping)(membership, hf_id_at(membership, membership->next_ping_place));
         }
     }
-    /* Wait two ticks before giving up: another survivor may have seen the deaths while it had a lease. */
+    /* Wait two ticks before giving up. Another survivor may yet report that it saw the deaths while it had a lease,
+     * which would let the survivors form a quorum. */
     if (!is_hopeless(membership))
         membership->hopeless_since_ms = now;
     else if (now - membership->hopeless_since_ms > 2 * hf_cluster_tick_ms(membership->cluster))

@@ -29,13 +29,14 @@ void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__P
 /* Notes that `node` has not answered since `since_ms`. After too long, the link is reported to the leader as broken. */
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms);
 
-/* Does the work that recent events have made possible. Returns this daemon's state, with a `reason` for the user. */
+/* Call after each batch of events. Sends any heartbeats and acks that are due, and takes over from a silent leader.
+ * Returns this daemon's state, with a `reason` for the user. */
 enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason);
 
 /* The newest view that this daemon knows to be chosen. */
 struct hf_view *hf_membership_view(const struct hf_membership *membership);
 
-/* Whether this daemon has been absent since the last call. */
+/* Whether this daemon was absent at any time since the last call. Clears the flag. */
 bool hf_membership_take_return(struct hf_membership *membership);
 
 uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_t id);

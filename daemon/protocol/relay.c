@@ -2,9 +2,12 @@
  *
  * A subtree is a range of consecutive members of the view: the first is the parent, and the rest is cut into equal
  * ranges for the children. So an ack for a healthy subtree is one triple (first index, count, heartbeat number),
- * whatever its size. A parent also sends to the children of a child that lags, and to a child's children that lag,
- * which heals the tree without anyone being told. The leader takes the root's position, and its own children are served
- * by its usual parent. */
+ * whatever its size.
+ *
+ * If a child's acks are overdue, its parent also sends heartbeats directly to that child's children. It does the same
+ * for a grandchild whose acks are overdue. So heartbeats get around a failed member without any repair protocol. The
+ * leader acts as the root whatever its index, and the members below its usual position get theirs from its usual
+ * parent. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
@@ -118,7 +121,7 @@ void hf_relay_settle(struct hf_membership *membership)
     send_owed_acks(membership);
 }
 
-/* The newest heartbeat that has had time to be answered. */
+/* The number of the newest heartbeat that is old enough for its acks to be overdue, or 0. */
 static uint64_t overdue_heartbeat(const struct hf_membership *membership)
 {
     const struct hf_relay *relay = &membership->relay;

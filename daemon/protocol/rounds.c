@@ -47,8 +47,9 @@ bool hf_rounds_have_informed(const struct hf_cluster *cluster)
     return cluster->rounds->informed;
 }
 
-/* Drops the facts that this daemon had two rounds ago: that round took them to the coordinator, and the next to every
- * member. Nothing is dropped while a member is absent, since it has missed both rounds. */
+/* Drops the facts that this daemon had logged two rounds ago. Every member has them now: that round carried them to the
+ * coordinator, and the next to all members. Nothing is dropped while a member is absent, since it missed both
+ * rounds. */
 static void shorten_log(struct hf_cluster *cluster)
 {
     uint64_t *marks = cluster->rounds->marks;
@@ -96,8 +97,8 @@ void hf_rounds_view_changed(struct hf_cluster *cluster)
 {
     struct hf_rounds *rounds = cluster->rounds;
     bool returned = hf_cluster_has_returned(cluster), coordinates = hf_cluster_is_coordinator(cluster);
-    /* The coordinator is the oldest member, so it has missed no facts from before it joined. It must gather facts again
-     * after an absence, since a member that returns may bring a decision that no other has seen. */
+    /* The coordinator is always `informed`, since no member is older. It loses `gathered` if it or another member was
+     * absent, since a member that returns may bring a decision that no other has seen. */
     *rounds =
         (struct hf_rounds){.number = rounds->number,
                            .informed = coordinates || (rounds->informed && !returned),

@@ -19,7 +19,7 @@ struct hf_view {
     struct hf_view *successor; /* caches hf_view_after, so that simulated daemons share one copy */
 };
 
-/* Copies the members. */
+/* Makes a view with a copy of each member, and one reference. */
 struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count);
 
 /* The view that results from applying `change`. The caller releases the reference. */
@@ -49,7 +49,7 @@ static inline bool hf_view_is_absent(const struct hf_view *view, uint64_t id)
     return view && view->absent_count && hf_view_has(view, id) && !hf_view_is_present(view, id);
 }
 
-/* Makes the last members of a new view absent. */
+/* Marks the last `absent_count` members as absent. Call only on a view fresh from hf_view_new. */
 static inline void hf_view_set_absent_count(struct hf_view *view, int absent_count)
 {
     view->count -= view->absent_count = absent_count;

@@ -62,8 +62,8 @@ static size_t units_in(struct parts units, const struct hwloc_obj *part)
     return count;
 }
 
-/* The most units that a rank gets for its threads: no more than the object that it is bound to, such as a package, or
- * its share of the object that ranks are spread over. */
+/* The most units (cores or hardware threads) that a multithreaded rank may get. It is limited by the size of the object
+ * that the rank is bound to, such as a package, and by the rank's share of the object that ranks are spread over. */
 static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts units, struct parts regions)
 {
     size_t widest = units.count;
@@ -76,7 +76,8 @@ static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts unit
     return HF_MAX(widest, 1);
 }
 
-/* Adds places until the machine is full, `run` at a time from each region. Place i has `widths[i % count]` units. */
+/* Adds places until the machine is full, going round-robin over `regions` (such as packages) and taking `run` places
+ * from each. Place i has `widths[i % count]` cores or hardware threads. */
 static void add_places(struct hf_places *places, struct parts units, struct parts regions, uint32_t run,
                        const size_t *widths, size_t count)
 {

@@ -17,7 +17,7 @@
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
 
-/* A mailbox's list of rings is in memory that ranks can write, so it may have a cycle. */
+/* Bounds the walk of a mailbox's linked list of rings. Ranks can corrupt the list, so it may have a cycle. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
 /* Every doorbell slows the start of every rank, so a small job gets only these. Ranks that it spawns may share them. */
@@ -205,7 +205,7 @@ void hf_notify_all(struct hf_job *job, const Hf__Notice *notice, const struct hf
 
 void hf_mailboxes_deliver(void)
 {
-    /* All are written before any is woken, since a woken rank may take the daemon's core. */
+    /* Write every rank's notices before waking any rank, since a woken rank may preempt the daemon. */
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         write_notices(rank);
         if (rank->held_back.size) {
@@ -242,7 +242,7 @@ void hf_control_block_renew_lease(struct hf_job *job)
     if (!control_block)
         return;
     control_block->memory->lease_until_ms = cluster->lease_until_ms;
-    /* A paused daemon has stopped its ranks itself. */
+    /* Disarm the timer while the daemon is paused, since it has then stopped its ranks itself. */
     set_lease_timer(control_block, cluster->standing == HF_PAUSED ? 0 : hf_lease_timer_deadline_ms());
     if (hf_daemon.listen_address && hf_now_ms() < cluster->lease_until_ms && take_stops(control_block))
         hf_control_block_continue_ranks(job);

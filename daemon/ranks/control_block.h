@@ -8,7 +8,7 @@
 bool hf_control_block_prepare(struct hf_job *job, bool oversubscribed);
 void hf_control_block_release(struct hf_job *job);
 
-/* Resets a mailbox for a new process, and frees the message rings that led to its previous owner. */
+/* Resets a mailbox for a new process, and frees the shared-memory rings that carried messages to its previous owner. */
 void hf_mailbox_clear(struct hf_job *job, uint32_t mailbox);
 
 struct hf_mailbox *hf_mailbox_of(const struct hf_rank *rank);

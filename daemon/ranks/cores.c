@@ -16,7 +16,7 @@ struct binding {
 struct hf_job_cores {
     struct binding *bindings; /* indexed by mailbox */
     uint32_t count;
-    int *claims; /* abstract sockets that serve as locks on processors, against other jobs */
+    int *claims; /* one bound abstract socket per processor, as a lock that keeps other jobs off it */
     size_t claim_count;
 };
 
@@ -45,8 +45,8 @@ static bool shares_machine(struct hf_placement placement)
     return node && node->machine == hf_daemon.self->machine;
 }
 
-/* Binds the job's ranks on this machine to consecutive entries of `places`, from `first` on. Returns false if another
- * job holds any of those that this node's ranks got. */
+/* Assigns consecutive entries of `places`, from `first` on, to the job's ranks on this machine, and locks the
+ * processors of this node's ranks. Returns false if another job has locked any of them. */
 static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
@@ -107,7 +107,7 @@ bool hf_cores_assign(struct hf_job *job)
         if (shares_machine(placement))
             HF_EACH_RUN (proc, job->record, placement.first, placement.end)
                 neighbours += hf_proc_is_running(proc) ? proc.count : 0;
-    /* Out of memory, no rank will start anyway, and hwloc would crash on a failed allocation. */
+    /* Skip binding if memory has run out: hwloc crashes on a failed allocation, and no rank could start anyway. */
     if (neighbours && !hf_memory_can_take(0))
         return true;
     bool oversubscribed = neighbours > hf_processor_count(), forced = job->spec->binding == HF__BINDING__BINDING_CORE;

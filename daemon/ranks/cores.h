@@ -4,7 +4,8 @@
 #include "daemon/ranks/rank.h"
 #include "proto/base/processors.h"
 
-/* Chooses cores for the job's ranks here. Returns whether ranks outnumber the processors. */
+/* Chooses cores for the job's ranks on this node. Returns whether they are oversubscribed: they outnumber the
+ * processors, or other jobs hold the cores. */
 bool hf_cores_assign(struct hf_job *job);
 
 /* The processors that the rank is bound to, or NULL if it is not bound. */

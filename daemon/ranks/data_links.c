@@ -20,8 +20,8 @@
 #endif
 
 enum {
-    /* A connection is stalled when this many more retransmissions go unanswered, over at least this many node
-     * timeouts. A lost node has been evicted well before that. */
+    /* A connection is stalled when STALL_RETRANSMISSIONS further retransmissions go unanswered, and STALL_TIMEOUTS node
+     * timeouts have passed. If the peer's node were lost, it would have been evicted well before that. */
     STALL_RETRANSMISSIONS = 2,
     STALL_TIMEOUTS = 3,
     LONGEST_RETRANSMISSION_GAP_MS = 1000,
@@ -30,15 +30,15 @@ enum {
 struct entrusted {
     struct hf_list link;
     uint32_t proc;
-    uint32_t peer; /* its id in the rank's job; not a pointer, since the peer's job may be forgotten first */
+    uint32_t peer; /* the peer's id in the rank's job; not a pointer, since the peer's job may be freed first */
     int fd;
     uint64_t stalled_since_ms;
     unsigned retransmissions_then;
     bool reported;
 };
 
-/* Here each message between daemons is addressed to the job of the process that began the exchange, and uses that job's
- * process ids. */
+/* Tells the daemon of `asker` where `rank` listens. The two may be in different jobs. Like every message between
+ * daemons in this file, this one is sent in the job that began the exchange, and uses that job's process ids. */
 static void send_endpoint(const struct hf_rank *rank, struct hf_proc asker)
 {
     const struct hf_job *job = hf_job_of(asker);
@@ -103,7 +103,8 @@ void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint
         hf_notify(asker, HF_NOTICE(LOCATED, .located = located));
 }
 
-/* Turns off the rank's SO_LINGER first, with which close could block. */
+/* Closes a copy of a rank's socket. The rank may have set SO_LINGER, which could make close block, so clear it
+ * first. */
 static void let_go(int fd)
 {
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
@@ -158,7 +159,8 @@ static bool is_being_killed(struct hf_proc proc)
 
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 {
-    /* Usually the connection broke because the rank here died, and the report of its death is all the answer needed. */
+    /* Ignore the report of a broken connection unless both ranks are alive. Usually the rank here has died, and the
+     * reporter will hear of that anyway. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
     struct hf_proc reporter = hf_connected_resolve(job, dispute->reporter);
     if (!rank || !reporter.count || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||
@@ -179,8 +181,8 @@ static void on_stalled(struct hf_rank *rank, struct entrusted *entrusted, struct
     if (hf_outage_spares_connection(rank->job, peer, stalled_ms))
         return;
     entrusted->reported = true;
-    /* If the peer has sent nothing, only the rank's greeting is stuck, perhaps at a full listen queue. After a reset
-     * the rank connects again. */
+    /* If the peer has never sent anything, only the rank's greeting is stuck, perhaps at a full listen queue. Then just
+     * reset the connection, which makes the rank connect again. */
     if (hf_tcp_has_received(entrusted->fd))
         hf_data_links_report(rank, peer, "nothing that was sent on it arrived");
     else

@@ -1,4 +1,5 @@
-/* Watches a rank's robust futex, from a thread of its own, since no descriptor shows a death that early. */
+/* Detects a rank's death by waiting on its robust futex in a separate thread. The kernel releases the futex before any
+ * file descriptor shows the death. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,5 +9,5 @@
  * noticed later, when the rank's socket closes. */
 struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cut)(void *data), void *data);
 
-/* Stops watching, and sets `*death_futex` to NULL, which it may be already. The futex is not touched afterwards. */
+/* Stops watching, and sets `*death_futex` to NULL. Does nothing if it is NULL. The futex is not touched afterwards. */
 void hf_death_futex_stop(struct hf_death_futex **death_futex);

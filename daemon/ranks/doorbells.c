@@ -14,8 +14,9 @@ static void interrupt(HF_UNUSED int number)
 {
 }
 
-/* The timer is periodic, in case it first fires before the write. Linux delivers SIGALRM to the main thread, which does
- * the write, unless that thread blocks the signal. */
+/* Starts or stops the SIGALRM timer that interrupts a blocked write to a doorbell. It is periodic, in case it first
+ * fires before the write. Linux delivers the signal to the main thread, which does the write, unless that thread blocks
+ * it. */
 static void set_alarm(bool wanted)
 {
     static bool handled;

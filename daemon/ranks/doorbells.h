@@ -1,5 +1,5 @@
-/* Waking a rank without trusting it. Its doorbell is an eventfd that the job's ranks share with the daemon, so they can
- * make a write to it block. A standing daemon, which has other jobs, has SIGALRM interrupt such a write. */
+/* Waking a rank by writing to its doorbell, an eventfd. The job's ranks share the eventfd, so a faulty one can make
+ * that write block. A standing daemon must keep serving other jobs, so it interrupts such a write with SIGALRM. */
 #pragma once
 
 #include "proto/layout/control_block.h"

@@ -7,7 +7,7 @@
 enum { ASK_AFTER_MS = 100 };
 
 struct hf_farewells {
-    struct hf_map peers; /* for each process here, the struct hf_runs of those that it sent a farewell */
+    struct hf_map peers; /* by local process id: a struct hf_runs of the peers that it sent a farewell frame */
     struct hf_timer *timer;
 };
 

@@ -1,7 +1,7 @@
 /* A rank that finalizes ends each stream that it has sent on with a farewell frame, so that its peer knows when nothing
- * more can come. The job's record does not list those streams, which would take too much room. So a rank is told to
- * expect a farewell from every process on another node. Usually the rank soon finalizes too. If it does not, its daemon
- * asks that process's daemon whether a farewell was really sent. */
+ * more can come. The job's record does not list those streams, which would take too much room. So when a process on
+ * another node finalizes, a rank is told to expect a farewell from it, though none may come. Unless the rank soon
+ * finalizes too, its daemon asks that process's daemon whether a farewell was really sent. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -10,7 +10,8 @@
 void hf_farewells_keep(struct hf_job *job, uint32_t proc, struct hf_runs peers);
 void hf_farewells_answer(const struct hf_job *job, uint64_t from, const Hf__Farewell *question);
 
-/* Shortly asks the daemon of `other` whether it sent `rank` a farewell, unless `rank` has finalized by then. */
+/* After a short delay, asks the daemon of `other` whether `other` sent `rank` a farewell frame. Does not ask if `rank`
+ * has finalized by then. */
 void hf_farewells_ask(struct hf_rank *rank, struct hf_proc other);
 
 /* Repeats the unanswered questions, since one may have gone to a node that is now lost. */

@@ -1,4 +1,5 @@
-/* This node's ranks as they finalize MPI, and as they hear that others have. daemon/record/finalize.h has the rules. */
+/* Publishes that this node's ranks have finalized, and tells them when other processes have. The rules are in
+ * daemon/record/finalize.h. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -11,8 +12,9 @@ void hf_finalize_announce(struct hf_rank *rank);
 /* Tells `rank` how far `other`, of any job, has got with finalizing, if it has begun. */
 void hf_finalize_tell(struct hf_rank *rank, struct hf_proc other);
 
-/* Calls hf_finalize_tell for each rank here that watches one of the `count` processes from `first` on. */
+/* Reports the `count` processes from `first` on, by hf_finalize_tell, to the local ranks that are waiting to hear of
+ * their finalizing (hf_rank_watch). */
 void hf_finalize_tell_watchers(const struct hf_job *job, uint32_t first, uint32_t count);
 
-/* Call with the answer to hf_farewells_ask. */
+/* Handles the answer to hf_farewells_ask. If no farewell frame was sent, tells the rank to stop waiting for one. */
 void hf_finalize_farewell_told(struct hf_job *job, const Hf__Farewell *answer);

@@ -22,7 +22,7 @@ void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspe
 static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
-    /* Unsolicited answers would bypass the limits on a rank's requests. */
+    /* Close the socket on an answer that was not asked for, or a rank could flood the daemon despite its rate limit. */
     if (rank->inspector->unanswered--)
         on_answer(rank, message);
     else

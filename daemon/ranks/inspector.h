@@ -4,7 +4,7 @@
 #include "daemon/ranks/rank.h"
 #include "survey.pb-c.h"
 
-/* `listener` gets each answer, and a NULL one when a rank can give no more. */
+/* Sets the callback for ranks' answers. It is called with a NULL `answer` when a rank's socket closes. */
 void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspection *answer));
 
 /* Opens a socket pair. Returns the end to pass to the rank, which the caller closes, or -1. */

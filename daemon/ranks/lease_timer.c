@@ -33,7 +33,8 @@ bool hf_lease_timer_prepare(void)
     return shared != MAP_FAILED;
 }
 
-/* The descendants outside the ranks' process groups that the reaper has stopped. Only it knows to continue them. */
+/* The processes outside the ranks' process groups to which the reaper has sent SIGSTOP. The daemon does not know of
+ * them, so the reaper must send the SIGCONT too. */
 static struct hf_procs strays;
 
 static bool is_stopped(pid_t pid)
@@ -65,8 +66,8 @@ static void add_children(struct hf_procs *found, pid_t parent)
     globfree(&lists);
 }
 
-/* Walks the daemon's process tree, which includes orphans since the daemon is a subreaper. Skips a process that is
- * already stopped, which must not be continued later. */
+/* Stops the daemon's descendants that are outside `groups`. They include orphans, since the daemon is a subreaper.
+ * Skips a process that is already stopped, so that continue_strays does not resume it. */
 static void stop_strays(const struct hf_map *groups)
 {
     struct hf_procs found = {0};

@@ -1,4 +1,4 @@
-/* Stops the ranks when the lease has run out and the daemon has not paused them, because it is stopped or frozen. The
+/* Stops the ranks when the lease runs out while the daemon is stopped or frozen, and so cannot pause them itself. The
  * kernel stops a rank that has initialized MPI (libmpi/client/lease_timer.h). The reaper stops every descendant. */
 #pragma once
 

@@ -123,7 +123,7 @@ static void on_searched(uv_work_t *work, HF_UNUSED int status)
     free(search);
 }
 
-/* Returns false if the daemon has no orphans, as is usual. */
+/* Starts a search for the job's orphans in the thread pool. Returns false if the daemon has no orphans, as is usual. */
 static bool start_search(struct hf_job *job)
 {
     struct search search = {.job = job, .job_id = job->id};

@@ -5,7 +5,7 @@
 
 #include "daemon/job/job.h"
 
-/* Takes charge of an exited rank's process group, which may be 0 for none. Kills it at once unless `ended_well`. */
+/* Watches the process group of a rank that has exited (0 for none). Kills the group at once unless `ended_well`. */
 void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well);
 
 /* Whether leftover processes may remain, once the job has no rank running here. If so, hf_ranks_check_drained is called

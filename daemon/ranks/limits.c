@@ -5,18 +5,19 @@
 #include "daemon/base/resources.h"
 
 enum {
-    /* A request may be passed on to other daemons, and must still fit a message then. */
+    /* The largest request from a rank. It must still fit in one message when it is forwarded to other daemons. */
     REQUEST_LIMIT = 9 * HF_MIB,
     TEXT_REQUEST_LIMIT = 8 * HF_KIB,
     UNREAD_LIMIT = 64 * HF_MIB,
     UNDECIDED_LIMIT = 32768,
-    /* The rate of traffic that a job's requests on one node may cause. A fact costs FACT_COST bytes more than its size,
-     * since every daemon gets it. */
+    /* The rate limit on the traffic between daemons that a job's requests on one node cause. A fact is charged
+     * FACT_COST bytes more than its size, since every daemon gets it. */
     BYTES_PER_MS = 4 * HF_KIB,
     FACT_COST = 200,
     /* The largest record of a job. It applies only on a standing cluster, whose daemons other jobs share. */
     RECORD_LIMIT = 256 * HF_MIB,
-    /* How much a record may grow while memory is short. A job's kept output (4 MiB) alone stays below this. */
+    /* How much a job's record may grow while the daemon is short of memory. It is more than the 4 MiB of output that is
+     * kept for a job, so output alone cannot exceed it. */
     SHORT_RECORD_LIMIT = 6 * HF_MIB,
 };
 

@@ -4,7 +4,7 @@
 #include "daemon/ranks/rank.h"
 #include "rank.pb-c.h"
 
-/* The traffic between daemons that a request can cause, each time that it is repeated. */
+/* What a rank's request is charged against the rate limit: the traffic between daemons that each repeat can cause. */
 enum hf_request_cost { HF_COSTS_NOTHING, HF_COSTS_A_MESSAGE, HF_COSTS_A_FACT };
 
 /* Counts a request. If it exceeds a limit, kills the rank and returns false. If the job sends requests too fast, the
@@ -16,5 +16,5 @@ bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice);
 
 void hf_limits_tick(struct hf_job *job);
 
-/* Whether the record of a finished job is too large to keep now. */
+/* Whether a finished job's record must be dropped, because it is large and the daemon is short of memory. */
 bool hf_limits_must_forget(const struct hf_job *job);
