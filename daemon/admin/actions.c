@@ -12,7 +12,7 @@ static char *act_on(const Hf__NodeAction *action, const char *name)
 {
     if (action->kind == HF__NODE_ACTION__KIND__EVICT)
         return hf_nodes_evict(name, action->force);
-    /* A name may be given twice, and the node is then already forgotten. */
+    /* If the request names a node twice, the node is already forgotten the second time. That is no error. */
     if (action->kind == HF__NODE_ACTION__KIND__FORGET)
         return hf_nodes_find(name) ? hf_nodes_forget(name) : NULL;
     bool drain = action->kind == HF__NODE_ACTION__KIND__DRAIN, was_drained = hf_nodes_find(name)->drained;

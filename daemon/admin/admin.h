@@ -10,12 +10,12 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request);
 void hf_admin_act(struct hf_client *client, const Hf__NodeAction *action);
 void hf_admin_client_left(const struct hf_client *client);
 
-/* These handle a survey's messages between daemons: the inquiry, and a node's answer. */
+/* hf_sampling_start answers an inquiry from the daemon `asker`. hf_survey_receive takes that answer at the asker. */
 void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry);
 void hf_survey_receive(uint64_t from, const Hf__Survey *part);
 
 /* Whether a signal or a debugger has stopped the rank. */
 bool hf_sampling_is_stopped(const struct hf_rank *rank);
 
-/* Takes a progress thread's answer to an inquiry. `answer` is NULL if the rank can give no more. */
+/* Takes a progress thread's answer to an inquiry. `answer` is NULL if the rank will answer no more inquiries. */
 void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer);

@@ -13,8 +13,9 @@ static bool is_collective(const struct hf_vertex *vertex)
     return vertex->wait_kind == HF_WAIT_COLLECTIVE || vertex->wait_kind == HF_WAIT_AGREEMENT;
 }
 
-/* Whether the vertex's edges may be wrong: a call on a window or a file may really be waiting for a third rank, through
- * the rank that serves it. Only a complete survey shows that, and only for a window. */
+/* Whether the vertex's edges may be wrong. A call on a window or a file waits for the rank that serves it, but may
+ * really be held up by a third rank. A survey shows the third rank only for a window, and only if it is not
+ * `partial`. */
 static bool may_wait_for_another(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     if (vertex->gate && vertex->gate->kind == HF_VERTEX_LOCK)
@@ -30,9 +31,9 @@ static bool is_stopped(const struct hf_waits *waits, uint32_t proc)
     return sample && sample->stopped;
 }
 
-/* Keeps only the edges that are certain. A rank may have done its share of a collective and returned, unless it is
- * known not to have entered, or is stopped. A failed process holds up no one: its failure was handled, or the wait
- * would have ended. */
+/* Keeps only the gate's edges that are certain. A collective surely waits for a rank only if that rank has not entered
+ * it or is stopped: any other may have done its share and returned. A wildcard receive does not wait for a failed
+ * process: had the program not acknowledged the failure, the receive would have ended in an error. */
 static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *gate)
 {
     size_t kept = 0;
@@ -93,7 +94,8 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
     for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled = hf_procs_contain(suspects, proc) && !vertex->doubtful;
-        /* Count only the current peer: a collective such as MPI_Alltoallv can end without a rank that sends nothing. */
+        /* Keep only the edge to the peer of the collective's current send or receive. A collective such as
+         * MPI_Alltoallv can complete even if a rank that sends nothing never enters it. */
         if (vertex->edges.count && partner_in_collective(&waits, vertex) >= 0) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, (uint32_t)vertex->awaited->proc);
@@ -118,7 +120,8 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
 
 enum blame { BLAMELESS, BLAMED_IF_STOPPED, BLAMED };
 
-/* When those that `proc` waits for count as hung. If it polls it may be computing, so they must be stopped to count. */
+/* Whether the processes that `proc` waits for may be blamed for a hang. If `proc` only polls, it may be computing
+ * between polls, so they are blamed only if they are stopped. */
 static enum blame blame_from(const struct hf_waits *waits, uint32_t proc, uint64_t waited_ms)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
@@ -136,7 +139,7 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled &= !vertex->has_threads;
-        /* A silent process is stuck, so give it an edge to itself. */
+        /* A process that makes no MPI calls is to count as stuck, so make it wait for itself. */
         if (hf_procs_contain(silent, proc)) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, proc);
@@ -145,8 +148,8 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     }
     bool *stuck = hf_waits_stuck(&waits);
     enum blame *blames = hf_allocate(waits.count * sizeof *blames);
-    /* Gates come after the processes, so one pass carries blame through them. A wait for any one of several processes
-     * blames them only if all are stuck. */
+    /* Pass blame from each waiter to what it waits for. Gates come after the processes, so one pass is enough. A wait
+     * for any one of several processes blames them only if all are stuck. */
     for (uint32_t index = 0; index < waits.count; index++) {
         const struct hf_vertex *vertex = waits.vertices[index];
         enum blame blame = index < job->record->proc_count ? blame_from(&waits, index, waited_ms) : blames[index];

@@ -1,10 +1,10 @@
-/* What the wait-for graph proves. `why` may guess, but these results get processes killed, so any wait that might end
- * by itself is assumed to do so. */
+/* Finds the deadlocks and hangs that the wait-for graph proves. `holdfast why` may guess, but these results get
+ * processes killed, so any wait that might end by itself is assumed to end. */
 #pragma once
 
 #include "daemon/admin/waits.h"
 
-/* Whether both the rank's mailbox and its answer show it in a blocking wait. */
+/* Whether the rank is in a blocking wait, according to both its mailbox and its progress thread's answer. */
 bool hf_sample_is_waiting(const Hf__RankSample *sample);
 
 /* The `suspects` that can never go on, even if every other process does. The caller clears the set.
@@ -13,7 +13,7 @@ bool hf_sample_is_waiting(const Hf__RankSample *sample);
  * been idle since that survey began. */
 struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_survey *survey, struct hf_procs suspects);
 
-/* The processes in `silent`, which make no MPI calls, that another has waited for during the last `waited_ms`. The
- * caller clears the set. */
+/* `silent` holds processes that make no MPI calls. Returns those for which another process has been waiting for at
+ * least `waited_ms`. The caller clears the set. */
 struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *survey, struct hf_procs silent,
                               uint64_t waited_ms);

@@ -8,10 +8,10 @@
 #define NOWHERE UINT32_MAX
 
 struct mark {
-    size_t needed; /* how many more of its edges must be able to go on; 0 once it can */
+    size_t needed; /* how many more of the vertices that it waits for must go on before it can */
     struct hf_procs waiters;
-    uint32_t stuck[2]; /* the first stuck processes among a gate's edges */
-    uint32_t walk;     /* the number of the walk that reached it, from 1 */
+    uint32_t stuck[2]; /* for a gate: the first two stuck processes that it waits for */
+    uint32_t walk;     /* which search for a cycle visited it, counting from 1; 0 if none has */
 };
 
 static size_t count_needed(const struct hf_waits *waits, uint32_t index, bool settled_only)

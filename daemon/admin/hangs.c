@@ -14,9 +14,10 @@ enum {
     LONGEST_PERIOD_MS = 5000,
     SHORTEST_PERIOD_MS = 20,
     PERIODS_PER_TIMEOUT = 8,
-    /* The pause after a survey that finds nothing wrong, as when a rank is meant to wait long. */
+    /* How long to go without surveys after one that finds nothing wrong: a long wait may be intended. */
     RESTING_PERIODS = 5,
-    /* How long a `long_wait` message stays in effect, since the nodes' timers are not in step. */
+    /* How long the watcher keeps surveying after a `long_wait` message. Over one period, since the sender's timer is
+     * not in step with the watcher's. */
     ALERT_PERIODS = 2,
     /* The interval between checks for stopped ranks, each of which reads /proc for every rank. */
     STOP_CHECK_MS = 1000,
@@ -34,7 +35,7 @@ struct watch {
     const struct hf_job *job;
     struct hf_timer *timer;
     uint64_t period_ms;
-    uint64_t running_ms; /* since the job was last stopped, restarted or paused */
+    uint64_t running_ms; /* how long the job has run since it was last suspended, restarted or paused */
     uint64_t next_stop_check_ms;
     bool has_stopped_rank;
 
@@ -86,13 +87,15 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
     if (!waiting.since_ns)
         return false;
     uint64_t waited_ms = HF_MIN((now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000, watch->running_ms);
-    /* Alert early enough to observe the awaited rank over the timeout, or to take the two surveys of a deadlock. */
+    /* Alert the watcher well before the deadline. It must see the awaited rank idle for the whole hang timeout, and it
+     * needs two surveys to confirm a deadlock before the report is due. */
     return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
            (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
             !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_deadlocked), rank->id));
 }
 
-/* A stopped singleton is not reported: stopping it is how its user suspends the job. */
+/* Whether the rank is stopped and the watcher has yet to report or kill it. A singleton is exempt, since stopping it is
+ * how its user suspends the job. */
 static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
 {
     return !hf_proc_is_singleton(hf_rank_proc(rank)) &&
@@ -207,7 +210,8 @@ static bool report_stopped_ranks(struct watch *watch)
     return any;
 }
 
-/* The processes in `among`, or all if that is NULL, that have been idle in a wait for `idle_ms` and can never go on. */
+/* Returns the processes that have been idle in a wait for `idle_ms` and can never go on. Considers only those in
+ * `among` (all, if it is NULL) that are not in `excepted`. */
 static struct hf_procs find_deadlocked(const struct watch *watch, const struct hf_procs *among, uint64_t idle_ms,
                                        struct hf_procs excepted)
 {

@@ -1,9 +1,9 @@
 /* Detects that a job hangs: reports a deadlock or a stopped rank after a minute, and applies --hang-timeout.
  *
- * Each daemon checks its own ranks periodically, which costs them nothing. While one has waited long or is stopped, it
- * sends `long_wait` to the job's watcher: the first of the job's nodes that is not lost. The watcher then takes
- * surveys, publishes its reports as facts, and sends `hung` to the node of a process that is to be killed. It has no
- * other state that matters, so if it is lost the next node starts afresh. */
+ * Each daemon checks its own ranks periodically, without disturbing them. While any rank has waited long or is stopped,
+ * its daemon sends `long_wait` to the job's *watcher*: the first of the job's nodes that is not lost. The watcher then
+ * takes surveys, publishes its reports as facts, and sends `hung` to the node of a process that is to be killed. If the
+ * watcher is lost, the next node starts afresh, and needs none of its state. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -1,4 +1,4 @@
-/* A job's ranks, communicators and windows. */
+/* Fills in the reports that list a job's ranks, communicators and windows. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +28,8 @@ static Hf__WaitInfo *describe_wait(const struct hf_waits *waits, uint32_t proc)
         wait->envelope_case = HF__WAIT_INFO__ENVELOPE_TAG;
         wait->tag = vertex->awaited->tag;
     }
-    /* Without the other ranks' progress, only a neighbour in the collective's tree is known, so name no one. */
+    /* It is not known which ranks have entered the collective. List no awaited rank, since the peer of the current send
+     * or receive need not be the one that is late. */
     if (vertex->wait_kind == HF_WAIT_COLLECTIVE && !vertex->gate)
         return wait;
     struct hf_procs targets = hf_waits_targets(waits, proc, TARGETS_LISTED);
@@ -159,7 +160,7 @@ static Hf__WindowInfo *describe_window(const struct hf_job *job, const struct hf
                                      hf_convergecast_show_revoked(job->replica, sample->context));
 }
 
-/* Adds one node's sample to the window. Returns how many lock holders and waiters that lists. */
+/* Adds one node's sample to the window. Returns the number of lock holders and waiters added. */
 static size_t add_part(Hf__WindowInfo *window, const struct hf_job *job, const Hf__WindowSample *part)
 {
     size_t listed = 0;

@@ -5,7 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/wire/context.h"
 
-/* "0-3,8,p12", where p12 is a spawned process. */
+/* Formats the processes as ranges of ranks, such as "0-3,8,p12", where p12 is the spawned process with id 12. */
 char *hf_name_ranges(const struct hf_job *job, const uint32_t *procs, size_t count);
 
 /* "rank 3" or "ranks 0-2", cut short if it is too long for a sentence. */

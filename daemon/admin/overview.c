@@ -1,4 +1,4 @@
-/* The cluster, its nodes and its jobs, from the records that every daemon holds. */
+/* Reports on the cluster, its nodes and its jobs. Every daemon has this data, so no survey is needed. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static char *cluster_name(void)
     return private_job() ? hf_format("%" PRIx64, private_job()->id) : NULL;
 }
 
-/* A private cluster's members have the slots that its job was given. */
+/* In a private cluster, a node's slot count comes from the job's list of hosts. */
 static void add_given_slots(const struct hf_map *nodes)
 {
     Hf__HostList *given = private_job() ? hf_record_hosts(private_job()->record) : NULL;

@@ -1,5 +1,6 @@
-/* Runs a query. A query about a job takes a survey, and `why` up to three: the first shows which collectives ranks wait
- * in, the second how far the other ranks have got, and the third whether a cycle of recent waits persists. */
+/* Runs a query. A query about a job takes one survey, but `holdfast why` takes up to three: the first shows which
+ * collectives ranks wait in, the second how far the other ranks have got, and the third whether a cycle of waits that
+ * had only just begun is still there. */
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
@@ -31,7 +32,7 @@ static void forget(struct query *query)
     free(query);
 }
 
-/* Frees the report. */
+/* Sends the report, and frees it. */
 static void send_report(struct hf_client *client, Hf__Report *report)
 {
     Hf__Reply *reply = HF_REPLY(REPORT, .report = report);
@@ -90,7 +91,7 @@ static bool look_again(struct query *query, const struct hf_waits *waits)
     return query->pause;
 }
 
-/* The query's job. If that has been forgotten meanwhile, refuses and frees the query, and returns NULL. */
+/* Returns the query's job. If the job has been forgotten meanwhile, refuses and frees the query, and returns NULL. */
 static const struct hf_job *job_of(struct query *query)
 {
     const struct hf_job *job = hf_job_find(query->job);

@@ -1,5 +1,5 @@
-/* This node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user can forge the
- * last two, so their size is bounded here and their contents are checked where they are used. */
+/* Builds this node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user's
+ * program can forge the last two, so the size of their data is limited here, and the code that uses it checks it. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +23,8 @@ struct sampling {
     uint64_t number, asker, job;
     Hf__Survey *survey;
     size_t bytes;
-    struct hf_map awaited;       /* samples, by process id */
-    struct hf_map communicators; /* those in the survey, by context */
+    struct hf_map awaited;       /* the samples of ranks that have yet to answer, by process id */
+    struct hf_map communicators; /* the communicators in `survey`, by context */
     struct hf_timer *timer;
 };
 
@@ -43,7 +43,7 @@ static void finish(void *data)
     free(sampling);
 }
 
-/* NULL if the rank's answer is not awaited. */
+/* Stops waiting for the rank's answer. Returns the rank's sample, or NULL if no answer was awaited. */
 static Hf__RankSample *stop_awaiting(struct sampling *sampling, const struct hf_rank *rank)
 {
     Hf__RankSample *sample = sampling->job == rank->job->id ? hf_map_remove(&sampling->awaited, rank->id) : NULL;
@@ -102,7 +102,7 @@ void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer)
     Hf__RankSample *sample = sampling ? stop_awaiting(sampling, rank) : NULL;
     if (!sample)
         return;
-    /* The rank has polled since its mailbox was read, and its wait may have ended. */
+    /* Read the mailbox again: the rank polled in order to answer, and that may have ended its wait. */
     if (inspection.in_call && !rank->gone) {
         hf_message_free(sample->note);
         sample->note = read_mailbox(rank);
@@ -128,7 +128,7 @@ static void read_process(const struct hf_rank *rank, Hf__RankSample *sample)
     ssize_t size = read(fd, text, sizeof text - 1);
     close(fd);
     text[HF_MAX(size, 0)] = '\0';
-    /* The command's name, before these fields, may hold any character. */
+    /* Skip the command's name, which may itself contain spaces and parentheses. */
     const char *fields = strrchr(text, ')');
     unsigned long long user, system, pages;
     if (!fields ||

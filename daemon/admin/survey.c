@@ -32,7 +32,7 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
         if (earlier && hf_map_get(&earlier->silent, node))
             continue;
         survey->awaited_count++;
-        /* Called directly, because a paused daemon delivers no messages, not even its own. */
+        /* Ask this node by a direct call: a paused daemon delivers no messages, not even those to itself. */
         if (node == hf_daemon.self->id)
             hf_sampling_start(node, inquiry);
         else

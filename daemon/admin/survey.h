@@ -6,7 +6,7 @@
 
 struct hf_survey {
     struct hf_map ranks;         /* Hf__RankSample by process id */
-    struct hf_map communicators; /* Hf__Communicator by context; their groups are valid */
+    struct hf_map communicators; /* Hf__Communicator by context; each group has passed hf_runs_valid */
     Hf__Survey **parts;
     size_t part_count;
     struct hf_map silent; /* nodes that have not answered, by id */
@@ -19,8 +19,8 @@ struct hf_survey {
     void *data;
 };
 
-/* `done` is called later, unless the survey is freed first. Nodes that were silent in `earlier`, which may be NULL,
- * are not waited for again. */
+/* Starts a survey, and calls `done` when it ends, unless it is freed first. Nodes that did not answer the survey
+ * `earlier`, which may be NULL, are not asked again. */
 struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry, const struct hf_survey *earlier,
                                   void (*done)(void *data), void *data);
 

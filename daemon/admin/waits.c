@@ -6,7 +6,7 @@
 #include "daemon/admin/naming.h"
 #include "proto/cli/ranges.h"
 
-/* Bounds the work that a job can cause by waiting in ever more collectives. */
+/* These limit the daemon's work on a job whose ranks wait in very many different collectives. */
 enum { GATE_LIMIT = 4096, CONTEXT_LIMIT = 1024 };
 
 /* One vertex is shared by all processes that have ended, of which an old job has many. It never gets an edge. */
@@ -32,7 +32,7 @@ static bool is_proc(const struct hf_waits *waits, int64_t id)
     return id >= 0 && id < waits->job->record->proc_count;
 }
 
-/* Returns the gate's index, or 0 if there are too many. A new gate is still HF_VERTEX_FREE. */
+/* Finds or adds a gate, and returns its index, or 0 if there are too many. The caller sets a new gate's `kind`. */
 static uint32_t gate_for(struct hf_waits *waits, uint64_t kind, uint64_t context, uint64_t number)
 {
     uint64_t hash = hf_hash_add(hf_hash_add(context, number), kind);
@@ -60,7 +60,8 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
 {
     struct hf_proc proc = hf_job_proc(waits->job, id);
     const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
-    /* A dead rank holds up no collective, since its death ends it. An agreement does not wait for a finalized rank. */
+    /* Count a rank as ENTERED if no one will wait for it: a death ends a collective with an error, and an agreement
+     * does not wait for a finalized rank. */
     if (!is_live(proc))
         return proc.state->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
     if (!sample)
@@ -98,7 +99,8 @@ static void list_absent(struct hf_waits *waits, struct hf_vertex *gate, const Hf
     uint32_t *members = list_sorted(HF_RUNS_OF(communicator), &count);
     for (size_t i = 0; i < count; i++) {
         enum attendance attendance = attendance_of(waits, members[i], gate->awaited, gate->wait_kind);
-        /* Unless the collective synchronizes, a rank may have done its share and finalized. */
+        /* A finalized rank (LEFT) is surely missing only if the collective synchronizes. Otherwise it may have done its
+         * share before it finalized. */
         if (attendance == MISSING || (attendance == LEFT && all_needed))
             hf_procs_add(&gate->missing, members[i]);
         if (attendance == MISSING || (attendance != ENTERED && all_needed))
@@ -133,7 +135,7 @@ static void wait_in_collective(struct hf_waits *waits, uint32_t proc, const Hf__
     waiter->doubtful |= !all_needed && !has_peer;
 }
 
-/* The side of an intercommunicator that the process is on, from 1, or 0 for any other communicator. */
+/* Which of an intercommunicator's two groups the process is in, 1 or 2. Returns 0 for an intracommunicator. */
 static unsigned side_of(const Hf__Communicator *communicator, uint32_t proc)
 {
     uint32_t before = 0;
@@ -203,7 +205,7 @@ static void read_sample(struct hf_vertex *vertex, const Hf__RankSample *sample, 
         vertex->wait_kind = (enum hf_wait_kind)sample->note->kind;
         vertex->any = !strcmp(vertex->call, "MPI_Waitany") || !strcmp(vertex->call, "MPI_Waitsome");
     }
-    /* More than two threads, since the library's progress thread is always one of them. */
+    /* The main thread and the library's progress thread make two, so any more are the program's own. */
     vertex->has_threads = inspection && inspection->threaded && sample->threads > 2;
     vertex->doubtful = vertex->any || vertex->has_threads;
 }
@@ -231,7 +233,7 @@ static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSa
 static void draw_process(struct hf_waits *waits, uint32_t proc)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
-    /* A rank that waits for a lock names the target in its mailbox, but really waits for the holders. */
+    /* A rank with a gate already waits for a lock's holders (draw_lock). Its mailbox names only the lock's target. */
     if (!hf_vertex_waits(vertex) || vertex->gate)
         return;
     if (vertex->awaited)
@@ -302,7 +304,7 @@ struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, si
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
     struct hf_procs targets = {0};
-    /* The ranks that have not entered a collective are more useful to name than a neighbour in its tree. */
+    /* For a collective, list the ranks that have not entered it. They explain more than the current peer does. */
     if (vertex->gate && vertex->gate->missing.count) {
         add_targets(&targets, vertex->gate->missing, limit);
         return targets;

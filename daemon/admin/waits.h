@@ -21,18 +21,18 @@ enum hf_vertex_kind {
 struct hf_vertex {
     enum hf_vertex_kind kind;
     struct hf_procs edges; /* the vertices that it waits for */
-    bool any;              /* one of them is enough */
+    bool any;              /* it can go on as soon as any one of `edges` does */
     bool settled;
     bool has_threads; /* the process has other threads that may call MPI */
     bool doubtful;    /* it may be able to go on in ways that the survey does not show */
 
     const char *call;
-    uint64_t waited_ms; /* for a gate, the longest of its waiters' */
+    uint64_t waited_ms; /* for a gate, the longest wait among its waiters */
     enum hf_wait_kind wait_kind;
     const Hf__Envelope *awaited;  /* NULL if it waits for nothing in particular */
     const struct hf_vertex *gate; /* the gate that a process waits at, or NULL */
 
-    /* For gates. */
+    /* Only for gates. `missing` holds the ranks that are known not to have entered a collective. */
     struct hf_procs waiters, missing;
     const Hf__LockSample *lock;
     uint64_t context;
@@ -46,7 +46,8 @@ struct hf_waits {
     struct hf_map gates; /* indices in `vertices`, cast to pointers, by a hash of what the gate stands for */
 };
 
-/* Builds the graph. A polling rank counts as settled if it has done nothing since the survey `earlier` (or NULL). */
+/* Builds the graph. A polling rank counts as settled if it has done nothing since the survey `earlier`, which may be
+ * NULL. */
 void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struct hf_survey *survey,
                    const struct hf_survey *earlier);
 void hf_waits_clear(struct hf_waits *waits);
@@ -59,7 +60,7 @@ static inline bool hf_vertex_waits(const struct hf_vertex *vertex)
 /* Up to `limit` of the processes that a process waits for. The caller clears the set. */
 struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, size_t limit);
 
-/* The communicators for an inquiry's `contexts`. */
+/* The context ids of the communicators on which ranks are to report how many collectives they have begun. */
 struct hf_contexts {
     uint64_t *all;
     size_t count;

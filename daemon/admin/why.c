@@ -142,7 +142,8 @@ static void tell_waits(struct story *story)
         if (!hf_vertex_waits(vertex))
             continue;
         waiting++;
-        /* Reuse the description: listing a collective's missing ranks for each waiter would take quadratic time. */
+        /* Waiters in the same collective share a description. Listing its missing ranks anew for each waiter would take
+         * quadratic time. */
         if (!last || !vertex->gate || vertex->gate != last->gate || !vertex->gate->missing.count ||
             strcmp(vertex->call, last->call)) {
             free(description);
@@ -187,7 +188,7 @@ static void tell_cycle(struct story *story, struct hf_cycle cycle)
     find(story, HF__FINDING__KIND__DEADLOCK, cycle.procs, cycle.count, &text);
 }
 
-/* Whether the waiter's call names the collective, which MPI_Wait and its like do not. */
+/* Whether the waiter's call tells which collective it is in. MPI_Wait, MPI_Test and the like do not. */
 static bool names_collective(const struct hf_vertex *waiter)
 {
     return waiter->kind == HF_VERTEX_ASLEEP && strncmp(waiter->call, "MPI_Wait", 8);

@@ -45,8 +45,8 @@ static void count_reserved(void *data, HF_UNUSED const Hf__Claim *claim, const H
     }
 }
 
-/* Counts the slots that jobs other than `except`, which may be NULL, use or have reserved. The array is indexed as the
- * view's members, and the caller frees it. */
+/* Returns, for each member of the view, the slots that jobs use or have reserved there. Leaves out the job `except`,
+ * which may be NULL. The caller frees the array. */
 static uint32_t *count_slots_in_use(const struct hf_job *except)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
@@ -162,7 +162,8 @@ static char *describe_shortage(const struct offers *offers, const Hf__JobSpec *s
     return text;
 }
 
-/* Fills the hosts exactly as listed. Each program has hosts of its own, so no rank may spill over to the next host. */
+/* Gives each listed host exactly the ranks asked for, or fails. Each program of this MPMD job has its own hosts, so no
+ * rank may spill over to the next host. */
 static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 {
     for (struct offer *offer = offers->all; offer < offers->all + offers->count; offer++) {
@@ -209,7 +210,7 @@ static bool fill(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 {
     if (spec->pinned)
         return fill_exactly(offers, spec, ranks);
-    /* A user who names the hosts and their counts, and allows oversubscription, means those counts. */
+    /* With --oversubscribe, the counts that the user gave for each host apply even if fewer slots are free. */
     bool as_asked = spec->oversubscribe && (spec->n_hosts || spec->ranks_per_node);
     ranks = deal(offers, ranks, spec->by_node, as_asked ? asked_slots : granted_slots);
     return !(spec->oversubscribe ? deal(offers, ranks, true, all_mailboxes) : ranks);

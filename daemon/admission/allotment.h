@@ -3,9 +3,9 @@
 
 #include "daemon/job/job.h"
 
-/* The slots that other jobs leave to `job`, indexed as the view's members. The caller frees the array. */
+/* Returns, for each member of the view, the slots that no job but `job` uses. The caller frees the array. */
 struct hf_node_room *hf_rooms_for(const struct hf_job *job);
 
-/* Chooses slots for a new job, or refuses it. `spec` comes without its programs. If `ranks` is 0, the job takes every
- * slot that it can have. The caller frees the Grant. */
+/* Chooses slots for a new job, or refuses it. `spec->apps` is empty, so `ranks` gives the job's size; 0 asks for every
+ * available slot. The caller frees the Grant. */
 Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks);

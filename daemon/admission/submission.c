@@ -34,7 +34,8 @@ struct submission {
     bool published;
 };
 
-/* At the coordinator: slots granted to a job that has no record yet. `grant` is NULL while the claim is deferred. */
+/* At the coordinator: slots granted to a job that has no record yet. In the list `deferred`, it is a request for slots
+ * that awaits an answer, and `grant` is NULL. */
 struct reservation {
     struct hf_list link;
     uint64_t id;
@@ -75,7 +76,7 @@ static void refuse(struct submission *submission, const char *reason)
     drop_submission(submission);
 }
 
-/* Returns a problem that the caller frees, or NULL. */
+/* Publishes the job's `created` fact. Returns NULL, or an error message that the caller frees. */
 static char *publish(struct submission *submission, const Hf__JobSpec *spec, uint32_t number)
 {
     uint8_t secret[HF_SECRET_BYTES];
@@ -92,7 +93,8 @@ static char *publish(struct submission *submission, const Hf__JobSpec *spec, uin
     return NULL;
 }
 
-/* Sends a request for slots through this daemon's own inbox, so that it does not overtake facts just published. */
+/* Sends a request for slots to this daemon first, where it queues behind the facts just published. on_claim then
+ * forwards it towards the coordinator. */
 static void send_claim(uint64_t id, Hf__Claim *claim)
 {
     if (!hf_daemon.cluster->view)
@@ -330,7 +332,7 @@ void hf_submissions_tick(void)
     HF_LIST_EACH (submission, &submissions, struct submission, link) {
         if (submission->published || (submission->waited_ms += hf_cluster_tick_ms(cluster)) < limit_ms)
             continue;
-        /* An empty claim releases any slots that the coordinator reserved for the job in an earlier view. */
+        /* A Claim without `spec` releases any slots that the coordinator reserved for the job in an earlier view. */
         send_claim(submission->id, HF_MESSAGE(Claim, claim, ));
         refuse(submission, cluster->standing == HF_RUNNING  ? "the cluster did not answer"
                            : cluster->standing == HF_PAUSED ? "this node is cut off from its cluster"

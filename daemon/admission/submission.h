@@ -1,10 +1,12 @@
-/* From a client's request to a job's first fact.
+/* Admits a job: takes it from a client's request to its `created` fact.
  *
  * On a standing cluster the coordinator hands out the slots, so submissions that race on different nodes never get the
- * same ones. It reserves what it has granted until the job appears. The submitter's daemon publishes the job, so no
- * change of coordinator can start it twice. A claim, which is a request for slots, goes up the view's tree, behind the
- * facts that its sender knew, so the slots of a job that the user has seen end are free. Claims and grants count only
- * within one view. */
+ * same ones. It keeps granted slots reserved until it has the job's record. The submitter's daemon publishes the job,
+ * so no change of coordinator can start it twice.
+ *
+ * A *claim* is a request for slots. It goes up the view's tree, behind the facts that its sender had. So if the user
+ * has seen a job end, the coordinator also knows that its slots are free. A claim or a grant is valid only in the view
+ * in which it was made. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -23,7 +25,7 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
 /* Returns whether the message was one of this protocol's. */
 bool hf_submissions_receive(const Hf__JobMessage *message);
 
-/* Answers the claims that were deferred until this new coordinator knew of the jobs that its predecessor admitted. */
+/* Answers the requests for slots that a new coordinator put off until it knew of every job admitted before it. */
 void hf_submissions_decide_deferred(void);
 
 void hf_submissions_job_appeared(struct hf_job *job);

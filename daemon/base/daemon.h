@@ -16,7 +16,7 @@ struct hf_daemon {
     const char *state_directory; /* where a standing daemon keeps its state */
     const char *listen_address;  /* NULL when the cluster is this daemon alone */
     struct hf_ports ports;       /* the range of TCP ports for the daemon and its ranks */
-    void (*before_exit)(void);   /* kills every rank and its descendants */
+    void (*before_exit)(void);   /* called by hf_daemon_exit, to kill every rank and its descendants */
 };
 
 extern struct hf_daemon hf_daemon;

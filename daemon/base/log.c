@@ -1,5 +1,5 @@
-/* A thread writes the log. O_NONBLOCK would not do instead: it would affect other processes that share standard error,
- * and regular files ignore it. */
+/* A thread writes the log, so that the event loop never blocks on it. O_NONBLOCK is no alternative: it would affect
+ * other processes that share standard error, and regular files ignore it. */
 #include "daemon/base/log.h"
 
 #include <errno.h>
@@ -29,7 +29,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 /* A double buffer: the writer thread writes out one half while new lines gather in the other. */
 static struct half {
     char text[QUEUE_BYTES];
-    size_t size, dropped_lines; /* the dropped lines came after `text` */
+    size_t size, dropped_lines; /* `dropped_lines` counts the lines that did not fit after `text` */
 } halves[2];
 static size_t gathering;
 static bool has_writer, is_writing;
@@ -63,7 +63,8 @@ static size_t make_line(char line[LINE_BYTES], const char *text)
 static size_t write_lines(const char *text, size_t size)
 {
     while (size) {
-        /* Whole lines of up to PIPE_BUF do not mix with those of others who write to the same pipe. */
+        /* Write whole lines, at most PIPE_BUF bytes at a time, so that other writers to the pipe cannot split a
+         * line. */
         const char *last = size > PIPE_BUF ? memrchr(text, '\n', PIPE_BUF) : NULL;
         ssize_t written = write(STDERR_FILENO, text, last ? (size_t)(last + 1 - text) : size);
         if (written > 0) {
@@ -139,8 +140,8 @@ void hf_log_write(const char *text, size_t size)
     }
     has_writer = has_writer || start_writer();
     pthread_cond_broadcast(&changed);
-    /* No writer thread could be started, which may be what the line reports, so write it here. That blocks only if
-     * standard error is a file on a hung file system. */
+    /* If no writer thread could be started, write from this thread: the line may explain the shortage. Given the poll
+     * and the size limit, this blocks only if standard error is a file on a hung file system. */
     if (!has_writer && half->size <= PIPE_BUF && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
         write_half(half);
     pthread_mutex_unlock(&mutex);

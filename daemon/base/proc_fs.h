@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Gets the status that wait will give for a process that is exiting and is not yet reaped. False for any other. */
+/* Gets the wait status of a process that is exiting and is not yet reaped. Returns false for any other process. */
 bool hf_proc_fs_exit_status(pid_t pid, int *status);
 
 /* Whether the process has a handler for the signal. */

@@ -12,17 +12,18 @@
 #include "proto/loop/stream.h"
 
 enum {
-    /* The reserve is never written, so it costs address space only. It is freed a slice at a time, just when needed:
-     * where the kernel does not overcommit, other processes would take any surplus. */
+    /* The memory reserve is never written, so it costs only address space. When malloc fails, only one slice is freed:
+     * if the kernel does not overcommit, other processes would take whatever this one did not use at once. */
     SLICE_BYTES = HF_MIB,
     STANDING_SLICES = 128,
     PRIVATE_SLICES = 16,
-    /* Must be free before a job starts, since hwloc and libc then allocate without the reserve. */
+    /* Memory that must be free before a job starts. hwloc and libc then call malloc directly, and so cannot draw on the
+     * reserve. */
     HEADROOM_BYTES = 4 * HF_MIB,
     PIECE_BYTES = 64 * HF_KIB,
-    /* Must be free at start-up, chiefly for the stacks of libuv's threads, without which libuv aborts. */
+    /* Memory that must be free at start-up, chiefly for the stacks of libuv's threads. libuv aborts without them. */
     STARTING_BYTES = 64 * HF_MIB,
-    /* The copies made of a message on its way into the job's record and to neighbouring daemons. */
+    /* How many copies of a message to allow for, as it goes into the job's record and to neighbouring daemons. */
     COPIES = 16,
     SHORT_BOUND_DIVISOR = 64,
 };
@@ -66,7 +67,7 @@ static bool heap_has(size_t bytes)
     return has;
 }
 
-/* Also tries small pieces, since the memory freed by old jobs is fragmented. */
+/* Whether `bytes` can be allocated, in one block or else in small ones: the memory freed by old jobs is fragmented. */
 static bool heap_has_in_pieces(size_t bytes)
 {
     if (heap_has(bytes))
@@ -107,7 +108,8 @@ size_t hf_memory_bound(size_t when_ample)
 void hf_resources_tick(void)
 {
     static bool was_short;
-    /* Twice the headroom, so that the next job does not bring the shortage back. */
+    /* End a shortage only when the reserve is full and twice the headroom is free, so that the next job does not bring
+     * the shortage back. */
     if (!fill_reserve())
         is_short = true;
     else if (was_short && heap_has_in_pieces((size_t)2 * HEADROOM_BYTES))
@@ -183,7 +185,8 @@ bool hf_resources_start(void)
     static const struct hf_stream_guard guard = {hf_memory_can_take, may_keep_for_job};
     hf_memory_set_relief(release_slice);
     hf_streams_set_guard(&guard);
-    /* libuv aborts when an allocation fails, and OpenSSL breaks the link. */
+    /* Let libuv and OpenSSL draw on the reserve too. If malloc failed, libuv would abort and OpenSSL would drop a
+     * link. */
     uv_replace_allocator(allocate, resize, allocate_zeroed, free);
     CRYPTO_set_mem_functions(allocate_for_tls, resize_for_tls, free_for_tls);
     /* A private daemon fills its reserve only at its first tick, so a short job does not pay for that. */

@@ -23,9 +23,10 @@ bool hf_memory_can_take(size_t bytes);
 /* Returns the limit `when_ample`, or a fraction of it while the daemon is short of memory. */
 size_t hf_memory_bound(size_t when_ample);
 
-/* Each use may open descriptors only while fewer than this many sixteenths of RLIMIT_NOFILE are open. The rest is for
- * links to other daemons and for the state file. Copies of ranks' TCP sockets get least: their number grows with the
- * square of a job's size, and the job can do without them. */
+/* Limits on descriptors, in sixteenths of RLIMIT_NOFILE. A descriptor is allowed for a purpose only while the daemon's
+ * total is below that purpose's limit. The last two sixteenths are for links to other daemons and for the state file.
+ * Copies of ranks' TCP sockets (HF_FOR_CONNECTIONS) have the lowest limit: their number grows with the square of a
+ * job's size, and the job can do without them. */
 enum hf_share { HF_FOR_CONNECTIONS = 8, HF_FOR_JOBS = 12, HF_FOR_USERS = 13, HF_FOR_ADMINISTRATORS = 14 };
 
 /* Whether the new descriptor `fd` is within `share`; if not, sets errno to EMFILE. The kernel hands out the lowest free

@@ -1,4 +1,5 @@
-/* Dials the addresses at which a daemon may find its cluster: its seeds, and the nodes in its state file. */
+/* Dials the addresses at which a daemon may find its cluster: its *seeds*, which are the addresses given with --join,
+ * and the nodes in its state file. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"

@@ -16,10 +16,11 @@ enum {
     ROUND_MS = 20,
     INTRODUCE_EVERY_MS = 200,
     HEARD_FOR_MS = 1500,
-    /* How long a quorum waits for the other daemons, one of which may be a running member. */
+    /* How long a majority waits for the remaining daemons before it founds a cluster. One of them may turn out to be in
+     * a running cluster, which should be joined instead. */
     STRAGGLER_WAIT_MS = 1000,
     QUIET_MS = 500,
-    /* Join requests back off to this interval, so that many at once do not swamp the contact. */
+    /* Join requests back off to this interval, so that many joining daemons do not swamp the member that they ask. */
     SLOWEST_ASKING_MS = 200,
     FOUNDING_LIMIT_MS = 3000,
     CATCHING_UP_LIMIT_MS = 120 * 1000,
@@ -114,7 +115,8 @@ static void found(const Hf__Founding *proposal)
     struct hf_view *view = hf_view_new(1, founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
-    /* The others must get this view before its first heartbeat, which is sent at the end of this loop iteration. */
+    /* Send the view to the other founders now. They need it before its first heartbeat, which goes out at the end of
+     * this loop iteration. */
     introduce_to_all();
 }
 
@@ -226,7 +228,7 @@ static void keep_asking(void)
         if (!is_heard(contact) && other->word->stage == STAGE(PAUSED) && other->word->last->cluster == coming_cluster &&
             other->word->last->era == coming_era)
             contact = other->member->id;
-    /* Paused members evict no one, so the wait for a daemon of the same name starts over. */
+    /* Restart the wait for a member with this daemon's name to be evicted, since a paused cluster evicts no one. */
     namesake_since_ms = 0;
     ask_to_join();
 }
@@ -237,7 +239,8 @@ static void join(const struct acquaintance *member)
     contact = member->member->id;
     coming_cluster = member->word->last->cluster;
     coming_era = member->word->last->era;
-    /* If the member with this name is the node's previous daemon, it is evicted within a node timeout. */
+    /* A `namesake` is a member with this daemon's name. If it is this node's previous daemon, it is soon evicted. If it
+     * stays for several node timeouts, it is another live node, so give up. */
     if (!member->word->namesake || !namesake_since_ms)
         namesake_since_ms = member->word->namesake ? hf_now_ms() : 0;
     else if (hf_now_ms() - namesake_since_ms > NAMESAKE_TIMEOUTS * member->word->node_timeout_ms + HEARD_FOR_MS)
@@ -294,7 +297,8 @@ static void explain_wait(const Hf__LastView *newest, size_t present, size_t tota
 static void found_if_possible(void)
 {
     const Hf__LastView *newest = newest_view();
-    /* Eras follow the wall clock, so that one begun with --force is later than any that its founder missed. */
+    /* An era is one forming of the cluster. Its number follows the wall clock, so that a cluster formed with --force
+     * counts as newer than any earlier one, even one that its founder never heard of. */
     Hf__Founding *proposal = HF_MESSAGE(Founding, founding, .id = hf_random_id(),
                                         .cluster = newest->cluster ? newest->cluster : hf_random_id(),
                                         .era = HF_MAX(newest->era + 1, (uint64_t)time(NULL)));
@@ -304,7 +308,8 @@ static void found_if_possible(void)
     HF_MAP_EACH (other, &acquaintances, struct acquaintance) {
         const Hf__Introduction *word = other->word;
         if (!is_of_own_cluster(word)) {
-            /* A seed is in another cluster than the state file says, and only an administrator knows which is right. */
+            /* If a seed is in another cluster than the one in the state file, found nothing without --force. Only an
+             * administrator knows which cluster is the right one. */
             leads &= forced || !hf_calls_is_seed(other->member->id);
             continue;
         }

@@ -1,9 +1,10 @@
 /* How a standing daemon finds its cluster, or forms it with others.
  *
- * It introduces itself to every daemon that it can reach. If one is a running member, it joins. Otherwise the voters
- * are the members of the newest view that any of them saved or, if there is none, the seeds. Once a majority of the
- * voters is present, the first by name proposes a first view of those present. An incarnation accepts only one first
- * view, and a view runs only when all its members have accepted it, so of two proposals at most one succeeds. */
+ * The daemon introduces itself to every daemon that it can reach. If one of them is a running member, it joins that
+ * cluster. Otherwise they form one. The voters are the members of the newest view that any of them has saved or, if
+ * none has, the seeds (--join). Once a majority of the voters is present, the one whose name sorts first proposes a
+ * first view, made of those present. An incarnation accepts only one first view, and a view runs only when all its
+ * members have accepted it, so of two proposals at most one succeeds. */
 #pragma once
 
 #include "daemon/cluster/calls.h"
@@ -16,10 +17,10 @@ struct hf_forming_listener {
     void (*adopt_patience)(bool waits_for_silent_nodes);
 };
 
-/* Takes ownership of `last`. `force` is the option --force. */
+/* Starts looking for the cluster. Takes ownership of `last`, the view in the state file. `force` is --force. */
 void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool force, Hf__LastView *last,
                       const struct hf_forming_listener *listener);
 
-/* The current view, in the form that is saved. Call it only after the daemon has been a running member. The result is
- * valid until the next call. */
+/* Returns the current view in the state file's format. Call it only after the daemon has been a running member. The
+ * result is valid until the next call. */
 const Hf__LastView *hf_forming_last_view(void);

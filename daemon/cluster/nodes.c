@@ -79,7 +79,8 @@ static void set_forgotten(struct hf_node *node, bool forgotten)
 
 static void changed(struct hf_node *node)
 {
-    /* A forgotten node has come back. Every daemon that sees this computes the same new stamp. */
+    /* A forgotten node has rejoined. Advance its stamp, so that this state wins over older copies in hf_nodes_merge.
+     * Every daemon adds 1, so they agree on the new stamp. */
     if (node->forgotten && !*node->down_because) {
         set_forgotten(node, false);
         node->drain_stamp_ms++;
@@ -196,7 +197,8 @@ static char *no_such_node(const char *name)
     return hf_format("the cluster has no node called %s", name);
 }
 
-/* Fills in the NodeRecord's `member` and a newer `stamp`, and merges it into the table. */
+/* Applies a drain, resume or forget to the named node, and tells the other daemons. Sets `member` and `stamp` in
+ * `record`. */
 static char *amend(const char *name, Hf__NodeRecord *record)
 {
     const struct hf_node *node = hf_nodes_find(name);

@@ -1,5 +1,5 @@
-/* The cluster's nodes by name: their slots, whether they are up, and their drains. Private clusters have this table
- * too. Daemons pass changes along the view's tree, and the newest drain or resume of a node wins.
+/* The cluster's nodes by name: their slots, whether they are up, and whether they are drained. Private clusters have
+ * this table too. Daemons pass changes along the view's tree, and the newest drain or resume of a node wins.
  *
  * Functions that return a `char *` give NULL, or a refusal that the caller frees. They do not check who is asking. */
 #pragma once
@@ -11,11 +11,11 @@ enum { HF_DRAIN_REASON_LIMIT = 1024 };
 enum hf_node_state { HF_NODE_UP, HF_NODE_DRAINED, HF_NODE_DOWN };
 
 struct hf_node {
-    Hf__Member *member; /* its last daemon, with the name and the slots */
+    Hf__Member *member; /* the node's latest daemon; holds the name and the slots */
     enum hf_node_state state;
     bool drained;             /* stays set while the node is down */
     char *drain_reason;       /* the administrator's text, or empty */
-    uint64_t drain_stamp_ms;  /* when it was last drained or resumed, since 1970 */
+    uint64_t drain_stamp_ms;  /* wall-clock time of the last drain, resume or forget; the newest wins */
     const char *down_because; /* empty unless it is down */
     bool forgotten;           /* removed from listings; only the callbacks of hf_nodes_listen see it */
 };
@@ -24,7 +24,7 @@ struct hf_node {
 size_t hf_nodes_count(void);
 const struct hf_node *hf_nodes_at(size_t index);
 
-/* Letter case does not matter. NULL for a name that the cluster has never had, or has forgotten. */
+/* Finds a node by name, ignoring case. Returns NULL if the cluster has never had the node, or has forgotten it. */
 const struct hf_node *hf_nodes_find(const char *name);
 
 /* Whether a member is to get no new ranks. */
@@ -36,8 +36,9 @@ char *hf_nodes_resume(const char *name);
 /* Removes a node that is down from the listings. It is listed again, undrained, if a daemon of its name joins. */
 char *hf_nodes_forget(const char *name);
 
-/* Asks the node to leave, and declares it dead if it has not within a moment. On a paused side of a partition this
- * needs `force`; that side resumes once every member it cannot reach is evicted. The node goes down shortly after. */
+/* Asks the node to leave, and declares it dead after half a second, or at once with `force`. So the node may still be
+ * up when this returns. A daemon that is paused by a partition needs `force`; its side resumes once every member that
+ * it cannot reach is evicted. */
 char *hf_nodes_evict(const char *name, bool force);
 
 /* `listener` is called when a node is new, has come up, has gone down, or was drained, resumed or forgotten. */

@@ -15,7 +15,7 @@
 #include "daemon/cluster/nodes.h"
 #include "proto/layout/checkpoint.h"
 
-/* The first line is the label, the format's version, and a checksum of the rest, which is a SavedState. */
+/* The file's first line has LABEL, the format's version, and a checksum of the rest, which is an encoded SavedState. */
 #define LABEL "holdfast-state "
 #define FILE_NAME "cluster"
 #define DRAFT_NAME "cluster.new"

@@ -19,14 +19,16 @@ enum {
     ACCEPT_PAUSE_MS = 100,
     ACCEPT_BATCH = 64,
     COMPLAINT_EVERY_MS = 60 * 1000,
-    /* Connections for each user but root. A user is also limited to a quarter of the daemon's descriptors. */
+    /* The most connections from one user other than root. A user also gets at most a quarter of the descriptors. */
     CONNECTION_LIMIT = 1024,
     /* How long a client may take to send its first request, or to finish one that it has begun. */
     STALL_LIMIT_MS = 10 * 1000,
     UNSENT_LIMIT = 32 * HF_MIB,
-    /* A client's further requests wait for the next tick. Those for a job's input and output are not counted. */
+    /* After this many requests, a client is not read until the next tick. Standard input and acknowledgements of output
+     * do not count. */
     REQUESTS_PER_TICK = 100,
-    /* A client can learn a job's id before this daemon has the job's record. */
+    /* How long to wait for an unknown job's record, since a client can learn the id before this daemon has the
+     * record. */
     JOB_WAIT_MS = 500,
     JOB_RETRY_MS = 5,
 };
@@ -74,7 +76,7 @@ bool hf_client_is_administrator(const struct hf_client *client)
 
 bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job)
 {
-    /* The daemons of a private cluster may run under another user id on each host. */
+    /* A private daemon also admits its own user, since the job's owner may have another uid on each host. */
     return client->user->uid == job->owner->uid ||
            (hf_client_is_administrator(client) && (!geteuid() || !hf_daemon.is_standing));
 }
@@ -167,7 +169,8 @@ static void on_request(void *owner, const void *message)
     struct hf_client *client = owner;
     const Hf__Request *request = message;
     Hf__Request__BodyCase kind = request->body_case;
-    /* A client with a deferred request is paused, so this one is being drained from a closing connection. */
+    /* Reading stops while a request is deferred, so this one is left over from a connection that is closing. Drop
+     * it. */
     if (client->deferred)
         return;
     if (request->version != HF_CONTROL_VERSION) {
@@ -281,7 +284,7 @@ static bool has_too_many(uid_t uid)
 
 static void refuse_for_descriptors(struct hf_client *client)
 {
-    /* A rank cannot read this refusal, so the log must name the cause. */
+    /* Log the cause too. The client may be a rank, which expects a Notice and so cannot decode this Reply. */
     static uint64_t quiet_until_ms;
     if (hf_now_ms() >= quiet_until_ms) {
         hf_log("refuses connections: too many open files for its limit of %zu", hf_descriptor_limit());

@@ -13,11 +13,11 @@ struct hf_client {
     uint64_t job;     /* the job that it submitted or is attached to, or 0 */
     bool is_launcher; /* it started this private daemon, and talks over its standard input */
 
-    /* The jobs whose end, output and events, respectively, the client has asked for. */
+    /* The jobs that the client has named in a `wait`, a `logs --follow` and an `events` request, respectively. */
     uint64_t awaited_job, logged_job, events_job;
     bool follows_events;
 
-    /* The request being served, and one that is put off until its job's record arrives. */
+    /* `serving` is the current request. `deferred` is a copy of one that is retried until its job's record arrives. */
     const Hf__Request *serving;
     Hf__Request *deferred;
     struct hf_timer *retry_timer;
@@ -43,7 +43,7 @@ extern struct hf_control_upcalls hf_control_upcalls;
 /* Starts serving the control socket at hf_daemon.socket_path. On failure, returns false and sets errno. */
 bool hf_control_listen(void);
 
-/* Serves the clients of one more listening socket. */
+/* Accepts clients on the listening socket `listener`, besides any that is already being served. */
 void hf_control_serve(int listener);
 
 struct hf_client *hf_client_open(int in, int out, pid_t pid);

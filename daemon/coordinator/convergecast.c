@@ -26,7 +26,7 @@ struct hf_convergecast {
     struct hf_runs lost_here;
     struct hf_recent applied; /* the keys (key_of) of recently applied facts about the whole job */
 
-    /* The fields below are reset in each new view. */
+    /* The fields below are for merging this subtree's facts, and are reset in each new view. */
     struct hf_recent passed_on;
     struct batch waiting;
     uint64_t due_ms;
@@ -68,7 +68,7 @@ void hf_convergecast_free(struct hf_convergecast *gathering)
     free(gathering);
 }
 
-/* A failure is urgent, so it is broadcast at once. */
+/* The fact's stage. A fact that reports a failure is urgent, so it gets BROADCAST, and is not held back for merging. */
 static enum stage stage_of(const Hf__JobFact *fact)
 {
     switch (fact->body_case) {
@@ -122,7 +122,7 @@ static uint64_t key_of(const Hf__JobFact *fact)
 
 static bool is_repeat(const struct hf_convergecast *gathering, const Hf__JobFact *fact)
 {
-    /* A revoke of collectives only is redundant once the whole communicator has been revoked. */
+    /* A revoke with `collectives_only` is redundant once the whole communicator has been revoked. */
     uint64_t key = key_of(fact), wider = fact->body_case == FACT(REVOKE) ? key_of_revoke(fact->revoke->context) : key;
     return hf_recent_contains(gathering->applied, key) || hf_recent_contains(gathering->passed_on, key) ||
            (wider != key && hf_recent_contains(gathering->applied, wider));
@@ -160,7 +160,8 @@ static void merge(struct batch *batch, const Hf__JobFact *fact)
     batch->facts[at] = hf_message_copy(fact);
 }
 
-/* Removes from the fact the processes for which the record already has it. Returns whether anything new is left. */
+/* Removes from the fact's group the processes that have already reached its stage in the record. Returns whether the
+ * fact still says anything new. */
 static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 {
     enum stage stage = stage_of(fact);
@@ -232,7 +233,7 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
     }
     prune_own(replica);
     merge(&gathering->own, fact);
-    /* Send it through this daemon's own inbox, so that it does not overtake the facts that were just published. */
+    /* Send the fact to this daemon first, where it queues behind the facts just published and cannot overtake them. */
     send_to(replica, replica->set->cluster->self, (struct batch){(Hf__JobFact *[]){(Hf__JobFact *)fact}, 1});
     return true;
 }
@@ -251,8 +252,8 @@ static void find_subtree(const struct hf_replica *replica)
     }
 }
 
-/* Whether every process in this daemon's subtree has reached the fact's stage. Only the world of the fact's last
- * process counts. */
+/* Whether every process in this daemon's subtree is known to have reached the fact's stage, so that the merged fact can
+ * go up. Only processes in the same world as the last one in the fact's group are checked. */
 static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
     const struct hf_convergecast *gathering = replica->convergecast;

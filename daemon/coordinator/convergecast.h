@@ -3,10 +3,12 @@
  * they are convergecast: they go up the view's tree and are merged on the way, and the coordinator broadcasts the
  * result.
  *
- * A daemon passes a fact about processes up when it has heard from every process of that world below it, or after a
- * short wait. It passes a fact about the whole job up at once, unless it has seen the same one. It keeps its own facts
- * until the record has them, and sends them again in each new view. Before it broadcasts any other fact it broadcasts
- * those too, so that none is overtaken. Applying one of these facts twice therefore has to be harmless. */
+ * A daemon sends a fact about processes to its parent once it covers all of their world's processes in the daemon's
+ * subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen the same one.
+ *
+ * A daemon keeps its own facts until its record has them, and resends them in each new view. It also broadcasts them
+ * before it broadcasts any other fact, which would otherwise overtake them. So a convergecast fact may arrive twice,
+ * and applying it again must be harmless. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"
@@ -20,7 +22,7 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact);
 /* Broadcasts this daemon's own facts that the record lacks so far. Call before the daemon stops. */
 void hf_convergecast_publish_own(struct hf_replica *replica);
 
-/* Whether one of the job's latest revokes was of this context. */
+/* Whether the communicator with this context has been revoked. Only the job's recent revokes are remembered. */
 bool hf_convergecast_show_revoked(const struct hf_replica *replica, uint64_t context);
 
 void hf_convergecast_receive(struct hf_replica *replica, const Hf__Convergecast *message);

@@ -11,7 +11,8 @@
 
 enum { CHECKPOINT_LIMIT = 10000 };
 
-/* Each function below that returns text returns a refusal, which the caller frees, or NULL. */
+/* The functions below that return `char *` give NULL on success, or the reason for a refusal, which the caller
+ * frees. */
 
 static uint64_t wall_clock_ms(const struct hf_replica *replica)
 {
@@ -105,7 +106,7 @@ static char *decide_on_commit(const struct hf_replica *replica, const Hf__JobReq
 static bool can_be_decided(const Hf__Record *record, const Hf__OpenRequest *open)
 {
     const Hf__JobRequest *request = open->request;
-    /* A repair's request may arrive before the facts that its processes are lost, so wait for those. */
+    /* A repair request may arrive before the `lost` facts of the processes that it is to replace, so wait for them. */
     for (size_t i = 0; request->body_case == HF__JOB_REQUEST__BODY_REPAIR && i < request->repair->n_gone; i++) {
         const Hf__Span *state = hf_record_proc(record, request->repair->gone[i]).state;
         if (!state->lost && !state->finalized && !state->retired)
@@ -154,8 +155,8 @@ static Hf__Decision *decide_on_request(struct hf_replica *replica, const Hf__Ope
     return decision;
 }
 
-/* Whether the job has connected to another. It may then forget no processes: an agreement between jobs needs every
- * daemon to forget them in the same order, and two jobs' decisions have no common order. */
+/* Whether the job has connected to another, in which case its record must forget no processes. Forgetting changes an
+ * agreement's tree, so all daemons must do it in the same order, but two jobs' decisions have no common order. */
 static bool is_connected(const struct hf_replica *replica)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link)
@@ -167,7 +168,7 @@ static bool is_connected(const struct hf_replica *replica)
 static void name_past_worlds(const struct hf_replica *replica, Hf__Decision *decision)
 {
     const Hf__Record *record = replica->record;
-    /* Search only at a launch or after a restart, so that committing a checkpoint stays cheap. */
+    /* Look for worlds to forget only at a launch or after a restart, so that committing a checkpoint stays cheap. */
     if ((!decision->launch && record->worlds[0]->first == record->world_first) || is_connected(replica))
         return;
     struct hf_procs past = hf_worlds_list_past(record);

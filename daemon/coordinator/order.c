@@ -30,7 +30,8 @@ bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
     bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
-    /* While this daemon is absent, the others make no decision about a job that has processes here. */
+    /* A job with processes on this node is safe anyway: the others decide nothing about it while this node is
+     * absent. */
     return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 
@@ -78,7 +79,8 @@ void hf_order_advance(struct hf_replica *replica)
     const Hf__Record *record = replica->record;
     const struct hf_cluster *cluster = replica->set->cluster;
     struct hf_order *order = replica->order;
-    /* Each coordinator numbers its own rounds, so a round requested earlier must be requested again. */
+    /* Round numbers mean nothing under another coordinator. Forget the requested round, so that this daemon requests a
+     * new one if it becomes the coordinator again. */
     if (!hf_cluster_is_coordinator(cluster))
         order->round_decisions = 0;
     if (record->finished || record->ending || order->in_flight || !hf_cluster_is_coordinator(cluster) ||

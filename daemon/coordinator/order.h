@@ -2,10 +2,11 @@
  * ids, published names, and the versions of checkpoints.
  *
  * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
- * shown that every member has it (daemon/protocol/rounds.h). Only then do its processes start and its answer go out, so
- * an id that any process has seen is never given again, and no daemon hears of a process before it knows it.
+ * shown that every member has it (daemon/protocol/rounds.h). Only then are the new processes started and the request
+ * answered. So a process id that any process has seen is never reused, and no daemon gets a message about a process
+ * that its record lacks.
  *
- * A new coordinator decides nothing until its first round has brought it any decisions that only others had. */
+ * A new coordinator decides nothing until its first round has collected any earlier decisions that it had missed. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"
@@ -13,8 +14,8 @@
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
 
-/* Whether this absent daemon may return, as far as this job goes: it must hold no decision that `coordinator` may have
- * made differently. */
+/* Whether this job allows this absent daemon to rejoin under `coordinator`. It does not if the daemon has an
+ * unconfirmed decision that `coordinator` may have made differently meanwhile. */
 bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator);
 
 /* The decision that this daemon has broadcast but not yet applied, or NULL. */

@@ -44,7 +44,7 @@ static uint64_t wall_clock_ms(const struct hf_replicas *set)
     return set->actions->wall_clock_ms(set->context);
 }
 
-/* No record holds output or the cluster's events, so no snapshot covers them. */
+/* Whether the fact is a job's output or a cluster event. No record stores those, so they are in no snapshot. */
 static bool is_outside_record(const Hf__JobFact *fact)
 {
     return fact->body_case == FACT(TRANSCRIPT) || fact->body_case == FACT(EVENT);
@@ -60,8 +60,8 @@ void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact 
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
-    /* A daemon that is catching up publishes only facts about processes: a launch may have put some on it, and the job
-     * waits to hear of those. */
+    /* While catching up (replica.h), publish only facts about processes. A launch may have placed processes on this
+     * node, and the job would wait for ever to hear of them. */
     if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_convergecast_take(replica, fact)))
         return;
     hf_replicas_broadcast(replica->set, replica->record->id, fact);
@@ -87,7 +87,7 @@ char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCrea
     return NULL;
 }
 
-/* Reports this node's share of a launch as exited without starting it, because the job had already finished here. */
+/* Reports this node's processes of a launch as exited, without starting them: the job has already finished here. */
 static void disown(struct hf_replica *replica, uint32_t first)
 {
     struct hf_runs own = {0};
@@ -309,7 +309,8 @@ bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
 void hf_replicas_view_changed(struct hf_replicas *set)
 {
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
-        /* After an absence, this daemon need not catch up with jobs that have processes or a sink here: they waited. */
+        /* A daemon that returns from an absence must catch up, except on jobs with processes or a sink on its node.
+         * Those jobs waited for it. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
         replica->catching_up &= !hf_rounds_have_informed(set->cluster);
         hf_convergecast_view_changed(replica);
@@ -356,7 +357,7 @@ size_t hf_replica_bytes(struct hf_replica *replica)
     return replica->record_bytes + hf_broadcast_bytes(replica->set->cluster, replica->record->id);
 }
 
-/* Even a node whose processes have ended holds the job up, since its daemon still takes part in agreements. */
+/* An absent node counts even if its processes have ended, since its daemon still takes part in the job's agreements. */
 bool hf_replica_is_held_up(const struct hf_replica *replica)
 {
     const struct hf_view *view = replica->set->cluster->view;

@@ -1,10 +1,10 @@
 /* One daemon's copies of the jobs' records, kept in step with the other daemons' through the cluster's protocols. Like
- * those, this code does no I/O, so it runs both in holdfastd and in the simulator.
+ * the protocols, this code does no I/O, so it runs both in holdfastd and in the simulator.
  *
- * A daemon that has just joined, or that returns after being absent, cannot infer losses from its view: a node that is
- * gone now may have run its ranks to their end. Until it has every fact from before, it is *catching up* with the jobs
- * that have nothing on it. It then takes losses only from facts, and publishes only what becomes of its own
- * processes. */
+ * Normally, if a node is missing from the view, its ranks are lost. A daemon that has just joined, or was absent,
+ * cannot conclude that: the ranks may have finished before their node left. So until it has every earlier fact, it is
+ * *catching up* on each job that has no processes or sink on its node. Meanwhile it learns of that job's losses only
+ * from facts, and publishes only facts about its own processes. */
 #pragma once
 
 #include "daemon/place/placement.h"
@@ -20,7 +20,7 @@ struct hf_replica {
 
     struct hf_effects effects;
     bool is_carrying_out;
-    size_t record_bytes; /* 0 if it has to be measured again */
+    size_t record_bytes; /* the record's encoded size, cached; 0 if it must be measured again */
     struct hf_order *order;
     struct hf_convergecast *convergecast;
 };
@@ -57,10 +57,10 @@ void hf_replicas_clear(struct hf_replicas *set);
  * be set in `created`. Returns an error message that the caller frees, or NULL. */
 char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCreated *created);
 
-/* Timestamps and publishes a fact. One that many daemons would publish alike may be merged (convergecast.h). */
+/* Timestamps and publishes a fact. In a large job, it may be merged with other daemons' equal ones (convergecast.h). */
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact);
 
-/* Broadcasts the fact as it is, on any topic. */
+/* Broadcasts the fact with no timestamping or merging. `topic` is a job's id, or HF_EVENTS_TOPIC. */
 void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact *fact);
 
 /* Applies a fact to this daemon's record at once, without a broadcast. If the fact is also published, applying it twice

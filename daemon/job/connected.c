@@ -2,7 +2,7 @@
 
 #include "daemon/protocol/agreement.h"
 
-/* Stands for the nodes of a job that has been forgotten. */
+/* A dummy node id, reported for the processes of a job whose record has been dropped. */
 enum { NO_SUCH_NODE = 1 };
 
 bool hf_jobs_may_connect(const struct hf_job *job, const struct hf_job *other)

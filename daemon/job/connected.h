@@ -1,5 +1,5 @@
 /* Jobs of one user that have connected to each other; proto/wire/connected.h says how they name each other's processes.
- * Every daemon has every job's record, so it answers for the other job itself. */
+ * Every daemon has every job's record, so a question about the other job's processes is answered locally. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -16,7 +16,8 @@ static inline bool hf_job_has_met(const struct hf_job *job, uint32_t number)
     return hf_procs_contain(HF_PROCS_OF(job->record, met), number);
 }
 
-/* The process that `job` knows by `id`, with a count of 0 if there is none. */
+/* The process that `job` knows by `id`, which may be a full name in a connected job. Its `count` is 0 if there is
+ * none. */
 struct hf_proc hf_connected_resolve(const struct hf_job *job, uint32_t id);
 
 /* The id by which `job` knows the process, or the process's full name if `job` is NULL. */
@@ -30,7 +31,7 @@ bool hf_connected_runs_valid(const struct hf_job *job, struct hf_runs runs);
 /* Updates `was_met` for `job` and for the jobs that it has connected to. Call when `job` appears or connects. */
 void hf_connected_note_meetings(struct hf_job *job);
 
-/* Whether a running job has connected to the job with this number, which then must not be reused. */
+/* Whether an unfinished job has connected to the job with this number. If so, the number must not be reused. */
 bool hf_connected_is_remembered(uint32_t number);
 
 struct hf_whereabouts hf_connected_find_proc(uint32_t name);

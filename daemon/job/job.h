@@ -21,11 +21,11 @@ struct hf_job {
     const Hf__JobSpec *spec;
     const Hf__Owner *owner;
 
-    struct hf_list link;      /* among the unfinished jobs, or the finished ones that are kept */
-    size_t kept_bytes;        /* its share of the memory that is counted for finished jobs */
+    struct hf_list link;      /* in the list of unfinished jobs, or of finished ones not yet forgotten */
+    size_t kept_bytes;        /* once finished: the bytes that it counts towards KEPT_BYTE_LIMIT */
     bool was_met;             /* another job has connected to this one (connected.h) */
     int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
-    uint64_t collected_at_ms; /* when a client last got its status */
+    uint64_t collected_at_ms; /* when a client was last sent the job's exit status */
 
     /* For daemon/stdio/. */
     struct hf_sink *sink; /* set only on the node `record->sink->node`, once attached */
@@ -38,9 +38,9 @@ struct hf_job {
     struct hf_checkpoints *checkpoints;
 
     /* For daemon/ranks/. */
-    struct hf_rank **ranks; /* by mailbox; one that has exited stays until its mailbox is needed */
+    struct hf_rank **ranks; /* by mailbox index; an exited rank stays until its mailbox is reused */
     uint32_t rank_count, running_count;
-    struct hf_map ranks_by_id; /* until the record forgets them */
+    struct hf_map ranks_by_id; /* by process id; a rank stays until the record forgets it */
     struct hf_list unstarted;
     bool drain_announced;
     struct hf_job_control_block *control_block;
@@ -49,7 +49,7 @@ struct hf_job {
     struct hf_leftovers *leftovers;
     struct hf_held_ends *held_ends;
     struct hf_farewells *farewells;
-    int shared_output;     /* a singleton's standard output, or 0 */
+    int shared_output;     /* a singleton's stdout, for the processes that it spawns; or 0 */
     struct hf_map windows; /* by context */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
@@ -59,7 +59,7 @@ struct hf_job {
     bool throttled;
 };
 
-/* How the lower folders reach the higher ones. daemon/main/ fills it in. */
+/* Callbacks from the daemon's lower layers to its higher ones. daemon/main/ sets them. */
 struct hf_job_upcalls {
     /* Called when output has been delivered or a checkpoint written, so the job may have finished on this node. */
     void (*work_done)(struct hf_job *job);
@@ -79,7 +79,7 @@ static inline struct hf_proc hf_job_proc(const struct hf_job *job, uint32_t id)
     return hf_record_proc(job->record, id);
 }
 
-/* Adds a job to the table, and takes one out. */
+/* hf_job_new adds a job to the table, and hf_job_free removes and frees it. */
 struct hf_job *hf_job_new(struct hf_replica *replica);
 void hf_job_free(struct hf_job *job);
 
@@ -91,7 +91,7 @@ static inline struct hf_job *hf_job_of(struct hf_proc proc)
     return hf_job_find(proc.record->id);
 }
 
-/* Every job that this daemon has, by id, and those of them that have not finished, oldest first. */
+/* hf_jobs_all maps ids to all this daemon's jobs. hf_jobs_unfinished lists the unfinished ones, oldest first. */
 const struct hf_map *hf_jobs_all(void);
 struct hf_list *hf_jobs_unfinished(void);
 struct hf_replicas *hf_jobs_replicas(void);
@@ -105,7 +105,8 @@ void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
 
 /* These send a message about the job to one daemon, or drop it while the replica is `catching_up`. */
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
-void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* see hf_cluster_route */
+void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* along the view's tree */
 
-/* Ends the job everywhere. With a signal, the ranks get that and the grace period first. `reason` may be empty. */
+/* Ends the job on all nodes. If `signal_number` is not 0, the ranks first get that signal, and the grace period to
+ * exit. `reason` may be empty. */
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);

@@ -21,7 +21,8 @@ static bool needs(const struct hf_job *job, uint64_t node)
     return is_needed;
 }
 
-/* Waits only if some job needs the node, and no job is held up that could go on without it or is already ending. */
+/* Whether to wait for a silent node rather than evict it. An `abort` job must need the node, and waiting must not hold
+ * up any job that could survive the node's loss or is already ending. */
 static bool should_wait(HF_UNUSED void *context, uint64_t node)
 {
     bool needed = false;

@@ -1,18 +1,19 @@
-/* Waiting for a node that is silent, where evicting it would only end jobs: those under `abort`. Membership makes such
- * a node absent (daemon/protocol/absence.c), so the jobs that have nothing there go on without it. */
+/* Waits for a silent node when evicting it would do nothing but end jobs under --on-failure abort. Membership makes
+ * such a node absent (daemon/protocol/absence.c), so the jobs that do not use it go on without it. */
 #pragma once
 
 #include "daemon/job/job.h"
 
-/* Waiting is allowed only if the node timeout is the default. A timeout that the user set always leads to eviction. */
+/* Turns waiting for silent nodes on or off. It is on only with the default node timeout: if the user sets a timeout, a
+ * silent node is always evicted. */
 void hf_outage_allow_waiting(bool allowed);
 
 /* Tells the users and the log which nodes have become absent or returned. Call before the jobs get the view. */
 void hf_outage_view_changed(const struct hf_view *before, const struct hf_view *now);
 
-/* Whether the job is better off waiting for a silent network, up to the pause limit, than losing a rank. */
+/* Whether the job should wait out a network outage, up to the pause limit, because losing a rank would abort it. */
 bool hf_outage_is_waited_out(const struct hf_job *job);
 
-/* Whether to keep waiting on a rank's connection to `peer` that has delivered nothing for `stalled_ms`, rather than
- * fail one end. Warns the user. */
+/* A rank's connection to `peer` has delivered nothing for `stalled_ms`. Returns whether to keep waiting, rather than
+ * declare one of the two ranks failed. Warns the user of the wait. */
 bool hf_outage_spares_connection(struct hf_job *job, struct hf_proc peer, uint64_t stalled_ms);

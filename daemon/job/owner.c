@@ -19,7 +19,7 @@ struct errand {
 
 const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
 {
-    /* A non-root daemon also tries to switch, so that another user's job fails rather than run as the wrong user. */
+    /* A non-root daemon returns another user too. The switch then fails, so the job cannot run as the wrong user. */
     return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
 }
 

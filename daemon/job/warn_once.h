@@ -1,4 +1,4 @@
-/* Warnings about a state that lasts, which a job's user is to read once. */
+/* Warns a job's user of a lasting condition only once. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -26,10 +26,10 @@
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
 
-/* A message that has waited this many node timeouts is for a job that has been forgotten. */
+/* An early message is dropped after this many node timeouts: its job must have been forgotten already. */
 enum { EARLY_TIMEOUTS = 10 };
 
-/* A message that overtook its job's first fact, or came before this daemon had caught up with the job. */
+/* A queued message that arrived before its job's `created` fact, or while this daemon was catching up on the job. */
 struct early_message {
     struct hf_list link;
     uint64_t from, waited_ms;

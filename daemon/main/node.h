@@ -3,10 +3,11 @@
 
 #include "daemon/protocol/cluster.h"
 
-/* Sets the callbacks through which lower folders reach higher ones. Call it first. */
+/* Sets the callbacks from the daemon's lower layers to its higher ones. Call it before the other functions here. */
 void hf_node_wire(void);
 
-/* Creates `hf_daemon.cluster`. `on_standing` is called for each change of hf_standing, after the jobs are told. */
+/* Creates `hf_daemon.cluster`. `on_standing` is called whenever the daemon's state (forming, running, paused or out)
+ * changes, after the jobs are told. */
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason));
 

@@ -219,7 +219,7 @@ static struct setting {
 
 static const struct hf_option_table table = {settings, sizeof *settings, .values_lack_dashes = true};
 
-/* A config file has the options' names without their dashes. */
+/* Finds a setting by its name in the config file, which is the option's name without the leading "--". */
 static struct setting *setting_named(const char *name)
 {
     for (struct setting *setting = settings; setting->spec.names; setting++)
@@ -277,7 +277,8 @@ static _Noreturn void show_config(void)
         show_endpoint("join", options->seeds[i]);
     printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\n", options->key_path, options->socket_path,
            options->slots, options->state_directory);
-    /* Commented out unless it was given: any explicit value makes silent nodes be evicted instead of waited for. */
+    /* Print node-timeout as a comment unless the user set it. If this output is used as a config file, any value there
+     * would make the daemon evict silent nodes instead of waiting for them. */
     printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
@@ -322,7 +323,8 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
     set_defaults();
     for (char **word = argv + 1; *word;)
         word = take_option(word);
-    /* A config file that cannot be read is an error: without it, the daemon would found a cluster of its own. */
+    /* Skip the default config file only if it does not exist. Ignoring an unreadable one would lose its `join` setting,
+     * and the daemon would found a cluster of its own. */
     if (!config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
         config_path = HF_SYSTEM_CONFIG;
     if (config_path) {

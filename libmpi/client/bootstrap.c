@@ -42,8 +42,8 @@ static _Noreturn void stand_in_for(pid_t child, int channel)
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
         continue;
     int signal_number = WIFSIGNALED(outcome) ? WTERMSIG(outcome) : 0, code = signal_number ? 0 : WEXITSTATUS(outcome);
-    /* A child that never called MPI is reported only if a signal killed it. One that exited may be just a tool that the
-     * rank's script ran. */
+    /* If the child never initialized MPI (`asked` is false), register it as the rank only if a signal killed it. If it
+     * exited normally, it may be just a tool that the rank's script ran. */
     if (!asked && signal_number && signal_number != SIGPIPE)
         hf_node_agent_register(true, identity);
     int status = hf_node_agent_leave(code, signal_number);

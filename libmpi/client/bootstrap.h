@@ -12,5 +12,6 @@ bool hf_bootstrap_applies(void);
 /* Joins the job, and sets `identity` to what mpiexec would have put in HF_RANK_VARIABLE. */
 int hf_bootstrap_start(char identity[HF_IDENTITY_BYTES]);
 
-/* Call when the rank exits normally. Unless a stand-in does so, reports the exit and waits for the job to end. */
+/* Call when the rank exits normally. Reports the exit to the node agent and waits for the job to end. Does nothing if
+ * the rank has a stand-in parent, which does both instead. */
 void hf_bootstrap_end(void);

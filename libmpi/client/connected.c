@@ -39,7 +39,7 @@ static uint32_t meet(Hf__Meet *request)
             hf_map_put(&met_by_number, number, notice);
             return number;
         }
-        /* The failure is cached, so that the wait is not repeated for each process of a job that is gone. */
+        /* On a timeout, cache the empty reply, or the wait would repeat for each process of a job that has ended. */
         bool last = hf_now_ms() > until_ms;
         if (last && request->number && !known(request->number))
             hf_map_put(&met_by_number, request->number, notice);

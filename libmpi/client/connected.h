@@ -4,7 +4,7 @@
 #include "libmpi/base/state.h"
 #include "proto/wire/connected.h"
 
-/* Converts a local process id for sending to another process, which may be in another job. */
+/* Converts a process id to its full name, which includes the job's number and so is valid in other jobs too. */
 static inline uint32_t hf_proc_export(uint32_t proc)
 {
     return hf_connected_export(hf_state.job_number, proc);
@@ -13,7 +13,8 @@ static inline uint32_t hf_proc_export(uint32_t proc)
 /* The reverse of hf_proc_export. Also asks the daemon to tell this process of failures in the other job. */
 uint32_t hf_proc_import(uint32_t name);
 
-/* Sets `*id` to the local id of process `proc` of `job`. Fails with `error_class` if it cannot be reached. */
+/* Sets `*id` to the id by which this process addresses process `proc` of `job`. Fails with `error_class` if that
+ * process cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
 /* The secret of the process's job, which a connection to it must present. */

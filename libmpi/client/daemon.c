@@ -54,7 +54,7 @@ static struct hf_origin read_origin(const Hf__JobRequest *request, uint32_t firs
     return (struct hf_origin){.kind = HF_STARTED_WITH_JOB};
 }
 
-/* The result points into the message. */
+/* Converts the daemon's reply to this rank's hello into a plain struct, whose pointers point into `message`. */
 static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
 {
     static struct hf_welcome welcome;
@@ -91,7 +91,7 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
     close(passed->fds[0]);
     if (control_block == MAP_FAILED)
         return hf_fail(MPI_ERR_NO_MEM, "cannot map the control block: %m");
-    /* A core dump would otherwise fill in every page that was never touched. */
+    /* Leave the control block out of core dumps: dumping it would allocate all of its untouched pages. */
     madvise(control_block, sizeof *hf_state.control_block, MADV_DONTDUMP);
     hf_state.control_block = control_block;
     hf_state.ring_file = passed->fds[HF_RINGS_FD];
@@ -119,7 +119,8 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
 
 int hf_daemon_join(void)
 {
-    /* Holds the welcome for the life of the process. Volatile, so that a leak checker finds it here. */
+    /* The daemon's reply, which is never freed since `hf_state` points into it. Volatile, so that the compiler keeps
+     * this pointer and a leak checker sees it. */
     static Hf__Notice *volatile notice;
     char own_identity[HF_IDENTITY_BYTES];
     const char *identity = getenv(HF_RANK_VARIABLE);

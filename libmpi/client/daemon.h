@@ -1,8 +1,9 @@
-/* This process's connection to its node's daemon. If the daemon dies, so does the process, which ends every wait
- * on it.
+/* This process's connection to its node's daemon. If the daemon dies, this process kills itself, so no wait for the
+ * daemon can hang.
  *
- * The other headers in this folder have the requests, by subject. Each hf_daemon_on_* function sets the only handler
- * for one kind of notice. A handler runs during a poll, and its arguments are valid only until it returns. */
+ * The other headers in this folder declare the requests to the daemon, by subject. Each hf_daemon_on_* function sets
+ * the only handler for one kind of notice. A handler runs during a poll, and its arguments are valid only until it
+ * returns. */
 #pragma once
 
 #include "libmpi/base/state.h"
@@ -19,7 +20,8 @@ int hf_daemon_start(uint16_t port);
 /* Handles the notices in this process's mailbox. Returns whether there were any. */
 bool hf_daemon_read_notices(void);
 
-/* Handles any new notices. For a call that does not poll, this check is the whole cost of fault tolerance. */
+/* Handles any new notices. With none, this costs one load and compare, which is all that fault tolerance adds to an MPI
+ * call that does not poll. */
 static inline void hf_daemon_check(void)
 {
     if (HF_UNLIKELY(atomic_load_explicit(&hf_state.mailbox->notices_written, memory_order_relaxed) !=
@@ -27,14 +29,15 @@ static inline void hf_daemon_check(void)
         hf_daemon_read_notices();
 }
 
-/* Call before a spawn. A program that was run without mpiexec lends its standard output to its children. */
+/* Call before a spawn. If this program was run without mpiexec, passes its standard output to the daemon, so that the
+ * spawned processes' output goes there too. */
 void hf_daemon_share_output(void);
 
 /* Reports that this spawned process no longer shares a communicator with any process started before it. */
 void hf_daemon_report_disconnected(void);
 
 struct hf_finalization {
-    bool waits;    /* it waits in MPI_Finalize until all of MPI_COMM_WORLD has called that */
+    bool waits;    /* this process waits in MPI_Finalize until all of MPI_COMM_WORLD has called it */
     bool idle;     /* no session is open, so this process sends nothing more unless it starts one */
     bool for_good; /* it will never start another session */
     /* The peers on other nodes that were sent a farewell frame, and that frame's number. */
@@ -42,7 +45,8 @@ struct hf_finalization {
     uint32_t farewell;
 };
 
-/* Call when all that this process sent is in shared memory or in the kernel. */
+/* Tells the daemon that this process is finalizing. Call it only once all the data that this process has sent is in
+ * shared memory or in the kernel's socket buffers. */
 void hf_daemon_finalize(const struct hf_finalization *how);
 void hf_daemon_on_world_finalized(void (*handler)(void));
 

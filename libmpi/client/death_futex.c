@@ -43,7 +43,8 @@ static void *run(void *argument)
         syscall(SYS_set_robust_list, &empty, sizeof empty);
         return NULL;
     }
-    /* Die with the daemon. POLLNVAL means only that a program that is done with MPI closed the descriptor. */
+    /* The connection to the daemon has closed, so kill this process. The exception is POLLNVAL, which means only that
+     * the program closed the descriptor after it was done with MPI. */
     if (!(events & POLLNVAL))
         kill(getpid(), SIGKILL);
     for (;;)
@@ -59,7 +60,8 @@ static int add_thread_local_bytes(struct dl_phdr_info *object, HF_UNUSED size_t 
     return 0;
 }
 
-/* The thread may run the program's reductions, so its stack is as large as the program's, address space permitting. */
+/* The progress thread may run user-defined reductions, so it gets as large a stack as the main thread, unless the
+ * limits on address space are tight. */
 static size_t wanted_stack_bytes(void)
 {
     struct rlimit stack, space, data;
@@ -70,7 +72,8 @@ static size_t wanted_stack_bytes(void)
     return HF_MAX(HF_MIN(stack.rlim_cur, most), USUAL_STACK_BYTES);
 }
 
-/* Returns 0 or an errno. Adds the size of the thread-local data to the stack's, since glibc puts that data there. */
+/* Starts the progress thread. Returns 0 or an errno. glibc takes thread-local storage out of a thread's stack, so the
+ * stack is enlarged by that much. */
 static int start_thread(int daemon_connection)
 {
     size_t thread_local_bytes = 0;

@@ -5,6 +5,6 @@
 
 int hf_death_futex_start(int daemon_connection);
 
-/* Call when the process has left its job for good. The thread then ends once main has called pthread_exit, so that it
- * does not keep the process alive. */
+/* Call when the process has finalized and can never use MPI again. If main calls or has called pthread_exit, the
+ * progress thread then ends too, so that it does not keep the process alive. */
 void hf_death_futex_note_left(void);

@@ -4,9 +4,9 @@
 #include "proto/base/procs.h"
 
 struct hf_inquiry {
-    bool communicators, windows; /* whether to list all communicators, and those of windows */
-    bool waits;                  /* say what the program waits for */
-    const uint64_t *contexts;    /* count the collectives and agreements begun on these communicators */
+    bool communicators, windows; /* whether to list all communicators; whether to list those of windows */
+    bool waits;                  /* whether to report what the program is waiting for */
+    const uint64_t *contexts;    /* communicators for which to report the collectives and agreements begun */
     size_t context_count;
 };
 
@@ -16,18 +16,18 @@ struct hf_envelope_list {
     size_t count;
     struct hf_listed_envelope {
         uint64_t context;
-        int32_t proc, tag;   /* negative for any */
-        uint64_t collective; /* for a collective's receive: its number, from 1 */
+        int32_t proc, tag;   /* negative for MPI_ANY_SOURCE or MPI_ANY_TAG */
+        uint64_t collective; /* for a receive within a collective: that collective's sequence number, from 1 */
     } envelopes[HF_LISTED_ENVELOPES];
 };
 
 struct hf_inspection {
     const char *last_call;
     bool threaded;
-    uint64_t calls; /* changes when the program makes a call, or a long call gets further */
+    uint64_t calls; /* a counter that changes when the program makes an MPI call, or a long call progresses */
     /* The fields below are set only if the program was waiting or polling. */
     bool in_call, polling;
-    uint64_t activity; /* changes when a receive or a message is queued, or a collective begins */
+    uint64_t activity; /* a counter that changes when a receive or message is queued, or a collective begins */
     struct hf_envelope_list receives, unreceived;
     struct hf_procs sending_to;
 };
@@ -37,7 +37,7 @@ struct hf_listed_comm {
     char *name;
     int purpose; /* an hf_comm_purpose */
     struct hf_runs group;
-    uint32_t local_size; /* of an intercommunicator's local group, which comes first; otherwise 0 */
+    uint32_t local_size; /* for an intercommunicator, the size of the local group (first in `group`); else 0 */
     bool revoked;
 };
 

@@ -85,7 +85,8 @@ bool hf_daemon_look_up(const char *service, char *port, size_t port_size)
     return found;
 }
 
-/* Consecutive ranks whose parts have the same holders share an entry. If all parts have one size, it is sent once. */
+/* Lists in `message` each checkpoint part's size and the nodes that hold it. To keep the message short, consecutive
+ * ranks with the same nodes share an entry, and if all parts have the same size, it is sent once. */
 static void list_parts(Hf__Commit *message, const struct hf_stored_part *parts, size_t ranks)
 {
     size_t copies = 1;

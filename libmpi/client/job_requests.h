@@ -1,8 +1,8 @@
-/* Asking the daemons for a change to the job, such as a spawn or a commit. Several processes of a group may make
- * requests with the same id. The coordinator decides on one of them, and the whole group gets the same answer, even if
- * some of it dies.
+/* Asking the daemons for a change to the job, such as a spawn or a checkpoint's commit. Several processes of a group
+ * may make requests with the same id. The coordinator picks one of those requests, and the whole group gets the same
+ * answer, even if some of its processes die.
  *
- * The calls free `group`. A call without that parameter asks for this process alone. */
+ * These functions free `group`. Those without that parameter make a request for this process alone. */
 #pragma once
 
 #include <sys/uio.h>
@@ -13,7 +13,7 @@
 struct hf_spawned_program {
     uint32_t ranks;
     char *directory;
-    char **argv, **environment, **hosts; /* no hosts means any */
+    char **argv, **environment, **hosts; /* an empty `hosts` allows any host */
     size_t argc, variable_count, host_count;
 };
 
@@ -42,21 +42,24 @@ struct hf_checkpoint_commit {
 /* Makes the parts that were stored under `id` the checkpoint's newest version. */
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit);
 
-/* Proposes that the job request `id` fail, with `error_class`, `refusal` and `count` as its answer. */
+/* Asks the coordinator to refuse the job request `id`, unless it is already decided. The group's hf_answer then has
+ * this `error_class`, `refusal` and `count`. */
 void hf_job_request_abort(uint64_t id, struct hf_runs group, int error_class, const char *refusal, uint32_t count);
 
-/* A job request that changes nothing. It is answered once every daemon has all the job's facts that this node's had. */
+/* A job request that changes nothing. Its answer shows that every daemon has received all the facts about the job that
+ * this node's daemon had when it was asked. */
 void hf_job_request_sync(uint64_t id);
 
 struct hf_answer {
     uint32_t first_proc, count; /* the new processes; a refused spawn still has the count that it asked for */
-    uint64_t context;           /* of a spawn */
-    uint64_t version;           /* of a commit */
+    uint64_t context;           /* for a spawn: the intercommunicator's context id */
+    uint64_t version;           /* for a commit: the checkpoint's new version number */
     int error_class;            /* from hf_job_request_abort, or 0 */
     char refusal[];             /* empty if the request was granted */
 };
 
-/* May be true before this process has made the request, since another in the group may have made it first. */
+/* Whether the answer to `id` has arrived. It can arrive before this process makes the request, since another process of
+ * the group may have made it first. */
 bool hf_job_request_is_answered(uint64_t id);
 
 /* Waits for the answer, which the caller frees. */

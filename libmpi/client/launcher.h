@@ -1,6 +1,6 @@
 /* What the library needs from another launcher, through PMIx or PMI: where the ranks are, and an allgather among the
- * nodes. The client is closed before the program communicates, so that a later death does not make the launcher end the
- * job. */
+ * nodes. The connection to the launcher is closed before the program communicates, so that a rank's later death does
+ * not make the launcher end the job. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -16,15 +16,17 @@ struct hf_launched_process {
 struct hf_launcher {
     int (*open)(struct hf_launched_process *process);
 
-    /* Lists this node's ranks. Only the node's first rank calls it, and frees the message. */
+    /* Lists this node's ranks. Only the node's lowest rank calls it. The caller frees `*node_layout`. */
     int (*describe_node)(Hf__NodeLayout **node_layout);
 
-    /* Collective over all ranks, since Slurm cannot fence a subset. The first rank of each node calls `exchange` to
-     * contribute its data and get every node's, in a message that it frees. The other ranks call `attend`. */
+    /* An allgather among the nodes. Each node's lowest rank calls `exchange` to contribute `own` and get every node's
+     * data in `*all`, which it frees. All other ranks must call `attend`, since Slurm cannot fence a subset of
+     * ranks. */
     int (*attend)(void);
     int (*exchange)(ProtobufCBinaryData own, Hf__Exchange **all);
 
-    /* With a non-NULL `failure`, also has the launcher end the job, whose other ranks would wait for this one. */
+    /* Disconnects from the launcher. A non-NULL `failure` also makes the launcher abort the job, since the other ranks
+     * would otherwise wait for this one. */
     void (*close)(const char *failure);
 };
 

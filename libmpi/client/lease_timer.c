@@ -48,12 +48,13 @@ static void fill_round(struct io_uring_sqe *steps)
     steps[1].fd = STOP_PIPE;
     steps[2].fd = STOPS;
     steps[0].flags = steps[1].flags = steps[2].flags = IOSQE_FIXED_FILE | IOSQE_IO_LINK;
-    /* A delay, so that the next round polls the timer after the process is continued, not before it has stopped. */
+    /* Wait for SIGSTOP to take effect. Otherwise the next repetition would see the same expired timer and be used up at
+     * once, instead of polling it after SIGCONT. */
     steps[3] = (struct io_uring_sqe){
         .opcode = IORING_OP_TIMEOUT, .flags = IOSQE_IO_HARDLINK, .addr = (uintptr_t)&until_stopped, .len = 1};
 }
 
-/* The queue stays mapped, which keeps the ring alive even if the program closes every descriptor. */
+/* The submission queue is never unmapped. That keeps the io_uring alive even if the program closes every descriptor. */
 static void submit_chain(int ring, const struct io_uring_params *layout)
 {
     size_t queue_bytes = layout->sq_off.array + REQUESTS * sizeof(uint32_t);
@@ -79,7 +80,7 @@ static void submit_chain(int ring, const struct io_uring_params *layout)
 
 void hf_lease_timer_arm(int timer, int stops)
 {
-    /* A daemon without a port is always a cluster of one, and cannot be evicted. */
+    /* A daemon that listens on no TCP port is the only node of its cluster, so it cannot be evicted. */
     bool evictable = *hf_state.welcome->listen_address;
     struct io_uring_params layout = {0};
     int ring = evictable ? (int)syscall(SYS_io_uring_setup, REQUESTS, &layout) : -1;

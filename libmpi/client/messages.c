@@ -27,8 +27,8 @@ static _Noreturn void die_with_daemon(void)
     _exit(1);
 }
 
-/* Every call that communicates checks for notices first. Giving a forked child a mailbox that always seems to have one
- * catches its MPI calls at no cost to the fast path. */
+/* Runs in a forked child, which must not communicate. Gives it a fake mailbox that always seems to hold a notice. Every
+ * call that communicates checks for notices first, and so reaches stop_forked_child at no cost to the fast path. */
 static void leave_mailbox_in_child(void)
 {
     static struct hf_mailbox own_mailbox;

@@ -41,8 +41,8 @@ static char *socket_name(void)
     return hf_format("@holdfast.agent.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
-/* Runs allgathers through the launcher for the node agent, until the agent is done. The agent's first message has no
- * data, and only says that it is listening. */
+/* The node agent has no connection to the launcher, so this rank runs the agent's allgathers for it until the agent is
+ * done. The agent's first message has no data, and only says that it is listening. */
 static int serve_node_agent(int channel, int (*on_listening)(void))
 {
     struct hf_buffer buffer = {0};

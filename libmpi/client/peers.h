@@ -9,12 +9,12 @@ void hf_daemon_on_lost(void (*handler)(const uint32_t *procs, size_t count, bool
 
 enum hf_leaving {
     HF_LEFT_FOR_GOOD,
-    HF_LEFT_FINALIZING, /* it waits in MPI_Finalize, and still makes progress */
-    HF_LEFT_AND_BACK,   /* MPI_Finalize has returned, and it may start a session */
+    HF_LEFT_FINALIZING, /* the peer is waiting in MPI_Finalize, and still makes progress */
+    HF_LEFT_AND_BACK,   /* the peer has returned from MPI_Finalize, but may still start a session */
 };
 
-/* Asks to be told when `proc` finalizes. The handler's `farewell` is the number of the farewell frame that ends the
- * stream from `proc`, or 0 if none will come. */
+/* Asks to be told when `proc` finalizes. Its data may still be in flight then: the handler's `farewell` is the sequence
+ * number of the farewell frame that ends the stream from `proc`, or 0 if no such frame will come. */
 void hf_daemon_watch(uint32_t proc);
 void hf_daemon_on_left(void (*handler)(uint32_t proc, enum hf_leaving stage, uint32_t farewell));
 
@@ -24,15 +24,15 @@ void hf_daemon_report_missed(uint32_t proc);
 struct hf_peer_address {
     const char *address;
     uint16_t port;
-    uint32_t overflows; /* how many packets its listening socket has dropped, as when its backlog is full */
+    uint32_t overflows; /* how many packets the peer's listening socket has dropped, as when its backlog is full */
 };
 
 /* Asks where a process listens. If it has failed or finalized, a notice of that comes instead of the address. */
 void hf_daemon_locate(uint32_t proc);
 void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_address *address));
 
-/* Gives the daemon a copy of a connection to that process. If this process dies, the daemon closes it without a reset,
- * which would discard what was sent. */
+/* Gives the daemon a duplicate of `fd`, a TCP connection to `proc`. Otherwise this process's death could reset the
+ * connection, and discard data that it had already sent. */
 void hf_daemon_share_connection(uint32_t proc, int fd);
 
 /* Reports a broken connection. The daemons either declare one end failed, or answer that `proc` has finalized. */

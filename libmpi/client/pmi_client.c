@@ -80,8 +80,9 @@ static void repeat(uint32_t first, uint32_t *end, uint64_t times)
         node_of_rank[*end] = node_of_rank[*end - length];
 }
 
-/* Parses a list of PMI_process_mapping into `node_of_rank`. (0,4,2) means four nodes from node 0 on, with two ranks
- * each, and [...]x3 repeats a list. Returns the text after the list, or NULL if it is malformed. */
+/* Parses a comma-separated list from the value of PMI_process_mapping into `node_of_rank`. (0,4,2) means four nodes
+ * from node 0 on, with two ranks each, and [...]x3 repeats a list three times. Returns the text after the list, or NULL
+ * if it is malformed. */
 static const char *read_blocks(const char *at, uint32_t *end)
 {
     for (;; at++) {

@@ -48,7 +48,7 @@ static int check(pmix_status_t status, const char *what)
     return status ? hf_fail(MPI_ERR_OTHER, "cannot %s through PMIx: %s", what, pmix.Error_string(status)) : MPI_SUCCESS;
 }
 
-/* The caller frees what the value points to. */
+/* Reads `key` of `rank` with PMIx_Get, and checks its type. The caller frees any string or bytes in `*value`. */
 static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_data_type_t type, pmix_value_t *value)
 {
     pmix_proc_t proc = self;

@@ -17,8 +17,8 @@ static uint32_t procs_known(void)
     return last->first_proc + last->count;
 }
 
-/* Asks about the processes that were started since the last time. Every daemon knows of a process before it starts or
- * its id is given out, so the daemon can always answer at once. */
+/* Fetches the locations of any processes that are not yet in the map. Every daemon knows of a process before it starts
+ * or its id is given out, so the daemon can always answer at once. */
 static void catch_up(void)
 {
     if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())

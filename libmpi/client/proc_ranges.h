@@ -3,8 +3,10 @@
 
 #include "rank.pb-c.h"
 
-/* Keeps `message` as the process map, and appends the ranges of processes that start later to it. */
+/* Starts the map of where processes run from the ranges in `message`. Keeps the message, and later appends the ranges
+ * of new processes to it. */
 void hf_proc_map_start(Hf__Welcome *message);
 
-/* The range that contains a process of another job, or NULL if the daemon does not know the process. */
+/* The range of processes that contains `name`, the full name of a process in another job. NULL if the daemon does not
+ * know that process. */
 const Hf__ProcRange *hf_connected_proc_range_of(uint32_t name);

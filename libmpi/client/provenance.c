@@ -91,8 +91,8 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* Whether the file counts as input. It does not if this job has changed it, or an earlier run of the command changed or
- * created it. */
+/* Whether a file named on the command line is really an input, and not an output. It is an output if this job has
+ * changed it, or an earlier run of the same command changed or created it. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
     struct stat file;

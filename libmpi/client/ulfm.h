@@ -8,7 +8,8 @@ struct hf_revocation {
     /* Set when a rank gave up a collective: only collectives fail, from number `first_collective` on. */
     bool collectives_only;
     uint64_t first_collective;
-    /* For each persistent collective, the last run that the rank which gave up still takes part in. */
+    /* Run ids (hf_run_id): for each persistent collective, the last run that the rank which gave up had started. Runs
+     * up to that one do not fail. */
     const uint64_t *spared_runs;
     size_t spared_count;
 };
@@ -19,7 +20,7 @@ void hf_daemon_on_revoked(void (*handler)(const struct hf_revocation *revocation
 /* One process's contribution to an agreement, or the decision, which combines them all. */
 struct hf_vote {
     uint64_t context, sequence;   /* together, these identify the agreement */
-    uint64_t cleared_bits;        /* the complement of the flags, combined by OR */
+    uint64_t cleared_bits;        /* the bits that are 0 in the `flag` of any contributor to MPIX_Comm_agree */
     uint64_t new_context;         /* the greatest context id proposed */
     struct hf_procs failed;       /* failures known to any contributor */
     struct hf_procs acknowledged; /* failures acknowledged by every contributor */

@@ -14,8 +14,8 @@ static Hf__WrappedNote note = HF__WRAPPED_NOTE__INIT;
 static char *socket_path;
 static pid_t own_pid;
 
-/* Uses a new connection each time, since the program may close any descriptor. The reply, or the daemon's death, ends
- * the wait. */
+/* Sends `note` to the daemon, and waits until it replies or dies. Uses a new connection each time, since the program
+ * may close any descriptor. */
 static void send_note(void)
 {
     struct hf_buffer buffer = {0};
@@ -40,7 +40,8 @@ __attribute__((constructor)) static void report_start(void)
 {
     const char *identity = getenv(HF_RANK_VARIABLE);
     const char *path = identity ? hf_identity_parse(identity, &note.job, &note.proc) : NULL;
-    /* The daemon sets PDEATHSIG in its direct children, and fork clears it, so it shows whether there is a wrapper. */
+    /* Do nothing if the daemon started this process directly. PDEATHSIG shows that: the daemon sets it in its children,
+     * and a wrapper's fork clears it. */
     int parent_death_signal = 0;
     if (!path ||
         (!prctl(PR_GET_PDEATHSIG, &parent_death_signal) && parent_death_signal == SIGKILL && getpgrp() == getpid()))

@@ -45,8 +45,9 @@ void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
     share_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
 }
 
-/* Treats the blocks of an allgatherv as slices of one vector: in place if they are contiguous, and otherwise packed in
- * scratch memory. The messages are the same either way, so ranks need not agree. Returns whether they are packed. */
+/* Describes the blocks of an allgatherv as slices of one vector: the receive buffer if the blocks are contiguous, and
+ * otherwise scratch memory. The messages are the same either way, so each rank may choose for itself. Returns true for
+ * scratch memory, from which the caller must copy the blocks out. */
 static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks, int count, MPI_Count *starts,
                     struct hf_slices *slices)
 {
@@ -69,7 +70,8 @@ static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks
     return packed;
 }
 
-/* For an intercommunicator. Only the receiving group knows the blocks' lengths, so its rank 0 collects them. */
+/* MPI_Allgatherv on an intercommunicator. Only the receiving group knows the blocks' lengths, so its rank 0 receives
+ * every block from the remote group, and then broadcasts them. */
 static void share_varied_across(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
     struct hf_team remote = hf_schedule_peers(team->schedule);

@@ -9,8 +9,8 @@ static bool is_long(struct hf_data data, int ranks)
     return hf_bytes(data) >= hf_settings.allreduce_long && data.count >= ranks;
 }
 
-/* Recursive doubling: log p rounds, each of which moves all the data. When p is not a power of two, the first ranks
- * pair up, and one of each pair sits those rounds out. */
+/* Recursive doubling: log p rounds, each of which sends the whole vector. When p is not a power of two, the lowest
+ * ranks pair up first. The even rank of each pair gives its data to the odd one, and only waits for the result. */
 static void reduce_by_doubling(const struct hf_team *team, const void *in, struct hf_data result,
                                const struct hf_op *op)
 {
@@ -48,8 +48,9 @@ static void reduce_by_doubling(const struct hf_team *team, const void *in, struc
     }
 }
 
-/* Reduce-scatter and then allgather, so each rank sends less than twice the data. With `column`, `team` is one node,
- * and between the two phases each rank allreduces its slice over `column`, which has a rank of every node. */
+/* Reduce-scatter and then allgather, so each rank sends less than twice the data. If `column` is not NULL, `team` is
+ * this node's ranks, and `column` has one rank of every node. Between the two phases, each rank then allreduces its
+ * slice over `column`. */
 static void reduce_by_slices(const struct hf_team *team, const struct hf_team *column, const void *in,
                              struct hf_data result, const struct hf_op *op)
 {

@@ -3,7 +3,8 @@
 
 enum { FEW_RANKS = 16, PEERS_AT_ONCE = 32 };
 
-/* Copies the blocks whose index has `bit` set from `held` to `moving`, or back. Returns their bytes. */
+/* Packs the blocks of `held` whose index has `bit` set into `moving` if `leaving`, and otherwise unpacks them from it.
+ * Returns the number of bytes copied. */
 static MPI_Count shuffle(const struct hf_team *team, struct hf_data held, struct hf_data moving, int64_t bit,
                          bool leaving)
 {

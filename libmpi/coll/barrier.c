@@ -1,7 +1,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/tree.h"
 
-/* Rank 0 learns that all have arrived. */
+/* Sends empty messages up a tree, so that rank 0 learns that all ranks have entered the barrier. */
 static void fan_in(const struct hf_team *team)
 {
     struct hf_tree tree;

@@ -3,7 +3,7 @@
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
 
-/* At most ceil(log p) rounds, each of which moves all the data. */
+/* Broadcasts from rank 0 down a tree, in at most ceil(log p) rounds. Each message carries all the data. */
 static void send_down_tree(const struct hf_team *team, struct hf_data data)
 {
     struct hf_tree tree;

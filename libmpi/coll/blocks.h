@@ -1,13 +1,14 @@
-/* struct hf_blocks holds a collective's arguments for a buffer with one block for each peer: plain, v or w. The API
- * table builds it with a macro below, and the collective checks it at the ranks where it is significant. */
+/* struct hf_blocks describes a collective's buffer that has one block for each peer, as in MPI_Alltoall and its v and w
+ * variants. The generated entry points build it with the macros below. The collective checks it only at the ranks where
+ * the buffer is significant. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
 
 enum hf_block_shape {
     HF_EQUAL_BLOCKS,  /* one count and one type */
-    HF_VARIED_BLOCKS, /* a count and a displacement, in extents, for each */
-    HF_MIXED_BLOCKS,  /* a count, a type and a displacement, in bytes, for each */
+    HF_VARIED_BLOCKS, /* each block has a count, and a displacement in extents */
+    HF_MIXED_BLOCKS,  /* each block has a count, a type, and a displacement in bytes */
 };
 
 struct hf_blocks {
@@ -35,7 +36,7 @@ struct hf_blocks {
                          .displacements = (places), \
                          .handles = (datatypes)})
 
-/* Equal blocks, of which the struct hf_data `first` is block 0. They need no hf_blocks_check. */
+/* Consecutive blocks of equal size, where `first`, a struct hf_data, is block 0. They need no hf_blocks_check. */
 #define HF_BLOCKS_LIKE(first) \
     (&(struct hf_blocks){.buffer = (first).buffer, .count = (first).count, .type = (struct hf_datatype *)(first).type})
 
@@ -75,8 +76,8 @@ static inline bool hf_is_in_place(const void *buffer, const struct hf_comm *comm
     return buffer == MPI_IN_PLACE && !comm->inter;
 }
 
-/* Checks the arguments of a gather or a scatter: `all` is significant at the root, and `own` at the ranks that have a
- * block. */
+/* Checks the arguments of a gather or a scatter. `all` is the root's buffer, with a block for every rank, and `own` is
+ * the buffer for this rank's block. Each is checked only where it is significant. */
 int hf_check_rooted(struct hf_blocks *all, const char *all_prefix, struct hf_blocks *own, const char *own_prefix,
                     int root, const struct hf_comm *comm);
 

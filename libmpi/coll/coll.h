@@ -1,5 +1,6 @@
 /* The collectives. Each hf_plan_ function adds an algorithm's steps to a team's schedule, so that other collectives and
- * the communicator constructors can build on it. Its sends and receives are all complete after its last step. */
+ * the communicator constructors can build on it. The algorithm's sends and receives are all complete after its last
+ * step, so later steps may use its buffers. */
 #pragma once
 
 #include "libmpi/coll/blocks.h"
@@ -46,7 +47,7 @@ void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct h
 /* An in-place allgather. `blocks` has `blocks.count` elements for each rank, and already holds this rank's. */
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks);
 
-/* For the local team of an intercommunicator: its first rank swaps data with the remote group's. */
+/* For an intercommunicator, whose local group is `team`: the two groups' ranks 0 swap data. Other ranks do nothing. */
 void hf_plan_swap_with_remote(const struct hf_team *team, struct hf_data sent, struct hf_data received);
 
 /* Whether a gather or scatter of equal blocks goes along a tree, and not straight to or from the root. */

@@ -1,4 +1,4 @@
-/* Running schedules, and ending them when a member dies or the communicator is revoked. */
+/* Running schedules, and ending them when a rank of the communicator dies or the communicator is revoked. */
 #include <stdlib.h>
 
 #include "libmpi/client/connected.h"
@@ -44,7 +44,8 @@ static struct hf_step_transfer *make_transfer(void)
     return made;
 }
 
-/* The source is a process id, not a rank, since ranks repeat across teams and an intercommunicator's two groups. */
+/* Adds a send or receive to the schedule's pending transfers. Messages are matched by `source`, the sender's process
+ * id. A rank would be ambiguous, since teams and an intercommunicator's two groups each number their own. */
 static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, const struct hf_step *step,
                                                uint32_t source)
 {
@@ -155,7 +156,7 @@ static inline bool run_steps(struct hf_schedule *schedule)
             reduce(step);
             break;
         case HF_STEP_CALL:
-            /* The function may renumber the steps; see hf_schedule_forget_past. */
+            /* The function may change `schedule->next`, by calling hf_schedule_forget_past. */
             schedule->next = next;
             note_error(schedule, step->function(step->argument));
             next = schedule->next;
@@ -183,8 +184,8 @@ static void begin_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(true);
 }
 
-/* Starts the agreements (see hf_confirmer) of the collectives whose steps are done. It keeps their order, because
- * giving one collective up also fails all that follow it. */
+/* Starts the agreement (see hf_confirmer) of each uniform collective on `comm` whose steps are done. Non-persistent
+ * ones start theirs in the order they were called, because if an earlier one is given up, the later ones fail too. */
 static void confirm_those_done(const struct hf_comm *comm)
 {
     bool in_turn = true;
@@ -210,7 +211,7 @@ static bool is_confirmed(struct hf_schedule *schedule)
 
 static void end_confirmation(struct hf_schedule *schedule)
 {
-    /* The agreement's result is the same at every rank, so it stands even if a revoke came with it. */
+    /* If the agreement completed, use its result even if a revoke has arrived too: every rank gets that result. */
     if (schedule->confirmation->complete)
         schedule->fault = schedule->confirmation->error;
     /* A rank that revoked and then finalized makes the agreement fail, but is not dead: report the revoke. */
@@ -220,7 +221,8 @@ static void end_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(false);
     confirmer->end(schedule->confirmation);
     schedule->confirmation = NULL;
-    /* This rank has already confirmed this collective, so it gives up only those that it has not started. */
+    /* This rank has already contributed to this collective's agreement, so no rank is waiting for it there. It gives up
+     * only the collectives that it has not started. */
     if (schedule->fault)
         hf_schedules_give_up(schedule->comm);
 }

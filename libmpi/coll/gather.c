@@ -1,7 +1,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/tree.h"
 
-/* Packed blocks climb a tree, in at most ceil(log p) rounds. */
+/* Gathers up a tree, in at most ceil(log p) rounds. Each rank sends its subtree's blocks packed in one message. */
 static void gather_up_tree(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root,
                            MPI_Count bytes)
 {

@@ -5,8 +5,9 @@
 
 enum { REMEMBERED_RUNS = 128 };
 
-/* The latest run of each of the most recently started persistent collectives, freed ones included. If one has dropped
- * out of this table, all its runs are given up, which can fail a run needlessly but never leaves one waiting. */
+/* The id of the latest run (MPI_Start) of each recently started persistent collective, even if it has been freed. When
+ * this rank gives up, these runs are allowed to finish. A collective that has dropped out of the table has all its runs
+ * failed, which may be needless but never leaves a rank waiting. */
 static struct started_run {
     uint64_t context, id;
 } started[REMEMBERED_RUNS];
@@ -57,8 +58,9 @@ bool hf_run_is_spared(const struct hf_schedule *schedule)
     return last && !is_later(hf_run_id(schedule), *last);
 }
 
-/* Merges one rank's giving up into `inbox`. A persistent collective's run may go on only if every rank that gave up had
- * started it. Returns whether more is given up than before. */
+/* Records in `inbox` that some rank gave up the collectives from `first_collective` on, having started the persistent
+ * `runs`. A run may go on only if every rank that gave up had started it. Returns whether more collectives or runs must
+ * now fail than before. */
 static bool narrow(struct hf_inbox *inbox, uint64_t first_collective, const uint64_t *runs, size_t run_count)
 {
     bool narrowed = first_collective < inbox->given_up_from;

@@ -1,8 +1,9 @@
 /* Which collectives on a communicator can still succeed after a failure.
  *
- * A rank that gives up tells all the others, through the daemons, what it will not finish: the collectives from some
- * number on, and every run of a persistent one that it has not started. Those fail everywhere, so no one waits for it.
- * All others go on, so a collective that a dead process finished succeeds at the survivors. */
+ * A rank that gives up tells all the other ranks, through the daemons, what it will not finish: the collectives from
+ * some sequence number on, and every run of a persistent collective that it has not started. Those fail at every rank,
+ * so none waits for it. All other collectives go on, so one that a process finished before it died succeeds at the
+ * survivors. */
 #pragma once
 
 #include "libmpi/coll/steps.h"
@@ -19,7 +20,7 @@ void hf_run_note_failed(struct hf_schedule *schedule);
 
 bool hf_run_is_spared(const struct hf_schedule *schedule);
 
-/* The error that ends the schedule's current run, or MPI_SUCCESS. */
+/* The error with which the schedule must stop because of a revoke or a rank's giving up, or else MPI_SUCCESS. */
 static inline int hf_schedule_interruption(const struct hf_schedule *schedule)
 {
     const struct hf_inbox *inbox = schedule->comm->collective;
@@ -31,5 +32,6 @@ static inline int hf_schedule_interruption(const struct hf_schedule *schedule)
     return spared ? MPI_SUCCESS : MPIX_ERR_PROC_FAILED;
 }
 
-/* Tells the ranks of `comm` that collectives from `first_collective` on are given up, unless they were told so. */
+/* Gives up the collectives on `comm` from number `first_collective` on, and tells the other ranks. Sends nothing if
+ * `comm` is revoked, or if all this was already given up. */
 void hf_give_up_from(struct hf_comm *comm, uint64_t first_collective);

@@ -79,7 +79,8 @@ static void make_tiers(struct layout *layout, const struct hf_group *group)
     free(procs);
 }
 
-/* Only processes of one world are sure to agree on whether their node is oversubscribed. */
+/* Whether all of `group` is in this process's MPI_COMM_WORLD. Otherwise its processes might disagree on whether the
+ * node is oversubscribed, and choose different algorithms. */
 static bool started_together(const struct hf_group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
@@ -144,7 +145,8 @@ bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order o
 bool hf_crowding_look_up(const struct hf_team *team)
 {
     struct hf_comm *comm = team->schedule->comm;
-    /* A node's team is always made from the layout, so if no layout exists yet, `team` is not a node's. */
+    /* Avoid building the layout for a subgroup. Only the group `layout->node` can count as oversubscribed, and `team`
+     * cannot have that group if there is no layout yet. */
     if (team->group != comm->group && !comm->parts[HF_PART_LAYOUT])
         return false;
     const struct layout *layout = layout_of(comm);

@@ -3,12 +3,12 @@
 
 #include "libmpi/coll/schedule.h"
 
-/* A team in two tiers, so that ranks on a node combine before anything crosses the network. */
+/* A team split for a hierarchical algorithm, which works within each node and then among one leader rank per node. */
 struct hf_tiers {
-    struct hf_team node;    /* this rank's node, in the team's order */
-    struct hf_team leaders; /* one rank of each node; set only if this rank `leads` */
-    struct hf_team column;  /* the ranks with the same local rank as this one, on each node; set only if `even` */
-    int node_root;          /* the rank in `node` of the process that is in `leaders` */
+    struct hf_team node;    /* the team's ranks on this node, in the team's order */
+    struct hf_team leaders; /* the leader rank of each node; valid only if this rank is one (`leads`) */
+    struct hf_team column;  /* from each node, the rank with this one's index in `node`; set only if `even` */
+    int node_root;          /* the rank, within `node`, of this node's leader */
     int leaders_root;
     bool leads;
     bool even;              /* all nodes have the same number of ranks */
@@ -20,8 +20,8 @@ enum hf_tier_order { HF_ANY_ORDER, HF_RANK_ORDER };
 bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order order, struct hf_tiers *tiers);
 bool hf_crowding_look_up(const struct hf_team *team);
 
-/* Splits a team into tiers, in which `root` leads its node. Returns false if that would gain nothing, or if the caller
- * needs rank order and some node's ranks are not consecutive. */
+/* Splits a team by node, with `root` as the leader rank of its node. Returns false if that would gain nothing, or if
+ * `order` is HF_RANK_ORDER and some node's ranks are not consecutive. */
 static inline bool hf_tiers_of(const struct hf_team *team, int root, enum hf_tier_order order, struct hf_tiers *tiers)
 {
     return team->size > 2 && hf_tiers_look_up(team, root, order, tiers);
@@ -32,8 +32,8 @@ static inline enum hf_tier_order hf_order_for(const struct hf_op *op)
     return op->commutative ? HF_ANY_ORDER : HF_RANK_ORDER;
 }
 
-/* Whether the team is on one node, whose ranks outnumbered its cores when they started. Every round then costs each
- * rank a turn on a core, so the least work in total beats the shortest path. */
+/* Whether the team is on one node, whose ranks outnumbered its cores when they started. Ranks then wait for a core in
+ * every round, so an algorithm with fewer messages in total beats one with fewer rounds. */
 static inline bool hf_team_is_oversubscribed(const struct hf_team *team)
 {
     return team->size > 2 && hf_crowding_look_up(team);

@@ -29,8 +29,8 @@ static inline hf_kernel *hf_op_kernel(const struct hf_op *op, const struct hf_da
  * one predefined type. MPI_REPLACE and MPI_NO_OP are refused. */
 int hf_op_check(const struct hf_op *op, const struct hf_datatype *type);
 
-/* inout = in op inout, for what hf_op_check accepts, and for MPI_REPLACE and MPI_NO_OP on any type. The lock is
- * released while a user's function runs. */
+/* Computes inout = in op inout. Takes any `op` and `type` that hf_op_check accepts, and also MPI_REPLACE and MPI_NO_OP
+ * on any type. The library's lock is released while a user's function runs. */
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type);
 
 /* For MPI_Op_create and MPI_Op_create_c: either `function` or `large_function` is NULL. */

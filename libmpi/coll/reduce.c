@@ -3,7 +3,8 @@
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/tree.h"
 
-/* To rank 0, in at most ceil(log p) rounds, each of which moves all the data. Operands stay in the team's order. */
+/* Reduces up a tree to rank 0, in at most ceil(log p) rounds. Each message carries a whole vector. Operands are
+ * combined in the order of the team's ranks. */
 static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;

@@ -1,7 +1,8 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 
-/* ceil(log p) rounds, each of which moves all the data and doubles the run of ranks that a result covers. */
+/* Recursive doubling: ceil(log p) rounds. Each sends the whole vector, and doubles the number of ranks whose inputs a
+ * partial result includes. */
 static void scan_by_doubling(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
@@ -22,7 +23,8 @@ static void scan_by_doubling(const struct hf_team *team, const void *in, struct 
     hf_schedule_fence(schedule);
 }
 
-/* A pipeline, in which each rank sends the data once. It takes p segments' time to fill. */
+/* A pipeline: each rank passes its result to the next in segments, and so sends the data only once. The last rank must
+ * wait about p segment times for its first segment. */
 static void scan_along_chain(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
@@ -62,7 +64,7 @@ int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, stru
     return hf_schedule_finish(team.schedule);
 }
 
-/* Each rank passes its input to the next, and all but the first scan what they got. */
+/* Each rank sends its input to the next rank. Ranks 1 to p - 1 then run an inclusive scan on what they received. */
 static void plan_exscan(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_data input = HF_DATA(in == MPI_IN_PLACE ? result.buffer : in, result.count, result.type);

@@ -1,7 +1,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/tree.h"
 
-/* Packed blocks descend a tree, in at most ceil(log p) rounds. */
+/* Scatters down a tree, in at most ceil(log p) rounds. Each rank receives its subtree's blocks in one message. */
 static void scatter_down_tree(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root,
                               MPI_Count bytes)
 {

@@ -166,7 +166,7 @@ void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const v
         step->kernel = kernel;
         return;
     }
-    /* A user's function can only overwrite its right operand. */
+    /* Without a kernel, the result can only overwrite the right operand, so copy before or after as needed. */
     struct hf_data operand = HF_DATA(right, out.count, out.type), inout = out.buffer == left ? operand : out;
     hf_schedule_copy_unless_there(schedule, operand, inout);
     step = add_data_step(schedule, HF_STEP_REDUCE, inout);

@@ -1,8 +1,9 @@
-/* A collective, written once as a list of steps. The blocking, nonblocking and persistent forms run the same list.
+/* A schedule is a collective written as a list of steps. The blocking, nonblocking and persistent forms run the same
+ * list.
  *
- * Steps run in order. Sends and receives only start; a fence, or the end, waits for all that have started. When one
- * of them meets a dead process the rank gives the collective up, and through the daemons tells every member, so none
- * waits for it. Collectives before that one are not disturbed. */
+ * Steps run in order. A send or receive step only starts its transfer. A fence step, or the end of the list, waits for
+ * all started transfers. If a transfer's peer is dead, this rank gives the collective up and tells the communicator's
+ * other ranks through the daemons, so that none waits for it. Earlier collectives are not disturbed. */
 #pragma once
 
 #include "libmpi/base/request.h"
@@ -10,7 +11,7 @@
 #include "libmpi/coll/op.h"
 #include "libmpi/core/communicator.h"
 
-/* How the call was made. The API table passes one of the three macros. */
+/* Whether a collective is blocking, nonblocking or persistent. The entry points pass one of the three macros below. */
 struct hf_form {
     struct hf_request **request;
     bool persistent;
@@ -51,8 +52,8 @@ struct hf_team {
     int shift; /* the group's rank for the team's rank 0 */
 };
 
-/* Begins a schedule, and returns the team of `comm`'s local group. It takes the next collective number, so all ranks
- * must begin their schedules in the same order, and the caller must check its arguments first. */
+/* Begins a schedule, and returns the team of `comm`'s local group. This uses up the communicator's next collective
+ * sequence number, so all ranks must begin their schedules in the same order, and only after checking the arguments. */
 struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
 enum hf_collective {
@@ -64,7 +65,7 @@ enum hf_collective {
     HF_CALL_ALLTOALL
 };
 
-/* All that a collective's steps depend on, beside its communicator and the settings. */
+/* The cache key for hf_schedule_reuse: all that a collective's steps depend on, besides communicator and settings. */
 struct hf_call {
     enum hf_collective collective;
     int root;
@@ -73,8 +74,8 @@ struct hf_call {
     const struct hf_op *op;
 };
 
-/* Programs repeat the same call in a loop, so steps are cached. Returns true if the schedule, just begun, still has the
- * steps for `call`. */
+/* Call right after hf_schedule_begin. Returns true if the schedule still holds the steps of an identical earlier
+ * `call`, so the caller need not add any. Programs often repeat a collective in a loop. */
 bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call);
 
 static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
@@ -107,7 +108,8 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* A send to a peer that is sending too, and so should pull long data with a single copy. Empty data is not sent. */
+/* Like hf_team_send, when the peer is sending at the same time. A long contiguous message within a node is then left
+ * for the peer to pull with a single copy. Empty data is not sent. */
 void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
 
 /* These three add no step if the data is empty or, for the copy, already in place. */
@@ -140,7 +142,8 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
 /* Drops the steps already run and the objects that they held, so that a schedule of many rounds stays small. Call it
- * from an hf_schedule_call function that is the last step, before it adds more. Not for a persistent schedule. */
+ * only from the function of the schedule's last step (see hf_schedule_call), before that function adds more steps. Not
+ * for a persistent schedule. */
 void hf_schedule_forget_past(struct hf_schedule *schedule);
 
 /* Scratch memory for `count` elements, valid as long as the schedule. If out of memory, it returns NULL, and the
@@ -161,31 +164,34 @@ struct hf_scratch_mark {
     size_t small_bytes, blocks;
 };
 
-/* A rewind adds a fence, after which the scratch memory taken since the mark is reused. */
+/* hf_schedule_mark notes how much scratch memory is in use. hf_schedule_rewind adds a fence, and lets later steps reuse
+ * the scratch memory taken since the mark. */
 struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule);
 void hf_schedule_rewind(struct hf_schedule *schedule, struct hf_scratch_mark mark);
 
-/* Makes the outcome the same at every survivor, whatever the communicator's hints say. Every member must call this. */
+/* Makes the collective succeed at every survivor or fail at every survivor, even without the hint mpi_error_uniform.
+ * Every rank of the communicator must call this. */
 void hf_schedule_make_uniform(struct hf_schedule *schedule);
 
 /* Keeps a reference to an object for as long as the schedule lasts. */
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object);
 
-/* Runs the schedule to its end, starts it, or leaves it for MPI_Start, as its form says. */
+/* Call after adding the last step. Runs a blocking schedule to its end, starts a nonblocking one, and leaves a
+ * persistent one for MPI_Start. */
 int hf_schedule_finish(struct hf_schedule *schedule);
 
 /* Fails the running collectives on `comm` that a revoke, or a rank's giving up, affects. */
 void hf_schedules_interrupt(struct hf_comm *comm);
 
-/* Tells all ranks of `comm` that this one will start no more collectives on it, because one of them is dead. */
+/* Tells all ranks of `comm` that this rank will start no more collectives on it, because a rank of `comm` is dead. */
 void hf_schedules_give_up(struct hf_comm *comm);
 
 /* Handles the daemon's notice that some rank gave up collectives on a communicator. */
 void hf_schedules_note_given_up(const struct hf_revocation *notice);
 
-/* How a collective gets the same outcome at every survivor, for the hint mpi_error_uniform: each member that has
- * finished a run confirms it in an agreement. The request succeeds if every member did so, and fails if one died or
- * finalized first. The schedule ends it early when a member gives up instead. */
+/* Gives a collective the same outcome at every survivor, for the hint mpi_error_uniform. A rank that has run all the
+ * steps joins an agreement with `begin`. The request that `begin` returns succeeds if every rank joined, and fails if
+ * one died or finalized first. If a rank gives the collective up instead, the schedule calls `end` without waiting. */
 struct hf_confirmer {
     struct hf_request *(*begin)(struct hf_comm *comm, uint64_t sequence);
     void (*end)(struct hf_request *confirmation);

@@ -8,8 +8,9 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
     return HF_MAX(slice_bytes / HF_MAX(type->size, 1), 1) * team->size;
 }
 
-/* Bruck's allgather: ceil(log p) rounds, and each byte is received once. The rank `informed`, if any, has all slices
- * already and receives nothing. This rank's slice is first sent from `own`, while it is copied into `slices`. */
+/* Bruck's allgather: ceil(log p) rounds, and each byte is received once. `informed` is a rank that has all slices
+ * already and so receives nothing, or MPI_PROC_NULL. The first round sends this rank's slice straight from `own`, so
+ * that the send overlaps with copying `own` into `slices`. */
 static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices, int informed)
 {
     if (team->size == 1)
@@ -56,7 +57,8 @@ static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count sta
                             hf_data_part(line, start + arc.parts[0].count, arc.parts[1].count)}};
 }
 
-/* Where partial results are kept: in a vector like the input, or in one that starts with this rank's slice. */
+/* The buffer for partial results. It is laid out like the input or, with `start_at_own`, rotated so that this rank's
+ * slice comes first. */
 struct partials {
     struct hf_slices slices;
     bool start_at_own;
@@ -70,9 +72,9 @@ static struct hf_arc partials_at(const struct hf_team *team, const struct partia
     return straightened(arc, partials->slices.buffer, length_of(hf_arc_of(team, &partials->slices, 0, distance)));
 }
 
-/* Recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends p - 1 slices. A
- * rank holds partial results for the slices from its own on, and each round sends the farther half of them to the owner
- * of that half's first slice. */
+/* Reduce-scatter by recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends
+ * p - 1 slices. A rank holds partial results for `held` consecutive slices, starting with its own. Each round sends the
+ * second half of them to the rank that owns the first slice of that half. */
 static void reduce_by_halving(const struct hf_team *team, const struct hf_slices *in, const struct partials *partials,
                               const struct hf_op *op)
 {
@@ -102,8 +104,8 @@ static void reduce_by_halving(const struct hf_team *team, const struct hf_slices
     }
 }
 
-/* Keeps operands in rank order, in p - 1 rounds. Lower ranks' operands are reduced into `result` one by one; higher
- * ranks' are reduced into `higher`, which is combined last. */
+/* Reduce-scatter for a non-commutative operation, in p - 1 rounds. To keep rank order, lower ranks' operands are
+ * reduced into `result` one by one, and higher ranks' into `higher`, which is combined last. */
 static void reduce_pairwise(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
                             const struct hf_op *op)
 {

@@ -1,4 +1,5 @@
-/* A vector cut into consecutive slices, one for each rank of a team, and the algorithms that move those. */
+/* A vector cut into consecutive slices, one for each rank of a team, and allgather and reduce-scatter on such
+ * slices. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -6,7 +7,8 @@
 struct hf_slices {
     void *buffer;
     const struct hf_datatype *type;
-    /* Slices have `each` elements and the first `longer` have one more, unless `starts` lists their bounds. */
+    /* If `starts` is not NULL, slice i is the elements from starts[i] up to starts[i + 1]. Otherwise every slice has
+     * `each` elements, except that the first `longer` slices have one more. */
     MPI_Count each, longer;
     const MPI_Count *starts;
 };
@@ -34,12 +36,12 @@ static inline struct hf_data hf_slice(const struct hf_slices *slices, int index)
     return hf_slices_between(slices, index, index + 1);
 }
 
-/* Consecutive slices that may wrap around from the last to the first, which makes a second part. */
+/* A range of slices that may wrap around the vector's end. parts[1] is what follows the wrap, and may be empty. */
 struct hf_arc {
     struct hf_data parts[2];
 };
 
-/* `count` slices, from the one `distance` ranks after this rank's. */
+/* The `count` consecutive slices that start at slice (rank + distance) modulo the team's size. */
 static inline struct hf_arc hf_arc_of(const struct hf_team *team, const struct hf_slices *slices, int distance,
                                       int count)
 {
@@ -72,10 +74,10 @@ void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const str
 /* As hf_plan_share_slices, but rank 0 has all slices already, and its buffer is only read. */
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 
-/* Leaves the reduction of this rank's slice in the same slice of `work`, whose other slices it may overwrite. `work`
- * may be the input. */
+/* A reduce-scatter that leaves this rank's result in its own slice of `work`, a vector laid out like the input. The
+ * other slices of `work` may be overwritten. `work` may be the input buffer. */
 void hf_plan_reduce_slices(const struct hf_team *team, const struct hf_slices *in, void *work, const struct hf_op *op);
 
-/* Leaves the reduction of this rank's slice at the start of `result`, which may be the input. */
+/* A reduce-scatter that leaves this rank's result at the start of `result`, which may be the input buffer. */
 void hf_plan_reduce_scatter(const struct hf_team *team, const struct hf_slices *in, void *result,
                             const struct hf_op *op);

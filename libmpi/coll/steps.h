@@ -65,11 +65,11 @@ struct hf_schedule {
     struct hf_step *steps;
     size_t step_count, step_capacity;
     size_t next;                        /* the step to run */
-    struct hf_step_transfer *transfers; /* those started since the last fence */
+    struct hf_step_transfer *transfers; /* the sends and receives started since the last fence */
     size_t transfers_pending;
     int fault, error; /* a fault ends the run at once; an error, such as truncation, is reported at the end */
     bool advancing;   /* steps are running; guards against re-entry when a user's function polls */
-    bool steps_done;  /* all steps of a uniform schedule have run, and only its agreement remains */
+    bool steps_done;  /* with `uniform`: all steps have run, and only the agreement on the outcome remains */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
 
@@ -88,8 +88,9 @@ struct hf_schedule {
 /* Starts a run. It may be complete on return. */
 int hf_schedule_start(struct hf_request *request);
 
-/* Not an error: a blocking schedule's request completes with this when a user's reduction is next. Its caller then
- * resumes it, which runs that step, and waits again. */
+/* Not a real error. In a threaded program, a blocking collective's request completes with this when the next step is a
+ * user-defined reduction, which only the calling thread may run. That thread calls hf_schedule_resume to run the step,
+ * and waits again. */
 enum { HF_SCHEDULE_NEEDS_CALLER = -1 };
 
 void hf_schedule_resume(struct hf_schedule *schedule);

@@ -1,4 +1,5 @@
-/* A k-nomial tree whose root is a team's rank 0. Every subtree is a run of consecutive ranks, led by its lowest. */
+/* A k-nomial tree whose root is a team's rank 0. Every subtree is a range of consecutive ranks, rooted at the
+ * lowest. */
 #pragma once
 
 #include "libmpi/coll/layout.h"
@@ -9,9 +10,9 @@ struct hf_tree {
     int parent; /* -1 at the root */
     int end;    /* one past this subtree's last rank */
     int child_count;
-    /* In ascending order, and then `end`: so each child's subtree ends where the next entry starts. */
+    /* The children's ranks in ascending order, followed by `end`. So child i's subtree ends before children[i + 1]. */
     int children[HF_MOST_CHILDREN + 1];
 };
 
-/* The tree that suits messages of this size. */
+/* Finds this rank's parent and children, in a tree whose radix suits messages of `bytes` bytes. */
 void hf_tree_make(struct hf_tree *tree, const struct hf_team *team, MPI_Count bytes);

@@ -46,7 +46,7 @@ static int shifted(const struct hf_topology *grid, int rank, int dimension, int6
     return to < 0 ? MPI_PROC_NULL : rank + (to - from) * stride_of(grid, dimension);
 }
 
-/* Gives `comm` the dimensions that `remain` marks, or all if that is NULL. */
+/* Gives `comm` a Cartesian topology with the dimensions for which `remain` is true, or with all if it is NULL. */
 static int attach_grid(struct hf_comm *comm, int count, const int dims[], const int periods[], const int remain[])
 {
     struct hf_topology *grid = hf_topology_attach(comm, MPI_CART);

@@ -1,5 +1,5 @@
-/* Making, freeing and asking about communicators. No constructor waits for the daemon, unless the parent's hints ask
- * for a uniform outcome, and each returns at every survivor whoever dies. */
+/* Making, freeing and asking about communicators. A constructor waits for the daemon only if the parent communicator
+ * has the hint mpi_error_uniform. It returns at every surviving rank, whichever ranks die. */
 #pragma once
 
 #include "libmpi/base/request.h"
@@ -20,7 +20,7 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
 int hf_comm_create_from_group(struct hf_group *group, const char *tag, const struct hf_info *info,
                               struct hf_errhandler *errhandler, struct hf_comm **made);
 
-/* `bridge` and `remote` are significant only at the rank `local_leader`. */
+/* `bridge` (the standard's peer_comm) and `remote` are significant only at the rank `local_leader`. */
 int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge, int remote_leader, int tag,
                         struct hf_comm **made);
 int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MPI_Group remote, int remote_leader,

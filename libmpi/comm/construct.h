@@ -1,10 +1,12 @@
-/* The collective steps that constructors share. They are schedules on the parent, so a death or a revoke ends them. */
+/* The collective steps that communicator constructors share. They run as collectives on the parent communicator, so
+ * they fail instead of hanging if a rank dies or the parent is revoked. */
 #pragma once
 
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 
-/* Begins a schedule that ends the same way at every survivor, if the parent's hints ask that of constructors. */
+/* Like hf_schedule_begin, for a constructor. If the parent's hint mpi_error_uniform covers constructors, the schedule
+ * succeeds at every survivor or fails at every survivor. */
 struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form);
 
 /* Agrees on a context id: `contexts[0]` becomes the greatest that any rank proposed. `contexts[1]` is scratch. */

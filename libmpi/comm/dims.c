@@ -1,11 +1,11 @@
-/* MPI_Dims_create: the factors whose largest and smallest differ least. A tie goes to those whose small factors are
- * greatest. */
+/* MPI_Dims_create picks the factorization with the least difference between its largest and smallest factor. A tie goes
+ * to the one with the greater smallest factor, then the greater second smallest, and so on. */
 #include <limits.h>
 #include <string.h>
 
 #include "libmpi/comm/topologies.h"
 
-/* No int has more prime factors, or more divisors. */
+/* Upper bounds on the number of prime factors, and of divisors, that an int can have. */
 enum { MOST_FACTORS = 31, MOST_DIVISORS = 1600 };
 
 struct search {
@@ -57,7 +57,7 @@ static void keep_if_better(struct search *search)
     }
 }
 
-/* Tries every way to write `rest` as the factors from `at` on. */
+/* Tries every way to fill `trial`, from index `at` on, with descending factors whose product is `rest`. */
 static void extend(struct search *search, int at, int rest)
 {
     int left = search->length - at, lowest = largest_prime_of(search, rest);

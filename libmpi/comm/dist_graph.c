@@ -1,4 +1,4 @@
-/* Graphs of which each member knows only its own edges. */
+/* Distributed graph topologies, in which each rank knows only its own edges. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,8 @@
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/topologies.h"
 
-/* One end of an edge, on its way to the rank that it touches. */
+/* One end of an edge. MPI_Dist_graph_create lets any rank name an edge, so this is sent to `owner`, the rank at that
+ * end. `neighbor` is the rank at the other end. */
 struct edge_end {
     int owner, outgoing, neighbor, weight;
 };
@@ -77,7 +78,8 @@ static void grow(struct edge_ends *ends, size_t count)
         ends->error = hf_out_of_memory(count * sizeof *items);
 }
 
-/* Moves the ends whose distance to their owner has this bit set to the back, and returns how many stay. */
+/* Partitions `ends`: those whose distance in ranks to their owner has `bit` set go last, to be sent in this round.
+ * Returns the number of the others. */
 static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = 0;
@@ -91,7 +93,8 @@ static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int 
     return kept;
 }
 
-/* A rank that runs out of memory still takes part in each round, but receives nothing, and passes the error on. */
+/* One round of route(). A rank that is out of memory still takes part, so that its peers do not hang, but it accepts no
+ * edges and passes the error on. */
 static int route_by(struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = set_apart(comm, ends, bit), leaving = ends->error ? LOST : ends->count - kept, arriving = 0;
@@ -111,7 +114,7 @@ static int route_by(struct hf_comm *comm, struct edge_ends *ends, int bit)
     return MPI_SUCCESS;
 }
 
-/* Brings every end to its owner in ceil(log p) rounds, each of which covers one bit of the distance. */
+/* Delivers every edge end to its owner in ceil(log p) rounds: one hop for each set bit of the distance in ranks. */
 static int route(struct hf_comm *comm, struct edge_ends *ends)
 {
     for (int bit = 1; bit < comm->size; bit *= 2)

@@ -57,8 +57,8 @@ static void destroy(struct hf_object *object)
     free(duplication);
 }
 
-/* The program already has the handle, so a copy that failed is left revoked: it can be freed, and any other use fails.
- */
+/* Completes MPI_Comm_idup once the context id is agreed. The program already has the new handle, so after an error the
+ * communicator is left revoked: it can be freed, and any other use fails. */
 static void on_settled(struct hf_request *settling)
 {
     struct duplication *duplication = settling->listener;

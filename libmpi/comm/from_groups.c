@@ -1,11 +1,11 @@
-/* Constructors in which only the new communicator's members take part. */
+/* Communicator constructors that are collective only over the processes of the new communicator. */
 #include <stdlib.h>
 
 #include "libmpi/client/connected.h"
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/meeting.h"
 
-/* A side of an intercommunicator, as its leader describes it to the other side. */
+/* One group of a new intercommunicator, as its local leader describes it to the remote leader. */
 struct side {
     struct hf_draft draft;
     uint32_t procs[];
@@ -45,7 +45,8 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
     return make_intracomm((struct hf_meeting){comm->collective, HF_MEET_AS_GROUP, tag}, comm, group, part);
 }
 
-/* The two groups' leaders swap their drafts and groups. Returns the remote side, with the context that both use. */
+/* Swaps context ids, errors and lists of processes with `other`, the remote leader. Returns the remote group's
+ * description, with the context id that both groups will use. */
 static struct side *trade_sides(struct hf_meeting meeting, uint32_t other, struct hf_group *group,
                                 struct hf_draft draft)
 {
@@ -183,8 +184,8 @@ int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MP
     struct side *side = local->rank == local_leader ? lead_between_groups(local, remote, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, sizeof side->draft);
-    /* A rank that missed the size cannot be sent too much: its parent in the tree is dead, or will only send it the
-     * error again. */
+    /* After an error, this rank does not know the remote group's size, and has room only for `draft`. That is enough:
+     * its parent in the broadcast tree is either dead, or has the error too and sends only `draft`. */
     size_t size = size_of_side(side->draft.error ? 0 : side->draft.remote_size);
     side = hf_reallocate(side, size, 1);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, size);

@@ -1,4 +1,4 @@
-/* Graphs that every member knows whole. */
+/* Graph topologies, as made by MPI_Graph_create. Every rank holds the whole graph. */
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/topologies.h"
 

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* Ranks of a group, picked one by one. */
+/* A new group under construction: `procs` has its `count` processes so far, and `picked` marks the ranks of the source
+ * `group` that the user has listed. */
 struct selection {
     struct hf_group *group;
     bool *picked;
@@ -48,7 +49,7 @@ static int pick_ranges(struct selection *selection, int count, int ranges[][3])
     return MPI_SUCCESS;
 }
 
-/* Adds the processes of `group` that are in `other`, or those that are not. */
+/* Adds the processes of `group` that are in `other` if `members` is true, and otherwise those that are not in it. */
 static void pick_by_membership(struct selection *selection, const struct hf_group *group, struct hf_group *other,
                                bool members)
 {

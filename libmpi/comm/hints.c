@@ -1,4 +1,4 @@
-/* A communicator's hints. One that is unknown, or has a value that it cannot take, is ignored. */
+/* A communicator's info hints. Unknown keys and invalid values are ignored. */
 #include "libmpi/comm/comm.h"
 #include "libmpi/comm/error_range.h"
 

@@ -1,11 +1,13 @@
-/* Exchanges among processes that share no communicator of their own, and so cannot give up a collective on one.
- * Instead every survivor goes through every step whatever has happened, and passes on the worst error that it knows.
- * A wait therefore ends by a message, by its peer's death, or by a revoke of the context that carries it. */
+/* A "meeting" is an exchange of messages among processes that have no communicator of their own yet, as in
+ * MPI_Comm_create_group. Without one they cannot give up a collective after a failure. So every survivor runs every
+ * step even after an error, and passes on the highest error code that it has seen. Each wait thus ends when the message
+ * arrives, its sender dies, or the context that carries it is revoked. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
 
-/* Keeps these messages apart from each other and from a communicator's collectives. */
+/* Who meets: the ranks of one group, or the two group leaders of a new intercommunicator. It is encoded in each
+ * message's source, so that these messages match neither each other nor those of a communicator's collectives. */
 enum hf_purpose { HF_MEET_AS_GROUP = 1, HF_MEET_AS_LEADERS };
 
 struct hf_meeting {
@@ -32,6 +34,6 @@ int hf_meeting_swap(struct hf_meeting meeting, uint32_t to, const void *out, siz
 /* An allreduce over `group`: each rank's draft gets the greatest context id and error. */
 void hf_meeting_combine(struct hf_meeting meeting, const struct hf_group *group, struct hf_draft *draft);
 
-/* Gives every member the root's `size` bytes, which start with a draft. */
+/* Broadcasts the `size` bytes at `draft` from `root` to all of `group`. More data may follow the hf_draft itself. */
 void hf_meeting_broadcast(struct hf_meeting meeting, const struct hf_group *group, int root, struct hf_draft *draft,
                           size_t size);

@@ -1,4 +1,4 @@
-/* Constructors in which every member learns every other's choice: split, create and merge. */
+/* MPI_Comm_split, MPI_Comm_create and MPI_Intercomm_merge. Each allgathers the ranks' colors and keys. */
 #include <stdlib.h>
 
 #include "libmpi/client/connected.h"
@@ -16,7 +16,8 @@ static int by_key_then_rank(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
 }
 
-/* The group of the ranks that chose `color`. Overwrites `candidates`, and raises `*context` to their greatest. */
+/* Returns the group of the ranks that chose `color`, and raises `*context` to the greatest context id that they
+ * proposed. Overwrites `candidates`. */
 static struct hf_group *group_of_color(const struct hf_group *group, struct candidate *candidates, int64_t color,
                                        uint64_t *context)
 {
@@ -62,7 +63,7 @@ int hf_comm_split(struct hf_comm *comm, int color, int key, struct hf_comm **par
 int hf_comm_create(struct hf_comm *comm, struct hf_group *group, struct hf_comm **part)
 {
     HF_TRY(hf_check_subgroup(comm, group));
-    /* Ranks may pass different groups. Those are disjoint, so the id of a group's first process is its color. */
+    /* Ranks may pass different groups, but only disjoint ones, so a group's first process id can serve as its color. */
     int64_t color = group->rank == MPI_UNDEFINED ? -1
                     : comm->inter                ? 0
                                                  : (int64_t)hf_proc_export(hf_group_proc(group, 0));

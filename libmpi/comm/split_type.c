@@ -13,7 +13,8 @@ enum { NO_COLOR = -1, INSTANCE_BITS = 16 };
 static int64_t color_of_resource(int kind)
 {
     int instance = kind < 0 ? -1 : hf_resource_instance(kind);
-    /* The shift drops the node id's top bits. Ids are random, so the rest still tell nodes apart. */
+    /* The color combines the node id and `instance`. The id loses its top bits, but is random, so nodes still
+     * differ. */
     return instance < 0 ? NO_COLOR : (int64_t)(hf_state.node << INSTANCE_BITS >> 1 | (uint64_t)instance);
 }
 
@@ -29,8 +30,9 @@ static int64_t color_of_request(const struct hf_info *info, int type, int *kind)
     return hf_info_says(set, HF_PSET_SELF) ? (int64_t)hf_proc_export(hf_state.proc) : NO_COLOR;
 }
 
-/* For MPI_COMM_TYPE_HW_UNGUIDED: sets `*kind` to the largest kind of resource, if any, that splits the ranks with
- * `asks`. Every rank takes part, since one that passed MPI_UNDEFINED cannot know what the others passed. */
+/* Sets `*kind` to the largest kind of hardware resource, if any, that splits the ranks which passed
+ * MPI_COMM_TYPE_HW_UNGUIDED (`asks`). Every split type must run this collective, since a rank that passed MPI_UNDEFINED
+ * cannot know whether the others need it. */
 static int find_dividing_resource(struct hf_comm *comm, bool asks, int *kind)
 {
     struct {

@@ -8,7 +8,8 @@
 /* Offsets from `comm->context` of the context ids for each kind of traffic. */
 enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED };
 
-/* Whose communicator it is: a window or file has a private one, named after it. The values match survey.proto. */
+/* What a communicator is for. Each window and file has an internal one, which bears the window's or file's name. The
+ * values match survey.proto. */
 enum hf_comm_purpose { HF_FOR_PROGRAM, HF_FOR_WINDOW, HF_FOR_FILE };
 
 /* State that a higher layer keeps with a communicator, made on first use. */
@@ -26,7 +27,8 @@ enum hf_comm_part_id {
     HF_PART_COUNT
 };
 
-/* The hint mpi_error_uniform: which calls end the same way at every survivor. Each value includes those before it. */
+/* The hint mpi_error_uniform: which calls must succeed or fail alike at every surviving rank. LOCAL means none, CREATE
+ * the communicator constructors, and COLL all collectives as well. */
 enum hf_uniformity { HF_UNIFORM_LOCAL, HF_UNIFORM_CREATE, HF_UNIFORM_COLL };
 
 struct hf_comm {
@@ -40,7 +42,8 @@ struct hf_comm {
     struct hf_group *peers; /* the group that ranks in calls refer to: the remote group, or `group` again */
     struct hf_inbox *p2p, *collective;
     uint64_t collectives_made, agreements_made, job_requests_made;
-    /* The ids of its failed processes, in the order reported. It covers the job's first `verdicts_seen` failures. */
+    /* The ids of the communicator's failed processes, in the order reported. The first `verdicts_seen` entries of the
+     * job-wide list `hf_peers.dead` have been checked for them. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;
     struct hf_object *hints;   /* an info object, or NULL */
@@ -54,23 +57,26 @@ struct hf_comm {
 #define HF_COMM_WORLD ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_WORLD])
 #define HF_COMM_SELF ((struct hf_comm *)hf_predefined[(uintptr_t)MPI_COMM_SELF])
 
-/* The context for creating communicators that have no parent. No proposed context is this low. */
+/* The context id for the messages that create a communicator without a parent. hf_context_propose never returns it. */
 enum { HF_CONTEXT_PARENTLESS = 0 };
 
-/* Returns a context id that is unique for all time. A new communicator uses the one that one of its ranks proposed. */
+/* Returns a context id that no process will ever propose again. A new communicator takes one of its ranks'
+ * proposals. */
 uint64_t hf_context_propose(void);
 
-/* Takes over the references to the groups. `remote` is NULL for an intracommunicator. The error handler and the
- * session are inherited from `parent`. If that is NULL, the session is the group's. */
+/* Makes a communicator, which takes over the caller's references to the groups. `remote` is NULL for an
+ * intracommunicator. It inherits `parent`'s error handler and session, or `group`'s session if `parent` is NULL. */
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
 
-/* hf_comm_new in two steps, for a handle that is given out before its groups are known. Until then it is pending. */
+/* hf_comm_new in two steps, for a handle that is returned before its groups are known. Between the two steps the
+ * communicator is "pending". */
 struct hf_comm *hf_comm_reserve(const struct hf_comm *parent);
 struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
                              struct hf_group *remote);
 
-/* The standard allows no use of a pending communicator, but bindings such as mpi4py set its error handler at once.
- * These find the object for the calls that need no context, and for those that also need its groups. */
+/* Looks up a communicator, even one whose nonblocking constructor has not completed. The standard forbids using it
+ * then, but mpi4py sets its error handler at once. hf_comm_with_groups is the same, but also requires that the groups
+ * be known. */
 static inline struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
 {
     /* Try the pending kind first, or a communicator that another thread completes in between would be missed. */
@@ -87,7 +93,8 @@ static inline struct hf_comm *hf_comm_with_groups(MPI_Comm handle)
     return comm && comm->peers ? comm : NULL;
 }
 
-/* Makes a new communicator usable. A nonblocking constructor hands out the object before it can call this. */
+/* Gives a new communicator its context id, so that it can carry messages. A nonblocking constructor returns the handle
+ * before it calls this. */
 void hf_comm_open(struct hf_comm *comm, uint64_t context);
 
 /* Calls `visit` for each open communicator, oldest first. Any thread may call this without the library's lock, since a
@@ -105,8 +112,8 @@ struct hf_runs hf_comm_runs(const struct hf_comm *comm);
 /* Brings `failed` up to date with the failure notices that have been read. */
 void hf_comm_update_failed(struct hf_comm *comm);
 
-/* Whether an unacknowledged failure stops a receive from any source. */
+/* Whether a possible sender has an unacknowledged failure, so that ULFM forbids waiting for MPI_ANY_SOURCE. */
 bool hf_comm_is_stalled(struct hf_comm *comm);
 
-/* Adds detail to MPIX_ERR_PROC_FAILED and the other ULFM errors, and returns `error`. */
+/* If `error` reports a process failure, makes the error's text name a dead rank of `comm`. Returns `error`. */
 int hf_comm_explain(struct hf_comm *comm, int error) HF_COLD;

@@ -8,7 +8,8 @@
 #include "libmpi/client/daemon.h"
 #include "libmpi/core/error_codes.h"
 
-/* A pseudo-error that hf_errhandler_call returns, so that the handler runs for any code, even MPI_SUCCESS. */
+/* A pseudo-error that hf_errhandler_call returns to take the call's error path. The handler is then given
+ * `code_to_pass`, which may be any code, even MPI_SUCCESS. */
 enum { CALL_HANDLER = -0x48f0 };
 
 static _Thread_local int code_to_pass;
@@ -147,6 +148,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
         hf_release(kept);
         hf_unlock();
     }
-    /* Return the code as the handler left it. The standard does not require this, but programs expect it. */
+    /* Return `code` with any change that the handler made. The standard does not require this, but programs expect
+     * it. */
     return error == CALL_HANDLER ? MPI_SUCCESS : code;
 }

@@ -1,4 +1,4 @@
-/* Error handlers. A user's runs last in a call, with no lock or state held, so it may call MPI or longjmp. */
+/* Error handlers. A user's handler runs last in a call, with no lock or state held, so it may call MPI or longjmp. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -8,14 +8,15 @@ typedef void hf_errhandler_function(void *handle, int *error, ...);
 
 struct hf_errhandler {
     struct hf_object object;
-    enum hf_kind serves; /* the kind of object that it is for; HF_KIND_NONE if predefined, and so for any */
+    enum hf_kind serves; /* the kind of object that it can be set on; HF_KIND_NONE (any kind) if predefined */
     hf_errhandler_function *function;
     void *state; /* the function's third argument */
 };
 
 #define HF_ERRHANDLER(predefined_handle) ((struct hf_errhandler *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* The handler that mpiexec was told to start with, and its name as MPI_INFO_ENV gives it. */
+/* The initial error handler, which the user may choose at launch. Unless `name` is NULL, also gives its name as
+ * MPI_INFO_ENV reports it. */
 struct hf_errhandler *hf_initial_errhandler(const char **name);
 
 int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, void *state,
@@ -27,8 +28,9 @@ int hf_errhandler_free(struct hf_errhandler **errhandler);
 /* Makes the current call run `owner`'s handler with `error`, and then succeed. */
 int hf_errhandler_call(struct hf_object *owner, int error);
 
-/* Sends the current call's error to `errhandler`, for calls such as MPI_Session_init that take one for the object that
- * they create. Does nothing if it is NULL, or is for another kind of object. */
+/* Makes `errhandler` handle any error of the current call. This is for calls such as MPI_Session_init, which take a
+ * handler for an object that does not exist yet. Does nothing if `errhandler` is NULL or is not for objects of
+ * `kind`. */
 void hf_error_blame_handler(struct hf_errhandler *errhandler, enum hf_kind kind, void *null_handle);
 
 static inline bool hf_errhandler_serves(const struct hf_errhandler *errhandler, enum hf_kind kind)
@@ -36,5 +38,6 @@ static inline bool hf_errhandler_serves(const struct hf_errhandler *errhandler, 
     return !errhandler->serves || errhandler->serves == kind;
 }
 
-/* Ends an MPI call that failed. `owner` may be NULL. Returns what the call returns. */
+/* Ends an MPI call that failed: releases the library's lock, and runs the error handler of `owner`, or a default one if
+ * `owner` is NULL. Returns the code for the MPI call to return. */
 int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call) HF_COLD;

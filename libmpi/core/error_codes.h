@@ -6,7 +6,7 @@
 /* The value of the attribute MPI_LASTUSEDCODE. */
 extern int hf_last_used_code __attribute__((visibility("hidden")));
 
-/* NULL for a number that is no error code. */
+/* The description of a predefined or user-added error code. NULL if `code` is neither. */
 const char *hf_error_code_text(int code);
 
 int hf_error_class(int code, int *class);

@@ -8,14 +8,14 @@
 struct hf_group {
     struct hf_object object;
     int size;
-    int rank;        /* this process's, or MPI_UNDEFINED */
+    int rank;        /* this process's rank, or MPI_UNDEFINED */
     uint32_t *procs; /* process ids by rank; NULL when they are `first`, `first + stride` and so on */
     int64_t first, stride;
-    struct hf_map ranks_by_proc; /* made on first use */
+    struct hf_map ranks_by_proc; /* the inverse of `procs`, built on first use */
     struct hf_object *session;   /* NULL in the world model */
 };
 
-/* Each returns a new reference. */
+/* Each makes a group from process ids. The caller releases it. */
 struct hf_group *hf_group_of_procs(const uint32_t *procs, int count);
 struct hf_group *hf_group_of_range(uint32_t first, int count);
 
@@ -27,15 +27,15 @@ static inline uint32_t hf_group_proc(const struct hf_group *group, int rank)
 /* The rank of `proc` in the group, or MPI_UNDEFINED. */
 int hf_group_rank_of(struct hf_group *group, uint32_t proc);
 
-/* Notes the session, or NULL, that a new group derives from. Returns the group. */
+/* Sets the session that a new group derives from, which is NULL in the world model. Returns `group`. */
 struct hf_group *hf_group_in_session(struct hf_group *group, struct hf_object *session);
 
-/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+/* Compares two groups as MPI_Group_compare does: returns MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int hf_group_likeness(struct hf_group *one, struct hf_group *other);
 
 /* How many of `part`'s processes are in `whole`. */
 int hf_group_overlap(const struct hf_group *part, struct hf_group *whole);
 
-/* The members as runs of consecutive process ids, which is how a group is sent. The caller frees the runs. */
+/* The group's process ids as ranges of consecutive ids, the form used in messages. The caller frees `values`. */
 struct hf_runs hf_group_runs(const struct hf_group *group);
 void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs);

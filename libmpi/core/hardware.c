@@ -8,7 +8,7 @@
 
 #define PREFIX "hwloc://"
 
-/* The names are hwloc's, which programs know from other libraries. */
+/* The resource names are hwloc's, since programs written for other MPI libraries use those. */
 static const struct {
     const char *name;
     const char *cpu_list; /* the sysfs file, in a CPU's folder, that lists the CPUs sharing this resource */

@@ -1,4 +1,4 @@
-/* Where on its node this process is bound, as Linux describes it. */
+/* Finds the hardware resources, such as the core or NUMA node, that this process is bound to. It reads sysfs. */
 #pragma once
 
 #include "libmpi/core/info.h"

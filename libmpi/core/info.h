@@ -31,8 +31,8 @@ void hf_info_put_number(struct hf_info *info, const char *key, MPI_Count number)
 /* Returns whether the key was there. */
 bool hf_info_remove(struct hf_info *info, const char *key);
 
-/* The standard's way to return a string of any length: writes what fits in `*room` bytes, and sets `*room` to what the
- * whole would take. */
+/* Returns a string as MPI_Info_get_string does: copies as much of `text` as fits in the `*room` bytes of `buffer`, and
+ * sets `*room` to the size of the whole string, with its NUL. */
 void hf_give_string(const char *text, int *room, char *buffer);
 
 /* What the key mpi_memory_alloc_kinds reports. */

@@ -14,8 +14,9 @@ struct hf_topology {
     struct hf_comm_part part;
     int references;
     int kind; /* MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH */
-    /* In a Cartesian topology both lists hold, for each dimension, the lower neighbour and then the upper. What is sent
-     * to entry i arrives as the neighbour's entry i ^ 1, which matters when both are the same process. */
+    /* The neighbours to receive from and to send to. In a Cartesian topology both lists hold, for each dimension, the
+     * lower neighbour and then the upper. Block i of a send becomes block i ^ 1 at the receiver, which tells the two
+     * messages apart when the lower and upper neighbour are the same process. */
     struct hf_neighbors in, out;
     /* For MPI_CART. */
     int dimension_count;

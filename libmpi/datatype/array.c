@@ -89,7 +89,7 @@ static int check_distribution(int i, MPI_Count size, int distribution, int argum
     return MPI_SUCCESS;
 }
 
-/* Every distribution is a cyclic one, with blocks of this length. */
+/* The block length that expresses any of the three distributions as a block-cyclic one. */
 static MPI_Count block_length(MPI_Count size, int distribution, int argument, int processes)
 {
     if (distribution == MPI_DISTRIBUTE_NONE)
@@ -99,7 +99,8 @@ static MPI_Count block_length(MPI_Count size, int distribution, int argument, in
     return distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size - 1) / processes + 1;
 }
 
-/* The cells that one of `processes` gets in a block-cyclic distribution of a dimension. The last block may be short. */
+/* The array elements that the process at `coordinate` owns when a dimension of `size` elements is dealt out to
+ * `processes` processes, cyclically in blocks of `length`. The last block may be short. */
 static struct hf_shape deal(struct hf_shape cell, MPI_Count extent, MPI_Count size, MPI_Count length, int processes,
                             int coordinate)
 {

@@ -1,9 +1,10 @@
-/* The calls of the datatype chapter. */
+/* The calls of the MPI standard's chapter on datatypes. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
 
-/* Tells a _c constructor from the plain one by its count's type. MPI_Type_get_contents reports the two differently. */
+/* Whether a type constructor was called in its large-count (_c) form, judging by the C type of `count`.
+ * MPI_Type_get_contents reports the arguments of the two forms in different arrays. */
 #define HF_IS_LARGE(count) (sizeof(count) > sizeof(int))
 
 int hf_type_contiguous(MPI_Count count, struct hf_datatype *old, struct hf_datatype **type, bool large);
@@ -67,7 +68,7 @@ static inline int hf_get_address(const void *location, MPI_Aint *address)
     return MPI_SUCCESS;
 }
 
-/* `large` is NULL for MPI_Type_get_envelope, and not for its _c form. */
+/* `large` gets the number of large counts for MPI_Type_get_envelope_c. It is NULL for MPI_Type_get_envelope. */
 int hf_type_get_envelope(const struct hf_datatype *type, MPI_Count *integers, MPI_Count *addresses, MPI_Count *large,
                          MPI_Count *types, int *combiner);
 int hf_type_get_contents(const struct hf_datatype *type, int max_integers, int max_addresses, int max_types,

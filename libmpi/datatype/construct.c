@@ -1,4 +1,4 @@
-/* The constructors that repeat, list and resize. */
+/* The datatype constructors: contiguous, vector, indexed, struct, resized and dup. */
 #include <stdlib.h>
 
 #include "libmpi/base/attribute.h"
@@ -32,7 +32,7 @@ int hf_type_vector(int combiner, MPI_Count count, MPI_Count length, MPI_Count st
     return hf_type_make(shape, HF_MADE_FROM(combiner, arguments, old), type);
 }
 
-/* The arguments of the five constructors that list blocks. */
+/* The arguments of MPI_Type_create_struct, or of one of the four indexed constructors. */
 struct blocks {
     int combiner;
     bool large;
@@ -49,7 +49,8 @@ static bool counts_in_bytes(int combiner)
 
 static struct hf_shape shape_of_blocks(const struct blocks *blocks)
 {
-    /* Blocks that are alike share a plan, which lets evenly spaced ones become a loop. */
+    /* Consecutive blocks of the same type and length share one copy plan, so that evenly spaced ones can be stored as a
+     * strided loop instead of a list. */
     struct hf_shape_list list = {0};
     struct hf_shape block = {0};
     const struct hf_datatype *block_type = NULL;

@@ -3,12 +3,12 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* An array of small structures is copied field by field, a batch at a time, so that each loop has one size. A batch is
- * small enough to stay in the first-level cache. */
+/* An array of small structs is copied in batches: the first field of every struct in the batch, then the second, and so
+ * on, so that each inner loop copies a fixed size. A batch is small enough to stay in the L1 cache. */
 enum { MOST_FIELDS = 16, LARGEST_STRUCTURE = 256, SMALLEST_BATCH = 4, LARGEST_BATCH = 64 };
 
-/* Equally long runs of bytes, evenly spaced in the packed buffer `flat`. In the user's buffer `typed` they are at
- * `offsets`, or evenly spaced if that is NULL. */
+/* `count` contiguous blocks of `size` bytes each. They are `flat_stride` apart in the packed buffer `flat`. In the
+ * user's buffer `typed` they are at `offsets`, or `typed_stride` apart if `offsets` is NULL. */
 struct runs {
     char *typed, *flat;
     MPI_Count typed_stride, flat_stride;
@@ -97,7 +97,7 @@ static void copy_structures(const struct hf_plan *loop, char *typed, char *flat,
     }
 }
 
-/* Copies the whole parts from `first` to just before `end`. */
+/* Packs or unpacks the plan's entries from index `first` to `end` - 1, each in full. */
 static void copy_parts(const struct hf_plan *plan, MPI_Count first, MPI_Count end, char *typed, char *flat,
                        bool packing)
 {
@@ -121,7 +121,7 @@ static void copy_parts(const struct hf_plan *plan, MPI_Count first, MPI_Count en
     }
 }
 
-/* Copies the packed form's bytes from `position` to just before `end`. Only the first and last parts can be cut. */
+/* Packs or unpacks the bytes [position, end) of the packed data, which may start and end inside an entry of `plan`. */
 static void copy_range(const struct hf_plan *plan, MPI_Count position, MPI_Count end, char *typed, char *flat,
                        bool packing)
 {

@@ -53,7 +53,7 @@ enum hf_category {
     HF_PAIR = 1 << 7,
 };
 
-/* Where some bytes lie, in the order in which they are packed. */
+/* The memory locations of some typed data, in the order in which its bytes are packed. */
 struct hf_layout {
     MPI_Count offset; /* of the first byte */
     MPI_Count size;
@@ -67,23 +67,23 @@ struct hf_recipe {
     int *integers;
     MPI_Aint *addresses;
     MPI_Count *large;
-    struct hf_datatype **types; /* retained; a predefined pair lists its two halves */
+    struct hf_datatype **types; /* each holds a reference; for a pair such as MPI_FLOAT_INT, its two field types */
 };
 
 struct hf_datatype {
     struct hf_object object;
     MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
     bool committed;
-    bool dense;            /* an array of this type is contiguous and in order, from the true lower bound */
+    bool dense;            /* an array of this type has no gaps or reordering, so one memcpy packs it */
     enum hf_scalar scalar; /* this and the category are 0 for a derived type */
     enum hf_category category;
     struct hf_datatype *basic; /* the one predefined type that it is made of, or NULL if there are several */
     struct hf_layout layout;
     MPI_Count elements;      /* entries in the type map */
-    MPI_Count external_size; /* in external32 */
+    MPI_Count external_size; /* the size in the external32 representation */
     bool marked;             /* the bounds were set by resizing, and not by the data */
     int alignment, nesting;
-    int handles; /* how many the user has yet to free; 0 for types that are never freed */
+    int handles; /* the handles to it that the user has not freed; 0 for a predefined type */
     struct hf_recipe recipe;
     void *serial; /* the cached result of hf_type_serialize */
     size_t serial_size;
@@ -100,12 +100,12 @@ static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const s
 
 int hf_bad_buffer(const char *name, const void *buffer) HF_COLD;
 
-/* Checks a buffer whose arguments are significant only at some ranks, so that the entry point could not. The arguments
- * are named after `prefix`: "send" stands for sendbuf, sendcount and sendtype. */
+/* Checks a buffer, count and datatype that are significant only at some ranks, such as the root, so the generated entry
+ * point cannot check them. `prefix` names them in errors: "send" gives sendbuf, sendcount and sendtype. */
 int hf_check_data(const char *prefix, const void *buffer, MPI_Count count, MPI_Datatype handle,
                   struct hf_datatype **type);
 
-/* Address arithmetic that is defined for MPI_BOTTOM too. */
+/* `buffer` + `bytes`, computed on integers because C leaves arithmetic on NULL (MPI_BOTTOM) undefined. */
 static inline char *hf_offset(const void *buffer, MPI_Count bytes)
 {
     return (char *)((uintptr_t)buffer + (uintptr_t)bytes);
@@ -131,7 +131,7 @@ static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count,
     return (struct hf_cursor){(char *)buffer, type, 0, size};
 }
 
-/* The slow path of the two functions below. It does not move the cursor. */
+/* The slow path of hf_cursor_pack and hf_cursor_unpack, for noncontiguous data. It does not advance the cursor. */
 void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
 
 /* Packs the next `size` bytes into `flat`, and advances. `size` must not reach past the cursor's end. */
@@ -155,9 +155,9 @@ static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, 
     cursor->position += size;
 }
 
-/* Copies what is left of `from`, as far as it fits. */
+/* Copies the remaining data of `from` into `to`, until either ends, and advances both cursors. */
 void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from);
 
-/* Fills up to `most_runs` iovecs for up to the next `most_bytes` bytes, advances past them, and returns the number of
- * iovecs. No memory is touched, so a cursor over the buffer NULL gives displacements. */
+/* Describes the cursor's next bytes, at most `most_bytes`, as at most `most_runs` iovecs. Advances past them, and
+ * returns the number of iovecs. The data is not accessed, so with a NULL buffer each `iov_base` is a displacement. */
 size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec *runs, size_t most_runs);

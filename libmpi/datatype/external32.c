@@ -35,7 +35,7 @@ static struct number number_in(const struct hf_datatype *basic)
                            basic == HF_TYPE(MPI_LONG)};
 }
 
-/* Where a native number keeps the byte that is `significance` places from its lowest. */
+/* The index of a byte within a native number. `significance` is 0 for the least significant byte. */
 static size_t native_byte(const struct number *number, size_t significance)
 {
     return LITTLE_ENDIAN_HOST ? significance : number->native_size - 1 - significance;

@@ -7,6 +7,6 @@
  * large for its external size keeps its low bytes, as the standard says. */
 void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external);
 
-/* Stores no more than the first `most_bytes` of the data. */
+/* Stops after storing `most_bytes` bytes of native data in `buffer`, for a file read that came up short. */
 void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external,
                           MPI_Count most_bytes);

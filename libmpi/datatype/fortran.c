@@ -21,7 +21,8 @@ static const struct {
     MPI_Datatype integer;
 } integers[] = {{2, MPI_INTEGER1}, {4, MPI_INTEGER2}, {9, MPI_INTEGER4}, {18, MPI_INTEGER8}, {38, MPI_INTEGER16}};
 
-/* The same arguments give the same handle, which is never freed. */
+/* Returns the type for an MPI_Type_create_f90_* call. Types are cached and never freed, so that the same arguments give
+ * the same handle. */
 static int find_or_make(int combiner, int precision, int range, MPI_Datatype storage, struct hf_datatype **type)
 {
     static struct hf_map made[3];

@@ -9,7 +9,8 @@ static int packed_size(MPI_Count count, MPI_Count element_size, MPI_Count *size)
     return MPI_SUCCESS;
 }
 
-/* Moves `position` past `count` elements of a packed buffer, and says where they start. `side` is "in" or "out". */
+/* Checks that `count` elements fit in `packed` at `*position`, points `*start` at them, and advances `*position`.
+ * `side` is "in" or "out", the prefix of the argument names in error messages. */
 static int claim(const char *side, const void *packed, MPI_Count size, MPI_Count *position, MPI_Count count,
                  MPI_Count element_size, char **start)
 {

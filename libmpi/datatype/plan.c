@@ -1,9 +1,11 @@
-/* Builds copy plans, in the simplest form that fits: touching runs merge, and evenly spaced parts become a loop. */
+/* Builds copy plans (plan.h) in their simplest form: adjacent blocks are merged, and evenly spaced ones become a
+ * loop. */
 #include "libmpi/datatype/plan.h"
 
 #include <stdlib.h>
 
-/* A list inlines the runs of a plan that has no more than this many, which saves a level when copying. */
+/* When a plan of at most this many contiguous blocks is added to a list, its blocks are added one by one instead. That
+ * saves a level of recursion in packing. */
 enum { MOST_INLINED_RUNS = 4 };
 
 int hf_narrow_count(__int128 value, MPI_Count *result)
@@ -24,7 +26,8 @@ void hf_plan_release(struct hf_plan *plan)
     free(plan);
 }
 
-/* Sets a plan's bounds from those of its layout, once it is sure that they, and all distances between them, fit. */
+/* Sets the plan's bounds to `low` and `high`, made relative to `offset`. Fails if they or their difference overflow an
+ * MPI_Count, or if the plan nests too deep. */
 static int finish_plan(struct hf_plan *plan, MPI_Count offset, __int128 low, __int128 high)
 {
     if (plan->depth > HF_DEEPEST_TYPE)
@@ -50,7 +53,7 @@ int hf_layout_shift(struct hf_layout *layout, __int128 displacement)
     return MPI_SUCCESS;
 }
 
-/* The hf_order of `before` and a following layout that starts `distance` bytes after `before`'s first byte. */
+/* Whether data that starts `distance` bytes after the first byte of `before` follows it, overlaps it or precedes it. */
 static enum hf_order order_after(struct hf_layout before, __int128 distance)
 {
     return distance < 0                                        ? HF_UNORDERED
@@ -111,7 +114,7 @@ int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout)
     return MPI_SUCCESS;
 }
 
-/* What the parts of a list have in common. */
+/* Totals over a list of layouts, and whether they all have the same size, plan and spacing. */
 struct survey {
     bool same_size, same_plan, same_stride;
     int depth;
@@ -141,7 +144,8 @@ static struct survey survey_of(const struct hf_layout *parts, size_t count)
     return survey;
 }
 
-/* Copies `head` to the heap, with the arrays that the parts need behind it. */
+/* Allocates a copy of the plan `head` in one block with its `offsets`, `starts` and `inners` arrays, and fills those
+ * from `parts`. */
 static int tabulate(const struct hf_plan *head, const struct hf_layout *parts, const struct survey *survey,
                     struct hf_plan **result)
 {

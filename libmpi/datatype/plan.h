@@ -1,5 +1,6 @@
-/* Copy plans. A plan is a sequence of parts, each a run of bytes or another plan, so a type's plan grows with its
- * constructors' arguments and not with its data. Plans never change, and types share them. */
+/* A copy plan says where a datatype's bytes are, for packing. It is a sequence of "parts", each either a contiguous
+ * block of bytes (a "run") or a nested plan. So its size depends on the constructors' arguments, not on the amount of
+ * data. Plans are immutable, and types share them. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
@@ -14,17 +15,18 @@ enum hf_order {
     HF_UNORDERED,
 };
 
-/* Offsets count from the first byte of the first part. `offsets`, `starts` and `inners` are each NULL when `stride`,
- * `part_size` or `inner` holds for all parts. */
+/* Each part has an offset from the first part's first byte, a size, and perhaps a nested plan. If those are regular,
+ * `stride`, `part_size` and `inner` give them. Otherwise the arrays `offsets`, `starts` and `inners` do, which are NULL
+ * when unused. */
 struct hf_plan {
     size_t references;
-    int depth; /* 1 when every part is a run */
+    int depth; /* levels of nesting; 1 if no part has a nested plan */
     enum hf_order order;
-    MPI_Count runs;      /* contiguous runs in all; two that touch across parts count as two */
+    MPI_Count runs;      /* the total of contiguous blocks; adjacent ones in different parts count separately */
     MPI_Count low, high; /* the bytes lie from `low` to just below `high` */
     MPI_Count count;     /* the number of parts, at least 2 */
     MPI_Count stride, *offsets;
-    MPI_Count part_size, *starts; /* each part's position in the packed form, and then the end */
+    MPI_Count part_size, *starts; /* `starts` has each part's offset in the packed data, and then the total size */
     struct hf_plan *inner, **inners;
 };
 
@@ -40,7 +42,7 @@ static inline struct hf_layout hf_plan_part(const struct hf_plan *plan, MPI_Coun
                               plan->inners ? plan->inners[index] : plan->inner};
 }
 
-/* The index of the part that holds a position of the packed form. */
+/* The index of the part that contains byte `position` of the packed data. */
 static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count position)
 {
     if (!position)
@@ -54,8 +56,8 @@ static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count posit
     return first;
 }
 
-/* A temporary plan that repeats `part`, for walking only: it holds no reference. If `part` is itself a loop that this
- * one continues, the two are merged. */
+/* A temporary plan for `count` copies of `part`, `stride` bytes apart. It takes no reference to `part.plan`. If `part`
+ * is itself a strided loop and the copies continue its stride, the result is one longer loop. */
 static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count, MPI_Count stride)
 {
     const struct hf_plan *inner = part.plan;
@@ -111,17 +113,17 @@ static inline MPI_Count hf_layout_runs(struct hf_layout layout)
 /* Stores a size or an address that was worked out in 128 bits, or fails if it does not fit. */
 int hf_narrow_count(__int128 value, MPI_Count *result);
 
-/* These change a layout in place. It holds one reference to its plan before and after, even on an error. */
+/* These shift or repeat `*layout` in place. It owns one reference to its plan before and after, even on an error. */
 int hf_layout_shift(struct hf_layout *layout, __int128 displacement);
 int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride);
 
-/* Joins layouts end to end in the packed form. All zeroes is an empty list. */
+/* A list of layouts to be concatenated into one. A zeroed struct is an empty list. */
 struct hf_layout_list {
     struct hf_layout *parts;
     size_t count, capacity;
 };
 
-/* The list takes references of its own. */
+/* Appends `layout`. The list takes its own reference to the plan, so the caller keeps the one that it has. */
 int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout);
 int hf_layout_list_join(const struct hf_layout_list *list, struct hf_layout *joined);
 void hf_layout_list_clear(struct hf_layout_list *list);

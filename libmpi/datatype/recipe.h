@@ -1,4 +1,4 @@
-/* Keeps a constructor's arguments with its type, for decoding. */
+/* Stores a constructor's arguments in the new datatype, as its "recipe", for MPI_Type_get_contents. */
 #pragma once
 
 #include "libmpi/datatype/shape.h"

@@ -9,10 +9,10 @@
 struct remaking {
     hf_basic_sizer *sizer;
     const void *context;
-    struct hf_map made; /* the remade types by the original's address, since a type may use another many times */
+    struct hf_map made; /* each original type's result, since a type may use another many times */
 };
 
-/* The arguments of a recipe that have not been read yet. */
+/* Read positions in the three arrays of a type's constructor arguments (hf_recipe). */
 struct arguments {
     int *integers;
     MPI_Aint *addresses;
@@ -71,7 +71,7 @@ static int repeat_blocks(int combiner, struct arguments *left, const MPI_Datatyp
     return hf_type_indexed(combiner, count, lengths, places, old, made, true);
 }
 
-/* `parts` are the remade types of the recipe. */
+/* Calls the constructor in `recipe` again, with the same arguments but with `parts` in place of its input datatypes. */
 static int repeat_constructor(const struct hf_recipe *recipe, const MPI_Datatype *parts, struct hf_datatype **made)
 {
     struct arguments left = {recipe->integers, recipe->addresses, recipe->large};
@@ -122,7 +122,7 @@ static int remake_from_parts(struct remaking *remaking, const struct hf_recipe *
     return error;
 }
 
-/* Remakes `type`, or finds it already remade. `remaking->made` owns the result. */
+/* Rebuilds `type` with the new sizes of basic types, or returns the cached result. `remaking->made` owns the result. */
 static int remake(struct remaking *remaking, const struct hf_datatype *type, struct hf_datatype **made)
 {
     if ((*made = hf_map_get(&remaking->made, (uintptr_t)type)))

@@ -15,7 +15,7 @@ struct writer {
     MPI_Count *words;
     size_t count, capacity;
     int error;
-    struct hf_map numbers; /* of the plans written so far, by address */
+    struct hf_map numbers; /* maps the address of each plan written so far to its number */
     MPI_Count plan_count;
 };
 
@@ -90,7 +90,8 @@ int hf_type_serialize(const struct hf_datatype *type, const void **bytes, size_t
     return MPI_SUCCESS;
 }
 
-/* Plans are rebuilt by the functions that first built them, which check every size and bound. */
+/* The state of deserializing. It rebuilds plans with the constructors in plan.c, which reject overflowing sizes and
+ * bounds in bad input. */
 struct reader {
     const char *next;
     size_t bytes_left;

@@ -52,7 +52,7 @@ static int repeat(struct hf_shape *shape, MPI_Count count, __int128 wide_stride)
     if (count > 1)
         HF_TRY(hf_narrow_count(wide_stride, &stride));
     HF_TRY(hf_layout_repeat(&shape->layout, count, stride));
-    /* These cannot overflow: neither exceeds the size, which hf_layout_repeat has just checked. */
+    /* These products cannot overflow: neither exceeds `layout.size`, which hf_layout_repeat has just checked. */
     shape->elements *= count;
     shape->external_size *= count;
     if (!count)
@@ -144,8 +144,8 @@ int hf_shape_apply(const struct hf_shape *shape, struct hf_datatype *type)
     type->marked = shape->marked;
     type->true_lower_bound = hf_layout_low(shape->layout);
     type->true_extent = hf_layout_high(shape->layout) - type->true_lower_bound;
-    /* Without markers the bounds hold every part whole, as a C struct does, and the extent is rounded up to the
-     * strictest alignment. */
+    /* Without lb and ub markers, the extent includes the trailing padding of the member types, as in a C struct, and is
+     * rounded up to the strictest alignment. */
     __int128 padded = ((__int128)type->true_extent + shape->padding + type->alignment - 1) & -type->alignment;
     type->lower_bound = shape->marked ? shape->lower_marker : type->true_lower_bound;
     MPI_Count upper_bound;

@@ -1,4 +1,5 @@
-/* A type's signature, which is the sequence of its basic types, read from its recipe one level at a time. */
+/* Walks a type signature, the sequence of a datatype's basic types, by way of its constructor's arguments
+ * (`recipe`). */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
@@ -8,12 +9,14 @@ struct hf_member {
     MPI_Count count;
 };
 
-/* Sets `*elements` to the number of whole basic elements in the first `bytes` of an array of `like`, and returns their
- * size in an array of `type`. The two types have the same signature, but their basic types may differ in size. */
+/* Converts `bytes` of an array of `like` to the size of the same data in an array of `type`. The two types have the
+ * same signature, but their basic types may differ in size. Only whole basic elements count; `*elements` gets how
+ * many. */
 MPI_Count hf_matching_bytes(const struct hf_datatype *type, const struct hf_datatype *like, MPI_Count bytes,
                             MPI_Count *elements);
 
-/* Entry `index` of a non-empty type's signature, of `recipe.type_count` entries. A basic type has none. */
+/* The datatype at `index` among those that `type` was constructed from, and how many of it one `type` contains. `index`
+ * must be below `recipe.type_count`, which is 0 for a basic type. `type` must not be empty. */
 static inline struct hf_member hf_member_of(const struct hf_datatype *type, MPI_Count index)
 {
     const struct hf_recipe *recipe = &type->recipe;

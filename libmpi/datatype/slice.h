@@ -1,15 +1,16 @@
-/* Slices of typed data as datatypes of their own, and mapping addresses to positions. File views need both. */
+/* Makes a datatype for a byte range of packed data, and converts between offsets in packed data and displacements. MPI
+ * file views need both. */
 #pragma once
 
 #include "libmpi/datatype/plan.h"
 
-/* A type for the `size` bytes from `position` in the packed form of an endless array of `type` at `base`. The caller
- * releases it. It has no recipe. */
+/* Makes a datatype that selects a range of an unbounded array of `type` at displacement `base`: the `size` bytes that
+ * would be packed from offset `position` on. The caller releases it. Its `recipe` is empty. */
 int hf_type_slice(const struct hf_datatype *type, MPI_Count base, MPI_Count position, MPI_Count size,
                   struct hf_datatype **slice);
 
-/* The address of a byte of the packed form. */
+/* The displacement of the byte that is at offset `position` when the layout's data is packed. */
 MPI_Count hf_layout_address_of(struct hf_layout layout, MPI_Count position);
 
-/* How many bytes of an ascending layout lie below `address`. */
+/* How many of the layout's bytes have displacements below `address`. Its order must be HF_ASCENDING. */
 MPI_Count hf_layout_bytes_below(struct hf_layout layout, MPI_Count address);

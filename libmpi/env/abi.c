@@ -12,7 +12,7 @@ __attribute__((visibility("default"))) MPI_F08_status *MPI_F08_STATUS_IGNORE, *M
 
 static struct hf_info *fortran_info;
 
-/* Indexed by the size of the LOGICAL. */
+/* Fortran's values of .TRUE. and .FALSE., indexed by the size of the LOGICAL in bytes. */
 static struct {
     bool is_set;
     char true_value[WIDEST_LOGICAL], false_value[WIDEST_LOGICAL];

@@ -18,6 +18,6 @@ int hf_get_processor_name(char *name, int *length);
 double hf_wtime(void);
 double hf_wtick(void);
 
-/* `base_out` is the address of a pointer. */
+/* `base_out` is really a `void **`, as in MPI_Alloc_mem. It gets the address of the memory. */
 int hf_alloc_mem(MPI_Aint size, const struct hf_info *info, void *base_out);
 int hf_free_mem(void *base);

@@ -1,4 +1,4 @@
-/* The calls on info objects. All may be made at any time. */
+/* The calls on info objects. All are allowed before MPI_Init and after MPI_Finalize. */
 #pragma once
 
 #include "libmpi/core/info.h"
@@ -12,7 +12,7 @@ int hf_info_get(const struct hf_info *info, const char *key, int length, char *v
 int hf_info_get_valuelen(const struct hf_info *info, const char *key, int *length, int *found);
 int hf_info_get_nthkey(const struct hf_info *info, int index, char *key);
 
-/* `argv` may be NULL. */
+/* MPI_Info_create_env. If `argv` is NULL, the arguments that the process was started with are used. */
 int hf_info_create_env(int argc, char *const argv[], struct hf_info **info);
 
 /* Fills MPI_INFO_ENV, once the process has joined its job. */

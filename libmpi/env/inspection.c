@@ -1,6 +1,7 @@
 /* The progress thread answers the daemon's inquiries. It cannot rely on the library's lock, which a single-threaded
  * program does not take. So it reads only the list of communicators, which has its own lock, and counters and names
- * that may be stale. The program's thread reads the message queues for it, if it is waiting or polling. */
+ * that may be stale. For the message queues it asks the program's thread, which reads them if it is waiting or polling
+ * in MPI. */
 #include "libmpi/env/inspection.h"
 
 #include <pthread.h>
@@ -21,7 +22,7 @@ enum {
     GLANCE_MS = 10,
 };
 
-/* Reads what the program's thread may be writing. */
+/* Reads a field without a lock, while the program's thread may be writing it. The value may be stale. */
 #define GLIMPSE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 struct listing {
@@ -158,8 +159,9 @@ static void list_communicator(const struct hf_comm *comm, void *argument)
                                        GLIMPSE(comm->agreements_made));
 }
 
-/* Estimates the number of MPI calls, since counting them would slow each one. Every call stores a pointer to its name.
- * This replaces the pointer with one to a copy, and sees next time whether a call has overwritten it. */
+/* Returns a counter that grows while the program makes MPI calls, without the cost of counting in each call. Every call
+ * stores a pointer to its name in `hf_state.call`. This function replaces that with a pointer to a copy of the name, so
+ * a different pointer at the next inquiry shows that there was a call. */
 static uint64_t count_calls(const char *call)
 {
     static struct hf_map copies;

@@ -49,7 +49,8 @@ int hf_thread_level_named(const char *name)
 static void on_world_finalized(void)
 {
     world_finalized = true;
-    /* Stop discarding unmatched messages now: this poll may bring one from a peer that has started a session. */
+    /* Finalizing discards unmatched messages. Stop that at once, since the current poll may bring a message from a peer
+     * that has already started a session. */
     hf_transfers_reopen();
 }
 
@@ -60,7 +61,7 @@ static int join(void)
         return hf_fail(MPI_ERR_OTHER, "an earlier attempt to initialize failed");
     HF_TRY(hf_daemon_join());
     HF_CRASH_POINT("init.welcomed");
-    /* After joining, so that a bad setting is reported once for the whole job. */
+    /* Load the settings after joining, so that a bad one is reported once for the job and not by every rank. */
     HF_TRY(hf_settings_load());
     if (!hf_state.proc)
         hf_settings_warn_of_typos();
@@ -85,14 +86,14 @@ int hf_runtime_acquire(int thread_level)
     if (left)
         return hf_fail(MPI_ERR_OTHER,
                        "this process left its job in MPI_Finalize; to stay, start a session before that");
-    /* The world model and each session may be used from different threads. */
+    /* A second user of the library (a session, or the world model) may be on another thread, so it needs the lock. */
     hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
     if (hf_state.multiple)
         hf_lock_enable();
     if (!joined)
         HF_TRY(join());
-    /* For a session after MPI_Finalize, wait until every daemon has caught up. One that still took this process for
-     * finalized would leave it out of an agreement. */
+    /* When a session starts after MPI_Finalize, wait until every daemon knows that this process is active again. A
+     * daemon that still took it for finalized would leave it out of an agreement. */
     if (world_finalized && !is_known_to_be_back) {
         is_known_to_be_back = true;
         hf_job_request_await_all_daemons();

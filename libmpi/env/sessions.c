@@ -33,7 +33,7 @@ static int start(const struct hf_info *info, struct hf_errhandler *errhandler, s
 
 int hf_session_init(const struct hf_info *info, struct hf_errhandler *errhandler, struct hf_session **session)
 {
-    /* Serializes MPI_Session_init. The library's lock cannot, since the first call releases it while it waits. */
+    /* Serializes MPI_Session_init. The library's lock is not enough: the first call drops it while joining the job. */
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     if (!hf_errhandler_serves(errhandler, HF_KIND_SESSION))
         return hf_fail(MPI_ERR_ERRHANDLER, "errhandler was not made for sessions");

@@ -14,5 +14,6 @@ int hf_pset_name(int index, int *room, char *name);
 int hf_pset_info(const char *name, struct hf_info **info);
 int hf_group_from_session_pset(struct hf_session *session, const char *name, struct hf_group **group);
 
-/* Whether a session may yet be started: some loaded code names MPI_Session_init, or has called it. */
+/* Whether the program may start a session later: it has started one before, or a loaded ELF file has MPI_Session_init
+ * among its dynamic symbols. */
 bool hf_sessions_expected(void);

@@ -54,7 +54,7 @@ int hf_finalize(void)
 {
     if (!HF_COMM_WORLD)
         return hf_fail(MPI_ERR_OTHER, finalized ? "MPI has been finalized" : "MPI_Init has not been called");
-    /* A forked child runs its parent's exit handlers, which may call MPI_Finalize. */
+    /* A forked child may get here through its parent's atexit handlers. It must not finalize on the parent's behalf. */
     if (hf_state.is_forked_child) {
         finalized = true;
         return MPI_SUCCESS;

@@ -16,14 +16,14 @@ struct agreement {
     struct hf_list link;
     struct hf_comm *comm;
     uint64_t sequence;
-    int *flag;              /* for an agree */
-    struct hf_comm *shrunk; /* for a shrink; both are NULL in an agreement that confirms a collective */
+    int *flag;              /* MPIX_Comm_agree's flag, or NULL */
+    struct hf_comm *shrunk; /* MPIX_Comm_shrink's result, or NULL. Both are NULL for mpi_error_uniform's agreement */
 };
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
 
-/* The bit offset of `side`'s flags in a vote's 64 bits. In an intercommunicator, the group whose first process has the
- * lower id uses the low half, and the other group the high half. */
+/* Where the 32-bit flag of the group `side` goes in a vote's `cleared_bits`: at bit 0 or 32. In an intercommunicator,
+ * the group whose first process has the lower id uses the low half, and the other group the high half. */
 static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
 {
     return hf_proc_export(hf_group_proc(side, 0)) > hf_proc_export(hf_group_proc(other, 0)) ? 32 : 0;
@@ -79,7 +79,8 @@ static void on_decided(const struct hf_vote *decision)
 static void send_contribution(const struct agreement *agreement)
 {
     struct hf_comm *comm = agreement->comm;
-    /* Even an agree proposes a context id, so that a shrink that is wrongly matched with it still gets a unique one. */
+    /* MPIX_Comm_agree proposes a context id too. If another rank wrongly calls MPIX_Comm_shrink at this point, its new
+     * communicator then still gets a unique id. */
     struct hf_vote vote = {
         .context = comm->context, .sequence = agreement->sequence, .new_context = hf_context_propose()};
     for (size_t i = 0; i < comm->failed_count; i++) {
@@ -128,7 +129,8 @@ static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct
         hf_recovery_begin();
     hf_daemon_check();
     hf_comm_update_failed(comm);
-    /* Give up the collectives, or ranks that entered one unaware of the failure would wait for this rank for ever. */
+    /* Give up collectives on `comm`, or a rank that entered one unaware of the failure would wait for ever for this
+     * rank, and never reach the agreement. */
     if (comm->failed_count)
         hf_schedules_give_up(comm);
     send_contribution(agreement);
@@ -151,7 +153,8 @@ int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request)
 
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request)
 {
-    /* The handle is returned now, so that a binding that converts handles need not remember where to store it. */
+    /* Store the handle now, not at completion, so that a language binding can convert it as soon as the call
+     * returns. */
     struct hf_comm *reserved = hf_comm_reserve(comm);
     *shrunk = hf_handle_of(reserved, MPI_COMM_NULL);
     return start(comm, NULL, reserved, request);

@@ -10,7 +10,7 @@ void hf_agreements_start(void);
 int hf_comm_revoke(struct hf_comm *comm);
 int hf_comm_is_revoked(struct hf_comm *comm, int *revoked);
 
-/* `listener` is called when a communicator has been revoked here. */
+/* Registers `listener`, to be called whenever this process revokes a communicator or learns that it is revoked. */
 void hf_revokes_listen(void (*listener)(struct hf_comm *comm));
 
 int hf_comm_get_failed(struct hf_comm *comm, struct hf_group **failed);

@@ -1,4 +1,4 @@
-/* A revoke takes effect here at once, and everywhere else by the daemons' reliable broadcast. */
+/* A revoke takes effect in the calling process at once, and reaches the others by the daemons' reliable broadcast. */
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/daemon.h"
 #include "libmpi/client/ulfm.h"

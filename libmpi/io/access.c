@@ -11,8 +11,8 @@
 #include "libmpi/io/storage.h"
 #include "libmpi/progress/progress.h"
 
-/* After a rank has failed, atomic mode waits only LOCK_PATIENCE_MS for a byte-range lock. A dead process's locks are
- * released, so one that is still held belongs to a frozen node or a slow survivor. */
+/* Once a rank of the file's group has failed, atomic mode waits at most LOCK_PATIENCE_MS for a byte-range lock. The
+ * kernel releases a dead process's locks, so one that is still held belongs to a frozen node or a slow survivor. */
 enum { LOCK_PATIENCE_MS = 5000, SHORTEST_NAP_US = 20, LONGEST_NAP_US = 2000 };
 
 struct access {
@@ -45,8 +45,8 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
         exchange->class->describe(exchange, waiting);
 }
 
-/* Data that was read is converted here, in the wait or test. The user's conversion function must not run during
- * progress, which may be on the progress thread. */
+/* Fills in the status for a wait or test, and first converts data that was read from the file's representation. That is
+ * not done at completion, which may be on the progress thread, where a user's conversion function must not run. */
 static int query(struct hf_request *request, MPI_Status *status)
 {
     struct access *access = (struct access *)request;
@@ -165,8 +165,8 @@ static void move_alone(struct hf_piece *piece)
     piece->done = true;
 }
 
-/* Reads or writes under a byte-range lock. That does not exclude this process's other threads, so the library's lock
- * stays held too. */
+/* Reads or writes under a byte-range lock, for atomic mode. The file lock does not exclude this process's other
+ * threads, so the library's lock stays held during the I/O too. */
 static void move_atomically(struct hf_piece *piece)
 {
     piece->done = true;
@@ -187,7 +187,8 @@ static struct access *prepare(int how, struct hf_file *file, MPI_Offset offset, 
     return access;
 }
 
-/* Whether to try two-phase I/O. Ordered calls skip it: they have already synchronized, and do not interleave. */
+/* Whether to try two-phase I/O. MPI_File_read_ordered and _write_ordered skip it: their ranks have already
+ * synchronized, and their data is not interleaved in the file. */
 static bool needs_exchange(int how)
 {
     return (how & HF_ORDERED) == HF_ALL;
@@ -260,8 +261,8 @@ int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *
 {
     struct access *access = prepare(how, file, offset, HF_DATA(buffer, count, type));
     int error = access->piece.error;
-    /* A collective goes on even with bad arguments, since the other ranks wait for it. Process failures and revokes are
-     * reported at completion. */
+    /* Return the error at once, with two exceptions. A collective must start even with bad arguments, since the other
+     * ranks wait for it. Process failures and revokes are reported when the request completes. */
     if (error && !needs_exchange(how) && error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_REVOKED) {
         hf_release(access);
         return error;

@@ -2,7 +2,8 @@
  * domains, one for each aggregator. Each rank then sends each aggregator its file offsets in that domain as a
  * serialized datatype, which is a few words if they are regular. Both sides then know what every round transfers.
  *
- * It is all one schedule, whose steps add further steps as they learn more. */
+ * The whole operation is one collective schedule. Its callbacks append the later steps, which depend on data
+ * received. */
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
@@ -176,7 +177,7 @@ static int on_summaries(void *argument)
 static struct hf_summary summarise(struct hf_piece *piece)
 {
     struct hf_summary summary = {.hints = piece->file->aggregation};
-    /* A rank that cannot get the file's size reports no data, and meets its error when it reads independently. */
+    /* If fstat fails, report no data. This rank then falls back to an independent read, which reports any I/O error. */
     if (!piece->writing && hf_file_get_size(piece->file, &summary.file_size))
         return summary;
     if (piece->done)

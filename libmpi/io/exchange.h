@@ -4,8 +4,8 @@
 #include "libmpi/datatype/slice.h"
 #include "libmpi/io/aggregate.h"
 
-/* The file range and amount that a rank accesses, which all ranks allgather first. A rank with no bytes takes part only
- * as an aggregator. */
+/* The file range and amount that a rank accesses. The ranks allgather these at the start of two-phase I/O. A rank whose
+ * `bytes` is 0 has no data to exchange, but may still serve as an aggregator. */
 struct hf_summary {
     MPI_Count low, high, bytes, runs;
     MPI_Count file_size;
@@ -17,8 +17,8 @@ struct hf_stream {
     int peer;
     MPI_Offset domain;           /* the file offset at which the domain starts */
     struct hf_datatype *pattern; /* where the bytes lie in the file */
-    MPI_Count first;             /* the position of the first byte in the rank's data */
-    MPI_Count begin, end;        /* the range of the bytes that this round transfers */
+    MPI_Count first;             /* the offset of the stream's first byte in the rank's packed data */
+    MPI_Count begin, end;        /* the range of the stream's bytes that the current round transfers */
     void *description;           /* `pattern` in serialized form, as the aggregator receives it */
     MPI_Count description_size;
 };
@@ -41,8 +41,10 @@ struct hf_exchange {
     MPI_Count outcome;
 };
 
-/* Adds the next round to the schedule. It is a schedule's step, and `argument` is the exchange. */
+/* Appends the next round of two-phase I/O to the schedule. It runs as a schedule callback, with the hf_exchange as
+ * `argument`. */
 int hf_exchange_round(void *argument);
 
-/* Ends two-phase I/O after a local error, by revoking the file. Otherwise the other ranks would wait for ever. */
+/* Ends two-phase I/O after a local error. It revokes the file's communicator, or the other ranks would wait for
+ * ever. */
 int hf_exchange_abandon(struct hf_exchange *exchange, int error);

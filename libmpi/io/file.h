@@ -8,7 +8,7 @@
 /* The hints for two-phase collective I/O. */
 struct hf_aggregation {
     MPI_Count window_bytes;
-    MPI_Count long_run_bytes;   /* contiguous blocks this long are not worth aggregating */
+    MPI_Count long_run_bytes;   /* aggregation is skipped if the average contiguous block is at least this long */
     MPI_Count most_aggregators; /* 0 turns aggregation off */
 };
 
@@ -24,7 +24,7 @@ struct hf_file {
     bool syncs_on_close;
     bool is_local;       /* the file system is local to this node */
     bool caches_loosely; /* nodes see each other's writes only across a lock, as on NFS */
-    /* Write-back has been started up to `write_back_end`, and `dirty_bytes` have been written since. */
+    /* sync_file_range has been called up to the offset `write_back_end`. `dirty_bytes` counts bytes written since. */
     _Atomic MPI_Count write_back_end, dirty_bytes;
     struct hf_aggregation aggregation;
     struct hf_view view;
@@ -38,7 +38,7 @@ struct hf_file {
     } split;
 };
 
-/* The object whose error handler serves a call on `file`, which is NULL for MPI_FILE_NULL. */
+/* The object whose error handler a call on `file` uses. For NULL (MPI_FILE_NULL) it holds the default file handler. */
 struct hf_object *hf_file_or_default(struct hf_file *file);
 
 int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct hf_info *info, struct hf_file **opened);

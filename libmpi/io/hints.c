@@ -3,7 +3,8 @@
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 
-/* By default every rank of a small group is an aggregator, and one in this many of a large group. */
+/* By default one rank in this many is an aggregator. But there are at least this many aggregators, or else all
+ * ranks. */
 enum { RANKS_PER_AGGREGATOR = 16 };
 
 int hf_file_permissions(const struct hf_info *info)

@@ -1,5 +1,6 @@
 /* Inode numbers tell files apart on most file systems, but identically installed nodes often give different files the
- * same number. On a local file system a lock settles it, since only processes that have the very same file see it. */
+ * same number. So on a local file system rank 0 locks a byte: another rank sees that lock only if it has the same
+ * file. */
 #include "libmpi/io/identity.h"
 
 #include <fcntl.h>
@@ -19,7 +20,8 @@ static bool has_stable_inodes(const struct hf_file *file)
                                                     system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
 }
 
-/* Returns all zeroes, which skips the check, for anything but a regular file: each node may have its own device. */
+/* Identifies the open file. For anything but a regular file it returns zeroes, which skips the check, since a path such
+ * as /dev/null is rightly a different file on each node. */
 static struct hf_file_identity describe(const struct hf_file *file)
 {
     struct stat status;
@@ -58,7 +60,7 @@ bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identi
     struct hf_file_identity own = describe(file);
     if (!own.inode || !first->inode)
         return false;
-    /* A read-only file may be a copy on each node, unless files of the same name differ in size. */
+    /* Accept a separate copy of a read-only file on each node, unless it has the same name but a different size. */
     if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
         return false;
     return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;

@@ -10,7 +10,8 @@ struct hf_file_identity {
     MPI_Count size, name_hash;
 };
 
-/* Rank 0 describes its file and, if that is node-local, locks a byte as a mark until the others have checked. */
+/* Called at rank 0. Returns the file's identity and, on a node-local file system, locks a byte for the other ranks to
+ * look for. hf_identity_unmark unlocks it once they have checked. */
 struct hf_file_identity hf_identity_mark(const struct hf_file *file);
 void hf_identity_unmark(const struct hf_file *file, const struct hf_file_identity *identity);
 

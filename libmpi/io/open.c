@@ -63,7 +63,7 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
         flags |= O_CREAT | (mode & MPI_MODE_EXCL ? O_EXCL : 0);
     hf_storage_await_lease();
     file->descriptor = open(name, flags | O_CLOEXEC, hf_file_permissions(info));
-    /* An NFS client may have cached that the name is missing. Opening the folder clears that. */
+    /* An NFS client may have a cached ENOENT from before rank 0 created the file. Opening the directory clears it. */
     if (file->descriptor < 0 && errno == ENOENT && file->comm->rank) {
         close(hf_storage_open_folder(file));
         file->descriptor = open(name, flags | O_CLOEXEC);
@@ -108,7 +108,7 @@ static int open_at_others(struct hf_file *file, struct hf_comm *comm, const char
 }
 
 /* Opens the file at rank 0 first, since only one rank may create it, and then at the others. The collectives run on the
- * user's communicator, so that revoking it ends them. */
+ * user's `comm`, not the file's own communicator, so that the user can interrupt them by revoking it. */
 static int open_everywhere(struct hf_file *file, struct hf_comm *comm, const char *name, const struct hf_info *info)
 {
     int error = *name ? check_mode(file->mode) : hf_fail(MPI_ERR_BAD_FILE, "filename is empty");
@@ -211,7 +211,7 @@ int hf_file_close(struct hf_file **closed)
         if (!error)
             error = hf_share_outcome(file->comm, removal == MPI_ERR_NO_SUCH_FILE ? MPI_SUCCESS : removal);
     }
-    /* The handle is released whatever happened, but its handler still gets the error. */
+    /* The file is freed even if closing failed, but the error must still go to the file's error handler. */
     if (error)
         hf_error_blame(&file->object);
     hf_release(file);

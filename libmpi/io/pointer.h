@@ -7,9 +7,9 @@
 void hf_pointer_service_start(struct hf_file *file);
 void hf_pointer_service_stop(struct hf_file *file);
 
-/* Each advances the shared pointer by `bytes`, and gives the position for this rank's data. hf_pointer_claim fails once
- * any rank of the group has died, since rank 0 may then close the file without waiting. The `_in_order` form is
- * collective, and goes in rank order. */
+/* Each advances the shared file pointer by `bytes`, and sets `*position` to where this rank's data goes.
+ * hf_pointer_claim fails once any rank of the group has died, since rank 0, which keeps the pointer, may then close the
+ * file without waiting for the others. The `_in_order` form is collective, and places the data in rank order. */
 int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 

@@ -18,7 +18,8 @@ struct hf_pointer_service {
     bool errand; /* keeps the progress thread answering while this process computes */
 };
 
-/* The files' services that have a request to answer. A transport's completion callback cannot send, so `serve` does. */
+/* The services that have received a claim and not yet answered it. The receive's completion callback must not send, so
+ * it queues the service here for `serve`. */
 static struct hf_list ready = HF_LIST_INIT(ready);
 
 /* The file's communicator carries no other point-to-point messages, so they need no tag. */

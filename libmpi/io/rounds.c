@@ -1,7 +1,7 @@
 /* The rounds of two-phase I/O. In round n each aggregator buffers the nth chunk, or "window", of its file domain, and
- * data goes directly between that buffer and the ranks' buffers. A rank skips the rounds in which it has no data; all
- * ranks go in the same order, so none waits for a later round. An aggregator that gets an I/O error carries on, and the
- * ranks learn of it at the end. */
+ * data goes directly between that buffer and the ranks' buffers. A rank skips the rounds in which it has no data. That
+ * cannot deadlock, since all ranks run their rounds in increasing order. An aggregator that gets an I/O error carries
+ * on, and the ranks learn of the error at the end. */
 #include <stdlib.h>
 
 #include "libmpi/io/exchange.h"
@@ -103,7 +103,8 @@ static int write_window(struct hf_exchange *exchange)
     return MPI_SUCCESS;
 }
 
-/* Sets `*data` to `size` bytes from `position` in an array of `type`. The schedule keeps its datatype for the round. */
+/* Sets `*data` to describe `size` bytes of the array of `type` at `buffer`, from offset `position` of its packed data.
+ * The schedule holds the new datatype until the round ends. */
 static int cut(const struct hf_exchange *exchange, const void *buffer, const struct hf_datatype *type,
                MPI_Count position, MPI_Count size, struct hf_data *data)
 {
@@ -115,8 +116,8 @@ static int cut(const struct hf_exchange *exchange, const void *buffer, const str
     return MPI_SUCCESS;
 }
 
-/* Schedules this rank's messages as an aggregator if `serving`, and otherwise for its own data. Data that it would send
- * to itself is returned in `local`. */
+/* Schedules one side of this round's messages: those for the window that this rank aggregates if `serving`, and
+ * otherwise those for its own data. What it would exchange with itself is returned in `local` instead. */
 static int plan_side(const struct hf_exchange *exchange, bool serving, struct hf_data *local)
 {
     const struct hf_piece *piece = exchange->piece;

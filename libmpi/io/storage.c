@@ -50,7 +50,7 @@ static int class_of(int number)
 
 int hf_storage_fail(const char *verb, const char *path)
 {
-    /* A long path is cut at its start, so that its name and the cause fit. */
+    /* Show only the end of a long path, so that the file's name and errno's text fit in the error string. */
     enum { LONGEST_SHOWN = 160 };
     size_t length = strlen(path), cut = length - HF_MIN(length, LONGEST_SHOWN);
     return hf_fail(class_of(errno), "cannot %s %s%s: %m", verb, cut ? "..." : "", path + cut);
@@ -257,7 +257,8 @@ bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset
 
 void hf_storage_refresh(const struct hf_file *file)
 {
-    /* Taking any lock makes NFS flush and revalidate, so each process locks a byte of its own, far beyond the data. */
+    /* Taking any lock makes NFS flush and revalidate its cache. To avoid conflicts, each process locks a different
+     * byte, far beyond the data. */
     MPI_Offset byte = INT64_MAX - 1 - hf_state.proc;
     if (file->caches_loosely && hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
         hf_storage_try_lock(file, F_UNLCK, byte, 1);

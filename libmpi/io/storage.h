@@ -6,8 +6,9 @@
 /* Returns the MPI error class for errno, and sets the error's text to "cannot VERB PATH: cause". */
 int hf_storage_fail(const char *verb, const char *path) HF_COLD;
 
-/* Waits until this node's lease is valid, so that an evicted node cannot overwrite what its replacements wrote. If it
- * has been evicted, its daemon kills the process. */
+/* Call before changing a file. Waits until this node's lease is valid, so that a rank on an evicted node cannot
+ * overwrite what its replacement wrote. If the node has been evicted, the wait ends when its daemon kills this
+ * process. */
 void hf_storage_await_lease(void);
 
 /* Each adds the number of bytes read or written to `*moved`. A read stops at the end of the file. */

@@ -1,17 +1,19 @@
-/* The collectives inside MPI-IO calls. No rank finishes one before all have entered it. */
+/* The collectives inside MPI-IO calls. Each acts as a barrier: no rank finishes it before all have entered it. */
 #pragma once
 
 #include "libmpi/io/file.h"
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form);
 
-/* Each of these takes this rank's error so far, and returns an error at every rank if any rank had one. */
+/* A collective that takes this rank's `error`, and returns an error at every rank if any rank had one. The next three
+ * functions do this too. */
 int hf_share_outcome(struct hf_comm *comm, int error);
 
-/* Also replaces `*value` by its maximum over the ranks. */
+/* As hf_share_outcome, and also replaces `*value` by its maximum over the ranks. */
 int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value);
 
-/* Replaces each value by its maximum over the ranks, even if a rank had an error. `values[0]` is the error. */
+/* As hf_share_outcome, with this rank's error in `values[0]`. Also replaces each value by its maximum over the ranks,
+ * even if a rank had an error. */
 int hf_share_values(struct hf_comm *comm, MPI_Count *values, int count);
 
 /* Returns MPI_ERR_NOT_SAME unless all ranks give the same value for the argument called `name`. */

@@ -1,5 +1,5 @@
-/* An MPI file view: the bytes of a file that a process sees, as one stream. A position counts bytes of that stream, and
- * an offset counts its etypes. */
+/* An MPI file view: the bytes of a file that a process sees, as one stream. In these functions a `position` in that
+ * stream is measured in bytes, and an `offset` in etypes. */
 #pragma once
 
 #include "libmpi/io/representation.h"
@@ -9,10 +9,10 @@ struct hf_view {
     struct hf_datatype *etype, *filetype; /* as the user gave them */
     const struct hf_representation *representation;
     MPI_Count unit;           /* an etype's size in the file */
-    struct hf_datatype *tile; /* the filetype as it is in the file */
+    struct hf_datatype *tile; /* the filetype, with the type sizes of the file's data representation */
 };
 
-/* The caller clears the view, even after an error. */
+/* Checks the arguments and fills in `*view`. The caller must call hf_view_clear, even after an error. */
 int hf_view_make(struct hf_view *view, struct hf_datatype *etype, struct hf_datatype *filetype,
                  const char *representation, bool writable);
 void hf_view_clear(struct hf_view *view);

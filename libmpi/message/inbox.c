@@ -9,7 +9,7 @@ struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
-/* Contexts that were revoked or given up, and closed. Messages that still arrive on them are dropped. */
+/* The ids of contexts that were closed after a revoke or a given-up collective. Late messages for them are dropped. */
 static struct hf_map ended;
 static struct hf_arrival *spares;
 static size_t spare_count;
@@ -57,7 +57,8 @@ void hf_inbox_close(struct hf_inbox *inbox)
     bool faulted = inbox->revoked || inbox->given_up_from != UINT64_MAX;
     if (faulted)
         hf_map_put(&ended, inbox->context, &ended);
-    /* After a fault, send no CLEAR: the sends would succeed, but must fail when their senders hear of the fault. */
+    /* After a revoke or a given-up collective, do not answer the waiting senders. A CLEAR frame would make their sends
+     * succeed, and those must fail when the senders hear of the fault. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);

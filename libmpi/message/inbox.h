@@ -1,5 +1,5 @@
 /* An inbox has the posted receives and unexpected messages of one context. It may exist before its communicator does,
- * since a peer can finish creating that first and send at once. */
+ * since a peer can finish creating the communicator first and send on it at once. */
 #pragma once
 
 #include "libmpi/base/settings.h"
@@ -12,15 +12,17 @@ struct hf_inbox {
     bool revoked;
     void *owner; /* the hf_object that uses the context; NULL until the inbox is opened */
     struct hf_match_queue receives, messages;
-    /* For a collective context: the collectives from number `given_up_from` on were given up. For each persistent
-     * collective, `spared_runs` has the last run that was not. */
+    /* For a collective context: the collectives with sequence numbers from `given_up_from` on were given up after a
+     * failure (UINT64_MAX if none). `spared_runs` identifies each persistent collective's last start that may still
+     * finish. */
     uint64_t given_up_from, *spared_runs;
     size_t spared_count;
 };
 
 enum { HF_ARRIVAL_LEAST_DATA = 24 };
 
-/* An unexpected message. `data` holds its payload if it is eager, and otherwise the sender's offer (pull.h). */
+/* An unexpected message. `data` holds the payload of an eager message. For a rendezvous it holds the location of the
+ * sender's buffer, for a single-copy transfer (pull.h). */
 struct hf_arrival {
     struct hf_match_entry entry;
     union {
@@ -43,7 +45,7 @@ static inline struct hf_inbox *hf_inbox_for(uint64_t context)
 
 struct hf_inbox *hf_inbox_open(uint64_t context, void *owner);
 
-/* The inbox must have no posted receives left. */
+/* Frees the inbox and drops its unexpected messages. It must have no posted receives left. */
 void hf_inbox_close(struct hf_inbox *inbox);
 
 /* Marks the context revoked, open or not, and drops its messages. Returns its inbox if it is open, or NULL. */
@@ -61,10 +63,12 @@ void hf_arrival_free(struct hf_arrival *arrival);
 /* A flag of a CLEAR frame: the message was not received, and never will be. */
 enum { HF_CLEAR_UNRECEIVED = 1 };
 
-/* Frees the message unreceived, and answers its sender if that is waiting for CLEAR. */
+/* Discards an unexpected message. If its sender is waiting for a match, sends a CLEAR frame so that the send
+ * completes. */
 void hf_arrival_turn_down(struct hf_arrival *arrival);
 
-/* Flow control: the most bytes of eager messages, envelopes included, that a peer may have yet to consume. */
+/* Flow control: the limit on eager bytes, envelopes included, that were sent to one peer and not yet credited back by
+ * it. Beyond the limit, sends to that peer use the rendezvous protocol. */
 extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
 
 enum { HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };

@@ -2,7 +2,7 @@
 
 enum index { EXACT, BY_TAG, BY_SOURCE };
 
-/* Looking through this many entries costs less than indexing them. */
+/* A linear search of this many entries costs less than adding them to the hash index. */
 enum { SHORT_QUEUE = 12 };
 
 static uint64_t key_of(int source, int tag)
@@ -20,7 +20,7 @@ static struct hf_match_entry *entry_at(struct hf_list *order)
     return HF_CONTAINER(order, struct hf_match_entry, order);
 }
 
-/* Adds the entries that the index lacks. They are always the newest in the queue. */
+/* Adds to the hash index `index` the queue's entries that are not in it yet. Those are always the newest ones. */
 static void bring_up_to_date(struct hf_match_queue *queue, enum index index)
 {
     struct hf_list *at = queue->order.previous;
@@ -53,7 +53,8 @@ void hf_match_unindex(struct hf_match_queue *queue, struct hf_match_entry *entry
     entry->indexed = 0;
 }
 
-/* Searches the oldest few entries of a queue that has no index. Returns true if it found a match or saw every entry. */
+/* Searches the oldest SHORT_QUEUE entries linearly, unless the queue has a hash index already. Returns true if that
+ * settles the search: `*found` is then the match, or NULL if the queue has none. */
 static inline bool scan(struct hf_match_queue *queue, bool of_receives, int source, int tag,
                         struct hf_match_entry **found)
 {

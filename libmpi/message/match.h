@@ -8,15 +8,16 @@
 #include "proto/base/list.h"
 #include "proto/base/map.h"
 
-/* Messages are indexed by source and tag, by tag alone, and by source alone. Two wildcards match the queue's head. */
+/* Unexpected messages have three indexes: by source and tag, by tag alone, and by source alone. A receive with both
+ * wildcards needs no index, since it matches the queue's head. */
 enum { HF_MATCH_INDEXES = 3 };
 
 struct hf_match_entry {
     struct hf_list order;
-    int source, tag;  /* a receive's may be wildcards */
-    unsigned indexed; /* a bit for each chain that it is in */
+    int source, tag;  /* in a receive, either may be a wildcard */
+    unsigned indexed; /* bit i is set if the entry is in `chains[i]` */
     uint64_t serial;
-    struct hf_list chains[HF_MATCH_INDEXES]; /* entries with the same key, oldest first; a receive uses one */
+    struct hf_list chains[HF_MATCH_INDEXES]; /* per index: same-key entries, oldest first; receives use [0] */
 };
 
 struct hf_match_queue {

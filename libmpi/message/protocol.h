@@ -31,5 +31,6 @@ void hf_receiving_start(void);
 void hf_sending_detach(struct hf_transfer *transfer);
 void hf_receiving_detach(struct hf_transfer *transfer);
 
-/* Set while finalizing: an unmatched READY on an open context is answered with CLEAR, so that its send completes. */
+/* Set while finalizing. An unmatched message on an open context is then discarded, and its sender gets a CLEAR frame so
+ * that the send completes. */
 extern bool hf_turning_down __attribute__((visibility("hidden")));

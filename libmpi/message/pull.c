@@ -12,8 +12,8 @@
 enum {
     /* One process_vm_readv copies less than 2 GiB. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* A receiver that is also sending always pulls above this size, without timing. Ring and pull are then about as
-     * fast, but two ranks that chose differently would be slower than with either. */
+    /* A receiver that is also sending always pulls a message above this size, without timing the two methods. Both are
+     * then about as fast, but the exchange is slower if one rank pulls while the other uses the ring. */
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 

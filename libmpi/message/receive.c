@@ -7,7 +7,7 @@
 
 bool hf_turning_down;
 
-/* Rendezvous receives, by their sender and its cookie. */
+/* Matched rendezvous receives that wait for DATA frames, keyed by the sender and the cookie (its id for the send). */
 static struct hf_map awaiting_data;
 
 static uint64_t data_key(const struct hf_peer *peer, uint32_t cookie)
@@ -102,7 +102,8 @@ void hf_receiving_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
-/* The peer asks to cancel a send. A message that is not found was already matched, and its CLEAR is the answer. */
+/* Handles the peer's request to cancel a send. If the message is no longer queued, it was matched, and the CLEAR frame
+ * for that match tells the sender that the cancel failed. */
 static void on_recall(struct hf_peer *peer)
 {
     const struct hf_frame *frame = &peer->intake.frame;

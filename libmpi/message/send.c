@@ -134,7 +134,8 @@ void hf_sending_recall(struct hf_transfer *transfer)
         transfer->request.cancelled = true;
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else if (!transfer->cookie) {
-        /* It is too late to cancel, but the wait must not depend on the receiver: the rest is sent from a copy. */
+        /* This eager send is partly sent, so it cannot be cancelled. MPI_Wait after MPI_Cancel must not depend on the
+         * receiver, so complete the send now. The transport sends the rest from a copy. */
         hf_transfer_abort(transfer, MPI_SUCCESS);
     } else {
         frame.kind = HF_FRAME_RECALL;

@@ -45,15 +45,15 @@ static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *i
     while ((transfer = HF_LIST_FIRST(&unseen, struct hf_transfer, in_flight))) {
         hf_list_remove(&transfer->in_flight);
         hf_list_append(&hf_in_flight, &transfer->in_flight);
-        /* What a finalized peer sent is still on its way, so only sends to it end here. */
+        /* With no `error`, the peer has finalized. Its data may still arrive, so abort only the sends to it. */
         if (peer ? transfer->peer == peer && (error || transfer->stage == HF_TRANSFER_SENDING)
                  : transfer->inbox == inbox)
             hf_transfer_abort(transfer, error);
     }
 }
 
-/* Drops a dead peer's unmatched READY frames, whose data is lost. One that is followed by an eager message is kept, and
- * fails the receive that matches it. Otherwise that receive would get the later message out of order. */
+/* Drops a dead peer's unmatched rendezvous messages (READY frames), whose data is lost. Any that precede an eager
+ * message from that peer stay and fail their receives. Otherwise the eager message would overtake them. */
 static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *peer)
 {
     for (struct hf_list *at = inbox->messages.order.previous; at != &inbox->messages.order;) {
@@ -68,8 +68,8 @@ static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *pe
     }
 }
 
-/* Moves the receives posted for a failed peer to the in-flight list, for abort_in_flight to fail. Completing one here
- * could unlink the next. */
+/* Moves the receives posted for a failed peer to the in-flight list, where abort_in_flight fails them. Failing a
+ * receive inside this loop could run a callback that unlinks the next one. */
 static void forget_peer_in(struct hf_inbox *inbox, void *peer)
 {
     drop_last_envelopes(inbox, peer);

@@ -10,7 +10,7 @@
 
 enum hf_transfer_stage {
     HF_TRANSFER_IDLE,
-    HF_TRANSFER_POSTED,    /* a receive in its inbox */
+    HF_TRANSFER_POSTED,    /* an unmatched receive, queued in `inbox` */
     HF_TRANSFER_RECEIVING, /* matched, and its data is coming */
     HF_TRANSFER_SENDING,
 };
@@ -27,7 +27,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
-    bool errand;   /* a long send that awaits its CLEAR, for which the progress thread is needed */
+    bool errand;   /* the progress thread is needed, since this rendezvous send awaits its CLEAR frame */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
@@ -49,22 +49,23 @@ void hf_transfers_start(void);
 void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags);
 void hf_transfer_receive(struct hf_transfer *transfer);
 
-/* Receives a message that was taken out of its queue earlier, and frees it. */
+/* Receives `arrival`, an unexpected message that the caller has removed from its queue, and frees `arrival`. */
 void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival);
 
-/* Completes a transfer now, at whatever stage. The peer is not told, so something else must end its half, such as the
- * same revoke. */
+/* Completes a transfer now with `error`, at whatever stage. The peer is not told, so its matching send or receive must
+ * end some other way, for example because the peer sees the same revoke. */
 void hf_transfer_abort(struct hf_transfer *transfer, int error);
 
-/* Cancels the transfer if it is unmatched. A send whose envelope has left ends only when its receiver has answered. */
+/* Cancels the transfer if it is unmatched. If a send's envelope has already gone out, the send completes only when the
+ * receiver has answered whether it was matched. */
 void hf_transfer_cancel(struct hf_transfer *transfer);
 
 /* Ends every transfer on the context with MPIX_ERR_REVOKED, and every later one. Returns a new reference to its inbox's
  * owner, or NULL. */
 void *hf_context_revoke(uint64_t context);
 
-/* For finalizing: waits for the transfers whose requests were freed. From then until `hf_transfers_reopen`, unmatched
- * messages are discarded, and their senders released. */
+/* For finalizing: waits for the transfers whose requests were freed. From this call until `hf_transfers_reopen`,
+ * unmatched messages are discarded, and their senders are told so that the sends complete. */
 void hf_transfers_finish(void);
 void hf_transfers_reopen(void);
 

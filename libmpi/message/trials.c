@@ -4,7 +4,7 @@ enum {
     PEER_CLASSES = 16,
     SIZE_CLASSES = 12,
     SMALLEST_CLASS_SHIFT = 16,
-    /* A method reaches its best time only once the caches are warm for it. */
+    /* How many messages in a row are timed with each method. One is too few, since the caches start cold. */
     TRIES = 3,
     ROUND_MESSAGES = 128,
 };

@@ -1,5 +1,5 @@
-/* An attached buffer is a circular queue. A message is accepted whenever the sum of sizes and overheads fits, and goes
- * to the heap if the free space is fragmented. MPI_BUFFER_AUTOMATIC uses only the heap. */
+/* An attached buffer is used as a circular queue. A message is accepted whenever the buffer has enough free bytes in
+ * total, and is stored on the heap if those are not contiguous. MPI_BUFFER_AUTOMATIC uses only the heap. */
 #include "libmpi/p2p/buffered.h"
 
 #include <stdlib.h>
@@ -8,7 +8,8 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/progress/progress.h"
 
-/* The space that a message takes beyond its data. Many programs allow less than MPI_BSEND_OVERHEAD. */
+/* The bytes that each message is charged beyond its data. It is below MPI_BSEND_OVERHEAD, since many programs size
+ * their buffers with less than that. */
 enum { OVERHEAD = 64 };
 
 struct attachment {

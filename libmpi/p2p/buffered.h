@@ -19,5 +19,6 @@ int hf_bsend(const void *buffer, MPI_Count count, struct hf_datatype *type, int 
 int hf_ibsend(const void *buffer, MPI_Count count, struct hf_datatype *type, int dest, int tag, struct hf_comm *comm,
               struct hf_request **request);
 
-/* Starts a buffered send, or fails if there is no room. Sets `*fault` to an error if the send has already failed. */
+/* Starts a buffered send, or returns an error if it cannot be buffered. An error of the send itself that is already
+ * known, such as a dead receiver, goes to `*fault` instead. */
 int hf_bsend_data(struct hf_cursor data, int dest, int tag, struct hf_comm *comm, int *fault);

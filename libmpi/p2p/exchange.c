@@ -1,6 +1,6 @@
-/* The forms of MPI_Sendrecv that replace data, or do not block. As in MPI_Sendrecv, the send and the receive each
- * complete whatever happens to the other, so that a dead neighbour on one side does not strand the live one on the
- * other. */
+/* MPI_Sendrecv_replace, MPI_Isendrecv and MPI_Isendrecv_replace. As in MPI_Sendrecv, the send and the receive each
+ * complete even if the other fails. Otherwise a dead neighbour on one side would leave the live neighbour on the other
+ * side waiting. */
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"

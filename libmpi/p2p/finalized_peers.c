@@ -28,7 +28,7 @@ static void fail_for(struct hf_peer *peer)
 }
 
 /* Completes the sends that wait for a finalized receiver to match them. A receiver that is still in MPI_Finalize
- * rejects a message itself, but not if it lacks the communicator. */
+ * normally answers such sends itself, but it does not if the communicator is not open there. */
 static void release_sends(void)
 {
     struct hf_peer *receiver = NULL;
@@ -48,7 +48,8 @@ static void find_spent_member(struct hf_inbox *inbox, void *found)
             *(struct hf_peer **)found = transfer->peer;
 }
 
-/* Fails collectives that receive from a finalized peer, even with no wait on them: they cannot be cancelled. */
+/* Fails the collectives that receive from a finalized peer. This applies even if the program is not waiting for them,
+ * because a collective, unlike a posted receive, cannot be cancelled. */
 static void fail_collectives(void)
 {
     struct hf_peer *member = NULL;
@@ -57,8 +58,8 @@ static void fail_collectives(void)
         fail_for(member);
 }
 
-/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. Each call asks
- * the daemon about up to twice as many ranks as the last, so a job that is merely slow asks about only one. */
+/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. is_spent asks the
+ * daemon to watch a rank. To keep that cheap, only about twice as many ranks are watched as are known to have ended. */
 static struct hf_peer *last_sender_of(const struct hf_comm *comm)
 {
     struct hf_peer *last = NULL;
@@ -101,7 +102,8 @@ static struct hf_peer *obstacle_to(const struct hf_request *request)
 {
     struct hf_waiting waiting = description_of(request);
     const struct hf_comm *comm = comm_of_wildcard(&waiting);
-    /* Another thread could send the message. */
+    /* For an MPI_ANY_SOURCE receive on an intracommunicator, another thread of this process could still send the
+     * message, even if every other rank has finalized. */
     if (comm)
         return has_other_threads() && !comm->inter ? NULL : last_sender_of(comm);
     struct hf_peer *peer = waiting.proc == -1 ? NULL : hf_peer_of((uint32_t)waiting.proc);
@@ -114,7 +116,7 @@ static void fail_wildcard(const struct hf_request *request)
     const struct hf_comm *comm = comm_of_wildcard(&waiting);
     if (!comm)
         return;
-    /* A probe is not in the queue of receives below, so it learns of the failure from this field. */
+    /* Set the error directly, since `request` may be a probe, which the loop over posted receives would miss. */
     ((struct hf_request *)request)->error = MPIX_ERR_PROC_FAILED;
     struct hf_transfer *receive;
     while ((receive = HF_LIST_FIRST(&comm->p2p->receives.order, struct hf_transfer, entry.order)))
@@ -123,7 +125,7 @@ static void fail_wildcard(const struct hf_request *request)
 
 static bool has_other_way_out(const struct hf_wait *wait)
 {
-    /* Another thread could cancel the request. */
+    /* If the program has a handle to the request, another of its threads could end this wait with MPI_Cancel. */
     bool found = wait->handle_count && has_other_threads();
     for (int i = 0; i < wait->handle_count && !found; i++) {
         const struct hf_request *request = (const struct hf_request *)wait->handles[i];

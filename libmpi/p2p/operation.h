@@ -1,5 +1,5 @@
-/* An operation is a transfer on a communicator's point-to-point context. Every kind of send and receive is made of
- * these steps. */
+/* The steps that every kind of send and receive is built from. An "operation" here is an hf_transfer on a
+ * communicator's point-to-point context. */
 #pragma once
 
 #include "libmpi/client/daemon.h"
@@ -27,13 +27,14 @@ static inline void hf_operation_prepare(struct hf_transfer *transfer, const stru
 /* Allocates and prepares an operation that outlives the call, and retains its communicator and datatype. */
 struct hf_transfer *hf_operation_new(struct hf_cursor data, struct hf_comm *comm);
 
-/* The result of an operation with MPI_PROC_NULL. It fails after a revoke, so that a rank at a grid's edge hears too. */
+/* The result of a send or receive with MPI_PROC_NULL. It fails on a revoked communicator, so that a rank at the edge of
+ * a process grid, whose neighbour is MPI_PROC_NULL, also learns of the revoke. */
 static inline int hf_proc_null_outcome(const struct hf_comm *comm)
 {
     return comm->p2p->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
 }
 
-/* The fast path. Returns whether the send completed without an operation. */
+/* The fast path: tries to complete a send at once, without an hf_transfer. Returns whether it did. */
 static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int tag, struct hf_comm *comm,
                                    enum hf_send_flags flags)
 {
@@ -80,5 +81,6 @@ static inline int hf_operation_let_go(struct hf_comm *comm, int error)
     return error;
 }
 
-/* Waits for the operation. A wildcard receive that an unacknowledged failure stalls ends with MPIX_ERR_PROC_FAILED. */
+/* Waits for the operation. An MPI_ANY_SOURCE receive ends with MPIX_ERR_PROC_FAILED if `comm` has a failure that the
+ * program has not acknowledged. */
 int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_Status *status);

@@ -79,7 +79,8 @@ static inline __attribute__((always_inline)) void await(struct hf_transfer *tran
     }
 }
 
-/* Polls everything once, while the message is still on its way, and then spins on the peer's transport alone. */
+/* Speeds up a blocking call that expects a quick reply: polls all transports once and, if nothing happened, spins
+ * briefly on this peer alone. */
 static inline void expect_quick_answer(const struct hf_transfer *transfer)
 {
     struct hf_peer *peer = transfer->peer;
@@ -121,7 +122,8 @@ int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_S
     return conclude(transfer, comm, status);
 }
 
-/* Like hf_operation_prepare, for a transfer on the stack. That has no handle, and so needs only these fields. */
+/* A cheaper hf_operation_prepare, for a blocking call's transfer on the stack. The program gets no MPI_Request for it,
+ * so the other fields can stay unset. */
 static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_cursor data, struct hf_comm *comm)
 {
     struct hf_request *request = &transfer->request;

@@ -9,7 +9,8 @@
 #include "libmpi/p2p/operation.h"
 #include "libmpi/progress/progress.h"
 
-/* Partitions share pieces when there are more of them than PIECE_LIMIT. A channel is a send request's range of tags. */
+/* A request sends at most PIECE_LIMIT messages (pieces); with more partitions than that, a piece carries several. Each
+ * send request has its own range of PIECE_LIMIT tags for its pieces, called a channel. */
 enum { PIECE_LIMIT = 1024, CHANNEL_LIMIT = 1 << 20, UNUSED_TAG = -PIECE_LIMIT };
 
 struct channels {
@@ -41,12 +42,12 @@ struct partitioned {
     struct greeting greeting;
     struct hf_transfer greeting_transfer;
     struct piece *pieces;
-    int holds; /* how many things the current run still waits for, such as pieces */
+    int holds; /* pieces and setup steps left before the started request completes */
     int error;
     /* Only a send request uses the fields below. */
     int partitions_per_piece;
     bool *ready;
-    struct hf_transfer sentinel; /* a receive that only a failure or a revoke can end */
+    struct hf_transfer sentinel; /* a dummy receive that never matches, to detect a failure or a revoke */
 };
 
 static void release_channels(struct hf_comm_part *part)
@@ -86,7 +87,7 @@ static struct hf_transfer *prepare(struct partitioned *self, struct hf_transfer 
     return transfer;
 }
 
-/* Drops one of `holds`, and completes the request with the last. The request may have been freed when this returns. */
+/* Decrements `holds`, and completes the request when it reaches 0. The request may have been freed on return. */
 static void let_go(struct partitioned *self, int error)
 {
     if (!self->error)
@@ -361,7 +362,7 @@ static void find_pieces(const struct partitioned *self, int partition, uint64_t 
     const struct greeting *greeting = &self->greeting;
     uint64_t size = (uint64_t)(self->count * self->type->size), piece_size = greeting->piece_bytes;
     uint64_t total = greeting->bytes;
-    /* Empty partitions still signal that they are ready, so they are spread evenly over the pieces. */
+    /* Zero-byte partitions have no offsets, but MPI_Parrived must work for them: map them evenly onto the pieces. */
     if (!size && !total) {
         size = (uint64_t)greeting->piece_count;
         piece_size = (uint64_t)self->partitions;
@@ -372,7 +373,8 @@ static void find_pieces(const struct partitioned *self, int partition, uint64_t 
     *end = start < stop ? (stop - 1) / piece_size + 1 : 0;
 }
 
-/* As in MPI_Test, a partition that can no longer arrive is reported as complete, with an error. */
+/* Sets `*arrived` for MPI_Parrived. A partition that can no longer arrive counts as arrived and returns an error, like
+ * a failed request in MPI_Test. */
 static int look_for(const struct partitioned *self, int partition, int *arrived)
 {
     *arrived = self->greeting_transfer.request.complete;

@@ -98,8 +98,8 @@ int hf_peek_one(MPI_Request handle, int *flag, MPI_Status *status)
     return conclude_one(&handle, flag, status, KEEP);
 }
 
-/* Looks for the first complete request, or else the first stalled one. Returns false if all active ones are still
- * pending. */
+/* Sets `*index` to the first complete request, or else the first that is stalled by a failure, or else MPI_UNDEFINED.
+ * Returns false if the caller must keep waiting. */
 static bool find_over(int count, const MPI_Request handles[], int *index, struct hf_request **first_active)
 {
     *index = MPI_UNDEFINED;
@@ -156,8 +156,8 @@ int hf_peek_any(int count, const MPI_Request handles[], int *index, int *flag, M
     return conclude_any(count, (MPI_Request *)handles, index, flag, status, KEEP);
 }
 
-/* Stores `error` in status `at`. MPI_ERROR is set only if the call fails, so the first error also sets it to
- * MPI_SUCCESS in the earlier statuses. */
+/* Stores `error` in `statuses[at]`. The MPI_ERROR fields need be set only if some request fails, so at the first
+ * failure this also fills in MPI_SUCCESS for the earlier statuses. */
 HF_COLD static void note_outcome(MPI_Status statuses[], int at, int error, bool *any_error)
 {
     for (int i = 0; statuses && !*any_error && i < at; i++)
@@ -174,7 +174,7 @@ static bool is_fault(int error)
     return error == MPIX_ERR_PROC_FAILED || error == MPIX_ERR_REVOKED;
 }
 
-/* Whether a fault has hit one of the requests, which means that the others may never complete. */
+/* Whether a process failure or a revoke has affected one of the requests. The others may then never complete. */
 static bool any_faulted(int count, const MPI_Request handles[])
 {
     for (int i = 0; HF_UNLIKELY(hf_state.faults_seen) && i < count; i++) {
@@ -262,7 +262,8 @@ static int conclude_some(int count, MPI_Request handles[], int *done_count, int 
                          bool blocking, enum fate fate)
 {
     HF_TRY(check_handles(count, handles));
-    /* Poll even if a request is already complete, so that a receive that a server keeps reposting starves no other. */
+    /* Poll even if a request is already complete. Otherwise a server that keeps reposting one receive, which completes
+     * at once each time, would starve its other requests. */
     hf_progress();
     int index;
     bool over = await_any(count, handles, &index, blocking), any_error = false;

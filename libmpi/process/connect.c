@@ -18,7 +18,7 @@
 
 enum { LONGEST_TIMEOUT_S = 1000 * 1000 * 1000, JOIN_POLL_MS = 10 };
 
-/* What a root tells its group. */
+/* The result of the handshake, which each root broadcasts to its group. */
 struct outcome {
     uint64_t context, run_values;
     int error;
@@ -70,7 +70,7 @@ static int link_groups(const char *port, MPI_Info info, int root, struct hf_comm
 {
     struct hf_introduction met = {0};
     struct outcome outcome = {0};
-    /* So that a group with a dead member fails before it is paired with another. */
+    /* The barrier makes a group with a dead rank fail here, before its root connects to the other group. */
     outcome.error = hf_barrier(comm, HF_BLOCKING);
     if (comm->rank == root) {
         outcome.error = outcome.error ? outcome.error : meet(port, info, comm, accepting, &met);

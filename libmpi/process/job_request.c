@@ -13,7 +13,7 @@ int hf_job_request_check_group(const struct hf_group *group)
     return MPI_SUCCESS;
 }
 
-/* The id is odd, so that it cannot equal a context, which other requests use as their id. */
+/* The id is odd so that it cannot collide with other job requests, whose ids are context ids, which are even. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm)
 {
     return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u + hf_state.job * 2) |

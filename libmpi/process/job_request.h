@@ -13,13 +13,13 @@ void hf_job_request_await_all_daemons(void);
 /* The id for a job request that a root makes in a collective call. Every rank calls this, and then joins a barrier. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm);
 
-/* Requests, under the same id, that the call fail with this error and the current error text. `count` is the number of
+/* Asks the coordinator to fail job request `id` with `error` and the current error text. `count` is the number of
  * processes that a spawn asked for. */
 void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count);
 
-/* Called by non-root ranks so that the request is sure to be answered: it requests an abort if `error` is set or the
- * root dies. `error` is from the barrier or a later step. */
+/* Non-root ranks call this so that job request `id` is answered even if the root never makes it. If `error`, from the
+ * barrier or a later step, is set, or if the root dies, it calls hf_job_request_give_up. */
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error);
 
-/* Makes a group from runs of process ids, or of names from hf_proc_export. Returns a new reference. */
+/* Makes a group from (first id, count) pairs. The ids may come from hf_proc_export. Returns a new reference. */
 struct hf_group *hf_group_of_runs(struct hf_runs runs);

@@ -1,4 +1,4 @@
-/* Publishing ports under names. The daemons hold them, for the user's jobs. */
+/* MPI_Publish_name, MPI_Unpublish_name and MPI_Lookup_name. The daemons store the names for all of a user's jobs. */
 #include <stdlib.h>
 #include <string.h>
 

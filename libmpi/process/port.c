@@ -1,9 +1,10 @@
-/* A port is a number in the process that opened it. The handshake is KNOCK from the client, OFFER from the server and
- * CONFIRM from the client. Until it has confirmed, the client may withdraw without waiting. So a server that is busy
- * outside MPI cannot hold it past its deadline, and the two always agree on whether they connected.
+/* A port is identified by a number within the process that opened it. The handshake is KNOCK from the client, OFFER
+ * from the server and CONFIRM from the client. Until it has confirmed, the client may send WITHDRAW and return at once.
+ * So a server that is busy outside MPI cannot delay the client past its timeout, and the two always agree on whether
+ * they connected.
  *
- * In a frame, `flags` is the step, `cookie` the client's number for the call, and `context` the port's number or, in an
- * offer, the new context. A knock and an offer carry the sender's group. */
+ * In a frame, `flags` is the step, and `cookie` is the client's number for this attempt. `context` is the port's number
+ * or, in an OFFER, the new communicator's context id. KNOCK and OFFER carry the sender's group. */
 #include "libmpi/process/port.h"
 
 #include <inttypes.h>
@@ -122,7 +123,8 @@ HF_AT_LOAD static void handle_frames(void)
     hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
-/* Deadlines are checked in a poller, since a thread that sleeps while another polls has no timeout of its own. */
+/* Marks the deadlines that have passed. This must be a poller: a waiting thread may sleep with no timeout while another
+ * thread polls, and would never notice its own deadline. */
 static bool poll_deadlines(void)
 {
     bool any = false;

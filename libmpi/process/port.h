@@ -3,12 +3,12 @@
 
 #include "libmpi/core/group.h"
 
-/* What a root learns of the other side. The caller frees the values. */
+/* What a root learns of the other side in the handshake. The caller frees `group.values`. */
 struct hf_introduction {
     uint64_t context;
-    struct hf_runs group; /* as hf_proc_export gives it */
+    struct hf_runs group; /* the remote group, as ids from hf_proc_export */
 };
 
-/* Each waits until `deadline_ms` at most. */
+/* The server's and the client's side of the handshake. Each fails with MPI_ERR_PORT at `deadline_ms`. */
 int hf_port_accept(const char *name, const struct hf_group *own, uint64_t deadline_ms, struct hf_introduction *met);
 int hf_port_connect(const char *name, const struct hf_group *own, uint64_t deadline_ms, struct hf_introduction *met);

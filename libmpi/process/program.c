@@ -9,7 +9,7 @@
 #include "libmpi/base/state.h"
 #include "libmpi/core/info.h"
 
-/* The caller frees it. */
+/* Returns `path` as an absolute path, which the caller frees. */
 static char *absolute(const char *path)
 {
     char *own = *path == '/' ? NULL : get_current_dir_name();

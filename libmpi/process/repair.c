@@ -26,7 +26,8 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
     return comm;
 }
 
-/* `*next` has the survivors of `comm`. Releases it, and sets it to a communicator that also has the replacements. */
+/* Has the dead ranks of `comm` replaced. On entry `*next` is the shrunk communicator. It is released, and `*next`
+ * becomes a communicator of the survivors and the replacements. */
 static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 {
     uint32_t *gone = NULL;

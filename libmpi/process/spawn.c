@@ -1,6 +1,6 @@
-/* A spawn ends the same way at every survivor. The members join a barrier, and the root then requests the spawn. A
- * member whose barrier failed, or that sees the root die, requests an abort under the same id, and the coordinator
- * accepts one request. */
+/* A spawn has the same result at every surviving rank. The ranks enter a barrier, and the root then makes the job
+ * request. A rank whose barrier failed, or that sees the root die, requests an abort under the same id. The coordinator
+ * accepts only one of those requests. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -115,7 +115,8 @@ int hf_comm_get_parent(struct hf_comm **parent)
     return MPI_SUCCESS;
 }
 
-/* Whether `comm` has no pending sends or receives. Also true after a death, since they may then never be matched. */
+/* Whether `comm` has no pending sends or receives. Also true if a rank of `comm` has died, since the pending ones may
+ * then never complete. */
 static bool has_settled(struct hf_comm *comm)
 {
     hf_comm_update_failed(comm);
@@ -163,10 +164,11 @@ int hf_comm_disconnect(struct hf_comm **comm)
     if (leaving->object.predefined)
         return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be disconnected");
     HF_WAIT_UNTIL(has_settled(leaving), NULL);
-    /* Tell the daemon before the barrier, since this process may be killed as soon as its parents have passed it. */
+    /* Tell the daemon before the barrier. Once the parents have left the barrier this process may be killed, and the
+     * daemon must know by then that it had disconnected. */
     if (is_last_tie(leaving))
         hf_daemon_report_disconnected();
-    /* As in MPI_Comm_free, a dead member is not an error. */
+    /* Ignore the barrier's error: as in MPI_Comm_free, a dead rank does not fail the call. */
     if (hf_barrier(leaving, HF_BLOCKING))
         hf_error_forget();
     bool is_parent = leaving == parent_comm;

@@ -108,8 +108,8 @@ static void admit_visitor(bool polling)
         visitor(polling);
 }
 
-/* Runs the long-wait checks once a second for a program that polls. It goes by the clock, not by a count of polls,
- * since the program may sleep between its tests. */
+/* Calls `on_long_wait` at most once a second, for a program that loops on MPI_Test or the like instead of waiting. It
+ * goes by the clock, not by a count of polls, since the program may sleep between its tests. */
 static void look_into_polling(void)
 {
     static time_t last_s;
@@ -177,13 +177,14 @@ static void nap(struct hf_wait *wait)
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
     napping = false;
-    /* Take polling back from the progress thread. The thread that polls for all does so in hf_wait_end instead. */
+    /* Take polling back from the progress thread. A thread that polls for the others does this in hf_wait_end. */
     if (!wait->leads)
         hf_progress_thread_yield();
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
-    /* After a timeout the sleep flag is still set, and every sender has had time to see it. */
+    /* Whoever wakes this process clears the sleep flag. If it is still set, the sleep timed out, and the next can be
+     * long, since every sender has had time to see the flag. */
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
@@ -202,7 +203,7 @@ static bool linger(struct hf_wait *wait)
     /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
         return false;
-    /* An answer from another node takes too long to yield for, and the daemon needs the core meanwhile. */
+    /* Sleep at once if the daemon's answer may involve other nodes: it will be slow, and the daemon needs the core. */
     if (daemon_answers_expected && socket_sleep)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
@@ -269,7 +270,7 @@ void hf_wait_step(struct hf_wait *wait)
     } else if (!linger(wait)) {
         if (!wait->idle_since_ns)
             wait->idle_since_ns = hf_now_ns();
-        /* The caller checks its condition, and polls, once more before it sleeps. */
+        /* Only set the sleep flag now. The caller checks its condition and polls once more, so no wake-up is lost. */
         announce_sleep(wait);
     }
 }
@@ -284,7 +285,8 @@ void hf_wait_end(struct hf_wait *wait)
         led_here = NULL;
         hf_progress_thread_yield();
     }
-    /* This thread polled for all, or may have been woken to do so, so wake another waiting thread to take over. */
+    /* If this thread was polling for the other waiting threads, or may have been woken to do so, wake one of them to
+     * take over. */
     if (wait->involved && !has_leader)
         hf_lock_rouse_one();
 }

@@ -15,14 +15,14 @@ struct hf_poller {
 
 void hf_progress_add(const struct hf_poller *poller);
 
-/* Sets the function that waits sleep in instead of the futex. `sleep` must wake for the transport's sockets and for
- * this mailbox's doorbell eventfd. It is called without the lock. */
+/* Makes waits sleep by calling `sleep`, instead of on the futex. `sleep` is called without the lock. It must return
+ * when one of the transport's sockets, or the eventfd that wakes this rank (its doorbell), becomes readable. */
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
 struct hf_wait;
 
-/* Sets a function for checks that would cost too much in every wait. It is called for each thread's wait after a long
- * sleep, and with NULL about once a second in a program that polls. */
+/* Registers `listener`, for checks that would cost too much in every wait. It is called with each thread's wait after a
+ * long sleep, and with NULL about once a second in a program that loops on MPI_Test or the like. */
 void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
@@ -36,8 +36,8 @@ bool hf_progress_is_led(void);
 /* One poll for a call that the user repeats, such as MPI_Test. It may yield the core if nothing happened. */
 void hf_progress_once(void);
 
-/* Set while `holdfast why` inspects this process. It is called, under the lock, when a poll by the program has found
- * nothing or the program is about to sleep. */
+/* A hook that is set while `holdfast why` inspects this process. It is called under the lock, when a poll by the
+ * program has found nothing (`polling` is true) or the program is about to sleep. */
 extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibility("hidden")));
 
 struct hf_wait {
@@ -47,10 +47,10 @@ struct hf_wait {
     unsigned idle_polls, naps;
     int handle_count;
     uint64_t began_ns, idle_since_ns;
-    bool narrow;   /* only the subject's completion or a fault can end it */
-    bool drowsy;   /* has set the mailbox's sleep flag */
-    bool leads;    /* is the one thread that polls for those that sleep */
-    bool involved; /* has polled for other threads, or slept while another polled */
+    bool narrow;   /* only the completion of `subject`, a failure or a revoke can end the wait */
+    bool drowsy;   /* the wait has set the mailbox's sleep flag */
+    bool leads;    /* this thread polls on behalf of the other waiting threads, which sleep */
+    bool involved; /* this thread has polled for others, or has slept while another polled */
 };
 
 void hf_wait_step(struct hf_wait *wait);
@@ -85,8 +85,9 @@ static inline bool hf_is_oversubscribed(void)
     return atomic_load_explicit(&hf_state.control_block->oversubscribed, memory_order_relaxed);
 }
 
-/* Orders a store that a peer waits for before the load of its sleep flag. With a core for each rank the fence is left
- * out, since it would stall every send. A wake-up can then be missed, so a waiter's first sleep has a short timeout. */
+/* The fence between storing data that a peer waits for and loading the peer's sleep flag. If each rank has its own
+ * core, it is only a compiler barrier, since a real fence would stall every send. A wake-up can then be missed, so a
+ * waiter's first sleep has a short timeout. */
 static inline void hf_order_before_wake(void)
 {
     if (hf_is_oversubscribed())

@@ -24,8 +24,8 @@ _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 /* These change only under the lock. */
 static _Atomic int users, errands;
 static _Atomic bool resting = true; /* the thread sleeps until `bell` is written */
-/* Set if a call has returned with errands since the thread's last check. More are then likely, so the thread keeps
- * checking on a timer, which is cheaper than being woken. */
+/* Set if an MPI call has returned with errands since the progress thread last checked. More errands are then likely, so
+ * the thread keeps waking on a timer, which is cheaper than each call having to wake it. */
 static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
@@ -106,8 +106,8 @@ void hf_progress_thread_release(void)
 
 static bool needs_lock(void)
 {
-    /* Only a thread that has had errands may turn the lock off. If one that only calls MPI_Initialized did, the sending
-     * thread could miss the progress thread's writes. */
+    /* Only a thread that has had errands may turn locking off. If another did, say in MPI_Initialized, the sending
+     * thread would go on without taking the lock, and might not see the progress thread's writes. */
     if (!errands)
         return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);
@@ -134,8 +134,8 @@ void hf_progress_thread_yield_now(void)
         eventfd_write(bell, 1);
 }
 
-/* Returns the ms until the next check on the program. Each check briefly takes the program's core, so the interval
- * doubles while the program keeps polling, unless a window needs the thread. */
+/* Returns how many ms to sleep before checking again whether the program still polls. Each check briefly takes the
+ * program's core, so the interval doubles each time, unless a window needs the progress thread. */
 static int look_again(void)
 {
     int sleep_ms = users ? LOOK_MS : look_ms;
@@ -176,7 +176,8 @@ static int take_turn(int *wakers)
     if (is_needed() &&
         atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
         return look_again();
-    /* A single-threaded program holds the lock while it spins, so do not block on the lock just for errands. */
+    /* A single-threaded program holds the lock for as long as it spins in a wait. So block on the lock only if a window
+     * needs this thread; for errands, try again later. */
     if (users)
         hf_lock_acquire();
     else if (!hf_lock_try())

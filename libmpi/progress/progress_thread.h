@@ -18,15 +18,15 @@ enum hf_progress_thread_state {
 
 extern _Atomic enum hf_progress_thread_state hf_progress_thread_state __attribute__((visibility("hidden")));
 
-/* Acquire and release count the windows that need the progress thread. The first turns the lock on for good. */
+/* Count the windows that need the progress thread. The first acquire enables the library's lock permanently. */
 int hf_progress_thread_acquire(void);
 void hf_progress_thread_release(void);
 
 void hf_progress_thread_toggle_errand(bool *errand);
 
-/* An errand is work that must go on even if the program makes no further call, such as an unfinished send. `*errand`
- * starts as false, and tracks `pending`. The lock is on only while there are errands, and the progress thread is woken
- * only if a call returns with some. */
+/* Starts or ends an errand: work that must go on even if the program makes no further call, such as an unfinished send.
+ * `*errand` is the caller's flag for it, initially false, and is set to `pending`. Errands enable the library's lock
+ * while they last, and the progress thread is woken only if an MPI call returns with some pending. */
 static inline void hf_progress_thread_errand(bool *errand, bool pending)
 {
     if (HF_UNLIKELY(*errand != pending))
@@ -36,8 +36,8 @@ static inline void hf_progress_thread_errand(bool *errand, bool pending)
 /* Adds a transport's descriptor that wakes the progress thread. It must be readable when the poller has work. */
 void hf_progress_thread_watch(int fd);
 
-/* Call before the thread starts. It will call `serve`, without the lock, whenever `fd` is readable, until `serve`
- * returns false. */
+/* Makes the progress thread call `serve`, without the lock, whenever `fd` is readable, until `serve` returns false.
+ * Call this before the thread starts. */
 void hf_progress_thread_serve(int fd, bool (*serve)(int fd));
 
 void hf_progress_thread_yield_now(void);
@@ -49,8 +49,8 @@ static inline void hf_progress_thread_yield(void)
         hf_progress_thread_yield_now();
 }
 
-/* For death_futex.c, which starts the thread. `hf_progress_thread_run` returns poll's events once `watched` hangs up,
- * or 0 once it has been stopped. */
+/* For client/death_futex.c, which creates the thread. `hf_progress_thread_run` is the thread's main loop. It returns
+ * poll's `revents` when the descriptor `watched` hangs up, or 0 after `hf_progress_thread_stop`. */
 void hf_progress_thread_stop(void);
 int hf_progress_thread_prepare(void);
 int hf_progress_thread_run(int watched);

@@ -1,5 +1,5 @@
-/* Active target synchronisation. A dead rank does not keep an epoch from opening, so the living are never left waiting
- * for each other; the call that closes the epoch reports it. */
+/* Active target synchronisation. An epoch opens even if a rank is dead, so that the survivors never hang waiting for
+ * each other. The call that closes the epoch reports the death. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -108,8 +108,8 @@ int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
         const struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         left |= !target->posts && !hf_peer_is_dead(target->peer);
     }
-    /* A live target that left without posting must not be accessed, so the epoch cannot open. Completing it releases
-     * the targets that did post. */
+    /* A live target that left the window without calling MPI_Win_post must not be accessed, so the epoch cannot open.
+     * Complete it now, or the targets that did post would hang in MPI_Win_wait. */
     if (left || hf_win_is_revoked(win))
         return hf_win_complete(win);
     for (int i = 0; i < group->size; i++)

@@ -1,4 +1,4 @@
-/* The calls on a window that exists. */
+/* The MPI calls on an existing window. window.h has those that create and free one. */
 #pragma once
 
 #include "libmpi/base/attribute.h"

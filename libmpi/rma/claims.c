@@ -7,7 +7,8 @@
 
 enum { RESERVATION_MS = 5000 };
 
-/* The highest ticket, which replaces an expired reservation's until its owner withdraws it, so no one waits for it. */
+/* The highest possible ticket. An expired reservation gets it, which moves the request to the back of the queue, so
+ * that no one waits for it. */
 #define LAST_TICKET (UINT64_MAX / HF_CLAIM_TICKET * HF_CLAIM_TICKET)
 
 static struct hf_list waiting = HF_LIST_INIT(waiting);
@@ -48,7 +49,8 @@ static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsig
     return -1;
 }
 
-/* The mailbox to wake for `rank`'s lock request. For a rank on another node it is the target's, which acts for it. */
+/* The mailbox to wake for `rank`'s lock request. If `rank` is on another node, that is the target's mailbox, since the
+ * target process makes the request on its behalf. */
 __attribute__((noinline)) static uint32_t mailbox_of_rival(const struct hf_claim *claim, int rank)
 {
     const struct hf_local_member *local = hf_local_member_of(claim->target->win, rank);
@@ -70,7 +72,8 @@ static void wake_rivals(const struct hf_claim *claim, bool exclusive)
 static bool has_turn(const struct hf_claim *claim, bool exclusive)
 {
     uint64_t own = *word_of(claim, claim->claimant->rank);
-    /* A conflicting request that has no ticket yet reads as 0, and wakes this process once it has one. */
+    /* A conflicting request that is still drawing its ticket reads as 0, and so counts as earlier. Its rank wakes this
+     * process once it has the ticket. */
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++)
         if (*word_of(claim, rank) < own)
             return false;
@@ -128,7 +131,8 @@ static void tell(struct hf_claim *claim, uint32_t dead)
 
 static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
 {
-    /* MPI_Win_lock_all fails for any death and names no target, so it does not count as being told. */
+    /* Refuse MPI_Win_lock_all at once, with no reservation. It fails for any death and names no target, so its caller
+     * does not count as having been told that this lock's holder died. */
     if (claim->kind >= HF_WANT_ALL) {
         reply(claim, dead);
         return true;
@@ -142,8 +146,8 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
         tell(claim, dead);
         return true;
     }
-    /* The lock stays marked broken until an exclusive holder releases it. That keeps all others out, even if the
-     * reserved request was for a shared lock. */
+    /* For an exclusive request, `died_writing` stays set until the unlock. That keeps all other ranks out, even if this
+     * request's ticket was first drawn for a shared lock. */
     claim->repairing = dead && claim->kind == HF_WANT_EXCLUSIVE;
     if (dead && !claim->repairing) {
         claim->target->locks->died_writing = 0;

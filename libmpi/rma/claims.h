@@ -1,14 +1,16 @@
-/* A claim is a request for a lock in proto/layout/window.h. The reply to this process's own request goes to its
- * target's `lock_reply`. The reply to a guest, an origin on another node, is sent to the guest.
+/* Granting window locks. A claim is a request for one of the ticket locks in proto/layout/window.h. The reply to this
+ * process's own request is stored in `claim->target->lock_reply`. The reply to a guest, which is an origin on another
+ * node, is sent to it in a frame.
  *
- * When a rank dies with the exclusive lock, the lock is broken until a requester that was told so has held it.
- * Meanwhile all requests conflict. The first is told, and keeps its ticket as a reservation, so the others wait for it
- * to lock again. If it dies or leaves the window, the next is told. If it takes too long, each is told in its turn. */
+ * When a rank dies with the exclusive lock, the data may be half written, and the lock is "broken": all requests then
+ * conflict. The first in line is refused with the dead rank's number, but keeps its ticket as a "reservation". The
+ * others wait until that rank has locked again, which repairs the lock. If it dies or leaves the window, the next in
+ * line is refused in the same way. If its reservation expires, each of the others is refused in turn. */
 #pragma once
 
 #include "libmpi/rma/window.h"
 
-/* Replies to a lock request. Any other value is a refusal: 1 + the rank that died with the exclusive lock. */
+/* The values of a reply to a lock request. Any other is a refusal: 1 + the rank that died with the exclusive lock. */
 #define HF_LOCK_GRANTED 0u
 #define HF_LOCK_REFUSED (UINT32_MAX - 1)
 #define HF_LOCK_PENDING UINT32_MAX

@@ -6,7 +6,7 @@
 
 #include "libmpi/rma/calls.h"
 
-/* The first value is the default. */
+/* The hints that take one of two values. `values[0]` is the default. */
 static const struct {
     const char *key, *values[2];
 } choices[] = {

@@ -1,6 +1,6 @@
-/* A process's table of the ranks in a window's group. It has a struct hf_member only for those that it has dealt with,
- * as origin or as target, and keeps each until the window is freed. They form a list that starts at `win->self`. New
- * ones are appended, so a loop over the list may block and make progress. */
+/* This process's table of the ranks in a window's group. A rank gets a struct hf_member when it first is an origin or a
+ * target for this process, and keeps it until the window is freed. The structs also form a list that starts at
+ * `win->self`. New ones are only appended, so a loop over the list stays valid even if its body polls or waits. */
 #pragma once
 
 #include "libmpi/rma/window.h"

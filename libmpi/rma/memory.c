@@ -1,4 +1,4 @@
-/* The memory that a window's members on one node share with their daemon. */
+/* The memory that a window's ranks on one node share with each other and with their daemon. */
 #include "libmpi/rma/memory.h"
 
 #include <errno.h>
@@ -75,8 +75,8 @@ static uint64_t lay_out(const struct hf_win *win, bool packed, const struct hf_w
     return bytes;
 }
 
-/* Allocating now turns a lack of memory into an error instead of a SIGBUS. It goes in steps, since a signal rolls back
- * a whole fallocate call. */
+/* Allocates the pages with fallocate, so that a lack of memory is an error now instead of a SIGBUS later. It works in
+ * small steps, since a signal rolls back a whole fallocate call. */
 static int allocate(int fd, uint64_t offset, uint64_t bytes)
 {
     while (bytes) {
@@ -91,7 +91,8 @@ static int allocate(int fd, uint64_t offset, uint64_t bytes)
     return 0;
 }
 
-/* Every local rank fills in what is missing of the shared table, so none depends on another, which might die. */
+/* Writes the table of this node's ranks to shared memory. Every rank writes any entries that are still missing, so that
+ * none has to wait for another, which might die. */
 static void share_locals(struct hf_win *win, const struct hf_local_member locals[])
 {
     struct hf_local_member *table = (void *)((char *)win->memory + table_offset(win));

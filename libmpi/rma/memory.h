@@ -1,4 +1,4 @@
-/* A window's memory: what its node's members share, and what this process exposes. */
+/* A window's memory: the mapping that its ranks on a node share, and the regions that this process exposes. */
 #pragma once
 
 #include "libmpi/rma/window.h"

@@ -35,7 +35,7 @@ void hf_accumulator_hand_over(struct hf_locks *locks)
 {
     locks->accumulator_wanted = 0;
     hf_futex_wake(&locks->accumulator);
-    /* A sleeper on the same core would otherwise find the lock taken again. */
+    /* Yield, or this process would retake the lock before a woken waiter on the same core could run. */
     sched_yield();
 }
 

@@ -1,4 +1,4 @@
-/* An operation, and applying it to memory that this process can reach. */
+/* A one-sided operation, and applying it to window memory that is mapped in this process. */
 #pragma once
 
 #include "libmpi/coll/op.h"
@@ -8,7 +8,7 @@
 enum hf_rma_kind {
     HF_RMA_PUT,
     HF_RMA_ACCUMULATE,
-    /* From here to HF_RMA_LOCK, each is a fetch: it gets an answer. */
+    /* The kinds from here through HF_RMA_LOCK are called fetches: the target sends an answer to each. */
     HF_RMA_GET,
     HF_RMA_GET_ACCUMULATE,
     HF_RMA_COMPARE_AND_SWAP,
@@ -42,7 +42,7 @@ struct hf_operation {
     const struct hf_datatype *element;
 };
 
-/* Applies the operation and uses up its cursors. `member->direct` and hf_member_covers must both be true. */
+/* Applies the operation, which advances its cursors. `member->direct` and hf_member_covers must both be true. */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
 
 /* `values` has the new value and then the expected one. Returns whether it swapped. */
@@ -54,8 +54,8 @@ static inline bool hf_op_is(const struct hf_op *op, MPI_Op handle)
     return op->object.predefined == (int)(uintptr_t)handle;
 }
 
-/* A lock for each target makes the accumulates on it atomic. It is held for a bounded piece of work and never over a
- * wait, and the daemon breaks it if its holder dies. */
+/* Each target has an "accumulator" lock, which makes the accumulates on it atomic. The lock is held only for a bounded
+ * amount of work, never while waiting, and the daemon releases it if its holder dies. */
 void hf_accumulator_await(struct hf_locks *locks, uint32_t name) HF_COLD;
 void hf_accumulator_hand_over(struct hf_locks *locks) HF_COLD;
 

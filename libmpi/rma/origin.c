@@ -8,7 +8,7 @@
 enum {
     BATCH_BYTES = 16 * HF_KIB,
     READ_BYTES = 32 * HF_KIB,
-    /* An origin waits once this much is unsent or unanswered, so a slow target cannot exhaust its memory. */
+    /* An origin waits once this much is unsent or unanswered, or a slow target could make it run out of memory. */
     BACKLOG_BYTES = 4 * HF_MIB,
 };
 
@@ -40,7 +40,8 @@ bool hf_origin_send_all(void)
     return any;
 }
 
-/* Appends `record` to the batch, and returns the `extra` bytes after it. It reserves space for a later flush too. */
+/* Appends `record` to the batch, and returns the address of `extra` bytes after it for the caller to fill. It also
+ * reserves space for a later flush record. */
 static uint8_t *add_record(struct hf_member *member, const struct hf_record *record, size_t extra)
 {
     uint8_t *room = hf_buffer_reserve(&member->batch, 2 * sizeof *record + extra);
@@ -126,7 +127,8 @@ static void send_bulk(struct hf_member *member, const struct hf_operation *opera
                        source.position + size == source.size ? request : NULL);
 }
 
-/* Tries to read a long get straight from a target on this node, which takes one copy and none of the target's time. */
+/* Tries to do a long MPI_Get with process_vm_readv from a target on this node. That takes one copy, and no work by the
+ * target. */
 static bool get_by_reading(const struct hf_member *member, const struct hf_operation *get)
 {
     return get->kind == HF_RMA_GET && get->target.size >= READ_BYTES && !get->target.type && !get->result.type &&
@@ -148,7 +150,8 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     }
     HF_TRY(write_operation(member, operation));
     bool bulk = operation->source.size > hf_inline_bytes(member);
-    /* Send at once, since the program may compute before it waits. While a fetch is unanswered, later ones batch. */
+    /* Send a request-based fetch such as MPI_Rget at once, since the program may compute before it waits. But if an
+     * earlier fetch is still unanswered, leave this one in the batch. */
     bool urgent = request && hf_rma_is_fetch(operation->kind) && member->answered == member->asked;
     if (hf_rma_is_fetch(operation->kind)) {
         add_fetch(member, operation->result, operation->target.size, request);
@@ -187,7 +190,7 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
             hf_request_complete(request, MPI_SUCCESS);
         return MPI_SUCCESS;
     }
-    /* With pieces, results come back while the source still goes out, and each piece stays in the cache. */
+    /* Split a long get-accumulate, so that results return while later data is sent, and each piece stays in cache. */
     while (goes_in_pieces(member, operation)) {
         struct hf_operation piece = *operation;
         size_t size = HF_STREAMED_BYTES - HF_STREAMED_BYTES % (size_t)operation->element->size;
@@ -238,7 +241,8 @@ void hf_origin_abort(struct hf_member *member, int error)
     }
 }
 
-/* One fetch's result goes straight to its buffer. Those of several are staged. */
+/* `cookie` is the number of fetches that the frame answers. A single result goes straight to its buffer. Several go to
+ * a temporary buffer, which end_answer splits up. */
 static void begin_answer(struct hf_peer *peer)
 {
     struct hf_intake *intake = &peer->intake;

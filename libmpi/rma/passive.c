@@ -1,5 +1,5 @@
-/* Passive target synchronisation. A call that fails to lock holds nothing, and one that fails to unlock has still ended
- * the epoch. */
+/* Passive target synchronisation. A lock call that returns an error holds no lock. An unlock call that returns an error
+ * has still ended the epoch. */
 #include "libmpi/client/daemon.h"
 #include "libmpi/rma/calls.h"
 #include "libmpi/rma/claims.h"
@@ -7,7 +7,7 @@
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
-/* A program that only accesses windows in shared memory must still make progress on its other communication. */
+/* Flushes of shared memory poll once in this many calls, so that the program's other communication still advances. */
 enum { FLUSHES_BETWEEN_PROGRESS = 1024 };
 
 static void ask_for_lock(struct hf_member *member, enum hf_claim_kind kind)
@@ -55,7 +55,8 @@ void hf_member_give_up_lock(struct hf_member *member)
         release_claim(member);
 }
 
-/* A lock can be broken before this process is notified of the holder's death, so wait for that notice first. */
+/* Returns the error for a lock whose holder, `rank`, died. The lock can show the death before the daemon's notice of it
+ * reaches this process, so wait for that notice first. */
 static int report_dead_holder(const struct hf_member *target, uint32_t rank)
 {
     const struct hf_member *holder = hf_member_at(target->win, (int)rank);
@@ -123,7 +124,8 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* For a target on another node, the unlock joins the last operations' batch, unless a long get is still reading. */
+/* For a target on another node, the unlock is sent in the same batch as the last operations. But if a long get is
+ * unanswered, the target may still be reading its window for it, so the unlock waits for finish_unlocking. */
 static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
@@ -164,8 +166,8 @@ static void release_from(struct hf_win *win, int first)
         unlock(hf_member_at(win, rank));
 }
 
-/* Tries for all the locks at once. Waiting for one while holding a later one could deadlock, so from the first that is
- * refused it takes them in order. */
+/* Takes the locks for MPI_Win_lock_all. It first tries them all without queueing. Waiting for one lock while holding a
+ * higher rank's could deadlock, so from the first refusal on it releases the locks and takes them in rank order. */
 static int lock_every_member(struct hf_win *win)
 {
     int error = MPI_SUCCESS, next = 0;
@@ -204,7 +206,8 @@ int hf_win_lock_all(int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* The calls that complete an epoch of MPI_Win_lock_all report any member's death, even if nothing was sent to it. */
+/* After a failure, adds an hf_member for every rank. Flushing or unlocking an MPI_Win_lock_all epoch must report any
+ * rank's death, even if nothing was sent to that rank. */
 static void add_failed_members(struct hf_win *win)
 {
     if (HF_UNLIKELY(hf_state.faults_seen) && win->locked_all)

@@ -110,7 +110,7 @@ int hf_win_attach(struct hf_win *win, void *base, MPI_Aint size)
     return MPI_SUCCESS;
 }
 
-/* Removes the last of the first `searched` regions that starts at `base`. */
+/* Searches backward from `regions[searched - 1]` for a region that starts at `base`, and removes it. */
 static void remove_region(struct hf_region regions[], size_t count, size_t searched, const void *base)
 {
     while (regions[--searched].base != base)

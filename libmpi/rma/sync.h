@@ -1,4 +1,4 @@
-/* What the synchronisation calls share: waiting for a member, completing operations, and saying what went wrong. */
+/* What the synchronisation calls share: waiting for a rank, completing operations, and reporting errors. */
 #pragma once
 
 #include "libmpi/ft/ft.h"
@@ -24,7 +24,8 @@ struct hf_member_wait {
 
 void hf_member_wait_init(struct hf_member_wait *wait, const struct hf_member *member);
 
-/* After a failure, the rank may finalize without telling this one, so watch for that. Always returns false. */
+/* Once any failure has been seen, asks the daemon to report when this rank finalizes, since it may then do so without
+ * ending its epochs. Always returns false, so that it can be part of a wait's condition. */
 static inline bool hf_member_watch(const struct hf_member *member)
 {
     if (HF_UNLIKELY(hf_state.faults_seen) && member != member->win->self)
@@ -32,7 +33,7 @@ static inline bool hf_member_watch(const struct hf_member *member)
     return false;
 }
 
-/* Waits until `condition` holds. It must become true if `awaited` is cut off, or the wait would hang. */
+/* Waits until `condition` holds. It must hold once hf_member_is_cut_off(awaited) does, or the wait would hang. */
 #define HF_AWAIT_MEMBER(condition, awaited)                                                \
     do {                                                                                   \
         if (!(condition)) {                                                                \
@@ -57,14 +58,15 @@ int hf_end_unused_fence(struct hf_win *win);
 
 bool hf_win_has_dead(struct hf_win *win);
 
-/* Returns and clears the error of the operations completed at `member`. Its being cut off takes precedence. */
+/* Returns and clears the error of the operations completed at `member`. If the rank has failed or finalized, or the
+ * window is revoked, it returns that error instead. */
 int hf_member_outcome(struct hf_member *member);
 
 /* Completes the operations issued to one target, or to all: remotely, or with `locally` only at the origin. */
 void hf_member_complete(struct hf_member *member, bool locally);
 void hf_members_complete(struct hf_win *win, bool locally);
 
-/* For leaving the window: lets go of the member's lock, whether it is held or reserved. */
+/* Releases any lock or reservation (claims.h) that this process has on `member`. Call when leaving the window. */
 void hf_member_give_up_lock(struct hf_member *member);
 
 /* Makes progress now and then. For calls that a program repeats while it waits for another rank's write. */

@@ -8,8 +8,8 @@
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
-/* An operation whose source comes as BULK. A put goes straight to the window. An accumulate is staged, so that it
- * never holds the lock while it waits for data. */
+/* An operation whose data is arriving in BULK frames. A put's data goes straight to the window. An accumulate's goes to
+ * `stage` first, so that the accumulate lock is never held while waiting for data. */
 struct hf_arriving {
     struct hf_operation operation;
     struct hf_cursor into;

@@ -24,7 +24,7 @@ struct hf_win *hf_win_find(uint64_t context)
     return hf_map_get(&windows, context);
 }
 
-/* Ends all that is under way, so that nothing touches the window or the program's buffers again. */
+/* Aborts the window's pending operations and lock requests, so none touches it or the program's buffers again. */
 static void stop_traffic(struct hf_win *win, int error)
 {
     hf_parcels_recall(win, error);
@@ -211,7 +211,8 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     return MPI_SUCCESS;
 }
 
-/* Lets go of this process's locks. After a death it also tells the others, who may be waiting in an epoch with it. */
+/* Releases this process's locks. If a rank has died, it also sends HF_RMA_LEAVE to the other ranks, which may still be
+ * waiting for this process to open or close an epoch. */
 static void leave(struct hf_win *win)
 {
     bool any_dead = hf_win_has_dead(win);
@@ -230,7 +231,8 @@ static void release_when_complete(struct hf_request *request)
     hf_release(request);
 }
 
-/* An agreement rather than a barrier: a death must not let a target go while live origins still use it. */
+/* Waits until every live rank is freeing the window. It uses an agreement, since a barrier fails early when a rank
+ * dies, and this process would then free memory that live origins still access. */
 static void await_live_members(struct hf_win *win)
 {
     static int unused;

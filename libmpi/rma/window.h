@@ -1,6 +1,6 @@
-/* Windows. Here a member is a rank of the window's group. An origin always reaches a given member the same way, which
- * keeps its accumulates in order: directly, if the memory is its own or was allocated on its node, and otherwise by
- * messages that the member's process applies (wire.h). */
+/* Windows. Here a "member" is a rank of the window's group. An origin accesses a member's memory directly if it is the
+ * origin's own, or if the library allocated it on the same node. Otherwise it sends messages, which the member's
+ * process applies (wire.h). The method for a given member never changes, which keeps accumulates in order. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
@@ -28,11 +28,12 @@ struct hf_claim {
     struct hf_member *claimant, *target;
     enum hf_claim_kind kind;
     uint32_t told_of; /* 1 + the rank of the last dead lock holder that was reported to the claimant */
-    bool reserved;    /* the request has kept its ticket since that report, unless the reservation expired */
-    bool repairing;   /* this is the exclusive lock taken after that report; releasing it repairs the lock */
+    bool reserved;    /* the request kept its place in line after that report (see claims.h) */
+    bool repairing;   /* holds the exclusive lock after that report; unlocking clears `died_writing` */
 };
 
-/* What an origin has sent that its target has not acknowledged yet. */
+/* The puts and accumulates that a target has not yet acknowledged: none, only ones whose data was copied into a batch,
+ * or some that are sent straight from the program's buffer (lent). */
 enum hf_unconfirmed { HF_NOTHING, HF_COPIED_DATA, HF_LENT_DATA };
 
 enum hf_lock_state { HF_UNLOCKED, HF_LOCKING, HF_LOCKED, HF_LOCKED_UNCHECKED };
@@ -51,8 +52,8 @@ struct hf_member {
     struct hf_member *next, *same_bucket;
 
     /* State for when this rank is the target of this process's operations. */
-    bool open;        /* an epoch other than a fence's allows access */
-    bool lock_broken; /* a holder's death was reported, so its lock may be reserved for this process */
+    bool open;        /* a lock or MPI_Win_start epoch allows access to this rank */
+    bool lock_broken; /* a lock request was refused since the holder died, so it may have left a reservation */
     enum hf_lock_state lock;
     uint32_t lock_reply;
     struct hf_claim own_claim;
@@ -62,7 +63,7 @@ struct hf_member {
     struct hf_buffer batch;
     struct hf_list held, fetches;
     struct hf_readable readable;
-    uint64_t asked, answered, bulk_asked; /* fetches issued and answered; `asked` as of the last long fetch */
+    uint64_t asked, answered, bulk_asked; /* fetches issued; fetches answered; the last long fetch's number */
 
     /* State for when this rank is the origin, and this process the target. */
     uint32_t completes;
@@ -76,11 +77,11 @@ struct hf_part_run {
     MPI_Aint size, disp_unit;
 };
 
-/* A member on this node. The node has one table of them, by rank, in the window's shared memory. */
+/* A rank of the window that is on this node. The window's shared memory has a table of these, sorted by rank. */
 struct hf_local_member {
     int rank;
     uint32_t mailbox;
-    uint64_t offset; /* of the rank's window in that memory, or 0 */
+    uint64_t offset; /* where the rank's window starts in the shared memory, or 0 if it is not there */
     struct hf_readable readable;
 };
 
@@ -103,9 +104,10 @@ struct hf_win {
     int locks_held;
     struct hf_epoch access, exposure;
 
-    /* A private duplicate: its context names the window, and revoking it revokes the window. */
+    /* A private duplicate of the program's communicator. Its context id identifies the window, and revoking it revokes
+     * the window. */
     struct hf_comm *comm;
-    void *memory; /* shared with the node's other members and the daemon */
+    void *memory; /* shared with the window's other ranks on this node, and with the daemon */
     size_t memory_bytes;
     const struct hf_local_member *locals;
     struct hf_part_run *part_runs;
@@ -115,7 +117,7 @@ struct hf_win {
     struct hf_regions regions;
     struct hf_list parcels;
     size_t backlog_bytes;
-    _Atomic uint64_t token; /* ranks that read this process's memory check this, to see that the window is open */
+    _Atomic uint64_t token; /* a rank that pulls from the window (pull.h) checks this; it is 0 once closed */
 
     int flavor, model, narrow_disp_unit;
     struct hf_info *hints;
@@ -142,10 +144,11 @@ static inline bool hf_win_is_revoked(const struct hf_win *win)
 /* The window with this context id, or NULL if it is not open in this process. */
 struct hf_win *hf_win_find(uint64_t context);
 
-/* `base` is the memory of a created window, and otherwise where to put the address of what is allocated. */
+/* Creates a window of any flavor. For MPI_Win_create, `base` is the program's memory. For the flavors that allocate, it
+ * is `baseptr`, which receives the new memory's address. */
 int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
                 struct hf_comm *comm, struct hf_win **made);
 int hf_win_free(struct hf_win **freed);
 
-/* For finalizing: gives up the windows that the program did not free. */
+/* For finalizing: closes the windows that the program did not free, without waiting for other ranks. */
 void hf_windows_abandon(void);

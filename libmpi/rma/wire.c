@@ -9,7 +9,7 @@ struct parcel {
     struct hf_outgoing outgoing;
     struct hf_cursor data;
     struct hf_member *member;
-    struct hf_list lent; /* in the window's `parcels`, unless it owns its data */
+    struct hf_list lent; /* link in `win->parcels` if `data` is the program's memory; otherwise unlinked */
     struct hf_request *request;
 };
 

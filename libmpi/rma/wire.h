@@ -1,13 +1,17 @@
-/* How an origin and a target that it cannot reach directly talk. Each frame has the window's context, and its sender's
- * rank as its source.
+/* The protocol between an origin and a target whose memory it cannot access directly. Each frame has the window's
+ * context id, and its sender's rank as its source.
  *
- * An origin gathers records in a BATCH, which leaves when it is full, at a synchronisation or at the next poll, so an
- * operation and its flush share a frame. Data too long for that follows its record's batch as BULK. The target applies
- * records in order. An ANSWER completes the `cookie` oldest fetches, and has their results end to end; one whose `tag`
- * is an error has no data, and fails one fetch or none. So any answer confirms all that was sent before its fetch.
+ * An origin gathers operations, each a struct hf_record, in a BATCH frame. That is sent when it is full, at a
+ * synchronisation or at the next poll, so an operation and its flush share a frame. Data too long for a batch follows
+ * it in BULK frames.
+ *
+ * A "fetch" is an operation that needs an answer, such as a get, a flush or a lock. An ANSWER frame completes the
+ * oldest fetches: `cookie` is their number, and the payload is their results, concatenated. If `tag` is an error code,
+ * the frame has no payload and fails at most one fetch. The target applies operations in order, so an answer also
+ * confirms everything that was sent before its fetch.
  *
  * Frames for a window that is revoked or freed are dropped. No one waits for their answers: a window is freed only
- * after all its live members have finished with it, or after a revoke. */
+ * after all its live ranks have finished with it, or after a revoke. */
 #pragma once
 
 #include "libmpi/rma/operation.h"
@@ -24,8 +28,8 @@ static inline size_t hf_inline_bytes(const struct hf_member *member)
  * contiguous, and then by the origin's data. Each is padded. */
 struct hf_record {
     uint8_t kind;
-    uint8_t claim_kind;   /* for a lock */
-    uint16_t op, element; /* predefined handles */
+    uint8_t claim_kind;   /* for HF_RMA_LOCK: an enum hf_claim_kind */
+    uint16_t op, element; /* an accumulate's predefined MPI_Op and MPI_Datatype handles */
     uint16_t unused;
     uint64_t type_bytes;
     uint64_t offset, target_bytes, source_bytes;
@@ -38,8 +42,8 @@ static inline size_t hf_record_padded(size_t size)
     return (size + HF_RECORD_ALIGNMENT - 1) / HF_RECORD_ALIGNMENT * HF_RECORD_ALIGNMENT;
 }
 
-/* The most of an operation's source that one BULK has. An accumulate is applied frame by frame, while its data is still
- * in the cache. */
+/* The largest payload of one BULK frame for this operation. A long accumulate is split, so that the target can apply
+ * each frame while its data is still in the cache. */
 static inline size_t hf_bulk_frame_bytes(const struct hf_operation *operation)
 {
     if (operation->kind != HF_RMA_ACCUMULATE || operation->source.size <= HF_STREAMED_BYTES)
@@ -61,7 +65,7 @@ void hf_intake_disown(struct hf_peer *peer, const void *owner);
 /* Sends a frame whose payload is `memory`, which is freed afterwards. */
 void hf_parcel_give(struct hf_member *member, struct hf_frame frame, void *memory);
 
-/* Sends a frame straight from the program's memory. `request` may be NULL, and is completed once it has left. */
+/* Sends a frame straight from the program's memory. `request`, if not NULL, is completed once the frame is sent. */
 void hf_parcel_lend(struct hf_member *member, struct hf_frame frame, struct hf_cursor data, struct hf_request *request);
 
 /* Cancels the frames from hf_parcel_lend that have not been sent, and completes their requests with `error`. */
@@ -71,20 +75,22 @@ void hf_parcels_recall(struct hf_win *win, int error);
 
 void hf_origin_start(void);
 
-/* Issues an operation to a target that is not direct. `request` may be NULL, and is not completed if this fails. */
+/* Issues an operation to a target whose memory is not mapped here. `request` may be NULL, and is not completed if this
+ * returns an error. */
 int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
 
-/* Each adds a record that has no data to the batch. A lock's answer goes to `lock_reply`. */
+/* Each adds a synchronisation message to the target's batch. The reply to a lock is stored in `member->lock_reply`. */
 void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind);
 void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind);
 
-/* Adds a flush to the batch if needed, so that an answer will confirm every operation issued, or with `locally` those
- * that still use the program's buffers. */
+/* Adds a flush to the batch if any put or accumulate is not yet acknowledged. With `locally`, only those that still use
+ * the program's buffers count. */
 void hf_origin_ask(struct hf_member *member, bool locally);
 void hf_origin_send(struct hf_member *member);
 bool hf_origin_send_all(void);
 
-/* Waits until `count` fetches are answered. The member's death or a revoke answers them all. */
+/* Waits until `member->answered` reaches `count`. If the target dies or the window is revoked, every pending fetch
+ * fails and counts as answered. */
 void hf_origin_await(struct hf_member *member, uint64_t count);
 
 /* Fails all pending operations to the target with `error`. Nothing touches their buffers afterwards. */

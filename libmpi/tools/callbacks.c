@@ -1,6 +1,6 @@
-/* Registrations for events, and calling their callbacks. An event arises deep inside progress, perhaps on the progress
- * thread, so it is queued. Callbacks run as the next MPI call returns, like error handlers, with nothing held: one at a
- * time, in order, and free to use all of MPI. */
+/* MPI_T event registrations, and calling their callbacks. An event arises inside a poll, perhaps on the progress
+ * thread, so it is queued. Like error handlers, callbacks run as the next MPI call returns, with no lock held. They run
+ * one at a time and in order, and may call any MPI function. */
 #include <stdlib.h>
 
 #include "libmpi/base/lock.h"
@@ -130,7 +130,8 @@ static void end_registration(struct hf_t_object *object)
     queue((struct delivery){.what = END, .registration = registration});
 }
 
-/* After MPI_T_finalize no instance can be read, so queued events are skipped. */
+/* Ends a registration at MPI_T_finalize. Its callbacks are cleared so that queued events are skipped, since a callback
+ * could no longer read its event instance. */
 static void abandon_registration(struct hf_t_object *object)
 {
     struct registration *registration = (struct registration *)object;
@@ -142,7 +143,8 @@ int hf_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
 {
     HF_TRY(hf_t_check_index(HF_T_EVENTS, index));
     HF_TRY(hf_t_check(handle));
-    /* Turn the lock on, since callbacks run when it is released. Until now, calls paid nothing for events. */
+    /* Enable the library's lock, since releasing it is what runs the callbacks. Doing so only now means that a program
+     * with no registrations pays nothing for events. */
     hf_lock_enable();
     hf_incidents_listen(on_incident);
     struct registration *registration = hf_t_object_new(sizeof *registration, HF_T_REGISTRATION, abandon_registration);

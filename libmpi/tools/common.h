@@ -21,10 +21,10 @@ void hf_t_give_info(MPI_Info *info);
 int hf_t_check(bool arguments_are_good);
 int hf_t_check_index(enum hf_t_list list, int index);
 
-/* A handle is the address of a heap block that starts with this. Live ones are in a map, so a stale one is refused. */
+/* The header of every MPI_T object. A handle is its address, and is checked against a map of the live objects. */
 struct hf_t_object {
     enum hf_t_kind { HF_T_CVAR, HF_T_PVAR, HF_T_SESSION, HF_T_REGISTRATION, HF_T_INSTANCE } kind;
-    /* Called by the last MPI_T_finalize. NULL if the object is freed along with another. */
+    /* Frees the object at the last MPI_T_finalize. NULL if it is freed along with another object. */
     void (*abandon)(struct hf_t_object *object);
 };
 
@@ -39,7 +39,8 @@ struct hf_pvar {
     const char *name;
     enum hf_topic topic;
     int class;
-    /* Either `total` or `measure` gives the current level, or the total since the process started. Timers count ns. */
+    /* The variable's value is `*total` or the result of `measure`, whichever is not NULL. It is a current level, or a
+     * total since the process started. Timers count ns. */
     const uint64_t *total;
     uint64_t (*measure)(void);
     const char *description;

@@ -29,7 +29,7 @@ static void *refuse(struct hf_sections *sections, enum refusal refusal)
     return NULL;
 }
 
-/* An assumed-size array counts as having no elements, and so as contiguous. */
+/* An assumed-size array (`a(*)`) has no known size. hf_section_elements gives 0 for it, so it counts as contiguous. */
 static bool is_contiguous(const struct hf_section *section)
 {
     ptrdiff_t run = (ptrdiff_t)section->element_size;
@@ -99,8 +99,8 @@ static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count co
     return whole;
 }
 
-/* Describes the section when one `old` spans several array elements. Returns MPI_DATATYPE_NULL if the call needs the
- * type signature and it cannot be preserved. */
+/* Builds a datatype for `count` items of type `old` in the section, when an item may span several array elements.
+ * Returns MPI_DATATYPE_NULL if the MPI call needs the type signature and the new datatype cannot preserve it. */
 static MPI_Datatype type_across(const struct hf_section *section, MPI_Count count, MPI_Datatype old, int uses)
 {
     MPI_Count extents[HF_HIGHEST_RANK], strides[HF_HIGHEST_RANK];

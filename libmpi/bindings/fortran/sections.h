@@ -1,6 +1,6 @@
-/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. A call treats the section's elements as
- * if they were contiguous. Where it has one count and datatype for the buffer, a datatype describes the section in
- * place. Otherwise it works on a copy. */
+/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. An MPI call must treat the section's
+ * elements as if they were contiguous. If the call has one count and datatype for the buffer, they are replaced by a
+ * derived datatype that skips the gaps. Otherwise the call gets a contiguous copy. */
 #pragma once
 
 #include "libmpi/bindings/fortran/glue.h"
@@ -33,7 +33,8 @@ struct hf_sections {
 /* For a call that needs only the first element's address. */
 void *hf_section_address(const struct hf_section *section);
 
-/* The array's address, for a call that keeps using it as contiguous memory. Sets `refusal` if it has gaps. */
+/* The array's address, for an MPI call that keeps using the memory after it returns, and so cannot be given a copy.
+ * Sets `sections->refusal` if the array has gaps. */
 void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
 
 /* Returns the section as contiguous memory, copying it if it has gaps. With `written`, changes to the copy are written
@@ -42,12 +43,12 @@ void *hf_section_copy(struct hf_sections *sections, const struct hf_section *sec
 
 enum hf_section_use {
     HF_SECTION_WRITTEN = 1,
-    HF_SECTION_UNWATCHED = 2, /* no request reports the operation's completion */
+    HF_SECTION_UNWATCHED = 2, /* the call has no request, so a copy could not be written back or freed */
     HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so the type signature must be kept */
 };
 
-/* Returns the buffer to pass for a section. If it has gaps, may replace `*count` and `*type` to describe it in place.
- * `uses` holds hf_section_use flags. */
+/* Returns the buffer address to pass to MPI for a section. If the section has gaps, either replaces `*count` and
+ * `*type` with a datatype that skips them, or returns a contiguous copy. `uses` holds hf_section_use flags. */
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
                           MPI_Datatype *type, int uses);
 
@@ -58,13 +59,14 @@ void *hf_section_partitions(struct hf_sections *sections, const struct hf_sectio
 /* Frees `sections` after the MPI call. Copies are kept until `request` completes, unless it is MPI_REQUEST_NULL. */
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);
 
-/* copies.c. hf_copy_make returns NULL when out of memory. */
+/* Contiguous copies of sections, defined in copies.c. hf_copy_make returns NULL when out of memory. */
 struct hf_copy *hf_copy_make(const struct hf_section *section, bool written, struct hf_copy *next);
 void *hf_copy_data(struct hf_copy *copy);
 void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persistent);
 
-/* Update the requests' copies: `refresh` before MPI_Start, `settle` after a wait or test, and `abandon` before
- * MPI_Request_free. `requests` are the Fortran handles before the call, and `now` the C handles after it. */
+/* These act on the copies that belong to requests. `refresh` refills them from the arrays, before MPI_Start. `settle`
+ * writes back those of completed requests, after a wait or test. `abandon` releases them, before MPI_Request_free.
+ * `requests` are the Fortran handles before the call, and `now` the C handles after it. */
 void hf_copies_refresh(const int *requests, long count);
 void hf_copies_settle(const int *requests, const MPI_Request *now, long count);
 void hf_copies_abandon(int request);

@@ -17,7 +17,7 @@ char *hf_string_in(struct hf_scratch *scratch, const char *text, size_t length, 
     return copy;
 }
 
-/* The strings are `stride` apart. The list ends in NULL. */
+/* Converts `count` Fortran strings, which start `stride` bytes apart, to a NULL-terminated array of C strings. */
 static char **list_of(struct hf_scratch *scratch, const char *texts, size_t length, size_t stride, long count)
 {
     char **list = hf_scratch_take(scratch, count + 1, sizeof *list);

@@ -1,5 +1,5 @@
-/* The calls that need more than a conversion of each argument. Handles and constants have been converted already;
- * functions are still the user's, with MPICH's types. */
+/* Hand-written wrappers for the MPI calls that need more than a conversion of each argument. Their handles and
+ * constants are already converted to the standard ABI. Their callbacks are the user's, and expect MPICH's types. */
 #pragma once
 
 #include "libmpi/bindings/mpich/translate.h"
@@ -51,7 +51,8 @@ int hf_mpich_gpu_query_support(int *supported);
 /* Refreshes the converted copy of MPI_LASTUSEDCODE, after an error code has been added or removed. */
 void hf_last_used_code_out(void);
 
-/* Converts array_of_errcodes to MPICH's codes after a failed spawn. Only the root does, as only it knows the length. */
+/* Converts array_of_errcodes to MPICH's codes after a failed spawn. Acts only at the root, since the other ranks do not
+ * know the array's length. */
 void hf_spawn_errors_out(int *codes, int program_count, const int counts[], int root, MPI_Comm comm);
 
 /* datatypes.c */

@@ -10,7 +10,7 @@
 typedef int attribute_copier(int handle, int keyval, void *state, void *value, void *copy, int *flag);
 typedef int attribute_deleter(int handle, int keyval, void *value, void *state);
 
-/* What MPI_COMM_DUP_FN and the other _DUP_FN names stand for. */
+/* MPICH's mpi.h defines MPI_COMM_DUP_FN and the other _DUP_FN names as this function. */
 attribute_copier hf_duplicate_attribute HF_EXPORT_AS(MPIR_Dup_fn);
 
 int hf_duplicate_attribute(HF_UNUSED int handle, HF_UNUSED int keyval, HF_UNUSED void *state, void *value, void *copy,

@@ -1,4 +1,5 @@
-/* Converts the constants among datatypes' arguments, and emulates MPI_LB and MPI_UB, which the standard has removed. */
+/* Datatype calls for MPICH's ABI: converts the constants that MPI_Type_get_contents returns, and emulates MPI_LB and
+ * MPI_UB, which the standard has removed. */
 #include "libmpi/bindings/mpich/adapters.h"
 
 struct bound {
@@ -49,9 +50,8 @@ int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
     return error;
 }
 
-/* Converts the constants that MPI_Type_get_contents returns. With or without large counts, a subarray's or darray's
- * integers end in `order`. A darray's start with size, rank and ndims, and have distribs, dargs and psizes before
- * `order`. */
+/* Converts the constants in MPI_Type_get_contents's `integers` to MPICH's values. With or without large counts, a
+ * subarray's array ends in `order`, and a darray's is: size, rank, ndims, ..., distribs[], dargs[], psizes[], order. */
 static void convert_integers(MPI_Datatype type, int integers[])
 {
     MPI_Count count = 0, unused;

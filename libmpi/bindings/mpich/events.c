@@ -1,10 +1,11 @@
-/* Calls a tool's event functions with MPICH's values for the levels of safety. */
+/* Calls a tool's MPI_T event callbacks, converting their MPI_T_cb_safety argument to MPICH's values. */
 #include <pthread.h>
 
 #include "libmpi/bindings/mpich/adapters.h"
 #include "proto/base/map.h"
 
-/* Dropped-event handlers, by registration. They have no user data of their own, and get the event callback's. */
+/* The tool's dropped-event handlers, by registration. A handler is given the event callback's user data, so it cannot
+ * have a closure of its own. */
 static struct hf_map drop_handlers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

@@ -3,7 +3,8 @@
 
 #include "libmpi/bindings/mpich/adapters.h"
 
-/* Points a predefined attribute at a converted copy of its value. */
+/* A predefined attribute is returned as a pointer to an int, in `*value`. Stores MPICH's value for that int in `copy`,
+ * and makes `*value` point to `copy` instead. */
 static void redirect(void *value, int *copy, long (*convert)(long))
 {
     int **place = value;
@@ -11,7 +12,8 @@ static void redirect(void *value, int *copy, long (*convert)(long))
     *place = copy;
 }
 
-/* The library's MPI_LASTUSEDCODE, and a converted copy that is kept current since a program may keep its address. */
+/* The standard-ABI value of MPI_LASTUSEDCODE, and its MPICH equivalent. The latter is updated on every change, since a
+ * program may keep the attribute's pointer. */
 static const int *last_used_code;
 static int last_used_code_copy;
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* MPICH's header leaves these three to the library, so they can have the standard's values. */
+/* MPICH's mpi.h declares these three as extern variables, so we can give them the standard ABI's values. */
 int *const hf_unweighted HF_EXPORT_AS(MPI_UNWEIGHTED) = MPI_UNWEIGHTED;
 int *const hf_weights_empty HF_EXPORT_AS(MPI_WEIGHTS_EMPTY) = MPI_WEIGHTS_EMPTY;
 void *const hf_all_handles HF_EXPORT_AS(MPI_T_PVAR_ALL_HANDLES) = MPI_T_PVAR_ALL_HANDLES;
@@ -42,8 +42,8 @@ void hf_detached_out(void *address)
         *(void **)address = (void *)HF_MPICH_BUFFER_AUTOMATIC;
 }
 
-/* User-defined error codes start after MPI_ERR_LASTCODE, which differs between the ABIs. So codes from there up are
- * shifted by `distance`, wrapping around to stay one to one. */
+/* Converts a user-defined error code. These start after MPI_ERR_LASTCODE, which differs between the ABIs, so the code
+ * is shifted by `distance`. It wraps around at INT_MAX, so that no two codes map to the same value. */
 static long rotate(long code, long distance)
 {
     const long span = (long)INT_MAX - MPI_ERR_LASTCODE + 1;

@@ -1,5 +1,6 @@
-/* MPICH's ABI, as a layer over the standard one. This code is compiled with the standard's types and values: `_in`
- * converts from MPICH's, and `_out` to them. Conversions of integers are one to one, so a wrong value stays wrong. */
+/* MPICH's ABI, as a layer over the standard ABI. This code is compiled with the standard mpi.h. An `_in` function
+ * converts an MPICH value to the standard ABI, and an `_out` function does the reverse. Conversions of integers are one
+ * to one, so an invalid argument is still invalid afterwards. */
 #pragma once
 
 #include <limits.h>
@@ -10,7 +11,8 @@
 #include "libmpi/bindings/common/scratch.h"
 #include "mpich/constants.h"
 
-/* Looks a function up in the standard ABI's library. A direct call would reach this library's function of that name. */
+/* Finds a function in libmpi_abi.so, the standard ABI's library. Calling it by name would instead reach this MPICH
+ * layer's function of the same name. */
 #define HF_CALL(name) HF_STANDARD(PMPI_##name)
 #define HF_STANDARD(name)                                                           \
     ({                                                                              \
@@ -27,21 +29,22 @@ void *hf_find(void **cache, const char *name);
 #define HF_ALIAS(symbol, function, real) \
     extern __typeof__(function) hf_alias_##symbol HF_EXPORT_AS(symbol) __attribute__((weak, alias(#real)))
 
-/* Marks an output that the call has not written. */
+/* A sentinel put in an output before an MPI call. If it is still there afterwards, the output is not copied back. */
 #define HF_UNSET (INT_MIN + 0x48f0)
 
 /* Stand-ins for MPI_LB and MPI_UB. Only hf_mpich_type_create_struct understands them. */
 #define HF_LOWER_MARKER ((MPI_Datatype)0x2fe)
 #define HF_UPPER_MARKER ((MPI_Datatype)0x2ff)
 
-/* A handle that is not predefined is the library's integer for it, with these bits set. */
+/* The MPICH handle of a user-created object is its MPI_Comm_toint value with these bits set. */
 enum { HF_USER_HANDLE = ~HF_LAST_INTEGER };
 
-/* Converts an MPICH handle that is not predefined. Any other value gives NULL, which the library rejects. */
+/* Converts the MPICH handle of a user-created object. Any other value gives NULL, which the MPI call then rejects. */
 void *hf_user_handle_in(int handle);
 int hf_handle_out(const void *handle);
 
-/* In MPICH's ABI only file handles are pointers, so only the null handle needs converting. */
+/* MPICH's file handles, unlike its others, are pointers. So ours pass through unchanged, except MPI_FILE_NULL, which is
+ * NULL in MPICH. */
 static inline MPI_File hf_file_in(MPI_File file)
 {
     return file ? file : MPI_FILE_NULL;
@@ -70,7 +73,7 @@ static inline int hf_result(int error)
     return HF_UNLIKELY(error) ? (int)hf_error_out(error) : MPI_SUCCESS;
 }
 
-/* Raises the error of an extension that we lack, and returns MPICH's number for it. */
+/* Raises MPI_ERR_UNSUPPORTED_OPERATION for `name`, an MPICH extension that we lack. Returns MPICH's code for it. */
 int hf_unsupported(const char *name);
 
 struct hf_mpich_status {
@@ -84,7 +87,8 @@ static inline bool hf_is_ignored(const struct hf_mpich_status *status)
     return (uintptr_t)status <= HF_MPICH_STATUS_IGNORE;
 }
 
-/* These fill `room` and return it, or return NULL for a status that is ignored. */
+/* These make a standard-ABI status to pass in place of the user's, or return NULL for MPI_STATUS_IGNORE. `_in` converts
+ * `status` into `room`. `_unset` is for outputs, and marks every field as not yet written. */
 MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room);
 MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room);
 MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count);
