@@ -1,6 +1,7 @@
-/* The library that mpiexec puts in the ranks' LD_AUDIT; see rtld-audit(7). The dynamic loader tells it of each library
- * that a process loads, at its start or later. It swaps in Holdfast for an MPI whose ABI we have. Any other MPI would
- * make each rank a job of its own, so initializing one ends the process with an error. */
+/* mpiexec puts this library in the ranks' LD_AUDIT; see rtld-audit(7). The dynamic loader then reports to it each
+ * library that a process loads, at start-up or later. If that library is an MPI whose ABI Holdfast implements, Holdfast
+ * is loaded instead. Any other MPI would run each rank as a separate one-process job, so initializing such an MPI ends
+ * the process with an error. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -37,7 +38,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         is_in_job &= !hf_variable(*name);
 }
 
-/* False in a child of an MPI process, and in a job started with another launcher: those keep their own MPI. */
+/* Whether this process may be a rank of the Holdfast job. It is not if it descends from a process that has initialized
+ * MPI, or if another launcher started it. Such processes keep their own MPI library. */
 static bool may_be_the_rank(void)
 {
     return is_in_job && !hf_has_rank_above();
@@ -76,9 +78,9 @@ static _Noreturn void refuse_to_initialize(void)
         HF_SYSCALL(exit_group, 1, 0, 0, 0);
 }
 
-/* Points the library's initialization symbols at refuse_to_initialize, before anything is bound to them. Loading alone
- * is no error, as many programs never use their MPI. la_symbind would miss calls from code built with -fno-plt, as
- * conda-forge's is. */
+/* Makes MPI_Init and the other initializing calls of another MPI `library` run refuse_to_initialize, by patching its
+ * symbol table before the loader binds any call. Merely loading the library is no error, as many programs never use
+ * their MPI. The la_symbind hook would not do: it misses calls from code built with -fno-plt, as conda-forge's is. */
 static void divert_initialization(const struct link_map *library)
 {
     static const char *const calls[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init", NULL};
@@ -95,8 +97,8 @@ static void divert_initialization(const struct link_map *library)
     HF_SYSCALL(close, memory, 0, 0, 0);
 }
 
-/* Profilers and serial MPI stubs lack PMPI_Comm_rank, and only Holdfast has PMPIX_Op_create_with_state. MPItrampoline
- * is let through, since it loads the real library later. */
+/* Whether `object` is an MPI library other than Holdfast. Profilers and serial MPI stubs lack PMPI_Comm_rank, and only
+ * Holdfast has PMPIX_Op_create_with_state. MPItrampoline does not count, since it loads the real MPI library later. */
 static bool is_foreign_mpi(const struct link_map *object)
 {
     return hf_definition(object, "PMPI_Comm_rank") && !hf_definition(object, "PMPIX_Op_create_with_state") &&
@@ -117,7 +119,8 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
     if (!hf_after(file, "libmpi"))
         return (char *)name;
     char *ours = replacement_for(file);
-    /* libmpi.so is a link, to MPICH's library or to Open MPI's. */
+    /* A name such as libmpi.so does not show the ABI: it may be a symbolic link to MPICH's library or to Open MPI's. So
+     * try the name of the link's target. */
     if (!ours && file != name)
         ours = replacement_for(hf_base_name(hf_real_path(&target, name)));
     return ours && may_be_the_rank() ? ours : (char *)name;

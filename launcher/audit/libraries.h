@@ -1,4 +1,4 @@
-/* Holdfast's libraries that mpiexec and its audit library put in place of another MPI's. */
+/* The names of the Holdfast libraries that mpiexec and its audit library load in place of another MPI's libraries. */
 #pragma once
 
 #define HF_AUDIT_LIBRARY "libholdfast_audit.so"
@@ -7,5 +7,6 @@
 /* The libraries with MPICH's ABI, which are in lib/mpich. */
 #define HF_MPICH_LIBRARIES "libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12", "libmpichfort.so.12"
 
-/* A process with one of these environment variables was started by another launcher, whose job it joins. */
+/* A process that has one of these environment variables was started by another launcher, so it belongs to that
+ * launcher's job. */
 #define HF_LAUNCHER_VARIABLES "PMIX_RANK=", "PMI_RANK=", "PMI_ID="

@@ -105,7 +105,8 @@ const char *hf_file_start(struct hf_text *text, const char *path)
     return text->bytes;
 }
 
-/* Whether /proc/PID/maps contains `name`. The search needs name's first character to occur in it only once. */
+/* Whether /proc/PID/maps contains `name`. The search never backtracks, so the first character of `name` must not occur
+ * again in `name`. */
 static bool maps_file(size_t pid, const char *name)
 {
     struct hf_text text;
@@ -128,7 +129,8 @@ static size_t parent_of(size_t pid)
 
 bool hf_has_rank_above(void)
 {
-    /* The nearest ancestor that maps the control block is a rank or the daemon. Only a rank maps the MPI library. */
+    /* Only ranks and their daemon map the job's control block. Find the nearest ancestor that maps it: that ancestor is
+     * a rank if it also maps the MPI library, and otherwise the daemon. */
     for (size_t pid = (size_t)HF_SYSCALL(getppid, 0, 0, 0, 0); pid > 1; pid = parent_of(pid))
         if (maps_file(pid, ":holdfast-control"))
             return maps_file(pid, "/libmpi_abi.so");

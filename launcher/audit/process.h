@@ -1,5 +1,5 @@
-/* Replacements for the libc functions that the audit library needs. If it linked libc, the dynamic loader would load a
- * second copy, which would slow the start of every command in a rank's script. */
+/* Replacements for the libc functions that the audit library needs. If the audit library linked libc, the dynamic
+ * loader would load a second copy of libc, which would slow the start of every command in a rank's shell script. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,12 +8,12 @@
 
 extern char **hf_argv, **hf_environment;
 
-/* Returns minus the errno on failure. */
+/* Makes a system call. Returns its result, or -errno on failure. */
 long hf_system_call(long number, long first, long second, long third, long fourth);
 #define HF_SYSCALL(name, first, second, third, fourth) \
     hf_system_call(SYS_##name, (long)(first), (long)(second), (long)(third), (long)(fourth))
 
-/* What follows `prefix`, or NULL if `text` does not start with it. */
+/* Returns the rest of `text` after `prefix`, or NULL if `text` does not start with `prefix`. */
 const char *hf_after(const char *text, const char *prefix);
 bool hf_same_text(const char *left, const char *right);
 const char *hf_base_name(const char *path);
@@ -37,9 +37,10 @@ const char *hf_text_of(struct hf_text *text, const char *const parts[]);
 const char *hf_digits(char room[24], size_t number);
 #define HF_DIGITS(number) hf_digits((char[24]){0}, number)
 
-/* Fill `text` with the resolved path, or with the file's first bytes. It is empty on failure. */
+/* hf_real_path stores the resolved `path` in `text`, and hf_file_start stores the file's first bytes there. Both return
+ * the stored string, which is empty on failure. */
 const char *hf_real_path(struct hf_text *text, const char *path);
 const char *hf_file_start(struct hf_text *text, const char *path);
 
-/* Whether an ancestor of this process, below the daemon, has initialized MPI. */
+/* Whether any process between this one and the daemon, in the chain of parents, has initialized MPI. */
 bool hf_has_rank_above(void);

@@ -3,11 +3,12 @@
 #include "launcher/audit/process.h"
 #include "launcher/audit/symbols.h"
 
-/* glibc ignores the tunable holdfast=1, which marks the variable as set by this file. */
+/* The start of the environment entry that sets glibc's reserve of static TLS. "holdfast=1" is a dummy tunable, which
+ * glibc ignores. It lets the re-executed process tell this entry from one that the user set. */
 #define RESERVE "GLIBC_TUNABLES=holdfast=1:glibc.rtld.optional_static_tls="
 
-/* SPARE_BYTES is the static TLS that libraries may use and still leave enough for dlopen. DEFAULT_RESERVE is glibc's
- * default for optional_static_tls. */
+/* Libraries loaded at start-up may take SPARE_BYTES of static TLS from glibc's default reserve, and still leave enough
+ * for dlopen. DEFAULT_RESERVE is glibc's default for optional_static_tls. */
 enum { SPARE_BYTES = 512, DEFAULT_RESERVE = 512 };
 
 static const struct link_map *program;
@@ -19,7 +20,8 @@ void hf_static_tls_start(void)
         const char *value = hf_after(hf_environment[variable_count], RESERVE);
         if (value) {
             reserved = hf_read_number(value) - DEFAULT_RESERVE;
-            /* Hide the tunable from child processes, where the reserve would take room from each thread's stack. */
+            /* Overwrite the entry so that child processes do not inherit it. The larger reserve would take room from
+             * the stack of each of their threads. */
             hf_environment[variable_count] = "HOLDFAST_STATIC_TLS=";
         }
     }
@@ -35,7 +37,7 @@ static bool needs_static_block(const struct link_map *library)
 #ifdef __x86_64__
     return hf_dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS;
 #else
-    /* Linkers for other architectures do not all set DF_STATIC_TLS, so assume the need. */
+    /* Linkers for other architectures do not all set DF_STATIC_TLS, so assume that the library needs static TLS. */
     return true;
 #endif
 }
@@ -53,7 +55,8 @@ static size_t block_size(const struct link_map *library)
     return 0;
 }
 
-/* False under Valgrind, or if ld.so was run as a command: execve would not start the program in the same way. */
+/* Whether execve would start the program again in the same way. It would not under Valgrind, or if the program was
+ * started by running ld.so as a command. */
 static bool can_start_again(void)
 {
     for (const char *at = hf_variable("LD_PRELOAD="); at && *at; at++)

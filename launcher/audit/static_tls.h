@@ -1,12 +1,14 @@
-/* With an audit library, glibc sizes the static thread-local block before it has seen the program's libraries. Those
- * that need more than its small reserve, such as jemalloc and ThreadSanitizer, would fail to load. Such a program is
- * started again with a larger reserve, before any of its code has run. */
+/* When an audit library is in use, glibc sizes the static thread-local storage (TLS) before it has seen the program's
+ * libraries, and keeps only a small reserve for them. Libraries that need more, such as jemalloc and ThreadSanitizer,
+ * would fail to load. So a program that has such a library is re-executed with a larger reserve, before any of its code
+ * has run. */
 #pragma once
 
 #include <link.h>
 
-/* Call once, before hf_static_tls_count. */
+/* Reads the reserve that was set if this process was re-executed. Call it once, before hf_static_tls_count. */
 void hf_static_tls_start(void);
 
-/* Adds up the static TLS of each object loaded at start-up, the program first. Re-executes if the reserve is short. */
+/* Adds the static TLS that `object` needs to a running total, and re-executes the program if the total no longer fits
+ * glibc's reserve. Call it for each object that is loaded at start-up, beginning with the program itself. */
 void hf_static_tls_count(const struct link_map *object);

@@ -6,7 +6,9 @@
 
 struct gnu_hash {
     uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-    ElfW(Addr) filter[]; /* then the buckets, and a hash for each symbol, which is odd at the end of a bucket */
+    /* The Bloom filter. The buckets follow it, and then a hash for each symbol. An odd hash marks the last symbol of a
+     * bucket. */
+    ElfW(Addr) filter[];
 };
 
 size_t hf_dynamic_value(const struct link_map *object, long tag)
@@ -19,7 +21,8 @@ size_t hf_dynamic_value(const struct link_map *object, long tag)
 
 const void *hf_dynamic_table(const struct link_map *object, long tag)
 {
-    /* The loader relocates the dynamic section's addresses only if that section is writable. */
+    /* The loader relocates the addresses in the dynamic section only if that section is writable. An address below the
+     * object's load address has not been relocated, so relocate it here. */
     size_t address = hf_dynamic_value(object, tag);
     return (const void *)(address && address < object->l_addr ? address + object->l_addr : address);
 }

@@ -1,4 +1,5 @@
-/* The dynamic section and symbols of an object that has been mapped, and need not have been relocated. */
+/* Reads the dynamic section and the symbols of an ELF object. The loader must have mapped the object, but need not have
+ * relocated it yet. */
 #pragma once
 
 #include <link.h>
@@ -8,8 +9,8 @@
 size_t hf_dynamic_value(const struct link_map *object, long tag);
 const void *hf_dynamic_table(const struct link_map *object, long tag);
 
-/* A count of leading entries of the symbol table, among which are all the symbols that the object imports. */
+/* Returns a number N such that every symbol that the object imports is among the first N of its symbol table. */
 size_t hf_import_count(const struct link_map *object);
 
-/* The symbol `name`, or NULL unless the object itself defines it. */
+/* Returns the object's symbol `name`, or NULL if the object does not itself define that symbol. */
 const ElfW(Sym) * hf_definition(const struct link_map *object, const char *name);
