@@ -85,7 +85,8 @@ static struct hf_procs members_of(const pmix_proc_t procs[], size_t count)
     return members;
 }
 
-/* A fence's id is a hash of its ranks plus a count of their fences, so every node computes the same one. */
+/* Returns the id for the next fence over `members`: a hash of the ranks, plus the number of fences over that same set
+ * so far. Every node thus computes the same id without communicating. */
 static uint64_t next_id(struct hf_procs members)
 {
     static struct hf_map counts;

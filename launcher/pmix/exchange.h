@@ -1,5 +1,5 @@
-/* What the PMIx servers of a job's nodes do together: fences, and fetches of a rank's data. Neither waits for a lost
- * rank. */
+/* The operations that span the PMIx servers of a job's nodes: fences, and fetching the data that a remote rank has
+ * published. Neither operation waits for a rank that has failed. */
 #pragma once
 
 #include "launcher/pmix/server.h"
@@ -10,7 +10,7 @@ pmix_status_t hf_exchange_fence(const pmix_proc_t procs[], size_t proc_count, co
 pmix_status_t hf_exchange_fetch(const pmix_proc_t *proc, const pmix_info_t info[], size_t info_count,
                                 pmix_modex_cbfunc_t done, void *done_data);
 
-/* Call both with hf_server.lock held. hf_exchange_reconsider ends the fences and fetches that wait only for lost
- * ranks. */
+/* hf_exchange_receive handles a message from another node's PMIx server. hf_exchange_reconsider completes the fences
+ * and fetches that now wait only for lost ranks. Call both with hf_server.lock held. */
 void hf_exchange_receive(const Hf__PmixNote *note);
 void hf_exchange_reconsider(void);

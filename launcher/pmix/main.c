@@ -1,5 +1,6 @@
-/* holdfast-pmix PROGRAM [ARGUMENT]...: what `mpiexec --pmix` runs for each rank. The first on a node starts the job's
- * PMIx server there. Each gets its environment variables from the server, and then execs the program. */
+/* `mpiexec --pmix` runs each rank as `holdfast-pmix PROGRAM [ARGUMENT]...`. The first rank to start on a node starts
+ * the job's PMIx server there. Each rank gets its PMIx environment variables from that server, and then execs
+ * PROGRAM. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,8 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* Connecting is retried, since the rank that is starting the server may be killed at that moment. */
+/* A rank tries up to ATTEMPTS times to reach or start the PMIx server, because another rank may be killed just while it
+ * is starting the server. */
 enum { ATTEMPTS = 200, ATTEMPT_PAUSE_US = 5000, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
 static _Noreturn void fail(int status, const char *what, const char *cause)
@@ -24,8 +26,8 @@ static _Noreturn void fail(int status, const char *what, const char *cause)
     _exit(status);
 }
 
-/* Runs the server in a grandchild, so that the program has no unexpected child, and in a new session, so that it
- * outlives this rank. */
+/* Starts the PMIx server in a grandchild process, so that the rank's program has no unexpected child. The server gets a
+ * new session, so that it outlives this rank. */
 static void start_server(int listener, const struct hf_server_origin *origin)
 {
     pid_t child = fork();

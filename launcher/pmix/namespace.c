@@ -15,7 +15,7 @@ struct node {
     const char *name;
     uint32_t number;
     uint16_t rank_count;
-    struct hf_buffer ranks; /* as text */
+    struct hf_buffer ranks; /* the node's ranks, as a comma-separated string */
 };
 
 pmix_proc_t hf_namespace_proc(uint32_t rank)
@@ -30,7 +30,7 @@ pmix_proc_t hf_namespace_server(void)
     return (pmix_proc_t){"holdfast-server", 0};
 }
 
-/* PMIx copies the value. */
+/* Appends a key and a copy of its value to `infos`. */
 static void add(struct infos *infos, const char *key, const void *value, pmix_data_type_t type)
 {
     pmix_info_t *info = HF_APPEND(infos->all, infos->count);
@@ -43,7 +43,7 @@ static void add_number(struct infos *infos, const char *key, uint32_t value)
     add(infos, key, &value, PMIX_UINT32);
 }
 
-/* Takes ownership of `inner`. */
+/* Appends `inner` to `infos` as a nested array, and takes ownership of `inner`. */
 static void add_array(struct infos *infos, const char *key, struct infos inner)
 {
     pmix_info_t *info = HF_APPEND(infos->all, infos->count);
@@ -138,7 +138,8 @@ static pmix_status_t register_job(void)
 static pmix_status_t start_library(pmix_server_module_t *module)
 {
     static struct infos settings;
-    /* PMIx's default data store leaves files behind. hwloc's plug-ins are slow, and try to reach X displays. */
+    /* Use PMIx's in-memory data store, since the default store leaves files behind. Disable hwloc's plug-ins, which are
+     * slow and try to connect to X displays. */
     setenv("PMIX_MCA_gds", "hash", 1);
     setenv("HWLOC_PLUGINS_PATH", "", 1);
     pmix_proc_t self = hf_namespace_server();

@@ -3,7 +3,8 @@
 
 #include "launcher/pmix/server.h"
 
-/* Starts PMIx, and fills in the variables that lead a rank to this server. Returns an error message, or NULL. */
+/* Starts the PMIx library, and adds to `environment` the variables that a rank needs to connect to this server. Returns
+ * an error message, or NULL on success. */
 char *hf_namespace_start(pmix_server_module_t *module, Hf__PmixEnvironment *environment);
 
 pmix_proc_t hf_namespace_proc(uint32_t rank);

@@ -19,8 +19,9 @@
 #include "proto/wire/socket.h"
 #include "proto/wire/version.h"
 
-/* PMIx's thread counts as hung if an event is still pending after WEDGED_TURNS poll timeouts. Timeouts are counted
- * instead of clock time, since the whole node may have been stopped. */
+/* The server takes the PMIx library's thread to be hung, and exits, if the notification of a lost rank is still not
+ * sent after WEDGED_TURNS poll timeouts of TURN_MS each. It counts timeouts instead of reading the clock, because the
+ * clock also runs while the whole node is stopped. */
 enum { WEDGED_TURNS = 10, TURN_MS = 1000 };
 
 struct hf_server hf_server = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -41,7 +42,8 @@ static void end_job(int code, char *reason)
     free(reason);
 }
 
-/* Aborts the job if a local rank died before it connected: PMIx would wait for it in every fence. */
+/* Aborts the job if a local rank died before it connected to this server, since PMIx would wait for that rank in every
+ * fence. Does nothing until some rank has connected. */
 static void end_job_if_one_never_came(void)
 {
     bool any_connected = false;
@@ -76,7 +78,8 @@ static pmix_status_t on_finalized(const pmix_proc_t *proc, HF_UNUSED void *objec
     return PMIX_OPERATION_SUCCEEDED;
 }
 
-/* `done` is never called: the daemon kills the aborting rank with the rest. */
+/* Handles PMIx_Abort by ending the job. `done` is never called, because the daemon kills the aborting rank along with
+ * all the others. */
 static pmix_status_t on_abort(const pmix_proc_t *proc, HF_UNUSED void *object, int status, const char *message,
                               HF_UNUSED pmix_proc_t procs[], HF_UNUSED size_t count, HF_UNUSED pmix_op_cbfunc_t done,
                               HF_UNUSED void *data)
@@ -89,7 +92,8 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, HF_UNUSED void *object, i
     return PMIX_SUCCESS;
 }
 
-/* PMIx handles requests to clean up files by itself, but only if the server has a job_control callback. */
+/* This callback only has to exist. The PMIx library serves clients' requests to clean up files by itself, but only if
+ * the server has a job_control callback. */
 static pmix_status_t on_job_control(HF_UNUSED const pmix_proc_t *asker, HF_UNUSED const pmix_proc_t targets[],
                                     HF_UNUSED size_t target_count, HF_UNUSED const pmix_info_t directives[],
                                     HF_UNUSED size_t count, HF_UNUSED pmix_info_cbfunc_t done, HF_UNUSED void *data)
@@ -164,7 +168,8 @@ static const char *join_daemon(const struct hf_server_origin *origin)
     return NULL;
 }
 
-/* Drops what this process has inherited from the rank that started it. */
+/* Undoes the settings that the server inherited from the rank that forked it: signal handling, standard input and
+ * output, CPU binding and the limit on open files. */
 static void leave_rank(pid_t daemon)
 {
     static const int for_ranks[] = {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};

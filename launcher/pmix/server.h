@@ -1,8 +1,8 @@
-/* One job's PMIx server on one node. It runs as the user and ends with the job, because the PMIx library trusts its
- * clients, grows with each job, and can be wedged by a client's death.
+/* The PMIx server for one job on one node. It is a separate process that runs as the job's user and ends with the job,
+ * because the PMIx library trusts its clients, uses more memory with each job, and can hang when a client dies.
  *
- * PMIx calls back on its own thread, while the main thread reads from the daemon. hf_server.lock guards all they
- * share. */
+ * The PMIx library runs callbacks on its own thread, while the main thread reads from the daemon. hf_server.lock guards
+ * everything that the two threads share. */
 #pragma once
 
 #include <pmix.h>
@@ -15,7 +15,7 @@
 #define HF_PMIX_REQUEST(CASE, ...) \
     HF_MESSAGE(PmixRequest, pmix_request, .body_case = HF__PMIX_REQUEST__BODY_##CASE, __VA_ARGS__)
 
-/* The rank that started the server. */
+/* Identifies the rank that started the server, and that rank's daemon. */
 struct hf_server_origin {
     uint64_t job;
     uint32_t proc;
