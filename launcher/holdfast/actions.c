@@ -1,4 +1,4 @@
-/* The commands that change something. Each is silent when it succeeds. */
+/* The commands that change something: kill, drain, resume, forget, evict and keygen. They print nothing on success. */
 #include <ctype.h>
 #include <libgen.h>
 #include <poll.h>
@@ -62,7 +62,8 @@ static const Hf__NodeInfo *node_in(const Hf__Report *overview, const char *name)
     return NULL;
 }
 
-/* The cluster that has the node `name`. Several private clusters may each have one, and then --job must choose. */
+/* Returns the cluster that has a node called `name`. Several private clusters may have a node of that name, and then
+ * the user must choose a cluster with --job. */
 static struct hf_cluster *cluster_with(const char *name)
 {
     if (hf_arguments.job)
@@ -107,7 +108,8 @@ int hf_command_forget(void)
     return 0;
 }
 
-/* The first node named in `action` that is not down and still has the same daemon as `before`, or NULL. */
+/* Returns the first node named in `action` that has not been evicted yet, or NULL. A node has been evicted if the
+ * report `now` lacks it, shows it down, or shows a different daemon on it than the report `before` did. */
 static const char *first_remaining(const Hf__NodeAction *action, const Hf__Report *before, const Hf__Report *now)
 {
     for (size_t i = 0; i < action->n_names; i++) {
@@ -128,7 +130,8 @@ int hf_command_evict(void)
         Hf__Query *query = HF_MESSAGE(Query, query, .without_finished = true);
         hf_connection_send(cluster->connection, HF_REQUEST(QUERY, .query = query));
         Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
-        /* The daemon that was asked may itself have been evicted, or the eviction may have ended its private job. */
+        /* A closed connection counts as success: the daemon may itself have been evicted, or it may be a private daemon
+         * whose job the eviction ended. */
         if (!reply && cluster->connection->ended)
             return 0;
         if (!reply || reply->body_case != HF__REPLY__BODY_REPORT || !reply->report->cluster)
@@ -151,7 +154,8 @@ int hf_command_evict(void)
 int hf_command_keygen(void)
 {
     char *folder = hf_format("%s", hf_arguments.operands[0]);
-    /* On a new machine, /etc/holdfast may be missing. All users must be able to read it, whatever root's umask. */
+    /* Create the key's directory, since a new machine may lack /etc/holdfast. All users must be able to read the
+     * directory, whatever root's umask is. */
     mode_t mask = umask(0);
     mkdir(dirname(folder), 0755);
     umask(mask);

@@ -1,4 +1,4 @@
-/* status, nodes and jobs: the commands that a daemon answers by itself. */
+/* The status, nodes and jobs commands. A daemon answers these from its own tables, without asking other nodes. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,7 +150,8 @@ void hf_print_jobs(const struct hf_clusters *clusters, bool running_only)
     free(jobs);
 }
 
-/* Warns on standard error, so also with --json, if the answers may be incomplete or out of date. */
+/* Warns if the daemons' answers may be incomplete or out of date. The warnings go to standard error, so they can be
+ * printed even with --json. */
 static void warn_of_doubts(const struct hf_clusters *clusters)
 {
     hf_clusters_warn_of_silence(clusters);

@@ -55,7 +55,8 @@ static struct hf_clusters ask_one(struct hf_connection *connection)
     return (struct hf_clusters){.all = hf_duplicate(&cluster, sizeof cluster), .count = 1};
 }
 
-/* Anyone can listen under any abstract name, so only SO_PEERCRED shows which user a daemon belongs to. */
+/* Connects to the daemon at `path`, or returns NULL if that fails or the daemon is another user's. Anyone can listen
+ * under any abstract socket name, so the owner is checked with SO_PEERCRED. */
 static struct hf_connection *open_own(const char *path)
 {
     struct hf_connection *connection = hf_connection_open(path);
@@ -106,7 +107,8 @@ static bool knows_more(const Hf__ClusterInfo *one, const Hf__ClusterInfo *other)
     return one->state == HF__CLUSTER_INFO__STATE__RUNNING && other->state != one->state;
 }
 
-/* Adds a daemon's reply. Of several daemons of one cluster, the most up-to-date one's overview is kept. */
+/* Adds a private daemon's reply to `clusters`. If several daemons of one cluster reply, only the most up-to-date reply
+ * is kept, and up to HF_SPARE_LIMIT of the other connections stay open as spares. */
 static void add_private(struct hf_clusters *clusters, struct hf_cluster added)
 {
     size_t at = 0;
@@ -131,7 +133,8 @@ static void add_private(struct hf_clusters *clusters, struct hf_cluster added)
         hf_connection_close(added.connection);
 }
 
-/* Returns whether no more replies are wanted from the daemon. */
+/* Reads a private daemon's reply, if it has arrived, and adds it to `clusters`. Returns false if the caller must go on
+ * waiting for this daemon. */
 static bool hear(struct hf_clusters *clusters, struct hf_connection *connection)
 {
     Hf__Reply *reply = hf_connection_receive(connection, 0);
@@ -163,8 +166,8 @@ static int compare_ages(const void *one, const void *other)
                                           : (a->id > b->id) - (a->id < b->id);
 }
 
-/* Asks all of the user's private daemons. If `wanted` is a job's full id, the wait ends soon after its daemon
- * answers. */
+/* Finds the user's private clusters by querying all of the user's private daemons on this host. If `wanted` is a job's
+ * full id, the search ends soon after one of that job's daemons has answered. */
 static struct hf_clusters find_private(const char *wanted)
 {
     struct hf_clusters clusters = {.are_private = true};
@@ -212,7 +215,8 @@ static struct hf_clusters find(const char *wanted)
         hf_die("cannot reach the daemon at %s: %s", path, errno == EAGAIN ? "it accepts no more" : strerror(errno));
     const char *sign = hf_system_cluster_sign();
     struct hf_clusters own = !sign || wanted ? find_private(wanted) : (struct hf_clusters){0};
-    /* A private job that is asked for by name does not need the system's daemon. */
+    /* It is an error if this machine is set up for a standing cluster whose daemon is not running, unless `wanted`
+     * names one of the user's private jobs, which do not need that daemon. */
     if (sign && !best_match(&own, wanted).info)
         hf_die("this machine has a standing cluster (%s), but its daemon at %s is not running; start holdfastd, ask on "
                "another node, set HOLDFAST_SOCKET if it listens elsewhere, or give --private for your private jobs",
@@ -251,7 +255,8 @@ struct hf_clusters hf_clusters_require(enum hf_job_choice choice)
     return require(NULL);
 }
 
-/* Caches the names, since getpwuid may ask a slow directory service. */
+/* Returns the user's name, or else the uid as text. Names are cached, since getpwuid may ask a slow directory
+ * service. */
 static const char *name_of_user(uid_t uid)
 {
     static struct hf_map names;
@@ -355,8 +360,8 @@ static uint64_t id_in(const char *name)
     return is_id ? strtoull(name, NULL, 16) : 0;
 }
 
-/* A new job's id may reach the user before its record reaches this daemon. FIND makes the daemon wait briefly for
- * it. */
+/* Looks up a job that the daemon has not listed, if `name` is a full job id. The user may learn a new job's id before
+ * the job's record reaches this daemon, so a FIND request makes the daemon wait briefly for the record. */
 static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
 {
     static Hf__JobInfo info = HF__JOB_INFO__INIT;
@@ -373,7 +378,8 @@ struct hf_job hf_job_named(const char *name)
     struct hf_clusters clusters = require(name);
     struct hf_job job = best_match(&clusters, name);
     const Hf__ClusterInfo *asked = clusters.all->overview->cluster;
-    /* --agent and --virtual-nodes make a private cluster even where the system has a daemon. */
+    /* Search the user's private clusters too. mpiexec's --agent and --virtual-nodes options start a private cluster
+     * even on a machine that has a standing daemon. */
     if (!job.info && !clusters.are_private && !named_socket()) {
         struct hf_clusters own = find_private(name);
         job = best_match(&own, name);
@@ -396,7 +402,8 @@ struct hf_job hf_job_named_or_logged(const char *name)
     logged.id = id_in(name);
     if (!logged.id || !hf_job_log_exists(logged.id))
         return hf_job_named(name);
-    /* A daemon that has the job knows more than its file, which may still grow. */
+    /* Prefer a daemon that still has the job: it knows more than the log file does, and the file may not be complete
+     * yet. */
     struct hf_connection *connection = hf_connection_open(named_socket() ? named_socket() : HF_SYSTEM_SOCKET);
     struct hf_job job = {0};
     if (connection) {

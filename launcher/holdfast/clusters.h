@@ -1,5 +1,6 @@
-/* Finds the clusters that the command addresses: the one at --socket or HOLDFAST_SOCKET, else the system's standing
- * cluster, else the user's private clusters, one for each job. */
+/* Finds the clusters that a command applies to. That is the cluster whose daemon listens at --socket or
+ * HOLDFAST_SOCKET, or else the system's standing cluster, or else the user's private clusters, of which each job has
+ * its own. */
 #pragma once
 
 #include "launcher/holdfast/connection.h"
@@ -23,16 +24,18 @@ struct hf_clusters {
 
 enum hf_job_choice { HF_ALL_JOBS, HF_UNFINISHED_JOBS };
 
-/* Exits if a daemon that was named, or the system's, does not answer. */
+/* Returns the clusters, with a list of each one's nodes and jobs. Exits if the daemon at --socket or HOLDFAST_SOCKET,
+ * or the system's standing daemon, does not answer. */
 struct hf_clusters hf_clusters_find(enum hf_job_choice choice);
 
 /* As hf_clusters_find, but also exits if no cluster is found. */
 struct hf_clusters hf_clusters_require(enum hf_job_choice choice);
 
-/* Fills in each job's `user`. */
+/* Sets each job's `user` to the name that belongs to its uid, if the daemon left the name empty. */
 void hf_clusters_name_users(const struct hf_clusters *clusters);
 
-/* Gives a standing daemon that has closed the connection a few seconds to restart and rejoin. */
+/* Reconnects to a standing daemon that has closed the connection. Returns false if the daemon does not restart and
+ * rejoin its cluster within a few seconds. */
 bool hf_cluster_reconnect(struct hf_cluster *cluster);
 
 void hf_clusters_warn_of_silence(const struct hf_clusters *clusters);
@@ -47,8 +50,9 @@ struct hf_job {
  * exactly one matches. */
 struct hf_job hf_job_named(const char *name);
 
-/* As hf_job_named, but if only the job's log file is left (job_log.h), returns just its id, with a NULL cluster. */
+/* As hf_job_named, but also finds a job that no daemon knows, if `name` is its full id and its log file (job_log.h) is
+ * in the current directory. The result then has only the job's id, and its `cluster` is NULL. */
 struct hf_job hf_job_named_or_logged(const char *name);
 
-/* Exits if the daemon refuses, or does not answer. */
+/* Queries the job's daemon about the job, and returns the report. Exits if the daemon refuses or does not answer. */
 Hf__Report *hf_job_query(struct hf_job job, Hf__Query__Kind kind);

@@ -15,7 +15,7 @@ struct hf_command {
 struct hf_option_row {
     struct hf_option_spec spec;
     enum hf_option option;
-    const char **value; /* where its value goes; NULL for a flag */
+    const char **value; /* where the option's value is stored; NULL if it takes no value */
 };
 
 /* Both arrays end with a row whose name is NULL. */

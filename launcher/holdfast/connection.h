@@ -3,26 +3,27 @@
 
 #include "launcher/holdfast/holdfast.h"
 
-/* HF_ANSWER_LIMIT_MS is longer than a daemon needs for any query. */
+/* HF_ANSWER_LIMIT_MS is the usual timeout for a reply. It is longer than a daemon needs to answer any query. */
 enum { HF_ANSWER_LIMIT_MS = 10000, HF_NO_LIMIT = -1 };
 
 struct hf_connection {
     int fd;
     char *path;
     struct hf_buffer input;
-    const char *problem; /* why the last call gave no reply */
+    const char *problem; /* why hf_connection_receive last returned NULL */
     bool ended;
 };
 
-/* Fails with errno. */
+/* Connects to the daemon's socket at `path`. On failure, returns NULL and sets errno. */
 struct hf_connection *hf_connection_open(const char *path);
 void hf_connection_close(struct hf_connection *connection);
 
 /* A failure to send is reported by the next hf_connection_receive. */
 void hf_connection_send(struct hf_connection *connection, const Hf__Request *request);
 
-/* The caller frees the reply. */
+/* Returns the next reply, which the caller frees. Returns NULL and sets `problem` if no reply comes within `limit_ms`,
+ * or if the connection has ended. */
 Hf__Reply *hf_connection_receive(struct hf_connection *connection, int limit_ms);
 
-/* Sends the request and returns the reply. Exits, saying why, if there is none or it is a refusal. */
+/* Sends the request and returns the reply. Exits with an error message if the daemon does not reply, or refuses. */
 Hf__Reply *hf_connection_ask(struct hf_connection *connection, const Hf__Request *request);

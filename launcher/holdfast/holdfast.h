@@ -1,4 +1,5 @@
-/* What the files of the holdfast command share. The command is short-lived, so it frees only repeated allocations. */
+/* Declarations shared by the files of the holdfast command. The process is short-lived, so it frees only memory that it
+ * allocates repeatedly. */
 #pragma once
 
 #include "control.pb-c.h"
@@ -28,9 +29,9 @@ enum hf_option {
 
 struct hf_arguments {
     const struct hf_command *command;
-    unsigned options; /* those given */
+    unsigned options; /* the hf_option bits of the options on the command line */
     const char *rank, *signal, *reason, *interval, *socket, *job;
-    char **operands; /* NULL ends them */
+    char **operands; /* NULL-terminated */
     size_t operand_count;
 };
 
@@ -41,14 +42,14 @@ static inline bool hf_has_option(enum hf_option option)
     return hf_arguments.options & option;
 }
 
-/* Print one line on standard error, with unprintable characters replaced. hf_die then exits. */
+/* Both print one line on standard error, with unprintable characters replaced. hf_die then exits. */
 void hf_warn(const char *format, ...) HF_PRINTF(1, 2);
 _Noreturn void hf_die(const char *format, ...) HF_PRINTF(1, 2);
 
-/* If set, hf_die calls it first. */
+/* If this hook is set, hf_die calls it before printing the message. */
 extern void (*hf_before_dying)(void);
 
-/* Exits if what was printed so far cannot be written. */
+/* Flushes standard output, and exits with an error if writing fails. */
 void hf_flush_output(void);
 
 /* The commands, which return the exit status. */

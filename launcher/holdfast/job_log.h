@@ -1,5 +1,6 @@
-/* A job without an attached mpiexec leaves holdfast-JOB.log in its directory. Once the daemons have exited or forgotten
- * the job, `logs` and `wait` answer from that file, if they are run there. */
+/* Reads a job's log file. A job that has no mpiexec attached writes its output to holdfast-JOB.log in its working
+ * directory. Once the daemons have exited or forgotten the job, `holdfast logs` and `holdfast wait` use that file
+ * instead, provided that they are run in that directory. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +11,8 @@
 bool hf_job_log_exists(uint64_t job);
 void hf_job_log_print(uint64_t job);
 
-/* Prints the job's output file, if it holds more than the daemons kept and is readable here. Returns whether it did. */
+/* Prints the job's output file, if the daemons have dropped some of the output and the file can be read on this host.
+ * Returns whether the file was printed. */
 bool hf_job_log_print_whole(const Hf__JobInfo *job);
 
 /* The job's exit status, read from its log file. Exits if the file is missing or has no status. */

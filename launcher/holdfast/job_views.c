@@ -1,4 +1,4 @@
-/* ranks, groups, windows and why: the commands that look into one job. */
+/* The ranks, groups, windows and why commands, which show the state of one job. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Prints the bytes up to `end` as a JSON string. They may include NULs, and *end must be one. */
+/* Prints the bytes from `text` up to `end` as a JSON string. The bytes may include NULs. `*end` must be a NUL. */
 static void print_string(const char *text, const char *end)
 {
     putchar('"');
@@ -45,7 +45,8 @@ const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value)
     return word;
 }
 
-/* Returns the value's size in memory. */
+/* Prints one value of `field` as JSON. Returns the value's size in memory, so that the caller can step through an
+ * array. */
 static size_t print_value(const ProtobufCFieldDescriptor *field, const void *value)
 {
     switch (field->type) {

@@ -1,5 +1,5 @@
-/* Prints protobuf messages as JSON, with every field under its own name. An enum is its value's name in lower case, an
- * id (fixed64) is a string of hexadecimal digits, and what is absent is null. */
+/* Prints protobuf messages as JSON objects, with the field names as keys. An enum is printed as its value's name in
+ * lower case, an id (fixed64) as a string of hexadecimal digits, and an absent value as null. */
 #pragma once
 
 #include "launcher/holdfast/holdfast.h"
@@ -10,7 +10,8 @@ void hf_json_bytes(const void *bytes, size_t size);
 
 void hf_json_object(const void *message);
 
-/* One object on each line, and no newline after the last bracket. */
+/* Prints a JSON array with one object on each line, and no newline after the closing bracket. `messages` is an array of
+ * pointers to messages. */
 void hf_json_array(const void *messages, size_t count);
 
 /* The name of an enum's value in lower case, as in the JSON. The string is valid until the next call. */

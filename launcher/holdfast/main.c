@@ -1,4 +1,4 @@
-/* holdfast: shows and steers a cluster and its jobs, through a daemon's control socket. */
+/* The holdfast command, which inspects and controls a cluster and its jobs through a daemon's control socket. */
 #include <ctype.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -54,7 +54,7 @@ static size_t most_typing_errors(size_t length)
     return length ? HF_MIN(length - 1, MOST_TYPING_ERRORS) : 0;
 }
 
-/* `meant` may be NULL. */
+/* Exits with a usage error for an unknown command or option. Suggests the spelling `meant`, unless that is NULL. */
 static _Noreturn void refuse_word(const char *kind, const char *typed, size_t length, const char *meant)
 {
     if (meant)
@@ -78,7 +78,8 @@ static const struct hf_command *command_named(const char *name)
     refuse_word("command", name, length, meant);
 }
 
-/* Returns the next word to read. */
+/* Parses the option at `word` in argv into hf_arguments. Returns the position in argv after the option and its
+ * value. */
 static char **take_option(char **word)
 {
     struct hf_parsed_option given;

@@ -1,4 +1,5 @@
-/* metrics: Prometheus's text format. A finished job has no series of its own, so their number stays bounded. */
+/* The metrics command, which prints Prometheus's text format. Only unfinished jobs get time series of their own, so
+ * that the number of series stays bounded. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,7 +35,8 @@ static void put_label(const char *name, const char *value)
     putchar('"');
 }
 
-/* Labels the sample with its cluster, since private clusters may have nodes of the same name. */
+/* Prints the metric's name. Adds the cluster's name, if it has one, as a label, since different private clusters may
+ * have nodes of the same name. */
 static void begin_sample(const Hf__Report *report)
 {
     printf("holdfast_%s", family);
@@ -134,7 +136,7 @@ static void print_job_sample(const Hf__Report *report, const Hf__JobInfo *job, s
     char id[20];
     snprintf(id, sizeof id, "%" PRIx64, job->id);
     begin_sample(report);
-    /* Prometheus keeps the label "job" for itself. */
+    /* The label is "job_id" because Prometheus reserves the label "job". */
     put_label("job_id", id);
     put_label("name", job->name);
     put_label("user", job->user);

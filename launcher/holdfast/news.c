@@ -1,6 +1,6 @@
-/* logs, wait and events: the commands that read a stream of replies. They survive the loss of a daemon, by listening to
- * several of a private cluster at once, or by waiting for a standing one to restart. Either way, duplicate replies
- * arrive and are dropped. */
+/* The logs, wait and events commands, which read a stream of replies from a daemon. To survive the loss of that daemon,
+ * they listen to several daemons of a private cluster at once, or wait for a standing daemon to restart. Both methods
+ * produce duplicate replies, which are dropped. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -25,15 +25,17 @@ struct source {
 
 struct feed {
     const Hf__Request *request;
-    /* Returns whether the reply is the last that is wanted from its cluster. */
+    /* Handles one reply. Returns true if no more replies are wanted from the cluster that sent it. */
     bool (*take)(const Hf__Reply *reply);
     bool is_endless;
-    bool was_answered, is_complete; /* a private cluster may exit before any reply, or before the last */
+    /* `was_answered` is set by the first reply, and `is_complete` once `take` returns true. Either may stay false,
+     * because a private cluster's daemons exit when their job ends. */
+    bool was_answered, is_complete;
     struct source *sources;
     size_t count;
 };
 
-/* The `number` of the source whose reply is being handled. */
+/* Identifies the daemon connection (source.number) that sent the reply now being handled. */
 static uintptr_t speaking;
 
 static bool is_fresh_output(const Hf__Output *output)
@@ -45,8 +47,8 @@ static bool is_fresh_output(const Hf__Output *output)
     return true;
 }
 
-/* Daemons timestamp an event slightly differently, so it is a duplicate if another daemon sent the same text with a
- * time within about a second. */
+/* Returns false if the event is a duplicate. Each daemon gives an event a slightly different timestamp, so an event is
+ * a duplicate if another daemon sent the same text with a time within about a second. */
 static bool is_fresh_event(const Hf__Event *event)
 {
     static struct hf_map tellers, earlier_tellers;
@@ -75,7 +77,8 @@ static void subscribe(struct feed *feed, struct hf_cluster *cluster)
     }
 }
 
-/* Returns whether the cluster has another source. */
+/* Removes the daemon connection at `index` from the feed. Returns whether the feed still listens to another daemon of
+ * the same cluster. */
 static bool drop_source(struct feed *feed, size_t index)
 {
     const struct hf_cluster *cluster = feed->sources[index].cluster;
@@ -97,7 +100,8 @@ static void on_source_ended(struct feed *feed, size_t index)
     subscribe(feed, source.cluster);
 }
 
-/* Returns false if the sources have changed. */
+/* Handles the replies that have arrived on the connection at `index`. Returns false if this changed feed->sources, so
+ * that the caller's indices are no longer valid. */
 static bool read_source(struct feed *feed, size_t index)
 {
     struct source source = feed->sources[index];
@@ -165,7 +169,8 @@ int hf_command_logs(void)
 {
     struct hf_job job = hf_job_named_or_logged(hf_arguments.operands[0]);
     bool follow = hf_has_option(HF_OPTION_FOLLOW);
-    /* The file has neither ranks nor times, which JSON shows. */
+    /* If the daemons have dropped some of the output, print the job's output file instead. That does not work for
+     * --json, which needs each line's rank and time, or for following a job that is still running. */
     if ((!follow || job.info->state == HF__JOB_INFO__STATE__FINISHED) && !hf_has_option(HF_OPTION_JSON) &&
         hf_job_log_print_whole(job.info))
         return 0;

@@ -1,4 +1,4 @@
-/* Tables for people. Cells are made printable, and colour is used only on a terminal. */
+/* Prints human-readable tables. Unprintable characters in cells are replaced, and colour is used only on a terminal. */
 #pragma once
 
 #include "launcher/holdfast/holdfast.h"
@@ -14,8 +14,8 @@ struct hf_table {
     size_t cell_count, columns;
 };
 
-/* Headings are separated by spaces. One that starts with > aligns its column to the right, and one that starts with ?
- * is left out while its column is empty. */
+/* Creates a table. `headings` has the column headings, separated by spaces. The prefix '>' aligns a column to the
+ * right, and the prefix '?' omits the column if all its cells are empty. */
 struct hf_table hf_table_new(const char *headings);
 
 /* Appends a cell. Cells fill each row from the left. */
@@ -27,13 +27,14 @@ void hf_table_add_state(struct hf_table *table, const char *state);
 /* Appends a cell, and takes ownership of `text`. */
 void hf_table_take(struct hf_table *table, char *text, enum hf_colour colour);
 
-/* Also frees the cells. */
+/* Prints the table, and frees its cells. */
 void hf_table_print(struct hf_table *table);
 
-/* A line outside a table. */
+/* Prints one line of text that is not part of a table. */
 void hf_print_line(enum hf_colour colour, const char *format, ...) HF_PRINTF(2, 3);
 
-/* From now on lines are cut at this width, and each clears the rest of its row. Lines past `rows` are dropped. */
+/* Starts drawing a full screen. From now on, each printed line is cut to `columns` and erases the rest of its terminal
+ * row, and any lines after the first `rows` are dropped. */
 void hf_screen_begin(size_t rows, size_t columns);
 
 bool hf_output_is_terminal(void);

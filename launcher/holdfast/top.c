@@ -1,4 +1,5 @@
-/* top: the cluster's summary, its running jobs, and a row for each busy node with a mark for each rank there. */
+/* The top command. It shows the cluster's summary, its running jobs, and a row for each job on each node, in which one
+ * character shows the state of each rank. */
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -26,7 +27,8 @@ struct part {
     bool in_trouble;
 };
 
-/* Map a hash of job and proc id to CPU milliseconds plus one (so never NULL), for this screen refresh and the last. */
+/* Each process's CPU time at this screen refresh and at the previous one. The key is a hash of the job and proc ids.
+ * The value is the time in milliseconds plus one, so that it is never NULL. */
 static struct hf_map cpu_now, cpu_before;
 static uint64_t frame_ms, last_frame_ms;
 static struct termios saved_modes;
@@ -41,7 +43,8 @@ static char mark_of(const Hf__RankInfo *rank)
     return rank->wait ? '.' : (unsigned)rank->state < sizeof marks ? marks[rank->state] : '?';
 }
 
-/* The fraction of a CPU that the rank has used since the last refresh, or else since the job began. */
+/* Returns the fraction of a CPU that the rank has used since the previous refresh, or since the job began if there is
+ * no previous reading. */
 static double cpu_share_of(const Hf__JobInfo *job, const Hf__RankInfo *rank)
 {
     uint64_t key = hf_hash_add(job->id, rank->process), before = (uintptr_t)hf_map_get(&cpu_before, key);
@@ -89,7 +92,8 @@ static int by_node(const void *one, const void *other)
     return order ? order : (int)a->rank - (int)b->rank;
 }
 
-/* Returns false if the daemon has stopped answering. A job that has just ended adds no rows, and is no error. */
+/* Adds a row to the table for each node of the job. Returns false if the daemon has stopped answering. A job that has
+ * just ended adds no rows, which is not an error. */
 static bool add_job(struct hf_table *table, struct hf_connection *connection, const Hf__JobInfo *job)
 {
     Hf__Query *query = HF_MESSAGE(Query, query, .kind = HF__QUERY__KIND__RANKS, .job = job->id);
@@ -140,7 +144,8 @@ static void draw_frame(bool on_screen)
     if (on_screen) {
         struct winsize size = {0};
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-        /* A character in the last column or a newline in the last row would scroll the screen. */
+        /* Leave the last row and column unused: writing a character in the last column, or a newline in the last row,
+         * would scroll the screen. */
         hf_screen_begin((size.ws_row ? size.ws_row : DEFAULT_ROWS) - 1u,
                         (size.ws_col ? size.ws_col : DEFAULT_COLUMNS) - 1u);
         fputs("\033[H", stdout);
@@ -186,7 +191,7 @@ static void take_keyboard(void)
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
 
-/* Waits for the next refresh, which any key brings at once. Returns false if the user quits. */
+/* Waits until the next screen refresh is due or a key is pressed. Returns false if the user quits. */
 static bool await_frame(int interval_ms)
 {
     char key = 0;

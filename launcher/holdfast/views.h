@@ -1,4 +1,4 @@
-/* The parts of the listings that `top` shows too. */
+/* The output that `holdfast top` shares with the status, nodes, jobs and ranks commands. */
 #pragma once
 
 #include "launcher/holdfast/clusters.h"
