@@ -1,6 +1,6 @@
-/* MPI_T event registrations, and calling their callbacks. An event arises inside a poll, perhaps on the progress
- * thread, so it is queued. Like error handlers, callbacks run as the next MPI call returns, with no lock held. They run
- * one at a time and in order, and may call any MPI function. */
+/* Keeps the MPI_T event registrations, and runs their callbacks. An event arises while the library polls, perhaps on
+ * the progress thread, so it is queued. Its callback runs just before the next MPI call returns, with no lock held, as
+ * error handlers do. Callbacks run one at a time and in order, and may call any MPI function. */
 #include <stdlib.h>
 
 #include "libmpi/base/lock.h"
@@ -25,7 +25,8 @@ struct registration {
     void *free_data;
 };
 
-/* A queued callback. Freeing a registration is queued too, as END, so that the registration outlives its events. */
+/* A queued call to a tool's callback: for an event (EVENT), for dropped events (LOSS), or for the freeing of a
+ * registration (END). END is queued so that the registration is not freed before its queued events are delivered. */
 struct delivery {
     struct hf_list link;
     enum { EVENT, LOSS, END } what;
@@ -39,7 +40,8 @@ static struct hf_list due = HF_LIST_INIT(due);
 static int events_due;
 static bool delivering;
 
-/* The callback with the lowest safety level. Its function is NULL if there is none. */
+/* Returns the registration's callback with the lowest safety level. Its `function` is NULL if no callback is
+ * registered. */
 static struct callback callback_of(const struct registration *registration)
 {
     size_t level = 0;
@@ -90,7 +92,8 @@ static struct delivery *queue(struct delivery model)
     return delivery;
 }
 
-/* Counts a dropped event. Consecutive drops share one queue entry per registration, which bounds the queue. */
+/* Counts an event that was dropped because the queue is full. A registration's consecutive drops are counted in a
+ * single LOSS entry, so that drops cannot grow the queue without limit. */
 static void drop_event(struct registration *registration)
 {
     for (struct hf_list *at = due.previous; at != &due; at = at->previous) {
@@ -143,8 +146,8 @@ int hf_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
 {
     HF_TRY(hf_t_check_index(HF_T_EVENTS, index));
     HF_TRY(hf_t_check(handle));
-    /* Enable the library's lock, since releasing it is what runs the callbacks. Doing so only now means that a program
-     * with no registrations pays nothing for events. */
+    /* The callbacks run when the library's lock is released, so locking must be on. Turning it on only here means that
+     * a program with no registrations pays nothing for events. */
     hf_lock_enable();
     hf_incidents_listen(on_incident);
     struct registration *registration = hf_t_object_new(sizeof *registration, HF_T_REGISTRATION, abandon_registration);

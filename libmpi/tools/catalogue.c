@@ -1,4 +1,5 @@
-/* Looks up MPI_T variables and events by index, name and category. Each hf_topic is a category, under one root. */
+/* Looks up MPI_T variables and events by index, name and category. There is one category for each value of enum
+ * hf_topic, and a root category that contains them all. */
 #include <string.h>
 
 #include "libmpi/core/info.h"

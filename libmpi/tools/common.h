@@ -1,4 +1,4 @@
-/* What the parts of the tools interface share. */
+/* Declarations shared by the files that implement the tools interface (MPI_T). */
 #pragma once
 
 #include "libmpi/base/settings.h"
@@ -17,14 +17,17 @@ void hf_t_give_text(const char *text, char *buffer, int *room);
 /* Sets `*info` to a new, empty info object, unless `info` is NULL. */
 void hf_t_give_info(MPI_Info *info);
 
-/* Each returns MPI_T_ERR_NOT_INITIALIZED if MPI_T is not initialised, and otherwise an error for a bad argument. */
+/* Both return MPI_T_ERR_NOT_INITIALIZED if MPI_T is not initialised. Otherwise they return an error if
+ * `arguments_are_good` is false or `index` is out of range, and MPI_SUCCESS if not. */
 int hf_t_check(bool arguments_are_good);
 int hf_t_check_index(enum hf_t_list list, int index);
 
-/* The header of every MPI_T object. A handle is its address, and is checked against a map of the live objects. */
+/* The first member of every MPI_T object. An MPI_T handle is the object's address, and is validated by looking it up in
+ * a map of the live objects. */
 struct hf_t_object {
     enum hf_t_kind { HF_T_CVAR, HF_T_PVAR, HF_T_SESSION, HF_T_REGISTRATION, HF_T_INSTANCE } kind;
-    /* Frees the object at the last MPI_T_finalize. NULL if it is freed along with another object. */
+    /* The last MPI_T_finalize calls this to free the object. It is NULL if other code frees the object, as a session
+     * frees its pvar handles. */
     void (*abandon)(struct hf_t_object *object);
 };
 
@@ -32,15 +35,17 @@ void *hf_t_object_new(size_t size, enum hf_t_kind kind, void (*abandon)(struct h
 void hf_t_object_withdraw(struct hf_t_object *object);
 void hf_t_object_free(struct hf_t_object *object);
 
-/* Validates `handle` and stores its object in `*object`, which is a pointer to the struct for `kind`. */
+/* Checks that `handle` is a live object of this `kind`, and stores the object's address. `object` is the address of the
+ * caller's pointer variable, such as a `struct session **`. */
 int hf_t_object_find(const void *handle, enum hf_t_kind kind, void *object);
 
 struct hf_pvar {
     const char *name;
     enum hf_topic topic;
     int class;
-    /* The variable's value is `*total` or the result of `measure`, whichever is not NULL. It is a current level, or a
-     * total since the process started. Timers count ns. */
+    /* The variable's value is `*total` or the result of `measure`, whichever is not NULL. For MPI_T_PVAR_CLASS_LEVEL
+     * that is the current level, and for the other classes a total since the process started. Timers count
+     * nanoseconds. */
     const uint64_t *total;
     uint64_t (*measure)(void);
     const char *description;

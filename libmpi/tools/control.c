@@ -1,4 +1,4 @@
-/* Control variables: the settings, under the names that they have in the environment. */
+/* The MPI_T control variables. Each is one of the library's settings, and is named like its environment variable. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Starting and ending the tools interface, and its handles. */
+/* Initializes and finalizes the tools interface (MPI_T), and creates, validates and frees its handles. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,7 @@ int hf_t_init_thread(int required, int *provided)
     if (required == MPI_THREAD_MULTIPLE)
         hf_lock_enable();
     if (hf_settings_load()) {
-        /* Print the cause, since MPI_T calls have no error handler that would. */
+        /* Print why the settings could not be loaded, since MPI_T calls have no error handler to report the reason. */
         fprintf(stderr, "holdfast: %s\n", hf_error_detail());
         return MPI_T_ERR_CANNOT_INIT;
     }

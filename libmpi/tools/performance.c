@@ -1,5 +1,6 @@
-/* Sessions and handles of performance variables. A level is read as it stands. For the other classes the library keeps
- * one running total, and a handle adds up how much that grew while the handle was started. */
+/* Sessions and handles of MPI_T performance variables. Reading a variable of class MPI_T_PVAR_CLASS_LEVEL gives its
+ * current value. For each other variable the library keeps one running total, and a handle (struct meter) accumulates
+ * how much that total grows while the handle is started. */
 #include <string.h>
 
 #include "libmpi/tools/common.h"

@@ -1,9 +1,10 @@
-/* The tools interface. Its variables and events are fixed, and none is bound to an object. */
+/* The tools interface (MPI_T). Its set of variables and events never changes at run time, and none of them is bound to
+ * an MPI object. */
 #pragma once
 
 #include <mpi.h>
 
-/* The things that have an index and a name. */
+/* The four kinds of item that MPI_T looks up by index and by name. */
 enum hf_t_list { HF_T_CVARS, HF_T_PVARS, HF_T_EVENTS, HF_T_CATEGORIES };
 
 int hf_t_init_thread(int required, int *provided);
