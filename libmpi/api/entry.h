@@ -17,7 +17,8 @@ static inline void hf_enter(const char *call)
     hf_state.call = call;
 }
 
-/* `owner` is the object whose error handler gets the call's error, or NULL. */
+/* Ends an MPI call: releases the library's lock, and passes any `error` to an error handler. `owner` is the object,
+ * such as a communicator, whose error handler applies. It is NULL if the call has no such object. */
 static inline int hf_leave(int error, void *owner, const char *call)
 {
     if (HF_UNLIKELY(error))
