@@ -4,8 +4,8 @@
 #include "proto/loop/machine.h"
 
 struct hf_place {
-    hwloc_cpuset_t taken; /* the cores or threads that are the rank's alone */
-    hwloc_cpuset_t bound; /* `taken`, widened to the packages or other objects that the user binds to */
+    hwloc_cpuset_t taken; /* the cores or hardware threads that are reserved for the rank */
+    hwloc_cpuset_t bound; /* `taken`, widened to whole packages or other objects if the user binds to those */
 };
 
 struct hf_places {
@@ -14,7 +14,7 @@ struct hf_places {
 };
 
 /* Lists places for `count` ranks, where rank i has `threads[i]` threads, and repeats that pattern until the machine is
- * full. With `share`, there are at least `count` places, which may overlap. There are none if hwloc fails. */
+ * full. With `share`, cores are reused until there are at least `count` places. The list is empty if hwloc fails. */
 struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *threads, size_t count, bool share);
 void hf_places_free(struct hf_places places);
 

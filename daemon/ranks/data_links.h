@@ -12,7 +12,8 @@ void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question);
 void hf_data_links_answer_askers(struct hf_rank *rank);
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer);
 
-/* Keeps `fd`, a copy of the rank's socket to `peer`. Ignores -1, and closes `fd` if the peer is unknown (count 0). */
+/* Takes ownership of `fd`, a copy of the rank's socket to `peer`. Does nothing if `fd` is -1, and closes it if the peer
+ * is unknown (`peer.count` is 0). */
 void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd);
 void hf_data_links_end(struct hf_rank *rank);
 

@@ -13,7 +13,7 @@ struct injection {
     uint32_t rank;
 };
 
-/* Kills the process that has the rank number now, which may be a replacement. */
+/* Kills the process that now has the injection's rank number. It may be a replacement for the original. */
 static void kill_rank(void *data)
 {
     const struct injection *injection = data;

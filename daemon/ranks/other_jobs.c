@@ -64,7 +64,8 @@ void hf_other_jobs_tell_fates(const struct hf_job *job, uint32_t first, uint32_t
                 tell_fates(other->ranks[mailbox], job, first, first + count);
 }
 
-/* Translates process ids to or from full names with `rename`. The caller frees the result's `values`. */
+/* Translates each process id with `rename`, to or from the full name that includes its job's number. The caller frees
+ * the result's `values`. */
 static struct hf_runs rename_runs(struct hf_runs runs, renaming *rename, uint32_t number)
 {
     struct hf_runs renamed = {0};
@@ -140,7 +141,7 @@ bool hf_other_jobs_contribute(const struct hf_rank *rank, const Hf__Vote *vote)
 static void deliver_to(struct hf_job *job, const Hf__Vote *named)
 {
     Hf__Vote *decision = rename_vote(named, hf_connected_import, job->record->number);
-    /* The agreement's result may arrive before the news of the deaths that it reports, so tell of those first. */
+    /* The agreement's result may list deaths that the ranks have not heard of yet, so report those deaths first. */
     for (size_t i = 0; i < decision->tally->n_failed; i++) {
         struct hf_proc proc = hf_connected_resolve(job, decision->tally->failed[i]);
         for (uint32_t mailbox = 0; proc.count && mailbox < job->rank_count; mailbox++)

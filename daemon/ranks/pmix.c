@@ -13,7 +13,7 @@ struct hf_job_pmix {
     struct hf_stream *stream;
     pid_t server;
     bool had_server;     /* a server has connected since the last restart */
-    Hf__PmixNote **held; /* notes kept for a server that has not connected yet */
+    Hf__PmixNote **held; /* messages from other PMIx servers, kept until this node's server connects */
     size_t held_count, held_bytes;
 };
 

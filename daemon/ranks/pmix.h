@@ -15,8 +15,9 @@ pid_t hf_pmix_server(const struct hf_job *job);
 void hf_pmix_receive(struct hf_job *job, const Hf__PmixNote *note);
 void hf_pmix_tell_lost(struct hf_job *job, struct hf_runs lost);
 
-/* Handles the server's pending messages. Call before reporting a rank's exit: they may say that it finalized. */
+/* Handles the server's pending messages. Call before reporting a rank's exit, since a pending message may say that the
+ * rank finalized. */
 void hf_pmix_drain(struct hf_job *job);
 
-/* Ends the server, for a restart or for good. */
+/* Closes the server's connection, which makes the server exit. Call when the job restarts or finishes. */
 void hf_pmix_release(struct hf_job *job);

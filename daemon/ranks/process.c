@@ -37,7 +37,7 @@ enum {
 /* All that the child needs, prepared before the fork: the child of a threaded process must not allocate. */
 struct launch {
     char **argv, **environment;
-    char *beside; /* "./" and the program's name, tried if it is not on PATH */
+    char *beside; /* "./" plus the program's name, which is tried if the program is not on PATH */
     const char *directory;
     int streams[3][2];
     const struct hf_processors *cores;
@@ -55,8 +55,9 @@ static bool sets(const char *setting, const char *name)
     return !strncmp(setting, name, strlen(name)) && setting[strlen(name)] == '=';
 }
 
-/* Returns this host's own value for a variable in `local_variables`, and otherwise `setting`. A standing daemon always
- * returns `setting`, since users must not see its environment. */
+/* Returns the NAME=VALUE to give a rank in place of `setting`. If the variable differs between nodes (it is in
+ * `local_variables`), a private daemon substitutes its own value, if it has one. A standing daemon never does, since
+ * users must not see its environment. */
 static char *localize(const Hf__App *app, char *setting)
 {
     for (size_t i = 0; !hf_daemon.is_standing && i < app->n_local_variables; i++)
@@ -110,13 +111,13 @@ static _Noreturn void become_rank(const struct launch *launch)
     setpgid(0, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    /* In a job started without mpiexec, use the first program's standard output, and its standard error, which the
-     * daemon has inherited. */
+    /* A process that a singleton (a program run without mpiexec) has spawned writes to the singleton's stdout and
+     * stderr. The stdout is `shared_output`, and the daemon has inherited the stderr. */
     for (int fd = 0; fd < (launch->shared_output ? 1 : 3); fd++)
         dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
     if (launch->shared_output)
         dup2(launch->shared_output, STDOUT_FILENO);
-    /* Close these without waiting for exec, so that a slow exec cannot keep a dead daemon's sockets open. */
+    /* Close the daemon's descriptors now, or a slow exec could keep its sockets open after it has died. */
     closefrom(3);
     if (launch->cores)
         hf_processors_bind_to(launch->cores);
@@ -243,7 +244,8 @@ static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
         if (!hf_wrapped_await(rank, code, signal_number, hf_ranks_exited)) {
             hf_ranks_exited(rank, code, signal_number);
         } else if (getpgid(rank->pid) != rank->child) {
-            /* The MPI process has left the wrapper's process group, whose id may now be reused. Stop signalling it. */
+            /* The wrapper script has ended, and the MPI process runs on in another process group. The id of the
+             * wrapper's group may now be reused, so stop sending the rank's signals to that group. */
             hf_leftovers_adopt(rank->job, rank->child, true);
             rank->child = 0;
         }

@@ -1,4 +1,4 @@
-/* A rank's connection: its welcome, its signals, and its death. */
+/* Accepts a rank's connection to the daemon, sends the rank signals, and handles its death. */
 #include "daemon/ranks/rank.h"
 
 #include <linux/futex.h>
@@ -99,7 +99,7 @@ bool hf_rank_is_alive(struct hf_rank *rank)
 
 void hf_rank_watch(struct hf_rank *rank, struct hf_proc other)
 {
-    /* A process of a connected job needs no watch: the rank hears of all of those (other_jobs.h). */
+    /* `other` needs no watch if it is in another job: the rank is told of all that job's processes anyway. */
     if (other.record != rank->job->record)
         return;
     hf_finalize_tell(rank, other);
@@ -126,8 +126,8 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
-/* Ends the job when an MPI program connects as a rank that has already ended. Refusing it is not enough: its wrapper
- * script may hide the error, and the program's work would be missing without a sign. */
+/* Ends the job when an MPI program connects as a rank that has already ended. Refusing the connection is not enough: a
+ * wrapper script may hide the error, and no one would notice that the program's work is missing. */
 static void fail_for_late_start(const struct hf_rank *rank)
 {
     const struct hf_job *job = rank->job;
@@ -161,7 +161,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
         return "another process has already initialized MPI as this rank";
     hf_wrapped_follow(rank, pid);
     rank->stream = stream;
-    /* A process in another pid namespace shows as 0. */
+    /* `pid` is 0 for a process in another pid namespace. Store -1 then, since 0 means "not connected". */
     rank->pid = pid ? pid : -1;
     rank->pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     if (rank->pidfd >= 0 && !hf_descriptor_fits(rank->pidfd, HF_FOR_JOBS)) {

@@ -1,5 +1,5 @@
-/* A process of a job on this node. The process that the daemon starts may be a script, and the one that uses MPI its
- * descendant, so the two are followed separately. */
+/* A rank on this node. The daemon may start a wrapper script, whose descendant is the process that uses MPI. So the
+ * daemon's child and the MPI process are tracked separately. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -11,29 +11,29 @@ struct hf_rank {
     uint32_t id, mailbox;
     struct hf_list unstarted;
 
-    pid_t child; /* the process that the daemon forked, and its group; 0 before it starts and after the rank exits */
+    pid_t child; /* the pid and process group of the daemon's child; 0 before the fork and after the rank exits */
     bool exited, cancelled;
 
-    /* The MPI process. */
+    /* The fields below describe the MPI process. */
     struct hf_stream *stream;
     pid_t pid; /* 0 until it connects */
     int pidfd;
     struct hf_death_futex *death_futex;
     struct hf_inspector *inspector;
     struct hf_wrapped *wrapped; /* set if the MPI process is not `child` */
-    uint32_t farewell;          /* the number of its last farewell frame; see farewells.h */
+    uint32_t farewell;          /* the number of the last frame that ended its streams; see farewells.h */
     bool started, called_finalize, finalized, disconnected, aborted, gone;
-    int asked_to_end; /* the signal that was sent to ask it to end, or 0 */
+    int asked_to_end; /* the signal with which the daemon asked the rank to end, or 0 */
     uint16_t port;
     char *kill_cause;
     uint32_t undecided;                     /* the number of agreements that it waits for */
-    uint64_t last_requested, last_answered; /* ids of job requests */
-    struct hf_procs askers;                 /* processes elsewhere that wait for its port */
-    struct hf_procs watched;                /* processes whose finalizing it is to hear of */
-    struct hf_procs doubted;                /* processes that may have sent it no farewell */
-    struct hf_procs met;                    /* the numbers of the other jobs that it hears of */
+    uint64_t last_requested, last_answered; /* the ids of its last published and last answered job requests */
+    struct hf_procs askers;                 /* processes that have asked for its TCP port before it had one */
+    struct hf_procs watched;                /* it is to be notified when any of these processes finalizes */
+    struct hf_procs doubted;                /* finalized peers that may have sent it no farewell; see farewells.h */
+    struct hf_procs met;                    /* the numbers of the other jobs that it has connected to */
 
-    /* Notices. */
+    /* The state of the notices that the daemon writes to the rank's mailbox. */
     uint32_t notices_written;
     struct hf_buffer held_back;
     struct hf_list unwoken;
@@ -60,14 +60,15 @@ static inline struct hf_rank *hf_rank_of(struct hf_proc proc)
 /* Takes over a connection that has sent RankHello, and returns NULL. Otherwise returns the reason for refusing it. */
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello);
 
-/* A signal that a terminal sends, or that cannot be caught, goes to the child's whole process group. Any other goes to
- * the MPI process, and to a wrapper only if that catches it: `tee` must outlive a program that saves its state. */
+/* Signals the rank. A signal that a terminal sends, or that cannot be caught, goes to the child's whole process group.
+ * Any other signal goes to the MPI process, and also to a wrapper script if the script catches it. So in a pipeline,
+ * `tee` keeps running while the program handles the signal and saves its state. */
 void hf_rank_signal(struct hf_rank *rank, int number);
 
 /* Kills the rank, which is then reported as failed with this cause. */
 void hf_rank_kill(struct hf_rank *rank, const char *cause);
 
-/* Call when the MPI process is dead, dying or disconnected. Publishes whether it finalized or was lost. */
+/* Call when the MPI process is dead, dying or disconnected. Tells all daemons whether it finalized or failed. */
 void hf_rank_gone(struct hf_rank *rank);
 
 /* Checks the rank's death futex and socket now. Returns false if it has died, finalized or been killed. */

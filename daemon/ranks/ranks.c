@@ -30,10 +30,10 @@ enum {
     START_BATCH_MS = 5,
     /* The grace period after SIGPIPE is short: no one reads the job's output any more, and Python ignores SIGPIPE. */
     SIGPIPE_GRACE_MS = 2000,
-    /* A lost rank's wrapper script gets this long to pass on its status. */
+    /* The wrapper script of a rank that failed gets this long to exit with the rank's status, before it is killed. */
     WRAPPER_GRACE_MS = 1000,
-    /* Delays the kill of ranks that another launcher started. It stops showing output once they are gone, and the
-     * reason for the job's end must be shown first. */
+    /* Ranks that another launcher started are killed only after this delay. That launcher stops showing output once its
+     * ranks are gone, and the reason for the job's end must be shown first. */
     ADOPTED_GRACE_MS = 200,
 };
 
@@ -47,7 +47,7 @@ void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reaso
     rank->cancelled = true;
 }
 
-/* The caller frees the text. */
+/* Returns an error message for errno. The caller frees it. */
 static char *describe_errno(const char *what)
 {
     return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
@@ -86,14 +86,15 @@ static void start_some(void *data)
         hf_timer_start(&job->start_timer, paused ? hf_cluster_tick_ms(hf_daemon.cluster) : 1, start_some, job);
 }
 
-/* Forking waits for the loop's next turn, so that queued messages go out to the other nodes first. */
+/* The ranks are forked in the event loop's next iteration, so that queued messages go out to the other nodes first. */
 void hf_ranks_start(struct hf_job *job)
 {
     if (next_may_start(job))
         hf_timer_start(&job->start_timer, 0, start_some, job);
 }
 
-/* The communicators that a newcomer joins may have members that died before it. */
+/* Tells the new ranks, whose ids begin at `first`, of the processes that have already died. A communicator that they
+ * join may contain such processes. */
 static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first)
 {
     for (int with_node = 0; with_node < 2; with_node++) {
@@ -110,7 +111,7 @@ static void tell_of_earlier_deaths(struct hf_job *job, uint32_t first)
     }
 }
 
-/* Frees what an exited rank holds, but keeps the struct, which shows that it ran here and in which mailbox. */
+/* Frees an exited rank's resources. The struct is kept, to show that the rank ran here and which mailbox it had. */
 static void empty_rank(struct hf_rank *rank)
 {
     hf_rank_disconnect(rank);
@@ -185,7 +186,8 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
     hf_ranks_start(job);
 }
 
-/* Whether to wait for what the rank left running. If it was asked to end by a signal, only if it finalized. */
+/* Whether the rank ended normally, so that the daemon should wait for any processes that it left running. A rank that
+ * was asked to end by a signal counts only if it finalized. */
 static bool ends_well(const struct hf_rank *rank, int code, int signal_number)
 {
     if (signal_number || rank->cancelled || rank->job->record->ending || rank->job->record->restarting)
@@ -234,7 +236,7 @@ void hf_ranks_check_drained(struct hf_job *job)
 {
     if (job->running_count || job->drain_announced || hf_leftovers_remain(job))
         return;
-    /* The pipes of ranks that ended well stayed open for what they left running. */
+    /* Ranks that ended normally kept their output pipes open, for the processes that they left running. */
     hf_output_close_pipes(job, HF_EVERY_PROC);
     if (job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;

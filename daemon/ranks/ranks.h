@@ -3,11 +3,12 @@
 
 #include "daemon/ranks/rank.h"
 
-/* Gives mailboxes to the processes from `first` on that belong here. They start once their launch is confirmed. */
+/* Sets up this node's ranks among the job's processes from id `first` on, and gives each a mailbox. They are started
+ * once every daemon is known to have their launch. */
 void hf_ranks_launch(struct hf_job *job, uint32_t first);
 void hf_ranks_start(struct hf_job *job);
 
-/* Fails the rank's spawn, or else ends the job with `status`. */
+/* Call when the rank could not be started. If it was spawned, the spawn fails. Otherwise the job ends with `status`. */
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason);
 
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
@@ -22,12 +23,13 @@ void hf_ranks_ask_to_end(struct hf_job *job, int signal_number);
 /* Calls hf_ranks_ask_to_end, and ends the job when its grace period has passed. */
 void hf_ranks_cancel(struct hf_job *job, int signal_number);
 
-/* Publishes the fact `drained` once the ranks here and what they left running have exited, the sink has acknowledged
- * their output, and their checkpoints are on disk. */
+/* Publishes the fact `drained`, which says that this node is done with the job, if all of these hold: the ranks here
+ * and the processes that they left running have exited, the sink has acknowledged their output, and their checkpoints
+ * are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
 
-/* These two act on this node's processes among the `count` from `first` on. With a `cause`, the kill is reported as a
- * failure with that text. */
+/* These kill, or forget, this node's ranks among the `count` processes from id `first` on. If `cause` is set, a killed
+ * rank is reported as failed with that text. */
 void hf_ranks_kill_some(struct hf_job *job, uint32_t first, uint32_t count, const char *cause);
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count);
 

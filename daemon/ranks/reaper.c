@@ -86,7 +86,8 @@ pid_t *hf_reaper_list_children(size_t *count)
     return children;
 }
 
-/* Whether the daemon has an unknown child. It adopts ranks' orphans, so if it has none, /proc need not be scanned. */
+/* Whether the daemon has a child that is neither the reaper nor a rank. The daemon adopts the ranks' orphans, so
+ * without such a child there are no strays, and /proc need not be scanned. */
 static bool may_have_strays(const struct hf_map *groups)
 {
     FILE *file = open_children();
@@ -191,8 +192,8 @@ static bool kill_children(void)
 
 void hf_reaper_kill_descendants(void)
 {
-    /* Repeat, since the daemon adopts each dead process's children. If /proc lists none, the reaper kills them
-     * later. */
+    /* Repeat, since the daemon adopts each dead process's children. If /proc cannot list the daemon's children, the
+     * reaper kills the descendants after the daemon exits. */
     while (kill_children() && wait(NULL) > 0)
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;

@@ -6,17 +6,19 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Call before there are threads. The reaper overwrites `argv`, so that it is not mistaken for the daemon. */
+/* Forks the reaper. Call before starting any thread. The reaper overwrites its copy of `argv`, so that it is not
+ * mistaken for the daemon in a list of processes. */
 bool hf_reaper_start(char **argv);
 
-/* NAME=VALUE for each rank's environment. It tells this daemon's processes from those of its next incarnation. */
+/* Returns a NAME=VALUE to put in each rank's environment. It marks the processes that descend from this run of the
+ * daemon, so that the reaper does not kill those of a later run. */
 const char *hf_reaper_mark(void);
 
-/* Kills what a finished job has left running outside its ranks' process groups. */
+/* Has the reaper kill the processes that a finished job has left running outside its ranks' process groups. */
 void hf_reaper_end_job(uint64_t job);
 
 /* Whether the process's environment shows that it descends from one of this daemon's ranks in `job`, or in any job if
- * that is 0. It may block, and any thread may call it. */
+ * `job` is 0. This function may block, and any thread may call it. */
 bool hf_reaper_descends_from_rank(pid_t pid, uint64_t job);
 
 /* Lists the daemon's children, including adopted orphans but not the reaper. The caller frees the list. */

@@ -36,7 +36,7 @@ static void on_started(struct hf_rank *rank, const Hf__Started *started)
 
 static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 {
-    /* A job that was cut short never exits 0. */
+    /* An aborted job must not exit with status 0, so 0 becomes 1. */
     uint32_t status = (uint32_t)abort->code & 0xff;
     Hf__Aborted *aborted = HF_MESSAGE(Aborted, aborted, .status = status ? status : 1, .reason = abort->reason);
     rank->aborted = true;
@@ -47,7 +47,8 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 
 static void on_missed(struct hf_rank *rank, struct hf_proc other)
 {
-    /* A wait failed because `other` had finalized. Report that only if no rank has died: after a death it is normal. */
+    /* One of the rank's calls failed because it waited for `other`, which had finalized. Report that only if no process
+     * of the job has died, since after a death it is normal. */
     if (!other.state->missed && !rank->job->record->has_first_lost)
         hf_job_publish(rank->job, HF_JOB_FACT(MISSED_BY, HF_GROUP_OF_ONE(other.id), .missed_by = rank->id));
 }
@@ -86,7 +87,8 @@ static void on_revoke(struct hf_rank *rank, Hf__Revoke *revoke)
     HF_CRASH_POINT("revoke.published");
 }
 
-/* Several ranks may send the same job request, with one id. Their node publishes only the first. */
+/* Whether this job request was already published or decided. Several ranks may send the same request, with the same id,
+ * and their daemon publishes it only once. */
 static bool is_repeat(const struct hf_rank *rank, uint64_t id)
 {
     const struct hf_job *job = rank->job;

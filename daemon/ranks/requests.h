@@ -1,5 +1,5 @@
 /* Serves what a rank asks of its daemon. */
 #pragma once
 
-/* A stream's handler: `owner` is the rank, and `message` a RankRequest. */
+/* Handles one message on a rank's connection. `owner` is the rank, and `message` is a RankRequest. */
 void hf_rank_serve(void *owner, const void *message);

@@ -44,7 +44,7 @@ static rlim_t parse(const char *word)
     return strcmp(word, "unlimited") ? strtoull(word, NULL, 10) : RLIM_INFINITY;
 }
 
-/* prlimit would need CAP_SYS_RESOURCE, which root lacks in a container. */
+/* Reads /proc/PID/limits, since prlimit would need CAP_SYS_RESOURCE, which root lacks in a container. */
 static void read_from_proc(pid_t pid, Hf__Owner *owner)
 {
     char path[32], text[4096], soft[24], hard[24];
@@ -70,12 +70,12 @@ void hf_rlimits_read(pid_t pid, Hf__Owner *owner)
 
 static struct rlimit choose(int resource, struct rlimit own, struct rlimit submitted)
 {
-    /* A private daemon already has the user's limits for this host, so only raise them. The submitter's may be a login
-     * node's, such as a low limit on CPU time, which is not meant for ranks. */
+    /* A private daemon already has the user's limits for this host, so the submitter's limits may only raise them. The
+     * submitter may be on a login node, whose low limits (on CPU time, say) are not meant for ranks. */
     if (!hf_daemon.is_standing)
         return (struct rlimit){HF_MIN(HF_MAX(own.rlim_cur, submitted.rlim_cur), own.rlim_max), own.rlim_max};
-    /* An administrator allows RDMA by giving the daemon unlimited locked memory. A shell's usual limit would break
-     * it. */
+    /* An administrator allows RDMA by giving the daemon unlimited locked memory. Keep that, since the usual limit of
+     * the submitter's shell is too low for RDMA. */
     if (resource == RLIMIT_MEMLOCK && own.rlim_cur == RLIM_INFINITY)
         return own;
     return (struct rlimit){HF_MIN(submitted.rlim_cur, own.rlim_max), HF_MIN(submitted.rlim_max, own.rlim_max)};

@@ -1,12 +1,12 @@
-/* A job's ranks get the submitter's resource limits. The daemon reads them from the kernel, as it does the user's ids,
- * so a client cannot claim more than the administrator gave it. */
+/* A job's ranks get the resource limits of the client that submitted the job. The daemon reads the client's limits from
+ * the kernel, so a client cannot claim more than the administrator gave it. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "types.pb-c.h"
 
-/* Raises the daemon's own limit on descriptors, which ranks do not inherit. */
+/* Raises the daemon's own limit on open files. Ranks do not inherit the raised limit. */
 void hf_rlimits_start(void);
 
 /* Adds the limits of process `pid` to `owner`, which must be on the heap. Adds none if the process is gone. For pid 0

@@ -68,8 +68,8 @@ static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
             (has_running_ranks(job) || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job)));
 }
 
-/* Tells the attached mpiexec that its job has failed. It cannot reconnect to another standing daemon to learn that, and
- * under the `abort` policy this node's loss is sure to end the job. */
+/* Tells an mpiexec that is attached to this stopping daemon that its job has failed, since mpiexec cannot reconnect to
+ * another standing daemon to learn that. Under the `abort` policy, this node's loss is sure to end the job. */
 static void tell_client_of_failure(struct hf_job *job)
 {
     if (!hf_daemon.is_standing || !job->sink || !job->sink->is_client || !(job->held_ends || job->running_count) ||

@@ -1,12 +1,12 @@
-/* A daemon that is told to stop sends its ranks SIGTERM, and waits for their jobs' grace period. A job that goes on
- * sees that as the loss of a node (see held_ends.h). If a job is cancelled meanwhile, as when a scheduler signals every
- * process, the daemon serves it until it ends. */
+/* A daemon that is told to stop sends its ranks SIGTERM, and waits up to their job's grace period for them to exit. If
+ * the job goes on elsewhere, it sees this as the loss of a node (see held_ends.h). If the job is cancelled meanwhile,
+ * as when a scheduler signals every process, the daemon keeps serving the job until it ends. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The longest expected delay between two processes' receipt of a signal that was sent to all. */
+/* When a signal is sent to every process, one may get it up to this much later than another. */
 enum { HF_SIGNAL_SKEW_MS = 200 };
 
 /* Begins the shutdown, unless it has begun. `stop` is called once, when nothing is left to wait for. */

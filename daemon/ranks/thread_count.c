@@ -6,7 +6,8 @@
 #include "proto/base/processors.h"
 #include "proto/base/util.h"
 
-/* A list such as "4,2" is for nested regions, in which each of 4 threads starts 2. Returns 0 for no number. */
+/* Returns the number of threads that a value of OMP_NUM_THREADS asks for, or 0 if it is not a number. A list is for
+ * nested parallel regions: with "4,2", each of 4 threads starts 2, which gives 8. */
 static uint64_t parse(const char *list)
 {
     uint64_t product = 0;

@@ -3,5 +3,5 @@
 
 #include "types.pb-c.h"
 
-/* Returns at least 1. */
+/* Returns the count from OMP_NUM_THREADS and similar variables, or 1 if none is set. */
 uint32_t hf_thread_count(const Hf__App *app);

@@ -6,12 +6,14 @@
 
 #include "daemon/ranks/control_block.h"
 
-/* `node` is 0 for processes that the record has forgotten. Only processes on this node have a mailbox. */
+/* Adds the processes from `first` up to `end`, which run on `node`, to the map. `node` is 0 for processes that the
+ * record has forgotten. Only processes on this node have a mailbox. */
 static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node, uint32_t first, uint32_t end)
 {
     const struct hf_rank *rank = hf_rank_find(job, first);
     Hf__ProcRange *last = map->n_proc_range ? map->proc_range[map->n_proc_range - 1] : NULL;
-    /* Offset the node's id by the job's number: ranks of two jobs share no memory, so must not seem to share a node. */
+    /* Ranks of different jobs share no memory, so they must not seem to be on the same node. Adding the job's number
+     * gives the node a different id in each job. */
     node += job->record->number;
     if (last && last->node == node && (!rank || rank->mailbox == last->first_mailbox + last->count))
         last->count += end - first;

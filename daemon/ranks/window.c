@@ -15,7 +15,8 @@
 /* Larger windows are unmapped in the thread pool, since freeing their memory would stall the event loop. */
 enum { QUICK_UNMAP_BYTES = 8 * HF_MIB };
 
-/* The most windows for one job on a node. Each takes one of the daemon's 65,530 mappings (vm.max_map_count). */
+/* A standing daemon allows each job this many windows. Each window takes one of the daemon's memory mappings, which
+ * vm.max_map_count limits to 65,530 by default. */
 enum { STANDING_WINDOW_LIMIT = 16384 };
 
 struct unmapping {
@@ -61,8 +62,8 @@ static void list_members(struct hf_window *window, const struct hf_job *job)
     }
 }
 
-/* The daemon allocates and maps only the locks. Each rank allocates the pages of its own data, so that the daemon does
- * not wait for that, and they are on the rank's NUMA node. */
+/* Creates the window's shared memory, and returns 0 or an errno. The daemon allocates and maps only the locks. Each
+ * rank allocates the pages of its own data, which saves the daemon the time and puts them on the rank's NUMA node. */
 static int make_memory(struct hf_window *window)
 {
     size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
@@ -73,7 +74,7 @@ static int make_memory(struct hf_window *window)
     window->fd = memfd_create("holdfast-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (window->fd >= 0 && !hf_descriptor_fits(window->fd, HF_FOR_JOBS))
         return EMFILE;
-    /* A rank that could shrink the file could crash the daemon with SIGBUS. */
+    /* Seal the file's size, or a rank could shrink the file and crash the daemon with SIGBUS. */
     if (window->fd < 0 || ftruncate(window->fd, (off_t)window->bytes) ||
         fcntl(window->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
         return errno;
@@ -168,8 +169,8 @@ void hf_window_close(struct hf_rank *rank, uint64_t context)
     tidy(rank->job, window);
 }
 
-/* Breaks a dead rank's locks, but only on windows that it wrote to directly. On other windows the target applies the
- * origin's operations, and breaks the lock itself once it has applied the last of them. */
+/* Releases a dead rank's locks, but only on windows whose memory it accessed directly. On other windows the target
+ * applies the origin's operations, and releases the lock itself once it has applied the last of them. */
 static void break_locks(const struct hf_job *job, const struct hf_window *window, uint32_t dead)
 {
     if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)

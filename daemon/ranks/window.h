@@ -27,5 +27,5 @@ struct hf_window {
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request);
 void hf_window_close(struct hf_rank *rank, uint64_t context);
 
-/* Breaks the locks that the rank held, and closes its windows. */
+/* Call when the rank has died or left. Releases the window locks that it held, and closes its windows. */
 void hf_windows_rank_gone(struct hf_rank *rank);

@@ -24,7 +24,7 @@ struct exit_info {
 enum { HAS_EXIT_INFO = 1 << 3 };
 
 struct hf_wrapped {
-    uv_poll_t poll; /* in use if `ended` is set */
+    uv_poll_t poll; /* watches `pidfd` for the process's end; initialized only if `ended` is set */
     struct hf_rank *rank;
     pid_t pid;
     int pidfd;
@@ -84,7 +84,7 @@ void hf_wrapped_look(struct hf_rank *rank)
     int status = UNKNOWN;
     bool shown = hf_proc_fs_exit_status(wrapped->pid, &status);
     struct exit_info info = {.mask = HAS_EXIT_INFO};
-    /* Trust /proc only if the pidfd shows that the process is not yet reaped, since its pid may then be reused. */
+    /* Trust /proc only if the pidfd shows that the process is not yet reaped. A reaped process's pid may be reused. */
     if (!ioctl(wrapped->pidfd, GET_EXIT_INFO, &info) && info.mask & HAS_EXIT_INFO)
         wrapped->status = info.status;
     else if (shown && (wrapped->pidfd < 0 || !syscall(SYS_pidfd_send_signal, wrapped->pidfd, 0, NULL, 0)))
@@ -120,7 +120,7 @@ bool hf_wrapped_await(struct hf_rank *rank, int code, int signal_number,
                       void (*ended)(struct hf_rank *rank, int code, int signal_number))
 {
     struct hf_wrapped *wrapped = rank->wrapped;
-    /* Such a signal may have gone to both the wrapper and the program, which may still be saving its state. */
+    /* A signal that asks a process to end may have gone to the MPI process too, which may still be saving its state. */
     bool was_asked = signal_number == SIGTERM || signal_number == SIGINT || signal_number == SIGHUP;
     if (!wrapped || !rank->pid || (signal_number && !was_asked) || !is_running(wrapped) ||
         uv_poll_init(hf_daemon.loop, &wrapped->poll, wrapped->pidfd))
