@@ -10,7 +10,8 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* A hash of the kernel's boot id. Without one the id is random, so no other daemon seems to share the machine. */
+/* Returns a hash of the kernel's boot id. If that cannot be read, returns a random id, so that no other daemon seems to
+ * be on this machine. */
 static uint64_t machine_id(void)
 {
     FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");

@@ -5,5 +5,6 @@
 
 #include "types.pb-c.h"
 
-/* Describes a new incarnation of this daemon, without a port yet. An empty `name` means the host name. */
+/* Returns the Member that describes this run of the daemon, with a new id and no port yet. An empty `name` means the
+ * host name. */
 Hf__Member *hf_identity_new(const char *name, bool with_addresses);
