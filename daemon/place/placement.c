@@ -87,8 +87,8 @@ static struct successors *list_successors(const struct hf_placing *placing, cons
     return all;
 }
 
-/* Places the processes of a repair or a restart. Those that can stay on their old nodes are counted first, so that no
- * other takes their slots. */
+/* Places the processes of a repair or a restart. Processes that can stay on their old nodes get their slots first, so
+ * that processes that must move do not take those slots. */
 static char *place_successors(const struct hf_placing *placing, struct hf_hosts *hosts, Hf__Launch *launch)
 {
     static const Hf__App anywhere = HF__APP__INIT;
