@@ -20,7 +20,8 @@ static void simplify(char *text)
         hf_replace_all(text, changes[i].from, changes[i].to);
 }
 
-/* Returns the value without its quotes, trailing comment and blanks, or NULL if quotes enclose only some of it. */
+/* Returns the value without its quotes, trailing comment and blanks. Returns NULL if a quote is not closed, or if other
+ * text follows the closing quote. */
 static char *value_in(char *text)
 {
     if (*text == '"' || *text == '\'') {
@@ -48,7 +49,7 @@ static void read_line(void *data, char *line)
         return;
     char *name = line + strspn(line, "-"), *name_end = name + strcspn(name, BLANKS "=:");
     char *rest = name_end + strspn(name_end, BLANKS);
-    /* A colon after a blank may begin the value, as in "listen :7477". */
+    /* Skip the "=" or ":" between name and value, but keep a colon that begins the value, as in "listen :7477". */
     rest += *rest == '=' || (*rest == ':' && (rest == name_end || isspace((unsigned char)rest[1])));
     char *value = value_in(rest + strspn(rest, BLANKS));
     *name_end = '\0';

@@ -57,7 +57,8 @@ static void have_forgotten(struct hf_job *job)
     hf_job_publish(job, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
 }
 
-/* Drops old jobs' output before any job is forgotten, so that one job's output cannot push out another's record. */
+/* Drops the oldest finished jobs' output while they take too much memory. This is done before any job is forgotten, so
+ * that one job's large output does not cause another job to be forgotten. */
 static void shed_output(void)
 {
     HF_LIST_EACH (job, &kept, struct hf_job, link) {
@@ -111,7 +112,7 @@ void hf_lifecycle_finished(struct hf_job *job)
 
 void hf_lifecycle_forgotten(struct hf_job *job)
 {
-    /* A daemon that was absent may learn that the job is forgotten before it learns that it finished. */
+    /* A daemon that was absent may learn that the job is forgotten before it learns that the job finished. */
     if (!job->record->finished)
         hf_ranks_release(job);
     hf_hangs_stop(job);

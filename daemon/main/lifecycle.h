@@ -9,12 +9,13 @@ void hf_lifecycle_listen(void (*listener)(struct hf_job *job));
 void hf_lifecycle_appeared(struct hf_job *job);
 void hf_lifecycle_finished(struct hf_job *job);
 
-/* Recounts a finished job's memory, since a daemon that joins gets the job's output after its record. */
+/* Recounts the memory that a finished job takes. Call when more of its output arrives: a daemon that joins the cluster
+ * gets a job's output after its record. */
 void hf_lifecycle_count_output(struct hf_job *job);
 
 /* Frees the job. */
 void hf_lifecycle_forgotten(struct hf_job *job);
 
-/* These publish `forgotten` for finished jobs, when too many are kept or when memory is short. */
+/* These tell all daemons to forget finished jobs: the first when too many are kept, the second when memory is short. */
 void hf_lifecycle_forget_surplus(void);
 void hf_lifecycle_forget_for_memory(void);

@@ -1,4 +1,4 @@
-/* holdfastd: decides who is alive, who is in a group and what was agreed. */
+/* The entry point of holdfastd, the daemon that starts a node's ranks, decides who is alive, and runs agreements. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>

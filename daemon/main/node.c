@@ -85,7 +85,8 @@ static void synchronized(HF_UNUSED void *context)
     hf_jobs_synchronized();
 }
 
-/* A burst of facts leaves holes in the heap, which would stay resident for the rest of the daemon's life. */
+/* Returns free heap memory to the system once a burst of facts is over. Otherwise the memory that the burst used would
+ * stay resident for the rest of the daemon's life. */
 static void trim_heap_after_burst(void)
 {
     static uint64_t at_last_tick, at_last_trim;

@@ -6,5 +6,6 @@
 /* Serves the launcher on standard input and output. */
 bool hf_private_start(void);
 
-/* Exits after SIGTERM. If the job has finished, the daemon first waits for its status to reach the other daemons. */
+/* Makes the daemon exit after SIGTERM. If the job has finished, the daemon first waits briefly, so that the job's
+ * status reaches the other daemons. */
 void hf_private_stop(void);

@@ -1,5 +1,6 @@
-/* The life of a standing daemon: it starts from its settings and its state file, leaves on SIGTERM, and after an
- * eviction re-executes itself as a new incarnation. On an error, both functions print the cause and exit. */
+/* The life of a standing daemon: it starts from its settings and its state file, and leaves the cluster on SIGTERM.
+ * After an eviction it re-executes itself as a new incarnation. On an error, the functions below print the cause and
+ * exit. */
 #pragma once
 
 /* Reads the settings. Call before the reaper starts. */
