@@ -12,7 +12,7 @@ enum { HEAD_BYTES = 64 * HF_KIB };
 
 static const char *const mpich_libraries[] = {HF_MPICH_LIBRARIES};
 
-/* The first bytes of an executable, which hold the names of its libraries and its run path. */
+/* The first bytes of an executable. They hold the names of the libraries that it needs, and its run path. */
 struct head {
     size_t size;
     char bytes[HEAD_BYTES + 1];
@@ -40,7 +40,7 @@ static void add_to_list(Hf__App *app, const char *name, const char *entry, bool 
     *(variable ? variable : HF_APPEND(app->environment, app->n_environment)) = setting;
 }
 
-/* The real path of what the daemon will run, or NULL if this host does not have it. */
+/* Returns the real path of the executable that the daemon will run for `app`, or NULL if this host lacks it. */
 static char *locate(const Hf__App *app)
 {
     const char *name = app->argv[0];
@@ -84,7 +84,8 @@ static const char *find_string(const struct head *head, const char *start)
     return at == end ? NULL : at;
 }
 
-/* Whether the program loads Holdfast's library unaided, as most do: our mpicc puts its name and folder in them. */
+/* Whether the program is sure to load Holdfast's library without the audit library. That is so for most programs, since
+ * Holdfast's mpicc writes the library's name and `folder` into the executable. */
 static bool is_sure_to_get_ours(const Hf__App *app, const struct head *head, const char *folder)
 {
     const char *search_path = find_string(head, folder);
@@ -96,21 +97,22 @@ static void audit(Hf__App *app, const char *folder)
 {
     static const char *const inherited[] = {HF_LAUNCHER_VARIABLES};
     char *library = hf_format("%s/" HF_AUDIT_LIBRARY, folder);
-    /* LD_AUDIT is split at colons, and has no quoting. */
+    /* A path with a colon cannot go in LD_AUDIT, which is split at colons and has no quoting. */
     if (!strchr(folder, ':') && !access(library, R_OK))
         add_to_list(app, "LD_AUDIT", library, false);
     free(library);
-    /* Under an audit library, glibc's __libc_freeres makes invalid frees, which Valgrind would report. */
+    /* With an audit library loaded, glibc's __libc_freeres makes invalid frees, so tell Valgrind not to call it. */
     char **valgrind = variable_of(app, "VALGRIND_OPTS");
     char *setting = hf_format("VALGRIND_OPTS=--run-libc-freeres=no %s", valgrind ? strchr(*valgrind, '=') + 1 : "");
     *(valgrind ? valgrind : HF_APPEND(app->environment, app->n_environment)) = setting;
-    /* Inherited launcher variables describe mpiexec's own process, and would make the ranks join that launcher's
-     * job. */
+    /* If another launcher started mpiexec, the ranks must not inherit its variables, such as PMIX_RANK. They would make
+     * the ranks join that launcher's job. */
     for (size_t i = 0; i < HF_COUNT_OF(inherited); i++)
         remove_variable(app, inherited[i]);
 }
 
-/* If a rank runs this mpiexec, removes the audit library that the outer mpiexec put last in LD_AUDIT. */
+/* If this mpiexec was run by a rank of another job, it inherited the audit library that the outer mpiexec appended to
+ * LD_AUDIT. Removes that entry from the app's environment. */
 static void end_outer_audit(Hf__App *app)
 {
     char **variable = variable_of(app, "LD_AUDIT");
@@ -134,7 +136,8 @@ static void let_open_mpi_join(Hf__App *app)
 
 static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
 {
-    /* LD_PRELOAD is split at spaces, and has no quoting. */
+    /* LD_PRELOAD is split at spaces, and has no quoting. So if the folder's path has a space, the libraries are named
+     * without it, and found through LD_LIBRARY_PATH. */
     bool by_name = strchr(folder, ' ');
     if (strchr(folder, ':'))
         hf_usage_error("cannot preload Holdfast's libraries, because their folder's name has a colon: %s", folder);
@@ -147,13 +150,13 @@ static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
         const char *name = abi == HF_ABI_MPICH ? mpich_libraries[i] : HF_STANDARD_LIBRARY;
         char *library = by_name ? hf_format("holdfast-%s", name)
                                 : hf_format("%s/%s%s", folder, abi == HF_ABI_MPICH ? "mpich/" : "", name);
-        /* After the user's own preloads, which may be profilers that must intercept MPI calls first. */
+        /* Append, since the user's own preloads may be profilers that must intercept MPI calls first. */
         add_to_list(app, "LD_PRELOAD", library, false);
         free(library);
     }
 }
 
-/* AddressSanitizer refuses to run unless its library is the first. */
+/* Puts libasan first in LD_PRELOAD if the program uses it. AddressSanitizer refuses to run unless it loads first. */
 static void keep_sanitizer_first(Hf__App *app, const struct head *head)
 {
     const char *name = find_string(head, "libasan.so");

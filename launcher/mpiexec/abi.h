@@ -1,5 +1,6 @@
-/* Runs a program that was built against another MPI on ours: through the audit library (launcher/audit/), or with
- * --abi by preloading. LD_LIBRARY_PATH would not do, because a program's DT_RPATH comes before it. */
+/* Makes a program that was built against another MPI load Holdfast's library instead. By default the LD_AUDIT library
+ * in launcher/audit/ does that, and with --abi, LD_PRELOAD does. LD_LIBRARY_PATH would not work, because the loader
+ * searches a program's DT_RPATH first. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"

@@ -14,7 +14,7 @@
 #include "proto/wire/message.h"
 #include "provenance.pb-c.h"
 
-/* Limits on the files checksummed and the bytes read at each end of one, so that the job's start is not held up. */
+/* The most files to checksum, and the bytes to read at each end of a file. These limits keep the job's start fast. */
 enum { MOST_INPUTS = 32, END_BYTES = 16 * HF_MIB };
 
 static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
@@ -38,7 +38,8 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
                                           .modified_ns = hf_modified_ns(&file)));
 }
 
-/* Checksums piped standard input without consuming it, but only if the writer has closed it, as for a here-document. */
+/* Adds a checksum of the pipe on standard input, without consuming its data. Does nothing unless the writer has closed
+ * the pipe, as a shell does for a here-document, since more data could otherwise follow. */
 static void add_pipe(Hf__Provenance *provenance)
 {
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
@@ -71,8 +72,8 @@ static void add_standard_input(Hf__Provenance *provenance, bool detached)
     }
 }
 
-/* Programs do not count as inputs, since they may be rebuilt or fixed between runs. One appears among the arguments
- * when a wrapper or an interpreter runs it. */
+/* Whether the file is an executable or a script, as when the job runs one through a wrapper or an interpreter. Such
+ * files do not count as inputs, since they may be rebuilt or fixed between runs. */
 static bool is_program(const char *path, int fd)
 {
     char start[4];
@@ -80,7 +81,8 @@ static bool is_program(const char *path, int fd)
            (hf_read_at(fd, start, sizeof start, 0) && (!memcmp(start, "\177ELF", 4) || !memcmp(start, "#!", 2)));
 }
 
-/* Returns whether `word` is an existing path. An empty file is taken to be the job's output, and is not added. */
+/* Adds the file that `word` names, unless it is a program or is empty: an empty file is taken to be the job's output.
+ * Returns whether the path exists. */
 static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const char *directory, const char *word)
 {
     struct stat file;
@@ -95,8 +97,9 @@ static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const 
     return exists;
 }
 
-/* An argument that names no file may be NAME=FILE, or a shell command, so its words are tried too. `number` counts
- * every word, so that an input's number does not depend on which files exist. */
+/* Adds the files that a command-line argument names. If it is not a path, it may be NAME=FILE or a shell command, so
+ * its words are tried too. `number` advances for every word, so that a file's number does not depend on which other
+ * files exist. */
 static void add_argument(Hf__Provenance *provenance, uint32_t *number, const char *directory, const char *argument)
 {
     static const char separators[] = " \t\n=<>|;&()'\"";

@@ -22,8 +22,8 @@ enum {
     PROGRESS_INTERVAL_MS = 2000,
     NAMES_SHOWN = 8,
     HELD_TEXT_LIMIT = 4096,
-    /* Hosts that the job can do without are dropped after --start-timeout divided by this, counted from the last answer
-     * of any host. */
+    /* If no host has answered for --start-timeout divided by this, the job starts without the remaining hosts, provided
+     * that the others have room for its ranks. */
     STRAGGLER_DIVISOR = 4,
 };
 
@@ -37,7 +37,7 @@ struct hf_node {
 static struct hf_options *options;
 static struct hf_node *nodes;
 static size_t node_count, awaited_count, unfounded_count;
-static struct hf_map number_by_name; /* keyed by the name's address: see struct hf_host_list */
+static struct hf_map number_by_name; /* keyed by the name's address, since equal host names share a pointer */
 static const struct hf_cluster_listener *listener;
 static enum { STARTING, FORMING, FORMED, ENDING } stage;
 static int exit_status;
@@ -97,7 +97,7 @@ static const char *awaited_names(void)
     return text;
 }
 
-/* Prints whole lines instead of redrawing one, so that a prompt of ssh's is not overwritten. */
+/* Says which hosts are still awaited. It prints new lines, since redrawing one could overwrite a prompt from ssh. */
 static void show_progress(HF_UNUSED uv_timer_t *timer)
 {
     static size_t shown_count;
@@ -145,8 +145,8 @@ static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
     hf_cluster_exit(1);
 }
 
-/* Restarts the timeout for forming the cluster, as each daemon reports. Waiting longer is useless: a daemon that has
- * had no lease for a node timeout is being evicted by the others. */
+/* Restarts the timeout for the daemons to form the cluster; it is called again whenever one reports that it has joined.
+ * A longer timeout would not help: the others evict a daemon that has had no lease for a node timeout. */
 static void await_forming(void)
 {
     uint64_t limit_ms = options->node_timeout_ms ? HF_MAX(2 * options->node_timeout_ms, SHORTEST_FORMING_LIMIT_MS)
@@ -235,7 +235,8 @@ static void on_early_reply(struct hf_node *node, const Hf__Reply *reply)
     advance();
 }
 
-/* Starts a daemon from here after a relay failed to. On many clusters only the login node can reach the others. */
+/* Starts the node's daemon from this machine, after a relay on another host failed to start it. On many clusters only
+ * the login node can reach the other hosts. */
 static void try_directly(struct hf_node *node)
 {
     hf_buffer_clear(&node->held_text);
@@ -292,7 +293,7 @@ static void add_node(const char *name, bool local)
     hf_map_put(&number_by_name, (uintptr_t)name, (void *)node_count);
 }
 
-/* This machine's daemon comes first, which makes it the coordinator. */
+/* Fills in `nodes`, with one entry for each host. This machine comes first, so that its daemon is the coordinator. */
 static void list_nodes(void)
 {
     Hf__Host **hosts = options->spec.hosts;
@@ -319,8 +320,8 @@ static void describe_cluster(void)
                                            : HF__SETUP__REACH__NETWORK;
     start.setup = &setup;
     start.answer_limit_ms = options->start_limit_ms;
-    /* No relays under Slurm: a step ends with its srun, so losing a relay's node would kill the daemons that it
-     * started. */
+    /* Under Slurm, start every daemon directly instead of through relays. A job step ends when its srun does, so the
+     * loss of a relay's node would kill all the daemons that the relay had started. */
     bool slurm = setup.agent && !strcmp(setup.agent, HF_SLURM_AGENT);
     start.fan_out = slurm ? UINT32_MAX : options->fan_out ? options->fan_out : DEFAULT_FAN_OUT;
     for (size_t i = 0; i < node_count; i++)

@@ -1,5 +1,6 @@
-/* A private cluster: one daemon for each host, and always one here. mpiexec speaks the control protocol with each
- * over its standard input and output, so the key is never in a command line or an environment. */
+/* Starts and talks to a private cluster, which has a daemon on each of the job's hosts, and always one on this machine.
+ * mpiexec speaks the control protocol over each daemon's standard input and output, so the cluster's key never appears
+ * in a command line or an environment. */
 #pragma once
 
 #include "control.pb-c.h"
@@ -10,7 +11,7 @@ struct hf_node;
 struct hf_cluster_listener {
     /* All daemons are up and know each other. `home` is the one on this machine. */
     void (*formed)(struct hf_node *home);
-    /* Called only after `formed`: a daemon has replied, or the connection to it is lost. */
+    /* `reply` delivers a daemon's reply, and `silent` reports a lost connection. Both come only after `formed`. */
     void (*reply)(struct hf_node *node, const Hf__Reply *reply);
     void (*silent)(struct hf_node *node);
 };

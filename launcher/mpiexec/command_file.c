@@ -19,7 +19,7 @@ static size_t space_length(const char *text)
     return isspace((unsigned char)*text) ? 1 : strncmp(text, "\xc2\xa0", 2) ? 0 : 2;
 }
 
-/* Returns what follows the word. */
+/* Appends the word at `text` to the command, without its quotes. Returns the text after the word. */
 static char *take_word(struct command *command, char *text)
 {
     char *word = text, *to = text, quote = 0;

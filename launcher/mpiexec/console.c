@@ -19,7 +19,7 @@ enum { FOREGROUND_POLL_US = 200 * 1000 };
 struct piece {
     struct hf_list link;
     int descriptor, problem;
-    char *path; /* instead of a descriptor */
+    char *path; /* the file to append to, or NULL to write to `descriptor` */
     bool anew;
     void (*done)(void *data);
     void *data;
@@ -32,7 +32,8 @@ static void (*closed_listener)(void);
 static int exit_status = -1, fixed_status;
 static bool output_failed;
 
-/* Another process may have made the descriptor nonblocking. */
+/* Whether to retry a failed read or write. After EAGAIN it first waits until the descriptor is ready: another process
+ * that shares the descriptor may have made it nonblocking. */
 static bool should_retry(int descriptor, short event)
 {
     return errno == EINTR || (errno == EAGAIN && (poll(&(struct pollfd){descriptor, event, 0}, 1, -1), true));
@@ -103,7 +104,7 @@ static void start_writing(void)
         hf_list_move(&writing, &waiting);
         uv_queue_work(uv_default_loop(), &work, write_pieces, on_written);
     } else if (exit_status >= 0) {
-        /* exit would wait for the thread that is reading standard input. */
+        /* Use _exit, because exit() would wait for the thread that is reading standard input. */
         _exit(exit_status || !output_failed ? exit_status : 1);
     }
 }
@@ -156,7 +157,8 @@ static struct {
     char bytes[HF_INPUT_PIECE_BYTES];
 } input;
 
-/* After Ctrl-Z and `bg`, reading the terminal fails with EIO until `fg`. If so, sleeps briefly and returns true. */
+/* Whether a read of the terminal failed because mpiexec is in the background: after Ctrl-Z and `bg`, reads give EIO
+ * until `fg`. If so, it sleeps briefly, so that the caller can retry. */
 static bool awaits_foreground(void)
 {
     return errno == EIO && input.was_stopped && tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp() &&

@@ -1,5 +1,6 @@
-/* mpiexec's own standard streams. They may be files, pipes or terminals that others share, so they stay blocking and
- * are used from libuv's threads. A slow reader then holds back the ranks, and never the handling of signals. */
+/* Reads and writes mpiexec's own standard streams. Other processes may share these files, pipes or terminals, so they
+ * are left in blocking mode and used from libuv's thread pool. A slow reader of the output then slows the ranks, but
+ * never delays mpiexec's handling of signals. */
 #pragma once
 
 #include <uv.h>
@@ -9,10 +10,11 @@
 /* Queues a write. Writes happen in order. `done`, if given, is called with `data` afterwards. */
 void hf_console_write(int descriptor, const void *bytes, size_t size, void (*done)(void *data), void *data);
 
-/* Queues an append to a file, in order with other writes. If `anew`, first makes its directory and truncates it. */
+/* Queues an append to a file, in order with the other writes. If `anew` is set, the file's directory is created and the
+ * file is truncated first. */
 void hf_console_write_file(const char *path, bool anew, const void *bytes, size_t size);
 
-/* One line on standard error, after "mpiexec: ". */
+/* Queues one line for standard error, prefixed with "mpiexec: ". */
 void hf_console_say(const char *format, ...) HF_PRINTF(1, 2);
 
 /* `on_closed` is called once if standard output's reader goes away. */
@@ -20,13 +22,15 @@ void hf_console_on_closed(void (*on_closed)(void));
 
 enum { HF_INPUT_PIECE_BYTES = 64 * HF_KIB };
 
-/* Reads once from standard input, unless a read is under way. `size` is 0 at EOF, or with an errno in `problem`. */
+/* Starts one read of standard input, unless one is under way. `on_read` gets a `size` of 0 at EOF and after an error;
+ * `problem` is then 0 or the errno. */
 void hf_console_read(void (*on_read)(const void *bytes, size_t size, int problem));
 
 /* Stops this process, as Ctrl-Z would, and returns when it has been continued. */
 void hf_console_stop(void);
 
-/* Sets an exit status that overrides hf_console_exit's. Returns false if that has been called already. */
+/* Sets an exit status that overrides the one later given to hf_console_exit. Returns false if hf_console_exit has
+ * already been called. */
 bool hf_console_fix_status(int status);
 
 /* Exits once everything has been written. */

@@ -2,5 +2,5 @@
 
 #include <stdbool.h>
 
-/* Makes a directory and its parents, if need be. Fails with errno. */
+/* Makes a directory and its parents, if need be. On failure, returns false and sets errno. */
 bool hf_directory_make(const char *path);

@@ -23,8 +23,8 @@ struct counts {
     uint32_t slots, most;
 };
 
-/* Interns a host name, ignoring case, since the daemons compare names exactly. The first spelling is kept, unless a
- * later call sets `binding`. */
+/* Returns the one shared copy of a host name, ignoring letter case. The daemons compare names exactly, so each host
+ * must have a single spelling. The first spelling is kept, unless a later call replaces it by setting `binding`. */
 static char *shared_name(const char *name, bool binding)
 {
     static struct hf_map names;
@@ -54,7 +54,8 @@ static bool is_ipv6(const char *name)
     return strchr(name, ':') && hf_address_parse(&address, at ? at + 1 : name, 0);
 }
 
-/* A host name becomes an argument of ssh or another agent, where a leading dash would make it an option. */
+/* Checks a host name and appends it to the list. A leading dash is refused, since ssh or another launch agent would
+ * take the name for an option. */
 static void add_name(struct hf_host_list *list, const char *name, struct counts counts)
 {
     if (!*name || *name == '-' || name[strspn(name, is_ipv6(name) ? NAME_CHARACTERS ":" : NAME_CHARACTERS)] ||
@@ -70,7 +71,7 @@ struct entry {
     struct counts counts;
 };
 
-/* Expands ranges, as in rack[1-2]node[01-04,07]. */
+/* Adds each host that `pattern` names, expanding ranges such as rack[1-2]node[01-04,07]. */
 static void add_pattern(void *data, const char *pattern)
 {
     const struct entry *entry = data;
@@ -81,7 +82,7 @@ static void add_pattern(void *data, const char *pattern)
         hf_usage_error("'%.80s' has a range that %s", pattern, problem);
 }
 
-/* Returns a copy of the entry's name, and moves `*text` past it. */
+/* Returns a copy of the host name at `*text`, and moves `*text` past it. */
 static char *take_name(const char **text)
 {
     size_t length = hf_span_outside_brackets(*text, SPACES);
@@ -108,7 +109,7 @@ static uint32_t take_slots(const char **text)
     return slots;
 }
 
-/* What follows a name: ":4", "4" or "slots=4", and perhaps "max_slots=8". */
+/* Parses the slot counts that follow a host's name: ":4", "4" or "slots=4", and perhaps "max_slots=8". */
 static struct counts read_slots(const char *text)
 {
     uint32_t slots = 0, most = 0;
@@ -229,7 +230,8 @@ static void lower_limit(Hf__Host *host, uint32_t most)
     host->max_slots = host->max_slots ? HF_MIN(host->max_slots, most) : most;
 }
 
-/* The hostfile may name a user too, as in alice@a. */
+/* Returns the hostfile's totals for the host `name`, or exits if it lacks the host. The name "a" also matches a
+ * hostfile entry with a user, such as "alice@a". */
 static const struct total *find_in_file(const struct totals *totals, const struct hf_host_list *file, const char *name)
 {
     const struct total *found = total_of(totals, name);

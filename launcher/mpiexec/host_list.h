@@ -6,8 +6,8 @@
 
 enum { HF_HOST_LIMIT = 65536 };
 
-/* A slots or max_slots of 0 means not given. All entries for a host, in any letter case and any list, share one `name`
- * pointer. */
+/* In an entry, a `slots` or `max_slots` of 0 means that none was given. All entries for one host share the same `name`
+ * pointer, across lists and whatever their letter case, so names can be compared by address. */
 struct hf_host_list {
     Hf__Host **hosts;
     size_t count;
@@ -22,11 +22,13 @@ void hf_host_list_add(struct hf_host_list *list, const char *text);
 /* Adds the hosts of a hostfile. */
 void hf_host_list_read(struct hf_host_list *list, const char *path);
 
-/* Merges the hostfile's list `file` into the --host `list`, and empties `file`. As in Open MPI, `list` picks among the
- * hostfile's hosts, or takes all if it is empty. Each entry then has its host's total max_slots. */
+/* Merges the hostfile's list `file` into the --host list `list`, and empties `file`. As in Open MPI, --host picks among
+ * the hostfile's hosts, and an empty `list` takes them all. Afterwards each entry's max_slots is the total for its
+ * host. */
 void hf_host_list_select(struct hf_host_list *list, struct hf_host_list *file);
 
-/* Lowers each host's max_slots to its total slots. An entry without a count adds `uncounted` slots. */
+/* Lowers each host's max_slots to the sum of its entries' slots. An entry that gives no number of slots counts as
+ * `uncounted` slots. */
 void hf_host_list_limit_to_slots(struct hf_host_list *list, uint32_t uncounted);
 
 void hf_host_list_clear(struct hf_host_list *list);

@@ -16,17 +16,17 @@
 #include "proto/loop/machine.h"
 #include "proto/wire/socket.h"
 
-/* A host list whose slots one or more programs take, with the number used in each entry. */
+/* A host list from which one or more programs take slots. `used[i]` counts the slots taken from entry i. */
 struct pool {
     struct hf_host_list *list;
     uint32_t *used;
     size_t next;
 };
 
-/* Slots in the order in which ranks take them. */
+/* The job's slots, listed in the order in which ranks fill them. */
 struct plan {
     struct hf_host_list list;
-    struct hf_map slots_by_name; /* counts, as pointers */
+    struct hf_map slots_by_name; /* each host's number of slots so far, cast to a pointer */
 };
 
 const char *hf_host_own_name(void)
@@ -127,7 +127,8 @@ static void merge_mentions(struct hf_host_list *list)
     hf_map_clear(&first);
 }
 
-/* Sets and returns the program's number of ranks. Without -n, a job's only program fills the slots; others get 1. */
+/* Sets and returns the program's number of ranks. Without -n, a program gets all `room` slots if it is the job's only
+ * program (`alone`), and otherwise one rank. */
 static uint64_t count_ranks(const struct hf_program *program, uint64_t room, bool alone)
 {
     Hf__App *app = program->app;
@@ -140,8 +141,8 @@ static uint64_t count_ranks(const struct hf_program *program, uint64_t room, boo
     return app->ranks;
 }
 
-/* Decides the slots of program `owner`'s hosts, and the rank counts of the programs that use them. Returns the total
- * number of ranks. */
+/* Decides how many slots each host in program `owner`'s list has, and how many ranks each program that uses this list
+ * gets. Returns the sum of those ranks. */
 static uint64_t settle(struct hf_options *options, size_t owner)
 {
     struct hf_host_list *list = &options->programs[owner].hosts;
@@ -223,7 +224,8 @@ static void deal_all(const struct hf_options *options, struct pool *pool, const 
     }
 }
 
-/* Daemons fill a list of slots in order, so any other mapping is expanded into such a list, with unused slots last. */
+/* Returns a host list that gives the requested mapping, such as by node, when its slots are filled in order, which is
+ * how the daemons place ranks. Unused slots come last. */
 static struct hf_host_list write_out(struct hf_options *options)
 {
     size_t count = options->spec.n_apps;

@@ -1,9 +1,10 @@
-/* The job's hosts: sharing the ranks among them, and telling which is this one. */
+/* Shares the job's ranks out among its hosts, and tells whether a host name means this machine. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"
 
-/* Fills in the spec's hosts and numbers of ranks, and checks the options that name a rank or a node against them. */
+/* Fills in the spec's hosts and numbers of ranks. Exits if --stdin or --inject names a rank or node that the job does
+ * not have. */
 void hf_hosts_plan(struct hf_options *options);
 
 /* Whether the ranks still fit without the hosts for which `is_missing` is true. */

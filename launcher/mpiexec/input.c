@@ -20,7 +20,8 @@ static bool may_restart, has_ended, is_sent;
 static uint64_t read_bytes, wanted;
 static struct hf_buffer last_piece;
 
-/* For reading the input again: standard input's status and first offset, and a temporary copy if it is not a file. */
+/* These let the input be reread after a restart: standard input's fstat result and initial offset, and a temporary file
+ * that holds a copy of the input if it is not a regular file. */
 static struct stat original;
 static off_t start;
 static int copy = -1, copy_problem;
@@ -105,7 +106,8 @@ static void send_wanted(void)
 
 static void on_read(const void *bytes, size_t size, int problem)
 {
-    /* Only a regular file's error is fatal. Others, such as EBADF under nohup, just mean that there is no input. */
+    /* A read error is fatal only for a regular file, and EBADF (as under nohup) never is. Otherwise the error is
+     * treated as the end of the input. */
     if (problem && problem != EBADF && S_ISREG(original.st_mode)) {
         hf_console_say("cannot read the standard input: %s", strerror(problem));
         fail_job();
@@ -171,7 +173,8 @@ void hf_input_take_along(Hf__JobSpec *spec)
     note_position();
     if (!S_ISREG(original.st_mode) && !S_ISFIFO(original.st_mode))
         return;
-    /* Reading a pipe could wait for ever, or take lines from the script that runs mpiexec in a loop. */
+    /* Use a pipe only if its writer has closed it, and then only peek at it. Reading could wait for ever, or take lines
+     * that are meant for a script that runs mpiexec in a loop. */
     if (S_ISFIFO(original.st_mode) && poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, HF_PIPE_PATIENCE_MS) != 1) {
         spec->input_is_missing = true;
         return;

@@ -7,7 +7,8 @@
 /* How long mpiexec waits for a pipe's writer to close it, when it needs all of the pipe's contents. */
 enum { HF_PIPE_PATIENCE_MS = 250 };
 
-/* `send` gets each piece, and must fill in its job id. `fail` is called after a read error has been printed. */
+/* Starts forwarding. `send` is called with each piece, and must fill in its job id. `fail` is called after a read error
+ * has been printed. */
 void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), void (*fail)(void));
 
 void hf_input_on_taken(uint64_t next_offset);

@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 {
     static struct hf_options options;
     hf_usage_command("mpiexec", "mpiexec");
-    /* If descriptor 0, 1 or 2 were closed, the next socket would get its number. */
+    /* Open /dev/null on any closed standard descriptor, or else the next socket would get its number. */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
@@ -53,7 +53,8 @@ int main(int argc, char **argv)
         hf_hosts_plan(&options);
     hf_programs_complete(&options);
     hf_abi_apply(&options);
-    /* The ranks still inherit this variable. Here, with one thread in libuv's pool, a read would block the output. */
+    /* libuv's pool needs more than one thread, or a blocked read of standard input would hold up the output. The ranks
+     * still get this variable, since their environment has already been copied. */
     unsetenv("UV_THREADPOOL_SIZE");
     hf_thread_stacks_bound(start_thread_pool);
     hf_output_prepare(&options.output);
@@ -66,7 +67,7 @@ int main(int argc, char **argv)
         options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
     }
     signal(SIGPIPE, SIG_IGN);
-    /* So that reading the terminal in the background fails, instead of stopping mpiexec and with it the job's
+    /* Make a read of the terminal from the background fail. SIGTTIN would stop mpiexec, and with it the job's
      * output. */
     signal(SIGTTIN, SIG_IGN);
     hf_time_limit_start(options.time_limit_ms);

@@ -8,7 +8,8 @@
 #include "proto/layout/control_block.h"
 #include "proto/loop/machine.h"
 
-/* The levels of a node's hardware, in the order of Hf__Part, and then aliases for package and core. */
+/* The names of a node's hardware levels, in the order of Hf__Part. The last two are aliases: socket means package, and
+ * l1cache means core. */
 #define PART_NAMES "core|hwthread|l3cache|numa|package|l2cache|socket|l1cache"
 
 enum { PART_NAME_COUNT = 8, NODE = PART_NAME_COUNT, SLOT };
@@ -140,13 +141,14 @@ void hf_mapping_check_late_option(const struct hf_options *options, const char *
         fprintf(stderr, "mpiexec: %s holds for the whole job, also for the programs before it\n", option);
 }
 
-/* Ranks are numbered in the order in which they are placed, so --rank-by can only confirm that order. */
+/* Exits unless --rank-by agrees with the mapping. Ranks are always numbered in the order in which they are placed. */
 static void check_ranking(struct hf_options *options)
 {
     int choice = hf_parse_choice("--rank-by", options->rank_by, PART_NAMES "|node|slot|fill");
     Hf__Part spread = options->ranks_per_part ? HF__PART__PART_CORE : options->affinity.spread_over;
     Hf__Part wanted = choice < NODE ? part_named(choice) : HF__PART__PART_CORE;
-    /* With a fixed number of ranks on each host, --rank-by may choose the order: only the ranks' numbers change. */
+    /* With a fixed number of ranks on each host, --rank-by may choose between placing by node and by slot, since that
+     * changes only how the ranks are numbered. */
     if (options->ranks_per_node)
         options->by_node = choice == NODE;
     bool both_consecutive = spread <= HF__PART__PART_THREAD && wanted <= HF__PART__PART_THREAD;

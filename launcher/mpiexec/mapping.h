@@ -14,16 +14,18 @@ void hf_map_per_package(struct hf_options *options, const char *option, const ch
 void hf_forbid_oversubscription(struct hf_options *options, const char *option, const char *value);
 void hf_set_ranking(struct hf_options *options, const char *option, const char *value);
 
-/* A snapshot of the mapping settings, which apply to the whole job. 0 is each one's default. */
+/* A snapshot of the mapping settings, which apply to the whole job. A value of 0 means that a setting is at its
+ * default. */
 struct hf_layout {
     uint32_t settings[9];
 };
 
 struct hf_layout hf_mapping_layout(const struct hf_options *options);
 
-/* Checks an option that comes after the first program, which other launchers would apply to one program alone. Exits if
- * it overrides a setting in `before`, and warns if it adds one. */
+/* Checks an option that was given after the first program. Other launchers would apply a mapping option there to one
+ * program, but here it holds for the whole job. `before` is the snapshot from before the option. Exits if the option
+ * changed a setting that was already made, and warns if it made a new one. */
 void hf_mapping_check_late_option(const struct hf_options *options, const char *option, struct hf_layout before);
 
-/* Once all options are read: settles those that depend on each other, and exits if they clash. */
+/* Call after all options are read. Resolves the mapping options that depend on each other, and exits if they clash. */
 void hf_mapping_complete(struct hf_options *options);

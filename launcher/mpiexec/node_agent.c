@@ -19,7 +19,7 @@
 
 static struct hf_options options;
 static const Hf__NodeLayout *node_layout;
-static struct hf_stream *first_rank; /* to this node's first rank, which runs the allgathers; NULL after the last */
+static struct hf_stream *first_rank; /* to the node's first rank, which runs allgathers for us; NULL once they end */
 static void (*on_exchanged)(const Hf__Exchange *all);
 static Hf__Ready *ready;
 static Hf__NodeRanks **nodes;
@@ -34,7 +34,8 @@ static void send_request(const Hf__Request *request)
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = (Hf__Request *)request));
 }
 
-/* Exits. The daemon exits too, at once or after passing on the job's last events. */
+/* Exits once the queued output is written. The daemon then exits too, at once or after it has passed on the job's last
+ * events. */
 static void leave(void)
 {
     if (!leaving)
@@ -129,7 +130,7 @@ static void on_complete(void)
         }
     }
     hf_local_ranks_share_processors();
-    /* Every node sends a key, and all use the first node's. */
+    /* Agree on the cluster's key: every node contributes a random key to an allgather, and all use the first node's. */
     uint8_t key[HF_KEY_BYTES];
     hf_random_bytes(key, sizeof key);
     exchange((ProtobufCBinaryData){sizeof key, key}, start_daemon);
@@ -164,7 +165,8 @@ static void on_output(const Hf__Output *output)
     hf_output_write(output, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
-/* Lets the ranks exit. Runs only after all output is written, since the launcher stops reading once they have. */
+/* Sends the ranks the job's status, which lets them exit. It must run after all output is written, because the launcher
+ * stops reading output once the ranks have exited. */
 static void finish(HF_UNUSED void *data)
 {
     hf_local_ranks_finish((uint32_t)job_status);

@@ -290,7 +290,7 @@ static void print_version(HF_UNUSED struct hf_options *options, HF_UNUSED const 
     _Exit(fflush(stdout) != 0);
 }
 
-/* Options without help are those of other launchers. */
+/* The options that have no help text are accepted for compatibility with other launchers. */
 static const struct option {
     struct hf_option_spec spec;
     void (*apply)(struct hf_options *options, const char *option, const char *value);
@@ -378,7 +378,8 @@ static const struct option {
 
 static const struct hf_option_table table = {known_options, sizeof *known_options, .any_dashes = true};
 
-/* Environment variables that set defaults: the only options of a job that another launcher starts. A later row wins. */
+/* Environment variables that give the options' defaults. For a job that another launcher starts, they are the only way
+ * to set options. If two variables set the same option, the later row wins. */
 static const struct {
     const char *name;
     void (*apply)(struct hf_options *options, const char *option, const char *value);
@@ -423,7 +424,7 @@ static void take_unlisted(struct hf_options *options, const char *word, const ch
     }
 }
 
-/* Returns the next word to read. */
+/* Parses and applies the option at `word`. Returns the position after the option and its values. */
 static char **parse_option(struct hf_options *options, char **word)
 {
     struct hf_parsed_option given;

@@ -8,11 +8,11 @@
 struct hf_environment {
     char **settings; /* NAME=VALUE; a later one wins */
     size_t count;
-    char *inherited;   /* the only names to pass on, between commas; NULL for all */
+    char *inherited;   /* the only variables to inherit, as ",A,B,"; NULL to inherit all */
     bool inherits_all; /* -envall, which overrides -genvlist and -genvnone */
 };
 
-/* One program of the command line, where colons separate programs, with its options. */
+/* One of the command line's colon-separated programs, with its options. */
 struct hf_program {
     Hf__App *app;
     struct hf_host_list hosts;    /* a program with none uses the first program's */
@@ -57,7 +57,7 @@ struct hf_options {
 /* Initializes `options` from the defaults and the environment variables, without a command line. */
 void hf_options_set_defaults(struct hf_options *options);
 
-/* Exits on a wrong command line, and for --help and --version. */
+/* Parses the command line into `options`. Exits if it is wrong, and after --help or --version. */
 void hf_options_parse(struct hf_options *options, int argc, char **argv);
 
 /* The Setup message that passes these options to a private daemon. */

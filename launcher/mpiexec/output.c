@@ -30,10 +30,11 @@ static void write_to_file(const Hf__Output *output, int descriptor)
     free(path);
 }
 
-/* False for a duplicate. Daemons resend unacknowledged output after mpiexec reattaches or the view changes. */
+/* Returns false if this output has been seen before. Daemons resend unacknowledged output after mpiexec reattaches or
+ * the view changes. */
 static bool is_fresh(const Hf__Output *output)
 {
-    static struct hf_map latest_by_node; /* sequence numbers, as pointers */
+    static struct hf_map latest_by_node; /* each node's highest sequence number, cast to a pointer */
     bool fresh = output->sequence > (uintptr_t)hf_map_get(&latest_by_node, output->node);
     if (fresh)
         hf_map_put(&latest_by_node, output->node, (void *)(uintptr_t)output->sequence);

@@ -10,14 +10,15 @@
 
 #include "proto/base/text.h"
 
-/* Doubles each %, so that one in a directory's name is not expanded like %j. */
+/* Appends `text` with each % doubled, so that the daemon does not expand a %j in a directory's name. */
 static void append_escaped(struct hf_buffer *pattern, const char *text)
 {
     for (; *text; text++)
         hf_buffer_append(pattern, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
 }
 
-/* Turns each %% into %. `%j` stays, since the job has no id yet, so such a path names no existing file. */
+/* Returns `pattern` with each %% turned into %. A %j is left as it is, since the job has no id yet; such a path then
+ * names no existing file. */
 static char *unescaped(const char *pattern)
 {
     struct hf_buffer path = {0};
@@ -26,7 +27,7 @@ static char *unescaped(const char *pattern)
     return hf_buffer_to_text(&path);
 }
 
-/* NULL if it is writable. */
+/* Returns the reason why the job's output cannot be written to `path`, or NULL if it can. */
 static const char *why_unwritable(const char *path)
 {
     struct stat status;

@@ -17,8 +17,9 @@ void hf_inherit_only(struct hf_options *options, const char *option, const char 
 void hf_inherit_all(struct hf_options *options, const char *option, const char *value);
 void hf_inherit_only_in_common(struct hf_options *options, const char *option, const char *value);
 
-/* The greatest of the counts of -soft that is at most `most`, or 0. */
+/* Returns the largest number of ranks that the -soft list `counts` allows and that is at most `most`, or 0 if none. */
 uint32_t hf_soft_count(const char *counts, uint32_t most);
 
-/* Gives each program this process's environment and directory, as its options change them. */
+/* Sets each program's environment and working directory: mpiexec's own, as changed by options such as -env and
+ * -wdir. */
 void hf_programs_complete(struct hf_options *options);

@@ -21,14 +21,14 @@
 #include "proto/wire/version.h"
 
 enum {
-    /* A daemon that does not answer this soon may be frozen or cut off, so the next is tried. */
+    /* How long to wait for a daemon's answer before trying the next daemon. A silent one may be frozen or cut off. */
     ATTACH_LIMIT_MS = 2000,
-    /* How long after its grace period mpiexec waits for a cancelled job. One that takes longer is paused by a network
-     * partition, or its output has no reader. */
+    /* How long mpiexec waits for a cancelled job to end, beyond the job's grace period. A job that takes longer is
+     * paused by a network partition, or nothing is reading its output. */
     CANCEL_LIMIT_MS = 4000,
-    /* `timeout` and `sudo` can deliver one signal twice. */
+    /* A signal that repeats within this time counts only once, since `timeout` and `sudo` can deliver one twice. */
     SAME_SIGNAL_MS = 100,
-    /* After Ctrl-Z, how long mpiexec waits for the daemon to confirm SIGSTOP for the ranks before it stops itself. */
+    /* After Ctrl-Z, mpiexec stops itself when the daemon confirms that it has stopped the ranks, or after this long. */
     STOP_LIMIT_MS = 1000,
     PING_MS = 2000,
     /* How long to wait for a standing daemon to restart. */
@@ -98,7 +98,7 @@ static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
     finish(128 + cancelled_by);
 }
 
-/* A second Ctrl-C ends the grace period. */
+/* Cancels the job with the signal `number`. A second Ctrl-C kills the job without waiting for the grace period. */
 static void cancel(int number)
 {
     bool is_first = !cancelled_by, insists = (number == SIGINT || number == SIGQUIT) &&
@@ -154,8 +154,8 @@ static void on_event(const char *text)
     hf_console_say("%s", text);
 }
 
-/* With --detach, waits until each private daemon has the job's record, and then prints the id and exits. A daemon
- * without the job would exit when mpiexec does. */
+/* For --detach: asks the next private daemon whether it has the job's record, since a daemon without the job would exit
+ * when mpiexec does. After the last daemon, prints the job's id and exits. */
 static void confirm_job_on_next_daemon(HF_UNUSED uv_timer_t *timer)
 {
     struct hf_node *next = node ? hf_node_next(node) : NULL;
@@ -323,7 +323,8 @@ static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
         attach_to(from);
 }
 
-/* Sends SIGCONT to stopped children. If the daemon alone got SIGSTOP, nobody could learn the job's status. */
+/* Sends SIGCONT to mpiexec's stopped children. If someone has sent SIGSTOP to the daemon alone, nobody could learn the
+ * job's status until the daemon runs again. */
 static void continue_stopped_children(void)
 {
     siginfo_t child;
@@ -333,8 +334,8 @@ static void continue_stopped_children(void)
                            child.si_pid);
 }
 
-/* Detects a frozen daemon, whose connection stays open. It counts ticks instead of reading the clock, so that time in
- * which mpiexec itself was stopped does not count. */
+/* Pings the attached daemon, to detect one that is frozen while its connection stays open. Silence is measured in timer
+ * ticks instead of by the clock, so that time in which mpiexec itself was stopped does not count. */
 static void ping(HF_UNUSED uv_timer_t *timer)
 {
     if (!attached || finishing || spec->detach || following)
@@ -405,7 +406,7 @@ void hf_session_start(struct hf_options *options)
     static const struct hf_cluster_listener listener = {on_formed, on_node_reply, on_silent};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++) {
         struct sigaction inherited;
-        /* Under nohup, a hang-up stays ignored. */
+        /* If SIGHUP was ignored when mpiexec started, as under nohup, leave it ignored. */
         if (numbers[i] == SIGHUP && !sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler == SIG_IGN)
             continue;
         uv_signal_init(uv_default_loop(), &handles[i]);

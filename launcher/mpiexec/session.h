@@ -7,5 +7,5 @@
 /* Starts the session on libuv's default loop. The process later exits with the job's status. */
 void hf_session_start(struct hf_options *options);
 
-/* 0 until the daemon has accepted the job. */
+/* Returns the job's id, or 0 until the daemon has accepted the job. */
 uint64_t hf_session_job(void);

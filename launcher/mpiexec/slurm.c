@@ -7,7 +7,7 @@
 #include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
 
-/* The counts are written as in "4(x2),1". */
+/* Sets each host's slots from the Slurm environment variable `variable`. A value of "4(x2),1" means 4, 4 and 1. */
 static void set_slots(struct hf_host_list *list, const char *variable)
 {
     const char *counts = getenv(variable), *at = counts;
@@ -31,7 +31,8 @@ struct hf_host_list hf_slurm_allocation(void)
     if (!nodes || !*nodes || !(getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID")))
         return list;
     hf_host_list_add(&list, nodes);
-    /* In a shell that is a one-task step, SLURM_TASKS_PER_NODE describes only that step, so the CPU counts are used. */
+    /* An interactive shell may itself be a job step with one task. SLURM_TASKS_PER_NODE then describes only that step,
+     * so the CPU counts are used instead. */
     const char *step_tasks = getenv("SLURM_STEP_NUM_TASKS");
     bool in_shell_step = step_tasks && strtoul(step_tasks, NULL, 10) == 1;
     set_slots(&list, "SLURM_JOB_CPUS_PER_NODE");
@@ -51,8 +52,8 @@ void hf_slurm_mark_local_variables(Hf__App *app)
                                   "GPU_DEVICE_ORDINAL", "SLURMD_NODENAME"};
     for (size_t i = 0; getenv("SLURM_JOB_ID") && i < HF_COUNT_OF(names); i++) {
         const char *value = getenv(names[i]);
-        /* Compare addresses to find an inherited variable: one that the user set is a separate string, even if
-         * equal. */
+        /* Mark the variable only if it was inherited, in which case the app's entry is the very string in mpiexec's
+         * environment. A value that the user set with an option is a separate string, even if it is equal. */
         for (size_t k = 0; value && k < app->n_environment; k++)
             if (app->environment[k] == value - strlen(names[i]) - 1)
                 *HF_APPEND(app->local_variables, app->n_local_variables) = names[i];

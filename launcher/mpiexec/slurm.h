@@ -7,8 +7,9 @@
 /* The allocation's nodes, with a slot for each task. The list is empty outside an allocation. */
 struct hf_host_list hf_slurm_allocation(void);
 
-/* What Slurm calls this machine, which need not be its host name; or NULL. */
+/* Returns Slurm's name for this machine, which need not be its host name, or NULL if there is none. */
 const char *hf_slurm_own_name(void);
 
-/* Lists in app->local_variables the inherited variables that Slurm sets for each node, such as CUDA_VISIBLE_DEVICES. */
+/* Lists in app->local_variables the inherited variables that Slurm sets differently on each node, such as
+ * CUDA_VISIBLE_DEVICES. Each private daemon then gives its ranks its own node's values. */
 void hf_slurm_mark_local_variables(Hf__App *app);

@@ -20,7 +20,8 @@ static bool connect_to_daemon(const struct hf_options *options)
 {
     const char *named = getenv("HOLDFAST_SOCKET");
     bool is_named = named && *named;
-    /* The system's cluster would place ranks outside a Slurm allocation. */
+    /* Inside a Slurm allocation, use a standing cluster only if HOLDFAST_SOCKET names one. The system's cluster would
+     * place ranks outside the allocation. */
     if (options->agent || options->virtual_nodes || (!is_named && getenv("SLURM_JOB_ID")))
         return false;
     const char *path = is_named ? named : HF_SYSTEM_SOCKET;
@@ -32,7 +33,7 @@ static bool connect_to_daemon(const struct hf_options *options)
         fprintf(stderr, "mpiexec: %s%s\n", text, is_named ? "; unset HOLDFAST_SOCKET to start private daemons" : "");
         _Exit(1);
     } else if (hf_system_cluster_sign()) {
-        /* Private daemons would run the whole job on what may be a login node. */
+        /* Do not fall back on private daemons: they would run the whole job here, on what may be a login node. */
         fprintf(stderr,
                 "mpiexec: this machine has a standing cluster (%s), but its daemon at %s is not running; start "
                 "holdfastd, submit on another node, or give --agent ssh to start private daemons\n",
@@ -54,7 +55,8 @@ static void refuse_private_options(const struct hf_options *options)
                        socket_path);
 }
 
-/* The daemons choose the hosts. A lone program without -n takes every free slot. */
+/* Fills in the spec of a job that names no hosts, so that the daemons choose them. Without -n, a job's only program
+ * takes every free slot, and each of several programs gets one rank. */
 static void plan_without_hosts(struct hf_options *options)
 {
     Hf__JobSpec *spec = &options->spec;

@@ -4,8 +4,9 @@
 #include "control.pb-c.h"
 #include "launcher/mpiexec/options.h"
 
-/* Connects to the standing daemon, does the work of hf_hosts_plan and returns true, unless the job needs a private
- * cluster. Exits if the daemon is unreachable, or if an option cannot be used on a standing cluster. */
+/* Returns false if the job is to run on private daemons. Otherwise connects to the standing daemon, fills in the spec's
+ * placement (so the caller skips hf_hosts_plan), and returns true. Exits if the daemon is unreachable, or if an option
+ * cannot be used on a standing cluster. */
 bool hf_standing_find(struct hf_options *options);
 
 /* Whether hf_standing_find returned true. */

@@ -11,7 +11,7 @@
 #include "proto/loop/agent.h"
 
 enum {
-    STATUS_TIMED_OUT = 124, /* as timeout(1) gives */
+    STATUS_TIMED_OUT = 124, /* the same exit status as timeout(1) uses */
     REPORT_LIMIT_MS = 10 * 1000,
 };
 

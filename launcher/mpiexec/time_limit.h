@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* After this long, shows what the ranks wait for, and cancels the job. 0 is no limit. */
+/* Starts a timer that, after `limit_ms`, shows what the ranks are waiting for and cancels the job. 0 means no limit. */
 void hf_time_limit_start(uint64_t limit_ms);
