@@ -142,8 +142,8 @@ static bool run_the_same(const Hf__Enlistment *a, const Hf__Enlistment *b)
     return same;
 }
 
-/* Leaves out the PMIX_ variables: processes that are spawned or restarted later are the daemons' children, and have no
- * use for the launcher's PMIx server. */
+/* Adds `app` to the spec, with this process's environment except for the PMIX_ variables. Processes that are spawned or
+ * restarted later are the daemons' children, and have no use for the launcher's PMIx server. */
 static void add_app(Hf__JobSpec *spec, Hf__App *app)
 {
     app->ranks = 0;

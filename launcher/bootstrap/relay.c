@@ -1,4 +1,5 @@
-/* mpiexec as an inner node of the tree that starts the daemons. */
+/* A relay: a copy of mpiexec that is an inner node of the tree that starts the daemons. It passes orders down to its
+ * children, and their news up to its parent. */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>

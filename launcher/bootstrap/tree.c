@@ -16,7 +16,8 @@
 
 enum { SHUTDOWN_LIMIT_MS = 1000, COMPLAINT_LIMIT = 4096 };
 
-/* A child process, and the daemons that are reached through it. targets[0] is on the host where the branch starts. */
+/* One child process, and the daemons (`targets`) that are reached through it. The child runs a daemon or a relay on the
+ * host of targets[0]. */
 struct branch {
     struct hf_list link;
     const Hf__TreeStart *start;
@@ -24,7 +25,7 @@ struct branch {
     size_t count;
     struct hf_agent agent; /* its pid is 0 once it is reaped */
     struct hf_stream *stream;
-    struct hf_buffer greeting; /* what the far shell's start-up files print */
+    struct hf_buffer greeting; /* text that the remote shell's start-up files print */
     uv_poll_t errors;
     uv_timer_t deadline;
     int start_problem;
@@ -38,7 +39,8 @@ static bool ending, let_go;
 
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count);
 
-/* Sends a branch's printed text to the listener. It goes in pieces, since a relay's first message must be short. */
+/* Passes text that the branch printed to the listener, and clears `text`. The text goes in pieces because it may be a
+ * relay's first message to its parent, which must be shorter than 64 KiB (see hf_stream_skip_text). */
 static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
 {
     for (size_t at = 0; at < text->size; at += COMPLAINT_LIMIT)
@@ -92,7 +94,8 @@ static void close_branch(struct branch *branch)
         send_signal(branch, SIGTERM);
 }
 
-/* If the branch's relay never answered, its other hosts may be fine, so they are started without it. */
+/* Closes the branch. If its relay never answered, the branch's other hosts may still be fine, so they are started in
+ * new branches. */
 static void give_up(struct branch *branch)
 {
     close_branch(branch);
@@ -219,8 +222,8 @@ static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t coun
         add_branch(start, targets, size = (count + groups - 1) / groups);
 }
 
-/* Kills the children, since a frozen or cut-off daemon never gets the shutdown request. A remote daemon that survives
- * this finds the others gone, and exits. */
+/* Kills the children that have not exited in time: a frozen or cut-off daemon never gets the shutdown request. A remote
+ * daemon that outlives its killed launch agent will find the other daemons gone, and exit. */
 static void on_shutdown_overdue(HF_UNUSED uv_timer_t *timer)
 {
     HF_LIST_EACH (branch, &branches, struct branch, link)
@@ -316,7 +319,7 @@ void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd)
 
 void hf_tree_obey(const Hf__TreeOrder *order)
 {
-    /* Kept for good, since the branches point into these messages. */
+    /* These copies are never freed, since the branches point into them. */
     static Hf__TreeStart **starts;
     static size_t start_count;
     if (order->body_case == HF__TREE_ORDER__BODY_END) {

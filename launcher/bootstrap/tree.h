@@ -1,6 +1,6 @@
-/* The tree of processes through which mpiexec starts and reaches daemons. With few hosts, each child is a daemon or an
- * agent such as ssh. With more, the hosts are split into groups, and a relay on the first host of each starts the
- * others in the same way. */
+/* The tree of processes through which mpiexec starts and reaches daemons. With few hosts, each child of mpiexec is a
+ * daemon, or a launch agent such as ssh that runs one. With more, the hosts are split into groups. A relay, which is a
+ * copy of mpiexec, then runs on each group's first host and starts the group's daemons in the same way. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -14,7 +14,7 @@
 struct hf_tree_listener {
     /* Reports a daemon's reply, printed text or loss. Never called from within hf_tree_obey. */
     void (*news)(const Hf__TreeNews *news);
-    /* After the order to end: every process has exited, or has been killed for not doing so. */
+    /* Called after an END order, once every child has exited or has been killed for taking too long. */
     void (*ended)(void);
 };
 
@@ -24,8 +24,8 @@ void hf_tree_obey(const Hf__TreeOrder *order);
 /* Sends a request to a daemon on this host, and passes it `fd` unless that is -1. */
 void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd);
 
-/* Closes the streams to the children, as mpiexec's death would, and leaves the daemons running. `ended` is called after
- * this host's daemon exits. */
+/* Closes the streams to the children, as mpiexec's death would, and leaves the daemons running. The listener's `ended`
+ * is called after this host's daemon has exited. */
 void hf_tree_let_go(void);
 
 /* Runs this process as a relay, which reads TreeOrder messages from standard input. */
