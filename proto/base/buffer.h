@@ -15,7 +15,7 @@ static inline uint8_t *hf_buffer_data(const struct hf_buffer *buffer)
 
 /* Returns room for `size` bytes after the data. The caller adds what it wrote to `buffer->size`. */
 uint8_t *hf_buffer_reserve(struct hf_buffer *buffer, size_t size);
-/* Like hf_buffer_reserve, but returns NULL if memory runs out. For sizes that a user chose. */
+/* Like hf_buffer_reserve, but returns NULL if memory runs out. Use it for sizes that a user chose. */
 uint8_t *hf_buffer_try_reserve(struct hf_buffer *buffer, size_t size);
 void hf_buffer_append(struct hf_buffer *buffer, const void *data, size_t size);
 void hf_buffer_consume(struct hf_buffer *buffer, size_t size);

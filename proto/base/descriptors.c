@@ -45,7 +45,8 @@ int hf_fd_own_lifted(int fd)
     pthread_mutex_lock(&mutex);
     rlim_t soft = programs.rlim_cur, hard = programs.rlim_max;
     pthread_mutex_unlock(&mutex);
-    /* Lowest numbers to try, best first: above both the soft limit and FD_SETSIZE, then above only one of them. */
+    /* `floors` holds the minimum descriptor numbers to try, best first: above both the soft limit and FD_SETSIZE, then
+     * above only one of them. */
     const rlim_t floors[] = {soft < hard ? HF_MAX(HF_MIN(soft, HIGHEST_FLOOR), FD_SETSIZE) : hard, FD_SETSIZE, soft};
     for (size_t i = 0; i < HF_COUNT_OF(floors) && fd >= 0; i++) {
         if ((rlim_t)fd >= floors[i])

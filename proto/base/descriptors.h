@@ -1,7 +1,7 @@
-/* Keeps the library's descriptors out of the program's way. They get numbers above its soft limit and above FD_SETSIZE,
- * as far as the hard limit allows, so the program can open as many as before and pass them all to select. The soft
- * limit is lifted only for a moment, since a descriptor above it stays valid. All of this is thread-safe, and keeps
- * errno. */
+/* Keeps the library's file descriptors out of the program's way. They get numbers above the program's soft
+ * RLIMIT_NOFILE and above FD_SETSIZE, as far as the hard limit allows. So the program can open as many files as before,
+ * and pass them all to select. The soft limit is raised only for a moment, since a descriptor above the limit stays
+ * valid. These functions are thread-safe, and preserve errno. */
 #pragma once
 
 /* Raise the soft RLIMIT_NOFILE to the hard limit, and put it back. Calls may nest. */

@@ -13,7 +13,7 @@ struct hf_list {
     }
 #define HF_LIST_FIRST(list, type, member) (hf_list_empty(list) ? NULL : HF_CONTAINER((list)->next, type, member))
 
-/* The body may remove `item`, and no other element. */
+/* Loops over the list's elements. The loop's body may remove `item`, but no other element. */
 #define HF_LIST_EACH(item, list, type, member)                 \
     for (type *item = NULL, *item##_at = (void *)(list)->next; \
          (void *)item##_at != (list) &&                        \

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-/* Keys are often consecutive, such as tags. Runs of this many stay together, and so share their cache misses. */
+/* Keys, such as tags, are often consecutive. This many consecutive keys hash to adjacent slots, to save cache
+ * misses. */
 enum { RUN_LENGTH = 4 };
 
 static size_t home_of(const struct hf_map *map, uint64_t key)

@@ -11,7 +11,7 @@ struct hf_map {
     size_t capacity, count;
 };
 
-/* The body must not add or remove keys. */
+/* Loops over the map's values. The loop's body must not add or remove keys. */
 #define HF_MAP_EACH(item, map, type) \
     for (type *item = NULL, *item##_at = NULL; (item = hf_map_next(map, (void **)&item##_at));)
 

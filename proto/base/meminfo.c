@@ -42,7 +42,8 @@ static void apply_limit(struct hf_meminfo *info, const struct hierarchy *names, 
     info->cgroup_room = HF_MIN(info->cgroup_room, most - HF_MIN(used, most));
 }
 
-/* Applies the limits of the cgroup and each ancestor. A container may mount only the top of the path in /proc. */
+/* Applies the limits of the cgroup at `path` and of each ancestor. In a container, some of these folders may be
+ * missing, since only the top of the path that /proc shows may be mounted. */
 static void apply_limits(struct hf_meminfo *info, const struct hierarchy *names, const char *path)
 {
     char *folder = hf_format("%s%.*s/", names->mount, (int)strcspn(path, "\n"), path);

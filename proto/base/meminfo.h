@@ -1,12 +1,12 @@
-/* How much memory this process can have. The kernel overcommits shared memory and later kills some process, so code
- * that allocates much of it checks here first. */
+/* Finds how much memory this process can have. The kernel grants more shared memory than it has, and later kills some
+ * process when memory runs out. So code that allocates much shared memory checks here first. */
 #pragma once
 
 #include "proto/base/util.h"
 
 /* All in bytes. An unlimited or unknown value is HF_UNLIMITED_BYTES, which can be added to without overflow. */
 struct hf_meminfo {
-    uint64_t total, available, free_swap; /* the node's */
+    uint64_t total, available, free_swap; /* for the whole node */
     /* The minimum over this process's cgroup and its ancestors. `cgroup_room` counts page cache and swap as free. */
     uint64_t cgroup_limit, cgroup_room;
 };

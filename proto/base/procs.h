@@ -5,13 +5,13 @@
 
 enum { HF_PROC_LIMIT = 1 << 24 };
 
-/* Sorted, without repeats. All zeroes is the empty set. */
+/* A set of process ids, sorted and without repeats. All zeroes is the empty set. */
 struct hf_procs {
     uint32_t *ids;
     size_t count;
 };
 
-/* A set that borrows a repeated field of a message. */
+/* Views a repeated field of a protobuf message as a set, without copying it. */
 #define HF_PROCS_OF(message, field) ((struct hf_procs){(message)->field, (message)->n_##field})
 
 bool hf_procs_contain(struct hf_procs set, uint32_t id);
@@ -23,7 +23,8 @@ void hf_procs_unite(struct hf_procs *set, struct hf_procs other);
 void hf_procs_intersect(struct hf_procs *set, struct hf_procs other);
 void hf_procs_clear(struct hf_procs *set);
 
-/* A group in its wire format: pairs of a first id and a count, in any order. */
+/* A group of processes in its wire format. Each run of consecutive ids is a pair in `values`: the first id and a count.
+ * The runs may be in any order. */
 struct hf_runs {
     uint32_t *values;
     size_t count;
@@ -31,7 +32,7 @@ struct hf_runs {
 
 #define HF_RUNS_OF(message) ((struct hf_runs){(message)->group, (message)->n_group})
 
-/* For a message's initializer: HF_JOB_FACT(LOST, HF_GROUP_OF_ONE(id), ...). */
+/* These macros set the `group` field in a message's initializer: HF_JOB_FACT(LOST, HF_GROUP_OF_ONE(id), ...). */
 #define HF_GROUP(runs) .n_group = (runs).count, .group = (runs).values
 #define HF_GROUP_OF_ONE(id)             \
     .n_group = 2, .group = (uint32_t[]) \

@@ -11,8 +11,8 @@ char *hf_buffer_to_text(struct hf_buffer *buffer);
 /* The length of the UTF-8 sequence at `text`, or 0 if it is not a valid one. */
 size_t hf_utf8_decode(const char *text, uint32_t *character);
 
-/* Whether the character could drive a terminal, or reorder the text around it. U+FFFD counts too, so that a byte
- * that was not UTF-8 looks the same whoever replaced it. */
+/* Whether the character could control a terminal, or reorder the text around it. The replacement character U+FFFD
+ * counts too, so that an invalid byte is printed the same way whether or not it was already replaced by U+FFFD. */
 bool hf_is_control_character(uint32_t character);
 
 /* A duration as text: "250 ms", "12 s", "3 min 20 s", "2 d 4 h". */

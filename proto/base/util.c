@@ -72,7 +72,8 @@ void *hf_make_room(void *array, size_t count, size_t size)
     if (array && malloc_usable_size(array) >= capacity * size)
         return array;
 #endif
-    /* Always realloc, since a copied or decoded array has no spare capacity. Usually the size does not change. */
+    /* Always call realloc, since an array that was copied or decoded from a message has no spare capacity. The call is
+     * usually cheap, because `capacity` changes only at powers of two. */
     return hf_reallocate(array, capacity, size);
 }
 

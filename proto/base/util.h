@@ -62,5 +62,5 @@ static inline uint64_t hf_hash_add(uint64_t hash, uint64_t number)
     return hash * 0x9e3779b97f4a7c15u + number;
 }
 
-/* Replaces control characters and bytes that are not UTF-8, so that a user's text cannot drive a terminal. */
+/* Replaces control characters and invalid UTF-8 bytes with '?', so that a user's text cannot control a terminal. */
 void hf_make_printable(char *text);
