@@ -4,8 +4,9 @@
 #include "proto/base/buffer.h"
 #include "types.pb-c.h"
 
-/* Appends the output to `text`, labelled unless `labels` is NULL or asks for nothing. The caller keeps one `open_line`
- * for each destination stream, initially 0: it identifies the writer of an unfinished line. */
+/* Appends the output to `text`, with a label on each line unless `labels` is NULL or asks for nothing. `*open_line`
+ * records which process and descriptor left the last line unfinished. The caller keeps one such variable, initially 0,
+ * for each stream that it writes to. */
 void hf_labels_apply(const Hf__Labels *labels, const Hf__Output *output, uint64_t *open_line, struct hf_buffer *text);
 
 static inline bool hf_labels_wanted(const Hf__Labels *labels)

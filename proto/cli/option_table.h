@@ -1,21 +1,23 @@
-/* The one parser of command-line options. A command gives it a table, and acts on the rows that it finds. */
+/* The option parser that all commands share. A command passes a table of its options, and gets back the row that
+ * matches each option on the command line. */
 #pragma once
 
 #include "proto/base/util.h"
 
-/* The first member of each row of a table. The rest of the row is the command's own. */
+/* Each row of an option table starts with this struct. The command defines the rest of the row. */
 struct hf_option_spec {
     const char *names;    /* separated by spaces, the usual one first; NULL ends the table */
     const char *argument; /* as the help shows it, or NULL for a flag; "NAME VALUE" takes two words */
-    const char *help;     /* NULL leaves it out of the help */
+    const char *help;     /* NULL leaves the option out of the help */
 };
 
 struct hf_option_table {
     const void *rows;
     size_t row_size;
-    /* The names have no dashes, and may be typed with one or two. Otherwise they are listed as they must be typed. */
+    /* If set, the table lists names without dashes, and users may type one dash or two. Otherwise the table lists names
+     * exactly as they must be typed. */
     bool any_dashes;
-    /* A word that begins with "--" is never taken as the value of the option before it. */
+    /* If set, a word that begins with "--" is never taken as the value of the option before it. */
     bool values_lack_dashes;
 };
 
@@ -23,14 +25,15 @@ struct hf_parsed_option {
     const void *row;   /* NULL if the table has no such option */
     char name[64];     /* for messages: as typed with `any_dashes`, and otherwise the usual name */
     const char *value; /* NULL for a flag; two words are joined by '=' */
-    char *allocated;   /* the caller frees it once it is done with the value */
+    char *allocated;   /* memory behind `value`, or NULL; the caller frees it when done with `value` */
 };
 
 /* Reads the option at `words`, as --name, --name VALUE or --name=VALUE, and returns the word after it. A value that is
  * missing or not wanted is a usage error. */
 char **hf_option_parse(const struct hf_option_table *table, char **words, struct hf_parsed_option *option);
 
-/* The option that `word` is most likely a misspelling of, or NULL if none is that close. The caller frees it. */
+/* Returns the option that `word` most likely misspells, or NULL if none is within `most_errors` typing errors. The
+ * caller frees the result. */
 char *hf_option_suggest(const struct hf_option_table *table, const char *word, size_t most_errors);
 
 /* Prints a row's line of help, if it has one, with the text from `column` on. */

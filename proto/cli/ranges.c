@@ -13,7 +13,7 @@ enum { LONGEST_NUMBER = 9, NAME_LIMIT = 65536 };
 /* A name as the text before its number, that number, and the text after it. */
 struct parts {
     const char *name, *suffix;
-    int prefix_length, digits; /* no digits if it has no number */
+    int prefix_length, digits; /* `digits` is 0 if the name has no number */
     unsigned number;
 };
 

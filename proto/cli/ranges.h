@@ -17,9 +17,9 @@ void hf_sort_numbers(uint32_t *numbers, size_t count);
 /* The length of the text before the first of `stops` that is outside brackets. */
 size_t hf_span_outside_brackets(const char *text, const char *stops);
 
-/* Calls `take` with `pattern` for each number in its first brackets, which it must have: r[1-2]n[1-4] gives r1n[1-4]
- * and r2n[1-4]. Returns NULL, or what is wrong with the range. */
+/* Expands the first bracketed range in `pattern`, which must have one, and calls `take` with each result. For example,
+ * r[1-2]n[1-4] gives r1n[1-4] and r2n[1-4]. Returns NULL, or a text that says what is wrong with the range. */
 const char *hf_expand_range(const char *pattern, void (*take)(void *data, const char *name), void *data);
 
-/* Appends the names that a list such as "login,n[01-16,20]" stands for. A malformed one is a usage error. */
+/* Expands a list such as "login,n[01-16,20]", and appends the names to `*names`. A malformed list is a usage error. */
 void hf_unfold_names(const char *list, char ***names, size_t *count);

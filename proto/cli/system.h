@@ -4,5 +4,6 @@
 #define HF_SYSTEM_CONFIG "/etc/holdfast/holdfastd.conf"
 #define HF_SYSTEM_KEY "/etc/holdfast/key"
 
-/* The file which shows that this machine is set up for a standing cluster, whether or not its daemon runs, or NULL. */
+/* Returns the path of a file which shows that this machine is set up for a standing cluster, or NULL if there is none.
+ * The daemon need not be running. */
 const char *hf_system_cluster_sign(void);

@@ -1,4 +1,5 @@
-/* The text files that people write, however an editor has saved them. What cannot be read is a usage error. */
+/* Reads text files that users write, with any line endings and with or without a byte order mark. A file that cannot be
+ * read is a usage error. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,9 +13,10 @@ struct hf_text_format {
 #define HF_LAUNCH_FILE ((struct hf_text_format){.limit_mib = 16, .may_be_utf16 = true})
 #define HF_CONFIG_FILE ((struct hf_text_format){.limit_mib = 1})
 
-/* Calls `take` with each line, without its ending. Usage errors meanwhile name the file and the line. */
+/* Calls `take` with each line, without its line ending. A usage error that `take` raises names the file and the
+ * line. */
 void hf_text_file_read(const char *path, struct hf_text_format format, void (*take)(void *data, char *line),
                        void *data);
 
-/* Puts `to` in place of each `from`, such as a no-break space in text that was pasted from a web page. */
+/* Replaces each `from` in `text` with `to`. For example, `from` may be a no-break space pasted from a web page. */
 void hf_replace_all(char *text, const char *from, char to);

@@ -1,16 +1,17 @@
-/* Reading what users type. Whatever is wrong ends the command with a usage error that names `what`. */
+/* Parses what users type. Bad input ends the command with a usage error, in which the parameter `what` names the value
+ * that was wrong. */
 #pragma once
 
 #include "proto/base/util.h"
 
 enum { HF_STATUS_USAGE = 2 };
 
-/* Usage errors begin with the command's name. They end with "Try 'TOPIC --help'.", unless `topic` is NULL. */
+/* Sets the command name with which usage errors begin. They end with "Try 'TOPIC --help'.", unless `topic` is NULL. */
 void hf_usage_command(const char *name, const char *topic);
 
 _Noreturn void hf_usage_error(const char *format, ...) HF_PRINTF(1, 2);
 
-/* Later usage errors begin with "PATH:LINE: ", until this is called with NULL. */
+/* Makes later usage errors begin with "PATH:LINE: ", until this function is called with a NULL `path`. */
 void hf_usage_source(const char *path, unsigned line);
 
 uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most);
@@ -21,6 +22,6 @@ int hf_parse_choice(const char *option, const char *value, const char *choices);
 
 char *hf_trim(char *text);
 
-/* The edit distance: letters added, dropped, changed or swapped. Letter case and '_' for '-' cost nothing, and a prefix
- * of three letters or more costs 1. */
+/* Returns the edit distance: the number of letters added, dropped, changed or swapped. A difference in case, or '_'
+ * typed for '-', costs nothing. If `typed` is a prefix of `known` with three letters or more, the distance is 1. */
 size_t hf_spelling_distance(const char *typed, size_t typed_length, const char *known, size_t known_length);
