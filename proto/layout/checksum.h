@@ -7,5 +7,6 @@
 
 uint64_t hf_checksum(const void *bytes, size_t size);
 
-/* Checksums `size` bytes from `offset`, and writes them to descriptor `copy` unless it is -1. Fails with errno. */
+/* Checksums `size` bytes of `fd` from `offset` on, and also writes them to the descriptor `copy` unless that is -1. On
+ * failure, returns false and sets errno. */
 bool hf_checksum_file(int fd, off_t offset, uint64_t size, int copy, uint64_t *checksum);

@@ -7,9 +7,10 @@
 
 #include "proto/base/util.h"
 
-/* Tells a process which daemon, job and process id are its own: "JOB:PROC:SOCKET", the job in hexadecimal. */
+/* This environment variable tells a rank its job, its process id and its daemon's socket. The value is
+ * "JOB:PROC:SOCKET", with the job in hexadecimal. */
 #define HF_RANK_VARIABLE "HOLDFAST_PROCESS"
-/* Names the initial error handler. It is in the environment because it applies before the daemon is reached. */
+/* This environment variable names the initial error handler, which a rank needs before it has reached its daemon. */
 #define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
 
 enum {
@@ -23,7 +24,8 @@ enum {
     HF_CACHE_PAIR = 128,
 };
 
-/* The descriptors that come with a welcome. The socket for inquiries may follow them. */
+/* The order of the descriptors that a rank gets with the daemon's Welcome message. One more may follow them: the socket
+ * on which the rank answers the daemon's inquiries. */
 enum {
     HF_CONTROL_BLOCK_FD,
     HF_RINGS_FD,
@@ -40,35 +42,36 @@ enum hf_wait_kind { HF_WAIT_OTHER, HF_WAIT_RECEIVE, HF_WAIT_SEND, HF_WAIT_COLLEC
 struct hf_waiting {
     char call[39];
     uint8_t kind;      /* an hf_wait_kind */
-    uint64_t began_ns; /* when it first fell idle in this wait */
-    uint64_t since_ns; /* when it last fell idle; 0 while it is not waiting */
+    uint64_t began_ns; /* when the rank first fell idle in this wait */
+    uint64_t since_ns; /* when the rank last fell idle; 0 while it is not waiting */
     uint64_t context;
     uint64_t collective; /* the sequence number of the collective or agreement, from 1; otherwise 0 */
-    int32_t proc;        /* -1 for no one in particular */
+    int32_t proc;        /* the awaited process, or -1 for no one in particular */
     int32_t tag;
 };
 
 struct hf_mailbox {
-    /* The rank that owns the mailbox polls these. */
+    /* The rank that owns the mailbox polls these two fields. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
-    _Atomic uint32_t newest_ring; /* the place (see below) of the newest ring to this mailbox, or 0 */
+    _Atomic uint32_t newest_ring; /* the encoded place (see below) of the newest ring to this mailbox, or 0 */
 
-    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep, and the futex for it */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex; /* a robust futex, held by the progress thread */
-    _Atomic uint32_t may_exit;                            /* MPI is finalized, so an exit is no loss */
+    _Atomic uint32_t may_exit;                            /* MPI is finalized, so an exit is not a failure */
     _Atomic uint32_t notices_read;
     _Atomic uint32_t notices_held_back;
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
-    int32_t process_group; /* the one that the daemon made for the rank, or 0 */
+    int32_t process_group; /* the Unix process group that the daemon made for the rank, or 0 */
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };
 
-/* A ring's "place" encodes where it is in the node's file of rings. The high bits are its offset, in units of
- * HF_RING_HEADER_BYTES. The low HF_RING_SHIFT_BITS are log2 of its size, less HF_SMALLEST_RING_SHIFT. */
+/* The shared-memory rings that carry messages between a node's ranks are all in one file. A ring's "place" encodes
+ * where it is in that file. The high bits are its offset, in units of HF_RING_HEADER_BYTES. The low HF_RING_SHIFT_BITS
+ * are log2 of its size, less HF_SMALLEST_RING_SHIFT. */
 enum { HF_RING_HEADER_BYTES = 4096, HF_SMALLEST_RING_SHIFT = 14, HF_RING_SHIFT_BITS = 4 };
 
 static inline uint64_t hf_ring_offset(uint32_t place)
@@ -81,8 +84,9 @@ static inline size_t hf_ring_size(uint32_t place)
     return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
 }
 
-/* The start of a ring's header. `earlier` links the rings to one mailbox into a list. `from` and `to` are process ids,
- * because a mailbox is reused after its process exits, and a sender may not know that yet. */
+/* The start of a ring's header. `earlier` links all the rings that lead to one mailbox into a list. `from` and `to` are
+ * process ids rather than mailbox indexes, because a mailbox is reused after its process exits, and a sender may not
+ * know that yet. */
 struct hf_ring_label {
     uint32_t earlier, from, to;
 };
@@ -91,19 +95,20 @@ struct hf_control_block {
     _Atomic uint32_t mailbox_count;
     _Atomic uint32_t proc_count;     /* in the whole job, on all nodes */
     _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
-    uint32_t began_oversubscribed;   /* never changes, so ranks can choose algorithms by it */
-    _Atomic uint64_t lease_until_ms; /* past this, the node may have been evicted */
+    uint32_t began_oversubscribed;   /* the first value of `oversubscribed`, so ranks agree on algorithms */
+    _Atomic uint64_t lease_until_ms; /* after this time, the node may have been evicted */
     _Atomic uint64_t ring_file_bytes;
     struct hf_mailbox mailboxes[HF_MAILBOX_LIMIT];
 };
 
-/* A futex in memory that processes share. `timeout` may be NULL. */
+/* These functions wait on and wake a futex in memory that processes share. `timeout` may be NULL. */
 void hf_futex_wait(_Atomic uint32_t *word, uint32_t expected, const struct timespec *timeout);
 void hf_futex_wake(_Atomic uint32_t *word);
 
 /* Wakes a mailbox's owner if it sleeps. */
 void hf_mailbox_wake(struct hf_control_block *control_block, uint32_t mailbox, const int doorbells[HF_DOORBELLS]);
 
-/* Wakes the owner even if it is marked awake, in case a waker died between marking it and waking it. */
+/* Wakes a mailbox's owner even if it is marked awake. Another process may have marked it awake, and died before waking
+ * it. */
 void hf_mailbox_wake_surely(struct hf_control_block *control_block, uint32_t mailbox,
                             const int doorbells[HF_DOORBELLS]);

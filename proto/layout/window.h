@@ -1,9 +1,11 @@
 /* The locks on one target rank of a window. They are in memory that the window's ranks on the node share with their
  * daemon. Here a "member" is a rank of the window's group, and a "claim" is its lock request.
  *
- * A member may die at any instruction, so each writes only its own claim and its own bit, and whoever cleans up after
- * it need not know how far it got. Claims are granted in ticket order, so no one starves. The one write to another's
- * claim is a compare-and-swap by which a waiter ends an expired reservation. */
+ * A member may die at any instruction, so each writes only its own claim and its own bit in a bitmap. Whoever cleans up
+ * after a dead member then need not know how far it got. Claims are granted in ticket order, so no one starves.
+ *
+ * A member that is told that the lock's holder died "reserves" the lock: it keeps its turn for a limited time. A waiter
+ * ends an expired reservation by a compare-and-swap, which is the only write to another live member's claim. */
 #pragma once
 
 #include "proto/layout/control_block.h"
@@ -21,7 +23,8 @@ struct hf_locks {
     _Atomic uint32_t died_writing;  /* the rank that died with the exclusive lock, until a later holder clears it */
     _Atomic uint32_t expired_after; /* the value of `died_writing` when a reservation last expired */
     _Atomic uint64_t reserved_until_ms;
-    /* A bitmap of the ranks that request a shared lock, one for an exclusive lock, and then each rank's claim. */
+    /* `words` holds three arrays: a bitmap of the ranks that request a shared lock, a bitmap of those that request an
+     * exclusive lock, and each rank's claim. */
     _Atomic uint64_t words[];
 };
 
