@@ -14,8 +14,9 @@
 #include "proto/base/buffer.h"
 
 /* Runs the program as a one-task Slurm step that has the node's whole allocation, and whose failure ends no other step.
- * The unset variables are the user's defaults for other steps. They would label, redirect or multiply this one, clash
- * with its options, or limit it to one task's processors, GPUs and memory. */
+ * The script first unsets variables that the user may have set as defaults for other steps. They would label or
+ * redirect this step's I/O, start more tasks, clash with its options, or limit it to one task's processors, GPUs and
+ * memory. */
 static const char slurm_script[] =
     "unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_HOSTFILE SLURM_DISTRIBUTION "
     "SLURM_EXACT SLURM_EXCLUSIVE SLURM_HINT SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND "

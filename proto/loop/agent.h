@@ -1,5 +1,5 @@
-/* Starting a program on another host through an agent such as ssh, or on this one. The caller talks with it over its
- * standard input and output, so secrets stay out of command lines and environments. */
+/* Starts a program on this host, or on another host through an agent such as ssh. The caller talks to the program over
+ * its standard input and output, so secrets stay out of command lines and environments. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,7 +9,7 @@
 /* An agent command of exactly this word starts the program as a Slurm job step on the host. */
 #define HF_SLURM_AGENT "srun"
 
-/* The caller reaps the process and closes the descriptors. */
+/* A started agent or local program. The caller reaps the process and closes the descriptors. */
 struct hf_agent {
     bool own_session; /* set by the caller to run the agent under setsid, without a terminal */
     pid_t pid;
@@ -17,8 +17,8 @@ struct hf_agent {
     int errors;  /* a pipe from its standard error: the agent's complaints, and then the program's */
 };
 
-/* Runs `program option` on `host`, as `command HOST program option`; or here, if `command` is NULL. Returns an errno.
- * It does not wait for the host. */
+/* Runs `program option` on `host`, by executing `command HOST program option`. If `command` is NULL, runs the program
+ * locally. Returns 0 or an errno, without waiting for the host to answer. */
 int hf_agent_start(struct hf_agent *agent, const char *command, const char *host, const char *program,
                    const char *option);
 

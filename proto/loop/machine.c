@@ -23,7 +23,8 @@ uint32_t hf_processor_count(void)
 }
 
 /* Restricts `allowed` to this process's affinity mask, since with an XML or synthetic topology hwloc allows every
- * processor. A topology with another processor count than this machine's is left whole, for trying out layouts. */
+ * processor. If such a topology has a different processor count from this machine, it is not restricted, so that users
+ * can try out other machines' layouts. */
 static void keep_own_processors(void)
 {
     struct hf_processors own;
@@ -35,7 +36,8 @@ static void keep_own_processors(void)
             hwloc_bitmap_clr(allowed, (unsigned)each);
 }
 
-/* Skips hwloc's plug-ins and x86 back end, which are slow and find only devices and names. NULL on failure. */
+/* Loads the topology, or returns NULL on failure. Skips hwloc's plug-ins and x86 back end, which are slow and find only
+ * devices and names. */
 static hwloc_topology_t read_topology(hwloc_obj_type_t cache)
 {
     static const char plugins[] = "HWLOC_PLUGINS_PATH";
@@ -76,7 +78,8 @@ hwloc_topology_t hf_machine(void)
     return loaded ? topology : NULL;
 }
 
-/* Finding L2 caches reads several files for each core, so it is done only for a job that names them. */
+/* Returns a topology that includes L2 caches, if it can be read. Finding them reads several files for each core, so it
+ * is done only for a job that asks for L2 caches. */
 static hwloc_topology_t with_l2_caches(void)
 {
     static hwloc_topology_t detailed;

@@ -1,4 +1,5 @@
-/* The cores, caches, NUMA nodes and packages that this process may use, from hwloc. Not for the library. */
+/* The cores, caches, NUMA nodes and packages that this process may use, from hwloc. libmpi must not use this file,
+ * since it does not link hwloc. */
 #pragma once
 
 #include <hwloc.h>
@@ -15,8 +16,8 @@ hwloc_topology_t hf_machine(void);
 /* The processors that this process may use. */
 hwloc_const_cpuset_t hf_machine_allowed(void);
 
-/* The objects of a kind that have an allowed processor, in order. If the machine has none of that kind, the closest
- * kind is used. The caller frees the array. */
+/* Returns, in order, the hwloc objects of this kind that contain a processor which this process may use. If the machine
+ * has none of that kind, the closest kind is used. The caller frees the array. */
 hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count);
 
 /* How many objects hf_machine_parts would return, but at least 1. */

@@ -12,11 +12,12 @@
 /* With more unsent bytes or sets of descriptors than this, the peer counts as stalled and the stream is shut down. */
 enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
-/* The guard is consulted only above these sizes. Few descriptors need to wait, since a message carries at most one,
- * which is taken on delivery. */
+/* The hf_stream_guard is asked only about messages above these sizes, encoded and decoded. With a guard, at most
+ * WAITING_FD_LIMIT received descriptors are kept. That is enough, since a message carries at most one, which is taken
+ * when the message is delivered. */
 enum { SMALL_MESSAGE_BYTES = 96 * HF_KIB, SMALL_DECODED_BYTES = HF_MIB, WAITING_FD_LIMIT = 2 };
 
-/* Descriptors that go with the byte at `position` of the output. */
+/* Descriptors that are to be sent together with the byte at `position` of the output. */
 struct attachment {
     struct hf_list link;
     uint64_t position;
@@ -27,9 +28,9 @@ struct attachment {
 struct hf_stream {
     const struct hf_stream_handler *handler;
     void *owner;
-    void (*skipped)(void *owner, const uint8_t *text, size_t size); /* until the first message */
+    void (*skipped)(void *owner, const uint8_t *text, size_t size); /* NULL once a message has arrived */
     int in, out;
-    uv_poll_t reader, writer; /* the writer is used only when `out` is a descriptor of its own */
+    uv_poll_t reader, writer; /* `writer` is used only when `out` differs from `in` */
     uv_timer_t retry;         /* initialised on first use */
     int open_handles;
     bool closed, ended, unwritable, awaiting_room, paused;
@@ -139,7 +140,8 @@ static void end(struct hf_stream *stream, const char *problem)
     stream->handler->ended(stream->owner, problem);
 }
 
-/* Reserves memory for all of a large message at once, so that several streams cannot count on the same free memory. */
+/* Returns whether the message that is arriving may be received. If it is large, asks the guard, and reserves memory for
+ * all of it at once, so that several streams cannot count on the same free memory. */
 static bool admit(struct hf_stream *stream)
 {
     size_t length = hf_message_length(&stream->input);
@@ -150,8 +152,8 @@ static bool admit(struct hf_stream *stream)
     return stream->admitted;
 }
 
-/* Skips text up to the first message, and returns whether that was found. Text has no zero bytes, and a short message's
- * length prefix ends with two or three. */
+/* Skips any text before the first message, and returns whether the message's start was found. The start can be
+ * recognised because text has no zero bytes, while a short message's length prefix ends with two or three. */
 static bool skip_text(struct hf_stream *stream)
 {
     const uint8_t *data = hf_buffer_data(&stream->input);
@@ -188,7 +190,8 @@ static void deliver(struct hf_stream *stream, bool draining)
     }
 }
 
-/* A refused descriptor is replaced by -1, so that later ones still go with their messages. */
+/* Closes each newly received descriptor that the guard refuses or that exceeds the limit. It is replaced by -1, so that
+ * later descriptors still match their messages. */
 static void screen_fds(struct hf_passed_fds *passed, size_t first)
 {
     for (size_t i = first; guard && i < passed->count; i++) {
@@ -199,7 +202,7 @@ static void screen_fds(struct hf_passed_fds *passed, size_t first)
     }
 }
 
-/* Returns whether more may be waiting. */
+/* Reads once, and delivers the complete messages. Returns whether there may be more to read. */
 static bool read_once(struct hf_stream *stream, bool draining)
 {
     if (stream->closed || stream->ended)
@@ -304,7 +307,8 @@ void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int
     hf_message_frame(&stream->output, message);
     if (!stream->awaiting_room)
         flush(stream);
-    /* Descriptors are duplicated only if they must wait, so a program near its limit can still pass many. */
+    /* Duplicate the descriptors only if they could not be sent at once. A program that is near its limit of open files
+     * can then still pass many. */
     struct attachment *last = HF_CONTAINER(stream->attachments.previous, struct attachment, link);
     if (stream->attachment_count && last->borrowed) {
         last->borrowed = false;

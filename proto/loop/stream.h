@@ -1,4 +1,5 @@
-/* Framed messages on a libuv loop, over a Unix socket or a pair of pipes. Not for the library, which has no loop. */
+/* Sends and receives length-prefixed messages on a libuv loop, over a Unix socket or a pair of pipes. libmpi must not
+ * use this file, since it has no libuv loop. */
 #pragma once
 
 #include <uv.h>
@@ -10,9 +11,10 @@ struct hf_stream;
 
 struct hf_stream_handler {
     const ProtobufCMessageDescriptor *type;
-    /* The message is freed afterwards. */
+    /* Called with each message. The stream frees the message afterwards. */
     void (*received)(void *owner, const void *message);
-    /* The other end is gone, or broke the protocol as `problem` says. The owner must close the stream. */
+    /* Called when the other end is gone (`problem` is NULL), or has broken the protocol as `problem` says. The owner
+     * must close the stream. */
     void (*ended)(void *owner, const char *problem);
 };
 
@@ -20,39 +22,39 @@ struct hf_stream_handler {
 struct hf_stream_guard {
     /* Called for large messages. If it returns false, the stream ends with the problem `hf_stream_no_memory`. */
     bool (*can_take)(size_t bytes);
-    /* If it returns false, the message is delivered without its descriptor. */
+    /* Called for each received descriptor. If it returns false, the message is delivered without its descriptor. */
     bool (*can_keep)(int fd);
 };
 
 extern const char hf_stream_no_memory[];
 void hf_streams_set_guard(const struct hf_stream_guard *guard);
 
-/* Takes over the descriptors, which may be the same one. Returns NULL if they cannot be polled. */
+/* Opens a stream that owns `in` and `out`, which may be the same descriptor. Returns NULL if they cannot be polled. */
 struct hf_stream *hf_stream_open(uv_loop_t *loop, int in, int out, const struct hf_stream_handler *handler,
                                  void *owner);
 void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handler *handler, void *owner);
 
-/* For a program that is started through a shell, whose start-up files may print. Text that comes before the first
- * message goes to `skipped`, which must not close the stream. That message must be shorter than 64 KiB. */
+/* Passes any text that comes before the first message to `skipped`, which must not close the stream. This is for a peer
+ * that is started through a shell, whose start-up files may print. The first message must be shorter than 64 KiB. */
 void hf_stream_skip_text(struct hf_stream *stream, void (*skipped)(void *owner, const uint8_t *text, size_t size));
 
 /* Sending never blocks and never calls the handler. The caller still owns `fds` afterwards. */
 void hf_stream_send(struct hf_stream *stream, const void *message);
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);
 
-/* While it is paused, nothing is read or delivered. Resuming may call the handler. */
+/* While a stream is paused, nothing is read or delivered. Resuming may call the handler. */
 void hf_stream_pause(struct hf_stream *stream);
 void hf_stream_resume(struct hf_stream *stream);
 
-/* The bytes of messages that have not been delivered, and of those that have not been sent. */
+/* These return how many bytes are received but not yet delivered, and how many are queued but not yet sent. */
 size_t hf_stream_undelivered(const struct hf_stream *stream);
 size_t hf_stream_unsent(const struct hf_stream *stream);
 
-/* Delivers whatever has arrived, now, even while paused. */
+/* Reads and delivers at once all messages that have arrived, even if the stream is paused. */
 void hf_stream_drain(struct hf_stream *stream);
 
 /* Removes and returns the oldest descriptor that came with the messages so far, or -1. */
 int hf_stream_take_fd(struct hf_stream *stream);
 
-/* May be called from the handler, which is not called again. */
+/* Closes the stream and its descriptors. The handler may call this, and is never called afterwards. */
 void hf_stream_close(struct hf_stream *stream);

@@ -2,6 +2,7 @@
  * our threads would then use up `ulimit -v`. */
 #pragma once
 
-/* Caps the stacks of this process's later threads at 8 MiB. libuv's thread pool reads RLIMIT_STACK itself, so if that
- * is higher, `start_pool` (which may be NULL) is called with it lowered. The limit is then restored. */
+/* Caps the stacks of this process's later threads at 8 MiB. libuv's thread pool ignores that cap and reads
+ * RLIMIT_STACK. So if RLIMIT_STACK is higher, this function lowers it, calls `start_pool` to start the pool, and
+ * restores it. `start_pool` may be NULL. */
 void hf_thread_stacks_bound(void (*start_pool)(void));
