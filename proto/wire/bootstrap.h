@@ -1,4 +1,5 @@
-/* Constants that the library shares with the node agent. Their messages are in bootstrap.proto. */
+/* Constants that the library shares with the node agent: the copy of mpiexec that runs on each node when another
+ * launcher has started the ranks. The messages between the two are in bootstrap.proto. */
 #pragma once
 
 #include "bootstrap.pb-c.h"
@@ -9,6 +10,6 @@
 /* How long a rank waits for the others to reach MPI_Init. */
 enum { HF_LOCAL_RANKS_LIMIT_S = 300 };
 
-/* The allgathers of a job on several nodes: for the key, for the addresses, and to confirm that all daemons have
- * leases. */
+/* The number of allgathers among the node agents when a job on several nodes starts: one for the cluster's key, one for
+ * the daemons' addresses, and one to confirm that all daemons have leases. */
 enum { HF_EXCHANGE_COUNT = 3 };

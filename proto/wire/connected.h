@@ -10,7 +10,7 @@
 /* Only a job's first HF_CONNECTED_PROCS processes have full names. */
 enum { HF_JOB_NUMBERS = 1 << 14, HF_CONNECTED_PROCS = 1 << 14, HF_CONNECTED_MARK = 1 << 30 };
 
-/* The position of two bits that neither an id nor a full name uses. */
+/* Bits 28 and 29 are 0 in every process id and full name, so callers may store other data there. */
 enum { HF_CONNECTED_SPARE_SHIFT = 28 };
 
 static inline bool hf_is_foreign(uint32_t id)

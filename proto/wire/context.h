@@ -4,10 +4,11 @@
 
 #include <stdint.h>
 
-/* A communicator owns this many consecutive contexts, starting at a multiple of it. */
+/* A communicator owns HF_CONTEXTS_PER_COMM consecutive contexts. The first is a multiple of that number. */
 enum { HF_CONTEXTS_PER_COMM = 4, HF_CONTEXT_COUNTER_BITS = 40 };
 
-/* The context of the MPI_COMM_WORLD whose first process is `proc`. That process's counter starts after it. */
+/* Returns the context of the MPI_COMM_WORLD whose first process is `proc`. The contexts that `proc` itself proposes
+ * come after this one. */
 static inline uint64_t hf_context_of_world(uint32_t proc)
 {
     return (uint64_t)proc << HF_CONTEXT_COUNTER_BITS | HF_CONTEXTS_PER_COMM;

@@ -1,4 +1,5 @@
-/* How much of a job's standard input every daemon keeps, so that it outlives mpiexec's node. */
+/* How much of a job's standard input every daemon keeps, so that a restart can replay it even if mpiexec's node is
+ * lost. */
 #pragma once
 
 #include "proto/base/util.h"

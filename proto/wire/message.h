@@ -7,7 +7,8 @@
 
 enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 
-/* A message that lives until the end of the block: HF_MESSAGE(ProcId, proc_id, .proc = 3). */
+/* Makes a pointer to a message that lives until the end of the enclosing block: HF_MESSAGE(ProcId, proc_id, .proc =
+ * 3). */
 #define HF_MESSAGE(Type, type, ...) \
     (&(Hf__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&hf__##type##__descriptor), __VA_ARGS__})
 /* Like HF_MESSAGE, but on the heap. hf_message_free frees it and all that it points to. */
@@ -15,7 +16,7 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
     ((Hf__##Type *)hf_duplicate(HF_MESSAGE(Type, type, __VA_ARGS__), sizeof(Hf__##Type)))
 #define HF_EMPTY HF_MESSAGE(Empty, empty, )
 
-/* Envelopes with their `body` set: HF_NOTICE(LEFT, .left = proc_id). */
+/* These macros make a message and select the case of its `body` oneof: HF_NOTICE(LEFT, .left = proc_id). */
 #define HF_REQUEST(CASE, ...) \
     HF_MESSAGE(Request, request, .version = HF_CONTROL_VERSION, .body_case = HF__REQUEST__BODY_##CASE, __VA_ARGS__)
 #define HF_REPLY(CASE, ...) HF_MESSAGE(Reply, reply, .body_case = HF__REPLY__BODY_##CASE, __VA_ARGS__)
@@ -31,11 +32,12 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 /* Appends the message's length, and then its encoding. */
 void hf_message_frame(struct hf_buffer *buffer, const void *message);
 
-/* Removes and decodes the first message in `buffer`. Returns NULL if it is incomplete, or if `*malformed` is set. */
+/* Removes and decodes the first message in `buffer`. Returns NULL if the message is incomplete. If it is invalid or too
+ * long, returns NULL and sets `*malformed`. */
 void *hf_message_take(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed);
 
-/* Limits the memory for decoding a message, which can be a hundred times its encoded length. `can_take` is asked
- * whenever `used` exceeds `granted`. */
+/* Limits the memory for decoding a message, which can be a hundred times its encoded length. Whenever the bytes `used`
+ * exceed those `granted`, `can_take` is asked whether decoding may go on. */
 struct hf_allowance {
     bool (*can_take)(size_t bytes);
     size_t granted, used;
@@ -49,7 +51,7 @@ void *hf_message_take_within(struct hf_buffer *buffer, const ProtobufCMessageDes
 /* The length prefix of the first message, or 0 if the prefix has not arrived. */
 size_t hf_message_length(const struct hf_buffer *buffer);
 
-/* The caller frees the bytes. */
+/* Encodes a message, without a length prefix. The caller frees the bytes. */
 ProtobufCBinaryData hf_message_encode(const void *message);
 void *hf_message_decode(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes);
 void *hf_message_copy(const void *message);

@@ -132,7 +132,7 @@ bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd
     struct hf_buffer buffer = {0};
     hf_message_frame(&buffer, message);
     for (int waited_ms = 0; buffer.size;) {
-        /* On a retry, lift the soft RLIMIT_NOFILE, against which the kernel checks descriptors in flight. */
+        /* The kernel limits the descriptors in flight to the soft RLIMIT_NOFILE, so raise that limit for a retry. */
         if (waited_ms && fd_count)
             hf_fd_limit_lift();
         ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);
@@ -201,7 +201,7 @@ void hf_tcp_avoid_bbr(void)
     avoiding_bbr = true;
 }
 
-/* Prefers CUBIC, but only Reno is always allowed to unprivileged users. */
+/* If the socket uses BBR, switches it to CUBIC, or else to Reno. Only Reno is always allowed to unprivileged users. */
 static void replace_bbr(int fd)
 {
     char name[32] = "";
@@ -287,7 +287,8 @@ static uint32_t drops_in(struct nlmsghdr *answer, ssize_t size)
 uint32_t hf_tcp_listener_drops(const char *text, uint16_t port)
 {
     union hf_address address;
-    /* An IPv4 lookup finds a listener on "::" too, as well as its fallback on a host without IPv6. */
+    /* Look "::" up as 0.0.0.0. That finds a listener on "::", and also the listener on 0.0.0.0 that hf_tcp_listen opens
+     * instead on a host without IPv6. */
     if (!hf_address_parse(&address, strcmp(text, "::") ? text : "0.0.0.0", port))
         return 0;
     struct {

@@ -35,7 +35,7 @@ int hf_unix_connect(const char *path);
 /* Like hf_unix_connect, but nonblocking: it fails with EAGAIN if the listener's backlog is full. */
 int hf_unix_dial(const char *path);
 
-/* The pid of the peer: 0 if it is in another pid namespace, or -1 if it is another user's. */
+/* Returns the pid of the socket's peer, 0 if the peer is in another pid namespace, or -1 if it runs as another user. */
 pid_t hf_unix_own_peer(int fd);
 
 ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size_t fd_count);
@@ -44,10 +44,11 @@ ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size
 ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed);
 
 /* sendmsg fails with ETOOMANYREFS while a user has more descriptors in flight than `ulimit -n`, as when many ranks
- * start at once. No event says when that is over, so senders retry at this interval. */
+ * start at once. No poll event says when sending is possible again, so senders retry at this interval. */
 enum { HF_PASSING_RETRY_MS = 2 };
 
-/* These two are for blocking sockets. Receiving returns NULL at the end of the stream or on a malformed message. */
+/* These send and receive a whole message on a blocking socket. Receiving returns NULL at the end of the stream or on a
+ * malformed message. */
 bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd_count);
 void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *buffer, struct hf_passed_fds *passed);
 
@@ -58,19 +59,20 @@ int hf_passed_fds_take(struct hf_passed_fds *passed);
 bool hf_address_parse(union hf_address *address, const char *text, uint16_t port);
 void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN]);
 
-/* The TCP sockets below are nonblocking, with TCP_NODELAY. "::" listens on IPv4 and IPv6. A `*port` of 0 picks one. */
+/* The TCP sockets below are nonblocking, with TCP_NODELAY. The address "::" listens on both IPv4 and IPv6. If `*port`
+ * is 0, the kernel picks a port, which is stored there. */
 int hf_tcp_listen(const char *address, uint16_t *port);
 /* Listens on a free port of the range, and sets `*port`. Fails with EADDRINUSE if none is free. */
 int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port);
 int hf_tcp_dial(const char *address, uint16_t port);
 int hf_tcp_accept(int listener);
 
-/* TCP_DEFER_ACCEPT, for a protocol in which the client speaks first: an idle connection is not accepted for some
- * seconds. */
+/* Sets TCP_DEFER_ACCEPT, so that a connection that has sent nothing is not accepted for some seconds. Use it only for a
+ * protocol in which the client speaks first. */
 void hf_tcp_defer_accept(int listener);
 
-/* How many packets the listener at that address has dropped, as it does when its accept queue is full. It may belong to
- * another process. 0 if unknown. */
+/* Returns how many packets the listener at this address has dropped, or 0 if that is unknown. A listener drops packets
+ * when its accept queue is full. The listener may belong to another process. */
 uint32_t hf_tcp_listener_drops(const char *address, uint16_t port);
 
 /* Whether a byte has ever come from the other end. */

@@ -41,7 +41,7 @@ static bool repair(char **text)
     return true;
 }
 
-/* Stops at the first string for which `visit` returns false. */
+/* Calls `visit` on every string in the message, at any depth. Stops and returns false as soon as `visit` does. */
 static bool all_strings(const ProtobufCMessage *message, bool (*visit)(char **text))
 {
     for (unsigned i = 0; i < message->descriptor->n_fields; i++) {

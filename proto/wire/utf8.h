@@ -1,8 +1,8 @@
-/* Protobuf's strings must be UTF-8. protobuf-c lets any bytes through, which is how ranks get their arguments
- * unchanged, but other libraries reject the whole message. */
+/* Repairs strings that are not valid UTF-8. Protobuf requires UTF-8, and other protobuf libraries reject a whole
+ * message for one bad string. protobuf-c lets any bytes through, which is how ranks get their arguments unchanged. */
 #pragma once
 
-/* A copy, which the caller frees, with U+FFFD for each bad byte. */
+/* Returns a copy of `text` with U+FFFD in place of each invalid byte. The caller frees it. */
 char *hf_text_to_utf8(const char *text);
 
 /* Returns NULL if every string in the message is valid UTF-8. Otherwise returns a copy in which they are repaired,
