@@ -78,7 +78,7 @@ static void drop_queue(struct hf_peer *peer)
 
 void hf_peer_push(struct hf_peer *peer)
 {
-    /* A frame that is queued from a `sent` callback is picked up by the push that is running. */
+    /* Do not recurse: if a `sent` callback queues another frame, the push that is already running will send it. */
     if (peer->pushing)
         return;
     peer->pushing = true;
@@ -180,7 +180,8 @@ void hf_peer_drained(struct hf_peer *peer)
 
 static void on_lost(const uint32_t *procs, size_t count, bool with_node)
 {
-    /* Two passes, so that all are listed as dead before the first error is raised. */
+    /* Mark all the processes dead before draining any, so that the list of the dead is complete when the first
+     * operation fails. */
     for (size_t i = 0; i < count; i++) {
         struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->has_verdict)
@@ -238,7 +239,8 @@ bool hf_peer_is_spent(const struct hf_peer *peer)
            (peer->farewell_seen >= peer->farewell_due || peer->broken);
 }
 
-/* The peer at index `i`, counting this job's first and then other jobs'. NULL for one that was never addressed. */
+/* Returns the peer at index `i`, where this job's processes come first and other jobs' follow. Returns NULL if no peer
+ * has been created for that process. */
 static struct hf_peer *peer_at(size_t i)
 {
     return i < hf_peers.size ? hf_peers.by_proc[i] : foreigners[i - hf_peers.size];

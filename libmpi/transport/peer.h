@@ -7,22 +7,22 @@
 #include "proto/base/procs.h"
 
 enum hf_frame_kind {
-    HF_FRAME_READY,          /* a message's envelope, without its data */
-    HF_FRAME_CLEAR,          /* the message `cookie` is matched: send `size` bytes of it */
-    HF_FRAME_CREDIT,         /* `size` more bytes may be sent eagerly */
-    HF_FRAME_RECALL,         /* cancel the message `cookie`, unless it is matched */
-    HF_FRAME_TCP_INVITATION, /* described in tcp/route.h */
-    HF_FRAME_FAREWELL,       /* the last frame before its sender finalizes; `cookie` numbers the farewells */
+    HF_FRAME_READY,          /* a rendezvous request to send: an envelope without its data */
+    HF_FRAME_CLEAR,          /* clear to send: the message `cookie` is matched, so send `size` bytes */
+    HF_FRAME_CREDIT,         /* flow control: `size` more bytes may be sent eagerly */
+    HF_FRAME_RECALL,         /* asks the receiver to cancel the message `cookie`, unless it is matched */
+    HF_FRAME_TCP_INVITATION, /* asks the peer to give up its own TCP connection; see tcp/route.h */
+    HF_FRAME_FAREWELL,       /* the last frame before its sender finalizes; `cookie` is a serial number */
     /* The kinds from here on are followed by `size` bytes. */
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
     HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
     HF_FRAME_DATA,
-    HF_FRAME_WINDOW_BATCH, /* these three are described in rma/wire.h */
+    HF_FRAME_WINDOW_BATCH, /* this and the next two carry one-sided operations; see rma/wire.h */
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
-    HF_FRAME_PORT,       /* described in process/port.c */
-    HF_FRAME_UCX_OFFER,  /* described in ucx/ucx.c */
-    HF_FRAME_PULL_OFFER, /* described in message/pull.h */
+    HF_FRAME_PORT,       /* for MPI_Comm_connect and MPI_Comm_accept; see process/port.c */
+    HF_FRAME_UCX_OFFER,  /* negotiates moving the stream to UCX; see ucx/ucx.c */
+    HF_FRAME_PULL_OFFER, /* says where to read a message in its sender's memory; see message/pull.h */
     HF_FRAME_KINDS = 64,
 };
 
@@ -40,14 +40,14 @@ static inline uint64_t hf_frame_payload(const struct hf_frame *frame)
     return frame->kind >= HF_FRAME_FIRST_WITH_PAYLOAD ? frame->size : 0;
 }
 
-/* A frame on its way out. */
+/* A frame that is queued for sending. */
 struct hf_outgoing {
     struct hf_list link;
     struct hf_frame frame;
     struct hf_cursor *data; /* the payload's source; its position advances as the payload is sent */
-    /* Called once the frame is in the ring or the kernel, or with an error once it never will be. */
+    /* Called once the frame has been copied to shared memory or the network, or with an error if it cannot be sent. */
     void (*sent)(struct hf_outgoing *outgoing, int error);
-    bool may_wait; /* may be held until the next poll, to share a system call */
+    bool may_wait; /* the transport may delay it until the next poll, to batch it with later frames */
     /* The rest is for the transport's use. */
     bool begun;
     uint64_t payload_left;
@@ -55,7 +55,7 @@ struct hf_outgoing {
     char *packed; /* a heap copy of the whole payload, if one was needed */
 };
 
-/* The frame that is arriving. */
+/* The state of the frame that is now being received from a peer. */
 struct hf_intake {
     struct hf_frame frame;
     uint64_t payload_left;
@@ -77,29 +77,33 @@ struct hf_peer {
     void *link; /* the transport's state for this peer */
     struct hf_list queue;
     bool remote, pushing, watched, was_sent_to, has_verdict;
-    bool finalizing; /* it waits in MPI_Finalize, and still answers frames */
-    bool broken;     /* the connection to it has failed, and the daemon was told */
+    bool finalizing; /* the peer waits in MPI_Finalize, but still answers frames */
+    bool broken;     /* the connection to the peer has failed, and the daemon was told */
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
-    struct hf_cursor spare_cursor; /* an `intake.into` for a frame handler that has no cursor of its own */
-    /* For flow control: eager bytes sent and not yet credited by the peer, and received and not yet credited to it. */
+    struct hf_cursor spare_cursor; /* a frame handler with no cursor of its own points `intake.into` here */
+    /* For flow control. `eager_unreturned` counts the eager bytes sent to the peer for which it has not yet returned
+     * credit. `eager_owed` counts those received from the peer for which this process has not. */
     uint64_t eager_unreturned, eager_owed;
-    /* The last PULL_OFFER frame: where to pull the message whose READY frame comes next. */
+    /* These come from the peer's last PULL_OFFER frame. They say where in the peer's memory this process can read the
+     * message that the next READY frame announces. */
     uint32_t offered_cookie;
     char offer[24];
 };
 
 struct hf_transport {
-    /* Optional: sends a whole frame now, or does nothing. Called only when the queue is empty. */
+    /* Optional: sends a whole frame now, or else sends nothing and returns false. It is called only when the peer's
+     * queue is empty. */
     bool (*try_send)(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
-    /* Sends what it can of the queue, and sends the rest when it is polled. */
+    /* Sends as much of the peer's queue as possible now. The transport sends the rest during later polls. */
     void (*push)(struct hf_peer *peer);
     /* Optional: spins on this peer alone for about as long as a quick reply takes, and delivers what arrives. */
     void (*listen)(struct hf_peer *peer);
     /* Delivers what a dead peer sent, and then, now or later, calls hf_peer_drained. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
-    /* Optional, for a transport that buffers frames after reporting them sent. `flush` waits until the peer has them
-     * all, or is gone. `check_in_flight` returns whether any may not have arrived, and if so starts a flush. */
+    /* Optional, for a transport that may still buffer frames after reporting them sent. `flush` waits until the peer
+     * has received every frame, or is gone. `check_in_flight` returns whether some frame may not have arrived yet, and
+     * if so starts a flush. */
     void (*flush)(struct hf_peer *peer);
     bool (*check_in_flight)(struct hf_peer *peer);
 };
@@ -107,12 +111,13 @@ struct hf_transport {
 enum hf_shortcut {
     HF_SHORTCUT_DECLINED,
     HF_SHORTCUT_TAKEN,
-    HF_SHORTCUT_SATED, /* taken, and no further frame is expected just now */
+    HF_SHORTCUT_SATED, /* the frame was handled and no other is expected now, so the transport may stop reading */
 };
 
-/* The callbacks for one kind of incoming frame. None may wait. `begin` sets the intake's `into` and `owner`, to say
- * where the payload goes. `end` runs when all of it has arrived, or `cut` if the peer dies first. `shortcut` may handle
- * a frame that arrived in one piece, instead of `begin` and `end`. */
+/* The callbacks for one kind of incoming frame. None may block. `begin` runs when the header arrives, and sets `into`
+ * and `owner` in `peer->intake` to say where the payload goes. `end` runs when the whole payload has arrived, or `cut`
+ * runs if the peer dies first. A frame that arrives in one piece is first offered to `shortcut`, which may handle it in
+ * place of `begin` and `end`. */
 struct hf_frame_handler {
     void (*begin)(struct hf_peer *peer);
     void (*end)(struct hf_peer *peer);
@@ -122,7 +127,7 @@ struct hf_frame_handler {
 
 extern struct hf_frame_handler hf_frame_handlers[HF_FRAME_KINDS] __attribute__((visibility("hidden")));
 
-/* `attach` gives each new peer its transport. */
+/* Initialises this module. `attach` will be called on each new peer, to choose its transport. */
 void hf_peers_start(void (*attach)(struct hf_peer *peer));
 
 struct hf_peer_table {
@@ -158,25 +163,26 @@ static inline bool hf_peer_try_send(struct hf_peer *peer, const struct hf_frame 
 /* Queues a frame and starts sending it. `outgoing->sent` may be called before this returns. */
 void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
-/* Sends a copy of the frame and its payload, for callers that need not know when it has left. */
+/* Sends a copy of the frame and its payload, for callers that need not know when the frame has been sent. */
 void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
 
 /* Removes a queued frame without calling `sent`. If it is partly sent, the remainder is sent from a copy. */
 void hf_peer_withdraw(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
-/* Asks the daemon to tell when the peer finalizes. Call it before a wait that would otherwise hang in that case. */
+/* Asks the daemon for a notice when the peer finalizes. Call it before a wait that would hang if the peer finalized. */
 void hf_peer_watch(struct hf_peer *peer);
 
-/* `listener` is called when a peer has become FAILED or LEFT. */
+/* Registers `listener` to be called whenever a peer's state becomes HF_PEER_FAILED or HF_PEER_LEFT. */
 void hf_peers_listen(void (*listener)(struct hf_peer *peer));
 
 /* Whether anything that was sent to the peer is still queued here, or buffered by its transport. */
 bool hf_peer_has_unsent(struct hf_peer *peer);
 
-/* Waits until every queued frame has left, or its peer is gone. */
+/* Waits until every queued frame has been sent, or its peer has failed or finalized. */
 void hf_peers_flush(void);
 
-/* Ends the streams to other nodes with a farewell frame, and returns its number. Adds those peers to `told`. */
+/* Sends a farewell frame to each live peer on another node that this process has sent to, so that the peer knows that
+ * nothing more will come. Adds those peers to `told`, and returns the farewell's serial number. */
 uint32_t hf_peers_say_farewell(struct hf_runs *told);
 
 static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
@@ -184,7 +190,8 @@ static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
     return peer->finalizing || peer->state == HF_PEER_LEFT;
 }
 
-/* Whether the peer has finalized and all that it sent has arrived. Ask only after a poll that found nothing. */
+/* Whether the peer has finalized and all that it sent has arrived. Call it only after a poll that found nothing: a peer
+ * on this node sends no farewell frame, so only such a poll shows that its frames have all been read. */
 bool hf_peer_is_spent(const struct hf_peer *peer);
 
 /* Ends the operations that still wait for a finalized peer, by setting its state to HF_PEER_LEFT or HF_PEER_FAILED. */
@@ -195,8 +202,8 @@ void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 void hf_peer_push(struct hf_peer *peer);
 void hf_peer_drained(struct hf_peer *peer);
 
-/* Marks the peer `broken`, and tells the daemon once. The daemons either declare one end failed, or answer that the
- * peer has finalized. */
+/* Marks the connection to the peer as broken, and reports that to the daemon the first time. The daemons then either
+ * declare one of the two processes failed, or answer that the peer has finalized. */
 void hf_peer_report_broken(struct hf_peer *peer, const char *cause);
 
 /* Takes the frame off the queue, and calls its `sent` callback. */

@@ -1,5 +1,6 @@
-/* Frames between ranks on one node. A sender makes its ring to a peer on first use. On a node with many ranks it takes
- * a slot in the peer's receive pool instead (pool.h), and makes rings only to its busiest peers. */
+/* The state of the shared-memory transport for one peer on this node. A sender creates its ring to a peer on first use.
+ * On a node with many ranks it takes a slot in the peer's receive pool instead (pool.h), and creates rings only to its
+ * busiest peers. */
 #pragma once
 
 #include "libmpi/transport/shm/pool.h"
@@ -8,16 +9,16 @@ struct hf_shm_link {
     struct hf_ring out, in;
     struct hf_peer *peer;
     uint32_t mailbox;
-    uint32_t in_place;      /* where `in` is in the ring file; 0 if `in` is a slot or absent */
+    uint32_t in_place;      /* where `in` is in the ring file (ring_file.h); 0 if `in` is a pool slot or absent */
     struct hf_list blocked; /* in hf_shm_blocked while the peer's queue waits for room */
     struct hf_pool pool;    /* the peer's receive pool, if this process has had a slot there */
-    int out_slot;           /* -1 unless `out` is a slot */
+    int out_slot;           /* the index of `out` among the slots of `pool`, or -1 if `out` is not a slot */
     uint32_t recent_frames, counted_since;
 };
 
 extern const struct hf_transport hf_shm_by_ring, hf_shm_by_slot;
 
-/* The links whose queues wait for room. */
+/* The links that have frames queued because their outgoing ring is full. */
 extern struct hf_list hf_shm_blocked __attribute__((visibility("hidden")));
 
 bool hf_shm_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
@@ -31,5 +32,5 @@ void hf_shm_close_out(struct hf_shm_link *link);
 bool hf_shm_poll(void);
 void hf_shm_listen(struct hf_peer *peer);
 
-/* Delivers the last of what the peer sent, and frees its ring. */
+/* Delivers everything that the peer has sent, and then frees the ring from that peer. */
 void hf_shm_close_in(struct hf_shm_link *link);

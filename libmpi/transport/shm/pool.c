@@ -32,8 +32,8 @@ void hf_pool_unmap(struct hf_pool *pool)
     *pool = (struct hf_pool){0};
 }
 
-/* Creates a pool at the head of `list`. Returns false, with nothing mapped, on an error or if the head is no longer
- * `newest`. */
+/* Creates a pool and puts it at the head of `list`, the receiver's list of rings and pools. Returns false, with nothing
+ * mapped, on an error or if the head of the list is no longer `newest`. */
 static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint32_t newest)
 {
     uint32_t slot_count = HF_MIN((hf_state.control_block->mailbox_count + 63) / 64 * 64, HF_MAILBOX_LIMIT);
@@ -54,7 +54,8 @@ static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint
     return false;
 }
 
-/* A new pool joins the receiver's list only if the list is as it was when searched, so a receiver never has two. */
+/* Maps the receiver's pool, creating it if `list` has none. A new pool is added only if the list has not changed since
+ * the search, so two senders that race cannot give a receiver two pools. */
 static bool find_or_make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list)
 {
     uint32_t newest;
@@ -82,12 +83,14 @@ int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox)
         return -1;
     }
     pool->memory->slots[slot].header.label = (struct hf_ring_label){.from = hf_state.proc, .to = to};
-    /* Marked at once, so that the receiver finds the slot even if this process dies before it marks its first piece. */
+    /* Mark the slot as pending now, so that the receiver finds it even if this process dies between writing its first
+     * piece and marking it. */
     hf_pool_mark_pending(pool, slot);
     return (int)slot;
 }
 
-/* Each sender starts its search at a buffer of its own, so it mostly gets one whose pages it has already mapped. */
+/* Claims a free buffer and returns its index, or -1. Each sender starts its search at a buffer chosen by its mailbox
+ * index, so that it usually gets the same buffer again and takes no new page faults. */
 static int claim_buffer(struct hf_pool_header *header)
 {
     for (uint32_t available; (available = ~header->borrowed);) {

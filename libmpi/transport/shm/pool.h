@@ -1,17 +1,18 @@
-/* A rank's receive pool, for nodes with too many ranks to give each pair a large ring. A sender takes a slot in it,
- * which is a small ring, and borrows a buffer for each piece that is too long for that. A bitmap tells the receiver
- * which slots to read.
+/* A rank's receive pool is shared memory that all its senders on the node use. It is for nodes with too many ranks to
+ * give each pair a large ring. Each sender takes a slot in the pool, which is a small ring, and borrows one of the
+ * pool's buffers for each piece of a frame that is too long for the slot. A bitmap tells the receiver which slots to
+ * read.
  *
- * Senders never wait for each other: each step is one atomic instruction, and one that finds no free buffer sends
- * short pieces through its slot. A sender that dies while it fills a buffer keeps that one for good, since its last
- * stores might otherwise land in another's data. */
+ * Senders never wait for each other: each step is one atomic instruction, and a sender that finds no free buffer sends
+ * short pieces through its slot. If a sender dies while it fills a buffer, that buffer is never reused, since the
+ * sender's last stores might overwrite another sender's data. */
 #pragma once
 
 #include "libmpi/transport/shm/ring.h"
 
 enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
 
-/* A pool has many senders, so its label has this where a ring's has the sender's id. */
+/* The `from` in a pool's label. A ring's label has its sender's id there, but a pool has many senders. */
 #define HF_ANY_SENDER UINT32_MAX
 
 struct hf_slot {
@@ -47,11 +48,11 @@ struct hf_pool {
 bool hf_pool_map(struct hf_pool *pool, uint32_t place);
 void hf_pool_unmap(struct hf_pool *pool);
 
-/* Maps the pool of the process `to`, which its first sender makes, and takes a slot. Returns the slot's index, or -1 if
- * there is none to be had. */
+/* Maps the receive pool of the process `to`, creating it if no other sender has, and takes a slot in it. Returns the
+ * slot's index, or -1 if the pool is full or there is an error. */
 int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox);
 
-/* Returns the index of a free buffer, or -1. */
+/* Claims a free buffer and returns its index. Returns -1 if none is available. */
 int hf_pool_borrow(const struct hf_pool *pool);
 
 static inline void hf_pool_give_back(const struct hf_pool *pool, unsigned buffer)

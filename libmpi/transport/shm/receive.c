@@ -1,4 +1,5 @@
-/* Receiving through shared memory. A poll looks at each ring to this process, and at the slots that are marked. */
+/* Receives frames through shared memory. A poll checks each ring to this process, and each slot of its receive pool
+ * that a sender has marked as pending. */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ static size_t reader_count;
 static uint32_t newest_seen;
 
 static struct hf_pool own_pool;
-static struct hf_shm_link **slot_senders; /* the link for each slot of `own_pool`; NULL until first marked */
+static struct hf_shm_link **slot_senders; /* the link of each `own_pool` slot's sender; NULL until the slot is used */
 
 static inline __attribute__((always_inline)) enum hf_shortcut
 deliver(struct hf_peer *peer, const struct hf_frame *frame, const char *data, uint32_t size)
@@ -75,7 +76,8 @@ static void read_all_pieces(struct hf_shm_link *link)
         read_pieces(link);
 }
 
-/* Connects each new slot that is marked in one word of the `pending` bitmap to its sender's link. */
+/* `marked` is one word of the pool's `pending` bitmap. Makes each slot that is marked there for the first time the
+ * incoming ring of its sender's link. */
 static void adopt_slots(uint32_t word, uint64_t marked)
 {
     for (; marked; marked &= marked - 1) {
@@ -115,7 +117,8 @@ static bool poll_pool(void)
         if (!marked)
             continue;
         adopt_slots(word, marked);
-        /* Cleared before the slots are read, so that the mark of a piece that arrives meanwhile is kept. */
+        /* Clear the bits before reading the slots. Clearing them afterwards could erase the bit for a piece that
+         * arrived meanwhile. */
         *pending &= ~marked;
         for (; marked; marked &= marked - 1)
             happened |= read_slot(word * 64 + (uint32_t)__builtin_ctzll(marked));
@@ -142,8 +145,8 @@ static void adopt_ring(struct hf_shm_link *link, uint32_t place)
     *HF_APPEND(readers, reader_count) = link;
 }
 
-/* Maps the rings and the pool that senders have newly made. Oldest first, since a sender may have moved from a slot of
- * the pool to a ring. */
+/* Maps the rings and the pool that senders have created since the last call. It takes the oldest first, since a sender
+ * may have moved from a slot of the pool to a ring, and the slot must be read before the ring. */
 __attribute__((noinline)) static void adopt_new_rings(void)
 {
     struct region {

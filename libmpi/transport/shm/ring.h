@@ -1,5 +1,6 @@
-/* A ring in shared memory with one writer and one reader. Either may die at any instruction: a piece appears whole,
- * by one store, or not at all. A small frame, its payload and that store share a cache line. */
+/* A ring buffer in shared memory with one writer and one reader. A frame travels through it in one or more pieces.
+ * Either process may die at any instruction, because a piece becomes visible all at once, by a single store to its
+ * `marker`. A small frame's header, payload and marker share one cache line. */
 #pragma once
 
 #include "libmpi/transport/peer.h"
@@ -7,24 +8,26 @@
 
 enum {
     HF_CELL_BYTES = 64,
-    /* The most data cells to prefetch. With more, the reader would take them from a writer that is still copying. */
+    /* The most payload cells to prefetch for the next piece. If the reader prefetched more, it would take cache lines
+     * away from the writer while the writer is still filling them. */
     HF_MOST_EXPECTED_CELLS = 4,
 };
 
-/* A piece of a frame. Data too long for `small` starts at the next cell. */
+/* The first cell of a piece of a frame. If the piece's data is too long for `small`, it starts at the next cell. */
 struct hf_cell {
-    _Atomic uint32_t marker; /* hf_ring_marker of its position, once it is written */
+    _Atomic uint32_t marker; /* set to hf_ring_marker(position) once the piece is written */
     uint32_t size;           /* bytes of data, or HF_CELL_SKIP, or HF_CELL_IN_BUFFER */
-    struct hf_frame frame;   /* in a frame's first piece */
+    struct hf_frame frame;   /* the frame's header; read only from its first piece */
     char small[HF_CELL_BYTES - 8 - sizeof(struct hf_frame)];
 };
 
 _Static_assert(sizeof(struct hf_cell) == HF_CELL_BYTES, "a cell is a cache line");
 
-/* As a cell's size: skip to the start of the ring, where the next piece is. */
+/* A cell with this `size` holds no data, and tells the reader that the next piece is at the start of the ring. */
 #define HF_CELL_SKIP UINT32_MAX
 
-/* As a cell's size: the data is in a buffer of the reader's pool, and `small` holds a struct hf_buffered_piece. */
+/* A cell with this `size` has its data in a buffer of the reader's receive pool (pool.h). `small` then holds a struct
+ * hf_buffered_piece, which says which buffer. */
 #define HF_CELL_IN_BUFFER (UINT32_MAX - 1)
 
 struct hf_buffered_piece {
@@ -43,8 +46,10 @@ struct hf_ring {
     struct hf_cell *cells;
     uint32_t capacity;
     uint32_t position;
-    uint32_t limit;          /* for the writer: the end of the free space, when it last looked */
-    uint32_t clean_cells;    /* for the writer: cells in a row, up to `capacity`, with no payload over `marker` */
+    uint32_t limit; /* for the writer: where the free space ended when it last read `consumed` */
+    /* For the writer: how many one-cell pieces it has written in a row, up to `capacity`. After a whole lap of them, no
+     * cell has old payload in its `marker` field. */
+    uint32_t clean_cells;
     uint32_t expected_cells; /* data cells to prefetch, guessing that the next piece is as long as the last */
 };
 
@@ -109,7 +114,7 @@ static inline void hf_ring_publish(struct hf_ring *ring, uint32_t size, uint32_t
     hf_ring_pass(ring, cells);
 }
 
-/* Where to write a piece of `cells` cells (at most half the ring), or NULL while the ring is too full. */
+/* Returns where to write a piece of `cells` cells (at most half the ring), or NULL if the ring is too full. */
 static inline struct hf_cell *hf_ring_reserve(struct hf_ring *ring, uint32_t cells)
 {
     uint32_t to_end = cells == 1 ? 1 : hf_ring_cells_to_end(ring);
@@ -130,8 +135,9 @@ static inline void hf_cell_fetch_for_writing(const struct hf_cell *cell)
 #endif
 }
 
-/* Prefetches the next piece's cache lines for writing, so that the misses overlap the work that leads to a reply. If
- * this were done much sooner, the reader's polling would take the lines back. */
+/* Prefetches, for writing, the cells that the next piece will use. Call it on receiving from the peer, so that the
+ * cache misses overlap the work of preparing a reply. If it were called much sooner, the reader's polling would take
+ * the cache lines back. */
 static inline void hf_ring_expect_to_write(const struct hf_ring *ring)
 {
     if (!ring->cells)
@@ -141,14 +147,15 @@ static inline void hf_ring_expect_to_write(const struct hf_ring *ring)
         hf_cell_fetch_for_writing(hf_ring_cell(ring, ring->position + i));
 }
 
-/* Call at each poll of the marker, so that the data's cache misses overlap the marker's instead of following it. */
+/* Prefetches the payload cells of the next piece. The reader calls it each time it polls the marker, so that the cache
+ * misses on the payload overlap the miss on the marker instead of following it. */
 static inline void hf_ring_expect_to_read(const struct hf_ring *ring)
 {
     for (uint32_t i = ring->expected_cells; HF_UNLIKELY(i); i--)
         __builtin_prefetch(hf_ring_cell(ring, ring->position + i));
 }
 
-/* The reader's next piece, or NULL. */
+/* Returns the next piece to read, or NULL if none has been written yet. */
 static inline struct hf_cell *hf_ring_peek(const struct hf_ring *ring)
 {
     struct hf_cell *cell = hf_ring_cell(ring, ring->position);

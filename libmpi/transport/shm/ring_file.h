@@ -1,5 +1,7 @@
-/* The file that holds the rings and receive pools of a job's ranks on this node. Each is a region with a label, on a
- * list that starts in its reader's mailbox. The daemon frees the list when it gives that mailbox to another process. */
+/* Manages the shared-memory file that holds the rings and receive pools of a job's ranks on this node. Each ring or
+ * pool is a region of the file, and starts with a label that names its sender and its reader. The labels link a
+ * reader's regions into a list, whose head is in the reader's mailbox. The daemon frees those regions when it gives the
+ * mailbox to another process. */
 #pragma once
 
 #include "libmpi/transport/shm/ring.h"
@@ -18,6 +20,6 @@ void *hf_ring_file_map(uint32_t place, size_t size);
 /* Reads a region's first `size` bytes without mapping it. Returns false on failure. */
 bool hf_ring_file_read(uint32_t place, void *header, size_t size);
 
-/* Leaves `ring` as it was on failure. */
+/* Maps the ring at `place`. On failure, returns false and leaves `ring` unchanged. */
 bool hf_ring_map(struct hf_ring *ring, uint32_t place);
 void hf_ring_unmap(const struct hf_ring *ring);

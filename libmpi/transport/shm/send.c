@@ -1,4 +1,5 @@
-/* Sending through shared memory. Large payloads go in pieces, so that the two copies overlap. */
+/* Sends frames through shared memory. A large payload goes in pieces, so that the receiver can copy one piece out while
+ * the sender copies the next in. */
 #include <errno.h>
 
 #include "libmpi/base/settings.h"
@@ -10,9 +11,11 @@
 
 enum {
     LARGEST_RING_SHIFT = 18,
-    /* Pools are used where a ring to every peer would be smaller than 2^ROOMY_RING_SHIFT bytes. */
+    /* Receive pools are used if the memory limit would make the ring to each peer smaller than 2^ROOMY_RING_SHIFT
+     * bytes. */
     ROOMY_RING_SHIFT = 16,
-    /* A peer is busy if it gets BUSY_FRAMES of RECENT_FRAMES consecutive frames that are sent through slots. */
+    /* A peer counts as busy, and is given its own ring, if it gets BUSY_FRAMES out of RECENT_FRAMES consecutive frames
+     * that this process sends through pool slots. */
     BUSY_FRAMES = 32,
     RECENT_FRAMES = 1024,
     MOST_PROMOTED_PEERS = 16,
@@ -74,9 +77,9 @@ static bool open_link(struct hf_shm_link *link)
     return true;
 }
 
-/* Moves the link from a slot to a ring, which is larger and faster. `most_peers` limits such rings at both ends, to
- * bound the sender's memory and the receiver's polls. A failed attempt counts too, so that it is not retried for
- * ever. */
+/* Moves the link from a slot in the peer's pool to a ring of its own, which is larger and faster. Does nothing if the
+ * sender or the receiver already has `most_peers` such rings, which bounds the sender's memory and the time that the
+ * receiver's polls take. A failed attempt counts towards that limit, so that it is not retried for ever. */
 static void promote(struct hf_shm_link *link, uint32_t most_peers)
 {
     _Atomic uint32_t *at_receiver = &link->pool.memory->header.promoted;
@@ -107,7 +110,8 @@ static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link
     HF_CRASH_POINT("ring.frame_written");
     hf_ring_publish(&link->out, (uint32_t)size, cells);
     HF_CRASH_POINT("ring.frame_published");
-    /* Prefetch a later cell: the reader's cache still has it, so a burst of sends would stall on each cell. */
+    /* Prefetch a cell further ahead for writing. The reader's cache still holds the cells from the last lap, so a burst
+     * of sends would otherwise stall on each one. */
     if (cells == 1)
         hf_cell_fetch_for_writing(hf_ring_cell(&link->out, link->out.position + CELLS_FETCHED_AHEAD));
     hf_wake_mailbox(link->mailbox);
@@ -117,7 +121,8 @@ static inline __attribute__((always_inline)) bool write_whole(struct hf_shm_link
 bool hf_shm_try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
     size_t size = hf_frame_payload(frame);
-    /* A separate call for frames of one cell, so that the compiler leaves out the code for longer ones. */
+    /* Frames of one cell get their own inlined copy of write_whole, from which the compiler drops the code for longer
+     * frames. */
     if (hf_ring_cells_for(size) == 1)
         return write_whole(peer->link, frame, payload, size, 1);
     return size <= SMALLEST_PIECE && write_whole(peer->link, frame, payload, size, hf_ring_cells_for(size));
@@ -165,8 +170,8 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
 /* Writes one piece to a peer that has a receive pool. Returns the payload bytes written, or -1 if there is no room. */
 __attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
 {
-    /* If the slot is filling up, move to a ring, so as not to wait for a peer that is computing. Only half of the
-     * allowed rings are used for this; the rest are kept for busy peers. */
+    /* If the slot is more than half full, move to a ring, so as not to wait for a peer that is computing. Only half of
+     * the MOST_PROMOTED_PEERS rings may be made for this reason; the rest are kept for peers that get many frames. */
     if (link->out_slot >= 0 && !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
         promote(link, MOST_PROMOTED_PEERS / 2);
     size_t size = piece_size(&link->out, outgoing);

@@ -21,13 +21,14 @@
 enum { STRANGER_LIMIT = 1024, DESCRIPTORS_PER_STRANGER = 16, BATCH = 64 };
 
 struct caller {
-    struct hf_list link; /* in `strangers` or `welcomed` */
+    struct hf_list link; /* in `strangers` until its greeting is accepted, and then in `welcomed` */
     int fd;
     struct hf_greeting greeting;
     size_t got;
 };
 
-/* Guards the state below against the progress thread. A single-threaded program does not take the library's lock. */
+/* Guards the state below against the progress thread. The library's lock cannot do that, since a single-threaded
+ * program does not take it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
@@ -39,7 +40,7 @@ static struct hf_greeting expected;
 
 static bool is_expected(const struct hf_greeting *greeting)
 {
-    /* Compared in constant time. */
+    /* Compare the secret in constant time, so that timing reveals nothing about it. */
     uint8_t difference = 0;
     for (size_t i = 0; i < sizeof greeting->secret; i++)
         difference |= greeting->secret[i] ^ expected.secret[i];
@@ -60,7 +61,8 @@ static void settle(struct caller *caller, bool welcome)
     }
 }
 
-/* Returns whether the greeting is still incomplete. */
+/* Reads more of the greeting, and returns true if it is still incomplete. Otherwise accepts or closes the connection,
+ * which may free `caller`. */
 static bool read_greeting(struct caller *caller)
 {
     ssize_t got = recv(caller->fd, (char *)&caller->greeting + caller->got, sizeof caller->greeting - caller->got, 0);
@@ -90,7 +92,8 @@ static void add_stranger(int fd)
         drop_oldest_stranger();
 }
 
-/* Returns false if a connection waits, and there is no descriptor for it. */
+/* Accepts up to BATCH connections. Returns false if one is waiting but this process has no file descriptor left for
+ * it. */
 static bool accept_some(void)
 {
     for (int i = 0; i < BATCH; i++) {
@@ -121,7 +124,7 @@ static bool admit_callers(void)
         else
             dialled = true;
     }
-    /* Accepting comes last, since it may free connections that the events point to. */
+    /* Accept new connections last: making room for them may free a `struct caller` that `events` points to. */
     bool coped = !dialled || accept_some();
     pthread_mutex_unlock(&mutex);
     return coped;

@@ -1,8 +1,8 @@
-/* The port on which this process accepts its peers. The progress thread serves it too, so a peer gets its answer while
- * the program computes. A connection that has not shown the job's secret never gets past this file.
+/* Accepts TCP connections from peers. The progress thread accepts them too, so that a peer gets an answer while the
+ * program computes. A connection is passed on to the caller only after it has presented the job's secret.
  *
- * The connecting end sends a greeting, and nothing more until it has read one byte, the welcome. Until then no data can
- * have been lost, so it can always connect again. */
+ * The connecting process sends a greeting, and nothing more until it has read a one-byte reply, the "welcome". Before
+ * the welcome no data can have been lost, so that process can always connect again. */
 #pragma once
 
 #include "proto/layout/control_block.h"
@@ -17,5 +17,6 @@ struct hf_greeting {
 int hf_listener_start(int epoll_fd, uint16_t *port);
 void hf_listener_poll(void);
 
-/* Returns the socket of a welcomed connection, or -1. Sets `*from` to the peer's id, as hf_proc_export gives it. */
+/* Returns the socket of the next connection whose greeting was accepted, or -1 if there is none. Sets `*from` to the
+ * peer's full name (see hf_proc_export). */
 int hf_listener_take(uint32_t *from);

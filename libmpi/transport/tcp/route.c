@@ -14,7 +14,8 @@
 #include "proto/base/descriptors.h"
 #include "proto/wire/socket.h"
 
-/* Each attempt follows an answer from the peer's daemon, so this many failures cannot be due to a brief partition. */
+/* How often to dial a peer before reporting it unreachable. The peer's daemon has answered just before each attempt, so
+ * a brief partition cannot explain this many failures. */
 enum { DIAL_ATTEMPTS = 3 };
 
 struct hf_sockets hf_sockets = {
@@ -48,7 +49,7 @@ static struct hf_connection *add_connection(int fd, struct hf_route *route)
 void hf_connection_close(struct hf_connection *connection)
 {
     hf_connection_await_room(connection, false);
-    /* Remove it explicitly: after close, the daemon's copy of the socket would keep it in the epoll set. */
+    /* Remove the socket from the epoll set explicitly. Closing it would not, since the daemon holds a duplicate. */
     watch(connection, EPOLL_CTL_DEL);
     close(connection->fd);
     connection->fd = -1;
@@ -101,7 +102,9 @@ void hf_route_accept_invitation(struct hf_route *route)
     shutdown(spare->fd, SHUT_WR);
 }
 
-/* Closes the redundant connection. An error on it may have lost bytes, so the held one must then stay unread. */
+/* Closes the spare connection after both directions have moved to the other one, and resumes reading that other one. If
+ * the spare ended with an error (`cause`), bytes may have been lost, so this reports the route as broken instead of
+ * reading on. */
 static void end_spare(struct hf_route *route, int cause)
 {
     route->merging = false;
@@ -160,7 +163,8 @@ static void on_located(uint32_t proc, const struct hf_peer_address *located)
     if (route->sending || route->peer->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
-    /* A full listen queue drops packets as a firewall does, but it is temporary, so those timeouts do not count. */
+    /* A full listen queue at the peer makes a dial time out, just as a firewall does. But it is temporary, so start the
+     * count of failures again if the queue overflowed during the last dial. */
     if (route->dial_error == ETIMEDOUT && located->overflows != route->overflows)
         route->failed_dials = 0;
     route->overflows = located->overflows;
@@ -177,7 +181,7 @@ static void on_located(uint32_t proc, const struct hf_peer_address *located)
 static void abandon_dial(struct hf_connection *connection, int cause)
 {
     struct hf_route *route = connection->route;
-    /* Reset it, since closing would leave the daemon's copy open. */
+    /* Reset the connection: close alone would leave it open, since the daemon holds a duplicate of the socket. */
     hf_tcp_reset(connection->fd);
     hf_connection_close(connection);
     route->sending = route->other;

@@ -1,4 +1,5 @@
-/* Sending, polling, and draining what dead peers sent. route.h has the connections. */
+/* The TCP transport: sends frames, polls the sockets, and reads the last data from dead peers. route.c makes and closes
+ * the connections. */
 #include "libmpi/transport/tcp/tcp.h"
 
 #include <errno.h>
@@ -15,7 +16,8 @@
 #include "proto/wire/socket.h"
 
 enum {
-    /* Up to this many connections are read without epoll, which saves a system call on each message. */
+    /* With at most this many connections, most polls read each one directly instead of calling epoll first. That saves
+     * a system call on each message. */
     DIRECT_CONNECTIONS = 2,
     POLLS_PER_EPOLL = 32,
     GATHERED_FRAME_BYTES = HF_KIB,
@@ -28,8 +30,8 @@ static _Atomic unsigned polls_until_epoll;
 /* Set once UCX has taken over a stream. The sockets are then rarely read, so most polls make no system call. */
 static bool relaxed;
 
-/* A lone CREDIT frame can wait: it would delay the reply to the last message, and the peer still has most of its
- * flow-control credit. */
+/* Whether the queue holds only a CREDIT frame. Such a frame need not be sent at once: sending it would delay the reply
+ * to the last message, and the peer still has most of its flow-control credit. */
 static bool is_one_credit(const struct hf_list *queue)
 {
     return queue->next == queue->previous &&
@@ -84,7 +86,7 @@ static void on_peer_gone(struct hf_peer *peer)
         hf_progress_thread_errand(&((struct hf_route *)peer->link)->errand, false);
 }
 
-/* Sends what was held back, and what there was no room for. */
+/* Sends the frames that were delayed for batching, or that did not fit in the socket's buffer. */
 static void flush(struct hf_route *route)
 {
     route->recent_sends = 0;
@@ -181,7 +183,8 @@ static bool poll_sockets(void)
         flush(route);
     }
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
-    /* A wait for the daemon sleeps at once, and the sleep detects any arrival, so the sockets need no poll. */
+    /* While this process waits for its daemon, it sleeps instead of spinning. Any data on a socket ends that sleep, so
+     * the sockets need not be polled too. */
     bool resting = polls && hf_progress_awaits_daemon() && !hf_state.threaded;
     bool light = resting || (polls && (relaxed || hf_sockets.established_count <= DIRECT_CONNECTIONS) &&
                              !hf_sockets.unsettled_count && !hf_is_oversubscribed());
@@ -211,8 +214,9 @@ static void drain(struct hf_peer *peer, bool node_lost)
         hf_list_append(&draining, &route->draining);
 }
 
-/* The epoll set that a wait sleeps on: the sockets, and the eventfd by which this node's processes wake each other. It
- * is separate so that a poll by another thread cannot consume that edge-triggered wake-up. */
+/* The epoll set that a wait sleeps on. It holds the sockets' epoll set, and the eventfd by which this node's processes
+ * wake each other. The eventfd is edge-triggered, so it is kept out of the sockets' set, where another thread's poll
+ * could consume the wake-up. */
 static int sleep_fd = -1;
 
 static void sleep_on_sockets(int timeout_ms)
@@ -239,7 +243,8 @@ static void hand_over(struct hf_peer *peer)
     struct hf_route *route = peer->link;
     relaxed = true;
     hf_progress_thread_errand(&route->errand, false);
-    /* The daemon detects a broken path by this connection's unacknowledged packets, so it must not fall idle. */
+    /* The daemon detects a broken network path by the unacknowledged packets on this TCP connection. The connection is
+     * about to fall idle, so send keep-alive probes on it. */
     if (route->sending)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
 }

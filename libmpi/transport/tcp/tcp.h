@@ -5,10 +5,10 @@
 
 extern const struct hf_base_network hf_tcp_network;
 
-/* Sets `*port` to where this process listens. */
+/* Starts the TCP transport, and sets `*port` to the port on which this process listens. */
 int hf_tcp_start(uint16_t *port);
 
-/* Offers every later connection to `upgrade`, unless that is NULL. */
+/* Lets `upgrade`, a faster network, try to take over each connection made from now on. NULL keeps them all on TCP. */
 void hf_tcp_upgrade_to(const struct hf_network_upgrade *upgrade);
 
 void hf_tcp_attach(struct hf_peer *peer);

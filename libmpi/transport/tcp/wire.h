@@ -1,4 +1,4 @@
-/* Frames over one TCP connection. Nothing here blocks. */
+/* Reads and writes frames on one TCP connection, without blocking. */
 #pragma once
 
 #include "libmpi/transport/framing.h"

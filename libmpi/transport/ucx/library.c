@@ -66,7 +66,8 @@ static int make_worker(void)
 int hf_ucx_load(void)
 {
     char *devices = hf_has_rdma_device() ? hf_format("all") : listening_interface();
-    /* UCX reads some of these as it is loaded, so they must be in the environment. The user's own values win. */
+    /* Defaults for UCX's settings. They go in the environment, since UCX reads some of them while it is being loaded. A
+     * variable that the user has set is left alone. */
     struct {
         const char *name, *value;
         bool added;
@@ -81,7 +82,7 @@ int hf_ucx_load(void)
         {.name = "UCX_KEEPALIVE_INTERVAL", .value = "inf"},
         {.name = "UCX_TCP_KEEPIDLE", .value = "inf"},
         {.name = "UCX_LOG_LEVEL", .value = "fatal"},
-        /* Otherwise an address that does not answer would block every call for minutes. */
+        /* Connect without blocking, or an address that does not answer would hold up every call for minutes. */
         {.name = "UCX_TCP_CONN_NB", .value = "y"},
         {.name = "UCX_TLS", .value = "^sm"},
         {.name = "UCX_VFS_ENABLE", .value = "n"},

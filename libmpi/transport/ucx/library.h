@@ -1,4 +1,4 @@
-/* UCX itself, loaded on demand, with this process's one worker. */
+/* Loads the UCX library on demand, and holds its function pointers and this process's one UCX worker. */
 #pragma once
 
 #include <ucp/api/ucp.h>

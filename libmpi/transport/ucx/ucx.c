@@ -1,11 +1,16 @@
-/* A stream begins on TCP, where each end offers its UCX address and a token. The other end sends a probe to that
- * address, which is echoed in the stream. Only then does it send the rest of its stream as active messages: UCX can
- * report an endpoint as connected although it leads nowhere, as when all hosts have the same address on a container
- * bridge. So no send waits for UCX to connect, and a pair that UCX cannot connect stays on TCP.
+/* Moves the stream to a peer from TCP to UCX. Every stream begins on TCP, where each process sends an offer: its UCX
+ * address, and a token by which it will recognise the peer's messages. The peer sends a probe to that address over UCX,
+ * and waits for an "echo" frame that confirms its arrival. Only then does the peer send the rest of its stream over
+ * UCX, in chunks that are active messages. So no send waits for UCX to connect, and a pair that UCX cannot connect
+ * stays on TCP.
  *
- * Active messages have no order, so each chunk carries its byte offset in the stream.
+ * The probe is needed because UCX can report an endpoint as connected although it leads nowhere, as when all hosts have
+ * the same address on a container bridge.
  *
- * UCX sees only the library's own buffers: it could not be stopped from writing to the program's after a revoke. */
+ * Active messages may arrive out of order, so each chunk carries its byte offset in the stream.
+ *
+ * UCX is given only the library's own buffers, because it could not be stopped from writing to the program's buffers
+ * after a revoke. */
 #include "libmpi/transport/ucx/ucx.h"
 
 #include <stdlib.h>
@@ -30,7 +35,7 @@ enum {
 /* The `position` that marks a chunk as a probe, which is not part of the stream. */
 #define NOWHERE UINT64_MAX
 
-/* A flag of an HF_FRAME_UCX_OFFER without payload: the peer's probe has arrived. */
+/* This flag marks an HF_FRAME_UCX_OFFER frame, without payload, that tells the peer that its probe has arrived. */
 enum { ECHO = 1 };
 
 struct chunk_header {
@@ -56,15 +61,15 @@ struct received_chunk {
 struct lane {
     struct hf_peer *peer;
     struct hf_framing *framing;
-    struct hf_list busy; /* in `busy` while it needs polling */
+    struct hf_list busy; /* in the global `busy` list while this lane needs polling */
     uint64_t own_token;
-    struct chunk_header probe; /* has the peer's token */
+    struct chunk_header probe; /* the probe's header; every chunk sent to the peer carries its `token` */
     ucp_ep_h endpoint;
     void *flush; /* the UCX request of a flush in progress; the first flush connects the endpoint */
     ucs_status_t trouble;
     bool probe_sent, owes_echo, echoed, carries, unflushed, closed;
     bool errand;
-    unsigned polls_until_flush;       /* 0 if none is due */
+    unsigned polls_until_flush;       /* 0 if no flush is due */
     struct hf_list sending, received; /* lists of chunks, in stream order */
     int sending_count;
 };
@@ -112,8 +117,8 @@ static bool is_over(struct lane *lane, void **request)
     return true;
 }
 
-/* Frees the chunks that UCX has sent, and completes their frames. After an error the frames stay pending, until the
- * daemons declare one end failed. */
+/* Frees the chunks that UCX has sent, and completes their frames. After a UCX error the frames stay pending, until the
+ * daemons declare this process or the peer failed. */
 static bool finish_chunks(struct lane *lane)
 {
     bool any = false;
@@ -163,8 +168,9 @@ static void begin_flush(struct lane *lane)
     mark_busy(lane);
 }
 
-/* On a congested path, UCX may still buffer the end of a send that it reports as complete. A flush pushes that out, but
- * costs a round trip, so it is put off while the program polls. */
+/* Starts a flush if one is due, and keeps the progress thread on the errand until the flush is done. On a congested
+ * path, UCX may still buffer the end of a send that it reports as complete. A flush pushes that out, but costs a round
+ * trip, so it is put off while the program itself is polling. */
 static void update_errand(struct lane *lane)
 {
     bool open = lane->carries && !lane->trouble && !lane->closed;
@@ -190,7 +196,8 @@ static void push(struct hf_peer *peer)
     }
 }
 
-/* This and `on_trouble` are called from inside UCX, so they only record the event. */
+/* Receives a chunk or a probe. UCX calls this and `on_trouble` from inside its own code, so they only record the event,
+ * and `serve` acts on it later. */
 static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, size_t header_size, void *data,
                              size_t size, const ucp_am_recv_param_t *how)
 {
@@ -241,7 +248,7 @@ static bool take_chunks(struct lane *lane)
     return any;
 }
 
-/* A forced close completes the endpoint's requests without waiting for the peer. */
+/* Closes the endpoint by force, which completes its pending requests without waiting for the peer. */
 static void close_endpoint(struct lane *lane)
 {
     static const ucp_request_param_t by_force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
@@ -253,8 +260,8 @@ static void close_endpoint(struct lane *lane)
     lane->closed = true;
 }
 
-/* The probe is as long as a chunk, because for long messages UCX also needs the return path, which may be the broken
- * one. */
+/* Sends the probe that tests whether UCX reaches the peer. It is as long as a full chunk, because UCX needs the path
+ * back from the peer too for long messages, and that path may be broken. */
 static void send_probe(struct lane *lane)
 {
     static char filling[CHUNK_BYTES];
@@ -365,8 +372,8 @@ static void on_peer_gone(struct hf_peer *peer)
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
     if (!lane)
         return;
-    /* Over RDMA the peer's last flush only got its messages to this node. Closing the endpoint before they are read
-     * would drop them. */
+    /* Over RDMA, a finalized peer's last flush ensured only that its messages reached this node. Read them before
+     * closing the endpoint, which would drop them. */
     while (peer->state == HF_PEER_LEFT && hf_ucx.ucp_worker_progress(hf_ucx.worker))
         continue;
     close_endpoint(lane);

@@ -3,5 +3,5 @@
 
 #include "libmpi/transport/handover.h"
 
-/* Sets `*upgrade` only if the settings and the hardware call for UCX, and it has started. */
+/* Starts UCX if the settings and the hardware call for it. Sets `*upgrade` only if UCX has started. */
 int hf_ucx_start(const struct hf_base_network *base_network, const struct hf_network_upgrade **upgrade);
