@@ -95,7 +95,7 @@ int hf_keyval_free(enum hf_kind kind, int *keyval)
 {
     struct keyval *key;
     HF_TRY(find_key(kind, *keyval, &key));
-    /* Delete callbacks often free their key, once for each attribute. */
+    /* Allow a key to be freed again: a delete callback often frees its key, and it runs once for each attribute. */
     if (!key->freed) {
         key->freed = true;
         release_key(key);
@@ -155,7 +155,7 @@ static int copy_one(struct hf_object *from, struct hf_object *to, struct keyval 
 
 int hf_attributes_copy(struct hf_object *from, struct hf_object *to)
 {
-    /* Callbacks may change the list, so its keys are noted first. */
+    /* The copy callbacks may change the list of attributes, so collect its keys before calling any. */
     struct keyval **keys = NULL;
     size_t count = 0;
     for (struct hf_attribute *attribute = from->attributes; attribute; attribute = attribute->next) {

@@ -1,4 +1,4 @@
-/* Attributes cached on communicators, datatypes and windows. Callbacks run without the lock. */
+/* Attributes cached on communicators, datatypes and windows. The user's callbacks run without the library's lock. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -15,9 +15,10 @@ int hf_attribute_set(struct hf_object *object, int keyval, void *value);
 int hf_attribute_get(struct hf_object *object, int keyval, void *value_out, int *found);
 int hf_attribute_delete(struct hf_object *object, int keyval);
 
-/* Copy or delete all of an object's attributes, stopping at the first callback that fails. Deletion is newest first. */
+/* These copy or delete all of an object's attributes, and stop at the first callback that fails. The newest attribute
+ * is deleted first. */
 int hf_attributes_copy(struct hf_object *from, struct hf_object *to);
 int hf_attributes_delete(struct hf_object *object);
 
-/* For an object whose constructor failed: deletes every attribute, whatever the callbacks return. */
+/* Deletes every attribute, even if a callback fails. It is for cleaning up an object whose constructor failed. */
 void hf_attributes_discard(struct hf_object *object);

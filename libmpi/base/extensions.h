@@ -1,18 +1,19 @@
-/* What the standard ABI leaves to the implementation, and a binding must know. This is the only header of the library
- * that libmpi/bindings/ includes. The bindings are separate libraries, so nothing here may need linking. */
+/* Details of handles and statuses that the standard ABI leaves to the implementation, but that the bindings need. This
+ * is the only header of the library that libmpi/bindings/ includes. The bindings are separate libraries, so this header
+ * may hold only constants and inline functions. */
 #pragma once
 
 #include <mpi.h>
 #include <string.h>
 
-/* A handle below this is predefined. Any other is an address. */
+/* A handle whose value is below this is predefined. Any other handle is the address of its object. */
 enum { HF_PREDEFINED_HANDLES = 1024 };
 
-/* The range of MPI_Comm_toint and its like, for handles that are not predefined. The standard ABI reserves the integers
- * below it, and MPICH's ABI needs the top two bits. */
+/* The range of integers that MPI_Comm_toint and the similar calls return for handles that are not predefined. The
+ * standard ABI reserves the lower integers, and MPICH's ABI needs the top two bits. */
 enum { HF_FIRST_INTEGER = 4096, HF_LAST_INTEGER = (1 << 30) - 1 };
 
-/* The private fields of a status hold its length in bytes, and then whether it was cancelled. */
+/* The index of the cancelled flag in a status's MPI_internal. The two ints before it hold the length in bytes. */
 enum { HF_STATUS_CANCELLED = 2 };
 
 static inline void hf_status_set_bytes(MPI_Status *status, MPI_Count bytes)
@@ -27,7 +28,7 @@ static inline MPI_Count hf_status_bytes(const MPI_Status *status)
     return bytes;
 }
 
-/* Leaves MPI_ERROR alone, as the standard asks. Accepts MPI_STATUS_IGNORE. */
+/* Fills in `status`, except for MPI_ERROR, which the standard says to leave alone. Accepts MPI_STATUS_IGNORE. */
 static inline void hf_status_fill(MPI_Status *status, int source, int tag, MPI_Count bytes)
 {
     if (!status)

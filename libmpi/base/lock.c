@@ -8,11 +8,11 @@
 
 #include "proto/base/list.h"
 
-/* A thread that sleeps in an MPI wait while another thread polls for it. */
+/* A thread that sleeps in an MPI wait while another thread does the polling. */
 struct follower {
     struct hf_list link;
     const bool *complete;
-    uint32_t bit; /* in the futex's bitset; two followers that share one only get needless wake-ups */
+    uint32_t bit; /* its bit in the futex's wake mask; if two followers share a bit, they only get needless wake-ups */
     _Atomic bool roused;
 };
 
@@ -26,7 +26,7 @@ static _Atomic uint32_t rousings;
 static _Atomic int contenders;
 static void (*deferred)(void);
 static bool (*keeps_locking)(void);
-static int suspended; /* calls between hf_lock_suspend and hf_lock_resume */
+static int suspended; /* how many calls are between hf_lock_suspend and hf_lock_resume */
 static _Thread_local bool has_called __attribute__((tls_model("initial-exec")));
 static _Thread_local int held __attribute__((tls_model("initial-exec")));
 
@@ -42,7 +42,8 @@ static void take(void)
 static void rouse(struct follower *follower)
 {
     hf_list_remove(&follower->link);
-    /* Count the woken thread as a contender now, or a thread that spins with the lock held would starve it. */
+    /* Count the thread as waiting for the lock even before it wakes. Otherwise a thread that spins with the lock held
+     * would see no reason to release it, and would starve the woken thread. */
     contenders++;
     to_wake |= follower->bit;
     follower->roused = true;
@@ -60,7 +61,8 @@ static void spread_news(void)
         hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
 }
 
-/* Unlocks the mutex before it wakes sleeping threads, so that one that preempts this thread does not block on it. */
+/* Unlocks the mutex, and then wakes the sleeping threads that have been roused. In the other order, a woken thread
+ * could preempt this one and at once block on the mutex. */
 static void let_go(void)
 {
     if (hf_state.threaded)
@@ -89,17 +91,19 @@ bool hf_lock_try(void)
 void hf_lock_enter(void)
 {
     hf_lock_acquire();
-    /* Check again: any thread may call MPI_Initialized, even while another is turning locking off. */
+    /* Another thread may have turned locking off since hf_lock checked. That can happen at any thread level, since any
+     * thread may call MPI_Initialized. */
     if (HF_UNLIKELY(!hf_locking))
         hf_lock_release();
 }
 
 void hf_lock_release(void)
 {
-    /* A call that began before the lock was turned on holds nothing. */
+    /* `held` is 0 here if the MPI call began before locking was turned on. There is then nothing to unlock. */
     if (held == 1)
         let_go();
-    /* `held` drops after the unlock, or an MPI_Abort in a signal handler could deadlock on this thread's own mutex. */
+    /* Decrement `held` only after the unlock. Otherwise an MPI_Abort in a signal handler could try to lock the mutex
+     * that this thread still holds, and deadlock. */
     if (held)
         held--;
 }

@@ -1,5 +1,6 @@
 /* One lock guards the whole library, and is taken only while `hf_locking` is set. It is recursive, and is released
- * around every function of the user's. It is private to the process, so no other's death can leave it held. */
+ * around every call to the user's code. It is not shared between processes, so another process's death cannot leave it
+ * held. */
 #pragma once
 
 #include "libmpi/base/state.h"
@@ -26,31 +27,36 @@ static inline void hf_unlock(void)
         hf_lock_leave();
 }
 
-/* Runs `work` when one of the program's threads next leaves the library. The lock is then held at depth 1, so `work`
- * can release it to run the program's code. Only one function can be pending, and the lock must be on. */
+/* Arranges for `work` to run when one of the program's threads next returns from an MPI call. `work` runs with the lock
+ * held, but not recursively, so it can release the lock to run the program's code. Only one function can be pending at
+ * a time, and `hf_locking` must be set. */
 void hf_lock_defer(void (*work)(void));
 
-/* Turns the lock on from inside an MPI call, which then holds it. */
+/* Turns locking on permanently. Call it from inside an MPI call, which holds the lock from then until it returns. */
 void hf_lock_enable(void);
 
-/* Like hf_lock_enable, but only until `is_needed` returns false. Each MPI call checks it on return, under the lock. */
+/* Like hf_lock_enable, but locking stays on only until `is_needed` returns false. Each MPI call calls `is_needed` just
+ * before it returns, with the lock held. */
 void hf_lock_while(bool (*is_needed)(void));
 
-/* Release and retake the lock around a callback or a blocking system call, so other threads can use MPI meanwhile. */
+/* These release and retake the lock around a callback or a blocking system call, so that other threads can use MPI
+ * meanwhile. Pass hf_lock_suspend's result to hf_lock_resume. */
 int hf_lock_suspend(void);
 void hf_lock_resume(int depth);
 
-/* How many of the program's living threads have returned from a call that took the lock. */
+/* The number of the program's threads that have completed an MPI call under the lock, and have not exited. */
 extern _Atomic unsigned hf_calling_threads __attribute__((visibility("hidden")));
 
-/* Set by any event that another thread may be waiting for. Waiters are woken when the lock is next released. */
+/* Set this after any event that another thread may be waiting for. The waiting threads are woken when the lock is next
+ * released. */
 extern bool hf_news __attribute__((visibility("hidden")));
 
-/* Set with `hf_news` after an error or failure, to wake even the waiting threads whose requests are not complete. */
+/* Set this along with `hf_news` after an error or failure, to wake even the waiting threads whose requests are not
+ * complete. */
 extern bool hf_alarm __attribute__((visibility("hidden")));
 
-/* Releases the lock and sleeps until `hf_news` is set. If `complete` is not NULL, sleeps on until `*complete` or
- * `hf_alarm` is set too. */
+/* Releases the lock, sleeps until another thread sets `hf_news`, and retakes the lock. If `complete` is not NULL,
+ * `hf_news` ends the sleep only if `*complete` or `hf_alarm` is set too. */
 void hf_lock_await_news(const bool *complete);
 
 /* Wakes the thread that has slept longest in hf_lock_await_news, if any, when the lock is next released. */

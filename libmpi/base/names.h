@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <string.h>
 
-/* Cuts a long name, and drops its trailing blanks. */
+/* Stores `name` in `kept`, truncated to fit and without trailing blanks. */
 static inline int hf_name_set(char kept[MPI_MAX_OBJECT_NAME], const char *name)
 {
     size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);

@@ -1,5 +1,5 @@
-/* What every object behind a handle starts with. A handle is the object's address, or a small number for a
- * predefined one. */
+/* The header that every MPI object starts with. A handle is the object's address, or a small number if the object is
+ * predefined. */
 #pragma once
 
 #include "libmpi/base/extensions.h"
@@ -8,7 +8,8 @@
 /* Marks a function that runs when the library is loaded. */
 #define HF_AT_LOAD __attribute__((constructor))
 
-/* The values are unusual, so that a stale or stray handle is seldom taken for a valid one. */
+/* The kinds of MPI object. Their values are unlikely to occur in memory by chance, so a stale or garbage handle is
+ * seldom taken for a valid one. */
 enum hf_kind {
     HF_KIND_NONE,
     HF_KIND_COMM = 0x48f0c001,
@@ -39,13 +40,15 @@ struct hf_object {
 
 extern struct hf_object *hf_predefined[HF_PREDEFINED_HANDLES] __attribute__((visibility("hidden")));
 
-/* The object starts with one reference. `destroy` releases what it holds, and frees it. */
+/* Initialises an object with one reference. `destroy` is called when the last reference is dropped, and must release
+ * what the object holds and free it. */
 static inline void hf_object_init(struct hf_object *object, enum hf_kind kind, void (*destroy)(struct hf_object *))
 {
     *object = (struct hf_object){.kind = kind, .references = 1, .destroy = destroy};
 }
 
-/* The object's kind for matching keyvals and error handlers. A pending communicator counts as a communicator. */
+/* Returns the object's kind for matching keyvals and error handlers. For that, a communicator that is still under
+ * construction counts as a communicator. */
 static inline enum hf_kind hf_kind_of(const struct hf_object *object)
 {
     return object->kind == HF_KIND_PENDING_COMM ? HF_KIND_COMM : object->kind;
@@ -54,7 +57,7 @@ static inline enum hf_kind hf_kind_of(const struct hf_object *object)
 /* Gives an initialised object a predefined handle. */
 void hf_object_predefine(struct hf_object *object, const void *handle);
 
-/* The object behind `handle`. NULL for the null handle, and for anything that is not a live handle of this kind. */
+/* Returns the object behind `handle`, or NULL if it is the null handle or not a live handle of this kind. */
 static inline void *hf_object_from(const void *handle, enum hf_kind kind)
 {
     struct hf_object *object = (struct hf_object *)handle;
@@ -89,6 +92,6 @@ static inline void hf_release(const void *any_object)
         hf_object_destroy(object);
 }
 
-/* Handles as integers, for Fortran and other languages. These take the lock themselves. */
+/* These convert handles to and from integers, for Fortran and other languages. They take the lock themselves. */
 int hf_handle_to_int(const void *handle);
 void *hf_handle_from_int(int integer);

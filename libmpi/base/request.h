@@ -8,15 +8,16 @@ struct hf_request;
 
 /* The methods of one kind of request. Any of them may be NULL. */
 struct hf_request_class {
-    /* Implements MPI_Start, for persistent requests only. The request is already marked active. After an error nothing
-     * has started. */
+    /* Implements MPI_Start, for persistent requests only. The caller has already marked the request active. If this
+     * returns an error, it has started nothing. */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
     /* Overrides how hf_request_query fills the status and finds the error. `status` may be MPI_STATUS_IGNORE. */
     int (*query)(struct hf_request *request, MPI_Status *status);
-    /* Called when a wait or test has consumed the completion, or the request is freed and complete. */
+    /* Called when a wait or test reports the request as complete, or when it has been both freed and completed. */
     int (*retire)(struct hf_request *request);
-    /* Whether an unacknowledged failure holds the request up, which waits report as PROC_FAILED_PENDING. */
+    /* Whether the request is held up by a process failure that the program has not acknowledged. A wait then returns
+     * MPIX_ERR_PROC_FAILED_PENDING. */
     bool (*is_stalled)(struct hf_request *request);
     void (*describe)(const struct hf_request *request, struct hf_waiting *waiting);
 };
@@ -24,7 +25,7 @@ struct hf_request_class {
 struct hf_request {
     struct hf_object object;
     const struct hf_request_class *class;
-    struct hf_object *owner; /* whose error handler gets its errors */
+    struct hf_object *owner; /* the object whose error handler gets this request's errors */
     void (*on_complete)(struct hf_request *request);
     void *listener;
     bool active, complete, cancelled;
@@ -34,7 +35,8 @@ struct hf_request {
     MPI_Count bytes;
 };
 
-/* The request starts out active, unless it is persistent. Code that sets `owner` must keep the owner alive. */
+/* Initialises a request, which starts out active unless it is persistent. The request holds no reference to `owner`, so
+ * code that sets `owner` must keep that object alive. */
 static inline void hf_request_init(struct hf_request *request, const struct hf_request_class *class,
                                    void (*destroy)(struct hf_object *))
 {

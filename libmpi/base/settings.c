@@ -11,7 +11,8 @@
 
 enum { GIB = 1024 * HF_MIB, MINUTE_US = 60 * 1000 * 1000 };
 
-/* Scopes. LOCAL may differ between ranks, EQUAL must not, and FIXED can be set only in the environment. */
+/* Short names for the MPI_T scopes. A LOCAL setting may differ between ranks, an EQUAL one must not, and a FIXED one
+ * can be set only in the environment. */
 enum { LOCAL = MPI_T_SCOPE_LOCAL, EQUAL = MPI_T_SCOPE_ALL_EQ, FIXED = MPI_T_SCOPE_READONLY };
 
 struct hf_settings hf_settings;

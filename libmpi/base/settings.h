@@ -1,5 +1,5 @@
-/* Everything that a user can tune. One table, in settings.c, reads the environment, serves the control variables of the
- * tools interface, and is what docs/settings.md lists. A new setting is a field here and a row there. */
+/* The settings that a user can tune. One table, in settings.c, is used to read the environment, to serve MPI_T's
+ * control variables and to make docs/settings.md. To add a setting, add a field here and a row to that table. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -65,5 +65,5 @@ int hf_settings_load(void);
 /* Warns on standard error of environment variables that look like misspelled settings. */
 void hf_settings_warn_of_typos(void);
 
-/* The values that a setting takes, such as "from 0 to 1 MiB". The caller frees the text. */
+/* Returns a description of the setting's valid values, such as "a size from 0 to 1 MiB". The caller frees it. */
 char *hf_setting_range_text(const struct hf_setting *setting);

@@ -44,7 +44,8 @@ char *hf_setting_range_text(const struct hf_setting *setting)
     return text;
 }
 
-/* The bytes in "B", "k", "KB", "KiB" and so on, or 0 for anything else. */
+/* Returns the number of bytes in a unit such as "B", "k", "KB" or "KiB". Returns 1 for an empty string, and 0 for
+ * anything that is not a unit. */
 static int unit_bytes(const char *text)
 {
     const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;

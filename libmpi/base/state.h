@@ -8,7 +8,7 @@
 struct hf_origin {
     enum { HF_STARTED_WITH_JOB, HF_STARTED_BY_SPAWN, HF_STARTED_BY_REPAIR } kind;
     struct hf_runs group; /* the processes that called the spawn or repair */
-    uint64_t context;     /* context id of the communicator that their call made */
+    uint64_t context;     /* context id of the communicator that the spawn or repair made */
     /* For a repair: the failed processes in rank order. Their replacements have consecutive ids from `first_proc`. */
     const uint32_t *replaced;
     size_t replaced_count;
@@ -19,7 +19,7 @@ struct hf_origin {
 struct hf_welcome {
     uint32_t world_first, world_size; /* the process ids of MPI_COMM_WORLD */
     uint32_t app_number, universe_size;
-    uint32_t app_ranks;    /* how many processes run this one's program, or 0 if that is not known */
+    uint32_t app_ranks;    /* how many processes run the same program as this one, or 0 if unknown */
     bool tolerates_faults; /* the job goes on when a process fails */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
@@ -32,10 +32,10 @@ struct hf_welcome {
 
 struct hf_state {
     bool active;          /* the world model or a session is initialised */
-    bool threaded;        /* calls take the lock; never cleared */
+    bool threaded;        /* MPI calls always take the library's lock; once set, never cleared */
     bool multiple;        /* several of the program's threads may be in MPI at once */
     bool faults_seen;     /* a process has failed, or a context was revoked */
-    bool is_forked_child; /* a child of the rank, which must not touch the rank's rings and sockets */
+    bool is_forked_child; /* this is a rank's forked child, which must not touch the rank's rings and sockets */
     const char *call;     /* the MPI function that was called last */
     uint32_t proc;
     uint32_t job_number; /* identifies the job among connected jobs; see proto/wire/connected.h */
@@ -45,7 +45,7 @@ struct hf_state {
     struct hf_control_block *control_block;
     struct hf_mailbox *mailbox;
     int ring_file;
-    int inquiries; /* the socket on which the daemon asks about this process, or -1 */
+    int inquiries; /* the socket for the daemon's queries about this process, or -1 */
     int doorbells[HF_DOORBELLS];
     const struct hf_welcome *welcome; /* NULL until the process has joined */
 };
@@ -55,5 +55,5 @@ extern struct hf_state hf_state __attribute__((visibility("hidden")));
 /* This process's rank in its MPI_COMM_WORLD, or -1 before it has joined. */
 int hf_world_rank(void);
 
-/* The error for a call that needs MPI initialised. */
+/* Records and returns the error for a call that was made before MPI was initialised, or after it was finalized. */
 int hf_inactive(void);

@@ -5,8 +5,9 @@
 
 #include "proto/base/util.h"
 
-/* Message counts for one direction. To keep eager messages cheap, their bytes are not counted but derived from flow
- * control: the credit returned so far, plus what is outstanding with each peer. */
+/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted directly. They
+ * are derived from flow control, as the credit returned so far (`credit_settled`) plus the credit still outstanding
+ * with each peer. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;
@@ -23,7 +24,8 @@ struct hf_statistics {
 
 extern struct hf_statistics hf_statistics __attribute__((visibility("hidden")));
 
-/* Times a recovery: from the first notice of a death, or else from the start of a shrink, to the end of a shrink. */
+/* These add the duration of a recovery to `recovery_ns`. A recovery starts at the first notice of a death, or at the
+ * start of a shrink if there was no such notice. It ends when a shrink ends. */
 void hf_recovery_begin(void);
 void hf_recovery_end(void);
 
