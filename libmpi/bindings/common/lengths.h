@@ -1,4 +1,5 @@
-/* Lengths of array arguments that depend on a communicator. The includer defines HF_CALL(Name) to call the library. */
+/* Computes the lengths of array arguments that depend on a communicator. The file that includes this one must first
+ * define HF_CALL(Name) as the function to call for MPI_Name. */
 #pragma once
 
 #include <stdbool.h>

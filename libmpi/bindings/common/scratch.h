@@ -1,4 +1,5 @@
-/* Memory for the converted arguments of one call. Most fit in the caller's frame. */
+/* Temporary memory for the converted arguments of one MPI call. It comes from a buffer on the caller's stack, and from
+ * the heap when that is full. */
 #pragma once
 
 #include <stdalign.h>
@@ -11,7 +12,7 @@ struct hf_scratch {
     alignas(16) char room[4 * HF_KIB];
 };
 
-/* Declares `name`, without initialising its `room`. */
+/* Declares an empty struct hf_scratch called `name`, without spending time on zeroing its `room`. */
 #define HF_SCRATCH(name)    \
     struct hf_scratch name; \
     name.used = 0;          \

@@ -8,10 +8,11 @@
 #define FIRST_COPY(name) .name = &name,
 struct hf_later_blocks hf_later_blocks = {HF_EACH_COMMON_BLOCK(FIRST_COPY)};
 
-/* Modules loaded with RTLD_LOCAL, as Python's are, would each use their own copy of the COMMON blocks, and this library
- * sees only the first module's. So this loads a copy into the global scope, which takes precedence. That copy is a
- * separate library, since making this one global would also capture the calls of modules that bring their own serial
- * MPI stubs. */
+/* Makes shared objects that are loaded later use one copy of the COMMON blocks. Those loaded with RTLD_LOCAL, as
+ * Python's modules are, would each use their own copy, and this library would recognise only the first one's. So this
+ * function loads libmpifort_common.so, which holds just the blocks, into the global scope, which takes precedence.
+ * Making this whole library global instead would also capture the calls of modules that bring their own serial MPI
+ * stubs. */
 __attribute__((constructor)) static void share_common_blocks(void)
 {
     void *global = dlopen(NULL, RTLD_LAZY);

@@ -1,5 +1,7 @@
-/* Fortran's attributes are integers. The library keeps the address of a cell that holds one, which is what the standard
- * has C see. Fortran sees the contents of a cell, and any other address as a number. */
+/* In Fortran an attribute's value is an integer, but the standard says that C must see a pointer to that integer. So
+ * setting an attribute from Fortran allocates a "cell" for the integer, and stores the cell's address as the attribute.
+ * Getting one from Fortran gives the cell's contents, or, if the attribute is not a cell because C set it, the pointer
+ * itself as an integer. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -18,7 +20,8 @@ struct cell {
     int keyval;
 };
 
-/* All cells, by address. Only this file's delete callback frees them, so one under a keyval made in C stays. */
+/* All cells, by address. Only this file's delete callback frees them, so a cell is never freed if its keyval was
+ * created in C. */
 static struct hf_map cells;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -89,7 +92,8 @@ static int discard(int handle, int keyval, void *attribute, const struct hf_clos
     return error;
 }
 
-/* C's number for a predefined key, or else MPI_KEYVAL_INVALID. In MPICH's ABI, Fortran's is one higher. */
+/* Returns the C value of a predefined keyval, or MPI_KEYVAL_INVALID if `keyval` is not predefined. In MPICH's ABI, a
+ * predefined keyval is one higher in Fortran than in C. */
 static int predefined_key(int keyval)
 {
     static const int keys[] = {MPI_TAG_UB,   MPI_HOST,          MPI_IO,           MPI_WTIME_IS_GLOBAL,

@@ -57,8 +57,9 @@ struct generalized {
     MPI_Aint state, *origin;
 };
 
-/* The state is kept by value, since the user's variable may be gone. But other MPIs pass the variable itself, and
- * programs rely on that, so a change is written back to it. */
+/* Saves the `extra_state` that a generalized request's callback may have changed. Callbacks get a copy of it, since the
+ * variable that the user passed to MPI_Grequest_start may no longer exist. But other MPIs pass that variable itself,
+ * and programs rely on seeing changes in it, so a changed value is also written back there. */
 static void keep_state(struct generalized *request, MPI_Aint state)
 {
     if (state != request->state)
@@ -118,8 +119,8 @@ HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null, pmpi_conversion_fn_null
 HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c, pmpi_conversion_fn_null_);
 #endif
 
-/* Whether `function` is a real conversion. Every alias of MPI_CONVERSION_FN_NULL is checked, since each has its own
- * address in a program that is not position-independent. */
+/* Whether `function` is anything other than MPI_CONVERSION_FN_NULL. Every alias of that is checked, since each has its
+ * own address in a program that is not position-independent. */
 static bool converts(hf_function *function)
 {
 #ifdef HOLDFAST_MPICH_ABI

@@ -1,8 +1,9 @@
-/* Contiguous copies of array sections. A request's copies are written back when a Fortran call finds it complete.
+/* Makes contiguous copies of array sections that have gaps. The copies for a nonblocking operation are written back to
+ * the arrays when a Fortran call finds its request complete.
  *
  * Only the bytes that the operation changed are written back, since the program or another operation may have written
- * the rest of the section meanwhile. A byte that was received but is unchanged is right already: no one else may write
- * it. */
+ * the rest of the section meanwhile. It is safe to skip a byte that was received with the value it already had: MPI
+ * forbids anyone else to write that byte during the operation, so the array still has that value. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -55,7 +56,8 @@ static inline __attribute__((always_inline)) void merge_words(char *to, const ch
     }
 }
 
-/* The widest safe store for writing back: another thread may be writing the adjacent number or component. */
+/* Returns how many bytes may be stored at a time when writing a copy back. A store must not span two numbers or two
+ * components of a derived type, since another thread may be writing the other one. */
 static size_t store_width(const struct hf_section *section)
 {
     if (section->type < HF_TYPE_INTEGER || section->type > HF_TYPE_COMPLEX)

@@ -19,13 +19,15 @@
     HF_ALIAS(mpi_##name##_, pmpi_##name##_);    \
     void pmpi_##name##_(__VA_ARGS__)
 
-/* The COMMON blocks' addresses, as seen by modules that are loaded after this library. */
+/* The addresses of the COMMON blocks, as seen by shared objects that are loaded after this library. They may differ
+ * from the addresses that this library sees; see share_common_blocks in arguments.c. */
 extern struct hf_later_blocks {
 #define HF_POINTER_TO(name) __typeof__(name) *name;
     HF_EACH_COMMON_BLOCK(HF_POINTER_TO)
 } hf_later_blocks __attribute__((visibility("hidden")));
 
-/* Whether `address` is this COMMON block's variable. `member` is `.field`, or empty for a block of one variable. */
+/* Whether `address` is that of a variable in the COMMON block `block`, in either copy of the block. `member` is
+ * `.field`, or empty if the block has only one variable. */
 #define HF_IS_COMMON(address, block, member) \
     ((address) == (void *)&(block)member || (address) == (void *)&(*hf_later_blocks.block)member)
 
@@ -37,7 +39,8 @@ extern struct hf_later_blocks {
 #define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
 
-/* arguments.c. Each maps a special Fortran argument, such as MPI_IN_PLACE, to C's, and returns others unchanged. */
+/* These are in arguments.c. Each converts a special Fortran argument, such as MPI_IN_PLACE, to the C constant, and
+ * returns any other argument unchanged. */
 void *hf_buffer_in(void *buffer);
 MPI_Status *hf_status_in(void *status);
 int *hf_weights_in(void *weights);
@@ -54,17 +57,20 @@ void hf_datatypes_out(const MPI_Datatype *from, int *to, long count);
 void hf_requests_out(const MPI_Request *from, int *to, long count);
 void hf_indices_out(int *indices, int count);
 
-/* strings.c. Trailing blanks are never part of a string, and leading ones are only with `keep_leading`. */
+/* These convert Fortran strings to C strings, and are in strings.c. They drop trailing blanks, and also leading blanks
+ * unless `keep_leading` is set. */
 char *hf_string_in(struct hf_scratch *scratch, const char *text, size_t length, bool keep_leading);
 char **hf_strings_in(struct hf_scratch *scratch, const char *texts, size_t length, long count);
 char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, bool wanted);
 char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count);
 
-/* Allocates a buffer for any output string, marked as unwritten. hf_string_out copies it only if the call wrote it. */
+/* hf_string_unset allocates a buffer that is large enough for any output string, and marks it as unwritten.
+ * hf_string_out copies such a buffer to a Fortran string, but only if the MPI call has written to it. */
 char *hf_string_unset(struct hf_scratch *scratch);
 void hf_string_out(const char *from, char *to, size_t length);
 
-/* The calls that need more than a conversion of each argument: strings.c, attributes.c and callbacks.c. */
+/* These implement the calls that need more than a conversion of each argument. They are in strings.c, attributes.c and
+ * callbacks.c. */
 int hf_fortran_info_get_string(MPI_Info info, const char *key, int *length, char *value, int *found);
 int hf_fortran_session_get_nth_pset(MPI_Session session, MPI_Info info, int n, int *length, char *name);
 

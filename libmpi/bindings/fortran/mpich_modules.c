@@ -105,7 +105,8 @@ NAME_F08_SIZEOF(xcomplex128, 32);
 #define HF_HANDLE_CONSTANT(name, value) \
     HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = (int)(intptr_t)(value);
 
-/* The predefined handles of mpi_f08, and the extensions that are not supported. */
+/* This generated file defines mpi_f08's predefined handles, and stubs for the MPICH extensions that are not
+ * supported. */
 #include "mpich/fortran.h"
 
 #endif

@@ -1,4 +1,5 @@
-/* MPI_BOTTOM and the other special arguments of MPICH's mpi_f08, which are separate from those in its COMMON blocks. */
+/* Declares the variables that stand for MPI_BOTTOM and the other special arguments in MPICH's mpi_f08 module. That
+ * module does not use the variables in the COMMON blocks. */
 #pragma once
 
 #define HF_LINK_CONSTANT(name) hf_f08_##name __asm__("__mpi_f08_link_constants_MOD_mpi_" #name)

@@ -16,7 +16,8 @@ HF_SUBROUTINE(f_sync_reg, HF_UNUSED void *buffer)
 HF_ALIAS(mpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 HF_ALIAS(pmpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 
-/* MPI_ADDRESS truncates the address to 32 bits, which keeps the differences between nearby addresses right. */
+/* MPI_ADDRESS returns a default INTEGER, so it truncates the address to 32 bits. The difference between two nearby
+ * addresses is still right. */
 HF_SUBROUTINE(address, void *location, int *address, int *ierror)
 {
     *address = (int)(uintptr_t)hf_buffer_in(location);

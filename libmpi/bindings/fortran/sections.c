@@ -62,8 +62,9 @@ void *hf_section_copy(struct hf_sections *sections, const struct hf_section *sec
     return hf_copy_data(copy);
 }
 
-/* Builds a datatype for the first `count` items of a section, with `per_element` items in each array element. It takes
- * as many whole slices as fit in each dimension, from the last to the first, and then the remaining items. */
+/* Builds a datatype for the first `count` items of type `item` in a section, where each array element holds
+ * `per_element` items. Going from the last dimension to the first, the datatype covers as many whole slices of each as
+ * fit, and then the items that remain. */
 static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count count, MPI_Datatype item,
                                   MPI_Count per_element)
 {
@@ -154,7 +155,8 @@ void *hf_section_partitions(struct hf_sections *sections, const struct hf_sectio
         return hf_section_address(section);
     if (partitions == 1)
         return describe_gaps(sections, section, count, type, HF_SECTION_UNWATCHED);
-    /* All partitions share one datatype, so each must cover the same whole number of indices of the last dimension. */
+    /* All partitions use one datatype, so each must consist of the same number of whole slices along the last
+     * dimension. */
     int last = section->rank - 1;
     while (last && hf_section_extent(section, last) == 1)
         last--;

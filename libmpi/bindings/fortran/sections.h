@@ -1,6 +1,6 @@
-/* Buffers as mpi_f08 passes them: array sections, which need not be contiguous. An MPI call must treat the section's
- * elements as if they were contiguous. If the call has one count and datatype for the buffer, they are replaced by a
- * derived datatype that skips the gaps. Otherwise the call gets a contiguous copy. */
+/* Handles the buffers that mpi_f08 passes, which are array sections and need not be contiguous. An MPI call must treat
+ * the section's elements as if they were contiguous. If the call has one count and datatype for the buffer, they are
+ * replaced by a derived datatype that skips the gaps. Otherwise the call gets a contiguous copy. */
 #pragma once
 
 #include "libmpi/bindings/fortran/glue.h"
@@ -30,11 +30,11 @@ struct hf_sections {
     int refusal; /* if not 0, the error code to raise instead of making the MPI call */
 };
 
-/* For a call that needs only the first element's address. */
+/* Returns the address of the section's first element, for a call that needs nothing more. */
 void *hf_section_address(const struct hf_section *section);
 
-/* The array's address, for an MPI call that keeps using the memory after it returns, and so cannot be given a copy.
- * Sets `sections->refusal` if the array has gaps. */
+/* Returns the array's address, for an MPI call that keeps using the memory after it returns, and so cannot be given a
+ * copy. If the array has gaps, sets `sections->refusal` and returns NULL. */
 void *hf_section_whole(struct hf_sections *sections, const struct hf_section *section);
 
 /* Returns the section as contiguous memory, copying it if it has gaps. With `written`, changes to the copy are written
@@ -43,8 +43,9 @@ void *hf_section_copy(struct hf_sections *sections, const struct hf_section *sec
 
 enum hf_section_use {
     HF_SECTION_WRITTEN = 1,
-    HF_SECTION_UNWATCHED = 2, /* the call has no request, so a copy could not be written back or freed */
-    HF_SECTION_TYPED = 4,     /* the call reduces or converts the data, so the type signature must be kept */
+    /* the operation outlasts the call but has no request, so a copy could not be written back or freed */
+    HF_SECTION_UNWATCHED = 2,
+    HF_SECTION_TYPED = 4, /* the call reduces or converts the data, so the type signature must be kept */
 };
 
 /* Returns the buffer address to pass to MPI for a section. If the section has gaps, either replaces `*count` and
@@ -64,9 +65,10 @@ struct hf_copy *hf_copy_make(const struct hf_section *section, bool written, str
 void *hf_copy_data(struct hf_copy *copy);
 void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persistent);
 
-/* These act on the copies that belong to requests. `refresh` refills them from the arrays, before MPI_Start. `settle`
- * writes back those of completed requests, after a wait or test. `abandon` releases them, before MPI_Request_free.
- * `requests` are the Fortran handles before the call, and `now` the C handles after it. */
+/* These act on the copies that belong to requests. hf_copies_refresh refills them from the arrays, before MPI_Start.
+ * hf_copies_settle writes back the copies of completed requests, after a wait or test. hf_copies_abandon writes back
+ * and frees a request's copies, before MPI_Request_free. `requests` holds the Fortran handles from before the MPI call,
+ * and `now` holds the C handles after it. */
 void hf_copies_refresh(const int *requests, long count);
 void hf_copies_settle(const int *requests, const MPI_Request *now, long count);
 void hf_copies_abandon(int request);
