@@ -1,6 +1,7 @@
 #include "daemon/record/disconnected.h"
 
-/* The nearest world that has disconnected, among the process's own and its ancestors. */
+/* Walks from the process's own world up through the worlds that spawned it. Returns the first that has disconnected
+ * from its parents, or NULL. */
 static const Hf__World *disconnected_world(struct hf_proc proc)
 {
     const Hf__World *world = hf_proc_original(proc).world;

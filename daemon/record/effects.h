@@ -1,4 +1,4 @@
-/* What a change to a job's record asks of the daemon, in the order in which it is to be done. */
+/* Effects: the actions that the daemon must carry out, in order, after a change to a job's record. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -8,8 +8,8 @@ enum hf_effect_kind {
     HF_EFFECT_FINISHED,
     HF_EFFECT_PUBLISH,   /* `message` is a JobFact */
     HF_EFFECT_CONFIRMED, /* `message` is the Decision */
-    HF_EFFECT_KILL_ALL,  /* the job ends or restarts */
-    HF_EFFECT_CANCEL,    /* the grace period begins, with the signal `number` */
+    HF_EFFECT_KILL_ALL,  /* kill this node's ranks, since the job ends or restarts */
+    HF_EFFECT_CANCEL,    /* send the ranks the signal `number`, and begin the grace period */
     HF_EFFECT_RESTARTED, /* the job has restarted, so its earlier processes no longer matter */
     HF_EFFECT_EVENT,     /* `message` is an Event */
     HF_EFFECT_LOG,       /* `message` is an Event, with a line for the daemon's log */
@@ -17,12 +17,12 @@ enum hf_effect_kind {
     HF_EFFECT_FIRST_LOG_FILE, /* the job's output has begun to go to a file */
     HF_EFFECT_SINK_MOVED,
 
-    /* These are about `count` processes from `first` on. */
+    /* The effects below apply to the `count` processes whose ids start at `first`. */
     HF_EFFECT_LAUNCHED,
     HF_EFFECT_FATE_CHANGED,
-    HF_EFFECT_FINALIZING, /* their state in finalizing MPI has changed */
+    HF_EFFECT_FINALIZING, /* they have entered or left MPI_Finalize, or otherwise finalized */
     HF_EFFECT_RELEASED,   /* they may return from MPI_Finalize */
-    HF_EFFECT_KILL,       /* kill them; it counts as a failure if `message` is a Cause */
+    HF_EFFECT_KILL,       /* kill them; if `message` is a Cause, their deaths count as failures */
     HF_EFFECT_FORGOTTEN,
 
     /* Tell the survivors that the processes in `message`, a JobFact, are lost. `number` is 1 if their node was lost. */
@@ -42,7 +42,7 @@ struct hf_effects {
     bool wants_debug_log; /* if false, no text is formatted for HF_EFFECT_DEBUG_LOG */
 };
 
-/* Copies the effect's message. */
+/* Appends the effect to the queue, with a copy of its message. */
 void hf_effects_add(struct hf_effects *effects, struct hf_effect effect);
 
 /* Dequeues the oldest effect, or returns false if there is none. The caller frees the effect's message. */

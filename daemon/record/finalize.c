@@ -14,7 +14,8 @@ static void release(struct hf_step *step, const Hf__World *world)
         HF_EMIT_FOR(step, FINALIZING, proc, );
         hf_runs_add(&waiting, proc.id, proc.count);
     }
-    /* Release them after all are updated, so that a rank that then starts a session knows which others can. */
+    /* Release the ranks only after every process's state is updated, so that a rank that then starts an MPI session
+     * knows which other processes can still start one. */
     HF_RUNS_EACH (run, waiting)
         HF_EMIT(step, RELEASED, .first = run.first, .count = run.end - run.first);
     hf_runs_clear(&waiting);
@@ -25,8 +26,8 @@ static void stop_awaiting(struct hf_step *step, struct hf_proc proc)
     if (proc.state->done_working)
         return;
     hf_change(proc)->done_working = true;
-    /* No one waits for a process from before a restart or from a failed spawn, and its original world may be
-     * forgotten. */
+    /* A retired process is from before a restart or from a failed spawn, so no one waits for it. Its original world may
+     * no longer be in the record. */
     if (proc.state->retired)
         return;
     Hf__World *world = hf_change_world(hf_proc_original(proc).world);
@@ -49,8 +50,8 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
     state->finalized = how->idle;
     state->for_good = how->for_good;
     state->farewell = how->farewell;
-    /* A spawned process that finalizes before its parent does not show that the job ran to its end, so it does not
-     * count as a survivor. */
+    /* If a spawned process finalizes while its parent is still at work, that does not show that the job ran to its end.
+     * So do not count it as a survivor when the job's exit status is worked out. */
     const Hf__JobRequest *spawn = hf_proc_original(proc).world->request;
     if (spawn && hf_proc_holds_slot(hf_record_proc(step->record, spawn->proc)))
         hf_step_write_off(step, proc);
@@ -60,7 +61,8 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
 
 void hf_finalize_proc_gone(struct hf_step *step, struct hf_proc proc)
 {
-    /* The process's farewell frame may have been lost with its node, so its peers must not go on waiting for it. */
+    /* A finalizing process sends its peers a last "farewell" frame. That frame may have been lost with the node, so
+     * tell the peers to stop waiting for it. */
     if (proc.state->finalized && proc.state->node_lost)
         HF_EMIT_FOR(step, FINALIZING, proc, );
     stop_awaiting(step, proc);

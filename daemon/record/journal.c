@@ -8,10 +8,12 @@
 #include "daemon/record/outcome.h"
 #include "proto/base/text.h"
 
-/* The most progress lines to keep among a record's events. It is far below EVENT_LIMIT, to leave room for failures. */
+/* The most progress lines to store in a record's list of events. This is far below the limit on that list (EVENT_LIMIT
+ * in outcome.c), to leave room for reports of failures. */
 enum { KEPT_LINE_LIMIT = 20000 };
 
-/* MILESTONE lines are always logged. The user sees those and DETAIL lines with -v, and all with -vv. */
+/* MILESTONE lines always go to the daemon's log. `mpiexec -v` shows the MILESTONE and DETAIL lines, and -vv shows
+ * all. */
 enum level { MILESTONE, DETAIL, FINE_DETAIL };
 
 static bool is_shown(const struct hf_step *step, enum level level)
@@ -49,20 +51,21 @@ HF_PRINTF(3, 4) static void tell(struct hf_step *step, enum level level, const c
         *HF_APPEND(record->events, record->n_events) = hf_message_copy(event);
 }
 
-/* The owner is shown as a uid, since looking up the name may block. */
+/* Returns the job's name, owner and size as text, which the caller frees. The owner is shown as a uid, since looking up
+ * a user name may block. */
 static char *describe(const Hf__Record *record)
 {
     return hf_format("name \"%.200s\", user %u, %u rank%s", hf_record_name(record), record->owner->uid,
                      record->world_size, record->world_size == 1 ? "" : "s");
 }
 
-/* "rank 3" or "ranks 3-5" */
+/* Writes "rank 3" or "ranks 3-5" to `text`. */
 static void name_ranks(char text[32], uint32_t first, uint32_t count)
 {
     snprintf(text, 32, count == 1 ? "rank %u" : "ranks %u-%u", first, first + count - 1);
 }
 
-/* The run of processes that starts at `id`, cut off at `end` or at the end of its placement. */
+/* Returns the consecutive processes from `id` on, and before `end`, that share a state, a node and a program. */
 static struct hf_proc on_one_node(const Hf__Record *record, uint32_t id, uint32_t end)
 {
     struct hf_proc proc = hf_record_run(record, id, end);

@@ -6,7 +6,7 @@
 
 void hf_journal_launched(struct hf_step *step, const Hf__World *world);
 
-/* Call before the fact is applied. */
+/* Reports the fact, if the verbosity or the log level asks for it. Call this before the fact is applied. */
 void hf_journal_fact(struct hf_step *step, const Hf__JobFact *fact);
 
 void hf_journal_ended(struct hf_step *step);

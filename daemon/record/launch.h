@@ -17,5 +17,6 @@ static inline const char *hf_launch_node_name(const Hf__Launch *launch, size_t p
     return (const char *)launch->names.data + launch->name_offsets[placement];
 }
 
-/* The index of the run that contains `index`, given the runs' exclusive ends in ascending order. */
+/* Finds which of `count` consecutive ranges contains `index`. `ends` holds each range's exclusive end, in ascending
+ * order. Returns `count` if `index` is beyond the last range. */
 size_t hf_run_containing(const uint32_t *ends, size_t count, uint32_t index);

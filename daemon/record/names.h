@@ -3,10 +3,10 @@
 
 #include "daemon/record/procs.h"
 
-/* NULL if there is none. */
+/* Looks up a published name. Returns NULL if it is not published. */
 const Hf__PublishedName *hf_names_find(const Hf__Record *record, const char *name);
 
-/* Whether its publisher has finalized or is gone. */
+/* Whether the process that published the name has finalized or is gone. */
 bool hf_name_is_abandoned(const Hf__Record *record, const Hf__PublishedName *entry);
 
 /* Applies a granted request to publish or unpublish a name. */

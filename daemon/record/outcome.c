@@ -17,7 +17,8 @@ enum { EVENT_LIMIT = 100000 };
 static void add_event(struct hf_step *step, Hf__Event__Kind kind, const char *node, char *text)
 {
     Hf__Record *record = step->record;
-    /* The times come from different clocks, and events are listed by time. */
+    /* Events are listed by time, but their times come from different nodes' clocks. So never date an event before the
+     * previous one. */
     uint64_t time_ms = HF_MAX(step->time_ms, record->n_events ? record->events[record->n_events - 1]->time_ms : 0);
     hf_make_printable(text);
     Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .job = record->id, .time_ms = time_ms,
@@ -50,7 +51,7 @@ static bool has_survivor(const Hf__Record *record)
     return record->written_off_count < record->proc_count - record->world_first;
 }
 
-/* The caller frees the text. */
+/* Says whether the job will restart or end, for a line that reports a failure. The caller frees the text. */
 static char *describe_restart(const struct hf_step *step)
 {
     switch (hf_restart_prospect(step->record, step->time_ms)) {
@@ -63,7 +64,7 @@ static char *describe_restart(const struct hf_step *step)
     }
 }
 
-/* The caller frees the text. */
+/* Says what happens to the job now that `proc` has failed. The caller frees the text. */
 static char *what_next(const struct hf_step *step, struct hf_proc proc)
 {
     const Hf__Record *record = step->record;
@@ -171,7 +172,8 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
     Hf__Record *record = step->record;
     if (proc.state->retired || proc.id < record->world_first || hf_record_is_ending(record) || record->restarting)
         return;
-    /* Waiting for a finalized process fails the job, unless only an agreement waited: that completes without it. */
+    /* Except under `continue`, a rank that waits for a finalized process makes the job's exit status nonzero. An
+     * agreement that waits does not, since it completes without the process. */
     if (waiter.count && record->spec->policy != HF__POLICY__POLICY_CONTINUE)
         record->least_status = HF_MAX(record->least_status, 1);
     if (proc.state->missed)

@@ -57,8 +57,8 @@ static void tell_survivors(struct hf_step *step, struct hf_runs lost, bool with_
     HF_EMIT(step, SURVIVED, .number = with_node, .message = HF_MESSAGE(JobFact, job_fact, HF_GROUP(lost)));
 }
 
-/* Whether the other ranks are told of this loss and go on. In the grace period they always do, so that each can still
- * save its state. */
+/* Whether the other ranks are told of this process's loss and keep running. In a cancelled job's grace period they
+ * always keep running, so that each can still save its state. */
 static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
 {
     if (HAS_POLICY(record, CONTINUE) || record->in_grace)
@@ -86,14 +86,15 @@ static void fail_run(struct hf_step *step, bool with_node)
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);
-        /* Other daemons may have heard that the lost node's ranks had finalized, and so not end the job. */
+        /* Other daemons may have heard that the lost node's ranks had finalized. They would then see no failure, so
+         * tell them to end the job. */
         if (with_node)
             hf_outcome_publish_end(step);
     }
 }
 
-/* Whether the policy must wait for a lost, disconnected process's exit status. Only that tells whether it was killed,
- * which restarts the job, or exited by itself. */
+/* Whether the `restart` policy must wait for the exit status of a lost process that had disconnected from its parents.
+ * Only the status tells whether the process was killed, which restarts the job, or exited by itself, which does not. */
 static bool awaits_status(struct hf_proc proc)
 {
     return HAS_POLICY(proc.record, RESTART) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
@@ -119,8 +120,8 @@ static void lose(struct hf_step *step, struct hf_proc proc)
         apply_policy(step, proc);
 }
 
-/* Marks a process that died when no other needed it any more, so that under `abort` the others may finish. Returns
- * whether the job must restart. */
+/* Marks a process that was killed, or lost its node, when it had no more use for MPI. No other rank needs it, so under
+ * `abort` the others may finish. Returns whether the job must restart. */
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
@@ -216,7 +217,8 @@ static void mark_exited(Hf__Record *record, struct hf_proc proc, const Hf__Exite
     state->code = exited->code;
     state->signal = exited->signal;
     state->cancelled |= exited->cancelled && !state->lost;
-    /* Successful exits get no `exit_order` of their own, so that they can share a span. */
+    /* `exit_order` numbers the failed exits, since the first decides the job's status. Successful exits get no number,
+     * so that their states stay equal and they can share a span. */
     if (state->cancelled)
         state->exit_order = UINT32_MAX;
     else if (state->code || state->signal || state->lost)

@@ -1,10 +1,10 @@
-/* What follows for a job when its processes and nodes end: whether the others go on, restart or are killed. Every
- * daemon draws the same conclusions from the same facts, so none has to lead. */
+/* The failure policies, which decide whether a job's other ranks go on, restart or are killed when a process or a node
+ * ends. Every daemon draws the same conclusions from the same facts, so no daemon has to decide for the others. */
 #pragma once
 
 #include "daemon/record/step.h"
 
-/* These apply the facts of the same names. */
+/* Each of these applies one kind of JobFact (proto/wire/job.proto) to the record: the kind that it is named after. */
 void hf_policy_ending(struct hf_step *step, const Hf__JobEnding *ending);
 void hf_policy_uses_mpi(struct hf_step *step);
 void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char *verdict);

@@ -7,8 +7,8 @@
 #include "proto/wire/message.h"
 #include "record.pb-c.h"
 
-/* A process, or `count` consecutive ones of one world that are in the same state. It is valid until the record changes.
- * A process that the record has forgotten has a dummy world, whose node is 0. */
+/* Refers to one process, or to `count` consecutive processes of one world that are in the same state. It is valid until
+ * the record changes. If the record has forgotten the process, `world` points to a dummy whose node id is 0. */
 struct hf_proc {
     uint32_t id, count;
     const Hf__Record *record;
@@ -19,7 +19,8 @@ struct hf_proc {
 /* Looks up one process. The result's `count` is 0 if no process has that id yet. */
 struct hf_proc hf_record_proc(const Hf__Record *record, uint32_t id);
 
-/* The longest run of processes from `id` on, and before `end`, that one hf_proc can represent. */
+/* Returns the longest run of processes from `id` on, and before `end`, that share a world and a state. The result's
+ * `count` is 0 if there is no such process. */
 struct hf_proc hf_record_run(const Hf__Record *record, uint32_t id, uint32_t end);
 
 #define HF_EACH_RUN(proc, record, first, end)                                 \
@@ -34,7 +35,7 @@ struct hf_placement {
     size_t world_index, index;
 };
 
-/* Goes through the placements of the worlds that start at `from` or later. */
+/* Loops over every placement of the world that contains process `from`, and of all later worlds. */
 #define HF_EACH_PLACEMENT(placement, record, from) \
     for (struct hf_placement placement = {.end = (from)}; hf_record_next_placement(record, &placement);)
 
@@ -43,17 +44,17 @@ bool hf_record_next_placement(const Hf__Record *record, struct hf_placement *pla
 /* The placement that contains process `proc.id`. Its `world_index` is not set. */
 struct hf_placement hf_proc_placement(struct hf_proc proc);
 
-/* Whether the node has had one of the processes from `first` up to `end`, even if that has ended. */
+/* Whether any process with an id from `first` up to `end` was placed on the node, even if the process has ended. */
 bool hf_record_has_proc_on(const Hf__Record *record, uint64_t node, uint32_t first, uint32_t end);
 
-/* The node's processes that are not drained: they or their children still run, or their output is pending. The caller
- * frees the runs. */
+/* Returns the node's processes that are not yet "drained": they or their children still run, or the sink has not
+ * acknowledged all their output. The caller frees the runs. */
 struct hf_runs hf_record_undrained_on(const Hf__Record *record, uint64_t node);
 
 /* The process that has this rank in the job's MPI_COMM_WORLD after any repairs. `count` is 0 for an invalid rank. */
 struct hf_proc hf_record_rank(const Hf__Record *record, uint32_t rank);
 
-/* The process that gets the standard input. */
+/* Returns the id of the process that gets the job's standard input. */
 uint32_t hf_record_reader(const Hf__Record *record);
 
 uint64_t hf_proc_node(struct hf_proc proc);
@@ -71,7 +72,8 @@ static inline bool hf_world_is_repair(const Hf__World *world)
     return world->n_originals;
 }
 
-/* The first id and the size of the process's MPI_COMM_WORLD. A replacement is alone in its own. */
+/* These two return the first process id and the size of the process's MPI_COMM_WORLD. A replacement that a repair
+ * started is the only process in its MPI_COMM_WORLD. */
 static inline uint32_t hf_proc_world_first(struct hf_proc proc)
 {
     return hf_world_is_repair(proc.world) ? proc.id : proc.world->first;
@@ -87,7 +89,7 @@ static inline uint32_t hf_proc_rank(struct hf_proc proc)
     return proc.id - hf_proc_world_first(proc);
 }
 
-/* For a replacement, the process that held its rank before any repair. For any other, the process itself. */
+/* If `proc` is a replacement, returns the process that held its rank before any repair. Otherwise returns `proc`. */
 struct hf_proc hf_proc_original(struct hf_proc proc);
 
 /* The process's latest replacement, or the process itself if it was never replaced. */
@@ -99,7 +101,7 @@ static inline uint32_t hf_proc_known_rank(struct hf_proc proc)
     return hf_proc_rank(hf_proc_original(proc));
 }
 
-/* Whether it, or the process that it replaces, was started by a spawn. */
+/* Whether the process, or the original process that it replaces, was started by a spawn. */
 static inline bool hf_proc_is_spawned(struct hf_proc proc)
 {
     return hf_world_is_spawn(hf_proc_original(proc).world);
@@ -115,8 +117,8 @@ static inline bool hf_proc_holds_slot(struct hf_proc proc)
     return !proc.state->lost && !proc.state->finalized && !proc.state->exited && !proc.state->retired;
 }
 
-/* Whether users still see the process as one of the job's: it is not forgotten, replaced or retired by a restart or a
- * failed spawn. */
+/* Whether users still see the process as one of the job's. They do not once the record has forgotten it, a repair has
+ * replaced it, or a restart or a failed spawn has discarded ("retired") it. */
 static inline bool hf_proc_is_current(struct hf_proc proc)
 {
     return !proc.state->retired && !proc.state->successor && !proc.state->forgotten;
@@ -128,12 +130,13 @@ static inline bool hf_proc_is_singleton(struct hf_proc proc)
     return proc.record->spec->singleton && !proc.id;
 }
 
-/* Whether another launcher started it. */
+/* Whether the process was started by another launcher, such as srun, rather than by a daemon. */
 static inline bool hf_proc_is_adopted(struct hf_proc proc)
 {
     return proc.record->spec->adopted && !proc.state->forgotten && !proc.world->first;
 }
 
-/* The index of the span that contains process `id`, and the index of the first world that ends after `id`. */
+/* The first function returns the index of the span that contains process `id`. The second returns the index of the
+ * world that contains it, or of the next world if that one has been forgotten. */
 size_t hf_record_span_index(const Hf__Record *record, uint32_t id);
 size_t hf_record_world_index(const Hf__Record *record, uint32_t id);

@@ -1,14 +1,15 @@
 /* A job's record (proto/wire/record.proto) as a state machine. A fact changes the record, and gives effects, which the
  * caller then carries out. Nothing in this folder does I/O, reads a clock or has state of its own.
  *
- * Daemons get a job's facts in causal order, which is not a total order. They draw the same conclusions about what to
- * do, and may only differ in which of several simultaneous failures they blame. */
+ * Daemons get a job's facts in causal order, which is not a total order. They still agree on what to do, and can differ
+ * only in which of several simultaneous failures they blame. */
 #pragma once
 
 #include "daemon/record/effects.h"
 #include "daemon/record/procs.h"
 
-/* The caller frees a record with hf_message_free, and saves it with hf_message_encode. */
+/* Creates a job's record from its `created` fact, which the node `origin` published. The caller frees the record with
+ * hf_message_free, and saves it with hf_message_encode. */
 Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
 
 /* Decodes a saved record, and adds the effects that bring a daemon up to date with it. Returns NULL if the bytes are
@@ -17,12 +18,13 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
 
 void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
 
-/* Ends the job if nothing of it is left to wait for. Call it when the effects so far have been carried out. */
+/* Marks the job as finished if its processes, their children and their output are all done, and no restart is due. Call
+ * it once the effects so far have been carried out. */
 void hf_record_finish_if_drained(Hf__Record *record, uint64_t time_ms, struct hf_effects *effects);
 
 const char *hf_record_name(const Hf__Record *record);
 
-/* The caller frees the message. */
+/* Returns the job's list of hosts, which the caller frees. */
 Hf__HostList *hf_record_hosts(const Hf__Record *record);
 
 /* Whether the job has been cancelled or has failed, although its ranks may still be in their grace period. */

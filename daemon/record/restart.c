@@ -9,8 +9,9 @@
 
 enum {
     QUIET_MS = 10 * 60 * 1000,
-    /* These cap the recoveries that follow each other within QUIET_MS, even with progress. Otherwise a program that
-     * checkpoints the same state before each crash would restart for ever. */
+    /* Even a job that makes progress gets only UNQUIET_FACTOR times --max-restarts recoveries (but at least
+     * LEAST_UNQUIET_LIMIT) with no pause of QUIET_MS between them. Otherwise a program that checkpoints the same state
+     * before each crash would restart for ever. */
     UNQUIET_FACTOR = 10,
     LEAST_UNQUIET_LIMIT = 100,
     SIGNAL_STATUS_BASE = 128,
@@ -37,7 +38,8 @@ struct hf_proc hf_record_first_lost(const Hf__Record *record)
     return record->has_first_lost ? hf_record_proc(record, record->first_lost) : (struct hf_proc){0};
 }
 
-/* The kind of a failure, as one bit of `failure_kinds`: bit 0 for a node's loss, and the others by exit status. */
+/* Classifies a failure, as one bit of the mask `failure_kinds`. Bit 0 means a node's loss. For any other failure, the
+ * exit status chooses the bit. */
 static uint64_t kind_of(const Hf__Record *record, struct hf_proc failed)
 {
     if (!failed.count || record->node_is_stopping || (failed.state->node_lost && !failed.state->signal))
@@ -85,7 +87,8 @@ void hf_restart_begin(struct hf_step *step, bool with_node)
     if (record->restarting || hf_record_is_ending(record))
         return;
     record->restarting = true;
-    /* Other daemons may have heard that the lost node's ranks had finalized, and so would not restart by themselves. */
+    /* Other daemons may have heard that the lost node's ranks had finalized. They would then see no failure, so tell
+     * them to restart. */
     if (with_node)
         HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(RESTARTING, .restarting = record->restarts));
     HF_EMIT(step, KILL_ALL, );
@@ -104,7 +107,7 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)
 {
     struct hf_proc failed = hf_record_first_lost(record);
-    /* While a node is shutting down, an exit may be due to that, and is not taken as the program's own choice. */
+    /* If a node is shutting down, the shutdown may have caused the exit, so do not take it as the program's choice. */
     if (failed.count && !record->node_is_stopping && !hf_proc_was_killed(failed))
         return HF_CHOSE_TO_END;
     return hf_recovery_is_allowed(record, failed, time_ms) ? HF_WILL_RESTART : HF_OUT_OF_RESTARTS;

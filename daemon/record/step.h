@@ -1,4 +1,4 @@
-/* The context of one change to a record. This header is private to daemon/record/. */
+/* A "step" is one change to a job's record, such as applying a fact. This header is private to daemon/record/. */
 #pragma once
 
 #include "daemon/record/record.h"
@@ -7,10 +7,11 @@ struct hf_step {
     Hf__Record *record;
     uint64_t time_ms;
     struct hf_effects *effects;
-    uint32_t changed_first, changed_end; /* the processes whose spans may have been split */
+    uint32_t changed_first, changed_end; /* the range of process ids whose spans this step may have split */
 };
 
-/* As hf_record_run, but gives those processes a span of their own, which hf_change can then change. */
+/* Returns the same run of processes as hf_record_run, but first splits spans so that the run has one to itself. The
+ * caller can then change the run's state through hf_change without affecting other processes. */
 struct hf_proc hf_step_run(struct hf_step *step, uint32_t id, uint32_t end);
 
 static inline struct hf_proc hf_step_proc(struct hf_step *step, uint32_t id)
@@ -22,7 +23,7 @@ static inline struct hf_proc hf_step_proc(struct hf_step *step, uint32_t id)
     for (struct hf_proc proc = hf_step_run(step, first, end); proc.count; \
          proc = hf_step_run(step, proc.id + proc.count, end))
 
-/* The processes' span, for writing. `proc` must come from hf_step_run or hf_step_proc. */
+/* Returns a writable pointer to the processes' state. `proc` must come from hf_step_run or hf_step_proc. */
 Hf__Span *hf_change(struct hf_proc proc);
 
 static inline Hf__World *hf_change_world(const Hf__World *world)

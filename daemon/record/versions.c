@@ -27,7 +27,8 @@ static void add_holder(struct hf_holders *holders, uint64_t node)
         *HF_APPEND(holders->nodes, holders->count) = node;
 }
 
-/* The index of the first fetched copy of this rank's part, or of a later rank's. */
+/* `fetched_ranks` is the sorted list of ranks whose parts were copied to further nodes after the commit. Returns the
+ * index of its first entry that is `rank` or higher. */
 static size_t first_fetched(const Hf__Version *version, uint32_t rank)
 {
     return rank ? hf_run_containing(version->fetched_ranks, version->n_fetched_ranks, rank - 1) : 0;

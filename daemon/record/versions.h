@@ -24,21 +24,23 @@ static inline uint64_t hf_version_part_size(const Hf__Version *version, uint32_t
     return commit->sizes[commit->n_sizes > 1 ? rank : 0];
 }
 
-/* The nodes that have held the parts of the ranks from `first` up to `end`, the rank's own node first. */
+/* The nodes that were given the checkpoint parts of the ranks from `first` up to `end`. The ranks' own node is
+ * first. */
 struct hf_holders {
     uint32_t first, end;
     uint64_t *nodes;
     size_t count;
 };
 
-/* Finds the nodes that hold `rank`'s part, and the following ranks that have the same holders. It reuses `holders`,
- * whose `nodes` the caller frees. Returns false if there is no such rank. */
+/* Fills `holders` with the nodes that hold `rank`'s part, and with the range of ranks from `rank` on that have the same
+ * holders. The array `holders->nodes` is reused between calls, and the caller frees it. Returns false if there is no
+ * such rank. */
 bool hf_version_holders(const Hf__Version *version, uint32_t rank, struct hf_holders *holders);
 
-/* Adds a committed version, which supersedes the last of that name. Takes ownership of `request`. */
+/* Adds a committed version, which supersedes the previous version with the same name. Takes ownership of `request`. */
 void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t number);
 
-/* Drops the superseded versions. Call when any decision has been confirmed. */
+/* Drops the superseded versions. Call it whenever a decision is confirmed: every daemon then has their successors. */
 void hf_versions_confirm(Hf__Record *record);
 
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);

@@ -1,5 +1,5 @@
-/* Checks that a decoded fact has all the fields that it needs, which protobuf does not. Every daemon gets every fact,
- * even one that joins later, so a malformed fact would crash them all. */
+/* Checks that a decoded fact has all the fields that it needs, since protobuf does not check that. A malformed fact
+ * would crash every daemon, including any that joins later, because each one applies every fact. */
 #pragma once
 
 #include "job.pb-c.h"

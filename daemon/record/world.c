@@ -27,7 +27,8 @@ void hf_world_launch(struct hf_step *step, const Hf__World *world)
 {
     Hf__Record *record = step->record;
     if (record->finished) {
-        /* The launch raced with the exit of the last process. The job has finished here, so it must end everywhere. */
+        /* The launch raced with the exit of the job's last process. This daemon has already finished the job, so make
+         * the other daemons end it too. */
         record->status = hf_outcome_status(record);
         record->has_status = true;
         hf_outcome_publish_end(step);
@@ -54,8 +55,9 @@ static void list_busy_nodes(const Hf__Record *record, struct hf_map *busy)
                 hf_map_put(busy, placement.node, busy);
 }
 
-/* Whether the world may be forgotten. Its processes need not be drained if another still runs on their node: a node
- * reports all its processes drained together, so the job still waits for them. */
+/* Whether the world has ended and may be forgotten. Its processes need not be drained (have their children and output
+ * done) if another of the job's processes still runs on their node. A node reports all its processes as drained at
+ * once, so waiting for that other process also waits for these. */
 static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_map *busy_nodes)
 {
     HF_EACH_RUN (proc, record, world->first, world->first + world->size) {

@@ -1,19 +1,21 @@
-/* Adding processes to a record, and forgetting those that are over. */
+/* Adds worlds of processes to a job's record, and removes ("forgets") worlds that have ended. */
 #pragma once
 
 #include "daemon/record/step.h"
 
-/* Gives the launch's processes the next ids. `request` is NULL for the job's own ranks. */
+/* Adds the launch's processes to the record as a new world, with the next unused ids. `request` is the spawn or repair
+ * that asked for them, or NULL for the job's own ranks. */
 Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf__JobRequest *request);
 
-/* Emits the effect that launches the world's processes. Call once all its fields are set. */
+/* Emits the effect that launches the world's processes. Call it once all the world's fields are set. */
 void hf_world_launch(struct hf_step *step, const Hf__World *world);
 
 /* Kills the processes of a failed spawn, to which no parent has connected. */
 void hf_world_abandon(struct hf_step *step, uint32_t first, uint32_t count);
 
-/* Lists the worlds that the record may forget, each by its first process's id: those from before a restart, and all but
- * the newest of the spawned ones that have ended without a loss. The caller frees the list. */
+/* Returns the first process id of each world that the record may forget. These are the worlds from before a restart,
+ * and the spawned worlds that have ended without a failure, apart from the newest PAST_SPAWNS_KEPT. The caller frees
+ * the list. */
 struct hf_procs hf_worlds_list_past(const Hf__Record *record);
 
 void hf_worlds_forget(struct hf_step *step, struct hf_procs firsts);
