@@ -8,7 +8,8 @@
 #include "daemon/stdio/sink.h"
 #include "proto/wire/input.h"
 
-/* The most input that is buffered for the rank. Only a client that does not wait for `input_taken` can exceed it. */
+/* The most input that is buffered for the rank. Only a client that sends pieces without waiting for the `input_taken`
+ * reply can reach this limit. */
 enum { UNWRITTEN_LIMIT = HF_KEPT_INPUT_BYTES + 4 * HF_MIB };
 
 /* The state of the input on the reading rank's node. A restart resets it. */
@@ -37,7 +38,8 @@ static void free_poll(uv_handle_t *handle)
 
 static void close_pipe(struct hf_job_input *input)
 {
-    /* Close the handle with the descriptor: closing it later would stop the polling of whatever reused the number. */
+    /* Close the poll handle together with the descriptor. If the handle were closed later, the descriptor's number
+     * might have been reused, and libuv would stop polling the wrong file. */
     if (input->fd >= 0) {
         uv_close((uv_handle_t *)input->poll, free_poll);
         close(input->fd);
@@ -69,8 +71,8 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     input->owes_answer = false;
 }
 
-/* `data` begins at `offset` in the input. Appends its bytes beyond the first `length` of the input; returns how
- * many. */
+/* Appends to `buffer` the bytes of `data` that are new, and returns their number. `data` begins at `offset` in the
+ * input, of which `length` bytes have been received already. */
 static size_t extend(struct hf_buffer *buffer, uint64_t length, uint64_t offset, ProtobufCBinaryData data)
 {
     if (offset > length || length - offset >= data.len)
@@ -151,7 +153,8 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
         flush(input->poll, 0, 0);
 }
 
-/* Whether a client can still supply input. Another launcher gives input only to the ranks that it started itself. */
+/* Whether a client can still supply input. An `adopted` job has no such client: another launcher started it, and gives
+ * input only to the ranks that it started itself. */
 static bool has_source(const struct hf_job *job)
 {
     return job->record->sink->node && !job->record->sink->to_log && !job->spec->adopted && !job->spec->detach;

@@ -11,7 +11,8 @@
 
 enum { MARK_VERSION = 1 };
 
-/* Refuses files in /proc: through /proc/self, the user's path could reach the daemon's memory and descriptors. */
+/* Opens the output file for appending. Refuses a file in /proc, since through /proc/self the user's path could reach
+ * the daemon's memory and descriptors. */
 static int open_file(struct hf_log_file *file)
 {
     int fd = open(file->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
@@ -33,7 +34,7 @@ static size_t size_of(const struct hf_log_mark *mark)
     return offsetof(struct hf_log_mark, sources) + mark->count * sizeof *mark->sources;
 }
 
-/* Returns whether the file has a mark of this job. */
+/* Reads the file's mark from its extended attribute. Returns whether there is a valid mark for this job. */
 static bool read_mark(int fd, uint64_t job, struct hf_log_mark *mark)
 {
     ssize_t got = fgetxattr(fd, MARK_NAME, mark, sizeof *mark);

@@ -1,17 +1,18 @@
-/* Writing a job's output file. These functions block, so they run in a thread, with the job owner's rights.
+/* Writes a job's output file. These functions block, so they run in a thread, with the job owner's rights.
  *
- * The writing node may be lost after a write and before the ranks' nodes have heard of it. They then send that output
- * again, to the next writer. So before each write, a "mark" in an extended attribute records what the file will have,
- * and the next writer skips that. The mark also tells an earlier writer, if it was only frozen, that it has been
- * replaced. On a file system without extended attributes, that output is repeated. */
+ * The writing node may be lost after a write but before acknowledging it. The ranks' nodes then send the same output to
+ * the next writer. So before each write, a "mark" in an extended attribute records which output the file will hold, and
+ * the next writer skips that output. The mark also tells an earlier writer that was only frozen that it has been
+ * replaced. On a file system without extended attributes, the output that is sent again appears twice. */
 #pragma once
 
 #include "proto/base/buffer.h"
 
-/* So that a mark fits in a block of 4 KiB. */
+/* The most sources of output that a mark can list. The limit keeps a mark within a block of 4 KiB. */
 enum { HF_LOG_MARK_SOURCES = 160 };
 
-/* The last sequence number in the file from one source (a node, or the job's events), before and after a write. */
+/* For one source of output (a node, or the job's events): the sequence number of its last message in the file, before
+ * and after a write. */
 struct hf_log_progress {
     uint64_t source, before, after;
 };
@@ -32,8 +33,10 @@ struct hf_log_file {
 
 /* The functions below return 0 or an errno, which is ECANCELED if a later writer has taken over. */
 
-/* Creates the file if need be, and sets `file->mark` to how far each source has got in it: no sources if unknown. */
+/* Prepares to write the file, creating it if necessary. Sets `file->mark.sources` to the last sequence number that the
+ * file holds from each source. The list is empty if the file has no mark for this job. */
 int hf_log_file_resume(struct hf_log_file *file);
 
-/* Appends `text`, and removes from it what was written. The caller has filled in `file->mark.sources`. */
+/* Appends `text` to the file, and removes the written bytes from `text`. The caller must have filled in
+ * `file->mark.sources`. */
 int hf_log_file_append(struct hf_log_file *file, struct hf_buffer *text);

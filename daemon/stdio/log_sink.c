@@ -17,7 +17,8 @@
 enum {
     /* The source id of the job's events. The other sources of text are nodes, whose ids are never 0. */
     EVENTS_SOURCE = 0,
-    /* A write is retried while the daemon has no thread or descriptor to spare. */
+    /* If the daemon has no thread or descriptor to spare, a write is retried every RETRY_MS, up to RETRY_LIMIT
+     * times. */
     RETRY_MS = 100,
     RETRY_LIMIT = 100,
 };
@@ -38,7 +39,7 @@ struct log {
     struct hf_list link;
     uint64_t job; /* an id, not a pointer, since a write may outlast the job's record */
     enum { RESUMING, OPEN } stage;
-    Hf__Reply **early; /* replies held until the file's mark has been read */
+    Hf__Reply **early; /* replies held back until we know which output the file already has */
     size_t early_count;
     struct hf_log_progress *sources;
     size_t source_count;
@@ -67,7 +68,7 @@ static struct hf_log_progress *progress_of(struct log *log, uint64_t source)
     return &log->sources[(uintptr_t)hf_map_get(&log->number_by_source, source) - 1];
 }
 
-/* Advances the source to `sequence`. Returns false if that text is a repeat, which the file already has. */
+/* Records that the log has the source's text up to number `sequence`. Returns false if it had that text already. */
 static bool advance(struct log *log, uint64_t source, uint64_t sequence)
 {
     struct hf_log_progress *progress = progress_of(log, source);
@@ -85,8 +86,9 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
             hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* A new sink gets all the job's events again, so count them to skip repeats. Events without a job are about
-         * this daemon, and a standing daemon may have nothing to do with the job. */
+        /* A new sink is sent all the job's events again, so number them to skip those that the file already has. An
+         * event without a job is about this daemon. Only a private daemon writes those, since a standing daemon's
+         * events may have nothing to do with the job. */
         if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {
@@ -137,7 +139,8 @@ static void start_disk_work(void *data)
     struct log *log = data;
     const struct hf_job *job = hf_job_find(log->job);
     log->busy = true;
-    /* A private daemon uses libuv's existing pool: the ranks may have used up the user's limit on threads. */
+    /* A private daemon writes in libuv's existing thread pool. It might not be able to start a new thread, since the
+     * ranks may have used up the user's limit on threads. */
     if (!hf_daemon.is_standing) {
         uv_queue_work(hf_daemon.loop, &log->work, do_in_pool, on_done_in_pool);
     } else if (job) {
@@ -152,7 +155,8 @@ static void write_waiting(struct log *log)
 {
     if (log->busy)
         return;
-    /* Unless the job has ended, drop the unwritten output. It was not acknowledged, so the next sink gets it. */
+    /* When the sink is closed before the job's end, drop the unwritten output. That output was not acknowledged, so it
+     * will be sent to the next sink. */
     if (log->closed && !log->waiting.last) {
         destroy(log);
         return;
@@ -202,7 +206,8 @@ static void on_disk_work_done(void *data)
         hf_timer_start(&log->retry_timer, RETRY_MS, start_disk_work, log);
         return;
     }
-    /* A writer that a later one has replaced must not acknowledge output, or warn. */
+    /* ECANCELED means that a newer sink has taken over the file. This one must then neither acknowledge output nor
+     * warn, so it acts as if the job were gone. */
     struct hf_job *job = problem == ECANCELED ? NULL : hf_job_find(log->job);
     if (log->stage == RESUMING)
         on_resumed(log, job);

@@ -15,5 +15,5 @@ char *hf_log_sink_path(const struct hf_job *job);
 /* Whether all of the job's output has gone to its output file. */
 bool hf_log_sink_has_all(const struct hf_job *job);
 
-/* Whether any log has text that is not written yet. */
+/* Whether any log sink of this daemon still has text to write. */
 bool hf_log_sinks_busy(void);

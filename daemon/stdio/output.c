@@ -38,7 +38,7 @@ struct hf_job_output {
     uint64_t last_sequence;
     size_t untaken_bytes;
     bool held_back;
-    bool is_routed; /* sent along the tree; never changes, or output could arrive out of order */
+    bool is_routed; /* output goes along the view's tree; set once, since a switch could reorder the output */
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
@@ -80,7 +80,7 @@ static void emit(struct pipe *pipe, size_t size)
 static void on_prompt_due(void *data)
 {
     struct pipe *pipe = data;
-    /* The rest of the line may be waiting in a pipe that is not being read. */
+    /* While output is held back the pipe is not read, so the rest of the line may be in it. Try again later. */
     if (pipe->job->output->held_back)
         hf_timer_start(&pipe->prompt_timer, PROMPT_DELAY_MS, on_prompt_due, pipe);
     else
@@ -208,7 +208,8 @@ void hf_output_resend(struct hf_job *job)
             send_record(job, record);
 }
 
-/* A change of view drops the output and acknowledgements that were on their way through the old tree. */
+/* Resends a large job's unacknowledged output. That output and its acknowledgements travel along the view's tree, and a
+ * change of view drops whatever was on its way. */
 void hf_output_view_changed(struct hf_job *job)
 {
     if (job->replica->is_large)

@@ -11,7 +11,7 @@ void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int f
 
 enum { HF_EVERY_PROC = INT32_MAX };
 
-/* Reads what an exited process left in its pipes, and closes them. */
+/* Reads what an exited process left in its pipes, and closes them. `proc` may be HF_EVERY_PROC. */
 void hf_output_close_pipes(struct hf_job *job, uint32_t proc);
 
 void hf_output_taken(struct hf_job *job, uint64_t sequence);

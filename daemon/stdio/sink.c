@@ -33,12 +33,14 @@ void hf_sink_finished(struct hf_job *job)
 {
     hf_sink_send(
         job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record))));
-    /* A private daemon keeps its log sink, which is how it knows to stay for `holdfast wait`. */
+    /* A standing daemon closes the log sink now. A private daemon keeps it, as the sign that the daemon must stay alive
+     * to answer `holdfast wait`. */
     if (hf_daemon.is_standing && job->sink && job->sink->is_log)
         replace_sink(job, NULL);
 }
 
-/* An mpiexec that reconnects after being cut off has missed some output, and must not seem to have shown it all. */
+/* An mpiexec that reconnects after being cut off has missed some output. Tell the user, who would otherwise think that
+ * mpiexec had shown everything. */
 void hf_sink_tell_of_log(struct hf_job *job)
 {
     if (!job->record->has_log || !job->sink || !job->sink->is_client)
@@ -54,7 +56,7 @@ void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
 {
     hf_timer_stop(&job->sink_timer);
     replace_sink(job, sink);
-    /* On this fact, every node resends its unacknowledged output to the new sink. */
+    /* When a node receives this fact, it resends its unacknowledged output to the new sink. */
     Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
                                         .generation = job->record->sink->generation + 1, .to_log = sink->is_log);
     hf_job_publish(job, HF_JOB_FACT(ATTACHED, .attached = attached));
@@ -109,7 +111,8 @@ void hf_sink_moved(struct hf_job *job)
 {
     const Hf__Attached *attached = job->record->sink;
     if (attached->node != hf_daemon.self->id) {
-        /* A live client wins over a log that was opened at the same moment. */
+        /* Another node may have opened the log file just as a client attached here. The client has priority, so it may
+         * be attached again below. */
         struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
         replace_sink(job, NULL);
         hf_timer_stop(&job->sink_timer);
@@ -122,14 +125,15 @@ void hf_sink_moved(struct hf_job *job)
 
 static bool is_orphaned(const struct hf_job *job)
 {
-    /* A standing cluster does not wait for an absent node that was writing the output file: any node can do that. */
+    /* If the node that was writing the output file is absent, a standing cluster does not wait for it to return, since
+     * any node can write the file. */
     bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->record->sink->to_log);
     return job->record->sink->node && !job->replica->catching_up &&
            !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->record->sink->node);
 }
 
-/* Whether this node takes over the output file. A standing cluster prefers a node of the job's ranks, since the
- * coordinator may lack the job's directory. */
+/* Whether this node is to take over writing the output file. A standing cluster prefers a node that hosts the job's
+ * ranks to the coordinator, whose node may lack the job's directory. */
 static bool is_next_writer(const struct hf_job *job)
 {
     HF_EACH_PLACEMENT (placement, job->record, hf_daemon.is_standing ? 0 : UINT32_MAX)

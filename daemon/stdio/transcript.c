@@ -17,7 +17,8 @@ enum {
     /* After a first burst of KEPT_BYTES, a job's nodes together publish output at no more than this rate. */
     BYTES_PER_MS = 4 * HF_KIB,
     LEAST_ALLOWANCE = 16 * HF_KIB,
-    /* A finished job's output of up to this size is never dropped: that much fits in memory for every kept job. */
+    /* A finished job's output is never dropped if it is this short. That much fits in memory for every finished job
+     * that the daemon keeps. */
     SHORT_BYTES = 32 * HF_KIB,
 };
 
@@ -137,7 +138,8 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
     free(batch);
 }
 
-/* Says that some output is missing: to `sink`, or if that is NULL to the clients that follow the job's output. */
+/* Sends the notice `what`, which says that some output is missing. It goes to `sink`, or, if `sink` is NULL, to the
+ * clients that follow the job's output. */
 static void tell_of_gap(const struct hf_job *job, struct hf_sink *sink, const char *what)
 {
     char *path = hf_log_sink_path(job);
@@ -239,7 +241,8 @@ void hf_transcript_shed(struct hf_job *job)
         drop_batch(transcript, batch);
     transcript->cut = true;
     hf_broadcast_trim(hf_daemon.cluster, job->id, 0);
-    /* Replace the dropped facts with one that tells a daemon that joins later that there was more output. */
+    /* The facts that carried the output are now dropped. Publish an empty batch in their place, so that a daemon that
+     * joins later knows that output is missing. */
     if (hf_is_coordinator())
         hf_job_publish(job, HF_JOB_FACT(TRANSCRIPT, .transcript = HF_MESSAGE(Transcript, transcript, .cut = true)));
 }

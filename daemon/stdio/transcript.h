@@ -1,6 +1,6 @@
-/* The transcript: the tail of a job's output, which every daemon keeps, so that any can show it and little is lost with
- * a node. Each node publishes its ranks' output in batches. If output comes too fast, only the tail of each batch is
- * published, so the links between daemons stay free for heartbeats. */
+/* The transcript is the tail of a job's output. Every daemon keeps a copy, so that any daemon can show the output and a
+ * node's loss loses little of it. Each node publishes its ranks' output in batches. If output comes too fast, only the
+ * tail of each batch is published, so that the links between daemons stay free for heartbeats. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -16,7 +16,7 @@ void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript
 /* Sends `sink` the kept output and the job's events, in time order. */
 void hf_transcript_replay(const struct hf_job *job, struct hf_sink *sink);
 
-/* Whether some of the output is not kept. */
+/* Whether some of the job's output has been dropped from the transcript. */
 bool hf_transcript_is_cut(const struct hf_job *job);
 
 /* Drops a finished job's output from this daemon's memory, unless it is short. */
