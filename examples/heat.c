@@ -1,11 +1,12 @@
-/* Heat spreads through a square plate with one hot edge, while ranks and nodes die.
+/* Simulates heat spreading through a square plate with one hot edge, and survives the loss of ranks and nodes.
  *
  *     mpiexec -n 8 --virtual-nodes 4 --on-failure continue --inject node=2@1s heat [ROWS [STEPS [SECONDS]]]
  *
- * Each rank updates a band of rows. Every so often the ranks save their bands, and each swaps a copy with the ranks
- * half-way round the ring, which are on other nodes. After a failure the survivors shrink their communicator, share
- * the plate out again, and go back to the last save. Each cell gets the same arithmetic whoever holds it, so the answer
- * is the same to the last bit. SECONDS slows the run to at least that long, which leaves time to kill something. */
+ * Each rank updates a band of rows. Every so often each rank saves its band, and sends a copy to the rank half-way
+ * round the ring of ranks, which is on another node. After a failure the survivors shrink their communicator, divide
+ * the plate among themselves again, and go back to the last save. A cell gets the same arithmetic whichever rank holds
+ * it, so the answer is the same to the last bit. SECONDS slows the run to at least that long, which leaves time to kill
+ * a rank or a node. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,7 +18,8 @@
 enum { STEPS_PER_SAVE = 100, MOST_ROWS = 10000 };
 static const double HOT_EDGE = 100;
 
-/* Rows `first` to `first + count - 1`, between two more that belong to the neighbours or are the plate's edges. */
+/* A band holds rows `first` to `first + count - 1` of the plate. It also has a ghost row above and below, which is
+ * either a copy of a neighbour's row or the plate's edge. */
 struct band {
     int first, count;
     double *cells;
@@ -45,7 +47,7 @@ static void *allocate(size_t count, size_t each)
     return memory;
 }
 
-/* Row -1 and row `count` are the borders. */
+/* Returns the band's row number `index`. Rows -1 and `count` are the ghost rows. */
 static double *row(const struct band *band, int index)
 {
     return band->cells + (size_t)(index + 1) * rows;
@@ -66,7 +68,7 @@ static void discard(struct save *save)
     free(save->copy.cells);
 }
 
-/* This and the functions below return whether they met no failure. */
+/* This function and the bool functions below return true if their MPI calls succeeded. */
 static bool swap(const double *out, int out_rows, int to, double *in, int in_rows, int from)
 {
     return MPI_Sendrecv(out, out_rows * rows, MPI_DOUBLE, to, 0, in, in_rows * rows, MPI_DOUBLE, from, 0, comm,
@@ -90,8 +92,8 @@ static bool take_step(void)
     return true;
 }
 
-/* Some ranks may have met a failure and others not. The revoke frees those who wait for the former, and the agreement
- * gives everyone the same answer. */
+/* Returns whether every rank succeeded, since a failure may be seen by only some ranks. A rank that saw one revokes the
+ * communicator, which unblocks the ranks that wait for it. The agreement then gives all the same answer. */
 static bool everyone_succeeded(bool succeeded)
 {
     int flag = succeeded;
@@ -100,7 +102,7 @@ static bool everyone_succeeded(bool succeeded)
     return MPIX_Comm_agree(comm, &flag) == MPI_SUCCESS && flag;
 }
 
-/* Takes `count` steps and saves. The last save stays until everyone has the new one. */
+/* Takes `count` steps, and then saves the band. The previous save is kept until every rank has the new one. */
 static bool advance(int count)
 {
     bool succeeded = true;
@@ -117,8 +119,9 @@ static bool advance(int count)
     return succeeded;
 }
 
-/* Gives every rank the whole plate as last saved, followed by a 1 for each row that someone still had. Temperatures
- * are never negative, so the maximum picks those out. A larger program would send each row only to its new owner. */
+/* Gathers the last save of the whole plate into `whole` on every rank. After the cells comes a flag for each row, which
+ * is 1 if some rank still had the row. A rank contributes 0 for the rows that it lacks, and temperatures are never
+ * negative, so MPI_MAX picks the saved values. A larger program would send each row only to its new owner. */
 static bool collect(double *whole)
 {
     double *found = whole + (size_t)rows * rows;
@@ -157,7 +160,7 @@ static void recover(double *whole)
     bool complete = true;
     for (int i = 0; i < rows; i++)
         complete &= whole[(size_t)rows * rows + i] != 0;
-    /* If a band died along with its copy, there is still the beginning to go back to. */
+    /* If both a band and its copy were lost, start again from step 0. */
     if (!complete) {
         memset(whole, 0, sizeof(double) * rows * rows);
         discard(&saved);

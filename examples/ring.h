@@ -1,7 +1,7 @@
 /* The computation that the examples of docs/surviving.md share. Each rank has a stretch of a ring of cells, and each
  * step mixes every cell with the one before it, so a wrong or stale cell anywhere changes the answer.
  *
- * All of them take the arguments [STEPS [MICROSECONDS-PER-STEP]]. */
+ * All these examples take the arguments [STEPS [MICROSECONDS-PER-STEP]]. */
 #pragma once
 
 #include <mpi.h>
@@ -12,7 +12,7 @@
 
 enum { CELLS = 4096, STEPS_PER_SAVE = 10 };
 
-/* All that a rank needs to go on. */
+/* Everything that a rank must save to resume the computation. */
 struct state {
     long step;
     uint64_t cells[CELLS];
@@ -41,7 +41,7 @@ static inline void begin(struct state *state, MPI_Comm comm)
         state->cells[i] = first + i;
 }
 
-/* Takes the steps up to the next save. Returns an MPI error code. */
+/* Computes steps until the next save is due. Returns an MPI error code. */
 static inline int advance(struct state *state, MPI_Comm comm)
 {
     int rank = rank_in(comm), size, error;

@@ -1,4 +1,5 @@
-/* Step 2: two calls, and no error handling. The daemons keep the state, and mpiexec restarts the ranks.
+/* Step 2 of docs/surviving.md: the program adds MPIX_Win_checkpoint and MPIX_Win_restore, and needs no error handling.
+ * The daemons keep the checkpoint, and restart the ranks after a failure.
  *
  *     mpiexec -n 4 --virtual-nodes 4 --on-failure restart --inject node=2@1s ring_checkpoint */
 #include "ring.h"

@@ -1,4 +1,4 @@
-/* Step 1: a program that already resumes from a file of its own needs no change.
+/* Step 1 of docs/surviving.md: a program that already resumes from its own restart file survives failures unchanged.
  *
  *     mpiexec -n 4 --virtual-nodes 4 --on-failure restart --inject node=2@1s ring_files */
 #include "ring.h"
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     while (state.step < steps) {
         advance(&state, MPI_COMM_WORLD);
         MPI_Gather(&state, sizeof state, MPI_BYTE, all, sizeof state, MPI_BYTE, 0, MPI_COMM_WORLD);
-        /* The rename matters: a kill in mid-write must leave the last file whole. */
+        /* Write a new file and then rename it, so that a kill during the write leaves the previous file intact. */
         if (!rank)
             check((file = fopen(unfinished, "wb")) && fwrite(all, sizeof *all, (size_t)size, file) == (size_t)size &&
                       !fclose(file) && !rename(unfinished, saved),

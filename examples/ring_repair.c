@@ -1,9 +1,11 @@
-/* Step 3: survivors keep running. The dead are replaced, and everyone goes back to the last checkpoint.
+/* Step 3 of docs/surviving.md: the surviving ranks keep running. Failed ranks are replaced by new processes, and every
+ * rank goes back to the last checkpoint.
  *
  *     mpiexec -n 4 --virtual-nodes 4 --on-failure continue --inject node=2@1s ring_repair */
 #include "ring.h"
 
-/* MPI_Waitall and its like hide a failure behind MPI_ERR_IN_STATUS, so then the communicator must tell. */
+/* Whether `error` was caused by a process failure. Calls such as MPI_Waitall return only MPI_ERR_IN_STATUS, so for that
+ * error ask whether the communicator is revoked or has a failed member. */
 static int comes_of_a_failure(MPI_Comm comm, int error)
 {
     MPI_Group failed;
@@ -18,7 +20,8 @@ static int comes_of_a_failure(MPI_Comm comm, int error)
     return revoked || dead;
 }
 
-/* Frees those who wait for this rank. No repair cures any other error, so that ends the job. */
+/* After a process failure, revokes the communicator to unblock the ranks that wait for this one. Aborts the job on any
+ * other error, since a repair would not cure it. */
 static void give_up(MPI_Comm comm, int error)
 {
     if (!comes_of_a_failure(comm, error))
@@ -41,7 +44,7 @@ static int compute(MPI_Comm comm, uint64_t *answer)
     while (!error && state.step < steps)
         if (!(error = advance(&state, comm)))
             error = MPIX_Win_checkpoint(win, "ring", &version);
-    /* The others may be waiting on either object. */
+    /* Other ranks may be blocked on the communicator or on the window, so revoke both. */
     if (error) {
         give_up(comm, error);
         MPIX_Win_revoke(win);
