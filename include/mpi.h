@@ -498,7 +498,8 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_T_PVAR_CLASS_TIMER 9
 #define MPI_T_PVAR_CLASS_GENERIC 10
 
-/* A block of 19 elements in MPI_Type_create_darray, where 19 itself is MPI_DISTRIBUTE_DFLT_DARG. */
+/* Pass this to MPI_Type_create_darray for a block size of 19. A plain 19 would ask for the default size, because the
+ * standard ABI defines MPI_DISTRIBUTE_DFLT_DARG as 19. */
 #define MPIX_DISTRIBUTE_DARG_19 (-19)
 
 /* C's _Float16. */
@@ -514,7 +515,8 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPIX_FT 551
 #define MPI_FT MPIX_FT
 
-/* mpi4py takes the standard ABI to mean that these are missing, and would quietly make its Shrink a duplicate. */
+/* mpi4py assumes that a library with the standard ABI lacks ULFM, and would silently make its Comm.Shrink only
+ * duplicate the communicator. These macros tell it that the ULFM calls exist. */
 #ifdef Py_PYTHON_H
 #define PyMPI_HAVE_MPI_ERR_PROC_FAILED 1
 #define PyMPI_HAVE_MPI_ERR_PROC_FAILED_PENDING 1
