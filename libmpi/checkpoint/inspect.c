@@ -103,7 +103,8 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
     return error;
 }
 
-/* Whether `versions[0]` is damaged and the next has the same number. A read then skips it, as a query does. */
+/* Whether `versions[0]` is damaged and the next has the same number, as when a job that resumed from an older version
+ * wrote that number again. MPIX_Checkpoint_read then skips the damaged one, as MPIX_Checkpoint_query does. */
 static bool yields_to_twin(const char *name, const struct hf_saved_version *versions, size_t count, int rank)
 {
     struct description found;
