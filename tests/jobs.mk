@@ -1,5 +1,5 @@
 # Too long for every run: the daemons' memory and descriptors after many jobs, and a job that spawns more processes
-# than a node has seats.
+# than a node has mailboxes.
 FLAT_JOBS ?= 5000
 SPAWN_ROUNDS ?= 2200
 

@@ -1,5 +1,4 @@
 /* Reports on the cluster, its nodes and its jobs. Every daemon has this data, so no survey is needed. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,23 +117,15 @@ static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
     }
 }
 
-/* Returns the name that --on-failure takes, such as "abort" for POLICY_ABORT. The caller frees it. */
-static char *name_policy(Hf__Policy policy)
-{
-    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(&hf__policy__descriptor, policy);
-    char *name = hf_format("%s", value ? value->name + strlen("POLICY_") : "unknown");
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower(*letter);
-    return name;
-}
-
 static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_client *client)
 {
+    /* For POLICY_ABORT this is "policy_abort", of which users see "abort". */
+    const char *policy = hf_enum_word(&hf__policy__descriptor, (int)job->spec->policy);
     uint64_t until_ms = job->record->finished ? job->record->ended_ms : hf_wall_clock_us() / 1000;
-    Hf__JobInfo *info =
-        HF_NEW_MESSAGE(JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->record->restarts,
-                       .policy = name_policy(job->spec->policy), .started_ms = job->record->started_ms,
-                       .elapsed_ms = until_ms - HF_MIN(until_ms, job->record->started_ms));
+    Hf__JobInfo *info = HF_NEW_MESSAGE(
+        JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->record->restarts,
+        .policy = hf_format("%s", strchr(policy, '_') ? strchr(policy, '_') + 1 : policy),
+        .started_ms = job->record->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->record->started_ms));
     info->state = job->record->finished              ? HF__JOB_INFO__STATE__FINISHED
                   : hf_record_is_ending(job->record) ? HF__JOB_INFO__STATE__ENDING
                   : job->record->restarting          ? HF__JOB_INFO__STATE__RESTARTING

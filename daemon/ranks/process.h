@@ -1,4 +1,4 @@
-/* Starting and reaping the daemon's children. */
+/* Starts ranks, and reaps all of the daemon's children. The exit status of a child that is not a rank is discarded. */
 #pragma once
 
 #include "daemon/ranks/rank.h"

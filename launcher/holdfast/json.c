@@ -1,6 +1,5 @@
 #include "launcher/holdfast/json.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,16 +32,6 @@ void hf_json_bytes(const void *bytes, size_t size)
     hf_copy(text, bytes, size);
     print_string(text, text + size);
     free(text);
-}
-
-const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value)
-{
-    static char word[32];
-    const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(type, value);
-    snprintf(word, sizeof word, "%s", known ? known->name : "unknown");
-    for (char *letter = word; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return word;
 }
 
 /* Prints one value of `field` as JSON. Returns the value's size in memory, so that the caller can step through an

@@ -14,6 +14,5 @@ void hf_json_object(const void *message);
  * pointers to messages. */
 void hf_json_array(const void *messages, size_t count);
 
-/* The name of an enum's value in lower case, as in the JSON. The string is valid until the next call. */
-const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value);
+/* The message's state in lower case, as in the JSON. */
 #define HF_STATE_WORD(type, message) hf_enum_word(&hf__##type##__state__descriptor, (int)(message)->state)

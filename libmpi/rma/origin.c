@@ -29,7 +29,7 @@ void hf_origin_send(struct hf_member *member)
         return;
     member->batch = (struct hf_buffer){0};
     hf_list_remove(&member->held);
-    hf_parcel_give(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BATCH, batch.size), batch.memory);
+    hf_window_send_owned(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BATCH, batch.size), batch.memory);
 }
 
 bool hf_origin_send_all(void)
@@ -123,8 +123,8 @@ static void send_bulk(struct hf_member *member, const struct hf_operation *opera
     struct hf_cursor source = operation->source;
     size_t most = hf_bulk_frame_bytes(operation);
     for (size_t size; (size = HF_MIN(source.size - source.position, most)); source.position += size)
-        hf_parcel_lend(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, size), source,
-                       source.position + size == source.size ? request : NULL);
+        hf_window_send_borrowed(member, hf_window_frame(member->win, HF_FRAME_WINDOW_BULK, size), source,
+                                source.position + size == source.size ? request : NULL);
 }
 
 /* Tries to do a long MPI_Get with process_vm_readv from a target on this node. That takes one copy, and no work by the

@@ -40,7 +40,7 @@ static void send_results(struct hf_member *origin)
     result_count = 0;
     /* The writes that the answer confirms must be visible to this node's other ranks before it is sent. */
     atomic_thread_fence(memory_order_seq_cst);
-    hf_parcel_give(origin, frame, memory);
+    hf_window_send_owned(origin, frame, memory);
 }
 
 static struct hf_cursor add_result(size_t size)
@@ -53,7 +53,7 @@ static struct hf_cursor add_result(size_t size)
 
 void hf_target_answer_lock(struct hf_member *origin, uint32_t reply)
 {
-    hf_parcel_give(origin, answer(origin, 1, sizeof reply, MPI_SUCCESS), hf_duplicate(&reply, sizeof reply));
+    hf_window_send_owned(origin, answer(origin, 1, sizeof reply, MPI_SUCCESS), hf_duplicate(&reply, sizeof reply));
 }
 
 static struct hf_cursor in_window(const struct hf_win *win, struct hf_cursor target)
@@ -67,7 +67,8 @@ static int perform_bulk_fetch(struct hf_member *origin, struct hf_operation *ope
     size_t size = operation->target.size;
     send_results(origin);
     if (operation->kind == HF_RMA_GET) {
-        hf_parcel_lend(origin, answer(origin, 1, size, MPI_SUCCESS), in_window(origin->win, operation->target), NULL);
+        hf_window_send_borrowed(origin, answer(origin, 1, size, MPI_SUCCESS), in_window(origin->win, operation->target),
+                                NULL);
         return MPI_SUCCESS;
     }
     void *values = malloc(size);
@@ -75,7 +76,7 @@ static int perform_bulk_fetch(struct hf_member *origin, struct hf_operation *ope
         return MPI_ERR_NO_MEM;
     operation->result = hf_cursor_of_bytes(values, size);
     hf_operation_apply(origin->win->self, operation);
-    hf_parcel_give(origin, answer(origin, 1, size, MPI_SUCCESS), values);
+    hf_window_send_owned(origin, answer(origin, 1, size, MPI_SUCCESS), values);
     return MPI_SUCCESS;
 }
 
@@ -93,7 +94,7 @@ static void perform(struct hf_member *origin, struct hf_operation *operation, in
     if (error || results.size >= hf_inline_bytes(origin))
         send_results(origin);
     if (error)
-        hf_parcel_give(origin, answer(origin, fetches, 0, error), NULL);
+        hf_window_send_owned(origin, answer(origin, fetches, 0, error), NULL);
 }
 
 static void expect_bulk(struct hf_member *origin, const struct hf_operation *operation, int error)

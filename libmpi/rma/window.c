@@ -27,7 +27,7 @@ struct hf_win *hf_win_find(uint64_t context)
 /* Aborts the window's pending operations and lock requests, so none touches it or the program's buffers again. */
 static void stop_traffic(struct hf_win *win, int error)
 {
-    hf_parcels_recall(win, error);
+    hf_window_cancel_sends(win, error);
     for (struct hf_member *member = win->self; member; member = member->next) {
         hf_list_remove(&member->own_claim.waiting);
         hf_list_remove(&member->guest_claim.waiting);
@@ -120,7 +120,7 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
     for (int rank = 0; rank < parent->size; rank++)
         hf_members_note_part(win, rank, offers[rank].size, offers[rank].disp_unit);
     hf_members_init(win);
-    hf_list_init(&win->parcels);
+    hf_list_init(&win->borrowing_sends);
     win->token = hf_state.job ^ offers[0].context;
 }
 

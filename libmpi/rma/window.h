@@ -115,7 +115,7 @@ struct hf_win {
     struct hf_member *newest_member;
     int member_count; /* how many ranks have an hf_member */
     struct hf_regions regions;
-    struct hf_list parcels;
+    struct hf_list borrowing_sends;
     size_t backlog_bytes;
     _Atomic uint64_t token; /* a rank that pulls from the window (pull.h) checks this; it is 0 once closed */
 

@@ -5,11 +5,11 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/rma/members.h"
 
-struct parcel {
+struct window_send {
     struct hf_outgoing outgoing;
     struct hf_cursor data;
     struct hf_member *member;
-    struct hf_list lent; /* link in `win->parcels` if `data` is the program's memory; otherwise unlinked */
+    struct hf_list lent; /* link in `win->borrowing_sends` if `data` is the program's memory; otherwise unlinked */
     struct hf_request *request;
 };
 
@@ -33,58 +33,59 @@ void hf_intake_disown(struct hf_peer *peer, const void *owner)
 
 static void on_sent(struct hf_outgoing *outgoing, int error)
 {
-    struct parcel *parcel = (struct parcel *)outgoing;
-    struct hf_member *member = parcel->member;
+    struct window_send *send = (struct window_send *)outgoing;
+    struct hf_member *member = send->member;
     struct hf_win *win = member->win;
-    if (hf_list_empty(&parcel->lent)) {
-        win->backlog_bytes -= sizeof *parcel + parcel->data.size;
-        free(parcel->data.base);
+    if (hf_list_empty(&send->lent)) {
+        win->backlog_bytes -= sizeof *send + send->data.size;
+        free(send->data.base);
     }
-    hf_list_remove(&parcel->lent);
-    hf_release(parcel->data.type);
-    if (parcel->request)
-        hf_request_complete(parcel->request, error);
-    free(parcel);
+    hf_list_remove(&send->lent);
+    hf_release(send->data.type);
+    if (send->request)
+        hf_request_complete(send->request, error);
+    free(send);
     /* A frame was dropped for lack of memory, so later ones would be misapplied: revoke the window. */
     if (error == MPI_ERR_NO_MEM && !win->closed)
         hf_comm_revoke(win->comm);
     hf_release(win);
 }
 
-static struct parcel *make_parcel(struct hf_member *member, struct hf_frame frame, struct hf_cursor data)
+static struct window_send *make_send(struct hf_member *member, struct hf_frame frame, struct hf_cursor data)
 {
-    struct parcel *parcel = hf_reallocate(NULL, 1, sizeof *parcel);
-    *parcel = (struct parcel){{.frame = frame, .data = &parcel->data, .sent = on_sent}, data, member, {0}, NULL};
-    hf_list_init(&parcel->lent);
+    struct window_send *send = hf_reallocate(NULL, 1, sizeof *send);
+    *send = (struct window_send){{.frame = frame, .data = &send->data, .sent = on_sent}, data, member, {0}, NULL};
+    hf_list_init(&send->lent);
     hf_retain(member->win);
     hf_retain(data.type);
-    return parcel;
+    return send;
 }
 
-void hf_parcel_give(struct hf_member *member, struct hf_frame frame, void *memory)
+void hf_window_send_owned(struct hf_member *member, struct hf_frame frame, void *memory)
 {
     if (hf_peer_try_send(member->peer, &frame, memory)) {
         free(memory);
         return;
     }
-    struct parcel *parcel = make_parcel(member, frame, hf_cursor_of_bytes(memory, frame.size));
-    member->win->backlog_bytes += sizeof *parcel + frame.size;
-    hf_peer_send(member->peer, &parcel->outgoing);
+    struct window_send *send = make_send(member, frame, hf_cursor_of_bytes(memory, frame.size));
+    member->win->backlog_bytes += sizeof *send + frame.size;
+    hf_peer_send(member->peer, &send->outgoing);
 }
 
-void hf_parcel_lend(struct hf_member *member, struct hf_frame frame, struct hf_cursor data, struct hf_request *request)
+void hf_window_send_borrowed(struct hf_member *member, struct hf_frame frame, struct hf_cursor data,
+                             struct hf_request *request)
 {
-    struct parcel *parcel = make_parcel(member, frame, data);
-    parcel->request = request;
-    hf_list_append(&member->win->parcels, &parcel->lent);
-    hf_peer_send(member->peer, &parcel->outgoing);
+    struct window_send *send = make_send(member, frame, data);
+    send->request = request;
+    hf_list_append(&member->win->borrowing_sends, &send->lent);
+    hf_peer_send(member->peer, &send->outgoing);
 }
 
-void hf_parcels_recall(struct hf_win *win, int error)
+void hf_window_cancel_sends(struct hf_win *win, int error)
 {
-    struct parcel *parcel;
-    while ((parcel = HF_LIST_FIRST(&win->parcels, struct parcel, lent))) {
-        hf_peer_withdraw(parcel->member->peer, &parcel->outgoing);
-        on_sent(&parcel->outgoing, error);
+    struct window_send *send;
+    while ((send = HF_LIST_FIRST(&win->borrowing_sends, struct window_send, lent))) {
+        hf_peer_withdraw(send->member->peer, &send->outgoing);
+        on_sent(&send->outgoing, error);
     }
 }

@@ -63,13 +63,15 @@ struct hf_member *hf_frame_sender(const struct hf_peer *peer);
 void hf_intake_disown(struct hf_peer *peer, const void *owner);
 
 /* Sends a frame whose payload is `memory`, which is freed afterwards. */
-void hf_parcel_give(struct hf_member *member, struct hf_frame frame, void *memory);
+void hf_window_send_owned(struct hf_member *member, struct hf_frame frame, void *memory);
 
 /* Sends a frame straight from the program's memory. `request`, if not NULL, is completed once the frame is sent. */
-void hf_parcel_lend(struct hf_member *member, struct hf_frame frame, struct hf_cursor data, struct hf_request *request);
+void hf_window_send_borrowed(struct hf_member *member, struct hf_frame frame, struct hf_cursor data,
+                             struct hf_request *request);
 
-/* Cancels the frames from hf_parcel_lend that have not been sent, and completes their requests with `error`. */
-void hf_parcels_recall(struct hf_win *win, int error);
+/* Cancels the frames from hf_window_send_borrowed that have not been sent, and completes their requests with `error`.
+ */
+void hf_window_cancel_sends(struct hf_win *win, int error);
 
 /* The origin's half. */
 

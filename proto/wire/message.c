@@ -1,6 +1,8 @@
 #include "proto/wire/message.h"
 
+#include <ctype.h>
 #include <endian.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,4 +86,14 @@ void hf_message_free(void *message)
 {
     if (message)
         protobuf_c_message_free_unpacked(message, NULL);
+}
+
+const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value)
+{
+    static char word[32];
+    const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(type, value);
+    snprintf(word, sizeof word, "%s", known ? known->name : "unknown");
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return word;
 }

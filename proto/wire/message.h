@@ -58,3 +58,6 @@ void *hf_message_copy(const void *message);
 
 /* Frees a message that a function above returned. Accepts NULL. */
 void hf_message_free(void *message);
+
+/* The name of an enum's value in lower case. The string is valid until the next call. */
+const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value);

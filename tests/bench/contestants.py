@@ -98,8 +98,8 @@ class OpenMpi(Contestant):
 
 class Mpich(Contestant):
     def enters(self, setting: Setting) -> bool:
-        crowded = setting.ranks * setting.threads > len(PROCESSORS)
-        return setting.rivals == Rivals.ALL or (setting.rivals == Rivals.YIELDING and not crowded)
+        oversubscribed = setting.ranks * setting.threads > len(PROCESSORS)
+        return setting.rivals == Rivals.ALL or (setting.rivals == Rivals.YIELDING and not oversubscribed)
 
     def options(self, setting: Setting, slots: str) -> list[str]:
         words = ["-genv", "MPIR_CVAR_CH4_NETMOD", self.name.removeprefix("mpich-"), "-genv", "FI_PROVIDER", "tcp"]

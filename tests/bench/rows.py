@@ -53,7 +53,7 @@ class Row:
 
 
 TWO_NODES = Setting(hosts=2)
-CROWDED = Setting(ranks=16, rivals=Rivals.YIELDING)
+OVERSUBSCRIBED = Setting(ranks=16, rivals=Rivals.YIELDING)
 PACKED = Setting(ranks=64, rivals=Rivals.YIELDING, slow=True)
 FOUR_NODES = Setting(8, 4, rivals=Rivals.ULFM)
 CHECKPOINT_BYTES = 256 << 20
@@ -96,10 +96,10 @@ ROWS = [
     Row("net/accumulate-64k", "Two nodes: accumulate 64 KiB and flush", TWO_NODES),
     Row("threads-1", "Round trip, 8 B, under MPI_THREAD_MULTIPLE", Setting(job="threads")),
     Row("threads-4", "A round trip by each of four threads", Setting(rivals=Rivals.YIELDING, threads=4)),
-    Row("crowd/allreduce-8", "16 ranks: allreduce, 8 B", CROWDED, in_mean=True),
-    Row("crowd/allreduce-1m", "16 ranks: allreduce, 1 MiB", CROWDED, in_mean=True),
-    Row("crowd/sweep-alltoall:8", "16 ranks: all-to-all, 8 B", CROWDED),
-    Row("crowd/sweep-alltoall:65536", "16 ranks: all-to-all, 64 KiB", CROWDED),
+    Row("crowd/allreduce-8", "16 ranks: allreduce, 8 B", OVERSUBSCRIBED, in_mean=True),
+    Row("crowd/allreduce-1m", "16 ranks: allreduce, 1 MiB", OVERSUBSCRIBED, in_mean=True),
+    Row("crowd/sweep-alltoall:8", "16 ranks: all-to-all, 8 B", OVERSUBSCRIBED),
+    Row("crowd/sweep-alltoall:65536", "16 ranks: all-to-all, 64 KiB", OVERSUBSCRIBED),
     Row("pack/allreduce-8", "64 ranks: allreduce, 8 B", PACKED),
     Row("pack/sweep-alltoall:8", "64 ranks: all-to-all, 8 B", PACKED),
     Row("empty-2", "An empty job, 2 ranks", Setting(method=Method.EMPTY_JOB)),

@@ -1,5 +1,5 @@
 /* For test_recovery.py: rank 0 dies straight after MPI_Init, and its library's thread is slow to start. Its daemon can
- * learn of that only from the lifeline, since a wrapper outlives it and its child keeps the daemon's socket open. */
+ * learn of that only from the death futex, since a wrapper outlives it and its child keeps the daemon's socket open. */
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -10,7 +10,7 @@ enum { SLOW_START_US = 300 * 1000, LONGEST_LIFE_S = 120 };
 
 static int is_victim;
 
-/* The thread asks for this just before it takes the lifeline. */
+/* The thread asks for this just before it takes the death futex. */
 pid_t gettid(void)
 {
     pid_t id = (pid_t)syscall(SYS_gettid);
