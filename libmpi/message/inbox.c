@@ -5,11 +5,14 @@
 /* Freed hf_arrival structs of short messages are kept for reuse, up to about 2.5 MB of them. */
 enum { SPARE_LIMIT = 16384 };
 
+enum { IDS_PER_WORD = 8 * sizeof(uintptr_t) };
+
 struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
-/* The ids of contexts that were closed after a revoke or a given-up collective. Late messages for them are dropped. */
+/* The contexts that were closed after a revoke or a given-up collective. Late messages for them are dropped. They are
+ * kept for ever, so compactly: each value is not a pointer, but a bitmap of IDS_PER_WORD consecutive context ids. */
 static struct hf_map ended;
 static struct hf_arrival *spares;
 static size_t spare_count;
@@ -25,10 +28,20 @@ static struct hf_inbox *create(uint64_t context)
     return inbox;
 }
 
+static uintptr_t ended_word(uint64_t context)
+{
+    return (uintptr_t)hf_map_get(&ended, context / IDS_PER_WORD);
+}
+
+static uintptr_t ended_bit(uint64_t context)
+{
+    return (uintptr_t)1 << context % IDS_PER_WORD;
+}
+
 struct hf_inbox *hf_inbox_look_up(uint64_t context)
 {
     struct hf_inbox *inbox = hf_map_get(&inboxes, context);
-    if (!inbox && hf_map_get(&ended, context))
+    if (!inbox && (ended_word(context) & ended_bit(context)))
         return NULL;
     return hf_latest_inbox = inbox ? inbox : create(context);
 }
@@ -56,7 +69,8 @@ void hf_inbox_close(struct hf_inbox *inbox)
 {
     bool faulted = inbox->revoked || inbox->given_up_from != UINT64_MAX;
     if (faulted)
-        hf_map_put(&ended, inbox->context, &ended);
+        hf_map_put(&ended, inbox->context / IDS_PER_WORD,
+                   (void *)(ended_word(inbox->context) | ended_bit(inbox->context)));
     /* After a revoke or a given-up collective, do not answer the waiting senders. A CLEAR frame would make their sends
      * succeed, and those must fail when the senders hear of the fault. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);

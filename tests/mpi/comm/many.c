@@ -48,6 +48,17 @@ static void make_and_free(int count)
     }
 }
 
+/* A rank remembers each revoked communicator, to drop late messages, but in a few bytes. */
+static void revoke_and_free(int count)
+{
+    for (int i = 0; i < count; i++) {
+        MPI_Comm comm;
+        CHECK_OK(MPI_Comm_dup(MPI_COMM_SELF, &comm));
+        CHECK_OK(MPIX_Comm_revoke(comm));
+        CHECK_OK(MPI_Comm_free(&comm));
+    }
+}
+
 static void keep_alive(int count)
 {
     MPI_Comm *comms = calloc((size_t)count + 1, sizeof *comms);
@@ -69,5 +80,8 @@ int main(int argc, char **argv)
     CHECK(heap_bytes() < heap + SLACK_BYTES);
     keep_alive((int)strtol(argv[1], NULL, 10));
     CHECK(daemon_bytes() < daemon + SLACK_BYTES);
+    heap = heap_bytes();
+    revoke_and_free(20000);
+    CHECK(heap_bytes() < heap + SLACK_BYTES);
     return finish();
 }
