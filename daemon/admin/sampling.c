@@ -1,12 +1,12 @@
 /* Builds this node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user's
  * program can forge the last two, so the size of their data is limited here, and the code that uses it checks it. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
@@ -120,24 +120,11 @@ static void read_process(const struct hf_rank *rank, Hf__RankSample *sample)
     sample->pid = (uint32_t)(rank->pid > 0 ? rank->pid : rank->child);
     if (!sample->pid || rank->exited || rank->gone)
         return;
-    char path[32], text[1024], state;
-    snprintf(path, sizeof path, "/proc/%u/stat", sample->pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[HF_MAX(size, 0)] = '\0';
-    /* Skip the command's name, which may itself contain spaces and parentheses. */
-    const char *fields = strrchr(text, ')');
-    unsigned long long user, system, pages;
-    if (!fields ||
-        sscanf(fields, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %*s %*s %*s %*s %u %*s %*s %*s %llu",
-               &state, &user, &system, &sample->threads, &pages) != 5)
-        return;
-    sample->stopped = state == 'T' || state == 't';
-    sample->cpu_ms = (user + system) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    sample->resident_bytes = pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    struct hf_process_usage usage = hf_proc_fs_usage((pid_t)sample->pid);
+    sample->stopped = usage.stopped;
+    sample->threads = usage.threads;
+    sample->cpu_ms = usage.cpu_ms;
+    sample->resident_bytes = usage.resident_bytes;
 }
 
 bool hf_sampling_is_stopped(const struct hf_rank *rank)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/base/proc_fs.h"
 #include "daemon/ranks/control_block.h"
 
 enum { STOP_AGAIN_MS = 100, LONGEST_WAIT_MS = 60 * 1000 };
@@ -37,18 +38,6 @@ bool hf_lease_timer_prepare(void)
  * them, so the reaper must send the SIGCONT too. */
 static struct hf_procs strays;
 
-static bool is_stopped(pid_t pid)
-{
-    char path[64], text[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    FILE *file = fopen(path, "re");
-    if (file) {
-        (void)!fread(text, 1, sizeof text - 1, file);
-        fclose(file);
-    }
-    return strstr(text, ") T ") || strstr(text, ") t ");
-}
-
 static void add_children(struct hf_procs *found, pid_t parent)
 {
     char pattern[64];
@@ -75,7 +64,8 @@ static void stop_strays(const struct hf_map *groups)
         add_children(&found, daemon_pid);
     for (size_t i = 0; i < found.count; i++) {
         pid_t pid = (pid_t)found.ids[i];
-        if (pid != getpid() && !hf_map_get(groups, (uint64_t)getpgid(pid)) && !is_stopped(pid) && !kill(pid, SIGSTOP))
+        if (pid != getpid() && !hf_map_get(groups, (uint64_t)getpgid(pid)) && !hf_proc_fs_usage(pid).stopped &&
+            !kill(pid, SIGSTOP))
             hf_procs_add(&strays, (uint32_t)pid);
         add_children(&found, pid);
     }

@@ -1,6 +1,5 @@
 #include "daemon/ranks/rlimits.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/base/daemon.h"
+#include "daemon/base/proc_fs.h"
 #include "proto/wire/message.h"
 
 /* The width of the names in /proc/PID/limits, which has a heading and then a row for each resource, in numeric
@@ -47,14 +47,9 @@ static rlim_t parse(const char *word)
 /* Reads /proc/PID/limits, since prlimit would need CAP_SYS_RESOURCE, which root lacks in a container. */
 static void read_from_proc(pid_t pid, Hf__Owner *owner)
 {
-    char path[32], text[4096], soft[24], hard[24];
-    snprintf(path, sizeof path, "/proc/%d/limits", pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    char text[4096], soft[24], hard[24];
+    if (!hf_proc_fs_read(pid, "limits", text, sizeof text))
         return;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[HF_MAX(size, 0)] = '\0';
     for (const char *row = text; (row = strchr(row, '\n')) && strlen(++row) > NAME_COLUMNS &&
                                  sscanf(row + NAME_COLUMNS, "%23s %23s", soft, hard) == 2;)
         add(owner, (struct rlimit){parse(soft), parse(hard)});
