@@ -119,8 +119,10 @@ static void report(void)
 void run_large_job(int nodes)
 {
     static const struct program program = {.step = step, .answered = on_answered};
-    /* Or one daemon's turn would now and then tidy up the freed memory of all the others. */
+    /* The simulated daemons share one heap. Without these, one daemon's turn would now and then be charged for merging
+     * the freed memory of all the others, or for returning gigabytes of it to the kernel. */
     mallopt(M_MXFAST, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
     daemons_reset(&program);
     world_create(1, nodes, nodes, &daemon_actions);
     for (int i = 0; i < nodes; i++)
