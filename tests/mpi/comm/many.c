@@ -8,15 +8,19 @@
 
 enum { SLACK_BYTES = 512 * 1024 };
 
-/* mpiexec's ranks are their daemon's children. */
+/* mpiexec's ranks are their daemon's children. Zero under a sanitizer, whose own memory grows with time. */
 static long daemon_bytes(void)
 {
+#ifdef __SANITIZE_ADDRESS__
+    return 0;
+#else
     char path[64], line[128];
     snprintf(path, sizeof path, "/proc/%d/statm", getppid());
     FILE *file = fopen(path, "r");
     CHECK(file && fgets(line, sizeof line, file));
     fclose(file);
     return strtol(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+#endif
 }
 
 static long heap_bytes(void)
@@ -80,6 +84,8 @@ int main(int argc, char **argv)
     CHECK(heap_bytes() < heap + SLACK_BYTES);
     keep_alive((int)strtol(argv[1], NULL, 10));
     CHECK(daemon_bytes() < daemon + SLACK_BYTES);
+    /* Revokes make the daemon allocate, so none may start while another rank still measures it. */
+    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     heap = heap_bytes();
     revoke_and_free(20000);
     CHECK(heap_bytes() < heap + SLACK_BYTES);
