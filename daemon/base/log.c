@@ -142,7 +142,7 @@ void hf_log_write(const char *text, size_t size)
     pthread_cond_broadcast(&changed);
     /* If no writer thread could be started, write from this thread: the line may explain the shortage. Given the poll
      * and the size limit, this blocks only if standard error is a file on a hung file system. */
-    if (!has_writer && half->size <= PIPE_BUF && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+    if (!has_writer && half->size <= PIPE_BUF && hf_fd_is_ready(STDERR_FILENO, POLLOUT, 0))
         write_half(half);
     pthread_mutex_unlock(&mutex);
     errno = cause;

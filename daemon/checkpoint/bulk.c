@@ -82,7 +82,7 @@ static int move_file(struct transfer *transfer, SSL *ssl)
 static int connect_and_move(struct transfer *transfer)
 {
     int socket = transfer->socket, limit_ms = transfer->silence_limit_ms, cause = 0;
-    if (transfer->sending && poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, limit_ms) <= 0)
+    if (transfer->sending && !hf_fd_is_ready(socket, POLLOUT, limit_ms))
         return ETIMEDOUT;
     if (transfer->sending && (cause = hf_tcp_dial_result(socket)))
         return cause;

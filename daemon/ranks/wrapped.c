@@ -106,7 +106,7 @@ bool hf_wrapped_was_killed(const struct hf_rank *rank)
 
 static bool is_running(const struct hf_wrapped *wrapped)
 {
-    return wrapped->pidfd >= 0 && !poll(&(struct pollfd){wrapped->pidfd, POLLIN, 0}, 1, 0);
+    return wrapped->pidfd >= 0 && !hf_fd_is_ready(wrapped->pidfd, POLLIN, 0);
 }
 
 static void on_ended(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -43,7 +42,7 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
 static void add_pipe(Hf__Provenance *provenance)
 {
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
-    if (poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, HF_PIPE_PATIENCE_MS) != 1 || pipe2(copy, O_CLOEXEC))
+    if (!hf_fd_is_ready(STDIN_FILENO, 0, HF_PIPE_PATIENCE_MS) || pipe2(copy, O_CLOEXEC))
         return;
     int file = hf_part_file_new((uint64_t)capacity);
     ssize_t size = fcntl(copy[1], F_SETPIPE_SZ, capacity) < capacity

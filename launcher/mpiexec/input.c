@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -175,7 +174,7 @@ void hf_input_take_along(Hf__JobSpec *spec)
         return;
     /* Use a pipe only if its writer has closed it, and then only peek at it. Reading could wait for ever, or take lines
      * that are meant for a script that runs mpiexec in a loop. */
-    if (S_ISFIFO(original.st_mode) && poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, HF_PIPE_PATIENCE_MS) != 1) {
+    if (S_ISFIFO(original.st_mode) && !hf_fd_is_ready(STDIN_FILENO, 0, HF_PIPE_PATIENCE_MS)) {
         spec->input_is_missing = true;
         return;
     }

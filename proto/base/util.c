@@ -1,6 +1,8 @@
 #include "proto/base/util.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +13,6 @@
 
 #include "proto/base/memory.h"
 #include "proto/base/text.h"
-#include <malloc.h>
 
 static void give_up(void)
 {
@@ -97,6 +98,17 @@ uint64_t hf_now_ns(void)
 uint64_t hf_now_ms(void)
 {
     return hf_now_ns() / 1000000;
+}
+
+bool hf_fd_is_ready(int fd, short events, int limit_ms)
+{
+    uint64_t until_ms = hf_now_ms() + (uint64_t)limit_ms;
+    int ready;
+    while ((ready = poll(&(struct pollfd){fd, events, 0}, 1, limit_ms)) < 0 && errno == EINTR) {
+        uint64_t now_ms = hf_now_ms();
+        limit_ms = (int)(HF_MAX(until_ms, now_ms) - now_ms);
+    }
+    return ready > 0;
 }
 
 void hf_random_bytes(void *bytes, size_t size)

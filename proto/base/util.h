@@ -47,6 +47,10 @@ bool hf_file_may_reach(uint64_t bytes);
 uint64_t hf_now_ns(void);
 uint64_t hf_now_ms(void);
 
+/* Whether `fd` has one of poll's `events`, or has hung up, within `limit_ms`. A signal does not end the wait, whereas
+ * poll fails with EINTR even if its timeout is 0. */
+bool hf_fd_is_ready(int fd, short events, int limit_ms);
+
 void hf_random_bytes(void *bytes, size_t size);
 uint64_t hf_random_id(void); /* never 0 */
 

@@ -2,8 +2,12 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,6 +108,25 @@ START_TEST(only_bbr_is_replaced_and_only_when_asked)
 }
 END_TEST
 
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(HF_UNUSED int number)
+{
+    alarms++;
+}
+
+START_TEST(a_signal_does_not_end_the_wait_for_a_descriptor)
+{
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    signal(SIGALRM, count_alarm);
+    ck_assert(!setitimer(ITIMER_REAL, &(struct itimerval){{.tv_usec = 1000}, {.tv_usec = 1000}}, NULL));
+    while (alarms < 20)
+        ck_assert(!hf_fd_is_ready(timer, POLLIN, alarms % 3));
+    ck_assert(!timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 50000000}, NULL));
+    ck_assert(hf_fd_is_ready(timer, POLLIN, 30000));
+}
+END_TEST
+
 int main(void)
 {
     TCase *cases = tcase_create("assumptions");
@@ -111,5 +134,6 @@ int main(void)
     tcase_add_test(cases, a_link_that_cannot_be_made_leaves_no_error_behind);
     tcase_add_exit_test(cases, the_daemon_exits_while_one_of_its_threads_hangs, 3);
     tcase_add_test(cases, only_bbr_is_replaced_and_only_when_asked);
+    tcase_add_test(cases, a_signal_does_not_end_the_wait_for_a_descriptor);
     return run_cases("surroundings", cases);
 }

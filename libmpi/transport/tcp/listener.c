@@ -103,7 +103,7 @@ static bool accept_some(void)
             continue;
         }
         /* accept fails with EMFILE even when no connection is waiting. */
-        if ((errno != EMFILE && errno != ENFILE) || poll(&(struct pollfd){listener, POLLIN, 0}, 1, 0) <= 0)
+        if ((errno != EMFILE && errno != ENFILE) || !hf_fd_is_ready(listener, POLLIN, 0))
             return true;
         if (!stranger_count)
             return false;
