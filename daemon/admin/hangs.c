@@ -128,7 +128,8 @@ static void alert_watcher(struct watch *watch)
         if (placement.node == hf_daemon.self->id)
             watch->alert_periods = ALERT_PERIODS;
         else
-            hf_job_send(job, placement.node, HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
+            (job->replica->is_large ? hf_job_route : hf_job_send)(job, placement.node,
+                                                                  HF_JOB_MESSAGE(LONG_WAIT, .long_wait = HF_EMPTY));
         return;
     }
 }

@@ -1,10 +1,10 @@
-/* Reports on the cluster, its nodes and its jobs. Every daemon has this data, so no survey is needed. */
+#include "daemon/admin/overview.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/admin/naming.h"
-#include "daemon/admin/reports.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/record/outcome.h"
@@ -12,7 +12,13 @@
 #include "daemon/stdio/transcript.h"
 #include "proto/wire/version.h"
 
-enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB };
+/* This daemon's jobs, the coordinator's and the nodes together fit in one message. */
+enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB, OTHER_JOBS_BYTES_LIMIT = 6 * HF_MIB };
+
+struct jobs {
+    const struct hf_job **all;
+    size_t count;
+};
 
 /* A private cluster has one job, whose id is the cluster's name. */
 static const struct hf_job *private_job(void)
@@ -38,11 +44,12 @@ static void add_given_slots(const struct hf_map *nodes)
     hf_message_free(given);
 }
 
-static void count_ranks(const struct hf_map *nodes)
+static void count_ranks(const struct hf_map *nodes, struct jobs jobs)
 {
-    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct hf_job *job = jobs.all[i];
         struct hf_map counted = {0};
-        HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+        HF_EACH_PLACEMENT (placement, job->record, job->record->finished ? UINT32_MAX : job->record->world_first) {
             Hf__NodeInfo *node = hf_map_get(nodes, placement.node);
             HF_EACH_RUN (proc, job->record, placement.first, node ? placement.end : 0) {
                 if (!hf_proc_is_running(proc))
@@ -70,7 +77,7 @@ static Hf__NodeInfo *describe_node(const struct hf_node *node)
                           .silent = silent);
 }
 
-static void list_nodes(Hf__Report *report)
+static void list_nodes(Hf__Report *report, struct jobs jobs, const Hf__Report *others)
 {
     struct hf_map by_id = {0};
     for (size_t i = 0; i < hf_nodes_count(); i++) {
@@ -78,7 +85,14 @@ static void list_nodes(Hf__Report *report)
         hf_map_put(&by_id, info->id, info);
     }
     add_given_slots(&by_id);
-    count_ranks(&by_id);
+    count_ranks(&by_id, jobs);
+    for (size_t i = 0; others && i < others->n_nodes; i++) {
+        Hf__NodeInfo *info = hf_map_get(&by_id, others->nodes[i]->id);
+        if (info) {
+            info->ranks += others->nodes[i]->ranks;
+            info->jobs += others->nodes[i]->jobs;
+        }
+    }
     hf_map_clear(&by_id);
 }
 
@@ -117,7 +131,7 @@ static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
     }
 }
 
-static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_client *client)
+static Hf__JobInfo *describe_job(const struct hf_job *job, const Hf__OverviewQuestion *question)
 {
     /* For POLICY_ABORT this is "policy_abort", of which users see "abort". */
     const char *policy = hf_enum_word(&hf__policy__descriptor, (int)job->spec->policy);
@@ -136,7 +150,7 @@ static Hf__JobInfo *describe_job(const struct hf_job *job, const struct hf_clien
         info->protection_case = HF__JOB_INFO__PROTECTION_CHECKPOINT_COPIES;
         info->checkpoint_copies = (uint32_t)copies;
     }
-    if (hf_client_may_access(client, job))
+    if (question->reads_all || question->uid == job->owner->uid)
         add_what_is_private(info, job);
     return info;
 }
@@ -156,26 +170,49 @@ static int oldest_first(const void *one, const void *other)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static void list_jobs(Hf__Report *report, const struct hf_client *client, bool with_finished)
+enum choice { ALL_JOBS, KNOWN_JOBS, OTHER_JOBS };
+
+/* The caller frees the result's array. */
+static struct jobs choose_jobs(const Hf__OverviewQuestion *question, enum choice choice)
 {
-    const struct hf_job **jobs = NULL;
-    size_t count = 0, bytes = 0;
+    struct jobs jobs = {0};
+    struct hf_map known = {0};
+    for (size_t i = 0; choice != ALL_JOBS && i < question->n_known; i++)
+        hf_map_put(&known, question->known[i], &known);
     HF_MAP_EACH (job, hf_jobs_all(), const struct hf_job)
-        if (with_finished || !job->record->finished)
-            *HF_APPEND(jobs, count) = job;
-    if (!count)
-        return;
-    qsort(jobs, count, sizeof *jobs, most_wanted_first);
-    for (size_t i = 0; i < count && bytes < JOBS_BYTES_LIMIT; i++) {
-        Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) = describe_job(jobs[i], client);
-        bytes += protobuf_c_message_get_packed_size(&info->base);
-    }
-    report->partial = report->n_jobs < count;
-    qsort(report->jobs, report->n_jobs, sizeof *report->jobs, oldest_first);
-    free(jobs);
+        if ((question->with_finished || !job->record->finished) &&
+            (choice == KNOWN_JOBS) == (hf_map_get(&known, job->id) != NULL))
+            *HF_APPEND(jobs.all, jobs.count) = job;
+    hf_map_clear(&known);
+    if (jobs.count)
+        qsort(jobs.all, jobs.count, sizeof *jobs.all, most_wanted_first);
+    return jobs;
 }
 
-void hf_report_overview(Hf__Report *report, const struct hf_client *client, bool with_finished)
+static void list_jobs(Hf__Report *report, struct jobs jobs, const Hf__OverviewQuestion *question, size_t bytes_limit)
+{
+    for (size_t i = 0, bytes = 0; i < jobs.count && bytes < bytes_limit; i++) {
+        Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) = describe_job(jobs.all[i], question);
+        bytes += protobuf_c_message_get_packed_size(&info->base);
+    }
+    report->partial = report->n_jobs < jobs.count;
+}
+
+void hf_report_other_jobs(Hf__Report *report, const Hf__OverviewQuestion *question)
+{
+    struct jobs jobs = choose_jobs(question, OTHER_JOBS);
+    list_nodes(report, jobs, NULL);
+    for (size_t i = report->n_nodes; i--;) {
+        if (!report->nodes[i]->ranks) {
+            hf_message_free(report->nodes[i]);
+            report->nodes[i] = report->nodes[--report->n_nodes];
+        }
+    }
+    list_jobs(report, jobs, question, OTHER_JOBS_BYTES_LIMIT);
+    free(jobs.all);
+}
+
+void hf_report_overview(Hf__Report *report, const Hf__OverviewQuestion *question, const Hf__Report *others)
 {
     static const Hf__ClusterInfo__State states[] = {[HF_FORMING] = HF__CLUSTER_INFO__STATE__FORMING,
                                                     [HF_RUNNING] = HF__CLUSTER_INFO__STATE__RUNNING,
@@ -187,6 +224,13 @@ void hf_report_overview(Hf__Report *report, const struct hf_client *client, bool
                        .asked_node = hf_format("%s", hf_daemon.self->name), .state = states[cluster->standing],
                        .standing = hf_daemon.is_standing, .view = cluster->view ? cluster->view->number : 0,
                        .version = hf_format(HF_VERSION), .node_timeout_ms = cluster->settings.node_timeout_ms);
-    list_nodes(report);
-    list_jobs(report, client, with_finished);
+    struct jobs jobs = choose_jobs(question, others ? KNOWN_JOBS : ALL_JOBS);
+    list_nodes(report, jobs, others);
+    list_jobs(report, jobs, question, JOBS_BYTES_LIMIT);
+    free(jobs.all);
+    for (size_t i = 0; others && i < others->n_jobs; i++)
+        *HF_APPEND(report->jobs, report->n_jobs) = hf_message_copy(others->jobs[i]);
+    report->partial |= others && others->partial;
+    if (report->n_jobs)
+        qsort(report->jobs, report->n_jobs, sizeof *report->jobs, oldest_first);
 }

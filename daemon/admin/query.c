@@ -5,6 +5,7 @@
 
 #include "daemon/admin/admin.h"
 #include "daemon/admin/naming.h"
+#include "daemon/admin/overview_query.h"
 #include "daemon/admin/reports.h"
 
 enum { TIMER_SLACK_MS = 10 };
@@ -150,9 +151,7 @@ static void start_query(struct hf_client *client, const Hf__Query *request)
     } else if (!hf_daemon.cluster) {
         hf_client_refuse(client, "this daemon has not been set up yet");
     } else if (request->kind == HF__QUERY__KIND__OVERVIEW) {
-        Hf__Report *report = HF_NEW_MESSAGE(Report, report, );
-        hf_report_overview(report, client, !request->without_finished);
-        send_report(client, report);
+        hf_overview_start(client, !request->without_finished, send_report);
     } else if (hf_client_job(client, request->job)) {
         struct query *query = hf_allocate(sizeof *query);
         *query = (struct query){.client = client, .kind = request->kind, .job = request->job};
@@ -177,4 +176,5 @@ void hf_admin_client_left(const struct hf_client *client)
     struct query *query = query_of(client);
     if (query)
         forget(query);
+    hf_overview_cancel(client);
 }

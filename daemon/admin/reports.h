@@ -4,7 +4,6 @@
 #include "daemon/admin/waits.h"
 #include "daemon/control/control.h"
 
-void hf_report_overview(Hf__Report *report, const struct hf_client *client, bool with_finished);
 void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits);
 void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);

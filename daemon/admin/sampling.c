@@ -21,6 +21,7 @@ enum {
 
 struct sampling {
     uint64_t number, asker, job;
+    bool is_routed;
     Hf__Survey *survey;
     size_t bytes;
     struct hf_map awaited;       /* the samples of ranks that have yet to answer, by process id */
@@ -33,8 +34,11 @@ static struct hf_map samplings;
 static void finish(void *data)
 {
     struct sampling *sampling = hf_map_remove(&samplings, ((struct sampling *)data)->number);
+    const struct hf_job *job = hf_job_find(sampling->job);
     if (sampling->asker == hf_daemon.self->id)
         hf_survey_receive(sampling->asker, sampling->survey);
+    else if (job && sampling->is_routed)
+        hf_scope_route(job->replica->scope, sampling->asker, HF_NODE_MESSAGE(SURVEY, .survey = sampling->survey));
     else
         hf_cluster_send(hf_daemon_cluster(), sampling->asker, HF_NODE_MESSAGE(SURVEY, .survey = sampling->survey));
     hf_message_free(sampling->survey);
@@ -188,6 +192,7 @@ void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
     *sampling = (struct sampling){.number = ++last_number,
                                   .asker = asker,
                                   .job = inquiry->job,
+                                  .is_routed = inquiry->is_routed,
                                   .survey = HF_NEW_MESSAGE(Survey, survey, .number = inquiry->number)};
     hf_map_put(&samplings, sampling->number, sampling);
     Hf__Inquiry for_ranks = *inquiry;

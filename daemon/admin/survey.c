@@ -4,7 +4,7 @@
 
 #include "daemon/admin/admin.h"
 
-enum { NODE_PATIENCE_MS = 2000, BYTES_LIMIT = 64 * HF_MIB };
+enum { NODE_PATIENCE_MS = 2000, TREE_PATIENCE_MS = 1500, BYTES_LIMIT = 64 * HF_MIB };
 
 static struct hf_map under_way;
 
@@ -13,6 +13,31 @@ static void finish(void *data)
     struct hf_survey *survey = data;
     hf_map_remove(&under_way, survey->number);
     survey->done(survey->data);
+}
+
+/* Asks the nodes that have not answered. */
+static void ask(struct hf_survey *survey, const struct hf_scope *route)
+{
+    survey->inquiry->is_routed = route != NULL;
+    for (size_t i = 0; i < survey->asked_count; i++) {
+        uint64_t node = survey->asked[i];
+        if (!hf_map_get(&survey->silent, node))
+            continue;
+        /* Ask this node by a direct call: a paused daemon delivers no messages, not even those to itself. */
+        if (node == hf_daemon.self->id)
+            hf_sampling_start(node, survey->inquiry);
+        else if (route)
+            hf_scope_route(route, node, HF_NODE_MESSAGE(INQUIRY, .inquiry = survey->inquiry));
+        else
+            hf_cluster_send(hf_daemon_cluster(), node, HF_NODE_MESSAGE(INQUIRY, .inquiry = survey->inquiry));
+    }
+}
+
+static void ask_directly(void *data)
+{
+    struct hf_survey *survey = data;
+    ask(survey, NULL);
+    hf_timer_start(&survey->timer, survey->awaited_count ? NODE_PATIENCE_MS : 0, finish, survey);
 }
 
 struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry, const struct hf_survey *earlier,
@@ -24,21 +49,22 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
     hf_map_put(&under_way, survey->number, survey);
     inquiry->number = survey->number;
     inquiry->job = job->id;
+    survey->inquiry = hf_message_copy(inquiry);
     HF_EACH_PLACEMENT (placement, job->record, job->record->finished ? UINT32_MAX : job->record->world_first) {
         uint64_t node = placement.node;
         if (hf_job_proc(job, placement.first).state->node_lost || hf_map_get(&survey->silent, node))
             continue;
         hf_map_put(&survey->silent, node, survey);
-        if (earlier && hf_map_get(&earlier->silent, node))
-            continue;
-        survey->awaited_count++;
-        /* Ask this node by a direct call: a paused daemon delivers no messages, not even those to itself. */
-        if (node == hf_daemon.self->id)
-            hf_sampling_start(node, inquiry);
-        else
-            hf_cluster_send(hf_daemon_cluster(), node, HF_NODE_MESSAGE(INQUIRY, .inquiry = inquiry));
+        if (!earlier || !hf_map_get(&earlier->silent, node))
+            *HF_APPEND(survey->asked, survey->asked_count) = node;
     }
-    hf_timer_start(&survey->timer, survey->awaited_count ? NODE_PATIENCE_MS : 0, finish, survey);
+    survey->awaited_count = survey->asked_count;
+    if (job->replica->is_large && survey->awaited_count) {
+        ask(survey, job->replica->scope);
+        hf_timer_start(&survey->timer, TREE_PATIENCE_MS, ask_directly, survey);
+    } else {
+        ask_directly(survey);
+    }
     return survey;
 }
 
@@ -84,6 +110,8 @@ void hf_survey_free(struct hf_survey *survey)
     for (size_t i = 0; i < survey->part_count; i++)
         hf_message_free(survey->parts[i]);
     free(survey->parts);
+    free(survey->asked);
+    hf_message_free(survey->inquiry);
     hf_map_clear(&survey->ranks);
     hf_map_clear(&survey->communicators);
     hf_map_clear(&survey->silent);

@@ -1,4 +1,7 @@
-/* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds. */
+/* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds.
+ *
+ * A large job's questions and answers go along its tree, so that no daemon needs a link to every node. A silent daemon
+ * hides those behind it, so the nodes that have not answered in time are then asked directly. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -13,7 +16,9 @@ struct hf_survey {
     bool partial;
 
     uint64_t number, job;
-    size_t awaited_count, bytes;
+    Hf__Inquiry *inquiry;
+    uint64_t *asked;
+    size_t asked_count, awaited_count, bytes;
     struct hf_timer *timer;
     void (*done)(void *data);
     void *data;

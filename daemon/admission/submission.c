@@ -18,6 +18,7 @@ enum {
     SPEC_LIMIT = 8 * HF_MIB,
     NAME_LIMIT = 255,
     SKIPPED_NUMBERS = 64,
+    FINISHED_JOBS_NAMED = 8,
     /* How long to wait for a grant, in node timeouts: long enough for a silent coordinator to be replaced. */
     ANSWER_TIMEOUTS = 3,
     SHORTEST_ANSWER_LIMIT_MS = 5000,
@@ -26,7 +27,7 @@ enum {
 /* A job that has been submitted to this daemon, and has no record yet. */
 struct submission {
     struct hf_list link;
-    uint64_t id, waited_ms;
+    uint64_t id, waited_ms, claimed_view;
     Hf__JobSpec *spec;
     Hf__Owner *owner;
     const struct hf_submitter *submitter;
@@ -46,6 +47,7 @@ struct reservation {
 static struct hf_list submissions = HF_LIST_INIT(submissions), reservations = HF_LIST_INIT(reservations);
 static struct hf_list deferred = HF_LIST_INIT(deferred);
 static uint32_t last_number;
+static uint64_t finished_jobs[FINISHED_JOBS_NAMED], finished_count; /* a ring */
 
 static void send_to(uint64_t node, uint64_t id, Hf__JobMessage *message)
 {
@@ -127,16 +129,20 @@ static void resolve_names(Hf__JobSpec *spec)
     }
 }
 
-/* Asks the coordinator for slots. A daemon that has no view yet asks when it gets one. */
-static void claim_slots(const struct submission *submission)
+/* Asks the coordinator for slots, once in each view. A daemon that has just joined waits until it has the directory. */
+static void claim_slots(struct submission *submission)
 {
-    if (!hf_daemon.cluster->view)
+    const struct hf_cluster *cluster = hf_daemon.cluster;
+    if (submission->published || !hf_rounds_have_informed(cluster->whole) ||
+        submission->claimed_view == cluster->view->number)
         return;
+    submission->claimed_view = cluster->view->number;
     resolve_names(submission->spec);
     Hf__JobSpec settings = *submission->spec;
     settings.n_apps = 0;
     send_claim(submission->id,
-               HF_MESSAGE(Claim, claim, .spec = &settings, .ranks = (uint32_t)count_ranks(submission->spec)));
+               HF_MESSAGE(Claim, claim, .spec = &settings, .ranks = (uint32_t)count_ranks(submission->spec),
+                          .finished = finished_jobs, .n_finished = HF_MIN(finished_count, FINISHED_JOBS_NAMED)));
 }
 
 static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
@@ -263,27 +269,49 @@ static void decide_on(uint64_t id, const Hf__Claim *claim)
         add_reservation(&reservations, id, claim, grant);
 }
 
-void hf_submissions_decide_deferred(void)
+/* The scope of a job that has finished at the claim's node, if it has not finished here. */
+static struct hf_scope *lagging_scope(const Hf__Claim *claim, size_t index)
 {
+    const struct hf_job *job = hf_job_find(claim->finished[index]);
+    return job && !job->record->finished ? job->replica->scope : NULL;
+}
+
+static bool can_decide_on(const Hf__Claim *claim)
+{
+    for (size_t i = 0; i < claim->n_finished; i++)
+        if (lagging_scope(claim, i) && hf_rounds_are_pending(lagging_scope(claim, i)))
+            return false;
+    return hf_jobs_replicas()->has_all;
+}
+
+void hf_submissions_advance(void)
+{
+    HF_LIST_EACH (submission, &submissions, struct submission, link)
+        claim_slots(submission);
     HF_LIST_EACH (waiting, &deferred, struct reservation, link) {
-        decide_on(waiting->id, waiting->claim);
-        drop_reservation(waiting);
+        if (can_decide_on(waiting->claim)) {
+            decide_on(waiting->id, waiting->claim);
+            drop_reservation(waiting);
+        }
     }
 }
 
 static void on_claim(uint64_t id, Hf__Claim *claim)
 {
-    const struct hf_view *view = hf_daemon.cluster->view;
-    int place = hf_view_index(view, hf_daemon.self->id);
-    if (claim->spec && claim->view != view->number)
+    struct hf_scope *whole = hf_daemon_cluster()->whole;
+    if (claim->spec && claim->view != hf_daemon.cluster->view->number)
         return;
-    if (place)
-        hf_broadcast_send_after_facts(hf_daemon_cluster(), view->members[hf_tree_parent(place)]->id,
+    if (whole->place) {
+        hf_broadcast_send_after_facts(whole, hf_scope_parent(whole),
                                       HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = id, .claim = claim)));
-    else if (hf_rounds_have_gathered(hf_daemon.cluster))
-        decide_on(id, claim);
-    else
-        add_reservation(&deferred, id, claim, NULL);
+        return;
+    }
+    /* A job's last facts take the job's own tree, so the claim may have overtaken them. A round fetches them. */
+    for (size_t i = 0; i < claim->n_finished; i++)
+        if (lagging_scope(claim, i))
+            hf_rounds_request(lagging_scope(claim, i));
+    add_reservation(&deferred, id, claim, NULL);
+    hf_submissions_advance();
 }
 
 bool hf_submissions_receive(const Hf__JobMessage *message)
@@ -321,12 +349,17 @@ void hf_submissions_view_changed(void)
     /* Skip some job numbers, since a coordinator that is now absent may have given out the next ones. */
     last_number += hf_daemon.cluster->view->absent_count ? SKIPPED_NUMBERS : 0;
     HF_LIST_EACH (submission, &submissions, struct submission, link)
-        if (!submission->published)
-            claim_slots(submission);
+        claim_slots(submission);
+}
+
+void hf_submissions_job_finished(const struct hf_job *job)
+{
+    finished_jobs[finished_count++ % FINISHED_JOBS_NAMED] = job->id;
 }
 
 void hf_submissions_tick(void)
 {
+    hf_submissions_advance();
     const struct hf_cluster *cluster = hf_daemon.cluster;
     uint64_t limit_ms = HF_MAX(ANSWER_TIMEOUTS * cluster->settings.node_timeout_ms, SHORTEST_ANSWER_LIMIT_MS);
     HF_LIST_EACH (submission, &submissions, struct submission, link) {

@@ -4,9 +4,9 @@
  * same ones. It keeps granted slots reserved until it has the job's record. The submitter's daemon publishes the job,
  * so no change of coordinator can start it twice.
  *
- * A *claim* is a request for slots. It goes up the view's tree, behind the facts that its sender had. So if the user
- * has seen a job end, the coordinator also knows that its slots are free. A claim or a grant is valid only in the view
- * in which it was made. */
+ * A *claim* is a request for slots. It goes up the view's tree, and names the last jobs that its sender saw finish. So
+ * if the user has seen a job end, the coordinator also knows that its slots are free. A claim or a grant is valid only
+ * in the view in which it was made. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -25,10 +25,11 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
 /* Returns whether the message was one of this protocol's. */
 bool hf_submissions_receive(const Hf__JobMessage *message);
 
-/* Answers the requests for slots that a new coordinator put off until it knew of every job admitted before it. */
-void hf_submissions_decide_deferred(void);
+/* Sends and answers the claims that had to wait for an acknowledgement round. */
+void hf_submissions_advance(void);
 
 void hf_submissions_job_appeared(struct hf_job *job);
+void hf_submissions_job_finished(const struct hf_job *job);
 void hf_submissions_view_changed(void);
 void hf_submissions_tick(void);
 

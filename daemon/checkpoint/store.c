@@ -6,6 +6,20 @@
 
 enum { DEFAULT_COPIES = 2 };
 
+/* A node can take copies only if it has the job's record. */
+static void list_hosts(const struct hf_job *job)
+{
+    struct hf_checkpoints *store = job->checkpoints;
+    size_t count;
+    free(store->hosts);
+    store->hosts = hf_place_live_hosts(job->record, hf_daemon.cluster->view, &count);
+    store->hosts_tree = job->replica->scope->tree;
+    store->host_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (hf_scope_place(job->replica->scope, store->hosts[i]) != HF_NOT_A_MEMBER)
+            store->hosts[store->host_count++] = store->hosts[i];
+}
+
 struct hf_checkpoints *hf_store_of(struct hf_job *job)
 {
     if (!job->checkpoints) {
@@ -13,11 +27,8 @@ struct hf_checkpoints *hf_store_of(struct hf_job *job)
         hf_list_init(&job->checkpoints->parts);
     }
     struct hf_checkpoints *store = job->checkpoints;
-    if (store->hosts_view != hf_daemon.cluster->view->number) {
-        store->hosts_view = hf_daemon.cluster->view->number;
-        free(store->hosts);
-        store->hosts = hf_place_live_hosts(job->record, hf_daemon.cluster->view, &store->host_count);
-    }
+    if (store->hosts_tree != job->replica->scope->tree)
+        list_hosts(job);
     return store;
 }
 

@@ -30,7 +30,7 @@ struct hf_part {
 struct hf_checkpoints {
     struct hf_list parts;
     struct hf_map parts_by_key;
-    uint64_t *hosts, hosts_view; /* the job's live nodes, as of view number `hosts_view` */
+    uint64_t *hosts, hosts_tree; /* the nodes that can take copies, as of this tree of the job's scope */
     size_t host_count;
     uint64_t decisions_followed; /* versions committed by later decisions are yet to be copied and saved */
     struct hf_procs waiting;     /* ranks here that were told `pending` */

@@ -112,7 +112,7 @@ static void found(const Hf__Founding *proposal)
     founding = hf_message_copy(proposal);
     coming_cluster = founding->cluster;
     coming_era = founding->era;
-    struct hf_view *view = hf_view_new(1, founding->members, founding->n_members);
+    struct hf_view *view = hf_view_first(founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
     /* Send the view to the other founders now. They need it before its first heartbeat, which goes out at the end of

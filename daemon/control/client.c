@@ -7,6 +7,7 @@
 
 #include "daemon/base/resources.h"
 #include "daemon/control/control.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/protocol/rounds.h"
 #include "daemon/ranks/rank.h"
 #include "daemon/ranks/rlimits.h"
@@ -74,11 +75,15 @@ bool hf_client_is_administrator(const struct hf_client *client)
     return client->user->uid == geteuid();
 }
 
-bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job)
+bool hf_client_may_access_all(const struct hf_client *client)
 {
     /* A private daemon also admits its own user, since the job's owner may have another uid on each host. */
-    return client->user->uid == job->owner->uid ||
-           (hf_client_is_administrator(client) && (!geteuid() || !hf_daemon.is_standing));
+    return hf_client_is_administrator(client) && (!geteuid() || !hf_daemon.is_standing);
+}
+
+bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job)
+{
+    return client->user->uid == job->owner->uid || hf_client_may_access_all(client);
 }
 
 static bool serves(const struct hf_client *client)
@@ -141,7 +146,9 @@ static void serve_deferred(void *data)
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
 {
     struct hf_job *job = hf_job_find(id);
-    if (job && !hf_client_may_access(client, job)) {
+    const Hf__Listing *listing = hf_job_listing(id);
+    if ((job || listing) && client->user->uid != (job ? job->owner->uid : hf_listing_owner(listing)) &&
+        !hf_client_may_access_all(client)) {
         hf_client_refuse(client, "permission denied: job %" PRIx64 " belongs to another user", id);
         return NULL;
     }
@@ -156,9 +163,14 @@ struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
         client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
         hf_stream_pause(client->stream);
     }
-    bool learning = hf_daemon.cluster->standing == HF_RUNNING && !hf_rounds_have_informed(hf_daemon.cluster);
+    bool runs = hf_daemon.cluster->standing == HF_RUNNING;
+    if (runs && listing)
+        hf_directory_join(hf_daemon_cluster(), id);
+    bool learning = runs && (listing || !hf_rounds_have_informed(hf_daemon.cluster->whole));
     if (job || learning || hf_now_ms() < client->deferred_until_ms)
         hf_timer_start(&client->retry_timer, JOB_RETRY_MS, serve_deferred, client);
+    else if (listing)
+        hf_client_refuse(client, "this node is cut off from its cluster, and has no part in job %" PRIx64, id);
     else
         hf_client_refuse(client, "there is no job %" PRIx64, id);
     return NULL;
@@ -171,7 +183,7 @@ static void on_request(void *owner, const void *message)
     Hf__Request__BodyCase kind = request->body_case;
     /* Reading stops while a request is deferred, so this one is left over from a connection that is closing. Drop
      * it. */
-    if (client->deferred)
+    if (client->deferred || client->awaits_answer)
         return;
     if (request->version != HF_CONTROL_VERSION) {
         if (!client->has_spoken)
@@ -225,7 +237,7 @@ void hf_clients_tick(void)
 {
     HF_LIST_EACH (client, &clients, struct hf_client, link) {
         bool owes_bytes = !client->has_spoken || hf_stream_undelivered(client->stream);
-        if (owes_bytes && !client->job && !client->is_launcher && !client->deferred &&
+        if (owes_bytes && !client->job && !client->is_launcher && !client->deferred && !client->awaits_answer &&
             hf_daemon.cluster->standing != HF_PAUSED)
             client->stalled_ms += hf_cluster_tick_ms(hf_daemon.cluster);
         client->requests_this_tick = 0;
@@ -233,7 +245,7 @@ void hf_clients_tick(void)
             drop_for(client, "stalled", "and does not read its replies");
         else if (client->stalled_ms > STALL_LIMIT_MS)
             drop_for(client, "stalled", "before the end of a request");
-        else if (!client->deferred)
+        else if (!client->deferred && !client->awaits_answer)
             hf_stream_resume(client->stream);
     }
 }

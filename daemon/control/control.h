@@ -22,6 +22,7 @@ struct hf_client {
     Hf__Request *deferred;
     struct hf_timer *retry_timer;
     uint64_t deferred_until_ms;
+    bool awaits_answer; /* from another daemon; its further requests are not read meanwhile */
 
     bool has_spoken, overrun;
     unsigned requests_this_tick;
@@ -58,9 +59,11 @@ bool hf_client_is_administrator(const struct hf_client *client);
 /* Whether the client may signal the job, and see its command, environment, output, events, ranks, windows and
  * checkpoints. */
 bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job);
+bool hf_client_may_access_all(const struct hf_client *client);
 
 /* Looks up a job for the request being served. Returns NULL if the job is unknown or the client may not access it. The
- * request has then been refused, or will be served again shortly in case the job's record is on its way. */
+ * request has then been refused, or will be served again shortly in case the job's record is on its way. This
+ * daemon joins the job's scope if need be. */
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id);
 
 struct hf_list *hf_clients_all(void);

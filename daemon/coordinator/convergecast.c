@@ -26,7 +26,7 @@ struct hf_convergecast {
     struct hf_runs lost_here;
     struct hf_recent applied; /* the keys (key_of) of recently applied facts about the whole job */
 
-    /* The fields below are for merging this subtree's facts, and are reset in each new view. */
+    /* The fields below are for merging this subtree's facts, and are reset for each new tree. */
     struct hf_recent passed_on;
     struct batch waiting;
     uint64_t due_ms;
@@ -48,7 +48,7 @@ static void clear_batch(struct batch *batch)
     batch->facts = NULL;
 }
 
-static void forget_view(struct hf_convergecast *gathering)
+static void forget_tree(struct hf_convergecast *gathering)
 {
     clear_batch(&gathering->waiting);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
@@ -61,7 +61,7 @@ static void forget_view(struct hf_convergecast *gathering)
 
 void hf_convergecast_free(struct hf_convergecast *gathering)
 {
-    forget_view(gathering);
+    forget_tree(gathering);
     clear_batch(&gathering->own);
     hf_runs_clear(&gathering->lost_here);
     free(gathering->applied.ids);
@@ -194,7 +194,7 @@ static void prune_own(const struct hf_replica *replica)
 static void publish(struct hf_replica *replica, struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
-        hf_replicas_broadcast(replica->set, replica->record->id, batch->facts[i]);
+        hf_replica_broadcast(replica, batch->facts[i]);
     clear_batch(batch);
 }
 
@@ -206,11 +206,10 @@ void hf_convergecast_publish_own(struct hf_replica *replica)
 
 static void send_to(const struct hf_replica *replica, uint64_t node, struct batch batch)
 {
-    struct hf_cluster *cluster = replica->set->cluster;
-    Hf__Convergecast *message = HF_MESSAGE(Convergecast, convergecast, .view = cluster->view->number,
+    Hf__Convergecast *message = HF_MESSAGE(Convergecast, convergecast, .tree = replica->scope->tree,
                                            .n_facts = batch.count, .facts = batch.facts);
     hf_broadcast_send_after_facts(
-        cluster, node,
+        replica->scope, node,
         HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CONVERGECAST, .job = replica->record->id, .convergecast = message)));
 }
 
@@ -241,12 +240,11 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
 static void find_subtree(const struct hf_replica *replica)
 {
     struct hf_convergecast *gathering = replica->convergecast;
-    const struct hf_cluster *cluster = replica->set->cluster;
-    int top = hf_view_index(cluster->view, cluster->self);
+    int top = replica->scope->place;
     hf_runs_clear(&gathering->subtree);
     gathering->subtree_end = replica->record->proc_count;
     HF_EACH_PLACEMENT (placement, replica->record, 0) {
-        int place = hf_view_index(cluster->view, placement.node);
+        int place = hf_scope_place(replica->scope, placement.node);
         if (place == top || hf_tree_child_towards(top, place) != HF_NOT_A_MEMBER)
             hf_runs_add(&gathering->subtree, placement.first, placement.end - placement.first);
     }
@@ -273,11 +271,9 @@ static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fac
 
 static void pass_on(struct hf_replica *replica)
 {
-    const struct hf_cluster *cluster = replica->set->cluster;
     struct batch *waiting = &replica->convergecast->waiting;
-    int place = hf_view_index(cluster->view, cluster->self);
-    if (place && !replica->record->finished)
-        send_to(replica, cluster->view->members[hf_tree_parent(place)]->id, *waiting);
+    if (replica->scope->place && !replica->record->finished)
+        send_to(replica, hf_scope_parent(replica->scope), *waiting);
     else
         publish(replica, waiting);
     clear_batch(waiting);
@@ -287,7 +283,7 @@ void hf_convergecast_receive(struct hf_replica *replica, const Hf__Convergecast 
 {
     struct hf_convergecast *gathering = replica->convergecast;
     const struct hf_cluster *cluster = replica->set->cluster;
-    if (message->view != cluster->view->number)
+    if (message->tree != replica->scope->tree)
         return;
     if (!gathering->waiting.count)
         gathering->due_ms = cluster->now_ms + PATIENCE_MS;
@@ -317,12 +313,12 @@ void hf_convergecast_note_applied(struct hf_replica *replica, const Hf__JobFact 
 void hf_convergecast_flush(struct hf_replica *replica)
 {
     publish(replica, &replica->convergecast->waiting);
-    forget_view(replica->convergecast);
+    forget_tree(replica->convergecast);
 }
 
-void hf_convergecast_view_changed(struct hf_replica *replica)
+void hf_convergecast_tree_changed(struct hf_replica *replica)
 {
-    forget_view(replica->convergecast);
+    forget_tree(replica->convergecast);
     prune_own(replica);
     if (replica->convergecast->own.count)
         send_to(replica, replica->set->cluster->self, replica->convergecast->own);

@@ -1,12 +1,12 @@
 /* Some facts come from all of a job's nodes alike: that their ranks have finalized or exited, that a communicator is
  * revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job. So
- * they are convergecast: they go up the view's tree and are merged on the way, and the coordinator broadcasts the
+ * they are convergecast: they go up the job's tree and are merged on the way, and the coordinator broadcasts the
  * result.
  *
  * A daemon sends a fact about processes to its parent once it covers all of their world's processes in the daemon's
  * subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen the same one.
  *
- * A daemon keeps its own facts until its record has them, and resends them in each new view. It also broadcasts them
+ * A daemon keeps its own facts until its record has them, and resends them on each new tree. It also broadcasts them
  * before it broadcasts any other fact, which would otherwise overtake them. So a convergecast fact may arrive twice,
  * and applying it again must be harmless. */
 #pragma once
@@ -31,5 +31,5 @@ void hf_convergecast_note_applied(struct hf_replica *replica, const Hf__JobFact 
 /* Broadcasts the facts that are waiting to be merged. Call when the job has finished on this daemon. */
 void hf_convergecast_flush(struct hf_replica *replica);
 
-void hf_convergecast_view_changed(struct hf_replica *replica);
+void hf_convergecast_tree_changed(struct hf_replica *replica);
 void hf_convergecast_tick(struct hf_replica *replica);

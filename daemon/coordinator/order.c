@@ -66,10 +66,10 @@ static void confirm_when_all_have_it(struct hf_replica *replica)
     uint64_t decisions = replica->record->decisions;
     if (order->round_decisions != decisions) {
         order->round_decisions = decisions;
-        order->round = hf_rounds_request(replica->set->cluster);
+        order->round = hf_rounds_request(replica->scope);
         HF_CRASH_POINT("order.acks_requested");
     }
-    order->awaits_round = !hf_rounds_have_reached(replica->set->cluster, order->round);
+    order->awaits_round = !hf_rounds_have_reached(replica->scope, order->round);
     if (!order->awaits_round)
         publish(replica, HF_JOB_FACT(CONFIRMED, .confirmed = decisions));
 }
@@ -90,7 +90,7 @@ void hf_order_advance(struct hf_replica *replica)
         confirm_when_all_have_it(replica);
         return;
     }
-    order->awaits_round = !hf_rounds_have_gathered(cluster);
+    order->awaits_round = !replica->set->has_all || !hf_rounds_have_gathered(replica->scope);
     Hf__Decision *decision = order->awaits_round ? NULL : hf_decide(replica);
     if (decision)
         publish(replica, HF_JOB_FACT(DECISION, .decision = decision));

@@ -2,9 +2,9 @@
  * ids, published names, and the versions of checkpoints.
  *
  * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
- * shown that every member has it (daemon/protocol/rounds.h). Only then are the new processes started and the request
- * answered. So a process id that any process has seen is never reused, and no daemon gets a message about a process
- * that its record lacks.
+ * shown that every daemon of the job has it (daemon/protocol/rounds.h). Only then are the new processes started and the
+ * request answered. So a process id that any process has seen is never reused, and no daemon gets a message about a
+ * process that its record lacks.
  *
  * A new coordinator decides nothing until its first round has collected any earlier decisions that it had missed. */
 #pragma once

@@ -4,10 +4,14 @@
 #include <stdlib.h>
 
 #include "daemon/coordinator/convergecast.h"
+#include "daemon/coordinator/keepers.h"
 #include "daemon/coordinator/order.h"
+#include "daemon/coordinator/packing.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/protocol/rounds.h"
+#include "daemon/record/vetting.h"
 #include "proto/base/crash_point.h"
 
 enum { LARGEST_SMALL_JOB = 16 /* nodes */ };
@@ -44,17 +48,18 @@ static uint64_t wall_clock_ms(const struct hf_replicas *set)
     return set->actions->wall_clock_ms(set->context);
 }
 
-/* Whether the fact is a job's output or a cluster event. No record stores those, so they are in no snapshot. */
-static bool is_outside_record(const Hf__JobFact *fact)
+static Hf__Fact envelope_for(uint64_t job, Hf__JobFact *fact)
 {
-    return fact->body_case == FACT(TRANSCRIPT) || fact->body_case == FACT(EVENT);
+    return *HF_MESSAGE(Fact, fact, .topic = job, .body_case = HF__FACT__BODY_JOB, .job = fact,
+                       .expendable = fact->body_case == FACT(TRANSCRIPT), .transient = fact->body_case == FACT(REVOKE));
 }
 
-void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact *fact)
+void hf_replica_broadcast(struct hf_replica *replica, Hf__JobFact *fact)
 {
-    hf_broadcast_publish(set->cluster,
-                         HF_MESSAGE(Fact, fact, .topic = topic, .body_case = HF__FACT__BODY_JOB, .job = fact,
-                                    .expendable = is_outside_record(fact), .last = fact->body_case == FACT(FORGOTTEN)));
+    Hf__JobFact *packed = hf_fact_pack(replica->set->cluster->view, fact);
+    Hf__Fact envelope = envelope_for(replica->record->id, packed ? packed : fact);
+    hf_broadcast_publish(replica->scope, &envelope);
+    hf_message_free(packed);
 }
 
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
@@ -62,9 +67,26 @@ void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
     fact->time_ms = wall_clock_ms(replica->set);
     /* While catching up (replica.h), publish only facts about processes. A launch may have placed processes on this
      * node, and the job would wait for ever to hear of them. */
-    if ((replica->catching_up && !fact->n_group) || (!is_outside_record(fact) && hf_convergecast_take(replica, fact)))
+    if ((replica->catching_up && !fact->n_group) ||
+        (fact->body_case != FACT(TRANSCRIPT) && hf_convergecast_take(replica, fact)))
         return;
-    hf_replicas_broadcast(replica->set, replica->record->id, fact);
+    hf_replica_broadcast(replica, fact);
+}
+
+/* `spec` is the job's, with its hosts. */
+static void announce(struct hf_replicas *set, uint64_t id, Hf__JobCreated *created, const Hf__JobSpec *spec)
+{
+    Hf__JobFact *packed =
+        hf_fact_pack(set->cluster->view, HF_JOB_FACT(CREATED, .created = created, .time_ms = wall_clock_ms(set)));
+    Hf__Fact envelope = envelope_for(id, packed);
+    if (set->keepers.oldest) {
+        struct hf_runs founders = hf_keepers_found(set, id, spec, created->launch);
+        hf_directory_open(set->cluster, (uint64_t)created->owner->uid << 32 | created->number, founders, &envelope);
+        hf_runs_clear(&founders);
+    } else {
+        hf_broadcast_publish(set->cluster->whole, &envelope);
+    }
+    hf_message_free(packed);
 }
 
 char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCreated *given)
@@ -81,7 +103,7 @@ char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCrea
         created.universe_size += spec.hosts[spec.n_hosts - 1]->slots;
     created.spec = &spec;
     created.hosts = hf_message_encode(hosts);
-    hf_replicas_broadcast(set, id, HF_JOB_FACT(CREATED, .created = &created, .time_ms = wall_clock_ms(set)));
+    announce(set, id, &created, given->spec);
     free(created.hosts.data);
     hf_message_free(created.launch);
     return NULL;
@@ -124,6 +146,7 @@ static void carry_out(struct hf_replica *replica, const struct hf_effect *effect
         if (effect->kind == HF_EFFECT_LAUNCHED || effect->kind == HF_EFFECT_APPEARED)
             judge_size(replica);
         if (effect->kind == HF_EFFECT_FINISHED) {
+            replica->scope->is_idle = replica->scope->listing;
             hf_list_remove(&replica->link);
             hf_convergecast_flush(replica);
         }
@@ -243,20 +266,26 @@ static bool is_involved(const struct hf_replica *replica)
            hf_record_has_proc_on(record, self, record->world_first, record->confirmed_procs);
 }
 
-static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, bool is_from_the_past)
+/* `view` is the one in which the job was created, or 0 if its record comes from a snapshot. */
+static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, uint64_t view)
 {
+    struct hf_cluster *cluster = set->cluster;
+    struct hf_scope *own = hf_map_get(&cluster->scopes, record->id), *scope = own ? own : cluster->whole;
     struct hf_replica *replica = hf_allocate(sizeof *replica);
     *replica = (struct hf_replica){.set = set,
+                                   .scope = scope,
                                    .record = record,
                                    .effects = effects,
                                    .order = hf_order_new(),
                                    .convergecast = hf_convergecast_new()};
-    replica->catching_up = is_from_the_past && !hf_rounds_have_informed(set->cluster) && !is_involved(replica);
+    bool is_from_the_past = view < HF_MAX(scope->first_view, cluster->returned_view);
+    replica->catching_up = is_from_the_past && !hf_rounds_have_informed(scope) && !is_involved(replica);
     hf_map_put(&set->by_id, record->id, replica);
     hf_list_append(&set->unfinished, &replica->link);
     set->actions->made(replica);
     HF_CRASH_POINT("job.recorded");
     carry_out_effects(replica);
+    hf_keepers_replenish(replica);
     take_view(replica);
 }
 
@@ -271,31 +300,47 @@ void hf_replicas_load(struct hf_replicas *set, uint64_t job, ProtobufCBinaryData
     struct hf_effects effects = {.wants_debug_log = set->wants_debug_log};
     Hf__Record *record = hf_map_get(&set->by_id, job) ? NULL : hf_record_load(job, saved, &effects);
     if (record)
-        add(set, record, effects, true);
+        add(set, record, effects, 0);
 }
 
-void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
+static void take_fact(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact)
 {
-    const Hf__JobFact *fact = envelope->job;
+    assert(!replica->is_carrying_out);
+    uint32_t procs_before = replica->record->proc_count;
+    hf_convergecast_note_applied(replica, fact);
+    apply(replica, origin, fact);
+    hf_order_note_applied(replica, origin, fact);
+    replica->set->actions->applied(replica, origin, fact);
+    if (replica->record->proc_count > procs_before) {
+        /* The new nodes join the scope before the round that confirms the launch, which waits for an empty inbox. */
+        hf_keepers_replenish(replica);
+        /* The node of a new process may have been evicted since the coordinator chose it. */
+        if (!replica->catching_up && !replica->record->finished)
+            lose_evicted_nodes(replica);
+    }
+    /* This node's processes may now start, and their requests must be published. */
+    if (replica->catching_up && fact->body_case == FACT(CONFIRMED) && is_involved(replica)) {
+        replica->catching_up = false;
+        take_view(replica);
+    }
+    conclude(replica, fact->time_ms);
+}
+
+bool hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *envelope)
+{
+    Hf__JobFact *unpacked = hf_fact_unpack(set->cluster, envelope->job);
+    const Hf__JobFact *fact = unpacked ? unpacked : envelope->job;
     struct hf_replica *replica = hf_map_get(&set->by_id, envelope->topic);
-    if (!replica && fact->body_case == FACT(CREATED)) {
+    bool is_whole = hf_fact_is_whole(fact);
+    if (is_whole && replica) {
+        take_fact(replica, envelope->origin, fact);
+    } else if (is_whole && fact->body_case == FACT(CREATED)) {
         struct hf_effects effects = {.wants_debug_log = set->wants_debug_log};
         Hf__Record *record = hf_record_create(envelope->topic, envelope->origin, fact, &effects);
-        add(set, record, effects, envelope->view < HF_MAX(set->cluster->first_view, set->cluster->returned_view));
-    } else if (replica && fact->body_case == FACT(FORGOTTEN)) {
-        drop(hf_map_remove(&set->by_id, envelope->topic));
-    } else if (replica) {
-        assert(!replica->is_carrying_out);
-        uint32_t procs_before = replica->record->proc_count;
-        hf_convergecast_note_applied(replica, fact);
-        apply(replica, envelope->origin, fact);
-        hf_order_note_applied(replica, envelope->origin, fact);
-        set->actions->applied(replica, envelope->origin, fact);
-        /* The node of a new process may have been evicted since the coordinator chose it. */
-        if (replica->record->proc_count > procs_before && !replica->catching_up && !replica->record->finished)
-            lose_evicted_nodes(replica);
-        conclude(replica, fact->time_ms);
+        add(set, record, effects, envelope->view);
     }
+    hf_message_free(unpacked);
+    return is_whole;
 }
 
 bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
@@ -306,34 +351,94 @@ bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
     return message->body_case == HF__JOB_MESSAGE__BODY_CONVERGECAST;
 }
 
+/* At the coordinator. It decides nothing until it has all jobs, since they share the slots and the published names. */
+static void note_if_all_are_gathered(struct hf_replicas *set)
+{
+    const struct hf_cluster *cluster = set->cluster;
+    if (set->has_all || !hf_rounds_have_gathered(cluster->whole) || cluster->scopes.count < cluster->listings.count)
+        return;
+    HF_MAP_EACH (scope, &cluster->scopes, struct hf_scope)
+        if (!scope->is_idle && !hf_rounds_have_gathered(scope))
+            return;
+    set->has_all = true;
+    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
+        hf_order_round_completed(replica);
+}
+
 void hf_replicas_view_changed(struct hf_replicas *set)
 {
+    set->has_all = false;
+    hf_keepers_take_office(set);
+    HF_MAP_EACH (replica, &set->by_id, struct hf_replica)
+        hf_keepers_replenish(replica);
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
         /* A daemon that returns from an absence must catch up, except on jobs with processes or a sink on its node.
          * Those jobs waited for it. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
-        replica->catching_up &= !hf_rounds_have_informed(set->cluster);
-        hf_convergecast_view_changed(replica);
+        replica->catching_up &= !hf_rounds_have_informed(replica->scope);
+        hf_convergecast_tree_changed(replica);
+        take_view(replica);
+    }
+    note_if_all_are_gathered(set);
+}
+
+void hf_replicas_scope_grew(struct hf_replicas *set, const struct hf_scope *scope)
+{
+    struct hf_replica *replica = hf_map_get(&set->by_id, scope->listing->id);
+    if (replica && !replica->record->finished) {
+        hf_convergecast_tree_changed(replica);
         take_view(replica);
     }
 }
 
-void hf_replicas_synchronized(struct hf_replicas *set)
+void hf_replicas_scope_closing(struct hf_replicas *set, const struct hf_scope *scope)
 {
-    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
-        if (replica->catching_up) {
-            replica->catching_up = false;
-            take_view(replica);
-        } else {
-            hf_order_round_completed(replica);
-        }
+    struct hf_replica *replica = hf_map_remove(&set->by_id, scope->listing->id);
+    if (replica)
+        drop(replica);
+}
+
+static void take_round(struct hf_replica *replica)
+{
+    if (replica->catching_up) {
+        replica->catching_up = false;
+        take_view(replica);
+    } else {
+        hf_order_round_completed(replica);
     }
+}
+
+void hf_replicas_synchronized(struct hf_replicas *set, const struct hf_scope *scope)
+{
+    struct hf_replica *own = scope->listing ? hf_map_get(&set->by_id, scope->listing->id) : NULL;
+    if (own) {
+        take_round(own);
+    } else if (!scope->listing) {
+        hf_keepers_take_office(set);
+        HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
+            if (replica->scope == scope)
+                take_round(replica);
+    } else if (hf_rounds_have_gathered(scope) && !set->cluster->view->absent_count) {
+        set->actions->lost(set, scope->listing->id);
+        hf_directory_close(set->cluster, scope->listing->id);
+    }
+    note_if_all_are_gathered(set);
 }
 
 void hf_replicas_tick(struct hf_replicas *set)
 {
+    hf_keepers_take_office(set);
+    note_if_all_are_gathered(set);
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
         hf_convergecast_tick(replica);
+}
+
+bool hf_replicas_are_complete(const struct hf_replicas *set)
+{
+    HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link)
+        if (replica->catching_up)
+            return false;
+    return set->has_all || set->by_id.count >= set->cluster->listings.count;
 }
 
 struct hf_whereabouts hf_replicas_find_procs(const struct hf_replicas *set, uint64_t job, uint32_t first)
@@ -354,7 +459,7 @@ size_t hf_replica_bytes(struct hf_replica *replica)
 {
     if (!replica->record_bytes)
         replica->record_bytes = hf__record__get_packed_size(replica->record);
-    return replica->record_bytes + hf_broadcast_bytes(replica->set->cluster, replica->record->id);
+    return replica->record_bytes + hf_broadcast_bytes(replica->scope, replica->record->id);
 }
 
 /* An absent node counts even if its processes have ended, since its daemon still takes part in the job's agreements. */

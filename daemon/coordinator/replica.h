@@ -1,17 +1,19 @@
 /* One daemon's copies of the jobs' records, kept in step with the other daemons' through the cluster's protocols. Like
- * the protocols, this code does no I/O, so it runs both in holdfastd and in the simulator.
+ * the protocols, this code does no I/O, so it runs both in holdfastd and in the simulator. On a standing cluster a
+ * daemon has the records of only some jobs (keepers.h).
  *
- * Normally, if a node is missing from the view, its ranks are lost. A daemon that has just joined, or was absent,
+ * Normally, if a node is missing from the view, its ranks are lost. A daemon that is new to a job, or was absent,
  * cannot conclude that: the ranks may have finished before their node left. So until it has every earlier fact, it is
  * *catching up* on each job that has no processes or sink on its node. Meanwhile it learns of that job's losses only
  * from facts, and publishes only facts about its own processes. */
 #pragma once
 
 #include "daemon/place/placement.h"
-#include "daemon/protocol/cluster.h"
+#include "daemon/protocol/scope.h"
 
 struct hf_replica {
     struct hf_replicas *set;
+    struct hf_scope *scope; /* the daemons that have the record */
     Hf__Record *record;
     void *user;
     struct hf_list link; /* in the set's `unfinished` list, until the job finishes */
@@ -38,6 +40,8 @@ struct hf_replica_actions {
     void (*view_taken)(struct hf_replica *replica);
     /* The slots that each node has for this job, indexed as the view's members. The caller frees the array. */
     struct hf_node_room *(*rooms)(struct hf_replica *replica);
+    /* Called at the coordinator for a job whose record was lost with every daemon that had it. */
+    void (*lost)(struct hf_replicas *set, uint64_t job);
 };
 
 struct hf_replicas {
@@ -45,6 +49,11 @@ struct hf_replicas {
     const struct hf_replica_actions *actions;
     void *context;
     bool wants_debug_log;
+    /* How many keepers of each kind a job has. With no `oldest`, every daemon has every record. */
+    struct hf_keepers {
+        int oldest, picked;
+    } keepers;
+    bool has_all; /* this daemon coordinates, and its records have all that earlier coordinators decided */
     struct hf_map by_id;
     struct hf_list unfinished;
 };
@@ -60,8 +69,22 @@ char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCrea
 /* Timestamps and publishes a fact. In a large job, it may be merged with other daemons' equal ones (convergecast.h). */
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact);
 
-/* Broadcasts the fact with no timestamping or merging. `topic` is a job's id, or HF_EVENTS_TOPIC. */
-void hf_replicas_broadcast(struct hf_replicas *set, uint64_t topic, Hf__JobFact *fact);
+/* Broadcasts the fact with no timestamping or merging. */
+void hf_replica_broadcast(struct hf_replica *replica, Hf__JobFact *fact);
+
+/* What the directory says of a job, also at the daemons that lack its record. */
+static inline uint32_t hf_listing_owner(const Hf__Listing *listing)
+{
+    return (uint32_t)(listing->label >> 32);
+}
+
+static inline uint32_t hf_listing_number(const Hf__Listing *listing)
+{
+    return (uint32_t)listing->label;
+}
+
+/* Whether this daemon's records are up to date for every job of the cluster. */
+bool hf_replicas_are_complete(const struct hf_replicas *set);
 
 /* Applies a fact to this daemon's record at once, without a broadcast. If the fact is also published, applying it twice
  * must be harmless. */
@@ -76,11 +99,14 @@ size_t hf_replica_bytes(struct hf_replica *replica);
 /* Whether a node that has had processes of the job is absent. Nothing is decided about the job meanwhile. */
 bool hf_replica_is_held_up(const struct hf_replica *replica);
 
-/* These implement the hf_cluster_actions of the same names. `receive` returns whether it handled the message. */
-void hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *fact);
+/* These implement the hf_cluster_actions of the same names. `fact` returns whether the fact was well formed, and
+ * `receive` whether it handled the message. */
+bool hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *fact);
 bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message);
 void hf_replicas_view_changed(struct hf_replicas *set);
-void hf_replicas_synchronized(struct hf_replicas *set);
+void hf_replicas_synchronized(struct hf_replicas *set, const struct hf_scope *scope);
+void hf_replicas_scope_grew(struct hf_replicas *set, const struct hf_scope *scope);
+void hf_replicas_scope_closing(struct hf_replicas *set, const struct hf_scope *scope);
 struct hf_whereabouts hf_replicas_find_procs(const struct hf_replicas *set, uint64_t job, uint32_t first);
 ProtobufCBinaryData hf_replicas_save(const struct hf_replicas *set, uint64_t job);
 void hf_replicas_load(struct hf_replicas *set, uint64_t job, ProtobufCBinaryData saved);

@@ -1,6 +1,8 @@
 #include "daemon/job/connected.h"
 
+#include "daemon/coordinator/keepers.h"
 #include "daemon/protocol/agreement.h"
+#include "daemon/protocol/directory.h"
 
 /* A dummy node id, reported for the processes of a job whose record has been dropped. */
 enum { NO_SUCH_NODE = 1 };
@@ -53,11 +55,27 @@ void hf_connected_note_meetings(struct hf_job *job)
     job->was_met |= job->record->number && hf_connected_is_remembered(job->record->number);
     for (size_t i = 0; i < job->record->n_met; i++) {
         struct hf_job *other = hf_job_numbered(job->record->met[i]);
+        const Hf__Listing *listing = !other && job->rank_count ? hf_job_listing_numbered(job->record->met[i]) : NULL;
         if (other)
             other->was_met = true;
+        else if (listing)
+            hf_directory_join(hf_daemon_cluster(), listing->id);
     }
     if (job->was_met || job->record->n_met)
         hf_agreements_reconsider(hf_daemon.cluster);
+}
+
+static void add_nodes(const struct hf_job *job, const struct hf_job *to)
+{
+    struct hf_runs nodes = hf_keepers_with_procs(job->replica);
+    hf_directory_add(hf_daemon_cluster(), to->id, nodes);
+    hf_runs_clear(&nodes);
+}
+
+void hf_connected_introduce(const struct hf_job *job, const struct hf_job *other)
+{
+    add_nodes(job, other);
+    add_nodes(other, job);
 }
 
 bool hf_connected_is_remembered(uint32_t number)
@@ -71,6 +89,9 @@ bool hf_connected_is_remembered(uint32_t number)
 struct hf_whereabouts hf_connected_find_proc(uint32_t name)
 {
     const struct hf_job *job = hf_is_foreign(name) ? hf_job_numbered(hf_connected_number(name)) : NULL;
+    /* The record is on its way. */
+    if (!job && hf_is_foreign(name) && hf_job_listing_numbered(hf_connected_number(name)))
+        return (struct hf_whereabouts){0};
     if (!job)
         return (struct hf_whereabouts){hf_connected_is_remembered(hf_connected_number(name)), NO_SUCH_NODE,
                                        HF_FATE_FINALIZED};

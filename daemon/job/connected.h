@@ -1,5 +1,5 @@
 /* Jobs of one user that have connected to each other; proto/wire/connected.h says how they name each other's processes.
- * Every daemon has every job's record, so a question about the other job's processes is answered locally. */
+ * The nodes of each job join the other's scope, so a question about the other job's processes is answered locally. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -28,8 +28,12 @@ enum hf_fate hf_connected_fate(struct hf_proc proc);
 /* As hf_runs_valid, for a group that may include processes of the jobs that `job` has met (connected to). */
 bool hf_connected_runs_valid(const struct hf_job *job, struct hf_runs runs);
 
-/* Updates `was_met` for `job` and for the jobs that it has connected to. Call when `job` appears or connects. */
+/* Updates `was_met` for `job` and for the jobs that it has connected to, and fetches their records if it has ranks
+ * here. Call when `job` appears, connects or launches processes. */
 void hf_connected_note_meetings(struct hf_job *job);
+
+/* Adds each job's nodes to the other's scope. Call before they share a communicator, so that no revoke misses them. */
+void hf_connected_introduce(const struct hf_job *job, const struct hf_job *other);
 
 /* Whether an unfinished job has connected to the job with this number. If so, the number must not be reused. */
 bool hf_connected_is_remembered(uint32_t number);

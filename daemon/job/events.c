@@ -3,16 +3,20 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/protocol/broadcast.h"
 
 /* The limits are separate, so that one job's many failures do not push out the cluster's events. */
 enum { JOB_EVENT_LIMIT = 4000, CLUSTER_EVENT_LIMIT = 1000 };
 
+enum source { RECORD = 1, BROADCAST = 2 };
+
 struct entry {
     struct hf_list by_time, by_arrival;
     Hf__Event *event;
     uid_t reader;
+    unsigned sources; /* of a job's event, which this daemon may get from both */
 };
 
 static struct hf_list entries = HF_LIST_INIT(entries);
@@ -36,21 +40,32 @@ static void make_room(struct share *share)
     free(oldest);
 }
 
-/* Only a standing daemon logs a job's events: mpiexec already shows them to a private daemon's user. */
-static void log_job_event(const Hf__Event *event)
+/* Daemons may know different causes for one node's loss, so those texts are not compared. */
+static bool are_alike(const Hf__Event *one, const Hf__Event *other)
 {
-    const struct hf_job *job = hf_job_find(event->job);
-    if (job && !job->replica->catching_up && hf_daemon.is_standing)
-        hf_log_warning("job %" PRIx64 ": %s", job->id, event->text);
+    return one->job == other->job && one->kind == other->kind &&
+           (one->kind == HF__EVENT__KIND__NODE_LOST ? !strcmp(one->node, other->node)
+                                                    : !strcmp(one->text, other->text));
 }
 
-void hf_events_add(const Hf__Event *event, uid_t reader)
+/* Looks for the entry that a job's event already has from its other source, and marks that. */
+static bool is_listed(const Hf__Event *event, enum source source)
 {
-    log_job_event(event);
+    HF_LIST_EACH (entry, &of_jobs.entries, struct entry, by_arrival) {
+        if (!(entry->sources & source) && are_alike(entry->event, event)) {
+            entry->sources |= source;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add(const Hf__Event *event, uid_t reader, enum source source)
+{
     struct share *share = event->job ? &of_jobs : &of_cluster;
     make_room(share);
-    struct entry *entry =
-        hf_duplicate(&(struct entry){.event = hf_message_copy(event), .reader = reader}, sizeof *entry);
+    struct entry *entry = hf_duplicate(
+        &(struct entry){.event = hf_message_copy(event), .reader = reader, .sources = source}, sizeof *entry);
     struct hf_list *next = &entries;
     while (next->previous != &entries &&
            HF_CONTAINER(next->previous, struct entry, by_time)->event->time_ms > event->time_ms)
@@ -58,6 +73,27 @@ void hf_events_add(const Hf__Event *event, uid_t reader)
     hf_list_append(next, &entry->by_time);
     hf_list_append(&share->entries, &entry->by_arrival);
     hf_job_upcalls.event_added(event, reader);
+}
+
+static void broadcast(const Hf__Event *event, uid_t owner)
+{
+    hf_broadcast_publish(hf_daemon_cluster()->whole,
+                         HF_MESSAGE(Fact, fact, .topic = event->job ? HF_JOB_EVENTS_TOPIC : HF_EVENTS_TOPIC,
+                                    .expendable = true, .body_case = HF__FACT__BODY_JOB,
+                                    .job = HF_JOB_FACT(EVENT, .event = (Hf__Event *)event, .owner = owner)));
+}
+
+void hf_events_add_recorded(const struct hf_job *job, const Hf__Event *event)
+{
+    /* mpiexec already shows a job's events to a private daemon's user. */
+    bool is_news = hf_daemon.is_standing && !job->replica->catching_up;
+    if (is_news)
+        hf_log_warning("job %" PRIx64 ": %s", job->id, event->text);
+    if (hf_daemon.is_standing && is_listed(event, RECORD))
+        return;
+    add(event, job->owner->uid, RECORD);
+    if (is_news && hf_is_coordinator())
+        broadcast(event, job->owner->uid);
 }
 
 void hf_events_each(void (*visit)(void *data, const Hf__Event *event, uid_t reader), void *data)
@@ -79,14 +115,16 @@ void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *forma
         hf_log_info("%s", text);
     Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .node = (char *)node,
                                   .time_ms = hf_wall_clock_us() / 1000);
-    hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
-    hf_replicas_broadcast(hf_jobs_replicas(), HF_EVENTS_TOPIC, HF_JOB_FACT(EVENT, .event = event));
+    broadcast(event, 0);
 }
 
-void hf_events_apply(const Hf__Event *event)
+void hf_events_apply(const Hf__JobFact *fact)
 {
-    hf_events_add(event, HF_ANY_READER);
-    hf_broadcast_trim(hf_daemon.cluster, HF_EVENTS_TOPIC, CLUSTER_EVENT_LIMIT);
+    const Hf__Event *event = fact->event;
+    if (!event->job || !is_listed(event, BROADCAST))
+        add(event, event->job ? fact->owner : HF_ANY_READER, BROADCAST);
+    hf_broadcast_trim(hf_daemon.cluster->whole, HF_EVENTS_TOPIC, CLUSTER_EVENT_LIMIT);
+    hf_broadcast_trim(hf_daemon.cluster->whole, HF_JOB_EVENTS_TOPIC, JOB_EVENT_LIMIT);
 }
 
 void hf_events_view_changed(void)

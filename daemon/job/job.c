@@ -46,6 +46,19 @@ struct hf_job *hf_job_numbered(uint32_t number)
     return number ? hf_map_get(&jobs_by_number, number) : NULL;
 }
 
+const Hf__Listing *hf_job_listing(uint64_t id)
+{
+    return hf_daemon.cluster ? hf_map_get(&hf_daemon.cluster->listings, id) : NULL;
+}
+
+const Hf__Listing *hf_job_listing_numbered(uint32_t number)
+{
+    HF_MAP_EACH (listing, &hf_daemon.cluster->listings, const Hf__Listing)
+        if (number && hf_listing_number(listing) == number)
+            return listing;
+    return NULL;
+}
+
 const struct hf_map *hf_jobs_all(void)
 {
     return &jobs;
@@ -77,8 +90,9 @@ void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *messag
 void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message)
 {
     message->job = job->id;
+    hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
     if (!job->replica->catching_up)
-        hf_cluster_route(hf_daemon_cluster(), node, message);
+        hf_scope_route(job->replica->scope, node, HF_NODE_MESSAGE(JOB, .job = message));
 }
 
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number)

@@ -83,8 +83,13 @@ static inline struct hf_proc hf_job_proc(const struct hf_job *job, uint32_t id)
 struct hf_job *hf_job_new(struct hf_replica *replica);
 void hf_job_free(struct hf_job *job);
 
+/* These find only the jobs whose records this daemon has. */
 struct hf_job *hf_job_find(uint64_t id);
 struct hf_job *hf_job_numbered(uint32_t number);
+
+/* These look in the directory, which lists every job of a standing cluster. */
+const Hf__Listing *hf_job_listing(uint64_t id);
+const Hf__Listing *hf_job_listing_numbered(uint32_t number);
 
 static inline struct hf_job *hf_job_of(struct hf_proc proc)
 {
@@ -101,11 +106,16 @@ static inline bool hf_is_coordinator(void)
     return hf_cluster_is_coordinator(hf_daemon.cluster);
 }
 
+static inline const Hf__Member *hf_coordinator(void)
+{
+    return hf_daemon.cluster->view->members[0];
+}
+
 void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
 
 /* These send a message about the job to one daemon, or drop it while the replica is `catching_up`. */
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
-void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* along the view's tree */
+void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* along the job's tree */
 
 /* Ends the job on all nodes. If `signal_number` is not 0, the ranks first get that signal, and the grace period to
  * exit. `reason` may be empty. */

@@ -5,6 +5,7 @@
 #include "daemon/coordinator/order.h"
 #include "daemon/job/events.h"
 #include "daemon/job/warn_once.h"
+#include "daemon/protocol/directory.h"
 
 bool hf_outage_is_waited_out(const struct hf_job *job)
 {
@@ -33,6 +34,9 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
                                                   : hf_record_has_proc_on(job->record, node, 0, UINT32_MAX))
             return false;
     }
+    /* A new leader may lack some jobs' records. It waits until it has them, since an eviction cannot be undone. */
+    HF_MAP_EACH (listing, &hf_daemon.cluster->listings, const Hf__Listing)
+        needed = needed || (!hf_job_find(listing->id) && hf_listing_has(hf_daemon.cluster, listing, node));
     return needed;
 }
 

@@ -36,7 +36,7 @@ static bool is_for_standard_error(const Hf__Record *record, const Hf__Event *eve
 static void show_event(struct hf_job *job, Hf__Event *event)
 {
     if (event->kind != HF__EVENT__KIND__NOTE)
-        hf_events_add(event, job->owner->uid);
+        hf_events_add_recorded(job, event);
     if (!hf_event_is_shown_with_output(event))
         return;
     if (is_for_standard_error(job->record, event)) {
@@ -73,6 +73,8 @@ static void launch(struct hf_job *job, uint32_t first)
     if (hf_job_proc(job, first).world->request)
         HF_CRASH_POINT("request.launching");
     hf_ranks_launch(job, first);
+    if (job->record->n_met)
+        hf_connected_note_meetings(job);
 }
 
 void hf_effect_carry_out(struct hf_job *job, const struct hf_effect *effect)

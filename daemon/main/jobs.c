@@ -12,22 +12,23 @@
 #include "daemon/job/events.h"
 #include "daemon/main/effects.h"
 #include "daemon/main/lifecycle.h"
-#include "daemon/protocol/rounds.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/farewells.h"
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/limits.h"
+#include "daemon/ranks/look_up.h"
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/pmix.h"
 #include "daemon/ranks/ranks.h"
-#include "daemon/record/vetting.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
 
 /* An early message is dropped after this many node timeouts: its job must have been forgotten already. */
 enum { EARLY_TIMEOUTS = 10 };
+
+enum { OLDEST_KEEPERS = 3, PICKED_KEEPERS = 2 };
 
 /* A queued message that arrived before its job's `created` fact, or while this daemon was catching up on the job. */
 struct early_message {
@@ -95,11 +96,20 @@ static struct hf_node_room *rooms_for(struct hf_replica *replica)
     return hf_rooms_for(replica->user);
 }
 
+static void on_lost(HF_UNUSED struct hf_replicas *set, uint64_t id)
+{
+    hf_log_warning("job %" PRIx64 " was lost with every node that had its record", id);
+    hf_events_publish(HF__EVENT__KIND__WARNING, NULL, "job %" PRIx64 " was lost with every node that had its record",
+                      id);
+}
+
 void hf_jobs_start(void)
 {
     static const struct hf_replica_actions actions = {wall_clock_ms, on_made,       on_dropped, on_effect,
-                                                      on_applied,    on_view_taken, rooms_for};
+                                                      on_applied,    on_view_taken, rooms_for,  on_lost};
     hf_replicas_init(hf_jobs_replicas(), hf_daemon.cluster, &actions, NULL);
+    if (hf_daemon.is_standing)
+        hf_jobs_replicas()->keepers = (struct hf_keepers){OLDEST_KEEPERS, PICKED_KEEPERS};
     hf_jobs_replicas()->wants_debug_log = hf_daemon.is_standing && hf_log_shows(HF_LOG_DEBUG);
 }
 
@@ -107,12 +117,10 @@ void hf_jobs_apply(const Hf__Fact *fact)
 {
     if (fact->body_case != HF__FACT__BODY_JOB)
         return;
-    if (!hf_fact_is_whole(fact->job))
+    if (fact->job->body_case == HF__JOB_FACT__BODY_EVENT)
+        hf_events_apply(fact->job);
+    else if (!hf_replicas_fact(hf_jobs_replicas(), fact))
         hf_log("ignored a malformed fact about job %" PRIx64, fact->topic);
-    else if (fact->job->body_case == HF__JOB_FACT__BODY_EVENT)
-        hf_events_apply(fact->job->event);
-    else
-        hf_replicas_fact(hf_jobs_replicas(), fact);
 }
 
 void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
@@ -150,6 +158,10 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
         break;
     case HF__JOB_MESSAGE__BODY_PART:
         hf_checkpoints_receive(job, from, message->part);
+        break;
+    case HF__JOB_MESSAGE__BODY_LOOK_UP:
+    case HF__JOB_MESSAGE__BODY_LOOKED_UP:
+        hf_look_up_receive(job, from, message);
         break;
     case HF__JOB_MESSAGE__BODY_PMIX:
         hf_pmix_receive(job, message->pmix);
@@ -192,11 +204,10 @@ void hf_jobs_view_changed(void)
     hf_lifecycle_forget_surplus();
 }
 
-void hf_jobs_synchronized(void)
+void hf_jobs_synchronized(const struct hf_scope *scope)
 {
-    hf_replicas_synchronized(hf_jobs_replicas());
-    if (hf_rounds_have_gathered(hf_daemon.cluster))
-        hf_submissions_decide_deferred();
+    hf_replicas_synchronized(hf_jobs_replicas(), scope);
+    hf_submissions_advance();
 }
 
 void hf_jobs_standing_changed(enum hf_standing standing, const char *reason)
@@ -226,6 +237,7 @@ void hf_jobs_tick(void)
         hf_data_links_tick(job);
         hf_checkpoints_tick(job);
         hf_limits_tick(job);
+        hf_look_up_tick(job);
         hf_input_check(job);
     }
     if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING) {

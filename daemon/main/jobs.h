@@ -11,6 +11,6 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message);
 void hf_jobs_decided(uint64_t job, const Hf__Vote *decision);
 struct hf_whereabouts hf_jobs_find_procs(uint64_t job, uint32_t first);
 void hf_jobs_view_changed(void);
-void hf_jobs_synchronized(void);
+void hf_jobs_synchronized(const struct hf_scope *scope);
 void hf_jobs_standing_changed(enum hf_standing standing, const char *reason);
 void hf_jobs_tick(void);

@@ -4,6 +4,7 @@
 #include "daemon/admission/submission.h"
 #include "daemon/control/control.h"
 #include "daemon/job/connected.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/ranks/farewells.h"
 #include "daemon/ranks/inject.h"
 #include "daemon/ranks/limits.h"
@@ -54,7 +55,7 @@ static void stop_keeping(struct hf_job *job)
 static void have_forgotten(struct hf_job *job)
 {
     stop_keeping(job);
-    hf_job_publish(job, HF_JOB_FACT(FORGOTTEN, .forgotten = HF_EMPTY));
+    hf_directory_close(hf_daemon_cluster(), job->id);
 }
 
 /* Drops the oldest finished jobs' output while they take too much memory. This is done before any job is forgotten, so
@@ -103,6 +104,7 @@ void hf_lifecycle_finished(struct hf_job *job)
     kept_count++;
     count_bytes(job);
     HF_CRASH_POINT("job.finished");
+    hf_submissions_job_finished(job);
     hf_sink_finished(job);
     hf_clients_job_finished(job);
     if (job_listener)

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/admin/overview_query.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
 #include "daemon/cluster/nodes.h"
@@ -10,7 +11,6 @@
 #include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
 #include "daemon/net/network.h"
-#include "daemon/protocol/broadcast.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/inspector.h"
 #include "daemon/ranks/lease_timer.h"
@@ -20,6 +20,7 @@
 enum { FACTS_FOR_A_TRIM = 1000 };
 
 static uv_timer_t ticker;
+static uint64_t fact_count;
 static void (*standing_listener)(enum hf_standing standing, const char *reason);
 
 static void transmit(HF_UNUSED void *context, uint64_t to, const Hf__Packet *packet, bool repeat)
@@ -43,6 +44,7 @@ static void standing_changed(HF_UNUSED void *context, enum hf_standing standing,
 
 static void on_fact(HF_UNUSED void *context, const Hf__Fact *fact)
 {
+    fact_count++;
     hf_jobs_apply(fact);
 }
 
@@ -58,6 +60,10 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_sampling_start(from, node_message->inquiry);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_SURVEY)
         hf_survey_receive(from, node_message->survey);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_OVERVIEW_QUESTION)
+        hf_overview_answer(from, node_message->overview_question);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_OVERVIEW_ANSWER)
+        hf_overview_receive(node_message->overview_answer);
 }
 
 static void decided(HF_UNUSED void *context, uint64_t job, const Hf__Vote *decision)
@@ -80,9 +86,19 @@ static void load(HF_UNUSED void *context, uint64_t topic, ProtobufCBinaryData st
     hf_replicas_load(hf_jobs_replicas(), topic, state);
 }
 
-static void synchronized(HF_UNUSED void *context)
+static void synchronized(HF_UNUSED void *context, struct hf_scope *scope)
 {
-    hf_jobs_synchronized();
+    hf_jobs_synchronized(scope);
+}
+
+static void scope_grew(HF_UNUSED void *context, struct hf_scope *scope)
+{
+    hf_replicas_scope_grew(hf_jobs_replicas(), scope);
+}
+
+static void scope_closing(HF_UNUSED void *context, struct hf_scope *scope)
+{
+    hf_replicas_scope_closing(hf_jobs_replicas(), scope);
 }
 
 /* Returns free heap memory to the system once a burst of facts is over. Otherwise the memory that the burst used would
@@ -90,12 +106,11 @@ static void synchronized(HF_UNUSED void *context)
 static void trim_heap_after_burst(void)
 {
     static uint64_t at_last_tick, at_last_trim;
-    uint64_t position = hf_broadcast_position(hf_daemon.cluster);
-    if (position == at_last_tick && position - at_last_trim >= FACTS_FOR_A_TRIM) {
+    if (fact_count == at_last_tick && fact_count - at_last_trim >= FACTS_FOR_A_TRIM) {
         malloc_trim(0);
-        at_last_trim = position;
+        at_last_trim = fact_count;
     }
-    at_last_tick = position;
+    at_last_tick = fact_count;
 }
 
 static void on_tick(HF_UNUSED uv_timer_t *timer)
@@ -149,8 +164,8 @@ void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason))
 {
     static const struct hf_cluster_actions actions = {
-        transmit, view_changed, standing_changed, on_fact, on_node_message, decided, find_procs,
-        save,     load,         synchronized};
+        transmit, view_changed, standing_changed, on_fact,    on_node_message, decided, find_procs,
+        save,     load,         synchronized,     scope_grew, scope_closing};
     static uv_prepare_t prepare;
     standing_listener = on_standing;
     hf_daemon.cluster = hf_cluster_new(hf_daemon.self->id, settings, &actions, NULL);

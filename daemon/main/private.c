@@ -133,7 +133,7 @@ static void give_up_forming(HF_UNUSED void *data)
 
 static void found(Hf__Member *const *members, size_t count)
 {
-    first_view = hf_view_new(1, members, count);
+    first_view = hf_view_first(members, count);
     hf_cluster_found(hf_daemon_cluster(), first_view);
 }
 

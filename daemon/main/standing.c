@@ -24,7 +24,6 @@
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
-#include "daemon/protocol/channel.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/shutdown.h"
 
@@ -109,7 +108,7 @@ static void stop_once_handed_over(HF_UNUSED void *data)
 {
     static struct hf_timer *timer;
     if (hf_daemon.cluster->standing != HF_RUNNING || hf_now_ms() >= stop_by_ms ||
-        !hf_channels_are_replaying(hf_daemon.cluster))
+        !hf_cluster_is_replaying(hf_daemon.cluster))
         stop(0);
     hf_timer_start(&timer, HAND_OVER_POLL_MS, stop_once_handed_over, NULL);
 }

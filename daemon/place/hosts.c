@@ -1,7 +1,6 @@
 #include "daemon/place/hosts.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "proto/layout/control_block.h"
@@ -18,15 +17,9 @@ static struct hf_host *add_slots(struct hf_hosts *hosts, const Hf__Member *node,
     return host;
 }
 
-static const Hf__Member *member_named(const struct hf_hosts *hosts, const char *name)
-{
-    const Hf__Member *member = hf_map_get(&hosts->members_by_name, hf_hash_text(0, name));
-    return member && !strcmp(member->name, name) ? member : NULL;
-}
-
 struct hf_host *hf_hosts_named(const struct hf_hosts *hosts, const char *name)
 {
-    const Hf__Member *member = member_named(hosts, name);
+    const Hf__Member *member = hf_view_named(hosts->view, name);
     return member ? hf_map_get(&hosts->by_node, member->id) : NULL;
 }
 
@@ -34,15 +27,11 @@ void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing)
 {
     const struct hf_view *view = placing->view;
     const Hf__HostList *given = placing->hosts;
-    *hosts = (struct hf_hosts){.all = hf_allocate((size_t)view->count * sizeof *hosts->all)};
-    /* A restarted daemon may briefly share its name with its previous incarnation. The newer one is later in the view,
-     * so it overwrites the older in the map. */
-    for (int i = 0; i < view->count; i++)
-        hf_map_put(&hosts->members_by_name, hf_hash_text(0, view->members[i]->name), view->members[i]);
+    *hosts = (struct hf_hosts){.view = view, .all = hf_allocate((size_t)view->count * sizeof *hosts->all)};
     if (!given->n_hosts)
         add_slots(hosts, view->members[0], 1);
     for (size_t i = 0; i < given->n_hosts; i++) {
-        const Hf__Member *node = member_named(hosts, given->hosts[i]->name);
+        const Hf__Member *node = hf_view_named(view, given->hosts[i]->name);
         if (node)
             add_slots(hosts, node, given->hosts[i]->slots)->max_slots = given->hosts[i]->max_slots;
     }
@@ -59,7 +48,6 @@ void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing)
 void hf_hosts_clear(struct hf_hosts *hosts)
 {
     hf_map_clear(&hosts->by_node);
-    hf_map_clear(&hosts->members_by_name);
     free(hosts->all);
     free(hosts->candidates);
 }

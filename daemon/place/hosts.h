@@ -12,9 +12,10 @@ struct hf_host {
 };
 
 struct hf_hosts {
+    const struct hf_view *view;
     struct hf_host *all; /* in the order in which they were given */
     size_t count;
-    struct hf_map by_node, members_by_name;
+    struct hf_map by_node;
 
     /* The hosts that can take a process of `app`, as a heap with the best first. */
     struct hf_host **candidates;

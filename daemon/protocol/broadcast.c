@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "daemon/protocol/channel.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/protocol/fact_log.h"
+#include "daemon/protocol/rounds.h"
 #include "proto/base/crash_point.h"
 
 enum { SUMMARY_VALUES_PER_MESSAGE = 1024 * HF_SUMMARY_STRIDE, SNAPSHOT_PIECE_BYTES = HF_MIB };
@@ -80,77 +82,112 @@ static struct neighbour *find_neighbour(struct hf_broadcast *broadcast, uint64_t
     return NULL;
 }
 
-uint64_t hf_broadcast_position(const struct hf_cluster *cluster)
+uint64_t hf_broadcast_position(const struct hf_scope *scope)
 {
-    return hf_fact_log_position(cluster->broadcast->log);
+    return hf_fact_log_position(scope->broadcast->log);
 }
 
-void hf_broadcast_truncate(struct hf_cluster *cluster, uint64_t position)
+void hf_broadcast_truncate(struct hf_scope *scope, uint64_t position)
 {
-    hf_fact_log_truncate(cluster->broadcast->log, position);
+    hf_fact_log_truncate(scope->broadcast->log, position);
 }
 
-size_t hf_broadcast_untruncated_bytes(const struct hf_cluster *cluster)
+size_t hf_broadcast_untruncated_bytes(const struct hf_scope *scope)
 {
-    return hf_fact_log_untruncated_bytes(cluster->broadcast->log);
+    return hf_fact_log_untruncated_bytes(scope->broadcast->log);
 }
 
-void hf_broadcast_trim(struct hf_cluster *cluster, uint64_t topic, size_t count)
+void hf_broadcast_trim(struct hf_scope *scope, uint64_t topic, size_t count)
 {
-    hf_fact_log_trim(cluster->broadcast->log, topic, count);
+    hf_fact_log_trim(scope->broadcast->log, topic, count);
 }
 
-size_t hf_broadcast_bytes(const struct hf_cluster *cluster, uint64_t topic)
+size_t hf_broadcast_bytes(const struct hf_scope *scope, uint64_t topic)
 {
-    return hf_fact_log_bytes(cluster->broadcast->log, topic);
+    return hf_fact_log_bytes(scope->broadcast->log, topic);
 }
 
-static void send_fact(struct hf_cluster *cluster, uint64_t to, const Hf__Fact *fact)
+bool hf_broadcast_has(const struct hf_scope *scope, uint64_t topic, uint64_t origin, uint64_t number)
 {
-    hf_cluster_send(cluster, to, HF_NODE_MESSAGE(FACT, .fact = (Hf__Fact *)fact));
+    return hf_fact_log_has(scope->broadcast->log, topic, origin, number);
 }
 
-void hf_broadcast_publish(struct hf_cluster *cluster, Hf__Fact *fact)
+bool hf_broadcast_owes_replay(const struct hf_scope *scope)
 {
-    fact->origin = cluster->self;
-    fact->view = cluster->view->number;
-    fact->number = hf_fact_log_next_number(cluster->broadcast->log, fact->topic);
-    send_fact(cluster, cluster->self, fact);
+    for (size_t i = 0; i < scope->broadcast->neighbour_count; i++)
+        if (!scope->broadcast->neighbours[i].in_step)
+            return true;
+    return false;
 }
 
-void hf_broadcast_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Fact *fact)
+/* The directory is the protocols' own topic. The others are their user's. */
+
+static void deliver(struct hf_cluster *cluster, const Hf__Fact *fact)
 {
-    struct hf_broadcast *broadcast = cluster->broadcast;
-    /* While a member is absent, the log must remember every closed topic. The member may return with old facts, which
-     * would otherwise reopen a forgotten topic. */
-    if (!hf_fact_log_add(broadcast->log, fact, cluster->view && cluster->view->absent_count))
+    if (fact->body_case == HF__FACT__BODY_DIRECTORY)
+        hf_directory_apply(cluster, fact);
+    else
+        cluster->actions->fact(cluster->context, fact);
+}
+
+static ProtobufCBinaryData save(const struct hf_cluster *cluster, uint64_t topic)
+{
+    return topic == HF_DIRECTORY_TOPIC ? hf_directory_save(cluster) : cluster->actions->save(cluster->context, topic);
+}
+
+static void load(struct hf_cluster *cluster, uint64_t topic, ProtobufCBinaryData state)
+{
+    if (topic == HF_DIRECTORY_TOPIC)
+        hf_directory_load(cluster, state);
+    else
+        cluster->actions->load(cluster->context, topic, state);
+}
+
+static void send_fact(struct hf_scope *scope, uint64_t to, const Hf__Fact *fact)
+{
+    hf_scope_send(scope, to, HF_NODE_MESSAGE(FACT, .fact = (Hf__Fact *)fact));
+}
+
+void hf_broadcast_publish(struct hf_scope *scope, Hf__Fact *fact)
+{
+    fact->origin = scope->cluster->self;
+    fact->view = scope->cluster->view->number;
+    fact->number = hf_fact_log_next_number(scope->broadcast->log, fact->topic);
+    send_fact(scope, scope->cluster->self, fact);
+}
+
+void hf_broadcast_receive(struct hf_scope *scope, uint64_t from, const Hf__Fact *fact)
+{
+    struct hf_broadcast *broadcast = scope->broadcast;
+    if (!hf_fact_log_add(broadcast->log, fact))
         return;
     for (size_t i = 0; i < broadcast->neighbour_count; i++)
         if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
-            send_fact(cluster, broadcast->neighbours[i].id, fact);
+            send_fact(scope, broadcast->neighbours[i].id, fact);
     HF_CRASH_POINT("broadcast.passed_on");
-    cluster->actions->fact(cluster->context, fact);
+    hf_rounds_reconsider(scope);
+    deliver(scope->cluster, fact);
 }
 
-void hf_broadcast_send_after_facts(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message)
+void hf_broadcast_send_after_facts(struct hf_scope *scope, uint64_t to, Hf__NodeMessage *node_message)
 {
-    struct neighbour *neighbour = find_neighbour(cluster->broadcast, to);
-    assert(neighbour || to == cluster->self);
+    struct neighbour *neighbour = find_neighbour(scope->broadcast, to);
+    assert(neighbour || to == scope->cluster->self);
     if (neighbour && !neighbour->in_step)
         *HF_APPEND(neighbour->held, neighbour->held_count) = hf_message_copy(node_message);
     else
-        hf_cluster_send(cluster, to, node_message);
+        hf_scope_send(scope, to, node_message);
 }
 
-static void send_summary(struct hf_cluster *cluster, uint64_t to, bool wants_reply)
+static void send_summary(struct hf_scope *scope, uint64_t to, bool wants_reply)
 {
-    struct hf_summary whole = hf_fact_log_summarize(cluster->broadcast->log);
+    struct hf_summary whole = hf_fact_log_summarize(scope->broadcast->log);
     Hf__Summary *piece = HF_MESSAGE(Summary, summary, .latest = whole.values, .wants_reply = wants_reply,
-                                    .first_view = cluster->first_view);
+                                    .first_view = scope->first_view);
     for (size_t left = whole.count;; piece->latest += piece->n_latest) {
         left -= piece->n_latest = HF_MIN(left, SUMMARY_VALUES_PER_MESSAGE);
         piece->continued = left;
-        hf_cluster_send(cluster, to, HF_NODE_MESSAGE(SUMMARY, .summary = piece));
+        hf_scope_send(scope, to, HF_NODE_MESSAGE(SUMMARY, .summary = piece));
         if (!left)
             break;
     }
@@ -158,27 +195,27 @@ static void send_summary(struct hf_cluster *cluster, uint64_t to, bool wants_rep
     HF_CRASH_POINT("broadcast.summary_sent");
 }
 
-static void send_snapshot(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData snapshot)
+static void send_snapshot(struct hf_scope *scope, uint64_t to, ProtobufCBinaryData snapshot)
 {
     for (size_t sent = 0, size; sent < snapshot.len; sent += size) {
         size = HF_MIN(snapshot.len - sent, SNAPSHOT_PIECE_BYTES);
         Hf__SnapshotPiece *piece = HF_MESSAGE(SnapshotPiece, snapshot_piece, .data = {size, snapshot.data + sent},
                                               .continued = sent + size < snapshot.len);
-        hf_cluster_send(cluster, to, HF_NODE_MESSAGE(SNAPSHOT, .snapshot = piece));
+        hf_scope_send(scope, to, HF_NODE_MESSAGE(SNAPSHOT, .snapshot = piece));
     }
 }
 
 /* Sends a snapshot of each topic from before the neighbour joined, and marks those topics in its summary so that their
  * facts are not replayed too. */
-static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbour)
+static void send_snapshots(struct hf_scope *scope, struct neighbour *neighbour)
 {
     size_t count;
-    uint64_t *topics = hf_fact_log_older_topics(cluster->broadcast->log, neighbour->summary, &count);
+    uint64_t *topics = hf_fact_log_older_topics(scope->broadcast->log, neighbour->summary, &count);
     for (size_t i = 0; i < count; i++) {
-        ProtobufCBinaryData state = cluster->actions->save(cluster->context, topics[i]);
+        ProtobufCBinaryData state = save(scope->cluster, topics[i]);
         if (state.len) {
-            ProtobufCBinaryData snapshot = hf_fact_log_snapshot(cluster->broadcast->log, topics[i], state);
-            send_snapshot(cluster, neighbour->id, snapshot);
+            ProtobufCBinaryData snapshot = hf_fact_log_snapshot(scope->broadcast->log, topics[i], state);
+            send_snapshot(scope, neighbour->id, snapshot);
             hf_summary_add(&neighbour->summary, topics[i], 0, 0);
             free(snapshot.data);
         }
@@ -187,37 +224,37 @@ static void send_snapshots(struct hf_cluster *cluster, struct neighbour *neighbo
     free(topics);
 }
 
-static void adopt_snapshot(struct hf_cluster *cluster, const Hf__Snapshot *snapshot)
+static void adopt_snapshot(struct hf_scope *scope, const Hf__Snapshot *snapshot)
 {
-    cluster->actions->load(cluster->context, snapshot->topic, snapshot->state);
+    load(scope->cluster, snapshot->topic, snapshot->state);
     /* The loaded state already reflects these facts, but they are logged because other members may still lack them. */
     for (size_t i = 0; i < snapshot->n_facts; i++) {
         Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
-        if (fact && hf_fact_log_add(cluster->broadcast->log, fact, true) && fact->expendable)
-            cluster->actions->fact(cluster->context, fact);
+        if (fact && hf_fact_log_add(scope->broadcast->log, fact) && (fact->expendable || fact->transient))
+            deliver(scope->cluster, fact);
         hf_message_free(fact);
     }
-    hf_fact_log_cover(cluster->broadcast->log, snapshot);
+    hf_fact_log_cover(scope->broadcast->log, snapshot);
 }
 
-static void take_snapshot(struct hf_cluster *cluster, uint64_t from, ProtobufCBinaryData encoded)
+static void take_snapshot(struct hf_scope *scope, uint64_t from, ProtobufCBinaryData encoded)
 {
-    struct hf_broadcast *broadcast = cluster->broadcast;
+    struct hf_broadcast *broadcast = scope->broadcast;
     Hf__Snapshot *snapshot = hf_message_decode(&hf__snapshot__descriptor, encoded);
     if (!snapshot)
         return;
-    if (snapshot->first_view < cluster->first_view && hf_fact_log_begin(broadcast->log, snapshot)) {
+    if (snapshot->first_view < scope->first_view && hf_fact_log_begin(broadcast->log, snapshot)) {
         for (size_t i = 0; i < broadcast->neighbour_count; i++)
             if (broadcast->neighbours[i].in_step && broadcast->neighbours[i].id != from)
-                send_snapshot(cluster, broadcast->neighbours[i].id, encoded);
-        adopt_snapshot(cluster, snapshot);
+                send_snapshot(scope, broadcast->neighbours[i].id, encoded);
+        adopt_snapshot(scope, snapshot);
     } else {
         /* Ignore the snapshot's state, and take only its logged facts. This daemon already has the topic, or was a
          * member when it began, so it has received every fact that the sender has dropped from its log. */
         for (size_t i = 0; i < snapshot->n_facts; i++) {
             Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
             if (fact)
-                hf_broadcast_receive(cluster, from, fact);
+                hf_broadcast_receive(scope, from, fact);
             hf_message_free(fact);
         }
     }
@@ -234,96 +271,94 @@ static struct inflow *inflow_from(struct hf_broadcast *broadcast, uint64_t from)
     return inflow;
 }
 
-void hf_broadcast_receive_snapshot(struct hf_cluster *cluster, uint64_t from, const Hf__SnapshotPiece *piece)
+void hf_broadcast_receive_snapshot(struct hf_scope *scope, uint64_t from, const Hf__SnapshotPiece *piece)
 {
-    struct inflow *inflow = inflow_from(cluster->broadcast, from);
+    struct inflow *inflow = inflow_from(scope->broadcast, from);
     hf_buffer_append(&inflow->bytes, piece->data.data, piece->data.len);
     if (piece->continued)
         return;
-    take_snapshot(cluster, from, (ProtobufCBinaryData){inflow->bytes.size, hf_buffer_data(&inflow->bytes)});
+    take_snapshot(scope, from, (ProtobufCBinaryData){inflow->bytes.size, hf_buffer_data(&inflow->bytes)});
     drop_inflow(inflow);
 }
 
 struct replay {
-    struct hf_cluster *cluster;
+    struct hf_scope *scope;
     uint64_t to;
 };
 
 static void replay_fact(void *context, const Hf__Fact *fact)
 {
     const struct replay *replay = context;
-    send_fact(replay->cluster, replay->to, fact);
+    send_fact(replay->scope, replay->to, fact);
 }
 
-static void send_held(struct hf_cluster *cluster, const struct neighbour *neighbour)
+static void send_held(struct hf_scope *scope, const struct neighbour *neighbour)
 {
     for (size_t i = 0; i < neighbour->held_count; i++)
-        hf_cluster_send(cluster, neighbour->id, neighbour->held[i]);
+        hf_scope_send(scope, neighbour->id, neighbour->held[i]);
 }
 
-static void bring_in_step(struct hf_cluster *cluster, struct neighbour *neighbour)
+static void bring_in_step(struct hf_scope *scope, struct neighbour *neighbour)
 {
-    struct replay replay = {cluster, neighbour->id};
-    send_snapshots(cluster, neighbour);
-    hf_fact_log_each_missing(cluster->broadcast->log, neighbour->summary, replay_fact, &replay);
-    if (hf_broadcast_position(cluster)) {
-        hf_channel_mark_replay_end(cluster, neighbour->id);
+    struct replay replay = {scope, neighbour->id};
+    send_snapshots(scope, neighbour);
+    hf_fact_log_each_missing(scope->broadcast->log, neighbour->summary, replay_fact, &replay);
+    if (hf_broadcast_position(scope)) {
+        hf_channel_mark_replay_end(scope->cluster, neighbour->id);
         HF_CRASH_POINT("broadcast.replaying");
     }
-    send_held(cluster, neighbour);
+    send_held(scope, neighbour);
     clear_neighbour(neighbour);
     neighbour->in_step = true;
 }
 
 /* A stale or partial summary is safe to use: it can only understate which facts its sender has. */
-void hf_broadcast_receive_summary(struct hf_cluster *cluster, uint64_t from, const Hf__Summary *summary)
+void hf_broadcast_receive_summary(struct hf_scope *scope, uint64_t from, const Hf__Summary *summary)
 {
-    struct neighbour *neighbour = find_neighbour(cluster->broadcast, from);
+    struct neighbour *neighbour = find_neighbour(scope->broadcast, from);
     if (neighbour && !neighbour->in_step) {
         /* No reply is needed: this daemon sent its own summary when the two became neighbours. */
         for (size_t i = 0; i < summary->n_latest; i++)
             *HF_APPEND(neighbour->summary.values, neighbour->summary.count) = summary->latest[i];
         neighbour->summary.first_view = summary->first_view;
         if (!summary->continued)
-            bring_in_step(cluster, neighbour);
+            bring_in_step(scope, neighbour);
     } else if (summary->wants_reply && !summary->continued) {
         /* The sender waits for this daemon's summary. add_neighbour sent none if this daemon had no facts, or skipped
-         * the view in which the two became neighbours. */
-        send_summary(cluster, from, false);
+         * the tree in which the two became neighbours. */
+        send_summary(scope, from, false);
     }
 }
 
-static void add_neighbour(struct hf_cluster *cluster, struct hf_broadcast *before, int place)
+static void add_neighbour(struct hf_scope *scope, struct hf_broadcast *before, int place)
 {
-    struct hf_broadcast *broadcast = cluster->broadcast;
-    uint64_t id = cluster->view->members[place]->id;
+    struct hf_broadcast *broadcast = scope->broadcast;
+    uint64_t id = hf_scope_member(scope, place);
     assert(broadcast->neighbour_count < HF_COUNT_OF(broadcast->neighbours));
     struct neighbour *neighbour = &broadcast->neighbours[broadcast->neighbour_count++];
     struct neighbour *known = find_neighbour(before, id);
     *neighbour = known ? *known : (struct neighbour){.id = id};
     if (known)
         *known = (struct neighbour){0};
-    else if (!hf_broadcast_position(cluster)) /* the log is empty, so do not wait for a summary */
-        bring_in_step(cluster, neighbour);
+    else if (!hf_broadcast_position(scope)) /* the log is empty, so do not wait for a summary */
+        bring_in_step(scope, neighbour);
     else
-        send_summary(cluster, id, true);
-    if (!neighbour->in_step)
-        hf_channel_expect_replay(cluster, id);
+        send_summary(scope, id, true);
 }
 
-void hf_broadcast_view_changed(struct hf_cluster *cluster)
+void hf_broadcast_tree_changed(struct hf_scope *scope)
 {
-    struct hf_broadcast before = *cluster->broadcast;
-    int place = hf_view_index(cluster->view, cluster->self);
-    cluster->broadcast->neighbour_count = 0;
+    struct hf_broadcast before = *scope->broadcast;
+    int place = scope->place;
+    scope->broadcast->neighbour_count = 0;
     if (place)
-        add_neighbour(cluster, &before, hf_tree_parent(place));
-    for (int child = 0; child < hf_tree_child_count(place, cluster->view->count); child++)
-        add_neighbour(cluster, &before, hf_tree_first_child(place) + child);
+        add_neighbour(scope, &before, hf_tree_parent(place));
+    for (int child = 0; child < hf_tree_child_count(place, scope->count); child++)
+        add_neighbour(scope, &before, hf_tree_first_child(place) + child);
     for (size_t i = 0; i < before.neighbour_count; i++)
-        send_held(cluster, &before.neighbours[i]);
+        send_held(scope, &before.neighbours[i]);
     clear_neighbours(&before);
-    HF_LIST_EACH (inflow, &cluster->broadcast->inflows, struct inflow, link)
-        if (!hf_view_has(cluster->view, inflow->from))
+    HF_LIST_EACH (inflow, &scope->broadcast->inflows, struct inflow, link)
+        if (!hf_view_has(scope->cluster->view, inflow->from))
             drop_inflow(inflow);
 }

@@ -16,7 +16,6 @@ struct unacknowledged {
 struct channel {
     uint64_t peer;
     uint64_t sent, received, replay_end;
-    bool replay_expected;
     unsigned acknowledgements_owed, quiet_ticks;
     uint64_t waiting_since_ms;
     struct hf_list unacknowledged;
@@ -66,23 +65,17 @@ void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryDat
     transmit(cluster, channel, item, false);
 }
 
-void hf_channel_expect_replay(struct hf_cluster *cluster, uint64_t to)
-{
-    channel_to(cluster, to)->replay_expected = true;
-}
-
 void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to)
 {
     struct channel *channel = channel_to(cluster, to);
     channel->replay_end = channel->sent;
-    channel->replay_expected = false;
 }
 
 bool hf_channels_are_replaying(const struct hf_cluster *cluster)
 {
     HF_MAP_EACH (channel, &cluster->channels, struct channel) {
         const struct unacknowledged *first = HF_LIST_FIRST(&channel->unacknowledged, struct unacknowledged, link);
-        if (channel->replay_expected || (first && first->sequence <= channel->replay_end))
+        if (first && first->sequence <= channel->replay_end)
             return true;
     }
     return false;
@@ -150,7 +143,6 @@ static void keep_only(struct hf_cluster *cluster, const struct hf_view *view)
     cluster->channels = (struct hf_map){0};
     HF_MAP_EACH (channel, &all, struct channel) {
         if (hf_view_has(view, channel->peer)) {
-            channel->replay_expected = false;
             hf_map_put(&cluster->channels, channel->peer, channel);
         } else {
             forget_through(channel, UINT64_MAX);

@@ -6,10 +6,6 @@
 /* Sends an encoded NodeMessage, and takes ownership of its bytes. */
 void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message);
 
-/* Notes that this daemon has yet to replay its fact log to `to`, a new neighbour. hf_channels_are_replaying is then
- * true at least until hf_channel_mark_replay_end or the next view. */
-void hf_channel_expect_replay(struct hf_cluster *cluster, uint64_t to);
-
 /* Call after replaying the fact log to `to`. hf_channels_are_replaying stays true until `to` has acknowledged it all.
  * This daemon may have the only copy of those facts, so it should not exit before then. */
 void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to);

@@ -5,6 +5,7 @@
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/channel.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/protocol/membership.h"
 #include "daemon/protocol/rounds.h"
 #include "proto/base/crash_point.h"
@@ -23,8 +24,8 @@ struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings sett
     struct hf_cluster *cluster = hf_allocate(sizeof *cluster);
     *cluster = (struct hf_cluster){.self = self, .settings = settings, .actions = actions, .context = context};
     hf_list_init(&cluster->inbox);
-    cluster->broadcast = hf_broadcast_new();
-    cluster->rounds = hf_rounds_new();
+    hf_list_init(&cluster->due_rounds);
+    cluster->whole = hf_scope_new(cluster, NULL);
     cluster->agreements = hf_agreements_new();
     cluster->membership = hf_membership_new(cluster);
     return cluster;
@@ -43,8 +44,8 @@ void hf_cluster_free(struct hf_cluster *cluster)
         free_queued_message(queued_message);
     hf_membership_free(cluster->membership);
     hf_agreements_free(cluster->agreements);
-    free(cluster->rounds);
-    hf_broadcast_free(cluster->broadcast);
+    hf_directory_free(cluster);
+    hf_scope_free(cluster->whole);
     hf_channels_free(cluster);
     hf_view_release(cluster->view);
     free(cluster);
@@ -135,81 +136,82 @@ void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *n
         hf_channel_send(cluster, to, hf_message_encode(node_message));
 }
 
-static void pass_on(struct hf_cluster *cluster, Hf__Routed *routed)
+bool hf_cluster_is_replaying(const struct hf_cluster *cluster)
 {
-    const struct hf_view *view = cluster->view;
-    int place = hf_view_index(view, cluster->self), goal = hf_view_index(view, routed->to);
-    if (goal == HF_NOT_A_MEMBER)
-        return;
-    int next = goal == place ? place : hf_tree_child_towards(place, goal);
-    hf_cluster_send(cluster, view->members[next == HF_NOT_A_MEMBER ? hf_tree_parent(place) : next]->id,
-                    HF_NODE_MESSAGE(ROUTED, .routed = routed));
+    HF_MAP_EACH (scope, &cluster->scopes, struct hf_scope)
+        if (hf_broadcast_owes_replay(scope))
+            return true;
+    return hf_broadcast_owes_replay(cluster->whole) || hf_channels_are_replaying(cluster);
 }
 
-void hf_cluster_route(struct hf_cluster *cluster, uint64_t to, Hf__JobMessage *message)
+static void deliver(struct hf_scope *scope, uint64_t from, const Hf__NodeMessage *node_message)
 {
-    pass_on(cluster, HF_MESSAGE(Routed, routed, .from = cluster->self, .to = to, .message = message));
-}
-
-static void receive_routed(struct hf_cluster *cluster, Hf__Routed *routed)
-{
-    if (routed->to != cluster->self)
-        pass_on(cluster, routed);
-    else if (routed->message)
-        cluster->actions->node_message(cluster->context, routed->from, HF_NODE_MESSAGE(JOB, .job = routed->message));
-}
-
-static void deliver(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessage *node_message)
-{
-    /* Agreements and routing start over in each view, so their messages from an older view are dropped. */
-    bool is_current = node_message->view == cluster->view->number;
+    struct hf_cluster *cluster = scope->cluster;
     switch (node_message->body_case) {
     case HF__NODE_MESSAGE__BODY_FACT:
-        hf_broadcast_receive(cluster, from, node_message->fact);
+        hf_broadcast_receive(scope, from, node_message->fact);
         break;
     case HF__NODE_MESSAGE__BODY_SUMMARY:
-        hf_broadcast_receive_summary(cluster, from, node_message->summary);
+        hf_broadcast_receive_summary(scope, from, node_message->summary);
         break;
     case HF__NODE_MESSAGE__BODY_SNAPSHOT:
-        hf_broadcast_receive_snapshot(cluster, from, node_message->snapshot);
+        hf_broadcast_receive_snapshot(scope, from, node_message->snapshot);
         break;
     case HF__NODE_MESSAGE__BODY_ROUND:
-        hf_rounds_receive(cluster, node_message->round);
+        hf_rounds_receive(scope, node_message->round);
         break;
     case HF__NODE_MESSAGE__BODY_ROUND_ACK:
-        hf_rounds_receive_ack(cluster, node_message->round_ack);
+        hf_rounds_receive_ack(scope, node_message->round_ack);
         break;
     case HF__NODE_MESSAGE__BODY_AGREEMENT:
-        if (is_current)
+        /* Agreements start over in each view. */
+        if (node_message->view == cluster->view->number)
             hf_agreements_receive(cluster, from, node_message->agreement);
         break;
     case HF__NODE_MESSAGE__BODY_ROUTED:
-        if (is_current)
-            receive_routed(cluster, node_message->routed);
+        hf_scope_receive_routed(scope, node_message->routed);
         break;
     default:
         cluster->actions->node_message(cluster->context, from, node_message);
     }
 }
 
+/* Delivers or drops a message. Returns false if it must wait. */
+static bool take(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessage *node_message)
+{
+    if (node_message->view > cluster->view->number || hf_view_is_absent(cluster->view, from))
+        return false;
+    /* A verdict is final: nothing more is taken from an evicted daemon. */
+    if (!hf_view_has(cluster->view, from))
+        return true;
+    bool is_closed = false;
+    struct hf_scope *scope =
+        node_message->scope ? hf_directory_scope_for(cluster, node_message->scope, &is_closed) : cluster->whole;
+    if (scope)
+        deliver(scope, from, node_message);
+    return scope || is_closed;
+}
+
 static bool deliver_inbox(struct hf_cluster *cluster)
 {
     struct hf_list batch;
+    struct hf_map waiting = {0}; /* a sender's later messages for a scope must not overtake one that waits */
     bool any = false;
     hf_list_move(&batch, &cluster->inbox);
     HF_LIST_EACH (queued_message, &batch, struct queued_message, link) {
-        if (queued_message->node_message->view > cluster->view->number ||
-            hf_view_is_absent(cluster->view, queued_message->from)) {
-            hf_list_remove(&queued_message->link);
-            hf_list_append(&cluster->inbox, &queued_message->link);
+        const Hf__ScopeTag *tag = queued_message->node_message->scope;
+        uint64_t key = tag ? hf_hash_add(queued_message->from, tag->id) : 0;
+        if (!(tag && hf_map_get(&waiting, key)) && take(cluster, queued_message->from, queued_message->node_message)) {
+            free_queued_message(queued_message);
+            any = true;
             continue;
         }
-        /* A verdict is final: nothing more is taken from an evicted daemon. */
-        if (hf_view_has(cluster->view, queued_message->from))
-            deliver(cluster, queued_message->from, queued_message->node_message);
-        free_queued_message(queued_message);
-        any = true;
+        if (tag)
+            hf_map_put(&waiting, key, queued_message);
+        hf_list_remove(&queued_message->link);
+        hf_list_append(&cluster->inbox, &queued_message->link);
     }
+    hf_map_clear(&waiting);
     return any;
 }
 
@@ -222,10 +224,11 @@ static bool install_view(struct hf_cluster *cluster)
     if (hf_membership_take_return(cluster->membership))
         cluster->returned_view = now->number;
     if (!before)
-        cluster->first_view = now->number;
+        cluster->whole->first_view = now->number;
     hf_channels_view_changed(cluster);
-    hf_broadcast_view_changed(cluster);
-    hf_rounds_view_changed(cluster);
+    hf_scope_update(cluster->whole);
+    HF_MAP_EACH (scope, &cluster->scopes, struct hf_scope)
+        hf_scope_update(scope);
     hf_agreements_view_changed(cluster);
     HF_CRASH_POINT("view.installed");
     cluster->actions->view_changed(cluster->context, before, now);

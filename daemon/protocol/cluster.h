@@ -33,6 +33,8 @@ struct hf_whereabouts {
     enum hf_fate fate;
 };
 
+struct hf_scope;
+
 struct hf_cluster_actions {
     /* Sends a packet. A retransmission (`repeat`) may be dropped if earlier packets are still queued. */
     void (*transmit)(void *context, uint64_t to, const Hf__Packet *packet, bool repeat);
@@ -52,9 +54,13 @@ struct hf_cluster_actions {
     ProtobufCBinaryData (*save)(void *context, uint64_t topic);
     /* Loads a snapshot of a topic from before this daemon joined. The facts that it covers are not delivered. */
     void (*load)(void *context, uint64_t topic, ProtobufCBinaryData state);
-    /* Called when this daemon has caught up on facts after joining or returning (hf_rounds_have_informed), and at the
-     * coordinator after each acknowledgement round. */
-    void (*synchronized)(void *context);
+    /* Called when this daemon has caught up on a scope's facts after joining or returning (hf_rounds_have_informed),
+     * and at the coordinator after each acknowledgement round. */
+    void (*synchronized)(void *context, struct hf_scope *scope);
+
+    /* Called for a listed scope that this daemon is in: after it has gained members, and before it is freed. */
+    void (*scope_grew)(void *context, struct hf_scope *scope);
+    void (*scope_closing)(void *context, struct hf_scope *scope);
 };
 
 /* The callbacks of a cluster that waits for silent members, up to the pause limit, instead of evicting them. */
@@ -82,13 +88,15 @@ struct hf_cluster {
     enum hf_standing standing;
     uint64_t lease_until_ms;
     bool dismissed;         /* this daemon is HF_OUT because it was asked to leave (hf_cluster_dismiss) */
-    uint64_t first_view;    /* the view in which this daemon founded or joined the cluster */
     uint64_t returned_view; /* the first view that this daemon installed after its last absence, or 0 */
 
-    struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view */
+    struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view or scope */
     struct hf_map channels;
-    struct hf_broadcast *broadcast;
-    struct hf_rounds *rounds;
+    struct hf_scope *whole;    /* the scope that has every member */
+    struct hf_map listings;    /* the directory (directory.h), by id */
+    struct hf_map scopes;      /* the listed scopes that this daemon is in, by id */
+    struct hf_map first_facts; /* of the scopes that this daemon is opening, by id */
+    struct hf_list due_rounds;
     struct hf_agreements *agreements;
     struct hf_membership *membership;
 };
@@ -134,9 +142,8 @@ void hf_cluster_settle(struct hf_cluster *cluster);
  * return. */
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
-/* As hf_cluster_send, but along the view's tree, so that `to` needs no link to each sender. A change of view may drop
- * the message, and then those that were sent after it in the same view are dropped too. */
-void hf_cluster_route(struct hf_cluster *cluster, uint64_t to, Hf__JobMessage *message);
+/* Whether a new neighbour may lack facts that only this daemon has. If so, this daemon should not exit yet. */
+bool hf_cluster_is_replaying(const struct hf_cluster *cluster);
 
 /* The coordinator is the oldest member, and the root of the view's tree. */
 static inline bool hf_cluster_is_coordinator(const struct hf_cluster *cluster)

@@ -3,10 +3,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* How many closed topics are remembered. Each keeps the fact that closed it, for neighbours that have not had it
- * yet. */
-enum { CLOSED_LIMIT = 1024 };
-
 struct entry {
     struct hf_list in_stream;
     struct hf_list in_order; /* links the entry into `log->untruncated`, or `topic->expendable` */
@@ -29,21 +25,18 @@ struct topic {
     struct hf_map streams;               /* by origin */
     struct hf_list expendable;
     size_t expendable_count, bytes;
-    struct hf_list closed;
 };
 
 struct hf_fact_log {
     struct hf_map topics;
-    struct hf_list closed;
     struct hf_list untruncated;
-    size_t closed_count, untruncated_bytes;
+    size_t untruncated_bytes;
     uint64_t added;
 };
 
 struct hf_fact_log *hf_fact_log_new(void)
 {
     struct hf_fact_log *log = hf_allocate(sizeof *log);
-    hf_list_init(&log->closed);
     hf_list_init(&log->untruncated);
     return log;
 }
@@ -63,7 +56,7 @@ static void drop_entry(struct hf_fact_log *log, struct entry *entry)
     free(entry);
 }
 
-static void empty_topic(struct hf_fact_log *log, struct topic *topic)
+static void free_topic(struct hf_fact_log *log, struct topic *topic)
 {
     HF_MAP_EACH (stream, &topic->streams, struct stream) {
         HF_LIST_EACH (entry, &stream->entries, struct entry, in_stream)
@@ -71,14 +64,7 @@ static void empty_topic(struct hf_fact_log *log, struct topic *topic)
         free(stream);
     }
     assert(!topic->bytes);
-    topic->expendable_count = 0;
     hf_map_clear(&topic->streams);
-}
-
-static void free_topic(struct hf_fact_log *log, struct topic *topic)
-{
-    empty_topic(log, topic);
-    hf_list_remove(&topic->closed);
     free(topic);
 }
 
@@ -107,7 +93,6 @@ static struct topic *topic_of(struct hf_fact_log *log, uint64_t id)
         hf_map_put(&log->topics, id, topic = hf_allocate(sizeof *topic));
         topic->id = id;
         hf_list_init(&topic->expendable);
-        hf_list_init(&topic->closed);
     }
     return topic;
 }
@@ -128,19 +113,11 @@ uint64_t hf_fact_log_next_number(struct hf_fact_log *log, uint64_t topic)
     return ++topic_of(log, topic)->published;
 }
 
-static bool is_closed(const struct topic *topic)
+bool hf_fact_log_has(const struct hf_fact_log *log, uint64_t id, uint64_t origin, uint64_t number)
 {
-    return !hf_list_empty(&topic->closed);
-}
-
-static void close_topic(struct hf_fact_log *log, struct topic *topic, bool keep_closed)
-{
-    if (log->closed_count >= CLOSED_LIMIT && !keep_closed)
-        free_topic(log, hf_map_remove(&log->topics, HF_CONTAINER(log->closed.next, struct topic, closed)->id));
-    else
-        log->closed_count++;
-    empty_topic(log, topic);
-    hf_list_append(&log->closed, &topic->closed);
+    const struct topic *topic = hf_map_get(&log->topics, id);
+    const struct stream *stream = topic ? hf_map_get(&topic->streams, origin) : NULL;
+    return stream && stream->latest >= number;
 }
 
 static void begin_topic(struct hf_fact_log *log, struct topic *topic, uint64_t view)
@@ -149,19 +126,17 @@ static void begin_topic(struct hf_fact_log *log, struct topic *topic, uint64_t v
     topic->first_position = ++log->added;
 }
 
-bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_closed)
+bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact)
 {
     struct topic *topic = topic_of(log, fact->topic);
-    if (is_closed(topic) || fact->number <= stream_of(topic, fact->origin)->latest)
+    struct stream *stream = stream_of(topic, fact->origin);
+    if (fact->number <= stream->latest)
         return false;
     if (!topic->first_position)
         begin_topic(log, topic, fact->view);
-    if (fact->last)
-        close_topic(log, topic, keep_closed);
-    struct stream *stream = stream_of(topic, fact->origin);
     struct entry *entry = hf_allocate(sizeof *entry);
     *entry = (struct entry){.topic = topic,
-                            .can_be_truncated = !fact->expendable && !fact->last,
+                            .can_be_truncated = !fact->expendable,
                             .position = ++log->added,
                             .number = fact->number,
                             .fact = hf_message_encode(fact)};
@@ -170,9 +145,7 @@ bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_cl
     topic->expendable_count += fact->expendable;
     log->untruncated_bytes += entry->can_be_truncated ? size_of(entry) : 0;
     hf_list_append(&stream->entries, &entry->in_stream);
-    hf_list_init(&entry->in_order);
-    if (fact->expendable || !fact->last)
-        hf_list_append(fact->expendable ? &topic->expendable : &log->untruncated, &entry->in_order);
+    hf_list_append(fact->expendable ? &topic->expendable : &log->untruncated, &entry->in_order);
     return true;
 }
 
@@ -216,7 +189,7 @@ struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log)
     struct hf_summary summary = {0};
     HF_MAP_EACH (topic, &log->topics, struct topic)
         HF_MAP_EACH (stream, &topic->streams, struct stream)
-            hf_summary_add(&summary, topic->id, is_closed(topic) ? 0 : stream->origin, stream->latest);
+            hf_summary_add(&summary, topic->id, stream->origin, stream->latest);
     return summary;
 }
 
@@ -295,8 +268,7 @@ uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summ
     uint64_t *ids = NULL;
     *count = 0;
     HF_MAP_EACH (topic, &log->topics, struct topic)
-        if (topic->first_position && topic->first_view < summary.first_view && !is_closed(topic) &&
-            !hf_map_get(&known, topic->id))
+        if (topic->first_position && topic->first_view < summary.first_view && !hf_map_get(&known, topic->id))
             *HF_APPEND(ids, *count) = topic->id;
     hf_map_clear(&known);
     if (*count)

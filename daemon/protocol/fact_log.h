@@ -21,9 +21,11 @@ void hf_fact_log_free(struct hf_fact_log *log);
 /* The number for this daemon's next fact on the topic. */
 uint64_t hf_fact_log_next_number(struct hf_fact_log *log, uint64_t topic);
 
-/* Logs a fact, and returns whether it was new. A fact that is marked `last` closes its topic. Only a limited number of
- * closed topics are remembered, unless `keep_closed` is set. */
-bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact, bool keep_closed);
+/* Logs a fact, and returns whether it was new. */
+bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact);
+
+/* Whether the log has received this fact, or a snapshot that covers it. */
+bool hf_fact_log_has(const struct hf_fact_log *log, uint64_t topic, uint64_t origin, uint64_t number);
 
 /* Summarizes which facts the log has received. The caller frees the result's `values`. */
 struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
@@ -32,7 +34,7 @@ struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
 void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary,
                               void (*visit)(void *context, const Hf__Fact *fact), void *context);
 
-/* The ids of the open topics that began before `summary.first_view` and that `summary` lacks, oldest first. The caller
+/* The ids of the topics that began before `summary.first_view` and that `summary` lacks, oldest first. The caller
  * frees the array. */
 uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summary summary, size_t *count);
 

@@ -2,6 +2,7 @@
  * heartbeats), leader.c and absence.c. A member's `place` is its index in the view. */
 #pragma once
 
+#include "daemon/protocol/former_members.h"
 #include "daemon/protocol/membership.h"
 
 #define HF_STEP(CASE, ...) \
@@ -52,6 +53,7 @@ struct hf_membership {
     struct hf_map verdicts; /* why each former member was evicted, as text, by id */
     uint64_t *evicted;
     size_t evicted_count;
+    struct hf_former_members former;
 
     struct hf_map absences; /* by id */
     bool was_absent;

@@ -38,6 +38,7 @@ void hf_membership_free(struct hf_membership *membership)
     hf_map_clear(&membership->refusers);
     hf_map_clear(&membership->verdicts);
     free(membership->evicted);
+    hf_former_members_clear(&membership->former);
     hf_message_free(membership->accepted);
     hf_view_release(membership->view);
     free(membership);
@@ -52,6 +53,16 @@ const char *hf_membership_verdict_on(const struct hf_membership *membership, uin
 {
     const char *verdict = hf_map_get(&membership->verdicts, id);
     return verdict ? verdict : "it was evicted";
+}
+
+const Hf__FormerMember *hf_membership_former(const struct hf_membership *membership, uint32_t serial)
+{
+    return hf_map_get(&membership->former.by_serial, serial);
+}
+
+bool hf_membership_leads(const struct hf_membership *membership)
+{
+    return membership->leader && membership->quorate_ms && !membership->candidacies;
 }
 
 void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat)
@@ -115,6 +126,8 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
 
     if (view->change)
         note_verdicts(membership, view->change);
+    if (view->change && membership->view)
+        hf_former_members_note(&membership->former, membership->view, view->change);
     hf_view_release(membership->view);
     hf_message_free(membership->accepted);
     membership->view = view;
@@ -277,6 +290,11 @@ void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
     Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .members = view->members,
                                       .leader = membership->first_leader, .absent_count = (uint32_t)view->absent_count);
     whole->n_members = (size_t)view->count + whole->absent_count;
+    whole->serials = view->serials;
+    whole->n_serials = whole->n_members;
+    whole->last_serial = view->last_serial;
+    whole->former = membership->former.all;
+    whole->n_former = membership->former.count;
     whole->change = view->change;
     whole->evicted = membership->evicted;
     whole->n_evicted = membership->evicted_count;
@@ -291,9 +309,11 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
         step->body_case == HF__MEMBERSHIP_STEP__BODY_HEARTBEAT ? step->heartbeat->last_change : NULL;
     membership->heard_view = packet->view;
     if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW) {
-        struct hf_view *view = hf_view_new(packet->view, step->view->members, step->view->n_members);
-        hf_view_set_absent_count(view, (int)HF_MIN(step->view->absent_count, step->view->n_members));
-        view->change = step->view->change ? hf_message_copy(step->view->change) : NULL;
+        struct hf_view *view = hf_view_from_whole(packet->view, step->view);
+        if (!view)
+            return;
+        for (size_t i = 0; i < step->view->n_former; i++)
+            hf_former_members_add(&membership->former, step->view->former[i]);
         hf_membership_install(membership, view, step->view->leader);
         for (size_t i = 0; i < step->view->n_evicted; i++)
             note_verdict(membership, step->view->evicted[i], "it was evicted");

@@ -42,3 +42,9 @@ bool hf_membership_take_return(struct hf_membership *membership);
 uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_t id);
 
 const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id);
+
+/* A daemon that has left the cluster lately, or NULL. */
+const Hf__FormerMember *hf_membership_former(const struct hf_membership *membership, uint32_t serial);
+
+/* Whether this daemon sends the heartbeats, and so decides whether a silent member is waited for. */
+bool hf_membership_leads(const struct hf_membership *membership);

@@ -1,6 +1,7 @@
 #include "daemon/protocol/rounds.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "daemon/protocol/broadcast.h"
 #include "proto/base/crash_point.h"
@@ -8,11 +9,15 @@
 enum { LOG_BYTES_FOR_A_ROUND = 16 * HF_KIB };
 
 struct hf_rounds {
+    struct hf_scope *scope;
+    struct hf_list link; /* in the cluster's `due_rounds`, while there may be something to do */
+    uint64_t view, members;
+
     uint64_t number; /* of the newest round to have reached this daemon */
     bool is_open;    /* this daemon has not acknowledged that round yet */
     int awaited;     /* how many children have yet to acknowledge it */
-    /* The fact log's end when each of the previous two rounds arrived, the older first. 0 for a round of another
-     * view. */
+    /* The fact log's end when each of the previous two rounds arrived, the older first. 0 for a round on another
+     * tree. */
     uint64_t marks[2];
     bool informed;
 
@@ -21,124 +26,160 @@ struct hf_rounds {
     bool gathered, has_absent_members;
 };
 
-struct hf_rounds *hf_rounds_new(void)
+struct hf_rounds *hf_rounds_new(struct hf_scope *scope)
 {
-    return hf_allocate(sizeof(struct hf_rounds));
+    struct hf_rounds *rounds = hf_duplicate(&(struct hf_rounds){.scope = scope}, sizeof *rounds);
+    hf_list_init(&rounds->link);
+    return rounds;
 }
 
-uint64_t hf_rounds_request(struct hf_cluster *cluster)
+void hf_rounds_free(struct hf_rounds *rounds)
 {
-    assert(hf_cluster_is_coordinator(cluster));
-    return cluster->rounds->wanted = cluster->rounds->number + 1;
+    hf_list_remove(&rounds->link);
+    free(rounds);
 }
 
-bool hf_rounds_have_reached(const struct hf_cluster *cluster, uint64_t number)
+void hf_rounds_reconsider(struct hf_scope *scope)
 {
-    return cluster->rounds->completed && cluster->rounds->completed >= number;
+    if (hf_list_empty(&scope->rounds->link))
+        hf_list_append(&scope->cluster->due_rounds, &scope->rounds->link);
 }
 
-bool hf_rounds_have_gathered(const struct hf_cluster *cluster)
+uint64_t hf_rounds_request(struct hf_scope *scope)
 {
-    return cluster->rounds->gathered;
+    assert(hf_cluster_is_coordinator(scope->cluster));
+    hf_rounds_reconsider(scope);
+    return scope->rounds->wanted = scope->rounds->number + 1;
 }
 
-bool hf_rounds_have_informed(const struct hf_cluster *cluster)
+bool hf_rounds_have_reached(const struct hf_scope *scope, uint64_t number)
 {
-    return cluster->rounds->informed;
+    return scope->rounds->completed && scope->rounds->completed >= number;
+}
+
+bool hf_rounds_are_pending(const struct hf_scope *scope)
+{
+    return scope->rounds->wanted > scope->rounds->completed;
+}
+
+bool hf_rounds_have_gathered(const struct hf_scope *scope)
+{
+    return scope->rounds->gathered;
+}
+
+bool hf_rounds_have_informed(const struct hf_scope *scope)
+{
+    return scope->rounds->informed;
+}
+
+void hf_rounds_begin_afresh(struct hf_scope *scope)
+{
+    scope->rounds->wanted = 0;
+    scope->rounds->informed = true;
+    scope->rounds->gathered = hf_cluster_is_coordinator(scope->cluster);
 }
 
 /* Drops the facts that this daemon had logged two rounds ago. Every member has them now: that round carried them to the
- * coordinator, and the next to all members. Nothing is dropped while a member is absent, since it missed both
- * rounds. */
-static void shorten_log(struct hf_cluster *cluster)
+ * coordinator, and the next to all members. Nothing is dropped while a daemon is absent, since it missed both rounds,
+ * and may be a member without the others' knowledge. */
+static void shorten_log(struct hf_scope *scope)
 {
-    uint64_t *marks = cluster->rounds->marks;
-    if (!cluster->view->absent_count)
-        hf_broadcast_truncate(cluster, marks[0]);
+    uint64_t *marks = scope->rounds->marks;
+    if (!scope->cluster->view->absent_count)
+        hf_broadcast_truncate(scope, marks[0]);
     marks[0] = marks[1];
-    marks[1] = hf_broadcast_position(cluster);
+    marks[1] = hf_broadcast_position(scope);
 }
 
-static void open_round(struct hf_cluster *cluster, uint64_t number)
+static void open_round(struct hf_scope *scope, uint64_t number)
 {
-    struct hf_rounds *rounds = cluster->rounds;
-    const struct hf_view *view = cluster->view;
-    int place = hf_view_index(view, cluster->self);
+    struct hf_rounds *rounds = scope->rounds;
     rounds->number = number;
     rounds->is_open = true;
-    rounds->awaited = hf_tree_child_count(place, view->count);
-    shorten_log(cluster);
-    Hf__Round *round = HF_MESSAGE(Round, round, .view = view->number, .number = number);
+    rounds->awaited = hf_tree_child_count(scope->place, scope->count);
+    shorten_log(scope);
+    Hf__Round *round = HF_MESSAGE(Round, round, .tree = scope->tree, .number = number);
     for (int child = 0; child < rounds->awaited; child++)
-        hf_broadcast_send_after_facts(cluster, view->members[hf_tree_first_child(place) + child]->id,
+        hf_broadcast_send_after_facts(scope, hf_scope_member(scope, hf_tree_first_child(scope->place) + child),
                                       HF_NODE_MESSAGE(ROUND, .round = round));
+    hf_rounds_reconsider(scope);
     HF_CRASH_POINT("round.passed_on");
 }
 
-void hf_rounds_receive(struct hf_cluster *cluster, const Hf__Round *round)
+void hf_rounds_receive(struct hf_scope *scope, const Hf__Round *round)
 {
-    if (round->view != cluster->view->number || hf_cluster_is_coordinator(cluster))
+    if (round->tree != scope->tree || !scope->place)
         return;
-    open_round(cluster, round->number);
-    if (cluster->rounds->informed)
+    open_round(scope, round->number);
+    if (scope->rounds->informed)
         return;
-    cluster->rounds->informed = true;
-    cluster->actions->synchronized(cluster->context);
+    scope->rounds->informed = true;
+    scope->cluster->actions->synchronized(scope->cluster->context, scope);
 }
 
-void hf_rounds_receive_ack(struct hf_cluster *cluster, const Hf__Round *round)
+void hf_rounds_receive_ack(struct hf_scope *scope, const Hf__Round *round)
 {
-    struct hf_rounds *rounds = cluster->rounds;
-    if (round->view == cluster->view->number && round->number == rounds->number && rounds->awaited)
-        rounds->awaited--;
+    struct hf_rounds *rounds = scope->rounds;
+    if (round->tree == scope->tree && round->number == rounds->number && rounds->awaited && !--rounds->awaited)
+        hf_rounds_reconsider(scope);
 }
 
-void hf_rounds_view_changed(struct hf_cluster *cluster)
+void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members)
 {
-    struct hf_rounds *rounds = cluster->rounds;
-    bool returned = hf_cluster_has_returned(cluster), coordinates = hf_cluster_is_coordinator(cluster);
-    /* The coordinator is always `informed`, since no member is older. It loses `gathered` if it or another member was
-     * absent, since a member that returns may bring a decision that no other has seen. */
-    *rounds =
-        (struct hf_rounds){.number = rounds->number,
-                           .informed = coordinates || (rounds->informed && !returned),
-                           .wanted = rounds->number + 1,
-                           .gathered = coordinates && rounds->gathered && !returned && !rounds->has_absent_members,
-                           .has_absent_members = cluster->view->absent_count};
-}
-
-static void close_round(struct hf_cluster *cluster)
-{
-    struct hf_rounds *rounds = cluster->rounds;
-    const struct hf_view *view = cluster->view;
-    int place = hf_view_index(view, cluster->self);
+    const struct hf_cluster *cluster = scope->cluster;
+    struct hf_rounds *rounds = scope->rounds;
+    bool returned = hf_cluster_has_returned(cluster) && rounds->view != cluster->view->number;
+    bool coordinates = hf_cluster_is_coordinator(cluster);
+    /* The coordinator loses `gathered` if it or another daemon was absent, since one that returns may bring a decision
+     * that no other has seen. */
+    rounds->gathered &= coordinates && !returned && !rounds->has_absent_members;
+    bool can_rest = scope->is_idle && members == rounds->members && rounds->gathered && !hf_rounds_are_pending(scope);
+    /* The coordinator has all of the whole cluster's facts, since no member is older. */
+    rounds->informed = (coordinates && !scope->listing) || (rounds->informed && !returned);
+    rounds->wanted = can_rest ? 0 : rounds->number + 1;
+    rounds->has_absent_members = cluster->view->absent_count;
+    rounds->view = cluster->view->number;
+    rounds->members = members;
     rounds->is_open = false;
-    if (place) {
-        Hf__Round *ack = HF_MESSAGE(Round, round, .view = view->number, .number = rounds->number);
-        hf_broadcast_send_after_facts(cluster, view->members[hf_tree_parent(place)]->id,
-                                      HF_NODE_MESSAGE(ROUND_ACK, .round_ack = ack));
+    rounds->awaited = 0;
+    rounds->completed = rounds->marks[0] = rounds->marks[1] = 0;
+    hf_rounds_reconsider(scope);
+}
+
+static void close_round(struct hf_scope *scope)
+{
+    struct hf_rounds *rounds = scope->rounds;
+    rounds->is_open = false;
+    if (scope->place) {
+        Hf__Round *ack = HF_MESSAGE(Round, round, .tree = scope->tree, .number = rounds->number);
+        hf_broadcast_send_after_facts(scope, hf_scope_parent(scope), HF_NODE_MESSAGE(ROUND_ACK, .round_ack = ack));
         return;
     }
     rounds->completed = rounds->number;
-    rounds->gathered = true;
-    cluster->actions->synchronized(cluster->context);
+    rounds->gathered = rounds->informed = true;
+    scope->cluster->actions->synchronized(scope->cluster->context, scope);
 }
 
-static bool is_round_due(const struct hf_cluster *cluster)
+static bool is_round_due(const struct hf_scope *scope)
 {
-    return hf_cluster_is_coordinator(cluster) &&
-           (cluster->rounds->wanted > cluster->rounds->number ||
-            (!cluster->view->absent_count && hf_broadcast_untruncated_bytes(cluster) > LOG_BYTES_FOR_A_ROUND));
+    return hf_cluster_is_coordinator(scope->cluster) &&
+           (scope->rounds->wanted > scope->rounds->number ||
+            (!scope->cluster->view->absent_count && hf_broadcast_untruncated_bytes(scope) > LOG_BYTES_FOR_A_ROUND));
 }
 
 bool hf_rounds_advance(struct hf_cluster *cluster)
 {
-    const struct hf_rounds *rounds = cluster->rounds;
-    if (rounds->is_open ? rounds->awaited : !is_round_due(cluster))
-        return false;
-    if (rounds->is_open)
-        close_round(cluster);
-    else
-        open_round(cluster, rounds->number + 1);
-    return true;
+    HF_LIST_EACH (rounds, &cluster->due_rounds, struct hf_rounds, link) {
+        struct hf_scope *scope = rounds->scope;
+        if (rounds->is_open ? rounds->awaited : !is_round_due(scope)) {
+            hf_list_remove(&rounds->link);
+        } else if (rounds->is_open) {
+            close_round(scope);
+            return true;
+        } else if (!scope->listing || cluster->whole->rounds->completed) {
+            open_round(scope, rounds->number + 1);
+            return true;
+        }
+    }
+    return false;
 }

@@ -5,15 +5,44 @@
 
 #include "proto/wire/message.h"
 
-struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count)
+/* The view takes ownership of `serials`. Its last `absent_count` members are absent. */
+static struct hf_view *make_view(uint64_t number, Hf__Member *const *members, uint32_t *serials, size_t count,
+                                 size_t absent_count, uint32_t last_serial)
 {
     struct hf_view *view = hf_allocate(sizeof *view);
-    *view = (struct hf_view){.references = 1, .number = number, .count = (int)count};
-    view->members = hf_reallocate(NULL, count, sizeof *members);
+    *view = (struct hf_view){.references = 1,
+                             .number = number,
+                             .count = (int)(count - absent_count),
+                             .absent_count = (int)absent_count,
+                             .members = hf_reallocate(NULL, count, sizeof *members),
+                             .serials = serials,
+                             .last_serial = last_serial};
     for (size_t i = 0; i < count; i++) {
         view->members[i] = hf_message_copy(members[i]);
         hf_map_put(&view->slots_by_id, members[i]->id, &view->members[i]);
+        hf_map_put(&view->slots_by_serial, serials[i], &view->members[i]);
+        if (i < count - absent_count)
+            hf_map_put(&view->slots_by_name, hf_hash_text(0, members[i]->name), &view->members[i]);
     }
+    return view;
+}
+
+struct hf_view *hf_view_first(Hf__Member *const *members, size_t count)
+{
+    uint32_t *serials = hf_reallocate(NULL, count, sizeof *serials);
+    for (uint32_t i = 0; i < count; i++)
+        serials[i] = i + 1;
+    return make_view(1, members, serials, count, 0, (uint32_t)count);
+}
+
+struct hf_view *hf_view_from_whole(uint64_t number, const Hf__WholeView *whole)
+{
+    if (whole->n_serials != whole->n_members || whole->absent_count > whole->n_members)
+        return NULL;
+    struct hf_view *view =
+        make_view(number, whole->members, hf_duplicate(whole->serials, whole->n_serials * sizeof *whole->serials),
+                  whole->n_members, whole->absent_count, whole->last_serial);
+    view->change = whole->change ? hf_message_copy(whole->change) : NULL;
     return view;
 }
 
@@ -63,9 +92,11 @@ struct hf_view *hf_view_after(struct hf_view *view, const Hf__Change *change)
         if (hf_view_is_present(view, change->absent[i]))
             members[count++] = view->members[hf_view_index(view, change->absent[i])];
     free(staying);
+    uint32_t *serials = hf_reallocate(NULL, count, sizeof *serials), last_serial = view->last_serial;
+    for (size_t i = 0; i < count; i++)
+        serials[i] = hf_view_has(view, members[i]->id) ? hf_view_serial(view, members[i]->id) : ++last_serial;
     hf_view_release(view->successor);
-    view->successor = hf_view_new(view->number + 1, members, count);
-    hf_view_set_absent_count(view->successor, (int)(count - present));
+    view->successor = make_view(view->number + 1, members, serials, count, count - present, last_serial);
     view->successor->change = hf_message_copy(change);
     free(members);
     return hf_view_retain(view->successor);
@@ -84,6 +115,9 @@ void hf_view_release(struct hf_view *view)
     for (int i = 0; i < view->count + view->absent_count; i++)
         hf_message_free(view->members[i]);
     hf_map_clear(&view->slots_by_id);
+    hf_map_clear(&view->slots_by_serial);
+    hf_map_clear(&view->slots_by_name);
+    free(view->serials);
     hf_message_free(view->change);
     hf_view_release(view->successor);
     free(view->members);
@@ -100,4 +134,22 @@ const Hf__Member *hf_view_member(const struct hf_view *view, uint64_t id)
 {
     Hf__Member **slot = view ? hf_map_get(&view->slots_by_id, id) : NULL;
     return slot ? *slot : NULL;
+}
+
+const Hf__Member *hf_view_named(const struct hf_view *view, const char *name)
+{
+    Hf__Member **slot = hf_map_get(&view->slots_by_name, hf_hash_text(0, name));
+    return slot && !strcmp((*slot)->name, name) ? *slot : NULL;
+}
+
+uint32_t hf_view_serial(const struct hf_view *view, uint64_t id)
+{
+    Hf__Member **slot = hf_map_get(&view->slots_by_id, id);
+    return slot ? view->serials[slot - view->members] : 0;
+}
+
+int hf_view_index_of_serial(const struct hf_view *view, uint32_t serial)
+{
+    Hf__Member **slot = hf_map_get(&view->slots_by_serial, serial);
+    return slot ? (int)(slot - view->members) : HF_NOT_A_MEMBER;
 }

@@ -1,7 +1,10 @@
 /* A view: the cluster's members under one number, oldest first. It never changes, and may be shared.
  *
  * An absent member (absence.c) has not been evicted, but has no index (`place`) in the view: no tree, quorum or count
- * includes it. */
+ * includes it.
+ *
+ * Each member has a serial number, which counts from 1 in the order of joining. Unlike an index, it is the same in
+ * every view, and unlike random ids, many members' serial numbers make a few runs. */
 #pragma once
 
 #include "membership.pb-c.h"
@@ -14,13 +17,17 @@ struct hf_view {
     uint64_t number;
     int count, absent_count;
     Hf__Member **members; /* the `count` present members, and then the absent ones */
-    struct hf_map slots_by_id;
+    uint32_t *serials;    /* indexed as `members` */
+    uint32_t last_serial;
+    struct hf_map slots_by_id, slots_by_serial, slots_by_name;
     Hf__Change *change;        /* the change from the previous view, if known */
     struct hf_view *successor; /* caches hf_view_after, so that simulated daemons share one copy */
 };
 
-/* Makes a view with a copy of each member, and one reference. */
-struct hf_view *hf_view_new(uint64_t number, Hf__Member *const *members, size_t count);
+/* These make a view with one reference: a cluster's first, with a copy of each member, and one that another daemon has
+ * sent. hf_view_from_whole returns NULL if that is malformed. */
+struct hf_view *hf_view_first(Hf__Member *const *members, size_t count);
+struct hf_view *hf_view_from_whole(uint64_t number, const Hf__WholeView *whole);
 
 /* The view that results from applying `change`. The caller releases the reference. */
 struct hf_view *hf_view_after(struct hf_view *view, const Hf__Change *change);
@@ -49,11 +56,14 @@ static inline bool hf_view_is_absent(const struct hf_view *view, uint64_t id)
     return view && view->absent_count && hf_view_has(view, id) && !hf_view_is_present(view, id);
 }
 
-/* Marks the last `absent_count` members as absent. Call only on a view fresh from hf_view_new. */
-static inline void hf_view_set_absent_count(struct hf_view *view, int absent_count)
-{
-    view->count -= view->absent_count = absent_count;
-}
+/* The present member with this name, or NULL. If a daemon has just restarted, that is its newer incarnation. */
+const Hf__Member *hf_view_named(const struct hf_view *view, const char *name);
+
+/* The serial number of a member, present or absent, or 0. */
+uint32_t hf_view_serial(const struct hf_view *view, uint64_t id);
+
+/* The index in `members` of the member with this serial number, present or absent, or HF_NOT_A_MEMBER. */
+int hf_view_index_of_serial(const struct hf_view *view, uint32_t serial);
 
 /* The members' indices (`place`), 0 to count - 1, form a tree with 0 at the root. */
 static inline int hf_tree_parent(int place)

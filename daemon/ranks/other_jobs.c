@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/protocol/agreement.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/ranks.h"
@@ -26,12 +27,24 @@ static void tell_fates(struct hf_rank *rank, const struct hf_job *other, uint32_
         tell_fate(rank, hf_job_proc(other, id), hf_connected_fate(hf_job_proc(other, id)));
 }
 
+/* Fetches the record of the job that a rank asks for. Returns false if its user has no such job. */
+static bool fetch(const struct hf_job *job, const Hf__Meet *request)
+{
+    const Hf__Listing *listing = request->job ? hf_job_listing(request->job) : hf_job_listing_numbered(request->number);
+    if (!listing || listing->id == job->id || hf_listing_owner(listing) != job->owner->uid)
+        return false;
+    hf_directory_join(hf_daemon_cluster(), listing->id);
+    return true;
+}
+
 void hf_other_jobs_meet(struct hf_rank *rank, const Hf__Meet *request)
 {
     struct hf_job *job = rank->job;
     const struct hf_job *other = request->job ? hf_job_find(request->job) : hf_job_numbered(request->number);
-    if (!hf_jobs_may_connect(job, other)) {
-        hf_stream_send(rank->stream, HF_NOTICE(MET, .met = HF_MESSAGE(Met, met, )));
+    if (!hf_jobs_may_connect(job, other) || other->replica->catching_up) {
+        Hf__Met *none =
+            HF_MESSAGE(Met, met, .is_coming = other ? hf_jobs_may_connect(job, other) : fetch(job, request));
+        hf_stream_send(rank->stream, HF_NOTICE(MET, .met = none));
         return;
     }
     const Hf__Record *record = other->record;
@@ -41,6 +54,7 @@ void hf_other_jobs_meet(struct hf_rank *rank, const Hf__Meet *request)
     hf_stream_send(rank->stream, HF_NOTICE(MET, .met = met));
     hf_message_free(met->proc_map);
     if (!hf_job_has_met(job, record->number)) {
+        hf_connected_introduce(job, other);
         hf_job_publish(job, HF_JOB_FACT(MET, .met = record->number));
         hf_replica_apply_early(job->replica, HF_JOB_FACT(MET, .met = record->number));
     }

@@ -123,6 +123,8 @@ static void empty_rank(struct hf_rank *rank)
     hf_procs_clear(&rank->askers);
     hf_procs_clear(&rank->watched);
     hf_procs_clear(&rank->met);
+    free(rank->sought_name);
+    rank->sought_name = NULL;
     hf_buffer_clear(&rank->held_back);
     hf_list_remove(&rank->unwoken);
     hf_list_remove(&rank->unstarted);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "daemon/checkpoint/checkpoint.h"
-#include "daemon/coordinator/name_service.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
@@ -12,6 +11,7 @@
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/limits.h"
+#include "daemon/ranks/look_up.h"
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/shutdown.h"
 #include "daemon/ranks/welcome.h"
@@ -109,13 +109,6 @@ static void on_job_request(struct hf_rank *rank, Hf__JobRequest *request)
     }
 }
 
-static void on_look_up(struct hf_rank *rank, const char *name)
-{
-    const Hf__Service *service = hf_name_service_look_up(rank->job->replica, name);
-    hf_stream_send(rank->stream,
-                   HF_NOTICE(SERVICE, .service = service ? (Hf__Service *)service : HF_MESSAGE(Service, service, )));
-}
-
 static enum hf_request_cost cost_of(const Hf__RankRequest *request)
 {
     switch (request->body_case) {
@@ -126,6 +119,7 @@ static enum hf_request_cost cost_of(const Hf__RankRequest *request)
     case HF__RANK_REQUEST__BODY_MISSED:
         return HF_COSTS_A_FACT;
     case HF__RANK_REQUEST__BODY_LOCATE:
+    case HF__RANK_REQUEST__BODY_LOOK_UP:
     case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
     case HF__RANK_REQUEST__BODY_CHECKPOINT:
         return HF_COSTS_A_MESSAGE;
@@ -193,7 +187,7 @@ void hf_rank_serve(void *owner, const void *message)
         hf_welcome_send_proc_map(rank, request->get_proc_map->proc);
         break;
     case HF__RANK_REQUEST__BODY_LOOK_UP:
-        on_look_up(rank, request->look_up);
+        hf_look_up_start(rank, request->look_up);
         break;
     case HF__RANK_REQUEST__BODY_CHECKPOINT:
         if (!hf_checkpoints_serve(job, rank->id, rank->stream, request->checkpoint))

@@ -48,7 +48,7 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
     struct hf_step step = {.record = record, .effects = effects};
     /* No process starts until its launch is confirmed. A daemon that has only now learned of the job can host only such
      * unconfirmed processes, so it gets the LAUNCHED effect for those alone. */
-    if (!record->finished && record->confirmed_procs < record->proc_count)
+    if (record->confirmed_procs < record->proc_count)
         HF_EMIT(&step, LAUNCHED, .first = record->confirmed_procs,
                 .count = record->proc_count - record->confirmed_procs);
     for (size_t i = 0; i < record->n_events; i++)

@@ -38,7 +38,7 @@ struct hf_job_output {
     uint64_t last_sequence;
     size_t untaken_bytes;
     bool held_back;
-    bool is_routed; /* output goes along the view's tree; set once, since a switch could reorder the output */
+    bool is_routed; /* output goes along the job's tree; set once, since a switch could reorder the output */
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
@@ -208,8 +208,8 @@ void hf_output_resend(struct hf_job *job)
             send_record(job, record);
 }
 
-/* Resends a large job's unacknowledged output. That output and its acknowledgements travel along the view's tree, and a
- * change of view drops whatever was on its way. */
+/* Resends a large job's unacknowledged output. That output and its acknowledgements travel along the job's tree, and a
+ * change of tree drops whatever was on its way. */
 void hf_output_view_changed(struct hf_job *job)
 {
     if (job->replica->is_large)

@@ -34,11 +34,14 @@ struct hf_transcript {
     size_t batch_count, bytes;
     bool cut;
 
-    /* This node's output that is not published yet, and its rate limit. */
+    /* This node's output that is not published yet. */
     struct hf_buffer waiting;
     bool gap;
     struct hf_timer *timer;
-    uint64_t allowance, allowed_at_ms;
+
+    /* The rate limit. Every node's batches are charged to it, so it holds however many nodes the job has. */
+    int64_t allowance;
+    uint64_t allowed_at_ms;
 };
 
 struct records {
@@ -92,16 +95,24 @@ void hf_transcript_flush(struct hf_job *job)
     hf_buffer_clear(&transcript->waiting);
 }
 
+static int64_t allowance_of(struct hf_transcript *transcript)
+{
+    uint64_t now_ms = hf_now_ms();
+    transcript->allowance += (int64_t)(now_ms - transcript->allowed_at_ms) * BYTES_PER_MS;
+    transcript->allowed_at_ms = now_ms;
+    return transcript->allowance = HF_MIN(transcript->allowance, KEPT_BYTES);
+}
+
 static void on_batch_due(void *data)
 {
     struct hf_job *job = data;
     struct hf_transcript *transcript = job->transcript;
-    uint64_t now_ms = hf_now_ms();
-    uint64_t earned = (now_ms - transcript->allowed_at_ms) * BYTES_PER_MS * job->rank_count / job->record->world_size;
-    transcript->allowance = HF_MIN(transcript->allowance + earned, KEPT_BYTES);
-    transcript->allowed_at_ms = now_ms;
-    keep_end(transcript, HF_MAX(transcript->allowance, LEAST_ALLOWANCE));
-    transcript->allowance -= HF_MIN(transcript->allowance, transcript->waiting.size);
+    int64_t allowance = allowance_of(transcript);
+    if (allowance < 0) {
+        hf_timer_start(&transcript->timer, BATCH_DELAY_MS, on_batch_due, job);
+        return;
+    }
+    keep_end(transcript, (size_t)HF_MAX(allowance, LEAST_ALLOWANCE));
     hf_transcript_flush(job);
 }
 
@@ -178,6 +189,7 @@ void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript
     hf_list_append(&transcript->batches, &batch->link);
     transcript->batch_count++;
     transcript->bytes += batch->size + BATCH_COST;
+    transcript->allowance = allowance_of(transcript) - (int64_t)batch->size - BATCH_COST;
     transcript->cut |= message->cut || message->gap;
     HF_LIST_EACH (oldest, &transcript->batches, struct batch, link) {
         if (transcript->bytes - oldest->size - BATCH_COST < KEPT_BYTES)
@@ -185,7 +197,7 @@ void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript
         drop_batch(transcript, oldest);
         transcript->cut = true;
     }
-    hf_broadcast_trim(hf_daemon.cluster, job->id, transcript->batch_count);
+    hf_broadcast_trim(job->replica->scope, job->id, transcript->batch_count);
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -240,7 +252,7 @@ void hf_transcript_shed(struct hf_job *job)
     HF_LIST_EACH (batch, &transcript->batches, struct batch, link)
         drop_batch(transcript, batch);
     transcript->cut = true;
-    hf_broadcast_trim(hf_daemon.cluster, job->id, 0);
+    hf_broadcast_trim(job->replica->scope, job->id, 0);
     /* The facts that carried the output are now dropped. Publish an empty batch in their place, so that a daemon that
      * joins later knows that output is missing. */
     if (hf_is_coordinator())

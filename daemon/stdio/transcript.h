@@ -1,6 +1,6 @@
-/* The transcript is the tail of a job's output. Every daemon keeps a copy, so that any daemon can show the output and a
- * node's loss loses little of it. Each node publishes its ranks' output in batches. If output comes too fast, only the
- * tail of each batch is published, so that the links between daemons stay free for heartbeats. */
+/* The transcript is the tail of a job's output. Each daemon of the job keeps a copy, so that any can show the output
+ * and a node's loss loses little of it. Each node publishes its ranks' output in batches. If output comes too fast,
+ * only the tail of each batch is published, so that the links between daemons stay free for heartbeats. */
 #pragma once
 
 #include "daemon/job/job.h"

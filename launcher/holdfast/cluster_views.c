@@ -161,6 +161,9 @@ static void warn_of_doubts(const struct hf_clusters *clusters)
             hf_warn("%s is cut off from the cluster and paused, so this may be out of date", cluster->asked_node);
         else if (cluster->state != HF__CLUSTER_INFO__STATE__RUNNING)
             hf_warn("%s is not a member of a cluster yet", cluster->asked_node);
+        if (clusters->all[i].overview->n_silent_nodes)
+            hf_warn("no answer came from %s, so jobs on other nodes may be missing",
+                    clusters->all[i].overview->silent_nodes[0]);
         if (clusters->all[i].overview->partial)
             hf_warn("there are more jobs than one answer can hold, so the oldest are left out");
     }

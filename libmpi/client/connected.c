@@ -8,7 +8,7 @@
 #include "libmpi/client/proc_ranges.h"
 #include "proto/base/map.h"
 
-/* How long and how often to ask about another job, whose record may not have reached this node's daemon yet. */
+/* How long and how often to ask about another job, of which this node's daemon may not have heard yet. */
 enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
 
 static struct hf_map met_by_number; /* the daemon's reply about each connected job */
@@ -39,6 +39,8 @@ static uint32_t meet(Hf__Meet *request)
             hf_map_put(&met_by_number, number, notice);
             return number;
         }
+        if (notice->met->is_coming)
+            until_ms = hf_now_ms() + NEWS_WAIT_MS;
         /* On a timeout, cache the empty reply, or the wait would repeat for each process of a job that has ended. */
         bool last = hf_now_ms() > until_ms;
         if (last && request->number && !known(request->number))

@@ -124,7 +124,7 @@ static void seek(void)
 static void found(bool alone, bool oldest)
 {
     Hf__Member *members[] = {fuzz_member(oldest ? 1 : 3), fuzz_member(2), fuzz_member(oldest ? 3 : 1)};
-    struct hf_view *view = hf_view_new(1, members, alone ? 1 : HF_COUNT_OF(members));
+    struct hf_view *view = hf_view_first(members, alone ? 1 : HF_COUNT_OF(members));
     if (!alone)
         fuzz_peers_start(view);
     hf_cluster_found(hf_daemon_cluster(), view);

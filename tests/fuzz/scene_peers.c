@@ -134,15 +134,15 @@ static void ignore_snapshot(HF_UNUSED void *context, HF_UNUSED uint64_t topic, H
 {
 }
 
-static void ignore_round(HF_UNUSED void *context)
+static void ignore_scope(HF_UNUSED void *context, HF_UNUSED struct hf_scope *scope)
 {
 }
 
 void fuzz_peers_start(struct hf_view *view)
 {
     static const struct hf_cluster_actions actions = {
-        transmit,        ignore_view, ignore_standing, ignore_fact,     ignore_node_message,
-        ignore_decision, find_procs,  save_nothing,    ignore_snapshot, ignore_round};
+        transmit,   ignore_view,  ignore_standing, ignore_fact,  ignore_node_message, ignore_decision,
+        find_procs, save_nothing, ignore_snapshot, ignore_scope, ignore_scope,        ignore_scope};
     for (size_t i = 0; i < PEERS; i++) {
         peers[i].cluster = hf_cluster_new(FIRST_PEER + i, hf_daemon.cluster->settings, &actions, &peers[i]);
         hf_cluster_set_time(peers[i].cluster, hf_now_ms());
@@ -168,8 +168,9 @@ void fuzz_peers_play(const Hf__PeerStep *step)
         fact = step->node_message->fact;
     if (!peer->cluster || (fact && is_taken_on_trust(fact)))
         return;
+    struct hf_scope *scope = fact ? hf_map_get(&peer->cluster->scopes, fact->topic) : NULL;
     if (step->body_case == HF__PEER_STEP__BODY_FACT && peer->cluster->view)
-        hf_broadcast_publish(peer->cluster, step->fact);
+        hf_broadcast_publish(scope ? scope : peer->cluster->whole, step->fact);
     else if (step->body_case == HF__PEER_STEP__BODY_NODE_MESSAGE)
         hf_cluster_send(peer->cluster, DAEMON, step->node_message);
     else if (step->body_case == HF__PEER_STEP__BODY_PACKET)

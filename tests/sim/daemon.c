@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "daemon/record/vetting.h"
+#include "daemon/protocol/rounds.h"
 #include "proto/layout/control_block.h"
 
 static const struct program *program;
@@ -173,6 +173,18 @@ static void on_made(struct hf_replica *replica)
     replica->is_large = program->counts_as_large;
 }
 
+static void on_dropped(struct hf_replica *replica)
+{
+    struct daemon *daemon = replica->set->context;
+    daemon->job = NULL;
+    daemon->rank_count = 0;
+}
+
+static void on_lost(struct hf_replicas *set, HF_UNUSED uint64_t job)
+{
+    TELL(lost, set->context);
+}
+
 static void ignore(HF_UNUSED struct hf_replica *replica)
 {
 }
@@ -198,14 +210,15 @@ static struct hf_node_room *rooms_for(struct hf_replica *replica)
 
 struct daemon *daemon_of(struct node *node)
 {
-    static const struct hf_replica_actions actions = {wall_clock_ms, on_made, ignore,   on_effect,
-                                                      on_applied,    ignore,  rooms_for};
+    static const struct hf_replica_actions actions = {wall_clock_ms, on_made, on_dropped, on_effect,
+                                                      on_applied,    ignore,  rooms_for,  on_lost};
     if (!daemons)
         daemons = hf_allocate((size_t)world.count * sizeof *daemons);
     struct daemon *daemon = daemons[node->index];
     if (!daemon) {
         daemon = daemons[node->index] = hf_duplicate(&(struct daemon){.node = node}, sizeof *daemon);
         hf_replicas_init(&daemon->replicas, node->cluster, &actions, daemon);
+        daemon->replicas.keepers = program->keepers;
     }
     return daemon;
 }
@@ -231,9 +244,8 @@ static void on_standing(void *context, HF_UNUSED enum hf_standing standing, cons
 
 static void on_fact(void *context, const Hf__Fact *fact)
 {
-    if (!hf_fact_is_whole(fact->job))
+    if (!hf_replicas_fact(&daemon_of(context)->replicas, fact))
         fail("node %d published a malformed fact", node_of(fact->origin)->index);
-    hf_replicas_fact(&daemon_of(context)->replicas, fact);
 }
 
 static void on_node_message(void *context, HF_UNUSED uint64_t from, const Hf__NodeMessage *node_message)
@@ -244,7 +256,7 @@ static void on_node_message(void *context, HF_UNUSED uint64_t from, const Hf__No
 static void on_decided(void *context, HF_UNUSED uint64_t job, const Hf__Vote *decision)
 {
     struct daemon *daemon = daemon_of(context);
-    if (daemon->job->record->finished)
+    if (!daemon->job || daemon->job->record->finished)
         return;
     hf_replica_note_decision(daemon->job, decision->tally);
     TELL(decided, daemon, decision);
@@ -266,21 +278,37 @@ static void load(void *context, uint64_t topic, ProtobufCBinaryData state)
     hf_replicas_load(&daemon_of(context)->replicas, topic, state);
 }
 
-static void on_synchronized(void *context)
+static void on_synchronized(void *context, struct hf_scope *scope)
 {
-    hf_replicas_synchronized(&daemon_of(context)->replicas);
+    hf_replicas_synchronized(&daemon_of(context)->replicas, scope);
 }
 
-const struct hf_cluster_actions daemon_actions = {NULL,       on_view,    on_standing, on_fact, on_node_message,
-                                                  on_decided, find_procs, save,        load,    on_synchronized};
-
-void submit(struct node *node, Hf__JobSpec *spec, int hosts, int spare_hosts, uint32_t ranks_per_host)
+static void on_scope_grew(void *context, struct hf_scope *scope)
 {
+    trace(context, "is in a scope of %d", scope->count);
+    hf_replicas_scope_grew(&daemon_of(context)->replicas, scope);
+}
+
+static void on_scope_closing(void *context, struct hf_scope *scope)
+{
+    trace(context, "leaves the scope");
+    hf_replicas_scope_closing(&daemon_of(context)->replicas, scope);
+}
+
+const struct hf_cluster_actions daemon_actions = {NULL,          on_view,         on_standing, on_fact, on_node_message,
+                                                  on_decided,    find_procs,      save,        load,    on_synchronized,
+                                                  on_scope_grew, on_scope_closing};
+
+void submit(struct node *node, Hf__JobSpec *spec, int first_host, int hosts, int spare_hosts, uint32_t ranks_per_host)
+{
+    /* As in daemon/admission/. */
+    if (program->keepers.oldest && !hf_rounds_have_informed(node->cluster->whole))
+        return;
     Hf__JobSpec whole = *spec;
     whole.n_apps = 1;
     whole.apps = (Hf__App *[]){HF_MESSAGE(App, app, .n_argv = 1, .argv = (char *[]){"program"},
                                           .ranks = (uint32_t)(hosts - spare_hosts) * ranks_per_host)};
-    for (int i = 0; i < hosts; i++)
+    for (int i = first_host; i < first_host + hosts; i++)
         *HF_APPEND(whole.hosts, whole.n_hosts) =
             HF_NEW_MESSAGE(Host, host, .name = hf_format("%s", world.nodes[i].member.name), .slots = ranks_per_host);
     /* A host may have been lost already, and the job is then refused. */

@@ -36,7 +36,10 @@ struct program {
     void (*completed)(struct daemon *daemon, struct rank *rank);
     /* After each fact. */
     void (*check)(struct daemon *daemon);
+    /* The coordinator has found that no daemon has the record. */
+    void (*lost)(struct daemon *daemon);
     bool counts_as_large; /* whatever its size */
+    struct hf_keepers keepers;
 };
 
 extern const struct hf_cluster_actions daemon_actions;
@@ -47,8 +50,8 @@ void daemons_free(void);
 
 struct daemon *daemon_of(struct node *node);
 
-/* `ranks_per_host` on each of the first `hosts` nodes, of which the last `spare_hosts` get none at first. */
-void submit(struct node *node, Hf__JobSpec *spec, int hosts, int spare_hosts, uint32_t ranks_per_host);
+/* `ranks_per_host` on each of `hosts` consecutive nodes, of which the last `spare_hosts` get none at first. */
+void submit(struct node *node, Hf__JobSpec *spec, int first_host, int hosts, int spare_hosts, uint32_t ranks_per_host);
 
 /* NULL if it is not on this node. */
 struct rank *find_rank(struct daemon *daemon, uint32_t id);

@@ -5,6 +5,7 @@
 
 #include "daemon/coordinator/order.h"
 #include "daemon/protocol/agreement.h"
+#include "daemon/protocol/directory.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/requests.h"
 #include "tests/sim/daemon.h"
@@ -34,7 +35,8 @@ static struct {
     Hf__Policy policy;
     uint32_t request_count;
     bool only_spawns;
-    int hosts;
+    int first_host, hosts;
+    bool any_host;
     struct node *started_on[PROC_LIMIT];
     bool started_unseen[PROC_LIMIT]; /* while a node was absent */
     bool completed[PROC_LIMIT];
@@ -190,6 +192,29 @@ static void check_record(struct daemon *daemon)
         fail("node %d has miscounted the processes that are not drained", daemon->node->index);
 }
 
+static void on_lost(struct daemon *daemon)
+{
+    const struct hf_view *view = daemon->node->cluster->view;
+    for (int place = 0; place < view->count; place++)
+        if (daemon_of(node_of(view->members[place]->id))->job)
+            fail("node %d takes the job for lost, although a member has its record", daemon->node->index);
+}
+
+/* As for a client that asks about the job. */
+static void ask_about_job(struct node *node, HF_UNUSED uint64_t value)
+{
+    if (node->cluster->standing == HF_RUNNING)
+        hf_directory_join(node->cluster, JOB);
+}
+
+static void forget_job(struct node *node, HF_UNUSED uint64_t value)
+{
+    const struct hf_replica *replica = daemon_of(node)->job;
+    if (replica && replica->record->finished && replica->scope->listing) {
+        hf_directory_close(node->cluster, JOB);
+    }
+}
+
 static void crash_any_rank(struct node *node, HF_UNUSED uint64_t value)
 {
     struct daemon *daemon = daemon_of(node);
@@ -200,14 +225,16 @@ static void crash_any_rank(struct node *node, HF_UNUSED uint64_t value)
 
 static void submit_job(struct node *node, HF_UNUSED uint64_t value)
 {
-    submit(node, HF_MESSAGE(JobSpec, job_spec, .policy = job.policy, .max_restarts = RESTART_LIMIT), job.hosts,
-           job.hosts > 1 && chance(30), 1 + (uint32_t)random_below(2));
+    submit(node,
+           HF_MESSAGE(JobSpec, job_spec, .policy = job.policy, .max_restarts = RESTART_LIMIT, .any_host = job.any_host),
+           job.first_host, job.hosts, job.hosts > 1 && chance(30), 1 + (uint32_t)random_below(2));
 }
 
 static void reset(void)
 {
     memset(&job, 0, sizeof job);
-    program = (struct program){on_started, step, on_answered, on_loss, on_decided, on_completed, check_record, false};
+    program = (struct program){on_started, step,         on_answered,  on_loss,
+                               on_decided, on_completed, check_record, .lost = on_lost};
     daemons_reset(&program);
 }
 
@@ -223,12 +250,23 @@ static void start(int hosts, uint64_t duration_ms)
     world.can_follow = can_follow;
     program.counts_as_large = chance(50);
     job.policy = (Hf__Policy)random_below(3);
-    job.hosts = chance(70) ? hosts : 1 + (int)random_below((uint64_t)hosts);
+    job.hosts = chance(50) ? hosts : 1 + (int)random_below((uint64_t)hosts);
+    job.first_host = (int)random_below((uint64_t)(hosts - job.hosts) + 1);
+    /* With few keepers, even a small cluster has daemons that lack the record. */
+    if (chance(70))
+        program.keepers = (struct hf_keepers){1 + chance(30), chance(50)};
+    for (int i = 0; i < hosts; i++)
+        daemon_of(&world.nodes[i])->replicas.keepers = program.keepers;
+    job.any_host = program.keepers.oldest && chance(70);
+    for (int askers = (int)random_below(4); program.keepers.oldest && askers; askers--)
+        schedule(random_below(duration_ms), &world.nodes[random_below((uint64_t)world.count)],
+                 chance(90) ? ask_about_job : forget_job, 0);
     job.only_spawns = hosts <= 4 && chance(3);
     job.request_count = job.only_spawns ? MOST_REQUESTS : (uint32_t)random_below(duration_ms / 40);
     schedule(chance(70) ? 0 : random_below(duration_ms), &world.nodes[random_below((uint64_t)hosts)], submit_job, 0);
     for (int crashes = chance(50) ? 0 : 1 + (int)random_below(3); crashes; crashes--)
-        schedule(random_below(duration_ms), &world.nodes[random_below((uint64_t)job.hosts)], crash_any_rank, 0);
+        schedule(random_below(duration_ms), &world.nodes[job.first_host + (int)random_below((uint64_t)job.hosts)],
+                 crash_any_rank, 0);
 }
 
 static bool has_completed(const struct run *run, uint32_t ranks)
@@ -250,6 +288,30 @@ static void check_status(const struct daemon *daemon)
         fail("node %d gives the status 0, although no run of the job completed", daemon->node->index);
 }
 
+static const char *check_directory(uint64_t members)
+{
+    const struct hf_cluster *first = world.nodes[__builtin_ctzll(members)].cluster;
+    const Hf__Listing *listing = hf_map_get(&first->listings, JOB);
+    int holders = 0;
+    for (struct node *node = world.nodes; node < world.nodes + world.count; node++) {
+        if (!(members & bit(node->index)))
+            continue;
+        const Hf__Listing *own = hf_map_get(&node->cluster->listings, JOB);
+        if (!own != !listing || (own && own->size != listing->size))
+            return "two members have different directories";
+        if (!daemon_of(node)->job == (listing && hf_listing_has(first, listing, node->member.id)))
+            return "the members that have the job are not those of its scope";
+        if (hf_cluster_is_replaying(node->cluster) || !hf_list_empty(&node->cluster->inbox))
+            return "a member still waits for a summary or a listing";
+        if (hf_cluster_is_coordinator(node->cluster) && !daemon_of(node)->replicas.has_all)
+            return "the coordinator cannot admit jobs";
+        holders += daemon_of(node)->job != NULL;
+    }
+    return listing && holders < HF_MIN(program.keepers.oldest + program.keepers.picked, first->view->count)
+               ? "the job has too few keepers"
+               : NULL;
+}
+
 static const char *unfinished(uint64_t members)
 {
     const Hf__Record *first = NULL;
@@ -267,6 +329,8 @@ static const char *unfinished(uint64_t members)
             return "two members have different decisions";
         check_status(daemon);
     }
+    if (program.keepers.oldest)
+        return check_directory(members);
     return first && some_lack_it ? "a member lacks the job" : NULL;
 }
 

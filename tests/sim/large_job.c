@@ -45,8 +45,8 @@ static void count_traffic(const struct node *from, const struct node *to, const 
 
 static void submit_job(struct node *node, HF_UNUSED uint64_t value)
 {
-    submit(node, HF_MESSAGE(JobSpec, job_spec, .policy = HF__POLICY__POLICY_RESTART, .max_restarts = 1), world.count, 0,
-           RANKS_PER_NODE);
+    submit(node, HF_MESSAGE(JobSpec, job_spec, .policy = HF__POLICY__POLICY_RESTART, .max_restarts = 1), 0, world.count,
+           0, RANKS_PER_NODE);
 }
 
 static void see_death(struct node *node, uint64_t id)
@@ -95,7 +95,7 @@ static int64_t bytes_of_two_views(void)
     struct meter meter = {0};
     const struct hf_view *view = world.nodes[0].cluster->view;
     meter_switch_to(&meter);
-    hf_view_release(hf_view_new(1, view->members, (size_t)view->count));
+    hf_view_release(hf_view_first(view->members, (size_t)view->count));
     meter_end_turn();
     return 2 * meter.most_bytes;
 }
@@ -118,7 +118,7 @@ static void report(void)
 
 void run_large_job(int nodes)
 {
-    static const struct program program = {.step = step, .answered = on_answered};
+    static const struct program program = {.step = step, .answered = on_answered, .keepers = {3, 2}};
     /* The simulated daemons share one heap. Without these, one daemon's turn would now and then be charged for merging
      * the freed memory of all the others, or for returning gigabytes of it to the kernel. */
     mallopt(M_MXFAST, 0);

@@ -5,7 +5,6 @@
 
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/broadcast.h"
-#include "daemon/protocol/channel.h"
 #include "daemon/protocol/rounds.h"
 #include "proto/base/procs.h"
 #include "tests/sim/safety.h"
@@ -75,8 +74,9 @@ static void publish(struct node *node, uint64_t lost_proc)
     uint64_t topic = random_below(TOPICS);
     job.on_topic[topic] |= bit(index);
     Hf__Revoke *revoke = HF_MESSAGE(Revoke, revoke, .context = (uint64_t)index, .first_collective = lost_proc);
-    hf_broadcast_publish(node->cluster, HF_MESSAGE(Fact, fact, .topic = JOB + topic, .body_case = HF__FACT__BODY_JOB,
-                                                   .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
+    hf_broadcast_publish(node->cluster->whole,
+                         HF_MESSAGE(Fact, fact, .topic = JOB + topic, .body_case = HF__FACT__BODY_JOB,
+                                    .job = HF_JOB_FACT(REVOKE, .revoke = revoke)));
 }
 
 static void learn(struct node *node, uint64_t facts)
@@ -125,15 +125,15 @@ static void request_round(struct node *node, uint64_t more)
         schedule(random_below(20), node, request_round, more - 1);
     if (!node->cluster->view || !hf_cluster_is_coordinator(node->cluster) || knowledge->round)
         return;
-    knowledge->round = hf_rounds_request(node->cluster);
+    knowledge->round = hf_rounds_request(node->cluster->whole);
     knowledge->facts_before_round = knowledge->facts;
 }
 
-static void on_synchronized(void *context)
+static void on_synchronized(void *context, HF_UNUSED struct hf_scope *scope)
 {
     const struct node *node = context;
     struct knowledge *knowledge = &job.nodes[node->index];
-    if (!knowledge->round || !hf_rounds_have_reached(node->cluster, knowledge->round))
+    if (!knowledge->round || !hf_rounds_have_reached(node->cluster->whole, knowledge->round))
         return;
     knowledge->round = 0;
     for (int place = 0; place < node->cluster->view->count; place++)
@@ -196,7 +196,7 @@ static void on_view(void *context, HF_UNUSED const struct hf_view *before, const
     uint64_t facts = job.nodes[node->index].facts;
     Hf__Claim *claim = HF_MESSAGE(Claim, claim, .view = now->number);
     if (place && facts)
-        hf_broadcast_send_after_facts(node->cluster, now->members[hf_tree_parent(place)]->id,
+        hf_broadcast_send_after_facts(node->cluster->whole, now->members[hf_tree_parent(place)]->id,
                                       HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = facts, .claim = claim)));
 }
 
@@ -290,8 +290,8 @@ static const char *unfinished(uint64_t members)
     for (int i = 0; i < world.count; i++) {
         if (members & bit(i) && job.nodes[i].facts != facts)
             return "a member lacks a fact";
-        if (members & bit(i) &&
-            (hf_channels_are_replaying(world.nodes[i].cluster) || !hf_rounds_have_informed(world.nodes[i].cluster)))
+        if (members & bit(i) && (hf_cluster_is_replaying(world.nodes[i].cluster) ||
+                                 !hf_rounds_have_informed(world.nodes[i].cluster->whole)))
             return "a member still waits for a neighbour's summary or facts";
         if (members & bit(i) && hf_agreements_count(world.nodes[i].cluster))
             return "a member still holds an agreement";

@@ -38,7 +38,7 @@ static struct hf_whereabouts find_procs(HF_UNUSED void *context, HF_UNUSED uint6
     return (struct hf_whereabouts){1, proc + 1, HF_FATE_ALIVE};
 }
 
-static void on_synchronized(HF_UNUSED void *context)
+static void on_synchronized(HF_UNUSED void *context, HF_UNUSED struct hf_scope *scope)
 {
 }
 

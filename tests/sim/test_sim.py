@@ -30,10 +30,8 @@ def test_traffic_is_constant_and_hops_are_logarithmic():
     assert len(packets) == 1
 
 
-def test_a_larger_job_costs_the_busiest_daemon_few_more_messages():
-    messages = []
-    for nodes in 100, 400:
-        job = jobs.run(SIM, "job", nodes)
-        assert job.status == 0, job
-        messages.append(int(dict(word.split("=") for word in job.stdout.split())["messages"]))
-    assert messages[1] <= messages[0] * math.log(400) / math.log(100), messages
+def test_the_busiest_daemons_traffic_grows_at_most_with_the_logarithm_of_a_job():
+    small, large = ({name: int(value) for name, value in (word.split("=") for word in job.stdout.split())}
+                    for job in (jobs.run(SIM, "job", 100), jobs.run(SIM, "job", 1000)))
+    for figure in "messages", "bytes":
+        assert large[figure] <= small[figure] * math.log(1000) / math.log(100), (small, large)

@@ -265,7 +265,7 @@ void world_create(uint64_t seed, int count, int founders, const struct hf_cluste
         node->clock_permille = 980 + random_below(41);
         members[i] = &node->member;
     }
-    struct hf_view *view = hf_view_new(1, members, (size_t)founders);
+    struct hf_view *view = hf_view_first(members, (size_t)founders);
     for (int i = 0; i < founders; i++)
         node_join(&world.nodes[i]);
     for (int i = 0; i < founders; i++)

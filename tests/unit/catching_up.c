@@ -30,7 +30,7 @@ static void start_daemon(void)
                              HF_MESSAGE(Member, member, .id = HOST, .name = "b"),
                              HF_MESSAGE(Member, member, .id = SELF, .name = "c")};
     cluster = hf_cluster_new(SELF, (struct hf_cluster_settings){3000, 60000}, &actions, NULL);
-    cluster->view = hf_view_new(1, members, HF_COUNT_OF(members));
+    cluster->view = hf_view_first(members, HF_COUNT_OF(members));
     summary_values = summary_pieces = facts_sent = 0;
 }
 
@@ -39,15 +39,15 @@ START_TEST(a_long_summary_goes_in_pieces_and_only_missing_facts_follow)
     enum { TOPICS = 3000, MISSING = 7 };
     start_daemon();
     for (uint64_t topic = 1; topic <= TOPICS; topic++)
-        hf_broadcast_receive(cluster, HOST, HF_MESSAGE(Fact, fact, .topic = topic, .origin = HOST, .number = 1));
-    hf_broadcast_view_changed(cluster);
+        hf_broadcast_receive(cluster->whole, HOST, HF_MESSAGE(Fact, fact, .topic = topic, .origin = HOST, .number = 1));
+    hf_scope_update(cluster->whole);
     ck_assert_uint_eq(summary_values, (size_t)3 * TOPICS);
     ck_assert_uint_gt(summary_pieces, 1);
     for (uint64_t topic = TOPICS; topic > MISSING; topic--) {
         ck_assert_uint_eq(facts_sent, 0);
         uint64_t latest[] = {topic, topic % 2 ? HOST : 0, 1};
         hf_broadcast_receive_summary(
-            cluster, OLDEST,
+            cluster->whole, OLDEST,
             HF_MESSAGE(Summary, summary, .n_latest = 3, .latest = latest, .continued = topic > MISSING + 1));
     }
     ck_assert_uint_eq(facts_sent, MISSING);

@@ -35,7 +35,7 @@ static void on_fact(HF_UNUSED void *context, HF_UNUSED const Hf__Fact *fact)
     facts_seen++;
 }
 
-static void on_synchronized(HF_UNUSED void *context)
+static void on_synchronized(HF_UNUSED void *context, HF_UNUSED struct hf_scope *scope)
 {
 }
 
@@ -55,7 +55,7 @@ START_TEST(the_first_fact_does_not_wait_behind_a_node_message_that_came_too_soon
                                                       .synchronized = on_synchronized};
     Hf__Member *members[] = {HF_MESSAGE(Member, member, .id = 1, .name = "a"),
                              HF_MESSAGE(Member, member, .id = 2, .name = "b")};
-    struct hf_view *view = hf_view_new(1, members, FOUNDERS);
+    struct hf_view *view = hf_view_first(members, FOUNDERS);
     for (int i = 0; i < FOUNDERS; i++) {
         clusters[i] = hf_cluster_new(members[i]->id, (struct hf_cluster_settings){3000, 60000}, &actions, NULL);
         hf_cluster_set_time(clusters[i], 1000);
@@ -69,7 +69,7 @@ START_TEST(the_first_fact_does_not_wait_behind_a_node_message_that_came_too_soon
         wire[i].packet->sequence = 0;
     carry();
     ck_assert(clusters[0]->standing == HF_RUNNING && clusters[1]->standing == HF_RUNNING);
-    hf_broadcast_publish(clusters[0], HF_MESSAGE(Fact, fact, .topic = TOPIC));
+    hf_broadcast_publish(clusters[0]->whole, HF_MESSAGE(Fact, fact, .topic = TOPIC));
     hf_cluster_settle(clusters[0]);
     carry();
     ck_assert_int_eq(facts_seen, FOUNDERS);

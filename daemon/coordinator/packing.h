@@ -1,0 +1,11 @@
+/* Launches, lists of hosts and commits have an entry for each node, and every daemon of the job gets them. So they
+ * travel as arithmetic progressions, with serial numbers for nodes, and a regular job's facts are as short at 10,000
+ * nodes as at 10. */
+#pragma once
+
+#include "daemon/protocol/cluster.h"
+
+/* Each returns a fact that the caller frees, or NULL if `fact` is to be used as it is. The nodes that a launch or a
+ * list of hosts names must be in `view`. */
+Hf__JobFact *hf_fact_pack(const struct hf_view *view, const Hf__JobFact *fact);
+Hf__JobFact *hf_fact_unpack(const struct hf_cluster *cluster, const Hf__JobFact *fact);
