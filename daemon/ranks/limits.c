@@ -11,7 +11,7 @@ enum {
     UNREAD_LIMIT = 64 * HF_MIB,
     UNDECIDED_LIMIT = 32768,
     /* The rate limit on the traffic between daemons that a job's requests on one node cause. A fact is charged
-     * FACT_COST bytes more than its size, since every daemon gets it. */
+     * FACT_COST bytes more than its size, since all of the job's daemons get it. */
     BYTES_PER_MS = 4 * HF_KIB,
     FACT_COST = 200,
     /* The largest record of a job. It applies only on a standing cluster, whose daemons other jobs share. */

@@ -28,7 +28,8 @@ void hf_job_request_repair(uint64_t id, struct hf_runs group, const uint32_t *go
 void hf_job_request_publish(uint64_t id, const char *service, const char *port);
 void hf_job_request_unpublish(uint64_t id, const char *service, const char *port);
 
-/* Not a job request: this node's daemon answers at once. Returns whether the service is published. */
+/* Not a job request: this node's daemon answers, if need be after asking the coordinator. Returns whether the service
+ * is published. */
 bool hf_daemon_look_up(const char *service, char *port, size_t port_size);
 
 struct hf_checkpoint_commit {

@@ -1,4 +1,4 @@
-/* How much of a job's standard input every daemon keeps, so that a restart can replay it even if mpiexec's node is
+/* How much of a job's standard input its daemons keep, so that a restart can replay it even if mpiexec's node is
  * lost. */
 #pragma once
 

@@ -195,7 +195,7 @@ static void check_record(struct daemon *daemon)
 static void on_lost(struct daemon *daemon)
 {
     const struct hf_view *view = daemon->node->cluster->view;
-    for (int place = 0; place < view->count; place++)
+    for (int place = 0; place < view->count + view->absent_count; place++)
         if (daemon_of(node_of(view->members[place]->id))->job)
             fail("node %d takes the job for lost, although a member has its record", daemon->node->index);
 }
