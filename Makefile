@@ -97,7 +97,7 @@ $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lssl -lcrypto -lhwloc -lprotobuf-c -o $@
+	@$(LINK) $^ -luv -lssl -lcrypto -lisal -lhwloc -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec launcher/bootstrap)) $(SHARED)
 	$(call say,LINK)

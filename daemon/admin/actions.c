@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/admin/eviction.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/job/events.h"
 
@@ -11,7 +12,7 @@ enum { NAME_LIMIT = 4096 };
 static char *act_on(const Hf__NodeAction *action, const char *name)
 {
     if (action->kind == HF__NODE_ACTION__KIND__EVICT)
-        return hf_nodes_evict(name, action->force);
+        return hf_evict(hf_nodes_find(name)->member, action->force);
     /* If the request names a node twice, the node is already forgotten the second time. That is no error. */
     if (action->kind == HF__NODE_ACTION__KIND__FORGET)
         return hf_nodes_find(name) ? hf_nodes_forget(name) : NULL;

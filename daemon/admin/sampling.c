@@ -8,6 +8,7 @@
 #include "daemon/admin/admin.h"
 #include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/inspector.h"
@@ -201,6 +202,9 @@ void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
     struct hf_procs receivers = {0};
     if (job && inquiry->waits)
         hf_data_links_list_in_flight(job, &receivers);
+    char *storage_problem = job ? hf_checkpoints_storage_problem(job) : NULL;
+    if (storage_problem)
+        sampling->survey->storage_problem = storage_problem;
     sampling->survey->sending_to = receivers.ids;
     sampling->survey->n_sending_to = receivers.count;
     for (uint32_t mailbox = 0; job && mailbox < job->rank_count; mailbox++)

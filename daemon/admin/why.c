@@ -22,7 +22,7 @@ struct story {
     Hf__Report *report;
     const struct hf_waits *waits;
     const struct hf_job *job;
-    size_t findings_by_kind[HF__FINDING__KIND__UNMATCHED + 1];
+    size_t findings_by_kind[HF__FINDING__KIND__STORAGE + 1];
 };
 
 /* Adds `proc` to the group with this text, making the group if there are fewer than `limit`. Frees `text`. */
@@ -308,6 +308,18 @@ static void tell_unmatched(struct story *story, uint32_t proc)
     }
 }
 
+static void tell_storage(struct story *story)
+{
+    const struct hf_survey *survey = story->waits->survey;
+    for (size_t i = 0; i < survey->part_count; i++) {
+        struct hf_buffer text = {0};
+        if (!*survey->parts[i]->storage_problem)
+            continue;
+        hf_buffer_print(&text, "storage: %s", survey->parts[i]->storage_problem);
+        find(story, HF__FINDING__KIND__STORAGE, NULL, 0, &text);
+    }
+}
+
 void hf_report_why(Hf__Report *report, const struct hf_waits *waits)
 {
     struct story story = {.report = report, .waits = waits, .job = waits->job};
@@ -325,6 +337,7 @@ void hf_report_why(Hf__Report *report, const struct hf_waits *waits)
             tell_lock(&story, gate);
     }
     tell_stragglers(&story);
+    tell_storage(&story);
     for (uint32_t proc = 0; proc < story.job->record->proc_count; proc++)
         if (hf_vertex_waits(waits->vertices[proc]) && waits->vertices[proc]->wait_kind == HF_WAIT_RECEIVE)
             tell_unmatched(&story, proc);

@@ -12,6 +12,7 @@
 #include "daemon/job/connected.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/rounds.h"
+#include "proto/layout/checkpoint_format.h"
 #include "proto/base/crash_point.h"
 
 enum {
@@ -162,6 +163,11 @@ static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
         return hf_format("a job has from 1 to %d ranks", HF_PROC_LIMIT);
     if (*spec->checkpoint_directory && *spec->checkpoint_directory != '/')
         return hf_format("the checkpoint directory must be an absolute path");
+    if (*spec->checkpoint_cache && *spec->checkpoint_cache != '/')
+        return hf_format("the checkpoint cache must be an absolute path");
+    if (!spec->checkpoint_data_shards != !spec->checkpoint_parity_shards ||
+        (uint64_t)spec->checkpoint_data_shards + spec->checkpoint_parity_shards > HF_HOLDER_LIMIT)
+        return hf_format("parity needs a shard or more of each kind, and at most %d in all", HF_HOLDER_LIMIT);
     for (size_t i = 0; hf_daemon.is_standing && i < spec->n_injections; i++)
         if (spec->injections[i]->node)
             return hf_format("--inject node= would kill a daemon that other jobs need; use it with --virtual-nodes");

@@ -23,7 +23,7 @@ static uv_poll_t listener;
 static bool is_paused;
 static struct hf_list strangers = HF_LIST_INIT(strangers);
 static size_t stranger_count;
-static void (*on_admitted)(int socket, SSL *ssl);
+static void (*on_admitted)(SSL *ssl);
 
 static void free_stranger(uv_handle_t *poll)
 {
@@ -36,7 +36,7 @@ static void settle(struct stranger *stranger, bool admitted)
     stranger_count--;
     uv_close((uv_handle_t *)&stranger->poll, free_stranger);
     if (admitted) {
-        on_admitted(stranger->socket, stranger->ssl);
+        on_admitted(stranger->ssl);
     } else {
         SSL_free(stranger->ssl);
         close(stranger->socket);
@@ -96,7 +96,7 @@ void hf_bulk_port_pause(bool paused)
     uv_poll_start(&listener, paused ? 0 : UV_READABLE, on_connection);
 }
 
-bool hf_bulk_port_open(uint16_t *port, void (*admit)(int socket, SSL *ssl))
+bool hf_bulk_port_open(uint16_t *port, void (*admit)(SSL *ssl))
 {
     int fd = hf_tcp_listen_within(hf_daemon.listen_address, hf_daemon.ports, port);
     if (fd < 0)

@@ -1,12 +1,12 @@
-/* The port on which a daemon receives other daemons' files. A connection is polled on the event loop, and gets no
+/* The port on which a daemon receives other daemons' images. A connection is polled on the event loop, and gets no
  * thread, until its first TLS message has proved that the peer has the cluster's key. */
 #pragma once
 
 #include "daemon/net/tls.h"
 
-/* Starts listening. `admit` gets to own each authenticated socket and its TLS session, whose handshake is not finished.
+/* Starts listening. `admit` gets to own each authenticated TLS session and its socket. The session's handshake is not finished.
  * On failure, returns false and sets errno. */
-bool hf_bulk_port_open(uint16_t *port, void (*admit)(int socket, SSL *ssl));
+bool hf_bulk_port_open(uint16_t *port, void (*admit)(SSL *ssl));
 
 /* While the port is paused, new connections wait in the listener's backlog. */
 void hf_bulk_port_pause(bool paused);

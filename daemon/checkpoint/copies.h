@@ -4,11 +4,19 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* On a new part's own node: asks the job's next nodes to fetch copies of it. */
+/* On a new part's own node: has its holders fetch their copies or shards. */
 void hf_copies_spread(struct hf_job *job, struct hf_part *part);
 
-/* Starts to fetch a part, unless this node already has or is fetching it. The source is the node `origin`, or, if that
- * is 0, a node that holds the committed part. */
-struct hf_part *hf_copies_fetch(struct hf_job *job, uint64_t id, uint32_t rank, uint64_t origin);
+/* Starts to get a committed part or shard, unless this node has it or is getting it. Returns NULL if the version has no
+ * such rank. A part that is not `is_temporary` is announced when it has come. */
+struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, uint32_t rank, uint32_t shard,
+                                bool is_temporary);
+
+/* Drops a part whose image has a wrong checksum, and fetches it again. */
+void hf_copies_replace(struct hf_job *job, struct hf_part_key key, const struct hf_image *damaged);
+
+/* Ends a fetch or a rebuild, which has failed unless `cause` is NULL, and tells those who wait for it. */
+void hf_copies_conclude(struct hf_job *job, struct hf_part *part, const char *cause);
 
 void hf_copies_view_changed(struct hf_job *job);
+void hf_copies_tick(struct hf_job *job);

@@ -1,207 +1,385 @@
 #include "daemon/checkpoint/disk.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "daemon/checkpoint/copies.h"
+#include "daemon/checkpoint/holders.h"
+#include "daemon/checkpoint/rebuild.h"
+#include "daemon/checkpoint/save.h"
 #include "daemon/job/owner.h"
-#include "proto/base/crash_point.h"
-#include "proto/layout/checkpoint_file.h"
+#include "proto/base/text.h"
 
-struct save {
-    uint64_t job, version, id;
-    uint32_t ranks;
-    ProtobufCBinaryData metadata;
-    char *checkpoint_path, *partial_path, *final_path;
-    struct saved_part {
-        uint32_t rank;
-        int fd;
-    } * parts;
-    size_t part_count;
-    int cause;
+enum {
+    /* A checkpoint waits for the previous version's writing during its first second, so a quick disk gets each one. */
+    BRIEF_MS = 1000,
+    QUIET_MS = 1000,
+    FIRST_RETRY_MS = 500,
+    LAST_RETRY_MS = 16 * 1000,
+    /* Storage counts as hung after HUNG_MS without a sign of life, and an ending job waits for it until ABANDON_MS. Both
+     * are longer by what the slowest disk needs to sync the part. */
+    HUNG_MS = 5 * 1000,
+    ABANDON_MS = 15 * 1000,
+    SLOWEST_BYTES_PER_MS = 10 * HF_KIB,
 };
 
-/* The functions from here to run_save are called in a thread with the job owner's rights. They set errno on failure. */
+/* What this node has to do for the newest version of one checkpoint. */
+struct duty {
+    struct hf_list link;
+    char *name;
+    uint64_t id, due_ms, last_written_id;
+    struct hf_runs ranks, written; /* the parts to write, and those that are written or being written */
+};
 
-/* access() would check the permissions of the real user, root, and not those of the job's owner. */
-static bool exists(int folder, const char *path)
+struct hf_disk {
+    struct hf_list duties, queue;
+    struct hf_save *running;
+    struct hf_timer *timer;
+    uint64_t started_ms, last_took_ms, retry_at_ms, retry_ms;
+    char *problem; /* set from when it has been reported until a save succeeds */
+    bool is_ending, has_tried_at_end;
+};
+
+static struct hf_disk *disk_of(const struct hf_job *job)
 {
-    struct stat file;
-    return !fstatat(folder, path, &file, 0);
+    return job->checkpoints ? job->checkpoints->disk : NULL;
 }
 
-static bool write_file(const struct save *save, struct saved_part part, int file)
+static struct duty *duty_for(const struct hf_disk *disk, const char *name)
 {
-    struct hf_part_header header = {.rank = part.rank, .ranks = save->ranks, .version = save->version, .id = save->id};
-    HF_CRASH_POINT("disk.writing_part");
-    return hf_checkpoint_file_write(file, header, save->metadata, part.fd) && !fsync(file);
+    HF_LIST_EACH (duty, &disk->duties, struct duty, link)
+        if (!strcmp(duty->name, name))
+            return duty;
+    return NULL;
 }
 
-/* Writes under a temporary name and renames, so a part's file is always whole. The temporary name has this daemon's id,
- * since a lost node may still be writing the same part. */
-static bool write_part(const struct save *save, int folder, struct saved_part part)
+static void free_duty(struct duty *duty)
 {
-    char name[16], temporary[48];
-    snprintf(name, sizeof name, "%" PRIu32, part.rank);
-    snprintf(temporary, sizeof temporary, ".%s-%" PRIx64, name, hf_daemon.self->id);
-    if (exists(folder, name))
-        return true;
-    unlinkat(folder, temporary, 0);
-    int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool written = file >= 0 && write_file(save, part, file) && !renameat(folder, temporary, folder, name);
-    int cause = errno;
-    if (file >= 0)
-        close(file);
-    if (!written)
-        unlinkat(folder, temporary, 0);
-    errno = cause;
-    return written;
+    hf_list_remove(&duty->link);
+    hf_runs_clear(&duty->ranks);
+    hf_runs_clear(&duty->written);
+    free(duty->name);
+    free(duty);
 }
 
-static bool has_every_part(const struct save *save, DIR *folder)
+static void free_save(struct hf_save *save)
 {
-    uint32_t found = 0;
-    rewinddir(folder);
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        found += !entry->d_name[strspn(entry->d_name, "0123456789")];
-    return found == save->ranks;
-}
-
-static void remove_version(const struct save *save, struct hf_saved_version saved)
-{
-    char *path = hf_saved_version_path(save->checkpoint_path, saved);
-    DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    if (folder)
-        closedir(folder);
-    rmdir(path);
-    free(path);
-}
-
-static void remove_old_versions(const struct save *save)
-{
-    struct hf_saved_version *versions;
-    size_t count;
-    bool has_fallback = false;
-    hf_saved_versions(save->checkpoint_path, &versions, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (versions[i].version >= save->version)
-            continue;
-        /* Keep one complete older version. Keep the previous version if partial too: a slower node may complete it. */
-        if (has_fallback || (versions[i].partial && versions[i].version + 1 < save->version))
-            remove_version(save, versions[i]);
-        has_fallback |= !versions[i].partial;
+    for (size_t i = 0; i < save->part_count; i++) {
+        hf_image_release(save->parts[i].image);
+        free(save->parts[i].small);
     }
-    free(versions);
-}
-
-static bool sync_folder(const char *path)
-{
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = folder >= 0 && (!fsync(folder) || errno == EINVAL);
-    if (folder >= 0)
-        close(folder);
-    return synced;
-}
-
-static bool commit(const struct save *save)
-{
-    HF_CRASH_POINT("disk.parts_written");
-    /* This fails if another node has just renamed the folder, which run_save counts as success. */
-    if (rename(save->partial_path, save->final_path))
-        return false;
-    HF_CRASH_POINT("disk.renamed");
-    if (sync_folder(save->checkpoint_path))
-        remove_old_versions(save);
-    return true;
-}
-
-/* Syncs the parent too: a power cut could otherwise lose the new folder, with every version in it. */
-static bool make_checkpoint_folder(const struct save *save)
-{
-    if (mkdir(save->checkpoint_path, 0700))
-        return errno == EEXIST;
-    char *parent = hf_format("%s/..", save->checkpoint_path);
-    sync_folder(parent);
-    free(parent);
-    return true;
-}
-
-static bool write_version(const struct save *save)
-{
-    if (!make_checkpoint_folder(save) || (mkdir(save->partial_path, 0700) && errno != EEXIST))
-        return false;
-    DIR *folder = opendir(save->partial_path);
-    bool good = folder;
-    for (size_t i = 0; good && i < save->part_count; i++)
-        good = write_part(save, dirfd(folder), save->parts[i]);
-    good = good && (!fsync(dirfd(folder)) || errno == EINVAL) && (!has_every_part(save, folder) || commit(save));
-    int cause = errno;
-    if (folder)
-        closedir(folder);
-    errno = cause;
-    return good;
-}
-
-static void run_save(void *data, int problem)
-{
-    struct save *save = data;
-    int cause = problem || exists(AT_FDCWD, save->final_path) || write_version(save) ? 0 : errno;
-    save->cause = cause && !exists(AT_FDCWD, save->final_path) ? cause : problem;
-    for (size_t i = 0; i < save->part_count; i++)
-        close(save->parts[i].fd);
-}
-
-/* The rest of this file runs on the event loop. */
-
-static void on_saved(void *data)
-{
-    struct save *save = data;
-    struct hf_job *job = hf_job_find(save->job);
-    if (job && save->cause) {
-        char *text = hf_format("%s cannot write %s: %s; that version is only in memory", hf_daemon.self->name,
-                               save->final_path, strerror(save->cause));
-        hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
-        free(text);
-    }
-    if (job && job->checkpoints) {
-        job->checkpoints->saves_running--;
-        hf_store_wake(job);
-        hf_job_upcalls.work_done(job);
-    }
-    free(save->checkpoint_path);
-    free(save->partial_path);
-    free(save->final_path);
-    free(save->metadata.data);
+    hf_list_remove(&save->link);
     free(save->parts);
+    free(save->name);
+    free(save->checkpoint_path);
+    free(save->metadata.data);
     free(save);
 }
 
-void hf_disk_save(struct hf_job *job, const Hf__Version *version)
+static void list_ranks(struct duty *duty, const Hf__Version *version)
 {
-    struct save save = {
-        .job = job->id, .version = version->number, .id = version->request->id, .ranks = hf_version_ranks(version)};
-    HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link) {
-        if (part->id != save.id || part->saved || hf_version_holder(version, part->rank, 0) != hf_daemon.self->id)
-            continue;
-        part->saved = true;
-        *HF_APPEND(save.parts, save.part_count) = (struct saved_part){part->rank, fcntl(part->fd, F_DUPFD_CLOEXEC, 0)};
+    struct hf_holders holders = {0};
+    hf_runs_clear(&duty->ranks);
+    while (hf_version_holders(version, holders.end, &holders))
+        if (hf_holders_first_live(&holders) == hf_daemon.self->id)
+            for (uint32_t rank = holders.first; rank < holders.end; rank++)
+                if (!hf_runs_contain(duty->written, rank))
+                    hf_runs_add(&duty->ranks, rank, 1);
+    free(holders.all);
+}
+
+static void warn(const struct hf_job *job, char *text)
+{
+    hf_make_printable(text);
+    hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
+    free(text);
+}
+
+static void note_problem(struct hf_job *job, const char *name, const char *cause)
+{
+    struct hf_disk *disk = disk_of(job);
+    bool is_news = !disk->problem;
+    free(disk->problem);
+    disk->problem = hf_format("%s cannot write the checkpoint '%s' to %s: %s", hf_daemon.self->name, name,
+                              job->spec->checkpoint_directory, cause);
+    if (is_news)
+        warn(job, hf_format("%s; new versions are only in memory until it can", disk->problem));
+}
+
+static void back_off(struct hf_disk *disk)
+{
+    disk->retry_ms = HF_MIN(HF_MAX(2 * disk->retry_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
+    disk->retry_at_ms = hf_now_ms() + disk->retry_ms;
+}
+
+/* Fetches the parts that are not here, as after a node's loss under parity. Returns whether all are. */
+static bool has_parts(struct hf_job *job, const Hf__Version *version, const struct duty *duty)
+{
+    bool has_all = true;
+    HF_RUNS_EACH (run, duty->ranks) {
+        for (uint32_t rank = run.first; rank < run.end; rank++) {
+            const struct hf_part *part = hf_copies_fetch(job, version, rank, 0, true);
+            has_all &= hf_part_is_here(part);
+            if (!hf_part_is_here(part) && part->problem) {
+                note_problem(job, duty->name, part->problem);
+                hf_store_forget_failures(job, part->key);
+                back_off(disk_of(job));
+                return false;
+            }
+        }
     }
-    if (!save.part_count)
+    return has_all;
+}
+
+static void add_part(struct hf_save *save, const Hf__Commit *commit, const struct hf_part *part)
+{
+    size_t run = hf_run_containing(commit->ends, commit->n_ends, part->key.rank);
+    *HF_APPEND(save->parts, save->part_count) = (struct hf_saved_part){
+        part->key.rank, commit->holders[run * (commit->n_holders / commit->n_ends)] == hf_daemon.self->id, part->part_bytes,
+        part->small ? hf_duplicate(part->small, part->part_bytes) : NULL,
+        part->image ? hf_image_retain(part->image) : NULL};
+}
+
+static void enqueue(struct hf_job *job, struct duty *duty, bool is_for_disk)
+{
+    const Hf__Version *version = hf_version_by_id(job->record, duty->id);
+    if (!version || !duty->ranks.count || !has_parts(job, version, duty))
         return;
-    save.metadata = version->request->commit->metadata;
-    save.metadata.data = save.metadata.len ? hf_duplicate(save.metadata.data, save.metadata.len) : NULL;
-    save.checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, version->request->commit->name);
-    save.partial_path =
-        hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, true});
-    save.final_path =
-        hf_saved_version_path(save.checkpoint_path, (struct hf_saved_version){save.version, save.id, false});
-    job->checkpoints->saves_running++;
-    hf_owner_run(job, run_save, on_saved, hf_duplicate(&save, sizeof save));
+    const Hf__Commit *commit = version->request->commit;
+    struct hf_save *save = hf_allocate(sizeof *save);
+    *save = (struct hf_save){
+        .job = job->id,
+        .name = hf_format("%s", duty->name),
+        .checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, duty->name),
+        .version = {version->number, duty->id, false},
+        .ranks = hf_version_ranks(version),
+        .metadata = {commit->metadata.len, commit->metadata.len ? hf_duplicate(commit->metadata.data, commit->metadata.len) : NULL},
+        .is_cleared = commit->is_cleared,
+        .is_for_disk = is_for_disk,
+        .last_written_id = duty->last_written_id};
+    HF_RUNS_EACH (run, duty->ranks) {
+        hf_runs_insert(&duty->written, run.first, run.end - run.first);
+        for (uint32_t rank = run.first; rank < run.end; rank++)
+            add_part(save, commit, hf_part_find(job, (struct hf_part_key){duty->id, rank, 0}));
+    }
+    hf_runs_clear(&duty->ranks);
+    hf_list_append(&disk_of(job)->queue, &save->link);
+    hf_rebuild_soon(job);
+}
+
+static void note_success(struct hf_job *job, const struct hf_save *save)
+{
+    struct hf_disk *disk = disk_of(job);
+    if (disk->problem)
+        warn(job, hf_format("%s can write to %s again, and has written its parts of version %" PRIu64 " of '%s'",
+                            hf_daemon.self->name, job->spec->checkpoint_directory, save->version.version, save->name));
+    free(disk->problem);
+    disk->problem = NULL;
+    disk->retry_ms = disk->retry_at_ms = 0;
+    disk->last_took_ms = hf_now_ms() - disk->started_ms;
+    disk->has_tried_at_end = false;
+}
+
+static void note_outcome(struct hf_job *job, const struct hf_save *save)
+{
+    struct duty *duty = duty_for(disk_of(job), save->name);
+    const Hf__Version *version = duty && duty->id == save->version.id ? hf_version_by_id(job->record, duty->id) : NULL;
+    if (!save->cause) {
+        note_success(job, save);
+        if (duty)
+            duty->last_written_id = save->version.id;
+    } else if (!save->is_cancelled) {
+        bool is_damaged = save->cause == EBADMSG && save->failed_part;
+        if (is_damaged)
+            hf_copies_replace(job, (struct hf_part_key){save->version.id, save->failed_part->rank, 0}, save->failed_part->image);
+        note_problem(job, save->name, is_damaged ? "a part has been overwritten in memory" : strerror(save->cause));
+        back_off(disk_of(job));
+    }
+    if (save->cause && version) {
+        hf_runs_clear(&duty->written);
+        list_ranks(duty, version);
+    }
+}
+
+static void on_saved(void *data)
+{
+    struct hf_save *save = data;
+    struct hf_job *job = hf_job_find(save->job);
+    struct hf_disk *disk = job ? disk_of(job) : NULL;
+    if (disk) {
+        disk->running = NULL;
+        note_outcome(job, save);
+    }
+    free_save(save);
+    if (disk) {
+        hf_store_report(job);
+        hf_disk_advance(job);
+        hf_job_upcalls.work_done(job);
+    }
+}
+
+static bool is_silent_for(const struct hf_save *save, uint64_t least_ms)
+{
+    return hf_now_ms() > save->moved_ms + least_ms + save->unsynced_bytes / SLOWEST_BYTES_PER_MS;
+}
+
+static void on_timer(void *data)
+{
+    struct hf_job *job = data;
+    hf_store_report(job);
+    hf_disk_advance(job);
+    if (disk_of(job)->is_ending)
+        hf_job_upcalls.work_done(job);
+}
+
+void hf_disk_advance(struct hf_job *job)
+{
+    struct hf_disk *disk = disk_of(job);
+    if (!disk)
+        return;
+    uint64_t now_ms = hf_now_ms();
+    disk->is_ending &= !job->running_count;
+    HF_LIST_EACH (duty, &disk->duties, struct duty, link)
+        if (!disk->running && hf_list_empty(&disk->queue) && now_ms >= disk->retry_at_ms &&
+            (disk->is_ending || now_ms >= duty->due_ms))
+            enqueue(job, duty, false);
+    if (!disk->running && (disk->running = HF_LIST_FIRST(&disk->queue, struct hf_save, link))) {
+        hf_list_remove(&disk->running->link);
+        disk->running->moved_ms = disk->started_ms = now_ms;
+        hf_owner_run(job, hf_save_run, on_saved, disk->running);
+        hf_timer_start(&disk->timer, BRIEF_MS, on_timer, job);
+    }
+    if (disk->running && is_silent_for(disk->running, HUNG_MS))
+        note_problem(job, disk->running->name, "the storage does not answer");
+    if ((disk->running || disk->is_ending) && !disk->timer)
+        hf_timer_start(&disk->timer, BRIEF_MS / 10, on_timer, job);
+}
+
+/* Cancels the saves of the checkpoint that need not be finished. */
+static void cancel(struct hf_disk *disk, const char *name, bool is_deleted)
+{
+    HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
+        if (!strcmp(save->name, name) && (is_deleted || !save->is_for_disk))
+            free_save(save);
+    if (disk->running && !strcmp(disk->running->name, name) && (is_deleted || !disk->running->is_for_disk)) {
+        disk->running->is_deleted |= is_deleted;
+        disk->running->is_cancelled = true;
+    }
+}
+
+void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
+{
+    const Hf__Commit *commit = version->request->commit;
+    struct hf_disk *disk = disk_of(job);
+    if (!*job->spec->checkpoint_directory || version->superseded)
+        return;
+    if (!disk) {
+        disk = job->checkpoints->disk = hf_allocate(sizeof *disk);
+        hf_list_init(&disk->duties);
+        hf_list_init(&disk->queue);
+    }
+    struct duty *duty = duty_for(disk, commit->name);
+    if (!duty) {
+        duty = hf_duplicate(&(struct duty){.name = hf_format("%s", commit->name)}, sizeof *duty);
+        hf_list_append(&disk->duties, &duty->link);
+    }
+    bool is_new = duty->id != version->request->id;
+    if (is_new) {
+        cancel(disk, duty->name, false);
+        hf_runs_clear(&duty->written);
+        duty->id = version->request->id;
+        duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
+    }
+    list_ranks(duty, version);
+    /* Behind a save that hangs, one version of each name at most is kept waiting. */
+    if (is_new && commit->is_for_disk && !(disk->running && disk->problem))
+        enqueue(job, duty, true);
+    hf_disk_advance(job);
+}
+
+void hf_disk_follow_deletions(struct hf_job *job)
+{
+    struct hf_disk *disk = disk_of(job);
+    for (size_t i = 0; disk && i < job->record->n_versions; i++) {
+        const Hf__Version *version = job->record->versions[i];
+        const char *name = version->request->commit->name;
+        struct duty *duty = version->superseded && !hf_version_newest(job->record, name) ? duty_for(disk, name) : NULL;
+        if (duty) {
+            cancel(disk, name, true);
+            free_duty(duty);
+            hf_store_report(job);
+        }
+    }
+}
+
+static bool is_writing(const struct hf_disk *disk, const char *name)
+{
+    HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
+        if (!strcmp(save->name, name))
+            return true;
+    return disk->running && !strcmp(disk->running->name, name);
+}
+
+bool hf_disk_is_busy(const struct hf_job *job, const char *name)
+{
+    const struct hf_disk *disk = disk_of(job);
+    return disk && (is_writing(disk, name) || hf_now_ms() < disk->retry_at_ms);
+}
+
+bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name)
+{
+    const struct hf_disk *disk = disk_of(job);
+    return disk && disk->running && !disk->problem && hf_now_ms() - disk->started_ms < BRIEF_MS &&
+           disk->last_took_ms < BRIEF_MS && is_writing(disk, name);
+}
+
+bool hf_disk_needs(const struct hf_job *job, const struct hf_part *part)
+{
+    const struct duty *duty = disk_of(job) ? duty_for(disk_of(job), part->name) : NULL;
+    return duty && duty->id == part->key.id && hf_runs_contain(duty->ranks, part->key.rank);
+}
+
+bool hf_checkpoints_are_saving(struct hf_job *job)
+{
+    struct hf_disk *disk = disk_of(job);
+    if (!disk)
+        return false;
+    disk->is_ending = !job->running_count;
+    if (disk->is_ending && !disk->has_tried_at_end)
+        disk->retry_at_ms = 0;
+    disk->has_tried_at_end = disk->is_ending;
+    hf_disk_advance(job);
+    if (disk->running)
+        return !is_silent_for(disk->running, ABANDON_MS);
+    HF_LIST_EACH (duty, &disk->duties, struct duty, link)
+        if (duty->ranks.count && !disk->problem)
+            return true;
+    return false;
+}
+
+char *hf_checkpoints_storage_problem(const struct hf_job *job)
+{
+    const struct hf_disk *disk = disk_of(job);
+    if (disk && !disk->problem && disk->running && is_silent_for(disk->running, BRIEF_MS))
+        return hf_format("%s has waited %s for %s, to write the checkpoint '%s'", hf_daemon.self->name,
+                         hf_duration_of(hf_now_ms() - disk->running->moved_ms).text, job->spec->checkpoint_directory,
+                         disk->running->name);
+    return disk && disk->problem ? hf_format("%s", disk->problem) : NULL;
+}
+
+void hf_disk_release(struct hf_job *job)
+{
+    struct hf_disk *disk = disk_of(job);
+    if (!disk)
+        return;
+    HF_LIST_EACH (duty, &disk->duties, struct duty, link)
+        free_duty(duty);
+    HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
+        free_save(save);
+    hf_timer_stop(&disk->timer);
+    free(disk->problem);
+    free(disk);
+    job->checkpoints->disk = NULL;
 }

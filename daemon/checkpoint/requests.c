@@ -1,47 +1,81 @@
 /* A rank's checkpoint requests. Each is answered at once, if only with `pending`, so none holds up the rank's
  * socket. */
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/base/resources.h"
 #include "daemon/checkpoint/copies.h"
+#include "daemon/checkpoint/holders.h"
+#include "daemon/checkpoint/loans.h"
 #include "daemon/checkpoint/provenance.h"
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
-static void store_part(struct hf_job *job, const Hf__CheckpointRequest *request, int fd)
+/* How many parts one process may be storing at once, and how many it may have open. */
+enum { UNDER_WAY_LIMIT = 256 };
+
+#define KIND(NAME) HF__CHECKPOINT_REQUEST__KIND__##NAME
+
+static struct hf_part_key key_of(const Hf__CheckpointRequest *request)
 {
-    if (hf_request_was_decided(job->record, request->id) || hf_part_find(job, request->id, request->rank)) {
-        hf_close_later(fd);
-        return;
-    }
-    struct hf_part *part = hf_part_add(job, request->id, request->rank);
-    if (!hf_descriptor_fits(fd, HF_FOR_JOBS))
-        part->problem = hf_format("the daemon on %s has too many open files", hf_daemon.self->name);
-    else if (fcntl(fd, F_GET_SEALS) < 0) /* not a memfd, so reading it could block for ever */
-        part->problem = hf_format("the part is not a file in memory");
-    if (part->problem) {
-        hf_close_later(fd);
-        return;
-    }
-    part->fd = fd;
-    hf_copies_spread(job, part);
-    HF_CRASH_POINT("part.stored");
+    return (struct hf_part_key){request->id, request->rank, 0};
 }
 
-static void list_holders(const struct hf_job *job, const struct hf_part *part, Hf__CheckpointReply *reply)
+static struct hf_image *begin_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
-    if (!part || part->problem) {
-        reply->problem = part ? part->problem : "another rank gave the checkpoint up";
-        return;
+    /* With parity, the whole part is dropped once its shards are made, and leaves nothing to keep warm. */
+    struct hf_image_wish wish = {request->bytes, job->checkpoints->ring.needed == 1, request->room};
+    struct hf_image *image = hf_store_begin_image(job, key_of(request), request->name, wish);
+    reply->pending = !image && errno == EAGAIN;
+    if (!image && !reply->pending)
+        reply->problem = strerror(errno);
+    return image;
+}
+
+static const char *reason_not_to_store(const struct hf_job *job, uint32_t proc, const Hf__CheckpointRequest *request)
+{
+    size_t under_way = 0;
+    HF_LIST_EACH (part, &job->checkpoints->storing, struct hf_part, storing)
+        under_way += part->proc == proc;
+    if (hf_request_was_decided(job->record, request->id) || hf_part_find(job, key_of(request)))
+        return "another rank gave the checkpoint up";
+    if (under_way >= UNDER_WAY_LIMIT)
+        return "it has too many checkpoints under way";
+    return hf_memory_can_take(request->contents.len) ? NULL : "its daemon is short of memory";
+}
+
+static bool store_part(struct hf_job *job, uint32_t proc, const Hf__CheckpointRequest *request)
+{
+    struct hf_image *image = hf_loan_end(job, proc, key_of(request));
+    bool is_well_formed =
+        image ? !image->is_finished : request->contents.len && request->contents.len <= HF_SMALL_PART_BYTES;
+    const char *problem = reason_not_to_store(job, proc, request);
+    if (problem || !is_well_formed) {
+        Hf__PartStored *stored = HF_MESSAGE(PartStored, part_stored, .id = request->id, .problem = (char *)problem);
+        hf_job_upcalls.notify(job, proc, HF_NOTICE(PART_STORED, .part_stored = stored));
+        hf_image_release(image);
+        return is_well_formed;
     }
-    /* Make the rank wait until earlier versions are on disk, or a slow disk would let them pile up in memory. */
-    reply->pending = hf_checkpoints_are_saving(job);
-    for (size_t i = 0; i < part->copy_count; i++) {
-        reply->pending |= !part->copies[i].made;
-        reply->holders[reply->n_holders++] = part->copies[i].node;
-    }
+    struct hf_part *part = hf_part_add(job, key_of(request), request->name, 1);
+    part->proc = proc;
+    part->part_bytes = image ? image->draft.paged.bytes : request->contents.len;
+    if ((part->image = image))
+        hf_image_finish(image, HF_MIN(request->changed_bytes, part->part_bytes));
+    else
+        part->small = hf_duplicate(request->contents.data, request->contents.len);
+    hf_copies_spread(job, part);
+    HF_CRASH_POINT("part.stored");
+    return true;
+}
+
+static void close_part(struct hf_job *job, uint32_t proc, const Hf__CheckpointRequest *request)
+{
+    struct hf_image *image = hf_loan_end(job, proc, key_of(request));
+    if (request->kind == KIND(DAMAGED))
+        hf_copies_replace(job, key_of(request), image);
+    hf_image_release(image);
 }
 
 static void describe(const Hf__Version *version, uint32_t rank, Hf__CheckpointReply *reply)
@@ -53,8 +87,8 @@ static void describe(const Hf__Version *version, uint32_t rank, Hf__CheckpointRe
     reply->complete = hf_version_fewest_copies(version);
 }
 
-/* Fetches the part if need be. Returns it if it is here or its fetch has failed, and otherwise NULL. */
-static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
+/* Fetches the part if need be. Returns a reference to its image, if it is here and has one. */
+static struct hf_image *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
     const Hf__Version *version = hf_version_by_id(job->record, request->id);
     reply->ranks = version ? hf_version_ranks(version) : 0;
@@ -62,11 +96,13 @@ static struct hf_part *open_part(struct hf_job *job, const Hf__CheckpointRequest
         reply->problem = "it is not in memory";
         return NULL;
     }
-    struct hf_part *part = hf_copies_fetch(job, request->id, request->rank, 0);
+    const struct hf_part *part = hf_copies_fetch(job, version, request->rank, 0, false);
     HF_CRASH_POINT("part.opened");
-    reply->problem = part->fd < 0 ? part->problem : NULL;
-    reply->pending = part->fd < 0 && !part->problem;
-    return reply->pending ? NULL : part;
+    if (part->small)
+        reply->contents = (ProtobufCBinaryData){part->part_bytes, part->small};
+    else if (!part->image)
+        reply->pending = !(reply->problem = part->problem);
+    return part->image ? hf_image_retain(part->image) : NULL;
 }
 
 /* Tells the user that the job resumes from disk: once for each version, and again after a restart or a repair. */
@@ -85,44 +121,48 @@ static void announce(struct hf_job *job, const Hf__CheckpointRequest *request)
     free(text);
 }
 
-bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *stream,
-                          const Hf__CheckpointRequest *request)
+static void answer(struct hf_job *job, uint32_t proc, struct hf_stream *stream, const Hf__CheckpointRequest *request)
 {
-    uint64_t holders[HF_COPY_LIMIT];
-    Hf__CheckpointReply *reply = HF_MESSAGE(CheckpointReply, checkpoint_reply, .holders = holders);
+    Hf__CheckpointReply *reply = HF_MESSAGE(CheckpointReply, checkpoint_reply, );
     const Hf__Version *newest = hf_version_newest(job->record, request->name);
-    struct hf_part *opened = NULL;
-    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE && request->rank >= job->record->proc_count)
-        return false;
-    if (request->kind == HF__CHECKPOINT_REQUEST__KIND__STORE)
-        store_part(job, request, hf_stream_take_fd(stream));
-    switch (request->kind) {
-    case HF__CHECKPOINT_REQUEST__KIND__OPEN:
-        opened = open_part(job, request, reply);
-        break;
-    case HF__CHECKPOINT_REQUEST__KIND__FIND:
-        if (newest)
-            describe(newest, request->rank, reply);
-        break;
-    case HF__CHECKPOINT_REQUEST__KIND__DESCRIBE_JOB:
+    struct hf_image *image = NULL;
+    if (request->kind == KIND(BEGIN)) {
+        image = begin_part(job, request, reply);
+    } else if (request->kind == KIND(OPEN)) {
+        image = open_part(job, request, reply);
+    } else if (request->kind == KIND(FIND) && newest) {
+        describe(newest, request->rank, reply);
+    } else if (request->kind == KIND(DESCRIBE_JOB)) {
         reply->provenance = hf_provenance_of(job);
         reply->adopt = job->spec->checkpoint_adopt;
-        break;
-    case HF__CHECKPOINT_REQUEST__KIND__ANNOUNCE:
+    } else if (request->kind == KIND(ANNOUNCE)) {
         announce(job, request);
-        break;
-    default:
-        list_holders(job, hf_part_find(job, request->id, request->rank), reply);
-        break;
     }
     if (reply->pending)
         hf_procs_add(&job->checkpoints->waiting, proc);
-    bool carries_part = opened && opened->fd >= 0;
-    hf_stream_send_fds(stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply), carries_part ? &opened->fd : NULL,
-                       carries_part);
+    if (image)
+        hf_loan_make(job, proc, key_of(request), image, stream, reply);
+    else
+        hf_stream_send(stream, HF_NOTICE(CHECKPOINT, .checkpoint = reply));
     free(reply->provenance.data);
-    /* Forget a failed fetch, so that the next request tries again. */
-    if (opened && !carries_part)
-        hf_part_drop(job, opened);
+    if (request->kind == KIND(OPEN))
+        hf_store_forget_failures(job, key_of(request));
+}
+
+bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *stream,
+                          const Hf__CheckpointRequest *request)
+{
+    hf_store_of(job);
+    bool writes = request->kind == KIND(BEGIN) || request->kind == KIND(STORE);
+    if ((writes && (request->rank >= job->record->proc_count || !(request->id & 1))) ||
+        (request->kind == KIND(BEGIN) && (request->bytes <= HF_SMALL_PART_BYTES || request->bytes > HF_PART_BYTES_LIMIT)) ||
+        hf_loans_count(job, proc) > UNDER_WAY_LIMIT)
+        return false;
+    if (request->kind == KIND(STORE))
+        return store_part(job, proc, request);
+    if (request->kind == KIND(CLOSE) || request->kind == KIND(DAMAGED))
+        close_part(job, proc, request);
+    else
+        answer(job, proc, stream, request);
     return true;
 }

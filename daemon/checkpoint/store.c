@@ -1,50 +1,29 @@
 #include "daemon/checkpoint/store.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-enum { DEFAULT_COPIES = 2 };
+#include "daemon/checkpoint/disk.h"
 
-/* A node can take copies only if it has the job's record. */
-static void list_hosts(const struct hf_job *job)
+static void (*on_pool_news)(uint64_t job);
+
+void hf_store_listen(void (*on_news)(uint64_t job))
 {
-    struct hf_checkpoints *store = job->checkpoints;
-    size_t count;
-    free(store->hosts);
-    store->hosts = hf_place_live_hosts(job->record, hf_daemon.cluster->view, &count);
-    store->hosts_tree = job->replica->scope->tree;
-    store->host_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (hf_scope_place(job->replica->scope, store->hosts[i]) != HF_NOT_A_MEMBER)
-            store->hosts[store->host_count++] = store->hosts[i];
+    on_pool_news = on_news;
 }
 
 struct hf_checkpoints *hf_store_of(struct hf_job *job)
 {
-    if (!job->checkpoints) {
-        job->checkpoints = hf_allocate(sizeof *job->checkpoints);
-        hf_list_init(&job->checkpoints->parts);
-    }
     struct hf_checkpoints *store = job->checkpoints;
-    if (store->hosts_tree != job->replica->scope->tree)
-        list_hosts(job);
+    if (!store) {
+        store = job->checkpoints = hf_allocate(sizeof *store);
+        hf_list_init(&store->parts);
+        hf_list_init(&store->rebuilding);
+        hf_list_init(&store->storing);
+        hf_list_init(&store->loans);
+        store->pool = hf_pool_new(job, on_pool_news);
+    }
+    hf_ring_update(&store->ring, job);
     return store;
-}
-
-size_t hf_store_copies_wanted(struct hf_job *job)
-{
-    size_t asked = job->spec->checkpoint_copies ? HF_MIN(job->spec->checkpoint_copies, HF_COPY_LIMIT) : DEFAULT_COPIES;
-    return HF_MIN(asked, hf_store_of(job)->host_count);
-}
-
-uint64_t hf_store_host_after(struct hf_job *job, uint64_t node, size_t steps)
-{
-    const struct hf_checkpoints *store = hf_store_of(job);
-    size_t at = 0;
-    while (at < store->host_count && store->hosts[at] != node)
-        at++;
-    return store->host_count ? store->hosts[(at + steps) % store->host_count] : 0;
 }
 
 void hf_store_wake(struct hf_job *job)
@@ -55,56 +34,97 @@ void hf_store_wake(struct hf_job *job)
     hf_procs_clear(waiting);
 }
 
-uint64_t hf_holders_live(const struct hf_holders *holders, size_t skipped)
-{
-    for (size_t i = 0; i < holders->count; i++)
-        if (hf_view_is_present(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
-            return holders->nodes[i];
-    for (size_t i = 0; i < holders->count; i++)
-        if (hf_view_is_absent(hf_daemon.cluster->view, holders->nodes[i]) && !skipped--)
-            return holders->nodes[i];
-    return 0;
-}
-
-uint64_t hf_version_holder(const Hf__Version *version, uint32_t rank, size_t skipped)
-{
-    struct hf_holders holders = {0};
-    uint64_t node = hf_version_holders(version, rank, &holders) ? hf_holders_live(&holders, skipped) : 0;
-    free(holders.nodes);
-    return node;
-}
-
 /* Checkpoint ids are odd and spread over all 64 bits, so these keys are never 0, and unlikely to collide. */
-static uint64_t key_of(uint64_t id, uint32_t rank)
+static uint64_t hash_of(struct hf_part_key key)
 {
-    return id + (uint64_t)rank * 2;
+    return key.id + ((uint64_t)key.shard << 32 | key.rank) * 2;
 }
 
-struct hf_part *hf_part_find(const struct hf_job *job, uint64_t id, uint32_t rank)
+struct hf_part *hf_part_find(const struct hf_job *job, struct hf_part_key key)
 {
-    struct hf_part *part = job->checkpoints ? hf_map_get(&job->checkpoints->parts_by_key, key_of(id, rank)) : NULL;
-    return part && part->id == id ? part : NULL;
+    struct hf_part *part = job->checkpoints ? hf_map_get(&job->checkpoints->parts_by_key, hash_of(key)) : NULL;
+    return part && part->key.id == key.id ? part : NULL;
 }
 
-struct hf_part *hf_part_add(struct hf_job *job, uint64_t id, uint32_t rank)
+struct hf_part *hf_part_add(struct hf_job *job, struct hf_part_key key, const char *name, uint32_t needed)
 {
     struct hf_checkpoints *store = hf_store_of(job);
     struct hf_part *part = hf_allocate(sizeof *part);
-    *part = (struct hf_part){.id = id,
-                             .rank = rank,
+    *part = (struct hf_part){.key = key,
+                             .name = hf_format("%.*s", HF_CHECKPOINT_NAME_LIMIT, name),
+                             .needed = needed,
                              .restarts = job->record->restarts,
-                             .fd = -1,
-                             .committed = hf_version_by_id(job->record, id)};
+                             .committed = hf_version_by_id(job->record, key.id)};
+    hf_list_init(&part->rebuilding);
+    hf_list_init(&part->storing);
     hf_list_append(&store->parts, &part->link);
-    hf_map_put(&store->parts_by_key, key_of(id, rank), part);
+    hf_map_put(&store->parts_by_key, hash_of(key), part);
     return part;
 }
 
 void hf_part_drop(struct hf_job *job, struct hf_part *part)
 {
-    hf_map_remove(&job->checkpoints->parts_by_key, key_of(part->id, part->rank));
+    hf_map_remove(&job->checkpoints->parts_by_key, hash_of(part->key));
     hf_list_remove(&part->link);
-    hf_close_later(part->fd);
+    hf_list_remove(&part->rebuilding);
+    hf_list_remove(&part->storing);
+    hf_image_release(part->image);
+    free(part->small);
+    free(part->copies);
+    free(part->name);
     free(part->problem);
     free(part);
+}
+
+void hf_store_forget_failures(struct hf_job *job, struct hf_part_key key)
+{
+    const struct hf_part *asked = hf_part_find(job, key);
+    if (!asked || !asked->problem)
+        return;
+    for (key.shard = 0; key.shard <= HF_HOLDER_LIMIT; key.shard++) {
+        struct hf_part *part = hf_part_find(job, key);
+        if (part && part->problem && part->committed && !hf_part_is_here(part))
+            hf_part_drop(job, part);
+    }
+}
+
+struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name, struct hf_image_wish wish)
+{
+    const Hf__Version *newest = hf_version_newest(job->record, name);
+    key.id = newest && newest->request->id != key.id ? newest->request->id : 0;
+    const struct hf_part *base = key.id ? hf_part_find(job, key) : NULL;
+    return hf_image_begin(hf_store_of(job)->pool, base ? base->image : NULL, wish);
+}
+
+void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up)
+{
+    uint64_t holders[HF_HOLDER_LIMIT];
+    size_t made = 0, pending = 0;
+    for (size_t i = 0; i < part->copy_count; i++) {
+        holders[i] = part->copies[i].node;
+        made += part->copies[i].made;
+        pending += part->copies[i].node && !part->copies[i].made;
+    }
+    if (!part->copies || (!part->problem && !is_given_up && (pending || hf_disk_is_worth_waiting_for(job, part->name))))
+        return;
+    char *problem = is_given_up           ? "another rank gave the checkpoint up"
+                    : part->problem       ? part->problem
+                    : made < part->needed ? "too few nodes are left for its shards"
+                                          : NULL;
+    const Hf__Version *before = hf_version_newest(job->record, part->name);
+    Hf__PartStored *stored =
+        HF_MESSAGE(PartStored, part_stored, .id = part->key.id, .problem = problem, .n_holders = part->copy_count,
+                   .holders = holders, .needed = part->needed, .is_saving = hf_disk_is_busy(job, part->name),
+ .is_cleared = before && before->request->commit->is_cleared);
+    hf_list_remove(&part->storing);
+    hf_job_upcalls.notify(job, part->proc, HF_NOTICE(PART_STORED, .part_stored = stored));
+    free(part->copies);
+    part->copies = NULL;
+    part->copy_count = 0;
+}
+
+void hf_store_report(struct hf_job *job)
+{
+    HF_LIST_EACH (part, &job->checkpoints->storing, struct hf_part, storing)
+        hf_part_report(job, part, false);
 }

@@ -2,60 +2,87 @@
 #pragma once
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/checkpoint/image.h"
+#include "daemon/checkpoint/ring.h"
 #include "daemon/record/versions.h"
-#include "proto/layout/checkpoint.h"
+
+/* Names a rank's part of one version, or one shard of that (shards.h). */
+struct hf_part_key {
+    uint64_t id;
+    uint32_t rank, shard;
+};
 
 struct hf_part {
     struct hf_list link;
-    uint64_t id;
-    uint32_t rank, restarts;
-    int fd;         /* the part's data, or -1 until it has arrived */
+    struct hf_part_key key;
+    char *name;
+    uint32_t needed, restarts;
+    uint64_t part_bytes; /* the length of the whole part; 0 until it is known */
+
+    /* One of these two is set once the part has arrived. */
+    uint8_t *small;
+    struct hf_image *image;
     char *problem;  /* why storing, fetching or copying the part failed, or NULL */
     bool committed; /* its version is, or has been, in the job's record */
-    bool saved;     /* this daemon has started to write it to disk */
+    bool is_counted_on; /* its commit will name this node as a holder */
+    /* No one counts on this node for it. It serves to make other shards, or for the disk, and is then dropped. */
+    bool is_temporary;
 
-    /* Used while the part is being fetched. */
+    /* Used while the part is being fetched, or made from what else is here (rebuild.h). */
     uint64_t origin; /* the node that waits for this copy, if it is not committed yet */
     uint64_t source, retry_at_ms;
     unsigned attempts;
+    struct hf_list rebuilding;
+    bool is_being_made;
 
-    /* The nodes chosen to hold the part. Used on its rank's node, until the part is committed. */
+    /* Used on the rank's node, until the rank has been told that the part is safe. */
+    struct hf_list storing;
+    uint32_t proc;
     struct hf_copy {
-        uint64_t node;
+        uint64_t node; /* 0 if none can take it */
         bool made;
-    } copies[HF_COPY_LIMIT];
+    } * copies;
     size_t copy_count;
 };
 
 struct hf_checkpoints {
-    struct hf_list parts;
+    struct hf_list parts, rebuilding, storing;
     struct hf_map parts_by_key;
-    uint64_t *hosts, hosts_tree; /* the nodes that can take copies, as of this tree of the job's scope */
-    size_t host_count;
+    struct hf_timer *rebuild_timer;
+    struct hf_pool *pool;
+    struct hf_ring ring;
+    struct hf_disk *disk;
     uint64_t decisions_followed; /* versions committed by later decisions are yet to be copied and saved */
     struct hf_procs waiting;     /* ranks here that were told `pending` */
-    unsigned saves_running;
-    uint64_t announced[16]; /* recent resumes from disk, so that each is announced only once */
+    struct hf_list loans;        /* images that ranks are filling or reading */
+    uint64_t announced[16];      /* recent resumes from disk, so that each is announced only once */
 };
 
+/* Makes the job's store if need be, and brings its ring up to date. */
 struct hf_checkpoints *hf_store_of(struct hf_job *job);
-
-/* How many nodes should hold each part; and the node `steps` after `node` in the ring of the job's live nodes. */
-size_t hf_store_copies_wanted(struct hf_job *job);
-uint64_t hf_store_host_after(struct hf_job *job, uint64_t node, size_t steps);
 
 /* Tells the waiting ranks to ask again. */
 void hf_store_wake(struct hf_job *job);
 
+/* Sets the function that a pool's news goes to. */
+void hf_store_listen(void (*on_news)(uint64_t job));
+
 /* NULL if there is none. */
-struct hf_part *hf_part_find(const struct hf_job *job, uint64_t id, uint32_t rank);
-
-/* A node that holds the part, after skipping `skipped` such nodes, or 0. Present nodes come before absent ones. */
-uint64_t hf_holders_live(const struct hf_holders *holders, size_t skipped);
-uint64_t hf_version_holder(const Hf__Version *version, uint32_t rank, size_t skipped);
-
-/* The number of live copies of the version's least replicated part. */
-size_t hf_version_fewest_copies(const Hf__Version *version);
-
-struct hf_part *hf_part_add(struct hf_job *job, uint64_t id, uint32_t rank);
+struct hf_part *hf_part_find(const struct hf_job *job, struct hf_part_key key);
+struct hf_part *hf_part_add(struct hf_job *job, struct hf_part_key key, const char *name, uint32_t needed);
 void hf_part_drop(struct hf_job *job, struct hf_part *part);
+
+/* Drops a part and its shards where fetching them has failed, so that they can be tried again. */
+void hf_store_forget_failures(struct hf_job *job, struct hf_part_key key);
+
+static inline bool hf_part_is_here(const struct hf_part *part)
+{
+    return part && (part->small || part->image);
+}
+
+/* Begins an image for a part, on the pages that this node has of the newest version of `name`. */
+struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name, struct hf_image_wish wish);
+
+/* Tells the rank that stored the part whether it is safe, once that is known or the part `is_given_up`. */
+void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up);
+void hf_store_report(struct hf_job *job);

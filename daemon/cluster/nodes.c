@@ -6,13 +6,6 @@
 
 #include "daemon/base/daemon.h"
 
-enum { LEAVING_GRACE_MS = 500 };
-
-struct eviction {
-    uint64_t node;
-    struct hf_timer *timer;
-};
-
 static struct hf_node **nodes;
 static size_t node_count, forgotten_count, listener_count;
 static struct hf_map nodes_by_name; /* by a hash of the name, with linear probing */
@@ -235,37 +228,4 @@ char *hf_nodes_forget(const char *name)
     if (!hf_daemon.is_standing)
         return hf_format("only a standing cluster forgets nodes");
     return amend(name, HF_MESSAGE(NodeRecord, node_record, .reason = "", .forgotten = true));
-}
-
-static void declare_dead(void *data)
-{
-    struct eviction *eviction = data;
-    hf_cluster_declare_dead(hf_daemon_cluster(), eviction->node, false);
-    free(eviction);
-}
-
-char *hf_nodes_evict(const char *name, bool force)
-{
-    const struct hf_node *node = find(name);
-    enum hf_standing standing = hf_daemon.cluster ? hf_daemon.cluster->standing : HF_FORMING;
-    if (standing == HF_FORMING)
-        return hf_format("the cluster has not formed");
-    if (!node)
-        return no_such_node(name);
-    if (node->state == HF_NODE_DOWN)
-        return NULL;
-    if (standing != HF_RUNNING && !force)
-        return hf_format("this side is paused, and the other may be going on without it; if %s is surely dead, "
-                         "add --force",
-                         node->member->name);
-    hf_cluster_dismiss(hf_daemon_cluster(), node->member->id);
-    if (node->member->id == hf_daemon.self->id)
-        return NULL;
-    if (force) {
-        hf_cluster_declare_dead(hf_daemon_cluster(), node->member->id, true);
-        return NULL;
-    }
-    struct eviction *eviction = hf_duplicate(&(struct eviction){.node = node->member->id}, sizeof *eviction);
-    hf_timer_start(&eviction->timer, LEAVING_GRACE_MS, declare_dead, eviction);
-    return NULL;
 }

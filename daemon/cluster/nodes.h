@@ -36,11 +36,6 @@ char *hf_nodes_resume(const char *name);
 /* Removes a node that is down from the listings. It is listed again, undrained, if a daemon of its name joins. */
 char *hf_nodes_forget(const char *name);
 
-/* Asks the node to leave, and declares it dead after half a second, or at once with `force`. So the node may still be
- * up when this returns. A daemon that is paused by a partition needs `force`; its side resumes once every member that
- * it cannot reach is evicted. */
-char *hf_nodes_evict(const char *name, bool force);
-
 /* `listener` is called when a node is new, has come up, has gone down, or was drained, resumed or forgotten. */
 void hf_nodes_listen(void (*listener)(const struct hf_node *node));
 

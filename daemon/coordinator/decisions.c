@@ -83,21 +83,30 @@ static bool is_another_groups(const Hf__Record *record, const Hf__JobRequest *be
     return true;
 }
 
+static char *check_owner(const Hf__Record *record, const Hf__JobRequest *request, const char *name)
+{
+    const Hf__Version *newest = hf_version_newest(record, name);
+    return newest && is_another_groups(record, newest->request, request)
+               ? hf_format("the checkpoint '%s' belongs to another group", name)
+               : NULL;
+}
+
 static char *decide_on_commit(const struct hf_replica *replica, const Hf__JobRequest *request, Hf__Answer *answer)
 {
     const Hf__Commit *commit = request->commit;
     const Hf__Version *before = hf_version_newest(replica->record, commit->name);
-    if (before && is_another_groups(replica->record, before->request, request))
-        return hf_format("the checkpoint '%s' belongs to another group", commit->name);
+    char *refusal = check_owner(replica->record, request, commit->name);
+    if (refusal)
+        return refusal;
     if (!before && replica->record->n_versions >= CHECKPOINT_LIMIT)
         return hf_format("a job can have at most %d checkpoints' names", CHECKPOINT_LIMIT);
     size_t copies = commit->n_holders / commit->n_ends;
     for (size_t run = 0; run < commit->n_ends; run++) {
-        bool held = false;
+        size_t held = 0;
         for (size_t k = 0; k < copies; k++)
-            held |= hf_view_has(replica->set->cluster->view, commit->holders[run * copies + k]);
-        if (!held)
-            return hf_format("every node that held the part of rank %u has been lost", run ? commit->ends[run - 1] : 0);
+            held += hf_view_has(replica->set->cluster->view, commit->holders[run * copies + k]);
+        if (held < commit->needed[run])
+            return hf_format("the nodes that held the part of rank %u have been lost", run ? commit->ends[run - 1] : 0);
     }
     answer->version = HF_MAX(before ? before->number : 0, commit->floor) + 1;
     return NULL;
@@ -139,6 +148,9 @@ static Hf__Decision *decide_on_request(struct hf_replica *replica, const Hf__Ope
         break;
     case HF__JOB_REQUEST__BODY_COMMIT:
         refusal = decide_on_commit(replica, request, &answer);
+        break;
+    case HF__JOB_REQUEST__BODY_DELETE_CHECKPOINT:
+        refusal = check_owner(replica->record, request, request->delete_checkpoint);
         break;
     case HF__JOB_REQUEST__BODY_GIVE_UP:
         answer = *request->give_up;

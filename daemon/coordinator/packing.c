@@ -7,8 +7,9 @@
 #include "proto/base/procs.h"
 #include "proto/layout/checkpoint_format.h"
 
-/* The order of a fact's columns. A commit has its `ends`, and then a column of holders for each copy. */
+/* The order of a fact's columns. A commit has its `ends` and `needed`, and then a column of holders for each copy. */
 enum { ENDS, NODES, APPS, LAUNCH_COLUMNS, HOSTS = LAUNCH_COLUMNS, SLOTS, MAX_SLOTS, CREATED_COLUMNS };
+enum { NEEDED = ENDS + 1, HOLDERS };
 enum { FIRST, STEP, COUNT, STRIDE };
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
@@ -73,10 +74,11 @@ static void pack_commit(Hf__JobFact *fact, const struct hf_view *view, Hf__Commi
     size_t copies = commit->n_holders / commit->n_ends;
     for (size_t run = 0; run < commit->n_ends; run++) {
         append(fact, ENDS, commit->ends[run]);
+        append(fact, NEEDED, commit->needed[run]);
         for (size_t k = 0; k < copies; k++)
-            append(fact, NODES + k, hf_view_serial(view, commit->holders[run * copies + k]));
+            append(fact, HOLDERS + k, hf_view_serial(view, commit->holders[run * copies + k]));
     }
-    commit->n_ends = commit->n_holders = 0;
+    commit->n_ends = commit->n_needed = commit->n_holders = 0;
 }
 
 Hf__JobFact *hf_fact_pack(const struct hf_view *view, const Hf__JobFact *fact)
@@ -169,16 +171,19 @@ static ProtobufCBinaryData unpack_hosts(const struct hf_cluster *cluster, const 
 
 static void unpack_commit(const struct hf_cluster *cluster, const Hf__JobFact *fact, Hf__Commit *commit)
 {
-    struct reader ends = read_column(fact, ENDS);
-    size_t copies = HF_MIN(fact->n_columns - NODES, HF_COPY_LIMIT);
-    commit->n_ends = length_of(ends);
+    struct reader ends = read_column(fact, ENDS), needed = read_column(fact, NEEDED);
+    size_t copies = HF_MIN(fact->n_columns - HOLDERS, HF_HOLDER_LIMIT);
+    commit->n_ends = commit->n_needed = length_of(ends);
     commit->n_holders = commit->n_ends * copies;
     commit->ends = hf_reallocate(commit->ends, commit->n_ends, sizeof *commit->ends);
     commit->holders = hf_reallocate(commit->holders, commit->n_holders, sizeof *commit->holders);
-    for (size_t run = 0; run < commit->n_ends; run++)
+    commit->needed = hf_reallocate(commit->needed, commit->n_needed, sizeof *commit->needed);
+    for (size_t run = 0; run < commit->n_ends; run++) {
         commit->ends[run] = next(&ends);
+        commit->needed[run] = next(&needed);
+    }
     for (size_t k = 0; k < copies; k++) {
-        struct reader nodes = read_column(fact, NODES + k);
+        struct reader nodes = read_column(fact, HOLDERS + k);
         for (size_t run = 0; run < commit->n_ends; run++) {
             uint32_t serial = next(&nodes);
             commit->holders[run * copies + k] = serial ? node_with(cluster, serial).id : 0;

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "proto/base/thread.h"
+
 struct errand {
     uv_async_t ended;
     pthread_t thread;
@@ -72,18 +74,13 @@ static void on_ended(uv_async_t *handle)
     uv_close((uv_handle_t *)handle, free_errand);
 }
 
-void hf_owner_run(const struct hf_job *job, void (*work)(void *data, int problem), void (*done)(void *data), void *data)
+void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int problem), void (*done)(void *data), void *data)
 {
-    const Hf__Owner *owner = hf_owner_to_become(job);
     struct errand *errand = hf_allocate(sizeof *errand);
     *errand =
         (struct errand){.ended.data = data, .owner = owner ? hf_message_copy(owner) : NULL, .work = work, .done = done};
     uv_async_init(hf_daemon.loop, &errand->ended, on_ended);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int problem = pthread_create(&errand->thread, NULL, run, errand);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int problem = hf_thread_start(&errand->thread, run, errand);
     errand->threaded = !problem;
     if (problem) {
         work(data, problem);

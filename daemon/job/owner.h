@@ -13,5 +13,11 @@ bool hf_owner_become(const Hf__Owner *owner);
 /* Calls `work` in a thread of its own that has only the owner's rights, and then `done` on the loop. So one job's slow
  * disk holds up no other's. If the thread or the switch of user fails, `work` gets the errno as `problem`, and must
  * then only clean up. */
-void hf_owner_run(const struct hf_job *job, void (*work)(void *data, int problem), void (*done)(void *data),
-                  void *data);
+void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int problem), void (*done)(void *data),
+                     void *data);
+
+static inline void hf_owner_run(const struct hf_job *job, void (*work)(void *data, int problem),
+                                void (*done)(void *data), void *data)
+{
+    hf_owner_run_as(hf_owner_to_become(job), work, done, data);
+}

@@ -198,7 +198,11 @@ void hf_fact_carry_out(struct hf_job *job, uint64_t origin, const Hf__JobFact *f
     case FACT(HELD):
         hf_checkpoints_held(job, fact->held);
         break;
+    case FACT(LEAVING):
+        hf_checkpoints_view_changed(job);
+        break;
     case FACT(DECISION):
+        hf_checkpoints_decided(job);
         if (fact->decision->answer && fact->decision->answer->version)
             HF_CRASH_POINT("version.committed");
         break;

@@ -107,6 +107,7 @@ void hf_jobs_start(void)
 {
     static const struct hf_replica_actions actions = {wall_clock_ms, on_made,       on_dropped, on_effect,
                                                       on_applied,    on_view_taken, rooms_for,  on_lost};
+    hf_checkpoints_start();
     hf_replicas_init(hf_jobs_replicas(), hf_daemon.cluster, &actions, NULL);
     if (hf_daemon.is_standing)
         hf_jobs_replicas()->keepers = (struct hf_keepers){OLDEST_KEEPERS, PICKED_KEEPERS};

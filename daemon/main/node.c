@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/admin/eviction.h"
 #include "daemon/admin/overview_query.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
@@ -56,6 +57,10 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_nodes_merge(from, node_message->nodes);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LATE_MS)
         hf_slow_node_was_late(node_message->late_ms);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LEAVE)
+        hf_eviction_leave(from);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_HANDING_OVER)
+        hf_eviction_defer(from);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_INQUIRY)
         hf_sampling_start(from, node_message->inquiry);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_SURVEY)

@@ -19,6 +19,7 @@
 #include "proto/wire/version.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+#define NAME_RULE "up to 253 letters, digits, dots, dashes and underscores"
 
 enum {
     DEFAULT_PORT = 7477,
@@ -74,7 +75,7 @@ static bool parse_endpoint(const char *text, struct hf_endpoint *endpoint)
 static const char *set_name(const char *value)
 {
     replace(&options->name, hf_format("%s", value));
-    return is_name(value) ? NULL : "up to 253 letters, digits, dots, dashes and underscores";
+    return is_name(value) ? NULL : NAME_RULE;
 }
 
 static const char *set_listen(const char *value)
@@ -117,6 +118,17 @@ static const char *set_socket(const char *value)
 static const char *set_state_directory(const char *value)
 {
     return set_path(&options->state_directory, value);
+}
+
+static const char *set_checkpoint_cache(const char *value)
+{
+    return set_path(&options->checkpoint_cache, value);
+}
+
+static const char *set_rack(const char *value)
+{
+    replace(&options->rack, hf_format("%s", value));
+    return is_name(value) ? NULL : NAME_RULE;
 }
 
 static const char *set_slots(const char *value)
@@ -201,6 +213,8 @@ static struct setting {
     {{"--socket", "PATH", "The control socket (default: " HF_SYSTEM_SOCKET ")"}, .set = set_socket},
     {{"--slots", "N", "How many ranks this node takes (default: its processors)"}, .set = set_slots},
     {{"--state-dir", "DIR", "Made if need be (default: /var/lib/holdfast)"}, .set = set_state_directory},
+    {{"--rack", "NAME", "Copies of checkpoints go to other racks"}, .set = set_rack},
+    {{"--checkpoint-cache", "DIR", "For checkpoints that do not fit in memory (default: /var/tmp)"}, .set = set_checkpoint_cache},
     {{"--node-timeout", "S", "Silence after which a node is failed (default: 3)"}, .set = set_node_timeout},
     {{"--pause-limit", "S", "How long a cut-off side waits (default: 600)"}, .set = set_pause_limit},
     {{"--ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)"}, .set = set_ports},
@@ -282,6 +296,10 @@ static _Noreturn void show_config(void)
     printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
+    if (options->rack)
+        printf("rack = %s\n", options->rack);
+    if (options->checkpoint_cache)
+        printf("checkpoint-cache = \"%s\"\n", options->checkpoint_cache);
     if (options->ports.first)
         printf("ports = %u-%u\n", options->ports.first, options->ports.last);
     exit(0);

@@ -7,6 +7,7 @@
 
 struct hf_daemon_options {
     char *name, *key_path, *socket_path, *state_directory;
+    char *rack, *checkpoint_cache; /* NULL unless they are given */
     struct hf_endpoint listen, *seeds;
     size_t seed_count;
     uint32_t slots;

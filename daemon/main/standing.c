@@ -199,6 +199,8 @@ void hf_standing_start(void)
     hf_daemon.listen_address = address;
     hf_daemon.self = hf_identity_new(options.name, everywhere);
     hf_daemon.self->slots = options.slots;
+    hf_daemon.self->rack = options.rack ? options.rack : "";
+    hf_daemon.checkpoint_cache = options.checkpoint_cache;
     hf_daemon.self->port = options.listen.port;
     hf_daemon.self->bound_address = everywhere ? "" : address;
 
@@ -206,6 +208,8 @@ void hf_standing_start(void)
     Hf__LastView *last;
     exit_if(hf_key_file_read(options.key_path, key));
     exit_if(hf_tls_start(key) ? NULL : hf_format("cannot set up TLS"));
+    if (options.checkpoint_cache && !hf_make_folders(options.checkpoint_cache))
+        exit_if(hf_format("cannot make the checkpoint cache %s: %s", options.checkpoint_cache, strerror(errno)));
     exit_if(hf_state_open(options.state_directory, &last));
     if (!hf_network_start(address))
         exit_if(hf_format("cannot listen on %s port %u: %s", address, options.listen.port, strerror(errno)));

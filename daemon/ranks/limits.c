@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/base/resources.h"
+#include "proto/layout/checkpoint_format.h"
 
 enum {
     /* The largest request from a rank. It must still fit in one message when it is forwarded to other daemons. */
@@ -39,6 +40,9 @@ bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum 
     Hf__RankRequest__BodyCase kind = request->body_case;
     size_t size = protobuf_c_message_get_packed_size(&request->base);
     size_t cost = cost_kind == HF_COSTS_A_FACT ? FACT_COST + size : cost_kind == HF_COSTS_A_MESSAGE ? size + 1 : 0;
+    /* A rank has few checkpoints under way at once, which bounds what their contents can queue up. */
+    if (kind == HF__RANK_REQUEST__BODY_CHECKPOINT)
+        cost -= HF_MIN(request->checkpoint->contents.len, HF_SMALL_PART_BYTES);
     bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;
     if (size > (is_text ? TEXT_REQUEST_LIMIT : REQUEST_LIMIT))
         return kill_for(rank, "it sent its daemon an oversized request");

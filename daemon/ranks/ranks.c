@@ -222,6 +222,7 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     bool gave_up = job->spec->policy == HF__POLICY__POLICY_RESTART && rank->pid && !rank->finalized && !signal_number;
     hf_held_ends_publish(job, HF_JOB_FACT(EXITED, HF_GROUP_OF_ONE(rank->id), .exited = exited), gave_up);
     HF_CRASH_POINT("job.rank_exited");
+    hf_checkpoints_end_loans(job, rank->id);
     job->running_count--;
     hf_ranks_check_drained(job);
 }

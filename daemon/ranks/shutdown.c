@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/checkpoint/handover.h"
 #include "daemon/coordinator/convergecast.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/stdio/output.h"
@@ -54,7 +55,7 @@ static bool has_running_ranks(const struct hf_job *job)
     return false;
 }
 
-static bool is_waited_for(const struct hf_job *job, uint64_t waited_ms)
+static bool is_waited_for(struct hf_job *job, uint64_t waited_ms)
 {
     uint64_t grace_ms = hf_grace_ms(job->spec);
     if (hf_daemon.is_standing)
@@ -86,11 +87,12 @@ static void stop_when_done(HF_UNUSED void *data)
 {
     /* The ranks of a paused node cannot run, so there is no point in waiting for them. */
     bool can_wait = hf_daemon.cluster && hf_daemon.cluster->standing == HF_RUNNING;
-    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
-        if (can_wait && is_waited_for(job, hf_now_ms() - began_ms)) {
-            hf_timer_start(&timer, LOOK_MS, stop_when_done, NULL);
-            return;
-        }
+    bool waits = !hf_handover_is_done();
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        waits = waits || (can_wait && is_waited_for(job, hf_now_ms() - began_ms));
+    if (waits) {
+        hf_timer_start(&timer, LOOK_MS, stop_when_done, NULL);
+        return;
     }
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
         tell_client_of_failure(job);

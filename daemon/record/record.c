@@ -212,6 +212,9 @@ static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf_
     case FACT(HELD):
         hf_versions_note_fetched(record, origin, fact->held);
         break;
+    case FACT(LEAVING):
+        hf_versions_note_leaving(record, origin);
+        break;
     case FACT(WARNING):
         hf_outcome_warn(step, fact->warning);
         break;

@@ -21,9 +21,9 @@ uint64_t hf_spawn_size(const Hf__Spawn *spawn)
 static bool is_whole_commit(const Hf__Commit *commit, uint32_t proc_count)
 {
     bool good = commit->n_ends && commit->n_holders % commit->n_ends == 0 &&
-                commit->n_holders / commit->n_ends <= HF_COPY_LIMIT;
-    for (size_t i = 0; i < commit->n_ends; i++)
-        good &= commit->ends[i] > (i ? commit->ends[i - 1] : 0) && commit->ends[i] <= proc_count;
+                commit->n_holders / commit->n_ends <= HF_HOLDER_LIMIT && commit->n_needed == commit->n_ends;
+    for (size_t i = 0; good && i < commit->n_ends; i++)
+        good = commit->needed[i] && commit->needed[i] <= HF_HOLDER_LIMIT && commit->ends[i] > (i ? commit->ends[i - 1] : 0) && commit->ends[i] <= proc_count;
     return good && (commit->n_sizes == 1 || commit->n_sizes == hf_commit_ranks(commit));
 }
 
@@ -147,6 +147,8 @@ static void grant(Hf__Record *record, Hf__OpenRequest *open, const Hf__Answer *a
     Hf__JobRequest__BodyCase kind = open->request->body_case;
     if (kind == HF__JOB_REQUEST__BODY_PUBLISH || kind == HF__JOB_REQUEST__BODY_UNPUBLISH) {
         hf_names_apply(record, open->request);
+    } else if (kind == HF__JOB_REQUEST__BODY_DELETE_CHECKPOINT) {
+        hf_versions_delete(record, open->request->delete_checkpoint);
     } else if (kind == HF__JOB_REQUEST__BODY_COMMIT && !record->finished) {
         hf_versions_commit(record, open->request, answer->version);
         open->request = NULL;

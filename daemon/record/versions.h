@@ -24,24 +24,37 @@ static inline uint64_t hf_version_part_size(const Hf__Version *version, uint32_t
     return commit->sizes[commit->n_sizes > 1 ? rank : 0];
 }
 
+/* How many holders it takes to rebuild `rank`'s part. It is 1 for whole copies. */
+uint32_t hf_version_needed(const Hf__Version *version, uint32_t rank);
+
 /* The nodes that were given the checkpoint parts of the ranks from `first` up to `end`. The ranks' own node is
  * first. */
 struct hf_holders {
-    uint32_t first, end;
-    uint64_t *nodes;
+    uint32_t first, end, needed;
+    struct hf_holder {
+        uint64_t node;
+        uint32_t shard; /* 0 for a whole copy */
+    } * all;
     size_t count;
 };
 
 /* Fills `holders` with the nodes that hold `rank`'s part, and with the range of ranks from `rank` on that have the same
- * holders. The array `holders->nodes` is reused between calls, and the caller frees it. Returns false if there is no
+ * holders. The array `holders->all` is reused between calls, and the caller frees it. Returns false if there is no
  * such rank. */
 bool hf_version_holders(const Hf__Version *version, uint32_t rank, struct hf_holders *holders);
 
 /* Adds a committed version, which supersedes the previous version with the same name. Takes ownership of `request`. */
 void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t number);
 
+/* Supersedes the checkpoint's version with none. */
+void hf_versions_delete(Hf__Record *record, const char *name);
+
 /* Drops the superseded versions. Call it whenever a decision is confirmed: every daemon then has their successors. */
 void hf_versions_confirm(Hf__Record *record);
 
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);
 void hf_versions_drop(Hf__Record *record);
+
+/* A leaving node is about to stop. It takes no more copies, and others take over those that it has. */
+void hf_versions_note_leaving(Hf__Record *record, uint64_t node);
+bool hf_node_is_leaving(const Hf__Record *record, uint64_t node);

@@ -146,7 +146,8 @@ int hf_command_evict(void)
             hf_warn("this side stays paused until every node that it cannot reach is evicted with --force");
             return action->force ? 0 : HF_STATUS_FAILED;
         }
-        if (waited_ms > HF_ANSWER_LIMIT_MS + 2 * cluster->overview->cluster->node_timeout_ms)
+        /* Without --force, the node stays for as long as its checkpoints are moving to other nodes. */
+        if (action->force && waited_ms > HF_ANSWER_LIMIT_MS + 2 * cluster->overview->cluster->node_timeout_ms)
             hf_die("%s was told to go, but is still a member", remaining);
     }
 }

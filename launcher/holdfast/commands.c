@@ -61,11 +61,16 @@ const struct hf_command hf_commands[] = {
     {"resume", hf_command_resume, "NODE...", WHERE | HF_OPTION_JOB, "Put drained nodes back in service", NODE_NOTE,
      "  holdfast resume n07\n"},
     {"evict", hf_command_evict, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_FORCE, "Declare nodes dead",
-     "Their ranks are lost. A daemon that still runs joins again, so drain its node first to keep it idle.\n" NODE_NOTE,
+     "Their ranks are lost. A daemon that still runs first hands over its checkpoints, unless --force is given.\n"
+     "It then joins again, so drain its node first to keep it idle.\n" NODE_NOTE,
      "  holdfast evict n07\n"
      "  holdfast evict 'n[09-16]' --force\n"},
     {"forget", hf_command_forget, "NODE...", WHERE, "Stop listing nodes that are down for good",
      "A node is listed again if a daemon of its name joins.\n" NODE_NOTE, "  holdfast forget n07\n"},
+    {"checkpoints", hf_command_checkpoints, "DIR", HF_OPTION_JSON | HF_OPTION_VERIFY, "List the versions in a --checkpoint-dir",
+     "It needs no daemon. It exits with 1 if a version is damaged, or if --verify finds none.\n",
+     "  holdfast checkpoints saved\n"
+     "  holdfast checkpoints saved --verify --json | jq '.[] | select(.state == \"damaged\")'\n"},
     {"keygen", hf_command_keygen, "FILE", 0, "Write a new cluster key, with mode 0600",
      "An existing file is left alone.\n", "  holdfast keygen /etc/holdfast/key\n"},
     {"metrics", hf_command_metrics, "", WHERE, "Print the state of nodes and jobs for Prometheus", "",
@@ -85,6 +90,7 @@ const struct hf_option_row hf_options[] = {
     {{"--once", NULL, "Print one picture, and exit"}, HF_OPTION_ONCE, NULL},
     {{"--each", NULL, "Give each node a row of its own"}, HF_OPTION_EACH, NULL},
     {{"--running", NULL, "Leave out the jobs that have finished"}, HF_OPTION_RUNNING, NULL},
+    {{"--verify", NULL, "Read every part, and check its checksums"}, HF_OPTION_VERIFY, NULL},
     {{"--socket", "PATH", "Use the daemon at this socket"}, HF_OPTION_SOCKET, &hf_arguments.socket},
     {{"--private", NULL, "Use the private daemons of your jobs on this host"}, HF_OPTION_PRIVATE, NULL},
     {{"--help -h", NULL, "Print this help"}, HF_OPTION_HELP, NULL},

@@ -36,7 +36,7 @@ _holdfast() {
             sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p')
         ;;
     --signal | -s) _holdfast_offer "${word^^}" < <(compgen -A signal | sed -n 's/^SIG//p') ;;
-    --socket | keygen) compopt -o default 2>/dev/null ;;
+    --socket | keygen | checkpoints) compopt -o default 2>/dev/null ;;
     --job | ranks | groups | windows | why | logs | wait | events | kill)
         _holdfast_offer "$word" < <("$program" jobs "${where[@]}" --json 2>/dev/null |
             sed -n 's/^  {"id": "\([0-9a-f]*\)".*"readable": true.*/\1/p')

@@ -25,6 +25,7 @@ enum hf_option {
     HF_OPTION_PRIVATE = 1 << 11,
     HF_OPTION_JOB = 1 << 12,
     HF_OPTION_HELP = 1 << 13,
+    HF_OPTION_VERIFY = 1 << 14,
 };
 
 struct hf_arguments {
@@ -69,5 +70,6 @@ int hf_command_drain(void);
 int hf_command_resume(void);
 int hf_command_forget(void);
 int hf_command_evict(void);
+int hf_command_checkpoints(void);
 int hf_command_keygen(void);
 int hf_command_metrics(void);

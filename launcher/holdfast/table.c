@@ -123,8 +123,8 @@ static bool is_one_of(const char *word, const char *const *words)
 
 void hf_table_add_state(struct hf_table *table, const char *state)
 {
-    static const char *const good[] = {"up", "running", "whole", "open", NULL};
-    static const char *const bad[] = {"down", "lost", "failed", "revoked", "unknown", NULL};
+    static const char *const good[] = {"up", "running", "whole", "open", "complete", "verified", NULL};
+    static const char *const bad[] = {"down", "lost", "failed", "revoked", "unknown", "damaged", NULL};
     static const char *const over[] = {"finished", "finalized", "exited", NULL};
     hf_table_take(table, hf_format("%s", state),
                   is_one_of(state, good)   ? HF_GREEN

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "launcher/mpiexec/input.h"
@@ -30,8 +31,8 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
         return;
     uint64_t size = (uint64_t)HF_MAX(file.st_size - start, 0);
     uint64_t head = HF_MIN(size, END_BYTES), tail = HF_MIN(size - head, END_BYTES);
-    if (hf_checksum_file(fd, start, head, -1, &ends[0]) &&
-        hf_checksum_file(fd, file.st_size - (off_t)tail, tail, -1, &ends[1]))
+    if (hf_checksum_file(fd, start, head, &ends[0]) &&
+        hf_checksum_file(fd, file.st_size - (off_t)tail, tail, &ends[1]))
         add_input(provenance, *HF_MESSAGE(InputFile, input_file, .argument = argument, .path = path, .size = size,
                                           .checksum = size ? hf_checksum(ends, sizeof ends) : 0,
                                           .modified_ns = hf_modified_ns(&file)));
@@ -44,7 +45,7 @@ static void add_pipe(Hf__Provenance *provenance)
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
     if (!hf_fd_is_ready(STDIN_FILENO, 0, HF_PIPE_PATIENCE_MS) || pipe2(copy, O_CLOEXEC))
         return;
-    int file = hf_part_file_new((uint64_t)capacity);
+    int file = hf_file_may_reach((uint64_t)capacity) ? memfd_create("input", MFD_CLOEXEC) : -1;
     ssize_t size = fcntl(copy[1], F_SETPIPE_SZ, capacity) < capacity
                        ? -1
                        : tee(STDIN_FILENO, copy[1], (size_t)capacity, SPLICE_F_NONBLOCK);

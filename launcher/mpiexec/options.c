@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <strings.h>
 
 #include "launcher/mpiexec/abi.h"
@@ -210,6 +211,29 @@ static void set_max_restarts(struct hf_options *options, const char *option, con
 static void set_checkpoint_copies(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.checkpoint_copies = hf_parse_count(option, value, 1, HF_COPY_LIMIT);
+    options->spec.checkpoint_data_shards = options->spec.checkpoint_parity_shards = 0;
+}
+
+static void set_checkpoint_parity(struct hf_options *options, const char *option, const char *value)
+{
+    unsigned data, parity;
+    int end = 0;
+    if (value[strspn(value, "0123456789+ ")] || sscanf(value, " %2u + %2u %n", &data, &parity, &end) != 2 || value[end] || !data || !parity ||
+        data + parity > HF_HOLDER_LIMIT)
+        hf_usage_error("%s must be K+M, such as 4+2, with both above 0 and at most %d together, not '%s'", option,
+                       HF_HOLDER_LIMIT, value);
+    options->spec.checkpoint_data_shards = data;
+    options->spec.checkpoint_parity_shards = parity;
+    options->spec.checkpoint_copies = 0;
+}
+
+static void set_checkpoint_cache(struct hf_options *options, const char *option, const char *value)
+{
+    if (!*value)
+        hf_usage_error("%s needs a directory", option);
+    char *here = *value == '/' ? NULL : get_current_dir_name();
+    options->spec.checkpoint_cache = here ? hf_format("%s/%s", here, value) : (char *)value;
+    free(here);
 }
 
 static void set_checkpoint_directory(struct hf_options *options, const char *option, const char *value)
@@ -343,6 +367,8 @@ static const struct option {
     {{"retry-hosts", "S|never", "Pause before a lost host is tried again (default: the node timeout)"},
      set_recall_pause},
     {{"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)"}, set_checkpoint_copies},
+    {{"checkpoint-parity", "K+M", "In place of copies: any M of each K+M nodes may be lost"}, set_checkpoint_parity},
+    {{"checkpoint-cache", "D", "A folder on each node's own disk, for what does not fit in memory"}, set_checkpoint_cache},
     {{"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job"}, set_checkpoint_directory},
     {{"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir"}, set_checkpoint_adopt},
     {{"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable"}, add_injection},
@@ -396,6 +422,8 @@ static const struct {
     {"HOLDFAST_GRACE", set_grace},
     {"HOLDFAST_HANG_TIMEOUT", set_hang_timeout},
     {"HOLDFAST_CHECKPOINT_COPIES", set_checkpoint_copies},
+    {"HOLDFAST_CHECKPOINT_PARITY", set_checkpoint_parity},
+    {"HOLDFAST_CHECKPOINT_CACHE", set_checkpoint_cache},
     {"HOLDFAST_CHECKPOINT_DIR", set_checkpoint_directory},
 };
 

@@ -1,5 +1,3 @@
-/* Whether this process has written or seen the mark, which it need do only once. The mark is the job's id, stored in
- * mpiexec's lock file so that no extra file is left behind. */
 #include "libmpi/checkpoint/directory.h"
 
 #include <fcntl.h>
@@ -7,35 +5,69 @@
 #include <unistd.h>
 
 #include "libmpi/base/state.h"
-#include "proto/layout/checkpoint_format.h"
 
-static bool marked;
-
-static int open_lock_file(int flags)
-{
-    char *path = hf_format("%s/.lock", hf_state.welcome->checkpoint_directory);
-    int fd = open(path, flags | O_CLOEXEC, 0666);
-    free(path);
-    return fd;
-}
-
-bool hf_directory_mark(void)
-{
-    int fd = marked ? -1 : open_lock_file(O_WRONLY | O_CREAT);
-    if (fd >= 0) {
-        bool written = hf_write_all(fd, &hf_state.job, sizeof hf_state.job);
-        marked = !close(fd) && written;
-    }
-    return marked;
-}
-
-bool hf_directory_shows_mark(void)
+/* The mark is in mpiexec's lock file, so that no extra file is left behind. */
+static bool do_task(enum hf_mark_task task)
 {
     uint64_t mark;
-    int fd = marked ? -1 : open_lock_file(O_RDONLY);
+    char *path = hf_format("%s/.lock", hf_state.welcome->checkpoint_directory);
+    int fd = open(path, (task == HF_WRITE_MARK ? O_WRONLY | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
+    free(path);
+    if (fd < 0)
+        return false;
+    bool has_mark = task == HF_WRITE_MARK ? hf_write_at(fd, &hf_state.job, sizeof mark, 0)
+                                          : hf_read_at(fd, &mark, sizeof mark, 0) && mark == hf_state.job;
+    return !close(fd) && has_mark;
+}
+
+static struct hf_part_metadata *read_metadata(const char *checkpoint_path, struct hf_saved_version version)
+{
+    struct hf_part_metadata *metadata = NULL;
+    char *folder = hf_saved_version_path(checkpoint_path, version), *path = hf_part_layer_path(folder, 0, 0);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
-        marked = hf_read_at(fd, &mark, sizeof mark, 0) && mark == hf_state.job;
+        hf_part_metadata_read(fd, &(struct hf_part_header){0}, &metadata);
         close(fd);
     }
-    return marked;
+    free(folder);
+    free(path);
+    return metadata;
+}
+
+static void work(struct hf_errand *errand)
+{
+    struct hf_probe *probe = (struct hf_probe *)errand;
+    probe->has_mark = probe->task && do_task(probe->task);
+    if (!probe->checkpoint_path)
+        return;
+    struct hf_saved_version *versions;
+    size_t count;
+    probe->was_listed = hf_saved_versions(probe->checkpoint_path, &versions, &count) &&
+                        (count || !access(hf_state.welcome->checkpoint_directory, F_OK));
+    probe->floor = count ? versions[0].version : 0;
+    for (size_t i = 0; i < count && !probe->newest; i++)
+        if (!versions[i].partial)
+            probe->newest = read_metadata(probe->checkpoint_path, versions[i]);
+    probe->next_metadata = hf_provenance_pass_on(probe->newest);
+    free(versions);
+}
+
+static void clear(struct hf_errand *errand)
+{
+    struct hf_probe *probe = (struct hf_probe *)errand;
+    hf_part_metadata_free(probe->newest);
+    free(probe->next_metadata.iov_base);
+    free(probe->checkpoint_path);
+}
+
+struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task)
+{
+    struct hf_probe *probe = hf_allocate(sizeof *probe);
+    *probe = (struct hf_probe){.errand = {work, clear}, .task = task};
+    if (name) {
+        hf_provenance_learn();
+        probe->checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
+    }
+    hf_errand_start(&probe->errand);
+    return probe;
 }

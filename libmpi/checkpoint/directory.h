@@ -1,10 +1,25 @@
-/* Makes sure that the ranks' nodes all have the same checkpoint directory. If they did not, each would write its own
- * parts, and no version would ever be whole. */
+/* What a rank must learn from the checkpoint directory before a checkpoint is saved or deleted.
+ *
+ * The ranks' nodes must all have the same directory, or each would write its own parts, and no version would ever be
+ * whole. So rank 0 writes the job's id there as a mark, and the others look for it. */
 #pragma once
 
-#include <stdbool.h>
+#include "libmpi/checkpoint/errand.h"
+#include "libmpi/client/provenance.h"
 
-/* Rank 0 writes the job's id to the directory as a mark, and the others look for it. True means that it is there. */
-bool hf_directory_mark(void);
+enum hf_mark_task { HF_IGNORE_MARK, HF_WRITE_MARK, HF_LOOK_FOR_MARK };
 
-bool hf_directory_shows_mark(void);
+/* The fields from `has_mark` on are valid once the errand is done. */
+struct hf_probe {
+    struct hf_errand errand;
+    char *checkpoint_path;
+    enum hf_mark_task task;
+
+    bool has_mark, was_listed;
+    uint64_t floor;                  /* the highest version's number */
+    struct hf_part_metadata *newest; /* of the newest version that has a readable header, or NULL */
+    struct iovec next_metadata;
+};
+
+/* With a NULL `name`, it does only the task. */
+struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task);

@@ -41,25 +41,24 @@ static int describe_by_opening(const char *name, struct hf_saved_version version
 
 int hf_checkpoint_query(const char *name, int rank, MPI_Count *version, int *ranks, MPI_Aint *size)
 {
-    struct hf_saved_version *versions;
+    struct hf_versions versions;
     struct description found = {0};
-    size_t count, at = 0;
-    HF_TRY(hf_checkpoint_check_name(name));
-    HF_TRY(hf_checkpoint_versions(name, &versions, &count));
+    size_t at = 0;
+    HF_TRY(hf_versions_begin(name, &versions));
     int error = MPI_SUCCESS;
-    for (; at < count; at++) {
-        if (!versions[at].partial) {
-            error = describe_from_memory(name, versions[at], (uint32_t)rank, &found)
+    for (; hf_versions_reach(&versions, at); at++) {
+        if (!versions.all[at].partial) {
+            error = describe_from_memory(name, versions.all[at], (uint32_t)rank, &found)
                         ? MPI_SUCCESS
-                        : describe_by_opening(name, versions[at], (uint32_t)rank, &found);
+                        : describe_by_opening(name, versions.all[at], (uint32_t)rank, &found);
             if (error != MPI_ERR_IO)
                 break;
         }
         if (!rank)
-            hf_checkpoint_warn(name, versions[at], hf_error_detail());
+            hf_checkpoint_warn(name, versions.all[at], hf_error_detail());
     }
-    uint64_t number = at < count ? versions[at].version : 0;
-    free(versions);
+    uint64_t number = at < versions.count ? versions.all[at].version : 0;
+    free(versions.all);
     if (error == MPI_ERR_IO)
         return hf_fail(MPI_ERR_IO, "no complete version of the checkpoint '%s' is left", name);
     HF_TRY(error);
@@ -114,17 +113,16 @@ static bool yields_to_twin(const char *name, const struct hf_saved_version *vers
 
 int hf_checkpoint_read(const char *name, MPI_Count version, int rank, MPI_Aint offset, MPI_Aint size, void *buffer)
 {
-    struct hf_saved_version *versions;
-    size_t count, at = 0;
+    struct hf_versions versions;
+    size_t at = 0;
     if (size && !buffer)
         return hf_null_argument(MPI_ERR_BUFFER, "buf");
-    HF_TRY(hf_checkpoint_check_name(name));
-    HF_TRY(hf_checkpoint_versions(name, &versions, &count));
-    while (at < count && (versions[at].partial || versions[at].version != (uint64_t)version ||
-                          yields_to_twin(name, versions + at, count - at, rank)))
+    HF_TRY(hf_versions_begin(name, &versions));
+    while (hf_versions_reach(&versions, at) && (versions.all[at].partial || versions.all[at].version != (uint64_t)version ||
+                          yields_to_twin(name, versions.all + at, versions.count - at, rank)))
         at++;
-    int error = at < count ? read_from(name, versions[at], rank, (uint64_t)offset, (uint64_t)size, buffer)
+    int error = at < versions.count ? read_from(name, versions.all[at], rank, (uint64_t)offset, (uint64_t)size, buffer)
                            : hf_fail(MPI_ERR_IO, "the checkpoint '%s' has no version %lld", name, (long long)version);
-    free(versions);
+    free(versions.all);
     return error;
 }

@@ -1,170 +1,131 @@
-/* Faulting in fresh memory costs several times as much as the copy, so a window keeps its large memfds and reuses them.
- *
- * That is safe only when no daemon, disk writer or reading rank still has the old version open. So they are given a
- * second open file description, which holds a shared flock. The kernel drops that lock when its last descriptor is
- * closed, even by a crash. */
 #include "libmpi/checkpoint/part.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "proto/base/descriptors.h"
-#include "proto/layout/checkpoint_format.h"
+#include "libmpi/checkpoint/mappings.h"
 
-/* The daemon closes a superseded version's memfd on another thread, so a checkpoint that follows at once waits up to
- * CLOSE_PATIENCE_US to reuse it. */
-enum { SMALLEST_KEPT_BYTES = HF_MIB, CLOSE_PATIENCE_US = 1000, CLOSE_POLL_US = 100, MOST_KEPT = 8 };
+/* Pages for a layer that is not mapped are written this many at a time. */
+enum { STAGED_PAGES = 64 };
 
-struct kept_file {
-    int fd;
-    size_t size;
-    char *memory; /* NULL until mapped; PROT_NONE between checkpoints, against stray pointers */
+/* Reads the regions, and then their trailer, as one run of bytes. */
+struct reader {
+    const struct hf_region *next, *end;
+    struct hf_region rest, trailer;
 };
 
-struct kept_files {
-    struct hf_comm_part part;
-    struct kept_file files[MOST_KEPT];
-    size_t count;
+static void take(struct reader *reader, char *goal, size_t size)
+{
+    while (size) {
+        if (!reader->rest.size)
+            reader->rest = reader->next < reader->end ? *reader->next++ : reader->trailer;
+        size_t step = HF_MIN(size, reader->rest.size);
+        hf_copy(goal, reader->rest.base, step);
+        reader->rest = (struct hf_region){hf_offset(reader->rest.base, (MPI_Aint)step), reader->rest.size - step};
+        goal += step;
+        size -= step;
+    }
+}
+
+struct writer {
+    const struct hf_draft *draft;
+    struct hf_mapping *mappings[HF_LAYER_LIMIT];
+    struct hf_batch batch;
+    char *staged;
+    size_t staged_first, staged_bytes;
+    uint64_t changed_bytes;
 };
 
-static void discard(struct kept_files *kept, size_t index)
+static bool flush(struct writer *writer)
 {
-    struct kept_file *file = &kept->files[index];
-    if (file->memory)
-        munmap(file->memory, file->size);
-    close(file->fd);
-    *file = kept->files[--kept->count];
+    size_t size = writer->staged_bytes;
+    writer->staged_bytes = 0;
+    return hf_pages_write(&writer->draft->paged, writer->batch.pages + writer->staged_first, size, writer->staged);
 }
 
-static void release(struct hf_comm_part *part)
+/* A page is copied before its checksum is taken, so the two agree even if another thread is changing it. */
+static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
-    struct kept_files *kept = HF_CONTAINER(part, struct kept_files, part);
-    while (kept->count)
-        discard(kept, 0);
-    free(kept);
-}
-
-static struct kept_files *kept_by(const struct hf_win *win)
-{
-    struct hf_comm_part **part = &win->comm->parts[HF_PART_CHECKPOINT];
-    if (!*part) {
-        *part = hf_allocate(sizeof(struct kept_files));
-        (*part)->release = release;
+    size_t size = hf_pages_bytes(writer->draft->paged.bytes, writer->batch.first + index, 1);
+    char *page = writer->staged + writer->staged_bytes;
+    take(reader, page, size);
+    if (!hf_batch_place(&writer->batch, writer->draft, index, hf_page_of(page, size)))
+        return !writer->staged_bytes || flush(writer);
+    writer->changed_bytes += size;
+    struct hf_mapping *mapping = writer->mappings[hf_page_layer(writer->batch.pages[index])];
+    if (mapping) {
+        hf_mapping_write(mapping, writer->batch.first + index, page);
+        return !writer->staged_bytes || flush(writer);
     }
-    return HF_CONTAINER(*part, struct kept_files, part);
+    writer->staged_first = writer->staged_bytes ? writer->staged_first : index;
+    writer->staged_bytes += size;
+    return writer->staged_bytes < STAGED_PAGES * HF_PAGE_BYTES || flush(writer);
 }
 
-static bool is_in_use(const struct kept_file *file)
+static bool write_pages(struct writer *writer, struct reader *reader)
 {
-    return flock(file->fd, LOCK_EX | LOCK_NB) || flock(file->fd, LOCK_UN);
-}
-
-/* Reopens `fd` with a shared lock. Returns -1 on failure, as where /proc is not mounted. */
-static int lend(int fd)
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
-    int lent = HF_OWN_FD(open(path, O_RDONLY | O_CLOEXEC));
-    if (lent < 0 || !flock(lent, LOCK_SH | LOCK_NB))
-        return lent;
-    close(lent);
-    return -1;
-}
-
-static bool protect(struct kept_file *file, int protection)
-{
-    if (file->memory)
-        return !mprotect(file->memory, file->size, protection);
-    char *memory = mmap(NULL, file->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file->fd, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    madvise(memory, file->size, MADV_DONTFORK);
-    madvise(memory, file->size, MADV_DONTDUMP);
-    file->memory = memory;
-    return protect(file, protection);
-}
-
-/* Moves an unused memfd of this size to `files[0]`, and returns whether there was one. Frees the other unused ones. */
-static bool find_idle(struct kept_files *kept, size_t size)
-{
-    bool found = false;
-    for (size_t i = 0; i < kept->count;) {
-        struct kept_file file = kept->files[i];
-        if (is_in_use(&file)) {
-            i++;
-        } else if (found || file.size != size) {
-            discard(kept, i);
-        } else {
-            kept->files[i++] = kept->files[0];
-            kept->files[0] = file;
-            found = true;
-        }
+    const struct hf_draft *draft = writer->draft;
+    for (uint64_t first = 0; first < hf_pages_in(draft->paged.bytes); first += HF_BATCH_PAGES) {
+        size_t count = hf_batch_pages(draft->paged.bytes, first);
+        bool good = hf_batch_begin(&writer->batch, draft->siblings, draft->sibling_count, first, count);
+        for (size_t i = 0; good && i < count; i++)
+            good = write_page(writer, reader, i);
+        if (!good || !flush(writer) || !hf_table_write(draft->paged.table, first, count, writer->batch.pages))
+            return false;
     }
-    return found;
+    return true;
 }
 
-/* Copies the part into a reused memfd. Returns a descriptor for the daemon, or -1 if a new memfd is needed. */
-static int refill(struct kept_files *kept, const struct iovec *pieces, size_t count, size_t size)
+/* Writing beyond RLIMIT_FSIZE would raise SIGXFSZ. */
+static bool fill(const struct hf_loan *loan, struct reader *reader, uint64_t *changed_bytes)
 {
-    for (int waited_us = 0; !find_idle(kept, size); waited_us += CLOSE_POLL_US) {
-        if (kept->count < 2 || waited_us >= CLOSE_PATIENCE_US)
-            return -1;
-        usleep(CLOSE_POLL_US);
+    const struct hf_paged *paged = &loan->draft.paged;
+    struct writer writer = {.draft = &loan->draft};
+    uint64_t end = paged->table.offset + hf_pages_in(paged->bytes) * sizeof(struct hf_page);
+    for (size_t layer = 0; layer < paged->layer_count; layer++) {
+        end = HF_MAX(end, paged->layers[layer].offset + paged->bytes);
+        if (loan->warm_layers >> layer & 1)
+            writer.mappings[layer] = hf_mapping_of(paged->layers[layer], loan->layer_bytes);
     }
-    struct kept_file *file = &kept->files[0];
-    int lent = -1;
-    if (protect(file, PROT_READ | PROT_WRITE)) {
-        for (size_t i = 0, at = 0; i < count; at += pieces[i++].iov_len)
-            hf_copy(file->memory + at, pieces[i].iov_base, pieces[i].iov_len);
-        lent = protect(file, PROT_NONE) ? lend(file->fd) : -1;
-    }
-    if (lent < 0)
-        discard(kept, 0);
-    return lent;
+    static _Alignas(HF_PAGE_BYTES) char staged[STAGED_PAGES * HF_PAGE_BYTES];
+    writer.staged = staged;
+    bool good = hf_file_may_reach(end) && write_pages(&writer, reader);
+    hf_mappings_flush();
+    *changed_bytes = writer.changed_bytes;
+    return good;
 }
 
-/* Copies the part into a new memfd. It uses write(), which reports a lack of memory, unlike a store through mmap. */
-static int fill_fresh(struct kept_files *kept, const struct iovec *pieces, size_t count, size_t size, int *fd)
+static int store_paged(const struct hf_part_label *label, struct reader *reader, uint64_t size)
 {
-    bool good = (*fd = HF_OWN_FD(hf_part_file_new(size))) >= 0;
-    for (size_t i = 0; good && i < count; i++)
-        good = hf_write_all(*fd, pieces[i].iov_base, pieces[i].iov_len);
-    if (!good)
-        return hf_fail(errno == EFAULT ? MPI_ERR_BUFFER : MPI_ERR_NO_MEM, "cannot copy %zu bytes: %m", size);
-    int lent = size >= SMALLEST_KEPT_BYTES && kept->count < MOST_KEPT ? lend(*fd) : -1;
-    if (lent >= 0) {
-        kept->files[kept->count++] = (struct kept_file){*fd, size, NULL};
-        *fd = lent;
-    }
-    /* After a second checkpoint more are likely, so map the files now, in a call that is slow anyway. */
-    for (size_t i = 0; kept->count > 1 && i < kept->count; i++)
-        protect(&kept->files[i], PROT_NONE);
-    return MPI_SUCCESS;
+    struct hf_loan loan;
+    uint64_t changed_bytes;
+    if (size > HF_PART_BYTES_LIMIT)
+        return hf_fail(MPI_ERR_SIZE, "a rank's part of a checkpoint has at most 2 TiB");
+    HF_TRY(hf_daemon_begin_part(label, size, &loan));
+    int error = fill(&loan, reader, &changed_bytes)
+                    ? MPI_SUCCESS
+                    : hf_fail(MPI_ERR_NO_MEM, "cannot copy %llu bytes: %m", (unsigned long long)size);
+    hf_daemon_end_loan(label, &loan, error ? HF_LOAN_UNCHANGED : HF_LOAN_FILLED, changed_bytes);
+    return error;
 }
 
-int hf_part_make(const struct hf_win *win, int *fd, uint64_t *bytes)
+int hf_part_store(const struct hf_part_label *label, const struct hf_region *regions, size_t count, uint64_t *bytes)
 {
-    size_t count;
-    const struct hf_region *regions = hf_win_regions(win, &count);
     uint64_t *shape = hf_reallocate(NULL, count + 1, sizeof *shape);
-    struct iovec *pieces = hf_reallocate(NULL, count + 1, sizeof *pieces);
-    shape[0] = count;
-    pieces[0] = (struct iovec){shape, (count + 1) * sizeof *shape};
     *bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        *bytes += shape[i + 1] = regions[i].size;
-        pieces[i + 1] = (struct iovec){regions[i].base, regions[i].size};
+    for (size_t i = 0; i < count; i++)
+        *bytes = HF_MIN(*bytes + (shape[i] = regions[i].size), HF_PART_BYTES_LIMIT);
+    shape[count] = count;
+    struct reader reader = {regions, count ? regions + count : regions, {0}, {(char *)shape, (count + 1) * sizeof *shape}};
+    uint64_t size = *bytes + reader.trailer.size;
+    int error = MPI_SUCCESS;
+    if (size > HF_SMALL_PART_BYTES) {
+        error = store_paged(label, &reader, size);
+    } else {
+        char *contents = hf_reallocate(NULL, size, 1);
+        take(&reader, contents, size);
+        hf_daemon_store_small_part(label, (struct iovec){contents, size});
+        free(contents);
     }
-    struct kept_files *kept = kept_by(win);
-    size_t size = pieces[0].iov_len + *bytes;
-    *fd = refill(kept, pieces, count + 1, size);
-    int error = *fd < 0 ? fill_fresh(kept, pieces, count + 1, size, fd) : MPI_SUCCESS;
     free(shape);
-    free(pieces);
     return error;
 }

@@ -1,7 +1,9 @@
-/* Making this rank's part of a checkpoint: a memfd with the sizes of the window's regions, and then their contents. */
+/* Handing this rank's part of a checkpoint to its daemon. */
 #pragma once
 
+#include "libmpi/client/checkpoints.h"
 #include "libmpi/rma/window.h"
 
-/* `*bytes` gets the size of the contents. The caller closes `*fd`, unless it is -1, whatever the result. */
-int hf_part_make(const struct hf_win *win, int *fd, uint64_t *bytes);
+/* Copies the pages of the regions that have changed since the checkpoint's newest version. `*bytes` gets the regions'
+ * total size. After a success, hf_daemon_take_receipt will tell whether the part is safe. */
+int hf_part_store(const struct hf_part_label *label, const struct hf_region *regions, size_t count, uint64_t *bytes);

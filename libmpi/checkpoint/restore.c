@@ -1,11 +1,13 @@
-/* Rank 0 proposes versions, newest first, until every rank has opened its part of one. The window is not touched before
+/* Rank 0 proposes versions, newest first, until every rank has opened its part of one. No memory is touched before
  * that, and parts are opened by their version's id, so a restore never mixes two versions. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "libmpi/checkpoint/checkpoint.h"
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/process/job_request.h"
 #include "proto/base/crash_point.h"
 
 struct verdict {
@@ -38,59 +40,79 @@ static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on
                          : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), values[0], comm, HF_BLOCKING);
 }
 
-static int open_own_part(const struct hf_win *win, const char *name, struct hf_saved_version version,
-                         struct hf_open_part *part)
-{
+/* The memory to fill. A window's regions must be those of the checkpoint. A list of buffers may be longer, and its
+ * buffers larger; one with a null address is left out. */
+struct goal {
+    struct hf_comm *comm;
+    const char *name;
+    const struct hf_region *regions;
     size_t count;
-    const struct hf_region *regions = hf_win_regions(win, &count);
-    int rank = win->comm->rank;
-    int error = hf_part_open(name, version, (uint32_t)rank, part);
-    if (part->ranks && part->ranks != (uint32_t)win->comm->size)
-        return hf_fail(MPI_ERR_SIZE, "the checkpoint '%s' is of %u ranks, and the window has %d", name, part->ranks,
-                       win->comm->size);
-    HF_TRY(error);
-    if (part->region_count != count)
-        return hf_fail(MPI_ERR_SIZE, "rank %d has %llu regions in the checkpoint '%s', and %zu in the window", rank,
-                       (unsigned long long)part->region_count, name, count);
-    for (size_t i = 0; i < count; i++)
-        if (part->sizes[i] != regions[i].size)
-            return hf_fail(MPI_ERR_SIZE, "rank %d has %llu bytes in the checkpoint '%s', and %zu in the window", rank,
-                           (unsigned long long)part->sizes[i], name, regions[i].size);
+    bool is_window;
+    struct verdict arguments; /* what is wrong with them at this rank */
+};
+
+static int check_shape(const struct goal *goal, const struct hf_open_part *part)
+{
+    const char *where = goal->is_window ? "in the window" : "in its buffers";
+    bool is_filled = goal->is_window;
+    for (size_t i = 0; i < goal->count; i++)
+        is_filled |= goal->regions[i].base != NULL;
+    if (goal->is_window ? part->region_count != goal->count : is_filled && part->region_count > goal->count)
+        return hf_fail(MPI_ERR_SIZE, "rank %d has %llu regions in the checkpoint '%s', and %zu %s", goal->comm->rank,
+                       (unsigned long long)part->region_count, goal->name, goal->count, where);
+    for (size_t i = 0; is_filled && i < part->region_count; i++) {
+        struct hf_region region = goal->regions[i];
+        if (goal->is_window ? part->sizes[i] != region.size : region.base && part->sizes[i] > region.size)
+            return hf_fail(MPI_ERR_SIZE, "rank %d has %llu bytes in the checkpoint '%s', and %zu %s", goal->comm->rank,
+                           (unsigned long long)part->sizes[i], goal->name, region.size, where);
+    }
     return MPI_SUCCESS;
+}
+
+static struct verdict open_own_part(const struct goal *goal, struct hf_saved_version version, struct hf_open_part *part)
+{
+    if (goal->arguments.error)
+        return goal->arguments;
+    int error = hf_part_open(goal->name, version, (uint32_t)goal->comm->rank, part);
+    if (part->ranks && part->ranks != (uint32_t)goal->comm->size)
+        error = hf_fail(MPI_ERR_SIZE, "the checkpoint '%s' is of %u ranks, and the %s has %d", goal->name, part->ranks,
+                        goal->is_window ? "window" : "communicator", goal->comm->size);
+    return verdict_of(error ? error : check_shape(goal, part));
 }
 
 /* Rank 0's list of versions to propose, and the error to report if none is left. */
 struct search {
-    struct hf_saved_version *versions;
-    size_t count, next;
+    struct hf_versions versions;
+    size_t next;
     struct verdict last;
 };
 
-static struct proposal propose(const struct hf_win *win, const char *name, struct search *search,
-                               struct hf_open_part *part)
+static struct proposal propose(const struct goal *goal, struct search *search, struct hf_open_part *part)
 {
-    for (; search->next < search->count && search->versions[search->next].partial; search->next++)
-        hf_checkpoint_warn(name, search->versions[search->next], NULL);
-    if (search->next == search->count)
-        return (struct proposal){.verdict = search->last};
-    struct hf_saved_version version = search->versions[search->next++];
-    return (struct proposal){version, verdict_of(open_own_part(win, name, version, part))};
+    while (hf_versions_reach(&search->versions, search->next)) {
+        struct hf_saved_version version = search->versions.all[search->next++];
+        if (!version.partial)
+            return (struct proposal){version, open_own_part(goal, version, part)};
+        hf_checkpoint_warn(goal->name, version, NULL);
+    }
+    return (struct proposal){.verdict = search->last};
 }
 
 /* Collectively picks the newest version whose parts all open. `*number` is 0 if no version was ever saved. */
-static int choose(const struct hf_win *win, const char *name, struct search *search, struct hf_open_part *part,
+static int choose(const struct goal *goal, struct search *search, struct hf_open_part *part,
                   uint64_t *number)
 {
-    struct hf_comm *comm = win->comm;
+    struct hf_comm *comm = goal->comm;
+    const char *name = goal->name;
     for (;; hf_part_release(part)) {
-        struct proposal proposal = comm->rank ? (struct proposal){0} : propose(win, name, search, part);
+        struct proposal proposal = comm->rank ? (struct proposal){0} : propose(goal, search, part);
         struct verdict *verdict = &proposal.verdict;
         HF_TRY(hf_bcast(&proposal, sizeof proposal, HF_TYPE(MPI_BYTE), 0, comm, HF_BLOCKING));
         HF_CRASH_POINT("restore.proposed");
         *number = proposal.version.version;
         if (*number && !verdict->error) {
             if (comm->rank)
-                *verdict = verdict_of(open_own_part(win, name, proposal.version, part));
+                *verdict = open_own_part(goal, proposal.version, part);
             bool on_disk = part->on_disk;
             HF_TRY(share_verdict(comm, verdict, &on_disk));
             if (on_disk && !verdict->error && !comm->rank)
@@ -104,34 +126,77 @@ static int choose(const struct hf_win *win, const char *name, struct search *sea
     }
 }
 
-static int fill(const struct hf_win *win, const struct hf_open_part *part)
+static int fill(const struct goal *goal, struct hf_open_part *part)
 {
-    size_t count;
-    const struct hf_region *regions = hf_win_regions(win, &count);
     HF_CRASH_POINT("restore.filling");
     uint64_t offset = 0;
-    for (size_t i = 0; i < count; offset += regions[i++].size)
-        HF_TRY(hf_part_read(part, offset, regions[i].size, regions[i].base));
+    for (size_t i = 0; i < HF_MIN(part->region_count, goal->count); offset += part->sizes[i++])
+        if (goal->regions[i].base)
+            HF_TRY(hf_part_read(part, offset, part->sizes[i], goal->regions[i].base));
     return MPI_SUCCESS;
+}
+
+/* The caller releases `part`, whatever the result. */
+static int restore(const struct goal *goal, struct hf_open_part *part, MPI_Count *version)
+{
+    struct search search = {0};
+    uint64_t number = 0;
+    if (!goal->comm->rank)
+        search.last = verdict_of(hf_versions_begin(goal->name, &search.versions));
+    int error = choose(goal, &search, part, &number);
+    if (!error) {
+        /* This collective also keeps other ranks from accessing a window that is still being filled. */
+        struct verdict verdict = number ? verdict_of(fill(goal, part)) : goal->arguments;
+        error = share_verdict(goal->comm, &verdict, &(bool){false});
+        error = error || !verdict.error ? error : hf_fail(verdict.error, "%s", verdict.detail);
+    }
+    free(search.versions.all);
+    if (!error)
+        *version = (MPI_Count)number;
+    return hf_comm_explain(goal->comm, error);
 }
 
 int hf_win_restore(struct hf_win *win, const char *name, MPI_Count *version)
 {
-    struct search search = {0};
-    struct hf_open_part part = {.fd = -1};
-    uint64_t number = 0;
-    if (!win->comm->rank && !(search.last = verdict_of(hf_checkpoint_check_name(name))).error)
-        search.last = verdict_of(hf_checkpoint_versions(name, &search.versions, &search.count));
-    int error = choose(win, name, &search, &part, &number);
-    if (!error) {
-        /* This collective also keeps other ranks from accessing a window that is still being filled. */
-        struct verdict verdict = verdict_of(number ? fill(win, &part) : MPI_SUCCESS);
-        error = share_verdict(win->comm, &verdict, &(bool){false});
-        error = error || !verdict.error ? error : hf_fail(verdict.error, "%s", verdict.detail);
+    struct hf_open_part part = {0};
+    struct goal goal = {win->comm, name, .is_window = true};
+    goal.regions = hf_win_regions(win, &goal.count);
+    int error = restore(&goal, &part, version);
+    hf_part_release(&part);
+    return error;
+}
+
+static int check_list(int count, void *const buffers[], const MPI_Aint sizes[])
+{
+    if (count < 0)
+        return hf_bad_value(MPI_ERR_COUNT, "count", count, "at least 0");
+    if (count && !sizes)
+        return hf_null_argument(MPI_ERR_ARG, "sizes");
+    for (int i = 0; buffers && i < count; i++)
+        if (buffers[i] && sizes[i] < 0)
+            return hf_fail(MPI_ERR_SIZE, "buffer %d has a negative size", i);
+    return MPI_SUCCESS;
+}
+
+int hf_comm_restore(struct hf_comm *comm, const char *name, int *count, void *const buffers[], MPI_Aint sizes[],
+                    MPI_Count *version)
+{
+    HF_TRY(hf_job_request_check_group(comm->group));
+    struct hf_open_part part = {0};
+    struct goal goal = {comm, name, .arguments = verdict_of(check_list(*count, buffers, sizes))};
+    goal.count = goal.arguments.error ? 0 : (size_t)*count;
+    struct hf_region *regions = hf_allocate((goal.count + 1) * sizeof *regions);
+    for (size_t i = 0; buffers && i < goal.count; i++)
+        if (buffers[i])
+            regions[i] = (struct hf_region){buffers[i], (size_t)sizes[i]};
+    goal.regions = regions;
+    int error = restore(&goal, &part, version);
+    if (!error && *version) {
+        for (size_t i = 0; i < HF_MIN(part.region_count, goal.count); i++)
+            sizes[i] = (MPI_Aint)part.sizes[i];
+        *count = (int)HF_MIN(part.region_count, INT_MAX);
     }
     hf_part_release(&part);
-    free(search.versions);
-    if (!error)
-        *version = (MPI_Count)number;
-    return hf_comm_explain(win->comm, error);
+    free(regions);
+    return error;
 }

@@ -1,10 +1,8 @@
 /* Each rank has its daemon store its part, and tells rank 0 which nodes hold it. Rank 0 requests the commit. A rank
  * that sees a failure requests an abort under the same id. The coordinator accepts only one request, so the call ends
- * the same way at every survivor. */
+ * the same way at every survivor. All but the copy goes on in a schedule and a poller, so it need not block. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "libmpi/base/statistics.h"
 #include "libmpi/checkpoint/checkpoint.h"
@@ -13,121 +11,320 @@
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/process/job_request.h"
+#include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
-/* What each rank reports to rank 0 after storing its part. */
-struct receipt {
-    struct hf_stored_part part;
-    int error;
-    bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
-    char detail[179];
+/* How long the checkpoint directory is waited for: before a checkpoint is known to be this job's, and after. */
+enum { FIRST_PATIENCE_MS = 5 * 1000, PATIENCE_MS = 250 };
+
+enum stage { GATHERING, GATHERED, FOLLOWING, AWAITING_ANSWER };
+
+struct save {
+    struct hf_request request;
+    struct hf_list link;
+    struct hf_comm *comm;
+    struct hf_win *gated; /* the window, until every rank has copied its part */
+    char name[HF_CHECKPOINT_NAME_LIMIT + 2];
+    uint64_t id;
+    MPI_Count *version;
+
+    enum stage stage;
+    struct hf_schedule *schedule;
+    struct hf_request *collective;
+    bool is_paused, has_receipt, asks_for_mark;
+    struct hf_probe *probe;
+    struct hf_receipt own, *all;
+    struct hf_answer *answer;
 };
 
-static int store(const struct hf_win *win, const char *name, uint64_t id, struct receipt *receipt)
-{
-    int fd = -1;
-    HF_TRY(hf_checkpoint_check_name(name));
-    int error = hf_part_make(win, &fd, &receipt->part.size);
-    HF_CRASH_POINT("save.part_made");
-    if (!error)
-        error = hf_daemon_store_part(id, (uint32_t)win->comm->rank, fd, receipt->part.holders);
-    if (fd >= 0)
-        close(fd);
-    return error;
-}
+static struct hf_list saves = HF_LIST_INIT(saves);
+static bool directory_is_shared;
 
-/* Refuses to save over a checkpoint that another command or input made, since new versions replace old ones. */
-static int check_provenance(struct hf_checkpoint_commit *commit)
+static void open_gate(struct save *save)
 {
-    struct hf_part_metadata *newest = hf_checkpoint_newest_metadata(commit->name);
-    int error = hf_provenance_check(commit->name, newest);
-    if (!error)
-        commit->metadata = hf_provenance_pass_on(newest);
-    hf_part_metadata_free(newest);
-    return error;
-}
-
-/* The disk is written after the call has returned, so a lack of space must be reported now. */
-static int consult_disk(struct hf_checkpoint_commit *commit, uint64_t bytes)
-{
-    const char *directory = hf_state.welcome->checkpoint_directory;
-    struct statvfs disk;
-    if (statvfs(directory, &disk))
-        return hf_fail(MPI_ERR_IO, "cannot use the checkpoint directory %s: %m", directory);
-    if (disk.f_blocks && bytes / disk.f_frsize >= (geteuid() ? disk.f_bavail : disk.f_bfree))
-        return hf_fail(MPI_ERR_NO_SPACE, "%s has no room for %llu bytes", directory, (unsigned long long)bytes);
-    struct hf_saved_version *versions;
-    size_t count;
-    int error = hf_checkpoint_versions(commit->name, &versions, &count);
-    commit->floor = count ? versions[0].version : 0;
-    free(versions);
-    return error ? error : check_provenance(commit);
-}
-
-static int request_commit(struct hf_comm *comm, const char *name, uint64_t id, const struct receipt *receipts)
-{
-    struct hf_checkpoint_commit commit = {.name = name, .ranks = (size_t)comm->size};
-    uint64_t bytes = 0;
-    for (size_t rank = 0; rank < commit.ranks; rank++) {
-        if (receipts[rank].error)
-            return hf_fail(receipts[rank].error, "at rank %zu: %s", rank, receipts[rank].detail);
-        bytes += receipts[rank].part.size;
+    if (save->gated) {
+        save->gated->checkpoints_copying--;
+        hf_release(save->gated);
+        save->gated = NULL;
+        hf_news = true;
     }
-    if (*hf_state.welcome->checkpoint_directory)
-        HF_TRY(consult_disk(&commit, bytes));
-    struct hf_stored_part *parts = hf_reallocate(NULL, commit.ranks, sizeof *parts);
-    for (size_t rank = 0; rank < commit.ranks; rank++)
-        parts[rank] = receipts[rank].part;
-    commit.parts = parts;
-    HF_CRASH_POINT("save.gathered");
-    hf_job_request_commit(id, hf_group_runs(comm->group), &commit);
-    free(commit.metadata.iov_base);
-    free(parts);
+}
+
+static int after_barrier(void *save)
+{
+    open_gate(save);
     return MPI_SUCCESS;
 }
 
-static int take_part(const struct hf_win *win, const char *name, uint64_t id)
+static bool is_ready(struct save *save)
 {
-    struct hf_comm *comm = win->comm;
-    bool has_directory = *hf_state.welcome->checkpoint_directory;
-    bool marked = has_directory && !comm->rank && hf_directory_mark();
-    HF_TRY(hf_barrier(comm, HF_BLOCKING));
-    struct receipt own = {0}, *all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *all);
-    if ((own.error = store(win, name, id, &own)))
-        snprintf(own.detail, sizeof own.detail, "%s", hf_error_detail());
-    own.lacks_mark = has_directory && !hf_directory_shows_mark();
-    HF_CRASH_POINT("save.stored");
-    int error =
-        hf_gather(HF_EQUAL(&own, sizeof own, MPI_BYTE), HF_EQUAL(all, sizeof own, MPI_BYTE), 0, comm, HF_BLOCKING);
-    for (int rank = 0; !error && all && marked && rank < comm->size; rank++)
-        if (all[rank].lacks_mark)
-            error = hf_fail(MPI_ERR_IO,
-                            "the checkpoint directory is not shared by all nodes: rank %d does not see "
-                            "rank 0's %s",
-                            rank, hf_state.welcome->checkpoint_directory);
-    if (!error && all)
-        error = request_commit(comm, name, id, all);
-    free(all);
+    if (!save->has_receipt && (save->has_receipt = hf_daemon_take_receipt(save->id, &save->own)))
+        HF_CRASH_POINT("save.stored");
+    const struct hf_probe *probe = save->probe;
+    if (!save->has_receipt || (probe && !hf_errand_has_ended(&probe->errand, save->own.is_cleared ? PATIENCE_MS : FIRST_PATIENCE_MS)))
+        return false;
+    if (probe && probe->errand.is_done) {
+        save->asks_for_mark = probe->task == HF_WRITE_MARK && probe->has_mark && !save->own.is_cleared;
+        save->own.lacks_mark = probe->task == HF_LOOK_FOR_MARK && !probe->has_mark;
+    }
+    return true;
+}
+
+static int pause_until_ready(void *data)
+{
+    struct save *save = data;
+    if ((save->is_paused = !is_ready(save)))
+        hf_schedule_pause(save->schedule);
+    return MPI_SUCCESS;
+}
+
+static int look_for_mark(void *data)
+{
+    struct save *save = data;
+    if (save->asks_for_mark)
+        save->probe = hf_probe_start(NULL, HF_LOOK_FOR_MARK);
+    return MPI_SUCCESS;
+}
+
+static void start_gathering(struct save *save, bool needs_barrier)
+{
+    struct hf_team team = hf_schedule_begin(save->comm, HF_NONBLOCKING(&save->collective));
+    save->schedule = team.schedule;
+    if (needs_barrier) {
+        hf_plan_barrier(&team);
+        hf_schedule_call(team.schedule, after_barrier, save);
+    }
+    if (!team.rank)
+        hf_schedule_call(team.schedule, pause_until_ready, save);
+    hf_schedule_fence(team.schedule);
+    if (*hf_state.welcome->checkpoint_directory)
+        hf_plan_bcast(&team, HF_BYTES(&save->asks_for_mark, sizeof save->asks_for_mark), 0);
+    if (team.rank) {
+        hf_schedule_call(team.schedule, look_for_mark, save);
+        hf_schedule_call(team.schedule, pause_until_ready, save);
+        hf_schedule_fence(team.schedule);
+    }
+    hf_plan_gather(&team, HF_BYTES(&save->own, sizeof save->own), HF_BYTES(save->all, sizeof save->own), 0);
+    hf_schedule_finish(team.schedule);
+}
+
+static int check_receipts(const struct save *save)
+{
+    for (int rank = 0; rank < save->comm->size; rank++) {
+        if (save->all[rank].lacks_mark)
+            return hf_fail(MPI_ERR_IO, "the checkpoint directory is not shared by all nodes: rank %d does not see rank 0's %s",
+                           rank, hf_state.welcome->checkpoint_directory);
+        if (save->all[rank].error)
+            return hf_fail(save->all[rank].error, "at rank %d: %s", rank, save->all[rank].detail);
+    }
+    directory_is_shared |= save->own.is_cleared || save->asks_for_mark;
+    return MPI_SUCCESS;
+}
+
+static int request_commit(const struct save *save)
+{
+    HF_TRY(check_receipts(save));
+    struct hf_checkpoint_commit commit = {.name = save->name, .receipts = save->all, .ranks = (size_t)save->comm->size};
+    const struct hf_probe *probe = save->probe;
+    if (probe && probe->errand.is_done) {
+        /* New versions replace old ones, so another command's checkpoint is not saved over. */
+        HF_TRY(hf_provenance_check(save->name, probe->newest));
+        commit.is_cleared = probe->was_listed;
+        commit.floor = probe->floor;
+        commit.metadata = probe->next_metadata;
+    }
+    HF_CRASH_POINT("save.gathered");
+    hf_job_request_commit(save->id, hf_group_runs(save->comm->group), &commit);
+    return MPI_SUCCESS;
+}
+
+static void await_answer(struct save *save, int error)
+{
+    if (error && !hf_job_request_is_answered(save->id))
+        hf_job_request_give_up(save->comm, save->id, error, 0);
+    save->stage = AWAITING_ANSWER;
+    HF_CRASH_POINT("save.awaiting_commit");
+}
+
+static void end_gathering(struct save *save)
+{
+    int error = save->collective ? save->collective->error : MPI_ERR_NO_MEM;
+    open_gate(save);
+    save->stage = save->comm->rank ? FOLLOWING : GATHERED;
+    if (error)
+        await_answer(save, hf_fail(error, "%s", hf_error_class_text(error)));
+}
+
+/* Versions are numbered in the order of the calls. */
+static bool must_wait_its_turn(const struct save *save)
+{
+    HF_LIST_EACH (earlier, &saves, struct save, link)
+        if (!strcmp(earlier->name, save->name))
+            return earlier != save;
+    return false;
+}
+
+static int query(struct hf_request *request, MPI_Status *status)
+{
+    hf_status_fill(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    return hf_answer_error(((struct save *)request)->answer, request->error);
+}
+
+static void complete(struct save *save)
+{
+    save->answer = hf_job_request_await(save->id);
+    hf_daemon_forget_receipt(save->id);
+    hf_errand_release((struct hf_errand *)save->probe);
+    hf_list_remove(&save->link);
+    hf_comm_update_failed(save->comm);
+    int error = hf_answer_error(save->answer, save->comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG);
+    if (!error)
+        *save->version = (MPI_Count)save->answer->version;
+    hf_statistics.checkpoints += !error;
+    hf_request_complete(&save->request, error);
+    hf_release(save);
+}
+
+/* Takes one step, if it can. */
+static bool advance(struct save *save)
+{
+    bool is_answered = save->stage != GATHERING && hf_job_request_is_answered(save->id);
+    if (is_answered) {
+        complete(save);
+    } else if (save->stage == GATHERING && (!save->collective || save->collective->complete)) {
+        end_gathering(save);
+    } else if (save->stage == GATHERING && save->is_paused && is_ready(save)) {
+        save->is_paused = false;
+        hf_schedule_unpause(save->schedule);
+    } else if (save->stage == GATHERED && !must_wait_its_turn(save)) {
+        await_answer(save, request_commit(save));
+    } else if (save->stage == FOLLOWING && hf_peer_is_dead(hf_comm_peer(save->comm, 0))) {
+        /* Rank 0 has passed the barrier, so it would have made the request. */
+        await_answer(save, MPIX_ERR_PROC_FAILED);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool poll_saves(void)
+{
+    bool happened = false;
+    HF_LIST_EACH (save, &saves, struct save, link)
+        happened |= advance(save);
+    return happened;
+}
+
+static void describe(const struct hf_request *request, struct hf_waiting *waiting)
+{
+    const struct save *save = (const struct save *)request;
+    if (save->stage == GATHERING && !save->is_paused && save->collective)
+        save->collective->class->describe(save->collective, waiting);
+}
+
+static void destroy(struct hf_object *object)
+{
+    struct save *save = (struct save *)object;
+    hf_release(save->collective);
+    hf_release(save->comm);
+    hf_release(save->request.owner);
+    free(save->answer);
+    free(save->all);
+    free(save);
+}
+
+static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, const char *name, MPI_Count *version)
+{
+    static const struct hf_request_class class = {.query = query, .describe = describe};
+    static bool is_polled;
+    if (!is_polled)
+        hf_progress_add(&(struct hf_poller){.poll = poll_saves});
+    is_polled = true;
+    struct save *save = hf_allocate(sizeof *save);
+    hf_request_init(&save->request, &class, destroy);
+    save->request.owner = hf_retain(owner);
+    save->comm = hf_retain(comm);
+    snprintf(save->name, sizeof save->name, "%s", name);
+    save->id = hf_job_request_next_id(comm);
+    save->version = version;
+    save->all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *save->all);
+    return save;
+}
+
+/* `error` is what is wrong with the arguments at this rank. Every rank is to learn of it. */
+static void store(struct save *save, const struct hf_region *regions, size_t count, int error)
+{
+    struct hf_part_label label = {save->name, save->id, (uint32_t)save->comm->rank};
+    if (!error && !(error = hf_checkpoint_check_name(save->name))) {
+        if (!label.rank && *hf_state.welcome->checkpoint_directory)
+            save->probe = hf_probe_start(save->name, directory_is_shared ? HF_IGNORE_MARK : HF_WRITE_MARK);
+        error = hf_part_store(&label, regions, count, &save->own.size);
+    }
+    HF_CRASH_POINT("save.part_made");
+    save->has_receipt = error;
+    if ((save->own.error = error))
+        snprintf(save->own.detail, sizeof save->own.detail, "%s", hf_error_detail());
+}
+
+static int finish(struct save *save, struct hf_form form, uint64_t start_ns)
+{
+    int error = MPI_SUCCESS;
+    hf_list_append(&saves, &((struct save *)hf_retain(save))->link);
+    if (form.request) {
+        *form.request = &save->request;
+    } else {
+        hf_progress_expect_daemon(true);
+        HF_WAIT_FOR(&save->request, false);
+        hf_progress_expect_daemon(false);
+        error = query(&save->request, MPI_STATUS_IGNORE);
+        hf_release(save);
+    }
+    hf_statistics.checkpoint_ns += hf_now_ns() - start_ns;
     return error;
 }
 
-int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version)
+int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version, struct hf_form form)
 {
-    struct hf_comm *comm = win->comm;
+    HF_TRY(hf_job_request_check_group(win->comm->group));
+    uint64_t start_ns = hf_now_ns();
+    struct save *save = new_save(win->comm, &win->object, name, version);
+    /* After this barrier, the window has all that other ranks put there before the call. */
+    int error = form.request ? MPI_SUCCESS : hf_barrier(win->comm, HF_BLOCKING);
+    if (error) {
+        await_answer(save, error);
+        return finish(save, form, start_ns);
+    }
+    size_t count;
+    const struct hf_region *regions = hf_win_regions(win, &count);
+    /* Another thread may attach or detach while this one waits for its daemon. */
+    struct hf_region *own = count ? hf_duplicate(regions, count * sizeof *own) : NULL;
+    store(save, own, count, MPI_SUCCESS);
+    free(own);
+    if (form.request) {
+        save->gated = hf_retain(win);
+        win->checkpoints_copying++;
+    }
+    start_gathering(save, form.request);
+    return finish(save, form, start_ns);
+}
+
+int hf_comm_checkpoint(struct hf_comm *comm, const char *name, int count, void *const buffers[], const MPI_Aint sizes[],
+                       MPI_Count *version, struct hf_form form)
+{
     HF_TRY(hf_job_request_check_group(comm->group));
-    uint64_t id = hf_job_request_next_id(comm), start_ns = hf_now_ns();
-    int error = take_part(win, name, id);
-    if (comm->rank)
-        hf_job_request_follow(comm, 0, id, error);
-    else if (error)
-        hf_job_request_give_up(comm, id, error, 0);
-    HF_CRASH_POINT("save.awaiting_commit");
-    struct hf_answer *answer = hf_job_request_await(id);
-    hf_comm_update_failed(comm);
-    if (!(error = hf_answer_error(answer, comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG)))
-        *version = (MPI_Count)answer->version;
-    hf_statistics.checkpoints += !error;
-    hf_statistics.checkpoint_ns += hf_now_ns() - start_ns;
-    free(answer);
-    return error;
+    uint64_t start_ns = hf_now_ns();
+    struct save *save = new_save(comm, &comm->object, name, version);
+    struct hf_region *regions = hf_reallocate(NULL, (size_t)count + 1, sizeof *regions);
+    int error = MPI_SUCCESS;
+    for (int i = 0; i < count && !error; i++) {
+        regions[i] = (struct hf_region){buffers[i], (size_t)sizes[i]};
+        if (sizes[i] < 0)
+            error = hf_fail(MPI_ERR_SIZE, "buffer %d has a negative size", i);
+        else if (sizes[i] && !buffers[i])
+            error = hf_fail(MPI_ERR_BUFFER, "buffer %d is a null pointer", i);
+    }
+    store(save, regions, (size_t)count, error);
+    free(regions);
+    start_gathering(save, true);
+    return finish(save, form, start_ns);
 }

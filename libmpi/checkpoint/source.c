@@ -17,25 +17,41 @@ int hf_checkpoint_check_name(const char *name)
     return hf_fail(MPI_ERR_ARG, "a checkpoint's name has from 1 to %d bytes", HF_CHECKPOINT_NAME_LIMIT);
 }
 
-int hf_checkpoint_versions(const char *name, struct hf_saved_version **versions, size_t *count)
+static int list_disk(struct hf_versions *versions)
 {
     struct hf_saved_version *saved = NULL;
     size_t saved_count = 0;
-    *versions = NULL;
-    *count = 0;
-    char *path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
-    int error = *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count)
+    uint64_t held = versions->count ? versions->all[0].version : UINT64_MAX;
+    char *path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, versions->name);
+    int error = *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count) && !versions->count
                     ? hf_fail(MPI_ERR_IO, "cannot list %s: %m", path)
                     : MPI_SUCCESS;
-    struct hf_newest_version held = hf_daemon_find_checkpoint(name, 0);
-    if (held.version)
-        *HF_APPEND(*versions, *count) = (struct hf_saved_version){held.version, held.id, false};
     for (size_t i = 0; i < saved_count; i++)
-        if (!held.version || saved[i].version < held.version)
-            *HF_APPEND(*versions, *count) = saved[i];
+        if (saved[i].version < held)
+            *HF_APPEND(versions->all, versions->count) = saved[i];
+    versions->is_whole = true;
     free(saved);
     free(path);
-    return *count ? MPI_SUCCESS : error;
+    return error;
+}
+
+int hf_versions_begin(const char *name, struct hf_versions *versions)
+{
+    *versions = (struct hf_versions){.name = name, .is_whole = true};
+    HF_TRY(hf_checkpoint_check_name(name));
+    struct hf_newest_version held = hf_daemon_find_checkpoint(name, 0);
+    if (!held.version)
+        return list_disk(versions);
+    *HF_APPEND(versions->all, versions->count) = (struct hf_saved_version){held.version, held.id, false};
+    versions->is_whole = false;
+    return MPI_SUCCESS;
+}
+
+bool hf_versions_reach(struct hf_versions *versions, size_t index)
+{
+    if (index >= versions->count && !versions->is_whole)
+        list_disk(versions);
+    return index < versions->count;
 }
 
 /* The caller frees it. */
@@ -47,126 +63,129 @@ static char *path_of(const char *name, struct hf_saved_version version)
     return path;
 }
 
-/* The caller frees it. */
-static char *path_of_part(const char *name, struct hf_saved_version version, uint32_t rank)
-{
-    char *folder = path_of(name, version), *path = hf_format("%s/%" PRIu32, folder, rank);
-    free(folder);
-    return path;
-}
-
 /* Returns what is wrong with the file, or NULL. */
-static const char *check_part(int fd, const struct hf_part_header *header, struct hf_saved_version version,
-                              uint32_t rank)
+static const char *verify(const struct hf_part_file *file)
 {
     /* The last part whose checksum passed, so that reading a part in pieces verifies it only once. */
     static struct hf_part_header last_summed;
-    if (header->id != version.id || header->version != version.version || header->rank != rank)
-        return "it belongs to another version or rank";
-    const char *problem = memcmp(header, &last_summed, sizeof *header) ? hf_checkpoint_file_verify(fd, header) : NULL;
+    const char *problem = memcmp(&file->header, &last_summed, sizeof last_summed) ? hf_part_file_verify(file) : NULL;
     if (!problem)
-        last_summed = *header;
+        last_summed = file->header;
     return problem;
 }
 
-static int open_on_disk(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
+static int open_on_disk(struct hf_open_part *part)
 {
-    struct hf_part_header header = {0};
     struct hf_part_metadata *metadata = NULL;
-    char *path = path_of_part(name, version, rank);
-    part->fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *problem = part->fd < 0 ? strerror(errno) : hf_part_metadata_read(part->fd, &header, &metadata);
-    int error = hf_provenance_check(name, metadata);
+    char *folder = path_of(part->label.name, part->version);
+    const char *problem = hf_part_file_open(&part->file, folder, part->version, part->label.rank);
+    if (!problem)
+        problem = hf_part_metadata_read(part->file.paged.layers[0].fd, &(struct hf_part_header){0}, &metadata);
+    int error = hf_provenance_check(part->label.name, metadata);
     if (!problem && !error)
-        problem = check_part(part->fd, &header, version, rank);
+        problem = verify(&part->file);
     /* Show only the path within the directory, so that the cause fits in the error text. */
     if (problem)
-        error = hf_fail(MPI_ERR_IO, "%.150s in the checkpoint directory: %s",
-                        path + strlen(hf_state.welcome->checkpoint_directory) + 1, problem);
-    if (!error)
-        *part =
-            (struct hf_open_part){part->fd, true, header.ranks, .data_offset = hf_checkpoint_file_part_offset(&header)};
+        error = hf_fail(MPI_ERR_IO, "%.140s/%" PRIu32 " in the checkpoint directory: %s",
+                        folder + strlen(hf_state.welcome->checkpoint_directory) + 1, part->label.rank, problem);
+    if ((part->on_disk = !error))
+        part->ranks = part->file.header.ranks;
     hf_part_metadata_free(metadata);
-    free(path);
+    free(folder);
     return error;
 }
 
-struct hf_part_metadata *hf_checkpoint_newest_metadata(const char *name)
+static int find(struct hf_open_part *part)
 {
-    struct hf_saved_version *versions;
-    size_t count;
-    struct hf_part_metadata *metadata = NULL;
-    char *checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
-    hf_saved_versions(checkpoint_path, &versions, &count);
-    for (size_t i = 0; i < count && !metadata; i++) {
-        char *path = path_of_part(name, versions[i], 0);
-        int fd = versions[i].partial ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            hf_part_metadata_read(fd, &(struct hf_part_header){0}, &metadata);
-            close(fd);
-        }
-        free(path);
+    int error = hf_daemon_open_part(&part->label, &part->ranks, &part->small, &part->loan);
+    return error == MPI_ERR_IO && *hf_state.welcome->checkpoint_directory ? open_on_disk(part) : error;
+}
+
+static const struct hf_paged *pages_of(const struct hf_open_part *part)
+{
+    return part->on_disk ? &part->file.paged : &part->loan.draft.paged;
+}
+
+static bool is_format_1(const struct hf_open_part *part)
+{
+    return part->on_disk && part->file.header.format == 1;
+}
+
+static bool try_to_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
+{
+    const struct hf_paged *paged = pages_of(part);
+    if (part->small.iov_len)
+        hf_copy(buffer, (char *)part->small.iov_base + offset, size);
+    else if (is_format_1(part))
+        return hf_read_at(paged->layers[0].fd, buffer, size, (off_t)(paged->layers[0].offset + offset));
+    return part->small.iov_len || hf_paged_read(paged, offset, size, buffer);
+}
+
+/* A rank maps its own parts, so a stray pointer can damage them. Another node's copy, or the disk's, is then used. */
+static int read_bytes(struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
+{
+    bool was_read = try_to_read(part, offset, size, buffer);
+    if (!was_read && errno == EBADMSG && part->loan.files.count) {
+        hf_daemon_end_loan(&part->label, &part->loan, HF_LOAN_DAMAGED, 0);
+        HF_TRY(find(part));
+        was_read = try_to_read(part, offset, size, buffer);
     }
-    free(versions);
-    free(checkpoint_path);
-    return metadata;
+    return was_read ? MPI_SUCCESS
+                    : hf_fail(MPI_ERR_IO, "cannot read the part of rank %" PRIu32 ": %s", part->label.rank,
+                              errno == EBADMSG ? "its checksum is wrong" : strerror(errno));
 }
 
 static int read_shape(struct hf_open_part *part)
 {
-    struct stat file;
-    uint64_t count;
-    if (fstat(part->fd, &file) || !hf_read_at(part->fd, &count, sizeof count, part->data_offset) ||
-        count >= (uint64_t)file.st_size / sizeof count)
+    uint64_t length = part->small.iov_len ? part->small.iov_len : pages_of(part)->bytes, count = UINT64_MAX, total = 0;
+    if (length >= sizeof count)
+        HF_TRY(read_bytes(part, is_format_1(part) ? 0 : length - sizeof count, sizeof count, &count));
+    if (count >= length / sizeof count)
         return hf_fail(MPI_ERR_IO, "a part has no list of its regions");
     if (!(part->sizes = reallocarray(NULL, count + 1, sizeof count)))
         return hf_out_of_memory(count * sizeof count);
-    if (!hf_read_at(part->fd, part->sizes, count * sizeof count, part->data_offset + (off_t)sizeof count))
-        return hf_fail(MPI_ERR_IO, "cannot read a part: %m");
     part->region_count = count;
-    part->data_offset += (off_t)((count + 1) * sizeof count);
-    part->bytes = (uint64_t)(file.st_size - part->data_offset);
-    return MPI_SUCCESS;
+    part->bytes = length - (count + 1) * sizeof count;
+    part->data_offset = is_format_1(part) ? length - part->bytes : 0;
+    HF_TRY(read_bytes(part, is_format_1(part) ? sizeof count : part->bytes, count * sizeof count, part->sizes));
+    for (size_t i = 0; i < count && total <= part->bytes; i++)
+        total += HF_MIN(part->sizes[i], length);
+    return total == part->bytes ? MPI_SUCCESS : hf_fail(MPI_ERR_IO, "a part's regions do not add up to its length");
 }
 
 int hf_part_open(const char *name, struct hf_saved_version version, uint32_t rank, struct hf_open_part *part)
 {
-    char *problem;
-    *part = (struct hf_open_part){0};
-    part->fd = hf_daemon_open_part(version.id, rank, &part->ranks, &problem);
-    int error = MPI_SUCCESS;
-    if (part->fd < 0 && !*problem)
-        error = hf_fail(MPI_ERR_OTHER, "too many open files");
-    else if (part->fd < 0 && *hf_state.welcome->checkpoint_directory)
-        error = open_on_disk(name, version, rank, part);
-    else if (part->fd < 0)
-        error = hf_fail(MPI_ERR_IO, "the part of rank %" PRIu32 " is gone: %s", rank, problem);
-    free(problem);
-    return error ? error : read_shape(part);
+    *part = (struct hf_open_part){.label = {name, version.id, rank}, .version = version};
+    HF_TRY(find(part));
+    return read_shape(part);
 }
 
-int hf_part_read(const struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
+int hf_part_read(struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
 {
-    if (!hf_read_at(part->fd, buffer, size, part->data_offset + (off_t)offset))
-        return hf_fail(MPI_ERR_IO, "cannot read the checkpoint: %m");
-    return MPI_SUCCESS;
+    return read_bytes(part, part->data_offset + offset, size, buffer);
 }
 
 void hf_part_release(struct hf_open_part *part)
 {
-    if (part->fd >= 0)
-        close(part->fd);
+    if (part->loan.files.count)
+        hf_daemon_end_loan(&part->label, &part->loan, HF_LOAN_UNCHANGED, 0);
+    hf_part_file_close(&part->file);
+    free(part->small.iov_base);
     free(part->sizes);
-    *part = (struct hf_open_part){.fd = -1};
+    *part = (struct hf_open_part){0};
+}
+
+void hf_checkpoint_say(char *text)
+{
+    hf_make_printable(text);
+    fprintf(stderr, "holdfast: %s\n", text);
+    free(text);
 }
 
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause)
 {
     char *path = path_of(name, version);
-    char *text = hf_format("version %" PRIu64 " of the checkpoint '%s' cannot be used: %s%s", version.version, name,
-                           version.partial ? path : cause, version.partial ? " was never completed" : "");
-    hf_make_printable(text);
-    fprintf(stderr, "holdfast: %s\n", text);
-    free(text);
+    hf_checkpoint_say(hf_format("version %" PRIu64 " of the checkpoint '%s' cannot be used: %s%s", version.version, name,
+                                version.partial ? path : cause, version.partial ? " was never completed" : ""));
     free(path);
 }

@@ -5,27 +5,64 @@
 #include <sys/uio.h>
 
 #include "proto/layout/checkpoint_format.h"
+#include "proto/wire/passed_fds.h"
 
-struct hf_stored_part {
-    uint64_t size;                   /* bytes of data in the part */
-    uint64_t holders[HF_COPY_LIMIT]; /* the nodes that have a copy, and then zeroes */
+struct hf_part_label {
+    const char *name;
+    uint64_t id;
+    uint32_t rank;
 };
 
-/* Hands the daemon the part in `fd`, and waits until other nodes have their copies. Fails with MPI_ERR_NO_MEM. */
-int hf_daemon_store_part(uint64_t id, uint32_t rank, int fd, uint64_t holders[HF_COPY_LIMIT]);
+/* A part's pages, which the daemon lends for writing or for reading. */
+struct hf_loan {
+    struct hf_draft draft;
+    unsigned warm_layers; /* a mask of the layers that are worth mapping */
+    uint64_t layer_bytes;
+    struct hf_passed_fds files;
+};
+
+/* Asks for room for a part that is not small. Fails with MPI_ERR_NO_MEM. */
+int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, struct hf_loan *loan);
+
+enum hf_loan_end { HF_LOAN_UNCHANGED, HF_LOAN_FILLED, HF_LOAN_DAMAGED };
+
+/* A part that is filled gets stored. One that is damaged is fetched anew. */
+void hf_daemon_end_loan(const struct hf_part_label *label, struct hf_loan *loan, enum hf_loan_end end,
+                        uint64_t changed_bytes);
+void hf_daemon_store_small_part(const struct hf_part_label *label, struct iovec contents);
+
+/* What a rank reports to rank 0 about its part. */
+struct hf_receipt {
+    uint64_t size; /* of its regions together */
+    int error;
+    uint8_t needed;  /* as in Commit */
+    bool is_saving;  /* its node is still writing an earlier version to the checkpoint directory */
+    bool is_cleared; /* the checkpoint on disk is known to be this job's */
+    bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
+    union {
+        uint64_t holders[HF_HOLDER_LIMIT]; /* padded with zeroes */
+        char detail[176];                  /* of the error */
+    };
+};
+
+/* Returns whether the daemon has said if the stored part is safe. If so, fills in all but `size` and `lacks_mark`. */
+bool hf_daemon_take_receipt(uint64_t id, struct hf_receipt *receipt);
+
+/* Call when the checkpoint's call has ended, whether or not the receipt was taken. */
+void hf_daemon_forget_receipt(uint64_t id);
 
 struct hf_newest_version {
     uint64_t version, id; /* the version is 0 if this job has committed none */
     uint32_t ranks;
     uint64_t part_size; /* the size of the part of the rank that was asked about */
-    bool complete;      /* a live node holds each part */
+    bool complete;      /* live nodes hold enough of each part */
 };
 
 struct hf_newest_version hf_daemon_find_checkpoint(const char *name, uint32_t rank);
 
-/* Returns a file descriptor for the part, or -1. If the daemons lack the part, `*problem` says why; otherwise it is
- * empty. The caller frees it. */
-int hf_daemon_open_part(uint64_t id, uint32_t rank, uint32_t *ranks, char **problem);
+/* Gets a committed part: a small one in `*small`, which the caller frees, or any other as a loan. If the daemons lack
+ * it, fails with MPI_ERR_IO. `*ranks` is set whatever the result. */
+int hf_daemon_open_part(const struct hf_part_label *label, uint32_t *ranks, struct iovec *small, struct hf_loan *loan);
 
 /* Asks the daemon to tell the user that the job resumes from this version on disk. */
 void hf_daemon_announce_restore(const char *name, struct hf_saved_version version);

@@ -87,18 +87,20 @@ bool hf_daemon_look_up(const char *service, char *port, size_t port_size)
 
 /* Lists in `message` each checkpoint part's size and the nodes that hold it. To keep the message short, consecutive
  * ranks with the same nodes share an entry, and if all parts have the same size, it is sent once. */
-static void list_parts(Hf__Commit *message, const struct hf_stored_part *parts, size_t ranks)
+static void list_parts(Hf__Commit *message, const struct hf_receipt *parts, size_t ranks)
 {
     size_t copies = 1;
     bool sizes_differ = false;
     for (size_t rank = 0; rank < ranks; rank++) {
         sizes_differ |= parts[rank].size != parts[0].size;
-        while (copies < HF_COPY_LIMIT && parts[rank].holders[copies])
-            copies++;
+        message->is_for_disk &= !parts[rank].is_saving;
+        for (size_t k = copies; k < HF_HOLDER_LIMIT; k++)
+            copies = parts[rank].holders[k] ? k + 1 : copies;
     }
     for (size_t rank = 0; rank < ranks; rank++) {
-        if (!rank || memcmp(parts[rank].holders, parts[rank - 1].holders, sizeof parts->holders)) {
+        if (!rank || parts[rank].needed != parts[rank - 1].needed || memcmp(parts[rank].holders, parts[rank - 1].holders, sizeof parts->holders)) {
             (void)HF_APPEND(message->ends, message->n_ends);
+            *HF_APPEND(message->needed, message->n_needed) = parts[rank].needed;
             for (size_t k = 0; k < copies; k++)
                 *HF_APPEND(message->holders, message->n_holders) = parts[rank].holders[k];
         }
@@ -110,13 +112,19 @@ static void list_parts(Hf__Commit *message, const struct hf_stored_part *parts, 
 
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit)
 {
-    Hf__Commit *message = HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor,
+    Hf__Commit *message = HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor, .is_cleared = commit->is_cleared, .is_for_disk = true,
                                      .metadata = {commit->metadata.iov_len, commit->metadata.iov_base});
-    list_parts(message, commit->parts, commit->ranks);
+    list_parts(message, commit->receipts, commit->ranks);
     send_request(JOB_REQUEST(COMMIT, .id = id, .commit = message), group);
     free(message->sizes);
     free(message->ends);
+    free(message->needed);
     free(message->holders);
+}
+
+void hf_job_request_delete_checkpoint(uint64_t id, const char *name)
+{
+    send_request(JOB_REQUEST(DELETE_CHECKPOINT, .id = id, .delete_checkpoint = (char *)name), alone());
 }
 
 void hf_job_request_abort(uint64_t id, struct hf_runs group, int error_class, const char *refusal, uint32_t count)

@@ -36,12 +36,15 @@ struct hf_checkpoint_commit {
     const char *name;
     uint64_t floor;                     /* the version on disk, which the new version's number must exceed */
     struct iovec metadata;              /* from hf_provenance_pass_on, or empty */
-    const struct hf_stored_part *parts; /* by rank */
+    bool is_cleared; /* the checkpoint directory holds no other job's checkpoint of this name */
+    const struct hf_receipt *receipts; /* by rank */
     size_t ranks;
 };
 
 /* Makes the parts that were stored under `id` the checkpoint's newest version. */
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit);
+
+void hf_job_request_delete_checkpoint(uint64_t id, const char *name);
 
 /* Asks the coordinator to refuse the job request `id`, unless it is already decided. The group's hf_answer then has
  * this `error_class`, `refusal` and `count`. */

@@ -53,11 +53,7 @@ void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
         return;
     if (fd < 0 || errno != ETOOMANYREFS)
         die_with_daemon();
-    /* Too many descriptors are in flight. Resend a checkpoint request without `fd`; its reply reports the error. */
-    if (request->body_case == HF__RANK_REQUEST__BODY_CHECKPOINT)
-        hf_daemon_send(request);
-    else
-        hf_daemon_abort(MPI_ERR_OTHER, "this user has too many descriptors in flight; raise ulimit -n");
+    hf_daemon_abort(MPI_ERR_OTHER, "this user has too many descriptors in flight; raise ulimit -n");
 }
 
 void hf_daemon_send(const Hf__RankRequest *request)

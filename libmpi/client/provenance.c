@@ -29,7 +29,7 @@ void hf_part_metadata_free(struct hf_part_metadata *metadata)
     hf_message_free(metadata);
 }
 
-static void learn_own(void)
+void hf_provenance_learn(void)
 {
     if (own)
         return;
@@ -72,7 +72,7 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
     const Hf__Provenance *saved = metadata ? metadata->message.provenance : NULL;
     if (!saved)
         return MPI_SUCCESS;
-    learn_own();
+    hf_provenance_learn();
     char *difference = adopts ? NULL : describe_difference(saved);
     if (!difference)
         return MPI_SUCCESS;
@@ -107,7 +107,6 @@ static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata)
 {
     const Hf__Provenance *saved = metadata ? metadata->message.provenance : NULL;
-    learn_own();
     Hf__Provenance next = *own;
     next.inputs = NULL;
     next.n_inputs = 0;

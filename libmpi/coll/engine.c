@@ -35,6 +35,17 @@ static void on_transfer_complete(struct hf_request *request)
         make_runnable(schedule);
 }
 
+void hf_schedule_pause(struct hf_schedule *schedule)
+{
+    schedule->transfers_pending++;
+}
+
+void hf_schedule_unpause(struct hf_schedule *schedule)
+{
+    if (!--schedule->transfers_pending)
+        make_runnable(schedule);
+}
+
 static struct hf_step_transfer *make_transfer(void)
 {
     static const struct hf_request_class class;

@@ -141,6 +141,11 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
 /* Runs `function` after a fence. An error from it becomes the collective's. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
+/* Called from such a function, makes the next fence wait until hf_schedule_unpause, as for a transfer. A failure still
+ * ends the schedule, which must then not be unpaused. */
+void hf_schedule_pause(struct hf_schedule *schedule);
+void hf_schedule_unpause(struct hf_schedule *schedule);
+
 /* Drops the steps already run and the objects that they held, so that a schedule of many rounds stays small. Call it
  * only from the function of the schedule's last step (see hf_schedule_call), before that function adds more steps. Not
  * for a persistent schedule. */

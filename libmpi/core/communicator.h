@@ -23,7 +23,6 @@ enum hf_comm_part_id {
     HF_PART_PARTITIONS,
     HF_PART_ERROR_RANGE,
     HF_PART_PARENT,
-    HF_PART_CHECKPOINT,
     HF_PART_COUNT
 };
 

@@ -31,7 +31,7 @@ static inline char *reach(struct hf_win *win, const struct hf_member *member, MP
                           const struct hf_datatype *type)
 {
     size_t offset, size, end;
-    if (HF_UNLIKELY(!member || !type->dense || type->true_lower_bound))
+    if (HF_UNLIKELY(!member || !type->dense || type->true_lower_bound || win->checkpoints_copying))
         return NULL;
     if (HF_UNLIKELY(__builtin_mul_overflow((size_t)displacement, (size_t)member->disp_unit, &offset) ||
                     __builtin_mul_overflow((size_t)count, (size_t)type->size, &size) ||
@@ -98,6 +98,8 @@ static int check_sizes(const struct hf_operation *operation)
 
 static int issue(struct hf_win *win, struct place place, struct hf_operation *operation, struct hf_request **made)
 {
+    if (HF_UNLIKELY(win->checkpoints_copying))
+        HF_WAIT_UNTIL(!win->checkpoints_copying, NULL);
     struct hf_member *member = place.rank == MPI_PROC_NULL ? NULL : hf_member_at(win, place.rank);
     if (member) {
         HF_TRY(locate(member, place, operation));

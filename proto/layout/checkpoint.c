@@ -6,12 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include "proto/base/meminfo.h"
-
-enum { LARGE_PART_BYTES = 16 * HF_MIB };
 
 char *hf_checkpoint_path(const char *directory, const char *name)
 {
@@ -26,10 +21,27 @@ char *hf_checkpoint_path(const char *directory, const char *name)
     return hf_format("%s/%s", directory, escaped);
 }
 
+char *hf_checkpoint_name(const char *folder)
+{
+    char *name = hf_allocate(strlen(folder) + 1);
+    for (char *end = name; *folder; end++) {
+        int length = 0;
+        if (sscanf(folder, "%%%2hhx%n", (unsigned char *)end, &length) != 1)
+            *end = *folder;
+        folder += HF_MAX(length, 1);
+    }
+    return name;
+}
+
 char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved)
 {
     return hf_format("%s/%" PRIu64 "-%016" PRIx64 "%s", checkpoint_path, saved.version, saved.id,
                      saved.partial ? ".partial" : "");
+}
+
+char *hf_part_layer_path(const char *folder, uint32_t rank, size_t layer)
+{
+    return layer ? hf_format("%s/%u.%zu", folder, rank, layer) : hf_format("%s/%u", folder, rank);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -63,33 +75,22 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
     return true;
 }
 
-static bool has_room(uint64_t bytes)
+void hf_saved_version_remove(const char *checkpoint_path, struct hf_saved_version saved)
 {
-    struct hf_meminfo memory = hf_meminfo_read();
-    return bytes < HF_MIN(memory.available, memory.cgroup_room);
-}
-
-int hf_part_file_new(uint64_t bytes)
-{
-    if (!hf_file_may_reach(bytes))
-        return -1;
-    if (bytes < LARGE_PART_BYTES || has_room(bytes))
-        return memfd_create("holdfast-checkpoint", MFD_CLOEXEC);
-    errno = ENOMEM;
-    return -1;
-}
-
-bool hf_read_at(int fd, void *bytes, size_t size, off_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, (char *)bytes + done, size - done, offset + (off_t)done);
-        if (!got)
-            errno = ENODATA;
-        if (got <= 0 && errno != EINTR)
-            return false;
-        done += (size_t)HF_MAX(got, 0);
-    }
-    return true;
+    char *path = hf_saved_version_path(checkpoint_path, saved);
+    /* A version that is half removed must not look complete. */
+    saved.partial = true;
+    char *doomed = hf_saved_version_path(checkpoint_path, saved);
+    bool is_renamed = !rename(path, doomed);
+    free(is_renamed ? path : doomed);
+    path = is_renamed ? doomed : path;
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    rmdir(path);
+    free(path);
 }
 
 bool hf_write_all(int fd, const void *bytes, size_t size)

@@ -7,6 +7,5 @@
 
 uint64_t hf_checksum(const void *bytes, size_t size);
 
-/* Checksums `size` bytes of `fd` from `offset` on, and also writes them to the descriptor `copy` unless that is -1. On
- * failure, returns false and sets errno. */
-bool hf_checksum_file(int fd, off_t offset, uint64_t size, int copy, uint64_t *checksum);
+/* Checksums `size` bytes of `fd` from `offset` on. On failure, returns false and sets errno. */
+bool hf_checksum_file(int fd, off_t offset, uint64_t size, uint64_t *checksum);

@@ -5,18 +5,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "proto/wire/passed_fds.h"
 #include "proto/base/buffer.h"
 
 /* Where a standing daemon listens unless it is told otherwise. */
 #define HF_SYSTEM_SOCKET "/run/holdfast/socket"
-
-enum { HF_PASSED_FD_LIMIT = 64 };
-
-/* Descriptors received over a Unix socket (SCM_RIGHTS), oldest first. */
-struct hf_passed_fds {
-    int fds[HF_PASSED_FD_LIMIT];
-    size_t count;
-};
 
 /* A range of TCP ports. All zeroes means any port. */
 struct hf_ports {

@@ -1,5 +1,6 @@
-/* How long a checkpoint of rank 0's memory stalls the program, and the floors under that: one copy of the memory, and
- * one transfer of it to rank 1 over TLS, with the daemons' cipher. The row's size is the memory's. */
+/* How long a checkpoint of rank 0's memory stalls the program and takes to be safe, how long it takes to get back from
+ * another node, and the floors under those: one copy of the memory, and one transfer of it to rank 1 over TLS, with the
+ * daemons' cipher. The row's size is the memory's. In a job of more than two ranks, each has such memory. */
 #include "tests/bench/measure.h"
 
 #ifdef WITH_HOLDFAST
@@ -14,7 +15,14 @@ enum { PAGE_BYTES = 4096, KEY_BYTES = 32 };
 
 static char *state, *copy, stamp;
 static MPI_Win window;
+static MPI_Request request;
+static MPI_Count version;
 static SSL *channel;
+
+static int has_state(void)
+{
+    return !rank || size > 2;
+}
 
 static void make_state(void)
 {
@@ -30,8 +38,19 @@ static void free_state(void)
 static void change_state(void)
 {
     stamp++;
-    if (!rank)
+    if (has_state())
         memset(state, stamp, sweep_bytes);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* One page in each hundred, and other pages each time. */
+static void change_a_hundredth(void)
+{
+    static size_t round;
+    round++;
+    for (size_t at = round % 100 * PAGE_BYTES; has_state() && at < sweep_bytes; at += (size_t)100 * PAGE_BYTES)
+        memset(state + at + 1, (int)(round / 100 + 1) + stamp, PAGE_BYTES - 1);
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 static void check_stamps(const char *bytes)
@@ -43,36 +62,85 @@ static void check_stamps(const char *bytes)
 static void open_window(void)
 {
     make_state();
-    MPI_Win_create(state, rank ? 0 : (MPI_Aint)sweep_bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_create(state, has_state() ? (MPI_Aint)sweep_bytes : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    change_state();
+    MPIX_Win_checkpoint(window, "state", &version);
 }
 
 static void close_window(void)
 {
+    MPIX_Checkpoint_delete("state");
     MPI_Win_free(&window);
     free_state();
 }
 
-static void checkpoints(long count)
+static void checkpoint(void)
 {
-    while (count--)
-        MPIX_Win_checkpoint(window, "state", &(MPI_Count){0});
+    MPIX_Win_checkpoint(window, "state", &version);
 }
 
-/* Rank 1 reads the copy on its own node. */
+static void checkpoints(long count)
+{
+    for (; count--; checkpoint())
+        untimed(change_state);
+}
+
+static void sparse_checkpoints(long count)
+{
+    for (; count--; checkpoint())
+        untimed(change_a_hundredth);
+}
+
+static void wait_until_safe(void)
+{
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void stalls(long count)
+{
+    for (; count--; untimed(wait_until_safe)) {
+        untimed(change_state);
+        MPIX_Win_icheckpoint(window, "state", &version, &request);
+    }
+}
+
+static void read_back(void)
+{
+    if (rank == 1)
+        MPIX_Checkpoint_read("state", version, 0, 0, (MPI_Aint)sweep_bytes, copy);
+}
+
+static void check_read(void)
+{
+    if (rank == 1)
+        check_stamps(copy);
+}
+
 static void check_checkpoint(void)
 {
-    MPI_Count version;
-    if (rank) {
-        MPIX_Checkpoint_query("state", 0, &version, &(int){0}, &(MPI_Aint){0});
-        MPIX_Checkpoint_read("state", version, 0, 0, (MPI_Aint)sweep_bytes, copy);
-        check_stamps(copy);
-    }
+    read_back();
+    check_read();
+}
+
+static void change_and_checkpoint(void)
+{
+    change_state();
+    checkpoint();
+}
+
+static void restores(long count)
+{
+    for (; count--; read_back())
+        untimed(change_and_checkpoint);
 }
 
 static void copies(long count)
 {
-    while (count-- && !rank)
-        memcpy(copy, state, sweep_bytes);
+    while (count--) {
+        untimed(change_state);
+        if (has_state())
+            memcpy(copy, state, sweep_bytes);
+    }
 }
 
 static void check_copy(void)
@@ -149,16 +217,21 @@ static void close_channel(void)
 
 static void transfers(long count)
 {
-    while (count--)
+    while (count--) {
+        untimed(change_state);
         for (size_t at = 0, moved; at < sweep_bytes; at += moved)
             CHECK(rank ? SSL_read_ex(channel, copy + at, sweep_bytes - at, &moved)
                        : SSL_write_ex(channel, state + at, sweep_bytes - at, &moved));
+    }
 }
 
 const struct row checkpoint_rows[] = {
-    {"checkpoint", 0, checkpoints, check_checkpoint, open_window, close_window, change_state},
-    {"floor-memcpy", 0, copies, check_copy, make_state, free_state, change_state},
-    {"floor-tls", 0, transfers, check_copy, open_channel, close_channel, change_state},
+    {"checkpoint", 0, checkpoints, check_checkpoint, open_window, close_window, NULL},
+    {"checkpoint-sparse", 0, sparse_checkpoints, check_checkpoint, open_window, close_window, NULL},
+    {"icheckpoint", 0, stalls, check_checkpoint, open_window, close_window, NULL},
+    {"restore", 0, restores, check_read, open_window, close_window, NULL},
+    {"floor-memcpy", 0, copies, check_copy, make_state, free_state, NULL},
+    {"floor-tls", 0, transfers, check_copy, open_channel, close_channel, NULL},
     {0},
 };
 #else

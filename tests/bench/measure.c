@@ -13,6 +13,14 @@ int rank, size, length;
 size_t sweep_bytes;
 double *out, *in;
 static int batch_number;
+static double untimed_seconds;
+
+void untimed(void (*work)(void))
+{
+    double start = MPI_Wtime();
+    work();
+    untimed_seconds += MPI_Wtime() - start;
+}
 
 double pattern(int of_rank, int index)
 {
@@ -49,9 +57,10 @@ static double time_batch(const struct row *row, long count)
     if (row->fill)
         row->fill();
     MPI_Barrier(MPI_COMM_WORLD);
+    untimed_seconds = 0;
     double seconds = MPI_Wtime();
     row->run(count);
-    seconds = MPI_Wtime() - seconds;
+    seconds = MPI_Wtime() - seconds - untimed_seconds;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     if (row->check)
         row->check();

@@ -25,6 +25,9 @@ extern size_t sweep_bytes;
 /* Before each batch `out` gets the pattern and `in` is cleared. Element 0 is for stamps. */
 extern double *out, *in;
 
+/* Within a row's `run`: does something that is not to be timed. */
+void untimed(void (*work)(void));
+
 /* Whole numbers, so that sums are exact. They differ from batch to batch. */
 double pattern(int of_rank, int index);
 void check_pattern(const double *data, int of_rank);

@@ -1,7 +1,7 @@
 """What is measured."""
 
 import fnmatch
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 
@@ -31,6 +31,7 @@ class Setting:
     method: Method = Method.OPERATIONS
     rivals: Rivals = Rivals.ALL
     node_timeout_s: float | None = None
+    checkpoint_copies: int | None = None
     victim_mib: int = 0
     slow: bool = False  # peers run it only once
     threads: int = 1
@@ -56,7 +57,6 @@ TWO_NODES = Setting(hosts=2)
 OVERSUBSCRIBED = Setting(ranks=16, rivals=Rivals.YIELDING)
 PACKED = Setting(ranks=64, rivals=Rivals.YIELDING, slow=True)
 FOUR_NODES = Setting(8, 4, rivals=Rivals.ULFM)
-CHECKPOINT_BYTES = 256 << 20
 SWEEP_SIZES = [4**power for power in range(14)]
 
 
@@ -67,6 +67,16 @@ def copies(size: int) -> tuple[str, ...]:
 def sweep(name: str, title: str, hosts: int = 1) -> list[Row]:
     return [Row(f"{name}:{size}", f"{title}, {size:,} B", Setting(hosts=hosts, job=name), sweep=title, size=size)
             for size in SWEEP_SIZES]
+
+
+def checkpoints(mib: int) -> list[Row]:
+    size, setting = mib << 20, Setting(hosts=2, rivals=Rivals.NONE, node_timeout_s=0.2, job=f"checkpoint {mib}")
+    copy, transfer = (f"floor-memcpy:{size}",), (f"floor-tls:{size}",)
+    return [Row(f"net/icheckpoint:{size}", f"Stalled by a checkpoint of {mib} MiB, two copies", setting, floors=copy),
+            Row(f"net/checkpoint:{size}", "Until it is safe", setting, floors=transfer),
+            Row(f"net/checkpoint-sparse:{size}", "The same, with 1% changed", setting),
+            Row(f"net/restore:{size}", "Read from another node", replace(setting, checkpoint_copies=1),
+                floors=transfer)]
 
 
 ROWS = [
@@ -120,10 +130,12 @@ ROWS = [
           Setting(4, 4, Method.POWER_OFF, Rivals.NONE, timeout)) for timeout in (0.2, 0.5, 3)),
     Row("repair", "From a kill to computing by repair, 8 x 4 MiB", Setting(8, 4, Method.REPAIR, Rivals.NONE)),
     Row("restart", "The same by restart", Setting(8, 4, Method.RESTART, Rivals.NONE)),
-    Row(f"checkpoint:{CHECKPOINT_BYTES}", "A checkpoint of 256 MiB, one copy", Setting(rivals=Rivals.NONE),
-        floors=(f"floor-memcpy:{CHECKPOINT_BYTES}",)),
-    Row(f"net/checkpoint:{CHECKPOINT_BYTES}", "The same, two copies, node timeout 0.2 s",
-        Setting(hosts=2, rivals=Rivals.NONE, node_timeout_s=0.2), floors=(f"floor-tls:{CHECKPOINT_BYTES}",)),
+    Row(f"checkpoint:{256 << 20}", "A checkpoint of 256 MiB, one copy", Setting(rivals=Rivals.NONE),
+        floors=(f"floor-memcpy:{256 << 20}",)),
+    *checkpoints(1), *checkpoints(256), *checkpoints(2048),
+    *(Row(f"crowd/{name}:4096", f"{title}, 80 ranks of 4 KiB on each of two nodes",
+          Setting(160, 2, rivals=Rivals.NONE, job="crowd"), floors=("floor-memcpy:4096",))
+      for name, title in [("icheckpoint", "Stalled by a checkpoint"), ("checkpoint", "Until it is safe")]),
     *(Row(f"file:{piece}", f"Write and read 256 MiB in pieces of {piece} B", Setting(slow=True, job=f"file {piece}"))
       for piece in (64, 1024)),
     *sweep("sweep-trip", "Round trip"),

@@ -74,9 +74,13 @@ void rank_checkpoint(struct daemon *daemon, struct rank *rank, uint64_t id)
                                     .n_ends = launch->n_ends, .ends = launch->ends);
     for (size_t i = 0; i < 2 * launch->n_ends; i++)
         *HF_APPEND(commit->holders, commit->n_holders) = launch->nodes[(i + 1) / 2 % launch->n_ends];
+    /* Every other version has its two holders' shards in place of copies. */
+    while (commit->n_needed < commit->n_ends)
+        *HF_APPEND(commit->needed, commit->n_needed) = 1 + (record->decisions & 1);
     rank_request(
         daemon, rank,
         HF_MESSAGE(JobRequest, job_request, .id = id, .body_case = HF__JOB_REQUEST__BODY_COMMIT, .commit = commit));
+    free(commit->needed);
     free(commit->holders);
 }
 

@@ -23,6 +23,7 @@ pkg-config command pkg-config
 libpmix-dev library pmix
 libucx-dev header ucp/api/ucp.h
 libxxhash-dev header xxhash.h
+libisal-dev header isa-l/erasure_code.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)

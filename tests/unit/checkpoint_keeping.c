@@ -1,11 +1,12 @@
 /* Carrying a checkpoint's parts between daemons. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "daemon/base/daemon.h"
-#include "daemon/checkpoint/bulk.h"
+#include "daemon/checkpoint/bulk_send.h"
 #include "daemon/net/tls.h"
 #include "proto/layout/checkpoint.h"
 #include "tests/support/unit.h"
@@ -25,9 +26,12 @@ START_TEST(a_sender_reports_a_part_that_was_written_but_never_taken)
     hf_daemon.loop = uv_default_loop();
     hf_daemon.cluster = &(struct hf_cluster){0};
     ck_assert(hf_tls_start((uint8_t[HF_KEY_BYTES]){1}));
-    int listener = hf_tcp_listen_within("127.0.0.1", (struct hf_ports){0}, &port), part = hf_part_file_new(0);
-    ck_assert(listener >= 0 && part >= 0 && !fcntl(listener, F_SETFL, 0));
-    hf_bulk_send((struct hf_bulk_label){.id = 7}, part, 1, "127.0.0.1", port, on_failed);
+    int listener = hf_tcp_listen_within("127.0.0.1", (struct hf_ports){0}, &port);
+    int file = memfd_create("part", 0);
+    ck_assert(listener >= 0 && file >= 0 && !ftruncate(file, HF_MIB) && !fcntl(listener, F_SETFL, 0));
+    static struct hf_image image = {.references = 1};
+    image.draft.paged = (struct hf_paged){HF_PAGE_BYTES, {file, 0}, {{file, 0}}, 1};
+    hf_bulk_send((struct hf_shipment){{{.id = 7}, HF_PAGE_BYTES}, &image, 0, 1, on_failed}, 1, "127.0.0.1", port);
     int connection = accept(listener, NULL, NULL);
     SSL *ssl = hf_tls_open(connection, false);
     ck_assert_int_eq(SSL_read(ssl, &byte, 1), 1);

@@ -119,7 +119,7 @@ static void checkpoint(uint64_t version)
 {
     Hf__Commit *commit =
         HF_MESSAGE(Commit, commit, .name = "a", .n_sizes = 1, .sizes = (uint64_t[]){8}, .n_ends = 1,
-                   .ends = (uint32_t[]){record->world_size}, .n_holders = 1, .holders = (uint64_t[]){1});
+                   .ends = (uint32_t[]){record->world_size}, .n_needed = 1, .needed = (uint32_t[]){1}, .n_holders = 1, .holders = (uint64_t[]){1});
     request(HF_MESSAGE(JobRequest, job_request, .body_case = HF__JOB_REQUEST__BODY_COMMIT, .commit = commit));
     decide(HF_MESSAGE(Decision, decision, .job_request = last_request,
                       .answer = HF_MESSAGE(Answer, answer, .version = version)));
@@ -216,7 +216,7 @@ START_TEST(a_fetched_copy_counts_for_its_rank_alone)
         ck_assert_uint_eq(holders.count, holders.first == 4 || holders.first == 7 ? 2 : 1);
     }
     ck_assert(!hf_version_holders(record->versions[0], holders.end, &holders));
-    free(holders.nodes);
+    free(holders.all);
 }
 END_TEST
 

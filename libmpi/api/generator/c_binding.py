@@ -16,7 +16,7 @@ def c_type(function: Function, parameter: Parameter) -> str:
 
 def declare(function: Function, parameter: Parameter) -> str:
     kind, base = parameter.kind.name, c_type(function, parameter)
-    constant = parameter.direction == "in" and not parameter.row and not base.endswith("*")
+    constant = parameter.direction == "in" and not parameter.row and "*" not in base
     if parameter.length is not None and kind != "status":
         return f"{'const ' * constant}{base} {parameter.name}[]{parameter.row}"
     if kind in ALWAYS_POINTERS:

@@ -11,7 +11,7 @@ from mpich_abi import read_families
 from table import Function, Parameter
 
 ADDRESS, OFFSET, COUNT = (f"integer(MPI_{kind}_KIND)" for kind in ("ADDRESS", "OFFSET", "COUNT"))
-INTEGERS = {"int": "integer", "MPI_Aint": ADDRESS, "MPI_Offset": OFFSET, "MPI_Count": COUNT}
+INTEGERS = {"int": "integer", "MPI_Aint": ADDRESS, "void *const": ADDRESS, "MPI_Offset": OFFSET, "MPI_Count": COUNT}
 KEYWORDS = {"assertions": "assert"}
 POINTER = "type(c_ptr), value"
 

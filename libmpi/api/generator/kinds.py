@@ -48,6 +48,7 @@ KINDS = {kind.name: kind for kind in [
          "MPI_ERR_ROOT", "a rank of the group"),
     Kind("buffer", "void"),
     Kind("pointer", "void"),  # not const, even as an input
+    Kind("address", "void *const"),  # in Fortran, an integer from MPI_GET_ADDRESS
     Kind("string", "char"),
     Kind("weights", "int"),  # an array, or a constant such as MPI_UNWEIGHTED
     Kind("argv", "char **"),

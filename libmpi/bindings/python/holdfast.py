@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any, NamedTuple
+import pickle
+from typing import Any, NamedTuple, Sequence
 
 from mpi4py import MPI
 
-__all__ = ["Part", "checkpoint", "query", "read", "rejoin", "repair", "restore", "revoke"]
+__all__ = ["Part", "checkpoint", "delete", "icheckpoint", "isave", "load", "query", "read", "rejoin", "repair",
+           "restore", "revoke", "save"]
 
 # Searching from mpi4py's own module finds the very library that it uses, under either ABI.
 _library = ctypes.CDLL(MPI.__file__)
@@ -23,12 +25,26 @@ class Part(NamedTuple):
     size: int
 
 
+class Request(MPI.Request):
+    """A checkpoint that is under way. Complete it as any request. Its `version` is 0 until then."""
+
+    _version: ctypes.c_int64
+
+    @property
+    def version(self) -> int:
+        return self._version.value
+
+
+# The library writes to a request's version when the request completes, even if Python has dropped the object by then.
+_pending_versions: list[ctypes.c_int64] = []
+
+
 def _call(function: str, *arguments: object) -> None:
     if error := getattr(_library, function)(*arguments):
         raise MPI.Exception(error)
 
 
-def _handle(thing: MPI.Comm | MPI.Win | MPI.File) -> ctypes.c_uint | ctypes.c_size_t:
+def _handle(thing: MPI.Comm | MPI.Win | MPI.File | MPI.Request) -> ctypes.c_uint | ctypes.c_size_t:
     """Most of MPICH's handles are integers, and the standard ABI's are pointers."""
     narrow = MPI._sizeof(thing) == ctypes.sizeof(ctypes.c_uint)
     return ctypes.c_uint(thing.handle) if narrow else ctypes.c_size_t(thing.handle)
@@ -52,9 +68,76 @@ def _call_for_comm(function: str, *arguments: object) -> MPI.Intracomm:
     return MPI.Intracomm(MPI.Comm.fromhandle(handle.value))
 
 
+def _start(function: str, *arguments: object) -> Request:
+    version, handle = ctypes.c_int64(), _handle(MPI.REQUEST_NULL)
+    _pending_versions[:] = [each for each in _pending_versions if not each.value] + [version]
+    _call(function, *arguments, ctypes.byref(version), ctypes.byref(handle))
+    request = Request(MPI.Request.fromhandle(handle.value))
+    request._version = version
+    return request
+
+
+def _list(buffers: Sequence[Any]) -> tuple[Any, Any]:
+    """The addresses and the sizes of contiguous buffers."""
+    views = [MPI.buffer.frombuffer(each, readonly=True) for each in buffers]
+    return ((ctypes.c_void_p * len(views))(*(view.address for view in views)),
+            (ctypes.c_ssize_t * len(views))(*(view.nbytes for view in views)))
+
+
+def _take_apart(state: object) -> list[Any]:
+    """Arrays are saved in place. The pickle comes last, so that a change in its length does not move their pages."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(state, protocol=5, buffer_callback=arrays.append)
+    return [*(array.raw() for array in arrays), rest]
+
+
 def checkpoint(win: MPI.Win, name: str) -> int:
     """Saves every rank's window memory, and returns the new version. Collective."""
     return _call_on_window("MPIX_Win_checkpoint", win, name)
+
+
+def icheckpoint(win: MPI.Win, name: str) -> Request:
+    """Like checkpoint, but returns as soon as the window's memory may change again."""
+    return _start("MPIX_Win_icheckpoint", _handle(win), _name(name))
+
+
+def save(comm: MPI.Intracomm, name: str, state: dict[str, Any]) -> int:
+    """Saves every rank's dict of arrays and plain values, and returns the new version. Collective."""
+    buffers, version = _take_apart(state), ctypes.c_int64()
+    _call("MPIX_Comm_checkpoint", _handle(comm), _name(name), len(buffers), *_list(buffers), ctypes.byref(version))
+    return version.value
+
+
+def isave(comm: MPI.Intracomm, name: str, state: dict[str, Any]) -> Request:
+    """Like save, but returns as soon as the state may change again."""
+    buffers = _take_apart(state)
+    return _start("MPIX_Comm_icheckpoint", _handle(comm), _name(name), len(buffers), *_list(buffers))
+
+
+def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
+    """Returns this rank's dict from the newest complete version, or None if there has been none. Collective."""
+    count, version = ctypes.c_int(), ctypes.c_int64()
+
+    def ask(addresses: object, sizes: object) -> None:
+        _call("MPIX_Comm_restore", _handle(comm), _name(name), ctypes.byref(count), addresses, sizes,
+              ctypes.byref(version))
+
+    ask(None, None)
+    if not version.value:
+        return None
+    sizes = (ctypes.c_ssize_t * count.value)()
+    ask(None, sizes)
+    buffers = [bytearray(size) for size in sizes]
+    ask(*_list(buffers))
+    if not buffers or not buffers[-1].startswith(pickle.PROTO + b"\5"):
+        raise ValueError(f"the checkpoint {name!r} was not made by holdfast.save")
+    state: dict[str, Any] = pickle.loads(buffers[-1], buffers=buffers[:-1])
+    return state
+
+
+def delete(name: str) -> None:
+    """Frees a checkpoint's name and all its versions, in memory and on disk. One process calls it, or several do."""
+    _call("MPIX_Checkpoint_delete", _name(name))
 
 
 def restore(win: MPI.Win, name: str) -> int:

@@ -58,9 +58,8 @@ int main(int argc, char **argv)
         check_saved("changing", version, 2 * round, round < ROUNDS / 2 ? sizeof state : sizeof seen);
         check_saved("lasting", lasting, 100, sizeof state);
     }
-    CHECK(count_files() >= 2);
-    CHECK_OK(MPI_Win_free(&win));
     CHECK_EQUAL(count_files(), 0);
+    CHECK_OK(MPI_Win_free(&win));
     check_saved("lasting", lasting, 100, sizeof state);
     return finish();
 }

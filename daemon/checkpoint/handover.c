@@ -1,0 +1,63 @@
+#include "daemon/checkpoint/handover.h"
+
+#include <stdlib.h>
+
+#include "daemon/checkpoint/bulk_wire.h"
+#include "daemon/checkpoint/holders.h"
+
+enum { PATIENCE_MS = 10 * 1000 };
+
+static bool is_doomed(const struct hf_job *job)
+{
+    return hf_record_is_ending(job->record) ||
+           (job->spec->policy == HF__POLICY__POLICY_ABORT && (job->running_count || job->held_ends));
+}
+
+static size_t count_unrelieved(struct hf_job *job, const Hf__Version *version)
+{
+    size_t count = 0;
+    struct hf_holders holders = {0};
+    struct hf_vacancy vacancies[HF_HOLDER_LIMIT];
+    while (hf_version_holders(version, holders.end, &holders))
+        for (size_t i = 0; i < holders.count; i++)
+            if (holders.all[i].node == hf_daemon.self->id)
+                count += hf_holders_vacancies(job, &holders, vacancies) * (holders.end - holders.first);
+    free(holders.all);
+    return count;
+}
+
+/* A part that is not committed yet counts too: its commit would drop the version that was handed over. */
+static size_t count_duties(struct hf_job *job)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < job->record->n_versions; i++)
+        count += count_unrelieved(job, job->record->versions[i]);
+    if (job->checkpoints && hf_store_of(job)->ring.count)
+        HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link)
+            count += part->is_counted_on && !part->committed;
+    return count;
+}
+
+bool hf_handover_is_done(void)
+{
+    static size_t fewest = SIZE_MAX;
+    static uint64_t moved_ms;
+    if (!hf_daemon.cluster || hf_daemon.cluster->standing != HF_RUNNING)
+        return true;
+    size_t duties = 0;
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
+        if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
+            continue;
+        if (!hf_node_is_leaving(job->record, hf_daemon.self->id))
+            hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));
+        duties += count_duties(job);
+    }
+    if (duties < fewest || !duties)
+        moved_ms = hf_now_ms();
+    fewest = duties ? HF_MIN(fewest, duties) : SIZE_MAX;
+    if (duties && hf_now_ms() < HF_MAX(moved_ms, hf_bulk_last_sent_ms()) + PATIENCE_MS)
+        return false;
+    if (duties)
+        hf_log_warning("leaving with %zu copies of checkpoints' parts that no other node has taken over", duties);
+    return true;
+}

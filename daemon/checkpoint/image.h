@@ -1,0 +1,34 @@
+/* An image is the pages of one part, or of one shard, on this node (proto/layout/pages.h). Images of consecutive
+ * versions form a *series*, and share its layers. An image never changes once it is finished, and lasts as long as it
+ * has references, so other threads and ranks may read it. */
+#pragma once
+
+#include "daemon/checkpoint/pool.h"
+
+struct hf_image {
+    unsigned references;
+    struct hf_series *series;
+    struct hf_draft draft; /* its siblings count only until it is finished */
+    bool is_finished;
+    uint64_t claimed_bytes;
+};
+
+struct hf_image_wish {
+    uint64_t bytes;
+    /* Hold on to the memory of replaced pages while there is room, since fresh memory takes several times as long to fill. */
+    bool keeps_warm;
+    uint64_t writers_room; /* the memory that the rank who fills it can take, or 0 if the daemon fills it */
+};
+
+/* Makes an image to be filled, which shares pages with `base` if it can. `base` may be NULL. Fails with errno, which is
+ * EAGAIN until the pool has news. */
+struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, struct hf_image_wish wish);
+
+/* Call when the image has been filled. `changed_bytes` of it were not shared. */
+void hf_image_finish(struct hf_image *image, uint64_t changed_bytes);
+
+struct hf_image *hf_image_retain(struct hf_image *image);
+void hf_image_release(struct hf_image *image); /* accepts NULL */
+
+/* A mask of the layers that keep their memory, and the size of a layer. */
+unsigned hf_image_warm_layers(const struct hf_image *image, uint64_t *layer_bytes);

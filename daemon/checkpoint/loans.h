@@ -1,0 +1,15 @@
+/* The images that ranks are writing or reading. A rank gets the descriptors of an image's files, and the image must
+ * stay where it is until the rank has finished with it or has exited. */
+#pragma once
+
+#include "daemon/checkpoint/store.h"
+
+/* Sends `reply` with a description of the image, and takes over a reference to that. */
+void hf_loan_make(struct hf_job *job, uint32_t proc, struct hf_part_key key, struct hf_image *image,
+                  struct hf_stream *stream, Hf__CheckpointReply *reply);
+
+/* Returns the image with that reference, or NULL if the process has no such loan. */
+struct hf_image *hf_loan_end(struct hf_job *job, uint32_t proc, struct hf_part_key key);
+
+size_t hf_loans_count(const struct hf_job *job, uint32_t proc);
+void hf_loans_end_all(struct hf_job *job);

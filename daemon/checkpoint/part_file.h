@@ -1,0 +1,26 @@
+/* Writing one part's file in the checkpoint directory (proto/layout/checkpoint_file.h). It blocks, so it runs in a
+ * thread. */
+#pragma once
+
+#include "proto/layout/checkpoint_file.h"
+
+struct hf_part_writing {
+    struct hf_part_header header; /* with the rank, the number of ranks, the version, its id and the part's length */
+    ProtobufCBinaryData metadata;
+    /* The part is in one of these two. */
+    const uint8_t *small;
+    const struct hf_paged *paged;
+    /* The same rank's part in an earlier version, whose unchanged pages need not be written again, or NULL. */
+    const struct hf_part_file *base;
+    const char *base_folder;
+    /* Called before each batch of pages. If it returns false, the writing fails with ECANCELED. */
+    bool (*goes_on)(void *data);
+    void *data;
+};
+
+/* Writes and syncs the part in `folder`, where it gets its name only when it is whole. Fails with errno, which is
+ * EBADMSG if the part is damaged in memory. */
+bool hf_part_file_write(int folder, const struct hf_part_writing *writing);
+
+/* Removes a part's file and its links to other layers. */
+void hf_part_file_remove(const char *folder, uint32_t rank);

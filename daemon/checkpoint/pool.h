@@ -1,0 +1,33 @@
+/* Room for one job's checkpoints on this node. It is cut out of a few large sparse files, the *arenas*, so that a part
+ * needs no descriptor of its own. An arena is a memfd, or a nameless file on disk for what does not fit in memory. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "proto/layout/pages.h"
+
+struct hf_pool;
+
+struct hf_space {
+    struct hf_arena *arena; /* NULL for none */
+    struct hf_extent extent;
+    uint64_t length;
+    bool on_disk;
+};
+
+/* `on_news` is called with the job's id when a call that failed with EAGAIN may be tried again. The pool lasts until
+ * each hf_pool_new and hf_pool_retain has had its hf_pool_release, and so may outlive its job. */
+struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t job));
+struct hf_pool *hf_pool_retain(struct hf_pool *pool);
+void hf_pool_release(struct hf_pool *pool);
+void hf_pool_tell_news(const struct hf_pool *pool);
+
+/* Takes `length` bytes of address space, which use no room until they are written. Fails with errno, which is EAGAIN
+ * while a file is being opened on disk. */
+bool hf_pool_take(struct hf_pool *pool, bool on_disk, uint64_t length, struct hf_space *space);
+void hf_pool_give_back(struct hf_pool *pool, struct hf_space space);
+
+/* Frees the room that a range of the space uses. It may block, so call it in a chore. */
+void hf_space_punch(struct hf_space space, uint64_t offset, uint64_t length);
+
+/* Calls `work` in another thread, and then `done` on the loop. */
+void hf_pool_chore(struct hf_pool *pool, void (*work)(void *data), void (*done)(void *data), void *data);

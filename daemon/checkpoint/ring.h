@@ -1,0 +1,37 @@
+/* Which nodes hold a part's copies or shards. The nodes that can take them form a ring, sorted by rack. A part's
+ * holders are spaced evenly around it, since neighbours in a list of hosts often share a chassis, and are in as many
+ * racks as there are. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "proto/layout/checkpoint_format.h"
+
+struct hf_ring {
+    const Hf__Member **nodes;
+    size_t count;
+    bool has_racks;
+    struct hf_map slots_by_id;
+    /* What the ring was made for: a tree of the job's scope, the latest node to be leaving, and so many processes. */
+    uint64_t tree, last_leaving;
+    uint32_t proc_count;
+
+    /* How a new part of this node is kept: by which holders, of which it takes `needed` to rebuild it. */
+    uint64_t holders[HF_HOLDER_LIMIT];
+    uint32_t holder_count, needed;
+};
+
+/* Makes the ring anew if the job's nodes have changed. */
+void hf_ring_update(struct hf_ring *ring, const struct hf_job *job);
+void hf_ring_clear(struct hf_ring *ring);
+
+static inline bool hf_ring_has(const struct hf_ring *ring, uint64_t node)
+{
+    return hf_map_get(&ring->slots_by_id, node);
+}
+
+/* How many holders a part should have, if it takes `needed` of them to rebuild it. */
+size_t hf_ring_holders_wanted(const struct hf_job *job, uint32_t needed);
+
+/* Chooses the holder at `position` of `total`, counted from the node `anchor`. Returns 0 if every node is `taken`. */
+uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t position, size_t total, const uint64_t *taken,
+                      size_t taken_count);

@@ -1,0 +1,38 @@
+/* One node's share of writing a version to the checkpoint directory. Each node writes its parts into a folder that ends
+ * in ".partial". The one that finds all parts there commits the version by renaming the folder, and removes all older
+ * versions but the newest good one. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "daemon/checkpoint/image.h"
+#include "proto/layout/checkpoint_format.h"
+
+struct hf_save {
+    struct hf_list link;
+    uint64_t job;
+    char *name, *checkpoint_path;
+    struct hf_saved_version version;
+    uint32_t ranks;
+    ProtobufCBinaryData metadata;
+    bool is_cleared, is_for_disk; /* as in Commit */
+    uint64_t last_written_id;     /* of the version whose parts this node wrote before */
+    struct hf_saved_part {
+        uint32_t rank;
+        bool is_first_writer; /* no lost node can be writing the same part */
+        uint64_t bytes;
+        uint8_t *small;
+        struct hf_image *image;
+    } * parts;
+    size_t part_count;
+
+    /* These are shared with the loop while the thread runs. */
+    _Atomic bool is_cancelled, is_deleted;
+    _Atomic uint64_t moved_ms, unsynced_bytes;
+
+    int cause;
+    const struct hf_saved_part *failed_part;
+};
+
+/* Does the work and sets `cause`. It blocks, so it runs in a thread, which has the rights of the job's owner. */
+void hf_save_run(void *save, int problem);

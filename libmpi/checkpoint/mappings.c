@@ -1,0 +1,107 @@
+#include "libmpi/checkpoint/mappings.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+enum {
+    MAPPING_LIMIT = 32,
+    /* On either side, so that a program that overruns a neighbouring array faults before it reaches its checkpoint. */
+    GUARD_BYTES = HF_MIB,
+    /* After this many consecutive pages, the rest of their batch is faulted in at once. */
+    DENSE_RUN = 4,
+    /* A smaller layer fits in the cache, where the daemon will find it. */
+    SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
+};
+
+struct hf_mapping {
+    ino_t file;
+    uint64_t offset, bytes, used;
+    char *memory;
+    bool *is_populated; /* for each batch */
+    uint64_t next_index, run;
+};
+
+static struct hf_mapping mappings[MAPPING_LIMIT];
+
+static char *map(struct hf_extent layer, uint64_t bytes)
+{
+    char *area = mmap(NULL, bytes + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (area == MAP_FAILED)
+        return NULL;
+    char *memory = mmap(area + GUARD_BYTES, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, layer.fd, (off_t)layer.offset);
+    if (memory == MAP_FAILED) {
+        munmap(area, bytes + 2 * GUARD_BYTES);
+        return NULL;
+    }
+    madvise(memory, bytes, MADV_DONTFORK);
+    madvise(memory, bytes, MADV_DONTDUMP);
+    return memory;
+}
+
+struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
+{
+    static uint64_t uses;
+    struct stat file;
+    struct hf_mapping *oldest = mappings;
+    if (fstat(layer.fd, &file))
+        return NULL;
+    for (struct hf_mapping *each = mappings; each < mappings + MAPPING_LIMIT; each++) {
+        if (each->memory && each->file == file.st_ino && each->offset == layer.offset && each->bytes == bytes) {
+            each->used = ++uses;
+            return each;
+        }
+        oldest = each->used < oldest->used ? each : oldest;
+    }
+    if (oldest->memory)
+        munmap(oldest->memory - GUARD_BYTES, oldest->bytes + 2 * GUARD_BYTES);
+    free(oldest->is_populated);
+    *oldest = (struct hf_mapping){file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes),
+                                  hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0};
+    return oldest->memory ? oldest : NULL;
+}
+
+static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
+{
+    mapping->run = index == mapping->next_index ? mapping->run + 1 : 1;
+    mapping->next_index = index + 1;
+    if (mapping->run < DENSE_RUN)
+        return;
+    mapping->is_populated[index / HF_BATCH_PAGES] = true;
+    madvise(mapping->memory + index * HF_PAGE_BYTES,
+            hf_pages_bytes(mapping->bytes, index, HF_BATCH_PAGES - index % HF_BATCH_PAGES), MADV_POPULATE_WRITE);
+}
+
+void hf_mapping_write(struct hf_mapping *mapping, uint64_t index, const void *page)
+{
+    char *goal = mapping->memory + index * HF_PAGE_BYTES;
+    if (!mapping->is_populated[index / HF_BATCH_PAGES])
+        populate_if_dense(mapping, index);
+#ifdef __x86_64__
+    /* Non-temporal stores spare reading the goal. memcpy uses them only for far longer copies. */
+    if (mapping->bytes >= SMALLEST_STREAMED_BYTES) {
+        for (size_t i = 0; i < HF_PAGE_BYTES / sizeof(__m128i); i++)
+            _mm_stream_si128((__m128i *)goal + i, _mm_loadu_si128((const __m128i *)page + i));
+        return;
+    }
+#endif
+    memcpy(goal, page, HF_PAGE_BYTES);
+}
+
+void hf_mappings_flush(void)
+{
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}

@@ -1,0 +1,15 @@
+/* xxHash chooses its instructions when it is compiled, so this file compiles it a second time. */
+#if defined(__x86_64__) && !defined(__clang__)
+#pragma GCC target("avx2")
+#endif
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "proto/layout/pages.h"
+
+struct hf_page hf_page_of_with_avx2(const void *bytes, size_t size)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes, size);
+    return (struct hf_page){hash.low64, (uint32_t)hash.high64, 0};
+}

@@ -1,0 +1,121 @@
+/* A checkpoint's part is kept as pages, in memory and on disk. A table has each page's checksum and place. The places
+ * are in several *layers*, which consecutive versions of a part share, so a new version stores only the pages whose
+ * checksums have changed. The last page may be short.
+ *
+ * Functions that return false set errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "proto/base/util.h"
+
+enum {
+    HF_PAGE_BYTES = 4096,
+    HF_LAYER_LIMIT = 8,
+    HF_SLOT_BITS = 29,
+    /* Tables are read and written for this many pages at a time. */
+    HF_BATCH_PAGES = 256,
+    HF_BATCH_BYTES = HF_BATCH_PAGES * HF_PAGE_BYTES,
+    /* The most versions that may share layers with a new one. */
+    HF_SIBLING_LIMIT = 3,
+};
+
+#define HF_PART_BYTES_LIMIT ((uint64_t)HF_PAGE_BYTES << HF_SLOT_BITS)
+
+/* An entry of a table. */
+struct hf_page {
+    uint64_t checksum; /* with `checksum_high`, the low 96 bits of the page's XXH3 of 128 bits */
+    uint32_t checksum_high;
+    uint32_t place; /* the layer in the top bits, and the page's index in that layer in the low HF_SLOT_BITS */
+};
+
+struct hf_extent {
+    int fd;
+    uint64_t offset;
+};
+
+struct hf_paged {
+    uint64_t bytes;
+    struct hf_extent table, layers[HF_LAYER_LIMIT];
+    size_t layer_count;
+};
+
+static inline uint64_t hf_pages_in(uint64_t bytes)
+{
+    return (bytes + HF_PAGE_BYTES - 1) / HF_PAGE_BYTES;
+}
+
+/* How many pages the batch that starts at page `first` has, and how many bytes those `count` pages have. */
+static inline size_t hf_batch_pages(uint64_t bytes, uint64_t first)
+{
+    return HF_MIN(hf_pages_in(bytes) - first, HF_BATCH_PAGES);
+}
+
+static inline size_t hf_pages_bytes(uint64_t bytes, uint64_t first, size_t count)
+{
+    return HF_MIN(bytes - first * HF_PAGE_BYTES, count * HF_PAGE_BYTES);
+}
+
+static inline uint32_t hf_place_in(unsigned layer, uint64_t index)
+{
+    return (uint32_t)layer << HF_SLOT_BITS | (uint32_t)index;
+}
+
+static inline unsigned hf_page_layer(struct hf_page page)
+{
+    return page.place >> HF_SLOT_BITS;
+}
+
+static inline uint64_t hf_page_index(struct hf_page page)
+{
+    return page.place & ((1u << HF_SLOT_BITS) - 1);
+}
+
+static inline bool hf_pages_match(struct hf_page one, struct hf_page other)
+{
+    return one.checksum == other.checksum && one.checksum_high == other.checksum_high;
+}
+
+/* An entry with the checksum of these bytes, and no place. */
+struct hf_page hf_page_of(const void *bytes, size_t size);
+struct hf_page hf_page_of_with_avx2(const void *bytes, size_t size);
+
+bool hf_table_read(struct hf_extent table, uint64_t first, size_t count, struct hf_page *pages);
+bool hf_table_write(struct hf_extent table, uint64_t first, size_t count, const struct hf_page *pages);
+
+/* These move `size` bytes of consecutive pages from or to the places that `pages` gives. */
+bool hf_pages_read(const struct hf_paged *paged, const struct hf_page *pages, size_t size, void *bytes);
+bool hf_pages_write(const struct hf_paged *paged, const struct hf_page *pages, size_t size, const void *bytes);
+
+/* Reads any range of the part, and checks it. A wrong checksum gives EBADMSG. With a NULL `bytes`, only checks. */
+bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size, void *bytes);
+
+/* A new version in memory, where page N is always at index N of its layer. Its *siblings* are the versions that must
+ * stay as they are meanwhile. It shares the pages that are unchanged from the first sibling. */
+struct hf_draft {
+    struct hf_paged paged;
+    unsigned usable_layers; /* a mask, with more layers than there are siblings */
+    struct hf_sibling {
+        struct hf_extent table;
+        uint64_t pages;
+    } siblings[HF_SIBLING_LIMIT];
+    size_t sibling_count;
+};
+
+struct hf_batch {
+    uint64_t first;
+    size_t count, base_count;
+    struct hf_page pages[HF_BATCH_PAGES]; /* the first sibling's entries, until they are placed */
+    uint8_t taken[HF_BATCH_PAGES];        /* for each page, a mask of the layers in which a sibling has it */
+};
+
+/* Reads the siblings' entries for `count` pages from `first` on. */
+bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, size_t sibling_count, uint64_t first,
+                    size_t count);
+
+/* Sets `batch->pages[index]` to a place for the page with this checksum. Returns whether the page must be written. */
+bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t index, struct hf_page page);
+
+/* Reads or writes all `size` bytes. A file that is too short gives ENODATA. */
+bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
+bool hf_write_at(int fd, const void *bytes, size_t size, off_t offset);
