@@ -328,6 +328,11 @@ bool hf_disk_is_busy(const struct hf_job *job, const char *name)
     return disk && (is_writing(disk, name) || hf_now_ms() < disk->retry_at_ms);
 }
 
+bool hf_disk_is_stuck(const struct hf_job *job)
+{
+    return disk_of(job) && disk_of(job)->running && is_silent_for(disk_of(job)->running, BRIEF_MS);
+}
+
 bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);
@@ -362,7 +367,7 @@ bool hf_checkpoints_are_saving(struct hf_job *job)
 char *hf_checkpoints_storage_problem(const struct hf_job *job)
 {
     const struct hf_disk *disk = disk_of(job);
-    if (disk && !disk->problem && disk->running && is_silent_for(disk->running, BRIEF_MS))
+    if (hf_disk_is_stuck(job) && !disk->problem)
         return hf_format("%s has waited %s for %s, to write the checkpoint '%s'", hf_daemon.self->name,
                          hf_duration_of(hf_now_ms() - disk->running->moved_ms).text, job->spec->checkpoint_directory,
                          disk->running->name);

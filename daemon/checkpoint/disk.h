@@ -20,6 +20,9 @@ void hf_disk_advance(struct hf_job *job);
 /* Whether this node could not begin to write a new version of the checkpoint now. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name);
 
+/* Whether this node has been waiting for the storage for a second or more. */
+bool hf_disk_is_stuck(const struct hf_job *job);
+
 /* Whether the previous version is about to be written. hf_store_report is called when that changes. */
 bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name);
 

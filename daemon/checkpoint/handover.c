@@ -40,7 +40,7 @@ static size_t count_duties(struct hf_job *job)
 
 bool hf_handover_is_done(void)
 {
-    static size_t fewest = SIZE_MAX;
+    static size_t before;
     static uint64_t moved_ms;
     if (!hf_daemon.cluster || hf_daemon.cluster->standing != HF_RUNNING)
         return true;
@@ -48,13 +48,15 @@ bool hf_handover_is_done(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
             continue;
-        if (!hf_node_is_leaving(job->record, hf_daemon.self->id))
+        /* The fact is applied in a later turn of the loop. */
+        bool is_known = hf_node_is_leaving(job->record, hf_daemon.self->id);
+        if (!is_known)
             hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));
-        duties += count_duties(job);
+        duties += is_known ? count_duties(job) : 1;
     }
-    if (duties < fewest || !duties)
+    if (duties < before || !before)
         moved_ms = hf_now_ms();
-    fewest = duties ? HF_MIN(fewest, duties) : SIZE_MAX;
+    before = duties;
     if (duties && hf_now_ms() < HF_MAX(moved_ms, hf_bulk_last_sent_ms()) + PATIENCE_MS)
         return false;
     if (duties)

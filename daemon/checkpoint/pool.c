@@ -23,6 +23,9 @@
 /* The default cache is used only if it has room for this many times the first space that is needed there. */
 enum { DEFAULT_CACHE_MARGIN = 4 };
 
+/* Writers to a file wait while room in it is freed, so that is done in pieces. */
+enum { PUNCHED_BYTES = 2 * HF_MIB };
+
 struct hf_arena {
     int fd;
     bool on_disk;
@@ -66,6 +69,9 @@ struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t j
                              .owner = owner ? hf_message_copy(owner) : NULL,
                              .cache = hf_format("%s", is_daemons ? hf_daemon.checkpoint_cache : job->spec->checkpoint_cache),
                              .directory = hf_format("%s", job->spec->checkpoint_directory)};
+    struct rlimit own;
+    if (!getrlimit(RLIMIT_FSIZE, &own))
+        pool->file_limit = HF_MIN(pool->file_limit, own.rlim_cur);
     /* Ranks write to the arenas too, under their own limit. */
     if (job->owner->n_soft_limits > RLIMIT_FSIZE)
         pool->file_limit = HF_MIN(pool->file_limit, job->owner->soft_limits[RLIMIT_FSIZE]);
@@ -188,8 +194,7 @@ static bool take_gap(struct hf_arena *arena, uint32_t pages, uint64_t *offset)
 static bool take_end(const struct hf_pool *pool, struct hf_arena *arena, uint64_t length, uint64_t *offset)
 {
     uint64_t end = arena->end + length;
-    /* A file on disk grows as it is written, since truncating it here could block. */
-    if (end > pool->file_limit || !hf_file_may_reach(end) || (!arena->on_disk && ftruncate(arena->fd, (off_t)end)))
+    if (end > pool->file_limit || !hf_file_may_reach(end))
         return false;
     *offset = arena->end;
     arena->end = end;
@@ -220,16 +225,19 @@ bool hf_pool_take(struct hf_pool *pool, bool on_disk, uint64_t length, struct hf
     if (on_disk)
         return open_later(pool, length);
     int fd = memfd_create("holdfast-checkpoint", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* Ranks map an arena, and would get SIGBUS if one of them cut it short. */
-    if (fd >= 0)
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL);
+    /* It gets its full length now, since growing it later would wait for any thread that is writing to it. Ranks map
+     * it, and would get SIGBUS if one of them cut it short. */
+    if (fd >= 0 && !ftruncate(fd, (off_t)pool->file_limit))
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     return add_arena(pool, fd, false) && take_from(pool, pool->arenas[pool->arena_count - 1], space);
 }
 
 void hf_space_punch(struct hf_space space, uint64_t offset, uint64_t length)
 {
-    (void)!fallocate(space.extent.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(space.extent.offset + offset),
-                     (off_t)length);
+    off_t at = (off_t)(space.extent.offset + offset), end = at + (off_t)length;
+    for (; (at = lseek(space.extent.fd, at, SEEK_DATA)) >= 0 && at < end; at += PUNCHED_BYTES)
+        if (fallocate(space.extent.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, HF_MIN(end - at, PUNCHED_BYTES)))
+            break;
 }
 
 struct returned {

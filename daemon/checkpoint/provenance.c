@@ -64,3 +64,28 @@ ProtobufCBinaryData hf_provenance_of(const struct hf_job *job)
     hf_buffer_clear(&command);
     return encoded;
 }
+
+static bool is_unchanged(const Hf__InputFile *input)
+{
+    struct stat file;
+    return !stat(input->path, &file) && (uint64_t)file.st_size == input->size && hf_modified_ns(&file) == input->modified_ns;
+}
+
+void hf_provenance_drop_outputs(ProtobufCBinaryData *metadata)
+{
+    Hf__PartMetadata *message = hf_message_decode(&hf__part_metadata__descriptor, *metadata);
+    Hf__Provenance *provenance = message ? message->provenance : NULL;
+    size_t kept = 0;
+    for (size_t i = 0; provenance && i < provenance->n_inputs; i++) {
+        if (!provenance->inputs[i]->argument || is_unchanged(provenance->inputs[i]))
+            provenance->inputs[kept++] = provenance->inputs[i];
+        else
+            hf_message_free(provenance->inputs[i]);
+    }
+    if (provenance && kept < provenance->n_inputs) {
+        provenance->n_inputs = kept;
+        free(metadata->data);
+        *metadata = hf_message_encode(message);
+    }
+    hf_message_free(message);
+}

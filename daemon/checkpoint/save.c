@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/checkpoint/part_file.h"
+#include "daemon/checkpoint/provenance.h"
 #include "proto/base/crash_point.h"
 
 /* A file of this name in a version's folder says that some node has found one of its parts damaged. */
@@ -121,6 +122,7 @@ static bool write_parts(const struct run *run, int folder)
 {
     struct hf_save *save = run->save;
     const struct hf_saved_version *base = review_older(run);
+    hf_provenance_drop_outputs(&save->metadata);
     for (size_t i = 0; i < save->part_count; i++) {
         char name[16];
         snprintf(name, sizeof name, "%u", save->parts[i].rank);

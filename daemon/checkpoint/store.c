@@ -114,7 +114,7 @@ void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up)
     const Hf__Version *before = hf_version_newest(job->record, part->name);
     Hf__PartStored *stored =
         HF_MESSAGE(PartStored, part_stored, .id = part->key.id, .problem = problem, .n_holders = part->copy_count,
-                   .holders = holders, .needed = part->needed, .is_saving = hf_disk_is_busy(job, part->name),
+                   .holders = holders, .needed = part->needed, .is_saving = hf_disk_is_busy(job, part->name), .storage_is_stuck = hf_disk_is_stuck(job),
  .is_cleared = before && before->request->commit->is_cleared);
     hf_list_remove(&part->storing);
     hf_job_upcalls.notify(job, part->proc, HF_NOTICE(PART_STORED, .part_stored = stored));

@@ -71,7 +71,7 @@ void hf_versions_delete(Hf__Record *record, const char *name)
         newest->superseded = true;
 }
 
-/* While the checkpoint directory is away, a rank learns nothing from it, and what was known before still holds. */
+/* A rank looks at the checkpoint directory only until it has found the checkpoint to be this job's. */
 static void inherit_clearance(Hf__Commit *commit, const Hf__Commit *before)
 {
     if (commit->is_cleared || !before->is_cleared)

@@ -48,7 +48,6 @@ static void work(struct hf_errand *errand)
     for (size_t i = 0; i < count && !probe->newest; i++)
         if (!versions[i].partial)
             probe->newest = read_metadata(probe->checkpoint_path, versions[i]);
-    probe->next_metadata = hf_provenance_pass_on(probe->newest);
     free(versions);
 }
 
@@ -56,7 +55,6 @@ static void clear(struct hf_errand *errand)
 {
     struct hf_probe *probe = (struct hf_probe *)errand;
     hf_part_metadata_free(probe->newest);
-    free(probe->next_metadata.iov_base);
     free(probe->checkpoint_path);
 }
 
@@ -64,10 +62,8 @@ struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task)
 {
     struct hf_probe *probe = hf_allocate(sizeof *probe);
     *probe = (struct hf_probe){.errand = {work, clear}, .task = task};
-    if (name) {
-        hf_provenance_learn();
+    if (name)
         probe->checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
-    }
     hf_errand_start(&probe->errand);
     return probe;
 }

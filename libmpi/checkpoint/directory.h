@@ -18,7 +18,6 @@ struct hf_probe {
     bool has_mark, was_listed;
     uint64_t floor;                  /* the highest version's number */
     struct hf_part_metadata *newest; /* of the newest version that has a readable header, or NULL */
-    struct iovec next_metadata;
 };
 
 /* With a NULL `name`, it does only the task. */

@@ -1,6 +1,5 @@
 #include "libmpi/checkpoint/mappings.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +16,7 @@
 
 enum {
     MAPPING_LIMIT = 32,
+    CACHE_LINE_BYTES = 64,
     /* On either side, so that a program that overruns a neighbouring array faults before it reaches its checkpoint. */
     GUARD_BYTES = HF_MIB,
     /* After this many consecutive pages, the rest of their batch is faulted in at once. */
@@ -83,20 +83,38 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
             hf_pages_bytes(mapping->bytes, index, HF_BATCH_PAGES - index % HF_BATCH_PAGES), MADV_POPULATE_WRITE);
 }
 
-void hf_mapping_write(struct hf_mapping *mapping, uint64_t index, const void *page)
-{
-    char *goal = mapping->memory + index * HF_PAGE_BYTES;
-    if (!mapping->is_populated[index / HF_BATCH_PAGES])
-        populate_if_dense(mapping, index);
 #ifdef __x86_64__
-    /* Non-temporal stores spare reading the goal. memcpy uses them only for far longer copies. */
-    if (mapping->bytes >= SMALLEST_STREAMED_BYTES) {
-        for (size_t i = 0; i < HF_PAGE_BYTES / sizeof(__m128i); i++)
-            _mm_stream_si128((__m128i *)goal + i, _mm_loadu_si128((const __m128i *)page + i));
-        return;
+/* For one page, memcpy uses an instruction that reads cold memory at half the speed, and never uses non-temporal stores,
+ * which spare reading the goal. */
+static void copy_page(const char *page, char *staged, char *goal, bool streams)
+{
+    for (size_t at = 0; at < HF_PAGE_BYTES; at += CACHE_LINE_BYTES) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < CACHE_LINE_BYTES / sizeof(__m128i); i++) {
+            __m128i bytes = _mm_loadu_si128((const __m128i *)(page + at) + i);
+            _mm_store_si128((__m128i *)(staged + at) + i, bytes);
+            if (streams)
+                _mm_stream_si128((__m128i *)(goal + at) + i, bytes);
+            else if (goal)
+                _mm_store_si128((__m128i *)(goal + at) + i, bytes);
+        }
     }
+}
+#else
+static void copy_page(const char *page, char *staged, char *goal, HF_UNUSED bool streams)
+{
+    memmove(staged, page, HF_PAGE_BYTES);
+    if (goal)
+        memcpy(goal, staged, HF_PAGE_BYTES);
+}
 #endif
-    memcpy(goal, page, HF_PAGE_BYTES);
+
+void hf_page_copy(const char *page, char *staged, struct hf_mapping *mapping, uint64_t index)
+{
+    if (mapping && !mapping->is_populated[index / HF_BATCH_PAGES])
+        populate_if_dense(mapping, index);
+    copy_page(page, staged, mapping ? mapping->memory + index * HF_PAGE_BYTES : NULL,
+              mapping && mapping->bytes >= SMALLEST_STREAMED_BYTES);
 }
 
 void hf_mappings_flush(void)

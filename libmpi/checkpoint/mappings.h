@@ -9,6 +9,8 @@ struct hf_mapping;
 /* Returns NULL if the layer cannot be mapped. The result is valid for the next HF_LAYER_LIMIT calls at least. */
 struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes);
 
-/* Copies a whole page to its index in the layer. Call hf_mappings_flush before anyone is told of it. */
-void hf_mapping_write(struct hf_mapping *mapping, uint64_t index, const void *page);
+/* Copies a whole page to `staged`, which is aligned, and unless `mapping` is NULL also to its index in that layer. The
+ * page is read once, so both get the same bytes. It may be `staged` itself. Call hf_mappings_flush before anyone is told
+ * of it. */
+void hf_page_copy(const char *page, char *staged, struct hf_mapping *mapping, uint64_t index);
 void hf_mappings_flush(void);

@@ -7,6 +7,9 @@
 /* Pages for a layer that is not mapped are written this many at a time. */
 enum { STAGED_PAGES = 64 };
 
+/* After this many changed pages in a row, the next is likely to have changed too. */
+enum { LIKELY_RUN = 4 };
+
 /* Reads the regions, and then their trailer, as one run of bytes. */
 struct reader {
     const struct hf_region *next, *end;
@@ -32,7 +35,7 @@ struct writer {
     struct hf_batch batch;
     char *staged;
     size_t staged_first, staged_bytes;
-    uint64_t changed_bytes;
+    uint64_t changed_bytes, changed_run;
 };
 
 static bool flush(struct writer *writer)
@@ -42,20 +45,28 @@ static bool flush(struct writer *writer)
     return hf_pages_write(&writer->draft->paged, writer->batch.pages + writer->staged_first, size, writer->staged);
 }
 
-/* A page is copied before its checksum is taken, so the two agree even if another thread is changing it. */
+/* A page is staged before its checksum is taken, so the two agree even if another thread is changing it. Within a run of
+ * changed pages, it goes to its free place in the same pass, which does no harm if it turns out to be unchanged. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
-    size_t size = hf_pages_bytes(writer->draft->paged.bytes, writer->batch.first + index, 1);
+    uint64_t number = writer->batch.first + index;
+    size_t size = hf_pages_bytes(writer->draft->paged.bytes, number, 1);
     char *page = writer->staged + writer->staged_bytes;
-    take(reader, page, size);
-    if (!hf_batch_place(&writer->batch, writer->draft, index, hf_page_of(page, size)))
-        return !writer->staged_bytes || flush(writer);
-    writer->changed_bytes += size;
-    struct hf_mapping *mapping = writer->mappings[hf_page_layer(writer->batch.pages[index])];
-    if (mapping) {
-        hf_mapping_write(mapping, writer->batch.first + index, page);
-        return !writer->staged_bytes || flush(writer);
+    struct hf_mapping *mapping = writer->mappings[hf_batch_free_layer(&writer->batch, writer->draft, index)];
+    bool is_whole = reader->rest.size >= HF_PAGE_BYTES, is_written = is_whole && writer->changed_run >= LIKELY_RUN;
+    if (is_whole) {
+        hf_page_copy(reader->rest.base, page, is_written ? mapping : NULL, number);
+        reader->rest = (struct hf_region){reader->rest.base + HF_PAGE_BYTES, reader->rest.size - HF_PAGE_BYTES};
+    } else {
+        take(reader, page, size);
     }
+    bool has_changed = hf_batch_place(&writer->batch, writer->draft, index, hf_page_of(page, size));
+    writer->changed_run = has_changed ? writer->changed_run + 1 : 0;
+    writer->changed_bytes += has_changed ? size : 0;
+    if (has_changed && mapping && !is_written)
+        hf_page_copy(page, page, mapping, number);
+    if (!has_changed || mapping)
+        return !writer->staged_bytes || flush(writer);
     writer->staged_first = writer->staged_bytes ? writer->staged_first : index;
     writer->staged_bytes += size;
     return writer->staged_bytes < STAGED_PAGES * HF_PAGE_BYTES || flush(writer);

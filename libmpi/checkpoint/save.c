@@ -14,8 +14,7 @@
 #include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
-/* How long the checkpoint directory is waited for: before a checkpoint is known to be this job's, and after. */
-enum { FIRST_PATIENCE_MS = 5 * 1000, PATIENCE_MS = 250 };
+enum { DIRECTORY_PATIENCE_MS = 5 * 1000 };
 
 enum stage { GATHERING, GATHERED, FOLLOWING, AWAITING_ANSWER };
 
@@ -56,15 +55,29 @@ static int after_barrier(void *save)
     return MPI_SUCCESS;
 }
 
+/* A thread that waits for hung storage may keep its process from exiting. So a rank looks at the directory only until
+ * the checkpoint there is known to be this job's, and not while its daemon has trouble with it. */
+static bool may_look(const struct save *save)
+{
+    return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_cleared &&
+           !save->own.storage_is_stuck;
+}
+
 static bool is_ready(struct save *save)
 {
     if (!save->has_receipt && (save->has_receipt = hf_daemon_take_receipt(save->id, &save->own)))
         HF_CRASH_POINT("save.stored");
+    if (!save->has_receipt)
+        return false;
+    if (!save->probe && may_look(save) && !save->comm->rank)
+        save->probe = hf_probe_start(save->name, directory_is_shared ? HF_IGNORE_MARK : HF_WRITE_MARK);
+    else if (!save->probe && may_look(save) && save->asks_for_mark)
+        save->probe = hf_probe_start(NULL, HF_LOOK_FOR_MARK);
     const struct hf_probe *probe = save->probe;
-    if (!save->has_receipt || (probe && !hf_errand_has_ended(&probe->errand, save->own.is_cleared ? PATIENCE_MS : FIRST_PATIENCE_MS)))
+    if (probe && !hf_errand_has_ended(&probe->errand, DIRECTORY_PATIENCE_MS))
         return false;
     if (probe && probe->errand.is_done) {
-        save->asks_for_mark = probe->task == HF_WRITE_MARK && probe->has_mark && !save->own.is_cleared;
+        save->asks_for_mark = probe->task == HF_WRITE_MARK && probe->has_mark;
         save->own.lacks_mark = probe->task == HF_LOOK_FOR_MARK && !probe->has_mark;
     }
     return true;
@@ -75,14 +88,6 @@ static int pause_until_ready(void *data)
     struct save *save = data;
     if ((save->is_paused = !is_ready(save)))
         hf_schedule_pause(save->schedule);
-    return MPI_SUCCESS;
-}
-
-static int look_for_mark(void *data)
-{
-    struct save *save = data;
-    if (save->asks_for_mark)
-        save->probe = hf_probe_start(NULL, HF_LOOK_FOR_MARK);
     return MPI_SUCCESS;
 }
 
@@ -100,7 +105,6 @@ static void start_gathering(struct save *save, bool needs_barrier)
     if (*hf_state.welcome->checkpoint_directory)
         hf_plan_bcast(&team, HF_BYTES(&save->asks_for_mark, sizeof save->asks_for_mark), 0);
     if (team.rank) {
-        hf_schedule_call(team.schedule, look_for_mark, save);
         hf_schedule_call(team.schedule, pause_until_ready, save);
         hf_schedule_fence(team.schedule);
     }
@@ -117,7 +121,7 @@ static int check_receipts(const struct save *save)
         if (save->all[rank].error)
             return hf_fail(save->all[rank].error, "at rank %d: %s", rank, save->all[rank].detail);
     }
-    directory_is_shared |= save->own.is_cleared || save->asks_for_mark;
+    directory_is_shared |= save->asks_for_mark;
     return MPI_SUCCESS;
 }
 
@@ -131,10 +135,12 @@ static int request_commit(const struct save *save)
         HF_TRY(hf_provenance_check(save->name, probe->newest));
         commit.is_cleared = probe->was_listed;
         commit.floor = probe->floor;
-        commit.metadata = probe->next_metadata;
     }
+    if (*hf_state.welcome->checkpoint_directory && !save->own.is_cleared)
+        commit.metadata = hf_provenance_pass_on(probe && probe->errand.is_done ? probe->newest : NULL);
     HF_CRASH_POINT("save.gathered");
     hf_job_request_commit(save->id, hf_group_runs(save->comm->group), &commit);
+    free(commit.metadata.iov_base);
     return MPI_SUCCESS;
 }
 
@@ -255,11 +261,10 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
 static void store(struct save *save, const struct hf_region *regions, size_t count, int error)
 {
     struct hf_part_label label = {save->name, save->id, (uint32_t)save->comm->rank};
-    if (!error && !(error = hf_checkpoint_check_name(save->name))) {
-        if (!label.rank && *hf_state.welcome->checkpoint_directory)
-            save->probe = hf_probe_start(save->name, directory_is_shared ? HF_IGNORE_MARK : HF_WRITE_MARK);
+    if (!label.rank && *hf_state.welcome->checkpoint_directory)
+        hf_provenance_learn();
+    if (!error && !(error = hf_checkpoint_check_name(save->name)))
         error = hf_part_store(&label, regions, count, &save->own.size);
-    }
     HF_CRASH_POINT("save.part_made");
     save->has_receipt = error;
     if ((save->own.error = error))

@@ -38,6 +38,7 @@ struct hf_receipt {
     uint8_t needed;  /* as in Commit */
     bool is_saving;  /* its node is still writing an earlier version to the checkpoint directory */
     bool is_cleared; /* the checkpoint on disk is known to be this job's */
+    bool storage_is_stuck;
     bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
     union {
         uint64_t holders[HF_HOLDER_LIMIT]; /* padded with zeroes */

@@ -91,17 +91,11 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* Whether a file named on the command line is really an input, and not an output. It is an output if this job has
- * changed it, or an earlier run of the same command changed or created it. */
+/* A file named on the command line is an output if an earlier run of the same command changed or created it. The
+ * daemons leave out those that this job has changed, each time that they write a version. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
-    struct stat file;
-    if (!input->argument)
-        return true;
-    if (saved && saved->command_checksum == own->command_checksum && !find_input(saved, input->argument))
-        return false;
-    return !stat(input->path, &file) && (uint64_t)file.st_size == input->size &&
-           hf_modified_ns(&file) == input->modified_ns;
+    return !input->argument || !saved || saved->command_checksum != own->command_checksum || find_input(saved, input->argument);
 }
 
 struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata)

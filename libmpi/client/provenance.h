@@ -21,6 +21,6 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
 /* Asks the daemon for this job's provenance, unless that is known. */
 void hf_provenance_learn(void);
 
-/* Encodes the metadata for a checkpoint's next version, given the previous version's. The caller frees the bytes. Any
- * thread may call it, after hf_provenance_learn. */
+/* Encodes the metadata for a checkpoint's next version, given the previous version's. The caller frees the bytes. Call
+ * hf_provenance_learn first. */
 struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata);

@@ -131,7 +131,7 @@ bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t
 {
     if (index < batch->base_count && hf_pages_match(batch->pages[index], page))
         return false;
-    page.place = hf_place_in((unsigned)__builtin_ctz(draft->usable_layers & ~batch->taken[index]), batch->first + index);
+    page.place = hf_place_in(hf_batch_free_layer(batch, draft, index), batch->first + index);
     batch->pages[index] = page;
     return true;
 }

@@ -113,6 +113,12 @@ struct hf_batch {
 bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, size_t sibling_count, uint64_t first,
                     size_t count);
 
+/* The layer to which the page goes if it has changed. */
+static inline unsigned hf_batch_free_layer(const struct hf_batch *batch, const struct hf_draft *draft, size_t index)
+{
+    return (unsigned)__builtin_ctz(draft->usable_layers & ~batch->taken[index]);
+}
+
 /* Sets `batch->pages[index]` to a place for the page with this checksum. Returns whether the page must be written. */
 bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t index, struct hf_page page);
 

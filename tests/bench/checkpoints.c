@@ -69,6 +69,7 @@ static void open_window(void)
 
 static void close_window(void)
 {
+    MPI_Barrier(MPI_COMM_WORLD);
     MPIX_Checkpoint_delete("state");
     MPI_Win_free(&window);
     free_state();

@@ -69,8 +69,9 @@ class Holdfast(Contestant):
 
     def options(self, setting: Setting, slots: str) -> list[str]:
         timeout = ["--node-timeout", str(setting.node_timeout_s)] if setting.node_timeout_s else []
+        copies = ["--checkpoint-copies", str(setting.checkpoint_copies)] if setting.checkpoint_copies else []
         policy = "restart" if setting.method == Method.RESTART else "continue"
-        return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout]
+        return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout, *copies]
 
 
 class OpenMpi(Contestant):

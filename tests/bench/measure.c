@@ -13,7 +13,7 @@ int rank, size, length;
 size_t sweep_bytes;
 double *out, *in;
 static int batch_number;
-static double untimed_seconds;
+static double untimed_seconds, batch_seconds; /* the latter includes what is not timed */
 
 void untimed(void (*work)(void))
 {
@@ -60,11 +60,13 @@ static double time_batch(const struct row *row, long count)
     untimed_seconds = 0;
     double seconds = MPI_Wtime();
     row->run(count);
-    seconds = MPI_Wtime() - seconds - untimed_seconds;
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    seconds = MPI_Wtime() - seconds;
+    double slowest[] = {seconds - untimed_seconds, seconds};
+    MPI_Allreduce(MPI_IN_PLACE, slowest, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     if (row->check)
         row->check();
-    return seconds;
+    batch_seconds = slowest[1];
+    return slowest[0];
 }
 
 static int ascending(const void *a, const void *b)
@@ -91,8 +93,10 @@ static double median_seconds(const struct row *row, double *distance)
     int done = 0, kept = 0;
     /* The first batch pays for connections and page faults, and one slow batch may be chance. */
     time_batch(row, count);
-    for (int long_enough = 0; long_enough < 2; count *= long_enough ? 1 : 2)
-        long_enough = time_batch(row, count) < SHORTEST_BATCH_S ? 0 : long_enough + 1;
+    for (int long_enough = 0; long_enough < 2; count *= long_enough ? 1 : 2) {
+        time_batch(row, count);
+        long_enough = batch_seconds < SHORTEST_BATCH_S ? 0 : long_enough + 1;
+    }
     distances[0] = distance_seconds();
     for (; done < FEWEST_BATCHES || (done < MOST_BATCHES && spent < ROW_BUDGET_S); done++) {
         spent += batches[done] = time_batch(row, count);

@@ -32,6 +32,7 @@ class Setting:
     rivals: Rivals = Rivals.ALL
     node_timeout_s: float | None = None
     checkpoint_copies: int | None = None
+    limit_s: int = 60
     victim_mib: int = 0
     slow: bool = False  # peers run it only once
     threads: int = 1
@@ -70,7 +71,8 @@ def sweep(name: str, title: str, hosts: int = 1) -> list[Row]:
 
 
 def checkpoints(mib: int) -> list[Row]:
-    size, setting = mib << 20, Setting(hosts=2, rivals=Rivals.NONE, node_timeout_s=0.2, job=f"checkpoint {mib}")
+    size = mib << 20
+    setting = Setting(hosts=2, rivals=Rivals.NONE, node_timeout_s=0.2, job=f"checkpoint {mib}", limit_s=60 + mib // 4)
     copy, transfer = (f"floor-memcpy:{size}",), (f"floor-tls:{size}",)
     return [Row(f"net/icheckpoint:{size}", f"Stalled by a checkpoint of {mib} MiB, two copies", setting, floors=copy),
             Row(f"net/checkpoint:{size}", "Until it is safe", setting, floors=transfer),
@@ -133,8 +135,8 @@ ROWS = [
     Row(f"checkpoint:{256 << 20}", "A checkpoint of 256 MiB, one copy", Setting(rivals=Rivals.NONE),
         floors=(f"floor-memcpy:{256 << 20}",)),
     *checkpoints(1), *checkpoints(256), *checkpoints(2048),
-    *(Row(f"crowd/{name}:4096", f"{title}, 80 ranks of 4 KiB on each of two nodes",
-          Setting(160, 2, rivals=Rivals.NONE, job="crowd"), floors=("floor-memcpy:4096",))
+    *(Row(f"many/{name}:4096", f"{title}, 2 x 80 x 4 KiB",
+          Setting(160, 2, rivals=Rivals.NONE, job="many"), floors=("floor-memcpy:4096",))
       for name, title in [("icheckpoint", "Stalled by a checkpoint"), ("checkpoint", "Until it is safe")]),
     *(Row(f"file:{piece}", f"Write and read 256 MiB in pieces of {piece} B", Setting(slow=True, job=f"file {piece}"))
       for piece in (64, 1024)),

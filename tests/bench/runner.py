@@ -17,7 +17,6 @@ from bench.rows import Method, Row, Setting
 from bench.samples import Sample
 from support import hosts
 
-JOB_LIMIT_S = 60
 
 
 @dataclass
@@ -27,8 +26,8 @@ class Outcome:
 
 
 class Job:
-    def __init__(self, network: hosts.Network, command: list[str], folder: str) -> None:
-        self.network = network
+    def __init__(self, network: hosts.Network, command: list[str], folder: str, limit_s: float) -> None:
+        self.network, self.limit_s = network, limit_s
         self.output = Path(folder) / "output"
         with self.output.open("w") as file:
             self.started = time.monotonic()
@@ -40,7 +39,7 @@ class Job:
         return self.output.read_text(errors="replace")
 
     def wait_until_ready(self) -> None:
-        deadline = self.started + JOB_LIMIT_S
+        deadline = self.started + self.limit_s
         while "ready" not in self.text and self.process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
 
@@ -48,7 +47,7 @@ class Job:
         """Returns how long it ran. Popen.wait with a limit polls, which is too coarse for that."""
         if self.process.returncode is None:
             descriptor = os.pidfd_open(self.process.pid)
-            select.select([descriptor], [], [], JOB_LIMIT_S)
+            select.select([descriptor], [], [], self.limit_s)
             os.close(descriptor)
         seconds = time.monotonic() - self.started
         self.process.kill()
@@ -66,7 +65,7 @@ class Job:
 @contextlib.contextmanager
 def launch(contestant: Contestant, setting: Setting, command: list[str]) -> Iterator[Job]:
     with tempfile.TemporaryDirectory() as folder, hosts.Network(setting.hosts) as network:
-        yield Job(network, contestant.launcher(setting, network.names) + command, folder)
+        yield Job(network, contestant.launcher(setting, network.names) + command, folder, setting.limit_s)
 
 
 def time_recovery(job: Job, setting: Setting) -> list[float]:

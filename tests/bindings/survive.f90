@@ -5,7 +5,7 @@ program survive
   type(MPI_Comm) :: comm, smaller, whole
   type(MPI_Request) :: request
   type(MPI_Win) :: window
-  integer(MPI_COUNT_KIND) :: version
+  integer(MPI_COUNT_KIND), asynchronous :: version
   integer(MPI_ADDRESS_KIND) :: tolerant
   integer, asynchronous :: state, vote
   integer :: rank, ranks, error
@@ -22,11 +22,37 @@ program survive
   call MPI_Win_create(state, 4_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, whole, window)
   call MPIX_Win_restore(window, 'state', version)
   call check(version == 1 .and. state == 100 + rank, 'the restored state')
+  call MPIX_Win_icheckpoint(window, 'state', version, request)
+  call MPI_Wait(request, MPI_STATUS_IGNORE)
+  call check(version == 2, 'the nonblocking checkpoint')
   call MPI_Win_free(window)
+  call save_a_list()
   call MPI_Finalize()
   print '(a)', 'finished'
 contains
   include 'check.inc'
+
+  subroutine save_a_list()
+    integer, allocatable, asynchronous :: numbers(:)
+    integer(MPI_ADDRESS_KIND) :: addresses(1), sizes(1)
+    integer :: count, i
+    numbers = [(i, i = 0, rank)]
+    call MPI_Get_address(numbers, addresses(1))
+    sizes = 4 * size(numbers)
+    call MPIX_Comm_checkpoint(whole, 'list', 1, addresses, sizes, version)
+    deallocate (numbers)
+    count = 1
+    addresses = 0
+    sizes = 0
+    call MPIX_Comm_restore(whole, 'list', count, addresses, sizes, version)
+    allocate (numbers(sizes(1) / 4), source=-1)
+    call MPI_Get_address(numbers, addresses(1))
+    call MPIX_Comm_restore(whole, 'list', count, addresses, sizes, version)
+    call check(size(numbers) == rank + 1 .and. all(numbers == [(i, i = 0, rank)]), 'the restored list')
+    call MPIX_Checkpoint_delete('list')
+    call MPIX_Comm_restore(whole, 'list', count, addresses, sizes, version)
+    call check(version == 0, 'the deletion')
+  end subroutine
 
   subroutine lose_a_rank()
     call MPI_Comm_dup(MPI_COMM_WORLD, comm)

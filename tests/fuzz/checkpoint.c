@@ -13,6 +13,7 @@
 #include "libmpi/checkpoint/source.h"
 #include "libmpi/client/messages.h"
 #include "proto/layout/checkpoint_file.h"
+#include "proto/layout/checksum.h"
 #include "tests/fuzz/sandbox.h"
 
 #define CHECKPOINT "saved/heat"
@@ -27,7 +28,7 @@ Hf__Notice *hf_daemon_receive(HF_UNUSED struct hf_passed_fds *passed)
         HF_NOTICE(CHECKPOINT, .checkpoint = HF_MESSAGE(CheckpointReply, checkpoint_reply, .problem = "not in memory")));
 }
 
-void hf_daemon_send_fd(HF_UNUSED const Hf__RankRequest *request, HF_UNUSED int fd)
+void hf_daemon_send(HF_UNUSED const Hf__RankRequest *request)
 {
 }
 
@@ -58,7 +59,7 @@ struct part {
 static struct part take_part(uint32_t rank, struct fuzz_input *input)
 {
     struct part part = {.bytes = fuzz_take(input, fuzz_take_byte(input)),
-                        .header = {.rank = rank, .ranks = RANKS, .version = 7, .id = 9}};
+                        .header = {.rank = rank, .ranks = RANKS, .version = 7, .id = 9, .layer_count = 1}};
     change_header(&part.header, input);
     change_header(&part.damage, input);
     return part;
@@ -67,11 +68,18 @@ static struct part take_part(uint32_t rank, struct fuzz_input *input)
 static void write_part(uint32_t rank, const struct part *part, struct fuzz_input metadata)
 {
     uint8_t header[sizeof part->header];
-    fuzz_write_file("part", part->bytes);
+    struct hf_part_header whole = part->header;
+    struct hf_page page = hf_page_of(part->bytes.bytes, part->bytes.size);
+    size_t table_bytes = part->bytes.size ? sizeof page : 0;
+    whole.format = HF_CHECKPOINT_FORMAT;
+    whole.metadata_bytes = (uint32_t)metadata.size;
+    whole.bytes = whole.stored_bytes = part->bytes.size;
+    whole.checksum = hf_checksum(&page, table_bytes);
     int file = open(hf_format(VERSION "/%u", rank), O_RDWR | O_CREAT | O_TRUNC, 0600);
     bool written =
-        hf_checkpoint_file_write(file, part->header, (ProtobufCBinaryData){metadata.size, (uint8_t *)metadata.bytes},
-                                 open("part", O_RDONLY)) &&
+        hf_checkpoint_file_write_front(file, whole, (ProtobufCBinaryData){metadata.size, (uint8_t *)metadata.bytes}) &&
+        hf_write_at(file, &page, table_bytes, (off_t)hf_part_table_offset(&whole)) &&
+        hf_write_at(file, part->bytes.bytes, part->bytes.size, (off_t)hf_part_pages_offset(&whole)) &&
         hf_read_at(file, header, sizeof header, 0);
     assert(written);
     for (size_t i = 0; i < sizeof header; i++)
@@ -90,7 +98,7 @@ static void check_part(int rank, struct fuzz_input part)
     assert(version == 7 && rank < ranks && ranks <= RANKS && size >= 0 && (size_t)size < part.size);
     char *bytes = hf_allocate((size_t)size);
     int error = hf_checkpoint_read("heat", version, rank, 0, size, bytes);
-    assert(!error && !memcmp(bytes, part.bytes + part.size - size, (size_t)size));
+    assert(!error && !memcmp(bytes, part.bytes, (size_t)size));
     error = hf_checkpoint_read("heat", version, rank, 1, size, bytes);
     assert(error == MPI_ERR_ARG);
 }

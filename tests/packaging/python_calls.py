@@ -1,6 +1,7 @@
 """Run by four ranks, of which the last dies: ULFM as mpi4py offers it, and the rest of the holdfast module."""
 
 import os
+import pickle
 import signal
 
 import holdfast
@@ -21,7 +22,16 @@ state = bytearray([world.rank] * 7 + [9])
 win = MPI.Win.Create(state, comm=world)
 assert holdfast.restore(win, "state") == 0 and holdfast.checkpoint(win, "state") == 1
 assert class_raised(holdfast.checkpoint, win, "") == MPI.ERR_ARG
+request = holdfast.icheckpoint(win, "other")
+request.Wait()
+assert request.version == 1
+holdfast.delete("other")
+assert holdfast.load(world, "other") is None
 win.Free()
+for size in (0, 3, 50000):
+    saved = {"step": size, "bytes": pickle.PickleBuffer(bytearray([world.rank]) * size), "list": [None, 0.5] * world.rank}
+    holdfast.save(world, "dict", saved) if size else holdfast.isave(world, "dict", saved).Wait()
+    assert holdfast.load(world, "dict") == {**saved, "bytes": bytearray([world.rank]) * size}
 for begin in (world.Idup, world.Ishrink):
     copy, request = begin()
     request.Wait()

@@ -63,6 +63,10 @@ acl command setfacl'
     bench) echo 'gnuplot-nox command gnuplot' ;;
     deb) echo 'dpkg-dev command dpkg-shlibdeps
 gfortran command gfortran' ;;
+    guest) echo 'qemu-system-x86 command qemu-system-x86_64
+e2fsprogs command mkfs.ext4
+kmod command depmod
+cpio command cpio' ;;
     model) echo 'spin command spin' ;;
     fuzz) echo 'clang command clang
 libclang-rt-dev runtime libclang_rt.fuzzer-*.a' ;;

@@ -27,17 +27,31 @@ static inline uint64_t check_last_checkpoint(const struct turn *turn)
     return saving.number;
 }
 
+static inline bool save_somehow(struct turn *turn, MPI_Win win, void *memory, MPI_Aint bytes, MPI_Count *saved)
+{
+    MPI_Request request;
+    if (turn->number % 4 == 0)
+        CHECK_OK(MPIX_Checkpoint_delete("never saved"));
+    if (turn->number % 3 == 0)
+        return WORKS(MPIX_Win_checkpoint(win, CHECKPOINT, saved));
+    if (turn->number % 3 == 1)
+        CHECK_OK(MPIX_Win_icheckpoint(win, CHECKPOINT, saved, &request));
+    else
+        CHECK_OK(MPIX_Comm_icheckpoint(turn->comm, CHECKPOINT, 1, &memory, &bytes, saved, &request));
+    return WORKS(MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
 static inline bool save_and_restore(struct turn *turn)
 {
     MPI_Win win;
     MPI_Count saved, restored;
     uint64_t *memory;
-    int length = 1 + draw_length(turn) / 16;
+    int length = 1 + draw_length(turn) / (turn->number % 2 ? 16 : 2);
     if (!make_window(turn, 1 + length, &memory, &win))
         return false;
     *memory = turn->number;
     fill(turn, memory + 1, turn->rank, length);
-    bool worked = WORKS(MPIX_Win_checkpoint(win, CHECKPOINT, &saved));
+    bool worked = save_somehow(turn, win, memory, (1 + length) * (MPI_Aint)sizeof *memory, &saved);
     if (worked) {
         CHECK(saved > last_saved);
         last_saved = saved;

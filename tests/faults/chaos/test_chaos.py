@@ -130,10 +130,11 @@ def test_chaos(run, cluster, tmp_path):
     chance = random.Random(seed)
     size, recovery = chance.randint(HOSTS, 2 * HOSTS), chaos.RECOVERIES[seed % 3]
     on_disk = ["--checkpoint-dir", tmp_path / "checkpoints"] * chance.choice([0, 0, 1])
+    keeping = ["--checkpoint-copies", MOST_LOST_HOSTS + 1] if seed % 2 else \
+        ["--checkpoint-parity", f"{HOSTS - MOST_LOST_HOSTS}+{MOST_LOST_HOSTS}"]
     cluster.restore()
     cluster.limit_rate(chance.sample(cluster.hosts, chance.choice([0, 1, HOSTS])), chance.choice(["50mbit", "500mbit"]))
-    command = cluster.mpiexec(jobs.MPIEXEC, "-n", size, "--node-timeout", NODE_TIMEOUT_S, *on_disk,
-                              "--checkpoint-copies", MOST_LOST_HOSTS + 1,
+    command = cluster.mpiexec(jobs.MPIEXEC, "-n", size, "--node-timeout", NODE_TIMEOUT_S, *on_disk, *keeping,
                               *chaos.arguments(seed, recovery, "any", "stop", 2 ** 62))
     (tmp_path / "progress").touch()
     with jobs.Job(command, cwd=tmp_path) as job, explaining_hangs(cluster):

@@ -40,7 +40,7 @@ class Scene:
     after: tuple = ()
     ranks: int = 4
     nodes: int = 2
-    copies: int = 2
+    keeping: str = "--checkpoint-copies=2"
     at_the_end: bool = False
     on_disk: bool = False
 
@@ -60,7 +60,8 @@ LIBRARY = [
     Scene("lock.drawing_ticket lock.ticket_drawn lock.held lock.all_held lock.unlocking lock.half_released "
           "target.served", "locks"),
     Scene("epoch.posting epoch.started epoch.completing", "epochs"),
-    Scene("save.part_made@5 save.stored@5 save.gathered@2 save.awaiting_commit@5 restore.proposed restore.filling",
+    Scene("save.part_made@5 save.stored@5 save.gathered@2 save.awaiting_commit@5 restore.proposed restore.filling "
+          "delete.decided",
           "checkpoints"),
     Scene("file.opened file.domains_divided file.patterns_shared file.writing_window file.window_read file.closed",
           "files"),
@@ -82,9 +83,10 @@ DAEMON = [
     Scene("revoke.published revoke.posted", "locks", after=LOCK_HOLDERS_DEATH, nodes=3),
     Scene("window.registered window.closing", "locks"),
     Scene("window.lock_broken", "locks", after=LOCK_HOLDERS_DEATH, nodes=3),
-    Scene("part.stored@5 part.in_transit@9 part.copy_made@5 part.opened version.committed@4 version.older_dropped",
+    Scene("part.stored@5 part.in_transit@3 part.copy_made@5 part.opened version.committed@4 version.older_dropped",
           "checkpoints", nodes=3),
-    Scene("disk.writing_part disk.parts_written disk.renamed", "checkpoints", "restart", on_disk=True),
+    Scene("part.rebuilding@7", "checkpoints", nodes=4, keeping="--checkpoint-parity=2+2"),
+    Scene("disk.writing_part disk.parts_written disk.renamed disk.pruned", "checkpoints", "restart", on_disk=True),
     Scene("request.published request.process_arrived order.decision_taken order.acks_requested order.confirmed "
           "round.passed_on@3",
           "spawns"),
@@ -127,8 +129,8 @@ def run_and_check(scene, crashes, seed, folder):
     """Returns whether the last crash happened. Only seed 0 is sure to get that far."""
     crashed = folder / f"crashed.{len(crashes) - 1}"
     most_turns = 0 if scene.at_the_end else 30 if seed else 2000
-    job = jobs.mpiexec("-n", scene.ranks, "--virtual-nodes", scene.nodes, "--node-timeout", 10, "--checkpoint-copies",
-                       scene.copies, *["--checkpoint-dir", folder / "checkpoints"] * scene.on_disk,
+    job = jobs.mpiexec("-n", scene.ranks, "--virtual-nodes", scene.nodes, "--node-timeout", 10,
+                       *scene.keeping.split("="), *["--checkpoint-dir", folder / "checkpoints"] * scene.on_disk,
                        *chaos.arguments(seed, scene.recovery, scene.work, crashed, most_turns), cwd=folder,
                        env={"HF_CRASH_AT": " ".join(map(repr, crashes)), "HF_CRASH_FOLDER": str(folder)})
     assert crashed.exists() or seed, job
@@ -173,6 +175,8 @@ def test_random_crashes(run, tmp_path):
     if not scene.at_the_end and chance.randrange(4):
         crashes.append(crash_at(chance.choice([*filter(IN_RECOVERY[recovery].match, SCENES)]), 1))
     print(seed, recovery, crashes)
-    if not run_and_check(replace(scene, recovery=recovery, nodes=4, ranks=chance.choice([4, 8]), copies=4), crashes,
-                         seed, tmp_path):
+    with_parity = point == "part.rebuilding" or (len(crashes) <= 2 and seed % 2)
+    keeping = "--checkpoint-parity=2+2" if with_parity else "--checkpoint-copies=4"
+    if not run_and_check(replace(scene, recovery=recovery, nodes=4, ranks=chance.choice([4, 8]), keeping=keeping),
+                         crashes, seed, tmp_path):
         pytest.skip("the job ended well, and before its last crash")

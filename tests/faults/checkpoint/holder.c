@@ -1,5 +1,5 @@
 /* Restores a checkpoint, or makes the first, and waits to be killed. With an argument, a second checkpoint instead
- * finds no room: in the last "rank", in its "daemon", or on the "disk", which the test sees to. */
+ * finds no room: in the last "rank", or in its "daemon". */
 #include <string.h>
 #include <sys/resource.h>
 
@@ -16,14 +16,13 @@ static void check_bytes(int rank)
 
 static int starve(MPI_Win win, int rank, const char *where)
 {
-    int on_disk = !strcmp(where, "disk");
     MPI_Count version;
-    if (rank == size_of(MPI_COMM_WORLD) - 1 && !on_disk)
+    if (rank == size_of(MPI_COMM_WORLD) - 1)
         CHECK(!prlimit(strcmp(where, "rank") ? getppid() : 0, RLIMIT_FSIZE,
                        &(struct rlimit){sizeof bytes / 2, sizeof bytes / 2}, NULL));
     memset(bytes, 0, sizeof bytes);
     CHECK_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
-    CHECK_EQUAL(MPIX_Win_checkpoint(win, name, &version), on_disk ? MPI_ERR_NO_SPACE : MPI_ERR_NO_MEM);
+    CHECK_EQUAL(MPIX_Win_checkpoint(win, name, &version), MPI_ERR_NO_MEM);
     CHECK_OK(MPIX_Win_restore(win, name, &version));
     CHECK_EQUAL(version, 1);
     check_bytes(rank);

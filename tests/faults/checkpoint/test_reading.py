@@ -24,7 +24,7 @@ def overwrite(path, offset, data):
 def flip_two_bits(path):
     """Bit 63 of the first word of rank 1's data, and bit 28 of the next, which cancel out in format 1's checksum."""
     data = bytearray(path.read_bytes())
-    start = len(data) - 12
+    start = len(data) - 12 - 2 * 8
     data[start + 7] ^= 0x80
     data[start + 11] ^= 0x10
     path.write_bytes(data)
@@ -42,7 +42,7 @@ def test_every_part_is_read_and_no_other_shape_is_filled(ranks, tmp_path):
     (lambda version: overwrite(version / "2", 0, b"text"), "no checkpoint's header"),
     (lambda version: overwrite(version / "1", 8, b"\x07"), "format"),
     (lambda version: overwrite(version / "1", 16, b"\x02"), "header's checksum"),
-    (lambda version: overwrite(version / "1", 62, b"?"), "header's checksum"),
+    (lambda version: overwrite(version / "1", 78, b"?"), "header's checksum"),
     (lambda version: flip_two_bits(version / "1"), "checksum is wrong"),
     (lambda version: shutil.copy(version / "0", version / "1"), "another version or rank")])
 def test_a_damaged_version_is_passed_over_while_another_is_left(damage, cause, tmp_path):

@@ -3,8 +3,8 @@
 import pytest
 
 from support import jobs
+from support.driven import MIB, Driven, bytes_held
 
-MIB = 1 << 20
 # Each sets up a cgroup whose parent has the limit, in a private /sys/fs/cgroup.
 CGROUPS = {
     "v1": "echo 4:memory:/job/step >list; mkdir -p memory/job/step; cd memory/job; echo {limit} >memory.limit_in_bytes;"
@@ -19,15 +19,29 @@ def mounts():
         pytest.skip(reason)
 
 
-@pytest.mark.parametrize("cache, outcome", [(0, "no memory"), (50 * MIB, "saved")])
-@pytest.mark.parametrize("version", CGROUPS)
-def test_a_cgroups_limit_gives_an_error_and_not_a_kill(version, cache, outcome):
+def in_cgroup(version, cache):
     setup = CGROUPS[version].format(limit=100 * MIB, used=90 * MIB, cache=cache)
-    job = jobs.mpiexec("-n", 1, *jobs.with_small_disk("/sys/fs/cgroup", "1m"), "sh", "-ec",
-                       f'cd /sys/fs/cgroup; {setup}; echo 0 >memory.swap.max;'
-                       'mount --bind /sys/fs/cgroup/list /proc/$$/cgroup; exec "$0"',
-                       jobs.program("faults/checkpoint/large"))
-    assert (job.status, job.stdout) == (0, outcome + "\n"), job
+    return [*jobs.with_small_disk("/sys/fs/cgroup", "1m"), "sh", "-ec",
+            f'(cd /sys/fs/cgroup; {setup}; echo 0 >memory.swap.max);'
+            'mount --bind /sys/fs/cgroup/list /proc/$$/cgroup; exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("cache", [0, 85 * MIB])
+@pytest.mark.parametrize("version", CGROUPS)
+def test_what_does_not_fit_in_the_ranks_cgroup_goes_to_the_cache(version, cache, tmp_path):
+    with Driven(tmp_path, 1, 20 * MIB, "--checkpoint-cache", tmp_path / "cache", *in_cgroup(version, cache)) as job:
+        assert job.do("whole", "sparse", "restore") == 2
+        assert (bytes_held(job.daemons[0], tmp_path / "cache") >= 20 * MIB) == (not cache)
+        assert (bytes_held(job.daemons[0]) >= 20 * MIB) == bool(cache)
+        job.end()
+    assert not list(tmp_path.glob("cache/*"))
+
+
+@pytest.mark.parametrize("with_directory", [False, True])
+def test_without_a_cache_it_goes_to_the_checkpoint_directory_or_fails(with_directory, tmp_path):
+    job = jobs.mpiexec("-n", 1, "--checkpoint-cache", "/dev/null/none", *["--checkpoint-dir", tmp_path] * with_directory,
+                       *in_cgroup("v2", 0), jobs.program("faults/checkpoint/large"))
+    assert (job.status, job.stdout) == (0, "saved\n" if with_directory else "no memory\n"), job
 
 
 def test_a_directory_that_the_nodes_do_not_share_is_an_error(tmp_path):

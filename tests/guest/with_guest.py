@@ -1,0 +1,47 @@
+"""Checkpoints under a real memory limit, and through power cuts. `make check-guest` runs this."""
+
+import os
+import random
+import re
+import sys
+import time
+
+import pytest
+
+from support import guest, holdfast, jobs
+
+CHAINS = 2
+VERIFY_AND_GO_ON = f"""
+if [ -e /var/tmp/saved ]; then {holdfast.HOLDFAST} checkpoints /var/tmp/saved --verify; fi
+echo loop >/run/orders
+{jobs.MPIEXEC} -n 3 --virtual-nodes 2 --node-timeout 60 --checkpoint-dir /var/tmp/saved \\
+    {jobs.program("faults/checkpoint/driven")} 1500000 /run/orders &
+until ls /var/tmp/saved/state 2>/dev/null | grep -qv partial; do sleep 0.1; done
+sync /var/tmp/saved/state
+echo "has a version"
+wait
+"""
+
+
+@pytest.mark.parametrize("keeping", ["", "--checkpoint-parity 2+1"])
+def test_a_job_that_fills_most_of_its_cgroup_loses_a_node_and_resumes(keeping, tmp_path):
+    script = f"PYTHONPATH={jobs.ROOT}/tests {sys.executable} -B {jobs.ROOT}/tests/guest/crowded.py {keeping}"
+    with guest.Guest(tmp_path, script).boot() as machine:
+        assert "it passed" in machine.wait(600).stdout, machine
+        print(*re.findall(r"MiB on disk: \d+", machine.stdout))
+
+
+@pytest.mark.parametrize("chain", range(CHAINS))
+def test_a_power_cut_always_leaves_a_version_that_verifies(chain, tmp_path):
+    chance = random.Random(int(os.environ.get("SEED", 0)) + chain)
+    system, restored, torn = guest.Guest(tmp_path, VERIFY_AND_GO_ON), [], 0
+    for cut in range(int(os.environ["POWER_CUTS"]) // CHAINS + 1):
+        with system.boot() as machine:
+            machine.wait_for_output("ready", 3)
+            machine.wait_for_output("has a version")
+            restored.append(int(re.search(r"ready 0 daemon \d+ version (\d+)", machine.stdout)[1]))
+            assert not cut or re.search(rf"state +{restored[-1]} +verified", machine.stdout), machine
+            torn += "partial" in machine.stdout
+            time.sleep(chance.uniform(0, 2))
+    assert restored == sorted(restored) and restored[-1] > restored[1]
+    print(f"resumed from {restored}; {torn} cuts left a partial version")

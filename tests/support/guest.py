@@ -1,0 +1,59 @@
+"""Boots Debian's kernel under emulation, with no network. The guest sees this machine's files, read-only, and has a disk
+of its own as /var/tmp. Killing it loses its page cache, as a power cut does."""
+
+import shutil
+import subprocess
+
+from support import jobs
+
+UNPACKED = jobs.BUILD / "guest"
+MODULES = "virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4".split()
+INIT = """#!/busybox sh
+set -e
+/busybox mkdir /bin /new
+/busybox --install -s /bin
+for module in {modules}; do insmod /$module || true; done
+mount -t 9p -o trans=virtio,ro,cache=loose,msize=262144 files /new
+for kind in proc:proc sysfs:sys cgroup2:sys/fs/cgroup devtmpfs:dev tmpfs:run tmpfs:tmp; do
+    [ "${{kind#*:}}" = "{hidden}" ] || mount -t "${{kind%:*}}" none "/new/${{kind#*:}}"
+done
+mount -t ext4 /new/dev/vda /new/var/tmp
+ip link set lo up
+cp /script /new/run/script
+chroot /new /usr/bin/env -i PATH=/usr/bin:/bin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
+poweroff -f
+"""
+
+
+def tool(name, *words, **options):
+    command = [shutil.which(name) or f"/usr/sbin/{name}", *map(str, words)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+class Guest:
+    """One disk and one script, which each boot runs."""
+
+    def __init__(self, folder, script):
+        self.disk, self.ramdisk, contents = folder / "disk", folder / "ramdisk", folder / "contents"
+        (self.kernel,) = UNPACKED.glob("boot/vmlinuz-*")
+        release = self.kernel.name.removeprefix("vmlinuz-")
+        needed = tool("modprobe", "-d", UNPACKED, "-S", release, "--show-depends", "-a", *MODULES, text=True)
+        modules = dict.fromkeys(line.split()[1] for line in needed.splitlines() if line.startswith("insmod"))
+        contents.mkdir()
+        for path in (*modules, UNPACKED / "bin/busybox"):
+            shutil.copy(path, contents)
+        (contents / "script").write_text(script)
+        # A checkout under /tmp must not be covered.
+        (contents / "init").write_text(INIT.format(modules=" ".join(path.rpartition("/")[2] for path in modules),
+                                                   hidden=jobs.ROOT.parts[1], build=jobs.BUILD))
+        (contents / "init").chmod(0o755)
+        names = "\n".join(path.name for path in contents.iterdir()).encode()
+        self.ramdisk.write_bytes(tool("cpio", "--create", "--format=newc", "--quiet", input=names, cwd=contents))
+        tool("mkfs.ext4", "-q", self.disk, "4G")
+
+    def boot(self):
+        return jobs.Job([
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1G", "-nic", "none", "-nographic", "-no-reboot",
+            "-kernel", self.kernel, "-initrd", self.ramdisk, "-append", "console=ttyS0 quiet panic=-1 mitigations=off",
+            "-drive", f"file={self.disk},format=raw,if=virtio",
+            "-virtfs", "local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap"])
