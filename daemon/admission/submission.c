@@ -12,8 +12,8 @@
 #include "daemon/job/connected.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/rounds.h"
-#include "proto/layout/checkpoint_format.h"
 #include "proto/base/crash_point.h"
+#include "proto/layout/checkpoint_format.h"
 
 enum {
     SPEC_LIMIT = 8 * HF_MIB,

@@ -11,13 +11,13 @@ struct hf_daemon {
     uv_loop_t *loop;
     Hf__Member *self;
     struct hf_cluster *cluster;
-    bool is_standing;            /* an administrator's daemon, and not a private one */
-    char *socket_path;           /* the control socket's abstract name, unique to this incarnation */
-    const char *state_directory; /* where a standing daemon keeps its state */
+    bool is_standing;             /* an administrator's daemon, and not a private one */
+    char *socket_path;            /* the control socket's abstract name, unique to this incarnation */
+    const char *state_directory;  /* where a standing daemon keeps its state */
     const char *checkpoint_cache; /* the administrator's folder for checkpoints that do not fit in memory, or NULL */
-    const char *listen_address;  /* NULL when the cluster is this daemon alone */
-    struct hf_ports ports;       /* the range of TCP ports for the daemon and its ranks */
-    void (*before_exit)(void);   /* called by hf_daemon_exit, to kill every rank and its descendants */
+    const char *listen_address;   /* NULL when the cluster is this daemon alone */
+    struct hf_ports ports;        /* the range of TCP ports for the daemon and its ranks */
+    void (*before_exit)(void);    /* called by hf_daemon_exit, to kill every rank and its descendants */
 };
 
 extern struct hf_daemon hf_daemon;

@@ -27,7 +27,8 @@ struct connection {
     struct hf_list queue;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards `connections`, and each connection's `queue` and address */
+static pthread_mutex_t lock =
+    PTHREAD_MUTEX_INITIALIZER; /* guards `connections`, and each connection's `queue` and address */
 static struct hf_map connections;
 
 static void on_sent(void *data)

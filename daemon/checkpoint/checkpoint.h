@@ -1,8 +1,9 @@
 /* Checkpoints, which the daemons keep so that they outlive any rank.
  *
  * A rank writes its part into memory that its daemon lends it, and other nodes fetch copies or shards of that. When all
- * parts are stored, a job request commits them, so every daemon has the same versions and knows who holds each part. The
- * previous version is dropped when that decision is confirmed. After a node's loss, others make up for what it held. */
+ * parts are stored, a job request commits them, so every daemon has the same versions and knows who holds each part.
+ * The previous version is dropped when that decision is confirmed. After a node's loss, others make up for what it
+ * held. */
 #pragma once
 
 #include "daemon/job/job.h"

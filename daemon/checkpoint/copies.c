@@ -17,8 +17,9 @@
 enum { FETCH_ATTEMPTS = 9, RETRIES_PER_TIMEOUT = 3 };
 
 #define KIND(NAME) HF__PART_NOTE__KIND__##NAME
-#define NOTE(NAME, key, ...) \
-    HF_MESSAGE(PartNote, part_note, .kind = KIND(NAME), .id = (key).id, .rank = (key).rank, .shard = (key).shard, __VA_ARGS__)
+#define NOTE(NAME, key, ...)                                                                                      \
+    HF_MESSAGE(PartNote, part_note, .kind = KIND(NAME), .id = (key).id, .rank = (key).rank, .shard = (key).shard, \
+               __VA_ARGS__)
 
 static void send_note(const struct hf_job *job, uint64_t to, Hf__PartNote *note)
 {
@@ -76,8 +77,8 @@ static void replace_lost(struct hf_job *job, struct hf_part *part)
     }
     for (size_t position = 0; position < part->copy_count; position++) {
         struct hf_copy *copy = &part->copies[position];
-        if (!copy->node &&
-            (copy->node = hf_ring_pick(&hf_store_of(job)->ring, hf_daemon.self->id, position, part->copy_count, taken, count))) {
+        if (!copy->node && (copy->node = hf_ring_pick(&hf_store_of(job)->ring, hf_daemon.self->id, position,
+                                                      part->copy_count, taken, count))) {
             taken[count++] = copy->node;
             ask_to_copy(job, part, position);
         }
@@ -272,9 +273,10 @@ static void on_want(const struct hf_job *job, uint64_t from, struct hf_part_key 
     else if (part->small)
         send_with_contents(job, from, NOTE(SENT, key, ), part);
     else
-        hf_bulk_send((struct hf_shipment){{label, part->part_bytes}, part->image, part->key.shard ? 0 : key.shard,
-                                          part->needed, on_unsent},
-                     from, hf_network_address_of(from), port);
+        hf_bulk_send(
+            (struct hf_shipment){
+                {label, part->part_bytes}, part->image, part->key.shard ? 0 : key.shard, part->needed, on_unsent},
+            from, hf_network_address_of(from), port);
 }
 
 static void on_copied(struct hf_job *job, uint64_t from, struct hf_part_key key, const char *problem)

@@ -18,8 +18,8 @@ enum {
     QUIET_MS = 1000,
     FIRST_RETRY_MS = 500,
     LAST_RETRY_MS = 16 * 1000,
-    /* Storage counts as hung after HUNG_MS without a sign of life, and an ending job waits for it until ABANDON_MS. Both
-     * are longer by what the slowest disk needs to sync the part. */
+    /* Storage counts as hung after HUNG_MS without a sign of life, and an ending job waits for it until ABANDON_MS.
+     * Both are longer by what the slowest disk needs to sync the part. */
     HUNG_MS = 5 * 1000,
     ABANDON_MS = 15 * 1000,
     SLOWEST_BYTES_PER_MS = 10 * HF_KIB,
@@ -137,8 +137,8 @@ static void add_part(struct hf_save *save, const Hf__Commit *commit, const struc
 {
     size_t run = hf_run_containing(commit->ends, commit->n_ends, part->key.rank);
     *HF_APPEND(save->parts, save->part_count) = (struct hf_saved_part){
-        part->key.rank, commit->holders[run * (commit->n_holders / commit->n_ends)] == hf_daemon.self->id, part->part_bytes,
-        part->small ? hf_duplicate(part->small, part->part_bytes) : NULL,
+        part->key.rank, commit->holders[run * (commit->n_holders / commit->n_ends)] == hf_daemon.self->id,
+        part->part_bytes, part->small ? hf_duplicate(part->small, part->part_bytes) : NULL,
         part->image ? hf_image_retain(part->image) : NULL};
 }
 
@@ -155,7 +155,8 @@ static void enqueue(struct hf_job *job, struct duty *duty, bool is_for_disk)
         .checkpoint_path = hf_checkpoint_path(job->spec->checkpoint_directory, duty->name),
         .version = {version->number, duty->id, false},
         .ranks = hf_version_ranks(version),
-        .metadata = {commit->metadata.len, commit->metadata.len ? hf_duplicate(commit->metadata.data, commit->metadata.len) : NULL},
+        .metadata = {commit->metadata.len,
+                     commit->metadata.len ? hf_duplicate(commit->metadata.data, commit->metadata.len) : NULL},
         .is_cleared = commit->is_cleared,
         .is_for_disk = is_for_disk,
         .last_written_id = duty->last_written_id};
@@ -193,7 +194,8 @@ static void note_outcome(struct hf_job *job, const struct hf_save *save)
     } else if (!save->is_cancelled) {
         bool is_damaged = save->cause == EBADMSG && save->failed_part;
         if (is_damaged)
-            hf_copies_replace(job, (struct hf_part_key){save->version.id, save->failed_part->rank, 0}, save->failed_part->image);
+            hf_copies_replace(job, (struct hf_part_key){save->version.id, save->failed_part->rank, 0},
+                              save->failed_part->image);
         note_problem(job, save->name, is_damaged ? "a part has been overwritten in memory" : strerror(save->cause));
         back_off(disk_of(job));
     }

@@ -2,8 +2,8 @@
  * holder. Storage that fails or hangs is reported, and never holds the job up for long.
  *
  * All nodes must write the same version for it to become complete. So if none of them is busy when a version is
- * committed, it `is_for_disk`, and each writes it to the end. Any other version is written once it has stayed the newest
- * for a while, and is abandoned for a newer one. */
+ * committed, it `is_for_disk`, and each writes it to the end. Any other version is written once it has stayed the
+ * newest for a while, and is abandoned for a newer one. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"

@@ -145,7 +145,8 @@ static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image 
 static int make_room(struct hf_series *series, bool on_disk)
 {
     while ((size_t)__builtin_popcount(layers_on(series, on_disk)) <= count_images(series, false)) {
-        if (!hf_pool_take(series->pool, on_disk, series->capacity * HF_PAGE_BYTES, &series->layers[series->layer_count]))
+        if (!hf_pool_take(series->pool, on_disk, series->capacity * HF_PAGE_BYTES,
+                          &series->layers[series->layer_count]))
             return -1;
         series->layer_count++;
     }

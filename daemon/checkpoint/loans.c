@@ -37,10 +37,9 @@ void hf_loan_make(struct hf_job *job, uint32_t proc, struct hf_part_key key, str
     struct extents extents = {0};
     Hf__Extent *layers[HF_LAYER_LIMIT], *sibling_tables[HF_SIBLING_LIMIT];
     uint64_t sibling_pages[HF_SIBLING_LIMIT];
-    Hf__Draft *message =
-        HF_MESSAGE(Draft, draft, .bytes = draft->paged.bytes, .table = add_extent(&extents, draft->paged.table),
-                   .layers = layers, .usable_layers = draft->usable_layers, .sibling_tables = sibling_tables,
-                   .sibling_pages = sibling_pages);
+    Hf__Draft *message = HF_MESSAGE(
+        Draft, draft, .bytes = draft->paged.bytes, .table = add_extent(&extents, draft->paged.table), .layers = layers,
+        .usable_layers = draft->usable_layers, .sibling_tables = sibling_tables, .sibling_pages = sibling_pages);
     for (size_t i = 0; i < draft->paged.layer_count; i++)
         layers[message->n_layers++] = add_extent(&extents, draft->paged.layers[i]);
     for (size_t i = 0; !image->is_finished && i < draft->sibling_count; i++) {

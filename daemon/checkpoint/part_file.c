@@ -95,10 +95,12 @@ static void find_reusable(const struct writer *writer, const struct tables *tabl
         for (end = start + 1; end < tables->count && is_reused[end] == is_reused[start];)
             end++;
         size_t size = hf_pages_bytes(writer->header.bytes, first + start, end - start);
-        bool was_read = is_reused[start] && hf_pages_read(&writer->task->base->paged, tables->base + start, size, writer->scratch);
+        bool was_read =
+            is_reused[start] && hf_pages_read(&writer->task->base->paged, tables->base + start, size, writer->scratch);
         for (size_t i = start; i < end; i++)
-            is_reused[i] = was_read && hf_pages_match(tables->own[i], hf_page_of(writer->scratch + (i - start) * HF_PAGE_BYTES,
-                                                                                 hf_pages_bytes(size, i - start, 1)));
+            is_reused[i] =
+                was_read && hf_pages_match(tables->own[i], hf_page_of(writer->scratch + (i - start) * HF_PAGE_BYTES,
+                                                                      hf_pages_bytes(size, i - start, 1)));
     }
 }
 
@@ -114,9 +116,10 @@ static bool write_batch(struct writer *writer, uint64_t first)
     find_reusable(writer, &tables, first, is_reused);
     for (size_t start = 0, end; start < tables.count; start = end) {
         for (end = start; end < tables.count && is_reused[end] == is_reused[start]; end++)
-            tables.own[end].place = is_reused[end] ? hf_place_in(writer->layer_of[hf_page_layer(tables.base[end])],
-                                                                 hf_page_index(tables.base[end]))
-                                                   : hf_place_in(0, (header->stored_bytes + filled) / HF_PAGE_BYTES + end - start);
+            tables.own[end].place =
+                is_reused[end]
+                    ? hf_place_in(writer->layer_of[hf_page_layer(tables.base[end])], hf_page_index(tables.base[end]))
+                    : hf_place_in(0, (header->stored_bytes + filled) / HF_PAGE_BYTES + end - start);
         uint64_t offset = (first + start) * HF_PAGE_BYTES;
         size_t size = is_reused[start] ? 0 : hf_pages_bytes(header->bytes, first + start, end - start);
         if (task->small)
@@ -128,7 +131,8 @@ static bool write_batch(struct writer *writer, uint64_t first)
     off_t at = (off_t)(hf_part_pages_offset(header) + header->stored_bytes);
     header->stored_bytes += filled;
     return hf_write_at(writer->file, writer->batch, filled, at) &&
-           hf_table_write((struct hf_extent){writer->file, hf_part_table_offset(header)}, first, tables.count, tables.own);
+           hf_table_write((struct hf_extent){writer->file, hf_part_table_offset(header)}, first, tables.count,
+                          tables.own);
 }
 
 static bool write_file(struct writer *writer)

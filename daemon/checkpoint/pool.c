@@ -67,7 +67,8 @@ struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t j
                              .file_limit = ARENA_BYTES_LIMIT,
                              .on_news = on_news,
                              .owner = owner ? hf_message_copy(owner) : NULL,
-                             .cache = hf_format("%s", is_daemons ? hf_daemon.checkpoint_cache : job->spec->checkpoint_cache),
+                             .cache =
+                                 hf_format("%s", is_daemons ? hf_daemon.checkpoint_cache : job->spec->checkpoint_cache),
                              .directory = hf_format("%s", job->spec->checkpoint_directory)};
     struct rlimit own;
     if (!getrlimit(RLIMIT_FSIZE, &own))
@@ -263,7 +264,8 @@ static void on_emptied(void *data)
 void hf_pool_give_back(struct hf_pool *pool, struct hf_space space)
 {
     if (space.arena)
-        hf_pool_chore(pool, empty_space, on_emptied, hf_duplicate(&(struct returned){pool, space}, sizeof(struct returned)));
+        hf_pool_chore(pool, empty_space, on_emptied,
+                      hf_duplicate(&(struct returned){pool, space}, sizeof(struct returned)));
 }
 
 static void run_chore(void *data, HF_UNUSED int problem)

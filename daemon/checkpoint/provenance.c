@@ -68,7 +68,8 @@ ProtobufCBinaryData hf_provenance_of(const struct hf_job *job)
 static bool is_unchanged(const Hf__InputFile *input)
 {
     struct stat file;
-    return !stat(input->path, &file) && (uint64_t)file.st_size == input->size && hf_modified_ns(&file) == input->modified_ns;
+    return !stat(input->path, &file) && (uint64_t)file.st_size == input->size &&
+           hf_modified_ns(&file) == input->modified_ns;
 }
 
 void hf_provenance_drop_outputs(ProtobufCBinaryData *metadata)

@@ -35,9 +35,9 @@ static void run_task(void *data)
     struct hf_paged inputs[HF_HOLDER_LIMIT];
     for (size_t i = 0; i < task->input_count; i++)
         inputs[i] = task->inputs[i]->draft.paged;
-    bool good = task->key.shard
-                    ? hf_source_copy(&(struct hf_source){inputs[0], task->key.shard, task->needed}, &task->output->draft)
-                    : hf_shards_join(inputs, task->numbers, task->needed, &task->output->draft);
+    bool good = task->key.shard ? hf_source_copy(&(struct hf_source){inputs[0], task->key.shard, task->needed},
+                                                 &task->output->draft)
+                                : hf_shards_join(inputs, task->numbers, task->needed, &task->output->draft);
     task->cause = good ? 0 : errno;
 }
 

@@ -155,7 +155,8 @@ bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *s
     hf_store_of(job);
     bool writes = request->kind == KIND(BEGIN) || request->kind == KIND(STORE);
     if ((writes && (request->rank >= job->record->proc_count || !(request->id & 1))) ||
-        (request->kind == KIND(BEGIN) && (request->bytes <= HF_SMALL_PART_BYTES || request->bytes > HF_PART_BYTES_LIMIT)) ||
+        (request->kind == KIND(BEGIN) &&
+         (request->bytes <= HF_SMALL_PART_BYTES || request->bytes > HF_PART_BYTES_LIMIT)) ||
         hf_loans_count(job, proc) > UNDER_WAY_LIMIT)
         return false;
     if (request->kind == KIND(STORE))

@@ -65,7 +65,8 @@ static void list_nodes(struct hf_ring *ring, const struct hf_job *job)
     ring->nodes = hf_reallocate(NULL, count, sizeof *ring->nodes);
     for (size_t i = 0; i < count; i++) {
         /* A node can take copies only if it has the job's record. */
-        if (hf_scope_place(job->replica->scope, hosts[i]) != HF_NOT_A_MEMBER && !hf_node_is_leaving(job->record, hosts[i]))
+        if (hf_scope_place(job->replica->scope, hosts[i]) != HF_NOT_A_MEMBER &&
+            !hf_node_is_leaving(job->record, hosts[i]))
             ring->nodes[ring->count++] = hf_view_member(view, hosts[i]);
         hf_map_put(&positions, hosts[i], &hosts[i]);
     }
@@ -97,8 +98,7 @@ void hf_ring_update(struct hf_ring *ring, const struct hf_job *job)
     const Hf__Record *record = job->record;
     uint32_t proc_count = job->spec->any_host ? record->proc_count : 0;
     uint64_t last_leaving = record->n_leaving_nodes ? record->leaving_nodes[record->n_leaving_nodes - 1] : 0;
-    if (ring->tree == job->replica->scope->tree && ring->last_leaving == last_leaving &&
-        ring->proc_count == proc_count)
+    if (ring->tree == job->replica->scope->tree && ring->last_leaving == last_leaving && ring->proc_count == proc_count)
         return;
     hf_ring_clear(ring);
     ring->tree = job->replica->scope->tree;

@@ -60,7 +60,8 @@ static bool is_good(struct hf_save *save, struct hf_saved_version older, const c
         for (uint64_t rank = save->parts[i].rank; good && rank < ranks && goes_on(save); rank += save->ranks) {
             good = !hf_part_file_open(&file, folder, older, (uint32_t)rank);
             save->unsynced_bytes = good ? file.header.bytes : 0;
-            good = good && ((older.id == save->last_written_id && is_untouched(&file, folder)) || !hf_part_file_verify(&file));
+            good = good &&
+                   ((older.id == save->last_written_id && is_untouched(&file, folder)) || !hf_part_file_verify(&file));
             hf_part_file_close(&file);
         }
     }
@@ -99,15 +100,21 @@ static bool write_part(struct hf_save *save, int folder, const struct hf_saved_p
 {
     struct hf_part_file base_file = {0};
     char *base_folder = base && part->is_first_writer ? hf_saved_version_path(save->checkpoint_path, *base) : NULL;
-    struct hf_part_writing writing = {
-        .header = {.rank = part->rank, .ranks = save->ranks, .version = save->version.version, .id = save->version.id, .bytes = part->bytes},
-        .metadata = save->metadata,
-        .small = part->small,
-        .paged = part->image ? &part->image->draft.paged : NULL,
-        .base = base_folder && part->image && !hf_part_file_open(&base_file, base_folder, *base, part->rank) ? &base_file : NULL,
-        .base_folder = base_folder,
-        .goes_on = goes_on,
-        .data = save};
+    struct hf_part_writing writing = {.header = {.rank = part->rank,
+                                                 .ranks = save->ranks,
+                                                 .version = save->version.version,
+                                                 .id = save->version.id,
+                                                 .bytes = part->bytes},
+                                      .metadata = save->metadata,
+                                      .small = part->small,
+                                      .paged = part->image ? &part->image->draft.paged : NULL,
+                                      .base = base_folder && part->image &&
+                                                      !hf_part_file_open(&base_file, base_folder, *base, part->rank)
+                                                  ? &base_file
+                                                  : NULL,
+                                      .base_folder = base_folder,
+                                      .goes_on = goes_on,
+                                      .data = save};
     save->unsynced_bytes = part->bytes;
     bool written = hf_part_file_write(folder, &writing);
     int cause = errno;
@@ -232,7 +239,8 @@ static bool is_overtaken(const struct hf_save *save)
     bool found = false;
     hf_saved_versions(save->checkpoint_path, &versions, &count);
     for (size_t i = 0; i < count; i++)
-        found |= !versions[i].partial && (versions[i].id == save->version.id || versions[i].version > save->version.version);
+        found |=
+            !versions[i].partial && (versions[i].id == save->version.id || versions[i].version > save->version.version);
     free(versions);
     return found;
 }

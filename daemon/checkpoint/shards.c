@@ -184,8 +184,9 @@ static bool join_stripes(struct joining *joining, uint64_t first, size_t stripes
         code(&joining->decoder, HF_PAGE_BYTES, spaced(blocks, joining->inputs + i * HF_PAGE_BYTES, step, (int)needed),
              stripe);
         for (size_t k = 0; k < members; k++)
-            hf_batch_place(&batch, joining->draft, at + k,
-                           hf_page_of(stripe + k * HF_PAGE_BYTES, hf_pages_bytes(paged->bytes, first_page + at + k, 1)));
+            hf_batch_place(
+                &batch, joining->draft, at + k,
+                hf_page_of(stripe + k * HF_PAGE_BYTES, hf_pages_bytes(paged->bytes, first_page + at + k, 1)));
         if (!hf_pages_match(expected[i], checksum_stripe(batch.pages + at, members, joining->numbers[0], needed))) {
             errno = EBADMSG;
             return false;

@@ -22,8 +22,8 @@ struct hf_part {
     /* One of these two is set once the part has arrived. */
     uint8_t *small;
     struct hf_image *image;
-    char *problem;  /* why storing, fetching or copying the part failed, or NULL */
-    bool committed; /* its version is, or has been, in the job's record */
+    char *problem;      /* why storing, fetching or copying the part failed, or NULL */
+    bool committed;     /* its version is, or has been, in the job's record */
     bool is_counted_on; /* its commit will name this node as a holder */
     /* No one counts on this node for it. It serves to make other shards, or for the disk, and is then dropped. */
     bool is_temporary;
@@ -81,7 +81,8 @@ static inline bool hf_part_is_here(const struct hf_part *part)
 }
 
 /* Begins an image for a part, on the pages that this node has of the newest version of `name`. */
-struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name, struct hf_image_wish wish);
+struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name,
+                                      struct hf_image_wish wish);
 
 /* Tells the rank that stored the part whether it is safe, once that is known or the part `is_given_up`. */
 void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up);

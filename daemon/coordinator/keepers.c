@@ -24,7 +24,8 @@ static void add_keepers(struct hf_runs *members, const struct hf_replicas *set, 
     for (int place = 0; place < oldest; place++)
         hf_runs_insert(members, view->serials[place], 1);
     /* Only members of the scope can take copies of checkpoints. */
-    uint64_t holders = HF_MAX(spec->checkpoint_copies, (uint64_t)spec->checkpoint_data_shards + spec->checkpoint_parity_shards);
+    uint64_t holders =
+        HF_MAX(spec->checkpoint_copies, (uint64_t)spec->checkpoint_data_shards + spec->checkpoint_parity_shards);
     int picks = HF_MAX(set->keepers.picked, (int)HF_MIN(holders, HF_HOLDER_LIMIT) - oldest);
     for (uint64_t ceiling = UINT64_MAX; picks--;) {
         uint64_t heaviest = 0;

@@ -74,7 +74,8 @@ static void on_ended(uv_async_t *handle)
     uv_close((uv_handle_t *)handle, free_errand);
 }
 
-void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int problem), void (*done)(void *data), void *data)
+void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int problem), void (*done)(void *data),
+                     void *data)
 {
     struct errand *errand = hf_allocate(sizeof *errand);
     *errand =

@@ -23,7 +23,8 @@ static bool is_whole_commit(const Hf__Commit *commit, uint32_t proc_count)
     bool good = commit->n_ends && commit->n_holders % commit->n_ends == 0 &&
                 commit->n_holders / commit->n_ends <= HF_HOLDER_LIMIT && commit->n_needed == commit->n_ends;
     for (size_t i = 0; good && i < commit->n_ends; i++)
-        good = commit->needed[i] && commit->needed[i] <= HF_HOLDER_LIMIT && commit->ends[i] > (i ? commit->ends[i - 1] : 0) && commit->ends[i] <= proc_count;
+        good = commit->needed[i] && commit->needed[i] <= HF_HOLDER_LIMIT &&
+               commit->ends[i] > (i ? commit->ends[i - 1] : 0) && commit->ends[i] <= proc_count;
     return good && (commit->n_sizes == 1 || commit->n_sizes == hf_commit_ranks(commit));
 }
 

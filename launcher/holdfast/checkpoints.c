@@ -54,7 +54,9 @@ static Hf__VersionInfo *describe(const char *checkpoint_path, const char *name, 
 {
     Hf__VersionInfo *info =
         hf_message_copy(HF_MESSAGE(VersionInfo, version_info, .name = (char *)name, .version = saved.version,
-                       .state = saved.partial ? STATE(PARTIAL) : hf_has_option(HF_OPTION_VERIFY) ? STATE(VERIFIED) : STATE(COMPLETE)));
+                                   .state = saved.partial                     ? STATE(PARTIAL)
+                                            : hf_has_option(HF_OPTION_VERIFY) ? STATE(VERIFIED)
+                                                                              : STATE(COMPLETE)));
     info->path = hf_saved_version_path(checkpoint_path, saved);
     for (uint32_t rank = 0; !saved.partial && !*info->problem && rank < HF_MAX(info->ranks, 1); rank++) {
         const char *problem = add_part(info, saved, rank);

@@ -67,7 +67,8 @@ const struct hf_command hf_commands[] = {
      "  holdfast evict 'n[09-16]' --force\n"},
     {"forget", hf_command_forget, "NODE...", WHERE, "Stop listing nodes that are down for good",
      "A node is listed again if a daemon of its name joins.\n" NODE_NOTE, "  holdfast forget n07\n"},
-    {"checkpoints", hf_command_checkpoints, "DIR", HF_OPTION_JSON | HF_OPTION_VERIFY, "List the versions in a --checkpoint-dir",
+    {"checkpoints", hf_command_checkpoints, "DIR", HF_OPTION_JSON | HF_OPTION_VERIFY,
+     "List the versions in a --checkpoint-dir",
      "It needs no daemon. It exits with 1 if a version is damaged, or if --verify finds none.\n",
      "  holdfast checkpoints saved\n"
      "  holdfast checkpoints saved --verify --json | jq '.[] | select(.state == \"damaged\")'\n"},

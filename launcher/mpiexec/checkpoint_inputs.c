@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launcher/mpiexec/input.h"
@@ -31,8 +31,7 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
         return;
     uint64_t size = (uint64_t)HF_MAX(file.st_size - start, 0);
     uint64_t head = HF_MIN(size, END_BYTES), tail = HF_MIN(size - head, END_BYTES);
-    if (hf_checksum_file(fd, start, head, &ends[0]) &&
-        hf_checksum_file(fd, file.st_size - (off_t)tail, tail, &ends[1]))
+    if (hf_checksum_file(fd, start, head, &ends[0]) && hf_checksum_file(fd, file.st_size - (off_t)tail, tail, &ends[1]))
         add_input(provenance, *HF_MESSAGE(InputFile, input_file, .argument = argument, .path = path, .size = size,
                                           .checksum = size ? hf_checksum(ends, sizeof ends) : 0,
                                           .modified_ns = hf_modified_ns(&file)));

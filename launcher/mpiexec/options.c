@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/command_file.h"
@@ -218,8 +218,8 @@ static void set_checkpoint_parity(struct hf_options *options, const char *option
 {
     unsigned data, parity;
     int end = 0;
-    if (value[strspn(value, "0123456789+ ")] || sscanf(value, " %2u + %2u %n", &data, &parity, &end) != 2 || value[end] || !data || !parity ||
-        data + parity > HF_HOLDER_LIMIT)
+    if (value[strspn(value, "0123456789+ ")] || sscanf(value, " %2u + %2u %n", &data, &parity, &end) != 2 ||
+        value[end] || !data || !parity || data + parity > HF_HOLDER_LIMIT)
         hf_usage_error("%s must be K+M, such as 4+2, with both above 0 and at most %d together, not '%s'", option,
                        HF_HOLDER_LIMIT, value);
     options->spec.checkpoint_data_shards = data;
@@ -368,7 +368,8 @@ static const struct option {
      set_recall_pause},
     {{"checkpoint-copies", "N", "Nodes that hold each checkpoint in memory (default: 2)"}, set_checkpoint_copies},
     {{"checkpoint-parity", "K+M", "In place of copies: any M of each K+M nodes may be lost"}, set_checkpoint_parity},
-    {{"checkpoint-cache", "D", "A folder on each node's own disk, for what does not fit in memory"}, set_checkpoint_cache},
+    {{"checkpoint-cache", "D", "A folder on each node's own disk, for what does not fit in memory"},
+     set_checkpoint_cache},
     {{"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job"}, set_checkpoint_directory},
     {{"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir"}, set_checkpoint_adopt},
     {{"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable"}, add_injection},

@@ -12,20 +12,20 @@
 enum { LISTING_PATIENCE_MS = 5 * 1000, REMOVAL_PATIENCE_MS = 60 * 1000 };
 
 struct removal {
-    struct hf_errand errand;
+    struct hf_chore chore;
     char *checkpoint_path;
     bool is_whole;
 };
 
-static void remove_versions(struct hf_errand *errand)
+static void remove_versions(struct hf_chore *chore)
 {
-    struct removal *removal = (struct removal *)errand;
+    struct removal *removal = (struct removal *)chore;
     struct hf_saved_version *versions;
     size_t count;
     hf_saved_versions(removal->checkpoint_path, &versions, &count);
     /* A listing that came too late may show versions that were saved since. The newest goes last, so that an older one
      * never takes its place. */
-    for (size_t left = errand->is_abandoned ? 0 : count; left--;)
+    for (size_t left = chore->is_abandoned ? 0 : count; left--;)
         hf_saved_version_remove(removal->checkpoint_path, versions[left]);
     free(versions);
     rmdir(removal->checkpoint_path);
@@ -35,18 +35,19 @@ static void remove_versions(struct hf_errand *errand)
     free(versions);
 }
 
-static void clear(struct hf_errand *errand)
+static void clear(struct hf_chore *chore)
 {
-    free(((struct removal *)errand)->checkpoint_path);
+    free(((struct removal *)chore)->checkpoint_path);
 }
 
 static bool remove_from_disk(const char *checkpoint_path)
 {
     struct removal *removal = hf_allocate(sizeof *removal);
-    *removal = (struct removal){.errand = {remove_versions, clear}, .checkpoint_path = hf_format("%s", checkpoint_path)};
-    hf_errand_start(&removal->errand);
-    bool is_removed = hf_errand_await(&removal->errand, REMOVAL_PATIENCE_MS) && removal->is_whole;
-    hf_errand_release(&removal->errand);
+    *removal =
+        (struct removal){.chore = {remove_versions, clear}, .checkpoint_path = hf_format("%s", checkpoint_path)};
+    hf_chore_start(&removal->chore);
+    bool is_removed = hf_chore_await(&removal->chore, REMOVAL_PATIENCE_MS) && removal->is_whole;
+    hf_chore_release(&removal->chore);
     return is_removed;
 }
 
@@ -67,11 +68,11 @@ int hf_checkpoint_delete(const char *name)
     if (!*hf_state.welcome->checkpoint_directory)
         return delete_from_memory(name);
     struct hf_probe *probe = hf_probe_start(name, HF_IGNORE_MARK);
-    bool was_listed = hf_errand_await(&probe->errand, LISTING_PATIENCE_MS) && probe->was_listed;
+    bool was_listed = hf_chore_await(&probe->chore, LISTING_PATIENCE_MS) && probe->was_listed;
     int error = was_listed ? hf_provenance_check(name, probe->newest) : MPI_SUCCESS;
     if (!error && !(error = delete_from_memory(name)) && !(was_listed && remove_from_disk(probe->checkpoint_path)))
         hf_checkpoint_say(hf_format("the checkpoint '%s' is deleted from memory, but %s cannot be removed now", name,
                                     probe->checkpoint_path));
-    hf_errand_release(&probe->errand);
+    hf_chore_release(&probe->chore);
     return error;
 }

@@ -34,9 +34,9 @@ static struct hf_part_metadata *read_metadata(const char *checkpoint_path, struc
     return metadata;
 }
 
-static void work(struct hf_errand *errand)
+static void work(struct hf_chore *chore)
 {
-    struct hf_probe *probe = (struct hf_probe *)errand;
+    struct hf_probe *probe = (struct hf_probe *)chore;
     probe->has_mark = probe->task && do_task(probe->task);
     if (!probe->checkpoint_path)
         return;
@@ -51,9 +51,9 @@ static void work(struct hf_errand *errand)
     free(versions);
 }
 
-static void clear(struct hf_errand *errand)
+static void clear(struct hf_chore *chore)
 {
-    struct hf_probe *probe = (struct hf_probe *)errand;
+    struct hf_probe *probe = (struct hf_probe *)chore;
     hf_part_metadata_free(probe->newest);
     free(probe->checkpoint_path);
 }
@@ -61,9 +61,9 @@ static void clear(struct hf_errand *errand)
 struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task)
 {
     struct hf_probe *probe = hf_allocate(sizeof *probe);
-    *probe = (struct hf_probe){.errand = {work, clear}, .task = task};
+    *probe = (struct hf_probe){.chore = {work, clear}, .task = task};
     if (name)
         probe->checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
-    hf_errand_start(&probe->errand);
+    hf_chore_start(&probe->chore);
     return probe;
 }

@@ -4,14 +4,14 @@
  * whole. So rank 0 writes the job's id there as a mark, and the others look for it. */
 #pragma once
 
-#include "libmpi/checkpoint/errand.h"
+#include "libmpi/checkpoint/chore.h"
 #include "libmpi/client/provenance.h"
 
 enum hf_mark_task { HF_IGNORE_MARK, HF_WRITE_MARK, HF_LOOK_FOR_MARK };
 
-/* The fields from `has_mark` on are valid once the errand is done. */
+/* The fields from `has_mark` on are valid once the chore is done. */
 struct hf_probe {
-    struct hf_errand errand;
+    struct hf_chore chore;
     char *checkpoint_path;
     enum hf_mark_task task;
 

@@ -118,11 +118,13 @@ int hf_checkpoint_read(const char *name, MPI_Count version, int rank, MPI_Aint o
     if (size && !buffer)
         return hf_null_argument(MPI_ERR_BUFFER, "buf");
     HF_TRY(hf_versions_begin(name, &versions));
-    while (hf_versions_reach(&versions, at) && (versions.all[at].partial || versions.all[at].version != (uint64_t)version ||
-                          yields_to_twin(name, versions.all + at, versions.count - at, rank)))
+    while (hf_versions_reach(&versions, at) &&
+           (versions.all[at].partial || versions.all[at].version != (uint64_t)version ||
+            yields_to_twin(name, versions.all + at, versions.count - at, rank)))
         at++;
-    int error = at < versions.count ? read_from(name, versions.all[at], rank, (uint64_t)offset, (uint64_t)size, buffer)
-                           : hf_fail(MPI_ERR_IO, "the checkpoint '%s' has no version %lld", name, (long long)version);
+    int error = at < versions.count
+                    ? read_from(name, versions.all[at], rank, (uint64_t)offset, (uint64_t)size, buffer)
+                    : hf_fail(MPI_ERR_IO, "the checkpoint '%s' has no version %lld", name, (long long)version);
     free(versions.all);
     return error;
 }

@@ -40,7 +40,8 @@ static char *map(struct hf_extent layer, uint64_t bytes)
     char *area = mmap(NULL, bytes + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (area == MAP_FAILED)
         return NULL;
-    char *memory = mmap(area + GUARD_BYTES, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, layer.fd, (off_t)layer.offset);
+    char *memory =
+        mmap(area + GUARD_BYTES, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, layer.fd, (off_t)layer.offset);
     if (memory == MAP_FAILED) {
         munmap(area, bytes + 2 * GUARD_BYTES);
         return NULL;
@@ -67,8 +68,8 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
     if (oldest->memory)
         munmap(oldest->memory - GUARD_BYTES, oldest->bytes + 2 * GUARD_BYTES);
     free(oldest->is_populated);
-    *oldest = (struct hf_mapping){file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes),
-                                  hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0};
+    *oldest = (struct hf_mapping){
+        file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0};
     return oldest->memory ? oldest : NULL;
 }
 
@@ -84,8 +85,8 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
 }
 
 #ifdef __x86_64__
-/* For one page, memcpy uses an instruction that reads cold memory at half the speed, and never uses non-temporal stores,
- * which spare reading the goal. */
+/* For one page, memcpy uses an instruction that reads cold memory at half the speed, and never uses non-temporal
+ * stores, which spare reading the goal. */
 static void copy_page(const char *page, char *staged, char *goal, bool streams)
 {
     for (size_t at = 0; at < HF_PAGE_BYTES; at += CACHE_LINE_BYTES) {

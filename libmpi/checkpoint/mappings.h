@@ -10,7 +10,7 @@ struct hf_mapping;
 struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes);
 
 /* Copies a whole page to `staged`, which is aligned, and unless `mapping` is NULL also to its index in that layer. The
- * page is read once, so both get the same bytes. It may be `staged` itself. Call hf_mappings_flush before anyone is told
- * of it. */
+ * page is read once, so both get the same bytes. It may be `staged` itself. Call hf_mappings_flush before anyone is
+ * told of it. */
 void hf_page_copy(const char *page, char *staged, struct hf_mapping *mapping, uint64_t index);
 void hf_mappings_flush(void);

@@ -45,8 +45,8 @@ static bool flush(struct writer *writer)
     return hf_pages_write(&writer->draft->paged, writer->batch.pages + writer->staged_first, size, writer->staged);
 }
 
-/* A page is staged before its checksum is taken, so the two agree even if another thread is changing it. Within a run of
- * changed pages, it goes to its free place in the same pass, which does no harm if it turns out to be unchanged. */
+/* A page is staged before its checksum is taken, so the two agree even if another thread is changing it. Within a run
+ * of changed pages, it goes to its free place in the same pass, which does no harm if it turns out to be unchanged. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
     uint64_t number = writer->batch.first + index;
@@ -126,7 +126,8 @@ int hf_part_store(const struct hf_part_label *label, const struct hf_region *reg
     for (size_t i = 0; i < count; i++)
         *bytes = HF_MIN(*bytes + (shape[i] = regions[i].size), HF_PART_BYTES_LIMIT);
     shape[count] = count;
-    struct reader reader = {regions, count ? regions + count : regions, {0}, {(char *)shape, (count + 1) * sizeof *shape}};
+    struct reader reader = {
+        regions, count ? regions + count : regions, {0}, {(char *)shape, (count + 1) * sizeof *shape}};
     uint64_t size = *bytes + reader.trailer.size;
     int error = MPI_SUCCESS;
     if (size > HF_SMALL_PART_BYTES) {

@@ -99,8 +99,7 @@ static struct proposal propose(const struct goal *goal, struct search *search, s
 }
 
 /* Collectively picks the newest version whose parts all open. `*number` is 0 if no version was ever saved. */
-static int choose(const struct goal *goal, struct search *search, struct hf_open_part *part,
-                  uint64_t *number)
+static int choose(const struct goal *goal, struct search *search, struct hf_open_part *part, uint64_t *number)
 {
     struct hf_comm *comm = goal->comm;
     const char *name = goal->name;

@@ -74,9 +74,9 @@ static bool is_ready(struct save *save)
     else if (!save->probe && may_look(save) && save->asks_for_mark)
         save->probe = hf_probe_start(NULL, HF_LOOK_FOR_MARK);
     const struct hf_probe *probe = save->probe;
-    if (probe && !hf_errand_has_ended(&probe->errand, DIRECTORY_PATIENCE_MS))
+    if (probe && !hf_chore_has_ended(&probe->chore, DIRECTORY_PATIENCE_MS))
         return false;
-    if (probe && probe->errand.is_done) {
+    if (probe && probe->chore.is_done) {
         save->asks_for_mark = probe->task == HF_WRITE_MARK && probe->has_mark;
         save->own.lacks_mark = probe->task == HF_LOOK_FOR_MARK && !probe->has_mark;
     }
@@ -116,7 +116,8 @@ static int check_receipts(const struct save *save)
 {
     for (int rank = 0; rank < save->comm->size; rank++) {
         if (save->all[rank].lacks_mark)
-            return hf_fail(MPI_ERR_IO, "the checkpoint directory is not shared by all nodes: rank %d does not see rank 0's %s",
+            return hf_fail(MPI_ERR_IO,
+                           "the checkpoint directory is not shared by all nodes: rank %d does not see rank 0's %s",
                            rank, hf_state.welcome->checkpoint_directory);
         if (save->all[rank].error)
             return hf_fail(save->all[rank].error, "at rank %d: %s", rank, save->all[rank].detail);
@@ -130,14 +131,14 @@ static int request_commit(const struct save *save)
     HF_TRY(check_receipts(save));
     struct hf_checkpoint_commit commit = {.name = save->name, .receipts = save->all, .ranks = (size_t)save->comm->size};
     const struct hf_probe *probe = save->probe;
-    if (probe && probe->errand.is_done) {
+    if (probe && probe->chore.is_done) {
         /* New versions replace old ones, so another command's checkpoint is not saved over. */
         HF_TRY(hf_provenance_check(save->name, probe->newest));
         commit.is_cleared = probe->was_listed;
         commit.floor = probe->floor;
     }
     if (*hf_state.welcome->checkpoint_directory && !save->own.is_cleared)
-        commit.metadata = hf_provenance_pass_on(probe && probe->errand.is_done ? probe->newest : NULL);
+        commit.metadata = hf_provenance_pass_on(probe && probe->chore.is_done ? probe->newest : NULL);
     HF_CRASH_POINT("save.gathered");
     hf_job_request_commit(save->id, hf_group_runs(save->comm->group), &commit);
     free(commit.metadata.iov_base);
@@ -180,7 +181,7 @@ static void complete(struct save *save)
 {
     save->answer = hf_job_request_await(save->id);
     hf_daemon_forget_receipt(save->id);
-    hf_errand_release((struct hf_errand *)save->probe);
+    hf_chore_release((struct hf_chore *)save->probe);
     hf_list_remove(&save->link);
     hf_comm_update_failed(save->comm);
     int error = hf_answer_error(save->answer, save->comm->failed_count ? MPIX_ERR_PROC_FAILED : MPI_ERR_ARG);

@@ -23,9 +23,10 @@ static int list_disk(struct hf_versions *versions)
     size_t saved_count = 0;
     uint64_t held = versions->count ? versions->all[0].version : UINT64_MAX;
     char *path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, versions->name);
-    int error = *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count) && !versions->count
-                    ? hf_fail(MPI_ERR_IO, "cannot list %s: %m", path)
-                    : MPI_SUCCESS;
+    int error =
+        *hf_state.welcome->checkpoint_directory && !hf_saved_versions(path, &saved, &saved_count) && !versions->count
+            ? hf_fail(MPI_ERR_IO, "cannot list %s: %m", path)
+            : MPI_SUCCESS;
     for (size_t i = 0; i < saved_count; i++)
         if (saved[i].version < held)
             *HF_APPEND(versions->all, versions->count) = saved[i];
@@ -185,7 +186,7 @@ void hf_checkpoint_say(char *text)
 void hf_checkpoint_warn(const char *name, struct hf_saved_version version, const char *cause)
 {
     char *path = path_of(name, version);
-    hf_checkpoint_say(hf_format("version %" PRIu64 " of the checkpoint '%s' cannot be used: %s%s", version.version, name,
-                                version.partial ? path : cause, version.partial ? " was never completed" : ""));
+    hf_checkpoint_say(hf_format("version %" PRIu64 " of the checkpoint '%s' cannot be used: %s%s", version.version,
+                                name, version.partial ? path : cause, version.partial ? " was never completed" : ""));
     free(path);
 }

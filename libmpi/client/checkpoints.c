@@ -80,7 +80,8 @@ static int take_loan(const struct hf_part_label *label, const Hf__Draft *message
     for (size_t i = 0; i < message->n_layers; i++)
         draft->paged.layers[i] = extent_of(loan, message->layers[i]);
     for (size_t i = 0; i < message->n_sibling_tables; i++)
-        draft->siblings[i] = (struct hf_sibling){extent_of(loan, message->sibling_tables[i]), message->sibling_pages[i]};
+        draft->siblings[i] =
+            (struct hf_sibling){extent_of(loan, message->sibling_tables[i]), message->sibling_pages[i]};
     loan->warm_layers = message->warm_layers;
     loan->layer_bytes = message->layer_bytes;
     return MPI_SUCCESS;
@@ -162,8 +163,7 @@ int hf_daemon_open_part(const struct hf_part_label *label, uint32_t *ranks, stru
 
 void hf_daemon_announce_restore(const char *name, struct hf_saved_version version)
 {
-    hf_message_free(
-        ask(REQUEST(ANNOUNCE, .name = (char *)name, .id = version.id, .version = version.version), NULL));
+    hf_message_free(ask(REQUEST(ANNOUNCE, .name = (char *)name, .id = version.id, .version = version.version), NULL));
 }
 
 struct iovec hf_daemon_job_provenance(bool *adopts)

@@ -98,7 +98,8 @@ static void list_parts(Hf__Commit *message, const struct hf_receipt *parts, size
             copies = parts[rank].holders[k] ? k + 1 : copies;
     }
     for (size_t rank = 0; rank < ranks; rank++) {
-        if (!rank || parts[rank].needed != parts[rank - 1].needed || memcmp(parts[rank].holders, parts[rank - 1].holders, sizeof parts->holders)) {
+        if (!rank || parts[rank].needed != parts[rank - 1].needed ||
+            memcmp(parts[rank].holders, parts[rank - 1].holders, sizeof parts->holders)) {
             (void)HF_APPEND(message->ends, message->n_ends);
             *HF_APPEND(message->needed, message->n_needed) = parts[rank].needed;
             for (size_t k = 0; k < copies; k++)
@@ -112,7 +113,8 @@ static void list_parts(Hf__Commit *message, const struct hf_receipt *parts, size
 
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit)
 {
-    Hf__Commit *message = HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor, .is_cleared = commit->is_cleared, .is_for_disk = true,
+    Hf__Commit *message = HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor,
+                                     .is_cleared = commit->is_cleared, .is_for_disk = true,
                                      .metadata = {commit->metadata.iov_len, commit->metadata.iov_base});
     list_parts(message, commit->receipts, commit->ranks);
     send_request(JOB_REQUEST(COMMIT, .id = id, .commit = message), group);

@@ -95,7 +95,8 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
  * daemons leave out those that this job has changed, each time that they write a version. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
-    return !input->argument || !saved || saved->command_checksum != own->command_checksum || find_input(saved, input->argument);
+    return !input->argument || !saved || saved->command_checksum != own->command_checksum ||
+           find_input(saved, input->argument);
 }
 
 struct iovec hf_provenance_pass_on(const struct hf_part_metadata *metadata)

@@ -102,7 +102,8 @@ struct hf_win {
     unsigned bucket_mask;
     bool all_direct, has_progress_thread, locked_all, closed;
     int locks_held;
-    /* Calls of MPIX_Win_icheckpoint for which some rank may not have copied its memory yet. Operations wait for them. */
+    /* Calls of MPIX_Win_icheckpoint for which some rank may not have copied its memory yet. Operations wait for them.
+     */
     int checkpoints_copying;
     struct hf_epoch access, exposure;
 

@@ -153,10 +153,10 @@ const char *hf_part_file_verify(const struct hf_part_file *file)
     const struct hf_part_header *header = &file->header;
     const struct hf_paged *paged = &file->paged;
     uint64_t checksum;
-    bool was_read = header->format == 1
-                        ? sum_format_1(paged->layers[0].fd, header, &checksum)
-                        : hf_checksum_file(paged->table.fd, (off_t)paged->table.offset, table_bytes(header), &checksum) &&
-                              hf_paged_read(paged, 0, paged->bytes, NULL);
+    bool was_read = header->format == 1 ? sum_format_1(paged->layers[0].fd, header, &checksum)
+                                        : hf_checksum_file(paged->table.fd, (off_t)paged->table.offset,
+                                                           table_bytes(header), &checksum) &&
+                                              hf_paged_read(paged, 0, paged->bytes, NULL);
     if (!was_read && errno != EBADMSG)
         return strerror(errno);
     return was_read && checksum == header->checksum ? NULL : "its checksum is wrong";

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "proto/wire/passed_fds.h"
 #include "proto/base/buffer.h"
+#include "proto/wire/passed_fds.h"
 
 /* Where a standing daemon listens unless it is told otherwise. */
 #define HF_SYSTEM_SOCKET "/run/holdfast/socket"

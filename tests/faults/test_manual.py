@@ -1,4 +1,4 @@
-"""The code blocks of surviving.md, one-sided.md and io.md, built and run as they stand."""
+"""The code blocks of surviving.md, checkpoints.md, one-sided.md and io.md, built and run as they stand."""
 
 import array
 import functools
@@ -10,8 +10,10 @@ import pytest
 from support import jobs, manual
 
 NODES = ["-n", 4, "--virtual-nodes", 4]
-COMMANDS = ["examples/ring_files", "examples/ring_checkpoint", "examples/ring_repair"]
-TESTED = {"surviving.md": [*COMMANDS, "MPIX_Win_restore", "MPIX_Comm_rejoin"],
+COMMANDS = {"examples/ring_files": "surviving.md", "examples/ring_repair": "surviving.md",
+            "--checkpoint-dir": "checkpoints.md"}
+TESTED = {"surviving.md": ["examples/ring_files", "examples/ring_repair", "MPIX_Win_restore", "MPIX_Comm_rejoin"],
+          "checkpoints.md": ["MPIX_Comm_restore", "--checkpoint-parity", "--checkpoint-dir"],
           "one-sided.md": ["MPI_Fetch_and_op", "repair(target)"], "io.md": ["MPI_File_open"]}
 
 REPAIR_EXAMPLE = """
@@ -77,12 +79,41 @@ def test_every_block_has_a_test(page):
     assert not manual.untested(page, *TESTED[page])
 
 
+def run_in_checkout(command, folder):
+    (folder / "build").symlink_to(jobs.BUILD)
+    return jobs.run("sh", "-ec", command, cwd=folder, env={"PATH": f"{jobs.BUILD}/bin:{os.environ['PATH']}"})
+
+
 @pytest.mark.parametrize("example", COMMANDS)
 def test_the_commands(example, tmp_path):
-    (tmp_path / "build").symlink_to(jobs.BUILD)
-    command = manual.block("surviving.md", example)
-    job = jobs.run("sh", "-ec", command, cwd=tmp_path, env={"PATH": f"{jobs.BUILD}/bin:{os.environ['PATH']}"})
+    command = manual.block(COMMANDS[example], example)
+    job = run_in_checkout(command, tmp_path)
     assert answer_of(job) == expected(2000) and ("was lost" in job.stderr) == ("--inject" in command), job
+
+
+def test_parity(tmp_path):
+    job = run_in_checkout(manual.block("checkpoints.md", "--checkpoint-parity"), tmp_path)
+    undisturbed = jobs.mpiexec("-n", 6, jobs.BUILD / "examples" / "ring_checkpoint", 2000, 0)
+    assert answer_of(job) == answer_of(undisturbed) and job.stderr.count("was lost") == 2, job
+
+
+def test_state_that_changes_size(tmp_path):
+    move = """
+static char *move(char *particles, MPI_Aint *bytes, int step)
+{
+    pause_or_die();
+    particles = realloc(particles, *bytes + 1000);
+    memset(particles + *bytes, step, 1000);
+    *bytes += 1000;
+    return particles;
+}"""
+    program = build(tmp_path, DYING + move, "char *particles = NULL; MPI_Aint bytes = 0; int step = 0, steps = 60;",
+                    "MPI_Comm comm = MPI_COMM_WORLD; MPI_Count version; long sum = 0;",
+                    manual.block("checkpoints.md", "MPIX_Comm_restore"),
+                    "while (bytes) sum += particles[--bytes];",
+                    'free(particles); printf("version %d sum %ld\\n", (int)version, sum);')
+    job = jobs.mpiexec(*NODES, "--on-failure", "restart", program)
+    assert job.stdout == f"version 60 sum {1000 * sum(range(60))}\n" * 4 and "restart" in job.stderr, job
 
 
 def test_step_2(tmp_path):

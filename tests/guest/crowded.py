@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.driven import MIB, Driven, bytes_held
 
-LIMIT, RANKS = 500 * MIB, 3
+LIMIT, RANKS = 300 * MIB, 3
 
 Path("/sys/fs/cgroup/cgroup.subtree_control").write_text("+memory")
 cgroup = Path("/sys/fs/cgroup/job")

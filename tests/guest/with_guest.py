@@ -12,7 +12,8 @@ from support import guest, holdfast, jobs
 
 CHAINS = 2
 VERIFY_AND_GO_ON = f"""
-if [ -e /var/tmp/saved ]; then {holdfast.HOLDFAST} checkpoints /var/tmp/saved --verify; fi
+[ ! -e /var/tmp/saved ] || {holdfast.HOLDFAST} checkpoints /var/tmp/saved --verify >/run/listed
+cat /run/listed || true
 echo loop >/run/orders
 {jobs.MPIEXEC} -n 3 --virtual-nodes 2 --node-timeout 60 --checkpoint-dir /var/tmp/saved \\
     {jobs.program("faults/checkpoint/driven")} 1500000 /run/orders &

@@ -12,8 +12,8 @@ DIE_ONCE = """import os, sys
 
 def die_once():
     died = os.path.exists(sys.argv[1])
-    assert not died or state[0] >= 50, "it began again"
-    if world.rank == 1 and state[0] == 50 and not died:
+    assert not died or state["step"] >= 50, "it began again"
+    if world.rank == 1 and state["step"] == 50 and not died:
         open(sys.argv[1], "w").close()
         os.kill(os.getpid(), 9)
 
@@ -41,8 +41,8 @@ def test_the_example_survives_a_killed_rank_with_the_answer_of_the_c_one(tmp_pat
 
 
 def test_the_manuals_program_goes_on_from_its_checkpoint(tmp_path):
-    program = manual.block("python.md", "Win.Create")
-    dying = program.replace("    state[0] += 1\n", "    state[0] += 1\n    die_once()\n")
+    program = manual.block("python.md", "holdfast.load")
+    dying = program.replace("    holdfast.save", "    die_once()\n    holdfast.save")
     assert dying != program
     (tmp_path / "plain.py").write_text(program)
     (tmp_path / "dying.py").write_text(DIE_ONCE + dying)
@@ -53,7 +53,7 @@ def test_the_manuals_program_goes_on_from_its_checkpoint(tmp_path):
 
 
 def test_the_manuals_commands_run_the_example():
-    assert not manual.untested("python.md", "Win.Create", "pip install")
+    assert not manual.untested("python.md", "holdfast.load", "pip install")
     # The first line is the one that `make check-python` has run.
     commands = manual.block("python.md", "pip install").split("\n", 1)[1].replace("PREFIX", str(jobs.BUILD))
     path = f"{jobs.BUILD / 'bin'}:{Path(PYTHON[0]).parent}:{os.environ['PATH']}"

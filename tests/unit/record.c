@@ -117,9 +117,9 @@ static uint32_t spawn_on(uint64_t node)
 
 static void checkpoint(uint64_t version)
 {
-    Hf__Commit *commit =
-        HF_MESSAGE(Commit, commit, .name = "a", .n_sizes = 1, .sizes = (uint64_t[]){8}, .n_ends = 1,
-                   .ends = (uint32_t[]){record->world_size}, .n_needed = 1, .needed = (uint32_t[]){1}, .n_holders = 1, .holders = (uint64_t[]){1});
+    Hf__Commit *commit = HF_MESSAGE(Commit, commit, .name = "a", .n_sizes = 1, .sizes = (uint64_t[]){8}, .n_ends = 1,
+                                    .ends = (uint32_t[]){record->world_size}, .n_needed = 1, .needed = (uint32_t[]){1},
+                                    .n_holders = 1, .holders = (uint64_t[]){1});
     request(HF_MESSAGE(JobRequest, job_request, .body_case = HF__JOB_REQUEST__BODY_COMMIT, .commit = commit));
     decide(HF_MESSAGE(Decision, decision, .job_request = last_request,
                       .answer = HF_MESSAGE(Answer, answer, .version = version)));

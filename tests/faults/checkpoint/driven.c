@@ -30,7 +30,8 @@ static void save(int is_whole)
     for (size_t i = 0; i < words; i++)
         data[i] = word_at(i);
     CHECK_OK(MPIX_Comm_icheckpoint(MPI_COMM_WORLD, "state", 2, (void *[]){data, &progress},
-                                   (MPI_Aint[]){(MPI_Aint)(words * sizeof *data), sizeof progress}, &version, &request));
+                                   (MPI_Aint[]){(MPI_Aint)(words * sizeof *data), sizeof progress}, &version,
+                                   &request));
     memset(data, 0, words * sizeof *data);
     CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
@@ -75,7 +76,8 @@ int main(int argc, char **argv)
     words = strtoul(argv[1], NULL, 10) / sizeof *data;
     CHECK((data = malloc(words * sizeof *data + 1)));
     restore();
-    printf("ready %d daemon %d version %lld step %llu\n", rank, getppid(), (long long)version, (unsigned long long)progress.step);
+    printf("ready %d daemon %d version %lld step %llu\n", rank, getppid(), (long long)version,
+           (unsigned long long)progress.step);
     for (char order[16] = ""; await_order(argv[2], order), strcmp(order, "end");) {
         while (!strcmp(order, "loop"))
             save(progress.step % 4 == 0);

@@ -1,5 +1,8 @@
 """Checkpoints in a cgroup with little memory, and in a directory that the nodes do not share."""
 
+import os
+import signal
+
 import pytest
 
 from support import jobs
@@ -19,8 +22,10 @@ def mounts():
         pytest.skip(reason)
 
 
-def in_cgroup(version, cache):
+def in_cgroup(version, cache, for_all=False):
+    """Only the command itself sees its made-up cgroup, unless the limit is on the root, and so `for_all`."""
     setup = CGROUPS[version].format(limit=100 * MIB, used=90 * MIB, cache=cache)
+    setup += "; cp memory.* .." * for_all
     return [*jobs.with_small_disk("/sys/fs/cgroup", "1m"), "sh", "-ec",
             f'(cd /sys/fs/cgroup; {setup}; echo 0 >memory.swap.max);'
             'mount --bind /sys/fs/cgroup/list /proc/$$/cgroup; exec "$@"', "sh"]
@@ -48,3 +53,13 @@ def test_a_directory_that_the_nodes_do_not_share_is_an_error(tmp_path):
     job = jobs.mpiexec("-n", 2, "--virtual-nodes", 2, "--checkpoint-dir", tmp_path,
                        *jobs.with_small_disk(tmp_path, "1m"), jobs.program("faults/checkpoint/adder"))
     assert job.status and "not shared by all nodes" in job.stderr and "MPI_ERR_IO" in job.stderr, job
+
+
+@pytest.mark.parametrize("keeping", [[], ["--checkpoint-parity", "2+1"]])
+def test_a_job_whose_checkpoints_are_all_in_the_cache_loses_a_node(keeping, tmp_path):
+    with Driven(tmp_path, 3, 20 * MIB, "--virtual-nodes", 3, "--checkpoint-cache", tmp_path / "cache", *keeping,
+                prefix=in_cgroup("v2", 0, for_all=True)) as job:
+        assert job.do("whole", "sparse") == 2 and max(map(bytes_held, job.daemons)) < MIB
+        os.kill(job.daemons[1], signal.SIGKILL)
+        assert job.wait_for_start() == 2 and job.do("whole", "restore") == 3
+        job.end()

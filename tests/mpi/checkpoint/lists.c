@@ -75,9 +75,13 @@ static void make_mistakes(int is_mistaken)
     CHECK_OK(MPIX_Comm_restore(MPI_COMM_WORLD, "text", &count, (void *[]){room}, &size, &version));
     CHECK(!version && count == 1 && size == sizeof text);
     CHECK_OK(MPIX_Comm_checkpoint(MPI_COMM_WORLD, "text", 1, (void *[]){text}, &size, &version));
-    CHECK_EQUAL(MPIX_Comm_checkpoint(MPI_COMM_WORLD, "text", 1, (void *[]){is_mistaken ? NULL : room}, &size, &version), MPI_ERR_BUFFER);
-    CHECK_EQUAL(MPIX_Comm_checkpoint(MPI_COMM_WORLD, "text", 1, (void *[]){room}, &(MPI_Aint){-is_mistaken}, &version), MPI_ERR_SIZE);
-    CHECK_EQUAL(MPIX_Comm_restore(MPI_COMM_WORLD, "text", &count, (void *[]){room}, &(MPI_Aint){size - is_mistaken}, &version), MPI_ERR_SIZE);
+    CHECK_EQUAL(MPIX_Comm_checkpoint(MPI_COMM_WORLD, "text", 1, (void *[]){is_mistaken ? NULL : room}, &size, &version),
+                MPI_ERR_BUFFER);
+    CHECK_EQUAL(MPIX_Comm_checkpoint(MPI_COMM_WORLD, "text", 1, (void *[]){room}, &(MPI_Aint){-is_mistaken}, &version),
+                MPI_ERR_SIZE);
+    CHECK_EQUAL(
+        MPIX_Comm_restore(MPI_COMM_WORLD, "text", &count, (void *[]){room}, &(MPI_Aint){size - is_mistaken}, &version),
+        MPI_ERR_SIZE);
     CHECK_EQUAL(MPIX_Comm_restore(MPI_COMM_WORLD, "text", &(int){-is_mistaken}, NULL, NULL, &version), MPI_ERR_COUNT);
     CHECK(!strcmp(room, "...."));
     CHECK_OK(MPIX_Comm_restore(MPI_COMM_WORLD, "text", &count, (void *[]){room}, &size, &version));
