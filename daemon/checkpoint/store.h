@@ -53,6 +53,7 @@ struct hf_checkpoints {
     struct hf_ring ring;
     struct hf_disk *disk;
     uint64_t decisions_followed; /* versions committed by later decisions are yet to be copied and saved */
+    bool is_recovering;          /* since the last checkpoint, a node has come or gone, or a rank has read a part */
     struct hf_procs waiting;     /* ranks here that were told `pending` */
     struct hf_list loans;        /* images that ranks are filling or reading */
     uint64_t announced[16];      /* recent resumes from disk, so that each is announced only once */
