@@ -30,16 +30,18 @@ struct duty {
     struct hf_list link;
     char *name;
     uint64_t id, due_ms, last_written_id;
-    struct hf_runs ranks, written; /* the parts to write, and those that are written or being written */
+    struct hf_runs ranks, written;  /* the parts to write, and those that are written or being written */
+    uint64_t retry_at_ms, retry_ms; /* 0 unless the last try failed */
+    bool has_tried_at_end;
 };
 
 struct hf_disk {
     struct hf_list duties, queue;
     struct hf_save *running;
     struct hf_timer *timer;
-    uint64_t started_ms, last_took_ms, retry_at_ms, retry_ms;
-    char *problem; /* set from when it has been reported until a save succeeds */
-    bool is_ending, has_tried_at_end;
+    uint64_t started_ms, last_took_ms;
+    char *problem; /* set from when it has been reported until no duty is failing */
+    bool is_ending;
 };
 
 static struct hf_disk *disk_of(const struct hf_job *job)
@@ -108,14 +110,15 @@ static void note_problem(struct hf_job *job, const char *name, const char *cause
         warn(job, hf_format("%s; new versions are only in memory until it can", disk->problem));
 }
 
-static void back_off(struct hf_disk *disk)
+static void back_off(const struct hf_disk *disk, struct duty *duty)
 {
-    disk->retry_ms = HF_MIN(HF_MAX(2 * disk->retry_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
-    disk->retry_at_ms = hf_now_ms() + disk->retry_ms;
+    duty->retry_ms = HF_MIN(HF_MAX(2 * duty->retry_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
+    duty->retry_at_ms = hf_now_ms() + duty->retry_ms;
+    duty->has_tried_at_end = disk->is_ending;
 }
 
 /* Fetches the parts that are not here, as after a node's loss under parity. Returns whether all are. */
-static bool has_parts(struct hf_job *job, const Hf__Version *version, const struct duty *duty)
+static bool has_parts(struct hf_job *job, const Hf__Version *version, struct duty *duty)
 {
     bool has_all = true;
     HF_RUNS_EACH (run, duty->ranks) {
@@ -125,7 +128,7 @@ static bool has_parts(struct hf_job *job, const Hf__Version *version, const stru
             if (!hf_part_is_here(part) && part->problem) {
                 note_problem(job, duty->name, part->problem);
                 hf_store_forget_failures(job, part->key);
-                back_off(disk_of(job));
+                back_off(disk_of(job), duty);
                 return false;
             }
         }
@@ -173,14 +176,15 @@ static void enqueue(struct hf_job *job, struct duty *duty, bool is_for_disk)
 static void note_success(struct hf_job *job, const struct hf_save *save)
 {
     struct hf_disk *disk = disk_of(job);
+    disk->last_took_ms = hf_now_ms() - disk->started_ms;
+    HF_LIST_EACH (duty, &disk->duties, struct duty, link)
+        if (!disk->problem || duty->retry_ms)
+            return;
     if (disk->problem)
         warn(job, hf_format("%s can write to %s again, and has written its parts of version %" PRIu64 " of '%s'",
                             hf_daemon.self->name, job->spec->checkpoint_directory, save->version.version, save->name));
     free(disk->problem);
     disk->problem = NULL;
-    disk->retry_ms = disk->retry_at_ms = 0;
-    disk->last_took_ms = hf_now_ms() - disk->started_ms;
-    disk->has_tried_at_end = false;
 }
 
 static void note_outcome(struct hf_job *job, const struct hf_save *save)
@@ -188,16 +192,19 @@ static void note_outcome(struct hf_job *job, const struct hf_save *save)
     struct duty *duty = duty_for(disk_of(job), save->name);
     const Hf__Version *version = duty && duty->id == save->version.id ? hf_version_by_id(job->record, duty->id) : NULL;
     if (!save->cause) {
-        note_success(job, save);
-        if (duty)
+        if (duty) {
             duty->last_written_id = save->version.id;
+            duty->retry_at_ms = duty->retry_ms = 0;
+        }
+        note_success(job, save);
     } else if (!save->is_cancelled) {
         bool is_damaged = save->cause == EBADMSG && save->failed_part;
         if (is_damaged)
             hf_copies_replace(job, (struct hf_part_key){save->version.id, save->failed_part->rank, 0},
                               save->failed_part->image);
         note_problem(job, save->name, is_damaged ? "a part has been overwritten in memory" : strerror(save->cause));
-        back_off(disk_of(job));
+        if (duty)
+            back_off(disk_of(job), duty);
     }
     if (save->cause && version) {
         hf_runs_clear(&duty->written);
@@ -236,6 +243,12 @@ static void on_timer(void *data)
         hf_job_upcalls.work_done(job);
 }
 
+/* At the job's end, each duty gets one more try at once. */
+static bool is_due(const struct hf_disk *disk, const struct duty *duty, uint64_t now_ms)
+{
+    return (disk->is_ending && !duty->has_tried_at_end) || now_ms >= HF_MAX(duty->due_ms, duty->retry_at_ms);
+}
+
 void hf_disk_advance(struct hf_job *job)
 {
     struct hf_disk *disk = disk_of(job);
@@ -244,8 +257,7 @@ void hf_disk_advance(struct hf_job *job)
     uint64_t now_ms = hf_now_ms();
     disk->is_ending &= !job->running_count;
     HF_LIST_EACH (duty, &disk->duties, struct duty, link)
-        if (!disk->running && hf_list_empty(&disk->queue) && now_ms >= disk->retry_at_ms &&
-            (disk->is_ending || now_ms >= duty->due_ms))
+        if (!disk->running && hf_list_empty(&disk->queue) && is_due(disk, duty, now_ms))
             enqueue(job, duty, false);
     if (!disk->running && (disk->running = HF_LIST_FIRST(&disk->queue, struct hf_save, link))) {
         hf_list_remove(&disk->running->link);
@@ -292,11 +304,12 @@ void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
         cancel(disk, duty->name, false);
         hf_runs_clear(&duty->written);
         duty->id = version->request->id;
+        duty->has_tried_at_end = false;
         duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
     }
     list_ranks(duty, version);
     /* Behind a save that hangs, one version of each name at most is kept waiting. */
-    if (is_new && commit->is_for_disk && !(disk->running && disk->problem))
+    if (is_new && commit->is_for_disk && !hf_disk_is_stuck(job))
         enqueue(job, duty, true);
     hf_disk_advance(job);
 }
@@ -316,18 +329,20 @@ void hf_disk_follow_deletions(struct hf_job *job)
     }
 }
 
-static bool is_writing(const struct hf_disk *disk, const char *name)
+static bool is_writing(const struct hf_disk *disk, const char *name, bool only_for_disk)
 {
     HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
-        if (!strcmp(save->name, name))
+        if (!strcmp(save->name, name) && save->is_for_disk >= only_for_disk)
             return true;
-    return disk->running && !strcmp(disk->running->name, name);
+    return disk->running && !strcmp(disk->running->name, name) && disk->running->is_for_disk >= only_for_disk;
 }
 
+/* A save that the new version would cancel does not count, or each version could cancel the one before for ever. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);
-    return disk && (is_writing(disk, name) || hf_now_ms() < disk->retry_at_ms);
+    const struct duty *duty = disk ? duty_for(disk, name) : NULL;
+    return duty && (is_writing(disk, name, true) || hf_now_ms() < duty->retry_at_ms);
 }
 
 bool hf_disk_is_stuck(const struct hf_job *job)
@@ -339,7 +354,7 @@ bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);
     return disk && disk->running && !disk->problem && hf_now_ms() - disk->started_ms < BRIEF_MS &&
-           disk->last_took_ms < BRIEF_MS && is_writing(disk, name);
+           disk->last_took_ms < BRIEF_MS && is_writing(disk, name, false);
 }
 
 bool hf_disk_needs(const struct hf_job *job, const struct hf_part *part)
@@ -354,14 +369,11 @@ bool hf_checkpoints_are_saving(struct hf_job *job)
     if (!disk)
         return false;
     disk->is_ending = !job->running_count;
-    if (disk->is_ending && !disk->has_tried_at_end)
-        disk->retry_at_ms = 0;
-    disk->has_tried_at_end = disk->is_ending;
     hf_disk_advance(job);
     if (disk->running)
         return !is_silent_for(disk->running, ABANDON_MS);
     HF_LIST_EACH (duty, &disk->duties, struct duty, link)
-        if (duty->ranks.count && !disk->problem)
+        if (duty->ranks.count && !duty->has_tried_at_end && disk->is_ending)
             return true;
     return false;
 }

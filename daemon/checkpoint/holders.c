@@ -21,23 +21,35 @@ uint64_t hf_holders_first_live(const struct hf_holders *holders)
     return 0;
 }
 
-static size_t count_copies(const struct hf_holders *holders)
+/* A mask of the shards that a live node has. */
+static uint32_t shards_on(const struct hf_holders *holders, uint64_t node)
 {
     uint32_t shards = 0;
-    size_t nodes = 0;
+    for (size_t i = 0; i < holders->count; i++)
+        shards |= (uint32_t)(holders->all[i].node == node) << holders->all[i].shard;
+    return hf_view_has(hf_daemon.cluster->view, node) ? shards : 0;
+}
+
+/* After a hand-over, a node may have several shards. The worst losses are of the nodes that have the most. */
+static size_t count_copies(const struct hf_holders *holders)
+{
+    size_t nodes_with[HF_HOLDER_LIMIT + 2] = {0}, losses = 0;
+    uint32_t shards = 0;
     for (size_t i = 0; i < holders->count; i++) {
-        if (!hf_view_has(hf_daemon.cluster->view, holders->all[i].node))
-            continue;
         size_t first = 0;
         while (holders->all[first].node != holders->all[i].node)
             first++;
-        nodes += first == i;
-        shards |= 1u << holders->all[i].shard;
+        uint32_t own = first == i ? shards_on(holders, holders->all[i].node) : 0;
+        nodes_with[__builtin_popcount(own)]++;
+        shards |= own;
     }
-    size_t distinct = (size_t)__builtin_popcount(shards);
     if (holders->needed == 1)
-        return nodes;
-    return distinct < holders->needed ? 0 : HF_MIN(distinct - holders->needed + 1, nodes);
+        return nodes_with[1];
+    int left = __builtin_popcount(shards);
+    for (int held = HF_HOLDER_LIMIT; held; held--)
+        for (; nodes_with[held] && left >= (int)holders->needed; nodes_with[held]--, losses++)
+            left -= held;
+    return losses;
 }
 
 size_t hf_version_fewest_copies(const Hf__Version *version)

@@ -185,6 +185,7 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
     int slot = make_room(series, !fits), cause = errno;
     if (slot < 0) {
         hf_room_settle(fits ? needed : 0);
+        hf_room_give_back(fits ? needed : 0);
         tidy(series);
         errno = cause;
         return NULL;
@@ -205,7 +206,6 @@ void hf_image_finish(struct hf_image *image, uint64_t changed_bytes)
     struct hf_series *series = image->series;
     image->is_finished = true;
     hf_room_settle(image->claimed_bytes);
-    image->claimed_bytes = 0;
     series->spare_bytes =
         series->is_warm && image->draft.sibling_count ? HF_MAX(series->spare_bytes, changed_bytes) : 0;
     tidy(series);
@@ -225,7 +225,8 @@ void hf_image_release(struct hf_image *image)
     for (size_t i = 0; i < IMAGE_LIMIT; i++)
         if (series->images[i] == image)
             series->images[i] = NULL;
-    hf_room_settle(image->claimed_bytes);
+    hf_room_settle(image->is_finished ? 0 : image->claimed_bytes);
+    hf_room_give_back(image->claimed_bytes);
     free(image);
     series->needs_sweep = true;
     tidy(series);

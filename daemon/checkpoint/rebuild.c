@@ -66,7 +66,7 @@ static void make(struct hf_job *job, struct hf_part *part, struct hf_part *const
     for (size_t i = 0; i < count; i++) {
         task.numbers[i] = inputs[i]->key.shard;
         small[i] = inputs[i]->small;
-        if (inputs[i]->part_bytes != part->part_bytes) {
+        if (inputs[i]->part_bytes != part->part_bytes || inputs[i]->needed != part->needed) {
             finish(job, part, "its shards do not belong together");
             return;
         }

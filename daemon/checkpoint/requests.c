@@ -25,7 +25,7 @@ static struct hf_part_key key_of(const Hf__CheckpointRequest *request)
 
 static struct hf_image *begin_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
-    job->checkpoints->is_recovering = false;
+    job->checkpoints->recovering_since_ms = 0;
     /* With parity, the whole part is dropped once its shards are made, and leaves nothing to keep warm. */
     struct hf_image_wish wish = {request->bytes, job->checkpoints->ring.needed == 1, request->room};
     struct hf_image *image = hf_store_begin_image(job, key_of(request), request->name, wish);
@@ -97,7 +97,7 @@ static struct hf_image *open_part(struct hf_job *job, const Hf__CheckpointReques
         reply->problem = "it is not in memory";
         return NULL;
     }
-    job->checkpoints->is_recovering = true;
+    job->checkpoints->recovering_since_ms = hf_now_ms();
     const struct hf_part *part = hf_copies_fetch(job, version, request->rank, 0, false);
     HF_CRASH_POINT("part.opened");
     if (part->small)

@@ -10,11 +10,13 @@ enum {
     KEPT_FREE = 10,
     /* Other daemons in the same cgroup may be judging the same free memory, so each takes only a share at a time. */
     SHARES = 2,
+    /* By then the ranks have their memory back, even if they make no checkpoint to show it. */
+    RECOVERY_MS = 10 * 60 * 1000,
 };
 
 static uint64_t room, unwritten, read_ms;
 /* What is left of the room that there was when no job was recovering. */
-static uint64_t room_at_rest = UINT64_MAX;
+static uint64_t room_at_rest = HF_UNLIMITED_BYTES;
 
 /* The size of the largest checkpoint's parts for as many ranks as a node has on average. */
 static uint64_t state_per_node(const Hf__Record *record)
@@ -36,7 +38,8 @@ static uint64_t owed_to_ranks(void)
 {
     uint64_t owed = 0;
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
-        if (job->checkpoints && job->checkpoints->is_recovering)
+        if (job->checkpoints && job->checkpoints->recovering_since_ms &&
+            hf_now_ms() - job->checkpoints->recovering_since_ms < RECOVERY_MS)
             owed += 2 * state_per_node(job->record);
     return owed;
 }
@@ -67,4 +70,9 @@ bool hf_room_claim(uint64_t bytes)
 void hf_room_settle(uint64_t bytes)
 {
     unwritten -= bytes;
+}
+
+void hf_room_give_back(uint64_t bytes)
+{
+    room_at_rest += bytes;
 }

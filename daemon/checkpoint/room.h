@@ -7,3 +7,6 @@
 /* Returns whether `bytes` more fit. If so they count as used, until hf_room_settle says that they have been written. */
 bool hf_room_claim(uint64_t bytes);
 void hf_room_settle(uint64_t bytes);
+
+/* Call when what was claimed is no longer needed. */
+void hf_room_give_back(uint64_t bytes);

@@ -49,7 +49,8 @@ static bool is_untouched(const struct hf_part_file *file, const char *folder)
     return untouched;
 }
 
-/* Checks this node's share of an older version, which may have had more ranks. */
+/* Whether this node finds no damage in an older version. That may have more ranks, so the node that saves rank r checks
+ * the parts r, r + save->ranks, and so on. */
 static bool is_good(struct hf_save *save, struct hf_saved_version older, const char *folder)
 {
     struct hf_part_file file;
@@ -81,15 +82,20 @@ static void mark_damaged(const char *folder)
  * that, or NULL. The new version shares pages only with that one, so the two that are kept have no file in common. */
 static const struct hf_saved_version *review_older(const struct run *run)
 {
-    bool has_fallback = false;
+    bool has_fallback = false, may_share = true;
     for (const struct hf_saved_version *older = run->others; older < run->others + run->other_count; older++) {
-        if (older->partial || older->version >= run->save->version.version)
+        if (older->version >= run->save->version.version || (older->partial && has_fallback))
             continue;
         if (has_fallback)
-            return older;
+            return may_share ? older : NULL;
         char *folder = hf_saved_version_path(run->save->checkpoint_path, *older);
-        if (!exists(folder, DAMAGE_MARK) && !(has_fallback = is_good(run->save, *older, folder)))
+        char *own_part = hf_part_layer_path(folder, run->save->parts[0].rank, 0);
+        /* A slower node may yet complete that version, which would then be the one that is kept. */
+        if (older->partial)
+            may_share &= !exists(own_part, "");
+        else if (!exists(folder, DAMAGE_MARK) && !(has_fallback = is_good(run->save, *older, folder)))
             mark_damaged(folder);
+        free(own_part);
         free(folder);
     }
     return NULL;
@@ -217,7 +223,9 @@ static bool write_version(struct run *run)
         /* That may be another command's checkpoint. The next commit will have looked. */
         if (!other->partial && !save->is_cleared)
             return true;
-        if (other->partial && other->version < save->version.version && save->is_for_disk)
+        /* While some node keeps failing, no commit removes the others' parts. A slower node may complete the previous
+         * one. */
+        if (other->partial && other->version + 1 < save->version.version && save->is_for_disk && !save->is_cancelled)
             hf_saved_version_remove(save->checkpoint_path, *other);
     }
     if (mkdir(run->partial_path, 0700) && errno != EEXIST)
@@ -231,16 +239,17 @@ static bool write_version(struct run *run)
     return good;
 }
 
-/* Whether this version, or a later one, is complete. */
-static bool is_overtaken(const struct hf_save *save)
+/* Whether this version or a later one is complete, or a faster node has removed the folder to write a later one. */
+static bool is_overtaken(const struct hf_save *save, int cause)
 {
     struct hf_saved_version *versions;
     size_t count;
     bool found = false;
     hf_saved_versions(save->checkpoint_path, &versions, &count);
     for (size_t i = 0; i < count; i++)
-        found |=
-            !versions[i].partial && (versions[i].id == save->version.id || versions[i].version > save->version.version);
+        found |= versions[i].version > save->version.version
+                     ? !versions[i].partial || cause == ENOENT
+                     : !versions[i].partial && versions[i].id == save->version.id;
     free(versions);
     return found;
 }
@@ -254,7 +263,7 @@ void hf_save_run(void *data, int problem)
     struct run run = {save, hf_saved_version_path(save->checkpoint_path, partial),
                       hf_saved_version_path(save->checkpoint_path, save->version), NULL, 0};
     int cause = exists(run.final_path, "") || write_version(&run) ? 0 : errno;
-    save->cause = cause && !is_overtaken(save) ? cause : 0;
+    save->cause = cause && !is_overtaken(save, cause) ? cause : 0;
     if (save->is_deleted) {
         hf_saved_version_remove(save->checkpoint_path, partial);
         hf_saved_version_remove(save->checkpoint_path, save->version);

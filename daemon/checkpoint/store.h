@@ -52,11 +52,11 @@ struct hf_checkpoints {
     struct hf_pool *pool;
     struct hf_ring ring;
     struct hf_disk *disk;
-    uint64_t decisions_followed; /* versions committed by later decisions are yet to be copied and saved */
-    bool is_recovering;          /* since the last checkpoint, a node has come or gone, or a rank has read a part */
-    struct hf_procs waiting;     /* ranks here that were told `pending` */
-    struct hf_list loans;        /* images that ranks are filling or reading */
-    uint64_t announced[16];      /* recent resumes from disk, so that each is announced only once */
+    uint64_t decisions_followed;  /* versions committed by later decisions are yet to be copied and saved */
+    uint64_t recovering_since_ms; /* the last change of view or read of a part, or 0 after a checkpoint */
+    struct hf_procs waiting;      /* ranks here that were told `pending` */
+    struct hf_list loans;         /* images that ranks are filling or reading */
+    uint64_t announced[16];       /* recent resumes from disk, so that each is announced only once */
 };
 
 /* Makes the job's store if need be, and brings its ring up to date. */

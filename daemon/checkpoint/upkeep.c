@@ -77,7 +77,7 @@ void hf_checkpoints_confirmed(struct hf_job *job)
     drop_unused_parts(job);
     for (size_t i = 0; i < record->n_versions; i++) {
         if (record->versions[i]->decision > store->decisions_followed) {
-            store->is_recovering = false;
+            store->recovering_since_ms = 0;
             replenish(job, record->versions[i], 0, UINT32_MAX);
             hf_disk_follow(job, record->versions[i]);
         }
@@ -99,7 +99,7 @@ void hf_checkpoints_view_changed(struct hf_job *job)
     const Hf__Record *record = job->record;
     if (!job->checkpoints && !record->n_versions)
         return;
-    hf_store_of(job)->is_recovering = true;
+    hf_store_of(job)->recovering_since_ms = hf_now_ms();
     hf_copies_view_changed(job);
     for (size_t i = 0; i < record->n_versions; i++) {
         if (!record->unconfirmed || record->versions[i]->decision < record->decisions) {

@@ -21,7 +21,7 @@ enum {
     GUARD_BYTES = HF_MIB,
     /* After this many consecutive pages, the rest of their batch is faulted in at once. */
     DENSE_RUN = 4,
-    /* A smaller layer fits in the cache, where the daemon will find it. */
+    /* From this size on, non-temporal stores are used. Less fits in the processor's cache, for the daemon to read. */
     SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
 };
 

@@ -91,8 +91,8 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* A file named on the command line is an output if an earlier run of the same command changed or created it. The
- * daemons leave out those that this job has changed, each time that they write a version. */
+/* A file on the command line may be an output. The daemons drop the files that a job has changed from its checkpoints'
+ * list of inputs. So if the same command made `saved`, only the files that are still listed there are inputs. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
     return !input->argument || !saved || saved->command_checksum != own->command_checksum ||

@@ -18,7 +18,6 @@ from bench.samples import Sample
 from support import hosts
 
 
-
 @dataclass
 class Outcome:
     samples: dict[str, Sample] = field(default_factory=dict)  # by row name

@@ -67,7 +67,8 @@ def test_any_node_answers_for_any_job(cluster, tmp_path):
         assert (listed["id"], listed["running"]) == (f"{job:x}", 2) and client.json("nodes") == expected
     assert [node["ranks"] for node in expected] == [0] * 8 + [1, 1]
     for count, daemon in enumerate(cluster.daemons[3:8]):
-        assert [rank["node"] for rank in holdfast.Client(socket=daemon.socket).json("ranks", "far")] == ["node8", "node9"]
+        ranks = holdfast.Client(socket=daemon.socket).json("ranks", "far")
+        assert [rank["node"] for rank in ranks] == ["node8", "node9"]
         ask(daemon, "signal", job, signal.SIGUSR1, rank=1)
         wait_for_log(daemon, job, "got it", count + 1)
     (tmp_path / "go").touch()
@@ -143,7 +144,8 @@ def test_a_job_that_no_daemon_has_is_reported_lost():
         for daemon in doomed:
             daemon.kill()
         survivor = [daemon for daemon in cluster.daemons if daemon not in doomed][-1]
-        jobs.wait_until(lambda: any(f"job {job:x} was lost" in text for _, text in ask(survivor, "events")), "the report")
+        jobs.wait_until(lambda: any(f"job {job:x} was lost" in text for _, text in ask(survivor, "events")),
+                        "the report")
         with pytest.raises(control.Refused, match="there is no job"):
             ask(survivor, "wait", job)
         assert run(survivor, "-n", 28, "true").status == 0

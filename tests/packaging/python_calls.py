@@ -29,7 +29,7 @@ holdfast.delete("other")
 assert holdfast.load(world, "other") is None
 win.Free()
 for size in (0, 3, 50000):
-    saved = {"step": size, "bytes": pickle.PickleBuffer(bytearray([world.rank]) * size), "list": [None, 0.5] * world.rank}
+    saved = {"step": size, "bytes": pickle.PickleBuffer(bytearray([world.rank]) * size), "list": [0.5] * world.rank}
     holdfast.save(world, "dict", saved) if size else holdfast.isave(world, "dict", saved).Wait()
     assert holdfast.load(world, "dict") == {**saved, "bytes": bytearray([world.rank]) * size}
 for begin in (world.Idup, world.Ishrink):

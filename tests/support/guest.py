@@ -1,5 +1,5 @@
-"""Boots Debian's kernel under emulation, with no network. The guest sees this machine's files, read-only, and has a disk
-of its own as /var/tmp. Killing it loses its page cache, as a power cut does."""
+"""Boots Debian's kernel under emulation, with no network. The guest sees this machine's files, read-only, and has a
+disk of its own as /var/tmp. Killing it loses its page cache, as a power cut does."""
 
 import shutil
 import subprocess
@@ -53,7 +53,7 @@ class Guest:
 
     def boot(self):
         return jobs.Job([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1G", "-nic", "none", "-nographic", "-no-reboot",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1G", "-nic", "none", "-nographic",
             "-kernel", self.kernel, "-initrd", self.ramdisk, "-append", "console=ttyS0 quiet panic=-1 mitigations=off",
-            "-drive", f"file={self.disk},format=raw,if=virtio",
+            "-drive", f"file={self.disk},format=raw,if=virtio", "-no-reboot",
             "-virtfs", "local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap"])

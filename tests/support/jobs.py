@@ -74,7 +74,8 @@ class Job:
         return found
 
     def wait_for_output(self, text, count=1):
-        wait_until(lambda: self.status is not None or self.stdout.count(text) >= count, lambda: f"{count} of '{text}': {self}")
+        wait_until(lambda: self.status is not None or self.stdout.count(text) >= count,
+                   lambda: f"{count} of '{text}': {self}")
         assert self.stdout.count(text) >= count, self
 
     def wait(self, limit_s=TIME_LIMIT_S):

@@ -41,8 +41,8 @@ __attribute__((noinline)) static void read_from_buffer(struct hf_shm_link *link,
     hf_ring_consume(&link->in, 1);
 }
 
-/* Delivers the pieces in the link's incoming ring. Stops early once no further frame is expected, since looking at the
- * next cell would be a cache miss that delays the reply. */
+/* Delivers the pieces in the link's incoming ring. Stops early once the message layer expects no further frame: reading
+ * the ring's next cell would be a cache miss, which delays the return to the program. */
 static void read_pieces(struct hf_shm_link *link)
 {
     enum hf_shortcut shortcut = HF_SHORTCUT_DECLINED;

@@ -90,7 +90,7 @@ def test_without_racks_neighbours_can_be_lost_at_once(tmp_path):
 
 
 def test_a_part_that_the_program_overwrote_is_fetched_again(tmp_path):
-    with Driven(tmp_path, 2, LARGE, "--virtual-nodes", 2, "--checkpoint-copies", 2, "--checkpoint-dir", tmp_path / "saved") as job:
+    with Driven(tmp_path, 2, LARGE, "--virtual-nodes", 2, "--checkpoint-dir", tmp_path / "saved") as job:
         job.do("whole")
         jobs.wait_until(lambda: list(tmp_path.glob("saved/state/1-" + "?" * 16)), "the version on disk")
         assert job.do("scribble", "restore") == 1
@@ -116,7 +116,7 @@ def test_a_whole_rack_can_be_lost(tmp_path):
 @pytest.mark.parametrize("keeping", ["--checkpoint-copies=1", "--checkpoint-copies=2", "--checkpoint-parity=3+1"])
 @pytest.mark.parametrize("way", ["stop", "evict"])
 def test_nodes_that_leave_on_purpose_hand_over_what_they_hold(way, keeping, size, tmp_path):
-    with standing.Cluster(6) as cluster, on_cluster(cluster, tmp_path, size, *keeping.split("="), "--grace", 0.2) as job:
+    with standing.Cluster(6) as cluster, on_cluster(cluster, tmp_path, size, *keeping.split("=")) as job:
         job.do("whole")
         client = holdfast.Client(socket=cluster[0].socket)
         if way == "evict":
@@ -129,3 +129,14 @@ def test_nodes_that_leave_on_purpose_hand_over_what_they_hold(way, keeping, size
         assert job.do("restore") == 1
         job.end()
         assert not any("taken over" in daemon.log for daemon in cluster.daemons)
+
+
+def test_a_node_that_took_over_a_second_shard_counts_once(tmp_path):
+    with standing.Cluster(6) as cluster, on_cluster(cluster, tmp_path, LARGE, *PARITY[2:]) as job:
+        job.do("whole")
+        client = holdfast.Client(socket=cluster[0].socket)
+        wait_for_copies(client, 3)
+        cluster[3].stop()
+        assert job.wait_for_start() == 1
+        wait_for_copies(client, 2)
+        job.end()

@@ -167,3 +167,16 @@ def test_hung_storage_stops_neither_checkpoints_nor_a_restart_nor_the_end(comes_
                 return
         wait_for_version(saved, 22)
         job.end()
+
+
+def test_a_name_that_cannot_be_written_keeps_no_other_from_the_disk(saved):
+    (saved / "text").symlink_to("nowhere")
+    job = jobs.mpiexec("-n", 2, "--checkpoint-dir", saved, jobs.program("mpi/checkpoint/lists"))
+    assert job.status == 0 and job.stderr.count("cannot write the checkpoint 'text'") == 1, job
+    assert listing(saved)[40]["state"] == "verified"
+
+
+def test_several_checkpoints_under_way_end_with_the_newest_on_disk(saved):
+    job = jobs.mpiexec("-n", 3, "--virtual-nodes", 3, "--checkpoint-dir", saved,
+                       jobs.program("mpi/checkpoint/nonblocking"))
+    assert job.status == 0 and not job.stderr and listing(saved)[9]["state"] == "verified", job

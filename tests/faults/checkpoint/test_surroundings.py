@@ -44,8 +44,9 @@ def test_what_does_not_fit_in_the_ranks_cgroup_goes_to_the_cache(version, cache,
 
 @pytest.mark.parametrize("with_directory", [False, True])
 def test_without_a_cache_it_goes_to_the_checkpoint_directory_or_fails(with_directory, tmp_path):
-    job = jobs.mpiexec("-n", 1, "--checkpoint-cache", "/dev/null/none", *["--checkpoint-dir", tmp_path] * with_directory,
-                       *in_cgroup("v2", 0), jobs.program("faults/checkpoint/large"))
+    directory = ["--checkpoint-dir", tmp_path] * with_directory
+    job = jobs.mpiexec("-n", 1, "--checkpoint-cache", "/dev/null/none", *directory, *in_cgroup("v2", 0),
+                       jobs.program("faults/checkpoint/large"))
     assert (job.status, job.stdout) == (0, "saved\n" if with_directory else "no memory\n"), job
 
 
