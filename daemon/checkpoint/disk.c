@@ -107,7 +107,7 @@ static void note_problem(struct hf_job *job, const char *name, const char *cause
     disk->problem = hf_format("%s cannot write the checkpoint '%s' to %s: %s", hf_daemon.self->name, name,
                               job->spec->checkpoint_directory, cause);
     if (is_news)
-        warn(job, hf_format("%s; new versions are only in memory until it can", disk->problem));
+        warn(job, hf_format("%s; that version is only in memory until it can", disk->problem));
 }
 
 static void back_off(const struct hf_disk *disk, struct duty *duty)

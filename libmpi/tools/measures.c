@@ -125,7 +125,7 @@ const struct hf_pvar hf_pvars[] = {
      "Seconds from the news of a failure, or else the start of a shrink or repair, to the end of that call"},
     {"checkpoints", HF_TOPIC_PROCESSES, COUNTER, &hf_statistics.checkpoints, NULL, "Checkpoints that were committed"},
     {"checkpoint_time", HF_TOPIC_PROCESSES, TIMER, &hf_statistics.checkpoint_ns, NULL,
-     "Seconds spent in MPIX_Win_checkpoint"},
+     "Seconds spent in the calls that make checkpoints"},
 };
 
 const int hf_pvar_count = HF_COUNT_OF(hf_pvars);

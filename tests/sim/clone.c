@@ -47,11 +47,11 @@ static void take_fields(char *message)
                 take_value(field->type, value);
             continue;
         }
-        /* In packets, all repeated fields have elements of eight bytes. */
-        size_t count = *(size_t *)quantifier;
-        char *elements = count ? take_over(value, count * 8) : NULL;
+        /* In packets, these are the only sizes of a repeated field's elements. */
+        size_t count = *(size_t *)quantifier, size = field->type == PROTOBUF_C_TYPE_UINT32 ? 4 : 8;
+        char *elements = count ? take_over(value, count * size) : NULL;
         for (size_t i = 0; i < count; i++)
-            take_value(field->type, elements + i * 8);
+            take_value(field->type, elements + i * size);
     }
 }
 
