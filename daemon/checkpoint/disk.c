@@ -160,7 +160,7 @@ static void enqueue(struct hf_job *job, struct duty *duty, bool is_for_disk)
         .ranks = hf_version_ranks(version),
         .metadata = {commit->metadata.len,
                      commit->metadata.len ? hf_duplicate(commit->metadata.data, commit->metadata.len) : NULL},
-        .is_cleared = commit->is_cleared,
+        .is_ours = commit->is_ours,
         .is_for_disk = is_for_disk,
         .last_written_id = duty->last_written_id};
     HF_RUNS_EACH (run, duty->ranks) {

@@ -192,11 +192,11 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
     }
     series->is_warm = wish.keeps_warm && fits;
     struct hf_image *image = hf_allocate(sizeof *image);
-    *image = (struct hf_image){
-        .references = 1,
-        .series = series,
-        .draft = {.paged = {bytes, series->tables[slot].extent}, .usable_layers = layers_on(series, !fits)},
-        .claimed_bytes = fits ? needed : 0};
+    *image = (struct hf_image){.references = 1,
+                               .series = series,
+                               .draft = {.paged = {.bytes = bytes, .table = series->tables[slot].extent},
+                                         .usable_layers = layers_on(series, !fits)},
+                               .claimed_bytes = fits ? needed : 0};
     describe(&image->draft, series, base);
     return series->images[slot] = image;
 }

@@ -221,7 +221,7 @@ static bool write_version(struct run *run)
         return false;
     for (const struct hf_saved_version *other = run->others; other < run->others + run->other_count; other++) {
         /* That may be another command's checkpoint. The next commit will have looked. */
-        if (!other->partial && !save->is_cleared)
+        if (!other->partial && !save->is_ours)
             return true;
         /* While some node keeps failing, no commit removes the others' parts. A slower node may complete the previous
          * one. */

@@ -15,8 +15,8 @@ struct hf_save {
     struct hf_saved_version version;
     uint32_t ranks;
     ProtobufCBinaryData metadata;
-    bool is_cleared, is_for_disk; /* as in Commit */
-    uint64_t last_written_id;     /* of the version whose parts this node wrote before */
+    bool is_ours, is_for_disk; /* as in Commit */
+    uint64_t last_written_id;  /* of the version whose parts this node wrote before */
     struct hf_saved_part {
         uint32_t rank;
         bool is_first_writer; /* no lost node can be writing the same part */

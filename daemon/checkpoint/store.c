@@ -113,10 +113,10 @@ void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up)
                     : made < part->needed ? "too few nodes are left for its shards"
                                           : NULL;
     const Hf__Version *before = hf_version_newest(job->record, part->name);
-    Hf__PartStored *stored = HF_MESSAGE(
-        PartStored, part_stored, .id = part->key.id, .problem = problem, .n_holders = part->copy_count,
-        .holders = holders, .needed = part->needed, .is_saving = hf_disk_is_busy(job, part->name),
-        .storage_is_stuck = hf_disk_is_stuck(job), .is_cleared = before && before->request->commit->is_cleared);
+    Hf__PartStored *stored =
+        HF_MESSAGE(PartStored, part_stored, .id = part->key.id, .problem = problem, .n_holders = part->copy_count,
+                   .holders = holders, .needed = part->needed, .is_saving = hf_disk_is_busy(job, part->name),
+                   .storage_is_stuck = hf_disk_is_stuck(job), .is_ours = before && before->request->commit->is_ours);
     hf_list_remove(&part->storing);
     hf_job_upcalls.notify(job, part->proc, HF_NOTICE(PART_STORED, .part_stored = stored));
     free(part->copies);

@@ -72,11 +72,11 @@ void hf_versions_delete(Hf__Record *record, const char *name)
 }
 
 /* A rank looks at the checkpoint directory only until it has found the checkpoint to be this job's. */
-static void inherit_clearance(Hf__Commit *commit, const Hf__Commit *before)
+static void inherit_ownership(Hf__Commit *commit, const Hf__Commit *before)
 {
-    if (commit->is_cleared || !before->is_cleared)
+    if (commit->is_ours || !before->is_ours)
         return;
-    commit->is_cleared = true;
+    commit->is_ours = true;
     free(commit->metadata.data);
     commit->metadata = (ProtobufCBinaryData){
         before->metadata.len, before->metadata.len ? hf_duplicate(before->metadata.data, before->metadata.len) : NULL};
@@ -86,7 +86,7 @@ void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t nu
 {
     const Hf__Version *before = hf_version_newest(record, request->commit->name);
     if (before)
-        inherit_clearance(request->commit, before->request->commit);
+        inherit_ownership(request->commit, before->request->commit);
     hf_versions_delete(record, request->commit->name);
     *HF_APPEND(record->versions, record->n_versions) =
         HF_NEW_MESSAGE(Version, version, .request = request, .number = number, .decision = record->decisions);

@@ -43,7 +43,8 @@ static void clear(struct hf_chore *chore)
 static bool remove_from_disk(const char *checkpoint_path)
 {
     struct removal *removal = hf_allocate(sizeof *removal);
-    *removal = (struct removal){.chore = {remove_versions, clear}, .checkpoint_path = hf_format("%s", checkpoint_path)};
+    *removal = (struct removal){.chore = {.work = remove_versions, .clear = clear},
+                                .checkpoint_path = hf_format("%s", checkpoint_path)};
     hf_chore_start(&removal->chore);
     bool is_removed = hf_chore_await(&removal->chore, REMOVAL_PATIENCE_MS) && removal->is_whole;
     hf_chore_release(&removal->chore);

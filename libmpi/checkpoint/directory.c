@@ -61,7 +61,7 @@ static void clear(struct hf_chore *chore)
 struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task)
 {
     struct hf_probe *probe = hf_allocate(sizeof *probe);
-    *probe = (struct hf_probe){.chore = {work, clear}, .task = task};
+    *probe = (struct hf_probe){.chore = {.work = work, .clear = clear}, .task = task};
     if (name)
         probe->checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
     hf_chore_start(&probe->chore);

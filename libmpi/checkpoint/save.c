@@ -59,7 +59,7 @@ static int after_barrier(void *save)
  * the checkpoint there is known to be this job's, and not while its daemon has trouble with it. */
 static bool may_look(const struct save *save)
 {
-    return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_cleared &&
+    return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_ours &&
            !save->own.storage_is_stuck;
 }
 
@@ -134,10 +134,10 @@ static int request_commit(const struct save *save)
     if (probe && probe->chore.is_done) {
         /* New versions replace old ones, so another command's checkpoint is not saved over. */
         HF_TRY(hf_provenance_check(save->name, probe->newest));
-        commit.is_cleared = probe->was_listed;
+        commit.is_ours = probe->was_listed;
         commit.floor = probe->floor;
     }
-    if (*hf_state.welcome->checkpoint_directory && !save->own.is_cleared)
+    if (*hf_state.welcome->checkpoint_directory && !save->own.is_ours)
         commit.metadata = hf_provenance_pass_on(probe && probe->chore.is_done ? probe->newest : NULL);
     HF_CRASH_POINT("save.gathered");
     hf_job_request_commit(save->id, hf_group_runs(save->comm->group), &commit);

@@ -122,7 +122,7 @@ bool hf_daemon_take_receipt(uint64_t id, struct hf_receipt *receipt)
         return false;
     receipt->needed = (uint8_t)stored->needed;
     receipt->is_saving = stored->is_saving;
-    receipt->is_cleared = stored->is_cleared;
+    receipt->is_ours = stored->is_ours;
     receipt->storage_is_stuck = stored->storage_is_stuck;
     hf_copy(receipt->holders, stored->holders, stored->n_holders * sizeof *stored->holders);
     if ((receipt->error = *stored->problem ? MPI_ERR_NO_MEM : MPI_SUCCESS))

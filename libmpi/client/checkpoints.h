@@ -35,9 +35,9 @@ void hf_daemon_store_small_part(const struct hf_part_label *label, struct iovec 
 struct hf_receipt {
     uint64_t size; /* of its regions together */
     int error;
-    uint8_t needed;  /* as in Commit */
-    bool is_saving;  /* its node is still writing an earlier version to the checkpoint directory */
-    bool is_cleared; /* the checkpoint on disk is known to be this job's */
+    uint8_t needed; /* as in Commit */
+    bool is_saving; /* its node is still writing an earlier version to the checkpoint directory */
+    bool is_ours;   /* the checkpoint on disk is known to be this job's */
     bool storage_is_stuck;
     bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
     union {

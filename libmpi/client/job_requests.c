@@ -113,9 +113,9 @@ static void list_parts(Hf__Commit *message, const struct hf_receipt *parts, size
 
 void hf_job_request_commit(uint64_t id, struct hf_runs group, const struct hf_checkpoint_commit *commit)
 {
-    Hf__Commit *message = HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor,
-                                     .is_cleared = commit->is_cleared, .is_for_disk = true,
-                                     .metadata = {commit->metadata.iov_len, commit->metadata.iov_base});
+    Hf__Commit *message =
+        HF_MESSAGE(Commit, commit, .name = (char *)commit->name, .floor = commit->floor, .is_ours = commit->is_ours,
+                   .is_for_disk = true, .metadata = {commit->metadata.iov_len, commit->metadata.iov_base});
     list_parts(message, commit->receipts, commit->ranks);
     send_request(JOB_REQUEST(COMMIT, .id = id, .commit = message), group);
     free(message->sizes);

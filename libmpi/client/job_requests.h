@@ -36,7 +36,7 @@ struct hf_checkpoint_commit {
     const char *name;
     uint64_t floor;                    /* the version on disk, which the new version's number must exceed */
     struct iovec metadata;             /* from hf_provenance_pass_on, or empty */
-    bool is_cleared;                   /* the checkpoint directory holds no other job's checkpoint of this name */
+    bool is_ours;                      /* the checkpoint directory holds no other job's checkpoint of this name */
     const struct hf_receipt *receipts; /* by rank */
     size_t ranks;
 };

@@ -25,7 +25,7 @@ class Part(NamedTuple):
     size: int
 
 
-class Request(MPI.Request):
+class Request(MPI.Request):  # type: ignore[misc]
     """A checkpoint that is under way. Complete it as any request. Its `version` is 0 until then."""
 
     _version: ctypes.c_int64
