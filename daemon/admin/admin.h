@@ -1,4 +1,5 @@
-/* Answers to queries (admin.proto). Every query is answered within a few seconds, whoever dies or is frozen. */
+/* Answers to queries (admin.proto). Every query is answered within a few seconds, even if ranks or nodes are dead or
+ * frozen. */
 #pragma once
 
 #include "daemon/control/control.h"

@@ -14,7 +14,7 @@ static bool is_collective(const struct hf_vertex *vertex)
 }
 
 /* Whether the vertex's edges may be wrong. A call on a window or a file waits for the rank that serves it, but may
- * really be held up by a third rank. A survey shows the third rank only for a window, and only if it is not
+ * really be held up by a third rank. A survey shows the third rank only for a window, and only if the survey is not
  * `partial`. */
 static bool may_wait_for_another(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
@@ -31,9 +31,9 @@ static bool is_stopped(const struct hf_waits *waits, uint32_t proc)
     return sample && sample->stopped;
 }
 
-/* Keeps only the gate's edges that are certain. A collective surely waits for a rank only if that rank has not entered
- * it or is stopped: any other may have done its share and returned. A wildcard receive does not wait for a failed
- * process: had the program not acknowledged the failure, the receive would have ended in an error. */
+/* Keeps only the gate's edges that are certain. A collective is sure to wait for a rank only if that rank has not
+ * entered it or is stopped. Any other rank may have done its share and returned. A wildcard receive does not wait for a
+ * failed process: the receive would have returned an error unless the program had acknowledged the failure. */
 static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *gate)
 {
     size_t kept = 0;
@@ -76,7 +76,7 @@ static void draw_sure_waits(struct hf_waits *waits, const struct hf_job *job, co
         else if (partner_in_collective(waits, vertex) >= 0)
             hf_procs_add(&vertex->edges, (uint32_t)vertex->awaited->proc);
     }
-    /* A message in flight to a process may be the one that it waits for. */
+    /* Do not count a process as waiting while a message is in flight to it, since that message may end its wait. */
     for (size_t i = 0; i < survey->part_count; i++) {
         const Hf__Survey *part = survey->parts[i];
         forget_waits_of(waits, part->sending_to, part->n_sending_to);
@@ -121,7 +121,7 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
 enum blame { BLAMELESS, BLAMED_IF_STOPPED, BLAMED };
 
 /* Whether the processes that `proc` waits for may be blamed for a hang. If `proc` only polls, it may be computing
- * between polls, so they are blamed only if they are stopped. */
+ * between polls, so the awaited processes are blamed only if they are stopped. */
 static enum blame blame_from(const struct hf_waits *waits, uint32_t proc, uint64_t waited_ms)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
@@ -139,7 +139,7 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled &= !vertex->has_threads;
-        /* A process that makes no MPI calls is to count as stuck, so make it wait for itself. */
+        /* Give a process that makes no MPI calls an edge to itself, so that it counts as stuck. */
         if (hf_procs_contain(silent, proc)) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, proc);

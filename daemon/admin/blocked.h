@@ -9,8 +9,8 @@ bool hf_sample_is_waiting(const Hf__RankSample *sample);
 
 /* The `suspects` that can never go on, even if every other process does. The caller clears the set.
  *
- * A survey is not an atomic snapshot. So the result holds only if the suspects are an earlier survey's result, and have
- * been idle since that survey began. */
+ * A survey is not an atomic snapshot. The result is therefore valid only if the suspects were found blocked in an
+ * earlier survey, and have been idle since that survey began. */
 struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_survey *survey, struct hf_procs suspects);
 
 /* `silent` holds processes that make no MPI calls. Returns those for which another process has been waiting for at

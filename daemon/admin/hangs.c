@@ -16,8 +16,8 @@ enum {
     PERIODS_PER_TIMEOUT = 8,
     /* How long to go without surveys after one that finds nothing wrong: a long wait may be intended. */
     RESTING_PERIODS = 5,
-    /* How long the watcher keeps surveying after a `long_wait` message. Over one period, since the sender's timer is
-     * not in step with the watcher's. */
+    /* How long the watcher keeps surveying after a `long_wait` message. This is more than one period, since the
+     * sender's timer is not in step with the watcher's. */
     ALERT_PERIODS = 2,
     /* The interval between checks for stopped ranks, each of which reads /proc for every rank. */
     STOP_CHECK_MS = 1000,
@@ -87,8 +87,8 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
     if (!waiting.since_ns)
         return false;
     uint64_t waited_ms = HF_MIN((now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000, watch->running_ms);
-    /* Alert the watcher well before the deadline. It must see the awaited rank idle for the whole hang timeout, and it
-     * needs two surveys to confirm a deadlock before the report is due. */
+    /* Alert the watcher well before the deadline. The watcher must see the awaited rank idle for the whole hang
+     * timeout, and needs two surveys to confirm a deadlock before the report is due. */
     return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
            (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
             !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_deadlocked), rank->id));
@@ -143,7 +143,8 @@ static struct trace trace_of(struct hf_proc proc, const Hf__RankSample *sample)
         return (struct trace){0};
     if (sample->inspection)
         return (struct trace){.known = !sample->inspection->in_call, .activity = sample->inspection->calls};
-    /* Its progress thread did not answer. It may still be making calls, unless it uses no CPU time. */
+    /* The rank's progress thread did not answer. The rank may still be making calls, so it counts as idle only while
+     * its CPU time does not grow. */
     return (struct trace){.known = true,
                           .stopped = sample->stopped,
                           .activity = sample->initialized || sample->stopped ? ~sample->cpu_ms : 0};

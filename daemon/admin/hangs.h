@@ -3,7 +3,7 @@
  * Each daemon checks its own ranks periodically, without disturbing them. While any rank has waited long or is stopped,
  * its daemon sends `long_wait` to the job's *watcher*: the first of the job's nodes that is not lost. The watcher then
  * takes surveys, publishes its reports as facts, and sends `hung` to the node of a process that is to be killed. If the
- * watcher is lost, the next node starts afresh, and needs none of its state. */
+ * watcher is lost, the next node takes over, and needs none of the old watcher's state. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -110,7 +110,7 @@ static int compare_communicators(const void *one, const void *other)
     return age_a != age_b ? (age_a > age_b) - (age_a < age_b) : (a->context > b->context) - (a->context < b->context);
 }
 
-/* Every process has an MPI_COMM_SELF, and listing those would bury the rest. */
+/* MPI_COMM_SELF is left out: every process has one, and they would crowd out the other communicators. */
 static bool is_worth_listing(const Hf__Communicator *communicator)
 {
     return communicator->purpose == HF__COMMUNICATOR__PURPOSE__PROGRAM && strcmp(communicator->name, "MPI_COMM_SELF");

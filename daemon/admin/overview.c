@@ -12,7 +12,8 @@
 #include "daemon/stdio/transcript.h"
 #include "proto/wire/version.h"
 
-/* This daemon's jobs, the coordinator's and the nodes together fit in one message. */
+/* These limits let a report fit in one message, with this daemon's jobs, the coordinator's jobs and the list of
+ * nodes. */
 enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB, OTHER_JOBS_BYTES_LIMIT = 6 * HF_MIB };
 
 struct jobs {

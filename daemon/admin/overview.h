@@ -4,8 +4,9 @@
 
 #include "daemon/job/job.h"
 
-/* `others` is the coordinator's answer to `question`, or NULL. With it, this daemon describes only the `known` jobs. */
+/* `others` is the coordinator's answer to `question`, or NULL. If there is an answer, this daemon itself describes only
+ * the jobs in `question->known`, and takes the rest from `others`. */
 void hf_report_overview(Hf__Report *report, const Hf__OverviewQuestion *question, const Hf__Report *others);
 
-/* At the coordinator: lists the jobs that are not `known`, and the nodes that run their ranks. */
+/* At the coordinator: lists the jobs that are not in `question->known`, and the nodes that run their ranks. */
 void hf_report_other_jobs(Hf__Report *report, const Hf__OverviewQuestion *question);

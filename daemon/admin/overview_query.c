@@ -4,7 +4,8 @@
 
 #include "daemon/admin/overview.h"
 
-/* Long enough for a silent coordinator to be replaced, but shorter than `holdfast` waits. */
+/* PATIENCE_MS is how long to wait for the coordinator's answer. It is long enough for a silent coordinator to be
+ * replaced, but shorter than the timeout of the `holdfast` command. */
 enum { PATIENCE_MS = 8000, LOOK_MS = 10 };
 
 struct overview {

@@ -1,6 +1,6 @@
 /* Runs a query. A query about a job takes one survey, but `holdfast why` takes up to three: the first shows which
- * collectives ranks wait in, the second how far the other ranks have got, and the third whether a cycle of waits that
- * had only just begun is still there. */
+ * collectives ranks wait in, the second how far the other ranks have got, and the third whether a newly formed cycle of
+ * waits is still there. */
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"

@@ -1,5 +1,6 @@
 /* Builds this node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user's
- * program can forge the last two, so the size of their data is limited here, and the code that uses it checks it. */
+ * program can forge data in the last two, so this file limits the data's size, and the code that uses the data
+ * validates it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

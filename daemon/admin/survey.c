@@ -23,7 +23,8 @@ static void ask(struct hf_survey *survey, const struct hf_scope *route)
         uint64_t node = survey->asked[i];
         if (!hf_map_get(&survey->silent, node))
             continue;
-        /* Ask this node by a direct call: a paused daemon delivers no messages, not even those to itself. */
+        /* Ask the local node by a function call, not a message: a paused daemon delivers no messages, not even those to
+         * itself. */
         if (node == hf_daemon.self->id)
             hf_sampling_start(node, survey->inquiry);
         else if (route)

@@ -1,7 +1,9 @@
-/* A survey asks each node that runs part of a job, and ends when all have answered or after two seconds.
+/* A survey asks each node that runs part of a job, and ends when all have answered, or two seconds after it has asked
+ * them directly.
  *
- * A large job's questions and answers go along its tree, so that no daemon needs a link to every node. A silent daemon
- * hides those behind it, so the nodes that have not answered in time are then asked directly. */
+ * A large job's questions and answers first go along its tree, so that no daemon needs a link to every node. A silent
+ * daemon cuts off the nodes that are reached through it, so nodes that do not answer in time are then asked
+ * directly. */
 #pragma once
 
 #include "daemon/job/job.h"

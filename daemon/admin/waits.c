@@ -233,7 +233,8 @@ static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSa
 static void draw_process(struct hf_waits *waits, uint32_t proc)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
-    /* A rank with a gate already waits for a lock's holders (draw_lock). Its mailbox names only the lock's target. */
+    /* Skip a rank that has a gate, since draw_lock has already made it wait for a lock's holders. The rank's mailbox
+     * names only the lock's target. */
     if (!hf_vertex_waits(vertex) || vertex->gate)
         return;
     if (vertex->awaited)

@@ -288,7 +288,7 @@ static void tell_stragglers(struct story *story)
     free(awaited);
 }
 
-/* Reports an unreceived message from the awaited sender, which points to a wrong tag or communicator. */
+/* Reports an unreceived message from the awaited sender. Such a message suggests a wrong tag or communicator. */
 static void tell_unmatched(struct story *story, uint32_t proc)
 {
     const struct hf_vertex *vertex = story->waits->vertices[proc];

@@ -17,7 +17,7 @@ enum { LISTED_NODE_LIMIT = 8 };
 struct offer {
     const struct hf_node *node;
     int place;               /* the node's index in the view; HF_NOT_A_MEMBER if it takes no ranks */
-    uint32_t asked, granted; /* the slots that the job would like there, and those of them that are free */
+    uint32_t asked, granted; /* the slots that the job asks for on the node, and how many of them are free */
     uint32_t ranks, max_slots;
 };
 

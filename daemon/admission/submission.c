@@ -96,8 +96,8 @@ static char *publish(struct submission *submission, const Hf__JobSpec *spec, uin
     return NULL;
 }
 
-/* Sends a request for slots to this daemon first, where it queues behind the facts just published. on_claim then
- * forwards it towards the coordinator. */
+/* Sends a request for slots to this daemon itself, so that it queues behind the facts that this daemon has just
+ * published. on_claim then forwards the request towards the coordinator. */
 static void send_claim(uint64_t id, Hf__Claim *claim)
 {
     if (!hf_daemon.cluster->view)
@@ -275,7 +275,8 @@ static void decide_on(uint64_t id, const Hf__Claim *claim)
         add_reservation(&reservations, id, claim, grant);
 }
 
-/* The scope of a job that has finished at the claim's node, if it has not finished here. */
+/* Looks at job `index` of those that the claim's sender saw finish. Returns the job's scope if this daemon still has
+ * the job as unfinished, or else NULL. */
 static struct hf_scope *lagging_scope(const Hf__Claim *claim, size_t index)
 {
     const struct hf_job *job = hf_job_find(claim->finished[index]);
@@ -312,7 +313,8 @@ static void on_claim(uint64_t id, Hf__Claim *claim)
                                       HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = id, .claim = claim)));
         return;
     }
-    /* A job's last facts take the job's own tree, so the claim may have overtaken them. A round fetches them. */
+    /* A finished job's last facts travel along the job's own tree, so the claim may have overtaken them. An
+     * acknowledgement round brings those facts here. */
     for (size_t i = 0; i < claim->n_finished; i++)
         if (lagging_scope(claim, i))
             hf_rounds_request(lagging_scope(claim, i));

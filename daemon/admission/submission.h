@@ -4,9 +4,9 @@
  * same ones. It keeps granted slots reserved until it has the job's record. The submitter's daemon publishes the job,
  * so no change of coordinator can start it twice.
  *
- * A *claim* is a request for slots. It goes up the view's tree, and names the last jobs that its sender saw finish. So
- * if the user has seen a job end, the coordinator also knows that its slots are free. A claim or a grant is valid only
- * in the view in which it was made. */
+ * A *claim* is a request for slots. It goes up the view's tree, and names the last jobs that its sender saw finish. The
+ * coordinator catches up on those jobs before it answers, so the slots of a job that the user has seen end count as
+ * free. A claim or a grant is valid only in the view in which it was made. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -78,7 +78,7 @@ void hf_daemon_exit(int status)
 {
     if (hf_daemon.before_exit)
         hf_daemon.before_exit();
-    /* exit waits for libuv's threads, which a dead file server or name server may hold for ever. */
+    /* Limit exit() with an alarm: it waits for libuv's threads, which a dead file or name server may block for ever. */
     exit_status = status;
     signal(SIGALRM, exit_at_once);
     alarm(EXIT_LIMIT_S);

@@ -1,4 +1,4 @@
-/* What all parts of the daemon share. Everything runs on one loop, which never blocks. */
+/* What all parts of the daemon share. Everything runs on one event loop, which never blocks. */
 #pragma once
 
 #include <uv.h>

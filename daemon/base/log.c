@@ -1,5 +1,5 @@
-/* A thread writes the log, so that the event loop never blocks on it. O_NONBLOCK is no alternative: it would affect
- * other processes that share standard error, and regular files ignore it. */
+/* A thread writes the log, so that the event loop never blocks on it. Setting O_NONBLOCK on standard error instead
+ * would not work: the flag would affect other processes that share the stream, and regular files ignore it. */
 #include "daemon/base/log.h"
 
 #include <errno.h>
@@ -140,8 +140,8 @@ void hf_log_write(const char *text, size_t size)
     }
     has_writer = has_writer || start_writer();
     pthread_cond_broadcast(&changed);
-    /* If no writer thread could be started, write from this thread: the line may explain the shortage. Given the poll
-     * and the size limit, this blocks only if standard error is a file on a hung file system. */
+    /* If no writer thread could be started, write from this thread: the line may explain which resource ran out. Given
+     * the poll and the size limit, this blocks only if standard error is a file on a hung file system. */
     if (!has_writer && half->size <= PIPE_BUF && hf_fd_is_ready(STDERR_FILENO, POLLOUT, 0))
         write_half(half);
     pthread_mutex_unlock(&mutex);

@@ -36,7 +36,7 @@ bool hf_proc_fs_read(pid_t pid, const char *name, char *text, size_t room)
     return size > 0;
 }
 
-/* The field STATE is a letter, and is stored as one. */
+/* Parses /proc/PID/stat into numbers. The STATE field is a letter, so it is stored as that character's code. */
 static bool read_stat(pid_t pid, unsigned long long fields[FIELD_COUNT])
 {
     char text[2048];

@@ -12,13 +12,14 @@
 #include "proto/loop/stream.h"
 
 enum {
-    /* The memory reserve is never written, so it costs only address space. When malloc fails, only one slice is freed:
-     * if the kernel does not overcommit, other processes would take whatever this one did not use at once. */
+    /* The reserve is allocated but never touched, so it takes address space and no physical memory. A failed malloc
+     * frees one slice rather than the whole reserve: if the kernel does not overcommit, other processes could take any
+     * freed memory that the daemon does not use at once. */
     SLICE_BYTES = HF_MIB,
     STANDING_SLICES = 128,
     PRIVATE_SLICES = 16,
-    /* Memory that must be free before a job starts. hwloc and libc then call malloc directly, and so cannot draw on the
-     * reserve. */
+    /* Memory that must be free before a job starts. Starting a job calls hwloc and libc, which use malloc directly and
+     * cannot draw on the reserve. */
     HEADROOM_BYTES = 4 * HF_MIB,
     PIECE_BYTES = 64 * HF_KIB,
     /* Memory that must be free at start-up, chiefly for the stacks of libuv's threads. libuv aborts without them. */
@@ -189,6 +190,6 @@ bool hf_resources_start(void)
      * link. */
     uv_replace_allocator(allocate, resize, allocate_zeroed, free);
     CRYPTO_set_mem_functions(allocate_for_tls, resize_for_tls, free_for_tls);
-    /* A private daemon fills its reserve only at its first tick, so a short job does not pay for that. */
+    /* A private daemon fills its reserve only at its first tick, so that a short job does not spend time on it. */
     return !hf_daemon.is_standing || (fill_reserve() && heap_has(STARTING_BYTES));
 }

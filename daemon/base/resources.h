@@ -1,8 +1,9 @@
 /* The daemon's own memory and descriptors.
  *
- * The protocols cannot fail halfway, so when malloc fails, memory is freed from a reserve. The daemon is then "short of
- * memory" until the reserve is refilled: it refuses new work, and its limits on jobs and clients shrink. Large
- * allocations and new work first check hf_memory_can_take, so they never use the reserve. */
+ * The protocols cannot handle a failed allocation, so the daemon keeps a reserve of memory, and frees some of it when
+ * malloc fails. The daemon is then "short of memory" until the reserve is refilled: it refuses new work, and its limits
+ * on jobs and clients shrink. Large allocations and new work first check hf_memory_can_take, so they never use the
+ * reserve. */
 #pragma once
 
 #include <stdbool.h>

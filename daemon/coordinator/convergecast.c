@@ -232,7 +232,8 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
     }
     prune_own(replica);
     merge(&gathering->own, fact);
-    /* Send the fact to this daemon first, where it queues behind the facts just published and cannot overtake them. */
+    /* Send the fact to this daemon itself, not straight to its parent. The fact then queues behind those that this
+     * daemon has just published, and cannot overtake them. */
     send_to(replica, replica->set->cluster->self, (struct batch){(Hf__JobFact *[]){(Hf__JobFact *)fact}, 1});
     return true;
 }

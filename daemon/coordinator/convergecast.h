@@ -1,14 +1,15 @@
-/* Some facts come from all of a job's nodes alike: that their ranks have finalized or exited, that a communicator is
- * revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job. So
- * they are convergecast: they go up the job's tree and are merged on the way, and the coordinator broadcasts the
+/* All of a job's nodes publish some of the same facts: that their ranks have finalized or exited, that a communicator
+ * is revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job.
+ * So they are convergecast: they go up the job's tree and are merged on the way, and the coordinator broadcasts the
  * result.
  *
- * A daemon sends a fact about processes to its parent once it covers all of their world's processes in the daemon's
- * subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen the same one.
+ * A daemon sends a fact about processes to its parent once the merged fact covers every process of that world in the
+ * daemon's subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen the same
+ * one.
  *
- * A daemon keeps its own facts until its record has them, and resends them on each new tree. It also broadcasts them
- * before it broadcasts any other fact, which would otherwise overtake them. So a convergecast fact may arrive twice,
- * and applying it again must be harmless. */
+ * A daemon keeps its own facts until its record has them, and resends them on each new tree. Before it broadcasts any
+ * other fact, it broadcasts the kept ones, so that the new fact cannot overtake them. A convergecast fact may therefore
+ * arrive twice, and applying it again must be harmless. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"

@@ -10,7 +10,8 @@ static void add_node(struct hf_runs *members, const struct hf_view *view, uint64
         hf_runs_insert(members, hf_view_serial(view, node), 1);
 }
 
-/* For rendezvous hashing, under which a job's keepers seldom change with the view. */
+/* A member's weight for rendezvous hashing. The heaviest are the job's `picked` keepers, so a new view seldom changes
+ * them. */
 static uint64_t weight_of(uint64_t job, uint32_t serial)
 {
     uint64_t mixed = hf_hash_add(job ^ hf_hash_add(serial, 0), 0);
@@ -23,7 +24,8 @@ static void add_keepers(struct hf_runs *members, const struct hf_replicas *set, 
     int oldest = HF_MIN(set->keepers.oldest, view->count);
     for (int place = 0; place < oldest; place++)
         hf_runs_insert(members, view->serials[place], 1);
-    /* Only members of the scope can take copies of checkpoints. */
+    /* Pick enough keepers to hold all of a checkpoint's copies or shards, since only the scope's members can hold
+     * them. */
     uint64_t holders =
         HF_MAX(spec->checkpoint_copies, (uint64_t)spec->checkpoint_data_shards + spec->checkpoint_parity_shards);
     int picks = HF_MAX(set->keepers.picked, (int)HF_MIN(holders, HF_HOLDER_LIMIT) - oldest);

@@ -30,8 +30,8 @@ bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
     bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
-    /* A job with processes on this node is safe anyway: the others decide nothing about it while this node is
-     * absent. */
+    /* If the job has processes on this node, the decisions cannot differ: the other daemons decide nothing about the
+     * job while this node is absent. */
     return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 

@@ -3,8 +3,8 @@
  *
  * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
  * shown that every daemon of the job has it (daemon/protocol/rounds.h). Only then are the new processes started and the
- * request answered. So a process id that any process has seen is never reused, and no daemon gets a message about a
- * process that its record lacks.
+ * request answered. As a result, a process id that any process has seen is never reused, and no daemon gets a message
+ * about a process that is missing from its record.
  *
  * A new coordinator decides nothing until its first round has collected any earlier decisions that it had missed. */
 #pragma once
@@ -14,8 +14,8 @@
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
 
-/* Whether this job allows this absent daemon to rejoin under `coordinator`. It does not if the daemon has an
- * unconfirmed decision that `coordinator` may have made differently meanwhile. */
+/* Whether this absent daemon may return under `coordinator`, as far as this job is concerned. It may not if it has an
+ * unconfirmed decision, which `coordinator` may have made differently meanwhile. */
 bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator);
 
 /* The decision that this daemon has broadcast but not yet applied, or NULL. */

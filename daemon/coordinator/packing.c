@@ -68,7 +68,7 @@ static void pack_hosts(Hf__JobFact *fact, const struct hf_view *view)
     fact->created->hosts.len = 0;
 }
 
-/* A holder that has been evicted becomes padding. */
+/* A holder that has been evicted has no serial number, so it is packed as 0, which means "no node". */
 static void pack_commit(Hf__JobFact *fact, const struct hf_view *view, Hf__Commit *commit)
 {
     size_t copies = commit->n_holders / commit->n_ends;
@@ -120,7 +120,7 @@ static uint32_t next(struct reader *reader)
     return value;
 }
 
-/* The column's length, or 0 if no job could need that. */
+/* The column's length, or 0 if it is over HF_PROC_LIMIT, which no valid fact needs. */
 static size_t length_of(struct reader reader)
 {
     uint64_t length = 0;
@@ -129,7 +129,8 @@ static size_t length_of(struct reader reader)
     return length <= HF_PROC_LIMIT ? length : 0;
 }
 
-/* Fills in only the id and the name. A daemon that left too long ago gets an id that no member has. */
+/* Looks up a daemon by serial number. Use only the result's id and name. A daemon that left too long ago to be
+ * remembered gets a made-up id that no member has. */
 static Hf__Member node_with(const struct hf_cluster *cluster, uint32_t serial)
 {
     int index = hf_view_index_of_serial(cluster->view, serial);

@@ -1,6 +1,6 @@
-/* Launches, lists of hosts and commits have an entry for each node, and every daemon of the job gets them. So they
- * travel as arithmetic progressions, with serial numbers for nodes, and a regular job's facts are as short at 10,000
- * nodes as at 10. */
+/* Launches, lists of hosts and commits have an entry for each node, and every daemon of the job gets them. To keep
+ * those facts small, each list (a *column*) travels as arithmetic progressions, and nodes are named by serial number.
+ * For a job with a regular layout, the facts are as short at 10,000 nodes as at 10. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"

@@ -73,7 +73,7 @@ void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
     hf_replica_broadcast(replica, fact);
 }
 
-/* `spec` is the job's, with its hosts. */
+/* Publishes the job's `created` fact. `spec` still has the list of hosts, which `created->spec` lacks. */
 static void announce(struct hf_replicas *set, uint64_t id, Hf__JobCreated *created, const Hf__JobSpec *spec)
 {
     Hf__JobFact *packed =
@@ -312,13 +312,15 @@ static void take_fact(struct hf_replica *replica, uint64_t origin, const Hf__Job
     hf_order_note_applied(replica, origin, fact);
     replica->set->actions->applied(replica, origin, fact);
     if (replica->record->proc_count > procs_before) {
-        /* The new nodes join the scope before the round that confirms the launch, which waits for an empty inbox. */
+        /* Add the new processes' nodes to the job's scope. The round that confirms the launch will include them,
+         * because a round starts only after the queued messages, such as this addition, have been delivered. */
         hf_keepers_replenish(replica);
         /* The node of a new process may have been evicted since the coordinator chose it. */
         if (!replica->catching_up && !replica->record->finished)
             lose_evicted_nodes(replica);
     }
-    /* This node's processes may now start, and their requests must be published. */
+    /* Stop catching up once this node's processes may start. While catching up, the daemon would not publish their
+     * requests. */
     if (replica->catching_up && fact->body_case == FACT(CONFIRMED) && is_involved(replica)) {
         replica->catching_up = false;
         take_view(replica);
@@ -351,7 +353,8 @@ bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
     return message->body_case == HF__JOB_MESSAGE__BODY_CONVERGECAST;
 }
 
-/* At the coordinator. It decides nothing until it has all jobs, since they share the slots and the published names. */
+/* Sets `has_all` once the coordinator has every job's up-to-date record. It decides nothing before then, since jobs
+ * share the slots and the published names. */
 static void note_if_all_are_gathered(struct hf_replicas *set)
 {
     const struct hf_cluster *cluster = set->cluster;
@@ -373,7 +376,7 @@ void hf_replicas_view_changed(struct hf_replicas *set)
         hf_keepers_replenish(replica);
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
         /* A daemon that returns from an absence must catch up, except on jobs with processes or a sink on its node.
-         * Those jobs waited for it. */
+         * Those jobs waited for the daemon while it was absent. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
         replica->catching_up &= !hf_rounds_have_informed(replica->scope);
         hf_convergecast_tree_changed(replica);

@@ -3,9 +3,9 @@
  * daemon has the records of only some jobs (keepers.h).
  *
  * Normally, if a node is missing from the view, its ranks are lost. A daemon that is new to a job, or was absent,
- * cannot conclude that: the ranks may have finished before their node left. So until it has every earlier fact, it is
- * *catching up* on each job that has no processes or sink on its node. Meanwhile it learns of that job's losses only
- * from facts, and publishes only facts about its own processes. */
+ * cannot conclude that: the ranks may have finished before their node left. Until it has every earlier fact, such a
+ * daemon is *catching up* on each job that has no processes or sink on its node. Meanwhile it learns of that job's
+ * losses only from facts, and publishes only facts about its own processes. */
 #pragma once
 
 #include "daemon/place/placement.h"
@@ -49,11 +49,11 @@ struct hf_replicas {
     const struct hf_replica_actions *actions;
     void *context;
     bool wants_debug_log;
-    /* How many keepers of each kind a job has. With no `oldest`, every daemon has every record. */
+    /* How many keepers of each kind a job has (keepers.h). If `oldest` is 0, every daemon has every record. */
     struct hf_keepers {
         int oldest, picked;
     } keepers;
-    bool has_all; /* this daemon coordinates, and its records have all that earlier coordinators decided */
+    bool has_all; /* this daemon is the coordinator, and has every decision of earlier coordinators */
     struct hf_map by_id;
     struct hf_list unfinished;
 };
@@ -72,7 +72,7 @@ void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact);
 /* Broadcasts the fact with no timestamping or merging. */
 void hf_replica_broadcast(struct hf_replica *replica, Hf__JobFact *fact);
 
-/* What the directory says of a job, also at the daemons that lack its record. */
+/* These read a job's owner and number from its directory entry, which even daemons without the job's record have. */
 static inline uint32_t hf_listing_owner(const Hf__Listing *listing)
 {
     return (uint32_t)(listing->label >> 32);

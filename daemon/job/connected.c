@@ -89,7 +89,7 @@ bool hf_connected_is_remembered(uint32_t number)
 struct hf_whereabouts hf_connected_find_proc(uint32_t name)
 {
     const struct hf_job *job = hf_is_foreign(name) ? hf_job_numbered(hf_connected_number(name)) : NULL;
-    /* The record is on its way. */
+    /* The job exists, but this daemon does not have its record yet. A count of 0 makes the agreement wait. */
     if (!job && hf_is_foreign(name) && hf_job_listing_numbered(hf_connected_number(name)))
         return (struct hf_whereabouts){0};
     if (!job)

@@ -25,14 +25,15 @@ uint32_t hf_connected_id_in(const struct hf_job *job, struct hf_proc proc);
 
 enum hf_fate hf_connected_fate(struct hf_proc proc);
 
-/* As hf_runs_valid, for a group that may include processes of the jobs that `job` has met (connected to). */
+/* Like hf_runs_valid, for a group that may include processes of the jobs that `job` has met (connected to). */
 bool hf_connected_runs_valid(const struct hf_job *job, struct hf_runs runs);
 
-/* Updates `was_met` for `job` and for the jobs that it has connected to, and fetches their records if it has ranks
- * here. Call when `job` appears, connects or launches processes. */
+/* Updates `was_met` for `job` and for the jobs that it has connected to, and fetches their records if `job` has ranks
+ * on this node. Call when `job` appears, connects or launches processes. */
 void hf_connected_note_meetings(struct hf_job *job);
 
-/* Adds each job's nodes to the other's scope. Call before they share a communicator, so that no revoke misses them. */
+/* Adds each job's nodes to the other's scope. Call before the jobs share a communicator, so that a revoke reaches the
+ * nodes of both. */
 void hf_connected_introduce(const struct hf_job *job, const struct hf_job *other);
 
 /* Whether an unfinished job has connected to the job with this number. If so, the number must not be reused. */

@@ -16,7 +16,7 @@ struct entry {
     struct hf_list by_time, by_arrival;
     Hf__Event *event;
     uid_t reader;
-    unsigned sources; /* of a job's event, which this daemon may get from both */
+    unsigned sources; /* a mask of `enum source`, since a job's event may come from both sources */
 };
 
 static struct hf_list entries = HF_LIST_INIT(entries);
@@ -40,7 +40,8 @@ static void make_room(struct share *share)
     free(oldest);
 }
 
-/* Daemons may know different causes for one node's loss, so those texts are not compared. */
+/* Events for a node's loss are compared by node and not by text, since daemons may give different causes for one
+ * loss. */
 static bool are_alike(const Hf__Event *one, const Hf__Event *other)
 {
     return one->job == other->job && one->kind == other->kind &&
@@ -48,7 +49,8 @@ static bool are_alike(const Hf__Event *one, const Hf__Event *other)
                                                     : !strcmp(one->text, other->text));
 }
 
-/* Looks for the entry that a job's event already has from its other source, and marks that. */
+/* A job's event may arrive both from its record and by broadcast. Returns whether the list already has the event from
+ * the other source, and if so adds `source` to that entry. */
 static bool is_listed(const Hf__Event *event, enum source source)
 {
     HF_LIST_EACH (entry, &of_jobs.entries, struct entry, by_arrival) {
@@ -85,7 +87,7 @@ static void broadcast(const Hf__Event *event, uid_t owner)
 
 void hf_events_add_recorded(const struct hf_job *job, const Hf__Event *event)
 {
-    /* mpiexec already shows a job's events to a private daemon's user. */
+    /* Only a standing daemon logs and broadcasts the event. Under a private daemon, mpiexec already shows it. */
     bool is_news = hf_daemon.is_standing && !job->replica->catching_up;
     if (is_news)
         hf_log_warning("job %" PRIx64 ": %s", job->id, event->text);

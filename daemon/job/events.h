@@ -6,7 +6,7 @@
 
 #include "daemon/job/job.h"
 
-/* The topics of the cluster's events, and of its jobs'. No job has these ids. */
+/* The broadcast topics for the cluster's own events and for jobs' events. No job has these ids. */
 enum { HF_EVENTS_TOPIC = 0xe7e275, HF_JOB_EVENTS_TOPIC };
 
 #define HF_ANY_READER ((uid_t)-1)
@@ -14,7 +14,7 @@ enum { HF_EVENTS_TOPIC = 0xe7e275, HF_JOB_EVENTS_TOPIC };
 /* Broadcasts an event of the cluster to every daemon's list. Call it on one daemon only. `node` is a name, or NULL. */
 void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *format, ...) HF_PRINTF(3, 4);
 
-/* Takes an event from a job's record. Root and the job's owner may see it. */
+/* Adds an event from a job's record to the list. Root and the job's owner may see the event. */
 void hf_events_add_recorded(const struct hf_job *job, const Hf__Event *event);
 
 /* Calls `visit` for each event, oldest first. */

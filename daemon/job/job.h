@@ -1,4 +1,4 @@
-/* A job as this daemon runs it: its copy of the record, and what is on this node. */
+/* A job as this daemon sees it: a copy of the job's record, and the job's ranks and other state on this node. */
 #pragma once
 
 #include "control.pb-c.h"
@@ -7,7 +7,7 @@
 #include "proto/layout/control_block.h"
 #include "rank.pb-c.h"
 
-/* Whoever shows a job's output and status: an mpiexec, or a log file. */
+/* Where a job's output and status go: an mpiexec, or a log file. */
 struct hf_sink {
     void (*send)(struct hf_sink *sink, const Hf__Reply *reply);
     bool is_client, is_log;

@@ -22,8 +22,8 @@ static bool needs(const struct hf_job *job, uint64_t node)
     return is_needed;
 }
 
-/* Whether to wait for a silent node rather than evict it. An `abort` job must need the node, and waiting must not hold
- * up any job that could survive the node's loss or is already ending. */
+/* Whether to wait for a silent node rather than evict it. The daemon waits only if a job under `abort` needs the node,
+ * and waiting would not hold up any job that could survive the node's loss or is already ending. */
 static bool should_wait(HF_UNUSED void *context, uint64_t node)
 {
     bool needed = false;
@@ -34,7 +34,8 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
                                                   : hf_record_has_proc_on(job->record, node, 0, UINT32_MAX))
             return false;
     }
-    /* A new leader may lack some jobs' records. It waits until it has them, since an eviction cannot be undone. */
+    /* A new leader may lack some jobs' records. It waits for the node until it has the records, since an eviction
+     * cannot be undone. */
     HF_MAP_EACH (listing, &hf_daemon.cluster->listings, const Hf__Listing)
         needed = needed || (!hf_job_find(listing->id) && hf_listing_has(hf_daemon.cluster, listing, node));
     return needed;

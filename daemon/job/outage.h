@@ -1,5 +1,5 @@
-/* Waits for a silent node when evicting it would do nothing but end jobs under --on-failure abort. Membership makes
- * such a node absent (daemon/protocol/absence.c), so the jobs that do not use it go on without it. */
+/* Waits for a silent node instead of evicting it, when the eviction's only result would be to end jobs that run under
+ * --on-failure abort. The node becomes absent (daemon/protocol/absence.c), and jobs that do not use it go on. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -21,7 +21,8 @@ struct errand {
 
 const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
 {
-    /* A non-root daemon returns another user too. The switch then fails, so the job cannot run as the wrong user. */
+    /* If a non-root daemon gets another user's job, still return that user. The switch then fails, which keeps the job
+     * from running as the daemon's user. */
     return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
 }
 

@@ -24,8 +24,8 @@
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
-/* A singleton has no mpiexec to print its events, so the daemon prints them on the program's standard error. It does
- * not if the singleton itself failed first, since that process reports its own failure. */
+/* A singleton has no mpiexec to print its events, so the daemon prints them on the program's standard error. The daemon
+ * prints nothing if the singleton itself failed first, since that process reports its own failure. */
 static bool is_for_standard_error(const Hf__Record *record, const Hf__Event *event)
 {
     return record->spec->singleton && event->kind != HF__EVENT__KIND__NOTE &&

@@ -25,7 +25,7 @@
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
 
-/* An early message is dropped after this many node timeouts: its job must have been forgotten already. */
+/* A queued early_message is dropped after this many node timeouts, since by then its job must have been forgotten. */
 enum { EARLY_TIMEOUTS = 10 };
 
 enum { OLDEST_KEEPERS = 3, PICKED_KEEPERS = 2 };

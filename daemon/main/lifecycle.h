@@ -9,8 +9,8 @@ void hf_lifecycle_listen(void (*listener)(struct hf_job *job));
 void hf_lifecycle_appeared(struct hf_job *job);
 void hf_lifecycle_finished(struct hf_job *job);
 
-/* Recounts the memory that a finished job takes. Call when more of its output arrives: a daemon that joins the cluster
- * gets a job's output after its record. */
+/* Recounts the memory that a finished job takes. Call when more of the job's output arrives, since a daemon that joins
+ * late gets a job's output after its record. */
 void hf_lifecycle_count_output(struct hf_job *job);
 
 /* Frees the job. */

@@ -77,8 +77,8 @@ static void on_job(struct hf_job *job)
 }
 
 /* Handles an mpiexec that attached here after it lost its local daemon. If mpiexec's host (the first view's first
- * member) is down, losing mpiexec is part of that node failure. So wait for it to attach again, and do not cancel the
- * job. */
+ * member) is down, the loss of mpiexec is part of that node's failure. The daemon then waits for mpiexec to attach
+ * again, instead of cancelling the job. */
 static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 {
     if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
@@ -94,8 +94,8 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
     }
 }
 
-/* mpiexec cannot detect that the daemon it is attached to has frozen. So when that node is down, the coordinator sends
- * mpiexec DETACHED, which makes it attach to the coordinator. */
+/* mpiexec cannot detect that the daemon it is attached to has frozen. When that daemon's node is down, the coordinator
+ * therefore sends DETACHED, which makes mpiexec attach to the coordinator. */
 static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
 {
     if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
@@ -230,7 +230,8 @@ static void serve_launcher(struct hf_client *client, const Hf__Request *request)
 static void on_launcher_left(void)
 {
     launcher = NULL;
-    /* Under another launcher, only the node agent that just left could report the ranks' exits. */
+    /* Exit if another launcher started the ranks: the node agent that has just left was the only process that could
+     * report their exits. */
     if (own_job && own_job->spec->adopted && !own_job->record->finished)
         hf_daemon_exit(1);
     if (first_view)

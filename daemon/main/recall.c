@@ -25,7 +25,8 @@ struct host {
     struct hf_timer *timer; /* for the next attempt, or for the end of this one */
     unsigned failures;
 
-    /* The launch agent, such as ssh, is kept while its daemon runs, since ending some agents kills their command. */
+    /* The launch agent, such as ssh, is left running while its daemon runs, since some agents kill their remote command
+     * when they end. */
     struct hf_stream *stream;
     struct hf_agent agent;
     int pidfd;
@@ -94,7 +95,8 @@ static void end_agent(void *data)
 {
     struct host *host = data;
     /* Kill the agent's process group, unless its daemon is a live member: the agent's process may be that daemon.
-     * Signal 0 to the pidfd checks that the agent has not been reaped, after which its pid could be reused. */
+     * Sending signal 0 to the pidfd first checks that the agent has not been reaped, since its pid could then belong to
+     * another process. */
     if ((!host->joined || is_lost(host)) && !syscall(SYS_pidfd_send_signal, host->pidfd, 0, NULL, 0))
         kill(-host->agent.pid, SIGKILL);
     if (!host->joined)

@@ -106,7 +106,8 @@ static void look_for_stall(uint64_t now_ms)
     busy_by_last_tick_ms = busy_by_now_ms;
     if (late_ms < SHORTEST_STALL_MS / 2)
         return;
-    /* This daemon stalled, so do not judge the others for a while: their acknowledgements may have been on time. */
+    /* This daemon stalled, so do not report other members as late for a while: their acknowledgements may have arrived
+     * on time and been read late. */
     judge_from_ms = now_ms + timeout_ms() / 3;
     if (overloaded)
         overloaded_ms = now_ms;

@@ -1,6 +1,6 @@
 /* Warns of a slow node: one whose daemon repeatedly stalls or answers heartbeats late, by less than the node timeout.
- * The leader tells a member of its late answers. The member decides whether to warn, since only it knows whether it was
- * merely waiting for a processor. */
+ * The leader tells a member when its answers were late. The member decides whether to warn, since only the member knows
+ * whether it was merely waiting for a CPU. */
 #pragma once
 
 #include <stdint.h>

@@ -42,7 +42,8 @@ void hf_standing_prepare(char **argv)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    /* Blocked rather than caught, so that a signal that comes while the daemon re-executes itself stays pending. */
+    /* The stop signals are blocked and read from a signalfd, not caught by a handler, so that a signal that comes while
+     * the daemon re-executes itself stays pending. */
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
     sigaddset(&stop_signals, SIGINT);

@@ -3,8 +3,8 @@
  *
  * A launch takes the hosts' slots in their order, and starts over when they run out. Later processes go into free slots
  * in the order of the hosts, and then to the live host that has the fewest processes per slot. A process that is lost
- * or has finalized holds no slot. At a restart a rank stays on its node if that lives, since its files may be there,
- * and a replacement stays if the node has a free slot.
+ * or has finalized holds no slot. At a restart, a rank stays on its node if the node is alive, since the rank's files
+ * may be there. At a repair, a replacement stays on the dead rank's node if that node has a free slot.
  *
  * On a standing cluster, other jobs' slots are not free. A spawn is refused when no slot is free, but a repair or a
  * restart oversubscribes, and uses a node that an administrator has drained if no other is left. */

@@ -1,8 +1,8 @@
 /* Members that are silent, and are waited for.
  *
- * To membership, an absence is an eviction and a return is a join, with the same rules: the member's lease has ended
- * before the view that makes it absent, and the others go on without its vote. But it keeps its id, its channels and
- * its paused ranks. It has no lease, so it may be evicted at any moment. It returns as the youngest member. */
+ * The membership protocol treats an absence like an eviction, and a return like a join: the member's lease ends before
+ * the view that makes it absent, and the others go on without its vote. But an absent member keeps its id, its channels
+ * and its paused ranks. It has no lease, so it may be evicted at any moment. It returns as the youngest member. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
@@ -38,8 +38,8 @@ void hf_absence_view_changed(struct hf_membership *membership, const struct hf_v
         free(absence);
     hf_map_clear(&before);
     if (hf_view_is_absent(view, membership->cluster->self)) {
-        /* This daemon is absent. Unless it withdrew (hf_absence_withdraw), the cause is that the leader could not hear
-         * it. So it must reach the leader before it returns, or it would soon be found silent again. */
+        /* Unless this daemon withdrew (hf_absence_withdraw), it is absent because the leader could not hear it. It must
+         * then reach the leader before it returns, or the leader would soon find it silent again. */
         if (!membership->was_absent && !membership->withdrawn_ms)
             membership->unreachable = membership->first_leader;
         membership->was_absent = true;

@@ -130,7 +130,7 @@ static void discard(struct hf_agreements *agreements, struct agreement *agreemen
     free(agreement);
 }
 
-/* Adds a daemon to a set, and returns whether it was new there. */
+/* Adds a daemon to a set. Returns false if the set already had it. */
 static bool note(struct hf_map *set, uint64_t node)
 {
     size_t before = set->count;

@@ -2,8 +2,9 @@
  *
  * Those daemons form a tree, in view order. Each reports its subtree's contributions to its parent, and the root
  * decides. In a new view the tree is made anew: an undecided daemon reports again, and a decided one passes its
- * decision on instead. So the root decides afresh only if no member holds an older decision, and all daemons that
- * stay members deliver the same one. Later, off the critical path, the tree confirms that all have it, and forgets. */
+ * decision on instead. The root therefore decides only if no member holds an earlier decision, and all daemons that
+ * stay members deliver the same one. Later, off the critical path, the daemons confirm that all have the decision, and
+ * then discard the agreement. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"

@@ -120,7 +120,7 @@ bool hf_broadcast_owes_replay(const struct hf_scope *scope)
     return false;
 }
 
-/* The directory is the protocols' own topic. The others are their user's. */
+/* The directory's topic is handled in this folder. All other topics go to the cluster's callbacks. */
 
 static void deliver(struct hf_cluster *cluster, const Hf__Fact *fact)
 {
@@ -250,7 +250,7 @@ static void take_snapshot(struct hf_scope *scope, uint64_t from, ProtobufCBinary
         adopt_snapshot(scope, snapshot);
     } else {
         /* Ignore the snapshot's state, and take only its logged facts. This daemon already has the topic, or was a
-         * member when it began, so it has received every fact that the sender has dropped from its log. */
+         * member when the topic began, so it has received every fact that the sender has dropped from its log. */
         for (size_t i = 0; i < snapshot->n_facts; i++) {
             Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
             if (fact)

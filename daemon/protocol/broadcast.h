@@ -1,7 +1,8 @@
 /* Reliable broadcast of facts, along a scope's tree. A daemon logs each fact until it knows that every member has it
  * (rounds.h). New neighbours exchange summaries of what they have had, and each then sends what the other lacks, so a
- * fact that any surviving member has seen reaches every member. Each gets it once, and after the scope's facts that its
- * origin had seen. A daemon that joins gets a snapshot of each older topic instead. */
+ * fact that any surviving member has seen reaches every member. Each member gets a fact once, and after all the scope's
+ * facts that the publisher had seen. For a topic that began before it joined, a daemon gets a snapshot instead of the
+ * old facts. */
 #pragma once
 
 #include "daemon/protocol/scope.h"
@@ -13,8 +14,8 @@ void hf_broadcast_free(struct hf_broadcast *broadcast);
 void hf_broadcast_publish(struct hf_scope *scope, Hf__Fact *fact);
 
 /* Sends a message to this daemon or to a neighbour in the tree, to arrive after every fact that has been delivered
- * here. If a new tree makes `to` no longer a neighbour first, the message is sent without waiting for the facts, and
- * arrives when the receiver has left the old tree too. */
+ * here. If the tree changes first and `to` is no longer a neighbour, the message is sent without waiting for the facts.
+ * The receiver then queues it until it has the new tree too. */
 void hf_broadcast_send_after_facts(struct hf_scope *scope, uint64_t to, Hf__NodeMessage *node_message);
 
 /* Drops all but the newest `count` of a topic's `expendable` facts from the log. Those are the facts, such as a job's

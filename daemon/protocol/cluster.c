@@ -181,7 +181,7 @@ static bool take(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessag
 {
     if (node_message->view > cluster->view->number || hf_view_is_absent(cluster->view, from))
         return false;
-    /* A verdict is final: nothing more is taken from an evicted daemon. */
+    /* An eviction is final, so messages from an evicted daemon are dropped. */
     if (!hf_view_has(cluster->view, from))
         return true;
     bool is_closed = false;

@@ -58,7 +58,8 @@ struct hf_cluster_actions {
      * and at the coordinator after each acknowledgement round. */
     void (*synchronized)(void *context, struct hf_scope *scope);
 
-    /* Called for a listed scope that this daemon is in: after it has gained members, and before it is freed. */
+    /* Called for a scope in the directory that includes this daemon: the first after the scope has gained members, and
+     * the second before it is freed. */
     void (*scope_grew)(void *context, struct hf_scope *scope);
     void (*scope_closing)(void *context, struct hf_scope *scope);
 };
@@ -67,8 +68,8 @@ struct hf_cluster_actions {
 struct hf_cluster_patience {
     /* Whether to wait for the silent member rather than evict it. Called repeatedly while it is absent. */
     bool (*should_wait)(void *context, uint64_t node);
-    /* Whether this absent daemon may return. It may not if it holds an unconfirmed decision on a job request, which
-     * `coordinator` may have decided differently meanwhile. */
+    /* Whether this absent daemon may return. It may not if it holds an unconfirmed decision on a job request, since
+     * `coordinator` may have decided that request differently meanwhile. */
     bool (*can_follow)(void *context, uint64_t coordinator);
 };
 
@@ -94,8 +95,8 @@ struct hf_cluster {
     struct hf_map channels;
     struct hf_scope *whole;    /* the scope that has every member */
     struct hf_map listings;    /* the directory (directory.h), by id */
-    struct hf_map scopes;      /* the listed scopes that this daemon is in, by id */
-    struct hf_map first_facts; /* of the scopes that this daemon is opening, by id */
+    struct hf_map scopes;      /* the directory's scopes that include this daemon, by id */
+    struct hf_map first_facts; /* the first fact of each scope that this daemon is opening, by id */
     struct hf_list due_rounds;
     struct hf_agreements *agreements;
     struct hf_membership *membership;
@@ -130,8 +131,8 @@ uint64_t hf_cluster_tick_ms(const struct hf_cluster *cluster);
 
 void hf_cluster_receive(struct hf_cluster *cluster, uint64_t from, const Hf__Packet *packet);
 
-/* Reports that `node`'s port refused a connection. That proves it dead only if an established link to it had closed
- * first (`after_close`). */
+/* Reports that `node`'s port refused a connection. A refusal proves the node dead only if an established link to it had
+ * closed first (`after_close`). */
 void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_close);
 
 /* Call after each batch of events. Delivers the views, facts and messages that have arrived, and sends any replies. */

@@ -1,4 +1,5 @@
-/* Learning that a member is gone: its port refuses connections, it says so itself, or an administrator does. */
+/* Handles the news that a member is gone: its port refuses connections, it announces that it is leaving, or an
+ * administrator declares it dead. */
 #include "daemon/protocol/members.h"
 #include "proto/base/crash_point.h"
 

@@ -79,7 +79,7 @@ struct hf_scope *hf_directory_scope_for(const struct hf_cluster *cluster, const 
     return scope && scope->listing->size >= tag->size ? scope : NULL;
 }
 
-/* Makes or updates this daemon's side of the scope, if it is a member. Returns the scope, or NULL. */
+/* Creates or updates the local hf_scope for a listing. Returns NULL if this daemon is not a member of the scope. */
 static struct hf_scope *follow(struct hf_cluster *cluster, const Hf__Listing *listing)
 {
     if (!hf_listing_has(cluster, listing, cluster->self))

@@ -30,7 +30,7 @@ bool hf_fact_log_has(const struct hf_fact_log *log, uint64_t topic, uint64_t ori
 /* Summarizes which facts the log has received. The caller frees the result's `values`. */
 struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
 
-/* Visits, in log order, the facts that `summary` lacks. The facts that it has are not scanned. */
+/* Visits, in log order, the facts that `summary` lacks. The facts that `summary` covers are not scanned. */
 void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary,
                               void (*visit)(void *context, const Hf__Fact *fact), void *context);
 

@@ -5,7 +5,7 @@
 
 #include "proto/wire/message.h"
 
-/* This many are kept, or as many as the view has members if that is more. */
+/* How many former members are kept. A view with more members than this raises the limit to its size. */
 enum { LEAST_KEPT = 1024 };
 
 static void keep_newest(struct hf_former_members *former, size_t count)

@@ -1,4 +1,5 @@
-/* The daemons that have left the cluster lately, for reading facts that name them by their serial numbers. */
+/* The daemons that have recently left the cluster. They are kept because a fact may still name them by serial
+ * number. */
 #pragma once
 
 #include "daemon/protocol/view.h"

@@ -55,8 +55,8 @@ static bool has_everyone_since(const struct hf_membership *membership, uint64_t 
 }
 
 /* Whether the Paxos phase has a quorum: acks from a majority, or else from every member that is not known to be dead.
- * In the second case the acks must be for a heartbeat that listed all the deaths. Only then does each survivor ignore
- * late packets from the dead, which could carry a view that they chose among themselves. */
+ * In the second case the acks must be for a heartbeat that listed all the deaths. Only then is each survivor sure to
+ * ignore late packets from the dead members, which could carry a view that those members chose among themselves. */
 static bool phase_has_quorum(const struct hf_membership *membership)
 {
     const struct hf_leader *leader = membership->leader;
@@ -188,7 +188,8 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
 {
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
-    /* Ignore a report of a broken link if the leader cannot hear `accused` either, since that will soon be evicted. */
+    /* Ignore a report of a broken link if the leader cannot hear `accused` either, since `accused` will soon be evicted
+     * anyway. */
     if (leader->phase != HF__HEARTBEAT__PHASE__LEAD || !hf_has_lease(membership) ||
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
@@ -340,8 +341,8 @@ static void commit(struct hf_membership *membership)
         membership->leader->spared = before->spared;
     for (size_t i = 0; i < change->n_silent; i++)
         hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
-    /* The new view names another daemon as its leader, and that one may be dead. So this daemon campaigns to be the
-     * leader, and its heartbeats tell the others of the view. */
+    /* If the new view's leader is another daemon, that daemon may be dead. This daemon therefore campaigns to be the
+     * leader, and its heartbeats tell the others of the new view. */
     if (!membership->leader && !membership->out_because && !hf_is_absent(membership))
         hf_leader_campaign(membership);
     hf_view_release(old);

@@ -13,8 +13,8 @@ enum { HF_MESH_LIMIT = 16 };
 
 enum { HF_HEARTBEATS_REMEMBERED = 64, HF_HEARTBEAT_SENDERS = 4 };
 
-/* The heartbeats and acks that this member has seen under the current ballot. It tracks the acks of its subtree, which
- * is the `count` members from index `first` of the view. */
+/* The heartbeats and acks that this member has seen under the current ballot. The member tracks the acks of its
+ * subtree, which is the `count` members from index `first` of the view. */
 struct hf_relay {
     int first, count;
     uint64_t *acknowledged;
@@ -178,8 +178,8 @@ void hf_absence_note_gone(struct hf_membership *membership, uint64_t id);
 void hf_absence_probe(struct hf_membership *membership);
 void hf_absence_add_evictions(struct hf_membership *membership, Hf__Change *change);
 
-/* Stops answering heartbeats, so that the leader makes this member absent. It asks to return only once it can reach the
- * member `unreachable`. */
+/* Stops answering heartbeats, so that the leader makes this member absent. This member asks to return only once it can
+ * reach the member `unreachable`. */
 void hf_absence_withdraw(struct hf_membership *membership, uint64_t unreachable);
 bool hf_absence_is_withdrawn(const struct hf_membership *membership);
 

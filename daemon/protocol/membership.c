@@ -409,8 +409,8 @@ static bool should_campaign(const struct hf_membership *membership)
     return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
 }
 
-/* Whether there can never be a quorum again. That is so if the remaining members are no majority, and some death is not
- * `timely` (seen by a member that had a lease). See "Which side goes on" in docs/failures.md. */
+/* Whether a quorum is impossible from now on: the remaining members are not a majority, and some death is not `timely`
+ * (seen by a member that had a lease). See "Which side goes on" in docs/failures.md. */
 static bool is_hopeless(const struct hf_membership *membership)
 {
     int left = 0;

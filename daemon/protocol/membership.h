@@ -1,9 +1,10 @@
-/* Who is a member, and whether this daemon may go on.
+/* The membership protocol, which decides who is in the cluster, and whether this daemon's ranks may keep running.
  *
  * One member at a time leads a view, and any other can take over. It sends heartbeats down a tree, and acks come back.
- * When a quorum has acknowledged a heartbeat, the next one grants leases. The same heartbeats carry Paxos, by
- * which the members choose the next view. A live member is evicted only a node timeout after the last ack that could
- * have renewed its lease, so it has paused by then. docs/failures.md has the rules, and tests/sim/ checks them. */
+ * When a quorum has acknowledged a heartbeat, the next one grants leases. The same heartbeats carry Paxos, by which the
+ * members choose the next view. A live member is evicted only a node timeout after the last ack that could have renewed
+ * its lease, so its lease has run out and its ranks are paused by then. docs/failures.md has the rules, and tests/sim/
+ * checks them. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -43,7 +44,7 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
 
 const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id);
 
-/* A daemon that has left the cluster lately, or NULL. */
+/* The daemon with this serial number if it has recently left the cluster, or else NULL. */
 const Hf__FormerMember *hf_membership_former(const struct hf_membership *membership, uint32_t serial);
 
 /* Whether this daemon sends the heartbeats, and so decides whether a silent member is waited for. */

@@ -13,7 +13,7 @@ struct hf_rounds {
     struct hf_list link; /* in the cluster's `due_rounds`, while there may be something to do */
     uint64_t view, members;
 
-    uint64_t number; /* of the newest round to have reached this daemon */
+    uint64_t number; /* the number of the newest round that has reached this daemon */
     bool is_open;    /* this daemon has not acknowledged that round yet */
     int awaited;     /* how many children have yet to acknowledge it */
     /* The fact log's end when each of the previous two rounds arrived, the older first. 0 for a round on another
@@ -80,8 +80,8 @@ void hf_rounds_begin_afresh(struct hf_scope *scope)
 }
 
 /* Drops the facts that this daemon had logged two rounds ago. Every member has them now: that round carried them to the
- * coordinator, and the next to all members. Nothing is dropped while a daemon is absent, since it missed both rounds,
- * and may be a member without the others' knowledge. */
+ * coordinator, and the next carried them to all members. Nothing is dropped while any daemon is absent. It missed both
+ * rounds, and may have joined this scope without the other members having heard. */
 static void shorten_log(struct hf_scope *scope)
 {
     uint64_t *marks = scope->rounds->marks;
@@ -130,11 +130,12 @@ void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members)
     struct hf_rounds *rounds = scope->rounds;
     bool returned = hf_cluster_has_returned(cluster) && rounds->view != cluster->view->number;
     bool coordinates = hf_cluster_is_coordinator(cluster);
-    /* The coordinator loses `gathered` if it or another daemon was absent, since one that returns may bring a decision
-     * that no other has seen. */
+    /* Clear `gathered` if the coordinator or another daemon was absent: a daemon that returns may bring a decision that
+     * no other has seen. */
     rounds->gathered &= coordinates && !returned && !rounds->has_absent_members;
     bool can_rest = scope->is_idle && members == rounds->members && rounds->gathered && !hf_rounds_are_pending(scope);
-    /* The coordinator has all of the whole cluster's facts, since no member is older. */
+    /* In the whole cluster's scope the coordinator counts as informed at once: no member is older, so none has facts
+     * from before the coordinator joined. */
     rounds->informed = (coordinates && !scope->listing) || (rounds->informed && !returned);
     rounds->wanted = can_rest ? 0 : rounds->number + 1;
     rounds->has_absent_members = cluster->view->absent_count;

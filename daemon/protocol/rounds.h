@@ -1,12 +1,14 @@
 /* Acknowledgement rounds, which answer the question "has every member of this scope got this?".
  *
- * The coordinator sends a round down the scope's tree, and acknowledgements come back up. A daemon sends either only
- * after the facts that it has. So when a round is complete, every member that is present has the facts that the
- * coordinator had at its start, and the coordinator has those that any member had when it answered. A member that
- * answers has the coordinator's view, and accepts no more messages from the daemons that this view evicts.
+ * The coordinator sends a round down the scope's tree, and acknowledgements come back up. A daemon sends all the facts
+ * that it has before it passes on a round or an acknowledgement. When a round is complete, every member that is present
+ * has the facts that the coordinator had at its start, and the coordinator has those that any member had when it
+ * answered. A member that answers has the coordinator's view, and accepts no more messages from the daemons that this
+ * view evicts.
  *
- * A scope has one round at a time. Each new tree begins with one, and others run on request, or to shorten the log. In
- * each view the whole cluster's round comes first, since it tells the coordinator who is in the other scopes. */
+ * A scope has one round at a time. A new tree normally starts with a round. Others run on request, or so that the fact
+ * log can be truncated. In each view the whole cluster's round runs first, since it tells the coordinator who is in the
+ * other scopes. */
 #pragma once
 
 #include "daemon/protocol/scope.h"
@@ -30,7 +32,8 @@ bool hf_rounds_have_gathered(const struct hf_scope *scope);
 /* Whether this daemon has been given the facts from before it joined the scope, or last returned. */
 bool hf_rounds_have_informed(const struct hf_scope *scope);
 
-/* Spares a scope its first round. Call if it was opened in the present view, and so has had no other coordinator. */
+/* Skips a scope's first round. Call it for a scope that was opened in the present view: there was no earlier
+ * coordinator, so there are no earlier decisions to collect. */
 void hf_rounds_begin_afresh(struct hf_scope *scope);
 
 void hf_rounds_receive(struct hf_scope *scope, const Hf__Round *round);
@@ -42,6 +45,6 @@ void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members);
 /* Call when the scope's log has grown, since that may make a round due. */
 void hf_rounds_reconsider(struct hf_scope *scope);
 
-/* Starts or answers the rounds that are due, and returns whether there was one. Call when the inbox is empty, so that
- * this daemon's own facts are sent ahead of the round. */
+/* Starts or answers the rounds that are due, and returns whether there was one. Call it only after the queued messages
+ * (`cluster->inbox`) have been delivered, so that this daemon's own facts are sent ahead of the round. */
 bool hf_rounds_advance(struct hf_cluster *cluster);

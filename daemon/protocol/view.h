@@ -1,10 +1,10 @@
-/* A view: the cluster's members under one number, oldest first. It never changes, and may be shared.
+/* A view is a numbered list of the cluster's members, oldest first. It never changes, and may be shared.
  *
  * An absent member (absence.c) has not been evicted, but has no index (`place`) in the view: no tree, quorum or count
  * includes it.
  *
  * Each member has a serial number, which counts from 1 in the order of joining. Unlike an index, it is the same in
- * every view, and unlike random ids, many members' serial numbers make a few runs. */
+ * every view. Unlike the random ids, serial numbers are consecutive, so a large set of members fits in a few ranges. */
 #pragma once
 
 #include "membership.pb-c.h"
@@ -24,8 +24,8 @@ struct hf_view {
     struct hf_view *successor; /* caches hf_view_after, so that simulated daemons share one copy */
 };
 
-/* These make a view with one reference: a cluster's first, with a copy of each member, and one that another daemon has
- * sent. hf_view_from_whole returns NULL if that is malformed. */
+/* Both return a view with one reference. hf_view_first makes a cluster's first view, and copies the members.
+ * hf_view_from_whole makes a view from another daemon's message, or returns NULL if the message is malformed. */
 struct hf_view *hf_view_first(Hf__Member *const *members, size_t count);
 struct hf_view *hf_view_from_whole(uint64_t number, const Hf__WholeView *whole);
 
@@ -56,7 +56,8 @@ static inline bool hf_view_is_absent(const struct hf_view *view, uint64_t id)
     return view && view->absent_count && hf_view_has(view, id) && !hf_view_is_present(view, id);
 }
 
-/* The present member with this name, or NULL. If a daemon has just restarted, that is its newer incarnation. */
+/* The present member with this name, or NULL. If two incarnations have the name, after a restart, this returns the
+ * newer. */
 const Hf__Member *hf_view_named(const struct hf_view *view, const char *name);
 
 /* The serial number of a member, present or absent, or 0. */

@@ -50,8 +50,8 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
     state->finalized = how->idle;
     state->for_good = how->for_good;
     state->farewell = how->farewell;
-    /* If a spawned process finalizes while its parent is still at work, that does not show that the job ran to its end.
-     * So do not count it as a survivor when the job's exit status is worked out. */
+    /* A spawned process that finalizes while its parent still runs is no proof that the job ran to its end, so it does
+     * not count as a survivor for the job's exit status. */
     const Hf__JobRequest *spawn = hf_proc_original(proc).world->request;
     if (spawn && hf_proc_holds_slot(hf_record_proc(step->record, spawn->proc)))
         hf_step_write_off(step, proc);

@@ -1,8 +1,8 @@
 /* Implements the barrier in MPI_Finalize, which waits until every process of the caller's MPI_COMM_WORLD has entered it
  * or is gone. Each daemon counts those processes in its record, and releases its own ranks.
  *
- * A process counts as finalized as soon as it enters MPI_Finalize, so that agreements go on without it. If it may still
- * start an MPI session, it stops counting as finalized when MPI_Finalize returns. A process that dies inside
+ * A process counts as finalized as soon as it enters MPI_Finalize, so that agreements go on without it. If the process
+ * may still start an MPI session, it stops counting as finalized when MPI_Finalize returns. A process that dies inside
  * MPI_Finalize is lost like any other. */
 #pragma once
 

@@ -86,8 +86,8 @@ static void fail_run(struct hf_step *step, bool with_node)
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);
-        /* Other daemons may have heard that the lost node's ranks had finalized. They would then see no failure, so
-         * tell them to end the job. */
+        /* Tell the other daemons to end the job. They may have heard that the lost node's ranks had finalized, and
+         * would then see no failure. */
         if (with_node)
             hf_outcome_publish_end(step);
     }
@@ -120,8 +120,8 @@ static void lose(struct hf_step *step, struct hf_proc proc)
         apply_policy(step, proc);
 }
 
-/* Marks a process that was killed, or lost its node, when it had no more use for MPI. No other rank needs it, so under
- * `abort` the others may finish. Returns whether the job must restart. */
+/* Marks a process that was killed, or lost its node, after it had finalized MPI or when it did not use MPI. No other
+ * rank needs it, so under `abort` the others may finish. Returns whether the job must restart. */
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
@@ -184,8 +184,8 @@ void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char 
 void hf_policy_uses_mpi(struct hf_step *step)
 {
     step->record->uses_mpi = true;
-    /* Now that the job uses MPI, a process that exited without using it counts as lost. Every daemon concludes that
-     * itself, since the process's own daemon may be gone. */
+    /* Now that the job uses MPI, a process that exited without using it counts as lost. Each daemon marks such
+     * processes by itself, since the process's own daemon may be gone. */
     HF_EACH_RUN_TO_CHANGE (proc, step, step->record->world_first, UINT32_MAX) {
         if (proc.state->exited && !proc.state->finalized && !proc.state->cancelled && !proc.state->lost) {
             lose(step, proc);

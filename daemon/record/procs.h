@@ -117,8 +117,8 @@ static inline bool hf_proc_holds_slot(struct hf_proc proc)
     return !proc.state->lost && !proc.state->finalized && !proc.state->exited && !proc.state->retired;
 }
 
-/* Whether users still see the process as one of the job's. They do not once the record has forgotten it, a repair has
- * replaced it, or a restart or a failed spawn has discarded ("retired") it. */
+/* Whether users still see the process as one of the job's. It stops being current when the record forgets it, a repair
+ * replaces it, or a restart or a failed spawn discards ("retires") it. */
 static inline bool hf_proc_is_current(struct hf_proc proc)
 {
     return !proc.state->retired && !proc.state->successor && !proc.state->forgotten;
@@ -137,6 +137,6 @@ static inline bool hf_proc_is_adopted(struct hf_proc proc)
 }
 
 /* The first function returns the index of the span that contains process `id`. The second returns the index of the
- * world that contains it, or of the next world if that one has been forgotten. */
+ * world that contains it, or of the next world if the process's own has been forgotten. */
 size_t hf_record_span_index(const Hf__Record *record, uint32_t id);
 size_t hf_record_world_index(const Hf__Record *record, uint32_t id);

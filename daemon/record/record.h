@@ -19,7 +19,7 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
 void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fact, struct hf_effects *effects);
 
 /* Marks the job as finished if its processes, their children and their output are all done, and no restart is due. Call
- * it once the effects so far have been carried out. */
+ * it only after the pending effects have been carried out. */
 void hf_record_finish_if_drained(Hf__Record *record, uint64_t time_ms, struct hf_effects *effects);
 
 const char *hf_record_name(const Hf__Record *record);

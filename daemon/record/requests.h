@@ -3,8 +3,8 @@
  * spawn takes two decisions. The first launches the processes. The second answers the request, once each process has
  * reached its daemon, has died, or has turned out not to be runnable.
  *
- * Several processes may make requests with the same id, and daemons may see those in different orders. So a decision
- * names the process whose request was chosen, and the other requests are dropped. */
+ * Several processes may make requests with the same id, and daemons may see those in different orders. A decision
+ * therefore names the process whose request was chosen, and the other requests are dropped. */
 #pragma once
 
 #include "daemon/record/step.h"

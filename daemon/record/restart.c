@@ -9,9 +9,9 @@
 
 enum {
     QUIET_MS = 10 * 60 * 1000,
-    /* Even a job that makes progress gets only UNQUIET_FACTOR times --max-restarts recoveries (but at least
-     * LEAST_UNQUIET_LIMIT) with no pause of QUIET_MS between them. Otherwise a program that checkpoints the same state
-     * before each crash would restart for ever. */
+    /* Limits the recoveries in a row that are less than QUIET_MS apart, even if the job makes progress. The limit is
+     * UNQUIET_FACTOR times --max-restarts, and at least LEAST_UNQUIET_LIMIT. Without it, a program that checkpoints the
+     * same state before each crash would restart for ever. */
     UNQUIET_FACTOR = 10,
     LEAST_UNQUIET_LIMIT = 100,
     SIGNAL_STATUS_BASE = 128,
@@ -87,8 +87,8 @@ void hf_restart_begin(struct hf_step *step, bool with_node)
     if (record->restarting || hf_record_is_ending(record))
         return;
     record->restarting = true;
-    /* Other daemons may have heard that the lost node's ranks had finalized. They would then see no failure, so tell
-     * them to restart. */
+    /* Tell the other daemons to restart the job. They may have heard that the lost node's ranks had finalized, and
+     * would then see no failure. */
     if (with_node)
         HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(RESTARTING, .restarting = record->restarts));
     HF_EMIT(step, KILL_ALL, );

@@ -10,7 +10,7 @@ struct hf_step {
     uint32_t changed_first, changed_end; /* the range of process ids whose spans this step may have split */
 };
 
-/* Returns the same run of processes as hf_record_run, but first splits spans so that the run has one to itself. The
+/* Returns the same run of processes as hf_record_run, but first splits spans so that the run is exactly one span. The
  * caller can then change the run's state through hf_change without affecting other processes. */
 struct hf_proc hf_step_run(struct hf_step *step, uint32_t id, uint32_t end);
 

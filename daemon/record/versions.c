@@ -5,7 +5,8 @@
 
 #include "proto/layout/checkpoint_format.h"
 
-/* Earlier ones have long left. */
+/* How many leaving nodes the record remembers. Beyond that the oldest entry is dropped, since its node left long
+ * ago. */
 enum { LEAVING_LIMIT = 1024 };
 
 const Hf__Version *hf_version_by_id(const Hf__Record *record, uint64_t id)
@@ -71,7 +72,8 @@ void hf_versions_delete(Hf__Record *record, const char *name)
         newest->superseded = true;
 }
 
-/* A rank looks at the checkpoint directory only until it has found the checkpoint to be this job's. */
+/* Copies `is_ours` and the metadata from the previous version. Once a checkpoint is known to be this job's, ranks no
+ * longer check the checkpoint directory, so their later commits lack both. */
 static void inherit_ownership(Hf__Commit *commit, const Hf__Commit *before)
 {
     if (commit->is_ours || !before->is_ours)

@@ -24,7 +24,7 @@ static inline uint64_t hf_version_part_size(const Hf__Version *version, uint32_t
     return commit->sizes[commit->n_sizes > 1 ? rank : 0];
 }
 
-/* How many holders it takes to rebuild `rank`'s part. It is 1 for whole copies. */
+/* How many of the nodes that hold `rank`'s part are needed to rebuild it. The result is 1 if they hold whole copies. */
 uint32_t hf_version_needed(const Hf__Version *version, uint32_t rank);
 
 /* The nodes that were given the checkpoint parts of the ranks from `first` up to `end`. The ranks' own node is
@@ -46,7 +46,7 @@ bool hf_version_holders(const Hf__Version *version, uint32_t rank, struct hf_hol
 /* Adds a committed version, which supersedes the previous version with the same name. Takes ownership of `request`. */
 void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t number);
 
-/* Supersedes the checkpoint's version with none. */
+/* Deletes a checkpoint: marks its newest version as superseded, so that hf_versions_confirm drops it. */
 void hf_versions_delete(Hf__Record *record, const char *name);
 
 /* Drops the superseded versions. Call it whenever a decision is confirmed: every daemon then has their successors. */
@@ -55,6 +55,7 @@ void hf_versions_confirm(Hf__Record *record);
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);
 void hf_versions_drop(Hf__Record *record);
 
-/* A leaving node is about to stop. It takes no more copies, and others take over those that it has. */
+/* A leaving node is about to stop. It accepts no more copies of checkpoints, and other nodes take over the ones it
+ * holds. */
 void hf_versions_note_leaving(Hf__Record *record, uint64_t node);
 bool hf_node_is_leaving(const Hf__Record *record, uint64_t node);

@@ -6,7 +6,7 @@
 #include "daemon/record/outcome.h"
 #include "proto/base/map.h"
 
-/* How many ended spawns stay in the record, so that `holdfast ranks` still shows how the latest ended. */
+/* How many ended spawns stay in the record, so that `holdfast ranks` still shows how the most recent ones ended. */
 enum { PAST_SPAWNS_KEPT = 64 };
 
 Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf__JobRequest *request)
@@ -55,9 +55,9 @@ static void list_busy_nodes(const Hf__Record *record, struct hf_map *busy)
                 hf_map_put(busy, placement.node, busy);
 }
 
-/* Whether the world has ended and may be forgotten. Its processes need not be drained (have their children and output
- * done) if another of the job's processes still runs on their node. A node reports all its processes as drained at
- * once, so waiting for that other process also waits for these. */
+/* Whether the world has ended and may be forgotten. Its processes must be drained (their children and output are done),
+ * unless another of the job's processes still runs on their node. A node reports all its processes as drained at once,
+ * so the job's wait for that other process covers these too. */
 static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_map *busy_nodes)
 {
     HF_EACH_RUN (proc, record, world->first, world->first + world->size) {
