@@ -9,10 +9,11 @@
 #include "daemon/checkpoint/bulk_threads.h"
 
 enum {
-    /* Further connections wait in the listener's backlog. From half as many on, an idle one is closed at once. */
+    /* Connections beyond this limit wait in the listener's backlog. Once half as many are open, an idle one is closed
+     * after CROWDED_IDLE_MS. */
     CONNECTION_LIMIT = 256,
     CROWDED_IDLE_MS = 10,
-    /* Longer than the sender's, so that it is the sender that closes. */
+    /* Longer than the sender's idle limit, so that the sender closes the connection first. */
     IDLE_MS = 2 * HF_BULK_IDLE_S * 1000,
 };
 

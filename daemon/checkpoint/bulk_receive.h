@@ -4,9 +4,9 @@
 #include "daemon/checkpoint/bulk_wire.h"
 #include "daemon/checkpoint/image.h"
 
-/* Both run on the loop. */
+/* Both callbacks run on the event loop. */
 struct hf_bulk_receiver {
-    /* Returns an image to fill, or NULL to refuse. After EAGAIN it is called again at hf_bulk_retry. */
+    /* Returns an image to fill, or NULL to refuse. After NULL with errno EAGAIN, hf_bulk_retry calls it again. */
     struct hf_image *(*begin)(struct hf_bulk_header header);
     /* Gets the image back, with 0 or an errno as from hf_bulk_read. */
     void (*received)(struct hf_bulk_header header, struct hf_image *image, int cause);

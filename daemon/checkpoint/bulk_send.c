@@ -16,7 +16,7 @@ struct queued {
     int cause;
 };
 
-/* The connection to one node. Its thread ends when it has been idle for long. */
+/* The connection to one node. Its thread ends after HF_BULK_IDLE_S without work. */
 struct connection {
     uint64_t node;
     char address[INET6_ADDRSTRLEN];
@@ -77,7 +77,7 @@ static int send_once(struct connection *connection, const struct hf_shipment *sh
 
 static void send_item(struct connection *connection, struct queued *item)
 {
-    /* The receiver sends nothing between images, so this is the end of a connection that it has closed. */
+    /* The receiver sends nothing between images, so a readable socket means that it has closed the connection. */
     if (connection->ssl && hf_fd_is_ready(SSL_get_fd(connection->ssl), POLLIN, 0))
         hang_up(connection);
     bool was_open = connection->ssl;
@@ -86,7 +86,7 @@ static void send_item(struct connection *connection, struct queued *item)
         item->cause = send_once(connection, &item->shipment);
 }
 
-/* Returns NULL, and takes the connection out of `connections`, if nothing comes. */
+/* Waits for the next item. After HF_BULK_IDLE_S, takes the connection out of `connections` and returns NULL. */
 static struct queued *await_item(struct connection *connection)
 {
     struct timespec until;
@@ -104,7 +104,7 @@ static struct queued *await_item(struct connection *connection)
     return item;
 }
 
-/* A node that could not be reached would make each of these wait in turn. */
+/* Fails all queued items after a timeout, since each would otherwise wait for the same unreachable node in turn. */
 static void fail_the_rest(struct connection *connection, int cause)
 {
     struct hf_list rest;

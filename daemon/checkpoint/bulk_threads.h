@@ -12,7 +12,7 @@ enum { HF_BULK_IDLE_S = 60 };
 int hf_bulk_start_thread(void *(*run)(void *data), void *data);
 int hf_bulk_silence_limit_ms(void);
 
-/* From such a thread: has the loop call `callback`. Callbacks run in the order in which they were posted. */
+/* Called from a transfer thread, to have the event loop call `callback`. Callbacks run in the order of posting. */
 void hf_bulk_post(void (*callback)(void *data), void *data);
 
 /* Frees the session, and closes its socket. Accepts NULL. */

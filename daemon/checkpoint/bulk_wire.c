@@ -7,7 +7,7 @@
 
 #include "proto/base/crash_point.h"
 
-/* Pages are moved this many at a time, so that they stay in the cache between their copy and the cipher. */
+/* Pages are moved this many at a time, so that they stay in the CPU cache between being copied and being encrypted. */
 enum { PIECE_PAGES = 64, PIECE_BYTES = PIECE_PAGES * HF_PAGE_BYTES };
 
 static _Atomic uint64_t last_sent_ms;
@@ -61,7 +61,7 @@ static bool flush(SSL *ssl)
     return BIO_flush(SSL_get_wbio(ssl)) > 0;
 }
 
-/* A bit for each page, and a place to put a piece. */
+/* One image's transfer. `wanted` has a bit for each page that the receiver lacks. `piece` buffers PIECE_PAGES pages. */
 struct flow {
     uint64_t bytes, pages;
     uint8_t *wanted, *piece;
@@ -87,7 +87,8 @@ static bool is_wanted(const struct flow *flow, uint64_t page)
     return page < flow->pages && flow->wanted[page / 8] >> page % 8 & 1;
 }
 
-/* Moves `*first` to the next wanted page, and returns how many follow it, up to a piece. */
+/* Moves `*first` to the next wanted page. Returns how many consecutive pages are wanted from there, up to
+ * PIECE_PAGES. */
 static size_t next_run(const struct flow *flow, uint64_t *first)
 {
     size_t count = 0;

@@ -1,5 +1,5 @@
-/* One image's way over a TLS connection. The sender sends a header and the image's table. The receiver answers with a
- * bitmap of the pages that it lacks, gets those, and sends a receipt.
+/* The protocol for sending one image over TLS. The sender sends a header and the image's page table. The receiver
+ * answers with a bitmap of the pages that it lacks, gets those, and sends a receipt.
  *
  * These functions block, so they run in threads. Each returns 0 or an errno, which is ECONNRESET for any trouble with
  * the connection. */
@@ -18,7 +18,7 @@ struct hf_bulk_header {
     uint64_t part_bytes;
 };
 
-/* Makes the socket blocking, with a limit on silence, and finishes the handshake. */
+/* Makes the socket blocking, with a timeout on each read and write, and finishes the TLS handshake. */
 int hf_bulk_shake_hands(SSL *ssl, int silence_limit_ms);
 
 int hf_bulk_write(SSL *ssl, struct hf_bulk_header header, const struct hf_source *source);

@@ -1,9 +1,9 @@
 /* Checkpoints, which the daemons keep so that they outlive any rank.
  *
- * A rank writes its part into memory that its daemon lends it, and other nodes fetch copies or shards of that. When all
- * parts are stored, a job request commits them, so every daemon has the same versions and knows who holds each part.
- * The previous version is dropped when that decision is confirmed. After a node's loss, others make up for what it
- * held. */
+ * A rank writes its part into memory that its daemon lends it, and other nodes fetch copies or shards of the part. When
+ * all parts are stored, a job request commits them, so every daemon has the same versions and knows who holds each
+ * part. The previous version is dropped when the commit is confirmed. When a node is lost, others replace its
+ * copies. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -18,7 +18,7 @@ bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *s
 /* Call when a process has exited, and so has let go of any part that it was writing or reading. */
 void hf_checkpoints_end_loans(struct hf_job *job, uint32_t proc);
 
-/* Call when any of the coordinator's decisions for the job has come, and when it has been confirmed. */
+/* Call the first when a decision of the coordinator arrives for the job, and the second when it is confirmed. */
 void hf_checkpoints_decided(struct hf_job *job);
 void hf_checkpoints_confirmed(struct hf_job *job);
 
@@ -26,15 +26,15 @@ void hf_checkpoints_confirmed(struct hf_job *job);
 void hf_checkpoints_held(struct hf_job *job, const Hf__PartNote *note);
 void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNote *note);
 
-/* Call also when a node has said that it is leaving. */
+/* Call when the view has changed, and when a node has announced that it is leaving. */
 void hf_checkpoints_view_changed(struct hf_job *job);
 void hf_checkpoints_tick(struct hf_job *job);
 
 /* The number of live copies of the least replicated part in the newest versions, or -1 if there is no version. */
 int hf_checkpoints_fewest_copies(const struct hf_job *job);
 
-/* For a job whose ranks here are ending: starts to write what the checkpoint directory lacks, and returns whether that
- * is worth waiting for. */
+/* Call when the job's ranks on this node are ending. Starts to write what the checkpoint directory lacks, and returns
+ * whether the job's end should wait for the writing. */
 bool hf_checkpoints_are_saving(struct hf_job *job);
 
 /* Says why this node is not getting its parts into the checkpoint directory, or returns NULL. The caller frees it. */

@@ -27,7 +27,8 @@ static void send_note(const struct hf_job *job, uint64_t to, Hf__PartNote *note)
     hf_job_send(job, to, HF_JOB_MESSAGE(PART, .part = note));
 }
 
-/* Sends a note about `part`, which is the note's shard or the whole of it, with the contents if those are small. */
+/* Sends a note about `part`, which is either the shard that the note names or the whole part. If the part is small, the
+ * note carries the data too. */
 static void send_with_contents(const struct hf_job *job, uint64_t to, Hf__PartNote *note, const struct hf_part *part)
 {
     size_t size = hf_shard_bytes(part->part_bytes, note->shard, part->needed);
@@ -124,7 +125,7 @@ static void retry_later(struct hf_job *job, struct hf_part *part, const char *ca
         hf_copies_conclude(job, part, cause);
 }
 
-/* The part that waits for these pages, or NULL. */
+/* The part that is being fetched under this label, or NULL. */
 static struct hf_part *awaiting(struct hf_bulk_label label, struct hf_job **job)
 {
     *job = hf_job_find(label.job);
@@ -179,7 +180,8 @@ static void ask_for(struct hf_job *job, struct hf_part *part)
     static const struct hf_bulk_receiver receiver = {begin_receiving, on_received};
     part->retry_at_ms = 0;
     part->source = part->origin ? part->origin : choose_source(job, part);
-    /* A temporary shard serves to rebuild the whole part, so it cannot itself be made from that. */
+    /* If no node has it, rebuild it. A temporary shard is the exception: it is wanted in order to rebuild the whole
+     * part, so it cannot be computed from the whole part. */
     if (!part->source && part->needed > 1 && !(part->key.shard && part->is_temporary))
         hf_rebuild_start(job, part);
     else if (!hf_view_has(hf_daemon.cluster->view, part->source))

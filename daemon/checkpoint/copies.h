@@ -4,11 +4,11 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* On a new part's own node: has its holders fetch their copies or shards. */
+/* Call on the node whose rank stored the part. Asks the part's holders to fetch their copies or shards. */
 void hf_copies_spread(struct hf_job *job, struct hf_part *part);
 
 /* Starts to get a committed part or shard, unless this node has it or is getting it. Returns NULL if the version has no
- * such rank. A part that is not `is_temporary` is announced when it has come. */
+ * such rank. Unless `is_temporary`, a `held` fact tells the other daemons once it has arrived. */
 struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, uint32_t rank, uint32_t shard,
                                 bool is_temporary);
 

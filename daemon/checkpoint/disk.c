@@ -13,13 +13,14 @@
 #include "proto/base/text.h"
 
 enum {
-    /* A checkpoint waits for the previous version's writing during its first second, so a quick disk gets each one. */
+    /* A new checkpoint waits for the previous version's write until that write is this old, so that a fast disk gets
+     * every version. */
     BRIEF_MS = 1000,
     QUIET_MS = 1000,
     FIRST_RETRY_MS = 500,
     LAST_RETRY_MS = 16 * 1000,
-    /* Storage counts as hung after HUNG_MS without a sign of life, and an ending job waits for it until ABANDON_MS.
-     * Both are longer by what the slowest disk needs to sync the part. */
+    /* Storage counts as hung after HUNG_MS without progress, and an ending job gives up on it after ABANDON_MS. Both
+     * limits are extended by the time to sync the part at SLOWEST_BYTES_PER_MS. */
     HUNG_MS = 5 * 1000,
     ABANDON_MS = 15 * 1000,
     SLOWEST_BYTES_PER_MS = 10 * HF_KIB,
@@ -40,7 +41,7 @@ struct hf_disk {
     struct hf_save *running;
     struct hf_timer *timer;
     uint64_t started_ms, last_took_ms;
-    char *problem; /* set from when it has been reported until no duty is failing */
+    char *problem; /* the latest failure, kept until no duty is failing; else NULL */
     bool is_ending;
 };
 
@@ -271,7 +272,7 @@ void hf_disk_advance(struct hf_job *job)
         hf_timer_start(&disk->timer, BRIEF_MS / 10, on_timer, job);
 }
 
-/* Cancels the saves of the checkpoint that need not be finished. */
+/* Cancels the checkpoint's saves: all if it is deleted, and otherwise those that are not `is_for_disk`. */
 static void cancel(struct hf_disk *disk, const char *name, bool is_deleted)
 {
     HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
@@ -308,7 +309,7 @@ void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
         duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
     }
     list_ranks(duty, version);
-    /* Behind a save that hangs, one version of each name at most is kept waiting. */
+    /* Queue nothing while the storage is stuck, or versions would pile up. The duty remembers the newest one. */
     if (is_new && commit->is_for_disk && !hf_disk_is_stuck(job))
         enqueue(job, duty, true);
     hf_disk_advance(job);
@@ -337,7 +338,8 @@ static bool is_writing(const struct hf_disk *disk, const char *name, bool only_f
     return disk->running && !strcmp(disk->running->name, name) && disk->running->is_for_disk >= only_for_disk;
 }
 
-/* A save that the new version would cancel does not count, or each version could cancel the one before for ever. */
+/* Only `is_for_disk` saves count. If the others did, each new version could cancel the previous one's save, and none
+ * would ever be finished. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);

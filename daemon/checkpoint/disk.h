@@ -1,9 +1,9 @@
 /* Decides when this node writes which parts to the checkpoint directory (save.h). A part is written by its first live
  * holder. Storage that fails or hangs is reported, and never holds the job up for long.
  *
- * All nodes must write the same version for it to become complete. So if none of them is busy when a version is
- * committed, it `is_for_disk`, and each writes it to the end. Any other version is written once it has stayed the
- * newest for a while, and is abandoned for a newer one. */
+ * A version is complete on disk only if all nodes write it. So a version that is committed while no node is busy
+ * writing is marked `is_for_disk`, and every node finishes writing it. Any other version is written only once it has
+ * stayed the newest for a while, and is abandoned when a newer one is committed. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
@@ -17,16 +17,17 @@ void hf_disk_follow_deletions(struct hf_job *job);
 /* Starts whatever is due. */
 void hf_disk_advance(struct hf_job *job);
 
-/* Whether this node could not begin to write a new version of the checkpoint now. */
+/* Whether this node is still writing an `is_for_disk` version of the checkpoint, or waiting to retry a failed write. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name);
 
 /* Whether this node has been waiting for the storage for a second or more. */
 bool hf_disk_is_stuck(const struct hf_job *job);
 
-/* Whether the previous version is about to be written. hf_store_report is called when that changes. */
+/* Whether a new checkpoint should wait because this node is likely to finish writing the previous version within a
+ * second. hf_store_report is called when the answer may have changed. */
 bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name);
 
-/* Whether this node has yet to begin writing the part. */
+/* Whether this node must write the part to disk, and has not queued it yet. */
 bool hf_disk_needs(const struct hf_job *job, const struct hf_part *part);
 
 void hf_disk_release(struct hf_job *job);

@@ -26,7 +26,8 @@ static size_t count_unrelieved(struct hf_job *job, const Hf__Version *version)
     return count;
 }
 
-/* A part that is not committed yet counts too: its commit would drop the version that was handed over. */
+/* Counts the copies and shards that other nodes have yet to take over. An uncommitted part counts too, since its commit
+ * would replace the version that has been handed over. */
 static size_t count_duties(struct hf_job *job)
 {
     size_t count = 0;
@@ -48,7 +49,8 @@ bool hf_handover_is_done(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
             continue;
-        /* The fact is applied in a later turn of the loop. */
+        /* The `leaving` fact is applied only in a later turn of the event loop. Until then the job counts as one
+         * duty. */
         bool is_known = hf_node_is_leaving(job->record, hf_daemon.self->id);
         if (!is_known)
             hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));

@@ -3,6 +3,6 @@
 
 #include "daemon/job/job.h"
 
-/* Tells each job that this node is leaving, and returns whether the node may go: because all is handed over that can
- * be, or because nothing has moved for ten seconds. Call it until it is true. */
+/* Tells each job that this node is leaving. Returns true once everything possible has been handed over, or after ten
+ * seconds without progress. Call it repeatedly until then. */
 bool hf_handover_is_done(void);

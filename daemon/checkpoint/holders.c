@@ -21,7 +21,7 @@ uint64_t hf_holders_first_live(const struct hf_holders *holders)
     return 0;
 }
 
-/* A mask of the shards that a live node has. */
+/* A mask of the shards that `node` holds, or 0 if the node has been lost. */
 static uint32_t shards_on(const struct hf_holders *holders, uint64_t node)
 {
     uint32_t shards = 0;
@@ -30,7 +30,8 @@ static uint32_t shards_on(const struct hf_holders *holders, uint64_t node)
     return hf_view_has(hf_daemon.cluster->view, node) ? shards : 0;
 }
 
-/* After a hand-over, a node may have several shards. The worst losses are of the nodes that have the most. */
+/* The fewest node losses that could destroy the part. After a hand-over a node may hold several shards, so the worst
+ * case is to lose the nodes with the most shards first. */
 static size_t count_copies(const struct hf_holders *holders)
 {
     size_t nodes_with[HF_HOLDER_LIMIT + 2] = {0}, losses = 0;
@@ -94,7 +95,7 @@ size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders
         if ((shard && staying >> shard & 1) || !count_copies(holders))
             continue;
         uint64_t node = hf_ring_pick(ring, anchor, position, wanted, taken, taken_count);
-        /* Rather than lose a shard that is still there, give some node a second one. */
+        /* If every node already holds a shard, give one a second shard rather than lose the leaving node's. */
         if (!node && shard && leaving >> shard & 1)
             node = hf_ring_pick(ring, anchor, position, wanted, NULL, 0);
         if (node)

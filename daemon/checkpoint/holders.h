@@ -1,4 +1,4 @@
-/* What the holders of a committed part amount to in the present view. */
+/* Which of a committed part's holders are still alive, and which of its copies or shards must be replaced. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
@@ -7,14 +7,14 @@
  * absent ones. */
 uint64_t hf_holders_source(const struct hf_holders *holders, uint32_t shard, size_t skipped);
 
-/* The first holder that is present, or else absent, or 0. */
+/* The first holder that is present. If none is, the first that is absent. If all are lost, 0. */
 uint64_t hf_holders_first_live(const struct hf_holders *holders);
 
-/* One more than the number of nodes that the version can lose at the least, which for whole copies is the number of
- * copies. 0 if some part is lost. */
+/* The fewest node losses that could destroy some part of the version, or 0 if a part is already lost. Without parity,
+ * this is the number of copies of the least replicated part. */
 size_t hf_version_fewest_copies(const Hf__Version *version);
 
-/* A copy or shard that a part lacks, and the node that is to make up for it. */
+/* A missing copy or shard of a part, and the node that is to hold its replacement. */
 struct hf_vacancy {
     uint64_t node;
     uint32_t shard;

@@ -7,7 +7,8 @@
 
 enum {
     IMAGE_LIMIT = HF_SIBLING_LIMIT + 1,
-    /* One version and the next. A further layer is needed only while a reader holds an older version. */
+    /* The layers that keep their memory for reuse: enough for one version and the next. A further layer is needed only
+     * while a reader holds an older version. */
     WARM_LAYERS = 2,
 };
 
@@ -21,7 +22,7 @@ struct hf_series {
     bool is_warm;
     uint64_t spare_bytes; /* about how much memory the replaced pages still have */
 
-    /* A sweep frees the room of the pages that no image has. No image may be begun meanwhile. */
+    /* A sweep frees the memory or disk space of the pages that no image uses. No image may be begun during one. */
     bool needs_sweep, is_sweeping;
     unsigned swept_layers;
     struct hf_sibling survivors[IMAGE_LIMIT];
@@ -130,7 +131,8 @@ static bool can_extend(const struct hf_series *series, uint64_t bytes)
     return count < IMAGE_LIMIT && count == count_images(series, true) && hf_pages_in(bytes) <= series->capacity;
 }
 
-/* A part that has outgrown its layers is likely to grow again, and unused room costs nothing. */
+/* A part that has outgrown its layers is likely to grow again, so it gets twice the capacity that it needs. The files
+ * are sparse, so unused capacity costs nothing. */
 static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image *base, uint64_t bytes)
 {
     uint64_t pages = hf_pages_in(bytes);
@@ -179,7 +181,7 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
         errno = EAGAIN;
         return NULL;
     }
-    /* Any page may have changed. */
+    /* Claim memory for every page, since it is not yet known which have changed. Spare memory is reused. */
     uint64_t needed = bytes - (count_images(series, false) == 1 ? HF_MIN(bytes, series->spare_bytes) : 0);
     bool fits = (!wish.writers_room || needed < wish.writers_room / 2) && hf_room_claim(needed);
     int slot = make_room(series, !fits), cause = errno;

@@ -4,11 +4,11 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* Sends `reply` with a description of the image, and takes over a reference to that. */
+/* Sends `reply` with a description of the image. The loan takes over the caller's reference to the image. */
 void hf_loan_make(struct hf_job *job, uint32_t proc, struct hf_part_key key, struct hf_image *image,
                   struct hf_stream *stream, Hf__CheckpointReply *reply);
 
-/* Returns the image with that reference, or NULL if the process has no such loan. */
+/* Ends a loan. Returns its image, whose reference passes to the caller, or NULL if the process has no such loan. */
 struct hf_image *hf_loan_end(struct hf_job *job, uint32_t proc, struct hf_part_key key);
 
 size_t hf_loans_count(const struct hf_job *job, uint32_t proc);

@@ -43,7 +43,7 @@ static bool is_unchanged(const struct tables *tables, size_t index)
     return index < tables->base_count && hf_pages_match(tables->own[index], tables->base[index]);
 }
 
-/* Returns a mask of the base's layers that are worth linking to. A layer pays if half of it or more is still used. */
+/* Returns a mask of the base's layers that are worth linking to: those of which at least half is still used. */
 static unsigned choose_layers(const struct hf_part_writing *task)
 {
     uint64_t used[HF_LAYER_LIMIT] = {0};
@@ -58,7 +58,7 @@ static unsigned choose_layers(const struct hf_part_writing *task)
                 used[hf_page_layer(tables.base[i])] += HF_PAGE_BYTES;
     }
     unsigned mask = 0;
-    /* The oldest layers come last, and are the largest. */
+    /* Start from the last layer, to prefer the oldest ones, which are the largest. */
     for (size_t layer = task->base->paged.layer_count; layer-- && __builtin_popcount(mask) < HF_LAYER_LIMIT - 1;) {
         struct stat file;
         struct hf_extent extent = task->base->paged.layers[layer];
@@ -68,7 +68,7 @@ static unsigned choose_layers(const struct hf_part_writing *task)
     return mask;
 }
 
-/* Where the file system has no hard links, the pages are written again. */
+/* Hard-links the chosen layers into `folder`. If a link fails, that layer's pages are written again instead. */
 static void link_layers(struct writer *writer, int folder)
 {
     const struct hf_part_writing *task = writer->task;

@@ -17,13 +17,13 @@
 
 #define DEFAULT_CACHE "/var/tmp"
 
-/* An arena's free ranges are counted in pages, which bounds its size. */
+/* An arena's free ranges are 32-bit page counts, which limits its size. */
 #define ARENA_BYTES_LIMIT ((uint64_t)UINT32_MAX * HF_PAGE_BYTES)
 
-/* The default cache is used only if it has room for this many times the first space that is needed there. */
+/* DEFAULT_CACHE is used only if its free space is this many times the size of the first request. */
 enum { DEFAULT_CACHE_MARGIN = 4 };
 
-/* Writers to a file wait while room in it is freed, so that is done in pieces. */
+/* Punching a hole in a file blocks its writers, so large ranges are punched in pieces of this size. */
 enum { PUNCHED_BYTES = 2 * HF_MIB };
 
 struct hf_arena {
@@ -58,7 +58,7 @@ struct chore {
 
 struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t job))
 {
-    /* The administrator's folder need not be open to users. */
+    /* The daemon's own cache folder is opened with the daemon's rights, since users may have no access to it. */
     bool is_daemons = !*job->spec->checkpoint_cache && hf_daemon.checkpoint_cache;
     const Hf__Owner *owner = is_daemons ? NULL : hf_owner_to_become(job);
     struct hf_pool *pool = hf_allocate(sizeof *pool);
@@ -162,7 +162,8 @@ static void on_opened(void *data)
     hf_pool_release(pool);
 }
 
-/* Fails with EAGAIN, or once with the cause for which the last try failed. */
+/* Starts to open an arena on disk, and fails with EAGAIN meanwhile. If the last try failed, reports its errno instead,
+ * and the next call tries again. */
 static bool open_later(struct hf_pool *pool, uint64_t length)
 {
     int cause = pool->is_opening ? 0 : pool->opening_cause;
@@ -226,8 +227,8 @@ bool hf_pool_take(struct hf_pool *pool, bool on_disk, uint64_t length, struct hf
     if (on_disk)
         return open_later(pool, length);
     int fd = memfd_create("holdfast-checkpoint", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* It gets its full length now, since growing it later would wait for any thread that is writing to it. Ranks map
-     * it, and would get SIGBUS if one of them cut it short. */
+    /* The file gets its full length now, since growing it later would wait for any thread that is writing to it. The
+     * length is sealed, since ranks map the file and would get SIGBUS if one of them truncated it. */
     if (fd >= 0 && !ftruncate(fd, (off_t)pool->file_limit))
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     return add_arena(pool, fd, false) && take_from(pool, pool->arenas[pool->arena_count - 1], space);

@@ -21,12 +21,12 @@ struct hf_pool *hf_pool_retain(struct hf_pool *pool);
 void hf_pool_release(struct hf_pool *pool);
 void hf_pool_tell_news(const struct hf_pool *pool);
 
-/* Takes `length` bytes of address space, which use no room until they are written. Fails with errno, which is EAGAIN
- * while a file is being opened on disk. */
+/* Reserves `length` bytes of an arena, which use no memory or disk space until they are written. Fails with errno,
+ * which is EAGAIN while a file is being opened on disk. */
 bool hf_pool_take(struct hf_pool *pool, bool on_disk, uint64_t length, struct hf_space *space);
 void hf_pool_give_back(struct hf_pool *pool, struct hf_space space);
 
-/* Frees the room that a range of the space uses. It may block, so call it in a chore. */
+/* Frees the memory or disk space behind a range of `space`. It may block, so call it through hf_pool_chore. */
 void hf_space_punch(struct hf_space space, uint64_t offset, uint64_t length);
 
 /* Calls `work` in another thread, and then `done` on the loop. */

@@ -102,7 +102,8 @@ static void advance_shard(struct hf_job *job, struct hf_part *part, const Hf__Ve
         finish(job, part, whole ? "too few of its shards are left" : "the part has been dropped");
 }
 
-/* Takes the shards that are here or on their way, and then fetches the lowest of the others, which need no decoding. */
+/* Uses the shards that are here or on their way, and fetches more if need be. It fetches the lowest-numbered first,
+ * since those hold plain data rather than parity. */
 static void advance_whole(struct hf_job *job, struct hf_part *part, const Hf__Version *version)
 {
     struct hf_part *ready[HF_HOLDER_LIMIT];

@@ -1,10 +1,10 @@
-/* Makes on this node what no node has ready: a whole part from its shards, or a shard from the whole part. What it
- * fetches for that is temporary. */
+/* Computes a whole part from its shards, or a shard from the whole part, when no node has it to send. The inputs that
+ * are fetched for this are dropped afterwards. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
 
-/* Ends in hf_copies_conclude, unless the part is dropped first. */
+/* Starts a rebuild. hf_copies_conclude is called when it ends, unless the part is dropped first. */
 void hf_rebuild_start(struct hf_job *job, struct hf_part *part);
 
 /* Call when a part has come or failed, or room may be free. In the loop's next turn, the rebuilds go on, and the

@@ -26,7 +26,7 @@ static struct hf_part_key key_of(const Hf__CheckpointRequest *request)
 static struct hf_image *begin_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
     job->checkpoints->recovering_since_ms = 0;
-    /* With parity, the whole part is dropped once its shards are made, and leaves nothing to keep warm. */
+    /* With parity, the whole part is dropped once its shards are made, so its memory is not kept for reuse. */
     struct hf_image_wish wish = {request->bytes, job->checkpoints->ring.needed == 1, request->room};
     struct hf_image *image = hf_store_begin_image(job, key_of(request), request->name, wish);
     reply->pending = !image && errno == EAGAIN;

@@ -30,7 +30,8 @@ static bool spans_racks(const Hf__Member *const *nodes, size_t count)
     return false;
 }
 
-/* A job that may use any node leaves the others' memory alone, if its own nodes do as well. */
+/* For a job that may run on any host: limits the ring to the nodes that run its processes, to spare the other nodes'
+ * memory. Does nothing if those nodes are too few, or are all in one rack while the full ring spans several. */
 static void prefer_own_nodes(struct hf_ring *ring, const struct hf_job *job)
 {
     struct hf_map has_procs = {0};
@@ -108,7 +109,7 @@ void hf_ring_update(struct hf_ring *ring, const struct hf_job *job)
     choose_holders(ring, job);
 }
 
-/* How many of the taken nodes are in this one's rack, or SIZE_MAX if it is taken itself. */
+/* How many of the `taken` nodes share a rack with the node at `index`, or SIZE_MAX if that node is itself taken. */
 static size_t crowding(const struct hf_ring *ring, size_t index, const uint64_t *taken, size_t taken_count)
 {
     const Hf__Member *node = ring->nodes[index % ring->count];
@@ -137,7 +138,8 @@ uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t positi
         equals = own < least ? 1 : equals + (own == least);
         least = HF_MIN(least, own);
     }
-    /* Different anchors pass over different numbers of equal nodes, or a small rack's first node would get it all. */
+    /* The anchor decides which of the equally good nodes is chosen. Always taking the first would put all of a small
+     * rack's copies on one node. */
     size_t skipped = crowding(ring, ideal, taken, taken_count) == least ? 0 : start % equals;
     for (size_t index = ideal; least != SIZE_MAX; index++)
         if (crowding(ring, index, taken, taken_count) == least && !skipped--)

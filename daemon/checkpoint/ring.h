@@ -11,11 +11,12 @@ struct hf_ring {
     size_t count;
     bool has_racks;
     struct hf_map slots_by_id;
-    /* What the ring was made for: a tree of the job's scope, the latest node to be leaving, and so many processes. */
+    /* The ring is rebuilt when any of these changes: the scope's tree, the last node to announce that it is leaving, or
+     * the number of processes (only for a job that may run on any host). */
     uint64_t tree, last_leaving;
     uint32_t proc_count;
 
-    /* How a new part of this node is kept: by which holders, of which it takes `needed` to rebuild it. */
+    /* The nodes that are to hold a part stored on this node, and how many of them are needed to rebuild it. */
     uint64_t holders[HF_HOLDER_LIMIT];
     uint32_t holder_count, needed;
 };

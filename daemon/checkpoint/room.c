@@ -6,19 +6,20 @@
 enum {
     /* The kernel's figures are read at most this often. */
     FRESH_MS = 100,
-    /* One part in this many of the node's memory is left free, for the programs to grow into. */
+    /* 1/KEPT_FREE of the node's memory is left free, for the programs to grow into. */
     KEPT_FREE = 10,
-    /* Other daemons in the same cgroup may be judging the same free memory, so each takes only a share at a time. */
+    /* Other daemons in the same cgroup may count on the same free memory, so each measurement grants 1/SHARES of it. */
     SHARES = 2,
-    /* By then the ranks have their memory back, even if they make no checkpoint to show it. */
+    /* A job counts as recovering until its next checkpoint, but at most this long, which is ample for its ranks to
+     * allocate their memory again. */
     RECOVERY_MS = 10 * 60 * 1000,
 };
 
 static uint64_t room, unwritten, read_ms;
-/* What is left of the room that there was when no job was recovering. */
+/* The spare memory last measured while no job was recovering, adjusted for the claims since then. */
 static uint64_t room_at_rest = HF_UNLIMITED_BYTES;
 
-/* The size of the largest checkpoint's parts for as many ranks as a node has on average. */
+/* Estimates how many bytes one node's ranks have in the job's largest checkpoint. */
 static uint64_t state_per_node(const Hf__Record *record)
 {
     uint64_t most = 0;
@@ -32,8 +33,8 @@ static uint64_t state_per_node(const Hf__Record *record)
     return most;
 }
 
-/* While a job recovers, memory only seems free: its ranks here are about to fill it again, and a lost node's may join
- * them. */
+/* The memory to hold back for recovering jobs. Their ranks here are about to allocate their state again, and a lost
+ * node's ranks may restart here too, so this is twice a node's state. */
 static uint64_t owed_to_ranks(void)
 {
     uint64_t owed = 0;

@@ -49,8 +49,8 @@ static bool is_untouched(const struct hf_part_file *file, const char *folder)
     return untouched;
 }
 
-/* Whether this node finds no damage in an older version. That may have more ranks, so the node that saves rank r checks
- * the parts r, r + save->ranks, and so on. */
+/* Whether this node finds no damage in an older version. The older version may have more ranks, so the node that saves
+ * rank r checks the parts r, r + save->ranks, and so on. */
 static bool is_good(struct hf_save *save, struct hf_saved_version older, const char *folder)
 {
     struct hf_part_file file;
@@ -78,8 +78,9 @@ static void mark_damaged(const char *folder)
     free(path);
 }
 
-/* Marks older versions as damaged until it finds a good one, which is to be kept. Returns the complete version before
- * that, or NULL. The new version shares pages only with that one, so the two that are kept have no file in common. */
+/* Checks older versions, newest first, and marks the damaged ones. The first good one will be kept as the fallback.
+ * Returns the next older complete version, or NULL. The new version shares pages only with the returned one, so it has
+ * no file in common with the fallback. */
 static const struct hf_saved_version *review_older(const struct run *run)
 {
     bool has_fallback = false, may_share = true;
@@ -90,7 +91,8 @@ static const struct hf_saved_version *review_older(const struct run *run)
             return may_share ? older : NULL;
         char *folder = hf_saved_version_path(run->save->checkpoint_path, *older);
         char *own_part = hf_part_layer_path(folder, run->save->parts[0].rank, 0);
-        /* A slower node may yet complete that version, which would then be the one that is kept. */
+        /* A slower node may yet complete this partial version, which would then be the fallback. If this node has
+         * written a part of it, share nothing, since both versions could link to the same files. */
         if (older->partial)
             may_share &= !exists(own_part, "");
         else if (!exists(folder, DAMAGE_MARK) && !(has_fallback = is_good(run->save, *older, folder)))
@@ -192,8 +194,8 @@ static bool sync_folder(const char *path)
 static bool commit(const struct run *run)
 {
     HF_CRASH_POINT("disk.parts_written");
-    /* Another node may not have synced its part's name yet. The rename fails if another node has just made it, which
-     * hf_save_run counts as success. */
+    /* Sync the folder first, since another node may not have synced its part's directory entry yet. The rename fails if
+     * another node has just renamed the folder, which hf_save_run counts as success. */
     if (!sync_folder(run->partial_path) || rename(run->partial_path, run->final_path))
         return false;
     HF_CRASH_POINT("disk.renamed");
@@ -220,11 +222,12 @@ static bool write_version(struct run *run)
     if (!make_checkpoint_folder(save) || !hf_saved_versions(save->checkpoint_path, &run->others, &run->other_count))
         return false;
     for (const struct hf_saved_version *other = run->others; other < run->others + run->other_count; other++) {
-        /* That may be another command's checkpoint. The next commit will have looked. */
+        /* Write nothing if a complete version on disk is not known to be this job's, since it may be another command's.
+         * Rank 0 checks the directory again at the next checkpoint. */
         if (!other->partial && !save->is_ours)
             return true;
-        /* While some node keeps failing, no commit removes the others' parts. A slower node may complete the previous
-         * one. */
+        /* Remove old partial versions here, since no commit removes them while one node's writes keep failing. Keep the
+         * previous version, which a slower node may still complete. */
         if (other->partial && other->version + 1 < save->version.version && save->is_for_disk && !save->is_cancelled)
             hf_saved_version_remove(save->checkpoint_path, *other);
     }
@@ -239,7 +242,8 @@ static bool write_version(struct run *run)
     return good;
 }
 
-/* Whether this version or a later one is complete, or a faster node has removed the folder to write a later one. */
+/* Whether a failed write no longer matters: this version or a later one is complete, or a faster node has removed the
+ * folder to write a later one. */
 static bool is_overtaken(const struct hf_save *save, int cause)
 {
     struct hf_saved_version *versions;

@@ -16,10 +16,10 @@ struct hf_save {
     uint32_t ranks;
     ProtobufCBinaryData metadata;
     bool is_ours, is_for_disk; /* as in Commit */
-    uint64_t last_written_id;  /* of the version whose parts this node wrote before */
+    uint64_t last_written_id;  /* the id of the last version whose parts this node wrote */
     struct hf_saved_part {
         uint32_t rank;
-        bool is_first_writer; /* no lost node can be writing the same part */
+        bool is_first_writer; /* this node is the part's first holder, so no lost node can be writing it too */
         uint64_t bytes;
         uint8_t *small;
         struct hf_image *image;

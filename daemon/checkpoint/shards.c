@@ -27,7 +27,7 @@ static void make_encoder(struct coder *coder, uint32_t shard, uint32_t needed)
     ec_init_tables(coder->inputs = (int)needed, coder->outputs = 1, factors, coder->tables);
 }
 
-/* Any rows of a Cauchy matrix under the identity can be inverted. */
+/* The inversion cannot fail: any `needed` rows of an identity matrix stacked on a Cauchy matrix are independent. */
 static void make_decoder(struct coder *coder, const uint32_t *numbers, uint32_t needed)
 {
     uint8_t rows[FACTOR_LIMIT], inverse[FACTOR_LIMIT];
@@ -60,7 +60,7 @@ uint64_t hf_shard_bytes(uint64_t part_bytes, uint32_t shard, uint32_t needed)
                                              : (hf_pages_in(part_bytes) + needed - 1) / needed * HF_PAGE_BYTES;
 }
 
-/* `pages` has the stripe's entries, of which the part's last stripe may lack some. */
+/* `pages` has the stripe's `count` table entries. The part's last stripe may have fewer than `needed`. */
 static struct hf_page checksum_stripe(const struct hf_page *pages, size_t count, uint32_t shard, uint32_t needed)
 {
     struct hf_page all[HF_HOLDER_LIMIT + 1] = {{shard, needed, 0}};

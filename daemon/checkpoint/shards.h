@@ -24,7 +24,7 @@ static inline uint64_t hf_source_bytes(const struct hf_source *source)
     return hf_shard_bytes(source->paged.bytes, source->shard, source->needed);
 }
 
-/* Each takes at most HF_BATCH_PAGES. */
+/* These two read at most HF_BATCH_PAGES pages in a call. */
 bool hf_source_read_table(const struct hf_source *source, uint64_t first, size_t count, struct hf_page *pages);
 bool hf_source_read(const struct hf_source *source, uint64_t first, size_t count, void *bytes);
 
@@ -35,6 +35,6 @@ bool hf_source_copy(const struct hf_source *source, const struct hf_draft *draft
 bool hf_shards_join(const struct hf_paged *shards, const uint32_t *numbers, uint32_t needed,
                     const struct hf_draft *draft);
 
-/* The same for a small part. The caller frees the results. */
+/* These two compute a small part's shard, and rebuild a small part from shards. The caller frees the results. */
 uint8_t *hf_small_shard(const uint8_t *part, size_t part_bytes, uint32_t shard, uint32_t needed);
 uint8_t *hf_small_shards_join(uint8_t **shards, const uint32_t *numbers, uint32_t needed, size_t part_bytes);

@@ -25,7 +25,8 @@ struct hf_part {
     char *problem;      /* why storing, fetching or copying the part failed, or NULL */
     bool committed;     /* its version is, or has been, in the job's record */
     bool is_counted_on; /* its commit will name this node as a holder */
-    /* No one counts on this node for it. It serves to make other shards, or for the disk, and is then dropped. */
+    /* This node is not one of its holders. It is here only to rebuild a part or shard, or to be written to disk, and is
+     * then dropped. */
     bool is_temporary;
 
     /* Used while the part is being fetched, or made from what else is here (rebuild.h). */
@@ -35,7 +36,7 @@ struct hf_part {
     struct hf_list rebuilding;
     bool is_being_made;
 
-    /* Used on the rank's node, until the rank has been told that the part is safe. */
+    /* Used on the rank's node, until the rank has been told whether the part's copies were made. */
     struct hf_list storing;
     uint32_t proc;
     struct hf_copy {
@@ -53,7 +54,7 @@ struct hf_checkpoints {
     struct hf_ring ring;
     struct hf_disk *disk;
     uint64_t decisions_followed;  /* versions committed by later decisions are yet to be copied and saved */
-    uint64_t recovering_since_ms; /* the last change of view or read of a part, or 0 after a checkpoint */
+    uint64_t recovering_since_ms; /* when the view last changed or a part was read; 0 after a checkpoint */
     struct hf_procs waiting;      /* ranks here that were told `pending` */
     struct hf_list loans;         /* images that ranks are filling or reading */
     uint64_t announced[16];       /* recent resumes from disk, so that each is announced only once */
@@ -65,7 +66,7 @@ struct hf_checkpoints *hf_store_of(struct hf_job *job);
 /* Tells the waiting ranks to ask again. */
 void hf_store_wake(struct hf_job *job);
 
-/* Sets the function that a pool's news goes to. */
+/* Sets the `on_news` callback of every job's pool (pool.h), which is called when an EAGAIN may be retried. */
 void hf_store_listen(void (*on_news)(uint64_t job));
 
 /* NULL if there is none. */
@@ -81,10 +82,10 @@ static inline bool hf_part_is_here(const struct hf_part *part)
     return part && (part->small || part->image);
 }
 
-/* Begins an image for a part, on the pages that this node has of the newest version of `name`. */
+/* Begins an image for a part. It shares unchanged pages with this node's copy from the newest version of `name`. */
 struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name,
                                       struct hf_image_wish wish);
 
-/* Tells the rank that stored the part whether it is safe, once that is known or the part `is_given_up`. */
+/* Tells the rank that stored the part whether its copies were made, once that is known or the part `is_given_up`. */
 void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up);
 void hf_store_report(struct hf_job *job);

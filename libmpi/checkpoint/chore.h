@@ -5,7 +5,8 @@
 
 #include "proto/base/util.h"
 
-/* The first field of a struct from malloc, which is freed when both the thread and the caller have finished with it. */
+/* Must be the first field of a struct from malloc, which is freed when both the thread and the caller are done with
+ * it. */
 struct hf_chore {
     void (*work)(struct hf_chore *chore);
     void (*clear)(struct hf_chore *chore); /* frees what the struct points to; may be NULL */
@@ -14,14 +15,14 @@ struct hf_chore {
     _Atomic bool is_done, is_abandoned;
 };
 
-/* Starts the work, whose end wakes this process. While an abandoned chore is still stuck, nothing is started, and the
- * chore counts as overdue. */
+/* Starts the work, and wakes this process when it ends. While an earlier, abandoned chore is still running, no thread
+ * is started, and the new chore counts as timed out. */
 void hf_chore_start(struct hf_chore *chore);
 
-/* Whether the chore is done or overdue. */
+/* Whether the chore is done, or has timed out after `patience_ms`. */
 bool hf_chore_has_ended(const struct hf_chore *chore, uint64_t patience_ms);
 
-/* Waits for that, and returns whether it is done. */
+/* Waits until the chore is done or has timed out. Returns whether it is done. */
 bool hf_chore_await(const struct hf_chore *chore, uint64_t patience_ms);
 
 /* Abandons the chore unless it is done. Accepts NULL. */

@@ -23,8 +23,8 @@ static void remove_versions(struct hf_chore *chore)
     struct hf_saved_version *versions;
     size_t count;
     hf_saved_versions(removal->checkpoint_path, &versions, &count);
-    /* A listing that came too late may show versions that were saved since. The newest goes last, so that an older one
-     * never takes its place. */
+    /* If the caller has timed out, remove nothing: the listing may include versions saved after the delete returned.
+     * Remove the oldest first, so that an interrupted removal never leaves an older version as the newest. */
     for (size_t left = chore->is_abandoned ? 0 : count; left--;)
         hf_saved_version_remove(removal->checkpoint_path, versions[left]);
     free(versions);

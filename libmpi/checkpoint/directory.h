@@ -20,5 +20,5 @@ struct hf_probe {
     struct hf_part_metadata *newest; /* of the newest version that has a readable header, or NULL */
 };
 
-/* With a NULL `name`, it does only the task. */
+/* Starts to do `task` and to list the checkpoint's versions, in a thread. With a NULL `name`, nothing is listed. */
 struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task);

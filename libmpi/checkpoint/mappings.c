@@ -17,11 +17,13 @@
 enum {
     MAPPING_LIMIT = 32,
     CACHE_LINE_BYTES = 64,
-    /* On either side, so that a program that overruns a neighbouring array faults before it reaches its checkpoint. */
+    /* Inaccessible bytes on each side of a mapping, so that a program that overruns a neighbouring array faults before
+     * it damages its checkpoint. */
     GUARD_BYTES = HF_MIB,
     /* After this many consecutive pages, the rest of their batch is faulted in at once. */
     DENSE_RUN = 4,
-    /* From this size on, non-temporal stores are used. Less fits in the processor's cache, for the daemon to read. */
+    /* Non-temporal stores are used from this size on. A smaller layer fits in the CPU cache, where the daemon can read
+     * it faster. */
     SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
 };
 
@@ -85,8 +87,8 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
 }
 
 #ifdef __x86_64__
-/* For one page, memcpy uses an instruction that reads cold memory at half the speed, and never uses non-temporal
- * stores, which spare reading the goal. */
+/* This avoids memcpy, which for one page uses an instruction that reads uncached memory at half the speed. Nor would
+ * memcpy use non-temporal stores, which avoid reading the destination into the cache. */
 static void copy_page(const char *page, char *staged, char *goal, bool streams)
 {
     for (size_t at = 0; at < HF_PAGE_BYTES; at += CACHE_LINE_BYTES) {

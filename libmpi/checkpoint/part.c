@@ -45,8 +45,8 @@ static bool flush(struct writer *writer)
     return hf_pages_write(&writer->draft->paged, writer->batch.pages + writer->staged_first, size, writer->staged);
 }
 
-/* A page is staged before its checksum is taken, so the two agree even if another thread is changing it. Within a run
- * of changed pages, it goes to its free place in the same pass, which does no harm if it turns out to be unchanged. */
+/* A page is copied to `staged` before its checksum is taken, so the two agree even if another thread is changing it.
+ * After a run of changed pages, the same pass also writes it to a free layer, which is harmless if it is unchanged. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
     uint64_t number = writer->batch.first + index;
@@ -86,7 +86,7 @@ static bool write_pages(struct writer *writer, struct reader *reader)
     return true;
 }
 
-/* Writing beyond RLIMIT_FSIZE would raise SIGXFSZ. */
+/* Writes the part to the loaned pages. Checks RLIMIT_FSIZE first, since writing beyond it would raise SIGXFSZ. */
 static bool fill(const struct hf_loan *loan, struct reader *reader, uint64_t *changed_bytes)
 {
     const struct hf_paged *paged = &loan->draft.paged;

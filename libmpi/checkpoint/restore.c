@@ -48,7 +48,7 @@ struct goal {
     const struct hf_region *regions;
     size_t count;
     bool is_window;
-    struct verdict arguments; /* what is wrong with them at this rank */
+    struct verdict arguments; /* the error in the call's arguments at this rank, if any */
 };
 
 static int check_shape(const struct goal *goal, const struct hf_open_part *part)

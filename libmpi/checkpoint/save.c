@@ -1,6 +1,7 @@
 /* Each rank has its daemon store its part, and tells rank 0 which nodes hold it. Rank 0 requests the commit. A rank
  * that sees a failure requests an abort under the same id. The coordinator accepts only one request, so the call ends
- * the same way at every survivor. All but the copy goes on in a schedule and a poller, so it need not block. */
+ * the same way at every survivor. Everything after copying the part runs in a collective schedule and a poller, so the
+ * call can be nonblocking. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,7 +23,7 @@ struct save {
     struct hf_request request;
     struct hf_list link;
     struct hf_comm *comm;
-    struct hf_win *gated; /* the window, until every rank has copied its part */
+    struct hf_win *gated; /* the window whose one-sided operations wait until every rank has copied its part */
     char name[HF_CHECKPOINT_NAME_LIMIT + 2];
     uint64_t id;
     MPI_Count *version;
@@ -55,8 +56,8 @@ static int after_barrier(void *save)
     return MPI_SUCCESS;
 }
 
-/* A thread that waits for hung storage may keep its process from exiting. So a rank looks at the directory only until
- * the checkpoint there is known to be this job's, and not while its daemon has trouble with it. */
+/* A thread that waits for hung storage may keep its process from exiting. So a rank stops reading the directory once
+ * the checkpoint there is known to be this job's, and does not read it while its daemon finds the storage stuck. */
 static bool may_look(const struct save *save)
 {
     return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_ours &&
@@ -132,7 +133,7 @@ static int request_commit(const struct save *save)
     struct hf_checkpoint_commit commit = {.name = save->name, .receipts = save->all, .ranks = (size_t)save->comm->size};
     const struct hf_probe *probe = save->probe;
     if (probe && probe->chore.is_done) {
-        /* New versions replace old ones, so another command's checkpoint is not saved over. */
+        /* Refuse to save over another command's checkpoint, since a new version removes older ones. */
         HF_TRY(hf_provenance_check(save->name, probe->newest));
         commit.is_ours = probe->was_listed;
         commit.floor = probe->floor;
@@ -206,7 +207,8 @@ static bool advance(struct save *save)
     } else if (save->stage == GATHERED && !must_wait_its_turn(save)) {
         await_answer(save, request_commit(save));
     } else if (save->stage == FOLLOWING && hf_peer_is_dead(hf_comm_peer(save->comm, 0))) {
-        /* Rank 0 has passed the barrier, so it would have made the request. */
+        /* Rank 0 may have died before it requested the commit, so request an abort. If its request came first, the
+         * commit stands. */
         await_answer(save, MPIX_ERR_PROC_FAILED);
     } else {
         return false;
@@ -258,7 +260,7 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     return save;
 }
 
-/* `error` is what is wrong with the arguments at this rank. Every rank is to learn of it. */
+/* `error` is this rank's error in the arguments, if any. It goes into the receipt, so that every rank learns of it. */
 static void store(struct save *save, const struct hf_region *regions, size_t count, int error)
 {
     struct hf_part_label label = {save->name, save->id, (uint32_t)save->comm->rank};

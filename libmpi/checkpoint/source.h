@@ -8,7 +8,7 @@
 int hf_checkpoint_check_name(const char *name);
 
 /* A checkpoint's versions, newest first. The one in memory is never partial. The checkpoint directory may be hung, so
- * it is listed only when that version does not do. */
+ * it is listed only if there is no version in memory, or the caller asks for an older one. */
 struct hf_versions {
     const char *name;
     struct hf_saved_version *all; /* the caller frees it */
@@ -18,7 +18,7 @@ struct hf_versions {
 
 int hf_versions_begin(const char *name, struct hf_versions *versions);
 
-/* Whether there is a version at this index. */
+/* Whether there is a version at this index. Lists the checkpoint directory first if need be. */
 bool hf_versions_reach(struct hf_versions *versions, size_t index);
 
 struct hf_open_part {
@@ -28,7 +28,7 @@ struct hf_open_part {
     uint64_t *sizes, region_count, bytes; /* the size of each region, their number, and their total size */
     uint64_t data_offset;
 
-    /* It is in one of these three. */
+    /* The part's data is in one of these three. */
     struct iovec small;
     struct hf_loan loan;
     struct hf_part_file file;

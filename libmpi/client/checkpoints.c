@@ -15,7 +15,7 @@
 #define PART_REQUEST(KIND, label, ...) \
     REQUEST(KIND, .name = (char *)(label)->name, .id = (label)->id, .rank = (label)->rank, __VA_ARGS__)
 
-/* For a smaller part, reading the cgroup's figures would take longer than the copy. */
+/* A smaller part skips the check of the cgroup's free memory, which would take longer than copying the part. */
 enum { SMALLEST_JUDGED_BYTES = 16 * HF_MIB };
 
 static uint64_t news_count;

@@ -26,7 +26,8 @@ int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, stru
 
 enum hf_loan_end { HF_LOAN_UNCHANGED, HF_LOAN_FILLED, HF_LOAN_DAMAGED };
 
-/* A part that is filled gets stored. One that is damaged is fetched anew. */
+/* Returns a loan to the daemon, which stores the part after HF_LOAN_FILLED and fetches it again after
+ * HF_LOAN_DAMAGED. */
 void hf_daemon_end_loan(const struct hf_part_label *label, struct hf_loan *loan, enum hf_loan_end end,
                         uint64_t changed_bytes);
 void hf_daemon_store_small_part(const struct hf_part_label *label, struct iovec contents);
@@ -46,7 +47,8 @@ struct hf_receipt {
     };
 };
 
-/* Returns whether the daemon has said if the stored part is safe. If so, fills in all but `size` and `lacks_mark`. */
+/* Returns whether the daemon has reported the result of storing the part. If so, fills in all of `receipt` except
+ * `size` and `lacks_mark`. */
 bool hf_daemon_take_receipt(uint64_t id, struct hf_receipt *receipt);
 
 /* Call when the checkpoint's call has ended, whether or not the receipt was taken. */

@@ -14,8 +14,8 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/state.h"
 
-/* Returns an errno. The helper inherits neither the program's other descriptors nor its signal mask: it would hold
- * pipes open, and a daemon with SIGCHLD blocked would never see a process exit. */
+/* Returns an errno. The helper does not inherit the program's other descriptors, which would hold pipes open. Nor does
+ * it inherit the signal mask, since a daemon with SIGCHLD blocked would never see a process exit. */
 static int run(char *argv[], int channel, bool answers_on_output)
 {
     posix_spawn_file_actions_t actions;

@@ -78,7 +78,8 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
 void hf_saved_version_remove(const char *checkpoint_path, struct hf_saved_version saved)
 {
     char *path = hf_saved_version_path(checkpoint_path, saved);
-    /* A version that is half removed must not look complete, nor be completed by its writers. Their ids are odd. */
+    /* First rename the folder to a partial version, so that it never looks complete while half removed. The new id is
+     * even and real ids are odd, so no node that is still writing the version can complete it. */
     saved = (struct hf_saved_version){saved.version, saved.id & ~(uint64_t)1, true};
     char *doomed = hf_saved_version_path(checkpoint_path, saved);
     bool is_renamed = !rename(path, doomed);

@@ -8,8 +8,8 @@
 #include "proto/layout/checkpoint.h"
 #include "provenance.pb-c.h"
 
-/* Writes all that precedes the table. The caller sets the header's fields from `rank` on, but for `metadata_bytes`.
- * Fails with errno. */
+/* Writes the header, the metadata and their checksum. The caller sets the header's fields from `rank` on, except
+ * `metadata_bytes`. Fails with errno. */
 bool hf_checkpoint_file_write_front(int fd, struct hf_part_header header, ProtobufCBinaryData metadata);
 
 /* Reads the header and the metadata, which the caller frees. Returns what is wrong with the file, or NULL. */

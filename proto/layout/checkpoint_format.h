@@ -25,7 +25,7 @@ struct hf_saved_version {
 
 /* The caller frees each path. */
 char *hf_checkpoint_path(const char *directory, const char *name);
-char *hf_checkpoint_name(const char *folder); /* from the last component of that path */
+char *hf_checkpoint_name(const char *folder); /* the checkpoint's name, given the last component of its path */
 char *hf_saved_version_path(const char *checkpoint_path, struct hf_saved_version saved);
 char *hf_part_layer_path(const char *folder, uint32_t rank, size_t layer);
 

@@ -116,7 +116,7 @@ bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, s
     batch->count = count;
     batch->base_count = 0;
     memset(batch->taken, 0, count);
-    /* The first sibling is read last, so that its entries remain. */
+    /* The first sibling is read last, so that its entries stay in `batch->pages` for the comparison of checksums. */
     for (size_t k = sibling_count; k--;) {
         batch->base_count = HF_MIN(count, siblings[k].pages - HF_MIN(first, siblings[k].pages));
         if (!hf_table_read(siblings[k].table, first, batch->base_count, batch->pages))

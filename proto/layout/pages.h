@@ -1,6 +1,6 @@
-/* A checkpoint's part is kept as pages, in memory and on disk. A table has each page's checksum and place. The places
- * are in several *layers*, which consecutive versions of a part share, so a new version stores only the pages whose
- * checksums have changed. The last page may be short.
+/* A checkpoint's part is kept as pages, in memory and on disk. A table has each page's checksum and place. The pages
+ * are stored in several *layers*, each a file or a range of one. Consecutive versions of a part share layers, so a new
+ * version stores only the pages whose checksums have changed. The last page may be short.
  *
  * Functions that return false set errno. */
 #pragma once
@@ -45,7 +45,8 @@ static inline uint64_t hf_pages_in(uint64_t bytes)
     return (bytes + HF_PAGE_BYTES - 1) / HF_PAGE_BYTES;
 }
 
-/* How many pages the batch that starts at page `first` has, and how many bytes those `count` pages have. */
+/* For a part of `bytes`: the number of pages in the batch at page `first`, and the bytes in `count` pages from
+ * there. */
 static inline size_t hf_batch_pages(uint64_t bytes, uint64_t first)
 {
     return HF_MIN(hf_pages_in(bytes) - first, HF_BATCH_PAGES);
@@ -90,11 +91,12 @@ bool hf_pages_write(const struct hf_paged *paged, const struct hf_page *pages, s
 /* Reads any range of the part, and checks it. A wrong checksum gives EBADMSG. With a NULL `bytes`, only checks. */
 bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size, void *bytes);
 
-/* A new version in memory, where page N is always at index N of its layer. Its *siblings* are the versions that must
- * stay as they are meanwhile. It shares the pages that are unchanged from the first sibling. */
+/* A version that is being written in memory, where page N is always at index N of its layer. Its *siblings* are the
+ * other versions in the same layers, whose pages it must not overwrite. It reuses the first sibling's unchanged
+ * pages. */
 struct hf_draft {
     struct hf_paged paged;
-    unsigned usable_layers; /* a mask, with more layers than there are siblings */
+    unsigned usable_layers; /* a mask of the layers to write to; each page is free in at least one */
     struct hf_sibling {
         struct hf_extent table;
         uint64_t pages;
@@ -105,7 +107,7 @@ struct hf_draft {
 struct hf_batch {
     uint64_t first;
     size_t count, base_count;
-    struct hf_page pages[HF_BATCH_PAGES]; /* the first sibling's entries, until they are placed */
+    struct hf_page pages[HF_BATCH_PAGES]; /* the first sibling's entries, until hf_batch_place replaces them */
     uint8_t taken[HF_BATCH_PAGES];        /* for each page, a mask of the layers in which a sibling has it */
 };
 
@@ -119,7 +121,8 @@ static inline unsigned hf_batch_free_layer(const struct hf_batch *batch, const s
     return (unsigned)__builtin_ctz(draft->usable_layers & ~batch->taken[index]);
 }
 
-/* Sets `batch->pages[index]` to a place for the page with this checksum. Returns whether the page must be written. */
+/* If the page differs from the first sibling's, gives it a place in a free layer, in `batch->pages[index]`, and returns
+ * true: the caller must write it there. */
 bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t index, struct hf_page page);
 
 /* Reads or writes all `size` bytes. A file that is too short gives ENODATA. */
