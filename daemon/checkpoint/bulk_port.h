@@ -4,8 +4,8 @@
 
 #include "daemon/net/tls.h"
 
-/* Starts listening. `admit` gets to own each authenticated TLS session and its socket. The session's handshake is not
- * finished. On failure, returns false and sets errno. */
+/* Starts listening. `admit` takes ownership of each authenticated TLS session and its socket, and must finish the
+ * handshake. On failure, returns false and sets errno. */
 bool hf_bulk_port_open(uint16_t *port, void (*admit)(SSL *ssl));
 
 /* While the port is paused, new connections wait in the listener's backlog. */

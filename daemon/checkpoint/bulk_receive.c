@@ -9,8 +9,8 @@
 #include "daemon/checkpoint/bulk_threads.h"
 
 enum {
-    /* Connections beyond this limit wait in the listener's backlog. Once half as many are open, an idle one is closed
-     * after CROWDED_IDLE_MS. */
+    /* Connections beyond this limit wait in the listener's backlog. Once half of the limit is in use, an idle one is
+     * closed after CROWDED_IDLE_MS. */
     CONNECTION_LIMIT = 256,
     CROWDED_IDLE_MS = 10,
     /* Longer than the sender's idle limit, so that the sender closes the connection first. */
@@ -71,7 +71,7 @@ static void on_closed(void *data)
     free(connection);
 }
 
-/* These two run in a connection's thread. */
+/* receive_image and run are called in a connection's thread. */
 
 static bool receive_image(struct connection *connection)
 {

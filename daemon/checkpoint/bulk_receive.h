@@ -6,9 +6,11 @@
 
 /* Both callbacks run on the event loop. */
 struct hf_bulk_receiver {
-    /* Returns an image to fill, or NULL to refuse. After NULL with errno EAGAIN, hf_bulk_retry calls it again. */
+    /* Returns an image to fill, or NULL to refuse the transfer. If it returns NULL with errno EAGAIN, the transfer
+     * waits, and hf_bulk_retry calls `begin` again. */
     struct hf_image *(*begin)(struct hf_bulk_header header);
-    /* Gets the image back, with 0 or an errno as from hf_bulk_read. */
+    /* Called when the transfer into `image` has ended. `cause` is 0, or an errno: ECONNRESET for a broken
+     * connection. */
     void (*received)(struct hf_bulk_header header, struct hf_image *image, int cause);
 };
 

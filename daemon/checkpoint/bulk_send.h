@@ -1,5 +1,5 @@
-/* Sends images to other daemons. One TLS connection to each carries them in turn, with a thread at either end, so that
- * they delay neither the event loop nor a heartbeat. */
+/* Sends checkpoint images to other daemons, one at a time over one TLS connection to each daemon. A thread at either
+ * end does the work, so that a transfer delays neither the event loop nor a heartbeat. */
 #pragma once
 
 #include "daemon/checkpoint/bulk_wire.h"
@@ -8,10 +8,13 @@
 struct hf_shipment {
     struct hf_bulk_header header;
     struct hf_image *image;
-    uint32_t shard, needed; /* as in hf_source */
+    /* Which shard to compute from `image` and send, or 0 to send `image` as it is. Any `needed` shards rebuild the
+     * part. */
+    uint32_t shard, needed;
     /* Called on the loop after any error. */
     void (*failed)(struct hf_bulk_label label, uint64_t node, const char *problem);
 };
 
-/* Takes a reference to the image for as long as it needs it. A NULL `address` is an error. */
+/* Queues the image for sending, and holds a reference to it until the transfer ends. A NULL `address` leads to
+ * `failed`. */
 void hf_bulk_send(struct hf_shipment shipment, uint64_t node, const char *address, uint16_t port);

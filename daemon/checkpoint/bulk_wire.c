@@ -26,7 +26,7 @@ int hf_bulk_shake_hands(SSL *ssl, int silence_limit_ms)
         return errno;
     if (SSL_do_handshake(ssl) <= 0)
         return ECONNRESET;
-    /* Without these buffers, each TLS record of 16 KiB costs a system call at both ends. */
+    /* Buffer the socket's writes and reads. Otherwise each TLS record of 16 KiB costs a system call at both ends. */
     BIO *buffer = BIO_new(BIO_f_buffer());
     if (!buffer || BIO_set_write_buffer_size(buffer, PIECE_BYTES) <= 0) {
         BIO_free(buffer);
@@ -122,7 +122,8 @@ static int write_pages(SSL *ssl, const struct hf_source *source, const struct fl
             return ECONNRESET;
         last_sent_ms = hf_now_ms();
     }
-    /* Only the sender can report a transfer that broke before its header arrived, so it waits for a receipt. */
+    /* Wait for the receiver's one-byte acknowledgement. If the connection broke before the header arrived, the receiver
+     * knows nothing of the transfer, so only the sender can report the failure. */
     return flush(ssl) && get(ssl, &(char){0}, 1) ? 0 : ECONNRESET;
 }
 

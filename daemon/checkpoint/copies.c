@@ -13,7 +13,8 @@
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
-/* Attempts are a third of a node timeout apart, so a dead source is evicted well before the last attempt. */
+/* Attempts to fetch a part are a third of a node timeout apart, so a dead sender is evicted well before the last
+ * one. */
 enum { FETCH_ATTEMPTS = 9, RETRIES_PER_TIMEOUT = 3 };
 
 #define KIND(NAME) HF__PART_NOTE__KIND__##NAME
@@ -27,8 +28,8 @@ static void send_note(const struct hf_job *job, uint64_t to, Hf__PartNote *note)
     hf_job_send(job, to, HF_JOB_MESSAGE(PART, .part = note));
 }
 
-/* Sends a note about `part`, which is either the shard that the note names or the whole part. If the part is small, the
- * note carries the data too. */
+/* Sends `note` with the part's name and size, and with the data too if the part is small. `part` is either the shard
+ * that the note names, or the whole part, from which that shard is then computed. */
 static void send_with_contents(const struct hf_job *job, uint64_t to, Hf__PartNote *note, const struct hf_part *part)
 {
     size_t size = hf_shard_bytes(part->part_bytes, note->shard, part->needed);
@@ -180,8 +181,8 @@ static void ask_for(struct hf_job *job, struct hf_part *part)
     static const struct hf_bulk_receiver receiver = {begin_receiving, on_received};
     part->retry_at_ms = 0;
     part->source = part->origin ? part->origin : choose_source(job, part);
-    /* If no node has it, rebuild it. A temporary shard is the exception: it is wanted in order to rebuild the whole
-     * part, so it cannot be computed from the whole part. */
+    /* If no node has this part or shard, compute it from what is left. The exception is a temporary shard: it is wanted
+     * only to rebuild the whole part, so there is no whole part to compute it from. */
     if (!part->source && part->needed > 1 && !(part->key.shard && part->is_temporary))
         hf_rebuild_start(job, part);
     else if (!hf_view_has(hf_daemon.cluster->view, part->source))
@@ -202,7 +203,8 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, 
         part->is_temporary = is_temporary;
         ask_for(job, part);
     } else if (part && !is_temporary && (part->origin || part->is_temporary)) {
-        /* The commit may not list a copy that was made late, to replace a lost one. Announce it with a fact. */
+        /* This node is now to keep the copy, but the version's commit may not name it as a holder: the copy was
+         * temporary, or replaced a lost one late. So have hf_copies_conclude announce it in a `held` fact. */
         part->origin = 0;
         part->is_temporary = false;
         if (hf_part_is_here(part))
@@ -243,7 +245,8 @@ static void on_copy(struct hf_job *job, uint64_t from, struct hf_part_key key, c
         hf_request_was_decided(job->record, key.id) || !note->needed || note->needed > HF_HOLDER_LIMIT)
         return;
     if (part) {
-        /* The origin gave up on this copy while this node was absent, and now asks again. Repeat the answer. */
+        /* The node that stored the part gave up on this copy while this node was absent, and now asks again. Repeat the
+         * answer. */
         if (part->origin == from && !part->source)
             hf_copies_conclude(job, part, NULL);
         return;

@@ -1,10 +1,10 @@
-/* Copying checkpoint parts between nodes. The node that is to have a part always asks for it, and asks again, or asks
- * another node, until it has the part or gives up. So no transfer waits for a node that has been evicted. */
+/* Copying checkpoint parts between nodes. The receiver always pulls the part, and retries until it has the part or
+ * gives up. It can turn to another source, so no transfer waits for a node that has been evicted. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
 
-/* Call on the node whose rank stored the part. Asks the part's holders to fetch their copies or shards. */
+/* Call on the node whose rank stored the part. Asks the nodes that are to hold its copies or shards to fetch them. */
 void hf_copies_spread(struct hf_job *job, struct hf_part *part);
 
 /* Starts to get a committed part or shard, unless this node has it or is getting it. Returns NULL if the version has no
@@ -15,7 +15,7 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, 
 /* Drops a part whose image has a wrong checksum, and fetches it again. */
 void hf_copies_replace(struct hf_job *job, struct hf_part_key key, const struct hf_image *damaged);
 
-/* Ends a fetch or a rebuild, which has failed unless `cause` is NULL, and tells those who wait for it. */
+/* Ends a fetch or a rebuild, and tells the ranks and nodes that wait for the part. `cause` is NULL on success. */
 void hf_copies_conclude(struct hf_job *job, struct hf_part *part, const char *cause);
 
 void hf_copies_view_changed(struct hf_job *job);

@@ -13,8 +13,8 @@
 #include "proto/base/text.h"
 
 enum {
-    /* A new checkpoint waits for the previous version's write until that write is this old, so that a fast disk gets
-     * every version. */
+    /* The longest that a new checkpoint waits for the previous version's write, counted from that write's start. The
+     * wait lets a fast disk get every version. */
     BRIEF_MS = 1000,
     QUIET_MS = 1000,
     FIRST_RETRY_MS = 500,
@@ -26,7 +26,7 @@ enum {
     SLOWEST_BYTES_PER_MS = 10 * HF_KIB,
 };
 
-/* What this node has to do for the newest version of one checkpoint. */
+/* The parts of one checkpoint's newest version that this node must write to disk, and when to try. */
 struct duty {
     struct hf_list link;
     char *name;
@@ -41,7 +41,7 @@ struct hf_disk {
     struct hf_save *running;
     struct hf_timer *timer;
     uint64_t started_ms, last_took_ms;
-    char *problem; /* the latest failure, kept until no duty is failing; else NULL */
+    char *problem; /* the latest failure, until every checkpoint's writes succeed again; else NULL */
     bool is_ending;
 };
 
@@ -118,7 +118,8 @@ static void back_off(const struct hf_disk *disk, struct duty *duty)
     duty->has_tried_at_end = disk->is_ending;
 }
 
-/* Fetches the parts that are not here, as after a node's loss under parity. Returns whether all are. */
+/* Fetches or rebuilds the parts to write that are not here, as when only their shards survive a node's loss. Returns
+ * whether all are here. */
 static bool has_parts(struct hf_job *job, const Hf__Version *version, struct duty *duty)
 {
     bool has_all = true;
@@ -244,7 +245,7 @@ static void on_timer(void *data)
         hf_job_upcalls.work_done(job);
 }
 
-/* At the job's end, each duty gets one more try at once. */
+/* Whether it is time to write the checkpoint. When the job is ending, each gets one more try without any delay. */
 static bool is_due(const struct hf_disk *disk, const struct duty *duty, uint64_t now_ms)
 {
     return (disk->is_ending && !duty->has_tried_at_end) || now_ms >= HF_MAX(duty->due_ms, duty->retry_at_ms);
@@ -272,7 +273,8 @@ void hf_disk_advance(struct hf_job *job)
         hf_timer_start(&disk->timer, BRIEF_MS / 10, on_timer, job);
 }
 
-/* Cancels the checkpoint's saves: all if it is deleted, and otherwise those that are not `is_for_disk`. */
+/* Cancels the checkpoint's writes to disk. Unless it is deleted, spares the versions that every node must finish
+ * (`is_for_disk`). */
 static void cancel(struct hf_disk *disk, const char *name, bool is_deleted)
 {
     HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
@@ -309,7 +311,8 @@ void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
         duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
     }
     list_ranks(duty, version);
-    /* Queue nothing while the storage is stuck, or versions would pile up. The duty remembers the newest one. */
+    /* Queue nothing while the storage is stuck, or versions would pile up. `duty` remembers the newest version, which
+     * is written later. */
     if (is_new && commit->is_for_disk && !hf_disk_is_stuck(job))
         enqueue(job, duty, true);
     hf_disk_advance(job);
@@ -338,8 +341,8 @@ static bool is_writing(const struct hf_disk *disk, const char *name, bool only_f
     return disk->running && !strcmp(disk->running->name, name) && disk->running->is_for_disk >= only_for_disk;
 }
 
-/* Only `is_for_disk` saves count. If the others did, each new version could cancel the previous one's save, and none
- * would ever be finished. */
+/* Only the writes that every node must finish (`is_for_disk`) count as busy. If the others did too, no new version
+ * would get that flag, so each could cancel the previous one's write, and none would be finished. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);

@@ -1,5 +1,5 @@
-/* Decides when this node writes which parts to the checkpoint directory (save.h). A part is written by its first live
- * holder. Storage that fails or hangs is reported, and never holds the job up for long.
+/* Decides when this node writes which parts to the checkpoint directory (save.h). Of the nodes that hold a part, the
+ * first that is alive writes it. Storage that fails or hangs is reported, and never holds the job up for long.
  *
  * A version is complete on disk only if all nodes write it. So a version that is committed while no node is busy
  * writing is marked `is_for_disk`, and every node finishes writing it. Any other version is written only once it has
@@ -8,13 +8,14 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* Call when a version has been confirmed, and whenever its first live holders may have changed. */
+/* Works out which of the version's parts this node must write, and schedules them. Call when a version has been
+ * confirmed, and whenever the nodes that hold its parts may have changed. */
 void hf_disk_follow(struct hf_job *job, const Hf__Version *version);
 
 /* Stops the writing of checkpoints that have been deleted. */
 void hf_disk_follow_deletions(struct hf_job *job);
 
-/* Starts whatever is due. */
+/* Starts the next write that is due, and reports storage that has hung. */
 void hf_disk_advance(struct hf_job *job);
 
 /* Whether this node is still writing an `is_for_disk` version of the checkpoint, or waiting to retry a failed write. */

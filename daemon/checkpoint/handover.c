@@ -49,8 +49,8 @@ bool hf_handover_is_done(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
             continue;
-        /* The `leaving` fact is applied only in a later turn of the event loop. Until then the job counts as one
-         * duty. */
+        /* The `leaving` fact is applied only in a later turn of the event loop. Until then, count 1 for the job, so
+         * that the daemon waits. */
         bool is_known = hf_node_is_leaving(job->record, hf_daemon.self->id);
         if (!is_known)
             hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));

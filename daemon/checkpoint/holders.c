@@ -30,8 +30,8 @@ static uint32_t shards_on(const struct hf_holders *holders, uint64_t node)
     return hf_view_has(hf_daemon.cluster->view, node) ? shards : 0;
 }
 
-/* The fewest node losses that could destroy the part. After a hand-over a node may hold several shards, so the worst
- * case is to lose the nodes with the most shards first. */
+/* The fewest node losses that could destroy the part. A node that took over from a leaving one may hold several shards,
+ * so the worst case is to lose the nodes with the most shards first. */
 static size_t count_copies(const struct hf_holders *holders)
 {
     size_t nodes_with[HF_HOLDER_LIMIT + 2] = {0}, losses = 0;

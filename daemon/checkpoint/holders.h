@@ -1,4 +1,5 @@
-/* Which of a committed part's holders are still alive, and which of its copies or shards must be replaced. */
+/* A part's *holders* are the nodes that have its copies or shards. These functions say which are still alive, and which
+ * copies or shards must be replaced. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
@@ -20,7 +21,7 @@ struct hf_vacancy {
     uint32_t shard;
 };
 
-/* Lists the vacancies that can be filled, and returns their number. What a leaving node holds counts as vacant. Every
- * daemon comes to the same list. */
+/* Lists the missing copies or shards for which a node can be found, and returns their number. Those on a node that is
+ * leaving count as missing. Every daemon computes the same list. */
 size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders,
                             struct hf_vacancy vacancies[HF_HOLDER_LIMIT]);

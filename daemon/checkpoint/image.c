@@ -20,7 +20,7 @@ struct hf_series {
     struct hf_image *images[IMAGE_LIMIT];
     struct hf_space tables[IMAGE_LIMIT];
     bool is_warm;
-    uint64_t spare_bytes; /* about how much memory the replaced pages still have */
+    uint64_t spare_bytes; /* roughly, the memory of replaced pages that is kept for reuse */
 
     /* A sweep frees the memory or disk space of the pages that no image uses. No image may be begun during one. */
     bool needs_sweep, is_sweeping;
@@ -143,7 +143,8 @@ static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image 
     return series;
 }
 
-/* Gives the series one more usable layer than it has images, and a table. Returns the table's index, or -1. */
+/* Makes sure that the series has an unused page table, and more layers (on disk or in memory, as asked) than images, so
+ * that every page has a layer to go to. Returns the table's index, or -1. */
 static int make_room(struct hf_series *series, bool on_disk)
 {
     while ((size_t)__builtin_popcount(layers_on(series, on_disk)) <= count_images(series, false)) {
@@ -181,7 +182,8 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
         errno = EAGAIN;
         return NULL;
     }
-    /* Claim memory for every page, since it is not yet known which have changed. Spare memory is reused. */
+    /* Claim memory for every page, since it is not yet known which have changed. Subtract the memory that was kept from
+     * replaced pages, which is reused. */
     uint64_t needed = bytes - (count_images(series, false) == 1 ? HF_MIN(bytes, series->spare_bytes) : 0);
     bool fits = (!wish.writers_room || needed < wish.writers_room / 2) && hf_room_claim(needed);
     int slot = make_room(series, !fits), cause = errno;

@@ -15,8 +15,8 @@ struct hf_image {
 
 struct hf_image_wish {
     uint64_t bytes;
-    /* Hold on to the memory of replaced pages while there is room, since fresh memory takes several times as long to
-     * fill. */
+    /* Keep the memory of pages that newer versions have replaced, for reuse, while there is room. Fresh memory takes
+     * several times as long to fill. */
     bool keeps_warm;
     uint64_t writers_room; /* the memory left to the rank that fills the image, or 0 if the daemon fills it */
 };

@@ -1,5 +1,5 @@
-/* The images that ranks are writing or reading. A rank gets the descriptors of an image's files, and the image must
- * stay where it is until the rank has finished with it or has exited. */
+/* A *loan* is an image that a rank is writing or reading. The rank gets the descriptors of an image's files, and the
+ * image must stay where it is until the rank has finished with it or has exited. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"

@@ -43,7 +43,8 @@ static bool is_unchanged(const struct tables *tables, size_t index)
     return index < tables->base_count && hf_pages_match(tables->own[index], tables->base[index]);
 }
 
-/* Returns a mask of the base's layers that are worth linking to: those of which at least half is still used. */
+/* Returns a mask of the earlier version's files (layers) that are worth hard-linking to: those in which at least half
+ * of the pages are unchanged in the new version. */
 static unsigned choose_layers(const struct hf_part_writing *task)
 {
     uint64_t used[HF_LAYER_LIMIT] = {0};
@@ -86,7 +87,8 @@ static void link_layers(struct writer *writer, int folder)
     }
 }
 
-/* Marks the pages that the base can supply. They are read and checked, or damage would pass from version to version. */
+/* Marks the pages that need not be written, since a linked file of the earlier version has them. Each is read back and
+ * checked, or damage would pass from version to version. */
 static void find_reusable(const struct writer *writer, const struct tables *tables, uint64_t first, bool *is_reused)
 {
     for (size_t i = 0; i < tables->count; i++)

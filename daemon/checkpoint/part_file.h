@@ -18,7 +18,7 @@ struct hf_part_writing {
     void *data;
 };
 
-/* Writes and syncs the part in `folder`, where it gets its name only when it is whole. Fails with errno, which is
+/* Writes and syncs the part in `folder`, under a temporary name until the file is complete. Fails with errno, which is
  * EBADMSG if the part is damaged in memory. */
 bool hf_part_file_write(int folder, const struct hf_part_writing *writing);
 

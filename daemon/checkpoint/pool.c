@@ -73,7 +73,7 @@ struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t j
     struct rlimit own;
     if (!getrlimit(RLIMIT_FSIZE, &own))
         pool->file_limit = HF_MIN(pool->file_limit, own.rlim_cur);
-    /* Ranks write to the arenas too, under their own limit. */
+    /* Ranks write to these files too, so their RLIMIT_FSIZE also applies. */
     if (job->owner->n_soft_limits > RLIMIT_FSIZE)
         pool->file_limit = HF_MIN(pool->file_limit, job->owner->soft_limits[RLIMIT_FSIZE]);
     return pool;
@@ -297,7 +297,8 @@ void hf_pool_chore(struct hf_pool *pool, void (*work)(void *data), void (*done)(
 {
     struct chore *chore = hf_allocate(sizeof *chore);
     *chore = (struct chore){.pool = hf_pool_retain(pool), .work = work, .done = done, .data = data};
-    /* A disk may hang, and must not take libuv's few threads from the other jobs. */
+    /* Work on a disk gets a thread of its own. The disk may hang, and would then tie up libuv's few threads, which
+     * other jobs need. */
     if (pool->has_disk)
         hf_owner_run_as(NULL, run_chore, end_chore, chore);
     else

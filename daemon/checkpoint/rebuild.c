@@ -10,7 +10,7 @@
 #include "daemon/checkpoint/shards.h"
 #include "proto/base/crash_point.h"
 
-/* A part that is rebuilt takes twice its size for a while, so only so many are under way at once. */
+/* The most whole parts that are rebuilt at once, since each takes twice its size in memory meanwhile. */
 enum { REBUILD_LIMIT = 4 };
 
 struct task {

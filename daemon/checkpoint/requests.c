@@ -1,5 +1,5 @@
-/* A rank's checkpoint requests. Each is answered at once, if only with `pending`, so none holds up the rank's
- * socket. */
+/* A rank's checkpoint requests. None holds up the rank's socket: one that cannot be served yet gets the reply
+ * `pending`, and the rank asks again later. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -138,8 +138,8 @@ uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t positi
         equals = own < least ? 1 : equals + (own == least);
         least = HF_MIN(least, own);
     }
-    /* The anchor decides which of the equally good nodes is chosen. Always taking the first would put all of a small
-     * rack's copies on one node. */
+    /* Choose among the equally good nodes by `anchor`'s position in the ring. Always taking the first would put all of
+     * a small rack's copies on one node. */
     size_t skipped = crowding(ring, ideal, taken, taken_count) == least ? 0 : start % equals;
     for (size_t index = ideal; least != SIZE_MAX; index++)
         if (crowding(ring, index, taken, taken_count) == least && !skipped--)

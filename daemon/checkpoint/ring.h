@@ -33,6 +33,7 @@ static inline bool hf_ring_has(const struct hf_ring *ring, uint64_t node)
 /* How many holders a part should have, if it takes `needed` of them to rebuild it. */
 size_t hf_ring_holders_wanted(const struct hf_job *job, uint32_t needed);
 
-/* Chooses the holder at `position` of `total`, counted from the node `anchor`. Returns 0 if every node is `taken`. */
+/* Chooses the node for copy or shard number `position` of `total`, spaced around the ring from the node `anchor`.
+ * Returns 0 if every node is in `taken`. */
 uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t position, size_t total, const uint64_t *taken,
                       size_t taken_count);

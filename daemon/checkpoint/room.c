@@ -10,8 +10,9 @@ enum {
     KEPT_FREE = 10,
     /* Other daemons in the same cgroup may count on the same free memory, so each measurement grants 1/SHARES of it. */
     SHARES = 2,
-    /* A job counts as recovering until its next checkpoint, but at most this long, which is ample for its ranks to
-     * allocate their memory again. */
+    /* After a change of view or a restore, a job counts as recovering, and memory is held back for its ranks. That
+     * lasts until its next checkpoint, but at most this long, which is ample for them to allocate their memory
+     * again. */
     RECOVERY_MS = 10 * 60 * 1000,
 };
 

@@ -1,5 +1,6 @@
 /* Whether checkpoints fit in this node's memory, within its cgroup. The kernel grants more shared memory than it has,
- * and later kills some process, so the daemon judges that for all of its jobs together before anything is written. */
+ * and later kills some process, so the daemon checks for room, for all its jobs together, before anything is
+ * written. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -8,5 +9,5 @@
 bool hf_room_claim(uint64_t bytes);
 void hf_room_settle(uint64_t bytes);
 
-/* Call when what was claimed is no longer needed. */
+/* Call when memory that hf_room_claim granted is no longer needed. */
 void hf_room_give_back(uint64_t bytes);

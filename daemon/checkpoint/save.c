@@ -23,7 +23,7 @@ struct run {
     size_t other_count;
 };
 
-/* access() would check the permissions of the real user, root, and not those of the job's owner. */
+/* Uses stat, since access() would check the permissions of the real user, root, and not those of the job's owner. */
 static bool exists(const char *folder, const char *rest)
 {
     char *path = hf_format("%s%s", folder, rest);
@@ -78,9 +78,9 @@ static void mark_damaged(const char *folder)
     free(path);
 }
 
-/* Checks older versions, newest first, and marks the damaged ones. The first good one will be kept as the fallback.
- * Returns the next older complete version, or NULL. The new version shares pages only with the returned one, so it has
- * no file in common with the fallback. */
+/* Returns the older version whose files the new one may hard-link to, or NULL. The newest undamaged version is kept as
+ * a fallback and must share no file with the new one, so this returns the next older complete version. Marks any
+ * damaged versions that it finds on the way. */
 static const struct hf_saved_version *review_older(const struct run *run)
 {
     bool has_fallback = false, may_share = true;
@@ -132,7 +132,7 @@ static bool write_part(struct hf_save *save, int folder, const struct hf_saved_p
     return written;
 }
 
-/* After a failure, what was written is removed, since it may be what fills the disk. */
+/* Writes this node's parts. After a failure it removes what it wrote, since that may be what fills the disk. */
 static bool write_parts(const struct run *run, int folder)
 {
     struct hf_save *save = run->save;

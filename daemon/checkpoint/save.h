@@ -15,8 +15,10 @@ struct hf_save {
     struct hf_saved_version version;
     uint32_t ranks;
     ProtobufCBinaryData metadata;
-    bool is_ours, is_for_disk; /* as in Commit */
-    uint64_t last_written_id;  /* the id of the last version whose parts this node wrote */
+    /* `is_ours`: the directory is known to hold no other job's checkpoint of this name. `is_for_disk`: every node
+     * finishes writing this version, even if a newer one is committed. */
+    bool is_ours, is_for_disk;
+    uint64_t last_written_id; /* the id of the last version whose parts this node wrote */
     struct hf_saved_part {
         uint32_t rank;
         bool is_first_writer; /* this node is the part's first holder, so no lost node can be writing it too */

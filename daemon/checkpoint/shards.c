@@ -69,7 +69,8 @@ static struct hf_page checksum_stripe(const struct hf_page *pages, size_t count,
     return hf_page_of(all, (count + 1) * sizeof *all);
 }
 
-/* Reads the entries of `count` stripes. Returns how many pages they have, or 0. */
+/* Reads the page table's entries for `count` stripes, each of `needed` consecutive pages. Returns how many pages they
+ * have, or 0 on failure. */
 static size_t read_stripes_table(const struct hf_source *source, uint64_t first, size_t count, struct hf_page *pages)
 {
     size_t total = HF_MIN(count * source->needed, hf_pages_in(source->paged.bytes) - first * source->needed);

@@ -28,10 +28,10 @@ static inline uint64_t hf_source_bytes(const struct hf_source *source)
 bool hf_source_read_table(const struct hf_source *source, uint64_t first, size_t count, struct hf_page *pages);
 bool hf_source_read(const struct hf_source *source, uint64_t first, size_t count, void *bytes);
 
-/* Fills a draft from a source on this node. */
+/* Copies a part or shard on this node into `draft`, a new image's pages. Unchanged pages are shared, not written. */
 bool hf_source_copy(const struct hf_source *source, const struct hf_draft *draft);
 
-/* Fills a draft with the part that these shards make. A shard that is damaged gives EBADMSG. */
+/* Rebuilds a part from `needed` shards into `draft`, a new image's pages. A damaged shard gives EBADMSG. */
 bool hf_shards_join(const struct hf_paged *shards, const uint32_t *numbers, uint32_t needed,
                     const struct hf_draft *draft);
 

@@ -25,8 +25,8 @@ struct hf_part {
     char *problem;      /* why storing, fetching or copying the part failed, or NULL */
     bool committed;     /* its version is, or has been, in the job's record */
     bool is_counted_on; /* its commit will name this node as a holder */
-    /* This node is not one of its holders. It is here only to rebuild a part or shard, or to be written to disk, and is
-     * then dropped. */
+    /* This node is not to keep the part. The part is here only to rebuild a part or shard, or to be written to disk,
+     * and is then dropped. */
     bool is_temporary;
 
     /* Used while the part is being fetched, or made from what else is here (rebuild.h). */
@@ -55,7 +55,7 @@ struct hf_checkpoints {
     struct hf_disk *disk;
     uint64_t decisions_followed;  /* versions committed by later decisions are yet to be copied and saved */
     uint64_t recovering_since_ms; /* when the view last changed or a part was read; 0 after a checkpoint */
-    struct hf_procs waiting;      /* ranks here that were told `pending` */
+    struct hf_procs waiting;      /* ranks here to wake when their `pending` requests may be retried */
     struct hf_list loans;         /* images that ranks are filling or reading */
     uint64_t announced[16];       /* recent resumes from disk, so that each is announced only once */
 };
@@ -63,7 +63,7 @@ struct hf_checkpoints {
 /* Makes the job's store if need be, and brings its ring up to date. */
 struct hf_checkpoints *hf_store_of(struct hf_job *job);
 
-/* Tells the waiting ranks to ask again. */
+/* Tells the ranks whose checkpoint requests got the reply `pending` to ask again. */
 void hf_store_wake(struct hf_job *job);
 
 /* Sets the `on_news` callback of every job's pool (pool.h), which is called when an EAGAIN may be retried. */

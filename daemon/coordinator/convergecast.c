@@ -15,7 +15,7 @@ enum { PATIENCE_MS = 200 };
 /* The kinds of convergecast facts, in the order in which they must be applied. BROADCAST is for any other fact. */
 enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, BROADCAST = STAGE_COUNT };
 
-/* Facts sorted by stage. Those that differ only in their groups of processes have been merged. */
+/* Facts in the order of `enum stage`. Those that differ only in their groups of processes have been merged. */
 struct batch {
     Hf__JobFact **facts;
     size_t count;
@@ -68,7 +68,7 @@ void hf_convergecast_free(struct hf_convergecast *gathering)
     free(gathering);
 }
 
-/* The fact's stage. A fact that reports a failure is urgent, so it gets BROADCAST, and is not held back for merging. */
+/* Classifies a fact. A report of a failure is urgent, so it gets BROADCAST, and is not held back for merging. */
 static enum stage stage_of(const Hf__JobFact *fact)
 {
     switch (fact->body_case) {
@@ -160,8 +160,8 @@ static void merge(struct batch *batch, const Hf__JobFact *fact)
     batch->facts[at] = hf_message_copy(fact);
 }
 
-/* Removes from the fact's group the processes that have already reached its stage in the record. Returns whether the
- * fact still says anything new. */
+/* Removes from the fact's group the processes for which the record already shows what the fact reports, such as an
+ * exit. Returns whether the fact still says anything new. */
 static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 {
     enum stage stage = stage_of(fact);
@@ -251,8 +251,8 @@ static void find_subtree(const struct hf_replica *replica)
     }
 }
 
-/* Whether every process in this daemon's subtree is known to have reached the fact's stage, so that the merged fact can
- * go up. Only processes in the same world as the last one in the fact's group are checked. */
+/* Whether every process in this daemon's subtree is known to have done what the fact reports, such as exiting, so that
+ * the merged fact can go up. Only processes in the same world as the last one in the fact's group are checked. */
 static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
     const struct hf_convergecast *gathering = replica->convergecast;

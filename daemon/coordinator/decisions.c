@@ -167,9 +167,9 @@ static Hf__Decision *decide_on_request(struct hf_replica *replica, const Hf__Ope
     return decision;
 }
 
-/* Whether the job has connected to another, in which case its record must forget no processes. Forgetting processes
- * changes an agreement's tree, so all daemons must forget them in the same order, but two jobs' decisions have no
- * common order. */
+/* Whether the job has connected to another, in which case its record must keep even the processes that ended long ago.
+ * Forgetting processes changes an agreement's tree, so all daemons must forget them in the same order, but two jobs'
+ * decisions have no common order. */
 static bool is_connected(const struct hf_replica *replica)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link)

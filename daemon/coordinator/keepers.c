@@ -10,8 +10,8 @@ static void add_node(struct hf_runs *members, const struct hf_view *view, uint64
         hf_runs_insert(members, hf_view_serial(view, node), 1);
 }
 
-/* A member's weight for rendezvous hashing. The heaviest are the job's `picked` keepers, so a new view seldom changes
- * them. */
+/* A member's weight for rendezvous hashing. The heaviest members become the job's keepers, besides the oldest ones. A
+ * weight does not depend on the view, so a new view seldom changes the choice. */
 static uint64_t weight_of(uint64_t job, uint32_t serial)
 {
     uint64_t mixed = hf_hash_add(job ^ hf_hash_add(serial, 0), 0);

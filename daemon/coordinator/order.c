@@ -10,7 +10,7 @@ struct hf_order {
     uint64_t decider; /* the daemon that made the last decision, or 0 if that came in a snapshot */
 
     /* At the coordinator. */
-    Hf__JobFact *in_flight; /* its last decision or confirmation, until the broadcast delivers it here */
+    Hf__JobFact *in_flight; /* the decision or confirmation that it has published but not yet applied */
     bool awaits_round;
     uint64_t round, round_decisions; /* `round` was requested to confirm decision number `round_decisions` */
 };
@@ -30,8 +30,8 @@ bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
     bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
-    /* If the job has processes on this node, the decisions cannot differ: the other daemons decide nothing about the
-     * job while this node is absent. */
+    /* If the job has processes on this node, no conflicting decision can exist: the other daemons decide nothing about
+     * such a job while this node is absent. */
     return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 

@@ -7,7 +7,8 @@
 #include "proto/base/procs.h"
 #include "proto/layout/checkpoint_format.h"
 
-/* The order of a fact's columns. A commit has its `ends` and `needed`, and then a column of holders for each copy. */
+/* A column is one list of numbers in a packed fact, such as each placement's node, stored as arithmetic progressions.
+ * These are the columns' indices. A commit has ENDS, NEEDED, and then a column of holders for each copy or shard. */
 enum { ENDS, NODES, APPS, LAUNCH_COLUMNS, HOSTS = LAUNCH_COLUMNS, SLOTS, MAX_SLOTS, CREATED_COLUMNS };
 enum { NEEDED = ENDS + 1, HOLDERS };
 enum { FIRST, STEP, COUNT, STRIDE };
@@ -68,7 +69,7 @@ static void pack_hosts(Hf__JobFact *fact, const struct hf_view *view)
     fact->created->hosts.len = 0;
 }
 
-/* A holder that has been evicted has no serial number, so it is packed as 0, which means "no node". */
+/* A node that held a part but has been evicted has no serial number, so it is packed as 0, which means "no node". */
 static void pack_commit(Hf__JobFact *fact, const struct hf_view *view, Hf__Commit *commit)
 {
     size_t copies = commit->n_holders / commit->n_ends;
@@ -109,7 +110,7 @@ static struct reader read_column(const Hf__JobFact *fact, size_t index)
     return (struct reader){values, values + column->n_progressions / STRIDE * STRIDE, 0};
 }
 
-/* Gives 0 beyond the column's end. */
+/* Returns the next number of a packed list, or 0 after its end. */
 static uint32_t next(struct reader *reader)
 {
     if (reader->at == reader->end)
@@ -120,7 +121,7 @@ static uint32_t next(struct reader *reader)
     return value;
 }
 
-/* The column's length, or 0 if it is over HF_PROC_LIMIT, which no valid fact needs. */
+/* How many numbers a packed list holds, or 0 if that is over HF_PROC_LIMIT, which no valid fact needs. */
 static size_t length_of(struct reader reader)
 {
     uint64_t length = 0;

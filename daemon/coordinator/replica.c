@@ -65,8 +65,8 @@ void hf_replica_broadcast(struct hf_replica *replica, Hf__JobFact *fact)
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
-    /* While catching up (replica.h), publish only facts about processes. A launch may have placed processes on this
-     * node, and the job would wait for ever to hear of them. */
+    /* While this daemon lacks some of the job's earlier facts (`catching_up`), it publishes only facts about processes.
+     * Those must go out: a launch may have placed processes here, and the job would wait for ever to hear of them. */
     if ((replica->catching_up && !fact->n_group) ||
         (fact->body_case != FACT(TRANSCRIPT) && hf_convergecast_take(replica, fact)))
         return;
@@ -319,8 +319,8 @@ static void take_fact(struct hf_replica *replica, uint64_t origin, const Hf__Job
         if (!replica->catching_up && !replica->record->finished)
             lose_evicted_nodes(replica);
     }
-    /* Stop catching up once this node's processes may start. While catching up, the daemon would not publish their
-     * requests. */
+    /* Leave the `catching_up` state once this node's processes may start, since in that state the daemon would not
+     * publish their requests. */
     if (replica->catching_up && fact->body_case == FACT(CONFIRMED) && is_involved(replica)) {
         replica->catching_up = false;
         take_view(replica);

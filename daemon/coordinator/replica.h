@@ -49,7 +49,8 @@ struct hf_replicas {
     const struct hf_replica_actions *actions;
     void *context;
     bool wants_debug_log;
-    /* How many keepers of each kind a job has (keepers.h). If `oldest` is 0, every daemon has every record. */
+    /* How many keepers a job has among the oldest members, and how many more are picked by a hash of its id. If
+     * `oldest` is 0, every daemon has every record. */
     struct hf_keepers {
         int oldest, picked;
     } keepers;

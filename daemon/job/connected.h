@@ -28,8 +28,9 @@ enum hf_fate hf_connected_fate(struct hf_proc proc);
 /* Like hf_runs_valid, for a group that may include processes of the jobs that `job` has met (connected to). */
 bool hf_connected_runs_valid(const struct hf_job *job, struct hf_runs runs);
 
-/* Updates `was_met` for `job` and for the jobs that it has connected to, and fetches their records if `job` has ranks
- * on this node. Call when `job` appears, connects or launches processes. */
+/* Marks each job that `job` has connected to, and `job` itself if another has connected to it, so that their failures
+ * are passed on. If `job` has ranks on this node, also fetches the other jobs' records. Call when `job` appears,
+ * connects or launches processes. */
 void hf_connected_note_meetings(struct hf_job *job);
 
 /* Adds each job's nodes to the other's scope. Call before the jobs share a communicator, so that a revoke reaches the

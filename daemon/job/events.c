@@ -133,7 +133,7 @@ void hf_events_view_changed(void)
 {
     static struct hf_view *before;
     struct hf_view *now = hf_daemon.cluster->view;
-    /* A private cluster's daemons leave one by one when its job is over. */
+    /* A private cluster's daemons leave one by one when its job is over. Do not report those as lost nodes. */
     bool dissolving = !hf_daemon.is_standing && hf_jobs_all()->count && hf_list_empty(hf_jobs_unfinished());
     for (int i = 0; before && !dissolving && hf_is_coordinator() && i < before->count + before->absent_count; i++) {
         const Hf__Member *node = before->members[i];

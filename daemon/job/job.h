@@ -22,7 +22,7 @@ struct hf_job {
     const Hf__Owner *owner;
 
     struct hf_list link;      /* in the list of unfinished jobs, or of finished ones not yet forgotten */
-    size_t kept_bytes;        /* once finished: the bytes that it counts towards KEPT_BYTE_LIMIT */
+    size_t kept_bytes;        /* once finished: its share of the limited memory for finished jobs */
     bool was_met;             /* another job has connected to this one (connected.h) */
     int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
     uint64_t collected_at_ms; /* when a client was last sent the job's exit status */
@@ -113,7 +113,8 @@ static inline const Hf__Member *hf_coordinator(void)
 
 void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
 
-/* These send a message about the job to one daemon, or drop it while the replica is `catching_up`. */
+/* These send a message about the job to one daemon, or drop it while this daemon is still catching up on the job's
+ * earlier facts (daemon/coordinator/replica.h). */
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
 void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* along the job's tree */
 

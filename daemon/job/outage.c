@@ -22,8 +22,8 @@ static bool needs(const struct hf_job *job, uint64_t node)
     return is_needed;
 }
 
-/* Whether to wait for a silent node rather than evict it. The daemon waits only if a job under `abort` needs the node,
- * and waiting would not hold up any job that could survive the node's loss or is already ending. */
+/* Whether to wait for a silent node rather than evict it. The daemon waits only if a job under --on-failure abort needs
+ * the node, and waiting would not hold up any job that could survive the node's loss or is already ending. */
 static bool should_wait(HF_UNUSED void *context, uint64_t node)
 {
     bool needed = false;

@@ -26,7 +26,8 @@ const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
     return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
 }
 
-/* setgroups may be denied to root in a user namespace. That is harmless for root's own jobs, so it is ignored. */
+/* Ignores a failure of setgroups when root runs its own job: a user namespace may deny the call, and root needs no
+ * change of groups. */
 static bool set_groups(const Hf__Owner *owner)
 {
     return !syscall(SYS_setgroups, owner->n_groups, owner->groups) || (!owner->uid && !geteuid());

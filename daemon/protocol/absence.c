@@ -7,8 +7,8 @@
 
 #include "daemon/protocol/members.h"
 
-/* How long a member stays silent after hf_absence_withdraw, in node timeouts. It then answers heartbeats for at least
- * as long before it withdraws again, in case the others have no quorum without it. */
+/* How long a member stays silent after hf_absence_withdraw, in node timeouts. Afterwards it answers heartbeats for at
+ * least as long before it may withdraw again, since the others may need it for a quorum. */
 enum { WITHDRAWAL_TIMEOUTS = 2 };
 
 struct absence {

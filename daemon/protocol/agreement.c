@@ -13,8 +13,8 @@ struct tree {
     int child_count;
 };
 
-/* A queued message. Processes that a job's record has forgotten are left out of the tree, so a sender whose record has
- * forgotten more of the group has a different tree. Its message waits until this daemon's record catches up. */
+/* A message that came too early: its sender's record of the job has forgotten more of the group's processes than this
+ * daemon's has. Forgotten processes are left out of the tree, so the message waits until the two trees are the same. */
 struct early_step {
     uint64_t from;
     Hf__AgreementStep *step;
@@ -154,7 +154,7 @@ static void send_step(struct hf_cluster *cluster, const struct agreement *agreem
     hf_cluster_send(cluster, to, HF_NODE_MESSAGE(AGREEMENT, .agreement = step));
 }
 
-/* An iterator over a group, by runs of processes that have the same node and the same hf_fate. */
+/* An iterator over a group. Each step gives consecutive processes that are on one node and in one state (hf_fate). */
 struct member_walk {
     struct hf_run run;
     uint32_t first;
@@ -235,7 +235,8 @@ static bool all_children_in(const struct agreement *agreement, const struct hf_m
     return true;
 }
 
-/* A child daemon with no live process in the group would never learn of the agreement, so its parent tells it. */
+/* Tells of the agreement each child daemon that has no live process in the group. No local contribution would start the
+ * agreement there, so that child would never report. */
 static void ask_deserted_children(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct round *round = &agreement->round;
@@ -354,8 +355,8 @@ static bool take_step(struct agreement *agreement, uint64_t from, const Hf__Agre
     return step->kind == HF__AGREEMENT_STEP__KIND__FORGET;
 }
 
-/* Handles the queued messages for the current tree. Those for an earlier tree are dropped, since their senders start
- * over. Returns whether this daemon may now forget the agreement. */
+/* Handles the messages that came early, if they are for the current tree. Those for a later tree stay queued, and those
+ * for an earlier one are dropped, since their senders start over. Returns whether to discard the agreement. */
 static bool take_early_steps(struct agreement *agreement)
 {
     size_t kept = 0;

@@ -15,7 +15,8 @@ void hf_agreements_free(struct hf_agreements *agreements);
 /* Adds the contribution of a process on this node. */
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
 
-/* Looks at the open agreements again. Call when the answers of the `find_procs` callback have changed. */
+/* Marks the open agreements to be advanced again. Call when a process has been launched, has failed or has finalized,
+ * which changes the answers of the `find_procs` callback. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
 
 /* Call instead of hf_agreements_reconsider when a job's record has forgotten processes. Their nodes leave the tree, so

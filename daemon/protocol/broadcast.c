@@ -227,7 +227,8 @@ static void send_snapshots(struct hf_scope *scope, struct neighbour *neighbour)
 static void adopt_snapshot(struct hf_scope *scope, const Hf__Snapshot *snapshot)
 {
     load(scope->cluster, snapshot->topic, snapshot->state);
-    /* The loaded state already reflects these facts, but they are logged because other members may still lack them. */
+    /* Log the snapshot's facts, since other members may still lack them. Deliver only those that the loaded state does
+     * not reflect, such as output (`expendable`) and revokes (`transient`). */
     for (size_t i = 0; i < snapshot->n_facts; i++) {
         Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
         if (fact && hf_fact_log_add(scope->broadcast->log, fact) && (fact->expendable || fact->transient))
@@ -312,7 +313,8 @@ static void bring_in_step(struct hf_scope *scope, struct neighbour *neighbour)
     neighbour->in_step = true;
 }
 
-/* A stale or partial summary is safe to use: it can only understate which facts its sender has. */
+/* A summary lists the facts that its sender has. A stale or partial one is safe to use: it only causes extra facts to
+ * be sent. */
 void hf_broadcast_receive_summary(struct hf_scope *scope, uint64_t from, const Hf__Summary *summary)
 {
     struct neighbour *neighbour = find_neighbour(scope->broadcast, from);
@@ -340,7 +342,7 @@ static void add_neighbour(struct hf_scope *scope, struct hf_broadcast *before, i
     *neighbour = known ? *known : (struct neighbour){.id = id};
     if (known)
         *known = (struct neighbour){0};
-    else if (!hf_broadcast_position(scope)) /* the log is empty, so do not wait for a summary */
+    else if (!hf_broadcast_position(scope)) /* no facts to send, so no need for the neighbour's summary */
         bring_in_step(scope, neighbour);
     else
         send_summary(scope, id, true);

@@ -58,8 +58,8 @@ struct hf_cluster_actions {
      * and at the coordinator after each acknowledgement round. */
     void (*synchronized)(void *context, struct hf_scope *scope);
 
-    /* Called for a scope in the directory that includes this daemon: the first after the scope has gained members, and
-     * the second before it is freed. */
+    /* For the directory's scopes that include this daemon: `scope_grew` is called after one has gained members, and
+     * `scope_closing` before one is freed. */
     void (*scope_grew)(void *context, struct hf_scope *scope);
     void (*scope_closing)(void *context, struct hf_scope *scope);
 };
@@ -96,7 +96,7 @@ struct hf_cluster {
     struct hf_scope *whole;    /* the scope that has every member */
     struct hf_map listings;    /* the directory (directory.h), by id */
     struct hf_map scopes;      /* the directory's scopes that include this daemon, by id */
-    struct hf_map first_facts; /* the first fact of each scope that this daemon is opening, by id */
+    struct hf_map first_facts; /* by scope id: the fact to publish once a new scope has opened */
     struct hf_list due_rounds;
     struct hf_agreements *agreements;
     struct hf_membership *membership;

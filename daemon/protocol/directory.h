@@ -15,9 +15,9 @@ enum { HF_DIRECTORY_TOPIC = 0xd12ec7 };
  * the whole cluster's scope. An earlier change would put the directory's topic in this daemon's fact log, and the
  * daemon would then never load the directory's snapshot.
  *
- * hf_directory_open makes a scope, and publishes `first` in it. `founders` must include this daemon. They get every
- * fact of the scope, whereas members that are added later may get a snapshot. `label` is stored in the listing for the
- * caller's use. */
+ * hf_directory_open makes a scope, and publishes `first` in it. `founders`, the first members, must include this
+ * daemon. The founders get every fact of the scope, whereas members that are added later may get a snapshot. `label` is
+ * stored in the listing for the caller's use. */
 void hf_directory_open(struct hf_cluster *cluster, uint64_t label, struct hf_runs founders, const Hf__Fact *first);
 /* Adds those of `members` that the scope lacks. */
 void hf_directory_add(struct hf_cluster *cluster, uint64_t id, struct hf_runs members);

@@ -46,7 +46,8 @@ ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t
 bool hf_fact_log_begin(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 
-/* See the functions of the same names in broadcast.h. */
+/* These drop logged facts, and give the log's end position and size. Each implements the hf_broadcast_ function with
+ * the same ending, which broadcast.h describes. */
 void hf_fact_log_trim(struct hf_fact_log *log, uint64_t topic, size_t count);
 uint64_t hf_fact_log_position(const struct hf_fact_log *log);
 void hf_fact_log_truncate(struct hf_fact_log *log, uint64_t position);

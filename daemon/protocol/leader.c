@@ -131,8 +131,8 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
     return sent_ms ? hf_now(membership) - sent_ms : 0;
 }
 
-/* A new member misses its view's first heartbeat, since it gets the view only afterwards. When it pings, send another
- * heartbeat at once, so that it does not wait a whole interval. */
+/* When a new member pings, sends a heartbeat at once rather than after a whole interval. The member missed the view's
+ * first heartbeat, since it got the view only afterwards. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {
     const Hf__Change *change = membership->view->change;
@@ -194,8 +194,8 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
         return;
-    /* Evict the younger end of the broken link. Evict the older instead if the younger is the leader, or if the older
-     * is not the leader and was already spared after the previous report. */
+    /* Evict the younger of the two members that cannot reach each other. Evict the older instead if the younger is the
+     * leader, or if the older was also one end of the previous broken link and is not the leader. */
     int loser = HF_MAX(accuser, accused), winner = HF_MIN(accuser, accused);
     if (loser == membership->place || (hf_id_at(membership, winner) == leader->spared && winner != membership->place)) {
         loser = winner;
@@ -234,7 +234,7 @@ static void send_heartbeat(struct hf_membership *membership)
 static void note_quorum(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
-    /* A cluster has formed only when all its founders have answered. */
+    /* Grant no lease in the first view until all its members have answered, since only then has the cluster formed. */
     if (membership->view->number == 1 && !membership->had_lease && !has_everyone_since(membership, 1))
         return;
     uint64_t oldest = HF_MAX(leader->backed_heartbeat + 1, leader->phase_heartbeat),

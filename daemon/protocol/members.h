@@ -42,7 +42,7 @@ struct hf_membership {
     /* Paxos, for the next view. */
     uint64_t promised, highest_ballot, accepted_ballot;
     Hf__Change *accepted;
-    uint64_t pledged_ms; /* when this member last acked a LEAD heartbeat, from which leases may be counted */
+    uint64_t pledged_ms; /* when this member last acked a heartbeat that a lease could be based on */
     bool joining;        /* a join is pending, so only a majority can choose the next view */
 
     Hf__Death **deaths;
@@ -154,7 +154,7 @@ void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack);
  * link may be the one to the leader. */
 void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint64_t accused);
 
-/* Sends the acks that this member owes, once the children that it waits for have sent theirs. */
+/* Acks the heartbeats that this member has received, once its responsive children have sent their own acks. */
 void hf_relay_settle(struct hf_membership *membership);
 void hf_relay_send_ack(struct hf_membership *membership, uint64_t to);
 

@@ -136,7 +136,8 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     membership->accepted = NULL;
     membership->highest_ballot = 0;
     membership->joining = false;
-    /* Leases from the previous view may still be running, and are based on acks from no later than now. */
+    /* Leases from the previous view may still be running. Record now as the latest time that one could have begun, so
+     * that a later leader waits long enough before it evicts anyone. */
     membership->pledged_ms = hf_now(membership);
     prune_deaths(membership, view);
     hf_absence_view_changed(membership, view);
@@ -381,7 +382,7 @@ void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uin
 
 void hf_membership_time_passed(struct hf_membership *membership, uint64_t before_ms)
 {
-    /* This daemon's own event loop stalled, so it could not hear the others. Restart their timeouts. */
+    /* This daemon's own event loop stalled, so it could not hear the others. Restart the timeouts on their silence. */
     if (hf_now(membership) - before_ms > hf_timeout_ms(membership) / 3)
         membership->accuse_from_ms = membership->patient_since_ms = hf_now(membership);
 }

@@ -6,8 +6,8 @@
  *
  * If a child's acks are overdue, its parent also sends heartbeats directly to that child's children. It does the same
  * for a grandchild whose acks are overdue. So heartbeats get around a failed member without any repair protocol. The
- * leader acts as the root whatever its index. The members that would be its children by their indices get heartbeats
- * from the member that would be its parent. */
+ * leader acts as the root whatever its index. So the leader's own position in the tree is skipped: the parent of that
+ * position sends heartbeats straight to the position's children. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"

@@ -80,8 +80,8 @@ void hf_rounds_begin_afresh(struct hf_scope *scope)
 }
 
 /* Drops the facts that this daemon had logged two rounds ago. Every member has them now: that round carried them to the
- * coordinator, and the next carried them to all members. Nothing is dropped while any daemon is absent. It missed both
- * rounds, and may have joined this scope without the other members having heard. */
+ * coordinator, and the next carried them to all members. Nothing is dropped while any daemon is absent. An absent
+ * daemon missed both rounds, and may have joined this scope without the other members having heard. */
 static void shorten_log(struct hf_scope *scope)
 {
     uint64_t *marks = scope->rounds->marks;
@@ -130,12 +130,12 @@ void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members)
     struct hf_rounds *rounds = scope->rounds;
     bool returned = hf_cluster_has_returned(cluster) && rounds->view != cluster->view->number;
     bool coordinates = hf_cluster_is_coordinator(cluster);
-    /* Clear `gathered` if the coordinator or another daemon was absent: a daemon that returns may bring a decision that
-     * no other has seen. */
+    /* The coordinator must collect earlier decisions again if it or another daemon was absent, since a daemon that
+     * returns may bring a decision that no other has seen. */
     rounds->gathered &= coordinates && !returned && !rounds->has_absent_members;
     bool can_rest = scope->is_idle && members == rounds->members && rounds->gathered && !hf_rounds_are_pending(scope);
-    /* In the whole cluster's scope the coordinator counts as informed at once: no member is older, so none has facts
-     * from before the coordinator joined. */
+    /* In the whole cluster's scope the coordinator needs no round to catch up: it is the oldest member, so no other has
+     * facts from before it joined. */
     rounds->informed = (coordinates && !scope->listing) || (rounds->informed && !returned);
     rounds->wanted = can_rest ? 0 : rounds->number + 1;
     rounds->has_absent_members = cluster->view->absent_count;

@@ -29,7 +29,8 @@ bool hf_rounds_are_pending(const struct hf_scope *scope);
  * decisions. */
 bool hf_rounds_have_gathered(const struct hf_scope *scope);
 
-/* Whether this daemon has been given the facts from before it joined the scope, or last returned. */
+/* Whether this daemon has caught up on the facts that were published before it joined the scope, or while it was
+ * absent. */
 bool hf_rounds_have_informed(const struct hf_scope *scope);
 
 /* Skips a scope's first round. Call it for a scope that was opened in the present view: there was no earlier

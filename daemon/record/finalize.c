@@ -14,8 +14,8 @@ static void release(struct hf_step *step, const Hf__World *world)
         HF_EMIT_FOR(step, FINALIZING, proc, );
         hf_runs_add(&waiting, proc.id, proc.count);
     }
-    /* Release the ranks only after every process's state is updated, so that a rank that then starts an MPI session
-     * knows which other processes can still start one. */
+    /* Let the ranks return from MPI_Finalize only after every process's state is updated. A rank that then starts an
+     * MPI session must know which other processes can still start one. */
     HF_RUNS_EACH (run, waiting)
         HF_EMIT(step, RELEASED, .first = run.first, .count = run.end - run.first);
     hf_runs_clear(&waiting);

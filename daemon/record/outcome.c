@@ -172,8 +172,8 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
     Hf__Record *record = step->record;
     if (proc.state->retired || proc.id < record->world_first || hf_record_is_ending(record) || record->restarting)
         return;
-    /* Except under `continue`, a rank that waits for a finalized process makes the job's exit status nonzero. An
-     * agreement that waits does not, since it completes without the process. */
+    /* A rank that waits for a finalized process makes the job's exit status nonzero, except under --on-failure
+     * continue. An agreement (`waiter.count` is 0) does not, since it completes without the process. */
     if (waiter.count && record->spec->policy != HF__POLICY__POLICY_CONTINUE)
         record->least_status = HF_MAX(record->least_status, 1);
     if (proc.state->missed)

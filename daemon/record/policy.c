@@ -120,8 +120,8 @@ static void lose(struct hf_step *step, struct hf_proc proc)
         apply_policy(step, proc);
 }
 
-/* Marks a process that was killed, or lost its node, after it had finalized MPI or when it did not use MPI. No other
- * rank needs it, so under `abort` the others may finish. Returns whether the job must restart. */
+/* Marks a process that was killed or lost its node at a time when no other rank needed it: it had finalized, or did not
+ * use MPI. Under --on-failure abort the others may finish. Returns whether the job must restart. */
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
@@ -251,8 +251,8 @@ void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Abor
     if (proc.state->retired || proc.state->cancelled) {
         HF_EMIT_FOR(step, KILL, proc, );
     } else if (HAS_POLICY(record, RESTART) && record->node_is_stopping && !record->in_grace) {
-        /* The abort may only be a reaction to ranks that got SIGTERM on the stopping node, so treat it as a failure,
-         * from which the job can restart. */
+        /* A node is shutting down, and the abort may be just a reaction to its ranks' SIGTERM. So treat the abort as a
+         * failure, from which the job can restart. */
         HF_EMIT_FOR(step, KILL, proc,
                     .message = HF_MESSAGE(Cause, cause, .text = "it aborted while a node was shutting down"));
     } else if (hf_proc_is_disconnected(proc) && !record->ending) {

@@ -46,8 +46,8 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
         return NULL;
     }
     struct hf_step step = {.record = record, .effects = effects};
-    /* No process starts until its launch is confirmed. A daemon that has only now learned of the job can host only such
-     * unconfirmed processes, so it gets the LAUNCHED effect for those alone. */
+    /* No process starts until its launch is confirmed. This daemon has only now learned of the job, so no confirmed
+     * launch can have processes here. Emit LAUNCHED for the unconfirmed processes alone. */
     if (record->confirmed_procs < record->proc_count)
         HF_EMIT(&step, LAUNCHED, .first = record->confirmed_procs,
                 .count = record->proc_count - record->confirmed_procs);

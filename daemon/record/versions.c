@@ -72,8 +72,8 @@ void hf_versions_delete(Hf__Record *record, const char *name)
         newest->superseded = true;
 }
 
-/* Copies `is_ours` and the metadata from the previous version. Once a checkpoint is known to be this job's, ranks no
- * longer check the checkpoint directory, so their later commits lack both. */
+/* Copies from the previous version the metadata and `is_ours`, which says that the checkpoint on disk is this job's.
+ * Once that is known, ranks no longer read the checkpoint directory, so their later commits lack both. */
 static void inherit_ownership(Hf__Commit *commit, const Hf__Commit *before)
 {
     if (commit->is_ours || !before->is_ours)

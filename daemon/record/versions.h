@@ -49,7 +49,8 @@ void hf_versions_commit(Hf__Record *record, Hf__JobRequest *request, uint64_t nu
 /* Deletes a checkpoint: marks its newest version as superseded, so that hf_versions_confirm drops it. */
 void hf_versions_delete(Hf__Record *record, const char *name);
 
-/* Drops the superseded versions. Call it whenever a decision is confirmed: every daemon then has their successors. */
+/* Drops the superseded versions. Call it whenever a decision is confirmed: every daemon then knows of the versions that
+ * replace them. */
 void hf_versions_confirm(Hf__Record *record);
 
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);

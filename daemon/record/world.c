@@ -85,7 +85,8 @@ struct hf_procs hf_worlds_list_past(const Hf__Record *record)
     struct hf_procs past = {0};
     struct hf_map busy_nodes = {0};
     size_t current = hf_record_world_index(record, record->world_first);
-    /* Worlds from before a restart are forgotten together, since replacements refer to their originals' worlds. */
+    /* Forget the worlds from before a restart either all or not at all, since a process that a repair started refers to
+     * the world of the process that it replaced. */
     while (past.count < current && is_over(record, record->worlds[past.count], &busy_nodes))
         hf_procs_add(&past, record->worlds[past.count]->first);
     size_t retired = past.count = past.count == current ? current : 0;

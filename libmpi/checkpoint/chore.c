@@ -22,7 +22,8 @@ static void *run(void *data)
 {
     struct hf_chore *chore = data;
     chore->work(chore);
-    /* The lock keeps the rank from finalizing before it has been woken. */
+    /* Hold the lock while waking the rank. Otherwise the rank could see `is_done` and finalize MPI while this thread is
+     * still using its mailbox. */
     pthread_mutex_lock(&chore->lock);
     bool is_abandoned = chore->is_abandoned;
     chore->is_done = true;

@@ -16,7 +16,7 @@ struct hf_probe {
     enum hf_mark_task task;
 
     bool has_mark, was_listed;
-    uint64_t floor;                  /* the highest version's number */
+    uint64_t floor;                  /* the highest version number on disk, or 0 */
     struct hf_part_metadata *newest; /* of the newest version that has a readable header, or NULL */
 };
 

@@ -17,7 +17,8 @@ static bool describe_from_memory(const char *name, struct hf_saved_version versi
     return held.complete && held.id == version.id;
 }
 
-/* Opens every part the first time, so that all processes skip the same damaged versions. */
+/* Gets a version's number of ranks, and the size of `rank`'s part. The first call for a version opens every rank's
+ * part, so that all processes find the same damage and skip the same versions. */
 static int describe_by_opening(const char *name, struct hf_saved_version version, uint32_t rank,
                                struct description *found)
 {
@@ -70,7 +71,8 @@ int hf_checkpoint_query(const char *name, int rank, MPI_Count *version, int *ran
     return MPI_SUCCESS;
 }
 
-/* The daemons know nothing of a version that is only on disk, so this reads its first part. Returns 0 if that fails. */
+/* Returns how many ranks saved the version, or 0 on failure. It opens rank 0's part, since the daemons know nothing of
+ * a version that is only on disk. */
 static uint32_t count_ranks(const char *name, struct hf_saved_version version)
 {
     struct hf_open_part first;

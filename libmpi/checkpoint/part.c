@@ -4,13 +4,13 @@
 
 #include "libmpi/checkpoint/mappings.h"
 
-/* Pages for a layer that is not mapped are written this many at a time. */
+/* Where the daemon's file is not mapped, pages are buffered, and written with pwrite this many at a time. */
 enum { STAGED_PAGES = 64 };
 
 /* After this many changed pages in a row, the next is likely to have changed too. */
 enum { LIKELY_RUN = 4 };
 
-/* Reads the regions, and then their trailer, as one run of bytes. */
+/* Reads the regions, and then the trailer that lists their sizes and number, as one stream of bytes. */
 struct reader {
     const struct hf_region *next, *end;
     struct hf_region rest, trailer;
@@ -46,7 +46,8 @@ static bool flush(struct writer *writer)
 }
 
 /* A page is copied to `staged` before its checksum is taken, so the two agree even if another thread is changing it.
- * After a run of changed pages, the same pass also writes it to a free layer, which is harmless if it is unchanged. */
+ * After several changed pages in a row, the same pass also copies it to the daemon's memory. If the page proves
+ * unchanged, that copy is harmless, since no version uses its place. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
     uint64_t number = writer->batch.first + index;
@@ -86,7 +87,8 @@ static bool write_pages(struct writer *writer, struct reader *reader)
     return true;
 }
 
-/* Writes the part to the loaned pages. Checks RLIMIT_FSIZE first, since writing beyond it would raise SIGXFSZ. */
+/* Writes the part to the files that the daemon has lent. Checks RLIMIT_FSIZE first, since writing beyond it would raise
+ * SIGXFSZ. */
 static bool fill(const struct hf_loan *loan, struct reader *reader, uint64_t *changed_bytes)
 {
     const struct hf_paged *paged = &loan->draft.paged;

@@ -4,6 +4,7 @@
 #include "libmpi/client/checkpoints.h"
 #include "libmpi/rma/window.h"
 
-/* Copies the pages of the regions that have changed since the checkpoint's newest version. `*bytes` gets the regions'
- * total size. After a success, hf_daemon_take_receipt will tell whether the part is safe. */
+/* Stores the regions as this rank's part, copying only the pages that have changed since the newest version. `*bytes`
+ * gets the regions' total size. After a success, hf_daemon_take_receipt will tell whether the part's copies were
+ * made. */
 int hf_part_store(const struct hf_part_label *label, const struct hf_region *regions, size_t count, uint64_t *bytes);

@@ -40,8 +40,8 @@ static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on
                          : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), values[0], comm, HF_BLOCKING);
 }
 
-/* The memory to fill. A window's regions must be those of the checkpoint. A list of buffers may be longer, and its
- * buffers larger; one with a null address is left out. */
+/* The memory to fill. A window's regions must match the saved ones in number and size. A list of buffers may have more
+ * and larger buffers than were saved, and a buffer with a null address is skipped. */
 struct goal {
     struct hf_comm *comm;
     const char *name;

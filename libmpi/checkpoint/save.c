@@ -56,8 +56,9 @@ static int after_barrier(void *save)
     return MPI_SUCCESS;
 }
 
-/* A thread that waits for hung storage may keep its process from exiting. So a rank stops reading the directory once
- * the checkpoint there is known to be this job's, and does not read it while its daemon finds the storage stuck. */
+/* Whether this rank may read the checkpoint directory. It avoids that once the checkpoint there is known to be this
+ * job's, and while its daemon finds the storage stuck: a thread blocked on storage may keep the process from
+ * exiting. */
 static bool may_look(const struct save *save)
 {
     return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_ours &&
@@ -163,7 +164,8 @@ static void end_gathering(struct save *save)
         await_answer(save, hf_fail(error, "%s", hf_error_class_text(error)));
 }
 
-/* Versions are numbered in the order of the calls. */
+/* Whether an earlier call for the same checkpoint is unfinished. Its commit must go first, so that versions are
+ * numbered in the order of the calls. */
 static bool must_wait_its_turn(const struct save *save)
 {
     HF_LIST_EACH (earlier, &saves, struct save, link)
@@ -207,8 +209,8 @@ static bool advance(struct save *save)
     } else if (save->stage == GATHERED && !must_wait_its_turn(save)) {
         await_answer(save, request_commit(save));
     } else if (save->stage == FOLLOWING && hf_peer_is_dead(hf_comm_peer(save->comm, 0))) {
-        /* Rank 0 may have died before it requested the commit, so request an abort. If its request came first, the
-         * commit stands. */
+        /* Rank 0 may have died before it requested the commit, so request an abort. If rank 0's request reaches the
+         * coordinator first, the commit stands. */
         await_answer(save, MPIX_ERR_PROC_FAILED);
     } else {
         return false;
@@ -260,7 +262,8 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     return save;
 }
 
-/* `error` is this rank's error in the arguments, if any. It goes into the receipt, so that every rank learns of it. */
+/* `error` is this rank's error in the arguments, if any. It goes into the report that rank 0 gathers, so that every
+ * rank learns of it. */
 static void store(struct save *save, const struct hf_region *regions, size_t count, int error)
 {
     struct hf_part_label label = {save->name, save->id, (uint32_t)save->comm->rank};
@@ -304,7 +307,8 @@ int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version, 
     }
     size_t count;
     const struct hf_region *regions = hf_win_regions(win, &count);
-    /* Another thread may attach or detach while this one waits for its daemon. */
+    /* Copy the list of regions, since another thread may call MPI_Win_attach or MPI_Win_detach while this one waits for
+     * the daemon. */
     struct hf_region *own = count ? hf_duplicate(regions, count * sizeof *own) : NULL;
     store(save, own, count, MPI_SUCCESS);
     free(own);

@@ -122,7 +122,8 @@ static bool try_to_read(const struct hf_open_part *part, uint64_t offset, size_t
     return part->small.iov_len || hf_paged_read(paged, offset, size, buffer);
 }
 
-/* A rank maps its own parts, so a stray pointer can damage them. Another node's copy, or the disk's, is then used. */
+/* Reads from the part, and falls back on another node's copy or the disk's if the checksum is wrong. A rank maps its
+ * own parts, so a stray pointer in the program can damage them. */
 static int read_bytes(struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
 {
     bool was_read = try_to_read(part, offset, size, buffer);

@@ -50,7 +50,8 @@ static _Noreturn void stand_in_for(pid_t child, int channel)
     _exit(status >= 0 ? status : signal_number ? SIGNAL_STATUS_BASE + signal_number : code);
 }
 
-/* Runs after node_agent.c has saved the command line, and before the program has threads. */
+/* If the job is to outlive failures, forks: the child is the rank, and the parent stands in for it, so that the
+ * launcher sees no death. Runs after node_agent.c has saved the command line, and before the program has threads. */
 __attribute__((constructor)) static void fork_stand_in(void)
 {
     const char *policy = getenv(HF_POLICY_VARIABLE);

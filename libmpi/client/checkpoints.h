@@ -16,12 +16,12 @@ struct hf_part_label {
 /* A part's pages, which the daemon lends for writing or for reading. */
 struct hf_loan {
     struct hf_draft draft;
-    unsigned warm_layers; /* a mask of the layers that are worth mapping */
+    unsigned warm_layers; /* a mask of the layers whose memory is reused, and so is worth mapping */
     uint64_t layer_bytes;
     struct hf_passed_fds files;
 };
 
-/* Asks for room for a part that is not small. Fails with MPI_ERR_NO_MEM. */
+/* Borrows pages from the daemon for a part of over HF_SMALL_PART_BYTES. Fails with MPI_ERR_NO_MEM. */
 int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, struct hf_loan *loan);
 
 enum hf_loan_end { HF_LOAN_UNCHANGED, HF_LOAN_FILLED, HF_LOAN_DAMAGED };
@@ -36,13 +36,13 @@ void hf_daemon_store_small_part(const struct hf_part_label *label, struct iovec 
 struct hf_receipt {
     uint64_t size; /* of its regions together */
     int error;
-    uint8_t needed; /* as in Commit */
+    uint8_t needed; /* how many of `holders` it takes to rebuild the part; 1 for whole copies */
     bool is_saving; /* its node is still writing an earlier version to the checkpoint directory */
     bool is_ours;   /* the checkpoint on disk is known to be this job's */
     bool storage_is_stuck;
-    bool lacks_mark; /* the rank cannot see the mark that rank 0 wrote in the checkpoint directory */
+    bool lacks_mark; /* the rank cannot see the job id that rank 0 wrote in the checkpoint directory */
     union {
-        uint64_t holders[HF_HOLDER_LIMIT]; /* padded with zeroes */
+        uint64_t holders[HF_HOLDER_LIMIT]; /* the nodes with its copies or shards, then zeroes */
         char detail[176];                  /* of the error */
     };
 };

@@ -35,7 +35,8 @@ __attribute__((destructor)) static void end_bootstrap(void)
 {
     if (adopted_pid != getpid() || !hf_state.mailbox || !hf_state.mailbox->may_exit)
         return;
-    /* Close first, or the progress thread would kill this process when the daemon exits at the end of the job. */
+    /* Close the connection before waiting for the job's end. Otherwise the progress thread would kill this process when
+     * the daemon exits. */
     close(connection);
     hf_bootstrap_end();
 }

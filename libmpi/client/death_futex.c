@@ -38,7 +38,8 @@ static void *run(void *argument)
     hold_death_futex();
     int events = hf_progress_thread_run((int)(intptr_t)argument);
     if (!events) {
-        /* The process lives on, so this thread's end must not release the futex. */
+        /* The thread was told to stop, but the process lives on. Empty the robust list, or the thread's exit would
+         * release the futex, which the daemon takes for a death. */
         static struct robust_list_head empty = {.list = {&empty.list}};
         syscall(SYS_set_robust_list, &empty, sizeof empty);
         return NULL;

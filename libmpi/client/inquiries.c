@@ -75,7 +75,7 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
 static bool serve(int fd)
 {
     static struct hf_buffer input;
-    /* A program that is done with MPI may have closed the descriptor, and opened another in its place. */
+    /* Do not read `fd` once MPI is finalized: the program may have closed it, and opened another file in its place. */
     if (hf_state.mailbox->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
         return false;
     bool malformed, open = true;

@@ -35,7 +35,7 @@ bool hf_daemon_look_up(const char *service, char *port, size_t port_size);
 struct hf_checkpoint_commit {
     const char *name;
     uint64_t floor;                    /* the version on disk, which the new version's number must exceed */
-    struct iovec metadata;             /* from hf_provenance_pass_on, or empty */
+    struct iovec metadata;             /* the job's command and input files, encoded; or empty */
     bool is_ours;                      /* the checkpoint directory holds no other job's checkpoint of this name */
     const struct hf_receipt *receipts; /* by rank */
     size_t ranks;

@@ -11,8 +11,8 @@
 
 #include "libmpi/base/state.h"
 
-/* An io_uring chain cannot loop, so its STEPS requests are repeated ROUNDS times. One repetition is used up each time
- * that the lease ends before the daemon has paused the rank. */
+/* An io_uring chain cannot loop, so its STEPS requests are repeated ROUNDS times. A repetition waits for the lease's
+ * end and stops the process. One is used up each time that the lease ends before the daemon has paused the rank. */
 enum { ROUNDS = 32, STEPS = 4, REQUESTS = ROUNDS * STEPS };
 
 enum { TIMER, STOP_PIPE, STOPS, FILES };

@@ -14,7 +14,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* A constructor priority that runs note_command before bootstrap.c forks the stand-in. */
+/* A constructor priority that runs note_command before bootstrap.c's constructor forks the process. */
 #define BEFORE_STAND_IN 200
 
 enum { LONGEST_PAUSE_US = 50 * 1000 };

@@ -91,8 +91,9 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* A file on the command line may be an output. The daemons drop the files that a job has changed from its checkpoints'
- * list of inputs. So if the same command made `saved`, only the files that are still listed there are inputs. */
+/* Whether the file is an input. One that is named on the command line may be an output, and the daemons drop such files
+ * from a checkpoint's list once the job has changed them. So if the same command made `saved`, only the files still
+ * listed there are inputs. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
     return !input->argument || !saved || saved->command_checksum != own->command_checksum ||

@@ -18,7 +18,7 @@ void hf_part_metadata_free(struct hf_part_metadata *metadata);
  * error, since an error string is too short for them. A checkpoint with no provenance, as in format 1, passes. */
 int hf_provenance_check(const char *name, const struct hf_part_metadata *metadata);
 
-/* Asks the daemon for this job's provenance, unless that is known. */
+/* Asks the daemon for this job's command and input files, unless it has already been asked. */
 void hf_provenance_learn(void);
 
 /* Encodes the metadata for a checkpoint's next version, given the previous version's. The caller frees the bytes. Call

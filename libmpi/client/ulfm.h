@@ -8,8 +8,8 @@ struct hf_revocation {
     /* Set when a rank gave up a collective: only collectives fail, from number `first_collective` on. */
     bool collectives_only;
     uint64_t first_collective;
-    /* Run ids (hf_run_id): for each persistent collective, the last run that the rank which gave up had started. Runs
-     * up to that one do not fail. */
+    /* For each persistent collective, the id (hf_run_id) of its last MPI_Start at the rank that gave up. That start and
+     * the earlier ones do not fail. */
     const uint64_t *spared_runs;
     size_t spared_count;
 };

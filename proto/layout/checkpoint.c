@@ -78,8 +78,9 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
 void hf_saved_version_remove(const char *checkpoint_path, struct hf_saved_version saved)
 {
     char *path = hf_saved_version_path(checkpoint_path, saved);
-    /* First rename the folder to a partial version, so that it never looks complete while half removed. The new id is
-     * even and real ids are odd, so no node that is still writing the version can complete it. */
+    /* First rename the folder to a partial version, so that it never looks complete while half removed. The new name
+     * has an even id, whereas real ids are odd, so a node that is still writing the version cannot find the folder and
+     * complete it. */
     saved = (struct hf_saved_version){saved.version, saved.id & ~(uint64_t)1, true};
     char *doomed = hf_saved_version_path(checkpoint_path, saved);
     bool is_renamed = !rename(path, doomed);

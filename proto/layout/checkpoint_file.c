@@ -82,7 +82,7 @@ const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf
     return NULL;
 }
 
-/* The last word is padded with zeroes. */
+/* Adds bytes to format 1's checksum, 8 at a time. The last 8 are padded with zeroes. */
 static uint64_t add_to_format_1_sum(uint64_t sum, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += sizeof sum) {

@@ -11,7 +11,7 @@
 
 enum {
     HF_COPY_LIMIT = 8,
-    HF_HOLDER_LIMIT = 16, /* of a part's copies, or of its shards */
+    HF_HOLDER_LIMIT = 16, /* the most nodes that a part's copies or shards are given to */
     HF_CHECKPOINT_NAME_LIMIT = 80,
     /* A part of up to this size is not kept as pages in memory. It travels whole, inside messages. */
     HF_SMALL_PART_BYTES = 32 * HF_KIB,

@@ -53,7 +53,7 @@ struct hf_waiting {
 struct hf_mailbox {
     /* The rank that owns the mailbox polls these two fields. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
-    _Atomic uint32_t newest_ring; /* the encoded place (see below) of the newest ring to this mailbox, or 0 */
+    _Atomic uint32_t newest_ring;                    /* where the newest ring to this rank is (hf_ring_offset), or 0 */
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
 
@@ -95,7 +95,7 @@ struct hf_control_block {
     _Atomic uint32_t mailbox_count;
     _Atomic uint32_t proc_count;     /* in the whole job, on all nodes */
     _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
-    uint32_t began_oversubscribed;   /* the first value of `oversubscribed`, so ranks agree on algorithms */
+    uint32_t began_oversubscribed;   /* `oversubscribed` at the start, so ranks pick the same algorithms */
     _Atomic uint64_t lease_until_ms; /* after this time, the node may have been evicted */
     _Atomic uint64_t ring_file_bytes;
     struct hf_mailbox mailboxes[HF_MAILBOX_LIMIT];
@@ -108,7 +108,7 @@ void hf_futex_wake(_Atomic uint32_t *word);
 /* Wakes a mailbox's owner if it sleeps. */
 void hf_mailbox_wake(struct hf_control_block *control_block, uint32_t mailbox, const int doorbells[HF_DOORBELLS]);
 
-/* Wakes a mailbox's owner even if it is marked awake. Another process may have marked it awake, and died before waking
- * it. */
+/* Wakes a mailbox's owner even if `sleep` says that it is awake. Another process may have set `sleep` to HF_AWAKE, and
+ * died before it woke the owner. */
 void hf_mailbox_wake_surely(struct hf_control_block *control_block, uint32_t mailbox,
                             const int doorbells[HF_DOORBELLS]);

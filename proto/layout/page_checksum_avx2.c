@@ -1,4 +1,5 @@
-/* xxHash chooses its instructions when it is compiled, so this file compiles it a second time. */
+/* A page's checksum with AVX2. xxHash chooses its instructions at compile time, so this file compiles it a second time,
+ * beside the portable build in checksum.c. */
 #if defined(__x86_64__) && !defined(__clang__)
 #pragma GCC target("avx2")
 #endif

@@ -22,7 +22,7 @@ enum {
 
 #define HF_PART_BYTES_LIMIT ((uint64_t)HF_PAGE_BYTES << HF_SLOT_BITS)
 
-/* An entry of a table. */
+/* One page's entry in a part's page table. */
 struct hf_page {
     uint64_t checksum; /* with `checksum_high`, the low 96 bits of the page's XXH3 of 128 bits */
     uint32_t checksum_high;
@@ -96,7 +96,9 @@ bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size,
  * pages. */
 struct hf_draft {
     struct hf_paged paged;
-    unsigned usable_layers; /* a mask of the layers to write to; each page is free in at least one */
+    /* A mask of the layers that may be written. For every page number, at least one of these layers is not in use by a
+     * sibling, so a changed page always has somewhere to go. */
+    unsigned usable_layers;
     struct hf_sibling {
         struct hf_extent table;
         uint64_t pages;
@@ -107,15 +109,15 @@ struct hf_draft {
 struct hf_batch {
     uint64_t first;
     size_t count, base_count;
-    struct hf_page pages[HF_BATCH_PAGES]; /* the first sibling's entries, until hf_batch_place replaces them */
+    struct hf_page pages[HF_BATCH_PAGES]; /* the previous version's, until hf_batch_place replaces them */
     uint8_t taken[HF_BATCH_PAGES];        /* for each page, a mask of the layers in which a sibling has it */
 };
 
-/* Reads the siblings' entries for `count` pages from `first` on. */
+/* Starts a batch of `count` pages from `first` on, by reading their entries in the other versions' page tables. */
 bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, size_t sibling_count, uint64_t first,
                     size_t count);
 
-/* The layer to which the page goes if it has changed. */
+/* The layer to write the page to if it has changed: the first usable one in which no other version has that page. */
 static inline unsigned hf_batch_free_layer(const struct hf_batch *batch, const struct hf_draft *draft, size_t index)
 {
     return (unsigned)__builtin_ctz(draft->usable_layers & ~batch->taken[index]);

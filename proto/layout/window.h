@@ -4,8 +4,9 @@
  * A member may die at any instruction, so each writes only its own claim and its own bit in a bitmap. Whoever cleans up
  * after a dead member then need not know how far it got. Claims are granted in ticket order, so no one starves.
  *
- * A member that is told that the lock's holder died "reserves" the lock: it keeps its turn for a limited time. A waiter
- * ends an expired reservation by a compare-and-swap, which is the only write to another live member's claim. */
+ * If the holder of an exclusive lock dies, the next member in line gets an error instead of the lock. That member keeps
+ * its place in line for a limited time, so that it can ask again: this is a "reservation". A waiter ends an expired one
+ * by a compare-and-swap, which is the only write to another live member's claim. */
 #pragma once
 
 #include "proto/layout/control_block.h"
@@ -21,7 +22,7 @@ struct hf_locks {
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint64_t tickets_drawn;
     _Atomic uint32_t died_writing;  /* the rank that died with the exclusive lock, until a later holder clears it */
-    _Atomic uint32_t expired_after; /* the value of `died_writing` when a reservation last expired */
+    _Atomic uint32_t expired_after; /* the dead holder after whose death a waiter last let its kept turn expire */
     _Atomic uint64_t reserved_until_ms;
     /* `words` holds three arrays: a bitmap of the ranks that request a shared lock, a bitmap of those that request an
      * exclusive lock, and each rank's claim. */
