@@ -115,8 +115,8 @@ static void found(const Hf__Founding *proposal)
     struct hf_view *view = hf_view_first(founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
-    /* Send the view to the other founders now. They need it before its first heartbeat, which goes out at the end of
-     * this loop iteration. */
+    /* Send the view to the other founders now. They must have it before the first heartbeat, which goes out at the end
+     * of this loop iteration. */
     introduce_to_all();
 }
 
@@ -220,8 +220,8 @@ static void ask_to_join(void)
     hf_cluster_join(hf_daemon_cluster(), hf_daemon.self, contact);
 }
 
-/* Keeps asking to join although no member is running: this daemon may have been admitted already, and the paused
- * members may need it for their majority. */
+/* Keeps asking to join although every member is paused. This daemon may have been admitted already, and the members may
+ * need it to regain a majority. */
 static void keep_asking(void)
 {
     HF_MAP_EACH (other, &acquaintances, struct acquaintance)
@@ -239,8 +239,8 @@ static void join(const struct acquaintance *member)
     contact = member->member->id;
     coming_cluster = member->word->last->cluster;
     coming_era = member->word->last->era;
-    /* A `namesake` is a member with this daemon's name. If it is this node's previous daemon, it is soon evicted. If it
-     * stays for several node timeouts, it is another live node, so give up. */
+    /* Give up if a member with this daemon's name (a `namesake`) stays for several node timeouts. That member is
+     * another live node, since this node's previous daemon would have been evicted by then. */
     if (!member->word->namesake || !namesake_since_ms)
         namesake_since_ms = member->word->namesake ? hf_now_ms() : 0;
     else if (hf_now_ms() - namesake_since_ms > NAMESAKE_TIMEOUTS * member->word->node_timeout_ms + HEARD_FOR_MS)

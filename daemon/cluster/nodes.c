@@ -42,7 +42,7 @@ size_t hf_nodes_count(void)
     return node_count - forgotten_count;
 }
 
-/* Forgotten nodes sort last, beyond hf_nodes_count. */
+/* Sorts by name, but puts forgotten nodes last, where listings do not reach: hf_nodes_count leaves them out. */
 static int by_name(const void *left, const void *right)
 {
     const struct hf_node *one = *(struct hf_node *const *)left, *other = *(struct hf_node *const *)right;
@@ -72,8 +72,8 @@ static void set_forgotten(struct hf_node *node, bool forgotten)
 
 static void changed(struct hf_node *node)
 {
-    /* A forgotten node has rejoined. Advance its stamp, so that this state wins over older copies in hf_nodes_merge.
-     * Every daemon adds 1, so they agree on the new stamp. */
+    /* A node that an administrator had removed from the listings has rejoined. Advance its timestamp, so that this
+     * state wins over older copies in hf_nodes_merge. Every daemon adds 1, so they agree on the new timestamp. */
     if (node->forgotten && !*node->down_because) {
         set_forgotten(node, false);
         node->drain_stamp_ms++;

@@ -39,7 +39,8 @@ char *hf_nodes_forget(const char *name);
 /* `listener` is called when a node is new, has come up, has gone down, or was drained, resumed or forgotten. */
 void hf_nodes_listen(void (*listener)(const struct hf_node *node));
 
-/* These three are for daemon/main/node.c and the state file. The caller frees the exported table. */
+/* These update the table from a new view, merge in a table from another daemon or the state file, and copy the table
+ * out. The caller frees the copy. */
 void hf_nodes_view_changed(void);
 void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table);
 Hf__NodeTable *hf_nodes_export(void);

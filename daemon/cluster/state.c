@@ -123,7 +123,8 @@ static bool replace_file(ProtobufCBinaryData bytes)
     return written && !renameat(folder, DRAFT_NAME, folder, FILE_NAME) && !fsync(folder);
 }
 
-/* Writes the draft unless a newer one is on disk, and frees its bytes. May run on any thread. */
+/* Writes `draft`, an encoded copy of the state, unless a newer copy is on disk. Frees its bytes. May run on any
+ * thread. */
 static void write_draft(struct draft *draft)
 {
     pthread_mutex_lock(&file_lock);

@@ -77,7 +77,8 @@ bool hf_client_is_administrator(const struct hf_client *client)
 
 bool hf_client_may_access_all(const struct hf_client *client)
 {
-    /* A private daemon also admits its own user, since the job's owner may have another uid on each host. */
+    /* Root may access every job. So may the user who runs a private daemon, since the job's owner may have a different
+     * uid on each host. */
     return hf_client_is_administrator(client) && (!geteuid() || !hf_daemon.is_standing);
 }
 
@@ -181,8 +182,8 @@ static void on_request(void *owner, const void *message)
     struct hf_client *client = owner;
     const Hf__Request *request = message;
     Hf__Request__BodyCase kind = request->body_case;
-    /* Reading stops while a request is deferred, so this one is left over from a connection that is closing. Drop
-     * it. */
+    /* Drop a request that arrives while an earlier one is pending. The socket is not read during that time, so such a
+     * request can only be left over from a connection that is closing. */
     if (client->deferred || client->awaits_answer)
         return;
     if (request->version != HF_CONTROL_VERSION) {
@@ -261,7 +262,7 @@ static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
         free(client);
         return NULL;
     }
-    /* Read the limits now, before the pid can be reused by another process. */
+    /* Read the client's resource limits now, before its pid can be reused by another process. */
     hf_rlimits_read(pid, user);
     hf_list_append(&clients, &client->link);
     return client;
@@ -296,7 +297,8 @@ static bool has_too_many(uid_t uid)
 
 static void refuse_for_descriptors(struct hf_client *client)
 {
-    /* Log the cause too. The client may be a rank, which expects a Notice and so cannot decode this Reply. */
+    /* Log the cause as well as sending it. The client may be a rank, which expects a Notice and cannot decode a
+     * Reply. */
     static uint64_t quiet_until_ms;
     if (hf_now_ms() >= quiet_until_ms) {
         hf_log("refuses connections: too many open files for its limit of %zu", hf_descriptor_limit());

@@ -22,7 +22,7 @@ struct hf_client {
     Hf__Request *deferred;
     struct hf_timer *retry_timer;
     uint64_t deferred_until_ms;
-    bool awaits_answer; /* from another daemon; its further requests are not read meanwhile */
+    bool awaits_answer; /* another daemon has yet to answer its request; no more are read meanwhile */
 
     bool has_spoken, overrun;
     unsigned requests_this_tick;

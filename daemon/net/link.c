@@ -40,7 +40,7 @@ static void flush(struct hf_link *link)
     while (link->output.size) {
         int written = SSL_write(link->ssl, hf_buffer_data(&link->output), (int)HF_MIN(link->output.size, HF_MIB));
         if (written <= 0) {
-            /* After a failure, make the socket readable so that the read path reports it. */
+            /* After a failure, shut the socket down. That makes it readable, so the read path reports the failure. */
             if (failure(link, written))
                 shutdown(link->fd, SHUT_RDWR);
             return;

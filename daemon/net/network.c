@@ -75,8 +75,8 @@ static void dial_address(struct peer *peer, const char *address)
         peer->last_cause = errno;
 }
 
-/* Whether this node has the address too, as with a container bridge. Dialling it would reach this node, not the
- * peer. */
+/* Whether a peer's address is also one of this node's, as a container bridge's can be. Dialling such an address would
+ * reach this node, not the peer. */
 static bool is_own_address(const char *address)
 {
     for (size_t i = 0; i < hf_daemon.self->n_addresses; i++)
@@ -120,7 +120,8 @@ static void on_broken(struct hf_link *link, int cause)
     peer->last_cause = cause;
     if (link_to(peer))
         return;
-    /* Only a link that the peer closed suggests that it has died, so only then probe its port. A timeout does not. */
+    /* If the peer closed the link, it may have died, so dial it again to see whether its port refuses connections.
+     * Other errors, such as a timeout, do not suggest a death. */
     if (cause == ECONNRESET || cause == EPIPE)
         peer->probes_left = was_up ? PROBES_AFTER_CLOSE : peer->probes_left;
     else if (cause != ECONNREFUSED)

@@ -19,8 +19,8 @@ static bool is_above_cores(Hf__Part kind)
     return kind != HF__PART__PART_CORE && kind != HF__PART__PART_THREAD;
 }
 
-/* Adds a place of `width` units (cores or hardware threads) within `region`, and removes them from `left`. Returns
- * false if too few are left. */
+/* Adds a place (the processors for one rank) of `width` cores or hardware threads within `region`, and removes them
+ * from the free set `left`. Returns false if too few are free. */
 static bool add_place(struct hf_places *places, struct parts units, hwloc_cpuset_t left, hwloc_const_cpuset_t region,
                       size_t width)
 {

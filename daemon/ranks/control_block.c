@@ -17,10 +17,12 @@
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
 
-/* Bounds the walk of a mailbox's linked list of rings. Ranks can corrupt the list, so it may have a cycle. */
+/* Bounds the walk of the linked list of shared-memory rings that carry messages to one rank. Ranks can corrupt the
+ * list, so it may have a cycle. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
-/* Every doorbell slows the start of every rank, so a small job gets only these. Ranks that it spawns may share them. */
+/* A doorbell is an eventfd that wakes a rank. Each rank is sent all of them, which slows its start, so a job gets one
+ * for each local rank, but at least this many. Ranks that are spawned later may have to share. */
 enum { FEWEST_DOORBELLS = 8 };
 
 struct hf_job_control_block {
@@ -29,7 +31,7 @@ struct hf_job_control_block {
     uint32_t fd_count;
     uint32_t mailbox_count; /* mailboxes for which memory is allocated */
     uint64_t deadline_ms;   /* when the lease timer fires */
-    bool jammed;            /* a rank has made writes to an eventfd block; see doorbells.h */
+    bool jammed;            /* a write to a doorbell has blocked, by a rank's fault; see doorbells.h */
 };
 
 struct dead_rings {
@@ -149,7 +151,8 @@ void hf_mailbox_clear(struct hf_job *job, uint32_t index)
     struct dead_rings rings = {.newest = atomic_exchange(&mailbox->newest_ring, 0)};
     if (rings.newest && (rings.fd = fcntl(job->control_block->fds[HF_RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
         uv_queue_work(hf_daemon.loop, hf_duplicate(&rings, sizeof rings), free_rings, after_free_rings);
-    /* Clear the rest, but not `newest_ring` again: a late sender may be adding a ring to that list. */
+    /* Clear the rest of the mailbox. Do not clear `newest_ring` again: a late sender may be adding a ring to that
+     * list. */
     mailbox->notices_written = 0;
     memset((char *)mailbox + offsetof(struct hf_mailbox, sleep), 0,
            sizeof *mailbox - offsetof(struct hf_mailbox, sleep));
@@ -209,7 +212,8 @@ void hf_mailboxes_deliver(void)
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         write_notices(rank);
         if (rank->held_back.size) {
-            /* Try again after setting the flag, since the rank may have made room just before it could see the flag. */
+            /* Tell the rank that more notices wait for room. Then try again, since the rank may have made room just
+             * before it could see the flag. */
             hf_mailbox_of(rank)->notices_held_back = 1;
             write_notices(rank);
         }

@@ -45,8 +45,8 @@ static bool shares_machine(struct hf_placement placement)
     return node && node->machine == hf_daemon.self->machine;
 }
 
-/* Assigns consecutive entries of `places`, from `first` on, to the job's ranks on this machine, and locks the
- * processors of this node's ranks. Returns false if another job has locked any of them. */
+/* Binds the job's ranks on this machine to consecutive processor sets in `places`, from `first` on, and locks the
+ * processors of this node's ranks. Returns false if another job has locked any of those processors. */
 static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
@@ -120,7 +120,7 @@ bool hf_cores_assign(struct hf_job *job)
     for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
         if (!bind_from(job, places, first))
             hf_cores_release(job);
-    /* Other jobs hold the cores, so ranks should yield while they wait, and not spin. */
+    /* If the ranks would fit but other jobs hold the cores, the ranks should yield while they wait, and not spin. */
     oversubscribed |= fit && !job->cores;
     if (!job->cores && forced && places.count) {
         hf_places_free(places);

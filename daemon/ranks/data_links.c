@@ -65,7 +65,7 @@ static struct hf_rank *local_rank(const struct hf_job *job, uint32_t id)
 
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 {
-    /* A rank that is gone needs no answer: the asker will hear that it failed or finalized. */
+    /* Do not answer a question about a rank that is gone: the asker will hear that the rank failed or finalized. */
     struct hf_rank *rank = local_rank(job, question->proc);
     struct hf_proc asker = hf_job_proc(job, question->asker);
     if (!rank || rank->gone || !asker.count)
@@ -130,7 +130,8 @@ void hf_data_links_keep(struct hf_rank *rank, struct hf_proc peer, int fd)
 
 void hf_data_links_end(struct hf_rank *rank)
 {
-    /* Use shutdown, since close could send a reset and discard what the rank had sent. */
+    /* Send the rank's peers an end of file. Use shutdown, since close could send a reset and discard the rank's
+     * data. */
     HF_LIST_EACH (entrusted, &rank->job->entrusted, struct entrusted, link)
         if (entrusted->proc == rank->id)
             shutdown(entrusted->fd, SHUT_WR);
@@ -159,8 +160,8 @@ static bool is_being_killed(struct hf_proc proc)
 
 void hf_data_links_dispute(struct hf_job *job, const Hf__Dispute *dispute)
 {
-    /* Ignore the report of a broken connection unless both ranks are alive. Usually the rank here has died, and the
-     * reporter will hear of that anyway. */
+    /* Ignore the report of a broken connection unless both ranks are alive. Usually the connection broke because the
+     * rank here died, and the reporter will hear of that death anyway. */
     struct hf_rank *rank = local_rank(job, dispute->proc);
     struct hf_proc reporter = hf_connected_resolve(job, dispute->reporter);
     if (!rank || !reporter.count || hf_connected_fate(reporter) != HF_FATE_ALIVE || is_being_killed(reporter) ||

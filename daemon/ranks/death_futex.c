@@ -50,7 +50,7 @@ struct hf_death_futex *hf_death_futex_watch(_Atomic uint32_t *word, void (*on_cu
     uv_async_init(hf_daemon.loop, &death_futex->async, on_async);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    /* Allocate the thread's stack here, where adjacent stacks merge into one mapping. A stack from glibc takes two
+    /* Map the thread's stack ourselves, so that adjacent stacks merge into one mapping. A stack from glibc takes two
      * mappings, and glibc writes to it after every fork. With a thread for each rank, that would slow a job's start. */
     death_futex->stack =
         mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

@@ -14,9 +14,9 @@ static void interrupt(HF_UNUSED int number)
 {
 }
 
-/* Starts or stops the SIGALRM timer that interrupts a blocked write to a doorbell. It is periodic, in case it first
- * fires before the write. Linux delivers the signal to the main thread, which does the write, unless that thread blocks
- * it. */
+/* Starts or stops the SIGALRM timer that interrupts a blocked write to a doorbell. The timer repeats, in case it first
+ * fires before the write. The main thread does the write, and Linux gives it the signal unless it has blocked
+ * SIGALRM. */
 static void set_alarm(bool wanted)
 {
     static bool handled;

@@ -7,7 +7,7 @@
 enum { ASK_AFTER_MS = 100 };
 
 struct hf_farewells {
-    struct hf_map peers; /* by local process id: a struct hf_runs of the peers that it sent a farewell frame */
+    struct hf_map peers; /* for each local process id, a struct hf_runs of the peers that got its farewell frame */
     struct hf_timer *timer;
 };
 
@@ -50,7 +50,8 @@ static void ask_for(const struct hf_rank *rank, uint32_t id)
     struct hf_proc other = hf_connected_resolve(rank->job, id);
     if (!other.count)
         return;
-    /* No farewell can come from a lost node, so this daemon asks itself, and answers that none was sent. */
+    /* If the other process's node is lost, no farewell can come. This daemon then sends the question to itself, and
+     * answers that none was sent. */
     uint64_t node =
         hf_view_has(hf_daemon.cluster->view, hf_proc_node(other)) ? hf_proc_node(other) : hf_daemon.self->id;
     Hf__Farewell *question =

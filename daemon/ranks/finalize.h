@@ -12,9 +12,10 @@ void hf_finalize_announce(struct hf_rank *rank);
 /* Tells `rank` how far `other`, of any job, has got with finalizing, if it has begun. */
 void hf_finalize_tell(struct hf_rank *rank, struct hf_proc other);
 
-/* Reports the `count` processes from `first` on, by hf_finalize_tell, to the local ranks that are waiting to hear of
- * their finalizing (hf_rank_watch). */
+/* Tells how far the `count` processes from `first` on have got with finalizing, to each local rank that has asked to
+ * hear of them (hf_rank_watch). */
 void hf_finalize_tell_watchers(const struct hf_job *job, uint32_t first, uint32_t count);
 
-/* Handles the answer to hf_farewells_ask. If no farewell frame was sent, tells the rank to stop waiting for one. */
+/* Handles another daemon's answer about whether a finalized peer sent a rank its last ("farewell") frame. If the peer
+ * sent none, tells the rank to stop waiting for one. */
 void hf_finalize_farewell_told(struct hf_job *job, const Hf__Farewell *answer);

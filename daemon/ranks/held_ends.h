@@ -12,7 +12,8 @@
  * abort. */
 void hf_held_ends_publish(struct hf_job *job, Hf__JobFact *fact, bool is_chosen);
 
-/* Publishes the withheld facts. Call when the job is cancelled, since it then has no recovery to protect. */
+/* Publishes the withheld facts. Call when the job is cancelled: they were withheld only so that the job could
+ * recover. */
 void hf_held_ends_release(struct hf_job *job);
 
 void hf_held_ends_drop(struct hf_job *job);

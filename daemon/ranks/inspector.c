@@ -22,7 +22,8 @@ void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspe
 static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
-    /* Close the socket on an answer that was not asked for, or a rank could flood the daemon despite its rate limit. */
+    /* Close the socket if the rank answers without being asked. Otherwise a rank could flood the daemon through this
+     * socket, which has no rate limit. */
     if (rank->inspector->unanswered--)
         on_answer(rank, message);
     else

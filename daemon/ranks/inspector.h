@@ -1,4 +1,4 @@
-/* The socket over which a rank's progress thread answers inquiries. It is otherwise idle. */
+/* The socket over which the daemon asks a rank's progress thread about the rank's state. It carries nothing else. */
 #pragma once
 
 #include "daemon/ranks/rank.h"

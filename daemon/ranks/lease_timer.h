@@ -8,7 +8,8 @@
  * if the daemon cannot be evicted. */
 uint64_t hf_lease_timer_deadline_ms(void);
 
-/* Maps the memory shared with the reaper, so call it before that is forked. Sets errno on failure. */
+/* Maps the memory that the daemon shares with its reaper process (reaper.h). Call it before the reaper is forked. Sets
+ * errno on failure. */
 bool hf_lease_timer_prepare(void);
 
 /* Called in the reaper: waits until `fd` is readable, and meanwhile stops the ranks if the deadline passes. The values

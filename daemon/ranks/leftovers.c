@@ -76,7 +76,8 @@ void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well)
     struct hf_leftovers *left = job->leftovers = job->leftovers ? job->leftovers : hf_allocate(sizeof *left);
     left->look_ms = FIRST_LOOK_MS;
     left->last_rank_ended_ms = hf_now_ms();
-    /* Abandon any search under way, since its list lacks this rank's orphans. */
+    /* Abandon any search for the job's orphans that is under way, since it does not cover those that this rank has
+     * left. */
     if (left->search)
         left->search->job = NULL;
     left->search = NULL;

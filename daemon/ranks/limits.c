@@ -40,7 +40,8 @@ bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum 
     Hf__RankRequest__BodyCase kind = request->body_case;
     size_t size = protobuf_c_message_get_packed_size(&request->base);
     size_t cost = cost_kind == HF_COSTS_A_FACT ? FACT_COST + size : cost_kind == HF_COSTS_A_MESSAGE ? size + 1 : 0;
-    /* A rank has few checkpoints under way at once, which bounds what their contents can queue up. */
+    /* Do not charge the small checkpoint contents that a request carries to the rate limit. A rank has few checkpoints
+     * under way at once, so they cannot flood the daemons. */
     if (kind == HF__RANK_REQUEST__BODY_CHECKPOINT)
         cost -= HF_MIN(request->checkpoint->contents.len, HF_SMALL_PART_BYTES);
     bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;

@@ -4,7 +4,8 @@
 #include "daemon/ranks/rank.h"
 #include "rank.pb-c.h"
 
-/* What a rank's request is charged against the rate limit: the traffic between daemons that each repeat can cause. */
+/* What a rank's request is charged against the rate limit: the traffic between daemons that it can cause each time that
+ * it is sent. */
 enum hf_request_cost { HF_COSTS_NOTHING, HF_COSTS_A_MESSAGE, HF_COSTS_A_FACT };
 
 /* Counts a request. If it exceeds a limit, kills the rank and returns false. If the job sends requests too fast, the

@@ -27,7 +27,8 @@ static void tell_fates(struct hf_rank *rank, const struct hf_job *other, uint32_
         tell_fate(rank, hf_job_proc(other, id), hf_connected_fate(hf_job_proc(other, id)));
 }
 
-/* Fetches the record of the job that a rank asks for. Returns false if its user has no such job. */
+/* Starts fetching the record of the other job that a rank wants to connect to. Returns false if the rank's user has no
+ * such job. */
 static bool fetch(const struct hf_job *job, const Hf__Meet *request)
 {
     const Hf__Listing *listing = request->job ? hf_job_listing(request->job) : hf_job_listing_numbered(request->number);

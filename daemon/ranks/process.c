@@ -97,7 +97,7 @@ static _Noreturn void fail_in_child(const struct launch *launch, int step)
     _exit(STATUS_NOT_FOUND);
 }
 
-/* A service manager may have shielded the daemon from the OOM killer, which ranks must not inherit. */
+/* A service manager may have shielded the daemon from the OOM killer. Ranks must not inherit that protection. */
 static void lose_oom_protection(void)
 {
     char sign = 0;

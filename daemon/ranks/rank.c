@@ -66,14 +66,16 @@ void hf_rank_gone(struct hf_rank *rank)
     if (rank->gone)
         return;
     hf_wrapped_look(rank);
-    /* Signal the wrapper script too, or it would go on to its next command. */
+    /* If the MPI process was asked to end and died of a signal, signal its wrapper script too. Otherwise the script
+     * would go on to its next command. */
     if (rank->asked_to_end && rank->child && hf_wrapped_was_killed(rank))
         kill(-rank->child, rank->asked_to_end);
     if (rank->pid && hf_mailbox_of(rank)->may_exit) {
         hf_finalize_announce(rank);
     } else if (rank->pid || rank->kill_cause) {
         rank->finalized = false;
-        /* Kill the process before reporting it as failed, so that the report is true whatever prompted it. */
+        /* Kill the process before reporting it as failed, so that the report is true even if the process was still
+         * alive. */
         signal_mpi_process(rank, SIGKILL);
         Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = rank->kill_cause);
         HF_CRASH_POINT("verdict.rank_killed");

@@ -33,7 +33,7 @@ struct hf_rank {
     struct hf_procs doubted;                /* finalized peers that may have sent it no farewell; see farewells.h */
     struct hf_procs met;                    /* the numbers of the other jobs that it has connected to */
     char *sought_name;                      /* the published name that it waits to hear of, or NULL */
-    uint64_t look_ups;                      /* numbers its questions about such names */
+    uint64_t look_ups;                      /* counts its name look-ups, so that a stale answer is ignored */
 
     /* The state of the notices that the daemon writes to the rank's mailbox. */
     uint32_t notices_written;

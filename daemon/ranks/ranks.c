@@ -239,7 +239,8 @@ void hf_ranks_check_drained(struct hf_job *job)
 {
     if (job->running_count || job->drain_announced || hf_leftovers_remain(job))
         return;
-    /* Ranks that ended normally kept their output pipes open, for the processes that they left running. */
+    /* Close the remaining output pipes. Those of ranks that ended normally were kept open for the processes that the
+     * ranks left running. */
     hf_output_close_pipes(job, HF_EVERY_PROC);
     if (job->drain_announced || !hf_output_all_taken(job) || hf_checkpoints_are_saving(job))
         return;
@@ -358,7 +359,7 @@ void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision)
 
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count)
 {
-    /* A restart has already freed the ranks from before it, whose ids are below `world_first`. */
+    /* Skip ids below `world_first`: those ranks are from before a restart, which has already freed them. */
     for (uint32_t id = first; first >= job->record->world_first && id < first + count; id++) {
         struct hf_rank *rank = hf_map_remove(&job->ranks_by_id, id);
         if (rank && job->ranks[rank->mailbox] != rank)

@@ -4,7 +4,7 @@
 #include "daemon/ranks/rank.h"
 
 /* Sets up this node's ranks among the job's processes from id `first` on, and gives each a mailbox. They are started
- * once each of the job's daemons is known to have their launch. */
+ * once all of the job's daemons have recorded the launch. */
 void hf_ranks_launch(struct hf_job *job, uint32_t first);
 void hf_ranks_start(struct hf_job *job);
 

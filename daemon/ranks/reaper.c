@@ -87,7 +87,7 @@ pid_t *hf_reaper_list_children(size_t *count)
 }
 
 /* Whether the daemon has a child that is neither the reaper nor a rank. The daemon adopts the ranks' orphans, so
- * without such a child there are no strays, and /proc need not be scanned. */
+ * without such a child no process has outlived its rank, and /proc need not be scanned. */
 static bool may_have_strays(const struct hf_map *groups)
 {
     FILE *file = open_children();

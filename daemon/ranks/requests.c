@@ -48,7 +48,7 @@ static void on_abort(struct hf_rank *rank, const Hf__Abort *abort)
 static void on_missed(struct hf_rank *rank, struct hf_proc other)
 {
     /* One of the rank's calls failed because it waited for `other`, which had finalized. Report that only if no process
-     * of the job has died, since after a death it is normal. */
+     * of the job has died, since such failures are normal after a death. */
     if (!other.state->missed && !rank->job->record->has_first_lost)
         hf_job_publish(rank->job, HF_JOB_FACT(MISSED_BY, HF_GROUP_OF_ONE(other.id), .missed_by = rank->id));
 }

@@ -169,8 +169,8 @@ void hf_window_close(struct hf_rank *rank, uint64_t context)
     tidy(rank->job, window);
 }
 
-/* Releases a dead rank's locks, but only on windows whose memory it accessed directly. On other windows the target
- * applies the origin's operations, and releases the lock itself once it has applied the last of them. */
+/* Releases a dead rank's locks, but only on windows from MPI_Win_allocate or MPI_Win_allocate_shared, whose memory it
+ * accessed directly. On other windows the target applies the origin's operations, and then releases the lock itself. */
 static void break_locks(const struct hf_job *job, const struct hf_window *window, uint32_t dead)
 {
     if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)

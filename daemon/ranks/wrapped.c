@@ -84,7 +84,8 @@ void hf_wrapped_look(struct hf_rank *rank)
     int status = UNKNOWN;
     bool shown = hf_proc_fs_exit_status(wrapped->pid, &status);
     struct exit_info info = {.mask = HAS_EXIT_INFO};
-    /* Trust /proc only if the pidfd shows that the process is not yet reaped. A reaped process's pid may be reused. */
+    /* Prefer the status from the pidfd. Trust /proc only if the process is not yet reaped, since a reaped process's pid
+     * may be reused. */
     if (!ioctl(wrapped->pidfd, GET_EXIT_INFO, &info) && info.mask & HAS_EXIT_INFO)
         wrapped->status = info.status;
     else if (shown && (wrapped->pidfd < 0 || !syscall(SYS_pidfd_send_signal, wrapped->pidfd, 0, NULL, 0)))

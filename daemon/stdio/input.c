@@ -18,7 +18,7 @@ struct hf_job_input {
     int fd; /* the pipe's write end; -1 before the rank starts, and after the input ends */
     uint64_t received;
     bool ended, owes_answer;
-    bool baited; /* the input's source is lost, and a byte was put in the pipe to see whether the rank reads on */
+    bool baited; /* no client can send input, so a byte was put in the pipe to see whether the rank still reads */
     struct hf_buffer unwritten;
 };
 
@@ -55,7 +55,8 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     struct hf_job_input *input = job->input;
     size_t size = input->unwritten.size;
     ssize_t written = size ? write(input->fd, hf_buffer_data(&input->unwritten), size) : 0;
-    /* The rank has closed its input. This piece is never acknowledged, so the client sends no more. */
+    /* A failed write means that the rank has closed its input. Do not acknowledge this piece, so that the client sends
+     * no more. */
     if (written < 0 && errno != EAGAIN && errno != EINTR) {
         close_pipe(input);
         return;

@@ -22,7 +22,7 @@ static int open_file(struct hf_log_file *file)
         errno = EPERM;
         return -1;
     }
-    /* /dev/null cannot be truncated, and need not be. */
+    /* Ignore a failure to truncate: the file may be /dev/null. */
     if (fd >= 0 && file->anew)
         (void)!ftruncate(fd, 0);
     file->anew &= fd < 0;
@@ -34,7 +34,8 @@ static size_t size_of(const struct hf_log_mark *mark)
     return offsetof(struct hf_log_mark, sources) + mark->count * sizeof *mark->sources;
 }
 
-/* Reads the file's mark from its extended attribute. Returns whether there is a valid mark for this job. */
+/* Reads the file's mark, an extended attribute that says which output the file holds (log_file.h). Returns whether
+ * there is a valid mark for this job. */
 static bool read_mark(int fd, uint64_t job, struct hf_log_mark *mark)
 {
     ssize_t got = fgetxattr(fd, MARK_NAME, mark, sizeof *mark);

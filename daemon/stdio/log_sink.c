@@ -86,9 +86,9 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
             hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* A new sink is sent all the job's events again, so number them to skip those that the file already has. An
-         * event without a job is about this daemon. Only a private daemon writes those, since a standing daemon's
-         * events may have nothing to do with the job. */
+        /* Count the job's events, to skip those that the file already has: a new sink is sent them all again. An event
+         * without a job is about this daemon. Only a private daemon writes those, since a standing daemon's events may
+         * have nothing to do with the job. */
         if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {

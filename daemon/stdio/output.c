@@ -80,7 +80,8 @@ static void emit(struct pipe *pipe, size_t size)
 static void on_prompt_due(void *data)
 {
     struct pipe *pipe = data;
-    /* While output is held back the pipe is not read, so the rest of the line may be in it. Try again later. */
+    /* While too much output is unacknowledged, the pipe is not read and may hold the rest of the line. Try again
+     * later. */
     if (pipe->job->output->held_back)
         hf_timer_start(&pipe->prompt_timer, PROMPT_DELAY_MS, on_prompt_due, pipe);
     else
@@ -129,7 +130,7 @@ static ssize_t read_lines(struct pipe *pipe)
     return got;
 }
 
-/* `events` is 0 when the prompt timer calls this, to send an unfinished line that has stopped growing. */
+/* `events` is 0 when a timer calls this to send an unfinished line, such as a prompt, that has stopped growing. */
 static void on_readable(uv_poll_t *poll, HF_UNUSED int status, int events)
 {
     struct pipe *pipe = (struct pipe *)poll;
@@ -208,8 +209,8 @@ void hf_output_resend(struct hf_job *job)
             send_record(job, record);
 }
 
-/* Resends a large job's unacknowledged output. That output and its acknowledgements travel along the job's tree, and a
- * change of tree drops whatever was on its way. */
+/* Resends the unacknowledged output of a job on many nodes. Such a job's output and acknowledgements travel along its
+ * tree of daemons, and a new view can change that tree and drop whatever was on its way. */
 void hf_output_view_changed(struct hf_job *job)
 {
     if (job->replica->is_large)

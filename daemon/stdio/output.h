@@ -1,7 +1,7 @@
 /* The output of a job's ranks on this node. It goes to the job's sink in whole lines, and is kept until the sink has
  * acknowledged ("taken") it, so that a new sink misses nothing. While too much is unacknowledged the pipes are not
- * read, which holds the ranks back. A large job's output and acknowledgements travel along the view's tree, so that the
- * sink's node needs no link to every other. */
+ * read, which holds the ranks back. For a job on many nodes, output and acknowledgements travel along the job's tree of
+ * daemons, so that the sink's node needs no link to every other. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -111,8 +111,9 @@ void hf_sink_moved(struct hf_job *job)
 {
     const Hf__Attached *attached = job->record->sink;
     if (attached->node != hf_daemon.self->id) {
-        /* Another node may have opened the log file just as a client attached here. The client has priority, so it may
-         * be attached again below. */
+        /* The job's sink is no longer on this node. A client that was attached here may have lost a race, as with
+         * another node that began to write the output file. Attach it again if the daemon is private or the job has no
+         * sink. */
         struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
         replace_sink(job, NULL);
         hf_timer_stop(&job->sink_timer);
@@ -132,8 +133,8 @@ static bool is_orphaned(const struct hf_job *job)
            !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->record->sink->node);
 }
 
-/* Whether this node is to take over writing the output file. A standing cluster prefers a node that hosts the job's
- * ranks to the coordinator, whose node may lack the job's directory. */
+/* Whether this node is to take over writing the output file. That is normally the coordinator's task. But a standing
+ * cluster prefers a node of the job's ranks, since the coordinator's node may lack the job's working directory. */
 static bool is_next_writer(const struct hf_job *job)
 {
     HF_EACH_PLACEMENT (placement, job->record, hf_daemon.is_standing ? 0 : UINT32_MAX)

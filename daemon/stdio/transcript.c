@@ -39,7 +39,8 @@ struct hf_transcript {
     bool gap;
     struct hf_timer *timer;
 
-    /* The rate limit. Every node's batches are charged to it, so it holds however many nodes the job has. */
+    /* The bytes of output that may still be published under the rate limit. All nodes' batches are deducted, so the
+     * limit is for the whole job. */
     int64_t allowance;
     uint64_t allowed_at_ms;
 };

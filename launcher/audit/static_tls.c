@@ -20,8 +20,8 @@ void hf_static_tls_start(void)
         const char *value = hf_after(hf_environment[variable_count], RESERVE);
         if (value) {
             reserved = hf_read_number(value) - DEFAULT_RESERVE;
-            /* Overwrite the entry so that child processes do not inherit it. The larger reserve would take room from
-             * the stack of each of their threads. */
+            /* Overwrite the entry so that child processes do not inherit it. A larger reserve of static TLS would take
+             * room from the stack of each of their threads. */
             hf_environment[variable_count] = "HOLDFAST_STATIC_TLS=";
         }
     }

@@ -54,7 +54,8 @@ static void on_message(void *owner, const void *message)
     *HF_APPEND(locals, local_count) = local;
     if (local_count < node_layout->n_ranks)
         return;
-    /* Free the socket's name: the ranks' scripts may run another MPI program next, whose node agent needs it. */
+    /* Close the listener to free its socket name. The ranks' scripts may run another MPI program next, whose node agent
+     * (local_ranks.h) needs the same name. */
     uv_poll_stop(&listen_poll);
     close(listen_fd);
     listener->complete();

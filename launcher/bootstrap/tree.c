@@ -94,8 +94,8 @@ static void close_branch(struct branch *branch)
         send_signal(branch, SIGTERM);
 }
 
-/* Closes the branch. If its relay never answered, the branch's other hosts may still be fine, so they are started in
- * new branches. */
+/* Closes the branch. If the relay on its first host never answered, its other hosts may still be fine, so their daemons
+ * are started through new branches. */
 static void give_up(struct branch *branch)
 {
     close_branch(branch);

@@ -30,7 +30,7 @@ static void describe_origin(Hf__VersionInfo *info, const struct hf_part_file *fi
     hf_message_free(metadata);
 }
 
-/* Returns what is wrong with the part, or NULL. */
+/* Checks one rank's file of a saved version, and adds its size to `info`. Returns what is wrong with it, or NULL. */
 static const char *add_part(Hf__VersionInfo *info, struct hf_saved_version saved, uint32_t rank)
 {
     struct hf_part_file file;
@@ -49,7 +49,8 @@ static const char *add_part(Hf__VersionInfo *info, struct hf_saved_version saved
     return problem;
 }
 
-/* Returns NULL if a running job has removed the version meanwhile. */
+/* Describes a saved version of a checkpoint. Returns NULL if a running job removes the version while it is being
+ * read. */
 static Hf__VersionInfo *describe(const char *checkpoint_path, const char *name, struct hf_saved_version saved)
 {
     Hf__VersionInfo *info =

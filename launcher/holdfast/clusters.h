@@ -50,8 +50,8 @@ struct hf_job {
  * exactly one matches. */
 struct hf_job hf_job_named(const char *name);
 
-/* As hf_job_named, but also finds a job that no daemon knows, if `name` is its full id and its log file (job_log.h) is
- * in the current directory. The result then has only the job's id, and its `cluster` is NULL. */
+/* Finds a job by id, id prefix or name, even one that no daemon knows if `name` is its full id and its log file
+ * (job_log.h) is in the current directory. The result then has only the job's id, and its `cluster` is NULL. */
 struct hf_job hf_job_named_or_logged(const char *name);
 
 /* Queries the job's daemon about the job, and returns the report. Exits if the daemon refuses or does not answer. */

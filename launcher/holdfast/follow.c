@@ -77,8 +77,8 @@ static void subscribe(struct feed *feed, struct hf_cluster *cluster)
     }
 }
 
-/* Removes the daemon connection at `index` from the feed. Returns whether the feed still listens to another daemon of
- * the same cluster. */
+/* Stops listening to the daemon at `index` in feed->sources. Returns whether another daemon of the same cluster is
+ * still being listened to. */
 static bool drop_source(struct feed *feed, size_t index)
 {
     const struct hf_cluster *cluster = feed->sources[index].cluster;

@@ -84,8 +84,8 @@ static const char *find_string(const struct head *head, const char *start)
     return at == end ? NULL : at;
 }
 
-/* Whether the program is sure to load Holdfast's library without the audit library. That is so for most programs, since
- * Holdfast's mpicc writes the library's name and `folder` into the executable. */
+/* Whether the program is sure to load Holdfast's MPI library without help from LD_AUDIT. Most programs are, since
+ * Holdfast's mpicc writes the library's name and its `folder` into the executable. */
 static bool is_sure_to_get_ours(const Hf__App *app, const struct head *head, const char *folder)
 {
     const char *search_path = find_string(head, folder);

@@ -28,7 +28,7 @@ char *hf_checkpoint_directory_claim(const char *path)
     lock = absolute ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
     if (lock < 0)
         refuse(path, strerror(errno));
-    /* Other errors are ignored, since some parallel file systems do not support flock. */
+    /* Refuse only if another job holds the lock. Ignore other errors, since some parallel file systems lack flock. */
     if (flock(lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         refuse(path, "another job is using it");
     free(lock_path);

@@ -22,7 +22,7 @@ enum {
     PROGRESS_INTERVAL_MS = 2000,
     NAMES_SHOWN = 8,
     HELD_TEXT_LIMIT = 4096,
-    /* If no host has answered for --start-timeout divided by this, the job starts without the remaining hosts, provided
+    /* If no further host answers for --start-timeout divided by this, the job starts without the silent hosts, provided
      * that the others have room for its ranks. */
     STRAGGLER_DIVISOR = 4,
 };
@@ -31,7 +31,7 @@ struct hf_node {
     Hf__Target target;
     enum { AWAITED, READY, FOUNDED, GONE } state;
     Hf__Member *member;
-    struct hf_buffer held_text; /* ssh's messages, held back in case the host is tried again directly */
+    struct hf_buffer held_text; /* ssh's messages to a relay; dropped if mpiexec retries the host itself */
 };
 
 static struct hf_options *options;
@@ -97,7 +97,8 @@ static const char *awaited_names(void)
     return text;
 }
 
-/* Says which hosts are still awaited. It prints new lines, since redrawing one could overwrite a prompt from ssh. */
+/* Says which hosts are still awaited. Each report is a new line, since redrawing a line could overwrite ssh's
+ * prompt. */
 static void show_progress(HF_UNUSED uv_timer_t *timer)
 {
     static size_t shown_count;

@@ -224,8 +224,8 @@ static void deal_all(const struct hf_options *options, struct pool *pool, const 
     }
 }
 
-/* Returns a host list that gives the requested mapping, such as by node, when its slots are filled in order, which is
- * how the daemons place ranks. Unused slots come last. */
+/* Returns the host list for the daemons. They always fill a list's slots in order, so the entries are arranged to give
+ * the requested mapping, such as by node. Unused slots come last. */
 static struct hf_host_list write_out(struct hf_options *options)
 {
     size_t count = options->spec.n_apps;

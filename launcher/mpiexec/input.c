@@ -50,7 +50,7 @@ static void add_to_copy(const void *bytes, size_t size)
     if (copy >= 0 && hf_file_may_reach(read_bytes + size) &&
         (errno = ENOSPC, write(copy, bytes, size) == (ssize_t)size))
         return;
-    /* The error is reported later, and only if a restart needs the copy. */
+    /* The input could not be copied. Report that later, and only if a restart needs the copy. */
     copy_problem = errno;
     close(copy);
 }

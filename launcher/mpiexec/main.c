@@ -53,8 +53,8 @@ int main(int argc, char **argv)
         hf_hosts_plan(&options);
     hf_programs_complete(&options);
     hf_abi_apply(&options);
-    /* libuv's pool needs more than one thread, or a blocked read of standard input would hold up the output. The ranks
-     * still get this variable, since their environment has already been copied. */
+    /* Ignore the user's UV_THREADPOOL_SIZE: with only one thread, a blocked read of standard input would hold up the
+     * output. The ranks still get the variable, since their environment has already been copied. */
     unsetenv("UV_THREADPOOL_SIZE");
     hf_thread_stacks_bound(start_thread_pool);
     hf_output_prepare(&options.output);

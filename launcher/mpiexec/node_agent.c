@@ -19,7 +19,7 @@
 
 static struct hf_options options;
 static const Hf__NodeLayout *node_layout;
-static struct hf_stream *first_rank; /* to the node's first rank, which runs allgathers for us; NULL once they end */
+static struct hf_stream *first_rank; /* to the node's first rank, which runs our allgathers; NULL after the last */
 static void (*on_exchanged)(const Hf__Exchange *all);
 static Hf__Ready *ready;
 static Hf__NodeRanks **nodes;

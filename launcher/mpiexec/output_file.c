@@ -17,8 +17,8 @@ static void append_escaped(struct hf_buffer *pattern, const char *text)
         hf_buffer_append(pattern, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
 }
 
-/* Returns `pattern` with each %% turned into %. A %j is left as it is, since the job has no id yet; such a path then
- * names no existing file. */
+/* Returns `pattern` with each %% turned into %. A %j, which stands for the job's id, is left as it is, since the job
+ * has no id yet. Such a path then names no existing file. */
 static char *unescaped(const char *pattern)
 {
     struct hf_buffer path = {0};

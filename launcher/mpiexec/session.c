@@ -323,8 +323,8 @@ static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
         attach_to(from);
 }
 
-/* Sends SIGCONT to mpiexec's stopped children. If someone has sent SIGSTOP to the daemon alone, nobody could learn the
- * job's status until the daemon runs again. */
+/* Sends SIGCONT to mpiexec's stopped children. Someone may have sent SIGSTOP to the daemon but not to mpiexec, and the
+ * job's status cannot be learned until the daemon runs again. */
 static void continue_stopped_children(void)
 {
     siginfo_t child;

@@ -12,9 +12,9 @@
 /* With more unsent bytes or sets of descriptors than this, the peer counts as stalled and the stream is shut down. */
 enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
-/* The hf_stream_guard is asked only about messages above these sizes, encoded and decoded. With a guard, at most
- * WAITING_FD_LIMIT received descriptors are kept. That is enough, since a message carries at most one, which is taken
- * when the message is delivered. */
+/* A program's guard (hf_stream_guard), which limits its memory, is asked only about messages above these sizes, encoded
+ * and decoded. With a guard, at most WAITING_FD_LIMIT received descriptors are kept. That is enough, since a message
+ * carries at most one, which is taken when the message is delivered. */
 enum { SMALL_MESSAGE_BYTES = 96 * HF_KIB, SMALL_DECODED_BYTES = HF_MIB, WAITING_FD_LIMIT = 2 };
 
 /* Descriptors that are to be sent together with the byte at `position` of the output. */
@@ -117,7 +117,7 @@ static void flush(struct hf_stream *stream)
             return;
         }
         if (sent < 0) {
-            /* The reading side will report the end of the stream, after delivering what the peer had sent. */
+            /* Stop writing. This stream's read path will report the end, after delivering what the peer had sent. */
             stream->unwritable = true;
             shutdown(stream->out, SHUT_RDWR);
             break;

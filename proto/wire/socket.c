@@ -257,7 +257,7 @@ int hf_tcp_dial(const char *text, uint16_t port)
     int fd = tcp_open(&address, text, port);
     if (fd < 0)
         return -1;
-    /* Give up early: callers connect again, which is quicker than the kernel's exponential backoff of SYNs. */
+    /* Resend the SYN only once. Callers then connect again, which is quicker than the kernel's exponential backoff. */
     set_option(fd, IPPROTO_TCP, TCP_SYNCNT, 1);
     return connect(fd, &address.any, sizeof address) && errno != EINPROGRESS ? close_failed(fd) : fd;
 }
