@@ -47,8 +47,8 @@ static inline void hf_object_init(struct hf_object *object, enum hf_kind kind, v
     *object = (struct hf_object){.kind = kind, .references = 1, .destroy = destroy};
 }
 
-/* Returns the object's kind for matching keyvals and error handlers. For that, a communicator that is still under
- * construction counts as a communicator. */
+/* Returns the object's kind for matching keyvals and error handlers. For those purposes, a communicator that is still
+ * under construction counts as HF_KIND_COMM. */
 static inline enum hf_kind hf_kind_of(const struct hf_object *object)
 {
     return object->kind == HF_KIND_PENDING_COMM ? HF_KIND_COMM : object->kind;

@@ -14,7 +14,8 @@ struct hf_request_class {
     int (*cancel)(struct hf_request *request);
     /* Overrides how hf_request_query fills the status and finds the error. `status` may be MPI_STATUS_IGNORE. */
     int (*query)(struct hf_request *request, MPI_Status *status);
-    /* Called when a wait or test reports the request as complete, or when it has been both freed and completed. */
+    /* Cleans up after the operation. Called when a wait or test reports the request as complete, or when the request
+     * has been both freed and completed. */
     int (*retire)(struct hf_request *request);
     /* Whether the request is held up by a process failure that the program has not acknowledged. A wait then returns
      * MPIX_ERR_PROC_FAILED_PENDING. */
@@ -29,7 +30,7 @@ struct hf_request {
     void (*on_complete)(struct hf_request *request);
     void *listener;
     bool active, complete, cancelled;
-    bool unreceived; /* a send that completed because its receiver went away; it can still be cancelled */
+    bool unreceived; /* a send that completed without ever being matched, so MPI_Cancel can still succeed */
     int error;
     int source, tag;
     MPI_Count bytes;

@@ -40,7 +40,7 @@ struct hf_state {
     uint32_t proc;
     uint32_t job_number; /* identifies the job among connected jobs; see proto/wire/connected.h */
     uint32_t mailbox_index;
-    uint32_t notices_seen; /* how far this process has read its mailbox, in bytes */
+    uint32_t notices_seen; /* how many bytes of the daemon's notices this process has read from its mailbox */
     uint64_t job, node;
     struct hf_control_block *control_block;
     struct hf_mailbox *mailbox;

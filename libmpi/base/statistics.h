@@ -5,9 +5,9 @@
 
 #include "proto/base/util.h"
 
-/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted directly. They
- * are derived from flow control, as the credit returned so far (`credit_settled`) plus the credit still outstanding
- * with each peer. */
+/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted directly, but
+ * derived from flow control (message/inbox.h): the bytes that receivers have acknowledged (`credit_settled`), plus
+ * those still unacknowledged with each peer. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;

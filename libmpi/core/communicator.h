@@ -38,11 +38,11 @@ struct hf_comm {
     bool inter;
     enum hf_uniformity uniformity;
     struct hf_group *group;
-    struct hf_group *peers; /* the group that ranks in calls refer to: the remote group, or `group` again */
+    struct hf_group *peers; /* what `dest` and `source` index: the remote group if `inter`, or else `group` */
     struct hf_inbox *p2p, *collective;
     uint64_t collectives_made, agreements_made, job_requests_made;
-    /* The ids of the communicator's failed processes, in the order reported. The first `verdicts_seen` entries of the
-     * job-wide list `hf_peers.dead` have been checked for them. */
+    /* The ids of the communicator's failed processes, in the order reported. The list is filled on demand from the
+     * job-wide list `hf_peers.dead`, of which the first `verdicts_seen` entries have been examined so far. */
     uint32_t *failed;
     size_t failed_count, acknowledged_count, verdicts_seen;
     struct hf_object *hints;   /* an info object, or NULL */
@@ -59,8 +59,8 @@ struct hf_comm {
 /* The context id for the messages that create a communicator without a parent. hf_context_propose never returns it. */
 enum { HF_CONTEXT_PARENTLESS = 0 };
 
-/* Returns a context id that no process will ever propose again. A new communicator takes one of its ranks'
- * proposals. */
+/* Returns a fresh context id, which no other call in any process returns. Ranks that create a communicator propose ids
+ * in this way, and one of the proposals is chosen. */
 uint64_t hf_context_propose(void);
 
 /* Makes a communicator, which takes over the caller's references to the groups. `remote` is NULL for an
@@ -78,7 +78,8 @@ struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent,
  * be known. */
 static inline struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
 {
-    /* Try the pending kind first, or a communicator that another thread completes in between would be missed. */
+    /* Try the pending kind first. In the other order, both lookups would fail if another thread finished constructing
+     * the communicator between them. */
     struct hf_comm *pending = hf_object_from(handle, HF_KIND_PENDING_COMM);
     return pending ? pending : hf_object_from(handle, HF_KIND_COMM);
 }
@@ -108,7 +109,7 @@ static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
 /* The local and remote groups' processes, as runs of consecutive ids. The caller frees `values`. */
 struct hf_runs hf_comm_runs(const struct hf_comm *comm);
 
-/* Brings `failed` up to date with the failure notices that have been read. */
+/* Updates the communicator's list of failed processes (`failed`) from the daemon's notices read so far. */
 void hf_comm_update_failed(struct hf_comm *comm);
 
 /* Whether a possible sender has an unacknowledged failure, so that ULFM forbids waiting for MPI_ANY_SOURCE. */

@@ -124,7 +124,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     if (hf_error_blamed())
         owner = hf_error_blamed();
     /* An error with no object goes to MPI_COMM_SELF's handler only if the program set one. Otherwise it goes to
-     * MPI_COMM_WORLD's, as before MPI 4, since most programs set only that. */
+     * MPI_COMM_WORLD's, as before MPI 4, since most programs set a handler only on MPI_COMM_WORLD. */
     if (!owner || !owner->errhandler)
         owner = hf_object_from(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD, HF_KIND_COMM);
     const struct hf_errhandler *handler = named_handler ? named_handler
@@ -136,7 +136,8 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     if (!function && handler != HF_ERRHANDLER(MPI_ERRORS_RETURN))
         end_job(code, call);
     named_handler = NULL;
-    /* Keep the owner alive during the handler: it may be a communicator that was freed with a request pending. */
+    /* Keep `owner` alive while its handler runs. If it is a communicator that was freed with a request pending,
+     * hf_error_forget would drop its last reference. */
     struct hf_object *kept =
         function && owner && owner == hf_error_blamed() && owner->references == 1 ? hf_retain(owner) : NULL;
     hf_error_forget();

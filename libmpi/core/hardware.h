@@ -9,7 +9,7 @@ enum { HF_RESOURCE_NODE, HF_RESOURCE_KINDS = 8 };
 /* The name of a kind of resource, such as "hwloc://NUMANode". */
 const char *hf_resource_name(int kind);
 
-/* The kind of resource with this name, with or without its "hwloc:" prefix, or -1 if there is none. */
+/* The kind of resource with this name, with or without its "hwloc://" prefix, or -1 if there is none. */
 int hf_resource_named(const char *name);
 
 /* Which resource of this kind (which core, say) holds all the CPUs that the calling thread is bound to. Returns a

@@ -13,7 +13,7 @@ struct hf_info {
 
 #define HF_INFO_ENV ((struct hf_info *)hf_predefined[(uintptr_t)MPI_INFO_ENV])
 
-/* A copy of `model`, or an empty one if that is NULL. */
+/* Returns a copy of `model`, or an empty info object if `model` is NULL. */
 struct hf_info *hf_info_new(const struct hf_info *model);
 
 /* The key's value. NULL if the key is not set, or `info` is NULL. */

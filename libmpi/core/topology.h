@@ -3,7 +3,8 @@
 
 #include "libmpi/core/communicator.h"
 
-/* Ranks in the order that neighbourhood collectives use. One may be repeated, or be MPI_PROC_NULL. */
+/* The neighbours' ranks, in the order that neighbourhood collectives use. A rank may be repeated, or be
+ * MPI_PROC_NULL. */
 struct hf_neighbors {
     int count;
     int *ranks;

@@ -22,7 +22,8 @@ static int dimension_at(int step, int dimensions, int order)
     return order == MPI_ORDER_C ? dimensions - 1 - step : step;
 }
 
-/* Resizes `shape` to a whole dimension of `size` elements, and multiplies `*extent` by `size`. */
+/* Resizes the type map `shape` to span a whole array dimension: `size` elements of `*extent` bytes each. Sets `*extent`
+ * to that new extent. */
 static struct hf_shape span(struct hf_shape shape, MPI_Count size, MPI_Count *extent)
 {
     shape = hf_shape_resize(shape, 0, (__int128)size * *extent);

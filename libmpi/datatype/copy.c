@@ -97,7 +97,7 @@ static void copy_structures(const struct hf_plan *loop, char *typed, char *flat,
     }
 }
 
-/* Packs or unpacks the plan's entries from index `first` to `end` - 1, each in full. */
+/* Packs or unpacks the plan's parts (blocks or nested plans) from index `first` to `end` - 1, each in full. */
 static void copy_parts(const struct hf_plan *plan, MPI_Count first, MPI_Count end, char *typed, char *flat,
                        bool packing)
 {
@@ -121,7 +121,7 @@ static void copy_parts(const struct hf_plan *plan, MPI_Count first, MPI_Count en
     }
 }
 
-/* Packs or unpacks the bytes [position, end) of the packed data, which may start and end inside an entry of `plan`. */
+/* Packs or unpacks the bytes [position, end) of the packed data, which may start and end inside a part of `plan`. */
 static void copy_range(const struct hf_plan *plan, MPI_Count position, MPI_Count end, char *typed, char *flat,
                        bool packing)
 {

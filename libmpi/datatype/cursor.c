@@ -49,7 +49,8 @@ struct listing {
     size_t count, capacity, bytes;
 };
 
-/* list_run and list_range append iovecs, and return false when the listing is full. */
+/* list_run appends an iovec for one contiguous block, and list_range appends those for a range of packed bytes. Both
+ * return false if the array of iovecs runs out of room. */
 static inline bool list_run(struct listing *listing, char *start, size_t size)
 {
     struct iovec *last = listing->count ? &listing->runs[listing->count - 1] : NULL;

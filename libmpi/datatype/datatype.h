@@ -1,4 +1,4 @@
-/* Datatypes, and cursors that copy typed data to and from flat bytes. */
+/* Datatypes, and "cursors", which keep the position in a user's buffer while its data is packed or unpacked. */
 #pragma once
 
 #include <string.h>
@@ -158,6 +158,7 @@ static inline void hf_cursor_unpack(struct hf_cursor *cursor, const void *flat, 
 /* Copies the remaining data of `from` into `to`, until either ends, and advances both cursors. */
 void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from);
 
-/* Describes the cursor's next bytes, at most `most_bytes`, as at most `most_runs` iovecs. Advances past them, and
- * returns the number of iovecs. The data is not accessed, so with a NULL buffer each `iov_base` is a displacement. */
+/* Lists the addresses of the next bytes to be packed, up to `most_bytes` of them, in at most `most_runs` iovecs.
+ * Advances the cursor past those bytes, and returns the number of iovecs. The data is not accessed, so with a NULL
+ * buffer each `iov_base` is a displacement. */
 size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec *runs, size_t most_runs);

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-/* When a plan of at most this many contiguous blocks is added to a list, its blocks are added one by one instead. That
- * saves a level of recursion in packing. */
+/* When a list of layouts is given a plan of at most this many contiguous blocks, the blocks are added one by one rather
+ * than as a nested plan. That saves a level of recursion in packing. */
 enum { MOST_INLINED_RUNS = 4 };
 
 int hf_narrow_count(__int128 value, MPI_Count *result)
@@ -144,8 +144,8 @@ static struct survey survey_of(const struct hf_layout *parts, size_t count)
     return survey;
 }
 
-/* Allocates a copy of the plan `head` in one block with its `offsets`, `starts` and `inners` arrays, and fills those
- * from `parts`. */
+/* Makes the plan for an irregular list of `parts`: a copy of `head`, followed in the same allocation by the arrays of
+ * the parts' offsets and, where they differ, of their packed positions and nested plans. */
 static int tabulate(const struct hf_plan *head, const struct hf_layout *parts, const struct survey *survey,
                     struct hf_plan **result)
 {

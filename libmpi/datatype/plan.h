@@ -1,6 +1,6 @@
 /* A copy plan says where a datatype's bytes are, for packing. It is a sequence of "parts", each either a contiguous
- * block of bytes (a "run") or a nested plan. So its size depends on the constructors' arguments, not on the amount of
- * data. Plans are immutable, and types share them. */
+ * block of bytes (a "run") or a nested plan. So a plan's size depends on the constructors' arguments, not on the amount
+ * of data. Plans are immutable, and types share them. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
@@ -8,16 +8,16 @@
 /* Types and plans are walked recursively, so their depth has a limit. */
 enum { HF_DEEPEST_TYPE = 10000 };
 
-/* How the addresses of a layout's runs follow each other, from best to worst. */
+/* How the addresses of a datatype's contiguous blocks are ordered, from most orderly to least. */
 enum hf_order {
     HF_ASCENDING,   /* each part lies wholly after the one before */
     HF_OVERLAPPING, /* parts may overlap, but none starts before the previous one */
     HF_UNORDERED,
 };
 
-/* Each part has an offset from the first part's first byte, a size, and perhaps a nested plan. If those are regular,
- * `stride`, `part_size` and `inner` give them. Otherwise the arrays `offsets`, `starts` and `inners` do, which are NULL
- * when unused. */
+/* Each part has an offset from the first part's first byte, a size, and perhaps a nested plan. Each of the three is
+ * stored once if it is regular (`stride`, `part_size`, `inner`), and otherwise in an array (`offsets`, `starts`,
+ * `inners`). An unused array is NULL. */
 struct hf_plan {
     size_t references;
     int depth; /* levels of nesting; 1 if no part has a nested plan */
@@ -74,7 +74,8 @@ static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count
                             .inner = part.plan};
 }
 
-/* A temporary plan for all of a cursor's elements, with offsets from their first byte. The type must not be empty. */
+/* A temporary plan for the whole buffer (all `count` elements) that `cursor` packs or unpacks. Its offsets are relative
+ * to the first byte that is packed, not to the buffer's address. The datatype must not be empty. */
 static inline struct hf_plan hf_plan_of_cursor(const struct hf_cursor *cursor)
 {
     const struct hf_datatype *type = cursor->type;
@@ -113,7 +114,8 @@ static inline MPI_Count hf_layout_runs(struct hf_layout layout)
 /* Stores a size or an address that was worked out in 128 bits, or fails if it does not fit. */
 int hf_narrow_count(__int128 value, MPI_Count *result);
 
-/* These shift or repeat `*layout` in place. It owns one reference to its plan before and after, even on an error. */
+/* These shift or repeat `*layout` in place. `*layout` owns one reference to its plan before and after, even on an
+ * error. */
 int hf_layout_shift(struct hf_layout *layout, __int128 displacement);
 int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride);
 

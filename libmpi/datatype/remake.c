@@ -9,7 +9,7 @@
 struct remaking {
     hf_basic_sizer *sizer;
     const void *context;
-    struct hf_map made; /* each original type's result, since a type may use another many times */
+    struct hf_map made; /* caches each type's rebuilt form, since a type may contain another many times */
 };
 
 /* Read positions in the three arrays of a type's constructor arguments (hf_recipe). */

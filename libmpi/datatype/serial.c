@@ -1,7 +1,7 @@
 /* The form is a sequence of native 64-bit words:
  *     version, basic type's handle or 0, lower bound, extent, number of plans, the plans, the type's layout
  * A plan is LOOP, count, stride and one layout, or LIST, count and that many layouts. A layout is an offset, then a
- * run's size, or minus the number of an earlier plan, counted from 1. */
+ * contiguous block's size, or minus the number of an earlier plan, counted from 1. */
 #include "libmpi/datatype/serial.h"
 
 #include <stdlib.h>

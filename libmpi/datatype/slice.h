@@ -5,12 +5,14 @@
 #include "libmpi/datatype/plan.h"
 
 /* Makes a datatype that selects a range of an unbounded array of `type` at displacement `base`: the `size` bytes that
- * would be packed from offset `position` on. The caller releases it. Its `recipe` is empty. */
+ * would be packed from offset `position` on. The caller releases it. It records no constructor arguments, so it cannot
+ * be decoded. */
 int hf_type_slice(const struct hf_datatype *type, MPI_Count base, MPI_Count position, MPI_Count size,
                   struct hf_datatype **slice);
 
 /* The displacement of the byte that is at offset `position` when the layout's data is packed. */
 MPI_Count hf_layout_address_of(struct hf_layout layout, MPI_Count position);
 
-/* How many of the layout's bytes have displacements below `address`. Its order must be HF_ASCENDING. */
+/* How many of the layout's bytes have displacements below `address`. Its blocks must be in ascending order, without
+ * overlap. */
 MPI_Count hf_layout_bytes_below(struct hf_layout layout, MPI_Count address);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Freed hf_arrival structs of short messages are kept for reuse, up to about 2.5 MB of them. */
+/* The structs that held short unexpected messages are kept for reuse, up to about 2.5 MB of them. */
 enum { SPARE_LIMIT = 16384 };
 
 enum { IDS_PER_WORD = 8 * sizeof(uintptr_t) };
@@ -11,8 +11,8 @@ struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
-/* The contexts that were closed after a revoke or a given-up collective. Late messages for them are dropped. They are
- * kept for ever, so compactly: each value is not a pointer, but a bitmap of IDS_PER_WORD consecutive context ids. */
+/* The contexts that were closed after a revoke or a given-up collective, so that late messages for them can be dropped.
+ * The set only grows, so it is stored compactly: each value in the map is a bitmap of IDS_PER_WORD consecutive ids. */
 static struct hf_map ended;
 static struct hf_arrival *spares;
 static size_t spare_count;
@@ -71,8 +71,8 @@ void hf_inbox_close(struct hf_inbox *inbox)
     if (faulted)
         hf_map_put(&ended, inbox->context / IDS_PER_WORD,
                    (void *)(ended_word(inbox->context) | ended_bit(inbox->context)));
-    /* After a revoke or a given-up collective, do not answer the waiting senders. A CLEAR frame would make their sends
-     * succeed, and those must fail when the senders hear of the fault. */
+    /* After a revoke or a given-up collective, do not answer the waiting senders. An answer (a clear-to-send frame)
+     * would complete their sends successfully, but those sends must fail when the senders hear of the fault. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);

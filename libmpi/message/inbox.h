@@ -60,15 +60,16 @@ struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *f
 /* Frees a message that is in no queue, and returns its flow-control credit to the sender. */
 void hf_arrival_free(struct hf_arrival *arrival);
 
-/* A flag of a CLEAR frame: the message was not received, and never will be. */
+/* A flag of a clear-to-send (CLEAR) frame: the message was not received, and never will be. */
 enum { HF_CLEAR_UNRECEIVED = 1 };
 
-/* Discards an unexpected message. If its sender is waiting for a match, sends a CLEAR frame so that the send
- * completes. */
+/* Discards an unexpected message. If its sender is waiting for a match, tells the sender that the message will never be
+ * received, so that the send completes. */
 void hf_arrival_turn_down(struct hf_arrival *arrival);
 
-/* Flow control: the limit on eager bytes, envelopes included, that were sent to one peer and not yet credited back by
- * it. Beyond the limit, sends to that peer use the rendezvous protocol. */
+/* Flow control: the limit on eager bytes, envelopes included, that one peer has not yet acknowledged. A receiver
+ * acknowledges bytes ("returns credit") once it has consumed them. Beyond the limit, sends use the rendezvous
+ * protocol. */
 extern uint64_t hf_eager_window __attribute__((visibility("hidden")));
 
 enum { HF_ENVELOPE_COST = 128, HF_CREDIT_BATCH = 256 * HF_KIB };

@@ -1,6 +1,6 @@
 /* The two queues of one context: posted receives and unexpected messages. Every operation takes constant amortised
- * time, with or without wildcards. The usual case, a match at the head, hashes nothing: a queue is indexed only when
- * none of its oldest few matches. */
+ * time, with or without wildcards. The usual case, a match at the head, hashes nothing: a queue gets a hash index only
+ * when none of its oldest few entries matches. */
 #pragma once
 
 #include <mpi.h>

@@ -1,4 +1,4 @@
-/* What the sending and receiving halves of a transfer share. */
+/* What send.c and receive.c share. A "transfer" is one send or one receive (transfer.h). */
 #pragma once
 
 #include "libmpi/message/transfer.h"
@@ -31,6 +31,6 @@ void hf_receiving_start(void);
 void hf_sending_detach(struct hf_transfer *transfer);
 void hf_receiving_detach(struct hf_transfer *transfer);
 
-/* Set while finalizing. An unmatched message on an open context is then discarded, and its sender gets a CLEAR frame so
- * that the send completes. */
+/* Set while finalizing. An unmatched message is then discarded if its communicator exists here. A sender that waits for
+ * a match is told, so that its send completes. */
 extern bool hf_turning_down __attribute__((visibility("hidden")));

@@ -12,8 +12,9 @@
 enum {
     /* One process_vm_readv copies less than 2 GiB. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* A receiver that is also sending always pulls a message above this size, without timing the two methods. Both are
-     * then about as fast, but the exchange is slower if one rank pulls while the other uses the ring. */
+    /* A receiver that is also sending always pulls a message above this size, without timing a pull against the
+     * shared-memory ring. The two are then about as fast, but the exchange is slower if the ranks choose
+     * differently. */
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 

@@ -15,14 +15,14 @@ struct hf_readable {
     pid_t pid;
 };
 
-/* Describes `data` for a peer to pull. It is valid while the 64 bits at `token` are what the peer expects. */
+/* Describes `data` for a peer to pull. A pull succeeds only while the 64 bits at `token` are what the peer expects. */
 struct hf_readable hf_pull_allow(void *data, void *token);
 
 /* Copies from the other process. Returns false on an error or a wrong token; `to` may then hold garbage. */
 bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_t size, uint64_t expected_token);
 
-/* Sends the receiver a PULL_OFFER frame with the data's address, if the data can be pulled. The transfer's READY frame
- * must be sent next. */
+/* Sends the receiver a PULL_OFFER frame with the data's address, if the data can be pulled. The send's rendezvous
+ * request (its READY frame) must be sent next. */
 void hf_pull_offer(struct hf_transfer *transfer);
 
 /* Clears the token, so that a later pull fails. Call before the send buffer is returned to the program. */
@@ -32,13 +32,15 @@ static inline void hf_pull_withdraw(struct hf_transfer *transfer)
     atomic_thread_fence(memory_order_release);
 }
 
-/* Call when a READY frame arrives. Copies the PULL_OFFER that preceded it, or zeros if none did, to `arrival->data`. */
+/* Call when a rendezvous request (READY frame) arrives. Stores the location of the sender's buffer in `arrival->data`,
+ * from the PULL_OFFER frame that preceded the request. Stores zeros if there was no such frame. */
 void hf_pull_note(struct hf_arrival *arrival);
 
 /* Pulls the message of a matched receive, if that is possible and faster. Returns whether the receive has its data. */
 bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival);
 
-/* Records how long a receive took through the ring. Call when one that hf_pull did not pull has completed. */
+/* Call when a rendezvous receive has got all its data without a pull. If it was being timed, records how long it
+ * took. */
 void hf_pull_note_came_by_ring(struct hf_transfer *transfer);
 
 void hf_pull_start(void);

@@ -1,4 +1,4 @@
-/* The receiving half of a transfer. */
+/* The receiver's side of the eager and rendezvous protocols (transfer.h). */
 #include <stdlib.h>
 
 #include "libmpi/message/protocol.h"
@@ -102,8 +102,8 @@ void hf_receiving_detach(struct hf_transfer *transfer)
     transfer->cookie = 0;
 }
 
-/* Handles the peer's request to cancel a send. If the message is no longer queued, it was matched, and the CLEAR frame
- * for that match tells the sender that the cancel failed. */
+/* Handles the peer's request to cancel a send. If the message is no longer queued, it was matched, and the
+ * clear-to-send frame for that match tells the sender that the cancel failed. */
 static void on_recall(struct hf_peer *peer)
 {
     const struct hf_frame *frame = &peer->intake.frame;
@@ -119,7 +119,8 @@ static void on_recall(struct hf_peer *peer)
     }
 }
 
-/* Matches a fully arrived message, or queues it as unexpected. A receive may have been posted while it was arriving. */
+/* Matches a fully arrived message, or queues it as unexpected. It searches the posted receives even for an eager
+ * message that matched none at first, since one may have been posted while the data was arriving. */
 static void file_arrival(struct hf_arrival *arrival)
 {
     struct hf_inbox *inbox = hf_inbox_for(arrival->frame.context);

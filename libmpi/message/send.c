@@ -1,4 +1,4 @@
-/* The sending half of a transfer. */
+/* The sender's side of the eager and rendezvous protocols (transfer.h). */
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress_thread.h"

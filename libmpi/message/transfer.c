@@ -45,15 +45,16 @@ static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *i
     while ((transfer = HF_LIST_FIRST(&unseen, struct hf_transfer, in_flight))) {
         hf_list_remove(&transfer->in_flight);
         hf_list_append(&hf_in_flight, &transfer->in_flight);
-        /* With no `error`, the peer has finalized. Its data may still arrive, so abort only the sends to it. */
+        /* An `error` of 0 means that `peer` has finalized. What it sent may still arrive, so abort only
+         * the sends. */
         if (peer ? transfer->peer == peer && (error || transfer->stage == HF_TRANSFER_SENDING)
                  : transfer->inbox == inbox)
             hf_transfer_abort(transfer, error);
     }
 }
 
-/* Drops a dead peer's unmatched rendezvous messages (READY frames), whose data is lost. Any that precede an eager
- * message from that peer stay and fail their receives. Otherwise the eager message would overtake them. */
+/* Drops a dead peer's unmatched rendezvous messages (READY frames), whose data is lost. Those that precede an eager
+ * message from that peer are kept, and fail the receives that match them, so that the eager message cannot overtake. */
 static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *peer)
 {
     for (struct hf_list *at = inbox->messages.order.previous; at != &inbox->messages.order;) {

@@ -1,8 +1,9 @@
 /* Sends and receives on a context, for point-to-point calls and collectives alike.
  *
- * A short message goes in one EAGER frame. A long one, or any once the peer's flow-control credit is used up, sends
- * READY, waits for CLEAR, and follows with DATA frames. A synchronous send waits for CLEAR either way. Every transfer
- * ends when its peer fails or its context is revoked, and nothing touches its buffer after it has ended. */
+ * A short message goes in one EAGER frame. A long one, or any once the peer's flow-control credit is used up, goes by
+ * rendezvous: the sender sends READY (request to send), waits for CLEAR (clear to send), and follows with DATA frames.
+ * A synchronous send waits for CLEAR either way. Every transfer ends when its peer fails or its context is revoked, and
+ * nothing touches its buffer after it has ended. */
 #pragma once
 
 #include "libmpi/base/request.h"
@@ -31,7 +32,7 @@ struct hf_transfer {
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
-    uint64_t trial_began_ns; /* when a long receive that is being timed began, or 0 */
+    uint64_t trial_began_ns; /* when this receive began, if it is timed to compare methods (trials.h); else 0 */
     struct hf_list in_flight;
     struct hf_outgoing outgoing;
 };
@@ -60,8 +61,8 @@ void hf_transfer_abort(struct hf_transfer *transfer, int error);
  * receiver has answered whether it was matched. */
 void hf_transfer_cancel(struct hf_transfer *transfer);
 
-/* Ends every transfer on the context with MPIX_ERR_REVOKED, and every later one. Returns a new reference to its inbox's
- * owner, or NULL. */
+/* Ends every current and later transfer on the context with MPIX_ERR_REVOKED. Returns a new reference to the object
+ * that uses the context, such as a communicator, or NULL if there is none. */
 void *hf_context_revoke(uint64_t context);
 
 /* For finalizing: waits for the transfers whose requests were freed. From this call until `hf_transfers_reopen`,
@@ -69,7 +70,8 @@ void *hf_context_revoke(uint64_t context);
 void hf_transfers_finish(void);
 void hf_transfers_reopen(void);
 
-/* The `describe` function for a request class whose requests are transfers. */
+/* Says which peer, tag and context a send or receive waits for, as `holdfast why` reports. It is the `describe` method
+ * of request classes whose requests are transfers. */
 void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting);
 
 /* Sends a short message without a request, if that can be done at once. */

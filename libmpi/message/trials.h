@@ -1,6 +1,6 @@
-/* Chooses between the ring and a pull for long messages within a node. Which is faster depends on the caches that the
- * two cores share, on whether the data was just written, and on whether the sender is busy. So the receiver times both
- * now and then. */
+/* Chooses how a long message moves within a node: through the shared-memory ring, or by a single copy from the sender's
+ * memory (a "pull"). Which is faster depends on the caches that the two cores share, on whether the data was just
+ * written, and on whether the sender is busy. So the receiver times both now and then. */
 #pragma once
 
 #include "proto/base/util.h"

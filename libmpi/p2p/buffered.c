@@ -137,7 +137,7 @@ void hf_bsend_abandon(void *owner)
         hf_request_await(flush, MPI_STATUS_IGNORE);
 }
 
-/* Where `size` bytes fit in the user's memory, or NULL. */
+/* Returns the address of `size` contiguous free bytes in the attached buffer, or NULL if the heap must be used. */
 static char *find_place(const struct attachment *attachment, size_t size)
 {
     if (attachment->memory == MPI_BUFFER_AUTOMATIC || !size)

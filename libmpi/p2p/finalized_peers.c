@@ -7,7 +7,8 @@
 #include "libmpi/progress/progress.h"
 #include "proto/wire/context.h"
 
-/* Whether the peer has finalized and all that it sent has arrived. Also asks the daemon to report when it finalizes. */
+/* Whether the peer has finalized and all that it sent has arrived. As a side effect, asks the daemon for a notice when
+ * the peer finalizes. */
 static bool is_spent(struct hf_peer *peer)
 {
     if (peer->proc == hf_state.proc)
@@ -28,7 +29,7 @@ static void fail_for(struct hf_peer *peer)
 }
 
 /* Completes the sends that wait for a finalized receiver to match them. A receiver that is still in MPI_Finalize
- * normally answers such sends itself, but it does not if the communicator is not open there. */
+ * normally answers such sends itself, but not on a communicator that it has freed or never created. */
 static void release_sends(void)
 {
     struct hf_peer *receiver = NULL;
@@ -58,8 +59,9 @@ static void fail_collectives(void)
         fail_for(member);
 }
 
-/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. is_spent asks the
- * daemon to watch a rank. To keep that cheap, only about twice as many ranks are watched as are known to have ended. */
+/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. Checking a rank
+ * makes the daemon watch it for MPI_Finalize, so to limit the cost this checks only about twice as many ranks as are
+ * known to have ended. */
 static struct hf_peer *last_sender_of(const struct hf_comm *comm)
 {
     struct hf_peer *last = NULL;

@@ -1,5 +1,5 @@
-/* The steps that every kind of send and receive is built from. An "operation" here is an hf_transfer on a
- * communicator's point-to-point context. */
+/* The steps that every kind of send and receive is built from. An "operation" here is one send or receive (an
+ * hf_transfer) on a communicator's point-to-point context. */
 #pragma once
 
 #include "libmpi/client/daemon.h"
@@ -44,7 +44,8 @@ static inline bool hf_send_at_once(const struct hf_cursor *data, int dest, int t
     return !(flags & HF_SEND_SYNCHRONOUS) && hf_send_now(hf_comm_peer(comm, dest), comm->p2p, comm->rank, tag, data);
 }
 
-/* Starts a send that hf_send_at_once did not complete. For MPI_PROC_NULL, that happens only after a revoke. */
+/* Starts a send that hf_send_at_once did not complete. A send to MPI_PROC_NULL gets here only after a revoke, so it
+ * fails. */
 static inline void hf_operation_send(struct hf_transfer *transfer, int dest, int tag, struct hf_comm *comm,
                                      enum hf_send_flags flags)
 {

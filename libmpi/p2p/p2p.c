@@ -72,7 +72,8 @@ static inline __attribute__((always_inline)) void await(struct hf_transfer *tran
         HF_WAIT_FOR(request, is_stalled(request));
         if (HF_LIKELY(request->complete))
             return;
-        /* Poll once more, so that a message that has already arrived completes the receive instead of an error. */
+        /* A possible sender has failed. Poll once more before failing the MPI_ANY_SOURCE receive, since a matching
+         * message may already have arrived. */
         hf_progress();
         if (is_stalled(request))
             hf_transfer_abort(transfer, MPIX_ERR_PROC_FAILED);

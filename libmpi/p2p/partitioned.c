@@ -87,7 +87,8 @@ static struct hf_transfer *prepare(struct partitioned *self, struct hf_transfer 
     return transfer;
 }
 
-/* Decrements `holds`, and completes the request when it reaches 0. The request may have been freed on return. */
+/* Notes that one piece or setup step has ended with `error`, and completes the request if that was the last. The
+ * request may have been freed on return. */
 static void let_go(struct partitioned *self, int error)
 {
     if (!self->error)
@@ -140,7 +141,8 @@ static int start_send(struct hf_request *request)
     return MPI_SUCCESS;
 }
 
-/* Posts a receive for each piece. The greeting's receive must be complete. */
+/* Posts a receive for each piece of the data. The sender's greeting, which says how the data is cut into pieces, must
+ * have been received or have failed. */
 static void receive_pieces(struct partitioned *self)
 {
     const struct greeting *greeting = &self->greeting;
@@ -236,7 +238,8 @@ static struct partitioned *create(const struct hf_request_class *class, const vo
     return self;
 }
 
-/* Prepares the greeting's transfer, which holds a reference to the request until it completes. */
+/* Prepares the send or receive of the greeting, the first message of a partitioned request. It holds a reference to the
+ * request until it completes. */
 static struct hf_transfer *prepare_greeting(struct partitioned *self, int tag, void (*on_complete)(struct hf_request *))
 {
     struct hf_cursor data = hf_cursor_of_bytes(&self->greeting, sizeof self->greeting);
@@ -356,7 +359,7 @@ int hf_pready_list(int length, const int partitions[], struct hf_request *reques
     return conclude(request, error);
 }
 
-/* Finds the pieces that a partition comes in, from `*first` to just before `*end`. */
+/* Finds the messages (pieces) that carry a partition: those from `*first` to just before `*end`. */
 static void find_pieces(const struct partitioned *self, int partition, uint64_t *first, uint64_t *end)
 {
     const struct greeting *greeting = &self->greeting;

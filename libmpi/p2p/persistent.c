@@ -7,7 +7,7 @@
 
 struct persistent {
     struct hf_transfer transfer;
-    struct hf_cursor data; /* the buffer's initial cursor, restored at each start */
+    struct hf_cursor data; /* the user's buffer, count and datatype, copied to `transfer` at each start */
     int rank, tag;
     enum hf_send_flags flags;
 };

@@ -31,7 +31,7 @@ int hf_startall(int count, MPI_Request handles[])
     for (int i = 0; count > 1 && i < count; i++)
         HF_TRY(check_startable(handles[i]));
     for (int i = 0; i < count; i++) {
-        /* Checked again, to catch a request that is listed twice. */
+        /* Check each request again just before it starts: one that is listed twice is active by its second turn. */
         HF_TRY(check_startable(handles[i]));
         HF_TRY(start((struct hf_request *)handles[i]));
     }

@@ -196,7 +196,8 @@ static struct hf_request *next_pending(int count, const MPI_Request handles[], i
     return NULL;
 }
 
-/* Returns whether all are complete. */
+/* Waits for or tests all the requests, and returns whether all are complete. A wait ends early if a failure or a revoke
+ * affects one of them. */
 static bool await_all(int count, const MPI_Request handles[], bool blocking)
 {
     int at = 0;

@@ -177,14 +177,15 @@ static void nap(struct hf_wait *wait)
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
     napping = false;
-    /* Take polling back from the progress thread. A thread that polls for the others does this in hf_wait_end. */
+    /* The progress thread may have started polling during the sleep, so make it stop. A thread that polls for other
+     * waiting threads (`leads`) does that later, in hf_wait_end. */
     if (!wait->leads)
         hf_progress_thread_yield();
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
-    /* Whoever wakes this process clears the sleep flag. If it is still set, the sleep timed out, and the next can be
-     * long, since every sender has had time to see the flag. */
+    /* Whoever wakes this process clears the sleep flag, so a flag that is still set means a timeout. The first sleep is
+     * short, in case a sender missed the flag. After a timeout every sender can see it, so the next sleep is long. */
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
@@ -203,7 +204,8 @@ static bool linger(struct hf_wait *wait)
     /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
         return false;
-    /* Sleep at once if the daemon's answer may involve other nodes: it will be slow, and the daemon needs the core. */
+    /* Sleep at once if the daemon's answer may involve other nodes (`socket_sleep` is set only on a cluster of
+     * several). The answer will be slow, and the daemon needs the core. */
     if (daemon_answers_expected && socket_sleep)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
@@ -270,7 +272,8 @@ void hf_wait_step(struct hf_wait *wait)
     } else if (!linger(wait)) {
         if (!wait->idle_since_ns)
             wait->idle_since_ns = hf_now_ns();
-        /* Only set the sleep flag now. The caller checks its condition and polls once more, so no wake-up is lost. */
+        /* Set the sleep flag, but do not sleep until the next step. The caller checks its condition and polls once more
+         * before then, so no wake-up is lost. */
         announce_sleep(wait);
     }
 }

@@ -27,7 +27,8 @@ void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
 
-/* For the progress thread: sets the mailbox's sleep flag, and polls. If anything happened, clears the flag again. */
+/* Polls once, for the progress thread. It first sets the mailbox's sleep flag, which asks senders to wake this process,
+ * and clears the flag again if anything happened. */
 bool hf_progress_in_background(void);
 
 /* Whether one of the program's threads is in a wait, and polls or sleeps there on behalf of all threads. */
@@ -48,7 +49,7 @@ struct hf_wait {
     int handle_count;
     uint64_t began_ns, idle_since_ns;
     bool narrow;   /* only the completion of `subject`, a failure or a revoke can end the wait */
-    bool drowsy;   /* the wait has set the mailbox's sleep flag */
+    bool drowsy;   /* the wait is about to sleep, and has set the flag that asks senders to wake this process */
     bool leads;    /* this thread polls on behalf of the other waiting threads, which sleep */
     bool involved; /* this thread has polled for others, or has slept while another polled */
 };
@@ -56,7 +57,8 @@ struct hf_wait {
 void hf_wait_step(struct hf_wait *wait);
 void hf_wait_end(struct hf_wait *wait);
 
-/* Makes another waiting thread poll instead. Call before a poller runs the program's code, which may block. */
+/* Makes another waiting thread take over polling from this one. Call before a poller runs the program's code, which may
+ * block. */
 void hf_progress_hand_over(void);
 
 #define HF_WAIT(condition, ...)                    \

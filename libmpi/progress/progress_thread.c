@@ -23,7 +23,7 @@ _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 
 /* These change only under the lock. */
 static _Atomic int users, errands;
-static _Atomic bool resting = true; /* the thread sleeps until `bell` is written */
+static _Atomic bool resting = true; /* the progress thread has no work, and sleeps until woken by `bell` */
 /* Set if an MPI call has returned with errands since the progress thread last checked. More errands are then likely, so
  * the thread keeps waking on a timer, which is cheaper than each call having to wake it. */
 static _Atomic bool summoned;
@@ -106,8 +106,9 @@ void hf_progress_thread_release(void)
 
 static bool needs_lock(void)
 {
-    /* Only a thread that has had errands may turn locking off. If another did, say in MPI_Initialized, the sending
-     * thread would go on without taking the lock, and might not see the progress thread's writes. */
+    /* Only a thread that has started or ended an errand (an unfinished send) may turn locking off. If another thread
+     * did, say in MPI_Initialized, the sending thread would go on without taking the lock, and might not see the
+     * progress thread's writes. */
     if (!errands)
         return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);
@@ -158,7 +159,8 @@ static int stand_in(void)
         hf_progress_thread_state = HF_PROGRESS_THREAD_PARKED;
         return FOR_EVER;
     }
-    /* As in any wait, the first sleep is short, in case a sender had not yet seen the sleep flag. */
+    /* The first sleep after setting the sleep flag is short, since a sender that had not yet seen the flag will not
+     * wake this thread. */
     bool announced = hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING && hf_state.mailbox->sleep;
     bool wakeable = arrivals >= 0 || !watch_arrivals();
     hf_progress_thread_state = HF_PROGRESS_THREAD_POLLING;
@@ -177,7 +179,7 @@ static int take_turn(int *wakers)
         atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
         return look_again();
     /* A single-threaded program holds the lock for as long as it spins in a wait. So block on the lock only if a window
-     * needs this thread; for errands, try again later. */
+     * needs this thread (`users`). For unfinished sends alone, try again later. */
     if (users)
         hf_lock_acquire();
     else if (!hf_lock_try())

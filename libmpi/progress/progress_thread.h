@@ -18,7 +18,8 @@ enum hf_progress_thread_state {
 
 extern _Atomic enum hf_progress_thread_state hf_progress_thread_state __attribute__((visibility("hidden")));
 
-/* Count the windows that need the progress thread. The first acquire enables the library's lock permanently. */
+/* A window that needs the progress thread calls acquire, and later release. The first acquire enables the library's
+ * lock permanently. */
 int hf_progress_thread_acquire(void);
 void hf_progress_thread_release(void);
 

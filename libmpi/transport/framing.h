@@ -34,5 +34,6 @@ void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t
 size_t hf_framing_flatten(struct hf_peer *peer, char *flat, size_t room);
 void hf_framing_account_all(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
-/* Calls the `sent` callback of each frame in `finished`, and empties the list. A callback may withdraw other frames. */
+/* Calls the `sent` callback of each frame in `finished`, and empties the list. A callback may remove other frames from
+ * the list, with hf_peer_withdraw. */
 void hf_framing_finish(struct hf_list *finished, int error);

@@ -12,7 +12,8 @@ struct hf_base_network {
     /* Tells the base network that the upgrade now does the sending to `peer`. The base network's connection stays open,
      * since the peer may still send on it. */
     void (*hand_over)(struct hf_peer *peer);
-    /* Delivers what a dead peer sent, like hf_transport's `drain`. It also calls the upgrade's `drain`. */
+    /* Delivers what a dead peer sent, over the base network and then over the upgrade. It calls hf_peer_drained when
+     * that is done, which may be in a later poll. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
     /* Makes a thread that sleeps in an MPI wait wake up when `fd` is readable. Returns an MPI error code. */
     int (*wake_on)(int fd);

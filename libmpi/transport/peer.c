@@ -180,8 +180,8 @@ void hf_peer_drained(struct hf_peer *peer)
 
 static void on_lost(const uint32_t *procs, size_t count, bool with_node)
 {
-    /* Mark all the processes dead before draining any, so that the list of the dead is complete when the first
-     * operation fails. */
+    /* Mark all the processes dead before delivering their last frames, so that the list of the dead is complete
+     * when the first operation fails. */
     for (size_t i = 0; i < count; i++) {
         struct hf_peer *peer = hf_peer_of(procs[i]);
         if (peer->has_verdict)

@@ -81,9 +81,10 @@ struct hf_peer {
     bool broken;     /* the connection to the peer has failed, and the daemon was told */
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
-    struct hf_cursor spare_cursor; /* a frame handler with no cursor of its own points `intake.into` here */
-    /* For flow control. `eager_unreturned` counts the eager bytes sent to the peer for which it has not yet returned
-     * credit. `eager_owed` counts those received from the peer for which this process has not. */
+    struct hf_cursor spare_cursor; /* tracks the payload's buffer for a frame handler that has no hf_cursor for it */
+    /* For flow control. `eager_unreturned` counts the eager bytes sent to the peer that it has not yet acknowledged
+     * with a CREDIT frame. `eager_owed` counts the peer's eager bytes that this process has consumed but not yet
+     * acknowledged. */
     uint64_t eager_unreturned, eager_owed;
     /* These come from the peer's last PULL_OFFER frame. They say where in the peer's memory this process can read the
      * message that the next READY frame announces. */

@@ -9,7 +9,7 @@ struct hf_shm_link {
     struct hf_ring out, in;
     struct hf_peer *peer;
     uint32_t mailbox;
-    uint32_t in_place;      /* where `in` is in the ring file (ring_file.h); 0 if `in` is a pool slot or absent */
+    uint32_t in_place;      /* the incoming ring's location (ring_file.h); 0 if `in` is a pool slot or absent */
     struct hf_list blocked; /* in hf_shm_blocked while the peer's queue waits for room */
     struct hf_pool pool;    /* the peer's receive pool, if this process has had a slot there */
     int out_slot;           /* the index of `out` among the slots of `pool`, or -1 if `out` is not a slot */

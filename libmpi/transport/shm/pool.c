@@ -83,8 +83,8 @@ int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox)
         return -1;
     }
     pool->memory->slots[slot].header.label = (struct hf_ring_label){.from = hf_state.proc, .to = to};
-    /* Mark the slot as pending now, so that the receiver finds it even if this process dies between writing its first
-     * piece and marking it. */
+    /* Flag the slot as one to read even before it has any data. Otherwise, if this process died between
+     * writing its first piece and flagging the slot, the receiver would never find that piece. */
     hf_pool_mark_pending(pool, slot);
     return (int)slot;
 }

@@ -12,7 +12,7 @@
 
 enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
 
-/* The `from` in a pool's label. A ring's label has its sender's id there, but a pool has many senders. */
+/* Stands for the sender's id in the label that starts a pool (ring_file.h), since a pool has many senders. */
 #define HF_ANY_SENDER UINT32_MAX
 
 struct hf_slot {

@@ -76,8 +76,8 @@ static void read_all_pieces(struct hf_shm_link *link)
         read_pieces(link);
 }
 
-/* `marked` is one word of the pool's `pending` bitmap. Makes each slot that is marked there for the first time the
- * incoming ring of its sender's link. */
+/* Connects each newly used slot of the receive pool to its sender's link, as the incoming ring. `marked` is word number
+ * `word` of the pool's bitmap of slots that may have data. */
 static void adopt_slots(uint32_t word, uint64_t marked)
 {
     for (; marked; marked &= marked - 1) {
@@ -137,7 +137,8 @@ static void adopt_pool(uint32_t place)
 
 static void adopt_ring(struct hf_shm_link *link, uint32_t place)
 {
-    /* Read the peer's slot first, since its pieces were sent before any in the new ring. */
+    /* If the peer has used a slot in the receive pool, read that first, since its pieces were sent before any in the
+     * new ring. */
     adopt_new_slots();
     read_all_pieces(link);
     if (!hf_ring_map(&link->in, link->in_place = place))

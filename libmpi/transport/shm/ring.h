@@ -1,6 +1,6 @@
 /* A ring buffer in shared memory with one writer and one reader. A frame travels through it in one or more pieces.
- * Either process may die at any instruction, because a piece becomes visible all at once, by a single store to its
- * `marker`. A small frame's header, payload and marker share one cache line. */
+ * Either process can die at any instruction without harming the other, because a piece becomes visible all at once, by
+ * a single store to its `marker`. A small frame's header, payload and marker share one cache line. */
 #pragma once
 
 #include "libmpi/transport/peer.h"
@@ -47,8 +47,9 @@ struct hf_ring {
     uint32_t capacity;
     uint32_t position;
     uint32_t limit; /* for the writer: where the free space ended when it last read `consumed` */
-    /* For the writer: how many one-cell pieces it has written in a row, up to `capacity`. After a whole lap of them, no
-     * cell has old payload in its `marker` field. */
+    /* For the writer: how many one-cell pieces it has written in a row, up to `capacity`. Longer pieces overwrite the
+     * `marker` fields of later cells with payload. After a whole lap of one-cell pieces, no such payload is left to be
+     * mistaken for a marker. */
     uint32_t clean_cells;
     uint32_t expected_cells; /* data cells to prefetch, guessing that the next piece is as long as the last */
 };

@@ -170,8 +170,9 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
 /* Writes one piece to a peer that has a receive pool. Returns the payload bytes written, or -1 if there is no room. */
 __attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
 {
-    /* If the slot is more than half full, move to a ring, so as not to wait for a peer that is computing. Only half of
-     * the MOST_PROMOTED_PEERS rings may be made for this reason; the rest are kept for peers that get many frames. */
+    /* If this sender's slot in the pool is more than half full, move to a larger ring of its own, so as not to wait for
+     * a peer that is computing. Only half of the MOST_PROMOTED_PEERS rings may be made for this reason; the rest are
+     * kept for peers that get many frames. */
     if (link->out_slot >= 0 && !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
         promote(link, MOST_PROMOTED_PEERS / 2);
     size_t size = piece_size(&link->out, outgoing);

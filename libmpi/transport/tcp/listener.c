@@ -130,11 +130,13 @@ static bool admit_callers(void)
     return coped;
 }
 
-/* Runs in the progress thread. Running out of descriptors is left for the program's thread to report. */
+/* Accepts connections in the progress thread. If descriptors run out, it returns false and is not called again; the
+ * program's thread reports the error when it polls. */
 static bool serve(HF_UNUSED int fd)
 {
     struct stat found;
-    /* A program that is done with MPI may have closed the descriptors, and opened others in their place. */
+    /* Check that `listener` is still the same socket. A program that is done with MPI may have closed the descriptor,
+     * and opened another with its number. */
     return !fstat(listener, &found) && found.st_ino == listener_inode && admit_callers();
 }
 

@@ -32,8 +32,8 @@ struct hf_route {
     uint32_t overflows;                /* how often the peer's listen queue had overflowed before the last dial */
     unsigned recent_sends, last_burst; /* short sends since the last poll, and in the previous such burst */
     unsigned sends_at_once;            /* how many short sends are written at once before batching starts */
-    struct hf_list recent;             /* in tcp.c's `recently_used` list */
-    struct hf_list draining;           /* in tcp.c's `draining` list */
+    struct hf_list recent;             /* in tcp.c's list of routes with short sends since the last poll */
+    struct hf_list draining;           /* in tcp.c's list of dead peers whose last data is still being read */
     uint64_t drain_until_ms;
 };
 
@@ -41,7 +41,7 @@ struct hf_sockets {
     int epoll_fd;
     /* A closed connection stays in `closed` until the end of a poll, since an epoll event may still point to it. */
     struct hf_list established, closed;
-    size_t established_count, unsettled_count; /* unsettled connections are those with `awaits_room` set */
+    size_t established_count, unsettled_count; /* unsettled: still connecting, or waiting for room to write */
     const struct hf_network_upgrade *upgrade;  /* NULL if streams stay on TCP */
 };
 
@@ -66,7 +66,8 @@ void hf_connection_await_room(struct hf_connection *connection, bool wanted);
 /* Reads from the connection once, and delivers what came. Returns whether there was data, a close or an error. */
 bool hf_connection_read(struct hf_connection *connection);
 
-/* Handles an error or hang-up on a `held` connection. First reads the route's other connection. If that one has ended,
- * the held one can be read as usual; otherwise it is closed and reported as broken. */
+/* Handles an error or hang-up on a connection that is not being read until the route's other connection closes
+ * (`held`). First reads that other one. If it has closed, `connection` can now be read as usual. If not, `connection`
+ * is closed and reported as broken. */
 void hf_connection_check_held(struct hf_connection *connection);
 void hf_connection_close(struct hf_connection *connection);

@@ -30,8 +30,8 @@ static _Atomic unsigned polls_until_epoll;
 /* Set once UCX has taken over a stream. The sockets are then rarely read, so most polls make no system call. */
 static bool relaxed;
 
-/* Whether the queue holds only a CREDIT frame. Such a frame need not be sent at once: sending it would delay the reply
- * to the last message, and the peer still has most of its flow-control credit. */
+/* Whether the queue holds only a CREDIT frame, which lets the peer send more eagerly. Such a frame can wait, since the
+ * peer still has most of its allowance. Sending it at once would delay the reply to the last message. */
 static bool is_one_credit(const struct hf_list *queue)
 {
     return queue->next == queue->previous &&

@@ -76,7 +76,8 @@ int hf_ucx_load(void)
         {.name = "UCX_ERROR_SIGNALS", .value = ""},
         {.name = "UCX_DEBUG_SIGNO", .value = "0"},
         {.name = "UCX_MEM_EVENTS", .value = "n"},
-        /* Without memory events UCX cannot cache registrations, so copying is cheaper than zero-copy. */
+        /* With its memory hooks off (above), UCX cannot cache memory registrations, so copying is cheaper than
+         * zero-copy. */
         {.name = "UCX_ZCOPY_THRESH", .value = "inf"},
         /* Only the daemons decide who is dead, so UCX must not time a peer out. */
         {.name = "UCX_KEEPALIVE_INTERVAL", .value = "inf"},

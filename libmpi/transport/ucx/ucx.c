@@ -61,7 +61,7 @@ struct received_chunk {
 struct lane {
     struct hf_peer *peer;
     struct hf_framing *framing;
-    struct hf_list busy; /* in the global `busy` list while this lane needs polling */
+    struct hf_list busy; /* in the global `busy` list while this peer's state needs polling */
     uint64_t own_token;
     struct chunk_header probe; /* the probe's header; every chunk sent to the peer carries its `token` */
     ucp_ep_h endpoint;
@@ -168,9 +168,9 @@ static void begin_flush(struct lane *lane)
     mark_busy(lane);
 }
 
-/* Starts a flush if one is due, and keeps the progress thread on the errand until the flush is done. On a congested
- * path, UCX may still buffer the end of a send that it reports as complete. A flush pushes that out, but costs a round
- * trip, so it is put off while the program itself is polling. */
+/* Starts a flush if one is due, and has the progress thread poll until the flush is done. On a congested path, UCX may
+ * still buffer the end of a send that it reports as complete. A flush pushes that data out, but costs a round trip, so
+ * it is put off while the program itself is polling. */
 static void update_errand(struct lane *lane)
 {
     bool open = lane->carries && !lane->trouble && !lane->closed;
@@ -260,8 +260,8 @@ static void close_endpoint(struct lane *lane)
     lane->closed = true;
 }
 
-/* Sends the probe that tests whether UCX reaches the peer. It is as long as a full chunk, because UCX needs the path
- * back from the peer too for long messages, and that path may be broken. */
+/* Sends the probe that tests whether UCX reaches the peer. It is as long as a full chunk, because UCX sends a long
+ * message only if the path back from the peer works too, and a short probe would not test that path. */
 static void send_probe(struct lane *lane)
 {
     static char filling[CHUNK_BYTES];
