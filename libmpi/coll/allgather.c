@@ -4,7 +4,7 @@
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
 
-/* Gathers on each node first, so each byte crosses the network once for each node, and not for each rank. */
+/* Gathers on each node first, so that each byte crosses the network once per node instead of once per rank. */
 static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
 {
     if (tiers->leads) {

@@ -25,7 +25,7 @@ int hf_counts_check(struct hf_integers counts, const char *prefix, int block_cou
     return MPI_SUCCESS;
 }
 
-/* The type of an empty block is never used, and programs pass MPI_DATATYPE_NULL for it. */
+/* Checks the datatypes of the non-empty blocks only, since programs pass MPI_DATATYPE_NULL for an empty block. */
 static int check_types(const struct hf_blocks *blocks, const char *prefix, int block_count)
 {
     if (block_count && !blocks->handles)
@@ -55,7 +55,7 @@ int hf_blocks_check(struct hf_blocks *blocks, const char *prefix, int block_coun
         HF_TRY(hf_check_data(prefix, blocks->buffer, 0, blocks->handle, &blocks->type));
     if (blocks->buffer == MPI_IN_PLACE && total)
         return bad_buffer(prefix, blocks->buffer);
-    /* MPI_BOTTOM is fine if the displacements are addresses. */
+    /* A null buffer is MPI_BOTTOM, which is valid only if each non-empty block then lies at a plausible address. */
     for (int i = 0; !blocks->buffer && i < block_count; i++) {
         struct hf_data block = hf_block(blocks, i);
         if (hf_bytes(block) && (uintptr_t)hf_offset(block.buffer, block.type->true_lower_bound) < HF_LOWEST_ADDRESS)

@@ -58,8 +58,8 @@ static inline struct hf_data hf_blocks_whole(const struct hf_blocks *blocks, int
     return HF_DATA(blocks->buffer, blocks->count * block_count, blocks->type);
 }
 
-/* As hf_schedule_reuse, for a collective without a root. Only calls with equal blocks, of one count and type, are
- * cached. */
+/* Returns true if `schedule` still holds the steps of an identical earlier call, so the caller need not add any. For
+ * collectives without a root. Only calls whose blocks all have one count and type are cached. */
 static inline bool hf_blocks_reuse(struct hf_schedule *schedule, enum hf_collective collective,
                                    const struct hf_blocks *sent, const struct hf_blocks *received)
 {

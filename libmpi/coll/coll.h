@@ -34,13 +34,13 @@ int hf_neighbor_alltoall(struct hf_blocks *sent, struct hf_blocks *received, str
 void hf_plan_barrier(const struct hf_team *team);
 void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root);
 
-/* `in` may be MPI_IN_PLACE. If it is not, hf_plan_reduce uses `result.buffer` only at the root. */
+/* `in` may be MPI_IN_PLACE. With any other `in`, hf_plan_reduce uses `result.buffer` only at the root. */
 void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op,
                     int root);
 void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op);
 
-/* `own` is this rank's block. `blocks` has `blocks.count` elements for each rank, and is significant only at the root,
- * where `own` may point into it. */
+/* `own` is this rank's block. `blocks` has `blocks.count` elements for each rank, and is significant only at the root.
+ * The root's `own` may point into `blocks`. */
 void hf_plan_gather(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root);
 void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root);
 

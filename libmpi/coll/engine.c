@@ -56,7 +56,7 @@ static struct hf_step_transfer *make_transfer(void)
 }
 
 /* Adds a send or receive to the schedule's pending transfers. Messages are matched by `source`, the sender's process
- * id. A rank would be ambiguous, since teams and an intercommunicator's two groups each number their own. */
+ * id. A rank would be ambiguous, since each team and each group of an intercommunicator numbers its ranks from 0. */
 static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, const struct hf_step *step,
                                                uint32_t source)
 {
@@ -116,8 +116,8 @@ static void reduce(const struct hf_step *step)
     hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
 }
 
-/* Returns whether this thread may run the user-defined operation of step `next`. A blocking collective leaves it to the
- * calling thread, because another thread that merely polls may hold a lock that the user's function needs. */
+/* Returns whether the user-defined operation of step `next` may run here. A blocking collective instead hands the step
+ * to the thread that called it, since another thread that polls may hold a lock that the user's function needs. */
 static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
 {
     if (schedule->form.request) {
@@ -195,8 +195,8 @@ static void begin_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(true);
 }
 
-/* Starts the agreement (see hf_confirmer) of each uniform collective on `comm` whose steps are done. Non-persistent
- * ones start theirs in the order they were called, because if an earlier one is given up, the later ones fail too. */
+/* Starts the agreement on the outcome (mpi_error_uniform) of each collective on `comm` whose steps are done.
+ * Non-persistent collectives take turns in call order, because giving up an earlier one fails the later ones too. */
 static void confirm_those_done(const struct hf_comm *comm)
 {
     bool in_turn = true;
@@ -225,15 +225,16 @@ static void end_confirmation(struct hf_schedule *schedule)
     /* If the agreement completed, use its result even if a revoke has arrived too: every rank gets that result. */
     if (schedule->confirmation->complete)
         schedule->fault = schedule->confirmation->error;
-    /* A rank that revoked and then finalized makes the agreement fail, but is not dead: report the revoke. */
+    /* Prefer the revoke to a process failure: a rank that revoked and then finalized also makes the agreement fail,
+     * although it is not dead. */
     if (schedule->fault && schedule->comm->collective->revoked)
         schedule->fault = MPIX_ERR_REVOKED;
     if (!schedule->form.request)
         hf_progress_expect_daemon(false);
     confirmer->end(schedule->confirmation);
     schedule->confirmation = NULL;
-    /* This rank has already contributed to this collective's agreement, so no rank is waiting for it there. It gives up
-     * only the collectives that it has not started. */
+    /* Give up only the collectives that this rank has not started. No rank waits for it in this one, since it has
+     * already contributed to the agreement. */
     if (schedule->fault)
         hf_schedules_give_up(schedule->comm);
 }

@@ -5,9 +5,9 @@
 
 enum { REMEMBERED_RUNS = 128 };
 
-/* The id of the latest run (MPI_Start) of each recently started persistent collective, even if it has been freed. When
- * this rank gives up, these runs are allowed to finish. A collective that has dropped out of the table has all its runs
- * failed, which may be needless but never leaves a rank waiting. */
+/* The id of the latest run (MPI_Start) of each recently started persistent collective, even a freed one. When this rank
+ * gives up collectives after a failure, these runs may still finish. Every run of a collective that has dropped out of
+ * the table fails, which may be needless but never leaves a rank waiting. */
 static struct started_run {
     uint64_t context, id;
 } started[REMEMBERED_RUNS];

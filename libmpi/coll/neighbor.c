@@ -16,8 +16,8 @@ static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *re
         if (topology->in.ranks[i] != MPI_PROC_NULL)
             hf_team_receive_any(&team, topology->in.ranks[i], hf_block(received, i));
     for (int i = 0; i < topology->out.count; i++) {
-        /* Both neighbours in a periodic dimension may be the same rank. It receives from the negative direction first,
-         * so the send in the positive direction must go first. */
+        /* On a Cartesian grid, send in the positive direction first. Both neighbours in a periodic dimension may be the
+         * same rank, whose first receive is for its negative direction and so must match this rank's positive send. */
         int edge = topology->kind == MPI_CART ? i ^ 1 : i;
         if (topology->out.ranks[edge] != MPI_PROC_NULL)
             hf_team_send_any(&team, topology->out.ranks[edge], hf_block(sent, one_block ? 0 : edge));

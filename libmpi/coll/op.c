@@ -61,7 +61,7 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
 {
     for (MPI_Count done = 0, step; done < count; done += step) {
         step = op->function ? HF_MIN(count - done, INT_MAX) : count;
-        /* The user's function gets pointers to copies of the handle and the count, since it may change them. */
+        /* Pass pointers to copies of the datatype handle and the count, since the user's function may change them. */
         MPI_Datatype handle = hf_handle_of(type, MPI_DATATYPE_NULL);
         if (op->function)
             op->function(hf_offset(in, done * type->extent), hf_offset(inout, done * type->extent), &(int){(int)step},
@@ -73,8 +73,8 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
     }
 }
 
-/* Releases the library's lock, since the user's function may wait for a thread that is in an MPI call, as for Python's
- * GIL. That thread may free `op` or `type`, so both are retained. */
+/* Calls the user's function without the library's lock, since the function may wait for a thread that is in an MPI call
+ * (one that holds Python's GIL, say). That thread may free `op` or `type`, so both are retained. */
 static void call_user_unlocked(const struct hf_op *op, void *in, void *inout, MPI_Count count,
                                const struct hf_datatype *type)
 {

@@ -66,8 +66,8 @@ bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call)
     schedule->call = *call;
     schedule->call_context = schedule->comm->context;
     schedule->call_settings = hf_settings.changes;
-    /* A derived type or user's op may be freed and its address reused, which would fool the comparison above. Holding
-     * it prevents that: destroy() does not cache the steps of a schedule that holds objects. */
+    /* Keep a schedule with a derived type or a user's op out of the cache, since either may be freed and its address
+     * reused, which would fool the comparison above. destroy() does not cache a schedule that holds objects. */
     if (call->data.type)
         hf_schedule_hold(schedule, call->data.type);
     if (call->op)
@@ -166,7 +166,8 @@ void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const v
         step->kernel = kernel;
         return;
     }
-    /* Without a kernel, the result can only overwrite the right operand, so copy before or after as needed. */
+    /* With no built-in loop for this op and type, the reduction can only overwrite its right operand. So the data may
+     * need a copy before or after it. */
     struct hf_data operand = HF_DATA(right, out.count, out.type), inout = out.buffer == left ? operand : out;
     hf_schedule_copy_unless_there(schedule, operand, inout);
     step = add_data_step(schedule, HF_STEP_REDUCE, inout);

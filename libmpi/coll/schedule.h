@@ -108,8 +108,8 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* Like hf_team_send, when the peer is sending at the same time. A long contiguous message within a node is then left
- * for the peer to pull with a single copy. Empty data is not sent. */
+/* Adds a send to a peer that is sending at the same time. A long contiguous message within a node is then left for the
+ * peer to pull with a single copy. Empty data is not sent. */
 void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
 
 /* These three add no step if the data is empty or, for the copy, already in place. */
@@ -141,8 +141,8 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
 /* Runs `function` after a fence. An error from it becomes the collective's. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
-/* Called from such a function, makes the next fence wait until hf_schedule_unpause, as for a transfer. A failure still
- * ends the schedule, which must then not be unpaused. */
+/* hf_schedule_pause, called from a function that hf_schedule_call runs, makes the next fence wait until
+ * hf_schedule_unpause. A failure still ends a paused schedule, which must then not be unpaused. */
 void hf_schedule_pause(struct hf_schedule *schedule);
 void hf_schedule_unpause(struct hf_schedule *schedule);
 

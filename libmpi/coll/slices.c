@@ -49,7 +49,8 @@ static MPI_Count length_of(struct hf_arc arc)
     return arc.parts[0].count + arc.parts[1].count;
 }
 
-/* An arc whose two parts are as long as `arc`'s, but lie end to end from element `start` of `buffer`. */
+/* Lays out `arc`, a range of slices that may wrap around, without the wrap: the two parts keep their lengths, but lie
+ * end to end from element `start` of `buffer`. */
 static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count start)
 {
     struct hf_data line = HF_DATA(buffer, 0, arc.parts[0].type);

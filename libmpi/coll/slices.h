@@ -68,10 +68,10 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
 /* An in-place allgather: each rank starts with its own slice, and ends with all. */
 void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
 
-/* As hf_plan_share_slices, but this rank's slice starts in `own`. */
+/* An allgather into `slices` that takes this rank's slice from `own`. */
 void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices);
 
-/* As hf_plan_share_slices, but rank 0 has all slices already, and its buffer is only read. */
+/* An in-place allgather in which rank 0 has all slices already, so its buffer is only read. */
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 
 /* A reduce-scatter that leaves this rank's result in its own slice of `work`, a vector laid out like the input. The

@@ -78,8 +78,8 @@ static void grow(struct edge_ends *ends, size_t count)
         ends->error = hf_out_of_memory(count * sizeof *items);
 }
 
-/* Partitions `ends`: those whose distance in ranks to their owner has `bit` set go last, to be sent in this round.
- * Returns the number of the others. */
+/* Moves to the back of `ends` the edge ends to send in this round: those whose distance in ranks to their owner has
+ * `bit` set. Returns how many stay at this rank. */
 static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = 0;
@@ -93,8 +93,8 @@ static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int 
     return kept;
 }
 
-/* One round of route(). A rank that is out of memory still takes part, so that its peers do not hang, but it accepts no
- * edges and passes the error on. */
+/* Sends the edge ends whose distance to their owner has `bit` set one hop, of `bit` ranks. A rank that is out of memory
+ * still takes part, so that its peers do not hang, but it accepts no edges and passes the error on. */
 static int route_by(struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = set_apart(comm, ends, bit), leaving = ends->error ? LOST : ends->count - kept, arriving = 0;
@@ -122,7 +122,8 @@ static int route(struct hf_comm *comm, struct edge_ends *ends)
     return MPI_SUCCESS;
 }
 
-/* Sorts by weight last, so that the source and the destination list parallel edges in the same order. */
+/* Orders by direction, neighbour and then weight, so that the source and the destination list parallel edges in the
+ * same order. */
 static int compare_ends(const void *left, const void *right)
 {
     const struct edge_end *a = left, *b = right;

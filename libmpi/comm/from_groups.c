@@ -109,7 +109,7 @@ int hf_intercomm_create(struct hf_comm *local, int local_leader, MPI_Comm bridge
 {
     uint64_t contexts[2] = {hf_context_propose()};
     int error = hf_settle_context(local, contexts, HF_BLOCKING);
-    /* The local leader contacts the remote leader even after an error, since that one is waiting for it. */
+    /* The local leader contacts the remote leader even after an error, or the remote leader would wait for ever. */
     struct hf_draft draft = {.context = contexts[0], .error = error};
     struct side *side = local->rank == local_leader ? lead_over_bridge(local, bridge, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
@@ -184,8 +184,8 @@ int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MP
     struct side *side = local->rank == local_leader ? lead_between_groups(local, remote, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, sizeof side->draft);
-    /* After an error, this rank does not know the remote group's size, and has room only for `draft`. That is enough:
-     * its parent in the broadcast tree is either dead, or has the error too and sends only `draft`. */
+    /* After an error this rank does not know the remote group's size, so it makes no room for the list of processes.
+     * None will arrive: its parent in the broadcast tree is dead, or has the error too and sends only `draft`. */
     size_t size = size_of_side(side->draft.error ? 0 : side->draft.remote_size);
     side = hf_reallocate(side, size, 1);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, size);

@@ -9,7 +9,7 @@
 
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose)
 {
-    /* The message tag is a hash of `name`. A collision matters only if two threads use the two names at once. */
+    /* The message tag is a hash of `name`. Two names with the same hash clash only if two threads use them at once. */
     return (struct hf_meeting){hf_inbox_for(HF_CONTEXT_PARENTLESS), purpose, (int)(hf_hash_text(0, name) % INT_MAX)};
 }
 

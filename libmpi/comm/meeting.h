@@ -1,13 +1,13 @@
 /* A "meeting" is an exchange of messages among processes that have no communicator of their own yet, as in
- * MPI_Comm_create_group. Without one they cannot give up a collective after a failure. So every survivor runs every
- * step even after an error, and passes on the highest error code that it has seen. Each wait thus ends when the message
- * arrives, its sender dies, or the context that carries it is revoked. */
+ * MPI_Comm_create_group. Without a communicator, a process cannot tell the others that it gives up after a failure. So
+ * every survivor runs every step even after an error, and passes on the highest error code that it has seen. Each wait
+ * thus ends when the message arrives, its sender dies, or the context that carries it is revoked. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
 
-/* Who meets: the ranks of one group, or the two group leaders of a new intercommunicator. It is encoded in each
- * message's source, so that these messages match neither each other nor those of a communicator's collectives. */
+/* Who meets: the ranks of one group, or the two group leaders of a new intercommunicator. The value is encoded in each
+ * message's source, so that the two kinds of message match neither each other nor a communicator's collectives. */
 enum hf_purpose { HF_MEET_AS_GROUP = 1, HF_MEET_AS_LEADERS };
 
 struct hf_meeting {

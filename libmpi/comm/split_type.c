@@ -13,8 +13,8 @@ enum { NO_COLOR = -1, INSTANCE_BITS = 16 };
 static int64_t color_of_resource(int kind)
 {
     int instance = kind < 0 ? -1 : hf_resource_instance(kind);
-    /* The color combines the node id and `instance`. The id loses its top bits, but is random, so nodes still
-     * differ. */
+    /* The color combines the node id with `instance`, which says which such resource of the node this process is on.
+     * The node id loses its top bits, but it is random, so different nodes still get different colors. */
     return instance < 0 ? NO_COLOR : (int64_t)(hf_state.node << INSTANCE_BITS >> 1 | (uint64_t)instance);
 }
 

@@ -1,7 +1,7 @@
-/* The progress thread answers the daemon's inquiries. It cannot rely on the library's lock, which a single-threaded
- * program does not take. So it reads only the list of communicators, which has its own lock, and counters and names
- * that may be stale. For the message queues it asks the program's thread, which reads them if it is waiting or polling
- * in MPI. */
+/* The progress thread answers the daemon's inquiries. That thread cannot rely on the library's lock, which a
+ * single-threaded program does not take. So it reads only the list of communicators, which has its own lock, and
+ * counters and names that may be stale. It leaves the message queues to the program's thread, which reads them if it is
+ * waiting or polling in MPI. */
 #include "libmpi/env/inspection.h"
 
 #include <pthread.h>

@@ -49,8 +49,8 @@ int hf_thread_level_named(const char *name)
 static void on_world_finalized(void)
 {
     world_finalized = true;
-    /* Finalizing discards unmatched messages. Stop that at once, since the current poll may bring a message from a peer
-     * that has already started a session. */
+    /* Stop discarding unmatched messages, as this process did while it finalized. This cannot wait, since the current
+     * poll may bring a message from a peer that has already started a session. */
     hf_transfers_reopen();
 }
 
@@ -86,7 +86,8 @@ int hf_runtime_acquire(int thread_level)
     if (left)
         return hf_fail(MPI_ERR_OTHER,
                        "this process left its job in MPI_Finalize; to stay, start a session before that");
-    /* A second user of the library (a session, or the world model) may be on another thread, so it needs the lock. */
+    /* Lock the library also if a session or the world model is already active, since the new one may be used from
+     * another thread. */
     hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
     if (hf_state.multiple)
         hf_lock_enable();

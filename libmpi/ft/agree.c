@@ -79,8 +79,8 @@ static void on_decided(const struct hf_vote *decision)
 static void send_contribution(const struct agreement *agreement)
 {
     struct hf_comm *comm = agreement->comm;
-    /* MPIX_Comm_agree proposes a context id too. If another rank wrongly calls MPIX_Comm_shrink at this point, its new
-     * communicator then still gets a unique id. */
+    /* Even MPIX_Comm_agree proposes a context id, so that a rank that wrongly calls MPIX_Comm_shrink in its place still
+     * gets a unique id for the new communicator. */
     struct hf_vote vote = {
         .context = comm->context, .sequence = agreement->sequence, .new_context = hf_context_propose()};
     for (size_t i = 0; i < comm->failed_count; i++) {
@@ -129,8 +129,8 @@ static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct
         hf_recovery_begin();
     hf_daemon_check();
     hf_comm_update_failed(comm);
-    /* Give up collectives on `comm`, or a rank that entered one unaware of the failure would wait for ever for this
-     * rank, and never reach the agreement. */
+    /* After a failure, tell the other ranks that this one will start no more collectives on `comm`. Otherwise a rank
+     * that entered one unaware of the failure would wait for this rank for ever, and never reach the agreement. */
     if (comm->failed_count)
         hf_schedules_give_up(comm);
     send_contribution(agreement);

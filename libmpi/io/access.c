@@ -45,8 +45,8 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
         exchange->class->describe(exchange, waiting);
 }
 
-/* Fills in the status for a wait or test, and first converts data that was read from the file's representation. That is
- * not done at completion, which may be on the progress thread, where a user's conversion function must not run. */
+/* Converts data that was read from the file's representation, and fills in the status, for a wait or test. Converting
+ * at completion instead could run a user's conversion function on the progress thread, which must not happen. */
 static int query(struct hf_request *request, MPI_Status *status)
 {
     struct access *access = (struct access *)request;
@@ -119,7 +119,8 @@ static int place(struct access *access, int how, MPI_Offset offset)
     int error = check_mode(how, file);
     if (!error)
         error = stage(access, &bytes);
-    /* Read the file pointer after `stage`, since another thread may advance it while a conversion function runs. */
+    /* Read the file pointer only after stage(), which may run a user's conversion function: another thread may advance
+     * the pointer meanwhile. */
     MPI_Count position = file->position;
     if ((how & HF_ORDERED) == HF_ORDERED)
         HF_TRY(hf_pointer_claim_in_order(file, error ? 0 : bytes, &position));
@@ -213,7 +214,7 @@ static void finish_here(struct access *access)
         hf_lock_resume(depth);
     }
     conclude(access);
-    /* Convert the data that was read now, since the request may be freed without a wait. */
+    /* Convert any data that was read without waiting for MPI_Wait, since the program may just free the request. */
     query(&access->request, MPI_STATUS_IGNORE);
 }
 

@@ -3,8 +3,8 @@
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 
-/* By default one rank in this many is an aggregator. But there are at least this many aggregators, or else all
- * ranks. */
+/* By default one rank in this many is an aggregator. This is also the least number of aggregators, so in a smaller
+ * group every rank is one. */
 enum { RANKS_PER_AGGREGATOR = 16 };
 
 int hf_file_permissions(const struct hf_info *info)

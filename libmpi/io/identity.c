@@ -60,7 +60,8 @@ bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identi
     struct hf_file_identity own = describe(file);
     if (!own.inode || !first->inode)
         return false;
-    /* Accept a separate copy of a read-only file on each node, unless it has the same name but a different size. */
+    /* Accept a separate copy of a read-only file on each node, unless the copy has the same name as rank 0's file but a
+     * different size. */
     if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
         return false;
     return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;

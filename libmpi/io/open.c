@@ -166,7 +166,8 @@ int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct 
         *opened = file;
         return MPI_SUCCESS;
     }
-    /* The open may have succeeded at other ranks, which must not wait for this rank in later calls on the file. */
+    /* Pass the revoke or failure on to the file's communicator. The open may have succeeded at other ranks, which would
+     * otherwise wait for this rank in later calls on the file. */
     if (error == MPIX_ERR_REVOKED)
         hf_comm_revoke(file->comm);
     else if (error == MPIX_ERR_PROC_FAILED)

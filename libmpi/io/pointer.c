@@ -18,7 +18,8 @@ int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *
     }
     free(claims);
     HF_TRY(error);
-    /* After the allgather, every rank's earlier updates of the shared pointer are sure to have been applied. */
+    /* Rank 0 can now advance the shared pointer: every rank has entered the allgather, so its earlier updates of the
+     * pointer have been applied. */
     *position = comm->rank ? 0 : hf_pointer_advance(&file->shared_position, total);
     HF_TRY(hf_share_greatest(comm, MPI_SUCCESS, position));
     hf_pointer_advance(position, before);

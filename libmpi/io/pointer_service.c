@@ -18,8 +18,8 @@ struct hf_pointer_service {
     bool errand; /* keeps the progress thread answering while this process computes */
 };
 
-/* The services that have received a claim and not yet answered it. The receive's completion callback must not send, so
- * it queues the service here for `serve`. */
+/* The files' services that have received a request to advance the shared pointer, and not yet answered it. A receive's
+ * completion callback must not send, so it queues the service here for serve() to answer. */
 static struct hf_list ready = HF_LIST_INIT(ready);
 
 /* The file's communicator carries no other point-to-point messages, so they need no tag. */

@@ -69,8 +69,8 @@ static int read_window(struct hf_exchange *exchange)
                            file->path);
 }
 
-/* Sets a byte of the mask for each buffered byte that some rank wrote. Adding up sizes would not show whether there are
- * gaps, since the ranks' writes may overlap. */
+/* Sets a byte of the mask for each buffered byte that some rank wrote. Just adding up the writes' sizes would not show
+ * whether they leave gaps, since they may overlap. */
 static void mark_given(const struct hf_exchange *exchange, char *mask, size_t size)
 {
     static char marks[MARKS_AT_ONCE];
@@ -116,8 +116,8 @@ static int cut(const struct hf_exchange *exchange, const void *buffer, const str
     return MPI_SUCCESS;
 }
 
-/* Schedules one side of this round's messages: those for the window that this rank aggregates if `serving`, and
- * otherwise those for its own data. What it would exchange with itself is returned in `local` instead. */
+/* Schedules this round's messages for one of this rank's two roles: as an aggregator if `serving`, and otherwise as the
+ * owner of data. What the rank would exchange with itself is returned in `local` instead. */
 static int plan_side(const struct hf_exchange *exchange, bool serving, struct hf_data *local)
 {
     const struct hf_piece *piece = exchange->piece;

@@ -19,7 +19,8 @@ int hf_storage_write(struct hf_file *file, const void *bytes, MPI_Count size, MP
 int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
                         MPI_Count *moved);
 
-/* Sets `is_new` and the fields of `file` that depend on the type of file system. */
+/* Notes in `file` whether this process may have created it, and the properties of its file system, such as whether that
+ * is local to this node. */
 int hf_storage_inspect(struct hf_file *file);
 
 /* Opens the folder that the file is in. Returns its descriptor, or -1. */

@@ -4,7 +4,8 @@
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form)
 {
-    /* Give up if a rank is dead: the collective cannot succeed, and ranks that know of the death may never enter it. */
+    /* If a rank is dead, make the collective fail at every rank. It cannot succeed, and would hang waiting for ranks
+     * that know of the death and never enter it. */
     hf_daemon_check();
     hf_comm_update_failed(comm);
     if (comm->failed_count)

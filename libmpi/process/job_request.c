@@ -29,7 +29,8 @@ void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32
 
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error)
 {
-    /* If the barrier succeeded, the root has entered the call too, and will make the job request unless it dies. */
+    /* `error` comes from the caller's barrier or a later step. Without one, the root has entered the call too, and will
+     * make the job request unless it dies, so wait for the answer or for the root's death. */
     if (!error) {
         const struct hf_peer *leader = hf_comm_peer(comm, root);
         hf_progress_expect_daemon(true);

@@ -17,8 +17,8 @@ uint64_t hf_job_request_next_id(struct hf_comm *comm);
  * processes that a spawn asked for. */
 void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count);
 
-/* Non-root ranks call this so that job request `id` is answered even if the root never makes it. If `error`, from the
- * barrier or a later step, is set, or if the root dies, it calls hf_job_request_give_up. */
+/* Non-root ranks call this so that job request `id` is answered even if the root never makes it. It asks the
+ * coordinator to fail the request if the root dies, or if the caller's barrier or a later step gave an `error`. */
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error);
 
 /* Makes a group from (first id, count) pairs. The ids may come from hf_proc_export. Returns a new reference. */

@@ -123,8 +123,8 @@ HF_AT_LOAD static void handle_frames(void)
     hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
-/* Marks the deadlines that have passed. This must be a poller: a waiting thread may sleep with no timeout while another
- * thread polls, and would never notice its own deadline. */
+/* Marks the deadlines that have passed. Every poll runs this, in whichever thread, because a waiting thread may sleep
+ * with no timeout while another thread polls, and so cannot check its own deadline. */
 static bool poll_deadlines(void)
 {
     bool any = false;

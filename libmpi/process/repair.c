@@ -1,6 +1,6 @@
-/* Repair is a loop that survivors and replacements run together: shrink, and if that dropped any rank, have it replaced
- * and start again with the replacements at the old ranks. It ends with a shrink that drops no rank, so all of them
- * return the same communicator. */
+/* Repair is a loop that survivors and replacements run together: shrink, and if the shrink dropped any ranks, have them
+ * replaced and start again with the replacements at the old ranks. The loop ends with a shrink that drops no rank, so
+ * all the processes return the same communicator. */
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
@@ -26,8 +26,8 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
     return comm;
 }
 
-/* Has the dead ranks of `comm` replaced. On entry `*next` is the shrunk communicator. It is released, and `*next`
- * becomes a communicator of the survivors and the replacements. */
+/* Asks the daemons to replace the dead ranks of `comm`. On entry `*next` is the shrunk communicator. It is released,
+ * and `*next` becomes a communicator of the survivors and the replacements. */
 static int replace_missing(const struct hf_comm *comm, struct hf_comm **next)
 {
     uint32_t *gone = NULL;

@@ -40,7 +40,8 @@ int hf_win_fence(int assertions, struct hf_win *win)
     HF_CRASH_POINT("epoch.fencing");
     int error = hf_barrier(win->comm, HF_BLOCKING);
     win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;
-    /* If the barrier succeeded, a rank's later death is no error, so only failed operations are reported. */
+    /* After a successful barrier, report only operations that failed. A rank that died after it entered the barrier
+     * does not by itself fail this fence. */
     for (struct hf_member *member = win->self; member && !error && !win->all_direct; member = member->next)
         error = member->error ? hf_member_outcome(member) : MPI_SUCCESS;
     return hf_comm_explain(win->comm, error);
@@ -108,8 +109,8 @@ int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
         const struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         left |= !target->posts && !hf_peer_is_dead(target->peer);
     }
-    /* A live target that left the window without calling MPI_Win_post must not be accessed, so the epoch cannot open.
-     * Complete it now, or the targets that did post would hang in MPI_Win_wait. */
+    /* End the epoch at once after a revoke, or if a live target left the window without calling MPI_Win_post, since it
+     * must not be accessed. Just returning an error would hang the targets that did post, in MPI_Win_wait. */
     if (left || hf_win_is_revoked(win))
         return hf_win_complete(win);
     for (int i = 0; i < group->size; i++)
@@ -143,8 +144,8 @@ int hf_win_complete(struct hf_win *win)
         return hf_wrong_epoch(win, NULL, "this process has not called MPI_Win_start");
     hf_daemon_check();
     atomic_thread_fence(memory_order_seq_cst);
-    /* HF_RMA_COMPLETE arrives after the puts, so local completion is enough. A dynamic window needs a reply, since only
-     * the target can check the addresses. */
+    /* Local completion is enough, since the message that ends the epoch reaches a target after the puts. But on a
+     * dynamic window, wait for the target's reply, since only the target can check the addresses. */
     for (int i = 0; i < win->access.count; i++)
         hf_origin_ask(hf_member_at(win, win->access.ranks[i]), win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
     for (int i = 0; i < win->access.count; i++) {

@@ -7,8 +7,8 @@
 
 enum { RESERVATION_MS = 5000 };
 
-/* The highest possible ticket. An expired reservation gets it, which moves the request to the back of the queue, so
- * that no one waits for it. */
+/* The highest possible ticket. A rank that is told that the lock's holder died keeps its place in line (a reservation)
+ * for RESERVATION_MS. After that it gets this ticket, so that no one waits for it. */
 #define LAST_TICKET (UINT64_MAX / HF_CLAIM_TICKET * HF_CLAIM_TICKET)
 
 static struct hf_list waiting = HF_LIST_INIT(waiting);
@@ -103,7 +103,8 @@ static void reply(struct hf_claim *claim, uint32_t outcome)
         hf_target_answer_lock(claim->claimant, outcome);
 }
 
-/* Cancels a reservation that has timed out. It needs no timer, since waits wake at least twice a second. */
+/* A rank that was told that the lock's holder died keeps its place in line (a reservation) for RESERVATION_MS. This
+ * moves it to the back once that time is up. No timer is needed, since waiting ranks poll at least twice a second. */
 static void end_expired_reservation(const struct hf_claim *claim, uint32_t dead)
 {
     struct hf_locks *locks = claim->target->locks;
@@ -131,8 +132,8 @@ static void tell(struct hf_claim *claim, uint32_t dead)
 
 static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
 {
-    /* Refuse MPI_Win_lock_all at once, with no reservation. It fails for any death and names no target, so its caller
-     * does not count as having been told that this lock's holder died. */
+    /* Refuse MPI_Win_lock_all at once, and keep no place in line for it. That call fails for any death and names no
+     * target, so its caller does not count as having been told that this lock's holder died. */
     if (claim->kind >= HF_WANT_ALL) {
         reply(claim, dead);
         return true;
@@ -140,14 +141,15 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
     end_expired_reservation(claim, dead);
     if (!has_turn(claim, true))
         return false;
-    /* Read `died_writing` again: now that this request is first in line, no one else can change it. */
+    /* Check again which rank, if any, died with the exclusive lock. Now that this request is first in line, no one else
+     * can change the answer. */
     dead = claim->target->locks->died_writing;
     if (dead && claim->told_of != dead) {
         tell(claim, dead);
         return true;
     }
-    /* For an exclusive request, `died_writing` stays set until the unlock. That keeps all other ranks out, even if this
-     * request's ticket was first drawn for a shared lock. */
+    /* A shared request clears the record of the dead holder now, but an exclusive one only at its unlock. The record
+     * keeps all other ranks out meanwhile, even if this request's ticket was first drawn for a shared lock. */
     claim->repairing = dead && claim->kind == HF_WANT_EXCLUSIVE;
     if (dead && !claim->repairing) {
         claim->target->locks->died_writing = 0;
@@ -159,7 +161,8 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
 
 static bool settle(struct hf_claim *claim)
 {
-    /* `died_writing` is set before a dead holder's request is removed, so it must be read after the requests. */
+    /* Check the other requests first, and only then whether a holder died. A death is recorded before the dead holder's
+     * request is removed, so this order cannot miss both. */
     bool turn = has_turn(claim, claim->kind == HF_WANT_EXCLUSIVE);
     uint32_t dead = claim->target->locks->died_writing;
     if (HF_UNLIKELY(dead))
@@ -182,7 +185,8 @@ bool hf_claims_settle(void)
     return any;
 }
 
-/* Turns a reservation back into a lock request with its old ticket. Returns false if it has expired. */
+/* For a rank that locks again after being told that the holder died: makes the place in line that it kept (its
+ * reservation) an ordinary request, with the old ticket. Returns false if the reservation has expired. */
 static HF_COLD bool take_up_reservation(struct hf_claim *claim)
 {
     int rank = claim->claimant->rank;

@@ -92,8 +92,8 @@ struct hf_member *hf_member_add(struct hf_win *win, int rank)
 {
     assert(rank >= 0 && rank < win->peer_count && !hf_member_find(win, rank));
     struct hf_member *member = hf_allocate(sizeof *member), *self = win->self ? win->self : member;
-    /* A rank that is added during MPI_Win_lock_all's epoch counts as locked with MPI_MODE_NOCHECK. Without that
-     * assertion, MPI_Win_lock_all would already have added every rank. */
+    /* A rank that is added during MPI_Win_lock_all's epoch counts as locked with MPI_MODE_NOCHECK. The epoch must have
+     * that assertion, since MPI_Win_lock_all otherwise adds every rank before it returns. */
     *member = (struct hf_member){.win = win,
                                  .peer = hf_comm_peer(win->comm, rank),
                                  .rank = rank,

@@ -18,7 +18,8 @@ enum { UNCHECKED_BYTES = 16 * HF_MIB };
 
 enum { STRICT_ACCOUNTING = 2 };
 
-/* The total size of this process's window mappings. The kernel's figures omit pages that no one has touched yet. */
+/* The total size of this process's window mappings. It is counted here because the kernel's figures for used memory
+ * omit pages that no one has touched yet. */
 static uint64_t mapped_bytes;
 
 static bool node_can_hold(uint64_t bytes)
@@ -30,8 +31,8 @@ static bool node_can_hold(uint64_t bytes)
            mapped_bytes + bytes <= HF_MIN(memory.total, memory.cgroup_limit) + memory.free_swap;
 }
 
-/* Whether to allocate the pages now. Only under strict overcommit accounting can touching a page give SIGBUS; otherwise
- * a large window is faulted in on use, as malloc's memory is. */
+/* Whether to allocate the pages now, instead of on first use as with malloc. A large window needs that only under
+ * strict overcommit accounting, where touching an unallocated page can give SIGBUS. */
 static bool must_commit(uint64_t bytes)
 {
     return bytes <= UNCHECKED_BYTES ||
@@ -111,7 +112,7 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
 {
     int fd,
         problem = hf_daemon_open_window(win->comm->context, win->flavor, hf_group_runs(win->comm->group), bytes, &fd);
-    /* The daemon has allocated the pages of the locks, which often have room for the table too. */
+    /* Allocate only what the table of local ranks needs beyond the locks' pages, which the daemon has allocated. */
     uint64_t allocated = round_to_page(table_offset(win));
     uint64_t table_end = table_offset(win) + win->local_count * sizeof *win->locals;
     if (!problem && table_end > allocated)

@@ -10,7 +10,8 @@ enum {
     SPIN_NS = 50 * 1000,
     OVERSUBSCRIBED_SPIN_NS = 2 * 1000,
     SPINS_BETWEEN_CLOCK_READS = 64,
-    /* The futex timeout. hf_accumulator_release has no memory fence and can miss a sleeper, so it must be short. */
+    /* The futex timeout. It must be short, since hf_accumulator_release has no memory fence and can fail to wake a
+     * sleeper. */
     NAP_NS = 2 * 1000 * 1000,
 };
 
@@ -44,7 +45,7 @@ static size_t bytes_left(const struct hf_cursor *cursor)
     return cursor->size - cursor->position;
 }
 
-/* Whether the cursor's data is contiguous, so that a reduction can work on it without a copy. */
+/* Whether the data that `cursor` describes is contiguous, so that a reduction can work on it without a copy. */
 static bool is_in_place(const struct hf_cursor *cursor, const struct hf_datatype *element)
 {
     return !cursor->type && element->dense;
@@ -69,7 +70,8 @@ static void combine_packed(const struct hf_operation *operation, const char *in,
     hf_cursor_pack(&cursor, inout, size);
 }
 
-/* Advances the cursor by `size` bytes and returns them: in place if contiguous, and otherwise packed into `stage`. */
+/* Consumes the next `size` bytes of the data that `cursor` describes, and returns their address: in place if they are
+ * contiguous, and otherwise packed into `stage`. */
 static char *take_piece(struct hf_cursor *cursor, const struct hf_datatype *element, char *stage, size_t size)
 {
     if (!is_in_place(cursor, element)) {

@@ -42,7 +42,8 @@ struct hf_operation {
     const struct hf_datatype *element;
 };
 
-/* Applies the operation, which advances its cursors. `member->direct` and hf_member_covers must both be true. */
+/* Applies the operation, which consumes its target, source and result data. The target's memory must be mapped in this
+ * process, and the access must lie inside its window (hf_member_covers). */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
 
 /* `values` has the new value and then the expected one. Returns whether it swapped. */

@@ -150,8 +150,8 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     }
     HF_TRY(write_operation(member, operation));
     bool bulk = operation->source.size > hf_inline_bytes(member);
-    /* Send a request-based fetch such as MPI_Rget at once, since the program may compute before it waits. But if an
-     * earlier fetch is still unanswered, leave this one in the batch. */
+    /* Send a request-based call that needs an answer, such as MPI_Rget, at once, since the program may compute before
+     * it waits. But while the target still owes an earlier answer, leave this one in the batch. */
     bool urgent = request && hf_rma_is_fetch(operation->kind) && member->answered == member->asked;
     if (hf_rma_is_fetch(operation->kind)) {
         add_fetch(member, operation->result, operation->target.size, request);
@@ -241,8 +241,8 @@ void hf_origin_abort(struct hf_member *member, int error)
     }
 }
 
-/* `cookie` is the number of fetches that the frame answers. A single result goes straight to its buffer. Several go to
- * a temporary buffer, which end_answer splits up. */
+/* Chooses where the payload of a target's answer goes. `cookie` says how many operations it answers. A single result
+ * goes straight to its buffer. Several go to a temporary buffer, which end_answer splits up. */
 static void begin_answer(struct hf_peer *peer)
 {
     struct hf_intake *intake = &peer->intake;

@@ -66,7 +66,8 @@ static int report_dead_holder(const struct hf_member *target, uint32_t rank)
                    target->rank);
 }
 
-/* Waits for the reply, and leaves `member->lock` HF_LOCKED or HF_UNLOCKED. A refused HF_TRY_ALL is no error. */
+/* Waits for the reply to a lock request, and leaves `member->lock` HF_LOCKED or HF_UNLOCKED. It is no error if a
+ * request that may not wait (HF_TRY_ALL) is refused because the lock is busy. */
 static int await_lock(struct hf_member *member)
 {
     HF_AWAIT_MEMBER(has_lock_reply(member), member);
@@ -124,8 +125,8 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* For a target on another node, the unlock is sent in the same batch as the last operations. But if a long get is
- * unanswered, the target may still be reading its window for it, so the unlock waits for finish_unlocking. */
+/* For a target on another node, the unlock is sent in the same batch as the last operations. But while a long get is
+ * unanswered, the target may still be reading its window, so finish_unlocking sends the unlock instead. */
 static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
@@ -166,8 +167,8 @@ static void release_from(struct hf_win *win, int first)
         unlock(hf_member_at(win, rank));
 }
 
-/* Takes the locks for MPI_Win_lock_all. It first tries them all without queueing. Waiting for one lock while holding a
- * higher rank's could deadlock, so from the first refusal on it releases the locks and takes them in rank order. */
+/* Takes the locks for MPI_Win_lock_all, first trying them all without queueing. Waiting for one lock while holding a
+ * higher rank's could deadlock, so it releases those above the first busy one, and waits for the rest in rank order. */
 static int lock_every_member(struct hf_win *win)
 {
     int error = MPI_SUCCESS, next = 0;

@@ -24,8 +24,8 @@ struct hf_member_wait {
 
 void hf_member_wait_init(struct hf_member_wait *wait, const struct hf_member *member);
 
-/* Once any failure has been seen, asks the daemon to report when this rank finalizes, since it may then do so without
- * ending its epochs. Always returns false, so that it can be part of a wait's condition. */
+/* Once any failure has been seen, asks the daemon to report when `member` finalizes, since a rank may then finalize
+ * without ending its epochs. Always returns false, so that it can be part of a wait's condition. */
 static inline bool hf_member_watch(const struct hf_member *member)
 {
     if (HF_UNLIKELY(hf_state.faults_seen) && member != member->win->self)
@@ -33,7 +33,8 @@ static inline bool hf_member_watch(const struct hf_member *member)
     return false;
 }
 
-/* Waits until `condition` holds. It must hold once hf_member_is_cut_off(awaited) does, or the wait would hang. */
+/* Waits until `condition` holds. The condition must become true if the rank `awaited` fails or finalizes, or the window
+ * is revoked, or the wait would hang. */
 #define HF_AWAIT_MEMBER(condition, awaited)                                                \
     do {                                                                                   \
         if (!(condition)) {                                                                \
@@ -43,7 +44,7 @@ static inline bool hf_member_watch(const struct hf_member *member)
         }                                                                                  \
     } while (0)
 
-/* These return the error class for a rank that is cut off or a revoked window, and set the error's message. */
+/* These return the error class for a failed or finalized rank or a revoked window, and set the error's message. */
 int hf_member_failure(const struct hf_member *member) HF_COLD;
 int hf_win_revoked_error(void) HF_COLD;
 
@@ -66,7 +67,8 @@ int hf_member_outcome(struct hf_member *member);
 void hf_member_complete(struct hf_member *member, bool locally);
 void hf_members_complete(struct hf_win *win, bool locally);
 
-/* Releases any lock or reservation (claims.h) that this process has on `member`. Call when leaving the window. */
+/* Releases this process's lock on `member`, or the place in line that it kept after being told that the lock's holder
+ * died (claims.h). Call when leaving the window. */
 void hf_member_give_up_lock(struct hf_member *member);
 
 /* Makes progress now and then. For calls that a program repeats while it waits for another rank's write. */

@@ -223,7 +223,8 @@ static void drop_batch(struct hf_peer *peer)
 static void end_batch(struct hf_peer *peer)
 {
     struct hf_member *origin = hf_frame_sender(peer);
-    /* The batch was dropped for lack of memory, so its fetches cannot be answered. Revoke, or the origin would hang. */
+    /* If there was no memory to receive the batch, its gets, flushes and locks cannot be answered. Revoke the window,
+     * or the origin would hang. */
     if (origin && !peer->intake.owner) {
         hf_comm_revoke(origin->win->comm);
         return;

@@ -51,11 +51,12 @@ static void on_peer_gone(struct hf_peer *peer)
             continue;
         struct hf_member *member = hf_member_at(win, rank);
         hf_origin_abort(member, MPIX_ERR_PROC_FAILED);
-        /* What a finalized peer sent may still be on its way. */
+        /* Keep receiving from a peer that only finalized, since its last operations may still be on their way. */
         if (peer->state != HF_PEER_FAILED)
             continue;
         hf_target_abort(member);
-        /* The daemon breaks the locks of a dead rank that accessed the shared memory directly. */
+        /* Release the lock that this process took or requested on the dead rank's behalf. If the rank accessed the
+         * shared memory directly, the daemon releases its locks instead. */
         if (!member->direct)
             hf_claim_break(&member->guest_claim);
     }

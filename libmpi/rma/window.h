@@ -29,7 +29,7 @@ struct hf_claim {
     enum hf_claim_kind kind;
     uint32_t told_of; /* 1 + the rank of the last dead lock holder that was reported to the claimant */
     bool reserved;    /* the request kept its place in line after that report (see claims.h) */
-    bool repairing;   /* holds the exclusive lock after that report; unlocking clears `died_writing` */
+    bool repairing;   /* holds the exclusive lock after that report; its unlock clears the record of the death */
 };
 
 /* The puts and accumulates that a target has not yet acknowledged: none, only ones whose data was copied into a batch,
@@ -53,7 +53,7 @@ struct hf_member {
 
     /* State for when this rank is the target of this process's operations. */
     bool open;        /* a lock or MPI_Win_start epoch allows access to this rank */
-    bool lock_broken; /* a lock request was refused since the holder died, so it may have left a reservation */
+    bool lock_broken; /* a lock request was refused since the holder died, and may still have its place in line */
     enum hf_lock_state lock;
     uint32_t lock_reply;
     struct hf_claim own_claim;
@@ -63,7 +63,9 @@ struct hf_member {
     struct hf_buffer batch;
     struct hf_list held, fetches;
     struct hf_readable readable;
-    uint64_t asked, answered, bulk_asked; /* fetches issued; fetches answered; the last long fetch's number */
+    /* Counts of the operations that need an answer (gets, flushes, locks): those issued, those answered, and those
+     * issued up to the last one with a long result. */
+    uint64_t asked, answered, bulk_asked;
 
     /* State for when this rank is the origin, and this process the target. */
     uint32_t completes;
@@ -98,7 +100,7 @@ struct hf_win {
     struct hf_object object;
     int peer_count;
     enum hf_fence_state fence;
-    struct hf_member *self, **buckets; /* see members.h */
+    struct hf_member *self, **buckets; /* this process's own entry, and the hash table of entries by rank */
     unsigned bucket_mask;
     bool all_direct, has_progress_thread, locked_all, closed;
     int locks_held;
@@ -120,7 +122,9 @@ struct hf_win {
     struct hf_regions regions;
     struct hf_list borrowing_sends;
     size_t backlog_bytes;
-    _Atomic uint64_t token; /* a rank that pulls from the window (pull.h) checks this; it is 0 once closed */
+    /* A rank that reads the window with process_vm_readv checks this value, to be sure that the window is still open.
+     * It is 0 once the window is closed. */
+    _Atomic uint64_t token;
 
     int flavor, model, narrow_disp_unit;
     struct hf_info *hints;

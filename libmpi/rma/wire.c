@@ -45,7 +45,7 @@ static void on_sent(struct hf_outgoing *outgoing, int error)
     if (send->request)
         hf_request_complete(send->request, error);
     free(send);
-    /* A frame was dropped for lack of memory, so later ones would be misapplied: revoke the window. */
+    /* Revoke the window if this frame was dropped for lack of memory, since the target would misapply later ones. */
     if (error == MPI_ERR_NO_MEM && !win->closed)
         hf_comm_revoke(win->comm);
     hf_release(win);

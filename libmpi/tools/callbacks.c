@@ -146,8 +146,8 @@ int hf_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
 {
     HF_TRY(hf_t_check_index(HF_T_EVENTS, index));
     HF_TRY(hf_t_check(handle));
-    /* The callbacks run when the library's lock is released, so locking must be on. Turning it on only here means that
-     * a program with no registrations pays nothing for events. */
+    /* The callbacks run when the library's lock is released, so locking must be on. It is turned on here, and not at
+     * start-up, so that a program with no registrations pays nothing for events. */
     hf_lock_enable();
     hf_incidents_listen(on_incident);
     struct registration *registration = hf_t_object_new(sizeof *registration, HF_T_REGISTRATION, abandon_registration);

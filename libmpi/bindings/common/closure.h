@@ -8,6 +8,6 @@ struct hf_closure {
     void *state;
 };
 
-/* Returns a permanent copy of `closure`, since the library never says when it is done with a callback. Equal closures
- * share one copy. */
+/* Returns a copy of `closure` that is never freed, since the library never says when it is done with a callback. Equal
+ * closures share one copy. */
 struct hf_closure *hf_closure_keep(struct hf_closure closure);

@@ -1,4 +1,5 @@
-/* Defines the COMMON blocks, in the Fortran libraries and in libmpifort_common.so (see share_common_blocks). */
+/* Defines the COMMON blocks that hold MPI_BOTTOM and the like. This file is part of the Fortran libraries, and of
+ * libmpifort_common.so, which arguments.c loads so that all shared objects use one copy of the blocks. */
 #include "libmpi/bindings/fortran/common_blocks.h"
 
 /* The blocks go in .data, because the linker prefers initialized data to a COMMON symbol. So even a shared object that

@@ -194,7 +194,8 @@ void hf_copies_settle(const int *requests, const MPI_Request *now, long count)
 void hf_copies_abandon(int request)
 {
     struct hf_copy *copies = look_up(request, false);
-    /* Only collectives and one-sided calls use copies, and it is erroneous to free their requests while they run. */
+    /* Release the copies only if the operation has ended. It should have: the calls that need copies are collective or
+     * one-sided, and it is erroneous to free their requests while they run. */
     if (copies && (!copies->active || is_complete(PMPI_Request_f2c(request))))
         give_back(look_up(request, true), true);
 }

@@ -20,7 +20,7 @@
     void pmpi_##name##_(__VA_ARGS__)
 
 /* The addresses of the COMMON blocks, as seen by shared objects that are loaded after this library. They may differ
- * from the addresses that this library sees; see share_common_blocks in arguments.c. */
+ * from this library's, since those objects may bind to the copy in libmpifort_common.so (see arguments.c). */
 extern struct hf_later_blocks {
 #define HF_POINTER_TO(name) __typeof__(name) *name;
     HF_EACH_COMMON_BLOCK(HF_POINTER_TO)

@@ -4,8 +4,8 @@
 #include "libmpi/bindings/mpich/adapters.h"
 #include "proto/base/map.h"
 
-/* The tool's dropped-event handlers, by registration. A handler is given the event callback's user data, so it cannot
- * have a closure of its own. */
+/* The tool's dropped-event handlers, by registration. They need this map because MPI passes a handler the event
+ * callback's user data, which leaves no pointer of its own to carry the tool's function. */
 static struct hf_map drop_handlers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

@@ -96,8 +96,8 @@ MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_
 /* Converts statuses to MPICH's layout, skipping the fields that the call left unset. */
 void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long count);
 
-/* Convert arrays of handles or constants; a NULL array stays NULL. For an output array, pass no `convert`: its entries
- * start unset, and the `_out` function copies only those that the call wrote. */
+/* These convert arrays of handles or constants; a NULL array stays NULL. For an output array, pass a NULL `convert` to
+ * the `_in` function: the entries start unset, and the `_out` function copies only those that the MPI call wrote. */
 void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int));
 void hf_handles_out(const void *from, int *to, long count);
 void hf_requests_out(const MPI_Request *from, int *to, long count);
