@@ -8,6 +8,7 @@
 #include "daemon/protocol/directory.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/requests.h"
+#include "daemon/record/versions.h"
 #include "tests/sim/daemon.h"
 #include "tests/sim/safety.h"
 #include "tests/sim/workload.h"
@@ -24,6 +25,7 @@ enum {
 struct run {
     uint32_t first, requests_made;
     bool is_over;
+    uint64_t deleters[MOST_REQUESTS]; /* for a request that deletes the checkpoint: the node that made it */
     uint32_t children[MOST_REQUESTS];
     uint64_t versions[MOST_REQUESTS], tallies[MOST_REQUESTS];
 };
@@ -75,6 +77,16 @@ static void on_started(struct daemon *daemon, struct rank *rank)
             fail("the job has restarted while process %u still runs", id);
 }
 
+/* The node first says that it is leaving, which each daemon must then know by the time of the answer. */
+static void delete_checkpoint(struct daemon *daemon, struct rank *rank, uint64_t id)
+{
+    run_of(daemon)->deleters[(uint32_t)id] = daemon->node->member.id;
+    hf_replica_publish(daemon->job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));
+    rank_request(daemon, rank,
+                 HF_MESSAGE(JobRequest, job_request, .id = id, .body_case = HF__JOB_REQUEST__BODY_DELETE_CHECKPOINT,
+                            .delete_checkpoint = "state"));
+}
+
 static void make_request(struct daemon *daemon, struct rank *rank)
 {
     struct run *run = run_of(daemon);
@@ -84,6 +96,8 @@ static void make_request(struct daemon *daemon, struct rank *rank)
         rank_request(daemon, rank,
                      HF_MESSAGE(JobRequest, job_request, .id = id, .body_case = HF__JOB_REQUEST__BODY_SPAWN,
                                 .spawn = HF_MESSAGE(Spawn, spawn, .n_apps = 1, .apps = &child)));
+    else if (run->requests_made % 4 == 3)
+        delete_checkpoint(daemon, rank, id);
     else
         rank_checkpoint(daemon, rank, id);
 }
@@ -130,7 +144,10 @@ static void on_answered(struct daemon *daemon, struct rank *rank, const Hf__Answ
     uint32_t number = (uint32_t)answer->job_request;
     if (answer->job_request >> 32 != record->world_first + 1 || rank->id >= record->world_first + record->world_size)
         return;
-    for (uint32_t earlier = 0; answer->version && earlier < number; earlier++)
+    if (run->deleters[number] &&
+        (hf_version_newest(record, "state") || !hf_node_is_leaving(record, run->deleters[number])))
+        fail("node %d has missed a deletion, or that a node is leaving", daemon->node->index);
+    for (uint32_t earlier = number; answer->version && earlier-- && !run->deleters[earlier];)
         if (run->versions[earlier] >= answer->version)
             fail("a checkpoint's version went backwards");
     if (answer->version) {
