@@ -15,7 +15,8 @@
 #define COMPLAINT "cannot write the job's output to "
 
 enum {
-    /* The source id of the job's events. The other sources of text are nodes, whose ids are never 0. */
+    /* The log tracks how far it has got with each source of text. A source is a node, known by its id, or the job's
+     * events, which use this id because no node has it. */
     EVENTS_SOURCE = 0,
     /* If the daemon has no thread or descriptor to spare, a write is retried every RETRY_MS, up to RETRY_LIMIT
      * times. */
@@ -39,7 +40,7 @@ struct log {
     struct hf_list link;
     uint64_t job; /* an id, not a pointer, since a write may outlast the job's record */
     enum { RESUMING, OPEN } stage;
-    Hf__Reply **early; /* replies held back until we know which output the file already has */
+    Hf__Reply **early; /* replies held until the file shows what earlier sinks have written */
     size_t early_count;
     struct hf_log_progress *sources;
     size_t source_count;
@@ -51,7 +52,7 @@ struct log {
     struct hf_timer *retry_timer;
     uv_work_t work;
 
-    /* Only the writing thread may touch these while `busy` is set. */
+    /* While `busy` is set, only the thread that writes the file may touch the fields below. */
     struct hf_log_file file;
     struct batch writing;
     int problem;
@@ -86,9 +87,9 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
             hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
-        /* Count the job's events, to skip those that the file already has: a new sink is sent them all again. An event
-         * without a job is about this daemon. Only a private daemon writes those, since a standing daemon's events may
-         * have nothing to do with the job. */
+        /* Number the job's events, to skip those that are already in the file: every new sink is sent all of them. An
+         * event without a job id is about this daemon. Log such an event only on a private daemon, since on a standing
+         * one it may have nothing to do with the job. */
         if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {
@@ -270,7 +271,7 @@ struct hf_sink *hf_log_sink_open(struct hf_job *job)
     log->job = log->file.mark.job = job->id;
     log->file.mark.generation = job->record->sink->generation + 1;
     log->file.path = hf_log_sink_path(job);
-    /* Only the job's first writer empties the file. */
+    /* Empty the file only for a detached job's first sink. A sink that takes over later must append to it. */
     log->file.anew =
         job->spec->detach && !job->record->sink->generation && job->record->sink->node == hf_daemon.self->id;
     log->file.size_limit = owner->n_soft_limits > RLIMIT_FSIZE ? owner->soft_limits[RLIMIT_FSIZE] : RLIM_INFINITY;

@@ -38,7 +38,7 @@ struct hf_job_output {
     uint64_t last_sequence;
     size_t untaken_bytes;
     bool held_back;
-    bool is_routed; /* output goes along the job's tree; set once, since a switch could reorder the output */
+    bool is_routed; /* output is relayed along the tree of daemons; set once, as a switch could reorder output */
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
@@ -80,8 +80,8 @@ static void emit(struct pipe *pipe, size_t size)
 static void on_prompt_due(void *data)
 {
     struct pipe *pipe = data;
-    /* While too much output is unacknowledged, the pipe is not read and may hold the rest of the line. Try again
-     * later. */
+    /* Put off sending the unfinished line. The pipe is not read while too much output is unacknowledged, so the rest of
+     * the line may be waiting in the pipe. */
     if (pipe->job->output->held_back)
         hf_timer_start(&pipe->prompt_timer, PROMPT_DELAY_MS, on_prompt_due, pipe);
     else
@@ -114,7 +114,7 @@ static void close_pipe(struct pipe *pipe)
     close(pipe->fd);
 }
 
-/* Reads once from the pipe, and sends on the whole lines. Returns what read returned. */
+/* Reads once from the pipe, and sends the complete lines to the sink. Returns the result of read(2). */
 static ssize_t read_lines(struct pipe *pipe)
 {
     static uint8_t bytes[READ_BYTES];
@@ -130,7 +130,8 @@ static ssize_t read_lines(struct pipe *pipe)
     return got;
 }
 
-/* `events` is 0 when a timer calls this to send an unfinished line, such as a prompt, that has stopped growing. */
+/* Reads from a rank's pipe. The prompt timer also calls this, with `events` 0: if nothing more has arrived, the
+ * unfinished line is then sent as it is, since it may be a prompt. */
 static void on_readable(uv_poll_t *poll, HF_UNUSED int status, int events)
 {
     struct pipe *pipe = (struct pipe *)poll;

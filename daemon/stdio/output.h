@@ -6,7 +6,8 @@
 
 #include "daemon/job/job.h"
 
-/* Takes ownership of `fd`, the read end of the pipe that the process has as `descriptor` (1 or 2). */
+/* Starts forwarding the standard output or error (`descriptor` 1 or 2) of process `proc`. `fd` is the read end of that
+ * stream's pipe, and is closed by this module. */
 void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd);
 
 enum { HF_EVERY_PROC = INT32_MAX };

@@ -33,14 +33,14 @@ void hf_sink_finished(struct hf_job *job)
 {
     hf_sink_send(
         job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record))));
-    /* A standing daemon closes the log sink now. A private daemon keeps it, as the sign that the daemon must stay alive
-     * to answer `holdfast wait`. */
+    /* A standing daemon closes the log sink now. A private daemon keeps it open, because having a sink keeps the daemon
+     * alive to answer `holdfast wait`. */
     if (hf_daemon.is_standing && job->sink && job->sink->is_log)
         replace_sink(job, NULL);
 }
 
-/* An mpiexec that reconnects after being cut off has missed some output. Tell the user, who would otherwise think that
- * mpiexec had shown everything. */
+/* Tells a reconnected mpiexec which file got the job's output while mpiexec was cut off. The user would otherwise think
+ * that mpiexec had shown everything. */
 void hf_sink_tell_of_log(struct hf_job *job)
 {
     if (!job->record->has_log || !job->sink || !job->sink->is_client)
@@ -56,7 +56,7 @@ void hf_sink_attach(struct hf_job *job, struct hf_sink *sink)
 {
     hf_timer_stop(&job->sink_timer);
     replace_sink(job, sink);
-    /* When a node receives this fact, it resends its unacknowledged output to the new sink. */
+    /* Announce the new sink, so that each node resends its unacknowledged output here. */
     Hf__Attached *attached = HF_MESSAGE(Attached, attached, .node = hf_daemon.self->id,
                                         .generation = job->record->sink->generation + 1, .to_log = sink->is_log);
     hf_job_publish(job, HF_JOB_FACT(ATTACHED, .attached = attached));
@@ -111,9 +111,9 @@ void hf_sink_moved(struct hf_job *job)
 {
     const Hf__Attached *attached = job->record->sink;
     if (attached->node != hf_daemon.self->id) {
-        /* The job's sink is no longer on this node. A client that was attached here may have lost a race, as with
-         * another node that began to write the output file. Attach it again if the daemon is private or the job has no
-         * sink. */
+        /* The record now names another node's sink, or none, so drop the sink on this node. But if that is a client, it
+         * is still connected and has only lost a race to attach. Attach it again, unless this is a standing cluster and
+         * the job has another sink. */
         struct hf_sink *displaced = job->sink && job->sink->is_client ? job->sink : NULL;
         replace_sink(job, NULL);
         hf_timer_stop(&job->sink_timer);
@@ -126,15 +126,16 @@ void hf_sink_moved(struct hf_job *job)
 
 static bool is_orphaned(const struct hf_job *job)
 {
-    /* If the node that was writing the output file is absent, a standing cluster does not wait for it to return, since
-     * any node can write the file. */
+    /* Decide whether to wait for the sink's node to return if it is absent. A standing cluster does not wait for a node
+     * that was only writing the output file, since any other node can take that over. */
     bool awaited = hf_outage_is_waited_out(job) && !(hf_daemon.is_standing && job->record->sink->to_log);
     return job->record->sink->node && !job->replica->catching_up &&
            !(awaited ? hf_view_has : hf_view_is_present)(hf_daemon.cluster->view, job->record->sink->node);
 }
 
-/* Whether this node is to take over writing the output file. That is normally the coordinator's task. But a standing
- * cluster prefers a node of the job's ranks, since the coordinator's node may lack the job's working directory. */
+/* Whether this node is to take over writing the output file. A standing cluster chooses the job's first node that is
+ * still present, since the coordinator's node may lack the job's working directory. In a private cluster, or if no such
+ * node is left, the coordinator takes over. */
 static bool is_next_writer(const struct hf_job *job)
 {
     HF_EACH_PLACEMENT (placement, job->record, hf_daemon.is_standing ? 0 : UINT32_MAX)

@@ -13,17 +13,17 @@ enum { HF_REATTACH_WAIT_MS = 1000 };
 void hf_sink_attach(struct hf_job *job, struct hf_sink *sink);
 void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink);
 
-/* Detaches a client that may have been lost with its node. Unless a client attaches within HF_REATTACH_WAIT_MS, the
- * output then goes to the job's output file. */
+/* Drops the attached client, such as mpiexec, because it may have been lost with its node. Unless a client attaches
+ * within HF_REATTACH_WAIT_MS, the output then goes to the job's output file. */
 void hf_sink_await_client(struct hf_job *job);
 
-/* Sends the output of a job that has no client to its output file. */
+/* Makes the job's output file its sink, written by this node. It is for a job with no mpiexec attached. */
 void hf_sink_go_unattended(struct hf_job *job);
 
 /* Sends a reply to the job's sink, or drops it if the sink is not on this node. */
 void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);
 
-/* Acknowledges the output of `node` up to `sequence`, so that the node need not keep it. */
+/* Tells `node` that the sink has its output up to message number `sequence`, so that the node can free its copy. */
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence);
 
 /* If some of the job's output has gone to a file, tells the attached client the file's name. */

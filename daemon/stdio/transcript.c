@@ -17,8 +17,8 @@ enum {
     /* After a first burst of KEPT_BYTES, a job's nodes together publish output at no more than this rate. */
     BYTES_PER_MS = 4 * HF_KIB,
     LEAST_ALLOWANCE = 16 * HF_KIB,
-    /* A finished job's output is never dropped if it is this short. That much fits in memory for every finished job
-     * that the daemon keeps. */
+    /* A finished job's output stays in memory if it is no longer than this. The daemon can afford that much for every
+     * finished job that it remembers. */
     SHORT_BYTES = 32 * HF_KIB,
 };
 
@@ -34,13 +34,13 @@ struct hf_transcript {
     size_t batch_count, bytes;
     bool cut;
 
-    /* This node's output that is not published yet. */
+    /* Output from this node's ranks that has not yet been broadcast to the job's daemons. */
     struct hf_buffer waiting;
     bool gap;
     struct hf_timer *timer;
 
-    /* The bytes of output that may still be published under the rate limit. All nodes' batches are deducted, so the
-     * limit is for the whole job. */
+    /* How many more bytes of output may be broadcast under the rate limit. Every node's batches count against this, so
+     * the limit is for the whole job. */
     int64_t allowance;
     uint64_t allowed_at_ms;
 };
@@ -150,8 +150,8 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
     free(batch);
 }
 
-/* Sends the notice `what`, which says that some output is missing. It goes to `sink`, or, if `sink` is NULL, to the
- * clients that follow the job's output. */
+/* Sends the warning `what`, which says that some output is missing. It goes to `sink` or, if `sink` is NULL, to the
+ * clients that follow the job's output, such as `holdfast logs -f`. */
 static void tell_of_gap(const struct hf_job *job, struct hf_sink *sink, const char *what)
 {
     char *path = hf_log_sink_path(job);

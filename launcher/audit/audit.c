@@ -38,8 +38,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         is_in_job &= !hf_variable(*name);
 }
 
-/* Whether this process may be a rank of the Holdfast job. It is not if it descends from a process that has initialized
- * MPI, or if another launcher started it. Such processes keep their own MPI library. */
+/* Whether this process may be a rank of the Holdfast job. A process that another launcher started is not a rank, nor is
+ * a descendant of a process that has initialized MPI. Such processes keep their own MPI library. */
 static bool may_be_the_rank(void)
 {
     return is_in_job && !hf_has_rank_above();
@@ -51,7 +51,7 @@ static bool is_version_of(const char *file, const char *library)
     return rest && (!*rest || *rest == '.');
 }
 
-/* The path of the Holdfast library that replaces `file`, or NULL if none does. */
+/* Returns the path of the Holdfast library to load instead of the library named `file`, or NULL if there is none. */
 static char *replacement_for(const char *file)
 {
     static struct hf_text path;
@@ -97,8 +97,9 @@ static void divert_initialization(const struct link_map *library)
     HF_SYSCALL(close, memory, 0, 0, 0);
 }
 
-/* Whether `object` is an MPI library other than Holdfast. Profilers and serial MPI stubs lack PMPI_Comm_rank, and only
- * Holdfast has PMPIX_Op_create_with_state. MPItrampoline does not count, since it loads the real MPI library later. */
+/* Whether `object` is an MPI library other than Holdfast. A real MPI defines PMPI_Comm_rank, unlike a profiler or a
+ * serial stub, and only Holdfast defines PMPIX_Op_create_with_state. MPItrampoline does not count, since it only loads
+ * the real MPI library later. */
 static bool is_foreign_mpi(const struct link_map *object)
 {
     return hf_definition(object, "PMPI_Comm_rank") && !hf_definition(object, "PMPIX_Op_create_with_state") &&
@@ -110,7 +111,8 @@ EXPORT unsigned la_version(unsigned version)
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
-/* The loader calls this with the library name that was asked for, and then with each path that it tries. */
+/* Returns the library that the loader is to use for `name`: Holdfast's replacement, or else `name` itself. The loader
+ * calls this first with the name that was asked for, and then with each path that it tries. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
     (void)cookie, (void)flag;

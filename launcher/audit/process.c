@@ -105,8 +105,8 @@ const char *hf_file_start(struct hf_text *text, const char *path)
     return text->bytes;
 }
 
-/* Whether /proc/PID/maps contains `name`. The search never backtracks, so the first character of `name` must not occur
- * again in `name`. */
+/* Whether /proc/PID/maps contains the text `name`. The first character of `name` must occur only once in `name`,
+ * because the search never backtracks. */
 static bool maps_file(size_t pid, const char *name)
 {
     struct hf_text text;

@@ -42,5 +42,5 @@ const char *hf_digits(char room[24], size_t number);
 const char *hf_real_path(struct hf_text *text, const char *path);
 const char *hf_file_start(struct hf_text *text, const char *path);
 
-/* Whether any process between this one and the daemon, in the chain of parents, has initialized MPI. */
+/* Whether an ancestor of this process, below the daemon, has initialized MPI. If so, that ancestor is the rank. */
 bool hf_has_rank_above(void);

@@ -6,7 +6,8 @@
 
 #include <link.h>
 
-/* Reads the reserve that was set if this process was re-executed. Call it once, before hf_static_tls_count. */
+/* Reads from the environment how much static TLS was reserved, if this process has been re-executed. Call it once,
+ * before hf_static_tls_count. */
 void hf_static_tls_start(void);
 
 /* Adds the static TLS that `object` needs to a running total, and re-executes the program if the total no longer fits

@@ -54,8 +54,8 @@ static void on_message(void *owner, const void *message)
     *HF_APPEND(locals, local_count) = local;
     if (local_count < node_layout->n_ranks)
         return;
-    /* Close the listener to free its socket name. The ranks' scripts may run another MPI program next, whose node agent
-     * (local_ranks.h) needs the same name. */
+    /* Every rank has connected, so close the listener to free its socket name. If the ranks are scripts that run
+     * another MPI program next, that program's node agent will listen under the same name. */
     uv_poll_stop(&listen_poll);
     close(listen_fd);
     listener->complete();
@@ -143,8 +143,9 @@ static bool run_the_same(const Hf__Enlistment *a, const Hf__Enlistment *b)
     return same;
 }
 
-/* Adds `app` to the spec, with this process's environment except for the PMIX_ variables. Processes that are spawned or
- * restarted later are the daemons' children, and have no use for the launcher's PMIx server. */
+/* Adds the program `app` to the job, with this process's environment minus the PMIX_ variables. That environment is for
+ * processes that are spawned or restarted later. The daemons start those, so they must not use the launcher's PMIx
+ * server. */
 static void add_app(Hf__JobSpec *spec, Hf__App *app)
 {
     app->ranks = 0;

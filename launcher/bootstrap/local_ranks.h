@@ -9,10 +9,10 @@
 struct hf_local_ranks_listener {
     /* Called when every rank of this node has reported its start. */
     void (*complete)(void);
-    /* A rank has exited. Called only after hf_local_ranks_admit. The code and signal are 0 if unknown. */
+    /* Called when a rank has exited, but never before hf_local_ranks_admit. The code and signal are 0 if unknown. */
     void (*ended)(uint32_t rank, uint32_t code, uint32_t signal_number);
-    /* Called when the launcher has cancelled the job, by killing every rank's stand-in on this node. A stand-in is the
-     * rank's parent process, which the launcher takes for the rank (libmpi/client/bootstrap.h). */
+    /* Called when the launcher has cancelled the job. That shows as the death of every rank's stand-in on this node:
+     * the parent process that the launcher started and takes for the rank (libmpi/client/bootstrap.h). */
     void (*cancelled)(void);
 };
 

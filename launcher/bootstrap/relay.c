@@ -1,5 +1,5 @@
-/* A relay: a copy of mpiexec that is an inner node of the tree that starts the daemons. It passes orders down to its
- * children, and their news up to its parent. */
+/* A relay: a copy of mpiexec that is an inner node of the tree that starts the daemons. It passes mpiexec's orders down
+ * to its children, and passes the daemons' replies, printed text and failures ("news") up to its parent. */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>

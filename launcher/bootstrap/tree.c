@@ -23,7 +23,7 @@ struct branch {
     const Hf__TreeStart *start;
     Hf__Target **targets;
     size_t count;
-    struct hf_agent agent; /* its pid is 0 once it is reaped */
+    struct hf_agent agent; /* the child process; its pid is 0 once it is reaped */
     struct hf_stream *stream;
     struct hf_buffer greeting; /* text that the remote shell's start-up files print */
     uv_poll_t errors;
@@ -39,8 +39,8 @@ static bool ending, let_go;
 
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count);
 
-/* Passes text that the branch printed to the listener, and clears `text`. The text goes in pieces because it may be a
- * relay's first message to its parent, which must be shorter than 64 KiB (see hf_stream_skip_text). */
+/* Passes text that the child printed to the listener, and clears `text`. The text is split into pieces, because in a
+ * relay it may become the first message to the parent, and hf_stream_skip_text limits a first message to 64 KiB. */
 static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
 {
     for (size_t at = 0; at < text->size; at += COMPLAINT_LIMIT)
@@ -49,7 +49,7 @@ static void pass_text_on(const struct branch *branch, struct hf_buffer *text)
     hf_buffer_clear(text);
 }
 
-/* Buffers what the remote shell prints at start-up until it is complete, so that the hosts' lines do not mix. */
+/* Collects what the remote shell prints at start-up, to pass it on in one piece, so that hosts' lines do not mix. */
 static void on_greeting(void *owner, const uint8_t *text, size_t size)
 {
     struct branch *branch = owner;
@@ -213,7 +213,8 @@ static void add_branch(const Hf__TreeStart *start, Hf__Target **targets, size_t 
     send_start(branch);
 }
 
-/* Starts a branch for each local target, which must come first, and splits the rest into at most `fan_out` branches. */
+/* Starts the daemons of `targets`. Each target on this host gets a child process of its own, and these targets must
+ * come first. The remote ones are split into at most `fan_out` groups, with one child for each group. */
 static void sprout(const Hf__TreeStart *start, Hf__Target **targets, size_t count)
 {
     for (; count && targets[0]->local; count--)

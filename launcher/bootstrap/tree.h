@@ -21,7 +21,8 @@ struct hf_tree_listener {
 void hf_tree_listen(const struct hf_tree_listener *listener);
 void hf_tree_obey(const Hf__TreeOrder *order);
 
-/* Sends a request to a daemon on this host, and passes it `fd` unless that is -1. */
+/* Sends a request to the daemon `node`, which must be on this host. Also passes the descriptor `fd`, unless it is
+ * -1. */
 void hf_tree_send_here(uint32_t node, const Hf__Request *request, int fd);
 
 /* Closes the streams to the children, as mpiexec's death would, and leaves the daemons running. The listener's `ended`

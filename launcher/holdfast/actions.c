@@ -13,7 +13,7 @@
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 
-/* Parses a whole number of at most `most`. Returns -1 for any other text. */
+/* Parses a decimal integer from 0 to `most`. Returns -1 for any other text. */
 static long number_in(const char *text, long most)
 {
     char *end;
@@ -146,7 +146,8 @@ int hf_command_evict(void)
             hf_warn("this side stays paused until every node that it cannot reach is evicted with --force");
             return action->force ? 0 : HF_STATUS_FAILED;
         }
-        /* Without --force, the node stays for as long as its checkpoints are moving to other nodes. */
+        /* Time out only with --force. Without it, the node may stay for as long as its checkpoints take to move to
+         * other nodes. */
         if (action->force && waited_ms > HF_ANSWER_LIMIT_MS + 2 * cluster->overview->cluster->node_timeout_ms)
             hf_die("%s was told to go, but is still a member", remaining);
     }

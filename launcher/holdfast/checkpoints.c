@@ -30,7 +30,8 @@ static void describe_origin(Hf__VersionInfo *info, const struct hf_part_file *fi
     hf_message_free(metadata);
 }
 
-/* Checks one rank's file of a saved version, and adds its size to `info`. Returns what is wrong with it, or NULL. */
+/* Checks one rank's file of a checkpoint version, and adds the file's size to `info`. Returns a description of what is
+ * wrong with the file, or NULL if nothing is. */
 static const char *add_part(Hf__VersionInfo *info, struct hf_saved_version saved, uint32_t rank)
 {
     struct hf_part_file file;

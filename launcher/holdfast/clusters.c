@@ -17,7 +17,7 @@
 
 enum {
     PRIVATE_PATIENCE_MS = 2000,
-    /* How much longer to wait for the other daemons, once one has answered for the wanted job. */
+    /* Once a private daemon of the job that the user named has answered, the others get only this much longer. */
     SPARE_PATIENCE_MS = 100,
     RESTART_PATIENCE_MS = 10000,
     RETRY_MS = 50,
@@ -99,7 +99,8 @@ static void close_cluster(struct hf_cluster *cluster)
     hf_message_free(cluster->reply);
 }
 
-/* Whether `one` is more up to date than `other`. A daemon that was cut off or frozen has stale tables. */
+/* Whether the daemon that reported `one` is more up to date than the one that reported `other`. They can differ because
+ * a daemon that was cut off or frozen has stale tables. */
 static bool knows_more(const Hf__ClusterInfo *one, const Hf__ClusterInfo *other)
 {
     if (one->view != other->view)
@@ -360,8 +361,8 @@ static uint64_t id_in(const char *name)
     return is_id ? strtoull(name, NULL, 16) : 0;
 }
 
-/* Looks up a job that the daemon has not listed, if `name` is a full job id. The user may learn a new job's id before
- * the job's record reaches this daemon, so a FIND request makes the daemon wait briefly for the record. */
+/* Asks the daemon for a job that was missing from its list, provided that `name` is a full job id. The job may be so
+ * new that its record has not reached this daemon yet, so the daemon waits briefly before it answers. */
 static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
 {
     static Hf__JobInfo info = HF__JOB_INFO__INIT;

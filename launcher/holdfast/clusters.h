@@ -1,6 +1,6 @@
-/* Finds the clusters that a command applies to. That is the cluster whose daemon listens at --socket or
- * HOLDFAST_SOCKET, or else the system's standing cluster, or else the user's private clusters, of which each job has
- * its own. */
+/* Finds the clusters that a command applies to. The first choice is the cluster whose daemon listens at --socket or
+ * HOLDFAST_SOCKET. The second is the system's standing cluster. The last is the user's private clusters, one per
+ * job. */
 #pragma once
 
 #include "launcher/holdfast/connection.h"
@@ -9,10 +9,10 @@ enum { HF_SPARE_LIMIT = 2 };
 
 struct hf_cluster {
     struct hf_connection *connection;
-    struct hf_connection *spares[HF_SPARE_LIMIT]; /* other daemons of a private cluster */
+    struct hf_connection *spares[HF_SPARE_LIMIT]; /* connections to a private cluster's other daemons */
     size_t spare_count;
     Hf__Reply *reply;
-    const Hf__Report *overview; /* points into `reply` */
+    const Hf__Report *overview; /* the cluster's nodes and jobs; points into `reply` */
 };
 
 struct hf_clusters {
@@ -50,8 +50,8 @@ struct hf_job {
  * exactly one matches. */
 struct hf_job hf_job_named(const char *name);
 
-/* Finds a job by id, id prefix or name, even one that no daemon knows if `name` is its full id and its log file
- * (job_log.h) is in the current directory. The result then has only the job's id, and its `cluster` is NULL. */
+/* Finds a job as hf_job_named does, but also finds one that no daemon knows any more. For that, `name` must be the full
+ * id, and holdfast-ID.log must be in the current directory. The result then has only the id, and `cluster` is NULL. */
 struct hf_job hf_job_named_or_logged(const char *name);
 
 /* Queries the job's daemon about the job, and returns the report. Exits if the daemon refuses or does not answer. */

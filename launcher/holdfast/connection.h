@@ -18,7 +18,7 @@ struct hf_connection {
 struct hf_connection *hf_connection_open(const char *path);
 void hf_connection_close(struct hf_connection *connection);
 
-/* A failure to send is reported by the next hf_connection_receive. */
+/* Sends a request. A failure to send is reported by the next hf_connection_receive. */
 void hf_connection_send(struct hf_connection *connection, const Hf__Request *request);
 
 /* Returns the next reply, which the caller frees. Returns NULL and sets `problem` if no reply comes within `limit_ms`,

@@ -28,14 +28,14 @@ struct feed {
     /* Handles one reply. Returns true if no more replies are wanted from the cluster that sent it. */
     bool (*take)(const Hf__Reply *reply);
     bool is_endless;
-    /* `was_answered` is set by the first reply, and `is_complete` once `take` returns true. Either may stay false,
-     * because a private cluster's daemons exit when their job ends. */
+    /* `was_answered` is set once any reply has come, and `is_complete` once the last wanted reply has. Either may stay
+     * false, because a private cluster's daemons exit when their job ends. */
     bool was_answered, is_complete;
     struct source *sources;
     size_t count;
 };
 
-/* Identifies the daemon connection (source.number) that sent the reply now being handled. */
+/* The `number` of the source, or daemon connection, whose reply is being handled. */
 static uintptr_t speaking;
 
 static bool is_fresh_output(const Hf__Output *output)
@@ -47,8 +47,8 @@ static bool is_fresh_output(const Hf__Output *output)
     return true;
 }
 
-/* Returns false if the event is a duplicate. Each daemon gives an event a slightly different timestamp, so an event is
- * a duplicate if another daemon sent the same text with a time within about a second. */
+/* Returns false if another daemon has already sent this event. Each daemon timestamps an event itself, so two events
+ * count as the same if they have the same text and their times are within about a second. */
 static bool is_fresh_event(const Hf__Event *event)
 {
     static struct hf_map tellers, earlier_tellers;

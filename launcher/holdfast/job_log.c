@@ -48,8 +48,8 @@ bool hf_job_log_print_whole(const Hf__JobInfo *job)
 {
     char id[20];
     snprintf(id, sizeof id, "%" PRIx64, job->id);
-    /* Use the file only if its path contains this job's id. A later job may have overwritten a file of any other
-     * name. */
+    /* Use the file only if its path contains this job's id. If the path lacks the id, a later job may have overwritten
+     * the file. */
     FILE *log = job->output_only_in_file && strstr(job->output_file, id) ? fopen(job->output_file, "re") : NULL;
     if (!log)
         return false;

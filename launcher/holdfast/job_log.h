@@ -11,8 +11,8 @@
 bool hf_job_log_exists(uint64_t job);
 void hf_job_log_print(uint64_t job);
 
-/* Prints the job's output file, if the daemons have dropped some of the output and the file can be read on this host.
- * Returns whether the file was printed. */
+/* Prints the job's output file, if it has all of the output while the daemons have only a part, and if this host can
+ * read it. Returns whether the file was printed. */
 bool hf_job_log_print_whole(const Hf__JobInfo *job);
 
 /* The job's exit status, read from its log file. Exits if the file is missing or has no status. */

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Prints the bytes from `text` up to `end` as a JSON string. The bytes may include NULs. `*end` must be a NUL. */
+/* Prints the bytes from `text` up to `end` as a JSON string. The bytes may include NULs. `*end` must be a NUL, so that
+ * UTF-8 decoding stops there. */
 static void print_string(const char *text, const char *end)
 {
     putchar('"');

@@ -14,5 +14,5 @@ void hf_json_object(const void *message);
  * pointers to messages. */
 void hf_json_array(const void *messages, size_t count);
 
-/* The message's state in lower case, as in the JSON. */
+/* The name of `message->state` in lower case, such as "running". `type` is the message's type, such as job_info. */
 #define HF_STATE_WORD(type, message) hf_enum_word(&hf__##type##__state__descriptor, (int)(message)->state)

@@ -35,8 +35,8 @@ static void put_label(const char *name, const char *value)
     putchar('"');
 }
 
-/* Prints the metric's name. Adds the cluster's name, if it has one, as a label, since different private clusters may
- * have nodes of the same name. */
+/* Starts a sample's line with the metric's name. If the cluster has a name, adds that as a label, since different
+ * private clusters may have nodes of the same name. */
 static void begin_sample(const Hf__Report *report)
 {
     printf("holdfast_%s", family);

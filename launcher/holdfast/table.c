@@ -146,7 +146,8 @@ struct hf_table hf_table_new(const char *headings)
     return table;
 }
 
-/* Returns the column's width, or 0 if it is left out. Strips the '?' from its heading. */
+/* Returns the column's width. A column whose heading starts with '?' is optional: if all its cells are empty, it gets
+ * width 0 and no heading, and otherwise only the '?' is removed. */
 static size_t lay_out_column(struct hf_table *table, size_t column)
 {
     char *heading = table->cells[column].text;

@@ -1,4 +1,4 @@
-/* The output that `holdfast top` shares with the status, nodes, jobs and ranks commands. */
+/* The printing functions that `holdfast top` shares with the status, nodes, jobs and ranks commands. */
 #pragma once
 
 #include "launcher/holdfast/clusters.h"

@@ -75,7 +75,7 @@ static void read_head(const Hf__App *app, struct head *head)
     free(program);
 }
 
-/* The first NUL-terminated string in `head` that begins with `start`, or NULL. */
+/* Returns the first NUL-terminated string in `head` that begins with `start`, or NULL. */
 static const char *find_string(const struct head *head, const char *start)
 {
     const char *end = head->bytes + head->size, *at = head->bytes;
@@ -84,8 +84,9 @@ static const char *find_string(const struct head *head, const char *start)
     return at == end ? NULL : at;
 }
 
-/* Whether the program is sure to load Holdfast's MPI library without help from LD_AUDIT. Most programs are, since
- * Holdfast's mpicc writes the library's name and its `folder` into the executable. */
+/* Whether the program is sure to load Holdfast's MPI library without help from LD_AUDIT. That holds if the executable
+ * names the library and has Holdfast's `folder` as its run path, as after Holdfast's mpicc, and if neither
+ * LD_LIBRARY_PATH nor LD_PRELOAD is set. */
 static bool is_sure_to_get_ours(const Hf__App *app, const struct head *head, const char *folder)
 {
     const char *search_path = find_string(head, folder);
@@ -111,8 +112,8 @@ static void audit(Hf__App *app, const char *folder)
         remove_variable(app, inherited[i]);
 }
 
-/* If this mpiexec was run by a rank of another job, it inherited the audit library that the outer mpiexec appended to
- * LD_AUDIT. Removes that entry from the app's environment. */
+/* Removes Holdfast's audit library from the end of the program's LD_AUDIT. The entry is there if this mpiexec was run
+ * by a rank of another job, and so inherited what that job's mpiexec had set. */
 static void end_outer_audit(Hf__App *app)
 {
     char **variable = variable_of(app, "LD_AUDIT");
@@ -125,7 +126,8 @@ static void end_outer_audit(Hf__App *app)
         remove_variable(app, "LD_AUDIT");
 }
 
-/* Without these settings, Open MPI 4 ignores a PMIx server that is not its own, and runs each rank as a singleton. */
+/* Makes Open MPI 4 use Holdfast's PMIx server. By default it ignores any server but its own, and runs each rank as a
+ * singleton. */
 static void let_open_mpi_join(Hf__App *app)
 {
     if (!variable_of(app, "OMPI_MCA_ess") && !variable_of(app, "OMPI_MCA_schizo")) {
@@ -136,8 +138,8 @@ static void let_open_mpi_join(Hf__App *app)
 
 static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
 {
-    /* LD_PRELOAD is split at spaces, and has no quoting. So if the folder's path has a space, the libraries are named
-     * without it, and found through LD_LIBRARY_PATH. */
+    /* LD_PRELOAD is split at spaces, and has no quoting. So if the folder's path has a space, LD_PRELOAD gets only the
+     * libraries' file names, and the loader finds them through LD_LIBRARY_PATH. */
     bool by_name = strchr(folder, ' ');
     if (strchr(folder, ':'))
         hf_usage_error("cannot preload Holdfast's libraries, because their folder's name has a colon: %s", folder);

@@ -5,8 +5,9 @@
 
 #include "launcher/mpiexec/options.h"
 
-/* The handler of --abi. */
+/* Parses the value of --abi into `options->abi`. */
 void hf_set_abi(struct hf_options *options, const char *option, const char *value);
 
-/* Sets LD_AUDIT or LD_PRELOAD for each program that needs it. Call after hf_programs_complete. */
+/* Sets LD_AUDIT or LD_PRELOAD for each program that needs it. Call after hf_programs_complete, which fills in the
+ * programs' environments. */
 void hf_abi_apply(const struct hf_options *options);

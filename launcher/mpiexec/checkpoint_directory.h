@@ -1,4 +1,4 @@
-/* The directory that --checkpoint-dir names. */
+/* Creates and locks the directory that --checkpoint-dir names, so that only one job uses it at a time. */
 #pragma once
 
 /* Creates the directory if need be, and locks it while this process lives. Returns its absolute path, or exits. */

@@ -22,7 +22,8 @@ static void add_input(Hf__Provenance *provenance, Hf__InputFile input)
     *HF_APPEND(provenance->inputs, provenance->n_inputs) = hf_message_copy(&input);
 }
 
-/* Adds the file's size and a checksum of its first and last END_BYTES. */
+/* Records an input file in `provenance`: its size, and a checksum of its first and last END_BYTES. Data before offset
+ * `start` is left out. */
 static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, int fd, off_t start)
 {
     struct stat file;
@@ -37,8 +38,8 @@ static void add_file(Hf__Provenance *provenance, uint32_t argument, char *path, 
                                           .modified_ns = hf_modified_ns(&file)));
 }
 
-/* Adds a checksum of the pipe on standard input, without consuming its data. Does nothing unless the writer has closed
- * the pipe, as a shell does for a here-document, since more data could otherwise follow. */
+/* Records a checksum of the data in the pipe on standard input, without consuming the data. The writer must have closed
+ * the pipe, as a shell does for a here-document. Otherwise more data could follow, so nothing is recorded. */
 static void add_pipe(Hf__Provenance *provenance)
 {
     int copy[2], capacity = fcntl(STDIN_FILENO, F_GETPIPE_SZ);
@@ -80,8 +81,8 @@ static bool is_program(const char *path, int fd)
            (hf_read_at(fd, start, sizeof start, 0) && (!memcmp(start, "\177ELF", 4) || !memcmp(start, "#!", 2)));
 }
 
-/* Adds the file that `word` names, unless it is a program or is empty: an empty file is taken to be the job's output.
- * Returns whether the path exists. */
+/* Records the file that `word` names as an input of the job. Skips a program, and also an empty file, which is probably
+ * meant for the job's output. Returns whether the path exists. */
 static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const char *directory, const char *word)
 {
     struct stat file;
@@ -96,9 +97,9 @@ static bool add_named_file(Hf__Provenance *provenance, uint32_t argument, const 
     return exists;
 }
 
-/* Adds the files that a command-line argument names. If it is not a path, it may be NAME=FILE or a shell command, so
- * its words are tried too. `number` advances for every word, so that a file's number does not depend on which other
- * files exist. */
+/* Records the input files that a command-line argument names. An argument that is not a path may be NAME=FILE or a
+ * shell command, so its words are tried too. `*number` identifies a file by its position on the command line. It counts
+ * every word, so that a file's number does not depend on which other files exist. */
 static void add_argument(Hf__Provenance *provenance, uint32_t *number, const char *directory, const char *argument)
 {
     static const char separators[] = " \t\n=<>|;&()'\"";

@@ -3,5 +3,6 @@
 
 #include "types.pb-c.h"
 
-/* Returns an encoded Provenance message with only `inputs` set. Standard input is not consumed. */
+/* Returns the sizes and checksums of the job's standard input and of the files that its arguments name, encoded as the
+ * `inputs` of a Provenance message. Standard input is not consumed. */
 ProtobufCBinaryData hf_checkpoint_inputs(const Hf__JobSpec *spec);

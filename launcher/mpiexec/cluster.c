@@ -22,8 +22,8 @@ enum {
     PROGRESS_INTERVAL_MS = 2000,
     NAMES_SHOWN = 8,
     HELD_TEXT_LIMIT = 4096,
-    /* If no further host answers for --start-timeout divided by this, the job starts without the silent hosts, provided
-     * that the others have room for its ranks. */
+    /* Once no new host has answered for --start-timeout / STRAGGLER_DIVISOR, the job starts without the silent hosts,
+     * provided that the others have room for its ranks. */
     STRAGGLER_DIVISOR = 4,
 };
 
@@ -31,13 +31,13 @@ struct hf_node {
     Hf__Target target;
     enum { AWAITED, READY, FOUNDED, GONE } state;
     Hf__Member *member;
-    struct hf_buffer held_text; /* ssh's messages to a relay; dropped if mpiexec retries the host itself */
+    struct hf_buffer held_text; /* text printed while a relay starts this daemon; dropped if mpiexec retries */
 };
 
 static struct hf_options *options;
 static struct hf_node *nodes;
 static size_t node_count, awaited_count, unfounded_count;
-static struct hf_map number_by_name; /* keyed by the name's address, since equal host names share a pointer */
+static struct hf_map number_by_name; /* 1 + a host's index in `nodes`, keyed by the address of its shared name */
 static const struct hf_cluster_listener *listener;
 static enum { STARTING, FORMING, FORMED, ENDING } stage;
 static int exit_status;
@@ -97,8 +97,8 @@ static const char *awaited_names(void)
     return text;
 }
 
-/* Says which hosts are still awaited. Each report is a new line, since redrawing a line could overwrite ssh's
- * prompt. */
+/* Prints which hosts have not answered yet. Each report goes on a new line, since redrawing one line could overwrite a
+ * password prompt from ssh. */
 static void show_progress(HF_UNUSED uv_timer_t *timer)
 {
     static size_t shown_count;
@@ -146,8 +146,8 @@ static void on_forming_overdue(HF_UNUSED uv_timer_t *timer)
     hf_cluster_exit(1);
 }
 
-/* Restarts the timeout for the daemons to form the cluster; it is called again whenever one reports that it has joined.
- * A longer timeout would not help: the others evict a daemon that has had no lease for a node timeout. */
+/* Starts or restarts the timeout for forming the cluster. It restarts whenever a daemon reports that it has joined.
+ * Waiting longer would not help, since a daemon that stays out of touch for a node timeout is evicted by the others. */
 static void await_forming(void)
 {
     uint64_t limit_ms = options->node_timeout_ms ? HF_MAX(2 * options->node_timeout_ms, SHORTEST_FORMING_LIMIT_MS)
@@ -185,7 +185,8 @@ static void set_state(struct hf_node *node, unsigned state)
     node->state = state;
 }
 
-/* Gives up on a host. Returns true if the job can start without it, and otherwise begins to exit. */
+/* Gives up on a host. Returns true if the job can start without it. Otherwise starts mpiexec's exit, and returns
+ * false. */
 static bool do_without(struct hf_node *node, const char *via, const char *why)
 {
     set_state(node, GONE);

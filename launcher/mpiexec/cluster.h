@@ -9,9 +9,10 @@
 struct hf_node;
 
 struct hf_cluster_listener {
-    /* All daemons are up and know each other. `home` is the one on this machine. */
+    /* Called when all daemons are up and know each other. `home` is the daemon on this machine. */
     void (*formed)(struct hf_node *home);
-    /* `reply` delivers a daemon's reply, and `silent` reports a lost connection. Both come only after `formed`. */
+    /* `reply` delivers a daemon's reply, and `silent` reports that the connection to a daemon is lost. Neither is
+     * called before `formed`. */
     void (*reply)(struct hf_node *node, const Hf__Reply *reply);
     void (*silent)(struct hf_node *node);
 };
@@ -22,7 +23,7 @@ void hf_cluster_start(struct hf_options *options, const struct hf_cluster_listen
 
 void hf_node_send(struct hf_node *node, const Hf__Request *request);
 
-/* Sends a request to this machine's daemon, and passes it `fd` unless that is -1. */
+/* Sends a request to `node`, which must be this machine's daemon. Also passes the descriptor `fd`, unless it is -1. */
 void hf_node_send_fd(struct hf_node *node, const Hf__Request *request, int fd);
 
 /* The next daemon after `node` that is still connected, or NULL. */

@@ -12,8 +12,8 @@ struct command {
     bool continued;
 };
 
-/* The length in bytes of the space at `text`, or 0. No-break spaces count, since text pasted from a web page has
- * them. */
+/* Returns the length in bytes of the whitespace character at `text`, or 0 if there is none. A no-break space counts as
+ * whitespace, since text pasted from a web page often has them. */
 static size_t space_length(const char *text)
 {
     return isspace((unsigned char)*text) ? 1 : strncmp(text, "\xc2\xa0", 2) ? 0 : 2;

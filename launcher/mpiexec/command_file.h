@@ -1,4 +1,4 @@
-/* The file that --configfile names. */
+/* Reads the file that --configfile names. */
 #pragma once
 
 /* Reads a file with one program on each line. Returns the equivalent command line, as a NULL-terminated array. */

@@ -32,8 +32,8 @@ static void (*closed_listener)(void);
 static int exit_status = -1, fixed_status;
 static bool output_failed;
 
-/* Whether to retry a failed read or write. After EAGAIN it first waits until the descriptor is ready: another process
- * that shares the descriptor may have made it nonblocking. */
+/* Whether to retry a failed read or write. After EAGAIN, this first waits until the descriptor is ready. EAGAIN can
+ * occur because another process that shares the descriptor may have made it nonblocking. */
 static bool should_retry(int descriptor, short event)
 {
     return errno == EINTR || (errno == EAGAIN && (poll(&(struct pollfd){descriptor, event, 0}, 1, -1), true));
@@ -157,8 +157,8 @@ static struct {
     char bytes[HF_INPUT_PIECE_BYTES];
 } input;
 
-/* Whether a read of the terminal failed because mpiexec is in the background: after Ctrl-Z and `bg`, reads give EIO
- * until `fg`. If so, it sleeps briefly, so that the caller can retry. */
+/* Whether a read of the terminal failed only because mpiexec is in the background: after Ctrl-Z and `bg`, reads give
+ * EIO until `fg`. Sleeps briefly before returning true, so that the caller's retries do not spin. */
 static bool awaits_foreground(void)
 {
     return errno == EIO && input.was_stopped && tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp() &&

@@ -17,13 +17,13 @@ void hf_console_write_file(const char *path, bool anew, const void *bytes, size_
 /* Queues one line for standard error, prefixed with "mpiexec: ". */
 void hf_console_say(const char *format, ...) HF_PRINTF(1, 2);
 
-/* `on_closed` is called once if standard output's reader goes away. */
+/* Registers `on_closed`, to be called once if a write to standard output finds that the reader has gone (EPIPE). */
 void hf_console_on_closed(void (*on_closed)(void));
 
 enum { HF_INPUT_PIECE_BYTES = 64 * HF_KIB };
 
-/* Starts one read of standard input, unless one is under way. `on_read` gets a `size` of 0 at EOF and after an error;
- * `problem` is then 0 or the errno. */
+/* Starts one read of standard input, unless one is under way. At EOF, `on_read` gets 0 for both `size` and `problem`.
+ * After an error, `size` is 0 and `problem` is the errno. */
 void hf_console_read(void (*on_read)(const void *bytes, size_t size, int problem));
 
 /* Stops this process, as Ctrl-Z would, and returns when it has been continued. */
@@ -33,5 +33,5 @@ void hf_console_stop(void);
  * already been called. */
 bool hf_console_fix_status(int status);
 
-/* Exits once everything has been written. */
+/* Makes the process exit with `status` once all queued writes are done. */
 void hf_console_exit(int status);

@@ -24,7 +24,8 @@ struct counts {
 };
 
 /* Returns the one shared copy of a host name, ignoring letter case. The daemons compare names exactly, so each host
- * must have a single spelling. The first spelling is kept, unless a later call replaces it by setting `binding`. */
+ * must have a single spelling. The copy keeps the first spelling seen, unless `binding` is set: it then takes
+ * `name`'s. */
 static char *shared_name(const char *name, bool binding)
 {
     static struct hf_map names;
@@ -230,8 +231,8 @@ static void lower_limit(Hf__Host *host, uint32_t most)
     host->max_slots = host->max_slots ? HF_MIN(host->max_slots, most) : most;
 }
 
-/* Returns the hostfile's totals for the host `name`, or exits if it lacks the host. The name "a" also matches a
- * hostfile entry with a user, such as "alice@a". */
+/* Returns the hostfile's slot counts for the host `name`. Exits if the hostfile lacks that host. The name "a" also
+ * matches a hostfile entry with a user, such as "alice@a". */
 static const struct total *find_in_file(const struct totals *totals, const struct hf_host_list *file, const char *name)
 {
     const struct total *found = total_of(totals, name);

@@ -1,4 +1,4 @@
-/* Lists of hosts, as people and schedulers write them. */
+/* Parses and combines the lists of hosts that come from --host, a hostfile or a scheduler. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -16,15 +16,15 @@ struct hf_host_list {
 
 Hf__Host *hf_host_list_append(struct hf_host_list *list, const char *name, uint32_t slots);
 
-/* Adds the hosts of text such as "a:2,b[01-04],[fd00::1]:2". */
+/* Parses a list such as "a:2,b[01-04],[fd00::1]:2", and appends its hosts to `list`. */
 void hf_host_list_add(struct hf_host_list *list, const char *text);
 
 /* Adds the hosts of a hostfile. */
 void hf_host_list_read(struct hf_host_list *list, const char *path);
 
 /* Merges the hostfile's list `file` into the --host list `list`, and empties `file`. As in Open MPI, --host picks among
- * the hostfile's hosts, and an empty `list` takes them all. Afterwards each entry's max_slots is the total for its
- * host. */
+ * the hostfile's hosts, and an empty `list` takes them all. If a host has several entries, each ends up with the
+ * max_slots of the whole host. */
 void hf_host_list_select(struct hf_host_list *list, struct hf_host_list *file);
 
 /* Lowers each host's max_slots to the sum of its entries' slots. An entry that gives no number of slots counts as

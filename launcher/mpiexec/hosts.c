@@ -141,8 +141,8 @@ static uint64_t count_ranks(const struct hf_program *program, uint64_t room, boo
     return app->ranks;
 }
 
-/* Decides how many slots each host in program `owner`'s list has, and how many ranks each program that uses this list
- * gets. Returns the sum of those ranks. */
+/* Decides the number of slots of each host in the host list of program number `owner`, and the number of ranks of each
+ * program that uses this list. Returns the total number of those ranks. */
 static uint64_t settle(struct hf_options *options, size_t owner)
 {
     struct hf_host_list *list = &options->programs[owner].hosts;
@@ -193,7 +193,8 @@ static uint32_t add_slots(struct plan *plan, const Hf__Host *host, uint32_t slot
     return slots;
 }
 
-/* Assigns ranks to the pool's free slots. Returns how many ranks are left over. */
+/* Takes a free slot from `pool` for each of `ranks` ranks, and appends those slots to `plan`. Returns how many ranks
+ * found no slot. */
 static uint32_t deal(struct pool *pool, uint32_t ranks, bool by_node, struct plan *plan)
 {
     for (size_t full = 0; ranks && full < pool->list->count;) {
@@ -224,8 +225,8 @@ static void deal_all(const struct hf_options *options, struct pool *pool, const 
     }
 }
 
-/* Returns the host list for the daemons. They always fill a list's slots in order, so the entries are arranged to give
- * the requested mapping, such as by node. Unused slots come last. */
+/* Builds the host list that is sent to the daemons. The daemons always fill a list's slots in order, so the order of
+ * the entries has to express the requested mapping: a,b,a,b for a mapping by node. Unused slots come last. */
 static struct hf_host_list write_out(struct hf_options *options)
 {
     size_t count = options->spec.n_apps;
@@ -255,7 +256,8 @@ static void check_index(const char *option, const char *what, uint32_t index, ui
                        (unsigned long long)count - 1);
 }
 
-/* Converts a host's index in the user's lists, as --inject gives it, to its index in spec.hosts, which daemons use. */
+/* Converts the node number of --inject, which counts through the host lists as the user gave them, to the index in
+ * spec.hosts by which the daemons know that host. */
 static uint32_t find_in_plan(const struct hf_options *options, uint32_t index)
 {
     uint64_t listed = 0;

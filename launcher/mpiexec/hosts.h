@@ -3,8 +3,8 @@
 
 #include "launcher/mpiexec/options.h"
 
-/* Fills in the spec's hosts and numbers of ranks. Exits if --stdin or --inject names a rank or node that the job does
- * not have. */
+/* Decides the job's hosts and each program's number of ranks, and stores them in options->spec. Exits if --stdin or
+ * --inject names a rank or node that the job does not have. */
 void hf_hosts_plan(struct hf_options *options);
 
 /* Whether the ranks still fit without the hosts for which `is_missing` is true. */

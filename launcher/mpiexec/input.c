@@ -19,8 +19,8 @@ static bool may_restart, has_ended, is_sent;
 static uint64_t read_bytes, wanted;
 static struct hf_buffer last_piece;
 
-/* These let the input be reread after a restart: standard input's fstat result and initial offset, and a temporary file
- * that holds a copy of the input if it is not a regular file. */
+/* These let the input be sent again after the job restarts. `original` and `start` are standard input's fstat result
+ * and initial offset. `copy` is a temporary file that keeps the input, unless the input is a regular file. */
 static struct stat original;
 static off_t start;
 static int copy = -1, copy_problem;
@@ -105,8 +105,8 @@ static void send_wanted(void)
 
 static void on_read(const void *bytes, size_t size, int problem)
 {
-    /* A read error is fatal only for a regular file, and EBADF (as under nohup) never is. Otherwise the error is
-     * treated as the end of the input. */
+    /* Fail the job if a regular file cannot be read. An error on any other kind of input counts as EOF, and so does
+     * EBADF, which nohup causes. */
     if (problem && problem != EBADF && S_ISREG(original.st_mode)) {
         hf_console_say("cannot read the standard input: %s", strerror(problem));
         fail_job();
@@ -134,7 +134,8 @@ void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), voi
 
 void hf_input_on_taken(uint64_t next_offset)
 {
-    /* Ignore a repeated request for the same offset, or every later piece would be sent twice. */
+    /* Ignore a request for the piece that has just been sent. Each piece draws a request for the next, so answering a
+     * duplicate would send every later piece twice. */
     if (!send_piece || (next_offset == wanted && is_sent) || next_offset > read_bytes)
         return;
     wanted = next_offset;
@@ -172,8 +173,8 @@ void hf_input_take_along(Hf__JobSpec *spec)
     note_position();
     if (!S_ISREG(original.st_mode) && !S_ISFIFO(original.st_mode))
         return;
-    /* Use a pipe only if its writer has closed it, and then only peek at it. Reading could wait for ever, or take lines
-     * that are meant for a script that runs mpiexec in a loop. */
+    /* Take input from a pipe only if its writer has closed it, since otherwise a read could wait for ever. Even then,
+     * only peek: a read would consume lines that may be meant for a script that runs mpiexec in a loop. */
     if (S_ISFIFO(original.st_mode) && !hf_fd_is_ready(STDIN_FILENO, 0, HF_PIPE_PATIENCE_MS)) {
         spec->input_is_missing = true;
         return;

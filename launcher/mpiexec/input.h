@@ -13,8 +13,10 @@ void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), voi
 
 void hf_input_on_taken(uint64_t next_offset);
 
-/* Asks the daemon which offset it needs, since the last piece may have gone to a process or daemon that has died. */
+/* Resumes forwarding after a restart or a reconnection, by asking the daemon which offset it needs next. The last piece
+ * may have gone to a process or daemon that has since died. */
 void hf_input_resume(void);
 
-/* For a detached job: copies the available input into the spec, without consuming it. Exits if there is too much. */
+/* Copies standard input into the spec of a detached job, since mpiexec will not stay to forward it. The input is not
+ * consumed. Exits if there is too much. */
 void hf_input_take_along(Hf__JobSpec *spec);

@@ -67,8 +67,8 @@ int main(int argc, char **argv)
         options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
     }
     signal(SIGPIPE, SIG_IGN);
-    /* Make a read of the terminal from the background fail. SIGTTIN would stop mpiexec, and with it the job's
-     * output. */
+    /* Ignore SIGTTIN, so that reading the terminal from the background fails with EIO. The signal would stop mpiexec,
+     * and with it the job's output. */
     signal(SIGTTIN, SIG_IGN);
     hf_time_limit_start(options.time_limit_ms);
     hf_session_start(&options);

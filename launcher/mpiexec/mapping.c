@@ -147,8 +147,8 @@ static void check_ranking(struct hf_options *options)
     int choice = hf_parse_choice("--rank-by", options->rank_by, PART_NAMES "|node|slot|fill");
     Hf__Part spread = options->ranks_per_part ? HF__PART__PART_CORE : options->affinity.spread_over;
     Hf__Part wanted = choice < NODE ? part_named(choice) : HF__PART__PART_CORE;
-    /* With a fixed number of ranks on each host, --rank-by may choose between placing by node and by slot, since that
-     * changes only how the ranks are numbered. */
+    /* If each host has a fixed number of ranks, let --rank-by override the choice between by node and by slot. Each
+     * host gets as many ranks either way, and only their numbering changes. */
     if (options->ranks_per_node)
         options->by_node = choice == NODE;
     bool both_consecutive = spread <= HF__PART__PART_THREAD && wanted <= HF__PART__PART_THREAD;

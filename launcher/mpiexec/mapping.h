@@ -22,9 +22,9 @@ struct hf_layout {
 
 struct hf_layout hf_mapping_layout(const struct hf_options *options);
 
-/* Checks an option that was given after the first program. Other launchers would apply a mapping option there to one
- * program, but here it holds for the whole job. `before` is the snapshot from before the option. Exits if the option
- * changed a setting that was already made, and warns if it made a new one. */
+/* Checks an option that follows the first program on the command line. Other launchers would apply a mapping option
+ * there to one program, but Holdfast applies it to the whole job. So this warns if the option changed the mapping, and
+ * exits if it overrode an earlier option. `before` is the snapshot taken before the option was applied. */
 void hf_mapping_check_late_option(const struct hf_options *options, const char *option, struct hf_layout before);
 
 /* Call after all options are read. Resolves the mapping options that depend on each other, and exits if they clash. */

@@ -19,7 +19,9 @@
 
 static struct hf_options options;
 static const Hf__NodeLayout *node_layout;
-static struct hf_stream *first_rank; /* to the node's first rank, which runs our allgathers; NULL after the last */
+/* The stream to this node's first rank, which exchanges data with the other nodes for this agent, by allgathers through
+ * the launcher. It is NULL after the last exchange. */
+static struct hf_stream *first_rank;
 static void (*on_exchanged)(const Hf__Exchange *all);
 static Hf__Ready *ready;
 static Hf__NodeRanks **nodes;
@@ -34,8 +36,8 @@ static void send_request(const Hf__Request *request)
     hf_tree_obey(HF_TREE_ORDER(REQUEST, .request = (Hf__Request *)request));
 }
 
-/* Exits once the queued output is written. The daemon then exits too, at once or after it has passed on the job's last
- * events. */
+/* Makes the node agent exit once its queued output is written. The node's daemon then exits too, though it may first
+ * pass on the job's last events. */
 static void leave(void)
 {
     if (!leaving)
@@ -250,8 +252,8 @@ void hf_node_agent_run(void)
 {
     static const struct hf_stream_handler handler = {&hf__node_layout__descriptor, on_node_layout, on_first_rank_gone};
     static const struct hf_tree_listener listener = {on_news, leave};
-    /* The launcher's signals are meant for the ranks. The node agent ignores them, so that it can report their
-     * exits. */
+    /* The signals to ignore. The launcher means them for the ranks, and the node agent must survive them to report the
+     * ranks' exits. */
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE};
     hf_options_set_defaults(&options);
     hf_output_prepare(&options.output);

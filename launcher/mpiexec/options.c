@@ -28,7 +28,7 @@ enum {
     HELP_COLUMN = 32,
 };
 
-static char *ignored; /* other launchers' options that were given and ignored, for one warning */
+static char *ignored; /* the other launchers' options that were given but ignored, to list in one warning */
 static const char *configuration_file, *default_host_file;
 
 static void set_ranks(struct hf_options *options, const char *option, const char *value)
@@ -437,7 +437,7 @@ static void print_help(HF_UNUSED struct hf_options *options, HF_UNUSED const cha
     _Exit(fflush(stdout) != 0);
 }
 
-/* Accepts forms such as -n4 and -vv, which are not in the table, and refuses anything else. */
+/* Handles an option that is not in `known_options`. Accepts forms such as -n4 and -vv, and exits for anything else. */
 static void take_unlisted(struct hf_options *options, const char *word, const char *spelled)
 {
     const char *name = word + 1 + (word[1] == '-');

@@ -9,13 +9,13 @@ struct hf_environment {
     char **settings; /* NAME=VALUE; a later one wins */
     size_t count;
     char *inherited;   /* the only variables to inherit, as ",A,B,"; NULL to inherit all */
-    bool inherits_all; /* -envall, which overrides -genvlist and -genvnone */
+    bool inherits_all; /* set by -envall: inherit every variable, despite -genvlist or -genvnone */
 };
 
 /* One of the command line's colon-separated programs, with its options. */
 struct hf_program {
     Hf__App *app;
-    struct hf_host_list hosts;    /* a program with none uses the first program's */
+    struct hf_host_list hosts;    /* if empty, the program uses the first program's hosts */
     struct hf_host_list hostfile; /* merged into `hosts` once the command line is read */
     struct hf_environment environment;
     const char *directory, *search_path, *soft_counts;
@@ -30,10 +30,10 @@ struct hf_output_options {
 enum hf_abi { HF_ABI_AUTOMATIC, HF_ABI_MPICH, HF_ABI_STANDARD, HF_ABI_NONE };
 
 struct hf_options {
-    Hf__JobSpec spec; /* it has no hosts until hf_hosts_plan has run */
+    Hf__JobSpec spec; /* the job to submit; it has no hosts until hf_hosts_plan has run */
     Hf__Affinity affinity;
     struct hf_program *programs; /* one for each of spec.apps */
-    char **configuration;        /* the words of --configfile */
+    char **configuration;        /* the command line that was read from the --configfile file */
     struct hf_environment common_environment;
     uint32_t ranks_per_node, ranks_per_part;
     const char *rank_by;

@@ -6,5 +6,6 @@
 /* Stores the options, and makes the directory for --output-filename if there is one. Exits if it cannot. */
 void hf_output_prepare(const struct hf_output_options *options);
 
-/* Writes a rank's output, unless it is a duplicate, and then calls `done` as hf_console_write does. */
+/* Queues a rank's output for writing, unless it is a duplicate. Either way, `done(data)` is called once everything
+ * queued so far has been written. */
 void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *data);

@@ -17,8 +17,8 @@ static void append_escaped(struct hf_buffer *pattern, const char *text)
         hf_buffer_append(pattern, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
 }
 
-/* Returns `pattern` with each %% turned into %. A %j, which stands for the job's id, is left as it is, since the job
- * has no id yet. Such a path then names no existing file. */
+/* Turns the --output pattern into a path to check, by replacing each %% with %. A %j stays as it is, because the job
+ * has no id yet. A path with %j is therefore checked as a file that does not exist yet. */
 static char *unescaped(const char *pattern)
 {
     struct hf_buffer path = {0};
@@ -76,7 +76,7 @@ void hf_output_file_check(Hf__JobSpec *spec)
         complain(path, why, "");
         _Exit(1);
     }
-    /* Resolve symbolic links here, since the daemon does not follow one at the end of a path. */
+    /* Resolve symbolic links now, since the daemon refuses to open an output file that is itself a link. */
     char *existing = realpath(path, NULL), *here = get_current_dir_name();
     struct hf_buffer pattern = {0};
     append_escaped(&pattern, existing ? existing : *path == '/' || !here ? "" : here);

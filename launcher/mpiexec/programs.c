@@ -154,7 +154,7 @@ static bool is_program(const char *path)
     return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
-/* Makes `path` the app's argv[0] if it is an executable file, and otherwise frees it. */
+/* If `path` is an executable file, makes it the app's argv[0] and returns true. Otherwise frees `path`. */
 static bool try_program(Hf__App *app, char *path)
 {
     bool found = is_program(path);
@@ -172,7 +172,8 @@ static void find_program(const struct hf_program *program, const char *here)
     for (const char *at = program->search_path; at && *at && *name != '/'; at += strcspn(at, ":"), at += *at == ':')
         if (try_program(app, absolute(here, hf_format("%.*s/%s", (int)strcspn(at, ":"), at, name))))
             return;
-    /* Some launchers resolve ./prog against -wdir, and some against their own directory, so both are tried. */
+    /* Look for a relative path such as ./prog first in -wdir and then in mpiexec's own directory, since other launchers
+     * differ in which of the two they use. */
     if (program->directory && *name != '/' && strchr(name, '/')) {
         char *there = hf_format("%s/%s", app->directory, name);
         if (!is_program(there))

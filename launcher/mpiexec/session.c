@@ -23,8 +23,8 @@
 enum {
     /* How long to wait for a daemon's answer before trying the next daemon. A silent one may be frozen or cut off. */
     ATTACH_LIMIT_MS = 2000,
-    /* How long mpiexec waits for a cancelled job to end, beyond the job's grace period. A job that takes longer is
-     * paused by a network partition, or nothing is reading its output. */
+    /* How long mpiexec waits for a cancelled job to end, beyond the job's grace period. The limit is needed because the
+     * job cannot end while a network partition pauses it, or while nothing reads its output. */
     CANCEL_LIMIT_MS = 4000,
     /* A signal that repeats within this time counts only once, since `timeout` and `sudo` can deliver one twice. */
     SAME_SIGNAL_MS = 100,
@@ -40,7 +40,7 @@ static Hf__JobSpec *spec;
 static struct hf_node *node; /* the private daemon that mpiexec is attached or attaching to */
 static uint64_t job;
 static bool attached;
-static bool following; /* reading the output as `holdfast logs -f` does, after losing the standing daemon */
+static bool following; /* mpiexec lost its standing daemon, and now reads the output as `holdfast logs -f` does */
 static bool finishing;
 static uint64_t lost_at_ms;
 static int cancelled_by;
@@ -154,8 +154,8 @@ static void on_event(const char *text)
     hf_console_say("%s", text);
 }
 
-/* For --detach: asks the next private daemon whether it has the job's record, since a daemon without the job would exit
- * when mpiexec does. After the last daemon, prints the job's id and exits. */
+/* Asks the next private daemon to confirm that it has a detached job's record. After the last daemon, prints the job's
+ * id and exits. mpiexec must not exit sooner, because a daemon that has no job exits when mpiexec does. */
 static void confirm_job_on_next_daemon(HF_UNUSED uv_timer_t *timer)
 {
     struct hf_node *next = node ? hf_node_next(node) : NULL;
@@ -323,8 +323,8 @@ static void on_node_reply(struct hf_node *from, const Hf__Reply *reply)
         attach_to(from);
 }
 
-/* Sends SIGCONT to mpiexec's stopped children. Someone may have sent SIGSTOP to the daemon but not to mpiexec, and the
- * job's status cannot be learned until the daemon runs again. */
+/* Sends SIGCONT to mpiexec's stopped children, such as this machine's private daemon. If someone has stopped that
+ * daemon but not mpiexec, mpiexec would otherwise never learn the job's status. */
 static void continue_stopped_children(void)
 {
     siginfo_t child;

@@ -1,5 +1,6 @@
 /* Submits the job, and relays its output, input, signals and exit status. If the daemon that mpiexec is attached to
- * dies, it attaches to another of a private cluster, or waits for a standing daemon to restart. */
+ * dies, mpiexec attaches to another daemon in a private cluster. On a standing cluster, it waits for a restart of the
+ * same daemon. */
 #pragma once
 
 #include "launcher/mpiexec/options.h"

@@ -1,10 +1,10 @@
-/* The Slurm allocation that mpiexec runs in. */
+/* Reads from the environment the Slurm allocation that mpiexec runs in. */
 #pragma once
 
 #include "launcher/mpiexec/host_list.h"
 #include "types.pb-c.h"
 
-/* The allocation's nodes, with a slot for each task. The list is empty outside an allocation. */
+/* Returns the allocation's nodes, each with a slot for each of its tasks. The list is empty outside an allocation. */
 struct hf_host_list hf_slurm_allocation(void);
 
 /* Returns Slurm's name for this machine, which need not be its host name, or NULL if there is none. */

@@ -17,7 +17,8 @@ struct fence {
     struct hf_map heard; /* the nodes whose data has arrived */
     struct hf_buffer data;
     pmix_status_t status;
-    /* The participating ranks and PMIx's callback, set once this node's ranks have entered the fence. */
+    /* The ranks in the fence, and the PMIx library's completion callback. These are unset until this node's ranks have
+     * entered the fence; other nodes' data may arrive before that. */
     struct hf_procs members;
     pmix_modex_cbfunc_t done;
     void *done_data;
@@ -69,7 +70,7 @@ static void add_part(uint64_t node, const Hf__PmixNote *note)
     finish_if_whole(fence);
 }
 
-/* The ranks that `procs` names. Empty if any is not a rank of this job. */
+/* Returns the ranks that `procs` names, or an empty set if any of them is not a rank of this job. */
 static struct hf_procs members_of(const pmix_proc_t procs[], size_t count)
 {
     struct hf_procs members = {0};

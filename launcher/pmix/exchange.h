@@ -4,7 +4,8 @@
 
 #include "launcher/pmix/server.h"
 
-/* The fence_nb and direct_modex callbacks of pmix_server_module_t. */
+/* These start a fence, and a fetch of a remote rank's data. The PMIx library calls them as the fence_nb and
+ * direct_modex callbacks of pmix_server_module_t. */
 pmix_status_t hf_exchange_fence(const pmix_proc_t procs[], size_t proc_count, const pmix_info_t info[],
                                 size_t info_count, char *data, size_t size, pmix_modex_cbfunc_t done, void *done_data);
 pmix_status_t hf_exchange_fetch(const pmix_proc_t *proc, const pmix_info_t info[], size_t info_count,

@@ -14,8 +14,8 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
-/* A rank tries up to ATTEMPTS times to reach or start the PMIx server, because another rank may be killed just while it
- * is starting the server. */
+/* A rank tries up to ATTEMPTS times to reach the PMIx server or to start it. One try is not enough, because the rank
+ * that is starting the server may be killed midway. */
 enum { ATTEMPTS = 200, ATTEMPT_PAUSE_US = 5000, STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
 static _Noreturn void fail(int status, const char *what, const char *cause)

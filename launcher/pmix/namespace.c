@@ -172,8 +172,8 @@ char *hf_namespace_start(pmix_server_module_t *module, Hf__PmixEnvironment *envi
     for (size_t i = 0; variables && variables[i]; i++)
         *HF_APPEND(environment->settings, environment->n_settings) = variables[i];
     free(variables);
-    /* If the job is to survive failures, enable Open MPI's fault tolerance, or it ignores PMIx's events about lost
-     * ranks. */
+    /* Under `--on-failure continue`, enable Open MPI's fault tolerance. Without it, Open MPI ignores PMIx's events
+     * about lost ranks. */
     if (hf_server.layout->continues && !getenv("OMPI_MCA_mpi_ft_enable"))
         *HF_APPEND(environment->settings, environment->n_settings) = "OMPI_MCA_mpi_ft_enable=1";
     return NULL;

@@ -1,4 +1,4 @@
-/* Starting the PMIx library, and describing the job to it. */
+/* Starts the PMIx library, and describes the job to it. */
 #pragma once
 
 #include "launcher/pmix/server.h"

@@ -19,8 +19,8 @@
 #include "proto/wire/socket.h"
 #include "proto/wire/version.h"
 
-/* The server takes the PMIx library's thread to be hung, and exits, if the notification of a lost rank is still not
- * sent after WEDGED_TURNS poll timeouts of TURN_MS each. It counts timeouts instead of reading the clock, because the
+/* The server exits if the PMIx library seems hung: that is, if the library has not finished notifying the ranks of a
+ * lost rank after WEDGED_TURNS poll timeouts of TURN_MS each. Timeouts are counted instead of clock time, because the
  * clock also runs while the whole node is stopped. */
 enum { WEDGED_TURNS = 10, TURN_MS = 1000 };
 
@@ -43,7 +43,7 @@ static void end_job(int code, char *reason)
 }
 
 /* Aborts the job if a local rank died before it connected to this server, since PMIx would wait for that rank in every
- * fence. Does nothing until some rank has connected. */
+ * fence. While no rank has connected, this does nothing, as the program may not use PMIx at all. */
 static void end_job_if_one_never_came(void)
 {
     bool any_connected = false;
@@ -92,8 +92,8 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, HF_UNUSED void *object, i
     return PMIX_SUCCESS;
 }
 
-/* This callback only has to exist. The PMIx library serves clients' requests to clean up files by itself, but only if
- * the server has a job_control callback. */
+/* Refuses every job control request. The callback exists only because the PMIx library, which serves clients' requests
+ * to clean up files by itself, does so only if the server has a job_control callback. */
 static pmix_status_t on_job_control(HF_UNUSED const pmix_proc_t *asker, HF_UNUSED const pmix_proc_t targets[],
                                     HF_UNUSED size_t target_count, HF_UNUSED const pmix_info_t directives[],
                                     HF_UNUSED size_t count, HF_UNUSED pmix_info_cbfunc_t done, HF_UNUSED void *data)

@@ -39,7 +39,7 @@ static inline int hf_narrow(MPI_Count value)
     return value > INT_MAX ? MPI_UNDEFINED : (int)value;
 }
 
-/* Stores `value` in `*result`. It implements the MPI calls that only get or set a field. */
+/* Stores `value` in `*result`, and returns MPI_SUCCESS. It is the whole body of simple calls such as MPI_Comm_rank. */
 static inline int hf_give(int *result, int value)
 {
     *result = value;

@@ -71,7 +71,7 @@ static int delete_by_key(struct hf_object *object, struct keyval *key)
         error = key->deleter(hf_handle_of(object, NULL), key->number, value, key->extra_state);
         hf_lock_resume(depth);
     }
-    /* The callback may have changed the list. */
+    /* Look the attribute up again, since the delete callback may have changed the list. */
     struct hf_attribute **place = place_of(object, key);
     if (!error && (attribute = *place)) {
         *place = attribute->next;
@@ -95,7 +95,8 @@ int hf_keyval_free(enum hf_kind kind, int *keyval)
 {
     struct keyval *key;
     HF_TRY(find_key(kind, *keyval, &key));
-    /* Allow a key to be freed again: a delete callback often frees its key, and it runs once for each attribute. */
+    /* Freeing a key twice is not an error. A delete callback often frees its own key, and the callback runs once for
+     * each attribute that has the key. */
     if (!key->freed) {
         key->freed = true;
         release_key(key);

@@ -22,8 +22,8 @@ int hf_bad_handle(int error, const char *name, const char *null_name) HF_COLD;
 int hf_null_argument(int error, const char *name) HF_COLD;
 int hf_out_of_memory(size_t bytes) HF_COLD;
 
-/* Makes `owner`'s error handler the one that gets the current call's error. It is for calls such as MPI_Wait, whose
- * arguments include no object with an error handler. */
+/* Directs the current call's error to the error handler of `owner`, such as a request's communicator. This is for calls
+ * such as MPI_Wait, whose arguments include no object with an error handler. */
 void hf_error_blame(struct hf_object *owner);
 
 const char *hf_error_detail(void);

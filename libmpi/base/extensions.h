@@ -10,7 +10,7 @@
 enum { HF_PREDEFINED_HANDLES = 1024 };
 
 /* The range of integers that MPI_Comm_toint and the similar calls return for handles that are not predefined. The
- * standard ABI reserves the lower integers, and MPICH's ABI needs the top two bits. */
+ * standard ABI reserves the integers below this range, and the binding for MPICH's ABI uses an int's top two bits. */
 enum { HF_FIRST_INTEGER = 4096, HF_LAST_INTEGER = (1 << 30) - 1 };
 
 /* The index of the cancelled flag in a status's MPI_internal. The two ints before it hold the length in bytes. */

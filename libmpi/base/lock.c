@@ -12,7 +12,7 @@
 struct follower {
     struct hf_list link;
     const bool *complete;
-    uint32_t bit; /* its bit in the futex's wake mask; if two followers share a bit, they only get needless wake-ups */
+    uint32_t bit; /* its bit in the futex's wake mask; followers may share a bit, which only costs needless wake-ups */
     _Atomic bool roused;
 };
 
@@ -61,8 +61,8 @@ static void spread_news(void)
         hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
 }
 
-/* Unlocks the mutex, and then wakes the sleeping threads that have been roused. In the other order, a woken thread
- * could preempt this one and at once block on the mutex. */
+/* Unlocks the mutex, and then wakes the sleeping threads that rouse() has marked. If they were woken first, one could
+ * preempt this thread and at once block on the mutex. */
 static void let_go(void)
 {
     if (hf_state.threaded)
@@ -91,15 +91,16 @@ bool hf_lock_try(void)
 void hf_lock_enter(void)
 {
     hf_lock_acquire();
-    /* Another thread may have turned locking off since hf_lock checked. That can happen at any thread level, since any
-     * thread may call MPI_Initialized. */
+    /* Release the lock if another thread has turned locking off since hf_lock checked, because hf_unlock would then not
+     * release it. This race exists at every thread level, since any thread may call MPI_Initialized. */
     if (HF_UNLIKELY(!hf_locking))
         hf_lock_release();
 }
 
 void hf_lock_release(void)
 {
-    /* `held` is 0 here if the MPI call began before locking was turned on. There is then nothing to unlock. */
+    /* Unlock only when the outermost hold ends. `held` is 0, and there is nothing to unlock, if the MPI call began
+     * before locking was turned on. */
     if (held == 1)
         let_go();
     /* Decrement `held` only after the unlock. Otherwise an MPI_Abort in a signal handler could try to lock the mutex

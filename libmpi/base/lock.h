@@ -32,11 +32,11 @@ static inline void hf_unlock(void)
  * a time, and `hf_locking` must be set. */
 void hf_lock_defer(void (*work)(void));
 
-/* Turns locking on permanently. Call it from inside an MPI call, which holds the lock from then until it returns. */
+/* Turns locking on permanently. Call it from inside an MPI call. That call then holds the lock until it returns. */
 void hf_lock_enable(void);
 
-/* Like hf_lock_enable, but locking stays on only until `is_needed` returns false. Each MPI call calls `is_needed` just
- * before it returns, with the lock held. */
+/* Turns locking on until `is_needed` returns false. Call it from inside an MPI call. From then on, each MPI call runs
+ * `is_needed` just before it returns, with the lock held. */
 void hf_lock_while(bool (*is_needed)(void));
 
 /* These release and retake the lock around a callback or a blocking system call, so that other threads can use MPI
@@ -62,7 +62,8 @@ void hf_lock_await_news(const bool *complete);
 /* Wakes the thread that has slept longest in hf_lock_await_news, if any, when the lock is next released. */
 void hf_lock_rouse_one(void);
 
-/* Wakes the waiters if `hf_news` is set, and briefly releases the lock if another thread may want it. */
+/* Gives other threads a turn: wakes the waiting threads if `hf_news` is set, and briefly releases the lock if another
+ * thread may want it. */
 void hf_lock_share(void);
 
 bool hf_lock_is_wanted(void);

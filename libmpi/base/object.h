@@ -34,7 +34,8 @@ struct hf_object {
     int predefined; /* its predefined handle, or 0 */
     int integer;    /* its Fortran handle; 0 until first requested */
     void (*destroy)(struct hf_object *object);
-    struct hf_errhandler *errhandler; /* for communicators, windows, files and sessions; released with the object */
+    /* Only communicators, windows, files and sessions have an error handler. It is released with the object. */
+    struct hf_errhandler *errhandler;
     struct hf_attribute *attributes;
 };
 
@@ -54,10 +55,11 @@ static inline enum hf_kind hf_kind_of(const struct hf_object *object)
     return object->kind == HF_KIND_PENDING_COMM ? HF_KIND_COMM : object->kind;
 }
 
-/* Gives an initialised object a predefined handle. */
+/* Makes `handle`, a predefined handle such as MPI_COMM_WORLD, refer to `object`, which must be initialised. */
 void hf_object_predefine(struct hf_object *object, const void *handle);
 
-/* Returns the object behind `handle`, or NULL if it is the null handle or not a live handle of this kind. */
+/* Returns the object behind `handle`, or NULL if `handle` is a null handle or is not a live handle of the given
+ * `kind`. */
 static inline void *hf_object_from(const void *handle, enum hf_kind kind)
 {
     struct hf_object *object = (struct hf_object *)handle;

@@ -1,4 +1,5 @@
-/* The base of every MPI request. Each kind of request has it as its first field, and supplies its own methods. */
+/* The fields that all MPI requests share. The struct for each kind of request starts with a struct hf_request, and
+ * supplies its own methods. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -9,10 +10,11 @@ struct hf_request;
 /* The methods of one kind of request. Any of them may be NULL. */
 struct hf_request_class {
     /* Implements MPI_Start, for persistent requests only. The caller has already marked the request active. If this
-     * returns an error, it has started nothing. */
+     * returns an error, no part of the operation may have been started. */
     int (*start)(struct hf_request *request);
     int (*cancel)(struct hf_request *request);
-    /* Overrides how hf_request_query fills the status and finds the error. `status` may be MPI_STATUS_IGNORE. */
+    /* Fills in `status`, which may be MPI_STATUS_IGNORE, and returns the completed request's error. Without this
+     * method, both come from the request's own fields. */
     int (*query)(struct hf_request *request, MPI_Status *status);
     /* Cleans up after the operation. Called when a wait or test reports the request as complete, or when the request
      * has been both freed and completed. */
@@ -36,8 +38,8 @@ struct hf_request {
     MPI_Count bytes;
 };
 
-/* Initialises a request, which starts out active unless it is persistent. The request holds no reference to `owner`, so
- * code that sets `owner` must keep that object alive. */
+/* Initialises a request, which starts out active unless it is persistent. The request holds no reference to its `owner`
+ * field's object, so code that sets that field must keep the object alive. */
 static inline void hf_request_init(struct hf_request *request, const struct hf_request_class *class,
                                    void (*destroy)(struct hf_object *))
 {
@@ -50,7 +52,8 @@ static inline void hf_request_init(struct hf_request *request, const struct hf_r
     };
 }
 
-/* Marks the request complete. Its `on_complete` callback may free it before this returns. */
+/* Marks the request complete. The request may be gone when this returns, since its `on_complete` callback may free
+ * it. */
 static inline void hf_request_complete(struct hf_request *request, int error)
 {
     request->error = error;
