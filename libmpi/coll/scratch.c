@@ -1,5 +1,5 @@
-/* A schedule's working memory. Blocks pass from one schedule to the next, so that a repeated collective does not fault
- * in fresh pages each time. */
+/* Temporary buffers for a collective's schedule. Freed blocks are pooled for later schedules, so that a repeated
+ * collective does not take page faults on fresh memory each time. */
 #include <stdlib.h>
 
 #include "libmpi/coll/steps.h"
@@ -59,7 +59,8 @@ static char *take_block(struct hf_scratch *scratch, size_t size)
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
 {
     struct hf_scratch *scratch = &schedule->scratch;
-    /* A user's operation may copy whole elements with their padding, so cover the extent as well as the true extent. */
+    /* Allocate enough for the type's extent as well as its true extent, since a user-defined reduction may copy whole
+     * elements, padding included. */
     MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
     MPI_Count low = type->true_lower_bound, high = low + type->true_extent;
     if (!type->dense && type->lower_bound <= high && type->lower_bound + type->extent >= low) {

@@ -8,9 +8,9 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
     return HF_MAX(slice_bytes / HF_MAX(type->size, 1), 1) * team->size;
 }
 
-/* Bruck's allgather: ceil(log p) rounds, and each byte is received once. `informed` is a rank that has all slices
- * already and so receives nothing, or MPI_PROC_NULL. The first round sends this rank's slice straight from `own`, so
- * that the send overlaps with copying `own` into `slices`. */
+/* Schedules Bruck's allgather, which takes ceil(log p) rounds. `informed` is a rank that already has all slices and
+ * receives nothing, or MPI_PROC_NULL. The first round sends this rank's slice straight from `own`, so that the send
+ * overlaps with copying `own` into `slices`. */
 static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices, int informed)
 {
     if (team->size == 1)
@@ -49,8 +49,8 @@ static MPI_Count length_of(struct hf_arc arc)
     return arc.parts[0].count + arc.parts[1].count;
 }
 
-/* Lays out `arc`, a range of slices that may wrap around, without the wrap: the two parts keep their lengths, but lie
- * end to end from element `start` of `buffer`. */
+/* Returns an arc whose two parts are as long as those of `arc` (the slices before and after the vector wraps around),
+ * but lie end to end in `buffer`, from element `start` on. */
 static struct hf_arc straightened(struct hf_arc arc, void *buffer, MPI_Count start)
 {
     struct hf_data line = HF_DATA(buffer, 0, arc.parts[0].type);
@@ -73,9 +73,9 @@ static struct hf_arc partials_at(const struct hf_team *team, const struct partia
     return straightened(arc, partials->slices.buffer, length_of(hf_arc_of(team, &partials->slices, 0, distance)));
 }
 
-/* Reduce-scatter by recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and each rank sends
- * p - 1 slices. A rank holds partial results for `held` consecutive slices, starting with its own. Each round sends the
- * second half of them to the rank that owns the first slice of that half. */
+/* Schedules a reduce-scatter by recursive halving on a ring (Traeff's algorithm): ceil(log p) rounds for any p, and
+ * each rank sends p - 1 slices. A rank holds partial results for `held` consecutive slices, starting with its own. Each
+ * round sends the second half of those slices to the rank that owns the first slice sent. */
 static void reduce_by_halving(const struct hf_team *team, const struct hf_slices *in, const struct partials *partials,
                               const struct hf_op *op)
 {
@@ -105,8 +105,8 @@ static void reduce_by_halving(const struct hf_team *team, const struct hf_slices
     }
 }
 
-/* Reduce-scatter for a non-commutative operation, in p - 1 rounds. To keep rank order, lower ranks' operands are
- * reduced into `result` one by one, and higher ranks' into `higher`, which is combined last. */
+/* Schedules a reduce-scatter for a non-commutative operation, in p - 1 rounds. To keep rank order, operands from lower
+ * ranks are reduced into `result`, those from higher ranks into `higher`, and the two are combined at the end. */
 static void reduce_pairwise(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
                             const struct hf_op *op)
 {

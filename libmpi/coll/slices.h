@@ -1,5 +1,4 @@
-/* A vector cut into consecutive slices, one for each rank of a team, and allgather and reduce-scatter on such
- * slices. */
+/* Allgather and reduce-scatter on a vector that is cut into consecutive slices, one for each rank of a team. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -13,7 +12,7 @@ struct hf_slices {
     const MPI_Count *starts;
 };
 
-/* Slices that are as nearly equal as can be. */
+/* Cuts `data` into `count` slices whose lengths differ by at most one element. */
 static inline struct hf_slices hf_slices_of(struct hf_data data, int count)
 {
     return (struct hf_slices){data.buffer, data.type, data.count / count, data.count % count, NULL};
@@ -24,7 +23,7 @@ static inline MPI_Count hf_slice_start(const struct hf_slices *slices, int index
     return slices->starts ? slices->starts[index] : index * slices->each + HF_MIN(index, slices->longer);
 }
 
-/* The slices from `first` up to `end`. */
+/* Returns the slices from `first` to `end` - 1 as one buffer. */
 static inline struct hf_data hf_slices_between(const struct hf_slices *slices, int first, int end)
 {
     MPI_Count start = hf_slice_start(slices, first);
@@ -62,22 +61,22 @@ static inline void hf_team_receive_arc(const struct hf_team *team, int rank, str
     hf_team_receive_any(team, rank, arc.parts[1]);
 }
 
-/* How many elements of a long reduction to take at a time, so that its working memory is bounded and stays in cache. */
+/* Returns how many elements of a long reduction to process at a time, so that the temporary buffers stay in cache. */
 MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype *type);
 
-/* An in-place allgather: each rank starts with its own slice, and ends with all. */
+/* Schedules an in-place allgather: each rank starts with its own slice, and ends with all slices. */
 void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
 
-/* An allgather into `slices` that takes this rank's slice from `own`. */
+/* Schedules an allgather into `slices`. This rank's contribution is read from `own`. */
 void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices);
 
-/* An in-place allgather in which rank 0 has all slices already, so its buffer is only read. */
+/* Schedules an in-place allgather for when rank 0 already has all slices. Rank 0's buffer is not written. */
 void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 
-/* A reduce-scatter that leaves this rank's result in its own slice of `work`, a vector laid out like the input. The
+/* Schedules a reduce-scatter that leaves rank i's result in slice i of `work`, a vector laid out like the input. The
  * other slices of `work` may be overwritten. `work` may be the input buffer. */
 void hf_plan_reduce_slices(const struct hf_team *team, const struct hf_slices *in, void *work, const struct hf_op *op);
 
-/* A reduce-scatter that leaves this rank's result at the start of `result`, which may be the input buffer. */
+/* Schedules a reduce-scatter that leaves this rank's result at the start of `result`, which may be the input buffer. */
 void hf_plan_reduce_scatter(const struct hf_team *team, const struct hf_slices *in, void *result,
                             const struct hf_op *op);

@@ -1,4 +1,5 @@
-/* The inside of a schedule, shared by the code that builds it and the code that runs it. */
+/* The internals of a schedule: the list of sends, receives and local steps that carry out one collective at one
+ * rank. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -6,11 +7,11 @@
 
 enum hf_step_kind {
     HF_STEP_SEND,
-    HF_STEP_OFFER, /* a send that is never eager */
+    HF_STEP_OFFER, /* a send that always uses the rendezvous protocol */
     HF_STEP_RECEIVE,
     HF_STEP_FENCE,
     HF_STEP_COPY,
-    HF_STEP_KERNEL, /* a predefined operation on a predefined type */
+    HF_STEP_KERNEL, /* a reduction with a predefined operation on a predefined type */
     HF_STEP_REDUCE, /* a reduction with any other operation or type */
     HF_STEP_CALL,
 };
@@ -55,25 +56,26 @@ struct hf_schedule {
     struct hf_request request;
     struct hf_comm *comm;
     struct hf_form form;
-    uint64_t number;     /* its sequence number among the communicator's collectives */
-    uint32_t runs;       /* how often it has been started */
-    size_t started_slot; /* its index in the table `started` in giving_up.c */
+    uint64_t number;     /* the collective's sequence number on `comm` */
+    uint32_t runs;       /* how many times the schedule has been started */
+    size_t started_slot; /* its entry in giving_up.c's table of recently started collectives */
     int tag;
     bool uniform;
     int build_error;
 
     struct hf_step *steps;
     size_t step_count, step_capacity;
-    size_t next;                        /* the step to run */
+    size_t next;                        /* the index of the next step to run */
     struct hf_step_transfer *transfers; /* the sends and receives started since the last fence */
     size_t transfers_pending;
-    int fault, error; /* a fault ends the run at once; an error, such as truncation, is reported at the end */
+    int fault, error; /* `fault` stops the schedule at once; `error` (truncation, say) is reported at the end */
     bool advancing;   /* steps are running; guards against re-entry when a user's function polls */
     bool steps_done;  /* with `uniform`: all steps have run, and only the agreement on the outcome remains */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
 
-    /* For hf_schedule_reuse: the call that the steps were built for, and how many steps are cached. */
+    /* The arguments that the steps were built for, and the number of steps, so that an identical later call can reuse
+     * the steps (hf_schedule_reuse). */
     struct hf_call call;
     uint64_t call_context;
     unsigned call_settings;
@@ -85,12 +87,11 @@ struct hf_schedule {
     struct hf_scratch scratch;
 };
 
-/* Starts a run. It may be complete on return. */
+/* Starts executing the schedule whose request is `request`. The request may already be complete on return. */
 int hf_schedule_start(struct hf_request *request);
 
-/* Not a real error. In a threaded program, a blocking collective's request completes with this when the next step is a
- * user-defined reduction, which only the calling thread may run. That thread calls hf_schedule_resume to run the step,
- * and waits again. */
+/* A request's result that asks the waiting thread to call hf_schedule_resume and wait again. In a threaded program, a
+ * blocking collective pauses with it before a user-defined reduction, which only the collective's caller may run. */
 enum { HF_SCHEDULE_NEEDS_CALLER = -1 };
 
 void hf_schedule_resume(struct hf_schedule *schedule);

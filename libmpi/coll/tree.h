@@ -1,5 +1,5 @@
-/* A k-nomial tree whose root is a team's rank 0. Every subtree is a range of consecutive ranks, rooted at the
- * lowest. */
+/* A k-nomial tree whose root is a team's rank 0. Every subtree is a range of consecutive ranks, and the lowest of those
+ * ranks is the subtree's root. */
 #pragma once
 
 #include "libmpi/coll/layout.h"

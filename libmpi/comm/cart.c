@@ -31,7 +31,7 @@ static int coordinate_of(const struct hf_topology *grid, int rank, int dimension
     return rank / stride_of(grid, dimension) % grid->extents[dimension];
 }
 
-/* Wraps `coordinate` into the dimension. Returns -1 if it is out of range and the dimension is not periodic. */
+/* Returns `coordinate` modulo the dimension's size, or -1 if it is out of range and the dimension is not periodic. */
 static int wrap(const struct hf_topology *grid, int dimension, int64_t coordinate)
 {
     int extent = grid->extents[dimension];
@@ -46,7 +46,7 @@ static int shifted(const struct hf_topology *grid, int rank, int dimension, int6
     return to < 0 ? MPI_PROC_NULL : rank + (to - from) * stride_of(grid, dimension);
 }
 
-/* Gives `comm` a Cartesian topology with the dimensions for which `remain` is true, or with all if it is NULL. */
+/* Gives `comm` a Cartesian topology that keeps dimension i if `remain[i]` is true. A NULL `remain` keeps them all. */
 static int attach_grid(struct hf_comm *comm, int count, const int dims[], const int periods[], const int remain[])
 {
     struct hf_topology *grid = hf_topology_attach(comm, MPI_CART);

@@ -1,4 +1,4 @@
-/* The local calls on a communicator. */
+/* The MPI calls on a communicator that need no communication. */
 #include "libmpi/comm/comm.h"
 
 #include <limits.h>

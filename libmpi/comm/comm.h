@@ -1,5 +1,6 @@
-/* Making, freeing and asking about communicators. A constructor waits for the daemon only if the parent communicator
- * has the hint mpi_error_uniform. It returns at every surviving rank, whichever ranks die. */
+/* Creating, freeing and querying communicators. A constructor returns at every surviving rank, whichever ranks die. It
+ * involves the daemon only if the parent communicator's hint mpi_error_uniform asks for the same outcome at all
+ * ranks. */
 #pragma once
 
 #include "libmpi/base/request.h"

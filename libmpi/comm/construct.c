@@ -8,7 +8,8 @@ struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form
     return team;
 }
 
-/* The two groups' first ranks swap data, and each broadcasts what it got to its group. */
+/* Schedules a swap of data between an intercommunicator's groups: the two ranks 0 exchange it, and each broadcasts what
+ * it received to its own group. */
 static void plan_swap(const struct hf_team *team, struct hf_data ours, struct hf_data theirs)
 {
     hf_plan_swap_with_remote(team, ours, theirs);

@@ -5,15 +5,16 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/comm.h"
 
-/* Like hf_schedule_begin, for a constructor. If the parent's hint mpi_error_uniform covers constructors, the schedule
- * succeeds at every survivor or fails at every survivor. */
+/* Begins a constructor's collective schedule on `parent`. If the parent's hint mpi_error_uniform covers constructors,
+ * the schedule succeeds at every survivor or fails at every survivor. */
 struct hf_team hf_construction_begin(struct hf_comm *parent, struct hf_form form);
 
-/* Agrees on a context id: `contexts[0]` becomes the greatest that any rank proposed. `contexts[1]` is scratch. */
+/* Agrees on a context id. Each rank proposes one in `contexts[0]`, which is replaced by the greatest proposal.
+ * `contexts[1]` is scratch space. */
 int hf_settle_context(struct hf_comm *comm, uint64_t contexts[2], struct hf_form form);
 
-/* Allgathers the `size` bytes at `mine` into a new array `*all`: the local group's by rank, and then the remote
- * group's. The caller frees it, even after an error. */
+/* Allgathers the `size` bytes at `mine` into a new array `*all`, in rank order. An intercommunicator's remote group
+ * follows the local group. The caller frees the array, even after an error. */
 int hf_gather_records(struct hf_comm *comm, const void *mine, size_t size, void **all);
 
 /* Makes a communicator with the same groups as `comm`, but without its attributes, topology or hints. */

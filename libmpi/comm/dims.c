@@ -69,7 +69,8 @@ static void extend(struct search *search, int at, int rest)
         int factor = search->trial[at] = search->divisors[i];
         if (factor < lowest || rest % factor || power(factor, left) < rest)
             continue;
-        /* To match the best spread so far, every later factor must be at least `needed`. */
+        /* Stop if the remaining factors cannot all be at least `needed`. A smaller one would make the difference
+         * between the largest and smallest factor worse than the best so far. */
         int needed = HF_MAX(search->trial[0] - search->best_spread, 1);
         if (power(needed, left - 1) > rest / factor)
             return;

@@ -6,8 +6,8 @@
 #include "libmpi/comm/construct.h"
 #include "libmpi/comm/topologies.h"
 
-/* One end of an edge. MPI_Dist_graph_create lets any rank name an edge, so this is sent to `owner`, the rank at that
- * end. `neighbor` is the rank at the other end. */
+/* One end of an edge: `owner` is the rank at this end, and `neighbor` the rank at the other. MPI_Dist_graph_create lets
+ * any rank specify any edge, so each end must be sent to its owner. */
 struct edge_end {
     int owner, outgoing, neighbor, weight;
 };
@@ -93,8 +93,8 @@ static size_t set_apart(const struct hf_comm *comm, struct edge_ends *ends, int 
     return kept;
 }
 
-/* Sends the edge ends whose distance to their owner has `bit` set one hop, of `bit` ranks. A rank that is out of memory
- * still takes part, so that its peers do not hang, but it accepts no edges and passes the error on. */
+/* Runs one routing round: an edge end is forwarded `bit` ranks ahead if its distance to its owner has `bit` set. A rank
+ * that is out of memory accepts no edges, but still takes part and passes the error on, so that no peer hangs. */
 static int route_by(struct hf_comm *comm, struct edge_ends *ends, int bit)
 {
     size_t kept = set_apart(comm, ends, bit), leaving = ends->error ? LOST : ends->count - kept, arriving = 0;
@@ -122,8 +122,8 @@ static int route(struct hf_comm *comm, struct edge_ends *ends)
     return MPI_SUCCESS;
 }
 
-/* Orders by direction, neighbour and then weight, so that the source and the destination list parallel edges in the
- * same order. */
+/* Orders edge ends by direction, neighbour and then weight. The weight is included so that two ranks with several edges
+ * between them both list those edges in the same order. */
 static int compare_ends(const void *left, const void *right)
 {
     const struct edge_end *a = left, *b = right;

@@ -57,8 +57,8 @@ static void destroy(struct hf_object *object)
     free(duplication);
 }
 
-/* Completes MPI_Comm_idup once the context id is agreed. The program already has the new handle, so after an error the
- * communicator is left revoked: it can be freed, and any other use fails. */
+/* Completes MPI_Comm_idup when the agreement on a context id ends. If the agreement failed, the new communicator is
+ * marked revoked instead of freed, because the program already has its handle: it can be freed, but not used. */
 static void on_settled(struct hf_request *settling)
 {
     struct duplication *duplication = settling->listener;

@@ -4,7 +4,7 @@
 
 #include "libmpi/ft/ft.h"
 
-/* Attached to a communicator whose hint mpi_error_range asks for it to be revoked when a process dies. */
+/* The state kept for a communicator that must be revoked when a process dies, as its hint mpi_error_range asks. */
 struct death_watch {
     struct hf_comm_part part;
     struct hf_list link;
@@ -27,8 +27,8 @@ static bool is_due(const struct death_watch *watch)
 
 static void on_peer_gone(struct hf_peer *peer)
 {
-    /* A revoke completes requests, which may free any communicator and unlink its watch. An ordinary walk of the list
-     * would be unsafe, so move the watches to `unseen` and take them back one at a time. */
+    /* Move the watches to `unseen` and take them back one at a time. An ordinary walk of the list would be unsafe: a
+     * revoke completes requests, which may free any communicator and unlink its watch. */
     struct hf_list unseen;
     struct death_watch *watch;
     hf_list_move(&unseen, &watches);

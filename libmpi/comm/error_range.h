@@ -1,4 +1,5 @@
-/* The hint mpi_error_range: whose death revokes a communicator. */
+/* The hint mpi_error_range says whose death automatically revokes a communicator: nobody's ("operation"), that of one
+ * of its own processes ("group"), or that of any process ("global"). */
 #pragma once
 
 #include "libmpi/core/communicator.h"

@@ -45,8 +45,8 @@ int hf_comm_create_group(struct hf_comm *comm, struct hf_group *group, int tag, 
     return make_intracomm((struct hf_meeting){comm->collective, HF_MEET_AS_GROUP, tag}, comm, group, part);
 }
 
-/* Swaps context ids, errors and lists of processes with `other`, the remote leader. Returns the remote group's
- * description, with the context id that both groups will use. */
+/* Exchanges proposed context ids, errors and lists of processes with the remote leader, `other`. Returns a description
+ * of the remote group, which includes the context id that both groups will use. */
 static struct side *trade_sides(struct hf_meeting meeting, uint32_t other, struct hf_group *group,
                                 struct hf_draft draft)
 {
@@ -184,8 +184,9 @@ int hf_intercomm_create_from_groups(struct hf_group *local, int local_leader, MP
     struct side *side = local->rank == local_leader ? lead_between_groups(local, remote, remote_leader, tag, draft)
                                                     : hf_duplicate(&draft, sizeof draft);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, sizeof side->draft);
-    /* After an error this rank does not know the remote group's size, so it makes no room for the list of processes.
-     * None will arrive: its parent in the broadcast tree is dead, or has the error too and sends only `draft`. */
+    /* After an error the remote group's size is unknown, so make no room for its list of processes. No list will
+     * arrive: this rank's parent in the broadcast tree is dead, or has the error too and sends only the `draft`
+     * header. */
     size_t size = size_of_side(side->draft.error ? 0 : side->draft.remote_size);
     side = hf_reallocate(side, size, 1);
     hf_meeting_broadcast(meeting, local, local_leader, &side->draft, size);

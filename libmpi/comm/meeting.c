@@ -9,7 +9,7 @@
 
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose)
 {
-    /* The message tag is a hash of `name`. Two names with the same hash clash only if two threads use them at once. */
+    /* The message tag is a hash of `name`. A hash collision matters only if two threads use the two names at once. */
     return (struct hf_meeting){hf_inbox_for(HF_CONTEXT_PARENTLESS), purpose, (int)(hf_hash_text(0, name) % INT_MAX)};
 }
 
@@ -38,11 +38,12 @@ int hf_meeting_swap(struct hf_meeting meeting, uint32_t to, const void *out, siz
         hf_transfer_send(&send, 0);
     HF_WAIT_UNTIL(receive.request.complete, &receive.request);
     HF_WAIT_UNTIL(send.request.complete, &send.request);
-    /* A failed send is ignored: the peer may have died after sending all that the other processes need from it. */
+    /* Ignore an error in the send. If the receiver died after sending all of its own messages, the other processes can
+     * still succeed. */
     return receive.request.error ? receive.request.error : meeting.inbox->revoked ? MPIX_ERR_REVOKED : MPI_SUCCESS;
 }
 
-/* Uses the dissemination algorithm, which takes ceil(log2(group size)) steps. */
+/* Combines the ranks' drafts by the dissemination algorithm, in ceil(log2(group size)) steps. */
 void hf_meeting_combine(struct hf_meeting meeting, const struct hf_group *group, struct hf_draft *draft)
 {
     for (int distance = 1; distance < group->size; distance *= 2) {
@@ -57,7 +58,7 @@ void hf_meeting_combine(struct hf_meeting meeting, const struct hf_group *group,
         draft->error = MPIX_ERR_REVOKED;
 }
 
-/* Uses a binomial tree, which takes ceil(log2(group size)) steps. */
+/* Broadcasts down a binomial tree, in ceil(log2(group size)) steps. */
 void hf_meeting_broadcast(struct hf_meeting meeting, const struct hf_group *group, int root, struct hf_draft *draft,
                           size_t size)
 {

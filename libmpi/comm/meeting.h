@@ -1,7 +1,7 @@
 /* A "meeting" is an exchange of messages among processes that have no communicator of their own yet, as in
- * MPI_Comm_create_group. Without a communicator, a process cannot tell the others that it gives up after a failure. So
+ * MPI_Comm_create_group. Without one, a process that saw a failure could not tell the others to stop waiting for it. So
  * every survivor runs every step even after an error, and passes on the highest error code that it has seen. Each wait
- * thus ends when the message arrives, its sender dies, or the context that carries it is revoked. */
+ * ends when the message arrives, its sender dies, or the communicator that carries it is revoked. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
@@ -16,24 +16,25 @@ struct hf_meeting {
     int tag;
 };
 
-/* What is known so far of a communicator that is being created. */
+/* What the processes tell each other while they create a communicator: the proposed context id, any error so far and,
+ * for an intercommunicator, the remote group's size. */
 struct hf_draft {
     uint64_t context;
     int error;
     int remote_size;
 };
 
-/* A meeting for processes that have no parent communicator. `name` is the user's string tag. */
+/* Returns the meeting for a constructor that has no parent communicator. `name` is the user's `stringtag`. */
 struct hf_meeting hf_meeting_named(const char *name, enum hf_purpose purpose);
 
-/* Sends to one process and receives from another. Either may be HF_NOBODY. */
+/* hf_meeting_swap sends to process `to` and receives from process `from`. Pass HF_NOBODY to skip either half. */
 #define HF_NOBODY UINT32_MAX
 int hf_meeting_swap(struct hf_meeting meeting, uint32_t to, const void *out, size_t out_size, uint32_t from, void *in,
                     size_t in_size);
 
-/* An allreduce over `group`: each rank's draft gets the greatest context id and error. */
+/* Allreduces `draft` over `group`: every rank gets the greatest context id and the greatest error code. */
 void hf_meeting_combine(struct hf_meeting meeting, const struct hf_group *group, struct hf_draft *draft);
 
-/* Broadcasts the `size` bytes at `draft` from `root` to all of `group`. More data may follow the hf_draft itself. */
+/* Broadcasts the `size` bytes at `draft` from `root` to all of `group`. `size` may include data after the struct. */
 void hf_meeting_broadcast(struct hf_meeting meeting, const struct hf_group *group, int root, struct hf_draft *draft,
                           size_t size);

@@ -13,8 +13,8 @@ enum { NO_COLOR = -1, INSTANCE_BITS = 16 };
 static int64_t color_of_resource(int kind)
 {
     int instance = kind < 0 ? -1 : hf_resource_instance(kind);
-    /* The color combines the node id with `instance`, which says which such resource of the node this process is on.
-     * The node id loses its top bits, but it is random, so different nodes still get different colors. */
+    /* The color is the node id followed by `instance`, which tells the node's cores (or caches, and so on) apart. The
+     * shift drops the id's top bits, but node ids are random, so the remaining bits still tell nodes apart. */
     return instance < 0 ? NO_COLOR : (int64_t)(hf_state.node << INSTANCE_BITS >> 1 | (uint64_t)instance);
 }
 
@@ -30,9 +30,9 @@ static int64_t color_of_request(const struct hf_info *info, int type, int *kind)
     return hf_info_says(set, HF_PSET_SELF) ? (int64_t)hf_proc_export(hf_state.proc) : NO_COLOR;
 }
 
-/* Sets `*kind` to the largest kind of hardware resource, if any, that splits the ranks which passed
- * MPI_COMM_TYPE_HW_UNGUIDED (`asks`). Every split type must run this collective, since a rank that passed MPI_UNDEFINED
- * cannot know whether the others need it. */
+/* Sets `*kind` to the largest kind of hardware resource, if any, that separates the ranks which passed
+ * MPI_COMM_TYPE_HW_UNGUIDED. `asks` says whether this rank is one of them. This collective runs whatever the split type
+ * is, since a rank that passed MPI_UNDEFINED cannot know which type the others passed. */
 static int find_dividing_resource(struct hf_comm *comm, bool asks, int *kind)
 {
     struct {

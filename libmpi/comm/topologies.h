@@ -53,7 +53,7 @@ static inline void hf_copy_ints(int to[], const int from[], int count)
         to[i] = from[i];
 }
 
-/* Allocates a copy of `from`, or zeroes if `from` is NULL. */
+/* Allocates `count` ints in `*copy`. They are copied from `from`, or zeroed if `from` is NULL. */
 static inline int hf_duplicate_ints(int **copy, const int from[], int count)
 {
     if (!(*copy = calloc((size_t)count + 1, sizeof **copy)))
@@ -62,7 +62,7 @@ static inline int hf_duplicate_ints(int **copy, const int from[], int count)
     return MPI_SUCCESS;
 }
 
-/* Frees a new communicator if its topology could not be attached. */
+/* Frees the new communicator `*comm` if `error` is set, for when attaching its topology failed. Returns `error`. */
 static inline int hf_keep_unless(int error, struct hf_comm **comm)
 {
     if (error) {

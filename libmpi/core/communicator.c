@@ -11,7 +11,7 @@ static pthread_mutex_t opened_mutex = PTHREAD_MUTEX_INITIALIZER;
 uint64_t hf_context_propose(void)
 {
     static uint64_t proposed;
-    /* Jobs that may connect to each other start their counters far apart, so that their context ids do not collide. */
+    /* Add an offset derived from the job's id, so that jobs that connect to each other do not propose the same ids. */
     uint64_t salt = hf_state.job_number ? hf_state.job * 0x9e3779b97f4a7c15u & ~((uint64_t)1 << 39) : 0;
     return salt - salt % HF_CONTEXTS_PER_COMM + hf_context_of_world(hf_state.proc) + ++proposed * HF_CONTEXTS_PER_COMM;
 }

@@ -8,11 +8,11 @@
 /* Offsets from `comm->context` of the context ids for each kind of traffic. */
 enum { HF_CONTEXT_P2P, HF_CONTEXT_COLLECTIVE, HF_CONTEXT_PARTITIONED };
 
-/* What a communicator is for. Each window and file has an internal one, which bears the window's or file's name. The
- * values match survey.proto. */
+/* Whether a communicator is the program's, or the internal one of a window or file. An internal one has the name of its
+ * window or file. The values must match those in survey.proto. */
 enum hf_comm_purpose { HF_FOR_PROGRAM, HF_FOR_WINDOW, HF_FOR_FILE };
 
-/* State that a higher layer keeps with a communicator, made on first use. */
+/* State that another module attaches to a communicator on first use, such as its topology. `release` frees it. */
 struct hf_comm_part {
     void (*release)(struct hf_comm_part *part);
 };
@@ -26,8 +26,8 @@ enum hf_comm_part_id {
     HF_PART_COUNT
 };
 
-/* The hint mpi_error_uniform: which calls must succeed or fail alike at every surviving rank. LOCAL means none, CREATE
- * the communicator constructors, and COLL all collectives as well. */
+/* The hint mpi_error_uniform: which calls must succeed at every surviving rank or fail at every one. LOCAL means no
+ * calls, CREATE the communicator constructors, and COLL the constructors and all collectives. */
 enum hf_uniformity { HF_UNIFORM_LOCAL, HF_UNIFORM_CREATE, HF_UNIFORM_COLL };
 
 struct hf_comm {
@@ -38,7 +38,7 @@ struct hf_comm {
     bool inter;
     enum hf_uniformity uniformity;
     struct hf_group *group;
-    struct hf_group *peers; /* what `dest` and `source` index: the remote group if `inter`, or else `group` */
+    struct hf_group *peers; /* the group of destination and source ranks: the remote one if `inter`, else `group` */
     struct hf_inbox *p2p, *collective;
     uint64_t collectives_made, agreements_made, job_requests_made;
     /* The ids of the communicator's failed processes, in the order reported. The list is filled on demand from the
@@ -59,23 +59,23 @@ struct hf_comm {
 /* The context id for the messages that create a communicator without a parent. hf_context_propose never returns it. */
 enum { HF_CONTEXT_PARENTLESS = 0 };
 
-/* Returns a fresh context id, which no other call in any process returns. Ranks that create a communicator propose ids
- * in this way, and one of the proposals is chosen. */
+/* Returns a fresh context id, which no other call in any process returns. To create a communicator, each rank proposes
+ * such an id, and the ranks then agree on one of the proposals. */
 uint64_t hf_context_propose(void);
 
 /* Makes a communicator, which takes over the caller's references to the groups. `remote` is NULL for an
  * intracommunicator. It inherits `parent`'s error handler and session, or `group`'s session if `parent` is NULL. */
 struct hf_comm *hf_comm_new(const struct hf_comm *parent, struct hf_group *group, struct hf_group *remote);
 
-/* hf_comm_new in two steps, for a handle that is returned before its groups are known. Between the two steps the
- * communicator is "pending". */
+/* These make a communicator in two steps, for a call that must return the handle before the groups are known.
+ * hf_comm_reserve allocates a "pending" communicator, and hf_comm_fill gives it its groups. */
 struct hf_comm *hf_comm_reserve(const struct hf_comm *parent);
 struct hf_comm *hf_comm_fill(struct hf_comm *comm, const struct hf_comm *parent, struct hf_group *group,
                              struct hf_group *remote);
 
-/* Looks up a communicator, even one whose nonblocking constructor has not completed. The standard forbids using it
- * then, but mpi4py sets its error handler at once. hf_comm_with_groups is the same, but also requires that the groups
- * be known. */
+/* Looks up a communicator, even a "pending" one, whose nonblocking constructor has not completed. The standard forbids
+ * using such a handle, but mpi4py sets its error handler at once. hf_comm_with_groups does the same, but returns NULL
+ * if the communicator's groups are not yet known. */
 static inline struct hf_comm *hf_comm_even_pending(MPI_Comm handle)
 {
     /* Try the pending kind first. In the other order, both lookups would fail if another thread finished constructing
@@ -106,13 +106,14 @@ static inline struct hf_peer *hf_comm_peer(const struct hf_comm *comm, int rank)
     return hf_peer_of(hf_group_proc(comm->peers, rank));
 }
 
-/* The local and remote groups' processes, as runs of consecutive ids. The caller frees `values`. */
+/* Returns the processes of the local and remote groups, as ranges of ids. The caller frees the result's `values`. */
 struct hf_runs hf_comm_runs(const struct hf_comm *comm);
 
 /* Updates the communicator's list of failed processes (`failed`) from the daemon's notices read so far. */
 void hf_comm_update_failed(struct hf_comm *comm);
 
-/* Whether a possible sender has an unacknowledged failure, so that ULFM forbids waiting for MPI_ANY_SOURCE. */
+/* Whether a possible sender on `comm` has failed and the program has not acknowledged that failure. ULFM then forbids
+ * waiting for a receive from MPI_ANY_SOURCE. */
 bool hf_comm_is_stalled(struct hf_comm *comm);
 
 /* If `error` reports a process failure, makes the error's text name a dead rank of `comm`. Returns `error`. */

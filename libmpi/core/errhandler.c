@@ -8,8 +8,8 @@
 #include "libmpi/client/daemon.h"
 #include "libmpi/core/error_codes.h"
 
-/* A pseudo-error that hf_errhandler_call returns to take the call's error path. The handler is then given
- * `code_to_pass`, which may be any code, even MPI_SUCCESS. */
+/* hf_errhandler_call returns this pseudo-error so that the MPI call goes on to run the error handler. The user's code
+ * travels separately, in `code_to_pass`, because it may be MPI_SUCCESS, for which no handler would run. */
 enum { CALL_HANDLER = -0x48f0 };
 
 static _Thread_local int code_to_pass;
@@ -123,7 +123,7 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     int code = error == CALL_HANDLER ? code_to_pass : error;
     if (hf_error_blamed())
         owner = hf_error_blamed();
-    /* An error with no object goes to MPI_COMM_SELF's handler only if the program set one. Otherwise it goes to
+    /* An error that belongs to no object goes to MPI_COMM_SELF's handler if the program set one. Otherwise it goes to
      * MPI_COMM_WORLD's, as before MPI 4, since most programs set a handler only on MPI_COMM_WORLD. */
     if (!owner || !owner->errhandler)
         owner = hf_object_from(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD, HF_KIND_COMM);
@@ -136,8 +136,8 @@ int hf_unlock_and_raise(int error, struct hf_object *owner, const char *call)
     if (!function && handler != HF_ERRHANDLER(MPI_ERRORS_RETURN))
         end_job(code, call);
     named_handler = NULL;
-    /* Keep `owner` alive while its handler runs. If it is a communicator that was freed with a request pending,
-     * hf_error_forget would drop its last reference. */
+    /* Keep `owner` alive while its handler runs. The thread's error state may hold the last reference, as for a
+     * communicator that was freed with a request pending, and hf_error_forget drops that reference. */
     struct hf_object *kept =
         function && owner && owner == hf_error_blamed() && owner->references == 1 ? hf_retain(owner) : NULL;
     hf_error_forget();

@@ -1,22 +1,24 @@
-/* Error handlers. A user's handler runs last in a call, with no lock or state held, so it may call MPI or longjmp. */
+/* Error handlers. A user's handler runs at the very end of an MPI call, when the library holds no lock and has nothing
+ * left half done, so the handler may call MPI or longjmp. */
 #pragma once
 
 #include "libmpi/base/error.h"
 
-/* Communicators, windows, files and sessions share this type, since only the handle's type differs. */
+/* A user's error handler. One type serves communicators, windows, files and sessions, whose handlers differ only in the
+ * type of `handle`. */
 typedef void hf_errhandler_function(void *handle, int *error, ...);
 
 struct hf_errhandler {
     struct hf_object object;
     enum hf_kind serves; /* the kind of object that it can be set on; HF_KIND_NONE (any kind) if predefined */
     hf_errhandler_function *function;
-    void *state; /* the function's third argument */
+    void *state; /* passed to `function` as its third argument */
 };
 
 #define HF_ERRHANDLER(predefined_handle) ((struct hf_errhandler *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* The initial error handler, which the user may choose at launch. Unless `name` is NULL, also gives its name as
- * MPI_INFO_ENV reports it. */
+/* Returns the initial error handler, which the user may choose at launch. Unless `name` is NULL, sets `*name` to the
+ * handler's name as MPI_INFO_ENV reports it. */
 struct hf_errhandler *hf_initial_errhandler(const char **name);
 
 int hf_errhandler_create(enum hf_kind serves, hf_errhandler_function *function, void *state,
@@ -25,7 +27,8 @@ int hf_errhandler_set(struct hf_object *owner, struct hf_errhandler *errhandler)
 int hf_errhandler_get(struct hf_object *owner, struct hf_errhandler **errhandler);
 int hf_errhandler_free(struct hf_errhandler **errhandler);
 
-/* Makes the current call run `owner`'s handler with `error`, and then succeed. */
+/* Implements MPI_Comm_call_errhandler and the like: makes the current MPI call run `owner`'s handler with `error`, and
+ * then return MPI_SUCCESS. */
 int hf_errhandler_call(struct hf_object *owner, int error);
 
 /* Makes `errhandler` handle any error of the current call. This is for calls such as MPI_Session_init, which take a

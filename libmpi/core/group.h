@@ -1,4 +1,5 @@
-/* A group: an immutable, ordered set of processes. It takes constant space if their ids have a constant stride. */
+/* A group: an immutable, ordered set of processes. If their ids are evenly spaced, only the first id and the stride are
+ * stored. */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -15,7 +16,7 @@ struct hf_group {
     struct hf_object *session;   /* NULL in the world model */
 };
 
-/* Each makes a group from process ids. The caller releases it. */
+/* These make a group from a list, or a range, of process ids. The caller releases the group. */
 struct hf_group *hf_group_of_procs(const uint32_t *procs, int count);
 struct hf_group *hf_group_of_range(uint32_t first, int count);
 
@@ -36,6 +37,6 @@ int hf_group_likeness(struct hf_group *one, struct hf_group *other);
 /* How many of `part`'s processes are in `whole`. */
 int hf_group_overlap(const struct hf_group *part, struct hf_group *whole);
 
-/* The group's process ids as ranges of consecutive ids, the form used in messages. The caller frees `values`. */
+/* Returns the group's process ids as ranges, the form used in messages. The caller frees the result's `values`. */
 struct hf_runs hf_group_runs(const struct hf_group *group);
 void hf_group_add_runs(const struct hf_group *group, struct hf_runs *runs);

@@ -36,7 +36,8 @@ int hf_resource_named(const char *name)
     return -1;
 }
 
-/* Identifies the core, cache or other resource of this kind that `cpu` belongs to, by its lowest CPU. -1 if unknown. */
+/* Returns the lowest-numbered CPU that shares `cpu`'s resource of this kind (its core, say), or -1 if that is unknown.
+ * The number serves as the resource's id. */
 static int instance_of_cpu(int kind, int cpu)
 {
     if (!kinds[kind].cpu_list)

@@ -12,8 +12,8 @@ const char *hf_resource_name(int kind);
 /* The kind of resource with this name, with or without its "hwloc://" prefix, or -1 if there is none. */
 int hf_resource_named(const char *name);
 
-/* Which resource of this kind (which core, say) holds all the CPUs that the calling thread is bound to. Returns a
- * number below 65536, or -1 if no single one does. */
+/* Returns an id, below 65536, for the resource of this kind (the core, say) that holds all the CPUs that the calling
+ * thread is bound to. Returns -1 if no single resource holds them all. */
 int hf_resource_instance(int kind);
 
 int hf_get_hw_resource_info(struct hf_info **info);

@@ -28,12 +28,12 @@ MPI_Count hf_info_number(const struct hf_info *info, const char *key, int base);
 void hf_info_put(struct hf_info *info, const char *key, const char *value);
 void hf_info_put_number(struct hf_info *info, const char *key, MPI_Count number);
 
-/* Returns whether the key was there. */
+/* Removes `key`, and returns whether it was set. */
 bool hf_info_remove(struct hf_info *info, const char *key);
 
 /* Returns a string as MPI_Info_get_string does: copies as much of `text` as fits in the `*room` bytes of `buffer`, and
  * sets `*room` to the size of the whole string, with its NUL. */
 void hf_give_string(const char *text, int *room, char *buffer);
 
-/* What the key mpi_memory_alloc_kinds reports. */
+/* The supported kinds of memory, as reported in the info key mpi_memory_alloc_kinds. */
 #define HF_MEMORY_KINDS "mpi,system"

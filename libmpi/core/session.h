@@ -3,7 +3,7 @@
 
 #include "libmpi/core/communicator.h"
 
-/* The process sets. */
+/* The names of the only two process sets. */
 #define HF_PSET_WORLD "mpi://WORLD"
 #define HF_PSET_SELF "mpi://SELF"
 

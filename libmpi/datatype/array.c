@@ -16,7 +16,7 @@ static int check_array(int dimensions, int order)
     return MPI_SUCCESS;
 }
 
-/* The dimension to build at `step`. The fastest-varying one comes first. */
+/* Returns the dimension that is `step` places from the fastest-varying one. Types are built from that one outwards. */
 static int dimension_at(int step, int dimensions, int order)
 {
     return order == MPI_ORDER_C ? dimensions - 1 - step : step;
@@ -40,7 +40,7 @@ int hf_type_create_subarray(int dimensions, struct hf_integers sizes, struct hf_
                   start = hf_integer_at(starts, i);
         if (size < 1)
             return bad_entry("sizes", i, size, "at least 1");
-        /* The standard asks for at least 1, but programs give 0 for a process that holds nothing. */
+        /* Accept a subsize of 0. The standard requires at least 1, but programs pass 0 for a process with no data. */
         if (subsize < 0 || subsize > size)
             return bad_entry("subsizes", i, subsize, "from 0 to the size");
         if (start < 0 || start > size - subsize)
@@ -90,7 +90,7 @@ static int check_distribution(int i, MPI_Count size, int distribution, int argum
     return MPI_SUCCESS;
 }
 
-/* The block length that expresses any of the three distributions as a block-cyclic one. */
+/* Returns the block length with which MPI_DISTRIBUTE_BLOCK, _CYCLIC or _NONE can be treated as block-cyclic. */
 static MPI_Count block_length(MPI_Count size, int distribution, int argument, int processes)
 {
     if (distribution == MPI_DISTRIBUTE_NONE)
@@ -100,8 +100,8 @@ static MPI_Count block_length(MPI_Count size, int distribution, int argument, in
     return distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size - 1) / processes + 1;
 }
 
-/* The array elements that the process at `coordinate` owns when a dimension of `size` elements is dealt out to
- * `processes` processes, cyclically in blocks of `length`. The last block may be short. */
+/* Returns the type map of the elements that the process at `coordinate` owns, when a dimension of `size` elements is
+ * distributed over `processes` processes, cyclically in blocks of `length`. The last block may be short. */
 static struct hf_shape deal(struct hf_shape cell, MPI_Count extent, MPI_Count size, MPI_Count length, int processes,
                             int coordinate)
 {

@@ -68,7 +68,7 @@ static inline int hf_get_address(const void *location, MPI_Aint *address)
     return MPI_SUCCESS;
 }
 
-/* `large` gets the number of large counts for MPI_Type_get_envelope_c. It is NULL for MPI_Type_get_envelope. */
+/* Implements MPI_Type_get_envelope, with a NULL `large`, and its _c form, where `*large` gets num_large_counts. */
 int hf_type_get_envelope(const struct hf_datatype *type, MPI_Count *integers, MPI_Count *addresses, MPI_Count *large,
                          MPI_Count *types, int *combiner);
 int hf_type_get_contents(const struct hf_datatype *type, int max_integers, int max_addresses, int max_types,

@@ -38,7 +38,7 @@ struct blocks {
     bool large;
     MPI_Count count;
     struct hf_integers lengths, displacements;
-    MPI_Count length_count, type_count; /* each is 1 if all blocks share a value, and otherwise `count` */
+    MPI_Count length_count, type_count; /* entries in `lengths` and `types`: `count`, or 1 if all blocks share one */
     struct hf_datatype *const *types;
 };
 
@@ -49,8 +49,8 @@ static bool counts_in_bytes(int combiner)
 
 static struct hf_shape shape_of_blocks(const struct blocks *blocks)
 {
-    /* Consecutive blocks of the same type and length share one copy plan, so that evenly spaced ones can be stored as a
-     * strided loop instead of a list. */
+    /* Reuse `block` while the type and length stay the same. Evenly spaced blocks can be stored as a strided loop
+     * instead of a list only if they point to the same copy plan (the description of their bytes, see plan.h). */
     struct hf_shape_list list = {0};
     struct hf_shape block = {0};
     const struct hf_datatype *block_type = NULL;

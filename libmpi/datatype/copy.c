@@ -1,4 +1,5 @@
-/* Packs or unpacks any byte range of typed data, by its copy plan (plan.h). */
+/* Packs or unpacks any byte range of typed data. It follows the datatype's "copy plan" (plan.h), a tree whose parts are
+ * contiguous blocks or nested plans. */
 #include "libmpi/datatype/plan.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -16,8 +17,8 @@ struct runs {
     MPI_Count count, size;
 };
 
-/* Copies `size` bytes, between `width` and twice `width`, with one or two fixed-size copies that may overlap. `width`
- * is a compile-time constant; 0 allows any size. */
+/* Copies `size` bytes with one or two memcpys of the compile-time constant `width`, which may overlap. `size` must be
+ * from `width` to twice `width`. If `width` is 0, an ordinary memcpy copies any size. */
 INLINE void move(char *typed, char *flat, MPI_Count size, MPI_Count width, bool packing)
 {
     char *to = packing ? flat : typed;

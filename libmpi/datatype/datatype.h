@@ -8,7 +8,7 @@
 #include "libmpi/base/integers.h"
 #include "libmpi/datatype/long_copy.h"
 
-/* How a predefined type is stored, which picks its reduction kernel. */
+/* The machine representation of a predefined type. It selects the function that reduces arrays of the type. */
 enum hf_scalar {
     HF_NOT_SCALAR,
     HF_I8,
@@ -41,7 +41,7 @@ enum hf_scalar {
     HF_SCALAR_COUNT,
 };
 
-/* The standard's groups of predefined types, which say what operations each allows. */
+/* The standard's groups of predefined types. A type's group decides which reduction operations accept it. */
 enum hf_category {
     HF_C_INTEGER = 1 << 0,
     HF_FORTRAN_INTEGER = 1 << 1,
@@ -55,9 +55,9 @@ enum hf_category {
 
 /* The memory locations of some typed data, in the order in which its bytes are packed. */
 struct hf_layout {
-    MPI_Count offset; /* of the first byte */
+    MPI_Count offset; /* the displacement of the first byte that is packed */
     MPI_Count size;
-    struct hf_plan *plan; /* NULL when the bytes are contiguous */
+    struct hf_plan *plan; /* where the blocks of bytes are (plan.h); NULL if the bytes are contiguous */
 };
 
 /* The arguments that a type was made from, as MPI_Type_get_contents gives them. */
@@ -81,18 +81,19 @@ struct hf_datatype {
     struct hf_layout layout;
     MPI_Count elements;      /* entries in the type map */
     MPI_Count external_size; /* the size in the external32 representation */
-    bool marked;             /* the bounds were set by resizing, and not by the data */
+    bool marked;             /* the bounds come from lb and ub markers (resizing), not from the data */
     int alignment, nesting;
     int handles; /* the handles to it that the user has not freed; 0 for a predefined type */
     struct hf_recipe recipe;
-    void *serial; /* the cached result of hf_type_serialize */
+    void *serial; /* the type's serialized form, cached by hf_type_serialize */
     size_t serial_size;
     char name[MPI_MAX_OBJECT_NAME];
 };
 
 #define HF_TYPE(predefined_handle) ((struct hf_datatype *)hf_predefined[(uintptr_t)(predefined_handle)])
 
-/* Whether `buffer` is NULL or MPI_IN_PLACE though data is expected. MPI_BOTTOM is fine with absolute addresses. */
+/* Whether `buffer` is NULL or MPI_IN_PLACE although there is data to transfer. NULL is accepted as MPI_BOTTOM if the
+ * type seems to hold absolute addresses, that is, if its true lower bound is not 0. */
 static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const struct hf_datatype *type)
 {
     return (uintptr_t)buffer <= (uintptr_t)MPI_IN_PLACE && count && type->size && (buffer || !type->true_lower_bound);
@@ -100,8 +101,8 @@ static inline bool hf_buffer_is_bad(const void *buffer, MPI_Count count, const s
 
 int hf_bad_buffer(const char *name, const void *buffer) HF_COLD;
 
-/* Checks a buffer, count and datatype that are significant only at some ranks, such as the root, so the generated entry
- * point cannot check them. `prefix` names them in errors: "send" gives sendbuf, sendcount and sendtype. */
+/* Checks a buffer, count and datatype that are significant only at some ranks, such as the root. The generated MPI_
+ * wrappers skip such arguments. `prefix` names them in errors: "send" gives sendbuf, sendcount and sendtype. */
 int hf_check_data(const char *prefix, const void *buffer, MPI_Count count, MPI_Datatype handle,
                   struct hf_datatype **type);
 
@@ -111,7 +112,8 @@ static inline char *hf_offset(const void *buffer, MPI_Count bytes)
     return (char *)((uintptr_t)buffer + (uintptr_t)bytes);
 }
 
-/* A position in the packed form of some typed data. It holds no reference to the type. */
+/* A buffer that is being packed or unpacked: `position` of its `size` packed bytes are done. The cursor holds no
+ * reference to the type, so the caller must keep the type alive. */
 struct hf_cursor {
     char *base;
     const struct hf_datatype *type; /* NULL when the data is the `size` bytes at `base` */
@@ -131,7 +133,8 @@ static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count,
     return (struct hf_cursor){(char *)buffer, type, 0, size};
 }
 
-/* The slow path of hf_cursor_pack and hf_cursor_unpack, for noncontiguous data. It does not advance the cursor. */
+/* Packs `size` bytes of noncontiguous data into `flat`, or unpacks them from it, without advancing the cursor. This is
+ * the slow path of hf_cursor_pack and hf_cursor_unpack. */
 void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
 
 /* Packs the next `size` bytes into `flat`, and advances. `size` must not reach past the cursor's end. */

@@ -21,7 +21,7 @@ struct conversion {
     size_t end; /* the position in `native` at which to stop */
 };
 
-/* A real number, an integer, or half of a complex number. */
+/* The format of one number to convert: an integer, a real, or the real or imaginary part of a complex number. */
 struct number {
     size_t native_size, external_size;
     bool is_long_double, is_signed;

@@ -1,12 +1,13 @@
-/* The portable representation: big-endian two's complement and IEEE 754, in sizes that the standard fixes. */
+/* The external32 data representation: big-endian two's complement and IEEE 754, in sizes that the standard fixes. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
 
-/* Both convert `count` elements, which take `count * type->external_size` bytes at `external`. An integer that is too
- * large for its external size keeps its low bytes, as the standard says. */
+/* Converts `count` elements to external32, which fills `count * type->external_size` bytes at `external`. An integer
+ * that is too large for its external size keeps its low bytes, as the standard says. */
 void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external);
 
-/* Stops after storing `most_bytes` bytes of native data in `buffer`, for a file read that came up short. */
+/* Converts `count` elements from external32, but stores at most `most_bytes` bytes in `buffer`. The limit is for a file
+ * read that returned less than was asked for. */
 void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external,
                           MPI_Count most_bytes);

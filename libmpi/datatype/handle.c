@@ -13,7 +13,7 @@ struct hf_datatype *hf_type_give(struct hf_datatype *type)
 
 int hf_type_commit(struct hf_datatype **type)
 {
-    /* There is nothing to compile: the copy plan was built when the type was constructed. */
+    /* Committing only sets a flag: all that packing needs was computed when the type was constructed. */
     (*type)->committed = true;
     return MPI_SUCCESS;
 }

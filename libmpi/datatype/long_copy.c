@@ -6,8 +6,8 @@
 
 enum { LINE_BYTES = 64, AHEAD_BYTES = 2 * HF_KIB };
 
-/* Prefetches in software, since the hardware prefetcher stops at page boundaries and so overlaps too few cache
- * misses. */
+/* Copies with software prefetching. The hardware prefetcher stops at page boundaries, so by itself it keeps too few
+ * cache misses in flight. */
 __attribute__((target("avx2,prfchw"))) static void copy_with_prefetch(char *to, const char *from, size_t size)
 {
     size_t at = -(uintptr_t)to % LINE_BYTES;

@@ -1,4 +1,4 @@
-/* Packing into a user's buffer. The native packed form is the data's bytes, with no header. */
+/* MPI_Pack, MPI_Unpack and their _external forms. Natively packed data is just the data's bytes, with no header. */
 #include "libmpi/datatype/calls.h"
 #include "libmpi/datatype/external32.h"
 

@@ -1,11 +1,11 @@
-/* Builds copy plans (plan.h) in their simplest form: adjacent blocks are merged, and evenly spaced ones become a
- * loop. */
+/* Builds copy plans, which say where a datatype's bytes are (plan.h). Plans are simplified as they are built: adjacent
+ * blocks are merged, and evenly spaced ones become a strided loop. */
 #include "libmpi/datatype/plan.h"
 
 #include <stdlib.h>
 
-/* When a list of layouts is given a plan of at most this many contiguous blocks, the blocks are added one by one rather
- * than as a nested plan. That saves a level of recursion in packing. */
+/* hf_layout_list_add flattens a plan of at most this many contiguous blocks: it adds the blocks one by one instead of
+ * nesting the plan. That saves a level of recursion in packing. */
 enum { MOST_INLINED_RUNS = 4 };
 
 int hf_narrow_count(__int128 value, MPI_Count *result)
@@ -26,7 +26,7 @@ void hf_plan_release(struct hf_plan *plan)
     free(plan);
 }
 
-/* Sets the plan's bounds to `low` and `high`, made relative to `offset`. Fails if they or their difference overflow an
+/* Sets the plan's bounds to `low - offset` and `high - offset`. Fails if `low`, `high` or their difference overflows an
  * MPI_Count, or if the plan nests too deep. */
 static int finish_plan(struct hf_plan *plan, MPI_Count offset, __int128 low, __int128 high)
 {
@@ -53,7 +53,8 @@ int hf_layout_shift(struct hf_layout *layout, __int128 displacement)
     return MPI_SUCCESS;
 }
 
-/* Whether data that starts `distance` bytes after the first byte of `before` follows it, overlaps it or precedes it. */
+/* Returns whether a block lies after the data `before`, overlaps it or precedes it, given that the block starts
+ * `distance` bytes after the first byte of `before`. */
 static enum hf_order order_after(struct hf_layout before, __int128 distance)
 {
     return distance < 0                                        ? HF_UNORDERED
@@ -144,8 +145,8 @@ static struct survey survey_of(const struct hf_layout *parts, size_t count)
     return survey;
 }
 
-/* Makes the plan for an irregular list of `parts`: a copy of `head`, followed in the same allocation by the arrays of
- * the parts' offsets and, where they differ, of their packed positions and nested plans. */
+/* Makes the plan for `parts` that do not form a strided loop. One allocation holds a copy of `head` and an array of the
+ * parts' offsets. Arrays of packed positions and nested plans follow only if the parts differ in size or plan. */
 static int tabulate(const struct hf_plan *head, const struct hf_layout *parts, const struct survey *survey,
                     struct hf_plan **result)
 {

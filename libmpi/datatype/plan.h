@@ -1,11 +1,11 @@
 /* A copy plan says where a datatype's bytes are, for packing. It is a sequence of "parts", each either a contiguous
- * block of bytes (a "run") or a nested plan. So a plan's size depends on the constructors' arguments, not on the amount
- * of data. Plans are immutable, and types share them. */
+ * block of bytes (a "run") or a nested plan. A strided repetition is stored only once, so a plan's size does not grow
+ * with the repeat count. Plans are immutable, and types share them. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
 
-/* Types and plans are walked recursively, so their depth has a limit. */
+/* The nesting limit for types and plans. They are walked recursively, so unlimited depth could overflow the stack. */
 enum { HF_DEEPEST_TYPE = 10000 };
 
 /* How the addresses of a datatype's contiguous blocks are ordered, from most orderly to least. */
@@ -15,15 +15,15 @@ enum hf_order {
     HF_UNORDERED,
 };
 
-/* Each part has an offset from the first part's first byte, a size, and perhaps a nested plan. Each of the three is
- * stored once if it is regular (`stride`, `part_size`, `inner`), and otherwise in an array (`offsets`, `starts`,
- * `inners`). An unused array is NULL. */
+/* A sequence of `count` parts. Part i starts `offsets[i]` bytes after part 0 in memory, is `starts[i + 1] - starts[i]`
+ * bytes long when packed, and has the nested plan `inners[i]`, if any. Each array is NULL if one value can replace it:
+ * the offset is then `i * stride`, the size `part_size`, and the nested plan `inner`. */
 struct hf_plan {
     size_t references;
     int depth; /* levels of nesting; 1 if no part has a nested plan */
     enum hf_order order;
-    MPI_Count runs;      /* the total of contiguous blocks; adjacent ones in different parts count separately */
-    MPI_Count low, high; /* the bytes lie from `low` to just below `high` */
+    MPI_Count runs;      /* the number of contiguous blocks at all depths; touching ones may count as two */
+    MPI_Count low, high; /* all bytes lie in [low, high), relative to the first byte that is packed */
     MPI_Count count;     /* the number of parts, at least 2 */
     MPI_Count stride, *offsets;
     MPI_Count part_size, *starts; /* `starts` has each part's offset in the packed data, and then the total size */
@@ -56,8 +56,8 @@ static inline MPI_Count hf_plan_seek(const struct hf_plan *plan, MPI_Count posit
     return first;
 }
 
-/* A temporary plan for `count` copies of `part`, `stride` bytes apart. It takes no reference to `part.plan`. If `part`
- * is itself a strided loop and the copies continue its stride, the result is one longer loop. */
+/* Returns a temporary plan for `count` copies of `part`, `stride` bytes apart. It takes no reference to `part.plan`. If
+ * `part` is itself a strided loop and the copies continue its stride, the result is one longer loop. */
 static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count, MPI_Count stride)
 {
     const struct hf_plan *inner = part.plan;
@@ -74,8 +74,8 @@ static inline struct hf_plan hf_plan_loop(struct hf_layout part, MPI_Count count
                             .inner = part.plan};
 }
 
-/* A temporary plan for the whole buffer (all `count` elements) that `cursor` packs or unpacks. Its offsets are relative
- * to the first byte that is packed, not to the buffer's address. The datatype must not be empty. */
+/* Returns a temporary plan for all elements of the buffer that `cursor` packs or unpacks. The plan's offsets are
+ * relative to the first byte that is packed, not to the buffer's address. The datatype must not be empty. */
 static inline struct hf_plan hf_plan_of_cursor(const struct hf_cursor *cursor)
 {
     const struct hf_datatype *type = cursor->type;
@@ -114,8 +114,8 @@ static inline MPI_Count hf_layout_runs(struct hf_layout layout)
 /* Stores a size or an address that was worked out in 128 bits, or fails if it does not fit. */
 int hf_narrow_count(__int128 value, MPI_Count *result);
 
-/* These shift or repeat `*layout` in place. `*layout` owns one reference to its plan before and after, even on an
- * error. */
+/* These move `*layout` by `displacement` bytes, or replace it with `count` copies that are `stride` bytes apart.
+ * `*layout` owns one reference to its plan before and after the call, even on an error. */
 int hf_layout_shift(struct hf_layout *layout, __int128 displacement);
 int hf_layout_repeat(struct hf_layout *layout, MPI_Count count, MPI_Count stride);
 

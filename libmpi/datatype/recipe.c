@@ -5,7 +5,8 @@
 
 #include "libmpi/datatype/calls.h"
 
-/* Collects the arguments that belong in one of MPI_Type_get_contents's arrays into a new array. */
+/* Copies the constructor's arguments that belong in one of MPI_Type_get_contents's output arrays, chosen by `slot`,
+ * into a new array. */
 static int gather(const struct hf_construction *construction, enum hf_slot slot, void *array_out, MPI_Count *total)
 {
     const struct hf_argument *end = construction->arguments + construction->argument_count;

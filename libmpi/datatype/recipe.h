@@ -22,7 +22,8 @@ struct hf_construction {
 
 #define HF_SCALAR_ARGUMENT(slot, variable) ((struct hf_argument){slot, 1, HF_INTEGERS(&(variable))})
 
-/* For a _c constructor, every MPI_Count argument is reported in array_of_large_counts. */
+/* These return the array in which MPI_Type_get_contents reports a count or an address. For a _c constructor (`large`),
+ * both go in array_of_large_counts. */
 static inline enum hf_slot hf_count_slot(bool large)
 {
     return large ? HF_SLOT_LARGE : HF_SLOT_INTEGER;
@@ -35,6 +36,6 @@ static inline enum hf_slot hf_address_slot(bool large)
 
 int hf_type_make(struct hf_shape shape, struct hf_construction construction, struct hf_datatype **type);
 
-/* The hf_construction of a type made from the single type `old`. `arguments` must be an array. */
+/* Describes a call of a constructor that takes one input type, `old`. `arguments` must be an array, not a pointer. */
 #define HF_MADE_FROM(combiner, arguments, old) \
     ((struct hf_construction){combiner, arguments, HF_COUNT_OF(arguments), &(old), 1})

@@ -12,7 +12,7 @@ struct remaking {
     struct hf_map made; /* caches each type's rebuilt form, since a type may contain another many times */
 };
 
-/* Read positions in the three arrays of a type's constructor arguments (hf_recipe). */
+/* The next unread entry in each of the three arrays that store a type's constructor arguments (hf_recipe). */
 struct arguments {
     int *integers;
     MPI_Aint *addresses;

@@ -6,7 +6,7 @@
 
 typedef int hf_basic_sizer(const struct hf_datatype *basic, const void *context, MPI_Count *size);
 
-/* Calls the constructors that made `type` again, on basic types whose sizes `sizer` gives. So displacements given in
- * elements scale with the new sizes, and those in bytes do not. The caller releases the result. */
+/* Rebuilds `type` by calling its constructors again, on basic types whose sizes `sizer` gives. Displacements that were
+ * given in elements scale with the new sizes, and those given in bytes do not. The caller releases the result. */
 int hf_type_remake(const struct hf_datatype *type, hf_basic_sizer *sizer, const void *context,
                    struct hf_datatype **remade);

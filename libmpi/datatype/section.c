@@ -13,7 +13,7 @@ struct array {
     const MPI_Count *extents, *strides;
 };
 
-/* Equal blocks of bytes, equally far apart. */
+/* `count` blocks of `length` bytes each, `stride` bytes apart, starting at `displacement`. */
 struct vector {
     MPI_Count displacement, length, count, stride;
 };

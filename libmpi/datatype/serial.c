@@ -1,7 +1,8 @@
-/* The form is a sequence of native 64-bit words:
+/* A serialized datatype is a sequence of native 64-bit words:
  *     version, basic type's handle or 0, lower bound, extent, number of plans, the plans, the type's layout
- * A plan is LOOP, count, stride and one layout, or LIST, count and that many layouts. A layout is an offset, then a
- * contiguous block's size, or minus the number of an earlier plan, counted from 1. */
+ * A plan (plan.h) is either LOOP, a count, a stride and one layout, or LIST, a count and that many layouts. A layout is
+ * two words: an offset, and then either the size of a contiguous block, or -n to refer to the nth plan, which must
+ * come earlier. */
 #include "libmpi/datatype/serial.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* A "shape" summarizes the type map of a datatype under construction: where its bytes are, its lb and ub markers, its
- * alignment and its basic type. A function that takes a shape by value takes over its reference to the copy plan, and
- * passes its `error` on to the result, so calls can be nested and checked once. */
+ * alignment and its basic type. A function that takes a shape by value takes over the shape's reference to
+ * `layout.plan`. It also copies the shape's `error` to the result, so calls can be nested and checked once at the
+ * end. */
 #pragma once
 
 #include "libmpi/datatype/plan.h"
@@ -35,7 +36,8 @@ void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int1
 void hf_shape_list_add_copy(struct hf_shape_list *list, const struct hf_shape *shape, __int128 displacement);
 struct hf_shape hf_shape_list_finish(struct hf_shape_list *list);
 
-/* Sets the layout, sizes and bounds of `type` from `shape`. It takes over the shape's copy plan, even on an error. */
+/* Sets the layout, sizes and bounds of `type` from `shape`. `type` takes over the shape's reference to `layout.plan`,
+ * even on an error. */
 int hf_shape_apply(const struct hf_shape *shape, struct hf_datatype *type);
 
 /* Makes a derived type, with one user handle. Its constructor's arguments (`recipe`) are left empty. */

@@ -1,5 +1,5 @@
-/* Walks a type signature, the sequence of a datatype's basic types, by way of its constructor's arguments
- * (`recipe`). */
+/* Walks a type signature, the sequence of a datatype's basic types. The signature is not stored, but is worked out from
+ * the constructor arguments that each type keeps in `recipe`. */
 #pragma once
 
 #include "libmpi/datatype/datatype.h"
@@ -9,14 +9,14 @@ struct hf_member {
     MPI_Count count;
 };
 
-/* Converts `bytes` of an array of `like` to the size of the same data in an array of `type`. The two types have the
- * same signature, but their basic types may differ in size. Only whole basic elements count; `*elements` gets how
- * many. */
+/* Returns how many bytes of an array of `type` hold the same data as the first `bytes` bytes of an array of `like`. The
+ * types have the same signature, but their basic types may differ in size. A partial basic element is not counted.
+ * `*elements` gets the number of whole ones. */
 MPI_Count hf_matching_bytes(const struct hf_datatype *type, const struct hf_datatype *like, MPI_Count bytes,
                             MPI_Count *elements);
 
-/* The datatype at `index` among those that `type` was constructed from, and how many of it one `type` contains. `index`
- * must be below `recipe.type_count`, which is 0 for a basic type. `type` must not be empty. */
+/* Returns input datatype number `index` of the constructor that made `type`, and how many copies of it `type` contains.
+ * `index` must be below `recipe.type_count`, which is 0 for a basic type. `type` must not be empty. */
 static inline struct hf_member hf_member_of(const struct hf_datatype *type, MPI_Count index)
 {
     const struct hf_recipe *recipe = &type->recipe;

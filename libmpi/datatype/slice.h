@@ -4,9 +4,8 @@
 
 #include "libmpi/datatype/plan.h"
 
-/* Makes a datatype that selects a range of an unbounded array of `type` at displacement `base`: the `size` bytes that
- * would be packed from offset `position` on. The caller releases it. It records no constructor arguments, so it cannot
- * be decoded. */
+/* Makes a datatype for the `size` bytes that would be at offset `position` if an endless array of `type`, starting at
+ * displacement `base`, were packed. The caller releases the new type, which MPI_Type_get_contents cannot decode. */
 int hf_type_slice(const struct hf_datatype *type, MPI_Count base, MPI_Count position, MPI_Count size,
                   struct hf_datatype **slice);
 

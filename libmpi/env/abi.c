@@ -6,7 +6,7 @@
 
 enum { WIDEST_LOGICAL = 16 };
 
-/* The Fortran library sets these when it is loaded. */
+/* Holdfast's Fortran bindings point these at Fortran's MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE when loaded. */
 __attribute__((visibility("default"))) MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 __attribute__((visibility("default"))) MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
 

@@ -1,4 +1,4 @@
-/* The world model's start and end, and questions about the environment. */
+/* MPI_Init, MPI_Finalize and MPI_Abort, queries about the environment, and MPI_Alloc_mem. */
 #pragma once
 
 #include "libmpi/core/communicator.h"

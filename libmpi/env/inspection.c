@@ -1,7 +1,7 @@
-/* The progress thread answers the daemon's inquiries. That thread cannot rely on the library's lock, which a
- * single-threaded program does not take. So it reads only the list of communicators, which has its own lock, and
- * counters and names that may be stale. It leaves the message queues to the program's thread, which reads them if it is
- * waiting or polling in MPI. */
+/* Reports this rank's state when the daemon asks, as for `holdfast why`. The progress thread does this, and it cannot
+ * rely on the library's lock, which a single-threaded program does not take. So it reads only the list of
+ * communicators, which has its own lock, and counters and names that may be stale. It asks the program's thread to read
+ * the message queues, which that thread does only if it is waiting or polling in MPI. */
 #include "libmpi/env/inspection.h"
 
 #include <pthread.h>
@@ -35,7 +35,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t visited = PTHREAD_COND_INITIALIZER;
 static struct hf_inspection *wants_queues;
 
-/* Returns false if the list is full. */
+/* Appends a message's envelope to `list`. Returns false if the list is full. */
 static bool add_envelope(struct hf_envelope_list *list, const struct hf_comm *comm, const struct hf_peer *peer, int tag,
                          uint64_t collective)
 {
@@ -79,7 +79,8 @@ static void list_unsent(struct hf_inspection *inspection)
     }
 }
 
-/* Runs in the program's thread, from a wait or poll, when the progress thread has asked for the queues. */
+/* Lists the pending sends, receives and unexpected messages for the progress thread, which has asked for them. It runs
+ * in the program's thread, from a wait or poll. */
 static void read_queues(bool polling)
 {
     pthread_mutex_lock(&mutex);

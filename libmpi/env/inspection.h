@@ -1,6 +1,6 @@
-/* Answers `holdfast why` and `holdfast groups` from the progress thread, so that a hung job can answer, and a job pays
- * nothing until someone asks. */
+/* Answers the commands `holdfast why` and `holdfast groups`. The progress thread does the work, so that even a hung
+ * program answers, and nothing is collected until someone asks. */
 #pragma once
 
-/* Call before the progress thread starts. */
+/* Registers the handler for the daemon's queries. Call this before the progress thread starts. */
 void hf_inspection_start(void);

@@ -49,8 +49,8 @@ int hf_thread_level_named(const char *name)
 static void on_world_finalized(void)
 {
     world_finalized = true;
-    /* Stop discarding unmatched messages, as this process did while it finalized. This cannot wait, since the current
-     * poll may bring a message from a peer that has already started a session. */
+    /* This process discarded unmatched messages during MPI_Finalize. Start keeping them again right now, since the
+     * current poll may bring a message from a peer that has already started a session. */
     hf_transfers_reopen();
 }
 
@@ -86,8 +86,8 @@ int hf_runtime_acquire(int thread_level)
     if (left)
         return hf_fail(MPI_ERR_OTHER,
                        "this process left its job in MPI_Finalize; to stay, start a session before that");
-    /* Lock the library also if a session or the world model is already active, since the new one may be used from
-     * another thread. */
+    /* Use the library's lock for MPI_THREAD_MULTIPLE, and also if a session or the world model is already active, since
+     * the program may use the old and the new one from different threads. */
     hf_state.multiple |= thread_level >= MPI_THREAD_MULTIPLE || users;
     if (hf_state.multiple)
         hf_lock_enable();

@@ -16,5 +16,6 @@ int hf_runtime_acquire(int thread_level);
  * as failed. It never waits for a peer that is dead or has finalized. */
 void hf_runtime_release(void);
 
-/* Drops the world model's reference, and waits until every rank of MPI_COMM_WORLD has done so too, or is gone. */
+/* Drops the world model's reference, and waits until every rank of MPI_COMM_WORLD has done so too, or is gone. If this
+ * was the last reference and `may_start_session` is false, the process leaves its job for good. */
 void hf_runtime_finalize_world(bool may_start_session);

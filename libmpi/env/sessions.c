@@ -49,7 +49,8 @@ int hf_session_finalize(struct hf_session **session)
 {
     hf_runtime_release();
     hf_bsend_abandon(*session);
-    /* Invalidate the handle now, since groups and communicators may keep the session object alive. */
+    /* Invalidate the handle explicitly. Releasing the session is not enough, since groups and communicators may still
+     * hold references to it. */
     (*session)->object.kind = HF_KIND_NONE;
     hf_release(*session);
     *session = NULL;
@@ -127,7 +128,7 @@ static int names_session_init(struct dl_phdr_info *file, HF_UNUSED size_t size, 
         else if (entry->d_tag == DT_STRSZ)
             length = entry->d_un.d_val;
     }
-    /* Some dynamic loaders leave DT_STRTAB as an offset from the load address. */
+    /* Most dynamic loaders turn DT_STRTAB into an address, but some leave it as an offset from the load address. */
     if (names && names < file->dlpi_addr)
         names += file->dlpi_addr;
     return names && memmem((const void *)names, length, symbol, sizeof symbol);

@@ -11,7 +11,7 @@ static int start_argc;
 static char **start_argv;
 static char start_directory[MPI_MAX_INFO_VAL];
 
-/* The GNU C library passes constructors the arguments of main. */
+/* Saves the working directory and the command line at load time. glibc passes main's arguments to ELF constructors. */
 HF_AT_LOAD static void note_start(HF_UNUSED int argc, HF_UNUSED char **argv)
 {
     if (!getcwd(start_directory, sizeof start_directory))
@@ -32,7 +32,8 @@ static void put_words(struct hf_info *info, const char *key, int count, char *co
     hf_info_put(info, key, text);
 }
 
-/* Sets only the keys that are known without the daemon, so that the result is the same before and after MPI_Init. */
+/* Sets the keys that describe how the process was started. It leaves out those that only the daemon knows, so that the
+ * result is the same before and after MPI_Init. */
 static void describe_start(struct hf_info *info, int argc, char *const argv[])
 {
     if (!argv || argc < 1) {

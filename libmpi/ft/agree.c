@@ -1,5 +1,5 @@
-/* Agree and shrink. A rank sends its contribution to its daemon, and waits for the decision in its mailbox. The
- * decision comes even if other ranks die; if the daemon dies, so does this process. */
+/* MPIX_Comm_agree and MPIX_Comm_shrink. Each rank sends its contribution to its node's daemon, and waits for the
+ * daemons' decision. The decision comes even if other ranks die. If this node's daemon dies, so does this process. */
 #include <stdlib.h>
 
 #include "libmpi/base/statistics.h"
@@ -11,19 +11,21 @@
 #include "libmpi/progress/progress.h"
 #include "proto/base/crash_point.h"
 
+/* An agreement that this rank has joined. If `flag` and `shrunk` are both NULL, it decides whether a collective
+ * succeeded, for the hint mpi_error_uniform. */
 struct agreement {
     struct hf_request request;
     struct hf_list link;
     struct hf_comm *comm;
     uint64_t sequence;
     int *flag;              /* MPIX_Comm_agree's flag, or NULL */
-    struct hf_comm *shrunk; /* MPIX_Comm_shrink's result, or NULL. Both are NULL for mpi_error_uniform's agreement */
+    struct hf_comm *shrunk; /* MPIX_Comm_shrink's result, or NULL */
 };
 
 static struct hf_list undecided = HF_LIST_INIT(undecided);
 
-/* Where the 32-bit flag of the group `side` goes in a vote's `cleared_bits`: at bit 0 or 32. In an intercommunicator,
- * the group whose first process has the lower id uses the low half, and the other group the high half. */
+/* Returns the bit position, 0 or 32, of group `side`'s flag in the 64 bits that the daemons combine (`cleared_bits`).
+ * In an intercommunicator, the group whose first process has the lower id gets position 0, and the other group 32. */
 static unsigned shift_for(const struct hf_group *side, const struct hf_group *other)
 {
     return hf_proc_export(hf_group_proc(side, 0)) > hf_proc_export(hf_group_proc(other, 0)) ? 32 : 0;
@@ -129,8 +131,9 @@ static int start(struct hf_comm *comm, int *flag, struct hf_comm *shrunk, struct
         hf_recovery_begin();
     hf_daemon_check();
     hf_comm_update_failed(comm);
-    /* After a failure, tell the other ranks that this one will start no more collectives on `comm`. Otherwise a rank
-     * that entered one unaware of the failure would wait for this rank for ever, and never reach the agreement. */
+    /* If a process has failed, announce that this rank will start no more collectives on `comm`. Otherwise a rank that
+     * had entered a collective unaware of the failure would wait for this rank for ever, and never join the
+     * agreement. */
     if (comm->failed_count)
         hf_schedules_give_up(comm);
     send_contribution(agreement);

@@ -18,6 +18,7 @@ int hf_comm_ack_failed(struct hf_comm *comm, int wanted, int *acknowledged);
 int hf_comm_failure_ack(struct hf_comm *comm);
 int hf_comm_failure_get_acked(struct hf_comm *comm, struct hf_group **acknowledged);
 
-/* With a NULL `request`, these block. hf_comm_shrink sets `*shrunk` at once, before the communicator is complete. */
+/* MPIX_Comm_agree and MPIX_Comm_shrink if `request` is NULL, and otherwise their nonblocking forms. hf_comm_shrink sets
+ * the handle `*shrunk` at once, before the new communicator is usable. */
 int hf_comm_agree(struct hf_comm *comm, int *flag, struct hf_request **request);
 int hf_comm_shrink(struct hf_comm *comm, MPI_Comm *shrunk, struct hf_request **request);

@@ -11,8 +11,8 @@
 #include "libmpi/io/storage.h"
 #include "libmpi/progress/progress.h"
 
-/* Once a rank of the file's group has failed, atomic mode waits at most LOCK_PATIENCE_MS for a byte-range lock. The
- * kernel releases a dead process's locks, so one that is still held belongs to a frozen node or a slow survivor. */
+/* In atomic mode, a wait for a byte-range lock gives up after LOCK_PATIENCE_MS if a rank of the file's group has
+ * failed. A dead process's locks are released by the kernel, but a frozen node could hold its locks for ever. */
 enum { LOCK_PATIENCE_MS = 5000, SHORTEST_NAP_US = 20, LONGEST_NAP_US = 2000 };
 
 struct access {
@@ -45,8 +45,8 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
         exchange->class->describe(exchange, waiting);
 }
 
-/* Converts data that was read from the file's representation, and fills in the status, for a wait or test. Converting
- * at completion instead could run a user's conversion function on the progress thread, which must not happen. */
+/* Fills in the status for MPI_Wait or MPI_Test, after converting any data that was read to the native representation.
+ * Converting when the I/O completes instead could run a user's conversion function on the progress thread. */
 static int query(struct hf_request *request, MPI_Status *status)
 {
     struct access *access = (struct access *)request;
@@ -92,7 +92,8 @@ static int size_of(MPI_Count count, const struct hf_datatype *type, MPI_Count *b
     return MPI_SUCCESS;
 }
 
-/* Chooses the buffer to transfer: the user's data, or a converted copy. `bytes` gets its size. */
+/* Chooses the buffer for the I/O: the user's, or a temporary one if the data representation needs conversion. For a
+ * write it also converts the data. `*bytes` gets the data's size in the file. */
 static int stage(struct access *access, MPI_Count *bytes)
 {
     struct hf_data user = access->user;
@@ -119,8 +120,8 @@ static int place(struct access *access, int how, MPI_Offset offset)
     int error = check_mode(how, file);
     if (!error)
         error = stage(access, &bytes);
-    /* Read the file pointer only after stage(), which may run a user's conversion function: another thread may advance
-     * the pointer meanwhile. */
+    /* Read the file pointer only now. stage() drops the library's lock to run a user's conversion function, so another
+     * thread may have advanced the pointer during that call. */
     MPI_Count position = file->position;
     if ((how & HF_ORDERED) == HF_ORDERED)
         HF_TRY(hf_pointer_claim_in_order(file, error ? 0 : bytes, &position));
@@ -166,8 +167,8 @@ static void move_alone(struct hf_piece *piece)
     piece->done = true;
 }
 
-/* Reads or writes under a byte-range lock, for atomic mode. The file lock does not exclude this process's other
- * threads, so the library's lock stays held during the I/O too. */
+/* Reads or writes under a byte-range lock, for atomic mode. That lock excludes only other processes, so the library's
+ * lock is kept during the I/O to exclude this process's other threads. */
 static void move_atomically(struct hf_piece *piece)
 {
     piece->done = true;
@@ -214,7 +215,7 @@ static void finish_here(struct access *access)
         hf_lock_resume(depth);
     }
     conclude(access);
-    /* Convert any data that was read without waiting for MPI_Wait, since the program may just free the request. */
+    /* Convert any data that was read now, not in MPI_Wait, since the program may free the request without waiting. */
     query(&access->request, MPI_STATUS_IGNORE);
 }
 
@@ -262,8 +263,8 @@ int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *
 {
     struct access *access = prepare(how, file, offset, HF_DATA(buffer, count, type));
     int error = access->piece.error;
-    /* Return the error at once, with two exceptions. A collective must start even with bad arguments, since the other
-     * ranks wait for it. Process failures and revokes are reported when the request completes. */
+    /* Return the error now, unless it must be reported when the request completes. That is so for a process failure or
+     * a revoke, and for any error in a collective, which must start anyway since the other ranks wait for it. */
     if (error && !needs_exchange(how) && error != MPIX_ERR_PROC_FAILED && error != MPIX_ERR_REVOKED) {
         hf_release(access);
         return error;

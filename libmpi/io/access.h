@@ -12,7 +12,8 @@ enum hf_how {
     HF_ORDERED = HF_SHARED | HF_ALL,
 };
 
-/* `offset` is used only with HF_AT. */
+/* These read or write: hf_file_access blocks, and hf_file_start does not wait for a collective to finish. `how` is a
+ * set of hf_how flags. `offset` is used only with HF_AT. */
 int hf_file_access(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,
                    const struct hf_datatype *type, MPI_Status *status);
 int hf_file_start(int how, struct hf_file *file, MPI_Offset offset, const void *buffer, MPI_Count count,

@@ -85,7 +85,7 @@ static int open_streams(struct hf_exchange *exchange, const struct domains *doma
 {
     const struct hf_team *team = &exchange->team;
     for (int i = 0; i < domains->count; i++) {
-        /* Space the aggregators evenly over the ranks, and so over the nodes. */
+        /* Space the aggregators evenly over the ranks, which also spreads them over the nodes. */
         int aggregator = (int)((MPI_Count)i * team->size / domains->count);
         MPI_Offset start = domains->start + i * domains->size, end = HF_MIN(start + domains->size, domains->end);
         struct hf_datatype *own = NULL;
@@ -177,7 +177,8 @@ static int on_summaries(void *argument)
 static struct hf_summary summarise(struct hf_piece *piece)
 {
     struct hf_summary summary = {.hints = piece->file->aggregation};
-    /* If fstat fails, report no data. This rank then falls back to an independent read, which reports any I/O error. */
+    /* If the file's size cannot be read, tell the other ranks that this one has no data. It then falls back to an
+     * independent read, which reports any I/O error. */
     if (!piece->writing && hf_file_get_size(piece->file, &summary.file_size))
         return summary;
     if (piece->done)

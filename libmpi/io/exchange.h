@@ -16,7 +16,7 @@ struct hf_summary {
 struct hf_stream {
     int peer;
     MPI_Offset domain;           /* the file offset at which the domain starts */
-    struct hf_datatype *pattern; /* where the bytes lie in the file */
+    struct hf_datatype *pattern; /* a datatype whose displacements are the bytes' file offsets */
     MPI_Count first;             /* the offset of the stream's first byte in the rank's packed data */
     MPI_Count begin, end;        /* the range of the stream's bytes that the current round transfers */
     void *description;           /* `pattern` in serialized form, as the aggregator receives it */
@@ -28,12 +28,12 @@ struct hf_exchange {
     struct hf_team team;
     struct hf_summary *summaries;
     bool aggregating;
-    MPI_Count bytes; /* how much this rank transfers; a read stops at the end of the file */
+    MPI_Count bytes; /* how much of its own data this rank reads or writes, less any past the end of file in a read */
     MPI_Count window_bytes;
     struct hf_stream *own, *served;
     size_t own_count, served_count;
-    /* The file range that this aggregator buffers in this round. For a write, the buffer `window`, of `room` bytes,
-     * also holds a mask of the bytes to write. */
+    /* The file range that this rank, as an aggregator, buffers in this round. `window` is the buffer, and `room` its
+     * size. For a write, the data in the buffer is followed by a mask that says which bytes to write. */
     MPI_Offset window_start, window_end;
     char *window;
     MPI_Count room;
@@ -45,6 +45,6 @@ struct hf_exchange {
  * `argument`. */
 int hf_exchange_round(void *argument);
 
-/* Ends two-phase I/O after a local error. It revokes the file's communicator, or the other ranks would wait for
- * ever. */
+/* Ends two-phase I/O after a local error. It revokes the file's communicator, since the other ranks would otherwise
+ * wait for this one for ever. */
 int hf_exchange_abandon(struct hf_exchange *exchange, int error);

@@ -1,4 +1,4 @@
-/* An open file. Each rank of its group has its own descriptor, and the ranks share a private communicator. */
+/* An open file. Each rank has its own file descriptor, and the ranks share an internal communicator. */
 #pragma once
 
 #include "libmpi/coll/coll.h"
@@ -23,12 +23,14 @@ struct hf_file {
     bool is_new;   /* this process may have created the file, and has not yet synced its folder */
     bool syncs_on_close;
     bool is_local;       /* the file system is local to this node */
-    bool caches_loosely; /* nodes see each other's writes only across a lock, as on NFS */
-    /* sync_file_range has been called up to the offset `write_back_end`. `dirty_bytes` counts bytes written since. */
+    bool caches_loosely; /* NFS: a node's cache is flushed and revalidated only when it takes a file lock */
+    /* Write-back to disk has been started for the offsets below `write_back_end`. `dirty_bytes` counts the bytes
+     * written since write-back was last considered. */
     _Atomic MPI_Count write_back_end, dirty_bytes;
     struct hf_aggregation aggregation;
     struct hf_view view;
-    /* The individual and the shared file pointer, in bytes of the file view. Only rank 0 keeps the shared one. */
+    /* The individual and the shared file pointer, counted in bytes visible through the file view. `shared_position` is
+     * valid only at rank 0. */
     MPI_Count position, shared_position;
     struct hf_pointer_service *service;
     struct hf_split {
@@ -38,7 +40,8 @@ struct hf_file {
     } split;
 };
 
-/* The object whose error handler a call on `file` uses. For NULL (MPI_FILE_NULL) it holds the default file handler. */
+/* Returns the object whose error handler a call on `file` uses: the file itself or, if `file` is NULL (MPI_FILE_NULL),
+ * a static object that holds the default handler for files. */
 struct hf_object *hf_file_or_default(struct hf_file *file);
 
 int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct hf_info *info, struct hf_file **opened);

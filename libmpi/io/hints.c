@@ -3,8 +3,8 @@
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
 
-/* By default one rank in this many is an aggregator. This is also the least number of aggregators, so in a smaller
- * group every rank is one. */
+/* By default one rank in 16 is an aggregator, but there are at least 16 aggregators if the group has that many
+ * ranks. */
 enum { RANKS_PER_AGGREGATOR = 16 };
 
 int hf_file_permissions(const struct hf_info *info)

@@ -1,6 +1,6 @@
-/* Inode numbers tell files apart on most file systems, but identically installed nodes often give different files the
- * same number. So on a local file system rank 0 locks a byte: another rank sees that lock only if it has the same
- * file. */
+/* On a shared file system, ranks compare inode numbers to check that they opened the same file. That fails on local
+ * file systems, where identically installed nodes often give different files the same number. There rank 0 locks a byte
+ * instead, and another rank sees the lock only if it has the same file. */
 #include "libmpi/io/identity.h"
 
 #include <fcntl.h>
@@ -20,8 +20,8 @@ static bool has_stable_inodes(const struct hf_file *file)
                                                     system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
 }
 
-/* Identifies the open file. For anything but a regular file it returns zeroes, which skips the check, since a path such
- * as /dev/null is rightly a different file on each node. */
+/* Returns the open file's identity. For anything but a regular file it returns zeroes, which turn off the comparison
+ * with rank 0's file, since a path such as /dev/null is rightly a different file on each node. */
 static struct hf_file_identity describe(const struct hf_file *file)
 {
     struct stat status;
@@ -60,8 +60,8 @@ bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identi
     struct hf_file_identity own = describe(file);
     if (!own.inode || !first->inode)
         return false;
-    /* Accept a separate copy of a read-only file on each node, unless the copy has the same name as rank 0's file but a
-     * different size. */
+    /* A read-only file may be a separate copy on each node. Go on to check that the file is rank 0's only if it has the
+     * same name but a different size, which suggests a bad copy. */
     if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
         return false;
     return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;

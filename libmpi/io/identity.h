@@ -10,10 +10,11 @@ struct hf_file_identity {
     MPI_Count size, name_hash;
 };
 
-/* Called at rank 0. Returns the file's identity and, on a node-local file system, locks a byte for the other ranks to
- * look for. hf_identity_unmark unlocks it once they have checked. */
+/* Returns the identity of rank 0's file, and is called only there. On a node-local file system it also locks a byte for
+ * the other ranks to look for. hf_identity_unmark unlocks the byte once they have checked. */
 struct hf_file_identity hf_identity_mark(const struct hf_file *file);
 void hf_identity_unmark(const struct hf_file *file, const struct hf_file_identity *identity);
 
-/* Whether this rank's file is certainly not rank 0's, nor an acceptable read-only copy of it. */
+/* Returns true if this rank's file is certainly neither rank 0's file, which `first` describes, nor an acceptable
+ * read-only copy of it. */
 bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identity *first);

@@ -38,8 +38,8 @@ static int check_resizing(const struct hf_file *file, MPI_Offset size)
     return size < 0 ? hf_bad_value(MPI_ERR_ARG, "size", size, "at least 0") : MPI_SUCCESS;
 }
 
-/* Resizes the file collectively. Only rank 0 calls `act`, after every rank's earlier writes and before their later
- * ones. `act` sets errno on failure. */
+/* Resizes the file collectively. Only rank 0 calls `act`, which does the resizing and sets errno on failure. The ranks
+ * synchronize before and after, so that no rank's write overlaps with the resizing. */
 static int resize(struct hf_file *file, MPI_Offset size, int (*act)(int descriptor, off_t size))
 {
     hf_storage_refresh(file);

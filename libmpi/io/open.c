@@ -78,8 +78,8 @@ static int open_here(struct hf_file *file, const char *name, const struct hf_inf
     return MPI_SUCCESS;
 }
 
-/* Fails an open whose path is not shared by all nodes. Rank 0 also prints the error, since file errors are not fatal by
- * default and many programs do not check them. */
+/* Returns `error`, with a message that `rank` does not see rank 0's file at the path. Rank 0 also prints the message,
+ * since file errors are not fatal by default and many programs do not check them. */
 static int report_unshared(const struct hf_file *file, int error, MPI_Count rank)
 {
     char *text = hf_format("the path is not shared by all nodes: rank 0 has a file at %s, where rank %lld has %s",
@@ -108,7 +108,7 @@ static int open_at_others(struct hf_file *file, struct hf_comm *comm, const char
 }
 
 /* Opens the file at rank 0 first, since only one rank may create it, and then at the others. The collectives run on the
- * user's `comm`, not the file's own communicator, so that the user can interrupt them by revoking it. */
+ * user's `comm`, not the file's internal communicator, so that the user can interrupt the open by revoking `comm`. */
 static int open_everywhere(struct hf_file *file, struct hf_comm *comm, const char *name, const struct hf_info *info)
 {
     int error = *name ? check_mode(file->mode) : hf_fail(MPI_ERR_BAD_FILE, "filename is empty");
@@ -166,8 +166,8 @@ int hf_file_open(struct hf_comm *comm, const char *name, int mode, const struct 
         *opened = file;
         return MPI_SUCCESS;
     }
-    /* Pass the revoke or failure on to the file's communicator. The open may have succeeded at other ranks, which would
-     * otherwise wait for this rank in later calls on the file. */
+    /* Revoke the file's communicator too or, after a process failure, announce that this rank will join no collectives
+     * on it. Ranks whose open succeeded would otherwise wait for this rank in later calls on the file. */
     if (error == MPIX_ERR_REVOKED)
         hf_comm_revoke(file->comm);
     else if (error == MPIX_ERR_PROC_FAILED)

@@ -18,8 +18,8 @@ int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *
     }
     free(claims);
     HF_TRY(error);
-    /* Rank 0 can now advance the shared pointer: every rank has entered the allgather, so its earlier updates of the
-     * pointer have been applied. */
+    /* Rank 0 can now advance the shared pointer. Every rank has entered the allgather, so all their earlier updates of
+     * the pointer have been applied. */
     *position = comm->rank ? 0 : hf_pointer_advance(&file->shared_position, total);
     HF_TRY(hf_share_greatest(comm, MPI_SUCCESS, position));
     hf_pointer_advance(position, before);

@@ -7,9 +7,9 @@
 void hf_pointer_service_start(struct hf_file *file);
 void hf_pointer_service_stop(struct hf_file *file);
 
-/* Each advances the shared file pointer by `bytes`, and sets `*position` to where this rank's data goes.
- * hf_pointer_claim fails once any rank of the group has died, since rank 0, which keeps the pointer, may then close the
- * file without waiting for the others. The `_in_order` form is collective, and places the data in rank order. */
+/* These advance the shared file pointer by `bytes`, and set `*position` to where this rank's data goes. The `_in_order`
+ * form is collective, and places the data in rank order. hf_pointer_claim fails once any rank of the group has died,
+ * because rank 0, which keeps the pointer, may then close the file early and stop answering. */
 int hf_pointer_claim(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *position);
 
@@ -19,7 +19,8 @@ int hf_file_get_position(const struct hf_file *file, MPI_Offset *offset);
 int hf_file_get_position_shared(struct hf_file *file, MPI_Offset *offset);
 int hf_file_get_byte_offset(const struct hf_file *file, MPI_Offset offset, MPI_Offset *address);
 
-/* Adds `bytes` to `*pointer`, and returns the old value. It saturates at INT64_MAX, where any access fails. */
+/* Adds `bytes` to `*pointer`, and returns the old value. Instead of overflowing, the pointer stops at INT64_MAX, a
+ * position at which any read or write fails. */
 static inline MPI_Count hf_pointer_advance(MPI_Count *pointer, MPI_Count bytes)
 {
     MPI_Count before = *pointer;

@@ -15,14 +15,15 @@ struct hf_pointer_service {
     struct message claim;
     struct hf_file *file;
     struct hf_list ready;
-    bool errand; /* keeps the progress thread answering while this process computes */
+    bool errand; /* set while the progress thread must answer claims, even if the program makes no MPI call */
 };
 
-/* The files' services that have received a request to advance the shared pointer, and not yet answered it. A receive's
- * completion callback must not send, so it queues the service here for serve() to answer. */
+/* At rank 0, one entry for each file that has received a request to advance its shared pointer, and not yet answered. A
+ * receive's completion callback must not send, so it queues the entry here for serve() to answer. */
 static struct hf_list ready = HF_LIST_INIT(ready);
 
-/* The file's communicator carries no other point-to-point messages, so they need no tag. */
+/* Sets up a send or receive of `message->value`. It needs no tag, since the file's communicator carries no other
+ * point-to-point messages. */
 static struct hf_transfer *prepare(struct message *message, struct hf_comm *comm, int peer, int source,
                                    void (*on_complete)(struct hf_request *))
 {

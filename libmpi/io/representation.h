@@ -10,7 +10,8 @@ struct hf_representation;
 int hf_representation_find(const char *name, const struct hf_representation **found);
 const char *hf_representation_name(const struct hf_representation *representation);
 
-/* `large` is set for MPI_Register_datarep_c, whose `read` and `write` take an MPI_Count. */
+/* Implements MPI_Register_datarep or, if `large`, MPI_Register_datarep_c, whose `read` and `write` take an
+ * MPI_Count. */
 int hf_register_datarep(const char *name, void (*read)(void), void (*write)(void), MPI_Datarep_extent_function *extent,
                         void *state, bool large);
 

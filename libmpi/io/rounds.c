@@ -1,7 +1,7 @@
 /* The rounds of two-phase I/O. In round n each aggregator buffers the nth chunk, or "window", of its file domain, and
- * data goes directly between that buffer and the ranks' buffers. A rank skips the rounds in which it has no data. That
- * cannot deadlock, since all ranks run their rounds in increasing order. An aggregator that gets an I/O error carries
- * on, and the ranks learn of the error at the end. */
+ * data goes directly between that buffer and the ranks' buffers. A rank skips the rounds in which it has no data.
+ * Skipping cannot deadlock, since all ranks run their rounds in increasing order. An aggregator that gets an I/O error
+ * carries on, and the ranks learn of the error at the end. */
 #include <stdlib.h>
 
 #include "libmpi/io/exchange.h"
@@ -33,7 +33,8 @@ static void advance(struct hf_stream *streams, size_t count, MPI_Count window_by
     }
 }
 
-/* Sets this round's file range to span only the bytes that some rank accesses, and grows the buffer to fit. */
+/* Sets the file range that this aggregator buffers in this round, from the first to the last byte that any rank
+ * accesses in it, and grows the buffer to fit. */
 static int frame_window(struct hf_exchange *exchange)
 {
     MPI_Offset start = INT64_MAX, end = 0;
@@ -69,8 +70,8 @@ static int read_window(struct hf_exchange *exchange)
                            file->path);
 }
 
-/* Sets a byte of the mask for each buffered byte that some rank wrote. Just adding up the writes' sizes would not show
- * whether they leave gaps, since they may overlap. */
+/* Sets `mask[i]` to 1 if some rank supplied byte i of the aggregator's buffer, and otherwise to 0. Adding up the ranks'
+ * sizes would not show whether there are gaps, since their writes may overlap. */
 static void mark_given(const struct hf_exchange *exchange, char *mask, size_t size)
 {
     static char marks[MARKS_AT_ONCE];
@@ -85,7 +86,8 @@ static void mark_given(const struct hf_exchange *exchange, char *mask, size_t si
     }
 }
 
-/* Writes the buffer to the file, skipping gaps. A read-modify-write of the gaps could undo another process's write. */
+/* Writes the aggregator's buffer to the file, skipping the gaps that no rank supplied. Filling the gaps by
+ * read-modify-write instead could undo another process's write. */
 static int write_window(struct hf_exchange *exchange)
 {
     MPI_Count size = exchange->window_end - exchange->window_start, written = 0;
@@ -103,8 +105,8 @@ static int write_window(struct hf_exchange *exchange)
     return MPI_SUCCESS;
 }
 
-/* Sets `*data` to describe `size` bytes of the array of `type` at `buffer`, from offset `position` of its packed data.
- * The schedule holds the new datatype until the round ends. */
+/* Sets `*data` to a part of the array of `type` at `buffer`: the `size` bytes that would be packed at offset
+ * `position`. The schedule keeps the new datatype alive until the round ends. */
 static int cut(const struct hf_exchange *exchange, const void *buffer, const struct hf_datatype *type,
                MPI_Count position, MPI_Count size, struct hf_data *data)
 {

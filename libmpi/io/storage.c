@@ -77,8 +77,8 @@ int hf_storage_read(const struct hf_file *file, void *bytes, MPI_Count size, MPI
     return MPI_SUCCESS;
 }
 
-/* Starts asynchronous write-back, so that the fsync at close has little left to do. It covers each offset only once, so
- * that a program that keeps rewriting one range does not wait for the disk each time. */
+/* Starts asynchronous write-back, so that the fsync at close has little left to do. Each offset is written back early
+ * at most once, so that a program that keeps rewriting one range does not wait for the disk each time. */
 static void start_write_back(struct hf_file *file, MPI_Count written, MPI_Offset end)
 {
     if (!file->syncs_on_close || atomic_fetch_add(&file->dirty_bytes, written) + written < WRITE_BACK_BYTES)
@@ -218,8 +218,8 @@ int hf_storage_open_folder(const struct hf_file *file)
     return folder;
 }
 
-/* Syncs the file's folder, without which a new file may vanish in a power cut. Only real I/O errors count, since many
- * file systems cannot sync a folder, and need not. */
+/* Syncs the file's directory, since a new file could otherwise vanish in a power cut. It reports only I/O and disk-full
+ * errors, because many file systems cannot sync a directory, and need not. */
 static int flush_name(struct hf_file *file)
 {
     int folder = hf_storage_open_folder(file);
@@ -235,7 +235,7 @@ int hf_storage_flush(struct hf_file *file)
 {
     if (file->unsynced) {
         file->unsynced = false;
-        /* EINVAL only means that the file is a device that does not support fsync. */
+        /* Ignore EINVAL, which only means that the file is a device that does not support fsync. */
         if (fsync(file->descriptor) && errno != EINVAL) {
             file->unsynced = true;
             return hf_storage_fail("synchronise", file->path);
@@ -246,7 +246,8 @@ int hf_storage_flush(struct hf_file *file)
 
 bool hf_storage_try_lock(const struct hf_file *file, int kind, MPI_Offset offset, MPI_Count size)
 {
-    /* Unlike a POSIX lock, an OFD lock is not dropped when another descriptor of the file is closed. */
+    /* Use an open file description (OFD) lock. A POSIX lock would be dropped when this process closed any other
+     * descriptor of the file. */
     struct flock lock = {.l_type = (short)kind, .l_whence = SEEK_SET, .l_start = offset, .l_len = size};
     if (!fcntl(file->descriptor, F_OFD_SETLK, &lock))
         return true;
