@@ -8,7 +8,7 @@
 
 enum { NAME_LIMIT = 4096 };
 
-/* Returns a refusal, which the caller frees, or NULL. */
+/* Applies the action to one node. Returns NULL, or the reason for refusing, which the caller frees. */
 static char *act_on(const Hf__NodeAction *action, const char *name)
 {
     if (action->kind == HF__NODE_ACTION__KIND__EVICT)

@@ -11,12 +11,14 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request);
 void hf_admin_act(struct hf_client *client, const Hf__NodeAction *action);
 void hf_admin_client_left(const struct hf_client *client);
 
-/* hf_sampling_start answers an inquiry from the daemon `asker`. hf_survey_receive takes that answer at the asker. */
+/* hf_sampling_start collects the state of a job's ranks on this node, and sends it to the daemon `asker`, which is
+ * taking a survey. hf_survey_receive handles one node's answer at the daemon that asked. */
 void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry);
 void hf_survey_receive(uint64_t from, const Hf__Survey *part);
 
 /* Whether a signal or a debugger has stopped the rank. */
 bool hf_sampling_is_stopped(const struct hf_rank *rank);
 
-/* Takes a progress thread's answer to an inquiry. `answer` is NULL if the rank will answer no more inquiries. */
+/* Adds the answer from a rank's progress thread to this node's share of a survey. `answer` is NULL if the rank can no
+ * longer answer, so that no survey waits for it. */
 void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer);

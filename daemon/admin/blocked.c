@@ -13,9 +13,9 @@ static bool is_collective(const struct hf_vertex *vertex)
     return vertex->wait_kind == HF_WAIT_COLLECTIVE || vertex->wait_kind == HF_WAIT_AGREEMENT;
 }
 
-/* Whether the vertex's edges may be wrong. A call on a window or a file waits for the rank that serves it, but may
- * really be held up by a third rank. A survey shows the third rank only for a window, and only if the survey is not
- * `partial`. */
+/* Whether the process may really be waiting for a rank that its edges do not name. A call on a window or a file names
+ * the rank that serves the call, but a third rank, such as a lock's holder, may be the cause. A survey shows such a
+ * rank only for a window, and only if no data was cut from the survey (`partial`). */
 static bool may_wait_for_another(const struct hf_waits *waits, const struct hf_vertex *vertex)
 {
     if (vertex->gate && vertex->gate->kind == HF_VERTEX_LOCK)
@@ -31,9 +31,10 @@ static bool is_stopped(const struct hf_waits *waits, uint32_t proc)
     return sample && sample->stopped;
 }
 
-/* Keeps only the gate's edges that are certain. A collective is sure to wait for a rank only if that rank has not
- * entered it or is stopped. Any other rank may have done its share and returned. A wildcard receive does not wait for a
- * failed process: the receive would have returned an error unless the program had acknowledged the failure. */
+/* Removes the uncertain edges of a gate, a vertex that stands for a collective, a lock or a wildcard receive. A
+ * collective is sure to wait for a rank only if that rank has not entered it or is stopped. Any other rank may have
+ * done its share and returned. A wildcard receive does not wait for a failed process: the receive would have returned
+ * an error unless the program had acknowledged the failure. */
 static void drop_unsure_edges(const struct hf_waits *waits, struct hf_vertex *gate)
 {
     size_t kept = 0;
@@ -94,8 +95,8 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
     for (uint32_t proc = 0; proc < job->record->proc_count; proc++) {
         struct hf_vertex *vertex = waits.vertices[proc];
         vertex->settled = hf_procs_contain(suspects, proc) && !vertex->doubtful;
-        /* Keep only the edge to the peer of the collective's current send or receive. A collective such as
-         * MPI_Alltoallv can complete even if a rank that sends nothing never enters it. */
+        /* In a collective, count only the wait for the peer of the current send or receive. Other ranks may not be
+         * needed: MPI_Alltoallv, for example, can complete even if a rank that sends nothing never enters it. */
         if (vertex->edges.count && partner_in_collective(&waits, vertex) >= 0) {
             hf_procs_clear(&vertex->edges);
             hf_procs_add(&vertex->edges, (uint32_t)vertex->awaited->proc);
@@ -110,7 +111,8 @@ struct hf_procs hf_blocked_for_ever(const struct hf_job *job, const struct hf_su
             hf_procs_add(&blocked, proc);
         any_goes_on |= !stuck[proc];
     }
-    /* Under the `continue` policy, any running process may still revoke the communicator that the others wait on. */
+    /* Under the `continue` policy, report no deadlock while any process can go on. That process may yet revoke the
+     * communicator, which would end the others' waits. */
     if (any_goes_on && job->spec->policy == HF__POLICY__POLICY_CONTINUE)
         hf_procs_clear(&blocked);
     free(stuck);
@@ -148,8 +150,9 @@ struct hf_procs hf_blocked_by(const struct hf_job *job, const struct hf_survey *
     }
     bool *stuck = hf_waits_stuck(&waits);
     enum blame *blames = hf_allocate(waits.count * sizeof *blames);
-    /* Pass blame from each waiter to what it waits for. Gates come after the processes, so one pass is enough. A wait
-     * for any one of several processes blames them only if all are stuck. */
+    /* Pass blame from each waiter to what it waits for. One pass is enough, since the vertices for collectives, locks
+     * and wildcard receives come after the processes that wait at them. A blocking wait for any one of several
+     * processes blames them only if all are stuck. */
     for (uint32_t index = 0; index < waits.count; index++) {
         const struct hf_vertex *vertex = waits.vertices[index];
         enum blame blame = index < job->record->proc_count ? blame_from(&waits, index, waited_ms) : blames[index];

@@ -1,6 +1,6 @@
-/* Finds deadlocks by reducing the wait-for graph. A vertex can go on if it waits for nothing, or if all the vertices
- * that it waits for can (or one, for an `any` vertex). What is left is stuck, and following stuck vertices leads round
- * a cycle or to a process that is gone. */
+/* Finds deadlocks by reducing the wait-for graph (waits.h). A vertex can go on if it waits for nothing, or if all the
+ * vertices that it waits for can go on. One is enough if the vertex has `any` set. The remaining vertices are stuck,
+ * and their edges lead round a cycle or to a process that has ended. */
 #include <stdlib.h>
 
 #include "daemon/admin/waits.h"
@@ -10,14 +10,14 @@
 struct mark {
     size_t needed; /* how many more of the vertices that it waits for must go on before it can */
     struct hf_procs waiters;
-    uint32_t stuck[2]; /* for a gate: the first two stuck processes that it waits for */
+    uint32_t stuck[2]; /* for a collective, lock or wildcard receive: the first two stuck processes it awaits */
     uint32_t walk;     /* which search for a cycle visited it, counting from 1; 0 if none has */
 };
 
 static size_t count_needed(const struct hf_waits *waits, uint32_t index, bool settled_only)
 {
     const struct hf_vertex *vertex = waits->vertices[index];
-    /* A wait for a dead process ends in an error. One for a finalized process never ends. */
+    /* A wait for a failed process ends in an error, so it needs nothing more. A wait for a finalized one never ends. */
     if (vertex->kind == HF_VERTEX_GONE)
         return !hf_job_proc(waits->job, index).state->lost;
     if (settled_only && !vertex->settled)

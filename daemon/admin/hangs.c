@@ -1,4 +1,5 @@
-/* Time is counted in timer periods, not read from a clock, so a frozen daemon's whole pause counts as one period. */
+/* Time is counted in timer periods, not read from a clock. If the daemon is frozen, the whole pause then counts as one
+ * period, and is not mistaken for a hang. */
 #include "daemon/admin/hangs.h"
 
 #include <stdlib.h>
@@ -16,12 +17,12 @@ enum {
     PERIODS_PER_TIMEOUT = 8,
     /* How long to go without surveys after one that finds nothing wrong: a long wait may be intended. */
     RESTING_PERIODS = 5,
-    /* How long the watcher keeps surveying after a `long_wait` message. This is more than one period, since the
-     * sender's timer is not in step with the watcher's. */
+    /* How long the watcher (the one node that surveys the job) keeps surveying after a node reports a long wait. One
+     * period would be too short, since the two nodes' timers are not in step. */
     ALERT_PERIODS = 2,
     /* The interval between checks for stopped ranks, each of which reads /proc for every rank. */
     STOP_CHECK_MS = 1000,
-    STATUS_TIMED_OUT = 124, /* as for --timeout */
+    STATUS_TIMED_OUT = 124, /* the exit status of a deadlocked job, which --timeout also uses */
 };
 
 /* What the surveys have shown of a process. */
@@ -39,7 +40,7 @@ struct watch {
     uint64_t next_stop_check_ms;
     bool has_stopped_rank;
 
-    /* The remaining fields are used only on the job's watcher node (hangs.h). */
+    /* The remaining fields are used only on the watcher, the one node that surveys the job for hangs. */
     unsigned alert_periods, resting_periods;
     struct hf_survey *survey;
     uint64_t survey_began_ms, last_survey_began_ms;
@@ -76,7 +77,7 @@ static bool is_held_up(const struct hf_job *job)
            job->replica->catching_up || hf_daemon.cluster->standing != HF_RUNNING;
 }
 
-/* What every node does. */
+/* Every node runs the following functions, to notice long waits and stopped ranks. */
 
 static bool has_waited_long(const struct watch *watch, const struct hf_rank *rank)
 {
@@ -87,15 +88,15 @@ static bool has_waited_long(const struct watch *watch, const struct hf_rank *ran
     if (!waiting.since_ns)
         return false;
     uint64_t waited_ms = HF_MIN((now_ns - HF_MIN(now_ns, waiting.began_ns)) / 1000000, watch->running_ms);
-    /* Alert the watcher well before the deadline. The watcher must see the awaited rank idle for the whole hang
-     * timeout, and needs two surveys to confirm a deadlock before the report is due. */
+    /* Report a long wait early to the watcher, the node that takes the surveys. The watcher must see the awaited rank
+     * idle for the whole hang timeout, and needs two surveys to confirm a deadlock before the report is due. */
     return (timeout_ms && waited_ms >= timeout_ms / PERIODS_PER_TIMEOUT) ||
            (waited_ms >= REPORT_AFTER_MS - 3 * LONGEST_PERIOD_MS &&
             !hf_procs_contain(HF_PROCS_OF(watch->job->record, reported_deadlocked), rank->id));
 }
 
-/* Whether the rank is stopped and the watcher has yet to report or kill it. A singleton is exempt, since stopping it is
- * how its user suspends the job. */
+/* Whether the rank is stopped and is yet to be reported or killed for that. A singleton (a program run without mpiexec)
+ * is exempt, since stopping the process is how its user suspends the job. */
 static bool is_stopped_and_news(const struct watch *watch, const struct hf_rank *rank)
 {
     return !hf_proc_is_singleton(hf_rank_proc(rank)) &&
@@ -134,7 +135,8 @@ static void alert_watcher(struct watch *watch)
     }
 }
 
-/* What the watcher does. */
+/* Only the watcher, the first of the job's nodes that is not lost, runs the following functions. They take surveys and
+ * act on the hangs that the surveys show. */
 
 /* Summarizes a process's activity. An idle process gives the same trace in each survey. */
 static struct trace trace_of(struct hf_proc proc, const Hf__RankSample *sample)
@@ -183,7 +185,7 @@ static void have_hung_ranks_killed(struct watch *watch, uint64_t timeout_ms)
     hf_procs_clear(&silent);
 }
 
-/* Returns whether there are stopped ranks that are yet to be reported. */
+/* Reports the ranks that have been stopped for a minute. Returns whether any stopped rank was unreported on entry. */
 static bool report_stopped_ranks(struct watch *watch)
 {
     const struct hf_job *job = watch->job;
@@ -229,7 +231,8 @@ static struct hf_procs find_deadlocked(const struct watch *watch, const struct h
     return deadlocked;
 }
 
-/* Publishes the report of `holdfast why` if there is a deadlock at least `age_ms` old. */
+/* If a deadlock has lasted `age_ms`, publishes the explanation that `holdfast why` would give. Also ends the job if
+ * `ends_job` is set. */
 static void settle_deadlock(const struct watch *watch, const struct hf_waits *waits, uint64_t age_ms, bool ends_job)
 {
     if (!watch->suspects.count || watch->running_ms < age_ms)

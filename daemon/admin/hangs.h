@@ -13,7 +13,7 @@ void hf_hangs_start(const struct hf_job *job);
 /* Stops watching a job that has finished or is being forgotten. It may be called twice. */
 void hf_hangs_stop(const struct hf_job *job);
 
-/* The user has suspended the job, so the waits so far do not count towards a hang. */
+/* Restarts the timing of waits. Call it when the user suspends the job, so that the pause is not taken for a hang. */
 void hf_hangs_job_stopped(const struct hf_job *job);
 
 void hf_hangs_receive(const struct hf_job *job, const Hf__JobMessage *message);

@@ -28,8 +28,8 @@ static Hf__WaitInfo *describe_wait(const struct hf_waits *waits, uint32_t proc)
         wait->envelope_case = HF__WAIT_INFO__ENVELOPE_TAG;
         wait->tag = vertex->awaited->tag;
     }
-    /* It is not known which ranks have entered the collective. List no awaited rank, since the peer of the current send
-     * or receive need not be the one that is late. */
+    /* If it is unknown which ranks have entered the collective (there is no `gate`), list no awaited rank. The peer of
+     * the current send or receive need not be the rank that is late. */
     if (vertex->wait_kind == HF_WAIT_COLLECTIVE && !vertex->gate)
         return wait;
     struct hf_procs targets = hf_waits_targets(waits, proc, TARGETS_LISTED);
@@ -110,7 +110,8 @@ static int compare_communicators(const void *one, const void *other)
     return age_a != age_b ? (age_a > age_b) - (age_a < age_b) : (a->context > b->context) - (a->context < b->context);
 }
 
-/* MPI_COMM_SELF is left out: every process has one, and they would crowd out the other communicators. */
+/* Whether to list the communicator. Only the program's own are listed, and not MPI_COMM_SELF: every process has one,
+ * and those would crowd out the rest. */
 static bool is_worth_listing(const Hf__Communicator *communicator)
 {
     return communicator->purpose == HF__COMMUNICATOR__PURPOSE__PROGRAM && strcmp(communicator->name, "MPI_COMM_SELF");

@@ -12,8 +12,8 @@
 #include "daemon/stdio/transcript.h"
 #include "proto/wire/version.h"
 
-/* These limits let a report fit in one message, with this daemon's jobs, the coordinator's jobs and the list of
- * nodes. */
+/* These limits keep a report within one message, even when it has the jobs that this daemon describes, the other jobs
+ * that the coordinator describes, and the list of nodes. */
 enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB, OTHER_JOBS_BYTES_LIMIT = 6 * HF_MIB };
 
 struct jobs {
@@ -21,7 +21,7 @@ struct jobs {
     size_t count;
 };
 
-/* A private cluster has one job, whose id is the cluster's name. */
+/* Returns a private cluster's only job, whose id serves as the cluster's name. Returns NULL on a standing cluster. */
 static const struct hf_job *private_job(void)
 {
     return hf_daemon.is_standing ? NULL : hf_map_next(hf_jobs_all(), &(void *){NULL});
@@ -32,7 +32,7 @@ static char *cluster_name(void)
     return private_job() ? hf_format("%" PRIx64, private_job()->id) : NULL;
 }
 
-/* In a private cluster, a node's slot count comes from the job's list of hosts. */
+/* In a private cluster, adds the slots from the job's list of hosts to each node's slot count. */
 static void add_given_slots(const struct hf_map *nodes)
 {
     Hf__HostList *given = private_job() ? hf_record_hosts(private_job()->record) : NULL;
@@ -173,7 +173,7 @@ static int oldest_first(const void *one, const void *other)
 
 enum choice { ALL_JOBS, KNOWN_JOBS, OTHER_JOBS };
 
-/* The caller frees the result's array. */
+/* Selects all jobs, only those in `question->known`, or only the others. The caller frees the result's array. */
 static struct jobs choose_jobs(const Hf__OverviewQuestion *question, enum choice choice)
 {
     struct jobs jobs = {0};

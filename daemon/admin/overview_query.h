@@ -1,5 +1,5 @@
-/* Serves a query for an overview. A daemon that lacks some jobs' records asks the coordinator about those jobs. If no
- * answer comes, the report lists the coordinator in `silent_nodes`. */
+/* Serves a query for an overview of the cluster's nodes and jobs. A daemon that lacks some jobs' records asks the
+ * coordinator about those jobs. If no answer comes, the report lists the coordinator in `silent_nodes`. */
 #pragma once
 
 #include "daemon/control/control.h"
@@ -11,6 +11,7 @@ void hf_overview_start(struct hf_client *client, bool with_finished,
 
 void hf_overview_cancel(const struct hf_client *client);
 
-/* hf_overview_answer runs at the coordinator. hf_overview_receive handles its answer, at the daemon that asked. */
+/* hf_overview_answer runs at the coordinator, and sends `asker` a report on the jobs whose records `asker` lacks.
+ * hf_overview_receive handles that report at the daemon that asked. */
 void hf_overview_answer(uint64_t asker, const Hf__OverviewQuestion *question);
 void hf_overview_receive(const Hf__OverviewAnswer *answer);

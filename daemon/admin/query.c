@@ -77,7 +77,8 @@ static size_t count_cycles(const struct hf_waits *waits, bool settled_only)
 
 static void take_survey(void *data);
 
-/* Returns whether it has arranged for another survey. */
+/* Schedules another survey if `holdfast why` needs one, to learn which ranks have entered a collective or to confirm a
+ * new cycle of waits. Returns whether one was scheduled. */
 static bool look_again(struct query *query, const struct hf_waits *waits)
 {
     if (query->kind != HF__QUERY__KIND__WHY || query->has_paused)

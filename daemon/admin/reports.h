@@ -8,5 +8,5 @@ void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits);
 void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 
-/* Call it after the report's `silent_nodes` is filled in. */
+/* Adds the explanation that `holdfast why` prints. Fill in `report->silent_nodes` first, since the text names them. */
 void hf_report_why(Hf__Report *report, const struct hf_waits *waits);

@@ -1,6 +1,6 @@
 /* Builds this node's answer to a survey, from /proc, the control block and the ranks' progress threads. A user's
- * program can forge data in the last two, so this file limits the data's size, and the code that uses the data
- * validates it. */
+ * program can forge data in the control block and in its threads' answers, so this file limits the data's size, and the
+ * code that uses the data validates it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,7 +153,7 @@ static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const H
         hf_map_put(&sampling->awaited, rank->id, sample);
 }
 
-/* NULL if no one holds the lock or waits for it. */
+/* Lists the processes that hold or wait for the lock on the window's member `index`. Returns NULL if there are none. */
 static Hf__LockSample *sample_lock(const struct hf_window *window, size_t index)
 {
     _Atomic uint64_t *claims = hf_locks_claims(hf_locks_at(window->memory, window->size, index), window->size);

@@ -1,9 +1,8 @@
-/* A survey asks each node that runs part of a job, and ends when all have answered, or two seconds after it has asked
- * them directly.
+/* A survey asks each of a job's nodes for the state of its ranks. It ends when all have answered, or after two seconds.
  *
  * A large job's questions and answers first go along its tree, so that no daemon needs a link to every node. A silent
- * daemon cuts off the nodes that are reached through it, so nodes that do not answer in time are then asked
- * directly. */
+ * daemon cuts off the nodes that are reached through it, so nodes that do not answer in time are then asked directly,
+ * and the two seconds start only then. */
 #pragma once
 
 #include "daemon/job/job.h"
@@ -11,7 +10,7 @@
 
 struct hf_survey {
     struct hf_map ranks;         /* Hf__RankSample by process id */
-    struct hf_map communicators; /* Hf__Communicator by context; each group has passed hf_runs_valid */
+    struct hf_map communicators; /* Hf__Communicator by context id; only those whose process ids are valid */
     Hf__Survey **parts;
     size_t part_count;
     struct hf_map silent; /* nodes that have not answered, by id */
@@ -34,7 +33,7 @@ struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry
 /* Accepts NULL. */
 void hf_survey_free(struct hf_survey *survey);
 
-/* NULL for a process that its node did not report. */
+/* Returns what the survey found out about a process, or NULL if the process's node did not report it. */
 static inline const Hf__RankSample *hf_survey_rank(const struct hf_survey *survey, uint32_t proc)
 {
     return hf_map_get(&survey->ranks, proc);

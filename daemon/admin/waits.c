@@ -17,7 +17,7 @@ static bool is_live(struct hf_proc proc)
     return hf_proc_holds_slot(proc) && !proc.state->node_lost;
 }
 
-/* The processes of a valid group, sorted. The caller frees them. */
+/* Returns the group's process ids, sorted, in an array that the caller frees. The group must pass hf_runs_valid. */
 static uint32_t *list_sorted(struct hf_runs group, size_t *count)
 {
     struct hf_procs list = hf_runs_list(group);
@@ -32,7 +32,8 @@ static bool is_proc(const struct hf_waits *waits, int64_t id)
     return id >= 0 && id < waits->job->record->proc_count;
 }
 
-/* Finds or adds a gate, and returns its index, or 0 if there are too many. The caller sets a new gate's `kind`. */
+/* Finds or adds a gate: the vertex for one collective, lock or wildcard receive. Returns its index, or 0 if there are
+ * too many gates. The caller sets a new gate's `kind`. */
 static uint32_t gate_for(struct hf_waits *waits, uint64_t kind, uint64_t context, uint64_t number)
 {
     uint64_t hash = hf_hash_add(hf_hash_add(context, number), kind);
@@ -60,8 +61,8 @@ static enum attendance attendance_of(const struct hf_waits *waits, uint32_t id, 
 {
     struct hf_proc proc = hf_job_proc(waits->job, id);
     const Hf__RankSample *sample = hf_survey_rank(waits->survey, id);
-    /* Count a rank as ENTERED if no one will wait for it: a death ends a collective with an error, and an agreement
-     * does not wait for a finalized rank. */
+    /* An ended rank counts as ENTERED if no one will wait for it: a failure ends a collective with an error, and an
+     * agreement does not wait for a finalized rank. */
     if (!is_live(proc))
         return proc.state->lost || kind == HF_WAIT_AGREEMENT ? ENTERED : LEFT;
     if (!sample)
@@ -135,7 +136,8 @@ static void wait_in_collective(struct hf_waits *waits, uint32_t proc, const Hf__
     waiter->doubtful |= !all_needed && !has_peer;
 }
 
-/* Which of an intercommunicator's two groups the process is in, 1 or 2. Returns 0 for an intracommunicator. */
+/* Returns 1 or 2, according to which of an intercommunicator's groups has the process, or 0 for an
+ * intracommunicator. */
 static unsigned side_of(const Hf__Communicator *communicator, uint32_t proc)
 {
     uint32_t before = 0;
@@ -233,8 +235,8 @@ static void draw_lock(struct hf_waits *waits, uint64_t context, const Hf__LockSa
 static void draw_process(struct hf_waits *waits, uint32_t proc)
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
-    /* Skip a rank that has a gate, since draw_lock has already made it wait for a lock's holders. The rank's mailbox
-     * names only the lock's target. */
+    /* Skip a rank that waits for a window's lock (it already has a `gate`). draw_lock has made it wait for the lock's
+     * holders, whereas its mailbox names only the target rank. */
     if (!hf_vertex_waits(vertex) || vertex->gate)
         return;
     if (vertex->awaited)
@@ -305,7 +307,8 @@ struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, si
 {
     const struct hf_vertex *vertex = waits->vertices[proc];
     struct hf_procs targets = {0};
-    /* For a collective, list the ranks that have not entered it. They explain more than the current peer does. */
+    /* For a collective, list the ranks that have not entered it, rather than the peer of the current send or
+     * receive. */
     if (vertex->gate && vertex->gate->missing.count) {
         add_targets(&targets, vertex->gate->missing, limit);
         return targets;

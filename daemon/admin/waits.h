@@ -46,8 +46,8 @@ struct hf_waits {
     struct hf_map gates; /* indices in `vertices`, cast to pointers, by a hash of what the gate stands for */
 };
 
-/* Builds the graph. A polling rank counts as settled if it has done nothing since the survey `earlier`, which may be
- * NULL. */
+/* Builds the graph. A polling rank's wait counts as settled (unlikely to end by itself) if the rank has done nothing
+ * since the survey `earlier`, which may be NULL. */
 void hf_waits_draw(struct hf_waits *waits, const struct hf_job *job, const struct hf_survey *survey,
                    const struct hf_survey *earlier);
 void hf_waits_clear(struct hf_waits *waits);
@@ -57,7 +57,7 @@ static inline bool hf_vertex_waits(const struct hf_vertex *vertex)
     return vertex->kind == HF_VERTEX_ASLEEP || vertex->kind == HF_VERTEX_POLLING;
 }
 
-/* Up to `limit` of the processes that a process waits for. The caller clears the set. */
+/* Returns up to `limit` of the processes that `proc` waits for. The caller clears the set. */
 struct hf_procs hf_waits_targets(const struct hf_waits *waits, uint32_t proc, size_t limit);
 
 /* The context ids of the communicators on which ranks are to report how many collectives they have begun. */
@@ -66,10 +66,11 @@ struct hf_contexts {
     size_t count;
 };
 
-/* Adds the context of each collective that a process waits in. Returns whether any is new. */
+/* Adds to `contexts` the context id of each collective that a process waits in. Returns whether any was new. */
 bool hf_waits_note_contexts(const struct hf_waits *waits, struct hf_contexts *contexts);
 
-/* For each vertex, whether it can never go on, assuming that every unsettled one can. The caller frees the array. */
+/* Returns, for each vertex, whether it can never go on. Waits that are not `settled` are assumed to end. The caller
+ * frees the array. */
 bool *hf_waits_stuck(const struct hf_waits *waits);
 
 struct hf_cycle {
@@ -77,7 +78,7 @@ struct hf_cycle {
     size_t count;
 };
 
-/* Cycles of processes that can never go on, each starting at its lowest id. With `settled_only`, unsettled waits are
- * assumed to end. */
+/* Returns the cycles of deadlocked processes, each starting at its lowest id. With `settled_only`, waits that are not
+ * `settled` are assumed to end. */
 struct hf_cycle *hf_waits_cycles(const struct hf_waits *waits, bool settled_only, size_t *count);
 void hf_cycles_free(struct hf_cycle *cycles, size_t count);

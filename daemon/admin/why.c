@@ -142,8 +142,8 @@ static void tell_waits(struct story *story)
         if (!hf_vertex_waits(vertex))
             continue;
         waiting++;
-        /* Waiters in the same collective share a description. Listing its missing ranks anew for each waiter would take
-         * quadratic time. */
+        /* Reuse the previous waiter's description if this one is in the same collective. Listing the collective's
+         * missing ranks anew for each waiter would take quadratic time. */
         if (!last || !vertex->gate || vertex->gate != last->gate || !vertex->gate->missing.count ||
             strcmp(vertex->call, last->call)) {
             free(description);
@@ -265,7 +265,8 @@ static void tell_stragglers(struct story *story)
 {
     const struct hf_waits *waits = story->waits;
     bool *awaited = hf_allocate(waits->count * sizeof *awaited);
-    /* Gates come after the processes, so by the time a gate is reached, `awaited` says whether anyone waits at it. */
+    /* Mark everything that is waited for. The vertex of a collective, lock or wildcard receive passes the mark on only
+     * if it is marked itself. Such vertices come after the processes, so one pass is enough. */
     for (uint32_t index = 0; index < waits->count; index++) {
         const struct hf_vertex *vertex = waits->vertices[index];
         for (size_t i = 0; (index < story->job->record->proc_count || awaited[index]) && i < vertex->edges.count; i++)

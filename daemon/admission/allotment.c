@@ -45,8 +45,8 @@ static void count_reserved(void *data, HF_UNUSED const Hf__Claim *claim, const H
     }
 }
 
-/* Returns, for each member of the view, the slots that jobs use or have reserved there. Leaves out the job `except`,
- * which may be NULL. The caller frees the array. */
+/* Returns, for each member of the view, how many slots jobs use there or have been granted but do not use yet. Leaves
+ * out the job `except`, which may be NULL. The caller frees the array. */
 static uint32_t *count_slots_in_use(const struct hf_job *except)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
@@ -162,8 +162,8 @@ static char *describe_shortage(const struct offers *offers, const Hf__JobSpec *s
     return text;
 }
 
-/* Gives each listed host exactly the ranks asked for, or fails. Each program of this MPMD job has its own hosts, so no
- * rank may spill over to the next host. */
+/* Gives each listed host exactly the ranks asked for, or fails. This is for an MPMD job whose programs each have their
+ * own hosts, so that no rank may spill over to the next host. */
 static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_t ranks)
 {
     for (struct offer *offer = offers->all; offer < offers->all + offers->count; offer++) {
@@ -175,8 +175,8 @@ static bool fill_exactly(struct offers *offers, const Hf__JobSpec *spec, uint32_
     return !ranks;
 }
 
-/* Assigns ranks to the offers, each up to its `limit`: round-robin if `one_by_one`, and otherwise filling each in turn.
- * Returns how many ranks are left over. */
+/* Assigns ranks to the hosts in `offers`, each up to its `limit`: round-robin if `one_by_one`, and otherwise filling
+ * each host in turn. Returns how many ranks are left over. */
 static uint32_t deal(struct offers *offers, uint32_t ranks, bool one_by_one, uint32_t (*limit)(const struct offer *))
 {
     for (uint32_t before = 0; ranks && ranks != before;) {
@@ -223,7 +223,8 @@ static void add_host(Hf__Grant *grant, const struct offer *offer, uint32_t slots
             HF_MESSAGE(Host, host, .name = offer->node->member->name, .slots = slots, .max_slots = offer->max_slots));
 }
 
-/* Writes the grant's hosts: the ranks' slots in rank order, and then the spare slots on hosts that the user named. */
+/* Fills in the grant's list of hosts: first the slots that get ranks, in rank order, and then the unused slots of the
+ * hosts that the user named. If the user named none, the unused slots are only counted. */
 static void write_out(Hf__Grant *grant, const struct offers *offers, const Hf__JobSpec *spec)
 {
     const struct offer *end = offers->all + offers->count;
@@ -253,8 +254,8 @@ static void compare_directory(void *data, const Hf__Claim *claim, HF_UNUSED cons
     search->found |= !strcmp(claim->spec->checkpoint_directory, search->path);
 }
 
-/* Refuses a checkpoint directory that another job uses. The file lock is not enough: it is released if the node that
- * holds it dies, and the job may outlive that node. */
+/* Returns an error message if another job uses the checkpoint directory, or else NULL. The directory's file lock is not
+ * enough: it is released if the node that holds it dies, and the job may outlive that node. */
 static char *check_directory(const char *path)
 {
     struct directory_search search = {path, false};

@@ -20,7 +20,7 @@ enum {
     NAME_LIMIT = 255,
     SKIPPED_NUMBERS = 64,
     FINISHED_JOBS_NAMED = 8,
-    /* How long to wait for a grant, in node timeouts: long enough for a silent coordinator to be replaced. */
+    /* How many node timeouts to wait for the coordinator to grant slots: enough for a silent one to be replaced. */
     ANSWER_TIMEOUTS = 3,
     SHORTEST_ANSWER_LIMIT_MS = 5000,
 };
@@ -36,8 +36,8 @@ struct submission {
     bool published;
 };
 
-/* At the coordinator: slots granted to a job that has no record yet. In the list `deferred`, it is a request for slots
- * that awaits an answer, and `grant` is NULL. */
+/* Slots that the coordinator has granted to a job that has no record yet. The list `deferred` uses the same struct,
+ * with `grant` NULL, for requests for slots that the coordinator has yet to answer. */
 struct reservation {
     struct hf_list link;
     uint64_t id;
@@ -48,7 +48,7 @@ struct reservation {
 static struct hf_list submissions = HF_LIST_INIT(submissions), reservations = HF_LIST_INIT(reservations);
 static struct hf_list deferred = HF_LIST_INIT(deferred);
 static uint32_t last_number;
-static uint64_t finished_jobs[FINISHED_JOBS_NAMED], finished_count; /* a ring */
+static uint64_t finished_jobs[FINISHED_JOBS_NAMED], finished_count; /* a ring buffer of recent jobs' ids */
 
 static void send_to(uint64_t node, uint64_t id, Hf__JobMessage *message)
 {
@@ -96,8 +96,8 @@ static char *publish(struct submission *submission, const Hf__JobSpec *spec, uin
     return NULL;
 }
 
-/* Sends a request for slots to this daemon itself, so that it queues behind the facts that this daemon has just
- * published. on_claim then forwards the request towards the coordinator. */
+/* Sends a request for slots to the coordinator. The request first goes to this daemon itself, to queue behind the facts
+ * that this daemon has just published, and on_claim then forwards it. */
 static void send_claim(uint64_t id, Hf__Claim *claim)
 {
     if (!hf_daemon.cluster->view)
@@ -130,7 +130,8 @@ static void resolve_names(Hf__JobSpec *spec)
     }
 }
 
-/* Asks the coordinator for slots, once in each view. A daemon that has just joined waits until it has the directory. */
+/* Asks the coordinator for slots, once in each view. Does nothing yet if this daemon has just joined the cluster and
+ * still lacks the directory of jobs. */
 static void claim_slots(struct submission *submission)
 {
     const struct hf_cluster *cluster = hf_daemon.cluster;
@@ -148,7 +149,8 @@ static void claim_slots(struct submission *submission)
 
 static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
 {
-    /* Falling back on the daemon's resource limits would let a user escape those that the administrator has set. */
+    /* Refuse another user's job if that user's resource limits are unknown. With the daemon's own limits instead, the
+     * job would escape those that the administrator has set for the user. */
     if (!owner->n_hard_limits && owner->uid != geteuid())
         return hf_format("cannot read the resource limits of the process that connected");
     if (strlen(spec->output_file) >= PATH_MAX)
@@ -242,7 +244,8 @@ static void release(uint64_t id)
             drop_reservation(reservation);
 }
 
-/* A free job number, for full names (proto/wire/connected.h), or 0 if every number is taken. */
+/* Returns an unused job number, or 0 if there is none. Connected jobs name each other's processes by job number and
+ * process id (proto/wire/connected.h). */
 static uint32_t next_number(void)
 {
     for (int tries = 0; tries < HF_JOB_NUMBERS; tries++) {
@@ -275,8 +278,8 @@ static void decide_on(uint64_t id, const Hf__Claim *claim)
         add_reservation(&reservations, id, claim, grant);
 }
 
-/* Looks at job `index` of those that the claim's sender saw finish. Returns the job's scope if this daemon still has
- * the job as unfinished, or else NULL. */
+/* Checks whether this daemon has yet to learn of the end of `claim->finished[index]`, a job that the requester of slots
+ * saw finish. Returns that job's scope if so, and otherwise NULL. */
 static struct hf_scope *lagging_scope(const Hf__Claim *claim, size_t index)
 {
     const struct hf_job *job = hf_job_find(claim->finished[index]);
@@ -313,8 +316,8 @@ static void on_claim(uint64_t id, Hf__Claim *claim)
                                       HF_NODE_MESSAGE(JOB, .job = HF_JOB_MESSAGE(CLAIM, .job = id, .claim = claim)));
         return;
     }
-    /* A finished job's last facts travel along the job's own tree, so the claim may have overtaken them. An
-     * acknowledgement round brings those facts here. */
+    /* The request for slots may have overtaken the news that an earlier job finished, which travels along that job's
+     * own tree. An acknowledgement round brings the news here, so that the job's slots count as free. */
     for (size_t i = 0; i < claim->n_finished; i++)
         if (lagging_scope(claim, i))
             hf_rounds_request(lagging_scope(claim, i));
@@ -373,7 +376,8 @@ void hf_submissions_tick(void)
     HF_LIST_EACH (submission, &submissions, struct submission, link) {
         if (submission->published || (submission->waited_ms += hf_cluster_tick_ms(cluster)) < limit_ms)
             continue;
-        /* A Claim without `spec` releases any slots that the coordinator reserved for the job in an earlier view. */
+        /* Send an empty request, which makes the coordinator free any slots that it granted the job in an earlier
+         * view. */
         send_claim(submission->id, HF_MESSAGE(Claim, claim, ));
         refuse(submission, cluster->standing == HF_RUNNING  ? "the cluster did not answer"
                            : cluster->standing == HF_PAUSED ? "this node is cut off from its cluster"

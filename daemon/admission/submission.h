@@ -16,16 +16,16 @@ struct hf_submitter {
     void (*refused)(uint64_t job, const char *reason);
 };
 
-/* Submits a job. Returns the id that it will have, or 0 and a `*problem` that the caller frees. A later refusal goes to
- * `submitter`. Takes ownership of `held_fd`, the lock on the checkpoint directory or -1, and keeps it open until the
- * job ends. */
+/* Submits a job. Returns the id that it will have, or 0 and a `*problem` that the caller frees. If the job is refused
+ * after this call returns, `submitter->refused` is called. Takes ownership of `held_fd`, the lock on the checkpoint
+ * directory or -1, and keeps it open until the job ends. */
 uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd, const struct hf_submitter *submitter,
                    char **problem);
 
-/* Returns whether the message was one of this protocol's. */
+/* Handles a request for slots, or the coordinator's answer to one. Returns false for any other message. */
 bool hf_submissions_receive(const Hf__JobMessage *message);
 
-/* Sends and answers the claims that had to wait for an acknowledgement round. */
+/* Sends or answers the requests for slots that had to wait until this daemon had caught up with the others. */
 void hf_submissions_advance(void);
 
 void hf_submissions_job_appeared(struct hf_job *job);
@@ -33,5 +33,5 @@ void hf_submissions_job_finished(const struct hf_job *job);
 void hf_submissions_view_changed(void);
 void hf_submissions_tick(void);
 
-/* At the coordinator: calls `visit` for the slots that are granted to jobs that have not appeared yet. */
+/* Calls `visit` for each grant of slots to a job that has no record yet. Only the coordinator has such grants. */
 void hf_submissions_each_grant(void (*visit)(void *data, const Hf__Claim *claim, const Hf__Grant *grant), void *data);

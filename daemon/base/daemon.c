@@ -78,7 +78,8 @@ void hf_daemon_exit(int status)
 {
     if (hf_daemon.before_exit)
         hf_daemon.before_exit();
-    /* Limit exit() with an alarm: it waits for libuv's threads, which a dead file or name server may block for ever. */
+    /* Put a time limit on exit(), which waits for libuv's threads. An unresponsive file server or DNS server may block
+     * one of them for ever. */
     exit_status = status;
     signal(SIGALRM, exit_at_once);
     alarm(EXIT_LIMIT_S);

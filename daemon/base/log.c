@@ -59,7 +59,7 @@ static size_t make_line(char line[LINE_BYTES], const char *text)
                             text);
 }
 
-/* Returns how many lines could not be written. */
+/* Writes the text to standard error. Returns how many lines could not be written. */
 static size_t write_lines(const char *text, size_t size)
 {
     while (size) {
@@ -110,7 +110,8 @@ static _Noreturn void *run_writer(HF_UNUSED void *argument)
     }
 }
 
-/* Called only when the first line is logged, so that a quiet private daemon starts no thread. */
+/* Starts the writer thread. This is put off until the first line is logged, so that a daemon that logs nothing needs no
+ * thread. */
 static bool start_writer(void)
 {
     pthread_t thread;
@@ -140,8 +141,8 @@ void hf_log_write(const char *text, size_t size)
     }
     has_writer = has_writer || start_writer();
     pthread_cond_broadcast(&changed);
-    /* If no writer thread could be started, write from this thread: the line may explain which resource ran out. Given
-     * the poll and the size limit, this blocks only if standard error is a file on a hung file system. */
+    /* If no writer thread could be started, write from this thread: the line may explain which resource ran out. A
+     * write of at most PIPE_BUF bytes to a ready descriptor blocks only if it goes to a hung file system. */
     if (!has_writer && half->size <= PIPE_BUF && hf_fd_is_ready(STDERR_FILENO, POLLOUT, 0))
         write_half(half);
     pthread_mutex_unlock(&mutex);

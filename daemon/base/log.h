@@ -22,5 +22,6 @@ void hf_log_at(enum hf_log_level level, const char *format, ...) HF_PRINTF(2, 3)
 /* Logs `text` unchanged, whatever the log level. */
 void hf_log_write(const char *text, size_t size);
 
-/* Waits up to half a second for the queue to be written. `exit` does this; call it before `_exit` and `exec`. */
+/* Waits up to half a second for the queued lines to be written. This runs by itself at `exit`, but must be called
+ * explicitly before `_exit` or `exec`. */
 void hf_log_flush(void);

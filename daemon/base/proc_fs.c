@@ -69,7 +69,7 @@ struct hf_process_usage hf_proc_fs_usage(pid_t pid)
 bool hf_proc_fs_exit_status(pid_t pid, int *status)
 {
     unsigned long long fields[FIELD_COUNT];
-    /* A main thread that is being killed has PF_SIGNALED a moment before its exit status is set. */
+    /* A status of 0 with PF_SIGNALED is not final: the kernel sets that flag a moment before the exit status. */
     if (!read_stat(pid, fields) || !(fields[FLAGS] & EXITING) || (!fields[EXIT_STATUS] && fields[FLAGS] & SIGNALED))
         return false;
     *status = (int)fields[EXIT_STATUS];

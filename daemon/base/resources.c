@@ -12,9 +12,9 @@
 #include "proto/loop/stream.h"
 
 enum {
-    /* The reserve is allocated but never touched, so it takes address space and no physical memory. A failed malloc
-     * frees one slice rather than the whole reserve: if the kernel does not overcommit, other processes could take any
-     * freed memory that the daemon does not use at once. */
+    /* The reserve is memory that is set aside in slices, to be freed when malloc fails. It is never touched, so it
+     * takes only address space. A failed malloc frees one slice rather than all: if the kernel does not overcommit,
+     * other processes could take any freed memory that the daemon does not use at once. */
     SLICE_BYTES = HF_MIB,
     STANDING_SLICES = 128,
     PRIVATE_SLICES = 16,
@@ -24,7 +24,8 @@ enum {
     PIECE_BYTES = 64 * HF_KIB,
     /* Memory that must be free at start-up, chiefly for the stacks of libuv's threads. libuv aborts without them. */
     STARTING_BYTES = 64 * HF_MIB,
-    /* How many copies of a message to allow for, as it goes into the job's record and to neighbouring daemons. */
+    /* How many copies of an incoming message must fit in memory. The daemon copies it into the job's record and into
+     * messages to neighbouring daemons. */
     COPIES = 16,
     SHORT_BOUND_DIVISOR = 64,
 };
@@ -109,8 +110,8 @@ size_t hf_memory_bound(size_t when_ample)
 void hf_resources_tick(void)
 {
     static bool was_short;
-    /* End a shortage only when the reserve is full and twice the headroom is free, so that the next job does not bring
-     * the shortage back. */
+    /* End a memory shortage only when the reserve is full and twice HEADROOM_BYTES is free. With less, the next job
+     * would bring the shortage back. */
     if (!fill_reserve())
         is_short = true;
     else if (was_short && heap_has_in_pieces((size_t)2 * HEADROOM_BYTES))
@@ -186,8 +187,8 @@ bool hf_resources_start(void)
     static const struct hf_stream_guard guard = {hf_memory_can_take, may_keep_for_job};
     hf_memory_set_relief(release_slice);
     hf_streams_set_guard(&guard);
-    /* Let libuv and OpenSSL draw on the reserve too. If malloc failed, libuv would abort and OpenSSL would drop a
-     * link. */
+    /* Give libuv and OpenSSL the daemon's allocator, which falls back on the memory reserve. On a failed malloc, libuv
+     * would abort and OpenSSL would drop a link. */
     uv_replace_allocator(allocate, resize, allocate_zeroed, free);
     CRYPTO_set_mem_functions(allocate_for_tls, resize_for_tls, free_for_tls);
     /* A private daemon fills its reserve only at its first tick, so that a short job does not spend time on it. */

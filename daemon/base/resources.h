@@ -9,7 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Call before libuv and OpenSSL are used. Fails if there is too little memory for a standing daemon. */
+/* Sets up the memory reserve. Call it before libuv and OpenSSL are used. Returns false if there is too little memory
+ * for a standing daemon. */
 bool hf_resources_start(void);
 void hf_resources_tick(void);
 
@@ -30,7 +31,7 @@ size_t hf_memory_bound(size_t when_ample);
  * job's size, and the job can do without them. */
 enum hf_share { HF_FOR_CONNECTIONS = 8, HF_FOR_JOBS = 12, HF_FOR_USERS = 13, HF_FOR_ADMINISTRATORS = 14 };
 
-/* Whether the new descriptor `fd` is within `share`; if not, sets errno to EMFILE. The kernel hands out the lowest free
- * number, so `fd` tells how many are open. */
+/* Whether the daemon may keep the new descriptor `fd` under the limit `share`. If not, sets errno to EMFILE. The kernel
+ * hands out the lowest free number, so `fd` tells how many descriptors are open. */
 bool hf_descriptor_fits(int fd, enum hf_share share);
 size_t hf_descriptor_limit(void);

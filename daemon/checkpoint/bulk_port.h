@@ -4,9 +4,9 @@
 
 #include "daemon/net/tls.h"
 
-/* Starts listening. `admit` takes ownership of each authenticated TLS session and its socket, and must finish the
- * handshake. On failure, returns false and sets errno. */
+/* Starts listening, and calls `admit` with each authenticated TLS session. `admit` takes ownership of the session and
+ * its socket, and must finish the handshake. On failure, returns false and sets errno. */
 bool hf_bulk_port_open(uint16_t *port, void (*admit)(SSL *ssl));
 
-/* While the port is paused, new connections wait in the listener's backlog. */
+/* Stops or resumes accepting connections. During a pause, new ones wait in the listener's backlog. */
 void hf_bulk_port_pause(bool paused);

@@ -18,7 +18,7 @@ enum {
 };
 
 struct connection {
-    struct hf_list link; /* in `waiting` */
+    struct hf_list link; /* in `waiting`, while there is no image to receive into yet */
     SSL *ssl;
     int silence_limit_ms;
     struct hf_bulk_header header;

@@ -14,7 +14,7 @@ struct hf_bulk_receiver {
     void (*received)(struct hf_bulk_header header, struct hf_image *image, int cause);
 };
 
-/* Starts listening, unless it already has. On failure, returns false and sets errno. */
+/* Starts listening for images, unless the daemon is listening already. On failure, returns false and sets errno. */
 bool hf_bulk_listen(const struct hf_bulk_receiver *receiver);
 uint16_t hf_bulk_port(void);
 

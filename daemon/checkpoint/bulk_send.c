@@ -86,7 +86,8 @@ static void send_item(struct connection *connection, struct queued *item)
         item->cause = send_once(connection, &item->shipment);
 }
 
-/* Waits for the next item. After HF_BULK_IDLE_S, takes the connection out of `connections` and returns NULL. */
+/* Waits for the next image to send. If none is queued within HF_BULK_IDLE_S, takes the connection out of `connections`
+ * and returns NULL. */
 static struct queued *await_item(struct connection *connection)
 {
     struct timespec until;
@@ -132,7 +133,8 @@ static void *run(void *data)
     return NULL;
 }
 
-/* Call with the lock held. Returns an errno, or 0. */
+/* Queues the item for its node's thread, and starts that thread if need be. Call with the lock held. Returns an errno,
+ * or 0. */
 static int enqueue(struct queued *item, const char *address, uint16_t port)
 {
     struct connection *connection = hf_map_get(&connections, item->node);

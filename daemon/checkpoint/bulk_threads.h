@@ -8,11 +8,12 @@
 /* A sender closes its connection after this long without work. */
 enum { HF_BULK_IDLE_S = 60 };
 
-/* These two are called on the loop. hf_bulk_start_thread returns an errno, or 0. */
+/* hf_bulk_start_thread starts a transfer thread, and returns an errno or 0. hf_bulk_silence_limit_ms returns how long a
+ * transfer may wait for a silent peer. Call both on the event loop. */
 int hf_bulk_start_thread(void *(*run)(void *data), void *data);
 int hf_bulk_silence_limit_ms(void);
 
-/* Called from a transfer thread, to have the event loop call `callback`. Callbacks run in the order of posting. */
+/* Has the event loop call `callback`. Call it from a transfer thread. Callbacks run in the order of posting. */
 void hf_bulk_post(void (*callback)(void *data), void *data);
 
 /* Frees the session, and closes its socket. Accepts NULL. */

@@ -25,5 +25,5 @@ int hf_bulk_write(SSL *ssl, struct hf_bulk_header header, const struct hf_source
 int hf_bulk_read_header(SSL *ssl, struct hf_bulk_header *header);
 int hf_bulk_read(SSL *ssl, const struct hf_draft *draft);
 
-/* When any thread last sent some pages. */
+/* Returns the time at which any of this daemon's threads last sent pages of an image. */
 uint64_t hf_bulk_last_sent_ms(void);

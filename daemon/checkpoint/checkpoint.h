@@ -15,29 +15,34 @@ void hf_checkpoints_start(void);
 bool hf_checkpoints_serve(struct hf_job *job, uint32_t proc, struct hf_stream *stream,
                           const Hf__CheckpointRequest *request);
 
-/* Call when a process has exited, and so has let go of any part that it was writing or reading. */
+/* Releases the images that the process was writing or reading. Call it when the process has exited. */
 void hf_checkpoints_end_loans(struct hf_job *job, uint32_t proc);
 
-/* Call the first when a decision of the coordinator arrives for the job, and the second when it is confirmed. */
+/* hf_checkpoints_decided stops writing deleted checkpoints, when a decision of the coordinator arrives. Once the
+ * decision is confirmed, hf_checkpoints_confirmed drops unused parts, and starts to copy and save new versions. */
 void hf_checkpoints_decided(struct hf_job *job);
 void hf_checkpoints_confirmed(struct hf_job *job);
 
-/* Call when the record has applied a `held` fact, which says that a node has a new copy of a part. */
+/* Fetches any copy or shard of the part that this node should now hold. Call it when the record has applied a `held`
+ * fact, which says that some node has a new copy of the part. */
 void hf_checkpoints_held(struct hf_job *job, const Hf__PartNote *note);
 void hf_checkpoints_receive(struct hf_job *job, uint64_t from, const Hf__PartNote *note);
 
-/* Call when the view has changed, and when a node has announced that it is leaving. */
+/* Replaces the copies and shards on lost or leaving nodes. Call it when the view changes or a node says it is
+ * leaving. */
 void hf_checkpoints_view_changed(struct hf_job *job);
 void hf_checkpoints_tick(struct hf_job *job);
 
-/* The number of live copies of the least replicated part in the newest versions, or -1 if there is no version. */
+/* Returns the fewest node losses that could destroy the newest version of any of the job's checkpoints, or -1 if there
+ * is none. Without parity, this is the number of copies of the least replicated part. */
 int hf_checkpoints_fewest_copies(const struct hf_job *job);
 
-/* Call when the job's ranks on this node are ending. Starts to write what the checkpoint directory lacks, and returns
- * whether the job's end should wait for the writing. */
+/* Starts to write the parts that the checkpoint directory lacks, and returns whether the job's end should wait for the
+ * writing. Call it when the job's ranks on this node are ending. */
 bool hf_checkpoints_are_saving(struct hf_job *job);
 
-/* Says why this node is not getting its parts into the checkpoint directory, or returns NULL. The caller frees it. */
+/* Returns text that says why this node's writes to the checkpoint directory fail or stall, or NULL if they do not. The
+ * caller frees the text. */
 char *hf_checkpoints_storage_problem(const struct hf_job *job);
 
 void hf_checkpoints_release(struct hf_job *job);

@@ -13,8 +13,8 @@
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
-/* Attempts to fetch a part are a third of a node timeout apart, so a dead sender is evicted well before the last
- * one. */
+/* Attempts to fetch a part are a third of a node timeout apart. A dead sender is therefore evicted well before the
+ * attempts run out, and another holder can be tried. */
 enum { FETCH_ATTEMPTS = 9, RETRIES_PER_TIMEOUT = 3 };
 
 #define KIND(NAME) HF__PART_NOTE__KIND__##NAME
@@ -65,7 +65,7 @@ static void ask_to_copy(struct hf_job *job, struct hf_part *part, size_t positio
     }
 }
 
-/* Finds other nodes for the copies whose nodes are gone. */
+/* Asks other nodes to hold the part's copies or shards that were assigned to nodes that are now gone. */
 static void replace_lost(struct hf_job *job, struct hf_part *part)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
@@ -126,7 +126,7 @@ static void retry_later(struct hf_job *job, struct hf_part *part, const char *ca
         hf_copies_conclude(job, part, cause);
 }
 
-/* The part that is being fetched under this label, or NULL. */
+/* Returns the part or shard that `label` names if this node is fetching it, and otherwise NULL. Sets `*job`. */
 static struct hf_part *awaiting(struct hf_bulk_label label, struct hf_job **job)
 {
     *job = hf_job_find(label.job);
@@ -181,8 +181,8 @@ static void ask_for(struct hf_job *job, struct hf_part *part)
     static const struct hf_bulk_receiver receiver = {begin_receiving, on_received};
     part->retry_at_ms = 0;
     part->source = part->origin ? part->origin : choose_source(job, part);
-    /* If no node has this part or shard, compute it from what is left. The exception is a temporary shard: it is wanted
-     * only to rebuild the whole part, so there is no whole part to compute it from. */
+    /* If no node has this part or shard, compute it from the surviving shards. But do not compute a shard that is
+     * wanted only to rebuild the whole part (`is_temporary`), since that would need the whole part first. */
     if (!part->source && part->needed > 1 && !(part->key.shard && part->is_temporary))
         hf_rebuild_start(job, part);
     else if (!hf_view_has(hf_daemon.cluster->view, part->source))
@@ -203,8 +203,8 @@ struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, 
         part->is_temporary = is_temporary;
         ask_for(job, part);
     } else if (part && !is_temporary && (part->origin || part->is_temporary)) {
-        /* This node is now to keep the copy, but the version's commit may not name it as a holder: the copy was
-         * temporary, or replaced a lost one late. So have hf_copies_conclude announce it in a `held` fact. */
+        /* This node is now to keep a copy that it fetched for temporary use, or before the version was committed. The
+         * commit may not name this node as a holder, so have hf_copies_conclude announce the copy in a `held` fact. */
         part->origin = 0;
         part->is_temporary = false;
         if (hf_part_is_here(part))

@@ -4,11 +4,12 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* Call on the node whose rank stored the part. Asks the nodes that are to hold its copies or shards to fetch them. */
+/* Asks the nodes that are to hold a new part's copies or shards to fetch them. Call it on the node whose rank stored
+ * the part. */
 void hf_copies_spread(struct hf_job *job, struct hf_part *part);
 
-/* Starts to get a committed part or shard, unless this node has it or is getting it. Returns NULL if the version has no
- * such rank. Unless `is_temporary`, a `held` fact tells the other daemons once it has arrived. */
+/* Starts to fetch a committed part or shard, unless this node has it or is fetching it. Returns its entry, or NULL if
+ * the version has no such rank. Unless `is_temporary`, this node keeps the copy, and tells the other daemons so. */
 struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, uint32_t rank, uint32_t shard,
                                 bool is_temporary);
 

@@ -41,7 +41,7 @@ struct hf_disk {
     struct hf_save *running;
     struct hf_timer *timer;
     uint64_t started_ms, last_took_ms;
-    char *problem; /* the latest failure, until every checkpoint's writes succeed again; else NULL */
+    char *problem; /* the latest write failure; NULL once every checkpoint's writes succeed again */
     bool is_ending;
 };
 
@@ -245,7 +245,7 @@ static void on_timer(void *data)
         hf_job_upcalls.work_done(job);
 }
 
-/* Whether it is time to write the checkpoint. When the job is ending, each gets one more try without any delay. */
+/* Whether it is time to write the checkpoint. When the job is ending, each checkpoint gets one more try at once. */
 static bool is_due(const struct hf_disk *disk, const struct duty *duty, uint64_t now_ms)
 {
     return (disk->is_ending && !duty->has_tried_at_end) || now_ms >= HF_MAX(duty->due_ms, duty->retry_at_ms);
@@ -273,8 +273,8 @@ void hf_disk_advance(struct hf_job *job)
         hf_timer_start(&disk->timer, BRIEF_MS / 10, on_timer, job);
 }
 
-/* Cancels the checkpoint's writes to disk. Unless it is deleted, spares the versions that every node must finish
- * (`is_for_disk`). */
+/* Cancels the checkpoint's writes to disk. The versions that every node must finish writing (`is_for_disk`) are
+ * cancelled only if the checkpoint has been deleted. */
 static void cancel(struct hf_disk *disk, const char *name, bool is_deleted)
 {
     HF_LIST_EACH (save, &disk->queue, struct hf_save, link)
@@ -311,8 +311,8 @@ void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
         duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
     }
     list_ranks(duty, version);
-    /* Queue nothing while the storage is stuck, or versions would pile up. `duty` remembers the newest version, which
-     * is written later. */
+    /* Queue a version that every node must write at once, unless the storage is stuck and versions would pile up. In
+     * that case only the newest version is written, later. */
     if (is_new && commit->is_for_disk && !hf_disk_is_stuck(job))
         enqueue(job, duty, true);
     hf_disk_advance(job);
@@ -341,8 +341,8 @@ static bool is_writing(const struct hf_disk *disk, const char *name, bool only_f
     return disk->running && !strcmp(disk->running->name, name) && disk->running->is_for_disk >= only_for_disk;
 }
 
-/* Only the writes that every node must finish (`is_for_disk`) count as busy. If the others did too, no new version
- * would get that flag, so each could cancel the previous one's write, and none would be finished. */
+/* A write makes the node busy only if every node must finish it (`is_for_disk`). A version gets that flag only if no
+ * node is busy. So if other writes counted too, each version could cancel the previous one's write for ever. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);

@@ -18,14 +18,15 @@ void hf_disk_follow_deletions(struct hf_job *job);
 /* Starts the next write that is due, and reports storage that has hung. */
 void hf_disk_advance(struct hf_job *job);
 
-/* Whether this node is still writing an `is_for_disk` version of the checkpoint, or waiting to retry a failed write. */
+/* Whether this node is still writing a version of the checkpoint that every node must finish, or is waiting to retry a
+ * failed write. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name);
 
 /* Whether this node has been waiting for the storage for a second or more. */
 bool hf_disk_is_stuck(const struct hf_job *job);
 
 /* Whether a new checkpoint should wait because this node is likely to finish writing the previous version within a
- * second. hf_store_report is called when the answer may have changed. */
+ * second. When the answer may have changed, this module calls hf_store_report to release the ranks that wait. */
 bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name);
 
 /* Whether this node must write the part to disk, and has not queued it yet. */

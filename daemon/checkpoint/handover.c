@@ -26,8 +26,8 @@ static size_t count_unrelieved(struct hf_job *job, const Hf__Version *version)
     return count;
 }
 
-/* Counts the copies and shards that other nodes have yet to take over. An uncommitted part counts too, since its commit
- * would replace the version that has been handed over. */
+/* Counts this node's copies and shards that other nodes have yet to take over. An uncommitted part counts too: once
+ * committed, it would replace the version that was handed over, and need handing over itself. */
 static size_t count_duties(struct hf_job *job)
 {
     size_t count = 0;
@@ -49,8 +49,8 @@ bool hf_handover_is_done(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
             continue;
-        /* The `leaving` fact is applied only in a later turn of the event loop. Until then, count 1 for the job, so
-         * that the daemon waits. */
+        /* Tell the job that this node is leaving. That fact is applied only in a later turn of the event loop, so until
+         * then count one copy as outstanding, to keep the daemon from leaving early. */
         bool is_known = hf_node_is_leaving(job->record, hf_daemon.self->id);
         if (!is_known)
             hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));

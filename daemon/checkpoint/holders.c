@@ -30,8 +30,8 @@ static uint32_t shards_on(const struct hf_holders *holders, uint64_t node)
     return hf_view_has(hf_daemon.cluster->view, node) ? shards : 0;
 }
 
-/* The fewest node losses that could destroy the part. A node that took over from a leaving one may hold several shards,
- * so the worst case is to lose the nodes with the most shards first. */
+/* Returns the fewest node losses that could destroy the part. A node that took over from a leaving one may hold several
+ * shards, so the worst case is to lose the nodes with the most shards first. */
 static size_t count_copies(const struct hf_holders *holders)
 {
     size_t nodes_with[HF_HOLDER_LIMIT + 2] = {0}, losses = 0;
@@ -95,7 +95,7 @@ size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders
         if ((shard && staying >> shard & 1) || !count_copies(holders))
             continue;
         uint64_t node = hf_ring_pick(ring, anchor, position, wanted, taken, taken_count);
-        /* If every node already holds a shard, give one a second shard rather than lose the leaving node's. */
+        /* If this shard's holder is leaving and every other node has a shard, give one a second rather than lose it. */
         if (!node && shard && leaving >> shard & 1)
             node = hf_ring_pick(ring, anchor, position, wanted, NULL, 0);
         if (node)

@@ -4,15 +4,15 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* A node other than this one that has the shard, after skipping `skipped` such nodes, or 0. Present nodes come before
- * absent ones. */
+/* Returns another node to fetch the shard from, or 0 if there is none. Shard 0 is the whole part. The first `skipped`
+ * candidates are passed over, and absent nodes come last. */
 uint64_t hf_holders_source(const struct hf_holders *holders, uint32_t shard, size_t skipped);
 
-/* The first holder that is present. If none is, the first that is absent. If all are lost, 0. */
+/* Returns the first holder that is in the view, or else the first that is absent, or 0 if all are lost. */
 uint64_t hf_holders_first_live(const struct hf_holders *holders);
 
-/* The fewest node losses that could destroy some part of the version, or 0 if a part is already lost. Without parity,
- * this is the number of copies of the least replicated part. */
+/* Returns the fewest node losses that could destroy some part of the version, or 0 if a part is already lost. Without
+ * parity, this is the number of copies of the least replicated part. */
 size_t hf_version_fewest_copies(const Hf__Version *version);
 
 /* A missing copy or shard of a part, and the node that is to hold its replacement. */

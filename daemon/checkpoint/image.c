@@ -7,8 +7,8 @@
 
 enum {
     IMAGE_LIMIT = HF_SIBLING_LIMIT + 1,
-    /* The layers that keep their memory for reuse: enough for one version and the next. A further layer is needed only
-     * while a reader holds an older version. */
+    /* How many layers keep the memory of replaced pages for reuse: enough for one version and the next. A further layer
+     * is needed only while a reader holds an older version. */
     WARM_LAYERS = 2,
 };
 
@@ -55,7 +55,7 @@ static unsigned warm_layers_of(const struct hf_series *series)
     return series->is_warm ? layers_on(series, false) & ((1u << WARM_LAYERS) - 1) : 0;
 }
 
-/* Runs in a thread. */
+/* Frees the memory or disk space of the layer's pages that no image uses. Runs in a thread. */
 static void sweep_layer(const struct hf_series *series, unsigned layer)
 {
     struct hf_batch batch;
@@ -131,8 +131,9 @@ static bool can_extend(const struct hf_series *series, uint64_t bytes)
     return count < IMAGE_LIMIT && count == count_images(series, true) && hf_pages_in(bytes) <= series->capacity;
 }
 
-/* A part that has outgrown its layers is likely to grow again, so it gets twice the capacity that it needs. The files
- * are sparse, so unused capacity costs nothing. */
+/* Starts a series, a set of layers that consecutive versions of a part share. A part that has outgrown its old layers
+ * is likely to grow again, so it gets twice the capacity that it needs. Unused capacity is sparse, and costs
+ * nothing. */
 static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image *base, uint64_t bytes)
 {
     uint64_t pages = hf_pages_in(bytes);
@@ -143,8 +144,9 @@ static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image 
     return series;
 }
 
-/* Makes sure that the series has an unused page table, and more layers (on disk or in memory, as asked) than images, so
- * that every page has a layer to go to. Returns the table's index, or -1. */
+/* Adds what the series needs for one more image: an unused page table, and more layers (on disk or in memory, as asked)
+ * than there are images. Each image uses a given page of just one layer, so some layer then has that page free. Returns
+ * the table's index, or -1. */
 static int make_room(struct hf_series *series, bool on_disk)
 {
     while ((size_t)__builtin_popcount(layers_on(series, on_disk)) <= count_images(series, false)) {
@@ -182,8 +184,8 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
         errno = EAGAIN;
         return NULL;
     }
-    /* Claim memory for every page, since it is not yet known which have changed. Subtract the memory that was kept from
-     * replaced pages, which is reused. */
+    /* Check that memory is available for every page, since it is not yet known which have changed. Subtract the memory
+     * that was kept from replaced pages, which is reused. */
     uint64_t needed = bytes - (count_images(series, false) == 1 ? HF_MIN(bytes, series->spare_bytes) : 0);
     bool fits = (!wish.writers_room || needed < wish.writers_room / 2) && hf_room_claim(needed);
     int slot = make_room(series, !fits), cause = errno;

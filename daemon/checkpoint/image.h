@@ -8,7 +8,7 @@
 struct hf_image {
     unsigned references;
     struct hf_series *series;
-    struct hf_draft draft; /* its `siblings` are valid only until the image is finished */
+    struct hf_draft draft; /* where the pages are; `draft.siblings` is valid only until the image is finished */
     bool is_finished;
     uint64_t claimed_bytes;
 };
@@ -21,15 +21,16 @@ struct hf_image_wish {
     uint64_t writers_room; /* the memory left to the rank that fills the image, or 0 if the daemon fills it */
 };
 
-/* Makes an image to be filled, which shares pages with `base` if it can. `base` may be NULL. Fails with errno. After
- * EAGAIN, try again when the pool calls its `on_news` callback. */
+/* Makes an image to be filled, which shares unchanged pages with the earlier image `base`, if that is not NULL. On
+ * failure, returns NULL and sets errno. After EAGAIN, try again when the pool calls its `on_news` callback. */
 struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, struct hf_image_wish wish);
 
-/* Call when the image has been filled. `changed_bytes` is how much was written rather than shared with `base`. */
+/* Marks the image as filled. `changed_bytes` is how much was written rather than shared with the earlier image. */
 void hf_image_finish(struct hf_image *image, uint64_t changed_bytes);
 
 struct hf_image *hf_image_retain(struct hf_image *image);
 void hf_image_release(struct hf_image *image); /* accepts NULL */
 
-/* Returns a mask of the warm layers, which keep the memory of replaced pages. Sets `*layer_bytes` to a layer's size. */
+/* Returns a mask of the layers that keep the memory of replaced pages for reuse. Sets `*layer_bytes` to a layer's
+ * size. */
 unsigned hf_image_warm_layers(const struct hf_image *image, uint64_t *layer_bytes);

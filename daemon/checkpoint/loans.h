@@ -4,7 +4,8 @@
 
 #include "daemon/checkpoint/store.h"
 
-/* Sends `reply` with a description of the image. The loan takes over the caller's reference to the image. */
+/* Lends the image to the process, and sends it `reply` with a description of the image. The loan takes over the
+ * caller's reference to the image. */
 void hf_loan_make(struct hf_job *job, uint32_t proc, struct hf_part_key key, struct hf_image *image,
                   struct hf_stream *stream, Hf__CheckpointReply *reply);
 

@@ -17,7 +17,7 @@ struct writer {
     const struct hf_part_writing *task;
     struct hf_part_header header;
     int file;
-    uint8_t layer_of[HF_LAYER_LIMIT]; /* this part's number for each layer of the base, or 0 if it is not used */
+    uint8_t layer_of[HF_LAYER_LIMIT]; /* for each of the earlier version's layers, its number in this part, or 0 */
     char *batch, *scratch;
 };
 
@@ -59,7 +59,7 @@ static unsigned choose_layers(const struct hf_part_writing *task)
                 used[hf_page_layer(tables.base[i])] += HF_PAGE_BYTES;
     }
     unsigned mask = 0;
-    /* Start from the last layer, to prefer the oldest ones, which are the largest. */
+    /* Only so many layers can be linked. Start from the last, to prefer the oldest layers, which are the largest. */
     for (size_t layer = task->base->paged.layer_count; layer-- && __builtin_popcount(mask) < HF_LAYER_LIMIT - 1;) {
         struct stat file;
         struct hf_extent extent = task->base->paged.layers[layer];
@@ -69,7 +69,8 @@ static unsigned choose_layers(const struct hf_part_writing *task)
     return mask;
 }
 
-/* Hard-links the chosen layers into `folder`. If a link fails, that layer's pages are written again instead. */
+/* Hard-links into `folder` the earlier version's files (layers) that are worth reusing. If a link fails, that layer's
+ * pages are written again instead. */
 static void link_layers(struct writer *writer, int folder)
 {
     const struct hf_part_writing *task = writer->task;
@@ -87,8 +88,8 @@ static void link_layers(struct writer *writer, int folder)
     }
 }
 
-/* Marks the pages that need not be written, since a linked file of the earlier version has them. Each is read back and
- * checked, or damage would pass from version to version. */
+/* Marks the pages that need not be written, since a linked file of the earlier version has them. Each such page is read
+ * back and checked, so that damage does not pass from version to version. */
 static void find_reusable(const struct writer *writer, const struct tables *tables, uint64_t first, bool *is_reused)
 {
     for (size_t i = 0; i < tables->count; i++)

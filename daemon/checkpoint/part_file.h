@@ -5,9 +5,9 @@
 #include "proto/layout/checkpoint_file.h"
 
 struct hf_part_writing {
-    struct hf_part_header header; /* with the rank, the number of ranks, the version, its id and the part's length */
+    struct hf_part_header header; /* the caller sets `rank`, `ranks`, `version`, `id` and `bytes` */
     ProtobufCBinaryData metadata;
-    /* The part is in one of these two. */
+    /* The part's data: a plain buffer for a small part, or else pages. The other pointer is NULL. */
     const uint8_t *small;
     const struct hf_paged *paged;
     /* The same rank's part in an earlier version, whose unchanged pages need not be written again, or NULL. */
@@ -22,5 +22,5 @@ struct hf_part_writing {
  * EBADMSG if the part is damaged in memory. */
 bool hf_part_file_write(int folder, const struct hf_part_writing *writing);
 
-/* Removes a part's file and its links to other layers. */
+/* Removes a part's file, and its hard links to the files of earlier versions. */
 void hf_part_file_remove(const char *folder, uint32_t rank);

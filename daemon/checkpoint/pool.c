@@ -17,10 +17,10 @@
 
 #define DEFAULT_CACHE "/var/tmp"
 
-/* An arena's free ranges are 32-bit page counts, which limits its size. */
+/* The largest size of an arena (a file that holds images), whose free ranges are kept as 32-bit page counts. */
 #define ARENA_BYTES_LIMIT ((uint64_t)UINT32_MAX * HF_PAGE_BYTES)
 
-/* DEFAULT_CACHE is used only if its free space is this many times the size of the first request. */
+/* DEFAULT_CACHE is used only if it has this many times the space that is needed when a file is opened there. */
 enum { DEFAULT_CACHE_MARGIN = 4 };
 
 /* Punching a hole in a file blocks its writers, so large ranges are punched in pieces of this size. */
@@ -58,7 +58,7 @@ struct chore {
 
 struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t job))
 {
-    /* The daemon's own cache folder is opened with the daemon's rights, since users may have no access to it. */
+    /* Open the administrator's cache folder with the daemon's rights rather than the user's, who may have no access. */
     bool is_daemons = !*job->spec->checkpoint_cache && hf_daemon.checkpoint_cache;
     const Hf__Owner *owner = is_daemons ? NULL : hf_owner_to_become(job);
     struct hf_pool *pool = hf_allocate(sizeof *pool);
@@ -73,7 +73,7 @@ struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t j
     struct rlimit own;
     if (!getrlimit(RLIMIT_FSIZE, &own))
         pool->file_limit = HF_MIN(pool->file_limit, own.rlim_cur);
-    /* Ranks write to these files too, so their RLIMIT_FSIZE also applies. */
+    /* Ranks write to the pool's files too, so the job's RLIMIT_FSIZE applies as well as the daemon's. */
     if (job->owner->n_soft_limits > RLIMIT_FSIZE)
         pool->file_limit = HF_MIN(pool->file_limit, job->owner->soft_limits[RLIMIT_FSIZE]);
     return pool;
@@ -137,7 +137,7 @@ static bool default_cache_takes(uint64_t bytes)
            disk.f_bavail * (uint64_t)disk.f_bsize / DEFAULT_CACHE_MARGIN >= bytes;
 }
 
-/* Runs in a thread. */
+/* Opens a nameless file in the cache folder or, failing that, in the checkpoint directory. Runs in a thread. */
 static void open_on_disk(void *data, int problem)
 {
     struct hf_pool *pool = data;
@@ -162,8 +162,8 @@ static void on_opened(void *data)
     hf_pool_release(pool);
 }
 
-/* Starts to open an arena on disk, and fails with EAGAIN meanwhile. If the last try failed, reports its errno instead,
- * and the next call tries again. */
+/* Starts to open a file for images on disk, and returns false with errno EAGAIN. If the previous attempt failed, sets
+ * errno to its cause instead, and leaves the next attempt to the next call. */
 static bool open_later(struct hf_pool *pool, uint64_t length)
 {
     int cause = pool->is_opening ? 0 : pool->opening_cause;
@@ -228,7 +228,7 @@ bool hf_pool_take(struct hf_pool *pool, bool on_disk, uint64_t length, struct hf
         return open_later(pool, length);
     int fd = memfd_create("holdfast-checkpoint", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* The file gets its full length now, since growing it later would wait for any thread that is writing to it. The
-     * length is sealed, since ranks map the file and would get SIGBUS if one of them truncated it. */
+     * length is sealed, since ranks map the file and would get SIGBUS if any rank truncated it. */
     if (fd >= 0 && !ftruncate(fd, (off_t)pool->file_limit))
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     return add_arena(pool, fd, false) && take_from(pool, pool->arenas[pool->arena_count - 1], space);

@@ -8,14 +8,14 @@
 struct hf_pool;
 
 struct hf_space {
-    struct hf_arena *arena; /* NULL for none */
+    struct hf_arena *arena; /* the file that the space is in; NULL if no space is reserved */
     struct hf_extent extent;
     uint64_t length;
     bool on_disk;
 };
 
-/* `on_news` is called with the job's id when a call that failed with EAGAIN may be tried again. The pool lasts until
- * each hf_pool_new and hf_pool_retain has had its hf_pool_release, and so may outlive its job. */
+/* Makes a pool with one reference. The pool lasts until its last reference is released, and so may outlive its job.
+ * `on_news` is called with the job's id when a call that failed with EAGAIN may be tried again. */
 struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t job));
 struct hf_pool *hf_pool_retain(struct hf_pool *pool);
 void hf_pool_release(struct hf_pool *pool);

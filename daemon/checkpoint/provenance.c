@@ -15,7 +15,7 @@ static void add_text(struct hf_buffer *command, const char *text)
     hf_buffer_append(command, text, strlen(text));
 }
 
-/* Quoted as for a shell, so that different commands never read alike. */
+/* Appends the word, quoted as for a shell, so that different commands never give the same text. */
 static void add_word(struct hf_buffer *command, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_+=.,/@%";
@@ -26,7 +26,7 @@ static void add_word(struct hf_buffer *command, const char *word)
     add_text(command, quote);
 }
 
-/* Uses only the program's basename, since other hosts or another build may have it in another folder. */
+/* Appends a program's command line. The program's folder is left out, since it may differ between hosts or builds. */
 static void add_app(struct hf_buffer *command, const Hf__App *app)
 {
     size_t first = hf_app_first_word(app);

@@ -6,6 +6,6 @@
 /* Returns the job's encoded Provenance message. The caller frees its bytes. */
 ProtobufCBinaryData hf_provenance_of(const struct hf_job *job);
 
-/* Takes out of an encoded PartMetadata the files that have changed since the job started, since they are its outputs.
- * It blocks, so it runs in a thread. */
+/* Removes from the input files listed in an encoded PartMetadata those that a program's argument names and that have
+ * changed since the job started. Such files are really outputs. This call blocks, so run it in a thread. */
 void hf_provenance_drop_outputs(ProtobufCBinaryData *metadata);

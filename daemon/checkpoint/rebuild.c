@@ -28,7 +28,7 @@ static void finish(struct hf_job *job, struct hf_part *part, const char *cause)
     hf_copies_conclude(job, part, cause);
 }
 
-/* Runs in a thread. */
+/* Computes a shard from the whole part, or the whole part from its shards. Runs in a thread. */
 static void run_task(void *data)
 {
     struct task *task = data;
@@ -57,7 +57,7 @@ static void end_task(void *data)
     free(task);
 }
 
-/* `inputs` is the whole part, or as many shards as are needed. */
+/* Starts to compute `part` from `inputs`: a shard from the whole part, or the whole part from enough shards. */
 static void make(struct hf_job *job, struct hf_part *part, struct hf_part *const *inputs, uint32_t count)
 {
     struct task task = {.job = job->id, .key = part->key, .needed = part->needed, .input_count = count};
@@ -102,8 +102,8 @@ static void advance_shard(struct hf_job *job, struct hf_part *part, const Hf__Ve
         finish(job, part, whole ? "too few of its shards are left" : "the part has been dropped");
 }
 
-/* Uses the shards that are here or on their way, and fetches more if need be. It fetches the lowest-numbered first,
- * since those hold plain data rather than parity. */
+/* Rebuilds a whole part once enough shards are here, and fetches more if too few are on their way. The lowest-numbered
+ * shards are fetched first, since they hold plain data rather than parity. */
 static void advance_whole(struct hf_job *job, struct hf_part *part, const Hf__Version *version)
 {
     struct hf_part *ready[HF_HOLDER_LIMIT];

@@ -7,6 +7,6 @@
 /* Starts a rebuild. hf_copies_conclude is called when it ends, unless the part is dropped first. */
 void hf_rebuild_start(struct hf_job *job, struct hf_part *part);
 
-/* Call when a part has come or failed, or room may be free. In the loop's next turn, the rebuilds go on, and the
- * temporary parts that nothing needs are dropped. */
+/* Continues the rebuilds in the event loop's next turn, and drops the temporary parts that nothing needs any more. Call
+ * it when a fetch has succeeded or failed, or when memory may have become free. */
 void hf_rebuild_soon(struct hf_job *job);

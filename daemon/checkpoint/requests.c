@@ -1,5 +1,5 @@
-/* A rank's checkpoint requests. None holds up the rank's socket: one that cannot be served yet gets the reply
- * `pending`, and the rank asks again later. */
+/* Serves a rank's checkpoint requests. A request that cannot be served yet gets the reply `pending` at once, so that it
+ * does not hold up the rank's socket, and the rank asks again later. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,7 +26,8 @@ static struct hf_part_key key_of(const Hf__CheckpointRequest *request)
 static struct hf_image *begin_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
     job->checkpoints->recovering_since_ms = 0;
-    /* With parity, the whole part is dropped once its shards are made, so its memory is not kept for reuse. */
+    /* Keep the image's memory for reuse only without parity (`needed` is 1). With parity, the whole part is dropped
+     * once its shards are made. */
     struct hf_image_wish wish = {request->bytes, job->checkpoints->ring.needed == 1, request->room};
     struct hf_image *image = hf_store_begin_image(job, key_of(request), request->name, wish);
     reply->pending = !image && errno == EAGAIN;
@@ -88,7 +89,8 @@ static void describe(const Hf__Version *version, uint32_t rank, Hf__CheckpointRe
     reply->complete = hf_version_fewest_copies(version);
 }
 
-/* Fetches the part if need be. Returns a reference to its image, if it is here and has one. */
+/* Opens a part for a rank to read, and starts to fetch it if it is not here. Returns a reference to its image, or NULL
+ * if `reply` instead has a small part's data, an error or `pending`. */
 static struct hf_image *open_part(struct hf_job *job, const Hf__CheckpointRequest *request, Hf__CheckpointReply *reply)
 {
     const Hf__Version *version = hf_version_by_id(job->record, request->id);

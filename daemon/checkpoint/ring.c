@@ -30,8 +30,8 @@ static bool spans_racks(const Hf__Member *const *nodes, size_t count)
     return false;
 }
 
-/* For a job that may run on any host: limits the ring to the nodes that run its processes, to spare the other nodes'
- * memory. Does nothing if those nodes are too few, or are all in one rack while the full ring spans several. */
+/* Limits the nodes that take a job's copies to those that run its processes, to spare other nodes' memory. This is for
+ * a job that named no hosts. Does nothing if its nodes are too few, or are in one rack when others are on offer. */
 static void prefer_own_nodes(struct hf_ring *ring, const struct hf_job *job)
 {
     struct hf_map has_procs = {0};
@@ -81,7 +81,8 @@ static void list_nodes(struct hf_ring *ring, const struct hf_job *job)
     free(hosts);
 }
 
-/* With too few nodes, a part is cut into fewer shards, so that it still survives as many losses. */
+/* Chooses the nodes that are to hold the parts stored on this node. If nodes are few, a part is cut into fewer data
+ * shards, so that it still survives as many node losses as the user asked for. */
 static void choose_holders(struct hf_ring *ring, const struct hf_job *job)
 {
     size_t spare = ring->count - HF_MIN(ring->count, job->spec->checkpoint_parity_shards);
@@ -138,8 +139,8 @@ uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t positi
         equals = own < least ? 1 : equals + (own == least);
         least = HF_MIN(least, own);
     }
-    /* Choose among the equally good nodes by `anchor`'s position in the ring. Always taking the first would put all of
-     * a small rack's copies on one node. */
+    /* Break ties by the position of `anchor` in the ring, so that different nodes choose differently. Always taking the
+     * first candidate would put all of a small rack's copies on one node. */
     size_t skipped = crowding(ring, ideal, taken, taken_count) == least ? 0 : start % equals;
     for (size_t index = ideal; least != SIZE_MAX; index++)
         if (crowding(ring, index, taken, taken_count) == least && !skipped--)

@@ -1,6 +1,6 @@
 /* Which nodes hold a part's copies or shards. The nodes that can take them form a ring, sorted by rack. A part's
- * holders are spaced evenly around it, since neighbours in a list of hosts often share a chassis, and are in as many
- * racks as there are. */
+ * holders are spread over as many racks as possible. They are also spaced evenly around the ring, since neighbours in a
+ * list of hosts often share a chassis and may fail together. */
 #pragma once
 
 #include "daemon/job/job.h"

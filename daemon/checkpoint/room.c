@@ -8,16 +8,17 @@ enum {
     FRESH_MS = 100,
     /* 1/KEPT_FREE of the node's memory is left free, for the programs to grow into. */
     KEPT_FREE = 10,
-    /* Other daemons in the same cgroup may count on the same free memory, so each measurement grants 1/SHARES of it. */
+    /* Only 1/SHARES of the measured free memory is handed out, since other daemons in the cgroup may count on it
+     * too. */
     SHARES = 2,
-    /* After a change of view or a restore, a job counts as recovering, and memory is held back for its ranks. That
-     * lasts until its next checkpoint, but at most this long, which is ample for them to allocate their memory
-     * again. */
+    /* The longest that memory is held back for a job's ranks to allocate their data again, after a change of view or a
+     * restore. The job counts as "recovering" until then, or until its next checkpoint. */
     RECOVERY_MS = 10 * 60 * 1000,
 };
 
 static uint64_t room, unwritten, read_ms;
-/* The spare memory last measured while no job was recovering, adjusted for the claims since then. */
+/* The spare memory as last measured while no job was recovering from a failure, adjusted for what checkpoints have
+ * taken or given back since. */
 static uint64_t room_at_rest = HF_UNLIMITED_BYTES;
 
 /* Estimates how many bytes one node's ranks have in the job's largest checkpoint. */
@@ -34,8 +35,8 @@ static uint64_t state_per_node(const Hf__Record *record)
     return most;
 }
 
-/* The memory to hold back for recovering jobs. Their ranks here are about to allocate their state again, and a lost
- * node's ranks may restart here too, so this is twice a node's state. */
+/* Returns the memory to keep free for the ranks of jobs that are recovering from a failure. That is twice one node's
+ * checkpoint data: the ranks here will allocate their data again, and a lost node's ranks may restart here too. */
 static uint64_t owed_to_ranks(void)
 {
     uint64_t owed = 0;

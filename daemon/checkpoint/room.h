@@ -5,9 +5,10 @@
 
 #include "proto/base/util.h"
 
-/* Returns whether `bytes` more fit. If so they count as used, until hf_room_settle says that they have been written. */
+/* hf_room_claim returns whether `bytes` more fit in memory, and if so counts them as used. Call hf_room_settle once
+ * they are written or abandoned, since the kernel's own figures are then right. */
 bool hf_room_claim(uint64_t bytes);
 void hf_room_settle(uint64_t bytes);
 
-/* Call when memory that hf_room_claim granted is no longer needed. */
+/* Counts memory that hf_room_claim granted as available again. */
 void hf_room_give_back(uint64_t bytes);

@@ -14,7 +14,7 @@
 /* A file of this name in a version's folder says that some node has found one of its parts damaged. */
 #define DAMAGE_MARK "/.damaged"
 
-/* The functions that return false set errno. */
+/* In this file, a function that returns false for a failure sets errno. */
 
 struct run {
     struct hf_save *save;
@@ -23,7 +23,8 @@ struct run {
     size_t other_count;
 };
 
-/* Uses stat, since access() would check the permissions of the real user, root, and not those of the job's owner. */
+/* Whether the path exists. access() would check the permissions of the real user, root, rather than those of the job's
+ * owner, so this uses stat(). */
 static bool exists(const char *folder, const char *rest)
 {
     char *path = hf_format("%s%s", folder, rest);
@@ -39,7 +40,7 @@ static bool goes_on(void *data)
     return !save->is_cancelled;
 }
 
-/* Whether no file of the part has been written to since its folder was last changed. */
+/* Whether none of the part's files was modified after `folder` was. A later change would suggest damage. */
 static bool is_untouched(const struct hf_part_file *file, const char *folder)
 {
     struct stat whole, layer;
@@ -78,9 +79,9 @@ static void mark_damaged(const char *folder)
     free(path);
 }
 
-/* Returns the older version whose files the new one may hard-link to, or NULL. The newest undamaged version is kept as
- * a fallback and must share no file with the new one, so this returns the next older complete version. Marks any
- * damaged versions that it finds on the way. */
+/* Returns the older version whose files the new one may hard-link to, or NULL. That is the complete version before the
+ * *fallback*, the newest undamaged one. The fallback must share no file with the new version, so that one damaged file
+ * cannot spoil both. Marks any damaged versions found on the way. */
 static const struct hf_saved_version *review_older(const struct run *run)
 {
     bool has_fallback = false, may_share = true;
@@ -91,8 +92,8 @@ static const struct hf_saved_version *review_older(const struct run *run)
             return may_share ? older : NULL;
         char *folder = hf_saved_version_path(run->save->checkpoint_path, *older);
         char *own_part = hf_part_layer_path(folder, run->save->parts[0].rank, 0);
-        /* A slower node may yet complete this partial version, which would then be the fallback. If this node has
-         * written a part of it, share nothing, since both versions could link to the same files. */
+        /* If this node has written a part of an older, incomplete version, link to nothing. A slower node may yet
+         * complete that version and so make it the fallback, and it may link to the same files as the new one would. */
         if (older->partial)
             may_share &= !exists(own_part, "");
         else if (!exists(folder, DAMAGE_MARK) && !(has_fallback = is_good(run->save, *older, folder)))
@@ -132,7 +133,7 @@ static bool write_part(struct hf_save *save, int folder, const struct hf_saved_p
     return written;
 }
 
-/* Writes this node's parts. After a failure it removes what it wrote, since that may be what fills the disk. */
+/* Writes this node's parts. After a failure, removes the files written, since they may be what fills the disk. */
 static bool write_parts(const struct run *run, int folder)
 {
     struct hf_save *save = run->save;
@@ -195,7 +196,7 @@ static bool commit(const struct run *run)
 {
     HF_CRASH_POINT("disk.parts_written");
     /* Sync the folder first, since another node may not have synced its part's directory entry yet. The rename fails if
-     * another node has just renamed the folder, which hf_save_run counts as success. */
+     * another node has just renamed the folder. hf_save_run counts that case as success. */
     if (!sync_folder(run->partial_path) || rename(run->partial_path, run->final_path))
         return false;
     HF_CRASH_POINT("disk.renamed");
@@ -205,7 +206,8 @@ static bool commit(const struct run *run)
     return true;
 }
 
-/* Syncs the parent too: a power cut could otherwise lose the new folder, with every version in it. */
+/* Creates the checkpoint's folder, and syncs its parent, or a power cut could lose the folder and every version in
+ * it. */
 static bool make_checkpoint_folder(const struct hf_save *save)
 {
     if (mkdir(save->checkpoint_path, 0700))
@@ -222,12 +224,12 @@ static bool write_version(struct run *run)
     if (!make_checkpoint_folder(save) || !hf_saved_versions(save->checkpoint_path, &run->others, &run->other_count))
         return false;
     for (const struct hf_saved_version *other = run->others; other < run->others + run->other_count; other++) {
-        /* Write nothing if a complete version on disk is not known to be this job's, since it may be another command's.
-         * Rank 0 checks the directory again at the next checkpoint. */
+        /* Write nothing if the folder has a complete version that is not known to be this job's: it may belong to a job
+         * with another command line. Rank 0 checks whose it is again at the next checkpoint. */
         if (!other->partial && !save->is_ours)
             return true;
-        /* Remove old partial versions here, since no commit removes them while one node's writes keep failing. Keep the
-         * previous version, which a slower node may still complete. */
+        /* Remove old incomplete versions now. A commit would remove them, but none happens while one node's writes keep
+         * failing. Keep the previous version, which a slower node may still complete. */
         if (other->partial && other->version + 1 < save->version.version && save->is_for_disk && !save->is_cancelled)
             hf_saved_version_remove(save->checkpoint_path, *other);
     }

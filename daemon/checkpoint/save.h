@@ -15,8 +15,8 @@ struct hf_save {
     struct hf_saved_version version;
     uint32_t ranks;
     ProtobufCBinaryData metadata;
-    /* `is_ours`: the directory is known to hold no other job's checkpoint of this name. `is_for_disk`: every node
-     * finishes writing this version, even if a newer one is committed. */
+    /* `is_ours` is set if the checkpoint directory is known to hold no other job's checkpoint of this name.
+     * `is_for_disk` is set if every node is to finish writing this version, even if a newer one is committed. */
     bool is_ours, is_for_disk;
     uint64_t last_written_id; /* the id of the last version whose parts this node wrote */
     struct hf_saved_part {
@@ -28,7 +28,7 @@ struct hf_save {
     } * parts;
     size_t part_count;
 
-    /* These are shared with the loop while the thread runs. */
+    /* The event loop and the writing thread both use these fields while the write is under way. */
     _Atomic bool is_cancelled, is_deleted;
     _Atomic uint64_t moved_ms, unsynced_bytes;
 
@@ -36,5 +36,6 @@ struct hf_save {
     const struct hf_saved_part *failed_part;
 };
 
-/* Does the work and sets `cause`. It blocks, so it runs in a thread, which has the rights of the job's owner. */
+/* Writes this node's parts of the version, and sets `save->cause` to 0 or an errno. A nonzero `problem` is an errno
+ * that fails the write at once. This call blocks, so it runs in a thread, with the rights of the job's owner. */
 void hf_save_run(void *save, int problem);

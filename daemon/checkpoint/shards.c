@@ -27,7 +27,8 @@ static void make_encoder(struct coder *coder, uint32_t shard, uint32_t needed)
     ec_init_tables(coder->inputs = (int)needed, coder->outputs = 1, factors, coder->tables);
 }
 
-/* The inversion cannot fail: any `needed` rows of an identity matrix stacked on a Cauchy matrix are independent. */
+/* Prepares to rebuild a part from the shards listed in `numbers`. The matrix inversion cannot fail: any `needed` rows
+ * of an identity matrix stacked on a Cauchy matrix are independent. */
 static void make_decoder(struct coder *coder, const uint32_t *numbers, uint32_t needed)
 {
     uint8_t rows[FACTOR_LIMIT], inverse[FACTOR_LIMIT];
@@ -60,7 +61,8 @@ uint64_t hf_shard_bytes(uint64_t part_bytes, uint32_t shard, uint32_t needed)
                                              : (hf_pages_in(part_bytes) + needed - 1) / needed * HF_PAGE_BYTES;
 }
 
-/* `pages` has the stripe's `count` table entries. The part's last stripe may have fewer than `needed`. */
+/* Combines the checksums of a stripe's `count` pages into the checksum of the shard's page for that stripe. A stripe is
+ * `needed` consecutive pages of the part, or fewer at the part's end. */
 static struct hf_page checksum_stripe(const struct hf_page *pages, size_t count, uint32_t shard, uint32_t needed)
 {
     struct hf_page all[HF_HOLDER_LIMIT + 1] = {{shard, needed, 0}};
@@ -89,7 +91,8 @@ bool hf_source_read_table(const struct hf_source *source, uint64_t first, size_t
     return total;
 }
 
-/* `stripe` has room for one stripe, and `pages` has the entries of its `count` pages from `first` on. */
+/* Computes into `page` the shard's page for one stripe, which is the part's `count` pages from `first` on. `pages` has
+ * their page table entries, and `stripe` is scratch space for `needed` pages. */
 static bool read_shard_page(const struct hf_source *source, struct coder *encoder, const struct hf_page *pages,
                             uint64_t first, size_t count, uint8_t *stripe, uint8_t *page)
 {
@@ -164,7 +167,7 @@ struct joining {
     uint8_t inputs[HF_BATCH_BYTES], outputs[HF_BATCH_BYTES];
 };
 
-/* Rebuilds `stripes` stripes from `first` on, whose pages fit in one batch. */
+/* Rebuilds `stripes` stripes (groups of `needed` pages) from stripe `first` on, at most HF_BATCH_PAGES pages in all. */
 static bool join_stripes(struct joining *joining, uint64_t first, size_t stripes)
 {
     const struct hf_paged *paged = &joining->draft->paged;

@@ -34,7 +34,8 @@ void hf_store_wake(struct hf_job *job)
     hf_procs_clear(waiting);
 }
 
-/* Checkpoint ids are odd and spread over all 64 bits, so these keys are never 0, and unlikely to collide. */
+/* Returns the part's key in `parts_by_key`. Versions' ids are odd and spread over all 64 bits, so the result is never
+ * 0, and is unlikely to collide. */
 static uint64_t hash_of(struct hf_part_key key)
 {
     return key.id + ((uint64_t)key.shard << 32 | key.rank) * 2;

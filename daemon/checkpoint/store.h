@@ -6,7 +6,7 @@
 #include "daemon/checkpoint/ring.h"
 #include "daemon/record/versions.h"
 
-/* Names a rank's part of one version, or one shard of that (shards.h). */
+/* Names a rank's part of the version `id`. `shard` is 0 for the whole part, or else the number of one of its shards. */
 struct hf_part_key {
     uint64_t id;
     uint32_t rank, shard;
@@ -19,24 +19,25 @@ struct hf_part {
     uint32_t needed, restarts;
     uint64_t part_bytes; /* the length of the whole part; 0 until it is known */
 
-    /* One of these two is set once the part has arrived. */
+    /* The data, once it has arrived: a plain buffer for a small part, or else an image. */
     uint8_t *small;
     struct hf_image *image;
     char *problem;      /* why storing, fetching or copying the part failed, or NULL */
     bool committed;     /* its version is, or has been, in the job's record */
-    bool is_counted_on; /* its commit will name this node as a holder */
-    /* This node is not to keep the part. The part is here only to rebuild a part or shard, or to be written to disk,
-     * and is then dropped. */
+    bool is_counted_on; /* the version's commit will name this node as a holder of the part */
+    /* Set if the part is here only to rebuild another part or shard, or to be written to disk. It is then dropped. */
     bool is_temporary;
 
-    /* Used while the part is being fetched, or made from what else is here (rebuild.h). */
-    uint64_t origin; /* the node that waits for this copy, if it is not committed yet */
+    /* These fields are used while the part is being fetched from another node, or computed from shards or a whole
+     * part. */
+    uint64_t origin; /* the node that asked for this copy of an uncommitted part, or 0 */
     uint64_t source, retry_at_ms;
     unsigned attempts;
     struct hf_list rebuilding;
     bool is_being_made;
 
-    /* Used on the rank's node, until the rank has been told whether the part's copies were made. */
+    /* These fields are used on the node whose rank stored the part, until the rank is told whether the copies were
+     * made. */
     struct hf_list storing;
     uint32_t proc;
     struct hf_copy {
@@ -53,28 +54,28 @@ struct hf_checkpoints {
     struct hf_pool *pool;
     struct hf_ring ring;
     struct hf_disk *disk;
-    uint64_t decisions_followed;  /* versions committed by later decisions are yet to be copied and saved */
-    uint64_t recovering_since_ms; /* when the view last changed or a part was read; 0 after a checkpoint */
+    uint64_t decisions_followed;  /* the last decision whose versions this node has begun to copy and save */
+    uint64_t recovering_since_ms; /* time of the last view change or restore; 0 after a checkpoint */
     struct hf_procs waiting;      /* ranks here to wake when their `pending` requests may be retried */
     struct hf_list loans;         /* images that ranks are filling or reading */
     uint64_t announced[16];       /* recent resumes from disk, so that each is announced only once */
 };
 
-/* Makes the job's store if need be, and brings its ring up to date. */
+/* Returns the job's checkpoint state, creating it if need be, and updates the list of nodes that can hold copies. */
 struct hf_checkpoints *hf_store_of(struct hf_job *job);
 
 /* Tells the ranks whose checkpoint requests got the reply `pending` to ask again. */
 void hf_store_wake(struct hf_job *job);
 
-/* Sets the `on_news` callback of every job's pool (pool.h), which is called when an EAGAIN may be retried. */
+/* Sets the function that is called when making an image, which failed with EAGAIN, may be tried again for the job. */
 void hf_store_listen(void (*on_news)(uint64_t job));
 
-/* NULL if there is none. */
+/* Returns this node's entry for the part or shard, or NULL. The entry's data may not have arrived yet. */
 struct hf_part *hf_part_find(const struct hf_job *job, struct hf_part_key key);
 struct hf_part *hf_part_add(struct hf_job *job, struct hf_part_key key, const char *name, uint32_t needed);
 void hf_part_drop(struct hf_job *job, struct hf_part *part);
 
-/* Drops a part and its shards where fetching them has failed, so that they can be tried again. */
+/* If fetching the part has failed, drops its entry and those of its failed shards, so that they can be fetched anew. */
 void hf_store_forget_failures(struct hf_job *job, struct hf_part_key key);
 
 static inline bool hf_part_is_here(const struct hf_part *part)
@@ -86,6 +87,7 @@ static inline bool hf_part_is_here(const struct hf_part *part)
 struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key, const char *name,
                                       struct hf_image_wish wish);
 
-/* Tells the rank that stored the part whether its copies were made, once that is known or the part `is_given_up`. */
+/* Tells the rank that stored the part whether its copies were made. Does nothing until that is known, unless
+ * `is_given_up` says that the checkpoint was abandoned. */
 void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up);
 void hf_store_report(struct hf_job *job);

@@ -20,7 +20,7 @@ struct place {
     uv_getaddrinfo_t lookup;
 };
 
-static struct place **places; /* the addresses to dial; the first `seed_count` are the seeds */
+static struct place **places; /* the addresses to dial; the first `seed_count` are from --join */
 static size_t place_count, seed_count;
 static bool (*is_heard)(uint64_t daemon);
 

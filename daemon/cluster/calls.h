@@ -1,5 +1,5 @@
-/* Dials the addresses at which a daemon may find its cluster: its *seeds*, which are the addresses given with --join,
- * and the nodes in its state file. */
+/* Dials the addresses at which a daemon may find its cluster. These are the addresses given with --join, which are
+ * called *seeds*, and those of the nodes in the daemon's state file. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -9,7 +9,8 @@ struct hf_endpoint {
     uint16_t port;
 };
 
-/* `is_heard` says whether a daemon that once answered is still in touch, so that it need not be dialled again. */
+/* Lists the addresses to dial: `seeds`, and the known nodes. `is_heard` says whether a daemon that once answered is
+ * still in touch, so that it need not be dialled again. */
 void hf_calls_start(const struct hf_endpoint *seeds, size_t count, bool (*is_heard)(uint64_t daemon));
 
 /* Dials some of the addresses that have not been heard from. Names are resolved off the event loop. */
@@ -18,9 +19,9 @@ void hf_calls_answered(const char *address, uint16_t port, const Hf__Member *dae
 
 bool hf_calls_all_answered(void);
 
-/* The number of seeds. Seeds at which the same daemon answered count as one. */
+/* Returns the number of --join addresses. Those at which the same daemon answered count as one. */
 size_t hf_calls_seed_count(void);
 bool hf_calls_is_seed(uint64_t daemon);
 
-/* Describes a seed that cannot be reached, or returns NULL. The caller frees the text. */
+/* Describes a --join address that cannot be reached, or returns NULL. The caller frees the text. */
 char *hf_calls_trouble(void);

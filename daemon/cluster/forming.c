@@ -29,7 +29,7 @@ enum {
 
 struct acquaintance {
     Hf__Member *member;
-    Hf__Introduction *word; /* its latest introduction */
+    Hf__Introduction *word; /* the latest message in which that daemon described itself */
     uint64_t heard_ms;
 };
 
@@ -115,8 +115,8 @@ static void found(const Hf__Founding *proposal)
     struct hf_view *view = hf_view_first(founding->members, founding->n_members);
     hf_cluster_found(hf_daemon_cluster(), view);
     hf_view_release(view);
-    /* Send the view to the other founders now. They must have it before the first heartbeat, which goes out at the end
-     * of this loop iteration. */
+    /* Send the new cluster's first view to its other members now. They must have it before the first heartbeat, which
+     * goes out at the end of this loop iteration. */
     introduce_to_all();
 }
 
@@ -187,7 +187,8 @@ static void on_answered(const char *address, uint16_t port, const Hf__Member *da
         introduce_to(daemon, true);
 }
 
-/* Logs why the daemon is waiting, unless that is what it last logged. Takes ownership of `text`. */
+/* Logs `text`, the reason why the daemon is waiting, unless it is unchanged or the daemon has only just started. Takes
+ * ownership of `text`. */
 static void say_why_waiting(char *text)
 {
     static char *said;
@@ -228,7 +229,8 @@ static void keep_asking(void)
         if (!is_heard(contact) && other->word->stage == STAGE(PAUSED) && other->word->last->cluster == coming_cluster &&
             other->word->last->era == coming_era)
             contact = other->member->id;
-    /* Restart the wait for a member with this daemon's name to be evicted, since a paused cluster evicts no one. */
+    /* A member with this daemon's name must be evicted before this daemon can join. Restart the time limit on that,
+     * since a paused cluster evicts no one. */
     namesake_since_ms = 0;
     ask_to_join();
 }
@@ -297,8 +299,8 @@ static void explain_wait(const Hf__LastView *newest, size_t present, size_t tota
 static void found_if_possible(void)
 {
     const Hf__LastView *newest = newest_view();
-    /* An era is one forming of the cluster. Its number follows the wall clock, so that a cluster formed with --force
-     * counts as newer than any earlier one, even one that its founder never heard of. */
+    /* The era numbers each forming of the cluster, and the highest is the newest. It follows the wall clock, so that a
+     * cluster formed with --force counts as newer than any earlier one, even one that its founder never heard of. */
     Hf__Founding *proposal = HF_MESSAGE(Founding, founding, .id = hf_random_id(),
                                         .cluster = newest->cluster ? newest->cluster : hf_random_id(),
                                         .era = HF_MAX(newest->era + 1, (uint64_t)time(NULL)));
@@ -308,8 +310,8 @@ static void found_if_possible(void)
     HF_MAP_EACH (other, &acquaintances, struct acquaintance) {
         const Hf__Introduction *word = other->word;
         if (!is_of_own_cluster(word)) {
-            /* If a seed is in another cluster than the one in the state file, found nothing without --force. Only an
-             * administrator knows which cluster is the right one. */
+            /* Form no cluster without --force if a daemon named by --join is in another cluster than the one in this
+             * node's state file. Only an administrator knows which cluster is the right one. */
             leads &= forced || !hf_calls_is_seed(other->member->id);
             continue;
         }

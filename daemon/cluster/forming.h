@@ -10,9 +10,10 @@
 #include "daemon/cluster/calls.h"
 
 struct hf_forming_listener {
-    /* The daemon must restart as a new incarnation or, if `for_good`, exit because restarting would not help. */
+    /* Called when the daemon must restart as a new incarnation. If `for_good`, it must exit, as a restart would not
+     * help. */
     void (*give_up)(const char *reason, bool for_good);
-    /* The cluster's settings override this daemon's own. */
+    /* These two replace this daemon's own settings with those of the cluster that it is entering. */
     void (*adopt_settings)(struct hf_cluster_settings settings);
     void (*adopt_patience)(bool waits_for_silent_nodes);
 };

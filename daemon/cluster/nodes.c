@@ -42,7 +42,7 @@ size_t hf_nodes_count(void)
     return node_count - forgotten_count;
 }
 
-/* Sorts by name, but puts forgotten nodes last, where listings do not reach: hf_nodes_count leaves them out. */
+/* Orders nodes by name, but puts forgotten nodes last. Listings stop at hf_nodes_count, and so leave those out. */
 static int by_name(const void *left, const void *right)
 {
     const struct hf_node *one = *(struct hf_node *const *)left, *other = *(struct hf_node *const *)right;
@@ -72,8 +72,8 @@ static void set_forgotten(struct hf_node *node, bool forgotten)
 
 static void changed(struct hf_node *node)
 {
-    /* A node that an administrator had removed from the listings has rejoined. Advance its timestamp, so that this
-     * state wins over older copies in hf_nodes_merge. Every daemon adds 1, so they agree on the new timestamp. */
+    /* List a forgotten node again if it has rejoined. Advance its timestamp, so that this state wins over older copies
+     * in hf_nodes_merge. Every daemon adds 1, so they agree on the new timestamp. */
     if (node->forgotten && !*node->down_because) {
         set_forgotten(node, false);
         node->drain_stamp_ms++;
@@ -148,7 +148,8 @@ void hf_nodes_view_changed(void)
         node->down_because = "";
         changed(node);
     }
-    /* Send only nodes that are down or were ever drained, resumed or forgotten, since the view shows the rest. */
+    /* Tell the neighbours only about nodes that are down, or were ever drained, resumed or forgotten. They learn of the
+     * other nodes from the view. */
     Hf__NodeTable *table = new_table();
     for (size_t i = 0; i < node_count; i++)
         if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms)
@@ -190,8 +191,8 @@ static char *no_such_node(const char *name)
     return hf_format("the cluster has no node called %s", name);
 }
 
-/* Applies a drain, resume or forget to the named node, and tells the other daemons. Sets `member` and `stamp` in
- * `record`. */
+/* Applies the drain, resume or forget in `record` to the named node, and tells the other daemons. Returns NULL, or the
+ * reason for refusing, which the caller frees. */
 static char *amend(const char *name, Hf__NodeRecord *record)
 {
     const struct hf_node *node = hf_nodes_find(name);

@@ -1,7 +1,8 @@
 /* The cluster's nodes by name: their slots, whether they are up, and whether they are drained. Private clusters have
  * this table too. Daemons pass changes along the view's tree, and the newest drain or resume of a node wins.
  *
- * Functions that return a `char *` give NULL, or a refusal that the caller frees. They do not check who is asking. */
+ * Functions that return a `char *` return NULL on success, or else the reason for refusing, which the caller frees.
+ * They do not check the requester's permissions. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -36,11 +37,12 @@ char *hf_nodes_resume(const char *name);
 /* Removes a node that is down from the listings. It is listed again, undrained, if a daemon of its name joins. */
 char *hf_nodes_forget(const char *name);
 
-/* `listener` is called when a node is new, has come up, has gone down, or was drained, resumed or forgotten. */
+/* Registers `listener`, to be called when a node is added, comes up, goes down, or is drained, resumed or forgotten. */
 void hf_nodes_listen(void (*listener)(const struct hf_node *node));
 
-/* These update the table from a new view, merge in a table from another daemon or the state file, and copy the table
- * out. The caller frees the copy. */
+/* hf_nodes_view_changed updates the table of nodes from a new view. hf_nodes_merge merges in a table from the daemon
+ * `from`, or from the state file if `from` is 0. hf_nodes_export returns a copy of the table, which the caller
+ * frees. */
 void hf_nodes_view_changed(void);
 void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table);
 Hf__NodeTable *hf_nodes_export(void);

@@ -15,7 +15,8 @@
 #include "daemon/cluster/nodes.h"
 #include "proto/layout/checkpoint.h"
 
-/* The file's first line has LABEL, the format's version, and a checksum of the rest, which is an encoded SavedState. */
+/* The state file's first line has LABEL, the format's version and a checksum. The rest of the file, which the checksum
+ * covers, is an encoded SavedState. */
 #define LABEL "holdfast-state "
 #define FILE_NAME "cluster"
 #define DRAFT_NAME "cluster.new"
@@ -39,7 +40,7 @@ static bool working, failing;
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t changes_on_disk;
 
-/* FNV-1a. It is part of the file's format, so it is kept apart from hf_hash_text, which may change. */
+/* Computes an FNV-1a hash. The file's format depends on it, so this does not use hf_hash_text, which may change. */
 static uint64_t checksum(ProtobufCBinaryData bytes)
 {
     uint64_t sum = 0xcbf29ce484222325u;
@@ -78,7 +79,7 @@ char *hf_state_open(const char *directory, Hf__LastView **last)
     if (!hf_make_folders(directory) || (folder = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         faccessat(folder, ".", W_OK, AT_EACCESS))
         return hf_format("cannot use the state folder %s: %s", directory, strerror(errno));
-    /* Children do not inherit a lockf lock, so it is released when this process ends. */
+    /* Use lockf rather than flock: children do not inherit the lock, so it is released as soon as the daemon ends. */
     int lock = openat(folder, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (lock < 0 || lockf(lock, F_TLOCK, 0))
         return lock >= 0 && (errno == EAGAIN || errno == EACCES)

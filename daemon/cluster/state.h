@@ -1,11 +1,11 @@
-/* The state file: the cluster that this node belongs to, its last members, and the table of nodes with their drains.
- * It is replaced whole, so a power cut leaves the old one or the new. */
+/* The state file records which cluster this node belongs to, that cluster's last members, and the table of nodes, with
+ * which are drained. The file is replaced atomically, so a power cut leaves either the old one or the new. */
 #pragma once
 
 #include "standing.pb-c.h"
 
-/* Makes the folder, locks it, and reads the file into the table of nodes and `*last`, which the caller frees. Returns
- * NULL, or a problem that the caller frees. */
+/* Creates and locks the state folder, and reads the state file into the table of nodes and `*last`, the last saved
+ * view. The caller frees `*last`. Returns NULL, or an error message that the caller frees. */
 char *hf_state_open(const char *directory, Hf__LastView **last);
 
 /* Saves the table of nodes and `last` soon, on a worker thread. */

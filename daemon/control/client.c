@@ -45,8 +45,8 @@ struct hf_list *hf_clients_all(void)
 
 void hf_client_send(struct hf_client *client, const Hf__Reply *reply)
 {
-    /* A client attached to a job has no limit: it may be suspended for any time, and flow control at the ranks already
-     * bounds its backlog. */
+    /* Cut off a client with too many unread replies, unless it is attached to a job. Such a client may be suspended for
+     * any length of time, and flow control at the ranks already bounds its backlog. */
     client->overrun |= !client->job && hf_stream_unsent(client->stream) > hf_memory_bound(UNSENT_LIMIT);
     if (client->overrun)
         return;
@@ -251,7 +251,7 @@ void hf_clients_tick(void)
     }
 }
 
-/* Takes ownership of `user`. */
+/* Adds a client for `user` on the given descriptors, or returns NULL. Takes ownership of `user`. */
 static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
 {
     static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
@@ -273,7 +273,8 @@ struct hf_client *hf_client_open(int in, int out, pid_t pid)
     return open_as(in, out, pid, hf_message_copy(HF_MESSAGE(Owner, owner, .uid = geteuid(), .gid = getegid())));
 }
 
-/* Gets the peer's groups from the kernel, since a directory service such as LDAP could block. */
+/* Returns the peer's user and groups. The groups come from the kernel, since a directory service such as LDAP could
+ * block. */
 static Hf__Owner *user_of(int fd, const struct ucred *peer)
 {
     socklen_t size = 0;
@@ -297,8 +298,8 @@ static bool has_too_many(uid_t uid)
 
 static void refuse_for_descriptors(struct hf_client *client)
 {
-    /* Log the cause as well as sending it. The client may be a rank, which expects a Notice and cannot decode a
-     * Reply. */
+    /* Log the reason as well as sending it, since the client may be a rank, which cannot decode the refusal: a rank
+     * expects a Notice message, not a Reply. */
     static uint64_t quiet_until_ms;
     if (hf_now_ms() >= quiet_until_ms) {
         hf_log("refuses connections: too many open files for its limit of %zu", hf_descriptor_limit());
