@@ -10,19 +10,21 @@ struct hf_client {
     struct hf_stream *stream;
     pid_t pid;
     Hf__Owner *user;
-    uint64_t job;     /* the job that it submitted or is attached to, or 0 */
-    bool is_launcher; /* it started this private daemon, and talks over its standard input */
+    uint64_t job;     /* the job that the client submitted or is attached to, or 0 */
+    bool is_launcher; /* the client started this private daemon, and talks over the daemon's stdin */
 
-    /* The jobs that the client has named in a `wait`, a `logs --follow` and an `events` request, respectively. */
+    /* The jobs whose end the client waits for (`holdfast wait`), whose output it follows (`logs --follow`), and whose
+     * events it lists (`events`). Each is 0 if the client has named no such job. */
     uint64_t awaited_job, logged_job, events_job;
     bool follows_events;
 
-    /* `serving` is the current request. `deferred` is a copy of one that is retried until its job's record arrives. */
+    /* `serving` is the request being served. If its job's record has not reached this daemon yet, the request is copied
+     * to `deferred` and retried later. */
     const Hf__Request *serving;
     Hf__Request *deferred;
     struct hf_timer *retry_timer;
     uint64_t deferred_until_ms;
-    bool awaits_answer; /* another daemon has yet to answer its request; no more are read meanwhile */
+    bool awaits_answer; /* its request waits for another daemon; no further request is read meanwhile */
 
     bool has_spoken, overrun;
     unsigned requests_this_tick;
@@ -44,7 +46,7 @@ extern struct hf_control_upcalls hf_control_upcalls;
 /* Starts serving the control socket at hf_daemon.socket_path. On failure, returns false and sets errno. */
 bool hf_control_listen(void);
 
-/* Accepts clients on the listening socket `listener`, besides any that is already being served. */
+/* Accepts clients on the listening socket `listener` too. Sockets that are already served stay open. */
 void hf_control_serve(int listener);
 
 struct hf_client *hf_client_open(int in, int out, pid_t pid);
@@ -61,9 +63,9 @@ bool hf_client_is_administrator(const struct hf_client *client);
 bool hf_client_may_access(const struct hf_client *client, const struct hf_job *job);
 bool hf_client_may_access_all(const struct hf_client *client);
 
-/* Looks up a job for the request being served. Returns NULL if the job is unknown or the client may not access it. The
- * request has then been refused, or will be served again shortly in case the job's record is on its way. This
- * daemon joins the job's scope if need be. */
+/* Looks up a job for the request being served, and joins the job's scope if this daemon lacks its record. Returns NULL
+ * if the job is unknown or the client may not access it. The caller then sends no reply: this function has either
+ * refused the request, or arranged to retry it because the record may be on its way. */
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id);
 
 struct hf_list *hf_clients_all(void);

@@ -12,10 +12,11 @@ enum { PATIENCE_MS = 200 };
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
-/* The kinds of convergecast facts, in the order in which they must be applied. BROADCAST is for any other fact. */
+/* The kinds of facts that are merged on their way up the tree, in the order in which they must be applied. BROADCAST
+ * stands for any other fact, which is broadcast at once. */
 enum stage { WHOLE_JOB, ARRIVED, IN_FINALIZE, FINALIZED, EXITED, DRAINED, STAGE_COUNT, BROADCAST = STAGE_COUNT };
 
-/* Facts in the order of `enum stage`. Those that differ only in their groups of processes have been merged. */
+/* A list of facts, sorted by `enum stage`. Facts that differ only in the processes they name are merged into one. */
 struct batch {
     Hf__JobFact **facts;
     size_t count;
@@ -24,9 +25,9 @@ struct batch {
 struct hf_convergecast {
     struct batch own;
     struct hf_runs lost_here;
-    struct hf_recent applied; /* the keys (key_of) of recently applied facts about the whole job */
+    struct hf_recent applied; /* hashes (key_of) of the whole-job facts that were recently applied to the record */
 
-    /* The fields below are for merging this subtree's facts, and are reset for each new tree. */
+    /* The fields below merge the facts of this daemon and its descendants, and are reset when the tree changes. */
     struct hf_recent passed_on;
     struct batch waiting;
     uint64_t due_ms;
@@ -68,7 +69,7 @@ void hf_convergecast_free(struct hf_convergecast *gathering)
     free(gathering);
 }
 
-/* Classifies a fact. A report of a failure is urgent, so it gets BROADCAST, and is not held back for merging. */
+/* Returns the fact's kind. A report of a failure gets BROADCAST, since it is too urgent to be held back for merging. */
 static enum stage stage_of(const Hf__JobFact *fact)
 {
     switch (fact->body_case) {
@@ -122,7 +123,7 @@ static uint64_t key_of(const Hf__JobFact *fact)
 
 static bool is_repeat(const struct hf_convergecast *gathering, const Hf__JobFact *fact)
 {
-    /* A revoke with `collectives_only` is redundant once the whole communicator has been revoked. */
+    /* A revoke of only the collectives also counts as a repeat if the whole communicator is already revoked. */
     uint64_t key = key_of(fact), wider = fact->body_case == FACT(REVOKE) ? key_of_revoke(fact->revoke->context) : key;
     return hf_recent_contains(gathering->applied, key) || hf_recent_contains(gathering->passed_on, key) ||
            (wider != key && hf_recent_contains(gathering->applied, wider));
@@ -160,8 +161,8 @@ static void merge(struct batch *batch, const Hf__JobFact *fact)
     batch->facts[at] = hf_message_copy(fact);
 }
 
-/* Removes from the fact's group the processes for which the record already shows what the fact reports, such as an
- * exit. Returns whether the fact still says anything new. */
+/* Removes from the fact each process whose exit, finalize or the like is already in the record. Returns whether the
+ * fact still says anything new. */
 static bool keep_news(const struct hf_replica *replica, Hf__JobFact *fact)
 {
     enum stage stage = stage_of(fact);
@@ -221,7 +222,7 @@ bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact)
         return true;
     if (replica->is_large && fact->body_case == FACT(LOST))
         insert_group(&gathering->lost_here, HF_RUNS_OF(fact));
-    /* The exit of a lost process is broadcast at once, since the job is waiting for its status. */
+    /* Broadcast a failed process's exit at once, without merging, since the job is waiting for that exit status. */
     if (stage == EXITED && hf_runs_cover(gathering->lost_here, fact->group[0], 1))
         stage = BROADCAST;
     if (stage == BROADCAST || !replica->is_large || replica->record->finished) {
@@ -251,8 +252,8 @@ static void find_subtree(const struct hf_replica *replica)
     }
 }
 
-/* Whether every process in this daemon's subtree is known to have done what the fact reports, such as exiting, so that
- * the merged fact can go up. Only processes in the same world as the last one in the fact's group are checked. */
+/* Whether the merged fact is ready to go to the parent: every process on or below this daemon has done what the fact
+ * reports, such as exiting. Only the MPI_COMM_WORLD of the last process that the fact names is checked. */
 static bool is_complete(const struct hf_replica *replica, const Hf__JobFact *fact)
 {
     const struct hf_convergecast *gathering = replica->convergecast;

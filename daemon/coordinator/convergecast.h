@@ -1,15 +1,15 @@
-/* All of a job's nodes publish some of the same facts: that their ranks have finalized or exited, that a communicator
- * is revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job.
- * So they are convergecast: they go up the job's tree and are merged on the way, and the coordinator broadcasts the
- * result.
+/* Merges the facts that all of a job's nodes publish: that their ranks have finalized or exited, that a communicator is
+ * revoked, and so on. If each node of a large job broadcast those, every daemon's traffic would grow with the job.
+ * Instead they are *convergecast*: they go up the tree of the job's daemons and are merged on the way, and the
+ * coordinator broadcasts the result.
  *
- * A daemon sends a fact about processes to its parent once the merged fact covers every process of that world in the
- * daemon's subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen the same
+ * A daemon sends a fact about processes to its parent once the merged fact names all of one world's processes in the
+ * daemon's subtree, or after a short wait. It sends a fact about the whole job at once, unless it has seen an equal
  * one.
  *
- * A daemon keeps its own facts until its record has them, and resends them on each new tree. Before it broadcasts any
- * other fact, it broadcasts the kept ones, so that the new fact cannot overtake them. A convergecast fact may therefore
- * arrive twice, and applying it again must be harmless. */
+ * A daemon keeps the facts that it sent up until they come back and are in its record, and resends them whenever the
+ * tree changes. Before it broadcasts any other fact, it broadcasts the kept ones, so that the new fact cannot overtake
+ * them. A convergecast fact may therefore arrive twice, and applying it again must be harmless. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"
@@ -20,7 +20,8 @@ void hf_convergecast_free(struct hf_convergecast *convergecast);
 /* Offers one of this daemon's facts for convergecast. If this returns false, the caller must broadcast the fact. */
 bool hf_convergecast_take(struct hf_replica *replica, const Hf__JobFact *fact);
 
-/* Broadcasts this daemon's own facts that the record lacks so far. Call before the daemon stops. */
+/* Broadcasts the facts that this daemon has sent up the tree and that are not in its record yet. Call before the daemon
+ * stops, since it could not resend them afterwards. */
 void hf_convergecast_publish_own(struct hf_replica *replica);
 
 /* Whether the communicator with this context has been revoked. Only the job's recent revokes are remembered. */

@@ -68,8 +68,8 @@ static char *decide_on_repair(struct hf_replica *replica, const Hf__JobRequest *
     return launch(replica, request, decision);
 }
 
-/* Whether the checkpoint belongs to another group: all the processes that committed `before` are still active, and none
- * is in `request`'s group. */
+/* Whether a checkpoint belongs to a group other than `request`'s. `before` is the request that committed its newest
+ * version. True if all of `before`'s processes are still active, and none of them is in `request`'s group. */
 static bool is_another_groups(const Hf__Record *record, const Hf__JobRequest *before, const Hf__JobRequest *request)
 {
     HF_RUNS_EACH (run, HF_RUNS_OF(before)) {
@@ -115,7 +115,8 @@ static char *decide_on_commit(const struct hf_replica *replica, const Hf__JobReq
 static bool can_be_decided(const Hf__Record *record, const Hf__OpenRequest *open)
 {
     const Hf__JobRequest *request = open->request;
-    /* A repair request may arrive before the `lost` facts of the processes that it is to replace, so wait for them. */
+    /* A repair must wait until the record shows that the processes to be replaced are gone. The request may arrive
+     * before the news of their failure. */
     for (size_t i = 0; request->body_case == HF__JOB_REQUEST__BODY_REPAIR && i < request->repair->n_gone; i++) {
         const Hf__Span *state = hf_record_proc(record, request->repair->gone[i]).state;
         if (!state->lost && !state->finalized && !state->retired)
@@ -167,9 +168,9 @@ static Hf__Decision *decide_on_request(struct hf_replica *replica, const Hf__Ope
     return decision;
 }
 
-/* Whether the job has connected to another, in which case its record must keep even the processes that ended long ago.
- * Forgetting processes changes an agreement's tree, so all daemons must forget them in the same order, but two jobs'
- * decisions have no common order. */
+/* Whether the job has connected to another. Its record must then never drop ended processes. Dropping them changes the
+ * tree of daemons that runs an agreement, so all daemons must drop them in the same order, and the decisions of two
+ * jobs have no common order. */
 static bool is_connected(const struct hf_replica *replica)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link)
@@ -181,7 +182,8 @@ static bool is_connected(const struct hf_replica *replica)
 static void name_past_worlds(const struct hf_replica *replica, Hf__Decision *decision)
 {
     const Hf__Record *record = replica->record;
-    /* Look for worlds to forget only at a launch or after a restart, so that committing a checkpoint stays cheap. */
+    /* Search for ended worlds to drop from the record only at a launch or after a restart. Searching at every decision
+     * would slow down the commits of checkpoints. */
     if ((!decision->launch && record->worlds[0]->first == record->world_first) || is_connected(replica))
         return;
     struct hf_procs past = hf_worlds_list_past(record);

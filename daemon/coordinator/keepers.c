@@ -10,8 +10,8 @@ static void add_node(struct hf_runs *members, const struct hf_view *view, uint64
         hf_runs_insert(members, hf_view_serial(view, node), 1);
 }
 
-/* A member's weight for rendezvous hashing. The heaviest members become the job's keepers, besides the oldest ones. A
- * weight does not depend on the view, so a new view seldom changes the choice. */
+/* Returns a member's weight for rendezvous hashing. The job's keepers are the oldest members, plus those with the
+ * highest weights. A weight does not depend on the view, so a new view seldom changes the keepers. */
 static uint64_t weight_of(uint64_t job, uint32_t serial)
 {
     uint64_t mixed = hf_hash_add(job ^ hf_hash_add(serial, 0), 0);
@@ -24,8 +24,8 @@ static void add_keepers(struct hf_runs *members, const struct hf_replicas *set, 
     int oldest = HF_MIN(set->keepers.oldest, view->count);
     for (int place = 0; place < oldest; place++)
         hf_runs_insert(members, view->serials[place], 1);
-    /* Pick enough keepers to hold all of a checkpoint's copies or shards, since only the scope's members can hold
-     * them. */
+    /* Pick at least as many keepers as a checkpoint has copies or shards. Only daemons in the job's scope can store
+     * those, and the job itself may run on too few nodes. */
     uint64_t holders =
         HF_MAX(spec->checkpoint_copies, (uint64_t)spec->checkpoint_data_shards + spec->checkpoint_parity_shards);
     int picks = HF_MAX(set->keepers.picked, (int)HF_MIN(holders, HF_HOLDER_LIMIT) - oldest);

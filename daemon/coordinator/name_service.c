@@ -12,7 +12,7 @@ static bool is_users_other_job(const struct hf_replica *replica, const struct hf
     return other != replica && other->record->owner->uid == replica->record->owner->uid;
 }
 
-/* Looks the name up in the user's other jobs, ignoring names whose publisher has finalized or is gone. */
+/* Looks the name up in the user's other jobs. Ignores a name whose publishing process has finalized or failed. */
 static const Hf__Service *find_elsewhere(const struct hf_replica *replica, const char *name)
 {
     HF_LIST_EACH (other, &replica->set->unfinished, struct hf_replica, link) {

@@ -7,10 +7,10 @@
 #include "proto/base/crash_point.h"
 
 struct hf_order {
-    uint64_t decider; /* the daemon that made the last decision, or 0 if that came in a snapshot */
+    uint64_t decider; /* the daemon that made the last decision; 0 if unknown, as after loading a snapshot */
 
-    /* At the coordinator. */
-    Hf__JobFact *in_flight; /* the decision or confirmation that it has published but not yet applied */
+    /* The fields below are used only while this daemon is the coordinator. */
+    Hf__JobFact *in_flight; /* a decision or confirmation that was published but is not yet in the record */
     bool awaits_round;
     uint64_t round, round_decisions; /* `round` was requested to confirm decision number `round_decisions` */
 };
@@ -30,8 +30,8 @@ bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator)
 {
     const Hf__Record *record = replica->record;
     bool may_differ = replica->order->in_flight || (record->unconfirmed && replica->order->decider != coordinator);
-    /* If the job has processes on this node, no conflicting decision can exist: the other daemons decide nothing about
-     * such a job while this node is absent. */
+    /* An unconfirmed decision is harmless if the job has processes on this node. The other daemons decide nothing about
+     * such a job while this node is absent, so they cannot have made a conflicting decision. */
     return !may_differ || hf_record_has_proc_on(record, replica->set->cluster->self, 0, record->confirmed_procs);
 }
 

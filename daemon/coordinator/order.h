@@ -1,12 +1,13 @@
-/* A total order for the changes to a job that cannot be left to causal order: launches, which take the next process
- * ids, published names, and the versions of checkpoints.
+/* Makes every daemon apply certain changes to a job in the same order: launches (which take the next process ids),
+ * published names, and new versions of checkpoints. The causal order of ordinary facts is not enough for these.
  *
- * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each when a round has
- * shown that every daemon of the job has it (daemon/protocol/rounds.h). Only then are the new processes started and the
- * request answered. As a result, a process id that any process has seen is never reused, and no daemon gets a message
- * about a process that is missing from its record.
+ * The coordinator, which is the oldest member, publishes decisions one at a time. It confirms each once every daemon of
+ * the job has acknowledged it (daemon/protocol/rounds.h). Only then are the new processes started and the request
+ * answered. As a result, a process id that any process has seen is never reused, and no daemon gets a message about a
+ * process that is missing from its record.
  *
- * A new coordinator decides nothing until its first round has collected any earlier decisions that it had missed. */
+ * A new coordinator first collects from the other daemons any earlier decisions that it missed, and only then
+ * decides. */
 #pragma once
 
 #include "daemon/coordinator/replica.h"
@@ -14,8 +15,8 @@
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
 
-/* Whether this absent daemon may return under `coordinator`, as far as this job is concerned. It may not if it has an
- * unconfirmed decision, which `coordinator` may have made differently meanwhile. */
+/* Whether this daemon's record of the job lets it rejoin, after an absence, a cluster that `coordinator` coordinates.
+ * Returns false if the daemon has an unconfirmed decision that `coordinator` may have made differently meanwhile. */
 bool hf_order_can_follow(const struct hf_replica *replica, uint64_t coordinator);
 
 /* The decision that this daemon has broadcast but not yet applied, or NULL. */

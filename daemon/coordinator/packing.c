@@ -7,8 +7,9 @@
 #include "proto/base/procs.h"
 #include "proto/layout/checkpoint_format.h"
 
-/* A column is one list of numbers in a packed fact, such as each placement's node, stored as arithmetic progressions.
- * These are the columns' indices. A commit has ENDS, NEEDED, and then a column of holders for each copy or shard. */
+/* The indices of a packed fact's columns. A column is one list of numbers, such as each placement's node, stored as
+ * arithmetic progressions. A checkpoint's commit has ENDS, NEEDED, and then a column of nodes for each copy or
+ * shard. */
 enum { ENDS, NODES, APPS, LAUNCH_COLUMNS, HOSTS = LAUNCH_COLUMNS, SLOTS, MAX_SLOTS, CREATED_COLUMNS };
 enum { NEEDED = ENDS + 1, HOLDERS };
 enum { FIRST, STEP, COUNT, STRIDE };
@@ -69,7 +70,8 @@ static void pack_hosts(Hf__JobFact *fact, const struct hf_view *view)
     fact->created->hosts.len = 0;
 }
 
-/* A node that held a part but has been evicted has no serial number, so it is packed as 0, which means "no node". */
+/* Packs a checkpoint's commit. If a node that stored checkpoint data has been evicted, it has no serial number any
+ * more, and is packed as 0, which means "no node". */
 static void pack_commit(Hf__JobFact *fact, const struct hf_view *view, Hf__Commit *commit)
 {
     size_t copies = commit->n_holders / commit->n_ends;

@@ -65,15 +65,16 @@ void hf_replica_broadcast(struct hf_replica *replica, Hf__JobFact *fact)
 void hf_replica_publish(struct hf_replica *replica, Hf__JobFact *fact)
 {
     fact->time_ms = wall_clock_ms(replica->set);
-    /* While this daemon lacks some of the job's earlier facts (`catching_up`), it publishes only facts about processes.
-     * Those must go out: a launch may have placed processes here, and the job would wait for ever to hear of them. */
+    /* Drop the fact if this daemon still lacks some of the job's earlier facts (`catching_up`), unless the fact is
+     * about processes. A launch may have placed processes on this node, and the job would wait for ever to hear of
+     * them. */
     if ((replica->catching_up && !fact->n_group) ||
         (fact->body_case != FACT(TRANSCRIPT) && hf_convergecast_take(replica, fact)))
         return;
     hf_replica_broadcast(replica, fact);
 }
 
-/* Publishes the job's `created` fact. `spec` still has the list of hosts, which `created->spec` lacks. */
+/* Publishes the job's `created` fact. `spec` supplies the list of hosts, which was removed from `created->spec`. */
 static void announce(struct hf_replicas *set, uint64_t id, Hf__JobCreated *created, const Hf__JobSpec *spec)
 {
     Hf__JobFact *packed =
@@ -109,7 +110,8 @@ char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCrea
     return NULL;
 }
 
-/* Reports this node's processes of a launch as exited, without starting them: the job has already finished here. */
+/* Handles a launch that arrives after the job has finished on this daemon: reports this node's new processes, from id
+ * `first` on, as exited without starting them. */
 static void disown(struct hf_replica *replica, uint32_t first)
 {
     struct hf_runs own = {0};
@@ -159,7 +161,8 @@ static void carry_out(struct hf_replica *replica, const struct hf_effect *effect
         hf_agreements_reconsider(cluster);
 }
 
-/* Does not recurse: if an effect leads to hf_replica_apply_early, the new effects queue behind the present ones. */
+/* Carries out the queued effects in order. If an effect applies another fact and so calls this function again, the
+ * inner call returns at once, and the outer loop carries out the new effects last. */
 static void carry_out_effects(struct hf_replica *replica)
 {
     if (replica->is_carrying_out)
@@ -266,7 +269,8 @@ static bool is_involved(const struct hf_replica *replica)
            hf_record_has_proc_on(record, self, record->world_first, record->confirmed_procs);
 }
 
-/* `view` is the one in which the job was created, or 0 if its record comes from a snapshot. */
+/* Adds a job's record to `set`. `view` is the number of the view in which the job was created, or 0 if the record comes
+ * from a snapshot. */
 static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, uint64_t view)
 {
     struct hf_cluster *cluster = set->cluster;
@@ -312,15 +316,16 @@ static void take_fact(struct hf_replica *replica, uint64_t origin, const Hf__Job
     hf_order_note_applied(replica, origin, fact);
     replica->set->actions->applied(replica, origin, fact);
     if (replica->record->proc_count > procs_before) {
-        /* Add the new processes' nodes to the job's scope. The round that confirms the launch will include them,
-         * because a round starts only after the queued messages, such as this addition, have been delivered. */
+        /* Add the new processes' nodes to the job's scope. They will be in time for the acknowledgement round that
+         * confirms the launch, since a round starts only after all queued messages, including this addition, are
+         * delivered. */
         hf_keepers_replenish(replica);
         /* The node of a new process may have been evicted since the coordinator chose it. */
         if (!replica->catching_up && !replica->record->finished)
             lose_evicted_nodes(replica);
     }
-    /* Leave the `catching_up` state once this node's processes may start, since in that state the daemon would not
-     * publish their requests. */
+    /* Stop catching up once a launch of processes on this node is confirmed. A daemon that is catching up publishes no
+     * job requests, so those processes' requests would be dropped. */
     if (replica->catching_up && fact->body_case == FACT(CONFIRMED) && is_involved(replica)) {
         replica->catching_up = false;
         take_view(replica);
@@ -353,8 +358,8 @@ bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message)
     return message->body_case == HF__JOB_MESSAGE__BODY_CONVERGECAST;
 }
 
-/* Sets `has_all` once the coordinator has every job's up-to-date record. It decides nothing before then, since jobs
- * share the slots and the published names. */
+/* Lets a new coordinator start deciding once it has the up-to-date record of every job. It needs all the records even
+ * to decide about one job, since jobs share the slots and the published names. */
 static void note_if_all_are_gathered(struct hf_replicas *set)
 {
     const struct hf_cluster *cluster = set->cluster;
@@ -375,8 +380,8 @@ void hf_replicas_view_changed(struct hf_replicas *set)
     HF_MAP_EACH (replica, &set->by_id, struct hf_replica)
         hf_keepers_replenish(replica);
     HF_LIST_EACH (replica, &set->unfinished, struct hf_replica, link) {
-        /* A daemon that returns from an absence must catch up, except on jobs with processes or a sink on its node.
-         * Those jobs waited for the daemon while it was absent. */
+        /* A daemon that returns from an absence may have missed facts, so it must catch up. Jobs with processes or a
+         * sink on its node are exempt, since they waited for the daemon while it was absent. */
         replica->catching_up |= hf_cluster_has_returned(set->cluster) && !is_involved(replica);
         replica->catching_up &= !hf_rounds_have_informed(replica->scope);
         hf_convergecast_tree_changed(replica);
@@ -465,7 +470,7 @@ size_t hf_replica_bytes(struct hf_replica *replica)
     return replica->record_bytes + hf_broadcast_bytes(replica->scope, replica->record->id);
 }
 
-/* An absent node counts even if its processes have ended, since its daemon still takes part in the job's agreements. */
+/* An absent node holds up the job even if its processes have ended, since its daemon still takes part in agreements. */
 bool hf_replica_is_held_up(const struct hf_replica *replica)
 {
     const struct hf_view *view = replica->set->cluster->view;

@@ -1,11 +1,12 @@
-/* One daemon's copies of the jobs' records, kept in step with the other daemons' through the cluster's protocols. Like
- * the protocols, this code does no I/O, so it runs both in holdfastd and in the simulator. On a standing cluster a
- * daemon has the records of only some jobs (keepers.h).
+/* One daemon's copies (*replicas*) of the jobs' records, kept in step with the other daemons' copies. This code does no
+ * I/O, so it runs both in holdfastd and in the simulator. On a standing cluster a daemon has the records of only some
+ * jobs (keepers.h).
  *
- * Normally, if a node is missing from the view, its ranks are lost. A daemon that is new to a job, or was absent,
- * cannot conclude that: the ranks may have finished before their node left. Until it has every earlier fact, such a
- * daemon is *catching up* on each job that has no processes or sink on its node. Meanwhile it learns of that job's
- * losses only from facts, and publishes only facts about its own processes. */
+ * A daemon normally marks ranks as lost when their node is missing from the view. A daemon that is new to a job, or was
+ * absent, must not: it may have missed the news that the ranks finished before their node left. Until it has all the
+ * job's earlier facts, such a daemon is *catching up*. It then learns of the job's losses only from facts, and
+ * publishes only facts about its own processes. A daemon with the job's processes or sink on its node skips this
+ * state. */
 #pragma once
 
 #include "daemon/place/placement.h"
@@ -18,7 +19,7 @@ struct hf_replica {
     void *user;
     struct hf_list link; /* in the set's `unfinished` list, until the job finishes */
     bool catching_up;
-    bool is_large; /* the job has been on so many nodes that it uses convergecast */
+    bool is_large; /* the job has had enough nodes for equal facts to be merged (convergecast.h) */
 
     struct hf_effects effects;
     bool is_carrying_out;
@@ -38,9 +39,9 @@ struct hf_replica_actions {
     void (*applied)(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact);
     /* Called when an unfinished job's record has been updated for the present view. */
     void (*view_taken)(struct hf_replica *replica);
-    /* The slots that each node has for this job, indexed as the view's members. The caller frees the array. */
+    /* Returns the slots that each member of the view can offer this job, in an array that the caller frees. */
     struct hf_node_room *(*rooms)(struct hf_replica *replica);
-    /* Called at the coordinator for a job whose record was lost with every daemon that had it. */
+    /* Called at the coordinator when every daemon that had the job's record has been lost. */
     void (*lost)(struct hf_replicas *set, uint64_t job);
 };
 
@@ -49,12 +50,12 @@ struct hf_replicas {
     const struct hf_replica_actions *actions;
     void *context;
     bool wants_debug_log;
-    /* How many keepers a job has among the oldest members, and how many more are picked by a hash of its id. If
+    /* How a job's keepers are chosen: the `oldest` oldest members, and `picked` others by a hash of the job's id. If
      * `oldest` is 0, every daemon has every record. */
     struct hf_keepers {
         int oldest, picked;
     } keepers;
-    bool has_all; /* this daemon is the coordinator, and has every decision of earlier coordinators */
+    bool has_all; /* this daemon is the coordinator, and has collected every job's up-to-date record */
     struct hf_map by_id;
     struct hf_list unfinished;
 };
@@ -63,8 +64,8 @@ void hf_replicas_init(struct hf_replicas *set, struct hf_cluster *cluster, const
                       void *context);
 void hf_replicas_clear(struct hf_replicas *set);
 
-/* Chooses nodes for a new job's processes, and publishes the job. The launch, the hosts and the universe size need not
- * be set in `created`. Returns an error message that the caller frees, or NULL. */
+/* Chooses nodes for a new job's processes, and publishes the job. The published copy of `created` gets its `launch`,
+ * `hosts` and `universe_size` here. Returns NULL on success, or an error message that the caller frees. */
 char *hf_replicas_create(struct hf_replicas *set, uint64_t id, const Hf__JobCreated *created);
 
 /* Timestamps and publishes a fact. In a large job, it may be merged with other daemons' equal ones (convergecast.h). */
@@ -91,17 +92,18 @@ bool hf_replicas_are_complete(const struct hf_replicas *set);
  * must be harmless. */
 void hf_replica_apply_early(struct hf_replica *replica, Hf__JobFact *fact);
 
-/* Applies the failures that an agreement's result reports, since the result may arrive before their facts. */
+/* Records the process failures that an agreement's result lists. The result may arrive before the facts that announce
+ * those failures. */
 void hf_replica_note_decision(struct hf_replica *replica, const Hf__Tally *tally);
 
 /* The memory that the job's record and its logged facts take, roughly. */
 size_t hf_replica_bytes(struct hf_replica *replica);
 
-/* Whether a node that has had processes of the job is absent. Nothing is decided about the job meanwhile. */
+/* Whether decisions about the job must wait, because a node that has or had processes of the job is absent. */
 bool hf_replica_is_held_up(const struct hf_replica *replica);
 
-/* These implement the hf_cluster_actions of the same names. `fact` returns whether the fact was well formed, and
- * `receive` whether it handled the message. */
+/* These handle the protocols' callbacks (hf_cluster_actions, in daemon/protocol/cluster.h). hf_replicas_fact returns
+ * whether the fact was well formed, and hf_replicas_receive whether it handled the message. */
 bool hf_replicas_fact(struct hf_replicas *set, const Hf__Fact *fact);
 bool hf_replicas_receive(struct hf_replicas *set, const Hf__JobMessage *message);
 void hf_replicas_view_changed(struct hf_replicas *set);

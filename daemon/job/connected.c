@@ -26,8 +26,8 @@ uint32_t hf_connected_id_in(const struct hf_job *job, struct hf_proc proc)
     return job && proc.record == job->record ? proc.id : hf_connected_export(proc.record->number, proc.id);
 }
 
-/* A process that is not running counts as lost, since a job that ends or restarts kills its processes without marking
- * each as lost. */
+/* Any process that has stopped running without finalizing counts as lost. The record's `lost` flag is not enough: a job
+ * that ends or restarts kills its processes without setting it. */
 enum hf_fate hf_connected_fate(struct hf_proc proc)
 {
     return proc.state->finalized ? HF_FATE_FINALIZED : hf_proc_is_running(proc) ? HF_FATE_ALIVE : HF_FATE_LOST;
@@ -89,7 +89,7 @@ bool hf_connected_is_remembered(uint32_t number)
 struct hf_whereabouts hf_connected_find_proc(uint32_t name)
 {
     const struct hf_job *job = hf_is_foreign(name) ? hf_job_numbered(hf_connected_number(name)) : NULL;
-    /* The job exists, but this daemon does not have its record yet. A count of 0 makes the agreement wait. */
+    /* If the job exists but its record has not arrived, return a count of 0, which makes the agreement wait. */
     if (!job && hf_is_foreign(name) && hf_job_listing_numbered(hf_connected_number(name)))
         return (struct hf_whereabouts){0};
     if (!job)

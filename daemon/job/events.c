@@ -7,7 +7,7 @@
 
 #include "daemon/protocol/broadcast.h"
 
-/* The limits are separate, so that one job's many failures do not push out the cluster's events. */
+/* Job events and cluster events have separate limits, so that a job's many failures cannot push out cluster events. */
 enum { JOB_EVENT_LIMIT = 4000, CLUSTER_EVENT_LIMIT = 1000 };
 
 enum source { RECORD = 1, BROADCAST = 2 };
@@ -16,7 +16,7 @@ struct entry {
     struct hf_list by_time, by_arrival;
     Hf__Event *event;
     uid_t reader;
-    unsigned sources; /* a mask of `enum source`, since a job's event may come from both sources */
+    unsigned sources; /* how the event has arrived: from its job's record, by broadcast, or both */
 };
 
 static struct hf_list entries = HF_LIST_INIT(entries);
@@ -40,8 +40,8 @@ static void make_room(struct share *share)
     free(oldest);
 }
 
-/* Events for a node's loss are compared by node and not by text, since daemons may give different causes for one
- * loss. */
+/* Whether two events report the same thing. Two reports of a lost node are compared by node and not by text, since
+ * daemons may give different causes for one loss. */
 static bool are_alike(const Hf__Event *one, const Hf__Event *other)
 {
     return one->job == other->job && one->kind == other->kind &&
@@ -49,8 +49,8 @@ static bool are_alike(const Hf__Event *one, const Hf__Event *other)
                                                     : !strcmp(one->text, other->text));
 }
 
-/* A job's event may arrive both from its record and by broadcast. Returns whether the list already has the event from
- * the other source, and if so adds `source` to that entry. */
+/* Whether the event is already listed because it came by the other route: a job's event may come both from the job's
+ * record and by broadcast. If so, notes in the entry that the event has now come from `source` too. */
 static bool is_listed(const Hf__Event *event, enum source source)
 {
     HF_LIST_EACH (entry, &of_jobs.entries, struct entry, by_arrival) {
@@ -112,7 +112,7 @@ void hf_events_publish(Hf__Event__Kind kind, const char *node, const char *forma
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     hf_make_printable(text);
-    /* A standing daemon already logs the changes to its table of nodes. */
+    /* Only a private daemon logs the event here. A standing daemon already logs each change to its table of nodes. */
     if (!hf_daemon.is_standing)
         hf_log_info("%s", text);
     Hf__Event *event = HF_MESSAGE(Event, event, .text = text, .kind = kind, .node = (char *)node,

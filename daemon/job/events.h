@@ -1,7 +1,7 @@
-/* The list of events: the newest failures, repairs and restarts, and the comings and goings of nodes.
+/* The list that `holdfast events` shows: the newest failures, repairs and restarts, and nodes that joined or left.
  *
- * Every daemon has the list. Each event of the cluster is broadcast as a fact. A job's events are stored in its record,
- * and a standing cluster's coordinator also broadcasts them, for the daemons that lack that record. */
+ * Every daemon has the list. Each event of the cluster is broadcast as a fact. A job's events are stored in the job's
+ * record, and a standing cluster's coordinator also broadcasts them, for the daemons that lack that record. */
 #pragma once
 
 #include "daemon/job/job.h"

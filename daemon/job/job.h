@@ -22,13 +22,13 @@ struct hf_job {
     const Hf__Owner *owner;
 
     struct hf_list link;      /* in the list of unfinished jobs, or of finished ones not yet forgotten */
-    size_t kept_bytes;        /* once finished: its share of the limited memory for finished jobs */
+    size_t kept_bytes;        /* the memory that the finished job is counted as using, towards a limit */
     bool was_met;             /* another job has connected to this one (connected.h) */
     int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
     uint64_t collected_at_ms; /* when a client was last sent the job's exit status */
 
     /* For daemon/stdio/. */
-    struct hf_sink *sink; /* set only on the node `record->sink->node`, once attached */
+    struct hf_sink *sink; /* NULL except on the node that the sink is attached to */
     struct hf_timer *sink_timer;
     struct hf_transcript *transcript;
     struct hf_job_output *output;
@@ -49,8 +49,8 @@ struct hf_job {
     struct hf_leftovers *leftovers;
     struct hf_held_ends *held_ends;
     struct hf_farewells *farewells;
-    int shared_output;     /* a singleton's stdout, for the processes that it spawns; or 0 */
-    struct hf_map windows; /* by context */
+    int shared_output;     /* a singleton's stdout descriptor, which its spawned processes share; or 0 */
+    struct hf_map windows; /* by context id */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
     uint64_t next_stall_check_ms;
@@ -61,11 +61,11 @@ struct hf_job {
 
 /* Callbacks from the daemon's lower layers to its higher ones. daemon/main/ sets them. */
 struct hf_job_upcalls {
-    /* Called when output has been delivered or a checkpoint written, so the job may have finished on this node. */
+    /* Checks whether the job has finished on this node. Called after output is delivered or a checkpoint written. */
     void (*work_done)(struct hf_job *job);
     /* Sends a notice to a process, if it runs on this node. */
     void (*notify)(struct hf_job *job, uint32_t proc, const Hf__Notice *notice);
-    /* For the clients of `holdfast logs --follow` and `holdfast events --follow`. */
+    /* These pass output and events to the clients of `holdfast logs --follow` and `holdfast events --follow`. */
     bool (*is_followed)(const struct hf_job *job);
     void (*tell_followers)(const struct hf_job *job, const Hf__Reply *reply);
     void (*event_added)(const Hf__Event *event, uid_t reader);
@@ -118,6 +118,6 @@ void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact);
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message);
 void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *message); /* along the job's tree */
 
-/* Ends the job on all nodes. If `signal_number` is not 0, the ranks first get that signal, and the grace period to
- * exit. `reason` may be empty. */
+/* Ends the job on all nodes. If `signal_number` is not 0, the ranks are first sent that signal, and have the grace
+ * period to exit before they are killed. `reason` may be empty. */
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);

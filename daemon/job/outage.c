@@ -13,7 +13,7 @@ bool hf_outage_is_waited_out(const struct hf_job *job)
            !hf_record_is_ending(job->record);
 }
 
-/* Whether the job needs the node, for unfinished processes or for its sink. */
+/* Whether the job needs the node, because the node has unfinished processes of the job or receives the job's output. */
 static bool needs(const struct hf_job *job, uint64_t node)
 {
     struct hf_runs undrained = hf_record_undrained_on(job->record, node);
@@ -22,8 +22,8 @@ static bool needs(const struct hf_job *job, uint64_t node)
     return is_needed;
 }
 
-/* Whether to wait for a silent node rather than evict it. The daemon waits only if a job under --on-failure abort needs
- * the node, and waiting would not hold up any job that could survive the node's loss or is already ending. */
+/* Whether to wait for a silent node rather than evict it. True if a job under --on-failure abort needs the node, unless
+ * waiting would stall another job: one that could survive the node's loss, or one that is already ending. */
 static bool should_wait(HF_UNUSED void *context, uint64_t node)
 {
     bool needed = false;
@@ -34,8 +34,8 @@ static bool should_wait(HF_UNUSED void *context, uint64_t node)
                                                   : hf_record_has_proc_on(job->record, node, 0, UINT32_MAX))
             return false;
     }
-    /* A new leader may lack some jobs' records. It waits for the node until it has the records, since an eviction
-     * cannot be undone. */
+    /* Also wait if the node is in the scope of a job whose record this daemon lacks, as a new leader may. That job
+     * might need the node, and an eviction cannot be undone. */
     HF_MAP_EACH (listing, &hf_daemon.cluster->listings, const Hf__Listing)
         needed = needed || (!hf_job_find(listing->id) && hf_listing_has(hf_daemon.cluster, listing, node));
     return needed;

@@ -21,13 +21,13 @@ struct errand {
 
 const Hf__Owner *hf_owner_to_become(const struct hf_job *job)
 {
-    /* If a non-root daemon gets another user's job, still return that user. The switch then fails, which keeps the job
-     * from running as the daemon's user. */
+    /* A non-root daemon returns the owner of another user's job too, although it cannot switch to that user. The failed
+     * switch keeps the job from running as the daemon's user. */
     return hf_daemon.is_standing && (!geteuid() || job->owner->uid != geteuid()) ? job->owner : NULL;
 }
 
-/* Ignores a failure of setgroups when root runs its own job: a user namespace may deny the call, and root needs no
- * change of groups. */
+/* Sets the calling thread's supplementary groups to the owner's. A failure is ignored when root runs its own job: a
+ * user namespace may deny setgroups, and root needs no change of groups. */
 static bool set_groups(const Hf__Owner *owner)
 {
     return !syscall(SYS_setgroups, owner->n_groups, owner->groups) || (!owner->uid && !geteuid());
@@ -45,8 +45,8 @@ bool hf_owner_become(const Hf__Owner *owner)
            !setresuid(owner->uid, owner->uid, owner->uid);
 }
 
-/* Raw system calls change only this thread's ids, whereas libc's wrappers change every thread's. The real uid stays
- * root's, so the user cannot signal the thread. */
+/* Gives the calling thread the owner's effective ids. It uses raw system calls, since libc's wrappers would change
+ * every thread's ids. The real uid stays root's, so the owner cannot signal the thread. */
 static bool lower_thread(const Hf__Owner *owner)
 {
     return set_groups(owner) && !syscall(SYS_setresgid, -1, owner->gid, -1) &&

@@ -10,9 +10,9 @@ const Hf__Owner *hf_owner_to_become(const struct hf_job *job);
  * false with errno set on failure. */
 bool hf_owner_become(const Hf__Owner *owner);
 
-/* Calls `work` in a thread of its own that has only the owner's rights, and then `done` on the loop. With a thread for
- * each call, one job's slow disk cannot hold up another job. If the thread or the switch of user fails, `work` gets the
- * errno as `problem`, and must then only clean up. */
+/* Calls `work` in a new thread that has only the owner's rights, and then `done` on the event loop. Each call has its
+ * own thread, so one job's slow disk cannot hold up another job. If starting the thread or switching user fails, `work`
+ * is still called, with the errno as `problem`, and must then only clean up. */
 void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int problem), void (*done)(void *data),
                      void *data);
 

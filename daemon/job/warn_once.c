@@ -5,7 +5,7 @@
 
 void hf_warn_once(struct hf_job *job, const char *topic, const char *text)
 {
-    /* Remember the last warning, since its fact may not have reached the record's events yet. */
+    /* Remember the last warning here, since a warning reaches the record's events only some time after it is sent. */
     static char *last_topic;
     static uint64_t last_job;
     if (last_job == job->id && !strcmp(last_topic, topic))

@@ -3,5 +3,5 @@
 
 #include "daemon/job/job.h"
 
-/* Publishes `text`, unless the job has had a warning that began with `topic`. */
+/* Sends the job's user the warning `text`, unless an earlier warning for the job began with the string `topic`. */
 void hf_warn_once(struct hf_job *job, const char *topic, const char *text);

@@ -1,4 +1,4 @@
-/* Reads a config file of names and values, and accepts the usual variations in how people write them. */
+/* Reads a config file with one setting on each line, written as `name = value`, `name: value` or `name value`. */
 #pragma once
 
 /* Calls `take` for each setting, with the name in lower case and `_` changed to `-`. If `take` calls hf_usage_error,

@@ -24,8 +24,9 @@
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
-/* A singleton has no mpiexec to print its events, so the daemon prints them on the program's standard error. The daemon
- * prints nothing if the singleton itself failed first, since that process reports its own failure. */
+/* Whether the daemon itself should print the event on the program's standard error. It does so for a singleton, which
+ * has no mpiexec to print events. It does not if the singleton process was the first to fail, since that process
+ * reports its own failure. */
 static bool is_for_standard_error(const Hf__Record *record, const Hf__Event *event)
 {
     return record->spec->singleton && event->kind != HF__EVENT__KIND__NOTE &&
@@ -141,14 +142,14 @@ void hf_effect_carry_out(struct hf_job *job, const struct hf_effect *effect)
     case HF_EFFECT_SURVIVED:
         hf_ranks_tell_lost(job, HF_RUNS_OF((const Hf__JobFact *)effect->message), effect->number);
         break;
-    case HF_EFFECT_PUBLISH: /* the replica does this itself */
+    case HF_EFFECT_PUBLISH: /* already carried out in daemon/coordinator/replica.c */
         break;
     }
 }
 
 static void signal_all(struct hf_job *job, int number)
 {
-    /* The ranks of a paused node stay stopped until the network is back. */
+    /* Drop SIGCONT while this node is cut off from the cluster, since its ranks must stay stopped until it is back. */
     if (number != SIGCONT || hf_daemon.cluster->standing == HF_RUNNING)
         hf_ranks_signal(job, number);
     if (job->record->stopped)

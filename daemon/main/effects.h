@@ -5,5 +5,5 @@
 
 void hf_effect_carry_out(struct hf_job *job, const struct hf_effect *effect);
 
-/* Acts on this node for facts, such as a signal or a revoke, whose work does not come as an effect from the record. */
+/* Acts on a fact, such as a signal or a revoke, that needs work on this node but gives no effect from the record. */
 void hf_fact_carry_out(struct hf_job *job, uint64_t origin, const Hf__JobFact *fact);

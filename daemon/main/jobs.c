@@ -25,12 +25,13 @@
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
 
-/* A queued early_message is dropped after this many node timeouts, since by then its job must have been forgotten. */
+/* A message that waits for its job is dropped after this many node timeouts. By then the job must have ended and been
+ * forgotten. */
 enum { EARLY_TIMEOUTS = 10 };
 
 enum { OLDEST_KEEPERS = 3, PICKED_KEEPERS = 2 };
 
-/* A queued message that arrived before its job's `created` fact, or while this daemon was catching up on the job. */
+/* A message that is kept for later, because this daemon lacks its job's record or some of the job's earlier facts. */
 struct early_message {
     struct hf_list link;
     uint64_t from, waited_ms;

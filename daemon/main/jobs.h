@@ -1,4 +1,4 @@
-/* Routes the cluster's events to the jobs. */
+/* Passes the protocols' callbacks (facts, messages, new views and ticks) on to the jobs. */
 #pragma once
 
 #include "daemon/job/job.h"

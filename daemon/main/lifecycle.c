@@ -58,8 +58,8 @@ static void have_forgotten(struct hf_job *job)
     hf_directory_close(hf_daemon_cluster(), job->id);
 }
 
-/* Drops the oldest finished jobs' output while they take too much memory. This is done before any job is forgotten, so
- * that one job's large output does not cause another job to be forgotten. */
+/* Drops finished jobs' saved output, oldest first, until those jobs fit in KEPT_BYTE_LIMIT. This comes before
+ * forgetting whole jobs, so that one job's large output does not cause another job to be forgotten. */
 static void shed_output(void)
 {
     HF_LIST_EACH (job, &kept, struct hf_job, link) {
@@ -114,7 +114,8 @@ void hf_lifecycle_finished(struct hf_job *job)
 
 void hf_lifecycle_forgotten(struct hf_job *job)
 {
-    /* A daemon that was absent may learn that the job is forgotten before it learns that the job finished. */
+    /* Release the ranks' resources if the job never finished here. A daemon that was absent may be told to forget a job
+     * before it learns that the job finished. */
     if (!job->record->finished)
         hf_ranks_release(job);
     hf_hangs_stop(job);

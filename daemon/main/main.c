@@ -25,7 +25,7 @@ static void prepare_private(bool in_background)
         _exit(0);
     /* The daemon must outlive its terminal and its launcher's connection. */
     setsid();
-    /* A batch scheduler sends these signals to all of a job's processes, but they are meant for the ranks. */
+    /* Ignore these signals: a batch scheduler sends them to every process of a job, but means them for the ranks. */
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     hf_daemon.socket_path = hf_format("@holdfast.%u.%016" PRIx64, getuid(), hf_random_id());

@@ -6,8 +6,8 @@
 /* Sets the callbacks from the daemon's lower layers to its higher ones. Call it before the other functions here. */
 void hf_node_wire(void);
 
-/* Creates `hf_daemon.cluster`. `on_standing` is called whenever the daemon's state (forming, running, paused or out)
- * changes, after the jobs are told. */
+/* Creates `hf_daemon.cluster`, the protocols' state. `on_standing` is called when the daemon's state (forming, running,
+ * paused or out of the cluster) changes, after the jobs have been told of the change. */
 void hf_node_start(struct hf_cluster_settings settings,
                    void (*on_standing)(enum hf_standing standing, const char *reason));
 

@@ -292,8 +292,8 @@ static _Noreturn void show_config(void)
         show_endpoint("join", options->seeds[i]);
     printf("key = \"%s\"\nsocket = \"%s\"\nslots = %u\nstate-dir = \"%s\"\n", options->key_path, options->socket_path,
            options->slots, options->state_directory);
-    /* Print node-timeout as a comment unless the user set it. If this output is used as a config file, any value there
-     * would make the daemon evict silent nodes instead of waiting for them. */
+    /* Print node-timeout commented out unless the user set it. This output may be used as a config file, and setting a
+     * timeout, even to the default, makes the daemon always evict silent nodes instead of waiting for them. */
     printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
@@ -306,7 +306,7 @@ static _Noreturn void show_config(void)
     exit(0);
 }
 
-/* Returns the next word to read. */
+/* Applies the command-line option at `word`, and returns the position of the next option. */
 static char **take_option(char **word)
 {
     struct hf_parsed_option given;

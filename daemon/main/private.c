@@ -21,7 +21,7 @@
 #include "daemon/stdio/sink.h"
 
 enum {
-    /* If no job has come within this time, the launcher is taken to be gone. */
+    /* The daemon exits if no job has come within this time, since its launcher is then presumably gone. */
     JOB_WAIT_MS = 300 * 1000,
     FORMING_LIMIT_MS = 15 * 1000,
     JOIN_EVERY_MS = 20,
@@ -36,7 +36,7 @@ static bool launcher_in_doubt;
 static struct hf_job *own_job;
 static struct hf_timer *exit_timer, *forming_timer, *join_timer;
 static Hf__Setup *own_setup;
-static struct hf_view *first_view; /* NULL in a daemon that joined later */
+static struct hf_view *first_view; /* the cluster's founding view; NULL if this daemon joined later */
 
 /* Whether to keep running after a detached job has ended. The daemon that writes the job's log stays a while, so that
  * `holdfast wait` and `holdfast logs` can still reach it. */
@@ -76,9 +76,9 @@ static void on_job(struct hf_job *job)
         hf_timer_stop(&exit_timer);
 }
 
-/* Handles an mpiexec that attached here after it lost its local daemon. If mpiexec's host (the first view's first
- * member) is down, the loss of mpiexec is part of that node's failure. The daemon then waits for mpiexec to attach
- * again, instead of cancelling the job. */
+/* Keeps the job from being cancelled when mpiexec's own host (the first view's first member) is down. This applies if
+ * mpiexec had lost its local daemon and attached to this one. Losing mpiexec is then part of a node failure, so this
+ * daemon waits for mpiexec to attach again. */
 static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
 {
     if (!first_view || own_setup->reach != HF__SETUP__REACH__NETWORK || !own_job || !node ||
@@ -94,8 +94,8 @@ static void doubt_launcher_if_its_node_is_down(const struct hf_node *node)
     }
 }
 
-/* mpiexec cannot detect that the daemon it is attached to has frozen. When that daemon's node is down, the coordinator
- * therefore sends DETACHED, which makes mpiexec attach to the coordinator. */
+/* At the coordinator: when the node of the daemon that mpiexec is attached to is down, sends mpiexec DETACHED, so that
+ * mpiexec attaches here instead. mpiexec cannot tell by itself that its daemon has frozen. */
 static void call_launcher_if_its_daemon_is_down(const struct hf_node *node)
 {
     if (launcher && !launcher->job && own_job && node && node->state == HF_NODE_DOWN &&
@@ -146,8 +146,8 @@ static void ask_to_join(HF_UNUSED void *data)
     hf_timer_start(&join_timer, JOIN_EVERY_MS, ask_to_join, NULL);
 }
 
-/* The launcher knows only the first view's daemons, so tell those that joined later to leave. Otherwise they would
- * treat the shutdown as node failures, and keep running. */
+/* Exits at the launcher's request, after telling the daemons that joined later to leave too. The launcher knows only
+ * the founding daemons, so the later ones would take the shutdown for node failures and keep running. */
 static _Noreturn void shut_down(void)
 {
     const struct hf_view *view = hf_daemon.cluster ? hf_daemon.cluster->view : NULL;
@@ -230,14 +230,14 @@ static void serve_launcher(struct hf_client *client, const Hf__Request *request)
 static void on_launcher_left(void)
 {
     launcher = NULL;
-    /* Exit if another launcher started the ranks: the node agent that has just left was the only process that could
-     * report their exits. */
+    /* Exit if a launcher other than mpiexec started the ranks. They are then not this daemon's children, and the client
+     * that has just left (the node agent) was the only process that could report their exits. */
     if (own_job && own_job->spec->adopted && !own_job->record->finished)
         hf_daemon_exit(1);
     if (first_view)
         doubt_launcher_if_its_node_is_down(hf_nodes_find(first_view->members[0]->name));
-    /* Exit if there is no running job. A job that was submitted to another daemon may not have arrived here yet, but
-     * the launcher's exit cancels that job anyway. */
+    /* Exit if no job is running here. It is safe to miss a job that is still on its way from another daemon, since the
+     * launcher's exit cancels that job anyway. */
     if (!own_job || own_job->record->finished)
         hf_timer_start(&exit_timer, 0, exit_when_idle, NULL);
 }

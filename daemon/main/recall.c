@@ -22,11 +22,11 @@ enum {
 
 struct host {
     const char *name;
-    struct hf_timer *timer; /* for the next attempt, or for the end of this one */
+    struct hf_timer *timer; /* starts the next attempt to bring the host back, or times out the current one */
     unsigned failures;
 
-    /* The launch agent, such as ssh, is left running while its daemon runs, since some agents kill their remote command
-     * when they end. */
+    /* The launch agent, such as ssh, that started the host's new daemon. It is left running as long as that daemon
+     * runs, since some agents kill their remote command when they end. */
     struct hf_stream *stream;
     struct hf_agent agent;
     int pidfd;
@@ -71,8 +71,8 @@ static void stop_reading_errors(struct host *host)
     host->errors = NULL;
 }
 
-/* Copies the agent's standard error to the log, but only once its daemon has joined. Earlier output would only repeat
- * that the host is down. */
+/* Copies the launch agent's standard error to the log, once the new daemon has joined. Earlier output is discarded,
+ * since it would only repeat that the host is down. */
 static void on_errors(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     struct host *host = poll->data;
@@ -94,9 +94,9 @@ static void end_attempt(struct host *host)
 static void end_agent(void *data)
 {
     struct host *host = data;
-    /* Kill the agent's process group, unless its daemon is a live member: the agent's process may be that daemon.
-     * Sending signal 0 to the pidfd first checks that the agent has not been reaped, since its pid could then belong to
-     * another process. */
+    /* Kill the launch agent's process group, but not while the daemon that it started is a live member, since the agent
+     * may have become that daemon by exec. First check, with signal 0 to the pidfd, that the agent has not been reaped:
+     * its pid could then belong to another process. */
     if ((!host->joined || is_lost(host)) && !syscall(SYS_pidfd_send_signal, host->pidfd, 0, NULL, 0))
         kill(-host->agent.pid, SIGKILL);
     if (!host->joined)

@@ -1,5 +1,5 @@
 /* Brings back a private cluster's lost hosts. The coordinator keeps trying to start a new daemon on each, through the
- * launch agent. Once that daemon has joined the cluster, the job can use the host's slots again. */
+ * launch agent (such as ssh). Once that daemon has joined the cluster, the job can use the host's slots again. */
 #pragma once
 
 #include "daemon/job/job.h"

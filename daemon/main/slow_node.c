@@ -46,7 +46,7 @@ static void name_this_node(const char *symptom, size_t count, uint64_t longest_m
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
         if (job->running_count)
             hf_warn_once(job, topic, text);
-    /* Only a standing daemon logs this. A private daemon's log is the terminal, which has just had the warning. */
+    /* Only a standing daemon logs the warning. A private daemon logs to the terminal, where it would appear twice. */
     if (hf_daemon.is_standing && (!logged_ms || hf_now_ms() - logged_ms >= LOG_EVERY_MS)) {
         logged_ms = hf_now_ms();
         hf_log_warning("%s", text);
@@ -56,8 +56,9 @@ static void name_this_node(const char *symptom, size_t count, uint64_t longest_m
     free(topic);
 }
 
-/* Records a delay, and warns if there have been too many. Ignores a delay of a node timeout or more, which is an
- * outage. Also ignores one that overlaps the previous delay: it is the same delay, reported again by the leader. */
+/* Records a delay, and warns if there have been too many. Ignores a delay of a node timeout or more, which is an outage
+ * rather than slowness. Also ignores one that overlaps the previous delay, since this daemon and the leader may both
+ * report the same stall. */
 static void note_delay(const char *symptom, uint64_t length_ms)
 {
     uint64_t now_ms = hf_now_ms(), total_ms = 0, longest_ms = 0;
@@ -120,8 +121,8 @@ static void look_for_stall(uint64_t now_ms)
 static void look_for_late_members(uint64_t now_ms)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
-    /* An answer is late after `limit_ms`. That is long enough for heartbeats to be routed around a late member of the
-     * tree, so the members below it are not blamed. */
+    /* An answer is late after `limit_ms`. That leaves time for heartbeats to bypass a late member of the heartbeat
+     * tree, so the members below the late one are not reported too. */
     uint64_t limit_ms = HF_MAX(timeout_ms() / 5, SHORTEST_LATENESS_MS), shortest_ms = UINT64_MAX;
     if (waits_view != view->number) {
         waits_view = view->number;

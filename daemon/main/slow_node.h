@@ -7,5 +7,5 @@
 
 void hf_slow_node_tick(void);
 
-/* The leader reports that this daemon took `late_ms` to answer a heartbeat. */
+/* Handles the leader's report that this daemon took `late_ms` to answer a heartbeat. */
 void hf_slow_node_was_late(uint64_t late_ms);

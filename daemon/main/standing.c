@@ -38,7 +38,7 @@ static uint64_t stop_by_ms;
 
 void hf_standing_prepare(char **argv)
 {
-    /* Open any closed standard stream, or the next socket would get its descriptor number. */
+    /* Open /dev/null on any closed standard stream. Otherwise the next socket would get that stream's descriptor. */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
@@ -84,14 +84,16 @@ static _Noreturn void stop(int status)
     hf_daemon_exit(status);
 }
 
-/* Re-executes the daemon, which is the one sure way to keep no state from the last incarnation. */
+/* Leaves the cluster and re-executes the daemon, or exits if `for_good`. An exec is the one sure way to start a new
+ * incarnation with no state left from the old one. */
 static void start_again(const char *reason, bool for_good)
 {
     hf_log("%s%s", reason, for_good ? "" : "; looking for the cluster again");
     if (for_good)
         stop(1);
     leave(hf_daemon.cluster->dismissed ? HF__DEATH__CAUSE__EVICTED : HF__DEATH__CAUSE__DIED);
-    /* Drop --force once the cluster has run, since it applied only to the members that were missing at start-up. */
+    /* Drop --force from the arguments if the cluster has run. The option was meant to override only the members that
+     * were missing at the first start. */
     char **kept = command;
     for (char **word = command; *word; word++)
         if (!has_run || strcmp(*word, "--force"))
@@ -103,8 +105,8 @@ static void start_again(const char *reason, bool for_good)
     exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
 }
 
-/* Exits once joining daemons have received the jobs' records, or at `stop_by_ms`. In a rolling restart, this daemon may
- * have the only copy. */
+/* Exits once the daemons that have just joined have received the jobs' records, or at `stop_by_ms` at the latest. In a
+ * rolling restart, this daemon may have the only copy of those records. */
 static void stop_once_handed_over(HF_UNUSED void *data)
 {
     static struct hf_timer *timer;
@@ -155,7 +157,7 @@ static void on_node_changed(const struct hf_node *node)
               (const char *[]){"up", "drained", "down"}[node->state], *why ? ": " : "", why);
 }
 
-/* Returns a numeric address, or "::" for all. */
+/* Resolves `host` to a numeric address to listen on. The result "::" means all addresses. */
 static char *address_to_listen_on(const char *host)
 {
     union hf_address address;
@@ -185,7 +187,7 @@ static char *open_control_socket(const char *path)
     struct stat file;
     if (errno == ECONNREFUSED && !lstat(path, &file) && S_ISSOCK(file.st_mode))
         unlink(path);
-    /* The socket is open to all, since the daemon checks each client's user itself and can then explain a refusal. */
+    /* Let every user connect. The daemon checks each client's user itself, so that it can explain a refusal. */
     if (!has_folder || (fd = hf_unix_listen(path)) < 0 || chmod(path, 0666) || !hf_control_listen())
         return hf_format("cannot make the socket %s: %s", path,
                          errno == EADDRINUSE ? "a file is in the way" : strerror(errno));

@@ -3,7 +3,7 @@
  * exit. */
 #pragma once
 
-/* Reads the settings. Call before the reaper starts. */
+/* Reads the settings. Call before hf_reaper_start forks the reaper process. */
 void hf_standing_prepare(char **argv);
 
 void hf_standing_start(void);

@@ -133,7 +133,7 @@ static int make_progress(struct hf_link *link, int events)
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
     struct hf_link *link = poll->data;
-    /* A negative `status` is a socket error, and libuv has stopped polling. Still read the data that came before it. */
+    /* A negative `status` is a socket error, which stops libuv's polling. Read any data that came before the error. */
     int cause = make_progress(link, status < 0 ? UV_READABLE : events);
     if (link->stage != HF_LINK_CLOSED && (cause || status < 0))
         link->handler->broken(link, cause ? cause : ECONNRESET);

@@ -14,7 +14,7 @@ struct hf_link;
 struct hf_link_handler {
     void (*greeted)(struct hf_link *link, const Hf__Member *peer);
     void (*received)(struct hf_link *link, const Hf__Packet *packet);
-    /* `cause` is an errno. The owner must close the link. */
+    /* Called when the link has failed, with an errno as `cause`. The owner must close the link. */
     void (*broken)(struct hf_link *link, int cause);
 };
 
@@ -36,7 +36,8 @@ struct hf_link {
     struct hf_buffer input, output;
 };
 
-/* Takes ownership of `fd`. `dialled_address` is NULL for an accepted socket. Returns NULL if `fd` cannot be used. */
+/* Starts a link on the socket `fd`, and takes ownership of `fd`. `dialled_address` is the address being connected to,
+ * or NULL for an accepted socket. Returns NULL if `fd` cannot be used. */
 struct hf_link *hf_link_open(int fd, const char *dialled_address, const struct hf_link_handler *handler, void *owner);
 
 /* Moves the bytes in `packets` to an established link's output buffer, and writes as much as it can without blocking.

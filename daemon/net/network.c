@@ -11,8 +11,9 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* How many times to reconnect after a link closes. A refused connection shows that the peer is dead. One try is too
-     * few: a dying daemon may close its links before its listener, which then accepts a connection and resets it. */
+    /* How many times to reconnect after a link closes, to find out whether the peer is dead: a refused connection shows
+     * that it is. One try is too few, since a dying daemon's listener may outlast its links and still accept a
+     * connection. */
     PROBES_AFTER_CLOSE = 8,
     STRANGER_LIMIT = 1024,
     SHORTEST_HANDSHAKE_LIMIT_MS = 2000,
@@ -24,7 +25,7 @@ struct peer {
     Hf__Member *member;
     struct hf_list links, unflushed;
     struct hf_buffer packets;
-    char address[INET6_ADDRSTRLEN]; /* where it was last reached */
+    char address[INET6_ADDRSTRLEN]; /* the address at which the peer was last reached */
     int probes_left;                /* reconnections left, after an established link has closed */
     int last_cause;
     uint64_t next_dial_ms, used_ms;
@@ -141,7 +142,7 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
 {
     struct peer *peer = link->owner;
     if (peer && peer->member->id != member->id) {
-        /* Another daemon has the port, so the intended one is gone. Treat that as a refused connection. */
+        /* A different daemon answered at the peer's port, so the peer is gone. Treat that as a refused connection. */
         link->stage = HF_LINK_GREETING;
         on_broken(link, ECONNREFUSED);
         return;
@@ -156,7 +157,8 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
         stranger_count--;
         link->owner = peer = peer_for(member);
     }
-    /* A peer reconnects only when it has given up on its older links, so put the newest first, where link_to looks. */
+    /* Put the new link first in the list, so that packets are sent on it. A peer reconnects only when it has given up
+     * on its older links. */
     hf_list_remove(&link->siblings);
     HF_LIST_EACH (other, &peer->links, struct hf_link, siblings)
         if (other->dialled && other->stage != HF_LINK_UP && link->dialled)
@@ -283,8 +285,8 @@ static void hang_up(struct peer *peer)
 static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
 {
     uint64_t limit_ms = HF_MAX(hf_daemon.cluster->settings.node_timeout_ms, SHORTEST_HANDSHAKE_LIMIT_MS);
-    /* Give up on a connect early. The kernel resends a SYN only after a second, so dialling again gets through sooner
-     * once the network is repaired. */
+    /* Time out a TCP connect sooner than a handshake. The kernel resends a SYN only after a second, so a fresh connect
+     * gets through sooner once the network is repaired. */
     uint64_t dial_limit_ms = HF_MIN(limit_ms / 4, 500);
     struct hf_link *expired = NULL;
     HF_LIST_EACH (link, links, struct hf_link, siblings)

@@ -7,14 +7,16 @@
 
 /* Callbacks for first contact with daemons that are not yet in this daemon's view. */
 struct hf_network_greeter {
-    /* The result of hf_network_call: the daemon that answered, which may be this one, or NULL and an errno. */
+    /* Reports the result of hf_network_call. `daemon` is the one that answered, which may be this daemon itself. On
+     * failure `daemon` is NULL, and `cause` is an errno. */
     void (*answered)(const char *address, uint16_t port, const Hf__Member *daemon, int cause);
     void (*introduced)(const Hf__Member *from, const Hf__Introduction *introduction);
 };
 
 void hf_network_set_greeter(const struct hf_network_greeter *greeter);
 
-/* Connects to whichever daemon is at the address, unless already connecting. Packets may then be sent to it. */
+/* Connects to whichever daemon is at the address, unless a connection is already under way. The greeter's `answered`
+ * callback reports the result, after which packets may be sent to that daemon. */
 void hf_network_call(const char *address, uint16_t port);
 
 /* Lets packets be sent to a daemon that is not a member of this one's view. */

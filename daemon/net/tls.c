@@ -50,7 +50,7 @@ SSL *hf_tls_open(int fd, bool dialled)
     SSL *ssl = SSL_new(context);
     if (!ssl || !SSL_set_fd(ssl, fd)) {
         SSL_free(ssl);
-        /* Clear OpenSSL's per-thread error queue, or the next SSL_get_error would blame this error on another link. */
+        /* Clear OpenSSL's error queue, or the next SSL_get_error would report this error for another link. */
         ERR_clear_error();
         return NULL;
     }

@@ -13,7 +13,7 @@ struct hf_host {
 
 struct hf_hosts {
     const struct hf_view *view;
-    struct hf_host *all; /* in the order in which they were given */
+    struct hf_host *all; /* in the order of the job's host list */
     size_t count;
     struct hf_map by_node;
 
@@ -23,19 +23,19 @@ struct hf_hosts {
     const Hf__App *app;
 };
 
-/* Lists the job's live hosts, each with no slots in use. */
+/* Fills `hosts` with all of the job's live hosts. Their counts of used slots start at 0; see hf_hosts_count_procs. */
 void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing);
 void hf_hosts_clear(struct hf_hosts *hosts);
 
 /* The job's live host with this name, or NULL. */
 struct hf_host *hf_hosts_named(const struct hf_hosts *hosts, const char *name);
 
-/* Adds the job's existing processes to each host's counts. */
+/* Counts the slots and mailboxes that the job's existing processes use on each host. */
 void hf_hosts_count_procs(struct hf_hosts *hosts, const Hf__Record *record);
 
 /* Counts `count` more processes on the host. Do not call it after hf_hosts_choose, whose heap it would not update. */
 void hf_host_occupy(struct hf_host *host, uint32_t count);
 
-/* Picks the best host for one process and counts the process there, or returns NULL and a `*problem` that the caller
- * frees. */
+/* Picks the host for one process of `app`, and counts the process there. Prefers the first host with a free slot. If no
+ * host can take the process, returns NULL and sets `*problem` to a message that the caller frees. */
 const struct hf_host *hf_hosts_choose(struct hf_hosts *hosts, const Hf__App *app, char **problem);

@@ -64,7 +64,8 @@ static char *place_spawn(const struct hf_placing *placing, struct hf_hosts *host
     return NULL;
 }
 
-/* The new processes that replace one placement at a restart, or one process at a repair. */
+/* The new processes that replace either consecutive ranks of one program on one node (at a restart), or one dead rank
+ * (at a repair). */
 struct successors {
     struct hf_host *own_host; /* where the old processes ran; NULL if that node is gone */
     uint32_t app, count, staying;

@@ -1,14 +1,16 @@
-/* Members that are silent, and are waited for.
+/* Absent members: daemons that have fallen silent, and that the cluster waits for instead of evicting them.
  *
  * The membership protocol treats an absence like an eviction, and a return like a join: the member's lease ends before
- * the view that makes it absent, and the others go on without its vote. But an absent member keeps its id, its channels
- * and its paused ranks. It has no lease, so it may be evicted at any moment. It returns as the youngest member. */
+ * the view that makes it absent, and the others go on without its vote. But an absent member keeps its id, its
+ * undelivered messages and its paused ranks. It has no lease, so it may be evicted at any moment. It returns as the
+ * youngest member. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
 
-/* How long a member stays silent after hf_absence_withdraw, in node timeouts. Afterwards it answers heartbeats for at
- * least as long before it may withdraw again, since the others may need it for a quorum. */
+/* For how many node timeouts a member ignores heartbeats when it withdraws, that is, goes silent on purpose to become
+ * absent. It must then answer for as long again before it may withdraw anew, since the others may need it for a
+ * quorum. */
 enum { WITHDRAWAL_TIMEOUTS = 2 };
 
 struct absence {
@@ -38,8 +40,8 @@ void hf_absence_view_changed(struct hf_membership *membership, const struct hf_v
         free(absence);
     hf_map_clear(&before);
     if (hf_view_is_absent(view, membership->cluster->self)) {
-        /* Unless this daemon withdrew (hf_absence_withdraw), it is absent because the leader could not hear it. It must
-         * then reach the leader before it returns, or the leader would soon find it silent again. */
+        /* A daemon that the leader could not hear must reach the leader before it returns, or it would soon be absent
+         * again. One that went silent on purpose (`withdrawn_ms`) has already been told which member it must reach. */
         if (!membership->was_absent && !membership->withdrawn_ms)
             membership->unreachable = membership->first_leader;
         membership->was_absent = true;
@@ -117,7 +119,8 @@ void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to)
 
 bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
-    /* A view is sent only in answer to this daemon's own packet, so it shows that the link works both ways. */
+    /* If the member that could not be reached sends its view, the link works both ways again: a view is sent only in
+     * answer to a packet from this daemon. */
     if (step->body_case == HF__MEMBERSHIP_STEP__BODY_VIEW && from == membership->unreachable)
         membership->unreachable = 0;
     if (hf_is_absent(membership))

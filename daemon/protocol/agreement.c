@@ -13,8 +13,8 @@ struct tree {
     int child_count;
 };
 
-/* A message that came too early: its sender's record of the job has forgotten more of the group's processes than this
- * daemon's has. Forgotten processes are left out of the tree, so the message waits until the two trees are the same. */
+/* An agreement message that is kept until this daemon's tree matches the sender's. Each daemon drops long-ended
+ * processes from its record of the job at its own time, and dropping them can remove their nodes from the tree. */
 struct early_step {
     uint64_t from;
     Hf__AgreementStep *step;
@@ -38,7 +38,7 @@ struct agreement {
     bool decided, delivered;
     struct hf_tally decision;
     struct round round;
-    uint32_t forgotten; /* how many of the group's processes the record had forgotten when the tree was built */
+    uint32_t forgotten; /* how many of the group's processes had been dropped from the record for this tree */
     struct early_step *early;
     size_t early_count;
 };
@@ -154,7 +154,7 @@ static void send_step(struct hf_cluster *cluster, const struct agreement *agreem
     hf_cluster_send(cluster, to, HF_NODE_MESSAGE(AGREEMENT, .agreement = step));
 }
 
-/* An iterator over a group. Each step gives consecutive processes that are on one node and in one state (hf_fate). */
+/* An iterator over a group. Each step gives consecutive processes with the same node and state, such as alive. */
 struct member_walk {
     struct hf_run run;
     uint32_t first;
@@ -215,8 +215,8 @@ static enum placing find_place(struct hf_cluster *cluster, struct agreement *agr
         if (walk.at.node == cluster->self)
             add_members(&agreement->local, &walk);
     }
-    /* If the record has forgotten more processes, the tree has changed, so discard what was received for the old
-     * one. */
+    /* If more of the group's processes have been dropped from the job's record, the tree may have changed. Discard what
+     * was received over the old tree. */
     if (forgotten != agreement->forgotten)
         clear_round(&agreement->round);
     agreement->forgotten = forgotten;
@@ -235,8 +235,8 @@ static bool all_children_in(const struct agreement *agreement, const struct hf_m
     return true;
 }
 
-/* Tells of the agreement each child daemon that has no live process in the group. No local contribution would start the
- * agreement there, so that child would never report. */
+/* Asks for a report from each child daemon that has no live process in the group. No process there will contribute, so
+ * that child would otherwise never hear of the agreement. */
 static void ask_deserted_children(struct hf_cluster *cluster, struct agreement *agreement)
 {
     struct round *round = &agreement->round;
@@ -355,8 +355,9 @@ static bool take_step(struct agreement *agreement, uint64_t from, const Hf__Agre
     return step->kind == HF__AGREEMENT_STEP__KIND__FORGET;
 }
 
-/* Handles the messages that came early, if they are for the current tree. Those for a later tree stay queued, and those
- * for an earlier one are dropped, since their senders start over. Returns whether to discard the agreement. */
+/* Handles the queued messages whose senders had the same tree as this daemon has now. Messages for a later tree stay
+ * queued. Those for an earlier tree are dropped, since their senders will start over on the new one. Returns whether to
+ * discard the agreement. */
 static bool take_early_steps(struct agreement *agreement)
 {
     size_t kept = 0;

@@ -1,10 +1,10 @@
 /* Agreement among a group's processes, run by the daemons that host them.
  *
  * Those daemons form a tree, in view order. Each reports its subtree's contributions to its parent, and the root
- * decides. In a new view the tree is made anew: an undecided daemon reports again, and a decided one passes its
- * decision on instead. The root therefore decides only if no member holds an earlier decision, and all daemons that
- * stay members deliver the same one. Later, off the critical path, the daemons confirm that all have the decision, and
- * then discard the agreement. */
+ * decides. When the view changes, the tree is rebuilt. A daemon that lacks the decision then reports again, and one
+ * that has the decision sends it to its neighbours instead of reporting. The root needs every report, so it decides
+ * only if no member has an earlier decision, and all surviving daemons deliver the same one. Later, off the critical
+ * path, the daemons confirm that all have the decision, and then discard the agreement. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -15,12 +15,12 @@ void hf_agreements_free(struct hf_agreements *agreements);
 /* Adds the contribution of a process on this node. */
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
 
-/* Marks the open agreements to be advanced again. Call when a process has been launched, has failed or has finalized,
- * which changes the answers of the `find_procs` callback. */
+/* Has hf_agreements_advance look at every open agreement again. Call when a process has been launched, has failed or
+ * has finalized, since an agreement may be waiting for that process. */
 void hf_agreements_reconsider(struct hf_cluster *cluster);
 
-/* Call instead of hf_agreements_reconsider when a job's record has forgotten processes. Their nodes leave the tree, so
- * their agreements start over, as in a new view. Every daemon must forget processes in the same order. */
+/* Restarts the agreements whose groups include processes that a job's record has just dropped, since those processes'
+ * nodes may leave the tree. Also calls hf_agreements_reconsider. Every daemon must drop processes in the same order. */
 void hf_agreements_procs_forgotten(struct hf_cluster *cluster);
 
 /* Discards the agreements of a job that has finished on every node. */

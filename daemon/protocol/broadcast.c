@@ -15,8 +15,8 @@ struct neighbour {
     uint64_t id;
     bool in_step; /* the neighbour has, or has been sent, every fact in this daemon's log */
 
-    /* Used until `in_step` is set. */
-    struct hf_summary summary; /* the pieces of the neighbour's summary received so far */
+    /* Used only until the neighbour has been sent the facts that it lacks. */
+    struct hf_summary summary; /* the neighbour's list of the facts that it has, as far as received */
     Hf__NodeMessage **held;
     size_t held_count;
 };
@@ -205,8 +205,8 @@ static void send_snapshot(struct hf_scope *scope, uint64_t to, ProtobufCBinaryDa
     }
 }
 
-/* Sends a snapshot of each topic from before the neighbour joined, and marks those topics in its summary so that their
- * facts are not replayed too. */
+/* Sends the neighbour a snapshot of each topic that it lacks and that began before it joined. Then marks those topics
+ * as complete in the neighbour's summary, so that their facts are not also sent one by one. */
 static void send_snapshots(struct hf_scope *scope, struct neighbour *neighbour)
 {
     size_t count;
@@ -250,8 +250,8 @@ static void take_snapshot(struct hf_scope *scope, uint64_t from, ProtobufCBinary
                 send_snapshot(scope, broadcast->neighbours[i].id, encoded);
         adopt_snapshot(scope, snapshot);
     } else {
-        /* Ignore the snapshot's state, and take only its logged facts. This daemon already has the topic, or was a
-         * member when the topic began, so it has received every fact that the sender has dropped from its log. */
+        /* This daemon already has the topic, or was a member when the topic began. It has therefore received every fact
+         * that the sender no longer logs, and needs only the snapshot's logged facts, not its state. */
         for (size_t i = 0; i < snapshot->n_facts; i++) {
             Hf__Fact *fact = hf_message_decode(&hf__fact__descriptor, snapshot->facts[i]);
             if (fact)
@@ -313,8 +313,8 @@ static void bring_in_step(struct hf_scope *scope, struct neighbour *neighbour)
     neighbour->in_step = true;
 }
 
-/* A summary lists the facts that its sender has. A stale or partial one is safe to use: it only causes extra facts to
- * be sent. */
+/* Handles a summary, which lists the facts that its sender has. A stale or partial one is safe to use: it only causes
+ * extra facts to be sent. */
 void hf_broadcast_receive_summary(struct hf_scope *scope, uint64_t from, const Hf__Summary *summary)
 {
     struct neighbour *neighbour = find_neighbour(scope->broadcast, from);
@@ -326,8 +326,8 @@ void hf_broadcast_receive_summary(struct hf_scope *scope, uint64_t from, const H
         if (!summary->continued)
             bring_in_step(scope, neighbour);
     } else if (summary->wants_reply && !summary->continued) {
-        /* The sender waits for this daemon's summary. add_neighbour sent none if this daemon had no facts, or skipped
-         * the tree in which the two became neighbours. */
+        /* Reply, since the sender is waiting for this daemon's summary. None was sent when the two became neighbours if
+         * this daemon had no facts then, or if it never installed that version of the tree. */
         send_summary(scope, from, false);
     }
 }

@@ -13,13 +13,14 @@ void hf_broadcast_free(struct hf_broadcast *broadcast);
 /* Broadcasts a fact, after filling in its origin, view and number. hf_cluster_settle delivers it to this daemon too. */
 void hf_broadcast_publish(struct hf_scope *scope, Hf__Fact *fact);
 
-/* Sends a message to this daemon or to a neighbour in the tree, to arrive after every fact that has been delivered
- * here. If the tree changes first and `to` is no longer a neighbour, the message is sent without waiting for the facts.
- * The receiver then queues it until it has the new tree too. */
+/* Sends a message to this daemon or to a neighbour in the tree, so that it arrives after every fact that has been
+ * delivered here. A message to a new neighbour is therefore held until the neighbour has been sent the facts that it
+ * lacks. If a change of tree ends that wait, the message is sent anyway, and `to` queues it until it has the new
+ * tree. */
 void hf_broadcast_send_after_facts(struct hf_scope *scope, uint64_t to, Hf__NodeMessage *node_message);
 
-/* Drops all but the newest `count` of a topic's `expendable` facts from the log. Those are the facts, such as a job's
- * output, that are not part of the state in a snapshot. */
+/* Drops all but the newest `count` of a topic's `expendable` facts from the log. An expendable fact, such as a piece of
+ * a job's output, is one that may be lost: it changes none of the state that a snapshot saves. */
 void hf_broadcast_trim(struct hf_scope *scope, uint64_t topic, size_t count);
 
 /* hf_broadcast_position returns the position of the fact log's end. hf_broadcast_truncate drops the facts up to such a

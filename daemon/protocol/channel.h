@@ -6,8 +6,9 @@
 /* Sends an encoded NodeMessage, and takes ownership of its bytes. */
 void hf_channel_send(struct hf_cluster *cluster, uint64_t to, ProtobufCBinaryData node_message);
 
-/* Call after sending a new neighbour, `to`, the facts that it lacked. hf_channels_are_replaying is true until `to` has
- * acknowledged them all. This daemon may have the only copy of those facts, so it should not exit before then. */
+/* hf_channel_mark_replay_end notes that a new neighbour, `to`, has just been sent the facts that it lacked.
+ * hf_channels_are_replaying then returns true until `to` has acknowledged them all. This daemon should not exit before
+ * then, since it may have the only copy of those facts. */
 void hf_channel_mark_replay_end(struct hf_cluster *cluster, uint64_t to);
 bool hf_channels_are_replaying(const struct hf_cluster *cluster);
 

@@ -164,7 +164,7 @@ static void deliver(struct hf_scope *scope, uint64_t from, const Hf__NodeMessage
         hf_rounds_receive_ack(scope, node_message->round_ack);
         break;
     case HF__NODE_MESSAGE__BODY_AGREEMENT:
-        /* Agreements start over in each view. */
+        /* Drop a message from an earlier view, since agreements start over in each view. */
         if (node_message->view == cluster->view->number)
             hf_agreements_receive(cluster, from, node_message->agreement);
         break;
@@ -195,7 +195,7 @@ static bool take(struct hf_cluster *cluster, uint64_t from, const Hf__NodeMessag
 static bool deliver_inbox(struct hf_cluster *cluster)
 {
     struct hf_list batch;
-    struct hf_map waiting = {0}; /* a sender's later messages for a scope must not overtake one that waits */
+    struct hf_map waiting = {0}; /* (sender, scope) pairs with a waiting message, which later ones must not pass */
     bool any = false;
     hf_list_move(&batch, &cluster->inbox);
     HF_LIST_EACH (queued_message, &batch, struct queued_message, link) {
@@ -242,8 +242,8 @@ void hf_cluster_settle(struct hf_cluster *cluster)
     enum hf_standing standing = hf_membership_settle(cluster->membership, &reason);
     if (standing != HF_OUT)
         install_view(cluster);
-    /* The cluster has just formed. Members that did not yet have the first view dropped the messages sent so far.
-     * Resend them now, or the first job would wait for the retransmission timer. */
+    /* When the cluster has just formed, resend all messages, since members that did not yet have the first view dropped
+     * them. Otherwise the first job would wait for the retransmission timer. */
     if (standing == HF_RUNNING && cluster->standing == HF_FORMING)
         hf_channels_resend(cluster);
     if (standing != cluster->standing) {

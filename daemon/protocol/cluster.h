@@ -16,14 +16,14 @@ enum hf_standing {
     HF_FORMING, /* has not had a lease yet */
     HF_RUNNING,
     HF_PAUSED,
-    HF_OUT, /* out of the cluster for good: it left, was evicted, paused too long, or lost its quorum for ever */
+    HF_OUT, /* out for good: it left, was evicted, was paused too long, or can never regain a quorum */
 };
 
 enum hf_fate {
     HF_FATE_ALIVE,
     HF_FATE_LOST,
     HF_FATE_FINALIZED,
-    HF_FATE_FORGOTTEN, /* it finalized long ago, and its node is no longer known */
+    HF_FATE_FORGOTTEN, /* the process finalized long ago, and the record no longer has its node */
 };
 
 /* Consecutive processes that are on the same node and have the same hf_fate. */
@@ -47,19 +47,20 @@ struct hf_cluster_actions {
     /* Delivers an agreement's result. It may be called more than once for an agreement, always with the same result. */
     void (*decided)(void *context, uint64_t job, const Hf__Vote *decision);
 
-    /* Looks up the node and fate of the processes from `first` on. The count is 0 if the record lacks `first`. */
+    /* Returns the node and state of process `first`, and how many consecutive processes share both. The count is 0 if
+     * the job's record lacks `first`. */
     struct hf_whereabouts (*find_procs)(void *context, uint64_t job, uint32_t first);
 
     /* Encodes a topic's state for a snapshot. The caller frees the bytes, which are empty if there is no state. */
     ProtobufCBinaryData (*save)(void *context, uint64_t topic);
     /* Loads a snapshot of a topic from before this daemon joined. The facts that it covers are not delivered. */
     void (*load)(void *context, uint64_t topic, ProtobufCBinaryData state);
-    /* Called when this daemon has caught up on a scope's facts after joining or returning (hf_rounds_have_informed),
-     * and at the coordinator after each acknowledgement round. */
+    /* Called when this daemon has received the scope's facts that it missed before joining or while absent. At the
+     * coordinator, also called after each acknowledgement round. */
     void (*synchronized)(void *context, struct hf_scope *scope);
 
-    /* For the directory's scopes that include this daemon: `scope_grew` is called after one has gained members, and
-     * `scope_closing` before one is freed. */
+    /* `scope_grew` is called after a job's scope has gained members, and `scope_closing` before one is freed. Both are
+     * called only for scopes that include this daemon. */
     void (*scope_grew)(void *context, struct hf_scope *scope);
     void (*scope_closing)(void *context, struct hf_scope *scope);
 };
@@ -85,13 +86,13 @@ struct hf_cluster {
     void *context;
     uint64_t now_ms;
 
-    struct hf_view *view; /* the installed view, which messages are sent in; NULL before the first */
+    struct hf_view *view; /* the current view, whose number outgoing messages carry; NULL before the first */
     enum hf_standing standing;
     uint64_t lease_until_ms;
     bool dismissed;         /* this daemon is HF_OUT because it was asked to leave (hf_cluster_dismiss) */
     uint64_t returned_view; /* the first view that this daemon installed after its last absence, or 0 */
 
-    struct hf_list inbox; /* messages that wait for hf_cluster_settle, or for their view or scope */
+    struct hf_list inbox; /* undelivered messages; some wait until this daemon has their view or scope */
     struct hf_map channels;
     struct hf_scope *whole;    /* the scope that has every member */
     struct hf_map listings;    /* the directory (directory.h), by id */
@@ -106,13 +107,13 @@ struct hf_cluster *hf_cluster_new(uint64_t self, struct hf_cluster_settings sett
                                   const struct hf_cluster_actions *actions, void *context);
 void hf_cluster_free(struct hf_cluster *cluster);
 
-/* Call before each event. Time never runs backwards. */
+/* Sets the current time. Call before each event, with a time that never runs backwards. */
 void hf_cluster_set_time(struct hf_cluster *cluster, uint64_t now_ms);
 
-/* Starts as a member of the first view. */
+/* Starts this daemon as a founding member of the cluster whose first view is `view`. */
 void hf_cluster_found(struct hf_cluster *cluster, struct hf_view *view);
 
-/* Asks `member` to admit this daemon. Repeat the call, with any members, until there is a view. */
+/* Asks `member` to admit this daemon. Repeat the call, to the same member or another, until `cluster->view` is set. */
 void hf_cluster_join(struct hf_cluster *cluster, const Hf__Member *self, uint64_t member);
 
 /* Tells the other members that this daemon is leaving. Its ranks must already have ended. */
@@ -138,9 +139,9 @@ void hf_cluster_refused(struct hf_cluster *cluster, uint64_t node, bool after_cl
 /* Call after each batch of events. Delivers the views, facts and messages that have arrived, and sends any replies. */
 void hf_cluster_settle(struct hf_cluster *cluster);
 
-/* Delivers a message to `to`, which may be this daemon, once and in order, unless one of the two is evicted. If they
- * cannot reach each other for a node timeout, one is evicted or becomes absent. A message waits for an absent member's
- * return. */
+/* Sends a message to `to`, which may be this daemon. It is delivered once and in order, unless either daemon is
+ * evicted. If the two cannot reach each other for a node timeout, one of them is evicted or becomes absent. A message
+ * to an absent member is delivered when that member returns. */
 void hf_cluster_send(struct hf_cluster *cluster, uint64_t to, Hf__NodeMessage *node_message);
 
 /* Whether a new neighbour may lack facts that only this daemon has. If so, this daemon should not exit yet. */
@@ -158,7 +159,8 @@ static inline bool hf_cluster_has_returned(const struct hf_cluster *cluster)
     return cluster->returned_view == cluster->view->number;
 }
 
-/* Looks up a member, present or absent, in the newest view known to be chosen. NULL if there is none. */
+/* Looks up a member, present or absent, in the newest agreed view, which may be newer than `cluster->view`. Returns
+ * NULL if that view has no such member. */
 const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t id);
 
 /* For how long a member has left one of this daemon's heartbeats unanswered. 0 unless this daemon is the leader. */

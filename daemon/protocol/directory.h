@@ -8,16 +8,16 @@
 #include "daemon/protocol/scope.h"
 #include "proto/base/procs.h"
 
-/* No job has this id. */
+/* The broadcast topic for changes to the directory. No job has this id. */
 enum { HF_DIRECTORY_TOPIC = 0xd12ec7 };
 
-/* Call the functions that publish a change only once this daemon has a listing, or hf_rounds_have_informed is true for
- * the whole cluster's scope. An earlier change would put the directory's topic in this daemon's fact log, and the
- * daemon would then never load the directory's snapshot.
+/* hf_directory_open makes a scope, and publishes `first` in it. `founders` are the first members, and must include this
+ * daemon. They get every fact of the scope, whereas members that are added later may get a snapshot. `label` is stored
+ * in the listing for the caller's use.
  *
- * hf_directory_open makes a scope, and publishes `first` in it. `founders`, the first members, must include this
- * daemon. The founders get every fact of the scope, whereas members that are added later may get a snapshot. `label` is
- * stored in the listing for the caller's use. */
+ * Call the functions that change the directory only once this daemon has the directory: it has a listing, or
+ * hf_rounds_have_informed is true for `cluster->whole`. After an earlier change, the daemon would seem to have the
+ * directory's topic already, and would never load the snapshot of the existing listings. */
 void hf_directory_open(struct hf_cluster *cluster, uint64_t label, struct hf_runs founders, const Hf__Fact *first);
 /* Adds those of `members` that the scope lacks. */
 void hf_directory_add(struct hf_cluster *cluster, uint64_t id, struct hf_runs members);
@@ -30,8 +30,8 @@ void hf_directory_join_all(struct hf_cluster *cluster);
 /* Whether the daemon is in the view, present or absent, and among the listing's members. */
 bool hf_listing_has(const struct hf_cluster *cluster, const Hf__Listing *listing, uint64_t node);
 
-/* Returns the scope that a message is for. Returns NULL if the message must wait for a change to the directory, or if
- * the scope has been closed, which `*is_closed` then says. */
+/* Returns the scope that a message's `tag` names, or NULL. With NULL, `*is_closed` is true if the scope has been
+ * closed, and false if the message must wait for a directory change that this daemon has not received yet. */
 struct hf_scope *hf_directory_scope_for(const struct hf_cluster *cluster, const Hf__ScopeTag *tag, bool *is_closed);
 
 void hf_directory_apply(struct hf_cluster *cluster, const Hf__Fact *fact);

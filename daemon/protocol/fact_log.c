@@ -12,10 +12,10 @@ struct entry {
     ProtobufCBinaryData fact;
 };
 
-/* One origin's facts on one topic, in ascending order of number. Dropped facts leave gaps. */
+/* The facts that one daemon (`origin`) published on one topic, sorted by number. Dropped facts leave gaps. */
 struct stream {
     uint64_t origin, latest;
-    uint64_t summarized; /* during hf_fact_log_each_missing, the last number that the peer has; otherwise 0 */
+    uint64_t summarized; /* the last fact number that a neighbour has; 0 outside hf_fact_log_each_missing */
     struct hf_list entries;
 };
 

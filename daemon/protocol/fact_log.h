@@ -1,4 +1,4 @@
-/* The facts that one daemon has, in the order in which it got them, which is a causal order. */
+/* One daemon's log of facts, kept to pass on to daemons that lack them. It is in order of arrival, which is causal. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -34,8 +34,8 @@ struct hf_summary hf_fact_log_summarize(const struct hf_fact_log *log);
 void hf_fact_log_each_missing(struct hf_fact_log *log, struct hf_summary summary,
                               void (*visit)(void *context, const Hf__Fact *fact), void *context);
 
-/* The ids of the topics that began before `summary.first_view` and that `summary` lacks, oldest first. The caller
- * frees the array. */
+/* Lists the topics for which the sender of `summary` needs a snapshot: those that it lacks, and that began before it
+ * joined (`summary.first_view`). Returns their ids, oldest first, in an array that the caller frees. */
 uint64_t *hf_fact_log_older_topics(const struct hf_fact_log *log, struct hf_summary summary, size_t *count);
 
 /* Encodes a Snapshot of the topic, with `state` and the topic's logged facts. The caller frees the bytes. */
@@ -46,8 +46,9 @@ ProtobufCBinaryData hf_fact_log_snapshot(const struct hf_fact_log *log, uint64_t
 bool hf_fact_log_begin(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot);
 
-/* These drop logged facts, and give the log's end position and size. Each implements the hf_broadcast_ function with
- * the same ending, which broadcast.h describes. */
+/* hf_fact_log_trim drops all but a topic's newest `count` facts that are marked `expendable`, such as a job's output.
+ * hf_fact_log_truncate drops the other facts, up to a position that hf_fact_log_position gave as the log's end. The
+ * last two return the bytes that a topic's facts take, and the bytes that truncating the whole log would free. */
 void hf_fact_log_trim(struct hf_fact_log *log, uint64_t topic, size_t count);
 uint64_t hf_fact_log_position(const struct hf_fact_log *log);
 void hf_fact_log_truncate(struct hf_fact_log *log, uint64_t position);

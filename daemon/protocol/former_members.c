@@ -5,7 +5,7 @@
 
 #include "proto/wire/message.h"
 
-/* How many former members are kept. A view with more members than this raises the limit to its size. */
+/* The list keeps this many former members, or as many as the view has members if that is more. */
 enum { LEAST_KEPT = 1024 };
 
 static void keep_newest(struct hf_former_members *former, size_t count)

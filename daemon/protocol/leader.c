@@ -1,9 +1,9 @@
-/* The leader's role: sending heartbeats, granting leases, and proposing the next view.
+/* The leader's role: sending heartbeats, granting leases, and proposing the next view by Paxos.
  *
- * A member's lease ends at most two thirds of a node timeout after the earlier of two times: when the member sent the
- * ack that the lease is based on, and when the leader sent a heartbeat that a majority acknowledged. The first bound
- * tells this leader when it can safely evict the member. The second tells a later leader, which learns the time of that
- * heartbeat from the Paxos promises. No lease is granted once a proposal may have been accepted. */
+ * A member may be evicted only after its lease has ended, so a lease is bounded in two ways. It ends at most two thirds
+ * of a node timeout after the member sent the ack that earned it, which tells this leader when it may evict the member.
+ * It also ends at most that long after the leader sent a heartbeat that a majority acked, which tells a later leader:
+ * the Paxos promises give it the time of that heartbeat. No lease is granted once a proposal may have been accepted. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ struct hf_leader {
     /* The numbers of the first heartbeats that announced the current phase, the latest death, and a pending join. */
     uint64_t phase_heartbeat, deaths_heartbeat, joining_heartbeat;
     uint64_t last_heartbeat_ms, last_heard_ms;
-    uint64_t backed_heartbeat, backed_ms; /* the newest LEAD heartbeat that a majority acked, and when it was sent */
+    uint64_t backed_heartbeat, backed_ms; /* the newest LEAD-phase heartbeat acked by a majority, and its send time */
     uint64_t *heard_ms; /* for each member, by index: the latest time at which it may have acked a heartbeat */
     Hf__Change *proposal;
     Hf__Member **joiners;
@@ -131,8 +131,8 @@ uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_
     return sent_ms ? hf_now(membership) - sent_ms : 0;
 }
 
-/* When a new member pings, sends a heartbeat at once rather than after a whole interval. The member missed the view's
- * first heartbeat, since it got the view only afterwards. */
+/* Handles a ping. If it is from a new member that has acked nothing yet, sends a heartbeat at once rather than after a
+ * whole interval. That member got the view too late for the view's first heartbeat. */
 void hf_leader_pinged(struct hf_membership *membership, int place)
 {
     const Hf__Change *change = membership->view->change;
@@ -147,8 +147,8 @@ static bool is_quorate(const struct hf_membership *membership)
 
 void hf_leader_outbid(struct hf_membership *membership)
 {
-    /* A member has promised a rival's higher ballot, perhaps while it was briefly cut off. If this leader still has a
-     * quorum, it wins the member back with a still higher ballot. */
+    /* A member has promised a rival's higher Paxos ballot, perhaps while it was briefly cut off. If this leader still
+     * has a quorum, it wins the member back with a still higher ballot. Otherwise it resigns. */
     if (is_quorate(membership))
         hf_leader_campaign(membership);
     else
@@ -178,7 +178,7 @@ void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
             return;
         }
     }
-    /* Admit at most as many as there are members, so that the old members alone are a quorum of the next view. */
+    /* At most double the view at a time, so that the old members alone are a quorum of the next view. */
     if (leader->joiner_count < (size_t)membership->view->count)
         *HF_APPEND(leader->joiners, leader->joiner_count) = hf_message_copy(member);
     leader->news = true;
@@ -188,14 +188,15 @@ void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accu
 {
     struct hf_leader *leader = membership->leader;
     uint64_t now = hf_now(membership), timeout = hf_timeout_ms(membership);
-    /* Ignore a report of a broken link if the leader cannot hear `accused` either, since `accused` will soon be evicted
+    /* Ignore this report of a broken link if the leader is in no position to evict, or has just evicted for such a
+     * report. Also ignore it if the leader cannot hear `accused` either, since `accused` will soon be evicted
      * anyway. */
     if (leader->phase != HF__HEARTBEAT__PHASE__LEAD || !hf_has_lease(membership) ||
         (leader->expelled && now - leader->expelled_ms < 2 * timeout) ||
         (accused != membership->place && now - leader->heard_ms[accused] > timeout / 3))
         return;
-    /* Evict the younger of the two members that cannot reach each other. Evict the older instead if the younger is the
-     * leader, or if the older was also one end of the previous broken link and is not the leader. */
+    /* Choose which end of the broken link must go: normally the younger member, but never the leader. If the older
+     * member was also an end of the previous broken link, it is the likelier cause, and goes instead. */
     int loser = HF_MAX(accuser, accused), winner = HF_MIN(accuser, accused);
     if (loser == membership->place || (hf_id_at(membership, winner) == leader->spared && winner != membership->place)) {
         loser = winner;
@@ -256,8 +257,8 @@ static void note_quorum(struct hf_membership *membership)
 }
 
 /* Ends Paxos's prepare phase. A proposal that a member has accepted may have been chosen, so it must be proposed again.
- * If it removes silent members, first wait a node timeout: a leader that did not know of the proposal may have renewed
- * their leases. */
+ * If that proposal removes silent members, waits a node timeout first: an earlier leader that did not know of the
+ * proposal may have renewed those members' leases. */
 static void finish_preparing(struct hf_membership *membership)
 {
     struct hf_leader *leader = membership->leader;
@@ -281,8 +282,9 @@ static void add_joiners(struct hf_membership *membership, Hf__Change *change)
     struct hf_leader *leader = membership->leader;
     if (!leader->joiner_count || !leader->all_leased)
         return;
-    /* Propose the join only after every member has acked a heartbeat that announces it. Otherwise a minority that saw
-     * all the other old members die could choose a view by itself, while the new members carried on separately. */
+    /* Propose the join only after every member has acked a heartbeat that announces it. A member that has acked stops
+     * treating "all survivors" as a quorum. Otherwise a minority that saw the other old members die could choose a view
+     * by itself, while the new members carried on separately. */
     if (!leader->joining_heartbeat) {
         leader->joining_heartbeat = membership->relay.latest + 1;
         leader->heartbeat_due = true;
@@ -341,8 +343,8 @@ static void commit(struct hf_membership *membership)
         membership->leader->spared = before->spared;
     for (size_t i = 0; i < change->n_silent; i++)
         hf_membership_send(membership, change->silent[i], HF_STEP(EVICTED, .evicted = HF_EMPTY));
-    /* If the new view's leader is another daemon, that daemon may be dead. This daemon therefore campaigns to be the
-     * leader, and its heartbeats tell the others of the new view. */
+    /* If the new view names another daemon as its leader, campaign for the leadership anyway. That daemon may be dead,
+     * and this daemon's heartbeats will tell the others of the new view. */
     if (!membership->leader && !membership->out_because && !hf_is_absent(membership))
         hf_leader_campaign(membership);
     hf_view_release(old);

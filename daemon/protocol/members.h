@@ -13,8 +13,8 @@ enum { HF_MESH_LIMIT = 16 };
 
 enum { HF_HEARTBEATS_REMEMBERED = 64, HF_HEARTBEAT_SENDERS = 4 };
 
-/* The heartbeats and acks that this member has seen under the current ballot. The member tracks the acks of its
- * subtree, which is the `count` members from index `first` of the view. */
+/* The heartbeats and acks that this member has seen under the current Paxos ballot. Heartbeats go down a tree, and each
+ * member collects the acks of its subtree: the `count` members from index `first` of the view. */
 struct hf_relay {
     int first, count;
     uint64_t *acknowledged;
@@ -24,7 +24,7 @@ struct hf_relay {
     } receipts[HF_HEARTBEATS_REMEMBERED];
     int *awaited;
     size_t awaited_count;
-    uint64_t senders[HF_HEARTBEAT_SENDERS]; /* the members that sent this one a heartbeat, and are owed an ack */
+    uint64_t senders[HF_HEARTBEAT_SENDERS]; /* the members that sent this member a heartbeat, and await its ack */
     size_t sender_count;
     uint64_t accuser, accused; /* a broken link to report in the next ack */
     /* The Paxos promises of this member and its subtree, combined. */
@@ -39,11 +39,11 @@ struct hf_membership {
     uint64_t first_leader;
     uint64_t heard_view; /* the cluster's view number as last heard, for a request to join */
 
-    /* Paxos, for the next view. */
+    /* The Paxos state for choosing the next view. */
     uint64_t promised, highest_ballot, accepted_ballot;
     Hf__Change *accepted;
     uint64_t pledged_ms; /* when this member last acked a heartbeat that a lease could be based on */
-    bool joining;        /* a join is pending, so only a majority can choose the next view */
+    bool joining;        /* a join is pending, so a quorum must be a majority, not just all survivors */
 
     Hf__Death **deaths;
     size_t death_count;
@@ -57,7 +57,7 @@ struct hf_membership {
 
     struct hf_map absences; /* by id */
     bool was_absent;
-    uint64_t unreachable;  /* the member that this one must reach before it may return */
+    uint64_t unreachable;  /* the member that this daemon must reach again before it ends its absence */
     uint64_t withdrawn_ms; /* when the leader last told this member to become absent */
 
     struct hf_relay relay;
@@ -88,7 +88,7 @@ static inline uint64_t hf_lease_ms(const struct hf_membership *membership)
     return hf_timeout_ms(membership) * 2 / 3;
 }
 
-/* A whole number of ticks, and at most a twelfth of the timeout. */
+/* The time between heartbeats: a twelfth of the node timeout, rounded down to whole ticks. */
 static inline uint64_t hf_heartbeat_interval_ms(const struct hf_membership *membership)
 {
     uint64_t tick_ms = hf_cluster_tick_ms(membership->cluster);
@@ -125,7 +125,7 @@ static inline uint64_t hf_leader_id(const struct hf_membership *membership)
     return hf_id_at(membership, hf_ballot_leader(membership->promised));
 }
 
-/* The usual quorum: a majority, or exactly half with the oldest member. */
+/* Whether `count` members are a quorum: over half of the view, or exactly half if they include the oldest member. */
 static inline bool hf_is_majority(const struct hf_view *view, int count, bool has_oldest)
 {
     return 2 * count > view->count || (2 * count == view->count && has_oldest);
@@ -138,20 +138,21 @@ void hf_membership_take_farewell(struct hf_membership *membership, uint64_t from
 void hf_membership_extend_lease(struct hf_membership *membership, uint64_t until_ms);
 void hf_membership_promise(struct hf_membership *membership, uint64_t ballot);
 
-/* Handles and forwards a heartbeat of the promised ballot. The leader calls this for its own heartbeats too. */
+/* Handles and forwards a heartbeat from the leader whose Paxos ballot this member has promised. The leader calls this
+ * for its own heartbeats too. */
 void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
 
-/* Installs a view, and takes ownership of the reference. `leader` is the view's first leader. */
+/* Installs a view, and takes over the caller's reference to it. `leader` is the member that leads the view at first. */
 void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader);
 
-/* Resets the relay's state for a newly promised ballot. */
+/* Forgets the heartbeats and acks seen so far. Call when this member promises a new Paxos ballot. */
 void hf_relay_reset(struct hf_membership *membership);
 void hf_relay_clear(struct hf_relay *relay);
 void hf_relay_pass_on(struct hf_membership *membership, uint64_t from, const Hf__Heartbeat *heartbeat);
 void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack);
 
-/* Reports to the leader that `accuser` gets no answer from `accused`. The report goes up the tree, since the broken
- * link may be the one to the leader. */
+/* Reports to the leader that `accuser` gets no answer from `accused`. The report goes up the heartbeat tree and not
+ * straight to the leader, since the broken link may be the direct one to the leader. */
 void hf_relay_complain(struct hf_membership *membership, uint64_t accuser, uint64_t accused);
 
 /* Acks the heartbeats that this member has received, once its responsive children have sent their own acks. */
@@ -161,7 +162,8 @@ void hf_relay_send_ack(struct hf_membership *membership, uint64_t to);
 /* When this member received heartbeat `number`, or 0 if it no longer knows. */
 uint64_t hf_relay_received_ms(const struct hf_relay *relay, uint64_t number);
 
-/* The subtree's acks, as triples of a first index, a count of members and a heartbeat number. The caller frees them. */
+/* Lists the newest heartbeat that each member of the subtree has acked. Each triple is a first index in the view, a
+ * count of consecutive members, and their heartbeat number. The caller frees the array. */
 uint64_t *hf_relay_triples(const struct hf_relay *relay, size_t *count);
 
 /* Whether the silent member `id` should be waited for, as absent, instead of evicted. */
@@ -170,7 +172,7 @@ bool hf_absence_is_allowed(const struct hf_membership *membership, uint64_t id);
 /* Updates the table of absent members for a new view. A NULL `view` empties it. */
 void hf_absence_view_changed(struct hf_membership *membership, const struct hf_view *view);
 
-/* At the leader: marks an absent member as dead, because its port refused or its node has a new daemon. */
+/* At the leader: marks an absent member as dead, because its port refused a connection or its node has a new daemon. */
 void hf_absence_note_gone(struct hf_membership *membership, uint64_t id);
 
 /* At the leader. hf_absence_probe pings the absent members, to detect their deaths. hf_absence_add_evictions adds to
@@ -189,8 +191,8 @@ void hf_absence_ask_to_return(struct hf_membership *membership, uint64_t to);
  * which the caller must handle. */
 bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step);
 
-/* hf_leader_campaign starts a Paxos prepare with a new ballot. hf_leader_begin_view starts leading without one, as a
- * new view's first leader. */
+/* hf_leader_campaign tries to become the leader, by a Paxos prepare phase with a new ballot. hf_leader_begin_view
+ * starts leading with no prepare phase, for the member that a new view names as its leader. */
 void hf_leader_campaign(struct hf_membership *membership);
 void hf_leader_begin_view(struct hf_membership *membership);
 void hf_leader_resign(struct hf_membership *membership);
