@@ -1,4 +1,5 @@
-/* Every member's role: following heartbeats, keeping its lease, learning views, and replacing a silent leader. */
+/* The part of the membership protocol that every member runs: it follows the leader's heartbeats, keeps its lease,
+ * learns new views, and replaces a silent leader. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"
@@ -206,8 +207,8 @@ void hf_membership_take_heartbeat(struct hf_membership *membership, uint64_t fro
     hf_relay_pass_on(membership, from, heartbeat);
 }
 
-/* A member ignores rival ballots while its leader has a quorum, so a rival that has merely lost touch cannot unseat the
- * leader. */
+/* Whether to ignore a rival's bid to lead (its Paxos ballot). A member does so while its own leader has a quorum, so
+ * that a rival that has merely lost touch cannot unseat a working leader. */
 static bool is_loyal(const struct hf_membership *membership, uint64_t rival_ballot)
 {
     int leader = hf_ballot_leader(membership->promised);
@@ -302,7 +303,8 @@ void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
     hf_membership_send(membership, to, HF_STEP(VIEW, .view = whole));
 }
 
-/* Handles a packet from a daemon with a later view: installs that view if the packet allows, or else asks for it. */
+/* Handles a packet from a daemon with a later view. Installs that view if the packet carries it, or carries the change
+ * that leads to it. Otherwise pings the sender, which answers with the whole view. */
 static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet)
 {
     const Hf__MembershipStep *step = packet->membership ? packet->membership : HF_STEP(PING, );
@@ -331,8 +333,8 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
     }
 }
 
-/* Sends this daemon's view to `from`, which has an older one, in answer to a ping, a heartbeat or the like. A daemon
- * that only sent an ack or a channel's packet will soon get the view from a heartbeat. */
+/* Sends this daemon's view to `from`, whose packet showed an older one. Does not answer an ack, a view or a channel's
+ * packet, since their sender will soon get the view from a heartbeat. */
 static void help_along(struct hf_membership *membership, uint64_t from, const Hf__MembershipStep *step)
 {
     if (step && step->body_case != HF__MEMBERSHIP_STEP__BODY_ACK && step->body_case != HF__MEMBERSHIP_STEP__BODY_VIEW)
@@ -373,7 +375,8 @@ bool hf_membership_receive(struct hf_membership *membership, uint64_t from, cons
 
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms)
 {
-    /* Report a broken link only after 1.5 node timeouts. By then, a member that nobody can hear has been evicted. */
+    /* Report the link as broken only after 1.5 node timeouts. If no member could hear `node`, it would have been
+     * evicted by then, so the fault must be in this link. */
     if (!hf_has_lease(membership) || membership->out_because || !hf_view_is_present(membership->view, node) ||
         hf_now(membership) - HF_MAX(since_ms, membership->accuse_from_ms) < hf_timeout_ms(membership) * 3 / 2)
         return;
@@ -410,8 +413,9 @@ static bool should_campaign(const struct hf_membership *membership)
     return hf_now(membership) - membership->patient_since_ms >= hf_timeout_ms(membership) / 3 + wait_ms;
 }
 
-/* Whether a quorum is impossible from now on: the remaining members are not a majority, and some death is not `timely`
- * (seen by a member that had a lease). See "Which side goes on" in docs/failures.md. */
+/* Whether this daemon can never again be part of a quorum. That is so if the remaining members are not a majority, and
+ * some member's death was not seen by a daemon that had a lease (it is not `timely`). See "Which side goes on" in
+ * docs/failures.md. */
 static bool is_hopeless(const struct hf_membership *membership)
 {
     int left = 0;
@@ -419,7 +423,8 @@ static bool is_hopeless(const struct hf_membership *membership)
     for (int place = 0; (membership->death_count || membership->refusers.count) && place < membership->view->count;
          place++) {
         const Hf__Death *death = hf_death_at(membership, place);
-        /* A member that an administrator evicted without force is not counted as gone: a forced eviction may follow. */
+        /* A member that an administrator evicted counts as gone only if the eviction was forced, which sets `timely`.
+         * Otherwise the administrator may still force it, which would let the remaining members go on. */
         bool gone = (death && (death->timely || death->cause != HF__DEATH__CAUSE__EVICTED)) ||
                     hf_map_get(&membership->refusers, hf_id_at(membership, place));
         left += !gone;

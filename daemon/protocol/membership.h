@@ -1,10 +1,10 @@
 /* The membership protocol, which decides who is in the cluster, and whether this daemon's ranks may keep running.
  *
- * One member at a time leads a view, and any other can take over. It sends heartbeats down a tree, and acks come back.
- * When a quorum has acknowledged a heartbeat, the next one grants leases. The same heartbeats carry Paxos, by which the
- * members choose the next view. A live member is evicted only a node timeout after the last ack that could have renewed
- * its lease, so its lease has run out and its ranks are paused by then. docs/failures.md has the rules, and tests/sim/
- * checks them. */
+ * One member at a time is the leader, and any other can take over. The leader sends heartbeats down a tree, and acks
+ * come back. When a quorum has acknowledged a heartbeat, the next heartbeat grants leases. The heartbeats also carry
+ * the Paxos rounds that choose the next view. A live member is not evicted until a node timeout after the last ack that
+ * could have renewed its lease, so by then its lease has run out and its ranks are paused. docs/failures.md has the
+ * rules, and tests/sim/ checks them. */
 #pragma once
 
 #include "daemon/protocol/cluster.h"
@@ -21,23 +21,24 @@ void hf_membership_time_passed(struct hf_membership *membership, uint64_t before
 void hf_membership_tick(struct hf_membership *membership);
 void hf_membership_refused(struct hf_membership *membership, uint64_t node, bool after_close);
 
-/* Call for every incoming packet. Returns whether to pass the packet on to the sender's channel. */
+/* Handles an incoming packet of any kind. Returns whether the caller should pass it on to the sender's channel. */
 bool hf_membership_receive(struct hf_membership *membership, uint64_t from, const Hf__Packet *packet);
 
-/* Sends any packet, with this daemon's view number on it. */
+/* Stamps the packet with this daemon's view number, and sends it. */
 void hf_membership_transmit(struct hf_membership *membership, uint64_t to, Hf__Packet *packet, bool repeat);
 
 /* Notes that `node` has not answered since `since_ms`. After too long, the link is reported to the leader as broken. */
 void hf_membership_awaiting(struct hf_membership *membership, uint64_t node, uint64_t since_ms);
 
-/* Call after each batch of events. Sends any heartbeats and acks that are due, and takes over from a silent leader.
- * Returns this daemon's state, with a `reason` for the user. */
+/* Sends the heartbeats and acks that are due, and takes over from a silent leader. Call after each batch of events.
+ * Returns whether this daemon is forming, running, paused or out of the cluster, and sets `reason` to a text for the
+ * user. */
 enum hf_standing hf_membership_settle(struct hf_membership *membership, const char **reason);
 
 /* The newest view that this daemon knows to be chosen. */
 struct hf_view *hf_membership_view(const struct hf_membership *membership);
 
-/* Whether this daemon was absent at any time since the last call. Clears the flag. */
+/* Whether this daemon has been absent from the view at any time since this function was last called. */
 bool hf_membership_take_return(struct hf_membership *membership);
 
 uint64_t hf_leader_unanswered_ms(const struct hf_membership *membership, uint64_t id);
@@ -47,5 +48,6 @@ const char *hf_membership_verdict_on(const struct hf_membership *membership, uin
 /* The daemon with this serial number if it has recently left the cluster, or else NULL. */
 const Hf__FormerMember *hf_membership_former(const struct hf_membership *membership, uint32_t serial);
 
-/* Whether this daemon sends the heartbeats, and so decides whether a silent member is waited for. */
+/* Whether this daemon is the leader, which sends the heartbeats and decides whether a silent member is evicted or
+ * waited for. */
 bool hf_membership_leads(const struct hf_membership *membership);

@@ -1,13 +1,14 @@
-/* Passing heartbeats down the tree and acks up.
+/* Passes heartbeats down the tree of members, and acks back up.
  *
  * A subtree is a range of consecutive members of the view: the first is the parent, and the rest is cut into equal
- * ranges for the children. So an ack for a healthy subtree is one triple (first index, count, heartbeat number),
- * whatever its size.
+ * ranges for the children. So an ack for a healthy subtree of any size is one triple (first index, count, heartbeat
+ * number).
  *
- * If a child's acks are overdue, its parent also sends heartbeats directly to that child's children. It does the same
- * for a grandchild whose acks are overdue. So heartbeats get around a failed member without any repair protocol. The
- * leader acts as the root whatever its index. So the leader's own position in the tree is skipped: the parent of that
- * position sends heartbeats straight to the position's children. */
+ * If the acks of a child or a grandchild are overdue, a member also sends heartbeats directly to the late member's
+ * children. So heartbeats get around a failed member without any repair protocol.
+ *
+ * The leader acts as the root, whatever its index in the view. The position that its index would give it is left empty,
+ * and the parent of that position sends heartbeats straight to the position's children. */
 #include <stdlib.h>
 
 #include "daemon/protocol/members.h"

@@ -10,18 +10,18 @@ enum { LOG_BYTES_FOR_A_ROUND = 16 * HF_KIB };
 
 struct hf_rounds {
     struct hf_scope *scope;
-    struct hf_list link; /* in the cluster's `due_rounds`, while there may be something to do */
+    struct hf_list link; /* in `cluster->due_rounds` while a round may need starting or acknowledging */
     uint64_t view, members;
 
     uint64_t number; /* the number of the newest round that has reached this daemon */
     bool is_open;    /* this daemon has not acknowledged that round yet */
     int awaited;     /* how many children have yet to acknowledge it */
-    /* The fact log's end when each of the previous two rounds arrived, the older first. 0 for a round on another
-     * tree. */
+    /* Where the fact log ended when each of the previous two rounds arrived, the older first. A change of tree resets
+     * both to 0. */
     uint64_t marks[2];
     bool informed;
 
-    /* At the coordinator. */
+    /* The fields below are used only at the coordinator. */
     uint64_t wanted, completed;
     bool gathered, has_absent_members;
 };
@@ -80,8 +80,8 @@ void hf_rounds_begin_afresh(struct hf_scope *scope)
 }
 
 /* Drops the facts that this daemon had logged two rounds ago. Every member has them now: that round carried them to the
- * coordinator, and the next carried them to all members. Nothing is dropped while any daemon is absent. An absent
- * daemon missed both rounds, and may have joined this scope without the other members having heard. */
+ * coordinator, and the next carried them to all members. Drops nothing while any daemon of the cluster is absent, since
+ * that daemon missed both rounds, and may have joined this scope without the members' knowledge. */
 static void shorten_log(struct hf_scope *scope)
 {
     uint64_t *marks = scope->rounds->marks;
@@ -130,12 +130,12 @@ void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members)
     struct hf_rounds *rounds = scope->rounds;
     bool returned = hf_cluster_has_returned(cluster) && rounds->view != cluster->view->number;
     bool coordinates = hf_cluster_is_coordinator(cluster);
-    /* The coordinator must collect earlier decisions again if it or another daemon was absent, since a daemon that
-     * returns may bring a decision that no other has seen. */
+    /* After this daemon or another has been absent, the coordinator must collect earlier decisions again: the daemon
+     * that returns may bring a decision that no other has seen. */
     rounds->gathered &= coordinates && !returned && !rounds->has_absent_members;
     bool can_rest = scope->is_idle && members == rounds->members && rounds->gathered && !hf_rounds_are_pending(scope);
-    /* In the whole cluster's scope the coordinator needs no round to catch up: it is the oldest member, so no other has
-     * facts from before it joined. */
+    /* A daemon that returns from absence needs a round to catch up on facts. The coordinator of the whole cluster's
+     * scope needs none: it is the oldest member, so no other has facts from before it joined. */
     rounds->informed = (coordinates && !scope->listing) || (rounds->informed && !returned);
     rounds->wanted = can_rest ? 0 : rounds->number + 1;
     rounds->has_absent_members = cluster->view->absent_count;

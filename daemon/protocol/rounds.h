@@ -1,14 +1,14 @@
-/* Acknowledgement rounds, which answer the question "has every member of this scope got this?".
+/* Acknowledgement rounds, which confirm that every member of a scope has the facts published so far.
  *
  * The coordinator sends a round down the scope's tree, and acknowledgements come back up. A daemon sends all the facts
- * that it has before it passes on a round or an acknowledgement. When a round is complete, every member that is present
- * has the facts that the coordinator had at its start, and the coordinator has those that any member had when it
- * answered. A member that answers has the coordinator's view, and accepts no more messages from the daemons that this
- * view evicts.
+ * that it has before it passes on a round or an acknowledgement. So when a round is complete, every present member has
+ * the facts that the coordinator had at the round's start, and the coordinator has the facts that each member had when
+ * it acknowledged. A member that acknowledges has installed the coordinator's view, so it accepts no more messages from
+ * the daemons that this view evicts.
  *
- * A scope has one round at a time. A new tree normally starts with a round. Others run on request, or so that the fact
- * log can be truncated. In each view the whole cluster's round runs first, since it tells the coordinator who is in the
- * other scopes. */
+ * A scope has one round at a time. A round normally runs whenever the tree changes. Others run on request, or so that
+ * the fact log can be truncated. In each view the whole cluster's round runs first, since it tells the coordinator who
+ * is in the other scopes. */
 #pragma once
 
 #include "daemon/protocol/scope.h"
@@ -40,12 +40,14 @@ void hf_rounds_begin_afresh(struct hf_scope *scope);
 void hf_rounds_receive(struct hf_scope *scope, const Hf__Round *round);
 void hf_rounds_receive_ack(struct hf_scope *scope, const Hf__Round *round);
 
-/* `members` is a hash of the tree's daemons. */
+/* Abandons the round in progress, and normally asks for one on the new tree. `members` is a hash of the new tree's
+ * daemons, which shows whether they have changed. */
 void hf_rounds_tree_changed(struct hf_scope *scope, uint64_t members);
 
-/* Call when the scope's log has grown, since that may make a round due. */
+/* Makes hf_rounds_advance check this scope. Call when the scope's fact log has grown, since a long log needs a round
+ * before it can be truncated. */
 void hf_rounds_reconsider(struct hf_scope *scope);
 
-/* Starts or answers the rounds that are due, and returns whether there was one. Call it only after the queued messages
- * (`cluster->inbox`) have been delivered, so that this daemon's own facts are sent ahead of the round. */
+/* Starts or acknowledges one round that is due, and returns false if there is none. Call it only after the queued
+ * messages (`cluster->inbox`) have been delivered, so that this daemon's own facts are sent ahead of the round. */
 bool hf_rounds_advance(struct hf_cluster *cluster);

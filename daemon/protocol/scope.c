@@ -28,7 +28,7 @@ static int ascending(const void *one, const void *other)
     return *(const int *)one - *(const int *)other;
 }
 
-/* Returns a hash of the tree's daemons. */
+/* Lists the scope's present members in `view_places`, and updates the tree's id. Returns a hash of those members. */
 static uint64_t list_members(struct hf_scope *scope)
 {
     const struct hf_view *view = scope->cluster->view;

@@ -10,10 +10,10 @@
 struct hf_scope {
     struct hf_cluster *cluster;
     const Hf__Listing *listing; /* NULL for the whole cluster */
-    uint64_t first_view;        /* a topic that began before this view reaches this daemon as a snapshot */
+    uint64_t first_view;        /* for topics older than this view, this daemon gets a snapshot instead of the facts */
     bool is_idle; /* set for a finished job: a new view needs no round if the tree's members stay the same */
 
-    uint64_t tree;    /* names the present tree; it changes with each view and each added member */
+    uint64_t tree;    /* an id for the current tree, which changes with each view and each added member */
     int count, place; /* the number of daemons in the tree, and this daemon's index among them */
     int *view_places; /* maps an index in the tree to one in the view; NULL for the whole cluster */
     bool has_absent;
@@ -38,11 +38,11 @@ static inline uint64_t hf_scope_parent(const struct hf_scope *scope)
     return hf_scope_member(scope, hf_tree_parent(scope->place));
 }
 
-/* Like hf_cluster_send, but the receiver also queues the message until its directory lists at least as many members of
- * the scope as the sender's did. */
+/* Sends a message directly to daemon `to`. The receiver queues it until its own directory lists at least as many
+ * members of the scope as the sender's did. */
 void hf_scope_send(const struct hf_scope *scope, uint64_t to, Hf__NodeMessage *node_message);
 
-/* Sends a message along the tree, so that `to` needs no link to each sender. A change of tree may drop the message, and
- * then those that were sent after it along the same tree are dropped too. */
+/* Sends a message hop by hop along the tree, so that `to` needs no direct link to each sender. If the tree changes, the
+ * message may be dropped. Later messages on the old tree are then dropped too, so the receiver sees no gap. */
 void hf_scope_route(const struct hf_scope *scope, uint64_t to, Hf__NodeMessage *message);
 void hf_scope_receive_routed(const struct hf_scope *scope, Hf__Routed *routed);

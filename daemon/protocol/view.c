@@ -5,7 +5,7 @@
 
 #include "proto/wire/message.h"
 
-/* The view takes ownership of `serials`. Its last `absent_count` members are absent. */
+/* Makes a view of `count` members, of which the last `absent_count` are absent. Takes ownership of `serials`. */
 static struct hf_view *make_view(uint64_t number, Hf__Member *const *members, uint32_t *serials, size_t count,
                                  size_t absent_count, uint32_t last_serial)
 {

@@ -1,7 +1,7 @@
-/* A view is a numbered list of the cluster's members, oldest first. It never changes, and may be shared.
+/* A view is a numbered list of the cluster's members, oldest first. A view is immutable and reference-counted.
  *
- * An absent member (absence.c) has not been evicted, but has no index (`place`) in the view: no tree, quorum or count
- * includes it.
+ * An absent member is a silent one that is waited for instead of evicted. The view still lists it, but hf_view_index
+ * gives it no index, and no tree or quorum includes it.
  *
  * Each member has a serial number, which counts from 1 in the order of joining. Unlike an index, it is the same in
  * every view. Unlike the random ids, serial numbers are consecutive, so a large set of members fits in a few ranges. */
@@ -17,7 +17,7 @@ struct hf_view {
     uint64_t number;
     int count, absent_count;
     Hf__Member **members; /* the `count` present members, and then the absent ones */
-    uint32_t *serials;    /* indexed as `members` */
+    uint32_t *serials;    /* the serial number of each entry of `members` */
     uint32_t last_serial;
     struct hf_map slots_by_id, slots_by_serial, slots_by_name;
     Hf__Change *change;        /* the change from the previous view, if known */
@@ -56,8 +56,8 @@ static inline bool hf_view_is_absent(const struct hf_view *view, uint64_t id)
     return view && view->absent_count && hf_view_has(view, id) && !hf_view_is_present(view, id);
 }
 
-/* The present member with this name, or NULL. If two incarnations have the name, after a restart, this returns the
- * newer. */
+/* The present member with this node name, or NULL. If a restarted daemon and its earlier incarnation are both in the
+ * view, returns the newer. */
 const Hf__Member *hf_view_named(const struct hf_view *view, const char *name);
 
 /* The serial number of a member, present or absent, or 0. */

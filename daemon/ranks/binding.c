@@ -19,8 +19,8 @@ static bool is_above_cores(Hf__Part kind)
     return kind != HF__PART__PART_CORE && kind != HF__PART__PART_THREAD;
 }
 
-/* Adds a place (the processors for one rank) of `width` cores or hardware threads within `region`, and removes them
- * from the free set `left`. Returns false if too few are free. */
+/* Adds a place (the processors for one rank) with `width` free cores or hardware threads from `region`, and removes
+ * them from the free set `left`. Returns false if too few are free. */
 static bool add_place(struct hf_places *places, struct parts units, hwloc_cpuset_t left, hwloc_const_cpuset_t region,
                       size_t width)
 {
@@ -62,8 +62,9 @@ static size_t units_in(struct parts units, const struct hwloc_obj *part)
     return count;
 }
 
-/* The most units (cores or hardware threads) that a multithreaded rank may get. It is limited by the size of the object
- * that the rank is bound to, such as a package, and by the rank's share of the object that ranks are spread over. */
+/* Returns the most cores or hardware threads that a multithreaded rank may get. The rank must fit in the object that it
+ * is bound to, such as a package, and `affinity->run` ranks must fit in each of the `regions` that ranks are spread
+ * over. */
 static size_t widest_for_threads(const Hf__Affinity *affinity, struct parts units, struct parts regions)
 {
     size_t widest = units.count;
@@ -124,7 +125,8 @@ void hf_places_free(struct hf_places places)
     free(places.all);
 }
 
-/* Processors are shown by the kernel's numbers, and cores and packages by hwloc's logical indexes. */
+/* Writes a phrase such as "cores 2-3" for the objects of this type that `set` touches. Processors have the kernel's
+ * numbers, and cores and packages have hwloc's logical indexes. */
 static void describe_parts(char *text, size_t room, const char *name, hwloc_obj_type_t type, hwloc_const_cpuset_t set)
 {
     char list[256];

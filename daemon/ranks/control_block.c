@@ -21,17 +21,18 @@
  * list, so it may have a cycle. */
 enum { RING_WALK_LIMIT = 1 << 16 };
 
-/* A doorbell is an eventfd that wakes a rank. Each rank is sent all of them, which slows its start, so a job gets one
- * for each local rank, but at least this many. Ranks that are spawned later may have to share. */
+/* A doorbell is an eventfd that wakes a rank. Every rank is sent all of its job's doorbells, so unused ones would slow
+ * its start. A job therefore gets only one for each local rank, but at least this many. Ranks that are spawned later
+ * may have to share doorbells. */
 enum { FEWEST_DOORBELLS = 8 };
 
 struct hf_job_control_block {
     struct hf_control_block *memory;
-    int fds[HF_FIRST_DOORBELL_FD + HF_DOORBELLS]; /* after the first `fd_count`, the doorbells repeat */
+    int fds[HF_FIRST_DOORBELL_FD + HF_DOORBELLS]; /* entries from `fd_count` on reuse the earlier doorbells */
     uint32_t fd_count;
     uint32_t mailbox_count; /* mailboxes for which memory is allocated */
     uint64_t deadline_ms;   /* when the lease timer fires */
-    bool jammed;            /* a write to a doorbell has blocked, by a rank's fault; see doorbells.h */
+    bool jammed;            /* a faulty rank has made a write to a doorbell block (doorbells.h) */
 };
 
 struct dead_rings {
@@ -59,7 +60,7 @@ static int make_descriptor(uint32_t index)
                                       : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-/* A deadline of 0 disarms the timer. */
+/* Sets the timer that stops the ranks when the lease has run out. A deadline of 0 disarms it. */
 static void set_lease_timer(struct hf_job_control_block *control_block, uint64_t deadline_ms)
 {
     struct itimerspec when = {.it_value = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000}};
@@ -151,8 +152,8 @@ void hf_mailbox_clear(struct hf_job *job, uint32_t index)
     struct dead_rings rings = {.newest = atomic_exchange(&mailbox->newest_ring, 0)};
     if (rings.newest && (rings.fd = fcntl(job->control_block->fds[HF_RINGS_FD], F_DUPFD_CLOEXEC, 0)) >= 0)
         uv_queue_work(hf_daemon.loop, hf_duplicate(&rings, sizeof rings), free_rings, after_free_rings);
-    /* Clear the rest of the mailbox. Do not clear `newest_ring` again: a late sender may be adding a ring to that
-     * list. */
+    /* Clear the rest of the mailbox, but leave `newest_ring`, the head of its list of rings. It was reset above, and a
+     * sender may already be adding a new ring there. */
     mailbox->notices_written = 0;
     memset((char *)mailbox + offsetof(struct hf_mailbox, sleep), 0,
            sizeof *mailbox - offsetof(struct hf_mailbox, sleep));
@@ -231,8 +232,8 @@ void hf_mailboxes_deliver(void)
     hf_doorbells_rest();
 }
 
-/* Whether the lease timer has stopped ranks since the last call. RWF_NOWAIT is needed because ranks share the eventfd,
- * and could clear its O_NONBLOCK. */
+/* Whether the lease timer has stopped ranks since the last call, which an eventfd counts. RWF_NOWAIT keeps the read
+ * from blocking even if a rank, which shares the eventfd, has cleared O_NONBLOCK. */
 static bool take_stops(const struct hf_job_control_block *control_block)
 {
     eventfd_t count;
@@ -246,7 +247,7 @@ void hf_control_block_renew_lease(struct hf_job *job)
     if (!control_block)
         return;
     control_block->memory->lease_until_ms = cluster->lease_until_ms;
-    /* Disarm the timer while the daemon is paused, since it has then stopped its ranks itself. */
+    /* Disarm the timer while this node is paused, since the daemon has then stopped the ranks itself. */
     set_lease_timer(control_block, cluster->standing == HF_PAUSED ? 0 : hf_lease_timer_deadline_ms());
     if (hf_daemon.listen_address && hf_now_ms() < cluster->lease_until_ms && take_stops(control_block))
         hf_control_block_continue_ranks(job);

@@ -1,4 +1,4 @@
-/* The daemon's side of a job's control block. It is a memfd, so no file can be left behind. */
+/* The daemon's side of a job's control block. The block is a memfd, so no file can be left behind. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -25,7 +25,7 @@ void hf_notify_all(struct hf_job *job, const Hf__Notice *notice, const struct hf
 
 void hf_mailboxes_deliver(void);
 
-/* Copies the lease to the control block, sets the timer that stops the ranks (daemon/ranks/lease_timer.h), and
- * continues any that the timer has stopped. */
+/* Copies the lease's end to the control block, and resets the timer that stops the ranks if the lease runs out
+ * (lease_timer.h). If that timer has stopped the ranks and the lease is valid again, sends them SIGCONT. */
 void hf_control_block_renew_lease(struct hf_job *job);
 void hf_control_block_continue_ranks(struct hf_job *job);

@@ -38,15 +38,16 @@ static bool claim(struct hf_job_cores *cores, hwloc_const_cpuset_t processors)
     return all_free;
 }
 
-/* Whether the placement runs on this machine, perhaps on another virtual node. An evicted node runs nothing. */
+/* Whether the placement's processes run on this physical machine, which several virtual nodes may share. Returns false
+ * if their node has been evicted. */
 static bool shares_machine(struct hf_placement placement)
 {
     const Hf__Member *node = hf_view_member(hf_daemon.cluster->view, placement.node);
     return node && node->machine == hf_daemon.self->machine;
 }
 
-/* Binds the job's ranks on this machine to consecutive processor sets in `places`, from `first` on, and locks the
- * processors of this node's ranks. Returns false if another job has locked any of those processors. */
+/* Assigns consecutive processor sets in `places`, from `first` on, to the job's ranks on this machine. Records and
+ * locks only those of this daemon's own ranks. Returns false if another job has locked any of them. */
 static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 {
     job->cores = hf_allocate(sizeof *job->cores);
@@ -60,8 +61,8 @@ static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
                 continue;
             struct binding *binding = &job->cores->bindings[job->cores->count++];
             const struct hf_place *place = &places.all[binding->place = first % places.count];
-            /* Use only processors that the daemon has, since hwloc's topology may be another machine's. A rank that is
-             * left with none keeps the daemon's affinity. */
+            /* Use only processors in the daemon's own affinity mask, since hwloc may have been given another machine's
+             * topology. A rank that is left with no processors keeps the daemon's mask. */
             for (int each = -1; (each = hwloc_bitmap_next(place->bound, each)) >= 0;)
                 if (hf_processors_have(&own, each))
                     hf_processors_add(&binding->processors, each);
@@ -120,7 +121,7 @@ bool hf_cores_assign(struct hf_job *job)
     for (size_t first = 0; fit && !job->cores && first + neighbours <= places.count; first += neighbours)
         if (!bind_from(job, places, first))
             hf_cores_release(job);
-    /* If the ranks would fit but other jobs hold the cores, the ranks should yield while they wait, and not spin. */
+    /* Ranks whose cores other jobs hold count as oversubscribed too, so that they yield instead of spinning. */
     oversubscribed |= fit && !job->cores;
     if (!job->cores && forced && places.count) {
         hf_places_free(places);

@@ -20,8 +20,9 @@
 #endif
 
 enum {
-    /* A connection is stalled when STALL_RETRANSMISSIONS further retransmissions go unanswered, and STALL_TIMEOUTS node
-     * timeouts have passed. If the peer's node were lost, it would have been evicted well before that. */
+    /* A connection counts as stalled once its data has gone unacknowledged for STALL_RETRANSMISSIONS more
+     * retransmissions and for STALL_TIMEOUTS node timeouts. A lost node is evicted well before that, so its loss is not
+     * mistaken for a stall. */
     STALL_RETRANSMISSIONS = 2,
     STALL_TIMEOUTS = 3,
     LONGEST_RETRANSMISSION_GAP_MS = 1000,
@@ -37,8 +38,8 @@ struct entrusted {
     bool reported;
 };
 
-/* Tells the daemon of `asker` where `rank` listens. The two may be in different jobs. Like every message between
- * daemons in this file, this one is sent in the job that began the exchange, and uses that job's process ids. */
+/* Tells the daemon of `asker` on which port `rank` listens. The two may be in different jobs, so the answer uses the
+ * process ids of the asker's job. Every exchange in this file uses the ids of the job that began it. */
 static void send_endpoint(const struct hf_rank *rank, struct hf_proc asker)
 {
     const struct hf_job *job = hf_job_of(asker);
@@ -86,7 +87,8 @@ void hf_data_links_answer_askers(struct hf_rank *rank)
     hf_procs_clear(&rank->askers);
 }
 
-/* The address at which ranks reach `node`. That may be this node, since ranks of different jobs use TCP even here. */
+/* Returns the address at which ranks reach `node`. `node` may be this daemon's own, since ranks of different jobs use
+ * TCP even within a node. */
 static const char *address_of(uint64_t node)
 {
     if (node != hf_daemon.self->id || !hf_daemon.listen_address)
@@ -103,8 +105,8 @@ void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint
         hf_notify(asker, HF_NOTICE(LOCATED, .located = located));
 }
 
-/* Closes a copy of a rank's socket. The rank may have set SO_LINGER, which could make close block, so clear it
- * first. */
+/* Closes the daemon's copy of a rank's socket. First clears SO_LINGER, which the rank may have set, and which could
+ * make close block. */
 static void let_go(int fd)
 {
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
@@ -190,7 +192,8 @@ static void on_stalled(struct hf_rank *rank, struct entrusted *entrusted, struct
         hf_tcp_reset(entrusted->fd);
 }
 
-/* Only data that the peer's kernel does not acknowledge counts as a stall. An idle or non-reading peer does not. */
+/* Checks whether the connection has stalled, which means that the peer's kernel has stopped acknowledging what is sent.
+ * An idle connection, or a peer that merely does not read, is not a stall. */
 static void check_for_stall(struct hf_rank *rank, struct entrusted *entrusted, struct hf_proc peer,
                             const struct tcp_info *info, uint64_t now_ms)
 {

@@ -70,7 +70,7 @@ void hf_death_futex_stop(struct hf_death_futex **place)
         return;
     *place = NULL;
     death_futex->stopping = true;
-    /* Change the futex word as well as waking it, in case the thread is just about to wait. */
+    /* Change the futex word before the wake-up. A thread that is just about to wait would miss a wake-up alone. */
     struct timespec limit;
     do {
         /* Repeat until the thread ends, since a rank that corrupts the control block can change the word back. */

@@ -15,8 +15,8 @@ static void interrupt(HF_UNUSED int number)
 }
 
 /* Starts or stops the SIGALRM timer that interrupts a blocked write to a doorbell. The timer repeats, in case it first
- * fires before the write. The main thread does the write, and Linux gives it the signal unless it has blocked
- * SIGALRM. */
+ * fires before the write begins. The signal reaches the writer because that is the main thread, which Linux prefers as
+ * long as it has not blocked the signal. */
 static void set_alarm(bool wanted)
 {
     static bool handled;

@@ -7,7 +7,7 @@
 enum { ASK_AFTER_MS = 100 };
 
 struct hf_farewells {
-    struct hf_map peers; /* for each local process id, a struct hf_runs of the peers that got its farewell frame */
+    struct hf_map peers; /* maps a local process id to the peers (hf_runs) that it sent a farewell frame */
     struct hf_timer *timer;
 };
 
@@ -34,7 +34,8 @@ void hf_farewells_keep(struct hf_job *job, uint32_t proc, struct hf_runs peers)
     hf_map_put(&job->farewells->peers, proc, hf_duplicate(&peers, sizeof peers));
 }
 
-/* `job` is the asker's job, and the question uses that job's process ids. */
+/* Tells daemon `from` whether a process on this node sent the asking rank a farewell frame. `job` is the asker's job,
+ * and the question uses that job's process ids. */
 void hf_farewells_answer(const struct hf_job *job, uint64_t from, const Hf__Farewell *question)
 {
     struct hf_proc proc = hf_connected_resolve(job, question->proc), asker = hf_job_proc(job, question->asker);

@@ -1,7 +1,8 @@
-/* A rank that finalizes ends each stream that it has sent on with a farewell frame, so that its peer knows when nothing
- * more can come. The job's record does not list those streams, which would take too much room. So when a process on
- * another node finalizes, a rank is told to expect a farewell from it, though none may come. Unless the rank soon
- * finalizes too, its daemon asks that process's daemon whether a farewell was really sent. */
+/* A rank that finalizes ends each stream that it has sent on with a "farewell" frame, so that its peer knows when
+ * nothing more can come. The job's record does not list those streams, since that would take too much room. So a rank
+ * that hears that a process on another node has finalized is told to expect a farewell, even if that process never sent
+ * to it. To keep the rank from waiting for ever, its daemon asks that process's daemon whether a farewell was really
+ * sent. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -14,7 +15,7 @@ void hf_farewells_answer(const struct hf_job *job, uint64_t from, const Hf__Fare
  * has finalized by then. */
 void hf_farewells_ask(struct hf_rank *rank, struct hf_proc other);
 
-/* Repeats the unanswered questions, since one may have gone to a node that is now lost. */
+/* Asks again whether farewells were sent, since an earlier question may have gone to a node that is now lost. */
 void hf_farewells_view_changed(struct hf_job *job);
 
 void hf_farewells_forget(struct hf_job *job, uint32_t first, uint32_t count);

@@ -1,5 +1,5 @@
-/* Publishes that this node's ranks have finalized, and tells them when other processes have. The rules are in
- * daemon/record/finalize.h. */
+/* Publishes that this node's ranks have finalized, and tells those ranks when other processes finalize.
+ * daemon/record/finalize.h describes the barrier in MPI_Finalize. */
 #pragma once
 
 #include "daemon/ranks/rank.h"
@@ -9,11 +9,12 @@ void hf_finalize_request(struct hf_rank *rank, const Hf__Finalize *request);
 /* Publishes that the rank has finalized and will not use MPI again, unless that has been published. */
 void hf_finalize_announce(struct hf_rank *rank);
 
-/* Tells `rank` how far `other`, of any job, has got with finalizing, if it has begun. */
+/* Tells `rank` how far `other` has got with finalizing MPI. Does nothing if `other` has not begun. `other` may be in
+ * another job. */
 void hf_finalize_tell(struct hf_rank *rank, struct hf_proc other);
 
-/* Tells how far the `count` processes from `first` on have got with finalizing, to each local rank that has asked to
- * hear of them (hf_rank_watch). */
+/* Calls hf_finalize_tell for the `count` processes from id `first` on, and for each local rank that has asked to hear
+ * when they finalize (hf_rank_watch). */
 void hf_finalize_tell_watchers(const struct hf_job *job, uint32_t first, uint32_t count);
 
 /* Handles another daemon's answer about whether a finalized peer sent a rank its last ("farewell") frame. If the peer

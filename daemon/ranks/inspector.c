@@ -22,8 +22,8 @@ void hf_inspectors_listen(void (*listener)(struct hf_rank *rank, const Hf__Inspe
 static void on_inspection(void *owner, const void *message)
 {
     struct hf_rank *rank = owner;
-    /* Close the socket if the rank answers without being asked. Otherwise a rank could flood the daemon through this
-     * socket, which has no rate limit. */
+    /* Close the socket if the rank answers without being asked. The socket has no rate limit, so a rank could otherwise
+     * flood the daemon through it. */
     if (rank->inspector->unanswered--)
         on_answer(rank, message);
     else

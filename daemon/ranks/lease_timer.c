@@ -34,8 +34,8 @@ bool hf_lease_timer_prepare(void)
     return shared != MAP_FAILED;
 }
 
-/* The processes outside the ranks' process groups to which the reaper has sent SIGSTOP. The daemon does not know of
- * them, so the reaper must send the SIGCONT too. */
+/* The "strays": processes outside the ranks' process groups to which the reaper has sent SIGSTOP. The daemon does not
+ * know of them, so it is the reaper that must later send them SIGCONT. */
 static struct hf_procs strays;
 
 static void add_children(struct hf_procs *found, pid_t parent)
@@ -55,8 +55,8 @@ static void add_children(struct hf_procs *found, pid_t parent)
     globfree(&lists);
 }
 
-/* Stops the daemon's descendants that are outside `groups`. They include orphans, since the daemon is a subreaper.
- * Skips a process that is already stopped, so that continue_strays does not resume it. */
+/* Sends SIGSTOP to the daemon's descendants that are outside the process groups in `groups`. Orphans are included,
+ * since the daemon adopts them. Skips a process that is already stopped, so that continue_strays does not resume it. */
 static void stop_strays(const struct hf_map *groups)
 {
     struct hf_procs found = {0};
@@ -90,7 +90,7 @@ void hf_lease_timer_await(int fd, const struct hf_map *groups)
         if (!groups->count && !strays.count) {
             wait_ms = -1;
         } else if (!expired) {
-            /* A daemon that is alone has no deadline, but gets one if another joins, so check again later. */
+            /* A cluster's only daemon has no deadline. It gets one if another daemon joins, so check again later. */
             wait_ms = deadline_ms ? (int)HF_MIN(deadline_ms - now_ms, LONGEST_WAIT_MS) : HF_DEFAULT_NODE_TIMEOUT_MS / 3;
         } else {
             HF_MAP_EACH (group, groups, void)

@@ -1,11 +1,12 @@
-/* Stops the ranks when the lease runs out while the daemon is stopped or frozen, and so cannot pause them itself. The
- * kernel stops a rank that has initialized MPI (libmpi/client/lease_timer.h). The reaper stops every descendant. */
+/* Stops the ranks if the lease runs out while the daemon is stopped or frozen, and so cannot pause them itself. A rank
+ * that has initialized MPI is stopped by a kernel timer (libmpi/client/lease_timer.h). In addition, the reaper, a
+ * helper process (reaper.h), stops all of the daemon's descendants. */
 #pragma once
 
 #include "proto/base/map.h"
 
-/* The time by which ranks must be stopped: after the daemon would pause them, and before it can be evicted. Returns 0
- * if the daemon cannot be evicted. */
+/* Returns when the timer should stop the ranks. That is after the lease ends, when a working daemon pauses them itself,
+ * but before the node can be evicted. Returns 0 if the daemon is the only member, and so cannot be evicted. */
 uint64_t hf_lease_timer_deadline_ms(void);
 
 /* Maps the memory that the daemon shares with its reaper process (reaper.h). Call it before the reaper is forked. Sets
@@ -16,5 +17,6 @@ bool hf_lease_timer_prepare(void);
  * of `groups` are the ids of the ranks' process groups. */
 void hf_lease_timer_await(int fd, const struct hf_map *groups);
 
-/* Passes the deadline to the reaper, and continues the ranks that it has stopped if the lease has been renewed. */
+/* Passes the current deadline to the reaper. If the reaper has stopped the ranks and the lease has since been renewed,
+ * sends them SIGCONT. */
 void hf_lease_timer_tick(void);

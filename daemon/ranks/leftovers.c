@@ -17,8 +17,8 @@ struct group {
     uint64_t until_ms;
 };
 
-/* A search of the orphans that the daemon has adopted, for any from one job. It reads /proc/PID/environ, which can
- * block, so it runs in the thread pool. */
+/* A search for one job's processes among the orphans that the daemon has adopted. The search reads /proc/PID/environ,
+ * which can block, so it runs in the thread pool. */
 struct search {
     uv_work_t work;
     struct hf_job *job; /* NULL once the answer is not wanted */
@@ -76,8 +76,8 @@ void hf_leftovers_adopt(struct hf_job *job, pid_t group, bool ended_well)
     struct hf_leftovers *left = job->leftovers = job->leftovers ? job->leftovers : hf_allocate(sizeof *left);
     left->look_ms = FIRST_LOOK_MS;
     left->last_rank_ended_ms = hf_now_ms();
-    /* Abandon any search for the job's orphans that is under way, since it does not cover those that this rank has
-     * left. */
+    /* Abandon any search for the job's orphans that is under way, since it would miss the orphans of the rank that has
+     * just exited. */
     if (left->search)
         left->search->job = NULL;
     left->search = NULL;
@@ -106,7 +106,8 @@ static void stop_waiting(struct hf_job *job)
 static void search_orphans(uv_work_t *work)
 {
     struct search *search = (struct search *)work;
-    /* An orphan in the middle of exec or exit counts as found: it may be the job's, or have left children that are. */
+    /* An orphan's environment cannot be read during exec or exit. Count such an orphan as the job's, since it may be,
+     * or may have left children that are. */
     for (size_t i = 0; i < search->count && !search->found; i++)
         search->found = hf_proc_fs_is_changing(search->orphans[i]) ||
                         hf_reaper_descends_from_rank(search->orphans[i], search->job_id) ||

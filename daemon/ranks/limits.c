@@ -6,19 +6,21 @@
 #include "proto/layout/checkpoint_format.h"
 
 enum {
-    /* The largest request from a rank. It must still fit in one message when it is forwarded to other daemons. */
+    /* The largest request from a rank. Such a request must still fit in one message when it is forwarded to other
+     * daemons. */
     REQUEST_LIMIT = 9 * HF_MIB,
     TEXT_REQUEST_LIMIT = 8 * HF_KIB,
     UNREAD_LIMIT = 64 * HF_MIB,
     UNDECIDED_LIMIT = 32768,
-    /* The rate limit on the traffic between daemons that a job's requests on one node cause. A fact is charged
-     * FACT_COST bytes more than its size, since all of the job's daemons get it. */
+    /* Limits how much traffic between daemons the requests of one job's ranks on this node may cause. A request that
+     * publishes a fact counts as its size plus FACT_COST bytes, since all of the job's daemons get the fact. */
     BYTES_PER_MS = 4 * HF_KIB,
     FACT_COST = 200,
-    /* The largest record of a job. It applies only on a standing cluster, whose daemons other jobs share. */
+    /* A job whose record outgrows this is ended. The limit applies only on a standing cluster, where other jobs share
+     * the daemons. */
     RECORD_LIMIT = 256 * HF_MIB,
-    /* How much a job's record may grow while the daemon is short of memory. It is more than the 4 MiB of output that is
-     * kept for a job, so output alone cannot exceed it. */
+    /* How much a job's record may grow while the daemon is short of memory. The limit is above the 4 MiB of output that
+     * is kept for a job, so that output alone cannot end the job. */
     SHORT_RECORD_LIMIT = 6 * HF_MIB,
 };
 
@@ -40,8 +42,8 @@ bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum 
     Hf__RankRequest__BodyCase kind = request->body_case;
     size_t size = protobuf_c_message_get_packed_size(&request->base);
     size_t cost = cost_kind == HF_COSTS_A_FACT ? FACT_COST + size : cost_kind == HF_COSTS_A_MESSAGE ? size + 1 : 0;
-    /* Do not charge the small checkpoint contents that a request carries to the rate limit. A rank has few checkpoints
-     * under way at once, so they cannot flood the daemons. */
+    /* Exempt from the rate limit a small checkpoint part that travels inside the request. A rank has few checkpoints
+     * under way at once, so such parts cannot flood the daemons. */
     if (kind == HF__RANK_REQUEST__BODY_CHECKPOINT)
         cost -= HF_MIN(request->checkpoint->contents.len, HF_SMALL_PART_BYTES);
     bool is_text = kind == HF__RANK_REQUEST__BODY_ABORT || kind == HF__RANK_REQUEST__BODY_LINK_TROUBLE;

@@ -4,15 +4,16 @@
 #include "daemon/ranks/rank.h"
 #include "rank.pb-c.h"
 
-/* What a rank's request is charged against the rate limit: the traffic between daemons that it can cause each time that
- * it is sent. */
+/* How a rank's request counts towards the rate limit, according to the traffic between daemons that it can cause: none,
+ * a message to one daemon, or a fact that is broadcast. */
 enum hf_request_cost { HF_COSTS_NOTHING, HF_COSTS_A_MESSAGE, HF_COSTS_A_FACT };
 
-/* Counts a request. If it exceeds a limit, kills the rank and returns false. If the job sends requests too fast, the
- * rank's socket is not read until a later tick. */
+/* Checks a rank's request against the limits. If it exceeds one, kills the rank and returns false. If the job merely
+ * sends requests too fast, accepts this one, but stops reading the rank's socket until hf_limits_tick resumes it. */
 bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum hf_request_cost cost);
 
-/* Call for each notice to the rank. If too many are unread, kills the rank and returns false. */
+/* Checks whether another notice may be queued for the rank. If too many are unread, kills the rank and returns
+ * false. */
 bool hf_limits_admit_notice(struct hf_rank *rank, const Hf__Notice *notice);
 
 void hf_limits_tick(struct hf_job *job);

@@ -9,5 +9,6 @@ void hf_look_up_start(struct hf_rank *rank, const char *name);
 /* Handles a question about a name (at the coordinator), or the coordinator's answer (at the asking rank's daemon). */
 void hf_look_up_receive(struct hf_job *job, uint64_t from, const Hf__JobMessage *message);
 
-/* Repeats the unanswered questions: the coordinator may have died, or not had every record yet. */
+/* Sends the unanswered look-ups to the coordinator again. It may have died, or may not have had every job's record when
+ * it was first asked. */
 void hf_look_up_tick(struct hf_job *job);

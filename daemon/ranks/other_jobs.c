@@ -79,8 +79,8 @@ void hf_other_jobs_tell_fates(const struct hf_job *job, uint32_t first, uint32_t
                 tell_fates(other->ranks[mailbox], job, first, first + count);
 }
 
-/* Translates each process id with `rename`, to or from the full name that includes its job's number. The caller frees
- * the result's `values`. */
+/* Copies `runs`, with each process id translated by `rename`: from the ids of job `number` to full names, which include
+ * a job's number, or back. The caller frees the result's `values`. */
 static struct hf_runs rename_runs(struct hf_runs runs, renaming *rename, uint32_t number)
 {
     struct hf_runs renamed = {0};
@@ -123,7 +123,8 @@ static void rename_set(uint32_t **ids, size_t *count, renaming *rename, uint32_t
     *count = renamed.count;
 }
 
-/* Copies the vote, with its process ids translated by `rename`. The caller frees the copy. */
+/* Copies a contribution to an agreement, or its result, with the process ids translated by `rename`. The caller frees
+ * the copy. */
 static Hf__Vote *rename_vote(const Hf__Vote *original, renaming *rename, uint32_t number)
 {
     Hf__Vote *vote = hf_message_copy(original);

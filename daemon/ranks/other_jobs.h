@@ -9,8 +9,8 @@
 
 void hf_other_jobs_meet(struct hf_rank *rank, const Hf__Meet *request);
 
-/* Call when the `count` processes of `job` from `first` on have finalized, been lost or exited. Tells the ranks of
- * other jobs that have connected to `job`. */
+/* Tells the local ranks that have connected to `job` from other jobs that the `count` processes of `job` from id
+ * `first` on have finalized, been lost or exited. */
 void hf_other_jobs_tell_fates(const struct hf_job *job, uint32_t first, uint32_t count);
 
 /* Passes a revoke on to the communicator's processes that belong to other jobs. */

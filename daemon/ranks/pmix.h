@@ -1,12 +1,12 @@
 /* The daemon's connection to a job's PMIx server on this node, which makes requests on behalf of the ranks here. The
- * server runs as the job's user, and the first rank starts it. */
+ * server is a separate process, which the first rank starts, and which runs as the job's user. */
 #pragma once
 
 #include "daemon/job/job.h"
 #include "proto/base/procs.h"
 #include "proto/loop/stream.h"
 
-/* Accepts `stream` as the server's connection, and returns NULL. Otherwise returns the reason for refusing it. */
+/* Accepts `stream` as the PMIx server's connection. Returns NULL on success, or the reason for refusing it. */
 const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server);
 
 /* The PMIx server's pid, or 0 if none is connected. */

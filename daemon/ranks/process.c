@@ -55,9 +55,9 @@ static bool sets(const char *setting, const char *name)
     return !strncmp(setting, name, strlen(name)) && setting[strlen(name)] == '=';
 }
 
-/* Returns the NAME=VALUE to give a rank in place of `setting`. If the variable differs between nodes (it is in
- * `local_variables`), a private daemon substitutes its own value, if it has one. A standing daemon never does, since
- * users must not see its environment. */
+/* Returns the NAME=VALUE to give a rank, which is normally `setting` itself. For a variable that differs between nodes
+ * (`local_variables`), a private daemon substitutes the value from its own environment, if there is one. A standing
+ * daemon never does, since users must not see its environment. */
 static char *localize(const Hf__App *app, char *setting)
 {
     for (size_t i = 0; !hf_daemon.is_standing && i < app->n_local_variables; i++)
@@ -111,8 +111,9 @@ static _Noreturn void become_rank(const struct launch *launch)
     setpgid(0, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    /* A process that a singleton (a program run without mpiexec) has spawned writes to the singleton's stdout and
-     * stderr. The stdout is `shared_output`, and the daemon has inherited the stderr. */
+    /* Connect the standard streams to the daemon's pipes. But a process that was spawned by a singleton (a program run
+     * without mpiexec) writes to the singleton's own streams: its stdout is `shared_output`, and its stderr is already
+     * the daemon's. */
     for (int fd = 0; fd < (launch->shared_output ? 1 : 3); fd++)
         dup2(launch->streams[fd][fd != STDIN_FILENO], fd);
     if (launch->shared_output)
@@ -128,7 +129,7 @@ static _Noreturn void become_rank(const struct launch *launch)
     hf_rlimits_apply(launch->submitter);
     if (!hf_owner_become(launch->owner))
         fail_in_child(launch, STEP_USER);
-    /* Set the parent-death signal only now, since a change of user would clear it. */
+    /* Set the parent-death signal after the change of user, which would otherwise clear it. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != launch->parent)
         _exit(1);
     if (*launch->directory && chdir(launch->directory))
@@ -204,7 +205,7 @@ bool hf_process_start(struct hf_rank *rank)
     errno = cause;
     if (child < 0)
         return false;
-    /* The child calls setpgid too, so that the group exists whichever process runs first. */
+    /* Both parent and child call setpgid, so that the process group exists no matter which of them runs first. */
     setpgid(child, child);
     rank->child = child;
     hf_map_put(&ranks_by_child, (uint64_t)child, rank);

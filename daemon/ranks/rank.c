@@ -101,7 +101,8 @@ bool hf_rank_is_alive(struct hf_rank *rank)
 
 void hf_rank_watch(struct hf_rank *rank, struct hf_proc other)
 {
-    /* `other` needs no watch if it is in another job: the rank is told of all that job's processes anyway. */
+    /* A process in another job need not be watched, since the rank is told whenever any process of a connected job
+     * finalizes. */
     if (other.record != rank->job->record)
         return;
     hf_finalize_tell(rank, other);
@@ -128,8 +129,8 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
-/* Ends the job when an MPI program connects as a rank that has already ended. Refusing the connection is not enough: a
- * wrapper script may hide the error, and no one would notice that the program's work is missing. */
+/* Ends the job when an MPI program tries to initialize as a rank that has already ended. Refusing the program is not
+ * enough: a wrapper script may hide the error, and no one would notice that the program's work is missing. */
 static void fail_for_late_start(const struct hf_rank *rank)
 {
     const struct hf_job *job = rank->job;

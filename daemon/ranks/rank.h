@@ -21,18 +21,18 @@ struct hf_rank {
     struct hf_death_futex *death_futex;
     struct hf_inspector *inspector;
     struct hf_wrapped *wrapped; /* set if the MPI process is not `child` */
-    uint32_t farewell;          /* the number of the last frame that ended its streams; see farewells.h */
+    uint32_t farewell;          /* the number in the "farewell" frames that ended its streams (farewells.h) */
     bool started, called_finalize, finalized, disconnected, aborted, gone;
     int asked_to_end; /* the signal with which the daemon asked the rank to end, or 0 */
     uint16_t port;
     char *kill_cause;
-    uint32_t undecided;                     /* the number of agreements that it waits for */
-    uint64_t last_requested, last_answered; /* the ids of its last published and last answered job requests */
+    uint32_t undecided;                     /* how many agreements the rank is waiting for */
+    uint64_t last_requested, last_answered; /* ids of its job requests: the last published, the last answered */
     struct hf_procs askers;                 /* processes that have asked for its TCP port before it had one */
-    struct hf_procs watched;                /* it is to be notified when any of these processes finalizes */
-    struct hf_procs doubted;                /* finalized peers that may have sent it no farewell; see farewells.h */
+    struct hf_procs watched;                /* the processes whose finalizing the rank must be told of */
+    struct hf_procs doubted;                /* finalized peers to ask whether they sent it a farewell frame */
     struct hf_procs met;                    /* the numbers of the other jobs that it has connected to */
-    char *sought_name;                      /* the published name that it waits to hear of, or NULL */
+    char *sought_name;                      /* the name in its pending MPI_Lookup_name, or NULL */
     uint64_t look_ups;                      /* counts its name look-ups, so that a stale answer is ignored */
 
     /* The state of the notices that the daemon writes to the rank's mailbox. */
@@ -47,30 +47,32 @@ static inline struct hf_proc hf_rank_proc(const struct hf_rank *rank)
     return hf_job_proc(rank->job, rank->id);
 }
 
-/* Returns NULL for a process that is not on this node. Accepts a NULL `job`. */
+/* Finds the job's process with this id. Returns NULL if it is not on this node, or if `job` is NULL. */
 static inline struct hf_rank *hf_rank_find(const struct hf_job *job, uint32_t id)
 {
     return job ? hf_map_get(&job->ranks_by_id, id) : NULL;
 }
 
-/* Like hf_rank_find, for a process of any job. */
+/* Finds a process of any job. Returns NULL if it is not on this node. */
 static inline struct hf_rank *hf_rank_of(struct hf_proc proc)
 {
     return proc.count ? hf_rank_find(hf_job_of(proc), proc.id) : NULL;
 }
 
-/* Takes over a connection that has sent RankHello, and returns NULL. Otherwise returns the reason for refusing it. */
+/* Accepts a process that has sent RankHello as the rank that it names, and takes over its connection. Returns NULL on
+ * success, or the reason for refusing it. */
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello);
 
-/* Signals the rank. A signal that a terminal sends, or that cannot be caught, goes to the child's whole process group.
- * Any other signal goes to the MPI process, and also to a wrapper script if the script catches it. So in a pipeline,
- * `tee` keeps running while the program handles the signal and saves its state. */
+/* Signals the rank. A signal that a terminal sends, or that cannot be caught, goes to the whole process group of the
+ * daemon's child. Any other signal goes only to the MPI process, and to a wrapper script that catches it. So in
+ * `program | tee log`, tee keeps running while the program handles SIGTERM and saves its state. */
 void hf_rank_signal(struct hf_rank *rank, int number);
 
 /* Kills the rank, which is then reported as failed with this cause. */
 void hf_rank_kill(struct hf_rank *rank, const char *cause);
 
-/* Call when the MPI process is dead, dying or disconnected. Tells all daemons whether it finalized or failed. */
+/* Publishes whether the rank's MPI process finalized or failed, and closes its connections to peers and its windows.
+ * Call when that process is dead or dying, or its socket to the daemon has closed. */
 void hf_rank_gone(struct hf_rank *rank);
 
 /* Checks the rank's death futex and socket now. Returns false if it has died, finalized or been killed. */

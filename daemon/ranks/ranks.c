@@ -26,9 +26,10 @@
 #include "proto/wire/grace.h"
 
 enum {
-    /* Ranks are started for this long at a time, so that the event loop stays responsive. */
+    /* The daemon forks ranks for at most this long at a time, so that its event loop stays responsive. */
     START_BATCH_MS = 5,
-    /* The grace period after SIGPIPE is short: no one reads the job's output any more, and Python ignores SIGPIPE. */
+    /* Caps the grace period of a job that is cancelled with SIGPIPE. No one reads its output any more, and a program
+     * that ignores SIGPIPE, as Python does, would run for the whole period. */
     SIGPIPE_GRACE_MS = 2000,
     /* The wrapper script of a rank that failed gets this long to exit with the rank's status, before it is killed. */
     WRAPPER_GRACE_MS = 1000,
@@ -47,7 +48,7 @@ void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reaso
     rank->cancelled = true;
 }
 
-/* Returns an error message for errno. The caller frees it. */
+/* Returns the text "cannot WHAT on NODE: " followed by errno's description. The caller frees it. */
 static char *describe_errno(const char *what)
 {
     return hf_format("cannot %s on %s: %s", what, hf_daemon.self->name, strerror(errno));
@@ -86,7 +87,7 @@ static void start_some(void *data)
         hf_timer_start(&job->start_timer, paused ? hf_cluster_tick_ms(hf_daemon.cluster) : 1, start_some, job);
 }
 
-/* The ranks are forked in the event loop's next iteration, so that queued messages go out to the other nodes first. */
+/* Has the ranks forked in the event loop's next iteration, so that queued messages go out to the other nodes first. */
 void hf_ranks_start(struct hf_job *job)
 {
     if (next_may_start(job))
@@ -188,8 +189,8 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
     hf_ranks_start(job);
 }
 
-/* Whether the rank ended normally, so that the daemon should wait for any processes that it left running. A rank that
- * was asked to end by a signal counts only if it finalized. */
+/* Whether the rank ended normally, in which case the daemon waits for any processes that it left running. A rank that
+ * was asked to end by a signal has ended normally only if it finalized. */
 static bool ends_well(const struct hf_rank *rank, int code, int signal_number)
 {
     if (signal_number || rank->cancelled || rank->job->record->ending || rank->job->record->restarting)
@@ -359,7 +360,7 @@ void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision)
 
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count)
 {
-    /* Skip ids below `world_first`: those ranks are from before a restart, which has already freed them. */
+    /* Ids below `world_first` are skipped: those ranks are from before a restart, and were freed at the restart. */
     for (uint32_t id = first; first >= job->record->world_first && id < first + count; id++) {
         struct hf_rank *rank = hf_map_remove(&job->ranks_by_id, id);
         if (rank && job->ranks[rank->mailbox] != rank)

@@ -3,12 +3,13 @@
 
 #include "daemon/ranks/rank.h"
 
-/* Sets up this node's ranks among the job's processes from id `first` on, and gives each a mailbox. They are started
- * once all of the job's daemons have recorded the launch. */
+/* Sets up those of the job's new processes, from id `first` on, that run on this node, and gives each a mailbox. The
+ * processes are started later, once all of the job's daemons have recorded the launch. */
 void hf_ranks_launch(struct hf_job *job, uint32_t first);
 void hf_ranks_start(struct hf_job *job);
 
-/* Call when the rank could not be started. If it was spawned, the spawn fails. Otherwise the job ends with `status`. */
+/* Reports that the rank could not be started. If it was spawned, the spawn fails. Otherwise the job ends with
+ * `status`. */
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason);
 
 void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number);
@@ -20,7 +21,7 @@ void hf_ranks_kill(struct hf_job *job);
 /* Sends the signal to each rank that has not already been asked to end. */
 void hf_ranks_ask_to_end(struct hf_job *job, int signal_number);
 
-/* Calls hf_ranks_ask_to_end, and ends the job when its grace period has passed. */
+/* Sends the ranks the signal, to ask them to end, and kills those that remain after the job's grace period. */
 void hf_ranks_cancel(struct hf_job *job, int signal_number);
 
 /* Publishes the fact `drained`, which says that this node is done with the job, if all of these hold: the ranks here
@@ -28,8 +29,8 @@ void hf_ranks_cancel(struct hf_job *job, int signal_number);
  * are on disk. */
 void hf_ranks_check_drained(struct hf_job *job);
 
-/* These kill, or forget, this node's ranks among the `count` processes from id `first` on. If `cause` is set, a killed
- * rank is reported as failed with that text. */
+/* The first kills, and the second frees, this node's ranks among the `count` processes from id `first` on. If `cause`
+ * is set, a killed rank is reported as failed with that text. */
 void hf_ranks_kill_some(struct hf_job *job, uint32_t first, uint32_t count, const char *cause);
 void hf_ranks_forget_some(struct hf_job *job, uint32_t first, uint32_t count);
 

@@ -128,7 +128,8 @@ static _Noreturn void keep(int from_daemon, char **argv)
     }
     HF_MAP_EACH (group, &groups, void)
         kill(-(pid_t)(intptr_t)group, SIGKILL);
-    /* Lower the priority: scanning /proc is slow, and surviving ranks on this machine need the cores to recover. */
+    /* Lower the reaper's priority before the slow scan of /proc. Ranks of other daemons on this machine need the cores
+     * to recover from this daemon's loss. */
     (void)!nice(10);
     kill_strays(0);
     _exit(0);
@@ -146,7 +147,7 @@ bool hf_reaper_start(char **argv)
     close(ends[0]);
     to_reaper = ends[1];
     fcntl(to_reaper, F_SETFL, O_NONBLOCK);
-    /* Enlarge the pipe, since messages pile up while the reaper scans /proc. */
+    /* Enlarge the pipe to the reaper, since the daemon's messages pile up there while the reaper scans /proc. */
     fcntl(to_reaper, F_SETPIPE_SZ, HF_MIB / 4);
     /* Orphans become this process's children, where hf_reaper_kill_descendants finds them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -1,5 +1,5 @@
-/* Ranks and all their descendants end with the daemon. A daemon that exits kills them itself. If the daemon is killed,
- * a small reaper process kills them. */
+/* Makes sure that ranks and all their descendants end with the daemon. A daemon that exits normally kills them itself.
+ * In case the daemon is killed, it forks a small helper process, the "reaper", which then kills them. */
 #pragma once
 
 #include <stdbool.h>

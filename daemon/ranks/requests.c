@@ -87,8 +87,8 @@ static void on_revoke(struct hf_rank *rank, Hf__Revoke *revoke)
     HF_CRASH_POINT("revoke.published");
 }
 
-/* Whether this job request was already published or decided. Several ranks may send the same request, with the same id,
- * and their daemon publishes it only once. */
+/* Whether this job request was already published or decided. Several ranks on a node may send the same request, with
+ * the same id, and the daemon must publish it only once. */
 static bool is_repeat(const struct hf_rank *rank, uint64_t id)
 {
     const struct hf_job *job = rank->job;

@@ -10,8 +10,8 @@
 #include "daemon/base/proc_fs.h"
 #include "proto/wire/message.h"
 
-/* The width of the names in /proc/PID/limits, which has a heading and then a row for each resource, in numeric
- * order. */
+/* The width of the first column of /proc/PID/limits, which names the resource. After a heading, the file has a row for
+ * each resource, in the order of the RLIMIT_ numbers. */
 enum { NAME_COLUMNS = 26 };
 
 static rlim_t inherited_files = RLIM_INFINITY;
@@ -44,7 +44,8 @@ static rlim_t parse(const char *word)
     return strcmp(word, "unlimited") ? strtoull(word, NULL, 10) : RLIM_INFINITY;
 }
 
-/* Reads /proc/PID/limits, since prlimit would need CAP_SYS_RESOURCE, which root lacks in a container. */
+/* Adds the process's limits to `owner`. They are read from /proc, since prlimit would need CAP_SYS_RESOURCE, which root
+ * lacks in a container. */
 static void read_from_proc(pid_t pid, Hf__Owner *owner)
 {
     char text[4096], soft[24], hard[24];
@@ -69,8 +70,8 @@ static struct rlimit choose(int resource, struct rlimit own, struct rlimit submi
      * submitter may be on a login node, whose low limits (on CPU time, say) are not meant for ranks. */
     if (!hf_daemon.is_standing)
         return (struct rlimit){HF_MIN(HF_MAX(own.rlim_cur, submitted.rlim_cur), own.rlim_max), own.rlim_max};
-    /* An administrator allows RDMA by giving the daemon unlimited locked memory. Keep that, since the usual limit of
-     * the submitter's shell is too low for RDMA. */
+    /* If the daemon may lock unlimited memory, so may the ranks. That is how an administrator allows RDMA, for which
+     * the usual limit of the submitter's shell is too low. */
     if (resource == RLIMIT_MEMLOCK && own.rlim_cur == RLIM_INFINITY)
         return own;
     return (struct rlimit){HF_MIN(submitted.rlim_cur, own.rlim_max), HF_MIN(submitted.rlim_max, own.rlim_max)};

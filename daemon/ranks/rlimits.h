@@ -9,8 +9,9 @@
 /* Raises the daemon's own limit on open files. Ranks do not inherit the raised limit. */
 void hf_rlimits_start(void);
 
-/* Adds the limits of process `pid` to `owner`, which must be on the heap. Adds none if the process is gone. For pid 0
- * (a private daemon's launcher, or a client in an outer pid namespace), adds the daemon's initial limits. */
+/* Adds the resource limits of process `pid` to `owner`, a message that must be heap-allocated. Adds none if the process
+ * is gone. If `pid` is 0, adds the limits that the daemon started with. The pid is 0 for a private daemon's launcher,
+ * and for a client in an outer pid namespace. */
 void hf_rlimits_read(pid_t pid, Hf__Owner *owner);
 
 /* Sets a rank's limits. Call between fork and exec, before the change of user. */

@@ -70,7 +70,8 @@ static bool is_waited_for(struct hf_job *job, uint64_t waited_ms)
 }
 
 /* Tells an mpiexec that is attached to this stopping daemon that its job has failed, since mpiexec cannot reconnect to
- * another standing daemon to learn that. Under the `abort` policy, this node's loss is sure to end the job. */
+ * another standing daemon to learn that. This is done only under the `abort` policy, where the loss of this node's
+ * ranks is sure to end the job. */
 static void tell_client_of_failure(struct hf_job *job)
 {
     if (!hf_daemon.is_standing || !job->sink || !job->sink->is_client || !(job->held_ends || job->running_count) ||

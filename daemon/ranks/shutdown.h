@@ -1,6 +1,7 @@
-/* A daemon that is told to stop sends its ranks SIGTERM, and waits up to their job's grace period for them to exit. If
- * the job goes on elsewhere, it sees this as the loss of a node (see held_ends.h). If the job is cancelled meanwhile,
- * as when a scheduler signals every process, the daemon keeps serving the job until it ends. */
+/* A daemon that is told to stop sends its ranks SIGTERM, and waits up to their job's grace period for them to exit. The
+ * job's other daemons are not told of those exits, and see a lost node instead (held_ends.h). If the whole job is
+ * cancelled meanwhile, as when a scheduler signals every process, the daemon keeps serving the job until the job
+ * ends. */
 #pragma once
 
 #include <stdbool.h>

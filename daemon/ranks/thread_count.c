@@ -32,7 +32,8 @@ static uint64_t count_in(const Hf__App *app, const char *prefix)
 
 uint32_t hf_thread_count(const Hf__App *app)
 {
-    /* Each of these overrides OMP_NUM_THREADS in its own library. */
+    /* Each of these variables overrides OMP_NUM_THREADS for one math library, so the largest count is what a rank
+     * needs. */
     static const char *const libraries[] = {"MKL_NUM_THREADS=", "OPENBLAS_NUM_THREADS=", "BLIS_NUM_THREADS="};
     uint64_t count = count_in(app, "OMP_NUM_THREADS="), limit = count ? count_in(app, "OMP_THREAD_LIMIT=") : 0;
     if (limit)

@@ -7,7 +7,7 @@
 #include "daemon/ranks/control_block.h"
 
 /* Adds the processes from `first` up to `end`, which run on `node`, to the map. `node` is 0 for processes that the
- * record has forgotten. Only processes on this node have a mailbox. */
+ * record has forgotten. A mailbox index is given only for processes on this daemon's node. */
 static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node, uint32_t first, uint32_t end)
 {
     const struct hf_rank *rank = hf_rank_find(job, first);

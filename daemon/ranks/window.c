@@ -62,8 +62,9 @@ static void list_members(struct hf_window *window, const struct hf_job *job)
     }
 }
 
-/* Creates the window's shared memory, and returns 0 or an errno. The daemon allocates and maps only the locks. Each
- * rank allocates the pages of its own data, which saves the daemon the time and puts them on the rank's NUMA node. */
+/* Creates the window's shared memory, and returns 0 or an errno. The daemon allocates and maps only the pages that hold
+ * the window's locks. Each rank allocates the pages of its own data, which saves the daemon time and puts those pages
+ * on the rank's NUMA node. */
 static int make_memory(struct hf_window *window)
 {
     size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
@@ -169,8 +170,9 @@ void hf_window_close(struct hf_rank *rank, uint64_t context)
     tidy(rank->job, window);
 }
 
-/* Releases a dead rank's locks, but only on windows from MPI_Win_allocate or MPI_Win_allocate_shared, whose memory it
- * accessed directly. On other windows the target applies the origin's operations, and then releases the lock itself. */
+/* Releases the locks that a dead rank held on a window from MPI_Win_allocate or MPI_Win_allocate_shared, whose memory
+ * the rank accessed directly. On any other window, the target must first apply the dead origin's operations, so the
+ * target releases the lock itself. */
 static void break_locks(const struct hf_job *job, const struct hf_window *window, uint32_t dead)
 {
     if (window->flavor != HF__WINDOW_FLAVOR__WINDOW_ALLOCATED && window->flavor != HF__WINDOW_FLAVOR__WINDOW_SHARED)

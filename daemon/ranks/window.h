@@ -18,14 +18,14 @@ struct hf_window {
         enum { HF_WINDOW_EXPECTED, HF_WINDOW_OPEN, HF_WINDOW_CLOSED } state;
     } * members; /* the group's ranks on this node */
     size_t member_count;
-    void *memory; /* a mapping of the locks only, which keeps the whole memfd alive */
+    void *memory; /* maps only the window's locks, but that keeps the whole memfd alive */
     size_t mapped_bytes;
     int fd; /* the memfd, or -1 once every rank here has opened the window or is gone */
 };
 
-/* Opens the window for the rank, creating it if need be, and answers with `window_opened`. */
+/* Opens the window for the rank, creating it if need be, and sends the rank the window's memfd or an error. */
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request);
 void hf_window_close(struct hf_rank *rank, uint64_t context);
 
-/* Call when the rank has died or left. Releases the window locks that it held, and closes its windows. */
+/* Releases the window locks that the rank held, and closes its windows. Call when the rank has died or finalized. */
 void hf_windows_rank_gone(struct hf_rank *rank);

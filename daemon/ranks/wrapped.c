@@ -24,11 +24,11 @@ struct exit_info {
 enum { HAS_EXIT_INFO = 1 << 3 };
 
 struct hf_wrapped {
-    uv_poll_t poll; /* watches `pidfd` for the process's end; initialized only if `ended` is set */
+    uv_poll_t poll; /* watches `pidfd` for the process's end; in use only if the callback `ended` is set */
     struct hf_rank *rank;
     pid_t pid;
     int pidfd;
-    int status, said_status; /* wait statuses: from the kernel, and as the process itself reported */
+    int status, said_status; /* wait statuses: the kernel's, and the one that the process itself reported */
     int wrapper_code, wrapper_signal;
     void (*ended)(struct hf_rank *rank, int code, int signal_number);
 };
@@ -92,7 +92,8 @@ void hf_wrapped_look(struct hf_rank *rank)
         wrapped->status = status;
 }
 
-/* With no status from the kernel, and no report that the process called exit, assume that it was killed. */
+/* Returns the MPI process's wait status: the kernel's if that is known, or else the one that the process reported when
+ * it called exit. With neither, assumes that the process was killed. */
 static int status_of(const struct hf_wrapped *wrapped)
 {
     return wrapped->status != UNKNOWN        ? wrapped->status
@@ -121,7 +122,8 @@ bool hf_wrapped_await(struct hf_rank *rank, int code, int signal_number,
                       void (*ended)(struct hf_rank *rank, int code, int signal_number))
 {
     struct hf_wrapped *wrapped = rank->wrapped;
-    /* A signal that asks a process to end may have gone to the MPI process too, which may still be saving its state. */
+    /* If a signal killed the wrapper, wait for the MPI process only if that signal was a request to end. The MPI
+     * process may then have got the signal too, and may still be saving its state. */
     bool was_asked = signal_number == SIGTERM || signal_number == SIGINT || signal_number == SIGHUP;
     if (!wrapped || !rank->pid || (signal_number && !was_asked) || !is_running(wrapped) ||
         uv_poll_init(hf_daemon.loop, &wrapped->poll, wrapped->pidfd))
@@ -140,7 +142,8 @@ void hf_wrapped_correct(struct hf_rank *rank, int *code, int *signal_number)
     hf_wrapped_look(rank);
     int status = status_of(rank->wrapped), own_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     bool wrapper_failed = *code || *signal_number;
-    /* A process that never initialized MPI may have been a helper tool, so keep the wrapper's status. */
+    /* If the process never initialized MPI, it may have been just a helper that is linked with the library. Keep the
+     * wrapper's status then, unless a signal other than SIGPIPE killed the process. */
     if (!rank->pid && (!own_signal || own_signal == SIGPIPE))
         return;
     if (own_signal || !rank->finalized || !wrapper_failed) {

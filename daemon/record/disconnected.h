@@ -1,7 +1,7 @@
 /* Handles failures of spawned processes that have disconnected from their parents. Such a failure ends the process's
  * own MPI_COMM_WORLD, and the worlds that this world spawned and is still connected to. The rest of the job goes on,
- * but cannot exit 0. A process that still shares a communicator with the killed processes gets errors, as if they
- * belonged to another job. */
+ * but its exit status will not be 0. A survivor that still shares a communicator with the killed processes gets errors
+ * from its calls with them. */
 #pragma once
 
 #include "daemon/record/step.h"

@@ -4,25 +4,25 @@
 #include "proto/base/util.h"
 
 enum hf_effect_kind {
-    HF_EFFECT_APPEARED, /* the record is new to this daemon */
+    HF_EFFECT_APPEARED, /* set up this daemon's state for the job, whose record is new here */
     HF_EFFECT_FINISHED,
-    HF_EFFECT_PUBLISH,   /* `message` is a JobFact */
-    HF_EFFECT_CONFIRMED, /* `message` is the Decision */
+    HF_EFFECT_PUBLISH,   /* broadcast `message`, a JobFact */
+    HF_EFFECT_CONFIRMED, /* act on `message`, a Decision that all of the job's daemons now have */
     HF_EFFECT_KILL_ALL,  /* kill this node's ranks, since the job ends or restarts */
     HF_EFFECT_CANCEL,    /* send the ranks the signal `number`, and begin the grace period */
-    HF_EFFECT_RESTARTED, /* the job has restarted, so its earlier processes no longer matter */
-    HF_EFFECT_EVENT,     /* `message` is an Event */
-    HF_EFFECT_LOG,       /* `message` is an Event, with a line for the daemon's log */
+    HF_EFFECT_RESTARTED, /* free this node's ranks from before the restart */
+    HF_EFFECT_EVENT,     /* show `message`, an Event, to the user */
+    HF_EFFECT_LOG,       /* write the text of `message`, an Event, to the daemon's log */
     HF_EFFECT_DEBUG_LOG,
-    HF_EFFECT_FIRST_LOG_FILE, /* the job's output has begun to go to a file */
+    HF_EFFECT_FIRST_LOG_FILE, /* tell any attached client that output has gone to a log file */
     HF_EFFECT_SINK_MOVED,
 
     /* The effects below apply to the `count` processes whose ids start at `first`. */
     HF_EFFECT_LAUNCHED,
     HF_EFFECT_FATE_CHANGED,
-    HF_EFFECT_FINALIZING, /* they have entered or left MPI_Finalize, or otherwise finalized */
-    HF_EFFECT_RELEASED,   /* they may return from MPI_Finalize */
-    HF_EFFECT_KILL,       /* kill them; if `message` is a Cause, their deaths count as failures */
+    HF_EFFECT_FINALIZING, /* tell interested ranks how far these processes have got with finalizing */
+    HF_EFFECT_RELEASED,   /* let the processes return from MPI_Finalize */
+    HF_EFFECT_KILL,       /* kill the processes; if `message` is a Cause, their deaths count as failures */
     HF_EFFECT_FORGOTTEN,
 
     /* Tell the survivors that the processes in `message`, a JobFact, are lost. `number` is 1 if their node was lost. */

@@ -14,8 +14,8 @@ static void release(struct hf_step *step, const Hf__World *world)
         HF_EMIT_FOR(step, FINALIZING, proc, );
         hf_runs_add(&waiting, proc.id, proc.count);
     }
-    /* Let the ranks return from MPI_Finalize only after every process's state is updated. A rank that then starts an
-     * MPI session must know which other processes can still start one. */
+    /* Let the ranks return from MPI_Finalize only after the loop above has updated every process. A rank may start an
+     * MPI session as soon as it returns, and must then know which other processes have finalized for good. */
     HF_RUNS_EACH (run, waiting)
         HF_EMIT(step, RELEASED, .first = run.first, .count = run.end - run.first);
     hf_runs_clear(&waiting);
@@ -41,7 +41,8 @@ static void stop_awaiting(struct hf_step *step, struct hf_proc proc)
 
 void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Finalized *how)
 {
-    /* The same fact may come twice: once by convergecast, and once broadcast by its own daemon. */
+    /* Ignore the fact if the process is gone, or if the fact is a repeat. It may come twice: merged with other nodes'
+     * facts by the coordinator, and broadcast by the process's own daemon. */
     if (proc.state->lost || proc.state->exited || (how->waits && proc.state->called_finalize))
         return;
     Hf__Span *state = hf_change(proc);
@@ -50,8 +51,8 @@ void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Fina
     state->finalized = how->idle;
     state->for_good = how->for_good;
     state->farewell = how->farewell;
-    /* A spawned process that finalizes while its parent still runs is no proof that the job ran to its end, so it does
-     * not count as a survivor for the job's exit status. */
+    /* Do not count a spawned process as a survivor if it finalizes while its parent still runs. Otherwise the job could
+     * exit with status 0 although all of its own ranks later died. */
     const Hf__JobRequest *spawn = hf_proc_original(proc).world->request;
     if (spawn && hf_proc_holds_slot(hf_record_proc(step->record, spawn->proc)))
         hf_step_write_off(step, proc);

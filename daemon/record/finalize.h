@@ -10,6 +10,6 @@
 
 void hf_finalize_apply(struct hf_step *step, struct hf_proc proc, const Hf__Finalized *how);
 
-/* Stops MPI_Finalize from waiting for a process that has exited or been lost. Call it after the job's failure policy
- * has been applied. */
+/* Stops MPI_Finalize from waiting for a process that has exited or been lost. Apply the failure policy first, so that
+ * MPI_Finalize does not return in a job that this loss ends or restarts. */
 void hf_finalize_proc_gone(struct hf_step *step, struct hf_proc proc);

@@ -12,8 +12,8 @@
  * in outcome.c), to leave room for reports of failures. */
 enum { KEPT_LINE_LIMIT = 20000 };
 
-/* MILESTONE lines always go to the daemon's log. `mpiexec -v` shows the MILESTONE and DETAIL lines, and -vv shows
- * all. */
+/* How important a line is. MILESTONE lines always go to the daemon's log. `mpiexec -v` shows the MILESTONE and DETAIL
+ * lines, and -vv shows all. */
 enum level { MILESTONE, DETAIL, FINE_DETAIL };
 
 static bool is_shown(const struct hf_step *step, enum level level)

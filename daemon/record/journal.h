@@ -1,5 +1,5 @@
-/* Reports a job's progress in a standing daemon's log, and to the user of `mpiexec -v`. Every daemon applies every
- * fact, so each can report everything without further messages. */
+/* Reports a job's progress in a standing daemon's log, and to the user of `mpiexec -v`. Each of the job's daemons
+ * applies all of its facts, so the reports need no messages of their own. */
 #pragma once
 
 #include "daemon/record/step.h"

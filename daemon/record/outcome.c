@@ -13,7 +13,8 @@ enum { EVENT_LIMIT = 100000 };
 #define DISCONNECTED_END "it had disconnected, so its parents go on"
 #define KIND(NAME) HF__EVENT__KIND__##NAME
 
-/* Reports an event, and keeps it in the record. Frees `text`. `node` is a name, or NULL. */
+/* Reports an event, and keeps it in the record. Frees `text`. `node` names the node that the event is about, or is
+ * NULL. */
 static void add_event(struct hf_step *step, Hf__Event__Kind kind, const char *node, char *text)
 {
     Hf__Record *record = step->record;
@@ -172,8 +173,9 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
     Hf__Record *record = step->record;
     if (proc.state->retired || proc.id < record->world_first || hf_record_is_ending(record) || record->restarting)
         return;
-    /* A rank that waits for a finalized process makes the job's exit status nonzero, except under --on-failure
-     * continue. An agreement (`waiter.count` is 0) does not, since it completes without the process. */
+    /* If a rank waited for the finalized process, make the job's exit status nonzero, except under --on-failure
+     * continue. If only an agreement waited (`waiter.count` is 0), leave the status alone: the agreement completes
+     * without the process. */
     if (waiter.count && record->spec->policy != HF__POLICY__POLICY_CONTINUE)
         record->least_status = HF_MAX(record->least_status, 1);
     if (proc.state->missed)

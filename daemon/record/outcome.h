@@ -3,8 +3,8 @@
 
 #include "daemon/record/step.h"
 
-/* Reports the processes' failure to the user, if they have failed and that is not reported yet. Call it when processes
- * have been lost or have exited. */
+/* Reports to the user that the processes have failed, unless they have not failed or have already been reported. Call
+ * it when processes have been lost or have exited. */
 void hf_outcome_proc_changed(struct hf_step *step, struct hf_proc proc);
 
 /* Reports a node's loss to the user. Call it before the job begins to end or restart for that loss. `lost` are the

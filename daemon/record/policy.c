@@ -67,8 +67,8 @@ static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
            (HAS_POLICY(record, ABORT) || proc.state->cancelled || !hf_proc_was_killed(proc));
 }
 
-/* Applies the failure policy to a lost process. Returns whether the other ranks go on; if not, the caller must call
- * fail_run. */
+/* Applies the failure policy to a lost process. Returns whether the other ranks go on. If they do not, the caller must
+ * end or restart the job with fail_run. */
 static bool take_loss(struct hf_step *step, struct hf_proc proc)
 {
     Hf__Record *record = step->record;
@@ -86,8 +86,8 @@ static void fail_run(struct hf_step *step, bool with_node)
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);
-        /* Tell the other daemons to end the job. They may have heard that the lost node's ranks had finalized, and
-         * would then see no failure. */
+        /* Tell the other daemons to end the job, since they may not do so by themselves. One that had heard that the
+         * lost node's ranks had finalized would see no failure. */
         if (with_node)
             hf_outcome_publish_end(step);
     }
@@ -120,8 +120,9 @@ static void lose(struct hf_step *step, struct hf_proc proc)
         apply_policy(step, proc);
 }
 
-/* Marks a process that was killed or lost its node at a time when no other rank needed it: it had finalized, or did not
- * use MPI. Under --on-failure abort the others may finish. Returns whether the job must restart. */
+/* Marks a process as "cut short": it was killed or lost its node, but had finalized or did not use MPI, so no other
+ * rank needed it. Returns whether the job must restart. Under the other policies, even `abort`, the remaining ranks may
+ * finish. */
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
@@ -139,7 +140,8 @@ struct node_loss {
 static void lose_with_node(struct hf_step *step, struct hf_proc proc, struct node_loss *loss)
 {
     const Hf__Span *state = proc.state;
-    /* A process that exited without using MPI counts as lost only if some process of the job uses MPI. */
+    /* A process that has not finalized counts as lost. If it had already exited, it counts only in a job that uses
+     * MPI. */
     bool in_mpi = (!state->finalized || state->in_finalize) && (!state->exited || step->record->uses_mpi);
     bool is_news = !state->retired && (state->lost ? awaits_status(proc) : in_mpi || !state->drained);
     hf_change(proc)->node_lost = true;
@@ -194,7 +196,8 @@ void hf_policy_uses_mpi(struct hf_step *step)
     }
 }
 
-/* Stores the text in the record, and returns its index plus 1, for a span's `cause`. */
+/* Stores in the record the reason why a process was killed. Returns the value for a span's `cause`, which is the text's
+ * index plus 1. */
 static uint32_t add_cause(Hf__Record *record, const char *cause)
 {
     if (!record->n_causes || strcmp(record->causes[record->n_causes - 1], cause))
@@ -217,8 +220,8 @@ static void mark_exited(Hf__Record *record, struct hf_proc proc, const Hf__Exite
     state->code = exited->code;
     state->signal = exited->signal;
     state->cancelled |= exited->cancelled && !state->lost;
-    /* `exit_order` numbers the failed exits, since the first decides the job's status. Successful exits get no number,
-     * so that their states stay equal and they can share a span. */
+    /* Number the failed exits in order, since the first decides the job's status. Successful exits get no number, so
+     * that their processes' states stay equal and can share a span. */
     if (state->cancelled)
         state->exit_order = UINT32_MAX;
     else if (state->code || state->signal || state->lost)
@@ -251,8 +254,8 @@ void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Abor
     if (proc.state->retired || proc.state->cancelled) {
         HF_EMIT_FOR(step, KILL, proc, );
     } else if (HAS_POLICY(record, RESTART) && record->node_is_stopping && !record->in_grace) {
-        /* A node is shutting down, and the abort may be just a reaction to its ranks' SIGTERM. So treat the abort as a
-         * failure, from which the job can restart. */
+        /* A node is shutting down, and the abort may be just the program's reaction to the SIGTERM that was sent to
+         * that node's ranks. So treat the abort as a failure, from which the job can restart. */
         HF_EMIT_FOR(step, KILL, proc,
                     .message = HF_MESSAGE(Cause, cause, .text = "it aborted while a node was shutting down"));
     } else if (hf_proc_is_disconnected(proc) && !record->ending) {

@@ -4,7 +4,7 @@
 
 #include "daemon/record/step.h"
 
-/* Each of these applies one kind of JobFact (proto/wire/job.proto) to the record: the kind that it is named after. */
+/* Each function applies to the record the kind of JobFact (proto/wire/job.proto) that it is named after. */
 void hf_policy_ending(struct hf_step *step, const Hf__JobEnding *ending);
 void hf_policy_uses_mpi(struct hf_step *step);
 void hf_policy_node_lost(struct hf_step *step, struct hf_runs procs, const char *verdict);

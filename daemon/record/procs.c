@@ -56,7 +56,7 @@ struct hf_proc hf_record_run(const Hf__Record *record, uint32_t id, uint32_t end
     assert(state->first <= id && world->first <= id);
     if (span + 1 < record->n_spans)
         end = HF_MIN(end, record->spans[span + 1]->first);
-    /* Each replacement stands for a different original process, so it must be a run by itself. */
+    /* Return a repair's processes one at a time, since each replaces a different original process. */
     end = hf_world_is_repair(world) ? id + 1 : HF_MIN(end, world->first + world->size);
     return (struct hf_proc){id, end - id, record, world, state};
 }

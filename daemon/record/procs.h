@@ -1,5 +1,5 @@
-/* Reading a job's processes from its record. The record has no object for each: it has spans of processes that are in
- * the same state, and placements of processes that run on the same node. */
+/* Reads a job's processes from its record. The record has no object for each process. Instead it has spans of processes
+ * that are in the same state, and placements of processes that run on the same node. */
 #pragma once
 
 #include "daemon/record/launch.h"

@@ -46,8 +46,9 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
         return NULL;
     }
     struct hf_step step = {.record = record, .effects = effects};
-    /* No process starts until its launch is confirmed. This daemon has only now learned of the job, so no confirmed
-     * launch can have processes here. Emit LAUNCHED for the unconfirmed processes alone. */
+    /* Emit LAUNCHED only for the processes whose launch is not yet confirmed. A launch is confirmed only once the
+     * daemons of all its nodes have the record, and this daemon has only now got it, so no confirmed process runs
+     * here. */
     if (record->confirmed_procs < record->proc_count)
         HF_EMIT(&step, LAUNCHED, .first = record->confirmed_procs,
                 .count = record->proc_count - record->confirmed_procs);

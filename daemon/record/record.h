@@ -1,8 +1,8 @@
 /* A job's record (proto/wire/record.proto) as a state machine. A fact changes the record, and gives effects, which the
  * caller then carries out. Nothing in this folder does I/O, reads a clock or has state of its own.
  *
- * Daemons get a job's facts in causal order, which is not a total order. They still agree on what to do, and can differ
- * only in which of several simultaneous failures they blame. */
+ * Daemons get a job's facts in causal order, so two daemons may apply concurrent facts in different orders. They still
+ * agree on what to do, and can differ only in which of several simultaneous failures they blame. */
 #pragma once
 
 #include "daemon/record/effects.h"

@@ -98,8 +98,8 @@ static void close_request(Hf__Record *record, size_t index)
     memmove(at, at + 1, (--record->n_open_requests - index) * sizeof *at);
 }
 
-/* Drops the other requests that have the decided request's id. Returns the decided one's index in `open_requests`, or
- * `n_open_requests` if it is not there. */
+/* Drops the requests that have the same id as the one that the decision chose. Returns the chosen request's index in
+ * `open_requests`, or `n_open_requests` if it is not there. */
 static size_t drop_rivals(Hf__Record *record, const Hf__Decision *decision)
 {
     size_t chosen = SIZE_MAX;

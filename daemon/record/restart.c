@@ -9,9 +9,9 @@
 
 enum {
     QUIET_MS = 10 * 60 * 1000,
-    /* Limits the recoveries in a row that are less than QUIET_MS apart, even if the job makes progress. The limit is
-     * UNQUIET_FACTOR times --max-restarts, and at least LEAST_UNQUIET_LIMIT. Without it, a program that checkpoints the
-     * same state before each crash would restart for ever. */
+    /* Even a job that makes progress gets only so many restarts or repairs in a row that are less than QUIET_MS apart:
+     * UNQUIET_FACTOR times --max-restarts, and at least LEAST_UNQUIET_LIMIT. A new checkpoint counts as progress, so a
+     * program that checkpoints the same state before each crash would otherwise restart for ever. */
     UNQUIET_FACTOR = 10,
     LEAST_UNQUIET_LIMIT = 100,
     SIGNAL_STATUS_BASE = 128,
@@ -26,7 +26,8 @@ uint32_t hf_proc_status(struct hf_proc proc)
     return state->cut_short || (state->lost && !state->exited) ? SIGNAL_STATUS_BASE + SIGKILL : 0;
 }
 
-/* A status above 128 counts as a kill too, since that is how a wrapper script reports a signal. */
+/* An exit code above 128 counts as a kill, since that is how a wrapper script reports that a signal killed its
+ * child. */
 bool hf_proc_was_killed(struct hf_proc proc)
 {
     uint32_t status = hf_proc_status(proc);
@@ -38,13 +39,13 @@ struct hf_proc hf_record_first_lost(const Hf__Record *record)
     return record->has_first_lost ? hf_record_proc(record, record->first_lost) : (struct hf_proc){0};
 }
 
-/* Classifies a failure, as one bit of the mask `failure_kinds`. Bit 0 means a node's loss. For any other failure, the
- * exit status chooses the bit. */
+/* Returns a bit that stands for this kind of failure, so that a repeated failure can be recognized. Bit 0 means a
+ * node's loss. For any other failure, the exit status chooses the bit. */
 static uint64_t kind_of(const Hf__Record *record, struct hf_proc failed)
 {
     if (!failed.count || record->node_is_stopping || (failed.state->node_lost && !failed.state->signal))
         return NODE_LOSS;
-    /* A repair may be decided before the exit status is known, so only restarts tell failures apart by status. */
+    /* Use the exit status only under the `restart` policy. A repair may be decided before the status is known. */
     uint32_t status = record->spec->policy == HF__POLICY__POLICY_RESTART ? hf_proc_status(failed) : 0;
     return (uint64_t)2 << status % 63;
 }
@@ -87,8 +88,8 @@ void hf_restart_begin(struct hf_step *step, bool with_node)
     if (record->restarting || hf_record_is_ending(record))
         return;
     record->restarting = true;
-    /* Tell the other daemons to restart the job. They may have heard that the lost node's ranks had finalized, and
-     * would then see no failure. */
+    /* Tell the other daemons to restart the job, since they may not do so by themselves. One that had heard that the
+     * lost node's ranks had finalized would see no failure. */
     if (with_node)
         HF_EMIT(step, PUBLISH, .message = HF_JOB_FACT(RESTARTING, .restarting = record->restarts));
     HF_EMIT(step, KILL_ALL, );
@@ -107,7 +108,7 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)
 {
     struct hf_proc failed = hf_record_first_lost(record);
-    /* If a node is shutting down, the shutdown may have caused the exit, so do not take it as the program's choice. */
+    /* A process that exited by itself ends the job, unless a node is shutting down, which may have caused the exit. */
     if (failed.count && !record->node_is_stopping && !hf_proc_was_killed(failed))
         return HF_CHOSE_TO_END;
     return hf_recovery_is_allowed(record, failed, time_ms) ? HF_WILL_RESTART : HF_OUT_OF_RESTARTS;

@@ -8,8 +8,8 @@
 /* Begins a restart, because a process has been lost. `with_node` says that its node was lost too. */
 void hf_restart_begin(struct hf_step *step, bool with_node);
 
-/* Joins a restart that another daemon has begun. `restarts` is the number of earlier restarts, as that daemon counted
- * them. */
+/* Joins a restart that another daemon has begun. `restarts` is that daemon's count of earlier restarts. The call does
+ * nothing if this daemon's count differs, since that restart is then not the next one. */
 void hf_restart_follow(struct hf_step *step, uint32_t restarts);
 
 void hf_restart_apply(struct hf_step *step, const Hf__Launch *launch);

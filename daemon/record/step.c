@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Makes a span begin at `id`. */
+/* Splits the span that contains process `id`, if necessary, so that a span begins at `id`. */
 static void split_at(Hf__Record *record, uint32_t id)
 {
     size_t at = hf_record_span_index(record, id);

@@ -10,8 +10,8 @@ struct hf_step {
     uint32_t changed_first, changed_end; /* the range of process ids whose spans this step may have split */
 };
 
-/* Returns the same run of processes as hf_record_run, but first splits spans so that the run is exactly one span. The
- * caller can then change the run's state through hf_change without affecting other processes. */
+/* Returns the longest run of processes from `id` on, and before `end`, that share a world and a state. Splits spans so
+ * that the run is exactly one span, whose state hf_change can then alter without affecting other processes. */
 struct hf_proc hf_step_run(struct hf_step *step, uint32_t id, uint32_t end);
 
 static inline struct hf_proc hf_step_proc(struct hf_step *step, uint32_t id)

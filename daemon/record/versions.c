@@ -5,8 +5,8 @@
 
 #include "proto/layout/checkpoint_format.h"
 
-/* How many leaving nodes the record remembers. Beyond that the oldest entry is dropped, since its node left long
- * ago. */
+/* How many nodes the record remembers as being about to stop ("leaving"). Beyond that the oldest entry is dropped,
+ * since its node stopped long ago. */
 enum { LEAVING_LIMIT = 1024 };
 
 const Hf__Version *hf_version_by_id(const Hf__Record *record, uint64_t id)
@@ -40,8 +40,8 @@ static void add_holder(struct hf_holders *holders, uint64_t node, uint32_t shard
         *HF_APPEND(holders->all, holders->count) = (struct hf_holder){node, shard};
 }
 
-/* `fetched_ranks` is the sorted list of ranks whose parts were copied to further nodes after the commit. Returns the
- * index of its first entry that is `rank` or higher. */
+/* Returns the index of the first entry of `fetched_ranks` that is `rank` or higher. That sorted list has the ranks
+ * whose parts were copied to further nodes after the commit. */
 static size_t first_fetched(const Hf__Version *version, uint32_t rank)
 {
     return rank ? hf_run_containing(version->fetched_ranks, version->n_fetched_ranks, rank - 1) : 0;
@@ -72,8 +72,9 @@ void hf_versions_delete(Hf__Record *record, const char *name)
         newest->superseded = true;
 }
 
-/* Copies from the previous version the metadata and `is_ours`, which says that the checkpoint on disk is this job's.
- * Once that is known, ranks no longer read the checkpoint directory, so their later commits lack both. */
+/* Copies `is_ours` and the metadata from the previous version's commit. `is_ours` says that the checkpoint directory
+ * has no other job's checkpoint of this name. Once that is known, ranks no longer read the directory, so their later
+ * commits lack both fields. */
 static void inherit_ownership(Hf__Commit *commit, const Hf__Commit *before)
 {
     if (commit->is_ours || !before->is_ours)

@@ -1,5 +1,5 @@
-/* Checks that a decoded fact has all the fields that it needs, since protobuf does not check that. A malformed fact
- * would crash every daemon, including any that joins later, because each one applies every fact. */
+/* Whether a decoded fact has all the fields that it needs, which protobuf does not check. A malformed fact would crash
+ * all of the job's daemons, including any that joins later, because each one applies every fact. */
 #pragma once
 
 #include "job.pb-c.h"

@@ -55,9 +55,9 @@ static void list_busy_nodes(const Hf__Record *record, struct hf_map *busy)
                 hf_map_put(busy, placement.node, busy);
 }
 
-/* Whether the world has ended and may be forgotten. Its processes must be drained (their children and output are done),
- * unless another of the job's processes still runs on their node. A node reports all its processes as drained at once,
- * so the job's wait for that other process covers these too. */
+/* Whether the world has ended and may be forgotten. Each of its processes must be drained (its children and output are
+ * done), or share its node with a running process of the job. The latter is enough because a node reports all its
+ * processes as drained at once, so the job will still wait for that report. */
 static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_map *busy_nodes)
 {
     HF_EACH_RUN (proc, record, world->first, world->first + world->size) {
@@ -85,8 +85,8 @@ struct hf_procs hf_worlds_list_past(const Hf__Record *record)
     struct hf_procs past = {0};
     struct hf_map busy_nodes = {0};
     size_t current = hf_record_world_index(record, record->world_first);
-    /* Forget the worlds from before a restart either all or not at all, since a process that a repair started refers to
-     * the world of the process that it replaced. */
+    /* List the worlds from before a restart only if all of them are over. A replacement process refers to the world of
+     * the process that it replaced, so those worlds must be forgotten together. */
     while (past.count < current && is_over(record, record->worlds[past.count], &busy_nodes))
         hf_procs_add(&past, record->worlds[past.count]->first);
     size_t retired = past.count = past.count == current ? current : 0;

@@ -8,17 +8,17 @@
 #include "daemon/stdio/sink.h"
 #include "proto/wire/input.h"
 
-/* The most input that is buffered for the rank. Only a client that sends pieces without waiting for the `input_taken`
- * reply can reach this limit. */
+/* The most input that is buffered for the rank. A client normally waits for each piece to be acknowledged, so only one
+ * that does not wait can reach this limit. */
 enum { UNWRITTEN_LIMIT = HF_KEPT_INPUT_BYTES + 4 * HF_MIB };
 
-/* The state of the input on the reading rank's node. A restart resets it. */
+/* The state of a job's standard input, on the node of the rank that reads it. A restart resets this state. */
 struct hf_job_input {
     uv_poll_t *poll;
     int fd; /* the pipe's write end; -1 before the rank starts, and after the input ends */
     uint64_t received;
     bool ended, owes_answer;
-    bool baited; /* no client can send input, so a byte was put in the pipe to see whether the rank still reads */
+    bool baited; /* no client can send input, so a newline was piped in to test whether the rank still reads */
     struct hf_buffer unwritten;
 };
 
@@ -72,8 +72,8 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
     input->owes_answer = false;
 }
 
-/* Appends to `buffer` the bytes of `data` that are new, and returns their number. `data` begins at `offset` in the
- * input, of which `length` bytes have been received already. */
+/* Appends to `buffer` the bytes of `data` that have not been received before, and returns how many there are. `data`
+ * begins at `offset` in the input stream, whose first `length` bytes have been received. */
 static size_t extend(struct hf_buffer *buffer, uint64_t length, uint64_t offset, ProtobufCBinaryData data)
 {
     if (offset > length || length - offset >= data.len)
@@ -154,8 +154,8 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
         flush(input->poll, 0, 0);
 }
 
-/* Whether a client can still supply input. An `adopted` job has no such client: another launcher started it, and gives
- * input only to the ranks that it started itself. */
+/* Whether a client can still supply input. A job that another launcher started (`adopted`) never has such a client:
+ * that launcher gives input only to the ranks that it started itself, and not to restarted ones. */
 static bool has_source(const struct hf_job *job)
 {
     return job->record->sink->node && !job->record->sink->to_log && !job->spec->adopted && !job->spec->detach;

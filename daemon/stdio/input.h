@@ -16,15 +16,17 @@
 void hf_input_from_client(struct hf_job *job, Hf__Input *piece);
 void hf_input_ask_client(struct hf_job *job, uint64_t offset);
 
-/* Call on every node when the record has stored a piece of input, which the node `origin` published. */
+/* Handles a piece of input that the job's record has just stored: passes it to the reading rank, if that is here. On
+ * node `origin`, which published the piece, also asks the client for the next one. Call it on every node. */
 void hf_input_kept(struct hf_job *job, uint64_t origin);
 
-/* The rest are called on the reading rank's node. hf_input_set_pipe takes ownership of the pipe's write end. */
+/* The functions below run on the node of the rank that reads the input. hf_input_set_pipe takes ownership of `fd`, the
+ * write end of that rank's stdin pipe. */
 void hf_input_set_pipe(struct hf_job *job, int fd);
 void hf_input_receive(struct hf_job *job, const Hf__Input *piece);
 
-/* Ends the job if the rank reads past the point where its input was lost. Call it at each tick of the daemon's timer,
- * and when the rank has exited. */
+/* Ends the job if the rank tries to read more input than has arrived, and no client can send the rest. Call it at each
+ * tick of the daemon's timer, and when the rank has exited. */
 void hf_input_check(struct hf_job *job);
 
 void hf_input_release(struct hf_job *job);

@@ -52,7 +52,8 @@ static void write_mark(int fd, struct hf_log_mark *mark, size_t bytes)
         fremovexattr(fd, MARK_NAME);
 }
 
-/* Opens the file and reads its mark into `found`, which is empty if there is none. Returns the fd, or -1 with errno. */
+/* Opens the file, and reads into `found` its mark, which says what output the file holds. `found` is empty if there is
+ * no mark. Returns the fd, or -1 with errno, which is ECANCELED if a later writer has taken over. */
 static int open_as_writer(struct hf_log_file *file, struct hf_log_mark *found)
 {
     int fd = open_file(file);

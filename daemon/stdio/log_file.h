@@ -1,9 +1,10 @@
 /* Writes a job's output file. These functions block, so they run in a thread, with the job owner's rights.
  *
- * The writing node may be lost after a write but before acknowledging it. The ranks' nodes then send the same output to
- * the next writer. So before each write, a "mark" in an extended attribute records which output the file will hold, and
- * the next writer skips that output. The mark also tells an earlier writer that was only frozen that it has been
- * replaced. On a file system without extended attributes, the output that is sent again appears twice. */
+ * The node that writes the file may be lost after a write, but before it has acknowledged that output. The ranks' nodes
+ * then send the same output to the node that takes over. So before each write, a "mark" in an extended attribute
+ * records which output the file will hold, and the next writer skips that output. If the earlier writer was only
+ * frozen, the new mark tells it that it has been replaced. On a file system without extended attributes, the output
+ * that is sent again appears twice. */
 #pragma once
 
 #include "proto/base/buffer.h"
@@ -18,9 +19,9 @@ struct hf_log_progress {
 };
 
 struct hf_log_mark {
-    uint64_t version, job, generation; /* `generation` grows with each new sink of the job */
+    uint64_t version, job, generation; /* `generation` is higher for each later writer of the job's output */
     uint64_t start, end;
-    uint64_t count; /* entries in `sources`; above HF_LOG_MARK_SOURCES, no mark is kept */
+    uint64_t count; /* the number of sources; with more than HF_LOG_MARK_SOURCES, the file gets no mark */
     struct hf_log_progress sources[HF_LOG_MARK_SOURCES];
 };
 
