@@ -1,4 +1,4 @@
-/* Frames from this process to itself, delivered as they are sent. */
+/* The transport from this process to itself. It delivers each frame at once, during the send. */
 #pragma once
 
 #include "libmpi/transport/peer.h"

@@ -1,4 +1,4 @@
-/* Nothing refers to this file in a build without crash points, so it is not linked there. */
+/* Kills the process at a named step that a test has chosen. This file is linked only in a build with CRASH_POINTS=1. */
 #include "proto/base/crash_point.h"
 
 #include <fcntl.h>
@@ -30,7 +30,8 @@ __attribute__((constructor)) static void read_plan(void)
     }
 }
 
-/* Counts an arrival by appending a byte to the file. O_APPEND is atomic, so each caller gets a distinct count. */
+/* Increments a counter that processes share, by appending a byte to the file `path`. Returns the new count, or 0 on an
+ * error. O_APPEND is atomic, so each caller gets a distinct count. */
 static long count_in(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);

@@ -9,12 +9,13 @@
 
 #include "proto/base/util.h"
 
-/* Descriptors are not moved higher than this, since every fork copies the table up to the highest one in use. */
+/* However high the soft limit is, descriptors are moved no further than to the first free number from this one on.
+ * Higher numbers would slow down fork, which copies the descriptor table up to the highest one in use. */
 enum { HIGHEST_FLOOR = 16384 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned lifts;
-static struct rlimit programs; /* the program's own limit, saved while it is lifted */
+static struct rlimit programs; /* the program's own RLIMIT_NOFILE, saved while the library has raised it */
 
 void hf_fd_limit_lift(void)
 {
@@ -31,7 +32,7 @@ void hf_fd_limit_restore(void)
     int cause = errno;
     struct rlimit found;
     pthread_mutex_lock(&mutex);
-    /* If another thread of the program set a limit while it was lifted, put that limit back. */
+    /* Restore the saved limit. But if another thread of the program has set a new limit meanwhile, keep the new one. */
     if (!--lifts && programs.rlim_cur < programs.rlim_max && !prlimit(0, RLIMIT_NOFILE, &programs, &found) &&
         found.rlim_cur != programs.rlim_max)
         setrlimit(RLIMIT_NOFILE, &found);

@@ -4,15 +4,16 @@
  * valid. These functions are thread-safe, and preserve errno. */
 #pragma once
 
-/* Raise the soft RLIMIT_NOFILE to the hard limit, and put it back. Calls may nest. */
+/* The first raises the soft RLIMIT_NOFILE to the hard limit, and the second restores it. Pairs of calls may nest. */
 void hf_fd_limit_lift(void);
 void hf_fd_limit_restore(void);
 
-/* Moves `fd` to a high number and returns that, or returns `fd` if no better number is free. Accepts -1. */
+/* Moves `fd` to a high number, and returns that number. Returns `fd` itself if it is -1, is high already, or cannot be
+ * moved. */
 int hf_fd_set_aside(int fd);
 
-/* Runs `call`, which returns a new descriptor or -1, with the limit lifted, and moves the descriptor to a high number.
- * So it succeeds even when the program has used up its soft limit. */
+/* Evaluates `call`, which returns a new descriptor or -1, and moves the descriptor to a high number. The soft limit is
+ * raised meanwhile, so that `call` succeeds even if the program has used up its own descriptors. */
 #define HF_OWN_FD(call) (hf_fd_limit_lift(), hf_fd_own_lifted(call))
 int hf_fd_own_lifted(int fd);
 

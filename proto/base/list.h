@@ -29,7 +29,7 @@ static inline bool hf_list_empty(const struct hf_list *list)
     return list->next == list;
 }
 
-/* Inserts `link` before `list`. If `list` is the head, that appends it. */
+/* Inserts `link` just before `list`, which may be an element or the head. Given the head, it appends `link`. */
 static inline void hf_list_append(struct hf_list *list, struct hf_list *link)
 {
     link->next = list;
@@ -45,7 +45,7 @@ static inline void hf_list_remove(struct hf_list *link)
     hf_list_init(link);
 }
 
-/* Moves every element of `from` to the uninitialised `to`. */
+/* Moves every element of `from` to the list `to`, which need not be initialised and must have no elements. */
 static inline void hf_list_move(struct hf_list *to, struct hf_list *from)
 {
     hf_list_append(from, to);

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-/* Keys, such as tags, are often consecutive. This many consecutive keys hash to adjacent slots, to save cache
- * misses. */
+/* Each group of this many consecutive keys hashes to adjacent slots. That saves cache misses, since keys such as MPI
+ * tags are often consecutive. */
 enum { RUN_LENGTH = 4 };
 
 static size_t home_of(const struct hf_map *map, uint64_t key)
@@ -38,7 +38,8 @@ void *hf_map_get(const struct hf_map *map, uint64_t key)
     return map->count ? slot_for(map, key)->value : NULL;
 }
 
-/* Finds the key's slot, or reserves an empty one, which the caller must fill. */
+/* Returns the key's slot. If the key is absent, returns an empty slot and counts it as used; the caller must fill
+ * it. */
 static struct hf_map_slot *claim(struct hf_map *map, uint64_t key)
 {
     if (map->count * 2 >= map->capacity)

@@ -1,4 +1,4 @@
-/* A hash table from 64-bit keys to pointers that are not NULL. All zeroes is an empty map. */
+/* A hash table from 64-bit keys to pointers that are not NULL. A zeroed struct is an empty map. */
 #pragma once
 
 #include "proto/base/util.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Cgroups v2 and v1, which for this purpose differ only in their file names. */
+/* The names under which cgroups v2 and v1 show memory limits and usage. Both versions are read in the same way. */
 static const struct hierarchy {
     const char *controller, *mount, *limit, *usage, *active_cache, *inactive_cache;
 } hierarchies[] = {
@@ -42,8 +42,8 @@ static void apply_limit(struct hf_meminfo *info, const struct hierarchy *names, 
     info->cgroup_room = HF_MIN(info->cgroup_room, most - HF_MIN(used, most));
 }
 
-/* Applies the limits of the cgroup at `path` and of each ancestor. In a container, some of these folders may be
- * missing, since only the top of the path that /proc shows may be mounted. */
+/* Lowers the limit and the free room in `info` to those of the cgroup at `path` and of each of its ancestors. Missing
+ * folders are skipped, since a container may see only part of the cgroup tree. */
 static void apply_limits(struct hf_meminfo *info, const struct hierarchy *names, const char *path)
 {
     char *folder = hf_format("%s%.*s/", names->mount, (int)strcspn(path, "\n"), path);

@@ -1,6 +1,7 @@
-/* What happens when memory runs out in one of util.h's allocators, which never return NULL. */
+/* Lets a program choose what happens when hf_allocate and its kin (util.h), which never return NULL, run out of
+ * memory. */
 #pragma once
 
-/* Sets the out-of-memory handler. `make_room` either frees memory, and the allocation is retried, or ends the process.
- * It may be called on any thread. The default handler aborts. */
+/* Sets the out-of-memory handler. `make_room` must free some memory or end the process; if it returns, the allocation
+ * is retried. It may be called on any thread. The default handler aborts. */
 void hf_memory_set_relief(void (*make_room)(void));

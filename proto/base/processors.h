@@ -1,4 +1,5 @@
-/* Sets of processors. A cpu_set_t holds only 1,024, and sched_getaffinity rejects it on a larger machine. */
+/* Sets of processors, used instead of cpu_set_t. A cpu_set_t holds only 1,024 processors, and sched_getaffinity rejects
+ * it on a larger machine. */
 #pragma once
 
 #include <sched.h>

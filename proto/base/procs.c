@@ -99,7 +99,7 @@ void hf_runs_clear(struct hf_runs *runs)
     *runs = (struct hf_runs){0};
 }
 
-/* The index in `values` of the first run that ends at `id` or later. */
+/* Returns the index in `values` of the first run whose end (first id plus count) is at least `id`. */
 static size_t first_reaching(struct hf_runs set, uint32_t id)
 {
     size_t low = 0, high = set.count / 2;

@@ -5,7 +5,7 @@
 
 enum { HF_PROC_LIMIT = 1 << 24 };
 
-/* A set of process ids, sorted and without repeats. All zeroes is the empty set. */
+/* A set of process ids, sorted and without repeats. A zeroed struct is the empty set. */
 struct hf_procs {
     uint32_t *ids;
     size_t count;
@@ -15,7 +15,7 @@ struct hf_procs {
 #define HF_PROCS_OF(message, field) ((struct hf_procs){(message)->field, (message)->n_##field})
 
 bool hf_procs_contain(struct hf_procs set, uint32_t id);
-/* The ids in [first, end). The result points into `set`. */
+/* Returns the set's ids in [first, end). The result is not a copy: it points into `set`. */
 struct hf_procs hf_procs_between(struct hf_procs set, uint32_t first, uint32_t end);
 void hf_procs_remove_between(struct hf_procs *set, uint32_t first, uint32_t end);
 void hf_procs_add(struct hf_procs *set, uint32_t id);
@@ -23,8 +23,8 @@ void hf_procs_unite(struct hf_procs *set, struct hf_procs other);
 void hf_procs_intersect(struct hf_procs *set, struct hf_procs other);
 void hf_procs_clear(struct hf_procs *set);
 
-/* A group of processes in its wire format. Each run of consecutive ids is a pair in `values`: the first id and a count.
- * The runs may be in any order. */
+/* A group of processes, as protobuf messages carry it. Each run of consecutive ids is a pair in `values`: the first id
+ * and the number of ids. The runs may be in any order. */
 struct hf_runs {
     uint32_t *values;
     size_t count;
@@ -61,11 +61,12 @@ bool hf_runs_contain(struct hf_runs runs, uint32_t id);
 uint64_t hf_runs_size(struct hf_runs runs);
 void hf_runs_clear(struct hf_runs *runs);
 
-/* These two functions need runs that are sorted, and neither overlap nor adjoin. */
+/* The first adds `count` ids from `first` on to `set`, and the second tells whether `set` has them all. Both need the
+ * runs in `set` to be sorted, and neither to overlap nor to adjoin. */
 void hf_runs_insert(struct hf_runs *set, uint32_t first, uint32_t count);
 bool hf_runs_cover(struct hf_runs set, uint32_t first, uint32_t count);
 
-/* Every id, in the order of the runs. */
+/* Returns a list of all the ids, in the order of the runs. The caller frees it. */
 struct hf_procs hf_runs_list(struct hf_runs runs);
 
 /* Whether `runs` is well formed, and names only ids below `limit`. */

@@ -1,4 +1,5 @@
-/* The last HF_RECENT_LIMIT ids that were added, for detecting duplicates in bounded memory. All zeroes is empty. */
+/* Remembers the last HF_RECENT_LIMIT ids that were added, to detect duplicates in bounded memory. A zeroed struct is
+ * empty. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -6,7 +7,7 @@
 enum { HF_RECENT_LIMIT = 512 };
 
 struct hf_recent {
-    uint64_t *ids; /* a ring, once it is full; the owner frees it */
+    uint64_t *ids; /* once it is full, each new id replaces the oldest; the struct's owner frees it */
     size_t count;
     uint64_t added;
 };

@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-/* As pthread_create. The thread blocks all signals, which are meant for others and would interrupt its system calls. */
+/* Starts a thread as pthread_create does, but with all signals blocked. Signals are meant for the process's other
+ * threads, and would interrupt this one's system calls. */
 static inline int hf_thread_start(pthread_t *thread, void *(*run)(void *data), void *data)
 {
     sigset_t all, before;

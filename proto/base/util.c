@@ -57,7 +57,7 @@ char *hf_format(const char *format, ...)
         char *text;
         va_list arguments;
         va_start(arguments, format);
-        errno = cause; /* for %m */
+        errno = cause; /* a %m in `format` must print the caller's errno */
         int length = vasprintf(&text, format, arguments);
         va_end(arguments);
         if (length >= 0)
@@ -73,8 +73,8 @@ void *hf_make_room(void *array, size_t count, size_t size)
     if (array && malloc_usable_size(array) >= capacity * size)
         return array;
 #endif
-    /* Always call realloc, since an array that was copied or decoded from a message has no spare capacity. The call is
-     * usually cheap, because `capacity` changes only at powers of two. */
+    /* Always call realloc, since the capacity cannot be told from `count`: an array that was copied, or decoded from a
+     * message, has none to spare. The call is usually cheap, because `capacity` changes only at powers of two. */
     return hf_reallocate(array, capacity, size);
 }
 
@@ -90,7 +90,8 @@ bool hf_file_may_reach(uint64_t bytes)
 uint64_t hf_now_ns(void)
 {
     struct timespec now;
-    /* Not CLOCK_MONOTONIC, which stops while the machine is suspended: a lease would then fail to expire. */
+    /* CLOCK_MONOTONIC would stop while the machine is suspended. The node's lease would then seem valid after a resume,
+     * although the other nodes may have evicted it. */
     clock_gettime(CLOCK_BOOTTIME, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
@@ -129,7 +130,7 @@ uint64_t hf_random_id(void)
     return id;
 }
 
-/* FNV-1a, with `set` ORed into each byte. */
+/* Computes the FNV-1a hash of `text`. The bits of `set` are ORed into each byte first, which can hide letter case. */
 static uint64_t hash_bytes(uint64_t seed, const char *text, unsigned char set)
 {
     uint64_t hash = seed ^ 0xcbf29ce484222325u;

@@ -16,7 +16,8 @@
 
 enum { HF_KIB = 1024, HF_MIB = 1024 * 1024 };
 
-/* These allocators end the process when memory runs out. Use malloc instead for sizes that users choose. */
+/* These allocators never return NULL: they end the process if no memory can be found. Use malloc instead for sizes that
+ * users choose. */
 void *hf_allocate(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *hf_reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *hf_duplicate(const void *memory, size_t size) __attribute__((returns_nonnull));
@@ -39,22 +40,22 @@ static inline void hf_copy(void *to, const void *from, size_t size)
     }
 }
 
-/* Whether `ulimit -f` allows a file of this size. If not, sets errno to EFBIG. Exceeding the limit raises SIGXFSZ, even
- * for a memfd. */
+/* Whether `ulimit -f` allows a file of this size. If not, sets errno to EFBIG. Check before growing a file, even a
+ * memfd, since exceeding the limit raises SIGXFSZ. */
 bool hf_file_may_reach(uint64_t bytes);
 
-/* Monotonic time, which every process on a machine shares. */
+/* These return the time on a monotonic clock that is the same for all processes on a machine. */
 uint64_t hf_now_ns(void);
 uint64_t hf_now_ms(void);
 
-/* Whether `fd` has one of poll's `events`, or has hung up, within `limit_ms`. A signal does not end the wait, whereas
- * poll fails with EINTR even if its timeout is 0. */
+/* Waits up to `limit_ms` for one of poll's `events` or a hang-up on `fd`, and returns whether it came. Use it instead
+ * of plain poll, which a signal can make fail with EINTR even if its timeout is 0. */
 bool hf_fd_is_ready(int fd, short events, int limit_ms);
 
 void hf_random_bytes(void *bytes, size_t size);
 uint64_t hf_random_id(void); /* never 0 */
 
-/* A hash that is not cryptographic. `seed` is 0, or the hash of the preceding text. */
+/* Returns a non-cryptographic hash of `text`. Pass 0 as `seed`, or an earlier result to hash several texts together. */
 uint64_t hf_hash_text(uint64_t seed, const char *text);
 
 /* Like hf_hash_text, but ignores letter case. */

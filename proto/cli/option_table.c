@@ -21,7 +21,7 @@ static const struct hf_option_spec *next_row(const struct hf_option_table *table
     return (const void *)((const char *)spec + table->row_size);
 }
 
-/* Skips the word's leading dashes, if the table lists its names without them. */
+/* Returns the word as it must be looked up: without its leading dashes, if the table lists names without them. */
 static const char *name_in(const struct hf_option_table *table, const char *word)
 {
     return table->any_dashes ? word + 1 + (word[1] == '-') : word;
@@ -75,8 +75,8 @@ char *hf_option_suggest(const struct hf_option_table *table, const char *word, s
     const char *typed = name_in(table, word), *best = NULL;
     size_t limit = most_errors + 1;
     for (const struct hf_option_spec *spec = table->rows; spec->names; spec = next_row(table, spec)) {
-        /* If the table lists its names with their dashes, try only each option's first name. The others are short forms
-         * such as -f, which are one typing error away from any other letter. */
+        /* If the table lists its names with their dashes, suggest only each option's first name. The others are short
+         * forms such as -f, which would be a close match for any other one-letter option. */
         for (const char *name = spec->names; *name; name = table->any_dashes ? next_name(name) : "") {
             size_t errors = hf_spelling_distance(typed, strcspn(typed, "="), name, (size_t)length_of(name));
             if (errors < limit) {

@@ -10,14 +10,14 @@
 
 enum { LONGEST_NUMBER = 9, NAME_LIMIT = 65536 };
 
-/* A name as the text before its number, that number, and the text after it. */
+/* A host name, split into a prefix, a number and a suffix: "n07.lab" is "n", 7 and ".lab". */
 struct parts {
     const char *name, *suffix;
     int prefix_length, digits; /* `digits` is 0 if the name has no number */
     unsigned number;
 };
 
-/* Splits a host name at its last number before the domain. */
+/* Splits a host name around its last number, ignoring any numbers in the domain. */
 static struct parts parts_of(const char *name)
 {
     size_t end = isdigit((unsigned char)*name) ? strlen(name) : strcspn(name, "."), start;

@@ -1,4 +1,5 @@
-/* Names and numbers, folded into ranges and back. The caller frees the texts that the hf_fold_ functions return. */
+/* Converts host names and numbers to and from ranges such as "n[01-16]". The caller frees the strings that the hf_fold_
+ * functions return. */
 #pragma once
 
 #include "proto/base/text.h"
@@ -9,12 +10,13 @@ char *hf_fold_names(const char **names, size_t count);
 /* Folds numbers, in any order, into a list such as "0-3,8". */
 char *hf_fold_numbers(const uint32_t *numbers, size_t count);
 
-/* Appends ranges to the list in `text`, with `mark` before each number, as in "p4-p7". It sorts `numbers`. */
+/* Sorts `numbers`, and appends them as ranges to the comma-separated list in `text`. `mark` goes before each number:
+ * "p" gives "p4-p7". */
 void hf_append_ranges(struct hf_buffer *text, const char *mark, uint32_t *numbers, size_t count);
 
 void hf_sort_numbers(uint32_t *numbers, size_t count);
 
-/* The length of the text before the first of `stops` that is outside brackets. */
+/* Like strcspn, returns the length of `text` up to the first character in `stops`, but ignores any inside [ ]. */
 size_t hf_span_outside_brackets(const char *text, const char *stops);
 
 /* Expands the first bracketed range in `pattern`, which must have one, and calls `take` with each result. For example,

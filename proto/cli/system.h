@@ -1,4 +1,5 @@
-/* Where a machine's own standing cluster keeps its settings, and whether it has one. */
+/* The default paths of a standing cluster's settings, and a test for whether this machine is set up for such a
+ * cluster. */
 #pragma once
 
 #define HF_SYSTEM_CONFIG "/etc/holdfast/holdfastd.conf"

@@ -13,8 +13,8 @@ struct hf_text_format {
 #define HF_LAUNCH_FILE ((struct hf_text_format){.limit_mib = 16, .may_be_utf16 = true})
 #define HF_CONFIG_FILE ((struct hf_text_format){.limit_mib = 1})
 
-/* Calls `take` with each line, without its line ending. A usage error that `take` raises names the file and the
- * line. */
+/* Calls `take` with each line of the file, without its line ending. If `take` raises a usage error, the message starts
+ * with the file's path and the line number. */
 void hf_text_file_read(const char *path, struct hf_text_format format, void (*take)(void *data, char *line),
                        void *data);
 

@@ -1,12 +1,13 @@
-/* Parses what users type. Bad input ends the command with a usage error, in which the parameter `what` names the value
- * that was wrong. */
+/* Parses what users type. On bad input, these functions print a usage error and exit. Their parameter `what` is the
+ * name by which that message refers to the value. */
 #pragma once
 
 #include "proto/base/util.h"
 
 enum { HF_STATUS_USAGE = 2 };
 
-/* Sets the command name with which usage errors begin. They end with "Try 'TOPIC --help'.", unless `topic` is NULL. */
+/* Sets the command name with which usage errors begin. Unless `topic` is NULL, the errors end with "Try 'TOPIC
+ * --help'." */
 void hf_usage_command(const char *name, const char *topic);
 
 _Noreturn void hf_usage_error(const char *format, ...) HF_PRINTF(1, 2);
@@ -17,7 +18,7 @@ void hf_usage_source(const char *path, unsigned line);
 uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most);
 uint64_t hf_parse_time_ms(const char *what, const char *text, uint64_t least_ms);
 
-/* The position of `value` among the choices, which are separated by '|'. */
+/* Returns the index of `value` in `choices`, a list of words separated by '|'. Any other value is a usage error. */
 int hf_parse_choice(const char *option, const char *value, const char *choices);
 
 char *hf_trim(char *text);

@@ -49,7 +49,7 @@ static int newest_first(const void *left, const void *right)
     const struct hf_saved_version *a = left, *b = right;
     if (a->version != b->version)
         return a->version < b->version ? 1 : -1;
-    /* Every node must get the same order, however its directory lists them. */
+    /* Break ties too, so that every node gets the same order, whatever order readdir gave it. */
     return a->partial != b->partial ? a->partial - b->partial : (a->id > b->id) - (a->id < b->id);
 }
 
@@ -78,9 +78,9 @@ bool hf_saved_versions(const char *checkpoint_path, struct hf_saved_version **ve
 void hf_saved_version_remove(const char *checkpoint_path, struct hf_saved_version saved)
 {
     char *path = hf_saved_version_path(checkpoint_path, saved);
-    /* First rename the folder to a partial version, so that it never looks complete while half removed. The new name
-     * has an even id, whereas real ids are odd, so a node that is still writing the version cannot find the folder and
-     * complete it. */
+    /* First rename the folder to a ".partial" name, so that it never looks complete while half removed. Change its id
+     * too, so that a node still writing this version cannot find the folder and complete it. Real ids are odd, so the
+     * new, even id clashes with none. */
     saved = (struct hf_saved_version){saved.version, saved.id & ~(uint64_t)1, true};
     char *doomed = hf_saved_version_path(checkpoint_path, saved);
     bool is_renamed = !rename(path, doomed);

@@ -4,5 +4,6 @@
 #include "proto/layout/checkpoint_format.h"
 #include "types.pb-c.h"
 
-/* The index in `argv` of the user's own command, after any wrapper that mpiexec has put before it. */
+/* Returns the index in `app->argv` of the user's own command, skipping the holdfast-pmix wrapper if mpiexec added
+ * it. */
 size_t hf_app_first_word(const Hf__App *app);

@@ -82,7 +82,7 @@ const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf
     return NULL;
 }
 
-/* Adds bytes to format 1's checksum, 8 at a time. The last 8 are padded with zeroes. */
+/* Adds bytes to the checksum that files of format 1 use, 8 bytes at a time. A short last word is padded with zeroes. */
 static uint64_t add_to_format_1_sum(uint64_t sum, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += sizeof sum) {
@@ -108,7 +108,8 @@ static bool sum_format_1(int fd, const struct hf_part_header *header, uint64_t *
     return good;
 }
 
-/* Opens the file `path`, which it frees, as the next layer. */
+/* Opens the checkpoint file `path`, reads its header, and adds the file to those that hold the pages of `paged`. Frees
+ * `path`. Returns what is wrong with the file, or NULL. */
 static const char *add_layer(struct hf_paged *paged, char *path, struct hf_part_header *header)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -1,4 +1,4 @@
-/* The checksum of stored data: XXH3, of 64 bits. */
+/* Checksums for stored data, using the 64-bit XXH3 hash. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,5 +1,5 @@
-/* The control block: the memory that a daemon shares with one job's ranks on its node. It has a mailbox for each of
- * them. Ranks can write all of it, so the daemon trusts nothing that it reads here. */
+/* The control block: the memory that a daemon shares with one job's ranks on its node. It has a mailbox for each rank.
+ * Ranks can write to the whole block, so the daemon trusts nothing that it reads there. */
 #pragma once
 
 #include <stdatomic.h>
@@ -18,14 +18,15 @@ enum {
     HF_MAILBOX_LIMIT = 4096,
     HF_SHORTEST_NODE_TIMEOUT_MS = 100,
     HF_NOTICE_RING_BYTES = 8192,
-    /* The number of eventfds that wake ranks asleep on sockets. Mailbox i uses number i % HF_DOORBELLS. */
+    /* The number of "doorbells": eventfds that wake ranks which sleep in epoll, waiting on their sockets. The rank with
+     * mailbox i uses doorbell i % HF_DOORBELLS. */
     HF_DOORBELLS = 32,
     HF_SECRET_BYTES = 16,
     HF_CACHE_PAIR = 128,
 };
 
-/* The order of the descriptors that a rank gets with the daemon's Welcome message. One more may follow them: the socket
- * on which the rank answers the daemon's inquiries. */
+/* The order of the descriptors that come with Welcome, the daemon's first message to a rank. One more may follow them:
+ * the socket on which the rank answers the daemon's questions about its state. */
 enum {
     HF_CONTROL_BLOCK_FD,
     HF_RINGS_FD,
@@ -42,8 +43,8 @@ enum hf_wait_kind { HF_WAIT_OTHER, HF_WAIT_RECEIVE, HF_WAIT_SEND, HF_WAIT_COLLEC
 struct hf_waiting {
     char call[39];
     uint8_t kind;      /* an hf_wait_kind */
-    uint64_t began_ns; /* when the rank first fell idle in this wait */
-    uint64_t since_ns; /* when the rank last fell idle; 0 while it is not waiting */
+    uint64_t began_ns; /* when the rank first ran out of work during this wait */
+    uint64_t since_ns; /* when the rank most recently ran out of work; 0 while it is not waiting */
     uint64_t context;
     uint64_t collective; /* the sequence number of the collective or agreement, from 1; otherwise 0 */
     int32_t proc;        /* the awaited process, or -1 for no one in particular */
@@ -53,12 +54,14 @@ struct hf_waiting {
 struct hf_mailbox {
     /* The rank that owns the mailbox polls these two fields. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
-    _Atomic uint32_t newest_ring;                    /* where the newest ring to this rank is (hf_ring_offset), or 0 */
+    _Atomic uint32_t newest_ring; /* heads the list of rings to this rank: the newest one's "place" (below), or 0 */
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
 
-    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex; /* a robust futex, held by the progress thread */
-    _Atomic uint32_t may_exit;                            /* MPI is finalized, so an exit is not a failure */
+    /* The rank's progress thread holds this robust futex. The kernel releases it when the rank dies, which wakes the
+     * daemon. */
+    _Alignas(HF_CACHE_PAIR) _Atomic uint32_t death_futex;
+    _Atomic uint32_t may_exit; /* MPI is finalized, so an exit is not a failure */
     _Atomic uint32_t notices_read;
     _Atomic uint32_t notices_held_back;
     _Atomic int32_t start_errno;
@@ -69,9 +72,9 @@ struct hf_mailbox {
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };
 
-/* The shared-memory rings that carry messages between a node's ranks are all in one file. A ring's "place" encodes
- * where it is in that file. The high bits are its offset, in units of HF_RING_HEADER_BYTES. The low HF_RING_SHIFT_BITS
- * are log2 of its size, less HF_SMALLEST_RING_SHIFT. */
+/* The shared-memory rings that carry messages between a node's ranks are all in one file. A ring's "place" is a number
+ * that encodes its offset in that file and its size. The high bits are the offset, in units of HF_RING_HEADER_BYTES.
+ * The low HF_RING_SHIFT_BITS bits are log2(size) - HF_SMALLEST_RING_SHIFT. */
 enum { HF_RING_HEADER_BYTES = 4096, HF_SMALLEST_RING_SHIFT = 14, HF_RING_SHIFT_BITS = 4 };
 
 static inline uint64_t hf_ring_offset(uint32_t place)
@@ -84,9 +87,9 @@ static inline size_t hf_ring_size(uint32_t place)
     return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
 }
 
-/* The start of a ring's header. `earlier` links all the rings that lead to one mailbox into a list. `from` and `to` are
- * process ids rather than mailbox indexes, because a mailbox is reused after its process exits, and a sender may not
- * know that yet. */
+/* The start of a ring's header. `earlier` is the place of the previous ring to the same mailbox, or 0, so those rings
+ * form a list. `from` and `to` are the sender's and the receiver's process ids. Mailbox indexes would not do: a sender
+ * may not yet know that its peer has exited, and that the mailbox has a new owner. */
 struct hf_ring_label {
     uint32_t earlier, from, to;
 };
@@ -95,7 +98,8 @@ struct hf_control_block {
     _Atomic uint32_t mailbox_count;
     _Atomic uint32_t proc_count;     /* in the whole job, on all nodes */
     _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
-    uint32_t began_oversubscribed;   /* `oversubscribed` at the start, so ranks pick the same algorithms */
+    /* The initial value of `oversubscribed`. Collectives use this one, so that all ranks choose the same algorithm. */
+    uint32_t began_oversubscribed;
     _Atomic uint64_t lease_until_ms; /* after this time, the node may have been evicted */
     _Atomic uint64_t ring_file_bytes;
     struct hf_mailbox mailboxes[HF_MAILBOX_LIMIT];

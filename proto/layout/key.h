@@ -7,7 +7,7 @@
 
 enum { HF_KEY_BYTES = 32 };
 
-/* Writes a new key, with mode 0600. An existing file is left alone. */
+/* Creates a file with a new key and mode 0600. Never overwrites an existing file. */
 char *hf_key_file_create(const char *path);
 
 /* Reads the key. Refuses a file whose owner is neither this user nor root, or that other users can read or write. */

@@ -1,5 +1,5 @@
-/* A page's checksum with AVX2. xxHash chooses its instructions at compile time, so this file compiles it a second time,
- * beside the portable build in checksum.c. */
+/* Computes a checkpoint page's checksum with AVX2. xxHash chooses its instructions at compile time, so this file
+ * compiles a second copy of xxHash; the portable copy is in checksum.c. */
 #if defined(__x86_64__) && !defined(__clang__)
 #pragma GCC target("avx2")
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Pages are read this many at a time, so that they are still in the cache when they are checked. */
+/* Pages are read this many at a time, so that they are still in the CPU cache when their checksums are verified. */
 enum { CHECKED_PAGES = 64 };
 
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset)
@@ -42,7 +42,8 @@ bool hf_table_write(struct hf_extent table, uint64_t first, size_t count, const 
     return hf_write_at(table.fd, pages, count * sizeof *pages, (off_t)(table.offset + first * sizeof *pages));
 }
 
-/* Makes one system call for each run of pages whose places are consecutive. */
+/* Reads or writes the pages whose table entries are `pages`. Pages that are adjacent in a file share one system
+ * call. */
 static bool move_pages(const struct hf_paged *paged, const struct hf_page *pages, size_t size, char *bytes, bool writes)
 {
     for (size_t first = 0, end, count = hf_pages_in(size); first < count; first = end) {
@@ -116,7 +117,8 @@ bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, s
     batch->count = count;
     batch->base_count = 0;
     memset(batch->taken, 0, count);
-    /* The first sibling is read last, so that its entries stay in `batch->pages` for the comparison of checksums. */
+    /* Read the other versions' page tables last to first, so that `batch->pages` ends up with the entries of
+     * `siblings[0]`. That is the version which hf_batch_place compares new pages with. */
     for (size_t k = sibling_count; k--;) {
         batch->base_count = HF_MIN(count, siblings[k].pages - HF_MIN(first, siblings[k].pages));
         if (!hf_table_read(siblings[k].table, first, batch->base_count, batch->pages))

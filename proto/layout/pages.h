@@ -1,8 +1,9 @@
-/* A checkpoint's part is kept as pages, in memory and on disk. A table has each page's checksum and place. The pages
- * are stored in several *layers*, each a file or a range of one. Consecutive versions of a part share layers, so a new
- * version stores only the pages whose checksums have changed. The last page may be short.
+/* A checkpoint's part (one rank's data) is kept as pages, in memory and on disk; its last page may be short. The pages
+ * are stored in several *layers*, each a file or a range of one. The part's page table gives each page's checksum and
+ * location. Consecutive versions of a part share layers, so a new version stores only the pages whose checksums have
+ * changed.
  *
- * Functions that return false set errno. */
+ * Functions that fail return false and set errno. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +14,7 @@ enum {
     HF_PAGE_BYTES = 4096,
     HF_LAYER_LIMIT = 8,
     HF_SLOT_BITS = 29,
-    /* Tables are read and written for this many pages at a time. */
+    /* Page tables are read and written in batches of this many entries. */
     HF_BATCH_PAGES = 256,
     HF_BATCH_BYTES = HF_BATCH_PAGES * HF_PAGE_BYTES,
     /* The most versions that may share layers with a new one. */
@@ -24,7 +25,7 @@ enum {
 
 /* One page's entry in a part's page table. */
 struct hf_page {
-    uint64_t checksum; /* with `checksum_high`, the low 96 bits of the page's XXH3 of 128 bits */
+    uint64_t checksum; /* this and `checksum_high` hold the low 96 bits of the page's 128-bit XXH3 hash */
     uint32_t checksum_high;
     uint32_t place; /* the layer in the top bits, and the page's index in that layer in the low HF_SLOT_BITS */
 };
@@ -45,8 +46,8 @@ static inline uint64_t hf_pages_in(uint64_t bytes)
     return (bytes + HF_PAGE_BYTES - 1) / HF_PAGE_BYTES;
 }
 
-/* For a part of `bytes`: the number of pages in the batch at page `first`, and the bytes in `count` pages from
- * there. */
+/* For a part that is `bytes` long, hf_batch_pages returns the number of pages in the batch that starts at page `first`.
+ * hf_pages_bytes returns the length of `count` pages from page `first` on. Both stop at the part's end. */
 static inline size_t hf_batch_pages(uint64_t bytes, uint64_t first)
 {
     return HF_MIN(hf_pages_in(bytes) - first, HF_BATCH_PAGES);
@@ -77,27 +78,29 @@ static inline bool hf_pages_match(struct hf_page one, struct hf_page other)
     return one.checksum == other.checksum && one.checksum_high == other.checksum_high;
 }
 
-/* An entry with the checksum of these bytes, and no place. */
+/* Returns a page table entry with the checksum of these bytes. Its location (`place`) is left 0. */
 struct hf_page hf_page_of(const void *bytes, size_t size);
 struct hf_page hf_page_of_with_avx2(const void *bytes, size_t size);
 
 bool hf_table_read(struct hf_extent table, uint64_t first, size_t count, struct hf_page *pages);
 bool hf_table_write(struct hf_extent table, uint64_t first, size_t count, const struct hf_page *pages);
 
-/* These move `size` bytes of consecutive pages from or to the places that `pages` gives. */
+/* These read or write `size` bytes of consecutive pages of a part. `pages` holds those pages' table entries, which say
+ * where each is stored. */
 bool hf_pages_read(const struct hf_paged *paged, const struct hf_page *pages, size_t size, void *bytes);
 bool hf_pages_write(const struct hf_paged *paged, const struct hf_page *pages, size_t size, const void *bytes);
 
-/* Reads any range of the part, and checks it. A wrong checksum gives EBADMSG. With a NULL `bytes`, only checks. */
+/* Reads any byte range of the part, and verifies its pages' checksums. A mismatch fails with EBADMSG. If `bytes` is
+ * NULL, only verifies. */
 bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size, void *bytes);
 
-/* A version that is being written in memory, where page N is always at index N of its layer. Its *siblings* are the
- * other versions in the same layers, whose pages it must not overwrite. It reuses the first sibling's unchanged
- * pages. */
+/* A new version of a part, while it is being written in memory. Its *siblings* are the other versions that are stored
+ * in the same layers; it must not overwrite their pages. A page that equals the first sibling's is shared instead of
+ * written. In memory, page N of a part is always at index N of whichever layer holds it. */
 struct hf_draft {
     struct hf_paged paged;
-    /* A mask of the layers that may be written. For every page number, at least one of these layers is not in use by a
-     * sibling, so a changed page always has somewhere to go. */
+    /* A mask of the layers that may be written. For every N, at least one of these layers holds no sibling's page N, so
+     * a changed page always has somewhere to go. */
     unsigned usable_layers;
     struct hf_sibling {
         struct hf_extent table;
@@ -109,24 +112,27 @@ struct hf_draft {
 struct hf_batch {
     uint64_t first;
     size_t count, base_count;
-    struct hf_page pages[HF_BATCH_PAGES]; /* the previous version's, until hf_batch_place replaces them */
-    uint8_t taken[HF_BATCH_PAGES];        /* for each page, a mask of the layers in which a sibling has it */
+    /* The first sibling's table entries, until hf_batch_place replaces those that changed. */
+    struct hf_page pages[HF_BATCH_PAGES];
+    uint8_t taken[HF_BATCH_PAGES]; /* for each page, a mask of the layers that hold another version's copy */
 };
 
 /* Starts a batch of `count` pages from `first` on, by reading their entries in the other versions' page tables. */
 bool hf_batch_begin(struct hf_batch *batch, const struct hf_sibling *siblings, size_t sibling_count, uint64_t first,
                     size_t count);
 
-/* The layer to write the page to if it has changed: the first usable one in which no other version has that page. */
+/* Returns the layer that a changed page should go to: the first writable one that holds no other version's copy of that
+ * page. `index` is the page's position in the batch. */
 static inline unsigned hf_batch_free_layer(const struct hf_batch *batch, const struct hf_draft *draft, size_t index)
 {
     return (unsigned)__builtin_ctz(draft->usable_layers & ~batch->taken[index]);
 }
 
-/* If the page differs from the first sibling's, gives it a place in a free layer, in `batch->pages[index]`, and returns
- * true: the caller must write it there. */
+/* Decides whether page `index` of the batch must be written, given its new checksum in `page`. Returns false if the
+ * page equals the first sibling's. Otherwise chooses a free location, records it in `batch->pages[index]`, and returns
+ * true; the caller must write the page there. */
 bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t index, struct hf_page page);
 
-/* Reads or writes all `size` bytes. A file that is too short gives ENODATA. */
+/* These read or write all `size` bytes at `offset`. Reading past the end of the file fails with ENODATA. */
 bool hf_read_at(int fd, void *bytes, size_t size, off_t offset);
 bool hf_write_at(int fd, const void *bytes, size_t size, off_t offset);

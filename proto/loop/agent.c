@@ -13,8 +13,8 @@
 
 #include "proto/base/buffer.h"
 
-/* Runs the program as a one-task Slurm step that has the node's whole allocation, and whose failure ends no other step.
- * The script first unsets variables that the user may have set as defaults for other steps. They would label or
+/* This script runs the program as a one-task Slurm step that has the node's whole allocation, and whose failure ends no
+ * other step. It first unsets variables that the user may have set as defaults for other steps. Those would label or
  * redirect this step's I/O, start more tasks, clash with its options, or limit it to one task's processors, GPUs and
  * memory. */
 static const char slurm_script[] =
@@ -62,9 +62,11 @@ static int spawn(pid_t *pid, char *const *argv, int channel, int errors, bool ow
 static int spawn_through(struct hf_agent *agent, const char *command, const char *host, const char *program,
                          const char *option, int channel, int errors)
 {
-    /* ssh needs the terminal for its prompts. srun must not have it, or Ctrl-C would kill the daemon. */
+    /* srun runs in its own session, away from the terminal, or Ctrl-C would kill the daemon that it starts. ssh
+     * normally keeps the terminal, for its prompts. */
     bool slurm = !strcmp(command, HF_SLURM_AGENT);
-    /* `command` is shell text. The host and the program are arguments, so the local shell never parses them. */
+    /* The local shell parses only `command`. The host and the program reach it as arguments, which it does not
+     * parse. */
     char *script = slurm ? hf_format("%s", slurm_script) : hf_format("exec %s \"$@\"", command);
     char *far_program = quoted(program);
     char *argv[] = {"/bin/sh", "-c", script, "mpiexec", (char *)host, far_program, (char *)option, NULL};

@@ -14,7 +14,7 @@ struct hf_agent {
     bool own_session; /* set by the caller to run the agent under setsid, without a terminal */
     pid_t pid;
     int channel; /* a socket to its standard input and output */
-    int errors;  /* a pipe from its standard error: the agent's complaints, and then the program's */
+    int errors;  /* a pipe from its standard error, which both the agent and the program write to */
 };
 
 /* Runs `program option` on `host`, by executing `command HOST program option`. If `command` is NULL, runs the program
@@ -22,5 +22,5 @@ struct hf_agent {
 int hf_agent_start(struct hf_agent *agent, const char *command, const char *host, const char *program,
                    const char *option);
 
-/* The path of a program that is installed beside the running one. The caller frees it. */
+/* Returns the path of the program `name` in the running executable's directory. The caller frees it. */
 char *hf_program_beside(const char *name);

@@ -8,7 +8,7 @@
 static hwloc_topology_t topology;
 static hwloc_cpuset_t allowed;
 
-/* Whether hwloc has been told to read the topology from a description instead of the machine. */
+/* Whether the environment tells hwloc to use a synthetic or XML topology instead of examining this machine. */
 static bool is_described(void)
 {
     return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
@@ -23,8 +23,8 @@ uint32_t hf_processor_count(void)
 }
 
 /* Restricts `allowed` to this process's affinity mask, since with an XML or synthetic topology hwloc allows every
- * processor. If such a topology has a different processor count from this machine, it is not restricted, so that users
- * can try out other machines' layouts. */
+ * processor. Does nothing if such a topology has a different processor count from this machine, so that users can try
+ * out other machines' layouts. */
 static void keep_own_processors(void)
 {
     struct hf_processors own;
@@ -36,8 +36,8 @@ static void keep_own_processors(void)
             hwloc_bitmap_clr(allowed, (unsigned)each);
 }
 
-/* Loads the topology, or returns NULL on failure. Skips hwloc's plug-ins and x86 back end, which are slow and find only
- * devices and names. */
+/* Loads the topology, with only the given level of `cache`, or returns NULL on failure. Skips hwloc's plug-ins and x86
+ * back end, which are slow and add only I/O devices and model names. */
 static hwloc_topology_t read_topology(hwloc_obj_type_t cache)
 {
     static const char plugins[] = "HWLOC_PLUGINS_PATH";
@@ -78,8 +78,8 @@ hwloc_topology_t hf_machine(void)
     return loaded ? topology : NULL;
 }
 
-/* Returns a topology that includes L2 caches, if it can be read. Finding them reads several files for each core, so it
- * is done only for a job that asks for L2 caches. */
+/* Returns a topology that includes L2 caches, or the usual one if that cannot be loaded. The usual topology leaves L2
+ * caches out, because finding them reads several files for each core. */
 static hwloc_topology_t with_l2_caches(void)
 {
     static hwloc_topology_t detailed;
@@ -109,7 +109,8 @@ hwloc_obj_t *hf_machine_parts(Hf__Part kind, size_t *count)
         type = HWLOC_OBJ_PACKAGE;
     if (hwloc_get_nbobjs_by_type(machine, type) <= 0)
         type = type == HWLOC_OBJ_CORE ? HWLOC_OBJ_PU : HWLOC_OBJ_MACHINE;
-    /* Several NUMA nodes may share the same processors; keep only the first. */
+    /* Keep the objects that have an allowed processor. If several share processors, as NUMA nodes can, keep only the
+     * first. */
     for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(machine, type, part));)
         if (hwloc_bitmap_intersects(part->cpuset, allowed) &&
             (!*count || !hwloc_bitmap_intersects(part->cpuset, parts[*count - 1]->cpuset)))

@@ -7,10 +7,10 @@
 #include "proto/base/util.h"
 #include "types.pb-c.h"
 
-/* How many processors this process may use. It is quick, since it normally avoids hwloc. */
+/* Returns how many processors this process may use. It is quick, since it normally avoids loading hwloc's topology. */
 uint32_t hf_processor_count(void);
 
-/* The machine's topology, read on first use. NULL if that fails. */
+/* Returns the machine's topology, which is loaded on first use, or NULL if it cannot be loaded. */
 hwloc_topology_t hf_machine(void);
 
 /* The processors that this process may use. */

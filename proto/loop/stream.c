@@ -9,12 +9,13 @@
 
 #include "proto/base/list.h"
 
-/* With more unsent bytes or sets of descriptors than this, the peer counts as stalled and the stream is shut down. */
+/* If more bytes, or more messages with descriptors, than these limits are waiting to be sent, the peer counts as
+ * stalled and the stream is shut down. */
 enum { BACKLOG_LIMIT = 256 * HF_MIB, ATTACHMENT_LIMIT = 16 };
 
-/* A program's guard (hf_stream_guard), which limits its memory, is asked only about messages above these sizes, encoded
- * and decoded. With a guard, at most WAITING_FD_LIMIT received descriptors are kept. That is enough, since a message
- * carries at most one, which is taken when the message is delivered. */
+/* These apply if the program limits its streams' memory with a guard (hf_streams_set_guard). The guard is asked only
+ * about a message that exceeds SMALL_MESSAGE_BYTES encoded, or SMALL_DECODED_BYTES decoded. At most WAITING_FD_LIMIT
+ * received descriptors are kept: each message carries at most one, which is taken when the message is delivered. */
 enum { SMALL_MESSAGE_BYTES = 96 * HF_KIB, SMALL_DECODED_BYTES = HF_MIB, WAITING_FD_LIMIT = 2 };
 
 /* Descriptors that are to be sent together with the byte at `position` of the output. */
@@ -22,19 +23,20 @@ struct attachment {
     struct hf_list link;
     uint64_t position;
     struct hf_passed_fds passed;
-    bool borrowed; /* the descriptors are still the sender's, and have not been duplicated */
+    bool borrowed; /* the descriptors still belong to the caller of hf_stream_send_fds; do not close them */
 };
 
 struct hf_stream {
     const struct hf_stream_handler *handler;
     void *owner;
-    void (*skipped)(void *owner, const uint8_t *text, size_t size); /* NULL once a message has arrived */
+    /* Called with any text that precedes the first message. It is NULL once a message has arrived. */
+    void (*skipped)(void *owner, const uint8_t *text, size_t size);
     int in, out;
     uv_poll_t reader, writer; /* `writer` is used only when `out` differs from `in` */
     uv_timer_t retry;         /* initialised on first use */
     int open_handles;
     bool closed, ended, unwritable, awaiting_room, paused;
-    bool admitted; /* the guard has accepted the large message that is arriving */
+    bool admitted; /* the program has agreed to spend memory on the large message that is arriving */
     struct hf_buffer input, output;
     uint64_t written, read;
     struct hf_list attachments;
@@ -117,7 +119,8 @@ static void flush(struct hf_stream *stream)
             return;
         }
         if (sent < 0) {
-            /* Stop writing. This stream's read path will report the end, after delivering what the peer had sent. */
+            /* Stop writing, but leave it to the reading side to report the end, after it delivers what the peer had
+             * sent. */
             stream->unwritable = true;
             shutdown(stream->out, SHUT_RDWR);
             break;
@@ -140,8 +143,8 @@ static void end(struct hf_stream *stream, const char *problem)
     stream->handler->ended(stream->owner, problem);
 }
 
-/* Returns whether the message that is arriving may be received. If it is large, asks the guard, and reserves memory for
- * all of it at once, so that several streams cannot count on the same free memory. */
+/* Returns whether there is memory for the message that is arriving. For a large message, asks the program's `guard`,
+ * and allocates the whole buffer at once, so that several streams cannot count on the same free memory. */
 static bool admit(struct hf_stream *stream)
 {
     size_t length = hf_message_length(&stream->input);
@@ -152,8 +155,8 @@ static bool admit(struct hf_stream *stream)
     return stream->admitted;
 }
 
-/* Skips any text before the first message, and returns whether the message's start was found. The start can be
- * recognised because text has no zero bytes, while a short message's length prefix ends with two or three. */
+/* Skips any text before the first message, and returns whether the message's start was found. Text has no zero bytes,
+ * whereas the 4-byte, little-endian length of a message under 64 KiB ends with at least two. */
 static bool skip_text(struct hf_stream *stream)
 {
     const uint8_t *data = hf_buffer_data(&stream->input);
@@ -190,8 +193,8 @@ static void deliver(struct hf_stream *stream, bool draining)
     }
 }
 
-/* Closes each newly received descriptor that the guard refuses or that exceeds the limit. It is replaced by -1, so that
- * later descriptors still match their messages. */
+/* Closes each newly received descriptor that the program's `guard` refuses, or that exceeds WAITING_FD_LIMIT. Its entry
+ * becomes -1 instead of being removed, so that later descriptors still match their messages. */
 static void screen_fds(struct hf_passed_fds *passed, size_t first)
 {
     for (size_t i = first; guard && i < passed->count; i++) {
@@ -307,8 +310,8 @@ void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int
     hf_message_frame(&stream->output, message);
     if (!stream->awaiting_room)
         flush(stream);
-    /* Duplicate the descriptors only if they could not be sent at once. A program that is near its limit of open files
-     * can then still pass many. */
+    /* If the descriptors could not be sent at once, duplicate them, since the caller may close its own. Duplicating
+     * them always would fail in a program that is near its limit of open files. */
     struct attachment *last = HF_CONTAINER(stream->attachments.previous, struct attachment, link);
     if (stream->attachment_count && last->borrowed) {
         last->borrowed = false;
@@ -349,7 +352,8 @@ size_t hf_stream_unsent(const struct hf_stream *stream)
 
 void hf_stream_drain(struct hf_stream *stream)
 {
-    /* Read only the bytes that are there now, and a following end of file, since the peer may never stop writing. */
+    /* Stop after the bytes that have arrived by now, since the peer may never stop writing. One further read finds the
+     * end of file, if it has come. */
     int waiting = 0;
     ioctl(stream->in, FIONREAD, &waiting);
     deliver(stream, true);

@@ -18,9 +18,10 @@ struct hf_stream_handler {
     void (*ended)(void *owner, const char *problem);
 };
 
-/* Lets a program limit the memory and descriptors that the peers of its streams make it hold. */
+/* Callbacks by which a program limits how much memory, and which descriptors, its streams accept from their peers. */
 struct hf_stream_guard {
-    /* Called for large messages. If it returns false, the stream ends with the problem `hf_stream_no_memory`. */
+    /* Asked whether a large message may use this much memory. If not, the stream ends, and the handler's `ended` gets
+     * `hf_stream_no_memory` as its `problem`. */
     bool (*can_take)(size_t bytes);
     /* Called for each received descriptor. If it returns false, the message is delivered without its descriptor. */
     bool (*can_keep)(int fd);
@@ -34,11 +35,13 @@ struct hf_stream *hf_stream_open(uv_loop_t *loop, int in, int out, const struct 
                                  void *owner);
 void hf_stream_hand_over(struct hf_stream *stream, const struct hf_stream_handler *handler, void *owner);
 
-/* Passes any text that comes before the first message to `skipped`, which must not close the stream. This is for a peer
- * that is started through a shell, whose start-up files may print. The first message must be shorter than 64 KiB. */
+/* Makes the stream pass any text before the first message to `skipped`, which must not close the stream. Use it for a
+ * peer that is started through a shell, whose start-up files may print something. The first message must be shorter
+ * than 64 KiB. */
 void hf_stream_skip_text(struct hf_stream *stream, void (*skipped)(void *owner, const uint8_t *text, size_t size));
 
-/* Sending never blocks and never calls the handler. The caller still owns `fds` afterwards. */
+/* These send a message, or queue it if the peer is not ready. They never block, and never call the handler. The caller
+ * still owns `fds` afterwards. */
 void hf_stream_send(struct hf_stream *stream, const void *message);
 void hf_stream_send_fds(struct hf_stream *stream, const void *message, const int *fds, size_t fd_count);
 

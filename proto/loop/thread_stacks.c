@@ -10,7 +10,7 @@ enum { STACK_BYTES = 8 * HF_MIB };
 void hf_thread_stacks_bound(void (*start_pool)(void))
 {
     struct rlimit limit;
-    /* With an unlimited stack, glibc and libuv choose a small size anyway. */
+    /* Nothing needs doing if the limit is small, or is unlimited, for which glibc and libuv choose a small default. */
     if (getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur == RLIM_INFINITY || limit.rlim_cur <= STACK_BYTES)
         return;
     pthread_attr_t attributes;

@@ -10,6 +10,6 @@
 /* How long a rank waits for the others to reach MPI_Init. */
 enum { HF_LOCAL_RANKS_LIMIT_S = 300 };
 
-/* The number of allgathers among the node agents when a job on several nodes starts: one for the cluster's key, one for
- * the daemons' addresses, and one to confirm that all daemons have leases. */
+/* The number of allgathers that the node agents do to start a job on several nodes. The first shares the cluster's key,
+ * the second the daemons' addresses, and the third confirms that every daemon has its lease, and so can run ranks. */
 enum { HF_EXCHANGE_COUNT = 3 };

@@ -1,8 +1,8 @@
-/* Naming the processes of other jobs. Each job of a standing cluster has a number, which is reused after HF_JOB_NUMBERS
- * jobs. A process's full name combines that number with its id.
+/* Names for the processes of other jobs. Each job of a standing cluster has a number, which is reused after
+ * HF_JOB_NUMBERS jobs. A process's "full name" combines its job's number with its process id.
  *
- * Within a job, its own processes go by their ids and others by their full names. So ids are turned into full names
- * whenever they leave a job, and back when they enter one. */
+ * A job refers to its own processes by their ids, and to other jobs' processes by their full names. So an id is
+ * converted to a full name when it is sent to another job, and converted back when it returns to its own job. */
 #pragma once
 
 #include "proto/base/procs.h"
@@ -28,7 +28,8 @@ static inline uint32_t hf_connected_proc(uint32_t name)
     return name % HF_CONNECTED_PROCS;
 }
 
-/* Turns an id in job `number` into a full name. An id that cannot have one is returned unchanged. */
+/* Returns the full name of process `id` of job `number`. Returns `id` unchanged if it is already a full name, if it is
+ * too high to have one, or if `number` is 0. */
 static inline uint32_t hf_connected_export(uint32_t number, uint32_t id)
 {
     return id < HF_CONNECTED_PROCS && number ? HF_CONNECTED_MARK + number * HF_CONNECTED_PROCS + id : id;

@@ -1,4 +1,4 @@
-/* The time that a job's processes get to finish, from a signal until SIGKILL. */
+/* The grace period: how long a job's processes get to exit after a signal, before they are killed with SIGKILL. */
 #pragma once
 
 #include "types.pb-c.h"

@@ -7,8 +7,8 @@
 
 enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 
-/* Makes a pointer to a message that lives until the end of the enclosing block: HF_MESSAGE(ProcId, proc_id, .proc =
- * 3). */
+/* Builds a message on the stack, and gives a pointer that is valid until the end of the enclosing block.
+ * For example: HF_MESSAGE(ProcId, proc_id, .proc = 3). */
 #define HF_MESSAGE(Type, type, ...) \
     (&(Hf__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&hf__##type##__descriptor), __VA_ARGS__})
 /* Like HF_MESSAGE, but on the heap. hf_message_free frees it and all that it points to. */
@@ -29,26 +29,27 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 #define HF_JOB_MESSAGE(CASE, ...) \
     HF_MESSAGE(JobMessage, job_message, .body_case = HF__JOB_MESSAGE__BODY_##CASE, __VA_ARGS__)
 
-/* Appends the message's length, and then its encoding. */
+/* Appends the message to `buffer`, as a length prefix followed by the encoded message. */
 void hf_message_frame(struct hf_buffer *buffer, const void *message);
 
 /* Removes and decodes the first message in `buffer`. Returns NULL if the message is incomplete. If it is invalid or too
  * long, returns NULL and sets `*malformed`. */
 void *hf_message_take(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed);
 
-/* Limits the memory for decoding a message, which can be a hundred times its encoded length. Whenever the bytes `used`
- * exceed those `granted`, `can_take` is asked whether decoding may go on. */
+/* Limits the memory for decoding a message, which can take a hundred times its encoded length. Whenever decoding has
+ * allocated more bytes (`used`) than have been allowed so far (`granted`), `can_take` is asked whether it may go on. */
 struct hf_allowance {
     bool (*can_take)(size_t bytes);
     size_t granted, used;
     bool refused;
 };
 
-/* Like hf_message_take, but a message that `allowance` refuses counts as malformed. `allowance` may be NULL. */
+/* Like hf_message_take, but a message that needs more memory than `allowance` permits counts as malformed. A NULL
+ * `allowance` sets no limit. */
 void *hf_message_take_within(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed,
                              struct hf_allowance *allowance);
 
-/* The length prefix of the first message, or 0 if the prefix has not arrived. */
+/* Returns the encoded length of the first message in `buffer`, or 0 if its length prefix has not arrived yet. */
 size_t hf_message_length(const struct hf_buffer *buffer);
 
 /* Encodes a message, without a length prefix. The caller frees the bytes. */
@@ -59,5 +60,5 @@ void *hf_message_copy(const void *message);
 /* Frees a message that a function above returned. Accepts NULL. */
 void hf_message_free(void *message);
 
-/* The name of an enum's value in lower case. The string is valid until the next call. */
+/* Returns the name of an enum's value, in lower case. The string is valid until the next call. */
 const char *hf_enum_word(const ProtobufCEnumDescriptor *type, int value);

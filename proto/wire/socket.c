@@ -132,7 +132,8 @@ bool hf_unix_send_message(int fd, const void *message, const int *fds, size_t fd
     struct hf_buffer buffer = {0};
     hf_message_frame(&buffer, message);
     for (int waited_ms = 0; buffer.size;) {
-        /* The kernel limits the descriptors in flight to the soft RLIMIT_NOFILE, so raise that limit for a retry. */
+        /* On a retry, raise the soft RLIMIT_NOFILE: it also limits how many sent descriptors may be awaiting
+         * receipt. */
         if (waited_ms && fd_count)
             hf_fd_limit_lift();
         ssize_t sent = hf_unix_send(fd, hf_buffer_data(&buffer), buffer.size, fds, fd_count);
@@ -201,7 +202,8 @@ void hf_tcp_avoid_bbr(void)
     avoiding_bbr = true;
 }
 
-/* If the socket uses BBR, switches it to CUBIC, or else to Reno. Only Reno is always allowed to unprivileged users. */
+/* If the socket uses BBR congestion control, switches it to CUBIC. Falls back to Reno, the only algorithm that
+ * unprivileged users may always choose. */
 static void replace_bbr(int fd)
 {
     char name[32] = "";
@@ -257,7 +259,8 @@ int hf_tcp_dial(const char *text, uint16_t port)
     int fd = tcp_open(&address, text, port);
     if (fd < 0)
         return -1;
-    /* Resend the SYN only once. Callers then connect again, which is quicker than the kernel's exponential backoff. */
+    /* Resend the SYN only once, so that an unanswered connect fails soon. The caller then connects again, which is
+     * quicker than waiting out the kernel's exponential backoff. */
     set_option(fd, IPPROTO_TCP, TCP_SYNCNT, 1);
     return connect(fd, &address.any, sizeof address) && errno != EINPROGRESS ? close_failed(fd) : fd;
 }

@@ -1,4 +1,5 @@
-/* Socket calls that the daemon, the library and the launcher share. Each fails with -1 or false, and errno. */
+/* Socket calls that the daemon, the library and the launcher share. On failure they return -1 or false, and set
+ * errno. */
 #pragma once
 
 #include <netinet/in.h>
@@ -11,7 +12,7 @@
 /* Where a standing daemon listens unless it is told otherwise. */
 #define HF_SYSTEM_SOCKET "/run/holdfast/socket"
 
-/* A range of TCP ports. All zeroes means any port. */
+/* A range of TCP ports. If both ends are 0, any port will do. */
 struct hf_ports {
     uint16_t first, last;
 };
@@ -22,7 +23,8 @@ union hf_address {
     struct sockaddr_in6 v6;
 };
 
-/* A `path` that starts with @ is an abstract name, which leaves no file. */
+/* These listen on or connect to a Unix socket. A `path` that starts with @ is an abstract name, which creates no
+ * file. */
 int hf_unix_listen(const char *path);
 int hf_unix_connect(const char *path);
 /* Like hf_unix_connect, but nonblocking: it fails with EAGAIN if the listener's backlog is full. */
@@ -36,8 +38,9 @@ ssize_t hf_unix_send(int fd, const void *data, size_t size, const int *fds, size
 /* Appends the available bytes of a socket or a pipe to `buffer`. Returns what read(2) would. */
 ssize_t hf_unix_receive(int fd, struct hf_buffer *buffer, struct hf_passed_fds *passed);
 
-/* sendmsg fails with ETOOMANYREFS while a user has more descriptors in flight than `ulimit -n`, as when many ranks
- * start at once. No poll event says when sending is possible again, so senders retry at this interval. */
+/* How often to retry a sendmsg that failed with ETOOMANYREFS; no poll event says when it would succeed. That error
+ * means that the user has more descriptors sent but not yet received than `ulimit -n`, as when many ranks start at
+ * once. */
 enum { HF_PASSING_RETRY_MS = 2 };
 
 /* These send and receive a whole message on a blocking socket. Receiving returns NULL at the end of the stream or on a
@@ -48,12 +51,12 @@ void *hf_unix_receive_message(int fd, const void *descriptor, struct hf_buffer *
 /* Removes and returns the oldest descriptor, or -1 if there is none. */
 int hf_passed_fds_take(struct hf_passed_fds *passed);
 
-/* `text` is a numeric IPv4 or IPv6 address; names are not resolved. */
+/* These convert between a socket address and numeric IPv4 or IPv6 text. Host names are not resolved. */
 bool hf_address_parse(union hf_address *address, const char *text, uint16_t port);
 void hf_address_format(const union hf_address *address, char text[INET6_ADDRSTRLEN]);
 
-/* The TCP sockets below are nonblocking, with TCP_NODELAY. The address "::" listens on both IPv4 and IPv6. If `*port`
- * is 0, the kernel picks a port, which is stored there. */
+/* Listens on a TCP port. If `*port` is 0, the kernel picks one, which is stored in `*port`. The address "::" covers
+ * both IPv4 and IPv6. This socket and those that the functions below open are nonblocking, with TCP_NODELAY. */
 int hf_tcp_listen(const char *address, uint16_t *port);
 /* Listens on a free port of the range, and sets `*port`. Fails with EADDRINUSE if none is free. */
 int hf_tcp_listen_within(const char *address, struct hf_ports range, uint16_t *port);
@@ -68,14 +71,14 @@ void hf_tcp_defer_accept(int listener);
  * when its accept queue is full. The listener may belong to another process. */
 uint32_t hf_tcp_listener_drops(const char *address, uint16_t port);
 
-/* Whether a byte has ever come from the other end. */
+/* Whether any data has ever arrived on this connection. Also true if the kernel cannot say. */
 bool hf_tcp_has_received(int fd);
 
 /* Resets the connection, even if other processes have the socket open, and discards undelivered data. */
 void hf_tcp_reset(int fd);
 
-/* Makes this process's later sockets use another congestion control than BBR, which slows a burst to the rate that it
- * has measured so far. */
+/* Keeps the TCP sockets that this process opens from now on from using BBR congestion control. BBR would slow a burst
+ * of messages down to the rate that it has measured so far. */
 void hf_tcp_avoid_bbr(void);
 
 /* Turns on keep-alive probes, but never lets the kernel time the connection out. */

@@ -1,5 +1,5 @@
-/* Repairs strings that are not valid UTF-8. Protobuf requires UTF-8, and other protobuf libraries reject a whole
- * message for one bad string. protobuf-c lets any bytes through, which is how ranks get their arguments unchanged. */
+/* Repairs strings that are not valid UTF-8, for clients that use another protobuf library: those reject a whole message
+ * for one bad string. protobuf-c accepts any bytes, so a program's arguments can reach its ranks unrepaired. */
 #pragma once
 
 /* Returns a copy of `text` with U+FFFD in place of each invalid byte. The caller frees it. */

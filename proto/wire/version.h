@@ -6,9 +6,9 @@
 
 enum {
     HF_CONTROL_VERSION = 1,
-    /* The version of the protocol between daemons. A release speaks its predecessor's version too, so that a cluster
-     * can be upgraded one daemon at a time. Fields may be added within a version, since a daemon passes on the fields
-     * that it does not know. */
+    /* The version of the protocol between daemons. A release also speaks the previous release's version, so that a
+     * cluster can be upgraded one daemon at a time. Adding a field needs no new version, since an older daemon forwards
+     * the fields that it does not know. */
     HF_LINK_VERSION = 2,
     HF_OLDEST_LINK_VERSION = 2,
 };

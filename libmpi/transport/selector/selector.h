@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* Starts the transports that the job can need. Sets `*port` to where this process listens, or 0. */
+/* Starts the transports that the job may need. Sets `*port` to this process's TCP port, or 0 if it has none. */
 int hf_transports_start(uint16_t *port);

@@ -32,8 +32,8 @@ void hf_pool_unmap(struct hf_pool *pool)
     *pool = (struct hf_pool){0};
 }
 
-/* Creates a pool and puts it at the head of `list`, the receiver's list of rings and pools. Returns false, with nothing
- * mapped, on an error or if the head of the list is no longer `newest`. */
+/* Creates a receive pool for the process `to`, and puts it at the head of `list`, that process's list of rings and
+ * pools. Returns false, with nothing mapped, on an error or if the head of the list is no longer `newest`. */
 static bool make(struct hf_pool *pool, uint32_t to, _Atomic uint32_t *list, uint32_t newest)
 {
     uint32_t slot_count = HF_MIN((hf_state.control_block->mailbox_count + 63) / 64 * 64, HF_MAILBOX_LIMIT);
@@ -83,14 +83,14 @@ int hf_pool_join(struct hf_pool *pool, uint32_t to, uint32_t mailbox)
         return -1;
     }
     pool->memory->slots[slot].header.label = (struct hf_ring_label){.from = hf_state.proc, .to = to};
-    /* Flag the slot as one to read even before it has any data. Otherwise, if this process died between
-     * writing its first piece and flagging the slot, the receiver would never find that piece. */
+    /* Tell the receiver about the slot before writing to it. Otherwise, if this process died between writing its first
+     * data and marking the slot as pending, the receiver would never find that data. */
     hf_pool_mark_pending(pool, slot);
     return (int)slot;
 }
 
 /* Claims a free buffer and returns its index, or -1. Each sender starts its search at a buffer chosen by its mailbox
- * index, so that it usually gets the same buffer again and takes no new page faults. */
+ * index. It then usually gets a buffer that it has touched before, and takes no new page faults. */
 static int claim_buffer(struct hf_pool_header *header)
 {
     for (uint32_t available; (available = ~header->borrowed);) {

@@ -12,7 +12,7 @@
 
 enum { HF_SLOT_CELLS = 16, HF_POOL_BUFFERS = 32, HF_POOL_BUFFER_BYTES = 8 * HF_KIB };
 
-/* Stands for the sender's id in the label that starts a pool (ring_file.h), since a pool has many senders. */
+/* A pool has many senders, so its header has this value where a ring's header has the sender's process id. */
 #define HF_ANY_SENDER UINT32_MAX
 
 struct hf_slot {
@@ -20,13 +20,14 @@ struct hf_slot {
     _Alignas(HF_CELL_BYTES) struct hf_cell cells[HF_SLOT_CELLS];
 };
 
-/* Only this header's pages are allocated at the start. Those of a buffer or a slot are allocated on its first use. */
+/* The header of a receive pool. A new pool has memory only for this header; each buffer or slot gets its memory on
+ * first use. */
 struct hf_pool_header {
     struct hf_ring_label label;
     uint32_t slot_count;
     _Atomic uint32_t slots_taken;
-    _Atomic uint32_t promoted; /* senders that have moved from a slot to a ring */
-    /* Bitmaps of the buffers: those that are in use, and those whose pages are allocated. */
+    _Atomic uint32_t promoted; /* how many senders have tried to replace their slot with a full-size ring */
+    /* Each has a bit for each buffer: `borrowed` if the buffer is in use, and `committed` if it has memory. */
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t borrowed;
     _Atomic uint32_t committed;
     /* A bit for each slot that may have something to read. */

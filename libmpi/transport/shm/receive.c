@@ -11,12 +11,12 @@
 
 enum { PIECES_PER_POLL = 64, LOOKS_FOR_AN_ANSWER = 1024 };
 
-static struct hf_shm_link **readers; /* the links whose `in` is a ring, not a slot */
+static struct hf_shm_link **readers; /* the peers that send to this process through a ring, not a pool slot */
 static size_t reader_count;
 static uint32_t newest_seen;
 
 static struct hf_pool own_pool;
-static struct hf_shm_link **slot_senders; /* the link of each `own_pool` slot's sender; NULL until the slot is used */
+static struct hf_shm_link **slot_senders; /* for each slot of `own_pool`, its sender; NULL until the slot is used */
 
 static inline __attribute__((always_inline)) enum hf_shortcut
 deliver(struct hf_peer *peer, const struct hf_frame *frame, const char *data, uint32_t size)
@@ -41,8 +41,8 @@ __attribute__((noinline)) static void read_from_buffer(struct hf_shm_link *link,
     hf_ring_consume(&link->in, 1);
 }
 
-/* Delivers the pieces in the link's incoming ring. Stops early once the message layer expects no further frame: reading
- * the ring's next cell would be a cache miss, which delays the return to the program. */
+/* Delivers the pieces of frames in the link's incoming ring. Stops early if the message layer expects no more frames
+ * (HF_SHORTCUT_SATED), since checking for another would cost a cache miss and delay the return to the program. */
 static void read_pieces(struct hf_shm_link *link)
 {
     enum hf_shortcut shortcut = HF_SHORTCUT_DECLINED;
@@ -76,8 +76,8 @@ static void read_all_pieces(struct hf_shm_link *link)
         read_pieces(link);
 }
 
-/* Connects each newly used slot of the receive pool to its sender's link, as the incoming ring. `marked` is word number
- * `word` of the pool's bitmap of slots that may have data. */
+/* Makes each newly used slot of the receive pool the incoming ring of its sender's link. `marked` holds bits 64 *
+ * `word` onwards of the pool's bitmap of slots that may have data. */
 static void adopt_slots(uint32_t word, uint64_t marked)
 {
     for (; marked; marked &= marked - 1) {
@@ -137,8 +137,8 @@ static void adopt_pool(uint32_t place)
 
 static void adopt_ring(struct hf_shm_link *link, uint32_t place)
 {
-    /* If the peer has used a slot in the receive pool, read that first, since its pieces were sent before any in the
-     * new ring. */
+    /* If the peer has sent through a slot in the receive pool, empty that slot first: its data was sent before any in
+     * the new ring. */
     adopt_new_slots();
     read_all_pieces(link);
     if (!hf_ring_map(&link->in, link->in_place = place))
@@ -146,8 +146,9 @@ static void adopt_ring(struct hf_shm_link *link, uint32_t place)
     *HF_APPEND(readers, reader_count) = link;
 }
 
-/* Maps the rings and the pool that senders have created since the last call. It takes the oldest first, since a sender
- * may have moved from a slot of the pool to a ring, and the slot must be read before the ring. */
+/* Maps the rings and the receive pool that senders have created for this process since the last call. It takes the
+ * oldest first: a sender may have moved from a slot of the pool to a ring, and the slot must be read before the
+ * ring. */
 __attribute__((noinline)) static void adopt_new_rings(void)
 {
     struct region {

@@ -13,9 +13,10 @@ enum {
     HF_MOST_EXPECTED_CELLS = 4,
 };
 
-/* The first cell of a piece of a frame. If the piece's data is too long for `small`, it starts at the next cell. */
+/* A ring is an array of cells, each one cache line. This is the first cell of a piece of a frame. If the piece's data
+ * is too long for `small`, all of the data goes in the cells that follow. */
 struct hf_cell {
-    _Atomic uint32_t marker; /* set to hf_ring_marker(position) once the piece is written */
+    _Atomic uint32_t marker; /* tells the reader that the piece is complete, by becoming hf_ring_marker(position) */
     uint32_t size;           /* bytes of data, or HF_CELL_SKIP, or HF_CELL_IN_BUFFER */
     struct hf_frame frame;   /* the frame's header; read only from its first piece */
     char small[HF_CELL_BYTES - 8 - sizeof(struct hf_frame)];
@@ -46,10 +47,10 @@ struct hf_ring {
     struct hf_cell *cells;
     uint32_t capacity;
     uint32_t position;
-    uint32_t limit; /* for the writer: where the free space ended when it last read `consumed` */
-    /* For the writer: how many one-cell pieces it has written in a row, up to `capacity`. Longer pieces overwrite the
-     * `marker` fields of later cells with payload. After a whole lap of one-cell pieces, no such payload is left to be
-     * mistaken for a marker. */
+    uint32_t limit; /* for the writer: the end of the free space, as of its last look at the reader's position */
+    /* For the writer: how many one-cell pieces it has written in a row, up to `capacity`. Longer pieces leave payload
+     * in the `marker` fields of later cells, where the reader could mistake it for a marker. After a whole lap of
+     * one-cell pieces no such payload is left, and the writer can stop checking for it. */
     uint32_t clean_cells;
     uint32_t expected_cells; /* data cells to prefetch, guessing that the next piece is as long as the last */
 };
@@ -137,8 +138,8 @@ static inline void hf_cell_fetch_for_writing(const struct hf_cell *cell)
 }
 
 /* Prefetches, for writing, the cells that the next piece will use. Call it on receiving from the peer, so that the
- * cache misses overlap the work of preparing a reply. If it were called much sooner, the reader's polling would take
- * the cache lines back. */
+ * cache misses overlap the work of preparing a reply. If it were called much sooner, the peer, which polls these cells,
+ * would pull them back into its own cache before they were written. */
 static inline void hf_ring_expect_to_write(const struct hf_ring *ring)
 {
     if (!ring->cells)

@@ -11,8 +11,8 @@ uint32_t hf_ring_file_reserve(unsigned shift)
 {
     uint64_t page = (uint64_t)getpagesize();
     uint64_t size = (HF_RING_HEADER_BYTES + ((uint64_t)1 << shift) + page - 1) / page * page;
-    /* The first page is left unused, so that no region's encoded location (`place`) is 0, which marks the end of a
-     * list. */
+    /* Leave the file's first page unused, so that no region's encoded location (`place`) is 0. That value means "no
+     * region". */
     uint64_t offset = page + atomic_fetch_add(&hf_state.control_block->ring_file_bytes, size);
     uint32_t place = (uint32_t)(offset / HF_RING_HEADER_BYTES) << HF_RING_SHIFT_BITS | (shift - HF_SMALLEST_RING_SHIFT);
     if (hf_ring_offset(place) == offset && hf_file_may_reach(offset + size))

@@ -6,11 +6,12 @@
 
 #include "libmpi/transport/shm/ring.h"
 
-/* Reserves a region for a header and 2^`shift` bytes, without allocating pages. Returns its `place`, which encodes its
- * file offset and size, or 0 with errno set. */
+/* Reserves a region of the file for a header and 2^`shift` bytes, without allocating memory. Returns the region's
+ * `place`, a number that encodes its offset and size. On failure, returns 0 and sets errno. */
 uint32_t hf_ring_file_reserve(unsigned shift);
 
-/* Allocates pages of a region before they are touched, so that a lack of memory is an error instead of a SIGBUS. */
+/* Allocates memory for a range of a region. Call it before touching the range, so that a lack of memory is an error
+ * instead of a SIGBUS. */
 bool hf_ring_file_commit(uint32_t place, size_t offset, size_t size);
 void hf_ring_file_discard(uint32_t place, size_t offset, size_t size);
 

@@ -11,11 +11,11 @@
 
 enum {
     LARGEST_RING_SHIFT = 18,
-    /* Receive pools are used if the memory limit would make the ring to each peer smaller than 2^ROOMY_RING_SHIFT
-     * bytes. */
+    /* If HOLDFAST_RING_MEMORY allows less than 2^ROOMY_RING_SHIFT bytes for a ring to each peer, frames go through the
+     * peers' shared receive pools (pool.h) instead. */
     ROOMY_RING_SHIFT = 16,
-    /* A peer counts as busy, and is given its own ring, if it gets BUSY_FRAMES out of RECENT_FRAMES consecutive frames
-     * that this process sends through pool slots. */
+    /* A peer counts as busy, and gets a full-size ring, if this process sends it BUSY_FRAMES out of RECENT_FRAMES
+     * consecutive frames. Only frames that go through receive pools are counted. */
     BUSY_FRAMES = 32,
     RECENT_FRAMES = 1024,
     MOST_PROMOTED_PEERS = 16,
@@ -77,9 +77,9 @@ static bool open_link(struct hf_shm_link *link)
     return true;
 }
 
-/* Moves the link from a slot in the peer's pool to a ring of its own, which is larger and faster. Does nothing if the
- * sender or the receiver already has `most_peers` such rings, which bounds the sender's memory and the time that the
- * receiver's polls take. A failed attempt counts towards that limit, so that it is not retried for ever. */
+/* Replaces this sender's slot in the peer's receive pool with a full-size ring, which is faster. Does nothing if the
+ * sender or the receiver already has `most_peers` such rings; that limit bounds the sender's memory and the cost of the
+ * receiver's polls. A failed attempt counts towards the limit, so that it is not retried for ever. */
 static void promote(struct hf_shm_link *link, uint32_t most_peers)
 {
     _Atomic uint32_t *at_receiver = &link->pool.memory->header.promoted;
@@ -167,12 +167,13 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
     return true;
 }
 
-/* Writes one piece to a peer that has a receive pool. Returns the payload bytes written, or -1 if there is no room. */
+/* Writes the frame's next piece to a peer that has a receive pool. Returns the number of payload bytes written, or -1
+ * if there is no room. */
 __attribute__((noinline)) static ssize_t write_with_pool(struct hf_shm_link *link, struct hf_outgoing *outgoing)
 {
-    /* If this sender's slot in the pool is more than half full, move to a larger ring of its own, so as not to wait for
-     * a peer that is computing. Only half of the MOST_PROMOTED_PEERS rings may be made for this reason; the rest are
-     * kept for peers that get many frames. */
+    /* If this sender's slot in the pool is more than half full, move to a full-size ring: the peer may be computing,
+     * and a full slot would make sends wait for it. Only half of the MOST_PROMOTED_PEERS rings may be made for this
+     * reason; the rest are kept for peers that get many frames. */
     if (link->out_slot >= 0 && !hf_ring_has_room(&link->out, HF_SLOT_CELLS / 2))
         promote(link, MOST_PROMOTED_PEERS / 2);
     size_t size = piece_size(&link->out, outgoing);

@@ -34,8 +34,8 @@ void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox)
     hf_list_init(&link->blocked);
     peer->transport = &hf_shm_by_ring;
     peer->link = link;
-    /* If the peer is in another MPI_COMM_WORLD, ask to be told when it finalizes, so that its rings can be freed.
-     * Otherwise repeated spawns would leak them. */
+    /* If the peer is in another MPI_COMM_WORLD, ask the daemon to report when it finalizes, so that the rings to and
+     * from it can be freed. Otherwise each spawn would leak rings. */
     if (peer->proc - hf_state.welcome->world_first >= hf_state.welcome->world_size)
         hf_peer_watch(peer);
 }

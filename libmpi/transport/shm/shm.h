@@ -5,5 +5,5 @@
 
 void hf_shm_start(void);
 
-/* `mailbox` is the index of the peer's mailbox in this node's control block. */
+/* Makes shared memory the transport to `peer`. `mailbox` is the index of its mailbox in this node's control block. */
 void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox);

@@ -27,14 +27,14 @@ struct caller {
     size_t got;
 };
 
-/* Guards the state below against the progress thread. The library's lock cannot do that, since a single-threaded
- * program does not take it. */
+/* Guards the state below, which the program's threads share with the progress thread. The library's lock would not do,
+ * since a single-threaded program does not take it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
 static int listener = -1;
 static int sockets = -1; /* an epoll set of the listener and the connections that have not sent a greeting yet */
-static int bell = -1;    /* an eventfd that is readable while `welcomed` is not empty */
+static int bell = -1;    /* an eventfd, readable while accepted connections wait for hf_listener_take */
 static ino_t listener_inode;
 static struct hf_greeting expected;
 
@@ -61,8 +61,8 @@ static void settle(struct caller *caller, bool welcome)
     }
 }
 
-/* Reads more of the greeting, and returns true if it is still incomplete. Otherwise accepts or closes the connection,
- * which may free `caller`. */
+/* Reads more of the greeting, and returns true if it is still incomplete. Otherwise accepts the connection if the
+ * greeting is valid, or else closes the connection and frees `caller`. */
 static bool read_greeting(struct caller *caller)
 {
     ssize_t got = recv(caller->fd, (char *)&caller->greeting + caller->got, sizeof caller->greeting - caller->got, 0);
@@ -102,7 +102,7 @@ static bool accept_some(void)
             add_stranger(fd);
             continue;
         }
-        /* accept fails with EMFILE even when no connection is waiting. */
+        /* Running out of descriptors matters only if a connection is waiting, and accept reports it even if none is. */
         if ((errno != EMFILE && errno != ENFILE) || !hf_fd_is_ready(listener, POLLIN, 0))
             return true;
         if (!stranger_count)
@@ -124,14 +124,15 @@ static bool admit_callers(void)
         else
             dialled = true;
     }
-    /* Accept new connections last: making room for them may free a `struct caller` that `events` points to. */
+    /* Accept new connections last. Doing so may drop an older connection, and free a `struct caller` that `events`
+     * points to. */
     bool coped = !dialled || accept_some();
     pthread_mutex_unlock(&mutex);
     return coped;
 }
 
-/* Accepts connections in the progress thread. If descriptors run out, it returns false and is not called again; the
- * program's thread reports the error when it polls. */
+/* Accepts connections in the progress thread. If descriptors run out, it returns false and is not called again. The
+ * program's thread then meets the same error when it polls, and reports it. */
 static bool serve(HF_UNUSED int fd)
 {
     struct stat found;

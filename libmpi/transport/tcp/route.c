@@ -14,8 +14,8 @@
 #include "proto/base/descriptors.h"
 #include "proto/wire/socket.h"
 
-/* How often to dial a peer before reporting it unreachable. Each attempt follows an answer from the peer's daemon,
- * which shows that its node was reachable. So a brief partition cannot explain this many failures. */
+/* How many times to try connecting to a peer before reporting it unreachable. A few are enough: each attempt follows a
+ * fresh answer from the peer's daemon, so a brief network partition cannot make them all fail. */
 enum { DIAL_ATTEMPTS = 3 };
 
 struct hf_sockets hf_sockets = {
@@ -102,9 +102,9 @@ void hf_route_accept_invitation(struct hf_route *route)
     shutdown(spare->fd, SHUT_WR);
 }
 
-/* Ends the merging of two connections to a peer into one (route.h): closes the spare one, and resumes reading the one
- * that stays. If the spare ended with an error (`cause`), bytes may have been lost, so this reports the route as broken
- * instead of reading on. */
+/* Finishes reducing two connections with a peer to one: closes the spare (`route->other`), and resumes reading the one
+ * that stays. If the spare ended with the error `cause`, bytes may have been lost, so this reports the connection to
+ * the peer as broken instead of reading on. */
 static void end_spare(struct hf_route *route, int cause)
 {
     route->merging = false;
@@ -163,8 +163,8 @@ static void on_located(uint32_t proc, const struct hf_peer_address *located)
     if (route->sending || route->peer->broken || route->peer->state)
         return;
     HF_CRASH_POINT("tcp.located");
-    /* A full listen queue at the peer makes a dial time out, just as a firewall does. But a full queue is temporary, so
-     * start the count of failures again if the queue overflowed during the last dial. */
+    /* A connect times out both when a firewall drops it and when the peer's listen queue is full. A full queue is
+     * temporary, so forget the failures so far if the queue overflowed during the last attempt. */
     if (route->dial_error == ETIMEDOUT && located->overflows != route->overflows)
         route->failed_dials = 0;
     route->overflows = located->overflows;

@@ -1,6 +1,6 @@
-/* A route holds the TCP connections to one peer. A process sends to the peer on the first connection that it has with
- * that peer, whichever of them dialled. If both dial at once, there are two connections. Each then carries one
- * direction at first, so that no send waits for the race to be settled.
+/* A route holds the TCP connections to one peer. A process sends on the first connection that it has with the peer,
+ * whichever side connected ("dialled"). If both dial at once, there are two connections. Each connection then carries
+ * one direction at first, so that no send waits for the two sides to agree on one.
  *
  * With two connections, TCP cannot piggyback its acknowledgements on replies, which costs a packet for each message. So
  * the process with the lower id sends an invitation frame, which asks the peer to send on the inviter's connection too.
@@ -14,10 +14,11 @@
 #include "libmpi/transport/handover.h"
 
 struct hf_connection {
-    struct hf_list link; /* in one of the lists of hf_sockets, once it is established */
+    struct hf_list link; /* in hf_sockets.established or hf_sockets.closed; in no list before that */
     int fd;
-    enum { HF_DIALLING, HF_GREETED, HF_ESTABLISHED } stage; /* the stages of the handshake in listener.h */
-    bool awaits_room;                                       /* waits for EPOLLOUT, or is not yet established */
+    /* A connection first connects, then waits for the peer to accept its greeting, and then carries frames. */
+    enum { HF_DIALLING, HF_GREETED, HF_ESTABLISHED } stage;
+    bool awaits_room; /* cannot be written to yet: it is full, or not established */
     bool held; /* if set, it is not read until the route's other connection has closed, to keep frames in order */
     struct hf_route *route;
 };
@@ -29,8 +30,8 @@ struct hf_route {
     bool locating, invited, merging;
     bool errand; /* the progress thread was asked to finish the sends to this peer */
     int failed_dials, dial_error;
-    uint32_t overflows;                /* how often the peer's listen queue had overflowed before the last dial */
-    unsigned recent_sends, last_burst; /* short sends since the last poll, and in the previous such burst */
+    uint32_t overflows;                /* the overflow count of the peer's listen queue before the last dial */
+    unsigned recent_sends, last_burst; /* counts of short sends: since the last poll, and in the burst before it */
     unsigned sends_at_once;            /* how many short sends are written at once before batching starts */
     struct hf_list recent;             /* in tcp.c's list of routes with short sends since the last poll */
     struct hf_list draining;           /* in tcp.c's list of dead peers whose last data is still being read */
@@ -41,8 +42,9 @@ struct hf_sockets {
     int epoll_fd;
     /* A closed connection stays in `closed` until the end of a poll, since an epoll event may still point to it. */
     struct hf_list established, closed;
-    size_t established_count, unsettled_count; /* unsettled: still connecting, or waiting for room to write */
-    const struct hf_network_upgrade *upgrade;  /* NULL if streams stay on TCP */
+    /* `unsettled_count` counts the connections that are still connecting, or waiting for room to write. */
+    size_t established_count, unsettled_count;
+    const struct hf_network_upgrade *upgrade; /* a faster network to move the traffic to (UCX), or NULL */
 };
 
 extern struct hf_sockets hf_sockets __attribute__((visibility("hidden")));
@@ -52,11 +54,11 @@ void hf_routes_start(void);
 /* Adds each connection that the listener has accepted to the route of the peer that dialled it. */
 void hf_routes_adopt(void);
 
-/* Asks the daemons where the peer listens, and then dials. */
+/* Asks the daemons for the peer's address and port. The connection is started when the answer arrives. */
 void hf_route_locate(struct hf_route *route);
 
-/* Answers the peer's invitation: starts sending on the connection that the peer sends on, and shuts down the one used
- * so far. Does nothing while frames are queued. */
+/* Answers the peer's request to share one connection: starts sending on the connection that the peer sends on, and
+ * shuts down the one used so far. Does nothing while frames are queued, so that no frame is split between the two. */
 void hf_route_accept_invitation(struct hf_route *route);
 
 void hf_connection_greet(struct hf_connection *connection);
@@ -66,8 +68,8 @@ void hf_connection_await_room(struct hf_connection *connection, bool wanted);
 /* Reads from the connection once, and delivers what came. Returns whether there was data, a close or an error. */
 bool hf_connection_read(struct hf_connection *connection);
 
-/* Handles an error or hang-up on a connection that is not being read until the route's other connection closes
- * (`held`). First reads that other one. If it has closed, `connection` can now be read as usual. If not, `connection`
- * is closed and reported as broken. */
+/* Handles an error or hang-up on `connection`, whose reading is paused (`held`) until the route's other connection
+ * closes. Reads the other connection first. If that one has closed, reading of `connection` resumes. If not,
+ * `connection` is closed and reported as broken. */
 void hf_connection_check_held(struct hf_connection *connection);
 void hf_connection_close(struct hf_connection *connection);

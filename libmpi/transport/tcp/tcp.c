@@ -27,11 +27,13 @@ enum {
 
 static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF_LIST_INIT(draining);
 static _Atomic unsigned polls_until_epoll;
-/* Set once UCX has taken over a stream. The sockets are then rarely read, so most polls make no system call. */
+/* Set once UCX carries the traffic to some peer. The sockets are then checked only rarely, so that most polls make no
+ * system call. */
 static bool relaxed;
 
-/* Whether the queue holds only a CREDIT frame, which lets the peer send more eagerly. Such a frame can wait, since the
- * peer still has most of its allowance. Sending it at once would delay the reply to the last message. */
+/* Whether the queue holds nothing but a CREDIT frame, which allows the peer to send more eager messages. Such a frame
+ * can wait, since the peer still has most of its credit. Sending it at once would delay the program's reply to the
+ * message just received. */
 static bool is_one_credit(const struct hf_list *queue)
 {
     return queue->next == queue->previous &&
@@ -45,7 +47,7 @@ static bool gather(struct hf_route *route)
         return false;
     if (hf_list_empty(&route->recent)) {
         unsigned most = (unsigned)hf_settings.sends_before_gathering;
-        /* After a burst of sends another is likely, so start batching sooner. */
+        /* If the previous burst of sends was long enough to be batched, expect another, and start batching sooner. */
         route->sends_at_once = route->last_burst > most ? HF_MIN(most, 1) : most;
         hf_list_append(&recently_used, &route->recent);
     }
@@ -64,7 +66,7 @@ static void write_queue(struct hf_route *route)
         hf_route_locate(route);
     if (!connection || connection->awaits_room || gather(route))
         return;
-    /* After a failed write the connection stays open, so that what has arrived can still be read. */
+    /* If the write fails, leave the connection open, so that data already received on it can still be read. */
     if (hf_wire_write(connection->fd, &route->framing, peer) == HF_WIRE_BROKEN)
         hf_peer_report_broken(route->peer, strerror(errno));
     else
@@ -157,8 +159,8 @@ static bool finish_drain(struct hf_route *route, bool at_once)
     return true;
 }
 
-/* Reads dead peers' connections to their end. A dead peer's daemon closes them after their last byte; if the close
- * never arrives, the node timeout ends the wait. */
+/* Reads the remaining data from dead peers, until their connections close. A dead peer's daemon closes them after the
+ * last byte. If that close never arrives, the wait ends after the node timeout. */
 static bool poll_draining(void)
 {
     bool happened = false;
@@ -183,8 +185,8 @@ static bool poll_sockets(void)
         flush(route);
     }
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
-    /* While this process waits for its daemon, it sleeps instead of spinning. Any data on a socket ends that sleep, so
-     * the sockets need not be polled too. */
+    /* Skip the sockets while this process waits for an answer from its daemon. Such a wait sleeps instead of spinning,
+     * and data on a socket ends the sleep and makes the next poll check the sockets. */
     bool resting = polls && hf_progress_awaits_daemon() && !hf_state.threaded;
     bool light = resting || (polls && (relaxed || hf_sockets.established_count <= DIRECT_CONNECTIONS) &&
                              !hf_sockets.unsettled_count && !hf_is_oversubscribed());
@@ -215,8 +217,8 @@ static void drain(struct hf_peer *peer, bool node_lost)
 }
 
 /* The epoll set that a wait sleeps on. It holds the sockets' epoll set, and the eventfd by which this node's processes
- * wake each other. The eventfd is edge-triggered, so it is kept out of the sockets' set, where another thread's poll
- * could consume the wake-up. */
+ * wake each other. The eventfd is not put in the sockets' set: it is edge-triggered, and another thread that polled the
+ * sockets could consume the wake-up. */
 static int sleep_fd = -1;
 
 static void sleep_on_sockets(int timeout_ms)
@@ -243,8 +245,8 @@ static void hand_over(struct hf_peer *peer)
     struct hf_route *route = peer->link;
     relaxed = true;
     hf_progress_thread_errand(&route->errand, false);
-    /* The daemon detects a broken network path by the unacknowledged packets on this TCP connection. The connection is
-     * about to fall idle, so send keep-alive probes on it. */
+    /* The daemon detects a broken network path by watching for unacknowledged packets on this TCP connection. Frames to
+     * the peer now go over UCX, so keep some packets flowing with keep-alive probes. */
     if (route->sending)
         hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
 }

@@ -5,7 +5,7 @@
 
 enum {
     READ_BYTES = 32 * HF_KIB,
-    /* From this size on, a payload is read directly into its destination buffer. */
+    /* Payload of at least this size is read directly into its destination, instead of being copied from a buffer. */
     IN_PLACE_BYTES = 4 * HF_KIB,
     VECTORS = 256,
     /* Up to this size, copying frames into one buffer is cheaper than passing an iovec array to sendmsg. */

@@ -20,7 +20,8 @@ bool hf_has_rdma_device(void)
     return any;
 }
 
-/* The interface on which this process listens for TCP, or "all". The caller frees the name. */
+/* Returns the name of the network interface on which this process listens for TCP, or "all" if no interface has the
+ * listening address. The caller frees the name. */
 static char *listening_interface(void)
 {
     struct ifaddrs *all = NULL;
@@ -76,8 +77,8 @@ int hf_ucx_load(void)
         {.name = "UCX_ERROR_SIGNALS", .value = ""},
         {.name = "UCX_DEBUG_SIGNO", .value = "0"},
         {.name = "UCX_MEM_EVENTS", .value = "n"},
-        /* With its memory hooks off (above), UCX cannot cache memory registrations, so copying is cheaper than
-         * zero-copy. */
+        /* Turn zero-copy off. Without its memory hooks, UCX cannot cache memory registrations, and copying is cheaper
+         * than registering a buffer for each send. */
         {.name = "UCX_ZCOPY_THRESH", .value = "inf"},
         /* Only the daemons decide who is dead, so UCX must not time a peer out. */
         {.name = "UCX_KEEPALIVE_INTERVAL", .value = "inf"},

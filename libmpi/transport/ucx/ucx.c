@@ -1,16 +1,16 @@
-/* Moves the stream to a peer from TCP to UCX. Every stream begins on TCP, where each process sends an offer: its UCX
- * address, and a token by which it will recognise the peer's messages. The peer sends a probe to that address over UCX,
- * and waits for an "echo" frame that confirms its arrival. Only then does the peer send the rest of its stream over
- * UCX, in chunks that are active messages. So no send waits for UCX to connect, and a pair that UCX cannot connect
- * stays on TCP.
+/* Moves the byte stream to a peer from TCP to UCX. Every stream begins on TCP, where each process sends an "offer": its
+ * UCX address, and a token by which it will recognise the peer's UCX messages. The peer sends a "probe" message to that
+ * address over UCX, and waits for an "echo" frame that confirms the probe's arrival. Only then does the peer send the
+ * rest of its stream over UCX, in chunks that are active messages. So no send waits for UCX to connect, and two
+ * processes that UCX cannot connect stay on TCP.
  *
  * The probe is needed because UCX can report an endpoint as connected although it leads nowhere, as when all hosts have
  * the same address on a container bridge.
  *
  * Active messages may arrive out of order, so each chunk carries its byte offset in the stream.
  *
- * UCX is given only the library's own buffers, because it could not be stopped from writing to the program's buffers
- * after a revoke. */
+ * All data is copied through the library's own buffers. If UCX were given the program's buffers, it could not be
+ * stopped from writing to them after a revoke. */
 #include "libmpi/transport/ucx/ucx.h"
 
 #include <stdlib.h>
@@ -32,10 +32,10 @@ enum {
     POLLS_BEFORE_FLUSH = 16384
 };
 
-/* The `position` that marks a chunk as a probe, which is not part of the stream. */
+/* A message with this `position` in its header is a probe, which only tests the path and carries no stream data. */
 #define NOWHERE UINT64_MAX
 
-/* This flag marks an HF_FRAME_UCX_OFFER frame, without payload, that tells the peer that its probe has arrived. */
+/* With this flag, an HF_FRAME_UCX_OFFER frame has no payload, and tells the peer that the probe it sent has arrived. */
 enum { ECHO = 1 };
 
 struct chunk_header {
@@ -61,11 +61,11 @@ struct received_chunk {
 struct lane {
     struct hf_peer *peer;
     struct hf_framing *framing;
-    struct hf_list busy; /* in the global `busy` list while this peer's state needs polling */
+    struct hf_list busy; /* in the global `busy` list while the next poll has work to do for this peer */
     uint64_t own_token;
-    struct chunk_header probe; /* the probe's header; every chunk sent to the peer carries its `token` */
+    struct chunk_header probe; /* the header of the probe to the peer; its `token` also goes in every chunk */
     ucp_ep_h endpoint;
-    void *flush; /* the UCX request of a flush in progress; the first flush connects the endpoint */
+    void *flush; /* the request of the ucp_ep_flush_nbx in progress; the first one connects the endpoint */
     ucs_status_t trouble;
     bool probe_sent, owes_echo, echoed, carries, unflushed, closed;
     bool errand;
@@ -117,8 +117,8 @@ static bool is_over(struct lane *lane, void **request)
     return true;
 }
 
-/* Frees the chunks that UCX has sent, and completes their frames. After a UCX error the frames stay pending, until the
- * daemons declare this process or the peer failed. */
+/* Frees the chunks that UCX has sent, and completes the frames that end in them. After a UCX error the frames stay
+ * pending, until the daemons declare this process or the peer failed. */
 static bool finish_chunks(struct lane *lane)
 {
     bool any = false;
@@ -168,9 +168,9 @@ static void begin_flush(struct lane *lane)
     mark_busy(lane);
 }
 
-/* Starts a flush if one is due, and has the progress thread poll until the flush is done. On a congested path, UCX may
- * still buffer the end of a send that it reports as complete. A flush pushes that data out, but costs a round trip, so
- * it is put off while the program itself is polling. */
+/* Starts a flush of the endpoint if one is due, and has the progress thread poll until it is done. The flush is needed
+ * because, on a congested path, UCX may still buffer the end of a send that it reports as complete. It costs a round
+ * trip, so it is put off while the program's own polls keep that data moving. */
 static void update_errand(struct lane *lane)
 {
     bool open = lane->carries && !lane->trouble && !lane->closed;
@@ -196,8 +196,8 @@ static void push(struct hf_peer *peer)
     }
 }
 
-/* Receives a chunk or a probe. UCX calls this and `on_trouble` from inside its own code, so they only record the event,
- * and `serve` acts on it later. */
+/* Receives a chunk or a probe. This callback and `on_trouble` run inside UCX's own code, so they only record the event.
+ * `serve` acts on it after UCX has returned. */
 static ucs_status_t on_chunk(HF_UNUSED void *unused, const void *header_bytes, size_t header_size, void *data,
                              size_t size, const ucp_am_recv_param_t *how)
 {
@@ -230,7 +230,8 @@ static void on_trouble(void *owner, HF_UNUSED ucp_ep_h endpoint, ucs_status_t st
     mark_busy(lane);
 }
 
-/* Delivers the chunks that are next in the stream. Drops all chunks if the peer has failed. */
+/* Delivers the received chunks in stream order, stopping at the first gap. If the peer has failed, drops them all
+ * instead. */
 static bool take_chunks(struct lane *lane)
 {
     struct hf_framing *framing = lane->framing;
@@ -274,7 +275,8 @@ static void send_probe(struct lane *lane)
 static bool serve(struct lane *lane)
 {
     bool flushed = lane->flush && is_over(lane, &lane->flush);
-    /* Probe only once connected: UCX 1.13 aborts if the peer dies while a long message waits for the connection. */
+    /* Send the probe only after the endpoint has connected, which is when the first flush ends. UCX 1.13 aborts if the
+     * peer dies while a long message waits for the connection. */
     if (!lane->probe_sent && lane->endpoint && !lane->flush && !lane->trouble)
         send_probe(lane);
     bool probed = lane->owes_echo;
@@ -308,7 +310,8 @@ static bool poll_worker(void)
         hf_list_remove(&lane->busy);
         happened |= serve(lane);
     }
-    /* Arm the worker before a sleep: `wakeup_fd` fires only if the worker was armed when it had nothing to do. */
+    /* If this process is about to sleep, arm the UCX worker, or new messages would not make `wakeup_fd` readable.
+     * Arming fails with UCS_ERR_BUSY if the worker still has work. */
     if (!happened && atomic_load_explicit(&hf_state.mailbox->sleep, memory_order_relaxed))
         happened = hf_ucx.ucp_worker_arm(hf_ucx.worker) == UCS_ERR_BUSY;
     return happened;
@@ -372,8 +375,8 @@ static void on_peer_gone(struct hf_peer *peer)
     struct lane *lane = hf_map_get(&by_proc, peer->proc);
     if (!lane)
         return;
-    /* Over RDMA, a finalized peer's last flush ensured only that its messages reached this node. Read them before
-     * closing the endpoint, which would drop them. */
+    /* Receive a finalized peer's last messages before closing the endpoint, which would drop them. Over RDMA, the
+     * peer's final flush ensured only that they reached this node, not that this process has read them. */
     while (peer->state == HF_PEER_LEFT && hf_ucx.ucp_worker_progress(hf_ucx.worker))
         continue;
     close_endpoint(lane);
