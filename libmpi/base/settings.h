@@ -9,7 +9,8 @@ enum { HF_LARGEST_EAGER_LIMIT = HF_MIB };
 enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX };
 enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
 
-/* A tool may change these between any two MPI calls, unless their scope is MPI_T_SCOPE_READONLY. */
+/* The settings' current values. Through MPI_T, a tool may change any that is not MPI_T_SCOPE_READONLY between two MPI
+ * calls. */
 struct hf_settings {
     int eager_limit, network_eager_limit, eager_memory, ring_memory, single_copy, sends_before_gathering;
     int network, tcp_bbr;
@@ -17,7 +18,7 @@ struct hf_settings {
     int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
     int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;
     int connect_timeout_s, event_queue;
-    unsigned changes; /* counts writes through MPI_T */
+    unsigned changes; /* how many times a tool has changed a setting through MPI_T */
 };
 
 extern struct hf_settings hf_settings __attribute__((visibility("hidden")));
@@ -51,7 +52,7 @@ struct hf_setting {
     struct hf_range {
         int initial, least, most;
         bool in_bytes;
-        const struct hf_names *choices; /* or NULL for a number */
+        const struct hf_names *choices; /* the names of the valid values, or NULL if the setting is a number */
     } range;
     const char *description;
 };
@@ -59,7 +60,7 @@ struct hf_setting {
 extern const struct hf_setting hf_setting_table[] __attribute__((visibility("hidden")));
 extern const int hf_setting_count __attribute__((visibility("hidden")));
 
-/* Reads the environment. Once that has succeeded, later calls do nothing. */
+/* Reads the settings from the environment into hf_settings. After one call has succeeded, later calls do nothing. */
 int hf_settings_load(void);
 
 /* Warns on standard error of environment variables that look like misspelled settings. */

@@ -1,4 +1,4 @@
-/* The library's global state: this process's identity and its job. It is set when the process joins the job. */
+/* The library's global state, such as this process's identity and its job, which are set when it joins the job. */
 #pragma once
 
 #include "proto/base/procs.h"
@@ -34,11 +34,11 @@ struct hf_state {
     bool active;          /* the world model or a session is initialised */
     bool threaded;        /* MPI calls always take the library's lock; once set, never cleared */
     bool multiple;        /* several of the program's threads may be in MPI at once */
-    bool faults_seen;     /* a process has failed, or a context was revoked */
+    bool faults_seen;     /* a process has failed, or a communicator has been revoked */
     bool is_forked_child; /* this is a rank's forked child, which must not touch the rank's rings and sockets */
     const char *call;     /* the MPI function that was called last */
     uint32_t proc;
-    uint32_t job_number; /* identifies the job among connected jobs; see proto/wire/connected.h */
+    uint32_t job_number; /* distinguishes this job from the jobs that it connects to (proto/wire/connected.h) */
     uint32_t mailbox_index;
     uint32_t notices_seen; /* how many bytes of the daemon's notices this process has read from its mailbox */
     uint64_t job, node;

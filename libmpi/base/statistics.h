@@ -5,9 +5,9 @@
 
 #include "proto/base/util.h"
 
-/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted directly, but
- * derived from flow control (message/inbox.h): the bytes that receivers have acknowledged (`credit_settled`), plus
- * those still unacknowledged with each peer. */
+/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted one message at
+ * a time. They are derived from flow control (message/inbox.h), as the bytes that receivers have acknowledged
+ * (`credit_settled`) plus the bytes that are still unacknowledged. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;
@@ -42,7 +42,8 @@ struct hf_incident {
     };
 };
 
-/* Sets the one callback for failures and revokes. It runs under the lock, on any thread, and must not block. */
+/* Sets the only callback for failures and revokes. It runs on any thread with the library's lock held, and must not
+ * block. */
 void hf_incidents_listen(void (*listener)(const struct hf_incident *incident));
 
 void hf_note_failure(uint32_t proc, bool with_node);

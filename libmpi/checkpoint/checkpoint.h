@@ -1,4 +1,4 @@
-/* Saving a window's memory, or a list of buffers, with the daemons, and getting it back. */
+/* The checkpoint calls, which give the daemons a window's memory or a list of buffers to keep, and restore it later. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"

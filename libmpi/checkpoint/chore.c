@@ -22,8 +22,8 @@ static void *run(void *data)
 {
     struct hf_chore *chore = data;
     chore->work(chore);
-    /* Hold the lock while waking the rank. Otherwise the rank could see `is_done` and finalize MPI while this thread is
-     * still using its mailbox. */
+    /* Hold the chore's lock while waking the rank. The rank needs that lock to release the chore, so it cannot go on to
+     * finalize MPI while this thread is still using the rank's mailbox. */
     pthread_mutex_lock(&chore->lock);
     bool is_abandoned = chore->is_abandoned;
     chore->is_done = true;

@@ -1,4 +1,5 @@
-/* The daemons first drop the checkpoint and stop writing it. The caller then removes what is on disk. */
+/* MPIX_Checkpoint_delete. The daemons first drop the checkpoint from memory and stop writing it to disk. The calling
+ * rank then removes its files. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -6,8 +6,8 @@
 
 #include "libmpi/base/state.h"
 
-/* Writes or looks for the job's id in the checkpoint directory, to show that the nodes share that directory. The id
- * goes in mpiexec's lock file, so that no extra file is left behind. */
+/* Writes the job's id in the checkpoint directory, or checks that it is there, to test whether the nodes share that
+ * directory. Returns whether it succeeded. The id goes in mpiexec's lock file, so that no extra file is left behind. */
 static bool do_task(enum hf_mark_task task)
 {
     uint64_t mark;

@@ -1,7 +1,8 @@
-/* What a rank must learn from the checkpoint directory before a checkpoint is saved or deleted.
+/* Reads the checkpoint directory before a checkpoint is saved or deleted, to list its versions and to test that all
+ * nodes share the directory.
  *
- * The ranks' nodes must all have the same directory, or each would write its own parts, and no version would ever be
- * whole. So rank 0 writes the job's id there as a mark, and the others look for it. */
+ * If the directory were not shared, each node would write its parts to a different place, and no version would ever be
+ * complete. To detect that, rank 0 writes the job's id there as a *mark*, and the other ranks look for it. */
 #pragma once
 
 #include "libmpi/checkpoint/chore.h"
@@ -9,7 +10,8 @@
 
 enum hf_mark_task { HF_IGNORE_MARK, HF_WRITE_MARK, HF_LOOK_FOR_MARK };
 
-/* The fields from `has_mark` on are valid once the chore is done. */
+/* One reading of the checkpoint directory, by a background thread. The results, from `has_mark` on, are valid once
+ * `chore.is_done` is set. */
 struct hf_probe {
     struct hf_chore chore;
     char *checkpoint_path;
@@ -17,8 +19,9 @@ struct hf_probe {
 
     bool has_mark, was_listed;
     uint64_t floor;                  /* the highest version number on disk, or 0 */
-    struct hf_part_metadata *newest; /* of the newest version that has a readable header, or NULL */
+    struct hf_part_metadata *newest; /* the metadata of the newest readable version, or NULL */
 };
 
-/* Starts to do `task` and to list the checkpoint's versions, in a thread. With a NULL `name`, nothing is listed. */
+/* Starts a thread that writes or looks for the mark, as `task` says, and lists the versions of the checkpoint `name`.
+ * With a NULL `name`, nothing is listed. */
 struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task);

@@ -1,4 +1,4 @@
-/* The local calls, which can query and read any rank's part of a checkpoint. */
+/* MPIX_Checkpoint_query and MPIX_Checkpoint_read, which are not collective, and can access any rank's part. */
 #include <stdlib.h>
 
 #include "libmpi/checkpoint/checkpoint.h"
@@ -104,8 +104,9 @@ static int read_from(const char *name, struct hf_saved_version version, int rank
     return error;
 }
 
-/* Whether `versions[0]` is damaged and the next has the same number, as when a job that resumed from an older version
- * wrote that number again. MPIX_Checkpoint_read then skips the damaged one, as MPIX_Checkpoint_query does. */
+/* Whether to skip `versions[0]`, because it is damaged and `versions[1]` has the same number. Numbers repeat when a job
+ * resumes from an older version and saves again. MPIX_Checkpoint_query skips a damaged version too, so the two calls
+ * agree. */
 static bool yields_to_twin(const char *name, const struct hf_saved_version *versions, size_t count, int rank)
 {
     struct description found;

@@ -20,10 +20,11 @@ enum {
     /* Inaccessible bytes on each side of a mapping, so that a program that overruns a neighbouring array faults before
      * it damages its checkpoint. */
     GUARD_BYTES = HF_MIB,
-    /* After this many consecutive pages, the rest of their batch is faulted in at once. */
+    /* Once this many consecutive pages are written, the rest of their batch (HF_BATCH_PAGES pages) is faulted in with
+     * one system call, instead of a page fault for each. */
     DENSE_RUN = 4,
-    /* Non-temporal stores are used from this size on. A smaller layer fits in the CPU cache, where the daemon can read
-     * it faster. */
+    /* Mappings of at least this size are written with non-temporal stores. Smaller ones fit in the CPU cache, and
+     * ordinary stores leave them there for the daemon to read faster. */
     SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
 };
 
@@ -31,7 +32,7 @@ struct hf_mapping {
     ino_t file;
     uint64_t offset, bytes, used;
     char *memory;
-    bool *is_populated; /* for each batch */
+    bool *is_populated; /* for each batch of HF_BATCH_PAGES pages: whether it has been faulted in */
     uint64_t next_index, run;
 };
 
@@ -87,8 +88,9 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
 }
 
 #ifdef __x86_64__
-/* This avoids memcpy, which for one page uses an instruction that reads uncached memory at half the speed. Nor would
- * memcpy use non-temporal stores, which avoid reading the destination into the cache. */
+/* Copies a page to `staged`, and also to `goal` unless that is NULL. memcpy is avoided, because for one page it uses an
+ * instruction that reads uncached memory at half the speed. It also would not use non-temporal stores (`streams`),
+ * which save reading `goal` into the cache. */
 static void copy_page(const char *page, char *staged, char *goal, bool streams)
 {
     for (size_t at = 0; at < HF_PAGE_BYTES; at += CACHE_LINE_BYTES) {

@@ -4,13 +4,14 @@
 
 #include "libmpi/checkpoint/mappings.h"
 
-/* Where the daemon's file is not mapped, pages are buffered, and written with pwrite this many at a time. */
+/* Pages bound for a layer that is not mapped are buffered, and written with pwrite up to this many at a time. */
 enum { STAGED_PAGES = 64 };
 
 /* After this many changed pages in a row, the next is likely to have changed too. */
 enum { LIKELY_RUN = 4 };
 
-/* Reads the regions, and then the trailer that lists their sizes and number, as one stream of bytes. */
+/* Presents a part as one stream of bytes: the memory regions being saved, then a trailer with their sizes and
+ * number. */
 struct reader {
     const struct hf_region *next, *end;
     struct hf_region rest, trailer;
@@ -45,9 +46,10 @@ static bool flush(struct writer *writer)
     return hf_pages_write(&writer->draft->paged, writer->batch.pages + writer->staged_first, size, writer->staged);
 }
 
-/* A page is copied to `staged` before its checksum is taken, so the two agree even if another thread is changing it.
- * After several changed pages in a row, the same pass also copies it to the daemon's memory. If the page proves
- * unchanged, that copy is harmless, since no version uses its place. */
+/* Takes the next page from `reader`, and stores it if it has changed since the previous version. The checksum is taken
+ * of a private copy, so that it matches the stored bytes even if another thread is changing the page. After several
+ * changed pages in a row, the page goes to the daemon's memory before it is compared, to save a second pass. That is
+ * harmless if the page proves unchanged, since no version uses the place that was written. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
     uint64_t number = writer->batch.first + index;

@@ -1,5 +1,6 @@
-/* Rank 0 proposes versions, newest first, until every rank has opened its part of one. No memory is touched before
- * that, and parts are opened by their version's id, so a restore never mixes two versions. */
+/* Restoring a checkpoint. Rank 0 proposes versions, newest first, until it finds one in which every rank can open its
+ * part. The program's memory is not written until then. Parts are opened by the version's unique id, so a restore never
+ * mixes two versions. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ struct verdict {
 };
 
 struct proposal {
-    struct hf_saved_version version; /* numbered 0 when there is none left */
+    struct hf_saved_version version; /* its number is 0 if no version is left to propose */
     struct verdict verdict;          /* the result of opening rank 0's part, or why no version is left */
 };
 
@@ -28,8 +29,8 @@ static struct verdict verdict_of(int error)
     return verdict;
 }
 
-/* Collective. If any rank's `verdict` is an error, all get the highest such rank's. `*on_disk` becomes the OR of all
- * ranks' values. */
+/* Spreads an error to all ranks, collectively: `*verdict` becomes that of the highest rank that has an error, if any
+ * does. `*on_disk` becomes the OR of all ranks' values. */
 static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on_disk)
 {
     int values[] = {verdict->error ? comm->rank : -1, *on_disk};
@@ -40,8 +41,8 @@ static int share_verdict(struct hf_comm *comm, struct verdict *verdict, bool *on
                          : hf_bcast(verdict, sizeof *verdict, HF_TYPE(MPI_BYTE), values[0], comm, HF_BLOCKING);
 }
 
-/* The memory to fill. A window's regions must match the saved ones in number and size. A list of buffers may have more
- * and larger buffers than were saved, and a buffer with a null address is skipped. */
+/* The memory to restore into. A window's regions must match the saved ones in number and size. A list of buffers may
+ * have more and larger buffers than were saved, and a buffer with a null address is skipped. */
 struct goal {
     struct hf_comm *comm;
     const char *name;
@@ -135,7 +136,7 @@ static int fill(const struct goal *goal, struct hf_open_part *part)
     return MPI_SUCCESS;
 }
 
-/* The caller releases `part`, whatever the result. */
+/* Collectively restores the newest usable version into `goal`. The caller must release `part`, even after an error. */
 static int restore(const struct goal *goal, struct hf_open_part *part, MPI_Count *version)
 {
     struct search search = {0};
@@ -144,7 +145,8 @@ static int restore(const struct goal *goal, struct hf_open_part *part, MPI_Count
         search.last = verdict_of(hf_versions_begin(goal->name, &search.versions));
     int error = choose(goal, &search, part, &number);
     if (!error) {
-        /* This collective also keeps other ranks from accessing a window that is still being filled. */
+        /* Fill this rank's memory, and share any error. share_verdict also acts as a barrier, which keeps other ranks
+         * from accessing a window that is still being filled. */
         struct verdict verdict = number ? verdict_of(fill(goal, part)) : goal->arguments;
         error = share_verdict(goal->comm, &verdict, &(bool){false});
         error = error || !verdict.error ? error : hf_fail(verdict.error, "%s", verdict.detail);

@@ -1,7 +1,7 @@
-/* Each rank has its daemon store its part, and tells rank 0 which nodes hold it. Rank 0 requests the commit. A rank
- * that sees a failure requests an abort under the same id. The coordinator accepts only one request, so the call ends
- * the same way at every survivor. Everything after copying the part runs in a collective schedule and a poller, so the
- * call can be nonblocking. */
+/* Saving a checkpoint. Each rank has its daemon store its part, and tells rank 0 which nodes hold that part. Rank 0
+ * then asks the coordinator to commit the version. A rank that sees a failure asks for an abort instead, under the same
+ * request id. The coordinator accepts only one of these requests, so the call ends the same way at every survivor. All
+ * steps after copying the part are driven by polling, so the call can be nonblocking. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,9 +56,9 @@ static int after_barrier(void *save)
     return MPI_SUCCESS;
 }
 
-/* Whether this rank may read the checkpoint directory. It avoids that once the checkpoint there is known to be this
- * job's, and while its daemon finds the storage stuck: a thread blocked on storage may keep the process from
- * exiting. */
+/* Whether this rank should read the checkpoint directory. There is no need once the checkpoint there is known to be
+ * this job's. Nor does the rank read it while its daemon reports that the storage hangs, since a thread blocked on
+ * storage may keep the process from exiting. */
 static bool may_look(const struct save *save)
 {
     return *hf_state.welcome->checkpoint_directory && !save->own.error && !save->own.is_ours &&
@@ -164,8 +164,8 @@ static void end_gathering(struct save *save)
         await_answer(save, hf_fail(error, "%s", hf_error_class_text(error)));
 }
 
-/* Whether an earlier call for the same checkpoint is unfinished. Its commit must go first, so that versions are
- * numbered in the order of the calls. */
+/* Whether an earlier save of the same checkpoint is unfinished. The earlier one must be committed first, so that
+ * versions are numbered in the order of the calls. */
 static bool must_wait_its_turn(const struct save *save)
 {
     HF_LIST_EACH (earlier, &saves, struct save, link)
@@ -195,7 +195,7 @@ static void complete(struct save *save)
     hf_release(save);
 }
 
-/* Takes one step, if it can. */
+/* Moves the save on by one step. Returns false if it has to wait. */
 static bool advance(struct save *save)
 {
     bool is_answered = save->stage != GATHERING && hf_job_request_is_answered(save->id);
@@ -262,8 +262,8 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     return save;
 }
 
-/* `error` is this rank's error in the arguments, if any. It goes into the report that rank 0 gathers, so that every
- * rank learns of it. */
+/* Gives this rank's part to the daemon, unless `error` says that the call's arguments were invalid. Any error is
+ * recorded in the report that rank 0 gathers (`save->own`), so that the save fails at every rank. */
 static void store(struct save *save, const struct hf_region *regions, size_t count, int error)
 {
     struct hf_part_label label = {save->name, save->id, (uint32_t)save->comm->rank};
@@ -299,7 +299,7 @@ int hf_win_checkpoint(struct hf_win *win, const char *name, MPI_Count *version, 
     HF_TRY(hf_job_request_check_group(win->comm->group));
     uint64_t start_ns = hf_now_ns();
     struct save *save = new_save(win->comm, &win->object, name, version);
-    /* After this barrier, the window has all that other ranks put there before the call. */
+    /* In a blocking call, first wait for all ranks, so that the window holds what they put there before their calls. */
     int error = form.request ? MPI_SUCCESS : hf_barrier(win->comm, HF_BLOCKING);
     if (error) {
         await_answer(save, error);

@@ -55,7 +55,7 @@ bool hf_versions_reach(struct hf_versions *versions, size_t index)
     return index < versions->count;
 }
 
-/* The caller frees it. */
+/* Returns the path of a version's directory on disk, which the caller frees. */
 static char *path_of(const char *name, struct hf_saved_version version)
 {
     char *checkpoint_path = hf_checkpoint_path(hf_state.welcome->checkpoint_directory, name);
@@ -64,10 +64,10 @@ static char *path_of(const char *name, struct hf_saved_version version)
     return path;
 }
 
-/* Returns what is wrong with the file, or NULL. */
+/* Verifies the checksums of a part's file. Returns a description of the problem, or NULL if the file is intact. */
 static const char *verify(const struct hf_part_file *file)
 {
-    /* The last part whose checksum passed, so that reading a part in pieces verifies it only once. */
+    /* The header of the last file that passed, kept so that a part that is read in pieces is verified only once. */
     static struct hf_part_header last_summed;
     const char *problem = memcmp(&file->header, &last_summed, sizeof last_summed) ? hf_part_file_verify(file) : NULL;
     if (!problem)
@@ -85,7 +85,7 @@ static int open_on_disk(struct hf_open_part *part)
     int error = hf_provenance_check(part->label.name, metadata);
     if (!problem && !error)
         problem = verify(&part->file);
-    /* Show only the path within the directory, so that the cause fits in the error text. */
+    /* Give the path relative to the checkpoint directory, to leave room for `problem` in the error string. */
     if (problem)
         error = hf_fail(MPI_ERR_IO, "%.140s/%" PRIu32 " in the checkpoint directory: %s",
                         folder + strlen(hf_state.welcome->checkpoint_directory) + 1, part->label.rank, problem);
@@ -122,8 +122,8 @@ static bool try_to_read(const struct hf_open_part *part, uint64_t offset, size_t
     return part->small.iov_len || hf_paged_read(paged, offset, size, buffer);
 }
 
-/* Reads from the part, and falls back on another node's copy or the disk's if the checksum is wrong. A rank maps its
- * own parts, so a stray pointer in the program can damage them. */
+/* Reads bytes from the part. If the daemon's copy has a wrong checksum, tries another node's copy or the one on disk.
+ * The daemon's copy can be damaged by a stray pointer in the program, since a rank keeps its own parts mapped. */
 static int read_bytes(struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
 {
     bool was_read = try_to_read(part, offset, size, buffer);

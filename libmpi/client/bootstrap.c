@@ -28,7 +28,8 @@ bool hf_bootstrap_applies(void)
 
 static _Noreturn void stand_in_for(pid_t child, int channel)
 {
-    /* The launcher sends these signals to the rank too, so the stand-in need not forward them. */
+    /* Ignore these signals without forwarding them, since the launcher also sends them to the rank, which is this
+     * process's child. */
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++)
         signal(numbers[i], SIG_IGN);
@@ -42,16 +43,17 @@ static _Noreturn void stand_in_for(pid_t child, int channel)
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
         continue;
     int signal_number = WIFSIGNALED(outcome) ? WTERMSIG(outcome) : 0, code = signal_number ? 0 : WEXITSTATUS(outcome);
-    /* If the child never initialized MPI (`asked` is false), register it as the rank only if a signal killed it. If it
-     * exited normally, it may be just a tool that the rank's script ran. */
+    /* A child that never called MPI_Init (`asked` is false) is not yet registered as the rank. Register it now only if
+     * a signal killed it, since a child that exited normally may be just a tool that the rank's script ran. */
     if (!asked && signal_number && signal_number != SIGPIPE)
         hf_node_agent_register(true, identity);
     int status = hf_node_agent_leave(code, signal_number);
     _exit(status >= 0 ? status : signal_number ? SIGNAL_STATUS_BASE + signal_number : code);
 }
 
-/* If the job is to outlive failures, forks: the child is the rank, and the parent stands in for it, so that the
- * launcher sees no death. Runs after node_agent.c has saved the command line, and before the program has threads. */
+/* Forks, if another launcher started this process and the job is to survive failures. The child becomes the rank. The
+ * parent only waits, as its stand-in, so that the launcher does not see the rank's death. This runs after node_agent.c
+ * has saved the command line, and before the program has threads. */
 __attribute__((constructor)) static void fork_stand_in(void)
 {
     const char *policy = getenv(HF_POLICY_VARIABLE);

@@ -9,9 +9,9 @@
 
 bool hf_bootstrap_applies(void);
 
-/* Joins the job, and sets `identity` to what mpiexec would have put in HF_RANK_VARIABLE. */
+/* Joins the job. Sets `identity` to "JOB:PROC:SOCKET", which a rank under mpiexec would find in HF_RANK_VARIABLE. */
 int hf_bootstrap_start(char identity[HF_IDENTITY_BYTES]);
 
-/* Call when the rank exits normally. Reports the exit to the node agent and waits for the job to end. Does nothing if
- * the rank has a stand-in parent, which does both instead. */
+/* Reports the rank's normal exit to the node agent (the mpiexec that watches this node's ranks), and waits for the job
+ * to end. Does nothing if the rank has a stand-in parent, which does both instead. */
 void hf_bootstrap_end(void);

@@ -15,11 +15,12 @@
 #define PART_REQUEST(KIND, label, ...) \
     REQUEST(KIND, .name = (char *)(label)->name, .id = (label)->id, .rank = (label)->rank, __VA_ARGS__)
 
-/* A smaller part skips the check of the cgroup's free memory, which would take longer than copying the part. */
+/* The cgroup's free memory is checked only for parts of at least this size. For a smaller part, the check would take
+ * longer than the copy. */
 enum { SMALLEST_JUDGED_BYTES = 16 * HF_MIB };
 
 static uint64_t news_count;
-static struct hf_map stored_parts; /* by id: a PartStored, or `awaited` until it comes */
+static struct hf_map stored_parts; /* by version id: the daemon's PartStored notice, or `&awaited` until then */
 static char awaited;
 
 static void on_stored(const Hf__Notice *notice)
@@ -46,7 +47,8 @@ static void tell(Hf__CheckpointRequest *request)
     hf_daemon_send(HF_RANK_REQUEST(CHECKPOINT, .checkpoint = request));
 }
 
-/* Returns the reply. While the daemon answers "pending", asks again after each CHECKPOINT_NEWS notice. */
+/* Sends `request` to the daemon and returns the reply. If the reply is "pending", waits for a CHECKPOINT_NEWS notice
+ * and asks again. */
 static Hf__Notice *ask(Hf__CheckpointRequest *request, struct hf_passed_fds *passed)
 {
     for (;;) {

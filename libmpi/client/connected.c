@@ -8,7 +8,8 @@
 #include "libmpi/client/proc_ranges.h"
 #include "proto/base/map.h"
 
-/* How long and how often to ask about another job, of which this node's daemon may not have heard yet. */
+/* This node's daemon may not have heard of another job yet, so a query about one is repeated for this long, at this
+ * interval. */
 enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
 
 static struct hf_map met_by_number; /* the daemon's reply about each connected job */
@@ -27,7 +28,7 @@ static const Hf__Met *known(uint32_t number)
     return notice ? notice->met : NULL;
 }
 
-/* Asks the daemon about another job. Returns that job's number, or 0. */
+/* Asks the daemon about another job, and caches the reply. Returns that job's number, or 0 if the job is not found. */
 static uint32_t meet(Hf__Meet *request)
 {
     for (uint64_t until_ms = hf_now_ms() + NEWS_WAIT_MS;; usleep(NEWS_POLL_US)) {
@@ -41,7 +42,8 @@ static uint32_t meet(Hf__Meet *request)
         }
         if (notice->met->is_coming)
             until_ms = hf_now_ms() + NEWS_WAIT_MS;
-        /* On a timeout, cache the empty reply, or the wait would repeat for each process of a job that has ended. */
+        /* After a timeout, cache the "not found" reply. Otherwise each lookup of a process in a job that has ended
+         * would wait out the timeout again. */
         bool last = hf_now_ms() > until_ms;
         if (last && request->number && !known(request->number))
             hf_map_put(&met_by_number, request->number, notice);

@@ -10,12 +10,13 @@ static inline uint32_t hf_proc_export(uint32_t proc)
     return hf_connected_export(hf_state.job_number, proc);
 }
 
-/* The reverse of hf_proc_export. Also asks the daemon to tell this process of failures in the other job. */
+/* Converts a full name to the id by which this process addresses that process. For a process in another job, also asks
+ * the daemon to report that job's failures to this process. */
 uint32_t hf_proc_import(uint32_t name);
 
 /* Sets `*id` to the id by which this process addresses process `proc` of `job`. Fails with `error_class` if that
  * process cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
-/* The secret of the process's job, which a connection to it must present. */
+/* Returns the secret that must be presented when connecting to `proc`. Each job has its own. */
 const uint8_t *hf_secret_of(uint32_t proc);

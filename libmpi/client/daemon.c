@@ -35,8 +35,8 @@ __attribute__((destructor)) static void end_bootstrap(void)
 {
     if (adopted_pid != getpid() || !hf_state.mailbox || !hf_state.mailbox->may_exit)
         return;
-    /* Close the connection before waiting for the job's end. Otherwise the progress thread would kill this process when
-     * the daemon exits. */
+    /* Close the connection to the daemon before waiting for the job's end. The progress thread kills this process if
+     * the daemon hangs up on an open connection, as it would when the job ends. */
     close(connection);
     hf_bootstrap_end();
 }
@@ -193,10 +193,11 @@ void hf_daemon_abort(int code, const char *reason)
         _exit(code && !(code & 0xff) ? 1 : code);
     }
     hf_daemon_send(HF_RANK_REQUEST(ABORT, .abort = HF_MESSAGE(Abort, abort, .code = code, .reason = (char *)reason)));
-    /* Another launcher learns of the abort only from the exit status. */
+    /* If another launcher, such as srun, started this process, exit with a nonzero status: that is the only way in
+     * which that launcher learns of the abort. */
     if (adopted_pid)
         _exit(code & 0xff ? code : 1);
-    /* The daemon kills every rank, this one included. */
+    /* Wait to be killed: the daemons now kill every rank, including this one. */
     for (;;)
         pause();
 }

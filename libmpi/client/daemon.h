@@ -8,13 +8,15 @@
 
 #include "libmpi/base/state.h"
 
-/* Parses a value of HF_RANK_VARIABLE. Returns the daemon's socket path within it, or NULL if it is malformed. */
+/* Parses "JOB:PROC:SOCKET", the value of HF_RANK_VARIABLE. Returns a pointer to SOCKET, the path of the daemon's
+ * socket, or NULL if `identity` is malformed. */
 const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc);
 
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
 int hf_daemon_join(void);
 
-/* Starts the progress thread, which holds the death futex, and tells the daemon that peers may now connect. */
+/* Starts the progress thread, whose robust futex tells the daemon when this process dies. Then tells the daemon that
+ * peers may connect to `port`. */
 int hf_daemon_start(uint16_t port);
 
 /* Handles the notices in this process's mailbox. Returns whether there were any. */
@@ -29,8 +31,8 @@ static inline void hf_daemon_check(void)
         hf_daemon_read_notices();
 }
 
-/* Call before a spawn. If this program was run without mpiexec, passes its standard output to the daemon, so that the
- * spawned processes' output goes there too. */
+/* Passes this process's standard output to the daemon, if the program was run without a launcher. Call it before a
+ * spawn, so that the spawned processes' output goes to the same place. */
 void hf_daemon_share_output(void);
 
 /* Reports that this spawned process no longer shares a communicator with any process started before it. */
@@ -39,8 +41,9 @@ void hf_daemon_report_disconnected(void);
 struct hf_finalization {
     bool waits;    /* this process waits in MPI_Finalize until all of MPI_COMM_WORLD has called it */
     bool idle;     /* no session is open, so this process sends nothing more unless it starts one */
-    bool for_good; /* it will never start another session */
-    /* The peers on other nodes that were sent a farewell frame, and that frame's number. */
+    bool for_good; /* this process will never start another session */
+    /* The peers on other nodes that were sent a farewell frame, which marks the end of this process's data, and that
+     * frame's sequence number. */
     struct hf_runs told;
     uint32_t farewell;
 };

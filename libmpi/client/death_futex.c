@@ -19,8 +19,9 @@ enum { SMALLEST_STACK_BYTES = HF_MIB / 2, USUAL_STACK_BYTES = 8 * HF_MIB, LARGES
 static sem_t held;
 static _Atomic bool main_has_exited, has_left;
 
-/* A bare robust futex, not a pthread mutex: a mutex keeps list pointers in the shared memory, and the daemon must not
- * follow pointers that a rank can write. */
+/* Takes the robust futex in this rank's mailbox, so that the kernel wakes the daemon when this thread dies. A robust
+ * pthread mutex would not do: it keeps list pointers in the shared memory, and the daemon must not follow pointers that
+ * a rank can write. */
 static void hold_death_futex(void)
 {
     static struct robust_list entry;
@@ -44,8 +45,8 @@ static void *run(void *argument)
         syscall(SYS_set_robust_list, &empty, sizeof empty);
         return NULL;
     }
-    /* The connection to the daemon has closed, so kill this process. The exception is POLLNVAL, which means only that
-     * the program closed the descriptor after it was done with MPI. */
+    /* The daemon is gone, so kill this process. POLLNVAL is the exception: it means only that the program closed the
+     * connection's descriptor after it was done with MPI. */
     if (!(events & POLLNVAL))
         kill(getpid(), SIGKILL);
     for (;;)
@@ -61,8 +62,8 @@ static int add_thread_local_bytes(struct dl_phdr_info *object, HF_UNUSED size_t 
     return 0;
 }
 
-/* The progress thread may run user-defined reductions, so it gets as large a stack as the main thread, unless the
- * limits on address space are tight. */
+/* Returns the stack size for the progress thread. That thread may run user-defined reductions, so it gets as large a
+ * stack as the main thread, unless the limits on address space are tight. */
 static size_t wanted_stack_bytes(void)
 {
     struct rlimit stack, space, data;
@@ -92,7 +93,8 @@ static int start_thread(int daemon_connection)
     return problem;
 }
 
-/* After pthread_exit in main, the process lasts until its last thread ends, so the progress thread must end too. */
+/* Runs when the main thread calls pthread_exit. Stops the progress thread if the process is done with MPI, since that
+ * thread would otherwise keep the process alive. */
 static void on_main_exit(HF_UNUSED void *value)
 {
     main_has_exited = true;
@@ -126,8 +128,9 @@ int hf_death_futex_start(int daemon_connection)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (problem)
         return hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %s", strerror(problem));
-    /* No peer may connect until the futex is held. Otherwise, if this process died, the daemon could still think it
-     * alive after its sockets had closed, and blame the peer for the broken connection. */
+    /* Wait until the new thread holds the death futex, since peers may connect once this function returns. If this
+     * process died without the futex, its sockets could close before the daemon knew of the death, and the daemon would
+     * blame the peer for the broken connection. */
     while (sem_wait(&held))
         continue;
     return MPI_SUCCESS;

@@ -14,8 +14,9 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/state.h"
 
-/* Returns an errno. The helper does not inherit the program's other descriptors, which would hold pipes open. Nor does
- * it inherit the signal mask, since a daemon with SIGCHLD blocked would never see a process exit. */
+/* Runs `argv` with `channel` as its standard input, and waits for it to exit. Returns 0 or an errno. The child inherits
+ * no descriptors above standard error, since it would hold the program's pipes open. Its signal mask is cleared, since
+ * a daemon with SIGCHLD blocked would never see a process exit. */
 static int run(char *argv[], int channel, bool answers_on_output)
 {
     posix_spawn_file_actions_t actions;

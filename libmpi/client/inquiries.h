@@ -17,7 +17,7 @@ struct hf_envelope_list {
     struct hf_listed_envelope {
         uint64_t context;
         int32_t proc, tag;   /* negative for MPI_ANY_SOURCE or MPI_ANY_TAG */
-        uint64_t collective; /* for a receive within a collective: that collective's sequence number, from 1 */
+        uint64_t collective; /* for a receive within a collective: that collective's number, counted from 1 */
     } envelopes[HF_LISTED_ENVELOPES];
 };
 
@@ -44,12 +44,13 @@ struct hf_listed_comm {
 /* Whether the answer has room for another communicator. If not, marks the answer as partial. */
 bool hf_inspection_admits_comm(struct hf_inspection *inspection);
 
-/* Takes ownership of `comm->name` and `comm->group`. */
+/* Adds a communicator to the answer. Takes ownership of `comm->name` and `comm->group`. */
 void hf_inspection_add_comm(struct hf_inspection *inspection, const struct hf_listed_comm *comm);
 
 /* Adds to the answer how many collectives and agreements this process has begun on a communicator. */
 void hf_inspection_add_position(struct hf_inspection *inspection, uint64_t context, uint64_t collectives,
                                 uint64_t agreements);
 
-/* `handler` runs in the progress thread, and fills in an inspection that starts out zeroed. */
+/* Sets the handler that answers the daemon's inquiries. It runs in the progress thread, and fills in `inspection`,
+ * which starts out zeroed. */
 void hf_daemon_on_inquiry(void (*handler)(const struct hf_inquiry *inquiry, struct hf_inspection *inspection));

@@ -2,7 +2,7 @@
  * may make requests with the same id. The coordinator picks one of those requests, and the whole group gets the same
  * answer, even if some of its processes die.
  *
- * These functions free `group`. Those without that parameter make a request for this process alone. */
+ * A function that takes `group` frees it. The other functions make a request for this process alone. */
 #pragma once
 
 #include <sys/uio.h>
@@ -17,8 +17,8 @@ struct hf_spawned_program {
     size_t argc, variable_count, host_count;
 };
 
-/* `context` is the new intercommunicator's context id. Fails without sending the request if the programs' arguments and
- * environments are too large. */
+/* Asks the daemons to start `programs`. `context` is the new intercommunicator's context id. Fails without sending the
+ * request if the programs' arguments and environments are too large. */
 int hf_job_request_spawn(uint64_t id, struct hf_runs group, const struct hf_spawned_program *programs, size_t count,
                          uint64_t context);
 
@@ -28,13 +28,13 @@ void hf_job_request_repair(uint64_t id, struct hf_runs group, const uint32_t *go
 void hf_job_request_publish(uint64_t id, const char *service, const char *port);
 void hf_job_request_unpublish(uint64_t id, const char *service, const char *port);
 
-/* Not a job request: this node's daemon answers, if need be after asking the coordinator. Returns whether the service
- * is published. */
+/* Looks up the port name of a published service, and returns whether there is one. This is not a job request: this
+ * node's daemon replies directly, after asking the coordinator if necessary. */
 bool hf_daemon_look_up(const char *service, char *port, size_t port_size);
 
 struct hf_checkpoint_commit {
     const char *name;
-    uint64_t floor;                    /* the version on disk, which the new version's number must exceed */
+    uint64_t floor;                    /* the highest version number on disk; the new version's must exceed it */
     struct iovec metadata;             /* the job's command and input files, encoded; or empty */
     bool is_ours;                      /* the checkpoint directory holds no other job's checkpoint of this name */
     const struct hf_receipt *receipts; /* by rank */
@@ -50,16 +50,16 @@ void hf_job_request_delete_checkpoint(uint64_t id, const char *name);
  * this `error_class`, `refusal` and `count`. */
 void hf_job_request_abort(uint64_t id, struct hf_runs group, int error_class, const char *refusal, uint32_t count);
 
-/* A job request that changes nothing. Its answer shows that every daemon has received all the facts about the job that
- * this node's daemon had when it was asked. */
+/* Sends a job request that changes nothing, in order to synchronise the daemons. When the answer arrives, all of the
+ * job's daemons know every fact that this node's daemon knew at the time of the request. */
 void hf_job_request_sync(uint64_t id);
 
 struct hf_answer {
     uint32_t first_proc, count; /* the new processes; a refused spawn still has the count that it asked for */
     uint64_t context;           /* for a spawn: the intercommunicator's context id */
     uint64_t version;           /* for a commit: the checkpoint's new version number */
-    int error_class;            /* from hf_job_request_abort, or 0 */
-    char refusal[];             /* empty if the request was granted */
+    int error_class;            /* the class that a rank passed to hf_job_request_abort, or 0 */
+    char refusal[];             /* why the request was refused; empty if it was granted */
 };
 
 /* Whether the answer to `id` has arrived. It can arrive before this process makes the request, since another process of
@@ -69,6 +69,6 @@ bool hf_job_request_is_answered(uint64_t id);
 /* Waits for the answer, which the caller frees. */
 struct hf_answer *hf_job_request_await(uint64_t id);
 
-/* Returns MPI_SUCCESS if the request was granted. Otherwise fails with the answer's error class, or with `refused` if
- * it has none. */
+/* Returns MPI_SUCCESS if the request was granted. Otherwise fails with `answer->error_class`, or with the error class
+ * `refused` if that field is 0. */
 int hf_answer_error(const struct hf_answer *answer, int refused);

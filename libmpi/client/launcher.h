@@ -8,7 +8,7 @@
 
 struct hf_launched_process {
     uint32_t rank, app_number;
-    bool is_first; /* it is the lowest rank on its node */
+    bool is_first; /* this process is the lowest rank on its node */
     bool has_other_nodes;
     uint64_t node_key; /* the same for the job's ranks on this node, and for no others */
 };
@@ -19,9 +19,9 @@ struct hf_launcher {
     /* Lists this node's ranks. Only the node's lowest rank calls it. The caller frees `*node_layout`. */
     int (*describe_node)(Hf__NodeLayout **node_layout);
 
-    /* An allgather among the nodes. Each node's lowest rank calls `exchange` to contribute `own` and get every node's
-     * data in `*all`, which it frees. All other ranks must call `attend`, since Slurm cannot fence a subset of
-     * ranks. */
+    /* These two make an allgather among the nodes. Each node's lowest rank calls `exchange`, to contribute `own` and
+     * get every node's data in `*all`, which the caller frees. All other ranks must call `attend`, which only joins the
+     * fence, since Slurm cannot fence a subset of ranks. */
     int (*attend)(void);
     int (*exchange)(ProtobufCBinaryData own, Hf__Exchange **all);
 

@@ -11,14 +11,15 @@
 
 #include "libmpi/base/state.h"
 
-/* An io_uring chain cannot loop, so its STEPS requests are repeated ROUNDS times. A repetition waits for the lease's
- * end and stops the process. One is used up each time that the lease ends before the daemon has paused the rank. */
+/* A sequence of STEPS io_uring requests waits for the lease to end, and then stops this process. An io_uring chain
+ * cannot loop, so the sequence is queued ROUNDS times. One repetition is used up each time that the lease ends before
+ * the daemon has paused the rank. */
 enum { ROUNDS = 32, STEPS = 4, REQUESTS = ROUNDS * STEPS };
 
 enum { TIMER, STOP_PIPE, STOPS, FILES };
 
-/* Opens a pipe that sends SIGSTOP when it is written to. One descriptor serves as both ends, since closing either end
- * would send the signal too. */
+/* Opens a pipe that sends SIGSTOP to this process whenever it is written to. A single read-write descriptor serves as
+ * both ends, because with two, closing one would send the signal too. */
 static int open_stop_pipe(void)
 {
     int ends[2];
@@ -29,7 +30,8 @@ static int open_stop_pipe(void)
     int fd = open(path, O_RDWR | O_CLOEXEC);
     close(ends[0]);
     close(ends[1]);
-    /* Stop the whole process group only if the daemon made it, since the daemon sends SIGCONT to no other group. */
+    /* Stop the whole process group if the daemon created that group, and otherwise only this process, since the daemon
+     * sends SIGCONT only to groups that it created. */
     pid_t group = hf_state.mailbox->process_group, owner = group && group == getpgrp() ? -group : getpid();
     if (fd < 0 ||
         !(fcntl(fd, F_SETOWN, owner) || fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK)))
@@ -48,13 +50,14 @@ static void fill_round(struct io_uring_sqe *steps)
     steps[1].fd = STOP_PIPE;
     steps[2].fd = STOPS;
     steps[0].flags = steps[1].flags = steps[2].flags = IOSQE_FIXED_FILE | IOSQE_IO_LINK;
-    /* Wait for SIGSTOP to take effect. Otherwise the next repetition would see the same expired timer and be used up at
-     * once, instead of polling it after SIGCONT. */
+    /* Delay the next repetition of these steps until SIGSTOP has taken effect. Otherwise that repetition would see the
+     * timer still expired and be used up at once, instead of waiting for the timer after SIGCONT. */
     steps[3] = (struct io_uring_sqe){
         .opcode = IORING_OP_TIMEOUT, .flags = IOSQE_IO_HARDLINK, .addr = (uintptr_t)&until_stopped, .len = 1};
 }
 
-/* The submission queue is never unmapped. That keeps the io_uring alive even if the program closes every descriptor. */
+/* Submits all ROUNDS repetitions as one chain of requests. The submission queue is deliberately left mapped, which
+ * keeps the io_uring alive even if the program closes every descriptor. */
 static void submit_chain(int ring, const struct io_uring_params *layout)
 {
     size_t queue_bytes = layout->sq_off.array + REQUESTS * sizeof(uint32_t);
@@ -80,7 +83,8 @@ static void submit_chain(int ring, const struct io_uring_params *layout)
 
 void hf_lease_timer_arm(int timer, int stops)
 {
-    /* A daemon that listens on no TCP port is the only node of its cluster, so it cannot be evicted. */
+    /* Set nothing up if the daemon listens on no TCP port: it is then its cluster's only node, and cannot be
+     * evicted. */
     bool evictable = *hf_state.welcome->listen_address;
     struct io_uring_params layout = {0};
     int ring = evictable ? (int)syscall(SYS_io_uring_setup, REQUESTS, &layout) : -1;

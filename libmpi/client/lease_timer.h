@@ -1,14 +1,15 @@
-/* Has the kernel stop this process once its node's lease has run out, before the calling thread runs another
- * instruction. The daemon would pause the rank too, but if the whole node was frozen, the rank may run before the
+/* Makes the kernel stop this process when its node's lease runs out, before the calling thread runs another
+ * instruction. The daemon also pauses its ranks then, but after a freeze of the whole node, a rank may run before the
  * daemon does.
  *
- * The daemon keeps a timerfd armed to the lease's end, so a rank that is stopped, traced or starved has nothing to
- * renew. A chain of io_uring requests waits for that timer, and writes to a pipe whose O_ASYNC signal is SIGSTOP. The
- * kernel runs those requests on the thread's way back to user mode. A POSIX timer would not do: SIGCONT discards its
- * pending SIGSTOP, and any signal that can be caught would cut the program's sleeps short. */
+ * The daemon keeps a timerfd set to the lease's end. The rank renews nothing itself, so it does not matter if the rank
+ * is stopped, traced or starved. A chain of io_uring requests waits for that timer, and writes to a pipe whose O_ASYNC
+ * signal is SIGSTOP. The kernel runs those requests on the thread's way back to user mode. A POSIX timer would not do:
+ * if it sent SIGSTOP, a SIGCONT would discard that signal while pending, and if it sent a signal that can be caught, it
+ * would cut the program's sleeps short. */
 #pragma once
 
-/* Sets up the stop on `timer`, the daemon's timerfd, and closes both descriptors. Each stop increments `stops`, an
- * eventfd, which tells the daemon to send SIGCONT if the lease is renewed. Where io_uring is forbidden, this process
- * relies on the daemon's reaper process to stop it. */
+/* Arranges for this process to be stopped when `timer`, the daemon's timerfd, expires. Each stop increments the eventfd
+ * `stops`, which tells the daemon to send SIGCONT if the lease is renewed. Closes both descriptors. Where io_uring is
+ * forbidden, the daemon's watchdog process (the reaper) has to stop this process instead. */
 void hf_lease_timer_arm(int timer, int stops);

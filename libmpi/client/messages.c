@@ -27,8 +27,9 @@ static _Noreturn void die_with_daemon(void)
     _exit(1);
 }
 
-/* Runs in a forked child, which must not communicate. Gives it a fake mailbox that always seems to hold a notice. Every
- * call that communicates checks for notices first, and so reaches stop_forked_child at no cost to the fast path. */
+/* Gives a forked child a fake mailbox that always seems to hold a notice. The child must not communicate, and every
+ * call that communicates first checks for notices. Such a call therefore reaches stop_forked_child, with no extra test
+ * on the fast path. */
 static void leave_mailbox_in_child(void)
 {
     static struct hf_mailbox own_mailbox;

@@ -6,17 +6,18 @@
 #include "proto/wire/socket.h"
 #include "rank.pb-c.h"
 
-/* Opens the socket that the functions below use. Returns it, or -1 with errno. */
+/* Connects to the daemon, for the functions below. Returns the socket, or -1 with errno set. */
 int hf_daemon_connect(const char *socket_path);
 
-/* From now on, each poll reads the notices in `hf_state.mailbox`. */
+/* Makes every later poll for progress also handle the notices in this process's mailbox. */
 void hf_daemon_poll_mailbox(void);
 
 void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
 
-/* Each waits for a notice on the socket, which carries direct replies and descriptors. The caller frees it. If the
- * daemon is gone, hf_daemon_receive kills this process, and hf_daemon_try_receive returns NULL. */
+/* These wait for a notice on the socket, which, unlike the mailbox, carries direct replies and descriptors. The caller
+ * frees the notice. If the daemon is gone, hf_daemon_receive kills this process, and hf_daemon_try_receive returns
+ * NULL. */
 Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed);
 Hf__Notice *hf_daemon_try_receive(struct hf_passed_fds *passed);
 

@@ -41,8 +41,9 @@ static char *socket_name(void)
     return hf_format("@holdfast.agent.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
-/* The node agent has no connection to the launcher, so this rank runs the agent's allgathers for it until the agent is
- * done. The agent's first message has no data, and only says that it is listening. */
+/* Runs the node agent's allgathers for it until the agent is done, since only this rank is connected to the launcher.
+ * The agent's first message has no data: it says that the agent is listening, and makes this function call
+ * `on_listening`. */
 static int serve_node_agent(int channel, int (*on_listening)(void))
 {
     struct hf_buffer buffer = {0};
@@ -133,7 +134,8 @@ int hf_node_agent_leave(int code, int signal_number)
         HF_MESSAGE(Enlistment, enlistment, .ended = true, .code = (uint32_t)code, .signal = (uint32_t)signal_number);
     if (connection < 0)
         return -1;
-    /* A failed send is ignored: the job may be over, with its status waiting to be read. */
+    /* Read the answer even if the send fails: the agent may have exited at the job's end, after sending the job's
+     * status. */
     hf_unix_send_message(connection, end, NULL, 0);
     Hf__Enlisted *answer = hf_unix_receive_message(connection, &hf__enlisted__descriptor, &received, NULL);
     int status = answer ? (int)answer->status : -1;

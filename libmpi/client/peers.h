@@ -1,4 +1,4 @@
-/* What this process tells the daemon about its peers, and hears of them. */
+/* Requests to the daemon about this process's peers, and notices from the daemon about them. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -13,8 +13,9 @@ enum hf_leaving {
     HF_LEFT_AND_BACK,   /* the peer has returned from MPI_Finalize, but may still start a session */
 };
 
-/* Asks to be told when `proc` finalizes. Its data may still be in flight then: the handler's `farewell` is the sequence
- * number of the farewell frame that ends the stream from `proc`, or 0 if no such frame will come. */
+/* hf_daemon_watch asks for a call to the hf_daemon_on_left handler when `proc` finalizes. Data from `proc` may still be
+ * in flight then. `farewell` is the sequence number of the frame that marks the end of that data, or 0 if no such frame
+ * will come. */
 void hf_daemon_watch(uint32_t proc);
 void hf_daemon_on_left(void (*handler)(uint32_t proc, enum hf_leaving stage, uint32_t farewell));
 
@@ -27,7 +28,8 @@ struct hf_peer_address {
     uint32_t overflows; /* how many packets the peer's listening socket has dropped, as when its backlog is full */
 };
 
-/* Asks where a process listens. If it has failed or finalized, a notice of that comes instead of the address. */
+/* Asks for the address at which `proc` listens, which is passed to the hf_daemon_on_located handler. If `proc` has
+ * failed or finalized, the daemon reports that instead. */
 void hf_daemon_locate(uint32_t proc);
 void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_address *address));
 

@@ -15,7 +15,8 @@
 #include "proto/base/map.h"
 #include "proto/wire/message.h"
 
-/* Data is sent in chunks, so that a request with a chunk in hexadecimal fits a PMI server's 1,024-byte line. */
+/* Data is sent CHUNK_BYTES at a time, so that a request, with its chunk in hexadecimal, fits in a PMI server's
+ * 1,024-byte line. */
 enum { LINE_BYTES = 4096, CHUNK_BYTES = 256 };
 
 static int server = -1;
@@ -31,7 +32,8 @@ static long number_in(const char *variable)
     return text && *text && !*end && number <= INT_MAX ? number : -1;
 }
 
-/* Finds a field of the last reply, by a `name` such as " rc=". The value ends at a space or at the line's end. */
+/* Returns the value of a field in the last reply, or "" if it is missing. `name` has the form " rc=". The value is not
+ * null-terminated, but ends at a space or newline. */
 static const char *field(const char *name)
 {
     const char *found = strstr(reply, name);
@@ -73,7 +75,8 @@ __attribute__((format(printf, 1, 2))) static int ask(const char *format, ...)
     return MPI_SUCCESS;
 }
 
-/* Repeats the entries of `node_of_rank` from `first` to `*end`, until there are `times` copies. */
+/* Repeats the entries of `node_of_rank` in [first, *end) until there are `times` copies, or every rank has an entry.
+ * Advances `*end` past the copies. */
 static void repeat(uint32_t first, uint32_t *end, uint64_t times)
 {
     for (uint64_t length = *end - first; *end < job_size && *end < first + length * times; ++*end)

@@ -1,4 +1,4 @@
-/* PMIx, which srun --mpi=pmix and prterun serve. Its library is loaded only here. */
+/* The PMIx client, for processes started by srun --mpi=pmix or prterun. Only this file loads libpmix, with dlopen. */
 #include <dlfcn.h>
 #include <pmix.h>
 #include <stdio.h>

@@ -17,8 +17,8 @@ static uint32_t procs_known(void)
     return last->first_proc + last->count;
 }
 
-/* Fetches the locations of any processes that are not yet in the map. Every daemon knows of a process before it starts
- * or its id is given out, so the daemon can always answer at once. */
+/* Asks the daemon where the processes run that are not yet in this process's map. The daemon can always answer at once,
+ * because every daemon learns of a process before that process starts or any rank is given its id. */
 static void catch_up(void)
 {
     if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())

@@ -91,9 +91,9 @@ int hf_provenance_check(const char *name, const struct hf_part_metadata *metadat
                    name);
 }
 
-/* Whether the file is an input. One that is named on the command line may be an output, and the daemons drop such files
- * from a checkpoint's list once the job has changed them. So if the same command made `saved`, only the files still
- * listed there are inputs. */
+/* Whether to record a file as one of the job's inputs. A file named on the command line may really be an output, and
+ * the daemons drop it from a checkpoint's list of inputs once the job changes it. Therefore, if the same command saved
+ * the previous version (`saved`), such a file counts only if it is still listed there. */
 static bool is_input(const Hf__InputFile *input, const Hf__Provenance *saved)
 {
     return !input->argument || !saved || saved->command_checksum != own->command_checksum ||

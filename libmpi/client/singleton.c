@@ -26,7 +26,8 @@ static Hf__Reply *ask(int channel, const Hf__Request *request, Hf__Reply__BodyCa
     return NULL;
 }
 
-/* Warns if srun started several tasks without PMIx or PMI. It is no error, since they may be independent. */
+/* Warns if srun started several tasks without PMIx or PMI, which makes each a separate job of one rank. This is only a
+ * warning, since the user may want independent tasks. */
 static void warn_of_other_tasks(void)
 {
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS"), *task = getenv("SLURM_PROCID");

@@ -5,5 +5,6 @@
 
 enum { HF_IDENTITY_BYTES = 160 };
 
-/* Sets `identity` to what mpiexec would have put in HF_RANK_VARIABLE. The daemon exits when this process does. */
+/* Starts the private daemon and the job. Sets `identity` to "JOB:PROC:SOCKET", which a rank under mpiexec would find in
+ * HF_RANK_VARIABLE. The daemon exits when this process does. */
 int hf_singleton_start(char identity[HF_IDENTITY_BYTES]);

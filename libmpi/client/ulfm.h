@@ -5,11 +5,12 @@
 
 struct hf_revocation {
     uint64_t context;
-    /* Set when a rank gave up a collective: only collectives fail, from number `first_collective` on. */
+    /* Set if a rank abandoned its collectives after a failure, instead of calling MPIX_Comm_revoke. Then only the
+     * collectives with sequence numbers from `first_collective` on fail, and other operations go on. */
     bool collectives_only;
     uint64_t first_collective;
-    /* For each persistent collective, the id (hf_run_id) of its last MPI_Start at the rank that gave up. That start and
-     * the earlier ones do not fail. */
+    /* The persistent collectives' starts that may still finish. Each entry is the id (hf_run_id) of one collective's
+     * last MPI_Start at the rank that gave up; only later starts of that collective fail. */
     const uint64_t *spared_runs;
     size_t spared_count;
 };

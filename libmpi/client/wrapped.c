@@ -1,5 +1,6 @@
-/* An MPI process that a wrapper script started reports its start and its normal exit to the daemon. The daemon cannot
- * waitpid for it, and the wrapper may hide that it was killed. */
+/* Reports this process's start and normal exit to the daemon, if a wrapper script started the process. The daemon
+ * cannot waitpid for a process that is not its child, and the wrapper's exit status may hide that the process was
+ * killed. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -40,8 +41,8 @@ __attribute__((constructor)) static void report_start(void)
 {
     const char *identity = getenv(HF_RANK_VARIABLE);
     const char *path = identity ? hf_identity_parse(identity, &note.job, &note.proc) : NULL;
-    /* Do nothing if the daemon started this process directly. PDEATHSIG shows that: the daemon sets it in its children,
-     * and a wrapper's fork clears it. */
+    /* Do nothing if the daemon started this process directly. Such a process leads its own process group and has
+     * PDEATHSIG set to SIGKILL, whereas a wrapper's fork clears PDEATHSIG. */
     int parent_death_signal = 0;
     if (!path ||
         (!prctl(PR_GET_PDEATHSIG, &parent_death_signal) && parent_death_signal == SIGKILL && getpgrp() == getpid()))

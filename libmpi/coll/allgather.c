@@ -4,7 +4,8 @@
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
 
-/* Gathers on each node first, so that each byte crosses the network once per node instead of once per rank. */
+/* A hierarchical allgather: each node's leader rank gathers the node's blocks, the leaders allgather them, and each
+ * broadcasts the result on its node. A byte thus crosses the network once per node instead of once per rank. */
 static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
 {
     if (tiers->leads) {
@@ -45,9 +46,9 @@ void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
     share_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
 }
 
-/* Describes the blocks of an allgatherv as slices of one vector: the receive buffer if the blocks are contiguous, and
- * otherwise scratch memory. The messages are the same either way, so each rank may choose for itself. Returns true for
- * scratch memory, from which the caller must copy the blocks out. */
+/* Sets `slices` to describe an allgatherv's blocks as consecutive pieces of one buffer. That buffer is the receive
+ * buffer if its blocks are contiguous and in rank order, and otherwise scratch memory. The messages are the same either
+ * way, so ranks need not agree. Returns true for scratch memory, from which the caller must copy the blocks out. */
 static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks, int count, MPI_Count *starts,
                     struct hf_slices *slices)
 {

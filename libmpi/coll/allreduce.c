@@ -1,4 +1,5 @@
-/* Every rank gets a bitwise identical result: each element is computed by one rank, or by all in the same order. */
+/* MPI_Allreduce. Every rank gets a bitwise identical result, because each element is either computed by one rank, or
+ * computed by all ranks with the operands in the same order. */
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
@@ -9,8 +10,9 @@ static bool is_long(struct hf_data data, int ranks)
     return hf_bytes(data) >= hf_settings.allreduce_long && data.count >= ranks;
 }
 
-/* Recursive doubling: log p rounds, each of which sends the whole vector. When p is not a power of two, the lowest
- * ranks pair up first. The even rank of each pair gives its data to the odd one, and only waits for the result. */
+/* Allreduces by recursive doubling: log p rounds, each of which sends the whole vector. When p is not a power of two,
+ * the lowest ranks first pair up, so that a power of two remains. The even rank of each pair gives its data to the odd
+ * one, and then only waits for the result. */
 static void reduce_by_doubling(const struct hf_team *team, const void *in, struct hf_data result,
                                const struct hf_op *op)
 {
@@ -48,9 +50,9 @@ static void reduce_by_doubling(const struct hf_team *team, const void *in, struc
     }
 }
 
-/* Reduce-scatter and then allgather, so each rank sends less than twice the data. If `column` is not NULL, `team` is
- * this node's ranks, and `column` has one rank of every node. Between the two phases, each rank then allreduces its
- * slice over `column`. */
+/* Allreduces with a reduce-scatter and then an allgather, so that each rank sends less than twice the data. For the
+ * hierarchical form, `team` is this node's ranks, and `column` has the rank with the same node-local index on every
+ * node. Each rank then also allreduces its slice over `column` between the two phases. Otherwise `column` is NULL. */
 static void reduce_by_slices(const struct hf_team *team, const struct hf_team *column, const void *in,
                              struct hf_data result, const struct hf_op *op)
 {

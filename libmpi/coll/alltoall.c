@@ -3,8 +3,9 @@
 
 enum { FEW_RANKS = 16, PEERS_AT_ONCE = 32 };
 
-/* Packs the blocks of `held` whose index has `bit` set into `moving` if `leaving`, and otherwise unpacks them from it.
- * Returns the number of bytes copied. */
+/* Copies the blocks that travel in one round of Bruck's algorithm: those whose index in `held` has `bit` set. Packs
+ * them into `moving` if `leaving` is set, and otherwise unpacks them from `moving`. Returns the number of bytes
+ * copied. */
 static MPI_Count shuffle(const struct hf_team *team, struct hf_data held, struct hf_data moving, int64_t bit,
                          bool leaving)
 {
@@ -40,8 +41,8 @@ static void exchange_by_hops(const struct hf_team *team, const struct hf_blocks 
         hf_schedule_copy(schedule, hf_data_part(held, i * bytes, bytes), hf_block(received, hf_team_before(team, i)));
 }
 
-/* Each block goes straight to its peer. Ranks start at different peers, so that none is swamped. On an
- * intercommunicator, distances are modulo the size of the larger group. */
+/* Sends each block straight to its destination. Rank r sends to r + 1, r + 2 and so on, so that no rank gets all its
+ * messages at once. The ranks wrap around at the group's size, or at the larger group's on an intercommunicator. */
 static void exchange_directly(const struct hf_team *team, const struct hf_blocks *sent,
                               const struct hf_blocks *received, bool inter)
 {
@@ -60,8 +61,9 @@ static void exchange_directly(const struct hf_team *team, const struct hf_blocks
         hf_schedule_copy(team->schedule, hf_block(sent, team->rank), hf_block(received, team->rank));
 }
 
-/* Programs use MPI_IN_PLACE to save memory, so this needs scratch for only one block. In round r, two ranks swap blocks
- * if their sum is r modulo the team's size. */
+/* Does an in-place all-to-all by pairwise swaps: in round r, two ranks swap blocks if the sum of their ranks is r
+ * modulo the team's size. It uses scratch memory for only one block, since programs choose MPI_IN_PLACE to save
+ * memory. */
 static void exchange_in_place(const struct hf_team *team, const struct hf_blocks *blocks)
 {
     MPI_Count longest = 0;

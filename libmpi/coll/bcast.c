@@ -17,8 +17,8 @@ static void send_down_tree(const struct hf_team *team, struct hf_data data)
     hf_schedule_fence(team->schedule);
 }
 
-/* Scatter and then allgather: 2 ceil(log p) rounds, in which no rank sends more than twice the data. The data is sliced
- * by bytes, because ranks may describe it with different types. */
+/* Broadcasts with a scatter and then an allgather: 2 ceil(log p) rounds, in which no rank sends more than twice the
+ * data. The data is divided by bytes, not elements, because ranks may describe it with different datatypes. */
 static void scatter_then_share(const struct hf_team *team, struct hf_data data)
 {
     struct hf_schedule *schedule = team->schedule;

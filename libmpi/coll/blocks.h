@@ -36,17 +36,19 @@ struct hf_blocks {
                          .displacements = (places), \
                          .handles = (datatypes)})
 
-/* Consecutive blocks of equal size, where `first`, a struct hf_data, is block 0. They need no hf_blocks_check. */
+/* Makes a struct hf_blocks for consecutive blocks of equal size, given block 0 as a struct hf_data. The result needs no
+ * hf_blocks_check. */
 #define HF_BLOCKS_LIKE(first) \
     (&(struct hf_blocks){.buffer = (first).buffer, .count = (first).count, .type = (struct hf_datatype *)(first).type})
 
-/* Validates `blocks` and sets its `type`. `prefix`, "send" or "recv", starts the arguments' names in errors. */
+/* Validates `blocks` and sets its `type`. `prefix` is "send" or "recv", so that an error can name an argument such as
+ * sendcounts. */
 int hf_blocks_check(struct hf_blocks *blocks, const char *prefix, int block_count);
 
-/* Checks an array of counts, and adds them up. */
+/* Checks that no count is negative, and sets `*total` to their sum. */
 int hf_counts_check(struct hf_integers counts, const char *prefix, int block_count, MPI_Count *total);
 
-/* Refuses a send buffer that aliases the receive buffer. */
+/* Fails with MPI_ERR_BUFFER if the send and receive buffers are both non-empty and start at the same address. */
 int hf_check_apart(struct hf_data sent, struct hf_data received);
 
 /* The buffer, count and type of block `index`. `blocks` must have passed hf_blocks_check. */
@@ -58,8 +60,9 @@ static inline struct hf_data hf_blocks_whole(const struct hf_blocks *blocks, int
     return HF_DATA(blocks->buffer, blocks->count * block_count, blocks->type);
 }
 
-/* Returns true if `schedule` still holds the steps of an identical earlier call, so the caller need not add any. For
- * collectives without a root. Only calls whose blocks all have one count and type are cached. */
+/* Returns true if `schedule` still holds the steps of an identical earlier call, so the caller need not add any. Use it
+ * only for collectives without a root. A call's steps are reused only if all its blocks have the same count and
+ * type. */
 static inline bool hf_blocks_reuse(struct hf_schedule *schedule, enum hf_collective collective,
                                    const struct hf_blocks *sent, const struct hf_blocks *received)
 {
@@ -70,7 +73,7 @@ static inline bool hf_blocks_reuse(struct hf_schedule *schedule, enum hf_collect
                                                          .data = {received->buffer, received->count, received->type}});
 }
 
-/* Whether this rank gives MPI_IN_PLACE where an intracommunicator allows it. */
+/* Whether `buffer` is MPI_IN_PLACE and `comm` is an intracommunicator. An intercommunicator does not allow it. */
 static inline bool hf_is_in_place(const void *buffer, const struct hf_comm *comm)
 {
     return buffer == MPI_IN_PLACE && !comm->inter;

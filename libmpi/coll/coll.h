@@ -34,20 +34,22 @@ int hf_neighbor_alltoall(struct hf_blocks *sent, struct hf_blocks *received, str
 void hf_plan_barrier(const struct hf_team *team);
 void hf_plan_bcast(const struct hf_team *team, struct hf_data data, int root);
 
-/* `in` may be MPI_IN_PLACE. With any other `in`, hf_plan_reduce uses `result.buffer` only at the root. */
+/* These reduce the send buffer `in` into `result`. If `in` is MPI_IN_PLACE, the input is in `result.buffer`. Otherwise
+ * hf_plan_reduce uses `result.buffer` only at the root. */
 void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op,
                     int root);
 void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op);
 
-/* `own` is this rank's block. `blocks` has `blocks.count` elements for each rank, and is significant only at the root.
- * The root's `own` may point into `blocks`. */
+/* These gather or scatter blocks of equal size. `own` is this rank's block. `blocks` has `blocks.count` elements for
+ * each rank, and is significant only at the root. The root's `own` may point into `blocks`. */
 void hf_plan_gather(const struct hf_team *team, struct hf_data own, struct hf_data blocks, int root);
 void hf_plan_scatter(const struct hf_team *team, struct hf_data blocks, struct hf_data own, int root);
 
 /* An in-place allgather. `blocks` has `blocks.count` elements for each rank, and already holds this rank's. */
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks);
 
-/* For an intercommunicator, whose local group is `team`: the two groups' ranks 0 swap data. Other ranks do nothing. */
+/* Makes rank 0 of an intercommunicator's local group, `team`, swap data with rank 0 of the remote group. Other ranks do
+ * nothing. */
 void hf_plan_swap_with_remote(const struct hf_team *team, struct hf_data sent, struct hf_data received);
 
 /* Whether a gather or scatter of equal blocks goes along a tree, and not straight to or from the root. */

@@ -55,8 +55,9 @@ static struct hf_step_transfer *make_transfer(void)
     return made;
 }
 
-/* Adds a send or receive to the schedule's pending transfers. Messages are matched by `source`, the sender's process
- * id. A rank would be ambiguous, since each team and each group of an intercommunicator numbers its ranks from 0. */
+/* Adds a send or receive to the schedule's pending transfers. `source`, by which messages are matched, is the sender's
+ * process id. The sender's rank would be ambiguous, since each team and each group of an intercommunicator numbers its
+ * ranks from 0. */
 static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, const struct hf_step *step,
                                                uint32_t source)
 {
@@ -116,8 +117,9 @@ static void reduce(const struct hf_step *step)
     hf_op_apply(step->op, step->in, step->data.buffer, step->data.count, step->data.type);
 }
 
-/* Returns whether the user-defined operation of step `next` may run here. A blocking collective instead hands the step
- * to the thread that called it, since another thread that polls may hold a lock that the user's function needs. */
+/* Returns whether this thread may run the user-defined reduction of step `next` now. For a blocking collective it may
+ * not, and the step is handed to the thread that called the collective: this may be another thread, polling while it
+ * holds a lock that the user's function needs. */
 static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
 {
     if (schedule->form.request) {
@@ -130,7 +132,8 @@ static bool prepare_for_user(struct hf_schedule *schedule, size_t next)
     return false;
 }
 
-/* Runs steps from `next` on. Returns false if the schedule must wait for transfers, or for the calling thread. */
+/* Runs the schedule's remaining steps. Returns false if it must stop to wait, either for transfers, or for the thread
+ * that called the collective to run a user-defined reduction. */
 static inline bool run_steps(struct hf_schedule *schedule)
 {
     size_t next = schedule->next;
@@ -167,7 +170,8 @@ static inline bool run_steps(struct hf_schedule *schedule)
             reduce(step);
             break;
         case HF_STEP_CALL:
-            /* The function may change `schedule->next`, by calling hf_schedule_forget_past. */
+            /* Store `next` and reload it afterwards, since the step's function may renumber the steps by calling
+             * hf_schedule_forget_past. */
             schedule->next = next;
             note_error(schedule, step->function(step->argument));
             next = schedule->next;
@@ -185,7 +189,7 @@ static void on_confirmed(struct hf_request *confirmation)
 
 static void begin_confirmation(struct hf_schedule *schedule)
 {
-    /* The top bit keeps this sequence number apart from those of the program's own agreements. */
+    /* Set the top bit, so that this agreement's sequence number differs from those of the program's own agreements. */
     uint64_t sequence = (uint64_t)1 << 63 | (schedule->form.persistent ? hf_run_id(schedule) : schedule->number);
     schedule->confirmation = confirmer->begin(schedule->comm, sequence);
     HF_CRASH_POINT("collective.confirming");
@@ -195,8 +199,9 @@ static void begin_confirmation(struct hf_schedule *schedule)
         hf_progress_expect_daemon(true);
 }
 
-/* Starts the agreement on the outcome (mpi_error_uniform) of each collective on `comm` whose steps are done.
- * Non-persistent collectives take turns in call order, because giving up an earlier one fails the later ones too. */
+/* For each collective on `comm` that has run all its steps and needs the same outcome at every rank
+ * (mpi_error_uniform), starts the agreement on that outcome. Non-persistent collectives start theirs in call order,
+ * because an earlier one that is still running could yet be given up, which would fail the later ones too. */
 static void confirm_those_done(const struct hf_comm *comm)
 {
     bool in_turn = true;
@@ -225,16 +230,16 @@ static void end_confirmation(struct hf_schedule *schedule)
     /* If the agreement completed, use its result even if a revoke has arrived too: every rank gets that result. */
     if (schedule->confirmation->complete)
         schedule->fault = schedule->confirmation->error;
-    /* Prefer the revoke to a process failure: a rank that revoked and then finalized also makes the agreement fail,
-     * although it is not dead. */
+    /* If the communicator is revoked, report that instead of a process failure. The agreement also fails when a rank
+     * revokes and then finalizes, although no process has died. */
     if (schedule->fault && schedule->comm->collective->revoked)
         schedule->fault = MPIX_ERR_REVOKED;
     if (!schedule->form.request)
         hf_progress_expect_daemon(false);
     confirmer->end(schedule->confirmation);
     schedule->confirmation = NULL;
-    /* Give up only the collectives that this rank has not started. No rank waits for it in this one, since it has
-     * already contributed to the agreement. */
+    /* After a failure, tell the other ranks that this rank will start no more collectives. The current one need not be
+     * given up: this rank has already contributed to its agreement, so no rank is waiting for this one. */
     if (schedule->fault)
         hf_schedules_give_up(schedule->comm);
 }

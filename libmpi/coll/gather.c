@@ -30,7 +30,8 @@ static void gather_up_tree(const struct hf_team *team, struct hf_data own, struc
                      hf_data_part(blocks, 0, root * blocks.count));
 }
 
-/* The root receives each block straight into `blocks`. `own` is NULL if the root is not one of `senders`. */
+/* Runs at the root, and receives each rank's block straight into `blocks`. `own` is the root's own block, or NULL if
+ * the root is not one of `senders`, as on an intercommunicator. */
 static void receive_each(const struct hf_team *senders, const struct hf_blocks *blocks, const struct hf_data *own)
 {
     for (int rank = 0; rank < senders->size; rank++)

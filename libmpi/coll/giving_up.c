@@ -5,9 +5,9 @@
 
 enum { REMEMBERED_RUNS = 128 };
 
-/* The id of the latest run (MPI_Start) of each recently started persistent collective, even a freed one. When this rank
- * gives up collectives after a failure, these runs may still finish. Every run of a collective that has dropped out of
- * the table fails, which may be needless but never leaves a rank waiting. */
+/* For each recently started persistent collective, even a freed one, the id of its latest run (MPI_Start). When this
+ * rank gives up collectives after a failure, it lists these runs as ones that may still finish. If a collective has
+ * dropped out of this array, all its runs fail, which may be needless but never leaves a rank waiting. */
 static struct started_run {
     uint64_t context, id;
 } started[REMEMBERED_RUNS];
@@ -58,9 +58,9 @@ bool hf_run_is_spared(const struct hf_schedule *schedule)
     return last && !is_later(hf_run_id(schedule), *last);
 }
 
-/* Records in `inbox` that some rank gave up the collectives from `first_collective` on, having started the persistent
- * `runs`. A run may go on only if every rank that gave up had started it. Returns whether more collectives or runs must
- * now fail than before. */
+/* Records that some rank gave up a communicator's collectives from number `first_collective` on. `inbox` holds that
+ * communicator's state for collectives. `runs` lists the latest MPI_Start of each persistent collective at that rank: a
+ * start may finish only if every rank that gave up had made it. Returns whether more must now fail than before. */
 static bool narrow(struct hf_inbox *inbox, uint64_t first_collective, const uint64_t *runs, size_t run_count)
 {
     bool narrowed = first_collective < inbox->given_up_from;

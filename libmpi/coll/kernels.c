@@ -2,7 +2,8 @@
 
 #include <float.h>
 
-/* `out` is either one of the inputs or disjoint from them, so a kernel's iterations are independent. */
+/* INDEPENDENT tells GCC that a loop's iterations do not depend on each other, so that it can vectorize the loop. That
+ * holds because `out` is either the same array as an input or disjoint from it. */
 #ifdef __clang__
 #define INDEPENDENT
 #define UNROLLED
@@ -12,7 +13,8 @@
 #define UNROLLED _Pragma("GCC unroll 4")
 #endif
 
-/* The common types also get an AVX2 version of their loop, which the dynamic loader picks if the CPU has AVX2. */
+/* WIDE adds an AVX2 version of a loop, which the dynamic loader picks if the CPU has AVX2. Only the common types use
+ * it. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE __attribute__((target_clones("avx2", "default")))
 #else
@@ -47,7 +49,8 @@ typedef __float128 float128;
         }                                                                                \
     }
 
-/* A kernel for complex numbers and value-index pairs. It skips padding, which is not part of the datatype. */
+/* Defines the reduction loop for a complex type or a value-index pair. The loop does not write the pair's padding,
+ * which is not part of the datatype. */
 #define PAIR_KERNEL(name, first_type, second_type, first_result, second_result)    \
     static void name(const void *left, const void *right, void *out, size_t count) \
     {                                                                              \
@@ -67,7 +70,7 @@ typedef __float128 float128;
         }                                                                          \
     }
 
-/* The macros below are tables, one entry to a line. */
+/* Formatting is off because the macros below are laid out as tables. */
 // clang-format off
 #define UNSIGNED_KERNELS(width, name, result)    \
     KERNEL(PLAIN, name##_u8, uint8_t, result)    \
@@ -77,7 +80,8 @@ typedef __float128 float128;
 #define UNSIGNED_ENTRIES(name) \
     [HF_U8] = name##_u8, [HF_U16] = name##_u16, [HF_U32] = name##_u32, [HF_U64] = name##_u64,
 
-/* Where signedness does not change the result's bits, signed types use the unsigned loop, whose overflow is defined. */
+/* For operations that give the same bits for signed and unsigned operands, signed types use the unsigned loop, where
+ * overflow is not undefined behaviour. */
 #define SIGNLESS_KERNELS(width, name, result) \
     UNSIGNED_KERNELS(width, name, result)     \
     KERNEL(PLAIN, name##_u128, unsigned __int128, result)
@@ -149,7 +153,7 @@ typedef __float128 float128;
         [HF_FLOAT_FLOAT] = name##_float_float, [HF_DOUBLE_DOUBLE] = name##_double_double};
 
 ARITHMETIC(sum, a + b, a + b, a + b, a2 + b2)
-/* Without the 1U, narrow operands would be promoted to a signed int. */
+/* The 1U keeps the product unsigned. Without it, narrow operands would be promoted to int, and could overflow. */
 ARITHMETIC(prod, 1U * a * b, a * b, a * b - a2 * b2, a * b2 + a2 * b)
 EXTREME(min, a < b ? a : b)
 EXTREME(max, a > b ? a : b)

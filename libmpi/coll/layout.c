@@ -9,7 +9,7 @@ struct layout {
     struct hf_comm_part part;
     int node_count; /* nodes are numbered in the order of their lowest ranks */
     bool oversubscribed, consecutive;
-    struct hf_group *node; /* NULL if no node has two ranks */
+    struct hf_group *node; /* the ranks on this node; NULL if every rank has a node to itself */
     /* The fields below are set only if there are several nodes, and some node has several ranks. */
     struct hf_group *leaders, *column;
     int *node_of_rank, *first_ranks;
@@ -79,8 +79,8 @@ static void make_tiers(struct layout *layout, const struct hf_group *group)
     free(procs);
 }
 
-/* Whether all of `group` is in this process's MPI_COMM_WORLD. Otherwise its processes might disagree on whether the
- * node is oversubscribed, and choose different algorithms. */
+/* Whether all of `group` is in this process's MPI_COMM_WORLD. Processes that were started at different times might
+ * disagree on whether the node is oversubscribed, and so choose different algorithms. */
 static bool started_together(const struct hf_group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
@@ -145,8 +145,8 @@ bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order o
 bool hf_crowding_look_up(const struct hf_team *team)
 {
     struct hf_comm *comm = team->schedule->comm;
-    /* Avoid building the layout for a subgroup. Only the group `layout->node` can count as oversubscribed, and `team`
-     * cannot have that group if there is no layout yet. */
+    /* Answer for a subgroup without building the layout. The only subgroup that can count as oversubscribed is the
+     * layout's own group of this node's ranks, which does not exist until the layout is built. */
     if (team->group != comm->group && !comm->parts[HF_PART_LAYOUT])
         return false;
     const struct layout *layout = layout_of(comm);

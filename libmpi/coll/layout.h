@@ -1,4 +1,4 @@
-/* How a communicator's ranks are spread over nodes. Every rank works out the same answers by itself. */
+/* How a communicator's ranks are spread over nodes. Every rank computes the same layout, without communicating. */
 #pragma once
 
 #include "libmpi/coll/schedule.h"
@@ -7,7 +7,7 @@
 struct hf_tiers {
     struct hf_team node;    /* the team's ranks on this node, in the team's order */
     struct hf_team leaders; /* the leader rank of each node; valid only if this rank is one (`leads`) */
-    struct hf_team column;  /* from each node, the rank with this one's index in `node`; set only if `even` */
+    struct hf_team column;  /* the ranks, one per node, whose node-local rank equals this one's; set only if `even` */
     int node_root;          /* the rank, within `node`, of this node's leader */
     int leaders_root;
     bool leads;
@@ -20,8 +20,9 @@ enum hf_tier_order { HF_ANY_ORDER, HF_RANK_ORDER };
 bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order order, struct hf_tiers *tiers);
 bool hf_crowding_look_up(const struct hf_team *team);
 
-/* Splits a team by node, with `root` as the leader rank of its node. Returns false if that would gain nothing, or if
- * `order` is HF_RANK_ORDER and some node's ranks are not consecutive. */
+/* Splits a team by node into `*tiers`. Each node's leader is its lowest rank, except that `root` leads its own node.
+ * Returns false if a hierarchical algorithm would gain nothing, or if `order` is HF_RANK_ORDER and some node's ranks
+ * are not consecutive. */
 static inline bool hf_tiers_of(const struct hf_team *team, int root, enum hf_tier_order order, struct hf_tiers *tiers)
 {
     return team->size > 2 && hf_tiers_look_up(team, root, order, tiers);

@@ -2,7 +2,8 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/core/topology.h"
 
-/* With `one_block`, as for an allgather, every neighbour gets block 0 of `sent`. */
+/* Sends a block to each outgoing neighbour, and receives one from each incoming neighbour. With `one_block`, as for an
+ * allgather, every neighbour is sent block 0 of `sent`. */
 static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *received, struct hf_comm *comm,
                     struct hf_form form)
 {
@@ -16,8 +17,9 @@ static int exchange(struct hf_blocks *sent, bool one_block, struct hf_blocks *re
         if (topology->in.ranks[i] != MPI_PROC_NULL)
             hf_team_receive_any(&team, topology->in.ranks[i], hf_block(received, i));
     for (int i = 0; i < topology->out.count; i++) {
-        /* On a Cartesian grid, send in the positive direction first. Both neighbours in a periodic dimension may be the
-         * same rank, whose first receive is for its negative direction and so must match this rank's positive send. */
+        /* On a Cartesian grid, send to each dimension's +1 neighbour before its -1 neighbour. In a periodic dimension
+         * the two may be the same rank. That rank first receives from its -1 side, which must match the send to the +1
+         * side. */
         int edge = topology->kind == MPI_CART ? i ^ 1 : i;
         if (topology->out.ranks[edge] != MPI_PROC_NULL)
             hf_team_send_any(&team, topology->out.ranks[edge], hf_block(sent, one_block ? 0 : edge));

@@ -10,7 +10,7 @@ enum {
     ORDERED = INTEGERS | HF_FLOATING,
     NUMBERS = ORDERED | HF_COMPLEX,
     BITS = INTEGERS | HF_BYTE,
-    TRUTHS = INTEGERS | HF_LOGICAL, /* the standard names only C's integers, but programs use the others too */
+    TRUTHS = INTEGERS | HF_LOGICAL, /* MPI allows only the C integers, but programs use the other integers too */
 };
 
 HF_AT_LOAD static void predefine_operations(void)
@@ -73,8 +73,9 @@ static void call_user(const struct hf_op *op, void *in, void *inout, MPI_Count c
     }
 }
 
-/* Calls the user's function without the library's lock, since the function may wait for a thread that is in an MPI call
- * (one that holds Python's GIL, say). That thread may free `op` or `type`, so both are retained. */
+/* Calls the user's function without the library's lock, since the function may wait for another thread that is in an
+ * MPI call (one that holds Python's GIL, say). `op` and `type` are retained, since another thread may free them
+ * meanwhile. */
 static void call_user_unlocked(const struct hf_op *op, void *in, void *inout, MPI_Count count,
                                const struct hf_datatype *type)
 {

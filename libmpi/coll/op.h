@@ -25,15 +25,16 @@ static inline hf_kernel *hf_op_kernel(const struct hf_op *op, const struct hf_da
     return type->basic == type && op->categories & type->category ? op->kernels[type->scalar] : NULL;
 }
 
-/* Whether a collective may reduce `type` with `op`. A predefined operation also takes a derived type that is made of
- * one predefined type. MPI_REPLACE and MPI_NO_OP are refused. */
+/* Checks that a collective may reduce `type` with `op`, and fails with MPI_ERR_OP if not. A predefined operation also
+ * accepts a derived type that is made of one predefined type. MPI_REPLACE and MPI_NO_OP are refused. */
 int hf_op_check(const struct hf_op *op, const struct hf_datatype *type);
 
 /* Computes inout = in op inout. Takes any `op` and `type` that hf_op_check accepts, and also MPI_REPLACE and MPI_NO_OP
  * on any type. The library's lock is released while a user's function runs. */
 void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count count, const struct hf_datatype *type);
 
-/* For MPI_Op_create and MPI_Op_create_c: either `function` or `large_function` is NULL. */
+/* Implements MPI_Op_create, which passes `function`, and MPI_Op_create_c, which passes `large_function`. The other
+ * pointer is NULL. */
 int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op);
 int hf_op_create_with_state(MPIX_User_function_with_state *function, int commutative, void *state, struct hf_op **op);
 int hf_op_free(struct hf_op **op);

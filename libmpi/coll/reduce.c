@@ -31,7 +31,8 @@ static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *
     hf_schedule_fence(schedule);
 }
 
-/* Reduces to rank 0, which forwards the result to `root`: a tree rooted elsewhere would reorder the operands. */
+/* Reduces to rank 0, which forwards the result to `root`. This is for non-commutative operations, since a tree rooted
+ * at any other rank would reorder the operands. */
 static void reduce_in_order(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
                             int root)
 {
@@ -44,7 +45,7 @@ static void reduce_in_order(const struct hf_team *team, struct hf_data in, void 
     hf_schedule_fence(team->schedule);
 }
 
-/* Each rank reduces one slice and sends it to the root, which therefore receives less than twice the data. */
+/* Reduces with a reduce-scatter and then a gather to the root, so that the root receives less than twice the data. */
 static void reduce_by_slices(const struct hf_team *team, struct hf_data in, void *result, const struct hf_op *op,
                              int root)
 {

@@ -5,8 +5,8 @@
 
 enum { SHORT_BYTES = 4 * HF_KIB };
 
-/* Allreduces everything and keeps this rank's slice. For short data and a non-commutative operation, where
- * hf_plan_reduce_scatter would take p - 1 rounds. */
+/* Allreduces the whole vector, and keeps only this rank's block. It is used for short data with a non-commutative
+ * operation, for which hf_plan_reduce_scatter would take p - 1 rounds. */
 static void reduce_all_then_pick(const struct hf_team *team, const struct hf_slices *in, struct hf_data result,
                                  const struct hf_op *op)
 {

@@ -1,8 +1,8 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 
-/* Recursive doubling: ceil(log p) rounds. Each sends the whole vector, and doubles the number of ranks whose inputs a
- * partial result includes. */
+/* Scans by recursive doubling, in ceil(log p) rounds. Each round sends the whole vector, and doubles the number of
+ * ranks whose inputs a partial result includes. */
 static void scan_by_doubling(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
@@ -23,8 +23,8 @@ static void scan_by_doubling(const struct hf_team *team, const void *in, struct 
     hf_schedule_fence(schedule);
 }
 
-/* A pipeline: each rank passes its result to the next in segments, and so sends the data only once. The last rank must
- * wait about p segment times for its first segment. */
+/* Scans along a pipeline: each rank passes its result to the next rank in segments, and so sends the data only once.
+ * The cost is latency, since the first segment takes p - 1 hops to reach the last rank. */
 static void scan_along_chain(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_schedule *schedule = team->schedule;
@@ -64,7 +64,8 @@ int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, stru
     return hf_schedule_finish(team.schedule);
 }
 
-/* Each rank sends its input to the next rank. Ranks 1 to p - 1 then run an inclusive scan on what they received. */
+/* Does an exclusive scan: each rank sends its input to the next, and ranks 1 to p - 1 run an inclusive scan on what
+ * they received. */
 static void plan_exscan(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
     struct hf_data input = HF_DATA(in == MPI_IN_PLACE ? result.buffer : in, result.count, result.type);
@@ -83,7 +84,8 @@ static void plan_exscan(const struct hf_team *team, const void *in, struct hf_da
 int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
               struct hf_op *op, struct hf_comm *comm, struct hf_form form)
 {
-    /* Rank 0 receives nothing, so its recvbuf is not checked, except that it must differ from sendbuf. */
+    /* Rank 0 gets no result, so a dummy address is checked in place of its recvbuf. The real recvbuf is still checked
+     * if it holds the input (MPI_IN_PLACE), or equals sendbuf, which is an error. */
     bool unused = comm->rank == 0 && send_buffer != MPI_IN_PLACE && send_buffer != receive_buffer;
     HF_TRY(hf_check_reduction(send_buffer, unused ? &unused : receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);

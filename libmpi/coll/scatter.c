@@ -32,7 +32,8 @@ static void scatter_down_tree(const struct hf_team *team, struct hf_data blocks,
                                   (tree.children[i + 1] - tree.children[i]) * bytes));
 }
 
-/* The root sends each block straight from `blocks`. `own` is NULL if the root is not one of `receivers`. */
+/* Runs at the root, and sends each rank its block straight from `blocks`. `own` is where the root's own block goes, or
+ * NULL if the root is not one of `receivers`, as on an intercommunicator. */
 static void send_each(const struct hf_team *receivers, const struct hf_blocks *blocks, const struct hf_data *own)
 {
     for (int rank = 0; rank < receivers->size; rank++)

@@ -1,4 +1,4 @@
-/* Building schedules. */
+/* Builds schedules, the lists of steps that make up collectives. engine.c runs them. */
 #include <stdlib.h>
 
 #include "libmpi/base/settings.h"
@@ -41,7 +41,8 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->comm = hf_retain(comm);
     schedule->form = form;
     schedule->number = comm->collectives_made++;
-    /* A persistent collective keeps this tag for every run, so ranks may start several of them in any order. */
+    /* A persistent collective uses this tag for every MPI_Start. Its messages therefore match even if ranks start
+     * several persistent collectives in different orders. */
     schedule->tag = (int)(schedule->number % PERSISTENT_TAG) | (form.persistent ? PERSISTENT_TAG : 0);
     schedule->runs = 0;
     schedule->uniform = comm->uniformity == HF_UNIFORM_COLL;
@@ -66,8 +67,9 @@ bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call)
     schedule->call = *call;
     schedule->call_context = schedule->comm->context;
     schedule->call_settings = hf_settings.changes;
-    /* Keep a schedule with a derived type or a user's op out of the cache, since either may be freed and its address
-     * reused, which would fool the comparison above. destroy() does not cache a schedule that holds objects. */
+    /* Hold any derived datatype or user-defined op, because destroy() does not keep the steps of a schedule that holds
+     * objects. Such steps must not be reused: the object may be freed and another created at its address, which the
+     * comparison above would take for the same one. */
     if (call->data.type)
         hf_schedule_hold(schedule, call->data.type);
     if (call->op)
@@ -166,8 +168,8 @@ void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const v
         step->kernel = kernel;
         return;
     }
-    /* With no built-in loop for this op and type, the reduction can only overwrite its right operand. So the data may
-     * need a copy before or after it. */
+    /* This op and type have no built-in loop, so the reduction works like an MPI_User_function, and overwrites its
+     * right operand. If `out` is another buffer, the data is copied there before or after the reduction. */
     struct hf_data operand = HF_DATA(right, out.count, out.type), inout = out.buffer == left ? operand : out;
     hf_schedule_copy_unless_there(schedule, operand, inout);
     step = add_data_step(schedule, HF_STEP_REDUCE, inout);

@@ -21,7 +21,7 @@ struct hf_form {
 #define HF_NONBLOCKING(request) ((struct hf_form){request, false})
 #define HF_PERSISTENT(request) ((struct hf_form){request, true})
 
-/* Typed data. */
+/* A buffer with its count and datatype, as in MPI's arguments. */
 struct hf_data {
     void *buffer;
     MPI_Count count;
@@ -49,11 +49,12 @@ struct hf_team {
     struct hf_schedule *schedule;
     const struct hf_group *group;
     int rank, size;
-    int shift; /* the group's rank for the team's rank 0 */
+    int shift; /* the rank in `group` of the team's rank 0 */
 };
 
 /* Begins a schedule, and returns the team of `comm`'s local group. This uses up the communicator's next collective
- * sequence number, so all ranks must begin their schedules in the same order, and only after checking the arguments. */
+ * sequence number, so all ranks must begin their schedules in the same order. Check the call's arguments first, so that
+ * a rejected call uses no number. */
 struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
 enum hf_collective {
@@ -74,8 +75,8 @@ struct hf_call {
     const struct hf_op *op;
 };
 
-/* Call right after hf_schedule_begin. Returns true if the schedule still holds the steps of an identical earlier
- * `call`, so the caller need not add any. Programs often repeat a collective in a loop. */
+/* Returns true if the schedule still holds the steps of an identical earlier `call`, so the caller need not add any.
+ * This saves time when a program repeats a collective in a loop. Call it right after hf_schedule_begin. */
 bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call);
 
 static inline struct hf_team hf_team_of(struct hf_schedule *schedule, const struct hf_group *group)
@@ -108,11 +109,12 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* Adds a send to a peer that is sending at the same time. A long contiguous message within a node is then left for the
- * peer to pull with a single copy. Empty data is not sent. */
+/* Adds a send, for an exchange in which the receiver is sending too. A long contiguous message within a node is not
+ * sent eagerly, so that the receiver can copy it straight from this process's memory. Empty data is not sent. */
 void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
 
-/* These three add no step if the data is empty or, for the copy, already in place. */
+/* These three add a send, a receive or a copy only if it is needed. The first two skip empty data, and the third skips
+ * data that is already in place. */
 static inline void hf_team_send_any(const struct hf_team *team, int rank, struct hf_data data)
 {
     if (hf_bytes(data))
@@ -131,18 +133,20 @@ static inline void hf_schedule_copy_unless_there(struct hf_schedule *schedule, s
         hf_schedule_copy(schedule, from, to);
 }
 
-/* out = left op right. `out` may be either operand; if it is `left`, then `right` may be overwritten too. */
+/* Adds a step that computes out = left op right. `out` may be either operand; if it is `left`, then `right` may be
+ * overwritten too. */
 void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const void *right, struct hf_data out,
                          const struct hf_op *op);
 
-/* inout = in op inout */
+/* Adds a step that computes inout = in op inout. */
 void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
 
-/* Runs `function` after a fence. An error from it becomes the collective's. */
+/* Adds a step that waits for all earlier transfers, and then calls `function`. If the function returns an error, the
+ * collective returns that error. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
 
-/* hf_schedule_pause, called from a function that hf_schedule_call runs, makes the next fence wait until
- * hf_schedule_unpause. A failure still ends a paused schedule, which must then not be unpaused. */
+/* hf_schedule_pause makes the schedule wait at its next fence until hf_schedule_unpause is called. Pause only from the
+ * function of an hf_schedule_call step. A failure ends even a paused schedule; do not unpause it after that. */
 void hf_schedule_pause(struct hf_schedule *schedule);
 void hf_schedule_unpause(struct hf_schedule *schedule);
 
@@ -181,22 +185,25 @@ void hf_schedule_make_uniform(struct hf_schedule *schedule);
 /* Keeps a reference to an object for as long as the schedule lasts. */
 void hf_schedule_hold(struct hf_schedule *schedule, const void *object);
 
-/* Call after adding the last step. Runs a blocking schedule to its end, starts a nonblocking one, and leaves a
- * persistent one for MPI_Start. */
+/* Ends the building of a schedule, after its last step is added. Runs a blocking schedule to its end, starts a
+ * nonblocking one, and leaves a persistent one for MPI_Start. */
 int hf_schedule_finish(struct hf_schedule *schedule);
 
-/* Fails the running collectives on `comm` that a revoke, or a rank's giving up, affects. */
+/* Fails the running collectives on `comm` that can no longer finish, because `comm` is revoked or a rank gave them
+ * up. */
 void hf_schedules_interrupt(struct hf_comm *comm);
 
-/* Tells all ranks of `comm` that this rank will start no more collectives on it, because a rank of `comm` is dead. */
+/* Tells all ranks of `comm` that this rank will start no more collectives on it. Call it when a rank of `comm` has
+ * died, so that the others do not wait for this one. */
 void hf_schedules_give_up(struct hf_comm *comm);
 
 /* Handles the daemon's notice that some rank gave up collectives on a communicator. */
 void hf_schedules_note_given_up(const struct hf_revocation *notice);
 
-/* Gives a collective the same outcome at every survivor, for the hint mpi_error_uniform. A rank that has run all the
- * steps joins an agreement with `begin`. The request that `begin` returns succeeds if every rank joined, and fails if
- * one died or finalized first. If a rank gives the collective up instead, the schedule calls `end` without waiting. */
+/* The callbacks that give a collective the same outcome at every survivor, for the hint mpi_error_uniform. A rank that
+ * has run all the steps calls `begin` to join an agreement. The returned request succeeds if every rank joined, and
+ * fails if one died or finalized first. `end` releases the request, and is called before it completes if some rank
+ * gives the collective up. */
 struct hf_confirmer {
     struct hf_request *(*begin)(struct hf_comm *comm, uint64_t sequence);
     void (*end)(struct hf_request *confirmation);

@@ -1,5 +1,5 @@
-/* Computes the lengths of array arguments that depend on a communicator. The file that includes this one must first
- * define HF_CALL(Name) as the function to call for MPI_Name. */
+/* Computes the lengths of array arguments that depend on a communicator. Before including this file, define
+ * HF_CALL(Name) to give the function that implements MPI_Name, such as PMPI_Name. */
 #pragma once
 
 #include <stdbool.h>

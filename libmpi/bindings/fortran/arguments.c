@@ -8,11 +8,11 @@
 #define FIRST_COPY(name) .name = &name,
 struct hf_later_blocks hf_later_blocks = {HF_EACH_COMMON_BLOCK(FIRST_COPY)};
 
-/* Makes shared objects that are loaded later use one copy of the COMMON blocks. Those loaded with RTLD_LOCAL, as
- * Python's modules are, would each use their own copy, and this library would recognise only the first one's. So this
- * function loads libmpifort_common.so, which holds just the blocks, into the global scope, which takes precedence.
- * Making this whole library global instead would also capture the calls of modules that bring their own serial MPI
- * stubs. */
+/* Makes all shared objects that are loaded later use the same copy of the COMMON blocks. Objects loaded with
+ * RTLD_LOCAL, such as Python modules, would otherwise each have a copy, and this library would recognise MPI_IN_PLACE
+ * and the like only in the first. To prevent that, libmpifort_common.so, which holds just the blocks, is loaded with
+ * RTLD_GLOBAL, since global symbols take precedence. This library is not made global itself, because its MPI functions
+ * would then override the serial MPI stubs that some modules bring. */
 __attribute__((constructor)) static void share_common_blocks(void)
 {
     void *global = dlopen(NULL, RTLD_LAZY);

@@ -20,8 +20,8 @@ struct cell {
     int keyval;
 };
 
-/* All cells, by address. Only this file's delete callback frees them, so a cell is never freed if its keyval was
- * created in C. */
+/* Every cell (the memory for an attribute that Fortran set), by address. Cells are freed by the delete callback of
+ * keyvals created in Fortran, so a cell is never freed if its keyval was created in C. */
 static struct hf_map cells;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -75,7 +75,8 @@ static int copy(int handle, int keyval, const struct hf_closure *closure, void *
     ((attribute_copier *)closure->functions[0])(&handle, &(int){keyval}, &state, &in, &out, flag, &error);
     if (error || !*flag)
         return error;
-    /* An attribute that C set stays a plain pointer if the callback does not change it. */
+    /* If C set the attribute and the callback left its value unchanged, copy the pointer itself, so that C gets the
+     * same pointer from the copy. */
     bool is_pointer = value == (MPI_Aint)attribute && value_of(out, narrow) == value_of(in, narrow);
     *copied = is_pointer ? attribute : make_cell(value_of(out, narrow), narrow, keyval);
     return MPI_SUCCESS;
@@ -158,7 +159,7 @@ DEFINE_CALLS(comm_create_keyval, comm_set_attr, comm_get_attr, Comm, MPI_Comm, M
 DEFINE_CALLS(type_create_keyval, type_set_attr, type_get_attr, Type, MPI_Datatype, MPI_Aint)
 DEFINE_CALLS(win_create_keyval, win_set_attr, win_get_attr, Win, MPI_Win, MPI_Aint)
 
-/* The predefined callbacks. */
+/* Fortran's predefined attribute callbacks, such as MPI_COMM_DUP_FN. */
 
 #define COPIER_PARAMETERS(integer)                                                                       \
     HF_UNUSED int *handle, HF_UNUSED int *keyval, HF_UNUSED void *state, HF_UNUSED const integer *value, \

@@ -1,4 +1,5 @@
-/* Adapters that call a user's Fortran callbacks, passing every argument by reference. See also attributes.c. */
+/* Adapters that call a user's Fortran callbacks, passing every argument by reference. The adapters for attribute
+ * callbacks are in attributes.c. */
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -57,9 +58,10 @@ struct generalized {
     MPI_Aint state, *origin;
 };
 
-/* Saves the `extra_state` that a generalized request's callback may have changed. Callbacks get a copy of it, since the
- * variable that the user passed to MPI_Grequest_start may no longer exist. But other MPIs pass that variable itself,
- * and programs rely on seeing changes in it, so a changed value is also written back there. */
+/* Saves a callback's change to a generalized request's `extra_state`, both in `request` and in the variable that the
+ * user passed to MPI_Grequest_start. Other MPIs give callbacks that variable itself, and programs rely on seeing
+ * changes in it. Here callbacks get a copy, and the variable is touched only after a change, since it may no longer
+ * exist. */
 static void keep_state(struct generalized *request, MPI_Aint state)
 {
     if (state != request->state)
@@ -119,8 +121,8 @@ HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null, pmpi_conversion_fn_null
 HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c, pmpi_conversion_fn_null_);
 #endif
 
-/* Whether `function` is anything other than MPI_CONVERSION_FN_NULL. Every alias of that is checked, since each has its
- * own address in a program that is not position-independent. */
+/* Whether `function` is a real conversion function, and not MPI_CONVERSION_FN_NULL. Every alias of that constant is
+ * checked, since each has its own address in a program that is not position-independent. */
 static bool converts(hf_function *function)
 {
 #ifdef HOLDFAST_MPICH_ABI

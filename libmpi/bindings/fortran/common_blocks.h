@@ -1,5 +1,5 @@
 /* Fortran's special arguments, such as MPI_BOTTOM, are recognised by their addresses in these COMMON blocks. The blocks
- * have MPICH's names and layout, so that one definition serves both ABIs. */
+ * have MPICH's names and layout, so that one definition serves both the standard ABI and MPICH's. */
 #pragma once
 
 #include "mpi.h"

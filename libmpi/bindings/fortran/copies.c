@@ -17,10 +17,10 @@ struct hf_copy {
     struct hf_section section;
     bool written, active;
     size_t size;
-    alignas(16) char data[]; /* if `written`, followed by a snapshot of the initial contents */
+    alignas(16) char data[]; /* the copy; if `written`, a snapshot of its initial contents follows it */
 };
 
-/* Lists of copies, by their request's Fortran handle. */
+/* Maps a request's Fortran handle to the list of copies that its operation uses. */
 static struct hf_map pending;
 static atomic_size_t pending_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -56,8 +56,8 @@ static inline __attribute__((always_inline)) void merge_words(char *to, const ch
     }
 }
 
-/* Returns how many bytes may be stored at a time when writing a copy back. A store must not span two numbers or two
- * components of a derived type, since another thread may be writing the other one. */
+/* Returns how many bytes may be stored at a time when writing a copy back. One store must not cover two numbers, or two
+ * components of a derived type: the operation may have changed only one, while another thread writes the other. */
 static size_t store_width(const struct hf_section *section)
 {
     if (section->type < HF_TYPE_INTEGER || section->type > HF_TYPE_COMPLEX)
@@ -165,7 +165,7 @@ void hf_copies_finish(struct hf_copy *copies, MPI_Request request, bool persiste
         (*end)->active = !persistent;
     uint32_t key = (uint32_t)PMPI_Request_c2f(request);
     pthread_mutex_lock(&lock);
-    /* Sends that complete immediately may share one request, so keep the copies that it already has. */
+    /* Keep any copies already listed under this request, since sends that complete at once may share one request. */
     *end = hf_map_remove(&pending, key);
     hf_map_put(&pending, key, copies);
     pending_count = pending.count;
@@ -194,8 +194,8 @@ void hf_copies_settle(const int *requests, const MPI_Request *now, long count)
 void hf_copies_abandon(int request)
 {
     struct hf_copy *copies = look_up(request, false);
-    /* Release the copies only if the operation has ended. It should have: the calls that need copies are collective or
-     * one-sided, and it is erroneous to free their requests while they run. */
+    /* Write back and free the copies only if the operation has ended. In a correct program it has, because only
+     * collective and one-sided calls use copies, and freeing their requests while they are active is erroneous. */
     if (copies && (!copies->active || is_complete(PMPI_Request_f2c(request))))
         give_back(look_up(request, true), true);
 }

@@ -26,8 +26,8 @@ extern struct hf_later_blocks {
     HF_EACH_COMMON_BLOCK(HF_POINTER_TO)
 } hf_later_blocks __attribute__((visibility("hidden")));
 
-/* Whether `address` is that of a variable in the COMMON block `block`, in either copy of the block. `member` is
- * `.field`, or empty if the block has only one variable. */
+/* Whether `address` points to the variable `member` of the COMMON block `block`, in this library's copy of the block or
+ * in libmpifort_common.so's. Pass `member` as `.field`, or leave it empty if the block has only one variable. */
 #define HF_IS_COMMON(address, block, member) \
     ((address) == (void *)&(block)member || (address) == (void *)&(*hf_later_blocks.block)member)
 

@@ -1,4 +1,4 @@
-/* The variables and procedures that a program imports if it was compiled with MPICH's modules. */
+/* Defines the variables and procedures that a program links against if it was compiled with MPICH's Fortran modules. */
 #include "libmpi/bindings/fortran/sections.h"
 
 #ifdef HOLDFAST_MPICH_ABI
@@ -81,7 +81,7 @@ NAME_SIZEOF(r8, 8);
 NAME_SIZEOF(cx8, 8);
 NAME_SIZEOF(cx16, 16);
 
-/* The names that MPICH used before version 4.1. */
+/* MPICH's names for the MPI_SIZEOF procedures before its version 4.1. */
 NAME_SIZEOF(ch, 1);
 NAME_SIZEOF(l, 4);
 NAME_SIZEOF(i, 4);

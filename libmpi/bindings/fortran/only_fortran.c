@@ -1,4 +1,5 @@
-/* The subroutines that C does not have, and those that the standard has removed but old programs still call. */
+/* The MPI procedures that exist only in Fortran, and those that the standard has removed but old programs still
+ * call. */
 #include "libmpi/bindings/fortran/sections.h"
 
 HF_SUBROUTINE(sizeof, const struct hf_section *variable, int *size, int *ierror)

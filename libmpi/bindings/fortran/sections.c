@@ -29,7 +29,8 @@ static void *refuse(struct hf_sections *sections, enum refusal refusal)
     return NULL;
 }
 
-/* An assumed-size array (`a(*)`) has no known size. hf_section_elements gives 0 for it, so it counts as contiguous. */
+/* Whether the section has no gaps. An assumed-size array (`a(*)`) always counts as contiguous, because its size is
+ * unknown and hf_section_elements gives 0 for it. */
 static bool is_contiguous(const struct hf_section *section)
 {
     ptrdiff_t run = (ptrdiff_t)section->element_size;
@@ -63,8 +64,8 @@ void *hf_section_copy(struct hf_sections *sections, const struct hf_section *sec
 }
 
 /* Builds a datatype for the first `count` items of type `item` in a section, where each array element holds
- * `per_element` items. Going from the last dimension to the first, the datatype covers as many whole slices of each as
- * fit, and then the items that remain. */
+ * `per_element` items. For a matrix, the datatype covers as many whole columns as `count` allows, then whole elements
+ * of the next column, then the items that remain. More dimensions are handled likewise, from the last to the first. */
 static MPI_Datatype type_of_first(const struct hf_section *section, MPI_Count count, MPI_Datatype item,
                                   MPI_Count per_element)
 {

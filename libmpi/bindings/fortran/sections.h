@@ -1,6 +1,6 @@
 /* Handles the buffers that mpi_f08 passes, which are array sections and need not be contiguous. An MPI call must treat
- * the section's elements as if they were contiguous. If the call has one count and datatype for the buffer, they are
- * replaced by a derived datatype that skips the gaps. Otherwise the call gets a contiguous copy. */
+ * the section's elements as if they were contiguous. If the call has one count and one datatype for the buffer, those
+ * two arguments are replaced by a derived datatype that skips the gaps. Otherwise the call gets a contiguous copy. */
 #pragma once
 
 #include "libmpi/bindings/fortran/glue.h"
@@ -30,7 +30,7 @@ struct hf_sections {
     int refusal; /* if not 0, the error code to raise instead of making the MPI call */
 };
 
-/* Returns the address of the section's first element, for a call that needs nothing more. */
+/* Returns the address of the section's first element, without checking for gaps. */
 void *hf_section_address(const struct hf_section *section);
 
 /* Returns the array's address, for an MPI call that keeps using the memory after it returns, and so cannot be given a
@@ -53,11 +53,13 @@ enum hf_section_use {
 void *hf_section_describe(struct hf_sections *sections, const struct hf_section *section, MPI_Count *count,
                           MPI_Datatype *type, int uses);
 
-/* Like hf_section_describe, for a partitioned call, whose count is that of one partition. */
+/* Returns the buffer address to pass to a partitioned call, where `*count` is the size of one partition. If the section
+ * has gaps, replaces `*count` and `*type` with a datatype that skips them, or else sets `sections->refusal`. */
 void *hf_section_partitions(struct hf_sections *sections, const struct hf_section *section, int partitions,
                             MPI_Count *count, MPI_Datatype *type);
 
-/* Frees `sections` after the MPI call. Copies are kept until `request` completes, unless it is MPI_REQUEST_NULL. */
+/* Frees the temporary datatypes and copies in `sections`, after the MPI call. Copies are written back and freed at once
+ * if `request` is MPI_REQUEST_NULL, and otherwise kept for the request's operation. */
 void hf_sections_finish(struct hf_sections *sections, MPI_Request request, bool persistent);
 
 /* Contiguous copies of sections, defined in copies.c. hf_copy_make returns NULL when out of memory. */

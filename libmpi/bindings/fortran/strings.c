@@ -54,7 +54,8 @@ char **hf_argv_in(struct hf_scratch *scratch, const char *texts, size_t length, 
     return list_up_to_blank(scratch, texts, length, length);
 }
 
-/* Converts MPI_Comm_spawn_multiple's array_of_argv. It is column-major, so a command's arguments are `count` apart. */
+/* Converts MPI_Comm_spawn_multiple's array_of_argv for `count` commands. The array is column-major, so one command's
+ * arguments are `count` strings apart. */
 char ***hf_argvs_in(struct hf_scratch *scratch, const char *texts, size_t length, long count)
 {
     if (count <= 0 || HF_IS_SPECIAL(texts, mpiprivc_, .argvs_null, argvs_null))

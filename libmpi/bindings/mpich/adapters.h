@@ -1,5 +1,6 @@
-/* Hand-written wrappers for the MPI calls that need more than a conversion of each argument. Their handles and
- * constants are already converted to the standard ABI. Their callbacks are the user's, and expect MPICH's types. */
+/* Hand-written wrappers for the MPI calls that need more than a conversion of each argument. The handles and constants
+ * passed to these wrappers are already converted to the standard ABI. Callback arguments are not converted: they are
+ * the user's functions, which expect MPICH's types. */
 #pragma once
 
 #include "libmpi/bindings/mpich/translate.h"
@@ -48,7 +49,8 @@ int hf_mpich_lookup_name(const char *service, MPI_Info info, char *port);
 int hf_mpich_request_is_complete(MPI_Request request);
 int hf_mpich_gpu_query_support(int *supported);
 
-/* Refreshes the converted copy of MPI_LASTUSEDCODE, after an error code has been added or removed. */
+/* Updates the value of the MPI_LASTUSEDCODE attribute that the program sees. Call it after adding or removing an error
+ * code. */
 void hf_last_used_code_out(void);
 
 /* Converts array_of_errcodes to MPICH's codes after a failed spawn. Acts only at the root, since the other ranks do not

@@ -4,7 +4,8 @@
 
 #include "libmpi/bindings/mpich/adapters.h"
 
-/* Our adapter for the user's callback, or NULL if the user passed NULL. As a void *, it fits any callback type. */
+/* Gives the adapter `ours` to register in place of the user's callback `users`, or NULL if `users` is NULL. The result
+ * is a void *, so that it converts to any callback type. */
 #define STAND_IN(users, ours) ((users) ? (void *)(ours) : NULL)
 
 typedef int attribute_copier(int handle, int keyval, void *state, void *value, void *copy, int *flag);

@@ -50,8 +50,9 @@ int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
     return error;
 }
 
-/* Converts the constants in MPI_Type_get_contents's `integers` to MPICH's values. With or without large counts, a
- * subarray's array ends in `order`, and a darray's is: size, rank, ndims, ..., distribs[], dargs[], psizes[], order. */
+/* Converts the constants in MPI_Type_get_contents's `integers` to MPICH's values. For a subarray, `integers` ends with
+ * `order`. For a darray it holds size, rank, ndims, ..., distribs[], dargs[], psizes[], order. Both layouts hold for
+ * the large-count constructors too. */
 static void convert_integers(MPI_Datatype type, int integers[])
 {
     MPI_Count count = 0, unused;

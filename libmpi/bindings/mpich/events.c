@@ -4,8 +4,8 @@
 #include "libmpi/bindings/mpich/adapters.h"
 #include "proto/base/map.h"
 
-/* The tool's dropped-event handlers, by registration. They need this map because MPI passes a handler the event
- * callback's user data, which leaves no pointer of its own to carry the tool's function. */
+/* The tool's dropped-event handlers, by registration. Other callbacks reach their adapters through the user-data
+ * pointer, but MPI_T_event_set_dropped_handler takes no such pointer. */
 static struct hf_map drop_handlers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

@@ -3,8 +3,8 @@
 
 #include "libmpi/bindings/mpich/adapters.h"
 
-/* A predefined attribute is returned as a pointer to an int, in `*value`. Stores MPICH's value for that int in `copy`,
- * and makes `*value` point to `copy` instead. */
+/* Converts a predefined attribute to MPICH's value. `*value` points to the library's own int, which must not change, so
+ * the converted value is stored in `copy`, and `*value` is pointed there. */
 static void redirect(void *value, int *copy, long (*convert)(long))
 {
     int **place = value;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* MPICH's mpi.h declares these three as extern variables, so we can give them the standard ABI's values. */
+/* MPICH's mpi.h declares these three constants as extern variables. Defining them with the standard ABI's values means
+ * that they need no conversion. */
 int *const hf_unweighted HF_EXPORT_AS(MPI_UNWEIGHTED) = MPI_UNWEIGHTED;
 int *const hf_weights_empty HF_EXPORT_AS(MPI_WEIGHTS_EMPTY) = MPI_WEIGHTS_EMPTY;
 void *const hf_all_handles HF_EXPORT_AS(MPI_T_PVAR_ALL_HANDLES) = MPI_T_PVAR_ALL_HANDLES;
@@ -21,7 +22,8 @@ void *hf_find(void **cache, const char *name)
     return found;
 }
 
-/* Integer handles are unique across all kinds of object, so MPI_Comm_fromint converts any kind. */
+/* MPI_Comm_fromint serves for every kind of handle here, because in Holdfast no two objects have the same integer
+ * handle, even if their kinds differ. */
 void *hf_user_handle_in(int handle)
 {
     int integer = handle & HF_LAST_INTEGER;
@@ -42,8 +44,9 @@ void hf_detached_out(void *address)
         *(void **)address = (void *)HF_MPICH_BUFFER_AUTOMATIC;
 }
 
-/* Converts a user-defined error code. These start after MPI_ERR_LASTCODE, which differs between the ABIs, so the code
- * is shifted by `distance`. It wraps around at INT_MAX, so that no two codes map to the same value. */
+/* Converts a user-defined error code by adding `distance`. Such codes start after MPI_ERR_LASTCODE, which differs
+ * between the ABIs. The result wraps around from INT_MAX to MPI_ERR_LASTCODE, so that no two codes give the same
+ * value. */
 static long rotate(long code, long distance)
 {
     const long span = (long)INT_MAX - MPI_ERR_LASTCODE + 1;

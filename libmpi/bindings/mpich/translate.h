@@ -29,7 +29,8 @@ void *hf_find(void **cache, const char *name);
 #define HF_ALIAS(symbol, function, real) \
     extern __typeof__(function) hf_alias_##symbol HF_EXPORT_AS(symbol) __attribute__((weak, alias(#real)))
 
-/* A sentinel put in an output before an MPI call. If it is still there afterwards, the output is not copied back. */
+/* A sentinel that is put in a temporary output argument before an MPI call. If the call does not overwrite it, the
+ * user's variable is left unchanged. */
 #define HF_UNSET (INT_MIN + 0x48f0)
 
 /* Stand-ins for MPI_LB and MPI_UB. Only hf_mpich_type_create_struct understands them. */
@@ -43,8 +44,8 @@ enum { HF_USER_HANDLE = ~HF_LAST_INTEGER };
 void *hf_user_handle_in(int handle);
 int hf_handle_out(const void *handle);
 
-/* MPICH's file handles, unlike its others, are pointers. So ours pass through unchanged, except MPI_FILE_NULL, which is
- * NULL in MPICH. */
+/* These convert file handles. MPICH's, unlike its other handles, are pointers, so Holdfast's pass through unchanged.
+ * The exception is MPI_FILE_NULL, which is NULL in MPICH. */
 static inline MPI_File hf_file_in(MPI_File file)
 {
     return file ? file : MPI_FILE_NULL;
