@@ -4,8 +4,8 @@
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form)
 {
-    /* If a rank is dead, make the collective fail at every rank. It cannot succeed, and would hang waiting for ranks
-     * that know of the death and never enter it. */
+    /* If a rank is known to be dead, fail the collective at every rank now. Other ranks that know of the death may
+     * never enter the collective, so waiting for them could hang. */
     hf_daemon_check();
     hf_comm_update_failed(comm);
     if (comm->failed_count)

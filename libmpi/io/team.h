@@ -5,23 +5,23 @@
 
 struct hf_team hf_file_team(struct hf_comm *comm, struct hf_form form);
 
-/* A collective that takes this rank's `error`, and returns an error at every rank if any rank had one. */
+/* Shares each rank's `error` in a collective, and returns an error at every rank if any rank had one. */
 int hf_share_outcome(struct hf_comm *comm, int error);
 
-/* A collective that fails at every rank if any rank had an `error`, and replaces `*value` by its maximum over the
- * ranks. */
+/* Replaces `*value` by its maximum over the ranks, in a collective. Fails at every rank if any rank passes an
+ * `error`. */
 int hf_share_greatest(struct hf_comm *comm, int error, MPI_Count *value);
 
-/* A collective that fails at every rank if any rank had an error, which each passes in `values[0]`. It replaces each
- * value by its maximum over the ranks, even after such an error. */
+/* Replaces each of `values` by its maximum over the ranks, in a collective. `values[0]` must be this rank's error code.
+ * If any rank passes an error, the values are still replaced, but the call fails at every rank. */
 int hf_share_values(struct hf_comm *comm, MPI_Count *values, int count);
 
-/* A collective that fails at every rank if any rank had an `error`. It returns MPI_ERR_NOT_SAME unless all ranks give
- * the same value for the argument called `name`. */
+/* Checks, in a collective, that all ranks gave the same `value` for the argument called `name`, and returns
+ * MPI_ERR_NOT_SAME if not. It also fails at every rank if any rank passes an `error`. */
 int hf_check_same(struct hf_comm *comm, int error, const char *name, MPI_Count value);
 
 /* Adds an in-place MPI_MAX allreduce of `outcomes` to the team's schedule. */
 void hf_plan_greatest(const struct hf_team *team, MPI_Count *outcomes, int count);
 
-/* The error for this rank to return: its own if it has one, and otherwise `greatest`, the maximum over all ranks. */
+/* Returns this rank's `own` error if there is one, and otherwise `greatest`, the highest error code of any rank. */
 int hf_own_or_shared(int own, MPI_Count greatest);

@@ -90,7 +90,8 @@ static int check_displacement(const struct hf_file *file, MPI_Offset displacemen
 
 static int replace_view(struct hf_file *file, int error, struct hf_view *view)
 {
-    /* This collective and the next act as barriers, so no rank uses the shared pointer while it is being reset. */
+    /* hf_check_same and hf_share_greatest act as barriers, so no rank uses the shared file pointer while it is reset
+     * between them. */
     HF_TRY(hf_check_same(file->comm, error, "the size of etype", view->unit));
     MPI_Offset current = 0;
     if (!file->comm->rank && file->mode & MPI_MODE_SEQUENTIAL)

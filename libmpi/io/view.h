@@ -17,12 +17,13 @@ int hf_view_make(struct hf_view *view, struct hf_datatype *etype, struct hf_data
                  const char *representation, bool writable);
 void hf_view_clear(struct hf_view *view);
 
-/* The position that is `offset` etypes from the position `origin`. */
+/* Sets `*position` to the byte position in the view that lies `offset` etypes after the byte position `origin`. */
 int hf_view_position(const struct hf_view *view, MPI_Count origin, MPI_Offset offset, MPI_Count *position);
 
-/* The position of the first etype that starts at or after the end of a file. */
+/* Returns the end of the file as a byte position in the view, rounded up to a whole etype. */
 MPI_Count hf_view_end(const struct hf_view *view, MPI_Offset file_size);
 
-/* Makes a datatype whose displacements are the file offsets of `size` bytes from `position`. The caller releases it. */
+/* Makes a datatype whose displacements are the file offsets of the view's `size` bytes that start at `position`. The
+ * caller releases the datatype. */
 int hf_view_pattern(const struct hf_view *view, MPI_Count position, MPI_Count size, struct hf_datatype **pattern);
 int hf_view_address(const struct hf_view *view, MPI_Count position, MPI_Offset *address);

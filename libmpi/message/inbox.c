@@ -11,8 +11,8 @@ struct hf_inbox *hf_latest_inbox;
 uint64_t hf_eager_window;
 
 static struct hf_map inboxes;
-/* The contexts that were closed after a revoke or a given-up collective, so that late messages for them can be dropped.
- * The set only grows, so it is stored compactly: each value in the map is a bitmap of IDS_PER_WORD consecutive ids. */
+/* The ids of the contexts that were closed after a revoke or a failed collective, kept so that late messages for them
+ * can be dropped. The set only grows, so to save memory each value in the map is a bitmap of IDS_PER_WORD ids. */
 static struct hf_map ended;
 static struct hf_arrival *spares;
 static size_t spare_count;
@@ -71,8 +71,8 @@ void hf_inbox_close(struct hf_inbox *inbox)
     if (faulted)
         hf_map_put(&ended, inbox->context / IDS_PER_WORD,
                    (void *)(ended_word(inbox->context) | ended_bit(inbox->context)));
-    /* After a revoke or a given-up collective, do not answer the waiting senders. An answer (a clear-to-send frame)
-     * would complete their sends successfully, but those sends must fail when the senders hear of the fault. */
+    /* Drop the unexpected messages. Normally a sender that waits for a match is answered, so that its send succeeds.
+     * After a revoke or a failed collective it is not, since its send must fail once it hears of the fault. */
     drop_messages(inbox, faulted ? hf_arrival_free : hf_arrival_turn_down);
     hf_map_remove(&inboxes, inbox->context);
     hf_map_clear(&inbox->receives.first_by_key);

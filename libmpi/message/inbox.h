@@ -12,9 +12,9 @@ struct hf_inbox {
     bool revoked;
     void *owner; /* the hf_object that uses the context; NULL until the inbox is opened */
     struct hf_match_queue receives, messages;
-    /* For a collective context: the collectives with sequence numbers from `given_up_from` on were given up after a
-     * failure (UINT64_MAX if none). `spared_runs` identifies each persistent collective's last start that may still
-     * finish. */
+    /* These are used only by a context for collectives. After a process failure, the collectives with sequence numbers
+     * from `given_up_from` on must fail (UINT64_MAX if none must). `spared_runs` lists, for each persistent collective,
+     * the last start that is still allowed to finish. */
     uint64_t given_up_from, *spared_runs;
     size_t spared_count;
 };
@@ -36,7 +36,8 @@ struct hf_arrival {
 extern struct hf_inbox *hf_latest_inbox __attribute__((visibility("hidden")));
 struct hf_inbox *hf_inbox_look_up(uint64_t context);
 
-/* The context's inbox, which is created if need be. NULL if the context is closed after being revoked or given up. */
+/* Returns the context's inbox, and creates it if need be. Returns NULL if the inbox was closed after a revoke or a
+ * failed collective. */
 static inline struct hf_inbox *hf_inbox_for(uint64_t context)
 {
     return HF_LIKELY(hf_latest_inbox && hf_latest_inbox->context == context) ? hf_latest_inbox
@@ -48,16 +49,18 @@ struct hf_inbox *hf_inbox_open(uint64_t context, void *owner);
 /* Frees the inbox and drops its unexpected messages. It must have no posted receives left. */
 void hf_inbox_close(struct hf_inbox *inbox);
 
-/* Marks the context revoked, open or not, and drops its messages. Returns its inbox if it is open, or NULL. */
+/* Marks the context revoked, and drops its unexpected messages. Returns its inbox, or NULL if no communicator here has
+ * opened the context. */
 struct hf_inbox *hf_inbox_mark_revoked(uint64_t context);
 
-/* Visits each inbox that has something queued. */
+/* Calls `visit` on each inbox that has a posted receive or an unexpected message. */
 void hf_inboxes_visit(void (*visit)(struct hf_inbox *inbox, void *argument), void *argument);
 
 /* Allocates an unexpected message, with room for the frame's payload. */
 struct hf_arrival *hf_arrival_new(struct hf_peer *peer, const struct hf_frame *frame);
 
-/* Frees a message that is in no queue, and returns its flow-control credit to the sender. */
+/* Frees an unexpected message that is not in a queue. An eager one then no longer counts against its sender's
+ * flow-control limit (hf_eager_window). */
 void hf_arrival_free(struct hf_arrival *arrival);
 
 /* A flag of a clear-to-send (CLEAR) frame: the message was not received, and never will be. */

@@ -20,7 +20,8 @@ static struct hf_match_entry *entry_at(struct hf_list *order)
     return HF_CONTAINER(order, struct hf_match_entry, order);
 }
 
-/* Adds to the hash index `index` the queue's entries that are not in it yet. Those are always the newest ones. */
+/* Adds the queue's missing entries to the hash index `index`. The missing entries are always the newest in the
+ * queue. */
 static void bring_up_to_date(struct hf_match_queue *queue, enum index index)
 {
     struct hf_list *at = queue->order.previous;
@@ -53,8 +54,8 @@ void hf_match_unindex(struct hf_match_queue *queue, struct hf_match_entry *entry
     entry->indexed = 0;
 }
 
-/* Searches the oldest SHORT_QUEUE entries linearly, unless the queue has a hash index already. Returns true if that
- * settles the search: `*found` is then the match, or NULL if the queue has none. */
+/* Searches the oldest SHORT_QUEUE entries linearly, or none if the queue has a hash index. Returns false if the caller
+ * must go on to search the index. Otherwise `*found` is the match, or NULL if the queue has no match. */
 static inline bool scan(struct hf_match_queue *queue, bool of_receives, int source, int tag,
                         struct hf_match_entry **found)
 {

@@ -8,8 +8,8 @@
 #include "proto/base/list.h"
 #include "proto/base/map.h"
 
-/* Unexpected messages have three indexes: by source and tag, by tag alone, and by source alone. A receive with both
- * wildcards needs no index, since it matches the queue's head. */
+/* Unexpected messages have three hash indexes: by source and tag, by tag alone, and by source alone. A receive with
+ * both wildcards needs no index, since it matches the oldest message. Posted receives use only the first index. */
 enum { HF_MATCH_INDEXES = 3 };
 
 struct hf_match_entry {
@@ -17,7 +17,7 @@ struct hf_match_entry {
     int source, tag;  /* in a receive, either may be a wildcard */
     unsigned indexed; /* bit i is set if the entry is in `chains[i]` */
     uint64_t serial;
-    struct hf_list chains[HF_MATCH_INDEXES]; /* per index: same-key entries, oldest first; receives use [0] */
+    struct hf_list chains[HF_MATCH_INDEXES]; /* per index: the entries with this one's key, oldest first */
 };
 
 struct hf_match_queue {

@@ -31,6 +31,6 @@ void hf_receiving_start(void);
 void hf_sending_detach(struct hf_transfer *transfer);
 void hf_receiving_detach(struct hf_transfer *transfer);
 
-/* Set while finalizing. An unmatched message is then discarded if its communicator exists here. A sender that waits for
- * a match is told, so that its send completes. */
+/* True while this process finalizes. A message that matches no receive is then discarded, provided that its
+ * communicator exists here. If the sender waits for a match, it is told of the discard, so that its send completes. */
 extern bool hf_turning_down __attribute__((visibility("hidden")));

@@ -10,11 +10,11 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* One process_vm_readv copies less than 2 GiB. */
+    /* The most bytes to read in one process_vm_readv call, which cannot copy 2 GiB or more. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* A receiver that is also sending always pulls a message above this size, without timing a pull against the
-     * shared-memory ring. The two are then about as fast, but the exchange is slower if the ranks choose
-     * differently. */
+    /* Above this size, a receiver that is also sending always uses process_vm_readv, without timing it against the
+     * shared-memory ring. The methods are then about equally fast, but an exchange is slower if its two ranks choose
+     * different ones. */
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 

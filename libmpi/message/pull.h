@@ -8,7 +8,8 @@
 
 #include "libmpi/message/transfer.h"
 
-/* Where a buffer and its token are in another process. A pid of 0 means that the buffer may not be pulled. */
+/* The addresses, in another process, of a buffer and of the 64-bit token that shows the buffer to be still valid. A pid
+ * of 0 means that the buffer may not be read. */
 struct hf_readable {
     char *data;
     void *token;
@@ -18,29 +19,32 @@ struct hf_readable {
 /* Describes `data` for a peer to pull. A pull succeeds only while the 64 bits at `token` are what the peer expects. */
 struct hf_readable hf_pull_allow(void *data, void *token);
 
-/* Copies from the other process. Returns false on an error or a wrong token; `to` may then hold garbage. */
+/* Copies `size` bytes, from `offset` in another process's buffer, to `to`. Returns false on an error or if that
+ * process's token is not `expected_token`; `to` may then hold garbage. */
 bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_t size, uint64_t expected_token);
 
 /* Sends the receiver a PULL_OFFER frame with the data's address, if the data can be pulled. The send's rendezvous
  * request (its READY frame) must be sent next. */
 void hf_pull_offer(struct hf_transfer *transfer);
 
-/* Clears the token, so that a later pull fails. Call before the send buffer is returned to the program. */
+/* Makes any later attempt to pull this send's data fail, by clearing the token that the receiver checks. Call before
+ * the program may reuse the send buffer. */
 static inline void hf_pull_withdraw(struct hf_transfer *transfer)
 {
     atomic_store_explicit(&transfer->pull_token, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
 }
 
-/* Call when a rendezvous request (READY frame) arrives. Stores the location of the sender's buffer in `arrival->data`,
- * from the PULL_OFFER frame that preceded the request. Stores zeros if there was no such frame. */
+/* Stores the location of the sender's buffer in `arrival->data`, when a rendezvous request (READY frame) arrives. The
+ * location comes from the PULL_OFFER frame just before the request, and is all zeros if there was none. */
 void hf_pull_note(struct hf_arrival *arrival);
 
-/* Pulls the message of a matched receive, if that is possible and faster. Returns whether the receive has its data. */
+/* Copies a matched receive's data from the sender's memory, if that is possible and faster than the shared-memory ring.
+ * Returns whether it did. */
 bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival);
 
-/* Call when a rendezvous receive has got all its data without a pull. If it was being timed, records how long it
- * took. */
+/* Records how long a rendezvous receive took through the shared-memory ring, if it was being timed (trials.h). Call
+ * when all its data has arrived. */
 void hf_pull_note_came_by_ring(struct hf_transfer *transfer);
 
 void hf_pull_start(void);

@@ -7,7 +7,8 @@
 
 bool hf_turning_down;
 
-/* Matched rendezvous receives that wait for DATA frames, keyed by the sender and the cookie (its id for the send). */
+/* The matched rendezvous receives that wait for DATA frames. The key is the sender and its id for the send
+ * (`cookie`). */
 static struct hf_map awaiting_data;
 
 static uint64_t data_key(const struct hf_peer *peer, uint32_t cookie)
@@ -146,7 +147,8 @@ static enum hf_shortcut keep_at_once(struct hf_inbox *inbox, struct hf_peer *pee
     return HF_SHORTCUT_TAKEN;
 }
 
-/* The fast path: an eager message that fits a posted receive, or that matches none. */
+/* The fast path for an eager message that arrived in one piece: copies it to a posted receive, or queues it as
+ * unexpected. Declines the harder cases, such as a synchronous send or a non-contiguous receive buffer. */
 static enum hf_shortcut take_eager_at_once(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)
 {
     struct hf_inbox *inbox = hf_inbox_for(frame->context);

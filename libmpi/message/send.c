@@ -5,7 +5,8 @@
 #include "proto/base/crash_point.h"
 
 enum {
-    /* The largest DATA frame. It bounds how long other frames wait, and how much is copied if the send is aborted. */
+    /* The largest DATA frame. The limit bounds how long other frames to the peer wait behind one, and how much of a
+     * partly sent one must be copied if its send is aborted. */
     DATA_FRAME_BYTES = 4 * HF_MIB,
     PACKED_DATA_FRAME_BYTES = 256 * HF_KIB,
 };

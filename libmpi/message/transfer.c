@@ -35,8 +35,8 @@ void hf_transfer_cancel(struct hf_transfer *transfer)
     }
 }
 
-/* Aborts the transfers in flight with `peer` or, if that is NULL, on `inbox`. It works from a separate list, since
- * completing one transfer may end or start others. */
+/* Aborts the sends and matched receives with `peer` or, if `peer` is NULL, those on `inbox`'s context. The loop takes
+ * them from a temporary list, since completing one may end or start others. */
 static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *inbox, int error)
 {
     struct hf_list unseen;
@@ -45,16 +45,16 @@ static void abort_in_flight(const struct hf_peer *peer, const struct hf_inbox *i
     while ((transfer = HF_LIST_FIRST(&unseen, struct hf_transfer, in_flight))) {
         hf_list_remove(&transfer->in_flight);
         hf_list_append(&hf_in_flight, &transfer->in_flight);
-        /* An `error` of 0 means that `peer` has finalized. What it sent may still arrive, so abort only
-         * the sends. */
+        /* With a `peer`, an `error` of 0 means that the peer has finalized rather than failed. Its data may still
+         * arrive, so abort only the sends to it. */
         if (peer ? transfer->peer == peer && (error || transfer->stage == HF_TRANSFER_SENDING)
                  : transfer->inbox == inbox)
             hf_transfer_abort(transfer, error);
     }
 }
 
-/* Drops a dead peer's unmatched rendezvous messages (READY frames), whose data is lost. Those that precede an eager
- * message from that peer are kept, and fail the receives that match them, so that the eager message cannot overtake. */
+/* Drops a dead peer's unmatched rendezvous messages (READY frames), whose data is lost. Any that came before an eager
+ * message from the peer are kept, or the eager message would overtake them. A receive that matches one fails. */
 static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *peer)
 {
     for (struct hf_list *at = inbox->messages.order.previous; at != &inbox->messages.order;) {
@@ -69,8 +69,8 @@ static void drop_last_envelopes(struct hf_inbox *inbox, const struct hf_peer *pe
     }
 }
 
-/* Moves the receives posted for a failed peer to the in-flight list, where abort_in_flight fails them. Failing a
- * receive inside this loop could run a callback that unlinks the next one. */
+/* Moves the receives posted for a failed peer to hf_in_flight, for abort_in_flight to fail next. Failing them here
+ * would be unsafe, since a completion callback could unlink the next receive in the loop. */
 static void forget_peer_in(struct hf_inbox *inbox, void *peer)
 {
     drop_last_envelopes(inbox, peer);

@@ -28,7 +28,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
-    bool errand;   /* the progress thread is needed, since this rendezvous send awaits its CLEAR frame */
+    bool errand;   /* this rendezvous send awaits CLEAR, and the progress thread may have to finish it */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
@@ -41,7 +41,7 @@ enum hf_send_flags {
     HF_SEND_SYNCHRONOUS = 1,
     HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may be held back and batched */
     HF_SEND_NOT_EAGERLY = 4,
-    HF_SEND_IN_BACKGROUND = 8, /* the call returns without waiting for the send; MAY_WAIT implies this */
+    HF_SEND_IN_BACKGROUND = 8, /* the call returns before the send completes; HF_SEND_MAY_WAIT implies this */
 };
 
 void hf_transfers_start(void);
@@ -65,8 +65,8 @@ void hf_transfer_cancel(struct hf_transfer *transfer);
  * that uses the context, such as a communicator, or NULL if there is none. */
 void *hf_context_revoke(uint64_t context);
 
-/* For finalizing: waits for the transfers whose requests were freed. From this call until `hf_transfers_reopen`,
- * unmatched messages are discarded, and their senders are told so that the sends complete. */
+/* Waits, at finalize, for the sends and receives whose requests the program freed. From this call until
+ * `hf_transfers_reopen`, unmatched messages are discarded, and their senders are told so that the sends complete. */
 void hf_transfers_finish(void);
 void hf_transfers_reopen(void);
 
@@ -74,7 +74,7 @@ void hf_transfers_reopen(void);
  * of request classes whose requests are transfers. */
 void hf_transfer_describe(const struct hf_request *request, struct hf_waiting *waiting);
 
-/* Sends a short message without a request, if that can be done at once. */
+/* Sends a short, contiguous message without a request, if that can be done at once. Returns whether it was sent. */
 static inline bool hf_send_now(struct hf_peer *peer, const struct hf_inbox *inbox, int source, int tag,
                                const struct hf_cursor *data)
 {

@@ -13,7 +13,7 @@ struct hf_trials {
     uint32_t least_ns_per_kib[2]; /* each method's best time since the timings last restarted, or 0 */
 };
 
-/* The timings for messages of about this size from `proc`. Several peers may share one entry. */
+/* Returns the timings for messages of about this size from `proc`. Several peers may share the same timings. */
 struct hf_trials *hf_trials_for(uint32_t proc, uint64_t bytes);
 
 /* Chooses the method for the next message, and says whether to time it. */

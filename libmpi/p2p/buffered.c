@@ -8,12 +8,12 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/progress/progress.h"
 
-/* The bytes that each message is charged beyond its data. It is below MPI_BSEND_OVERHEAD, since many programs size
- * their buffers with less than that. */
+/* The buffer space that each message is counted as using, in addition to its data. It is less than MPI_BSEND_OVERHEAD,
+ * since many programs allow too little overhead when they size their buffers. */
 enum { OVERHEAD = 64 };
 
 struct attachment {
-    struct hf_object object; /* the owner and each message hold a reference */
+    struct hf_object object; /* referenced by each pending message, and by `by_owner` while attached */
     struct hf_object *owner;
     char *memory;
     size_t capacity, used;
@@ -181,7 +181,8 @@ static void on_message_gone(struct hf_request *request)
     hf_release(message);
 }
 
-/* Returns NULL when the heap is full. */
+/* Copies `data` to the attached buffer or the heap, as a message that is ready to send. Returns NULL if out of
+ * memory. */
 static struct message *store(struct attachment *attachment, struct hf_cursor data, struct hf_comm *comm)
 {
     char *place = find_place(attachment, data.size), *bytes = place ? place : malloc(HF_MAX(data.size, 1));

@@ -28,8 +28,8 @@ static void fail_for(struct hf_peer *peer)
     hf_peer_give_up(peer, HF_PEER_FAILED);
 }
 
-/* Completes the sends that wait for a finalized receiver to match them. A receiver that is still in MPI_Finalize
- * normally answers such sends itself, but not on a communicator that it has freed or never created. */
+/* Completes the sends that wait for a match from a receiver that has finalized. A receiver in MPI_Finalize normally
+ * answers such sends itself, but it cannot if it has freed the communicator or never created it. */
 static void release_sends(void)
 {
     struct hf_peer *receiver = NULL;
@@ -59,9 +59,9 @@ static void fail_collectives(void)
         fail_for(member);
 }
 
-/* Returns a finalized peer if every other rank of `comm` has finalized or failed, and otherwise NULL. Checking a rank
- * makes the daemon watch it for MPI_Finalize, so to limit the cost this checks only about twice as many ranks as are
- * known to have ended. */
+/* Returns one finalized rank of `comm` if all its other ranks have finalized or failed, and otherwise NULL. Each rank
+ * that is checked costs a request to the daemon to report that rank's MPI_Finalize. So the ranks are checked in order,
+ * and only up to twice the number of the first one that is still running. */
 static struct hf_peer *last_sender_of(const struct hf_comm *comm)
 {
     struct hf_peer *last = NULL;
@@ -99,7 +99,7 @@ static bool has_other_threads(void)
     return hf_state.multiple && hf_calling_threads > 1;
 }
 
-/* The finalized process that keeps the request from ever completing, or NULL. */
+/* Returns a peer whose MPI_Finalize means that the request can never complete, or NULL if there is none. */
 static struct hf_peer *obstacle_to(const struct hf_request *request)
 {
     struct hf_waiting waiting = description_of(request);

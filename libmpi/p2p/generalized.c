@@ -1,4 +1,5 @@
-/* Generalized requests. The user's functions run without the lock, so they may wait for other threads that use MPI. */
+/* Generalized requests. The user's callbacks run without the library's lock, so that they can wait for other threads
+ * that call MPI. */
 #include <stdlib.h>
 
 #include "libmpi/p2p/request.h"
@@ -72,7 +73,8 @@ int hf_grequest_complete(struct hf_request *request)
         return hf_fail(MPI_ERR_REQUEST, "request is not a generalized request");
     if (request->complete)
         return hf_fail(MPI_ERR_REQUEST, "request is already complete");
-    /* If the user has already freed the request, its free function runs now, and this call returns that result. */
+    /* If the user has already called MPI_Request_free, the request's free callback runs now, and this call returns the
+     * callback's result. */
     bool freed = request->on_complete != NULL;
     request->on_complete = NULL;
     hf_request_complete(request, MPI_SUCCESS);

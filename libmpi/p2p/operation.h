@@ -73,7 +73,8 @@ static inline void hf_operation_receive(struct hf_transfer *transfer, int source
     hf_transfer_receive(transfer);
 }
 
-/* Releases a blocking call's reference to `comm`, and returns `error`. An error goes to `comm`'s error handler. */
+/* Releases a blocking call's reference to `comm`, and returns `error`. If there is an error, it first notes that
+ * `comm`'s error handler is the one to call. */
 static inline int hf_operation_let_go(struct hf_comm *comm, int error)
 {
     if (HF_UNLIKELY(error))

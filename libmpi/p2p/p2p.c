@@ -32,7 +32,7 @@ bool hf_operation_is_stalled(struct hf_request *request)
 const struct hf_request_class hf_operation_class = {
     .cancel = hf_operation_cancel, .is_stalled = hf_operation_is_stalled, .describe = hf_transfer_describe};
 
-/* Every nonblocking send that completes at once gets this request, so that it costs no memory. */
+/* All nonblocking sends that complete at once share this request, so that they allocate nothing. */
 static struct hf_transfer sent_at_once = {.request = {.object = {.kind = HF_KIND_REQUEST, .references = 1},
                                                       .class = &hf_operation_class,
                                                       .active = true,
@@ -95,7 +95,8 @@ static inline int outcome(const struct hf_request *request, struct hf_comm *comm
     return HF_LIKELY(!request->error) ? MPI_SUCCESS : hf_comm_explain(comm, request->error);
 }
 
-/* Holds references while it waits, since another thread may free the communicator or the datatype. */
+/* Waits for a transfer in a multithreaded program. It retains the communicator and the datatype meanwhile, since
+ * another thread may free them. */
 static __attribute__((noinline)) int await_among_threads(struct hf_transfer *transfer, struct hf_comm *comm,
                                                          MPI_Status *status)
 {
@@ -123,8 +124,8 @@ int hf_operation_await(struct hf_transfer *transfer, struct hf_comm *comm, MPI_S
     return conclude(transfer, comm, status);
 }
 
-/* A cheaper hf_operation_prepare, for a blocking call's transfer on the stack. The program gets no MPI_Request for it,
- * so the other fields can stay unset. */
+/* Initializes a blocking call's transfer, which is on the stack. The program gets no MPI_Request for it, so to save
+ * time this sets fewer fields than hf_operation_prepare does. */
 static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_cursor data, struct hf_comm *comm)
 {
     struct hf_request *request = &transfer->request;
@@ -140,7 +141,7 @@ static inline void prepare_blocking(struct hf_transfer *transfer, struct hf_curs
     transfer->stage = HF_TRANSFER_IDLE;
 }
 
-/* Not inlined, so that a short send needs little stack and few registers. */
+/* The slow path of a blocking send. It is not inlined, so that the fast path needs little stack and few registers. */
 static __attribute__((noinline)) int send_and_wait(const struct hf_cursor *data, int dest, int tag,
                                                    struct hf_comm *comm, enum hf_send_flags flags)
 {

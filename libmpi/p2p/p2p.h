@@ -34,7 +34,8 @@ int hf_isendrecv_replace(void *buffer, MPI_Count count, struct hf_datatype *type
 /* What an MPI_Message refers to: a message that a matching probe has removed from its queue. */
 struct hf_message;
 
-/* All four probes. With a non-NULL `found` it does not block, and with a non-NULL `message` it is a matching probe. */
+/* Implements MPI_Probe, MPI_Iprobe, MPI_Mprobe and MPI_Improbe. It does not block if `found` is not NULL, and is a
+ * matching probe if `message` is not NULL. */
 int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_message **message, MPI_Status *status);
 int hf_mrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message, MPI_Status *status);
 int hf_imrecv(void *buffer, MPI_Count count, struct hf_datatype *type, struct hf_message **message,

@@ -1,7 +1,7 @@
-/* Partitioned requests have a context of their own. MPI_Psend_init sends a greeting message with the user's tag, and
- * MPI_Precv_init posts a receive for it, so that requests match in the order in which they were created. The greeting
- * says how the data is cut into pieces. Each piece is a message with a tag of its own, sent once its partitions are
- * ready. */
+/* Partitioned communication uses a separate context of the communicator. MPI_Psend_init sends a "greeting" message with
+ * the user's tag, and MPI_Precv_init posts a receive for it, so that requests match in the order in which they were
+ * created. The greeting says how the data is cut into "pieces". Each piece is one or more partitions, and is sent as a
+ * message with a tag of its own once they are all ready. */
 #include "libmpi/p2p/partitioned.h"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ struct partitioned {
     struct greeting greeting;
     struct hf_transfer greeting_transfer;
     struct piece *pieces;
-    int holds; /* pieces and setup steps left before the started request completes */
+    int holds; /* unfinished pieces, plus one during the start; the request completes at 0 */
     int error;
     /* Only a send request uses the fields below. */
     int partitions_per_piece;
@@ -87,8 +87,8 @@ static struct hf_transfer *prepare(struct partitioned *self, struct hf_transfer 
     return transfer;
 }
 
-/* Notes that one piece or setup step has ended with `error`, and completes the request if that was the last. The
- * request may have been freed on return. */
+/* Notes that one piece of the data, or the work of starting the request, has ended with `error`. Completes the request
+ * if nothing else is unfinished, which may free `self`. */
 static void let_go(struct partitioned *self, int error)
 {
     if (!self->error)
@@ -104,7 +104,8 @@ static void on_piece_done(struct hf_request *piece)
     let_go(piece->listener, piece->error);
 }
 
-/* After a failure or a revoke, stops waiting for unsent pieces, whose partitions may never be marked ready. */
+/* Fails a send's unsent pieces when its dummy receive (`sentinel`) reports a failure or a revoke. Waiting for them
+ * could hang, since the program may never mark their partitions ready. */
 static void on_sentinel_ended(struct hf_request *sentinel)
 {
     struct partitioned *self = sentinel->listener;
@@ -238,8 +239,8 @@ static struct partitioned *create(const struct hf_request_class *class, const vo
     return self;
 }
 
-/* Prepares the send or receive of the greeting, the first message of a partitioned request. It holds a reference to the
- * request until it completes. */
+/* Prepares the send or receive of the greeting, the first message of a partitioned request. The request is retained
+ * until the greeting completes. */
 static struct hf_transfer *prepare_greeting(struct partitioned *self, int tag, void (*on_complete)(struct hf_request *))
 {
     struct hf_cursor data = hf_cursor_of_bytes(&self->greeting, sizeof self->greeting);
@@ -376,8 +377,8 @@ static void find_pieces(const struct partitioned *self, int partition, uint64_t 
     *end = start < stop ? (stop - 1) / piece_size + 1 : 0;
 }
 
-/* Sets `*arrived` for MPI_Parrived. A partition that can no longer arrive counts as arrived and returns an error, like
- * a failed request in MPI_Test. */
+/* Sets `*arrived` for MPI_Parrived. If a partition can no longer arrive, this sets `*arrived` to true and returns the
+ * error, as MPI_Test does for a failed request. */
 static int look_for(const struct partitioned *self, int partition, int *arrived)
 {
     *arrived = self->greeting_transfer.request.complete;

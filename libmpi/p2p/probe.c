@@ -1,4 +1,4 @@
-/* Probes, and receives of the messages that they have matched. */
+/* Probes, and the receives of probed messages (MPI_Mrecv and MPI_Imrecv). */
 #include <stdlib.h>
 
 #include "libmpi/p2p/operation.h"
@@ -11,7 +11,7 @@ struct hf_message {
     struct hf_arrival *arrival;
 };
 
-/* A dummy receive for a waiting probe, so that `holdfast why` can name what the probe waits for. */
+/* The state of a probe. It starts with a dummy request, so that `holdfast why` can report what the probe waits for. */
 struct probe {
     struct hf_request request;
     struct hf_comm *comm;
@@ -36,7 +36,7 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
     waiting->kind = HF_WAIT_RECEIVE;
 }
 
-/* Returns whether the probe is over: it has found a message, or has an error. */
+/* Looks once for a matching message. Returns true if the probe is over, with either a message or an error. */
 static bool look(struct probe *probe)
 {
     struct hf_inbox *inbox = probe->comm->p2p;

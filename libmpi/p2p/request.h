@@ -1,4 +1,4 @@
-/* Starting, cancelling and freeing requests of every kind, and the generalized ones that users complete. */
+/* Starting, cancelling and freeing requests of every kind, and creating and completing generalized requests. */
 #pragma once
 
 #include "libmpi/base/request.h"

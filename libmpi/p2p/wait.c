@@ -7,7 +7,7 @@
 /* Whether a call frees or deactivates a completed request (MPI_Wait), or keeps it (MPI_Request_get_status). */
 enum fate { CONSUME, KEEP };
 
-/* NULL for a null or inactive request. */
+/* Returns the handle's request, or NULL if the handle is MPI_REQUEST_NULL or the request is inactive. */
 static struct hf_request *active(MPI_Request handle)
 {
     struct hf_request *request = (struct hf_request *)handle;
@@ -46,7 +46,8 @@ HF_COLD static int blame(const struct hf_request *request, int error)
     return owner && owner->kind == HF_KIND_COMM ? hf_comm_explain((struct hf_comm *)owner, error) : error;
 }
 
-/* Returns the status and error of a request that is complete, or stalled by a failure. A stalled one stays active. */
+/* Fills in `status` and returns the error of a complete request. An incomplete request here is an MPI_ANY_SOURCE
+ * receive with an unacknowledged process failure. It gives MPIX_ERR_PROC_FAILED_PENDING, and stays active. */
 static inline int report(MPI_Request *handle, MPI_Status *status, enum fate fate)
 {
     struct hf_request *request = (struct hf_request *)*handle;
@@ -98,8 +99,8 @@ int hf_peek_one(MPI_Request handle, int *flag, MPI_Status *status)
     return conclude_one(&handle, flag, status, KEEP);
 }
 
-/* Sets `*index` to the first complete request, or else the first that is stalled by a failure, or else MPI_UNDEFINED.
- * Returns false if the caller must keep waiting. */
+/* Sets `*index` to the first complete request, or else to the first that must report MPIX_ERR_PROC_FAILED_PENDING, or
+ * else to MPI_UNDEFINED. Returns true if it found such a request, or if no request is active. */
 static bool find_over(int count, const MPI_Request handles[], int *index, struct hf_request **first_active)
 {
     *index = MPI_UNDEFINED;
@@ -118,7 +119,8 @@ static bool find_over(int count, const MPI_Request handles[], int *index, struct
     return *index != MPI_UNDEFINED || !*first_active;
 }
 
-/* Waits or tests for any request to be complete or stalled. Polls at least once, unless one is already complete. */
+/* Waits for, or tests whether, some request is complete or must report MPIX_ERR_PROC_FAILED_PENDING. Polls at least
+ * once, unless a request is already complete or none is active. */
 static bool await_any(int count, const MPI_Request handles[], int *index, bool blocking)
 {
     struct hf_request *subject;
@@ -174,7 +176,8 @@ static bool is_fault(int error)
     return error == MPIX_ERR_PROC_FAILED || error == MPIX_ERR_REVOKED;
 }
 
-/* Whether a process failure or a revoke has affected one of the requests. The others may then never complete. */
+/* Whether a process failure or a revoke has affected one of the requests. If so, the other requests may never
+ * complete. */
 static bool any_faulted(int count, const MPI_Request handles[])
 {
     for (int i = 0; HF_UNLIKELY(hf_state.faults_seen) && i < count; i++) {
@@ -185,7 +188,7 @@ static bool any_faulted(int count, const MPI_Request handles[])
     return false;
 }
 
-/* The first request from `*at` on that is not complete, or NULL. */
+/* Advances `*at` to the next active request that is not complete, and returns that request, or NULL if none is left. */
 static struct hf_request *next_pending(int count, const MPI_Request handles[], int *at)
 {
     for (; *at < count; ++*at) {

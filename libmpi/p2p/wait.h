@@ -1,5 +1,5 @@
-/* Waiting for and testing requests of every kind. They take handles, so that arrays need no conversion. A call tests if
- * `flag` is not NULL, and otherwise waits. */
+/* Waiting for and testing requests of every kind. These functions take MPI_Request handles rather than pointers, so
+ * that arrays need no conversion. One that has a `flag` argument waits if `flag` is NULL, and otherwise tests. */
 #pragma once
 
 #include "libmpi/p2p/request.h"

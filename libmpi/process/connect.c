@@ -70,7 +70,7 @@ static int link_groups(const char *port, MPI_Info info, int root, struct hf_comm
 {
     struct hf_introduction met = {0};
     struct outcome outcome = {0};
-    /* The barrier makes a group with a dead rank fail here, before its root connects to the other group. */
+    /* If this group has a dead rank, the barrier fails, and the root then does not connect to the other group. */
     outcome.error = hf_barrier(comm, HF_BLOCKING);
     if (comm->rank == root) {
         outcome.error = outcome.error ? outcome.error : meet(port, info, comm, accepting, &met);
@@ -99,8 +99,8 @@ int hf_comm_connect(const char *port, MPI_Info info, int root, struct hf_comm *c
     return link_groups(port, info, root, comm, false, made);
 }
 
-/* Sends or receives exactly `size` bytes. It makes MPI progress meanwhile, since the other end may be waiting for an
- * MPI operation first. */
+/* Sends or receives exactly `size` bytes on MPI_Comm_join's socket. It makes MPI progress meanwhile, since the other
+ * process may not reach MPI_Comm_join until an earlier MPI operation with this one has completed. */
 static int transfer(int fd, void *bytes, size_t size, bool sending)
 {
     for (char *at = bytes; size;) {

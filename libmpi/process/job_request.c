@@ -13,7 +13,8 @@ int hf_job_request_check_group(const struct hf_group *group)
     return MPI_SUCCESS;
 }
 
-/* The id is odd so that it cannot collide with other job requests, whose ids are context ids, which are even. */
+/* The id is a hash that every rank of `comm` computes alike. It is made odd so that it cannot equal the id of any other
+ * kind of job request: those use context ids, which are even. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm)
 {
     return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u + hf_state.job * 2) |
@@ -29,8 +30,8 @@ void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32
 
 void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int error)
 {
-    /* `error` comes from the caller's barrier or a later step. Without one, the root has entered the call too, and will
-     * make the job request unless it dies, so wait for the answer or for the root's death. */
+    /* With no `error`, the barrier that the caller ran has shown that the root is in this collective call too. The root
+     * will make the job request unless it dies, so wait for the coordinator's answer or the root's death. */
     if (!error) {
         const struct hf_peer *leader = hf_comm_peer(comm, root);
         hf_progress_expect_daemon(true);

@@ -123,8 +123,8 @@ HF_AT_LOAD static void handle_frames(void)
     hf_frame_handlers[HF_FRAME_PORT] = (struct hf_frame_handler){begin_frame, end_frame, cut_frame, NULL};
 }
 
-/* Marks the deadlines that have passed. Every poll runs this, in whichever thread, because a waiting thread may sleep
- * with no timeout while another thread polls, and so cannot check its own deadline. */
+/* Marks the accept and connect timeouts that have expired. This runs in every poll, whichever thread makes it. A
+ * waiting thread cannot check its own timeout, since it may sleep indefinitely while another thread polls for it. */
 static bool poll_deadlines(void)
 {
     bool any = false;
@@ -196,8 +196,8 @@ int hf_close_port(const char *name)
     return MPI_SUCCESS;
 }
 
-/* Sends OFFER, and returns whether the client confirmed. The wait is short: the client is in MPI_Comm_connect, or has
- * already withdrawn. */
+/* Accepts a client's attempt to connect by sending OFFER, and returns whether the client confirmed. The wait needs no
+ * timeout, since the client either is in MPI_Comm_connect and answers at once, or has already sent WITHDRAW. */
 static bool offer(struct call *call, const struct hf_group *own, struct hf_introduction *met)
 {
     if (!can_introduce(own, call->peer)) {

@@ -6,7 +6,7 @@
 /* What a root learns of the other side in the handshake. The caller frees `group.values`. */
 struct hf_introduction {
     uint64_t context;
-    struct hf_runs group; /* the remote group, as ids from hf_proc_export */
+    struct hf_runs group; /* the remote group, as process ids that are valid across jobs */
 };
 
 /* The server's and the client's side of the handshake. Each fails with MPI_ERR_PORT at `deadline_ms`. */

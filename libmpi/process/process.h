@@ -1,9 +1,11 @@
-/* Spawning processes, connecting groups, and replacing dead ranks. Only connections and published names span jobs. */
+/* Spawning processes, connecting groups, and replacing dead ranks. Of these calls, only those for ports, MPI_Comm_join
+ * and published names work between different jobs. */
 #pragma once
 
 #include "libmpi/core/communicator.h"
 
-/* The arguments before `root` are significant only at the root, so they are checked here, not by the entry points. */
+/* These check the arguments before `root` themselves. The generated MPI entry points do not, since those arguments are
+ * significant only at the root. */
 int hf_comm_spawn(const char *command, char *argv[], int count, MPI_Info info, int root, struct hf_comm *comm,
                   struct hf_comm **children, int errors[]);
 int hf_comm_spawn_multiple(int program_count, char *commands[], char **argvs[], const int counts[],

@@ -18,8 +18,8 @@ static char *absolute(const char *path)
     return whole;
 }
 
-/* Looks for `command` in `search_path`. If it is not there, returns it as it is, for the daemon to look up in PATH. The
- * caller frees the result. */
+/* Returns the path of `command` in one of the directories of `search_path`. If there is none, returns a copy of
+ * `command`, for the daemon to look up in PATH. The caller frees the result. */
 static char *locate(const char *command, const char *search_path)
 {
     char *copy = hf_format("%s", search_path ? search_path : ""), *rest = NULL, *found = NULL;

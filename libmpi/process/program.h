@@ -1,4 +1,4 @@
-/* Turning the arguments of a spawn into what the daemons run. */
+/* Converts the arguments of MPI_Comm_spawn to a list of programs for the daemons to start. */
 #pragma once
 
 #include "libmpi/base/error.h"

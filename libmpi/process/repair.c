@@ -10,7 +10,8 @@
 #include "libmpi/process/process.h"
 #include "proto/base/crash_point.h"
 
-/* Makes a communicator of `group` in which the ids from `first` on replace the processes in `gone` (in rank order). */
+/* Makes a communicator of `group`, with each dead process replaced at its rank. `gone` lists the dead in rank order,
+ * and their replacements have consecutive process ids that start at `first`. */
 static struct hf_comm *with_replacements(const struct hf_comm *parent, const struct hf_group *group,
                                          const uint32_t *gone, size_t gone_count, uint32_t first, uint64_t context)
 {

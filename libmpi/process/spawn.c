@@ -1,6 +1,6 @@
-/* A spawn has the same result at every surviving rank. The ranks enter a barrier, and the root then makes the job
- * request. A rank whose barrier failed, or that sees the root die, requests an abort under the same id. The coordinator
- * accepts only one of those requests. */
+/* A spawn has the same result at every surviving rank. The ranks enter a barrier, and the root then asks the
+ * coordinator to start the processes. A rank whose barrier failed, or that sees the root die, asks it to fail the spawn
+ * instead. All these requests have the same id, so the coordinator accepts only one, and all ranks get that answer. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -147,7 +147,8 @@ static void find_elder(const struct hf_comm *comm, void *argument)
     search->found = search->found || (comm != search->leaving && (has_elder(comm->group) || has_elder(comm->peers)));
 }
 
-/* Whether `leaving` is a spawned process's last communicator with processes that were started before its world. */
+/* Whether this process was started after the job began, and `leaving` is its last communicator that includes a process
+ * older than its own MPI_COMM_WORLD, such as a parent. */
 static bool is_last_tie(const struct hf_comm *leaving)
 {
     struct elder_search search = {.leaving = leaving};
@@ -164,8 +165,8 @@ int hf_comm_disconnect(struct hf_comm **comm)
     if (leaving->object.predefined)
         return hf_fail(MPI_ERR_COMM, "comm is predefined, and cannot be disconnected");
     HF_WAIT_UNTIL(has_settled(leaving), NULL);
-    /* Tell the daemon before the barrier. Once the parents have left the barrier this process may be killed, and the
-     * daemon must know by then that it had disconnected. */
+    /* Tell the daemon that this process has disconnected from its parents. Do so before the barrier: once the parents
+     * have left the barrier this process may be killed, and the daemon must already know. */
     if (is_last_tie(leaving))
         hf_daemon_report_disconnected();
     /* Ignore the barrier's error: as in MPI_Comm_free, a dead rank does not fail the call. */

@@ -108,8 +108,8 @@ static void admit_visitor(bool polling)
         visitor(polling);
 }
 
-/* Calls `on_long_wait` at most once a second, for a program that loops on MPI_Test or the like instead of waiting. It
- * goes by the clock, not by a count of polls, since the program may sleep between its tests. */
+/* Runs the checks for long waits (`on_long_wait`) in a program that loops on MPI_Test or the like, at most once a
+ * second. It uses the clock rather than a count of polls, since the program may sleep between its tests. */
 static void look_into_polling(void)
 {
     static time_t last_s;
@@ -177,15 +177,16 @@ static void nap(struct hf_wait *wait)
         socket_sleep(timeout_ms);
     hf_lock_resume(depth);
     napping = false;
-    /* The progress thread may have started polling during the sleep, so make it stop. A thread that polls for other
-     * waiting threads (`leads`) does that later, in hf_wait_end. */
+    /* Take polling back from the progress thread, which may have started to poll during the sleep. If this thread polls
+     * on behalf of other waiting threads (`leads`), hf_wait_end does this later instead. */
     if (!wait->leads)
         hf_progress_thread_yield();
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += hf_now_ns() - start_ns;
-    /* Whoever wakes this process clears the sleep flag, so a flag that is still set means a timeout. The first sleep is
-     * short, in case a sender missed the flag. After a timeout every sender can see it, so the next sleep is long. */
+    /* A sender that wakes this process clears the sleep flag, so a flag that is still set means a timeout. Only the
+     * first sleep after setting the flag is short, in case a sender had not seen the flag yet. `naps` counts the sleeps
+     * since then, and a long sleep that times out runs the checks for long waits. */
     if (!atomic_load(sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
@@ -201,7 +202,8 @@ static bool linger(struct hf_wait *wait)
 {
     bool shares_core = hf_is_oversubscribed() || daemon_answers_expected;
     wait->idle_polls++;
-    /* Giving the core to another rank is cheaper than sleeping and being woken, if the wait is short. */
+    /* On a shared core, yield a limited number of times and then sleep. For a short wait, yielding is cheaper than
+     * sleeping and being woken. */
     if (shares_core && wait->idle_polls > (unsigned)hf_settings.crowded_yields)
         return false;
     /* Sleep at once if the daemon's answer may involve other nodes (`socket_sleep` is set only on a cluster of
@@ -233,8 +235,9 @@ static void follow(struct hf_wait *wait)
     *place = wait->next_follower;
 }
 
-/* When several threads wait, one (the leader) polls for all, and the others (followers) sleep. Each polls for itself at
- * first, so that a quick answer costs no context switch. Returns whether this thread now polls for all. */
+/* Chooses this thread's role when several threads may be waiting, and returns whether it now polls for all of them. One
+ * thread (the leader) polls while the others (followers) sleep. But every thread first polls for itself for a while, so
+ * that a quick answer costs no context switch. */
 static bool take_part(struct hf_wait *wait)
 {
     if (wait->idle_polls < (socket_sleep ? OWN_POLLS_OF_SOCKETS : OWN_POLLS) && !hf_is_oversubscribed() &&

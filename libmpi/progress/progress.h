@@ -1,13 +1,13 @@
-/* Progress and waiting. All asynchronous work is done by pollers. A wait spins briefly, then sleeps until a peer, a
- * notice from the daemon or another thread wakes it. */
+/* Progress and waiting. All asynchronous work is done by pollers, which are callbacks that hf_progress runs. A wait
+ * spins briefly, then sleeps until a peer, a notice from the daemon or another thread wakes it. */
 #pragma once
 
 #include "libmpi/base/request.h"
 
 struct hf_poller {
-    /* Returns whether anything happened. It must not wait. */
+    /* Does any pending work without waiting, and returns whether there was some. */
     bool (*poll)(void);
-    /* Optional: called when the process is about to sleep. `poll` is called once more after it. */
+    /* Optional: called when the process is about to sleep. `poll` is called once more between this and the sleep. */
     void (*before_sleep)(void);
     /* Set if `poll` may run the program's own code. The progress thread then never calls it. */
     bool calls_program;
@@ -27,14 +27,14 @@ void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
 
-/* Polls once, for the progress thread. It first sets the mailbox's sleep flag, which asks senders to wake this process,
- * and clears the flag again if anything happened. */
+/* Polls once from the progress thread, and returns whether anything happened. If nothing did, it leaves this rank's
+ * sleep flag set, which asks senders to wake the process. */
 bool hf_progress_in_background(void);
 
 /* Whether one of the program's threads is in a wait, and polls or sleeps there on behalf of all threads. */
 bool hf_progress_is_led(void);
 
-/* One poll for a call that the user repeats, such as MPI_Test. It may yield the core if nothing happened. */
+/* Polls once, for a call that the user repeats, such as MPI_Test. It may yield the core if nothing happened. */
 void hf_progress_once(void);
 
 /* A hook that is set while `holdfast why` inspects this process. It is called under the lock, when a poll by the
@@ -43,7 +43,7 @@ extern void (*_Atomic hf_progress_visitor)(bool polling) __attribute__((visibili
 
 struct hf_wait {
     const struct hf_request *subject;
-    const MPI_Request *handles; /* the program's requests, if any one of them can end the wait */
+    const MPI_Request *handles; /* for MPI_Wait and the like: any one of these requests can end the wait */
     struct hf_wait *next_follower;
     unsigned idle_polls, naps;
     int handle_count;
@@ -73,12 +73,12 @@ void hf_progress_hand_over(void);
 /* Waits until `condition` holds. `request`, which may be NULL, is what `holdfast why` reports as awaited. */
 #define HF_WAIT_UNTIL(condition, request) HF_WAIT(condition, .subject = (request))
 
-/* Waits until the request is complete or `faulted` holds. Only a failure or a revoke may make `faulted` true, since
- * other threads' messages do not wake this wait. */
+/* Waits until the request is complete or `faulted` holds. `faulted` must depend only on process failures and revokes:
+ * while another thread polls, this one is not woken for unrelated messages. */
 #define HF_WAIT_FOR(request, faulted) HF_WAIT((request)->complete || (faulted), .subject = (request), .narrow = true)
 
-/* Call with true before waiting for the daemon, and with false after. Such a wait does not spin, since the daemon needs
- * a core to answer. */
+/* Marks the start (true) or the end (false) of a wait for the daemon. Such a wait yields or sleeps instead of spinning,
+ * since the daemon needs a core to answer. */
 void hf_progress_expect_daemon(bool expected);
 bool hf_progress_awaits_daemon(void);
 
@@ -87,9 +87,9 @@ static inline bool hf_is_oversubscribed(void)
     return atomic_load_explicit(&hf_state.control_block->oversubscribed, memory_order_relaxed);
 }
 
-/* The fence between storing data that a peer waits for and loading the peer's sleep flag. If each rank has its own
- * core, it is only a compiler barrier, since a real fence would stall every send. A wake-up can then be missed, so a
- * waiter's first sleep has a short timeout. */
+/* Orders the store of data that a peer waits for before the load of the flag that says whether the peer is asleep. If
+ * each rank has its own core, this is only a compiler barrier, since a real fence would stall every send. A wake-up can
+ * then be missed, so a waiter's first sleep has a short timeout. */
 static inline void hf_order_before_wake(void)
 {
     if (hf_is_oversubscribed())
@@ -98,7 +98,8 @@ static inline void hf_order_before_wake(void)
         atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Call after publishing something in shared memory that the mailbox's owner may be waiting for. */
+/* Wakes the rank that owns `mailbox`, if it is asleep. Call after writing something to shared memory that the rank may
+ * be waiting for. */
 static inline void hf_wake_mailbox(uint32_t mailbox)
 {
     hf_order_before_wake();

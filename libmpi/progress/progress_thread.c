@@ -24,20 +24,21 @@ _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 /* These change only under the lock. */
 static _Atomic int users, errands;
 static _Atomic bool resting = true; /* the progress thread has no work, and sleeps until woken by `bell` */
-/* Set if an MPI call has returned with errands since the progress thread last checked. More errands are then likely, so
- * the thread keeps waking on a timer, which is cheaper than each call having to wake it. */
+/* Set if an MPI call has left errands (such as unfinished sends) since the progress thread last checked. More are then
+ * likely, so the thread keeps waking on a timer, which is cheaper than each call having to wake it. */
 static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
 static _Atomic bool stopping;
 static int bell = -1;
-/* The progress thread's own epoll set, so that it and a sleeping thread cannot consume each other's wake-ups. */
+/* The epoll set that wakes the progress thread when messages arrive. The program's threads sleep on a different one, so
+ * that neither can consume the other's wake-up. */
 static int arrivals = -1;
 static int sources[SOURCE_LIMIT];
 static size_t source_count;
 static struct {
     int fd;
-    bool (*serve)(int fd); /* NULL once it has failed */
+    bool (*serve)(int fd); /* set to NULL once it has returned false */
 } services[SERVICE_LIMIT];
 static size_t service_count;
 
@@ -106,9 +107,9 @@ void hf_progress_thread_release(void)
 
 static bool needs_lock(void)
 {
-    /* Only a thread that has started or ended an errand (an unfinished send) may turn locking off. If another thread
-     * did, say in MPI_Initialized, the sending thread would go on without taking the lock, and might not see the
-     * progress thread's writes. */
+    /* With no errands (unfinished sends) left, locking may be turned off, but only by a thread that has had errands. If
+     * another thread turned it off, say in MPI_Initialized, the sending thread would never take the lock again, and so
+     * might not see the progress thread's writes. */
     if (!errands)
         return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);
@@ -135,8 +136,8 @@ void hf_progress_thread_yield_now(void)
         eventfd_write(bell, 1);
 }
 
-/* Returns how many ms to sleep before checking again whether the program still polls. Each check briefly takes the
- * program's core, so the interval doubles each time, unless a window needs the progress thread. */
+/* Returns how many ms the progress thread sleeps before it checks again whether the program is polling. Each check
+ * briefly takes the program's core, so the interval doubles each time, unless a window needs the progress thread. */
 static int look_again(void)
 {
     int sleep_ms = users ? LOOK_MS : look_ms;
@@ -159,15 +160,16 @@ static int stand_in(void)
         hf_progress_thread_state = HF_PROGRESS_THREAD_PARKED;
         return FOR_EVER;
     }
-    /* The first sleep after setting the sleep flag is short, since a sender that had not yet seen the flag will not
-     * wake this thread. */
+    /* The mailbox's sleep flag asks senders to wake this thread. Unless the flag was already set (`announced`), sleep
+     * only briefly, since a sender may not have seen it yet. */
     bool announced = hf_progress_thread_state == HF_PROGRESS_THREAD_POLLING && hf_state.mailbox->sleep;
     bool wakeable = arrivals >= 0 || !watch_arrivals();
     hf_progress_thread_state = HF_PROGRESS_THREAD_POLLING;
     return hf_progress_in_background() ? 0 : announced && wakeable ? NAP_MS : FIRST_NAP_MS;
 }
 
-/* Returns how long to sleep, and sets `*wakers` to an epoll set if incoming messages should end the sleep. */
+/* Does one round of the progress thread's work, and returns how many ms to sleep. Sets `*wakers` to an epoll set if
+ * incoming messages should end that sleep. */
 static int take_turn(int *wakers)
 {
     if (resting)
@@ -178,8 +180,8 @@ static int take_turn(int *wakers)
     if (is_needed() &&
         atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING))
         return look_again();
-    /* A single-threaded program holds the lock for as long as it spins in a wait. So block on the lock only if a window
-     * needs this thread (`users`). For unfinished sends alone, try again later. */
+    /* Block on the library's lock only if a window needs this thread (`users`). If there are only unfinished sends, try
+     * again later: a single-threaded program holds the lock for as long as it spins in a wait. */
     if (users)
         hf_lock_acquire();
     else if (!hf_lock_try())

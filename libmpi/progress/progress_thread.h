@@ -18,23 +18,24 @@ enum hf_progress_thread_state {
 
 extern _Atomic enum hf_progress_thread_state hf_progress_thread_state __attribute__((visibility("hidden")));
 
-/* A window that needs the progress thread calls acquire, and later release. The first acquire enables the library's
- * lock permanently. */
+/* A window that needs the progress thread to serve other ranks calls `acquire` when it opens, and `release` when it
+ * closes. The first `acquire` turns on the library's lock for good. */
 int hf_progress_thread_acquire(void);
 void hf_progress_thread_release(void);
 
 void hf_progress_thread_toggle_errand(bool *errand);
 
-/* Starts or ends an errand: work that must go on even if the program makes no further call, such as an unfinished send.
- * `*errand` is the caller's flag for it, initially false, and is set to `pending`. Errands enable the library's lock
- * while they last, and the progress thread is woken only if an MPI call returns with some pending. */
+/* Starts (`pending` is true) or ends an errand: work, such as an unfinished send, that must go on even if the program
+ * makes no further call. `*errand`, initially false, records whether the caller's errand is pending. While any is, the
+ * library takes its lock. The progress thread is woken only if an MPI call returns with an errand pending. */
 static inline void hf_progress_thread_errand(bool *errand, bool pending)
 {
     if (HF_UNLIKELY(*errand != pending))
         hf_progress_thread_toggle_errand(errand);
 }
 
-/* Adds a transport's descriptor that wakes the progress thread. It must be readable when the poller has work. */
+/* Makes the progress thread wake up and poll when `fd` is readable. A transport passes a descriptor that is readable
+ * whenever the transport has work to do. */
 void hf_progress_thread_watch(int fd);
 
 /* Makes the progress thread call `serve`, without the lock, whenever `fd` is readable, until `serve` returns false.
@@ -50,8 +51,8 @@ static inline void hf_progress_thread_yield(void)
         hf_progress_thread_yield_now();
 }
 
-/* For client/death_futex.c, which creates the thread. `hf_progress_thread_run` is the thread's main loop. It returns
- * poll's `revents` when the descriptor `watched` hangs up, or 0 after `hf_progress_thread_stop`. */
+/* These are for client/death_futex.c, which creates the thread. `hf_progress_thread_run` is the thread's main loop. It
+ * returns the `revents` of poll(2) when the descriptor `watched` hangs up, or 0 after `hf_progress_thread_stop`. */
 void hf_progress_thread_stop(void);
 int hf_progress_thread_prepare(void);
 int hf_progress_thread_run(int watched);

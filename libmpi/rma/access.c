@@ -1,5 +1,5 @@
-/* Put, get and the accumulates: their checks, and the fast paths to a target whose memory is mapped here. None of them
- * reports a death or a revoke; the call that completes them does. */
+/* MPI_Put, MPI_Get and the accumulate calls: their argument checks, and the fast paths to a target whose memory is
+ * mapped in this process. These calls do not report a death or a revoke; the call that completes the operation does. */
 #include <stdlib.h>
 
 #include "libmpi/client/daemon.h"
@@ -26,7 +26,8 @@ static inline bool enter_epoch(struct hf_win *win, const struct hf_member *membe
     return true;
 }
 
-/* The local address of `count` contiguous elements in the target's window, or NULL if the slow path is needed. */
+/* Returns the address at which this process has mapped `count` contiguous elements of the target's window, or NULL if
+ * the operation must take the slow path. */
 static inline char *reach(struct hf_win *win, const struct hf_member *member, MPI_Aint displacement, MPI_Count count,
                           const struct hf_datatype *type)
 {
@@ -170,7 +171,8 @@ static int check_op(const struct hf_op *op, const struct hf_datatype *element, b
     return !element || hf_op_is(op, MPI_NO_OP) || hf_op_is(op, MPI_REPLACE) ? MPI_SUCCESS : hf_op_check(op, element);
 }
 
-/* Sets `operation->element` to the predefined type that `type` is made of. All of an accumulate's types must agree. */
+/* Sets `operation->element` to the predefined type that `type` is made of. Fails if an earlier datatype of the same
+ * accumulate was made of a different one. */
 static int note_element(struct hf_operation *operation, MPI_Count count, const struct hf_datatype *type)
 {
     const struct hf_datatype *other = operation->element, *element = type->basic;

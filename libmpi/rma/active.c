@@ -40,8 +40,8 @@ int hf_win_fence(int assertions, struct hf_win *win)
     HF_CRASH_POINT("epoch.fencing");
     int error = hf_barrier(win->comm, HF_BLOCKING);
     win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;
-    /* After a successful barrier, report only operations that failed. A rank that died after it entered the barrier
-     * does not by itself fail this fence. */
+    /* After a successful barrier, fail the fence only if one of its operations failed. The death of a rank that had
+     * already entered the barrier is not by itself an error here. */
     for (struct hf_member *member = win->self; member && !error && !win->all_direct; member = member->next)
         error = member->error ? hf_member_outcome(member) : MPI_SUCCESS;
     return hf_comm_explain(win->comm, error);
@@ -65,7 +65,7 @@ static int open_epoch(struct hf_win *win, struct hf_epoch *epoch, const struct h
     return MPI_SUCCESS;
 }
 
-/* MPI_MODE_NOCHECK is ignored: the post is always sent, and MPI_Win_start always waits for it. */
+/* MPI_MODE_NOCHECK is ignored: this always sends a message to each origin, and MPI_Win_start always waits for that. */
 int hf_win_post(struct hf_group *group, int assertions, struct hf_win *win)
 {
     HF_TRY(hf_check_assertions(assertions));
@@ -109,8 +109,9 @@ int hf_win_start(struct hf_group *group, int assertions, struct hf_win *win)
         const struct hf_member *target = hf_member_at(win, win->access.ranks[i]);
         left |= !target->posts && !hf_peer_is_dead(target->peer);
     }
-    /* End the epoch at once after a revoke, or if a live target left the window without calling MPI_Win_post, since it
-     * must not be accessed. Just returning an error would hang the targets that did post, in MPI_Win_wait. */
+    /* End the epoch at once, with an error, after a revoke or if a live target has freed the window or finalized
+     * without calling MPI_Win_post. Such a target must not be accessed. Returning the error without MPI_Win_complete
+     * would leave the targets that did post hanging in MPI_Win_wait. */
     if (left || hf_win_is_revoked(win))
         return hf_win_complete(win);
     for (int i = 0; i < group->size; i++)

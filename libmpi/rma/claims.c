@@ -7,8 +7,8 @@
 
 enum { RESERVATION_MS = 5000 };
 
-/* The highest possible ticket. A rank that is told that the lock's holder died keeps its place in line (a reservation)
- * for RESERVATION_MS. After that it gets this ticket, so that no one waits for it. */
+/* The ticket that puts a lock request at the very back of the line. A rank that is told that the lock's holder died
+ * keeps its place in line for RESERVATION_MS. It then gets this ticket, so that no one waits for it any longer. */
 #define LAST_TICKET (UINT64_MAX / HF_CLAIM_TICKET * HF_CLAIM_TICKET)
 
 static struct hf_list waiting = HF_LIST_INIT(waiting);
@@ -33,7 +33,8 @@ static uint64_t bit_of(unsigned rank)
     return (uint64_t)1 << rank % 64;
 }
 
-/* The next other rank, from `rank` on, whose lock request conflicts with `claim`, or -1. */
+/* Returns the first rank, from `rank` on, whose lock request conflicts with `claim`, or -1. Exclusive requests always
+ * conflict, and shared ones do if `exclusive` is set. The rank that made `claim` is skipped. */
 static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsigned rank)
 {
     unsigned own = (unsigned)claim->claimant->rank;
@@ -49,8 +50,8 @@ static inline int next_rival(const struct hf_claim *claim, bool exclusive, unsig
     return -1;
 }
 
-/* The mailbox to wake for `rank`'s lock request. If `rank` is on another node, that is the target's mailbox, since the
- * target process makes the request on its behalf. */
+/* Returns the mailbox of the process to wake when `rank`'s lock request may have its turn. If `rank` is on another
+ * node, that process is the target, which waits in line on `rank`'s behalf. */
 __attribute__((noinline)) static uint32_t mailbox_of_rival(const struct hf_claim *claim, int rank)
 {
     const struct hf_local_member *local = hf_local_member_of(claim->target->win, rank);
@@ -72,8 +73,8 @@ static void wake_rivals(const struct hf_claim *claim, bool exclusive)
 static bool has_turn(const struct hf_claim *claim, bool exclusive)
 {
     uint64_t own = *word_of(claim, claim->claimant->rank);
-    /* A conflicting request that is still drawing its ticket reads as 0, and so counts as earlier. Its rank wakes this
-     * process once it has the ticket. */
+    /* It is this request's turn if no conflicting request has a lower ticket. One whose rank is still drawing its
+     * ticket reads as 0, and so counts as lower. That rank wakes this process once it has the ticket. */
     for (int rank = 0; (rank = next_rival(claim, exclusive, rank)) >= 0; rank++)
         if (*word_of(claim, rank) < own)
             return false;
@@ -103,8 +104,8 @@ static void reply(struct hf_claim *claim, uint32_t outcome)
         hf_target_answer_lock(claim->claimant, outcome);
 }
 
-/* A rank that was told that the lock's holder died keeps its place in line (a reservation) for RESERVATION_MS. This
- * moves it to the back once that time is up. No timer is needed, since waiting ranks poll at least twice a second. */
+/* Moves a rank to the back of the line if it was told that the lock's holder died, and has not locked again within
+ * RESERVATION_MS. No timer is needed, since the ranks that wait behind it run this at least twice a second. */
 static void end_expired_reservation(const struct hf_claim *claim, uint32_t dead)
 {
     struct hf_locks *locks = claim->target->locks;
@@ -141,15 +142,16 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
     end_expired_reservation(claim, dead);
     if (!has_turn(claim, true))
         return false;
-    /* Check again which rank, if any, died with the exclusive lock. Now that this request is first in line, no one else
-     * can change the answer. */
+    /* Read again which rank, if any, died with the exclusive lock, since an earlier request may have cleared that
+     * record. Now that this request is first in line, no other can change it. */
     dead = claim->target->locks->died_writing;
     if (dead && claim->told_of != dead) {
         tell(claim, dead);
         return true;
     }
-    /* A shared request clears the record of the dead holder now, but an exclusive one only at its unlock. The record
-     * keeps all other ranks out meanwhile, even if this request's ticket was first drawn for a shared lock. */
+    /* Grant the lock. A shared request clears the record of the dead holder (`died_writing`) now, and an exclusive one
+     * only at its unlock. Until then the record keeps all other ranks out. The ticket alone might not, since it may
+     * date from an earlier request for a shared lock. */
     claim->repairing = dead && claim->kind == HF_WANT_EXCLUSIVE;
     if (dead && !claim->repairing) {
         claim->target->locks->died_writing = 0;
@@ -162,7 +164,7 @@ static HF_COLD bool settle_broken(struct hf_claim *claim, uint32_t dead)
 static bool settle(struct hf_claim *claim)
 {
     /* Check the other requests first, and only then whether a holder died. A death is recorded before the dead holder's
-     * request is removed, so this order cannot miss both. */
+     * request is removed, so in this order at least one of the two is seen. */
     bool turn = has_turn(claim, claim->kind == HF_WANT_EXCLUSIVE);
     uint32_t dead = claim->target->locks->died_writing;
     if (HF_UNLIKELY(dead))
@@ -185,8 +187,8 @@ bool hf_claims_settle(void)
     return any;
 }
 
-/* For a rank that locks again after being told that the holder died: makes the place in line that it kept (its
- * reservation) an ordinary request, with the old ticket. Returns false if the reservation has expired. */
+/* Reuses the place in line that a rank kept when it was told that the lock's holder died, now that the rank locks
+ * again. Returns false if the place has expired, so that the request needs a new ticket. */
 static HF_COLD bool take_up_reservation(struct hf_claim *claim)
 {
     int rank = claim->claimant->rank;

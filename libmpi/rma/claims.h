@@ -10,14 +10,16 @@
 
 #include "libmpi/rma/window.h"
 
-/* The values of a reply to a lock request. Any other is a refusal: 1 + the rank that died with the exclusive lock. */
+/* The replies to a lock request. HF_LOCK_REFUSED means that the lock is busy and the request may not wait. A value not
+ * listed here means that a rank died with the exclusive lock, and is that rank plus 1. */
 #define HF_LOCK_GRANTED 0u
 #define HF_LOCK_REFUSED (UINT32_MAX - 1)
 #define HF_LOCK_PENDING UINT32_MAX
 
 void hf_claim_make(struct hf_claim *claim, enum hf_claim_kind kind);
 
-/* Releases the lock or withdraws the request. It is safe whether `claim` is held, waiting, reserved or idle. */
+/* Releases the lock if `claim` holds it, or gives up `claim`'s place in line. It is safe to call if there is
+ * neither. */
 void hf_claim_release(struct hf_claim *claim);
 
 /* Drops a dead origin's lock or request. Call it only when all that the origin sent has been applied. */

@@ -4,7 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* The sentinel in empty buckets, so that a lookup that hits needs one comparison. Its rank matches no real one. */
+/* Empty hash buckets point to this instead of NULL, so that a lookup needs no NULL check before it compares the rank.
+ * Its rank matches no real one. */
 static struct hf_member no_member = {.rank = INT_MIN};
 
 static void put_in_bucket(struct hf_win *win, struct hf_member *member)
@@ -92,8 +93,8 @@ struct hf_member *hf_member_add(struct hf_win *win, int rank)
 {
     assert(rank >= 0 && rank < win->peer_count && !hf_member_find(win, rank));
     struct hf_member *member = hf_allocate(sizeof *member), *self = win->self ? win->self : member;
-    /* A rank that is added during MPI_Win_lock_all's epoch counts as locked with MPI_MODE_NOCHECK. The epoch must have
-     * that assertion, since MPI_Win_lock_all otherwise adds every rank before it returns. */
+    /* If an MPI_Win_lock_all epoch is open, the new rank counts as locked with MPI_MODE_NOCHECK. The epoch is sure to
+     * have that assertion: without it, MPI_Win_lock_all would already have added every rank. */
     *member = (struct hf_member){.win = win,
                                  .peer = hf_comm_peer(win->comm, rank),
                                  .rank = rank,

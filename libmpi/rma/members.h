@@ -1,6 +1,7 @@
-/* This process's table of the ranks in a window's group. A rank gets a struct hf_member when it first is an origin or a
- * target for this process, and keeps it until the window is freed. The structs also form a list that starts at
- * `win->self`. New ones are only appended, so a loop over the list stays valid even if its body polls or waits. */
+/* A hash table, for each window, of this process's state for the window's ranks. A rank gets its struct hf_member when
+ * this process first deals with it as an origin or a target, and keeps it until the window is freed. The structs also
+ * form a list that starts at `win->self`. New ones are only appended, so a loop over the list stays valid even if its
+ * body polls or waits. */
 #pragma once
 
 #include "libmpi/rma/window.h"
@@ -11,13 +12,15 @@ void hf_members_free(struct hf_win *win);
 /* Stores the size and displacement unit of a rank's window. It is called for every rank, in order. */
 void hf_members_note_part(struct hf_win *win, int rank, MPI_Aint size, MPI_Aint disp_unit);
 
-/* Sets the fields that say where `member->rank`'s memory is and how it is reached. It adds nothing to the table. */
+/* Fills in the fields of `member` that say where the window memory of rank `member->rank` is, and how this process
+ * reaches it. `member` may be a temporary struct, since `win` keeps no pointer to it. */
 void hf_member_locate(const struct hf_win *win, struct hf_member *member);
 
-/* The rank's entry in the node's shared table, or NULL if the rank is on another node. */
+/* Returns the rank's entry in the window's shared-memory list of its ranks on this node, or NULL if the rank is on
+ * another node. */
 const struct hf_local_member *hf_local_member_of(const struct hf_win *win, int rank);
 
-/* The rank's hf_member, or NULL if it has none, as for MPI_PROC_NULL. */
+/* Returns this process's state for the rank, or NULL if none has been created yet or `rank` is MPI_PROC_NULL. */
 static inline struct hf_member *hf_member_find(const struct hf_win *win, int rank)
 {
     struct hf_member *member = win->buckets[(unsigned)rank & win->bucket_mask];

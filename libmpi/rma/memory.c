@@ -13,7 +13,8 @@
 #include "libmpi/rma/members.h"
 #include "proto/base/meminfo.h"
 
-/* Up to this size, free memory is not checked: reading /proc would cost more than the allocation. */
+/* A window of up to this size is allocated without checking the node's free memory, since reading /proc would cost more
+ * than the allocation. */
 enum { UNCHECKED_BYTES = 16 * HF_MIB };
 
 enum { STRICT_ACCOUNTING = 2 };
@@ -31,8 +32,8 @@ static bool node_can_hold(uint64_t bytes)
            mapped_bytes + bytes <= HF_MIN(memory.total, memory.cgroup_limit) + memory.free_swap;
 }
 
-/* Whether to allocate the pages now, instead of on first use as with malloc. A large window needs that only under
- * strict overcommit accounting, where touching an unallocated page can give SIGBUS. */
+/* Whether to allocate a window's pages now, rather than on first use. A small window's always are. A large window's are
+ * only under strict overcommit accounting, where touching an unallocated page can give SIGBUS. */
 static bool must_commit(uint64_t bytes)
 {
     return bytes <= UNCHECKED_BYTES ||
@@ -112,7 +113,8 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
 {
     int fd,
         problem = hf_daemon_open_window(win->comm->context, win->flavor, hf_group_runs(win->comm->group), bytes, &fd);
-    /* Allocate only what the table of local ranks needs beyond the locks' pages, which the daemon has allocated. */
+    /* Allocate the pages for the table of this node's ranks. The table follows the locks, whose pages the daemon has
+     * already allocated, so skip the part that lies in those. */
     uint64_t allocated = round_to_page(table_offset(win));
     uint64_t table_end = table_offset(win) + win->local_count * sizeof *win->locals;
     if (!problem && table_end > allocated)

@@ -19,6 +19,6 @@ void hf_memory_close(struct hf_win *win);
 void hf_regions_add(struct hf_regions *regions, struct hf_region region);
 void hf_regions_clear(struct hf_regions *regions);
 
-/* Whether every byte of `target`, whose base is an offset into `member`'s window, is inside that window. For a dynamic
- * window only the target rank can tell, and other ranks get true. */
+/* Whether all the bytes that `target` describes lie inside `member`'s window. `target->base` is an offset into that
+ * window. Only the owner of a dynamic window knows what is attached, so other ranks check just for overflow. */
 bool hf_member_covers(const struct hf_member *member, const struct hf_cursor *target);

@@ -10,8 +10,8 @@ enum {
     SPIN_NS = 50 * 1000,
     OVERSUBSCRIBED_SPIN_NS = 2 * 1000,
     SPINS_BETWEEN_CLOCK_READS = 64,
-    /* The futex timeout. It must be short, since hf_accumulator_release has no memory fence and can fail to wake a
-     * sleeper. */
+    /* How long to sleep on the futex while waiting for the accumulate lock. It must be short, since
+     * hf_accumulator_release has no memory fence and so can fail to wake a sleeper. */
     NAP_NS = 2 * 1000 * 1000,
 };
 
@@ -51,7 +51,8 @@ static bool is_in_place(const struct hf_cursor *cursor, const struct hf_datatype
     return !cursor->type && element->dense;
 }
 
-/* Reduces packed data. Pair types such as MPI_DOUBLE_INT have padding in memory, so they are unpacked first. */
+/* Applies the accumulate's MPI_Op to packed data. Pair types such as MPI_DOUBLE_INT have padding in memory, so they are
+ * unpacked first. */
 static void combine_packed(const struct hf_operation *operation, const char *in, char *inout, size_t size)
 {
     const struct hf_datatype *element = operation->element;

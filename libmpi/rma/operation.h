@@ -4,7 +4,8 @@
 #include "libmpi/coll/op.h"
 #include "libmpi/rma/window.h"
 
-/* The one-sided operations, and then the synchronisation messages. Each is a kind of struct hf_record (wire.h). */
+/* The kinds of entry that an origin sends to a target (struct hf_record in wire.h): the one-sided operations, followed
+ * by the synchronisation messages. */
 enum hf_rma_kind {
     HF_RMA_PUT,
     HF_RMA_ACCUMULATE,
@@ -27,13 +28,14 @@ static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)
 
 enum {
     HF_LARGEST_ELEMENT = 32,
-    /* The most bytes that are accumulated before the target's accumulate lock is released. */
+    /* The most bytes to accumulate in one hold of the target's accumulate lock. Longer operations release it in
+     * between. */
     HF_PIECE_BYTES = 64 * HF_KIB,
 };
 
 struct hf_operation {
     enum hf_rma_kind kind;
-    struct hf_cursor target; /* its base is an offset into the target's window */
+    struct hf_cursor target; /* the bytes to access; `base` is an offset into the target's window */
     /* The origin's data. It may be shorter than `target`, and is empty for MPI_NO_OP. For compare-and-swap, it has the
      * new value and then the expected one. */
     struct hf_cursor source;
@@ -42,11 +44,12 @@ struct hf_operation {
     const struct hf_datatype *element;
 };
 
-/* Applies the operation, which consumes its target, source and result data. The target's memory must be mapped in this
- * process, and the access must lie inside its window (hf_member_covers). */
+/* Applies the operation to `member`'s window, which must be mapped in this process. The caller must have checked that
+ * the access lies inside the window (hf_member_covers). This modifies `*operation`, so it cannot be applied again. */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);
 
-/* `values` has the new value and then the expected one. Returns whether it swapped. */
+/* Does a compare-and-swap on `target`, under `member`'s accumulate lock, and stores the old value in `result`. `values`
+ * holds the new value followed by the expected one. Returns whether it swapped. */
 bool hf_compare_and_swap_at(const struct hf_member *member, char *target, const char *values, void *result,
                             size_t size);
 

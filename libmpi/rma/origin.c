@@ -1,4 +1,4 @@
-/* The origin's side of wire.h: sending operations to a target, and receiving its answers. */
+/* The origin's side of the one-sided protocol (wire.h): sending operations to a target, and receiving its answers. */
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
@@ -8,7 +8,8 @@
 enum {
     BATCH_BYTES = 16 * HF_KIB,
     READ_BYTES = 32 * HF_KIB,
-    /* An origin waits once this much is unsent or unanswered, or a slow target could make it run out of memory. */
+    /* An origin waits once this many bytes of a window's operations are unsent or unanswered. Otherwise a slow target
+     * could make the origin run out of memory. */
     BACKLOG_BYTES = 4 * HF_MIB,
 };
 
@@ -19,7 +20,7 @@ struct fetch {
     struct hf_request *request;
 };
 
-/* The targets that have an unsent batch. */
+/* The targets for which operations have been gathered in a batch that is not yet sent. */
 static struct hf_list held = HF_LIST_INIT(held);
 
 void hf_origin_send(struct hf_member *member)
@@ -40,8 +41,8 @@ bool hf_origin_send_all(void)
     return any;
 }
 
-/* Appends `record` to the batch, and returns the address of `extra` bytes after it for the caller to fill. It also
- * reserves space for a later flush record. */
+/* Appends `record` to the batch of operations for this target, and returns the address of `extra` bytes after it for
+ * the caller to fill. It also leaves room for one more record, so that adding a flush needs no reallocation. */
 static uint8_t *add_record(struct hf_member *member, const struct hf_record *record, size_t extra)
 {
     uint8_t *room = hf_buffer_reserve(&member->batch, 2 * sizeof *record + extra);
@@ -150,8 +151,9 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     }
     HF_TRY(write_operation(member, operation));
     bool bulk = operation->source.size > hf_inline_bytes(member);
-    /* Send a request-based call that needs an answer, such as MPI_Rget, at once, since the program may compute before
-     * it waits. But while the target still owes an earlier answer, leave this one in the batch. */
+    /* Send a request-based operation that needs an answer, such as MPI_Rget, at once, since the program may compute
+     * before it waits. But if the target still owes an earlier answer, hold the operation back to batch it with later
+     * ones. */
     bool urgent = request && hf_rma_is_fetch(operation->kind) && member->answered == member->asked;
     if (hf_rma_is_fetch(operation->kind)) {
         add_fetch(member, operation->result, operation->target.size, request);
@@ -168,7 +170,8 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     return MPI_SUCCESS;
 }
 
-/* Whether to split a long get-accumulate. Not in a dynamic window, whose target must first check the whole range. */
+/* Whether to send a long, contiguous MPI_Get_accumulate as several shorter ones. That is never done in a dynamic
+ * window, where the target must check the whole address range before it applies any part. */
 static bool goes_in_pieces(const struct hf_member *member, const struct hf_operation *operation)
 {
     return operation->kind == HF_RMA_GET_ACCUMULATE && operation->source.size > HF_STREAMED_BYTES &&
@@ -241,8 +244,9 @@ void hf_origin_abort(struct hf_member *member, int error)
     }
 }
 
-/* Chooses where the payload of a target's answer goes. `cookie` says how many operations it answers. A single result
- * goes straight to its buffer. Several go to a temporary buffer, which end_answer splits up. */
+/* Chooses where the payload of a target's answer goes. The frame's `cookie` is the number of operations that it
+ * answers. A single result goes straight to its destination. Several go to a temporary buffer, which end_answer splits
+ * up. */
 static void begin_answer(struct hf_peer *peer)
 {
     struct hf_intake *intake = &peer->intake;

@@ -7,7 +7,8 @@
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
-/* Flushes of shared memory poll once in this many calls, so that the program's other communication still advances. */
+/* Flushing a target in shared memory needs no poll, but one flush in this many polls anyway, so that the program's
+ * other communication still advances. */
 enum { FLUSHES_BETWEEN_PROGRESS = 1024 };
 
 static void ask_for_lock(struct hf_member *member, enum hf_claim_kind kind)
@@ -125,8 +126,9 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* For a target on another node, the unlock is sent in the same batch as the last operations. But while a long get is
- * unanswered, the target may still be reading its window, so finish_unlocking sends the unlock instead. */
+/* Starts to end a lock epoch. For a target on another node, it sends the unlock in the same batch as the last
+ * operations, unless a long get is unanswered. The target may then still be reading its window, so the unlock is left
+ * to finish_unlocking. */
 static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
@@ -167,8 +169,9 @@ static void release_from(struct hf_win *win, int first)
         unlock(hf_member_at(win, rank));
 }
 
-/* Takes the locks for MPI_Win_lock_all, first trying them all without queueing. Waiting for one lock while holding a
- * higher rank's could deadlock, so it releases those above the first busy one, and waits for the rest in rank order. */
+/* Takes every rank's lock for MPI_Win_lock_all. It first tries them all without waiting. If one is busy, it releases
+ * the locks of all higher ranks, and then waits for each remaining lock in rank order. Waiting for a lock while holding
+ * a higher rank's could deadlock. */
 static int lock_every_member(struct hf_win *win)
 {
     int error = MPI_SUCCESS, next = 0;
@@ -207,8 +210,9 @@ int hf_win_lock_all(int assertions, struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-/* After a failure, adds an hf_member for every rank. Flushing or unlocking an MPI_Win_lock_all epoch must report any
- * rank's death, even if nothing was sent to that rank. */
+/* Creates this process's state (hf_member) for every rank of the window, if a failure is known during an
+ * MPI_Win_lock_all epoch. Flush and unlock check only the ranks that have such state, but must report any rank's
+ * death. */
 static void add_failed_members(struct hf_win *win)
 {
     if (HF_UNLIKELY(hf_state.faults_seen) && win->locked_all)
@@ -232,7 +236,8 @@ int hf_win_unlock_all(struct hf_win *win)
     return error;
 }
 
-/* Flushes directly mapped targets. Returns false if any failure has been seen, so the caller must check for errors. */
+/* Flushes the targets whose memory is mapped in this process, which takes at most a memory fence. Returns false if any
+ * failure has been seen, in which case the caller must check its targets for errors. */
 static inline bool flush_directly(bool locally)
 {
     static unsigned flushes;

@@ -60,7 +60,8 @@ int hf_check_assertions(int assertions)
 
 int hf_end_unused_fence(struct hf_win *win)
 {
-    /* Once a rank is dead, no fence can end the fence epoch, so a new epoch is allowed without one. */
+    /* Operations since the last fence normally need another fence to complete them. But once a rank is dead no fence
+     * can succeed, so a new epoch is allowed without one. */
     if (win->fence == HF_FENCE_USED && !hf_win_has_dead(win))
         return hf_wrong_epoch(win, NULL, "operations since the last fence need another fence first");
     win->fence = HF_FENCE_CLOSED;
@@ -101,7 +102,8 @@ void hf_members_complete(struct hf_win *win, bool locally)
         return;
     for (struct hf_member *member = win->self; member; member = member->next)
         begin_completing(member, locally);
-    /* Skip a target whose lock another thread is waiting for: that request is not an operation to complete. */
+    /* Wait for each target's answers, unless another thread is waiting for that target's lock. The lock request counts
+     * as unanswered, but is not an operation that this call must complete. */
     for (struct hf_member *member = win->self; member; member = member->next)
         if (member->lock != HF_LOCKING)
             hf_origin_await(member, member->asked);

@@ -1,4 +1,5 @@
-/* The target's side of wire.h: applying the operations that origins send. It runs on whichever thread polls. */
+/* The target's side of the one-sided protocol (wire.h): applying the operations that origins send. This code runs on
+ * whichever thread polls, which may be the progress thread. */
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
@@ -8,8 +9,9 @@
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
 
-/* An operation whose data is arriving in BULK frames. A put's data goes straight to the window. An accumulate's goes to
- * `stage` first, so that the accumulate lock is never held while waiting for data. */
+/* An operation whose data was too long to be sent with it, and is arriving in separate (BULK) frames. A put's data goes
+ * straight to the window. An accumulate's goes to the buffer `stage` first, so that the lock that makes accumulates
+ * atomic is never held while waiting for data. */
 struct hf_arriving {
     struct hf_operation operation;
     struct hf_cursor into;
@@ -18,7 +20,7 @@ struct hf_arriving {
     int error;
 };
 
-/* The results of the batch that is being applied. */
+/* The data to send back, in one answer, for the gets and other fetching operations of the batch being applied. */
 static struct hf_buffer results;
 static uint32_t result_count;
 
@@ -80,7 +82,7 @@ static int perform_bulk_fetch(struct hf_member *origin, struct hf_operation *ope
     return MPI_SUCCESS;
 }
 
-/* Applies the operation, or reports the `error` that was found in it. */
+/* Applies the operation to this process's window. If the caller passes an `error`, sends that to the origin instead. */
 static void perform(struct hf_member *origin, struct hf_operation *operation, int error)
 {
     bool fetches = hf_rma_is_fetch(operation->kind);
@@ -142,7 +144,8 @@ static void end_bulk(struct hf_peer *peer)
     struct hf_arriving *arriving = peer->intake.owner;
     if (!origin || !arriving)
         return;
-    /* Sending an answer may revoke the window, and hf_target_abort would then free `arriving`, so detach it first. */
+    /* Detach `arriving` while it is in use here. An answer that cannot be sent for lack of memory revokes the window,
+     * and hf_target_abort would then free `origin->arriving`. */
     origin->arriving = NULL;
     peer->intake.owner = NULL;
     struct hf_operation piece = arriving->operation;

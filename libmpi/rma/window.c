@@ -24,7 +24,8 @@ struct hf_win *hf_win_find(uint64_t context)
     return hf_map_get(&windows, context);
 }
 
-/* Aborts the window's pending operations and lock requests, so none touches it or the program's buffers again. */
+/* Aborts the window's pending operations and lock requests, so that none of them touches the window or the program's
+ * buffers again. */
 static void stop_traffic(struct hf_win *win, int error)
 {
     hf_window_cancel_sends(win, error);
@@ -55,8 +56,8 @@ static void on_peer_gone(struct hf_peer *peer)
         if (peer->state != HF_PEER_FAILED)
             continue;
         hf_target_abort(member);
-        /* Release the lock that this process took or requested on the dead rank's behalf. If the rank accessed the
-         * shared memory directly, the daemon releases its locks instead. */
+        /* Release any lock on this process's window that the dead rank held or waited for. If the rank accessed the
+         * window directly in shared memory, the daemon does this instead. */
         if (!member->direct)
             hf_claim_break(&member->guest_claim);
     }
@@ -147,8 +148,8 @@ static int open_window(struct hf_win *win, bool packed, const struct hf_win_offe
     return MPI_SUCCESS;
 }
 
-/* Each rank learns whether all have opened the window. After a failure the allreduce may succeed at only some ranks;
- * the others then revoke the window, so that no one waits for them. */
+/* Tells every rank, by an allreduce, whether all have opened the window. If a process dies, the allreduce may succeed
+ * at some ranks and fail at others. Those where it fails revoke the window, so that no rank waits for them on it. */
 static int confirm(struct hf_win *win, struct hf_comm *parent, int own_error)
 {
     HF_CRASH_POINT("win.opened");
@@ -212,8 +213,8 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     return MPI_SUCCESS;
 }
 
-/* Releases this process's locks. If a rank has died, it also sends HF_RMA_LEAVE to the other ranks, which may still be
- * waiting for this process to open or close an epoch. */
+/* Releases this process's locks on the window. If a rank has died, it also tells the other ranks that this process has
+ * left the window, since they may still be waiting for it to open or close an epoch. */
 static void leave(struct hf_win *win)
 {
     bool any_dead = hf_win_has_dead(win);
@@ -232,8 +233,8 @@ static void release_when_complete(struct hf_request *request)
     hf_release(request);
 }
 
-/* Waits until every live rank is freeing the window. It uses an agreement, since a barrier fails early when a rank
- * dies, and this process would then free memory that live origins still access. */
+/* Waits until every live rank has called MPI_Win_free. It uses an agreement (MPIX_Comm_agree), because a barrier fails
+ * early when a rank dies, and this process would then free memory that live origins still access. */
 static void await_live_members(struct hf_win *win)
 {
     static int unused;

@@ -28,19 +28,19 @@ struct hf_claim {
     struct hf_member *claimant, *target;
     enum hf_claim_kind kind;
     uint32_t told_of; /* 1 + the rank of the last dead lock holder that was reported to the claimant */
-    bool reserved;    /* the request kept its place in line after that report (see claims.h) */
-    bool repairing;   /* holds the exclusive lock after that report; its unlock clears the record of the death */
+    bool reserved;    /* keeps its place in line after being told that a holder died (claims.h) */
+    bool repairing;   /* holds the exclusive lock after a holder died; the unlock clears `died_writing` */
 };
 
-/* The puts and accumulates that a target has not yet acknowledged: none, only ones whose data was copied into a batch,
- * or some that are sent straight from the program's buffer (lent). */
+/* Which puts and accumulates a target has not yet acknowledged: none; only ones whose data was copied, so that the
+ * program's buffers are free; or some that are sent straight from the program's buffers. */
 enum hf_unconfirmed { HF_NOTHING, HF_COPIED_DATA, HF_LENT_DATA };
 
 enum hf_lock_state { HF_UNLOCKED, HF_LOCKING, HF_LOCKED, HF_LOCKED_UNCHECKED };
 
 struct hf_member {
     char *base;
-    size_t direct_bytes; /* `size` if the rank's memory is accessed directly and is one region, and otherwise 0 */
+    size_t direct_bytes; /* `size` if this process can access the rank's memory directly at `base`, else 0 */
     MPI_Aint size, disp_unit;
     struct hf_locks *locks; /* NULL if the rank is on another node */
     struct hf_win *win;
@@ -53,7 +53,7 @@ struct hf_member {
 
     /* State for when this rank is the target of this process's operations. */
     bool open;        /* a lock or MPI_Win_start epoch allows access to this rank */
-    bool lock_broken; /* a lock request was refused since the holder died, and may still have its place in line */
+    bool lock_broken; /* this process was told that the lock's holder died, and may still be in line */
     enum hf_lock_state lock;
     uint32_t lock_reply;
     struct hf_claim own_claim;
@@ -63,8 +63,9 @@ struct hf_member {
     struct hf_buffer batch;
     struct hf_list held, fetches;
     struct hf_readable readable;
-    /* Counts of the operations that need an answer (gets, flushes, locks): those issued, those answered, and those
-     * issued up to the last one with a long result. */
+    /* `asked` counts the operations issued that need an answer (gets, flushes, locks), and `answered` those answered.
+     * `bulk_asked` is the value of `asked` just after the last one whose result is too long to copy
+     * (hf_inline_bytes). */
     uint64_t asked, answered, bulk_asked;
 
     /* State for when this rank is the origin, and this process the target. */
@@ -104,8 +105,8 @@ struct hf_win {
     unsigned bucket_mask;
     bool all_direct, has_progress_thread, locked_all, closed;
     int locks_held;
-    /* Calls of MPIX_Win_icheckpoint for which some rank may not have copied its memory yet. Operations wait for them.
-     */
+    /* The number of MPIX_Win_icheckpoint calls for which some rank may not have copied its window yet. New one-sided
+     * operations wait until it is 0. */
     int checkpoints_copying;
     struct hf_epoch access, exposure;
 
@@ -131,7 +132,8 @@ struct hf_win {
     char name[MPI_MAX_OBJECT_NAME];
 };
 
-/* This process's memory in the window: one region, or a dynamic window's in the order of their attachment. */
+/* Returns this process's memory in the window. That is one region, except in a dynamic window, whose regions are listed
+ * in the order in which they were attached. */
 static inline const struct hf_region *hf_win_regions(const struct hf_win *win, size_t *count)
 {
     *count = win->regions.count;

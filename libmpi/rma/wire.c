@@ -45,7 +45,8 @@ static void on_sent(struct hf_outgoing *outgoing, int error)
     if (send->request)
         hf_request_complete(send->request, error);
     free(send);
-    /* Revoke the window if this frame was dropped for lack of memory, since the target would misapply later ones. */
+    /* Revoke the window if this frame was dropped for lack of memory. The peer cannot tell that a frame is missing, and
+     * would misread the later ones. */
     if (error == MPI_ERR_NO_MEM && !win->closed)
         hf_comm_revoke(win->comm);
     hf_release(win);

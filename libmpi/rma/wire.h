@@ -18,14 +18,15 @@
 
 enum { HF_STREAMED_BYTES = 128 * HF_KIB, HF_RECORD_ALIGNMENT = 8 };
 
-/* The most data that is copied into a batch or an answer. Copying saves a frame, which matters less within a node. */
+/* Returns the most data that one operation may copy into a BATCH or ANSWER frame. Longer data gets a frame of its own.
+ * The limit is lower within a node, where an extra frame costs less. */
 static inline size_t hf_inline_bytes(const struct hf_member *member)
 {
     return member->peer->remote ? 64 * HF_KIB : 4 * HF_KIB;
 }
 
-/* One operation or synchronisation message in a batch. It is followed by the target's datatype, unless that is
- * contiguous, and then by the origin's data. Each is padded. */
+/* One operation or synchronisation message in a BATCH frame. It is followed by the serialized target datatype, unless
+ * that is contiguous, and then by the origin's data, if short enough. Each is padded to HF_RECORD_ALIGNMENT. */
 struct hf_record {
     uint8_t kind;
     uint8_t claim_kind;   /* for HF_RMA_LOCK: an enum hf_claim_kind */
@@ -56,10 +57,12 @@ static inline struct hf_frame hf_window_frame(const struct hf_win *win, enum hf_
     return (struct hf_frame){.kind = kind, .source = win->comm->rank, .context = win->comm->context, .size = size};
 }
 
-/* Who sent the frame that is arriving, or NULL if it is to be dropped. */
+/* Returns the window's rank that sent the frame now arriving from `peer`. Returns NULL if the frame must be dropped,
+ * say because the window is revoked or freed. */
 struct hf_member *hf_frame_sender(const struct hf_peer *peer);
 
-/* Discards the rest of the arriving frame, if it was being received into `owner`. */
+/* Discards the rest of the frame now arriving from `peer`, if its payload was being received for the operation `owner`.
+ * Call before freeing that operation. */
 void hf_intake_disown(struct hf_peer *peer, const void *owner);
 
 /* Sends a frame whose payload is `memory`, which is freed afterwards. */
@@ -69,11 +72,10 @@ void hf_window_send_owned(struct hf_member *member, struct hf_frame frame, void 
 void hf_window_send_borrowed(struct hf_member *member, struct hf_frame frame, struct hf_cursor data,
                              struct hf_request *request);
 
-/* Cancels the frames from hf_window_send_borrowed that have not been sent, and completes their requests with `error`.
- */
+/* Cancels the unsent frames from hf_window_send_borrowed, and completes their requests with `error`. */
 void hf_window_cancel_sends(struct hf_win *win, int error);
 
-/* The origin's half. */
+/* The functions from here to hf_origin_abort run at the origin (origin.c). */
 
 void hf_origin_start(void);
 
@@ -85,23 +87,23 @@ int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, st
 void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind);
 void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind);
 
-/* Adds a flush to the batch if any put or accumulate is not yet acknowledged. With `locally`, only those that still use
- * the program's buffers count. */
+/* Adds a flush to the target's batch if any put or accumulate is not yet acknowledged. With `locally`, it does so only
+ * if one of those still uses the program's buffer. */
 void hf_origin_ask(struct hf_member *member, bool locally);
 void hf_origin_send(struct hf_member *member);
 bool hf_origin_send_all(void);
 
-/* Waits until `member->answered` reaches `count`. If the target dies or the window is revoked, every pending fetch
- * fails and counts as answered. */
+/* Waits until the target has answered the first `count` operations that need an answer. If the target dies or the
+ * window is revoked, the pending ones fail and count as answered. */
 void hf_origin_await(struct hf_member *member, uint64_t count);
 
 /* Fails all pending operations to the target with `error`. Nothing touches their buffers afterwards. */
 void hf_origin_abort(struct hf_member *member, int error);
 
-/* The target's half. */
+/* The remaining functions run at the target (target.c). */
 
 void hf_target_start(void);
 void hf_target_answer_lock(struct hf_member *origin, uint32_t reply);
 
-/* Drops the operation whose bulk data is arriving from the member, if there is one. */
+/* Drops the operation whose data is still arriving from `origin` in BULK frames, if there is one. */
 void hf_target_abort(struct hf_member *origin);

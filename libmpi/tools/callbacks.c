@@ -133,8 +133,8 @@ static void end_registration(struct hf_t_object *object)
     queue((struct delivery){.what = END, .registration = registration});
 }
 
-/* Ends a registration at MPI_T_finalize. Its callbacks are cleared so that queued events are skipped, since a callback
- * could no longer read its event instance. */
+/* Ends a registration at MPI_T_finalize. Its callbacks are cleared, so that events still in the queue are skipped: with
+ * MPI_T finalized, a callback could not read its event. */
 static void abandon_registration(struct hf_t_object *object)
 {
     struct registration *registration = (struct registration *)object;

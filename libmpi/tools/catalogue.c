@@ -1,5 +1,5 @@
-/* Looks up MPI_T variables and events by index, name and category. There is one category for each value of enum
- * hf_topic, and a root category that contains them all. */
+/* Looks up MPI_T variables and events by index, name and category. There is one category for each subject in
+ * `categories` below, and a root category that contains them all. */
 #include <string.h>
 
 #include "libmpi/core/info.h"

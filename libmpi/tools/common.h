@@ -17,8 +17,8 @@ void hf_t_give_text(const char *text, char *buffer, int *room);
 /* Sets `*info` to a new, empty info object, unless `info` is NULL. */
 void hf_t_give_info(MPI_Info *info);
 
-/* Both return MPI_T_ERR_NOT_INITIALIZED if MPI_T is not initialised. Otherwise they return an error if
- * `arguments_are_good` is false or `index` is out of range, and MPI_SUCCESS if not. */
+/* These check the arguments of an MPI_T call. They return MPI_T_ERR_NOT_INITIALIZED if MPI_T is not initialised, and
+ * another error if `arguments_are_good` is false or `index` is out of range. */
 int hf_t_check(bool arguments_are_good);
 int hf_t_check_index(enum hf_t_list list, int index);
 
@@ -35,8 +35,8 @@ void *hf_t_object_new(size_t size, enum hf_t_kind kind, void (*abandon)(struct h
 void hf_t_object_withdraw(struct hf_t_object *object);
 void hf_t_object_free(struct hf_t_object *object);
 
-/* Checks that `handle` is a live object of this `kind`, and stores the object's address. `object` is the address of the
- * caller's pointer variable, such as a `struct session **`. */
+/* Checks that `handle` is a live object of this `kind`, and stores the object's address in `*object`. Pass the address
+ * of a pointer, such as a `struct session **`. */
 int hf_t_object_find(const void *handle, enum hf_t_kind kind, void *object);
 
 struct hf_pvar {

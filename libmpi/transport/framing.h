@@ -15,17 +15,18 @@ struct hf_framing {
 
 void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const char *bytes, size_t size);
 
-/* Returns the destination of the next payload bytes, so that the caller can read straight into it. The result is empty
- * if there is no contiguous destination. After reading into it, call `hf_framing_placed`. */
+/* Returns the buffer that the next payload bytes from `peer` belong in, so that the caller can read straight into it
+ * and then call `hf_framing_placed`. The result is empty if there is no such contiguous buffer. */
 struct iovec hf_framing_place(const struct hf_peer *peer);
 void hf_framing_placed(struct hf_framing *framing, struct hf_peer *peer, size_t size);
 
-/* Fills `vectors` with the next unsent bytes of the peer's queue, and adds no more frames once they hold `enough`
- * bytes. `*count` is the number of vectors available on entry (at least 2), and the number used on return. Returns the
- * number of bytes. */
+/* Points `vectors` at the next unsent bytes of the peer's queue of frames, and returns the number of bytes. It stops
+ * adding frames once it has `enough` bytes. `*count` is the number of vectors available on entry (at least 2), and the
+ * number used on return. */
 size_t hf_framing_gather(struct hf_peer *peer, struct iovec *vectors, size_t *count, size_t enough);
 
-/* Marks the next `sent` bytes of the queue as sent, and moves the frames that they complete to `finished`. */
+/* Marks the next `sent` bytes of the peer's queue as sent, and moves each frame that is now fully sent to
+ * `finished`. */
 void hf_framing_account(struct hf_framing *framing, struct hf_peer *peer, size_t sent, struct hf_list *finished);
 
 /* hf_framing_flatten copies the peer's whole queue into `flat` and returns its size. It returns 0 if the queue exceeds

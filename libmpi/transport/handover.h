@@ -12,15 +12,16 @@ struct hf_base_network {
     /* Tells the base network that the upgrade now does the sending to `peer`. The base network's connection stays open,
      * since the peer may still send on it. */
     void (*hand_over)(struct hf_peer *peer);
-    /* Delivers what a dead peer sent, over the base network and then over the upgrade. It calls hf_peer_drained when
-     * that is done, which may be in a later poll. */
+    /* Delivers the remaining data from a dead peer: first what came over the base network, then what came over the
+     * upgrade. It calls hf_peer_drained when that is done, which may be in a later poll. */
     void (*drain)(struct hf_peer *peer, bool node_lost);
     /* Makes a thread that sleeps in an MPI wait wake up when `fd` is readable. Returns an MPI error code. */
     int (*wake_on)(int fd);
 };
 
 struct hf_network_upgrade {
-    /* Called when the base network has connected to `peer`. Starts to test whether the upgrade can reach it too. */
+    /* Starts to test whether the upgrade can reach `peer`. The base network calls this once it has connected to
+     * `peer`. */
     void (*offer)(struct hf_peer *peer);
     /* Delivers what a dead peer sent over the upgrade. The base network calls it after delivering its own data. */
     void (*drain)(struct hf_peer *peer);

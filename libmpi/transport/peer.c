@@ -9,7 +9,7 @@
 #include "libmpi/progress/progress.h"
 #include "proto/base/map.h"
 
-/* A frame that owns its payload. */
+/* A queued frame with its own copy of the payload. It frees itself once it is sent. */
 struct posted_frame {
     struct hf_outgoing outgoing;
     struct hf_cursor data;
@@ -78,7 +78,8 @@ static void drop_queue(struct hf_peer *peer)
 
 void hf_peer_push(struct hf_peer *peer)
 {
-    /* Do not recurse: if a `sent` callback queues another frame, the push that is already running will send it. */
+    /* Do not recurse. If a frame's `sent` callback queues another frame, the outer call of this function will send
+     * it. */
     if (peer->pushing)
         return;
     peer->pushing = true;

@@ -12,7 +12,7 @@ enum hf_frame_kind {
     HF_FRAME_CREDIT,         /* flow control: `size` more bytes may be sent eagerly */
     HF_FRAME_RECALL,         /* asks the receiver to cancel the message `cookie`, unless it is matched */
     HF_FRAME_TCP_INVITATION, /* asks the peer to give up its own TCP connection; see tcp/route.h */
-    HF_FRAME_FAREWELL,       /* the last frame before its sender finalizes; `cookie` is a serial number */
+    HF_FRAME_FAREWELL,       /* its sender is finalizing; `cookie` is 1 the first time, then 2, and so on */
     /* The kinds from here on are followed by `size` bytes. */
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
     HF_FRAME_EAGER = HF_FRAME_FIRST_WITH_PAYLOAD,
@@ -81,13 +81,13 @@ struct hf_peer {
     bool broken;     /* the connection to the peer has failed, and the daemon was told */
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
-    struct hf_cursor spare_cursor; /* tracks the payload's buffer for a frame handler that has no hf_cursor for it */
+    struct hf_cursor spare_cursor; /* storage for `intake.into`, if the frame's handler has none of its own */
     /* For flow control. `eager_unreturned` counts the eager bytes sent to the peer that it has not yet acknowledged
      * with a CREDIT frame. `eager_owed` counts the peer's eager bytes that this process has consumed but not yet
      * acknowledged. */
     uint64_t eager_unreturned, eager_owed;
-    /* These come from the peer's last PULL_OFFER frame. They say where in the peer's memory this process can read the
-     * message that the next READY frame announces. */
+    /* The peer's latest offer of a single-copy transfer (a PULL_OFFER frame). `offered_cookie` identifies the send, and
+     * `offer` says where in the peer's memory this process can read its data (struct hf_readable in message/pull.h). */
     uint32_t offered_cookie;
     char offer[24];
 };
@@ -195,10 +195,11 @@ static inline bool hf_peer_has_finalized(const struct hf_peer *peer)
  * on this node sends no farewell frame, so only such a poll shows that its frames have all been read. */
 bool hf_peer_is_spent(const struct hf_peer *peer);
 
-/* Ends the operations that still wait for a finalized peer, by setting its state to HF_PEER_LEFT or HF_PEER_FAILED. */
+/* Ends the operations that still wait for a finalized peer. With `state` HF_PEER_LEFT, the sends to the peer succeed.
+ * With HF_PEER_FAILED, all operations with it fail as if it had died. */
 void hf_peer_give_up(struct hf_peer *peer, enum hf_peer_state state);
 
-/* The rest is for transports. */
+/* The functions below are for transports to call. */
 
 void hf_peer_push(struct hf_peer *peer);
 void hf_peer_drained(struct hf_peer *peer);
