@@ -20,7 +20,7 @@
 /* The largest size of an arena (a file that holds images), whose free ranges are kept as 32-bit page counts. */
 #define ARENA_BYTES_LIMIT ((uint64_t)UINT32_MAX * HF_PAGE_BYTES)
 
-/* DEFAULT_CACHE is used only if it has this many times the space that is needed when a file is opened there. */
+/* A file is opened in DEFAULT_CACHE only if the free space there is this many times the bytes that are needed. */
 enum { DEFAULT_CACHE_MARGIN = 4 };
 
 /* Punching a hole in a file blocks its writers, so large ranges are punched in pieces of this size. */

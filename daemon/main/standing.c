@@ -92,8 +92,8 @@ static void start_again(const char *reason, bool for_good)
     if (for_good)
         stop(1);
     leave(hf_daemon.cluster->dismissed ? HF__DEATH__CAUSE__EVICTED : HF__DEATH__CAUSE__DIED);
-    /* Drop --force from the arguments if the cluster has run. The option was meant to override only the members that
-     * were missing at the first start. */
+    /* Drop --force once this daemon has been in a running cluster. Otherwise, after a partition, it could form a second
+     * cluster without a majority. */
     char **kept = command;
     for (char **word = command; *word; word++)
         if (!has_run || strcmp(*word, "--force"))
