@@ -11,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A BASELINE may lack these, and can then still run the other rows. */
+__attribute__((weak)) int MPIX_Win_icheckpoint(MPI_Win win, const char *name, MPI_Count *version, MPI_Request *request);
+__attribute__((weak)) int MPIX_Checkpoint_delete(const char *name);
+
 enum { PAGE_BYTES = 4096, KEY_BYTES = 32 };
 
 static char *state, *copy, stamp;
@@ -70,7 +74,8 @@ static void open_window(void)
 static void close_window(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
-    MPIX_Checkpoint_delete("state");
+    if (MPIX_Checkpoint_delete)
+        MPIX_Checkpoint_delete("state");
     MPI_Win_free(&window);
     free_state();
 }
@@ -99,6 +104,7 @@ static void wait_until_safe(void)
 
 static void stalls(long count)
 {
+    CHECK(MPIX_Win_icheckpoint);
     for (; count--; untimed(wait_until_safe)) {
         untimed(change_state);
         MPIX_Win_icheckpoint(window, "state", &version, &request);
