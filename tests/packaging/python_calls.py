@@ -28,10 +28,11 @@ assert request.version == 1
 holdfast.delete("other")
 assert holdfast.load(world, "other") is None
 win.Free()
-for size in (0, 3, 50000):
+for size in (0, 3, 50000, 5 << 20):
     saved = {"step": size, "bytes": pickle.PickleBuffer(bytearray([world.rank]) * size), "list": [0.5] * world.rank}
     holdfast.save(world, "dict", saved) if size else holdfast.isave(world, "dict", saved).Wait()
-    assert holdfast.load(world, "dict") == {**saved, "bytes": bytearray([world.rank]) * size}
+    loaded = holdfast.load(world, "dict")
+    assert {**loaded, "bytes": bytes(loaded["bytes"])} == {**saved, "bytes": bytearray([world.rank]) * size}
 for begin in (world.Idup, world.Ishrink):
     copy, request = begin()
     request.Wait()

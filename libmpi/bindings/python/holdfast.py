@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import mmap
 import pickle
 from typing import Any, NamedTuple, Sequence
 
@@ -91,6 +93,16 @@ def _take_apart(state: object) -> list[Any]:
     return [*(array.raw() for array in arrays), rest]
 
 
+def _allocate(size: int) -> bytearray | mmap.mmap:
+    """A large bytearray would be zeroed page by page, which takes longer than filling it."""
+    if size < 4 << 20:
+        return bytearray(size)
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with contextlib.suppress(OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
+
+
 def checkpoint(win: MPI.Win, name: str) -> int:
     """Saves every rank's window memory, and returns the new version. Collective."""
     return _call_on_window("MPIX_Win_checkpoint", win, name)
@@ -127,9 +139,9 @@ def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
         return None
     sizes = (ctypes.c_ssize_t * count.value)()
     ask(None, sizes)
-    buffers = [bytearray(size) for size in sizes]
+    buffers = [_allocate(size) for size in sizes]
     ask(*_list(buffers))
-    if not buffers or not buffers[-1].startswith(pickle.PROTO + b"\5"):
+    if not buffers or buffers[-1][:2] != pickle.PROTO + b"\5":
         raise ValueError(f"the checkpoint {name!r} was not made by holdfast.save")
     state: dict[str, Any] = pickle.loads(buffers[-1], buffers=buffers[:-1])
     return state
