@@ -515,6 +515,9 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPIX_FT 551
 #define MPI_FT MPIX_FT
 
+/* The library can take CUDA buffers. MPIX_Query_cuda_support says whether it does on this node. */
+#define MPIX_CUDA_AWARE_SUPPORT 1
+
 /* mpi4py assumes that a library with the standard ABI lacks ULFM, and would silently make its Comm.Shrink only
  * duplicate the communicator. These macros tell it that the ULFM calls exist. */
 #ifdef Py_PYTHON_H

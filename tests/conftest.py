@@ -1,6 +1,6 @@
 """Collects the C tests, and ends the run with a line of totals.
 
-A program under mpi/ or faults/ says how it is run in lines of the form
+A program under mpi/, faults/ or gpu/ says how it is run in lines of the form
     // RUN: [NAME=VALUE]... MPIEXEC-OPTIONS [-- ARGUMENTS]
 and passes if the job exits 0 and prints "finished". Under the continue policy a line may end in "=> N": exactly N
 ranks must finish. Each program under unit/ is one test.
@@ -11,7 +11,7 @@ import shlex
 
 import pytest
 
-from support import hosts, jobs
+from support import gpu, hosts, jobs
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ class ProgramRun(pytest.Item):
             return
         line, _, survivors = self.line.partition("=>")
         options, _, arguments = line.partition(" -- ")
-        words, env = shlex.split(options), {}
+        words, env = shlex.split(options), dict(gpu.ENVIRONMENT if self.path.parent.name == "gpu" else {})
         while re.fullmatch(r"[A-Z_]+=.*", words[0]):
             env.update([words.pop(0).split("=", 1)])
         job = jobs.mpiexec(*words, program, *shlex.split(arguments), env=env)

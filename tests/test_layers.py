@@ -10,7 +10,7 @@ from support import jobs
 
 # From the top down.
 LIBRARY = """bindings api env tools io checkpoint process rma comm ft coll p2p core message transport datatype
-             client progress base""".split()
+             gpu client progress base""".split()
 
 
 def includes(folder):

@@ -36,6 +36,10 @@ const struct hf_setting hf_setting_table[] = {
      "What carries data between nodes. The default is UCX on a node with an RDMA device, and otherwise TCP"},
     {"HOLDFAST_TCP_BBR", &hf_settings.tcp_bbr, HF_TOPIC_MESSAGES, FIXED, CHOICE(0, "tcp_bbr", "no", "yes"),
      "Whether ranks keep BBR where it is the system's congestion control. Otherwise they take CUBIC or Reno"},
+    {"HOLDFAST_GPU", &hf_settings.gpu, HF_TOPIC_MESSAGES, FIXED, CHOICE(1, "gpu", "no", "yes"),
+     "Whether buffers may be in a GPU's memory, on a node that has CUDA's driver"},
+    {"HOLDFAST_GPU_IPC_CACHE", &hf_settings.gpu_ipc_cache, HF_TOPIC_MESSAGES, FIXED, BYTES(256 * HF_MIB, 0, GIB),
+     "How much of other ranks' GPU memory a rank keeps mapped for their next messages"},
 
     {"HOLDFAST_YIELD_AFTER_US", &hf_settings.yield_after_us, HF_TOPIC_WAITING, LOCAL, NUMBER(30, 0, MINUTE_US),
      "Microseconds that a wait spins before it starts to offer its core to others"},

@@ -13,7 +13,7 @@ enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
  * calls. */
 struct hf_settings {
     int eager_limit, network_eager_limit, eager_memory, ring_memory, single_copy, sends_before_gathering;
-    int network, tcp_bbr;
+    int network, tcp_bbr, gpu, gpu_ipc_cache;
     int yield_after_us, sleep_after_us, crowded_yields;
     int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
     int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "libmpi/checkpoint/mappings.h"
+#include "libmpi/gpu/pinned.h"
 
 /* Pages bound for a layer that is not mapped are buffered, and written with pwrite up to this many at a time. */
 enum { STAGED_PAGES = 64 };
@@ -15,13 +16,32 @@ enum { LIKELY_RUN = 4 };
 struct reader {
     const struct hf_region *next, *end;
     struct hf_region rest, trailer;
+    /* A region on a GPU is read a piece at a time into `stage`. `unstaged` is what follows the current piece. */
+    struct hf_region unstaged;
+    char *stage;
 };
+
+static void refill(struct reader *reader)
+{
+    if (!reader->unstaged.size) {
+        reader->rest = reader->next < reader->end ? *reader->next++ : reader->trailer;
+        if (!reader->rest.size || !hf_gpu_holds(reader->rest.base))
+            return;
+        reader->unstaged = reader->rest;
+    }
+    if (!reader->stage)
+        reader->stage = hf_pinned_take(HF_PINNED_BYTES);
+    reader->rest = (struct hf_region){reader->stage, HF_MIN(reader->unstaged.size, HF_PINNED_BYTES)};
+    hf_gpu_copy(reader->stage, reader->unstaged.base, reader->rest.size);
+    reader->unstaged.base += reader->rest.size;
+    reader->unstaged.size -= reader->rest.size;
+}
 
 static void take(struct reader *reader, char *goal, size_t size)
 {
     while (size) {
         if (!reader->rest.size)
-            reader->rest = reader->next < reader->end ? *reader->next++ : reader->trailer;
+            refill(reader);
         size_t step = HF_MIN(size, reader->rest.size);
         hf_copy(goal, reader->rest.base, step);
         reader->rest = (struct hf_region){hf_offset(reader->rest.base, (MPI_Aint)step), reader->rest.size - step};
@@ -130,8 +150,8 @@ int hf_part_store(const struct hf_part_label *label, const struct hf_region *reg
     for (size_t i = 0; i < count; i++)
         *bytes = HF_MIN(*bytes + (shape[i] = regions[i].size), HF_PART_BYTES_LIMIT);
     shape[count] = count;
-    struct reader reader = {
-        regions, count ? regions + count : regions, {0}, {(char *)shape, (count + 1) * sizeof *shape}};
+    struct reader reader = {regions, count ? regions + count : regions,
+                            .trailer = {(char *)shape, (count + 1) * sizeof *shape}};
     uint64_t size = *bytes + reader.trailer.size;
     int error = MPI_SUCCESS;
     if (size > HF_SMALL_PART_BYTES) {
@@ -142,6 +162,7 @@ int hf_part_store(const struct hf_part_label *label, const struct hf_region *reg
         hf_daemon_store_small_part(label, (struct iovec){contents, size});
         free(contents);
     }
+    hf_pinned_free(reader.stage);
     free(shape);
     return error;
 }

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "libmpi/base/state.h"
+#include "libmpi/gpu/gpu.h"
+#include "libmpi/gpu/pinned.h"
 
 int hf_checkpoint_check_name(const char *name)
 {
@@ -164,7 +166,17 @@ int hf_part_open(const char *name, struct hf_saved_version version, uint32_t ran
 
 int hf_part_read(struct hf_open_part *part, uint64_t offset, size_t size, void *buffer)
 {
-    return read_bytes(part, part->data_offset + offset, size, buffer);
+    if (!size || !hf_gpu_holds(buffer))
+        return read_bytes(part, part->data_offset + offset, size, buffer);
+    char *stage = hf_pinned_take(HF_MIN(size, HF_PINNED_BYTES));
+    int error = MPI_SUCCESS;
+    for (size_t done = 0, step; done < size && !error; done += step) {
+        step = HF_MIN(size - done, HF_PINNED_BYTES);
+        if (!(error = read_bytes(part, part->data_offset + offset + done, step, stage)))
+            hf_gpu_copy((char *)buffer + done, stage, step);
+    }
+    hf_pinned_free(stage);
+    return error;
 }
 
 void hf_part_release(struct hf_open_part *part)

@@ -118,7 +118,10 @@ int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count,
     struct hf_team team = hf_schedule_begin(comm, form);
     struct hf_call call = {
         .collective = HF_CALL_ALLREDUCE, .in = send_buffer, .data = {receive_buffer, count, type}, .op = op};
-    if (!hf_schedule_reuse(team.schedule, &call))
-        (comm->inter ? allreduce_across : hf_plan_allreduce)(&team, send_buffer, call.data, op);
+    if (!hf_schedule_reuse(team.schedule, &call)) {
+        struct hf_operands on_host =
+            hf_schedule_stage(team.schedule, (struct hf_operands){send_buffer, count, call.data});
+        (comm->inter ? allreduce_across : hf_plan_allreduce)(&team, on_host.in, on_host.out, op);
+    }
     return hf_schedule_finish(team.schedule);
 }

@@ -11,6 +11,7 @@ int hf_bcast(void *buffer, MPI_Count count, struct hf_datatype *type, int root, 
 
 int hf_reduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
               struct hf_op *op, int root, struct hf_comm *comm, struct hf_form form);
+int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op);
 int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
                  struct hf_op *op, struct hf_comm *comm, struct hf_form form);
 int hf_reduce_scatter(const void *send_buffer, void *receive_buffer, struct hf_integers counts,

@@ -98,14 +98,6 @@ static inline void reclaim_transfers(struct hf_schedule *schedule)
     }
 }
 
-static int copy(struct hf_data from_data, struct hf_data to_data)
-{
-    struct hf_cursor from = hf_cursor_of(from_data.buffer, from_data.count, from_data.type);
-    struct hf_cursor to = hf_cursor_of(to_data.buffer, to_data.count, to_data.type);
-    hf_cursor_copy(&to, &from);
-    return from.size > to.size ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-}
-
 static void note_error(struct hf_schedule *schedule, int error)
 {
     if (!schedule->error)
@@ -159,7 +151,7 @@ static inline bool run_steps(struct hf_schedule *schedule)
             reclaim_transfers(schedule);
             break;
         case HF_STEP_COPY:
-            note_error(schedule, copy(step->from, step->data));
+            note_error(schedule, hf_data_copy(step->from, step->data));
             break;
         case HF_STEP_KERNEL:
             step->kernel(step->left, step->right, step->data.buffer, (size_t)step->data.count);

@@ -156,14 +156,3 @@ int hf_op_free(struct hf_op **op)
     *op = NULL;
     return MPI_SUCCESS;
 }
-
-int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op)
-{
-    HF_TRY(hf_op_check(op, type));
-    if (hf_buffer_is_bad(in, count, type))
-        return hf_bad_buffer("inbuf", in);
-    if (in == inout && count && type->size)
-        return hf_fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
-    hf_op_apply(op, in, inout, count, type);
-    return MPI_SUCCESS;
-}

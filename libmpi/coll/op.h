@@ -38,4 +38,3 @@ void hf_op_apply(const struct hf_op *op, const void *in, void *inout, MPI_Count 
 int hf_op_create(MPI_User_function *function, MPI_User_function_c *large_function, int commutative, struct hf_op **op);
 int hf_op_create_with_state(MPIX_User_function_with_state *function, int commutative, void *state, struct hf_op **op);
 int hf_op_free(struct hf_op **op);
-int hf_reduce_local(const void *in, void *inout, MPI_Count count, struct hf_datatype *type, struct hf_op *op);

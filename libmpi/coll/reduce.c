@@ -143,7 +143,13 @@ int hf_reduce(const void *send_buffer, void *receive_buffer, MPI_Count count, st
     HF_TRY(check(send_buffer, receive_buffer, count, type, op, root, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
     struct hf_call call = {HF_CALL_REDUCE, root, send_buffer, {receive_buffer, count, type}, op};
-    if (!hf_schedule_reuse(team.schedule, &call))
-        (comm->inter ? reduce_across : hf_plan_reduce)(&team, send_buffer, call.data, op, root);
+    if (!hf_schedule_reuse(team.schedule, &call)) {
+        bool gives = root >= 0, gets = root == (comm->inter ? MPI_ROOT : comm->rank);
+        struct hf_operands on_host = hf_schedule_stage(
+            team.schedule,
+            (struct hf_operands){send_buffer, gives ? count : 0, {receive_buffer, gets ? count : 0, type}});
+        on_host.out.count = count;
+        (comm->inter ? reduce_across : hf_plan_reduce)(&team, on_host.in, on_host.out, op, root);
+    }
     return hf_schedule_finish(team.schedule);
 }

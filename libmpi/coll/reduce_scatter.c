@@ -43,17 +43,18 @@ static int run(struct hf_slices in, void *receive_buffer, const struct hf_op *op
     MPI_Count total = hf_slice_start(&in, comm->size);
     bool in_place = hf_is_in_place(in.buffer, comm);
     HF_TRY(hf_check_reduction(in.buffer, receive_buffer, in_place ? total : result.count, in.type, op, comm));
-    if (in_place)
-        in.buffer = receive_buffer;
-    else if (hf_buffer_is_bad(in.buffer, total, in.type))
+    if (!in_place && hf_buffer_is_bad(in.buffer, total, in.type))
         return hf_bad_buffer("sendbuf", in.buffer);
     struct hf_team team = hf_schedule_begin(comm, form);
+    struct hf_operands on_host = hf_schedule_stage(team.schedule, (struct hf_operands){in.buffer, total, result});
+    result = on_host.out;
+    in.buffer = in_place ? result.buffer : (void *)on_host.in;
     if (comm->inter)
         reduce_across(&team, &in, result, op);
     else if (!op->commutative && total * in.type->size <= SHORT_BYTES)
         reduce_all_then_pick(&team, &in, result, op);
     else
-        hf_plan_reduce_scatter(&team, &in, receive_buffer, op);
+        hf_plan_reduce_scatter(&team, &in, result.buffer, op);
     return hf_schedule_finish(team.schedule);
 }
 

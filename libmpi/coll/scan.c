@@ -59,8 +59,9 @@ int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, stru
 {
     HF_TRY(hf_check_reduction(send_buffer, receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    plan_scan(&team, send_buffer == MPI_IN_PLACE ? receive_buffer : send_buffer, HF_DATA(receive_buffer, count, type),
-              op);
+    struct hf_operands on_host =
+        hf_schedule_stage(team.schedule, (struct hf_operands){send_buffer, count, {receive_buffer, count, type}});
+    plan_scan(&team, send_buffer == MPI_IN_PLACE ? on_host.out.buffer : on_host.in, on_host.out, op);
     return hf_schedule_finish(team.schedule);
 }
 
@@ -89,6 +90,8 @@ int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, st
     bool unused = comm->rank == 0 && send_buffer != MPI_IN_PLACE && send_buffer != receive_buffer;
     HF_TRY(hf_check_reduction(send_buffer, unused ? &unused : receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    plan_exscan(&team, send_buffer, HF_DATA(receive_buffer, count, type), op);
+    struct hf_operands on_host = hf_schedule_stage(
+        team.schedule, (struct hf_operands){send_buffer, count, {receive_buffer, comm->rank ? count : 0, type}});
+    plan_exscan(&team, on_host.in, HF_DATA(on_host.out.buffer, count, type), op);
     return hf_schedule_finish(team.schedule);
 }

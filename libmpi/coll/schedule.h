@@ -42,6 +42,23 @@ static inline struct hf_data hf_data_part(struct hf_data data, MPI_Count first, 
     return HF_DATA(hf_offset(data.buffer, first * data.type->extent), count, data.type);
 }
 
+/* Copies as a send and a receive would, and fails with MPI_ERR_TRUNCATE likewise. */
+static inline int hf_data_copy(struct hf_data from_data, struct hf_data to_data)
+{
+    struct hf_cursor from = hf_cursor_of(from_data.buffer, from_data.count, from_data.type);
+    struct hf_cursor to = hf_cursor_of(to_data.buffer, to_data.count, to_data.type);
+    hf_cursor_copy(&to, &from);
+    return from.size > to.size ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
+
+/* The memory that a temporary buffer of `count` elements needs: `size` bytes, from the displacement `low`. */
+struct hf_span {
+    MPI_Count low;
+    size_t size;
+};
+
+struct hf_span hf_span_of(MPI_Count count, const struct hf_datatype *type);
+
 struct hf_schedule;
 
 /* The processes that an algorithm runs over: the communicator's group, or a part of it. */
@@ -140,6 +157,23 @@ void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const v
 
 /* Adds a step that computes inout = in op inout. */
 void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
+
+/* The buffers of a reduction at this rank. A count is 0 if its buffer is not significant here. */
+struct hf_operands {
+    const void *in; /* may be MPI_IN_PLACE, and then `in_count` elements of `out` are the input */
+    MPI_Count in_count;
+    struct hf_data out;
+};
+
+struct hf_operands hf_schedule_stage_from_gpu(struct hf_schedule *schedule, struct hf_operands operands);
+
+/* Reductions run on the host. This replaces each buffer that is on a GPU with scratch memory, adds a step that copies
+ * the input there, and has hf_schedule_finish add one that copies the result back. Call it before adding any other
+ * step. */
+static inline struct hf_operands hf_schedule_stage(struct hf_schedule *schedule, struct hf_operands operands)
+{
+    return HF_UNLIKELY(hf_gpu_supported) ? hf_schedule_stage_from_gpu(schedule, operands) : operands;
+}
 
 /* Adds a step that waits for all earlier transfers, and then calls `function`. If the function returns an error, the
  * collective returns that error. */

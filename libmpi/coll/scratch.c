@@ -56,9 +56,8 @@ static char *take_block(struct hf_scratch *scratch, size_t size)
     return block.memory;
 }
 
-void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
+struct hf_span hf_span_of(MPI_Count count, const struct hf_datatype *type)
 {
-    struct hf_scratch *scratch = &schedule->scratch;
     /* Allocate enough for the type's extent as well as its true extent, since a user-defined reduction may copy whole
      * elements, padding included. */
     MPI_Count span = HF_MAX(count - 1, 0) * type->extent;
@@ -68,7 +67,14 @@ void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const s
         high = HF_MAX(high, type->lower_bound + type->extent);
     }
     low = (low + HF_MIN(span, 0)) & -(MPI_Count)ALIGNMENT;
-    size_t size = (size_t)((high + HF_MAX(span, 0) - low + ALIGNMENT - 1) & -(MPI_Count)ALIGNMENT);
+    return (struct hf_span){low, (size_t)((high + HF_MAX(span, 0) - low + ALIGNMENT - 1) & -(MPI_Count)ALIGNMENT)};
+}
+
+void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type)
+{
+    struct hf_scratch *scratch = &schedule->scratch;
+    struct hf_span span = hf_span_of(count, type);
+    size_t size = span.size;
     char *memory = scratch->small + scratch->taken.small_bytes;
     if (HF_LIKELY(size <= sizeof scratch->small - scratch->taken.small_bytes)) {
         scratch->taken.small_bytes += size;
@@ -76,7 +82,7 @@ void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const s
         schedule->build_error = hf_out_of_memory(size);
         return NULL;
     }
-    return hf_offset(memory, -low);
+    return hf_offset(memory, -span.low);
 }
 
 struct hf_scratch_mark hf_schedule_mark(const struct hf_schedule *schedule)

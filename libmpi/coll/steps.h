@@ -82,6 +82,10 @@ struct hf_schedule {
     bool call_is_known;
     size_t reusable_steps;
 
+    /* A reduction's result in scratch memory, and the buffer on a GPU that it must reach. See hf_schedule_stage. */
+    struct hf_data staged_result;
+    void *result_on_gpu;
+
     const void **held;
     size_t held_count;
     struct hf_scratch scratch;

@@ -1,6 +1,7 @@
 /* A communicator's info hints. Unknown keys and invalid values are ignored. */
 #include "libmpi/comm/comm.h"
 #include "libmpi/comm/error_range.h"
+#include "libmpi/gpu/gpu.h"
 
 enum { MOST_CHOICES = 3 };
 
@@ -21,7 +22,6 @@ static const struct hint {
     {"mpi_assert_strict_persistent_collective_ordering", {"false", "true"}, NULL},
     {"mpi_error_range", {"operation", "group", "global"}, hf_comm_set_error_range},
     {"mpi_error_uniform", {"local", "create", "coll"}, set_uniformity},
-    {"mpi_memory_alloc_kinds", {HF_MEMORY_KINDS}, NULL},
 };
 
 int hf_comm_set_info(struct hf_comm *comm, const struct hf_info *info)
@@ -46,5 +46,6 @@ int hf_comm_get_info(struct hf_comm *comm, struct hf_info **info)
     for (size_t i = 0; i < HF_COUNT_OF(hints); i++)
         if (!hf_info_value(*info, hints[i].key))
             hf_info_put(*info, hints[i].key, hints[i].choices[0]);
+    hf_info_put(*info, "mpi_memory_alloc_kinds", hf_memory_kinds());
     return MPI_SUCCESS;
 }

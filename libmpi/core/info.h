@@ -34,6 +34,3 @@ bool hf_info_remove(struct hf_info *info, const char *key);
 /* Returns a string as MPI_Info_get_string does: copies as much of `text` as fits in the `*room` bytes of `buffer`, and
  * sets `*room` to the size of the whole string, with its NUL. */
 void hf_give_string(const char *text, int *room, char *buffer);
-
-/* The supported kinds of memory, as reported in the info key mpi_memory_alloc_kinds. */
-#define HF_MEMORY_KINDS "mpi,system"

@@ -149,7 +149,11 @@ void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool 
 {
     if (!size)
         return;
+    if (hf_cursor_is_on_gpu(cursor)) {
+        hf_plan_copy_on_gpu(cursor, flat, size, packing);
+        return;
+    }
     struct hf_plan all = hf_plan_of_cursor(cursor);
-    copy_range(&all, (MPI_Count)cursor->position, (MPI_Count)(cursor->position + size),
-               hf_offset(cursor->base, cursor->type->layout.offset), flat, packing);
+    copy_range(&all, (MPI_Count)cursor->position, (MPI_Count)(cursor->position + size), hf_cursor_first_byte(cursor),
+               flat, packing);
 }

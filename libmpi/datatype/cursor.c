@@ -26,7 +26,7 @@ int hf_check_data(const char *prefix, const void *buffer, MPI_Count count, MPI_D
 void hf_cursor_copy(struct hf_cursor *to, struct hf_cursor *from)
 {
     size_t size = HF_MIN(from->size - from->position, to->size - to->position);
-    if (!size)
+    if (!size || (HF_UNLIKELY(hf_gpu_supported) && hf_cursor_copy_on_gpu(to, from, size)))
         return;
     if (!from->type) {
         hf_cursor_unpack(to, from->base + from->position, size);
@@ -84,8 +84,7 @@ size_t hf_cursor_runs(struct hf_cursor *cursor, size_t most_bytes, struct iovec 
     size_t size = HF_MIN(most_bytes, cursor->size - cursor->position);
     if (size && cursor->type) {
         struct hf_plan all = hf_plan_of_cursor(cursor);
-        list_range(&listing, &all, (MPI_Count)cursor->position, (MPI_Count)size,
-                   hf_offset(cursor->base, cursor->type->layout.offset));
+        list_range(&listing, &all, (MPI_Count)cursor->position, (MPI_Count)size, hf_cursor_first_byte(cursor));
     } else if (size) {
         list_run(&listing, hf_offset(cursor->base, (MPI_Count)cursor->position), size);
     }

@@ -7,6 +7,7 @@
 #include "libmpi/base/error.h"
 #include "libmpi/base/integers.h"
 #include "libmpi/datatype/long_copy.h"
+#include "libmpi/gpu/gpu.h"
 
 /* The machine representation of a predefined type. It selects the function that reduces arrays of the type. */
 enum hf_scalar {
@@ -116,7 +117,9 @@ static inline char *hf_offset(const void *buffer, MPI_Count bytes)
  * reference to the type, so the caller must keep the type alive. */
 struct hf_cursor {
     char *base;
-    const struct hf_datatype *type; /* NULL when the data is the `size` bytes at `base` */
+    /* NULL when the data is the `size` bytes at `base`, in host memory. Contiguous bytes on a GPU have MPI_BYTE here,
+     * so that every fast path declines them. */
+    const struct hf_datatype *type;
     size_t position, size;
 };
 
@@ -125,7 +128,8 @@ static inline struct hf_cursor hf_cursor_of_bytes(const void *bytes, size_t size
     return (struct hf_cursor){(char *)bytes, NULL, 0, size};
 }
 
-static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count, const struct hf_datatype *type)
+/* For a buffer that is known to be in host memory, or that is only a displacement. */
+static inline struct hf_cursor hf_cursor_on_host(const void *buffer, MPI_Count count, const struct hf_datatype *type)
 {
     size_t size = (size_t)count * (size_t)type->size;
     if (HF_LIKELY(type->dense) || (count == 1 && !type->layout.plan))
@@ -133,8 +137,44 @@ static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count,
     return (struct hf_cursor){(char *)buffer, type, 0, size};
 }
 
-/* Packs `size` bytes of noncontiguous data into `flat`, or unpacks them from it, without advancing the cursor. This is
- * the slow path of hf_cursor_pack and hf_cursor_unpack. */
+struct hf_cursor hf_cursor_ask_where(struct hf_cursor cursor);
+bool hf_cursor_ask_if_on_gpu(const struct hf_cursor *cursor);
+
+/* Makes `cursor`, which was made for host memory, fit whichever memory its data is in. */
+static inline struct hf_cursor hf_cursor_anywhere(struct hf_cursor cursor)
+{
+    return HF_UNLIKELY(hf_gpu_supported) ? hf_cursor_ask_where(cursor) : cursor;
+}
+
+static inline struct hf_cursor hf_cursor_of(const void *buffer, MPI_Count count, const struct hf_datatype *type)
+{
+    return hf_cursor_anywhere(hf_cursor_on_host(buffer, count, type));
+}
+
+static inline bool hf_cursor_is_on_gpu(const struct hf_cursor *cursor)
+{
+    return HF_UNLIKELY(hf_gpu_supported) && cursor->type && hf_cursor_ask_if_on_gpu(cursor);
+}
+
+static inline bool hf_cursor_is_contiguous(const struct hf_cursor *cursor)
+{
+    return !cursor->type || cursor->type == HF_TYPE(MPI_BYTE);
+}
+
+/* The address of the first byte that is packed. It decides which memory all of the data is taken to be in. */
+static inline char *hf_cursor_first_byte(const struct hf_cursor *cursor)
+{
+    return hf_offset(cursor->base, cursor->type ? cursor->type->layout.offset : 0);
+}
+
+/* Whether a buffer, as MPI's arguments give it, is on a GPU. */
+static inline bool hf_data_is_on_gpu(const void *buffer, MPI_Count count, const struct hf_datatype *type)
+{
+    return HF_UNLIKELY(hf_gpu_supported) && count && type->size && hf_gpu_holds(hf_offset(buffer, type->layout.offset));
+}
+
+/* Packs `size` bytes of data that is noncontiguous or on a GPU into `flat`, or unpacks them from it, without advancing
+ * the cursor. This is the slow path of hf_cursor_pack and hf_cursor_unpack. `flat` may be on a GPU if the data is. */
 void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
 
 /* Packs the next `size` bytes into `flat`, and advances. `size` must not reach past the cursor's end. */

@@ -1,6 +1,7 @@
 #include "libmpi/datatype/external32.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 #include "libmpi/datatype/signature.h"
 
@@ -102,15 +103,45 @@ static void convert(struct conversion *conversion, struct hf_member data)
             convert(conversion, hf_member_of(data.type, i));
 }
 
+/* Returns a copy in host memory of `data` if that is on a GPU, and else `data`. A conversion takes a few bytes at a
+ * time, which a GPU cannot do quickly. */
+static struct hf_cursor borrow(struct hf_cursor data, bool is_read)
+{
+    if (!hf_cursor_is_on_gpu(&data))
+        return data;
+    struct hf_cursor copy = hf_cursor_of_bytes(hf_reallocate(NULL, data.size, 1), data.size);
+    if (is_read)
+        hf_cursor_pack(&data, copy.base, copy.size);
+    return copy;
+}
+
+static void give_back(struct hf_cursor data, struct hf_cursor borrowed, size_t written)
+{
+    if (borrowed.base == data.base)
+        return;
+    hf_cursor_unpack(&data, borrowed.base, written);
+    free(borrowed.base);
+}
+
+static void convert_all(const void *buffer, struct hf_member data, const void *external, bool packing, size_t end)
+{
+    struct hf_cursor native = hf_cursor_of(buffer, data.count, data.type);
+    struct hf_cursor packed =
+        hf_cursor_anywhere(hf_cursor_of_bytes(external, (size_t)(data.count * data.type->external_size)));
+    struct hf_cursor packed_here = borrow(packed, !packing);
+    struct conversion conversion = {borrow(native, packing), (unsigned char *)packed_here.base, packing, end};
+    convert(&conversion, data);
+    give_back(native, conversion.native, packing ? 0 : conversion.native.position);
+    give_back(packed, packed_here, packing ? packed.size : 0);
+}
+
 void hf_external32_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type, void *external)
 {
-    convert(&(struct conversion){hf_cursor_of(buffer, count, type), external, true, SIZE_MAX},
-            (struct hf_member){type, count});
+    convert_all(buffer, (struct hf_member){type, count}, external, true, SIZE_MAX);
 }
 
 void hf_external32_unpack(void *buffer, MPI_Count count, const struct hf_datatype *type, const void *external,
                           MPI_Count most_bytes)
 {
-    struct conversion conversion = {hf_cursor_of(buffer, count, type), (void *)external, false, (size_t)most_bytes};
-    convert(&conversion, (struct hf_member){type, count});
+    convert_all(buffer, (struct hf_member){type, count}, external, false, (size_t)most_bytes);
 }

@@ -36,7 +36,8 @@ int hf_pack(const void *buffer, MPI_Count count, const struct hf_datatype *type,
     char *start = NULL;
     HF_TRY(claim("out", packed, size, position, count, type->size, &start));
     struct hf_cursor cursor = hf_cursor_of(buffer, count, type);
-    hf_cursor_pack(&cursor, start, cursor.size);
+    struct hf_cursor flat = hf_cursor_anywhere(hf_cursor_of_bytes(start, cursor.size));
+    hf_cursor_copy(&flat, &cursor);
     return MPI_SUCCESS;
 }
 
@@ -46,7 +47,8 @@ int hf_unpack(const void *packed, MPI_Count size, MPI_Count *position, void *buf
     char *start = NULL;
     HF_TRY(claim("in", packed, size, position, count, type->size, &start));
     struct hf_cursor cursor = hf_cursor_of(buffer, count, type);
-    hf_cursor_unpack(&cursor, start, cursor.size);
+    struct hf_cursor flat = hf_cursor_anywhere(hf_cursor_of_bytes(start, cursor.size));
+    hf_cursor_copy(&cursor, &flat);
     return MPI_SUCCESS;
 }
 

@@ -129,3 +129,8 @@ struct hf_layout_list {
 int hf_layout_list_add(struct hf_layout_list *list, struct hf_layout layout);
 int hf_layout_list_join(const struct hf_layout_list *list, struct hf_layout *joined);
 void hf_layout_list_clear(struct hf_layout_list *list);
+
+/* hf_plan_copy and hf_cursor_copy, for data on a GPU. The second returns false, having done nothing, if neither
+ * cursor's data is. */
+void hf_plan_copy_on_gpu(const struct hf_cursor *cursor, char *flat, size_t size, bool packing);
+bool hf_cursor_copy_on_gpu(struct hf_cursor *to, struct hf_cursor *from, size_t size);

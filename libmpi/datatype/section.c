@@ -141,7 +141,7 @@ int hf_type_create_section(MPI_Count count, const struct hf_datatype *old, MPI_C
     for (; array.dimensions && *array.strides == array.row_size; array.dimensions--, array.strides++)
         array.row_size *= *array.extents++;
     struct blocks blocks = {0};
-    int error = list_blocks(&blocks, &array, hf_cursor_of(NULL, count, old));
+    int error = list_blocks(&blocks, &array, hf_cursor_on_host(NULL, count, old));
     *same_signature = holds_whole(&blocks, old->basic);
     if (!error)
         error = make_type(&blocks, *same_signature ? old->basic : HF_TYPE(MPI_BYTE), type);

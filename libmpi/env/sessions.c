@@ -7,6 +7,7 @@
 
 #include "libmpi/base/lock.h"
 #include "libmpi/env/runtime.h"
+#include "libmpi/gpu/gpu.h"
 #include "libmpi/p2p/buffered.h"
 
 static const char *const psets[] = {HF_PSET_WORLD, HF_PSET_SELF};
@@ -61,7 +62,7 @@ int hf_session_get_info(const struct hf_session *session, struct hf_info **info)
 {
     *info = hf_info_new(NULL);
     hf_info_put(*info, "thread_level", hf_thread_level_name(session->thread_level));
-    hf_info_put(*info, "mpi_memory_alloc_kinds", HF_MEMORY_KINDS);
+    hf_info_put(*info, "mpi_memory_alloc_kinds", hf_memory_kinds());
     return MPI_SUCCESS;
 }
 

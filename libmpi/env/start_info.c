@@ -6,6 +6,7 @@
 #include "libmpi/base/state.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/env/info.h"
+#include "libmpi/gpu/gpu.h"
 
 static int start_argc;
 static char **start_argv;
@@ -52,7 +53,7 @@ static void describe_start(struct hf_info *info, int argc, char *const argv[])
     const char *handler;
     hf_initial_errhandler(&handler);
     hf_info_put(info, "mpi_initial_errhandler", handler);
-    hf_info_put(info, "mpi_memory_alloc_kinds", HF_MEMORY_KINDS);
+    hf_info_put(info, "mpi_memory_alloc_kinds", hf_memory_kinds());
 }
 
 int hf_info_create_env(int argc, char *const argv[], struct hf_info **info)

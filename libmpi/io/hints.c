@@ -1,4 +1,5 @@
 #include "libmpi/base/settings.h"
+#include "libmpi/gpu/gpu.h"
 #include "libmpi/io/team.h"
 
 enum { SMALLEST_WINDOW = 64, LARGEST_WINDOW = 1024 * HF_MIB };
@@ -47,6 +48,6 @@ int hf_file_get_info(const struct hf_file *file, struct hf_info **info)
     hf_info_put(*info, "collective_buffering", file->aggregation.most_aggregators ? "true" : "false");
     hf_info_put_number(*info, "cb_buffer_size", file->aggregation.window_bytes);
     hf_info_put_number(*info, "cb_nodes", file->aggregation.most_aggregators);
-    hf_info_put(*info, "mpi_memory_alloc_kinds", HF_MEMORY_KINDS);
+    hf_info_put(*info, "mpi_memory_alloc_kinds", hf_memory_kinds());
     return MPI_SUCCESS;
 }

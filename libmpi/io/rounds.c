@@ -80,7 +80,7 @@ static void mark_given(const struct hf_exchange *exchange, char *mask, size_t si
     memset(mask, 0, size);
     for (size_t i = 0; i < exchange->served_count; i++) {
         const struct hf_stream *stream = &exchange->served[i];
-        struct hf_cursor cursor = hf_cursor_of(hf_offset(mask, -exchange->window_start), 1, stream->pattern);
+        struct hf_cursor cursor = hf_cursor_on_host(hf_offset(mask, -exchange->window_start), 1, stream->pattern);
         for (cursor.position = (size_t)stream->begin; cursor.position < (size_t)stream->end;)
             hf_cursor_unpack(&cursor, marks, HF_MIN((size_t)stream->end - cursor.position, sizeof marks));
     }

@@ -153,7 +153,7 @@ static int sieve(char *staging, const struct hf_file *file, struct hf_cursor *me
         MPI_Count wanted = HF_MIN(hf_layout_high(pattern->layout) - start, STAGING_BYTES);
         HF_TRY(hf_storage_read(file, staging, wanted, start, &got));
         MPI_Count end = hf_layout_bytes_below(pattern->layout, start + got);
-        struct hf_cursor from = hf_cursor_of(hf_offset(staging, -start), 1, pattern);
+        struct hf_cursor from = hf_cursor_on_host(hf_offset(staging, -start), 1, pattern);
         struct hf_cursor piece = hf_cursor_of_bytes(staging + STAGING_BYTES, (size_t)(end - *moved));
         from.position = (size_t)*moved;
         if (!memory->type)
@@ -171,7 +171,8 @@ static int sieve(char *staging, const struct hf_file *file, struct hf_cursor *me
 int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data, const struct hf_datatype *pattern,
                         MPI_Count *moved)
 {
-    struct hf_cursor memory = hf_cursor_of(data.buffer, data.count, data.type), places = hf_cursor_of(NULL, 1, pattern);
+    struct hf_cursor memory = hf_cursor_of(data.buffer, data.count, data.type),
+                     places = hf_cursor_on_host(NULL, 1, pattern);
     /* Copying a small gap is cheaper than another system call. */
     bool sieving = !writing && pattern->layout.plan && hf_layout_order(pattern->layout) == HF_ASCENDING &&
                    (pattern->true_extent - pattern->size) / hf_layout_runs(pattern->layout) <= hf_settings.io_cheap_gap;

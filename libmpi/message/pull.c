@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "libmpi/message/gpu_pull.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/trials.h"
 #include "libmpi/progress/progress.h"
@@ -18,6 +19,9 @@ enum {
     LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
 };
 
+/* Marks an unexpected message whose `data` is a struct hf_gpu_offer, and not a struct hf_readable. */
+enum { OFFERED_ON_GPU = 1 };
+
 _Static_assert(sizeof(struct hf_readable) <= HF_ARRIVAL_LEAST_DATA, "an arrival has room for an offer");
 
 static pid_t own_pid;
@@ -29,32 +33,46 @@ static uint64_t token_for(uint32_t proc, uint32_t cookie)
     return ((uint64_t)proc << 32 | cookie) ^ (hf_state.job | (uint64_t)1 << 63);
 }
 
+static void post_offer(const struct hf_transfer *transfer, const void *offer, size_t size)
+{
+    hf_peer_post(transfer->peer, &(struct hf_frame){HF_FRAME_PULL_OFFER, .cookie = transfer->cookie, .size = size},
+                 offer);
+}
+
 void hf_pull_offer(struct hf_transfer *transfer)
 {
-    if (transfer->data.type || transfer->peer->remote || !hf_settings.single_copy)
+    if (transfer->peer->remote || transfer->peer->proc == hf_state.proc || !hf_settings.single_copy)
         return;
-    transfer->pull_token = token_for(hf_state.proc, transfer->cookie);
-    const struct hf_readable offer = {transfer->data.base + transfer->data.position, &transfer->pull_token, own_pid};
-    if (transfer->peer->proc != hf_state.proc)
-        hf_peer_post(transfer->peer,
-                     &(struct hf_frame){HF_FRAME_PULL_OFFER, .cookie = transfer->cookie, .size = sizeof offer}, &offer);
+    struct hf_gpu_offer on_gpu;
+    if (!transfer->data.type) {
+        transfer->pull_token = token_for(hf_state.proc, transfer->cookie);
+        struct hf_readable offer = {transfer->data.base + transfer->data.position, &transfer->pull_token, own_pid};
+        post_offer(transfer, &offer, sizeof offer);
+    } else if (hf_cursor_is_on_gpu(&transfer->data) && hf_gpu_pull_describe(transfer, &on_gpu)) {
+        post_offer(transfer, &on_gpu, sizeof on_gpu);
+    }
 }
 
 static void begin_offer(struct hf_peer *peer)
 {
+    _Static_assert(sizeof(struct hf_gpu_offer) <= sizeof peer->offer, "a peer has room for either kind of offer");
     peer->offered_cookie = peer->remote ? 0 : peer->intake.frame.cookie;
-    peer->spare_cursor = hf_cursor_of_bytes(peer->offer, sizeof(struct hf_readable));
+    peer->offer_size = (uint32_t)HF_MIN(peer->intake.frame.size, sizeof peer->offer);
+    peer->spare_cursor = hf_cursor_of_bytes(peer->offer, peer->offer_size);
     peer->intake.into = &peer->spare_cursor;
 }
 
-void hf_pull_note(struct hf_arrival *arrival)
+struct hf_arrival *hf_pull_note(struct hf_arrival *arrival)
 {
-    _Static_assert(sizeof(struct hf_readable) <= sizeof arrival->peer->offer, "a peer has room for an offer");
-    if (arrival->peer->offered_cookie == arrival->frame.cookie)
-        memcpy(arrival->data, arrival->peer->offer, sizeof(struct hf_readable));
-    else
-        memset(arrival->data, 0, sizeof(struct hf_readable));
-    arrival->peer->offered_cookie = 0;
+    struct hf_peer *peer = arrival->peer;
+    size_t size = peer->offered_cookie && peer->offered_cookie == arrival->frame.cookie ? peer->offer_size : 0;
+    if (size > HF_ARRIVAL_LEAST_DATA)
+        arrival = hf_reallocate(arrival, sizeof *arrival + size, 1);
+    memset(arrival->data, 0, sizeof(struct hf_readable));
+    memcpy(arrival->data, peer->offer, size);
+    arrival->frame.flags = size == sizeof(struct hf_gpu_offer) ? OFFERED_ON_GPU : 0;
+    peer->offered_cookie = 0;
+    return arrival;
 }
 
 bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_t size, uint64_t expected_token)
@@ -104,6 +122,8 @@ bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival)
     struct hf_readable offer;
     memcpy(&offer, arrival->data, sizeof offer);
     transfer->trial_began_ns = 0;
+    if (arrival->frame.flags & OFFERED_ON_GPU)
+        return hf_gpu_pull(transfer, (const void *)arrival->data);
     if (!offer.pid || transfer->data.type || arrival->peer->state || !is_pulling_faster(transfer) ||
         !hf_pull_read(&offer, 0, hf_offset(transfer->data.base, (MPI_Count)transfer->data.position),
                       (size_t)transfer->request.bytes, token_for(arrival->peer->proc, arrival->frame.cookie)))

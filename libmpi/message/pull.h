@@ -36,8 +36,9 @@ static inline void hf_pull_withdraw(struct hf_transfer *transfer)
 }
 
 /* Stores the location of the sender's buffer in `arrival->data`, when a rendezvous request (READY frame) arrives. The
- * location comes from the PULL_OFFER frame just before the request, and is all zeros if there was none. */
-void hf_pull_note(struct hf_arrival *arrival);
+ * location comes from the PULL_OFFER frame just before the request, and is all zeros if there was none. Returns the
+ * arrival, which may have moved. */
+struct hf_arrival *hf_pull_note(struct hf_arrival *arrival);
 
 /* Copies a matched receive's data from the sender's memory, if that is possible and faster than the shared-memory ring.
  * Returns whether it did. */

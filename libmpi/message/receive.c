@@ -216,8 +216,7 @@ static void cut_eager(struct hf_peer *peer)
 
 static void on_ready(struct hf_peer *peer)
 {
-    struct hf_arrival *arrival = hf_arrival_new(peer, &peer->intake.frame);
-    hf_pull_note(arrival);
+    struct hf_arrival *arrival = hf_pull_note(hf_arrival_new(peer, &peer->intake.frame));
     HF_CRASH_POINT("rendezvous.announced");
     file_arrival(arrival);
 }

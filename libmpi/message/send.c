@@ -1,4 +1,5 @@
 /* The sender's side of the eager and rendezvous protocols (transfer.h). */
+#include "libmpi/gpu/pinned.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress_thread.h"
@@ -20,6 +21,13 @@ static void queue_frame(struct hf_transfer *transfer)
     hf_peer_send(transfer->peer, &transfer->outgoing);
 }
 
+static uint64_t largest_data_frame(const struct hf_transfer *transfer)
+{
+    if (hf_cursor_is_on_gpu(&transfer->data))
+        return transfer->peer->proc == hf_state.proc ? UINT64_MAX : HF_PINNED_BYTES;
+    return transfer->data.type ? PACKED_DATA_FRAME_BYTES : DATA_FRAME_BYTES;
+}
+
 static void send_data(struct hf_transfer *transfer)
 {
     if (!transfer->bytes_left) {
@@ -29,7 +37,7 @@ static void send_data(struct hf_transfer *transfer)
     HF_CRASH_POINT("rendezvous.cleared");
     struct hf_frame *frame = &transfer->outgoing.frame;
     frame->kind = HF_FRAME_DATA;
-    frame->size = HF_MIN(transfer->bytes_left, transfer->data.type ? PACKED_DATA_FRAME_BYTES : DATA_FRAME_BYTES);
+    frame->size = HF_MIN(transfer->bytes_left, largest_data_frame(transfer));
     transfer->bytes_left -= frame->size;
     transfer->outgoing.may_wait = false;
     queue_frame(transfer);

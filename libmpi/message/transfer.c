@@ -1,4 +1,5 @@
 /* How transfers end early: by a cancel, a peer's failure, a revoke, or finalizing. */
+#include "libmpi/message/gpu_pull.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress.h"
@@ -19,6 +20,7 @@ void hf_transfer_abort(struct hf_transfer *transfer, int error)
         hf_receiving_detach(transfer);
         break;
     case HF_TRANSFER_SENDING:
+        hf_gpu_pull_withdraw_all();
         hf_sending_detach(transfer);
         break;
     }
@@ -156,5 +158,6 @@ void hf_transfers_start(void)
     hf_sending_start();
     hf_receiving_start();
     hf_pull_start();
+    hf_gpu_pull_start();
     hf_peers_listen(on_peer_gone);
 }

@@ -140,7 +140,7 @@ void hf_bsend_abandon(void *owner)
 /* Returns the address of `size` contiguous free bytes in the attached buffer, or NULL if the heap must be used. */
 static char *find_place(const struct attachment *attachment, size_t size)
 {
-    if (attachment->memory == MPI_BUFFER_AUTOMATIC || !size)
+    if (attachment->memory == MPI_BUFFER_AUTOMATIC || !size || hf_gpu_holds(attachment->memory))
         return NULL;
     if (hf_list_empty(&attachment->placed))
         return attachment->memory;

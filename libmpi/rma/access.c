@@ -32,7 +32,7 @@ static inline char *reach(struct hf_win *win, const struct hf_member *member, MP
                           const struct hf_datatype *type)
 {
     size_t offset, size, end;
-    if (HF_UNLIKELY(!member || !type->dense || type->true_lower_bound || win->checkpoints_copying))
+    if (HF_UNLIKELY(!member || !type->dense || type->true_lower_bound || win->checkpoints_copying || hf_gpu_in_use()))
         return NULL;
     if (HF_UNLIKELY(__builtin_mul_overflow((size_t)displacement, (size_t)member->disp_unit, &offset) ||
                     __builtin_mul_overflow((size_t)count, (size_t)type->size, &size) ||
@@ -75,7 +75,7 @@ static int locate(const struct hf_member *member, struct place place, struct hf_
         return hf_fail(MPI_ERR_RMA_SYNC, "no epoch allows access to rank %d", place.rank);
     bool overflows = __builtin_mul_overflow(place.displacement, member->disp_unit, &offset);
     overflows |= __builtin_mul_overflow(place.count, place.type->size, &size);
-    operation->target = hf_cursor_of((void *)offset, place.count, place.type);
+    operation->target = hf_cursor_on_host((void *)offset, place.count, place.type);
     if (!overflows && hf_member_covers(member, &operation->target))
         return MPI_SUCCESS;
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC)
@@ -277,14 +277,14 @@ int hf_compare_and_swap(const void *buffer, const void *expected, void *result, 
         return MPI_SUCCESS;
     if (hf_buffer_is_bad(expected, 1, type))
         return hf_bad_buffer("compare_addr", expected);
-    copy(values, buffer, size);
-    copy(values + size, expected, size);
+    hf_copy_anywhere(values, buffer, size);
+    hf_copy_anywhere(values + size, expected, size);
     const struct hf_member *member = hf_member_find(win, rank);
     char *target = reach(win, member, displacement, 1, type);
     if (!target) {
         struct hf_operation operation = {.kind = HF_RMA_COMPARE_AND_SWAP,
                                          .source = hf_cursor_of_bytes(values, 2 * size),
-                                         .result = hf_cursor_of_bytes(result, size)};
+                                         .result = hf_cursor_of(result, 1, type)};
         HF_TRY(issue(win, (struct place){rank, displacement, 1, type}, &operation, NULL));
     } else if (!hf_compare_and_swap_at(member, target, values, result, size)) {
         hf_rma_note_polling();

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "libmpi/gpu/gpu.h"
 #include "libmpi/rma/calls.h"
 
 /* The hints that take one of two values. `values[0]` is the default. */
@@ -64,7 +65,7 @@ void hf_hints_init(struct hf_win *win, const struct hf_info *info, bool packed)
         hf_info_put(win->hints, choices[i].key, choices[i].values[0]);
     hf_info_put(win->hints, "accumulate_ordering", "rar,raw,war,waw");
     hf_info_put(win->hints, "mpi_accumulate_granularity", "0");
-    hf_info_put(win->hints, "mpi_memory_alloc_kinds", HF_MEMORY_KINDS);
+    hf_info_put(win->hints, "mpi_memory_alloc_kinds", hf_memory_kinds());
     if (win->flavor == MPI_WIN_FLAVOR_SHARED)
         hf_info_put(win->hints, "alloc_shared_noncontig", packed ? "false" : "true");
     hf_win_set_info(win, info);

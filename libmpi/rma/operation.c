@@ -117,18 +117,20 @@ static void accumulate(const struct hf_member *member, struct hf_operation *oper
 
 bool hf_compare_and_swap_at(const struct hf_member *member, char *target, const char *values, void *result, size_t size)
 {
+    char before[HF_LARGEST_ELEMENT];
     hf_accumulator_take(member);
-    bool equal = !memcmp(target, values + size, size);
-    memmove(result, target, size);
+    hf_copy_anywhere(before, target, size);
+    bool equal = !memcmp(before, values + size, size);
     if (equal)
-        memcpy(target, values, size);
+        hf_copy_anywhere(target, values, size);
     hf_accumulator_release(member);
+    hf_copy_anywhere(result, before, size);
     return equal;
 }
 
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation)
 {
-    operation->target.base = hf_offset(member->base, (intptr_t)operation->target.base);
+    operation->target = hf_target_in_memory(member, operation->target);
     if (operation->kind == HF_RMA_PUT)
         hf_cursor_copy(&operation->target, &operation->source);
     else if (operation->kind == HF_RMA_GET)

@@ -44,6 +44,13 @@ struct hf_operation {
     const struct hf_datatype *element;
 };
 
+/* Turns an operation's `target` from offsets into `member`'s window to addresses in this process. */
+static inline struct hf_cursor hf_target_in_memory(const struct hf_member *member, struct hf_cursor target)
+{
+    target.base = hf_offset(member->base, (intptr_t)target.base);
+    return hf_cursor_anywhere(target);
+}
+
 /* Applies the operation to `member`'s window, which must be mapped in this process. The caller must have checked that
  * the access lies inside the window (hf_member_covers). This modifies `*operation`, so it cannot be applied again. */
 void hf_operation_apply(struct hf_member *member, struct hf_operation *operation);

@@ -58,19 +58,13 @@ void hf_target_answer_lock(struct hf_member *origin, uint32_t reply)
     hf_window_send_owned(origin, answer(origin, 1, sizeof reply, MPI_SUCCESS), hf_duplicate(&reply, sizeof reply));
 }
 
-static struct hf_cursor in_window(const struct hf_win *win, struct hf_cursor target)
-{
-    target.base = hf_offset(win->self->base, (intptr_t)target.base);
-    return target;
-}
-
 static int perform_bulk_fetch(struct hf_member *origin, struct hf_operation *operation)
 {
     size_t size = operation->target.size;
     send_results(origin);
     if (operation->kind == HF_RMA_GET) {
-        hf_window_send_borrowed(origin, answer(origin, 1, size, MPI_SUCCESS), in_window(origin->win, operation->target),
-                                NULL);
+        hf_window_send_borrowed(origin, answer(origin, 1, size, MPI_SUCCESS),
+                                hf_target_in_memory(origin->win->self, operation->target), NULL);
         return MPI_SUCCESS;
     }
     void *values = malloc(size);
@@ -105,7 +99,7 @@ static void expect_bulk(struct hf_member *origin, const struct hf_operation *ope
     *arriving = (struct hf_arriving){.operation = *operation, .bytes_left = operation->source.size, .error = error};
     hf_retain(operation->target.type);
     if (!error && operation->kind == HF_RMA_PUT)
-        arriving->into = in_window(origin->win, operation->target);
+        arriving->into = hf_target_in_memory(origin->win->self, operation->target);
     else if (!error && !(arriving->stage = malloc(hf_bulk_frame_bytes(operation))))
         arriving->error = MPI_ERR_NO_MEM;
     hf_target_abort(origin);

@@ -100,6 +100,8 @@ const struct hf_pvar hf_pvars[] = {
      "Messages sent that had to wait for their receive: long ones, and any to a peer with no room"},
     {"ucx_bytes_sent", HF_TOPIC_MESSAGES, AGGREGATE, &hf_statistics.ucx_bytes_sent, NULL,
      "Bytes that were given to UCX, with their envelopes"},
+    {"gpu_ipc_bytes", HF_TOPIC_MESSAGES, AGGREGATE, &hf_statistics.gpu_ipc_bytes, NULL,
+     "Bytes that were received straight from a sender's GPU memory"},
     {"messages_received", HF_TOPIC_MESSAGES, COUNTER, NULL, messages_received,
      "Messages that this process matched, or discarded after a revoke"},
     {"bytes_received", HF_TOPIC_MESSAGES, AGGREGATE, NULL, bytes_received, "The bytes of data in those"},

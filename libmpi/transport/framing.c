@@ -1,5 +1,7 @@
 #include "libmpi/transport/framing.h"
 
+#include "libmpi/transport/staging.h"
+
 void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const char *bytes, size_t size)
 {
     framing->received += size;
@@ -31,7 +33,9 @@ void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const 
 struct iovec hf_framing_place(const struct hf_peer *peer)
 {
     const struct hf_cursor *into = peer->intake.payload_left ? peer->intake.into : NULL;
-    if (!into || into->type || into->position >= into->size)
+    if (into && into->type)
+        return hf_staging_room(peer);
+    if (!into || into->position >= into->size)
         return (struct iovec){0};
     return (struct iovec){into->base + into->position, HF_MIN(peer->intake.payload_left, into->size - into->position)};
 }
@@ -39,6 +43,10 @@ struct iovec hf_framing_place(const struct hf_peer *peer)
 void hf_framing_placed(struct hf_framing *framing, struct hf_peer *peer, size_t size)
 {
     framing->received += size;
+    if (peer->intake.staged) {
+        hf_staging_filled(peer, size);
+        return;
+    }
     peer->intake.into->position += size;
     hf_intake_advance(peer, size);
 }

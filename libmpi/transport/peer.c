@@ -6,7 +6,9 @@
 #include "libmpi/client/connected.h"
 #include "libmpi/client/peers.h"
 #include "libmpi/client/proc_map.h"
+#include "libmpi/gpu/pinned.h"
 #include "libmpi/progress/progress.h"
+#include "libmpi/transport/staging.h"
 #include "proto/base/map.h"
 
 /* A queued frame with its own copy of the payload. It frees itself once it is sent. */
@@ -60,7 +62,7 @@ void hf_outgoing_finish(struct hf_outgoing *outgoing, int error)
 {
     hf_list_remove(&outgoing->link);
     if (outgoing->packed) {
-        free(outgoing->packed);
+        hf_pinned_free(outgoing->packed);
         outgoing->packed = NULL;
     }
     outgoing->sent(outgoing, error);
@@ -97,6 +99,8 @@ void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing)
     outgoing->payload_left = hf_frame_payload(&outgoing->frame);
     outgoing->header_sent = 0;
     outgoing->packed = NULL;
+    if (HF_UNLIKELY(hf_gpu_supported) && peer->proc != hf_state.proc)
+        hf_staging_fetch(outgoing);
     hf_list_append(&peer->queue, &outgoing->link);
     hf_news = true;
     hf_peer_push(peer);
@@ -136,7 +140,7 @@ void hf_peer_withdraw(HF_UNUSED struct hf_peer *peer, struct hf_outgoing *outgoi
             hf_cursor_pack(outgoing->data, rest->payload, rest->data.size);
         hf_list_append(&outgoing->link, &rest->outgoing.link);
     } else {
-        free(outgoing->packed);
+        hf_pinned_free(outgoing->packed);
     }
     outgoing->packed = NULL;
     hf_list_remove(&outgoing->link);
@@ -175,6 +179,7 @@ void hf_peer_drained(struct hf_peer *peer)
     peer->state = HF_PEER_FAILED;
     if (peer->intake.payload_left && hf_frame_handlers[peer->intake.frame.kind].cut)
         hf_frame_handlers[peer->intake.frame.kind].cut(peer);
+    hf_staging_drop(peer);
     peer->intake = (struct hf_intake){0};
     tell_listeners(peer);
 }

@@ -52,7 +52,7 @@ struct hf_outgoing {
     bool begun;
     uint64_t payload_left;
     uint32_t header_sent;
-    char *packed; /* a heap copy of the whole payload, if one was needed */
+    char *packed; /* a copy of the whole payload, if one was needed; for hf_pinned_free */
 };
 
 /* The state of the frame that is now being received from a peer. */
@@ -61,6 +61,7 @@ struct hf_intake {
     uint64_t payload_left;
     struct hf_cursor *into; /* where the payload goes; NULL discards it */
     void *owner;
+    size_t staged; /* the bytes that wait in the peer's `stage` to be copied to a GPU (staging.h) */
 };
 
 enum hf_peer_state {
@@ -82,14 +83,15 @@ struct hf_peer {
     uint32_t farewell_seen, farewell_due;
     struct hf_intake intake;
     struct hf_cursor spare_cursor; /* storage for `intake.into`, if the frame's handler has none of its own */
+    char *stage;
     /* For flow control. `eager_unreturned` counts the eager bytes sent to the peer that it has not yet acknowledged
      * with a CREDIT frame. `eager_owed` counts the peer's eager bytes that this process has consumed but not yet
      * acknowledged. */
     uint64_t eager_unreturned, eager_owed;
     /* The peer's latest offer of a single-copy transfer (a PULL_OFFER frame). `offered_cookie` identifies the send, and
-     * `offer` says where in the peer's memory this process can read its data (struct hf_readable in message/pull.h). */
-    uint32_t offered_cookie;
-    char offer[24];
+     * `offer` says where in the peer's memory this process can read its data (message/pull.h). */
+    uint32_t offered_cookie, offer_size;
+    char offer[104];
 };
 
 struct hf_transport {
@@ -208,6 +210,15 @@ void hf_peer_drained(struct hf_peer *peer);
  * declare one of the two processes failed, or answer that the peer has finalized. */
 void hf_peer_report_broken(struct hf_peer *peer, const char *cause);
 
+/* Copies the next `size` bytes of the frame's payload to `to`. The caller then takes them off `payload_left`. */
+static inline void hf_outgoing_pack(struct hf_outgoing *outgoing, void *to, size_t size)
+{
+    if (HF_UNLIKELY(outgoing->packed))
+        hf_copy_data(to, outgoing->packed + outgoing->frame.size - outgoing->payload_left, size);
+    else
+        hf_cursor_pack(outgoing->data, to, size);
+}
+
 /* Takes the frame off the queue, and calls its `sent` callback. */
 void hf_outgoing_finish(struct hf_outgoing *outgoing, int error);
 
@@ -220,7 +231,7 @@ static inline enum hf_shortcut hf_intake_shortcut(struct hf_peer *peer, const st
 
 static inline void hf_intake_begin(struct hf_peer *peer, const struct hf_frame *frame)
 {
-    peer->intake = (struct hf_intake){*frame, hf_frame_payload(frame), NULL, NULL};
+    peer->intake = (struct hf_intake){*frame, hf_frame_payload(frame), NULL, NULL, 0};
     peer->intake.frame.kind %= HF_FRAME_KINDS;
     if (hf_frame_handlers[peer->intake.frame.kind].begin)
         hf_frame_handlers[peer->intake.frame.kind].begin(peer);
@@ -234,8 +245,14 @@ static inline void hf_intake_advance(struct hf_peer *peer, size_t size)
         hf_frame_handlers[peer->intake.frame.kind].end(peer);
 }
 
+void hf_intake_add_typed(struct hf_peer *peer, const char *bytes, size_t size);
+
 static inline void hf_intake_add(struct hf_peer *peer, const void *bytes, size_t size)
 {
+    if (HF_UNLIKELY(hf_gpu_supported) && peer->intake.into && peer->intake.into->type) {
+        hf_intake_add_typed(peer, bytes, size);
+        return;
+    }
     if (peer->intake.into)
         hf_cursor_unpack(peer->intake.into, bytes, size);
     hf_intake_advance(peer, size);

@@ -67,7 +67,8 @@ struct hf_mailbox {
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
-    int32_t process_group; /* the Unix process group that the daemon made for the rank, or 0 */
+    int32_t process_group;        /* the Unix process group that the daemon made for the rank, or 0 */
+    _Atomic uint64_t offer_epoch; /* see libmpi/message/gpu_pull.h */
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };

@@ -91,7 +91,7 @@ def kind_lines() -> list[str]:
 
 
 def result_type(function: Function) -> str:
-    return {"double": "real(8)", "MPI_Aint": ADDRESS, "": ""}[fortran.result_type(function)]
+    return {"double": "real(8)", "int": "integer", "MPI_Aint": ADDRESS, "": ""}[fortran.result_type(function)]
 
 
 def include_file(header: str, functions: list[Function]) -> list[str]:

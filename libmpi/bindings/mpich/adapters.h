@@ -47,7 +47,7 @@ int hf_mpich_abi_get_version(int *major, int *minor);
 int hf_mpich_get_processor_name(char *name, int *length);
 int hf_mpich_lookup_name(const char *service, MPI_Info info, char *port);
 int hf_mpich_request_is_complete(MPI_Request request);
-int hf_mpich_gpu_query_support(int *supported);
+int hf_mpich_gpu_query_support(int gpu_type, int *supported);
 
 /* Updates the value of the MPI_LASTUSEDCODE attribute that the program sees. Call it after adding or removing an error
  * code. */

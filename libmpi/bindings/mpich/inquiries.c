@@ -85,11 +85,12 @@ int hf_mpich_request_is_complete(MPI_Request request)
     return complete;
 }
 
-int hf_mpich_gpu_query_support(int *supported)
+int hf_mpich_gpu_query_support(int gpu_type, int *supported)
 {
+    enum { MPIX_GPU_SUPPORT_CUDA };
     if (!supported)
         return MPI_ERR_ARG;
-    *supported = false;
+    *supported = gpu_type == MPIX_GPU_SUPPORT_CUDA && PMPIX_Query_cuda_support();
     return MPI_SUCCESS;
 }
 

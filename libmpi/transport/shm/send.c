@@ -146,7 +146,7 @@ static bool write_to_buffer(struct hf_shm_link *link, struct hf_outgoing *outgoi
     if (buffer < 0)
         return false;
     *size = HF_MIN(outgoing->payload_left, HF_POOL_BUFFER_BYTES);
-    hf_cursor_pack(outgoing->data, link->pool.memory->buffers[buffer], *size);
+    hf_outgoing_pack(outgoing, link->pool.memory->buffers[buffer], *size);
     struct hf_buffered_piece piece = {(uint32_t)buffer, (uint32_t)*size};
     memcpy(cell->small, &piece, sizeof piece);
     cell->frame = outgoing->frame;
@@ -161,7 +161,7 @@ static inline bool write_to_ring(struct hf_shm_link *link, struct hf_outgoing *o
     if (!cell)
         return false;
     if (size)
-        hf_cursor_pack(outgoing->data, hf_cell_data(cell, size), size);
+        hf_outgoing_pack(outgoing, hf_cell_data(cell, size), size);
     cell->frame = outgoing->frame;
     hf_ring_publish(&link->out, (uint32_t)size, cells);
     return true;
