@@ -4,6 +4,12 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/layout.h"
 #include "libmpi/coll/slices.h"
+#include "libmpi/coll/staging.h"
+
+static struct hf_operands stage(const struct hf_team *team, const void *in, struct hf_data result)
+{
+    return hf_operands_stage(team->schedule, (struct hf_operands){in, result.count, result, .may_alias = true});
+}
 
 static bool is_long(struct hf_data data, int ranks)
 {
@@ -59,24 +65,21 @@ static void reduce_by_slices(const struct hf_team *team, const struct hf_team *c
     struct hf_scratch_mark mark = hf_schedule_mark(team->schedule);
     MPI_Count length = hf_segment_length(team, result.type) * (column ? HF_MIN(column->size, 4) : 1);
     for (MPI_Count done = 0; done < result.count; done += length) {
-        struct hf_slices results =
-            hf_slices_of(hf_data_part(result, done, HF_MIN(length, result.count - done)), team->size);
-        struct hf_slices inputs = results;
-        inputs.buffer = hf_offset(in, done * result.type->extent);
+        struct hf_operands segment = stage(team, hf_offset(in, done * result.type->extent),
+                                           hf_data_part(result, done, HF_MIN(length, result.count - done)));
+        struct hf_slices results = hf_slices_of(segment.out, team->size), inputs = results;
+        inputs.buffer = (void *)segment.in;
         hf_plan_reduce_slices(team, &inputs, results.buffer, op);
         if (column)
             hf_plan_allreduce(column, MPI_IN_PLACE, hf_slice(&results, team->rank), op);
         hf_plan_share_slices(team, &results);
+        hf_operands_unstage(team->schedule, &segment);
         hf_schedule_rewind(team->schedule, mark);
     }
 }
 
 static void reduce_in_tiers(const struct hf_tiers *tiers, const void *in, struct hf_data result, const struct hf_op *op)
 {
-    if (tiers->even && is_long(result, tiers->node.size)) {
-        reduce_by_slices(&tiers->node, &tiers->column, in, result, op);
-        return;
-    }
     hf_plan_reduce(&tiers->node, in, result, op, 0);
     if (tiers->leads)
         hf_plan_allreduce(&tiers->leaders, MPI_IN_PLACE, result, op);
@@ -91,24 +94,34 @@ void hf_plan_allreduce(const struct hf_team *team, const void *in, struct hf_dat
     if (team->size == 1) {
         if (in != result.buffer)
             hf_schedule_copy(team->schedule, HF_DATA(in, result.count, result.type), result);
-    } else if (hf_tiers_of(team, 0, hf_order_for(op), &tiers)) {
-        reduce_in_tiers(&tiers, in, result, op);
-    } else if (is_long(result, team->size)) {
-        reduce_by_slices(team, NULL, in, result, op);
-    } else if (hf_team_is_oversubscribed(team)) {
-        hf_plan_reduce(team, in, result, op, 0);
-        hf_plan_bcast(team, result, 0);
-    } else {
-        reduce_by_doubling(team, in, result, op);
+        return;
     }
+    bool has_tiers = hf_tiers_of(team, 0, hf_order_for(op), &tiers);
+    if (has_tiers ? tiers.even && is_long(result, tiers.node.size) : is_long(result, team->size)) {
+        reduce_by_slices(has_tiers ? &tiers.node : team, has_tiers ? &tiers.column : NULL, in, result, op);
+        return;
+    }
+    struct hf_operands whole = stage(team, in, result);
+    if (has_tiers) {
+        reduce_in_tiers(&tiers, whole.in, whole.out, op);
+    } else if (hf_team_is_oversubscribed(team)) {
+        hf_plan_reduce(team, whole.in, whole.out, op, 0);
+        hf_plan_bcast(team, whole.out, 0);
+    } else {
+        reduce_by_doubling(team, whole.in, whole.out, op);
+    }
+    hf_operands_unstage(team->schedule, &whole);
 }
 
 static void allreduce_across(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op)
 {
-    struct hf_data local = team->rank ? result : hf_schedule_scratch_like(team->schedule, result);
-    hf_plan_reduce(team, in, local, op, 0);
-    hf_plan_swap_with_remote(team, local, result);
-    hf_plan_bcast(team, result, 0);
+    struct hf_operands whole =
+        hf_operands_stage(team->schedule, (struct hf_operands){in, result.count, result, .may_alias = false});
+    struct hf_data local = team->rank ? whole.out : hf_schedule_scratch_like(team->schedule, result);
+    hf_plan_reduce(team, whole.in, local, op, 0);
+    hf_plan_swap_with_remote(team, local, whole.out);
+    hf_plan_bcast(team, whole.out, 0);
+    hf_operands_unstage(team->schedule, &whole);
 }
 
 int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count, struct hf_datatype *type,
@@ -118,10 +131,7 @@ int hf_allreduce(const void *send_buffer, void *receive_buffer, MPI_Count count,
     struct hf_team team = hf_schedule_begin(comm, form);
     struct hf_call call = {
         .collective = HF_CALL_ALLREDUCE, .in = send_buffer, .data = {receive_buffer, count, type}, .op = op};
-    if (!hf_schedule_reuse(team.schedule, &call)) {
-        struct hf_operands on_host =
-            hf_schedule_stage(team.schedule, (struct hf_operands){send_buffer, count, call.data});
-        (comm->inter ? allreduce_across : hf_plan_allreduce)(&team, on_host.in, on_host.out, op);
-    }
+    if (!hf_schedule_reuse(team.schedule, &call))
+        (comm->inter ? allreduce_across : hf_plan_allreduce)(&team, send_buffer, call.data, op);
     return hf_schedule_finish(team.schedule);
 }

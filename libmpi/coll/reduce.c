@@ -1,6 +1,7 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
+#include "libmpi/coll/staging.h"
 #include "libmpi/coll/tree.h"
 
 /* Reduces up a tree to rank 0, in at most ceil(log p) rounds. Each message carries a whole vector. Operands are
@@ -145,11 +146,13 @@ int hf_reduce(const void *send_buffer, void *receive_buffer, MPI_Count count, st
     struct hf_call call = {HF_CALL_REDUCE, root, send_buffer, {receive_buffer, count, type}, op};
     if (!hf_schedule_reuse(team.schedule, &call)) {
         bool gives = root >= 0, gets = root == (comm->inter ? MPI_ROOT : comm->rank);
-        struct hf_operands on_host = hf_schedule_stage(
+        struct hf_operands on_host = hf_operands_stage(
             team.schedule,
-            (struct hf_operands){send_buffer, gives ? count : 0, {receive_buffer, gets ? count : 0, type}});
+            (struct hf_operands){
+                send_buffer, gives ? count : 0, {receive_buffer, gets ? count : 0, type}, .may_alias = false});
         on_host.out.count = count;
         (comm->inter ? reduce_across : hf_plan_reduce)(&team, on_host.in, on_host.out, op, root);
+        hf_operands_unstage(team.schedule, &on_host);
     }
     return hf_schedule_finish(team.schedule);
 }

@@ -2,6 +2,7 @@
 
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
+#include "libmpi/coll/staging.h"
 
 enum { SHORT_BYTES = 4 * HF_KIB };
 
@@ -46,7 +47,8 @@ static int run(struct hf_slices in, void *receive_buffer, const struct hf_op *op
     if (!in_place && hf_buffer_is_bad(in.buffer, total, in.type))
         return hf_bad_buffer("sendbuf", in.buffer);
     struct hf_team team = hf_schedule_begin(comm, form);
-    struct hf_operands on_host = hf_schedule_stage(team.schedule, (struct hf_operands){in.buffer, total, result});
+    struct hf_operands on_host =
+        hf_operands_stage(team.schedule, (struct hf_operands){in.buffer, total, result, .may_alias = false});
     result = on_host.out;
     in.buffer = in_place ? result.buffer : (void *)on_host.in;
     if (comm->inter)
@@ -55,6 +57,7 @@ static int run(struct hf_slices in, void *receive_buffer, const struct hf_op *op
         reduce_all_then_pick(&team, &in, result, op);
     else
         hf_plan_reduce_scatter(&team, &in, result.buffer, op);
+    hf_operands_unstage(team.schedule, &on_host);
     return hf_schedule_finish(team.schedule);
 }
 

@@ -1,5 +1,6 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/staging.h"
 
 /* Scans by recursive doubling, in ceil(log p) rounds. Each round sends the whole vector, and doubles the number of
  * ranks whose inputs a partial result includes. */
@@ -59,9 +60,10 @@ int hf_scan(const void *send_buffer, void *receive_buffer, MPI_Count count, stru
 {
     HF_TRY(hf_check_reduction(send_buffer, receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    struct hf_operands on_host =
-        hf_schedule_stage(team.schedule, (struct hf_operands){send_buffer, count, {receive_buffer, count, type}});
+    struct hf_operands on_host = hf_operands_stage(
+        team.schedule, (struct hf_operands){send_buffer, count, {receive_buffer, count, type}, .may_alias = false});
     plan_scan(&team, send_buffer == MPI_IN_PLACE ? on_host.out.buffer : on_host.in, on_host.out, op);
+    hf_operands_unstage(team.schedule, &on_host);
     return hf_schedule_finish(team.schedule);
 }
 
@@ -90,8 +92,10 @@ int hf_exscan(const void *send_buffer, void *receive_buffer, MPI_Count count, st
     bool unused = comm->rank == 0 && send_buffer != MPI_IN_PLACE && send_buffer != receive_buffer;
     HF_TRY(hf_check_reduction(send_buffer, unused ? &unused : receive_buffer, count, type, op, comm));
     struct hf_team team = hf_schedule_begin(comm, form);
-    struct hf_operands on_host = hf_schedule_stage(
-        team.schedule, (struct hf_operands){send_buffer, count, {receive_buffer, comm->rank ? count : 0, type}});
+    struct hf_operands on_host = hf_operands_stage(
+        team.schedule,
+        (struct hf_operands){send_buffer, count, {receive_buffer, comm->rank ? count : 0, type}, .may_alias = false});
     plan_exscan(&team, on_host.in, HF_DATA(on_host.out.buffer, count, type), op);
+    hf_operands_unstage(team.schedule, &on_host);
     return hf_schedule_finish(team.schedule);
 }

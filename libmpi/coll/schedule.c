@@ -49,7 +49,6 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->build_error = MPI_SUCCESS;
     schedule->step_count = 0;
     schedule->call_is_known = false;
-    schedule->staged_result.count = 0;
     schedule->scratch.taken = (struct hf_scratch_mark){0};
     return hf_team_of(schedule, comm->group);
 }
@@ -190,32 +189,6 @@ void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_
     hf_schedule_combine(schedule, in, inout.buffer, inout, op);
 }
 
-struct hf_operands hf_schedule_stage_from_gpu(struct hf_schedule *schedule, struct hf_operands operands)
-{
-    struct hf_data out = operands.out;
-    bool in_place = operands.in == MPI_IN_PLACE;
-    struct hf_data in = HF_DATA(in_place ? out.buffer : operands.in, operands.in_count, out.type);
-    if (hf_data_is_on_gpu(in.buffer, in.count, in.type)) {
-        struct hf_data copy = hf_schedule_scratch_like(schedule, in);
-        hf_schedule_copy(schedule, in, copy);
-        *(in_place ? &operands.out.buffer : (void **)&operands.in) = copy.buffer;
-    }
-    if (hf_data_is_on_gpu(out.buffer, out.count, out.type)) {
-        if (!in_place)
-            operands.out = hf_schedule_scratch_like(schedule, out);
-        schedule->staged_result = operands.out;
-        schedule->result_on_gpu = out.buffer;
-    }
-    return operands;
-}
-
-static void copy_result_to_gpu(struct hf_schedule *schedule)
-{
-    struct hf_data result = schedule->staged_result;
-    hf_schedule_fence(schedule);
-    hf_schedule_copy(schedule, result, HF_DATA(schedule->result_on_gpu, result.count, result.type));
-}
-
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument)
 {
     hf_schedule_fence(schedule);
@@ -254,8 +227,6 @@ int hf_schedule_finish(struct hf_schedule *schedule)
 {
     struct hf_request *request = &schedule->request;
     int error = schedule->build_error;
-    if (HF_UNLIKELY(schedule->staged_result.count))
-        copy_result_to_gpu(schedule);
     if (!error && !schedule->form.persistent)
         hf_schedule_start(request);
     if (!error && schedule->form.request) {

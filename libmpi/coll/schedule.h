@@ -158,23 +158,6 @@ void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const v
 /* Adds a step that computes inout = in op inout. */
 void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
 
-/* The buffers of a reduction at this rank. A count is 0 if its buffer is not significant here. */
-struct hf_operands {
-    const void *in; /* may be MPI_IN_PLACE, and then `in_count` elements of `out` are the input */
-    MPI_Count in_count;
-    struct hf_data out;
-};
-
-struct hf_operands hf_schedule_stage_from_gpu(struct hf_schedule *schedule, struct hf_operands operands);
-
-/* Reductions run on the host. This replaces each buffer that is on a GPU with scratch memory, adds a step that copies
- * the input there, and has hf_schedule_finish add one that copies the result back. Call it before adding any other
- * step. */
-static inline struct hf_operands hf_schedule_stage(struct hf_schedule *schedule, struct hf_operands operands)
-{
-    return HF_UNLIKELY(hf_gpu_supported) ? hf_schedule_stage_from_gpu(schedule, operands) : operands;
-}
-
 /* Adds a step that waits for all earlier transfers, and then calls `function`. If the function returns an error, the
  * collective returns that error. */
 void hf_schedule_call(struct hf_schedule *schedule, int (*function)(void *argument), void *argument);
@@ -192,6 +175,9 @@ void hf_schedule_forget_past(struct hf_schedule *schedule);
 /* Scratch memory for `count` elements, valid as long as the schedule. If out of memory, it returns NULL, and the
  * schedule will fail with MPI_ERR_NO_MEM before any step runs. */
 void *hf_schedule_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
+
+/* The same, in memory that a GPU copies to and from quickly, if there is some to spare. */
+void *hf_schedule_pinned_scratch(struct hf_schedule *schedule, MPI_Count count, const struct hf_datatype *type);
 
 static inline struct hf_data hf_schedule_scratch_like(struct hf_schedule *schedule, struct hf_data data)
 {

@@ -45,6 +45,7 @@ struct hf_scratch {
     struct hf_scratch_block {
         char *memory;
         size_t size;
+        bool is_pinned;
     } * blocks; /* the first `taken.blocks` are in use */
     size_t block_count;
     _Alignas(16) char small[512];
@@ -81,10 +82,6 @@ struct hf_schedule {
     unsigned call_settings;
     bool call_is_known;
     size_t reusable_steps;
-
-    /* A reduction's result in scratch memory, and the buffer on a GPU that it must reach. See hf_schedule_stage. */
-    struct hf_data staged_result;
-    void *result_on_gpu;
 
     const void **held;
     size_t held_count;

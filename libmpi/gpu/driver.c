@@ -91,8 +91,7 @@ struct hf_gpu_place hf_gpu_place_of(const void *address)
                                      CU_POINTER_ATTRIBUTE_CONTEXT};
     struct hf_gpu_place place = {0};
     void *values[] = {&place.memory_type, &place.device, &place.context};
-    if (is_heap_or_stack((uintptr_t)address) ||
-        hf_cuda.cuPointerGetAttributes(HF_COUNT_OF(attributes), attributes, values, address))
+    if (hf_cuda.cuPointerGetAttributes(HF_COUNT_OF(attributes), attributes, values, address))
         return (struct hf_gpu_place){0};
     return place;
 }

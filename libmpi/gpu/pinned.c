@@ -1,67 +1,78 @@
 #include "libmpi/gpu/pinned.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "libmpi/gpu/driver.h"
 
-/* A copy of up to SHORT_BYTES is as fast from pageable memory. */
-enum { RESERVED = 2, BUFFERS = 32, SHORT_BYTES = 16 * HF_KIB, PAGE_BYTES = 4096 };
+enum {
+    CHUNKS = 32,
+    RESERVED = 2,
+    SHORT_BYTES = 16 * HF_KIB, /* a copy of up to this size is as fast from pageable memory */
+    PAGE_BYTES = 4096,
+};
 
-/* The memory is the library's, and not the driver's, which cudaDeviceReset would free. Pages are touched only on use.
- */
-static char *_Atomic buffers;
+/* The memory is the library's, and not the driver's, which cudaDeviceReset would free. */
+static char *_Atomic memory;
+/* A bit for each chunk that is in use, and the bits of the buffer that starts at each chunk. */
 static _Atomic uint32_t taken = (1 << RESERVED) - 1;
+static uint32_t buffers[CHUNKS];
 
-static char *buffer_at(size_t index)
+static char *chunk_at(size_t index)
 {
-    if (!buffers) {
-        char *none = NULL, *made = hf_reallocate(NULL, BUFFERS + 1, HF_PINNED_BYTES);
-        if (!atomic_compare_exchange_strong(&buffers, &none, made))
+    if (!memory) {
+        char *none = NULL, *made = hf_reallocate(NULL, CHUNKS + 1, HF_PINNED_BYTES);
+        if (!atomic_compare_exchange_strong(&memory, &none, made))
             free(made);
     }
-    return buffers + -(uintptr_t)buffers % PAGE_BYTES + index * HF_PINNED_BYTES;
+    return memory + -(uintptr_t)memory % PAGE_BYTES + index * HF_PINNED_BYTES;
 }
 
-/* Returns BUFFERS or more if `address` is in none. */
-static size_t index_of(const void *address)
+/* Returns CHUNKS or more if `address` is in none. */
+static size_t chunk_of(const void *address)
 {
-    return buffers ? ((uintptr_t)address - (uintptr_t)buffer_at(0)) / HF_PINNED_BYTES : BUFFERS;
+    return memory ? ((uintptr_t)address - (uintptr_t)chunk_at(0)) / HF_PINNED_BYTES : CHUNKS;
 }
 
 void *hf_pinned_take(size_t size)
 {
-    for (uint32_t before = taken; size > SHORT_BYTES && size <= HF_PINNED_BYTES && ~before;) {
-        int index = __builtin_ctz(~before);
-        if (atomic_compare_exchange_weak(&taken, &before, before | 1U << index))
-            return buffer_at((size_t)index);
+    size_t count = (size + HF_PINNED_BYTES - 1) / HF_PINNED_BYTES;
+    for (size_t first = RESERVED; size > SHORT_BYTES && first + count <= CHUNKS; first++) {
+        uint32_t before = taken, wanted = ((1U << count) - 1) << first;
+        if (!(before & wanted) && atomic_compare_exchange_strong(&taken, &before, before | wanted)) {
+            buffers[first] = wanted;
+            return chunk_at(first);
+        }
     }
     return hf_reallocate(NULL, HF_MAX(size, 1), 1);
 }
 
 void hf_pinned_free(void *buffer)
 {
-    size_t index = index_of(buffer);
-    if (index < BUFFERS)
-        taken &= ~(1U << index);
+    size_t first = chunk_of(buffer);
+    if (first < CHUNKS)
+        taken &= ~buffers[first];
     else
         free(buffer);
 }
 
 void *hf_pinned_reserved(int index)
 {
-    return buffer_at((size_t)index);
+    return chunk_at((size_t)index);
 }
 
 void *hf_pinned_pin(const void *address)
 {
-    size_t index = index_of(address);
+    static pthread_mutex_t pinning = PTHREAD_MUTEX_INITIALIZER;
     void *reachable = NULL;
-    if (index >= BUFFERS)
+    if (chunk_of(address) >= CHUNKS)
         return NULL;
+    pthread_mutex_lock(&pinning);
     if (hf_gpu_place_of(address).memory_type != CU_MEMORYTYPE_HOST)
-        HF_CUDA(cuMemHostRegister_v2, buffer_at(index), HF_PINNED_BYTES,
+        HF_CUDA(cuMemHostRegister_v2, chunk_at(0), (size_t)CHUNKS * HF_PINNED_BYTES,
                 CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    pthread_mutex_unlock(&pinning);
     HF_CUDA(cuMemHostGetDevicePointer_v2, &reachable, (void *)address, 0);
     return reachable;
 }

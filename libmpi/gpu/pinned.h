@@ -4,7 +4,8 @@
 
 #include "proto/base/util.h"
 
-enum { HF_PINNED_BYTES = HF_MIB };
+/* The usual size of a buffer, and the most that one should ask for. */
+enum { HF_PINNED_BYTES = HF_MIB, HF_MOST_PINNED_BYTES = 16 * HF_MIB };
 
 /* Returns a buffer of `size` bytes. It is pinned if that is worth while and one is free, and otherwise malloc's. */
 void *hf_pinned_take(size_t size);
@@ -15,6 +16,6 @@ void hf_pinned_free(void *buffer);
 /* Returns one of two pinned buffers that are set aside for the kernel in blocks.c, which cannot do with malloc's. */
 void *hf_pinned_reserved(int index);
 
-/* Returns the address by which the current context reaches a pinned buffer, or NULL if `address` is not in one. A
- * buffer is pinned here, on first use, and again after the program has reset its GPU. */
+/* Returns the address by which the current context reaches a pinned buffer, or NULL if `address` is not in one. The
+ * buffers are pinned here, on first use, and again after the program has reset its GPU. */
 void *hf_pinned_pin(const void *address);

@@ -121,6 +121,8 @@ int main(int argc, char **argv)
         for (int i = 0; i < COUNT_OF(counts); i++)
             for (int variant = 0; variant < 4; variant++)
                 try(which, counts[i], variant);
+    for (int variant = 0; variant < 4; variant++)
+        try(8, 700001, variant);
     test_repeating();
     if (size > 1)
         test_intercommunicator();
