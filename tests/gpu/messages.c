@@ -5,6 +5,7 @@
 // RUN: HOLDFAST_RING_MEMORY=0 HOLDFAST_SINGLE_COPY=no -n 2
 // RUN: HOLDFAST_NETWORK=ucx -n 2 --virtual-nodes 2
 #include "tests/gpu/buffers.h"
+#include "tests/support/ucx_leaks.h"
 
 enum mode { STANDARD, UNEXPECTED, SYNCHRONOUS, BUFFERED, PERSISTENT, PARTITIONED, PROBED, PACKED, EXTERNAL, MODES };
 
