@@ -45,7 +45,7 @@ DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
 PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx mpic++)
 
 .PHONY: all clean demo
-all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(PROGRAMS)
+all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(BUILD)/lib/libholdfast_undo.so $(PROGRAMS)
 
 demo:
 	@tests/support/packages.sh install build
@@ -94,6 +94,12 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(SHARED) libmpi/api/exports.map
 
 $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 	@ln -sf $(<F) $@
+
+# It is preloaded into wrapper scripts and any other program, so it takes no sanitizer.
+$(BUILD)/lib/libholdfast_undo.so: $(wildcard launcher/undo/*.[ch]) proto/layout/undo.h | $(GEN)/packages.found
+	$(call say,LINK)
+	@$(CC) $(SOURCE_FLAGS) -O2 -g -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -U_FORTIFY_SOURCE -shared \
+		-Wl,-z,defs,-z,now $(filter %.c,$^) -o $@
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)

@@ -9,7 +9,7 @@ import pytest
 from support import jobs
 
 # From the top down.
-LIBRARY = """bindings api env tools io checkpoint process rma comm ft coll p2p core message transport datatype
+LIBRARY = """bindings api env snapshot tools io checkpoint process rma comm ft coll p2p core message transport datatype
              gpu client progress base""".split()
 
 

@@ -45,4 +45,8 @@ bool hf_checkpoints_are_saving(struct hf_job *job);
  * caller frees the text. */
 char *hf_checkpoints_storage_problem(const struct hf_job *job);
 
+/* Whether this node has written all of its parts of the version `id` of the checkpoint. If it has tried and failed,
+ * `*problem` says why. */
+bool hf_checkpoints_have_saved(const struct hf_job *job, const char *name, uint64_t id, const char **problem);
+
 void hf_checkpoints_release(struct hf_job *job);

@@ -393,6 +393,17 @@ char *hf_checkpoints_storage_problem(const struct hf_job *job)
     return disk && disk->problem ? hf_format("%s", disk->problem) : NULL;
 }
 
+bool hf_checkpoints_have_saved(const struct hf_job *job, const char *name, uint64_t id, const char **problem)
+{
+    const struct hf_disk *disk = disk_of(job);
+    const struct duty *duty = disk ? duty_for(disk, name) : NULL;
+    if (!duty || duty->id != id)
+        return false;
+    if (duty->retry_at_ms > hf_now_ms() || (disk->running && is_silent_for(disk->running, ABANDON_MS)))
+        *problem = disk->problem;
+    return !duty->ranks.count && !is_writing(disk, name, false);
+}
+
 void hf_disk_release(struct hf_job *job)
 {
     struct hf_disk *disk = disk_of(job);

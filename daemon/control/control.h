@@ -18,6 +18,10 @@ struct hf_client {
     uint64_t awaited_job, logged_job, events_job;
     bool follows_events;
 
+    /* The job whose snapshot the client waits for, or 0; what that is for; and how many had been begun before. */
+    uint64_t snapshot_job, earlier_attempts;
+    Hf__SnapshotPurpose snapshot_purpose;
+
     /* `serving` is the request being served. If its job's record has not reached this daemon yet, the request is copied
      * to `deferred` and retried later. */
     const Hf__Request *serving;
@@ -80,3 +84,8 @@ void hf_clients_job_finished(struct hf_job *job);
 bool hf_clients_follow(const struct hf_job *job);
 void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);
 void hf_clients_event(const Hf__Event *event, uid_t reader);
+
+/* Asks for a snapshot of the job. The other two answer the clients that have asked, when one ends and when the job does. */
+void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *job, Hf__SnapshotWanted *wanted);
+void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bool was_restore);
+void hf_clients_end_snapshots(const struct hf_job *job);

@@ -253,6 +253,10 @@ bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request)
         if ((job = hf_client_job(client, request->wrapped->job)))
             note_wrapped(client, job, request->wrapped);
         break;
+    case HF__REQUEST__BODY_SNAPSHOT:
+        if ((job = hf_client_job(client, request->snapshot->job)))
+            hf_client_ask_for_snapshot(client, job, request->snapshot->wanted);
+        break;
     case HF__REQUEST__BODY_FIND:
         if (hf_client_job(client, request->find->job))
             say_done(client);

@@ -8,6 +8,7 @@
 #include "daemon/record/versions.h"
 #include "daemon/record/world.h"
 #include "proto/base/crash_point.h"
+#include "daemon/record/snapshots.h"
 
 enum { CHECKPOINT_LIMIT = 10000 };
 
@@ -198,6 +199,9 @@ Hf__Decision *hf_decide(struct hf_replica *replica)
     for (size_t i = 0; !record->restarting && !decision && i < record->n_open_requests; i++)
         if (can_be_decided(record, record->open_requests[i]))
             decision = decide_on_request(replica, record->open_requests[i]);
+    Hf__SnapshotOrder *order = decision || record->restarting ? NULL : hf_snapshots_decide(record);
+    if (order)
+        decision = HF_NEW_MESSAGE(Decision, decision, .snapshot = order);
     if (decision) {
         decision->number = record->decisions + 1;
         name_past_worlds(replica, decision);

@@ -46,11 +46,12 @@ struct hf_job {
     struct hf_job_control_block *control_block;
     struct hf_job_cores *cores;
     struct hf_job_pmix *pmix;
+    struct hf_job_snapshots *snapshots;
     struct hf_leftovers *leftovers;
     struct hf_held_ends *held_ends;
     struct hf_farewells *farewells;
     int shared_output;     /* a singleton's stdout descriptor, which its spawned processes share; or 0 */
-    struct hf_map windows; /* by context id */
+    struct hf_map windows; /* by key */
     struct hf_timer *start_timer, *kill_timer;
     struct hf_list injections, entrusted;
     uint64_t next_stall_check_ms;

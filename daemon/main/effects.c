@@ -21,6 +21,7 @@
 #include "daemon/stdio/sink.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
+#include "daemon/ranks/snapshots.h"
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 
@@ -58,6 +59,7 @@ static void on_confirmed(struct hf_job *job, const Hf__Decision *decision)
     if (decision->restart)
         hf_sink_send(job, HF_REPLY(RESTARTED, .restarted = HF_EMPTY));
     hf_ranks_start(job);
+    hf_snapshots_follow(job);
 }
 
 static void kill_all(struct hf_job *job)
@@ -118,6 +120,12 @@ void hf_effect_carry_out(struct hf_job *job, const struct hf_effect *effect)
         break;
     case HF_EFFECT_SINK_MOVED:
         hf_sink_moved(job);
+        break;
+    case HF_EFFECT_SNAPSHOT_ENDED:
+    case HF_EFFECT_RESTORE_ENDED:
+        hf_snapshots_schedule(job);
+        if (effect->number || effect->kind == HF_EFFECT_RESTORE_ENDED)
+            hf_clients_snapshot_ended(job, ((const Hf__SnapshotOrder *)effect->message)->problem, !effect->number);
         break;
     case HF_EFFECT_LAUNCHED:
         launch(job, first);

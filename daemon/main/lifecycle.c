@@ -12,6 +12,7 @@
 #include "daemon/stdio/sink.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
+#include "daemon/ranks/snapshots.h"
 
 /* Finished jobs are forgotten, oldest first, when their count or their total size exceeds these limits. */
 enum { KEPT_JOB_LIMIT = 500, KEPT_BYTE_LIMIT = 32 * HF_MIB };
@@ -31,6 +32,7 @@ void hf_lifecycle_appeared(struct hf_job *job)
     if (!job->replica->catching_up)
         hf_injections_arm(job);
     hf_hangs_start(job);
+    hf_snapshots_schedule(job);
     hf_submissions_job_appeared(job);
     hf_clients_job_appeared(job);
     if (job_listener)
@@ -107,6 +109,7 @@ void hf_lifecycle_finished(struct hf_job *job)
     hf_submissions_job_finished(job);
     hf_sink_finished(job);
     hf_clients_job_finished(job);
+    hf_clients_end_snapshots(job);
     if (job_listener)
         job_listener(job);
     hf_lifecycle_forget_surplus();

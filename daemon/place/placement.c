@@ -4,6 +4,8 @@
 
 #include "daemon/place/hosts.h"
 #include "proto/layout/control_block.h"
+#include "daemon/place/logical_nodes.h"
+#include "daemon/record/snapshots.h"
 
 /* Each function below that returns text returns an error message, or NULL on success. */
 
@@ -123,7 +125,9 @@ Hf__Launch *hf_place(const struct hf_placing *placing, char **problem)
     hf_hosts_init(&hosts, placing);
     if (placing->request)
         hf_hosts_count_procs(&hosts, record);
-    if (!record)
+    if (record ? !placing->request && hf_snapshots_will_restore(record) : placing->spec->resume_version)
+        *problem = hf_place_logical_nodes(placing, &hosts, launch);
+    else if (!record)
         *problem = place_launch(placing, &hosts, launch);
     else if (placing->request && placing->request->body_case == HF__JOB_REQUEST__BODY_SPAWN)
         *problem = place_spawn(placing, &hosts, launch);

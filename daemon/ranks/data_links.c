@@ -87,13 +87,13 @@ void hf_data_links_answer_askers(struct hf_rank *rank)
     hf_procs_clear(&rank->askers);
 }
 
-/* Returns the address at which ranks reach `node`. `node` may be this daemon's own, since ranks of different jobs use
+/* Returns the address at which ranks reach `node`. `node` may be this daemon's own, since ranks of different jobs or logical nodes use
  * TCP even within a node. */
 static const char *address_of(uint64_t node)
 {
-    if (node != hf_daemon.self->id || !hf_daemon.listen_address)
+    if (node != hf_daemon.self->id)
         return hf_network_address_of(node);
-    return strcmp(hf_daemon.listen_address, "::") ? hf_daemon.listen_address : "127.0.0.1";
+    return hf_daemon.listen_address && strcmp(hf_daemon.listen_address, "::") ? hf_daemon.listen_address : "127.0.0.1";
 }
 
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)

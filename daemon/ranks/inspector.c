@@ -71,3 +71,8 @@ bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry)
     hf_stream_send(rank->inspector->stream, inquiry);
     return true;
 }
+
+void hf_inspector_tell(struct hf_rank *rank, const Hf__Inquiry *inquiry)
+{
+    hf_stream_send(rank->inspector->stream, inquiry);
+}

@@ -13,3 +13,6 @@ void hf_inspector_close(struct hf_rank *rank);
 
 /* Sends the inquiry. Returns false if the rank has no such socket, or has left too many inquiries unanswered. */
 bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry);
+
+/* Sends an inquiry that has no answer. The rank must have the socket. */
+void hf_inspector_tell(struct hf_rank *rank, const Hf__Inquiry *inquiry);

@@ -24,6 +24,7 @@
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
 #include "proto/loop/thread_stacks.h"
+#include "daemon/ranks/undo_log.h"
 
 enum {
     STEP_DIRECTORY = 1,
@@ -37,6 +38,7 @@ enum {
 /* All that the child needs, prepared before the fork: the child of a threaded process must not allocate. */
 struct launch {
     char **argv, **environment;
+    size_t own_variables; /* how many of the first in `environment` are the daemon's */
     char *beside; /* "./" plus the program's name, which is tried if the program is not on PATH */
     const char *directory;
     int streams[3][2];
@@ -67,10 +69,10 @@ static char *localize(const Hf__App *app, char *setting)
     return setting;
 }
 
-static char **make_environment(const struct hf_rank *rank)
+static char **make_environment(const struct hf_rank *rank, size_t *own_count)
 {
     const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
-    char **variables = hf_allocate((OWN_VARIABLES + app->n_environment + 1) * sizeof *variables);
+    char **variables = hf_allocate((OWN_VARIABLES + HF_UNDO_VARIABLES + app->n_environment + 1) * sizeof *variables);
     size_t count = 0;
     variables[count++] =
         hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->id, hf_daemon.socket_path);
@@ -80,9 +82,10 @@ static char **make_environment(const struct hf_rank *rank)
     variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
     variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->record->restarts);
     variables[count++] = hf_format("%s", hf_reaper_mark());
+    *own_count = count += hf_undo_log_variables(rank->job, app, variables + count);
     for (size_t i = 0; i < app->n_environment; i++) {
         bool own = false;
-        for (size_t k = 0; k < OWN_VARIABLES; k++)
+        for (size_t k = 0; k < *own_count; k++)
             own |= !strncmp(app->environment[i], variables[k], strcspn(variables[k], "=") + 1);
         if (!own)
             variables[count++] = localize(app, app->environment[i]);
@@ -149,7 +152,7 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
     const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
     launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
     memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
-    launch->environment = make_environment(rank);
+    launch->environment = make_environment(rank, &launch->own_variables);
     launch->beside = hf_format("./%s", app->argv[0]);
     sigset_t all, before;
     sigfillset(&all);
@@ -159,7 +162,7 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
         become_rank(launch);
     int cause = errno;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    for (size_t i = 0; i < OWN_VARIABLES; i++)
+    for (size_t i = 0; i < launch->own_variables; i++)
         free(launch->environment[i]);
     free(launch->environment);
     free(launch->argv);
@@ -190,6 +193,9 @@ bool hf_process_start(struct hf_rank *rank)
     /* Give the pipes to the job's user, so that the rank can open /dev/stdin, /dev/stdout and /dev/stderr. */
     for (int fd = 0; fd < 3 && has_pipes && launch.owner; fd++)
         (void)!fchown(launch.streams[fd][0], launch.owner->uid, launch.owner->gid);
+    struct stat status;
+    for (int fd = 0; fd < 3 && has_pipes; fd++)
+        rank->stream_inodes[fd] = fstat(launch.streams[fd][0], &status) ? 0 : status.st_ino;
     pid_t child = has_pipes ? fork_rank(rank, &launch) : -1;
     int cause = errno;
     for (int fd = 0; fd < 3 && launch.streams[fd][0] >= 0; fd++) {

@@ -22,6 +22,7 @@
 #include "daemon/ranks/window.h"
 #include "daemon/ranks/wrapped.h"
 #include "proto/base/crash_point.h"
+#include "daemon/ranks/snapshots.h"
 
 static void signal_mpi_process(const struct hf_rank *rank, int number)
 {
@@ -172,6 +173,7 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
         rank->pidfd = -1;
     }
     hf_stream_hand_over(stream, &handler, rank);
+    hf_snapshots_greet(rank);
     hf_welcome_send(rank, hello->answers_inquiries ? hf_inspector_open(rank) : -1);
     HF_CRASH_POINT("job.rank_welcomed");
     if (hf_world_is_spawn(hf_rank_proc(rank).world)) {

@@ -35,6 +35,10 @@ struct hf_rank {
     char *sought_name;                      /* the name in its pending MPI_Lookup_name, or NULL */
     uint64_t look_ups;                      /* counts its name look-ups, so that a stale answer is ignored */
 
+    /* For snapshots: the last step that it has reported on, its image's size, and its standard streams' pipes. */
+    uint32_t snapshot_serial;
+    uint64_t image_bytes, stream_inodes[3];
+
     /* The state of the notices that the daemon writes to the rank's mailbox. */
     uint32_t notices_written;
     struct hf_buffer held_back;

@@ -24,6 +24,8 @@
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
 #include "proto/wire/grace.h"
+#include "daemon/ranks/snapshots.h"
+#include "proto/wire/policy.h"
 
 enum {
     /* The daemon forks ranks for at most this long at a time, so that its event loop stays responsive. */
@@ -220,7 +222,7 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
     rank->pidfd = -1;
     Hf__Exited *exited = HF_MESSAGE(Exited, exited, .code = (uint32_t)code, .signal = (uint32_t)signal_number,
                                     .cancelled = rank->cancelled);
-    bool gave_up = job->spec->policy == HF__POLICY__POLICY_RESTART && rank->pid && !rank->finalized && !signal_number;
+    bool gave_up = hf_spec_restarts(job->spec) && rank->pid && !rank->finalized && !signal_number;
     hf_held_ends_publish(job, HF_JOB_FACT(EXITED, HF_GROUP_OF_ONE(rank->id), .exited = exited), gave_up);
     HF_CRASH_POINT("job.rank_exited");
     hf_checkpoints_end_loans(job, rank->id);
@@ -400,6 +402,7 @@ void hf_ranks_release(struct hf_job *job)
     hf_close_later(job->held_fd);
     job->held_fd = -1;
     hf_injections_disarm(job);
+    hf_snapshots_release(job);
     hf_held_ends_drop(job);
     if (!job->was_met)
         hf_farewells_release(job);

@@ -18,6 +18,8 @@
 #include "daemon/ranks/window.h"
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
+#include "daemon/ranks/snapshots.h"
+#include "daemon/ranks/inspector.h"
 
 static void on_death(void *rank)
 {
@@ -118,6 +120,7 @@ static enum hf_request_cost cost_of(const Hf__RankRequest *request)
     case HF__RANK_REQUEST__BODY_MEET:
     case HF__RANK_REQUEST__BODY_MISSED:
         return HF_COSTS_A_FACT;
+    case HF__RANK_REQUEST__BODY_REJOIN:
     case HF__RANK_REQUEST__BODY_LOCATE:
     case HF__RANK_REQUEST__BODY_LOOK_UP:
     case HF__RANK_REQUEST__BODY_LINK_TROUBLE:
@@ -192,6 +195,13 @@ void hf_rank_serve(void *owner, const void *message)
     case HF__RANK_REQUEST__BODY_CHECKPOINT:
         if (!hf_checkpoints_serve(job, rank->id, rank->stream, request->checkpoint))
             hf_rank_kill(rank, "it sent a malformed part of a checkpoint");
+        break;
+    case HF__RANK_REQUEST__BODY_SNAPSHOT_REPORT:
+        hf_snapshots_take_report(rank, request->snapshot_report);
+        break;
+    case HF__RANK_REQUEST__BODY_REJOIN:
+        hf_inspector_close(rank);
+        hf_welcome_send(rank, hf_inspector_open(rank));
         break;
     case HF__RANK_REQUEST__BODY_SHARE_OUTPUT:
         on_output_shared(rank, hf_stream_take_fd(rank->stream));

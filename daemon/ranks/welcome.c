@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/ranks/control_block.h"
+#include "daemon/record/snapshots.h"
 
 /* Adds the processes from `first` up to `end`, which run on `node`, to the map. `node` is 0 for processes that the
  * record has forgotten. A mailbox index is given only for processes on this daemon's node. */
@@ -23,6 +24,18 @@ static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node,
                            .first_mailbox = rank ? rank->mailbox : 0);
 }
 
+/* Returns the id of the node that the process counts as being on, and lowers `*end` to where that changes. A restored rank
+ * keeps its logical node, which it shares with no process that was spawned since. */
+static uint64_t logical_node_of(const Hf__Record *record, uint64_t node, uint32_t proc, uint32_t *end)
+{
+    const Hf__Launch *layout = record->snapshots->layout;
+    if (!layout || proc - record->world_first >= record->world_size)
+        return node;
+    size_t run = hf_run_containing(layout->ends, layout->n_ends, proc - record->world_first);
+    *end = HF_MIN(*end, record->world_first + layout->ends[run]);
+    return ~layout->nodes[run];
+}
+
 Hf__ProcMap *hf_welcome_proc_map(const struct hf_job *job, uint32_t first, uint32_t end)
 {
     Hf__ProcMap *map = HF_NEW_MESSAGE(ProcMap, proc_map, );
@@ -31,7 +44,8 @@ Hf__ProcMap *hf_welcome_proc_map(const struct hf_job *job, uint32_t first, uint3
             add_range(map, job, 0, first, HF_MIN(placement.first, end));
         for (uint32_t next; (first = HF_MAX(first, placement.first)) < HF_MIN(placement.end, end); first = next) {
             next = placement.node == hf_daemon.self->id ? first + 1 : HF_MIN(placement.end, end);
-            add_range(map, job, placement.node, first, next);
+            uint64_t node = logical_node_of(job->record, placement.node, first, &next);
+            add_range(map, job, node, first, next);
         }
     }
     if (first < end)
@@ -62,18 +76,23 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .proc_range = proc_map->proc_range, .checkpoint_directory = job->spec->checkpoint_directory,
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
     message->job_number = job->record->number;
+    /* Logical nodes reach each other by TCP, even in a cluster of one node. */
+    if (job->record->snapshots->layout && !message->listen_address)
+        message->listen_address = "127.0.0.1";
+    message->restores = hf_record_is_restoring(job->record);
     uint64_t parents = hf_world_is_spawn(world) ? hf_runs_size(HF_RUNS_OF(world->request)) : 0;
     message->universe_size =
         HF_MAX(job->spec->spare_slots + job->record->universe_size, message->world_size + (uint32_t)parents);
     Hf__JobRequest origin;
-    Hf__Spawn spawn = HF__SPAWN__INIT;
+    Hf__Spawn spawn;
     if (world->request) {
         origin = *world->request;
         message->origin = &origin;
         message->origin_first = world->first;
     }
     if (hf_world_is_spawn(world)) {
-        spawn.context = world->request->spawn->context;
+        spawn = *world->request->spawn;
+        spawn.n_apps = 0;
         origin.spawn = &spawn;
     }
     hf_mailbox_of(rank)->process_group = rank->child;

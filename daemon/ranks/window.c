@@ -50,12 +50,12 @@ static void destroy(struct hf_window *window)
     free(window);
 }
 
-static void list_members(struct hf_window *window, const struct hf_job *job)
+static void list_members(struct hf_window *window, const struct hf_job *job, struct hf_runs neighbours)
 {
     HF_RUNS_EACH (run, HF_RUNS_OF(window)) {
         for (uint32_t id = run.first; id < run.end; id++, window->size++) {
             const struct hf_rank *process = hf_rank_find(job, id);
-            if (process)
+            if (process && (!neighbours.count || hf_runs_contain(neighbours, id)))
                 *HF_APPEND(window->members, window->member_count) =
                     (struct hf_window_member){id, window->size, process->gone ? HF_WINDOW_CLOSED : HF_WINDOW_EXPECTED};
         }
@@ -92,22 +92,28 @@ static int make_memory(struct hf_window *window)
     return 0;
 }
 
+static uint64_t key_of(const Hf__WindowOpen *request)
+{
+    return request->key ? request->key : request->context;
+}
+
 static int create(struct hf_job *job, const Hf__WindowOpen *request)
 {
     struct hf_window *window = hf_allocate(sizeof *window);
     *window = (struct hf_window){.context = request->context,
+.key = key_of(request),
                                  .flavor = request->flavor,
                                  .bytes = request->bytes,
                                  .group = hf_duplicate(request->group, request->n_group * sizeof *request->group),
                                  .n_group = request->n_group,
                                  .fd = -1};
-    list_members(window, job);
+    list_members(window, job, (struct hf_runs){request->neighbours, request->n_neighbours});
     bool too_many = hf_daemon.is_standing && job->windows.count >= STANDING_WINDOW_LIMIT;
     int problem = too_many || hf_memory_is_short() ? ENOMEM : make_memory(window);
     if (problem)
         destroy(window);
     else
-        hf_map_put(&job->windows, window->context, window);
+        hf_map_put(&job->windows, window->key, window);
     return problem;
 }
 
@@ -128,7 +134,7 @@ static void tidy(struct hf_job *job, struct hf_window *window)
         expected |= window->members[i].state == HF_WINDOW_EXPECTED;
     }
     if (!open) {
-        destroy(hf_map_remove(&job->windows, window->context));
+        destroy(hf_map_remove(&job->windows, window->key));
         if (!job->windows.count)
             hf_map_clear(&job->windows);
     } else if (!expected && window->fd >= 0) {
@@ -144,8 +150,8 @@ void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request)
         hf_rank_kill(rank, "it sent a malformed request for a window");
         return;
     }
-    int problem = hf_map_get(&job->windows, request->context) ? 0 : create(job, request);
-    struct hf_window *window = hf_map_get(&job->windows, request->context);
+    int problem = hf_map_get(&job->windows, key_of(request)) ? 0 : create(job, request);
+    struct hf_window *window = hf_map_get(&job->windows, key_of(request));
     struct hf_window_member *member = member_of(window, rank);
     if (!problem && (!member || member->state != HF_WINDOW_EXPECTED || window->bytes != request->bytes))
         problem = EINVAL;
@@ -159,9 +165,9 @@ void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request)
     tidy(job, window);
 }
 
-void hf_window_close(struct hf_rank *rank, uint64_t context)
+void hf_window_close(struct hf_rank *rank, uint64_t key)
 {
-    struct hf_window *window = hf_map_get(&rank->job->windows, context);
+    struct hf_window *window = hf_map_get(&rank->job->windows, key);
     struct hf_window_member *member = member_of(window, rank);
     if (!member)
         return;
@@ -187,16 +193,16 @@ static void break_locks(const struct hf_job *job, const struct hf_window *window
 
 void hf_windows_rank_gone(struct hf_rank *rank)
 {
-    uint64_t *contexts = NULL;
+    uint64_t *keys = NULL;
     size_t count = 0;
     HF_MAP_EACH (window, &rank->job->windows, struct hf_window) {
         const struct hf_window_member *member = member_of(window, rank);
         if (member && member->state == HF_WINDOW_OPEN)
             break_locks(rank->job, window, member->rank);
         if (member)
-            *HF_APPEND(contexts, count) = window->context;
+            *HF_APPEND(keys, count) = window->key;
     }
     while (count--)
-        hf_window_close(rank, contexts[count]);
-    free(contexts);
+        hf_window_close(rank, keys[count]);
+    free(keys);
 }

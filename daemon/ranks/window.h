@@ -7,7 +7,7 @@
 #include "rank.pb-c.h"
 
 struct hf_window {
-    uint64_t context;
+    uint64_t context, key; /* as in WindowOpen */
     Hf__WindowFlavor flavor;
     uint32_t size;   /* the size of the window's group */
     uint64_t bytes;  /* the size of its shared memory on this node */
@@ -25,7 +25,7 @@ struct hf_window {
 
 /* Opens the window for the rank, creating it if need be, and sends the rank the window's memfd or an error. */
 void hf_window_open(struct hf_rank *rank, const Hf__WindowOpen *request);
-void hf_window_close(struct hf_rank *rank, uint64_t context);
+void hf_window_close(struct hf_rank *rank, uint64_t key);
 
 /* Releases the window locks that the rank held, and closes its windows. Call when the rank has died or finalized. */
 void hf_windows_rank_gone(struct hf_rank *rank);

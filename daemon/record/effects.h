@@ -16,6 +16,9 @@ enum hf_effect_kind {
     HF_EFFECT_DEBUG_LOG,
     HF_EFFECT_FIRST_LOG_FILE, /* tell any attached client that output has gone to a log file */
     HF_EFFECT_SINK_MOVED,
+    /* `message` is the SnapshotOrder that ends it. `number` is 0 if the snapshot was only put off. */
+    HF_EFFECT_SNAPSHOT_ENDED,
+    HF_EFFECT_RESTORE_ENDED,
 
     /* The effects below apply to the `count` processes whose ids start at `first`. */
     HF_EFFECT_LAUNCHED,

@@ -1,5 +1,6 @@
 #include "daemon/record/outcome.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 #include "daemon/record/disconnected.h"
 #include "daemon/record/restart.h"
 #include "proto/base/text.h"
+#include "daemon/record/snapshots.h"
+#include "proto/wire/policy.h"
 
 enum { EVENT_LIMIT = 100000 };
 
@@ -35,9 +38,14 @@ void hf_outcome_warn(struct hf_step *step, const char *text)
     add_event(step, KIND(WARNING), NULL, hf_format("%s", text));
 }
 
-void hf_outcome_restarted(struct hf_step *step)
+void hf_outcome_restarted(struct hf_step *step, uint64_t snapshot)
 {
-    add_event(step, KIND(RESTART), NULL, hf_format("the job restarted (restart %u)", step->record->restarts));
+    uint32_t restarts = step->record->restarts;
+    add_event(step, KIND(RESTART), NULL,
+              !snapshot ? hf_format("the job restarted (restart %u)", restarts)
+              : step->record->snapshots->is_moving
+                  ? hf_format("the job moves, from snapshot %" PRIu64, snapshot)
+                  : hf_format("the job went back to snapshot %" PRIu64 " (restart %u)", snapshot, restarts));
 }
 
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement)
@@ -57,7 +65,9 @@ static char *describe_restart(const struct hf_step *step)
 {
     switch (hf_restart_prospect(step->record, step->time_ms)) {
     case HF_WILL_RESTART:
-        return hf_format("restarting the job (restart %u)", step->record->restarts + 1);
+        return hf_format("%s (restart %u)",
+                         hf_snapshots_will_restore(step->record) ? "rolling the job back" : "restarting the job",
+                         step->record->restarts + 1);
     case HF_CHOSE_TO_END:
         return hf_format("ending the job, which only a signal or a lost node restarts");
     default:
@@ -75,7 +85,7 @@ static char *what_next(const struct hf_step *step, struct hf_proc proc)
         return hf_format(has_survivor(record) ? "the job continues" : "no rank is left");
     if (proc.state->lost && !record->has_first_lost && hf_proc_is_disconnected(proc))
         return hf_format(DISCONNECTED_END);
-    if (record->spec->policy == HF__POLICY__POLICY_RESTART)
+    if (hf_spec_restarts(record->spec))
         return describe_restart(step);
     if (!record->has_first_lost)
         return hf_format("the other ranks may finish, but the job has failed");

@@ -21,7 +21,7 @@ void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, co
  * such as MPIX_Comm_agree, waited for `proc`. */
 void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc waiter);
 
-void hf_outcome_restarted(struct hf_step *step);
+void hf_outcome_restarted(struct hf_step *step, uint64_t snapshot); /* `snapshot` is 0 for the job's start */
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement);
 void hf_outcome_warn(struct hf_step *step, const char *text);
 

@@ -7,6 +7,7 @@
 #include "daemon/record/finalize.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/restart.h"
+#include "proto/wire/policy.h"
 
 #define HAS_POLICY(record, NAME) ((record)->spec->policy == HF__POLICY__POLICY_##NAME)
 
@@ -82,7 +83,7 @@ static bool take_loss(struct hf_step *step, struct hf_proc proc)
 
 static void fail_run(struct hf_step *step, bool with_node)
 {
-    if (HAS_POLICY(step->record, RESTART)) {
+    if (hf_spec_restarts(step->record->spec) || step->record->snapshots->is_moving) {
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);
@@ -97,7 +98,7 @@ static void fail_run(struct hf_step *step, bool with_node)
  * Only the status tells whether the process was killed, which restarts the job, or exited by itself, which does not. */
 static bool awaits_status(struct hf_proc proc)
 {
-    return HAS_POLICY(proc.record, RESTART) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
+    return hf_spec_restarts(proc.record->spec) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
            hf_proc_is_disconnected(proc);
 }
 
@@ -126,7 +127,7 @@ static void lose(struct hf_step *step, struct hf_proc proc)
 static bool cut_short(struct hf_step *step, struct hf_proc proc)
 {
     hf_change(proc)->cut_short = true;
-    if (!HAS_POLICY(step->record, RESTART) || hf_record_is_ending(step->record))
+    if (!hf_spec_restarts(step->record->spec) || hf_record_is_ending(step->record))
         return false;
     blame(step->record, proc);
     return true;
@@ -253,7 +254,7 @@ void hf_policy_aborted(struct hf_step *step, struct hf_proc proc, const Hf__Abor
     const Hf__Record *record = step->record;
     if (proc.state->retired || proc.state->cancelled) {
         HF_EMIT_FOR(step, KILL, proc, );
-    } else if (HAS_POLICY(record, RESTART) && record->node_is_stopping && !record->in_grace) {
+    } else if (hf_spec_restarts(record->spec) && record->node_is_stopping && !record->in_grace) {
         /* A node is shutting down, and the abort may be just the program's reaction to the SIGTERM that was sent to
          * that node's ranks. So treat the abort as a failure, from which the job can restart. */
         HF_EMIT_FOR(step, KILL, proc,

@@ -13,6 +13,7 @@
 #include "daemon/record/versions.h"
 #include "daemon/record/world.h"
 #include "proto/wire/input.h"
+#include "daemon/record/snapshots.h"
 
 enum { RECORD_FORMAT = 1 };
 
@@ -28,7 +29,8 @@ Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fa
         .universe_size = created->universe_size, .owner = created->owner, .secret = created->secret,
         .number = created->number, .started_ms = fact->time_ms, .recoveries = HF_MESSAGE(Recoveries, recoveries, ),
         .sink = HF_MESSAGE(Attached, attached, .node = origin), .kept_input = created->spec->input,
-        .kept_input_is_whole = spec.detach && !spec.input_is_missing));
+        .kept_input_is_whole = spec.input_is_whole || (spec.detach && !spec.input_is_missing)));
+    hf_snapshots_create(record);
     struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
     const Hf__World *world = hf_world_add(&step, created->launch, NULL);
     record->confirmed_procs = record->world_size = world->size;
@@ -41,7 +43,7 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
 {
     Hf__Record *record = hf_message_decode(&hf__record__descriptor, saved);
     if (!record || record->format != RECORD_FORMAT || record->id != id || !record->spec || !record->owner ||
-        !record->recoveries || !record->sink || !record->n_worlds || !record->n_spans) {
+        !record->recoveries || !record->snapshots || !record->snapshots->sum || !record->sink || !record->n_worlds || !record->n_spans) {
         hf_message_free(record);
         return NULL;
     }
@@ -85,6 +87,8 @@ static void apply_decision(struct hf_step *step, const Hf__Decision *decision)
         hf_worlds_forget(step, HF_PROCS_OF(decision, past_worlds));
     if (decision->restart)
         hf_restart_apply(step, decision->launch);
+    else if (decision->snapshot)
+        hf_snapshots_apply(step, decision->snapshot);
     else if (!decision->ending)
         hf_requests_decide(step, decision);
     else if (!record->finished)
@@ -221,6 +225,12 @@ static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf_
         break;
     case FACT(HANG_REPORT):
         report_hang(step, fact->hang_report);
+        break;
+    case FACT(SNAPSHOT_WANTED):
+        hf_snapshots_want(step, fact->snapshot_wanted);
+        break;
+    case FACT(SNAPSHOT_REPORT):
+        hf_snapshots_report(record, fact->snapshot_report);
         break;
     default:
         HF_RUNS_EACH (run, HF_RUNS_OF(fact))

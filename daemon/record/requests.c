@@ -64,7 +64,7 @@ bool hf_request_was_decided(const Hf__Record *record, uint64_t id)
     return hf_recent_contains(decided_of(record), id);
 }
 
-static void note_decided(Hf__Record *record, uint64_t id)
+void hf_requests_note_decided(Hf__Record *record, uint64_t id)
 {
     struct hf_recent decided = decided_of(record);
     hf_recent_add(&decided, id);
@@ -164,7 +164,7 @@ void hf_requests_decide(struct hf_step *step, const Hf__Decision *decision)
         return;
     Hf__OpenRequest *open = record->open_requests[index];
     if (!open->proc_count)
-        note_decided(record, decision->job_request);
+        hf_requests_note_decided(record, decision->job_request);
     if (decision->launch)
         launch(step, open, decision->launch);
     if (!decision->answer)

@@ -15,6 +15,7 @@ bool hf_request_is_well_formed(const Hf__Record *record, const Hf__JobRequest *r
 /* Whether a request with this id was decided recently. Older ids need not be remembered, since a duplicate arrives
  * within one acknowledgement round of the first request. */
 bool hf_request_was_decided(const Hf__Record *record, uint64_t id);
+void hf_requests_note_decided(Hf__Record *record, uint64_t id);
 
 uint64_t hf_spawn_size(const Hf__Spawn *spawn);
 

@@ -6,6 +6,8 @@
 #include "daemon/record/outcome.h"
 #include "daemon/record/requests.h"
 #include "daemon/record/world.h"
+#include "daemon/record/snapshots.h"
+#include "proto/wire/policy.h"
 
 enum {
     QUIET_MS = 10 * 60 * 1000,
@@ -45,8 +47,8 @@ static uint64_t kind_of(const Hf__Record *record, struct hf_proc failed)
 {
     if (!failed.count || record->node_is_stopping || (failed.state->node_lost && !failed.state->signal))
         return NODE_LOSS;
-    /* Use the exit status only under the `restart` policy. A repair may be decided before the status is known. */
-    uint32_t status = record->spec->policy == HF__POLICY__POLICY_RESTART ? hf_proc_status(failed) : 0;
+    /* Use the exit status only under a policy that restarts. A repair may be decided before the status is known. */
+    uint32_t status = hf_spec_restarts(record->spec) ? hf_proc_status(failed) : 0;
     return (uint64_t)2 << status % 63;
 }
 
@@ -108,6 +110,8 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)
 {
     struct hf_proc failed = hf_record_first_lost(record);
+    if (record->snapshots->is_moving)
+        return HF_WILL_RESTART;
     /* A process that exited by itself ends the job, unless a node is shutting down, which may have caused the exit. */
     if (failed.count && !record->node_is_stopping && !hf_proc_was_killed(failed))
         return HF_CHOSE_TO_END;
@@ -117,14 +121,15 @@ enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t 
 static void retire_all(struct hf_step *step)
 {
     Hf__Record *record = step->record;
-    hf_recovery_count(step, hf_record_first_lost(record));
+    if (!record->snapshots->is_moving)
+        hf_recovery_count(step, hf_record_first_lost(record));
     HF_EACH_RUN_TO_CHANGE (proc, step, record->world_first, UINT32_MAX)
         hf_change(proc)->retired = !proc.state->forgotten;
     record->restarting = record->node_is_stopping = record->has_first_lost = false;
     record->least_status = record->forgotten_status = record->written_off_count = 0;
     record->n_reported_deadlocked = record->n_reported_stopped = 0;
     record->restarts++;
-    hf_outcome_restarted(step);
+    hf_snapshots_restart(step);
     hf_requests_drop(record);
     hf_names_drop(record);
     HF_EMIT(step, RESTARTED, );

@@ -3,8 +3,9 @@
 #include "daemon/record/launch.h"
 #include "proto/base/procs.h"
 #include "proto/layout/control_block.h"
+#include "proto/wire/message.h"
 
-static bool is_whole_launch(const Hf__Launch *launch, size_t app_count)
+bool hf_launch_is_whole(const Hf__Launch *launch, size_t app_count)
 {
     size_t count = launch->n_ends;
     bool whole = count && launch->n_nodes == count && launch->n_apps == count && launch->n_name_offsets == count &&
@@ -22,7 +23,13 @@ static bool is_whole_job(const Hf__JobCreated *created)
     bool whole = created->spec && created->owner && created->secret.len == HF_SECRET_BYTES && created->launch;
     for (size_t i = 0; whole && i < created->spec->n_apps; i++)
         whole = created->spec->apps[i]->n_argv;
-    return whole && is_whole_launch(created->launch, created->spec->n_apps);
+    if (whole && created->spec->resume_version) {
+        Hf__Launch *layout = hf_message_decode(&hf__launch__descriptor, created->spec->layout);
+        whole = layout && hf_launch_is_whole(layout, created->spec->n_apps) &&
+                hf_launch_size(layout) == hf_launch_size(created->launch);
+        hf_message_free(layout);
+    }
+    return whole && hf_launch_is_whole(created->launch, created->spec->n_apps);
 }
 
 bool hf_fact_is_whole(const Hf__JobFact *fact)
@@ -32,5 +39,5 @@ bool hf_fact_is_whole(const Hf__JobFact *fact)
     if (fact->body_case != HF__JOB_FACT__BODY_DECISION)
         return hf_runs_valid(HF_RUNS_OF(fact), HF_PROC_LIMIT);
     const Hf__Decision *decision = fact->decision;
-    return decision->launch ? is_whole_launch(decision->launch, SIZE_MAX) : !decision->restart;
+    return decision->launch ? hf_launch_is_whole(decision->launch, SIZE_MAX) : !decision->restart;
 }

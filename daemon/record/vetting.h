@@ -6,3 +6,4 @@
 #include "proto/base/util.h"
 
 bool hf_fact_is_whole(const Hf__JobFact *fact);
+bool hf_launch_is_whole(const Hf__Launch *launch, size_t app_count);

@@ -7,6 +7,7 @@
 
 #include "daemon/stdio/sink.h"
 #include "proto/wire/input.h"
+#include "proto/wire/policy.h"
 
 /* The most input that is buffered for the rank. A client normally waits for each piece to be acknowledged, so only one
  * that does not wait can reach this limit. */
@@ -17,7 +18,7 @@ struct hf_job_input {
     uv_poll_t *poll;
     int fd; /* the pipe's write end; -1 before the rank starts, and after the input ends */
     uint64_t received;
-    bool ended, owes_answer;
+    bool ended, owes_answer, is_held;
     bool baited; /* no client can send input, so a newline was piped in to test whether the rank still reads */
     struct hf_buffer unwritten;
 };
@@ -53,6 +54,10 @@ static void flush(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int events)
 {
     struct hf_job *job = poll->data;
     struct hf_job_input *input = job->input;
+    if (input->is_held) {
+        uv_poll_stop(poll);
+        return;
+    }
     size_t size = input->unwritten.size;
     ssize_t written = size ? write(input->fd, hf_buffer_data(&input->unwritten), size) : 0;
     /* A failed write means that the rank has closed its input. Do not acknowledge this piece, so that the client sends
@@ -99,7 +104,7 @@ void hf_input_from_client(struct hf_job *job, Hf__Input *piece)
 {
     if (job->record->finished || job->record->kept_input_is_whole || job->spec->adopted || job->spec->detach)
         return;
-    if (job->spec->policy != HF__POLICY__POLICY_RESTART || job->record->kept_input.len >= HF_KEPT_INPUT_BYTES) {
+    if (!hf_spec_keeps_input(job->spec) || job->record->kept_input.len >= HF_KEPT_INPUT_BYTES) {
         hf_job_send(job, hf_proc_node(hf_job_proc(job, hf_record_reader(job->record))),
                     HF_JOB_MESSAGE(INPUT, .input = piece));
     } else if (!piece->position_case ||
@@ -173,7 +178,7 @@ void hf_input_check(struct hf_job *job)
 {
     struct hf_job_input *input = job->input;
     int unread = 0;
-    if (!input || input->fd < 0 || input->ended || input->unwritten.size || (has_source(job) && !input->baited) ||
+    if (!input || input->fd < 0 || input->ended || input->is_held || input->unwritten.size || (has_source(job) && !input->baited) ||
         ioctl(input->fd, FIONREAD, &unread) || unread)
         return;
     if (!input->baited) {
@@ -182,6 +187,22 @@ void hf_input_check(struct hf_job *job)
     }
     input->ended = true;
     hf_job_end(job, 1, why_no_source(job->spec), 0);
+}
+
+uint64_t hf_input_hold(struct hf_job *job, bool holds)
+{
+    struct hf_job_input *input = input_of(job);
+    bool goes_on = input->is_held && !holds;
+    input->is_held = holds;
+    if (goes_on && input->fd >= 0)
+        flush(input->poll, 0, 0);
+    return input->received - input->unwritten.size + input->baited;
+}
+
+bool hf_input_can_be_repeated(struct hf_job *job)
+{
+    return hf_spec_keeps_input(job->spec) || job->spec->input_is_repeatable || job->spec->detach ||
+           !input_of(job)->received;
 }
 
 void hf_input_release(struct hf_job *job)

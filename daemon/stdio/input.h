@@ -29,4 +29,8 @@ void hf_input_receive(struct hf_job *job, const Hf__Input *piece);
  * tick of the daemon's timer, and when the rank has exited. */
 void hf_input_check(struct hf_job *job);
 
+/* Stops writing to the rank's pipe, or goes on. Returns how many bytes have been written to it. */
+uint64_t hf_input_hold(struct hf_job *job, bool holds);
+bool hf_input_can_be_repeated(struct hf_job *job);
+
 void hf_input_release(struct hf_job *job);

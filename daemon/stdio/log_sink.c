@@ -11,6 +11,7 @@
 #include "daemon/stdio/sink.h"
 #include "proto/base/text.h"
 #include "proto/cli/labels.h"
+#include "proto/cli/replay.h"
 
 #define COMPLAINT "cannot write the job's output to "
 
@@ -46,6 +47,7 @@ struct log {
     size_t source_count;
     struct hf_map number_by_source;
     uint64_t event_count, open_line, missing_bytes;
+    struct hf_replay replay;
     struct batch waiting;
     bool busy, closed, complained;
     unsigned retries;
@@ -83,8 +85,13 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
     struct batch *batch = &log->waiting;
     if (reply->body_case == HF__REPLY__BODY_OUTPUT) {
         const Hf__Output *output = reply->output;
-        if (advance(log, output->node, output->sequence))
-            hf_labels_apply(job->spec->labels, output, &log->open_line, &batch->text);
+        if (advance(log, output->node, output->sequence)) {
+            bool differs;
+            Hf__Output fresh = hf_replay_filter(&log->replay, output, &differs);
+            if (differs)
+                hf_buffer_print(&batch->text, "holdfast: " HF_REPLAY_DIFFERS "\n", output->rank);
+            hf_labels_apply(job->spec->labels, &fresh, &log->open_line, &batch->text);
+        }
         *HF_APPEND(batch->receipts, batch->receipt_count) = (struct receipt){output->node, output->sequence};
     } else if (reply->body_case == HF__REPLY__BODY_EVENT) {
         /* Number the job's events, to skip those that are already in the file: every new sink is sent all of them. An
@@ -110,6 +117,7 @@ static void destroy(struct log *log)
     hf_list_remove(&log->link);
     clear(&log->waiting);
     hf_map_clear(&log->number_by_source);
+    hf_replay_clear(&log->replay);
     free(log->sources);
     free(log->file.path);
     free(log);

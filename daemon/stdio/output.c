@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/stdio/transcript.h"
+#include "daemon/record/snapshots.h"
 
 enum {
     READ_BYTES = 64 * HF_KIB,
@@ -25,6 +26,11 @@ struct pipe {
     int descriptor, fd;
     struct hf_buffer unfinished;
     struct hf_timer *prompt_timer;
+    /* Where the stream stands: at `unfinished`, at the snapshot that is being taken, and at the last whole one. */
+    uint64_t offset, cut, settled;
+    bool may_repeat;
+    /* The process runs the program's start again before it is restored, and what it writes meanwhile has been shown. */
+    bool is_muted;
 };
 
 struct record {
@@ -56,7 +62,9 @@ static uint32_t world_number(struct hf_proc proc)
 
 static void emit(struct pipe *pipe, size_t size)
 {
-    if (!size)
+    if (pipe->is_muted)
+        hf_buffer_consume(&pipe->unfinished, HF_MAX(pipe->unfinished.size, READ_BYTES) - READ_BYTES);
+    if (!size || pipe->is_muted)
         return;
     struct hf_job_output *output = pipe->job->output;
     struct record *record = hf_reallocate(NULL, sizeof *record + size, 1);
@@ -66,6 +74,11 @@ static void emit(struct pipe *pipe, size_t size)
         *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
                     .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
                     .data = {size, record->data}, .rank = pipe->rank, .world = pipe->world);
+    if ((record->message.may_repeat = pipe->may_repeat)) {
+        record->message.offset = pipe->offset;
+        record->message.settled = pipe->settled;
+    }
+    pipe->offset += size;
     record->message.time_us = hf_wall_clock_us();
     hf_transcript_add(pipe->job, &record->message);
     if (!pipe->job->record->sink->node) {
@@ -106,6 +119,9 @@ static void free_pipe(uv_handle_t *handle)
 
 static void close_pipe(struct pipe *pipe)
 {
+    /* If the process has failed before it could be restored, its last words say why. */
+    if (pipe->is_muted && pipe->descriptor == STDERR_FILENO && !pipe->job->record->restarting && !pipe->job->record->ending)
+        pipe->is_muted = pipe->may_repeat = false;
     emit(pipe, pipe->unfinished.size);
     hf_buffer_clear(&pipe->unfinished);
     hf_timer_stop(&pipe->prompt_timer);
@@ -160,10 +176,20 @@ void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int f
                           .rank = hf_proc_known_rank(hf_job_proc(job, proc)),
                           .world = world_number(hf_job_proc(job, proc)),
                           .descriptor = descriptor,
-                          .fd = fd};
+                          .fd = fd,
+                          .is_muted = hf_record_is_restoring(job->record)};
+    pipe->may_repeat = job->spec->policy == HF__POLICY__POLICY_ROLLBACK && pipe->world == 1;
     uv_poll_init(hf_daemon.loop, &pipe->poll, fd);
     uv_poll_start(&pipe->poll, job->output->held_back ? 0 : UV_READABLE, on_readable);
     hf_list_append(&job->output->pipes, &pipe->link);
+}
+
+/* Reads at most the pipe's capacity, or a descendant that is still writing could keep this loop going. */
+static void read_rest(struct pipe *pipe)
+{
+    ssize_t got;
+    for (ssize_t left = fcntl(pipe->fd, F_GETPIPE_SZ); left > 0 && (got = read_lines(pipe)) > 0;)
+        left -= got;
 }
 
 void hf_output_close_pipes(struct hf_job *job, uint32_t proc)
@@ -173,12 +199,46 @@ void hf_output_close_pipes(struct hf_job *job, uint32_t proc)
     HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
         if (pipe->proc != proc && proc != HF_EVERY_PROC)
             continue;
-        /* Read at most the pipe's capacity, or a descendant that is still writing could keep this loop going. */
-        ssize_t got;
-        for (ssize_t left = fcntl(pipe->fd, F_GETPIPE_SZ); left > 0 && (got = read_lines(pipe)) > 0;)
-            left -= got;
+        read_rest(pipe);
         close_pipe(pipe);
     }
+}
+
+uint64_t hf_output_cut(struct hf_job *job, uint32_t proc, int descriptor, uint64_t *last_sequence)
+{
+    HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
+        if (pipe->proc == proc && pipe->descriptor == descriptor) {
+            read_rest(pipe);
+            emit(pipe, pipe->unfinished.size);
+            *last_sequence = job->output->last_sequence;
+            return pipe->cut = pipe->offset;
+        }
+    }
+    return 0;
+}
+
+void hf_output_settle(struct hf_job *job)
+{
+    HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link)
+        pipe->settled = pipe->cut;
+}
+
+void hf_output_resume(struct hf_job *job, uint32_t proc, const uint64_t offsets[3])
+{
+    HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link) {
+        if (pipe->proc == proc && pipe->is_muted) {
+            read_rest(pipe);
+            hf_buffer_clear(&pipe->unfinished);
+            pipe->offset = pipe->cut = pipe->settled = offsets[pipe->descriptor];
+            pipe->is_muted = false;
+        }
+    }
+}
+
+bool hf_output_is_taken(const struct hf_job *job, uint64_t sequence)
+{
+    const struct record *oldest = HF_LIST_FIRST(&job->output->untaken, struct record, link);
+    return !oldest || oldest->message.sequence > sequence;
 }
 
 static void forget_through(struct hf_job_output *output, uint64_t sequence)

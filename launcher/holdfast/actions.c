@@ -10,6 +10,7 @@
 #include "launcher/holdfast/clusters.h"
 #include "proto/cli/ranges.h"
 #include "proto/layout/key.h"
+#include "launcher/holdfast/snapshots.h"
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 
@@ -19,16 +20,6 @@ static long number_in(const char *text, long most)
     char *end;
     long number = strtol(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && number <= most ? number : -1;
-}
-
-static uint32_t signal_named(const char *text)
-{
-    const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
-    for (int number = 1; number < NSIG; number++)
-        if (number == number_in(text, NSIG) || (sigabbrev_np(number) && !strcasecmp(sigabbrev_np(number), name)))
-            return (uint32_t)number;
-    hf_usage_error("there is no signal '%s'; give a name such as TERM or USR1, or a number from 1 to %d", text,
-                   NSIG - 1);
 }
 
 int hf_command_kill(void)
@@ -42,7 +33,7 @@ int hf_command_kill(void)
                                .rank = (uint32_t)rank);
     }
     if (hf_arguments.signal) {
-        request->number = signal_named(hf_arguments.signal);
+        request->number = (uint32_t)hf_parse_signal(hf_arguments.signal);
         request->cancel = false;
     }
     struct hf_job job = hf_job_named(hf_arguments.operands[0]);
@@ -91,9 +82,10 @@ static struct hf_cluster *act(Hf__NodeAction *action)
 
 int hf_command_drain(void)
 {
-    act(HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN,
-                   .reason = (char *)hf_arguments.reason));
-    return 0;
+    Hf__NodeAction *action =
+        HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN, .reason = (char *)hf_arguments.reason);
+    struct hf_cluster *cluster = act(action);
+    return hf_has_option(HF_OPTION_EVACUATE) ? hf_evacuate(cluster, action->names, action->n_names) : 0;
 }
 
 int hf_command_resume(void)

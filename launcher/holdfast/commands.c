@@ -54,10 +54,17 @@ const struct hf_command hf_commands[] = {
      "  holdfast kill 1c4f\n"
      "  holdfast kill 1c4f --signal USR1\n"
      "  holdfast kill 1c4f --rank 3\n"},
-    {"drain", hf_command_drain, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_REASON, "Place no new ranks on nodes",
-     "Ranks that run there go on. The drain and its reason, which all users see, outlast restarts.\n" NODE_NOTE,
+    {"snapshot", hf_command_snapshot, "[JOB]", WHERE, "Take a snapshot of a job",
+     "It returns when the snapshot would outlive a node.\n" JOB_NOTE, "  holdfast snapshot 1c4f\n"},
+    {"suspend", hf_command_suspend, "JOB", WHERE | HF_OPTION_TO, "Save a job to disk, and end it",
+     "The job's exit status is 75. mpiexec --resume goes on with it.\n", "  holdfast suspend 1c4f --to saved\n"},
+    {"rebalance", hf_command_rebalance, "[JOB]", WHERE, "Spread a job's ranks that had to double up",
+     "The job moves by a snapshot, and uses none of its restarts.\n" JOB_NOTE, "  holdfast rebalance 1c4f\n"},
+    {"drain", hf_command_drain, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_REASON | HF_OPTION_EVACUATE, "Place no new ranks on nodes",
+     "Ranks that run there go on, unless --evacuate is given. The drain and its reason, which all users see,\n"
+"outlast restarts.\n" NODE_NOTE,
      "  holdfast drain n07 --reason 'memory errors'\n"
-     "  holdfast drain 'n[01-16]'\n"},
+     "  holdfast drain 'n[01-16]' --evacuate\n"},
     {"resume", hf_command_resume, "NODE...", WHERE | HF_OPTION_JOB, "Put drained nodes back in service", NODE_NOTE,
      "  holdfast resume n07\n"},
     {"evict", hf_command_evict, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_FORCE, "Declare nodes dead",
@@ -85,6 +92,8 @@ const struct hf_option_row hf_options[] = {
     {{"--rank", "R", "Only this rank; the signal is KILL unless given"}, HF_OPTION_RANK, &hf_arguments.rank},
     {{"--signal -s", "S", "A name such as USR1, or a number"}, HF_OPTION_SIGNAL, &hf_arguments.signal},
     {{"--reason", "TEXT", "Why, in at most 1024 bytes"}, HF_OPTION_REASON, &hf_arguments.reason},
+    {{"--evacuate", NULL, "Also move the jobs that run there; exit with 1 if one stays"}, HF_OPTION_EVACUATE, NULL},
+    {{"--to", "DIR", "Where to, if the job has no --checkpoint-dir"}, HF_OPTION_TO, &hf_arguments.to},
     {{"--force", NULL, "Free a paused side. Be sure that the nodes are off"}, HF_OPTION_FORCE, NULL},
     {{"--job", "JOB", "In this job's private cluster"}, HF_OPTION_JOB, &hf_arguments.job},
     {{"--interval", "S", "Seconds between pictures (default 1)"}, HF_OPTION_INTERVAL, &hf_arguments.interval},

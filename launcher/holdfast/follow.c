@@ -14,6 +14,7 @@
 #include "launcher/holdfast/json.h"
 #include "launcher/holdfast/table.h"
 #include "proto/base/map.h"
+#include "proto/cli/replay.h"
 
 enum { EVENTS_REMEMBERED = 16384 };
 
@@ -140,8 +141,15 @@ static void run_feed(struct feed *feed)
     }
 }
 
-static void print_output(const Hf__Output *output)
+static void print_output(const Hf__Output *written)
 {
+    static struct hf_replay replay;
+    bool differs;
+    const Hf__Output unseen = hf_replay_filter(&replay, written, &differs), *output = &unseen;
+    if (differs)
+        hf_warn(HF_REPLAY_DIFFERS, output->rank);
+    if (!output->data.len)
+        return;
     bool is_error = output->descriptor == STDERR_FILENO;
     if (hf_has_option(HF_OPTION_JSON)) {
         printf("{\"rank\": %u, \"process\": %u, \"stream\": \"%s\", \"time_ms\": %" PRIu64 ", \"text\": ", output->rank,
@@ -152,8 +160,7 @@ static void print_output(const Hf__Output *output)
     }
     if (is_error)
         hf_flush_output();
-    if (output->data.len)
-        fwrite(output->data.data, 1, output->data.len, is_error ? stderr : stdout);
+    fwrite(output->data.data, 1, output->data.len, is_error ? stderr : stdout);
 }
 
 static bool take_log(const Hf__Reply *reply)

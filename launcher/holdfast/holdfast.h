@@ -26,12 +26,14 @@ enum hf_option {
     HF_OPTION_JOB = 1 << 12,
     HF_OPTION_HELP = 1 << 13,
     HF_OPTION_VERIFY = 1 << 14,
+    HF_OPTION_EVACUATE = 1 << 15,
+    HF_OPTION_TO = 1 << 16,
 };
 
 struct hf_arguments {
     const struct hf_command *command;
     unsigned options; /* the hf_option bits of the options on the command line */
-    const char *rank, *signal, *reason, *interval, *socket, *job;
+    const char *rank, *signal, *reason, *interval, *socket, *job, *to;
     char **operands; /* NULL-terminated */
     size_t operand_count;
 };
@@ -66,6 +68,9 @@ int hf_command_wait(void);
 int hf_command_events(void);
 int hf_command_top(void);
 int hf_command_kill(void);
+int hf_command_snapshot(void);
+int hf_command_suspend(void);
+int hf_command_rebalance(void);
 int hf_command_drain(void);
 int hf_command_resume(void);
 int hf_command_forget(void);

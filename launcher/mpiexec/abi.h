@@ -11,3 +11,6 @@ void hf_set_abi(struct hf_options *options, const char *option, const char *valu
 /* Sets LD_AUDIT or LD_PRELOAD for each program that needs it. Call after hf_programs_complete, which fills in the
  * programs' environments. */
 void hf_abi_apply(const struct hf_options *options);
+
+/* Readies a program's environment for the preloaded undo log, and keeps it off UCX, which a snapshot cannot save. */
+void hf_abi_prepare_for_snapshots(Hf__App *app);

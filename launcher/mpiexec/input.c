@@ -12,6 +12,7 @@
 #include "proto/cli/usage.h"
 #include "proto/wire/input.h"
 #include "proto/wire/message.h"
+#include "proto/wire/policy.h"
 
 static void (*send_piece)(Hf__Input *piece);
 static void (*fail_job)(void);
@@ -125,7 +126,9 @@ static void on_read(const void *bytes, size_t size, int problem)
 
 void hf_input_start(const Hf__JobSpec *spec, void (*send)(Hf__Input *piece), void (*fail)(void))
 {
-    may_restart = spec->policy == HF__POLICY__POLICY_RESTART;
+    if (spec->input_is_whole)
+        return;
+    may_restart = hf_spec_keeps_input(spec);
     send_piece = send;
     fail_job = fail;
     note_position();
@@ -171,7 +174,7 @@ static ssize_t peek_at_pipe(void *bytes, size_t size)
 void hf_input_take_along(Hf__JobSpec *spec)
 {
     note_position();
-    if (!S_ISREG(original.st_mode) && !S_ISFIFO(original.st_mode))
+    if (spec->input_is_whole || (!S_ISREG(original.st_mode) && !S_ISFIFO(original.st_mode)))
         return;
     /* Take input from a pipe only if its writer has closed it, since otherwise a read could wait for ever. Even then,
      * only peek: a read would consume lines that may be meant for a script that runs mpiexec in a loop. */

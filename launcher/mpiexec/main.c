@@ -20,6 +20,7 @@
 #include "launcher/mpiexec/time_limit.h"
 #include "proto/loop/thread_stacks.h"
 #include "proto/wire/bootstrap.h"
+#include "launcher/mpiexec/snapshots.h"
 
 static void do_nothing(HF_UNUSED uv_work_t *work)
 {
@@ -51,8 +52,10 @@ int main(int argc, char **argv)
         hf_usage_error("--output is for a job with --detach; redirect the output of one that mpiexec shows");
     if (!hf_standing_find(&options))
         hf_hosts_plan(&options);
+    if (!options.resume_directory) {
     hf_programs_complete(&options);
     hf_abi_apply(&options);
+}
     /* Ignore the user's UV_THREADPOOL_SIZE: with only one thread, a blocked read of standard input would hold up the
      * output. The ranks still get the variable, since their environment has already been copied. */
     unsetenv("UV_THREADPOOL_SIZE");
@@ -64,8 +67,10 @@ int main(int argc, char **argv)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (*options.spec.checkpoint_directory) {
         options.spec.checkpoint_directory = hf_checkpoint_directory_claim(options.spec.checkpoint_directory);
+        if (!options.resume_directory)
         options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
     }
+    hf_snapshots_prepare(&options);
     signal(SIGPIPE, SIG_IGN);
     /* Ignore SIGTTIN, so that reading the terminal from the background fails with EIO. The signal would stop mpiexec,
      * and with it the job's output. */

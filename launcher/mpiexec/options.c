@@ -20,6 +20,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 #include "proto/wire/version.h"
+#include "launcher/mpiexec/snapshots.h"
 
 enum {
     DEFAULT_MAX_RESTARTS = 10,
@@ -200,12 +201,14 @@ static void set_oversubscribe(struct hf_options *options, HF_UNUSED const char *
 
 static void set_policy(struct hf_options *options, const char *option, const char *value)
 {
-    options->spec.policy = (Hf__Policy)hf_parse_choice(option, value, "abort|continue|restart");
+    options->spec.policy = (Hf__Policy)hf_parse_choice(option, value, "abort|continue|restart|rollback");
+    options->has_policy = true;
 }
 
 static void set_max_restarts(struct hf_options *options, const char *option, const char *value)
 {
     options->spec.max_restarts = hf_parse_count(option, value, 0, UINT32_MAX);
+    options->has_max_restarts = true;
 }
 
 static void set_checkpoint_copies(struct hf_options *options, const char *option, const char *value)
@@ -356,8 +359,13 @@ static const struct option {
     {{"output", "FILE", "For a detached job's output; %j is its id (default: holdfast-%j.log)"}, set_output_file},
     {{"job-name", "NAME", "For holdfast jobs (default: the program's name)"}, set_job_name},
     {{"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots"}, set_oversubscribe},
-    {{"on-failure", "POLICY", "For a lost rank: abort the job (default), continue, or restart it"}, set_policy},
+    {{"on-failure", "POLICY", "For a lost rank: abort (default), continue, restart or rollback"}, set_policy},
     {{"max-restarts", "N", "Restarts and repairs without progress between (default: 10)"}, set_max_restarts},
+    {{"snapshot-every", "T|auto|never", "How often the job is saved (default: auto under rollback, else never)"},
+     hf_set_snapshot_interval},
+    {{"suspend-after", "T", "Save the job to --checkpoint-dir after this long, and exit with 75"}, hf_set_suspend_time},
+    {{"suspend-on", "SIGNAL", "The same, when mpiexec gets this signal"}, hf_set_suspend_signal},
+    {{"resume", "D", "In place of a program: go on from the newest snapshot in D"}, hf_set_resume},
     {{"with-ft", "no|ulfm|mpi", "Other names for abort and continue"}, set_fault_tolerance},
     {{"initial-errhandler mpi_initial_errhandler", "NAME",
       "mpi_errors_are_fatal (default), mpi_errors_abort or mpi_errors_return"},
@@ -370,7 +378,7 @@ static const struct option {
     {{"checkpoint-parity", "K+M", "In place of copies: any M of each K+M nodes may be lost"}, set_checkpoint_parity},
     {{"checkpoint-cache", "D", "A folder on each node's own disk, for what does not fit in memory"},
      set_checkpoint_cache},
-    {{"checkpoint-dir", "D", "Also keep checkpoints on shared storage, for a later job"}, set_checkpoint_directory},
+    {{"checkpoint-dir", "D", "Also keep checkpoints and snapshots on shared storage"}, set_checkpoint_directory},
     {{"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir"}, set_checkpoint_adopt},
     {{"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable"}, add_injection},
     {{"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it loads one)"},
@@ -506,9 +514,13 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
         }
         for (app->argv = word; *word && strcmp(*word, ":"); word++)
             app->n_argv++;
-        if (!app->n_argv)
+        if (options->resume_directory && (app->n_argv || *word || options->spec.n_apps > 1))
+            hf_usage_error("--resume takes the place of a program");
+        if (!app->n_argv && !options->resume_directory)
             hf_usage_error("no program to run");
     } while (*word++);
+    if (options->resume_directory)
+        hf_resume_load(options);
     if (default_host_file && !options->programs[0].hostfile.count)
         hf_host_list_read(&options->programs[0].hostfile, default_host_file);
     for (size_t i = 0; i < options->spec.n_apps; i++) {

@@ -41,6 +41,9 @@ struct hf_options {
     struct hf_output_options output;
     uint64_t time_limit_ms;
     enum hf_abi abi;
+    const char *resume_directory;
+    int suspend_signal;
+    bool has_policy, has_max_restarts, has_snapshot_interval;
 
     const char *agent;
     uint32_t virtual_nodes;

@@ -9,6 +9,7 @@
 #include "launcher/mpiexec/directories.h"
 #include "proto/base/map.h"
 #include "proto/cli/labels.h"
+#include "proto/cli/replay.h"
 
 static const struct hf_output_options *options;
 
@@ -43,7 +44,12 @@ static bool is_fresh(const Hf__Output *output)
 
 void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *data)
 {
-    bool fresh = is_fresh(output);
+    static struct hf_replay replay;
+    bool fresh = is_fresh(output), differs = false;
+    Hf__Output unseen = fresh ? hf_replay_filter(&replay, output, &differs) : *output;
+    output = &unseen;
+    if (differs)
+        hf_console_say(HF_REPLAY_DIFFERS, output->rank);
     int descriptor = output->descriptor == STDERR_FILENO && !options->merged ? STDERR_FILENO : STDOUT_FILENO;
     if (fresh && options->directory)
         write_to_file(output, descriptor);

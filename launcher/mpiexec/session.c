@@ -19,6 +19,7 @@
 #include "proto/wire/message.h"
 #include "proto/wire/timeouts.h"
 #include "proto/wire/version.h"
+#include "launcher/mpiexec/snapshots.h"
 
 enum {
     /* How long to wait for a daemon's answer before trying the next daemon. A silent one may be frozen or cut off. */
@@ -44,7 +45,7 @@ static bool following; /* mpiexec lost its standing daemon, and now reads the ou
 static bool finishing;
 static uint64_t lost_at_ms;
 static int cancelled_by;
-static bool cancel_taken, killing;
+static bool cancel_taken, killing, suspends;
 static uint64_t cancelled_at_ms;
 static uint64_t silent_ms, node_timeout_ms, pause_limit_ms;
 static uv_timer_t attach_timer, cancel_timer, stop_timer, ping_timer;
@@ -87,6 +88,20 @@ static void send_cancel(void)
     send_signal(cancelled_by, true);
     if (killing)
         send_signal(SIGKILL, true);
+}
+
+static void send_suspend(void)
+{
+    Hf__SnapshotWanted *wanted =
+        HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_SUSPEND);
+    send_request(HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request, .job = job, .wanted = wanted)));
+}
+
+static void on_suspend_signal(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
+{
+    suspends = true;
+    if (attached)
+        send_suspend();
 }
 
 static void on_cancel_overdue(HF_UNUSED uv_timer_t *timer)
@@ -182,6 +197,8 @@ static void on_accepted(uint64_t id)
     uv_timer_stop(&attach_timer);
     if (cancelled_by)
         send_cancel();
+    else if (suspends)
+        send_suspend();
     if (spec->detach && !cancelled_by)
         confirm_job_on_next_daemon(NULL);
     else if (spec->detach)
@@ -302,6 +319,7 @@ static void on_reply(const Hf__Reply *reply)
         send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
         break;
     case HF__REPLY__BODY_FINISHED:
+        hf_snapshots_clean_up(spec, (int)reply->finished->status);
         finish((int)reply->finished->status);
         break;
     case HF__REPLY__BODY_REFUSAL:
@@ -402,7 +420,7 @@ static void on_signal(HF_UNUSED uv_signal_t *handle, int number)
 void hf_session_start(struct hf_options *options)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
-    static uv_signal_t handles[HF_COUNT_OF(numbers)];
+    static uv_signal_t handles[HF_COUNT_OF(numbers)], suspend_handle;
     static const struct hf_cluster_listener listener = {on_formed, on_node_reply, on_silent};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++) {
         struct sigaction inherited;
@@ -410,8 +428,12 @@ void hf_session_start(struct hf_options *options)
         if (numbers[i] == SIGHUP && !sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler == SIG_IGN)
             continue;
         uv_signal_init(uv_default_loop(), &handles[i]);
-        uv_signal_start(&handles[i], on_signal, numbers[i]);
+        if (numbers[i] != options->suspend_signal)
+            uv_signal_start(&handles[i], on_signal, numbers[i]);
     }
+    uv_signal_init(uv_default_loop(), &suspend_handle);
+    if (options->suspend_signal)
+        uv_signal_start(&suspend_handle, on_suspend_signal, options->suspend_signal);
     uv_timer_init(uv_default_loop(), &attach_timer);
     uv_timer_init(uv_default_loop(), &cancel_timer);
     uv_timer_init(uv_default_loop(), &stop_timer);

@@ -16,6 +16,9 @@ struct follower {
     _Atomic bool roused;
 };
 
+/* hf_lock_suspend returns the depth of the lock in this many low bits, and that of the gate above them. */
+enum { DEPTH_BITS = 16 };
+
 bool hf_locking, hf_news, hf_alarm;
 _Atomic unsigned hf_calling_threads;
 
@@ -146,6 +149,17 @@ void hf_lock_leave(void)
     hf_lock_release();
 }
 
+bool hf_lock_is_held(void)
+{
+    return held;
+}
+
+void hf_lock_give_back(void)
+{
+    held = 1;
+    hf_lock_release();
+}
+
 static void turn_on(void)
 {
     if (hf_locking)
@@ -182,19 +196,30 @@ __attribute__((constructor)) static void prepare_for_forks(void)
 
 int hf_lock_suspend(void)
 {
-    int depth = held;
-    if (depth) {
+    int depth = held | (int)hf_gate_depth << DEPTH_BITS;
+    if (held) {
         suspended++;
         held = 1;
         hf_lock_release();
     }
+    atomic_signal_fence(memory_order_seq_cst);
+    hf_gate_depth = 0;
     return depth;
+}
+
+static void pass_gate(unsigned depth)
+{
+    if (depth)
+        hf_gate_enter();
+    hf_gate_depth = depth;
 }
 
 void hf_lock_resume(int depth)
 {
-    if (!depth) {
-        hf_lock();
+    pass_gate((unsigned)depth >> DEPTH_BITS);
+    if (!(depth %= 1 << DEPTH_BITS)) {
+        if (HF_UNLIKELY(hf_locking))
+            hf_lock_enter();
         return;
     }
     held = depth;
@@ -208,9 +233,15 @@ void hf_lock_await_news(const bool *complete)
 
     struct follower follower = {.complete = complete, .bit = 1u << turn++ % 32};
     hf_list_append(&followers, &follower.link);
+    int depth = held;
+    unsigned gate_depth = hf_gate_depth;
     let_go();
+    held = 0;
+    hf_gate_depth = 0;
     for (uint32_t seen = rousings; !follower.roused; seen = rousings)
         syscall(SYS_futex, &rousings, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL, follower.bit);
+    pass_gate(gate_depth);
+    held = depth;
     pthread_mutex_lock(&mutex);
     contenders--;
 }

@@ -3,6 +3,7 @@
  * held. */
 #pragma once
 
+#include "libmpi/base/gate.h"
 #include "libmpi/base/state.h"
 
 /* Whether MPI calls take the lock. It is set for good by `hf_lock_enable`, or for a time by `hf_lock_while`, and
@@ -17,6 +18,7 @@ void hf_lock_leave(void);
 
 static inline void hf_lock(void)
 {
+    hf_gate_enter();
     if (HF_UNLIKELY(hf_locking))
         hf_lock_enter();
 }
@@ -25,7 +27,14 @@ static inline void hf_unlock(void)
 {
     if (HF_UNLIKELY(hf_locking))
         hf_lock_leave();
+    hf_gate_leave();
 }
+
+bool hf_lock_is_held(void);
+
+/* Releases the lock, however often this thread has taken it. For the progress thread, after it has polled in a program
+ * that may not have needed the lock before. */
+void hf_lock_give_back(void);
 
 /* Arranges for `work` to run when one of the program's threads next returns from an MPI call. `work` runs with the lock
  * held, but not recursively, so it can release the lock to run the program's code. Only one function can be pending at

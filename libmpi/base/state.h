@@ -3,6 +3,7 @@
 
 #include "proto/base/procs.h"
 #include "proto/layout/control_block.h"
+#include "proto/wire/context.h"
 
 /* How this process was started: with its job, or by another process's spawn or repair call. */
 struct hf_origin {
@@ -21,6 +22,7 @@ struct hf_welcome {
     uint32_t app_number, universe_size;
     uint32_t app_ranks;    /* how many processes run the same program as this one, or 0 if unknown */
     bool tolerates_faults; /* the job goes on when a process fails */
+    bool restores;         /* this process is to become its rank's image in a snapshot */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
     const char *listen_address;       /* where to listen for other nodes; empty if the cluster has one node */
@@ -48,9 +50,26 @@ struct hf_state {
     int inquiries; /* the socket for the daemon's queries about this process, or -1 */
     int doorbells[HF_DOORBELLS];
     const struct hf_welcome *welcome; /* NULL until the process has joined */
+
+    /* How many calls are under way that a snapshot cannot save, since the daemons hold a part of their state. */
+    unsigned unsaveable_calls;
+    /* A restored process keeps these from its first life, since its peers may have used them before the snapshot. */
+    const char *processor_name;
+    uint64_t first_node;
+    bool began_oversubscribed;
+    /* For a process that was restored, or spawned by one that was. See client/renumbering.h. */
+    bool is_renumbered;
+    uint32_t proc_shift;
+    uint64_t request_salt;
+    int64_t wtime_shift_ns;
 };
 
 extern struct hf_state hf_state __attribute__((visibility("hidden")));
+
+static inline uint64_t hf_context_shift(void)
+{
+    return (uint64_t)hf_state.proc_shift << HF_CONTEXT_COUNTER_BITS;
+}
 
 /* This process's rank in its MPI_COMM_WORLD, or -1 before it has joined. */
 int hf_world_rank(void);

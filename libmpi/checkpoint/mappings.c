@@ -76,6 +76,15 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
     return oldest->memory ? oldest : NULL;
 }
 
+void hf_mappings_forget(void)
+{
+    for (struct hf_mapping *each = mappings; each < mappings + MAPPING_LIMIT; each++) {
+        if (each->memory)
+            munmap(each->memory - GUARD_BYTES, each->bytes + 2 * GUARD_BYTES);
+        each->memory = NULL;
+    }
+}
+
 static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
 {
     mapping->run = index == mapping->next_index ? mapping->run + 1 : 1;

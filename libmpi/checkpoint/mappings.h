@@ -11,6 +11,9 @@ struct hf_mapping;
  * valid for at least the next HF_LAYER_LIMIT calls. */
 struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes);
 
+/* Unmaps what a restored process has left of the mappings. Allocates and frees no memory. */
+void hf_mappings_forget(void);
+
 /* Copies a whole page to the aligned buffer `staged`, and also to page `index` of `mapping` unless `mapping` is NULL.
  * The page is read once, so both get the same bytes. `page` may equal `staged`. Call hf_mappings_flush before telling
  * the daemon of the copy. */

@@ -19,13 +19,14 @@ struct reader {
     /* A region on a GPU is read a piece at a time into `stage`. `unstaged` is what follows the current piece. */
     struct hf_region unstaged;
     char *stage;
+    bool is_on_host;
 };
 
 static void refill(struct reader *reader)
 {
     if (!reader->unstaged.size) {
         reader->rest = reader->next < reader->end ? *reader->next++ : reader->trailer;
-        if (!reader->rest.size || !hf_gpu_holds(reader->rest.base))
+        if (!reader->rest.size || reader->is_on_host || !hf_gpu_holds(reader->rest.base))
             return;
         reader->unstaged = reader->rest;
     }
@@ -52,7 +53,7 @@ static void take(struct reader *reader, char *goal, size_t size)
 
 struct writer {
     const struct hf_draft *draft;
-    struct hf_mapping *mappings[HF_LAYER_LIMIT];
+    struct hf_mapping *const *mappings;
     struct hf_batch batch;
     char *staged;
     size_t staged_first, staged_bytes;
@@ -109,18 +110,25 @@ static bool write_pages(struct writer *writer, struct reader *reader)
     return true;
 }
 
+int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_part_room *room)
+{
+    HF_TRY(hf_daemon_begin_part(label, bytes, &room->loan));
+    const struct hf_loan *loan = &room->loan;
+    for (size_t layer = 0; layer < loan->draft.paged.layer_count; layer++)
+        room->mappings[layer] =
+            loan->warm_layers >> layer & 1 ? hf_mapping_of(loan->draft.paged.layers[layer], loan->layer_bytes) : NULL;
+    return MPI_SUCCESS;
+}
+
 /* Writes the part to the files that the daemon has lent. Checks RLIMIT_FSIZE first, since writing beyond it would raise
  * SIGXFSZ. */
-static bool fill(const struct hf_loan *loan, struct reader *reader, uint64_t *changed_bytes)
+static bool fill(const struct hf_part_room *room, struct reader *reader, uint64_t *changed_bytes)
 {
-    const struct hf_paged *paged = &loan->draft.paged;
-    struct writer writer = {.draft = &loan->draft};
+    const struct hf_paged *paged = &room->loan.draft.paged;
+    struct writer writer = {.draft = &room->loan.draft, .mappings = room->mappings};
     uint64_t end = paged->table.offset + hf_pages_in(paged->bytes) * sizeof(struct hf_page);
-    for (size_t layer = 0; layer < paged->layer_count; layer++) {
+    for (size_t layer = 0; layer < paged->layer_count; layer++)
         end = HF_MAX(end, paged->layers[layer].offset + paged->bytes);
-        if (loan->warm_layers >> layer & 1)
-            writer.mappings[layer] = hf_mapping_of(paged->layers[layer], loan->layer_bytes);
-    }
     static _Alignas(HF_PAGE_BYTES) char staged[STAGED_PAGES * HF_PAGE_BYTES];
     writer.staged = staged;
     bool good = hf_file_may_reach(end) && write_pages(&writer, reader);
@@ -129,17 +137,24 @@ static bool fill(const struct hf_loan *loan, struct reader *reader, uint64_t *ch
     return good;
 }
 
+bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count, uint64_t *changed_bytes)
+{
+    uint64_t shape[] = {room->loan.draft.paged.bytes - HF_ONE_REGION_TRAILER_BYTES, 1};
+    return fill(room, &(struct reader){pieces, pieces + count, .trailer = {(char *)shape, sizeof shape}, .is_on_host = true},
+                changed_bytes);
+}
+
 static int store_paged(const struct hf_part_label *label, struct reader *reader, uint64_t size)
 {
-    struct hf_loan loan;
+    struct hf_part_room room;
     uint64_t changed_bytes;
     if (size > HF_PART_BYTES_LIMIT)
         return hf_fail(MPI_ERR_SIZE, "a rank's part of a checkpoint has at most 2 TiB");
-    HF_TRY(hf_daemon_begin_part(label, size, &loan));
-    int error = fill(&loan, reader, &changed_bytes)
+    HF_TRY(hf_part_begin(label, size, &room));
+    int error = fill(&room, reader, &changed_bytes)
                     ? MPI_SUCCESS
                     : hf_fail(MPI_ERR_NO_MEM, "cannot copy %llu bytes: %m", (unsigned long long)size);
-    hf_daemon_end_loan(label, &loan, error ? HF_LOAN_UNCHANGED : HF_LOAN_FILLED, changed_bytes);
+    hf_daemon_end_loan(label, &room.loan, error ? HF_LOAN_UNCHANGED : HF_LOAN_FILLED, changed_bytes);
     return error;
 }
 

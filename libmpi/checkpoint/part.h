@@ -8,3 +8,16 @@
  * gets the regions' total size. The daemon then makes the part's redundant copies in the background, and
  * hf_daemon_take_receipt gives the result. */
 int hf_part_store(const struct hf_part_label *label, const struct hf_region *regions, size_t count, uint64_t *bytes);
+
+/* The daemon's memory for a part that is being written. */
+struct hf_part_room {
+    struct hf_loan loan;
+    struct hf_mapping *mappings[HF_LAYER_LIMIT];
+};
+
+enum { HF_ONE_REGION_TRAILER_BYTES = 2 * sizeof(uint64_t) };
+
+/* These store a part in two steps, of which the second allocates no memory. The part has one region, which is made of
+ * `pieces` of host memory. They must fill all of `bytes` but the trailer. hf_part_fill sets errno if it fails. */
+int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_part_room *room);
+bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count, uint64_t *changed_bytes);

@@ -242,6 +242,7 @@ static void destroy(struct hf_object *object)
     free(save->answer);
     free(save->all);
     free(save);
+    hf_state.unsaveable_calls--;
 }
 
 static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, const char *name, MPI_Count *version)
@@ -251,6 +252,7 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     if (!is_polled)
         hf_progress_add(&(struct hf_poller){.poll = poll_saves});
     is_polled = true;
+    hf_state.unsaveable_calls++;
     struct save *save = hf_allocate(sizeof *save);
     hf_request_init(&save->request, &class, destroy);
     save->request.owner = hf_retain(owner);

@@ -48,14 +48,14 @@ static void tell(Hf__CheckpointRequest *request)
 }
 
 /* Sends `request` to the daemon and returns the reply. If the reply is "pending", waits for a CHECKPOINT_NEWS notice
- * and asks again. */
+ * and asks again, except in a snapshot, which is rather put off. */
 static Hf__Notice *ask(Hf__CheckpointRequest *request, struct hf_passed_fds *passed)
 {
     for (;;) {
         uint64_t seen = news_count;
         tell(request);
         Hf__Notice *notice = hf_daemon_receive(passed);
-        if (!notice->checkpoint->pending)
+        if (!notice->checkpoint->pending || hf_gate_is_closed)
             return notice;
         hf_message_free(notice);
         hf_progress_expect_daemon(true);
@@ -95,8 +95,9 @@ int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, stru
     uint64_t room = bytes < SMALLEST_JUDGED_BYTES ? HF_UNLIMITED_BYTES : HF_MAX(hf_meminfo_read().cgroup_room, 1);
     Hf__Notice *notice = ask(PART_REQUEST(BEGIN, label, .bytes = bytes, .room = room), &loan->files);
     const Hf__CheckpointReply *reply = notice->checkpoint;
-    int error = reply->draft ? take_loan(label, reply->draft, loan)
-                             : hf_fail(MPI_ERR_NO_MEM, "%s has no room for %llu bytes, in memory or on disk: %s",
+    int error = reply->draft     ? take_loan(label, reply->draft, loan)
+                : reply->pending ? MPI_ERR_PENDING
+                                 : hf_fail(MPI_ERR_NO_MEM, "%s has no room for %llu bytes, in memory or on disk: %s",
                                        hf_state.welcome->node_name, (unsigned long long)bytes, reply->problem);
     hf_message_free(notice);
     return error;

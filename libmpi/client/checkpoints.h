@@ -22,7 +22,7 @@ struct hf_loan {
 };
 
 /* Borrows pages from the daemon, into which to write a part of over HF_SMALL_PART_BYTES. Fails with MPI_ERR_NO_MEM if
- * the node has no room for it. */
+ * the node has no room for it. While the gate is closed, it returns MPI_ERR_PENDING rather than wait for room. */
 int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, struct hf_loan *loan);
 
 enum hf_loan_end { HF_LOAN_UNCHANGED, HF_LOAN_FILLED, HF_LOAN_DAMAGED };

@@ -78,6 +78,8 @@ int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id)
         return proc < HF_PROC_LIMIT && hf_proc_exists(proc)
                    ? MPI_SUCCESS
                    : hf_fail(error_class, "the other process is not in the job");
+    if (hf_state.is_renumbered)
+        return hf_fail(error_class, "a job that has been restored from a snapshot cannot connect to another");
     if (!hf_state.job_number)
         return hf_fail(error_class, "the other process is in another job, and only the jobs of a standing cluster can "
                                     "connect: run holdfastd, or start both programs with one mpiexec");

@@ -1,5 +1,6 @@
 #include "libmpi/client/daemon.h"
 
+#include <string.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,11 +19,18 @@
 #include "libmpi/client/singleton.h"
 #include "proto/base/crash_point.h"
 #include "proto/wire/version.h"
+#include "libmpi/client/renumbering.h"
+#include "libmpi/client/wrapped.h"
+#include "proto/base/descriptors.h"
 
 static int connection = -1;
 static bool is_singleton;
 static pid_t adopted_pid; /* this process's pid if another launcher started it, or 0 */
 static void (*world_finalized_handler)(void);
+/* The daemon's Welcome, into which `hf_state` points. Volatile, so that the compiler keeps this pointer and a leak checker
+ * sees it. */
+static Hf__Notice *volatile welcome_notice;
+static Hf__Finalize *finalizing; /* the request that MPI_Finalize waits on, or NULL */
 
 /* Makes stdout line-buffered, so that a rank's last lines before a crash are not lost. */
 HF_AT_LOAD static void buffer_output_by_line(void)
@@ -66,6 +74,7 @@ static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
         .universe_size = message->universe_size,
         .app_ranks = message->app ? message->app->ranks : 0,
         .tolerates_faults = message->policy == HF__POLICY__POLICY_CONTINUE,
+        .restores = message->restores,
         .node_name = message->node_name,
         .checkpoint_directory = message->checkpoint_directory,
         .listen_address = message->listen_address,
@@ -87,8 +96,9 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
     uint32_t doorbell_count = notice->welcome->doorbell_count, fd_count = HF_FIRST_DOORBELL_FD + doorbell_count;
     if (!doorbell_count || passed->count < fd_count)
         return hf_fail(MPI_ERR_OTHER, "too many open files");
-    void *control_block =
-        mmap(NULL, sizeof *hf_state.control_block, PROT_READ | PROT_WRITE, MAP_SHARED, passed->fds[0], 0);
+    void *control_block = hf_state.control_block ? hf_state.control_block
+                                                 : mmap(NULL, sizeof *hf_state.control_block, PROT_READ | PROT_WRITE,
+                                                        MAP_SHARED, passed->fds[0], 0);
     close(passed->fds[0]);
     if (control_block == MAP_FAILED)
         return hf_fail(MPI_ERR_NO_MEM, "cannot map the control block: %m");
@@ -100,14 +110,34 @@ static int take_mailbox(Hf__Notice *notice, struct hf_passed_fds *passed)
         hf_state.doorbells[i] = passed->fds[HF_FIRST_DOORBELL_FD + i % doorbell_count];
     hf_state.inquiries = passed->count > fd_count ? passed->fds[fd_count] : -1;
     hf_state.welcome = read_welcome(notice->welcome);
-    hf_state.job_number = notice->welcome->job_number;
     hf_proc_map_start(notice->welcome);
     hf_state.node = hf_node_of(hf_state.proc);
     hf_state.mailbox_index = (uint32_t)hf_mailbox_of(hf_state.proc);
     hf_state.mailbox = &hf_state.control_block->mailboxes[hf_state.mailbox_index];
-    hf_lease_timer_arm(passed->fds[HF_LEASE_TIMER_FD], passed->fds[HF_LEASE_STOPS_FD]);
-    hf_daemon_poll_mailbox();
+    hf_state.mailbox->pid = getpid();
     return MPI_SUCCESS;
+}
+
+static void renumber(uint32_t shift, uint64_t real_job)
+{
+    hf_state.is_renumbered = true;
+    hf_state.proc_shift = shift;
+    hf_state.request_salt = hf_hash_add(real_job, hf_hash_add(shift, 0)) * 2;
+}
+
+static void take_numbers(Hf__Welcome *message)
+{
+    const Hf__JobRequest *origin = message->origin;
+    const Hf__Spawn *spawn = origin && origin->body_case == HF__JOB_REQUEST__BODY_SPAWN ? origin->spawn : NULL;
+    hf_state.job_number = message->job_number;
+    hf_state.request_salt = hf_state.job * 2;
+    if (!spawn || !spawn->job)
+        return;
+    renumber(spawn->proc_shift, hf_state.job);
+    hf_state.proc -= spawn->proc_shift;
+    hf_state.job = spawn->job;
+    hf_state.job_number = spawn->job_number;
+    hf_renumber(message, HF_FROM_DAEMON);
 }
 
 const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *proc)
@@ -120,9 +150,6 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
 
 int hf_daemon_join(void)
 {
-    /* The daemon's reply, which is never freed since `hf_state` points into it. Volatile, so that the compiler keeps
-     * this pointer and a leak checker sees it. */
-    static Hf__Notice *volatile notice;
     char own_identity[HF_IDENTITY_BYTES];
     const char *identity = getenv(HF_RANK_VARIABLE);
     adopted_pid = hf_bootstrap_applies() ? getpid() : 0;
@@ -141,8 +168,50 @@ int hf_daemon_join(void)
         return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", socket_path);
     HF_CRASH_POINT("init.hello_sent");
     struct hf_passed_fds passed = {0};
-    notice = hf_daemon_try_receive(&passed);
-    return take_mailbox(notice, &passed);
+    Hf__Notice *notice = welcome_notice = hf_daemon_try_receive(&passed);
+    if (notice && notice->body_case == HF__NOTICE__BODY_WELCOME)
+        take_numbers(notice->welcome);
+    HF_TRY(take_mailbox(notice, &passed));
+    hf_state.processor_name = hf_format("%s", hf_state.welcome->node_name);
+    hf_state.first_node = hf_state.node;
+    hf_state.began_oversubscribed = hf_state.control_block->began_oversubscribed;
+    if (!hf_state.welcome->restores)
+        hf_lease_timer_arm(passed.fds[HF_LEASE_TIMER_FD], passed.fds[HF_LEASE_STOPS_FD]);
+    hf_daemon_poll_mailbox();
+    return MPI_SUCCESS;
+}
+
+int hf_daemon_connection(void)
+{
+    return connection;
+}
+
+void hf_daemon_renumber_as(uint32_t proc)
+{
+    renumber(hf_state.proc - proc, hf_state.job);
+    hf_state.proc = proc;
+    hf_renumber(welcome_notice, HF_FROM_DAEMON);
+    read_welcome(welcome_notice->welcome);
+}
+
+int hf_daemon_rejoin(int fd, const char *identity)
+{
+    uint64_t job = 0;
+    uint32_t proc = 0;
+    hf_identity_parse(identity, &job, &proc);
+    renumber(proc - hf_state.proc, job);
+    hf_wrapped_restored(identity);
+    hf_daemon_reconnect(connection = hf_fd_set_aside(fd));
+    hf_daemon_send(HF_RANK_REQUEST(REJOIN, .rejoin = HF_EMPTY));
+    struct hf_passed_fds passed = {0};
+    Hf__Notice *before = welcome_notice;
+    uint32_t universe_size = hf_state.welcome->universe_size;
+    welcome_notice = hf_daemon_receive(&passed);
+    welcome_notice->welcome->universe_size = universe_size;
+    HF_TRY(take_mailbox(welcome_notice, &passed));
+    hf_message_free(before);
+    hf_lease_timer_arm(passed.fds[HF_LEASE_TIMER_FD], passed.fds[HF_LEASE_STOPS_FD]);
+    return MPI_SUCCESS;
 }
 
 int hf_daemon_start(uint16_t port)
@@ -150,6 +219,8 @@ int hf_daemon_start(uint16_t port)
     HF_TRY(hf_death_futex_start(connection));
     HF_CRASH_POINT("init.death_futex_held");
     hf_daemon_send(HF_RANK_REQUEST(STARTED, .started = HF_MESSAGE(Started, started, .port = port)));
+    if (finalizing)
+        hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = finalizing));
     return MPI_SUCCESS;
 }
 
@@ -171,10 +242,13 @@ void hf_daemon_finalize(const struct hf_finalization *how)
     Hf__Finalize *finalize = HF_MESSAGE(Finalize, finalize, .waits = how->waits, .idle = how->idle,
                                         .for_good = how->for_good, .farewell = how->farewell, HF_GROUP(how->told));
     hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = finalize));
+    finalizing = how->waits && how->idle ? hf_message_copy(finalize) : NULL;
 }
 
 static void on_world_finalized(HF_UNUSED const Hf__Notice *notice)
 {
+    hf_message_free(finalizing);
+    finalizing = NULL;
     world_finalized_handler();
 }
 

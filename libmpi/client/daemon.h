@@ -15,6 +15,14 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
 int hf_daemon_join(void);
 
+/* In a process that has been restored, joins the job again. `fd` is the connection, and `identity` the value of
+ * HF_RANK_VARIABLE, of the process that it was restored in. Call hf_daemon_start again afterwards. */
+int hf_daemon_rejoin(int fd, const char *identity);
+int hf_daemon_connection(void);
+
+/* Takes on the id of the process whose image this one is about to become. */
+void hf_daemon_renumber_as(uint32_t proc);
+
 /* Starts the progress thread, whose robust futex tells the daemon when this process dies. Then tells the daemon that
  * peers may connect to `port`. */
 int hf_daemon_start(uint16_t port);

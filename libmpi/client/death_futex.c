@@ -34,10 +34,10 @@ static void hold_death_futex(void)
     sem_post(&held);
 }
 
-static void *run(void *argument)
+static void *run(HF_UNUSED void *argument)
 {
     hold_death_futex();
-    int events = hf_progress_thread_run((int)(intptr_t)argument);
+    int events = hf_progress_thread_run();
     if (!events) {
         /* The thread was told to stop, but the process lives on. Empty the robust list, or the thread's exit would
          * release the futex, which the daemon takes for a death. */
@@ -76,7 +76,7 @@ static size_t wanted_stack_bytes(void)
 
 /* Starts the progress thread. Returns 0 or an errno. glibc takes thread-local storage out of a thread's stack, so the
  * stack is enlarged by that much. */
-static int start_thread(int daemon_connection)
+static int start_thread(void)
 {
     size_t thread_local_bytes = 0;
     dl_iterate_phdr(add_thread_local_bytes, &thread_local_bytes);
@@ -87,7 +87,7 @@ static int start_thread(int daemon_connection)
     for (size_t bytes = wanted_stack_bytes(); problem == EAGAIN && bytes >= SMALLEST_STACK_BYTES; bytes /= 4) {
         pthread_t thread;
         pthread_attr_setstacksize(&attributes, bytes + thread_local_bytes);
-        problem = pthread_create(&thread, &attributes, run, (void *)(intptr_t)daemon_connection);
+        problem = pthread_create(&thread, &attributes, run, NULL);
     }
     pthread_attr_destroy(&attributes);
     return problem;
@@ -118,13 +118,19 @@ void hf_death_futex_note_left(void)
 
 int hf_death_futex_start(int daemon_connection)
 {
-    HF_TRY(hf_progress_thread_prepare());
+    static bool is_started;
+    HF_TRY(hf_progress_thread_prepare(daemon_connection));
+    if (is_started) {
+        hold_death_futex();
+        return MPI_SUCCESS;
+    }
+    is_started = true;
     sem_init(&held, 0, 0);
     /* The new thread blocks all signals, so that the program's handlers never run in it. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int problem = start_thread(daemon_connection);
+    int problem = start_thread();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (problem)
         return hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %s", strerror(problem));

@@ -3,6 +3,7 @@
  * kills the process if the daemon dies. */
 #pragma once
 
+/* In a restored process, the progress thread itself calls this again. */
 int hf_death_futex_start(int daemon_connection);
 
 /* Notes that the process has finalized and can never use MPI again. If main has called pthread_exit, or does so later,

@@ -5,6 +5,8 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 #include "survey.pb-c.h"
+#include "libmpi/client/renumbering.h"
+#include "libmpi/client/snapshots.h"
 
 enum { COMMUNICATOR_BYTES_LIMIT = 256 * HF_KIB };
 
@@ -14,6 +16,7 @@ struct reply {
     size_t communicator_bytes;
 };
 
+static struct hf_buffer input;
 static void (*inquiry_handler)(const struct hf_inquiry *inquiry, struct hf_inspection *inspection);
 
 bool hf_inspection_admits_comm(struct hf_inspection *inspection)
@@ -67,21 +70,24 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
     add_envelopes(&message->unreceived, &message->n_unreceived, &found->unreceived);
     message->sending_to = found->sending_to.ids;
     message->n_sending_to = found->sending_to.count;
-    bool sent = hf_unix_send_message(fd, message, NULL, 0);
+    bool sent = hf_unix_send_message(fd, hf_renumber(message, HF_TO_DAEMON), NULL, 0);
     hf_message_free(message);
     return sent;
 }
 
 static bool serve(int fd)
 {
-    static struct hf_buffer input;
     /* Do not read `fd` once MPI is finalized: the program may have closed it, and opened another file in its place. */
     if (hf_state.mailbox->may_exit || hf_unix_receive(fd, &input, NULL) <= 0)
         return false;
     bool malformed, open = true;
     Hf__Inquiry *inquiry;
     while (open && (inquiry = hf_message_take(&input, &hf__inquiry__descriptor, &malformed))) {
-        open = answer(fd, inquiry);
+        if (inquiry->snapshot)
+            hf_daemon_snapshot_was_ordered(inquiry->newest_snapshot,
+                                           (struct iovec){inquiry->saved_job.data, inquiry->saved_job.len});
+        else
+            open = answer(fd, hf_renumber(inquiry, HF_FROM_DAEMON));
         hf_message_free(inquiry);
     }
     return open && !malformed;
@@ -90,5 +96,6 @@ static bool serve(int fd)
 void hf_daemon_on_inquiry(void (*handler)(const struct hf_inquiry *inquiry, struct hf_inspection *inspection))
 {
     inquiry_handler = handler;
+    hf_buffer_clear(&input);
     hf_progress_thread_serve(hf_state.inquiries, serve);
 }

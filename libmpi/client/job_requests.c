@@ -34,7 +34,8 @@ static struct hf_runs alone(void)
 int hf_job_request_spawn(uint64_t id, struct hf_runs group, const struct hf_spawned_program *programs, size_t count,
                          uint64_t context)
 {
-    Hf__Spawn *spawn = HF_MESSAGE(Spawn, spawn, .context = context);
+    Hf__Spawn *spawn = HF_MESSAGE(Spawn, spawn, .context = context, .proc_shift = hf_state.proc_shift,
+                                  .job = hf_state.is_renumbered ? hf_state.job : 0, .job_number = hf_state.job_number);
     for (const struct hf_spawned_program *program = programs; program < programs + count; program++)
         *HF_APPEND(spawn->apps, spawn->n_apps) = HF_NEW_MESSAGE(
             App, app, .ranks = program->ranks, .directory = program->directory, .n_argv = program->argc,
@@ -165,7 +166,9 @@ bool hf_job_request_is_answered(uint64_t id)
 struct hf_answer *hf_job_request_await(uint64_t id)
 {
     hf_progress_expect_daemon(true);
+    hf_state.unsaveable_calls++;
     HF_WAIT_UNTIL(hf_job_request_is_answered(id), NULL);
+    hf_state.unsaveable_calls--;
     hf_progress_expect_daemon(false);
     return hf_map_remove(&answers, id);
 }

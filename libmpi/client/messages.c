@@ -1,5 +1,6 @@
 #include "libmpi/client/messages.h"
 
+#include <poll.h>
 #include <assert.h>
 #include <errno.h>
 #include <pthread.h>
@@ -9,10 +10,13 @@
 
 #include "libmpi/progress/progress.h"
 #include "proto/base/descriptors.h"
+#include "libmpi/client/renumbering.h"
 
-enum { NOTICE_KINDS = 64 };
+enum { NOTICE_KINDS = 64, SHORT_REQUEST_BYTES = 2048 };
 
 static int connection = -1;
+/* The progress thread reports on a snapshot without the library's lock. */
+static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_buffer from_socket, from_control_block;
 static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
 
@@ -21,10 +25,23 @@ int hf_daemon_connect(const char *socket_path)
     return connection = HF_OWN_FD(hf_unix_connect(socket_path));
 }
 
+void hf_daemon_reconnect(int fd)
+{
+    connection = fd;
+    hf_buffer_clear(&from_socket);
+    hf_buffer_clear(&from_control_block);
+}
+
 static _Noreturn void die_with_daemon(void)
 {
     raise(SIGKILL);
     _exit(1);
+}
+
+void hf_daemon_die_if_gone(void)
+{
+    if (hf_fd_is_ready(connection, POLLRDHUP, 0))
+        die_with_daemon();
 }
 
 /* Gives a forked child a fake mailbox that always seems to hold a notice. The child must not communicate, and every
@@ -50,7 +67,14 @@ static void stop_forked_child(void)
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
 {
     stop_forked_child();
-    if (hf_unix_send_message(connection, request, &fd, fd >= 0))
+    Hf__RankRequest *copy = hf_state.proc_shift ? hf_renumber(hf_message_copy(request), HF_TO_DAEMON) : NULL;
+    /* An abort may come from a signal handler, while this thread is sending. */
+    bool locks = request->body_case != HF__RANK_REQUEST__BODY_ABORT && !pthread_mutex_lock(&sending);
+    bool is_sent = hf_unix_send_message(connection, copy ? copy : request, &fd, fd >= 0);
+    if (locks)
+        pthread_mutex_unlock(&sending);
+    hf_message_free(copy);
+    if (is_sent)
         return;
     if (fd < 0 || errno != ETOOMANYREFS)
         die_with_daemon();
@@ -60,6 +84,20 @@ void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
 void hf_daemon_send(const Hf__RankRequest *request)
 {
     hf_daemon_send_fd(request, -1);
+}
+
+void hf_daemon_send_short(const Hf__RankRequest *request)
+{
+    uint8_t bytes[SHORT_REQUEST_BYTES];
+    size_t size = hf_message_frame_in(bytes, sizeof bytes, request);
+    pthread_mutex_lock(&sending);
+    for (size_t done = 0; done < size;) {
+        ssize_t sent = send(connection, bytes + done, size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            die_with_daemon();
+        done += (size_t)HF_MAX(sent, 0);
+    }
+    pthread_mutex_unlock(&sending);
 }
 
 Hf__Notice *hf_daemon_try_receive(struct hf_passed_fds *passed)
@@ -79,7 +117,7 @@ Hf__Notice *hf_daemon_receive(struct hf_passed_fds *passed)
     Hf__Notice *notice = hf_daemon_try_receive(passed);
     if (!notice)
         die_with_daemon();
-    return notice;
+    return hf_renumber(notice, HF_FROM_DAEMON);
 }
 
 void hf_daemon_subscribe(Hf__Notice__BodyCase kind, void (*handler)(const Hf__Notice *notice))
@@ -113,7 +151,7 @@ bool hf_daemon_read_notices(void)
     Hf__Notice *notice;
     while ((notice = hf_message_take(&from_control_block, &hf__notice__descriptor, &malformed))) {
         if ((int)notice->body_case < NOTICE_KINDS && handlers[notice->body_case])
-            handlers[notice->body_case](notice);
+            handlers[notice->body_case](hf_renumber(notice, HF_FROM_DAEMON));
         hf_message_free(notice);
     }
     hf_news = hf_alarm = true;

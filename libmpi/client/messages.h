@@ -9,11 +9,18 @@
 /* Connects to the daemon, for the functions below. Returns the socket, or -1 with errno set. */
 int hf_daemon_connect(const char *socket_path);
 
+/* Goes on with another connection, in a restored process. */
+void hf_daemon_reconnect(int fd);
+void hf_daemon_die_if_gone(void);
+
 /* Makes every later poll for progress also handle the notices in this process's mailbox. */
 void hf_daemon_poll_mailbox(void);
 
 void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
+
+/* Sends a request that names no process and is under 2 KiB long, without allocating memory. */
+void hf_daemon_send_short(const Hf__RankRequest *request);
 
 /* These wait for a notice on the socket, which, unlike the mailbox, carries direct replies and descriptors. The caller
  * frees the notice. If the daemon is gone, hf_daemon_receive kills this process, and hf_daemon_try_receive returns

@@ -21,7 +21,7 @@ static uint32_t procs_known(void)
  * because every daemon learns of a process before that process starts or any rank is given its id. */
 static void catch_up(void)
 {
-    if (atomic_load(&hf_state.control_block->proc_count) <= procs_known())
+    if (atomic_load(&hf_state.control_block->proc_count) - hf_state.proc_shift <= procs_known())
         return;
     hf_daemon_send(HF_RANK_REQUEST(GET_PROC_MAP, .get_proc_map = HF_MESSAGE(ProcId, proc_id, .proc = procs_known())));
     Hf__Notice *notice = hf_daemon_receive(NULL);

@@ -2,6 +2,7 @@
 
 #include "libmpi/client/messages.h"
 
+static uint64_t decision_balance;
 static void (*revoked_handler)(const struct hf_revocation *revocation);
 static void (*decided_handler)(const struct hf_vote *decision);
 
@@ -41,8 +42,16 @@ void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs gro
     hf_runs_clear(&group);
 }
 
+uint64_t hf_daemon_decision_balance(void)
+{
+    return decision_balance;
+}
+
 static void on_decided(const Hf__Notice *notice)
 {
+    struct hf_runs group = HF_RUNS_OF(notice->decided);
+    uint64_t mark = hf_hash_add(hf_hash_add(notice->decided->context, notice->decided->sequence), 0) | 1;
+    decision_balance += group.values[0] == hf_state.proc ? (1 - hf_runs_size(group)) * mark : mark;
     const Hf__Tally *tally = notice->decided->tally;
     decided_handler(&(struct hf_vote){
         .context = notice->decided->context,

@@ -32,3 +32,6 @@ struct hf_vote {
 /* Sends this process's contribution to an agreement. A decision follows, even if other processes die. */
 void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group);
 void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));
+
+/* The sum of this number over a job's processes is 0 if each decision has reached either all of its group or none. */
+uint64_t hf_daemon_decision_balance(void);

@@ -1,6 +1,8 @@
 /* Reports this process's start and normal exit to the daemon, if a wrapper script started the process. The daemon
  * cannot waitpid for a process that is not its child, and the wrapper's exit status may hide that the process was
  * killed. */
+#include "libmpi/client/wrapped.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -51,4 +53,13 @@ __attribute__((constructor)) static void report_start(void)
     own_pid = getpid();
     on_exit(report_exit, NULL);
     send_note();
+}
+
+void hf_wrapped_restored(const char *identity)
+{
+    if (!socket_path)
+        return;
+    free(socket_path);
+    socket_path = hf_format("%s", hf_identity_parse(identity, &note.job, &note.proc));
+    own_pid = getpid();
 }

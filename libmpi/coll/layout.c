@@ -103,7 +103,7 @@ static struct layout *make_layout(const struct hf_group *group)
         layout->node_of_rank = layout->first_ranks = NULL;
     }
     layout->oversubscribed =
-        layout->node && hf_state.control_block->began_oversubscribed && started_together(layout->node);
+        layout->node && hf_state.began_oversubscribed && started_together(layout->node);
     return layout;
 }
 

@@ -15,7 +15,7 @@ static int64_t color_of_resource(int kind)
     int instance = kind < 0 ? -1 : hf_resource_instance(kind);
     /* The color is the node id followed by `instance`, which tells the node's cores (or caches, and so on) apart. The
      * shift drops the id's top bits, but node ids are random, so the remaining bits still tell nodes apart. */
-    return instance < 0 ? NO_COLOR : (int64_t)(hf_state.node << INSTANCE_BITS >> 1 | (uint64_t)instance);
+    return instance < 0 ? NO_COLOR : (int64_t)(hf_state.first_node << INSTANCE_BITS >> 1 | (uint64_t)instance);
 }
 
 static int64_t color_of_request(const struct hf_info *info, int type, int *kind)

@@ -20,13 +20,13 @@ int hf_get_library_version(char *version, int *length)
 
 int hf_get_processor_name(char *name, int *length)
 {
-    *length = sprintf(name, "%.*s", MPI_MAX_PROCESSOR_NAME - 1, hf_state.welcome->node_name);
+    *length = sprintf(name, "%.*s", MPI_MAX_PROCESSOR_NAME - 1, hf_state.processor_name);
     return MPI_SUCCESS;
 }
 
 double hf_wtime(void)
 {
-    return (double)hf_now_ns() * 1e-9;
+    return (double)((int64_t)hf_now_ns() + hf_state.wtime_shift_ns) * 1e-9;
 }
 
 double hf_wtick(void)

@@ -189,7 +189,7 @@ static void answer(const struct hf_inquiry *inquiry, struct hf_inspection *inspe
     if (inquiry->waits) {
         inspection->calls = count_calls(call);
         ask_for_queues(inspection);
-        listing.awaited_context = hf_context_base(GLIMPSE(hf_state.mailbox->waiting.context));
+        listing.awaited_context = hf_context_base(GLIMPSE(hf_state.mailbox->waiting.context) - hf_context_shift());
     }
     hf_comms_visit(list_communicator, &listing);
 }

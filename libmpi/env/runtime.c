@@ -16,6 +16,8 @@
 #include "libmpi/rma/window.h"
 #include "libmpi/transport/selector/selector.h"
 #include "proto/base/crash_point.h"
+#include "libmpi/snapshot/snapshot.h"
+#include "libmpi/message/pull.h"
 
 static int users;
 static bool joined, left, world_finalized, is_known_to_be_back;
@@ -49,9 +51,23 @@ int hf_thread_level_named(const char *name)
 static void on_world_finalized(void)
 {
     world_finalized = true;
+    hf_state.unsaveable_calls++;
     /* This process discarded unmatched messages during MPI_Finalize. Start keeping them again right now, since the
      * current poll may bring a message from a peer that has already started a session. */
     hf_transfers_reopen();
+}
+
+/* Runs in the progress thread of a process that has just been restored. */
+static int join_again(void)
+{
+    uint16_t port;
+    HF_TRY(hf_transports_start(&port));
+    hf_peers_attach_again();
+    hf_pull_start();
+    hf_inspection_start();
+    HF_TRY(hf_daemon_start(port));
+    hf_agreements_contribute_again();
+    return MPI_SUCCESS;
 }
 
 static int join(void)
@@ -63,6 +79,8 @@ static int join(void)
     HF_CRASH_POINT("init.welcomed");
     /* Load the settings after joining, so that a bad one is reported once for the job and not by every rank. */
     HF_TRY(hf_settings_load());
+    if (hf_state.welcome->restores)
+        hf_snapshot_restore();
     if (!hf_state.proc)
         hf_settings_warn_of_typos();
     HF_TRY(hf_transports_start(&port));
@@ -73,6 +91,7 @@ static int join(void)
     hf_revokes_start();
     hf_agreements_start();
     hf_inspection_start();
+    hf_snapshots_start(join_again);
     HF_CRASH_POINT("init.listening");
     HF_TRY(hf_daemon_start(port));
     HF_CRASH_POINT("init.started");
@@ -117,6 +136,8 @@ static void release(struct hf_finalization how)
         HF_CRASH_POINT("finalize.flushed");
     }
     left = how.for_good;
+    /* Of the ways to finalize, a restored process repeats only the usual one. */
+    hf_state.unsaveable_calls += how.waits && !how.idle;
     if (how.idle || how.waits)
         hf_daemon_finalize(&how);
     free(how.told.values);

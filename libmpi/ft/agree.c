@@ -182,3 +182,9 @@ void hf_agreements_start(void)
     hf_schedules_confirm_with(&confirmer);
     hf_daemon_on_decided(on_decided);
 }
+
+void hf_agreements_contribute_again(void)
+{
+    HF_LIST_EACH (agreement, &undecided, struct agreement, link)
+        send_contribution(agreement);
+}

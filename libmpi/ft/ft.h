@@ -7,6 +7,9 @@
 void hf_revokes_start(void);
 void hf_agreements_start(void);
 
+/* Repeats this process's part in the undecided agreements, once it has been restored. */
+void hf_agreements_contribute_again(void);
+
 int hf_comm_revoke(struct hf_comm *comm);
 int hf_comm_is_revoked(struct hf_comm *comm, int *revoked);
 

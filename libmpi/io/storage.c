@@ -3,18 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "libmpi/base/settings.h"
 #include "libmpi/base/statistics.h"
 #include "libmpi/datatype/slice.h"
+#include "proto/base/file_systems.h"
 
 enum { STAGING_BYTES = HF_MIB, RUNS_AT_ONCE = 64, WRITE_BACK_BYTES = 4 * HF_MIB };
-enum { ZFS_MAGIC = 0x2fc12fc1, BCACHEFS_MAGIC = (int)0xca451a4e };
 
 static int class_of(int number)
 {
@@ -191,9 +189,6 @@ int hf_storage_transfer(struct hf_file *file, bool writing, struct hf_data data,
 
 int hf_storage_inspect(struct hf_file *file)
 {
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC,      TMPFS_MAGIC,     RAMFS_MAGIC,
-                                     OVERLAYFS_SUPER_MAGIC, ZFS_MAGIC,       BCACHEFS_MAGIC};
     struct stat status;
     struct statfs system;
     if (fstat(file->descriptor, &status) || fstatfs(file->descriptor, &system))
@@ -202,8 +197,7 @@ int hf_storage_inspect(struct hf_file *file)
         errno = EISDIR;
         return hf_storage_fail("open", file->path);
     }
-    for (size_t i = 0; i < HF_COUNT_OF(local); i++)
-        file->is_local |= (uint32_t)system.f_type == local[i];
+    file->is_local = hf_file_system_is_local(&system);
     file->caches_loosely = system.f_type == NFS_SUPER_MAGIC;
     file->syncs_on_close =
         !(file->mode & MPI_MODE_DELETE_ON_CLOSE) && (!file->is_local || hf_settings.io_sync_on_close == HF_SYNC_ALWAYS);

@@ -34,6 +34,10 @@ static _Thread_local struct hf_wait *led_here;
 
 void hf_progress_add(const struct hf_poller *poller)
 {
+    /* A restored process starts its transports again. */
+    for (size_t i = 0; i < poller_count; i++)
+        if (pollers[i].poll == poller->poll)
+            return;
     assert(poller_count < POLLER_LIMIT);
     pollers[poller_count++] = *poller;
 }
@@ -140,6 +144,8 @@ static void note_wait(struct hf_wait *wait)
     strncpy(waiting.call, hf_state.call, sizeof waiting.call - 1);
     if (wait->subject && wait->subject->class->describe)
         wait->subject->class->describe(wait->subject, &waiting);
+    waiting.context += waiting.context ? hf_context_shift() : 0;
+    waiting.proc = waiting.proc < 0 ? waiting.proc : (int32_t)((uint32_t)waiting.proc + hf_state.proc_shift);
     hf_state.mailbox->waiting = waiting;
     admit_visitor(false);
 }
@@ -163,18 +169,26 @@ static void cancel_sleep(struct hf_wait *wait)
     wait->drowsy = false;
 }
 
+/* Sleeps inside the gate, so that no snapshot finds the thread waiting on a mailbox that a restore would replace. */
+static void sleep_until_woken(int timeout_ms)
+{
+    hf_gate_enter();
+    _Atomic uint32_t *sleep = &hf_state.mailbox->sleep;
+    if (!socket_sleep)
+        hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
+    else if (atomic_load(sleep))
+        socket_sleep(timeout_ms);
+    hf_gate_leave();
+}
+
 static void nap(struct hf_wait *wait)
 {
-    _Atomic uint32_t *sleep = &hf_state.mailbox->sleep;
     int timeout_ms = wait->naps++ || hf_is_oversubscribed() ? NAP_MS : FIRST_NAP_MS;
     const char *call = hf_state.call;
     uint64_t start_ns = hf_now_ns();
     napping = true;
     int depth = hf_lock_suspend();
-    if (!socket_sleep)
-        hf_futex_wait(sleep, HF_ASLEEP_ON_FUTEX, &(struct timespec){.tv_nsec = timeout_ms * 1000000L});
-    else if (atomic_load(sleep))
-        socket_sleep(timeout_ms);
+    sleep_until_woken(timeout_ms);
     hf_lock_resume(depth);
     napping = false;
     /* Take polling back from the progress thread, which may have started to poll during the sleep. If this thread polls
@@ -183,11 +197,11 @@ static void nap(struct hf_wait *wait)
         hf_progress_thread_yield();
     hf_state.call = call;
     hf_statistics.sleeps++;
-    hf_statistics.sleep_ns += hf_now_ns() - start_ns;
+    hf_statistics.sleep_ns += HF_MAX(hf_now_ns(), start_ns) - start_ns;
     /* A sender that wakes this process clears the sleep flag, so a flag that is still set means a timeout. Only the
      * first sleep after setting the flag is short, in case a sender had not seen the flag yet. `naps` counts the sleeps
      * since then, and a long sleep that times out runs the checks for long waits. */
-    if (!atomic_load(sleep)) {
+    if (!atomic_load(&hf_state.mailbox->sleep)) {
         wait->drowsy = false;
         wait->naps = 0;
     } else if (timeout_ms == NAP_MS && on_long_wait) {

@@ -30,7 +30,8 @@ static _Atomic bool summoned;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
 static _Atomic bool stopping;
-static int bell = -1;
+static int bell = -1, watched = -1;
+static void (*next_task)(void);
 /* The epoll set that wakes the progress thread when messages arrive. The program's threads sleep on a different one, so
  * that neither can consume the other's wake-up. */
 static int arrivals = -1;
@@ -193,8 +194,20 @@ static int take_turn(int *wakers)
     return sleep_ms;
 }
 
-int hf_progress_thread_prepare(void)
+void hf_progress_thread_run_next(void (*task)(void))
 {
+    next_task = task;
+}
+
+void hf_progress_thread_forget(void)
+{
+    arrivals = bell = -1;
+    source_count = service_count = 0;
+}
+
+int hf_progress_thread_prepare(int connection)
+{
+    watched = connection;
     bell = HF_OWN_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     return bell < 0 ? hf_fail(MPI_ERR_OTHER, "cannot start the library's thread: %m") : MPI_SUCCESS;
 }
@@ -205,7 +218,7 @@ void hf_progress_thread_stop(void)
     eventfd_write(bell, 1);
 }
 
-int hf_progress_thread_run(int watched)
+int hf_progress_thread_run(void)
 {
     enum { WATCHED, BELL, ARRIVALS, SERVICES };
     while (!stopping) {
@@ -225,6 +238,10 @@ int hf_progress_thread_run(int watched)
         for (size_t i = 0; i < service_count; i++)
             if (fds[SERVICES + i].revents && !services[i].serve(services[i].fd))
                 services[i].serve = NULL;
+        void (*task)(void) = next_task;
+        next_task = NULL;
+        if (task)
+            task();
     }
     return 0;
 }

@@ -42,6 +42,12 @@ void hf_progress_thread_watch(int fd);
  * Call this before the thread starts. */
 void hf_progress_thread_serve(int fd, bool (*serve)(int fd));
 
+/* For `serve`: makes the thread call `task` once it is done with its descriptors, so that `task` may replace them. */
+void hf_progress_thread_run_next(void (*task)(void));
+
+/* Forgets all descriptors, in a restored process. */
+void hf_progress_thread_forget(void);
+
 void hf_progress_thread_yield_now(void);
 
 /* Takes polling back from the progress thread. Call when the program has polled, or has ended a wait. */
@@ -52,7 +58,7 @@ static inline void hf_progress_thread_yield(void)
 }
 
 /* These are for client/death_futex.c, which creates the thread. `hf_progress_thread_run` is the thread's main loop. It
- * returns the `revents` of poll(2) when the descriptor `watched` hangs up, or 0 after `hf_progress_thread_stop`. */
+ * returns the `revents` of poll(2) when `connection` hangs up, or 0 after `hf_progress_thread_stop`. */
 void hf_progress_thread_stop(void);
-int hf_progress_thread_prepare(void);
-int hf_progress_thread_run(int watched);
+int hf_progress_thread_prepare(int connection);
+int hf_progress_thread_run(void);

@@ -167,3 +167,16 @@ void hf_memory_close(struct hf_win *win)
     win->memory = NULL;
     hf_daemon_close_window(win->comm->context);
 }
+
+void hf_memory_restored(struct hf_win *win)
+{
+    struct hf_local_member *locals = hf_duplicate(win->locals, win->local_count * sizeof *locals);
+    for (struct hf_local_member *local = locals; local < locals + win->local_count; local++) {
+        local->mailbox = (uint32_t)hf_mailbox_of(hf_group_proc(win->comm->group, local->rank));
+        local->readable.pid = local->readable.pid ? hf_state.control_block->mailboxes[local->mailbox].pid : 0;
+    }
+    share_locals(win, locals);
+    free(locals);
+    for (struct hf_member *member = win->self; member; member = member->next)
+        hf_member_locate(win, member);
+}

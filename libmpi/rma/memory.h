@@ -16,6 +16,9 @@ struct hf_win_offer {
 int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[]);
 void hf_memory_close(struct hf_win *win);
 
+/* Updates what the window knows of this node's ranks, which are new processes after a restore. */
+void hf_memory_restored(struct hf_win *win);
+
 void hf_regions_add(struct hf_regions *regions, struct hf_region region);
 void hf_regions_clear(struct hf_regions *regions);
 

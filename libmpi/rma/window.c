@@ -19,6 +19,11 @@
 
 static struct hf_map windows;
 
+const struct hf_map *hf_windows_all(void)
+{
+    return &windows;
+}
+
 struct hf_win *hf_win_find(uint64_t context)
 {
     return hf_map_get(&windows, context);
@@ -201,9 +206,11 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     hf_hints_init(win, info, packed);
     if (flavor == MPI_WIN_FLAVOR_CREATE)
         win->self->base = base;
-    error = open_window(win, packed, offers);
+    hf_state.unsaveable_calls++;
+    error = confirm(win, comm, open_window(win, packed, offers));
+    hf_state.unsaveable_calls--;
     free(offers);
-    if ((error = confirm(win, comm, error))) {
+    if (error) {
         close_window(win);
         return error;
     }

@@ -8,6 +8,7 @@
 #include "libmpi/message/pull.h"
 #include "proto/base/buffer.h"
 #include "proto/layout/window.h"
+#include "proto/base/map.h"
 
 struct hf_region {
     char *base;
@@ -161,3 +162,6 @@ int hf_win_free(struct hf_win **freed);
 
 /* For finalizing: closes the windows that the program did not free, without waiting for other ranks. */
 void hf_windows_abandon(void);
+
+/* The open windows, by context. */
+const struct hf_map *hf_windows_all(void);

@@ -162,6 +162,9 @@ void hf_peer_report_broken(struct hf_peer *peer, const char *cause)
 
 void hf_peers_listen(void (*listener)(struct hf_peer *peer))
 {
+    for (size_t i = 0; i < listener_count; i++)
+        if (listeners[i] == listener)
+            return;
     *HF_APPEND(listeners, listener_count) = listener;
 }
 
@@ -283,6 +286,32 @@ void hf_peers_flush(void)
         HF_WAIT_UNTIL(hf_list_empty(&peer->queue), NULL);
         if (peer->transport->flush)
             peer->transport->flush(peer);
+    }
+}
+
+uint64_t hf_peers_balance(bool *has_unsent)
+{
+    uint64_t balance = 0;
+    *has_unsent = false;
+    for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
+        struct hf_peer *peer = hf_peers.by_proc[proc];
+        balance += peer && peer->transport->balance ? peer->transport->balance(peer) : 0;
+        *has_unsent |= peer && (!hf_list_empty(&peer->queue) || peer->intake.payload_left);
+    }
+    return balance;
+}
+
+void hf_peers_attach_again(void)
+{
+    for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
+        struct hf_peer *peer = hf_peers.by_proc[proc];
+        if (!peer)
+            continue;
+        if (peer->transport->forget)
+            peer->transport->forget(peer);
+        attach_transport(peer);
+        if (peer->watched)
+            hf_daemon_watch(proc);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "proto/base/descriptors.h"
 
+#include <signal.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,6 +13,9 @@
 /* However high the soft limit is, descriptors are moved no further than to the first free number from this one on.
  * Higher numbers would slow down fork, which copies the descriptor table up to the highest one in use. */
 enum { HIGHEST_FLOOR = 16384 };
+
+/* The library's descriptors name this as the signal for O_ASYNC, which none of them uses. */
+enum { OWN_MARK = SIGSTKFLT };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned lifts;
@@ -59,9 +63,16 @@ int hf_fd_own_lifted(int fd)
             break;
         }
     }
+    if (fd >= 0)
+        fcntl(fd, F_SETSIG, OWN_MARK);
     hf_fd_limit_restore();
     errno = cause;
     return fd;
+}
+
+bool hf_fd_is_own(int fd)
+{
+    return fcntl(fd, F_GETSIG) == OWN_MARK;
 }
 
 int hf_fd_set_aside(int fd)

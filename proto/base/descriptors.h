@@ -4,6 +4,8 @@
  * valid. These functions are thread-safe, and preserve errno. */
 #pragma once
 
+#include <stdbool.h>
+
 /* The first raises the soft RLIMIT_NOFILE to the hard limit, and the second restores it. Pairs of calls may nest. */
 void hf_fd_limit_lift(void);
 void hf_fd_limit_restore(void);
@@ -16,6 +18,9 @@ int hf_fd_set_aside(int fd);
  * raised meanwhile, so that `call` succeeds even if the program has used up its own descriptors. */
 #define HF_OWN_FD(call) (hf_fd_limit_lift(), hf_fd_own_lifted(call))
 int hf_fd_own_lifted(int fd);
+
+/* Whether the descriptor has been through HF_OWN_FD or hf_fd_set_aside. */
+bool hf_fd_is_own(int fd);
 
 /* Raises the soft limit permanently by `count`, for descriptors that another library opens on Holdfast's behalf. */
 void hf_fd_limit_add(unsigned count);

@@ -1,5 +1,6 @@
 #include "proto/cli/usage.h"
 
+#include <signal.h>
 #include <ctype.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -107,4 +108,15 @@ size_t hf_spelling_distance(const char *typed, size_t typed_length, const char *
         }
     }
     return cost[typed_length][known_length];
+}
+
+int hf_parse_signal(const char *text)
+{
+    const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+    long given = text[strspn(text, "0123456789")] ? 0 : strtol(text, NULL, 10);
+    for (int number = 1; number < NSIG; number++)
+        if (number == given || (sigabbrev_np(number) && !strcasecmp(sigabbrev_np(number), name)))
+            return number;
+    hf_usage_error("there is no signal '%s'; give a name such as TERM or USR1, or a number from 1 to %d", text,
+                   NSIG - 1);
 }

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "proto/base/util.h"
+#include "proto/layout/snapshot.h"
 
 /* This environment variable tells a rank its job, its process id and its daemon's socket. The value is
  * "JOB:PROC:SOCKET", with the job in hexadecimal. */
@@ -14,7 +14,7 @@
 #define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
 
 enum {
-    HF_CONTROL_BLOCK_VERSION = 2,
+    HF_CONTROL_BLOCK_VERSION = 3,
     HF_MAILBOX_LIMIT = 4096,
     HF_SHORTEST_NODE_TIMEOUT_MS = 100,
     HF_NOTICE_RING_BYTES = 8192,
@@ -67,8 +67,10 @@ struct hf_mailbox {
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
+    int32_t pid;
     int32_t process_group;        /* the Unix process group that the daemon made for the rank, or 0 */
     _Atomic uint64_t offer_epoch; /* see libmpi/message/gpu_pull.h */
+    struct hf_snapshot_order snapshot;
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
 };

@@ -6,14 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+static size_t write_frame(uint8_t *room, const void *message)
+{
+    size_t size = protobuf_c_message_pack(message, room + sizeof(uint32_t));
+    uint32_t length = htole32((uint32_t)size);
+    memcpy(room, &length, sizeof length);
+    return sizeof length + size;
+}
+
+size_t hf_message_frame_in(uint8_t *bytes, size_t room, const void *message)
+{
+    return sizeof(uint32_t) + protobuf_c_message_get_packed_size(message) > room ? 0 : write_frame(bytes, message);
+}
+
 void hf_message_frame(struct hf_buffer *buffer, const void *message)
 {
-    size_t size = protobuf_c_message_get_packed_size(message);
-    uint32_t length = htole32((uint32_t)size);
-    uint8_t *room = hf_buffer_reserve(buffer, sizeof length + size);
-    memcpy(room, &length, sizeof length);
-    protobuf_c_message_pack(message, room + sizeof length);
-    buffer->size += sizeof length + size;
+    uint8_t *room = hf_buffer_reserve(buffer, sizeof(uint32_t) + protobuf_c_message_get_packed_size(message));
+    buffer->size += write_frame(room, message);
 }
 
 static void *allocate(void *data, size_t size)

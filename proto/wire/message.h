@@ -32,6 +32,9 @@ enum { HF_MESSAGE_LIMIT = 16 * HF_MIB };
 /* Appends the message to `buffer`, as a length prefix followed by the encoded message. */
 void hf_message_frame(struct hf_buffer *buffer, const void *message);
 
+/* The same, into `bytes`. Returns the length, or 0 if that is above `room`. */
+size_t hf_message_frame_in(uint8_t *bytes, size_t room, const void *message);
+
 /* Removes and decodes the first message in `buffer`. Returns NULL if the message is incomplete. If it is invalid or too
  * long, returns NULL and sets `*malformed`. */
 void *hf_message_take(struct hf_buffer *buffer, const ProtobufCMessageDescriptor *type, bool *malformed);

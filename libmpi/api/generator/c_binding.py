@@ -161,7 +161,10 @@ def statements(function: Function) -> list[str]:
     lines = [*["hf_lock_acquire();"] * opening, *[enter] * (not unlocked), *body.before, "int error_;"]
     for at, (condition, error) in enumerate(checks):
         lines += [f"{'else ' * bool(at)}if (HF_UNLIKELY({condition}))", f"    error_ = {error};"]
-    lines += ["else {" if checks else "{", f"    error_ = {body.call()};", *("    " + s for s in body.after), "}"]
+    call = [f"error_ = {body.call()};"]
+    if "unsaveable" in function.options:
+        call = ["hf_state.unsaveable_calls++;", *call, "hf_state.unsaveable_calls--;"]
+    lines += ["else {" if checks else "{", *("    " + s for s in call + body.after), "}"]
     if "raises" in function.options:
         made = function.parameters[-1].kind
         lines += [f"if (error_) hf_error_blame_handler({function.options['raises']}_, "

@@ -10,7 +10,7 @@ from kinds import Kind, kind_named
 ENTRY = re.compile(r"(\w+)\((.*?)\)\s*(?:\{(.*?)\})?\s*(?:=\s*(.+))?")
 PARAMETER = re.compile(r"(?:(out|inout) )?(\w+)(\?)? (\w+)(?:\[(.*?)\](\[\d+\])?)?")
 OPTIONS = {"anytime", "collective", "extension", "files", "also", "raises", "returns", "silent", "only", "varargs",
-           "unlocked", "opening", "lookup", "narrow"}
+           "unlocked", "opening", "lookup", "narrow", "unsaveable"}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ int hf_transports_start(uint16_t *port)
     if (!*hf_state.welcome->listen_address)
         return MPI_SUCCESS;
     HF_TRY(hf_tcp_start(port));
-    HF_TRY(hf_ucx_start(&hf_tcp_network, &upgrade));
+    /* UCX keeps state in the kernel and the network card, which a snapshot cannot save. */
+    if (!hf_state.is_renumbered)
+        HF_TRY(hf_ucx_start(&hf_tcp_network, &upgrade));
     hf_tcp_upgrade_to(upgrade);
     return MPI_SUCCESS;
 }

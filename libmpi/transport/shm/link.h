@@ -14,6 +14,7 @@ struct hf_shm_link {
     struct hf_pool pool;    /* the peer's receive pool, if this process has had a slot there */
     int out_slot;           /* the index of `out` among the slots of `pool`, or -1 if `out` is not a slot */
     uint32_t recent_frames, counted_since;
+    uint32_t earlier_balance; /* the cells sent less those received, through slots that rings have replaced */
 };
 
 extern const struct hf_transport hf_shm_by_ring, hf_shm_by_slot;
@@ -35,3 +36,7 @@ void hf_shm_listen(struct hf_peer *peer);
 
 /* Delivers everything that the peer has sent, and then frees the ring from that peer. */
 void hf_shm_close_in(struct hf_shm_link *link);
+
+/* These forget all rings, which a restored process no longer has. */
+void hf_shm_forget_in(void);
+void hf_shm_forget_out(void);

@@ -141,6 +141,7 @@ static void adopt_ring(struct hf_shm_link *link, uint32_t place)
      * the new ring. */
     adopt_new_slots();
     read_all_pieces(link);
+    link->earlier_balance -= link->in.position;
     if (!hf_ring_map(&link->in, link->in_place = place))
         hf_daemon_abort(MPI_ERR_NO_MEM, "cannot map a peer's shared-memory ring");
     *HF_APPEND(readers, reader_count) = link;
@@ -222,4 +223,13 @@ void hf_shm_close_in(struct hf_shm_link *link)
     }
     link->in = (struct hf_ring){0};
     link->in_place = 0;
+}
+
+void hf_shm_forget_in(void)
+{
+    free(readers);
+    free(slot_senders);
+    readers = slot_senders = NULL;
+    reader_count = newest_seen = 0;
+    own_pool = (struct hf_pool){0};
 }

@@ -47,7 +47,7 @@ static unsigned ring_shift(void)
 
 static bool make_ring(struct hf_shm_link *link)
 {
-    uint32_t place = hf_ring_file_reserve(ring_shift());
+    uint32_t place = hf_ring_file_reserve(ring_shift()), sent = link->out.position;
     if (!place || !hf_ring_file_commit(place, 0, HF_RING_HEADER_BYTES + hf_ring_size(place)) ||
         !hf_ring_map(&link->out, place)) {
         int cause = errno;
@@ -63,6 +63,7 @@ static bool make_ring(struct hf_shm_link *link)
                                          place))
         continue;
     link->out_slot = -1;
+    link->earlier_balance += sent;
     link->peer->transport = &hf_shm_by_ring;
     return true;
 }
@@ -254,4 +255,10 @@ void hf_shm_close_out(struct hf_shm_link *link)
     }
     hf_pool_unmap(&link->pool);
     link->out = (struct hf_ring){0};
+}
+
+void hf_shm_forget_out(void)
+{
+    hf_list_init(&hf_shm_blocked);
+    promoted_peers = 0;
 }

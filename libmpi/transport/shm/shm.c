@@ -1,5 +1,7 @@
 #include "libmpi/transport/shm/shm.h"
 
+#include <stdlib.h>
+
 #include "libmpi/progress/progress.h"
 #include "libmpi/transport/shm/link.h"
 
@@ -15,9 +17,26 @@ static void drain(struct hf_peer *peer, HF_UNUSED bool node_lost)
     hf_peer_drained(peer);
 }
 
-const struct hf_transport hf_shm_by_ring = {
-    .try_send = hf_shm_try_send, .push = hf_shm_push, .listen = hf_shm_listen, .drain = drain};
-const struct hf_transport hf_shm_by_slot = {.push = hf_shm_push, .listen = hf_shm_listen, .drain = drain};
+/* Positions wrap around at 32 bits, and so must their sum. */
+static uint64_t balance(const struct hf_peer *peer)
+{
+    const struct hf_shm_link *link = peer->link;
+    return (uint64_t)(link->earlier_balance + link->out.position - link->in.position) << 32;
+}
+
+static void forget(struct hf_peer *peer)
+{
+    free(peer->link);
+}
+
+const struct hf_transport hf_shm_by_ring = {.try_send = hf_shm_try_send,
+                                            .push = hf_shm_push,
+                                            .listen = hf_shm_listen,
+                                            .drain = drain,
+                                            .balance = balance,
+                                            .forget = forget};
+const struct hf_transport hf_shm_by_slot = {
+    .push = hf_shm_push, .listen = hf_shm_listen, .drain = drain, .balance = balance, .forget = forget};
 
 static void on_peer_gone(struct hf_peer *peer)
 {
@@ -42,6 +61,8 @@ void hf_shm_attach(struct hf_peer *peer, uint32_t mailbox)
 
 void hf_shm_start(void)
 {
+    hf_shm_forget_in();
+    hf_shm_forget_out();
     hf_peers_listen(on_peer_gone);
     hf_progress_add(&(struct hf_poller){.poll = hf_shm_poll, .before_sleep = hf_shm_ask_for_room});
 }

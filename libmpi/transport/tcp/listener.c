@@ -169,10 +169,21 @@ static bool watch(int set, int fd)
     return fd >= 0 && !epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
 }
 
+/* Frees callers whose sockets a restored process no longer has. */
+static void forget_callers(struct hf_list *callers)
+{
+    HF_LIST_EACH (caller, callers, struct caller, link)
+        free(caller);
+    hf_list_init(callers);
+    stranger_count = 0;
+}
+
 int hf_listener_start(int epoll_fd, uint16_t *port)
 {
     const struct hf_welcome *job = hf_state.welcome;
     struct hf_ports ports = {job->first_port, job->last_port};
+    forget_callers(&strangers);
+    forget_callers(&welcomed);
     listener = HF_OWN_FD(hf_tcp_listen_within(job->listen_address, ports, port));
     if (listener < 0 && errno == EADDRINUSE && ports.first)
         return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,

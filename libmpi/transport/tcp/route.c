@@ -269,6 +269,9 @@ void hf_connection_check_held(struct hf_connection *connection)
 
 void hf_routes_start(void)
 {
+    /* A restored process starts again, without its connections. */
+    hf_list_init(&hf_sockets.established);
+    hf_sockets.established_count = hf_sockets.unsettled_count = 0;
     hf_daemon_on_located(on_located);
     hf_frame_handlers[HF_FRAME_TCP_INVITATION].end = on_invitation;
 }

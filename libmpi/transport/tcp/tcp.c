@@ -258,9 +258,24 @@ void hf_tcp_upgrade_to(const struct hf_network_upgrade *upgrade)
     hf_sockets.upgrade = upgrade;
 }
 
+static uint64_t balance(const struct hf_peer *peer)
+{
+    const struct hf_route *route = peer->link;
+    return route->framing.sent - route->framing.received;
+}
+
+static void forget(struct hf_peer *peer)
+{
+    struct hf_route *route = peer->link;
+    hf_progress_thread_errand(&route->errand, false);
+    free(route->sending);
+    free(route->other);
+    free(route);
+}
+
 void hf_tcp_attach(struct hf_peer *peer)
 {
-    static const struct hf_transport transport = {.push = push, .drain = drain};
+    static const struct hf_transport transport = {.push = push, .drain = drain, .balance = balance, .forget = forget};
     struct hf_route *route = hf_allocate(sizeof *route);
     route->peer = peer;
     hf_list_init(&route->recent);
@@ -273,6 +288,7 @@ void hf_tcp_attach(struct hf_peer *peer)
 int hf_tcp_start(uint16_t *port)
 {
     int doorbell = hf_state.doorbells[hf_state.mailbox_index % HF_DOORBELLS];
+    hf_list_init(&recently_used);
     if (!hf_settings.tcp_bbr)
         hf_tcp_avoid_bbr();
     if ((hf_sockets.epoll_fd = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) < 0 ||

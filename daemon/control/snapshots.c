@@ -1,0 +1,79 @@
+/* Clients' requests for a snapshot, a move or a suspend. Each is answered when it has been done, or refused. */
+#include <string.h>
+
+#include "daemon/control/control.h"
+#include "daemon/record/outcome.h"
+#include "proto/layout/snapshot.h"
+
+#define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
+
+static const char *check(const struct hf_job *job, const Hf__SnapshotWanted *wanted)
+{
+    const char *own = job->spec->checkpoint_directory;
+    if (job->record->finished || job->record->ending)
+        return "the job has already finished";
+    if (!wanted || wanted->purpose < PURPOSE(KEEP) || wanted->purpose > PURPOSE(SUSPEND))
+        return "this daemon does not know that request";
+    if (*wanted->directory && (*wanted->directory != '/' || wanted->purpose != PURPOSE(SUSPEND)))
+        return "only a suspend takes a directory, and its path must be absolute";
+    if (*own && *wanted->directory && strcmp(own, wanted->directory))
+        return "the job can be suspended only to its own --checkpoint-dir";
+    if (wanted->purpose == PURPOSE(SUSPEND) && !*own && !*wanted->directory)
+        return "the job has no --checkpoint-dir, so say where it is to go with --to";
+    if (wanted->purpose == PURPOSE(KEEP) && !job->spec->logs_files)
+        return "the job's files could not be taken back to this snapshot; start it with --snapshot-every never";
+    return NULL;
+}
+
+void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *job, Hf__SnapshotWanted *wanted)
+{
+    const char *problem = client->snapshot_job ? "this connection already waits for a snapshot" : check(job, wanted);
+    if (problem) {
+        hf_client_refuse(client, "%s", problem);
+        return;
+    }
+    /* The job's own mpiexec hears of the outcome from the job's events and its end. */
+    if (client->job != job->id)
+        client->snapshot_job = job->id;
+    client->snapshot_purpose = wanted->purpose;
+    client->earlier_attempts = job->record->snapshots->attempts;
+    hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED, .snapshot_wanted = wanted));
+}
+
+static bool is_served(const struct hf_client *client, const struct hf_job *job)
+{
+    const Hf__Snapshots *snapshots = job->record->snapshots;
+    return client->snapshot_job == job->id && snapshots->attempts > client->earlier_attempts &&
+           snapshots->purpose >= client->snapshot_purpose;
+}
+
+static void answer(struct hf_client *client, const char *problem)
+{
+    client->snapshot_job = 0;
+    if (*problem)
+        hf_client_refuse(client, "%s", problem);
+    else
+        hf_client_send(client, HF_REPLY(DONE, .done = HF_EMPTY));
+}
+
+void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bool was_restore)
+{
+    Hf__SnapshotPurpose purpose = job->record->snapshots->purpose;
+    bool is_over = was_restore ? purpose == PURPOSE(MOVE) && !job->record->snapshots->is_due
+                               : *problem || purpose == PURPOSE(KEEP);
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
+        if (is_over && is_served(client, job))
+            answer(client, problem);
+}
+
+void hf_clients_end_snapshots(const struct hf_job *job)
+{
+    bool was_suspended = hf_outcome_status(job->record) == HF_STATUS_SUSPENDED;
+    HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
+        /* A job that has ended has left its nodes, which is all that a move was for. */
+        if (client->snapshot_job == job->id)
+            answer(client, client->snapshot_purpose == PURPOSE(MOVE) || (was_suspended && is_served(client, job))
+                               ? ""
+                               : "the job ended first");
+    }
+}

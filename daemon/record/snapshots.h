@@ -1,0 +1,32 @@
+/* The state of a job's snapshots. Each step is a decision of the coordinator. Every node reports on it for its ranks, and
+ * the sum of the reports decides the next step. */
+#pragma once
+
+#include "daemon/record/step.h"
+
+#define HF_STEP(NAME) HF__SNAPSHOT_STEP__STEP_##NAME
+
+/* Adds `report` to `sum`. */
+void hf_snapshot_report_add(Hf__SnapshotReport *sum, const Hf__SnapshotReport *report);
+
+void hf_snapshots_create(Hf__Record *record);
+void hf_snapshots_want(struct hf_step *step, const Hf__SnapshotWanted *wanted);
+void hf_snapshots_report(Hf__Record *record, const Hf__SnapshotReport *report);
+
+/* For the coordinator: returns the order for the next step, which the caller frees, or NULL if none is due. */
+Hf__SnapshotOrder *hf_snapshots_decide(const Hf__Record *record);
+void hf_snapshots_apply(struct hf_step *step, const Hf__SnapshotOrder *order);
+
+/* Whether the ranks of the next restart are restored from a snapshot. */
+bool hf_snapshots_will_restore(const Hf__Record *record);
+
+/* Call at a restart, before the new ranks are added. */
+void hf_snapshots_restart(struct hf_step *step);
+
+static inline bool hf_record_is_restoring(const Hf__Record *record)
+{
+    return record->snapshots->step >= HF_STEP(CHOOSE);
+}
+
+/* Which ranks shared a node when the job last began from its start. Restored ranks keep those logical nodes. */
+const Hf__Launch *hf_record_layout(const Hf__Record *record);

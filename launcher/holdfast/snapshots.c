@@ -1,0 +1,79 @@
+/* The commands that take a snapshot: snapshot, suspend, rebalance and drain --evacuate. Each returns when it is done. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "launcher/holdfast/snapshots.h"
+
+#define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
+
+/* Returns NULL, or why it was not done. */
+static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *directory)
+{
+    struct hf_connection *connection = job.cluster->connection;
+    Hf__SnapshotWanted *wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose, .directory = directory);
+    hf_connection_send(connection, HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request,
+                                                                               .job = job.info->id, .wanted = wanted)));
+    Hf__Reply *reply = hf_connection_receive(connection, HF_NO_LIMIT);
+    if (!reply)
+        hf_die("the daemon at %s %s", connection->path, connection->problem);
+    return reply->body_case == HF__REPLY__BODY_REFUSAL ? reply->refusal->reason : NULL;
+}
+
+static int act(const char *failure, Hf__SnapshotPurpose purpose, char *directory)
+{
+    const char *problem = ask(hf_job_named(hf_arguments.operands[0]), purpose, directory);
+    if (problem)
+        hf_die("%s: %s", failure, problem);
+    return 0;
+}
+
+int hf_command_snapshot(void)
+{
+    return act("no snapshot was taken", PURPOSE(KEEP), NULL);
+}
+
+int hf_command_suspend(void)
+{
+    const char *to = hf_arguments.to;
+    char *directory = !to || (mkdir(to, 0777) && errno != EEXIST) ? NULL : realpath(to, NULL);
+    if (to && !directory)
+        hf_die("cannot make %s: %m", to);
+    return act("the job was not suspended", PURPOSE(SUSPEND), directory);
+}
+
+int hf_command_rebalance(void)
+{
+    return act("the job was not moved", PURPOSE(MOVE), NULL);
+}
+
+/* Returns one of the nodes on which the job has a process, or NULL. */
+static const char *first_in_use(struct hf_job job, char *const *names, size_t count)
+{
+    const Hf__Report *report = hf_job_query(job, HF__QUERY__KIND__RANKS);
+    for (size_t i = 0; i < report->n_ranks; i++) {
+        Hf__RankInfo__State state = report->ranks[i]->state;
+        for (size_t k = 0; k < count && state != HF__RANK_INFO__STATE__EXITED && state != HF__RANK_INFO__STATE__LOST; k++)
+            if (!strcasecmp(report->ranks[i]->node, names[k]))
+                return names[k];
+    }
+    return NULL;
+}
+
+int hf_evacuate(struct hf_cluster *cluster, char *const *names, size_t count)
+{
+    int status = 0;
+    for (size_t i = 0; i < cluster->overview->n_jobs; i++) {
+        struct hf_job job = {cluster, cluster->overview->jobs[i]};
+        if (job.info->state == HF__JOB_INFO__STATE__FINISHED || !first_in_use(job, names, count))
+            continue;
+        const char *problem = ask(job, PURPOSE(MOVE), NULL), *node = first_in_use(job, names, count);
+        if (node) {
+            hf_warn("job %" PRIx64 " stays on %s: %s", job.info->id, node, problem ? problem : "no other node can take its ranks");
+            status = HF_STATUS_FAILED;
+        }
+    }
+    return status;
+}

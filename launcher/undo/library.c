@@ -1,0 +1,132 @@
+/* libholdfast_undo.so, which is preloaded into a job's processes. It logs their changes to files, so that the files can
+ * go back to a snapshot with the job. docs/architecture.md describes it. */
+#include "launcher/undo/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launcher/undo/epochs.h"
+#include "launcher/undo/log.h"
+#include "launcher/undo/undo.h"
+
+/* The linker makes these for the section that HF_WRAP fills. */
+extern struct hf_real first_real[] __asm__("__start_hf_reals") __attribute__((visibility("hidden")));
+extern struct hf_real end_of_reals[] __asm__("__stop_hf_reals") __attribute__((visibility("hidden")));
+
+static enum { UNSTARTED, LOGGING, IDLE } state;
+static _Thread_local volatile bool is_changing __attribute__((tls_model("initial-exec")));
+static _Thread_local void (*volatile deferred)(void) __attribute__((tls_model("initial-exec")));
+
+void *hf_real_function(struct hf_real *real)
+{
+    return real->function ? real->function : (real->function = dlsym(RTLD_NEXT, real->name));
+}
+
+static void undo_all(const char *restart)
+{
+    char name[64];
+    snprintf(name, sizeof name, "restart-%.20s", restart);
+    const char *problem = hf_undo(0, name);
+    if (problem) {
+        dprintf(STDERR_FILENO, "holdfast: the job %s\n", problem);
+        _exit(1);
+    }
+}
+
+/* Another library's constructor may change a file before this one's has run. */
+__attribute__((constructor)) static void start(void)
+{
+    if (state)
+        return;
+    int saved_errno = errno;
+    is_changing = true;
+    state = hf_epochs_start() ? LOGGING : IDLE;
+    /* dlsym takes locks, so it must not be left until other threads are stopped. */
+    for (struct hf_real *real = first_real; real < end_of_reals; real++)
+        hf_real_function(real);
+    const char *restart = getenv(HF_UNDO_ALL_VARIABLE);
+    if (state == LOGGING && restart)
+        undo_all(restart);
+    for (int fd = STDOUT_FILENO; state == LOGGING && fd <= STDERR_FILENO; fd++)
+        hf_log_stream(fd);
+    is_changing = false;
+    errno = saved_errno;
+}
+
+bool hf_change_begin(void)
+{
+    if (!state && environ)
+        start();
+    if (state != LOGGING || is_changing)
+        return false;
+    return is_changing = true;
+}
+
+void hf_change_end(bool has_begun)
+{
+    if (!has_begun)
+        return;
+    is_changing = false;
+    void (*then)(void) = deferred;
+    if (then) {
+        int saved_errno = errno;
+        deferred = NULL;
+        then();
+        errno = saved_errno;
+    }
+}
+
+static bool defer(void (*then)(void))
+{
+    if (is_changing)
+        deferred = then;
+    return is_changing;
+}
+
+static const char *begin_epoch(uint64_t epoch, const char *directory)
+{
+    static char problem[PATH_MAX + 128];
+    bool has_begun = hf_change_begin();
+    hf_epoch_begin(epoch, directory);
+    int folder = hf_epoch_open(HF_SHARED_ROOT, epoch, true);
+    if (folder >= 0) {
+        close(folder);
+        hf_log_open_files();
+    } else {
+        snprintf(problem, sizeof problem, "cannot log its changes to files in %s: %s", hf_root_path(HF_SHARED_ROOT),
+                 strerrordesc_np(errno));
+    }
+    hf_change_end(has_begun);
+    return folder < 0 ? problem : NULL;
+}
+
+static const char *undo(uint64_t epoch)
+{
+    bool has_begun = hf_change_begin();
+    const char *problem = hf_undo(epoch, NULL);
+    hf_change_end(has_begun);
+    return problem;
+}
+
+static void spoil(uint64_t epoch)
+{
+    bool has_begun = hf_change_begin();
+    hf_epoch_spoil(epoch);
+    hf_change_end(has_begun);
+}
+
+static void forget_before(uint64_t first)
+{
+    bool has_begun = hf_change_begin();
+    for (enum hf_root root = 0; root < HF_ROOTS; root++)
+        for (uint64_t epoch = first; hf_epoch_before(root, &epoch);)
+            hf_epoch_remove(root, epoch);
+    hf_change_end(has_begun);
+}
+
+HF_EXPORT const struct hf_undo_calls holdfast_undo = {begin_epoch, defer, hf_note_restored_thread, hf_undo_check,
+                                                      undo,        spoil, forget_before};

@@ -1,0 +1,32 @@
+/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is inside wherever it would
+ * hold the library's lock, even if the program needs no locking. So with every thread outside, the library is in a state
+ * that another thread may poll in. The gate costs no atomic instruction: the progress thread asks each thread, by a
+ * signal, whether it is inside. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "proto/base/util.h"
+
+extern _Thread_local volatile unsigned hf_gate_depth __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern _Atomic uint32_t hf_gate_is_closed __attribute__((visibility("hidden")));
+
+void hf_gate_wait(void) __attribute__((cold));
+
+static inline void hf_gate_enter(void)
+{
+    hf_gate_depth++;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (HF_UNLIKELY(atomic_load_explicit(&hf_gate_is_closed, memory_order_acquire)))
+        hf_gate_wait();
+}
+
+static inline void hf_gate_leave(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    hf_gate_depth--;
+}
+
+/* For the progress thread, which may itself go in and out meanwhile. */
+void hf_gate_close(void);
+void hf_gate_open(void);

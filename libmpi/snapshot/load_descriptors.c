@@ -1,0 +1,118 @@
+/* Opens the image's files, at numbers above all that the image has, and later moves them into place. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libmpi/client/daemon.h"
+#include "libmpi/snapshot/descriptors.h"
+#include "libmpi/snapshot/loading.h"
+#include "proto/base/descriptors.h"
+
+enum { COPY_BYTES = HF_MIB, OPENING_FLAGS = O_CREAT | O_EXCL | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY) };
+
+static int *staged; /* by the descriptor's number in the image; 0 if it has none such */
+static int count;   /* one more than the highest of those numbers */
+static int connection;
+
+/* Returns a duplicate of the new process's descriptor, if its wrapper script has opened the same file in the same way. The
+ * script then goes on from where the program stops. */
+static int inherit(const struct hf_entry *entry)
+{
+    struct stat own, named;
+    int fd = entry->descriptor.fd;
+    bool is_same = !fstat(fd, &own) && !stat(entry->text, &named) && own.st_dev == named.st_dev &&
+                   own.st_ino == named.st_ino && fcntl(fd, F_GETFL) == entry->descriptor.flags;
+    return is_same ? dup(fd) : -1;
+}
+
+static int open_file(const struct hf_entry *entry, int *fd)
+{
+    struct stat status;
+    if (((*fd = inherit(entry)) < 0 && (*fd = open(entry->text, entry->descriptor.flags & ~OPENING_FLAGS)) < 0) ||
+        fstat(*fd, &status))
+        return hf_fail(MPI_ERR_IO, "cannot open %.160s again: %m", entry->text);
+    if (status.st_size < entry->descriptor.size)
+        return hf_fail(MPI_ERR_IO, "finds %.160s shorter than it was at the snapshot", entry->text);
+    return MPI_SUCCESS;
+}
+
+static int remake_file(struct hf_loading *loading, const struct hf_entry *entry, int *fd)
+{
+    if ((*fd = open(entry->text, O_TMPFILE | O_RDWR, 0600)) < 0)
+        *fd = memfd_create("restored", 0);
+    char *bytes = hf_reallocate(NULL, COPY_BYTES, 1);
+    int error = *fd < 0 ? hf_fail(MPI_ERR_IO, "cannot make a temporary file: %m") : MPI_SUCCESS;
+    for (uint64_t done = 0, step; !error && done < entry->data.bytes; done += step) {
+        step = HF_MIN(entry->data.bytes - done, COPY_BYTES);
+        if (!(error = hf_part_read(&loading->part, entry->data.offset + done, step, bytes)) && !hf_write_all(*fd, bytes, step))
+            error = hf_fail(MPI_ERR_IO, "cannot write a temporary file in %.160s: %m", entry->text);
+    }
+    free(bytes);
+    return error;
+}
+
+static int stage_descriptor(struct hf_loading *loading, const struct hf_entry *entry)
+{
+    const struct hf_descriptor_entry *saved = &entry->descriptor;
+    int fd;
+    if (entry->kind == HF_FILE)
+        HF_TRY(open_file(entry, &fd));
+    else if (entry->kind == HF_NAMELESS_FILE)
+        HF_TRY(remake_file(loading, entry, &fd));
+    else
+        fd = dup(entry->kind == HF_STREAM ? hf_pipe_find(loading->order.stream_inodes[saved->other]) : staged[saved->other]);
+    if ((staged[saved->fd] = fcntl(fd, F_DUPFD, count)) < 0)
+        return hf_fail(MPI_ERR_IO, "cannot open descriptor %d again: %m", saved->fd);
+    close(fd);
+    fcntl(staged[saved->fd], F_SETFL, saved->flags);
+    lseek(staged[saved->fd], saved->position, SEEK_SET);
+    return MPI_SUCCESS;
+}
+
+int hf_descriptors_stage(struct hf_loading *loading)
+{
+    count = STDERR_FILENO + 1;
+    HF_INDEX_EACH (entry, &loading->index)
+        count = hf_entry_is_descriptor(entry) ? HF_MAX(count, entry->descriptor.fd + 1) : count;
+    staged = hf_allocate((size_t)count * sizeof *staged);
+    /* The image brings its own limit. */
+    hf_fd_limit_lift();
+    HF_INDEX_EACH (entry, &loading->index) {
+        if (hf_entry_is_descriptor(entry))
+            HF_TRY(stage_descriptor(loading, entry));
+        else if (entry->kind == HF_WORKING_DIRECTORY && chdir(entry->text))
+            return hf_fail(MPI_ERR_IO, "cannot enter %.160s: %m", entry->text);
+    }
+    connection = fcntl(hf_daemon_connection(), F_DUPFD_CLOEXEC, count);
+    return connection < 0 ? hf_fail(MPI_ERR_OTHER, "has too many open files") : MPI_SUCCESS;
+}
+
+/* A lock cannot be had if the lost node's still stands. No other rank can hold it, since none did at the snapshot. */
+static void lock_again(const struct hf_entry *entry)
+{
+    if (entry->lock.command)
+        fcntl(entry->lock.fd, entry->lock.command, &entry->lock.range);
+    else
+        flock(entry->lock.fd, (entry->lock.range.l_type == F_WRLCK ? LOCK_EX : LOCK_SH) | LOCK_NB);
+}
+
+int hf_descriptors_replace(const struct hf_loading *loading)
+{
+    for (int fd = 0; fd < count; fd++)
+        close(fd);
+    HF_INDEX_EACH (entry, &loading->index)
+        if (hf_entry_is_descriptor(entry))
+            dup3(staged[entry->descriptor.fd], entry->descriptor.fd, entry->descriptor.fd_flags & FD_CLOEXEC ? O_CLOEXEC : 0);
+    if (connection != count)
+        dup3(connection, count, O_CLOEXEC);
+    closefrom(count + 1);
+    HF_INDEX_EACH (entry, &loading->index)
+        if (entry->kind == HF_FILE_LOCK)
+            lock_again(entry);
+    return count;
+}

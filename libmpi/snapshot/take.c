@@ -1,0 +1,330 @@
+/* Takes the steps of a snapshot, in the progress thread. A restored process continues here too. */
+#include <errno.h>
+#include <unistd.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "libmpi/checkpoint/mappings.h"
+#include "libmpi/checkpoint/part.h"
+#include "libmpi/client/daemon.h"
+#include "libmpi/client/snapshots.h"
+#include "libmpi/client/ulfm.h"
+#include "libmpi/gpu/gpu.h"
+#include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
+#include "libmpi/rma/memory.h"
+#include "libmpi/snapshot/descriptors.h"
+#include "libmpi/snapshot/memory.h"
+#include "libmpi/snapshot/process.h"
+#include "libmpi/snapshot/snapshot.h"
+#include "libmpi/snapshot/threads.h"
+#include "libmpi/snapshot/vdso.h"
+#include "proto/base/crash_point.h"
+#include "proto/layout/checkpoint_format.h"
+
+enum {
+    /* A wave of receiving ends when nothing has happened for QUIET_NS, though a frame is under way, or after WAVE_NS. */
+    QUIET_NS = 500 * 1000,
+    WAVE_NS = 500 * 1000 * 1000,
+    /* The image's size must be chosen before the threads are parked. It has this much room to spare, and 1 / SLACK_SHARE. */
+    SLACK_BYTES = 512 * HF_KIB,
+    SLACK_SHARE = 32,
+};
+
+/* Not on the stack, since a restored process needs these as they were when its memory was copied. */
+static struct attempt {
+    struct hf_snapshot_order order;
+    struct iovec saved_job;
+    struct hf_listing listing;
+    struct hf_part_label label;
+    struct hf_part_room room;
+    uint64_t bytes;
+    struct hf_window_memory *windows;
+    size_t window_count;
+    bool shares_memory;
+    bool has_gate, has_lock, has_room, has_parked;
+} attempt;
+
+static int (*start_transports)(void);
+static uint64_t last_id, last_bytes, shortfall;
+static struct hf_arrival_note arrival;
+
+static bool put_off(const char *problem)
+{
+    attempt.listing.may_pass = !*attempt.listing.problem;
+    return hf_listing_refuse(&attempt.listing, "%s", problem);
+}
+
+static bool list_all(bool is_parked)
+{
+    struct hf_listing *listing = &attempt.listing;
+    hf_listing_reset(listing);
+    return hf_memory_list(listing, is_parked ? attempt.windows : NULL, attempt.window_count) &&
+           hf_descriptors_list(listing, is_parked ? attempt.order.stream_inodes : NULL) &&
+           hf_listing_add_bytes(listing, attempt.saved_job.iov_base, attempt.saved_job.iov_len, &listing->header->front.job);
+}
+
+/* Lists the memory while the program still runs, for its size. What is wrong may be gone by the time that it has stopped. */
+static bool estimate(void)
+{
+    if (!hf_machine_is_known)
+        return hf_listing_refuse(&attempt.listing, "runs on a processor other than x86-64");
+    hf_threads_prepare();
+    if (hf_gpu_in_use())
+        return hf_listing_refuse(&attempt.listing, "uses a GPU");
+    if (!hf_listing_open(&attempt.listing))
+        return false;
+    list_all(false);
+    attempt.bytes = hf_listing_bytes_needed(&attempt.listing);
+    hf_listing_reset(&attempt.listing);
+    return true;
+}
+
+static bool enter_library(void)
+{
+    hf_gate_close();
+    attempt.has_gate = true;
+    const char *problem = hf_threads_await_outside(&attempt.order);
+    if (problem || !(attempt.has_lock = hf_lock_try()))
+        return put_off(problem ? problem : "is initializing MPI");
+    if (hf_state.faults_seen)
+        return hf_listing_refuse(&attempt.listing, "has seen a communicator revoked");
+    return !hf_state.mailbox->may_exit || put_off("has finalized MPI");
+}
+
+static void list_windows(void)
+{
+    attempt.windows = hf_allocate((hf_windows_all()->count + 1) * sizeof *attempt.windows);
+    HF_MAP_EACH (win, hf_windows_all(), struct hf_win) {
+        attempt.windows[attempt.window_count++] = (struct hf_window_memory){win, hf_group_runs(win->comm->group)};
+        attempt.shares_memory |= win->local_count > 1;
+        attempt.bytes += win->memory_bytes / win->local_count + 2 * HF_PAGE_BYTES;
+    }
+}
+
+static bool borrow_room(void)
+{
+    list_windows();
+    /* An image of the same size as the last is stored in the same memory, which is much faster. */
+    uint64_t least = attempt.bytes + shortfall + SLACK_BYTES / 2 + attempt.bytes / SLACK_SHARE / 2;
+    uint64_t usual = attempt.bytes + shortfall + SLACK_BYTES + attempt.bytes / SLACK_SHARE;
+    last_bytes = last_bytes >= least && last_bytes <= usual + usual / 4 ? last_bytes : hf_pages_in(usual) * HF_PAGE_BYTES;
+    attempt.bytes = last_bytes - HF_ONE_REGION_TRAILER_BYTES;
+    attempt.label = (struct hf_part_label){HF_SNAPSHOT_NAME, attempt.order.id, (uint32_t)hf_world_rank()};
+    if (last_bytes > HF_PART_BYTES_LIMIT)
+        return hf_listing_refuse(&attempt.listing, "has more than 2 TiB of memory");
+    int error = hf_part_begin(&attempt.label, last_bytes, &attempt.room);
+    if (error == MPI_ERR_PENDING)
+        put_off("waits for its last snapshot to be stored");
+    else if (error)
+        hf_listing_refuse(&attempt.listing, "cannot store its image: %s", hf_error_detail());
+    hf_error_forget();
+    return (attempt.has_room = !error);
+}
+
+/* Receives what is in flight. Nothing is sent or received between the report on this and the next order, so the sum of a
+ * wave's reports is true of one instant. */
+static bool drain(struct hf_step_report *report)
+{
+    if (!attempt.has_gate && !(estimate() && enter_library()))
+        return false;
+    uint64_t began_ns = hf_now_ns(), active_ns = began_ns;
+    for (uint64_t now_ns = began_ns; now_ns - began_ns < WAVE_NS; now_ns = hf_now_ns()) {
+        if (hf_progress_in_background()) {
+            active_ns = hf_now_ns();
+            continue;
+        }
+        hf_peers_balance(&report->has_unsent);
+        if (!report->has_unsent || now_ns - active_ns > QUIET_NS)
+            break;
+        sched_yield();
+    }
+    report->balance = hf_peers_balance(&report->has_unsent) + hf_daemon_decision_balance();
+    return !hf_state.unsaveable_calls || put_off("is in a call that makes a window, a process or a checkpoint, or finalizes");
+}
+
+static bool park(void)
+{
+    if (!borrow_room())
+        return false;
+    attempt.has_parked = true;
+    const char *problem = hf_threads_park(&attempt.order);
+    if (problem || hf_process_has_children())
+        return put_off(problem ? problem : "has a child process");
+    if (!list_all(true))
+        return false;
+    if ((problem = hf_process_note(attempt.listing.header)))
+        return hf_listing_refuse(&attempt.listing, "%s", problem);
+    uint64_t needed = hf_listing_bytes_needed(&attempt.listing);
+    shortfall = needed > attempt.bytes ? 2 * (shortfall + needed - attempt.bytes) : shortfall / 2;
+    return needed > attempt.bytes ? put_off("is allocating memory") : hf_listing_finish(&attempt.listing, attempt.bytes);
+}
+
+static void let_threads_go(void)
+{
+    if (attempt.has_parked)
+        hf_threads_release();
+    attempt.has_parked = false;
+}
+
+static void let_program_go(void)
+{
+    let_threads_go();
+    if (attempt.has_room)
+        hf_daemon_end_loan(&attempt.label, &attempt.room.loan, HF_LOAN_UNCHANGED, 0);
+    if (attempt.has_lock) {
+        hf_state.mailbox->sleep = HF_AWAKE;
+        hf_progress_thread_yield();
+        hf_news = hf_alarm = true;
+        hf_lock_give_back();
+    }
+    if (attempt.has_gate)
+        hf_gate_open();
+    attempt.has_room = attempt.has_lock = attempt.has_gate = false;
+}
+
+/* Runs first in a restored process, in its only thread. */
+static void resume(const struct hf_arrival_note *note)
+{
+    arrival = *note;
+    hf_vdso_forward_to(arrival.vdso);
+    hf_threads_restore();
+}
+
+static void arrive(void)
+{
+    hf_threads_await_return();
+    munmap((void *)arrival.scaffold.start, arrival.scaffold.end - arrival.scaffold.start);
+    hf_mappings_forget();
+    hf_process_restore();
+    attempt.listing.header = NULL;
+    attempt.has_room = false;
+    hf_state.mailbox = &hf_state.control_block->mailboxes[hf_state.mailbox_index = arrival.mailbox_index];
+    hf_state.notices_seen = arrival.notices_seen;
+    const char *problem = hf_undo_log ? hf_undo_log->begin_epoch(arrival.version, strchr(arrival.undo_setting, '/')) : NULL;
+    let_threads_go();
+
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    setenv(HF_RANK_VARIABLE, arrival.identity, true);
+    if (hf_undo_log)
+        setenv(HF_UNDO_VARIABLE, arrival.undo_setting, true);
+    hf_progress_thread_forget();
+    HF_CRASH_POINT("restore.resumed");
+    if (hf_daemon_rejoin(arrival.connection, arrival.identity) || start_transports() || problem)
+        hf_daemon_abort(MPI_ERR_OTHER, problem ? problem : hf_error_detail());
+    for (size_t i = 0; i < attempt.window_count; i++)
+        hf_memory_restored((struct hf_win *)attempt.windows[i].win);
+}
+
+static void fill_header(struct hf_image_header *header)
+{
+    int input;
+    memcpy(header->front.magic, HF_IMAGE_MAGIC, sizeof header->front.magic);
+    header->front.format = HF_IMAGE_FORMAT;
+    header->cpu = hf_cpu_features();
+    header->resume = resume;
+    header->thread_pointer = hf_main_thread_pointer();
+    header->proc = hf_state.proc;
+    header->logs_files = hf_undo_log;
+    memcpy(header->stream_offsets, attempt.order.stream_offsets, sizeof header->stream_offsets);
+    header->stream_offsets[0] = hf_input_position(attempt.order.stream_inodes[0], header->stream_offsets[0], &input);
+}
+
+__attribute__((noinline)) static void copy(void)
+{
+    struct hf_listing *listing = &attempt.listing;
+    struct hf_step_report report = {.bytes = attempt.bytes + HF_ONE_REGION_TRAILER_BYTES};
+    fill_header(listing->header);
+    hf_descriptors_settle(listing);
+    report.problem = hf_undo_log ? hf_undo_log->begin_epoch(attempt.order.version, NULL) : NULL;
+    HF_CRASH_POINT("snapshot.copying");
+    hf_memory_expose(listing, true);
+    if (!report.problem && !hf_part_fill(&attempt.room, listing->pieces, listing->piece_count, &report.changed_bytes)) {
+        hf_listing_refuse(listing, "cannot copy its memory: %s", strerrordesc_np(errno));
+        report.problem = listing->problem;
+    }
+    hf_memory_expose(listing, false);
+    hf_daemon_report_step(&attempt.order, &report);
+    /* The report has given the room back. */
+    while (!report.problem && attempt.room.loan.files.count)
+        close(attempt.room.loan.files.fds[--attempt.room.loan.files.count]);
+    attempt.has_room = report.problem;
+}
+
+/* Removes the part of the undo log that no version of the snapshot needs. */
+static void trim_undo_log(uint64_t newest)
+{
+    const char *directory = hf_state.welcome->checkpoint_directory;
+    struct hf_saved_version *versions = NULL;
+    size_t count = 0;
+    char *path = hf_checkpoint_path(directory, HF_SNAPSHOT_NAME);
+    if (!*directory || hf_saved_versions(path, &versions, &count))
+        hf_undo_log->forget_before(count ? HF_MIN(newest, versions[count - 1].version) : newest);
+    free(versions);
+    free(path);
+}
+
+/* Takes the step that is ordered. Returns whether this process has a part in another. */
+static bool take_step(uint64_t newest)
+{
+    struct hf_step_report report = {0};
+    bool good = true;
+    switch (attempt.order.step) {
+    case HF_SNAPSHOT_DRAIN:
+        good = drain(&report);
+        break;
+    case HF_SNAPSHOT_PARK:
+        good = park();
+        break;
+    case HF_SNAPSHOT_COPY:
+        if (__builtin_setjmp(hf_thread_note_self())) {
+            arrive();
+            return false;
+        }
+        copy();
+        /* Memory that is shared must stay as it is until all ranks have copied their slices. */
+        if (!attempt.order.holds && !attempt.shares_memory)
+            let_program_go();
+        return true;
+    case HF_SNAPSHOT_STORE:
+        if (!attempt.order.holds)
+            let_program_go();
+        hf_descriptors_sync(&attempt.listing, attempt.order.holds);
+        hf_daemon_report_step(&attempt.order, &report);
+        if (!attempt.order.holds && hf_undo_log && !hf_state.mailbox_index)
+            trim_undo_log(newest);
+        return attempt.order.holds;
+    default:
+        return attempt.order.step == HF_SNAPSHOT_COMMIT;
+    }
+    if (!good)
+        report = (struct hf_step_report){attempt.listing.problem, .may_pass = attempt.listing.may_pass};
+    hf_daemon_report_step(&attempt.order, &report);
+    return good;
+}
+
+static void take(uint64_t newest, struct iovec saved_job)
+{
+    attempt = (struct attempt){.saved_job = saved_job};
+    hf_daemon_await_order(&attempt.order);
+    if (attempt.order.step != HF_SNAPSHOT_DRAIN || attempt.order.id == last_id)
+        return;
+    last_id = attempt.order.id;
+    while (attempt.order.id == last_id && take_step(newest))
+        hf_daemon_await_order(&attempt.order);
+    let_program_go();
+    hf_listing_close(&attempt.listing);
+    while (attempt.window_count)
+        free(attempt.windows[--attempt.window_count].group.values);
+    free(attempt.windows);
+}
+
+void hf_snapshots_start(int (*join_again)(void))
+{
+    start_transports = join_again;
+    hf_daemon_on_snapshot(take);
+}

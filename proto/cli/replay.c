@@ -1,0 +1,114 @@
+#include "proto/cli/replay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Beyond this much text since the last snapshot, the oldest is no longer compared, but skipped by its length. */
+    KEPT_LIMIT = 256 * HF_MIB,
+    /* How far ahead a line is looked for, if the rank now leaves some out. */
+    SEARCHED_BYTES = 16 * HF_KIB,
+};
+
+struct stream {
+    uint32_t proc;
+    uint64_t start;            /* the offset of `written` in the stream */
+    struct hf_buffer written;  /* what the present process has written, from `start` on */
+    struct hf_buffer expected; /* what earlier ones wrote beyond that */
+    uint64_t skipped;          /* the bytes before `expected` that were shown but not kept */
+    bool has_differed;
+};
+
+static void begin_process(struct stream *stream, const Hf__Output *output)
+{
+    struct hf_buffer expected = {0};
+    size_t before = (size_t)HF_MIN(output->offset - HF_MIN(output->offset, stream->start), stream->written.size);
+    if (before < stream->written.size)
+        hf_buffer_append(&expected, hf_buffer_data(&stream->written) + before, stream->written.size - before);
+    if (stream->expected.size)
+        hf_buffer_append(&expected, hf_buffer_data(&stream->expected), stream->expected.size);
+    uint64_t skipped = stream->start + stream->skipped;
+    hf_buffer_clear(&stream->written);
+    hf_buffer_clear(&stream->expected);
+    *stream = (struct stream){output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), false};
+}
+
+/* Returns how many of the line's first bytes have been shown, and takes those from what is expected. */
+static size_t match(struct stream *stream, const uint8_t *line, size_t size)
+{
+    const uint8_t *expected = hf_buffer_data(&stream->expected);
+    size_t common = HF_MIN(size, stream->expected.size), searched = HF_MIN(stream->expected.size, SEARCHED_BYTES + size);
+    const uint8_t *found = memcmp(expected, line, common) ? NULL : expected;
+    for (const uint8_t *at = expected; !found && (at = memchr(at, '\n', searched - (size_t)(at - expected)));)
+        if (++at + size <= expected + searched && !memcmp(at, line, size))
+            found = at;
+    if (!found)
+        return 0;
+    hf_buffer_consume(&stream->expected, (size_t)(found - expected) + common);
+    return common;
+}
+
+static void forget(struct stream *stream, uint64_t bytes)
+{
+    bytes = HF_MIN(bytes, stream->written.size);
+    hf_buffer_consume(&stream->written, bytes);
+    stream->start += bytes;
+}
+
+static bool filter(struct stream *stream, const uint8_t *text, const uint8_t *end, struct hf_buffer *fresh)
+{
+    bool differs = false;
+    for (size_t size; text < end; text += size) {
+        const uint8_t *newline = stream->expected.size ? memchr(text, '\n', (size_t)(end - text)) : NULL;
+        size = (size_t)((newline ? newline + 1 : end) - text);
+        size_t shown = stream->expected.size ? match(stream, text, size) : 0;
+        differs |= !shown && stream->expected.size;
+        if (shown < size)
+            hf_buffer_append(fresh, text + shown, size - shown);
+    }
+    return differs;
+}
+
+Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, bool *begins_to_differ)
+{
+    Hf__Output result = *output;
+    *begins_to_differ = false;
+    if (!output->may_repeat || !output->data.len)
+        return result;
+    uint64_t key = (uint64_t)output->rank << 2 | output->descriptor % 4;
+    struct stream *stream = hf_map_get(&replay->streams, key);
+    if (!stream)
+        hf_map_put(&replay->streams, key,
+                   stream = hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset}, sizeof *stream));
+    /* Late text from before a rollback is left out, since the present process writes it too. */
+    result.data.len = 0;
+    if (output->proc < stream->proc)
+        return result;
+    replay->kept_bytes -= stream->written.size;
+    if (output->proc > stream->proc)
+        begin_process(stream, output);
+    size_t skipped = (size_t)HF_MIN(stream->skipped, output->data.len);
+    stream->skipped -= skipped;
+    hf_buffer_consume(&replay->fresh, replay->fresh.size);
+    bool differs = filter(stream, output->data.data + skipped, output->data.data + output->data.len, &replay->fresh);
+    *begins_to_differ = differs && !stream->has_differed;
+    stream->has_differed |= differs;
+    hf_buffer_append(&stream->written, output->data.data, output->data.len);
+    forget(stream, output->settled - HF_MIN(output->settled, stream->start));
+    forget(stream, HF_MAX(replay->kept_bytes + stream->written.size, KEPT_LIMIT) - KEPT_LIMIT);
+    replay->kept_bytes += stream->written.size;
+    result.data = (ProtobufCBinaryData){replay->fresh.size, hf_buffer_data(&replay->fresh)};
+    return result;
+}
+
+void hf_replay_clear(struct hf_replay *replay)
+{
+    HF_MAP_EACH (stream, &replay->streams, struct stream) {
+        hf_buffer_clear(&stream->written);
+        hf_buffer_clear(&stream->expected);
+        free(stream);
+    }
+    hf_map_clear(&replay->streams);
+    hf_buffer_clear(&replay->fresh);
+    replay->kept_bytes = 0;
+}
