@@ -11,7 +11,6 @@
 #include "daemon/record/versions.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
-#include "proto/base/crash_point.h"
 #include "proto/base/text.h"
 
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
@@ -120,7 +119,6 @@ static void publish(struct hf_job *job)
     Hf__SnapshotReport *sum = state->sum;
     state->sum = NULL;
     hf_timer_stop(&state->step_timer);
-    HF_CRASH_POINT("snapshot.reporting");
     hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_REPORT, .snapshot_report = sum));
     hf_message_free(sum);
 }
@@ -255,8 +253,6 @@ void hf_snapshots_follow(struct hf_job *job)
     state->serial = snapshots->serial;
     renew(&state->sum, state->serial);
     hf_timer_stop(&state->step_timer);
-    if (snapshots->step)
-        HF_CRASH_POINT("snapshot.ordered");
     if (snapshots->step == HF_STEP(DRAIN) && state->id != snapshots->id)
         begin_snapshot(job);
     else

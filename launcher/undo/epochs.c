@@ -13,7 +13,7 @@
 enum { FOLDER_MODE = 0700, SPOILED_MODE = FOLDER_MODE | S_ISVTX, NAME_BYTES = 32 };
 
 static char shared_path[PATH_MAX], local_path[HF_UNDO_LOCAL_PATH_BYTES];
-static _Atomic uint64_t current;
+static _Atomic uint64_t current, beginnings;
 static bool is_told; /* this process is a rank, and is told of each new epoch */
 
 static void set_directory(const char *directory)
@@ -38,14 +38,22 @@ void hf_epoch_begin(uint64_t epoch, const char *directory)
     if (directory)
         set_directory(directory);
     current = epoch;
+    beginnings++;
     is_told = true;
+}
+
+uint64_t hf_epoch_stamp(void)
+{
+    return beginnings;
 }
 
 uint64_t hf_epoch_now(bool looks)
 {
     uint64_t newest = UINT64_MAX;
-    if (looks && !is_told && hf_epoch_before(HF_SHARED_ROOT, &newest) && newest > current)
+    if (looks && !is_told && hf_epoch_before(HF_SHARED_ROOT, &newest) && newest > current) {
         current = newest;
+        beginnings++;
+    }
     return current;
 }
 

@@ -17,6 +17,9 @@ void hf_epoch_begin(uint64_t epoch, const char *directory);
  * earlier one. */
 uint64_t hf_epoch_now(bool looks);
 
+/* Changes whenever an epoch begins. A restore begins one again, with an empty log. */
+uint64_t hf_epoch_stamp(void);
+
 const char *hf_root_path(enum hf_root root);
 enum hf_root hf_root_for(bool is_local_file);
 bool hf_path_is_in_log(const char *path);

@@ -31,7 +31,7 @@ struct entry {
 
 /* What a thread knows of a file that it writes, so that most writes cost no look at the log. */
 static _Thread_local struct remembered {
-    uint64_t device, inode, epoch;
+    uint64_t device, inode, epoch_stamp;
     uint64_t old_size, saved_from, saved_to;
 } remembered[REMEMBERED_FILES] __attribute__((tls_model("initial-exec")));
 
@@ -312,11 +312,11 @@ bool hf_log_write(int fd, int64_t offset, uint64_t size)
         return false;
     uint64_t device = (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor;
     struct remembered *known = &remembered[fd % REMEMBERED_FILES];
-    if (known->device != device || known->inode != status.stx_ino || known->epoch != hf_epoch_now(false)) {
+    if (known->device != device || known->inode != status.stx_ino || known->epoch_stamp != hf_epoch_stamp()) {
         *known = (struct remembered){0};
         if (!remember(known, fd, 0, 0))
             return false;
-        *known = (struct remembered){device, status.stx_ino, hf_epoch_now(false), known->old_size, 0, 0};
+        *known = (struct remembered){device, status.stx_ino, hf_epoch_stamp(), known->old_size, 0, 0};
     }
     if (!known->old_size || (offset == HF_AT_POSITION && fcntl(fd, F_GETFL) & O_APPEND))
         return true;

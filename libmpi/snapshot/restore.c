@@ -13,7 +13,6 @@
 #include "libmpi/snapshot/loading.h"
 #include "libmpi/snapshot/snapshot.h"
 #include "libmpi/snapshot/threads.h"
-#include "proto/base/crash_point.h"
 
 static struct hf_loading loading;
 static bool is_open;
@@ -88,7 +87,6 @@ static int load(void)
     const char *problem = hf_undo_log ? hf_undo_log->undo(loading.order.version) : NULL;
     if (problem)
         return hf_fail(MPI_ERR_IO, "%s", problem);
-    HF_CRASH_POINT("restore.files_undone");
     loading.index.start = hf_reallocate(NULL, header->index.bytes, 1);
     loading.index.end = loading.index.start + header->index.bytes;
     HF_TRY(hf_part_read(&loading.part, header->index.offset, header->index.bytes, loading.index.start));
@@ -97,7 +95,6 @@ static int load(void)
     HF_TRY(hf_descriptors_stage(&loading));
     HF_TRY(hf_memory_stage(&loading));
     hf_part_release(&loading.part);
-    HF_CRASH_POINT("restore.loaded");
     return MPI_SUCCESS;
 }
 

@@ -21,7 +21,6 @@
 #include "libmpi/snapshot/snapshot.h"
 #include "libmpi/snapshot/threads.h"
 #include "libmpi/snapshot/vdso.h"
-#include "proto/base/crash_point.h"
 #include "proto/layout/checkpoint_format.h"
 
 enum {
@@ -153,10 +152,11 @@ static bool park(void)
     const char *problem = hf_threads_park(&attempt.order);
     if (problem || hf_process_has_children())
         return put_off(problem ? problem : "has a child process");
-    if (!list_all(true))
-        return false;
+    /* This comes before the listing, which leaves out the pages that have not been touched. */
     if ((problem = hf_process_note(attempt.listing.header)))
         return hf_listing_refuse(&attempt.listing, "%s", problem);
+    if (!list_all(true))
+        return false;
     uint64_t needed = hf_listing_bytes_needed(&attempt.listing);
     shortfall = needed > attempt.bytes ? 2 * (shortfall + needed - attempt.bytes) : shortfall / 2;
     return needed > attempt.bytes ? put_off("is allocating memory") : hf_listing_finish(&attempt.listing, attempt.bytes);
@@ -213,7 +213,6 @@ static void arrive(void)
     if (hf_undo_log)
         setenv(HF_UNDO_VARIABLE, arrival.undo_setting, true);
     hf_progress_thread_forget();
-    HF_CRASH_POINT("restore.resumed");
     if (hf_daemon_rejoin(arrival.connection, arrival.identity) || start_transports() || problem)
         hf_daemon_abort(MPI_ERR_OTHER, problem ? problem : hf_error_detail());
     for (size_t i = 0; i < attempt.window_count; i++)
@@ -241,7 +240,6 @@ __attribute__((noinline)) static void copy(void)
     fill_header(listing->header);
     hf_descriptors_settle(listing);
     report.problem = hf_undo_log ? hf_undo_log->begin_epoch(attempt.order.version, NULL) : NULL;
-    HF_CRASH_POINT("snapshot.copying");
     hf_memory_expose(listing, true);
     if (!report.problem && !hf_part_fill(&attempt.room, listing->pieces, listing->piece_count, &report.changed_bytes)) {
         hf_listing_refuse(listing, "cannot copy its memory: %s", strerrordesc_np(errno));

@@ -233,8 +233,7 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
     while (waiting_count)
         sched_yield();
     parks = to_park;
-    threads[0].id = gettid();
-    threads[0].state = PARKED;
+    threads[0] = (struct thread){.id = gettid(), .state = PARKED};
     thread_count = 1;
     const char *problem = NULL;
     uint64_t until_ms = hf_now_ms() + PATIENCE_MS;

@@ -1,0 +1,114 @@
+"""Suspending a job and resuming it, and moving it off a node."""
+
+import os
+import shutil
+import signal
+import stat
+
+from support import jobs, unchanged
+from support.unchanged import SUSPENDED, Scene, needs_snapshots
+
+pytestmark = needs_snapshots
+
+
+def suspend_by_signal(scene, run, steps=20):
+    with run("--checkpoint-dir", scene.saved, "--suspend-on", "USR1") as job:
+        job.wait_for_output("step", steps)
+        job.process.send_signal(signal.SIGUSR1)
+    assert job.status == SUSPENDED and f"suspended in {scene.saved}" in job.stderr, job
+    return job
+
+
+def test_a_chain_of_jobs_on_fewer_and_on_more_hosts(tmp_path):
+    scene = Scene(tmp_path, 300, 5000, "files", "windows", "threads", "input")
+    runs = [suspend_by_signal(scene, scene.start), suspend_by_signal(scene, scene.resume)]
+    assert not [path for path in scene.saved.glob("*/**/*") if stat.S_IMODE(path.stat().st_mode) & 0o077]
+    scene.saved = scene.saved.rename(tmp_path / "moved")
+    with scene.resume("--virtual-nodes", 3) as last:
+        pass
+    scene.check(*runs, last)
+    assert [path.name for path in scene.saved.iterdir()] == [".lock"]
+
+
+def test_suspend_after(tmp_path):
+    scene = Scene(tmp_path, 300, 5000, "files")
+    with scene.start("--checkpoint-dir", scene.saved, "--suspend-after", "300ms") as first:
+        pass
+    assert first.status == SUSPENDED, first
+    again = jobs.mpiexec("--checkpoint-dir", scene.saved, "true")
+    assert again.status == 2 and "--resume" in again.stderr, again
+    with scene.resume() as last:
+        pass
+    scene.check(first, last)
+
+
+def test_a_job_that_was_killed_whole_resumes_with_its_files_put_back(tmp_path):
+    scene = Scene(tmp_path, 300, 5000, "files")
+    first = suspend_by_signal(scene, scene.start)
+    with scene.resume() as killed:
+        killed.wait_for_output("step", 20)
+        killed.process.terminate()
+    with scene.resume() as last:
+        pass
+    scene.check(first, last)
+
+
+def test_a_job_without_any_flag_is_suspended_and_resumed_once(tmp_path):
+    scene = Scene(tmp_path, 300, 5000, "files")
+    with scene.start() as first:
+        first.wait_for_output("step 10:")
+        client = unchanged.client_of(first)
+        assert "--snapshot-every" in client.refusal("snapshot")
+        assert "--to" in client.refusal("suspend", "unchanged")
+        client.text("suspend", "unchanged", "--to", scene.saved)
+    assert first.status == SUSPENDED, first
+    with scene.resume() as killed:
+        killed.wait_for_output("step", 5)
+        killed.process.terminate()
+    assert scene.expected.startswith(first.stdout + killed.stdout)
+    with scene.resume() as refused:
+        pass
+    assert refused.status == 1 and "without logging its changes" in refused.stderr, refused
+
+
+def test_a_changed_program_and_missing_input_are_refused(tmp_path):
+    scene = Scene(tmp_path, 300, 5000, "input")
+    program = scene.command[0] = shutil.copy(unchanged.PROGRAM, tmp_path)
+    first = suspend_by_signal(scene, scene.start)
+    refused = jobs.mpiexec("--resume", scene.saved)
+    assert refused.status == 1 and "give it the same input again" in refused.stderr, refused
+    size = os.path.getsize(program)
+    os.truncate(program, size + 1)
+    with scene.resume() as refused:
+        pass
+    assert refused.status == 1 and f"{program} has changed" in refused.stderr, refused
+    os.truncate(program, size)
+    with scene.resume() as last:
+        pass
+    scene.check(first, last)
+
+
+def nodes_of(client):
+    return [rank["node"] for rank in client.json("ranks")]
+
+
+def test_evacuate_and_rebalance_use_no_restart(tmp_path):
+    scene = Scene(tmp_path, 600, 5000, "files", "windows")
+    with scene.start("--max-restarts", 0) as job:
+        job.wait_for_output("step 5:")
+        client = unchanged.client_of(job)
+        client.text("drain", "node1", "--evacuate")
+        assert nodes_of(client) == ["node0"] * 4
+        assert "stays on node0" in client.refusal("drain", "node0", "--evacuate")
+        client.text("resume", "node0", "node1")
+        client.text("rebalance")
+        assert nodes_of(client) == ["node0", "node0", "node1", "node1"]
+    scene.check(job)
+
+
+def test_a_job_that_cannot_move_is_named_and_goes_on(tmp_path):
+    scene = Scene(tmp_path, 200, 5000, "socket")
+    with scene.start() as job:
+        job.wait_for_output("step 1:")
+        assert "stays on node1: rank 3 has a socket" in unchanged.client_of(job).refusal("drain", "node1", "--evacuate")
+    scene.check(job)
