@@ -125,7 +125,7 @@ Hf__Launch *hf_place(const struct hf_placing *placing, char **problem)
     hf_hosts_init(&hosts, placing);
     if (placing->request)
         hf_hosts_count_procs(&hosts, record);
-    if (record ? !placing->request && hf_snapshots_will_restore(record) : placing->spec->resume_version)
+    if (record ? !placing->request && hf_snapshots_keep_layout(record) : placing->spec->resume_version)
         *problem = hf_place_logical_nodes(placing, &hosts, launch);
     else if (!record)
         *problem = place_launch(placing, &hosts, launch);

@@ -79,10 +79,11 @@ static void on_suspend_due(void *data)
 static uint64_t delay_ms(const Hf__Record *record)
 {
     const Hf__Snapshots *snapshots = record->snapshots;
+    uint64_t every_ms = record->spec->snapshot_every_ms;
     if (snapshots->is_retried)
-        return HF_MAX(SHORTEST_RETRY_MS, RETRY_FACTOR * snapshots->took_ms);
+        return HF_MAX(every_ms ? HF_MIN(every_ms, SHORTEST_RETRY_MS) : SHORTEST_RETRY_MS, RETRY_FACTOR * snapshots->took_ms);
     if (!record->spec->snapshot_auto)
-        return record->spec->snapshot_every_ms;
+        return every_ms;
     return snapshots->attempts ? HF_MAX(SHORTEST_AUTO_MS, COST_FACTOR * snapshots->took_ms) : FIRST_AUTO_MS;
 }
 

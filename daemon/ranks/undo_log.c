@@ -27,7 +27,7 @@ size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char 
     variables[0] = hf_format(PRELOAD "%s%s%s", preloaded, *preloaded ? ":" : "", job->spec->undo_library);
     variables[1] = hf_format(HF_UNDO_VARIABLE "=%" PRIu64 ":%s", restores ? record->snapshots->version : 0,
                              job->spec->undo_directory);
-    if (record->snapshots->layout || !record->restarts || job->spec->policy != HF__POLICY__POLICY_ROLLBACK)
+    if (!record->snapshots->is_from_start || job->spec->policy != HF__POLICY__POLICY_ROLLBACK)
         return 2;
     variables[2] = hf_format(HF_UNDO_ALL_VARIABLE "=%u", record->restarts);
     return 3;

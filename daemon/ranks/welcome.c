@@ -77,7 +77,8 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
     message->job_number = job->record->number;
     /* Logical nodes reach each other by TCP, even in a cluster of one node. */
-    if (job->record->snapshots->layout && !message->listen_address)
+    message->has_logical_nodes = job->record->snapshots->layout != NULL;
+    if (message->has_logical_nodes && !message->listen_address)
         message->listen_address = "127.0.0.1";
     message->restores = hf_record_is_restoring(job->record);
     uint64_t parents = hf_world_is_spawn(world) ? hf_runs_size(HF_RUNS_OF(world->request)) : 0;

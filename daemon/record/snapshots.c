@@ -293,6 +293,11 @@ bool hf_snapshots_will_restore(const Hf__Record *record)
                                       record->snapshots->is_moving || hf_record_is_restoring(record));
 }
 
+bool hf_snapshots_keep_layout(const Hf__Record *record)
+{
+    return record->spec->policy == HF__POLICY__POLICY_ROLLBACK || hf_snapshots_will_restore(record);
+}
+
 void hf_snapshots_restart(struct hf_step *step)
 {
     Hf__Record *record = step->record;
@@ -302,12 +307,13 @@ void hf_snapshots_restart(struct hf_step *step)
         snapshots->next_purpose = HF_MAX(snapshots->next_purpose, snapshots->purpose);
         snapshots->is_due = true;
     }
-    Hf__Launch *layout = restores ? hf_message_copy(hf_record_layout(record)) : NULL;
+    Hf__Launch *layout = hf_snapshots_keep_layout(record) ? hf_message_copy(hf_record_layout(record)) : NULL;
     hf_message_free(snapshots->layout);
     snapshots->layout = layout;
     hf_outcome_restarted(step, restores ? newest_version(record) : 0);
     snapshots->is_moving = false;
     snapshots->first_tried_ms = 0;
-    snapshots->version = newest_version(record);
+    snapshots->version = restores ? newest_version(record) : 0;
+    snapshots->is_from_start = !restores;
     begin_step(snapshots, restores ? HF_STEP(CHOOSE) : HF_STEP(NONE));
 }

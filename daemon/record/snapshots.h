@@ -20,6 +20,10 @@ void hf_snapshots_apply(struct hf_step *step, const Hf__SnapshotOrder *order);
 /* Whether the ranks of the next restart are restored from a snapshot. */
 bool hf_snapshots_will_restore(const Hf__Record *record);
 
+/* Whether they keep their logical nodes. Under `rollback` they do even without a snapshot, so that they repeat their work
+ * exactly. */
+bool hf_snapshots_keep_layout(const Hf__Record *record);
+
 /* Call at a restart, before the new ranks are added. */
 void hf_snapshots_restart(struct hf_step *step);
 

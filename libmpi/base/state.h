@@ -23,6 +23,7 @@ struct hf_welcome {
     uint32_t app_ranks;    /* how many processes run the same program as this one, or 0 if unknown */
     bool tolerates_faults; /* the job goes on when a process fails */
     bool restores;         /* this process is to become its rank's image in a snapshot */
+    bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
     const char *listen_address;       /* where to listen for other nodes; empty if the cluster has one node */

@@ -75,6 +75,7 @@ static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
         .app_ranks = message->app ? message->app->ranks : 0,
         .tolerates_faults = message->policy == HF__POLICY__POLICY_CONTINUE,
         .restores = message->restores,
+.has_logical_nodes = message->has_logical_nodes,
         .node_name = message->node_name,
         .checkpoint_directory = message->checkpoint_directory,
         .listen_address = message->listen_address,

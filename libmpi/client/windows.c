@@ -9,13 +9,13 @@
 /* Returns the daemon's name for the window's memory on this logical node. */
 static uint64_t key_of(uint64_t context)
 {
-    return hf_state.is_renumbered ? hf_hash_add(context, hf_state.node) | 1 : context;
+    return hf_state.welcome->has_logical_nodes ? hf_hash_add(context, hf_state.node) | 1 : context;
 }
 
 int hf_daemon_open_window(uint64_t context, int flavor, struct hf_runs group, uint64_t bytes, int *fd)
 {
     struct hf_runs neighbours = {0};
-    HF_RUNS_EACH (run, hf_state.is_renumbered ? group : neighbours)
+    HF_RUNS_EACH (run, hf_state.welcome->has_logical_nodes ? group : neighbours)
         for (uint32_t proc = run.first; proc < run.end; proc++)
             if (hf_mailbox_of(proc) >= 0)
                 hf_runs_add(&neighbours, proc, 1);

@@ -16,16 +16,16 @@ pytestmark = needs_snapshots
 def test_random_kills(run, tmp_path):
     chance = random.Random(int(os.environ.get("SEED", 0)) + run)
     features = [feature for feature in ("files", "windows", "threads", "input", "spin") if chance.randrange(2)]
-    scene = Scene(tmp_path, 50, 2000, *features, layout=("-n", chance.randint(3, 5), "--virtual-nodes", 3))
+    scene = Scene(tmp_path, 70, 2000, *features, layout=("-n", chance.randint(3, 5), "--virtual-nodes", 3))
     victims = ["unchanged"] * chance.randint(1, 3) + ["holdfastd"] * chance.randrange(2)
     chance.shuffle(victims)
     with scene.start("--on-failure", "rollback", "--snapshot-every", f"{chance.choice([1, 5, 30])}ms") as job:
-        job.wait_for_output(f"step {chance.randrange(20)}:")
+        job.wait_for_output(f"step {chance.randrange(40)}:")
         for victim in victims:
             time.sleep(chance.random() * 0.04)
             if found := unchanged.processes_of(job, victim):
                 unchanged.kill(chance.choice(found))
-    print(features, victims)
+    print(features, victims, job.stderr)
     scene.check(job)
     assert "other lines" not in job.stderr, job
 
