@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds ring_checkpoint.c, runs it on four virtual nodes, once undisturbed and once losing a node, and compares the
-# answers. Usage: demo.sh [PREFIX], where PREFIX/bin has mpicc and mpiexec. The default is the tree that holds this file.
+# Builds ring_plain.c, runs it on four virtual nodes, once undisturbed and once losing a node, and compares the
+# outputs. Usage: demo.sh [PREFIX], where PREFIX/bin has mpicc and mpiexec. The default is the tree that holds this file.
 set -eu
 
 examples=$(dirname "$(readlink -f "$0")")
@@ -10,7 +10,7 @@ PATH=$(cd "${1:-$prefix}/bin" && pwd):$PATH
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' INT TERM
-cp "$examples/ring.h" "$examples/ring_checkpoint.c" "$folder"
+cp "$examples/ring.h" "$examples/ring_plain.c" "$folder"
 cd "$folder"
 
 # Shows the command and its output as it comes, and keeps the output.
@@ -22,28 +22,27 @@ run() {
     fi
 }
 
-echo "This program has no error handling, and two calls that are not plain MPI:"
-grep MPIX_ ring_checkpoint.c | sed 's/^ */    /'
-run mpicc -O2 ring_checkpoint.c -o ring
+echo "This program is plain MPI, with no error handling and no checkpoints."
+run mpicc -O2 ring_plain.c -o ring
 
 echo
 echo "First, a run in which nothing fails."
 run mpiexec -n 8 --virtual-nodes 4 ./ring 400 0
-expected=$(grep '^answer' output)
+mv output expected
 
 echo
 echo "Now the same, slowed to two seconds, with node 2 killed after one."
-run mpiexec -n 8 --virtual-nodes 4 --on-failure restart --inject node=2@1s ./ring 400 5000
+run mpiexec -n 8 --virtual-nodes 4 --on-failure rollback --snapshot-every 0.2 --inject node=2@1s ./ring 400 5000
 
 echo
 if ! grep -q 'node2 was lost' output; then
     echo "The job did not lose a node." >&2
     exit 1
 fi
-if ! grep -qxF "$expected" output; then
-    echo "The answers differ." >&2
+if ! grep -v '^mpiexec:' output | cmp -s - expected; then
+    echo "The outputs differ." >&2
     exit 1
 fi
-start="resumed from the other nodes' memory"
-grep -q '^resumed' output || start="started afresh as it had no checkpoint yet"
+start="went back to a snapshot"
+grep -q 'rolling the job back' output || start="started afresh as it had no snapshot yet"
 echo "The job lost a node, $start, and reached the same answer to the last bit."

@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "daemon/control/control.h"
-#include "daemon/record/outcome.h"
-#include "proto/layout/snapshot.h"
 
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
 
@@ -60,7 +58,7 @@ void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bo
 {
     Hf__SnapshotPurpose purpose = job->record->snapshots->purpose;
     bool is_over = was_restore ? purpose == PURPOSE(MOVE) && !job->record->snapshots->is_due
-                               : *problem || purpose == PURPOSE(KEEP);
+                               : *problem || purpose != PURPOSE(MOVE);
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link)
         if (is_over && is_served(client, job))
             answer(client, problem);
@@ -68,11 +66,10 @@ void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bo
 
 void hf_clients_end_snapshots(const struct hf_job *job)
 {
-    bool was_suspended = hf_outcome_status(job->record) == HF_STATUS_SUSPENDED;
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
         /* A job that has ended has left its nodes, which is all that a move was for. */
         if (client->snapshot_job == job->id)
-            answer(client, client->snapshot_purpose == PURPOSE(MOVE) || (was_suspended && is_served(client, job))
+            answer(client, client->snapshot_purpose == PURPOSE(MOVE)
                                ? ""
                                : "the job ended first");
     }

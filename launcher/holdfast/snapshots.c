@@ -22,9 +22,9 @@ static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *dir
     return reply->body_case == HF__REPLY__BODY_REFUSAL ? reply->refusal->reason : NULL;
 }
 
-static int act(const char *failure, Hf__SnapshotPurpose purpose, char *directory)
+static int act(struct hf_job job, const char *failure, Hf__SnapshotPurpose purpose, char *directory)
 {
-    const char *problem = ask(hf_job_named(hf_arguments.operands[0]), purpose, directory);
+    const char *problem = ask(job, purpose, directory);
     if (problem)
         hf_die("%s: %s", failure, problem);
     return 0;
@@ -32,7 +32,7 @@ static int act(const char *failure, Hf__SnapshotPurpose purpose, char *directory
 
 int hf_command_snapshot(void)
 {
-    return act("no snapshot was taken", PURPOSE(KEEP), NULL);
+    return act(hf_job_named(hf_arguments.operands[0]), "no snapshot was taken", PURPOSE(KEEP), NULL);
 }
 
 int hf_command_suspend(void)
@@ -41,12 +41,18 @@ int hf_command_suspend(void)
     char *directory = !to || (mkdir(to, 0777) && errno != EEXIST) ? NULL : realpath(to, NULL);
     if (to && !directory)
         hf_die("cannot make %s: %m", to);
-    return act("the job was not suspended", PURPOSE(SUSPEND), directory);
+    struct hf_job job = hf_job_named(hf_arguments.operands[0]);
+    act(job, "the job was not suspended", PURPOSE(SUSPEND), directory);
+    /* Wait for the job's end too, so that it can be resumed at once. A private daemon exits with its job. */
+    hf_connection_send(job.cluster->connection, HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)));
+    while (hf_connection_receive(job.cluster->connection, HF_NO_LIMIT) && !job.cluster->overview->cluster->standing)
+        continue;
+    return 0;
 }
 
 int hf_command_rebalance(void)
 {
-    return act("the job was not moved", PURPOSE(MOVE), NULL);
+    return act(hf_job_named(hf_arguments.operands[0]), "the job was not moved", PURPOSE(MOVE), NULL);
 }
 
 /* Returns one of the nodes on which the job has a process, or NULL. */

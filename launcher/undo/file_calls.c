@@ -1,6 +1,7 @@
 /* The wrappers of libc's calls that change files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,6 +78,23 @@ HF_WRAP(int, __open_2, const char *path, int flags)
 HF_WRAP(int, __openat_2, int folder, const char *path, int flags)
 {
     LOGGED(log_open(folder, path, flags), REAL(__openat_2)(folder, path, flags));
+}
+
+static bool log_shared_memory(const char *name, int flags)
+{
+    char path[sizeof "/dev/shm/" + NAME_MAX];
+    snprintf(path, sizeof path, "/dev/shm/%s", name + strspn(name, "/"));
+    return log_open(AT_FDCWD, path, flags);
+}
+
+HF_WRAP(int, shm_open, const char *name, int flags, mode_t mode)
+{
+    LOGGED(log_shared_memory(name, flags), REAL(shm_open)(name, flags, mode));
+}
+
+HF_WRAP(int, shm_unlink, const char *name)
+{
+    LOGGED(log_shared_memory(name, O_TRUNC), REAL(shm_unlink)(name));
 }
 
 static bool log_fopen(const char *path, const char *mode)

@@ -1,6 +1,7 @@
 #include "libmpi/progress/progress.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <time.h>
@@ -172,6 +173,8 @@ static void cancel_sleep(struct hf_wait *wait)
 /* Sleeps inside the gate, so that no snapshot finds the thread waiting on a mailbox that a restore would replace. */
 static void sleep_until_woken(int timeout_ms)
 {
+    /* Some programs look for EINTR in errno even after a call that has succeeded. */
+    int saved_errno = errno;
     hf_gate_enter();
     _Atomic uint32_t *sleep = &hf_state.mailbox->sleep;
     if (!socket_sleep)
@@ -179,6 +182,7 @@ static void sleep_until_woken(int timeout_ms)
     else if (atomic_load(sleep))
         socket_sleep(timeout_ms);
     hf_gate_leave();
+    errno = saved_errno;
 }
 
 static void nap(struct hf_wait *wait)

@@ -22,11 +22,17 @@ struct hf_arrival_note {
     char undo_setting[4200]; /* the value of HF_UNDO_VARIABLE */
 };
 
+/* What the kernel knows of the heap, the stack and the arguments, and the vector by which a debugger finds the program. */
+struct hf_process_layout {
+    struct prctl_mm_map map;
+    __u64 auxiliary_vector[128];
+};
+
 struct hf_image_header {
     struct hf_image_front front;
     struct hf_image_section index;
     struct hf_cpu cpu;
-    struct prctl_mm_map layout; /* what the kernel knows of the heap, the stack and the arguments */
+    struct hf_process_layout layout;
     void (*resume)(const struct hf_arrival_note *note);
     uintptr_t thread_pointer; /* of the main thread */
     uint32_t proc;

@@ -28,7 +28,7 @@ enum {
 struct scaffold {
     char code[HF_SCRIPT_CODE_BYTES];
     struct hf_arrival_note note;
-    struct prctl_mm_map layout;
+    struct hf_process_layout layout;
     size_t step_count;
     struct hf_script_step steps[];
 };
@@ -87,6 +87,7 @@ static int build_scaffold(const struct hf_loading *loading)
         return hf_fail(MPI_ERR_NO_MEM, "has no room to load its image: %m");
     scaffold->note.scaffold = (struct hf_span){stage.start, stage.start + own_bytes};
     scaffold->layout = loading->header.layout;
+    scaffold->layout.map.auxv = scaffold->layout.auxiliary_vector;
     hf_script_install(scaffold->code);
     if (mprotect(scaffold, sizeof scaffold->code, PROT_READ | PROT_EXEC))
         return hf_fail(MPI_ERR_OTHER, "may not make memory executable: %m");
@@ -200,7 +201,7 @@ int hf_memory_stage(struct hf_loading *loading)
         HF_TRY(stage_mapping(loading, entry, rest, (char *)next));
         next += entry->mapping.span.end - entry->mapping.span.start;
     }
-    add_step((struct hf_script_step){SYS_prctl, {PR_SET_MM, PR_SET_MM_MAP, (long)&scaffold->layout, sizeof scaffold->layout}});
+    add_step((struct hf_script_step){SYS_prctl, {PR_SET_MM, PR_SET_MM_MAP, (long)&scaffold->layout.map, sizeof scaffold->layout.map}});
     add_step(hf_step_to_set_thread_pointer(loading->header.thread_pointer));
     add_step(hf_last_step((uintptr_t)loading->header.resume, &scaffold->note, (void *)scaffold->note.scaffold.end));
     return MPI_SUCCESS;

@@ -6,45 +6,78 @@
 #ifdef __x86_64__
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <sys/platform/x86.h>
 #include <ucontext.h>
 
-enum { SYSCALL_BYTES = 2, HAS_RESTORER = 0x04000000 };
+enum { SYSCALL_BYTES = 2, HAS_RESTORER = 0x04000000, XSAVE_LEAF = 13, FIRST_WIDE_SET = 5 };
 
 const bool hf_machine_is_known = true;
 const uintptr_t hf_address_space_end = 0x7ffffffff000;
+
+static uint32_t saved_register_sets(void)
+{
+    unsigned a = 0, b, c = 0, d;
+    __get_cpuid(1, &a, &b, &c, &d);
+    a = 0;
+    if (c & bit_OSXSAVE)
+        __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    return a;
+}
 
 struct hf_cpu hf_cpu_features(void)
 {
     /* The masks leave out the bits that only a kernel cares about, which differ between a host and its guests. */
     enum {
         BASIC = bit_SSE3 | bit_PCLMUL | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 | bit_SSE4_2 | bit_MOVBE |
-                bit_POPCNT | bit_AES | bit_XSAVE | bit_AVX | bit_F16C | bit_RDRND,
-        EXTENDED = bit_BMI | bit_AVX2 | bit_BMI2 | bit_RTM | bit_AVX512F | bit_AVX512DQ | bit_RDSEED | bit_ADX |
-                   bit_AVX512IFMA | bit_AVX512CD | bit_SHA | bit_AVX512BW | bit_AVX512VL,
+                bit_POPCNT | bit_AES | bit_XSAVE | bit_AVX | bit_F16C,
+        EXTENDED = bit_BMI | bit_AVX2 | bit_BMI2 | bit_ADX,
+        WIDE = bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_SHA | bit_AVX512BW | bit_AVX512VL,
         VECTOR = bit_AVX512VBMI | bit_AVX512VBMI2 | bit_GFNI | bit_VAES | bit_VPCLMULQDQ | bit_AVX512VNNI |
                  bit_AVX512BITALG | bit_AVX512VPOPCNTDQ,
-        MATRIX = 0xf << 22,  /* AMX and AVX512-FP16 */
-        NARROW = 0x3 << 4,   /* AVX-VNNI and AVX512-BF16 */
-        REGISTERS = 0x600e7, /* the vector and tile registers that the kernel saves */
+        MATRIX = 0xf << 22, /* AMX and AVX512-FP16 */
+        NARROW = 0x3 << 4,  /* AVX-VNNI and AVX512-BF16 */
     };
     unsigned a = 0, b = 0, c = 0, d = 0;
     struct hf_cpu cpu = {0};
     __get_cpuid(1, &a, &b, &c, &d);
     cpu.features[0] = c & BASIC;
-    if (c & bit_OSXSAVE) {
-        __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-        cpu.features[1] = a & REGISTERS;
-    }
-    if (__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
-        cpu.features[2] = b & (unsigned)EXTENDED;
-        cpu.features[3] = c & VECTOR;
-        cpu.features[4] = d & MATRIX;
-        if (a && __get_cpuid_count(7, 1, &a, &b, &c, &d))
-            cpu.features[5] = a & NARROW;
-    }
-    if (__get_cpuid(0x80000001, &a, &b, &c, &d))
-        cpu.features[6] = c & (bit_LZCNT | bit_SSE4a | bit_FMA4);
+    __get_cpuid(0x80000001, &a, &b, &c, &d);
+    cpu.features[1] = (c & bit_LZCNT) | (CPU_FEATURE_ACTIVE(XSAVEC) ? 1 : 0) | (CPU_FEATURE_ACTIVE(RTM) ? 2 : 0);
+    b = 0;
+    __get_cpuid_count(7, 0, &a, &b, &c, &d);
+    cpu.features[2] = b & EXTENDED;
+    /* A user who turns AVX-512 off in glibc's tunables vouches that the program uses none of the newer sets. */
+    if (!CPU_FEATURE_ACTIVE(AVX512F))
+        return cpu;
+    cpu.features[3] = b & (unsigned)WIDE;
+    cpu.features[4] = c & VECTOR;
+    cpu.features[5] = d & MATRIX;
+    if (a && __get_cpuid_count(7, 1, &a, &b, &c, &d))
+        cpu.features[6] = a & NARROW;
+    /* Makers differ in where a signal's frame has these registers. With its complement, the offset must match exactly. */
+    __get_cpuid_count(XSAVE_LEAF, FIRST_WIDE_SET, &a, &b, &c, &d);
+    cpu.features[7] = b | ~b << 16;
     return cpu;
+}
+
+void hf_context_fit(void *context)
+{
+    enum { SOFTWARE_BYTES_AT = 464, SETS_AT = 512, LEAST_BYTES = 576, VECTOR_SETS = 0x600e7 };
+    char *area = (char *)((ucontext_t *)context)->uc_mcontext.fpregs;
+    struct _fpx_sw_bytes *about = (void *)(area + SOFTWARE_BYTES_AT);
+    /* Protection keys are left out, since their place differs too. */
+    uint64_t sets = saved_register_sets() & VECTOR_SETS;
+    if (about->magic1 != FP_XSTATE_MAGIC1)
+        return;
+    uint32_t bytes = LEAST_BYTES, end_mark = FP_XSTATE_MAGIC2;
+    about->xstate_bv &= sets;
+    *(uint64_t *)(void *)(area + SETS_AT) &= sets;
+    for (unsigned set = 2, size = 0, offset = 0, unused; set < 32; set++)
+        if (about->xstate_bv >> set & 1 && __get_cpuid_count(XSAVE_LEAF, set, &size, &offset, &unused, &unused))
+            bytes = HF_MAX(bytes, offset + size);
+    about->xstate_size = bytes;
+    about->extended_size = bytes + sizeof end_mark;
+    memcpy(area + bytes, &end_mark, sizeof end_mark);
 }
 
 struct hf_registers hf_registers_of(void *context)
@@ -157,6 +190,7 @@ const uintptr_t hf_address_space_end = 0;
 
 UNREACHED(struct hf_cpu hf_cpu_features(void))
 UNREACHED(struct hf_registers hf_registers_of(HF_UNUSED void *context))
+UNREACHED(void hf_context_fit(HF_UNUSED void *context))
 UNREACHED(long hf_call_before(HF_UNUSED uintptr_t pc))
 UNREACHED(void hf_call_again(HF_UNUSED void *context, HF_UNUSED long number))
 UNREACHED(struct hf_signal_action hf_signal_action_for(HF_UNUSED void (*handler)(int, siginfo_t *, void *)))

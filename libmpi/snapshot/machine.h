@@ -26,6 +26,10 @@ struct hf_cpu {
 
 struct hf_cpu hf_cpu_features(void);
 
+/* Cuts a signal's frame down to the registers that this processor has. Of a frame that is too large, the kernel would
+ * silently restore only the oldest. */
+void hf_context_fit(void *context);
+
 /* The registers of a thread that a signal has interrupted. */
 struct hf_registers {
     uintptr_t pc, sp;

@@ -51,7 +51,9 @@ const char *hf_process_note(struct hf_image_header *header)
         return "has a timer from timer_create";
     if (prctl(PR_SET_MM, PR_SET_MM_MAP_SIZE, &(unsigned){0}, 0, 0))
         return "runs on a kernel without CONFIG_CHECKPOINT_RESTORE";
-    read_layout(&header->layout);
+    struct hf_process_layout *layout = &header->layout;
+    read_layout(&layout->map);
+    layout->map.auxv_size = (uint32_t)hf_read_own((char *)layout->auxiliary_vector, sizeof layout->auxiliary_vector, "auxv");
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, NULL, &actions[number], sizeof actions->mask);
     for (int which = 0; which < (int)HF_COUNT_OF(timers); which++)

@@ -15,6 +15,7 @@
 #endif
 
 #include "libmpi/base/gate.h"
+#include "libmpi/base/state.h"
 #include "libmpi/client/snapshots.h"
 #include "libmpi/snapshot/interruption.h"
 #include "libmpi/snapshot/proc_fs.h"
@@ -120,14 +121,16 @@ static _Noreturn void leave(void)
     _exit(1);
 }
 
-__attribute__((noinline)) static void park(struct thread *thread)
+__attribute__((noinline)) static void park(struct thread *thread, void *context)
 {
     volatile uint32_t seen = releases;
     waiting_count++;
-    if (__builtin_setjmp(note(thread)))
+    if (__builtin_setjmp(note(thread))) {
+        hf_context_fit(context);
         absent_count--;
-    else
+    } else {
         thread->state = PARKED;
+    }
     announce_change(&answers);
     while (releases == seen)
         await_change(&releases, seen, 0);
@@ -136,8 +139,9 @@ __attribute__((noinline)) static void park(struct thread *thread)
     waiting_count--;
 }
 
-static void answer(struct thread *thread, uintptr_t pc)
+static void answer(struct thread *thread, void *context)
 {
+    uintptr_t pc = hf_registers_of(context).pc;
     enum state expected = SIGNALLED;
     /* A thread that has logged a change to a file signals itself again once it has made the change. */
     if ((parks && hf_undo_log && hf_undo_log->defer(signal_self)) ||
@@ -145,7 +149,7 @@ static void answer(struct thread *thread, uintptr_t pc)
         return;
     bool declines = hf_gate_depth || (parks && hf_spans_overlap(hf_vdso(), (struct hf_span){pc, pc + 1}));
     if (parks && !declines) {
-        park(thread);
+        park(thread, context);
         return;
     }
     thread->state = declines ? UNASKED : OUTSIDE;
@@ -163,11 +167,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     struct thread *thread = find(gettid());
     /* The library's own sleep is not repeated, since the thread is to leave the gate. */
-    bool was_inside = hf_gate_depth;
+    bool was_asleep = hf_gate_depth && hf_state.mailbox->waiting.since_ns;
     struct hf_interruption interruption = hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
     if (thread)
-        answer(thread, hf_registers_of(context).pc);
-    if (!was_inside)
+        answer(thread, context);
+    if (!was_asleep)
         hf_interruption_end(context, interruption);
     errno = saved_errno;
 }

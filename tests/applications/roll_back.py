@@ -45,7 +45,6 @@ def test_rollback_and_resume(name, network, tmp_path):
         assert results(tmp_path / "hit", hit) == expected
     assert hit.stderr.count("rolling the job back") == 2, hit
 
-    network.power_on(1, 2)
     with start(network, tmp_path / "suspended", slots, *command) as first:
         first.wait_for_output("\nstep", 50)
         client.text("suspend", client.json("jobs")[-1]["id"], "--to", tmp_path / "saved")

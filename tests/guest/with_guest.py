@@ -1,14 +1,16 @@
-"""Checkpoints under a real memory limit, and through power cuts. `make check-guest` runs this."""
+"""Checkpoints under a real memory limit and through power cuts, and a snapshot on another kernel.
+`make check-guest` runs this."""
 
 import os
 import random
 import re
+import shutil
 import sys
 import time
 
 import pytest
 
-from support import guest, holdfast, jobs
+from support import guest, holdfast, jobs, unchanged
 
 CHAINS = 2
 VERIFY_AND_GO_ON = f"""
@@ -46,3 +48,18 @@ def test_a_power_cut_always_leaves_a_version_that_verifies(chain, tmp_path):
             time.sleep(chance.uniform(0, 2))
     assert restored == sorted(restored) and restored[-1] > restored[1]
     print(f"resumed from {restored}; {torn} cuts left a partial version")
+
+
+def test_a_snapshot_resumes_on_another_kernel_clock_and_processor(tmp_path):
+    # The guest sees the build's folder, and not the test's own.
+    saved, command = guest.UNPACKED / "saved", [unchanged.PROGRAM, 300, 5000, "threads", "windows", "spin"]
+    shutil.rmtree(saved, ignore_errors=True)
+    layout = ["-n", 2, "--virtual-nodes", 2]
+    expected = jobs.mpiexec(*layout, *command).stdout
+    first = jobs.mpiexec(*layout, "--checkpoint-dir", saved, "--suspend-after", 1, *command, cwd=jobs.ROOT,
+                         env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-XSAVEC,-RTM"})
+    assert first.status == unchanged.SUSPENDED and first.stdout, first
+    script = f"cp -a {saved} /var/tmp; {jobs.MPIEXEC} --node-timeout 60 --resume /var/tmp/saved </dev/null"
+    with guest.Guest(tmp_path, script).boot() as machine:
+        assert "it passed" in machine.wait(600).stdout, machine
+    assert first.stdout.splitlines() + re.findall(r"(?:step \d+:|result) \w+", machine.stdout) == expected.splitlines()

@@ -11,10 +11,10 @@ ROLLBACK = ("--on-failure", "rollback")
 ON_DEMAND = (*ROLLBACK, "--snapshot-every", "never")
 
 
-def snapshot_then_kill(job, step, victim="unchanged"):
+def snapshot_then_kill(job, step, victim="unchanged", program="unchanged"):
     """Takes a snapshot after `step`, and kills a process once the job has run on from there."""
     job.wait_for_output(f"step {step}:")
-    unchanged.client_of(job).text("snapshot")
+    unchanged.client_of(job, program).text("snapshot")
     job.wait_for_output("step", job.stdout.count("step") + 10)
     unchanged.kill(unchanged.processes_of(job, victim)[-1])
 
@@ -38,6 +38,21 @@ def test_on_one_node(tmp_path, layout):
         snapshot_then_kill(job, 10)
     assert "rolling the job back" in job.stderr, job
     scene.check(job)
+
+
+@needs_snapshots
+def test_fortran_with_openmp(tmp_path):
+    scene = Scene(tmp_path, 0, 0, layout=("-x", "OMP_WAIT_POLICY=passive", "-n", 3, "--virtual-nodes", 3),
+                  program=jobs.program("snapshots/relax"))
+    with scene.start(*ON_DEMAND, "--checkpoint-dir", scene.saved) as job:
+        for _ in range(2):
+            snapshot_then_kill(job, job.stdout.count("step") + 10, "holdfastd", "relax")
+        job.wait_for_output("step", job.stdout.count("step") + 10)
+        unchanged.client_of(job, "relax").text("suspend", "relax")
+    assert job.status == unchanged.SUSPENDED and job.stderr.count("rolling the job back") == 2, job
+    with scene.resume() as last:
+        pass
+    scene.check(job, last)
 
 
 def test_without_a_snapshot_the_job_and_its_files_go_back_to_the_start(tmp_path):

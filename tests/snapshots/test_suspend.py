@@ -5,7 +5,8 @@ import shutil
 import signal
 import stat
 
-from support import jobs, unchanged
+from support import holdfast, jobs, unchanged
+from support.standing import Cluster
 from support.unchanged import SUSPENDED, Scene, needs_snapshots
 
 pytestmark = needs_snapshots
@@ -112,3 +113,27 @@ def test_a_job_that_cannot_move_is_named_and_goes_on(tmp_path):
         job.wait_for_output("step 1:")
         assert "stays on node1: rank 3 has a socket" in unchanged.client_of(job).refusal("drain", "node1", "--evacuate")
     scene.check(job)
+
+
+def test_on_a_standing_cluster_and_from_there_to_private_daemons(tmp_path):
+    scene = Scene(tmp_path, 300, 10000, "files", "windows", "input")
+    with Cluster(4, slots=2) as cluster:
+        client = holdfast.Client(socket=cluster[0].socket)
+        with scene.run("-n", 4, "--host", "node1:2,node2:2,node3:2,node0:2", "--on-failure", "rollback", *scene.command,
+                       env=cluster[0].env) as first:
+            first.wait_for_output("step 5:")
+            client.text("snapshot")
+            first.wait_for_output("step", first.stdout.count("step") + 10)
+            cluster[2].kill()
+            first.wait_for_output("step", first.stdout.count("step") + 20)
+            client.text("drain", "node1", "--evacuate")
+            assert sorted(nodes_of(client)) == ["node0", "node0", "node3", "node3"]
+            client.text("suspend", "unchanged", "--to", scene.saved)
+        assert client.run("wait", "unchanged").returncode == first.status == SUSPENDED, first
+        assert client.text("logs", "unchanged") == first.stdout
+        with scene.run("--resume", scene.saved, "--suspend-on", "TERM", env=cluster[0].env) as second:
+            second.wait_for_output("step", 10)
+            second.process.terminate()
+    with scene.resume() as last:
+        pass
+    scene.check(first, second, last)

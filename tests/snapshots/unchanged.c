@@ -1,5 +1,6 @@
 /* A program that knows nothing of failures. Its output and files depend on every step, so that a step which is lost or
  * done twice shows. Usage: unchanged STEPS MICROSECONDS FEATURE... */
+#include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <poll.h>
@@ -189,7 +190,7 @@ static void pass_time(void)
 {
     static double last;
     double start = MPI_Wtime();
-    REQUIRE(start >= last);
+    REQUIRE(start >= last && errno != EINTR);
     if (has("spin"))
         while (MPI_Wtime() - start < pause_us * 1e-6)
             continue;

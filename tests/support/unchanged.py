@@ -25,14 +25,14 @@ def files_in(folder):
 class Scene:
     """`layout` has the options that both runs share. The undisturbed run does not pause between its steps."""
 
-    def __init__(self, folder, steps, pause_us, *features, layout=TWO_NODES, wrapper=()):
+    def __init__(self, folder, steps, pause_us, *features, layout=TWO_NODES, wrapper=(), program=PROGRAM):
         self.work, self.plain, self.saved, self.input = (folder / name for name in ("work", "plain", "saved", "input"))
-        self.layout, self.command = layout, [*wrapper, PROGRAM, steps, pause_us, *features]
+        self.layout, self.command = layout, [*wrapper, program, steps, pause_us, *features]
         self.work.mkdir()
         self.plain.mkdir()
         self.input.write_text(INPUT if "input" in features else "")
         with self.input.open() as text:
-            plain = jobs.mpiexec(*layout, *wrapper, PROGRAM, steps, 0, *features, cwd=self.plain, stdin=text)
+            plain = jobs.mpiexec(*layout, *wrapper, program, steps, 0, *features, cwd=self.plain, stdin=text)
         assert plain.status == 0, plain
         self.expected = plain.stdout
 
@@ -67,10 +67,10 @@ def kill(pid):
         os.kill(pid, signal.SIGKILL)
 
 
-def client_of(job):
+def client_of(job, program="unchanged"):
     """The holdfast command, on the daemon of the job's first rank."""
     def find_socket():
-        for pid in processes_of(job, "unchanged"):
+        for pid in processes_of(job, program):
             with contextlib.suppress(OSError):
                 for setting in Path(f"/proc/{pid}/environ").read_text().split("\0"):
                     if setting.startswith("HOLDFAST_PROCESS="):
