@@ -85,7 +85,8 @@ bool hf_clients_follow(const struct hf_job *job);
 void hf_clients_log(const struct hf_job *job, const Hf__Reply *reply);
 void hf_clients_event(const Hf__Event *event, uid_t reader);
 
-/* Asks for a snapshot of the job. The other two answer the clients that have asked, when one ends and when the job does. */
+/* Asks for a snapshot of the job. The other two answer the clients that have asked, when one ends and when the job
+ * does. */
 void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *job, Hf__SnapshotWanted *wanted);
 void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bool was_restore);
 void hf_clients_end_snapshots(const struct hf_job *job);

@@ -69,8 +69,6 @@ void hf_clients_end_snapshots(const struct hf_job *job)
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
         /* A job that has ended has left its nodes, which is all that a move was for. */
         if (client->snapshot_job == job->id)
-            answer(client, client->snapshot_purpose == PURPOSE(MOVE)
-                               ? ""
-                               : "the job ended first");
+            answer(client, client->snapshot_purpose == PURPOSE(MOVE) ? "" : "the job ended first");
     }
 }

@@ -5,10 +5,10 @@
 #include "daemon/coordinator/name_service.h"
 #include "daemon/record/requests.h"
 #include "daemon/record/restart.h"
+#include "daemon/record/snapshots.h"
 #include "daemon/record/versions.h"
 #include "daemon/record/world.h"
 #include "proto/base/crash_point.h"
-#include "daemon/record/snapshots.h"
 
 enum { CHECKPOINT_LIMIT = 10000 };
 

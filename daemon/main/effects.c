@@ -16,12 +16,12 @@
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/shutdown.h"
+#include "daemon/ranks/snapshots.h"
 #include "daemon/record/outcome.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/sink.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
-#include "daemon/ranks/snapshots.h"
 
 #define FACT(NAME) HF__JOB_FACT__BODY_##NAME
 

@@ -9,10 +9,10 @@
 #include "daemon/ranks/inject.h"
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
+#include "daemon/ranks/snapshots.h"
 #include "daemon/stdio/sink.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
-#include "daemon/ranks/snapshots.h"
 
 /* Finished jobs are forgotten, oldest first, when their count or their total size exceeds these limits. */
 enum { KEPT_JOB_LIMIT = 500, KEPT_BYTE_LIMIT = 32 * HF_MIB };

@@ -141,7 +141,8 @@ static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 static void notify(struct hf_job *job, uint32_t proc, const Hf__Notice *notice)
 {
     struct hf_rank *rank = hf_rank_find(job, proc);
-    if (rank && !(notice->body_case == HF__NOTICE__BODY_PART_STORED && hf_snapshots_take_receipt(rank, notice->part_stored)))
+    if (rank &&
+        !(notice->body_case == HF__NOTICE__BODY_PART_STORED && hf_snapshots_take_receipt(rank, notice->part_stored)))
         hf_notify(rank, notice);
 }
 

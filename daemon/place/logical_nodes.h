@@ -1,5 +1,6 @@
-/* Places the ranks of a job that is restored from a snapshot. Ranks that shared a node when the job began form a logical
- * node. They move together, since they may share a window's memory, and their collectives count on their being near. */
+/* Places the ranks of a job that is restored from a snapshot. Ranks that shared a node when the job began form a
+ * logical node. They move together, since they may share a window's memory, and their collectives count on their being
+ * near. */
 #pragma once
 
 #include "daemon/place/hosts.h"

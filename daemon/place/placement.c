@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "daemon/place/hosts.h"
-#include "proto/layout/control_block.h"
 #include "daemon/place/logical_nodes.h"
 #include "daemon/record/snapshots.h"
+#include "proto/layout/control_block.h"
 
 /* Each function below that returns text returns an error message, or NULL on success. */
 

@@ -87,8 +87,8 @@ void hf_data_links_answer_askers(struct hf_rank *rank)
     hf_procs_clear(&rank->askers);
 }
 
-/* Returns the address at which ranks reach `node`. `node` may be this daemon's own, since ranks of different jobs or logical nodes use
- * TCP even within a node. */
+/* Returns the address at which ranks reach `node`. `node` may be this daemon's own, since ranks of different jobs or
+ * logical nodes use TCP even within a node. */
 static const char *address_of(uint64_t node)
 {
     if (node != hf_daemon.self->id)

@@ -20,11 +20,11 @@
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/rlimits.h"
+#include "daemon/ranks/undo_log.h"
 #include "daemon/ranks/wrapped.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
 #include "proto/loop/thread_stacks.h"
-#include "daemon/ranks/undo_log.h"
 
 enum {
     STEP_DIRECTORY = 1,
@@ -39,7 +39,7 @@ enum {
 struct launch {
     char **argv, **environment;
     size_t own_variables; /* how many of the first in `environment` are the daemon's */
-    char *beside; /* "./" plus the program's name, which is tried if the program is not on PATH */
+    char *beside;         /* "./" plus the program's name, which is tried if the program is not on PATH */
     const char *directory;
     int streams[3][2];
     const struct hf_processors *cores;

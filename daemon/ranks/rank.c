@@ -18,11 +18,11 @@
 #include "daemon/ranks/pmix.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/requests.h"
+#include "daemon/ranks/snapshots.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/ranks/wrapped.h"
 #include "proto/base/crash_point.h"
-#include "daemon/ranks/snapshots.h"
 
 static void signal_mpi_process(const struct hf_rank *rank, int number)
 {

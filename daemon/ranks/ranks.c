@@ -18,13 +18,13 @@
 #include "daemon/ranks/process.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/shutdown.h"
+#include "daemon/ranks/snapshots.h"
 #include "daemon/ranks/wrapped.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
 #include "proto/wire/grace.h"
-#include "daemon/ranks/snapshots.h"
 #include "proto/wire/policy.h"
 
 enum {

@@ -10,16 +10,16 @@
 #include "daemon/ranks/death_futex.h"
 #include "daemon/ranks/finalize.h"
 #include "daemon/ranks/held_ends.h"
+#include "daemon/ranks/inspector.h"
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/look_up.h"
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/shutdown.h"
+#include "daemon/ranks/snapshots.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
-#include "daemon/ranks/snapshots.h"
-#include "daemon/ranks/inspector.h"
 
 static void on_death(void *rank)
 {

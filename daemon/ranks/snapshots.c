@@ -54,8 +54,8 @@ static void renew(Hf__SnapshotReport **report, uint32_t serial)
 static void want(struct hf_job *job, Hf__SnapshotPurpose purpose)
 {
     if (hf_is_coordinator())
-        hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED,
-                                        .snapshot_wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose)));
+        hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED, .snapshot_wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted,
+                                                                                       .purpose = purpose)));
 }
 
 /* Every daemon's timers go on running, since any daemon may become the coordinator. */
@@ -81,7 +81,8 @@ static uint64_t delay_ms(const Hf__Record *record)
     const Hf__Snapshots *snapshots = record->snapshots;
     uint64_t every_ms = record->spec->snapshot_every_ms;
     if (snapshots->is_retried)
-        return HF_MAX(every_ms ? HF_MIN(every_ms, SHORTEST_RETRY_MS) : SHORTEST_RETRY_MS, RETRY_FACTOR * snapshots->took_ms);
+        return HF_MAX(every_ms ? HF_MIN(every_ms, SHORTEST_RETRY_MS) : SHORTEST_RETRY_MS,
+                      RETRY_FACTOR * snapshots->took_ms);
     if (!record->spec->snapshot_auto)
         return every_ms;
     return snapshots->attempts ? HF_MAX(SHORTEST_AUTO_MS, COST_FACTOR * snapshots->took_ms) : FIRST_AUTO_MS;
@@ -192,7 +193,8 @@ static void give_order(struct hf_rank *rank)
     memcpy(order->stream_inodes, rank->stream_inodes, sizeof order->stream_inodes);
     /* The rank subtracts what is still in the pipe, so nothing may be added to that meanwhile. */
     if (rank->id == hf_record_reader(job->record))
-        order->stream_offsets[0] = hf_input_hold(job, snapshots->step == HF_STEP(COPY) || snapshots->step == HF_STEP(CHOOSE));
+        order->stream_offsets[0] =
+            hf_input_hold(job, snapshots->step == HF_STEP(COPY) || snapshots->step == HF_STEP(CHOOSE));
     for (int fd = 1; snapshots->step == HF_STEP(COPY) && fd < 3; fd++)
         order->stream_offsets[fd] = hf_output_cut(job, rank->id, fd, &job->snapshots->last_output);
     order->serial = snapshots->serial;
@@ -235,7 +237,8 @@ static void begin_snapshot(struct hf_job *job)
     const Hf__Version *newest = hf_version_newest(record, HF_SNAPSHOT_NAME);
     for (uint32_t mailbox = 0; !*state->sum->problem && mailbox < job->rank_count; mailbox++) {
         struct hf_rank *rank = job->ranks[mailbox];
-        Hf__Inquiry *call = HF_MESSAGE(Inquiry, inquiry, .snapshot = true, .newest_snapshot = newest ? newest->number : 0);
+        Hf__Inquiry *call =
+            HF_MESSAGE(Inquiry, inquiry, .snapshot = true, .newest_snapshot = newest ? newest->number : 0);
         if (rank->id == record->world_first)
             call->saved_job = save_job(record);
         give_order(rank);
@@ -299,9 +302,9 @@ void hf_snapshots_take_report(struct hf_rank *rank, const Hf__SnapshotReport *re
         return;
     Hf__SnapshotStep step = job->record->snapshots->step;
     rank->snapshot_serial = state->serial;
-    hf_snapshot_report_add(state->sum,
-                           HF_MESSAGE(SnapshotReport, snapshot_report, .ranks = 1, .balance = report->balance,
-                                      .has_unsent = report->has_unsent, .oldest = report->newest, .newest = report->newest));
+    hf_snapshot_report_add(state->sum, HF_MESSAGE(SnapshotReport, snapshot_report, .ranks = 1,
+                                                  .balance = report->balance, .has_unsent = report->has_unsent,
+                                                  .oldest = report->newest, .newest = report->newest));
     if (*report->problem)
         add_problem(state->sum, rank, report->problem, report->may_pass);
     else if (step == HF_STEP(COPY))

@@ -4,8 +4,8 @@
 
 #include "daemon/ranks/rank.h"
 
-/* Sets the timers for the job's next snapshot and its --suspend-after. Call it when the job appears, and when a snapshot
- * or a restore has ended. */
+/* Sets the timers for the job's next snapshot and its --suspend-after. Call it when the job appears, and when a
+ * snapshot or a restore has ended. */
 void hf_snapshots_schedule(struct hf_job *job);
 
 /* Starts the step that the record now has. Call it when a decision is confirmed. */

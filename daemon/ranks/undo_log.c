@@ -18,7 +18,8 @@ size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char 
     const Hf__Record *record = job->record;
     const char *preloaded = "";
     bool restores = hf_record_is_restoring(record);
-    /* A restored rank's wrapper script runs again, and what it changes must be undone even in a job that keeps no log. */
+    /* A restored rank's wrapper script runs again, and what it changes must be undone even in a job that keeps no log.
+     */
     if (!*job->spec->undo_directory || !(job->spec->logs_files || restores))
         return 0;
     for (size_t i = 0; i < app->n_environment; i++)
@@ -41,7 +42,8 @@ void hf_undo_log_remove(const struct hf_job *job)
     if (!record->finished || !job->rank_count || !*job->spec->undo_directory ||
         !(job->spec->logs_files || record->snapshots->last_version) || (has_snapshots && hf_outcome_status(record)))
         return;
-    char local[HF_UNDO_LOCAL_PATH_BYTES], *snapshots = has_snapshots ? hf_checkpoint_path(directory, HF_SNAPSHOT_NAME) : NULL;
+    char local[HF_UNDO_LOCAL_PATH_BYTES],
+        *snapshots = has_snapshots ? hf_checkpoint_path(directory, HF_SNAPSHOT_NAME) : NULL;
     hf_undo_local_path(local, job->spec->undo_directory);
     /* A process does it, since storage may hang, and a private daemon exits with its job. */
     char *argv[] = {"rm", "-rf", "--", local, job->spec->undo_directory, snapshots, NULL};

@@ -24,8 +24,8 @@ static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node,
                            .first_mailbox = rank ? rank->mailbox : 0);
 }
 
-/* Returns the id of the node that the process counts as being on, and lowers `*end` to where that changes. A restored rank
- * keeps its logical node, which it shares with no process that was spawned since. */
+/* Returns the id of the node that the process counts as being on, and lowers `*end` to where that changes. A restored
+ * rank keeps its logical node, which it shares with no process that was spawned since. */
 static uint64_t logical_node_of(const Hf__Record *record, uint64_t node, uint32_t proc, uint32_t *end)
 {
     const Hf__Launch *layout = record->snapshots->layout;

@@ -101,7 +101,7 @@ static int create(struct hf_job *job, const Hf__WindowOpen *request)
 {
     struct hf_window *window = hf_allocate(sizeof *window);
     *window = (struct hf_window){.context = request->context,
-.key = key_of(request),
+                                 .key = key_of(request),
                                  .flavor = request->flavor,
                                  .bytes = request->bytes,
                                  .group = hf_duplicate(request->group, request->n_group * sizeof *request->group),

@@ -7,8 +7,8 @@
 
 #include "daemon/record/disconnected.h"
 #include "daemon/record/restart.h"
-#include "proto/base/text.h"
 #include "daemon/record/snapshots.h"
+#include "proto/base/text.h"
 #include "proto/wire/policy.h"
 
 enum { EVENT_LIMIT = 100000 };

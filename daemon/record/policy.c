@@ -98,8 +98,8 @@ static void fail_run(struct hf_step *step, bool with_node)
  * Only the status tells whether the process was killed, which restarts the job, or exited by itself, which does not. */
 static bool awaits_status(struct hf_proc proc)
 {
-    return hf_spec_restarts(proc.record->spec) && proc.state->lost && !proc.state->done_working && !proc.state->exited &&
-           hf_proc_is_disconnected(proc);
+    return hf_spec_restarts(proc.record->spec) && proc.state->lost && !proc.state->done_working &&
+           !proc.state->exited && hf_proc_is_disconnected(proc);
 }
 
 static void apply_policy(struct hf_step *step, struct hf_proc lost)

@@ -10,10 +10,10 @@
 #include "daemon/record/policy.h"
 #include "daemon/record/requests.h"
 #include "daemon/record/restart.h"
+#include "daemon/record/snapshots.h"
 #include "daemon/record/versions.h"
 #include "daemon/record/world.h"
 #include "proto/wire/input.h"
-#include "daemon/record/snapshots.h"
 
 enum { RECORD_FORMAT = 1 };
 
@@ -43,7 +43,8 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
 {
     Hf__Record *record = hf_message_decode(&hf__record__descriptor, saved);
     if (!record || record->format != RECORD_FORMAT || record->id != id || !record->spec || !record->owner ||
-        !record->recoveries || !record->snapshots || !record->snapshots->sum || !record->sink || !record->n_worlds || !record->n_spans) {
+        !record->recoveries || !record->snapshots || !record->snapshots->sum || !record->sink || !record->n_worlds ||
+        !record->n_spans) {
         hf_message_free(record);
         return NULL;
     }

@@ -5,8 +5,8 @@
 #include "daemon/record/names.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/requests.h"
-#include "daemon/record/world.h"
 #include "daemon/record/snapshots.h"
+#include "daemon/record/world.h"
 #include "proto/wire/policy.h"
 
 enum {

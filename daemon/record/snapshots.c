@@ -135,7 +135,8 @@ Hf__SnapshotOrder *hf_snapshots_decide(const Hf__Record *record)
     Hf__SnapshotStep now = snapshots->step;
     const char *obstacle = now <= HF_STEP(PARK) ? find_obstacle(record) : NULL;
     if (!now)
-        return snapshots->is_due && !record->stopped ? order_of(obstacle ? now : HF_STEP(DRAIN), obstacle, false) : NULL;
+        return snapshots->is_due && !record->stopped ? order_of(obstacle ? now : HF_STEP(DRAIN), obstacle, false)
+                                                     : NULL;
     /* Once the ranks have been told to copy, all are waited for, so that none misses the new epoch of the undo log. */
     if (obstacle || (*sum->problem && (now <= HF_STEP(PARK) || now >= HF_STEP(CHOOSE))))
         return order_of(HF_STEP(NONE), obstacle ? obstacle : sum->problem, !obstacle && sum->may_pass);
@@ -170,8 +171,9 @@ static void commit(Hf__Record *record)
     Hf__StoredImage **images = snapshots->sum->images;
     size_t count = snapshots->sum->n_images, copies = 1;
     qsort(images, count, sizeof *images, compare_ranks);
-    Hf__Commit *made = HF_NEW_MESSAGE(Commit, commit, .name = hf_format(HF_SNAPSHOT_NAME), .is_ours = true,
-                                      .is_for_disk = !snapshots->sum->is_saving || snapshots->purpose == PURPOSE(SUSPEND));
+    Hf__Commit *made =
+        HF_NEW_MESSAGE(Commit, commit, .name = hf_format(HF_SNAPSHOT_NAME), .is_ours = true,
+                       .is_for_disk = !snapshots->sum->is_saving || snapshots->purpose == PURPOSE(SUSPEND));
     for (size_t rank = 0; rank < count; rank++)
         copies = HF_MAX(copies, images[rank]->n_holders);
     for (size_t rank = 0; rank < count; rank++) {
@@ -287,8 +289,8 @@ static uint64_t newest_version(const Hf__Record *record)
 
 bool hf_snapshots_will_restore(const Hf__Record *record)
 {
-    /* A node may be lost in the middle of a move. The job's files have not changed since the snapshot then, so it can be
-     * restored under any policy. */
+    /* A node may be lost in the middle of a move. The job's files have not changed since the snapshot then, so it can
+     * be restored under any policy. */
     return newest_version(record) && (record->spec->policy == HF__POLICY__POLICY_ROLLBACK ||
                                       record->snapshots->is_moving || hf_record_is_restoring(record));
 }

@@ -1,5 +1,5 @@
-/* The state of a job's snapshots. Each step is a decision of the coordinator. Every node reports on it for its ranks, and
- * the sum of the reports decides the next step. */
+/* The state of a job's snapshots. Each step is a decision of the coordinator. Every node reports on it for its ranks,
+ * and the sum of the reports decides the next step. */
 #pragma once
 
 #include "daemon/record/step.h"
@@ -20,8 +20,8 @@ void hf_snapshots_apply(struct hf_step *step, const Hf__SnapshotOrder *order);
 /* Whether the ranks of the next restart are restored from a snapshot. */
 bool hf_snapshots_will_restore(const Hf__Record *record);
 
-/* Whether they keep their logical nodes. Under `rollback` they do even without a snapshot, so that they repeat their work
- * exactly. */
+/* Whether they keep their logical nodes. Under `rollback` they do even without a snapshot, so that they repeat their
+ * work exactly. */
 bool hf_snapshots_keep_layout(const Hf__Record *record);
 
 /* Call at a restart, before the new ranks are added. */

@@ -178,8 +178,8 @@ void hf_input_check(struct hf_job *job)
 {
     struct hf_job_input *input = job->input;
     int unread = 0;
-    if (!input || input->fd < 0 || input->ended || input->is_held || input->unwritten.size || (has_source(job) && !input->baited) ||
-        ioctl(input->fd, FIONREAD, &unread) || unread)
+    if (!input || input->fd < 0 || input->ended || input->is_held || input->unwritten.size ||
+        (has_source(job) && !input->baited) || ioctl(input->fd, FIONREAD, &unread) || unread)
         return;
     if (!input->baited) {
         input->baited = write(input->fd, "\n", 1) == 1;

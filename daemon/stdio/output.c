@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/stdio/transcript.h"
 #include "daemon/record/snapshots.h"
+#include "daemon/stdio/transcript.h"
 
 enum {
     READ_BYTES = 64 * HF_KIB,
@@ -120,7 +120,8 @@ static void free_pipe(uv_handle_t *handle)
 static void close_pipe(struct pipe *pipe)
 {
     /* If the process has failed before it could be restored, its last words say why. */
-    if (pipe->is_muted && pipe->descriptor == STDERR_FILENO && !pipe->job->record->restarting && !pipe->job->record->ending)
+    if (pipe->is_muted && pipe->descriptor == STDERR_FILENO && !pipe->job->record->restarting &&
+        !pipe->job->record->ending)
         pipe->is_muted = pipe->may_repeat = false;
     emit(pipe, pipe->unfinished.size);
     hf_buffer_clear(&pipe->unfinished);

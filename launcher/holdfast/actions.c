@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "launcher/holdfast/clusters.h"
+#include "launcher/holdfast/snapshots.h"
 #include "proto/cli/ranges.h"
 #include "proto/layout/key.h"
-#include "launcher/holdfast/snapshots.h"
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 
@@ -82,8 +82,8 @@ static struct hf_cluster *act(Hf__NodeAction *action)
 
 int hf_command_drain(void)
 {
-    Hf__NodeAction *action =
-        HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN, .reason = (char *)hf_arguments.reason);
+    Hf__NodeAction *action = HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN,
+                                        .reason = (char *)hf_arguments.reason);
     struct hf_cluster *cluster = act(action);
     return hf_has_option(HF_OPTION_EVACUATE) ? hf_evacuate(cluster, action->names, action->n_names) : 0;
 }

@@ -60,9 +60,10 @@ const struct hf_command hf_commands[] = {
      "The job's exit status is 75. mpiexec --resume goes on with it.\n", "  holdfast suspend 1c4f --to saved\n"},
     {"rebalance", hf_command_rebalance, "[JOB]", WHERE, "Spread a job's ranks that had to double up",
      "The job moves by a snapshot, and uses none of its restarts.\n" JOB_NOTE, "  holdfast rebalance 1c4f\n"},
-    {"drain", hf_command_drain, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_REASON | HF_OPTION_EVACUATE, "Place no new ranks on nodes",
+    {"drain", hf_command_drain, "NODE...", WHERE | HF_OPTION_JOB | HF_OPTION_REASON | HF_OPTION_EVACUATE,
+     "Place no new ranks on nodes",
      "Ranks that run there go on, unless --evacuate is given. The drain and its reason, which all users see,\n"
-"outlast restarts.\n" NODE_NOTE,
+     "outlast restarts.\n" NODE_NOTE,
      "  holdfast drain n07 --reason 'memory errors'\n"
      "  holdfast drain 'n[01-16]' --evacuate\n"},
     {"resume", hf_command_resume, "NODE...", WHERE | HF_OPTION_JOB, "Put drained nodes back in service", NODE_NOTE,

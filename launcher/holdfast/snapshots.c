@@ -1,4 +1,5 @@
-/* The commands that take a snapshot: snapshot, suspend, rebalance and drain --evacuate. Each returns when it is done. */
+/* The commands that take a snapshot: snapshot, suspend, rebalance and drain --evacuate. Each returns when it is done.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,7 +14,8 @@
 static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *directory)
 {
     struct hf_connection *connection = job.cluster->connection;
-    Hf__SnapshotWanted *wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose, .directory = directory);
+    Hf__SnapshotWanted *wanted =
+        HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose, .directory = directory);
     hf_connection_send(connection, HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request,
                                                                                .job = job.info->id, .wanted = wanted)));
     Hf__Reply *reply = hf_connection_receive(connection, HF_NO_LIMIT);
@@ -44,7 +46,8 @@ int hf_command_suspend(void)
     struct hf_job job = hf_job_named(hf_arguments.operands[0]);
     act(job, "the job was not suspended", PURPOSE(SUSPEND), directory);
     /* Wait for the job's end too, so that it can be resumed at once. A private daemon exits with its job. */
-    hf_connection_send(job.cluster->connection, HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)));
+    hf_connection_send(job.cluster->connection,
+                       HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)));
     while (hf_connection_receive(job.cluster->connection, HF_NO_LIMIT) && !job.cluster->overview->cluster->standing)
         continue;
     return 0;
@@ -61,7 +64,8 @@ static const char *first_in_use(struct hf_job job, char *const *names, size_t co
     const Hf__Report *report = hf_job_query(job, HF__QUERY__KIND__RANKS);
     for (size_t i = 0; i < report->n_ranks; i++) {
         Hf__RankInfo__State state = report->ranks[i]->state;
-        for (size_t k = 0; k < count && state != HF__RANK_INFO__STATE__EXITED && state != HF__RANK_INFO__STATE__LOST; k++)
+        for (size_t k = 0; k < count && state != HF__RANK_INFO__STATE__EXITED && state != HF__RANK_INFO__STATE__LOST;
+             k++)
             if (!strcasecmp(report->ranks[i]->node, names[k]))
                 return names[k];
     }
@@ -77,7 +81,8 @@ int hf_evacuate(struct hf_cluster *cluster, char *const *names, size_t count)
             continue;
         const char *problem = ask(job, PURPOSE(MOVE), NULL), *node = first_in_use(job, names, count);
         if (node) {
-            hf_warn("job %" PRIx64 " stays on %s: %s", job.info->id, node, problem ? problem : "no other node can take its ranks");
+            hf_warn("job %" PRIx64 " stays on %s: %s", job.info->id, node,
+                    problem ? problem : "no other node can take its ranks");
             status = HF_STATUS_FAILED;
         }
     }

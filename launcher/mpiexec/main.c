@@ -16,11 +16,11 @@
 #include "launcher/mpiexec/output_file.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
+#include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"
 #include "launcher/mpiexec/time_limit.h"
 #include "proto/loop/thread_stacks.h"
 #include "proto/wire/bootstrap.h"
-#include "launcher/mpiexec/snapshots.h"
 
 static void do_nothing(HF_UNUSED uv_work_t *work)
 {
@@ -53,9 +53,9 @@ int main(int argc, char **argv)
     if (!hf_standing_find(&options))
         hf_hosts_plan(&options);
     if (!options.resume_directory) {
-    hf_programs_complete(&options);
-    hf_abi_apply(&options);
-}
+        hf_programs_complete(&options);
+        hf_abi_apply(&options);
+    }
     /* Ignore the user's UV_THREADPOOL_SIZE: with only one thread, a blocked read of standard input would hold up the
      * output. The ranks still get the variable, since their environment has already been copied. */
     unsetenv("UV_THREADPOOL_SIZE");
@@ -68,7 +68,7 @@ int main(int argc, char **argv)
     if (*options.spec.checkpoint_directory) {
         options.spec.checkpoint_directory = hf_checkpoint_directory_claim(options.spec.checkpoint_directory);
         if (!options.resume_directory)
-        options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
+            options.spec.checkpoint_inputs = hf_checkpoint_inputs(&options.spec);
     }
     hf_snapshots_prepare(&options);
     signal(SIGPIPE, SIG_IGN);

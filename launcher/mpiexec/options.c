@@ -12,6 +12,7 @@
 #include "launcher/mpiexec/host_list.h"
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
+#include "launcher/mpiexec/snapshots.h"
 #include "proto/base/procs.h"
 #include "proto/cli/option_table.h"
 #include "proto/layout/checkpoint.h"
@@ -20,7 +21,6 @@
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 #include "proto/wire/version.h"
-#include "launcher/mpiexec/snapshots.h"
 
 enum {
     DEFAULT_MAX_RESTARTS = 10,

@@ -13,13 +13,13 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
+#include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"
 #include "proto/base/map.h"
 #include "proto/wire/grace.h"
 #include "proto/wire/message.h"
 #include "proto/wire/timeouts.h"
 #include "proto/wire/version.h"
-#include "launcher/mpiexec/snapshots.h"
 
 enum {
     /* How long to wait for a daemon's answer before trying the next daemon. A silent one may be frozen or cut off. */
@@ -94,7 +94,8 @@ static void send_suspend(void)
 {
     Hf__SnapshotWanted *wanted =
         HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_SUSPEND);
-    send_request(HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request, .job = job, .wanted = wanted)));
+    send_request(
+        HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request, .job = job, .wanted = wanted)));
 }
 
 static void on_suspend_signal(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)

@@ -27,7 +27,8 @@ void hf_set_snapshot_interval(struct hf_options *options, const char *option, co
     Hf__JobSpec *spec = &options->spec;
     options->has_snapshot_interval = true;
     spec->snapshot_auto = !strcasecmp(value, "auto");
-    spec->snapshot_every_ms = spec->snapshot_auto || !strcasecmp(value, "never") ? 0 : hf_parse_time_ms(option, value, 1);
+    spec->snapshot_every_ms =
+        spec->snapshot_auto || !strcasecmp(value, "never") ? 0 : hf_parse_time_ms(option, value, 1);
 }
 
 void hf_set_suspend_time(struct hf_options *options, const char *option, const char *value)
@@ -58,10 +59,12 @@ static Hf__JobSpec *read_job(const char *path, struct hf_saved_version version, 
     Hf__JobSpec *job = NULL;
     if (!(*problem = hf_part_file_open(&file, folder, version, 0))) {
         bool is_read = file.paged.bytes >= sizeof front && hf_paged_read(&file.paged, 0, sizeof front, &front) &&
-                       !memcmp(front.magic, HF_IMAGE_MAGIC, sizeof front.magic) && front.job.bytes <= HF_MESSAGE_LIMIT &&
+                       !memcmp(front.magic, HF_IMAGE_MAGIC, sizeof front.magic) &&
+                       front.job.bytes <= HF_MESSAGE_LIMIT &&
                        front.job.offset <= file.paged.bytes - HF_MIN(front.job.bytes, file.paged.bytes);
         ProtobufCBinaryData bytes = {is_read ? front.job.bytes : 0, hf_allocate(is_read ? front.job.bytes + 1 : 1)};
-        if (is_read && front.format == HF_IMAGE_FORMAT && hf_paged_read(&file.paged, front.job.offset, bytes.len, bytes.data))
+        if (is_read && front.format == HF_IMAGE_FORMAT &&
+            hf_paged_read(&file.paged, front.job.offset, bytes.len, bytes.data))
             job = hf_message_decode(&hf__job_spec__descriptor, bytes);
         *problem = is_read && front.format > HF_IMAGE_FORMAT ? "it is from a later release" : "it is damaged";
         free(bytes.data);
@@ -124,7 +127,8 @@ static void take_over(struct hf_options *options, const Hf__JobSpec *saved)
     /* A log that is in the checkpoint directory moves with that. */
     if (strcmp(basename(saved->undo_directory), UNDO_FOLDER))
         spec->undo_directory = saved->undo_directory;
-    if (!spec->logs_files && (spec->policy == HF__POLICY__POLICY_ROLLBACK || spec->snapshot_auto || spec->snapshot_every_ms))
+    if (!spec->logs_files &&
+        (spec->policy == HF__POLICY__POLICY_ROLLBACK || spec->snapshot_auto || spec->snapshot_every_ms))
         hf_usage_error("the job was started without a log of its files, so it can only be suspended and moved");
 }
 
@@ -138,7 +142,8 @@ void hf_resume_load(struct hf_options *options)
     for (size_t i = 0; i < count && !saved; i++)
         saved = versions[i].partial ? NULL : read_job(path, versions[i], &problem);
     if (!saved)
-        hf_usage_error(problem ? "cannot resume from the snapshot in %s: %s" : "there is no snapshot in %s", directory, problem);
+        hf_usage_error(problem ? "cannot resume from the snapshot in %s: %s" : "there is no snapshot in %s", directory,
+                       problem);
     char *given = realpath(options->spec.checkpoint_directory, NULL), *own = realpath(directory, NULL);
     if (*options->spec.checkpoint_directory && (!given || !own || strcmp(given, own)))
         hf_usage_error("a resumed job keeps its snapshots in the directory of --resume, so leave out --checkpoint-dir");
@@ -151,7 +156,8 @@ void hf_resume_load(struct hf_options *options)
     free(path);
 }
 
-static int remove_entry(const char *path, HF_UNUSED const struct stat *status, HF_UNUSED int kind, HF_UNUSED struct FTW *place)
+static int remove_entry(const char *path, HF_UNUSED const struct stat *status, HF_UNUSED int kind,
+                        HF_UNUSED struct FTW *place)
 {
     remove(path);
     return 0;
@@ -170,7 +176,8 @@ static void place_undo_log(Hf__JobSpec *spec)
     spec->undo_directory = *directory ? hf_format("%s/" UNDO_FOLDER, directory)
                                       : hf_format("%s/.holdfast-undo-%016" PRIx64, working, hf_random_id());
     if (!*directory && spec->logs_files && access(working, W_OK) && errno != ENOENT)
-        hf_usage_error("cannot keep the log of the job's files in %s: %s; give a --checkpoint-dir", working, strerror(errno));
+        hf_usage_error("cannot keep the log of the job's files in %s: %s; give a --checkpoint-dir", working,
+                       strerror(errno));
     if (!*directory || spec->resume_version)
         return;
     if (has_snapshot(directory))
@@ -181,7 +188,8 @@ static void place_undo_log(Hf__JobSpec *spec)
 void hf_snapshots_prepare(struct hf_options *options)
 {
     Hf__JobSpec *spec = &options->spec;
-    bool rolls_back = spec->policy == HF__POLICY__POLICY_ROLLBACK, suspends = spec->suspend_after_ms || options->suspend_signal;
+    bool rolls_back = spec->policy == HF__POLICY__POLICY_ROLLBACK,
+         suspends = spec->suspend_after_ms || options->suspend_signal;
     bool is_wanted = rolls_back || suspends || options->has_snapshot_interval;
     struct stat input;
     if (suspends && !*spec->checkpoint_directory)
@@ -198,7 +206,8 @@ void hf_snapshots_prepare(struct hf_options *options)
     /* LD_PRELOAD has no quoting. */
     if (!library || strpbrk(library, ": ")) {
         if (spec->logs_files)
-            hf_usage_error("snapshots need %s, on a path without spaces or colons", library ? library : HF_UNDO_LIBRARY);
+            hf_usage_error("snapshots need %s, on a path without spaces or colons",
+                           library ? library : HF_UNDO_LIBRARY);
         free(library);
         return;
     }

@@ -15,16 +15,16 @@
 
 /* Returns the result of `call`, having run `log` first. If `log` is false, the call changes no file and may block for
  * any time, so no snapshot waits for it. */
-#define LOGGED(log, call)                   \
-    int saved_errno = errno;                \
-    bool has_begun = hf_change_begin();     \
-    if (has_begun && !(log)) {              \
-        hf_change_end(true);                \
-        has_begun = false;                  \
-    }                                       \
-    errno = saved_errno;                    \
-    __auto_type result = call;              \
-    hf_change_end(has_begun);               \
+#define LOGGED(log, call)               \
+    int saved_errno = errno;            \
+    bool has_begun = hf_change_begin(); \
+    if (has_begun && !(log)) {          \
+        hf_change_end(true);            \
+        has_begun = false;              \
+    }                                   \
+    errno = saved_errno;                \
+    __auto_type result = call;          \
+    hf_change_end(has_begun);           \
     return result
 
 /* The same, for a call whose result, `made`, says what to log. */
@@ -47,9 +47,9 @@ static bool log_open(int folder, const char *path, int flags)
     return hf_log_path(folder, path, !(flags & O_NOFOLLOW), flags & O_TRUNC ? HF_DESTROYS : HF_MAY_CREATE);
 }
 
-#define READ_MODE(flags)                                                                           \
-    va_list rest;                                                                                  \
-    va_start(rest, flags);                                                                         \
+#define READ_MODE(flags)                                                                          \
+    va_list rest;                                                                                 \
+    va_start(rest, flags);                                                                        \
     mode_t mode = (flags)&O_CREAT || ((flags)&O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0; \
     va_end(rest)
 
@@ -110,7 +110,8 @@ HF_WRAP(FILE *, fopen, const char *path, const char *mode)
 
 HF_WRAP(FILE *, freopen, const char *path, const char *mode, FILE *stream)
 {
-    LOGGED(path ? log_fopen(path, mode) : hf_log_write(fileno(stream), 0, HF_TO_THE_END), REAL(freopen)(path, mode, stream));
+    LOGGED(path ? log_fopen(path, mode) : hf_log_write(fileno(stream), 0, HF_TO_THE_END),
+           REAL(freopen)(path, mode, stream));
 }
 
 HF_WRAP(FILE *, fdopen, int fd, const char *mode)
@@ -203,7 +204,8 @@ HF_WRAP(int, truncate, const char *path, off_t size)
 
 HF_WRAP(int, fallocate, int fd, int mode, off_t offset, off_t size)
 {
-    LOGGED(hf_log_write(fd, offset, mode & ~FALLOC_FL_KEEP_SIZE ? HF_TO_THE_END : 0), REAL(fallocate)(fd, mode, offset, size));
+    LOGGED(hf_log_write(fd, offset, mode & ~FALLOC_FL_KEEP_SIZE ? HF_TO_THE_END : 0),
+           REAL(fallocate)(fd, mode, offset, size));
 }
 
 /* No snapshot is taken while a file is mapped for writing, so one log of the range is enough. */
@@ -295,7 +297,8 @@ HF_WRAP(int, symlink, const char *target, const char *path)
 
 HF_WRAP(int, mkostemps, char *path, int suffix_length, int flags)
 {
-    LOGGED_AFTER(REAL(mkostemps)(path, suffix_length, flags), made >= 0, hf_log_path(AT_FDCWD, path, false, HF_WAS_CREATED));
+    LOGGED_AFTER(REAL(mkostemps)(path, suffix_length, flags), made >= 0,
+                 hf_log_path(AT_FDCWD, path, false, HF_WAS_CREATED));
 }
 
 HF_WRAP(int, mkostemp, char *path, int flags)

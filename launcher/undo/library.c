@@ -104,19 +104,11 @@ static const char *begin_epoch(uint64_t epoch, const char *directory)
     return folder < 0 ? problem : NULL;
 }
 
+/* This process logs nothing more, since other ranks may still be emptying the epoch. It is about to be replaced. */
 static const char *undo(uint64_t epoch)
 {
-    bool has_begun = hf_change_begin();
-    const char *problem = hf_undo(epoch, NULL);
-    hf_change_end(has_begun);
-    return problem;
-}
-
-static void spoil(uint64_t epoch)
-{
-    bool has_begun = hf_change_begin();
-    hf_epoch_spoil(epoch);
-    hf_change_end(has_begun);
+    state = IDLE;
+    return hf_undo(epoch, NULL);
 }
 
 static void forget_before(uint64_t first)
@@ -128,5 +120,5 @@ static void forget_before(uint64_t first)
     hf_change_end(has_begun);
 }
 
-HF_EXPORT const struct hf_undo_calls holdfast_undo = {begin_epoch, defer, hf_note_restored_thread, hf_undo_check,
-                                                      undo,        spoil, forget_before};
+HF_EXPORT const struct hf_undo_calls holdfast_undo = {
+    begin_epoch, defer, hf_note_restored_thread, hf_undo_check, undo, hf_epoch_spoil, forget_before};

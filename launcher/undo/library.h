@@ -6,12 +6,13 @@
 #define HF_EXPORT __attribute__((visibility("default")))
 
 /* Defines `name` in place of libc's. Its body calls that as REAL(name). */
-#define HF_WRAP(type, name, ...)                                                                                  \
-    static struct hf_real real_##name __attribute__((section("hf_reals"), used)) = {#name, NULL};                 \
-    HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name);                                                    \
+#define HF_WRAP(type, name, ...)                                                                  \
+    static struct hf_real real_##name __attribute__((section("hf_reals"), used)) = {#name, NULL}; \
+    HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name);                                    \
     type wrapped_##name(__VA_ARGS__)
 
-#define HF_ALSO(name, other) HF_EXPORT extern __typeof__(wrapped_##name) also_##other __asm__(#other) __attribute__((alias(#name)))
+#define HF_ALSO(name, other) \
+    HF_EXPORT extern __typeof__(wrapped_##name) also_##other __asm__(#other) __attribute__((alias(#name)))
 
 #define REAL(name) ((__typeof__(wrapped_##name) *)hf_real_function(&real_##name))
 
@@ -22,9 +23,9 @@ struct hf_real {
 
 void *hf_real_function(struct hf_real *real);
 
-/* A change is logged and made between these two, so that no snapshot falls between its log and itself. The first returns
- * false if the call is not to be logged, as when this library makes it. The second does nothing unless `has_begun`, and
- * preserves errno. */
+/* A change is logged and made between these two, so that no snapshot falls between its log and itself. The first
+ * returns false if the call is not to be logged, as when this library makes it. The second does nothing unless
+ * `has_begun`, and preserves errno. */
 bool hf_change_begin(void);
 void hf_change_end(bool has_begun);
 

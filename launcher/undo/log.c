@@ -95,9 +95,10 @@ static bool end_draft(const struct entry *entry, struct draft *draft, bool is_wh
 {
     char name[NAME_BYTES];
     snprintf(name, sizeof name, "%s%s", entry->key, suffix ? suffix : "");
-    bool good = is_whole && (!suffix || ((!entry->syncs || !fdatasync(draft->fd)) &&
-                                         (!linkat(entry->epoch_folder, draft->name, entry->epoch_folder, name, 0) ||
-                                          errno == EEXIST)));
+    bool good =
+        is_whole &&
+        (!suffix || ((!entry->syncs || !fdatasync(draft->fd)) &&
+                     (!linkat(entry->epoch_folder, draft->name, entry->epoch_folder, name, 0) || errno == EEXIST)));
     int cause = errno;
     close(draft->fd);
     unlinkat(entry->epoch_folder, draft->name, 0);
@@ -119,7 +120,8 @@ static bool write_record(const struct entry *entry, bool was_absent)
         {&record, sizeof record}, {(char *)entry->path, strlen(entry->path) + 1}, {target, strlen(target) + 1}};
     struct draft draft;
     ssize_t size = (ssize_t)(parts[0].iov_len + parts[1].iov_len + parts[2].iov_len);
-    return begin_draft(entry, &draft) && end_draft(entry, &draft, (errno = ENOSPC, writev(draft.fd, parts, 3) == size), "");
+    return begin_draft(entry, &draft) &&
+           end_draft(entry, &draft, (errno = ENOSPC, writev(draft.fd, parts, 3) == size), "");
 }
 
 static bool read_record(struct entry *entry)
@@ -157,7 +159,8 @@ static bool save_range(const struct entry *entry, int open_fd, uint64_t from, ui
     if (good && from < HF_UNDO_BLOCK_BYTES && to >= size) {
         good = save_bytes(entry, fd, 0, size, HF_UNDO_WHOLE);
     } else {
-        for (uint64_t block = from / HF_UNDO_BLOCK_BYTES; good && block * HF_UNDO_BLOCK_BYTES < HF_MIN(to, size); block++) {
+        for (uint64_t block = from / HF_UNDO_BLOCK_BYTES; good && block * HF_UNDO_BLOCK_BYTES < HF_MIN(to, size);
+             block++) {
             char suffix[24];
             snprintf(suffix, sizeof suffix, ".%" PRIu64, block);
             good = save_bytes(entry, fd, block * HF_UNDO_BLOCK_BYTES, HF_UNDO_BLOCK_BYTES, suffix);

@@ -1,5 +1,5 @@
-/* The log's format. Before a path first changes in an epoch, a file named by the path's hash, KEY, records what the path
- * was. Before a file's old bytes are overwritten, they are copied: block N to KEY.N, or all that the file has to
+/* The log's format. Before a path first changes in an epoch, a file named by the path's hash, KEY, records what the
+ * path was. Before a file's old bytes are overwritten, they are copied: block N to KEY.N, or all that the file has to
  * KEY.whole. Each of these files is linked into place when it is complete, so of several processes the first wins. */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* A restored thread keeps its old id in glibc's records, since recursive mutexes that it holds are marked with that. These
- * wrappers give the kernel the new id. */
+/* A restored thread keeps its old id in glibc's records, since recursive mutexes that it holds are marked with that.
+ * These wrappers give the kernel the new id. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -51,7 +51,8 @@ HF_WRAP(int, pthread_getaffinity_np, pthread_t thread, size_t size, cpu_set_t *s
 HF_WRAP(int, pthread_setschedparam, pthread_t thread, int policy, const struct sched_param *parameter)
 {
     pid_t id = new_id_of(thread);
-    return id ? error_of(sched_setscheduler(id, policy, parameter)) : REAL(pthread_setschedparam)(thread, policy, parameter);
+    return id ? error_of(sched_setscheduler(id, policy, parameter))
+              : REAL(pthread_setschedparam)(thread, policy, parameter);
 }
 
 HF_WRAP(int, pthread_getcpuclockid, pthread_t thread, clockid_t *clock)

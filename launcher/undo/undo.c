@@ -78,7 +78,8 @@ static bool clear(const struct change *change)
     if ((status.st_mode & S_IFMT) == (change->record.mode & S_IFMT) && !S_ISLNK(status.st_mode) && !is_other_file)
         return true;
     /* A new folder stays if someone else has put a file in it. */
-    return !remove(change->path) || errno == ENOENT || (errno == ENOTEMPTY && !change->record.mode) || fail(change->path);
+    return !remove(change->path) || errno == ENOENT || (errno == ENOTEMPTY && !change->record.mode) ||
+           fail(change->path);
 }
 
 static bool copy_back(int folder, const char *name, const char *path, uint64_t offset)
@@ -116,7 +117,8 @@ static bool copy_block_back(int folder, const char *name, void *data)
     const struct change *change = bsearch(name, changes->all, changes->count, sizeof *change, compare_keys);
     if (!change || !name[HF_UNDO_KEY_LENGTH] || !strcmp(name + HF_UNDO_KEY_LENGTH, HF_UNDO_WHOLE))
         return true;
-    return copy_back(folder, name, change->path, strtoull(name + HF_UNDO_KEY_LENGTH + 1, NULL, 10) * HF_UNDO_BLOCK_BYTES);
+    return copy_back(folder, name, change->path,
+                     strtoull(name + HF_UNDO_KEY_LENGTH + 1, NULL, 10) * HF_UNDO_BLOCK_BYTES);
 }
 
 static bool finish(const struct change *change)
@@ -128,8 +130,8 @@ static bool finish(const struct change *change)
         return fail(change->path);
     /* These fail for another user's file, whose contents are right all the same. */
     chmod(change->path, record->mode & ALLPERMS);
-    utimensat(AT_FDCWD, change->path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {record->modified_s, record->modified_ns}},
-              0);
+    utimensat(AT_FDCWD, change->path,
+              (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {record->modified_s, record->modified_ns}}, 0);
     return true;
 }
 

@@ -1,7 +1,7 @@
-/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is inside wherever it would
- * hold the library's lock, even if the program needs no locking. So with every thread outside, the library is in a state
- * that another thread may poll in. The gate costs no atomic instruction: the progress thread asks each thread, by a
- * signal, whether it is inside. */
+/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is inside wherever it
+ * would hold the library's lock, even if the program needs no locking. So with every thread outside, the library is in
+ * a state that another thread may poll in. The gate costs no atomic instruction: the progress thread asks each thread,
+ * by a signal, whether it is inside. */
 #pragma once
 
 #include <stdatomic.h>

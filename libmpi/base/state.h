@@ -20,9 +20,9 @@ struct hf_origin {
 struct hf_welcome {
     uint32_t world_first, world_size; /* the process ids of MPI_COMM_WORLD */
     uint32_t app_number, universe_size;
-    uint32_t app_ranks;    /* how many processes run the same program as this one, or 0 if unknown */
-    bool tolerates_faults; /* the job goes on when a process fails */
-    bool restores;         /* this process is to become its rank's image in a snapshot */
+    uint32_t app_ranks;     /* how many processes run the same program as this one, or 0 if unknown */
+    bool tolerates_faults;  /* the job goes on when a process fails */
+    bool restores;          /* this process is to become its rank's image in a snapshot */
     bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */

@@ -137,10 +137,12 @@ static bool fill(const struct hf_part_room *room, struct reader *reader, uint64_
     return good;
 }
 
-bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count, uint64_t *changed_bytes)
+bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count,
+                  uint64_t *changed_bytes)
 {
     uint64_t shape[] = {room->loan.draft.paged.bytes - HF_ONE_REGION_TRAILER_BYTES, 1};
-    return fill(room, &(struct reader){pieces, pieces + count, .trailer = {(char *)shape, sizeof shape}, .is_on_host = true},
+    return fill(room,
+                &(struct reader){pieces, pieces + count, .trailer = {(char *)shape, sizeof shape}, .is_on_host = true},
                 changed_bytes);
 }
 

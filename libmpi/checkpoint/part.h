@@ -20,4 +20,5 @@ enum { HF_ONE_REGION_TRAILER_BYTES = 2 * sizeof(uint64_t) };
 /* These store a part in two steps, of which the second allocates no memory. The part has one region, which is made of
  * `pieces` of host memory. They must fill all of `bytes` but the trailer. hf_part_fill sets errno if it fails. */
 int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_part_room *room);
-bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count, uint64_t *changed_bytes);
+bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count,
+                  uint64_t *changed_bytes);

@@ -98,7 +98,7 @@ int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, stru
     int error = reply->draft     ? take_loan(label, reply->draft, loan)
                 : reply->pending ? MPI_ERR_PENDING
                                  : hf_fail(MPI_ERR_NO_MEM, "%s has no room for %llu bytes, in memory or on disk: %s",
-                                       hf_state.welcome->node_name, (unsigned long long)bytes, reply->problem);
+                                           hf_state.welcome->node_name, (unsigned long long)bytes, reply->problem);
     hf_message_free(notice);
     return error;
 }

@@ -1,10 +1,10 @@
 #include "libmpi/client/daemon.h"
 
-#include <string.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,19 +16,19 @@
 #include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
 #include "libmpi/client/proc_ranges.h"
-#include "libmpi/client/singleton.h"
-#include "proto/base/crash_point.h"
-#include "proto/wire/version.h"
 #include "libmpi/client/renumbering.h"
+#include "libmpi/client/singleton.h"
 #include "libmpi/client/wrapped.h"
+#include "proto/base/crash_point.h"
 #include "proto/base/descriptors.h"
+#include "proto/wire/version.h"
 
 static int connection = -1;
 static bool is_singleton;
 static pid_t adopted_pid; /* this process's pid if another launcher started it, or 0 */
 static void (*world_finalized_handler)(void);
-/* The daemon's Welcome, into which `hf_state` points. Volatile, so that the compiler keeps this pointer and a leak checker
- * sees it. */
+/* The daemon's Welcome, into which `hf_state` points. Volatile, so that the compiler keeps this pointer and a leak
+ * checker sees it. */
 static Hf__Notice *volatile welcome_notice;
 static Hf__Finalize *finalizing; /* the request that MPI_Finalize waits on, or NULL */
 
@@ -75,7 +75,7 @@ static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
         .app_ranks = message->app ? message->app->ranks : 0,
         .tolerates_faults = message->policy == HF__POLICY__POLICY_CONTINUE,
         .restores = message->restores,
-.has_logical_nodes = message->has_logical_nodes,
+        .has_logical_nodes = message->has_logical_nodes,
         .node_name = message->node_name,
         .checkpoint_directory = message->checkpoint_directory,
         .listen_address = message->listen_address,

@@ -1,12 +1,12 @@
 #include "libmpi/client/inquiries.h"
 
 #include "libmpi/base/state.h"
+#include "libmpi/client/renumbering.h"
+#include "libmpi/client/snapshots.h"
 #include "libmpi/progress/progress_thread.h"
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 #include "survey.pb-c.h"
-#include "libmpi/client/renumbering.h"
-#include "libmpi/client/snapshots.h"
 
 enum { COMMUNICATOR_BYTES_LIMIT = 256 * HF_KIB };
 

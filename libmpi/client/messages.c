@@ -1,16 +1,16 @@
 #include "libmpi/client/messages.h"
 
-#include <poll.h>
 #include <assert.h>
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "libmpi/client/renumbering.h"
 #include "libmpi/progress/progress.h"
 #include "proto/base/descriptors.h"
-#include "libmpi/client/renumbering.h"
 
 enum { NOTICE_KINDS = 64, SHORT_REQUEST_BYTES = 2048 };
 

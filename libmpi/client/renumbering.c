@@ -13,10 +13,10 @@ static enum meaning meaning_of(const ProtobufCMessageDescriptor *type, const cha
         const char *name;
         enum meaning meaning;
     } fields[] = {
-        {"proc", PROC},         {"procs", PROC},        {"first_proc", PROC},   {"world_first", PROC},
-        {"origin_first", PROC}, {"acknowledged", PROC}, {"failed", PROC},       {"absent", PROC},
-        {"departed", PROC},     {"sending_to", PROC},   {"gone", PROC},         {"group", RUNS},
-        {"neighbours", RUNS},   {"context", CONTEXT},   {"contexts", CONTEXT},  {"job_request", REQUEST_ID},
+        {"proc", PROC},         {"procs", PROC},        {"first_proc", PROC},  {"world_first", PROC},
+        {"origin_first", PROC}, {"acknowledged", PROC}, {"failed", PROC},      {"absent", PROC},
+        {"departed", PROC},     {"sending_to", PROC},   {"gone", PROC},        {"group", RUNS},
+        {"neighbours", RUNS},   {"context", CONTEXT},   {"contexts", CONTEXT}, {"job_request", REQUEST_ID},
     };
     if (!strcmp(type->short_name, "JobRequest") && !strcmp(field, "id"))
         return REQUEST_ID;
@@ -43,7 +43,8 @@ static void shift(enum meaning meaning, const ProtobufCFieldDescriptor *field, v
 
 void *hf_renumber(void *message, enum hf_direction direction)
 {
-    const ProtobufCMessageDescriptor *type = message && hf_state.proc_shift ? *(ProtobufCMessageDescriptor **)message : NULL;
+    const ProtobufCMessageDescriptor *type =
+        message && hf_state.proc_shift ? *(ProtobufCMessageDescriptor **)message : NULL;
     for (unsigned i = 0; type && i < type->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->fields[i];
         void *values = (char *)message + field->offset, *quantifier = (char *)message + field->quantifier_offset;

@@ -56,6 +56,7 @@ void hf_daemon_snapshot_was_ordered(uint64_t newest, struct iovec saved_job)
 {
     free(job.iov_base);
     newest_version = newest;
-    job = (struct iovec){saved_job.iov_len ? hf_duplicate(saved_job.iov_base, saved_job.iov_len) : NULL, saved_job.iov_len};
+    job = (struct iovec){saved_job.iov_len ? hf_duplicate(saved_job.iov_base, saved_job.iov_len) : NULL,
+                         saved_job.iov_len};
     hf_progress_thread_run_next(take_snapshot);
 }

@@ -12,14 +12,14 @@ struct hf_step_report {
     uint64_t balance, bytes, changed_bytes, version, output_offset, error_offset;
 };
 
-/* These three allocate no memory. hf_daemon_await_order replaces `*order` with a later one, and kills this process if the
- * daemon dies meanwhile. */
+/* These three allocate no memory. hf_daemon_await_order replaces `*order` with a later one, and kills this process if
+ * the daemon dies meanwhile. */
 bool hf_daemon_has_new_order(const struct hf_snapshot_order *order);
 void hf_daemon_await_order(struct hf_snapshot_order *order);
 void hf_daemon_report_step(const struct hf_snapshot_order *order, const struct hf_step_report *report);
 
-/* Sets the function that takes a snapshot. The progress thread calls it with the newest version that the job has, and with
- * what rank 0 is to save about the job. */
+/* Sets the function that takes a snapshot. The progress thread calls it with the newest version that the job has, and
+ * with what rank 0 is to save about the job. */
 void hf_daemon_on_snapshot(void (*take)(uint64_t newest, struct iovec saved_job));
 
 /* For inquiries.c. */

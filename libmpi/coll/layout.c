@@ -102,8 +102,7 @@ static struct layout *make_layout(const struct hf_group *group)
         free(layout->first_ranks);
         layout->node_of_rank = layout->first_ranks = NULL;
     }
-    layout->oversubscribed =
-        layout->node && hf_state.began_oversubscribed && started_together(layout->node);
+    layout->oversubscribed = layout->node && hf_state.began_oversubscribed && started_together(layout->node);
     return layout;
 }
 

@@ -9,15 +9,15 @@
 #include "libmpi/env/info.h"
 #include "libmpi/env/inspection.h"
 #include "libmpi/ft/ft.h"
+#include "libmpi/message/pull.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/p2p/finalized_peers.h"
 #include "libmpi/process/job_request.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/rma/window.h"
+#include "libmpi/snapshot/snapshot.h"
 #include "libmpi/transport/selector/selector.h"
 #include "proto/base/crash_point.h"
-#include "libmpi/snapshot/snapshot.h"
-#include "libmpi/message/pull.h"
 
 static int users;
 static bool joined, left, world_finalized, is_known_to_be_back;

@@ -17,7 +17,8 @@ int hf_job_request_check_group(const struct hf_group *group)
  * kind of job request: those use context ids, which are even. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm)
 {
-    return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u + hf_state.request_salt) |
+    return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u +
+            hf_state.request_salt) |
            1;
 }
 

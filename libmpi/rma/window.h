@@ -7,8 +7,8 @@
 #include "libmpi/core/info.h"
 #include "libmpi/message/pull.h"
 #include "proto/base/buffer.h"
-#include "proto/layout/window.h"
 #include "proto/base/map.h"
+#include "proto/layout/window.h"
 
 struct hf_region {
     char *base;

@@ -40,7 +40,8 @@ static bool are_duplicates(const struct hf_descriptor_entry *one, const struct h
     return shows;
 }
 
-static bool add(struct hf_listing *listing, enum hf_entry_kind kind, struct hf_descriptor_entry descriptor, const char *path)
+static bool add(struct hf_listing *listing, enum hf_entry_kind kind, struct hf_descriptor_entry descriptor,
+                const char *path)
 {
     struct hf_entry *entry = hf_listing_add(listing, kind, path, strlen(path) + 1);
     if (!entry)
@@ -78,12 +79,14 @@ static bool add_locks(struct hf_listing *listing, int fd)
     return true;
 }
 
-static bool add_file(struct lister *lister, struct hf_descriptor_entry descriptor, const struct stat *status, char *path)
+static bool add_file(struct lister *lister, struct hf_descriptor_entry descriptor, const struct stat *status,
+                     char *path)
 {
     struct hf_listing *listing = lister->listing;
     lister->listed.end = listing->index.end;
     HF_INDEX_EACH (earlier, &lister->listed) {
-        if (lister->stream_inodes && hf_entry_is_descriptor(earlier) && are_duplicates(&earlier->descriptor, &descriptor)) {
+        if (lister->stream_inodes && hf_entry_is_descriptor(earlier) &&
+            are_duplicates(&earlier->descriptor, &descriptor)) {
             descriptor.other = earlier->descriptor.fd;
             return add(listing, HF_DUPLICATE, descriptor, "");
         }
@@ -108,7 +111,10 @@ static bool refuse(struct hf_listing *listing, int fd, const struct stat *status
         return hf_listing_refuse(listing, "has its standard %s on a wrapper script's pipe; put the pipe after mpiexec",
                                  (const char *[]){"input", "output", "error"}[fd]);
     return hf_listing_refuse(listing, "has %s open, as descriptor %d",
-                             S_ISSOCK(status->st_mode) ? "a socket" : S_ISFIFO(status->st_mode) ? "a pipe" : path, fd);
+                             S_ISSOCK(status->st_mode)   ? "a socket"
+                             : S_ISFIFO(status->st_mode) ? "a pipe"
+                                                         : path,
+                             fd);
 }
 
 static bool add_descriptor(int fd, void *data)

@@ -22,7 +22,8 @@ struct hf_arrival_note {
     char undo_setting[4200]; /* the value of HF_UNDO_VARIABLE */
 };
 
-/* What the kernel knows of the heap, the stack and the arguments, and the vector by which a debugger finds the program. */
+/* What the kernel knows of the heap, the stack and the arguments, and the vector by which a debugger finds the program.
+ */
 struct hf_process_layout {
     struct prctl_mm_map map;
     __u64 auxiliary_vector[128];
@@ -99,7 +100,7 @@ struct hf_index {
     char *start, *end;
 };
 
-#define HF_INDEX_EACH(entry, index)                                                            \
+#define HF_INDEX_EACH(entry, index)                                                     \
     for (struct hf_entry *entry = (void *)(index)->start; (char *)entry < (index)->end; \
          entry = (void *)((char *)entry + hf_entry_bytes(entry->text_bytes)))
 

@@ -12,8 +12,8 @@
 
 enum { NS_PER_MS = 1000 * 1000, NS_PER_S = 1000 * NS_PER_MS, LONGEST_S = 1 << 30 };
 
-/* The timeout of the call that was last made again. A call that still has `left` or `left_ms` for its timeout at the next
- * interruption is that same call. */
+/* The timeout of the call that was last made again. A call that still has `left` or `left_ms` for its timeout at the
+ * next interruption is that same call. */
 static _Thread_local struct {
     int64_t deadline_ns;
     struct timespec left;

@@ -10,7 +10,8 @@ enum {
     ZERO_BYTES = 256 * HF_KIB,
     INDEX_BYTES = 128 * HF_MIB,
     PIECE_LIMIT = 2 * HF_MIB,
-    ARENA_BYTES = HEADER_BYTES + ZERO_BYTES + HF_LISTING_TEXT_BYTES + INDEX_BYTES + PIECE_LIMIT * sizeof(struct hf_region),
+    ARENA_BYTES =
+        HEADER_BYTES + ZERO_BYTES + HF_LISTING_TEXT_BYTES + INDEX_BYTES + PIECE_LIMIT * sizeof(struct hf_region),
 };
 
 _Static_assert(sizeof(struct hf_image_header) <= HEADER_BYTES, "the header has one page");
@@ -69,7 +70,8 @@ static bool refuse_as_full(struct hf_listing *listing)
     return hf_listing_refuse(listing, "has its memory in more than a million pieces");
 }
 
-struct hf_entry *hf_listing_add(struct hf_listing *listing, enum hf_entry_kind kind, const void *text, size_t text_bytes)
+struct hf_entry *hf_listing_add(struct hf_listing *listing, enum hf_entry_kind kind, const void *text,
+                                size_t text_bytes)
 {
     struct hf_entry *entry = (void *)listing->index.end;
     if (hf_entry_bytes(text_bytes) > (size_t)(listing->index.start + INDEX_BYTES - listing->index.end)) {
@@ -99,7 +101,8 @@ bool hf_listing_finish(struct hf_listing *listing, uint64_t bytes)
 {
     struct hf_image_section unused;
     for (uint64_t missing; (missing = bytes - hf_listing_bytes_needed(listing));)
-        if (!hf_listing_add_bytes(listing, (char *)listing->header + HEADER_BYTES, HF_MIN(missing, ZERO_BYTES), &unused))
+        if (!hf_listing_add_bytes(listing, (char *)listing->header + HEADER_BYTES, HF_MIN(missing, ZERO_BYTES),
+                                  &unused))
             return false;
     return hf_listing_add_bytes(listing, listing->index.start, (size_t)(listing->index.end - listing->index.start),
                                 &listing->header->index);

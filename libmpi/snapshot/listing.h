@@ -1,4 +1,5 @@
-/* The index of an image while it is being made, and where the image's bytes are to come from. Nothing here calls malloc. */
+/* The index of an image while it is being made, and where the image's bytes are to come from. Nothing here calls
+ * malloc. */
 #pragma once
 
 #include "libmpi/rma/window.h"
@@ -28,7 +29,8 @@ void hf_listing_close(struct hf_listing *listing);
 bool hf_listing_refuse(struct hf_listing *listing, const char *format, ...) HF_PRINTF(2, 3);
 
 /* Both return NULL or false, having refused, if the listing is full. `where` gets the bytes' place in the image. */
-struct hf_entry *hf_listing_add(struct hf_listing *listing, enum hf_entry_kind kind, const void *text, size_t text_bytes);
+struct hf_entry *hf_listing_add(struct hf_listing *listing, enum hf_entry_kind kind, const void *text,
+                                size_t text_bytes);
 bool hf_listing_add_bytes(struct hf_listing *listing, const void *bytes, size_t size, struct hf_image_section *where);
 
 static inline uint64_t hf_listing_bytes_needed(const struct hf_listing *listing)

@@ -19,8 +19,8 @@ static int *staged; /* by the descriptor's number in the image; 0 if it has none
 static int count;   /* one more than the highest of those numbers */
 static int connection;
 
-/* Returns a duplicate of the new process's descriptor, if its wrapper script has opened the same file in the same way. The
- * script then goes on from where the program stops. */
+/* Returns a duplicate of the new process's descriptor, if its wrapper script has opened the same file in the same way.
+ * The script then goes on from where the program stops. */
 static int inherit(const struct hf_entry *entry)
 {
     struct stat own, named;
@@ -49,7 +49,8 @@ static int remake_file(struct hf_loading *loading, const struct hf_entry *entry,
     int error = *fd < 0 ? hf_fail(MPI_ERR_IO, "cannot make a temporary file: %m") : MPI_SUCCESS;
     for (uint64_t done = 0, step; !error && done < entry->data.bytes; done += step) {
         step = HF_MIN(entry->data.bytes - done, COPY_BYTES);
-        if (!(error = hf_part_read(&loading->part, entry->data.offset + done, step, bytes)) && !hf_write_all(*fd, bytes, step))
+        if (!(error = hf_part_read(&loading->part, entry->data.offset + done, step, bytes)) &&
+            !hf_write_all(*fd, bytes, step))
             error = hf_fail(MPI_ERR_IO, "cannot write a temporary file in %.160s: %m", entry->text);
     }
     free(bytes);
@@ -65,7 +66,8 @@ static int stage_descriptor(struct hf_loading *loading, const struct hf_entry *e
     else if (entry->kind == HF_NAMELESS_FILE)
         HF_TRY(remake_file(loading, entry, &fd));
     else
-        fd = dup(entry->kind == HF_STREAM ? hf_pipe_find(loading->order.stream_inodes[saved->other]) : staged[saved->other]);
+        fd = dup(entry->kind == HF_STREAM ? hf_pipe_find(loading->order.stream_inodes[saved->other])
+                                          : staged[saved->other]);
     if ((staged[saved->fd] = fcntl(fd, F_DUPFD, count)) < 0)
         return hf_fail(MPI_ERR_IO, "cannot open descriptor %d again: %m", saved->fd);
     close(fd);
@@ -107,7 +109,8 @@ int hf_descriptors_replace(const struct hf_loading *loading)
         close(fd);
     HF_INDEX_EACH (entry, &loading->index)
         if (hf_entry_is_descriptor(entry))
-            dup3(staged[entry->descriptor.fd], entry->descriptor.fd, entry->descriptor.fd_flags & FD_CLOEXEC ? O_CLOEXEC : 0);
+            dup3(staged[entry->descriptor.fd], entry->descriptor.fd,
+                 entry->descriptor.fd_flags & FD_CLOEXEC ? O_CLOEXEC : 0);
     if (connection != count)
         dup3(connection, count, O_CLOEXEC);
     closefrom(count + 1);

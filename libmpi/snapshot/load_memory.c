@@ -1,5 +1,5 @@
-/* Builds the image's mappings in a stretch of addresses that neither it nor this process uses, and a script that moves them
- * to their places. Moving a mapping copies no page. */
+/* Builds the image's mappings in a stretch of addresses that neither it nor this process uses, and a script that moves
+ * them to their places. Moving a mapping copies no page. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +44,8 @@ static void add_step(struct hf_script_step step)
 static void add_move(uintptr_t from, struct hf_span to)
 {
     long bytes = (long)(to.end - to.start);
-    add_step((struct hf_script_step){SYS_mremap, {(long)from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, (long)to.start}});
+    add_step(
+        (struct hf_script_step){SYS_mremap, {(long)from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, (long)to.start}});
 }
 
 static void add_unmapping(uintptr_t start, uintptr_t end)
@@ -78,11 +79,12 @@ static int build_scaffold(const struct hf_loading *loading)
         count += hf_entry_is_mapping(entry);
         bytes += hf_entry_is_mapping(entry) ? entry->mapping.span.end - entry->mapping.span.start + HUGE_PAGE_BYTES : 0;
     }
-    size_t own_bytes = hf_pages_in(sizeof *scaffold + count * sizeof *scaffold->steps) * HF_PAGE_BYTES + SCRIPT_STACK_BYTES;
+    size_t own_bytes =
+        hf_pages_in(sizeof *scaffold + count * sizeof *scaffold->steps) * HF_PAGE_BYTES + SCRIPT_STACK_BYTES;
     for (uintptr_t start = FIRST_STAGE; start; start = find_collision(&loading->index, stage))
         stage = (struct hf_span){start, start + own_bytes + bytes};
-    scaffold = mmap((void *)stage.start, own_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-                    -1, 0);
+    scaffold = mmap((void *)stage.start, own_bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     if (scaffold == MAP_FAILED)
         return hf_fail(MPI_ERR_NO_MEM, "has no room to load its image: %m");
     scaffold->note.scaffold = (struct hf_span){stage.start, stage.start + own_bytes};
@@ -94,7 +96,8 @@ static int build_scaffold(const struct hf_loading *loading)
     return MPI_SUCCESS;
 }
 
-/* Adds the steps that unmap all of this process but the vDSO and its data. Those move if they are in the image's way. */
+/* Adds the steps that unmap all of this process but the vDSO and its data. Those move if they are in the image's way.
+ */
 static void add_clearing(const struct hf_loading *loading)
 {
     struct hf_map_line line, kernels[KERNEL_MAPPING_LIMIT];
@@ -112,7 +115,8 @@ static void add_clearing(const struct hf_loading *loading)
     if (count && find_collision(&loading->index, kept)) {
         uintptr_t shift = scaffold->note.scaffold.end - kept.start;
         for (size_t i = 0; i < count; i++)
-            add_move(kernels[i].span.start, (struct hf_span){kernels[i].span.start + shift, kernels[i].span.end + shift});
+            add_move(kernels[i].span.start,
+                     (struct hf_span){kernels[i].span.start + shift, kernels[i].span.end + shift});
         scaffold->note.vdso = (struct hf_span){scaffold->note.vdso.start + shift, scaffold->note.vdso.end + shift};
         kept = stage;
     }
@@ -201,7 +205,8 @@ int hf_memory_stage(struct hf_loading *loading)
         HF_TRY(stage_mapping(loading, entry, rest, (char *)next));
         next += entry->mapping.span.end - entry->mapping.span.start;
     }
-    add_step((struct hf_script_step){SYS_prctl, {PR_SET_MM, PR_SET_MM_MAP, (long)&scaffold->layout.map, sizeof scaffold->layout.map}});
+    add_step((struct hf_script_step){
+        SYS_prctl, {PR_SET_MM, PR_SET_MM_MAP, (long)&scaffold->layout.map, sizeof scaffold->layout.map}});
     add_step(hf_step_to_set_thread_pointer(loading->header.thread_pointer));
     add_step(hf_last_step((uintptr_t)loading->header.resume, &scaffold->note, (void *)scaffold->note.scaffold.end));
     return MPI_SUCCESS;

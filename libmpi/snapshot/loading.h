@@ -1,5 +1,5 @@
-/* An image that is being loaded into a new process. All that can fail is done first, beside the process's own memory and
- * descriptors. Then, once all ranks are ready, the image takes their place. */
+/* An image that is being loaded into a new process. All that can fail is done first, beside the process's own memory
+ * and descriptors. Then, once all ranks are ready, the image takes their place. */
 #pragma once
 
 #include "libmpi/checkpoint/source.h"

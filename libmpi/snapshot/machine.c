@@ -54,7 +54,8 @@ struct hf_cpu hf_cpu_features(void)
     cpu.features[5] = d & MATRIX;
     if (a && __get_cpuid_count(7, 1, &a, &b, &c, &d))
         cpu.features[6] = a & NARROW;
-    /* Makers differ in where a signal's frame has these registers. With its complement, the offset must match exactly. */
+    /* Makers differ in where a signal's frame has these registers. With its complement, the offset must match exactly.
+     */
     __get_cpuid_count(XSAVE_LEAF, FIRST_WIDE_SET, &a, &b, &c, &d);
     cpu.features[7] = b | ~b << 16;
     return cpu;
@@ -117,32 +118,33 @@ __asm__(".text\n"
         ".hidden hf_return_from_signal, hf_script_code, hf_script_code_end\n"
         "hf_return_from_signal:\n"
         "    movq " NUMBER(SYS_rt_sigreturn) ", %rax\n"
-        "    syscall\n"
-        "hf_script_code:\n"
-        "    movq %rdi, %rbx\n"
-        "1:  movq (%rbx), %rax\n"
-        "    movq 8(%rbx), %rdi\n"
-        "    movq 16(%rbx), %rsi\n"
-        "    movq 24(%rbx), %rdx\n"
-        "    movq 32(%rbx), %r10\n"
-        "    movq 40(%rbx), %r8\n"
-        "    movq 48(%rbx), %r9\n"
-        "    testq %rax, %rax\n"
-        "    js 2f\n"
-        "    syscall\n"
-        "    addq $56, %rbx\n"
-        "    cmpq $-4095, %rax\n"
-        "    jb 1b\n"
-        "    movl $125, %edi\n"
-        "    movq " NUMBER(SYS_exit_group) ", %rax\n"
-        "    syscall\n"
-        "2:  movq %rdx, %rsp\n"
-        "    call *%rsi\n"
-        "hf_script_code_end:\n");
+                                             "    syscall\n"
+                                             "hf_script_code:\n"
+                                             "    movq %rdi, %rbx\n"
+                                             "1:  movq (%rbx), %rax\n"
+                                             "    movq 8(%rbx), %rdi\n"
+                                             "    movq 16(%rbx), %rsi\n"
+                                             "    movq 24(%rbx), %rdx\n"
+                                             "    movq 32(%rbx), %r10\n"
+                                             "    movq 40(%rbx), %r8\n"
+                                             "    movq 48(%rbx), %r9\n"
+                                             "    testq %rax, %rax\n"
+                                             "    js 2f\n"
+                                             "    syscall\n"
+                                             "    addq $56, %rbx\n"
+                                             "    cmpq $-4095, %rax\n"
+                                             "    jb 1b\n"
+                                             "    movl $125, %edi\n"
+                                             "    movq " NUMBER(SYS_exit_group) ", %rax\n"
+                                                                                "    syscall\n"
+                                                                                "2:  movq %rdx, %rsp\n"
+                                                                                "    call *%rsi\n"
+                                                                                "hf_script_code_end:\n");
 
 struct hf_signal_action hf_signal_action_for(void (*handler)(int number, siginfo_t *info, void *context))
 {
-    return (struct hf_signal_action){handler, SA_SIGINFO | SA_RESTART | HAS_RESTORER, hf_return_from_signal, UINT64_MAX};
+    return (struct hf_signal_action){handler, SA_SIGINFO | SA_RESTART | HAS_RESTORER, hf_return_from_signal,
+                                     UINT64_MAX};
 }
 
 uintptr_t hf_thread_pointer(void)

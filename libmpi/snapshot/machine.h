@@ -38,7 +38,8 @@ struct hf_registers {
 
 struct hf_registers hf_registers_of(void *context);
 
-/* Returns the number of the system call that has just returned to `pc`, if the code before it shows that, or else -1. */
+/* Returns the number of the system call that has just returned to `pc`, if the code before it shows that, or else -1.
+ */
 long hf_call_before(uintptr_t pc);
 void hf_call_again(void *context, long number);
 
@@ -57,8 +58,8 @@ uintptr_t hf_thread_pointer(void);
 /* Writes a jump to `target` at `code`, in at most 16 bytes. */
 void hf_write_jump(void *code, uintptr_t target);
 
-/* A script is a list of system calls that runs without a stack or any library, so that it can replace all memory. If a call
- * fails, the process exits with HF_SCRIPT_FAILED. */
+/* A script is a list of system calls that runs without a stack or any library, so that it can replace all memory. If a
+ * call fails, the process exits with HF_SCRIPT_FAILED. */
 struct hf_script_step {
     long number, arguments[6];
 };
@@ -70,5 +71,6 @@ struct hf_script_step hf_step_to_set_thread_pointer(uintptr_t pointer);
 /* The last step calls `function` with `argument`, on the stack that ends at `stack_end`. */
 struct hf_script_step hf_last_step(uintptr_t function, const void *argument, void *stack_end);
 
-/* Copies the code that runs a script to `code`, which the caller then makes executable and calls with the first step. */
+/* Copies the code that runs a script to `code`, which the caller then makes executable and calls with the first step.
+ */
 void hf_script_install(void *code);

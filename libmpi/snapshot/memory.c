@@ -74,7 +74,8 @@ static struct hf_entry *add_mapping(struct hf_listing *listing, enum hf_entry_ki
     return entry;
 }
 
-static bool add_whole(struct hf_listing *listing, enum hf_entry_kind kind, const struct hf_map_line *line, uint64_t bytes)
+static bool add_whole(struct hf_listing *listing, enum hf_entry_kind kind, const struct hf_map_line *line,
+                      uint64_t bytes)
 {
     bytes = line->protection & PROT_READ ? HF_MIN(bytes, line->span.end - line->span.start) : 0;
     return add_mapping(listing, kind, line, NULL, 0) && add_pages(listing, line->span.start, line->span.start + bytes);
@@ -88,7 +89,8 @@ bool hf_file_stamp(int fd, struct hf_file_stamp *stamp)
     ssize_t got = fstat(fd, &status) || !S_ISREG(status.st_mode) ? -1 : pread(fd, page, sizeof page, 0);
     if (got < 0)
         return false;
-    bool has_id = got > 4 && !memcmp(page, "\177ELF", 4) && memmem(page, (size_t)got, build_id_note, sizeof build_id_note);
+    bool has_id =
+        got > 4 && !memcmp(page, "\177ELF", 4) && memmem(page, (size_t)got, build_id_note, sizeof build_id_note);
     *stamp = (struct hf_file_stamp){(uint64_t)status.st_size, hf_modified_ns(&status),
                                     has_id ? hf_page_of(page, (size_t)got).checksum | 1 : 0};
     return true;
@@ -136,7 +138,8 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
         struct hf_map_line whole = {{start, start + pages * HF_PAGE_BYTES}, PROT_READ | PROT_WRITE, true, 0, ""};
         if (line->span.start != start)
             return true;
-        struct hf_entry *entry = add_mapping(lister->listing, HF_WINDOW, &whole, group.values, group.count * sizeof(uint32_t));
+        struct hf_entry *entry =
+            add_mapping(lister->listing, HF_WINDOW, &whole, group.values, group.count * sizeof(uint32_t));
         if (!entry)
             return false;
         entry->mapping.context = win->comm->context;
@@ -169,8 +172,8 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
     if (starts_with(name, "/memfd:holdfast-window"))
         return add_window(lister, line);
     /* The last is the lease timer's. A program's own io_uring is refused by its descriptor. */
-    if (line->span.start == listing->arena.start || line->span.start >= hf_address_space_end || hf_is_kernels_mapping(line) ||
-        starts_with(name, "/memfd:holdfast-") || !strcmp(name, "anon_inode:[io_uring]"))
+    if (line->span.start == listing->arena.start || line->span.start >= hf_address_space_end ||
+        hf_is_kernels_mapping(line) || starts_with(name, "/memfd:holdfast-") || !strcmp(name, "anon_inode:[io_uring]"))
         return true;
     if ((lister->address_space += line->span.end - line->span.start) > ADDRESS_SPACE_LIMIT)
         return hf_listing_refuse(listing, "has mapped more than 8 TiB, as AddressSanitizer does");
@@ -188,7 +191,8 @@ bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *w
     size_t size = hf_read_own(text, HF_LISTING_TEXT_BYTES, "maps");
     if (!size || size + 1 == HF_LISTING_TEXT_BYTES)
         return hf_listing_refuse(listing, "cannot read all of /proc/self/maps");
-    struct lister lister = {listing, windows, window_count, .pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
+    struct lister lister = {listing, windows, window_count,
+                            .pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
     bool good = true;
     for (struct hf_map_line line; good && hf_map_line_read(&text, &line);)
         good = add_line(&lister, &line);

@@ -63,7 +63,8 @@ bool hf_map_line_read(char **text, struct hf_map_line *line)
     *text = end + 1;
     line->span.start = strtoul(at, &at, 16);
     line->span.end = strtoul(at + 1, &at, 16);
-    line->protection = (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) | (at[3] == 'x' ? PROT_EXEC : 0);
+    line->protection =
+        (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) | (at[3] == 'x' ? PROT_EXEC : 0);
     line->is_shared = at[4] == 's';
     line->offset = strtoull(at + 5, &at, 16);
     /* The device and the inode come before the name. */

@@ -53,7 +53,8 @@ const char *hf_process_note(struct hf_image_header *header)
         return "runs on a kernel without CONFIG_CHECKPOINT_RESTORE";
     struct hf_process_layout *layout = &header->layout;
     read_layout(&layout->map);
-    layout->map.auxv_size = (uint32_t)hf_read_own((char *)layout->auxiliary_vector, sizeof layout->auxiliary_vector, "auxv");
+    layout->map.auxv_size =
+        (uint32_t)hf_read_own((char *)layout->auxiliary_vector, sizeof layout->auxiliary_vector, "auxv");
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, NULL, &actions[number], sizeof actions->mask);
     for (int which = 0; which < (int)HF_COUNT_OF(timers); which++)

@@ -25,7 +25,8 @@ static int check_image(void)
     if (loading.part.ranks != hf_state.welcome->world_size || loading.part.bytes < sizeof *header)
         return hf_fail(MPI_ERR_IO, "finds a snapshot of another job");
     HF_TRY(hf_part_read(&loading.part, 0, sizeof *header, &loading.header));
-    if (memcmp(header->front.magic, HF_IMAGE_MAGIC, sizeof header->front.magic) || header->front.format != HF_IMAGE_FORMAT)
+    if (memcmp(header->front.magic, HF_IMAGE_MAGIC, sizeof header->front.magic) ||
+        header->front.format != HF_IMAGE_FORMAT)
         return hf_fail(MPI_ERR_IO, "finds an image in a format that this release does not know");
     struct hf_cpu cpu = hf_cpu_features();
     for (size_t i = 0; i < HF_COUNT_OF(cpu.features); i++)
@@ -55,7 +56,8 @@ static int choose(uint64_t limit)
         if ((is_open = !error && !check_image()))
             break;
         if (!has_failed)
-            snprintf(first_problem, sizeof first_problem, "%s%s", error ? "cannot open its image: " : "", hf_error_detail());
+            snprintf(first_problem, sizeof first_problem, "%s%s", error ? "cannot open its image: " : "",
+                     hf_error_detail());
         has_failed = true;
         hf_part_release(&loading.part);
     }

@@ -1,10 +1,10 @@
 /* Takes the steps of a snapshot, in the progress thread. A restored process continues here too. */
 #include <errno.h>
-#include <unistd.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "libmpi/checkpoint/mappings.h"
 #include "libmpi/checkpoint/part.h"
@@ -24,10 +24,12 @@
 #include "proto/layout/checkpoint_format.h"
 
 enum {
-    /* A wave of receiving ends when nothing has happened for QUIET_NS, though a frame is under way, or after WAVE_NS. */
+    /* A wave of receiving ends when nothing has happened for QUIET_NS, though a frame is under way, or after WAVE_NS.
+     */
     QUIET_NS = 500 * 1000,
     WAVE_NS = 500 * 1000 * 1000,
-    /* The image's size must be chosen before the threads are parked. It has this much room to spare, and 1 / SLACK_SHARE. */
+    /* The image's size must be chosen before the threads are parked. It has this much room to spare, and 1 /
+       SLACK_SHARE. */
     SLACK_BYTES = 512 * HF_KIB,
     SLACK_SHARE = 32,
 };
@@ -62,10 +64,12 @@ static bool list_all(bool is_parked)
     hf_listing_reset(listing);
     return hf_memory_list(listing, is_parked ? attempt.windows : NULL, attempt.window_count) &&
            hf_descriptors_list(listing, is_parked ? attempt.order.stream_inodes : NULL) &&
-           hf_listing_add_bytes(listing, attempt.saved_job.iov_base, attempt.saved_job.iov_len, &listing->header->front.job);
+           hf_listing_add_bytes(listing, attempt.saved_job.iov_base, attempt.saved_job.iov_len,
+                                &listing->header->front.job);
 }
 
-/* Lists the memory while the program still runs, for its size. What is wrong may be gone by the time that it has stopped. */
+/* Lists the memory while the program still runs, for its size. What is wrong may be gone by the time that it has
+ * stopped. */
 static bool estimate(void)
 {
     if (!hf_machine_is_known)
@@ -109,7 +113,8 @@ static bool borrow_room(void)
     /* An image of the same size as the last is stored in the same memory, which is much faster. */
     uint64_t least = attempt.bytes + shortfall + SLACK_BYTES / 2 + attempt.bytes / SLACK_SHARE / 2;
     uint64_t usual = attempt.bytes + shortfall + SLACK_BYTES + attempt.bytes / SLACK_SHARE;
-    last_bytes = last_bytes >= least && last_bytes <= usual + usual / 4 ? last_bytes : hf_pages_in(usual) * HF_PAGE_BYTES;
+    last_bytes =
+        last_bytes >= least && last_bytes <= usual + usual / 4 ? last_bytes : hf_pages_in(usual) * HF_PAGE_BYTES;
     attempt.bytes = last_bytes - HF_ONE_REGION_TRAILER_BYTES;
     attempt.label = (struct hf_part_label){HF_SNAPSHOT_NAME, attempt.order.id, (uint32_t)hf_world_rank()};
     if (last_bytes > HF_PART_BYTES_LIMIT)
@@ -123,8 +128,8 @@ static bool borrow_room(void)
     return (attempt.has_room = !error);
 }
 
-/* Receives what is in flight. Nothing is sent or received between the report on this and the next order, so the sum of a
- * wave's reports is true of one instant. */
+/* Receives what is in flight. Nothing is sent or received between the report on this and the next order, so the sum of
+ * a wave's reports is true of one instant. */
 static bool drain(struct hf_step_report *report)
 {
     if (!attempt.has_gate && !(estimate() && enter_library()))
@@ -141,7 +146,8 @@ static bool drain(struct hf_step_report *report)
         sched_yield();
     }
     report->balance = hf_peers_balance(&report->has_unsent) + hf_daemon_decision_balance();
-    return !hf_state.unsaveable_calls || put_off("is in a call that makes a window, a process or a checkpoint, or finalizes");
+    return !hf_state.unsaveable_calls ||
+           put_off("is in a call that makes a window, a process or a checkpoint, or finalizes");
 }
 
 static bool park(void)
@@ -159,7 +165,8 @@ static bool park(void)
         return false;
     uint64_t needed = hf_listing_bytes_needed(&attempt.listing);
     shortfall = needed > attempt.bytes ? 2 * (shortfall + needed - attempt.bytes) : shortfall / 2;
-    return needed > attempt.bytes ? put_off("is allocating memory") : hf_listing_finish(&attempt.listing, attempt.bytes);
+    return needed > attempt.bytes ? put_off("is allocating memory")
+                                  : hf_listing_finish(&attempt.listing, attempt.bytes);
 }
 
 static void let_threads_go(void)
@@ -203,7 +210,8 @@ static void arrive(void)
     attempt.has_room = false;
     hf_state.mailbox = &hf_state.control_block->mailboxes[hf_state.mailbox_index = arrival.mailbox_index];
     hf_state.notices_seen = arrival.notices_seen;
-    const char *problem = hf_undo_log ? hf_undo_log->begin_epoch(arrival.version, strchr(arrival.undo_setting, '/')) : NULL;
+    const char *problem =
+        hf_undo_log ? hf_undo_log->begin_epoch(arrival.version, strchr(arrival.undo_setting, '/')) : NULL;
     let_threads_go();
 
     sigset_t all;

@@ -168,7 +168,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     struct thread *thread = find(gettid());
     /* The library's own sleep is not repeated, since the thread is to leave the gate. */
     bool was_asleep = hf_gate_depth && hf_state.mailbox->waiting.since_ns;
-    struct hf_interruption interruption = hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
+    struct hf_interruption interruption =
+        hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
     if (thread)
         answer(thread, context);
     if (!was_asleep)
@@ -249,7 +250,8 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
             problem = "has more than 4096 threads, or no descriptor to list them with";
         clean_passes = are_all_done ? clean_passes + 1 : 0;
         if (!are_all_done && order && (hf_now_ms() > until_ms || hf_daemon_has_new_order(order)))
-            problem = to_park ? "has a thread that does not stop" : "has a thread that stays in an MPI call, or has exited";
+            problem =
+                to_park ? "has a thread that does not stop" : "has a thread that stays in an MPI call, or has exited";
         else if (!are_all_done)
             await_change(&answers, seen, LOOK_NS);
     }
@@ -305,7 +307,9 @@ static int become(void *data)
 
 void hf_threads_restore(void)
 {
-    enum { AS_THREAD = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS };
+    enum {
+        AS_THREAD = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS
+    };
     absent_count = waiting_count;
     for (struct thread *thread = threads; thread < threads + thread_count; thread++)
         if (thread->state == PARKED && !thread->is_main &&

@@ -1,6 +1,6 @@
 /* Stops the process's other threads, and brings them back in a restored process. It uses the signal with which glibc
- * spreads a change of user over all threads, since glibc lets no one block or take that. A stopped ("parked") thread waits
- * in the signal's handler, so its registers are on its own stack. It may hold any lock, that of malloc too. */
+ * spreads a change of user over all threads, since glibc lets no one block or take that. A stopped ("parked") thread
+ * waits in the signal's handler, so its registers are on its own stack. It may hold any lock, that of malloc too. */
 #pragma once
 
 #include "proto/layout/snapshot.h"
@@ -12,8 +12,8 @@ extern const struct hf_undo_calls *hf_undo_log;
 void hf_threads_prepare(void);
 
 /* The first waits until no other thread is inside the gate, and the second until all are parked. They return NULL, or
- * what is in the way. They give up after a while, or at the daemon's next order. hf_threads_park does without `order` in
- * a process that is about to be replaced. */
+ * what is in the way. They give up after a while, or at the daemon's next order. hf_threads_park does without `order`
+ * in a process that is about to be replaced. */
 const char *hf_threads_await_outside(const struct hf_snapshot_order *order);
 const char *hf_threads_park(const struct hf_snapshot_order *order);
 void hf_threads_release(void);

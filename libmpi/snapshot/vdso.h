@@ -1,5 +1,5 @@
-/* glibc keeps pointers into the vDSO of the process's first life, but another kernel has another vDSO. So the first one is
- * saved as plain memory, and after each restore its entries are made to jump to the new one's. */
+/* glibc keeps pointers into the vDSO of the process's first life, but another kernel has another vDSO. So the first one
+ * is saved as plain memory, and after each restore its entries are made to jump to the new one's. */
 #pragma once
 
 #include "libmpi/snapshot/machine.h"

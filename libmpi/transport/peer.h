@@ -110,7 +110,8 @@ struct hf_transport {
     void (*flush)(struct hf_peer *peer);
     bool (*check_in_flight)(struct hf_peer *peer);
     /* Optional, for snapshots. `balance` returns how much has been sent to the peer less how much has come from it, in
-     * units of the transport's own. `forget` frees the link in a restored process, whose connections no longer exist. */
+     * units of the transport's own. `forget` frees the link in a restored process, whose connections no longer exist.
+     */
     uint64_t (*balance)(const struct hf_peer *peer);
     void (*forget)(struct hf_peer *peer);
 };
@@ -185,8 +186,8 @@ void hf_peers_listen(void (*listener)(struct hf_peer *peer));
 /* Whether anything that was sent to the peer is still queued here, or buffered by its transport. */
 bool hf_peer_has_unsent(struct hf_peer *peer);
 
-/* Nothing is in flight in a job if the sum of this number over its processes is 0. `*has_unsent` says whether a frame is
- * queued here, or has partly arrived. */
+/* Nothing is in flight in a job if the sum of this number over its processes is 0. `*has_unsent` says whether a frame
+ * is queued here, or has partly arrived. */
 uint64_t hf_peers_balance(bool *has_unsent);
 
 /* Gives each peer a new link, in a restored process. */

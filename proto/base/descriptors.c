@@ -1,9 +1,9 @@
 #include "proto/base/descriptors.h"
 
-#include <signal.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <unistd.h>

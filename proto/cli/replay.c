@@ -30,14 +30,16 @@ static void begin_process(struct stream *stream, const Hf__Output *output)
     uint64_t skipped = stream->start + stream->skipped;
     hf_buffer_clear(&stream->written);
     hf_buffer_clear(&stream->expected);
-    *stream = (struct stream){output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), false};
+    *stream =
+        (struct stream){output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), false};
 }
 
 /* Returns how many of the line's first bytes have been shown, and takes those from what is expected. */
 static size_t match(struct stream *stream, const uint8_t *line, size_t size)
 {
     const uint8_t *expected = hf_buffer_data(&stream->expected);
-    size_t common = HF_MIN(size, stream->expected.size), searched = HF_MIN(stream->expected.size, SEARCHED_BYTES + size);
+    size_t common = HF_MIN(size, stream->expected.size),
+           searched = HF_MIN(stream->expected.size, SEARCHED_BYTES + size);
     const uint8_t *found = memcmp(expected, line, common) ? NULL : expected;
     for (const uint8_t *at = expected; !found && (at = memchr(at, '\n', searched - (size_t)(at - expected)));)
         if (++at + size <= expected + searched && !memcmp(at, line, size))
@@ -79,7 +81,8 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
     struct stream *stream = hf_map_get(&replay->streams, key);
     if (!stream)
         hf_map_put(&replay->streams, key,
-                   stream = hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset}, sizeof *stream));
+                   stream =
+                       hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset}, sizeof *stream));
     /* Late text from before a rollback is left out, since the present process writes it too. */
     result.data.len = 0;
     if (output->proc < stream->proc)

@@ -1,8 +1,8 @@
 #include "proto/cli/usage.h"
 
-#include <signal.h>
 #include <ctype.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
-/* The undo log takes a job's files back to how they were at a snapshot. launcher/undo/ is the library that keeps it, which
- * the daemon preloads into a job's processes. */
+/* The undo log takes a job's files back to how they were at a snapshot. launcher/undo/ is the library that keeps it,
+ * which the daemon preloads into a job's processes. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
-/* "EPOCH:DIRECTORY": the lowest epoch in which changes may be logged, and the log's directory. An epoch is the time from
- * one snapshot to the next. It has the number of the snapshot that began it, or 0 from the job's start. */
+/* "EPOCH:DIRECTORY": the lowest epoch in which changes may be logged, and the log's directory. An epoch is the time
+ * from one snapshot to the next. It has the number of the snapshot that began it, or 0 from the job's start. */
 #define HF_UNDO_VARIABLE "HOLDFAST_UNDO"
 /* Set to the number of the restart if the job goes back to its start. The first process to load the library then undoes
  * the whole log. */

@@ -1,5 +1,5 @@
-"""Prebuilt programs outlive two hosts, and a suspension, with the results of an undisturbed run. `make applications` runs
-this."""
+"""Prebuilt programs outlive two hosts, and a suspension, with the results of an undisturbed run.
+`make applications` runs this."""
 
 import os
 import re
@@ -19,8 +19,8 @@ PROGRAMS = {"lammps": [INSTALLED / "lammps" / "bin" / "lmp", "-log", "none"],
 def start(network, folder, slots, *words):
     folder.mkdir(exist_ok=True)
     with (HERE / "plain_melt.in").open() as text:
-        return jobs.Job(network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", slots, "--retry-hosts", "never",
-                                        *words), cwd=folder, stdin=text, env={"OMP_NUM_THREADS": "1"})
+        command = [jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", slots, "--retry-hosts", "never", *words]
+        return jobs.Job(network.command(0, *command), cwd=folder, stdin=text, env={"OMP_NUM_THREADS": "1"})
 
 
 def results(folder, *runs):

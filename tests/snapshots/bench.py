@@ -1,6 +1,7 @@
 """Times the stop that a snapshot causes, and a restore, for one rank. `make bench-snapshots` runs this."""
 
 import re
+import signal
 import statistics
 import tempfile
 import time
@@ -16,12 +17,15 @@ def stops_of(job: jobs.Job) -> list[tuple[float, float]]:
 
 def measure(mebibytes: int, rewrites: bool) -> str:
     command = [jobs.MPIEXEC, "--on-failure", "rollback", "--snapshot-every", "never", "-n", 1,
-               jobs.program("snapshots/bench"), mebibytes, 600, *["rewrite"] * rewrites]
+               jobs.program("snapshots/bench"), mebibytes, 600]
     stops, restores = [], []
     with tempfile.TemporaryDirectory() as folder, jobs.Job(command, cwd=folder) as job:
         job.wait_for_output("memcpy")
         client = unchanged.client_of(job, "bench")
-        for _ in range(ROUNDS):
+        for done in range(ROUNDS):
+            if rewrites:
+                job.process.send_signal(signal.SIGUSR1)
+                job.wait_for_output("rewritten", done + 1)
             seen = len(stops_of(job))
             client.text("snapshot")
             time.sleep(0.1 + mebibytes / 2000)
@@ -35,8 +39,8 @@ def measure(mebibytes: int, rewrites: bool) -> str:
         job.process.terminate()
         job.wait()
         memcpy = job.stdout.split()[1]
-    return (f"| {mebibytes} MiB, {'all' if rewrites else 'none'} changed | {memcpy} | {stops[0]:.0f} | {stops[1]:.0f} | "
-            f"{statistics.median(stops[3:]):.0f} | {statistics.median(restores):.0f} |")
+    return (f"| {mebibytes} MiB, {'all' if rewrites else 'none'} changed | {memcpy} | {stops[0]:.0f} | "
+            f"{stops[1]:.0f} | {statistics.median(stops[3:]):.0f} | {statistics.median(restores):.0f} |")
 
 
 print("| Memory | `memcpy` | First stop | Second | Later ones | From a kill to computing again |")

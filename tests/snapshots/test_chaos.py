@@ -1,4 +1,5 @@
-"""Kills at random, with snapshots so frequent that most kills fall into one, or into a restore. See `make soak-rollback`."""
+"""Kills at random, with snapshots so frequent that most kills fall into one, or into a restore.
+`make soak-rollback` runs many more."""
 
 import os
 import random

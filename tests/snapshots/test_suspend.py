@@ -49,6 +49,7 @@ def test_a_job_that_was_killed_whole_resumes_with_its_files_put_back(tmp_path):
     with scene.resume() as killed:
         killed.wait_for_output("step", 20)
         killed.process.terminate()
+    assert not killed.stderr
     with scene.resume() as last:
         pass
     scene.check(first, last)

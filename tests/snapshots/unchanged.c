@@ -17,12 +17,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#define REQUIRE(condition)                                                                 \
-    do {                                                                                   \
-        if (!(condition)) {                                                                \
+#define REQUIRE(condition)                                                              \
+    do {                                                                                \
+        if (!(condition)) {                                                             \
             fprintf(stderr, "rank %d, line %d: %s (%m)\n", rank, __LINE__, #condition); \
-            MPI_Abort(MPI_COMM_WORLD, 3);                                                  \
-        }                                                                                  \
+            MPI_Abort(MPI_COMM_WORLD, 3);                                               \
+        }                                                                               \
     } while (0)
 
 enum { LONG_WORDS = 100000, THREADS = 3, TABLE_BYTES = 3 << 20 };
@@ -52,7 +52,8 @@ static void exchange(int step)
     int next = (rank + 1) % size, previous = (rank + size - 1) % size, count = step % 4 ? 8 : LONG_WORDS;
     for (int i = 0; i < count; i++)
         out[i] = state + (uint64_t)i;
-    MPI_Sendrecv(out, count, MPI_UINT64_T, next, 0, in, count, MPI_UINT64_T, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, count, MPI_UINT64_T, next, 0, in, count, MPI_UINT64_T, previous, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     mix(in[0] + in[count - 1]);
     /* These stay open from one step to the next. */
     MPI_Waitall(2, late, MPI_STATUSES_IGNORE);
@@ -126,8 +127,10 @@ static void use_files(int step)
     static int table;
     static MPI_File joint;
     if (!step) {
-        REQUIRE((log = fopen(name_of("log", 0), "a")) && (headed = fopen(name_of("headed", 0), "w")) && (scratch = tmpfile()));
-        REQUIRE((table = open(name_of("table", 0), O_RDWR | O_CREAT | O_EXCL, 0600)) >= 0 && !ftruncate(table, TABLE_BYTES));
+        REQUIRE((log = fopen(name_of("log", 0), "a")) && (headed = fopen(name_of("headed", 0), "w")) &&
+                (scratch = tmpfile()));
+        REQUIRE((table = open(name_of("table", 0), O_RDWR | O_CREAT | O_EXCL, 0600)) >= 0 &&
+                !ftruncate(table, TABLE_BYTES));
         REQUIRE(!mkdir(name_of("folder", 0), 0700));
         REQUIRE(!MPI_File_open(MPI_COMM_WORLD, "joint", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &joint));
     }
