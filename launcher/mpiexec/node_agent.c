@@ -125,6 +125,10 @@ static void start_daemon(const Hf__Exchange *keys)
 static void on_complete(void)
 {
     uv_timer_stop(&deadline);
+    if (options.spec.policy == HF__POLICY__POLICY_ROLLBACK) {
+        fail("cannot use the rollback policy", "only a job that Holdfast's mpiexec starts has snapshots");
+        return;
+    }
     for (size_t i = 0; i < node_layout->n_ranks; i++) {
         if (options.spec.policy == HF__POLICY__POLICY_RESTART && !hf_local_ranks()[i]->has_stand_in) {
             fail("cannot use the restart policy", "a process had threads before it loaded the MPI library");

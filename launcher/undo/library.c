@@ -51,6 +51,7 @@ __attribute__((constructor)) static void start(void)
     const char *restart = getenv(HF_UNDO_ALL_VARIABLE);
     if (state == LOGGING && restart)
         undo_all(restart);
+    unsetenv(HF_UNDO_ALL_VARIABLE);
     for (int fd = STDOUT_FILENO; state == LOGGING && fd <= STDERR_FILENO; fd++)
         hf_log_stream(fd);
     is_changing = false;
