@@ -11,8 +11,9 @@ $(BUILD)/tests/gpu/libcuda.so.1: $(BUILD)/obj/tests/gpu/stand_in.o
 	@$(LINK) -shared $< -o $@
 
 .PHONY: check-gpu bench-gpu
+# One at a time, since a test of leaks reads how much of the whole GPU is free.
 check-gpu:
-	@REAL_GPU=1 $(MAKE) check T=tests/gpu
+	@REAL_GPU=1 $(MAKE) check T=tests/gpu TEST_JOBS=1
 
 bench-gpu: all $(BUILD)/tests/gpu/bench
 	@for nodes in 1 2; do $(BUILD)/bin/mpiexec -n 2 --virtual-nodes $$nodes $(BUILD)/tests/gpu/bench; done
