@@ -47,8 +47,9 @@ void hf_undo_log_remove(const struct hf_job *job)
     hf_undo_local_path(local, job->spec->undo_directory);
     /* A process does it, since storage may hang, and a private daemon exits with its job. */
     char *argv[] = {"rm", "-rf", "--", local, job->spec->undo_directory, snapshots, NULL};
-    /* An mpiexec that is still there removes the shared files itself, so that they are gone before its next job. */
-    if (record->sink->node && !record->sink->to_log && !job->spec->detach)
+    /* An mpiexec that knows of the shared files removes them itself, so that they are gone before its next job. */
+    if (record->sink->node && !record->sink->to_log && !job->spec->detach &&
+        (job->spec->logs_files || job->spec->resume_version))
         argv[4] = NULL;
     const Hf__Owner *owner = hf_owner_to_become(job);
     if (!fork()) {

@@ -1,8 +1,10 @@
 #include "launcher/mpiexec/snapshots.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +22,7 @@
 
 #define UNDO_FOLDER ".undo"
 
-enum { OPEN_FOLDERS = 8 };
+enum { OPEN_FOLDERS = 8, CLEAN_UP_LIMIT_MS = 10 * 1000 };
 
 void hf_set_snapshot_interval(struct hf_options *options, const char *option, const char *value)
 {
@@ -217,7 +219,7 @@ void hf_snapshots_prepare(struct hf_options *options)
         hf_abi_prepare_for_snapshots(spec->apps[i]);
 }
 
-void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status)
+static void clean_up(const Hf__JobSpec *spec, int status)
 {
     char *path = hf_checkpoint_path(spec->checkpoint_directory, HF_SNAPSHOT_NAME);
     bool has_directory = *spec->checkpoint_directory;
@@ -226,4 +228,21 @@ void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status)
     if (*spec->undo_directory && status != HF_STATUS_SUSPENDED && (!has_directory || access(path, F_OK)))
         remove_tree(spec->undo_directory);
     free(path);
+}
+
+void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status)
+{
+    int ends[2];
+    if ((!spec->logs_files && !spec->resume_version) || pipe2(ends, O_CLOEXEC))
+        return;
+    /* A child does it, since storage may hang. The pipe closes when that exits. */
+    if (!fork()) {
+        dup2(ends[1], STDIN_FILENO);
+        closefrom(STDOUT_FILENO);
+        clean_up(spec, status);
+        _exit(0);
+    }
+    close(ends[1]);
+    hf_fd_is_ready(ends[0], POLLIN, CLEAN_UP_LIMIT_MS);
+    close(ends[0]);
 }

@@ -1,5 +1,6 @@
 #include "libmpi/snapshot/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -27,7 +28,6 @@ struct lister {
     const struct hf_window_memory *windows;
     size_t window_count;
     int pagemap;
-    uint64_t address_space;
     const char *last_file;
     struct hf_file_stamp last_stamp;
 };
@@ -175,8 +175,6 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
     if (line->span.start == listing->arena.start || line->span.start >= hf_address_space_end ||
         hf_is_kernels_mapping(line) || starts_with(name, "/memfd:holdfast-") || !strcmp(name, "anon_inode:[io_uring]"))
         return true;
-    if ((lister->address_space += line->span.end - line->span.start) > ADDRESS_SPACE_LIMIT)
-        return hf_listing_refuse(listing, "has mapped more than 8 TiB, as AddressSanitizer does");
     if (*name == '/')
         return hf_name_is_deleted(name) ? add_nameless(lister, line) : add_file(lister, line);
     if (line->is_shared || (*name && *name != '['))
@@ -188,6 +186,9 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
 bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *windows, size_t window_count)
 {
     char *text = listing->text;
+    hf_read_own(text, HF_LISTING_TEXT_BYTES, "statm");
+    if (strtoull(text, NULL, 10) > ADDRESS_SPACE_LIMIT / HF_PAGE_BYTES)
+        return hf_listing_refuse(listing, "has mapped more than 8 TiB, as AddressSanitizer does");
     size_t size = hf_read_own(text, HF_LISTING_TEXT_BYTES, "maps");
     if (!size || size + 1 == HF_LISTING_TEXT_BYTES)
         return hf_listing_refuse(listing, "cannot read all of /proc/self/maps");

@@ -56,7 +56,8 @@ def test_a_bad_request_is_refused_and_the_connection_goes_on(cluster, sent, caus
         with pytest.raises(control.Refused, match=cause):
             client.receive()
         assert client.has(cluster.bystander)
-    assert "version" not in cause or "speaks version 2" in cluster[1].log
+    if "version" in cause:
+        cluster[1].wait_for("speaks version 2")
 
 
 def test_a_client_that_does_not_read_is_dropped(cluster):
