@@ -188,7 +188,7 @@ bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *w
     char *text = listing->text;
     hf_read_own(text, HF_LISTING_TEXT_BYTES, "statm");
     if (strtoull(text, NULL, 10) > ADDRESS_SPACE_LIMIT / HF_PAGE_BYTES)
-        return hf_listing_refuse(listing, "has mapped more than 8 TiB, as AddressSanitizer does");
+        return hf_listing_refuse(listing, "has mapped more than 8 TiB, as ASan does");
     size_t size = hf_read_own(text, HF_LISTING_TEXT_BYTES, "maps");
     if (!size || size + 1 == HF_LISTING_TEXT_BYTES)
         return hf_listing_refuse(listing, "cannot read all of /proc/self/maps");

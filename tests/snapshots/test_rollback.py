@@ -89,7 +89,7 @@ def test_what_cannot_be_saved_is_named_and_the_job_goes_on(tmp_path, obstacle, w
     with scene.start(*ON_DEMAND) as job:
         job.wait_for_output("step 1:")
         refusal = unchanged.client_of(job).refusal("snapshot")
-    assert ("AddressSanitizer" if jobs.is_sanitized() else words) in refusal and "the job goes on" in job.stderr, job
+    assert ("8 TiB" if jobs.is_sanitized() else words) in refusal and "the job goes on" in job.stderr, job
     scene.check(job)
 
 
