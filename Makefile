@@ -99,7 +99,7 @@ $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 $(BUILD)/lib/libholdfast_undo.so: $(wildcard launcher/undo/*.[ch]) proto/layout/undo.h | $(GEN)/packages.found
 	$(call say,LINK)
 	@$(CC) $(SOURCE_FLAGS) -O2 -g -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -U_FORTIFY_SOURCE -shared \
-		-Wl,-z,defs,-z,now $(filter %.c,$^) -o $@
+		-Wl,-z,defs,-z,now,-Bsymbolic-functions $(filter %.c,$^) -o $@
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)

@@ -17,7 +17,7 @@ static char *act_on(const Hf__NodeAction *action, const char *name)
     if (action->kind == HF__NODE_ACTION__KIND__FORGET)
         return hf_nodes_find(name) ? hf_nodes_forget(name) : NULL;
     bool drain = action->kind == HF__NODE_ACTION__KIND__DRAIN, was_drained = hf_nodes_find(name)->drained;
-    char *refusal = drain ? hf_nodes_drain(name, action->reason) : hf_nodes_resume(name);
+    char *refusal = drain ? hf_nodes_drain(name, action->reason, action->evacuate) : hf_nodes_resume(name);
     name = hf_nodes_find(name)->member->name;
     if (!refusal && drain)
         hf_events_publish(HF__EVENT__KIND__NODE_DRAINED, name, "node %s was drained%s%s", name,

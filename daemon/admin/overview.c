@@ -6,6 +6,7 @@
 
 #include "daemon/admin/naming.h"
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/checkpoint/handover.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/record/outcome.h"
 #include "daemon/stdio/log_sink.h"
@@ -112,6 +113,13 @@ static void list_processes(Hf__JobInfo *info, const struct hf_job *job)
                 *HF_APPEND(info->nodes, info->n_nodes) = hf_format("%s", hf_proc_node_name(proc));
         }
     }
+    struct hf_map holders = {0};
+    if (!job->record->finished)
+        hf_handover_list_needed(hf_job_find(job->id), &holders);
+    HF_MAP_EACH (holder, &holders, const Hf__Member)
+        if (!hf_map_get(&nodes, holder->id))
+            *HF_APPEND(info->checkpoint_nodes, info->n_checkpoint_nodes) = hf_format("%s", holder->name);
+    hf_map_clear(&holders);
     hf_map_clear(&nodes);
 }
 

@@ -4,8 +4,11 @@
 
 #include "daemon/checkpoint/bulk_wire.h"
 #include "daemon/checkpoint/holders.h"
+#include "daemon/cluster/nodes.h"
 
 enum { PATIENCE_MS = 10 * 1000 };
+
+static bool is_stopping;
 
 static bool is_doomed(const struct hf_job *job)
 {
@@ -45,6 +48,7 @@ bool hf_handover_is_done(void)
     static uint64_t moved_ms;
     if (!hf_daemon.cluster || hf_daemon.cluster->standing != HF_RUNNING)
         return true;
+    is_stopping = true;
     size_t duties = 0;
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
@@ -64,4 +68,33 @@ bool hf_handover_is_done(void)
     if (duties)
         hf_log_warning("leaving with %zu copies of checkpoints' parts that no other node has taken over", duties);
     return true;
+}
+
+void hf_handover_tick(struct hf_job *job)
+{
+    const struct hf_node *own = hf_nodes_find(hf_daemon.self->name);
+    bool leaves = own && own->evacuated && !job->running_count;
+    if (!is_stopping && !job->replica->catching_up && hf_daemon.cluster->standing == HF_RUNNING &&
+        leaves != hf_node_is_leaving(job->record, hf_daemon.self->id))
+        hf_job_publish(job, leaves ? HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY) : HF_JOB_FACT(STAYING, .staying = HF_EMPTY));
+}
+
+/* Whether the part would be as safe as it can be without its leaving holders. */
+static bool is_handed_over(struct hf_job *job, const struct hf_holders *holders)
+{
+    struct hf_vacancy vacancies[HF_HOLDER_LIMIT];
+    return !hf_holders_vacancies(job, holders, vacancies) && hf_store_of(job)->ring.count;
+}
+
+void hf_handover_list_needed(struct hf_job *job, struct hf_map *nodes)
+{
+    for (size_t i = 0; i < job->record->n_versions; i++) {
+        struct hf_holders holders = {0};
+        while (hf_version_holders(job->record->versions[i], holders.end, &holders))
+            for (const struct hf_holder *each = holders.all; each < holders.all + holders.count; each++)
+                if (hf_view_has(hf_daemon.cluster->view, each->node) &&
+                    !(hf_node_is_leaving(job->record, each->node) && is_handed_over(job, &holders)))
+                    hf_map_put(nodes, each->node, (void *)hf_view_member(hf_daemon.cluster->view, each->node));
+        free(holders.all);
+    }
 }

@@ -20,10 +20,11 @@ struct hf_series {
     struct hf_image *images[IMAGE_LIMIT];
     struct hf_space tables[IMAGE_LIMIT];
     bool is_warm;
+    uint64_t finished_count;
     uint64_t spare_bytes; /* roughly, the memory of replaced pages that is kept for reuse */
 
     /* A sweep frees the memory or disk space of the pages that no image uses. No image may be begun during one. */
-    bool needs_sweep, is_sweeping;
+    bool needs_sweep, sweeps_warm_layers, is_sweeping;
     unsigned swept_layers;
     struct hf_sibling survivors[IMAGE_LIMIT];
     size_t survivor_count;
@@ -114,7 +115,8 @@ static void tidy(struct hf_series *series)
         return;
     }
     series->swept_layers = series->needs_sweep ? ((1u << series->layer_count) - 1) & ~warm_layers_of(series) : 0;
-    series->needs_sweep = false;
+    series->swept_layers |= series->sweeps_warm_layers ? warm_layers_of(series) : 0;
+    series->needs_sweep = series->sweeps_warm_layers = false;
     if (!series->swept_layers)
         return;
     series->survivor_count = 0;
@@ -212,6 +214,8 @@ void hf_image_finish(struct hf_image *image, uint64_t changed_bytes)
     struct hf_series *series = image->series;
     image->is_finished = true;
     hf_room_settle(image->claimed_bytes);
+    /* The writer may have faulted in a whole layer for the second image, before it knew how much would change. */
+    series->sweeps_warm_layers = ++series->finished_count == WARM_LAYERS && changed_bytes < image->draft.paged.bytes / 2;
     series->spare_bytes =
         series->is_warm && image->draft.sibling_count ? HF_MAX(series->spare_bytes, changed_bytes) : 0;
     tidy(series);

@@ -99,12 +99,14 @@ void hf_ring_update(struct hf_ring *ring, const struct hf_job *job)
 {
     const Hf__Record *record = job->record;
     uint32_t proc_count = job->spec->any_host ? record->proc_count : 0;
-    uint64_t last_leaving = record->n_leaving_nodes ? record->leaving_nodes[record->n_leaving_nodes - 1] : 0;
-    if (ring->tree == job->replica->scope->tree && ring->last_leaving == last_leaving && ring->proc_count == proc_count)
+    uint64_t leaving_sum = 0;
+    for (size_t i = 0; i < record->n_leaving_nodes; i++)
+        leaving_sum += record->leaving_nodes[i];
+    if (ring->tree == job->replica->scope->tree && ring->leaving_sum == leaving_sum && ring->proc_count == proc_count)
         return;
     hf_ring_clear(ring);
     ring->tree = job->replica->scope->tree;
-    ring->last_leaving = last_leaving;
+    ring->leaving_sum = leaving_sum;
     ring->proc_count = proc_count;
     list_nodes(ring, job);
     choose_holders(ring, job);

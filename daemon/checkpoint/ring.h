@@ -11,9 +11,9 @@ struct hf_ring {
     size_t count;
     bool has_racks;
     struct hf_map slots_by_id;
-    /* The ring is rebuilt when any of these changes: the scope's tree, the last node to announce that it is leaving, or
+    /* The ring is rebuilt when any of these changes: the scope's tree, the sum of the leaving nodes' ids, or
      * the number of processes (only for a job that may run on any host). */
-    uint64_t tree, last_leaving;
+    uint64_t tree, leaving_sum;
     uint32_t proc_count;
 
     /* The nodes that are to hold a part stored on this node, and how many of them are needed to rebuild it. */

@@ -98,7 +98,7 @@ static struct hf_node *add(const Hf__Member *member)
 static void add_record(Hf__NodeTable *table, const struct hf_node *node)
 {
     *HF_APPEND(table->nodes, table->n_nodes) = hf_message_copy(
-        HF_MESSAGE(NodeRecord, node_record, .member = node->member, .drained = node->drained,
+        HF_MESSAGE(NodeRecord, node_record, .member = node->member, .drained = node->drained, .evacuated = node->evacuated,
                    .reason = node->drain_reason, .stamp = node->drain_stamp_ms, .forgotten = node->forgotten));
 }
 
@@ -163,6 +163,8 @@ static bool is_newer(const Hf__NodeRecord *record, const struct hf_node *node)
         return record->stamp > node->drain_stamp_ms;
     if (record->forgotten != node->forgotten)
         return node->forgotten;
+    if (record->evacuated != node->evacuated)
+        return record->evacuated;
     return record->drained != node->drained ? record->drained : strcmp(record->reason, node->drain_reason) > 0;
 }
 
@@ -177,6 +179,7 @@ void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table)
         node = node ? node : add(record->member);
         free(node->drain_reason);
         node->drained = record->drained;
+        node->evacuated = record->evacuated;
         node->drain_reason = hf_format("%s", record->reason);
         node->drain_stamp_ms = record->stamp;
         set_forgotten(node, record->forgotten);
@@ -214,9 +217,10 @@ static char *amend(const char *name, Hf__NodeRecord *record)
     return NULL;
 }
 
-char *hf_nodes_drain(const char *name, const char *reason)
+char *hf_nodes_drain(const char *name, const char *reason, bool evacuates)
 {
-    return amend(name, HF_MESSAGE(NodeRecord, node_record, .drained = true, .reason = (char *)reason));
+    const struct hf_node *node = hf_nodes_find(name);
+    return amend(name, HF_MESSAGE(NodeRecord, node_record, .drained = true, .evacuated = evacuates || (node && node->evacuated), .reason = (char *)reason));
 }
 
 char *hf_nodes_resume(const char *name)

@@ -15,6 +15,7 @@ struct hf_node {
     Hf__Member *member; /* the node's latest daemon; holds the name and the slots */
     enum hf_node_state state;
     bool drained;             /* stays set while the node is down */
+    bool evacuated; /* drained, and to hold no checkpoints either */
     char *drain_reason;       /* the administrator's text, or empty */
     uint64_t drain_stamp_ms;  /* wall-clock time of the last drain, resume or forget; the newest wins */
     const char *down_because; /* empty unless it is down */
@@ -31,7 +32,7 @@ const struct hf_node *hf_nodes_find(const char *name);
 /* Whether a member is to get no new ranks. */
 bool hf_nodes_is_drained(const Hf__Member *member);
 
-char *hf_nodes_drain(const char *name, const char *reason);
+char *hf_nodes_drain(const char *name, const char *reason, bool evacuates);
 char *hf_nodes_resume(const char *name);
 
 /* Removes a node that is down from the listings. It is listed again, undrained, if a daemon of its name joins. */

@@ -21,8 +21,8 @@ static void say_done(struct hf_client *client)
 static void say_finished(struct hf_client *client, struct hf_job *job)
 {
     job->collected_at_ms = hf_now_ms();
-    Hf__Finished *finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record));
-    hf_client_send(client, HF_REPLY(FINISHED, .finished = finished));
+    Hf__Finished finished = hf_outcome_finished(job->record);
+    hf_client_send(client, HF_REPLY(FINISHED, .finished = &finished));
 }
 
 static void say_accepted(struct hf_client *client, const struct hf_job *job)

@@ -18,8 +18,6 @@ static const char *check(const struct hf_job *job, const Hf__SnapshotWanted *wan
         return "the job can be suspended only to its own --checkpoint-dir";
     if (wanted->purpose == PURPOSE(SUSPEND) && !*own && !*wanted->directory)
         return "the job has no --checkpoint-dir, so say where it is to go with --to";
-    if (wanted->purpose == PURPOSE(KEEP) && !job->spec->logs_files)
-        return "the job's files could not be taken back to this snapshot; start it with --snapshot-every never";
     return NULL;
 }
 

@@ -208,6 +208,7 @@ void hf_fact_carry_out(struct hf_job *job, uint64_t origin, const Hf__JobFact *f
         hf_checkpoints_held(job, fact->held);
         break;
     case FACT(LEAVING):
+    case FACT(STAYING):
         hf_checkpoints_view_changed(job);
         break;
     case FACT(DECISION):

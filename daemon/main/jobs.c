@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/checkpoint/handover.h"
 #include "daemon/admin/hangs.h"
 #include "daemon/admission/allotment.h"
 #include "daemon/admission/submission.h"
@@ -238,6 +239,7 @@ void hf_jobs_tick(void)
         hf_control_block_renew_lease(job);
         hf_data_links_tick(job);
         hf_checkpoints_tick(job);
+        hf_handover_tick(job);
         hf_limits_tick(job);
         hf_look_up_tick(job);
         hf_input_check(job);

@@ -18,6 +18,7 @@
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/snapshots.h"
+#include "daemon/ranks/undo_log.h"
 
 enum { FACTS_FOR_A_TRIM = 1000 };
 
@@ -146,9 +147,15 @@ static void notify(struct hf_job *job, uint32_t proc, const Hf__Notice *notice)
         hf_notify(rank, notice);
 }
 
+static void end_children(void)
+{
+    hf_undo_log_await_removals();
+    hf_reaper_kill_descendants();
+}
+
 void hf_node_wire(void)
 {
-    hf_daemon.before_exit = hf_reaper_kill_descendants;
+    hf_daemon.before_exit = end_children;
     hf_job_upcalls = (struct hf_job_upcalls){.work_done = hf_ranks_check_drained,
                                              .notify = notify,
                                              .is_followed = hf_clients_follow,

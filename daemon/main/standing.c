@@ -24,7 +24,6 @@
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
-#include "daemon/ranks/reaper.h"
 #include "daemon/ranks/shutdown.h"
 
 enum { HAND_OVER_POLL_MS = 5 };
@@ -73,7 +72,7 @@ static void leave(Hf__Death__Cause cause)
         hf_jobs_standing_changed(HF_OUT, "this node's daemon was stopped");
     hf_cluster_leave(hf_daemon_cluster(), cause);
     hf_network_flush();
-    hf_reaper_kill_descendants();
+    hf_daemon.before_exit();
     hf_state_flush();
 }
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/record/roster.h"
 #include "daemon/record/snapshots.h"
-#include "daemon/record/vetting.h"
 #include "proto/layout/control_block.h"
 
 struct logical_node {
@@ -36,54 +36,68 @@ static struct hf_host *choose(const struct hf_hosts *hosts, uint32_t ranks)
 /* A logical node stays where it is, unless its host is lost or drained, or is shared and has too few slots. */
 static void keep_in_place(const Hf__Record *record, const struct hf_hosts *hosts, struct logical_node *node)
 {
-    struct hf_host *own =
-        hf_map_get(&hosts->by_node, hf_proc_node(hf_record_proc(record, record->world_first + node->first_rank)));
+    struct hf_proc first = hf_record_proc(record, record->world_first + node->first_rank);
+    struct hf_host *own = first.count ? hf_map_get(&hosts->by_node, hf_proc_node(first)) : NULL;
     if (own && !own->drained && (!own->used || own->used + node->ranks <= own->slots))
         hf_host_occupy(node->host = own, node->ranks);
 }
 
-static char *place(const struct hf_placing *placing, const Hf__Launch *layout, struct hf_hosts *hosts,
+/* World 0 is the job's own. */
+static const Hf__Launch *layout_at(const Hf__Roster *roster, size_t world)
+{
+    return world ? roster->spawns[world - 1]->layout : roster->layout;
+}
+
+static char *place(const struct hf_placing *placing, const Hf__Roster *roster, struct hf_hosts *hosts,
                    Hf__Launch *launch)
 {
-    struct logical_node *nodes = hf_allocate(layout->n_ends * sizeof *nodes), *end = nodes;
+    struct logical_node **nodes = NULL;
     struct hf_map by_id = {0};
-    for (uint32_t i = 0, first = 0; i < layout->n_ends; first = layout->ends[i++]) {
-        struct logical_node *node = hf_map_get(&by_id, layout->nodes[i]);
-        if (!node) {
-            hf_map_put(&by_id, layout->nodes[i], node = end++);
-            node->first_rank = first;
+    size_t count = 0;
+    for (size_t world = 0; world <= roster->n_spawns; world++) {
+        const Hf__Launch *layout = layout_at(roster, world);
+        for (uint32_t i = 0, first = 0; i < layout->n_ends; first = layout->ends[i++]) {
+            struct logical_node *node = hf_map_get(&by_id, layout->nodes[i]);
+            if (!node) {
+                hf_map_put(&by_id, layout->nodes[i], node = *HF_APPEND(nodes, count) = hf_allocate(sizeof *node));
+                node->first_rank = first + (world ? roster->spawns[world - 1]->first : 0);
+            }
+            node->ranks += layout->ends[i] - first;
         }
-        node->ranks += layout->ends[i] - first;
     }
-    for (struct logical_node *node = nodes; placing->record && node < end; node++)
-        keep_in_place(placing->record, hosts, node);
+    for (size_t i = 0; placing->record && i < count; i++)
+        keep_in_place(placing->record, hosts, nodes[i]);
     char *problem = NULL;
-    for (struct logical_node *node = nodes; node < end && !problem; node++) {
+    for (size_t i = 0; i < count && !problem; i++) {
+        struct logical_node *node = nodes[i];
         if (!node->host && (node->host = choose(hosts, node->ranks)))
             hf_host_occupy(node->host, node->ranks);
         if (!node->host)
             problem = hf_format("no host can take the %u ranks that shared a node with rank %u", node->ranks,
                                 node->first_rank);
     }
-    for (uint32_t i = 0, first = 0; i < layout->n_ends && !problem; first = layout->ends[i++])
-        hf_launch_add(launch, ((struct logical_node *)hf_map_get(&by_id, layout->nodes[i]))->host->node,
-                      layout->apps[i], layout->ends[i] - first);
+    for (size_t world = 0; world <= roster->n_spawns && !problem; world++) {
+        const Hf__Launch *layout = layout_at(roster, world);
+        /* The record takes each process's program from the roster. */
+        for (uint32_t i = 0, first = 0; i < layout->n_ends; first = layout->ends[i++])
+            hf_launch_add(launch, ((struct logical_node *)hf_map_get(&by_id, layout->nodes[i]))->host->node, 0,
+                          layout->ends[i] - first);
+    }
     hf_map_clear(&by_id);
+    while (count)
+        free(nodes[--count]);
     free(nodes);
     return problem;
 }
 
 char *hf_place_logical_nodes(const struct hf_placing *placing, struct hf_hosts *hosts, Hf__Launch *launch)
 {
-    if (placing->record)
-        return place(placing, hf_record_layout(placing->record), hosts, launch);
-    Hf__Launch *layout = hf_message_decode(&hf__launch__descriptor, placing->spec->layout);
-    uint64_t ranks = 0;
-    for (size_t i = 0; i < placing->spec->n_apps; i++)
-        ranks += placing->spec->apps[i]->ranks;
-    char *problem = layout && hf_launch_is_whole(layout, placing->spec->n_apps) && hf_launch_size(layout) == ranks
-                        ? place(placing, layout, hosts, launch)
-                        : hf_format("the snapshot's list of nodes does not fit its programs");
-    hf_message_free(layout);
+    const Hf__Record *record = placing->record;
+    Hf__Roster *roster = record ? hf_snapshots_next_roster(record) : hf_roster_decode(placing->spec);
+    char *problem = !roster ? hf_format("the snapshot's list of processes does not fit its programs")
+                    : record && record->proc_count + roster->id_count > HF_PROC_LIMIT
+                        ? hf_format("a job can start at most %d processes in its life", HF_PROC_LIMIT)
+                        : place(placing, roster, hosts, launch);
+    hf_message_free(roster);
     return problem;
 }

@@ -87,6 +87,7 @@ void hf_rank_gone(struct hf_rank *rank)
     hf_death_futex_stop(&rank->death_futex);
     hf_data_links_end(rank);
     hf_windows_rank_gone(rank);
+    hf_snapshots_rank_gone(rank);
     if (hf_proc_is_singleton(hf_rank_proc(rank)))
         hf_ranks_exited(rank, 0, 0);
 }

@@ -43,7 +43,7 @@ enum {
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason)
 {
     Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = (char *)reason);
-    if (hf_world_is_spawn(hf_rank_proc(rank).world))
+    if (hf_world_is_spawn(hf_rank_proc(rank).world) && !hf_rank_proc(rank).world->layout)
         hf_job_publish(rank->job, HF_JOB_FACT(ARRIVED, HF_GROUP_OF_ONE(rank->id), .arrived = cause));
     else
         hf_job_end(rank->job, status, reason, 0);

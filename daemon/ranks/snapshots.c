@@ -7,6 +7,8 @@
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/inspector.h"
 #include "daemon/ranks/undo_log.h"
+#include "daemon/record/disconnected.h"
+#include "daemon/record/roster.h"
 #include "daemon/record/snapshots.h"
 #include "daemon/record/versions.h"
 #include "daemon/stdio/input.h"
@@ -102,16 +104,22 @@ void hf_snapshots_schedule(struct hf_job *job)
     state->has_suspend_timer = true;
 }
 
-static bool is_original(const struct hf_rank *rank)
+static uint32_t part_of(const struct hf_rank *rank)
 {
-    return rank->id - rank->job->record->world_first < rank->job->record->world_size;
+    const Hf__Record *record = rank->job->record;
+    return record->snapshots->roster ? hf_roster_part(record->snapshots->roster, rank->id - record->world_first) : HF_NO_PART;
+}
+
+static bool takes_part(const struct hf_rank *rank)
+{
+    return part_of(rank) != HF_NO_PART;
 }
 
 static uint32_t count_ranks(const struct hf_job *job)
 {
     uint32_t count = 0;
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
-        count += is_original(job->ranks[mailbox]);
+        count += takes_part(job->ranks[mailbox]);
     return count;
 }
 
@@ -128,7 +136,7 @@ static void publish(struct hf_job *job)
 /* `text` goes on from "rank N", and is cut to a length that suits a message. */
 static void add_problem(Hf__SnapshotReport *sum, const struct hf_rank *rank, const char *text, bool may_pass)
 {
-    char *problem = hf_format("rank %u %.1000s", hf_proc_rank(hf_rank_proc(rank)), text);
+    char *problem = hf_format("%srank %u %.1000s", hf_proc_is_spawned(hf_rank_proc(rank)) ? "spawned " : "", hf_proc_rank(hf_rank_proc(rank)), text);
     hf_make_printable(problem);
     hf_snapshot_report_add(sum, HF_MESSAGE(SnapshotReport, snapshot_report, .problem = problem, .may_pass = may_pass,
                                            .oldest = sum->oldest));
@@ -176,7 +184,7 @@ static void on_overdue(void *data)
 {
     struct hf_job *job = data;
     for (uint32_t mailbox = 0; job->snapshots->sum && mailbox < job->rank_count; mailbox++)
-        if (is_original(job->ranks[mailbox]) && job->ranks[mailbox]->snapshot_serial != job->snapshots->serial)
+        if (takes_part(job->ranks[mailbox]) && job->ranks[mailbox]->snapshot_serial != job->snapshots->serial)
             add_problem(job->snapshots->sum, job->ranks[mailbox], "does not answer", true);
     advance(job);
 }
@@ -189,6 +197,8 @@ static void give_order(struct hf_rank *rank)
     order->step = snapshots->step;
     order->holds = snapshots->purpose != PURPOSE(KEEP);
     order->id = snapshots->id;
+    order->part = part_of(rank);
+    order->roster_sum = snapshots->roster_sum;
     order->version = snapshots->version;
     memcpy(order->stream_inodes, rank->stream_inodes, sizeof order->stream_inodes);
     /* The rank subtracts what is still in the pipe, so nothing may be added to that meanwhile. */
@@ -205,11 +215,11 @@ static void give_order(struct hf_rank *rank)
 static ProtobufCBinaryData save_job(const Hf__Record *record)
 {
     Hf__JobSpec spec = *record->spec;
-    spec.layout = hf_message_encode(hf_record_layout(record));
+    spec.roster = hf_message_encode(record->snapshots->roster);
     spec.input_is_whole = record->kept_input_is_whole;
     spec.input = spec.input_is_whole ? record->kept_input : (ProtobufCBinaryData){0};
     ProtobufCBinaryData saved = hf_message_encode(&spec);
-    free(spec.layout.data);
+    free(spec.roster.data);
     return saved;
 }
 
@@ -228,23 +238,52 @@ static void begin_snapshot(struct hf_job *job)
     renew(&state->stored, 0);
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
         struct hf_rank *rank = job->ranks[mailbox];
-        if (why_not_ready(rank))
+        if (takes_part(rank) && why_not_ready(rank))
             add_problem(state->sum, rank, why_not_ready(rank), true);
         else if (rank->id == hf_record_reader(record) && record->snapshots->purpose == PURPOSE(MOVE) &&
                  !hf_input_can_be_repeated(job))
             add_problem(state->sum, rank, "reads a pipe on its standard input, which was not kept", false);
     }
     const Hf__Version *newest = hf_version_newest(record, HF_SNAPSHOT_NAME);
+    struct hf_runs procs = hf_roster_procs(record->snapshots->roster, record);
     for (uint32_t mailbox = 0; !*state->sum->problem && mailbox < job->rank_count; mailbox++) {
         struct hf_rank *rank = job->ranks[mailbox];
+        if (!takes_part(rank))
+            continue;
         Hf__Inquiry *call =
-            HF_MESSAGE(Inquiry, inquiry, .snapshot = true, .newest_snapshot = newest ? newest->number : 0);
+            HF_MESSAGE(Inquiry, inquiry, .snapshot = true, .newest_snapshot = newest ? newest->number : 0,
+                       HF_GROUP(procs), .undo_library = job->spec->undo_library,
+                       .undo_directory = job->spec->logs_files ? job->spec->undo_directory : "");
         if (rank->id == record->world_first)
             call->saved_job = save_job(record);
         give_order(rank);
         hf_inspector_tell(rank, call);
         free(call->saved_job.data);
     }
+    hf_runs_clear(&procs);
+}
+
+/* A rank that is restored needs none of this, since its loss restarts the job. */
+static void report_if_gone(struct hf_rank *rank)
+{
+    struct hf_job_snapshots *state = rank->job->snapshots;
+    Hf__SnapshotStep step = rank->job->record->snapshots->step;
+    if (rank->gone && step && step <= HF_STEP(STORE) && state->sum && takes_part(rank) &&
+        rank->snapshot_serial != state->serial) {
+        rank->snapshot_serial = state->serial;
+        state->sum->ranks++;
+        add_problem(state->sum, rank, "has ended", true);
+    }
+}
+
+void hf_snapshots_rank_gone(struct hf_rank *rank)
+{
+    struct hf_job *job = rank->job;
+    /* Any other loss ends or restarts the job. */
+    if (!job->snapshots || !job->snapshots->sum || !(rank->finalized || hf_proc_is_disconnected(hf_rank_proc(rank))))
+        return;
+    report_if_gone(rank);
+    advance(job);
 }
 
 void hf_snapshots_follow(struct hf_job *job)
@@ -257,20 +296,23 @@ void hf_snapshots_follow(struct hf_job *job)
     state->serial = snapshots->serial;
     renew(&state->sum, state->serial);
     hf_timer_stop(&state->step_timer);
-    if (snapshots->step == HF_STEP(DRAIN) && state->id != snapshots->id)
+    if (snapshots->step == HF_STEP(PREPARE) && state->id != snapshots->id)
         begin_snapshot(job);
     else
         for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
-            if (job->ranks[mailbox]->pid && !job->ranks[mailbox]->gone)
+            if (job->ranks[mailbox]->pid && !job->ranks[mailbox]->gone && takes_part(job->ranks[mailbox]))
                 give_order(job->ranks[mailbox]);
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+        if (job->ranks[mailbox]->finalized || job->ranks[mailbox]->exited)
+            report_if_gone(job->ranks[mailbox]);
     const Hf__Version *newest = hf_version_newest(job->record, HF_SNAPSHOT_NAME);
     if (newest && newest->request->id == state->id && job->output)
         hf_output_settle(job);
     if (snapshots->step == HF_STEP(COMMIT))
         state->sum->ranks = count_ranks(job);
-    if (snapshots->step == HF_STEP(DRAIN) || snapshots->step == HF_STEP(PARK))
+    if (snapshots->step && snapshots->step <= HF_STEP(PARK))
         hf_timer_start(&state->step_timer, ANSWER_LIMIT_MS, on_overdue, job);
-    if (snapshots->step)
+    if (snapshots->step && count_ranks(job))
         advance(job);
 }
 
@@ -287,7 +329,7 @@ static void store(struct hf_rank *rank, const Hf__SnapshotReport *report)
     rank->image_bytes = report->bytes;
     Hf__CheckpointRequest *request =
         HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__STORE,
-                   .name = HF_SNAPSHOT_NAME, .id = rank->job->snapshots->id, .rank = hf_proc_rank(hf_rank_proc(rank)),
+                   .name = HF_SNAPSHOT_NAME, .id = rank->job->snapshots->id, .rank = part_of(rank),
                    .changed_bytes = report->changed_bytes);
     if (!hf_checkpoints_serve(rank->job, rank->id, rank->stream, request))
         hf_rank_kill(rank, "it sent a malformed image");
@@ -298,7 +340,7 @@ void hf_snapshots_take_report(struct hf_rank *rank, const Hf__SnapshotReport *re
     struct hf_job *job = rank->job;
     struct hf_job_snapshots *state = job->snapshots;
     if (!state || !state->sum || report->serial != state->serial || rank->snapshot_serial == state->serial ||
-        state->serial != job->record->snapshots->serial || !is_original(rank))
+        state->serial != job->record->snapshots->serial || !takes_part(rank))
         return;
     Hf__SnapshotStep step = job->record->snapshots->step;
     rank->snapshot_serial = state->serial;
@@ -320,7 +362,7 @@ bool hf_snapshots_take_receipt(struct hf_rank *rank, const Hf__PartStored *store
     if (!state || !state->stored || stored->id != state->id)
         return false;
     Hf__StoredImage *image =
-        HF_MESSAGE(StoredImage, stored_image, .rank = hf_proc_rank(hf_rank_proc(rank)), .bytes = rank->image_bytes,
+        HF_MESSAGE(StoredImage, stored_image, .rank = part_of(rank), .bytes = rank->image_bytes,
                    .n_holders = stored->n_holders, .holders = stored->holders, .needed = stored->needed);
     hf_snapshot_report_add(state->stored, HF_MESSAGE(SnapshotReport, snapshot_report, .n_images = 1, .images = &image,
                                                      .is_saving = stored->is_saving));

@@ -14,6 +14,9 @@ void hf_snapshots_follow(struct hf_job *job);
 /* Gives a process that has just connected its first step of a restore. */
 void hf_snapshots_greet(struct hf_rank *rank);
 
+/* Fails the step that the rank has yet to report on. */
+void hf_snapshots_rank_gone(struct hf_rank *rank);
+
 void hf_snapshots_take_report(struct hf_rank *rank, const Hf__SnapshotReport *report);
 
 /* Returns false if the notice is about a part that is not a snapshot's, and so is for the rank. */

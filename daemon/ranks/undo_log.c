@@ -1,6 +1,8 @@
 #include "daemon/ranks/undo_log.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +14,11 @@
 #include "proto/layout/undo.h"
 
 #define PRELOAD "LD_PRELOAD="
+
+enum { REMOVAL_LIMIT_MS = 2000 };
+
+/* Each process that removes a log holds the writing end of this pipe. */
+static int removals[2] = {-1, -1};
 
 size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char *variables[HF_UNDO_VARIABLES])
 {
@@ -40,23 +47,33 @@ void hf_undo_log_remove(const struct hf_job *job)
     const char *directory = job->spec->checkpoint_directory;
     bool has_snapshots = *directory && record->snapshots->last_version;
     if (!record->finished || !job->rank_count || !*job->spec->undo_directory ||
-        !(job->spec->logs_files || record->snapshots->last_version) || (has_snapshots && hf_outcome_status(record)))
+        !hf_outcome_finished(record).had_snapshot || (has_snapshots && hf_outcome_status(record)))
         return;
     char local[HF_UNDO_LOCAL_PATH_BYTES],
         *snapshots = has_snapshots ? hf_checkpoint_path(directory, HF_SNAPSHOT_NAME) : NULL;
     hf_undo_local_path(local, job->spec->undo_directory);
-    /* A process does it, since storage may hang, and a private daemon exits with its job. */
+    /* A process does it, since storage may hang. */
     char *argv[] = {"rm", "-rf", "--", local, job->spec->undo_directory, snapshots, NULL};
-    /* An mpiexec that knows of the shared files removes them itself, so that they are gone before its next job. */
-    if (record->sink->node && !record->sink->to_log && !job->spec->detach &&
-        (job->spec->logs_files || job->spec->resume_version))
+    /* An attached mpiexec removes the shared files itself, so that they are gone before its next job. */
+    if (record->sink->node && !record->sink->to_log && !job->spec->detach)
         argv[4] = NULL;
     const Hf__Owner *owner = hf_owner_to_become(job);
-    if (!fork()) {
-        closefrom(0);
+    if ((removals[1] >= 0 || !pipe2(removals, O_CLOEXEC)) && !fork()) {
+        dup2(removals[1], STDIN_FILENO);
+        closefrom(STDOUT_FILENO);
         if (setsid() >= 0 && hf_owner_become(owner))
             execv("/bin/rm", argv);
         _exit(1);
     }
     free(snapshots);
+}
+
+void hf_undo_log_await_removals(void)
+{
+    if (removals[1] < 0)
+        return;
+    close(removals[1]);
+    hf_fd_is_ready(removals[0], POLLIN, REMOVAL_LIMIT_MS);
+    close(removals[0]);
+    removals[1] = -1;
 }

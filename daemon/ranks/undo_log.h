@@ -11,3 +11,6 @@ size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char 
 /* Removes the log of a job that has finished, unless a later job may resume it. After a success, the snapshots in the
  * checkpoint directory go too. */
 void hf_undo_log_remove(const struct hf_job *job);
+
+/* Gives those removals a little time to finish. A daemon that exits kills its children. */
+void hf_undo_log_await_removals(void);

@@ -26,14 +26,14 @@ static void add_range(Hf__ProcMap *map, const struct hf_job *job, uint64_t node,
 
 /* Returns the id of the node that the process counts as being on, and lowers `*end` to where that changes. A restored
  * rank keeps its logical node, which it shares with no process that was spawned since. */
-static uint64_t logical_node_of(const Hf__Record *record, uint64_t node, uint32_t proc, uint32_t *end)
+static uint64_t logical_node_of(const struct hf_placement *placement, uint32_t proc, uint32_t *end)
 {
-    const Hf__Launch *layout = record->snapshots->layout;
-    if (!layout || proc - record->world_first >= record->world_size)
-        return node;
-    size_t run = hf_run_containing(layout->ends, layout->n_ends, proc - record->world_first);
-    *end = HF_MIN(*end, record->world_first + layout->ends[run]);
-    return ~layout->nodes[run];
+    const Hf__World *world = placement->world;
+    if (!world->layout)
+        return placement->node;
+    size_t run = hf_run_containing(world->layout->ends, world->layout->n_ends, proc - world->first);
+    *end = HF_MIN(*end, world->first + world->layout->ends[run]);
+    return ~world->layout->nodes[run];
 }
 
 Hf__ProcMap *hf_welcome_proc_map(const struct hf_job *job, uint32_t first, uint32_t end)
@@ -44,7 +44,7 @@ Hf__ProcMap *hf_welcome_proc_map(const struct hf_job *job, uint32_t first, uint3
             add_range(map, job, 0, first, HF_MIN(placement.first, end));
         for (uint32_t next; (first = HF_MAX(first, placement.first)) < HF_MIN(placement.end, end); first = next) {
             next = placement.node == hf_daemon.self->id ? first + 1 : HF_MIN(placement.end, end);
-            uint64_t node = logical_node_of(job->record, placement.node, first, &next);
+            uint64_t node = logical_node_of(&placement, first, &next);
             add_range(map, job, node, first, next);
         }
     }
@@ -77,7 +77,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
     message->job_number = job->record->number;
     /* Logical nodes reach each other by TCP, even in a cluster of one node. */
-    message->has_logical_nodes = job->record->snapshots->layout != NULL;
+    message->has_logical_nodes = hf_job_proc(job, job->record->world_first).world->layout != NULL;
     if (message->has_logical_nodes && !message->listen_address)
         message->listen_address = "127.0.0.1";
     message->restores = hf_record_is_restoring(job->record);

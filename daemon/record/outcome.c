@@ -240,3 +240,9 @@ uint32_t hf_outcome_status(const Hf__Record *record)
         take_if_earlier(proc, &status, &exit_order);
     return status ? status : record->least_status;
 }
+
+Hf__Finished hf_outcome_finished(const Hf__Record *record)
+{
+    return *HF_MESSAGE(Finished, finished, .status = hf_outcome_status(record),
+                       .had_snapshot = record->spec->logs_files || record->snapshots->last_version);
+}

@@ -1,6 +1,7 @@
 /* Works out what the user is told about a job: one line for each failure, and the job's exit status. */
 #pragma once
 
+#include "control.pb-c.h"
 #include "daemon/record/step.h"
 
 /* Reports to the user that the processes have failed, unless they have not failed or have already been reported. Call
@@ -30,6 +31,7 @@ void hf_outcome_forget(Hf__Record *record, struct hf_proc proc);
 
 /* The exit status of a finished job. */
 uint32_t hf_outcome_status(const Hf__Record *record);
+Hf__Finished hf_outcome_finished(const Hf__Record *record);
 
 /* Whether the event is printed with the job's output. Restarts and repairs appear only in `holdfast events`, since the
  * line that reported the failure has already said what happens next. */

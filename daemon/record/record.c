@@ -10,6 +10,7 @@
 #include "daemon/record/policy.h"
 #include "daemon/record/requests.h"
 #include "daemon/record/restart.h"
+#include "daemon/record/roster.h"
 #include "daemon/record/snapshots.h"
 #include "daemon/record/versions.h"
 #include "daemon/record/world.h"
@@ -32,9 +33,10 @@ Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fa
         .kept_input_is_whole = spec.input_is_whole || (spec.detach && !spec.input_is_missing)));
     hf_snapshots_create(record);
     struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
-    const Hf__World *world = hf_world_add(&step, created->launch, NULL);
-    record->confirmed_procs = record->world_size = world->size;
-    hf_world_launch(&step, world);
+    const Hf__Roster *roster = record->snapshots->roster;
+    record->world_size = hf_launch_size(roster ? roster->layout : created->launch);
+    hf_roster_launch(&step, roster, created->launch);
+    record->confirmed_procs = record->proc_count;
     HF_EMIT(&step, APPEARED, );
     return record;
 }
@@ -220,6 +222,9 @@ static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf_
         break;
     case FACT(LEAVING):
         hf_versions_note_leaving(record, origin);
+        break;
+    case FACT(STAYING):
+        hf_versions_note_staying(record, origin);
         break;
     case FACT(WARNING):
         hf_outcome_warn(step, fact->warning);

@@ -1,5 +1,6 @@
 #include "daemon/record/requests.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/record/names.h"
@@ -73,6 +74,13 @@ void hf_requests_note_decided(Hf__Record *record, uint64_t id)
     record->decided_count = decided.added;
 }
 
+void hf_requests_forget_decided(Hf__Record *record)
+{
+    free(record->decided);
+    record->decided = NULL;
+    record->n_decided = record->decided_count = 0;
+}
+
 void hf_requests_add(Hf__Record *record, const Hf__JobRequest *request)
 {
     if (!hf_request_was_decided(record, request->id) && request->proc >= record->world_first &&
@@ -134,6 +142,7 @@ static void launch(struct hf_step *step, Hf__OpenRequest *open, const Hf__Launch
     const Hf__JobRequest *request = open->request;
     struct hf_proc requester = hf_proc_original(hf_record_proc(step->record, request->proc));
     Hf__World *world = hf_world_add(step, placements, request);
+    step->record->snapshots->is_outdated = true;
     open->first_proc = world->first;
     open->proc_count = world->size;
     if (request->body_case == HF__JOB_REQUEST__BODY_REPAIR)
@@ -148,6 +157,7 @@ static void grant(Hf__Record *record, Hf__OpenRequest *open, const Hf__Answer *a
     Hf__JobRequest__BodyCase kind = open->request->body_case;
     if (kind == HF__JOB_REQUEST__BODY_PUBLISH || kind == HF__JOB_REQUEST__BODY_UNPUBLISH) {
         hf_names_apply(record, open->request);
+        record->snapshots->is_outdated = true;
     } else if (kind == HF__JOB_REQUEST__BODY_DELETE_CHECKPOINT) {
         hf_versions_delete(record, open->request->delete_checkpoint);
     } else if (kind == HF__JOB_REQUEST__BODY_COMMIT && !record->finished) {

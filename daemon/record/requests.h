@@ -16,6 +16,7 @@ bool hf_request_is_well_formed(const Hf__Record *record, const Hf__JobRequest *r
  * within one acknowledgement round of the first request. */
 bool hf_request_was_decided(const Hf__Record *record, uint64_t id);
 void hf_requests_note_decided(Hf__Record *record, uint64_t id);
+void hf_requests_forget_decided(Hf__Record *record);
 
 uint64_t hf_spawn_size(const Hf__Spawn *spawn);
 

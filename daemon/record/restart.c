@@ -5,8 +5,8 @@
 #include "daemon/record/names.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/requests.h"
+#include "daemon/record/roster.h"
 #include "daemon/record/snapshots.h"
-#include "daemon/record/world.h"
 #include "proto/wire/policy.h"
 
 enum {
@@ -138,9 +138,11 @@ static void retire_all(struct hf_step *step)
 void hf_restart_apply(struct hf_step *step, const Hf__Launch *launch)
 {
     Hf__Record *record = step->record;
-    if (!record->finished) {
+    if (record->finished) {
+        hf_snapshots_choose_roster(record);
+    } else {
         retire_all(step);
         record->world_first = record->proc_count;
     }
-    hf_world_launch(step, hf_world_add(step, launch, NULL));
+    hf_roster_launch(step, record->snapshots->roster, launch);
 }

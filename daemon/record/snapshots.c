@@ -6,9 +6,12 @@
 #include "daemon/record/outcome.h"
 #include "daemon/record/policy.h"
 #include "daemon/record/requests.h"
+#include "daemon/record/roster.h"
 #include "daemon/record/versions.h"
+#include "daemon/record/world.h"
 #include "proto/layout/checkpoint_format.h"
 #include "proto/layout/snapshot.h"
+#include "proto/layout/undo.h"
 
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
 
@@ -55,18 +58,24 @@ static void begin_step(Hf__Snapshots *snapshots, Hf__SnapshotStep next)
     snapshots->sum = new_sum();
 }
 
+static void set_roster(Hf__Snapshots *snapshots, Hf__Roster *roster)
+{
+    hf_message_free(snapshots->roster);
+    snapshots->roster = roster;
+    ProtobufCBinaryData bytes = roster ? hf_message_encode(roster) : (ProtobufCBinaryData){0};
+    snapshots->roster_sum = bytes.len ? hf_page_of(bytes.data, bytes.len).checksum : 0;
+    free(bytes.data);
+}
+
 void hf_snapshots_create(Hf__Record *record)
 {
     Hf__Snapshots *snapshots = record->snapshots = hf_message_copy(HF_MESSAGE(Snapshots, snapshots, ));
     snapshots->version = snapshots->last_version = snapshots->on_disk = record->spec->resume_version;
-    snapshots->layout = snapshots->version ? hf_message_decode(&hf__launch__descriptor, record->spec->layout) : NULL;
+    if (snapshots->version) {
+        snapshots->newest_roster = hf_roster_decode(record->spec);
+        set_roster(snapshots, hf_message_copy(snapshots->newest_roster));
+    }
     begin_step(snapshots, snapshots->version ? HF_STEP(CHOOSE) : HF_STEP(NONE));
-}
-
-const Hf__Launch *hf_record_layout(const Hf__Record *record)
-{
-    return record->snapshots->layout ? record->snapshots->layout
-                                     : hf_record_proc(record, record->world_first).world->launch;
 }
 
 void hf_snapshots_want(struct hf_step *step, const Hf__SnapshotWanted *wanted)
@@ -74,8 +83,14 @@ void hf_snapshots_want(struct hf_step *step, const Hf__SnapshotWanted *wanted)
     Hf__Record *record = step->record;
     record->snapshots->is_due = true;
     record->snapshots->next_purpose = HF_MAX(record->snapshots->next_purpose, wanted->purpose);
-    if (!*record->spec->checkpoint_directory)
-        set_text(&record->spec->checkpoint_directory, wanted->directory);
+    if (*record->spec->checkpoint_directory || !*wanted->directory)
+        return;
+    set_text(&record->spec->checkpoint_directory, wanted->directory);
+    /* A log that has not been begun can still go with the snapshot. */
+    if (*record->spec->undo_directory && !hf_outcome_finished(record).had_snapshot) {
+        free(record->spec->undo_directory);
+        record->spec->undo_directory = hf_format("%s/" HF_UNDO_FOLDER, wanted->directory);
+    }
 }
 
 void hf_snapshots_report(Hf__Record *record, const Hf__SnapshotReport *report)
@@ -97,20 +112,49 @@ static const char *find_obstacle(const Hf__Record *record)
         return "the job handles failures itself, under --on-failure continue";
     if (record->spec->singleton || record->spec->adopted)
         return "the job was not started by Holdfast's mpiexec";
-    if (record->proc_count > record->world_first + record->world_size)
-        return "the job has spawned processes";
     if (record->n_met)
         return "the job has connected to another";
-    return record->n_names ? "the job has published a name" : NULL;
+    HF_EACH_RUN (proc, record, record->world_first + record->world_size, UINT32_MAX)
+        if ((proc.state->lost || proc.state->cut_short) && !proc.state->retired)
+            return "a spawned process has failed";
+    return NULL;
+}
+
+static Hf__SnapshotOrder *decide_on_start(const Hf__Record *record)
+{
+    struct hf_procs spawns = {0};
+    const char *obstacle = find_obstacle(record);
+    bool is_settled = hf_worlds_list_running(record, &spawns);
+    for (size_t i = 0; i < record->n_open_requests; i++)
+        is_settled &= !record->open_requests[i]->proc_count;
+    if (spawns.count > HF_SAVED_SPAWN_LIMIT)
+        obstacle = "the processes of more than 4096 spawns are running";
+    Hf__SnapshotOrder *order = obstacle      ? order_of(HF_STEP(NONE), obstacle, false)
+                               : !is_settled ? order_of(HF_STEP(NONE), "a spawned process is starting or ending", true)
+                                             : order_of(HF_STEP(PREPARE), "", false);
+    order->spawns = spawns.ids;
+    order->n_spawns = spawns.count;
+    order->status = hf_outcome_status(record);
+    return order;
+}
+
+/* Only a spawned process that has disconnected can lose its node without an end or a restart of the job. */
+static bool has_lost_node(const Hf__Record *record)
+{
+    HF_EACH_RUN (proc, record, record->world_first + record->world_size, UINT32_MAX)
+        if (proc.state->node_lost && hf_roster_part(record->snapshots->roster, proc.id - record->world_first) != HF_NO_PART)
+            return true;
+    return false;
 }
 
 static bool has_every_image(const Hf__Record *record)
 {
     const Hf__SnapshotReport *sum = record->snapshots->sum;
-    bool *seen = hf_allocate(record->world_size * sizeof *seen), whole = sum->n_images == record->world_size;
+    uint32_t size = hf_roster_size(record->snapshots->roster);
+    bool *seen = hf_allocate(size * sizeof *seen), whole = sum->n_images == size;
     for (size_t i = 0; whole && i < sum->n_images; i++) {
         const Hf__StoredImage *image = sum->images[i];
-        whole = image->rank < record->world_size && !seen[image->rank] && image->needed &&
+        whole = image->rank < size && !seen[image->rank] && image->needed &&
                 image->needed <= HF_HOLDER_LIMIT && image->n_holders && image->n_holders <= HF_HOLDER_LIMIT;
         seen[whole ? image->rank : 0] = true;
     }
@@ -133,19 +177,24 @@ Hf__SnapshotOrder *hf_snapshots_decide(const Hf__Record *record)
     const Hf__Snapshots *snapshots = record->snapshots;
     const Hf__SnapshotReport *sum = snapshots->sum;
     Hf__SnapshotStep now = snapshots->step;
-    const char *obstacle = now <= HF_STEP(PARK) ? find_obstacle(record) : NULL;
     if (!now)
-        return snapshots->is_due && !record->stopped ? order_of(obstacle ? now : HF_STEP(DRAIN), obstacle, false)
-                                                     : NULL;
+        return snapshots->is_due && !record->stopped ? decide_on_start(record) : NULL;
+    const char *obstacle = now <= HF_STEP(PARK) ? find_obstacle(record) : NULL;
+    if (!obstacle && now <= HF_STEP(PARK) && snapshots->is_outdated)
+        return order_of(HF_STEP(NONE), "the job is spawning processes or publishing names", true);
+    if (!obstacle && now <= HF_STEP(COMMIT) && has_lost_node(record))
+        obstacle = "a spawned process has lost its node";
     /* Once the ranks have been told to copy, all are waited for, so that none misses the new epoch of the undo log. */
     if (obstacle || (*sum->problem && (now <= HF_STEP(PARK) || now >= HF_STEP(CHOOSE))))
         return order_of(HF_STEP(NONE), obstacle ? obstacle : sum->problem, !obstacle && sum->may_pass);
-    if (sum->ranks < record->world_size)
+    if (sum->ranks < hf_roster_size(snapshots->roster))
         return NULL;
     if (now >= HF_STEP(CHOOSE))
         return decide_on_restore(snapshots);
     if (*sum->problem || now == HF_STEP(COMMIT))
         return order_of(HF_STEP(NONE), sum->problem, sum->may_pass);
+    if (now == HF_STEP(PREPARE))
+        return order_of(sum->has_unsent ? now : HF_STEP(DRAIN), "", false);
     if (now <= HF_STEP(PARK) && (sum->balance || sum->has_unsent))
         return snapshots->waves < WAVE_LIMIT ? order_of(HF_STEP(DRAIN), "", false)
                                              : order_of(HF_STEP(NONE), "its messages did not come to rest", true);
@@ -189,11 +238,17 @@ static void commit(Hf__Record *record)
                        HF_NEW_MESSAGE(JobRequest, job_request, .id = snapshots->id, .proc = record->world_first,
                                       .body_case = HF__JOB_REQUEST__BODY_COMMIT, .commit = made),
                        snapshots->version);
+    hf_message_free(snapshots->newest_roster);
+    snapshots->newest_roster = hf_message_copy(snapshots->roster);
 }
 
-static void begin_snapshot(struct hf_step *step)
+static void begin_snapshot(struct hf_step *step, const Hf__SnapshotOrder *order)
 {
     Hf__Snapshots *snapshots = step->record->snapshots;
+    set_roster(snapshots, hf_roster_make(step->record, HF_PROCS_OF(order, spawns), order->status));
+    snapshots->is_outdated = false;
+    /* A job goes back to a snapshot for a move only at once, before its files change. */
+    step->record->spec->logs_files |= order->step && snapshots->next_purpose != PURPOSE(MOVE);
     snapshots->id = (step->record->id + step->record->decisions * 0x9e3779b97f4a7c15U) | 1;
     snapshots->purpose = snapshots->next_purpose;
     snapshots->next_purpose = PURPOSE(KEEP);
@@ -265,8 +320,8 @@ void hf_snapshots_apply(struct hf_step *step, const Hf__SnapshotOrder *order)
     if (record->finished)
         return;
     if (!before)
-        begin_snapshot(step);
-    snapshots->waves++;
+        begin_snapshot(step, order);
+    snapshots->waves += next != HF_STEP(PREPARE);
     if (next == HF_STEP(COPY))
         snapshots->version = ++snapshots->last_version;
     else if (next >= HF_STEP(CHOOSE))
@@ -300,6 +355,20 @@ bool hf_snapshots_keep_layout(const Hf__Record *record)
     return record->spec->policy == HF__POLICY__POLICY_ROLLBACK || hf_snapshots_will_restore(record);
 }
 
+Hf__Roster *hf_snapshots_next_roster(const Hf__Record *record)
+{
+    if (hf_snapshots_will_restore(record))
+        return hf_message_copy(record->snapshots->newest_roster);
+    const Hf__World *own = hf_record_proc(record, record->world_first).world;
+    return HF_NEW_MESSAGE(Roster, roster, .layout = hf_message_copy(own->layout ? own->layout : own->launch),
+                          .id_count = own->size);
+}
+
+void hf_snapshots_choose_roster(Hf__Record *record)
+{
+    set_roster(record->snapshots, hf_snapshots_keep_layout(record) ? hf_snapshots_next_roster(record) : NULL);
+}
+
 void hf_snapshots_restart(struct hf_step *step)
 {
     Hf__Record *record = step->record;
@@ -309,9 +378,10 @@ void hf_snapshots_restart(struct hf_step *step)
         snapshots->next_purpose = HF_MAX(snapshots->next_purpose, snapshots->purpose);
         snapshots->is_due = true;
     }
-    Hf__Launch *layout = hf_snapshots_keep_layout(record) ? hf_message_copy(hf_record_layout(record)) : NULL;
-    hf_message_free(snapshots->layout);
-    snapshots->layout = layout;
+    hf_snapshots_choose_roster(record);
+    /* Restored processes repeat their spawns, under the same ids. */
+    if (restores)
+        hf_requests_forget_decided(record);
     hf_outcome_restarted(step, restores ? newest_version(record) : 0);
     snapshots->is_moving = false;
     snapshots->first_tried_ms = 0;

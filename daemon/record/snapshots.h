@@ -24,13 +24,15 @@ bool hf_snapshots_will_restore(const Hf__Record *record);
  * work exactly. */
 bool hf_snapshots_keep_layout(const Hf__Record *record);
 
-/* Call at a restart, before the new ranks are added. */
+/* The processes of such a restart. The caller frees the result. */
+Hf__Roster *hf_snapshots_next_roster(const Hf__Record *record);
+
+/* Call hf_snapshots_restart at a restart, before the new ranks are added. If the job has finished on this daemon, call
+ * only hf_snapshots_choose_roster. */
 void hf_snapshots_restart(struct hf_step *step);
+void hf_snapshots_choose_roster(Hf__Record *record);
 
 static inline bool hf_record_is_restoring(const Hf__Record *record)
 {
     return record->snapshots->step >= HF_STEP(CHOOSE);
 }
-
-/* Which ranks shared a node when the job last began from its start. Restored ranks keep those logical nodes. */
-const Hf__Launch *hf_record_layout(const Hf__Record *record);

@@ -137,6 +137,15 @@ bool hf_node_is_leaving(const Hf__Record *record, uint64_t node)
     return false;
 }
 
+void hf_versions_note_staying(Hf__Record *record, uint64_t node)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < record->n_leaving_nodes; i++)
+        if (record->leaving_nodes[i] != node)
+            record->leaving_nodes[kept++] = record->leaving_nodes[i];
+    record->n_leaving_nodes = kept;
+}
+
 void hf_versions_note_leaving(Hf__Record *record, uint64_t node)
 {
     if (hf_node_is_leaving(record, node))

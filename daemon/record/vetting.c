@@ -1,6 +1,7 @@
 #include "daemon/record/vetting.h"
 
 #include "daemon/record/launch.h"
+#include "daemon/record/roster.h"
 #include "proto/base/procs.h"
 #include "proto/layout/control_block.h"
 #include "proto/wire/message.h"
@@ -24,10 +25,9 @@ static bool is_whole_job(const Hf__JobCreated *created)
     for (size_t i = 0; whole && i < created->spec->n_apps; i++)
         whole = created->spec->apps[i]->n_argv;
     if (whole && created->spec->resume_version) {
-        Hf__Launch *layout = hf_message_decode(&hf__launch__descriptor, created->spec->layout);
-        whole = layout && hf_launch_is_whole(layout, created->spec->n_apps) &&
-                hf_launch_size(layout) == hf_launch_size(created->launch);
-        hf_message_free(layout);
+        Hf__Roster *roster = hf_roster_decode(created->spec);
+        whole = roster && hf_roster_size(roster) == hf_launch_size(created->launch);
+        hf_message_free(roster);
     }
     return whole && hf_launch_is_whole(created->launch, created->spec->n_apps);
 }

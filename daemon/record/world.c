@@ -23,6 +23,23 @@ Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf
     return world;
 }
 
+static Hf__Span forgotten_span(uint32_t first)
+{
+    return *HF_MESSAGE(Span, span, .first = first, .forgotten = true, .reported = true, .finalized = true,
+                       .done_working = true, .exited = true, .drained = true, .written_off = true);
+}
+
+void hf_worlds_skip_to(struct hf_step *step, uint32_t id)
+{
+    Hf__Record *record = step->record;
+    Hf__Span span = forgotten_span(record->proc_count);
+    if (id == record->proc_count)
+        return;
+    *HF_APPEND(record->spans, record->n_spans) = hf_message_copy(&span);
+    record->written_off_count += id - record->proc_count;
+    record->proc_count = id;
+}
+
 void hf_world_launch(struct hf_step *step, const Hf__World *world)
 {
     Hf__Record *record = step->record;
@@ -35,7 +52,7 @@ void hf_world_launch(struct hf_step *step, const Hf__World *world)
     } else {
         hf_journal_launched(step, world);
     }
-    HF_EMIT(step, LAUNCHED, .first = world->first, .count = world->size);
+    HF_EMIT(step, LAUNCHED, .first = world->first, .count = record->proc_count - world->first);
 }
 
 void hf_world_abandon(struct hf_step *step, uint32_t first, uint32_t count)
@@ -80,6 +97,28 @@ static bool is_over(const Hf__Record *record, const Hf__World *world, struct hf_
     return true;
 }
 
+static bool is_in_mpi(const Hf__Record *record, const Hf__World *world)
+{
+    HF_EACH_RUN (proc, record, world->first, world->first + world->size)
+        if (!hf_proc_is_running(proc) || proc.state->retired || (proc.state->finalized && !proc.state->in_finalize))
+            return false;
+    return true;
+}
+
+bool hf_worlds_list_running(const Hf__Record *record, struct hf_procs *running)
+{
+    struct hf_map busy_nodes = {0};
+    bool is_settled = true;
+    for (size_t i = hf_record_world_index(record, record->world_first) + 1; is_settled && i < record->n_worlds; i++) {
+        if (is_in_mpi(record, record->worlds[i]))
+            hf_procs_add(running, record->worlds[i]->first);
+        else
+            is_settled = is_over(record, record->worlds[i], &busy_nodes);
+    }
+    hf_map_clear(&busy_nodes);
+    return is_settled;
+}
+
 struct hf_procs hf_worlds_list_past(const Hf__Record *record)
 {
     struct hf_procs past = {0};
@@ -111,9 +150,7 @@ static void forget(struct hf_step *step, const Hf__World *world)
     HF_EACH_RUN_TO_CHANGE (proc, step, world->first, world->first + world->size) {
         hf_outcome_forget(record, proc);
         record->undrained_count -= proc.state->drained ? 0 : proc.count;
-        Hf__Span *state = hf_change(proc);
-        *state = (Hf__Span){.base = state->base, .first = proc.id, .forgotten = true, .reported = true};
-        state->finalized = state->done_working = state->exited = state->drained = state->written_off = true;
+        *hf_change(proc) = forgotten_span(proc.id);
     }
     HF_EMIT(step, FORGOTTEN, .first = world->first, .count = world->size);
 }

@@ -57,7 +57,7 @@ static void send_record(struct hf_job *job, struct record *record)
 
 static uint32_t world_number(struct hf_proc proc)
 {
-    return hf_proc_is_spawned(proc) ? hf_proc_original(proc).world->first + 1 : 1;
+    return hf_proc_is_spawned(proc) ? hf_proc_original(proc).world->first - proc.record->world_first + 1 : 1;
 }
 
 static void emit(struct pipe *pipe, size_t size)
@@ -179,7 +179,7 @@ void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int f
                           .descriptor = descriptor,
                           .fd = fd,
                           .is_muted = hf_record_is_restoring(job->record)};
-    pipe->may_repeat = job->spec->policy == HF__POLICY__POLICY_ROLLBACK && pipe->world == 1;
+    pipe->may_repeat = job->spec->policy == HF__POLICY__POLICY_ROLLBACK;
     uv_poll_init(hf_daemon.loop, &pipe->poll, fd);
     uv_poll_start(&pipe->poll, job->output->held_back ? 0 : UV_READABLE, on_readable);
     hf_list_append(&job->output->pipes, &pipe->link);

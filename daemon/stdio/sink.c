@@ -31,8 +31,8 @@ void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
 
 void hf_sink_finished(struct hf_job *job)
 {
-    hf_sink_send(
-        job, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = hf_outcome_status(job->record))));
+    Hf__Finished finished = hf_outcome_finished(job->record);
+    hf_sink_send(job, HF_REPLY(FINISHED, .finished = &finished));
     /* A standing daemon closes the log sink now. A private daemon keeps it open, because having a sink keeps the daemon
      * alive to answer `holdfast wait`. */
     if (hf_daemon.is_standing && job->sink && job->sink->is_log)

@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "launcher/holdfast/snapshots.h"
 
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
+
+enum { LOOK_MS = 20, HANDOVER_LIMIT_MS = 5 * 60 * 1000 };
 
 /* Returns NULL, or why it was not done. */
 static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *directory)
@@ -72,6 +75,40 @@ static const char *first_in_use(struct hf_job job, char *const *names, size_t co
     return NULL;
 }
 
+/* Returns one of the nodes on which the job's checkpoints still depend, or NULL. */
+static const char *first_holder(const Hf__JobInfo *job, char *const *names, size_t count)
+{
+    for (size_t i = 0; i < job->n_checkpoint_nodes; i++)
+        for (size_t k = 0; k < count; k++)
+            if (!strcasecmp(job->checkpoint_nodes[i], names[k]))
+                return names[k];
+    return NULL;
+}
+
+static bool await_handover(struct hf_cluster *cluster, char *const *names, size_t count)
+{
+    Hf__Request *request = HF_REQUEST(QUERY, .query = HF_MESSAGE(Query, query, .without_finished = true));
+    uint64_t until_ms = hf_now_ms() + HANDOVER_LIMIT_MS;
+    for (;; usleep(LOOK_MS * 1000)) {
+        hf_connection_send(cluster->connection, request);
+        Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_NO_LIMIT);
+        /* A private daemon exits with its job. */
+        if (!reply || reply->body_case != HF__REPLY__BODY_REPORT)
+            return !cluster->overview->cluster->standing || (hf_warn("the daemon no longer answers"), false);
+        bool is_over = hf_now_ms() > until_ms, is_done = true;
+        for (size_t i = 0; i < reply->report->n_jobs; i++) {
+            const char *node = first_holder(reply->report->jobs[i], names, count);
+            is_done &= !node;
+            if (node && is_over)
+                hf_warn("job %" PRIx64 " still has checkpoints on %s, which goes on handing them over",
+                        reply->report->jobs[i]->id, node);
+        }
+        hf_message_free(reply);
+        if (is_done || is_over)
+            return is_done;
+    }
+}
+
 int hf_evacuate(struct hf_cluster *cluster, char *const *names, size_t count)
 {
     int status = 0;
@@ -86,5 +123,5 @@ int hf_evacuate(struct hf_cluster *cluster, char *const *names, size_t count)
             status = HF_STATUS_FAILED;
         }
     }
-    return status;
+    return status || await_handover(cluster, names, count) ? status : HF_STATUS_FAILED;
 }

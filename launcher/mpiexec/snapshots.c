@@ -20,8 +20,6 @@
 #include "proto/loop/agent.h"
 #include "proto/wire/message.h"
 
-#define UNDO_FOLDER ".undo"
-
 enum { OPEN_FOLDERS = 8, CLEAN_UP_LIMIT_MS = 10 * 1000 };
 
 void hf_set_snapshot_interval(struct hf_options *options, const char *option, const char *value)
@@ -124,10 +122,10 @@ static void take_over(struct hf_options *options, const Hf__JobSpec *saved)
     spec->input_is_whole = saved->input_is_whole;
     spec->checkpoint_inputs = saved->checkpoint_inputs;
     spec->checkpoint_adopt |= saved->checkpoint_adopt;
-    spec->layout = saved->layout;
+    spec->roster = saved->roster;
     spec->logs_files = saved->logs_files;
     /* A log that is in the checkpoint directory moves with that. */
-    if (strcmp(basename(saved->undo_directory), UNDO_FOLDER))
+    if (strcmp(basename(saved->undo_directory), HF_UNDO_FOLDER))
         spec->undo_directory = saved->undo_directory;
     if (!spec->logs_files &&
         (spec->policy == HF__POLICY__POLICY_ROLLBACK || spec->snapshot_auto || spec->snapshot_every_ms))
@@ -175,7 +173,7 @@ static void place_undo_log(Hf__JobSpec *spec)
     const char *directory = spec->checkpoint_directory, *working = spec->apps[0]->directory;
     if (*spec->undo_directory)
         return;
-    spec->undo_directory = *directory ? hf_format("%s/" UNDO_FOLDER, directory)
+    spec->undo_directory = *directory ? hf_format("%s/" HF_UNDO_FOLDER, directory)
                                       : hf_format("%s/.holdfast-undo-%016" PRIx64, working, hf_random_id());
     if (!*directory && spec->logs_files && access(working, W_OK) && errno != ENOENT)
         hf_usage_error("cannot keep the log of the job's files in %s: %s; give a --checkpoint-dir", working,
@@ -233,7 +231,7 @@ static void clean_up(const Hf__JobSpec *spec, int status)
 void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status)
 {
     int ends[2];
-    if ((!spec->logs_files && !spec->resume_version) || pipe2(ends, O_CLOEXEC))
+    if (pipe2(ends, O_CLOEXEC))
         return;
     /* A child does it, since storage may hang. The pipe closes when that exits. */
     if (!fork()) {

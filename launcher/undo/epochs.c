@@ -16,7 +16,7 @@ static char shared_path[PATH_MAX], local_path[HF_UNDO_LOCAL_PATH_BYTES];
 static _Atomic uint64_t current, beginnings;
 static bool is_told; /* this process is a rank, and is told of each new epoch */
 
-static void set_directory(const char *directory)
+void hf_epochs_set_directory(const char *directory)
 {
     snprintf(shared_path, sizeof shared_path, "%s", directory);
     hf_undo_local_path(local_path, shared_path);
@@ -29,14 +29,14 @@ bool hf_epochs_start(void)
     current = setting ? strtoull(setting, &rest, 10) : 0;
     if (rest[0] != ':' || rest[1] != '/')
         return false;
-    set_directory(rest + 1);
+    hf_epochs_set_directory(rest + 1);
     return true;
 }
 
 void hf_epoch_begin(uint64_t epoch, const char *directory)
 {
     if (directory)
-        set_directory(directory);
+        hf_epochs_set_directory(directory);
     current = epoch;
     beginnings++;
     is_told = true;

@@ -11,6 +11,7 @@ enum hf_root { HF_SHARED_ROOT, HF_LOCAL_ROOT, HF_ROOTS };
 
 /* Reads the environment. Returns false if this process is to log nothing. */
 bool hf_epochs_start(void);
+void hf_epochs_set_directory(const char *directory);
 void hf_epoch_begin(uint64_t epoch, const char *directory);
 
 /* The epoch in which a change is logged now. Without `looks`, a process that takes no part in snapshots may get an

@@ -1,4 +1,4 @@
-/* libholdfast_undo.so, which is preloaded into a job's processes. It logs their changes to files, so that the files can
+/* libholdfast_undo.so, which is preloaded into a job's processes, or loaded for their first snapshot. It logs their changes to files, so that the files can
  * go back to a snapshot with the job. docs/architecture.md describes it. */
 #include "launcher/undo/library.h"
 
@@ -10,14 +10,12 @@
 #include <unistd.h>
 
 #include "launcher/undo/epochs.h"
+#include "launcher/undo/exec_calls.h"
 #include "launcher/undo/log.h"
+#include "launcher/undo/rebind.h"
 #include "launcher/undo/undo.h"
 
-/* The linker makes these for the section that HF_WRAP fills. */
-extern struct hf_real first_real[] __asm__("__start_hf_reals") __attribute__((visibility("hidden")));
-extern struct hf_real end_of_reals[] __asm__("__stop_hf_reals") __attribute__((visibility("hidden")));
-
-static enum { UNSTARTED, LOGGING, IDLE } state;
+static _Atomic enum { UNSTARTED, LOGGING, IDLE } state;
 static _Thread_local volatile bool is_changing __attribute__((tls_model("initial-exec")));
 static _Thread_local void (*volatile deferred)(void) __attribute__((tls_model("initial-exec")));
 
@@ -46,8 +44,9 @@ __attribute__((constructor)) static void start(void)
     is_changing = true;
     state = hf_epochs_start() ? LOGGING : IDLE;
     /* dlsym takes locks, so it must not be left until other threads are stopped. */
-    for (struct hf_real *real = first_real; real < end_of_reals; real++)
+    HF_EACH_WRAPPER (real)
         hf_real_function(real);
+    hf_exec_calls_start();
     const char *restart = getenv(HF_UNDO_ALL_VARIABLE);
     if (state == LOGGING && restart)
         undo_all(restart);
@@ -56,6 +55,11 @@ __attribute__((constructor)) static void start(void)
         hf_log_stream(fd);
     is_changing = false;
     errno = saved_errno;
+}
+
+bool hf_is_logging(void)
+{
+    return state == LOGGING;
 }
 
 bool hf_change_begin(void)
@@ -88,21 +92,38 @@ static bool defer(void (*then)(void))
     return is_changing;
 }
 
-static const char *begin_epoch(uint64_t epoch, const char *directory)
+static const char *describe_failure(void)
 {
     static char problem[PATH_MAX + 128];
+    snprintf(problem, sizeof problem, "cannot log its changes to files in %s: %s", hf_root_path(HF_SHARED_ROOT),
+             strerrordesc_np(errno));
+    return problem;
+}
+
+static const char *start_logging(const char *directory)
+{
+    hf_epochs_set_directory(directory);
+    int folder = hf_root_open(HF_SHARED_ROOT, true);
+    if (folder < 0)
+        return describe_failure();
+    close(folder);
+    state = LOGGING;
+    hf_exec_calls_start();
+    return NULL;
+}
+
+static const char *begin_epoch(uint64_t epoch, const char *directory)
+{
     bool has_begun = hf_change_begin();
     hf_epoch_begin(epoch, directory);
     int folder = hf_epoch_open(HF_SHARED_ROOT, epoch, true);
+    const char *problem = folder < 0 ? describe_failure() : NULL;
     if (folder >= 0) {
         close(folder);
         hf_log_open_files();
-    } else {
-        snprintf(problem, sizeof problem, "cannot log its changes to files in %s: %s", hf_root_path(HF_SHARED_ROOT),
-                 strerrordesc_np(errno));
     }
     hf_change_end(has_begun);
-    return folder < 0 ? problem : NULL;
+    return problem;
 }
 
 /* This process logs nothing more, since other ranks may still be emptying the epoch. It is about to be replaced. */
@@ -122,4 +143,4 @@ static void forget_before(uint64_t first)
 }
 
 HF_EXPORT const struct hf_undo_calls holdfast_undo = {
-    begin_epoch, defer, hf_note_restored_thread, hf_undo_check, undo, hf_epoch_spoil, forget_before};
+    hf_rebind, start_logging, hf_is_logging, begin_epoch, defer, hf_note_restored_thread, hf_undo_check, undo, hf_epoch_spoil, forget_before};

@@ -5,21 +5,33 @@
 
 #define HF_EXPORT __attribute__((visibility("default")))
 
+#define HF_LIST_WRAPPER(name, wrapper) \
+    static struct hf_real real_##name __attribute__((section("hf_reals"), used, aligned(8))) = {#name, NULL, (void *)wrapper}
+
 /* Defines `name` in place of libc's. Its body calls that as REAL(name). */
-#define HF_WRAP(type, name, ...)                                                                  \
-    static struct hf_real real_##name __attribute__((section("hf_reals"), used)) = {#name, NULL}; \
-    HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name);                                    \
+#define HF_WRAP(type, name, ...) \
+    HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name); \
+    HF_LIST_WRAPPER(name, wrapped_##name); \
     type wrapped_##name(__VA_ARGS__)
 
 #define HF_ALSO(name, other) \
+    HF_LIST_WRAPPER(other, wrapped_##name); \
     HF_EXPORT extern __typeof__(wrapped_##name) also_##other __asm__(#other) __attribute__((alias(#name)))
 
 #define REAL(name) ((__typeof__(wrapped_##name) *)hf_real_function(&real_##name))
 
 struct hf_real {
     const char *name;
-    void *function;
+    void *function, *wrapper;
 };
+
+/* The linker makes these for the section that HF_LIST_WRAPPER fills. */
+extern struct hf_real hf_first_real[] __asm__("__start_hf_reals") __attribute__((visibility("hidden")));
+extern struct hf_real hf_end_of_reals[] __asm__("__stop_hf_reals") __attribute__((visibility("hidden")));
+
+#define HF_EACH_WRAPPER(each) for (struct hf_real *each = hf_first_real; each < hf_end_of_reals; each++)
+
+bool hf_is_logging(void);
 
 void *hf_real_function(struct hf_real *real);
 

@@ -34,6 +34,7 @@ struct hf_mapping {
     char *memory;
     bool *is_populated; /* for each batch of HF_BATCH_PAGES pages: whether it has been faulted in */
     uint64_t next_index, run;
+    _Atomic bool is_held;
 };
 
 static struct hf_mapping mappings[MAPPING_LIMIT];
@@ -66,13 +67,13 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
             each->used = ++uses;
             return each;
         }
-        oldest = each->used < oldest->used ? each : oldest;
+        oldest = !each->is_held && (oldest->is_held || each->used < oldest->used) ? each : oldest;
     }
     if (oldest->memory)
         munmap(oldest->memory - GUARD_BYTES, oldest->bytes + 2 * GUARD_BYTES);
     free(oldest->is_populated);
     *oldest = (struct hf_mapping){
-        file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0};
+        file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0, false};
     return oldest->memory ? oldest : NULL;
 }
 
@@ -82,7 +83,18 @@ void hf_mappings_forget(void)
         if (each->memory)
             munmap(each->memory - GUARD_BYTES, each->bytes + 2 * GUARD_BYTES);
         each->memory = NULL;
+        each->is_held = false;
     }
+}
+
+void hf_mapping_hold(struct hf_mapping *mapping, bool holds)
+{
+    mapping->is_held = holds;
+}
+
+void hf_mapping_populate(const struct hf_mapping *mapping, uint64_t first, size_t count)
+{
+    madvise(mapping->memory + first * HF_PAGE_BYTES, hf_pages_bytes(mapping->bytes, first, count), MADV_POPULATE_WRITE);
 }
 
 static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
@@ -92,8 +104,7 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
     if (mapping->run < DENSE_RUN)
         return;
     mapping->is_populated[index / HF_BATCH_PAGES] = true;
-    madvise(mapping->memory + index * HF_PAGE_BYTES,
-            hf_pages_bytes(mapping->bytes, index, HF_BATCH_PAGES - index % HF_BATCH_PAGES), MADV_POPULATE_WRITE);
+    hf_mapping_populate(mapping, index, HF_BATCH_PAGES - index % HF_BATCH_PAGES);
 }
 
 #ifdef __x86_64__

@@ -120,6 +120,30 @@ int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_p
     return MPI_SUCCESS;
 }
 
+void hf_part_hold(const struct hf_part_room *room, bool holds)
+{
+    for (size_t layer = 0; layer < room->loan.draft.paged.layer_count; layer++)
+        if (room->mappings[layer])
+            hf_mapping_hold(room->mappings[layer], holds);
+}
+
+bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t until_ms)
+{
+    const struct hf_draft *draft = &room->loan.draft;
+    struct hf_batch batch;
+    for (; *page < hf_pages_in(draft->paged.bytes); *page += HF_BATCH_PAGES) {
+        size_t count = hf_batch_pages(draft->paged.bytes, *page);
+        if (hf_now_ms() > until_ms)
+            return false;
+        const struct hf_mapping *mapping = hf_batch_begin(&batch, draft->siblings, draft->sibling_count, *page, count)
+                                               ? room->mappings[hf_batch_free_layer(&batch, draft, 0)]
+                                               : NULL;
+        if (mapping)
+            hf_mapping_populate(mapping, *page, count);
+    }
+    return true;
+}
+
 /* Writes the part to the files that the daemon has lent. Checks RLIMIT_FSIZE first, since writing beyond it would raise
  * SIGXFSZ. */
 static bool fill(const struct hf_part_room *room, struct reader *reader, uint64_t *changed_bytes)

@@ -22,3 +22,10 @@ enum { HF_ONE_REGION_TRAILER_BYTES = 2 * sizeof(uint64_t) };
 int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_part_room *room);
 bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count,
                   uint64_t *changed_bytes);
+
+/* Keeps the room's mappings while other parts are stored. */
+void hf_part_hold(const struct hf_part_room *room, bool holds);
+
+/* Faults in the room's memory from `*page` on, so that filling it is quick. Returns false if it stops at `until_ms` with
+ * more to do. The room must be held, and the library's lock need not be. */
+bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t until_ms);

@@ -258,7 +258,8 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     save->request.owner = hf_retain(owner);
     save->comm = hf_retain(comm);
     snprintf(save->name, sizeof save->name, "%s", name);
-    save->id = hf_job_request_next_id(comm);
+    /* The id names the version on disk, so it must differ between jobs, and after a restore. */
+    save->id = hf_job_request_next_id(comm) + hf_state.request_salt;
     save->version = version;
     save->all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *save->all);
     return save;

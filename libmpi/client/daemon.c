@@ -24,7 +24,7 @@
 #include "proto/wire/version.h"
 
 static int connection = -1;
-static bool is_singleton;
+static bool is_singleton, has_disconnected;
 static pid_t adopted_pid; /* this process's pid if another launcher started it, or 0 */
 static void (*world_finalized_handler)(void);
 /* The daemon's Welcome, into which `hf_state` points. Volatile, so that the compiler keeps this pointer and a leak
@@ -220,6 +220,8 @@ int hf_daemon_start(uint16_t port)
     HF_TRY(hf_death_futex_start(connection));
     HF_CRASH_POINT("init.death_futex_held");
     hf_daemon_send(HF_RANK_REQUEST(STARTED, .started = HF_MESSAGE(Started, started, .port = port)));
+    if (has_disconnected)
+        hf_daemon_report_disconnected();
     if (finalizing)
         hf_daemon_send(HF_RANK_REQUEST(FINALIZE, .finalize = finalizing));
     return MPI_SUCCESS;
@@ -235,6 +237,7 @@ void hf_daemon_share_output(void)
 
 void hf_daemon_report_disconnected(void)
 {
+    has_disconnected = true;
     hf_daemon_send(HF_RANK_REQUEST(DISCONNECTED, .disconnected = HF_EMPTY));
 }
 

@@ -83,11 +83,12 @@ static bool serve(int fd)
     bool malformed, open = true;
     Hf__Inquiry *inquiry;
     while (open && (inquiry = hf_message_take(&input, &hf__inquiry__descriptor, &malformed))) {
-        if (inquiry->snapshot)
-            hf_daemon_snapshot_was_ordered(inquiry->newest_snapshot,
-                                           (struct iovec){inquiry->saved_job.data, inquiry->saved_job.len});
-        else
-            open = answer(fd, hf_renumber(inquiry, HF_FROM_DAEMON));
+        hf_renumber(inquiry, HF_FROM_DAEMON);
+        if (inquiry->snapshot) {
+            hf_daemon_snapshot_was_ordered(inquiry);
+            continue;
+        }
+        open = answer(fd, inquiry);
         hf_message_free(inquiry);
     }
     return open && !malformed;

@@ -35,7 +35,7 @@ static void shift(enum meaning meaning, const ProtobufCFieldDescriptor *field, v
         /* A negative id is a wildcard. */
         if ((meaning == PROC || meaning == RUNS) && (field->type != PROTOBUF_C_TYPE_SINT32 || (int32_t)procs[i] >= 0))
             procs[i] += (uint32_t)direction * hf_state.proc_shift;
-        /* An even request id is a context. An odd one is made unique by `hf_state.request_salt`. */
+        /* An even request id is a context. An odd one is a hash. */
         else if (meaning == CONTEXT || (meaning == REQUEST_ID && contexts[i] % 2 == 0))
             contexts[i] += (uint64_t)direction * hf_context_shift();
     }

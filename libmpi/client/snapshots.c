@@ -5,12 +5,12 @@
 
 #include "libmpi/client/messages.h"
 #include "libmpi/progress/progress_thread.h"
+#include "survey.pb-c.h"
 
 enum { DAEMON_CHECK_NS = 100 * 1000 * 1000 };
 
-static void (*snapshot_handler)(uint64_t newest, struct iovec saved_job);
-static uint64_t newest_version;
-static struct iovec job;
+static void (*snapshot_handler)(const struct hf_snapshot_call *call);
+static Hf__Inquiry *latest;
 
 bool hf_daemon_has_new_order(const struct hf_snapshot_order *order)
 {
@@ -40,23 +40,25 @@ void hf_daemon_report_step(const struct hf_snapshot_order *order, const struct h
     hf_daemon_send_short(HF_RANK_REQUEST(SNAPSHOT_REPORT, .snapshot_report = message));
 }
 
-void hf_daemon_on_snapshot(void (*take)(uint64_t newest, struct iovec saved_job))
+void hf_daemon_on_snapshot(void (*take)(const struct hf_snapshot_call *call))
 {
     snapshot_handler = take;
 }
 
 static void take_snapshot(void)
 {
-    snapshot_handler(newest_version, job);
-    free(job.iov_base);
-    job = (struct iovec){0};
+    snapshot_handler(&(struct hf_snapshot_call){latest->newest_snapshot,
+                                                {latest->saved_job.data, latest->saved_job.len},
+                                                HF_RUNS_OF(latest),
+                                                latest->undo_library,
+                                                latest->undo_directory});
+    hf_message_free(latest);
+    latest = NULL;
 }
 
-void hf_daemon_snapshot_was_ordered(uint64_t newest, struct iovec saved_job)
+void hf_daemon_snapshot_was_ordered(void *inquiry)
 {
-    free(job.iov_base);
-    newest_version = newest;
-    job = (struct iovec){saved_job.iov_len ? hf_duplicate(saved_job.iov_base, saved_job.iov_len) : NULL,
-                         saved_job.iov_len};
+    hf_message_free(latest);
+    latest = inquiry;
     hf_progress_thread_run_next(take_snapshot);
 }

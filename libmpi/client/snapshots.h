@@ -3,6 +3,7 @@
 
 #include <sys/uio.h>
 
+#include "proto/base/procs.h"
 #include "proto/layout/snapshot.h"
 
 /* The fields are those of SnapshotReport (proto/wire/snapshot.proto). */
@@ -18,9 +19,17 @@ bool hf_daemon_has_new_order(const struct hf_snapshot_order *order);
 void hf_daemon_await_order(struct hf_snapshot_order *order);
 void hf_daemon_report_step(const struct hf_snapshot_order *order, const struct hf_step_report *report);
 
-/* Sets the function that takes a snapshot. The progress thread calls it with the newest version that the job has, and
- * with what rank 0 is to save about the job. */
-void hf_daemon_on_snapshot(void (*take)(uint64_t newest, struct iovec saved_job));
+/* What the daemon says when it asks for a snapshot. */
+struct hf_snapshot_call {
+    uint64_t newest_version;
+    struct iovec saved_job; /* what rank 0 is to save about the job */
+    struct hf_runs procs;   /* all that are to be saved, in ascending order */
+    const char *undo_library;
+    const char *undo_directory; /* empty if changes to files need no log */
+};
 
-/* For inquiries.c. */
-void hf_daemon_snapshot_was_ordered(uint64_t newest, struct iovec saved_job);
+/* Sets the function that takes a snapshot, which the progress thread calls. */
+void hf_daemon_on_snapshot(void (*take)(const struct hf_snapshot_call *call));
+
+/* For inquiries.c. Takes over the Inquiry. */
+void hf_daemon_snapshot_was_ordered(void *inquiry);

@@ -1,8 +1,19 @@
 #include "libmpi/client/ulfm.h"
 
+#include <string.h>
+
 #include "libmpi/client/messages.h"
 
-static uint64_t decision_balance;
+/* This process's share in the decisions of one group that reaches beyond its own world. A spawned
+ * world ends as a whole, and takes its shares with it. */
+struct share {
+    struct hf_runs group;
+    uint64_t balance;
+};
+
+static uint64_t own_worlds_balance;
+static struct share *shares;
+static size_t share_count;
 static void (*revoked_handler)(const struct hf_revocation *revocation);
 static void (*decided_handler)(const struct hf_vote *decision);
 
@@ -42,16 +53,40 @@ void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs gro
     hf_runs_clear(&group);
 }
 
-uint64_t hf_daemon_decision_balance(void)
+static bool is_within(struct hf_runs group, struct hf_runs set)
 {
-    return decision_balance;
+    bool within = true;
+    HF_RUNS_EACH (run, group)
+        within &= hf_runs_cover(set, run.first, run.end - run.first);
+    return within;
+}
+
+uint64_t hf_daemon_decision_balance(struct hf_runs running)
+{
+    uint64_t sum = own_worlds_balance;
+    for (size_t i = 0; i < share_count; i++)
+        sum += is_within(shares[i].group, running) ? shares[i].balance : 0;
+    return sum;
+}
+
+static uint64_t *balance_of(struct hf_runs group)
+{
+    size_t bytes = group.count * sizeof *group.values;
+    if (hf_state.welcome->tolerates_faults ||
+        is_within(group, (struct hf_runs){(uint32_t[]){hf_state.welcome->world_first, hf_state.welcome->world_size}, 2}))
+        return &own_worlds_balance;
+    for (size_t i = share_count; i--;)
+        if (shares[i].group.count == group.count && !memcmp(shares[i].group.values, group.values, bytes))
+            return &shares[i].balance;
+    *HF_APPEND(shares, share_count) = (struct share){{hf_duplicate(group.values, bytes), group.count}, 0};
+    return &shares[share_count - 1].balance;
 }
 
 static void on_decided(const Hf__Notice *notice)
 {
     struct hf_runs group = HF_RUNS_OF(notice->decided);
     uint64_t mark = hf_hash_add(hf_hash_add(notice->decided->context, notice->decided->sequence), 0) | 1;
-    decision_balance += group.values[0] == hf_state.proc ? (1 - hf_runs_size(group)) * mark : mark;
+    *balance_of(group) += group.values[0] == hf_state.proc ? (1 - hf_runs_size(group)) * mark : mark;
     const Hf__Tally *tally = notice->decided->tally;
     decided_handler(&(struct hf_vote){
         .context = notice->decided->context,

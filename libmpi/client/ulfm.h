@@ -34,4 +34,4 @@ void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs gro
 void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));
 
 /* The sum of this number over a job's processes is 0 if each decision has reached either all of its group or none. */
-uint64_t hf_daemon_decision_balance(void);
+uint64_t hf_daemon_decision_balance(struct hf_runs running);

@@ -17,9 +17,7 @@ int hf_job_request_check_group(const struct hf_group *group)
  * kind of job request: those use context ids, which are even. */
 uint64_t hf_job_request_next_id(struct hf_comm *comm)
 {
-    return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u +
-            hf_state.request_salt) |
-           1;
+    return (comm->context * 0x9e3779b97f4a7c15u + comm->job_requests_made++ * 0xd1342543de82ef96u) | 1;
 }
 
 void hf_job_request_give_up(struct hf_comm *comm, uint64_t id, int error, uint32_t count)
@@ -36,7 +34,9 @@ void hf_job_request_follow(struct hf_comm *comm, int root, uint64_t id, int erro
     if (!error) {
         const struct hf_peer *leader = hf_comm_peer(comm, root);
         hf_progress_expect_daemon(true);
+        hf_state.unsaveable_calls++;
         HF_WAIT_UNTIL(hf_job_request_is_answered(id) || hf_peer_is_dead(leader), NULL);
+        hf_state.unsaveable_calls--;
         hf_progress_expect_daemon(false);
     }
     if (!hf_job_request_is_answered(id))

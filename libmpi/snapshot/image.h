@@ -39,6 +39,7 @@ struct hf_image_header {
     uint32_t proc;
     bool logs_files;
     uint64_t stream_offsets[3];
+    uint64_t roster_sum;
 };
 
 enum hf_entry_kind {

@@ -183,12 +183,16 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
            add_touched_pages(lister, line->span);
 }
 
+bool hf_memory_can_be_listed(struct hf_listing *listing)
+{
+    hf_read_own(listing->text, HF_LISTING_TEXT_BYTES, "statm");
+    return strtoull(listing->text, NULL, 10) <= ADDRESS_SPACE_LIMIT / HF_PAGE_BYTES ||
+           hf_listing_refuse(listing, "has mapped more than 8 TiB, as ASan does");
+}
+
 bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *windows, size_t window_count)
 {
     char *text = listing->text;
-    hf_read_own(text, HF_LISTING_TEXT_BYTES, "statm");
-    if (strtoull(text, NULL, 10) > ADDRESS_SPACE_LIMIT / HF_PAGE_BYTES)
-        return hf_listing_refuse(listing, "has mapped more than 8 TiB, as ASan does");
     size_t size = hf_read_own(text, HF_LISTING_TEXT_BYTES, "maps");
     if (!size || size + 1 == HF_LISTING_TEXT_BYTES)
         return hf_listing_refuse(listing, "cannot read all of /proc/self/maps");

@@ -17,3 +17,6 @@ void hf_memory_expose(const struct hf_listing *listing, bool exposes);
 
 /* Returns false if the file cannot be read, or is not a regular one. */
 bool hf_file_stamp(int fd, struct hf_file_stamp *stamp);
+
+/* Refuses a process whose address space would take too long to list. */
+bool hf_memory_can_be_listed(struct hf_listing *listing);

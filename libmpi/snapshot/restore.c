@@ -13,6 +13,7 @@
 #include "libmpi/snapshot/loading.h"
 #include "libmpi/snapshot/snapshot.h"
 #include "libmpi/snapshot/threads.h"
+#include "libmpi/snapshot/undo_log.h"
 
 static struct hf_loading loading;
 static bool is_open;
@@ -22,12 +23,14 @@ static int input = -1;
 static int check_image(void)
 {
     const struct hf_image_header *header = &loading.header;
-    if (loading.part.ranks != hf_state.welcome->world_size || loading.part.bytes < sizeof *header)
+    if (loading.part.bytes < sizeof *header)
         return hf_fail(MPI_ERR_IO, "finds a snapshot of another job");
     HF_TRY(hf_part_read(&loading.part, 0, sizeof *header, &loading.header));
     if (memcmp(header->front.magic, HF_IMAGE_MAGIC, sizeof header->front.magic) ||
         header->front.format != HF_IMAGE_FORMAT)
         return hf_fail(MPI_ERR_IO, "finds an image in a format that this release does not know");
+    if (header->roster_sum != loading.order.roster_sum)
+        return hf_fail(MPI_ERR_IO, "finds a snapshot of other processes than the newest one has");
     struct hf_cpu cpu = hf_cpu_features();
     for (size_t i = 0; i < HF_COUNT_OF(cpu.features); i++)
         if (header->cpu.features[i] & ~cpu.features[i])
@@ -52,7 +55,7 @@ static int choose(uint64_t limit)
     for (size_t i = 0; !is_open && hf_versions_reach(&versions, i); i++) {
         if (versions.all[i].partial || versions.all[i].version > limit)
             continue;
-        int error = hf_part_open(HF_SNAPSHOT_NAME, versions.all[i], (uint32_t)hf_world_rank(), &loading.part);
+        int error = hf_part_open(HF_SNAPSHOT_NAME, versions.all[i], loading.order.part, &loading.part);
         if ((is_open = !error && !check_image()))
             break;
         if (!has_failed)
@@ -108,6 +111,7 @@ static void become_image(void)
 
 static void replace_process(uint64_t version)
 {
+    static const char stuck[] = "holdfast: a process cannot be restored, since one of its threads does not stop\n";
     struct hf_arrival_note *note = hf_memory_arrival_note();
     const char *undo_setting = getenv(HF_UNDO_VARIABLE);
     snprintf(note->identity, sizeof note->identity, "%s", getenv(HF_RANK_VARIABLE));
@@ -118,8 +122,10 @@ static void replace_process(uint64_t version)
     if (hf_undo_log && !loading.header.logs_files)
         hf_undo_log->spoil(version);
     const char *problem = hf_threads_park(NULL);
-    if (problem)
+    if (problem) {
+        hf_write_all(STDERR_FILENO, stuck, strlen(stuck));
         _exit(HF_SCRIPT_FAILED);
+    }
     hf_threads_leave_to_main(become_image);
 }
 
@@ -128,6 +134,7 @@ void hf_snapshot_restore(void)
     struct hf_snapshot_order *order = &loading.order;
     bool is_loaded = false;
     hf_threads_prepare();
+    hf_undo_log_find();
     for (uint64_t version = 0;;) {
         hf_daemon_await_order(order);
         struct hf_step_report report = {0};

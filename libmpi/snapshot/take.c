@@ -20,6 +20,7 @@
 #include "libmpi/snapshot/process.h"
 #include "libmpi/snapshot/snapshot.h"
 #include "libmpi/snapshot/threads.h"
+#include "libmpi/snapshot/undo_log.h"
 #include "libmpi/snapshot/vdso.h"
 #include "proto/layout/checkpoint_format.h"
 
@@ -32,16 +33,19 @@ enum {
        SLACK_SHARE. */
     SLACK_BYTES = 512 * HF_KIB,
     SLACK_SHARE = 32,
+    /* So many images of one size go to memory that is new. It is faulted in for PREPARE_MS at a time. */
+    COLD_IMAGES = 2,
+    PREPARE_MS = 1000,
 };
 
 /* Not on the stack, since a restored process needs these as they were when its memory was copied. */
 static struct attempt {
     struct hf_snapshot_order order;
-    struct iovec saved_job;
+    struct hf_snapshot_call call;
     struct hf_listing listing;
     struct hf_part_label label;
     struct hf_part_room room;
-    uint64_t bytes;
+    uint64_t bytes, populated_pages;
     struct hf_window_memory *windows;
     size_t window_count;
     bool shares_memory;
@@ -49,7 +53,7 @@ static struct attempt {
 } attempt;
 
 static int (*start_transports)(void);
-static uint64_t last_id, last_bytes, shortfall;
+static uint64_t last_id, last_bytes, shortfall, images_of_size;
 static struct hf_arrival_note arrival;
 
 static bool put_off(const char *problem)
@@ -64,7 +68,7 @@ static bool list_all(bool is_parked)
     hf_listing_reset(listing);
     return hf_memory_list(listing, is_parked ? attempt.windows : NULL, attempt.window_count) &&
            hf_descriptors_list(listing, is_parked ? attempt.order.stream_inodes : NULL) &&
-           hf_listing_add_bytes(listing, attempt.saved_job.iov_base, attempt.saved_job.iov_len,
+           hf_listing_add_bytes(listing, attempt.call.saved_job.iov_base, attempt.call.saved_job.iov_len,
                                 &listing->header->front.job);
 }
 
@@ -79,6 +83,9 @@ static bool estimate(void)
         return hf_listing_refuse(&attempt.listing, "uses a GPU");
     if (!hf_listing_open(&attempt.listing))
         return false;
+    const char *problem = hf_memory_can_be_listed(&attempt.listing) ? hf_undo_log_prepare(&attempt.call) : NULL;
+    if (problem || *attempt.listing.problem)
+        return problem && hf_listing_refuse(&attempt.listing, "%s", problem);
     list_all(false);
     attempt.bytes = hf_listing_bytes_needed(&attempt.listing);
     hf_listing_reset(&attempt.listing);
@@ -103,20 +110,22 @@ static void list_windows(void)
     HF_MAP_EACH (win, hf_windows_all(), struct hf_win) {
         attempt.windows[attempt.window_count++] = (struct hf_window_memory){win, hf_group_runs(win->comm->group)};
         attempt.shares_memory |= win->local_count > 1;
-        attempt.bytes += win->memory_bytes / win->local_count + 2 * HF_PAGE_BYTES;
     }
 }
 
 static bool borrow_room(void)
 {
-    list_windows();
+    HF_MAP_EACH (win, hf_windows_all(), struct hf_win)
+        attempt.bytes += win->memory_bytes / win->local_count + 2 * HF_PAGE_BYTES;
     /* An image of the same size as the last is stored in the same memory, which is much faster. */
     uint64_t least = attempt.bytes + shortfall + SLACK_BYTES / 2 + attempt.bytes / SLACK_SHARE / 2;
     uint64_t usual = attempt.bytes + shortfall + SLACK_BYTES + attempt.bytes / SLACK_SHARE;
-    last_bytes =
-        last_bytes >= least && last_bytes <= usual + usual / 4 ? last_bytes : hf_pages_in(usual) * HF_PAGE_BYTES;
+    if (last_bytes < least || last_bytes > usual + usual / 4) {
+        last_bytes = hf_pages_in(usual) * HF_PAGE_BYTES;
+        images_of_size = 0;
+    }
     attempt.bytes = last_bytes - HF_ONE_REGION_TRAILER_BYTES;
-    attempt.label = (struct hf_part_label){HF_SNAPSHOT_NAME, attempt.order.id, (uint32_t)hf_world_rank()};
+    attempt.label = (struct hf_part_label){HF_SNAPSHOT_NAME, attempt.order.id, attempt.order.part};
     if (last_bytes > HF_PART_BYTES_LIMIT)
         return hf_listing_refuse(&attempt.listing, "has more than 2 TiB of memory");
     int error = hf_part_begin(&attempt.label, last_bytes, &attempt.room);
@@ -125,14 +134,40 @@ static bool borrow_room(void)
     else if (error)
         hf_listing_refuse(&attempt.listing, "cannot store its image: %s", hf_error_detail());
     hf_error_forget();
+    if (!error)
+        hf_part_hold(&attempt.room, true);
     return (attempt.has_room = !error);
+}
+
+static void leave_library(void)
+{
+    if (attempt.has_lock) {
+        hf_state.mailbox->sleep = HF_AWAKE;
+        hf_progress_thread_yield();
+        hf_news = hf_alarm = true;
+        hf_lock_give_back();
+    }
+    if (attempt.has_gate)
+        hf_gate_open();
+    attempt.has_lock = attempt.has_gate = false;
+}
+
+/* Does all that can be done while the program runs. Faulting in new memory takes many times as long as the copy. */
+static bool prepare(struct hf_step_report *report)
+{
+    if (!attempt.has_room && !(estimate() && enter_library() && borrow_room()))
+        return false;
+    leave_library();
+    report->has_unsent = images_of_size < COLD_IMAGES &&
+                         !hf_part_populate(&attempt.room, &attempt.populated_pages, hf_now_ms() + PREPARE_MS);
+    return true;
 }
 
 /* Receives what is in flight. Nothing is sent or received between the report on this and the next order, so the sum of
  * a wave's reports is true of one instant. */
 static bool drain(struct hf_step_report *report)
 {
-    if (!attempt.has_gate && !(estimate() && enter_library()))
+    if (!attempt.has_gate && !enter_library())
         return false;
     uint64_t began_ns = hf_now_ns(), active_ns = began_ns;
     for (uint64_t now_ns = began_ns; now_ns - began_ns < WAVE_NS; now_ns = hf_now_ns()) {
@@ -140,20 +175,19 @@ static bool drain(struct hf_step_report *report)
             active_ns = hf_now_ns();
             continue;
         }
-        hf_peers_balance(&report->has_unsent);
+        hf_peers_balance(attempt.call.procs, &report->has_unsent);
         if (!report->has_unsent || now_ns - active_ns > QUIET_NS)
             break;
         sched_yield();
     }
-    report->balance = hf_peers_balance(&report->has_unsent) + hf_daemon_decision_balance();
+    report->balance = hf_peers_balance(attempt.call.procs, &report->has_unsent) + hf_daemon_decision_balance(attempt.call.procs);
     return !hf_state.unsaveable_calls ||
            put_off("is in a call that makes a window, a process or a checkpoint, or finalizes");
 }
 
 static bool park(void)
 {
-    if (!borrow_room())
-        return false;
+    list_windows();
     attempt.has_parked = true;
     const char *problem = hf_threads_park(&attempt.order);
     if (problem || hf_process_has_children())
@@ -179,17 +213,12 @@ static void let_threads_go(void)
 static void let_program_go(void)
 {
     let_threads_go();
-    if (attempt.has_room)
+    if (attempt.has_room) {
+        hf_part_hold(&attempt.room, false);
         hf_daemon_end_loan(&attempt.label, &attempt.room.loan, HF_LOAN_UNCHANGED, 0);
-    if (attempt.has_lock) {
-        hf_state.mailbox->sleep = HF_AWAKE;
-        hf_progress_thread_yield();
-        hf_news = hf_alarm = true;
-        hf_lock_give_back();
     }
-    if (attempt.has_gate)
-        hf_gate_open();
-    attempt.has_room = attempt.has_lock = attempt.has_gate = false;
+    attempt.has_room = false;
+    leave_library();
 }
 
 /* Runs first in a restored process, in its only thread. */
@@ -208,17 +237,18 @@ static void arrive(void)
     hf_process_restore();
     attempt.listing.header = NULL;
     attempt.has_room = false;
+    images_of_size = 0;
     hf_state.mailbox = &hf_state.control_block->mailboxes[hf_state.mailbox_index = arrival.mailbox_index];
     hf_state.notices_seen = arrival.notices_seen;
     const char *problem =
-        hf_undo_log ? hf_undo_log->begin_epoch(arrival.version, strchr(arrival.undo_setting, '/')) : NULL;
+        hf_logs_files() ? hf_undo_log->begin_epoch(arrival.version, strchr(arrival.undo_setting, '/')) : NULL;
     let_threads_go();
 
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
     setenv(HF_RANK_VARIABLE, arrival.identity, true);
-    if (hf_undo_log)
+    if (hf_logs_files())
         setenv(HF_UNDO_VARIABLE, arrival.undo_setting, true);
     hf_progress_thread_forget();
     if (hf_daemon_rejoin(arrival.connection, arrival.identity) || start_transports() || problem)
@@ -236,7 +266,8 @@ static void fill_header(struct hf_image_header *header)
     header->resume = resume;
     header->thread_pointer = hf_main_thread_pointer();
     header->proc = hf_state.proc;
-    header->logs_files = hf_undo_log;
+    header->logs_files = hf_logs_files();
+    header->roster_sum = attempt.order.roster_sum;
     memcpy(header->stream_offsets, attempt.order.stream_offsets, sizeof header->stream_offsets);
     header->stream_offsets[0] = hf_input_position(attempt.order.stream_inodes[0], header->stream_offsets[0], &input);
 }
@@ -247,7 +278,7 @@ __attribute__((noinline)) static void copy(void)
     struct hf_step_report report = {.bytes = attempt.bytes + HF_ONE_REGION_TRAILER_BYTES};
     fill_header(listing->header);
     hf_descriptors_settle(listing);
-    report.problem = hf_undo_log ? hf_undo_log->begin_epoch(attempt.order.version, NULL) : NULL;
+    report.problem = hf_logs_files() ? hf_undo_log->begin_epoch(attempt.order.version, NULL) : NULL;
     hf_memory_expose(listing, true);
     if (!report.problem && !hf_part_fill(&attempt.room, listing->pieces, listing->piece_count, &report.changed_bytes)) {
         hf_listing_refuse(listing, "cannot copy its memory: %s", strerrordesc_np(errno));
@@ -259,6 +290,8 @@ __attribute__((noinline)) static void copy(void)
     while (!report.problem && attempt.room.loan.files.count)
         close(attempt.room.loan.files.fds[--attempt.room.loan.files.count]);
     attempt.has_room = report.problem;
+    images_of_size += !report.problem;
+    hf_part_hold(&attempt.room, false);
 }
 
 /* Removes the part of the undo log that no version of the snapshot needs. */
@@ -275,11 +308,14 @@ static void trim_undo_log(uint64_t newest)
 }
 
 /* Takes the step that is ordered. Returns whether this process has a part in another. */
-static bool take_step(uint64_t newest)
+static bool take_step(void)
 {
     struct hf_step_report report = {0};
     bool good = true;
     switch (attempt.order.step) {
+    case HF_SNAPSHOT_PREPARE:
+        good = prepare(&report);
+        break;
     case HF_SNAPSHOT_DRAIN:
         good = drain(&report);
         break;
@@ -301,8 +337,8 @@ static bool take_step(uint64_t newest)
             let_program_go();
         hf_descriptors_sync(&attempt.listing, attempt.order.holds);
         hf_daemon_report_step(&attempt.order, &report);
-        if (!attempt.order.holds && hf_undo_log && !hf_state.mailbox_index)
-            trim_undo_log(newest);
+        if (!attempt.order.holds && hf_logs_files() && !hf_state.mailbox_index)
+            trim_undo_log(attempt.call.newest_version);
         return attempt.order.holds;
     default:
         return attempt.order.step == HF_SNAPSHOT_COMMIT;
@@ -313,14 +349,14 @@ static bool take_step(uint64_t newest)
     return good;
 }
 
-static void take(uint64_t newest, struct iovec saved_job)
+static void take(const struct hf_snapshot_call *call)
 {
-    attempt = (struct attempt){.saved_job = saved_job};
+    attempt = (struct attempt){.call = *call};
     hf_daemon_await_order(&attempt.order);
-    if (attempt.order.step != HF_SNAPSHOT_DRAIN || attempt.order.id == last_id)
+    if (attempt.order.step != HF_SNAPSHOT_PREPARE || attempt.order.id == last_id)
         return;
     last_id = attempt.order.id;
-    while (attempt.order.id == last_id && take_step(newest))
+    while (attempt.order.id == last_id && take_step())
         hf_daemon_await_order(&attempt.order);
     let_program_go();
     hf_listing_close(&attempt.listing);

@@ -19,12 +19,14 @@
 #include "libmpi/client/snapshots.h"
 #include "libmpi/snapshot/interruption.h"
 #include "libmpi/snapshot/proc_fs.h"
+#include "libmpi/snapshot/undo_log.h"
 #include "libmpi/snapshot/vdso.h"
 
 enum {
     PARK_SIGNAL = 33,
     THREAD_LIMIT = 4096,
     PATIENCE_MS = 2000,
+    REPLACEMENT_PATIENCE_MS = 60 * 1000,
     LOOK_NS = 200 * 1000,
     /* A restored thread starts this far below the frame in which it was noted. */
     STACK_MARGIN_BYTES = 1024,
@@ -44,8 +46,6 @@ static struct thread {
     size_t robust_list_bytes;
     char name[16];
 } threads[THREAD_LIMIT];
-
-const struct hf_undo_calls *hf_undo_log;
 
 static _Atomic size_t thread_count;
 static _Atomic bool parks;
@@ -184,7 +184,6 @@ void hf_threads_prepare(void)
     /* glibc publishes this for debuggers: the field's size, its count and its offset. */
     const uint32_t *field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid");
     id_offset = field ? field[2] : SIZE_MAX;
-    hf_undo_log = dlsym(RTLD_DEFAULT, HF_UNDO_SYMBOL);
     hf_vdso_learn();
     struct hf_signal_action action = hf_signal_action_for(on_signal);
     syscall(SYS_rt_sigaction, PARK_SIGNAL, NULL, &glibcs_action, sizeof action.mask);
@@ -241,7 +240,7 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
     threads[0] = (struct thread){.id = gettid(), .state = PARKED};
     thread_count = 1;
     const char *problem = NULL;
-    uint64_t until_ms = hf_now_ms() + PATIENCE_MS;
+    uint64_t until_ms = hf_now_ms() + (order ? PATIENCE_MS : REPLACEMENT_PATIENCE_MS);
     /* A thread may start another just before it stops, so the list is read once more after all have answered. */
     for (int clean_passes = 0; clean_passes < 2 && !problem;) {
         uint32_t seen = answers;
@@ -249,7 +248,7 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
         if (!hf_each_own("task", ask, &are_all_done))
             problem = "has more than 4096 threads, or no descriptor to list them with";
         clean_passes = are_all_done ? clean_passes + 1 : 0;
-        if (!are_all_done && order && (hf_now_ms() > until_ms || hf_daemon_has_new_order(order)))
+        if (!are_all_done && (hf_now_ms() > until_ms || (order && hf_daemon_has_new_order(order))))
             problem =
                 to_park ? "has a thread that does not stop" : "has a thread that stays in an MPI call, or has exited";
         else if (!are_all_done)

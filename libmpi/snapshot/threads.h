@@ -4,10 +4,6 @@
 #pragma once
 
 #include "proto/layout/snapshot.h"
-#include "proto/layout/undo.h"
-
-/* The undo log's library, or NULL if this process has none. */
-extern const struct hf_undo_calls *hf_undo_log;
 
 void hf_threads_prepare(void);
 

@@ -289,14 +289,21 @@ void hf_peers_flush(void)
     }
 }
 
-uint64_t hf_peers_balance(bool *has_unsent)
+uint64_t hf_peers_balance(struct hf_runs running, bool *has_unsent)
 {
     uint64_t balance = 0;
     *has_unsent = false;
     for (uint32_t proc = 0; proc < hf_peers.size; proc++) {
         struct hf_peer *peer = hf_peers.by_proc[proc];
-        balance += peer && peer->transport->balance ? peer->transport->balance(peer) : 0;
-        *has_unsent |= peer && (!hf_list_empty(&peer->queue) || peer->intake.payload_left);
+        if (!peer)
+            continue;
+        *has_unsent |= !hf_list_empty(&peer->queue) || peer->intake.payload_left;
+        if (hf_runs_cover(running, proc, 1)) {
+            balance += peer->transport->balance ? peer->transport->balance(peer) : 0;
+        } else {
+            hf_peer_watch(peer);
+            *has_unsent |= !hf_peer_is_spent(peer);
+        }
     }
     return balance;
 }
@@ -310,7 +317,7 @@ void hf_peers_attach_again(void)
         if (peer->transport->forget)
             peer->transport->forget(peer);
         attach_transport(peer);
-        if (peer->watched)
+        if (peer->watched && !peer->state)
             hf_daemon_watch(proc);
     }
 }

@@ -188,7 +188,7 @@ bool hf_peer_has_unsent(struct hf_peer *peer);
 
 /* Nothing is in flight in a job if the sum of this number over its processes is 0. `*has_unsent` says whether a frame
  * is queued here, or has partly arrived. */
-uint64_t hf_peers_balance(bool *has_unsent);
+uint64_t hf_peers_balance(struct hf_runs running, bool *has_unsent);
 
 /* Gives each peer a new link, in a restored process. */
 void hf_peers_attach_again(void);

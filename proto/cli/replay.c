@@ -77,7 +77,7 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
     *begins_to_differ = false;
     if (!output->may_repeat || !output->data.len)
         return result;
-    uint64_t key = (uint64_t)output->rank << 2 | output->descriptor % 4;
+    uint64_t key = (uint64_t)output->world << 34 | (uint64_t)output->rank << 2 | output->descriptor % 4;
     struct stream *stream = hf_map_get(&replay->streams, key);
     if (!stream)
         hf_map_put(&replay->streams, key,

@@ -13,6 +13,7 @@ enum { HF_IMAGE_FORMAT = 1, HF_STATUS_SUSPENDED = 75 };
 
 enum hf_snapshot_step {
     HF_SNAPSHOT_NONE,
+    HF_SNAPSHOT_PREPARE, /* get memory for the image, while the program runs on */
     HF_SNAPSHOT_DRAIN,  /* keep the program out of MPI, and receive what is in flight */
     HF_SNAPSHOT_PARK,   /* stop the program's threads, and list the process's memory and files */
     HF_SNAPSHOT_COPY,   /* every rank has stopped, so this is the instant that the snapshot shows */
@@ -29,6 +30,9 @@ struct hf_snapshot_order {
     uint32_t step;
     bool holds; /* the program is to stay stopped after the copy, since the job moves or ends */
     uint64_t id;
+    /* Which of the parts is this process's, and a checksum of the list of processes (daemon/record/roster.h). */
+    uint32_t part;
+    uint64_t roster_sum;
     /* The version to be saved or restored. In HF_SNAPSHOT_CHOOSE, it is the newest that may be. */
     uint64_t version;
     /* The inodes of the rank's standard input, output and error, and how many bytes have passed through each. */

@@ -1,5 +1,5 @@
 /* The undo log takes a job's files back to how they were at a snapshot. launcher/undo/ is the library that keeps it,
- * which the daemon preloads into a job's processes. */
+ * which the daemon preloads into a job's processes. A job without a flag for snapshots loads it at its first. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,6 +12,9 @@
 /* Set to the number of the restart if the job goes back to its start. The first process to load the library then undoes
  * the whole log. */
 #define HF_UNDO_ALL_VARIABLE "HOLDFAST_UNDO_ALL"
+
+/* The log's directory in a checkpoint directory. */
+#define HF_UNDO_FOLDER ".undo"
 
 #define HF_UNDO_LIBRARY "libholdfast_undo.so"
 #define HF_UNDO_SYMBOL "holdfast_undo"
@@ -27,9 +30,13 @@ static inline void hf_undo_local_path(char path[HF_UNDO_LOCAL_PATH_BYTES], const
     snprintf(path, HF_UNDO_LOCAL_PATH_BYTES, "/var/tmp/holdfast-undo-%016llx", hash);
 }
 
-/* What that library offers to the MPI library, as HF_UNDO_SYMBOL. The first three are async-signal-safe. Those that
+/* What that library offers to the MPI library, as HF_UNDO_SYMBOL. Those from `is_logging` to `note_restored_thread` are async-signal-safe. Those that
  * return text return NULL, or what went wrong. */
 struct hf_undo_calls {
+    /* If the library was not preloaded, the first makes the program call it, and the second makes it log. */
+    const char *(*rebind)(void);
+    const char *(*start_logging)(const char *directory);
+    bool (*is_logging)(void);
     /* Logs later changes in `epoch`. `directory` is NULL unless the log may have moved. No other thread may run. */
     const char *(*begin_epoch)(uint64_t epoch, const char *directory);
     /* Returns false unless the calling thread has logged a change that it has yet to make, in which case no epoch may

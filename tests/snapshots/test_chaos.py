@@ -17,7 +17,9 @@ pytestmark = needs_snapshots
 def test_random_kills(run, tmp_path):
     chance = random.Random(int(os.environ.get("SEED", 0)) + run)
     features = [feature for feature in ("files", "windows", "threads", "input", "spin") if chance.randrange(2)]
-    scene = Scene(tmp_path, 70, 2000, *features, layout=("-n", chance.randint(3, 5), "--virtual-nodes", 3))
+    features += [feature for feature in ("workers", "visitors", "helper") if not chance.randrange(4)]
+    scene = Scene(tmp_path, 70, 2000, *features,
+                  layout=("-n", chance.randint(3, 5), "--virtual-nodes", 3, "--oversubscribe"))
     victims = ["unchanged"] * chance.randint(1, 3) + ["holdfastd"] * chance.randrange(2)
     chance.shuffle(victims)
     with scene.start("--on-failure", "rollback", "--snapshot-every", f"{chance.choice([1, 5, 30])}ms") as job:

@@ -55,6 +55,16 @@ def test_fortran_with_openmp(tmp_path):
     scene.check(job, last)
 
 
+@needs_snapshots
+@pytest.mark.parametrize("victim", ["unchanged", "holdfastd"])
+def test_spawned_processes_and_published_names_go_back(tmp_path, victim):
+    scene = Scene(tmp_path, 300, 5000, "workers", "visitors", "helper", layout=unchanged.ROOM_FOR_SPAWNS)
+    with scene.start(*ON_DEMAND) as job:
+        snapshot_then_kill(job, 15, victim)
+        snapshot_then_kill(job, 100, "unchanged")
+    scene.check(job)
+
+
 def test_without_a_snapshot_the_job_and_its_files_go_back_to_the_start(tmp_path):
     scene = Scene(tmp_path, 200, 5000, "files", "input")
     with scene.start(*ON_DEMAND) as job:

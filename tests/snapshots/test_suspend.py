@@ -5,6 +5,8 @@ import shutil
 import signal
 import stat
 
+import pytest
+
 from support import holdfast, jobs, unchanged
 from support.standing import Cluster
 from support.unchanged import SUSPENDED, Scene, needs_snapshots
@@ -55,22 +57,51 @@ def test_a_job_that_was_killed_whole_resumes_with_its_files_put_back(tmp_path):
     scene.check(first, last)
 
 
-def test_a_job_without_any_flag_is_suspended_and_resumed_once(tmp_path):
+def test_a_job_without_any_flag_is_suspended_and_resumed_twice(tmp_path):
     scene = Scene(tmp_path, 300, 5000, "files")
     with scene.start() as first:
         first.wait_for_output("step 10:")
         client = unchanged.client_of(first)
-        assert "--snapshot-every" in client.refusal("snapshot")
         assert "--to" in client.refusal("suspend", "unchanged")
         client.text("suspend", "unchanged", "--to", scene.saved)
     assert first.status == SUSPENDED, first
     with scene.resume() as killed:
-        killed.wait_for_output("step", 5)
+        killed.wait_for_output("step", 15)
         killed.process.terminate()
-    assert scene.expected.startswith(first.stdout + killed.stdout)
-    with scene.resume() as refused:
+    with scene.resume() as last:
         pass
-    assert refused.status == 1 and "without logging its changes" in refused.stderr, refused
+    scene.check(first, last)
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_job_without_any_flag_goes_back_to_a_snapshot_on_demand(tmp_path, moves):
+    scene = Scene(tmp_path, 400, 5000, "files", "helper", "threads")
+    with scene.start("--checkpoint-dir", scene.saved) as first:
+        first.wait_for_output("step 10:")
+        client = unchanged.client_of(first)
+        if moves:
+            client.text("rebalance")
+        client.text("snapshot")
+        jobs.wait_until(lambda: [*scene.saved.glob(f"*/{1 + moves}-{'?' * 16}")], "a snapshot on disk")
+        first.wait_for_output("step", first.stdout.count("step") + 25)
+        first.process.terminate()
+    with scene.resume() as last:
+        pass
+    assert last.status == 0 and scene.expected.endswith(last.stdout) and "step 5:" not in last.stdout, last
+    assert unchanged.files_in(scene.work) == unchanged.files_in(scene.plain)
+
+
+def test_spawned_processes_are_moved_suspended_and_resumed(tmp_path):
+    scene = Scene(tmp_path, 400, 5000, "workers", "visitors", layout=unchanged.ROOM_FOR_SPAWNS)
+    with scene.start() as first:
+        first.wait_for_output("step 15:")
+        client = unchanged.client_of(first)
+        client.text("drain", "node1", "--evacuate")
+        first.wait_for_output("step", first.stdout.count("step") + 15)
+        client.text("suspend", "unchanged", "--to", scene.saved)
+    with scene.resume("--virtual-nodes", 3, "--oversubscribe") as last:
+        pass
+    scene.check(first, last)
 
 
 def test_a_changed_program_and_missing_input_are_refused(tmp_path):
@@ -138,3 +169,20 @@ def test_on_a_standing_cluster_and_from_there_to_private_daemons(tmp_path):
     with scene.resume() as last:
         pass
     scene.check(first, second, last)
+
+
+def test_an_evacuated_node_hands_over_its_copies_until_it_is_resumed(tmp_path):
+    scene = Scene(tmp_path, 500, 5000, "files", layout=("-n", 2))
+    with Cluster(4, slots=1) as cluster:
+        client = holdfast.Client(socket=cluster[0].socket)
+        with scene.run("-n", 2, "--host", "node0:2,node1,node2,node3", "--oversubscribe", "--on-failure", "rollback",
+                       *scene.command, env=cluster[0].env) as job:
+            job.wait_for_output("step 5:")
+            client.text("snapshot")
+            [holder] = client.json("jobs")[0]["checkpoint_nodes"]
+            client.text("drain", holder, "--evacuate")
+            [other] = client.json("jobs")[0]["checkpoint_nodes"]
+            assert other != holder
+            client.text("resume", holder)
+            jobs.wait_until(lambda: holder in client.json("jobs")[0]["checkpoint_nodes"], "the node to count again")
+    scene.check(job)

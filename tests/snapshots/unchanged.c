@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
+#include <mpi-ext.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -14,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -209,15 +212,93 @@ static void make_obstacle(void)
     REQUIRE(!has("socket") || socket(AF_UNIX, SOCK_STREAM, 0) >= 0);
 }
 
-static void meet_child(MPI_Comm other, bool is_child)
+static MPI_Comm spawn(char *program, char *role, int count)
 {
+    MPI_Comm children;
+    char *words[] = {"0", "0", role, NULL};
+    MPI_Comm_spawn(program, words, count, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+    return children;
+}
+
+/* The children's last message is received only after they have ended. */
+static void meet_visitors(MPI_Comm other, bool is_child)
+{
+    static MPI_Comm earlier = MPI_COMM_NULL;
     MPI_Comm all;
     uint64_t sum;
+    int agreed = 1;
+    if (earlier != MPI_COMM_NULL) {
+        if (!rank)
+            MPI_Recv(&sum, 1, MPI_UINT64_T, 1, 0, earlier, MPI_STATUS_IGNORE);
+        mix(rank ? 0 : sum);
+        MPI_Comm_free(&earlier);
+    }
     MPI_Intercomm_merge(other, is_child, &all);
     MPI_Allreduce(&state, &sum, 1, MPI_UINT64_T, MPI_SUM, all);
     mix(sum);
+    MPIX_Comm_agree(all, &agreed);
     MPI_Comm_free(&all);
-    MPI_Comm_disconnect(&other);
+    if (is_child && rank == 1)
+        MPI_Send(&state, 1, MPI_UINT64_T, 0, 0, other);
+    earlier = other;
+}
+
+/* A step of the parents and the workers that they spawned at their start. The first worker prints on standard error. */
+static void work_together(MPI_Comm other, bool is_child, int step)
+{
+    static MPI_Comm all, node;
+    static MPI_Win shared;
+    static uint64_t *own;
+    if (!step) {
+        MPI_Intercomm_merge(other, is_child, &all);
+        MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+        MPI_Win_allocate_shared(sizeof *own, 1, MPI_INFO_NULL, node, &own, &shared);
+        REQUIRE(is_child || rank || !MPI_Publish_name("service", MPI_INFO_NULL, "port"));
+    }
+    *own = state;
+    uint64_t sum, *first;
+    MPI_Allreduce(&state, &sum, 1, MPI_UINT64_T, MPI_SUM, all);
+    int unit;
+    MPI_Aint bytes;
+    MPI_Win_shared_query(shared, 0, &bytes, &unit, &first);
+    uint64_t seen = *first, leaders = state;
+    MPI_Bcast(&leaders, 1, MPI_UINT64_T, 0, node);
+    REQUIRE(seen == leaders);
+    MPI_Barrier(all);
+    mix(sum);
+    char port[MPI_MAX_PORT_NAME];
+    REQUIRE(!is_child || (!MPI_Lookup_name("service", MPI_INFO_NULL, port) && !strcmp(port, "port")));
+    if (is_child) {
+        count_in(name_of("worked", 0));
+        REQUIRE(rank || fprintf(stderr, "worked %d\n", step) > 0);
+    }
+    if (step + 1 == steps) {
+        MPI_Win_free(&shared);
+        MPI_Comm_free(&node);
+        MPI_Comm_free(&all);
+        MPI_Comm_disconnect(&other);
+    }
+}
+
+static int be_child(MPI_Comm parent)
+{
+    if (has("visitor"))
+        meet_visitors(parent, true);
+    else
+        MPI_Bcast(&steps, 1, MPI_INT, 0, parent);
+    for (int step = 0; step < steps; step++)
+        work_together(parent, true, step);
+    return MPI_Finalize();
+}
+
+/* The helper is given no environment. */
+static void run_helper(void)
+{
+    pid_t child;
+    int status;
+    char *words[] = {"sh", "-c", "echo line >>helped", NULL};
+    REQUIRE(!posix_spawn(&child, "/bin/sh", NULL, NULL, words, (char *[]){NULL}));
+    REQUIRE(waitpid(child, &status, 0) == child && !status);
 }
 
 int main(int argc, char **argv)
@@ -235,10 +316,10 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     state = (uint64_t)rank;
     MPI_Comm_get_parent(&other);
-    if (other != MPI_COMM_NULL) {
-        meet_child(other, true);
-        return MPI_Finalize();
-    }
+    if (other != MPI_COMM_NULL)
+        return be_child(other);
+    if (has("workers"))
+        MPI_Bcast(&steps, 1, MPI_INT, rank ? MPI_PROC_NULL : MPI_ROOT, other = spawn(argv[0], "worker", 3));
     if (rank == size - 1)
         make_obstacle();
     int thread_count = has("threads") ? THREADS : 0;
@@ -253,6 +334,12 @@ int main(int argc, char **argv)
             use_windows(step);
         if (has("files"))
             use_files(step);
+        if (has("workers"))
+            work_together(other, false, step);
+        if (has("visitors") && step % 10 == 3)
+            meet_visitors(spawn(argv[0], "visitor", 2), false);
+        if (has("helper") && !rank && step % 10 == 0)
+            run_helper();
         if (has("input"))
             read_line();
         pass_time();
@@ -263,10 +350,8 @@ int main(int argc, char **argv)
         REQUIRE(!pthread_join(threads[i], NULL));
         mix(thread_sums[i]);
     }
-    if (has("spawn")) {
-        MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
-        meet_child(other, false);
-    }
+    if (has("spawn"))
+        meet_visitors(spawn(argv[0], "visitor", 2), false);
     if (!rank)
         printf("result %016llx\n", (unsigned long long)state);
     return MPI_Finalize();

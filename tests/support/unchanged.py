@@ -12,6 +12,7 @@ from support import holdfast, jobs
 PROGRAM = jobs.program("snapshots/unchanged")
 SUSPENDED = 75
 TWO_NODES = ("-n", 4, "--virtual-nodes", 2)
+ROOM_FOR_SPAWNS = (*TWO_NODES, "--oversubscribe")
 # The numbers are so wide that 300 steps read beyond what the daemons keep.
 INPUT = "".join(f"{number * 7919:>30000}\n" for number in range(300))
 
@@ -34,7 +35,7 @@ class Scene:
         with self.input.open() as text:
             plain = jobs.mpiexec(*layout, *wrapper, program, steps, 0, *features, cwd=self.plain, stdin=text)
         assert plain.status == 0, plain
-        self.expected = plain.stdout
+        self.expected, self.expected_of_workers = plain.stdout, plain.stderr.splitlines()
 
     @contextlib.contextmanager
     def run(self, *words, **options):
@@ -51,6 +52,8 @@ class Scene:
     def check(self, *runs):
         assert runs[-1].status == 0, runs[-1]
         assert "".join(run.stdout for run in runs) == self.expected, runs
+        worked = [line for run in runs for line in run.stderr.splitlines() if line.startswith("worked")]
+        assert worked == self.expected_of_workers, runs
         assert files_in(self.work) == files_in(self.plain), runs
 
 

@@ -1,0 +1,36 @@
+#include "libmpi/snapshot/undo_log.h"
+
+#include <dlfcn.h>
+
+const struct hf_undo_calls *hf_undo_log;
+
+void hf_undo_log_find(void)
+{
+    if (!hf_undo_log)
+        hf_undo_log = dlsym(RTLD_DEFAULT, HF_UNDO_SYMBOL);
+}
+
+static const char *load(const char *path)
+{
+    static char text[512];
+    void *library = *path ? dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : NULL;
+    const struct hf_undo_calls *calls = library ? dlsym(library, HF_UNDO_SYMBOL) : NULL;
+    if (!calls) {
+        snprintf(text, sizeof text, "cannot load " HF_UNDO_LIBRARY ": %s",
+                 *path ? dlerror() : "it is missing, or its path has a space or a colon");
+        return text;
+    }
+    const char *problem = calls->rebind();
+    hf_undo_log = problem ? NULL : calls;
+    return problem;
+}
+
+const char *hf_undo_log_prepare(const struct hf_snapshot_call *call)
+{
+    hf_undo_log_find();
+    /* A move needs no log. It wants the library only for the calls that take a thread's id, and can do without. */
+    const char *problem = hf_undo_log ? NULL : load(call->undo_library);
+    if (!*call->undo_directory || hf_logs_files())
+        return NULL;
+    return problem ? problem : hf_undo_log->start_logging(call->undo_directory);
+}
