@@ -28,11 +28,14 @@ enum {
     SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
 };
 
+/* The daemon may take back the memory of a batch that was faulted in ahead, and then not written. */
+enum batch_state { COLD, POPULATED_AHEAD, POPULATED };
+
 struct hf_mapping {
     ino_t file;
     uint64_t offset, bytes, used;
     char *memory;
-    bool *is_populated; /* for each batch of HF_BATCH_PAGES pages: whether it has been faulted in */
+    uint8_t *batches; /* the state of each batch of HF_BATCH_PAGES pages */
     uint64_t next_index, run;
     _Atomic bool is_held;
 };
@@ -71,7 +74,7 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
     }
     if (oldest->memory)
         munmap(oldest->memory - GUARD_BYTES, oldest->bytes + 2 * GUARD_BYTES);
-    free(oldest->is_populated);
+    free(oldest->batches);
     *oldest = (struct hf_mapping){
         file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0, false};
     return oldest->memory ? oldest : NULL;
@@ -89,11 +92,14 @@ void hf_mappings_forget(void)
 
 void hf_mapping_hold(struct hf_mapping *mapping, bool holds)
 {
+    for (uint64_t i = 0; !holds && i <= mapping->bytes / HF_BATCH_BYTES; i++)
+        mapping->batches[i] = mapping->batches[i] == POPULATED ? POPULATED : COLD;
     mapping->is_held = holds;
 }
 
-void hf_mapping_populate(const struct hf_mapping *mapping, uint64_t first, size_t count)
+void hf_mapping_populate(struct hf_mapping *mapping, uint64_t first, size_t count)
 {
+    mapping->batches[first / HF_BATCH_PAGES] = POPULATED_AHEAD;
     madvise(mapping->memory + first * HF_PAGE_BYTES, hf_pages_bytes(mapping->bytes, first, count), MADV_POPULATE_WRITE);
 }
 
@@ -103,7 +109,6 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
     mapping->next_index = index + 1;
     if (mapping->run < DENSE_RUN)
         return;
-    mapping->is_populated[index / HF_BATCH_PAGES] = true;
     hf_mapping_populate(mapping, index, HF_BATCH_PAGES - index % HF_BATCH_PAGES);
 }
 
@@ -136,8 +141,11 @@ static void copy_page(const char *page, char *staged, char *goal, HF_UNUSED bool
 
 void hf_page_copy(const char *page, char *staged, struct hf_mapping *mapping, uint64_t index)
 {
-    if (mapping && !mapping->is_populated[index / HF_BATCH_PAGES])
+    uint8_t *batch = mapping ? &mapping->batches[index / HF_BATCH_PAGES] : NULL;
+    if (batch && *batch == COLD)
         populate_if_dense(mapping, index);
+    if (batch && *batch == POPULATED_AHEAD)
+        *batch = POPULATED;
     copy_page(page, staged, mapping ? mapping->memory + index * HF_PAGE_BYTES : NULL,
               mapping && mapping->bytes >= SMALLEST_STREAMED_BYTES);
 }

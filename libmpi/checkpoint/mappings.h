@@ -15,7 +15,7 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes);
 void hf_mapping_hold(struct hf_mapping *mapping, bool holds);
 
 /* Faults in `count` pages from page `first` on. */
-void hf_mapping_populate(const struct hf_mapping *mapping, uint64_t first, size_t count);
+void hf_mapping_populate(struct hf_mapping *mapping, uint64_t first, size_t count);
 
 /* Unmaps what a restored process has left of the mappings. Allocates and frees no memory. */
 void hf_mappings_forget(void);

@@ -135,7 +135,7 @@ bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t 
         size_t count = hf_batch_pages(draft->paged.bytes, *page);
         if (hf_now_ms() > until_ms)
             return false;
-        const struct hf_mapping *mapping = hf_batch_begin(&batch, draft->siblings, draft->sibling_count, *page, count)
+        struct hf_mapping *mapping = hf_batch_begin(&batch, draft->siblings, draft->sibling_count, *page, count)
                                                ? room->mappings[hf_batch_free_layer(&batch, draft, 0)]
                                                : NULL;
         if (mapping)
