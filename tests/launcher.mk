@@ -26,7 +26,7 @@ $(SURVIVOR): tests/launcher/survivor.c | $(MPI_PROGRAM_NEEDS)
 .PHONY: test-slurm test-openmpi
 launcher_suite = BUILD=$(BUILD) PEER_DIR=$(PEER_DIR) $(PYTHON) -B -m pytest -c tests/pytest.ini -q tests/launcher/$(1)
 
-test-slurm: all $(BUILD)/examples/heat $(BUILD)/tests/mpi/launched $(SURVIVOR)
+test-slurm: all $(BUILD)/tests/snapshots/unchanged $(BUILD)/examples/heat $(BUILD)/tests/mpi/launched $(SURVIVOR)
 	@tests/support/packages.sh install build test
 	@tests/support/packages.sh unpack $(SERVERS)/slurm slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 	@$(call launcher_suite,with_slurm.py)

@@ -76,7 +76,8 @@ void hf_handover_tick(struct hf_job *job)
     bool leaves = own && own->evacuated && !job->running_count;
     if (!is_stopping && !job->replica->catching_up && hf_daemon.cluster->standing == HF_RUNNING &&
         leaves != hf_node_is_leaving(job->record, hf_daemon.self->id))
-        hf_job_publish(job, leaves ? HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY) : HF_JOB_FACT(STAYING, .staying = HF_EMPTY));
+        hf_job_publish(job,
+                       leaves ? HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY) : HF_JOB_FACT(STAYING, .staying = HF_EMPTY));
 }
 
 /* Whether the part would be as safe as it can be without its leaving holders. */

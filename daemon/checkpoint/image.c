@@ -215,7 +215,8 @@ void hf_image_finish(struct hf_image *image, uint64_t changed_bytes)
     image->is_finished = true;
     hf_room_settle(image->claimed_bytes);
     /* The writer may have faulted in a whole layer for the second image, before it knew how much would change. */
-    series->sweeps_warm_layers = ++series->finished_count == WARM_LAYERS && changed_bytes < image->draft.paged.bytes / 2;
+    series->sweeps_warm_layers =
+        ++series->finished_count == WARM_LAYERS && changed_bytes < image->draft.paged.bytes / 2;
     series->spare_bytes =
         series->is_warm && image->draft.sibling_count ? HF_MAX(series->spare_bytes, changed_bytes) : 0;
     tidy(series);

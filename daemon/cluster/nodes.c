@@ -97,9 +97,9 @@ static struct hf_node *add(const Hf__Member *member)
 
 static void add_record(Hf__NodeTable *table, const struct hf_node *node)
 {
-    *HF_APPEND(table->nodes, table->n_nodes) = hf_message_copy(
-        HF_MESSAGE(NodeRecord, node_record, .member = node->member, .drained = node->drained, .evacuated = node->evacuated,
-                   .reason = node->drain_reason, .stamp = node->drain_stamp_ms, .forgotten = node->forgotten));
+    *HF_APPEND(table->nodes, table->n_nodes) = hf_message_copy(HF_MESSAGE(
+        NodeRecord, node_record, .member = node->member, .drained = node->drained, .evacuated = node->evacuated,
+        .reason = node->drain_reason, .stamp = node->drain_stamp_ms, .forgotten = node->forgotten));
 }
 
 static Hf__NodeTable *new_table(void)
@@ -220,7 +220,8 @@ static char *amend(const char *name, Hf__NodeRecord *record)
 char *hf_nodes_drain(const char *name, const char *reason, bool evacuates)
 {
     const struct hf_node *node = hf_nodes_find(name);
-    return amend(name, HF_MESSAGE(NodeRecord, node_record, .drained = true, .evacuated = evacuates || (node && node->evacuated), .reason = (char *)reason));
+    return amend(name, HF_MESSAGE(NodeRecord, node_record, .drained = true,
+                                  .evacuated = evacuates || (node && node->evacuated), .reason = (char *)reason));
 }
 
 char *hf_nodes_resume(const char *name)

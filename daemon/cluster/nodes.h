@@ -15,7 +15,7 @@ struct hf_node {
     Hf__Member *member; /* the node's latest daemon; holds the name and the slots */
     enum hf_node_state state;
     bool drained;             /* stays set while the node is down */
-    bool evacuated; /* drained, and to hold no checkpoints either */
+    bool evacuated;           /* drained, and to hold no checkpoints either */
     char *drain_reason;       /* the administrator's text, or empty */
     uint64_t drain_stamp_ms;  /* wall-clock time of the last drain, resume or forget; the newest wins */
     const char *down_because; /* empty unless it is down */

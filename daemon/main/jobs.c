@@ -4,11 +4,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "daemon/checkpoint/handover.h"
 #include "daemon/admin/hangs.h"
 #include "daemon/admission/allotment.h"
 #include "daemon/admission/submission.h"
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/checkpoint/handover.h"
 #include "daemon/control/control.h"
 #include "daemon/job/events.h"
 #include "daemon/main/effects.h"

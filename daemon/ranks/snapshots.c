@@ -107,7 +107,8 @@ void hf_snapshots_schedule(struct hf_job *job)
 static uint32_t part_of(const struct hf_rank *rank)
 {
     const Hf__Record *record = rank->job->record;
-    return record->snapshots->roster ? hf_roster_part(record->snapshots->roster, rank->id - record->world_first) : HF_NO_PART;
+    return record->snapshots->roster ? hf_roster_part(record->snapshots->roster, rank->id - record->world_first)
+                                     : HF_NO_PART;
 }
 
 static bool takes_part(const struct hf_rank *rank)
@@ -136,7 +137,8 @@ static void publish(struct hf_job *job)
 /* `text` goes on from "rank N", and is cut to a length that suits a message. */
 static void add_problem(Hf__SnapshotReport *sum, const struct hf_rank *rank, const char *text, bool may_pass)
 {
-    char *problem = hf_format("%srank %u %.1000s", hf_proc_is_spawned(hf_rank_proc(rank)) ? "spawned " : "", hf_proc_rank(hf_rank_proc(rank)), text);
+    char *problem = hf_format("%srank %u %.1000s", hf_proc_is_spawned(hf_rank_proc(rank)) ? "spawned " : "",
+                              hf_proc_rank(hf_rank_proc(rank)), text);
     hf_make_printable(problem);
     hf_snapshot_report_add(sum, HF_MESSAGE(SnapshotReport, snapshot_report, .problem = problem, .may_pass = may_pass,
                                            .oldest = sum->oldest));
@@ -327,10 +329,9 @@ void hf_snapshots_greet(struct hf_rank *rank)
 static void store(struct hf_rank *rank, const Hf__SnapshotReport *report)
 {
     rank->image_bytes = report->bytes;
-    Hf__CheckpointRequest *request =
-        HF_MESSAGE(CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__STORE,
-                   .name = HF_SNAPSHOT_NAME, .id = rank->job->snapshots->id, .rank = part_of(rank),
-                   .changed_bytes = report->changed_bytes);
+    Hf__CheckpointRequest *request = HF_MESSAGE(
+        CheckpointRequest, checkpoint_request, .kind = HF__CHECKPOINT_REQUEST__KIND__STORE, .name = HF_SNAPSHOT_NAME,
+        .id = rank->job->snapshots->id, .rank = part_of(rank), .changed_bytes = report->changed_bytes);
     if (!hf_checkpoints_serve(rank->job, rank->id, rank->stream, request))
         hf_rank_kill(rank, "it sent a malformed image");
 }

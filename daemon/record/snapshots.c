@@ -142,7 +142,8 @@ static Hf__SnapshotOrder *decide_on_start(const Hf__Record *record)
 static bool has_lost_node(const Hf__Record *record)
 {
     HF_EACH_RUN (proc, record, record->world_first + record->world_size, UINT32_MAX)
-        if (proc.state->node_lost && hf_roster_part(record->snapshots->roster, proc.id - record->world_first) != HF_NO_PART)
+        if (proc.state->node_lost &&
+            hf_roster_part(record->snapshots->roster, proc.id - record->world_first) != HF_NO_PART)
             return true;
     return false;
 }
@@ -154,8 +155,8 @@ static bool has_every_image(const Hf__Record *record)
     bool *seen = hf_allocate(size * sizeof *seen), whole = sum->n_images == size;
     for (size_t i = 0; whole && i < sum->n_images; i++) {
         const Hf__StoredImage *image = sum->images[i];
-        whole = image->rank < size && !seen[image->rank] && image->needed &&
-                image->needed <= HF_HOLDER_LIMIT && image->n_holders && image->n_holders <= HF_HOLDER_LIMIT;
+        whole = image->rank < size && !seen[image->rank] && image->needed && image->needed <= HF_HOLDER_LIMIT &&
+                image->n_holders && image->n_holders <= HF_HOLDER_LIMIT;
         seen[whole ? image->rank : 0] = true;
     }
     free(seen);

@@ -56,8 +56,8 @@ void hf_versions_confirm(Hf__Record *record);
 void hf_versions_note_fetched(Hf__Record *record, uint64_t node, const Hf__PartNote *note);
 void hf_versions_drop(Hf__Record *record);
 
-/* A node is "leaving" if it is about to stop, or is evacuated. It accepts no more copies of checkpoints, and other nodes
- * take over the copies that it holds. */
+/* A node is "leaving" if it is about to stop, or is evacuated. It accepts no more copies of checkpoints, and other
+ * nodes take over the copies that it holds. */
 void hf_versions_note_leaving(Hf__Record *record, uint64_t node);
 void hf_versions_note_staying(Hf__Record *record, uint64_t node);
 bool hf_node_is_leaving(const Hf__Record *record, uint64_t node);

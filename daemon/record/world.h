@@ -10,7 +10,8 @@ Hf__World *hf_world_add(struct hf_step *step, const Hf__Launch *launch, const Hf
 /* Uses up the ids below `id`, as if for processes that have ended long ago. */
 void hf_worlds_skip_to(struct hf_step *step, uint32_t id);
 
-/* Emits the effect that launches the processes of this world and of any later ones. Call it once their fields are set. */
+/* Emits the effect that launches the processes of this world and of any later ones. Call it once their fields are set.
+ */
 void hf_world_launch(struct hf_step *step, const Hf__World *world);
 
 /* Kills the processes of a failed spawn, to which no parent has connected. */

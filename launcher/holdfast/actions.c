@@ -82,8 +82,9 @@ static struct hf_cluster *act(Hf__NodeAction *action)
 
 int hf_command_drain(void)
 {
-    Hf__NodeAction *action = HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN,
-                                        .reason = (char *)hf_arguments.reason, .evacuate = hf_has_option(HF_OPTION_EVACUATE));
+    Hf__NodeAction *action =
+        HF_MESSAGE(NodeAction, node_action, .kind = HF__NODE_ACTION__KIND__DRAIN, .reason = (char *)hf_arguments.reason,
+                   .evacuate = hf_has_option(HF_OPTION_EVACUATE));
     struct hf_cluster *cluster = act(action);
     return hf_has_option(HF_OPTION_EVACUATE) ? hf_evacuate(cluster, action->names, action->n_names) : 0;
 }

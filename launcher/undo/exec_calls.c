@@ -55,8 +55,7 @@ static char **amend(char *const *variables, char **amended)
     return amended;
 }
 
-#define AMENDED(variables) \
-    (room_for(variables) ? amend(variables, alloca(room_for(variables))) : (char **)(variables))
+#define AMENDED(variables) (room_for(variables) ? amend(variables, alloca(room_for(variables))) : (char **)(variables))
 
 void hf_exec_calls_start(void)
 {

@@ -1,5 +1,5 @@
-/* libholdfast_undo.so, which is preloaded into a job's processes, or loaded for their first snapshot. It logs their changes to files, so that the files can
- * go back to a snapshot with the job. docs/architecture.md describes it. */
+/* libholdfast_undo.so, which is preloaded into a job's processes, or loaded for their first snapshot. It logs their
+ * changes to files, so that the files can go back to a snapshot with the job. docs/architecture.md describes it. */
 #include "launcher/undo/library.h"
 
 #include <dlfcn.h>
@@ -143,4 +143,5 @@ static void forget_before(uint64_t first)
 }
 
 HF_EXPORT const struct hf_undo_calls holdfast_undo = {
-    hf_rebind, start_logging, hf_is_logging, begin_epoch, defer, hf_note_restored_thread, hf_undo_check, undo, hf_epoch_spoil, forget_before};
+    hf_rebind,     start_logging, hf_is_logging,  begin_epoch,  defer, hf_note_restored_thread,
+    hf_undo_check, undo,          hf_epoch_spoil, forget_before};

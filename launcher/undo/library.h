@@ -6,15 +6,16 @@
 #define HF_EXPORT __attribute__((visibility("default")))
 
 #define HF_LIST_WRAPPER(name, wrapper) \
-    static struct hf_real real_##name __attribute__((section("hf_reals"), used, aligned(8))) = {#name, NULL, (void *)wrapper}
+    static struct hf_real real_##name  \
+        __attribute__((section("hf_reals"), used, aligned(8))) = {#name, NULL, (void *)wrapper}
 
 /* Defines `name` in place of libc's. Its body calls that as REAL(name). */
-#define HF_WRAP(type, name, ...) \
+#define HF_WRAP(type, name, ...)                               \
     HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name); \
-    HF_LIST_WRAPPER(name, wrapped_##name); \
+    HF_LIST_WRAPPER(name, wrapped_##name);                     \
     type wrapped_##name(__VA_ARGS__)
 
-#define HF_ALSO(name, other) \
+#define HF_ALSO(name, other)                \
     HF_LIST_WRAPPER(other, wrapped_##name); \
     HF_EXPORT extern __typeof__(wrapped_##name) also_##other __asm__(#other) __attribute__((alias(#name)))
 

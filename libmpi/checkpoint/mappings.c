@@ -76,7 +76,8 @@ struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes)
         munmap(oldest->memory - GUARD_BYTES, oldest->bytes + 2 * GUARD_BYTES);
     free(oldest->batches);
     *oldest = (struct hf_mapping){
-        file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0, 0, false};
+        file.st_ino, layer.offset, bytes, ++uses, map(layer, bytes), hf_allocate(bytes / HF_BATCH_BYTES + 1), 0,
+        0,           false};
     return oldest->memory ? oldest : NULL;
 }
 

@@ -136,8 +136,8 @@ bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t 
         if (hf_now_ms() > until_ms)
             return false;
         struct hf_mapping *mapping = hf_batch_begin(&batch, draft->siblings, draft->sibling_count, *page, count)
-                                               ? room->mappings[hf_batch_free_layer(&batch, draft, 0)]
-                                               : NULL;
+                                         ? room->mappings[hf_batch_free_layer(&batch, draft, 0)]
+                                         : NULL;
         if (mapping)
             hf_mapping_populate(mapping, *page, count);
     }

@@ -26,6 +26,6 @@ bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *piece
 /* Keeps the room's mappings while other parts are stored. */
 void hf_part_hold(const struct hf_part_room *room, bool holds);
 
-/* Faults in the room's memory from `*page` on, so that filling it is quick. Returns false if it stops at `until_ms` with
- * more to do. The room must be held, and the library's lock need not be. */
+/* Faults in the room's memory from `*page` on, so that filling it is quick. Returns false if it stops at `until_ms`
+ * with more to do. The room must be held, and the library's lock need not be. */
 bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t until_ms);

@@ -73,7 +73,8 @@ static uint64_t *balance_of(struct hf_runs group)
 {
     size_t bytes = group.count * sizeof *group.values;
     if (hf_state.welcome->tolerates_faults ||
-        is_within(group, (struct hf_runs){(uint32_t[]){hf_state.welcome->world_first, hf_state.welcome->world_size}, 2}))
+        is_within(group,
+                  (struct hf_runs){(uint32_t[]){hf_state.welcome->world_first, hf_state.welcome->world_size}, 2}))
         return &own_worlds_balance;
     for (size_t i = share_count; i--;)
         if (shares[i].group.count == group.count && !memcmp(shares[i].group.values, group.values, bytes))

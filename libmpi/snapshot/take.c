@@ -180,7 +180,8 @@ static bool drain(struct hf_step_report *report)
             break;
         sched_yield();
     }
-    report->balance = hf_peers_balance(attempt.call.procs, &report->has_unsent) + hf_daemon_decision_balance(attempt.call.procs);
+    report->balance =
+        hf_peers_balance(attempt.call.procs, &report->has_unsent) + hf_daemon_decision_balance(attempt.call.procs);
     return !hf_state.unsaveable_calls ||
            put_off("is in a call that makes a window, a process or a checkpoint, or finalizes");
 }

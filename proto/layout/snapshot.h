@@ -14,13 +14,13 @@ enum { HF_IMAGE_FORMAT = 1, HF_STATUS_SUSPENDED = 75 };
 enum hf_snapshot_step {
     HF_SNAPSHOT_NONE,
     HF_SNAPSHOT_PREPARE, /* get memory for the image, while the program runs on */
-    HF_SNAPSHOT_DRAIN,  /* keep the program out of MPI, and receive what is in flight */
-    HF_SNAPSHOT_PARK,   /* stop the program's threads, and list the process's memory and files */
-    HF_SNAPSHOT_COPY,   /* every rank has stopped, so this is the instant that the snapshot shows */
-    HF_SNAPSHOT_STORE,  /* every rank has copied its memory */
-    HF_SNAPSHOT_COMMIT, /* the snapshot is a version of the checkpoint; a suspended job waits here for the disk */
-    HF_SNAPSHOT_CHOOSE, /* a new process says which version it can open */
-    HF_SNAPSHOT_LOAD,   /* it puts the files back, and reads its image */
+    HF_SNAPSHOT_DRAIN,   /* keep the program out of MPI, and receive what is in flight */
+    HF_SNAPSHOT_PARK,    /* stop the program's threads, and list the process's memory and files */
+    HF_SNAPSHOT_COPY,    /* every rank has stopped, so this is the instant that the snapshot shows */
+    HF_SNAPSHOT_STORE,   /* every rank has copied its memory */
+    HF_SNAPSHOT_COMMIT,  /* the snapshot is a version of the checkpoint; a suspended job waits here for the disk */
+    HF_SNAPSHOT_CHOOSE,  /* a new process says which version it can open */
+    HF_SNAPSHOT_LOAD,    /* it puts the files back, and reads its image */
 };
 
 /* The step that a rank is to take. It is in the rank's mailbox, since a rank whose threads are stopped cannot allocate

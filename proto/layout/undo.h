@@ -30,8 +30,8 @@ static inline void hf_undo_local_path(char path[HF_UNDO_LOCAL_PATH_BYTES], const
     snprintf(path, HF_UNDO_LOCAL_PATH_BYTES, "/var/tmp/holdfast-undo-%016llx", hash);
 }
 
-/* What that library offers to the MPI library, as HF_UNDO_SYMBOL. Those from `is_logging` to `note_restored_thread` are async-signal-safe. Those that
- * return text return NULL, or what went wrong. */
+/* What that library offers to the MPI library, as HF_UNDO_SYMBOL. Those from `is_logging` to `note_restored_thread` are
+ * async-signal-safe. Those that return text return NULL, or what went wrong. */
 struct hf_undo_calls {
     /* If the library was not preloaded, the first makes the program call it, and the second makes it log. */
     const char *(*rebind)(void);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import hosts, jobs
+from support import hosts, jobs, unchanged
 from support.slurm import Slurm
 
 LAUNCHED = jobs.program("mpi/launched")
@@ -70,3 +70,30 @@ def test_a_step_of_srun_outlives_a_node(slurm, answer):
         job.wait_for_output(answer)
         assert job.wait().status == 0 and "node host2 was lost with ranks 2-3" in job.stderr, job
         job.wait_until_gone()
+
+
+def test_a_chain_of_batch_jobs_finishes_an_unchanged_program(slurm):
+    """The script is the manual's, with seconds for hours."""
+    scene = unchanged.Scene(slurm.folder, 300, 10000, "files", "windows", "input",
+                            layout=("-n", 6, "--virtual-nodes", 3))
+    script, output = slurm.folder / "chain.sh", slurm.folder / "output"
+    output.touch()
+    script.write_text(f"""#!/bin/sh
+#SBATCH --nodes 3 --ntasks 6 --output {output} --error {slurm.folder}/errors --open-mode append
+if [ -d {scene.saved}/holdfast-snapshot ]; then
+    {jobs.MPIEXEC} --suspend-after 1500ms --resume {scene.saved} <{scene.input}
+else
+    {jobs.MPIEXEC} --suspend-after 1500ms --checkpoint-dir {scene.saved} --on-failure rollback \\
+        {" ".join(map(str, scene.command))} <{scene.input}
+fi
+status=$?
+echo $status >>{slurm.folder}/statuses
+[ $status != 75 ] || sbatch --quiet {script}
+""")
+    statuses = slurm.folder / "statuses"
+    statuses.touch()
+    assert jobs.run(*slurm.command("env", "-u", jobs.MARKER, "sbatch", script), cwd=scene.work).status == 0
+    jobs.wait_until(lambda: {*statuses.read_text().split()} - {"75"}, "the last job of the chain", 120)
+    assert re.fullmatch("(75\n)+0\n", statuses.read_text()), (slurm.folder / "errors").read_text()
+    assert output.read_text() == scene.expected
+    assert unchanged.files_in(scene.work) == unchanged.files_in(scene.plain)

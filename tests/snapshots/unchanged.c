@@ -2,8 +2,8 @@
  * done twice shows. Usage: unchanged STEPS MICROSECONDS FEATURE... */
 #include <errno.h>
 #include <fcntl.h>
-#include <mpi.h>
 #include <mpi-ext.h>
+#include <mpi.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
