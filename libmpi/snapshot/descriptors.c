@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "libmpi/snapshot/event_loops.h"
 #include "libmpi/snapshot/proc_fs.h"
 #include "proto/base/descriptors.h"
 #include "proto/base/file_systems.h"
@@ -21,13 +22,6 @@ struct lister {
     const uint64_t *stream_inodes;
     struct hf_index listed; /* the descriptors so far */
 };
-
-static int open_again(int fd, int flags)
-{
-    char link[48];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return open(link, flags | O_CLOEXEC);
-}
 
 /* Whether the two share their position and flags, which is so if a change of one's flags shows in the other's. */
 static bool are_duplicates(const struct hf_descriptor_entry *one, const struct hf_descriptor_entry *other)
@@ -49,7 +43,7 @@ static bool add(struct hf_listing *listing, enum hf_entry_kind kind, struct hf_d
     entry->descriptor = descriptor;
     if (kind != HF_NAMELESS_FILE || !descriptor.size)
         return true;
-    int readable = open_again(descriptor.fd, O_RDONLY);
+    int readable = hf_open_again(descriptor.fd, O_RDONLY);
     void *contents = mmap(NULL, (size_t)descriptor.size, PROT_READ, MAP_PRIVATE, readable, 0);
     if (readable >= 0)
         close(readable);
@@ -79,18 +73,26 @@ static bool add_locks(struct hf_listing *listing, int fd)
     return true;
 }
 
+/* Returns whether an earlier descriptor is the same as this one, and puts that in its `other`. */
+static bool find_original(struct lister *lister, struct hf_descriptor_entry *descriptor)
+{
+    lister->listed.end = lister->listing->index.end;
+    HF_INDEX_EACH (earlier, &lister->listed) {
+        if (lister->stream_inodes && hf_entry_is_descriptor(earlier) &&
+            are_duplicates(&earlier->descriptor, descriptor)) {
+            descriptor->other = earlier->descriptor.fd;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool add_file(struct lister *lister, struct hf_descriptor_entry descriptor, const struct stat *status,
                      char *path)
 {
     struct hf_listing *listing = lister->listing;
-    lister->listed.end = listing->index.end;
-    HF_INDEX_EACH (earlier, &lister->listed) {
-        if (lister->stream_inodes && hf_entry_is_descriptor(earlier) &&
-            are_duplicates(&earlier->descriptor, &descriptor)) {
-            descriptor.other = earlier->descriptor.fd;
-            return add(listing, HF_DUPLICATE, descriptor, "");
-        }
-    }
+    if (find_original(lister, &descriptor))
+        return add(listing, HF_DUPLICATE, descriptor, "");
     /* NFS keeps a deleted file under such a name for as long as it is open. */
     if (S_ISREG(status->st_mode) && (!status->st_nlink || strstr(path, "/.nfs0"))) {
         strrchr(path, '/')[1] = '\0';
@@ -112,7 +114,7 @@ static bool refuse(struct hf_listing *listing, int fd, const struct stat *status
                                  (const char *[]){"input", "output", "error"}[fd]);
     return hf_listing_refuse(listing, "has %s open, as descriptor %d",
                              S_ISSOCK(status->st_mode)   ? "a socket"
-                             : S_ISFIFO(status->st_mode) ? "a pipe"
+                             : S_ISFIFO(status->st_mode) ? "a pipe to another process"
                                                          : path,
                              fd);
 }
@@ -142,7 +144,10 @@ static bool add_descriptor(int fd, void *data)
     for (descriptor.other = 0; S_ISFIFO(status.st_mode) && descriptor.other < 3; descriptor.other++)
         if (status.st_ino == lister->stream_inodes[descriptor.other])
             return add(lister->listing, HF_STREAM, descriptor, "");
-    return refuse(lister->listing, fd, &status, path);
+    if (!hf_event_loops_can_save(&descriptor, path))
+        return refuse(lister->listing, fd, &status, path);
+    return find_original(lister, &descriptor) ? add(lister->listing, HF_DUPLICATE, descriptor, "")
+                                              : hf_event_loops_add(lister->listing, descriptor, path);
 }
 
 bool hf_descriptors_list(struct hf_listing *listing, const uint64_t stream_inodes[3])

@@ -56,6 +56,9 @@ enum hf_entry_kind {
     HF_FILE,
     HF_NAMELESS_FILE, /* `text` has the folder that it was in */
     HF_STREAM,        /* `other` is the standard stream that it is */
+    HF_PIPE_END,      /* `other` is an earlier end; or else itself, with the pipe's `size`, and its bytes in `text` */
+    HF_EVENTFD,       /* `size` is its count, and `other` its flags */
+    HF_EPOLL,         /* `text` has what it watches */
     HF_DUPLICATE,     /* `other` is the earlier descriptor that it is a duplicate of */
 
     HF_FILE_LOCK,

@@ -10,6 +10,7 @@
 
 #include "libmpi/client/daemon.h"
 #include "libmpi/snapshot/descriptors.h"
+#include "libmpi/snapshot/event_loops.h"
 #include "libmpi/snapshot/loading.h"
 #include "proto/base/descriptors.h"
 
@@ -65,6 +66,8 @@ static int stage_descriptor(struct hf_loading *loading, const struct hf_entry *e
         HF_TRY(open_file(entry, &fd));
     else if (entry->kind == HF_NAMELESS_FILE)
         HF_TRY(remake_file(loading, entry, &fd));
+    else if (entry->kind != HF_STREAM && entry->kind != HF_DUPLICATE)
+        fd = hf_event_loops_remake(entry, entry->kind == HF_PIPE_END ? staged[saved->other] : -1);
     else
         fd = dup(entry->kind == HF_STREAM ? hf_pipe_find(loading->order.stream_inodes[saved->other])
                                           : staged[saved->other]);
@@ -114,8 +117,11 @@ int hf_descriptors_replace(const struct hf_loading *loading)
     if (connection != count)
         dup3(connection, count, O_CLOEXEC);
     closefrom(count + 1);
-    HF_INDEX_EACH (entry, &loading->index)
+    HF_INDEX_EACH (entry, &loading->index) {
         if (entry->kind == HF_FILE_LOCK)
             lock_again(entry);
+        else if (entry->kind == HF_EPOLL)
+            hf_epoll_watch_again(entry);
+    }
     return count;
 }

@@ -83,3 +83,10 @@ bool hf_name_is_deleted(const char *name)
     size_t length = strlen(name), mark = strlen(" (deleted)");
     return length > mark && !strcmp(name + length - mark, " (deleted)");
 }
+
+int hf_open_again(int fd, int flags)
+{
+    char link[48];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return open(link, flags | O_CLOEXEC);
+}

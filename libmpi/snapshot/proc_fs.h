@@ -27,3 +27,6 @@ bool hf_map_line_read(char **text, struct hf_map_line *line);
 bool hf_is_kernels_mapping(const struct hf_map_line *line);
 
 bool hf_name_is_deleted(const char *name);
+
+/* Opens the same file or pipe, with a position and flags of its own. */
+int hf_open_again(int fd, int flags);

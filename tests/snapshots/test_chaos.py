@@ -17,7 +17,7 @@ pytestmark = needs_snapshots
 def test_random_kills(run, tmp_path):
     chance = random.Random(int(os.environ.get("SEED", 0)) + run)
     features = [feature for feature in ("files", "windows", "threads", "input", "spin") if chance.randrange(2)]
-    features += [feature for feature in ("workers", "visitors", "helper") if not chance.randrange(4)]
+    features += [feature for feature in ("workers", "visitors", "helper", "events") if not chance.randrange(4)]
     scene = Scene(tmp_path, 70, 2000, *features,
                   layout=("-n", chance.randint(3, 5), "--virtual-nodes", 3, "--oversubscribe"))
     victims = ["unchanged"] * chance.randint(1, 3) + ["holdfastd"] * chance.randrange(2)

@@ -20,7 +20,8 @@ def snapshot_then_kill(job, step, victim="unchanged", program="unchanged"):
 
 
 @needs_snapshots
-@pytest.mark.parametrize("features", ["", "files", "windows", "threads", "input", "spin", "alone", "spawn files"])
+@pytest.mark.parametrize("features", ["", "files", "windows", "threads", "input", "spin", "alone", "spawn files",
+                                      "events"])
 def test_a_rank_and_then_a_node_are_lost(tmp_path, features):
     scene = Scene(tmp_path, 300, 5000, *features.split())
     with scene.start(*ON_DEMAND) as job:

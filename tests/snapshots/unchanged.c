@@ -13,6 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -185,6 +187,31 @@ static void *run_thread(void *data)
     return NULL;
 }
 
+/* What one step writes, the next one reads. */
+static void use_event_loop(int step)
+{
+    static int ends[2], counter, semaphore, loop;
+    eventfd_t count;
+    if (!step) {
+        REQUIRE(!pipe(ends) && (counter = eventfd(0, 0)) >= 0 && (semaphore = eventfd(0, EFD_SEMAPHORE)) >= 0);
+        REQUIRE((loop = epoll_create1(0)) >= 0);
+        for (int i = 0, fds[] = {ends[0], counter, semaphore}; i < 3; i++)
+            REQUIRE(!epoll_ctl(loop, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){EPOLLIN, {.u64 = 1UL << 20 * i}}));
+    } else {
+        struct epoll_event events[4];
+        REQUIRE(epoll_wait(loop, events, 4, 0) == 3);
+        mix(events[0].data.u64 + events[1].data.u64 + events[2].data.u64);
+        uint64_t words[2];
+        REQUIRE(read(ends[0], words, sizeof words) == sizeof *words && !eventfd_read(counter, &count));
+        mix(words[0] + count);
+        for (int i = 0; i < 3; i++)
+            REQUIRE(!eventfd_read(semaphore, &count) && count == 1);
+        REQUIRE(!epoll_wait(loop, events, 4, 0));
+    }
+    REQUIRE(write(ends[1], &state, sizeof state) == sizeof state && !eventfd_write(counter, state / 2 + 1));
+    REQUIRE(!eventfd_write(semaphore, 3));
+}
+
 static void read_line(void)
 {
     unsigned long long number;
@@ -334,6 +361,8 @@ int main(int argc, char **argv)
             use_windows(step);
         if (has("files"))
             use_files(step);
+        if (has("events"))
+            use_event_loop(step);
         if (has("workers"))
             work_together(other, false, step);
         if (has("visitors") && step % 10 == 3)
