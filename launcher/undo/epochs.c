@@ -9,12 +9,12 @@
 #include "proto/base/file_systems.h"
 #include "proto/base/folder.h"
 
-/* A spoiled epoch's folder has the sticky bit, which can be set even when the disk is full. */
+/* An epoch that cannot be undone is "spoiled". The mark is its folder's sticky bit, which can be set on a full disk. */
 enum { FOLDER_MODE = 0700, SPOILED_MODE = FOLDER_MODE | S_ISVTX, NAME_BYTES = 32 };
 
 static char shared_path[PATH_MAX], local_path[HF_UNDO_LOCAL_PATH_BYTES];
 static _Atomic uint64_t current, beginnings;
-static bool is_told; /* this process is a rank, and is told of each new epoch */
+static bool is_told; /* this process is a rank, so hf_epoch_begin is called for each new epoch */
 
 void hf_epochs_set_directory(const char *directory)
 {
@@ -87,7 +87,8 @@ int hf_root_open(enum hf_root root, bool makes)
     if (makes && mkdir(hf_root_path(root), FOLDER_MODE) && errno != EEXIST)
         return -1;
     int folder = open(hf_root_path(root), O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
-    /* Whoever can write to the log can have any of this user's files overwritten, and anyone may write to /var/tmp. */
+    /* Accept only a folder that this user owns. Another user could have created it in /var/tmp, and a forged log could
+     * overwrite any of this user's files. */
     if (folder < 0 || (!fstat(folder, &status) && status.st_uid == geteuid()))
         return folder;
     close(folder);
@@ -175,8 +176,8 @@ void hf_epoch_remove(enum hf_root root, uint64_t epoch)
     snprintf(name, sizeof name, "%" PRIu64, epoch);
     snprintf(removed, sizeof removed, "%" PRIu64 ".removed", epoch);
     int parent = hf_root_open(root, false);
-    /* Rename it first, so that a half-removed epoch is never taken for a whole one. The first round clears away what an
-     * earlier try has left. */
+    /* Rename the folder before emptying it, so that a half-removed epoch is never taken for a whole one. Round 0 only
+     * deletes a renamed folder that an interrupted removal left behind. */
     for (int round = 0; parent >= 0 && round < 2; round++) {
         int folder = round && renameat(parent, name, parent, removed)
                          ? -1

@@ -1,5 +1,6 @@
-/* Where the log is. It has a folder for each epoch, in each of two roots: the job's own directory, and a folder on this
- * node's disk for the files that other nodes cannot see. */
+/* The undo log's directories. The log has a folder for each epoch, which is the time from one snapshot to the next.
+ * These folders are under two roots: the job's shared directory, and a directory on this node's disk for changes to
+ * files that other nodes cannot see. */
 #pragma once
 
 #include <limits.h>
@@ -9,30 +10,32 @@
 
 enum hf_root { HF_SHARED_ROOT, HF_LOCAL_ROOT, HF_ROOTS };
 
-/* Reads the environment. Returns false if this process is to log nothing. */
+/* Reads the epoch and the log's directory from the environment. Returns false if this process is to log nothing. */
 bool hf_epochs_start(void);
 void hf_epochs_set_directory(const char *directory);
 void hf_epoch_begin(uint64_t epoch, const char *directory);
 
-/* The epoch in which a change is logged now. Without `looks`, a process that takes no part in snapshots may get an
- * earlier one. */
+/* Returns the epoch in which to log a change now. A process that takes no part in snapshots, such as a rank's child, is
+ * not told of new epochs. With `looks` it finds the newest in the log's directory; without, it may get an old one. */
 uint64_t hf_epoch_now(bool looks);
 
-/* Changes whenever an epoch begins. A restore begins one again, with an empty log. */
+/* Returns a counter that grows whenever an epoch begins. Unlike the epoch's number, it also changes when a restore
+ * begins the same epoch again with an empty log. */
 uint64_t hf_epoch_stamp(void);
 
 const char *hf_root_path(enum hf_root root);
 enum hf_root hf_root_for(bool is_local_file);
 bool hf_path_is_in_log(const char *path);
 
-/* These return a folder's descriptor, or -1 with errno set. */
+/* These open the folder of a root or of an epoch, and create it if `makes`. They return -1 with errno set on
+ * failure. */
 int hf_root_open(enum hf_root root, bool makes);
 int hf_epoch_open(enum hf_root root, uint64_t epoch, bool makes);
 
-/* Finds the newest of the root's epochs below `*epoch`. Returns false if there is none. */
+/* Sets `*epoch` to the root's newest epoch that is below `*epoch`. Returns false if there is none. */
 bool hf_epoch_before(enum hf_root root, uint64_t *epoch);
 
-/* An epoch is spoiled if a change in it could not be logged. */
+/* These set and test the mark of a spoiled epoch: one that cannot be undone, because a change was not logged. */
 void hf_epoch_spoil(uint64_t epoch);
 bool hf_epoch_is_spoiled(enum hf_root root, uint64_t epoch);
 

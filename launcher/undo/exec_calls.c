@@ -1,5 +1,5 @@
-/* These wrappers make a new program log its changes too, whatever environment it is given. They use only the stack,
- * since the caller may be the child of a vfork. */
+/* Wrappers of exec and posix_spawn. They add the undo library to the new program's environment, so that its changes to
+ * files are logged too. They allocate only on the stack, since the caller may be the child of a vfork. */
 #include "launcher/undo/exec_calls.h"
 
 #include <alloca.h>
@@ -28,7 +28,7 @@ static const char *value_in(char *const *variables, const char *prefix)
     return "";
 }
 
-/* Returns the bytes that `amend` needs, or 0 if the environment will do as it is. */
+/* Returns the bytes that `amend` needs for its copy of the environment, or 0 if the environment needs no change. */
 static size_t room_for(char *const *variables)
 {
     const char *preloaded = value_in(variables, PRELOAD);
@@ -62,7 +62,8 @@ void hf_exec_calls_start(void)
     Dl_info self;
     if (dladdr(&own_path, &self))
         own_path = self.dli_fname;
-    /* system and popen use `environ` without a call that can be wrapped. Other threads may be reading the old one. */
+    /* Amend `environ` too, since system and popen pass it on through calls that cannot be wrapped. The old array is
+     * left intact, because other threads may be reading it. */
     void *room = room_for(environ) ? malloc(room_for(environ)) : NULL;
     if (room)
         __atomic_store_n(&environ, amend(environ, room), __ATOMIC_RELEASE);

@@ -1,4 +1,5 @@
 #pragma once
 
-/* Call once this process logs its changes, so that the programs that it runs do too. */
+/* Makes the programs that this process runs log their changes to files too. Call it when this process starts
+ * logging. */
 void hf_exec_calls_start(void);

@@ -13,8 +13,8 @@
 #include "launcher/undo/library.h"
 #include "launcher/undo/log.h"
 
-/* Returns the result of `call`, having run `log` first. If `log` is false, the call changes no file and may block for
- * any time, so no snapshot waits for it. */
+/* The body of a wrapper: evaluates `log`, makes `call`, and returns the call's result. A snapshot waits for both to
+ * finish. But if `log` yields false, the call changes no file and may block indefinitely, so no snapshot waits. */
 #define LOGGED(log, call)               \
     int saved_errno = errno;            \
     bool has_begun = hf_change_begin(); \
@@ -27,7 +27,8 @@
     hf_change_end(has_begun);           \
     return result
 
-/* The same, for a call whose result, `made`, says what to log. */
+/* Like LOGGED, but makes `call` first, and then evaluates `log` if `condition` holds. Both of those may use the call's
+ * result, which is named `made`. */
 #define LOGGED_AFTER(call, condition, log) \
     bool has_begun = hf_change_begin();    \
     __auto_type made = call;               \
@@ -119,7 +120,7 @@ HF_WRAP(FILE *, fdopen, int fd, const char *mode)
     LOGGED_AFTER(REAL(fdopen)(fd, mode), made, hf_log_stream(fd));
 }
 
-/* A stream may write from its new position on. */
+/* Logs what the stream may overwrite from its new position on, since stdio's own writes cannot be intercepted. */
 static void log_seek(FILE *stream)
 {
     if (fileno(stream) >= 0)
@@ -142,7 +143,7 @@ HF_WRAP(void, rewind, FILE *stream)
     clearerr(stream);
 }
 
-/* The standard streams may be pointed at a file that is already open. */
+/* dup2 can redirect stdout or stderr to a file. Log that file now, since stdio's own writes cannot be intercepted. */
 HF_WRAP(int, dup2, int fd, int copy)
 {
     LOGGED_AFTER(REAL(dup2)(fd, copy), made == 1 || made == 2, hf_log_stream(made));
@@ -208,7 +209,8 @@ HF_WRAP(int, fallocate, int fd, int mode, off_t offset, off_t size)
            REAL(fallocate)(fd, mode, offset, size));
 }
 
-/* No snapshot is taken while a file is mapped for writing, so one log of the range is enough. */
+/* Logs the mapped range of a file if the mapping is shared and may be written. Once is enough, since no snapshot is
+ * taken, and so no epoch begins, while a file is mapped for writing. */
 static bool log_mapping(int protection, int flags, int fd, off_t offset, size_t size)
 {
     return flags & MAP_SHARED && !(flags & MAP_ANONYMOUS) &&
@@ -217,7 +219,8 @@ static bool log_mapping(int protection, int flags, int fd, off_t offset, size_t 
 
 HF_WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    /* A replacement for malloc may call this before libc is ready, and from within dlsym. */
+    /* Make the system call directly for anonymous memory. A replacement for malloc may ask for it before libc is ready,
+     * or from within the dlsym that looks up libc's mmap. */
     if (flags & MAP_ANONYMOUS)
         return (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
     LOGGED(log_mapping(protection, flags, fd, offset, size), REAL(mmap)(address, size, protection, flags, fd, offset));
@@ -321,7 +324,7 @@ HF_WRAP(char *, mkdtemp, char *path)
     LOGGED_AFTER(REAL(mkdtemp)(path), made, hf_log_path(AT_FDCWD, path, false, HF_WAS_CREATED));
 }
 
-/* On a 64-bit machine, these are other names for the same calls. */
+/* On a 64-bit machine, the second name in each pair is the same call as the first, so one wrapper serves both. */
 HF_ALSO(open, open64);
 HF_ALSO(openat, openat64);
 HF_ALSO(creat, creat64);

@@ -1,5 +1,5 @@
-/* libholdfast_undo.so, which is preloaded into a job's processes, or loaded for their first snapshot. It logs their
- * changes to files, so that the files can go back to a snapshot with the job. docs/architecture.md describes it. */
+/* libholdfast_undo.so logs a process's changes to files, so that the files can go back to a snapshot with the job. It
+ * is preloaded into a job's processes, or loaded at their first snapshot. See docs/architecture.md. */
 #include "launcher/undo/library.h"
 
 #include <dlfcn.h>
@@ -35,7 +35,8 @@ static void undo_all(const char *restart)
     }
 }
 
-/* Another library's constructor may change a file before this one's has run. */
+/* Initializes the library, once. A wrapper may call this early, since another library's constructor may run first and
+ * change a file. */
 __attribute__((constructor)) static void start(void)
 {
     if (state)
@@ -43,7 +44,8 @@ __attribute__((constructor)) static void start(void)
     int saved_errno = errno;
     is_changing = true;
     state = hf_epochs_start() ? LOGGING : IDLE;
-    /* dlsym takes locks, so it must not be left until other threads are stopped. */
+    /* Look up all of libc's functions now. dlsym takes locks, which a thread stopped for a snapshot could hold
+     * later. */
     HF_EACH_WRAPPER (real)
         hf_real_function(real);
     hf_exec_calls_start();
@@ -126,7 +128,8 @@ static const char *begin_epoch(uint64_t epoch, const char *directory)
     return problem;
 }
 
-/* This process logs nothing more, since other ranks may still be emptying the epoch. It is about to be replaced. */
+/* Undoes the changes from `epoch` on. Logging stops first, since other ranks may still be emptying the epoch's folder.
+ * Nothing is lost by that, because the restored image is about to replace this process. */
 static const char *undo(uint64_t epoch)
 {
     state = IDLE;

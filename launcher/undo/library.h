@@ -9,7 +9,7 @@
     static struct hf_real real_##name  \
         __attribute__((section("hf_reals"), used, aligned(8))) = {#name, NULL, (void *)wrapper}
 
-/* Defines `name` in place of libc's. Its body calls that as REAL(name). */
+/* Defines a wrapper that replaces libc's function `name`. The wrapper's body calls libc's function as REAL(name). */
 #define HF_WRAP(type, name, ...)                               \
     HF_EXPORT type wrapped_##name(__VA_ARGS__) __asm__(#name); \
     HF_LIST_WRAPPER(name, wrapped_##name);                     \
@@ -26,7 +26,7 @@ struct hf_real {
     void *function, *wrapper;
 };
 
-/* The linker makes these for the section that HF_LIST_WRAPPER fills. */
+/* The bounds of the array of all wrappers. The linker defines them for the section that HF_LIST_WRAPPER fills. */
 extern struct hf_real hf_first_real[] __asm__("__start_hf_reals") __attribute__((visibility("hidden")));
 extern struct hf_real hf_end_of_reals[] __asm__("__stop_hf_reals") __attribute__((visibility("hidden")));
 
@@ -36,9 +36,9 @@ bool hf_is_logging(void);
 
 void *hf_real_function(struct hf_real *real);
 
-/* A change is logged and made between these two, so that no snapshot falls between its log and itself. The first
- * returns false if the call is not to be logged, as when this library makes it. The second does nothing unless
- * `has_begun`, and preserves errno. */
+/* A wrapper logs a change and makes it between these two calls, so that no snapshot is taken between the two steps.
+ * hf_change_begin returns false if the change is not to be logged, as when this library makes it. Pass that result to
+ * hf_change_end, which preserves errno. */
 bool hf_change_begin(void);
 void hf_change_end(bool has_begun);
 

@@ -20,16 +20,16 @@
 
 enum { NAME_BYTES = 64, REMEMBERED_FILES = 8, DEEPEST_TREE = 64, COPY_STEP_BYTES = 1 << 30 };
 
-/* One path's place in the current epoch. */
+/* What is needed to log one path in the current epoch. */
 struct entry {
     const char *path;
     char key[HF_UNDO_KEY_LENGTH + 1];
     int epoch_folder;
-    bool syncs; /* the log is on a network file system, where what is not synced is lost with this node */
+    bool syncs; /* the log is on a network file system, so unsynced data would be lost with this node */
     struct hf_undo_record record;
 };
 
-/* What a thread knows of a file that it writes, so that most writes cost no look at the log. */
+/* A per-thread cache of the range that is already saved of each file, so that most writes need not read the log. */
 static _Thread_local struct remembered {
     uint64_t device, inode, epoch_stamp;
     uint64_t old_size, saved_from, saved_to;
@@ -59,7 +59,7 @@ static void give_up(const char *path)
 bool hf_undo_copy(int from, off_t offset, uint64_t size, int to)
 {
     while (size) {
-        /* copy_file_range shares the blocks if the file system can, but does not work between two file systems. */
+        /* Try copy_file_range first, since it can share blocks. It fails between file systems, where sendfile works. */
         ssize_t copied = copy_file_range(from, &offset, to, NULL, HF_MIN(size, COPY_STEP_BYTES), 0);
         if (copied < 0)
             copied = sendfile(to, from, &offset, HF_MIN(size, COPY_STEP_BYTES));
@@ -90,7 +90,8 @@ static bool begin_draft(const struct entry *entry, struct draft *draft)
     return (draft->fd = openat(entry->epoch_folder, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0;
 }
 
-/* Gives the draft its name, unless `suffix` is NULL or another process has been first. */
+/* Closes the temporary file `draft`, and links it into the log under the entry's key plus `suffix`. The draft is
+ * discarded if `is_whole` is false, `suffix` is NULL, or another process has already logged that name. */
 static bool end_draft(const struct entry *entry, struct draft *draft, bool is_whole, const char *suffix)
 {
     char name[NAME_BYTES];
@@ -142,12 +143,13 @@ static bool save_bytes(const struct entry *entry, int fd, uint64_t offset, uint6
     if (!begin_draft(entry, &draft))
         return false;
     bool is_whole = hf_undo_copy(fd, (off_t)offset, size, draft.fd);
-    /* If another process has saved the whole file meanwhile, it may have changed what was just read. */
+    /* Discard this copy if another process has saved the whole file meanwhile. That process may have gone on to
+     * overwrite the bytes while they were being copied here. */
     return end_draft(entry, &draft, is_whole, exists(entry, HF_UNDO_WHOLE) ? NULL : suffix);
 }
 
-/* `open_fd` is the file, or -1. Reading through it is better, since closing any other descriptor of the file would
- * release the program's POSIX locks on it. */
+/* Saves the file's old bytes in [from, to). `open_fd` is the program's descriptor of the file, or -1. It is used if
+ * possible, since opening and closing another descriptor would release the program's POSIX locks on the file. */
 static bool save_range(const struct entry *entry, int open_fd, uint64_t from, uint64_t to)
 {
     uint64_t size = S_ISREG(entry->record.mode) ? entry->record.size : 0;
@@ -171,7 +173,8 @@ static bool save_range(const struct entry *entry, int open_fd, uint64_t from, ui
     return good || exists(entry, HF_UNDO_WHOLE);
 }
 
-/* Records the absolute `path`, and saves the range of its old bytes. Returns its size at the start of the epoch. */
+/* Records the state of the absolute `path`, and saves its old bytes in [from, to). Returns the size that the file had
+ * at the start of the epoch. */
 static uint64_t save(const char *path, bool is_local, bool was_absent, int fd, uint64_t from, uint64_t to)
 {
     if (hf_path_is_in_log(path))
@@ -189,7 +192,7 @@ static uint64_t save(const char *path, bool is_local, bool was_absent, int fd, u
     return S_ISREG(entry.record.mode) ? entry.record.size : 0;
 }
 
-/* Finds the path of an open file or folder. Returns false if it has none, or is one of the kernel's. */
+/* Finds the path of an open file or folder. Returns false if it has none, or is under /proc or /sys. */
 static bool locate(int fd, char path[PATH_MAX], bool *is_local)
 {
     char link[NAME_BYTES];
@@ -204,7 +207,7 @@ static bool locate(int fd, char path[PATH_MAX], bool *is_local)
     return true;
 }
 
-/* Makes a path absolute, and resolves the links before its last name, which need not exist. */
+/* Makes `path` absolute, and resolves symbolic links in all but its last component, which need not exist. */
 static bool resolve(int folder, const char *path, char whole[PATH_MAX], bool *is_local)
 {
     size_t end = strlen(path), start;
@@ -267,7 +270,8 @@ static bool save_child(HF_UNUSED int folder, const char *name, void *data)
     return true;
 }
 
-/* The log knows only paths, so a folder's new name is a change to all that it holds. */
+/* Saves both paths of a rename, and for a folder all the paths below them. The log is keyed by path, so renaming a
+ * folder changes everything in it. */
 static void save_tree(struct move *move)
 {
     save(move->from, move->is_local, false, -1, 0, HF_TO_THE_END);
@@ -308,7 +312,7 @@ __attribute__((noinline)) static bool remember(struct remembered *known, int fd,
 
 bool hf_log_write(int fd, int64_t offset, uint64_t size)
 {
-    /* fstat would make NFS flush the file. */
+    /* Use statx with AT_STATX_DONT_SYNC, because fstat would make NFS flush the file. */
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_NLINK, &status) ||
         !S_ISREG(status.stx_mode) || !status.stx_nlink)
@@ -335,7 +339,7 @@ void hf_log_stream(int fd)
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
         return;
-    /* A stream that is also read may write anywhere in what it has read ahead. */
+    /* Log a read-write stream from offset 0. It reads ahead, so it may write before the descriptor's position. */
     bool reads = (flags & (O_ACCMODE | O_APPEND)) == O_RDWR;
     hf_log_write(fd, reads ? 0 : HF_AT_POSITION, HF_TO_THE_END);
 }

@@ -10,7 +10,8 @@
 #include "launcher/undo/library.h"
 #include "proto/base/util.h"
 
-/* The tables of a loaded program or library. Snapshots need a 64-bit machine, whose relocations have addends. */
+/* A loaded program or library, with its dynamic section's values by tag. Only RELA relocations are handled, since
+ * snapshots need a 64-bit machine. */
 struct object {
     const struct dl_phdr_info *info;
     uintptr_t tables[DT_NUM];
@@ -38,7 +39,8 @@ static struct object read_object(const struct dl_phdr_info *info)
     return object;
 }
 
-/* The loader makes the addresses absolute, except where it cannot write them, as in the vDSO. */
+/* Returns the address of the table `tag`. The dynamic loader makes these addresses absolute, except in a read-only
+ * dynamic section such as the vDSO's, where the load address must be added here. */
 static void *table_of(const struct object *object, int tag)
 {
     uintptr_t address = object->tables[tag];
@@ -50,7 +52,7 @@ static void overwrite(const struct object *object, uintptr_t *word, uintptr_t va
     const ElfW(Phdr) *segment = segment_at(object->info, PT_LOAD, word),
                      *relro = segment_at(object->info, PT_GNU_RELRO, word);
     uintptr_t size = (uintptr_t)getpagesize(), page = (uintptr_t)word / size * size;
-    /* The loader protects only whole pages of the part that is read-only after relocation. */
+    /* The dynamic loader makes only whole pages of the RELRO segment read-only, so a partial last page is writable. */
     bool is_protected = !(segment->p_flags & PF_W) ||
                         (relro && page + size <= object->info->dlpi_addr + relro->p_vaddr + relro->p_memsz);
     int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
@@ -72,13 +74,13 @@ static uintptr_t wrapper_of(const struct object *object, const ElfW(Sym) * symbo
     return 0;
 }
 
-/* Makes libc's symbols name the wrappers, for libraries that are loaded later and for calls that are bound lazily. */
+/* Points libc's dynamic symbols at the wrappers, so that libraries loaded later and lazily bound calls get those. */
 static int redefine(struct dl_phdr_info *info, HF_UNUSED size_t size, void *in_libc)
 {
     if (!segment_at(info, PT_LOAD, in_libc))
         return 0;
     struct object object = read_object(info);
-    /* The names follow the symbols. */
+    /* The symbol table ends where the string table begins. */
     for (ElfW(Sym) *symbol = table_of(&object, DT_SYMTAB); (void *)(symbol + 1) <= table_of(&object, DT_STRTAB);
          symbol++) {
         uintptr_t wrapper = symbol->st_shndx != SHN_UNDEF ? wrapper_of(&object, symbol) : 0;
@@ -114,7 +116,8 @@ const char *hf_rebind(void)
         Dl_info where;
         const ElfW(Sym) *symbol = NULL;
         void *current = dlsym(RTLD_DEFAULT, each->name);
-        /* A program that is not position-independent has stubs, whose symbols are undefined. */
+        /* Refuse if another library has replaced this function. An undefined symbol is no replacement: it is only the
+         * PLT stub of a program that is not position-independent. */
         if (current && current != each->wrapper && current != hf_real_function(each) &&
             dladdr1(current, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF) {
             snprintf(problem, sizeof problem, "has %s from %.300s, and so needs --snapshot-every from its start",

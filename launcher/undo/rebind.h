@@ -1,5 +1,5 @@
-/* Puts this library's wrappers in place in a process that has loaded it late, as if it had been preloaded. */
+/* Redirects libc calls to this library's wrappers in a process that loaded it with dlopen instead of LD_PRELOAD. */
 #pragma once
 
-/* Returns NULL, or what went wrong. */
+/* Redirects the calls. Returns NULL on success, or else what went wrong. */
 const char *hf_rebind(void);

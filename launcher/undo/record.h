@@ -1,6 +1,7 @@
-/* The log's format. Before a path first changes in an epoch, a file named by the path's hash, KEY, records what the
- * path was. Before a file's old bytes are overwritten, they are copied: block N to KEY.N, or all that the file has to
- * KEY.whole. Each of these files is linked into place when it is complete, so of several processes the first wins. */
+/* The undo log's format. Before a path first changes in an epoch (the time between two snapshots), its state is
+ * recorded in a file named KEY, the hash of the path. Before a file's old bytes are overwritten, block N is copied to
+ * KEY.N, or the whole file to KEY.whole. Each of these files gets its name by a hard link once it is complete, so if
+ * several processes log the same thing, the first one wins. */
 #pragma once
 
 #include <limits.h>
@@ -12,7 +13,7 @@ enum { HF_UNDO_FORMAT = 1, HF_UNDO_BLOCK_BYTES = 1 << 20, HF_UNDO_KEY_LENGTH = 3
 
 #define HF_UNDO_WHOLE ".whole"
 
-/* The path follows, and then a symbolic link's target. Each ends in a zero byte. */
+/* The start of a KEY file. The path follows, and then its target if it is a symbolic link. Each ends in a zero byte. */
 struct hf_undo_record {
     uint32_t format;
     uint32_t mode; /* as in struct stat; 0 if the path did not exist */

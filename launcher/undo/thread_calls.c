@@ -1,5 +1,5 @@
-/* A restored thread keeps its old id in glibc's records, since recursive mutexes that it holds are marked with that.
- * These wrappers give the kernel the new id. */
+/* Wrappers of the pthread calls that pass a thread's id to the kernel. A restored thread has a new id, which they pass.
+ * glibc's own record keeps the old id, because the recursive mutexes that the thread holds are marked with it. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -8,7 +8,8 @@
 
 #include "launcher/undo/library.h"
 
-/* 0 unless the thread was restored in this process, and not in a parent that has forked it. */
+/* The ids that this thread got when it was restored, or zero if it never was. The process id is there so that the child
+ * of a fork can tell that the ids are not its own. */
 static _Thread_local struct ids {
     pid_t process, thread;
 } restored __attribute__((tls_model("initial-exec")));
@@ -20,7 +21,8 @@ void hf_note_restored_thread(void)
 
 static pid_t new_id_of(pthread_t thread)
 {
-    /* Static thread-local data is at the same distance from each thread's pthread_t. */
+    /* Find the other thread's `restored`. Static thread-local data is at a fixed offset from each thread's
+     * pthread_t. */
     const struct ids *ids = (const void *)((const char *)&restored + (thread - pthread_self()));
     return ids->process && ids->process == getpid() ? ids->thread : 0;
 }
@@ -57,7 +59,7 @@ HF_WRAP(int, pthread_setschedparam, pthread_t thread, int policy, const struct s
 
 HF_WRAP(int, pthread_getcpuclockid, pthread_t thread, clockid_t *clock)
 {
-    /* How the kernel makes a clock's id from a thread's. */
+    /* The kernel encodes a thread's id in the id of its CPU-time clock with these constants. */
     enum { ID_SHIFT = 3, THREAD_TIME = 6 };
     pid_t id = new_id_of(thread);
     if (!id)

@@ -15,7 +15,7 @@
 struct change {
     char key[HF_UNDO_KEY_LENGTH + 1];
     struct hf_undo_record record;
-    char *path; /* followed by a symbolic link's target */
+    char *path; /* after its zero byte comes the target, for a symbolic link */
 };
 
 struct changes {
@@ -67,8 +67,9 @@ static int compare_keys(const void *one, const void *other)
     return strncmp(one, other, HF_UNDO_KEY_LENGTH);
 }
 
-/* Removes what has taken the path's place. A file is rewritten where it is, since a wrapper script may have it open,
- * unless it has become another file's hard link. */
+/* Removes what is now at the path, unless that is of the same type as before and can be restored in place. A regular
+ * file is kept, since a wrapper script may have it open. A symbolic link, or a hard link to another file, is
+ * removed. */
 static bool clear(const struct change *change)
 {
     struct stat status;
@@ -77,7 +78,7 @@ static bool clear(const struct change *change)
     bool is_other_file = S_ISREG(status.st_mode) && status.st_nlink > 1 && status.st_ino != change->record.inode;
     if ((status.st_mode & S_IFMT) == (change->record.mode & S_IFMT) && !S_ISLNK(status.st_mode) && !is_other_file)
         return true;
-    /* A new folder stays if someone else has put a file in it. */
+    /* A folder that the job created is left in place, without an error, if someone else has put a file in it. */
     return !remove(change->path) || errno == ENOENT || (errno == ENOTEMPTY && !change->record.mode) ||
            fail(change->path);
 }
@@ -128,7 +129,7 @@ static bool finish(const struct change *change)
         return true;
     if (truncate(change->path, (off_t)record->size))
         return fail(change->path);
-    /* These fail for another user's file, whose contents are right all the same. */
+    /* Ignore errors from chmod and utimensat. They fail on another user's file, whose contents are restored anyway. */
     chmod(change->path, record->mode & ALLPERMS);
     utimensat(AT_FDCWD, change->path,
               (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {record->modified_s, record->modified_ns}}, 0);
@@ -138,7 +139,7 @@ static bool finish(const struct change *change)
 static bool undo_changes(int folder, struct changes *changes)
 {
     bool good = true;
-    /* In this order, a folder comes before what it holds. */
+    /* Sorting by path puts each folder before its contents. So remove in reverse order, and recreate in order. */
     qsort(changes->all, changes->count, sizeof *changes->all, compare_paths);
     for (size_t i = changes->count; good && i--;)
         good = clear(&changes->all[i]);
@@ -157,7 +158,8 @@ static bool undo_epoch(enum hf_root root, uint64_t epoch, bool stays)
     int folder = hf_epoch_open(root, epoch, false);
     bool good = (folder >= 0 && hf_folder_each(folder, add_change, &changes)) || fail(hf_root_path(root));
     good = good && (!changes.count || undo_changes(folder, &changes));
-    /* The records go first: a record without its blocks would not bring a file back, if this were repeated. */
+    /* Delete the records before the saved blocks. Otherwise an undo that is repeated after a crash could find a record
+     * without its blocks, and restore the file wrongly. */
     if (good && changes.count && stays) {
         for (size_t i = 0; i < changes.count; i++)
             unlinkat(folder, changes.all[i].key, 0);
@@ -208,7 +210,8 @@ static bool undo_root(enum hf_root root, int folder, uint64_t first, const char 
 const char *hf_undo(uint64_t first, const char *once)
 {
     for (enum hf_root root = 0; root < HF_ROOTS; root++) {
-        /* With `once`, a root must exist, or a later process would undo what the first ones have done since. */
+        /* With `once`, create the root directory if it is missing, to hold the mark that the undo is done. Without the
+         * mark, a process that starts later would undo what the earlier ones have written since. */
         int folder = hf_root_open(root, once && (root == HF_SHARED_ROOT || hf_root_for(true) == root));
         if (folder < 0 && errno == ENOENT)
             continue;

@@ -1,4 +1,4 @@
-/* Takes the files back, by the log. The functions return NULL, or what went wrong. */
+/* Restores files from the undo log. The functions return NULL on success, or else what went wrong. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +6,6 @@
 
 const char *hf_undo_check(uint64_t first, bool was_kept);
 
-/* Undoes the epochs from `first` on. Several processes may call it at once, and it may be repeated after a crash. If
- * `once` is not NULL, nothing is done if it has been done under that name before. */
+/* Takes the files back to the start of epoch `first`. Several processes may call this at once, and may repeat it after
+ * a crash. If `once` is not NULL it names this undo, and later calls with the same name do nothing. */
 const char *hf_undo(uint64_t first, const char *once);

@@ -1,7 +1,7 @@
-/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is inside wherever it
- * would hold the library's lock, even if the program needs no locking. So with every thread outside, the library is in
- * a state that another thread may poll in. The gate costs no atomic instruction: the progress thread asks each thread,
- * by a signal, whether it is inside. */
+/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is "inside the gate" in
+ * all code that would hold the library's lock, whether or not locking is on. So once every thread is outside, the
+ * library's state is consistent and the progress thread may poll. Entering costs no atomic instruction, because the
+ * progress thread asks each thread by a signal whether it is inside. */
 #pragma once
 
 #include <stdatomic.h>
@@ -27,6 +27,6 @@ static inline void hf_gate_leave(void)
     hf_gate_depth--;
 }
 
-/* For the progress thread, which may itself go in and out meanwhile. */
+/* The progress thread closes and opens the gate with these. That thread can still enter while the gate is closed. */
 void hf_gate_close(void);
 void hf_gate_open(void);

@@ -6,7 +6,8 @@
 
 enum meaning { OTHER, PROC, RUNS, CONTEXT, REQUEST_ID };
 
-/* In rank.proto, types.proto and survey.proto, a field's name says what it holds. */
+/* Returns which kind of id a protobuf field holds, judging by its name. rank.proto, types.proto and survey.proto use
+ * each of these names for one kind only. */
 static enum meaning meaning_of(const ProtobufCMessageDescriptor *type, const char *field)
 {
     static const struct {
@@ -32,10 +33,10 @@ static void shift(enum meaning meaning, const ProtobufCFieldDescriptor *field, v
     uint32_t *procs = values;
     uint64_t *contexts = values;
     for (size_t i = 0; i < count; i += meaning == RUNS ? 2 : 1) {
-        /* A negative id is a wildcard. */
+        /* A negative process id is a wildcard, and stays as it is. */
         if ((meaning == PROC || meaning == RUNS) && (field->type != PROTOBUF_C_TYPE_SINT32 || (int32_t)procs[i] >= 0))
             procs[i] += (uint32_t)direction * hf_state.proc_shift;
-        /* An even request id is a context. An odd one is a hash. */
+        /* An even request id is a context id, and is shifted like one. An odd one is a hash, and stays as it is. */
         else if (meaning == CONTEXT || (meaning == REQUEST_ID && contexts[i] % 2 == 0))
             contexts[i] += (uint64_t)direction * hf_context_shift();
     }

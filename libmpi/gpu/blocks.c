@@ -9,12 +9,12 @@ enum {
     UNITS_PER_TASK = 4 * THREADS,
     LARGEST_UNIT = 16,
     MOST_TASKS = HF_PINNED_BYTES / sizeof(struct hf_gpu_task),
-    LONGEST_ROUND_BYTES = 1024 * HF_MIB, /* the kernel counts units in 32 bits */
+    LONGEST_ROUND_BYTES = 1024 * HF_MIB, /* limits one copy, since the GPU kernel's indices have 32 bits */
 };
 
 enum { TASKS, BOUNCE };
 
-/* The kernel is PTX, which the driver compiles for whichever GPU it finds. */
+/* The GPU kernel that copies the blocks. It is PTX source, which the driver compiles for whichever GPU it finds. */
 static const char source[] = ".version 7.0\n"
                              ".target sm_50\n"
                              ".address_size 64\n"
@@ -61,10 +61,11 @@ static const char source[] = ".version 7.0\n"
 
 _Static_assert(sizeof(struct hf_gpu_task) == 48, "the kernel knows a task's layout");
 
-/* Guards the reserved buffers. File I/O packs without the library's lock. */
+/* Guards the pinned TASKS and BOUNCE buffers. The library's lock is not enough, since file I/O packs without it. */
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
 
-/* A CUlibrary belongs to no context, so it serves every GPU, and outlives cudaDeviceReset. */
+/* Returns the GPU kernel. It is loaded only once, since a CUlibrary belongs to no CUDA context: it serves every GPU,
+ * and outlives cudaDeviceReset. */
 static CUkernel kernel(void)
 {
     static CUkernel loaded;

@@ -1,5 +1,5 @@
-/* Packs and unpacks noncontiguous data with a kernel on the GPU. A driver call for each block would take microseconds.
- */
+/* Packs and unpacks noncontiguous data with a kernel on the GPU. Copying each block with a driver call instead would
+ * cost microseconds per block. */
 #pragma once
 
 #include "libmpi/gpu/driver.h"
@@ -13,23 +13,25 @@ struct hf_gpu_task {
     uint32_t width, first, end, unit;
 };
 
-/* A pack or an unpack in progress. Its fields are blocks.c's own. */
+/* A pack or an unpack in progress. Only blocks.c uses its fields. */
 struct hf_gpu_blocks {
     struct hf_gpu_place place;
     bool packing;
-    char *flat, *next; /* the caller's packed bytes; the kernel's address of the first that has no block yet */
-    char *bounce;      /* holds the packed bytes in place of `flat`, if the kernel cannot reach that */
+    char *flat, *next; /* the caller's packed buffer; the GPU's address for the next block's packed bytes */
+    char *bounce;      /* a pinned buffer that stands in for `flat` if the GPU cannot reach `flat` */
     size_t size;
     struct hf_gpu_task *tasks;
     size_t task_count;
 };
 
-/* Begins to pack data on the GPU that holds `typed` into the `size` bytes at `flat`, or to unpack it from them. `flat`
- * may be any kind of memory. Returns how many of the bytes this round can take. */
+/* Begins to pack GPU data into the `size` bytes at `flat`, or to unpack it from them. `typed` is an address in the
+ * noncontiguous data, and selects the GPU. `flat` may be any kind of memory. Returns how many bytes can be copied
+ * before hf_gpu_blocks_end, which may be fewer than `size`. */
 size_t hf_gpu_blocks_begin(struct hf_gpu_blocks *blocks, const void *typed, char *flat, size_t size, bool packing);
 
-/* Gives the places of the next packed bytes: `count` blocks of `size` bytes, `stride` apart, from `typed`. */
+/* Adds `count` blocks of `size` bytes to the copy. They start at `typed`, are `stride` bytes apart, and correspond to
+ * the next bytes of the packed buffer. */
 void hf_gpu_blocks_add(struct hf_gpu_blocks *blocks, char *typed, size_t size, size_t count, int64_t stride);
 
-/* Finishes the copy. */
+/* Copies the blocks that remain, and waits for the GPU to finish. */
 void hf_gpu_blocks_end(struct hf_gpu_blocks *blocks);

@@ -1,4 +1,4 @@
-/* Copies of contiguous bytes. */
+/* Copies contiguous bytes to, from or between GPUs. */
 #include "libmpi/gpu/driver.h"
 #include "libmpi/gpu/pinned.h"
 

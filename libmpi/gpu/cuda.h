@@ -30,7 +30,7 @@ enum { CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1 };
 
 #define CU_STREAM_PER_THREAD ((CUstream)2)
 
-/* Each function's symbol and parameters. All return a CUresult. A CUdeviceptr is given as the pointer that it is. */
+/* Each function's symbol and parameters. All return a CUresult. CUdeviceptr parameters are declared as pointers. */
 /* clang-format off */
 #define HF_CUDA_FUNCTIONS(X) \
     X(cuGetErrorString, int error, const char **text) \

@@ -10,7 +10,7 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/base/state.h"
 
-/* The kernel maps nothing else this close below the top of the main thread's stack. */
+/* Linux maps nothing but the main thread's stack within this distance below that stack's top. */
 enum { STACK_ONLY_BYTES = 64 * HF_MIB };
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name */
@@ -31,14 +31,14 @@ static void load(void)
     bool complete = library;
 #define FIND(name, ...) complete = complete && (*(void **)&hf_cuda.name = dlsym(library, #name));
     HF_CUDA_FUNCTIONS(FIND)
-    /* The toolkit's stub library has every function, but they all fail. */
+    /* Make a trial call, since the CUDA toolkit's stub library has every function, but they all fail. */
     hf_gpu_supported = complete && !hf_cuda.cuGetErrorString(CUDA_SUCCESS, &(const char *){NULL});
 }
 
 bool hf_gpu_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    /* MPI_Init reports a bad setting. */
+    /* Ignore a bad setting here, since MPI_Init reports it. */
     if (hf_settings_load())
         hf_error_forget();
     pthread_once(&once, load);
@@ -72,7 +72,8 @@ bool hf_gpu_ask_if_started(void)
     return started;
 }
 
-/* Asking the driver about host memory takes as long as a short send, so it is spared the two usual places. */
+/* Returns whether `address` is in the brk heap or on the main thread's stack, where most host buffers are. This saves
+ * asking the driver, which takes as long as a short send. */
 static bool is_heap_or_stack(uintptr_t address)
 {
     return (uintptr_t)__libc_stack_end - address < STACK_ONLY_BYTES ||

@@ -1,4 +1,4 @@
-/* CUDA's driver library, which is loaded on demand, and the contexts in which its calls run. */
+/* CUDA's driver library, which is loaded on demand, and the CUDA contexts in which its calls run. */
 #pragma once
 
 #include "libmpi/gpu/cuda.h"
@@ -11,8 +11,8 @@ struct hf_cuda {
 
 extern struct hf_cuda hf_cuda __attribute__((visibility("hidden")));
 
-/* Ends this process, since a copy that failed would leave wrong data. It is the GPU's counterpart of a segmentation
- * fault, and the job's failure policy applies. */
+/* Reports a failed driver call and aborts, since going on would leave wrong data in a buffer. As after a segmentation
+ * fault, the job's failure policy applies. */
 _Noreturn void hf_cuda_fail(const char *function, int error);
 
 #define HF_CUDA(function, ...)                      \
@@ -22,7 +22,7 @@ _Noreturn void hf_cuda_fail(const char *function, int error);
             hf_cuda_fail(#function, error_);        \
     } while (0)
 
-/* What the driver knows of an address. All is zero for ordinary host memory. */
+/* The kind of memory, the GPU and the CUDA context of an address. All are zero for ordinary host memory. */
 struct hf_gpu_place {
     unsigned memory_type;
     int device;
@@ -31,6 +31,7 @@ struct hf_gpu_place {
 
 struct hf_gpu_place hf_gpu_place_of(const void *address);
 
-/* These make the place's context this thread's current one, and restore the previous. `enter` returns the context. */
+/* hf_gpu_enter makes the place's CUDA context current in this thread, and returns it. A place without a context gets
+ * its GPU's primary one. hf_gpu_leave restores the previous context. */
 CUcontext hf_gpu_enter(const struct hf_gpu_place *place);
 void hf_gpu_leave(const struct hf_gpu_place *place);

@@ -7,14 +7,14 @@
 
 #include "proto/base/util.h"
 
-/* Whether CUDA's driver is loaded. Without it, nothing here costs more than a test of this flag. */
+/* Whether CUDA's driver is loaded. If it is not, each inline function below adds only a test of this flag. */
 extern bool hf_gpu_supported __attribute__((visibility("hidden")));
 
 /* Loads the driver, once, if the node has one and the settings allow it. Returns hf_gpu_supported. It does not
  * initialise CUDA, so the program may still fork, or set CUDA_VISIBLE_DEVICES. */
 bool hf_gpu_load(void);
 
-/* The value of the info key mpi_memory_alloc_kinds. */
+/* Returns the value of the info key mpi_memory_alloc_kinds. */
 const char *hf_memory_kinds(void);
 
 bool hf_gpu_ask_if_started(void);

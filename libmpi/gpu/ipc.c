@@ -17,11 +17,11 @@ struct import {
     uint32_t owner;
     struct hf_gpu_export exported;
     CUcontext context;
-    unsigned long long context_id; /* changes when the program resets its GPU, which ends the mapping */
+    unsigned long long context_id; /* tells whether the context was reset, which destroys the mapping */
     char *address;
 };
 
-/* The one that was used last is at the end. */
+/* The other processes' allocations that are mapped here, from the least to the most recently used. */
 static struct hf_list imports = HF_LIST_INIT(imports);
 static uint64_t imported_bytes;
 
@@ -71,8 +71,8 @@ static bool overlap(const struct hf_gpu_export *one, const struct hf_gpu_export 
            other->allocation_start < one->allocation_start + one->allocation_size;
 }
 
-/* Returns the mapping that serves `wanted`, if any. An allocation whose addresses the owner has used again was freed,
- * so it is unmapped. */
+/* Returns the existing mapping of `wanted`, or NULL. Also unmaps stale mappings that overlap it: either their owner has
+ * freed the allocation and reused its addresses, or they were made in another CUDA context. */
 static struct import *look_up(const struct import *wanted)
 {
     HF_LIST_EACH (import, &imports, struct import, link) {
@@ -102,7 +102,8 @@ void *hf_gpu_import(uint32_t owner, const struct hf_gpu_export *exported, const 
     hf_gpu_leave(&place);
     if (!import)
         return NULL;
-    /* One that is too large to keep goes first in line, so that it does not push the others out. */
+    /* A mapping that is too large for the cache goes to the front of the list. It is then unmapped first, and does not
+     * evict the others. */
     hf_list_append(fits_cache(exported) ? &imports : imports.next, &import->link);
     return import->address + exported->offset;
 }

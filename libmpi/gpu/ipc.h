@@ -1,4 +1,4 @@
-/* Mapping the GPU memory of another process on this node, with CUDA IPC. Call these with the library's lock. */
+/* Maps the GPU memory of another process on this node, with CUDA IPC. Hold the library's lock for these calls. */
 #pragma once
 
 #include "libmpi/gpu/driver.h"
@@ -7,11 +7,11 @@
 struct hf_gpu_export {
     CUipcMemHandle handle;
     uint64_t allocation_id, allocation_start, allocation_size;
-    uint64_t offset; /* the buffer's, in its allocation */
+    uint64_t offset; /* where the buffer starts in its allocation */
 };
 
-/* Returns false if the `size` bytes at `buffer` cannot be shared, as managed memory and cudaMallocAsync's cannot, or if
- * mapping them would cost more than it saves. */
+/* Fills in `made`, so that another process can map the `size` bytes at `buffer`. Returns false if they cannot be shared
+ * (managed memory and cudaMallocAsync's), or if mapping would cost more than staging through the host. */
 bool hf_gpu_export(const void *buffer, size_t size, struct hf_gpu_export *made);
 
 /* Maps a buffer that process `owner` has exported, for copying to the GPU memory at `goal`. Returns its address here,

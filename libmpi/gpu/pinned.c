@@ -13,9 +13,9 @@ enum {
     PAGE_BYTES = 4096,
 };
 
-/* The memory is the library's, and not the driver's, which cudaDeviceReset would free. */
+/* The memory of all chunks. It comes from malloc, since cudaDeviceReset would free memory that the driver allocated. */
 static char *_Atomic memory;
-/* A bit for each chunk that is in use, and the bits of the buffer that starts at each chunk. */
+/* `taken` has a bit for each chunk in use. `buffers[i]` has the bits of the buffer that starts at chunk i. */
 static _Atomic uint32_t taken = (1 << RESERVED) - 1;
 static uint32_t buffers[CHUNKS];
 
@@ -29,7 +29,7 @@ static char *chunk_at(size_t index)
     return memory + -(uintptr_t)memory % PAGE_BYTES + index * HF_PINNED_BYTES;
 }
 
-/* Returns CHUNKS or more if `address` is in none. */
+/* Returns the index of the chunk that holds `address`, or at least CHUNKS if no chunk does. */
 static size_t chunk_of(const void *address)
 {
     return memory ? ((uintptr_t)address - (uintptr_t)chunk_at(0)) / HF_PINNED_BYTES : CHUNKS;

@@ -20,10 +20,11 @@ enum { MEMORY_DEVICES = 1 /* the major number of /dev/null, /dev/zero and /dev/u
 struct lister {
     struct hf_listing *listing;
     const uint64_t *stream_inodes;
-    struct hf_index listed; /* the descriptors so far */
+    struct hf_index listed; /* the index entries of the descriptors listed so far */
 };
 
-/* Whether the two share their position and flags, which is so if a change of one's flags shows in the other's. */
+/* Returns whether the two descriptors share one open file description, as after dup. The test is to toggle O_NONBLOCK
+ * on one, and see whether the other's flags change. */
 static bool are_duplicates(const struct hf_descriptor_entry *one, const struct hf_descriptor_entry *other)
 {
     if (one->device != other->device || one->inode != other->inode || one->position != other->position ||
@@ -73,7 +74,7 @@ static bool add_locks(struct hf_listing *listing, int fd)
     return true;
 }
 
-/* Returns whether an earlier descriptor is the same as this one, and puts that in its `other`. */
+/* Returns whether `descriptor` is a dup of one that is already listed. If so, sets its `other` to that one's number. */
 static bool find_original(struct lister *lister, struct hf_descriptor_entry *descriptor)
 {
     lister->listed.end = lister->listing->index.end;
@@ -93,7 +94,7 @@ static bool add_file(struct lister *lister, struct hf_descriptor_entry descripto
     struct hf_listing *listing = lister->listing;
     if (find_original(lister, &descriptor))
         return add(listing, HF_DUPLICATE, descriptor, "");
-    /* NFS keeps a deleted file under such a name for as long as it is open. */
+    /* A deleted file is saved with its contents. NFS renames such a file to .nfs0... for as long as it is open. */
     if (S_ISREG(status->st_mode) && (!status->st_nlink || strstr(path, "/.nfs0"))) {
         strrchr(path, '/')[1] = '\0';
         return add(listing, HF_NAMELESS_FILE, descriptor, path);
@@ -174,7 +175,7 @@ void hf_descriptors_sync(const struct hf_listing *listing, bool all)
 {
     HF_INDEX_EACH (entry, &listing->index) {
         struct statfs system;
-        /* The program runs again, and may have closed the descriptor. Syncing another file by mistake does no harm. */
+        /* The program is running again, and may have reused the descriptor. Syncing the wrong file does no harm. */
         if (entry->kind == HF_FILE && (entry->descriptor.flags & O_ACCMODE) != O_RDONLY &&
             !fstatfs(entry->descriptor.fd, &system) && (all || !hf_file_system_is_local(&system)))
             fdatasync(entry->descriptor.fd);

@@ -3,21 +3,22 @@
 
 #include "libmpi/snapshot/listing.h"
 
-/* `stream_inodes` are those of the pipes that the daemon gave the rank. Returns false if something cannot be saved.
- * With NULL, only the nameless files are listed, and nothing that the program could notice is done. */
+/* Adds the working directory and the open descriptors to `listing`. Returns false if something cannot be saved.
+ * `stream_inodes` identifies the daemon's pipes for stdin, stdout and stderr. Pass NULL while the program is running:
+ * then only deleted files are listed, and no descriptor is disturbed. */
 bool hf_descriptors_list(struct hf_listing *listing, const uint64_t stream_inodes[3]);
 
-/* Lowers the files' listed sizes to their present ones, which other ranks may have changed until they too were stopped.
- */
+/* Lowers each file's listed size to its present size. Call it once all ranks are stopped, since a rank that was still
+ * running may have truncated a file after this rank listed it. */
 void hf_descriptors_settle(const struct hf_listing *listing);
 
-/* Syncs the files that are being written, so that this node's loss does not take what came before the snapshot. A
- * node's own disks are left out, unless `all`. */
+/* Syncs the files that are open for writing, so that data written before the snapshot survives this node's loss. Files
+ * on the node's own disks are synced only if `all`. */
 void hf_descriptors_sync(const struct hf_listing *listing, bool all);
 
-/* Returns how much of its standard input the process has read, given how much has been written to that pipe. Sets `*fd`
- * to a descriptor of it, or -1. */
+/* Returns how many bytes the process has read from its standard input, which is the pipe `inode`. `written` is how many
+ * have been written to the pipe. Sets `*fd` to a descriptor of the pipe, or -1. */
 uint64_t hf_input_position(uint64_t inode, uint64_t written, int *fd);
 
-/* Returns a descriptor of the pipe, or -1. */
+/* Returns one of this process's descriptors of the pipe `inode`, or -1. */
 int hf_pipe_find(uint64_t inode);

@@ -58,7 +58,8 @@ static bool add_pipe_end(struct hf_listing *listing, struct hf_descriptor_entry 
     return add(listing, HF_PIPE_END, descriptor, (size_t)HF_MAX(held, 0));
 }
 
-/* Only trying it tells whether it is a semaphore, on kernels before 6.5. */
+/* Lists an eventfd with its count and its mode. Kernels before 6.5 do not show EFD_SEMAPHORE, so this adds 2 and reads:
+ * a semaphore gives 1. The count is then put back. */
 static bool add_eventfd(struct hf_listing *listing, struct hf_descriptor_entry descriptor)
 {
     enum { PROBE = 2 };
@@ -81,7 +82,7 @@ static bool add_epoll(struct hf_listing *listing, struct hf_descriptor_entry des
     struct watch watch;
     size_t bytes = 0;
     hf_read_own(listing->text, HF_LISTING_TEXT_BYTES, "fdinfo/%d", descriptor.fd);
-    /* A watch is shorter than its line, so the watches replace the text that has been read. */
+    /* Parse in place. A struct watch is shorter than its line of text, so it overwrites only text already parsed. */
     for (char *at = listing->text; (at = strstr(at, "\ntfd:")); bytes += sizeof watch) {
         watch.fd = (int)strtol(at + strlen("\ntfd:"), &at, 10);
         watch.events = (uint32_t)strtoul(strchr(at, ':') + 1, &at, 16);

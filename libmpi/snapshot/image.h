@@ -1,8 +1,8 @@
 /* A rank's image, in format 1: a header on a page of its own, the saved bytes, zeroes, and an index.
  *
- * The index has what is needed before the memory is back: how to map it, and which files to open. All else, such as the
- * threads' registers, is in variables of this library, and comes back with the memory. So an image is restored by the
- * library that it holds, from the point that `resume` names on. */
+ * The index has what is needed before the memory is back: how to map the memory, and which files to open. All else,
+ * such as the threads' state, comes back with the memory. So the new process only loads the image and calls the
+ * header's `resume`, and the copy of this library that is in the image finishes the restore. */
 #pragma once
 
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include "libmpi/snapshot/machine.h"
 #include "proto/layout/snapshot.h"
 
-/* What the process that loads an image tells the library in that image. */
+/* What the new process that loads an image passes to the restored copy of this library, through `resume`. */
 struct hf_arrival_note {
-    struct hf_span scaffold; /* holds this note, and is to be unmapped */
+    struct hf_span scaffold; /* the loader's temporary memory, which holds this note; unmap it afterwards */
     struct hf_span vdso;
     int connection;
     uint32_t mailbox_index, notices_seen;
@@ -22,8 +22,8 @@ struct hf_arrival_note {
     char undo_setting[4200]; /* the value of HF_UNDO_VARIABLE */
 };
 
-/* What the kernel knows of the heap, the stack and the arguments, and the vector by which a debugger finds the program.
- */
+/* The kernel's record of where the code, heap, stack and arguments are, and the auxiliary vector, by which a debugger
+ * finds the program. */
 struct hf_process_layout {
     struct prctl_mm_map map;
     __u64 auxiliary_vector[128];
@@ -35,7 +35,7 @@ struct hf_image_header {
     struct hf_cpu cpu;
     struct hf_process_layout layout;
     void (*resume)(const struct hf_arrival_note *note);
-    uintptr_t thread_pointer; /* of the main thread */
+    uintptr_t thread_pointer; /* the main thread's pointer to its thread-local storage */
     uint32_t proc;
     bool logs_files;
     uint64_t stream_offsets[3];
@@ -43,29 +43,32 @@ struct hf_image_header {
 };
 
 enum hf_entry_kind {
-    /* Each of these is a mapping. The HF_PAGES entries after it have what it cannot get from its file. */
+    /* The kinds up to HF_WINDOW are mappings. The HF_PAGES entries that follow a mapping hold the pages of it that this
+     * rank has saved. Untouched pages, and unmodified pages of a mapped file, need no entry. */
     HF_PRIVATE_MEMORY,
     HF_SHARED_MEMORY,
     HF_STACK,
     HF_MAPPED_FILE,
     HF_CONTROL_BLOCK,
-    HF_WINDOW, /* `text` has its group, as runs */
+    HF_WINDOW, /* `text` has the window's group, as ranges of process ids */
     HF_PAGES,
 
     /* Each of these is a descriptor. */
     HF_FILE,
-    HF_NAMELESS_FILE, /* `text` has the folder that it was in */
-    HF_STREAM,        /* `other` is the standard stream that it is */
-    HF_PIPE_END,      /* `other` is an earlier end; or else itself, with the pipe's `size`, and its bytes in `text` */
-    HF_EVENTFD,       /* `size` is its count, and `other` its flags */
-    HF_EPOLL,         /* `text` has what it watches */
-    HF_DUPLICATE,     /* `other` is the earlier descriptor that it is a duplicate of */
+    HF_NAMELESS_FILE, /* a deleted file, saved with its contents; `text` has the folder that it was in */
+    HF_STREAM,        /* the daemon's pipe for stdin, stdout or stderr; `other` is 0, 1 or 2 */
+    /* `other` is an earlier descriptor of the pipe. In the pipe's first entry, `other` equals `fd`, `size` is the
+     * pipe's capacity, and `text` has the unread bytes. */
+    HF_PIPE_END,
+    HF_EVENTFD,   /* `size` is its count, and `other` its flags */
+    HF_EPOLL,     /* `text` has the watched descriptors, with their events and data */
+    HF_DUPLICATE, /* `other` is the earlier descriptor that it is a duplicate of */
 
     HF_FILE_LOCK,
     HF_WORKING_DIRECTORY,
 };
 
-/* What tells a mapped file from another version of itself. */
+/* Identifies a version of a mapped file, so that a restore can tell whether the file has changed. */
 struct hf_file_stamp {
     uint64_t size, modified_ns;
     uint64_t build_id; /* a hash of the page that has an ELF file's build id, or 0 */
@@ -85,14 +88,14 @@ struct hf_entry {
             int fd, other, flags, fd_flags;
             int64_t position, size;
             uint64_t device, inode;
-            void *contents; /* a nameless file's mapping, during the snapshot */
+            void *contents; /* where a deleted file is mapped while the snapshot is taken */
         } descriptor;
         struct {
-            int fd, command; /* 0 for flock */
+            int fd, command; /* `command` is for fcntl, or is 0 for a lock taken with flock */
             struct flock range;
         } lock;
     };
-    char text[]; /* a path, unless stated otherwise */
+    char text[]; /* a path, unless the comment on the entry's kind says otherwise */
 };
 
 static inline size_t hf_entry_bytes(size_t text_bytes)

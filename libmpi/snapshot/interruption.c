@@ -12,8 +12,8 @@
 
 enum { NS_PER_MS = 1000 * 1000, NS_PER_S = 1000 * NS_PER_MS, LONGEST_S = 1 << 30 };
 
-/* The timeout of the call that was last made again. A call that still has `left` or `left_ms` for its timeout at the
- * next interruption is that same call. */
+/* The timeout of the system call that this thread last restarted. If the next interrupted call has `left` or `left_ms`
+ * as its timeout, it is that same call, and keeps its deadline. */
 static _Thread_local struct {
     int64_t deadline_ns;
     struct timespec left;
@@ -42,7 +42,7 @@ struct hf_sighting hf_thread_sight(pid_t id)
     char text[256], *at = text;
     hf_read_own(text, sizeof text, "task/%d/syscall", id);
     struct hf_sighting sighting = {*at >= '0' && *at <= '9' ? strtol(at, &at, 10) : -1, 0, 0};
-    /* Six arguments come first. */
+    /* The number is followed by six arguments, the stack pointer and the program counter. Keep the last two. */
     for (int i = 0; sighting.number >= 0 && i < 8; i++) {
         sighting.sp = sighting.pc;
         sighting.pc = strtoul(at, &at, 16);
@@ -59,8 +59,8 @@ struct hf_interruption hf_interruption_begin(void *context, struct hf_sighting s
     return (struct hf_interruption){number == SYS_close ? -1 : number, monotonic_ns()};
 }
 
-/* `rest` is where the kernel has written what was left, or NULL. Without it, nothing says how long the call had already
- * waited at its first interruption, so it waits that long again. */
+/* Replaces a call's relative timeout with the time that remains. `rest` is where the kernel wrote that time, or NULL.
+ * With NULL, the wait before the first interruption is unknown, so the whole timeout starts again at that point. */
 static void shorten(long *argument, const struct timespec *rest, int64_t now_ns)
 {
     const struct timespec *given = (const struct timespec *)*argument;
@@ -77,13 +77,14 @@ static void shorten_ms(long *argument, int64_t now_ns)
     int given = (int)*argument;
     if (given <= 0 || given == INT32_MAX)
         return;
-    /* The first repetition waits 1 ms longer, so that it differs from the program's next call. */
+    /* Add 1 ms at the first restart, so that the program's next call with the same timeout is not taken for this
+     * one. */
     if (given != timeout.left_ms || timeout.deadline_ns + NS_PER_S < now_ns)
         timeout.deadline_ns = now_ns + ((int64_t)given + 1) * NS_PER_MS;
     *argument = timeout.left_ms = (int)((HF_MAX(timeout.deadline_ns - now_ns, 0) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
-/* A restored process may be on a node whose monotonic clock is far behind. */
+/* Moves an absolute deadline back if the monotonic clock has gone back, as it may after a restore on another node. */
 static void rebase(const long *argument, int64_t shift_ns)
 {
     struct timespec *deadline = (struct timespec *)*argument;
@@ -121,12 +122,13 @@ static void adjust_timeout(long number, long *const *arguments, int64_t now_ns, 
     case SYS_epoll_pwait:
         shorten_ms(arguments[3], now_ns);
         break;
-    default: /* select and ppoll keep their own timeouts up to date */
+    default: /* for select and ppoll, the kernel has already reduced the timeout */
         break;
     }
 }
 
-/* Whether one of the program's own handlers is about to run, for which it expects the EINTR. */
+/* Returns whether a signal that the program handles is pending. The program then expects the call to fail with
+ * EINTR. */
 static bool has_own_signal(void *context)
 {
     sigset_t pending;

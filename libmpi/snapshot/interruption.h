@@ -1,5 +1,5 @@
-/* A signal makes sleep, poll and the like fail with EINTR, whatever SA_RESTART says. The program must not notice the
- * signals of a snapshot, so such a call is made again, with what is left of its timeout. */
+/* Restarts the system calls that a snapshot's signal interrupts, each with what is left of its timeout, so that the
+ * program does not notice. SA_RESTART is not enough: sleep, poll and the like fail with EINTR regardless. */
 #pragma once
 
 #include "libmpi/snapshot/machine.h"
@@ -17,6 +17,7 @@ struct hf_interruption {
     int64_t began_ns;
 };
 
-/* Call these at the start and at the end of the signal's handler. The process may be restored in between. */
+/* Call these at the start and at the end of the signal handler. The first notes which system call was interrupted, and
+ * the second makes it restart. The process may be saved and restored between the two. */
 struct hf_interruption hf_interruption_begin(void *context, struct hf_sighting sighting);
 void hf_interruption_end(void *context, struct hf_interruption interruption);

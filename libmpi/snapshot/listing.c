@@ -18,7 +18,7 @@ _Static_assert(sizeof(struct hf_image_header) <= HEADER_BYTES, "the header has o
 
 bool hf_listing_open(struct hf_listing *listing)
 {
-    /* A shared mapping is never merged with one of the program's. */
+    /* Use MAP_SHARED, so that the kernel never merges this mapping, which is not saved, with one of the program's. */
     char *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (arena == MAP_FAILED)
         return hf_listing_refuse(listing, "has no address space left to list its memory in");

@@ -1,4 +1,5 @@
-/* Opens the image's files, at numbers above all that the image has, and later moves them into place. */
+/* Reopens the descriptors that an image lists. They first get temporary numbers, above the highest in the image, and
+ * are later moved to their old numbers. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,12 +17,12 @@
 
 enum { COPY_BYTES = HF_MIB, OPENING_FLAGS = O_CREAT | O_EXCL | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY) };
 
-static int *staged; /* by the descriptor's number in the image; 0 if it has none such */
-static int count;   /* one more than the highest of those numbers */
+static int *staged; /* the temporary descriptor for each number in the image, or 0 if that number is unused */
+static int count;   /* one more than the highest descriptor number in the image */
 static int connection;
 
-/* Returns a duplicate of the new process's descriptor, if its wrapper script has opened the same file in the same way.
- * The script then goes on from where the program stops. */
+/* Returns a dup of the descriptor that this process has at the entry's number, if that is the same file with the same
+ * flags, or else -1. A wrapper script that opened the file then still shares its position with the program. */
 static int inherit(const struct hf_entry *entry)
 {
     struct stat own, named;
@@ -85,7 +86,7 @@ int hf_descriptors_stage(struct hf_loading *loading)
     HF_INDEX_EACH (entry, &loading->index)
         count = hf_entry_is_descriptor(entry) ? HF_MAX(count, entry->descriptor.fd + 1) : count;
     staged = hf_allocate((size_t)count * sizeof *staged);
-    /* The image brings its own limit. */
+    /* Lift the limit on descriptors, to make room for the temporary ones. The image's own limit is restored later. */
     hf_fd_limit_lift();
     HF_INDEX_EACH (entry, &loading->index) {
         if (hf_entry_is_descriptor(entry))
@@ -97,7 +98,8 @@ int hf_descriptors_stage(struct hf_loading *loading)
     return connection < 0 ? hf_fail(MPI_ERR_OTHER, "has too many open files") : MPI_SUCCESS;
 }
 
-/* A lock cannot be had if the lost node's still stands. No other rank can hold it, since none did at the snapshot. */
+/* Takes a saved file lock again, and ignores failure. It may fail because the lost node's lock has not expired yet. No
+ * other rank can hold a conflicting lock, since none did at the snapshot. */
 static void lock_again(const struct hf_entry *entry)
 {
     if (entry->lock.command)

@@ -1,5 +1,5 @@
-/* Builds the image's mappings in a stretch of addresses that neither it nor this process uses, and a script that moves
- * them to their places. Moving a mapping copies no page. */
+/* Loads an image's mappings into a staging area: addresses that neither the image nor this process uses. Also builds a
+ * script, a list of system calls that later moves the mappings to their old addresses without copying any page. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +20,11 @@ enum {
     KERNEL_MAPPING_LIMIT = 4,
     OTHER_STEPS = 16,
     VDSO_ROOM_BYTES = HF_MIB,
-    /* No mapping is left this close below the stack, where it would keep that from growing. */
+    /* Nothing is placed within this distance below the image's stack, where it would keep the stack from growing. */
     STACK_ROOM_BYTES = 1024 * HF_MIB,
 };
 
-/* What the script needs while it runs. It starts with a page for the code, and ends with a stack. */
+/* The memory that the script uses while it replaces all other mappings. A stack follows the steps. */
 struct scaffold {
     char code[HF_SCRIPT_CODE_BYTES];
     struct hf_arrival_note note;
@@ -54,7 +54,7 @@ static void add_unmapping(uintptr_t start, uintptr_t end)
         add_step((struct hf_script_step){SYS_munmap, {(long)start, (long)(end - start)}});
 }
 
-/* Returns the end of a mapping of the image that is in the way of `span`, or 0. */
+/* Returns the end address of one of the image's mappings that overlaps `span`, or 0 if none does. */
 static uintptr_t find_collision(const struct hf_index *index, struct hf_span span)
 {
     HF_INDEX_EACH (entry, index) {
@@ -66,7 +66,8 @@ static uintptr_t find_collision(const struct hf_index *index, struct hf_span spa
     return 0;
 }
 
-/* Returns where to stage a mapping, from `next` on. A large one keeps its alignment, so that it can have huge pages. */
+/* Returns the address, at or after `next`, at which to stage the mapping `span`. A large mapping keeps its offset
+ * within a huge page, so that its huge pages survive the move. */
 static uintptr_t place_for(uintptr_t next, struct hf_span span)
 {
     return next + (span.end - span.start >= HUGE_PAGE_BYTES ? (span.start - next) % HUGE_PAGE_BYTES : 0);
@@ -96,8 +97,8 @@ static int build_scaffold(const struct hf_loading *loading)
     return MPI_SUCCESS;
 }
 
-/* Adds the steps that unmap all of this process but the vDSO and its data. Those move if they are in the image's way.
- */
+/* Adds the script's steps that unmap all of this process except the staging area, and the vDSO with its data. If the
+ * image needs the vDSO's addresses, the steps first move the vDSO and its data into the staging area. */
 static void add_clearing(const struct hf_loading *loading)
 {
     struct hf_map_line line, kernels[KERNEL_MAPPING_LIMIT];
@@ -168,7 +169,8 @@ static int map(const struct hf_entry *entry, char *place, size_t bytes, bool has
     return error;
 }
 
-/* `pages` has the entries that follow the mapping's. */
+/* Maps `mapping` at `place`, reads its saved pages, and adds the step that moves it to its old address. `pages` is the
+ * rest of the index, which starts with this mapping's HF_PAGES entries. */
 static int stage_mapping(struct hf_loading *loading, const struct hf_entry *mapping, struct hf_index pages, char *place)
 {
     struct hf_span span = mapping->mapping.span;
@@ -180,7 +182,8 @@ static int stage_mapping(struct hf_loading *loading, const struct hf_entry *mapp
             saved_bytes += entry->data.bytes;
     }
     HF_TRY(map(mapping, place, bytes, saved_bytes));
-    /* Huge pages are filled several times as fast, but would waste memory in a mapping that is partly unused. */
+    /* Ask for huge pages only if the mapping is nearly full. They load several times as fast, but waste unused
+     * space. */
     if (mapping->kind == HF_PRIVATE_MEMORY && bytes >= 2 * HUGE_PAGE_BYTES && saved_bytes >= bytes - bytes / 8)
         madvise(place, bytes, MADV_HUGEPAGE);
     HF_INDEX_EACH (entry, &pages)

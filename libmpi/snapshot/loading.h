@@ -1,5 +1,5 @@
-/* An image that is being loaded into a new process. All that can fail is done first, beside the process's own memory
- * and descriptors. Then, once all ranks are ready, the image takes their place. */
+/* Loads an image into a new process, in two phases. The `stage` functions do all that can fail, and leave the process's
+ * own memory and descriptors in place. Once all ranks are ready, the `replace` functions swap in the image's. */
 #pragma once
 
 #include "libmpi/checkpoint/source.h"
@@ -12,15 +12,16 @@ struct hf_loading {
     struct hf_snapshot_order order;
 };
 
-/* The functions that return an int return an error, whose detail goes on from "rank N". */
+/* The `stage` functions return an MPI error code. The error's text completes a sentence that starts with "rank N". */
 
 int hf_memory_stage(struct hf_loading *loading);
 
-/* Returns where the note for the image's library is to be written. */
+/* Returns where the caller is to write the note that is passed to the restored copy of this library. */
 struct hf_arrival_note *hf_memory_arrival_note(void);
 _Noreturn void hf_memory_replace(void);
 
 int hf_descriptors_stage(struct hf_loading *loading);
 
-/* Closes all descriptors but the image's and the connection to the daemon, and returns that one's new number. */
+/* Moves the image's descriptors to their old numbers, and closes all others except the connection to the daemon.
+ * Returns the connection's new number. */
 int hf_descriptors_replace(const struct hf_loading *loading);

@@ -26,7 +26,7 @@ static uint32_t saved_register_sets(void)
 
 struct hf_cpu hf_cpu_features(void)
 {
-    /* The masks leave out the bits that only a kernel cares about, which differ between a host and its guests. */
+    /* The masks select the CPUID bits that matter to a program. Others may differ between a host and its guests. */
     enum {
         BASIC = bit_SSE3 | bit_PCLMUL | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 | bit_SSE4_2 | bit_MOVBE |
                 bit_POPCNT | bit_AES | bit_XSAVE | bit_AVX | bit_F16C,
@@ -46,7 +46,8 @@ struct hf_cpu hf_cpu_features(void)
     b = 0;
     __get_cpuid_count(7, 0, &a, &b, &c, &d);
     cpu.features[2] = b & EXTENDED;
-    /* A user who turns AVX-512 off in glibc's tunables vouches that the program uses none of the newer sets. */
+    /* Leave out the newer instruction sets if glibc has AVX-512 off. A user who turns it off in GLIBC_TUNABLES promises
+     * that the program uses none of them. */
     if (!CPU_FEATURE_ACTIVE(AVX512F))
         return cpu;
     cpu.features[3] = b & (unsigned)WIDE;
@@ -54,8 +55,8 @@ struct hf_cpu hf_cpu_features(void)
     cpu.features[5] = d & MATRIX;
     if (a && __get_cpuid_count(7, 1, &a, &b, &c, &d))
         cpu.features[6] = a & NARROW;
-    /* Makers differ in where a signal's frame has these registers. With its complement, the offset must match exactly.
-     */
+    /* Record the offset of the AVX-512 registers in a signal frame, which differs between vendors. A restore checks
+     * only that no saved bit is missing, so the offset's complement is added to force an exact match. */
     __get_cpuid_count(XSAVE_LEAF, FIRST_WIDE_SET, &a, &b, &c, &d);
     cpu.features[7] = b | ~b << 16;
     return cpu;
@@ -66,7 +67,7 @@ void hf_context_fit(void *context)
     enum { SOFTWARE_BYTES_AT = 464, SETS_AT = 512, LEAST_BYTES = 576, VECTOR_SETS = 0x600e7 };
     char *area = (char *)((ucontext_t *)context)->uc_mcontext.fpregs;
     struct _fpx_sw_bytes *about = (void *)(area + SOFTWARE_BYTES_AT);
-    /* Protection keys are left out, since their place differs too. */
+    /* Keep only the floating-point and vector registers. The protection keys' offset differs between processors. */
     uint64_t sets = saved_register_sets() & VECTOR_SETS;
     if (about->magic1 != FP_XSTATE_MAGIC1)
         return;
@@ -156,7 +157,7 @@ uintptr_t hf_thread_pointer(void)
 
 void hf_write_jump(void *code, uintptr_t target)
 {
-    /* One instruction, so that a snapshot cannot find a thread with the target in a register. */
+    /* Jump with a single instruction. With two, a snapshot could save a thread with a stale target in a register. */
     static const uint8_t jump_through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
     memcpy(code, jump_through_next_word, sizeof jump_through_next_word);
     memcpy((char *)code + sizeof jump_through_next_word, &target, sizeof target);
@@ -180,7 +181,7 @@ void hf_script_install(void *code)
 #else
 #include <stdlib.h>
 
-/* No snapshot is begun on another machine, so nothing below is reached. */
+/* Snapshots are refused on other architectures, so the functions below are never called. */
 const bool hf_machine_is_known = false;
 const uintptr_t hf_address_space_end = 0;
 

@@ -1,4 +1,4 @@
-/* What snapshots need to know of the processor. Only x86-64 is known so far. */
+/* The parts of snapshots that depend on the processor. Only x86-64 is supported. */
 #pragma once
 
 #include <signal.h>
@@ -16,18 +16,18 @@ static inline bool hf_spans_overlap(struct hf_span one, struct hf_span other)
 
 extern const bool hf_machine_is_known;
 
-/* The end of the addresses that a process gets without asking for more. */
+/* The end of the default user address space. The kernel maps higher addresses only for a process that asks for them. */
 extern const uintptr_t hf_address_space_end;
 
-/* The instruction sets that a program may have chosen its code by. */
+/* The processor's instruction sets. A running program may have selected code for them, so a restore needs them all. */
 struct hf_cpu {
     uint32_t features[8];
 };
 
 struct hf_cpu hf_cpu_features(void);
 
-/* Cuts a signal's frame down to the registers that this processor has. Of a frame that is too large, the kernel would
- * silently restore only the oldest. */
+/* Trims a restored signal frame to the register sets that this processor has. If the frame were too large, the kernel
+ * would silently restore only the x87 and SSE registers. */
 void hf_context_fit(void *context);
 
 /* The registers of a thread that a signal has interrupted. */
@@ -38,8 +38,8 @@ struct hf_registers {
 
 struct hf_registers hf_registers_of(void *context);
 
-/* Returns the number of the system call that has just returned to `pc`, if the code before it shows that, or else -1.
- */
+/* Returns the number of the system call that has just returned to `pc`, by decoding the instructions before `pc`.
+ * Returns -1 if they do not show the number. */
 long hf_call_before(uintptr_t pc);
 void hf_call_again(void *context, long number);
 
@@ -68,9 +68,8 @@ enum { HF_SCRIPT_CODE_BYTES = 4096, HF_SCRIPT_FAILED = 125 };
 
 struct hf_script_step hf_step_to_set_thread_pointer(uintptr_t pointer);
 
-/* The last step calls `function` with `argument`, on the stack that ends at `stack_end`. */
+/* Returns a script's last step, which calls `function` with `argument` on the stack that ends at `stack_end`. */
 struct hf_script_step hf_last_step(uintptr_t function, const void *argument, void *stack_end);
 
-/* Copies the code that runs a script to `code`, which the caller then makes executable and calls with the first step.
- */
+/* Copies the script interpreter to `code`. The caller makes it executable, and calls it with the array of steps. */
 void hf_script_install(void *code);

@@ -18,8 +18,8 @@
 
 enum {
     PAGEMAP_BATCH = 4096,
-    /* A mapped file up to this size that is not a program or a library is saved whole. Such files, like the C library's
-     * tables of locales, differ between nodes. */
+    /* A read-only mapped file up to this size is saved in the image, unless it is a program or a library. Such files,
+     * like the C library's locale tables, may differ on the node that restores the image. */
     SMALL_FILE_BYTES = HF_MIB,
 };
 
@@ -45,7 +45,7 @@ static bool add_pages(struct hf_listing *listing, uintptr_t start, uintptr_t end
     return start >= end || (entry && hf_listing_add_bytes(listing, (void *)start, end - start, &entry->data));
 }
 
-/* Adds the pages that the process has touched, unless they are still its file's. */
+/* Adds the pages of `span` that are resident or swapped out, except for unmodified pages of a mapped file. */
 static bool add_touched_pages(struct lister *lister, struct hf_span span)
 {
     uint64_t pages[PAGEMAP_BATCH];
@@ -101,7 +101,7 @@ static bool stamp_path(struct lister *lister, const char *path)
     struct stat status;
     if (lister->last_file && !strcmp(lister->last_file, path))
         return true;
-    /* Opening a device could have effects. */
+    /* Open only a regular file, since opening a device could have side effects. */
     int fd = stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     lister->last_file = fd >= 0 && hf_file_stamp(fd, &lister->last_stamp) ? path : NULL;
     if (fd >= 0)
@@ -134,7 +134,8 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
         uintptr_t start = (uintptr_t)win->memory, pages = hf_pages_in(win->memory_bytes);
         if (line->span.start - start >= win->memory_bytes)
             continue;
-        /* The program may have split the mapping, with madvise for one. */
+        /* List the whole window at its first line in /proc/self/maps, and skip the others. There are several if the
+         * program has split the mapping, for example with madvise. */
         struct hf_map_line whole = {{start, start + pages * HF_PAGE_BYTES}, PROT_READ | PROT_WRITE, true, 0, ""};
         if (line->span.start != start)
             return true;
@@ -154,7 +155,7 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
 
 static bool add_nameless(struct lister *lister, const struct hf_map_line *line)
 {
-    /* No other process can have these, since this one has no children. */
+    /* Anonymous shared memory and unlinked semaphores count as this process's own, since it has no children. */
     bool is_own = starts_with(line->name, "/dev/zero ") || starts_with(line->name, "/dev/shm/sem.");
     if (line->is_shared && !is_own)
         return hf_listing_refuse(lister->listing, "shares the memory %.300s", line->name);
@@ -171,7 +172,8 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
         return add_mapping(listing, HF_CONTROL_BLOCK, line, NULL, 0);
     if (starts_with(name, "/memfd:holdfast-window"))
         return add_window(lister, line);
-    /* The last is the lease timer's. A program's own io_uring is refused by its descriptor. */
+    /* Skip what the image does not hold: the listing itself, the kernel's mappings and Holdfast's shared memory. An
+     * io_uring mapping is the lease timer's, since the list of descriptors refuses an io_uring of the program's. */
     if (line->span.start == listing->arena.start || line->span.start >= hf_address_space_end ||
         hf_is_kernels_mapping(line) || starts_with(name, "/memfd:holdfast-") || !strcmp(name, "anon_inode:[io_uring]"))
         return true;

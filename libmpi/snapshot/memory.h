@@ -3,20 +3,23 @@
 
 #include "libmpi/snapshot/listing.h"
 
-/* A window's shared memory, of which each of the logical node's ranks saves a slice. */
+/* An RMA window's shared memory. Each of the ranks that share the memory saves one slice of it. */
 struct hf_window_memory {
     const struct hf_win *win;
     struct hf_runs group;
 };
 
-/* With `windows` NULL, windows are left out. Returns false if something cannot be saved. */
+/* Adds the process's mappings and their pages to `listing`. If `windows` is NULL, RMA windows are left out. Returns
+ * false if something cannot be saved. */
 bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *windows, size_t window_count);
 
-/* Makes the listed pages readable that the program has protected, or protects them again. */
+/* With `exposes`, makes readable the listed pages that the program has read-protected, so that they can be copied.
+ * Without, restores their protection. */
 void hf_memory_expose(const struct hf_listing *listing, bool exposes);
 
-/* Returns false if the file cannot be read, or is not a regular one. */
+/* Fills in `stamp`, which identifies the file's version. Returns false if the file is unreadable or not a regular
+ * file. */
 bool hf_file_stamp(int fd, struct hf_file_stamp *stamp);
 
-/* Refuses a process whose address space would take too long to list. */
+/* Returns false, with the reason in `listing`, if the address space is so large that listing it would take too long. */
 bool hf_memory_can_be_listed(struct hf_listing *listing);

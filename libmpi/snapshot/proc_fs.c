@@ -67,7 +67,7 @@ bool hf_map_line_read(char **text, struct hf_map_line *line)
         (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) | (at[3] == 'x' ? PROT_EXEC : 0);
     line->is_shared = at[4] == 's';
     line->offset = strtoull(at + 5, &at, 16);
-    /* The device and the inode come before the name. */
+    /* Skip the device and the inode, which come before the name. */
     at = strchrnul(strchrnul(at + 1, ' ') + 1, ' ');
     line->name = at + strspn(at, " ");
     return true;

@@ -1,4 +1,4 @@
-/* Reads what the kernel says of this process, without allocating memory. */
+/* Reads /proc/self without allocating memory. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,8 @@
 /* Reads a file in /proc/self as text, and returns its length. The text is empty if the file cannot be read. */
 size_t hf_read_own(char *text, size_t room, const char *format, ...) HF_PRINTF(3, 4);
 
-/* Calls `visit` with each number in a folder of /proc/self, until it returns false. Returns whether it got through. */
+/* Calls `visit` for each numbered entry in a folder of /proc/self, such as "fd" or "task". Stops and returns false if
+ * `visit` returns false or the folder cannot be read. */
 bool hf_each_own(const char *folder, bool (*visit)(int number, void *data), void *data);
 
 /* A line of /proc/self/maps. */
@@ -20,7 +21,7 @@ struct hf_map_line {
     const char *name;
 };
 
-/* Parses the line at `*text`, and moves that on to the next. Returns false at the end. */
+/* Parses the line at `*text`, and advances `*text` to the next line. Returns false if no line is left. */
 bool hf_map_line_read(char **text, struct hf_map_line *line);
 
 /* Whether the mapping is the vDSO, or the kernel's data that goes with it. */
@@ -28,5 +29,5 @@ bool hf_is_kernels_mapping(const struct hf_map_line *line);
 
 bool hf_name_is_deleted(const char *name);
 
-/* Opens the same file or pipe, with a position and flags of its own. */
+/* Opens the file or pipe of `fd` again. Unlike a dup, the new descriptor has a position and flags of its own. */
 int hf_open_again(int fd, int flags);

@@ -1,11 +1,12 @@
-/* The process's settings in the kernel. */
+/* Saves and restores the process's state in the kernel: signal actions, timers, limits, umask and memory layout. */
 #pragma once
 
 #include "libmpi/snapshot/image.h"
 
-/* Notes them in this library's memory, and in `header`. Returns NULL, or what cannot be saved. */
+/* Saves that state in `header` and in static variables, which the image includes. Returns NULL on success, or else why
+ * the process cannot be saved. */
 const char *hf_process_note(struct hf_image_header *header);
 bool hf_process_has_children(void);
 
-/* Call in the restored process. */
+/* Gives a restored process its saved signal actions, timers, limits and umask. Makes MPI_Wtime skip the time lost. */
 void hf_process_restore(void);

@@ -28,7 +28,7 @@ enum {
     PATIENCE_MS = 2000,
     REPLACEMENT_PATIENCE_MS = 60 * 1000,
     LOOK_NS = 200 * 1000,
-    /* A restored thread starts this far below the frame in which it was noted. */
+    /* A restored thread starts on its old stack, this far below the frame that saved its state, to keep that intact. */
     STACK_MARGIN_BYTES = 1024,
 };
 
@@ -51,7 +51,7 @@ static _Atomic size_t thread_count;
 static _Atomic bool parks;
 static _Atomic uint32_t answers, releases, absent_count, waiting_count;
 static struct hf_signal_action glibcs_action;
-static size_t id_offset; /* where glibc keeps a thread's id, from its thread pointer */
+static size_t id_offset; /* the offset from a thread's thread pointer to glibc's record of its id */
 static void (*last_call)(void);
 
 static void await_change(_Atomic uint32_t *word, uint32_t seen, long limit_ns)
@@ -95,7 +95,8 @@ static inline __attribute__((always_inline)) void **note(struct thread *thread)
     return thread->resume_at;
 }
 
-/* The kernel writes to a thread's rseq area, so it must be told where that is, and when it goes. */
+/* Registers or unregisters this thread's rseq (restartable sequences) area. The kernel writes to a registered area, so
+ * it must be unregistered before its memory is replaced. */
 static void register_rseq(HF_UNUSED bool registers)
 {
 #ifdef RSEQ_SIG
@@ -143,7 +144,8 @@ static void answer(struct thread *thread, void *context)
 {
     uintptr_t pc = hf_registers_of(context).pc;
     enum state expected = SIGNALLED;
-    /* A thread that has logged a change to a file signals itself again once it has made the change. */
+    /* Do not park a thread in the middle of a logged change to a file: it signals itself again after the change. Also
+     * ignore a signal that is no longer awaited. */
     if ((parks && hf_undo_log && hf_undo_log->defer(signal_self)) ||
         !atomic_compare_exchange_strong(&thread->state, &expected, ANSWERING))
         return;
@@ -166,7 +168,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     }
     int saved_errno = errno;
     struct thread *thread = find(gettid());
-    /* The library's own sleep is not repeated, since the thread is to leave the gate. */
+    /* Do not restart a sleep inside the library: the thread must wake up and leave the gate for the snapshot to go
+     * on. */
     bool was_asleep = hf_gate_depth && hf_state.mailbox->waiting.since_ns;
     struct hf_interruption interruption =
         hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
@@ -181,7 +184,7 @@ void hf_threads_prepare(void)
 {
     if (id_offset)
         return;
-    /* glibc publishes this for debuggers: the field's size, its count and its offset. */
+    /* glibc exports this symbol for debuggers. It gives the size, count and offset of the field with a thread's id. */
     const uint32_t *field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid");
     id_offset = field ? field[2] : SIZE_MAX;
     hf_vdso_learn();
@@ -197,7 +200,8 @@ static bool is_kernels(pid_t id)
     return !strncmp(name, "iou-", strlen("iou-"));
 }
 
-/* Signals the thread if it is due. Clears `*are_all_done` unless it has answered. */
+/* Signals thread `id`, unless it has answered or has a signal outstanding. Clears `*are_all_done` if it has yet to
+ * answer. Returns false if there are too many threads. */
 static bool ask(int id, void *are_all_done)
 {
     struct thread *thread = find(id);
@@ -219,7 +223,7 @@ static bool ask(int id, void *are_all_done)
     return true;
 }
 
-/* Makes sure that no thread acts on a signal that it has yet to get. */
+/* Cancels the signals that are still outstanding, so that a thread that gets one late ignores it. */
 static void withdraw_signals(void)
 {
     for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
@@ -295,7 +299,8 @@ static int become(void *data)
 {
     struct thread *thread = data;
     syscall(SYS_set_robust_list, thread->robust_list, thread->robust_list_bytes);
-    /* glibc's record of the id stays as it was, since recursive mutexes are marked with it. */
+    /* Have the kernel clear glibc's record of the thread's id at exit, for pthread_join. The record keeps the old id,
+     * since the recursive mutexes that the thread holds are marked with it. */
     syscall(SYS_set_tid_address, thread->pointer + id_offset);
     prctl(PR_SET_NAME, thread->name);
     register_rseq(true);

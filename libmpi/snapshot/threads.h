@@ -1,28 +1,32 @@
-/* Stops the process's other threads, and brings them back in a restored process. It uses the signal with which glibc
- * spreads a change of user over all threads, since glibc lets no one block or take that. A stopped ("parked") thread
- * waits in the signal's handler, so its registers are on its own stack. It may hold any lock, that of malloc too. */
+/* Stops the process's other threads, and brings them back in a restored process. They are stopped with the signal that
+ * glibc uses to apply setuid to all threads, since glibc lets no program block or handle that signal. A stopped
+ * ("parked") thread waits in the signal handler, so its registers are on its own stack. It may hold any lock, even
+ * malloc's. */
 #pragma once
 
 #include "proto/layout/snapshot.h"
 
 void hf_threads_prepare(void);
 
-/* The first waits until no other thread is inside the gate, and the second until all are parked. They return NULL, or
- * what is in the way. They give up after a while, or at the daemon's next order. hf_threads_park does without `order`
- * in a process that is about to be replaced. */
+/* hf_threads_await_outside waits until no other thread is inside the gate. hf_threads_park parks all other threads.
+ * Both return NULL on success, or else what is in the way. They give up after a timeout, or when the daemon sends a
+ * newer order than `order`. A process that an image is about to replace passes NULL to hf_threads_park, and waits
+ * longer. */
 const char *hf_threads_await_outside(const struct hf_snapshot_order *order);
 const char *hf_threads_park(const struct hf_snapshot_order *order);
 void hf_threads_release(void);
 
-/* Notes the calling thread for a restore, as parking does for the others. It is to continue at the result, which the
- * caller passes to __builtin_setjmp. */
+/* Saves the calling thread's state for a restore, as parking does for the others. Returns a buffer that the caller must
+ * pass to __builtin_setjmp, which is where the restored thread continues. */
 void **hf_thread_note_self(void);
 uintptr_t hf_main_thread_pointer(void);
 
-/* In a restored process, which has only its main thread: starts the others, and makes each continue where it was noted.
- * The thread that took the snapshot then waits for the rest to be back, and releases them. */
+/* hf_threads_restore recreates the threads of a restored process, which starts with only its main thread. Each
+ * continues where its state was saved. The thread that took the snapshot then calls hf_threads_await_return, which
+ * waits until the others are parked again, and releases them afterwards. */
 _Noreturn void hf_threads_restore(void);
 void hf_threads_await_return(void);
 
-/* Ends all threads but the main one, which then calls `last`, with all signals blocked. All others must be parked. */
+/* Ends all threads but the main one, which then calls `last` with all signals blocked. Every thread but the caller must
+ * be parked. */
 _Noreturn void hf_threads_leave_to_main(void (*last)(void));

@@ -1,15 +1,18 @@
-/* glibc keeps pointers into the vDSO of the process's first life, but another kernel has another vDSO. So the first one
- * is saved as plain memory, and after each restore its entries are made to jump to the new one's. */
+/* glibc keeps pointers into the vDSO that the process started with, but a restored process gets a new vDSO, perhaps of
+ * another kernel. So the original is saved as plain memory, and after each restore its functions jump to the new
+ * one's. */
 #pragma once
 
 #include "libmpi/snapshot/machine.h"
 
-/* The vDSO that this process has now. No thread may be saved while it runs there. */
+/* Returns the addresses of the current vDSO. A thread must not be saved while it runs there, since a restore replaces
+ * that code. */
 struct hf_span hf_vdso(void);
 bool hf_vdso_is_first(void);
 
-/* Call before the first snapshot. */
+/* Records where the original vDSO and its functions are. Call it before the first snapshot. */
 void hf_vdso_learn(void);
 
-/* Call in a restored process, before anything reads a clock. */
+/* Makes the original vDSO's functions jump to those of the vDSO at `now`. Call it in a restored process, before
+ * anything reads a clock. */
 void hf_vdso_forward_to(struct hf_span now);

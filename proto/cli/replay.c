@@ -4,18 +4,19 @@
 #include <string.h>
 
 enum {
-    /* Beyond this much text since the last snapshot, the oldest is no longer compared, but skipped by its length. */
+    /* The most output that is kept for comparison. Older text is discarded, and when a rank repeats it after a
+     * rollback, as many bytes are dropped without being compared. */
     KEPT_LIMIT = 256 * HF_MIB,
-    /* How far ahead a line is looked for, if the rank now leaves some out. */
+    /* How far ahead in the earlier output to search for a line, in case the rank omits lines after a rollback. */
     SEARCHED_BYTES = 16 * HF_KIB,
 };
 
 struct stream {
     uint32_t proc;
-    uint64_t start;            /* the offset of `written` in the stream */
+    uint64_t start;            /* the offset in the stream at which `written` begins */
     struct hf_buffer written;  /* what the present process has written, from `start` on */
-    struct hf_buffer expected; /* what earlier ones wrote beyond that */
-    uint64_t skipped;          /* the bytes before `expected` that were shown but not kept */
+    struct hf_buffer expected; /* text shown before a rollback, which this process has yet to repeat */
+    uint64_t skipped;          /* the length of the text before `expected` that was shown but not kept */
     bool has_differed;
 };
 
@@ -34,7 +35,8 @@ static void begin_process(struct stream *stream, const Hf__Output *output)
         (struct stream){output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), false};
 }
 
-/* Returns how many of the line's first bytes have been shown, and takes those from what is expected. */
+/* Looks for `line` in the output from before the rollback, and consumes that output up to the end of the match. Returns
+ * how many of the line's leading bytes have already been shown. */
 static size_t match(struct stream *stream, const uint8_t *line, size_t size)
 {
     const uint8_t *expected = hf_buffer_data(&stream->expected);
@@ -83,7 +85,7 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
         hf_map_put(&replay->streams, key,
                    stream =
                        hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset}, sizeof *stream));
-    /* Late text from before a rollback is left out, since the present process writes it too. */
+    /* Drop text that arrives late from a process that was rolled back, since its replacement will write the same. */
     result.data.len = 0;
     if (output->proc < stream->proc)
         return result;
