@@ -16,6 +16,8 @@ static const char *check(const struct hf_job *job, const Hf__SnapshotWanted *wan
         return "only a suspend takes a directory, and its path must be absolute";
     if (*own && *wanted->directory && strcmp(own, wanted->directory))
         return "the job can be suspended only to its own --checkpoint-dir";
+    if (!*own && wanted->directory_is_used)
+        return "that directory has the snapshot of another job";
     if (wanted->purpose == PURPOSE(SUSPEND) && !*own && !*wanted->directory)
         return "the job has no --checkpoint-dir, so say where it is to go with --to";
     return NULL;

@@ -117,6 +117,12 @@ static char *place_successors(const struct hf_placing *placing, struct hf_hosts 
     return problem;
 }
 
+static char *place_again(const struct hf_placing *placing, struct hf_hosts *hosts, Hf__Launch *launch)
+{
+    char *problem = placing->record ? NULL : check_launch(placing, hosts);
+    return problem ? problem : hf_place_logical_nodes(placing, hosts, launch);
+}
+
 Hf__Launch *hf_place(const struct hf_placing *placing, char **problem)
 {
     const Hf__Record *record = placing->record;
@@ -126,7 +132,7 @@ Hf__Launch *hf_place(const struct hf_placing *placing, char **problem)
     if (placing->request)
         hf_hosts_count_procs(&hosts, record);
     if (record ? !placing->request && hf_snapshots_keep_layout(record) : placing->spec->resume_version)
-        *problem = hf_place_logical_nodes(placing, &hosts, launch);
+        *problem = place_again(placing, &hosts, launch);
     else if (!record)
         *problem = place_launch(placing, &hosts, launch);
     else if (placing->request && placing->request->body_case == HF__JOB_REQUEST__BODY_SPAWN)

@@ -36,6 +36,7 @@ struct hf_job_snapshots {
     uint32_t serial;         /* of the step that was last passed to the ranks */
     Hf__SnapshotReport *sum; /* of this node's reports on that step; NULL once it is published */
     uint64_t id;
+    uint32_t participants;      /* how many of this node's processes the roster has */
     Hf__SnapshotReport *stored; /* the images whose copies are made */
     uint64_t last_output;       /* the sequence number of the last output from before the snapshot */
 };
@@ -174,7 +175,7 @@ static void advance(void *data)
     if (!state->sum || state->serial != job->record->snapshots->serial)
         return;
     bool is_urgent = *state->sum->problem && (step <= HF_STEP(PARK) || step >= HF_STEP(CHOOSE));
-    if (!is_urgent && state->sum->ranks < count_ranks(job))
+    if (!is_urgent && state->sum->ranks < state->participants)
         return;
     if (is_urgent || has_done_share(job, state->sum))
         publish(job);
@@ -255,7 +256,7 @@ static void begin_snapshot(struct hf_job *job)
         Hf__Inquiry *call =
             HF_MESSAGE(Inquiry, inquiry, .snapshot = true, .newest_snapshot = newest ? newest->number : 0,
                        HF_GROUP(procs), .undo_library = job->spec->undo_library,
-                       .undo_directory = job->spec->logs_files ? job->spec->undo_directory : "");
+                       .undo_directory = record->snapshots->purpose == PURPOSE(MOVE) ? "" : job->spec->undo_directory);
         if (rank->id == record->world_first)
             call->saved_job = save_job(record);
         give_order(rank);
@@ -265,24 +266,35 @@ static void begin_snapshot(struct hf_job *job)
     hf_runs_clear(&procs);
 }
 
-/* A rank that is restored needs none of this, since its loss restarts the job. */
+/* A process that has ended cannot report. Any other loss than these ends or restarts the job, and so the snapshot. */
 static void report_if_gone(struct hf_rank *rank)
 {
     struct hf_job_snapshots *state = rank->job->snapshots;
-    Hf__SnapshotStep step = rank->job->record->snapshots->step;
-    if (rank->gone && step && step <= HF_STEP(STORE) && state->sum && takes_part(rank) &&
-        rank->snapshot_serial != state->serial) {
+    if (rank->gone && takes_part(rank) && rank->snapshot_serial != state->serial &&
+        (rank->finalized || hf_proc_is_disconnected(hf_rank_proc(rank)))) {
         rank->snapshot_serial = state->serial;
         state->sum->ranks++;
         add_problem(state->sum, rank, "has ended", true);
     }
 }
 
+static void report_those_gone(struct hf_job *job)
+{
+    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+        report_if_gone(job->ranks[mailbox]);
+    /* These have ended, and a later spawn has taken their mailboxes. */
+    uint32_t replaced = job->snapshots->participants - HF_MIN(job->snapshots->participants, count_ranks(job));
+    if (replaced)
+        hf_snapshot_report_add(job->snapshots->sum,
+                               HF_MESSAGE(SnapshotReport, snapshot_report, .ranks = replaced,
+                                          .problem = "a spawned process has ended", .may_pass = true));
+}
+
 void hf_snapshots_rank_gone(struct hf_rank *rank)
 {
     struct hf_job *job = rank->job;
-    /* Any other loss ends or restarts the job. */
-    if (!job->snapshots || !job->snapshots->sum || !(rank->finalized || hf_proc_is_disconnected(hf_rank_proc(rank))))
+    Hf__SnapshotStep step = job->record->snapshots->step;
+    if (!job->snapshots || !job->snapshots->sum || !step || step > HF_STEP(STORE) || !takes_part(rank))
         return;
     report_if_gone(rank);
     advance(job);
@@ -298,23 +310,24 @@ void hf_snapshots_follow(struct hf_job *job)
     state->serial = snapshots->serial;
     renew(&state->sum, state->serial);
     hf_timer_stop(&state->step_timer);
+    if (snapshots->step == HF_STEP(PREPARE) || hf_record_is_restoring(job->record))
+        state->participants = count_ranks(job);
     if (snapshots->step == HF_STEP(PREPARE) && state->id != snapshots->id)
         begin_snapshot(job);
     else
         for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
             if (job->ranks[mailbox]->pid && !job->ranks[mailbox]->gone && takes_part(job->ranks[mailbox]))
                 give_order(job->ranks[mailbox]);
-    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
-        if (job->ranks[mailbox]->finalized || job->ranks[mailbox]->exited)
-            report_if_gone(job->ranks[mailbox]);
+    if (snapshots->step && snapshots->step <= HF_STEP(STORE))
+        report_those_gone(job);
     const Hf__Version *newest = hf_version_newest(job->record, HF_SNAPSHOT_NAME);
     if (newest && newest->request->id == state->id && job->output)
-        hf_output_settle(job);
+        hf_output_settle(job, newest->number);
     if (snapshots->step == HF_STEP(COMMIT))
-        state->sum->ranks = count_ranks(job);
+        state->sum->ranks = state->participants;
     if (snapshots->step && snapshots->step <= HF_STEP(PARK))
         hf_timer_start(&state->step_timer, ANSWER_LIMIT_MS, on_overdue, job);
-    if (snapshots->step && count_ranks(job))
+    if (snapshots->step && state->participants)
         advance(job);
 }
 

@@ -83,9 +83,11 @@ void hf_journal_launched(struct hf_step *step, const Hf__World *world)
     }
     struct hf_proc proc = {.id = world->first};
     while (is_wanted(step, DETAIL) && (proc = on_one_node(step->record, proc.id + proc.count, UINT32_MAX)).count) {
+        if (proc.state->forgotten)
+            continue;
         char ranks[32];
         name_ranks(ranks, hf_proc_rank(proc), proc.count);
-        tell(step, DETAIL, "runs %s%s on %s: %s", world->request ? "new " : "", ranks, hf_proc_node_name(proc),
+        tell(step, DETAIL, "runs %s%s on %s: %s", proc.world->request ? "new " : "", ranks, hf_proc_node_name(proc),
              hf_proc_app(proc)->argv[0]);
     }
 }

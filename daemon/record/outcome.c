@@ -244,5 +244,7 @@ uint32_t hf_outcome_status(const Hf__Record *record)
 Hf__Finished hf_outcome_finished(const Hf__Record *record)
 {
     return *HF_MESSAGE(Finished, finished, .status = hf_outcome_status(record),
-                       .had_snapshot = record->spec->logs_files || record->snapshots->last_version);
+                       .had_snapshot = record->spec->logs_files || record->snapshots->last_version,
+                       .checkpoint_directory = record->spec->checkpoint_directory,
+                       .undo_directory = record->spec->undo_directory);
 }

@@ -7,6 +7,7 @@
 #include "daemon/record/finalize.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/restart.h"
+#include "daemon/record/snapshots.h"
 #include "proto/wire/policy.h"
 
 #define HAS_POLICY(record, NAME) ((record)->spec->policy == HF__POLICY__POLICY_##NAME)
@@ -64,7 +65,7 @@ static bool is_outlived(const Hf__Record *record, struct hf_proc proc)
 {
     if (HAS_POLICY(record, CONTINUE) || record->in_grace)
         return true;
-    return hf_proc_is_disconnected(proc) &&
+    return hf_proc_is_disconnected(proc) && !hf_record_is_restoring(record) &&
            (HAS_POLICY(record, ABORT) || proc.state->cancelled || !hf_proc_was_killed(proc));
 }
 

@@ -10,6 +10,7 @@
 #include "daemon/record/world.h"
 #include "proto/base/recent.h"
 #include "proto/layout/checkpoint.h"
+#include "proto/layout/snapshot.h"
 
 uint64_t hf_spawn_size(const Hf__Spawn *spawn)
 {
@@ -49,7 +50,8 @@ bool hf_request_is_well_formed(const Hf__Record *record, const Hf__JobRequest *r
         return good;
     }
     case HF__JOB_REQUEST__BODY_COMMIT:
-        return good && is_whole_commit(request->commit, record->proc_count);
+        return good && strcmp(request->commit->name, HF_SNAPSHOT_NAME) &&
+               is_whole_commit(request->commit, record->proc_count);
     default:
         return good && request->body_case != HF__JOB_REQUEST__BODY__NOT_SET;
     }

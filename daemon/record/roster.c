@@ -31,11 +31,17 @@ static Hf__Launch *layout_of(const Hf__Record *record, const Hf__World *world)
     return layout;
 }
 
-static uint32_t saved_parent(const Hf__Record *record, const Hf__World *world, struct hf_procs spawns)
+static Hf__SavedSpawn *save_spawn(const Hf__Record *record, const Hf__World *world, struct hf_procs spawns)
 {
-    while (hf_world_is_spawn(world) && world->parent > record->world_first && !hf_procs_contain(spawns, world->parent))
-        world = hf_record_proc(record, world->parent).world;
-    return world->parent - HF_MIN(world->parent, record->world_first);
+    uint32_t base = record->world_first;
+    Hf__SavedSpawn *saved =
+        HF_NEW_MESSAGE(SavedSpawn, saved_spawn, .first = world->first - base, .layout = layout_of(record, world),
+                       .request = shift_request(world->request, -base), .disconnected = world->disconnected);
+    /* Its parent is the nearest ancestor that is saved too. */
+    while (hf_world_is_spawn(world) && world->parent > base && !hf_procs_contain(spawns, world->parent))
+        saved->disconnected |= (world = hf_record_proc(record, world->parent).world)->disconnected;
+    saved->parent = world->parent - HF_MIN(world->parent, base);
+    return saved;
 }
 
 Hf__Roster *hf_roster_make(const Hf__Record *record, struct hf_procs spawns, uint32_t status)
@@ -47,9 +53,7 @@ Hf__Roster *hf_roster_make(const Hf__Record *record, struct hf_procs spawns, uin
     for (size_t i = own + 1; i < record->n_worlds; i++) {
         const Hf__World *world = record->worlds[i];
         if (hf_world_is_spawn(world) && hf_procs_contain(spawns, world->first))
-            *HF_APPEND(roster->spawns, roster->n_spawns) = HF_NEW_MESSAGE(
-                SavedSpawn, saved_spawn, .first = world->first - base, .request = shift_request(world->request, -base),
-                .layout = layout_of(record, world), .parent = saved_parent(record, world, spawns));
+            *HF_APPEND(roster->spawns, roster->n_spawns) = save_spawn(record, world, spawns);
     }
     for (size_t i = 0; i < record->n_names; i++) {
         Hf__PublishedName *name = *HF_APPEND(roster->names, roster->n_names) = hf_message_copy(record->names[i]);
@@ -148,7 +152,9 @@ void hf_roster_launch(struct hf_step *step, const Hf__Roster *roster, const Hf__
         const Hf__SavedSpawn *saved = roster->spawns[i];
         Hf__JobRequest *request = shift_request(saved->request, base);
         hf_worlds_skip_to(step, base + saved->first);
-        add_world(step, saved->layout, request, launch, &part)->parent = base + saved->parent;
+        Hf__World *world = add_world(step, saved->layout, request, launch, &part);
+        world->parent = base + saved->parent;
+        world->disconnected = saved->disconnected;
         hf_message_free(request);
     }
     for (size_t i = 0; roster && i < roster->n_names; i++) {

@@ -41,7 +41,7 @@ struct record {
 
 struct hf_job_output {
     struct hf_list pipes, untaken;
-    uint64_t last_sequence;
+    uint64_t last_sequence, whole_snapshot;
     size_t untaken_bytes;
     bool held_back;
     bool is_routed; /* output is relayed along the tree of daemons; set once, as a switch could reorder output */
@@ -77,6 +77,8 @@ static void emit(struct pipe *pipe, size_t size)
     if ((record->message.may_repeat = pipe->may_repeat)) {
         record->message.offset = pipe->offset;
         record->message.settled = pipe->settled;
+        record->message.begun_snapshot = pipe->job->record->snapshots->last_version;
+        record->message.whole_snapshot = output->whole_snapshot;
     }
     pipe->offset += size;
     record->message.time_us = hf_wall_clock_us();
@@ -218,8 +220,9 @@ uint64_t hf_output_cut(struct hf_job *job, uint32_t proc, int descriptor, uint64
     return 0;
 }
 
-void hf_output_settle(struct hf_job *job)
+void hf_output_settle(struct hf_job *job, uint64_t version)
 {
+    job->output->whole_snapshot = version;
     HF_LIST_EACH (pipe, &job->output->pipes, struct pipe, link)
         pipe->settled = pipe->cut;
 }

@@ -19,7 +19,7 @@ void hf_output_close_pipes(struct hf_job *job, uint32_t proc);
  * hf_output_settle notes that the job will not go back beyond that. hf_output_resume drops what a restored process has
  * written so far, and goes on at `offsets`, by descriptor. */
 uint64_t hf_output_cut(struct hf_job *job, uint32_t proc, int descriptor, uint64_t *last_sequence);
-void hf_output_settle(struct hf_job *job);
+void hf_output_settle(struct hf_job *job, uint64_t version);
 void hf_output_resume(struct hf_job *job, uint32_t proc, const uint64_t offsets[3]);
 bool hf_output_is_taken(const struct hf_job *job, uint64_t sequence);
 

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "launcher/holdfast/snapshots.h"
+#include "proto/layout/checkpoint_format.h"
+#include "proto/layout/snapshot.h"
 
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
 
@@ -17,8 +19,10 @@ enum { LOOK_MS = 20, HANDOVER_LIMIT_MS = 5 * 60 * 1000 };
 static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *directory)
 {
     struct hf_connection *connection = job.cluster->connection;
-    Hf__SnapshotWanted *wanted =
-        HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose, .directory = directory);
+    char *earlier = directory ? hf_checkpoint_path(directory, HF_SNAPSHOT_NAME) : NULL;
+    Hf__SnapshotWanted *wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = purpose, .directory = directory,
+                                            .directory_is_used = earlier && !access(earlier, F_OK));
+    free(earlier);
     hf_connection_send(connection, HF_REQUEST(SNAPSHOT, .snapshot = HF_MESSAGE(SnapshotRequest, snapshot_request,
                                                                                .job = job.info->id, .wanted = wanted)));
     Hf__Reply *reply = hf_connection_receive(connection, HF_NO_LIMIT);

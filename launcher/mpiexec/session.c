@@ -320,8 +320,7 @@ static void on_reply(const Hf__Reply *reply)
         send_request(HF_REQUEST(ATTACH, .attach = HF_MESSAGE(JobId, job_id, .job = job)));
         break;
     case HF__REPLY__BODY_FINISHED:
-        if (reply->finished->had_snapshot)
-            hf_snapshots_clean_up(spec, (int)reply->finished->status);
+        hf_snapshots_clean_up(reply->finished);
         finish((int)reply->finished->status);
         break;
     case HF__REPLY__BODY_REFUSAL:

@@ -217,27 +217,27 @@ void hf_snapshots_prepare(struct hf_options *options)
         hf_abi_prepare_for_snapshots(spec->apps[i]);
 }
 
-static void clean_up(const Hf__JobSpec *spec, int status)
+static void clean_up(const Hf__Finished *job)
 {
-    char *path = hf_checkpoint_path(spec->checkpoint_directory, HF_SNAPSHOT_NAME);
-    bool has_directory = *spec->checkpoint_directory;
-    if (has_directory && !status)
+    char *path = hf_checkpoint_path(job->checkpoint_directory, HF_SNAPSHOT_NAME);
+    bool has_directory = *job->checkpoint_directory;
+    if (has_directory && !job->status)
         remove_tree(path);
-    if (*spec->undo_directory && status != HF_STATUS_SUSPENDED && (!has_directory || access(path, F_OK)))
-        remove_tree(spec->undo_directory);
+    if (*job->undo_directory && job->status != HF_STATUS_SUSPENDED && (!has_directory || access(path, F_OK)))
+        remove_tree(job->undo_directory);
     free(path);
 }
 
-void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status)
+void hf_snapshots_clean_up(const Hf__Finished *job)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
+    if (!job->had_snapshot || pipe2(ends, O_CLOEXEC))
         return;
     /* A child does it, since storage may hang. The pipe closes when that exits. */
     if (!fork()) {
         dup2(ends[1], STDIN_FILENO);
         closefrom(STDOUT_FILENO);
-        clean_up(spec, status);
+        clean_up(job);
         _exit(0);
     }
     close(ends[1]);

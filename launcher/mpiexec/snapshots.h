@@ -1,6 +1,7 @@
 /* The options for snapshots, and --resume. */
 #pragma once
 
+#include "control.pb-c.h"
 #include "launcher/mpiexec/options.h"
 
 void hf_set_snapshot_interval(struct hf_options *options, const char *option, const char *value);
@@ -15,4 +16,4 @@ void hf_resume_load(struct hf_options *options);
 void hf_snapshots_prepare(struct hf_options *options);
 
 /* Removes the undo log of a job that has ended, unless it can be resumed. After a success its snapshots go too. */
-void hf_snapshots_clean_up(const Hf__JobSpec *spec, int status);
+void hf_snapshots_clean_up(const Hf__Finished *job);

@@ -65,13 +65,13 @@ static void overwrite(const struct object *object, uintptr_t *word, uintptr_t va
         mprotect((void *)page, size, protection);
 }
 
-static uintptr_t wrapper_of(const struct object *object, const ElfW(Sym) * symbol)
+static const struct hf_real *wrapper_of(const struct object *object, const ElfW(Sym) * symbol)
 {
     const char *name = (const char *)table_of(object, DT_STRTAB) + symbol->st_name;
     HF_EACH_WRAPPER (each)
         if (!strcmp(each->name, name))
-            return (uintptr_t)each->wrapper;
-    return 0;
+            return each;
+    return NULL;
 }
 
 /* Points libc's dynamic symbols at the wrappers, so that libraries loaded later and lazily bound calls get those. */
@@ -83,9 +83,9 @@ static int redefine(struct dl_phdr_info *info, HF_UNUSED size_t size, void *in_l
     /* The symbol table ends where the string table begins. */
     for (ElfW(Sym) *symbol = table_of(&object, DT_SYMTAB); (void *)(symbol + 1) <= table_of(&object, DT_STRTAB);
          symbol++) {
-        uintptr_t wrapper = symbol->st_shndx != SHN_UNDEF ? wrapper_of(&object, symbol) : 0;
-        if (wrapper)
-            overwrite(&object, &symbol->st_value, wrapper - info->dlpi_addr);
+        const struct hf_real *real = symbol->st_shndx != SHN_UNDEF ? wrapper_of(&object, symbol) : NULL;
+        if (real)
+            overwrite(&object, &symbol->st_value, (uintptr_t)real->wrapper - info->dlpi_addr);
     }
     return 1;
 }
@@ -95,9 +95,13 @@ static void relocate(const struct object *object, int table, int size)
     const ElfW(Rela) *entries = table_of(object, table);
     for (size_t i = 0; i < object->tables[size] / sizeof *entries; i++) {
         const ElfW(Sym) *symbol = (const ElfW(Sym) *)table_of(object, DT_SYMTAB) + ELF64_R_SYM(entries[i].r_info);
-        uintptr_t wrapper = symbol->st_name && symbol->st_shndx == SHN_UNDEF ? wrapper_of(object, symbol) : 0;
-        if (wrapper)
-            overwrite(object, (uintptr_t *)(object->info->dlpi_addr + entries[i].r_offset), wrapper);
+        const struct hf_real *real =
+            symbol->st_name && symbol->st_shndx == SHN_UNDEF ? wrapper_of(object, symbol) : NULL;
+        uintptr_t *word = (uintptr_t *)(object->info->dlpi_addr + entries[i].r_offset);
+        /* Outside the table of calls, the word may be a variable that the program has since pointed elsewhere. */
+        if (real &&
+            (table == DT_JMPREL || segment_at(object->info, PT_GNU_RELRO, word) || *word == (uintptr_t)real->function))
+            overwrite(object, word, (uintptr_t)real->wrapper);
     }
 }
 

@@ -1,8 +1,7 @@
 #include "libmpi/client/ulfm.h"
 
-#include <string.h>
-
 #include "libmpi/client/messages.h"
+#include "proto/base/map.h"
 
 /* This process's share in the decisions of one group that reaches beyond its own world. A spawned
  * world ends as a whole, and takes its shares with it. */
@@ -12,8 +11,7 @@ struct share {
 };
 
 static uint64_t own_worlds_balance;
-static struct share *shares;
-static size_t share_count;
+static struct hf_map shares; /* by a hash of the group */
 static void (*revoked_handler)(const struct hf_revocation *revocation);
 static void (*decided_handler)(const struct hf_vote *decision);
 
@@ -64,23 +62,26 @@ static bool is_within(struct hf_runs group, struct hf_runs set)
 uint64_t hf_daemon_decision_balance(struct hf_runs running)
 {
     uint64_t sum = own_worlds_balance;
-    for (size_t i = 0; i < share_count; i++)
-        sum += is_within(shares[i].group, running) ? shares[i].balance : 0;
+    HF_MAP_EACH (share, &shares, const struct share)
+        sum += is_within(share->group, running) ? share->balance : 0;
     return sum;
 }
 
 static uint64_t *balance_of(struct hf_runs group)
 {
-    size_t bytes = group.count * sizeof *group.values;
     if (hf_state.welcome->tolerates_faults ||
         is_within(group,
                   (struct hf_runs){(uint32_t[]){hf_state.welcome->world_first, hf_state.welcome->world_size}, 2}))
         return &own_worlds_balance;
-    for (size_t i = share_count; i--;)
-        if (shares[i].group.count == group.count && !memcmp(shares[i].group.values, group.values, bytes))
-            return &shares[i].balance;
-    *HF_APPEND(shares, share_count) = (struct share){{hf_duplicate(group.values, bytes), group.count}, 0};
-    return &shares[share_count - 1].balance;
+    uint64_t key = 0;
+    for (size_t i = 0; i < group.count; i++)
+        key = hf_hash_add(hf_hash_add(key, group.values[i]), i);
+    struct share *share = hf_map_get(&shares, key);
+    if (!share) {
+        hf_map_put(&shares, key, share = hf_allocate(sizeof *share));
+        share->group = (struct hf_runs){hf_duplicate(group.values, group.count * sizeof *group.values), group.count};
+    }
+    return &share->balance;
 }
 
 static void on_decided(const Hf__Notice *notice)

@@ -18,6 +18,7 @@ struct stream {
     struct hf_buffer expected; /* text shown before a rollback, which this process has yet to repeat */
     uint64_t skipped;          /* the length of the text before `expected` that was shown but not kept */
     bool has_differed;
+    uint64_t key, begun_snapshot; /* the latter is that of its last Output */
 };
 
 static void begin_process(struct stream *stream, const Hf__Output *output)
@@ -31,8 +32,8 @@ static void begin_process(struct stream *stream, const Hf__Output *output)
     uint64_t skipped = stream->start + stream->skipped;
     hf_buffer_clear(&stream->written);
     hf_buffer_clear(&stream->expected);
-    *stream =
-        (struct stream){output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), false};
+    *stream = (struct stream){
+        output->proc, output->offset, {0}, expected, skipped - HF_MIN(skipped, output->offset), .key = stream->key};
 }
 
 /* Looks for `line` in the output from before the rollback, and consumes that output up to the end of the match. Returns
@@ -73,18 +74,47 @@ static bool filter(struct stream *stream, const uint8_t *text, const uint8_t *en
     return differs;
 }
 
+static void free_stream(struct stream *stream)
+{
+    hf_buffer_clear(&stream->written);
+    hf_buffer_clear(&stream->expected);
+    free(stream);
+}
+
+/* Forgets the streams that have been silent since before the newest snapshot, as those of ended spawns are. A stream
+ * from before a rollback stays, since its text has yet to be written again. */
+static void forget_settled(struct hf_replay *replay, const Hf__Output *output)
+{
+    uint32_t first_proc = output->proc - output->rank - (output->world - 1);
+    struct hf_map kept = {0};
+    replay->whole_snapshot = output->whole_snapshot;
+    HF_MAP_EACH (stream, &replay->streams, struct stream) {
+        if (stream->begun_snapshot >= output->whole_snapshot || stream->proc < first_proc || stream->expected.size ||
+            stream->skipped) {
+            hf_map_put(&kept, stream->key, stream);
+        } else {
+            replay->kept_bytes -= stream->written.size;
+            free_stream(stream);
+        }
+    }
+    hf_map_clear(&replay->streams);
+    replay->streams = kept;
+}
+
 Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, bool *begins_to_differ)
 {
     Hf__Output result = *output;
     *begins_to_differ = false;
     if (!output->may_repeat || !output->data.len)
         return result;
+    if (output->whole_snapshot > replay->whole_snapshot)
+        forget_settled(replay, output);
     uint64_t key = (uint64_t)output->world << 34 | (uint64_t)output->rank << 2 | output->descriptor % 4;
     struct stream *stream = hf_map_get(&replay->streams, key);
     if (!stream)
         hf_map_put(&replay->streams, key,
-                   stream =
-                       hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset}, sizeof *stream));
+                   stream = hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset, .key = key},
+                                         sizeof *stream));
     /* Drop text that arrives late from a process that was rolled back, since its replacement will write the same. */
     result.data.len = 0;
     if (output->proc < stream->proc)
@@ -98,6 +128,7 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
     bool differs = filter(stream, output->data.data + skipped, output->data.data + output->data.len, &replay->fresh);
     *begins_to_differ = differs && !stream->has_differed;
     stream->has_differed |= differs;
+    stream->begun_snapshot = output->begun_snapshot;
     hf_buffer_append(&stream->written, output->data.data, output->data.len);
     forget(stream, output->settled - HF_MIN(output->settled, stream->start));
     forget(stream, HF_MAX(replay->kept_bytes + stream->written.size, KEPT_LIMIT) - KEPT_LIMIT);
@@ -108,12 +139,9 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
 
 void hf_replay_clear(struct hf_replay *replay)
 {
-    HF_MAP_EACH (stream, &replay->streams, struct stream) {
-        hf_buffer_clear(&stream->written);
-        hf_buffer_clear(&stream->expected);
-        free(stream);
-    }
+    HF_MAP_EACH (stream, &replay->streams, struct stream)
+        free_stream(stream);
     hf_map_clear(&replay->streams);
     hf_buffer_clear(&replay->fresh);
-    replay->kept_bytes = 0;
+    replay->kept_bytes = replay->whole_snapshot = 0;
 }

@@ -10,6 +10,7 @@
 struct hf_replay {
     struct hf_map streams;
     size_t kept_bytes;
+    uint64_t whole_snapshot;
     struct hf_buffer fresh;
 };
 

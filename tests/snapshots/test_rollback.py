@@ -60,7 +60,7 @@ def test_fortran_with_openmp(tmp_path):
 @pytest.mark.parametrize("victim", ["unchanged", "holdfastd"])
 def test_spawned_processes_and_published_names_go_back(tmp_path, victim):
     scene = Scene(tmp_path, 300, 5000, "workers", "visitors", "helper", layout=unchanged.ROOM_FOR_SPAWNS)
-    with scene.start(*ON_DEMAND) as job:
+    with scene.start("-v", *ON_DEMAND) as job:
         snapshot_then_kill(job, 15, victim)
         snapshot_then_kill(job, 100, "unchanged")
     scene.check(job)

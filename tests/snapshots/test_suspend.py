@@ -63,6 +63,8 @@ def test_a_job_without_any_flag_is_suspended_and_resumed_twice(tmp_path):
         first.wait_for_output("step 10:")
         client = unchanged.client_of(first)
         assert "--to" in client.refusal("suspend", "unchanged")
+        (tmp_path / "used/holdfast-snapshot").mkdir(parents=True)
+        assert "another job" in client.refusal("suspend", "unchanged", "--to", tmp_path / "used")
         client.text("suspend", "unchanged", "--to", scene.saved)
     assert first.status == SUSPENDED, first
     with scene.resume() as killed:
@@ -144,7 +146,9 @@ def test_a_job_that_cannot_move_is_named_and_goes_on(tmp_path):
     with scene.start() as job:
         job.wait_for_output("step 1:")
         assert "stays on node1: rank 3 has a socket" in unchanged.client_of(job).refusal("drain", "node1", "--evacuate")
+        assert "a socket" in unchanged.client_of(job).refusal("suspend", "unchanged", "--to", scene.saved)
     scene.check(job)
+    assert not [*scene.saved.glob(".undo")]
 
 
 def test_on_a_standing_cluster_and_from_there_to_private_daemons(tmp_path):
