@@ -115,7 +115,8 @@ static const char *find_obstacle(const Hf__Record *record)
     if (record->n_met)
         return "the job has connected to another";
     HF_EACH_RUN (proc, record, record->world_first + record->world_size, UINT32_MAX)
-        if ((proc.state->lost || proc.state->cut_short) && !proc.state->retired)
+        if ((proc.state->lost || proc.state->cut_short) && (proc.state->exited || proc.state->node_lost) &&
+            !proc.state->retired)
             return "a spawned process has failed";
     return NULL;
 }
