@@ -191,7 +191,7 @@ static void *run_thread(void *data)
 static void use_event_loop(int step)
 {
     static int ends[2], counter, semaphore, loop;
-    eventfd_t count;
+    eventfd_t count = 0;
     if (!step) {
         REQUIRE(!pipe(ends) && (counter = eventfd(0, 0)) >= 0 && (semaphore = eventfd(0, EFD_SEMAPHORE)) >= 0);
         REQUIRE((loop = epoll_create1(0)) >= 0);
