@@ -40,7 +40,8 @@ static bool goes_on(void *data)
     return !save->is_cancelled;
 }
 
-/* Whether none of the part's files was modified after `folder` was. A later change would suggest damage. */
+/* Returns true if no file of the part is newer than `folder`. If this node wrote such a part, it need not verify the
+ * checksums again. */
 static bool is_untouched(const struct hf_part_file *file, const char *folder)
 {
     struct stat whole, layer;

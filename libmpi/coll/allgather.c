@@ -6,7 +6,7 @@
 
 /* A hierarchical allgather: each node's leader rank gathers the node's blocks, the leaders allgather them, and each
  * broadcasts the result on its node. A byte thus crosses the network once per node instead of once per rank. */
-static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
+static void allgather_in_tiers(const struct hf_team *team, const struct hf_tiers *tiers, const struct hf_slices *slices)
 {
     if (tiers->leads) {
         for (int i = 1; i < tiers->node.size; i++)
@@ -15,8 +15,8 @@ static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *ti
         MPI_Count *starts = hf_reallocate(NULL, (size_t)tiers->leaders.size + 1, sizeof *starts);
         for (int node = 0; node <= tiers->leaders.size; node++)
             starts[node] = hf_slice_start(slices, tiers->first_ranks[node]);
-        hf_plan_share_slices(&tiers->leaders,
-                             &(struct hf_slices){.buffer = slices->buffer, .type = slices->type, .starts = starts});
+        hf_plan_allgather_slices(&tiers->leaders,
+                                 &(struct hf_slices){.buffer = slices->buffer, .type = slices->type, .starts = starts});
         free(starts);
     } else {
         hf_team_send_any(&tiers->node, 0, hf_slice(slices, team->rank));
@@ -25,25 +25,26 @@ static void share_in_tiers(const struct hf_team *team, const struct hf_tiers *ti
     hf_plan_bcast(&tiers->node, hf_slices_between(slices, 0, team->size), 0);
 }
 
-static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
+static void choose_algorithm(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
     struct hf_tiers tiers;
     if (hf_tiers_of(team, 0, HF_RANK_ORDER, &tiers)) {
         hf_schedule_copy_unless_there(team->schedule, own, hf_slice(slices, team->rank));
-        share_in_tiers(team, &tiers, slices);
+        allgather_in_tiers(team, &tiers, slices);
     } else {
         hf_plan_share_own(team, own, slices);
     }
 }
 
-static void share_equal(const struct hf_team *team, struct hf_data own, struct hf_data blocks)
+static void allgather_equal(const struct hf_team *team, struct hf_data own, struct hf_data blocks)
 {
-    share(team, own, &(struct hf_slices){.buffer = blocks.buffer, .type = blocks.type, .each = blocks.count});
+    choose_algorithm(team, own,
+                     &(struct hf_slices){.buffer = blocks.buffer, .type = blocks.type, .each = blocks.count});
 }
 
 void hf_plan_allgather(const struct hf_team *team, struct hf_data blocks)
 {
-    share_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
+    allgather_equal(team, hf_data_part(blocks, team->rank * blocks.count, blocks.count), blocks);
 }
 
 /* Sets `slices` to describe an allgatherv's blocks as consecutive pieces of one buffer. That buffer is the receive
@@ -73,7 +74,7 @@ static bool line_up(struct hf_schedule *schedule, const struct hf_blocks *blocks
 
 /* MPI_Allgatherv on an intercommunicator. Only the receiving group knows the blocks' lengths, so its rank 0 receives
  * every block from the remote group, and then broadcasts them. */
-static void share_varied_across(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
+static void allgatherv_across(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
     struct hf_team remote = hf_schedule_peers(team->schedule);
     for (int rank = 0; team->rank == 0 && rank < remote.size; rank++)
@@ -90,9 +91,9 @@ static void allgather_varied(const struct hf_team *team, struct hf_data own, con
     struct hf_slices slices;
     bool packed = line_up(team->schedule, received, comm->peer_count, starts, &slices);
     if (comm->inter)
-        share_varied_across(team, own, &slices);
+        allgatherv_across(team, own, &slices);
     else
-        share(team, own, &slices);
+        choose_algorithm(team, own, &slices);
     for (int rank = 0; packed && rank < comm->peer_count; rank++)
         hf_schedule_copy(team->schedule, hf_slice(&slices, rank), hf_block(received, rank));
     free(starts);
@@ -123,7 +124,7 @@ int hf_allgather(struct hf_blocks *sent, struct hf_blocks *received, struct hf_c
     } else if (comm->inter) {
         allgather_across(&team, own, hf_blocks_whole(received, comm->peer_count));
     } else {
-        share_equal(&team, own, hf_block(received, 0));
+        allgather_equal(&team, own, hf_block(received, 0));
     }
     return hf_schedule_finish(team.schedule);
 }

@@ -72,7 +72,7 @@ static void reduce_by_slices(const struct hf_team *team, const struct hf_team *c
         hf_plan_reduce_slices(team, &inputs, results.buffer, op);
         if (column)
             hf_plan_allreduce(column, MPI_IN_PLACE, hf_slice(&results, team->rank), op);
-        hf_plan_share_slices(team, &results);
+        hf_plan_allgather_slices(team, &results);
         hf_operands_unstage(team->schedule, &segment);
         hf_schedule_rewind(team->schedule, mark);
     }

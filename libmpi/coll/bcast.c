@@ -36,7 +36,7 @@ static void scatter_then_share(const struct hf_team *team, struct hf_data data)
     for (int i = tree.child_count; i--;)
         hf_team_send(team, tree.children[i], hf_slices_between(&slices, tree.children[i], tree.children[i + 1]));
     hf_schedule_fence(schedule);
-    hf_plan_share_slices_of_root(team, &slices);
+    hf_plan_allgather_slices_of_root(team, &slices);
     if (team->rank && !data.type->dense)
         hf_schedule_copy(schedule, bytes, data);
 }

@@ -11,7 +11,8 @@ MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype
 /* Schedules Bruck's allgather, which takes ceil(log p) rounds. `informed` is a rank that already has all slices and
  * receives nothing, or MPI_PROC_NULL. The first round sends this rank's slice straight from `own`, so that the send
  * overlaps with copying `own` into `slices`. */
-static void share(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices, int informed)
+static void allgather_bruck(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices,
+                            int informed)
 {
     if (team->size == 1)
         hf_schedule_copy_unless_there(team->schedule, own, hf_slice(slices, 0));
@@ -29,19 +30,19 @@ static void share(const struct hf_team *team, struct hf_data own, const struct h
     }
 }
 
-void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices)
+void hf_plan_allgather_slices(const struct hf_team *team, const struct hf_slices *slices)
 {
-    share(team, hf_slice(slices, team->rank), slices, MPI_PROC_NULL);
+    allgather_bruck(team, hf_slice(slices, team->rank), slices, MPI_PROC_NULL);
 }
 
 void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices)
 {
-    share(team, own, slices, MPI_PROC_NULL);
+    allgather_bruck(team, own, slices, MPI_PROC_NULL);
 }
 
-void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices)
+void hf_plan_allgather_slices_of_root(const struct hf_team *team, const struct hf_slices *slices)
 {
-    share(team, hf_slice(slices, team->rank), slices, 0);
+    allgather_bruck(team, hf_slice(slices, team->rank), slices, 0);
 }
 
 static MPI_Count length_of(struct hf_arc arc)

@@ -65,13 +65,13 @@ static inline void hf_team_receive_arc(const struct hf_team *team, int rank, str
 MPI_Count hf_segment_length(const struct hf_team *team, const struct hf_datatype *type);
 
 /* Schedules an in-place allgather: each rank starts with its own slice, and ends with all slices. */
-void hf_plan_share_slices(const struct hf_team *team, const struct hf_slices *slices);
+void hf_plan_allgather_slices(const struct hf_team *team, const struct hf_slices *slices);
 
 /* Schedules an allgather into `slices`. This rank's contribution is read from `own`. */
 void hf_plan_share_own(const struct hf_team *team, struct hf_data own, const struct hf_slices *slices);
 
 /* Schedules an in-place allgather for when rank 0 already has all slices. Rank 0's buffer is not written. */
-void hf_plan_share_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
+void hf_plan_allgather_slices_of_root(const struct hf_team *team, const struct hf_slices *slices);
 
 /* Schedules a reduce-scatter that leaves rank i's result in slice i of `work`, a vector laid out like the input. The
  * other slices of `work` may be overwritten. `work` may be the input buffer. */

@@ -1,8 +1,9 @@
 /* The layout of a checkpoint, in memory and on disk. docs/checkpoints.md describes it for users.
  *
  * A part is one rank's data. It holds the bytes of the memory regions that the rank saves, then each region's size, and
- * then the number of regions. Sizes and number have 64 bits each, and in format 1 they come before the bytes. On disk,
- * a part is the file DIRECTORY/NAME/VERSION-ID/RANK, whose layout is in checkpoint_file.h. */
+ * then the number of regions. The sizes and the number are 64-bit integers. In the old format 1, which is read but
+ * never written, they come before the bytes. On disk, a part is the file DIRECTORY/NAME/VERSION-ID/RANK, whose layout
+ * is in checkpoint_file.h. */
 #pragma once
 
 #include <sys/stat.h>
