@@ -40,7 +40,8 @@ def test_a_power_cut_always_leaves_a_version_that_verifies(chain, tmp_path):
     system, restored, torn = guest.Guest(tmp_path, VERIFY_AND_GO_ON), [], 0
     for cut in range(int(os.environ["POWER_CUTS"]) // CHAINS + 1):
         with system.boot() as machine:
-            machine.wait_for_output("ready", 3)
+            # The serial line is slow, so wait for the end of each rank's line.
+            machine.wait_for_output(" step ", 3)
             machine.wait_for_output("has a version")
             restored.append(int(re.search(r"ready 0 daemon \d+ version (\d+)", machine.stdout)[1]))
             assert not cut or re.search(rf"state +{restored[-1]} +verified", machine.stdout), machine
