@@ -249,7 +249,7 @@ static void begin_snapshot(struct hf_step *step, const Hf__SnapshotOrder *order)
     Hf__Snapshots *snapshots = step->record->snapshots;
     set_roster(snapshots, hf_roster_make(step->record, HF_PROCS_OF(order, spawns), order->status));
     snapshots->is_outdated = false;
-    /* A job goes back to a snapshot for a move only at once, before its files change. */
+    /* A snapshot for a move needs no undo log, since the job restarts from it before any file can change. */
     step->record->spec->logs_files |= order->step && snapshots->next_purpose != PURPOSE(MOVE);
     snapshots->id = (step->record->id + step->record->decisions * 0x9e3779b97f4a7c15U) | 1;
     snapshots->purpose = snapshots->next_purpose;

@@ -43,7 +43,8 @@ void hf_gpu_pull_start(void)
 {
     if (!hf_gpu_load())
         return;
-    /* A replacement may get this mailbox, so each process has epochs of its own. */
+    /* An offer is valid while the sender's mailbox shows its offer_epoch. A replacement process may reuse the mailbox,
+     * so start from a value that no other process uses. Otherwise a dead process's offer could look valid. */
     hf_state.mailbox->offer_epoch = ((uint64_t)hf_state.proc + 1) << 32;
     hf_peers_listen(on_peer_gone);
 }

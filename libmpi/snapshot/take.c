@@ -287,7 +287,8 @@ __attribute__((noinline)) static void copy(void)
     }
     hf_memory_expose(listing, false);
     hf_daemon_report_step(&attempt.order, &report);
-    /* The report has given the room back. */
+    /* A report of success also returns the image's borrowed memory to the daemon, so close its files here. After a
+     * failure, let_program_go returns the memory. */
     while (!report.problem && attempt.room.loan.files.count)
         close(attempt.room.loan.files.fds[--attempt.room.loan.files.count]);
     attempt.has_room = report.problem;
