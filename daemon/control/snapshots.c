@@ -1,4 +1,5 @@
-/* Clients' requests for a snapshot, a move or a suspend. Each is answered when it has been done, or refused. */
+/* Handles clients' requests to snapshot, move or suspend a job. The reply is sent only when the operation has finished
+ * or failed. */
 #include <string.h>
 
 #include "daemon/control/control.h"
@@ -30,7 +31,8 @@ void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *j
         hf_client_refuse(client, "%s", problem);
         return;
     }
-    /* The job's own mpiexec hears of the outcome from the job's events and its end. */
+    /* Remember that this client awaits a reply, unless it is the job's own mpiexec. That learns the outcome from the
+     * job's events and exit status. */
     if (client->job != job->id)
         client->snapshot_job = job->id;
     client->snapshot_purpose = wanted->purpose;
@@ -67,7 +69,8 @@ void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bo
 void hf_clients_end_snapshots(const struct hf_job *job)
 {
     HF_LIST_EACH (client, hf_clients_all(), struct hf_client, link) {
-        /* A job that has ended has left its nodes, which is all that a move was for. */
+        /* A pending move counts as a success: its purpose was to free the job's nodes, and the job's end has done
+         * that. */
         if (client->snapshot_job == job->id)
             answer(client, client->snapshot_purpose == PURPOSE(MOVE) ? "" : "the job ended first");
     }

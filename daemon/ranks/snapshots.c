@@ -18,14 +18,16 @@
 #define PURPOSE(NAME) HF__SNAPSHOT_PURPOSE__PURPOSE_##NAME
 
 enum {
-    /* Under `auto`, the job runs COST_FACTOR times as long as its last snapshot took, within these bounds. */
+    /* Under --snapshot-every auto, the first snapshot is taken after FIRST_AUTO_MS. The wait for each later one is
+     * COST_FACTOR times as long as the last one took, and at least SHORTEST_AUTO_MS. */
     FIRST_AUTO_MS = 30 * 1000,
     SHORTEST_AUTO_MS = 10 * 1000,
     COST_FACTOR = 100,
-    /* A snapshot that was put off is tried again after RETRY_FACTOR times as long as the try took. */
+    /* A postponed snapshot is retried after RETRY_FACTOR times as long as the failed attempt took. */
     SHORTEST_RETRY_MS = 100,
     RETRY_FACTOR = 10,
-    /* A rank that does not answer for this long, before any has copied its memory, puts the snapshot off. */
+    /* A snapshot is postponed if a rank takes longer than this to answer one of the steps before the memory is
+     * copied. */
     ANSWER_LIMIT_MS = 5000,
     LOOK_MS = 2,
 };
@@ -33,11 +35,11 @@ enum {
 struct hf_job_snapshots {
     struct hf_timer *due_timer, *suspend_timer, *step_timer;
     bool has_suspend_timer;
-    uint32_t serial;         /* of the step that was last passed to the ranks */
-    Hf__SnapshotReport *sum; /* of this node's reports on that step; NULL once it is published */
+    uint32_t serial;         /* the number of the step that was last passed to the ranks */
+    Hf__SnapshotReport *sum; /* the combined reports of this node's ranks on that step; NULL once published */
     uint64_t id;
-    uint32_t participants;      /* how many of this node's processes the roster has */
-    Hf__SnapshotReport *stored; /* the images whose copies are made */
+    uint32_t participants;      /* how many of this node's processes the snapshot holds */
+    Hf__SnapshotReport *stored; /* this node's images that have been stored, with their holders */
     uint64_t last_output;       /* the sequence number of the last output from before the snapshot */
 };
 
@@ -61,7 +63,8 @@ static void want(struct hf_job *job, Hf__SnapshotPurpose purpose)
                                                                                        .purpose = purpose)));
 }
 
-/* Every daemon's timers go on running, since any daemon may become the coordinator. */
+/* Asks for a periodic snapshot if this daemon is the coordinator. Every daemon restarts the timer, since any of them
+ * may become the coordinator. */
 static void on_due(void *data)
 {
     struct hf_job *job = data;
@@ -135,7 +138,8 @@ static void publish(struct hf_job *job)
     hf_message_free(sum);
 }
 
-/* `text` goes on from "rank N", and is cut to a length that suits a message. */
+/* Adds a rank's problem to the report `sum`. `text` completes a sentence that starts with "rank N", and is cut to 1000
+ * bytes. `may_pass` says that the problem may be temporary, so the snapshot is worth retrying. */
 static void add_problem(Hf__SnapshotReport *sum, const struct hf_rank *rank, const char *text, bool may_pass)
 {
     char *problem = hf_format("%srank %u %.1000s", hf_proc_is_spawned(hf_rank_proc(rank)) ? "spawned " : "",
@@ -146,13 +150,15 @@ static void add_problem(Hf__SnapshotReport *sum, const struct hf_rank *rank, con
     free(problem);
 }
 
-/* Whether this node has done its own share of the step, beyond its ranks'. Adds what it has to say to the report. */
+/* Returns whether the daemon's own work for the current step has finished or failed, and adds the result to `sum`. That
+ * work is to store the images and deliver the output, and for a suspend to write the images to disk. */
 static bool has_done_share(struct hf_job *job, Hf__SnapshotReport *sum)
 {
     const Hf__Snapshots *snapshots = job->record->snapshots;
     const Hf__SnapshotReport *stored = job->snapshots->stored;
     if (snapshots->step == HF_STEP(STORE)) {
-        /* Output from before the snapshot is never printed again, so it must not be lost with this node. */
+        /* Wait until every image is stored, and the output from before the snapshot is delivered. Restored ranks do not
+         * print that output again, so it would be lost if this node failed now. */
         if (!stored || stored->n_images < sum->ranks || !hf_output_is_taken(job, job->snapshots->last_output))
             return *sum->problem;
         hf_snapshot_report_add(sum, stored);
@@ -204,7 +210,8 @@ static void give_order(struct hf_rank *rank)
     order->roster_sum = snapshots->roster_sum;
     order->version = snapshots->version;
     memcpy(order->stream_inodes, rank->stream_inodes, sizeof order->stream_inodes);
-    /* The rank subtracts what is still in the pipe, so nothing may be added to that meanwhile. */
+    /* Tell the rank that reads standard input how many bytes were written to its pipe. In the COPY and CHOOSE steps it
+     * subtracts the unread bytes to find its position, so stop writing to the pipe during those. */
     if (rank->id == hf_record_reader(job->record))
         order->stream_offsets[0] =
             hf_input_hold(job, snapshots->step == HF_STEP(COPY) || snapshots->step == HF_STEP(CHOOSE));
@@ -266,7 +273,8 @@ static void begin_snapshot(struct hf_job *job)
     hf_runs_clear(&procs);
 }
 
-/* A process that has ended cannot report. Any other loss than these ends or restarts the job, and so the snapshot. */
+/* Reports the current step as failed on behalf of a rank that has ended after finalizing or disconnecting. Other deaths
+ * need no report: they end or restart the job, which abandons the snapshot. */
 static void report_if_gone(struct hf_rank *rank)
 {
     struct hf_job_snapshots *state = rank->job->snapshots;
@@ -282,7 +290,8 @@ static void report_those_gone(struct hf_job *job)
 {
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
         report_if_gone(job->ranks[mailbox]);
-    /* These have ended, and a later spawn has taken their mailboxes. */
+    /* Also report for the snapshot's processes that are no longer in `job->ranks`: they have ended, and a later spawn
+     * has reused their mailboxes. */
     uint32_t replaced = job->snapshots->participants - HF_MIN(job->snapshots->participants, count_ranks(job));
     if (replaced)
         hf_snapshot_report_add(job->snapshots->sum,

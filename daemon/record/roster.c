@@ -8,7 +8,8 @@
 #include "proto/base/map.h"
 #include "proto/wire/context.h"
 
-/* Returns a copy of a spawn's request, with `shift` added to its process ids, modulo 2^32. */
+/* Returns a copy of a spawn's request, with `shift` added to its process ids. The addition wraps at 2^32, so a negated
+ * shift subtracts. */
 static Hf__JobRequest *shift_request(const Hf__JobRequest *request, uint32_t shift)
 {
     Hf__JobRequest *copy = hf_message_copy(request);
@@ -16,7 +17,8 @@ static Hf__JobRequest *shift_request(const Hf__JobRequest *request, uint32_t shi
     for (size_t i = 0; i < copy->n_group; i += 2)
         copy->group[i] += shift;
     copy->spawn->context += (uint64_t)shift << HF_CONTEXT_COUNTER_BITS;
-    /* A restored process has its numbers from its image. */
+    /* Clear the numbering that restored parents pass to new children (libmpi/client/renumbering.h). These children will
+     * be restored too, and so have it in their images. */
     copy->spawn->job = copy->spawn->job_number = copy->spawn->proc_shift = 0;
     return copy;
 }
@@ -24,7 +26,8 @@ static Hf__JobRequest *shift_request(const Hf__JobRequest *request, uint32_t shi
 static Hf__Launch *layout_of(const Hf__Record *record, const Hf__World *world)
 {
     Hf__Launch *layout = hf_message_copy(world->layout ? world->layout : world->launch);
-    /* A process that a restored job has spawned shares no memory with the older ones, even on the same host. */
+    /* If the job was restored before it spawned this world, give the world's logical nodes new ids. Its processes share
+     * no memory with the restored ones, even on the same host. */
     if (!world->layout && record->worlds[hf_record_world_index(record, record->world_first)]->layout)
         for (size_t i = 0; i < layout->n_nodes; i++)
             layout->nodes[i] = hf_hash_add(hf_hash_add(layout->nodes[i], record->id), record->restarts) | 1;
@@ -37,7 +40,8 @@ static Hf__SavedSpawn *save_spawn(const Hf__Record *record, const Hf__World *wor
     Hf__SavedSpawn *saved =
         HF_NEW_MESSAGE(SavedSpawn, saved_spawn, .first = world->first - base, .layout = layout_of(record, world),
                        .request = shift_request(world->request, -base), .disconnected = world->disconnected);
-    /* Its parent is the nearest ancestor that is saved too. */
+    /* Save the nearest ancestor that is also in the snapshot as this world's parent. The world counts as disconnected
+     * if any ancestor that is skipped was. */
     while (hf_world_is_spawn(world) && world->parent > base && !hf_procs_contain(spawns, world->parent))
         saved->disconnected |= (world = hf_record_proc(record, world->parent).world)->disconnected;
     saved->parent = world->parent - HF_MIN(world->parent, base);
@@ -125,7 +129,8 @@ struct hf_runs hf_roster_procs(const Hf__Roster *roster, const Hf__Record *recor
     return procs;
 }
 
-/* Adds the world with this layout, whose first part is `*part`, on the nodes that `all` gives it. */
+/* Adds a world with the logical nodes `layout` to the record. `all` says on which node each of the roster's processes
+ * is to run. `*part` is the index in `all` of the world's first process, and is advanced past the world. */
 static Hf__World *add_world(struct hf_step *step, const Hf__Launch *layout, const Hf__JobRequest *request,
                             const Hf__Launch *all, uint32_t *part)
 {

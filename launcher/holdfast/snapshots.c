@@ -1,5 +1,5 @@
-/* The commands that take a snapshot: snapshot, suspend, rebalance and drain --evacuate. Each returns when it is done.
- */
+/* The commands that take a snapshot: snapshot, suspend, rebalance and drain --evacuate. Each waits for the outcome
+ * before it returns. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,7 +15,8 @@
 
 enum { LOOK_MS = 20, HANDOVER_LIMIT_MS = 5 * 60 * 1000 };
 
-/* Returns NULL, or why it was not done. */
+/* Asks the daemon to snapshot, move or suspend the job, and waits. Returns NULL on success, or else the reason for
+ * failure. */
 static const char *ask(struct hf_job job, Hf__SnapshotPurpose purpose, char *directory)
 {
     struct hf_connection *connection = job.cluster->connection;
@@ -52,7 +53,8 @@ int hf_command_suspend(void)
         hf_die("cannot make %s: %m", to);
     struct hf_job job = hf_job_named(hf_arguments.operands[0]);
     act(job, "the job was not suspended", PURPOSE(SUSPEND), directory);
-    /* Wait for the job's end too, so that it can be resumed at once. A private daemon exits with its job. */
+    /* Wait for the job to end too, so that it can be resumed as soon as this command returns. A private daemon exits
+     * with its job, so in that case wait until the connection closes. */
     hf_connection_send(job.cluster->connection,
                        HF_REQUEST(WAIT, .wait = HF_MESSAGE(JobId, job_id, .job = job.info->id)));
     while (hf_connection_receive(job.cluster->connection, HF_NO_LIMIT) && !job.cluster->overview->cluster->standing)
@@ -65,7 +67,7 @@ int hf_command_rebalance(void)
     return act(hf_job_named(hf_arguments.operands[0]), "the job was not moved", PURPOSE(MOVE), NULL);
 }
 
-/* Returns one of the nodes on which the job has a process, or NULL. */
+/* Returns the first found of the nodes `names` on which the job has a live process, or NULL if there is none. */
 static const char *first_in_use(struct hf_job job, char *const *names, size_t count)
 {
     const Hf__Report *report = hf_job_query(job, HF__QUERY__KIND__RANKS);
@@ -79,7 +81,8 @@ static const char *first_in_use(struct hf_job job, char *const *names, size_t co
     return NULL;
 }
 
-/* Returns one of the nodes on which the job's checkpoints still depend, or NULL. */
+/* Returns the first found of the nodes `names` that still holds checkpoint data for the job, or NULL if there is
+ * none. */
 static const char *first_holder(const Hf__JobInfo *job, char *const *names, size_t count)
 {
     for (size_t i = 0; i < job->n_checkpoint_nodes; i++)
@@ -96,7 +99,7 @@ static bool await_handover(struct hf_cluster *cluster, char *const *names, size_
     for (;; usleep(LOOK_MS * 1000)) {
         hf_connection_send(cluster->connection, request);
         Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_NO_LIMIT);
-        /* A private daemon exits with its job. */
+        /* Losing a private daemon is no error: it exits with its job, which then has nothing left to move. */
         if (!reply || reply->body_case != HF__REPLY__BODY_REPORT)
             return !cluster->overview->cluster->standing || (hf_warn("the daemon no longer answers"), false);
         bool is_over = hf_now_ms() > until_ms, is_done = true;

@@ -50,7 +50,8 @@ void hf_set_resume(struct hf_options *options, const char *option, const char *v
     options->resume_directory = value;
 }
 
-/* Returns the job that rank 0's image describes, or NULL with `*problem` set. */
+/* Reads the job's specification from rank 0's image in this version of the snapshot. On failure, returns NULL and sets
+ * `*problem`. */
 static Hf__JobSpec *read_job(const char *path, struct hf_saved_version version, const char **problem)
 {
     char *folder = hf_saved_version_path(path, version);
@@ -124,7 +125,8 @@ static void take_over(struct hf_options *options, const Hf__JobSpec *saved)
     spec->checkpoint_adopt |= saved->checkpoint_adopt;
     spec->roster = saved->roster;
     spec->logs_files = saved->logs_files;
-    /* A log that is in the checkpoint directory moves with that. */
+    /* Keep the saved path of the undo log, unless the log is inside the checkpoint directory. That directory may have
+     * been moved, so place_undo_log then works the path out again. */
     if (strcmp(basename(saved->undo_directory), HF_UNDO_FOLDER))
         spec->undo_directory = saved->undo_directory;
     if (!spec->logs_files &&
@@ -203,7 +205,7 @@ void hf_snapshots_prepare(struct hf_options *options)
     spec->input_is_repeatable = fstat(STDIN_FILENO, &input) || S_ISREG(input.st_mode);
     char *beside = hf_program_beside("../lib/" HF_UNDO_LIBRARY), *library = realpath(beside, NULL);
     free(beside);
-    /* LD_PRELOAD has no quoting. */
+    /* LD_PRELOAD splits at spaces and colons and has no quoting, so the library's path must have neither. */
     if (!library || strpbrk(library, ": ")) {
         if (spec->logs_files)
             hf_usage_error("snapshots need %s, on a path without spaces or colons",
@@ -233,7 +235,8 @@ void hf_snapshots_clean_up(const Hf__Finished *job)
     int ends[2];
     if (!job->had_snapshot || pipe2(ends, O_CLOEXEC))
         return;
-    /* A child does it, since storage may hang. The pipe closes when that exits. */
+    /* Remove the files in a child process, since the storage may hang. Wait a limited time for the child to exit, which
+     * closes the pipe. */
     if (!fork()) {
         dup2(ends[1], STDIN_FILENO);
         closefrom(STDOUT_FILENO);

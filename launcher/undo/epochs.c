@@ -9,7 +9,8 @@
 #include "proto/base/file_systems.h"
 #include "proto/base/folder.h"
 
-/* An epoch that cannot be undone is "spoiled". The mark is its folder's sticky bit, which can be set on a full disk. */
+/* An epoch whose changes cannot be undone is "spoiled". That is marked by the sticky bit on the epoch's folder, since a
+ * mode can be changed even when the disk is full. */
 enum { FOLDER_MODE = 0700, SPOILED_MODE = FOLDER_MODE | S_ISVTX, NAME_BYTES = 32 };
 
 static char shared_path[PATH_MAX], local_path[HF_UNDO_LOCAL_PATH_BYTES];

@@ -16,7 +16,8 @@ void hf_epochs_set_directory(const char *directory);
 void hf_epoch_begin(uint64_t epoch, const char *directory);
 
 /* Returns the epoch in which to log a change now. A process that takes no part in snapshots, such as a rank's child, is
- * not told of new epochs. With `looks` it finds the newest in the log's directory; without, it may get an old one. */
+ * not told of new epochs. In such a process the result may be out of date, unless `looks` is set, which searches the
+ * log's directory for the newest epoch. */
 uint64_t hf_epoch_now(bool looks);
 
 /* Returns a counter that grows whenever an epoch begins. Unlike the epoch's number, it also changes when a restore

@@ -28,7 +28,8 @@ static const char *value_in(char *const *variables, const char *prefix)
     return "";
 }
 
-/* Returns the bytes that `amend` needs for its copy of the environment, or 0 if the environment needs no change. */
+/* Returns the size of the buffer that `amend` needs to copy `variables` and add the undo library's, or 0 if nothing has
+ * to be added. */
 static size_t room_for(char *const *variables)
 {
     const char *preloaded = value_in(variables, PRELOAD);
@@ -62,8 +63,8 @@ void hf_exec_calls_start(void)
     Dl_info self;
     if (dladdr(&own_path, &self))
         own_path = self.dli_fname;
-    /* Amend `environ` too, since system and popen pass it on through calls that cannot be wrapped. The old array is
-     * left intact, because other threads may be reading it. */
+    /* Add the undo library's variables to `environ` too, since system and popen start programs through libc's internal
+     * calls, which cannot be wrapped. The old array is left intact, because other threads may be reading it. */
     void *room = room_for(environ) ? malloc(room_for(environ)) : NULL;
     if (room)
         __atomic_store_n(&environ, amend(environ, room), __ATOMIC_RELEASE);

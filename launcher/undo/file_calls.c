@@ -1,4 +1,4 @@
-/* The wrappers of libc's calls that change files. */
+/* Wrappers of the libc calls that change files. Each records in the undo log what its call is about to change. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,7 +14,8 @@
 #include "launcher/undo/log.h"
 
 /* The body of a wrapper: evaluates `log`, makes `call`, and returns the call's result. A snapshot waits for both to
- * finish. But if `log` yields false, the call changes no file and may block indefinitely, so no snapshot waits. */
+ * finish. If `log` yields false, the call changes no logged file and may block for ever, as on a pipe, so a snapshot
+ * does not wait for it. */
 #define LOGGED(log, call)               \
     int saved_errno = errno;            \
     bool has_begun = hf_change_begin(); \
@@ -27,8 +28,8 @@
     hf_change_end(has_begun);           \
     return result
 
-/* Like LOGGED, but makes `call` first, and then evaluates `log` if `condition` holds. Both of those may use the call's
- * result, which is named `made`. */
+/* Like LOGGED, but makes `call` first, and then evaluates `log` if `condition` holds. `condition` and `log` may use the
+ * call's result, which is named `made`. */
 #define LOGGED_AFTER(call, condition, log) \
     bool has_begun = hf_change_begin();    \
     __auto_type made = call;               \
@@ -209,8 +210,8 @@ HF_WRAP(int, fallocate, int fd, int mode, off_t offset, off_t size)
            REAL(fallocate)(fd, mode, offset, size));
 }
 
-/* Logs the mapped range of a file if the mapping is shared and may be written. Once is enough, since no snapshot is
- * taken, and so no epoch begins, while a file is mapped for writing. */
+/* Logs the mapped range of a file if the mapping is shared and may be written. Later snapshots need not log it again,
+ * since none is taken while a file is mapped for writing. */
 static bool log_mapping(int protection, int flags, int fd, off_t offset, size_t size)
 {
     return flags & MAP_SHARED && !(flags & MAP_ANONYMOUS) &&

@@ -44,8 +44,8 @@ __attribute__((constructor)) static void start(void)
     int saved_errno = errno;
     is_changing = true;
     state = hf_epochs_start() ? LOGGING : IDLE;
-    /* Look up all of libc's functions now. dlsym takes locks, which a thread stopped for a snapshot could hold
-     * later. */
+    /* Look up all the wrapped libc functions now. On first use, dlsym could deadlock on a lock that is held by a thread
+     * stopped for a snapshot. */
     HF_EACH_WRAPPER (real)
         hf_real_function(real);
     hf_exec_calls_start();
@@ -128,8 +128,8 @@ static const char *begin_epoch(uint64_t epoch, const char *directory)
     return problem;
 }
 
-/* Undoes the changes from `epoch` on. Logging stops first, since other ranks may still be emptying the epoch's folder.
- * Nothing is lost by that, because the restored image is about to replace this process. */
+/* Undoes all changes to files since `epoch` began. This process stops logging first, since other ranks may still be
+ * emptying that epoch's folder. It has no more need to log, because its saved image is about to replace it. */
 static const char *undo(uint64_t epoch)
 {
     state = IDLE;

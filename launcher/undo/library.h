@@ -1,4 +1,4 @@
-/* What the library's wrappers share. */
+/* Macros and helpers for the undo library's wrappers of libc functions. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,9 +36,9 @@ bool hf_is_logging(void);
 
 void *hf_real_function(struct hf_real *real);
 
-/* A wrapper logs a change and makes it between these two calls, so that no snapshot is taken between the two steps.
- * hf_change_begin returns false if the change is not to be logged, as when this library makes it. Pass that result to
- * hf_change_end, which preserves errno. */
+/* These two calls bracket a wrapper's logging of a change and the change itself, so that no snapshot is taken in
+ * between. hf_change_begin returns false if the change is not to be logged, as when the undo library itself makes it.
+ * Pass that result to hf_change_end, which preserves errno. */
 bool hf_change_begin(void);
 void hf_change_end(bool has_begun);
 

@@ -20,7 +20,7 @@
 
 enum { NAME_BYTES = 64, REMEMBERED_FILES = 8, DEEPEST_TREE = 64, COPY_STEP_BYTES = 1 << 30 };
 
-/* What is needed to log one path in the current epoch. */
+/* The state for logging one path in the current epoch. `key` is the path's hash, which names its files in the log. */
 struct entry {
     const char *path;
     char key[HF_UNDO_KEY_LENGTH + 1];
@@ -29,7 +29,8 @@ struct entry {
     struct hf_undo_record record;
 };
 
-/* A per-thread cache of the range that is already saved of each file, so that most writes need not read the log. */
+/* A per-thread cache of which bytes of each recently written file are already saved in the undo log. With it, most
+ * writes need not read the log. */
 static _Thread_local struct remembered {
     uint64_t device, inode, epoch_stamp;
     uint64_t old_size, saved_from, saved_to;
@@ -90,7 +91,7 @@ static bool begin_draft(const struct entry *entry, struct draft *draft)
     return (draft->fd = openat(entry->epoch_folder, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0;
 }
 
-/* Closes the temporary file `draft`, and links it into the log under the entry's key plus `suffix`. The draft is
+/* Closes the temporary file `draft`, and links it into the log under the name `entry->key` plus `suffix`. The draft is
  * discarded if `is_whole` is false, `suffix` is NULL, or another process has already logged that name. */
 static bool end_draft(const struct entry *entry, struct draft *draft, bool is_whole, const char *suffix)
 {
@@ -148,8 +149,9 @@ static bool save_bytes(const struct entry *entry, int fd, uint64_t offset, uint6
     return end_draft(entry, &draft, is_whole, exists(entry, HF_UNDO_WHOLE) ? NULL : suffix);
 }
 
-/* Saves the file's old bytes in [from, to). `open_fd` is the program's descriptor of the file, or -1. It is used if
- * possible, since opening and closing another descriptor would release the program's POSIX locks on the file. */
+/* Saves the file's old bytes in [from, to). `open_fd` is the program's descriptor of the file, or -1. The bytes are
+ * read through it if possible, since closing a second descriptor would release the program's POSIX locks on the
+ * file. */
 static bool save_range(const struct entry *entry, int open_fd, uint64_t from, uint64_t to)
 {
     uint64_t size = S_ISREG(entry->record.mode) ? entry->record.size : 0;
@@ -271,7 +273,7 @@ static bool save_child(HF_UNUSED int folder, const char *name, void *data)
 }
 
 /* Saves both paths of a rename, and for a folder all the paths below them. The log is keyed by path, so renaming a
- * folder changes everything in it. */
+ * folder counts as a change to everything in it. */
 static void save_tree(struct move *move)
 {
     save(move->from, move->is_local, false, -1, 0, HF_TO_THE_END);
@@ -339,7 +341,8 @@ void hf_log_stream(int fd)
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
         return;
-    /* Log a read-write stream from offset 0. It reads ahead, so it may write before the descriptor's position. */
+    /* Log a read-write stream from offset 0. stdio reads ahead, so such a stream may write at a lower offset than the
+     * descriptor's position. */
     bool reads = (flags & (O_ACCMODE | O_APPEND)) == O_RDWR;
     hf_log_write(fd, reads ? 0 : HF_AT_POSITION, HF_TO_THE_END);
 }

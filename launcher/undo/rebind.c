@@ -74,7 +74,8 @@ static const struct hf_real *wrapper_of(const struct object *object, const ElfW(
     return NULL;
 }
 
-/* Points libc's dynamic symbols at the wrappers, so that libraries loaded later and lazily bound calls get those. */
+/* Points libc's dynamic symbols at the wrappers, so that lazily bound calls, and libraries that are loaded later,
+ * resolve to the wrappers. */
 static int redefine(struct dl_phdr_info *info, HF_UNUSED size_t size, void *in_libc)
 {
     if (!segment_at(info, PT_LOAD, in_libc))
@@ -98,7 +99,8 @@ static void relocate(const struct object *object, int table, int size)
         const struct hf_real *real =
             symbol->st_name && symbol->st_shndx == SHN_UNDEF ? wrapper_of(object, symbol) : NULL;
         uintptr_t *word = (uintptr_t *)(object->info->dlpi_addr + entries[i].r_offset);
-        /* Outside the table of calls, the word may be a variable that the program has since pointed elsewhere. */
+        /* Always redirect a PLT slot or a RELRO word. Any other word may be a function pointer that the program has
+         * changed since, so redirect it only if it still points to libc's function. */
         if (real &&
             (table == DT_JMPREL || segment_at(object->info, PT_GNU_RELRO, word) || *word == (uintptr_t)real->function))
             overwrite(object, word, (uintptr_t)real->wrapper);
@@ -120,8 +122,8 @@ const char *hf_rebind(void)
         Dl_info where;
         const ElfW(Sym) *symbol = NULL;
         void *current = dlsym(RTLD_DEFAULT, each->name);
-        /* Refuse if another library has replaced this function. An undefined symbol is no replacement: it is only the
-         * PLT stub of a program that is not position-independent. */
+        /* Refuse if another library has replaced this function. An address whose symbol is undefined is not a
+         * replacement: it is the PLT stub of a program that is not position-independent. */
         if (current && current != each->wrapper && current != hf_real_function(each) &&
             dladdr1(current, &where, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF) {
             snprintf(problem, sizeof problem, "has %s from %.300s, and so needs --snapshot-every from its start",

@@ -1,5 +1,5 @@
-/* Wrappers of the pthread calls that pass a thread's id to the kernel. A restored thread has a new id, which they pass.
- * glibc's own record keeps the old id, because the recursive mutexes that the thread holds are marked with it. */
+/* Wrappers of the pthread calls that pass a thread's id to the kernel. A restored thread has a new id, but glibc keeps
+ * the old one, by which the thread's recursive mutexes name their owner. The wrappers pass the new id instead. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>

@@ -15,7 +15,7 @@
 struct change {
     char key[HF_UNDO_KEY_LENGTH + 1];
     struct hf_undo_record record;
-    char *path; /* after its zero byte comes the target, for a symbolic link */
+    char *path; /* for a symbolic link, the old target follows the path's zero byte */
 };
 
 struct changes {
@@ -67,9 +67,9 @@ static int compare_keys(const void *one, const void *other)
     return strncmp(one, other, HF_UNDO_KEY_LENGTH);
 }
 
-/* Removes what is now at the path, unless that is of the same type as before and can be restored in place. A regular
- * file is kept, since a wrapper script may have it open. A symbolic link, or a hard link to another file, is
- * removed. */
+/* Removes what is now at the path, unless it has the same type as before and so can be restored in place. Restoring a
+ * regular file in place matters because a wrapper script may have it open. A symbolic link, or a hard link to another
+ * file, is always removed. */
 static bool clear(const struct change *change)
 {
     struct stat status;
@@ -158,8 +158,8 @@ static bool undo_epoch(enum hf_root root, uint64_t epoch, bool stays)
     int folder = hf_epoch_open(root, epoch, false);
     bool good = (folder >= 0 && hf_folder_each(folder, add_change, &changes)) || fail(hf_root_path(root));
     good = good && (!changes.count || undo_changes(folder, &changes));
-    /* Delete the records before the saved blocks. Otherwise an undo that is repeated after a crash could find a record
-     * without its blocks, and restore the file wrongly. */
+    /* Delete each path's record first, and its saved blocks afterwards. Otherwise an undo that is repeated after a
+     * crash could find a record without its blocks, and restore the file wrongly. */
     if (good && changes.count && stays) {
         for (size_t i = 0; i < changes.count; i++)
             unlinkat(folder, changes.all[i].key, 0);
@@ -210,8 +210,8 @@ static bool undo_root(enum hf_root root, int folder, uint64_t first, const char 
 const char *hf_undo(uint64_t first, const char *once)
 {
     for (enum hf_root root = 0; root < HF_ROOTS; root++) {
-        /* With `once`, create the root directory if it is missing, to hold the mark that the undo is done. Without the
-         * mark, a process that starts later would undo what the earlier ones have written since. */
+        /* With `once`, create the root directory if it is missing, since the file that marks this undo as done goes
+         * there. Without that file, a process that starts later would undo what the earlier ones have written since. */
         int folder = hf_root_open(root, once && (root == HF_SHARED_ROOT || hf_root_for(true) == root));
         if (folder < 0 && errno == ENOENT)
             continue;

@@ -61,7 +61,8 @@ static const char source[] = ".version 7.0\n"
 
 _Static_assert(sizeof(struct hf_gpu_task) == 48, "the kernel knows a task's layout");
 
-/* Guards the pinned TASKS and BOUNCE buffers. The library's lock is not enough, since file I/O packs without it. */
+/* Guards the two pinned buffers, TASKS and BOUNCE. The library's lock is not enough, since MPI-IO packs data without
+ * holding it. */
 static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
 
 /* Returns the GPU kernel. It is loaded only once, since a CUlibrary belongs to no CUDA context: it serves every GPU,

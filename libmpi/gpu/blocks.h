@@ -25,8 +25,8 @@ struct hf_gpu_blocks {
 };
 
 /* Begins to pack GPU data into the `size` bytes at `flat`, or to unpack it from them. `typed` is an address in the
- * noncontiguous data, and selects the GPU. `flat` may be any kind of memory. Returns how many bytes can be copied
- * before hf_gpu_blocks_end, which may be fewer than `size`. */
+ * noncontiguous data, and selects the GPU. `flat` may be any kind of memory. Returns how many bytes the caller may add
+ * with hf_gpu_blocks_add before it calls hf_gpu_blocks_end. That may be fewer than `size`. */
 size_t hf_gpu_blocks_begin(struct hf_gpu_blocks *blocks, const void *typed, char *flat, size_t size, bool packing);
 
 /* Adds `count` blocks of `size` bytes to the copy. They start at `typed`, are `stride` bytes apart, and correspond to

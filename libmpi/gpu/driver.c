@@ -10,7 +10,8 @@
 #include "libmpi/base/settings.h"
 #include "libmpi/base/state.h"
 
-/* Linux maps nothing but the main thread's stack within this distance below that stack's top. */
+/* An address within this distance below the top of the main thread's stack belongs to that stack, since Linux maps
+ * nothing else there. */
 enum { STACK_ONLY_BYTES = 64 * HF_MIB };
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name */
@@ -38,7 +39,7 @@ static void load(void)
 bool hf_gpu_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    /* Ignore a bad setting here, since MPI_Init reports it. */
+    /* Load the settings, which say whether to use GPUs. Ignore a bad value here, since MPI_Init reports it. */
     if (hf_settings_load())
         hf_error_forget();
     pthread_once(&once, load);

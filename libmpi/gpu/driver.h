@@ -11,8 +11,8 @@ struct hf_cuda {
 
 extern struct hf_cuda hf_cuda __attribute__((visibility("hidden")));
 
-/* Reports a failed driver call and aborts, since going on would leave wrong data in a buffer. As after a segmentation
- * fault, the job's failure policy applies. */
+/* Reports a failed driver call and aborts this process, since going on would leave wrong data in a buffer. The job's
+ * failure policy treats this like any other crash. */
 _Noreturn void hf_cuda_fail(const char *function, int error);
 
 #define HF_CUDA(function, ...)                      \

@@ -1,6 +1,6 @@
-/* Telling GPU memory from host memory, and copying between them. Every copy has finished when its call returns, so a
- * request that ends early leaves nothing in flight that could touch its buffer. A copy first waits for the work that is
- * queued on CUDA's default stream, as cudaMemcpy does. These calls do not need the library's lock. */
+/* Tells GPU memory from host memory, and copies between them. Every copy has finished when its call returns, so none
+ * can touch a buffer after its request has failed or been cancelled. A copy first waits for the work that is queued on
+ * CUDA's default stream, as cudaMemcpy does. These calls do not need the library's lock. */
 #pragma once
 
 #include <string.h>

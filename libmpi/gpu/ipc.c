@@ -102,8 +102,8 @@ void *hf_gpu_import(uint32_t owner, const struct hf_gpu_export *exported, const 
     hf_gpu_leave(&place);
     if (!import)
         return NULL;
-    /* A mapping that is too large for the cache goes to the front of the list. It is then unmapped first, and does not
-     * evict the others. */
+    /* Put the mapping last in the list, as the most recently used. But put one that is too large for the cache first,
+     * so that hf_gpu_imports_trim unmaps it without evicting the others. */
     hf_list_append(fits_cache(exported) ? &imports : imports.next, &import->link);
     return import->address + exported->offset;
 }

@@ -13,9 +13,11 @@ enum {
     PAGE_BYTES = 4096,
 };
 
-/* The memory of all chunks. It comes from malloc, since cudaDeviceReset would free memory that the driver allocated. */
+/* The pool of staging buffers: CHUNKS chunks of HF_PINNED_BYTES each. It comes from malloc and is pinned later, since
+ * cudaDeviceReset would free memory that the driver had allocated. */
 static char *_Atomic memory;
-/* `taken` has a bit for each chunk in use. `buffers[i]` has the bits of the buffer that starts at chunk i. */
+/* `taken` has a bit for each chunk in use. A buffer may span several chunks: if it starts at chunk i, `buffers[i]` has
+ * the bits of all its chunks. */
 static _Atomic uint32_t taken = (1 << RESERVED) - 1;
 static uint32_t buffers[CHUNKS];
 

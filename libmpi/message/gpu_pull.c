@@ -33,7 +33,8 @@ bool hf_gpu_pull(struct hf_transfer *transfer, const struct hf_gpu_offer *offer)
     return true;
 }
 
-/* A dead rank's memory stays in use while it is mapped here, and its replacement will need that memory. */
+/* Unmaps the GPU memory of a peer that has ended. A mapping would keep that memory allocated, and a process that
+ * replaces the peer may need it. */
 static void on_peer_gone(struct hf_peer *peer)
 {
     hf_gpu_imports_drop(peer->proc);
@@ -43,8 +44,9 @@ void hf_gpu_pull_start(void)
 {
     if (!hf_gpu_load())
         return;
-    /* An offer is valid while the sender's mailbox shows its offer_epoch. A replacement process may reuse the mailbox,
-     * so start from a value that no other process uses. Otherwise a dead process's offer could look valid. */
+    /* Start this process's offer_epoch at a value that no other process uses. A receiver trusts an offered buffer while
+     * the sender's mailbox shows the epoch in the offer. If this process has taken over a dead one's mailbox, an equal
+     * epoch would make the dead process's offers look valid. */
     hf_state.mailbox->offer_epoch = ((uint64_t)hf_state.proc + 1) << 32;
     hf_peers_listen(on_peer_gone);
 }

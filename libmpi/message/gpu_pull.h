@@ -5,17 +5,18 @@
 #include "libmpi/gpu/ipc.h"
 #include "libmpi/message/transfer.h"
 
-/* The payload of a PULL_OFFER frame for a buffer on a GPU. */
+/* An offer tells the receiver how to map a send buffer that is on a GPU. It is the payload of a PULL_OFFER frame. */
 struct hf_gpu_offer {
     struct hf_gpu_export exported;
-    uint64_t offer_epoch; /* the sender's, which its mailbox shows for as long as the offer is good */
+    uint64_t offer_epoch; /* the offer is valid while the counter in the sender's mailbox has this value */
 };
 
-/* Describes the send's buffer, which must be on a GPU. Returns false if the receiver cannot map it. */
+/* Fills in `offer` for the send's buffer, which must be on a GPU. Returns false if the buffer is noncontiguous, cannot
+ * be shared, or is not worth mapping. */
 bool hf_gpu_pull_describe(const struct hf_transfer *transfer, struct hf_gpu_offer *offer);
 
-/* Makes all that this process has offered so far invalid. Call when a send ends early, before the program may reuse its
- * buffer. The receivers of the other sends then ask for their data. */
+/* Invalidates all of this process's offers. Call it when a send ends before its data was delivered, since the program
+ * may then reuse the buffer. Sends that are still active fall back to staging through host memory. */
 void hf_gpu_pull_withdraw_all(void);
 
 /* Copies a matched receive's data from the sender's GPU, if that is possible. Returns whether it did. */

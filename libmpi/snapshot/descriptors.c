@@ -74,7 +74,8 @@ static bool add_locks(struct hf_listing *listing, int fd)
     return true;
 }
 
-/* Returns whether `descriptor` is a dup of one that is already listed. If so, sets its `other` to that one's number. */
+/* Returns whether `descriptor` is a dup of a descriptor that is already listed. If so, sets `descriptor->other` to the
+ * listed descriptor's number. */
 static bool find_original(struct lister *lister, struct hf_descriptor_entry *descriptor)
 {
     lister->listed.end = lister->listing->index.end;
@@ -175,7 +176,8 @@ void hf_descriptors_sync(const struct hf_listing *listing, bool all)
 {
     HF_INDEX_EACH (entry, &listing->index) {
         struct statfs system;
-        /* The program is running again, and may have reused the descriptor. Syncing the wrong file does no harm. */
+        /* The program may be running again, and may have reused this descriptor's number for another file. Syncing that
+         * file does no harm. */
         if (entry->kind == HF_FILE && (entry->descriptor.flags & O_ACCMODE) != O_RDONLY &&
             !fstatfs(entry->descriptor.fd, &system) && (all || !hf_file_system_is_local(&system)))
             fdatasync(entry->descriptor.fd);

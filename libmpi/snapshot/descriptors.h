@@ -1,14 +1,14 @@
-/* Lists the program's open files for an image. */
+/* Lists the program's open files, for a snapshot to save. */
 #pragma once
 
 #include "libmpi/snapshot/listing.h"
 
 /* Adds the working directory and the open descriptors to `listing`. Returns false if something cannot be saved.
- * `stream_inodes` identifies the daemon's pipes for stdin, stdout and stderr. Pass NULL while the program is running:
- * then only deleted files are listed, and no descriptor is disturbed. */
+ * `stream_inodes` identifies the daemon's pipes for stdin, stdout and stderr. To estimate the image's size while the
+ * program runs, pass NULL: only the descriptors of deleted files are then listed, and none is disturbed. */
 bool hf_descriptors_list(struct hf_listing *listing, const uint64_t stream_inodes[3]);
 
-/* Lowers each file's listed size to its present size. Call it once all ranks are stopped, since a rank that was still
+/* Updates the listed size of each file that has shrunk. Call it once all ranks are stopped, since a rank that was still
  * running may have truncated a file after this rank listed it. */
 void hf_descriptors_settle(const struct hf_listing *listing);
 

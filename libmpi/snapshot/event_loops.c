@@ -58,8 +58,8 @@ static bool add_pipe_end(struct hf_listing *listing, struct hf_descriptor_entry 
     return add(listing, HF_PIPE_END, descriptor, (size_t)HF_MAX(held, 0));
 }
 
-/* Lists an eventfd with its count and its mode. Kernels before 6.5 do not show EFD_SEMAPHORE, so this adds 2 and reads:
- * a semaphore gives 1. The count is then put back. */
+/* Adds an eventfd to `listing`, with its count and whether it has EFD_SEMAPHORE. Kernels before 6.5 do not show that
+ * flag, so this adds 2 to the count and reads: only a semaphore returns 1. The count is then put back. */
 static bool add_eventfd(struct hf_listing *listing, struct hf_descriptor_entry descriptor)
 {
     enum { PROBE = 2 };

@@ -4,7 +4,8 @@
 
 #include "libmpi/snapshot/listing.h"
 
-/* Returns whether the descriptor is of one of those kinds. `path` is the target of its link in /proc/self/fd. */
+/* Returns whether the descriptor is an epoll descriptor, an eventfd, or a pipe with both ends in this process. `path`
+ * is the target of its link in /proc/self/fd. */
 bool hf_event_loops_can_save(const struct hf_descriptor_entry *descriptor, const char *path);
 
 /* Adds the descriptor to `listing`. The process's other threads must be stopped. Returns false, with the reason in

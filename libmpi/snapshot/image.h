@@ -11,7 +11,8 @@
 #include "libmpi/snapshot/machine.h"
 #include "proto/layout/snapshot.h"
 
-/* What the new process that loads an image passes to the restored copy of this library, through `resume`. */
+/* What a new process passes to the image's copy of this library, once it has loaded the image. It is the argument of
+ * `resume` in the image's header. */
 struct hf_arrival_note {
     struct hf_span scaffold; /* the loader's temporary memory, which holds this note; unmap it afterwards */
     struct hf_span vdso;
@@ -43,8 +44,8 @@ struct hf_image_header {
 };
 
 enum hf_entry_kind {
-    /* The kinds up to HF_WINDOW are mappings. The HF_PAGES entries that follow a mapping hold the pages of it that this
-     * rank has saved. Untouched pages, and unmodified pages of a mapped file, need no entry. */
+    /* The kinds up to HF_WINDOW are memory mappings. Each is followed by HF_PAGES entries for those of its pages that
+     * this rank has saved. Untouched pages, and unmodified pages of a mapped file, are not saved. */
     HF_PRIVATE_MEMORY,
     HF_SHARED_MEMORY,
     HF_STACK,
@@ -53,16 +54,16 @@ enum hf_entry_kind {
     HF_WINDOW, /* `text` has the window's group, as ranges of process ids */
     HF_PAGES,
 
-    /* Each of these is a descriptor. */
+    /* The kinds from HF_FILE to HF_DUPLICATE are open file descriptors. */
     HF_FILE,
     HF_NAMELESS_FILE, /* a deleted file, saved with its contents; `text` has the folder that it was in */
     HF_STREAM,        /* the daemon's pipe for stdin, stdout or stderr; `other` is 0, 1 or 2 */
-    /* `other` is an earlier descriptor of the pipe. In the pipe's first entry, `other` equals `fd`, `size` is the
-     * pipe's capacity, and `text` has the unread bytes. */
+    /* One end of a pipe that has both ends in this process. In the pipe's first entry, `other` equals `fd`, `size` is
+     * the capacity, and `text` has the unread bytes. In later entries, `other` is an earlier entry's descriptor. */
     HF_PIPE_END,
     HF_EVENTFD,   /* `size` is its count, and `other` its flags */
     HF_EPOLL,     /* `text` has the watched descriptors, with their events and data */
-    HF_DUPLICATE, /* `other` is the earlier descriptor that it is a duplicate of */
+    HF_DUPLICATE, /* a dup of the earlier descriptor `other` */
 
     HF_FILE_LOCK,
     HF_WORKING_DIRECTORY,

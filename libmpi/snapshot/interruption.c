@@ -12,8 +12,8 @@
 
 enum { NS_PER_MS = 1000 * 1000, NS_PER_S = 1000 * NS_PER_MS, LONGEST_S = 1 << 30 };
 
-/* The timeout of the system call that this thread last restarted. If the next interrupted call has `left` or `left_ms`
- * as its timeout, it is that same call, and keeps its deadline. */
+/* The timeout of the system call that this thread last restarted. A restarted call is given `left` or `left_ms` as its
+ * timeout. That is how it is recognized if it is interrupted again, so that it can keep its deadline. */
 static _Thread_local struct {
     int64_t deadline_ns;
     struct timespec left;
@@ -42,7 +42,8 @@ struct hf_sighting hf_thread_sight(pid_t id)
     char text[256], *at = text;
     hf_read_own(text, sizeof text, "task/%d/syscall", id);
     struct hf_sighting sighting = {*at >= '0' && *at <= '9' ? strtol(at, &at, 10) : -1, 0, 0};
-    /* The number is followed by six arguments, the stack pointer and the program counter. Keep the last two. */
+    /* After the system call's number, the file has six arguments, the stack pointer and the program counter. Keep the
+     * last two. */
     for (int i = 0; sighting.number >= 0 && i < 8; i++) {
         sighting.sp = sighting.pc;
         sighting.pc = strtoul(at, &at, 16);
@@ -59,8 +60,8 @@ struct hf_interruption hf_interruption_begin(void *context, struct hf_sighting s
     return (struct hf_interruption){number == SYS_close ? -1 : number, monotonic_ns()};
 }
 
-/* Replaces a call's relative timeout with the time that remains. `rest` is where the kernel wrote that time, or NULL.
- * With NULL, the wait before the first interruption is unknown, so the whole timeout starts again at that point. */
+/* Replaces a call's relative timeout with the time that remains. `rest` is where the kernel wrote that time, or NULL if
+ * the call does not report it. With NULL, the full timeout is counted from the call's first interruption. */
 static void shorten(long *argument, const struct timespec *rest, int64_t now_ns)
 {
     const struct timespec *given = (const struct timespec *)*argument;
@@ -77,14 +78,15 @@ static void shorten_ms(long *argument, int64_t now_ns)
     int given = (int)*argument;
     if (given <= 0 || given == INT32_MAX)
         return;
-    /* Add 1 ms at the first restart, so that the program's next call with the same timeout is not taken for this
-     * one. */
+    /* Set a deadline unless this is a call that was restarted before. The extra 1 ms makes `left_ms` differ from the
+     * program's own timeout, so that the program's next call is not mistaken for a restarted one. */
     if (given != timeout.left_ms || timeout.deadline_ns + NS_PER_S < now_ns)
         timeout.deadline_ns = now_ns + ((int64_t)given + 1) * NS_PER_MS;
     *argument = timeout.left_ms = (int)((HF_MAX(timeout.deadline_ns - now_ns, 0) + NS_PER_MS - 1) / NS_PER_MS);
 }
 
-/* Moves an absolute deadline back if the monotonic clock has gone back, as it may after a restore on another node. */
+/* Moves an absolute deadline back by as much as the monotonic clock has gone back, which may happen in a restore on
+ * another node. */
 static void rebase(const long *argument, int64_t shift_ns)
 {
     struct timespec *deadline = (struct timespec *)*argument;

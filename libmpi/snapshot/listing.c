@@ -18,7 +18,8 @@ _Static_assert(sizeof(struct hf_image_header) <= HEADER_BYTES, "the header has o
 
 bool hf_listing_open(struct hf_listing *listing)
 {
-    /* Use MAP_SHARED, so that the kernel never merges this mapping, which is not saved, with one of the program's. */
+    /* This mapping is left out of the image. MAP_SHARED keeps the kernel from merging it with an adjacent mapping of
+     * the program's, which must be saved. */
     char *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (arena == MAP_FAILED)
         return hf_listing_refuse(listing, "has no address space left to list its memory in");

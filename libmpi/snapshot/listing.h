@@ -6,7 +6,7 @@
 #include "libmpi/snapshot/image.h"
 
 struct hf_listing {
-    struct hf_span arena; /* holds all that this struct points to, and is left out of the image */
+    struct hf_span arena; /* the mapping that the pointers below point into; it is left out of the image */
     struct hf_image_header *header;
     char *text; /* a scratch buffer of HF_LISTING_TEXT_BYTES */
     struct hf_index index;

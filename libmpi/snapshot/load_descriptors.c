@@ -21,8 +21,9 @@ static int *staged; /* the temporary descriptor for each number in the image, or
 static int count;   /* one more than the highest descriptor number in the image */
 static int connection;
 
-/* Returns a dup of the descriptor that this process has at the entry's number, if that is the same file with the same
- * flags, or else -1. A wrapper script that opened the file then still shares its position with the program. */
+/* Returns a dup of this process's descriptor with the entry's number, if it is already open on the entry's file with
+ * the same flags, or else -1. Unlike reopening, this keeps the file position shared with a wrapper script that opened
+ * the file. */
 static int inherit(const struct hf_entry *entry)
 {
     struct stat own, named;
@@ -98,8 +99,8 @@ int hf_descriptors_stage(struct hf_loading *loading)
     return connection < 0 ? hf_fail(MPI_ERR_OTHER, "has too many open files") : MPI_SUCCESS;
 }
 
-/* Takes a saved file lock again, and ignores failure. It may fail because the lost node's lock has not expired yet. No
- * other rank can hold a conflicting lock, since none did at the snapshot. */
+/* Takes a saved file lock again. Failure is ignored: it can mean that a lost node's own copy of this lock has not
+ * expired yet, but not that another rank holds a conflicting lock, since none did at the snapshot. */
 static void lock_again(const struct hf_entry *entry)
 {
     if (entry->lock.command)

@@ -24,7 +24,8 @@ enum {
     STACK_ROOM_BYTES = 1024 * HF_MIB,
 };
 
-/* The memory that the script uses while it replaces all other mappings. A stack follows the steps. */
+/* The script's own memory, which stays mapped while the script replaces all other mappings. After `steps` comes a stack
+ * for the function that the last step calls. */
 struct scaffold {
     char code[HF_SCRIPT_CODE_BYTES];
     struct hf_arrival_note note;
@@ -97,8 +98,9 @@ static int build_scaffold(const struct hf_loading *loading)
     return MPI_SUCCESS;
 }
 
-/* Adds the script's steps that unmap all of this process except the staging area, and the vDSO with its data. If the
- * image needs the vDSO's addresses, the steps first move the vDSO and its data into the staging area. */
+/* Adds the script's steps that unmap all of this process's memory except the staging area, the vDSO and the vDSO's
+ * data. If the image has a mapping where the vDSO is, the steps first move the vDSO and its data into the staging
+ * area. */
 static void add_clearing(const struct hf_loading *loading)
 {
     struct hf_map_line line, kernels[KERNEL_MAPPING_LIMIT];
@@ -152,7 +154,8 @@ static int map(const struct hf_entry *entry, char *place, size_t bytes, bool has
                                         [HF_STACK] = MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN,
                                         [HF_MAPPED_FILE] = MAP_PRIVATE,
                                         [HF_WINDOW] = MAP_SHARED};
-    /* With an old size of 0, mremap maps shared memory a second time. */
+    /* Map this process's own control block at `place` too. With an old size of 0, mremap duplicates a shared
+     * mapping. */
     if (entry->kind == HF_CONTROL_BLOCK)
         return mremap(hf_state.control_block, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place
                    ? MPI_SUCCESS
@@ -182,8 +185,8 @@ static int stage_mapping(struct hf_loading *loading, const struct hf_entry *mapp
             saved_bytes += entry->data.bytes;
     }
     HF_TRY(map(mapping, place, bytes, saved_bytes));
-    /* Ask for huge pages only if the mapping is nearly full. They load several times as fast, but waste unused
-     * space. */
+    /* Ask for huge pages only if nearly all of the mapping's pages were saved. Huge pages load several times as fast,
+     * but would waste memory in a sparse mapping. */
     if (mapping->kind == HF_PRIVATE_MEMORY && bytes >= 2 * HUGE_PAGE_BYTES && saved_bytes >= bytes - bytes / 8)
         madvise(place, bytes, MADV_HUGEPAGE);
     HF_INDEX_EACH (entry, &pages)

@@ -16,7 +16,7 @@ struct hf_loading {
 
 int hf_memory_stage(struct hf_loading *loading);
 
-/* Returns where the caller is to write the note that is passed to the restored copy of this library. */
+/* Returns the note that the image's copy of this library gets once it runs. Fill it in before hf_memory_replace. */
 struct hf_arrival_note *hf_memory_arrival_note(void);
 _Noreturn void hf_memory_replace(void);
 

@@ -26,7 +26,8 @@ static uint32_t saved_register_sets(void)
 
 struct hf_cpu hf_cpu_features(void)
 {
-    /* The masks select the CPUID bits that matter to a program. Others may differ between a host and its guests. */
+    /* These masks select the CPUID bits for instructions that a program may use. The other bits are not compared at a
+     * restore, since they may differ between a host and its virtual machines. */
     enum {
         BASIC = bit_SSE3 | bit_PCLMUL | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 | bit_SSE4_2 | bit_MOVBE |
                 bit_POPCNT | bit_AES | bit_XSAVE | bit_AVX | bit_F16C,
@@ -55,8 +56,8 @@ struct hf_cpu hf_cpu_features(void)
     cpu.features[5] = d & MATRIX;
     if (a && __get_cpuid_count(7, 1, &a, &b, &c, &d))
         cpu.features[6] = a & NARROW;
-    /* Record the offset of the AVX-512 registers in a signal frame, which differs between vendors. A restore checks
-     * only that no saved bit is missing, so the offset's complement is added to force an exact match. */
+    /* Record the offset of the AVX-512 registers in a signal frame, which differs between vendors and must match at a
+     * restore. A restore only checks that every saved bit is still set, so store the offset's complement too. */
     __get_cpuid_count(XSAVE_LEAF, FIRST_WIDE_SET, &a, &b, &c, &d);
     cpu.features[7] = b | ~b << 16;
     return cpu;
@@ -67,7 +68,8 @@ void hf_context_fit(void *context)
     enum { SOFTWARE_BYTES_AT = 464, SETS_AT = 512, LEAST_BYTES = 576, VECTOR_SETS = 0x600e7 };
     char *area = (char *)((ucontext_t *)context)->uc_mcontext.fpregs;
     struct _fpx_sw_bytes *about = (void *)(area + SOFTWARE_BYTES_AT);
-    /* Keep only the floating-point and vector registers. The protection keys' offset differs between processors. */
+    /* Keep only the floating-point and vector registers. Drop the memory protection keys, since their offset in the
+     * frame differs between processors. */
     uint64_t sets = saved_register_sets() & VECTOR_SETS;
     if (about->magic1 != FP_XSTATE_MAGIC1)
         return;
@@ -157,7 +159,8 @@ uintptr_t hf_thread_pointer(void)
 
 void hf_write_jump(void *code, uintptr_t target)
 {
-    /* Jump with a single instruction. With two, a snapshot could save a thread with a stale target in a register. */
+    /* Use one indirect jump. If one instruction loaded the target and a second jumped, a snapshot could save a thread
+     * between the two, and the target in its register would be wrong after a restore. */
     static const uint8_t jump_through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
     memcpy(code, jump_through_next_word, sizeof jump_through_next_word);
     memcpy((char *)code + sizeof jump_through_next_word, &target, sizeof target);

@@ -19,7 +19,8 @@ extern const bool hf_machine_is_known;
 /* The end of the default user address space. The kernel maps higher addresses only for a process that asks for them. */
 extern const uintptr_t hf_address_space_end;
 
-/* The processor's instruction sets. A running program may have selected code for them, so a restore needs them all. */
+/* The processor's instruction sets. A running program may have chosen code that uses any of them, so it can be restored
+ * only on a processor that has them all. */
 struct hf_cpu {
     uint32_t features[8];
 };

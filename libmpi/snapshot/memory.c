@@ -18,8 +18,8 @@
 
 enum {
     PAGEMAP_BATCH = 4096,
-    /* A read-only mapped file up to this size is saved in the image, unless it is a program or a library. Such files,
-     * like the C library's locale tables, may differ on the node that restores the image. */
+    /* A read-only mapped file up to this size is copied into the image, unless it is a program or a library. The reason
+     * is that data files, such as the C library's locale tables, may differ on the node that restores the image. */
     SMALL_FILE_BYTES = HF_MIB,
 };
 
@@ -134,8 +134,8 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
         uintptr_t start = (uintptr_t)win->memory, pages = hf_pages_in(win->memory_bytes);
         if (line->span.start - start >= win->memory_bytes)
             continue;
-        /* List the whole window at its first line in /proc/self/maps, and skip the others. There are several if the
-         * program has split the mapping, for example with madvise. */
+        /* List the whole window at its first line in /proc/self/maps, and skip its other lines. A window has several
+         * lines if the program has split its mapping, for example with madvise. */
         struct hf_map_line whole = {{start, start + pages * HF_PAGE_BYTES}, PROT_READ | PROT_WRITE, true, 0, ""};
         if (line->span.start != start)
             return true;
@@ -155,7 +155,8 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
 
 static bool add_nameless(struct lister *lister, const struct hf_map_line *line)
 {
-    /* Anonymous shared memory and unlinked semaphores count as this process's own, since it has no children. */
+    /* No other process shares anonymous shared memory or an unlinked semaphore, since a process that has children is
+     * not saved. So these two can be saved. */
     bool is_own = starts_with(line->name, "/dev/zero ") || starts_with(line->name, "/dev/shm/sem.");
     if (line->is_shared && !is_own)
         return hf_listing_refuse(lister->listing, "shares the memory %.300s", line->name);
@@ -172,8 +173,9 @@ static bool add_line(struct lister *lister, const struct hf_map_line *line)
         return add_mapping(listing, HF_CONTROL_BLOCK, line, NULL, 0);
     if (starts_with(name, "/memfd:holdfast-window"))
         return add_window(lister, line);
-    /* Skip what the image does not hold: the listing itself, the kernel's mappings and Holdfast's shared memory. An
-     * io_uring mapping is the lease timer's, since the list of descriptors refuses an io_uring of the program's. */
+    /* Skip what the image does not hold: the listing's own memory, the kernel's mappings, Holdfast's shared memory, and
+     * the io_uring of the lease timer. If the program has an io_uring of its own, hf_descriptors_list refuses the
+     * snapshot. */
     if (line->span.start == listing->arena.start || line->span.start >= hf_address_space_end ||
         hf_is_kernels_mapping(line) || starts_with(name, "/memfd:holdfast-") || !strcmp(name, "anon_inode:[io_uring]"))
         return true;

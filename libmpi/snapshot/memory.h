@@ -1,4 +1,4 @@
-/* Lists the process's memory for an image. */
+/* Lists the process's memory, for a snapshot to save. */
 #pragma once
 
 #include "libmpi/snapshot/listing.h"
@@ -13,8 +13,8 @@ struct hf_window_memory {
  * false if something cannot be saved. */
 bool hf_memory_list(struct hf_listing *listing, const struct hf_window_memory *windows, size_t window_count);
 
-/* With `exposes`, makes readable the listed pages that the program has read-protected, so that they can be copied.
- * Without, restores their protection. */
+/* Makes the listed pages that lack PROT_READ readable, so that they can be copied. If `exposes` is false, gives them
+ * their old protection back. */
 void hf_memory_expose(const struct hf_listing *listing, bool exposes);
 
 /* Fills in `stamp`, which identifies the file's version. Returns false if the file is unreadable or not a regular

@@ -1,4 +1,5 @@
-/* Takes the steps of a restore. The daemon has run the rank's command again, and this is its MPI_Init. */
+/* Restores a rank from a snapshot, in the steps that the daemon orders. The daemon has started the rank's command
+ * again, and this code runs in the new process's MPI_Init. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -41,7 +42,7 @@ static int check_image(void)
     return problem && (hf_undo_log || header->logs_files) ? hf_fail(MPI_ERR_IO, "%s", problem) : MPI_SUCCESS;
 }
 
-/* Opens the newest version that is not above `limit`, and that this rank can be restored from. */
+/* Opens this rank's image in the newest snapshot from which it can be restored, among the versions up to `limit`. */
 static int choose(uint64_t limit)
 {
     char first_problem[400] = "finds no copy of its image";
@@ -69,7 +70,8 @@ static int choose(uint64_t limit)
     return is_open ? MPI_SUCCESS : hf_fail(MPI_ERR_IO, "%s", first_problem);
 }
 
-/* The new process is given the standard input from its start. */
+/* Discards standard input up to byte `wanted`, which is how much the saved process had read. The new process is sent
+ * the input again from its start. */
 static int skip_input(uint64_t wanted)
 {
     static char bytes[64 * HF_KIB];
@@ -148,7 +150,7 @@ void hf_snapshot_restore(void)
             report.output_offset = loading.header.stream_offsets[STDOUT_FILENO];
             report.error_offset = loading.header.stream_offsets[STDERR_FILENO];
         } else if (is_loaded) {
-            /* If any rank has failed, the job ends without this order. */
+            /* This is the order to resume, which comes only if every rank has loaded its image. */
             replace_process(version);
         }
         report.problem = error ? hf_error_detail() : NULL;

@@ -1,4 +1,5 @@
-/* Takes the steps of a snapshot, in the progress thread. A restored process continues here too. */
+/* Takes a snapshot of this process in the progress thread, in the steps that the daemon orders. After a restore, the
+ * progress thread resumes in this file, at the step that copied the memory. */
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -25,20 +26,22 @@
 #include "proto/layout/checkpoint_format.h"
 
 enum {
-    /* A wave of receiving ends when nothing has happened for QUIET_NS, though a frame is under way, or after WAVE_NS.
-     */
+    /* A DRAIN step stops waiting for a partly sent or received frame after QUIET_NS without progress. The whole step
+     * lasts at most WAVE_NS. */
     QUIET_NS = 500 * 1000,
     WAVE_NS = 500 * 1000 * 1000,
-    /* The image's size must be chosen before the threads are parked. It has this much room to spare, and 1 /
-       SLACK_SHARE. */
+    /* The image's size is chosen while the program still runs and may allocate more. So SLACK_BYTES, and the estimate
+     * divided by SLACK_SHARE, are added to the estimated size. */
     SLACK_BYTES = 512 * HF_KIB,
     SLACK_SHARE = 32,
-    /* So many images of one size go to memory that is new. It is faulted in for PREPARE_MS at a time. */
+    /* The first COLD_IMAGES images of a given size are stored in newly allocated memory. Each PREPARE step spends up to
+     * PREPARE_MS on faulting that memory in. */
     COLD_IMAGES = 2,
     PREPARE_MS = 1000,
 };
 
-/* Not on the stack, since a restored process needs these as they were when its memory was copied. */
+/* The state of the snapshot that is being taken. A restored process reads it too, so it is static: the progress
+ * thread's stack changes while the memory is being copied. */
 static struct attempt {
     struct hf_snapshot_order order;
     struct hf_snapshot_call call;
@@ -72,8 +75,8 @@ static bool list_all(bool is_parked)
                                 &listing->header->front.job);
 }
 
-/* Lists the memory while the program still runs, for its size. What is wrong may be gone by the time that it has
- * stopped. */
+/* Estimates the image's size, by listing the memory while the program still runs. Returns false if no snapshot can be
+ * taken. Problems in the list itself are ignored, since they may be gone once the program has stopped. */
 static bool estimate(void)
 {
     if (!hf_machine_is_known)
@@ -117,7 +120,8 @@ static bool borrow_room(void)
 {
     HF_MAP_EACH (win, hf_windows_all(), struct hf_win)
         attempt.bytes += win->memory_bytes / win->local_count + 2 * HF_PAGE_BYTES;
-    /* An image of the same size as the last is stored in the same memory, which is much faster. */
+    /* Keep the last image's size if it still fits. The daemon then reuses that image's memory, which is much faster
+     * than faulting in new memory. */
     uint64_t least = attempt.bytes + shortfall + SLACK_BYTES / 2 + attempt.bytes / SLACK_SHARE / 2;
     uint64_t usual = attempt.bytes + shortfall + SLACK_BYTES + attempt.bytes / SLACK_SHARE;
     if (last_bytes < least || last_bytes > usual + usual / 4) {
@@ -152,7 +156,8 @@ static void leave_library(void)
     attempt.has_lock = attempt.has_gate = false;
 }
 
-/* Does all that can be done while the program runs. Faulting in new memory takes many times as long as the copy. */
+/* Gets the memory for the image from the daemon, and faults it in while the program runs on. Faulting it in during the
+ * copy would stop the program for many times as long. */
 static bool prepare(struct hf_step_report *report)
 {
     if (!attempt.has_room && !(estimate() && enter_library() && borrow_room()))
@@ -163,8 +168,8 @@ static bool prepare(struct hf_step_report *report)
     return true;
 }
 
-/* Receives what is in flight. Nothing is sent or received between the report on this and the next order, so the sum of
- * a wave's reports is true of one instant. */
+/* Receives the messages in flight, and reports the balance of what this process has sent and received. It then sends
+ * and receives nothing until the next order, so the sum of all ranks' balances shows whether any is still in flight. */
 static bool drain(struct hf_step_report *report)
 {
     if (!attempt.has_gate && !enter_library())
@@ -193,7 +198,8 @@ static bool park(void)
     const char *problem = hf_threads_park(&attempt.order);
     if (problem || hf_process_has_children())
         return put_off(problem ? problem : "has a child process");
-    /* This comes before the listing, which leaves out the pages that have not been touched. */
+    /* Save the kernel's state before listing the memory. It goes into static variables, whose pages the list would
+     * leave out if they were still untouched. */
     if ((problem = hf_process_note(attempt.listing.header)))
         return hf_listing_refuse(&attempt.listing, "%s", problem);
     if (!list_all(true))
@@ -222,7 +228,8 @@ static void let_program_go(void)
     leave_library();
 }
 
-/* Runs first in a restored process, in its only thread. */
+/* Redirects the vDSO and recreates the threads. This is the first code to run in a restored process, which has only one
+ * thread so far. */
 static void resume(const struct hf_arrival_note *note)
 {
     arrival = *note;
@@ -296,7 +303,8 @@ __attribute__((noinline)) static void copy(void)
     hf_part_hold(&attempt.room, false);
 }
 
-/* Removes the part of the undo log that no version of the snapshot needs. */
+/* Removes the undo log's records from before the oldest snapshot that can still be restored: version `newest`, or an
+ * older one on disk. */
 static void trim_undo_log(uint64_t newest)
 {
     const char *directory = hf_state.welcome->checkpoint_directory;
@@ -309,7 +317,7 @@ static void trim_undo_log(uint64_t newest)
     free(path);
 }
 
-/* Takes the step that is ordered. Returns whether this process has a part in another. */
+/* Takes the step that the daemon has ordered. Returns whether to wait for a further step of this snapshot. */
 static bool take_step(void)
 {
     struct hf_step_report report = {0};
@@ -330,7 +338,8 @@ static bool take_step(void)
             return false;
         }
         copy();
-        /* Memory that is shared must stay as it is until all ranks have copied their slices. */
+        /* Let the program run on, unless the job is about to move or be suspended (`holds`), or this rank shares a
+         * window's memory. Each rank saves one slice of that memory, which must not change until all have done so. */
         if (!attempt.order.holds && !attempt.shares_memory)
             let_program_go();
         return true;

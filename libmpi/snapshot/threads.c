@@ -28,7 +28,8 @@ enum {
     PATIENCE_MS = 2000,
     REPLACEMENT_PATIENCE_MS = 60 * 1000,
     LOOK_NS = 200 * 1000,
-    /* A restored thread starts on its old stack, this far below the frame that saved its state, to keep that intact. */
+    /* A restored thread starts on its old stack, this far below the frame in which its state was saved, so that it does
+     * not overwrite that frame. */
     STACK_MARGIN_BYTES = 1024,
 };
 
@@ -144,8 +145,8 @@ static void answer(struct thread *thread, void *context)
 {
     uintptr_t pc = hf_registers_of(context).pc;
     enum state expected = SIGNALLED;
-    /* Do not park a thread in the middle of a logged change to a file: it signals itself again after the change. Also
-     * ignore a signal that is no longer awaited. */
+    /* Do not park a thread between logging a change to a file and making it; the thread signals itself again
+     * afterwards. Also ignore a late signal, whose sender has stopped waiting for this thread. */
     if ((parks && hf_undo_log && hf_undo_log->defer(signal_self)) ||
         !atomic_compare_exchange_strong(&thread->state, &expected, ANSWERING))
         return;
@@ -168,8 +169,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     }
     int saved_errno = errno;
     struct thread *thread = find(gettid());
-    /* Do not restart a sleep inside the library: the thread must wake up and leave the gate for the snapshot to go
-     * on. */
+    /* Do not restart a sleep inside an MPI call. The snapshot cannot go on until the thread wakes up and leaves the
+     * library. */
     bool was_asleep = hf_gate_depth && hf_state.mailbox->waiting.since_ns;
     struct hf_interruption interruption =
         hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
@@ -299,8 +300,8 @@ static int become(void *data)
 {
     struct thread *thread = data;
     syscall(SYS_set_robust_list, thread->robust_list, thread->robust_list_bytes);
-    /* Have the kernel clear glibc's record of the thread's id at exit, for pthread_join. The record keeps the old id,
-     * since the recursive mutexes that the thread holds are marked with it. */
+    /* Have the kernel clear the id in glibc's thread descriptor at exit, which pthread_join waits for. That field keeps
+     * the id from before the restore, since the recursive mutexes that the thread holds name their owner by it. */
     syscall(SYS_set_tid_address, thread->pointer + id_offset);
     prctl(PR_SET_NAME, thread->name);
     register_rseq(true);

@@ -8,10 +8,9 @@
 
 void hf_threads_prepare(void);
 
-/* hf_threads_await_outside waits until no other thread is inside the gate. hf_threads_park parks all other threads.
- * Both return NULL on success, or else what is in the way. They give up after a timeout, or when the daemon sends a
- * newer order than `order`. A process that an image is about to replace passes NULL to hf_threads_park, and waits
- * longer. */
+/* hf_threads_await_outside waits until no other thread is running in the MPI library. hf_threads_park parks all other
+ * threads. Both return NULL on success, or else the reason for failure. They give up after a timeout, or when the
+ * daemon sends a newer order than `order`. During a restore, pass NULL to hf_threads_park, for a longer timeout. */
 const char *hf_threads_await_outside(const struct hf_snapshot_order *order);
 const char *hf_threads_park(const struct hf_snapshot_order *order);
 void hf_threads_release(void);
@@ -22,8 +21,8 @@ void **hf_thread_note_self(void);
 uintptr_t hf_main_thread_pointer(void);
 
 /* hf_threads_restore recreates the threads of a restored process, which starts with only its main thread. Each
- * continues where its state was saved. The thread that took the snapshot then calls hf_threads_await_return, which
- * waits until the others are parked again, and releases them afterwards. */
+ * continues where its state was saved. The thread that took the snapshot then calls hf_threads_await_return to wait
+ * until the others are parked again, and hf_threads_release to let them run. */
 _Noreturn void hf_threads_restore(void);
 void hf_threads_await_return(void);
 

@@ -28,7 +28,8 @@ static const char *load(const char *path)
 const char *hf_undo_log_prepare(const struct hf_snapshot_call *call)
 {
     hf_undo_log_find();
-    /* A move needs no log. It wants the library only for the calls that take a thread's id, and can do without. */
+    /* Load the library even if no log is wanted, as when the job only moves to other nodes: it also wraps the pthread
+     * calls that need a restored thread's new id. But a failure to load it is an error only if a log is wanted. */
     const char *problem = hf_undo_log ? NULL : load(call->undo_library);
     if (!*call->undo_directory || hf_logs_files())
         return NULL;

@@ -1,6 +1,6 @@
-/* glibc keeps pointers into the vDSO that the process started with, but a restored process gets a new vDSO, perhaps of
- * another kernel. So the original is saved as plain memory, and after each restore its functions jump to the new
- * one's. */
+/* Keeps calls into the vDSO working after a restore. glibc has pointers into the vDSO that the process started with,
+ * but a restored process gets a new vDSO, perhaps from another kernel. So the original is saved as plain memory, and
+ * each restore patches its functions to jump to the new vDSO's. */
 #pragma once
 
 #include "libmpi/snapshot/machine.h"
