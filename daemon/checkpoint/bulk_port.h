@@ -1,5 +1,5 @@
 /* The port on which a daemon receives other daemons' images. A connection is polled on the event loop, and gets no
- * thread, until its first TLS message has proved that the peer has the cluster's key. */
+ * thread until its first TLS message has proved that the peer has the cluster's key. */
 #pragma once
 
 #include "daemon/net/tls.h"

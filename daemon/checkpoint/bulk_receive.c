@@ -9,11 +9,11 @@
 #include "daemon/checkpoint/bulk_threads.h"
 
 enum {
-    /* Connections beyond this limit wait in the listener's backlog. Once half of the limit is in use, an idle one is
-     * closed after CROWDED_IDLE_MS. */
+    /* Connections beyond this limit wait in the listener's backlog. While at least half this many are open, a
+     * connection is closed after only CROWDED_IDLE_MS without a transfer. */
     CONNECTION_LIMIT = 256,
     CROWDED_IDLE_MS = 10,
-    /* Longer than the sender's idle limit, so that the sender closes the connection first. */
+    /* How long an idle connection normally stays open. The sender's limit is shorter, so the sender closes first. */
     IDLE_MS = 2 * HF_BULK_IDLE_S * 1000,
 };
 

@@ -16,7 +16,7 @@ struct queued {
     int cause;
 };
 
-/* The connection to one node. Its thread ends after HF_BULK_IDLE_S without work. */
+/* The connection to one node. Its sending thread ends after HF_BULK_IDLE_S seconds without work. */
 struct connection {
     uint64_t node;
     char address[INET6_ADDRSTRLEN];

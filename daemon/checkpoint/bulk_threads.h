@@ -1,4 +1,4 @@
-/* What the threads that send and receive images share. */
+/* Helpers for the threads that send checkpoint images to other daemons, and for those that receive them. */
 #pragma once
 
 #include <pthread.h>
@@ -16,5 +16,5 @@ int hf_bulk_silence_limit_ms(void);
 /* Has the event loop call `callback`. Call it from a transfer thread. Callbacks run in the order of posting. */
 void hf_bulk_post(void (*callback)(void *data), void *data);
 
-/* Frees the session, and closes its socket. Accepts NULL. */
+/* Frees the TLS session, and closes its socket. Accepts NULL. */
 void hf_bulk_close(SSL *ssl);

@@ -65,7 +65,8 @@ static void ask_to_copy(struct hf_job *job, struct hf_part *part, size_t positio
     }
 }
 
-/* Asks other nodes to hold the part's copies or shards that were assigned to nodes that are now gone. */
+/* Finds a new node for each of the part's copies or shards whose assigned node is gone, and asks it to fetch that copy
+ * or shard. */
 static void replace_lost(struct hf_job *job, struct hf_part *part)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
@@ -245,8 +246,8 @@ static void on_copy(struct hf_job *job, uint64_t from, struct hf_part_key key, c
         hf_request_was_decided(job->record, key.id) || !note->needed || note->needed > HF_HOLDER_LIMIT)
         return;
     if (part) {
-        /* The node that stored the part gave up on this copy while this node was absent, and now asks again. Repeat the
-         * answer. */
+        /* This node has been asked for this copy before. The asking node may have missed the answer while this node was
+         * absent, so if the fetch has ended, answer again. */
         if (part->origin == from && !part->source)
             hf_copies_conclude(job, part, NULL);
         return;

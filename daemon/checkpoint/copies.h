@@ -1,5 +1,5 @@
 /* Copying checkpoint parts between nodes. The receiver always pulls the part, and retries until it has the part or
- * gives up. It can turn to another source, so no transfer waits for a node that has been evicted. */
+ * gives up. The receiver can turn to another sender, so no transfer waits for a node that has been evicted. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
@@ -9,7 +9,8 @@
 void hf_copies_spread(struct hf_job *job, struct hf_part *part);
 
 /* Starts to fetch a committed part or shard, unless this node has it or is fetching it. Returns its entry, or NULL if
- * the version has no such rank. Unless `is_temporary`, this node keeps the copy, and tells the other daemons so. */
+ * the version has no such rank. If `is_temporary` is false, this node keeps the copy, and tells the other daemons that
+ * it holds one. */
 struct hf_part *hf_copies_fetch(struct hf_job *job, const Hf__Version *version, uint32_t rank, uint32_t shard,
                                 bool is_temporary);
 

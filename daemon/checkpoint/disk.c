@@ -20,7 +20,7 @@ enum {
     FIRST_RETRY_MS = 500,
     LAST_RETRY_MS = 16 * 1000,
     /* Storage counts as hung after HUNG_MS without progress, and an ending job gives up on it after ABANDON_MS. Both
-     * limits are extended by the time to sync the part at SLOWEST_BYTES_PER_MS. */
+     * limits are extended by the time that an fsync of the part would take at SLOWEST_BYTES_PER_MS. */
     HUNG_MS = 5 * 1000,
     ABANDON_MS = 15 * 1000,
     SLOWEST_BYTES_PER_MS = 10 * HF_KIB,
@@ -32,7 +32,7 @@ struct duty {
     char *name;
     uint64_t id, due_ms, last_written_id;
     struct hf_runs ranks, written;  /* the parts to write, and those that are written or being written */
-    uint64_t retry_at_ms, retry_ms; /* 0 unless the last try failed */
+    uint64_t retry_at_ms, retry_ms; /* when to retry a failed write, and the delay before it; otherwise 0 */
     bool has_tried_at_end;
 };
 
@@ -118,8 +118,8 @@ static void back_off(const struct hf_disk *disk, struct duty *duty)
     duty->has_tried_at_end = disk->is_ending;
 }
 
-/* Fetches or rebuilds the parts to write that are not here, as when only their shards survive a node's loss. Returns
- * whether all are here. */
+/* Returns whether this node has all the parts that it must write. Starts to fetch or rebuild any that are missing, as
+ * when only a part's shards have survived a node's loss. */
 static bool has_parts(struct hf_job *job, const Hf__Version *version, struct duty *duty)
 {
     bool has_all = true;
@@ -311,8 +311,8 @@ void hf_disk_follow(struct hf_job *job, const Hf__Version *version)
         duty->due_ms = commit->is_for_disk ? 0 : hf_now_ms() + HF_MAX(QUIET_MS, 2 * disk->last_took_ms);
     }
     list_ranks(duty, version);
-    /* Queue a version that every node must write at once, unless the storage is stuck and versions would pile up. In
-     * that case only the newest version is written, later. */
+    /* If every node must write this version (`is_for_disk`), queue it now. Do not if the storage is stuck, since
+     * versions would pile up in the queue; hf_disk_advance later queues just the newest. */
     if (is_new && commit->is_for_disk && !hf_disk_is_stuck(job))
         enqueue(job, duty, true);
     hf_disk_advance(job);
@@ -341,8 +341,9 @@ static bool is_writing(const struct hf_disk *disk, const char *name, bool only_f
     return disk->running && !strcmp(disk->running->name, name) && disk->running->is_for_disk >= only_for_disk;
 }
 
-/* A write makes the node busy only if every node must finish it (`is_for_disk`). A version gets that flag only if no
- * node is busy. So if other writes counted too, each version could cancel the previous one's write for ever. */
+/* Only a write that every node must finish (`is_for_disk`) counts as busy. A new version gets that flag only if no node
+ * is busy, and a write without the flag is cancelled by the next version. If such writes counted as busy, frequent
+ * checkpoints could all lack the flag, and none would reach the disk. */
 bool hf_disk_is_busy(const struct hf_job *job, const char *name)
 {
     const struct hf_disk *disk = disk_of(job);

@@ -1,15 +1,16 @@
 /* Decides when this node writes which parts to the checkpoint directory (save.h). Of the nodes that hold a part, the
  * first that is alive writes it. Storage that fails or hangs is reported, and never holds the job up for long.
  *
- * A version is complete on disk only if all nodes write it. So a version that is committed while no node is busy
- * writing is marked `is_for_disk`, and every node finishes writing it. Any other version is written only once it has
- * stayed the newest for a while, and is abandoned when a newer one is committed. */
+ * A version is complete on disk only if all nodes write their parts of it, so they must agree on which versions to
+ * finish. A version that is committed while no node is busy writing is marked `is_for_disk`, and every node finishes
+ * writing it even if a newer one is committed. Any other version is written only once it has stayed the newest for a
+ * while, and is abandoned when a newer one is committed. */
 #pragma once
 
 #include "daemon/checkpoint/store.h"
 
-/* Works out which of the version's parts this node must write, and schedules them. Call when a version has been
- * confirmed, and whenever the nodes that hold its parts may have changed. */
+/* Works out which of the version's parts this node must write, and schedules them. Call when all of the job's daemons
+ * are known to have the version's commit, and whenever the nodes that hold its parts may have changed. */
 void hf_disk_follow(struct hf_job *job, const Hf__Version *version);
 
 /* Stops the writing of checkpoints that have been deleted. */

@@ -53,8 +53,8 @@ bool hf_handover_is_done(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         if (is_doomed(job) || job->replica->catching_up || hf_daemon.cluster->view->count == 1)
             continue;
-        /* Tell the job that this node is leaving. That fact is applied only in a later turn of the event loop, so until
-         * then count one copy as outstanding, to keep the daemon from leaving early. */
+        /* Tell the job's daemons that this node is leaving. That fact is applied only in a later turn of the event
+         * loop, so until then count one copy as outstanding, to keep the daemon from leaving early. */
         bool is_known = hf_node_is_leaving(job->record, hf_daemon.self->id);
         if (!is_known)
             hf_job_publish(job, HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY));
@@ -80,7 +80,8 @@ void hf_handover_tick(struct hf_job *job)
                        leaves ? HF_JOB_FACT(LEAVING, .leaving = HF_EMPTY) : HF_JOB_FACT(STAYING, .staying = HF_EMPTY));
 }
 
-/* Whether the part would be as safe as it can be without its leaving holders. */
+/* Whether the nodes that are leaving can drop the part: every copy or shard that another node could take over has been
+ * taken over, and the job has a node left to hold copies. */
 static bool is_handed_over(struct hf_job *job, const struct hf_holders *holders)
 {
     struct hf_vacancy vacancies[HF_HOLDER_LIMIT];

@@ -80,7 +80,7 @@ size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders
     const struct hf_ring *ring = &hf_store_of(job)->ring;
     uint64_t taken[2 * HF_HOLDER_LIMIT];
     size_t taken_count = 0, count = 0, wanted = hf_ring_holders_wanted(job, holders->needed);
-    uint32_t staying = 0, leaving = 0; /* masks of shards */
+    uint32_t staying = 0, leaving = 0; /* bit masks of the shards on nodes that stay, and on nodes that are leaving */
     for (const struct hf_holder *each = holders->all; each < holders->all + holders->count; each++) {
         if (!hf_view_has(hf_daemon.cluster->view, each->node))
             continue;
@@ -95,7 +95,8 @@ size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders
         if ((shard && staying >> shard & 1) || !count_copies(holders))
             continue;
         uint64_t node = hf_ring_pick(ring, anchor, position, wanted, taken, taken_count);
-        /* If this shard's holder is leaving and every other node has a shard, give one a second rather than lose it. */
+        /* If this shard's holder is leaving and every other node has a shard, put this shard on one of those nodes too,
+         * rather than lose it. */
         if (!node && shard && leaving >> shard & 1)
             node = hf_ring_pick(ring, anchor, position, wanted, NULL, 0);
         if (node)

@@ -8,7 +8,8 @@
  * candidates are passed over, and absent nodes come last. */
 uint64_t hf_holders_source(const struct hf_holders *holders, uint32_t shard, size_t skipped);
 
-/* Returns the first holder that is in the view, or else the first that is absent, or 0 if all are lost. */
+/* Returns the first holder that is in the view. If none is, returns the first absent holder (silent, but not yet
+ * evicted), or 0 if all are lost. */
 uint64_t hf_holders_first_live(const struct hf_holders *holders);
 
 /* Returns the fewest node losses that could destroy some part of the version, or 0 if a part is already lost. Without
@@ -21,7 +22,8 @@ struct hf_vacancy {
     uint32_t shard;
 };
 
-/* Lists the missing copies or shards for which a node can be found, and returns their number. Those on a node that is
- * leaving count as missing. Every daemon computes the same list. */
+/* Lists the part's missing copies or shards, each with the node that is to replace it, and returns their number. One
+ * that no node can take is left out. A copy or shard on a leaving node counts as missing. Every daemon computes the
+ * same list. */
 size_t hf_holders_vacancies(struct hf_job *job, const struct hf_holders *holders,
                             struct hf_vacancy vacancies[HF_HOLDER_LIMIT]);

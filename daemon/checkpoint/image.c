@@ -60,7 +60,7 @@ static unsigned warm_layers_of(const struct hf_series *series)
 static void sweep_layer(const struct hf_series *series, unsigned layer)
 {
     struct hf_batch batch;
-    uint64_t run = 0; /* where the present run of unused pages began */
+    uint64_t run = 0; /* the first page of the current range of unused pages */
     for (uint64_t first = 0; first < series->capacity; first += HF_BATCH_PAGES) {
         size_t count = HF_MIN(series->capacity - first, HF_BATCH_PAGES);
         if (!hf_batch_begin(&batch, series->survivors, series->survivor_count, first, count))
@@ -146,9 +146,9 @@ static struct hf_series *new_series(struct hf_pool *pool, const struct hf_image 
     return series;
 }
 
-/* Adds what the series needs for one more image: an unused page table, and more layers (on disk or in memory, as asked)
- * than there are images. Each image uses a given page of just one layer, so some layer then has that page free. Returns
- * the table's index, or -1. */
+/* Reserves space for one more image in `series`, and returns the index of the page table for it, or -1. Adds layers, on
+ * disk or in memory as `on_disk` says, until they outnumber the existing images. An image keeps its page N in just one
+ * layer, so some layer then has index N free for the new image. */
 static int make_room(struct hf_series *series, bool on_disk)
 {
     while ((size_t)__builtin_popcount(layers_on(series, on_disk)) <= count_images(series, false)) {
@@ -186,8 +186,8 @@ struct hf_image *hf_image_begin(struct hf_pool *pool, struct hf_image *base, str
         errno = EAGAIN;
         return NULL;
     }
-    /* Check that memory is available for every page, since it is not yet known which have changed. Subtract the memory
-     * that was kept from replaced pages, which is reused. */
+    /* Require enough free memory for every page, since it is not yet known which pages have changed. Memory that was
+     * kept from replaced pages will be reused, so that much less is needed. */
     uint64_t needed = bytes - (count_images(series, false) == 1 ? HF_MIN(bytes, series->spare_bytes) : 0);
     bool fits = (!wish.writers_room || needed < wish.writers_room / 2) && hf_room_claim(needed);
     int slot = make_room(series, !fits), cause = errno;
@@ -214,7 +214,8 @@ void hf_image_finish(struct hf_image *image, uint64_t changed_bytes)
     struct hf_series *series = image->series;
     image->is_finished = true;
     hf_room_settle(image->claimed_bytes);
-    /* The writer may have faulted in a whole layer for the second image, before it knew how much would change. */
+    /* Free the unused pages of the layers that are kept for reuse, if this is the second version and less than half of
+     * it changed. The writing rank may have faulted in a whole layer, not knowing how much would change. */
     series->sweeps_warm_layers =
         ++series->finished_count == WARM_LAYERS && changed_bytes < image->draft.paged.bytes / 2;
     series->spare_bytes =

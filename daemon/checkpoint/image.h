@@ -15,10 +15,10 @@ struct hf_image {
 
 struct hf_image_wish {
     uint64_t bytes;
-    /* Keep the memory of pages that newer versions have replaced, for reuse, while there is room. Fresh memory takes
-     * several times as long to fill. */
+    /* Whether to keep the memory of pages that newer versions have replaced, so that the next version can reuse it.
+     * Newly allocated memory takes several times as long to fill. */
     bool keeps_warm;
-    uint64_t writers_room; /* the memory left to the rank that fills the image, or 0 if the daemon fills it */
+    uint64_t writers_room; /* free memory in the writing rank's cgroup, or 0 if the daemon fills the image */
 };
 
 /* Makes an image to be filled, which shares unchanged pages with the earlier image `base`, if that is not NULL. On

@@ -59,7 +59,8 @@ static unsigned choose_layers(const struct hf_part_writing *task)
                 used[hf_page_layer(tables.base[i])] += HF_PAGE_BYTES;
     }
     unsigned mask = 0;
-    /* Only so many layers can be linked. Start from the last, to prefer the oldest layers, which are the largest. */
+    /* At most HF_LAYER_LIMIT - 1 files can be linked. Start from the highest-numbered layer, to prefer the oldest
+     * files, which are the largest. */
     for (size_t layer = task->base->paged.layer_count; layer-- && __builtin_popcount(mask) < HF_LAYER_LIMIT - 1;) {
         struct stat file;
         struct hf_extent extent = task->base->paged.layers[layer];

@@ -18,8 +18,8 @@ struct hf_part_writing {
     void *data;
 };
 
-/* Writes and syncs the part in `folder`, under a temporary name until the file is complete. Fails with errno, which is
- * EBADMSG if the part is damaged in memory. */
+/* Writes and syncs the part in `folder`, under a temporary name until the file is complete. On failure, returns false
+ * and sets errno, which is EBADMSG if the part is damaged in memory. */
 bool hf_part_file_write(int folder, const struct hf_part_writing *writing);
 
 /* Removes a part's file, and its hard links to the files of earlier versions. */

@@ -17,7 +17,8 @@
 
 #define DEFAULT_CACHE "/var/tmp"
 
-/* The largest size of an arena (a file that holds images), whose free ranges are kept as 32-bit page counts. */
+/* The largest size of an arena (a file that holds images). The limit exists because an arena's free ranges are recorded
+ * as 32-bit page numbers. */
 #define ARENA_BYTES_LIMIT ((uint64_t)UINT32_MAX * HF_PAGE_BYTES)
 
 /* A file is opened in DEFAULT_CACHE only if the free space there is this many times the bytes that are needed. */
@@ -40,7 +41,7 @@ struct hf_pool {
     struct hf_arena **arenas;
     size_t arena_count;
 
-    /* For opening an arena on disk. */
+    /* The fields below are used to open a file on disk, for images that do not fit in memory. */
     Hf__Owner *owner;
     char *cache, *directory;
     bool has_disk, is_opening;
@@ -58,7 +59,8 @@ struct chore {
 
 struct hf_pool *hf_pool_new(const struct hf_job *job, void (*on_news)(uint64_t job))
 {
-    /* Open the administrator's cache folder with the daemon's rights rather than the user's, who may have no access. */
+    /* If the cache folder was set by the administrator rather than by the job, open it with the daemon's rights, since
+     * the job's owner may have no access to it. */
     bool is_daemons = !*job->spec->checkpoint_cache && hf_daemon.checkpoint_cache;
     const Hf__Owner *owner = is_daemons ? NULL : hf_owner_to_become(job);
     struct hf_pool *pool = hf_allocate(sizeof *pool);
@@ -297,8 +299,8 @@ void hf_pool_chore(struct hf_pool *pool, void (*work)(void *data), void (*done)(
 {
     struct chore *chore = hf_allocate(sizeof *chore);
     *chore = (struct chore){.pool = hf_pool_retain(pool), .work = work, .done = done, .data = data};
-    /* Work on a disk gets a thread of its own. The disk may hang, and would then tie up libuv's few threads, which
-     * other jobs need. */
+    /* If the pool has a file on disk, run the work in a thread of its own. A hung disk would otherwise tie up libuv's
+     * few worker threads, which other jobs need. */
     if (pool->has_disk)
         hf_owner_run_as(NULL, run_chore, end_chore, chore);
     else

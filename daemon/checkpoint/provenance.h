@@ -6,6 +6,7 @@
 /* Returns the job's encoded Provenance message. The caller frees its bytes. */
 ProtobufCBinaryData hf_provenance_of(const struct hf_job *job);
 
-/* Removes from the input files listed in an encoded PartMetadata those that a program's argument names and that have
- * changed since the job started. Such files are really outputs. This call blocks, so run it in a thread. */
+/* Removes output files from the list of the job's input files in `*metadata`, an encoded PartMetadata. A file counts as
+ * an output if it was named on the command line and has changed since the job started. This call blocks, so run it in a
+ * thread. */
 void hf_provenance_drop_outputs(ProtobufCBinaryData *metadata);

@@ -10,7 +10,8 @@
 #include "daemon/checkpoint/shards.h"
 #include "proto/base/crash_point.h"
 
-/* The most whole parts that are rebuilt at once, since each takes twice its size in memory meanwhile. */
+/* The most whole parts that are rebuilt at once, since rebuilding a part needs memory for both its shards and the
+ * result. */
 enum { REBUILD_LIMIT = 4 };
 
 struct task {

@@ -1,5 +1,5 @@
-/* Serves a rank's checkpoint requests. A request that cannot be served yet gets the reply `pending` at once, so that it
- * does not hold up the rank's socket, and the rank asks again later. */
+/* Serves a rank's checkpoint requests. A request that cannot be served yet gets the reply `pending` at once, and the
+ * rank asks again later. Delaying the reply instead would hold up other requests on the rank's socket. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

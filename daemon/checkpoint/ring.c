@@ -31,7 +31,8 @@ static bool spans_racks(const Hf__Member *const *nodes, size_t count)
 }
 
 /* Limits the nodes that take a job's copies to those that run its processes, to spare other nodes' memory. This is for
- * a job that named no hosts. Does nothing if its nodes are too few, or are in one rack when others are on offer. */
+ * a job that named no hosts. Does nothing if the job's nodes are too few for the copies, or are all in one rack while
+ * the cluster offers other racks. */
 static void prefer_own_nodes(struct hf_ring *ring, const struct hf_job *job)
 {
     struct hf_map has_procs = {0};

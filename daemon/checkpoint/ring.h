@@ -11,8 +11,8 @@ struct hf_ring {
     size_t count;
     bool has_racks;
     struct hf_map slots_by_id;
-    /* The ring is rebuilt when any of these changes: the scope's tree, the sum of the leaving nodes' ids, or
-     * the number of processes (only for a job that may run on any host). */
+    /* The ring is rebuilt when any of these changes. `tree` changes with each view and each daemon added to the job,
+     * and `leaving_sum` is the sum of the leaving nodes' ids. `proc_count` is 0 unless the job may run on any host. */
     uint64_t tree, leaving_sum;
     uint32_t proc_count;
 
@@ -33,7 +33,7 @@ static inline bool hf_ring_has(const struct hf_ring *ring, uint64_t node)
 /* How many holders a part should have, if it takes `needed` of them to rebuild it. */
 size_t hf_ring_holders_wanted(const struct hf_job *job, uint32_t needed);
 
-/* Chooses the node for copy or shard number `position` of `total`, spaced around the ring from the node `anchor`.
- * Returns 0 if every node is in `taken`. */
+/* Chooses the node for copy or shard number `position` of `total`. The copies are spaced evenly around the ring of
+ * nodes, starting at the node `anchor`. Nodes in `taken` are skipped; returns 0 if no other is left. */
 uint64_t hf_ring_pick(const struct hf_ring *ring, uint64_t anchor, size_t position, size_t total, const uint64_t *taken,
                       size_t taken_count);

@@ -4,7 +4,7 @@
 #include "proto/base/meminfo.h"
 
 enum {
-    /* The kernel's figures are read at most this often. */
+    /* How long a reading of the node's free memory is reused. */
     FRESH_MS = 100,
     /* 1/KEPT_FREE of the node's memory is left free, for the programs to grow into. */
     KEPT_FREE = 10,
@@ -17,8 +17,9 @@ enum {
 };
 
 static uint64_t room, unwritten, read_ms;
-/* The spare memory as last measured while no job was recovering from a failure, adjusted for what checkpoints have
- * taken or given back since. */
+/* A cap on the memory for checkpoints: the spare memory as last measured while no job was recovering from a failure,
+ * adjusted for what checkpoints have taken or given back since. Memory that failed ranks have freed is thus not handed
+ * out. */
 static uint64_t room_at_rest = HF_UNLIMITED_BYTES;
 
 /* Estimates how many bytes one node's ranks have in the job's largest checkpoint. */

@@ -6,7 +6,8 @@
 #include "proto/base/util.h"
 
 /* hf_room_claim returns whether `bytes` more fit in memory, and if so counts them as used. Call hf_room_settle once
- * they are written or abandoned, since the kernel's own figures are then right. */
+ * they are written or abandoned: the kernel's figure for free memory is then accurate, and they must no longer be
+ * subtracted from it. */
 bool hf_room_claim(uint64_t bytes);
 void hf_room_settle(uint64_t bytes);
 

@@ -40,8 +40,9 @@ static bool goes_on(void *data)
     return !save->is_cancelled;
 }
 
-/* Returns true if no file of the part is newer than `folder`. If this node wrote such a part, it need not verify the
- * checksums again. */
+/* Whether the part's files are unmodified since their version was completed. The modification time of `folder` stands
+ * for that moment. If this node wrote the part and it is unmodified, is_good trusts it, which saves reading it all back
+ * to verify its checksums. */
 static bool is_untouched(const struct hf_part_file *file, const char *folder)
 {
     struct stat whole, layer;
@@ -80,9 +81,9 @@ static void mark_damaged(const char *folder)
     free(path);
 }
 
-/* Returns the older version whose files the new one may hard-link to, or NULL. That is the complete version before the
- * *fallback*, the newest undamaged one. The fallback must share no file with the new version, so that one damaged file
- * cannot spoil both. Marks any damaged versions found on the way. */
+/* Returns the older version whose files the new version may hard-link to, or NULL. Marks any damaged versions that it
+ * finds. The newest undamaged version is the *fallback* for a restore, and must share no file with the new version, or
+ * one damaged file could spoil both. The result is therefore the complete version before the fallback. */
 static const struct hf_saved_version *review_older(const struct run *run)
 {
     bool has_fallback = false, may_share = true;
@@ -94,7 +95,8 @@ static const struct hf_saved_version *review_older(const struct run *run)
         char *folder = hf_saved_version_path(run->save->checkpoint_path, *older);
         char *own_part = hf_part_layer_path(folder, run->save->parts[0].rank, 0);
         /* If this node has written a part of an older, incomplete version, link to nothing. A slower node may yet
-         * complete that version and so make it the fallback, and it may link to the same files as the new one would. */
+         * complete that version, which would become the one to fall back on. It could then share files with the new
+         * version, and one damaged file would spoil both. */
         if (older->partial)
             may_share &= !exists(own_part, "");
         else if (!exists(folder, DAMAGE_MARK) && !(has_fallback = is_good(run->save, *older, folder)))
@@ -225,8 +227,8 @@ static bool write_version(struct run *run)
     if (!make_checkpoint_folder(save) || !hf_saved_versions(save->checkpoint_path, &run->others, &run->other_count))
         return false;
     for (const struct hf_saved_version *other = run->others; other < run->others + run->other_count; other++) {
-        /* Write nothing if the folder has a complete version that is not known to be this job's: it may belong to a job
-         * with another command line. Rank 0 checks whose it is again at the next checkpoint. */
+        /* Write nothing if the folder has a complete version that may be another job's, since saving would remove it.
+         * At the next checkpoint, rank 0 checks again which job saved that version. */
         if (!other->partial && !save->is_ours)
             return true;
         /* Remove old incomplete versions now. A commit would remove them, but none happens while one node's writes keep

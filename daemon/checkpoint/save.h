@@ -1,6 +1,6 @@
 /* One node's share of writing a version to the checkpoint directory. Each node writes its parts into a folder that ends
- * in ".partial". The one that finds all parts there commits the version by renaming the folder, and removes all older
- * versions but the newest good one. */
+ * in ".partial". The one that finds all parts there commits the version by renaming the folder, and then removes the
+ * older versions, except for the newest undamaged one. */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
@@ -21,7 +21,7 @@ struct hf_save {
     uint64_t last_written_id; /* the id of the last version whose parts this node wrote */
     struct hf_saved_part {
         uint32_t rank;
-        bool is_first_writer; /* this node is the part's first holder, so no lost node can be writing it too */
+        bool is_first_writer; /* this node is the part's original writer, and is not standing in for a lost node */
         uint64_t bytes;
         uint8_t *small;
         struct hf_image *image;

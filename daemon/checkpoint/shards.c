@@ -7,7 +7,7 @@
 
 enum { TABLE_BYTES_PER_FACTOR = 32, FACTOR_LIMIT = HF_HOLDER_LIMIT * HF_HOLDER_LIMIT };
 
-/* Turns `inputs` blocks into `outputs` blocks. */
+/* A Reed-Solomon encoder or decoder, which computes `outputs` blocks from `inputs` blocks. */
 struct coder {
     int inputs, outputs;
     uint8_t tables[FACTOR_LIMIT * TABLE_BYTES_PER_FACTOR];

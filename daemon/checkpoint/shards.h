@@ -1,5 +1,6 @@
-/* Parity, by ISA-L's Reed-Solomon code. A part is cut into `needed` shards, numbered from 1, and any further shard is
- * computed from those. Any `needed` different shards give the part back. Shard 0 stands for the whole part.
+/* Parity, by ISA-L's Reed-Solomon code. A part is cut into `needed` data shards, numbered from 1. Shards with higher
+ * numbers hold parity, computed from the data shards. Any `needed` different shards give the part back. Shard 0 stands
+ * for the whole part.
  *
  * In a large part, which is kept as pages, each `needed` consecutive pages form a *stripe*, and every shard has one
  * page for each stripe. In a shard's page table, a page's checksum is that of its whole stripe. So a change to a stripe

@@ -25,7 +25,8 @@ struct hf_part {
     char *problem;      /* why storing, fetching or copying the part failed, or NULL */
     bool committed;     /* its version is, or has been, in the job's record */
     bool is_counted_on; /* the version's commit will name this node as a holder of the part */
-    /* Set if the part is here only to rebuild another part or shard, or to be written to disk. It is then dropped. */
+    /* Set if the part is here only to rebuild another part or shard, or to be written to disk. It is dropped once that
+     * is done. */
     bool is_temporary;
 
     /* These fields are used while the part is being fetched from another node, or computed from shards or a whole
@@ -41,7 +42,7 @@ struct hf_part {
     struct hf_list storing;
     uint32_t proc;
     struct hf_copy {
-        uint64_t node; /* 0 if none can take it */
+        uint64_t node; /* the node that is to hold this copy or shard, or 0 if none can */
         bool made;
     } * copies;
     size_t copy_count;
@@ -54,11 +55,13 @@ struct hf_checkpoints {
     struct hf_pool *pool;
     struct hf_ring ring;
     struct hf_disk *disk;
-    uint64_t decisions_followed;  /* the last decision whose versions this node has begun to copy and save */
+    /* This node has begun to copy and save the versions committed by the coordinator's decisions up to this number. */
+    uint64_t decisions_followed;
     uint64_t recovering_since_ms; /* time of the last view change or restore; 0 after a checkpoint */
     struct hf_procs waiting;      /* ranks here to wake when their `pending` requests may be retried */
     struct hf_list loans;         /* images that ranks are filling or reading */
-    uint64_t announced[16];       /* recent resumes from disk, so that each is announced only once */
+    /* Recent restores from disk that were reported to the user, kept so that each is reported only once. */
+    uint64_t announced[16];
 };
 
 /* Returns the job's checkpoint state, creating it if need be, and updates the list of nodes that can hold copies. */
@@ -67,7 +70,8 @@ struct hf_checkpoints *hf_store_of(struct hf_job *job);
 /* Tells the ranks whose checkpoint requests got the reply `pending` to ask again. */
 void hf_store_wake(struct hf_job *job);
 
-/* Sets the function that is called when making an image, which failed with EAGAIN, may be tried again for the job. */
+/* Sets the callback that is called with a job's id when hf_store_begin_image, having failed with EAGAIN, may be tried
+ * again. */
 void hf_store_listen(void (*on_news)(uint64_t job));
 
 /* Returns this node's entry for the part or shard, or NULL. The entry's data may not have arrived yet. */

@@ -95,8 +95,8 @@ int hf_keyval_free(enum hf_kind kind, int *keyval)
 {
     struct keyval *key;
     HF_TRY(find_key(kind, *keyval, &key));
-    /* Freeing a key twice is not an error. A delete callback often frees its own key, and the callback runs once for
-     * each attribute that has the key. */
+    /* Allow a key to be freed twice: a delete callback often frees its own key, and that callback runs once for each
+     * attribute that has the key. */
     if (!key->freed) {
         key->freed = true;
         release_key(key);

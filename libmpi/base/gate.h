@@ -1,5 +1,5 @@
-/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is "inside the gate" in
- * all code that would hold the library's lock, whether or not locking is on. So once every thread is outside, the
+/* The gate keeps the program's threads out of the library while a snapshot is taken. A thread is "inside the gate" from
+ * hf_lock to hf_unlock, even in a program for which those calls take no mutex. Once every thread is outside, the
  * library's state is consistent and the progress thread may poll. Entering costs no atomic instruction, because the
  * progress thread asks each thread by a signal whether it is inside. */
 #pragma once

@@ -16,7 +16,8 @@ struct follower {
     _Atomic bool roused;
 };
 
-/* hf_lock_suspend returns the depth of the lock in this many low bits, and that of the gate above them. */
+/* hf_lock_suspend packs two nesting depths into its result: the lock's in the low DEPTH_BITS bits, and the snapshot
+ * gate's (gate.h) in the bits above. */
 enum { DEPTH_BITS = 16 };
 
 bool hf_locking, hf_news, hf_alarm;
@@ -94,8 +95,8 @@ bool hf_lock_try(void)
 void hf_lock_enter(void)
 {
     hf_lock_acquire();
-    /* Release the lock if another thread has turned locking off since hf_lock checked, because hf_unlock would then not
-     * release it. This race exists at every thread level, since any thread may call MPI_Initialized. */
+    /* Another thread may have cleared `hf_locking` since hf_lock tested it. If so, release the lock now, because
+     * hf_unlock will not. This race exists at every thread level, since any thread may call MPI_Initialized. */
     if (HF_UNLIKELY(!hf_locking))
         hf_lock_release();
 }

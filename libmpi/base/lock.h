@@ -32,13 +32,13 @@ static inline void hf_unlock(void)
 
 bool hf_lock_is_held(void);
 
-/* Releases the lock, however often this thread has taken it. For the progress thread, after it has polled in a program
- * that may not have needed the lock before. */
+/* Releases the lock completely, however many times this thread has taken it. The progress thread uses this after
+ * polling for a snapshot. That polling may have turned locking on, which takes the lock an extra time. */
 void hf_lock_give_back(void);
 
 /* Arranges for `work` to run when one of the program's threads next returns from an MPI call. `work` runs with the lock
- * held, but not recursively, so it can release the lock to run the program's code. Only one function can be pending at
- * a time, and `hf_locking` must be set. */
+ * held exactly once, so it can release the lock to run the program's code. Only one function can be pending at a time,
+ * and `hf_locking` must be set. */
 void hf_lock_defer(void (*work)(void));
 
 /* Turns locking on permanently. Call it from inside an MPI call. That call then holds the lock until it returns. */

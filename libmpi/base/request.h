@@ -38,8 +38,8 @@ struct hf_request {
     MPI_Count bytes;
 };
 
-/* Initialises a request, which starts out active unless it is persistent. The request holds no reference to its `owner`
- * field's object, so code that sets that field must keep the object alive. */
+/* Initialises a request, which starts out active unless it is persistent. Code that then sets `request->owner` must
+ * keep that object alive, since the request holds no reference to it. */
 static inline void hf_request_init(struct hf_request *request, const struct hf_request_class *class,
                                    void (*destroy)(struct hf_object *))
 {

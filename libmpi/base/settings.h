@@ -9,8 +9,8 @@ enum { HF_LARGEST_EAGER_LIMIT = HF_MIB };
 enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX };
 enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
 
-/* The settings' current values. Through MPI_T, a tool may change any that is not MPI_T_SCOPE_READONLY between two MPI
- * calls. */
+/* The settings' current values. A tool may change a setting through MPI_T between two MPI calls, unless its scope is
+ * MPI_T_SCOPE_READONLY. */
 struct hf_settings {
     int eager_limit, network_eager_limit, eager_memory, ring_memory, single_copy, sends_before_gathering;
     int network, tcp_bbr, gpu, gpu_ipc_cache;
@@ -45,7 +45,7 @@ struct hf_names {
     (&(const struct hf_names){title, HF_COUNT_OF(((const char *[]){__VA_ARGS__})), (const char *const[]){__VA_ARGS__}})
 
 struct hf_setting {
-    const char *name; /* of the environment variable, and of the control variable */
+    const char *name; /* the name of both the environment variable and the MPI_T control variable */
     int *value;
     enum hf_topic topic;
     int scope;

@@ -22,7 +22,7 @@ struct hf_welcome {
     uint32_t app_number, universe_size;
     uint32_t app_ranks;     /* how many processes run the same program as this one, or 0 if unknown */
     bool tolerates_faults;  /* the job goes on when a process fails */
-    bool restores;          /* this process is to become its rank's image in a snapshot */
+    bool restores;          /* this process is to replace itself with a process saved in a snapshot */
     bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
@@ -52,13 +52,17 @@ struct hf_state {
     int doorbells[HF_DOORBELLS];
     const struct hf_welcome *welcome; /* NULL until the process has joined */
 
-    /* How many calls are under way that a snapshot cannot save, since the daemons hold a part of their state. */
+    /* The number of unfinished calls that prevent a snapshot, such as a spawn or a checkpoint. Some of their state is
+     * in the daemons, so saving this process would not capture it. */
     unsigned unsaveable_calls;
-    /* A restored process keeps these from its first life, since its peers may have used them before the snapshot. */
+    /* These three keep their original values when the process is restored from a snapshot, even on another host, since
+     * its peers may already rely on those values. */
     const char *processor_name;
     uint64_t first_node;
     bool began_oversubscribed;
-    /* For a process that was restored, or spawned by one that was. See client/renumbering.h. */
+    /* These are for a process that was restored from a snapshot, or spawned by one that was. It keeps the snapshot's
+     * process ids, and adds `proc_shift` to get the daemon's (client/renumbering.h). `wtime_shift_ns` keeps MPI_Wtime
+     * continuous. In every process, `request_salt` makes checkpoint ids differ between jobs and restores. */
     bool is_renumbered;
     uint32_t proc_shift;
     uint64_t request_salt;

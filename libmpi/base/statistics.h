@@ -5,9 +5,10 @@
 
 #include "proto/base/util.h"
 
-/* Counts the messages sent, or those received. To keep eager messages cheap, their bytes are not counted one message at
- * a time. They are derived from flow control (message/inbox.h), as the bytes that receivers have acknowledged
- * (`credit_settled`) plus the bytes that are still unacknowledged. */
+/* Counts the messages sent, or those received. Eager messages have no byte counter, to keep them cheap. Flow control
+ * (message/inbox.h) already charges each its size plus HF_ENVELOPE_COST, and `credit_settled` totals the charges that
+ * receivers have acknowledged. tools/measures.c gets the byte count by adding the unacknowledged charges, and
+ * subtracting HF_ENVELOPE_COST for each eager message. */
 struct hf_traffic {
     uint64_t eager_messages, credit_settled;
     uint64_t rendezvous_messages, rendezvous_bytes;

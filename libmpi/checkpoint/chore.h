@@ -1,4 +1,5 @@
-/* A chore is work on the checkpoint directory. It runs in its own thread, so that hung storage cannot hang the rank. */
+/* A chore is a task that reads or writes the checkpoint directory. It runs in its own thread, so that hung storage
+ * cannot hang the rank. */
 #pragma once
 
 #include <pthread.h>

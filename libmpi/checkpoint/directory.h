@@ -10,8 +10,8 @@
 
 enum hf_mark_task { HF_IGNORE_MARK, HF_WRITE_MARK, HF_LOOK_FOR_MARK };
 
-/* One reading of the checkpoint directory, by a background thread. The results, from `has_mark` on, are valid once
- * `chore.is_done` is set. */
+/* One reading of the checkpoint directory, by a background thread. The results (`has_mark` and the fields after it) are
+ * valid once `chore.is_done` is set. */
 struct hf_probe {
     struct hf_chore chore;
     char *checkpoint_path;
@@ -22,6 +22,6 @@ struct hf_probe {
     struct hf_part_metadata *newest; /* the metadata of the newest readable version, or NULL */
 };
 
-/* Starts a thread that writes or looks for the mark, as `task` says, and lists the versions of the checkpoint `name`.
- * With a NULL `name`, nothing is listed. */
+/* Starts a thread that writes the job's id in the checkpoint directory or looks for it there, as `task` says, and lists
+ * the versions of the checkpoint `name`. With a NULL `name`, nothing is listed. */
 struct hf_probe *hf_probe_start(const char *name, enum hf_mark_task task);

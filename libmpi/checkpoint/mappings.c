@@ -28,7 +28,8 @@ enum {
     SMALLEST_STREAMED_BYTES = 4 * HF_MIB,
 };
 
-/* The daemon may take back the memory of a batch that was faulted in ahead, and then not written. */
+/* Whether a batch of pages has been faulted in. POPULATED_AHEAD means faulted in but not yet written. The daemon may
+ * free such memory, so hf_mapping_hold resets that state to COLD when the mapping is unpinned. */
 enum batch_state { COLD, POPULATED_AHEAD, POPULATED };
 
 struct hf_mapping {
@@ -115,8 +116,8 @@ static void populate_if_dense(struct hf_mapping *mapping, uint64_t index)
 
 #ifdef __x86_64__
 /* Copies a page to `staged`, and also to `goal` unless that is NULL. memcpy is avoided, because for one page it uses an
- * instruction that reads uncached memory at half the speed. It also would not use non-temporal stores (`streams`),
- * which save reading `goal` into the cache. */
+ * instruction that reads uncached memory at half the speed. If `streams` is set, `goal` is written with non-temporal
+ * stores, which avoid reading it into the cache and which memcpy would not use. */
 static void copy_page(const char *page, char *staged, char *goal, bool streams)
 {
     for (size_t at = 0; at < HF_PAGE_BYTES; at += CACHE_LINE_BYTES) {

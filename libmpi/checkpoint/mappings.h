@@ -11,13 +11,15 @@ struct hf_mapping;
  * valid for at least the next HF_LAYER_LIMIT calls. */
 struct hf_mapping *hf_mapping_of(struct hf_extent layer, uint64_t bytes);
 
-/* A mapping that is held stays valid however many others are made. */
+/* Pins the mapping in the cache, or unpins it if `holds` is false. A pinned mapping stays valid however many others are
+ * made. */
 void hf_mapping_hold(struct hf_mapping *mapping, bool holds);
 
 /* Faults in `count` pages from page `first` on. */
 void hf_mapping_populate(struct hf_mapping *mapping, uint64_t first, size_t count);
 
-/* Unmaps what a restored process has left of the mappings. Allocates and frees no memory. */
+/* Empties the cache in a process that was restored from a snapshot, and unmaps the stale address ranges. It calls
+ * neither malloc nor free. */
 void hf_mappings_forget(void);
 
 /* Copies a whole page to the aligned buffer `staged`, and also to page `index` of `mapping` unless `mapping` is NULL.

@@ -8,7 +8,8 @@
 /* Pages bound for a layer that is not mapped are buffered, and written with pwrite up to this many at a time. */
 enum { STAGED_PAGES = 64 };
 
-/* After this many changed pages in a row, the next is likely to have changed too. */
+/* After this many changed pages in a row, write_page assumes that the next has changed too, and copies it to the daemon
+ * before comparing checksums. */
 enum { LIKELY_RUN = 4 };
 
 /* Presents a part as one stream of bytes: the memory regions being saved, then a trailer with their sizes and
@@ -69,8 +70,8 @@ static bool flush(struct writer *writer)
 
 /* Takes the next page from `reader`, and stores it if it has changed since the previous version. The checksum is taken
  * of a private copy, so that it matches the stored bytes even if another thread is changing the page. After several
- * changed pages in a row, the page goes to the daemon's memory before it is compared, to save a second pass. That is
- * harmless if the page proves unchanged, since no version uses the place that was written. */
+ * changed pages in a row, the page goes to the daemon's memory before it is compared, to save a second pass. If the
+ * page then proves unchanged, the early copy is harmless, since it went to a location that no version uses. */
 static bool write_page(struct writer *writer, struct reader *reader, size_t index)
 {
     uint64_t number = writer->batch.first + index;

@@ -17,15 +17,18 @@ struct hf_part_room {
 
 enum { HF_ONE_REGION_TRAILER_BYTES = 2 * sizeof(uint64_t) };
 
-/* These store a part in two steps, of which the second allocates no memory. The part has one region, which is made of
- * `pieces` of host memory. They must fill all of `bytes` but the trailer. hf_part_fill sets errno if it fails. */
+/* These store a part in two steps, so that a snapshot can take the second while it may not allocate memory.
+ * hf_part_begin borrows `bytes` from the daemon. hf_part_fill copies in `pieces` of host memory, as a single region;
+ * their sizes must add up to `bytes` - HF_ONE_REGION_TRAILER_BYTES. hf_part_fill sets errno if it fails. */
 int hf_part_begin(const struct hf_part_label *label, uint64_t bytes, struct hf_part_room *room);
 bool hf_part_fill(const struct hf_part_room *room, const struct hf_region *pieces, size_t count,
                   uint64_t *changed_bytes);
 
-/* Keeps the room's mappings while other parts are stored. */
+/* Pins this process's mappings of `room`, so that storing other parts cannot unmap them. If `holds` is false, unpins
+ * them. */
 void hf_part_hold(const struct hf_part_room *room, bool holds);
 
-/* Faults in the room's memory from `*page` on, so that filling it is quick. Returns false if it stops at `until_ms`
- * with more to do. The room must be held, and the library's lock need not be. */
+/* Faults in the memory of `room` from page `*page` on, so that hf_part_fill is quick. Returns false if the time
+ * `until_ms` comes first; `*page` then says where to resume. Call hf_part_hold first. The library's lock is not
+ * needed. */
 bool hf_part_populate(const struct hf_part_room *room, uint64_t *page, uint64_t until_ms);

@@ -134,7 +134,8 @@ static int request_commit(const struct save *save)
     struct hf_checkpoint_commit commit = {.name = save->name, .receipts = save->all, .ranks = (size_t)save->comm->size};
     const struct hf_probe *probe = save->probe;
     if (probe && probe->chore.is_done) {
-        /* Refuse to save over another command's checkpoint, since a new version removes older ones. */
+        /* Refuse to save over a checkpoint that was made by a different command line or input, since a new version
+         * removes older ones. */
         HF_TRY(hf_provenance_check(save->name, probe->newest));
         commit.is_ours = probe->was_listed;
         commit.floor = probe->floor;
@@ -258,7 +259,8 @@ static struct save *new_save(struct hf_comm *comm, struct hf_object *owner, cons
     save->request.owner = hf_retain(owner);
     save->comm = hf_retain(comm);
     snprintf(save->name, sizeof save->name, "%s", name);
-    /* The id names the version on disk, so it must differ between jobs, and after a restore. */
+    /* The id is part of the version's folder name on disk. Add `request_salt` so that other jobs, and this job after a
+     * restore from a snapshot, do not produce the same id. */
     save->id = hf_job_request_next_id(comm) + hf_state.request_salt;
     save->version = version;
     save->all = comm->rank ? NULL : hf_reallocate(NULL, (size_t)comm->size, sizeof *save->all);

@@ -8,8 +8,8 @@
 int hf_checkpoint_check_name(const char *name);
 
 /* A checkpoint's versions, newest first. Only a version on disk can be partial (not completely written). Reading the
- * checkpoint directory may hang, so it is listed only if the daemons hold no version, or the caller asks for one older
- * than theirs. */
+ * checkpoint directory may hang, so the directory is listed only if the daemons hold no version in memory, or the
+ * caller needs an older version than the one in memory. */
 struct hf_versions {
     const char *name;
     struct hf_saved_version *all; /* the versions found so far; the caller frees the array */

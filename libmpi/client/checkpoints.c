@@ -48,7 +48,8 @@ static void tell(Hf__CheckpointRequest *request)
 }
 
 /* Sends `request` to the daemon and returns the reply. If the reply is "pending", waits for a CHECKPOINT_NEWS notice
- * and asks again, except in a snapshot, which is rather put off. */
+ * and asks again. During a snapshot it returns the "pending" reply instead, so that the snapshot is postponed rather
+ * than keep the program waiting. */
 static Hf__Notice *ask(Hf__CheckpointRequest *request, struct hf_passed_fds *passed)
 {
     for (;;) {

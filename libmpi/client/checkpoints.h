@@ -22,7 +22,8 @@ struct hf_loan {
 };
 
 /* Borrows pages from the daemon, into which to write a part of over HF_SMALL_PART_BYTES. Fails with MPI_ERR_NO_MEM if
- * the node has no room for it. While the gate is closed, it returns MPI_ERR_PENDING rather than wait for room. */
+ * the node has no room for the part. If the daemon cannot lend the pages yet, the call normally waits, but during a
+ * snapshot it returns MPI_ERR_PENDING. */
 int hf_daemon_begin_part(const struct hf_part_label *label, uint64_t bytes, struct hf_loan *loan);
 
 enum hf_loan_end { HF_LOAN_UNCHANGED, HF_LOAN_FILLED, HF_LOAN_DAMAGED };
@@ -66,8 +67,8 @@ struct hf_newest_version {
 struct hf_newest_version hf_daemon_find_checkpoint(const char *name, uint32_t rank);
 
 /* Gets a committed part from the daemons. A small part is copied to `*small`, which the caller frees; a larger one is
- * lent in `*loan`. Fails with MPI_ERR_IO if the daemons lack the part. `*ranks`, the number of ranks that saved the
- * version, is set even then. */
+ * lent in `*loan`. Fails with MPI_ERR_IO if the daemons lack the part. Even on failure, sets `*ranks` to the number of
+ * ranks that saved the version, or to 0 if the daemons do not know the version. */
 int hf_daemon_open_part(const struct hf_part_label *label, uint32_t *ranks, struct iovec *small, struct hf_loan *loan);
 
 /* Asks the daemon to tell the user that the job resumes from this version on disk. */

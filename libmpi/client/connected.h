@@ -1,4 +1,5 @@
-/* The other jobs that this process is connected to. proto/wire/connected.h says how their processes are named. */
+/* Lookups of the processes in other jobs that this process is connected to, as by MPI_Comm_connect.
+ * proto/wire/connected.h says how their processes are named. */
 #pragma once
 
 #include "libmpi/base/state.h"
@@ -10,8 +11,8 @@ static inline uint32_t hf_proc_export(uint32_t proc)
     return hf_connected_export(hf_state.job_number, proc);
 }
 
-/* Converts a full name to the id by which this process addresses that process. For a process in another job, also asks
- * the daemon to report that job's failures to this process. */
+/* Converts a name from hf_proc_export, which includes a job's number, to the process id that this process uses. For a
+ * process in another job, also asks the daemon to report that job's failures to this process. */
 uint32_t hf_proc_import(uint32_t name);
 
 /* Sets `*id` to the id by which this process addresses process `proc` of `job`. Fails with `error_class` if that

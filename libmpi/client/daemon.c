@@ -27,8 +27,8 @@ static int connection = -1;
 static bool is_singleton, has_disconnected;
 static pid_t adopted_pid; /* this process's pid if another launcher started it, or 0 */
 static void (*world_finalized_handler)(void);
-/* The daemon's Welcome, into which `hf_state` points. Volatile, so that the compiler keeps this pointer and a leak
- * checker sees it. */
+/* The daemon's first message, into which `hf_state` points. The pointer is volatile so that the compiler cannot
+ * optimize it away, which would make a leak checker report the message. */
 static Hf__Notice *volatile welcome_notice;
 static Hf__Finalize *finalizing; /* the request that MPI_Finalize waits on, or NULL */
 

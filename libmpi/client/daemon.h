@@ -15,12 +15,14 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
 /* Finds the daemon, or starts one for a program that was run by itself, and fills in `hf_state`. */
 int hf_daemon_join(void);
 
-/* In a process that has been restored, joins the job again. `fd` is the connection, and `identity` the value of
- * HF_RANK_VARIABLE, of the process that it was restored in. Call hf_daemon_start again afterwards. */
+/* Joins the job again after a restore from a snapshot. A restore loads the saved memory into a newly started process:
+ * `fd` is that new process's connection to the daemon, and `identity` is its value of HF_RANK_VARIABLE. Call
+ * hf_daemon_start again afterwards. */
 int hf_daemon_rejoin(int fd, const char *identity);
 int hf_daemon_connection(void);
 
-/* Takes on the id of the process whose image this one is about to become. */
+/* Changes this process's id to `proc`, the id of the saved process that it is about to load from a snapshot. Messages
+ * to and from the daemon are translated from then on (renumbering.h). */
 void hf_daemon_renumber_as(uint32_t proc);
 
 /* Starts the progress thread, whose robust futex tells the daemon when this process dies. Then tells the daemon that

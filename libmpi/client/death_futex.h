@@ -3,7 +3,8 @@
  * kills the process if the daemon dies. */
 #pragma once
 
-/* In a restored process, the progress thread itself calls this again. */
+/* Starts the progress thread, and waits until it holds the death futex. After a restore from a snapshot the thread
+ * already exists, and calls this function itself to take the futex in the new mailbox. */
 int hf_death_futex_start(int daemon_connection);
 
 /* Notes that the process has finalized and can never use MPI again. If main has called pthread_exit, or does so later,

@@ -4,7 +4,7 @@
 #include "proto/base/procs.h"
 
 struct hf_inquiry {
-    bool communicators, windows; /* whether to list all communicators; whether to list those of windows */
+    bool communicators, windows; /* whether to list all communicators, and whether to list windows' communicators */
     bool waits;                  /* whether to report what the program is waiting for */
     const uint64_t *contexts;    /* communicators for which to report the collectives and agreements begun */
     size_t context_count;

@@ -2,7 +2,8 @@
  * may make requests with the same id. The coordinator picks one of those requests, and the whole group gets the same
  * answer, even if some of its processes die.
  *
- * A function that takes `group` frees it. The other functions make a request for this process alone. */
+ * A function that takes `group` frees it. A function without a `group` parameter makes its request for this process
+ * alone. */
 #pragma once
 
 #include <sys/uio.h>

@@ -1,6 +1,6 @@
-/* Makes the kernel stop this process when its node's lease runs out, before the calling thread runs another
- * instruction. The daemon also pauses its ranks then, but after a freeze of the whole node, a rank may run before the
- * daemon does.
+/* Makes the kernel stop this process when its node's lease runs out, since the node may then have been evicted. The
+ * thread that armed the timer runs no further instruction. The daemon also pauses its ranks at that time, but that is
+ * not enough: after a freeze of the whole node, a rank may run before the daemon does.
  *
  * The daemon keeps a timerfd set to the lease's end. The rank renews nothing itself, so it does not matter if the rank
  * is stopped, traced or starved. A chain of io_uring requests waits for that timer, and writes to a pipe whose O_ASYNC

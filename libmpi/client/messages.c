@@ -15,7 +15,8 @@
 enum { NOTICE_KINDS = 64, SHORT_REQUEST_BYTES = 2048 };
 
 static int connection = -1;
-/* The progress thread reports on a snapshot without the library's lock. */
+/* Guards writes to `connection`, so that two threads' requests are not interleaved. The library's lock is not enough,
+ * since the progress thread sends its snapshot reports without holding that lock. */
 static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_buffer from_socket, from_control_block;
 static void (*handlers[NOTICE_KINDS])(const Hf__Notice *notice);
@@ -68,7 +69,8 @@ void hf_daemon_send_fd(const Hf__RankRequest *request, int fd)
 {
     stop_forked_child();
     Hf__RankRequest *copy = hf_state.proc_shift ? hf_renumber(hf_message_copy(request), HF_TO_DAEMON) : NULL;
-    /* An abort may come from a signal handler, while this thread is sending. */
+    /* Send an abort without taking the mutex. MPI_Abort may be called from a signal handler while this thread already
+     * holds the mutex, and would then deadlock. */
     bool locks = request->body_case != HF__RANK_REQUEST__BODY_ABORT && !pthread_mutex_lock(&sending);
     bool is_sent = hf_unix_send_message(connection, copy ? copy : request, &fd, fd >= 0);
     if (locks)

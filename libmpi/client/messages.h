@@ -9,7 +9,8 @@
 /* Connects to the daemon, for the functions below. Returns the socket, or -1 with errno set. */
 int hf_daemon_connect(const char *socket_path);
 
-/* Goes on with another connection, in a restored process. */
+/* Makes `fd` the connection to the daemon, and discards any input buffered from the old one. This is for a process that
+ * was restored from a snapshot. */
 void hf_daemon_reconnect(int fd);
 void hf_daemon_die_if_gone(void);
 
@@ -19,7 +20,8 @@ void hf_daemon_poll_mailbox(void);
 void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
 
-/* Sends a request that names no process and is under 2 KiB long, without allocating memory. */
+/* Sends a request without allocating memory. The request must be under 2 KiB long. It must hold no process ids, since
+ * this function does not translate them for a restored process (renumbering.h). */
 void hf_daemon_send_short(const Hf__RankRequest *request);
 
 /* These wait for a notice on the socket, which, unlike the mailbox, carries direct replies and descriptors. The caller

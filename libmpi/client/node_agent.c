@@ -41,9 +41,9 @@ static char *socket_name(void)
     return hf_format("@holdfast.agent.%u.%016" PRIx64, geteuid(), process.node_key);
 }
 
-/* Runs the node agent's allgathers for it until the agent is done, since only this rank is connected to the launcher.
- * The agent's first message has no data: it says that the agent is listening, and makes this function call
- * `on_listening`. */
+/* Runs allgathers among the nodes on behalf of the node agent (this node's mpiexec), which has no connection of its own
+ * to the launcher. Returns when the agent says that it is done. The agent's first message has no data: it says that the
+ * agent is listening, and makes this function call `on_listening`. */
 static int serve_node_agent(int channel, int (*on_listening)(void))
 {
     struct hf_buffer buffer = {0};

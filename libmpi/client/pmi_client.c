@@ -170,7 +170,8 @@ static int attend(void)
     return ask("cmd=barrier_in\n");
 }
 
-/* Publishes `part` in chunks; a short chunk marks the end. PMI forbids empty values, so each value starts with an x. */
+/* Publishes this node's data for an allgather (`part`) in chunks; a short chunk marks the end. PMI forbids empty
+ * values, so each value starts with an x. */
 static int put_part(unsigned round, ProtobufCBinaryData part)
 {
     for (size_t at = 0; at <= part.len; at += CHUNK_BYTES) {

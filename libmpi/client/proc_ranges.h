@@ -1,5 +1,5 @@
-/* The functions that keep track of where processes run and that need protobuf types. The others are in proc_map.h. Only
- * this folder may include this header. */
+/* Functions that track which node each process runs on. These need protobuf types, so only this folder may include this
+ * header. The lookups for the rest of the library are in proc_map.h. */
 #pragma once
 
 #include "rank.pb-c.h"

@@ -17,8 +17,8 @@ const char *hf_part_metadata_read(int fd, struct hf_part_header *header, struct 
 void hf_part_metadata_free(struct hf_part_metadata *metadata);
 
 /* Checks that the checkpoint was saved with this job's command and input files. If not, fails with MPI_ERR_ARG, and
- * prints both commands on standard error, since an error string is too short for them. A checkpoint passes if it
- * records no command, as in file format 1, or if the job has --checkpoint-adopt. */
+ * prints both commands on standard error, since an error string is too short for them. A checkpoint also passes if it
+ * records no command, as in the older file format, or if the job has --checkpoint-adopt. */
 int hf_provenance_check(const char *name, const struct hf_part_metadata *metadata);
 
 /* Fetches this job's command and input files from the daemon, and caches them. Later calls do nothing. */

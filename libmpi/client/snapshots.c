@@ -24,7 +24,8 @@ void hf_daemon_await_order(struct hf_snapshot_order *order)
         hf_futex_wait(&given->serial, order->serial, &(struct timespec){.tv_nsec = DAEMON_CHECK_NS});
         hf_daemon_die_if_gone();
     }
-    /* The next order may overwrite this one meanwhile. A report on the mixture has the older serial, and is ignored. */
+    /* The daemon may write its next order during this copy, leaving a mixture of the two. Read the serial number first,
+     * so that a mixture has the older number and the daemon ignores this process's report on it. */
     uint32_t serial = given->serial;
     memcpy(order, given, sizeof *order);
     order->serial = serial;

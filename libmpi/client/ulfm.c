@@ -3,8 +3,9 @@
 #include "libmpi/client/messages.h"
 #include "proto/base/map.h"
 
-/* This process's share in the decisions of one group that reaches beyond its own world. A spawned
- * world ends as a whole, and takes its shares with it. */
+/* The checksum of the agreement decisions that this process has received for one group that includes processes of
+ * another MPI_COMM_WORLD. Each such group has its own checksum, so that hf_daemon_decision_balance can leave it out
+ * once the other world has ended and the group's checksums can no longer add up to 0. */
 struct share {
     struct hf_runs group;
     uint64_t balance;

@@ -9,8 +9,8 @@ struct hf_revocation {
      * collectives with sequence numbers from `first_collective` on fail, and other operations go on. */
     bool collectives_only;
     uint64_t first_collective;
-    /* The persistent collectives' starts that may still finish. Each entry is the id (hf_run_id) of one collective's
-     * last MPI_Start at the rank that gave up; only later starts of that collective fail. */
+    /* For each persistent collective, the id (hf_run_id) of its last MPI_Start at the rank that abandoned its
+     * collectives. That operation may still finish; only later starts of the same collective fail. */
     const uint64_t *spared_runs;
     size_t spared_count;
 };
@@ -33,5 +33,7 @@ struct hf_vote {
 void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group);
 void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));
 
-/* The sum of this number over a job's processes is 0 if each decision has reached either all of its group or none. */
+/* Returns a checksum of the agreement decisions that this process has received, by which a snapshot tests that none is
+ * in flight. The results of all the processes in `running` add up to 0 if each decision has reached either all of its
+ * group or none of it. */
 uint64_t hf_daemon_decision_balance(struct hf_runs running);

@@ -6,7 +6,8 @@
 #include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
 
-/* Returns the daemon's name for the window's memory on this logical node. */
+/* Returns the key by which the daemon identifies the window's shared memory. A restored job can have several logical
+ * nodes on one host, each with its own memory for the window, so the key then depends on the logical node too. */
 static uint64_t key_of(uint64_t context)
 {
     return hf_state.welcome->has_logical_nodes ? hf_hash_add(context, hf_state.node) | 1 : context;

@@ -35,7 +35,8 @@ static _Thread_local struct hf_wait *led_here;
 
 void hf_progress_add(const struct hf_poller *poller)
 {
-    /* A restored process starts its transports again. */
+    /* Ignore a poller that is already registered. A process that is restored from a snapshot starts its transports
+     * again, and they register their pollers a second time. */
     for (size_t i = 0; i < poller_count; i++)
         if (pollers[i].poll == poller->poll)
             return;
@@ -170,7 +171,8 @@ static void cancel_sleep(struct hf_wait *wait)
     wait->drowsy = false;
 }
 
-/* Sleeps inside the gate, so that no snapshot finds the thread waiting on a mailbox that a restore would replace. */
+/* Sleeps until this process is woken or the timeout passes. The thread counts as inside the library meanwhile
+ * (hf_gate_enter), so no snapshot is taken of it asleep on its mailbox, which a restore would replace. */
 static void sleep_until_woken(int timeout_ms)
 {
     /* Some programs look for EINTR in errno even after a call that has succeeded. */
@@ -202,9 +204,9 @@ static void nap(struct hf_wait *wait)
     hf_state.call = call;
     hf_statistics.sleeps++;
     hf_statistics.sleep_ns += HF_MAX(hf_now_ns(), start_ns) - start_ns;
-    /* A sender that wakes this process clears the sleep flag, so a flag that is still set means a timeout. Only the
-     * first sleep after setting the flag is short, in case a sender had not seen the flag yet. `naps` counts the sleeps
-     * since then, and a long sleep that times out runs the checks for long waits. */
+    /* A sender that wakes this process clears the sleep flag, so a flag that is still set means a timeout. After a
+     * wake-up, reset `naps` so that the next sleep is short again, in case a sender misses the newly set flag. After a
+     * long sleep that timed out, call `on_long_wait` for every waiting thread. */
     if (!atomic_load(&hf_state.mailbox->sleep)) {
         wait->drowsy = false;
         wait->naps = 0;

@@ -21,8 +21,9 @@ void hf_progress_sleep_with(void (*sleep)(int timeout_ms));
 
 struct hf_wait;
 
-/* Registers `listener`, for checks that would cost too much in every wait. It is called with each thread's wait after a
- * long sleep, and with NULL about once a second in a program that loops on MPI_Test or the like. */
+/* Registers `listener`, which makes checks that would cost too much in every wait. After a long sleep with no wake-up,
+ * it is called once with each waiting thread's hf_wait. In a program that loops on MPI_Test or the like, it is called
+ * with NULL about once a second. */
 void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait));
 
 bool hf_progress(void);
@@ -31,7 +32,8 @@ bool hf_progress(void);
  * sleep flag set, which asks senders to wake the process. */
 bool hf_progress_in_background(void);
 
-/* Whether one of the program's threads is in a wait, and polls or sleeps there on behalf of all threads. */
+/* Whether one of the program's threads is blocked in an MPI call and will handle whatever arrives, so that the progress
+ * thread need not poll. */
 bool hf_progress_is_led(void);
 
 /* Polls once, for a call that the user repeats, such as MPI_Test. It may yield the core if nothing happened. */

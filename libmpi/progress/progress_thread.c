@@ -21,7 +21,8 @@ enum {
 
 _Atomic enum hf_progress_thread_state hf_progress_thread_state;
 
-/* These change only under the lock. */
+/* The numbers of open windows that need the progress thread, and of pending errands (such as unfinished sends). Both
+ * change only under the library's lock. */
 static _Atomic int users, errands;
 static _Atomic bool resting = true; /* the progress thread has no work, and sleeps until woken by `bell` */
 /* Set if an MPI call has left errands (such as unfinished sends) since the progress thread last checked. More are then
@@ -108,9 +109,9 @@ void hf_progress_thread_release(void)
 
 static bool needs_lock(void)
 {
-    /* With no errands (unfinished sends) left, locking may be turned off, but only by a thread that has had errands. If
-     * another thread turned it off, say in MPI_Initialized, the sending thread would never take the lock again, and so
-     * might not see the progress thread's writes. */
+    /* Once no errands (unfinished sends) are left, let locking be turned off, but only by a thread that has had
+     * errands. That thread then holds the lock, and so sees the progress thread's writes. If another thread turned
+     * locking off, say in MPI_Initialized, the sending thread would not take the lock again, and could miss them. */
     if (!errands)
         return !has_had_errands;
     atomic_store_explicit(&summoned, true, memory_order_relaxed);

@@ -1,9 +1,9 @@
 /* The progress thread polls while none of the program's threads does. So sends complete, and other ranks can reach this
  * one's windows, while the program computes.
  *
- * While the program polls, the thread only checks on it now and then, without the lock (LOOKING). If a whole interval
- * passes without a poll, it takes over (POLLING), and sleeps until something arrives. The program's next poll makes it
- * yield (YIELDED). */
+ * While the program polls, the progress thread only wakes at intervals, without the lock, to see whether the program
+ * still does (LOOKING). If a whole interval passes without a poll, the progress thread takes over (POLLING), and sleeps
+ * until something arrives. The program's next poll takes polling back (YIELDED). */
 #pragma once
 
 #include "libmpi/base/error.h"
@@ -42,10 +42,12 @@ void hf_progress_thread_watch(int fd);
  * Call this before the thread starts. */
 void hf_progress_thread_serve(int fd, bool (*serve)(int fd));
 
-/* For `serve`: makes the thread call `task` once it is done with its descriptors, so that `task` may replace them. */
+/* Makes the progress thread call `task` at the end of the current pass of its loop. Call it from a callback given to
+ * hf_progress_thread_serve. Unlike that callback, `task` may replace the descriptors that the thread polls. */
 void hf_progress_thread_run_next(void (*task)(void));
 
-/* Forgets all descriptors, in a restored process. */
+/* Forgets the descriptors that the progress thread polls, without closing them. Call it after a restore from a
+ * snapshot, when they are no longer valid. */
 void hf_progress_thread_forget(void);
 
 void hf_progress_thread_yield_now(void);

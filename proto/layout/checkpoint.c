@@ -49,7 +49,8 @@ static int newest_first(const void *left, const void *right)
     const struct hf_saved_version *a = left, *b = right;
     if (a->version != b->version)
         return a->version < b->version ? 1 : -1;
-    /* Break ties too, so that every node gets the same order, whatever order readdir gave it. */
+    /* Order folders that have the same version number too, so that every node gets the same list whatever order readdir
+     * gave. */
     return a->partial != b->partial ? a->partial - b->partial : (a->id > b->id) - (a->id < b->id);
 }
 

@@ -82,7 +82,8 @@ const char *hf_checkpoint_file_inspect(int fd, struct hf_part_header *header, Hf
     return NULL;
 }
 
-/* Adds bytes to the checksum that files of format 1 use, 8 bytes at a time. A short last word is padded with zeroes. */
+/* Adds bytes to the checksum that files of the older format (number 1) use, 8 bytes at a time. A short last word is
+ * padded with zeroes. */
 static uint64_t add_to_format_1_sum(uint64_t sum, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += sizeof sum) {
@@ -108,8 +109,8 @@ static bool sum_format_1(int fd, const struct hf_part_header *header, uint64_t *
     return good;
 }
 
-/* Opens the checkpoint file `path`, reads its header, and adds the file to those that hold the pages of `paged`. Frees
- * `path`. Returns what is wrong with the file, or NULL. */
+/* Opens the checkpoint file `path`, reads its header, and appends the file to `paged->layers`, the files that hold a
+ * part's pages. Frees `path`. Returns what is wrong with the file, or NULL. */
 static const char *add_layer(struct hf_paged *paged, char *path, struct hf_part_header *header)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

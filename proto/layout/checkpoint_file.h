@@ -1,10 +1,10 @@
 /* The file that holds one rank's part of a checkpoint. docs/checkpoints.md describes the formats for users.
  *
- * A file of format 2 holds a header, an encoded PartMetadata, a checksum of those two, a table of the part's pages
- * (pages.h), and the pages that were written for this version (layer 0). The other pages are in earlier versions'
- * files, which are hard-linked beside it as `RANK.N` (layer N).
+ * A file of the current format, number 2, holds a header, an encoded PartMetadata, a checksum of those two, a table of
+ * the part's pages (pages.h), and the pages that were written for this version (layer 0). The other pages are in
+ * earlier versions' files, which are hard-linked beside it as `RANK.N` (layer N).
  *
- * A file of format 1 holds a header and then the whole part. That format is read, but never written. */
+ * A file of the older format 1 holds a header and then the whole part. That format is read, but never written. */
 #pragma once
 
 #include "proto/layout/checkpoint.h"

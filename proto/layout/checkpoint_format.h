@@ -1,9 +1,11 @@
 /* The layout of a checkpoint, in memory and on disk. docs/checkpoints.md describes it for users.
  *
- * A part is one rank's data. It holds the bytes of the memory regions that the rank saves, then each region's size, and
- * then the number of regions. The sizes and the number are 64-bit integers. In the old format 1, which is read but
- * never written, they come before the bytes. On disk, a part is the file DIRECTORY/NAME/VERSION-ID/RANK, whose layout
- * is in checkpoint_file.h. */
+ * A part is one rank's data. It holds the contents of the memory regions that the rank saves, then each region's size
+ * as a uint64_t, and then the number of regions as a uint64_t. On disk, a part is the file
+ * DIRECTORY/NAME/VERSION-ID/RANK, whose layout is in checkpoint_file.h.
+ *
+ * There are two file formats. Format 2 is the current one, and format 1 is an older one that is only read. A part in
+ * format 1 has the opposite order: the number of regions, then their sizes, then their contents. */
 #pragma once
 
 #include <sys/stat.h>
@@ -22,7 +24,7 @@ enum {
  * parts are never mixed. */
 struct hf_saved_version {
     uint64_t version, id;
-    bool partial; /* it is still being written, or was when its job died */
+    bool partial; /* the version is still being written, or its job died before completing it */
 };
 
 /* These build the paths of a checkpoint's folders and files. The caller frees each result. */
@@ -54,8 +56,8 @@ struct hf_part_header {
     char magic[8];
     uint32_t format, rank, ranks, metadata_bytes;
     uint64_t version, id, bytes;
-    uint64_t checksum; /* covers the page table; in format 1, it covers the fields above and the part's data */
-    /* Format 1's header ends here. */
+    uint64_t checksum; /* of the page table; in the older format 1, of the fields above and the part's data */
+    /* Files of the older format 1 lack the fields below. */
     uint64_t stored_bytes; /* the bytes of page data in this file, not counting pages shared with earlier versions */
     uint64_t layer_count;
 };
@@ -63,7 +65,7 @@ struct hf_part_header {
 /* An open part on disk: its own file, and the earlier versions' files that hold its unchanged pages. */
 struct hf_part_file {
     struct hf_part_header header;
-    struct hf_paged paged; /* the open files; format 1 has one file with the whole part, and no page table */
+    struct hf_paged paged; /* the open files; the older format 1 has just one, with no page table */
 };
 
 /* Opens the part of `rank` in `folder`, which holds the version `saved`. Checks the files' headers and lengths, but not
@@ -75,7 +77,7 @@ void hf_part_file_close(struct hf_part_file *file);
 /* Reads the whole part and verifies its checksums. Returns what is wrong with it, or NULL. */
 const char *hf_part_file_verify(const struct hf_part_file *file);
 
-/* The first returns the file offset of the page table, which only format 2 has. The second returns the file offset of
- * the part's data, in either format. */
+/* hf_part_table_offset returns the file offset of the page table, which files of the older format 1 lack.
+ * hf_part_pages_offset returns the file offset of the part's data, in any format. */
 uint64_t hf_part_table_offset(const struct hf_part_header *header);
 uint64_t hf_part_pages_offset(const struct hf_part_header *header);

@@ -54,7 +54,9 @@ struct hf_waiting {
 struct hf_mailbox {
     /* The rank that owns the mailbox polls these two fields. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
-    _Atomic uint32_t newest_ring; /* heads the list of rings to this rank: the newest one's "place" (below), or 0 */
+    /* The head of the list of shared-memory rings that carry messages to this rank, or 0. It is the newest ring's
+     * offset and size, which hf_ring_offset and hf_ring_size decode. */
+    _Atomic uint32_t newest_ring;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
 
@@ -68,8 +70,10 @@ struct hf_mailbox {
     _Atomic int32_t start_step;
     struct hf_waiting waiting;
     int32_t pid;
-    int32_t process_group;        /* the Unix process group that the daemon made for the rank, or 0 */
-    _Atomic uint64_t offer_epoch; /* see libmpi/message/gpu_pull.h */
+    int32_t process_group; /* the Unix process group that the daemon made for the rank, or 0 */
+    /* Other ranks may copy from a GPU send buffer that this rank has offered only while this counter has the value
+     * given in the offer (libmpi/message/gpu_pull.h). */
+    _Atomic uint64_t offer_epoch;
     struct hf_snapshot_order snapshot;
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
@@ -90,9 +94,9 @@ static inline size_t hf_ring_size(uint32_t place)
     return (size_t)1 << (HF_SMALLEST_RING_SHIFT + place % (1 << HF_RING_SHIFT_BITS));
 }
 
-/* The start of a ring's header. `earlier` is the place of the previous ring to the same mailbox, or 0, so those rings
- * form a list. `from` and `to` are the sender's and the receiver's process ids. Mailbox indexes would not do: a sender
- * may not yet know that its peer has exited, and that the mailbox has a new owner. */
+/* The start of a ring's header. `earlier` links the rings to one mailbox in a list: it is the previous ring's encoded
+ * offset and size, or 0. `from` and `to` name the sender and the receiver by process id. A mailbox index would be
+ * ambiguous, since a sender may not yet know that its peer has exited, and that the mailbox has a new owner. */
 struct hf_ring_label {
     uint32_t earlier, from, to;
 };
@@ -101,7 +105,8 @@ struct hf_control_block {
     _Atomic uint32_t mailbox_count;
     _Atomic uint32_t proc_count;     /* in the whole job, on all nodes */
     _Atomic uint32_t oversubscribed; /* ranks outnumber cores */
-    /* The initial value of `oversubscribed`. Collectives use this one, so that all ranks choose the same algorithm. */
+    /* The initial value of `oversubscribed`. Collectives choose their algorithm by this fixed copy, since ranks that
+     * read the changing flag at different times could choose differently. */
     uint32_t began_oversubscribed;
     _Atomic uint64_t lease_until_ms; /* after this time, the node may have been evicted */
     _Atomic uint64_t ring_file_bytes;

@@ -17,7 +17,7 @@ enum {
     /* Page tables are read and written in batches of this many entries. */
     HF_BATCH_PAGES = 256,
     HF_BATCH_BYTES = HF_BATCH_PAGES * HF_PAGE_BYTES,
-    /* The most versions that may share layers with a new one. */
+    /* The most other versions of a part that may be stored in the same layers as a new version. */
     HF_SIBLING_LIMIT = 3,
 };
 
@@ -95,12 +95,13 @@ bool hf_pages_write(const struct hf_paged *paged, const struct hf_page *pages, s
 bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size, void *bytes);
 
 /* A new version of a part, while it is being written in memory. Its *siblings* are the other versions that are stored
- * in the same layers; it must not overwrite their pages. A page that equals the first sibling's is shared instead of
- * written. In memory, page N of a part is always at index N of whichever layer holds it. */
+ * in the same layers; it must not overwrite their pages. The first sibling is the previous version, and a page that has
+ * not changed since then is shared instead of written. In memory, page N of a part is always at index N of whichever
+ * layer holds it. */
 struct hf_draft {
     struct hf_paged paged;
-    /* A mask of the layers that may be written. For every N, at least one of these layers holds no sibling's page N, so
-     * a changed page always has somewhere to go. */
+    /* A mask of the layers that may be written. It has more layers than there are other versions, so for every N, one
+     * of these layers has index N unused and can take a changed page N. */
     unsigned usable_layers;
     struct hf_sibling {
         struct hf_extent table;
@@ -112,7 +113,8 @@ struct hf_draft {
 struct hf_batch {
     uint64_t first;
     size_t count, base_count;
-    /* The first sibling's table entries, until hf_batch_place replaces those that changed. */
+    /* The pages' table entries. They start as those of the previous version (`siblings[0]`), and hf_batch_place
+     * replaces the entry of each page that has changed. */
     struct hf_page pages[HF_BATCH_PAGES];
     uint8_t taken[HF_BATCH_PAGES]; /* for each page, a mask of the layers that hold another version's copy */
 };
@@ -129,8 +131,8 @@ static inline unsigned hf_batch_free_layer(const struct hf_batch *batch, const s
 }
 
 /* Decides whether page `index` of the batch must be written, given its new checksum in `page`. Returns false if the
- * page equals the first sibling's. Otherwise chooses a free location, records it in `batch->pages[index]`, and returns
- * true; the caller must write the page there. */
+ * page is the same as in the previous version. Otherwise chooses a free location, records it in `batch->pages[index]`,
+ * and returns true; the caller must write the page there. */
 bool hf_batch_place(struct hf_batch *batch, const struct hf_draft *draft, size_t index, struct hf_page page);
 
 /* These read or write all `size` bytes at `offset`. Reading past the end of the file fails with ENODATA. */

@@ -45,10 +45,11 @@ struct hf_undo_calls {
     /* Begins `epoch`, in which all later changes are logged. `directory` is the log's new directory, or NULL to keep
      * the present one. The process's other threads must be stopped. */
     const char *(*begin_epoch)(uint64_t epoch, const char *directory);
-    /* Returns true if the calling thread is in the middle of logging and making a change to a file. No epoch may begin
-     * until the change is made, and the thread calls `then` at that point. */
+    /* Returns true if the calling thread is in the middle of logging and making a change to a file. In that case the
+     * thread will call `then` once the change is made, and no epoch may begin before that. */
     bool (*defer)(void (*then)(void));
-    /* Tells the undo library that the calling thread was restored, so its kernel id differs from glibc's record. */
+    /* Tells the undo library that the calling thread was restored, so its thread id is no longer the one that glibc has
+     * cached. */
     void (*note_restored_thread)(void);
     /* Checks that the log can take the files back to the start of `epoch`. `was_kept` says whether the job was logging
      * its changes when that epoch began. */

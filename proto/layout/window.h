@@ -24,9 +24,9 @@ struct hf_locks {
     _Atomic uint32_t accumulator_wanted;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint64_t tickets_drawn;
-    _Atomic uint32_t died_writing; /* the rank that died with the exclusive lock, until a later holder clears it */
-    /* Names the dead lock holder if a waiter was told of its death, and did not ask again in time. Later waiters that
-     * are told of the same death do not keep their place in line. */
+    _Atomic uint32_t died_writing; /* the rank that died holding the exclusive lock; a later holder clears this */
+    /* A rank that died holding the exclusive lock. It is set once a waiter has got the error for that death and has not
+     * asked for the lock again in time. Later waiters that get the same error then lose their place in line at once. */
     _Atomic uint32_t expired_after;
     _Atomic uint64_t reserved_until_ms;
     /* `words` holds three arrays: a bitmap of the ranks that request a shared lock, a bitmap of those that request an
