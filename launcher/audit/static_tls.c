@@ -7,8 +7,8 @@
  * glibc ignores. It lets the re-executed process tell this entry from one that the user set. */
 #define RESERVE "GLIBC_TUNABLES=holdfast=1:glibc.rtld.optional_static_tls="
 
-/* The libraries loaded at start-up may need SPARE_BYTES of static TLS in all before the reserve has to be enlarged.
- * That much still leaves enough for later dlopen calls. DEFAULT_RESERVE is glibc's default for optional_static_tls. */
+/* If the libraries loaded at start-up need more than SPARE_BYTES of static TLS in all, the program is re-executed with
+ * a larger reserve, so that enough is left for dlopen. DEFAULT_RESERVE is glibc's default for optional_static_tls. */
 enum { SPARE_BYTES = 512, DEFAULT_RESERVE = 512 };
 
 static const struct link_map *program;

@@ -60,8 +60,8 @@ bool hf_identity_differs(const struct hf_file *file, const struct hf_file_identi
     struct hf_file_identity own = describe(file);
     if (!own.inode || !first->inode)
         return false;
-    /* A read-only file may be a separate copy on each node. Go on to check that the file is rank 0's only if it has the
-     * same name but a different size, which suggests a bad copy. */
+    /* A read-only file may be a separate copy on each node, so accept it if its size matches that of rank 0's file, or
+     * if its name differs. The same name with another size suggests a bad copy. */
     if (file->mode & MPI_MODE_RDONLY && (own.size == first->size || own.name_hash != first->name_hash))
         return false;
     return first->mark && file->is_local ? lacks_mark(file, first->mark) : own.inode != first->inode;
