@@ -38,7 +38,7 @@ _mpiexec() {
     COMPREPLY=()
     _mpiexec_scan
     case $option in
-    on-failure) choices=(-W 'abort continue restart') ;;
+    on-failure) choices=(-W 'abort continue restart rollback') ;;
     with-ft) choices=(-W 'no ulfm mpi') ;;
     bind-to) choices=(-W 'core none hwthread l3cache numa package') ;;
     map-by) choices=(-W 'slot node package numa') ;;

@@ -114,6 +114,6 @@ def test_bash_completes_commands_options_jobs_and_nodes():
         assert complete("holdfast", "logs", "-f", "", env=env) == [job]
         assert complete("holdfast", "--socket", cluster[1].socket, "drain", "no", env=env) == ["node0", "node1"]
     assert complete("mpiexec", "-n", "2", "--on-f") == ["--on-failure"]
-    assert complete("mpiexec", "--on-failure", "") == ["abort", "continue", "restart"]
+    assert complete("mpiexec", "--on-failure", "") == ["abort", "continue", "restart", "rollback"]
     assert "printenv" in complete("mpiexec", "-n", "2", "-l", "printe")
     assert complete("mpiexec", "-n", "2", "true", "--on-f") == []
