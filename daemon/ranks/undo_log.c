@@ -17,7 +17,8 @@
 
 enum { REMOVAL_LIMIT_MS = 2000 };
 
-/* Each process that removes a log holds the writing end of this pipe. */
+/* Lets the daemon wait for the `rm` processes that remove undo logs. Each inherits the write end, so the read end
+ * reaches end of file when all have exited. */
 static int removals[2] = {-1, -1};
 
 size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char *variables[HF_UNDO_VARIABLES])

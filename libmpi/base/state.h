@@ -60,13 +60,13 @@ struct hf_state {
     const char *processor_name;
     uint64_t first_node;
     bool began_oversubscribed;
-    /* These are for a process that was restored from a snapshot, or spawned by one that was. It keeps the snapshot's
-     * process ids, and adds `proc_shift` to get the daemon's (client/renumbering.h). `wtime_shift_ns` keeps MPI_Wtime
-     * continuous. In every process, `request_salt` makes checkpoint ids differ between jobs and restores. */
+    /* Set in a process that was restored from a snapshot, or spawned by one that was. Its memory holds the process ids
+     * from before the restore, so it adds `proc_shift` to each id that it sends to the daemon (client/renumbering.h).
+     */
     bool is_renumbered;
     uint32_t proc_shift;
-    uint64_t request_salt;
-    int64_t wtime_shift_ns;
+    uint64_t request_salt;  /* added to checkpoint ids, so that they differ between jobs and between restores */
+    int64_t wtime_shift_ns; /* keeps MPI_Wtime continuous across a restore */
 };
 
 extern struct hf_state hf_state __attribute__((visibility("hidden")));
