@@ -35,6 +35,7 @@ def measure(mebibytes: int, rewrites: bool) -> str:
             killed_ms = time.time() * 1000
             unchanged.kill(victim)
             time.sleep(0.3 + mebibytes / 500)
+            jobs.wait_until(lambda: stops_of(job)[seen:], "the rank to compute again")
             restores.append(max(stops_of(job)[seen:])[1] - killed_ms)
         job.process.terminate()
         job.wait()
