@@ -33,6 +33,6 @@ struct hf_snapshot_call {
 /* Sets the function that takes a snapshot, which the progress thread calls. */
 void hf_daemon_on_snapshot(void (*take)(const struct hf_snapshot_call *call));
 
-/* Makes the progress thread take the snapshot that `inquiry`, an Hf__Inquiry from the daemon, asks for. Takes ownership
- * of `inquiry`. */
+/* Makes the progress thread take the snapshot that `inquiry`, a message from the daemon, asks for. Takes ownership of
+ * `inquiry`. */
 void hf_daemon_snapshot_was_ordered(void *inquiry);
