@@ -103,7 +103,7 @@ $(BUILD)/lib/libholdfast_undo.so: $(wildcard launcher/undo/*.[ch]) proto/layout/
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lssl -lcrypto -lisal -lhwloc -lprotobuf-c -o $@
+	@$(LINK) $^ -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c -o $@
 
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec launcher/bootstrap)) $(SHARED)
 	$(call say,LINK)

@@ -69,4 +69,4 @@ $(FUZZ_DIR)/%.o: $(FUZZ_DIR)/obj/tests/fuzz/%.o $(FUZZ_DIR)/%.a $(FUZZ_SANDBOX)
 # A function of the product that is left out is one that the target cannot reach. If it does, that is a finding.
 $(FUZZ_DIR)/%.fuzzer: $(FUZZ_DIR)/%.o $(FUZZ_SANDBOX)
 	$(call say,LINK)
-	@$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy $^ -lhwloc -lssl -lcrypto -lisal -o $@
+	@$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy $^ -lhwloc -lssl -lcrypto -lisal -lsqlite3 -o $@

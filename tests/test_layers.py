@@ -33,7 +33,7 @@ def test_the_library_is_in_layers():
                 if name[0] == "libmpi" and LIBRARY.index(name[1]) < LIBRARY.index(file[1])]
 
 
-DAEMON = "main admin control admission ranks checkpoint stdio job cluster net base".split()
+DAEMON = "main admin control admission database ranks checkpoint stdio job cluster net base".split()
 PURE = "coordinator place record protocol".split()
 
 

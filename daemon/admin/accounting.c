@@ -4,10 +4,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "daemon/admin/overview.h"
+#include "daemon/admin/job_info.h"
 #include "daemon/admission/queue.h"
 #include "daemon/admission/scheduler.h"
 #include "daemon/admission/starting.h"
+#include "daemon/admission/submission.h"
 #include "daemon/cluster/forming.h"
 #include "daemon/database/sync.h"
 #include "daemon/job/events.h"
@@ -80,7 +81,8 @@ static void queue_again(const Hf__Entry *lost)
     entry.attempt++;
     entry.client_daemon = 0;
     entry.recovers = true;
-    hf_events_publish(HF__EVENT__KIND__WARNING, NULL, "job %" PRIx64 " lost all its nodes, and is queued again", info.id);
+    hf_events_publish(HF__EVENT__KIND__WARNING, NULL, "job %" PRIx64 " lost all its nodes, and is queued again",
+                      info.id);
     hf_entries_merge(&entry, 0);
     if (spec)
         free(entry.spec.data);
@@ -119,7 +121,7 @@ static void settle_entries(void)
         const struct hf_job *job = hf_job_find(id);
         if (job)
             hf_accounting_note(job);
-        else if (!hf_job_listing(id) && !hf_starting_has(id) &&
+        else if (!hf_job_listing(id) && !hf_submissions_have_reserved(id) && !hf_starting_has(id) &&
                  (!view->absent_count || entry->stored->state == HF_ENTRY(CANCELLING)))
             settle_without_record(entry);
     }

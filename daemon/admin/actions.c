@@ -8,6 +8,27 @@
 
 enum { NAME_LIMIT = 4096 };
 
+char *hf_admin_drain(const char *name, const char *reason, bool evacuates)
+{
+    char *refusal = hf_nodes_drain(name, reason, evacuates);
+    if (refusal)
+        return refusal;
+    name = hf_nodes_find(name)->member->name;
+    hf_events_publish(HF__EVENT__KIND__NODE_DRAINED, name, "node %s was drained%s%s", name, *reason ? ": " : "",
+                      reason);
+    return NULL;
+}
+
+char *hf_admin_resume(const char *name)
+{
+    const struct hf_node *node = hf_nodes_find(name);
+    bool was_drained = node && node->drained;
+    char *refusal = hf_nodes_resume(name);
+    if (!refusal && was_drained)
+        hf_events_publish(HF__EVENT__KIND__NODE_RESUMED, node->member->name, "node %s was resumed", node->member->name);
+    return refusal;
+}
+
 /* Applies the action to one node. Returns NULL, or the reason for refusing, which the caller frees. */
 static char *act_on(const Hf__NodeAction *action, const char *name)
 {
@@ -16,15 +37,8 @@ static char *act_on(const Hf__NodeAction *action, const char *name)
     /* If the request names a node twice, the node is already forgotten the second time. That is no error. */
     if (action->kind == HF__NODE_ACTION__KIND__FORGET)
         return hf_nodes_find(name) ? hf_nodes_forget(name) : NULL;
-    bool drain = action->kind == HF__NODE_ACTION__KIND__DRAIN, was_drained = hf_nodes_find(name)->drained;
-    char *refusal = drain ? hf_nodes_drain(name, action->reason, action->evacuate) : hf_nodes_resume(name);
-    name = hf_nodes_find(name)->member->name;
-    if (!refusal && drain)
-        hf_events_publish(HF__EVENT__KIND__NODE_DRAINED, name, "node %s was drained%s%s", name,
-                          *action->reason ? ": " : "", action->reason);
-    else if (!refusal && was_drained)
-        hf_events_publish(HF__EVENT__KIND__NODE_RESUMED, name, "node %s was resumed", name);
-    return refusal;
+    return action->kind == HF__NODE_ACTION__KIND__DRAIN ? hf_admin_drain(name, action->reason, action->evacuate)
+                                                        : hf_admin_resume(name);
 }
 
 static char *check(const struct hf_client *client, const Hf__NodeAction *action)

@@ -11,6 +11,13 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request);
 void hf_admin_act(struct hf_client *client, const Hf__NodeAction *action);
 void hf_admin_client_left(const struct hf_client *client);
 
+/* As hf_nodes_drain and hf_nodes_resume, with an event. */
+char *hf_admin_drain(const char *name, const char *reason, bool evacuates);
+char *hf_admin_resume(const char *name);
+
+/* Returns one page of the history, which the caller frees. */
+Hf__Report *hf_report_history(const struct hf_client *client, const Hf__Query *query);
+
 /* hf_sampling_start collects the state of a job's ranks on this node, and sends it to the daemon `asker`, which is
  * taking a survey. hf_survey_receive handles one node's answer at the daemon that asked. */
 void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry);

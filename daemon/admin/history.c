@@ -1,6 +1,6 @@
 /* The answer to `holdfast history`, from this daemon's own copy of the job database. */
 #include "daemon/admin/admin.h"
-#include "daemon/admin/overview.h"
+#include "daemon/admin/job_info.h"
 #include "daemon/database/entries.h"
 
 enum { PAGE_JOBS = 1000 };
@@ -15,8 +15,8 @@ static void add(void *data, Hf__Entry *entry)
 {
     struct page *page = data;
     if (entry->info->ended_ms >= page->since_ms)
-        *HF_APPEND(page->report->jobs, page->report->n_jobs) =
-            hf_job_info_copy(entry->info, hf_client_may_access_all(page->client) || page->client->user->uid == entry->info->uid);
+        *HF_APPEND(page->report->jobs, page->report->n_jobs) = hf_job_info_copy(
+            entry->info, hf_client_may_access_all(page->client) || page->client->user->uid == entry->info->uid);
     hf_message_free(entry);
 }
 

@@ -4,18 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/admin/naming.h"
-#include "daemon/checkpoint/checkpoint.h"
-#include "daemon/checkpoint/handover.h"
+#include "daemon/admin/job_info.h"
+#include "daemon/cluster/forming.h"
 #include "daemon/cluster/nodes.h"
-#include "daemon/record/outcome.h"
-#include "daemon/stdio/log_sink.h"
-#include "daemon/stdio/transcript.h"
 #include "proto/wire/version.h"
 
 /* These limits keep a report within one message, even when it has the jobs that this daemon describes, the other jobs
  * that the coordinator describes, and the list of nodes. */
-enum { COMMAND_BYTES_LIMIT = 4 * HF_KIB, JOBS_BYTES_LIMIT = 8 * HF_MIB, OTHER_JOBS_BYTES_LIMIT = 6 * HF_MIB };
+enum { JOBS_BYTES_LIMIT = 8 * HF_MIB, OTHER_JOBS_BYTES_LIMIT = 6 * HF_MIB };
 
 struct jobs {
     const struct hf_job **all;
@@ -75,8 +71,8 @@ static Hf__NodeInfo *describe_node(const struct hf_node *node)
                              both ? "; drained" : "", both && *node->drain_reason ? ": " : "", node->drain_reason);
     return HF_NEW_MESSAGE(NodeInfo, node_info, .name = hf_format("%s", node->member->name),
                           .state = states[node->state], .slots = node->member->slots, .reason = reason,
-                          .id = node->member->id, .cluster = cluster_name(), .drained = node->drained,
-                          .silent = silent);
+                          .id = node->member->id, .cluster = cluster_name(), .drained = node->drained, .silent = silent,
+                          .failures = node->loss_count);
 }
 
 static void list_nodes(Hf__Report *report, struct jobs jobs, const Hf__Report *others)
@@ -96,72 +92,6 @@ static void list_nodes(Hf__Report *report, struct jobs jobs, const Hf__Report *o
         }
     }
     hf_map_clear(&by_id);
-}
-
-static void list_processes(Hf__JobInfo *info, const struct hf_job *job)
-{
-    struct hf_map nodes = {0};
-    info->lost = job->record->forgotten_lost;
-    HF_EACH_PLACEMENT (placement, job->record, 0) {
-        HF_EACH_RUN (proc, job->record, placement.first, placement.end) {
-            info->lost += proc.state->lost && !proc.state->cancelled ? proc.count : 0;
-            if (!hf_proc_is_current(proc))
-                continue;
-            info->ranks += proc.count;
-            info->running += hf_proc_is_running(proc) ? proc.count : 0;
-            if (!hf_map_add(&nodes, placement.node, info))
-                *HF_APPEND(info->nodes, info->n_nodes) = hf_format("%s", hf_proc_node_name(proc));
-        }
-    }
-    struct hf_map holders = {0};
-    if (!job->record->finished)
-        hf_handover_list_needed(hf_job_find(job->id), &holders);
-    HF_MAP_EACH (holder, &holders, const Hf__Member)
-        if (!hf_map_get(&nodes, holder->id))
-            *HF_APPEND(info->checkpoint_nodes, info->n_checkpoint_nodes) = hf_format("%s", holder->name);
-    hf_map_clear(&holders);
-    hf_map_clear(&nodes);
-}
-
-static void add_what_is_private(Hf__JobInfo *info, const struct hf_job *job)
-{
-    const Hf__App *app = job->spec->apps[0];
-    info->readable = true;
-    info->name = hf_format("%.*s", COMMAND_BYTES_LIMIT, hf_record_name(job->record));
-    for (size_t i = 0, bytes = 0; i < app->n_argv && bytes < COMMAND_BYTES_LIMIT; bytes += strlen(app->argv[i++]) + 1)
-        *HF_APPEND(info->command, info->n_command) =
-            hf_format("%.*s", (int)(COMMAND_BYTES_LIMIT - bytes), app->argv[i]);
-    if (job->record->has_log)
-        info->output_file = hf_log_sink_path(job);
-    info->output_only_in_file = hf_transcript_is_cut(job) && hf_log_sink_has_all(job);
-    if (job->record->finished) {
-        info->outcome_case = HF__JOB_INFO__OUTCOME_STATUS;
-        info->status = hf_outcome_status(job->record);
-    }
-}
-
-static Hf__JobInfo *describe_job(const struct hf_job *job, const Hf__OverviewQuestion *question)
-{
-    /* For POLICY_ABORT this is "policy_abort", of which users see "abort". */
-    const char *policy = hf_enum_word(&hf__policy__descriptor, (int)job->spec->policy);
-    uint64_t until_ms = job->record->finished ? job->record->ended_ms : hf_wall_clock_us() / 1000;
-    Hf__JobInfo *info = HF_NEW_MESSAGE(
-        JobInfo, job_info, .id = job->id, .uid = job->owner->uid, .restarts = job->record->restarts,
-        .policy = hf_format("%s", strchr(policy, '_') ? strchr(policy, '_') + 1 : policy),
-        .started_ms = job->record->started_ms, .elapsed_ms = until_ms - HF_MIN(until_ms, job->record->started_ms));
-    info->state = job->record->finished              ? HF__JOB_INFO__STATE__FINISHED
-                  : hf_record_is_ending(job->record) ? HF__JOB_INFO__STATE__ENDING
-                  : job->record->restarting          ? HF__JOB_INFO__STATE__RESTARTING
-                                                     : HF__JOB_INFO__STATE__RUNNING;
-    list_processes(info, job);
-    int copies = job->record->finished ? -1 : hf_checkpoints_fewest_copies(job);
-    if (copies >= 0) {
-        info->protection_case = HF__JOB_INFO__PROTECTION_CHECKPOINT_COPIES;
-        info->checkpoint_copies = (uint32_t)copies;
-    }
-    if (question->reads_all || question->uid == job->owner->uid)
-        add_what_is_private(info, job);
-    return info;
 }
 
 static int most_wanted_first(const void *one, const void *other)
@@ -198,13 +128,45 @@ static struct jobs choose_jobs(const Hf__OverviewQuestion *question, enum choice
     return jobs;
 }
 
+static bool may_read(const Hf__OverviewQuestion *question, uint32_t uid)
+{
+    return question->reads_all || question->uid == uid;
+}
+
 static void list_jobs(Hf__Report *report, struct jobs jobs, const Hf__OverviewQuestion *question, size_t bytes_limit)
 {
     for (size_t i = 0, bytes = 0; i < jobs.count && bytes < bytes_limit; i++) {
-        Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) = describe_job(jobs.all[i], question);
+        Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) =
+            hf_job_describe(jobs.all[i], may_read(question, jobs.all[i]->owner->uid));
         bytes += protobuf_c_message_get_packed_size(&info->base);
     }
     report->partial = report->n_jobs < jobs.count;
+}
+
+/* Appends the jobs that have no record yet, in the order in which they are to start. */
+static void list_queue(Hf__Report *report, const Hf__OverviewQuestion *question)
+{
+    struct hf_map listed = {0};
+    for (size_t i = 0; i < report->n_jobs; i++)
+        hf_map_put(&listed, report->jobs[i]->id, report);
+    size_t bytes = protobuf_c_message_get_packed_size(&report->base);
+    bool is_first = true;
+    struct hf_list *lists[] = {hf_entries_started(), hf_entries_queued()};
+    for (size_t i = 0; i < HF_COUNT_OF(lists); i++) {
+        HF_LIST_EACH (entry, lists[i], struct hf_entry, link) {
+            const Hf__Entry *stored = entry->stored;
+            if (stored->state == HF_ENTRY(RUNNING) || hf_map_get(&listed, stored->info->id) ||
+                hf_job_find(stored->info->id))
+                continue;
+            if ((report->partial |= bytes > JOBS_BYTES_LIMIT + OTHER_JOBS_BYTES_LIMIT))
+                break;
+            Hf__JobInfo *info = *HF_APPEND(report->jobs, report->n_jobs) =
+                hf_job_describe_queued(stored, is_first, may_read(question, stored->info->uid));
+            bytes += protobuf_c_message_get_packed_size(&info->base);
+            is_first &= strcmp(info->reason, "it waits for slots") != 0;
+        }
+    }
+    hf_map_clear(&listed);
 }
 
 void hf_report_other_jobs(Hf__Report *report, const Hf__OverviewQuestion *question)
@@ -228,11 +190,12 @@ void hf_report_overview(Hf__Report *report, const Hf__OverviewQuestion *question
                                                     [HF_PAUSED] = HF__CLUSTER_INFO__STATE__PAUSED,
                                                     [HF_OUT] = HF__CLUSTER_INFO__STATE__OUT};
     const struct hf_cluster *cluster = hf_daemon.cluster;
-    report->cluster =
-        HF_NEW_MESSAGE(ClusterInfo, cluster_info, .name = cluster_name(),
-                       .asked_node = hf_format("%s", hf_daemon.self->name), .state = states[cluster->standing],
-                       .standing = hf_daemon.is_standing, .view = cluster->view ? cluster->view->number : 0,
-                       .version = hf_format(HF_VERSION), .node_timeout_ms = cluster->settings.node_timeout_ms);
+    report->cluster = HF_NEW_MESSAGE(
+        ClusterInfo, cluster_info, .name = cluster_name(), .asked_node = hf_format("%s", hf_daemon.self->name),
+        .state = states[cluster->standing], .standing = hf_daemon.is_standing,
+        .view = cluster->view ? cluster->view->number : 0, .version = hf_format(HF_VERSION),
+        .node_timeout_ms = cluster->settings.node_timeout_ms, .waiting = hf_format("%s", hf_forming_reason()),
+        .state_folder_fails = hf_database_file_is_failing());
     struct jobs jobs = choose_jobs(question, others ? KNOWN_JOBS : ALL_JOBS);
     list_nodes(report, jobs, others);
     list_jobs(report, jobs, question, JOBS_BYTES_LIMIT);
@@ -242,4 +205,5 @@ void hf_report_overview(Hf__Report *report, const Hf__OverviewQuestion *question
     report->partial |= others && others->partial;
     if (report->n_jobs)
         qsort(report->jobs, report->n_jobs, sizeof *report->jobs, oldest_first);
+    list_queue(report, question);
 }

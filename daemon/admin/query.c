@@ -147,12 +147,16 @@ static void start_query(struct hf_client *client, const Hf__Query *request)
 {
     if (query_of(client)) {
         hf_client_refuse(client, "this connection's last query has not been answered yet");
-    } else if ((unsigned)request->kind > HF__QUERY__KIND__WHY) {
+    } else if ((unsigned)request->kind > HF__QUERY__KIND__HISTORY) {
         hf_client_refuse(client, "this daemon does not know that kind of query");
     } else if (!hf_daemon.cluster) {
         hf_client_refuse(client, "this daemon has not been set up yet");
     } else if (request->kind == HF__QUERY__KIND__OVERVIEW) {
         hf_overview_start(client, !request->without_finished, send_report);
+    } else if (request->kind == HF__QUERY__KIND__HISTORY && !hf_daemon.is_standing) {
+        hf_client_refuse(client, "only a standing cluster has a history");
+    } else if (request->kind == HF__QUERY__KIND__HISTORY) {
+        send_report(client, hf_report_history(client, request));
     } else if (hf_client_job(client, request->job)) {
         struct query *query = hf_allocate(sizeof *query);
         *query = (struct query){.client = client, .kind = request->kind, .job = request->job};

@@ -37,13 +37,14 @@ static void quarantine(HF_UNUSED void *data)
         const struct hf_node *node = hf_nodes_at(i);
         if (node->drained || hf_node_recent_losses(node, loss_window_ms) < loss_limit)
             continue;
-        char *reason = hf_format("quarantined: it was lost %u times in %s", loss_limit, hf_duration_of(loss_window_ms).text);
+        char *reason =
+            hf_format("quarantined: it was lost %u times in %s", loss_limit, hf_duration_of(loss_window_ms).text);
         free(hf_admin_drain(node->member->name, reason, false));
         free(reason);
     }
 }
 
-static size_t count_nodes(const Hf__Launch *launch, const uint64_t also)
+static size_t count_nodes(const Hf__Launch *launch, uint64_t also)
 {
     struct hf_map nodes = {0};
     for (size_t i = 0; i <= launch->n_nodes; i++)
@@ -84,7 +85,9 @@ static void spread(HF_UNUSED void *data)
             !would_spread(job))
             continue;
         job->spread_at_restart = record->restarts;
-        hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED, .snapshot_wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_MOVE)));
+        hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED,
+                                        .snapshot_wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted,
+                                                                      .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_MOVE)));
         hf_timer_start(&spread_timer, SETTLED_MS, spread, NULL);
         return;
     }
@@ -109,7 +112,8 @@ static bool may_drain_another(void)
 {
     size_t drained = 0;
     for (size_t i = 0; i < hf_nodes_count(); i++)
-        drained += hf_nodes_at(i)->drained && !strncmp(hf_nodes_at(i)->drain_reason, START_FAILED, strlen(START_FAILED));
+        drained +=
+            hf_nodes_at(i)->drained && !strncmp(hf_nodes_at(i)->drain_reason, START_FAILED, strlen(START_FAILED));
     return drained < HF_MAX(hf_nodes_count() / DRAINED_SHARE, 1);
 }
 
@@ -117,14 +121,13 @@ void hf_sick_nodes_judge(struct hf_job *job)
 {
     const Hf__Record *record = job->record;
     size_t count = record->n_start_failures;
-    if (job->judged_failures == count || !is_coordinating() || record->restarting || record->gave_up_starting ||
+    if (job->judged_failures == count || !is_coordinating() || record->restarting || record->retries_start ||
         (!record->finished && hf_wall_clock_us() / 1000 < record->restarted_ms + STARTED_MS))
         return;
-    /* If it starts on fewer nodes than it fails on, what it needs is rather on some nodes' own disks. It was found on the
-     * node where it was submitted. */
-    bool is_nodes_fault = count_nodes(launch_of(job), job->spec->found_on) > count ||
-                          count_nodes(launch_of(job), job->spec->found_on) + count == (size_t)hf_daemon.cluster->view->count;
-    is_nodes_fault &= count_nodes(launch_of(job), job->spec->found_on) >= count;
+    /* If it starts on fewer nodes than it fails on, what it needs is rather on some nodes' own disks. It was found on
+     * the node where it was submitted. */
+    size_t good = count_nodes(launch_of(job), job->spec->found_on);
+    bool is_nodes_fault = good > count || (good == count && good + count == (size_t)hf_daemon.cluster->view->count);
     for (; job->judged_failures < count; job->judged_failures++) {
         const Hf__StartFailure *failure = record->start_failures[job->judged_failures];
         const struct hf_node *node = hf_nodes_find(failure->node);

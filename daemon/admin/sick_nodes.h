@@ -1,5 +1,5 @@
-/* The coordinator drains nodes that keep going down, or that cannot start what others can. It also spreads the ranks that
- * had to double up, once there are nodes for them again. */
+/* The coordinator drains nodes that keep going down, or that cannot start what others can. It also spreads the ranks
+ * that had to double up, once there are nodes for them again. */
 #pragma once
 
 #include "daemon/job/job.h"

@@ -10,6 +10,7 @@
 #include "daemon/cluster/nodes.h"
 #include "daemon/ranks/shutdown.h"
 #include "proto/base/procs.h"
+#include "proto/wire/policy.h"
 
 enum { LISTED_NODE_LIMIT = 8 };
 
@@ -46,16 +47,18 @@ static void count_reserved(void *data, HF_UNUSED const Hf__Claim *claim, const H
 }
 
 /* Returns, for each member of the view, how many slots jobs use there or have been granted but do not use yet. Leaves
- * out the job `except`, which may be NULL. The caller frees the array. */
-static uint32_t *count_slots_in_use(const struct hf_job *except)
+ * out the job `except` and those in `gone`, which may both be NULL. The caller frees the array. */
+static uint32_t *count_slots_in_use(const struct hf_job *except, const struct hf_map *gone)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
     uint32_t *used = hf_allocate((size_t)view->count * sizeof *used);
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         const Hf__Record *record = job->record;
-        HF_EACH_PLACEMENT (placement, record, job == except ? UINT32_MAX : record->world_first) {
+        bool is_left_out = job == except || (gone && hf_map_get(gone, job->id));
+        HF_EACH_PLACEMENT (placement, record, is_left_out ? UINT32_MAX : record->world_first) {
             int place = hf_view_index(view, placement.node);
-            bool will_restart = record->restarting && !record->ending && !placement.world->request;
+            bool will_restart =
+                record->restarting && !record->ending && !record->is_parked && !placement.world->request;
             HF_EACH_RUN (proc, record, placement.first, place == HF_NOT_A_MEMBER ? 0 : placement.end)
                 used[place] += hf_proc_holds_slot(proc) || will_restart ? proc.count : 0;
         }
@@ -64,11 +67,11 @@ static uint32_t *count_slots_in_use(const struct hf_job *except)
     return used;
 }
 
-struct hf_node_room *hf_rooms_for(const struct hf_job *job)
+static struct hf_node_room *rooms_without(const struct hf_job *job, const struct hf_map *gone)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
     struct hf_node_room *rooms = hf_allocate((size_t)view->count * sizeof *rooms);
-    uint32_t *used = hf_daemon.is_standing ? count_slots_in_use(job) : NULL;
+    uint32_t *used = hf_daemon.is_standing ? count_slots_in_use(job, gone) : NULL;
     for (int place = 0; place < view->count; place++) {
         const Hf__Member *node = view->members[place];
         rooms[place].slots = used ? node->slots - HF_MIN(used[place], node->slots) : UINT32_MAX;
@@ -76,6 +79,34 @@ struct hf_node_room *hf_rooms_for(const struct hf_job *job)
     }
     free(used);
     return rooms;
+}
+
+struct hf_node_room *hf_rooms_for(const struct hf_job *job)
+{
+    return rooms_without(job, NULL);
+}
+
+bool hf_allot_has_room_to_restart(const struct hf_job *job, const struct hf_map *gone)
+{
+    const struct hf_view *view = hf_daemon.cluster->view;
+    Hf__HostList *hosts = hf_record_hosts(job->record);
+    struct hf_node_room *rooms = rooms_without(job, gone);
+    char *problem;
+    Hf__Launch *launch = hf_place(&(struct hf_placing){view, job->spec, hosts, job->record, rooms, NULL}, &problem);
+    bool fits = launch, is_idle = launch;
+    for (int place = 0; place < view->count; place++)
+        is_idle &= rooms[place].slots == view->members[place]->slots;
+    for (uint32_t i = 0, first = 0; fits && i < launch->n_ends; first = launch->ends[i++]) {
+        struct hf_node_room *room = &rooms[hf_view_index(view, launch->nodes[i])];
+        fits = !room->drained && launch->ends[i] - first <= room->slots;
+        room->slots -= launch->ends[i] - first;
+    }
+    fits |= is_idle || (launch && job->spec->oversubscribe);
+    hf_message_free(launch);
+    hf_message_free(hosts);
+    free(problem);
+    free(rooms);
+    return fits;
 }
 
 static bool takes_ranks(const struct hf_node *node)
@@ -99,12 +130,13 @@ static struct offer *add_offer(struct offers *offers, uint32_t *taken, const str
     return &offers->all[offers->count - 1];
 }
 
-static char *gather(struct offers *offers, const Hf__JobSpec *spec)
+static void gather(struct offers *offers, const Hf__JobSpec *spec)
 {
     uint32_t *taken = hf_duplicate(offers->used, (size_t)hf_daemon.cluster->view->count * sizeof *taken);
-    char *problem = NULL;
     for (size_t i = 0; !spec->n_hosts && i < hf_nodes_count(); i++) {
         const struct hf_node *node = hf_nodes_at(i);
+        if (hf_spec_excludes(spec, node->member->name))
+            continue;
         struct offer *offer =
             add_offer(offers, taken, node, spec->ranks_per_node ? spec->ranks_per_node : node->member->slots);
         /* --ppn asks for exactly that many ranks on each host, so a host with fewer free slots gets none. */
@@ -113,15 +145,71 @@ static char *gather(struct offers *offers, const Hf__JobSpec *spec)
             offer->granted = 0;
         }
     }
-    for (size_t i = 0; !problem && i < spec->n_hosts; i++) {
+    for (size_t i = 0; i < spec->n_hosts; i++) {
         const struct hf_node *node = hf_nodes_find(spec->hosts[i]->name);
-        if (node)
+        if (!hf_spec_excludes(spec, node->member->name))
             add_offer(offers, taken, node, spec->hosts[i]->slots)->max_slots = spec->hosts[i]->max_slots;
-        else
-            problem = hf_format("the cluster has no node called %.255s", spec->hosts[i]->name);
     }
     free(taken);
-    return problem;
+}
+
+char *hf_allot_check_names(const Hf__JobSpec *spec)
+{
+    for (size_t i = 0; i < spec->n_hosts + spec->n_excluded; i++) {
+        const char *name = i < spec->n_hosts ? spec->hosts[i]->name : spec->excluded[i - spec->n_hosts];
+        if (!hf_nodes_find(name))
+            return hf_format("the cluster has no node called %.255s", name);
+    }
+    return NULL;
+}
+
+uint64_t hf_slots_free(void)
+{
+    uint32_t *used = count_slots_in_use(NULL, NULL);
+    uint64_t slots = 0;
+    for (size_t i = 0; i < hf_nodes_count(); i++)
+        slots += free_slots(hf_nodes_at(i), used);
+    free(used);
+    return slots;
+}
+
+uint64_t hf_slots_on_offer(const Hf__JobSpec *spec, bool ever)
+{
+    struct hf_map asked = {0};
+    uint64_t sum = 0;
+    for (size_t i = 0; i < (spec->n_hosts ? spec->n_hosts : hf_nodes_count()); i++) {
+        const struct hf_node *node = spec->n_hosts ? hf_nodes_find(spec->hosts[i]->name) : hf_nodes_at(i);
+        if (!node || !(ever || takes_ranks(node)) || hf_spec_excludes(spec, node->member->name))
+            continue;
+        uint32_t slots = node->member->slots, each = spec->ranks_per_node;
+        if (spec->n_hosts) {
+            uintptr_t before = (uintptr_t)hf_map_get(&asked, (uintptr_t)node);
+            slots = HF_MIN(slots - (uint32_t)before, spec->hosts[i]->slots);
+            if (slots)
+                hf_map_put(&asked, (uintptr_t)node, (void *)(before + slots));
+        }
+        sum += spec->n_hosts || !each ? slots : each * (each <= slots);
+    }
+    hf_map_clear(&asked);
+    return sum;
+}
+
+struct user_slots {
+    uint32_t uid;
+    uint64_t slots;
+};
+
+static void add_if_users(void *data, const Hf__Claim *claim, const Hf__Grant *grant)
+{
+    struct user_slots *sum = data;
+    sum->slots += claim->uid == sum->uid ? grant->ranks : 0;
+}
+
+uint64_t hf_slots_reserved_by(uint32_t uid)
+{
+    struct user_slots sum = {uid, 0};
+    hf_submissions_each_grant(add_if_users, &sum);
+    return sum.slots;
 }
 
 static bool is_first_mention(const struct offers *offers, size_t index)
@@ -254,24 +342,24 @@ static void compare_directory(void *data, const Hf__Claim *claim, HF_UNUSED cons
     search->found |= !strcmp(claim->spec->checkpoint_directory, search->path);
 }
 
-/* Returns an error message if another job uses the checkpoint directory, or else NULL. The directory's file lock is not
- * enough: it is released if the node that holds it dies, and the job may outlive that node. */
-static char *check_directory(const char *path)
+char *hf_allot_check_directory(const char *path)
 {
+    if (!*path)
+        return NULL;
     struct directory_search search = {path, false};
     hf_submissions_each_grant(compare_directory, &search);
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
         search.found |= !strcmp(job->spec->checkpoint_directory, path);
-    return *path && search.found ? hf_format("cannot keep checkpoints in %.512s: another job is using it", path) : NULL;
+    return search.found ? hf_format("cannot keep checkpoints in %.512s: another job is using it", path) : NULL;
 }
 
-Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks)
+Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks, const struct hf_map *gone)
 {
     Hf__Grant *grant = hf_message_copy(HF_MESSAGE(Grant, grant, ));
-    struct offers offers = {.used = count_slots_in_use(NULL)};
-    char *problem = check_directory(spec->checkpoint_directory);
-    if (!problem)
-        problem = gather(&offers, spec);
+    struct offers offers = {.used = count_slots_in_use(NULL, gone)};
+    char *problem = hf_allot_check_directory(spec->checkpoint_directory);
+    if (!problem && !(problem = hf_allot_check_names(spec)))
+        gather(&offers, spec);
     uint64_t all = offers.granted;
     for (size_t i = 0; spec->oversubscribe && i < offers.count; i++)
         all += offers.all[i].place == HF_NOT_A_MEMBER ? 0 : offers.all[i].asked - offers.all[i].granted;

@@ -7,7 +7,7 @@
 
 #include "daemon/admission/allotment.h"
 #include "daemon/base/resources.h"
-#include "daemon/record/launch.h"
+#include "daemon/record/spec.h"
 
 enum {
     /* One user may have half of each. */
@@ -62,10 +62,10 @@ Hf__Entry *hf_entry_make(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *
     last_ms = HF_MAX(last_ms + 1, hf_wall_clock_us() / 1000);
     Hf__JobSpec settings = *spec;
     settings.n_apps = settings.input.len = settings.roster.len = settings.checkpoint_inputs.len = 0;
-    Hf__JobInfo *info = HF_NEW_MESSAGE(JobInfo, job_info, .id = id, .uid = owner->uid, .state = HF__JOB_INFO__STATE__QUEUED,
-                                       .ranks = (uint32_t)hf_spec_ranks(spec), .priority = spec->priority,
-                                       .submitted_ms = last_ms, .time_limit_ms = spec->time_limit_ms,
-                                       .policy = hf_format("%s", hf_spec_policy_name(spec)));
+    Hf__JobInfo *info =
+        HF_NEW_MESSAGE(JobInfo, job_info, .id = id, .uid = owner->uid, .state = HF__JOB_INFO__STATE__QUEUED,
+                       .ranks = (uint32_t)hf_spec_ranks(spec), .priority = spec->priority, .submitted_ms = last_ms,
+                       .time_limit_ms = spec->time_limit_ms, .policy = hf_format("%s", hf_spec_policy_name(spec)));
     hf_job_info_name(info, spec);
     return HF_NEW_MESSAGE(Entry, entry, .info = info, .settings = hf_message_copy(&settings),
                           .spec = hf_message_encode(spec), .owner = hf_message_copy(owner));

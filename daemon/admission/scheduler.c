@@ -94,17 +94,13 @@ static void note_start(const Hf__JobSpec *settings, uint32_t ranks)
     promise.spare_slots -= ends_in_time(settings) ? 0 : HF_MIN(ranks, promise.spare_slots);
 }
 
-/* Whether the job would fit if those in `gone` had no slots. It leaves out the nodes on which it could not start. */
+/* Whether the job would fit if those in `gone` had no slots. */
 static bool fits(const Hf__Entry *entry, const struct hf_map *gone)
 {
     const struct hf_job *parked = hf_job_find(entry->info->id);
-    Hf__JobSpec settings = *entry->settings;
-    if (parked) {
-        settings.checkpoint_directory = "";
-        settings.excluded = parked->spec->excluded;
-        settings.n_excluded = parked->spec->n_excluded;
-    }
-    Hf__Grant *grant = hf_allot(&settings, entry->info->ranks, gone);
+    if (parked)
+        return hf_allot_has_room_to_restart(parked, gone);
+    Hf__Grant *grant = hf_allot(entry->settings, entry->info->ranks, gone);
     bool is_granted = !*grant->refusal;
     hf_message_free(grant);
     return is_granted;
@@ -141,8 +137,8 @@ static void preempt_for(const Hf__Entry *entry)
             continue;
         hf_map_put(&chosen, victims[count]->id, victims[count]);
         victims[count]->preempted_at_ms = hf_now_ms();
-        Hf__SnapshotWanted *wanted = HF_MESSAGE(SnapshotWanted, snapshot_wanted, .parks = true,
-                                                .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_MOVE);
+        Hf__SnapshotWanted *wanted =
+            HF_MESSAGE(SnapshotWanted, snapshot_wanted, .parks = true, .purpose = HF__SNAPSHOT_PURPOSE__PURPOSE_MOVE);
         hf_job_publish(victims[count], HF_JOB_FACT(SNAPSHOT_WANTED, .snapshot_wanted = wanted));
     }
     free(victims);
@@ -186,16 +182,18 @@ static bool consider(const struct hf_entry *entry, uint64_t *free_slots)
 
 static int in_queue_order(const void *one, const void *other)
 {
-    return hf_entry_goes_before((*(struct hf_entry *const *)one)->stored, (*(struct hf_entry *const *)other)->stored) ? -1 : 1;
+    return hf_entry_goes_before((*(struct hf_entry *const *)one)->stored, (*(struct hf_entry *const *)other)->stored)
+               ? -1
+               : 1;
 }
 
-static void schedule(HF_UNUSED void *data)
+void hf_scheduler_run(void)
 {
+    promise.is_given = false;
     if (!hf_database_is_synchronized() || !hf_jobs_replicas()->has_all)
         return;
     struct hf_entry **parked = NULL;
     size_t count = 0, next = 0, depth = 0;
-    promise.is_given = false;
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
         if (job->record->is_parked && !hf_record_is_ending(job->record) && hf_entry_find(job->id))
             *HF_APPEND(parked, count) = hf_entry_find(job->id);
@@ -217,6 +215,11 @@ static void schedule(HF_UNUSED void *data)
     free(parked);
 }
 
+static void schedule(HF_UNUSED void *data)
+{
+    hf_scheduler_run();
+}
+
 void hf_scheduler_wake(void)
 {
     if (hf_daemon.is_standing && !timer && hf_database_is_synchronized())
@@ -225,7 +228,6 @@ void hf_scheduler_wake(void)
 
 char *hf_scheduler_admit(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks)
 {
-    schedule(NULL);
     Hf__JobSpec anywhere = {.oversubscribe = true};
     char *obstacle = hf_queue_obstacle(&anywhere, uid, ranks, 0);
     if (obstacle) {

@@ -54,7 +54,9 @@ bool hf_starting_begin(const struct hf_entry *queued)
     if (!grant)
         return false;
     struct start *start = hf_allocate(sizeof *start);
-    *start = (struct start){.id = entry.info->id, .view = hf_daemon.cluster->view->number, .grant = grant,
+    *start = (struct start){.id = entry.info->id,
+                            .view = hf_daemon.cluster->view->number,
+                            .grant = grant,
                             .spec = hf_message_decode(&hf__job_spec__descriptor, entry.spec)};
     hf_list_append(&starts, &start->link);
     start->is_reading = start->spec && entry.recovers && start->spec->policy == HF__POLICY__POLICY_ROLLBACK &&

@@ -1,5 +1,5 @@
-/* Takes a queued job from the grant of its slots to its `created` fact. Only the coordinator does this. The job's entry is
- * on its disk as STARTING before any rank runs, so that a power cut cannot make the job run twice. */
+/* Takes a queued job from the grant of its slots to its `created` fact. Only the coordinator does this. The job's entry
+ * is on its disk as STARTING before any rank runs, so that a power cut cannot make the job run twice. */
 #pragma once
 
 #include "daemon/database/entries.h"

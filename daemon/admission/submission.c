@@ -7,11 +7,14 @@
 #include <unistd.h>
 
 #include "daemon/admission/allotment.h"
+#include "daemon/admission/queue.h"
+#include "daemon/admission/scheduler.h"
 #include "daemon/base/resources.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/job/connected.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/rounds.h"
+#include "daemon/record/spec.h"
 #include "proto/base/crash_point.h"
 #include "proto/layout/checkpoint_format.h"
 
@@ -80,20 +83,18 @@ static void refuse(struct submission *submission, const char *reason)
 }
 
 /* Publishes the job's `created` fact. Returns NULL, or an error message that the caller frees. */
-static char *publish(struct submission *submission, const Hf__JobSpec *spec, uint32_t number)
+static char *publish(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner, uint32_t number, uint64_t sink)
 {
     uint8_t secret[HF_SECRET_BYTES];
     hf_random_bytes(secret, sizeof secret);
     hf_cluster_set_time(hf_daemon.cluster, hf_now_ms());
     char *problem =
-        hf_replicas_create(hf_jobs_replicas(), submission->id,
+        hf_replicas_create(hf_jobs_replicas(), id,
                            HF_MESSAGE(JobCreated, job_created, .spec = (Hf__JobSpec *)spec, .number = number,
-                                      .secret = {sizeof secret, secret}, .owner = submission->owner));
-    if (problem)
-        return problem;
-    HF_CRASH_POINT("job.published");
-    submission->published = true;
-    return NULL;
+                                      .secret = {sizeof secret, secret}, .owner = (Hf__Owner *)owner, .sink = sink));
+    if (!problem)
+        HF_CRASH_POINT("job.published");
+    return problem;
 }
 
 /* Sends a request for slots to the coordinator. The request first goes to this daemon itself, to queue behind the facts
@@ -107,14 +108,6 @@ static void send_claim(uint64_t id, Hf__Claim *claim)
     send_to(claim->node, id, HF_JOB_MESSAGE(CLAIM, .claim = claim));
 }
 
-static uint64_t count_ranks(const Hf__JobSpec *spec)
-{
-    uint64_t ranks = 0;
-    for (size_t i = 0; i < spec->n_apps; i++)
-        ranks += spec->apps[i]->ranks;
-    return ranks;
-}
-
 static void resolve_names(Hf__JobSpec *spec)
 {
     for (size_t i = 0; i < spec->n_hosts; i++) {
@@ -124,7 +117,7 @@ static void resolve_names(Hf__JobSpec *spec)
             *name = hf_format("%s", hf_daemon.self->name);
         }
         const struct hf_view *view = hf_daemon.cluster->view;
-        for (int k = 0; k < view->count && !hf_nodes_find(*name); k++)
+        for (int k = 0; view && k < view->count && !hf_nodes_find(*name); k++)
             if (!strcasecmp(*name, view->members[k]->name))
                 memcpy(*name, view->members[k]->name, strlen(*name));
     }
@@ -142,9 +135,9 @@ static void claim_slots(struct submission *submission)
     resolve_names(submission->spec);
     Hf__JobSpec settings = *submission->spec;
     settings.n_apps = 0;
-    send_claim(submission->id,
-               HF_MESSAGE(Claim, claim, .spec = &settings, .ranks = (uint32_t)count_ranks(submission->spec),
-                          .finished = finished_jobs, .n_finished = HF_MIN(finished_count, FINISHED_JOBS_NAMED)));
+    send_claim(submission->id, HF_MESSAGE(Claim, claim, .spec = &settings, .uid = submission->owner->uid,
+                                          .ranks = (uint32_t)hf_spec_ranks(submission->spec), .finished = finished_jobs,
+                                          .n_finished = HF_MIN(finished_count, FINISHED_JOBS_NAMED)));
 }
 
 static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
@@ -161,7 +154,7 @@ static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
         return hf_format("the daemon on %s is short of memory", hf_daemon.self->name);
     if (strlen(spec->name) > NAME_LIMIT)
         return hf_format("a job's name has at most %d bytes", NAME_LIMIT);
-    if (!spec->n_apps || count_ranks(spec) > HF_PROC_LIMIT || (!count_ranks(spec) && spec->n_apps > 1))
+    if (!spec->n_apps || hf_spec_ranks(spec) > HF_PROC_LIMIT || (!hf_spec_ranks(spec) && spec->n_apps > 1))
         return hf_format("a job has from 1 to %d ranks", HF_PROC_LIMIT);
     if (*spec->checkpoint_directory && *spec->checkpoint_directory != '/')
         return hf_format("the checkpoint directory must be an absolute path");
@@ -173,7 +166,10 @@ static char *check(const Hf__JobSpec *spec, const Hf__Owner *owner)
     for (size_t i = 0; hf_daemon.is_standing && i < spec->n_injections; i++)
         if (spec->injections[i]->node)
             return hf_format("--inject node= would kill a daemon that other jobs need; use it with --virtual-nodes");
-    return NULL;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        if (!spec->apps[i]->n_argv)
+            return hf_format("program %zu has no name", i + 1);
+    return hf_daemon.is_standing ? hf_queue_check_rights(spec, owner) : NULL;
 }
 
 uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd, const struct hf_submitter *submitter,
@@ -186,18 +182,27 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
                                       .submitter = submitter,
                                       .held_fd = held_fd};
     hf_list_append(&submissions, &submission->link);
-    if ((*problem = check(spec, owner)) || (!hf_daemon.is_standing && (*problem = publish(submission, spec, 0)))) {
-        drop_submission(submission);
-        return 0;
+    uint64_t id = submission->id;
+    bool queues = hf_daemon.is_standing && spec->queue;
+    submission->spec->attempt = 0;
+    submission->spec->found_on = spec->found_on ? hf_daemon.self->id : 0;
+    if (!(*problem = check(spec, owner)) && queues) {
+        resolve_names(submission->spec);
+        *problem = hf_queue_add(id, submission->spec, owner);
+    } else if (!*problem && !hf_daemon.is_standing) {
+        submission->published = !(*problem = publish(id, spec, owner, 0, 0));
     }
-    if (hf_daemon.is_standing)
+    if (*problem || queues)
+        drop_submission(submission);
+    else if (hf_daemon.is_standing)
         claim_slots(submission);
-    return submission->id;
+    return *problem ? 0 : id;
 }
 
-static char *use_grant(struct submission *submission, const Hf__Grant *grant)
+char *hf_submission_publish(uint64_t id, const Hf__JobSpec *given, const Hf__Owner *owner, const Hf__Grant *grant,
+                            uint64_t sink)
 {
-    Hf__JobSpec spec = *submission->spec;
+    Hf__JobSpec spec = *given;
     if (spec.n_apps == 1)
         spec.apps[0]->ranks = grant->ranks;
     if (spec.input_rank >= grant->ranks)
@@ -210,7 +215,7 @@ static char *use_grant(struct submission *submission, const Hf__Grant *grant)
     spec.hosts = grant->hosts;
     spec.n_hosts = grant->n_hosts;
     spec.spare_slots = grant->spare_slots;
-    return publish(submission, &spec, grant->number);
+    return publish(id, &spec, owner, grant->number, sink);
 }
 
 static void on_grant(uint64_t id, const Hf__Grant *grant)
@@ -218,12 +223,15 @@ static void on_grant(uint64_t id, const Hf__Grant *grant)
     struct submission *submission = find_submission(id);
     if (submission && (submission->published || grant->view != hf_daemon.cluster->view->number))
         return;
-    char *problem = !submission                              ? NULL
-                    : *grant->refusal                        ? hf_format("%s", grant->refusal)
-                    : submission->submitter->still_waits(id) ? use_grant(submission, grant)
-                                                             : hf_format("its client has left");
+    char *problem = !submission       ? NULL
+                    : *grant->refusal ? hf_format("%s", grant->refusal)
+                    : submission->submitter->still_waits(id)
+                        ? hf_submission_publish(id, submission->spec, submission->owner, grant, 0)
+                        : hf_format("its client has left");
     if (problem)
         refuse(submission, problem);
+    else if (submission)
+        submission->published = true;
     if ((!submission || problem) && !*grant->refusal)
         send_claim(id, HF_MESSAGE(Claim, claim, ));
     free(problem);
@@ -237,11 +245,20 @@ static void drop_reservation(struct reservation *reservation)
     free(reservation);
 }
 
-static void release(uint64_t id)
+void hf_submissions_release(uint64_t id)
 {
     HF_LIST_EACH (reservation, &reservations, struct reservation, link)
         if (reservation->id == id)
             drop_reservation(reservation);
+    hf_scheduler_wake();
+}
+
+bool hf_submissions_have_reserved(uint64_t id)
+{
+    HF_LIST_EACH (reservation, &reservations, struct reservation, link)
+        if (reservation->id == id)
+            return true;
+    return false;
 }
 
 /* Returns an unused job number, or 0 if there is none. Connected jobs name each other's processes by job number and
@@ -263,12 +280,28 @@ static void add_reservation(struct hf_list *list, uint64_t id, const Hf__Claim *
     hf_list_append(list, &reservation->link);
 }
 
+Hf__Grant *hf_submissions_reserve(uint64_t id, const Hf__JobSpec *settings, uint32_t ranks)
+{
+    Hf__Grant *grant = hf_allot(settings, ranks, NULL);
+    if (*grant->refusal) {
+        hf_message_free(grant);
+        return NULL;
+    }
+    grant->number = next_number();
+    add_reservation(&reservations, id,
+                    HF_MESSAGE(Claim, claim, .node = hf_daemon.self->id, .spec = (Hf__JobSpec *)settings), grant);
+    return hf_message_copy(grant);
+}
+
 static void decide_on(uint64_t id, const Hf__Claim *claim)
 {
-    release(id);
+    hf_submissions_release(id);
     if (!claim->spec)
         return;
-    Hf__Grant *grant = hf_allot(claim->spec, claim->ranks);
+    hf_scheduler_run();
+    Hf__Grant *grant = hf_allot(claim->spec, claim->ranks, NULL);
+    char *refusal = *grant->refusal ? NULL : hf_scheduler_admit(claim->spec, claim->uid, grant->ranks);
+    grant->refusal = refusal ? refusal : grant->refusal;
     grant->view = claim->view;
     grant->number = *grant->refusal ? 0 : next_number();
     send_to(claim->node, id, HF_JOB_MESSAGE(GRANT, .grant = grant));
@@ -344,7 +377,7 @@ void hf_submissions_job_appeared(struct hf_job *job)
         submission->held_fd = -1;
         drop_submission(submission);
     }
-    release(job->id);
+    hf_submissions_release(job->id);
     if (job->record->number && !hf_is_coordinator())
         last_number = job->record->number;
 }

@@ -22,6 +22,17 @@ struct hf_submitter {
 uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd, const struct hf_submitter *submitter,
                    char **problem);
 
+/* For the coordinator's queue: reserves slots until the job appears or they are released. Returns a copy of the grant,
+ * which the caller frees, or NULL. */
+Hf__Grant *hf_submissions_reserve(uint64_t id, const Hf__JobSpec *settings, uint32_t ranks);
+void hf_submissions_release(uint64_t id);
+bool hf_submissions_have_reserved(uint64_t id);
+
+/* Publishes a job that has been granted slots. The daemon `sink` takes its output; 0 stands for this one. Returns NULL,
+ * or an error message that the caller frees. */
+char *hf_submission_publish(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner, const Hf__Grant *grant,
+                            uint64_t sink);
+
 /* Handles a request for slots, or the coordinator's answer to one. Returns false for any other message. */
 bool hf_submissions_receive(const Hf__JobMessage *message);
 

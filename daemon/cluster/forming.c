@@ -9,6 +9,7 @@
 #include "daemon/cluster/nodes.h"
 #include "daemon/net/network.h"
 #include "daemon/protocol/membership.h"
+#include "proto/cli/ranges.h"
 
 #define STAGE(NAME) HF__INTRODUCTION__STAGE__##NAME
 
@@ -37,6 +38,7 @@ static struct hf_map acquaintances;
 static Hf__LastView *last;
 static Hf__Founding *founding;
 static bool forced;
+static char *reason;     /* why the daemon waits, or NULL */
 static uint64_t contact; /* the running member that this daemon asks to admit it */
 static uint64_t coming_cluster, coming_era, asking_since_ms, next_asking_ms;
 static uint64_t started_ms, next_introduction_ms, quorum_since_ms, view_since_ms, namesake_since_ms;
@@ -191,14 +193,17 @@ static void on_answered(const char *address, uint16_t port, const Hf__Member *da
  * ownership of `text`. */
 static void say_why_waiting(char *text)
 {
-    static char *said;
-    if (hf_now_ms() - started_ms >= QUIET_MS && (!said || strcmp(said, text))) {
+    static bool is_logged;
+    is_logged &= reason && !strcmp(reason, text);
+    free(reason);
+    reason = text;
+    if (!is_logged && (is_logged = hf_now_ms() - started_ms >= QUIET_MS))
         hf_log("%s", text);
-        free(said);
-        said = text;
-    } else {
-        free(text);
-    }
+}
+
+const char *hf_forming_reason(void)
+{
+    return reason && hf_daemon.cluster->standing == HF_FORMING ? reason : "";
 }
 
 static const struct acquaintance *find_contact(void)
@@ -284,14 +289,40 @@ static void add_founder(Hf__Founding *proposal, Hf__Member *member)
     *HF_APPEND(proposal->members, proposal->n_members) = member;
 }
 
-static void explain_wait(const Hf__LastView *newest, size_t present, size_t total)
+/* Says which daemons are there, and which of the last members are not. The caller frees the text. */
+static char *call_roll(const Hf__LastView *newest, const Hf__Founding *proposal)
 {
+    const char **here = hf_reallocate(NULL, proposal->n_members + newest->n_names, sizeof *here);
+    const char **awaited = here + proposal->n_members;
+    size_t count = 0;
+    for (size_t i = 0; i < proposal->n_members; i++)
+        here[i] = proposal->members[i]->name;
+    for (size_t i = 0; i < newest->n_names; i++) {
+        bool is_here = false;
+        for (size_t k = 0; k < proposal->n_members; k++)
+            is_here |= !strcasecmp(here[k], newest->names[i]);
+        if (!is_here)
+            awaited[count++] = newest->names[i];
+    }
+    char *some = hf_fold_names(here, proposal->n_members), *others = hf_fold_names(awaited, count);
+    char *text = hf_format("here: %s%s%s", some, count ? "; awaited: " : "", others);
+    free(some);
+    free(others);
+    free(here);
+    return text;
+}
+
+static void explain_wait(const Hf__LastView *newest, const Hf__Founding *proposal, size_t present, size_t total)
+{
+    char *roll = call_roll(newest, proposal);
     char *trouble = hf_calls_trouble();
     char *count = newest->cluster || present
                       ? hf_format("%zu of its %zu %s are up, and it forms with %zu, or by --force", present, total,
                                   newest->cluster ? "last members" : "seeds", total / 2 + 1)
                       : hf_format("no seed has answered");
-    say_why_waiting(hf_format("waiting for the cluster: %s%s%s", count, trouble ? "; " : "", trouble ? trouble : ""));
+    say_why_waiting(
+        hf_format("waiting for the cluster: %s%s%s; %s", count, trouble ? "; " : "", trouble ? trouble : "", roll));
+    free(roll);
     free(trouble);
     free(count);
 }
@@ -337,7 +368,7 @@ static void found_if_possible(void)
     else if (!forced && paused)
         say_why_waiting(hf_format("waiting for the cluster: %s has lost touch with its other members", paused));
     else if (!forced && 2 * present <= total)
-        explain_wait(newest, present, total);
+        explain_wait(newest, proposal, present, total);
     free(proposal->members);
 }
 

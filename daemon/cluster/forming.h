@@ -25,3 +25,6 @@ void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool f
 /* Returns the current view in the state file's format. Call it only after the daemon has been a running member. The
  * result is valid until the next call. */
 const Hf__LastView *hf_forming_last_view(void);
+
+/* Why the cluster has not formed, or an empty text. */
+const char *hf_forming_reason(void);

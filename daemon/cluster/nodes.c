@@ -129,12 +129,31 @@ static void spread(Hf__NodeTable *table, uint64_t except)
     hf_message_free(table);
 }
 
+uint32_t hf_node_recent_losses(const struct hf_node *node, uint64_t window_ms)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < HF_MIN(node->loss_count, HF_REMEMBERED_LOSSES); i++)
+        count += node->loss_times_ms[i] > node->drain_stamp_ms &&
+                 node->loss_times_ms[i] + window_ms > hf_wall_clock_us() / 1000;
+    return count;
+}
+
+static void note_loss(struct hf_node *node)
+{
+    if (hf_verdict_is_planned(node->down_because))
+        return;
+    if (!node->loss_times_ms)
+        node->loss_times_ms = hf_allocate(HF_REMEMBERED_LOSSES * sizeof *node->loss_times_ms);
+    node->loss_times_ms[node->loss_count++ % HF_REMEMBERED_LOSSES] = hf_wall_clock_us() / 1000;
+}
+
 void hf_nodes_view_changed(void)
 {
     const struct hf_view *view = hf_daemon.cluster->view;
     for (size_t i = 0; i < node_count; i++) {
         if (nodes[i]->state != HF_NODE_DOWN && !hf_view_has(view, nodes[i]->member->id)) {
             nodes[i]->down_because = hf_cluster_verdict_on(hf_daemon.cluster, nodes[i]->member->id);
+            note_loss(nodes[i]);
             changed(nodes[i]);
         }
     }

@@ -7,7 +7,7 @@
 
 #include "daemon/protocol/cluster.h"
 
-enum { HF_DRAIN_REASON_LIMIT = 1024 };
+enum { HF_DRAIN_REASON_LIMIT = 1024, HF_REMEMBERED_LOSSES = 100 };
 
 enum hf_node_state { HF_NODE_UP, HF_NODE_DRAINED, HF_NODE_DOWN };
 
@@ -20,6 +20,8 @@ struct hf_node {
     uint64_t drain_stamp_ms;  /* wall-clock time of the last drain, resume or forget; the newest wins */
     const char *down_because; /* empty unless it is down */
     bool forgotten;           /* removed from listings; only the callbacks of hf_nodes_listen see it */
+    uint32_t loss_count;      /* how often it went down other than by plan */
+    uint64_t *loss_times_ms;  /* the last of those, as a ring buffer of wall-clock times */
 };
 
 /* The nodes, sorted by name as by strverscmp. Indexes are valid until the event loop's next iteration. */
@@ -28,6 +30,9 @@ const struct hf_node *hf_nodes_at(size_t index);
 
 /* Finds a node by name, ignoring case. Returns NULL if the cluster has never had the node, or has forgotten it. */
 const struct hf_node *hf_nodes_find(const char *name);
+
+/* Counts the node's losses in the last `window_ms`, but none from before it was last drained or resumed. */
+uint32_t hf_node_recent_losses(const struct hf_node *node, uint64_t window_ms);
 
 /* Whether a member is to get no new ranks. */
 bool hf_nodes_is_drained(const Hf__Member *member);

@@ -32,6 +32,7 @@ enum {
      * record. */
     JOB_WAIT_MS = 500,
     JOB_RETRY_MS = 5,
+    QUEUE_RETRY_MS = 100,
 };
 
 struct hf_control_upcalls hf_control_upcalls;
@@ -102,6 +103,7 @@ static void forget(struct hf_client *client)
     struct hf_job *job = hf_job_find(client->job);
     if (job)
         hf_sink_detach(job, &client->sink);
+    hf_client_leave_queue(client);
     hf_timer_stop(&client->retry_timer);
     hf_message_free(client->deferred);
     hf_message_free(client->user);
@@ -125,7 +127,8 @@ static void become_rank(struct hf_client *client, const Hf__RankHello *hello)
 static void serve(struct hf_client *client, const Hf__Request *request)
 {
     client->serving = request;
-    if (hf_serve_job_request(client, request) || hf_control_upcalls.serve(client, request))
+    if (hf_serve_from_database(client, request) || hf_serve_job_request(client, request) ||
+        hf_control_upcalls.serve(client, request))
         return;
     if (client->is_launcher)
         hf_control_upcalls.serve_launcher(client, request);
@@ -144,6 +147,16 @@ static void serve_deferred(void *data)
     hf_stream_resume(client->stream);
 }
 
+void hf_client_defer(struct hf_client *client, bool is_brief)
+{
+    if (!client->deferred) {
+        client->deferred = hf_message_copy(client->serving);
+        client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
+        hf_stream_pause(client->stream);
+    }
+    hf_timer_start(&client->retry_timer, is_brief ? JOB_RETRY_MS : QUEUE_RETRY_MS, serve_deferred, client);
+}
+
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
 {
     struct hf_job *job = hf_job_find(id);
@@ -159,17 +172,12 @@ struct hf_job *hf_client_job(struct hf_client *client, uint64_t id)
         hf_client_refuse(client, "this daemon has not been set up yet");
         return NULL;
     }
-    if (!client->deferred) {
-        client->deferred = hf_message_copy(client->serving);
-        client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
-        hf_stream_pause(client->stream);
-    }
     bool runs = hf_daemon.cluster->standing == HF_RUNNING;
     if (runs && listing)
         hf_directory_join(hf_daemon_cluster(), id);
     bool learning = runs && (listing || !hf_rounds_have_informed(hf_daemon.cluster->whole));
-    if (job || learning || hf_now_ms() < client->deferred_until_ms)
-        hf_timer_start(&client->retry_timer, JOB_RETRY_MS, serve_deferred, client);
+    if (job || learning || !client->deferred || hf_now_ms() < client->deferred_until_ms)
+        hf_client_defer(client, true);
     else if (listing)
         hf_client_refuse(client, "this node is cut off from its cluster, and has no part in job %" PRIx64, id);
     else

@@ -1,6 +1,7 @@
 /* The control socket, and the connections on it. */
 #pragma once
 
+#include "daemon/database/entries.h"
 #include "daemon/job/job.h"
 #include "proto/loop/stream.h"
 
@@ -29,6 +30,9 @@ struct hf_client {
     struct hf_timer *retry_timer;
     uint64_t deferred_until_ms;
     bool awaits_answer; /* its request waits for another daemon; no further request is read meanwhile */
+
+    bool is_queued;       /* it is attached to `job`, which has not started */
+    uint64_t awaits_disk; /* the ticket of the write that puts `job` in the queue, until that is answered; or 0 */
 
     bool has_spoken, overrun;
     unsigned requests_this_tick;
@@ -72,6 +76,9 @@ bool hf_client_may_access_all(const struct hf_client *client);
  * refused the request, or arranged to retry it because the record may be on its way. */
 struct hf_job *hf_client_job(struct hf_client *client, uint64_t id);
 
+/* Serves the present request again shortly. `is_brief` says that what it waits for is already under way. */
+void hf_client_defer(struct hf_client *client, bool is_brief);
+
 struct hf_list *hf_clients_all(void);
 void hf_clients_tick(void);
 
@@ -90,3 +97,12 @@ void hf_clients_event(const Hf__Event *event, uid_t reader);
 void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *job, Hf__SnapshotWanted *wanted);
 void hf_clients_snapshot_ended(const struct hf_job *job, const char *problem, bool was_restore);
 void hf_clients_end_snapshots(const struct hf_job *job);
+
+/* Serves a request about a job that is in the queue or the history, and has no record. Returns false for any other. */
+bool hf_serve_from_database(struct hf_client *client, const Hf__Request *request);
+
+/* These answer the clients that wait for a change of the job database, or for that to be on disk. */
+void hf_clients_entry_changed(const Hf__Entry *entry, uint64_t from);
+void hf_clients_entries_settled(void);
+
+void hf_client_leave_queue(const struct hf_client *client);

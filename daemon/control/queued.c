@@ -9,7 +9,8 @@
 
 static void say_finished(struct hf_client *client, const Hf__Entry *entry)
 {
-    hf_client_send(client, HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = entry->info->status)));
+    hf_client_send(client,
+                   HF_REPLY(FINISHED, .finished = HF_MESSAGE(Finished, finished, .status = entry->info->status)));
 }
 
 static uint64_t job_of(const Hf__Request *request)
@@ -28,7 +29,9 @@ static uint64_t job_of(const Hf__Request *request)
     case BODY(SNAPSHOT):
         return request->snapshot->job;
     default:
-        return request->body_case == BODY(QUERY) && request->query->kind != HF__QUERY__KIND__HISTORY ? request->query->job : 0;
+        return request->body_case == BODY(QUERY) && request->query->kind != HF__QUERY__KIND__HISTORY
+                   ? request->query->job
+                   : 0;
     }
 }
 

@@ -37,6 +37,7 @@ void hf_clients_job_appeared(struct hf_job *job)
         if (client->job != job->id)
             continue;
         found = true;
+        client->is_queued = client->awaits_disk = 0;
         say_accepted(client, job);
         if (attended)
             hf_sink_attach(job, &client->sink);
@@ -106,6 +107,12 @@ void hf_clients_event(const Hf__Event *event, uid_t reader)
             show_event(client, event, reader);
 }
 
+static void await_queue(struct hf_client *client, const Hf__JobSpec *spec)
+{
+    client->is_queued = !spec->detach;
+    client->awaits_disk = hf_entry_find(client->job)->ticket;
+}
+
 static void submit(struct hf_client *client, const Hf__JobSpec *spec)
 {
     static const struct hf_submitter submitter = {is_awaited, tell_of_refusal};
@@ -120,6 +127,8 @@ static void submit(struct hf_client *client, const Hf__JobSpec *spec)
         hf_client_refuse(client, "a program that runs without mpiexec starts a daemon of its own");
     else if (!(client->job = hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &submitter, &problem)))
         hf_client_refuse(client, "%s", problem);
+    else if (spec->queue && hf_daemon.is_standing)
+        await_queue(client, spec);
     free(problem);
 }
 
@@ -181,7 +190,8 @@ static void signal_job(struct hf_client *client, const struct hf_job *job, const
     } else if (request->cancel) {
         /* No reason is given when the job's own mpiexec cancels it. */
         char *reason = client->job == job->id ? NULL : hf_format("user %u cancelled it", client->user->uid);
-        hf_job_end(job, 128 + request->number, reason, (int)request->number);
+        hf_job_end_as(job, request->timed_out ? HF_END(TIMED_OUT) : HF_END(CANCELLED), 128 + request->number, reason,
+                      (int)request->number);
         free(reason);
         say_done(client);
     } else {

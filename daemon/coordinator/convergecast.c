@@ -108,13 +108,14 @@ static uint64_t key_of_revoke(uint64_t context)
     return hf_hash_add(FACT(REVOKE), context);
 }
 
-/* A hash of the fact without its group of processes and its time, so that facts that can be merged have equal keys. */
+/* A hash of the fact without its group of processes, its time and its usage, so that facts that can be merged have
+ * equal keys. */
 static uint64_t key_of(const Hf__JobFact *fact)
 {
     if (fact->body_case == FACT(REVOKE) && !fact->revoke->collectives_only)
         return key_of_revoke(fact->revoke->context);
     Hf__JobFact bare = *fact;
-    bare.n_group = bare.time_ms = 0;
+    bare.n_group = bare.time_ms = bare.cpu_ms = bare.peak_bytes = 0;
     ProtobufCBinaryData bytes = hf_message_encode(&bare);
     uint64_t key = hf_checksum(bytes.data, bytes.len);
     free(bytes.data);
@@ -154,6 +155,8 @@ static void merge(struct batch *batch, const Hf__JobFact *fact)
         known->group = group.values;
         known->n_group = group.count;
         known->time_ms = HF_MAX(known->time_ms, fact->time_ms);
+        known->cpu_ms += fact->cpu_ms;
+        known->peak_bytes = HF_MAX(known->peak_bytes, fact->peak_bytes);
         return;
     }
     (void)HF_APPEND(batch->facts, batch->count);

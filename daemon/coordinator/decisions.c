@@ -37,6 +37,8 @@ static char *launch(struct hf_replica *replica, const Hf__JobRequest *request, H
 static Hf__Decision *decide_on_restart(struct hf_replica *replica)
 {
     const Hf__Record *record = replica->record;
+    if (record->is_parked)
+        return NULL;
     HF_EACH_RUN (proc, record, record->world_first, UINT32_MAX)
         if (!proc.state->exited && !proc.state->node_lost)
             return NULL;
@@ -45,7 +47,12 @@ static Hf__Decision *decide_on_restart(struct hf_replica *replica)
         hf_restart_prospect(record, wall_clock_ms(replica)) == HF_WILL_RESTART ? launch(replica, NULL, decision) : NULL;
     HF_CRASH_POINT("restart.decided");
     decision->restart = decision->launch != NULL;
-    if (!decision->restart) {
+    if (!decision->restart && record->retries_start) {
+        const Hf__StartFailure *last = record->start_failures[record->n_start_failures - 1];
+        free(refusal);
+        decision->ending =
+            HF_NEW_MESSAGE(JobEnding, job_ending, .status = last->status, .reason = hf_format("%s", last->reason));
+    } else if (!decision->restart) {
         uint32_t status = record->has_first_lost ? hf_proc_status(hf_record_first_lost(record)) : 0;
         decision->ending = HF_NEW_MESSAGE(JobEnding, job_ending, .status = HF_MAX(status, 1), .reason = refusal);
     }

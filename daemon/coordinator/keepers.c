@@ -54,15 +54,16 @@ static void add_hosts(struct hf_runs *members, const struct hf_view *view, Hf__H
 }
 
 struct hf_runs hf_keepers_found(const struct hf_replicas *set, uint64_t job, const Hf__JobSpec *spec,
-                                const Hf__Launch *launch)
+                                const Hf__JobCreated *created)
 {
     const struct hf_view *view = set->cluster->view;
     struct hf_runs members = {0};
     add_keepers(&members, set, job, spec);
     add_node(&members, view, set->cluster->self);
     add_hosts(&members, view, spec->hosts, spec->n_hosts);
-    for (size_t i = 0; i < launch->n_nodes; i++)
-        add_node(&members, view, launch->nodes[i]);
+    add_node(&members, view, created->sink);
+    for (size_t i = 0; i < created->launch->n_nodes; i++)
+        add_node(&members, view, created->launch->nodes[i]);
     return members;
 }
 

@@ -10,7 +10,7 @@
 
 /* Chooses the first daemons of a new job's scope. Returns ranges of their serial numbers, which the caller frees. */
 struct hf_runs hf_keepers_found(const struct hf_replicas *set, uint64_t job, const Hf__JobSpec *spec,
-                                const Hf__Launch *launch);
+                                const Hf__JobCreated *created);
 
 /* Finds the nodes where the job still has processes, children of processes, or undelivered output. Returns ranges of
  * their serial numbers, which the caller frees. */

@@ -81,7 +81,7 @@ static void announce(struct hf_replicas *set, uint64_t id, Hf__JobCreated *creat
         hf_fact_pack(set->cluster->view, HF_JOB_FACT(CREATED, .created = created, .time_ms = wall_clock_ms(set)));
     Hf__Fact envelope = envelope_for(id, packed);
     if (set->keepers.oldest) {
-        struct hf_runs founders = hf_keepers_found(set, id, spec, created->launch);
+        struct hf_runs founders = hf_keepers_found(set, id, spec, created);
         hf_directory_open(set->cluster, (uint64_t)created->owner->uid << 32 | created->number, founders, &envelope);
         hf_runs_clear(&founders);
     } else {

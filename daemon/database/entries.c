@@ -162,5 +162,6 @@ void hf_entry_end(const struct hf_entry *entry, Hf__JobInfo__End end, uint32_t s
     info.reason = (char *)why;
     info.running = 0;
     info.ended_ms = hf_wall_clock_us() / 1000;
-    hf_entries_merge(HF_MESSAGE(Entry, entry, .state = HF_ENTRY(ENDED), .attempt = entry->stored->attempt, .info = &info), 0);
+    hf_entries_merge(
+        HF_MESSAGE(Entry, entry, .state = HF_ENTRY(ENDED), .attempt = entry->stored->attempt, .info = &info), 0);
 }

@@ -1,6 +1,6 @@
-/* The job database has an entry for each job of a standing cluster: queued, running or ended. Every daemon has all of it
- * on its disk, so that the jobs outlive any nodes, and a power cut of all. Any daemon may change an entry, and of two
- * copies the one that is further along wins (database.proto). The unfinished jobs are also in memory. */
+/* The job database has an entry for each job of a standing cluster: queued, running or ended. Every daemon has all of
+ * it on its disk, so that the jobs outlive any nodes, and a power cut of all. Any daemon may change an entry, and of
+ * two copies the one that is further along wins (database.proto). The unfinished jobs are also in memory. */
 #pragma once
 
 #include "daemon/database/file.h"
@@ -17,8 +17,8 @@ struct hf_entry {
 /* Opens the file. Returns NULL, or an error message that the caller frees. */
 char *hf_entries_open(const char *directory);
 
-/* Registers `listener`, to be called with each entry that is new or has changed. `from` is the daemon that sent it, or 0.
- * A listener may not change entries. */
+/* Registers `listener`, to be called with each entry that is new or has changed. `from` is the daemon that sent it, or
+ * 0. A listener may not change entries. */
 void hf_entries_listen(void (*listener)(const Hf__Entry *entry, uint64_t from));
 
 /* Takes a copy of the entry, if that is newer than what this daemon has. Returns whether it was. */

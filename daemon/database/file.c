@@ -74,8 +74,8 @@ static void read_entries(sqlite3_stmt *statement, void (*take)(void *data, Hf__E
 {
     while (sqlite3_step(statement) == SQLITE_ROW) {
         void *bytes = (void *)sqlite3_column_blob(statement, 0);
-        Hf__Entry *entry =
-            hf_message_decode(&hf__entry__descriptor, (ProtobufCBinaryData){(size_t)sqlite3_column_bytes(statement, 0), bytes});
+        Hf__Entry *entry = hf_message_decode(&hf__entry__descriptor,
+                                             (ProtobufCBinaryData){(size_t)sqlite3_column_bytes(statement, 0), bytes});
         if (entry && entry->info)
             take(data, entry);
         else
@@ -107,7 +107,8 @@ static void write_batch(void *data, HF_UNUSED int problem)
     if (!error && batch->whole_until_ms)
         error = run(PREPARE(writer, "REPLACE INTO marks VALUES ('whole_until_ms', ?)", batch->whole_until_ms));
     if (!error)
-        error = run(PREPARE(writer, "DELETE FROM history WHERE rowid <= (SELECT max(rowid) FROM history) - ?", HISTORY_LIMIT));
+        error = run(
+            PREPARE(writer, "DELETE FROM history WHERE rowid <= (SELECT max(rowid) FROM history) - ?", HISTORY_LIMIT));
     batch->error = error ? error : sqlite3_exec(writer, "COMMIT", NULL, NULL, NULL);
     if (batch->error)
         sqlite3_exec(writer, "ROLLBACK", NULL, NULL, NULL);
@@ -231,8 +232,9 @@ void hf_history_read(const Hf__HistoryPlace *place, bool backwards, int64_t uid,
                      void (*take)(void *data, Hf__Entry *entry), void *data)
 {
     const char *order = backwards ? "DESC" : "";
-    char *sql = hf_format("SELECT entry FROM history WHERE (ended_ms, id) %c (?1, ?2) %s ORDER BY ended_ms %s, id %s LIMIT ?4",
-                          backwards ? '<' : '>', uid == HF_ANY_USER ? "" : "AND uid = ?3", order, order);
+    char *sql =
+        hf_format("SELECT entry FROM history WHERE (ended_ms, id) %c (?1, ?2) %s ORDER BY ended_ms %s, id %s LIMIT ?4",
+                  backwards ? '<' : '>', uid == HF_ANY_USER ? "" : "AND uid = ?3", order, order);
     read_entries(PREPARE(reader, sql, place->ended_ms, place->id, (uint64_t)uid, limit), take, data);
     free(sql);
 }

@@ -1,4 +1,5 @@
-/* The job database's SQLite file. Writes are batched, and made by a thread. Reads use an index, and are made at once. */
+/* The job database's SQLite file. Writes are batched, and made by a thread. Reads use an index, and are made at once.
+ */
 #pragma once
 
 #include "database.pb-c.h"

@@ -12,8 +12,8 @@ struct neighbour {
     uint64_t id;
     Hf__DatabaseMessage *news; /* the entries that have yet to be sent, or NULL */
     size_t news_bytes;
-    bool is_in_step;  /* the two have compared their unfinished jobs, and have been neighbours ever since */
-    bool is_done;     /* a child has sent DONE in this view */
+    bool is_in_step; /* the two have compared their unfinished jobs, and have been neighbours ever since */
+    bool is_done;    /* a child has sent DONE in this view */
     bool owes_history;
 };
 
@@ -86,8 +86,9 @@ static uint64_t tell_if_newer(struct neighbour *neighbour, uint64_t id, uint64_t
     return own_version;
 }
 
-#define EACH_UNFINISHED(entry)                                                                              \
-    for (struct hf_list *list = hf_entries_started(); list; list = list == hf_entries_queued() ? NULL : hf_entries_queued()) \
+#define EACH_UNFINISHED(entry)                                            \
+    for (struct hf_list *list = hf_entries_started(); list;               \
+         list = list == hf_entries_queued() ? NULL : hf_entries_queued()) \
         HF_LIST_EACH (entry, list, struct hf_entry, link)
 
 static void report_done(void)
@@ -110,7 +111,8 @@ static void go_up_if_children_are_done(void)
         report_done();
     } else {
         Hf__DatabaseMessage *offer = HF_MESSAGE(DatabaseMessage, database_message, .kind = KIND(OFFER));
-        EACH_UNFINISHED (entry) {
+        EACH_UNFINISHED(entry)
+        {
             *HF_APPEND(offer->stamps, offer->n_stamps) = entry->stored->info->id;
             *HF_APPEND(offer->stamps, offer->n_stamps) = hf_entry_version(entry->stored) + 1;
         }
@@ -128,9 +130,9 @@ static void on_offer(struct neighbour *child, const Hf__DatabaseMessage *offer)
         if (tell_if_newer(child, offer->stamps[i], offer->stamps[i + 1]) < offer->stamps[i + 1])
             *HF_APPEND(answer->stamps, answer->n_stamps) = offer->stamps[i];
     }
-    EACH_UNFINISHED (entry)
-        if (!hf_map_get(&offered, entry->stored->info->id))
-            tell(child, entry->stored);
+    EACH_UNFINISHED(entry)
+    if (!hf_map_get(&offered, entry->stored->info->id))
+        tell(child, entry->stored);
     send_after_news(child, answer);
     free(answer->stamps);
     hf_map_clear(&offered);
@@ -148,7 +150,8 @@ static void ask_for_history(struct neighbour *neighbour, Hf__HistoryPlace *place
 {
     neighbour->owes_history = place;
     if (place)
-        send_to(neighbour->id, HF_MESSAGE(DatabaseMessage, database_message, .kind = KIND(HISTORY_WANTED), .place = place));
+        send_to(neighbour->id,
+                HF_MESSAGE(DatabaseMessage, database_message, .kind = KIND(HISTORY_WANTED), .place = place));
     bool is_whole = true;
     for (size_t i = 0; i < neighbour_count; i++)
         is_whole &= !neighbours[i].owes_history;
@@ -209,7 +212,8 @@ void hf_database_view_changed(void)
     struct neighbour *now = NULL;
     size_t count = 0;
     has_parent = place > 0;
-    for (int child = -has_parent; place != HF_NOT_A_MEMBER && child < hf_tree_child_count(place, view->count); child++) {
+    for (int child = -has_parent; place != HF_NOT_A_MEMBER && child < hf_tree_child_count(place, view->count);
+         child++) {
         uint64_t id = view->members[child < 0 ? hf_tree_parent(place) : hf_tree_first_child(place) + child]->id;
         const struct neighbour *before = keeps_neighbours ? find(id) : NULL;
         *HF_APPEND(now, count) = (struct neighbour){id, .is_in_step = before && before->is_in_step && child < 0,
@@ -221,7 +225,9 @@ void hf_database_view_changed(void)
     has_reported = is_synchronized = false;
     hf_history_set_whole(!count);
     for (size_t i = 0; i < count; i++)
-        ask_for_history(&neighbours[i], neighbours[i].owes_history ? HF_MESSAGE(HistoryPlace, history_place, .ended_ms = hf_history_whole_until_ms()) : NULL);
+        ask_for_history(&neighbours[i], neighbours[i].owes_history ? HF_MESSAGE(HistoryPlace, history_place,
+                                                                                .ended_ms = hf_history_whole_until_ms())
+                                                                   : NULL);
     if (place != HF_NOT_A_MEMBER)
         go_up_if_children_are_done();
 }

@@ -95,9 +95,15 @@ void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *messa
         hf_scope_route(job->replica->scope, node, HF_NODE_MESSAGE(JOB, .job = message));
 }
 
-void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number)
+void hf_job_end_as(const struct hf_job *job, Hf__JobInfo__End end, uint32_t status, const char *reason,
+                   int signal_number)
 {
     Hf__JobEnding *ending = HF_MESSAGE(JobEnding, job_ending, .status = status, .reason = (char *)reason,
-                                       .signal = (uint32_t)signal_number);
+                                       .signal = (uint32_t)signal_number, .end = end);
     hf_job_publish(job, HF_JOB_FACT(ENDING, .ending = ending));
+}
+
+void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number)
+{
+    hf_job_end_as(job, HF__JOB_INFO__END__NONE, status, reason, signal_number);
 }

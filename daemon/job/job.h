@@ -27,6 +27,11 @@ struct hf_job {
     int held_fd;              /* the lock on a detached job's checkpoint directory, or -1 */
     uint64_t collected_at_ms; /* when a client was last sent the job's exit status */
 
+    /* For the coordinator of a standing cluster. */
+    uint64_t preempted_at_ms;   /* when it was last asked to give up its slots, or 0 */
+    uint32_t spread_at_restart; /* the restart after which its ranks were last asked to spread */
+    size_t judged_failures;     /* how many of its failures to start have been laid to their nodes, or not */
+
     /* For daemon/stdio/. */
     struct hf_sink *sink; /* NULL except on the node that the sink is attached to */
     struct hf_timer *sink_timer;
@@ -57,7 +62,9 @@ struct hf_job {
     uint64_t next_stall_check_ms;
     uint64_t spent; /* the cost of its ranks' recent requests, for rate limiting (daemon/ranks/limits.h) */
     size_t bytes_before_shortage;
-    bool throttled;
+    bool throttled, has_cgroup;
+    uint64_t explained_oom_kills, next_memory_look_ms;
+    uint64_t cpu_us, peak_bytes; /* of the ranks that have exited since this node last reported that */
 };
 
 /* Callbacks from the daemon's lower layers to its higher ones. daemon/main/ sets them. */
@@ -122,3 +129,5 @@ void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *messa
 /* Ends the job on all nodes. If `signal_number` is not 0, the ranks are first sent that signal, and have the grace
  * period to exit before they are killed. `reason` may be empty. */
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);
+void hf_job_end_as(const struct hf_job *job, Hf__JobInfo__End end, uint32_t status, const char *reason,
+                   int signal_number);

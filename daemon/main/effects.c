@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/admin/hangs.h"
+#include "daemon/admission/scheduler.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/control/control.h"
 #include "daemon/job/events.h"
@@ -67,6 +68,8 @@ static void kill_all(struct hf_job *job)
     if (job->record->ending)
         hf_held_ends_release(job);
     hf_ranks_kill(job);
+    if (job->record->is_parked && !job->record->ending)
+        hf_sink_send(job, HF_REPLY(QUEUED, .queued = HF_MESSAGE(JobId, job_id, .job = job->id)));
     if (!job->record->ending)
         HF_CRASH_POINT("restart.ranks_killed");
 }
@@ -186,6 +189,10 @@ void hf_fact_carry_out(struct hf_job *job, uint64_t origin, const Hf__JobFact *f
         hf_lifecycle_count_output(job);
     }
     switch (job->record->finished ? FACT(_NOT_SET) : fact->body_case) {
+    case FACT(EXITED):
+    case FACT(UNPARKED):
+        hf_scheduler_wake();
+        break;
     case FACT(SIGNAL):
         signal_all(job, (int)fact->signal);
         break;

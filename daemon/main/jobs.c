@@ -4,15 +4,19 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/admin/accounting.h"
 #include "daemon/admin/hangs.h"
+#include "daemon/admin/sick_nodes.h"
 #include "daemon/admission/allotment.h"
 #include "daemon/admission/submission.h"
 #include "daemon/checkpoint/checkpoint.h"
 #include "daemon/checkpoint/handover.h"
 #include "daemon/control/control.h"
+#include "daemon/database/sync.h"
 #include "daemon/job/events.h"
 #include "daemon/main/effects.h"
 #include "daemon/main/lifecycle.h"
+#include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/farewells.h"
@@ -204,6 +208,8 @@ void hf_jobs_view_changed(void)
     hf_events_view_changed();
     hf_submissions_view_changed();
     hf_replicas_view_changed(hf_jobs_replicas());
+    if (hf_daemon.is_standing)
+        hf_database_view_changed();
     hf_lifecycle_forget_surplus();
 }
 
@@ -243,6 +249,8 @@ void hf_jobs_tick(void)
         hf_limits_tick(job);
         hf_look_up_tick(job);
         hf_input_check(job);
+        hf_cgroup_tick(job);
+        hf_sick_nodes_judge(job);
     }
     if (hf_daemon.is_standing && hf_daemon.cluster->standing == HF_RUNNING) {
         expire_early_messages();
@@ -250,5 +258,6 @@ void hf_jobs_tick(void)
     }
     hf_replicas_tick(hf_jobs_replicas());
     hf_submissions_tick();
+    hf_accounting_tick();
     hf_clients_tick();
 }

@@ -1,6 +1,8 @@
 #include "daemon/main/lifecycle.h"
 
+#include "daemon/admin/accounting.h"
 #include "daemon/admin/hangs.h"
+#include "daemon/admin/sick_nodes.h"
 #include "daemon/admission/submission.h"
 #include "daemon/control/control.h"
 #include "daemon/job/connected.h"
@@ -34,6 +36,7 @@ void hf_lifecycle_appeared(struct hf_job *job)
     hf_hangs_start(job);
     hf_snapshots_schedule(job);
     hf_submissions_job_appeared(job);
+    hf_accounting_note(job);
     hf_clients_job_appeared(job);
     if (job_listener)
         job_listener(job);
@@ -107,6 +110,8 @@ void hf_lifecycle_finished(struct hf_job *job)
     count_bytes(job);
     HF_CRASH_POINT("job.finished");
     hf_submissions_job_finished(job);
+    hf_sick_nodes_judge(job);
+    hf_accounting_note(job);
     hf_sink_finished(job);
     hf_clients_job_finished(job);
     hf_clients_end_snapshots(job);

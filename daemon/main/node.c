@@ -8,6 +8,7 @@
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
 #include "daemon/cluster/nodes.h"
+#include "daemon/database/sync.h"
 #include "daemon/job/outage.h"
 #include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
@@ -57,6 +58,8 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_jobs_receive(from, node_message->job);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_NODES)
         hf_nodes_merge(from, node_message->nodes);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_DATABASE && hf_daemon.is_standing)
+        hf_database_receive(from, node_message->database);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LATE_MS)
         hf_slow_node_was_late(node_message->late_ms);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LEAVE)
@@ -135,6 +138,7 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
 static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 {
     hf_cluster_settle(hf_daemon_cluster());
+    hf_database_send_news();
     hf_network_flush();
     hf_mailboxes_deliver();
 }

@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/cluster/nodes.h"
 #include "daemon/main/config_file.h"
 #include "proto/base/text.h"
 #include "proto/cli/option_table.h"
+#include "proto/cli/ranges.h"
 #include "proto/cli/system.h"
 #include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
@@ -83,17 +85,34 @@ static const char *set_listen(const char *value)
     return parse_endpoint(value, &options->listen) ? NULL : "ADDR:PORT, such as 10.0.0.1:7477, [::]:7477 or :7477";
 }
 
+/* `data` points to whether all seeds so far are good. */
+static void add_seed(void *data, const char *word)
+{
+    bool *good = data;
+    const char *bracket = strchr(word, '[');
+    if (!(*good &= options->seed_count < SEED_LIMIT))
+        return;
+    /* A bracket at the start encloses an IPv6 address. */
+    if (bracket && bracket != word) {
+        const char *problem = hf_expand_range(word, add_seed, good);
+        *good &= !problem;
+        return;
+    }
+    struct hf_endpoint *seed = HF_APPEND(options->seeds, options->seed_count);
+    seed->host = NULL;
+    *good = parse_endpoint(word, seed) && *seed->host;
+}
+
 static const char *add_seeds(const char *value)
 {
-    char *list = hf_format("%s", value), *position;
     bool good = true;
-    for (char *word = strtok_r(list, ",; \t", &position); word && good; word = strtok_r(NULL, ",; \t", &position)) {
-        struct hf_endpoint *seed = HF_APPEND(options->seeds, options->seed_count);
-        seed->host = NULL;
-        good = parse_endpoint(word, seed) && *seed->host && options->seed_count <= SEED_LIMIT;
+    for (size_t length; *value; value += HF_MAX(length, 1)) {
+        char *word = hf_format("%.*s", (int)(length = hf_span_outside_brackets(value, ",; \t")), value);
+        if (length)
+            add_seed(&good, word);
+        free(word);
     }
-    free(list);
-    return good && options->seed_count ? NULL : "a list of up to 1024 of ADDR:PORT, such as a:7477,b:7477";
+    return good && options->seed_count ? NULL : "a list of up to 1024 of ADDR:PORT, such as a:7477,b:7477 or n[1-5]";
 }
 
 static const char *set_path(char **field, const char *value)
@@ -175,6 +194,45 @@ static const char *set_log_level(const char *value)
     return "error, warning, info or debug";
 }
 
+static const char *set_health_check(const char *value)
+{
+    replace(&options->health_check, hf_format("%s", value));
+    return NULL;
+}
+
+static const char *set_health_interval(const char *value)
+{
+    return hf_duration_parse(value, HF_SHORTEST_NODE_TIMEOUT_MS, &options->health_interval_ms)
+               ? NULL
+               : "a time from 0.1 s to a year, such as 60 or 5m";
+}
+
+static const char *set_quarantine(const char *value)
+{
+    unsigned long losses = 0;
+    int time_at = 0;
+    (void)!sscanf(value, "%*[0-9] %*1[iI]%*1[nN] %n", &time_at);
+    bool good =
+        !strcasecmp(value, "never") || (time_at && parse_number(value, " \t", HF_REMEMBERED_LOSSES, &losses) &&
+                                        losses && hf_duration_parse(value + time_at, 1, &options->quarantine_ms));
+    options->quarantine_losses = (uint32_t)losses;
+    return good ? NULL : "never, or a count from 1 to 100 and a time, such as '3 in 10m'";
+}
+
+static const char *set_oversubscribe(const char *value)
+{
+    options->queue_rules.forbids_oversubscription = !strcasecmp(value, "root");
+    return options->queue_rules.forbids_oversubscription || !strcasecmp(value, "all") ? NULL : "root or all";
+}
+
+static const char *set_slots_per_user(const char *value)
+{
+    unsigned long slots;
+    bool good = parse_number(value, "", UINT32_MAX, &slots);
+    options->queue_rules.slots_per_user = (uint32_t)slots;
+    return good ? NULL : "a number, which is 0 for no limit";
+}
+
 static const char *set_config(const char *value)
 {
     config_path = value;
@@ -219,6 +277,13 @@ static struct setting {
     {{"--node-timeout", "S", "Silence after which a node is failed (default: 3)"}, .set = set_node_timeout},
     {{"--pause-limit", "S", "How long a cut-off side waits (default: 600)"}, .set = set_pause_limit},
     {{"--ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)"}, .set = set_ports},
+    {{"--health-check", "COMMAND", "Drains this node for as long as the command fails"}, .set = set_health_check},
+    {{"--health-interval", "S", "The pause between health checks (default: 60)"}, .set = set_health_interval},
+    {{"--quarantine", "'N in T'", "Drains a node that is lost this often (default: 5 in 10m), or never"},
+     .set = set_quarantine},
+    {{"--oversubscribe", "root|all", "Who may use mpiexec's --oversubscribe (default: all)"}, .set = set_oversubscribe},
+    {{"--max-slots-per-user", "N", "The most slots that a user's jobs may have (default: no limit)"},
+     .set = set_slots_per_user},
     {{"--log-level", "LEVEL", "error, warning, info or debug (default: info)"}, .set = set_log_level},
     {{"--config", "FILE",
       "Takes those settings from lines such as 'slots = 16'\n"
@@ -297,6 +362,13 @@ static _Noreturn void show_config(void)
     printf("%snode-timeout = %.12g\npause-limit = %.12g\n", options->node_timeout_given ? "" : "# ",
            (double)options->cluster.node_timeout_ms / 1000, (double)options->cluster.pause_limit_ms / 1000);
     printf("log-level = %s\n", log_levels[options->log_level]);
+    printf("oversubscribe = %s\nmax-slots-per-user = %u\n",
+           options->queue_rules.forbids_oversubscription ? "root" : "all", options->queue_rules.slots_per_user);
+    printf(options->quarantine_losses ? "quarantine = %u in %.12g\n" : "quarantine = never\n",
+           options->quarantine_losses, (double)options->quarantine_ms / 1000);
+    if (options->health_check)
+        printf("health-check = \"%s\"\nhealth-interval = %.12g\n", options->health_check,
+               (double)options->health_interval_ms / 1000);
     if (options->rack)
         printf("rack = %s\n", options->rack);
     if (options->checkpoint_cache)
@@ -328,6 +400,8 @@ static void set_defaults(void)
     set_key(HF_SYSTEM_KEY);
     set_socket(HF_SYSTEM_SOCKET);
     set_state_directory("/var/lib/holdfast");
+    set_health_interval("60");
+    set_quarantine("5 in 10m");
     options->log_level = HF_LOG_INFO;
     options->slots = HF_MIN(hf_processor_count(), HF_MAILBOX_LIMIT);
     options->cluster = (struct hf_cluster_settings){HF_DEFAULT_NODE_TIMEOUT_MS, HF_DEFAULT_PAUSE_LIMIT_MS};

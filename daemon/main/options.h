@@ -1,6 +1,7 @@
 /* A standing daemon's settings, from its command line and its config file. */
 #pragma once
 
+#include "daemon/admission/queue.h"
 #include "daemon/base/log.h"
 #include "daemon/cluster/calls.h"
 #include "proto/wire/socket.h"
@@ -14,6 +15,10 @@ struct hf_daemon_options {
     struct hf_ports ports;
     struct hf_cluster_settings cluster;
     enum hf_log_level log_level;
+    struct hf_queue_rules queue_rules;
+    char *health_check; /* or NULL */
+    uint32_t quarantine_losses;
+    uint64_t health_interval_ms, quarantine_ms;
     bool force, node_timeout_given;
 };
 

@@ -12,18 +12,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/admin/sick_nodes.h"
+#include "daemon/admission/scheduler.h"
+#include "daemon/admission/starting.h"
 #include "daemon/base/folders.h"
 #include "daemon/cluster/forming.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/cluster/state.h"
 #include "daemon/control/control.h"
+#include "daemon/database/sync.h"
 #include "daemon/job/outage.h"
+#include "daemon/main/health.h"
 #include "daemon/main/jobs.h"
 #include "daemon/main/node.h"
 #include "daemon/main/options.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
 #include "daemon/net/tls.h"
+#include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/shutdown.h"
 
 enum { HAND_OVER_POLL_MS = 5 };
@@ -74,6 +80,7 @@ static void leave(Hf__Death__Cause cause)
     hf_network_flush();
     hf_daemon.before_exit();
     hf_state_flush();
+    hf_database_file_flush();
 }
 
 static _Noreturn void stop(int status)
@@ -194,6 +201,27 @@ static char *open_control_socket(const char *path)
     return NULL;
 }
 
+static void on_entry_changed(const Hf__Entry *entry, uint64_t from)
+{
+    hf_clients_entry_changed(entry, from);
+    hf_scheduler_wake();
+}
+
+static void on_entries_settled(void)
+{
+    hf_starting_advance();
+    hf_clients_entries_settled();
+}
+
+static void start_queue(void)
+{
+    hf_queue_rules = options.queue_rules;
+    exit_if(hf_entries_open(options.state_directory));
+    hf_entries_listen(on_entry_changed);
+    hf_database_file_on_settled(on_entries_settled);
+    hf_database_sync_start(hf_scheduler_wake);
+}
+
 void hf_standing_start(void)
 {
     char *address = address_to_listen_on(options.listen.host);
@@ -213,6 +241,8 @@ void hf_standing_start(void)
     if (options.checkpoint_cache && !hf_make_folders(options.checkpoint_cache))
         exit_if(hf_format("cannot make the checkpoint cache %s: %s", options.checkpoint_cache, strerror(errno)));
     exit_if(hf_state_open(options.state_directory, &last));
+    start_queue();
+    hf_cgroups_start(options.name);
     if (!hf_network_start(address))
         exit_if(hf_format("cannot listen on %s port %u: %s", address, options.listen.port, strerror(errno)));
     exit_if(open_control_socket(options.socket_path));
@@ -223,6 +253,8 @@ void hf_standing_start(void)
     uv_poll_start(&signals, UV_READABLE, on_stop_signal);
     hf_nodes_listen(on_node_changed);
     hf_node_start(options.cluster, on_standing);
+    hf_sick_nodes_start(options.quarantine_losses, options.quarantine_ms);
+    hf_health_start(options.health_check, options.health_interval_ms);
     hf_outage_allow_waiting(!options.node_timeout_given);
     hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
     static const struct hf_forming_listener listener = {start_again, hf_node_configure, hf_outage_allow_waiting};

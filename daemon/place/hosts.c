@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "proto/layout/control_block.h"
+#include "proto/wire/policy.h"
 
 static struct hf_host *add_slots(struct hf_hosts *hosts, const Hf__Member *node, uint32_t slots)
 {
@@ -32,11 +33,12 @@ void hf_hosts_init(struct hf_hosts *hosts, const struct hf_placing *placing)
         add_slots(hosts, view->members[0], 1);
     for (size_t i = 0; i < given->n_hosts; i++) {
         const Hf__Member *node = hf_view_named(view, given->hosts[i]->name);
-        if (node)
+        if (node && !hf_spec_excludes(placing->spec, node->name))
             add_slots(hosts, node, given->hosts[i]->slots)->max_slots = given->hosts[i]->max_slots;
     }
     for (int i = 0; placing->spec->any_host && i < view->count; i++)
-        add_slots(hosts, view->members[i], 0);
+        if (!hf_spec_excludes(placing->spec, view->members[i]->name))
+            add_slots(hosts, view->members[i], 0);
     for (struct hf_host *host = hosts->all; placing->rooms && host < hosts->all + hosts->count; host++) {
         struct hf_node_room room = placing->rooms[hf_view_index(view, host->node->id)];
         host->drained = room.drained;

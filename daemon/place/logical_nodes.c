@@ -33,12 +33,13 @@ static struct hf_host *choose(const struct hf_hosts *hosts, uint32_t ranks)
     return best;
 }
 
-/* A logical node stays where it is, unless its host is lost or drained, or is shared and has too few slots. */
+/* A logical node stays where it is, unless its host is lost or drained, or has too few slots and is shared:
+ * with another logical node, or with a job that has preempted this one. */
 static void keep_in_place(const Hf__Record *record, const struct hf_hosts *hosts, struct logical_node *node)
 {
     struct hf_proc first = hf_record_proc(record, record->world_first + node->first_rank);
     struct hf_host *own = first.count ? hf_map_get(&hosts->by_node, hf_proc_node(first)) : NULL;
-    if (own && !own->drained && (!own->used || own->used + node->ranks <= own->slots))
+    if (own && !own->drained && ((!own->used && !record->snapshots->parks) || own->used + node->ranks <= own->slots))
         hf_host_occupy(node->host = own, node->ranks);
 }
 

@@ -168,3 +168,4 @@ uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id)
 
 /* The reason why daemon `id` was evicted, as text for the user. */
 const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id);
+bool hf_verdict_is_planned(const char *verdict);

@@ -100,6 +100,13 @@ static void note_verdict(struct hf_membership *membership, uint64_t id, const ch
     *HF_APPEND(membership->evicted, membership->evicted_count) = id;
 }
 
+static const char stopped[] = "its daemon was stopped", evicted[] = "an administrator evicted it";
+
+bool hf_verdict_is_planned(const char *verdict)
+{
+    return verdict == stopped || verdict == evicted;
+}
+
 static void note_verdicts(struct hf_membership *membership, const Hf__Change *change)
 {
     for (size_t i = 0; i < change->n_dead + change->n_silent; i++) {
@@ -108,8 +115,8 @@ static void note_verdicts(struct hf_membership *membership, const Hf__Change *ch
         Hf__Death__Cause cause = death ? death->cause : HF__DEATH__CAUSE__DIED;
         note_verdict(membership, id,
                      id == change->expelled                    ? "it could not reach another node"
-                     : cause == HF__DEATH__CAUSE__STOPPED      ? "its daemon was stopped"
-                     : cause == HF__DEATH__CAUSE__EVICTED      ? "an administrator evicted it"
+                     : cause == HF__DEATH__CAUSE__STOPPED      ? stopped
+                     : cause == HF__DEATH__CAUSE__EVICTED      ? evicted
                      : i < change->n_dead                      ? "its daemon died"
                      : hf_view_is_absent(membership->view, id) ? "it stayed silent"
                                                                : "it was silent for the node timeout");

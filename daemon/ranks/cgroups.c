@@ -75,12 +75,13 @@ static bool remove_if_jobs(HF_UNUSED int folder, const char *name, HF_UNUSED voi
     return true;
 }
 
-/* Returns the cgroup that the daemon may divide, or -1. That is the one which it has to itself, or had before it ran itself
- * again. In the root cgroup, which only systemd may divide if that runs, it makes one. */
+/* Returns the cgroup that the daemon may divide, or -1. That is the one which it has to itself, or had before it ran
+ * itself again. In the root cgroup, which only systemd may divide if that runs, it makes one. */
 static int open_top(const char *node)
 {
     struct statfs system;
-    char text[PATH_MAX], alone[32], *own = hf_proc_fs_read(getpid(), "cgroup", text, sizeof text) ? strstr(text, "0::/") : NULL;
+    char text[PATH_MAX], alone[32],
+        *own = hf_proc_fs_read(getpid(), "cgroup", text, sizeof text) ? strstr(text, "0::/") : NULL;
     if (!own || statfs(MOUNT, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
         return -1;
     own = strtok(own + strlen("0::"), "\n");

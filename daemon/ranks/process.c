@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "daemon/base/resources.h"
 #include "daemon/job/owner.h"
+#include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
 #include "daemon/ranks/leftovers.h"
@@ -45,6 +47,7 @@ struct launch {
     const struct hf_processors *cores;
     struct hf_mailbox *mailbox;
     int shared_output;
+    int cgroup; /* the job's cgroup.procs, or -1 */
     const Hf__JobSpec *spec;
     const Hf__Owner *owner, *submitter;
     pid_t parent;
@@ -112,6 +115,8 @@ static void lose_oom_protection(void)
 static _Noreturn void become_rank(const struct launch *launch)
 {
     setpgid(0, 0);
+    if (launch->cgroup >= 0)
+        (void)!write(launch->cgroup, "0", 1);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     /* Connect the standard streams to the daemon's pipes. But a process that was spawned by a singleton (a program run
@@ -157,10 +162,13 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    launch->cgroup = hf_cgroup_prepare(rank->job);
     pid_t child = fork();
     if (!child)
         become_rank(launch);
     int cause = errno;
+    if (launch->cgroup >= 0)
+        close(launch->cgroup);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     for (size_t i = 0; i < launch->own_variables; i++)
         free(launch->environment[i]);
@@ -238,16 +246,25 @@ static void report_if_never_ran(struct hf_rank *rank)
     free(reason);
 }
 
+static void add_usage(struct hf_job *job, const struct rusage *usage)
+{
+    job->cpu_us += (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000 * 1000 +
+                   (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
+    job->peak_bytes = HF_MAX(job->peak_bytes, (uint64_t)usage->ru_maxrss * HF_KIB);
+}
+
 static void reap(HF_UNUSED uv_signal_t *handle, HF_UNUSED int number)
 {
-    siginfo_t info;
-    while ((info.si_pid = 0, !waitid(P_ALL, 0, &info, WEXITED | WNOHANG)) && info.si_pid) {
-        struct hf_rank *rank = hf_map_remove(&ranks_by_child, (uint64_t)info.si_pid);
+    int status;
+    struct rusage usage;
+    for (pid_t child; (child = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+        struct hf_rank *rank = hf_map_remove(&ranks_by_child, (uint64_t)child);
         if (!rank)
             continue;
+        add_usage(rank->job, &usage);
         report_if_never_ran(rank);
-        bool killed = info.si_code != CLD_EXITED;
-        int code = killed ? 0 : info.si_status, signal_number = killed ? info.si_status : 0;
+        int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+            signal_number = WIFEXITED(status) ? 0 : WTERMSIG(status);
         if (!hf_wrapped_await(rank, code, signal_number, hf_ranks_exited)) {
             hf_ranks_exited(rank, code, signal_number);
         } else if (getpgid(rank->pid) != rank->child) {

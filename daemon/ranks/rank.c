@@ -9,6 +9,7 @@
 
 #include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
+#include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/death_futex.h"
@@ -67,6 +68,7 @@ void hf_rank_gone(struct hf_rank *rank)
     if (rank->gone)
         return;
     hf_wrapped_look(rank);
+    hf_cgroup_explain_kill(rank);
     /* If the MPI process was asked to end and died of a signal, signal its wrapper script too. Otherwise the script
      * would go on to its next command. */
     if (rank->asked_to_end && rank->child && hf_wrapped_was_killed(rank))

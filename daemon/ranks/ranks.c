@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/checkpoint/checkpoint.h"
+#include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
 #include "daemon/ranks/data_links.h"
@@ -40,11 +41,24 @@ enum {
     ADOPTED_GRACE_MS = 200,
 };
 
+/* A job stays on the hosts that its user named, unless it has already had to restart. */
+static bool may_start_elsewhere(const struct hf_rank *rank)
+{
+    const struct hf_job *job = rank->job;
+    return hf_daemon.is_standing && !hf_rank_proc(rank).world->request &&
+           (job->spec->any_host || job->record->restarts);
+}
+
 void hf_ranks_never_ran(struct hf_rank *rank, uint32_t status, const char *reason)
 {
     Hf__Cause *cause = HF_MESSAGE(Cause, cause, .text = (char *)reason);
+    Hf__StartFailure *failure =
+        HF_MESSAGE(StartFailure, start_failure, .node = hf_daemon.self->name, .reason = (char *)reason,
+                   .status = status, .restarts = rank->job->record->restarts);
     if (hf_world_is_spawn(hf_rank_proc(rank).world) && !hf_rank_proc(rank).world->layout)
         hf_job_publish(rank->job, HF_JOB_FACT(ARRIVED, HF_GROUP_OF_ONE(rank->id), .arrived = cause));
+    else if (may_start_elsewhere(rank))
+        hf_job_publish(rank->job, HF_JOB_FACT(START_FAILED, .start_failed = failure));
     else
         hf_job_end(rank->job, status, reason, 0);
     rank->cancelled = true;
@@ -233,8 +247,12 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
 static void announce_drained(struct hf_job *job)
 {
     struct hf_runs undrained = hf_record_undrained_on(job->record, hf_daemon.self->id);
-    if (undrained.count)
-        hf_held_ends_publish(job, HF_JOB_FACT(DRAINED, HF_GROUP(undrained), .drained = HF_EMPTY), false);
+    if (undrained.count) {
+        Hf__JobFact *fact = HF_JOB_FACT(DRAINED, HF_GROUP(undrained), .drained = HF_EMPTY, .cpu_ms = job->cpu_us / 1000,
+                                        .peak_bytes = job->peak_bytes);
+        job->cpu_us = 0;
+        hf_held_ends_publish(job, fact, false);
+    }
     hf_runs_clear(&undrained);
 }
 
@@ -399,6 +417,7 @@ void hf_ranks_release(struct hf_job *job)
 {
     if (hf_daemon.is_standing && job->control_block)
         hf_reaper_end_job(job->id);
+    hf_cgroup_release(job);
     hf_close_later(job->held_fd);
     job->held_fd = -1;
     hf_injections_disarm(job);

@@ -111,7 +111,7 @@ void hf_shutdown_begin(void (*stop)(void))
         if (hf_record_is_ending(job->record) || hf_daemon.cluster->standing != HF_RUNNING)
             continue;
         if (hf_daemon.cluster->view->count == 1) {
-            hf_job_end(job, 128 + SIGTERM, "its only daemon was told to stop", SIGTERM);
+            hf_job_end_as(job, HF__JOB_INFO__END__LOST, 128 + SIGTERM, "its only daemon was told to stop", SIGTERM);
         } else if (has_running_ranks(job)) {
             hf_job_publish(job, HF_JOB_FACT(SHUTTING_DOWN, .shutting_down = HF_EMPTY));
             hf_ranks_ask_to_end(job, SIGTERM);

@@ -37,7 +37,7 @@ size_t hf_undo_log_variables(const struct hf_job *job, const Hf__App *app, char 
                              job->spec->undo_directory);
     if (!record->snapshots->is_from_start || job->spec->policy != HF__POLICY__POLICY_ROLLBACK)
         return 2;
-    variables[2] = hf_format(HF_UNDO_ALL_VARIABLE "=%u", record->restarts);
+    variables[2] = hf_format(HF_UNDO_ALL_VARIABLE "=%u.%u", job->spec->attempt, record->restarts);
     return 3;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "daemon/record/outcome.h"
+#include "daemon/record/spec.h"
 #include "proto/base/text.h"
 
 /* The most progress lines to store in a record's list of events. This is far below the limit on that list (EVENT_LIMIT
@@ -55,7 +56,7 @@ HF_PRINTF(3, 4) static void tell(struct hf_step *step, enum level level, const c
  * a user name may block. */
 static char *describe(const Hf__Record *record)
 {
-    return hf_format("name \"%.200s\", user %u, %u rank%s", hf_record_name(record), record->owner->uid,
+    return hf_format("name \"%.200s\", user %u, %u rank%s", hf_spec_name(record->spec), record->owner->uid,
                      record->world_size, record->world_size == 1 ? "" : "s");
 }
 

@@ -48,6 +48,17 @@ void hf_outcome_restarted(struct hf_step *step, uint64_t snapshot)
                   : hf_format("the job went back to snapshot %" PRIu64 " (restart %u)", snapshot, restarts));
 }
 
+void hf_outcome_start_failed(struct hf_step *step, const Hf__StartFailure *failure)
+{
+    add_event(step, KIND(RESTART), failure->node, hf_format("%s; trying other nodes", failure->reason));
+}
+
+void hf_outcome_parked(struct hf_step *step)
+{
+    add_event(step, KIND(WARNING), NULL,
+              hf_format("the job was saved to make room for one of a higher priority, and is in the queue again"));
+}
+
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement)
 {
     const char *node = hf_proc_node_name(replacement);
@@ -159,6 +170,7 @@ void hf_outcome_ending(struct hf_step *step, const Hf__JobEnding *ending)
     if (record->ending)
         return;
     record->status = record->has_status ? record->status : ending->status;
+    record->end = record->has_status ? record->end : ending->end;
     record->has_status = true;
     if (*ending->reason && !(record->in_grace && ending->signal))
         add_event(step, KIND(ENDING), NULL, hf_format("%s; ending the job", ending->reason));
@@ -239,6 +251,23 @@ uint32_t hf_outcome_status(const Hf__Record *record)
     HF_EACH_RUN (proc, record, record->world_first, UINT32_MAX)
         take_if_earlier(proc, &status, &exit_order);
     return status ? status : record->least_status;
+}
+
+Hf__JobInfo__End hf_outcome_end(const Hf__Record *record)
+{
+    return record->end ? record->end : hf_outcome_status(record) ? HF_END(FAILED) : HF_END(SUCCEEDED);
+}
+
+const char *hf_outcome_reason(const Hf__Record *record)
+{
+    for (size_t i = hf_outcome_status(record) ? record->n_events : 0; i--;) {
+        Hf__Event__Kind kind = record->events[i]->kind;
+        if (kind == KIND(ENDING) || kind == KIND(RANK_LOST) || kind == KIND(NODE_LOST))
+            return record->events[i]->text;
+        if (kind == KIND(RESTART) || kind == KIND(REPAIR))
+            break;
+    }
+    return "";
 }
 
 Hf__Finished hf_outcome_finished(const Hf__Record *record)

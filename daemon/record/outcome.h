@@ -4,6 +4,8 @@
 #include "control.pb-c.h"
 #include "daemon/record/step.h"
 
+#define HF_END(NAME) HF__JOB_INFO__END__##NAME
+
 /* Reports to the user that the processes have failed, unless they have not failed or have already been reported. Call
  * it when processes have been lost or have exited. */
 void hf_outcome_proc_changed(struct hf_step *step, struct hf_proc proc);
@@ -24,6 +26,8 @@ void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc
 
 void hf_outcome_restarted(struct hf_step *step, uint64_t snapshot); /* `snapshot` is 0 for the job's start */
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement);
+void hf_outcome_start_failed(struct hf_step *step, const Hf__StartFailure *failure);
+void hf_outcome_parked(struct hf_step *step);
 void hf_outcome_warn(struct hf_step *step, const char *text);
 
 /* Saves what the processes contribute to the job's exit status, before the record forgets them. */
@@ -32,6 +36,10 @@ void hf_outcome_forget(Hf__Record *record, struct hf_proc proc);
 /* The exit status of a finished job. */
 uint32_t hf_outcome_status(const Hf__Record *record);
 Hf__Finished hf_outcome_finished(const Hf__Record *record);
+Hf__JobInfo__End hf_outcome_end(const Hf__Record *record);
+
+/* The line that reported the failure or the end of a job that did not succeed. It may be empty. */
+const char *hf_outcome_reason(const Hf__Record *record);
 
 /* Whether the event is printed with the job's output. Restarts and repairs appear only in `holdfast events`, since the
  * line that reported the failure has already said what happens next. */

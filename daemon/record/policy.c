@@ -84,7 +84,7 @@ static bool take_loss(struct hf_step *step, struct hf_proc proc)
 
 static void fail_run(struct hf_step *step, bool with_node)
 {
-    if (hf_spec_restarts(step->record->spec) || step->record->snapshots->is_moving) {
+    if (hf_spec_restarts(step->record->spec) || step->record->snapshots->is_moving || step->record->retries_start) {
         hf_restart_begin(step, with_node);
     } else if (!step->record->ending) {
         begin_ending(step);

@@ -29,7 +29,8 @@ Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fa
         Record, record, .format = RECORD_FORMAT, .id = id, .spec = &spec, .hosts = created->hosts,
         .universe_size = created->universe_size, .owner = created->owner, .secret = created->secret,
         .number = created->number, .started_ms = fact->time_ms, .recoveries = HF_MESSAGE(Recoveries, recoveries, ),
-        .sink = HF_MESSAGE(Attached, attached, .node = origin), .kept_input = created->spec->input,
+        .sink = HF_MESSAGE(Attached, attached, .node = created->sink ? created->sink : origin),
+        .kept_input = created->spec->input,
         .kept_input_is_whole = spec.input_is_whole || (spec.detach && !spec.input_is_missing)));
     hf_snapshots_create(record);
     struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
@@ -65,9 +66,10 @@ Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_eff
     return record;
 }
 
-const char *hf_record_name(const Hf__Record *record)
+uint64_t hf_record_running_ms(const Hf__Record *record, uint64_t now_ms)
 {
-    return *record->spec->name ? record->spec->name : basename(record->spec->apps[0]->argv[0]);
+    uint64_t until_ms = record->is_parked ? record->parked_at_ms : record->finished ? record->ended_ms : now_ms;
+    return until_ms - HF_MIN(until_ms, record->started_ms + record->parked_ms);
 }
 
 Hf__HostList *hf_record_hosts(const Hf__Record *record)
@@ -190,6 +192,14 @@ static void apply_to_procs(struct hf_step *step, struct hf_proc proc, const Hf__
     }
 }
 
+static void add_usage(Hf__Record *record, const Hf__JobFact *drained)
+{
+    /* The fact may come twice. */
+    struct hf_proc first = hf_record_proc(record, drained->n_group ? drained->group[0] : UINT32_MAX);
+    record->cpu_ms += first.count && !first.state->drained ? drained->cpu_ms : 0;
+    record->peak_bytes = HF_MAX(record->peak_bytes, drained->peak_bytes);
+}
+
 static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf__JobFact *fact)
 {
     Hf__Record *record = step->record;
@@ -238,7 +248,16 @@ static void apply_while_running(struct hf_step *step, uint64_t origin, const Hf_
     case FACT(SNAPSHOT_REPORT):
         hf_snapshots_report(record, fact->snapshot_report);
         break;
+    case FACT(UNPARKED):
+        record->parked_ms += record->is_parked ? step->time_ms - HF_MIN(step->time_ms, record->parked_at_ms) : 0;
+        record->is_parked = false;
+        break;
+    case FACT(START_FAILED):
+        hf_restart_elsewhere(step, fact->start_failed);
+        break;
     default:
+        if (fact->body_case == FACT(DRAINED))
+            add_usage(record, fact);
         HF_RUNS_EACH (run, HF_RUNS_OF(fact))
             HF_EACH_RUN_TO_CHANGE (proc, step, run.first, run.end)
                 apply_to_procs(step, proc, fact);

@@ -22,7 +22,8 @@ void hf_record_apply(Hf__Record *record, uint64_t origin, const Hf__JobFact *fac
  * it only after the pending effects have been carried out. */
 void hf_record_finish_if_drained(Hf__Record *record, uint64_t time_ms, struct hf_effects *effects);
 
-const char *hf_record_name(const Hf__Record *record);
+/* How long the job has run, without the time for which it was preempted. */
+uint64_t hf_record_running_ms(const Hf__Record *record, uint64_t now_ms);
 
 /* Returns the job's list of hosts, which the caller frees. */
 Hf__HostList *hf_record_hosts(const Hf__Record *record);

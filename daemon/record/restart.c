@@ -18,6 +18,10 @@ enum {
     LEAST_UNQUIET_LIMIT = 100,
     SIGNAL_STATUS_BASE = 128,
     NODE_LOSS = 1,
+    /* A job that fails to start this often in a row is not tried on more nodes. */
+    START_TRIES = 4,
+    /* A failure to start that comes this long after the last restart begins a new row. */
+    START_MS = 60 * 1000,
 };
 
 uint32_t hf_proc_status(struct hf_proc proc)
@@ -81,6 +85,7 @@ void hf_recovery_count(struct hf_step *step, struct hf_proc failed)
     recoveries->without_quiet_time = has_been_quiet(recoveries, step->time_ms) ? 1 : recoveries->without_quiet_time + 1;
     recoveries->failure_kinds = (recoveries->has_new_checkpoint ? 0 : recoveries->failure_kinds) | kind;
     recoveries->has_new_checkpoint = false;
+    step->record->failures++;
     recoveries->last_ms = step->time_ms;
 }
 
@@ -97,6 +102,20 @@ void hf_restart_begin(struct hf_step *step, bool with_node)
     HF_EMIT(step, KILL_ALL, );
 }
 
+void hf_restart_elsewhere(struct hf_step *step, const Hf__StartFailure *failure)
+{
+    Hf__Record *record = step->record;
+    if (failure->restarts != record->restarts || hf_record_is_ending(record) ||
+        hf_spec_excludes(record->spec, failure->node))
+        return;
+    *HF_APPEND(record->start_failures, record->n_start_failures) = hf_message_copy(failure);
+    *HF_APPEND(record->spec->excluded, record->spec->n_excluded) = hf_format("%s", failure->node);
+    hf_outcome_start_failed(step, failure);
+    record->start_retries *= step->time_ms < record->restarted_ms + START_MS;
+    record->retries_start = true;
+    hf_restart_begin(step, false);
+}
+
 void hf_restart_follow(struct hf_step *step, uint32_t restarts)
 {
     if (restarts != step->record->restarts)
@@ -107,13 +126,20 @@ void hf_restart_follow(struct hf_step *step, uint32_t restarts)
         hf_restart_begin(step, false);
 }
 
+/* While a node shuts down, that is taken for the cause even of a process's own exit. */
+static bool is_planned(const Hf__Record *record)
+{
+    return record->snapshots->is_moving || record->node_is_stopping;
+}
+
 enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t time_ms)
 {
     struct hf_proc failed = hf_record_first_lost(record);
-    if (record->snapshots->is_moving)
+    if (record->retries_start)
+        return record->start_retries + 1 < START_TRIES ? HF_WILL_RESTART : HF_OUT_OF_RESTARTS;
+    if (is_planned(record))
         return HF_WILL_RESTART;
-    /* A process that exited by itself ends the job, unless a node is shutting down, which may have caused the exit. */
-    if (failed.count && !record->node_is_stopping && !hf_proc_was_killed(failed))
+    if (failed.count && !hf_proc_was_killed(failed))
         return HF_CHOSE_TO_END;
     return hf_recovery_is_allowed(record, failed, time_ms) ? HF_WILL_RESTART : HF_OUT_OF_RESTARTS;
 }
@@ -121,8 +147,11 @@ enum hf_restart_prospect hf_restart_prospect(const Hf__Record *record, uint64_t 
 static void retire_all(struct hf_step *step)
 {
     Hf__Record *record = step->record;
-    if (!record->snapshots->is_moving)
+    if (!is_planned(record) && !record->retries_start)
         hf_recovery_count(step, hf_record_first_lost(record));
+    record->start_retries = record->retries_start ? record->start_retries + 1 : 0;
+    record->retries_start = false;
+    record->restarted_ms = step->time_ms;
     HF_EACH_RUN_TO_CHANGE (proc, step, record->world_first, UINT32_MAX)
         hf_change(proc)->retired = !proc.state->forgotten;
     record->restarting = record->node_is_stopping = record->has_first_lost = false;

@@ -38,3 +38,6 @@ struct hf_proc hf_record_first_lost(const Hf__Record *record);
  * has not had since its last checkpoint, or a node's loss after 10 minutes (QUIET_MS) without a recovery. */
 bool hf_recovery_is_allowed(const Hf__Record *record, struct hf_proc failed, uint64_t time_ms);
 void hf_recovery_count(struct hf_step *step, struct hf_proc failed);
+
+/* Keeps the job off a node on which it could not start, and restarts it. */
+void hf_restart_elsewhere(struct hf_step *step, const Hf__StartFailure *failure);

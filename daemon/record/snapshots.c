@@ -75,6 +75,7 @@ void hf_snapshots_create(Hf__Record *record)
         snapshots->newest_roster = hf_roster_decode(record->spec);
         set_roster(snapshots, hf_message_copy(snapshots->newest_roster));
     }
+    snapshots->is_from_start = record->spec->attempt && !snapshots->version;
     begin_step(snapshots, snapshots->version ? HF_STEP(CHOOSE) : HF_STEP(NONE));
 }
 
@@ -82,6 +83,7 @@ void hf_snapshots_want(struct hf_step *step, const Hf__SnapshotWanted *wanted)
 {
     Hf__Record *record = step->record;
     record->snapshots->is_due = true;
+    record->snapshots->parks |= wanted->parks;
     record->snapshots->next_purpose = HF_MAX(record->snapshots->next_purpose, wanted->purpose);
     if (*record->spec->checkpoint_directory || !*wanted->directory)
         return;
@@ -286,6 +288,7 @@ static void end_snapshot(struct hf_step *step, const Hf__SnapshotOrder *order)
         snapshots->next_purpose = HF_MAX(snapshots->next_purpose, snapshots->purpose);
     } else {
         snapshots->first_tried_ms = 0;
+        snapshots->parks &= !failed || snapshots->next_purpose != PURPOSE(KEEP);
         if (failed)
             warn_once(step, order->problem);
     }
@@ -294,10 +297,15 @@ static void end_snapshot(struct hf_step *step, const Hf__SnapshotOrder *order)
         return;
     if (snapshots->purpose == PURPOSE(SUSPEND)) {
         char *reason = hf_format("the job is suspended in %s", record->spec->checkpoint_directory);
-        hf_policy_ending(step, HF_MESSAGE(JobEnding, job_ending, .status = HF_STATUS_SUSPENDED, .reason = reason));
+        hf_policy_ending(step, HF_MESSAGE(JobEnding, job_ending, .status = HF_STATUS_SUSPENDED, .reason = reason,
+                                          .end = HF_END(SUSPENDED)));
         free(reason);
     } else if (snapshots->purpose == PURPOSE(MOVE)) {
         snapshots->is_moving = record->restarting = true;
+        record->is_parked = snapshots->parks;
+        record->parked_at_ms = step->time_ms;
+        if (record->is_parked)
+            hf_outcome_parked(step);
         HF_EMIT(step, KILL_ALL, );
     }
 }
@@ -385,6 +393,7 @@ void hf_snapshots_restart(struct hf_step *step)
     if (restores)
         hf_requests_forget_decided(record);
     hf_outcome_restarted(step, restores ? newest_version(record) : 0);
+    snapshots->parks &= !snapshots->is_moving;
     snapshots->is_moving = false;
     snapshots->first_tried_ms = 0;
     snapshots->version = restores ? newest_version(record) : 0;

@@ -16,9 +16,9 @@
 #define COMPLAINT "cannot write the job's output to "
 
 enum {
-    /* The log tracks how far it has got with each source of text. A source is a node, known by its id, or the job's
-     * events, which use this id because no node has it. */
-    EVENTS_SOURCE = 0,
+    /* The log tracks how far it has got with each source of text: a node, known by its id; the job's events, known by
+     * the job's attempt; and a stream that a rollback may repeat. Streams get only some of the places in the mark. */
+    STREAM_SOURCE_LIMIT = HF_LOG_MARK_SOURCES * 3 / 4,
     /* If the daemon has no thread or descriptor to spare, a write is retried every RETRY_MS, up to RETRY_LIMIT
      * times. */
     RETRY_MS = 100,
@@ -80,6 +80,17 @@ static bool advance(struct log *log, uint64_t source, uint64_t sequence)
     return fresh;
 }
 
+/* Notes how much of the stream the file has, so that a later writer does not add that again after a rollback. */
+static void follow_stream(struct log *log, const Hf__Output *output)
+{
+    uint64_t source = hf_hash_add(hf_replay_key(output), log->job);
+    if (!output->may_repeat || !output->data.len ||
+        (!hf_map_get(&log->number_by_source, source) && log->source_count >= STREAM_SOURCE_LIMIT))
+        return;
+    hf_replay_assume_shown(&log->replay, output, progress_of(log, source)->after);
+    advance(log, source, output->offset + output->data.len);
+}
+
 static void add(struct log *log, const struct hf_job *job, const Hf__Reply *reply)
 {
     struct batch *batch = &log->waiting;
@@ -87,6 +98,7 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
         const Hf__Output *output = reply->output;
         if (advance(log, output->node, output->sequence)) {
             bool differs;
+            follow_stream(log, output);
             Hf__Output fresh = hf_replay_filter(&log->replay, output, &differs);
             if (differs)
                 hf_buffer_print(&batch->text, "holdfast: " HF_REPLAY_DIFFERS "\n", output->rank);
@@ -97,7 +109,7 @@ static void add(struct log *log, const struct hf_job *job, const Hf__Reply *repl
         /* Number the job's events, to skip those that are already in the file: every new sink is sent all of them. An
          * event without a job id is about this daemon. Log such an event only on a private daemon, since on a standing
          * one it may have nothing to do with the job. */
-        if (reply->event->job ? advance(log, EVENTS_SOURCE, ++log->event_count) : !hf_daemon.is_standing)
+        if (reply->event->job ? advance(log, job->spec->attempt, ++log->event_count) : !hf_daemon.is_standing)
             hf_buffer_print(&batch->text, "holdfast: %s\n", reply->event->text);
     } else if (reply->body_case == HF__REPLY__BODY_FINISHED) {
         hf_buffer_print(&batch->text, "holdfast: the job ended with exit status %u\n", reply->finished->status);
@@ -277,11 +289,11 @@ struct hf_sink *hf_log_sink_open(struct hf_job *job)
     log->sink = (struct hf_sink){.send = send_to_log, .is_log = true};
     log->work.data = log;
     log->job = log->file.mark.job = job->id;
-    log->file.mark.generation = job->record->sink->generation + 1;
+    log->file.mark.generation = ((uint64_t)job->spec->attempt << 32) + job->record->sink->generation + 1;
     log->file.path = hf_log_sink_path(job);
     /* Empty the file only for a detached job's first sink. A sink that takes over later must append to it. */
-    log->file.anew =
-        job->spec->detach && !job->record->sink->generation && job->record->sink->node == hf_daemon.self->id;
+    log->file.anew = job->spec->detach && !job->spec->attempt && !job->record->sink->generation &&
+                     job->record->sink->node == hf_daemon.self->id;
     log->file.size_limit = owner->n_soft_limits > RLIMIT_FSIZE ? owner->soft_limits[RLIMIT_FSIZE] : RLIM_INFINITY;
     hf_list_append(&logs, &log->link);
     start_disk_work(log);

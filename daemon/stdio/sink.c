@@ -96,7 +96,7 @@ static void cancel_abandoned(void *data)
     if (job->record->finished)
         return;
     attach_no_one(job);
-    hf_job_end(job, 128 + SIGHUP, "its mpiexec is gone", 0);
+    hf_job_end_as(job, HF__JOB_INFO__END__CANCELLED, 128 + SIGHUP, "its mpiexec is gone", 0);
 }
 
 void hf_sink_detach(struct hf_job *job, const struct hf_sink *sink)

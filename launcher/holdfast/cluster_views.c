@@ -9,7 +9,7 @@
 #include "proto/cli/ranges.h"
 
 struct totals {
-    uint32_t up, drained, down, slots, free_slots, ranks, running, finished;
+    uint32_t up, drained, down, slots, free_slots, ranks, running, queued, finished;
 };
 
 static const Hf__NodeInfo **all_nodes(const struct hf_clusters *clusters, size_t *count)
@@ -48,7 +48,9 @@ static struct totals totals_of(const struct hf_clusters *clusters)
     }
     const Hf__JobInfo **jobs = all_jobs(clusters, false, &job_count);
     for (size_t i = 0; i < job_count; i++)
-        *(jobs[i]->state == HF__JOB_INFO__STATE__FINISHED ? &totals.finished : &totals.running) += 1;
+        *(jobs[i]->state == HF__JOB_INFO__STATE__FINISHED ? &totals.finished
+          : jobs[i]->state == HF__JOB_INFO__STATE__QUEUED ? &totals.queued
+                                                          : &totals.running) += 1;
     free(nodes);
     free(jobs);
     return totals;
@@ -69,11 +71,17 @@ void hf_print_summary(const struct hf_clusters *clusters)
                       cluster->standing ? "The cluster" : "The private cluster of job ", cluster->name,
                       HF_STATE_WORD(cluster_info, cluster), cluster->asked_node, cluster->version,
                       (double)cluster->node_timeout_ms / 1000);
+        if (*cluster->waiting)
+            hf_print_line(HF_YELLOW, "It is %s", cluster->waiting);
+        if (cluster->state_folder_fails)
+            hf_print_line(HF_RED, "The daemon on %s cannot write to its state folder", cluster->asked_node);
     }
     hf_print_line(HF_PLAIN, "Nodes: %u up, %u drained, %u down", totals.up, totals.drained, totals.down);
     hf_print_line(HF_PLAIN, "Slots: %u free of %u", totals.free_slots, totals.slots);
     hf_print_line(HF_PLAIN, "Jobs:  %u running with %u rank%s, %u finished", totals.running, totals.ranks,
                   plural(totals.ranks), totals.finished);
+    if (totals.queued)
+        hf_print_line(HF_PLAIN, "Queue: %u job%s", totals.queued, plural(totals.queued));
 }
 
 static int compare_conditions(const void *one, const void *other)
@@ -119,6 +127,12 @@ void hf_print_nodes(const struct hf_clusters *clusters, bool each)
     free(nodes);
 }
 
+const char *hf_job_state_word(const Hf__JobInfo *job)
+{
+    return job->end > HF__JOB_INFO__END__SUCCEEDED ? hf_enum_word(&hf__job_info__end__descriptor, (int)job->end)
+                                                   : HF_STATE_WORD(job_info, job);
+}
+
 static void add_job_row(struct hf_table *table, const Hf__JobInfo *job)
 {
     enum { LONGEST_NAME = 40 };
@@ -127,7 +141,7 @@ static void add_job_row(struct hf_table *table, const Hf__JobInfo *job)
     hf_table_add(table, "%s", job->user);
     hf_table_add(table, "%.*s%s", LONGEST_NAME, *job->name ? job->name : "-",
                  strlen(job->name) > LONGEST_NAME ? "..." : "");
-    hf_table_add_state(table, job->outcome_case && job->status ? "failed" : HF_STATE_WORD(job_info, job));
+    hf_table_add_state(table, hf_job_state_word(job));
     hf_table_take(table, job->outcome_case ? hf_format("%u", job->status) : hf_format("%s", ""), HF_PLAIN);
     hf_table_add(table, "%u", job->ranks);
     hf_table_take(table, hf_format("%.0u", job->lost), HF_RED);
@@ -136,12 +150,14 @@ static void add_job_row(struct hf_table *table, const Hf__JobInfo *job)
                   HF_PLAIN);
     hf_table_add(table, "%s", hf_duration_of(job->elapsed_ms).text);
     hf_table_take(table, hf_fold_names(nodes, job->n_nodes), HF_PLAIN);
+    hf_table_add(table, "%s", job->state == HF__JOB_INFO__STATE__QUEUED ? job->reason : "");
     free(nodes);
 }
 
 void hf_print_jobs(const struct hf_clusters *clusters, bool running_only)
 {
-    struct hf_table table = hf_table_new("JOB USER NAME STATE >?STATUS >RANKS >?LOST >?RESTARTS >?COPIES >TIME NODES");
+    struct hf_table table =
+        hf_table_new("JOB USER NAME STATE >?STATUS >RANKS >?LOST >?RESTARTS >?COPIES >TIME NODES ?REASON");
     size_t count;
     const Hf__JobInfo **jobs = all_jobs(clusters, running_only, &count);
     for (size_t i = 0; i < count; i++)
@@ -182,8 +198,9 @@ int hf_command_status(void)
     if (hf_has_option(HF_OPTION_JSON)) {
         printf("{\"state\": \"%s\", \"nodes\": {\"up\": %u, \"drained\": %u, \"down\": %u}, ",
                HF_STATE_WORD(cluster_info, worst), totals.up, totals.drained, totals.down);
-        printf("\"slots\": {\"total\": %u, \"free\": %u}, \"jobs\": {\"running\": %u, \"finished\": %u}, ",
-               totals.slots, totals.free_slots, totals.running, totals.finished);
+        printf(
+            "\"slots\": {\"total\": %u, \"free\": %u}, \"jobs\": {\"running\": %u, \"queued\": %u, \"finished\": %u}, ",
+            totals.slots, totals.free_slots, totals.running, totals.queued, totals.finished);
         printf("\"ranks\": %u, \"clusters\": ", totals.ranks);
         hf_json_array(infos, clusters.count);
         puts("}");

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/holdfast/commands.h"
 #include "launcher/holdfast/job_log.h"
 #include "proto/base/map.h"
 #include "proto/cli/system.h"
@@ -225,6 +226,15 @@ static struct hf_clusters find(const char *wanted)
     return own;
 }
 
+struct hf_connection *hf_standing_connection(void)
+{
+    const char *path = named_socket() ? named_socket() : HF_SYSTEM_SOCKET;
+    struct hf_connection *connection = hf_connection_open(path);
+    if (!connection)
+        hf_die("this needs a standing cluster; cannot reach the daemon at %s: %s", path, strerror(errno));
+    return connection;
+}
+
 struct hf_clusters hf_clusters_find(enum hf_job_choice choice)
 {
     overview.without_finished = choice == HF_UNFINISHED_JOBS;
@@ -268,15 +278,17 @@ static const char *name_of_user(uid_t uid)
     return hf_map_get(&names, uid);
 }
 
+void hf_job_name_user(Hf__JobInfo *job)
+{
+    if (job->user == protobuf_c_empty_string)
+        job->user = hf_format("%s", name_of_user(job->uid));
+}
+
 void hf_clusters_name_users(const struct hf_clusters *clusters)
 {
-    for (size_t i = 0; i < clusters->count; i++) {
-        for (size_t k = 0; k < clusters->all[i].overview->n_jobs; k++) {
-            Hf__JobInfo *job = clusters->all[i].overview->jobs[k];
-            if (job->user == protobuf_c_empty_string)
-                job->user = hf_format("%s", name_of_user(job->uid));
-        }
-    }
+    for (size_t i = 0; i < clusters->count; i++)
+        for (size_t k = 0; k < clusters->all[i].overview->n_jobs; k++)
+            hf_job_name_user(clusters->all[i].overview->jobs[k]);
 }
 
 static bool is_member(struct hf_connection *connection)
@@ -369,7 +381,9 @@ static struct hf_job await_job(struct hf_cluster *cluster, const char *name)
     info.id = id_in(name);
     if (!info.id)
         return (struct hf_job){0};
-    hf_connection_send(cluster->connection, HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = info.id)));
+    hf_connection_send(cluster->connection,
+                       HF_REQUEST(FIND, .find = HF_MESSAGE(JobId, job_id, .job = info.id,
+                                                           .or_ended = hf_arguments.command->run == hf_command_wait)));
     const Hf__Reply *reply = hf_connection_receive(cluster->connection, HF_ANSWER_LIMIT_MS);
     return (struct hf_job){cluster, reply && reply->body_case == HF__REPLY__BODY_DONE ? &info : NULL};
 }

@@ -33,6 +33,10 @@ struct hf_clusters hf_clusters_require(enum hf_job_choice choice);
 
 /* Sets each job's `user` to the name that belongs to its uid, if the daemon left the name empty. */
 void hf_clusters_name_users(const struct hf_clusters *clusters);
+void hf_job_name_user(Hf__JobInfo *job);
+
+/* Connects to the standing daemon, or exits. */
+struct hf_connection *hf_standing_connection(void);
 
 /* Reconnects to a standing daemon that has closed the connection. Returns false if the daemon does not restart and
  * rejoin its cluster within a few seconds. */

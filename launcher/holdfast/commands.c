@@ -22,6 +22,10 @@ const struct hf_command hf_commands[] = {
      "Of another user's job you see the id, owner, state, size and nodes.\n",
      "  holdfast jobs --running\n"
      "  holdfast jobs --json | jq -r '.[-1].id'\n"},
+    {"history", hf_command_history, "", HF_OPTION_SOCKET | HF_OPTION_JSON | HF_OPTION_SINCE | HF_OPTION_USER,
+     "List a standing cluster's ended jobs, and what they used", "Without --since it lists the last 1000.\n",
+     "  holdfast history --since 7d --user \"$USER\"\n"
+     "  holdfast history --json | jq '.[] | select(.end == \"lost\").id'\n"},
     {"ranks", hf_command_ranks, "[JOB]", LISTING, "List a job's ranks, with their nodes, processes and states",
      JOB_NOTE,
      "  holdfast ranks 1c4f\n"
@@ -101,6 +105,10 @@ const struct hf_option_row hf_options[] = {
     {{"--once", NULL, "Print one picture, and exit"}, HF_OPTION_ONCE, NULL},
     {{"--each", NULL, "Give each node a row of its own"}, HF_OPTION_EACH, NULL},
     {{"--running", NULL, "Leave out the jobs that have finished"}, HF_OPTION_RUNNING, NULL},
+    {{"--since", "T", "A time ago such as 90m or 7d, or a date such as 2027-01-31"},
+     HF_OPTION_SINCE,
+     &hf_arguments.since},
+    {{"--user", "U", "Only this user's jobs"}, HF_OPTION_USER, &hf_arguments.user},
     {{"--verify", NULL, "Read every part, and check its checksums"}, HF_OPTION_VERIFY, NULL},
     {{"--socket", "PATH", "Use the daemon at this socket"}, HF_OPTION_SOCKET, &hf_arguments.socket},
     {{"--private", NULL, "Use the private daemons of your jobs on this host"}, HF_OPTION_PRIVATE, NULL},

@@ -28,12 +28,14 @@ enum hf_option {
     HF_OPTION_VERIFY = 1 << 14,
     HF_OPTION_EVACUATE = 1 << 15,
     HF_OPTION_TO = 1 << 16,
+    HF_OPTION_SINCE = 1 << 17,
+    HF_OPTION_USER = 1 << 18,
 };
 
 struct hf_arguments {
     const struct hf_command *command;
     unsigned options; /* the hf_option bits of the options on the command line */
-    const char *rank, *signal, *reason, *interval, *socket, *job, *to;
+    const char *rank, *signal, *reason, *interval, *socket, *job, *to, *since, *user;
     char **operands; /* NULL-terminated */
     size_t operand_count;
 };
@@ -59,6 +61,7 @@ void hf_flush_output(void);
 int hf_command_status(void);
 int hf_command_nodes(void);
 int hf_command_jobs(void);
+int hf_command_history(void);
 int hf_command_ranks(void);
 int hf_command_groups(void);
 int hf_command_windows(void);

@@ -68,6 +68,11 @@ static void print_cluster_families(void)
         begin_sample(report);
         end_sample(report->cluster->state == HF__CLUSTER_INFO__STATE__RUNNING);
     }
+    begin_family("state_folder_failing", "gauge", "Whether that daemon cannot write to its state folder.");
+    EACH_REPORT (report) {
+        begin_sample(report);
+        end_sample(report->cluster->state_folder_fails);
+    }
     begin_family("cluster_views_total", "counter", "Lists of members that the cluster has had since it formed.");
     EACH_REPORT (report) {
         begin_sample(report);
@@ -104,17 +109,20 @@ static void print_counts(const ProtobufCEnumDescriptor *states, size_t (*count)(
 
 static void print_node_families(void)
 {
-    static const char *const families[][2] = {{"node_up", "Whether the node is a member, drained or not."},
-                                              {"node_drained", "Whether the node gets no new ranks."},
-                                              {"node_slots", "Ranks that the node takes."},
-                                              {"node_ranks", "Ranks that run on the node."}};
+    static const char *const families[][2] = {
+        {"node_up", "Whether the node is a member, drained or not."},
+        {"node_drained", "Whether the node gets no new ranks."},
+        {"node_slots", "Ranks that the node takes."},
+        {"node_ranks", "Ranks that run on the node."},
+        {"node_failures_total", "Times that the daemon which answered has seen the node fail."}};
     for (size_t which = 0; which < HF_COUNT_OF(families); which++) {
-        begin_family(families[which][0], "gauge", families[which][1]);
+        begin_family(families[which][0], strstr(families[which][0], "_total") ? "counter" : "gauge",
+                     families[which][1]);
         EACH_REPORT (report) {
             for (size_t i = 0; i < report->n_nodes; i++) {
                 const Hf__NodeInfo *node = report->nodes[i];
                 double values[] = {node->state != HF__NODE_INFO__STATE__DOWN && !node->silent, node->drained,
-                                   node->slots, node->ranks};
+                                   node->slots, node->ranks, node->failures};
                 begin_sample(report);
                 put_label("node", node->name);
                 end_sample(values[which]);
@@ -157,8 +165,31 @@ static void print_job_families(void)
         begin_family(families[which][0], families[which][1], families[which][2]);
         EACH_REPORT (report)
             for (size_t i = 0; i < report->n_jobs; i++)
-                if (report->jobs[i]->state != HF__JOB_INFO__STATE__FINISHED)
+                if (report->jobs[i]->state != HF__JOB_INFO__STATE__FINISHED && report->jobs[i]->started_ms)
                     print_job_sample(report, report->jobs[i], which);
+    }
+}
+
+static void print_queue_families(void)
+{
+    static const char *const families[][2] = {
+        {"queue_ranks", "The slots that the jobs in the queue ask for."},
+        {"queue_oldest_time_seconds", "When the oldest job in the queue was submitted, since 1970."}};
+    for (size_t which = 0; which < HF_COUNT_OF(families); which++) {
+        begin_family(families[which][0], "gauge", families[which][1]);
+        EACH_REPORT (report) {
+            uint64_t ranks = 0, oldest_ms = UINT64_MAX;
+            for (size_t i = 0; i < report->n_jobs; i++) {
+                if (report->jobs[i]->state == HF__JOB_INFO__STATE__QUEUED) {
+                    ranks += report->jobs[i]->ranks;
+                    oldest_ms = HF_MIN(oldest_ms, report->jobs[i]->submitted_ms);
+                }
+            }
+            if (which && !ranks)
+                continue;
+            begin_sample(report);
+            end_sample(which ? (double)oldest_ms / 1000 : (double)ranks);
+        }
     }
 }
 
@@ -174,5 +205,6 @@ int hf_command_metrics(void)
     begin_family("jobs", "gauge", "Jobs in each state, of those that the daemon keeps.");
     print_counts(&hf__job_info__state__descriptor, count_jobs);
     print_job_families();
+    print_queue_families();
     return 0;
 }

@@ -10,3 +10,6 @@ void hf_print_jobs(const struct hf_clusters *clusters, bool running_only);
 
 /* The rank's exit status, or the call that it waits in, as text that the caller frees. */
 char *hf_describe_activity(const Hf__RankInfo *rank);
+
+/* The job's state, or how it ended. */
+const char *hf_job_state_word(const Hf__JobInfo *job);

@@ -40,8 +40,7 @@ static void add_to_list(Hf__App *app, const char *name, const char *entry, bool 
     *(variable ? variable : HF_APPEND(app->environment, app->n_environment)) = setting;
 }
 
-/* Returns the real path of the executable that the daemon will run for `app`, or NULL if this host lacks it. */
-static char *locate(const Hf__App *app)
+char *hf_program_locate(const Hf__App *app)
 {
     const char *name = app->argv[0];
     char **path = strchr(name, '/') ? NULL : variable_of(app, "PATH");
@@ -64,7 +63,7 @@ static void remove_variable(Hf__App *app, const char *name)
 
 static void read_head(const Hf__App *app, struct head *head)
 {
-    char *program = locate(app);
+    char *program = hf_program_locate(app);
     /* Without O_NONBLOCK, open would block if the program's path named a FIFO. */
     int fd = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     ssize_t got = fd < 0 ? 0 : read(fd, head->bytes, HEAD_BYTES);

@@ -14,3 +14,6 @@ void hf_abi_apply(const struct hf_options *options);
 
 /* Readies a program's environment for the preloaded undo log, and keeps it off UCX, which a snapshot cannot save. */
 void hf_abi_prepare_for_snapshots(Hf__App *app);
+
+/* Returns the real path of the executable that the daemon will run for `app`, or NULL if this host lacks it. */
+char *hf_program_locate(const Hf__App *app);

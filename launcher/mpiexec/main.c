@@ -45,9 +45,8 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], HF_NODE_AGENT_OPTION))
         hf_node_agent_run();
     hf_options_parse(&options, argc, argv);
-    if (options.spec.detach && (options.time_limit_ms || options.output.directory))
-        hf_usage_error("%s needs mpiexec to stay, so it cannot be used with --detach",
-                       options.time_limit_ms ? "--timeout" : "--output-filename");
+    if (options.spec.detach && options.output.directory)
+        hf_usage_error("--output-filename needs mpiexec to stay, so it cannot be used with --detach");
     if (!options.spec.detach && *options.spec.output_file)
         hf_usage_error("--output is for a job with --detach; redirect the output of one that mpiexec shows");
     if (!hf_standing_find(&options))
@@ -56,6 +55,7 @@ int main(int argc, char **argv)
         hf_programs_complete(&options);
         hf_abi_apply(&options);
     }
+    options.spec.found_on = hf_standing_is_used() && hf_programs_exist_here(&options.spec);
     /* Ignore the user's UV_THREADPOOL_SIZE: with only one thread, a blocked read of standard input would hold up the
      * output. The ranks still get the variable, since their environment has already been copied. */
     unsetenv("UV_THREADPOOL_SIZE");
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
     /* Ignore SIGTTIN, so that reading the terminal from the background fails with EIO. The signal would stop mpiexec,
      * and with it the job's output. */
     signal(SIGTTIN, SIG_IGN);
-    hf_time_limit_start(options.time_limit_ms);
+    hf_time_limit_start(&options.spec);
     hf_session_start(&options);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     return 1;

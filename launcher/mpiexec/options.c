@@ -15,6 +15,7 @@
 #include "launcher/mpiexec/snapshots.h"
 #include "proto/base/procs.h"
 #include "proto/cli/option_table.h"
+#include "proto/cli/ranges.h"
 #include "proto/layout/checkpoint.h"
 #include "proto/layout/control_block.h"
 #include "proto/wire/bootstrap.h"
@@ -26,6 +27,7 @@ enum {
     DEFAULT_MAX_RESTARTS = 10,
     DEFAULT_START_LIMIT_MS = 20 * 1000,
     VIRTUAL_NODE_LIMIT = 1024,
+    PRIORITY_LIMIT = 1000 * 1000,
     HELP_COLUMN = 32,
 };
 
@@ -89,7 +91,7 @@ static void set_start_limit(struct hf_options *options, const char *option, cons
 static void set_time_limit(struct hf_options *options, const char *option, const char *value)
 {
     /* -1 means no limit, as in MPICH. */
-    options->time_limit_ms = strcmp(value, "-1") ? hf_parse_time_ms(option, value, 0) : 0;
+    options->spec.time_limit_ms = strcmp(value, "-1") ? hf_parse_time_ms(option, value, 0) : 0;
 }
 
 static void set_interfaces(struct hf_options *options, const char *option, const char *value)
@@ -197,6 +199,31 @@ static void set_job_name(struct hf_options *options, HF_UNUSED const char *optio
 static void set_oversubscribe(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     options->spec.oversubscribe = true;
+}
+
+static void set_queue(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.queue = true;
+}
+
+static void set_priority(struct hf_options *options, const char *option, const char *value)
+{
+    char *end;
+    long priority = strtol(value, &end, 10);
+    if (end == value || *end || priority < -PRIORITY_LIMIT || priority > PRIORITY_LIMIT)
+        hf_usage_error("%s must be a whole number from -%d to %d, not '%s'", option, PRIORITY_LIMIT, PRIORITY_LIMIT,
+                       value);
+    options->spec.priority = (int32_t)priority;
+}
+
+static void set_memory(struct hf_options *options, const char *option, const char *value)
+{
+    options->spec.memory_per_rank = hf_parse_size(option, value);
+}
+
+static void add_excluded(struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    hf_unfold_names(value, &options->spec.excluded, &options->spec.n_excluded);
 }
 
 static void set_policy(struct hf_options *options, const char *option, const char *value)
@@ -359,6 +386,10 @@ static const struct option {
     {{"output", "FILE", "For a detached job's output; %j is its id (default: holdfast-%j.log)"}, set_output_file},
     {{"job-name", "NAME", "For holdfast jobs (default: the program's name)"}, set_job_name},
     {{"oversubscribe", NULL, "On a standing cluster, allow more ranks than free slots"}, set_oversubscribe},
+    {{"queue", NULL, "On a standing cluster, wait for slots instead of being refused"}, set_queue},
+    {{"priority", "N", "Higher goes first in the queue; above 0 is root's, and preempts"}, set_priority},
+    {{"mem-per-rank", "SIZE", "Limit the job's memory on each node to this times its ranks there"}, set_memory},
+    {{"exclude", "NODE,...", "Keep the job off these nodes"}, add_excluded},
     {{"on-failure", "POLICY", "For a lost rank: abort (default), continue, restart or rollback"}, set_policy},
     {{"max-restarts", "N", "Restarts and repairs without progress between (default: 10)"}, set_max_restarts},
     {{"snapshot-every", "T|auto|never", "How often the job is saved (default: auto under rollback, else never)"},

@@ -39,7 +39,6 @@ struct hf_options {
     const char *rank_by;
     bool by_node, no_oversubscribe, threads_are_cores, no_input, pmix;
     struct hf_output_options output;
-    uint64_t time_limit_ms;
     enum hf_abi abi;
     const char *resume_directory;
     int suspend_signal;

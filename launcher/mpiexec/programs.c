@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/slurm.h"
 #include "proto/layout/control_block.h"
 #include "proto/loop/agent.h"
@@ -206,4 +207,15 @@ void hf_programs_complete(struct hf_options *options)
             run_through_pmix(program->app);
     }
     free(here);
+}
+
+bool hf_programs_exist_here(const Hf__JobSpec *spec)
+{
+    bool exist = true;
+    for (size_t i = 0; exist && i < spec->n_apps; i++) {
+        char *path = hf_program_locate(spec->apps[i]);
+        exist = path && !access(spec->apps[i]->directory, X_OK);
+        free(path);
+    }
+    return exist;
 }

@@ -23,3 +23,6 @@ uint32_t hf_soft_count(const char *counts, uint32_t most);
 /* Sets each program's environment and working directory: mpiexec's own, as changed by options such as -env and
  * -wdir. */
 void hf_programs_complete(struct hf_options *options);
+
+/* Whether this host has each of the job's programs, and its directory. */
+bool hf_programs_exist_here(const Hf__JobSpec *spec);

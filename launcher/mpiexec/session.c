@@ -15,6 +15,7 @@
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"
+#include "launcher/mpiexec/time_limit.h"
 #include "proto/base/map.h"
 #include "proto/wire/grace.h"
 #include "proto/wire/message.h"
@@ -79,8 +80,8 @@ static void send_input(Hf__Input *piece)
 
 static void send_signal(int number, bool cancel)
 {
-    send_request(HF_REQUEST(
-        SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number, .cancel = cancel)));
+    send_request(HF_REQUEST(SIGNAL, .signal = HF_MESSAGE(Signal, signal, .job = job, .number = (uint32_t)number,
+                                                         .cancel = cancel, .timed_out = hf_time_limit_has_passed())));
 }
 
 static void send_cancel(void)
@@ -192,6 +193,8 @@ static void confirm_job_on_next_daemon(HF_UNUSED uv_timer_t *timer)
 static void on_accepted(uint64_t id)
 {
     bool first = !job;
+    if (first)
+        hf_time_limit_resume();
     job = id;
     attached = true;
     events_before_attach = event_count;
@@ -312,7 +315,13 @@ static void on_reply(const Hf__Reply *reply)
     case HF__REPLY__BODY_INPUT_TAKEN:
         hf_input_on_taken(reply->input_taken->offset);
         break;
+    case HF__REPLY__BODY_QUEUED:
+        hf_time_limit_pause();
+        if (!job)
+            hf_console_say("job %" PRIx64 " is in the queue", reply->queued->job);
+        break;
     case HF__REPLY__BODY_RESTARTED:
+        hf_time_limit_resume();
         hf_input_resume();
         break;
     case HF__REPLY__BODY_DETACHED:

@@ -14,6 +14,7 @@
 
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/programs.h"
+#include "proto/cli/saved_job.h"
 #include "proto/layout/checkpoint_format.h"
 #include "proto/layout/snapshot.h"
 #include "proto/layout/undo.h"
@@ -50,45 +51,15 @@ void hf_set_resume(struct hf_options *options, const char *option, const char *v
     options->resume_directory = value;
 }
 
-/* Returns the job that rank 0's image describes, or NULL with `*problem` set. */
-static Hf__JobSpec *read_job(const char *path, struct hf_saved_version version, const char **problem)
-{
-    char *folder = hf_saved_version_path(path, version);
-    struct hf_part_file file;
-    struct hf_image_front front;
-    Hf__JobSpec *job = NULL;
-    if (!(*problem = hf_part_file_open(&file, folder, version, 0))) {
-        bool is_read = file.paged.bytes >= sizeof front && hf_paged_read(&file.paged, 0, sizeof front, &front) &&
-                       !memcmp(front.magic, HF_IMAGE_MAGIC, sizeof front.magic) &&
-                       front.job.bytes <= HF_MESSAGE_LIMIT &&
-                       front.job.offset <= file.paged.bytes - HF_MIN(front.job.bytes, file.paged.bytes);
-        ProtobufCBinaryData bytes = {is_read ? front.job.bytes : 0, hf_allocate(is_read ? front.job.bytes + 1 : 1)};
-        if (is_read && front.format == HF_IMAGE_FORMAT &&
-            hf_paged_read(&file.paged, front.job.offset, bytes.len, bytes.data))
-            job = hf_message_decode(&hf__job_spec__descriptor, bytes);
-        *problem = is_read && front.format > HF_IMAGE_FORMAT ? "it is from a later release" : "it is damaged";
-        free(bytes.data);
-    }
-    hf_part_file_close(&file);
-    free(folder);
-    return job && job->n_apps ? job : NULL;
-}
-
-static size_t list_snapshots(const char *directory, struct hf_saved_version **versions, char **path)
-{
-    size_t count = 0;
-    *path = hf_checkpoint_path(directory, HF_SNAPSHOT_NAME);
-    if (!hf_saved_versions(*path, versions, &count))
-        hf_usage_error("cannot read %s: %s", *path, strerror(errno));
-    return count;
-}
-
 static bool has_snapshot(const char *directory)
 {
     struct hf_saved_version *versions;
-    char *path;
+    char *path = hf_checkpoint_path(directory, HF_SNAPSHOT_NAME);
+    size_t count = 0;
     bool found = false;
-    for (size_t i = list_snapshots(directory, &versions, &path); i--;)
+    if (!hf_saved_versions(path, &versions, &count))
+        hf_usage_error("cannot read %s: %s", path, strerror(errno));
+    for (size_t i = 0; i < count; i++)
         found |= !versions[i].partial;
     free(versions);
     free(path);
@@ -135,25 +106,17 @@ static void take_over(struct hf_options *options, const Hf__JobSpec *saved)
 void hf_resume_load(struct hf_options *options)
 {
     static Hf__JobSpec *volatile saved;
-    const char *directory = options->resume_directory, *problem = NULL;
-    struct hf_saved_version *versions;
-    char *path;
-    size_t count = list_snapshots(directory, &versions, &path);
-    for (size_t i = 0; i < count && !saved; i++)
-        saved = versions[i].partial ? NULL : read_job(path, versions[i], &problem);
-    if (!saved)
-        hf_usage_error(problem ? "cannot resume from the snapshot in %s: %s" : "there is no snapshot in %s", directory,
-                       problem);
+    const char *directory = options->resume_directory;
+    char *problem;
+    if (!(saved = hf_saved_job_read(directory, &options->spec.resume_version, &problem)))
+        hf_usage_error(problem ? "%s" : "there is no snapshot in %s", problem ? problem : directory);
     char *given = realpath(options->spec.checkpoint_directory, NULL), *own = realpath(directory, NULL);
     if (*options->spec.checkpoint_directory && (!given || !own || strcmp(given, own)))
         hf_usage_error("a resumed job keeps its snapshots in the directory of --resume, so leave out --checkpoint-dir");
     options->spec.checkpoint_directory = (char *)directory;
-    options->spec.resume_version = versions[0].version;
     take_over(options, saved);
     free(given);
     free(own);
-    free(versions);
-    free(path);
 }
 
 static int remove_entry(const char *path, HF_UNUSED const struct stat *status, HF_UNUSED int kind,

@@ -15,10 +15,10 @@ enum {
     REPORT_LIMIT_MS = 10 * 1000,
 };
 
-static uint64_t time_limit_ms;
+static uint64_t time_limit_ms, left_ms; /* the latter is 0 unless the timer is paused */
 static uv_timer_t timer;
 static uv_process_t reporter;
-static bool reporting, cancelled;
+static bool is_overdue, reporting, cancelled;
 
 static void cancel(HF_UNUSED uv_timer_t *overdue)
 {
@@ -52,6 +52,7 @@ static void report_waits(HF_UNUSED void *data)
 
 static void on_overdue(HF_UNUSED uv_timer_t *overdue)
 {
+    is_overdue = true;
     if (!hf_console_fix_status(STATUS_TIMED_OUT))
         return;
     hf_console_say("the time limit of %g s has passed; ending the job", (double)time_limit_ms / 1000);
@@ -59,10 +60,31 @@ static void on_overdue(HF_UNUSED uv_timer_t *overdue)
     uv_timer_start(&timer, cancel, REPORT_LIMIT_MS, 0);
 }
 
-void hf_time_limit_start(uint64_t limit_ms)
+void hf_time_limit_pause(void)
 {
-    time_limit_ms = limit_ms;
+    if (!uv_is_active((uv_handle_t *)&timer) || is_overdue)
+        return;
+    left_ms = HF_MAX(uv_timer_get_due_in(&timer), 1);
+    uv_timer_stop(&timer);
+}
+
+void hf_time_limit_resume(void)
+{
+    if (left_ms)
+        uv_timer_start(&timer, on_overdue, left_ms, 0);
+    left_ms = 0;
+}
+
+void hf_time_limit_start(Hf__JobSpec *spec)
+{
+    left_ms = time_limit_ms = spec->detach ? 0 : spec->time_limit_ms;
+    spec->time_limit_delay_ms = spec->detach ? 0 : 2 * REPORT_LIMIT_MS;
     uv_timer_init(uv_default_loop(), &timer);
-    if (limit_ms)
-        uv_timer_start(&timer, on_overdue, limit_ms, 0);
+    if (!spec->queue || !hf_standing_is_used())
+        hf_time_limit_resume();
+}
+
+bool hf_time_limit_has_passed(void)
+{
+    return is_overdue;
 }

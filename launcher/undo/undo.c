@@ -178,13 +178,16 @@ static bool undo_epoch(enum hf_root root, uint64_t epoch, bool stays)
 const char *hf_undo_check(uint64_t first, bool was_kept)
 {
     uint64_t epoch = UINT64_MAX;
-    bool has_first = false;
+    bool has_first = false, has_any = false;
     while (hf_epoch_before(HF_SHARED_ROOT, &epoch) && epoch >= first) {
         has_first |= epoch == first;
+        has_any = true;
         if (hf_epoch_is_spoiled(HF_SHARED_ROOT, epoch))
             return was_kept ? "cannot take the job's files back, since a change to one could not be logged"
                             : "cannot take the job's files back, since it has run on without logging its changes";
     }
+    if (!first && has_any && !has_first)
+        return "cannot go back to its start, and its snapshots were lost with its nodes; --checkpoint-dir keeps them";
     if (has_first || !was_kept || !first)
         return NULL;
     snprintf(problem, sizeof problem, "cannot find the log of the job's files in %s, which all nodes must share",

@@ -101,6 +101,28 @@ static void forget_settled(struct hf_replay *replay, const Hf__Output *output)
     replay->streams = kept;
 }
 
+uint64_t hf_replay_key(const Hf__Output *output)
+{
+    return (uint64_t)output->world << 34 | (uint64_t)output->rank << 2 | output->descriptor % 4;
+}
+
+static struct stream *find_stream(struct hf_replay *replay, const Hf__Output *output, uint64_t shown)
+{
+    struct stream fresh = {.proc = output->proc,
+                           .start = output->offset,
+                           .key = hf_replay_key(output),
+                           .skipped = shown - HF_MIN(shown, output->offset),
+                           .begun_snapshot = output->begun_snapshot};
+    if (!hf_map_get(&replay->streams, fresh.key))
+        hf_map_put(&replay->streams, fresh.key, hf_duplicate(&fresh, sizeof fresh));
+    return hf_map_get(&replay->streams, fresh.key);
+}
+
+void hf_replay_assume_shown(struct hf_replay *replay, const Hf__Output *output, uint64_t bytes)
+{
+    find_stream(replay, output, bytes);
+}
+
 Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, bool *begins_to_differ)
 {
     Hf__Output result = *output;
@@ -109,12 +131,7 @@ Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, 
         return result;
     if (output->whole_snapshot > replay->whole_snapshot)
         forget_settled(replay, output);
-    uint64_t key = (uint64_t)output->world << 34 | (uint64_t)output->rank << 2 | output->descriptor % 4;
-    struct stream *stream = hf_map_get(&replay->streams, key);
-    if (!stream)
-        hf_map_put(&replay->streams, key,
-                   stream = hf_duplicate(&(struct stream){.proc = output->proc, .start = output->offset, .key = key},
-                                         sizeof *stream));
+    struct stream *stream = find_stream(replay, output, 0);
     /* Drop text that arrives late from a process that was rolled back, since its replacement will write the same. */
     result.data.len = 0;
     if (output->proc < stream->proc)

@@ -18,6 +18,12 @@ struct hf_replay {
  * `*begins_to_differ` if this is the first text since a rollback that differs from what the rank wrote before. */
 Hf__Output hf_replay_filter(struct hf_replay *replay, const Hf__Output *output, bool *begins_to_differ);
 
+/* Identifies the output's stream, across rollbacks. */
+uint64_t hf_replay_key(const Hf__Output *output);
+
+/* If the filter has not met the output's stream yet, it takes the stream's first `bytes` as shown by someone else. */
+void hf_replay_assume_shown(struct hf_replay *replay, const Hf__Output *output, uint64_t bytes);
+
 /* The warning to print when `begins_to_differ` is set. It is a printf format that takes the rank. */
 #define HF_REPLAY_DIFFERS "after the rollback, rank %u writes other lines than before; both are shown"
 

@@ -62,6 +62,19 @@ uint64_t hf_parse_time_ms(const char *what, const char *text, uint64_t least_ms)
                    (double)least_ms / 1000, text);
 }
 
+uint64_t hf_parse_size(const char *what, const char *text)
+{
+    static const char units[] = "KMGT";
+    char *rest;
+    double number = strtod(text, &rest);
+    rest += strspn(rest, " ");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    double bytes = unit ? number * (double)((uint64_t)HF_KIB << 10 * (unit - units)) : 0;
+    if (!(bytes >= HF_MIB && bytes <= 0x1p50) || (rest[1] && strcasecmp(rest + 1, "B") && strcasecmp(rest + 1, "iB")))
+        hf_usage_error("%s must be a size from 1M to 1024T, such as 512M or 1.5G, not '%s'", what, text);
+    return (uint64_t)bytes;
+}
+
 int hf_parse_choice(const char *option, const char *value, const char *choices)
 {
     const char *choice = choices;

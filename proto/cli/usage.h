@@ -17,6 +17,7 @@ void hf_usage_source(const char *path, unsigned line);
 
 uint32_t hf_parse_count(const char *what, const char *text, uint32_t least, uint32_t most);
 uint64_t hf_parse_time_ms(const char *what, const char *text, uint64_t least_ms);
+uint64_t hf_parse_size(const char *what, const char *text);
 int hf_parse_signal(const char *text);
 
 /* Returns the index of `value` in `choices`, a list of words separated by '|'. Any other value is a usage error. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <strings.h>
 
 #include "types.pb-c.h"
 
@@ -15,4 +16,12 @@ static inline bool hf_spec_restarts(const Hf__JobSpec *spec)
 static inline bool hf_spec_keeps_input(const Hf__JobSpec *spec)
 {
     return hf_spec_restarts(spec) || spec->logs_files;
+}
+
+static inline bool hf_spec_excludes(const Hf__JobSpec *spec, const char *node)
+{
+    for (size_t i = 0; i < spec->n_excluded; i++)
+        if (!strcasecmp(spec->excluded[i], node))
+            return true;
+    return false;
 }

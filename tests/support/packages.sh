@@ -24,6 +24,7 @@ libpmix-dev library pmix
 libucx-dev header ucp/api/ucp.h
 libxxhash-dev header xxhash.h
 libisal-dev header isa-l/erasure_code.h
+libsqlite3-dev header sqlite3.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)
