@@ -15,6 +15,10 @@ void hf_admin_client_left(const struct hf_client *client);
 char *hf_admin_drain(const char *name, const char *reason, bool evacuates);
 char *hf_admin_resume(const char *name);
 
+void hf_rekey_begin(struct hf_client *client, const Hf__Rekey *step);
+void hf_rekey_take_answer(uint64_t from, const Hf__Rekey *answer);
+void hf_rekey_cancel(const struct hf_client *client);
+
 /* Returns one page of the history, which the caller frees. */
 Hf__Report *hf_report_history(const struct hf_client *client, const Hf__Query *query);
 

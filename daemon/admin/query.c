@@ -171,6 +171,8 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request)
         start_query(client, request->query);
     else if (request->body_case == HF__REQUEST__BODY_NODE_ACTION)
         hf_admin_act(client, request->node_action);
+    else if (request->body_case == HF__REQUEST__BODY_REKEY)
+        hf_rekey_begin(client, request->rekey);
     else
         return false;
     return true;
@@ -182,4 +184,5 @@ void hf_admin_client_left(const struct hf_client *client)
     if (query)
         forget(query);
     hf_overview_cancel(client);
+    hf_rekey_cancel(client);
 }

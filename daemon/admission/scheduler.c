@@ -70,6 +70,11 @@ static void give_promise(const Hf__Entry *entry, uint64_t free_slots)
     const Hf__JobSpec *settings = entry->settings;
     /* Slots are only counted, so a job that needs certain ones is promised them all. */
     bool is_particular = settings->n_hosts || settings->ranks_per_node || settings->n_excluded;
+    /* A job whose ranks have begun to exit is counted with all its slots below, so those must not count as free too. */
+    uint64_t unused = hf_slots_on_offer(HF_MESSAGE(JobSpec, job_spec, ), false);
+    for (size_t i = 0; i < count; i++)
+        unused -= HF_MIN(unused, releases[i].slots);
+    free_slots = HF_MIN(free_slots, unused);
     promise = (struct promise){true, entry->info->priority, now_ms(), 0};
     for (; used < count && (free_slots < entry->info->ranks || (is_particular && !used)); used++) {
         free_slots += releases[used].slots;

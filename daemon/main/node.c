@@ -7,6 +7,7 @@
 #include "daemon/admin/overview_query.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/resources.h"
+#include "daemon/cluster/keys.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/database/sync.h"
 #include "daemon/job/outage.h"
@@ -60,6 +61,10 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_nodes_merge(from, node_message->nodes);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_DATABASE && hf_daemon.is_standing)
         hf_database_receive(from, node_message->database);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REKEY)
+        hf_keys_change(from, node_message->rekey);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REKEYED)
+        hf_rekey_take_answer(from, node_message->rekeyed);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LATE_MS)
         hf_slow_node_was_late(node_message->late_ms);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LEAVE)

@@ -279,7 +279,7 @@ static struct setting {
     {{"--ports", "FIRST-LAST", "For ranks and checkpoint copies (default: any)"}, .set = set_ports},
     {{"--health-check", "COMMAND", "Drains this node for as long as the command fails"}, .set = set_health_check},
     {{"--health-interval", "S", "The pause between health checks (default: 60)"}, .set = set_health_interval},
-    {{"--quarantine", "'N in T'", "Drains a node that is lost this often (default: 5 in 10m), or never"},
+    {{"--quarantine", "RULE", "Drains a node that is lost this often: '5 in 10m' (default), or never"},
      .set = set_quarantine},
     {{"--oversubscribe", "root|all", "Who may use mpiexec's --oversubscribe (default: all)"}, .set = set_oversubscribe},
     {{"--max-slots-per-user", "N", "The most slots that a user's jobs may have (default: no limit)"},

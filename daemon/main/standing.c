@@ -17,6 +17,7 @@
 #include "daemon/admission/starting.h"
 #include "daemon/base/folders.h"
 #include "daemon/cluster/forming.h"
+#include "daemon/cluster/keys.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/cluster/state.h"
 #include "daemon/control/control.h"
@@ -28,7 +29,6 @@
 #include "daemon/main/options.h"
 #include "daemon/net/identity.h"
 #include "daemon/net/network.h"
-#include "daemon/net/tls.h"
 #include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/shutdown.h"
 
@@ -234,10 +234,8 @@ void hf_standing_start(void)
     hf_daemon.self->port = options.listen.port;
     hf_daemon.self->bound_address = everywhere ? "" : address;
 
-    uint8_t key[HF_KEY_BYTES];
     Hf__LastView *last;
-    exit_if(hf_key_file_read(options.key_path, key));
-    exit_if(hf_tls_start(key) ? NULL : hf_format("cannot set up TLS"));
+    exit_if(hf_keys_start(options.key_path));
     if (options.checkpoint_cache && !hf_make_folders(options.checkpoint_cache))
         exit_if(hf_format("cannot make the checkpoint cache %s: %s", options.checkpoint_cache, strerror(errno)));
     exit_if(hf_state_open(options.state_directory, &last));

@@ -118,8 +118,11 @@ static int make_progress(struct hf_link *link, int events)
             return ENOMEM;
         await(link, UV_READABLE);
         int result = SSL_do_handshake(link->ssl);
+        int cause = result <= 0 ? failure(link, result) : 0;
+        if (cause && link->dialled)
+            hf_tls_note_refusal(link->ssl);
         if (result <= 0)
-            return failure(link, result);
+            return cause;
         link->stage = HF_LINK_GREETING;
         hf_message_frame(&link->output, HF_MESSAGE(LinkHello, link_hello, .version = HF_LINK_VERSION,
                                                    .oldest_version = HF_OLDEST_LINK_VERSION, .from = hf_daemon.self));

@@ -1,4 +1,5 @@
-/* The commands that change something: kill, drain, resume, forget, evict and keygen. They print nothing on success. */
+/* The commands that change something: kill, drain, resume, forget, evict, keygen and rekey. They print nothing on
+ * success. */
 #include <ctype.h>
 #include <libgen.h>
 #include <poll.h>
@@ -158,5 +159,26 @@ int hf_command_keygen(void)
     char *problem = hf_key_file_create(hf_arguments.operands[0]);
     if (problem)
         hf_die("%s", problem);
+    return 0;
+}
+
+int hf_command_rekey(void)
+{
+    uint8_t key[HF_KEY_BYTES];
+    char *problem = hf_key_file_read(hf_arguments.operands[0], key);
+    if (problem)
+        hf_die("%s", problem);
+    struct hf_connection *connection = hf_standing_connection();
+    Hf__Rekey *request = HF_MESSAGE(Rekey, rekey, .key = {sizeof key, key});
+    for (; request->step <= HF__REKEY__STEP__FINISH; request->step++)
+        hf_connection_ask(connection, HF_REQUEST(REKEY, .rekey = request));
+    const Hf__Report *overview = hf_clusters_require(HF_UNFINISHED_JOBS).all->overview;
+    const char **down = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < overview->n_nodes; i++)
+        if (overview->nodes[i]->state == HF__NODE_INFO__STATE__DOWN)
+            *HF_APPEND(down, count) = overview->nodes[i]->name;
+    if (count)
+        hf_warn("copy the new key to the nodes that are down: %s", hf_fold_names(down, count));
     return 0;
 }

@@ -22,7 +22,7 @@ _holdfast() {
             continue
         fi
         case ${COMP_WORDS[i]} in
-        --socket | --job | --rank | --signal | -s | --reason | --interval) wanted=${COMP_WORDS[i]} ;;
+        --socket | --job | --rank | --signal | -s | --reason | --interval | --since | --user) wanted=${COMP_WORDS[i]} ;;
         --private) where=(--private) ;;
         -* | help) ;;
         *) command=${command:-${COMP_WORDS[i]}} ;;
@@ -36,7 +36,7 @@ _holdfast() {
             sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p')
         ;;
     --signal | -s) _holdfast_offer "${word^^}" < <(compgen -A signal | sed -n 's/^SIG//p') ;;
-    --socket | keygen | checkpoints) compopt -o default 2>/dev/null ;;
+    --socket | keygen | rekey | checkpoints) compopt -o default 2>/dev/null ;;
     --job | ranks | groups | windows | why | logs | wait | events | kill)
         _holdfast_offer "$word" < <("$program" jobs "${where[@]}" --json 2>/dev/null |
             sed -n 's/^  {"id": "\([0-9a-f]*\)".*"readable": true.*/\1/p')

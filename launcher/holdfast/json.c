@@ -62,6 +62,7 @@ static size_t print_value(const ProtobufCFieldDescriptor *field, const void *val
         printf("%" PRIu32, *(const uint32_t *)value);
         return sizeof(uint32_t);
     case PROTOBUF_C_TYPE_INT32:
+    case PROTOBUF_C_TYPE_SINT32:
         printf("%" PRId32, *(const int32_t *)value);
         return sizeof(int32_t);
     default:

@@ -12,6 +12,7 @@
 #include "proto/cli/usage.h"
 #include "proto/layout/control_block.h"
 #include "proto/wire/message.h"
+#include "proto/wire/policy.h"
 #include "proto/wire/socket.h"
 
 #define SPACES " \t\v\f\r\n"
@@ -278,4 +279,18 @@ void hf_host_list_limit_to_slots(struct hf_host_list *list, uint32_t uncounted)
     for (size_t i = 0; i < list->count; i++)
         lower_limit(list->hosts[i], total_of(&totals, list->hosts[i]->name)->slots);
     free_totals(&totals);
+}
+
+void hf_host_list_exclude(struct hf_host_list *list, const Hf__JobSpec *spec)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (hf_spec_excludes(spec, list->hosts[i]->name))
+            free(list->hosts[i]);
+        else
+            list->hosts[kept++] = list->hosts[i];
+    }
+    if (list->count && !kept)
+        hf_usage_error("--exclude leaves none of the job's hosts");
+    list->count = kept;
 }

@@ -27,6 +27,9 @@ void hf_host_list_read(struct hf_host_list *list, const char *path);
  * max_slots of the whole host. */
 void hf_host_list_select(struct hf_host_list *list, struct hf_host_list *file);
 
+/* Drops the hosts of --exclude. It is a usage error if that leaves none. */
+void hf_host_list_exclude(struct hf_host_list *list, const Hf__JobSpec *spec);
+
 /* Lowers each host's max_slots to the sum of its entries' slots. An entry that gives no number of slots counts as
  * `uncounted` slots. */
 void hf_host_list_limit_to_slots(struct hf_host_list *list, uint32_t uncounted);

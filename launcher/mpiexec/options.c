@@ -556,6 +556,7 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
         hf_host_list_read(&options->programs[0].hostfile, default_host_file);
     for (size_t i = 0; i < options->spec.n_apps; i++) {
         hf_host_list_select(&options->programs[i].hosts, &options->programs[i].hostfile);
+        hf_host_list_exclude(&options->programs[i].hosts, &options->spec);
         if (options->virtual_nodes && options->programs[i].hosts.count)
             hf_usage_error("--virtual-nodes and --host cannot be used together");
     }

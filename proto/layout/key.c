@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +16,13 @@
 
 enum { FORMAT_VERSION = 1, TEXT_LIMIT = 256 };
 
-char *hf_key_file_create(const char *path)
+static char *create(const char *path, const uint8_t key[HF_KEY_BYTES])
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return hf_format("cannot create %s: %s", path, strerror(errno));
-    uint8_t key[HF_KEY_BYTES];
-    hf_random_bytes(key, sizeof key);
     char digits[2 * HF_KEY_BYTES + 1];
-    for (size_t i = 0; i < sizeof key; i++)
+    for (size_t i = 0; i < HF_KEY_BYTES; i++)
         snprintf(digits + 2 * i, 3, "%02x", key[i]);
     char *problem = NULL;
     if (fchmod(fd, 0600) || dprintf(fd, LABEL "%d %s\n", FORMAT_VERSION, digits) < 0 || fsync(fd)) {
@@ -30,6 +30,29 @@ char *hf_key_file_create(const char *path)
         unlink(path);
     }
     close(fd);
+    return problem;
+}
+
+char *hf_key_file_create(const char *path)
+{
+    uint8_t key[HF_KEY_BYTES];
+    hf_random_bytes(key, sizeof key);
+    return create(path, key);
+}
+
+char *hf_key_file_replace(const char *path, const uint8_t key[HF_KEY_BYTES])
+{
+    char *draft = hf_format("%s.%016" PRIx64, path, hf_random_id()), *problem = create(draft, key);
+    if (!problem && rename(draft, path)) {
+        problem = hf_format("cannot replace %s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    int folder = open(dirname(draft), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!problem && (folder < 0 || fsync(folder)))
+        problem = hf_format("cannot sync the folder of %s: %s", path, strerror(errno));
+    if (folder >= 0)
+        close(folder);
+    free(draft);
     return problem;
 }
 

@@ -26,6 +26,15 @@ bool hf_tls_start(HF_UNUSED const uint8_t key[HF_KEY_BYTES])
     return true;
 }
 
+void hf_tls_set_keys(HF_UNUSED const uint8_t used[HF_KEY_BYTES], HF_UNUSED const uint8_t accepted[HF_KEY_BYTES],
+                     HF_UNUSED bool may_swap)
+{
+}
+
+void hf_tls_note_refusal(HF_UNUSED const SSL *ssl)
+{
+}
+
 SSL *hf_tls_open(int fd, HF_UNUSED bool dialled)
 {
     return (SSL *)(intptr_t)fd;

@@ -97,6 +97,8 @@ DAEMON = [
 SCENES = {word.partition("@")[0]: (scene, int(word.partition("@")[2] or 1))
           for scene in LIBRARY + DAEMON for word in scene.points.split()}
 IN_DAEMON = {point for point, (scene, _) in SCENES.items() if scene in DAEMON}
+# Only a standing cluster reaches these: see tests/jobs/test_queue.py and tests/daemon/test_rekey.py.
+STANDING = {"queue.starting", "queue.saved", "rekey.written"}
 IN_RECOVERY = {recovery: re.compile(f"view|verdict|agree|broadcast|channel|link|{more}") for recovery, more in [
     ("shrink", "shrink|revoke|collective"), ("repair", "shrink|revoke|repair|request|order|round|init"),
     ("restart", "restart|order|init|job.starting|job.rank_exited|part")]}
@@ -116,7 +118,8 @@ needs_points = pytest.mark.skipif(not holds("bin/holdfastd", "HF_CRASH_AT"),
 
 
 def test_the_table_and_the_sources_name_the_same_points():
-    assert points_in("daemon") == sorted(IN_DAEMON) and points_in("libmpi") == sorted({*SCENES} - IN_DAEMON)
+    assert points_in("daemon") == sorted(IN_DAEMON | STANDING)
+    assert points_in("libmpi") == sorted({*SCENES} - IN_DAEMON)
 
 
 @pytest.mark.parametrize("binary, point", [("bin/holdfastd", "view.chosen"), ("lib/libmpi_abi.so.1", "ring.made")])
