@@ -15,7 +15,7 @@
 #include "daemon/record/outcome.h"
 #include "proto/wire/policy.h"
 
-enum { STATUS_TIMED_OUT = 124 };
+enum { STATUS_TIMED_OUT = 124, LONGEST_DELAY_MS = 30 * 1000 };
 
 /* Returns the entry of a job that did not come through the queue. The caller frees it. */
 static Hf__Entry *make_entry(const struct hf_job *job)
@@ -92,7 +92,9 @@ static void queue_again(const Hf__Entry *lost)
 static void settle_without_record(const struct hf_entry *entry)
 {
     const Hf__Entry *stored = entry->stored;
-    if (stored->state == HF_ENTRY(CANCELLING))
+    if (stored->state == HF_ENTRY(STARTING) && hf_entry_is_orphan(stored))
+        hf_entry_end(entry, HF__JOB_INFO__END__CANCELLED, 128 + SIGHUP, "its mpiexec is gone");
+    else if (stored->state == HF_ENTRY(CANCELLING))
         hf_entry_end(entry, HF__JOB_INFO__END__CANCELLED, 128 + SIGTERM, "it was cancelled in the queue");
     /* Had it been published since the cluster formed, some daemon would have its record. */
     else if (stored->state == HF_ENTRY(STARTING) && stored->era == hf_forming_last_view()->era)
@@ -112,7 +114,7 @@ static void settle_entries(void)
         HF_MAP_EACH (job, hf_jobs_all(), const struct hf_job)
             hf_accounting_note(job);
         HF_LIST_EACH (entry, hf_entries_queued(), struct hf_entry, link)
-            if (entry->stored->client_daemon && !hf_view_has(view, entry->stored->client_daemon))
+            if (hf_entry_is_orphan(entry->stored))
                 hf_entry_end(entry, HF__JOB_INFO__END__CANCELLED, 128 + SIGHUP, "its mpiexec is gone");
     }
     settled_view = view->number;
@@ -125,7 +127,7 @@ static void settle_entries(void)
                  (!view->absent_count || entry->stored->state == HF_ENTRY(CANCELLING)))
             settle_without_record(entry);
     }
-    hf_scheduler_wake();
+    hf_scheduler_open();
 }
 
 void hf_accounting_tick(void)
@@ -135,7 +137,8 @@ void hf_accounting_tick(void)
     HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link) {
         uint64_t limit_ms = job->spec->time_limit_ms;
         if (!limit_ms || hf_record_is_ending(job->record) ||
-            hf_record_running_ms(job->record, hf_wall_clock_us() / 1000) < limit_ms + job->spec->time_limit_delay_ms)
+            hf_record_running_ms(job->record, hf_wall_clock_us() / 1000) <
+                limit_ms + HF_MIN(job->spec->time_limit_delay_ms, LONGEST_DELAY_MS))
             continue;
         char *reason = hf_format("the time limit of %g s has passed", (double)limit_ms / 1000);
         hf_job_end_as(job, HF__JOB_INFO__END__TIMED_OUT, STATUS_TIMED_OUT, reason, SIGTERM);

@@ -127,11 +127,13 @@ void hf_sick_nodes_judge(struct hf_job *job)
     /* If it starts on fewer nodes than it fails on, what it needs is rather on some nodes' own disks. It was found on
      * the node where it was submitted. */
     size_t good = count_nodes(launch_of(job), job->spec->found_on);
-    bool is_nodes_fault = good > count || (good == count && good + count == (size_t)hf_daemon.cluster->view->count);
+    bool is_nodes_fault = good > count;
     for (; job->judged_failures < count; job->judged_failures++) {
         const Hf__StartFailure *failure = record->start_failures[job->judged_failures];
         const struct hf_node *node = hf_nodes_find(failure->node);
-        char *reason = hf_format(START_FAILED "%.900s", failure->reason);
+        /* All users see the reason, so it has the system's error without the job's paths. */
+        const char *error = strrchr(failure->reason, ':');
+        char *reason = hf_format(START_FAILED "see the events of job %" PRIx64 "%.200s", job->id, error ? error : "");
         if (is_nodes_fault && node && !node->drained && may_drain_another())
             free(hf_admin_drain(failure->node, reason, false));
         free(reason);

@@ -353,12 +353,14 @@ char *hf_allot_check_directory(const char *path)
     return search.found ? hf_format("cannot keep checkpoints in %.512s: another job is using it", path) : NULL;
 }
 
-Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks, const struct hf_map *gone)
+/* Takes ownership of `used` and of `problem`, an earlier reason to refuse or NULL. */
+static Hf__Grant *allot(const Hf__JobSpec *spec, uint32_t ranks, uint32_t *used, char *problem)
 {
     Hf__Grant *grant = hf_message_copy(HF_MESSAGE(Grant, grant, ));
-    struct offers offers = {.used = count_slots_in_use(NULL, gone)};
-    char *problem = hf_allot_check_directory(spec->checkpoint_directory);
-    if (!problem && !(problem = hf_allot_check_names(spec)))
+    struct offers offers = {.used = used};
+    /* An excluded node may have been forgotten since the job was submitted. */
+    Hf__JobSpec named = {.n_hosts = spec->n_hosts, .hosts = spec->hosts};
+    if (!problem && !(problem = hf_allot_check_names(&named)))
         gather(&offers, spec);
     uint64_t all = offers.granted;
     for (size_t i = 0; spec->oversubscribe && i < offers.count; i++)
@@ -373,4 +375,17 @@ Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks, const struct hf_map
     free(offers.all);
     free(offers.used);
     return grant;
+}
+
+Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks, const struct hf_map *gone)
+{
+    return allot(spec, ranks, count_slots_in_use(NULL, gone), hf_allot_check_directory(spec->checkpoint_directory));
+}
+
+bool hf_allot_is_possible(const Hf__JobSpec *spec, uint32_t ranks)
+{
+    Hf__Grant *grant = allot(spec, ranks, hf_allocate((size_t)hf_daemon.cluster->view->count * sizeof(uint32_t)), NULL);
+    bool is_granted = !*grant->refusal;
+    hf_message_free(grant);
+    return is_granted;
 }

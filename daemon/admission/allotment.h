@@ -12,6 +12,9 @@ struct hf_node_room *hf_rooms_for(const struct hf_job *job);
  * either the hosts or the reason for a refusal. */
 Hf__Grant *hf_allot(const Hf__JobSpec *spec, uint32_t ranks, const struct hf_map *gone);
 
+/* Whether the job would get its slots if no other had any. */
+bool hf_allot_is_possible(const Hf__JobSpec *spec, uint32_t ranks);
+
 /* Whether a preempted job could go on in free slots. On an idle cluster it always may, since waiting would not help. */
 bool hf_allot_has_room_to_restart(const struct hf_job *job, const struct hf_map *gone);
 

@@ -17,6 +17,7 @@ enum {
 };
 
 struct hf_queue_rules hf_queue_rules;
+static struct hf_map locks; /* by job: its descriptor plus 1 */
 
 static uint32_t slot_limit_of(uint32_t uid)
 {
@@ -35,12 +36,20 @@ char *hf_queue_check_rights(const Hf__JobSpec *spec, const Hf__Owner *owner)
     return NULL;
 }
 
-char *hf_queue_obstacle(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks, uint32_t own_ranks)
+char *hf_queue_check_share(uint32_t uid, uint32_t ranks, uint32_t own_ranks)
 {
     uint64_t used = hf_entries_usage(uid).started_ranks - own_ranks + hf_slots_reserved_by(uid);
     if (used + ranks > slot_limit_of(uid))
         return hf_format("its user has %" PRIu64 " slots in use, and may have %u", used, slot_limit_of(uid));
-    if (!settings->oversubscribe && ranks > hf_slots_on_offer(settings, false))
+    return NULL;
+}
+
+char *hf_queue_obstacle(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks, uint32_t own_ranks)
+{
+    char *excess = hf_queue_check_share(uid, ranks, own_ranks);
+    if (excess)
+        return excess;
+    if ((settings->oversubscribe ? 1 : ranks) > hf_slots_on_offer(settings, false))
         return hf_format("it needs nodes that are drained or down");
     return NULL;
 }
@@ -98,12 +107,23 @@ static char *check(const Hf__JobSpec *spec, const Hf__Entry *entry)
     return NULL;
 }
 
-char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner)
+void hf_queue_forget(uint64_t id)
+{
+    hf_close_later((int)(intptr_t)hf_map_remove(&locks, id) - 1);
+}
+
+char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner, int *held_fd)
 {
     Hf__Entry *entry = hf_entry_make(id, spec, owner);
     entry->home = hf_format("%s", hf_daemon.self->name);
     entry->client_daemon = spec->detach ? 0 : hf_daemon.self->id;
     char *problem = check(spec, entry);
+    if (!problem && *held_fd >= 0 && !hf_descriptor_fits(*held_fd, HF_FOR_USERS))
+        problem = hf_format("the daemon has too many open files to lock the checkpoint directory");
+    if (!problem && *held_fd >= 0) {
+        hf_map_put(&locks, id, (void *)(intptr_t)(*held_fd + 1));
+        *held_fd = -1;
+    }
     if (!problem)
         hf_entries_merge(entry, 0);
     hf_message_free(entry);

@@ -17,10 +17,13 @@ extern struct hf_queue_rules hf_queue_rules;
 /* Checks a new job against the rules. */
 char *hf_queue_check_rights(const Hf__JobSpec *spec, const Hf__Owner *owner);
 
-char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner);
+/* On success it takes `*held_fd`, the lock on the checkpoint directory, and keeps that until hf_queue_forget. */
+char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner, int *held_fd);
+void hf_queue_forget(uint64_t id);
 
 /* Describes what keeps a job from starting however many slots come free. Such a job holds up no other.
  * `own_ranks` of its user's slots are the job's own. */
+char *hf_queue_check_share(uint32_t uid, uint32_t ranks, uint32_t own_ranks); /* only the limit on a user's slots */
 char *hf_queue_obstacle(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks, uint32_t own_ranks);
 
 /* Returns an entry for a new job, which the caller frees. */

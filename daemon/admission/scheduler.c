@@ -6,6 +6,7 @@
 #include "daemon/admission/queue.h"
 #include "daemon/admission/starting.h"
 #include "daemon/database/sync.h"
+#include "daemon/ranks/shutdown.h"
 #include "daemon/record/outcome.h"
 #include "daemon/record/snapshots.h"
 
@@ -27,6 +28,7 @@ struct promise {
 };
 
 static struct promise promise;
+static uint64_t open_view;
 static struct hf_timer *timer;
 
 static uint64_t now_ms(void)
@@ -84,6 +86,12 @@ static void give_promise(const Hf__Entry *entry, uint64_t free_slots)
     free(releases);
 }
 
+/* Keeps every free slot for a job that is about to start. */
+static void promise_all(const Hf__Entry *entry)
+{
+    promise = (struct promise){true, entry->info->priority, now_ms(), 0};
+}
+
 static bool ends_in_time(const Hf__JobSpec *settings)
 {
     return settings->time_limit_ms && now_ms() + settings->time_limit_ms <= promise.shadow_ms;
@@ -126,7 +134,8 @@ static struct hf_job *next_victim(int32_t priority, const struct hf_map *chosen)
     return last ? hf_job_find(last->stored->info->id) : NULL;
 }
 
-static void preempt_for(const Hf__Entry *entry)
+/* Returns whether the job will fit once the jobs that are being preempted have gone. */
+static bool preempt_for(const Hf__Entry *entry)
 {
     struct hf_map chosen = {0};
     struct hf_job **victims = NULL, *next;
@@ -136,7 +145,8 @@ static void preempt_for(const Hf__Entry *entry)
             hf_map_put(&chosen, job->id, job);
     while (!fits(entry, &chosen) && (next = next_victim(entry->info->priority, &chosen)))
         hf_map_put(&chosen, next->id, *HF_APPEND(victims, count) = next);
-    for (bool helps = fits(entry, &chosen); helps && count--;) {
+    bool helps = fits(entry, &chosen);
+    while (helps && count--) {
         hf_map_remove(&chosen, victims[count]->id);
         if (fits(entry, &chosen))
             continue;
@@ -148,6 +158,7 @@ static void preempt_for(const Hf__Entry *entry)
     }
     free(victims);
     hf_map_clear(&chosen);
+    return helps;
 }
 
 static bool is_held_back(const Hf__Entry *entry, struct hf_job *parked)
@@ -156,7 +167,8 @@ static bool is_held_back(const Hf__Entry *entry, struct hf_job *parked)
     char *obstacle = hf_queue_obstacle(entry->settings, info->uid, info->ranks, parked ? info->ranks : 0);
     obstacle = obstacle || parked ? obstacle : hf_allot_check_directory(entry->settings->checkpoint_directory);
     free(obstacle);
-    return obstacle || (!parked && (hf_job_listing(info->id) || hf_starting_has(info->id)));
+    return obstacle ||
+           (!parked && (hf_entry_is_orphan(entry) || hf_job_listing(info->id) || hf_starting_has(info->id)));
 }
 
 /* Starts the job if it is due. Returns false if no other may be considered until the slots are counted again. */
@@ -170,6 +182,7 @@ static bool consider(const struct hf_entry *entry, uint64_t *free_slots)
         return true;
     if (has_room && parked && fits(stored, NULL)) {
         parked->preempted_at_ms = 0;
+        promise_all(stored);
         hf_job_publish(parked, HF_JOB_FACT(UNPARKED, .unparked = HF_EMPTY));
         return false;
     }
@@ -177,10 +190,10 @@ static bool consider(const struct hf_entry *entry, uint64_t *free_slots)
     if (has_room && !parked && hf_starting_begin(entry)) {
         note_start(&limits, ranks);
         *free_slots -= HF_MIN(ranks, *free_slots);
-    } else if (!promise.is_given) {
+    } else if (!promise.is_given && (parked || hf_allot_is_possible(stored->settings, ranks))) {
         give_promise(stored, *free_slots);
-        if (stored->info->priority > 0)
-            preempt_for(stored);
+        if (stored->info->priority > 0 && preempt_for(stored))
+            promise_all(stored);
     }
     return true;
 }
@@ -195,7 +208,7 @@ static int in_queue_order(const void *one, const void *other)
 void hf_scheduler_run(void)
 {
     promise.is_given = false;
-    if (!hf_database_is_synchronized() || !hf_jobs_replicas()->has_all)
+    if (!hf_database_is_synchronized() || open_view != hf_daemon.cluster->view->number || hf_shutdown_is_under_way())
         return;
     struct hf_entry **parked = NULL;
     size_t count = 0, next = 0, depth = 0;
@@ -225,6 +238,12 @@ static void schedule(HF_UNUSED void *data)
     hf_scheduler_run();
 }
 
+void hf_scheduler_open(void)
+{
+    open_view = hf_daemon.cluster->view->number;
+    hf_scheduler_wake();
+}
+
 void hf_scheduler_wake(void)
 {
     if (hf_daemon.is_standing && !timer && hf_database_is_synchronized())
@@ -233,8 +252,7 @@ void hf_scheduler_wake(void)
 
 char *hf_scheduler_admit(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks)
 {
-    Hf__JobSpec anywhere = {.oversubscribe = true};
-    char *obstacle = hf_queue_obstacle(&anywhere, uid, ranks, 0);
+    char *obstacle = hf_queue_check_share(uid, ranks, 0);
     if (obstacle) {
         char *refusal = hf_format("the job needs %u slots, but %s; --queue waits for them", ranks, obstacle);
         free(obstacle);

@@ -7,6 +7,9 @@
 
 #include "daemon/job/job.h"
 
+/* Lets jobs start in the present view. Call it once the jobs that the last view interrupted are in the queue again. */
+void hf_scheduler_open(void);
+
 /* Looks at the queue in the event loop's next turn. */
 void hf_scheduler_wake(void);
 void hf_scheduler_run(void); /* at once */

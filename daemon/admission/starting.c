@@ -7,6 +7,7 @@
 #include "daemon/cluster/forming.h"
 #include "daemon/database/sync.h"
 #include "daemon/job/owner.h"
+#include "daemon/ranks/shutdown.h"
 #include "proto/base/crash_point.h"
 #include "proto/cli/saved_job.h"
 
@@ -37,6 +38,9 @@ static void read_snapshot(void *data, int problem)
     struct start *start = data;
     if (problem)
         start->problem = hf_format("its snapshot cannot be read as its user");
+    else if (access(start->spec->checkpoint_directory, F_OK))
+        start->problem =
+            hf_format("%s lacks its checkpoint directory; mpiexec --resume goes on with it", hf_daemon.self->name);
     else
         start->saved = hf_saved_job_read(start->spec->checkpoint_directory, &start->version, &start->problem);
 }
@@ -102,6 +106,9 @@ static char *publish(const struct start *start, const Hf__Entry *entry)
 static void finish(struct start *start, const struct hf_entry *entry)
 {
     bool is_current = hf_database_is_synchronized() && start->view == hf_daemon.cluster->view->number;
+    if (entry && is_current && hf_shutdown_is_under_way())
+        hf_entry_set_state(entry, HF_ENTRY(QUEUED));
+    entry = hf_shutdown_is_under_way() ? NULL : entry;
     char *problem = NULL;
     /* In a new view the slots may be gone, and the job goes back to the queue (daemon/admin/accounting.h). */
     if (entry && entry->stored->state == HF_ENTRY(STARTING) && is_current) {

@@ -188,7 +188,7 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
     submission->spec->found_on = spec->found_on ? hf_daemon.self->id : 0;
     if (!(*problem = check(spec, owner)) && queues) {
         resolve_names(submission->spec);
-        *problem = hf_queue_add(id, submission->spec, owner);
+        *problem = hf_queue_add(id, submission->spec, owner, &submission->held_fd);
     } else if (!*problem && !hf_daemon.is_standing) {
         submission->published = !(*problem = publish(id, spec, owner, 0, 0));
     }
@@ -300,7 +300,9 @@ static void decide_on(uint64_t id, const Hf__Claim *claim)
         return;
     hf_scheduler_run();
     Hf__Grant *grant = hf_allot(claim->spec, claim->ranks, NULL);
-    char *refusal = *grant->refusal ? NULL : hf_scheduler_admit(claim->spec, claim->uid, grant->ranks);
+    char *refusal = *grant->refusal ? NULL : hf_allot_check_names(claim->spec);
+    if (!*grant->refusal && !refusal)
+        refusal = hf_scheduler_admit(claim->spec, claim->uid, grant->ranks);
     grant->refusal = refusal ? refusal : grant->refusal;
     grant->view = claim->view;
     grant->number = *grant->refusal ? 0 : next_number();

@@ -152,8 +152,10 @@ void hf_client_defer(struct hf_client *client, bool is_brief)
     if (!client->deferred) {
         client->deferred = hf_message_copy(client->serving);
         client->deferred_until_ms = hf_now_ms() + JOB_WAIT_MS;
-        hf_stream_pause(client->stream);
     }
+    /* During a long wait the socket is still read, to notice if the client leaves. */
+    if (is_brief)
+        hf_stream_pause(client->stream);
     hf_timer_start(&client->retry_timer, is_brief ? JOB_RETRY_MS : QUEUE_RETRY_MS, serve_deferred, client);
 }
 

@@ -106,7 +106,11 @@ void hf_clients_entries_settled(void)
             continue;
         const struct hf_entry *entry = hf_entry_find(client->job);
         client->awaits_disk = 0;
-        if (!client->is_queued) {
+        if (!client->is_queued && hf_database_file_is_failing() && entry && entry->stored->state == HF_ENTRY(QUEUED)) {
+            client->job = 0;
+            hf_client_refuse(client, "the daemon on %s cannot write to its state folder", hf_daemon.self->name);
+            hf_entry_set_state(entry, HF_ENTRY(CANCELLING));
+        } else if (!client->is_queued) {
             hf_client_send(client, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = client->job)));
             client->job = 0;
         } else if (entry && entry->stored->state == HF_ENTRY(QUEUED)) {

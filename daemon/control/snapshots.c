@@ -35,6 +35,7 @@ void hf_client_ask_for_snapshot(struct hf_client *client, const struct hf_job *j
         client->snapshot_job = job->id;
     client->snapshot_purpose = wanted->purpose;
     client->earlier_attempts = job->record->snapshots->attempts;
+    wanted->parks = false;
     hf_job_publish(job, HF_JOB_FACT(SNAPSHOT_WANTED, .snapshot_wanted = wanted));
 }
 

@@ -34,6 +34,11 @@ uint64_t hf_entry_version(const Hf__Entry *entry)
     return (uint64_t)(entry->state == HF_ENTRY(ENDED)) << 48 | (uint64_t)entry->attempt << 8 | entry->state;
 }
 
+bool hf_entry_is_orphan(const Hf__Entry *entry)
+{
+    return entry->client_daemon && !hf_view_has(hf_daemon.cluster->view, entry->client_daemon);
+}
+
 bool hf_entry_goes_before(const Hf__Entry *one, const Hf__Entry *other)
 {
     const Hf__JobInfo *a = one->info, *b = other->info;

@@ -37,6 +37,9 @@ struct hf_entry *hf_entry_find(uint64_t id);
 struct hf_list *hf_entries_queued(void);
 struct hf_list *hf_entries_started(void);
 
+/* Whether the daemon that its mpiexec was attached to has left the cluster. */
+bool hf_entry_is_orphan(const Hf__Entry *entry);
+
 bool hf_entry_goes_before(const Hf__Entry *one, const Hf__Entry *other);
 uint64_t hf_entry_version(const Hf__Entry *entry);
 

@@ -60,7 +60,7 @@ static void run(HF_UNUSED void *data, int problem)
             *complaint = '\0';
             if (*status != '0')
                 snprintf(complaint, sizeof complaint, *text ? "%s" : "status %s", *text ? text : strtok(status, "\n"));
-        } else if (!has_ended) {
+        } else if (!has_ended && child > 0) {
             kill(-child, SIGKILL);
             snprintf(complaint, sizeof complaint, "it took over %d s", LIMIT_S);
         }

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/admin/accounting.h"
 #include "daemon/admin/sick_nodes.h"
 #include "daemon/admission/scheduler.h"
 #include "daemon/admission/starting.h"
@@ -203,6 +204,8 @@ static char *open_control_socket(const char *path)
 
 static void on_entry_changed(const Hf__Entry *entry, uint64_t from)
 {
+    if (entry->state == HF_ENTRY(ENDED))
+        hf_queue_forget(entry->info->id);
     hf_clients_entry_changed(entry, from);
     hf_scheduler_wake();
 }
@@ -219,7 +222,7 @@ static void start_queue(void)
     exit_if(hf_entries_open(options.state_directory));
     hf_entries_listen(on_entry_changed);
     hf_database_file_on_settled(on_entries_settled);
-    hf_database_sync_start(hf_scheduler_wake);
+    hf_database_sync_start(hf_accounting_tick);
 }
 
 void hf_standing_start(void)

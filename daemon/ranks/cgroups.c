@@ -126,7 +126,7 @@ struct name {
 static struct name name_of(const struct hf_job *job)
 {
     struct name name;
-    snprintf(name.text, sizeof name.text, JOB_PREFIX "%" PRIx64, job->id);
+    snprintf(name.text, sizeof name.text, JOB_PREFIX "%" PRIx64 ".%u", job->id, job->spec->attempt);
     return name;
 }
 

@@ -29,7 +29,9 @@ def test_a_node_without_the_jobs_directory_is_drained_and_the_job_starts_elsewhe
         cluster.wait_until_formed()
         job = run(cluster[3], "-n", 2, jobs.program("snapshots/unchanged"), 3, 0, cwd=home)
         assert job.status == 0 and job.stdout.count("step") == 3 and not job.stderr, job
-        assert f"cannot enter {home} on node1" in await_state(client_of(cluster[0]), 1, "drained")["reason"]
+        reason = await_state(client_of(cluster[0]), 1, "drained")["reason"]
+        assert "No such file" in reason and str(home) not in reason
+        assert f"cannot enter {home} on node1" in client_of(cluster[0]).text("events")
 
 
 def test_a_program_that_is_nowhere_drains_no_node():

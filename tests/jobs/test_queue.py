@@ -99,6 +99,8 @@ def test_a_job_that_waits_for_a_drained_node_holds_up_no_other(cluster):
     client = client_of(cluster[0])
     client.text("drain", "node2")
     wide = queue(cluster[0], "-n", 6, "true")
+    queue(cluster[0], "-n", 9, "--oversubscribe", "--host", "node2", "true")
+    queue(cluster[0], "-n", 100000, "--oversubscribe", "true")
     client.text("wait", queue(cluster[0], "-n", 4, "true"))
     assert "drained or down" in listed(client, wide, state="queued")["reason"]
     client.text("resume", "node2")
@@ -153,6 +155,22 @@ def test_a_job_runs_once_if_the_coordinator_dies_while_it_starts(point, last, tm
         job = queue(cluster[2], "-n", 2, "--host", "node1,node2", *appending(cluster, "once"))
         assert client_of(cluster[2]).run("wait", job).returncode == 0
         assert (tmp_path / "crashed.0").exists() and order(cluster) == ["once"]
+
+
+def test_a_stop_of_the_last_daemon_keeps_the_queue():
+    with Cluster(1, slots=1) as cluster:
+        client = client_of(cluster[0])
+        listed(client, queue(cluster[0], "-n", 1, *IDLE), running=1)
+        waiting = queue(cluster[0], "-n", 1, "true")
+        cluster[0].stop().start().wait_until_running()
+        client.text("wait", waiting)
+
+
+def test_a_queued_job_keeps_its_checkpoint_directory(cluster, tmp_path):
+    queue(cluster[0], "-n", 6, *IDLE)
+    queue(cluster[0], "-n", 1, "--checkpoint-dir", tmp_path, "true")
+    second = run(cluster[1], "--queue", "-n", 1, "--checkpoint-dir", tmp_path, "true")
+    assert second.status and "another job" in second.stderr, second
 
 
 def cut_power(cluster):
