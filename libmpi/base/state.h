@@ -22,7 +22,7 @@ struct hf_welcome {
     uint32_t app_number, universe_size;
     uint32_t app_ranks;     /* how many processes run the same program as this one, or 0 if unknown */
     bool tolerates_faults;  /* the job goes on when a process fails */
-    bool restores;          /* this process is to become its rank's image in a snapshot */
+    bool restores;          /* this process is to replace itself with a process saved in a snapshot */
     bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
@@ -52,17 +52,21 @@ struct hf_state {
     int doorbells[HF_DOORBELLS];
     const struct hf_welcome *welcome; /* NULL until the process has joined */
 
-    /* How many calls are under way that a snapshot cannot save, since the daemons hold a part of their state. */
+    /* The number of unfinished calls that prevent a snapshot, such as a spawn or a checkpoint. Some of their state is
+     * in the daemons, so saving this process would not capture it. */
     unsigned unsaveable_calls;
-    /* A restored process keeps these from its first life, since its peers may have used them before the snapshot. */
+    /* These three keep their original values when the process is restored from a snapshot, even on another host, since
+     * its peers may already rely on those values. */
     const char *processor_name;
     uint64_t first_node;
     bool began_oversubscribed;
-    /* For a process that was restored, or spawned by one that was. See client/renumbering.h. */
+    /* Set in a process that was restored from a snapshot, or spawned by one that was. Its memory holds the process ids
+     * from before the restore, so it adds `proc_shift` to each id that it sends to the daemon (client/renumbering.h).
+     */
     bool is_renumbered;
     uint32_t proc_shift;
-    uint64_t request_salt;
-    int64_t wtime_shift_ns;
+    uint64_t request_salt;  /* added to checkpoint ids, so that they differ between jobs and between restores */
+    int64_t wtime_shift_ns; /* keeps MPI_Wtime continuous across a restore */
 };
 
 extern struct hf_state hf_state __attribute__((visibility("hidden")));
