@@ -147,12 +147,16 @@ static void start_query(struct hf_client *client, const Hf__Query *request)
 {
     if (query_of(client)) {
         hf_client_refuse(client, "this connection's last query has not been answered yet");
-    } else if ((unsigned)request->kind > HF__QUERY__KIND__WHY) {
+    } else if ((unsigned)request->kind > HF__QUERY__KIND__HISTORY) {
         hf_client_refuse(client, "this daemon does not know that kind of query");
     } else if (!hf_daemon.cluster) {
         hf_client_refuse(client, "this daemon has not been set up yet");
     } else if (request->kind == HF__QUERY__KIND__OVERVIEW) {
         hf_overview_start(client, !request->without_finished, send_report);
+    } else if (request->kind == HF__QUERY__KIND__HISTORY && !hf_daemon.is_standing) {
+        hf_client_refuse(client, "only a standing cluster has a history");
+    } else if (request->kind == HF__QUERY__KIND__HISTORY) {
+        send_report(client, hf_report_history(client, request));
     } else if (hf_client_job(client, request->job)) {
         struct query *query = hf_allocate(sizeof *query);
         *query = (struct query){.client = client, .kind = request->kind, .job = request->job};
@@ -167,6 +171,8 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request)
         start_query(client, request->query);
     else if (request->body_case == HF__REQUEST__BODY_NODE_ACTION)
         hf_admin_act(client, request->node_action);
+    else if (request->body_case == HF__REQUEST__BODY_REKEY)
+        hf_rekey_begin(client, request->rekey);
     else
         return false;
     return true;
@@ -178,4 +184,5 @@ void hf_admin_client_left(const struct hf_client *client)
     if (query)
         forget(query);
     hf_overview_cancel(client);
+    hf_rekey_cancel(client);
 }
