@@ -37,7 +37,8 @@ void hf_clients_job_appeared(struct hf_job *job)
         if (client->job != job->id)
             continue;
         found = true;
-        client->is_queued = client->awaits_disk = 0;
+        client->is_queued = false;
+        client->awaits_disk = 0;
         say_accepted(client, job);
         if (attended)
             hf_sink_attach(job, &client->sink);
