@@ -42,6 +42,7 @@ SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
+DAEMON_LIBRARIES := -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c
 PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx mpic++)
 
 .PHONY: all clean demo
@@ -103,7 +104,7 @@ $(BUILD)/lib/libholdfast_undo.so: $(wildcard launcher/undo/*.[ch]) proto/layout/
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c -o $@
+	@$(LINK) $^ $(DAEMON_LIBRARIES) -o $@
 
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec launcher/bootstrap)) $(SHARED)
 	$(call say,LINK)

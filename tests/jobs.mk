@@ -9,3 +9,12 @@ soak-jobs: all $(BUILD)/tests/mpi/process/churn
 
 soak-spawns: all $(BUILD)/tests/mpi/process/churn
 	timeout 1800 $(BUILD)/bin/mpiexec --virtual-nodes 1 -n 1 $(BUILD)/tests/mpi/process/churn $(SPAWN_ROUNDS)
+
+# For the tests of upgrades: daemons that speak the next version of the daemons' protocol too, or only that.
+LINK_VERSION := $(shell sed -n 's/.*define HF_LINK_VERSION //p' proto/wire/version.h)
+test-programs: $(BUILD)/tests/daemon/holdfastd-next $(BUILD)/tests/daemon/holdfastd-alien
+
+$(BUILD)/tests/daemon/holdfastd-%: daemon/net/link.c $(filter-out %/link.o,$(DAEMON_OBJECTS)) $(SHARED)
+	$(call say,LINK)
+	@$(COMPILE) -pthread '-DHF_LINK_VERSION=($(LINK_VERSION) + 1)' \
+		'-DHF_OLDEST_LINK_VERSION=($(LINK_VERSION)$(if $(filter alien,$*), + 1))' $^ $(DAEMON_LIBRARIES) -o $@

@@ -29,4 +29,4 @@ $(BUILD)/obj/insides.a: $(filter-out %/main.o,$(DAEMON_OBJECTS)) $(LIBRARY_OBJEC
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/insides.a $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ $$(pkg-config --libs check) -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c -o $@
+	@$(LINK) $^ $$(pkg-config --libs check) $(DAEMON_LIBRARIES) -o $@

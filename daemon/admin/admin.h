@@ -19,6 +19,11 @@ void hf_rekey_begin(struct hf_client *client, const Hf__Rekey *step);
 void hf_rekey_take_answer(uint64_t from, const Hf__Rekey *answer);
 void hf_rekey_cancel(const struct hf_client *client);
 
+/* Passes a client's request for an upgrade on to that node's daemon, and its answer back. */
+void hf_upgrades_ask(struct hf_client *client, const char *node);
+void hf_upgrades_take_answer(uint64_t from, const Hf__Upgrade *answer);
+void hf_upgrades_view_changed(void);
+
 /* Returns one page of the history, which the caller frees. */
 Hf__Report *hf_report_history(const struct hf_client *client, const Hf__Query *query);
 

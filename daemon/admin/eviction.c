@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/base/background.h"
 #include "daemon/checkpoint/handover.h"
 
 enum { FIRST_ANSWER_MS = 500, LOOK_MS = 20 };
@@ -21,6 +22,7 @@ static void declare_dead(void *data)
     hf_cluster_dismiss(hf_daemon_cluster(), eviction->node);
     hf_cluster_declare_dead(hf_daemon_cluster(), eviction->node, false);
     free(hf_map_remove(&evictions, eviction->node));
+    hf_background_end();
 }
 
 void hf_eviction_defer(uint64_t node)
@@ -47,6 +49,7 @@ static void leave_once_handed_over(HF_UNUSED void *data)
 void hf_eviction_leave(uint64_t asker)
 {
     *HF_APPEND(askers, asker_count) = asker;
+    hf_background_begin(); /* it ends with this incarnation */
     leave_once_handed_over(NULL);
 }
 
@@ -68,6 +71,7 @@ char *hf_evict(const Hf__Member *node, bool force)
         hf_eviction_leave(node->id);
     } else if (!hf_map_get(&evictions, node->id)) {
         struct eviction *eviction = hf_duplicate(&(struct eviction){.node = node->id}, sizeof *eviction);
+        hf_background_begin();
         hf_map_put(&evictions, node->id, eviction);
         hf_cluster_send(hf_daemon_cluster(), node->id, HF_NODE_MESSAGE(LEAVE, .leave = HF_EMPTY));
         hf_timer_start(&eviction->timer, FIRST_ANSWER_MS, declare_dead, eviction);

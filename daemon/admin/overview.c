@@ -72,7 +72,8 @@ static Hf__NodeInfo *describe_node(const struct hf_node *node)
     return HF_NEW_MESSAGE(NodeInfo, node_info, .name = hf_format("%s", node->member->name),
                           .state = states[node->state], .slots = node->member->slots, .reason = reason,
                           .id = node->member->id, .cluster = cluster_name(), .drained = node->drained, .silent = silent,
-                          .failures = node->loss_count);
+                          .failures = node->loss_count, .version = hf_format("%s", node->member->version),
+                          .link_version = node->member->link_version);
 }
 
 static void list_nodes(Hf__Report *report, struct jobs jobs, const Hf__Report *others)

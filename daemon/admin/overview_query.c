@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/admin/overview.h"
+#include "daemon/base/background.h"
 
 /* PATIENCE_MS is how long to wait for the coordinator's answer. It is long enough for a silent coordinator to be
  * replaced, but shorter than the timeout of the `holdfast` command. */
@@ -23,6 +24,7 @@ static struct hf_list overviews = HF_LIST_INIT(overviews);
 static void forget(struct overview *overview)
 {
     overview->client->awaits_answer = false;
+    hf_background_end();
     hf_list_remove(&overview->link);
     hf_timer_stop(&overview->timer);
     free(overview->question.known);
@@ -62,17 +64,17 @@ static void look(void *data)
 void hf_overview_start(struct hf_client *client, bool with_finished,
                        void (*send)(struct hf_client *client, Hf__Report *report))
 {
-    static uint64_t last_number;
     struct overview *overview = hf_allocate(sizeof *overview);
     *overview = (struct overview){
         .client = client,
         .send = send,
-        .question = *HF_MESSAGE(OverviewQuestion, overview_question, .number = ++last_number, .uid = client->user->uid,
+        .question = *HF_MESSAGE(OverviewQuestion, overview_question, .number = hf_random_id(), .uid = client->user->uid,
                                 .reads_all = hf_client_may_access_all(client), .with_finished = with_finished),
         .until_ms = hf_now_ms() + PATIENCE_MS};
     HF_MAP_EACH (job, hf_jobs_all(), const struct hf_job)
         if (!job->replica->catching_up)
             *HF_APPEND(overview->question.known, overview->question.n_known) = job->id;
+    hf_background_begin();
     hf_list_append(&overviews, &overview->link);
     look(overview);
 }

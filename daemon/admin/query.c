@@ -173,6 +173,8 @@ bool hf_admin_request(struct hf_client *client, const Hf__Request *request)
         hf_admin_act(client, request->node_action);
     else if (request->body_case == HF__REQUEST__BODY_REKEY)
         hf_rekey_begin(client, request->rekey);
+    else if (request->body_case == HF__REQUEST__BODY_UPGRADE)
+        hf_upgrades_ask(client, request->upgrade->node);
     else
         return false;
     return true;

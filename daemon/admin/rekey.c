@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/base/background.h"
 
 enum { LOOK_MS = 20, LIMIT_MS = 8000 };
 
@@ -22,6 +23,7 @@ void hf_rekey_cancel(const struct hf_client *client)
     hf_map_clear(&pass.asked);
     hf_map_clear(&pass.done);
     pass.client = NULL;
+    hf_background_end();
 }
 
 static void fail(const char *node, const char *problem)
@@ -64,7 +66,6 @@ void hf_rekey_take_answer(uint64_t from, const Hf__Rekey *answer)
 
 void hf_rekey_begin(struct hf_client *client, const Hf__Rekey *step)
 {
-    static uint64_t last_number;
     const char *refusal = !hf_client_is_administrator(client) ? "permission denied: only root may change the key"
                           : !hf_daemon.is_standing            ? "only a standing cluster has a key to change"
                           : hf_daemon.cluster->standing != HF_RUNNING ? "this node is not in touch with its cluster"
@@ -74,9 +75,10 @@ void hf_rekey_begin(struct hf_client *client, const Hf__Rekey *step)
         hf_client_refuse(client, "%s", refusal);
         return;
     }
+    hf_background_begin();
     pass.client = client;
     pass.step = hf_message_copy(step);
-    pass.step->number = ++last_number;
+    pass.step->number = hf_random_id();
     pass.until_ms = hf_now_ms() + LIMIT_MS;
     look(NULL);
 }

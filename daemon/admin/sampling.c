@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/base/background.h"
 #include "daemon/base/proc_fs.h"
 #include "daemon/base/resources.h"
 #include "daemon/checkpoint/checkpoint.h"
@@ -47,6 +48,7 @@ static void finish(void *data)
     hf_map_clear(&sampling->awaited);
     hf_map_clear(&sampling->communicators);
     free(sampling);
+    hf_background_end();
 }
 
 /* Stops waiting for the rank's answer. Returns the rank's sample, or NULL if no answer was awaited. */
@@ -189,13 +191,13 @@ static void sample_window(struct sampling *sampling, const struct hf_window *win
 
 void hf_sampling_start(uint64_t asker, const Hf__Inquiry *inquiry)
 {
-    static uint64_t last_number;
     struct sampling *sampling = hf_allocate(sizeof *sampling);
-    *sampling = (struct sampling){.number = ++last_number,
+    *sampling = (struct sampling){.number = hf_random_id(),
                                   .asker = asker,
                                   .job = inquiry->job,
                                   .is_routed = inquiry->is_routed,
                                   .survey = HF_NEW_MESSAGE(Survey, survey, .number = inquiry->number)};
+    hf_background_begin();
     hf_map_put(&samplings, sampling->number, sampling);
     Hf__Inquiry for_ranks = *inquiry;
     for_ranks.number = sampling->number;

@@ -139,3 +139,8 @@ void hf_sick_nodes_judge(struct hf_job *job)
         free(reason);
     }
 }
+
+void hf_sick_nodes_serialize(struct hf_archive *archive)
+{
+    hf_timer_serialize(archive, "spread", &spread_timer, spread, NULL);
+}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/admin/admin.h"
+#include "daemon/base/background.h"
 
 enum { NODE_PATIENCE_MS = 2000, TREE_PATIENCE_MS = 1500, BYTES_LIMIT = 64 * HF_MIB };
 
@@ -44,9 +45,9 @@ static void ask_directly(void *data)
 struct hf_survey *hf_survey_start(const struct hf_job *job, Hf__Inquiry *inquiry, const struct hf_survey *earlier,
                                   void (*done)(void *data), void *data)
 {
-    static uint64_t last_number;
     struct hf_survey *survey = hf_allocate(sizeof *survey);
-    *survey = (struct hf_survey){.number = ++last_number, .job = job->id, .done = done, .data = data};
+    *survey = (struct hf_survey){.number = hf_random_id(), .job = job->id, .done = done, .data = data};
+    hf_background_begin();
     hf_map_put(&under_way, survey->number, survey);
     inquiry->number = survey->number;
     inquiry->job = job->id;
@@ -117,4 +118,5 @@ void hf_survey_free(struct hf_survey *survey)
     hf_map_clear(&survey->communicators);
     hf_map_clear(&survey->silent);
     free(survey);
+    hf_background_end();
 }

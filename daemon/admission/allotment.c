@@ -74,7 +74,8 @@ static struct hf_node_room *rooms_without(const struct hf_job *job, const struct
     uint32_t *used = hf_daemon.is_standing ? count_slots_in_use(job, gone) : NULL;
     for (int place = 0; place < view->count; place++) {
         const Hf__Member *node = view->members[place];
-        rooms[place].slots = used ? node->slots - HF_MIN(used[place], node->slots) : UINT32_MAX;
+        uint32_t slots = hf_nodes_slots(node);
+        rooms[place].slots = used ? slots - HF_MIN(used[place], slots) : UINT32_MAX;
         rooms[place].drained = hf_nodes_is_drained(node) || hf_shutdown_is_noted(node->id);
     }
     free(used);
@@ -95,7 +96,7 @@ bool hf_allot_has_room_to_restart(const struct hf_job *job, const struct hf_map 
     Hf__Launch *launch = hf_place(&(struct hf_placing){view, job->spec, hosts, job->record, rooms, NULL}, &problem);
     bool fits = launch, is_idle = launch;
     for (int place = 0; place < view->count; place++)
-        is_idle &= rooms[place].slots == view->members[place]->slots;
+        is_idle &= rooms[place].slots == hf_nodes_slots(view->members[place]);
     for (uint32_t i = 0, first = 0; fits && i < launch->n_ends; first = launch->ends[i++]) {
         struct hf_node_room *room = &rooms[hf_view_index(view, launch->nodes[i])];
         fits = !room->drained && launch->ends[i] - first <= room->slots;

@@ -17,7 +17,9 @@ enum {
 };
 
 struct hf_queue_rules hf_queue_rules;
-static struct hf_map locks; /* by job: its descriptor plus 1 */
+static struct hf_map locks; /* the descriptors that lock checkpoint directories, by job */
+
+static uint64_t last_ms;
 
 static uint32_t slot_limit_of(uint32_t uid)
 {
@@ -67,7 +69,6 @@ void hf_job_info_name(Hf__JobInfo *info, const Hf__JobSpec *spec)
 Hf__Entry *hf_entry_make(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner)
 {
     /* Jobs that this daemon takes within a millisecond keep their order. */
-    static uint64_t last_ms;
     last_ms = HF_MAX(last_ms + 1, hf_wall_clock_us() / 1000);
     Hf__JobSpec settings = *spec;
     settings.n_apps = settings.input.len = settings.roster.len = settings.checkpoint_inputs.len = 0;
@@ -109,7 +110,9 @@ static char *check(const Hf__JobSpec *spec, const Hf__Entry *entry)
 
 void hf_queue_forget(uint64_t id)
 {
-    hf_close_later((int)(intptr_t)hf_map_remove(&locks, id) - 1);
+    int *fd = hf_map_remove(&locks, id);
+    hf_close_later(fd ? *fd : -1);
+    free(fd);
 }
 
 char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner, int *held_fd)
@@ -121,11 +124,18 @@ char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner,
     if (!problem && *held_fd >= 0 && !hf_descriptor_fits(*held_fd, HF_FOR_USERS))
         problem = hf_format("the daemon has too many open files to lock the checkpoint directory");
     if (!problem && *held_fd >= 0) {
-        hf_map_put(&locks, id, (void *)(intptr_t)(*held_fd + 1));
+        hf_map_put(&locks, id, hf_duplicate(held_fd, sizeof *held_fd));
         *held_fd = -1;
     }
     if (!problem)
         hf_entries_merge(entry, 0);
     hf_message_free(entry);
     return problem;
+}
+
+void hf_queue_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, last_ms);
+    HF_ARCHIVE_MAP (archive, fd, locks, int)
+        hf_archive_fd(archive, "fd", fd);
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/database/entries.h"
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* The administrator's rules for users other than root. The coordinator's `slots_per_user` applies. */
 struct hf_queue_rules {
@@ -31,3 +32,5 @@ Hf__Entry *hf_entry_make(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *
 
 /* Fills in a job's name and command, which only its user and root may see. */
 void hf_job_info_name(Hf__JobInfo *info, const Hf__JobSpec *spec);
+
+void hf_queue_serialize(struct hf_archive *archive);

@@ -264,3 +264,9 @@ char *hf_scheduler_admit(const Hf__JobSpec *settings, uint32_t uid, uint32_t ran
     note_start(settings, ranks);
     return NULL;
 }
+
+void hf_scheduler_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, open_view);
+    hf_timer_serialize(archive, "schedule", &timer, schedule, NULL);
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Lets jobs start in the present view. Call it once the jobs that the last view interrupted are in the queue again. */
 void hf_scheduler_open(void);
@@ -17,3 +18,5 @@ void hf_scheduler_run(void); /* at once */
 /* Returns NULL if a job that does not queue may take free slots now, or a refusal that the caller frees. Call
  * hf_scheduler_run first. */
 char *hf_scheduler_admit(const Hf__JobSpec *settings, uint32_t uid, uint32_t ranks);
+
+void hf_scheduler_serialize(struct hf_archive *archive);

@@ -136,3 +136,13 @@ void hf_starting_advance(void)
             finish(start, entry);
     }
 }
+
+void hf_starting_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_LIST (archive, start, starts, struct start, link) {
+        HF_ARCHIVE(archive, start->id, start->view, start->version, start->problem);
+        HF_ARCHIVE_MESSAGE(archive, start->spec, job_spec);
+        HF_ARCHIVE_MESSAGE(archive, start->saved, job_spec);
+        HF_ARCHIVE_MESSAGE(archive, start->grant, grant);
+    }
+}

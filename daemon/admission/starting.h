@@ -4,6 +4,7 @@
 
 #include "daemon/database/entries.h"
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Reserves slots for the job, and begins to start it. Returns false if they cannot be had. */
 bool hf_starting_begin(const struct hf_entry *entry);
@@ -12,3 +13,5 @@ bool hf_starting_has(uint64_t id);
 
 /* Publishes the jobs whose entries are now on disk. */
 void hf_starting_advance(void);
+
+void hf_starting_serialize(struct hf_archive *archive);

@@ -425,3 +425,27 @@ void hf_submissions_each_grant(void (*visit)(void *data, const Hf__Claim *claim,
     HF_LIST_EACH (reservation, &reservations, struct reservation, link)
         visit(data, reservation->claim, reservation->grant);
 }
+
+static void serialize_reservation(struct hf_archive *archive, struct reservation *reservation)
+{
+    HF_ARCHIVE(archive, reservation->id);
+    HF_ARCHIVE_MESSAGE(archive, reservation->claim, claim);
+    HF_ARCHIVE_MESSAGE(archive, reservation->grant, grant);
+}
+
+void hf_submissions_serialize(struct hf_archive *archive, const struct hf_submitter *submitter)
+{
+    HF_ARCHIVE(archive, last_number, finished_count);
+    HF_ARCHIVE_RAW(archive, finished_jobs);
+    HF_ARCHIVE_LIST (archive, submission, submissions, struct submission, link) {
+        submission->submitter = submitter;
+        HF_ARCHIVE(archive, submission->id, submission->waited_ms, submission->claimed_view, submission->published);
+        HF_ARCHIVE_MESSAGE(archive, submission->spec, job_spec);
+        HF_ARCHIVE_MESSAGE(archive, submission->owner, owner);
+        HF_ARCHIVE_FD(archive, submission->held_fd);
+    }
+    HF_ARCHIVE_LIST (archive, reservation, reservations, struct reservation, link)
+        serialize_reservation(archive, reservation);
+    HF_ARCHIVE_LIST (archive, reservation, deferred, struct reservation, link)
+        serialize_reservation(archive, reservation);
+}

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 struct hf_submitter {
     bool (*still_waits)(uint64_t job);
@@ -46,3 +47,5 @@ void hf_submissions_tick(void);
 
 /* Calls `visit` for each grant of slots to a job that has no record yet. Only the coordinator has such grants. */
 void hf_submissions_each_grant(void (*visit)(void *data, const Hf__Claim *claim, const Hf__Grant *grant), void *data);
+
+void hf_submissions_serialize(struct hf_archive *archive, const struct hf_submitter *submitter);

@@ -85,3 +85,21 @@ void hf_daemon_exit(int status)
     alarm(EXIT_LIMIT_S);
     exit(status);
 }
+
+void hf_timer_serialize(struct hf_archive *archive, const char *name, struct hf_timer **timer,
+                        void (*callback)(void *data), void *data)
+{
+    uint64_t now_ms = hf_now_ms();
+    uint64_t due_ms = *timer && (*timer)->callback == callback ? now_ms + uv_timer_get_due_in(&(*timer)->handle) : 0;
+    hf_archive_number(archive, name, &due_ms, sizeof due_ms);
+    if (due_ms && hf_archive_loads(archive))
+        hf_timer_start(timer, due_ms - HF_MIN(due_ms, now_ms), callback, data);
+}
+
+int hf_poll_fd(const uv_poll_t *poll)
+{
+    int fd = -1;
+    if (poll && poll->loop)
+        uv_fileno((const uv_handle_t *)poll, &fd);
+    return fd;
+}

@@ -5,6 +5,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 #include "proto/wire/socket.h"
 
 struct hf_daemon {
@@ -38,3 +39,10 @@ uint64_t hf_wall_clock_us(void);
 void hf_close_later(int fd);
 
 _Noreturn void hf_daemon_exit(int status);
+
+/* Saves the timer only if it is set to call `callback`, so call this for each callback that the timer may have. */
+void hf_timer_serialize(struct hf_archive *archive, const char *name, struct hf_timer **timer,
+                        void (*callback)(void *data), void *data);
+
+/* The descriptor that `poll` watches, or -1 if `poll` is NULL or was never initialized. */
+int hf_poll_fd(const uv_poll_t *poll);

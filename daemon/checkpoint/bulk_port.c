@@ -96,14 +96,27 @@ void hf_bulk_port_pause(bool paused)
     uv_poll_start(&listener, paused ? 0 : UV_READABLE, on_connection);
 }
 
+static void serve(int fd, void (*admit)(SSL *ssl))
+{
+    on_admitted = admit;
+    uv_poll_init(hf_daemon.loop, &listener, fd);
+    hf_bulk_port_pause(false);
+}
+
 bool hf_bulk_port_open(uint16_t *port, void (*admit)(SSL *ssl))
 {
     int fd = hf_tcp_listen_within(hf_daemon.listen_address, hf_daemon.ports, port);
     if (fd < 0)
         return false;
     hf_tcp_defer_accept(fd);
-    on_admitted = admit;
-    uv_poll_init(hf_daemon.loop, &listener, fd);
-    hf_bulk_port_pause(false);
+    serve(fd, admit);
     return true;
+}
+
+void hf_bulk_port_serialize(struct hf_archive *archive, void (*admit)(SSL *ssl))
+{
+    int listening = hf_poll_fd(&listener);
+    HF_ARCHIVE_FD(archive, listening);
+    if (hf_archive_resumes(archive) && listening >= 0)
+        serve(listening, admit);
 }

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
+#include "daemon/base/background.h"
 #include "daemon/checkpoint/bulk_port.h"
 #include "daemon/checkpoint/bulk_threads.h"
 
@@ -41,7 +42,9 @@ static void on_header(void *data)
 {
     struct connection *connection = data;
     errno = 0;
-    if ((connection->image = receiver->begin(connection->header)) || errno != EAGAIN)
+    if ((connection->image = receiver->begin(connection->header)))
+        hf_background_begin();
+    if (connection->image || errno != EAGAIN)
         sem_post(&connection->answered);
     else
         hf_list_append(&waiting, &connection->link);
@@ -59,6 +62,7 @@ static void on_received(void *data)
 {
     struct outcome *outcome = data;
     receiver->received(outcome->header, outcome->image, outcome->cause);
+    hf_background_end();
     free(outcome);
 }
 
@@ -125,4 +129,11 @@ bool hf_bulk_listen(const struct hf_bulk_receiver *given)
 uint16_t hf_bulk_port(void)
 {
     return own_port;
+}
+
+void hf_bulk_serialize(struct hf_archive *archive, const struct hf_bulk_receiver *given)
+{
+    HF_ARCHIVE(archive, own_port);
+    hf_bulk_port_serialize(archive, admit);
+    receiver = own_port ? given : NULL;
 }

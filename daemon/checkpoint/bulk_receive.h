@@ -3,6 +3,7 @@
 
 #include "daemon/checkpoint/bulk_wire.h"
 #include "daemon/checkpoint/image.h"
+#include "proto/wire/archive.h"
 
 /* Both callbacks run on the event loop. */
 struct hf_bulk_receiver {
@@ -19,3 +20,6 @@ bool hf_bulk_listen(const struct hf_bulk_receiver *receiver);
 uint16_t hf_bulk_port(void);
 
 void hf_bulk_retry(void);
+
+/* The port stays open across an upgrade, but the connections are closed. */
+void hf_bulk_serialize(struct hf_archive *archive, const struct hf_bulk_receiver *given);

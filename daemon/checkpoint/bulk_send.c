@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/base/background.h"
 #include "daemon/checkpoint/bulk_threads.h"
 
 struct queued {
@@ -39,6 +40,7 @@ static void on_sent(void *data)
         item->shipment.failed(item->shipment.header.label, item->node, problem);
         free(problem);
     }
+    hf_background_end();
     hf_image_release(item->shipment.image);
     free(item);
 }
@@ -162,6 +164,7 @@ void hf_bulk_send(struct hf_shipment shipment, uint64_t node, const char *addres
     struct queued *item = hf_allocate(sizeof *item);
     *item = (struct queued){.shipment = shipment, .node = node};
     hf_image_retain(shipment.image);
+    hf_background_begin();
     snprintf(item->where, sizeof item->where, "%s port %u", address ? address : "its", port);
     pthread_mutex_lock(&lock);
     int cause = address ? enqueue(item, address, port) : EHOSTUNREACH;

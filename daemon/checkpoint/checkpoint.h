@@ -8,6 +8,7 @@
 
 #include "daemon/job/job.h"
 #include "proto/loop/stream.h"
+#include "proto/wire/archive.h"
 
 void hf_checkpoints_start(void);
 
@@ -51,3 +52,7 @@ char *hf_checkpoints_storage_problem(const struct hf_job *job);
 bool hf_checkpoints_have_saved(const struct hf_job *job, const char *name, uint64_t id, const char **problem);
 
 void hf_checkpoints_release(struct hf_job *job);
+
+/* The first is for what all jobs share, and must be loaded first. */
+void hf_checkpoints_serialize(struct hf_archive *archive);
+void hf_checkpoints_serialize_job(struct hf_archive *archive, struct hf_job *job);

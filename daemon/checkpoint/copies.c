@@ -165,6 +165,8 @@ static void on_received(struct hf_bulk_header header, struct hf_image *image, in
         hf_copies_conclude(job, part, cause ? strerror(cause) : NULL);
 }
 
+static const struct hf_bulk_receiver receiver = {begin_receiving, on_received};
+
 static uint64_t choose_source(const struct hf_job *job, const struct hf_part *part)
 {
     const Hf__Version *version = hf_version_by_id(job->record, part->key.id);
@@ -179,7 +181,6 @@ static uint64_t choose_source(const struct hf_job *job, const struct hf_part *pa
 
 static void ask_for(struct hf_job *job, struct hf_part *part)
 {
-    static const struct hf_bulk_receiver receiver = {begin_receiving, on_received};
     part->retry_at_ms = 0;
     part->source = part->origin ? part->origin : choose_source(job, part);
     /* If no node has this part or shard, compute it from the surviving shards. But do not compute a shard that is
@@ -332,5 +333,17 @@ void hf_copies_tick(struct hf_job *job)
     uint64_t now_ms = hf_now_ms();
     HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link)
         if (part->retry_at_ms && part->retry_at_ms <= now_ms)
+            ask_for(job, part);
+}
+
+void hf_copies_serialize(struct hf_archive *archive)
+{
+    hf_bulk_serialize(archive, &receiver);
+}
+
+void hf_copies_ask_again(struct hf_job *job)
+{
+    HF_LIST_EACH (part, &job->checkpoints->parts, struct hf_part, link)
+        if (part->source)
             ask_for(job, part);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/checkpoint/store.h"
+#include "proto/wire/archive.h"
 
 /* Asks the nodes that are to hold a new part's copies or shards to fetch them. Call it on the node whose rank stored
  * the part. */
@@ -22,3 +23,7 @@ void hf_copies_conclude(struct hf_job *job, struct hf_part *part, const char *ca
 
 void hf_copies_view_changed(struct hf_job *job);
 void hf_copies_tick(struct hf_job *job);
+
+/* After an upgrade, hf_copies_ask_again asks for the parts that may have been on their way. */
+void hf_copies_serialize(struct hf_archive *archive);
+void hf_copies_ask_again(struct hf_job *job);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/base/background.h"
 #include "daemon/checkpoint/copies.h"
 #include "daemon/checkpoint/holders.h"
 #include "daemon/checkpoint/rebuild.h"
@@ -261,7 +262,8 @@ void hf_disk_advance(struct hf_job *job)
     HF_LIST_EACH (duty, &disk->duties, struct duty, link)
         if (!disk->running && hf_list_empty(&disk->queue) && is_due(disk, duty, now_ms))
             enqueue(job, duty, false);
-    if (!disk->running && (disk->running = HF_LIST_FIRST(&disk->queue, struct hf_save, link))) {
+    if (!disk->running && !hf_background_winds_down() &&
+        (disk->running = HF_LIST_FIRST(&disk->queue, struct hf_save, link))) {
         hf_list_remove(&disk->running->link);
         disk->running->moved_ms = disk->started_ms = now_ms;
         hf_owner_run(job, hf_save_run, on_saved, disk->running);
@@ -381,7 +383,7 @@ bool hf_checkpoints_are_saving(struct hf_job *job)
     HF_LIST_EACH (duty, &disk->duties, struct duty, link)
         if (duty->ranks.count && !duty->has_tried_at_end && disk->is_ending)
             return true;
-    return false;
+    return !hf_list_empty(&disk->queue);
 }
 
 char *hf_checkpoints_storage_problem(const struct hf_job *job)
@@ -418,4 +420,29 @@ void hf_disk_release(struct hf_job *job)
     free(disk->problem);
     free(disk);
     job->checkpoints->disk = NULL;
+}
+
+static void serialize_save(struct hf_archive *archive, struct hf_pool *pool, struct hf_save *save)
+{
+    HF_ARCHIVE(archive, save->job, save->name, save->checkpoint_path, save->version.version, save->version.id,
+               save->ranks, save->metadata, save->is_ours, save->is_for_disk, save->last_written_id);
+    HF_ARCHIVE_ARRAY (archive, part, save->parts, save->part_count) {
+        HF_ARCHIVE(archive, part->rank, part->is_first_writer, part->bytes);
+        hf_archive_values(archive, "small", &part->small, part->small ? part->bytes : 0, 1);
+        hf_image_serialize(archive, pool, &part->image);
+    }
+}
+
+void hf_disk_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->checkpoints->disk) {
+        struct hf_disk *disk = disk_of(job);
+        HF_ARCHIVE(archive, disk->last_took_ms, disk->problem, disk->is_ending);
+        hf_timer_serialize(archive, "look", &disk->timer, on_timer, job);
+        HF_ARCHIVE_LIST (archive, duty, disk->duties, struct duty, link)
+            HF_ARCHIVE(archive, duty->name, duty->id, duty->due_ms, duty->last_written_id, duty->ranks, duty->written,
+                       duty->retry_at_ms, duty->retry_ms, duty->has_tried_at_end);
+        HF_ARCHIVE_LIST (archive, save, disk->queue, struct hf_save, link)
+            serialize_save(archive, job->checkpoints->pool, save);
+    }
 }

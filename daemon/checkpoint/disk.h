@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/checkpoint/store.h"
+#include "proto/wire/archive.h"
 
 /* Works out which of the version's parts this node must write, and schedules them. Call when all of the job's daemons
  * are known to have the version's commit, and whenever the nodes that hold its parts may have changed. */
@@ -34,3 +35,5 @@ bool hf_disk_is_worth_waiting_for(const struct hf_job *job, const char *name);
 bool hf_disk_needs(const struct hf_job *job, const struct hf_part *part);
 
 void hf_disk_release(struct hf_job *job);
+
+void hf_disk_serialize(struct hf_archive *archive, struct hf_job *job);

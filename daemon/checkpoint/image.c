@@ -249,3 +249,42 @@ unsigned hf_image_warm_layers(const struct hf_image *image, uint64_t *layer_byte
     *layer_bytes = image->series->capacity * HF_PAGE_BYTES;
     return warm_layers_of(image->series);
 }
+
+static void serialize_draft(struct hf_archive *archive, struct hf_draft *draft)
+{
+    HF_ARCHIVE(archive, draft->paged.bytes, draft->paged.table.fd, draft->paged.table.offset, draft->paged.layer_count,
+               draft->usable_layers, draft->sibling_count);
+    HF_ARCHIVE_SLOTS (archive, layer, draft->paged.layers, draft->paged.layer_count)
+        HF_ARCHIVE(archive, layer->fd, layer->offset);
+    HF_ARCHIVE_SLOTS (archive, sibling, draft->siblings, draft->sibling_count)
+        HF_ARCHIVE(archive, sibling->table.fd, sibling->table.offset, sibling->pages);
+}
+
+static void serialize_series(struct hf_archive *archive, struct hf_pool *pool, struct hf_series *series)
+{
+    if (hf_archive_loads(archive))
+        series->pool = hf_pool_retain(pool);
+    HF_ARCHIVE(archive, series->capacity, series->layer_count, series->is_warm, series->finished_count,
+               series->spare_bytes, series->needs_sweep, series->sweeps_warm_layers);
+    HF_ARCHIVE_SLOTS (archive, layer, series->layers, series->layer_count)
+        hf_space_serialize(archive, pool, layer);
+    HF_ARCHIVE_SLOTS (archive, table, series->tables, IMAGE_LIMIT)
+        hf_space_serialize(archive, pool, table);
+}
+
+void hf_image_serialize(struct hf_archive *archive, struct hf_pool *pool, struct hf_image **place)
+{
+    HF_ARCHIVE_SHARED (archive, "image", *place) {
+        struct hf_image *image = *place;
+        HF_ARCHIVE_SHARED (archive, "series", image->series)
+            serialize_series(archive, pool, image->series);
+        size_t slot = 0;
+        while (!hf_archive_loads(archive) && image->series->images[slot] != image)
+            slot++;
+        HF_ARCHIVE(archive, slot, image->is_finished, image->claimed_bytes);
+        image->series->images[slot] = image;
+        serialize_draft(archive, &image->draft);
+    }
+    if (hf_archive_loads(archive) && *place)
+        hf_image_retain(*place);
+}

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/checkpoint/pool.h"
+#include "proto/wire/archive.h"
 
 struct hf_image {
     unsigned references;
@@ -34,3 +35,6 @@ void hf_image_release(struct hf_image *image); /* accepts NULL */
 /* Returns a mask of the layers that keep the memory of replaced pages for reuse. Sets `*layer_bytes` to a layer's
  * size. */
 unsigned hf_image_warm_layers(const struct hf_image *image, uint64_t *layer_bytes);
+
+/* For one reference to an image, or NULL. */
+void hf_image_serialize(struct hf_archive *archive, struct hf_pool *pool, struct hf_image **place);

@@ -90,3 +90,11 @@ void hf_loans_end_all(struct hf_job *job)
     HF_LIST_EACH (loan, &job->checkpoints->loans, struct loan, link)
         hf_image_release(end(loan));
 }
+
+void hf_loans_serialize(struct hf_archive *archive, struct hf_checkpoints *store)
+{
+    HF_ARCHIVE_LIST (archive, loan, store->loans, struct loan, link) {
+        HF_ARCHIVE(archive, loan->proc, loan->key.id, loan->key.rank, loan->key.shard);
+        hf_image_serialize(archive, store->pool, &loan->image);
+    }
+}

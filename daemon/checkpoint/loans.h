@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/checkpoint/store.h"
+#include "proto/wire/archive.h"
 
 /* Lends the image to the process, and sends it `reply` with a description of the image. The loan takes over the
  * caller's reference to the image. */
@@ -14,3 +15,5 @@ struct hf_image *hf_loan_end(struct hf_job *job, uint32_t proc, struct hf_part_k
 
 size_t hf_loans_count(const struct hf_job *job, uint32_t proc);
 void hf_loans_end_all(struct hf_job *job);
+
+void hf_loans_serialize(struct hf_archive *archive, struct hf_checkpoints *store);

@@ -306,3 +306,26 @@ void hf_pool_chore(struct hf_pool *pool, void (*work)(void *data), void (*done)(
     else
         uv_queue_work(hf_daemon.loop, &chore->request, run_queued, end_queued);
 }
+
+static void serialize_arena(struct hf_archive *archive, struct hf_arena **arena)
+{
+    HF_ARCHIVE_SHARED (archive, "arena", *arena) {
+        HF_ARCHIVE_FD(archive, (*arena)->fd);
+        HF_ARCHIVE(archive, (*arena)->on_disk, (*arena)->end, (*arena)->gaps);
+    }
+}
+
+void hf_pool_serialize(struct hf_archive *archive, struct hf_pool *pool)
+{
+    HF_ARCHIVE(archive, pool->has_disk, pool->opening_cause);
+    HF_ARCHIVE_ARRAY (archive, arena, pool->arenas, pool->arena_count)
+        serialize_arena(archive, arena);
+}
+
+void hf_space_serialize(struct hf_archive *archive, struct hf_pool *pool, struct hf_space *space)
+{
+    serialize_arena(archive, &space->arena);
+    HF_ARCHIVE(archive, space->extent.fd, space->extent.offset, space->length, space->on_disk);
+    if (hf_archive_loads(archive) && space->arena)
+        hf_pool_retain(pool);
+}

@@ -5,6 +5,7 @@
 
 #include "daemon/job/job.h"
 #include "proto/layout/pages.h"
+#include "proto/wire/archive.h"
 
 struct hf_pool;
 
@@ -32,3 +33,6 @@ void hf_space_punch(struct hf_space space, uint64_t offset, uint64_t length);
 
 /* Calls `work` in another thread, and then `done` on the event loop. */
 void hf_pool_chore(struct hf_pool *pool, void (*work)(void *data), void (*done)(void *data), void *data);
+
+void hf_pool_serialize(struct hf_archive *archive, struct hf_pool *pool);
+void hf_space_serialize(struct hf_archive *archive, struct hf_pool *pool, struct hf_space *space);

@@ -80,3 +80,8 @@ void hf_room_give_back(uint64_t bytes)
 {
     room_at_rest += bytes;
 }
+
+void hf_room_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, unwritten, room_at_rest);
+}

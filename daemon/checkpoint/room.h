@@ -4,6 +4,7 @@
 #pragma once
 
 #include "proto/base/util.h"
+#include "proto/wire/archive.h"
 
 /* hf_room_claim returns whether `bytes` more fit in memory, and if so counts them as used. Call hf_room_settle once
  * they are written or abandoned: the kernel's figure for free memory is then accurate, and they must no longer be
@@ -13,3 +14,5 @@ void hf_room_settle(uint64_t bytes);
 
 /* Counts memory that hf_room_claim granted as available again. */
 void hf_room_give_back(uint64_t bytes);
+
+void hf_room_serialize(struct hf_archive *archive);

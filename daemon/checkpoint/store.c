@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/checkpoint/disk.h"
+#include "daemon/checkpoint/shards.h"
 
 static void (*on_pool_news)(uint64_t job);
 
@@ -129,4 +130,37 @@ void hf_store_report(struct hf_job *job)
 {
     HF_LIST_EACH (part, &job->checkpoints->storing, struct hf_part, storing)
         hf_part_report(job, part, false);
+}
+
+static void serialize_part(struct hf_archive *archive, struct hf_checkpoints *store, struct hf_part *part)
+{
+    bool is_rebuilding = part->name && !hf_list_empty(&part->rebuilding);
+    bool is_storing = part->name && !hf_list_empty(&part->storing);
+    HF_ARCHIVE(archive, part->key.id, part->key.rank, part->key.shard, part->name, part->needed, part->restarts,
+               part->part_bytes, part->problem, part->committed, part->is_counted_on, part->is_temporary);
+    HF_ARCHIVE(archive, part->origin, part->source, part->retry_at_ms, part->attempts, part->proc, is_rebuilding,
+               is_storing);
+    hf_archive_values(archive, "small", &part->small,
+                      part->small ? hf_shard_bytes(part->part_bytes, part->key.shard, part->needed) : 0, 1);
+    hf_image_serialize(archive, store->pool, &part->image);
+    HF_ARCHIVE_ARRAY (archive, copy, part->copies, part->copy_count)
+        HF_ARCHIVE(archive, copy->node, copy->made);
+    if (!hf_archive_loads(archive))
+        return;
+    hf_map_put(&store->parts_by_key, hash_of(part->key), part);
+    hf_list_init(&part->rebuilding);
+    hf_list_init(&part->storing);
+    if (is_rebuilding)
+        hf_list_append(&store->rebuilding, &part->rebuilding);
+    if (is_storing)
+        hf_list_append(&store->storing, &part->storing);
+}
+
+void hf_store_serialize(struct hf_archive *archive, struct hf_checkpoints *store)
+{
+    hf_pool_serialize(archive, store->pool);
+    HF_ARCHIVE(archive, store->decisions_followed, store->recovering_since_ms, store->waiting);
+    HF_ARCHIVE_RAW(archive, store->announced);
+    HF_ARCHIVE_LIST (archive, part, store->parts, struct hf_part, link)
+        serialize_part(archive, store, part);
 }

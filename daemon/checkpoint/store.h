@@ -5,6 +5,7 @@
 #include "daemon/checkpoint/image.h"
 #include "daemon/checkpoint/ring.h"
 #include "daemon/record/versions.h"
+#include "proto/wire/archive.h"
 
 /* Names a rank's part of the version `id`. `shard` is 0 for the whole part, or else the number of one of its shards. */
 struct hf_part_key {
@@ -95,3 +96,5 @@ struct hf_image *hf_store_begin_image(struct hf_job *job, struct hf_part_key key
  * `is_given_up` says that the checkpoint was abandoned. */
 void hf_part_report(struct hf_job *job, struct hf_part *part, bool is_given_up);
 void hf_store_report(struct hf_job *job);
+
+void hf_store_serialize(struct hf_archive *archive, struct hf_checkpoints *store);

@@ -7,6 +7,7 @@
 #include "daemon/checkpoint/holders.h"
 #include "daemon/checkpoint/loans.h"
 #include "daemon/checkpoint/rebuild.h"
+#include "daemon/checkpoint/room.h"
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
@@ -135,4 +136,24 @@ void hf_checkpoints_release(struct hf_job *job)
     hf_pool_release(store->pool);
     free(store);
     job->checkpoints = NULL;
+}
+
+void hf_checkpoints_serialize(struct hf_archive *archive)
+{
+    hf_room_serialize(archive);
+    hf_copies_serialize(archive);
+}
+
+void hf_checkpoints_serialize_job(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_IF (archive, "checkpoints", job->checkpoints) {
+        struct hf_checkpoints *store = job->checkpoints ? job->checkpoints : hf_store_of(job);
+        hf_store_serialize(archive, store);
+        hf_loans_serialize(archive, store);
+        hf_disk_serialize(archive, job);
+        if (hf_archive_resumes(archive)) {
+            hf_copies_ask_again(job);
+            hf_rebuild_soon(job);
+        }
+    }
 }

@@ -408,11 +408,18 @@ void hf_forming_start(const struct hf_endpoint *seeds, size_t seed_count, bool f
                       const struct hf_forming_listener *given)
 {
     static const struct hf_network_greeter greeter = {on_answered, on_introduced};
-    last = saved;
+    last = saved ? saved : last;
     forced = force;
     listener = given;
     started_ms = hf_now_ms();
     hf_network_set_greeter(&greeter);
     hf_calls_start(seeds, seed_count, is_heard);
     go_round(NULL);
+}
+
+void hf_forming_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, coming_cluster, coming_era);
+    HF_ARCHIVE_MESSAGE(archive, last, last_view);
+    HF_ARCHIVE_MESSAGE(archive, founding, founding);
 }

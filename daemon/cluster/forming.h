@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/cluster/calls.h"
+#include "proto/wire/archive.h"
 
 struct hf_forming_listener {
     /* Called when the daemon must restart as a new incarnation. If `for_good`, it must exit, as a restart would not
@@ -28,3 +29,6 @@ const Hf__LastView *hf_forming_last_view(void);
 
 /* Why the cluster has not formed, or an empty text. */
 const char *hf_forming_reason(void);
+
+/* For a daemon that is in its cluster. After loading, pass NULL to hf_forming_start as the last view. */
+void hf_forming_serialize(struct hf_archive *archive);

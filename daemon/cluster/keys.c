@@ -96,3 +96,12 @@ void hf_keys_change(uint64_t asker, const Hf__Rekey *step)
     is_writing = true;
     uv_queue_work(hf_daemon.loop, &change->work, write_files, on_written);
 }
+
+void hf_keys_serialize(struct hf_archive *archive)
+{
+    static uint8_t in_use[HF_KEY_BYTES];
+    memcpy(in_use, key, sizeof key);
+    HF_ARCHIVE_RAW(archive, in_use);
+    if (memcmp(in_use, key, sizeof key))
+        hf_archive_fail(archive, "%s does not hold the key that is in use; only holdfast rekey changes that", path);
+}

@@ -4,9 +4,13 @@
 #pragma once
 
 #include "admin.pb-c.h"
+#include "proto/wire/archive.h"
 
 /* Reads the files, and sets up TLS. */
 char *hf_keys_start(const char *path);
 
 /* Takes one step of a change, and tells the daemon `asker` when that is on disk. */
 void hf_keys_change(uint64_t asker, const Hf__Rekey *step);
+
+/* Loading only checks that hf_keys_start has read the same key as before. */
+void hf_keys_serialize(struct hf_archive *archive);

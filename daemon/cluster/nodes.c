@@ -70,6 +70,18 @@ static void set_forgotten(struct hf_node *node, bool forgotten)
     node->forgotten = forgotten;
 }
 
+static void set_down_because(struct hf_node *node, const char *text)
+{
+    free(node->down_because);
+    node->down_because = hf_format("%s", text);
+}
+
+static void set_member(struct hf_node *node, const Hf__Member *member)
+{
+    hf_message_free(node->member);
+    node->member = hf_message_copy(member);
+}
+
 static void changed(struct hf_node *node)
 {
     /* List a forgotten node again if it has rejoined. Advance its timestamp, so that this state wins over older copies
@@ -89,7 +101,7 @@ static struct hf_node *add(const Hf__Member *member)
     *node = (struct hf_node){.member = hf_message_copy(member),
                              .state = HF_NODE_DOWN,
                              .drain_reason = hf_format("%s", ""),
-                             .down_because = "its daemon is not in the cluster"};
+                             .down_because = hf_format("its daemon is not in the cluster")};
     hf_map_put(&nodes_by_name, key_of(member->name), node);
     sorted = false;
     return *HF_APPEND(nodes, node_count) = node;
@@ -138,9 +150,10 @@ uint32_t hf_node_recent_losses(const struct hf_node *node, uint64_t window_ms)
     return count;
 }
 
-static void note_loss(struct hf_node *node)
+static void note_loss(struct hf_node *node, const char *verdict)
 {
-    if (hf_verdict_is_planned(node->down_because))
+    set_down_because(node, verdict);
+    if (hf_verdict_is_planned(verdict))
         return;
     if (!node->loss_times_ms)
         node->loss_times_ms = hf_allocate(HF_REMEMBERED_LOSSES * sizeof *node->loss_times_ms);
@@ -152,8 +165,7 @@ void hf_nodes_view_changed(void)
     const struct hf_view *view = hf_daemon.cluster->view;
     for (size_t i = 0; i < node_count; i++) {
         if (nodes[i]->state != HF_NODE_DOWN && !hf_view_has(view, nodes[i]->member->id)) {
-            nodes[i]->down_because = hf_cluster_verdict_on(hf_daemon.cluster, nodes[i]->member->id);
-            note_loss(nodes[i]);
+            note_loss(nodes[i], hf_cluster_verdict_on(hf_daemon.cluster, nodes[i]->member->id));
             changed(nodes[i]);
         }
     }
@@ -162,16 +174,16 @@ void hf_nodes_view_changed(void)
         node = node ? node : add(view->members[place]);
         if (node->state != HF_NODE_DOWN)
             continue;
-        hf_message_free(node->member);
-        node->member = hf_message_copy(view->members[place]);
-        node->down_because = "";
+        if (node->member->id != view->members[place]->id)
+            set_member(node, view->members[place]);
+        set_down_because(node, "");
         changed(node);
     }
-    /* Tell the neighbours only about nodes that are down, or were ever drained, resumed or forgotten. They learn of the
-     * other nodes from the view. */
+    /* Tell the neighbours only about nodes that are down, or were ever drained, resumed, forgotten or upgraded. They
+     * learn of the other nodes from the view. */
     Hf__NodeTable *table = new_table();
     for (size_t i = 0; i < node_count; i++)
-        if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms)
+        if (nodes[i]->state == HF_NODE_DOWN || nodes[i]->drain_stamp_ms || nodes[i]->member->revision)
             add_record(table, nodes[i]);
     spread(table, 0);
 }
@@ -193,15 +205,22 @@ void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table)
     for (size_t i = 0; i < table->n_nodes; i++) {
         const Hf__NodeRecord *record = table->nodes[i];
         struct hf_node *node = record->member ? find(record->member->name) : NULL;
-        if (!record->member || (node && !is_newer(record, node)))
+        bool is_upgraded =
+            node && node->member->id == record->member->id && node->member->revision < record->member->revision;
+        bool is_amended = record->member && (!node || is_newer(record, node));
+        if (!is_upgraded && !is_amended)
             continue;
         node = node ? node : add(record->member);
-        free(node->drain_reason);
-        node->drained = record->drained;
-        node->evacuated = record->evacuated;
-        node->drain_reason = hf_format("%s", record->reason);
-        node->drain_stamp_ms = record->stamp;
-        set_forgotten(node, record->forgotten);
+        if (is_upgraded)
+            set_member(node, record->member);
+        if (is_amended) {
+            free(node->drain_reason);
+            node->drained = record->drained;
+            node->evacuated = record->evacuated;
+            node->drain_reason = hf_format("%s", record->reason);
+            node->drain_stamp_ms = record->stamp;
+            set_forgotten(node, record->forgotten);
+        }
         changed(node);
         add_record(news, node);
     }
@@ -253,4 +272,31 @@ char *hf_nodes_forget(const char *name)
     if (!hf_daemon.is_standing)
         return hf_format("only a standing cluster forgets nodes");
     return amend(name, HF_MESSAGE(NodeRecord, node_record, .reason = "", .forgotten = true));
+}
+
+uint32_t hf_nodes_slots(const Hf__Member *member)
+{
+    const struct hf_node *node = find(member->name);
+    return (node && node->member->id == member->id ? node->member : member)->slots;
+}
+
+void hf_nodes_announce_upgrade(void)
+{
+    Hf__NodeRecord *record = HF_MESSAGE(NodeRecord, node_record, .member = hf_daemon.self, .reason = "");
+    hf_nodes_merge(0, HF_MESSAGE(NodeTable, node_table, .n_nodes = 1, .nodes = &record));
+}
+
+void hf_nodes_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, forgotten_count);
+    HF_ARCHIVE_ARRAY (archive, place, nodes, node_count) {
+        struct hf_node *node = *place = *place ? *place : hf_allocate(sizeof *node);
+        HF_ARCHIVE_MESSAGE(archive, node->member, member);
+        HF_ARCHIVE(archive, node->state, node->drained, node->evacuated, node->drain_reason, node->drain_stamp_ms,
+                   node->down_because, node->forgotten, node->loss_count);
+        hf_archive_values(archive, "loss_times_ms", &node->loss_times_ms, node->loss_count ? HF_REMEMBERED_LOSSES : 0,
+                          sizeof *node->loss_times_ms);
+        if (hf_archive_loads(archive))
+            hf_map_put(&nodes_by_name, key_of(node->member->name), node);
+    }
 }

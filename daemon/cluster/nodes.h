@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 
 enum { HF_DRAIN_REASON_LIMIT = 1024, HF_REMEMBERED_LOSSES = 100 };
 
@@ -14,14 +15,14 @@ enum hf_node_state { HF_NODE_UP, HF_NODE_DRAINED, HF_NODE_DOWN };
 struct hf_node {
     Hf__Member *member; /* the node's latest daemon; holds the name and the slots */
     enum hf_node_state state;
-    bool drained;             /* stays set while the node is down */
-    bool evacuated;           /* drained, and to hold no checkpoints either */
-    char *drain_reason;       /* the administrator's text, or empty */
-    uint64_t drain_stamp_ms;  /* wall-clock time of the last drain, resume or forget; the newest wins */
-    const char *down_because; /* empty unless it is down */
-    bool forgotten;           /* removed from listings; only the callbacks of hf_nodes_listen see it */
-    uint32_t loss_count;      /* how often it went down other than by plan */
-    uint64_t *loss_times_ms;  /* the last of those, as a ring buffer of wall-clock times */
+    bool drained;            /* stays set while the node is down */
+    bool evacuated;          /* drained, and to hold no checkpoints either */
+    char *drain_reason;      /* the administrator's text, or empty */
+    uint64_t drain_stamp_ms; /* wall-clock time of the last drain, resume or forget; the newest wins */
+    char *down_because;      /* empty unless it is down */
+    bool forgotten;          /* removed from listings; only the callbacks of hf_nodes_listen see it */
+    uint32_t loss_count;     /* how often it went down other than by plan */
+    uint64_t *loss_times_ms; /* the last of those, as a ring buffer of wall-clock times */
 };
 
 /* The nodes, sorted by name as by strverscmp. Indexes are valid until the event loop's next iteration. */
@@ -52,3 +53,9 @@ void hf_nodes_listen(void (*listener)(const struct hf_node *node));
 void hf_nodes_view_changed(void);
 void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table);
 Hf__NodeTable *hf_nodes_export(void);
+
+/* hf_nodes_slots gives a member's slots, which an upgrade may have changed since the member joined.
+ * hf_nodes_announce_upgrade tells all daemons of the new revision of `hf_daemon.self`. */
+uint32_t hf_nodes_slots(const Hf__Member *member);
+void hf_nodes_announce_upgrade(void);
+void hf_nodes_serialize(struct hf_archive *archive);

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/base/background.h"
 #include "daemon/base/daemon.h"
 #include "daemon/base/folders.h"
 #include "daemon/cluster/nodes.h"
@@ -30,7 +31,7 @@ struct draft {
 };
 
 static const char *folder_path;
-static int folder = -1;
+static int folder = -1, lock = -1;
 static Hf__LastView *last_view;
 static uint64_t changes; /* the number of calls to hf_state_save */
 static struct hf_timer *timer;
@@ -80,7 +81,7 @@ char *hf_state_open(const char *directory, Hf__LastView **last)
         faccessat(folder, ".", W_OK, AT_EACCESS))
         return hf_format("cannot use the state folder %s: %s", directory, strerror(errno));
     /* Use lockf rather than flock: children do not inherit the lock, so it is released as soon as the daemon ends. */
-    int lock = openat(folder, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    lock = openat(folder, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (lock < 0 || lockf(lock, F_TLOCK, 0))
         return lock >= 0 && (errno == EAGAIN || errno == EACCES)
                    ? hf_format("another daemon is using the state folder %s", directory)
@@ -175,7 +176,7 @@ void hf_state_save(const Hf__LastView *last)
     last_view = hf_message_copy(last);
     changes++;
     if (!working && !timer)
-        hf_timer_start(&timer, 0, start_writing, NULL);
+        hf_timer_start(&timer, hf_background_pause_ms(), start_writing, NULL);
 }
 
 void hf_state_flush(void)
@@ -185,4 +186,11 @@ void hf_state_flush(void)
     struct draft draft = make_draft();
     write_draft(&draft);
     report(draft.cause);
+}
+
+void hf_state_serialize(struct hf_archive *archive)
+{
+    folder_path = hf_daemon.state_directory;
+    HF_ARCHIVE_FD(archive, folder);
+    HF_ARCHIVE_FD(archive, lock);
 }

@@ -38,6 +38,8 @@ enum {
 struct hf_control_upcalls hf_control_upcalls;
 
 static struct hf_list clients = HF_LIST_INIT(clients);
+static int *listeners;
+static size_t listener_count;
 
 struct hf_list *hf_clients_all(void)
 {
@@ -261,12 +263,14 @@ void hf_clients_tick(void)
     }
 }
 
+static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
+static const struct hf_sink client_sink = {.send = send_to_client, .is_client = true};
+
 /* Adds a client for `user` on the given descriptors, or returns NULL. Takes ownership of `user`. */
 static struct hf_client *open_as(int in, int out, pid_t pid, Hf__Owner *user)
 {
-    static const struct hf_stream_handler handler = {&hf__request__descriptor, on_request, on_ended};
     struct hf_client *client = hf_allocate(sizeof *client);
-    *client = (struct hf_client){.sink = {.send = send_to_client, .is_client = true}, .pid = pid, .user = user};
+    *client = (struct hf_client){.sink = client_sink, .pid = pid, .user = user};
     if (!(client->stream = hf_stream_open(hf_daemon.loop, in, out, &handler, client))) {
         hf_message_free(user);
         free(client);
@@ -359,12 +363,17 @@ static void on_connection(uv_poll_t *poll, HF_UNUSED int status, HF_UNUSED int e
     }
 }
 
-void hf_control_serve(int listener)
+static void serve_listener(int listener)
 {
     uv_poll_t *poll = hf_allocate(sizeof *poll);
     poll->data = NULL; /* holds the timer while accepting is paused */
     uv_poll_init(hf_daemon.loop, poll, listener);
     resume_accepting(poll);
+}
+
+void hf_control_serve(int listener)
+{
+    serve_listener(*HF_APPEND(listeners, listener_count) = listener);
 }
 
 bool hf_control_listen(void)
@@ -373,4 +382,25 @@ bool hf_control_listen(void)
     if (fd >= 0)
         hf_control_serve(fd);
     return fd >= 0;
+}
+
+void hf_control_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_ARRAY (archive, fd, listeners, listener_count) {
+        hf_archive_fd(archive, "fd", fd);
+        if (hf_archive_resumes(archive))
+            serve_listener(*fd);
+    }
+    HF_ARCHIVE_LIST (archive, client, clients, struct hf_client, link) {
+        client->sink = client_sink;
+        HF_ARCHIVE(archive, client->pid, client->job, client->awaited_job, client->logged_job, client->events_job,
+                   client->follows_events, client->snapshot_job, client->earlier_attempts, client->snapshot_purpose);
+        HF_ARCHIVE(archive, client->deferred_until_ms, client->is_queued, client->awaits_disk, client->upgraded_node,
+                   client->upgrade, client->has_spoken, client->overrun, client->stalled_ms);
+        HF_ARCHIVE_MESSAGE(archive, client->user, owner);
+        HF_ARCHIVE_MESSAGE(archive, client->deferred, request);
+        hf_timer_serialize(archive, "retry", &client->retry_timer, serve_deferred, client);
+        hf_stream_serialize(archive, &client->stream, hf_daemon.loop, &handler, client);
+        hf_sink_serialize_use(archive, client->job, &client->sink);
+    }
 }

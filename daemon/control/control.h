@@ -1,9 +1,11 @@
 /* The control socket, and the connections on it. */
 #pragma once
 
+#include "daemon/admission/submission.h"
 #include "daemon/database/entries.h"
 #include "daemon/job/job.h"
 #include "proto/loop/stream.h"
+#include "proto/wire/archive.h"
 
 struct hf_client {
     struct hf_sink sink;
@@ -34,6 +36,7 @@ struct hf_client {
     bool is_queued;       /* it is attached to `job`, which has not started */
     uint64_t awaits_disk; /* the ticket of the write that puts `job` in the queue, until that is answered; or 0 */
 
+    uint64_t upgraded_node, upgrade; /* the daemon whose upgrade it waits for, or 0, and the number of its request */
     bool has_spoken, overrun;
     unsigned requests_this_tick;
     uint64_t stalled_ms;
@@ -82,6 +85,8 @@ void hf_client_defer(struct hf_client *client, bool is_brief);
 struct hf_list *hf_clients_all(void);
 void hf_clients_tick(void);
 
+/* Connects a submission to the client that made it. */
+extern const struct hf_submitter hf_client_submitter;
 /* Serves a request about a job. Returns false for any other request. */
 bool hf_serve_job_request(struct hf_client *client, const Hf__Request *request);
 
@@ -106,3 +111,6 @@ void hf_clients_entry_changed(const Hf__Entry *entry, uint64_t from);
 void hf_clients_entries_settled(void);
 
 void hf_client_leave_queue(const struct hf_client *client);
+
+/* Load it after the jobs. */
+void hf_control_serialize(struct hf_archive *archive);

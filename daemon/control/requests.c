@@ -114,9 +114,10 @@ static void await_queue(struct hf_client *client, const Hf__JobSpec *spec)
     client->awaits_disk = hf_entry_find(client->job)->ticket;
 }
 
+const struct hf_submitter hf_client_submitter = {is_awaited, tell_of_refusal};
+
 static void submit(struct hf_client *client, const Hf__JobSpec *spec)
 {
-    static const struct hf_submitter submitter = {is_awaited, tell_of_refusal};
     char *problem = NULL;
     if (client->job)
         hf_client_refuse(client, "this connection is already attached to a job");
@@ -126,7 +127,8 @@ static void submit(struct hf_client *client, const Hf__JobSpec *spec)
         hf_client_refuse(client, "the cluster has not formed");
     else if (spec->singleton && hf_daemon.is_standing)
         hf_client_refuse(client, "a program that runs without mpiexec starts a daemon of its own");
-    else if (!(client->job = hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &submitter, &problem)))
+    else if (!(client->job =
+                   hf_submit(spec, client->user, hf_stream_take_fd(client->stream), &hf_client_submitter, &problem)))
         hf_client_refuse(client, "%s", problem);
     else if (spec->queue && hf_daemon.is_standing)
         await_queue(client, spec);

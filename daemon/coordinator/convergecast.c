@@ -336,3 +336,14 @@ void hf_convergecast_tick(struct hf_replica *replica)
         cluster->standing == HF_RUNNING)
         pass_on(replica);
 }
+
+void hf_convergecast_serialize(struct hf_archive *archive, struct hf_convergecast *gathering)
+{
+    HF_ARCHIVE(archive, gathering->lost_here, gathering->due_ms, gathering->applied.added, gathering->passed_on.added);
+    HF_ARCHIVE_MESSAGES(archive, gathering->own.facts, gathering->own.count, job_fact);
+    HF_ARCHIVE_MESSAGES(archive, gathering->waiting.facts, gathering->waiting.count, job_fact);
+    HF_ARCHIVE_VALUES(archive, gathering->applied.ids, gathering->applied.count);
+    HF_ARCHIVE_VALUES(archive, gathering->passed_on.ids, gathering->passed_on.count);
+    HF_ARCHIVE_SLOTS (archive, runs, gathering->received, STAGE_COUNT)
+        HF_ARCHIVE(archive, *runs);
+}

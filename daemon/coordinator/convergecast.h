@@ -13,6 +13,7 @@
 #pragma once
 
 #include "daemon/coordinator/replica.h"
+#include "proto/wire/archive.h"
 
 struct hf_convergecast *hf_convergecast_new(void);
 void hf_convergecast_free(struct hf_convergecast *convergecast);
@@ -35,3 +36,5 @@ void hf_convergecast_flush(struct hf_replica *replica);
 
 void hf_convergecast_tree_changed(struct hf_replica *replica);
 void hf_convergecast_tick(struct hf_replica *replica);
+
+void hf_convergecast_serialize(struct hf_archive *archive, struct hf_convergecast *gathering);

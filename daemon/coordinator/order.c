@@ -102,3 +102,9 @@ void hf_order_round_completed(struct hf_replica *replica)
     if (replica->order->awaits_round)
         hf_order_advance(replica);
 }
+
+void hf_order_serialize(struct hf_archive *archive, struct hf_order *order)
+{
+    HF_ARCHIVE(archive, order->decider, order->awaits_round, order->round, order->round_decisions);
+    HF_ARCHIVE_MESSAGE(archive, order->in_flight, job_fact);
+}

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "daemon/coordinator/replica.h"
+#include "proto/wire/archive.h"
 
 struct hf_order *hf_order_new(void);
 void hf_order_free(struct hf_order *order);
@@ -27,3 +28,5 @@ void hf_order_round_completed(struct hf_replica *replica);
 
 /* At the coordinator: makes or confirms the next decision. Call when the record or the view has changed. */
 void hf_order_advance(struct hf_replica *replica);
+
+void hf_order_serialize(struct hf_archive *archive, struct hf_order *order);

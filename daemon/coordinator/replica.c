@@ -269,12 +269,18 @@ static bool is_involved(const struct hf_replica *replica)
            hf_record_has_proc_on(record, self, record->world_first, record->confirmed_procs);
 }
 
+static struct hf_scope *scope_of(const struct hf_cluster *cluster, uint64_t job)
+{
+    struct hf_scope *own = hf_map_get(&cluster->scopes, job);
+    return own ? own : cluster->whole;
+}
+
 /* Adds a job's record to `set`. `view` is the number of the view in which the job was created, or 0 if the record comes
  * from a snapshot. */
 static void add(struct hf_replicas *set, Hf__Record *record, struct hf_effects effects, uint64_t view)
 {
     struct hf_cluster *cluster = set->cluster;
-    struct hf_scope *own = hf_map_get(&cluster->scopes, record->id), *scope = own ? own : cluster->whole;
+    struct hf_scope *scope = scope_of(cluster, record->id);
     struct hf_replica *replica = hf_allocate(sizeof *replica);
     *replica = (struct hf_replica){.set = set,
                                    .scope = scope,
@@ -478,4 +484,43 @@ bool hf_replica_is_held_up(const struct hf_replica *replica)
         if (hf_record_has_proc_on(replica->record, view->members[view->count + i]->id, 0, UINT32_MAX))
             return true;
     return false;
+}
+
+static void serialize_replica(struct hf_archive *archive, struct hf_replicas *set, struct hf_replica *replica)
+{
+    HF_ARCHIVE_MESSAGE(archive, replica->record, record);
+    HF_ARCHIVE(archive, replica->catching_up, replica->is_large);
+    HF_ARCHIVE_GROUP (archive, "order")
+        hf_order_serialize(archive, replica->order = replica->order ? replica->order : hf_order_new());
+    replica->convergecast = replica->convergecast ? replica->convergecast : hf_convergecast_new();
+    HF_ARCHIVE_GROUP (archive, "convergecast")
+        hf_convergecast_serialize(archive, replica->convergecast);
+    if (!hf_archive_loads(archive))
+        return;
+    if (!replica->record || !hf_record_is_whole(replica->record)) {
+        hf_archive_fail(archive, "this program cannot read a job's record");
+        return;
+    }
+    replica->set = set;
+    replica->scope = scope_of(set->cluster, replica->record->id);
+    replica->effects.wants_debug_log = set->wants_debug_log;
+    hf_map_put(&set->by_id, replica->record->id, replica);
+}
+
+void hf_replicas_serialize(struct hf_archive *archive, struct hf_replicas *set)
+{
+    HF_ARCHIVE(archive, set->has_all);
+    HF_ARCHIVE_LIST (archive, replica, set->unfinished, struct hf_replica, link)
+        serialize_replica(archive, set, replica);
+    struct hf_replica **finished = NULL;
+    size_t count = 0;
+    HF_MAP_EACH (replica, &set->by_id, struct hf_replica)
+        if (hf_list_empty(&replica->link))
+            *HF_APPEND(finished, count) = replica;
+    HF_ARCHIVE_ARRAY (archive, replica, finished, count) {
+        if (!*replica)
+            hf_list_init(&(*replica = hf_allocate(sizeof **replica))->link);
+        serialize_replica(archive, set, *replica);
+    }
+    free(finished);
 }

@@ -11,6 +11,7 @@
 
 #include "daemon/place/placement.h"
 #include "daemon/protocol/scope.h"
+#include "proto/wire/archive.h"
 
 struct hf_replica {
     struct hf_replicas *set;
@@ -115,3 +116,6 @@ ProtobufCBinaryData hf_replicas_save(const struct hf_replicas *set, uint64_t job
 void hf_replicas_load(struct hf_replicas *set, uint64_t job, ProtobufCBinaryData saved);
 
 void hf_replicas_tick(struct hf_replicas *set);
+
+/* Loads after the cluster. It calls none of the set's actions. */
+void hf_replicas_serialize(struct hf_archive *archive, struct hf_replicas *set);

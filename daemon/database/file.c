@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/base/background.h"
 #include "daemon/base/daemon.h"
 #include "daemon/job/owner.h"
 
@@ -134,7 +135,7 @@ static void on_written(HF_UNUSED void *data)
     settled = is_failing ? waiting.ticket : writing.ticket;
     is_writing = false;
     if (waiting.entries.count)
-        hf_timer_start(&timer, is_failing ? RETRY_MS : 0, start_writing, NULL);
+        hf_timer_start(&timer, is_failing ? RETRY_MS : hf_background_pause_ms(), start_writing, NULL);
     settled_listener();
 }
 
@@ -191,21 +192,23 @@ char *hf_database_file_open(const char *directory, void (*take)(Hf__Entry *entry
 {
     char *path = hf_format("%s/jobs.db", directory), *problem = NULL;
     /* SQLite gives its other files the mode of this one. */
-    close(open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
-    int error = sqlite3_open_v2(path, &writer, SQLITE_OPEN_READWRITE, NULL);
+    if (take)
+        close(open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    int error = sqlite3_open_v2(path, &writer, take ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL);
+    sqlite3_busy_timeout(writer, BUSY_MS);
     uint64_t format = error ? 0 : read_number("PRAGMA user_version");
     if (format > FORMAT)
         problem = hf_format("%s has format %d, and this release reads format %d", path, (int)format, FORMAT);
-    else if (error || (error = sqlite3_exec(writer, schema, NULL, NULL, NULL)) ||
+    else if (error ||
+             (error = sqlite3_exec(writer, take ? schema : "SELECT count(*) FROM unfinished", NULL, NULL, NULL)) ||
              (error = sqlite3_open_v2(path, &reader, SQLITE_OPEN_READONLY, NULL)))
         problem = hf_format("cannot use %s: %s%s", path, sqlite3_errstr(error),
                             error == SQLITE_CORRUPT || error == SQLITE_NOTADB
                                 ? "; remove it, and the daemon gets the jobs from the others"
                                 : "");
     free(path);
-    if (problem)
+    if (problem || !take)
         return problem;
-    sqlite3_busy_timeout(writer, BUSY_MS);
     sqlite3_exec(reader, "PRAGMA cache_size = -256", NULL, NULL, NULL);
     whole_until_ms = read_number("SELECT value FROM marks WHERE name = 'whole_until_ms'");
     read_entries(prepare(reader, "SELECT entry FROM unfinished", NULL, 0), take_unfinished, &take);
@@ -247,4 +250,18 @@ uint64_t hf_history_whole_until_ms(void)
 void hf_history_set_whole(bool whole)
 {
     is_whole = whole;
+}
+
+void hf_database_file_serialize(struct hf_archive *archive, bool (*merge)(const Hf__Entry *entry, uint64_t from))
+{
+    HF_ARCHIVE(archive, waiting.ticket, settled, is_failing, is_whole);
+    struct hf_map unwritten = waiting.entries;
+    HF_ARCHIVE_MESSAGE_MAP(archive, unwritten, entry);
+    if (!hf_archive_loads(archive))
+        return;
+    HF_MAP_EACH (entry, &unwritten, Hf__Entry) {
+        merge(entry, 0);
+        hf_message_free(entry);
+    }
+    hf_map_clear(&unwritten);
 }

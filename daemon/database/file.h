@@ -4,9 +4,11 @@
 
 #include "database.pb-c.h"
 #include "proto/base/util.h"
+#include "proto/wire/archive.h"
 
 /* Opens or makes the file in `directory`, and passes each unfinished job's entry to `take`, which then owns it. Returns
- * NULL, or an error message that the caller frees. */
+ * NULL, or an error message that the caller frees. Without `take`, it only checks the file, which another daemon may
+ * be using. */
 char *hf_database_file_open(const char *directory, void (*take)(Hf__Entry *entry));
 
 /* Stores a copy of the entry soon. Returns a ticket for hf_database_file_has_settled. */
@@ -32,3 +34,6 @@ void hf_history_read(const Hf__HistoryPlace *place, bool backwards, int64_t uid,
 /* The file has every job that ended before this time. After hf_history_set_whole(true), the time follows the clock. */
 uint64_t hf_history_whole_until_ms(void);
 void hf_history_set_whole(bool is_whole);
+
+/* Loading passes the entries that the file lacks to `merge`, which must put them again. */
+void hf_database_file_serialize(struct hf_archive *archive, bool (*merge)(const Hf__Entry *entry, uint64_t from));

@@ -21,6 +21,7 @@ struct neighbour {
 static struct neighbour *neighbours;
 static size_t neighbour_count;
 static bool has_parent, has_reported, is_synchronized;
+static uint64_t last_view;
 static void (*synchronized_listener)(void);
 
 static struct neighbour *find(uint64_t id)
@@ -111,8 +112,7 @@ static void go_up_if_children_are_done(void)
         report_done();
     } else {
         Hf__DatabaseMessage *offer = HF_MESSAGE(DatabaseMessage, database_message, .kind = KIND(OFFER));
-        EACH_UNFINISHED(entry)
-        {
+        EACH_UNFINISHED (entry) {
             *HF_APPEND(offer->stamps, offer->n_stamps) = entry->stored->info->id;
             *HF_APPEND(offer->stamps, offer->n_stamps) = hf_entry_version(entry->stored) + 1;
         }
@@ -130,9 +130,9 @@ static void on_offer(struct neighbour *child, const Hf__DatabaseMessage *offer)
         if (tell_if_newer(child, offer->stamps[i], offer->stamps[i + 1]) < offer->stamps[i + 1])
             *HF_APPEND(answer->stamps, answer->n_stamps) = offer->stamps[i];
     }
-    EACH_UNFINISHED(entry)
-    if (!hf_map_get(&offered, entry->stored->info->id))
-        tell(child, entry->stored);
+    EACH_UNFINISHED (entry)
+        if (!hf_map_get(&offered, entry->stored->info->id))
+            tell(child, entry->stored);
     send_after_news(child, answer);
     free(answer->stamps);
     hf_map_clear(&offered);
@@ -202,7 +202,6 @@ void hf_database_receive(uint64_t from, const Hf__DatabaseMessage *message)
 
 void hf_database_view_changed(void)
 {
-    static uint64_t last_view;
     const struct hf_view *view = hf_daemon.cluster->view;
     int place = hf_view_index(view, hf_daemon.self->id);
     /* A daemon that has missed a view may have been dropped by its neighbours meanwhile. */
@@ -241,4 +240,12 @@ void hf_database_sync_start(void (*on_synchronized)(void))
 {
     synchronized_listener = on_synchronized;
     hf_entries_listen(pass_on);
+}
+
+void hf_database_serialize(struct hf_archive *archive)
+{
+    hf_database_file_serialize(archive, hf_entries_merge);
+    HF_ARCHIVE(archive, has_parent, has_reported, is_synchronized, last_view);
+    HF_ARCHIVE_ARRAY (archive, neighbour, neighbours, neighbour_count)
+        HF_ARCHIVE(archive, neighbour->id, neighbour->is_in_step, neighbour->is_done, neighbour->owes_history);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/database/entries.h"
+#include "proto/wire/archive.h"
 
 /* `on_synchronized` is called at the coordinator when hf_database_is_synchronized becomes true. */
 void hf_database_sync_start(void (*on_synchronized)(void));
@@ -16,3 +17,6 @@ void hf_database_receive(uint64_t from, const Hf__DatabaseMessage *message);
 
 /* Sends the changes of this turn of the event loop. */
 void hf_database_send_news(void);
+
+/* Save it once the news has been sent. Load it once the file is open, and before there are listeners. */
+void hf_database_serialize(struct hf_archive *archive);

@@ -27,6 +27,8 @@ static struct share {
 } of_jobs = {HF_LIST_INIT(of_jobs.entries), 0, JOB_EVENT_LIMIT},
   of_cluster = {HF_LIST_INIT(of_cluster.entries), 0, CLUSTER_EVENT_LIMIT};
 
+static struct hf_view *before; /* the view that hf_events_view_changed saw last */
+
 static void make_room(struct share *share)
 {
     if (share->count < share->limit) {
@@ -131,7 +133,6 @@ void hf_events_apply(const Hf__JobFact *fact)
 
 void hf_events_view_changed(void)
 {
-    static struct hf_view *before;
     struct hf_view *now = hf_daemon.cluster->view;
     /* A private cluster's daemons leave one by one when its job is over. Do not report those as lost nodes. */
     bool dissolving = !hf_daemon.is_standing && hf_jobs_all()->count && hf_list_empty(hf_jobs_unfinished());
@@ -149,4 +150,19 @@ void hf_events_view_changed(void)
     hf_log_debug("is in view %" PRIu64 ", of %d node%s", now->number, now->count, now->count == 1 ? "" : "s");
     hf_view_release(before);
     before = hf_view_retain(now);
+}
+
+void hf_events_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_LIST (archive, entry, entries, struct entry, by_time) {
+        HF_ARCHIVE_MESSAGE(archive, entry->event, event);
+        HF_ARCHIVE(archive, entry->reader, entry->sources);
+        if (hf_archive_loads(archive)) {
+            struct share *share = entry->event->job ? &of_jobs : &of_cluster;
+            hf_list_append(&share->entries, &entry->by_arrival);
+            share->count++;
+        }
+    }
+    if (hf_archive_resumes(archive))
+        before = hf_view_retain(hf_daemon.cluster->view);
 }

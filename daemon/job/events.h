@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* The broadcast topics for the cluster's own events and for jobs' events. No job has these ids. */
 enum { HF_EVENTS_TOPIC = 0xe7e275, HF_JOB_EVENTS_TOPIC };
@@ -24,3 +25,5 @@ void hf_events_apply(const Hf__JobFact *fact);
 
 /* At the coordinator: publishes an event for each node that has joined or gone. */
 void hf_events_view_changed(void);
+
+void hf_events_serialize(struct hf_archive *archive);

@@ -107,3 +107,10 @@ void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, i
 {
     hf_job_end_as(job, HF__JOB_INFO__END__NONE, status, reason, signal_number);
 }
+
+void hf_job_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE(archive, job->was_met, job->collected_at_ms, job->preempted_at_ms, job->spread_at_restart,
+               job->judged_failures);
+    HF_ARCHIVE_FD(archive, job->held_fd);
+}

@@ -5,6 +5,7 @@
 #include "daemon/base/daemon.h"
 #include "daemon/coordinator/replica.h"
 #include "proto/layout/control_block.h"
+#include "proto/wire/archive.h"
 #include "rank.pb-c.h"
 
 /* Where a job's output and status go: an mpiexec, or a log file. */
@@ -131,3 +132,6 @@ void hf_job_route(const struct hf_job *job, uint64_t node, Hf__JobMessage *messa
 void hf_job_end(const struct hf_job *job, uint32_t status, const char *reason, int signal_number);
 void hf_job_end_as(const struct hf_job *job, Hf__JobInfo__End end, uint32_t status, const char *reason,
                    int signal_number);
+
+/* For the fields that belong to no other folder. */
+void hf_job_serialize(struct hf_archive *archive, struct hf_job *job);

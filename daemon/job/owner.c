@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/base/background.h"
 #include "proto/base/thread.h"
 
 struct errand {
@@ -72,6 +73,7 @@ static void on_ended(uv_async_t *handle)
     if (errand->threaded)
         pthread_join(errand->thread, NULL);
     hf_message_free(errand->owner);
+    hf_background_end();
     errand->done(handle->data);
     uv_close((uv_handle_t *)handle, free_errand);
 }
@@ -82,6 +84,7 @@ void hf_owner_run_as(const Hf__Owner *owner, void (*work)(void *data, int proble
     struct errand *errand = hf_allocate(sizeof *errand);
     *errand =
         (struct errand){.ended.data = data, .owner = owner ? hf_message_copy(owner) : NULL, .work = work, .done = done};
+    hf_background_begin();
     uv_async_init(hf_daemon.loop, &errand->ended, on_ended);
     int problem = hf_thread_start(&errand->thread, run, errand);
     errand->threaded = !problem;

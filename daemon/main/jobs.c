@@ -261,3 +261,15 @@ void hf_jobs_tick(void)
     hf_accounting_tick();
     hf_clients_tick();
 }
+
+void hf_jobs_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_GROUP (archive, "replicas")
+        hf_replicas_serialize(archive, hf_jobs_replicas());
+    if (!hf_archive_has_failed(archive))
+        hf_lifecycle_serialize(archive);
+    HF_ARCHIVE_LIST (archive, early, early_messages, struct early_message, link) {
+        HF_ARCHIVE(archive, early->from, early->waited_ms);
+        HF_ARCHIVE_MESSAGE(archive, early->message, job_message);
+    }
+}

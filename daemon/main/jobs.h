@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Call when `hf_daemon.cluster` has been made. */
 void hf_jobs_start(void);
@@ -14,3 +15,5 @@ void hf_jobs_view_changed(void);
 void hf_jobs_synchronized(const struct hf_scope *scope);
 void hf_jobs_standing_changed(enum hf_standing standing, const char *reason);
 void hf_jobs_tick(void);
+
+void hf_jobs_serialize(struct hf_archive *archive);

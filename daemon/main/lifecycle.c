@@ -4,6 +4,7 @@
 #include "daemon/admin/hangs.h"
 #include "daemon/admin/sick_nodes.h"
 #include "daemon/admission/submission.h"
+#include "daemon/checkpoint/checkpoint.h"
 #include "daemon/control/control.h"
 #include "daemon/job/connected.h"
 #include "daemon/protocol/directory.h"
@@ -11,10 +12,15 @@
 #include "daemon/ranks/inject.h"
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
+#include "daemon/ranks/serialize.h"
 #include "daemon/ranks/snapshots.h"
+#include "daemon/stdio/input.h"
+#include "daemon/stdio/output.h"
 #include "daemon/stdio/sink.h"
 #include "daemon/stdio/transcript.h"
 #include "proto/base/crash_point.h"
+
+#include <stdlib.h>
 
 /* Finished jobs are forgotten, oldest first, when their count or their total size exceeds these limits. */
 enum { KEPT_JOB_LIMIT = 500, KEPT_BYTE_LIMIT = 32 * HF_MIB };
@@ -46,6 +52,14 @@ static void count_bytes(struct hf_job *job)
 {
     kept_bytes -= job->kept_bytes;
     kept_bytes += job->kept_bytes = hf_replica_bytes(job->replica);
+}
+
+static void keep(struct hf_job *job)
+{
+    hf_list_remove(&job->link);
+    hf_list_append(&kept, &job->link);
+    kept_count++;
+    count_bytes(job);
 }
 
 static void stop_keeping(struct hf_job *job)
@@ -104,10 +118,7 @@ void hf_lifecycle_finished(struct hf_job *job)
 {
     hf_hangs_stop(job);
     hf_ranks_release(job);
-    hf_list_remove(&job->link);
-    hf_list_append(&kept, &job->link);
-    kept_count++;
-    count_bytes(job);
+    keep(job);
     HF_CRASH_POINT("job.finished");
     hf_submissions_job_finished(job);
     hf_sick_nodes_judge(job);
@@ -132,4 +143,43 @@ void hf_lifecycle_forgotten(struct hf_job *job)
     hf_transcript_free(job);
     hf_farewells_release(job);
     hf_job_free(job);
+}
+
+static void serialize_job(struct hf_archive *archive, struct hf_job *job)
+{
+    uint64_t id = job ? job->id : 0;
+    bool is_listed = job && !hf_list_empty(&job->link);
+    HF_ARCHIVE(archive, id, is_listed);
+    if (!job) {
+        job = hf_job_new(hf_map_get(&hf_jobs_replicas()->by_id, id));
+        if (!job->record->finished)
+            hf_hangs_start(job);
+        else if (is_listed)
+            keep(job);
+        else
+            hf_list_remove(&job->link);
+    }
+    hf_job_serialize(archive, job);
+    hf_sink_serialize(archive, job);
+    hf_transcript_serialize(archive, job);
+    hf_output_serialize(archive, job);
+    hf_input_serialize(archive, job);
+    hf_ranks_serialize(archive, job);
+    hf_checkpoints_serialize_job(archive, job);
+}
+
+void hf_lifecycle_serialize(struct hf_archive *archive)
+{
+    struct hf_job **jobs = NULL;
+    size_t count = 0;
+    HF_LIST_EACH (job, hf_jobs_unfinished(), struct hf_job, link)
+        *HF_APPEND(jobs, count) = job;
+    HF_LIST_EACH (job, &kept, struct hf_job, link)
+        *HF_APPEND(jobs, count) = job;
+    HF_MAP_EACH (job, hf_jobs_all(), struct hf_job)
+        if (hf_list_empty(&job->link))
+            *HF_APPEND(jobs, count) = job;
+    HF_ARCHIVE_ARRAY (archive, job, jobs, count)
+        serialize_job(archive, *job);
+    free(jobs);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* `listener` is called when a job has appeared, and when it has finished. Setting one is optional. */
 void hf_lifecycle_listen(void (*listener)(struct hf_job *job));
@@ -19,3 +20,6 @@ void hf_lifecycle_forgotten(struct hf_job *job);
 /* These tell all daemons to forget finished jobs: the first when too many are kept, the second when memory is short. */
 void hf_lifecycle_forget_surplus(void);
 void hf_lifecycle_forget_for_memory(void);
+
+/* For all jobs. Load it after their records. */
+void hf_lifecycle_serialize(struct hf_archive *archive);

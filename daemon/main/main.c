@@ -25,6 +25,7 @@ static void prepare_private(bool in_background)
         _exit(0);
     /* The daemon must outlive its terminal and its launcher's connection. */
     setsid();
+    signal(SIGHUP, SIG_IGN);
     /* Ignore these signals: a batch scheduler sends them to every process of a job, but means them for the ranks. */
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
@@ -43,15 +44,17 @@ static void start_private(void)
 int main(int argc, char **argv)
 {
     hf_daemon.is_standing = argc < 2 || strcmp(argv[1], "--private");
-    if (hf_daemon.is_standing)
+    struct hf_inheritance inheritance = {.archive_fd = -1};
+    if (hf_daemon.is_standing) {
+        inheritance = hf_upgrade_prepare(argv);
         hf_standing_prepare(argv);
-    else
+    } else {
         prepare_private(argc > 2 && !strcmp(argv[2], "--background"));
-    signal(SIGHUP, SIG_IGN);
+    }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     hf_node_wire();
-    if (!hf_reaper_start(argv)) {
+    if (!inheritance.is_trial && !hf_reaper_start(argv, inheritance.archive_fd < 0 ? NULL : &inheritance.reaper)) {
         hf_log("cannot start the reaper process: %m");
         return 1;
     }
@@ -65,7 +68,7 @@ int main(int argc, char **argv)
     }
     hf_processes_start();
     if (hf_daemon.is_standing)
-        hf_standing_start();
+        hf_standing_start(inheritance);
     else
         start_private();
     uv_run(hf_daemon.loop, UV_RUN_DEFAULT);

@@ -1,6 +1,7 @@
 #include "daemon/main/node.h"
 
 #include <malloc.h>
+#include <signal.h>
 
 #include "daemon/admin/admin.h"
 #include "daemon/admin/eviction.h"
@@ -13,6 +14,7 @@
 #include "daemon/job/outage.h"
 #include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
+#include "daemon/main/upgrade.h"
 #include "daemon/net/network.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/inspector.h"
@@ -38,6 +40,7 @@ static void view_changed(HF_UNUSED void *context, const struct hf_view *before, 
     hf_nodes_view_changed();
     hf_outage_view_changed(before, now);
     hf_jobs_view_changed();
+    hf_upgrades_view_changed();
 }
 
 static void standing_changed(HF_UNUSED void *context, enum hf_standing standing, const char *reason)
@@ -65,6 +68,10 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_keys_change(from, node_message->rekey);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REKEYED)
         hf_rekey_take_answer(from, node_message->rekeyed);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_UPGRADE && hf_daemon.is_standing)
+        hf_upgrade_begin(from, node_message->upgrade->number);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_UPGRADED)
+        hf_upgrades_take_answer(from, node_message->upgraded);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LATE_MS)
         hf_slow_node_was_late(node_message->late_ms);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_LEAVE)
@@ -146,6 +153,7 @@ static void before_poll(HF_UNUSED uv_prepare_t *prepare)
     hf_database_send_news();
     hf_network_flush();
     hf_mailboxes_deliver();
+    hf_upgrade_advance();
 }
 
 static void notify(struct hf_job *job, uint32_t proc, const Hf__Notice *notice)
@@ -197,4 +205,11 @@ void hf_node_start(struct hf_cluster_settings settings,
     hf_node_configure(settings);
     uv_prepare_init(hf_daemon.loop, &prepare);
     uv_prepare_start(&prepare, before_poll);
+}
+
+void hf_node_resume(void)
+{
+    uv_timer_start(&ticker, on_tick, 0, hf_cluster_tick_ms(hf_daemon.cluster));
+    /* Ranks may have exited while no program was there to hear of it. */
+    raise(SIGCHLD);
 }

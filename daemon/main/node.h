@@ -13,3 +13,5 @@ void hf_node_start(struct hf_cluster_settings settings,
 
 /* Sets the node timeout and the pause limit. Call it only before the daemon has a view. */
 void hf_node_configure(struct hf_cluster_settings settings);
+/* Call once an upgrade has loaded the state. */
+void hf_node_resume(void);

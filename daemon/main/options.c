@@ -34,7 +34,6 @@ static const char *const log_levels[] = {
     [HF_LOG_ERROR] = "error", [HF_LOG_WARNING] = "warning", [HF_LOG_INFO] = "info", [HF_LOG_DEBUG] = "debug"};
 
 static struct hf_daemon_options *options;
-static const char *config_path;
 static bool shows_config;
 static char *base_directory; /* relative paths are resolved against it */
 
@@ -235,7 +234,7 @@ static const char *set_slots_per_user(const char *value)
 
 static const char *set_config(const char *value)
 {
-    config_path = value;
+    options->config_path = value;
     return NULL;
 }
 
@@ -418,14 +417,14 @@ void hf_daemon_options_read(struct hf_daemon_options *given, char **argv)
         word = take_option(word);
     /* Skip the default config file only if it does not exist. Ignoring an unreadable one would lose its `join` setting,
      * and the daemon would found a cluster of its own. */
-    if (!config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
-        config_path = HF_SYSTEM_CONFIG;
-    if (config_path) {
+    if (!options->config_path && (!lstat(HF_SYSTEM_CONFIG, &(struct stat){0}) || errno != ENOENT))
+        options->config_path = HF_SYSTEM_CONFIG;
+    if (options->config_path) {
         char *path = NULL;
-        set_path(&path, config_path);
+        set_path(&path, options->config_path);
         replace(&base_directory, hf_format("%s", dirname(path)));
         free(path);
-        hf_config_file_read(config_path, take_from_file);
+        hf_config_file_read(options->config_path, take_from_file);
     }
     if (shows_config)
         show_config();

@@ -8,6 +8,7 @@
 
 struct hf_daemon_options {
     char *name, *key_path, *socket_path, *state_directory;
+    const char *config_path;       /* or NULL */
     char *rack, *checkpoint_cache; /* NULL unless they are given */
     struct hf_endpoint listen, *seeds;
     size_t seed_count;

@@ -7,7 +7,6 @@
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,16 +27,19 @@
 #include "daemon/main/jobs.h"
 #include "daemon/main/node.h"
 #include "daemon/main/options.h"
+#include "daemon/main/serialize.h"
+#include "daemon/main/upgrade.h"
 #include "daemon/net/identity.h"
+#include "daemon/net/link.h"
 #include "daemon/net/network.h"
 #include "daemon/ranks/cgroups.h"
+#include "daemon/ranks/rlimits.h"
 #include "daemon/ranks/shutdown.h"
 
 enum { HAND_OVER_POLL_MS = 5 };
 
 static struct hf_daemon_options options;
-static char **command, *program;
-static struct rlimit inherited_files;
+static char **command;
 static sigset_t stop_signals;
 static bool has_run;
 static uint64_t stop_by_ms;
@@ -48,20 +50,18 @@ void hf_standing_prepare(char **argv)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    /* The stop signals are blocked and read from a signalfd, not caught by a handler, so that a signal that comes while
+    /* These signals are blocked and read from a signalfd, not caught by a handler, so that a signal that comes while
      * the daemon re-executes itself stays pending. */
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGTERM);
     sigaddset(&stop_signals, SIGINT);
-    sigprocmask(SIG_SETMASK, &stop_signals, NULL);
+    sigset_t blocked = stop_signals;
+    sigaddset(&blocked, SIGHUP);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     hf_daemon_options_read(&options, argv);
     hf_log_set_level(options.log_level);
     command = argv;
-    program = realpath("/proc/self/exe", NULL);
-    getrlimit(RLIMIT_NOFILE, &inherited_files);
-    hf_daemon.state_directory = options.state_directory;
-    hf_daemon.ports = options.ports;
-    hf_daemon.socket_path = hf_format("@holdfastd.%016" PRIx64, hf_random_id());
+    hf_settings_note(&options);
 }
 
 static void exit_if(char *problem)
@@ -106,9 +106,9 @@ static void start_again(const char *reason, bool for_good)
         if (!has_run || strcmp(*word, "--force"))
             *kept++ = *word;
     *kept = NULL;
-    setrlimit(RLIMIT_NOFILE, &inherited_files);
+    hf_rlimits_restore();
     hf_log_flush();
-    execv(program ? program : "/proc/self/exe", command);
+    execv(hf_upgrade_program(), command);
     exit_if(hf_format("cannot run %s again: %s", command[0], strerror(errno)));
 }
 
@@ -219,45 +219,102 @@ static void on_entries_settled(void)
 static void start_queue(void)
 {
     hf_queue_rules = options.queue_rules;
-    exit_if(hf_entries_open(options.state_directory));
     hf_entries_listen(on_entry_changed);
     hf_database_file_on_settled(on_entries_settled);
     hf_database_sync_start(hf_accounting_tick);
 }
 
-void hf_standing_start(void)
+static void make_identity(void)
 {
     char *address = address_to_listen_on(options.listen.host);
     bool everywhere = !strcmp(address, "::");
     hf_daemon.listen_address = address;
+    hf_daemon.socket_path = hf_format("@holdfastd.%016" PRIx64, hf_random_id());
     hf_daemon.self = hf_identity_new(options.name, everywhere);
     hf_daemon.self->slots = options.slots;
     hf_daemon.self->rack = options.rack ? options.rack : "";
-    hf_daemon.checkpoint_cache = options.checkpoint_cache;
     hf_daemon.self->port = options.listen.port;
     hf_daemon.self->bound_address = everywhere ? "" : address;
+    hf_link_describe_program(hf_daemon.self);
+}
 
-    Hf__LastView *last;
+static void apply_settings(void)
+{
+    hf_daemon.state_directory = options.state_directory;
+    hf_daemon.ports = options.ports;
+    hf_daemon.checkpoint_cache = options.checkpoint_cache;
     exit_if(hf_keys_start(options.key_path));
     if (options.checkpoint_cache && !hf_make_folders(options.checkpoint_cache))
         exit_if(hf_format("cannot make the checkpoint cache %s: %s", options.checkpoint_cache, strerror(errno)));
+}
+
+/* Returns the last view in the state file. */
+static Hf__LastView *start_afresh(void)
+{
+    Hf__LastView *last;
+    make_identity();
+    apply_settings();
+    const char *address = hf_daemon.listen_address;
     exit_if(hf_state_open(options.state_directory, &last));
-    start_queue();
+    exit_if(hf_entries_open(options.state_directory));
     hf_cgroups_start(options.name);
     if (!hf_network_start(address))
         exit_if(hf_format("cannot listen on %s port %u: %s", address, options.listen.port, strerror(errno)));
     exit_if(open_control_socket(options.socket_path));
+    hf_node_start(options.cluster, on_standing);
+    hf_outage_allow_waiting(!options.node_timeout_given);
+    hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
+    return last;
+}
 
+static void take_over(struct hf_inheritance inheritance)
+{
+    struct hf_archive *archive = hf_upgrade_open(inheritance);
+    has_run = !hf_archive_has_failed(archive) && hf_identity_serialize(archive, &options);
+    apply_settings();
+    if (has_run && !hf_archive_has_failed(archive)) {
+        exit_if(inheritance.is_trial ? hf_database_file_open(options.state_directory, NULL)
+                                     : hf_entries_open(options.state_directory));
+        hf_node_start(options.cluster, on_standing);
+        hf_daemon_serialize(archive);
+    }
+    exit_if(hf_archive_close(archive));
+    if (inheritance.is_trial)
+        hf_upgrade_end_trial();
+    hf_cgroups_start(options.name);
+    hf_node_resume();
+    hf_state_save(hf_forming_last_view());
+}
+
+static void serialize(struct hf_archive *archive)
+{
+    if (hf_identity_serialize(archive, &options))
+        hf_daemon_serialize(archive);
+}
+
+static void read_settings_anew(void)
+{
+    start_again("reading its settings anew", false);
+}
+
+void hf_standing_start(struct hf_inheritance inheritance)
+{
+    Hf__LastView *last = NULL;
+    if (inheritance.archive_fd < 0)
+        last = start_afresh();
+    else
+        take_over(inheritance);
     static uv_poll_t signals;
     if (uv_poll_init(hf_daemon.loop, &signals, signalfd(-1, &stop_signals, SFD_NONBLOCK | SFD_CLOEXEC)))
         exit_if(hf_format("cannot watch for signals: %s", strerror(errno)));
     uv_poll_start(&signals, UV_READABLE, on_stop_signal);
+    hf_upgrade_listen(serialize, options.config_path, read_settings_anew);
+    if (!last)
+        hf_upgrade_finish(hf_settings_kept());
+    start_queue();
     hf_nodes_listen(on_node_changed);
-    hf_node_start(options.cluster, on_standing);
     hf_sick_nodes_start(options.quarantine_losses, options.quarantine_ms);
     hf_health_start(options.health_check, options.health_interval_ms);
-    hf_outage_allow_waiting(!options.node_timeout_given);
-    hf_log_info("listening on %s port %u and on %s", address, options.listen.port, options.socket_path);
     static const struct hf_forming_listener listener = {start_again, hf_node_configure, hf_outage_allow_waiting};
     hf_forming_start(options.seeds, options.seed_count, options.force, last, &listener);
 }

@@ -3,7 +3,9 @@
  * exit. */
 #pragma once
 
+#include "daemon/main/upgrade.h"
+
 /* Reads the settings. Call before hf_reaper_start forks the reaper process. */
 void hf_standing_prepare(char **argv);
 
-void hf_standing_start(void);
+void hf_standing_start(struct hf_inheritance inheritance);

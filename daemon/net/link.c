@@ -50,10 +50,21 @@ static void flush(struct hf_link *link)
     await(link, UV_READABLE);
 }
 
+bool hf_link_shares_version(uint32_t newest, uint32_t oldest)
+{
+    return newest >= HF_OLDEST_LINK_VERSION && (oldest ? oldest : newest) <= HF_LINK_VERSION;
+}
+
+void hf_link_describe_program(Hf__Member *self)
+{
+    self->version = HF_VERSION;
+    self->link_version = HF_LINK_VERSION;
+    self->oldest_link_version = HF_OLDEST_LINK_VERSION;
+}
+
 static bool shares_a_version(const Hf__LinkHello *hello)
 {
-    return hello->version >= HF_OLDEST_LINK_VERSION &&
-           (hello->oldest_version ? hello->oldest_version : hello->version) <= HF_LINK_VERSION;
+    return hf_link_shares_version(hello->version, hello->oldest_version);
 }
 
 static int deliver(struct hf_link *link)

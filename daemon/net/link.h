@@ -48,3 +48,8 @@ void hf_link_write(struct hf_link *link, struct hf_buffer *packets);
 bool hf_link_is_stalled(struct hf_link *link, uint64_t limit_ms);
 
 void hf_link_close(struct hf_link *link);
+
+/* Whether this program can talk to a daemon that speaks these versions of the protocol. */
+bool hf_link_shares_version(uint32_t newest, uint32_t oldest);
+/* Sets the member's versions to this program's. */
+void hf_link_describe_program(Hf__Member *self);

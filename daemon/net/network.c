@@ -8,6 +8,7 @@
 #include "daemon/base/resources.h"
 #include "daemon/net/complaints.h"
 #include "daemon/net/link.h"
+#include "daemon/protocol/channel.h"
 #include "proto/base/crash_point.h"
 
 enum {
@@ -28,6 +29,7 @@ struct peer {
     char address[INET6_ADDRSTRLEN]; /* the address at which the peer was last reached */
     int probes_left;                /* reconnections left, after an established link has closed */
     int last_cause;
+    bool has_lost_link; /* and perhaps packets with it */
     uint64_t next_dial_ms, used_ms;
 };
 
@@ -119,6 +121,7 @@ static void on_broken(struct hf_link *link, int cause)
     if (!peer)
         return;
     peer->last_cause = cause;
+    peer->has_lost_link |= was_up;
     if (link_to(peer))
         return;
     /* If the peer closed the link, it may have died, so dial it again to see whether its port refuses connections.
@@ -160,6 +163,7 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
     /* Put the new link first in the list, so that packets are sent on it. A peer reconnects only when it has given up
      * on its older links. */
     hf_list_remove(&link->siblings);
+    bool replaces_link = link_to(peer);
     HF_LIST_EACH (other, &peer->links, struct hf_link, siblings)
         if (other->dialled && other->stage != HF_LINK_UP && link->dialled)
             close_link(other);
@@ -169,6 +173,11 @@ static void on_greeted(struct hf_link *link, const Hf__Member *member)
     peer->probes_left = peer->last_cause = 0;
     peer->used_ms = hf_now_ms();
     schedule_flush(peer);
+    /* Waiting for the retransmission timer would stall the ranks at each upgrade. A peer that has lost a link may dial
+     * again before this daemon has seen the old one close. */
+    if (peer->has_lost_link || replaces_link)
+        hf_channel_resend(hf_daemon_cluster(), member->id);
+    peer->has_lost_link = false;
     if (link->called_port)
         greeter->answered(link->address, link->called_port, member, 0);
 }
@@ -233,6 +242,12 @@ void hf_network_meet(const Hf__Member *member)
     peer_for(member)->used_ms = hf_now_ms();
 }
 
+static void serve(int fd)
+{
+    uv_poll_init(hf_daemon.loop, &listener, fd);
+    uv_poll_start(&listener, UV_READABLE, on_connection);
+}
+
 bool hf_network_start(const char *address)
 {
     uint16_t port = (uint16_t)hf_daemon.self->port;
@@ -240,8 +255,7 @@ bool hf_network_start(const char *address)
     if (fd < 0)
         return false;
     hf_daemon.self->port = port;
-    uv_poll_init(hf_daemon.loop, &listener, fd);
-    uv_poll_start(&listener, UV_READABLE, on_connection);
+    serve(fd);
     return true;
 }
 
@@ -360,4 +374,27 @@ char *hf_network_trouble(void)
             return hf_format("%s cannot reach %s at port %u: %s", hf_daemon.self->name, peer->member->name,
                              peer->member->port, strerror(peer->last_cause));
     return NULL;
+}
+
+void hf_network_serialize(struct hf_archive *archive)
+{
+    int listening = hf_poll_fd(&listener);
+    HF_ARCHIVE_FD(archive, listening);
+    if (hf_archive_resumes(archive))
+        serve(listening);
+    HF_ARCHIVE_MAP (archive, peer, peers, struct peer) {
+        bool is_linked = peer->member && link_to(peer);
+        HF_ARCHIVE(archive, is_linked, peer->used_ms);
+        HF_ARCHIVE_MESSAGE(archive, peer->member, member);
+        HF_ARCHIVE_RAW(archive, peer->address);
+        if (!hf_archive_resumes(archive))
+            continue;
+        hf_list_init(&peer->links);
+        hf_list_init(&peer->unflushed);
+        peer->has_lost_link = true;
+        /* A peer that has died meanwhile is noticed as if its link had closed. */
+        peer->probes_left = is_linked ? PROBES_AFTER_CLOSE : 0;
+        if (is_linked)
+            dial(peer);
+    }
 }

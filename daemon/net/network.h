@@ -4,6 +4,7 @@
 
 #include "peer.pb-c.h"
 #include "proto/base/util.h"
+#include "proto/wire/archive.h"
 
 /* Callbacks for first contact with daemons that are not yet in this daemon's view. */
 struct hf_network_greeter {
@@ -37,3 +38,7 @@ const char *hf_network_address_of(uint64_t node);
 
 /* Returns an error message about a daemon that cannot be reached, or NULL if there is none. The caller frees it. */
 char *hf_network_trouble(void);
+
+/* The port stays open across an upgrade, so that no peer takes the daemon for dead. The links are made anew. Load it
+ * after the cluster. */
+void hf_network_serialize(struct hf_archive *archive);

@@ -129,3 +129,10 @@ bool hf_absence_receive(struct hf_membership *membership, uint64_t from, const H
         hf_membership_send_view(membership, from);
     return step->body_case == HF__MEMBERSHIP_STEP__BODY_JOIN;
 }
+
+void hf_absence_serialize(struct hf_archive *archive, struct hf_membership *membership)
+{
+    HF_ARCHIVE(archive, membership->was_absent, membership->unreachable, membership->withdrawn_ms);
+    HF_ARCHIVE_MAP (archive, absence, membership->absences, struct absence)
+        HF_ARCHIVE(archive, absence->id, absence->noticed_ms, absence->gone);
+}

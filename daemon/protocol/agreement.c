@@ -69,22 +69,25 @@ static struct agreement *find(struct hf_agreements *agreements, uint64_t job, co
     return agreement;
 }
 
+static void index_agreement(struct hf_agreements *agreements, struct agreement *agreement)
+{
+    uint64_t hash = hash_of(agreement->job, agreement->context, agreement->sequence);
+    agreement->same_hash = hf_map_get(&agreements->by_hash, hash);
+    hf_map_put(&agreements->by_hash, hash, agreement);
+    hf_list_init(&agreement->changed);
+    agreements->count++;
+}
+
 static struct agreement *find_or_add(struct hf_agreements *agreements, uint64_t job, const Hf__Vote *vote)
 {
     struct agreement *agreement = find(agreements, job, vote);
     if (!agreement) {
-        uint64_t hash = hash_of(job, vote->context, vote->sequence);
         agreement = hf_allocate(sizeof *agreement);
-        *agreement = (struct agreement){.same_hash = hf_map_get(&agreements->by_hash, hash),
-                                        .job = job,
-                                        .context = vote->context,
-                                        .sequence = vote->sequence};
+        *agreement = (struct agreement){.job = job, .context = vote->context, .sequence = vote->sequence};
         agreement->group =
             (struct hf_runs){hf_duplicate(vote->group, vote->n_group * sizeof *vote->group), vote->n_group};
-        hf_list_init(&agreement->changed);
         hf_list_append(&agreements->all, &agreement->link);
-        hf_map_put(&agreements->by_hash, hash, agreement);
-        agreements->count++;
+        index_agreement(agreements, agreement);
     }
     mark_changed(agreements, agreement);
     return agreement;
@@ -497,4 +500,35 @@ void hf_agreements_free(struct hf_agreements *agreements)
         discard(agreements, agreement);
     hf_map_clear(&agreements->by_hash);
     free(agreements);
+}
+
+static void serialize_round(struct hf_archive *archive, struct round *round)
+{
+    HF_ARCHIVE(archive, round->tree.known, round->tree.parent, round->tree.child_count, round->children_checked,
+               round->report_sent, round->decision_sent, round->done_sent);
+    HF_ARCHIVE_RAW(archive, round->tree.children);
+    HF_ARCHIVE_SET(archive, round->reported);
+    HF_ARCHIVE_SET(archive, round->asked);
+    HF_ARCHIVE_SET(archive, round->done);
+    HF_ARCHIVE_SET(archive, round->informed);
+    hf_tally_serialize(archive, "below", &round->below);
+}
+
+void hf_agreements_serialize(struct hf_archive *archive, struct hf_agreements *agreements)
+{
+    HF_ARCHIVE_LIST (archive, agreement, agreements->all, struct agreement, link) {
+        HF_ARCHIVE(archive, agreement->job, agreement->context, agreement->sequence, agreement->group, agreement->local,
+                   agreement->contributors, agreement->decided, agreement->delivered, agreement->forgotten);
+        hf_tally_serialize(archive, "own", &agreement->own);
+        hf_tally_serialize(archive, "decision", &agreement->decision);
+        serialize_round(archive, &agreement->round);
+        HF_ARCHIVE_ARRAY (archive, early, agreement->early, agreement->early_count) {
+            HF_ARCHIVE(archive, early->from);
+            HF_ARCHIVE_MESSAGE(archive, early->step, agreement_step);
+        }
+        if (hf_archive_loads(archive)) {
+            index_agreement(agreements, agreement);
+            mark_changed(agreements, agreement);
+        }
+    }
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 
 struct hf_agreements *hf_agreements_new(void);
 void hf_agreements_free(struct hf_agreements *agreements);
@@ -35,3 +36,5 @@ void hf_agreements_tick(struct hf_cluster *cluster);
 
 /* Advances one agreement whose state has changed. Returns false if there was none. */
 bool hf_agreements_advance(struct hf_cluster *cluster);
+
+void hf_agreements_serialize(struct hf_archive *archive, struct hf_agreements *agreements);

@@ -364,3 +364,16 @@ void hf_broadcast_tree_changed(struct hf_scope *scope)
         if (!hf_view_has(scope->cluster->view, inflow->from))
             drop_inflow(inflow);
 }
+
+void hf_broadcast_serialize(struct hf_archive *archive, struct hf_broadcast *broadcast)
+{
+    hf_fact_log_serialize(archive, broadcast->log);
+    HF_ARCHIVE(archive, broadcast->neighbour_count);
+    HF_ARCHIVE_SLOTS (archive, neighbour, broadcast->neighbours, broadcast->neighbour_count) {
+        HF_ARCHIVE(archive, neighbour->id, neighbour->in_step, neighbour->summary.first_view);
+        HF_ARCHIVE_VALUES(archive, neighbour->summary.values, neighbour->summary.count);
+        HF_ARCHIVE_MESSAGES(archive, neighbour->held, neighbour->held_count, node_message);
+    }
+    HF_ARCHIVE_LIST (archive, inflow, broadcast->inflows, struct inflow, link)
+        HF_ARCHIVE(archive, inflow->from, inflow->bytes);
+}

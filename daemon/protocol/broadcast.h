@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/protocol/scope.h"
+#include "proto/wire/archive.h"
 
 struct hf_broadcast *hf_broadcast_new(void);
 void hf_broadcast_free(struct hf_broadcast *broadcast);
@@ -42,3 +43,5 @@ void hf_broadcast_receive_summary(struct hf_scope *scope, uint64_t from, const H
 void hf_broadcast_receive_snapshot(struct hf_scope *scope, uint64_t from, const Hf__SnapshotPiece *piece);
 void hf_broadcast_receive(struct hf_scope *scope, uint64_t from, const Hf__Fact *fact);
 void hf_broadcast_tree_changed(struct hf_scope *scope);
+
+void hf_broadcast_serialize(struct hf_archive *archive, struct hf_broadcast *broadcast);

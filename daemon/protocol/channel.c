@@ -122,6 +122,13 @@ void hf_channels_resend(struct hf_cluster *cluster)
         resend(cluster, channel, false);
 }
 
+void hf_channel_resend(struct hf_cluster *cluster, uint64_t to)
+{
+    struct channel *channel = hf_map_get(&cluster->channels, to);
+    if (channel)
+        resend(cluster, channel, false);
+}
+
 void hf_channels_tick(struct hf_cluster *cluster)
 {
     HF_MAP_EACH (channel, &cluster->channels, struct channel) {
@@ -160,4 +167,14 @@ void hf_channels_view_changed(struct hf_cluster *cluster)
 void hf_channels_free(struct hf_cluster *cluster)
 {
     keep_only(cluster, NULL);
+}
+
+void hf_channels_serialize(struct hf_archive *archive, struct hf_cluster *cluster)
+{
+    HF_ARCHIVE_MAP (archive, channel, cluster->channels, struct channel) {
+        HF_ARCHIVE(archive, channel->peer, channel->sent, channel->received, channel->replay_end,
+                   channel->acknowledgements_owed, channel->quiet_ticks, channel->waiting_since_ms);
+        HF_ARCHIVE_LIST (archive, item, channel->unacknowledged, struct unacknowledged, link)
+            HF_ARCHIVE(archive, item->sequence, item->node_message);
+    }
 }

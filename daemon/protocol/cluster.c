@@ -260,3 +260,31 @@ const Hf__Member *hf_cluster_member(const struct hf_cluster *cluster, uint64_t i
 {
     return hf_view_member(hf_membership_view(cluster->membership), id);
 }
+
+void hf_cluster_serialize(struct hf_archive *archive, struct hf_cluster *cluster)
+{
+    HF_ARCHIVE(archive, cluster->settings.node_timeout_ms, cluster->settings.pause_limit_ms, cluster->now_ms,
+               cluster->standing, cluster->lease_until_ms, cluster->returned_view);
+    HF_ARCHIVE_GROUP (archive, "membership")
+        hf_membership_serialize(archive, cluster->membership);
+    struct hf_view *newest = hf_membership_view(cluster->membership);
+    bool has_newest = newest && cluster->view == newest;
+    HF_ARCHIVE(archive, has_newest);
+    if (!has_newest)
+        hf_view_serialize(archive, &cluster->view);
+    else if (hf_archive_loads(archive))
+        cluster->view = hf_view_retain(newest);
+    HF_ARCHIVE_LIST (archive, queued, cluster->inbox, struct queued_message, link) {
+        HF_ARCHIVE(archive, queued->from);
+        HF_ARCHIVE_MESSAGE(archive, queued->node_message, node_message);
+    }
+    hf_channels_serialize(archive, cluster);
+    HF_ARCHIVE_MESSAGE_MAP(archive, cluster->listings, listing);
+    HF_ARCHIVE_MESSAGE_MAP(archive, cluster->first_facts, fact);
+    HF_ARCHIVE_GROUP (archive, "whole")
+        hf_scope_serialize(archive, cluster, cluster->whole);
+    HF_ARCHIVE_MAP (archive, scope, cluster->scopes, struct hf_scope)
+        hf_scope_serialize(archive, cluster, scope);
+    HF_ARCHIVE_GROUP (archive, "agreements")
+        hf_agreements_serialize(archive, cluster->agreements);
+}

@@ -9,6 +9,7 @@
 #include "daemon/protocol/view.h"
 #include "peer.pb-c.h"
 #include "proto/base/list.h"
+#include "proto/wire/archive.h"
 #include "proto/wire/message.h"
 #include "proto/wire/timeouts.h"
 
@@ -169,3 +170,7 @@ uint64_t hf_cluster_unanswered_ms(const struct hf_cluster *cluster, uint64_t id)
 /* The reason why daemon `id` was evicted, as text for the user. */
 const char *hf_cluster_verdict_on(const struct hf_cluster *cluster, uint64_t id);
 bool hf_verdict_is_planned(const char *verdict);
+
+/* Saves a cluster that has just settled and is not HF_OUT, or loads into a new one. To the other daemons, an upgrade is
+ * then a short stall in which packets were lost. */
+void hf_cluster_serialize(struct hf_archive *archive, struct hf_cluster *cluster);

@@ -126,6 +126,14 @@ static void begin_topic(struct hf_fact_log *log, struct topic *topic, uint64_t v
     topic->first_position = ++log->added;
 }
 
+static void enter(struct hf_fact_log *log, struct entry *entry)
+{
+    entry->topic->bytes += size_of(entry);
+    entry->topic->expendable_count += !entry->can_be_truncated;
+    log->untruncated_bytes += entry->can_be_truncated ? size_of(entry) : 0;
+    hf_list_append(entry->can_be_truncated ? &log->untruncated : &entry->topic->expendable, &entry->in_order);
+}
+
 bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact)
 {
     struct topic *topic = topic_of(log, fact->topic);
@@ -141,11 +149,8 @@ bool hf_fact_log_add(struct hf_fact_log *log, const Hf__Fact *fact)
                             .number = fact->number,
                             .fact = hf_message_encode(fact)};
     stream->latest = fact->number;
-    topic->bytes += size_of(entry);
-    topic->expendable_count += fact->expendable;
-    log->untruncated_bytes += entry->can_be_truncated ? size_of(entry) : 0;
     hf_list_append(&stream->entries, &entry->in_stream);
-    hf_list_append(fact->expendable ? &topic->expendable : &log->untruncated, &entry->in_order);
+    enter(log, entry);
     return true;
 }
 
@@ -313,4 +318,36 @@ void hf_fact_log_cover(struct hf_fact_log *log, const Hf__Snapshot *snapshot)
         struct stream *stream = stream_of(topic, snapshot->latest[i]);
         stream->latest = HF_MAX(stream->latest, snapshot->latest[i + 1]);
     }
+}
+
+/* Puts the loaded entries into the lists that are in the order of arrival. */
+static void order_loaded(struct hf_fact_log *log)
+{
+    struct selection all = {0};
+    HF_MAP_EACH (topic, &log->topics, struct topic) {
+        hf_list_init(&topic->expendable);
+        HF_MAP_EACH (stream, &topic->streams, struct stream)
+            select_missing(stream, &all);
+    }
+    sort_by_position(all);
+    for (size_t i = 0; i < all.count; i++)
+        enter(log, (struct entry *)all.entries[i]);
+    free(all.entries);
+}
+
+void hf_fact_log_serialize(struct hf_archive *archive, struct hf_fact_log *log)
+{
+    HF_ARCHIVE(archive, log->added);
+    HF_ARCHIVE_MAP (archive, topic, log->topics, struct topic) {
+        HF_ARCHIVE(archive, topic->id, topic->published, topic->first_view, topic->first_position);
+        HF_ARCHIVE_MAP (archive, stream, topic->streams, struct stream) {
+            HF_ARCHIVE(archive, stream->origin, stream->latest);
+            HF_ARCHIVE_LIST (archive, entry, stream->entries, struct entry, in_stream) {
+                HF_ARCHIVE(archive, entry->can_be_truncated, entry->position, entry->number, entry->fact);
+                entry->topic = topic;
+            }
+        }
+    }
+    if (hf_archive_loads(archive))
+        order_loaded(log);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 
 /* Which facts a log has received. `values` holds triples: a topic, an origin (the publishing daemon), and the number of
  * the last fact from that origin. See Summary in peer.proto. */
@@ -54,3 +55,5 @@ uint64_t hf_fact_log_position(const struct hf_fact_log *log);
 void hf_fact_log_truncate(struct hf_fact_log *log, uint64_t position);
 size_t hf_fact_log_bytes(const struct hf_fact_log *log, uint64_t topic);
 size_t hf_fact_log_untruncated_bytes(const struct hf_fact_log *log);
+
+void hf_fact_log_serialize(struct hf_archive *archive, struct hf_fact_log *log);

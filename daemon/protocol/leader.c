@@ -394,3 +394,19 @@ void hf_leader_settle(struct hf_membership *membership)
             return;
     }
 }
+
+void hf_leader_serialize(struct hf_archive *archive, struct hf_membership *membership)
+{
+    HF_ARCHIVE_OPTIONAL (archive, membership->leader) {
+        struct hf_leader *leader = membership->leader;
+        int count = membership->view->count;
+        HF_ARCHIVE(archive, leader->phase, leader->prepared, leader->news, leader->heartbeat_due, leader->all_leased,
+                   leader->phase_heartbeat, leader->deaths_heartbeat, leader->joining_heartbeat);
+        HF_ARCHIVE(archive, leader->last_heartbeat_ms, leader->last_heard_ms, leader->backed_heartbeat,
+                   leader->backed_ms, leader->expelled, leader->expelled_ms, leader->spared,
+                   leader->expelled_may_return);
+        hf_archive_values(archive, "heard_ms", &leader->heard_ms, (size_t)count, sizeof *leader->heard_ms);
+        HF_ARCHIVE_MESSAGE(archive, leader->proposal, change);
+        HF_ARCHIVE_MESSAGES(archive, leader->joiners, leader->joiner_count, member);
+    }
+}

@@ -4,6 +4,7 @@
 
 #include "daemon/protocol/former_members.h"
 #include "daemon/protocol/membership.h"
+#include "proto/wire/archive.h"
 
 #define HF_STEP(CASE, ...) \
     HF_MESSAGE(MembershipStep, membership_step, .body_case = HF__MEMBERSHIP_STEP__BODY_##CASE, __VA_ARGS__)
@@ -204,3 +205,13 @@ void hf_leader_admit(struct hf_membership *membership, const Hf__Member *member)
 void hf_leader_arbitrate(struct hf_membership *membership, int accuser, int accused);
 void hf_leader_tick(struct hf_membership *membership);
 void hf_leader_settle(struct hf_membership *membership);
+
+/* These record why `change` evicts its members, and that a daemon was evicted for a reason that this one never heard.
+ */
+void hf_verdicts_note(struct hf_membership *membership, const Hf__Change *change);
+void hf_verdicts_note_unknown(struct hf_membership *membership, uint64_t id);
+
+void hf_verdicts_serialize(struct hf_archive *archive, struct hf_membership *membership);
+void hf_relay_serialize(struct hf_archive *archive, struct hf_relay *relay);
+void hf_absence_serialize(struct hf_archive *archive, struct hf_membership *membership);
+void hf_leader_serialize(struct hf_archive *archive, struct hf_membership *membership);

@@ -50,12 +50,6 @@ struct hf_view *hf_membership_view(const struct hf_membership *membership)
     return membership->view;
 }
 
-const char *hf_membership_verdict_on(const struct hf_membership *membership, uint64_t id)
-{
-    const char *verdict = hf_map_get(&membership->verdicts, id);
-    return verdict ? verdict : "it was evicted";
-}
-
 const Hf__FormerMember *hf_membership_former(const struct hf_membership *membership, uint32_t serial)
 {
     return hf_map_get(&membership->former.by_serial, serial);
@@ -92,37 +86,6 @@ void hf_membership_promise(struct hf_membership *membership, uint64_t ballot)
     hf_relay_reset(membership);
 }
 
-static void note_verdict(struct hf_membership *membership, uint64_t id, const char *verdict)
-{
-    if (hf_map_get(&membership->verdicts, id))
-        return;
-    hf_map_put(&membership->verdicts, id, (void *)verdict);
-    *HF_APPEND(membership->evicted, membership->evicted_count) = id;
-}
-
-static const char stopped[] = "its daemon was stopped", evicted[] = "an administrator evicted it";
-
-bool hf_verdict_is_planned(const char *verdict)
-{
-    return verdict == stopped || verdict == evicted;
-}
-
-static void note_verdicts(struct hf_membership *membership, const Hf__Change *change)
-{
-    for (size_t i = 0; i < change->n_dead + change->n_silent; i++) {
-        uint64_t id = i < change->n_dead ? change->dead[i] : change->silent[i - change->n_dead];
-        const Hf__Death *death = hf_map_get(&membership->deaths_by_id, id);
-        Hf__Death__Cause cause = death ? death->cause : HF__DEATH__CAUSE__DIED;
-        note_verdict(membership, id,
-                     id == change->expelled                    ? "it could not reach another node"
-                     : cause == HF__DEATH__CAUSE__STOPPED      ? stopped
-                     : cause == HF__DEATH__CAUSE__EVICTED      ? evicted
-                     : i < change->n_dead                      ? "its daemon died"
-                     : hf_view_is_absent(membership->view, id) ? "it stayed silent"
-                                                               : "it was silent for the node timeout");
-    }
-}
-
 void hf_membership_install(struct hf_membership *membership, struct hf_view *view, uint64_t leader)
 {
     int place = hf_view_index(view, membership->cluster->self), leader_place = hf_view_index(view, leader);
@@ -133,7 +96,7 @@ void hf_membership_install(struct hf_membership *membership, struct hf_view *vie
     }
 
     if (view->change)
-        note_verdicts(membership, view->change);
+        hf_verdicts_note(membership, view->change);
     if (view->change && membership->view)
         hf_former_members_note(&membership->former, membership->view, view->change);
     hf_view_release(membership->view);
@@ -295,16 +258,10 @@ static void on_step(struct hf_membership *membership, uint64_t from, const Hf__M
 
 void hf_membership_send_view(struct hf_membership *membership, uint64_t to)
 {
-    const struct hf_view *view = membership->view;
-    Hf__WholeView *whole = HF_MESSAGE(WholeView, whole_view, .members = view->members,
-                                      .leader = membership->first_leader, .absent_count = (uint32_t)view->absent_count);
-    whole->n_members = (size_t)view->count + whole->absent_count;
-    whole->serials = view->serials;
-    whole->n_serials = whole->n_members;
-    whole->last_serial = view->last_serial;
+    Hf__WholeView own = hf_view_whole(membership->view), *whole = &own;
+    whole->leader = membership->first_leader;
     whole->former = membership->former.all;
     whole->n_former = membership->former.count;
-    whole->change = view->change;
     whole->evicted = membership->evicted;
     whole->n_evicted = membership->evicted_count;
     hf_membership_send(membership, to, HF_STEP(VIEW, .view = whole));
@@ -326,7 +283,7 @@ static void catch_up(struct hf_membership *membership, uint64_t from, const Hf__
             hf_former_members_add(&membership->former, step->view->former[i]);
         hf_membership_install(membership, view, step->view->leader);
         for (size_t i = 0; i < step->view->n_evicted; i++)
-            note_verdict(membership, step->view->evicted[i], "it was evicted");
+            hf_verdicts_note_unknown(membership, step->view->evicted[i]);
         if (!hf_has_lease(membership) && !membership->out_because)
             ping(membership, hf_leader_id(membership));
     } else if (step->body_case == HF__MEMBERSHIP_STEP__BODY_EVICTED) {
@@ -494,4 +451,27 @@ enum hf_standing hf_membership_settle(struct hf_membership *membership, const ch
         membership->paused_since_ms = membership->hopeless_since_ms = hf_now(membership);
     *reason = "this node has lost touch with the others; its ranks are paused until the network returns";
     return membership->had_lease ? HF_PAUSED : HF_FORMING;
+}
+
+void hf_membership_serialize(struct hf_archive *archive, struct hf_membership *membership)
+{
+    hf_view_serialize(archive, &membership->view);
+    HF_ARCHIVE(archive, membership->place, membership->first_leader, membership->heard_view, membership->promised,
+               membership->highest_ballot, membership->accepted_ballot, membership->pledged_ms, membership->joining,
+               membership->deaths_changed);
+    HF_ARCHIVE(archive, membership->quorate_ms, membership->patient_since_ms, membership->candidacies,
+               membership->had_lease, membership->paused_since_ms, membership->hopeless_since_ms,
+               membership->next_ping_ms, membership->accuse_from_ms, membership->next_ping_place);
+    HF_ARCHIVE_MESSAGE(archive, membership->accepted, change);
+    HF_ARCHIVE_MESSAGES(archive, membership->deaths, membership->death_count, death);
+    HF_ARCHIVE_MESSAGES(archive, membership->former.all, membership->former.count, former_member);
+    HF_ARCHIVE_SET(archive, membership->refusers);
+    hf_verdicts_serialize(archive, membership);
+    hf_relay_serialize(archive, &membership->relay);
+    hf_absence_serialize(archive, membership);
+    hf_leader_serialize(archive, membership);
+    for (size_t i = 0; hf_archive_loads(archive) && i < membership->death_count; i++)
+        hf_map_put(&membership->deaths_by_id, membership->deaths[i]->id, membership->deaths[i]);
+    for (size_t i = 0; hf_archive_loads(archive) && i < membership->former.count; i++)
+        hf_map_put(&membership->former.by_serial, membership->former.all[i]->serial, membership->former.all[i]);
 }

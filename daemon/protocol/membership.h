@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 
 struct hf_membership *hf_membership_new(struct hf_cluster *cluster);
 void hf_membership_free(struct hf_membership *membership);
@@ -51,3 +52,5 @@ const Hf__FormerMember *hf_membership_former(const struct hf_membership *members
 /* Whether this daemon is the leader, which sends the heartbeats and decides whether a silent member is evicted or
  * waited for. */
 bool hf_membership_leads(const struct hf_membership *membership);
+
+void hf_membership_serialize(struct hf_archive *archive, struct hf_membership *membership);

@@ -209,3 +209,16 @@ void hf_relay_take_ack(struct hf_membership *membership, const Hf__Ack *ack)
         }
     }
 }
+
+void hf_relay_serialize(struct hf_archive *archive, struct hf_relay *relay)
+{
+    HF_ARCHIVE_GROUP (archive, "relay") {
+        HF_ARCHIVE(archive, relay->first, relay->latest, relay->sender_count, relay->accuser, relay->accused,
+                   relay->pledged_ms, relay->accepted_ballot);
+        HF_ARCHIVE_VALUES(archive, relay->acknowledged, relay->count);
+        HF_ARCHIVE_VALUES(archive, relay->awaited, relay->awaited_count);
+        HF_ARCHIVE_RAW(archive, relay->receipts);
+        HF_ARCHIVE_RAW(archive, relay->senders);
+        HF_ARCHIVE_MESSAGE(archive, relay->accepted, change);
+    }
+}

@@ -184,3 +184,12 @@ bool hf_rounds_advance(struct hf_cluster *cluster)
     }
     return false;
 }
+
+void hf_rounds_serialize(struct hf_archive *archive, struct hf_rounds *rounds)
+{
+    HF_ARCHIVE(archive, rounds->view, rounds->members, rounds->number, rounds->is_open, rounds->awaited,
+               rounds->informed, rounds->wanted, rounds->completed, rounds->gathered, rounds->has_absent_members);
+    HF_ARCHIVE_RAW(archive, rounds->marks);
+    if (hf_archive_loads(archive) && rounds->view)
+        hf_rounds_reconsider(rounds->scope);
+}

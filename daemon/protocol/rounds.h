@@ -12,6 +12,7 @@
 #pragma once
 
 #include "daemon/protocol/scope.h"
+#include "proto/wire/archive.h"
 
 struct hf_rounds *hf_rounds_new(struct hf_scope *scope);
 void hf_rounds_free(struct hf_rounds *rounds);
@@ -51,3 +52,5 @@ void hf_rounds_reconsider(struct hf_scope *scope);
 /* Starts or acknowledges one round that is due, and returns false if there is none. Call it only after the queued
  * messages (`cluster->inbox`) have been delivered, so that this daemon's own facts are sent ahead of the round. */
 bool hf_rounds_advance(struct hf_cluster *cluster);
+
+void hf_rounds_serialize(struct hf_archive *archive, struct hf_rounds *rounds);

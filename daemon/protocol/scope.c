@@ -7,11 +7,17 @@
 #include "daemon/protocol/rounds.h"
 #include "proto/base/procs.h"
 
-struct hf_scope *hf_scope_new(struct hf_cluster *cluster, const Hf__Listing *listing)
+static void init(struct hf_scope *scope, struct hf_cluster *cluster)
 {
-    struct hf_scope *scope = hf_duplicate(&(struct hf_scope){.cluster = cluster, .listing = listing}, sizeof *scope);
+    scope->cluster = cluster;
     scope->broadcast = hf_broadcast_new();
     scope->rounds = hf_rounds_new(scope);
+}
+
+struct hf_scope *hf_scope_new(struct hf_cluster *cluster, const Hf__Listing *listing)
+{
+    struct hf_scope *scope = hf_duplicate(&(struct hf_scope){.listing = listing}, sizeof *scope);
+    init(scope, cluster);
     return scope;
 }
 
@@ -117,4 +123,19 @@ void hf_scope_receive_routed(const struct hf_scope *scope, Hf__Routed *routed)
         pass_on(scope, routed);
     else if (routed->message)
         cluster->actions->node_message(cluster->context, routed->from, routed->message);
+}
+
+void hf_scope_serialize(struct hf_archive *archive, struct hf_cluster *cluster, struct hf_scope *scope)
+{
+    if (!scope->cluster)
+        init(scope, cluster);
+    uint64_t id = scope->listing ? scope->listing->id : 0;
+    HF_ARCHIVE(archive, id, scope->first_view, scope->is_idle, scope->tree, scope->count, scope->place,
+               scope->has_absent);
+    if ((scope->listing = hf_map_get(&cluster->listings, id)))
+        HF_ARCHIVE_VALUES(archive, scope->view_places, scope->count);
+    HF_ARCHIVE_GROUP (archive, "broadcast")
+        hf_broadcast_serialize(archive, scope->broadcast);
+    HF_ARCHIVE_GROUP (archive, "rounds")
+        hf_rounds_serialize(archive, scope->rounds);
 }

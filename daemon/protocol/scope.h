@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/protocol/cluster.h"
+#include "proto/wire/archive.h"
 
 struct hf_scope {
     struct hf_cluster *cluster;
@@ -46,3 +47,5 @@ void hf_scope_send(const struct hf_scope *scope, uint64_t to, Hf__NodeMessage *n
  * message may be dropped. Later messages on the old tree are then dropped too, so the receiver sees no gap. */
 void hf_scope_route(const struct hf_scope *scope, uint64_t to, Hf__NodeMessage *message);
 void hf_scope_receive_routed(const struct hf_scope *scope, Hf__Routed *routed);
+
+void hf_scope_serialize(struct hf_archive *archive, struct hf_cluster *cluster, struct hf_scope *scope);

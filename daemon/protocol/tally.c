@@ -33,3 +33,10 @@ Hf__Tally hf_tally_message(const struct hf_tally *tally)
                        .failed = tally->failed.ids, .n_absent = tally->absent.count, .absent = tally->absent.ids,
                        .n_departed = tally->departed.count, .departed = tally->departed.ids);
 }
+
+void hf_tally_serialize(struct hf_archive *archive, const char *name, struct hf_tally *tally)
+{
+    HF_ARCHIVE_GROUP (archive, name)
+        HF_ARCHIVE(archive, tally->contributed, tally->cleared_bits, tally->new_context, tally->acknowledged,
+                   tally->failed, tally->absent, tally->departed);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/base/procs.h"
+#include "proto/wire/archive.h"
 #include "types.pb-c.h"
 
 /* The combined contributions of some processes. A zeroed struct is an empty tally. */
@@ -16,3 +17,5 @@ void hf_tally_clear(struct hf_tally *tally);
 
 /* The tally as a protobuf message, which points into the tally's lists. */
 Hf__Tally hf_tally_message(const struct hf_tally *tally);
+
+void hf_tally_serialize(struct hf_archive *archive, const char *name, struct hf_tally *tally);

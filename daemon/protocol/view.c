@@ -153,3 +153,25 @@ int hf_view_index_of_serial(const struct hf_view *view, uint32_t serial)
     Hf__Member **slot = hf_map_get(&view->slots_by_serial, serial);
     return slot ? (int)(slot - view->members) : HF_NOT_A_MEMBER;
 }
+
+Hf__WholeView hf_view_whole(const struct hf_view *view)
+{
+    size_t count = (size_t)view->count + (size_t)view->absent_count;
+    return *HF_MESSAGE(WholeView, whole_view, .n_members = count, .members = view->members, .n_serials = count,
+                       .serials = view->serials, .absent_count = (uint32_t)view->absent_count,
+                       .last_serial = view->last_serial, .change = view->change);
+}
+
+void hf_view_serialize(struct hf_archive *archive, struct hf_view **view)
+{
+    HF_ARCHIVE_IF (archive, "view", *view) {
+        Hf__WholeView own = *view ? hf_view_whole(*view) : (Hf__WholeView){0}, *whole = &own;
+        uint64_t number = *view ? (*view)->number : 0;
+        HF_ARCHIVE(archive, number);
+        HF_ARCHIVE_MESSAGE(archive, whole, whole_view);
+        if (hf_archive_loads(archive) && whole) {
+            *view = hf_view_from_whole(number, whole);
+            hf_message_free(whole);
+        }
+    }
+}

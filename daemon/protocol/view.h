@@ -9,6 +9,7 @@
 
 #include "membership.pb-c.h"
 #include "proto/base/map.h"
+#include "proto/wire/archive.h"
 
 enum { HF_TREE_ARITY = 8, HF_NOT_A_MEMBER = -1 };
 
@@ -89,3 +90,7 @@ static inline int hf_tree_child_count(int place, int count)
 {
     return HF_MAX(0, HF_MIN(count - hf_tree_first_child(place), HF_TREE_ARITY));
 }
+
+/* The message points into the view. */
+Hf__WholeView hf_view_whole(const struct hf_view *view);
+void hf_view_serialize(struct hf_archive *archive, struct hf_view **view);

@@ -68,9 +68,11 @@ static void try_removal(void *data)
     free(removal);
 }
 
-static bool remove_if_jobs(HF_UNUSED int folder, const char *name, HF_UNUSED void *data)
+static bool remove_if_unused(HF_UNUSED int folder, const char *name, HF_UNUSED void *data)
 {
-    if (!strncmp(name, JOB_PREFIX, strlen(JOB_PREFIX)))
+    uint64_t id;
+    const struct hf_job *job = sscanf(name, JOB_PREFIX "%" SCNx64, &id) == 1 ? hf_job_find(id) : NULL;
+    if (!strncmp(name, JOB_PREFIX, strlen(JOB_PREFIX)) && !(job && job->has_cgroup))
         try_removal(hf_duplicate(&(struct removal){.name = hf_format("%s", name)}, sizeof(struct removal)));
     return true;
 }
@@ -137,7 +139,7 @@ int hf_cgroup_prepare(struct hf_job *job)
         return -1;
     /* An earlier daemon that was killed has left these. */
     if (!has_swept)
-        hf_folder_each(top, remove_if_jobs, NULL);
+        hf_folder_each(top, remove_if_unused, NULL);
     has_swept = true;
     struct name name = name_of(job);
     if (mkdirat(top, name.text, 0755) && errno != EEXIST)
@@ -198,7 +200,8 @@ void hf_cgroup_tick(struct hf_job *job)
 
 void hf_cgroup_release(struct hf_job *job)
 {
-    if (job->has_cgroup)
-        remove_if_jobs(top, name_of(job).text, NULL);
-    job->has_cgroup = false;
+    if (job->has_cgroup) {
+        job->has_cgroup = false;
+        remove_if_unused(top, name_of(job).text, NULL);
+    }
 }

@@ -69,6 +69,13 @@ static void set_lease_timer(struct hf_job_control_block *control_block, uint64_t
     control_block->deadline_ms = deadline_ms;
 }
 
+static bool map_memory(struct hf_job_control_block *control_block)
+{
+    void *memory = mmap(NULL, sizeof *control_block->memory, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        control_block->fds[HF_CONTROL_BLOCK_FD], 0);
+    return (control_block->memory = memory == MAP_FAILED ? NULL : memory);
+}
+
 static bool make_control_block(struct hf_job *job)
 {
     struct hf_job_control_block *control_block = job->control_block = hf_allocate(sizeof *control_block);
@@ -80,11 +87,7 @@ static bool make_control_block(struct hf_job *job)
             i < control_block->fd_count ? make_descriptor(i) : control_block->fds[i - doorbell_count];
         complete = complete && hf_descriptor_fits(control_block->fds[i], HF_FOR_JOBS);
     }
-    void *memory = complete ? mmap(NULL, sizeof *control_block->memory, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                   control_block->fds[HF_CONTROL_BLOCK_FD], 0)
-                            : MAP_FAILED;
-    control_block->memory = memory == MAP_FAILED ? NULL : memory;
-    return control_block->memory;
+    return complete && map_memory(control_block);
 }
 
 bool hf_control_block_prepare(struct hf_job *job, bool oversubscribed)
@@ -257,4 +260,20 @@ void hf_control_block_continue_ranks(struct hf_job *job)
 {
     if (!job->record->stopped)
         hf_ranks_signal(job, SIGCONT);
+}
+
+void hf_control_block_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->control_block) {
+        struct hf_job_control_block *control_block = job->control_block;
+        uint32_t version = HF_CONTROL_BLOCK_VERSION;
+        HF_ARCHIVE(archive, version, control_block->fd_count, control_block->mailbox_count, control_block->deadline_ms,
+                   control_block->jammed);
+        if (version != HF_CONTROL_BLOCK_VERSION)
+            hf_archive_fail(archive, "this program cannot serve the ranks that run here; drain the node first");
+        HF_ARCHIVE_SLOTS (archive, fd, control_block->fds, HF_COUNT_OF(control_block->fds))
+            hf_archive_fd(archive, "fd", fd);
+        if (hf_archive_resumes(archive) && !map_memory(control_block))
+            hf_archive_fail(archive, "cannot map a job's control block: %m");
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 #include "rank.pb-c.h"
 
 /* Makes or grows the control block, with a mailbox for each of the job's ranks here. Sets errno on failure. */
@@ -29,3 +30,5 @@ void hf_mailboxes_deliver(void);
  * (lease_timer.h). If that timer has stopped the ranks and the lease is valid again, sends them SIGCONT. */
 void hf_control_block_renew_lease(struct hf_job *job);
 void hf_control_block_continue_ranks(struct hf_job *job);
+
+void hf_control_block_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -158,3 +158,18 @@ void hf_cores_release(struct hf_job *job)
     free(job->cores);
     job->cores = NULL;
 }
+
+void hf_cores_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->cores) {
+        struct hf_job_cores *cores = job->cores;
+        size_t count = cores->count;
+        HF_ARCHIVE_ARRAY (archive, binding, cores->bindings, count) {
+            HF_ARCHIVE(archive, binding->place);
+            HF_ARCHIVE_RAW(archive, binding->processors.sets);
+        }
+        cores->count = (uint32_t)count;
+        HF_ARCHIVE_ARRAY (archive, fd, cores->claims, cores->claim_count)
+            hf_archive_fd(archive, "fd", fd);
+    }
+}

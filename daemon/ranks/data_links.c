@@ -253,3 +253,12 @@ void hf_data_links_release(struct hf_job *job)
     HF_LIST_EACH (entrusted, &job->entrusted, struct entrusted, link)
         release(entrusted);
 }
+
+void hf_data_links_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_LIST (archive, entrusted, job->entrusted, struct entrusted, link) {
+        HF_ARCHIVE(archive, entrusted->proc, entrusted->peer, entrusted->stalled_since_ms,
+                   entrusted->retransmissions_then, entrusted->reported);
+        HF_ARCHIVE_FD(archive, entrusted->fd);
+    }
+}

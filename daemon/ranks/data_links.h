@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 void hf_data_links_locate(struct hf_rank *asker, struct hf_proc proc);
 void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question);
@@ -29,3 +30,5 @@ void hf_data_links_release(struct hf_job *job);
 
 /* Adds to `receivers` each process that has not yet acknowledged all the TCP data from this node's ranks. */
 void hf_data_links_list_in_flight(struct hf_job *job, struct hf_procs *receivers);
+
+void hf_data_links_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -105,3 +105,12 @@ void hf_farewells_release(struct hf_job *job)
     free(job->farewells);
     job->farewells = NULL;
 }
+
+void hf_farewells_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->farewells) {
+        hf_timer_serialize(archive, "ask", &job->farewells->timer, ask_all, job);
+        HF_ARCHIVE_MAP (archive, peers, job->farewells->peers, struct hf_runs)
+            HF_ARCHIVE(archive, *peers);
+    }
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 /* Remembers that `proc`, on this node, has sent farewell frames to `peers`. */
 void hf_farewells_keep(struct hf_job *job, uint32_t proc, struct hf_runs peers);
@@ -20,3 +21,5 @@ void hf_farewells_view_changed(struct hf_job *job);
 
 void hf_farewells_forget(struct hf_job *job, uint32_t first, uint32_t count);
 void hf_farewells_release(struct hf_job *job);
+
+void hf_farewells_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -49,3 +49,12 @@ void hf_held_ends_publish(struct hf_job *job, Hf__JobFact *fact, bool is_chosen)
     }
     *HF_APPEND(job->held_ends->facts, job->held_ends->count) = hf_message_copy(fact);
 }
+
+void hf_held_ends_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->held_ends) {
+        struct hf_held_ends *held = job->held_ends;
+        HF_ARCHIVE_MESSAGES(archive, held->facts, held->count, job_fact);
+        hf_timer_serialize(archive, "release", &held->timer, release_unless_shutting_down, job);
+    }
+}

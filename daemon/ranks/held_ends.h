@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Publishes the fact, or holds it back as described above. The facts keep the order of these calls. `is_chosen` says
  * that the rank ended deliberately, as by MPI_Abort. */
@@ -18,3 +19,5 @@ void hf_held_ends_publish(struct hf_job *job, Hf__JobFact *fact, bool is_chosen)
 void hf_held_ends_release(struct hf_job *job);
 
 void hf_held_ends_drop(struct hf_job *job);
+
+void hf_held_ends_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -53,3 +53,12 @@ void hf_injections_disarm(struct hf_job *job)
         free(injection);
     }
 }
+
+void hf_injections_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_LIST (archive, injection, job->injections, struct injection, link) {
+        injection->job = job;
+        HF_ARCHIVE(archive, injection->rank);
+        hf_timer_serialize(archive, "kill", &injection->timer, kill_rank, injection);
+    }
+}

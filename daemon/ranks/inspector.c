@@ -35,9 +35,10 @@ static void on_inspector_ended(void *rank, HF_UNUSED const char *problem)
     hf_inspector_close(rank);
 }
 
+static const struct hf_stream_handler handler = {&hf__inspection__descriptor, on_inspection, on_inspector_ended};
+
 int hf_inspector_open(struct hf_rank *rank)
 {
-    static const struct hf_stream_handler handler = {&hf__inspection__descriptor, on_inspection, on_inspector_ended};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return -1;
@@ -75,4 +76,13 @@ bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry)
 void hf_inspector_tell(struct hf_rank *rank, const Hf__Inquiry *inquiry)
 {
     hf_stream_send(rank->inspector->stream, inquiry);
+}
+
+void hf_inspector_serialize(struct hf_archive *archive, struct hf_rank *rank)
+{
+    HF_ARCHIVE_OPTIONAL (archive, rank->inspector) {
+        struct hf_inspector *inspector = rank->inspector;
+        HF_ARCHIVE(archive, inspector->unanswered);
+        hf_stream_serialize(archive, &inspector->stream, hf_daemon.loop, &handler, rank);
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 #include "survey.pb-c.h"
 
 /* Sets the callback for ranks' answers. It is called with a NULL `answer` when a rank's socket closes. */
@@ -16,3 +17,5 @@ bool hf_inspector_ask(struct hf_rank *rank, const Hf__Inquiry *inquiry);
 
 /* Sends an inquiry that has no answer. The rank must have the socket. */
 void hf_inspector_tell(struct hf_rank *rank, const Hf__Inquiry *inquiry);
+
+void hf_inspector_serialize(struct hf_archive *archive, struct hf_rank *rank);

@@ -27,10 +27,14 @@ uint64_t hf_lease_timer_deadline_ms(void)
     return evictable ? cluster->lease_until_ms + cluster->settings.node_timeout_ms / 6 : 0;
 }
 
-bool hf_lease_timer_prepare(void)
+bool hf_lease_timer_prepare(int *fd)
 {
     daemon_pid = getpid();
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    /* A private daemon is never upgraded, so it needs no file for the memory. */
+    if (*fd < 0 && hf_daemon.is_standing &&
+        ((*fd = memfd_create("holdfast-lease", MFD_CLOEXEC)) < 0 || ftruncate(*fd, sizeof *shared)))
+        return false;
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | (*fd < 0 ? MAP_ANONYMOUS : 0), *fd, 0);
     return shared != MAP_FAILED;
 }
 

@@ -11,7 +11,7 @@ uint64_t hf_lease_timer_deadline_ms(void);
 
 /* Maps the memory that the daemon shares with its reaper process (reaper.h). Call it before the reaper is forked. Sets
  * errno on failure. */
-bool hf_lease_timer_prepare(void);
+bool hf_lease_timer_prepare(int *fd); /* `*fd` holds that memory across upgrades; it is -1 at first */
 
 /* Called in the reaper: waits until `fd` is readable, and meanwhile stops the ranks if the deadline passes. The values
  * of `groups` are the ids of the ranks' process groups. */

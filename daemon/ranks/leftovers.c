@@ -182,3 +182,17 @@ static void look(void *data)
     else
         hf_ranks_check_drained(job);
 }
+
+void hf_leftovers_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->leftovers) {
+        struct hf_leftovers *left = job->leftovers;
+        HF_ARCHIVE(archive, left->look_ms, left->last_rank_ended_ms, left->mentioned);
+        hf_timer_serialize(archive, "look", &left->timer, look, job);
+        HF_ARCHIVE_ARRAY (archive, group, left->groups, left->group_count) {
+            HF_ARCHIVE(archive, group->id, group->until_ms);
+            if (hf_archive_resumes(archive))
+                hf_reaper_add_group(group->id);
+        }
+    }
+}

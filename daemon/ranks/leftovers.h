@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Begins to wait for the processes that an exited rank has left. `group` is the rank's process group, or 0 if it has
  * none. If the rank did not end well, kills the group at once instead. */
@@ -16,3 +17,5 @@ bool hf_leftovers_remain(struct hf_job *job);
 /* Kills the leftovers in the exited ranks' process groups, and stops waiting. Leftovers outside those groups are killed
  * when the job is over (reaper.h). */
 void hf_leftovers_kill(struct hf_job *job);
+
+void hf_leftovers_serialize(struct hf_archive *archive, struct hf_job *job);

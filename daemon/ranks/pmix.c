@@ -108,6 +108,8 @@ static void on_ended(void *owner, HF_UNUSED const char *problem)
             hf_rank_kill(job->ranks[mailbox], "the PMIx server of its node ended");
 }
 
+static const struct hf_stream_handler handler = {&hf__pmix_request__descriptor, on_request, on_ended};
+
 void hf_pmix_drain(struct hf_job *job)
 {
     if (job->pmix && job->pmix->stream)
@@ -139,7 +141,6 @@ static void send_layout(struct hf_job *job)
 
 const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server)
 {
-    static const struct hf_stream_handler handler = {&hf__pmix_request__descriptor, on_request, on_ended};
     struct hf_job_pmix *pmix = pmix_of(job);
     if (pmix->had_server)
         return "this node has already had a PMIx server for the job";
@@ -174,4 +175,14 @@ void hf_pmix_release(struct hf_job *job)
     free(pmix->held);
     free(pmix);
     job->pmix = NULL;
+}
+
+void hf_pmix_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->pmix) {
+        struct hf_job_pmix *pmix = job->pmix;
+        HF_ARCHIVE(archive, pmix->server, pmix->had_server, pmix->held_bytes);
+        HF_ARCHIVE_MESSAGES(archive, pmix->held, pmix->held_count, pmix_note);
+        hf_stream_serialize(archive, &pmix->stream, hf_daemon.loop, &handler, job);
+    }
 }

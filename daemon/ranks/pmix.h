@@ -5,6 +5,7 @@
 #include "daemon/job/job.h"
 #include "proto/base/procs.h"
 #include "proto/loop/stream.h"
+#include "proto/wire/archive.h"
 
 /* Accepts `stream` as the PMIx server's connection. Returns NULL on success, or the reason for refusing it. */
 const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server);
@@ -21,3 +22,5 @@ void hf_pmix_drain(struct hf_job *job);
 
 /* Closes the server's connection, which makes the server exit. Call when the job restarts or finishes. */
 void hf_pmix_release(struct hf_job *job);
+
+void hf_pmix_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -289,3 +289,13 @@ void hf_processes_start(void)
     hf_rlimits_start();
     hf_thread_stacks_bound(hf_resources_start_threads);
 }
+
+void hf_process_serialize(struct hf_archive *archive, struct hf_rank *rank)
+{
+    bool is_unreaped = rank->child && hf_map_get(&ranks_by_child, (uint64_t)rank->child) == rank;
+    HF_ARCHIVE(archive, is_unreaped);
+    if (hf_archive_resumes(archive) && is_unreaped)
+        hf_map_put(&ranks_by_child, (uint64_t)rank->child, rank);
+    if (hf_archive_resumes(archive) && rank->child)
+        hf_reaper_add_group(rank->child);
+}

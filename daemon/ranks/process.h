@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 void hf_processes_start(void);
 
@@ -10,3 +11,5 @@ bool hf_process_start(struct hf_rank *rank);
 
 /* Whether `pid` is a child that hf_process_start forked, and that has not been reaped. */
 bool hf_process_is_rank(pid_t pid);
+
+void hf_process_serialize(struct hf_archive *archive, struct hf_rank *rank);

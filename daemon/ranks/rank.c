@@ -17,6 +17,7 @@
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/inspector.h"
 #include "daemon/ranks/pmix.h"
+#include "daemon/ranks/process.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/requests.h"
 #include "daemon/ranks/snapshots.h"
@@ -133,6 +134,8 @@ static void on_stream_ended(void *owner, const char *problem)
     hf_rank_gone(rank);
 }
 
+static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, hf_rank_serve, on_stream_ended};
+
 /* Ends the job when an MPI program tries to initialize as a rank that has already ended. Refusing the program is not
  * enough: a wrapper script may hide the error, and no one would notice that the program's work is missing. */
 static void fail_for_late_start(const struct hf_rank *rank)
@@ -150,7 +153,6 @@ static void fail_for_late_start(const struct hf_rank *rank)
 
 const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankHello *hello)
 {
-    static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, hf_rank_serve, on_stream_ended};
     struct hf_job *job = hf_job_find(hello->job);
     struct hf_rank *rank = hf_rank_find(job, hello->proc);
     if (hello->control_block_version != HF_CONTROL_BLOCK_VERSION)
@@ -186,4 +188,32 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     if (!job->record->uses_mpi)
         hf_job_publish(job, HF_JOB_FACT(USES_MPI, .uses_mpi = HF_EMPTY));
     return NULL;
+}
+
+static void on_death(void *rank)
+{
+    hf_rank_gone(rank);
+}
+
+void hf_rank_watch_death(struct hf_rank *rank)
+{
+    rank->death_futex = hf_death_futex_watch(&hf_mailbox_of(rank)->death_futex, on_death, rank);
+}
+
+void hf_rank_serialize(struct hf_archive *archive, struct hf_rank *rank)
+{
+    HF_ARCHIVE(archive, rank->id, rank->mailbox, rank->child, rank->exited, rank->cancelled, rank->pid, rank->farewell,
+               rank->started, rank->called_finalize, rank->finalized, rank->disconnected, rank->aborted);
+    HF_ARCHIVE(archive, rank->gone, rank->asked_to_end, rank->port, rank->kill_cause, rank->undecided,
+               rank->last_requested, rank->last_answered, rank->askers, rank->watched, rank->doubted, rank->met);
+    HF_ARCHIVE(archive, rank->sought_name, rank->look_ups, rank->snapshot_serial, rank->image_bytes,
+               rank->notices_written, rank->held_back);
+    HF_ARCHIVE_RAW(archive, rank->stream_inodes);
+    HF_ARCHIVE_FD(archive, rank->pidfd);
+    hf_stream_serialize(archive, &rank->stream, hf_daemon.loop, &handler, rank);
+    hf_inspector_serialize(archive, rank);
+    hf_wrapped_serialize(archive, rank, hf_ranks_exited);
+    hf_process_serialize(archive, rank);
+    if (hf_archive_resumes(archive) && rank->started && !rank->gone)
+        hf_rank_watch_death(rank);
 }

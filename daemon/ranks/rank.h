@@ -5,6 +5,7 @@
 #include "daemon/job/job.h"
 #include "proto/base/procs.h"
 #include "proto/loop/stream.h"
+#include "proto/wire/archive.h"
 
 struct hf_rank {
     struct hf_job *job;
@@ -86,3 +87,6 @@ bool hf_rank_is_alive(struct hf_rank *rank);
 void hf_rank_watch(struct hf_rank *rank, struct hf_proc other);
 
 void hf_rank_disconnect(struct hf_rank *rank);
+
+void hf_rank_watch_death(struct hf_rank *rank);
+void hf_rank_serialize(struct hf_archive *archive, struct hf_rank *rank);

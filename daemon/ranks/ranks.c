@@ -429,3 +429,10 @@ void hf_ranks_release(struct hf_job *job)
     hf_checkpoints_release(job);
     hf_output_release(job);
 }
+
+void hf_ranks_serialize_timers(struct hf_archive *archive, struct hf_job *job)
+{
+    hf_timer_serialize(archive, "start", &job->start_timer, start_some, job);
+    hf_timer_serialize(archive, "kill", &job->kill_timer, kill_all, job);
+    hf_timer_serialize(archive, "grace", &job->kill_timer, end_grace, job);
+}

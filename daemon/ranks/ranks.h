@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 /* Sets up those of the job's new processes, from id `first` on, that run on this node, and gives each a mailbox. The
  * processes are started later, once all of the job's daemons have recorded the launch. */
@@ -44,3 +45,5 @@ void hf_ranks_answer(struct hf_job *job, const Hf__Decision *decision);
 void hf_ranks_forget(struct hf_job *job);
 
 void hf_ranks_release(struct hf_job *job);
+
+void hf_ranks_serialize_timers(struct hf_archive *archive, struct hf_job *job);

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <errno.h>
 
 #include "daemon/ranks/lease_timer.h"
 #include "proto/base/map.h"
@@ -18,14 +19,16 @@
 /* /proc is scanned up to this many times, since processes may fork while they are being killed. */
 enum { SWEEP_LIMIT = 8 };
 
+/* The next release sends RETIRE to this one's reaper, so the layout must stay. */
 struct order {
-    enum { ADD_GROUP, REMOVE_GROUP, END_JOB } kind;
+    enum { ADD_GROUP, REMOVE_GROUP, END_JOB, RETIRE } kind;
     pid_t group;
     uint64_t job;
 };
 
 static int to_reaper = -1;
 static pid_t reaper, daemon_pid;
+static struct hf_reaper_lineage lineage;
 static char mark[48];
 
 bool hf_reaper_descends_from_rank(pid_t pid, uint64_t job)
@@ -123,6 +126,8 @@ static _Noreturn void keep(int from_daemon, char **argv)
             hf_map_put(&groups, (uint64_t)order.group, (void *)(intptr_t)order.group);
         else if (order.kind == REMOVE_GROUP)
             hf_map_remove(&groups, (uint64_t)order.group);
+        else if (order.kind == RETIRE)
+            _exit(0);
         else if (may_have_strays(&groups))
             kill_strays(order.job);
     }
@@ -135,12 +140,13 @@ static _Noreturn void keep(int from_daemon, char **argv)
     _exit(0);
 }
 
-bool hf_reaper_start(char **argv)
+bool hf_reaper_start(char **argv, const struct hf_reaper_lineage *earlier)
 {
     int ends[2];
-    snprintf(mark, sizeof mark, "HOLDFAST_DAEMON=%016" PRIx64, hf_random_id());
+    lineage = earlier ? *earlier : (struct hf_reaper_lineage){hf_random_id(), -1};
+    snprintf(mark, sizeof mark, "HOLDFAST_DAEMON=%016" PRIx64, lineage.mark);
     daemon_pid = getpid();
-    if (!hf_lease_timer_prepare() || pipe2(ends, O_CLOEXEC) || (reaper = fork()) < 0)
+    if (!hf_lease_timer_prepare(&lineage.lease_fd) || pipe2(ends, O_CLOEXEC) || (reaper = fork()) < 0)
         return false;
     if (!reaper)
         keep(ends[0], argv);
@@ -198,4 +204,21 @@ void hf_reaper_kill_descendants(void)
     while (kill_children() && wait(NULL) > 0)
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
+}
+
+struct hf_reaper_lineage hf_reaper_lineage(void)
+{
+    return lineage;
+}
+
+void hf_reaper_serialize(struct hf_archive *archive)
+{
+    int to_earlier = to_reaper, lease_fd = lineage.lease_fd;
+    HF_ARCHIVE_FD(archive, to_earlier);
+    HF_ARCHIVE_FD(archive, lease_fd);
+    if (!hf_archive_resumes(archive))
+        return;
+    /* The earlier reaper takes the end of its pipe for the daemon's death, so it must have the order first. */
+    if (write(to_earlier, &(struct order){.kind = RETIRE}, sizeof(struct order)) > 0 || errno == EPIPE)
+        close(to_earlier);
 }

@@ -2,13 +2,22 @@
  * In case the daemon is killed, it forks a small helper process, the "reaper", which then kills them. */
 #pragma once
 
+#include "proto/wire/archive.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Forks the reaper. Call before starting any thread. The reaper overwrites its copy of `argv`, so that it is not
- * mistaken for the daemon in a list of processes. */
-bool hf_reaper_start(char **argv);
+/* What a reaper shares with the one that replaces it in an upgrade. */
+struct hf_reaper_lineage {
+    uint64_t mark;
+    int lease_fd;
+};
+
+/* Forks the reaper. `earlier` is NULL except after an upgrade. Call before starting any thread. The reaper overwrites
+ * its copy of `argv`, so that it is not mistaken for the daemon in a list of processes. */
+bool hf_reaper_start(char **argv, const struct hf_reaper_lineage *earlier);
+struct hf_reaper_lineage hf_reaper_lineage(void);
 
 /* Returns a NAME=VALUE to put in each rank's environment. It marks the processes that descend from this run of the
  * daemon, so that the reaper does not kill those of a later run. */
@@ -29,3 +38,6 @@ void hf_reaper_remove_group(pid_t group);
 
 /* Kills and reaps every descendant, the reaper included. */
 void hf_reaper_kill_descendants(void);
+
+/* Loading ends the earlier reaper, so do it once the new one has all the process groups. */
+void hf_reaper_serialize(struct hf_archive *archive);

@@ -21,18 +21,13 @@
 #include "daemon/record/requests.h"
 #include "proto/base/crash_point.h"
 
-static void on_death(void *rank)
-{
-    hf_rank_gone(rank);
-}
-
 static void on_started(struct hf_rank *rank, const Hf__Started *started)
 {
     if (rank->started)
         return;
     rank->started = true;
     rank->port = (uint16_t)started->port;
-    rank->death_futex = hf_death_futex_watch(&hf_mailbox_of(rank)->death_futex, on_death, rank);
+    hf_rank_watch_death(rank);
     hf_data_links_answer_askers(rank);
 }
 

@@ -88,3 +88,14 @@ void hf_rlimits_apply(const Hf__Owner *owner)
             setrlimit(resource, &limit);
     }
 }
+
+void hf_rlimits_restore(void)
+{
+    struct rlimit files = inherited(RLIMIT_NOFILE);
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void hf_rlimits_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE(archive, inherited_files);
+}

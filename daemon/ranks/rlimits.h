@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "proto/wire/archive.h"
 #include "types.pb-c.h"
 
 /* Raises the daemon's own limit on open files. Ranks do not inherit the raised limit. */
@@ -16,3 +17,7 @@ void hf_rlimits_read(pid_t pid, Hf__Owner *owner);
 
 /* Sets a rank's limits. Call between fork and exec, before the change of user. */
 void hf_rlimits_apply(const Hf__Owner *owner);
+
+/* hf_rlimits_restore undoes hf_rlimits_start, for a daemon that starts afresh. */
+void hf_rlimits_restore(void);
+void hf_rlimits_serialize(struct hf_archive *archive);

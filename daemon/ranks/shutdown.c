@@ -119,3 +119,8 @@ void hf_shutdown_begin(void (*stop)(void))
     }
     stop_when_done(NULL);
 }
+
+void hf_shutdown_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_VALUES(archive, stopping_nodes, stopping_count);
+}

@@ -4,6 +4,8 @@
  * ends. */
 #pragma once
 
+#include "proto/wire/archive.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,3 +20,5 @@ bool hf_shutdown_is_under_way(void);
 /* Notes that another daemon is shutting down, so that no new process is placed on its node. */
 void hf_shutdown_note(uint64_t node);
 bool hf_shutdown_is_noted(uint64_t node);
+
+void hf_shutdown_serialize(struct hf_archive *archive);

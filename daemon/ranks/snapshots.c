@@ -411,3 +411,18 @@ void hf_snapshots_release(struct hf_job *job)
     free(state);
     job->snapshots = NULL;
 }
+
+void hf_snapshots_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->snapshots) {
+        struct hf_job_snapshots *state = job->snapshots;
+        HF_ARCHIVE(archive, state->has_suspend_timer, state->serial, state->id, state->participants,
+                   state->last_output);
+        HF_ARCHIVE_MESSAGE(archive, state->sum, snapshot_report);
+        HF_ARCHIVE_MESSAGE(archive, state->stored, snapshot_report);
+        hf_timer_serialize(archive, "due", &state->due_timer, on_due, job);
+        hf_timer_serialize(archive, "suspend", &state->suspend_timer, on_suspend_due, job);
+        hf_timer_serialize(archive, "advance", &state->step_timer, advance, job);
+        hf_timer_serialize(archive, "overdue", &state->step_timer, on_overdue, job);
+    }
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 /* Sets the timers for the job's next snapshot and its --suspend-after. Call it when the job appears, and when a
  * snapshot or a restore has ended. */
@@ -27,3 +28,5 @@ bool hf_snapshots_take_receipt(struct hf_rank *rank, const Hf__PartStored *store
 
 /* Frees the job's snapshot state. Also removes its undo log and snapshots if it has finished and cannot be resumed. */
 void hf_snapshots_release(struct hf_job *job);
+
+void hf_snapshots_serialize(struct hf_archive *archive, struct hf_job *job);

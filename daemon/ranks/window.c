@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -62,6 +63,20 @@ static void list_members(struct hf_window *window, const struct hf_job *job, str
     }
 }
 
+/* Returns 0 or an errno. */
+static int map_locks(struct hf_window *window)
+{
+    size_t lock_bytes = window->member_count * hf_locks_bytes(window->size);
+    void *memory = mmap(NULL, lock_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window->fd, 0);
+    if (memory == MAP_FAILED)
+        return errno;
+    madvise(memory, lock_bytes, MADV_DONTDUMP);
+    madvise(memory, lock_bytes, MADV_DONTFORK);
+    window->memory = memory;
+    window->mapped_bytes = lock_bytes;
+    return 0;
+}
+
 /* Creates the window's shared memory, and returns 0 or an errno. The daemon allocates and maps only the pages that hold
  * the window's locks. Each rank allocates the pages of its own data, which saves the daemon time and puts those pages
  * on the rank's NUMA node. */
@@ -82,14 +97,7 @@ static int make_memory(struct hf_window *window)
     while (fallocate(window->fd, 0, 0, (off_t)lock_bytes))
         if (errno != EINTR)
             return errno;
-    void *memory = mmap(NULL, lock_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window->fd, 0);
-    if (memory == MAP_FAILED)
-        return errno;
-    madvise(memory, lock_bytes, MADV_DONTDUMP);
-    madvise(memory, lock_bytes, MADV_DONTFORK);
-    window->memory = memory;
-    window->mapped_bytes = lock_bytes;
-    return 0;
+    return map_locks(window);
 }
 
 static uint64_t key_of(const Hf__WindowOpen *request)
@@ -125,7 +133,8 @@ static struct hf_window_member *member_of(const struct hf_window *window, const 
     return NULL;
 }
 
-/* Destroys the window if no rank has it open, or closes its memfd if no more ranks will open it. */
+/* Destroys the window if no rank has it open, or closes its memfd if no more ranks will open it. A standing daemon
+ * keeps the memfd while it has descriptors to spare, since its next program must map the window again. */
 static void tidy(struct hf_job *job, struct hf_window *window)
 {
     bool open = false, expected = false;
@@ -137,7 +146,8 @@ static void tidy(struct hf_job *job, struct hf_window *window)
         destroy(hf_map_remove(&job->windows, window->key));
         if (!job->windows.count)
             hf_map_clear(&job->windows);
-    } else if (!expected && window->fd >= 0) {
+    } else if (!expected && window->fd >= 0 &&
+               !(hf_daemon.is_standing && hf_descriptor_fits(window->fd, HF_FOR_CONNECTIONS))) {
         close(window->fd);
         window->fd = -1;
     }
@@ -205,4 +215,20 @@ void hf_windows_rank_gone(struct hf_rank *rank)
     while (count--)
         hf_window_close(rank, keys[count]);
     free(keys);
+}
+
+void hf_windows_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_MAP (archive, window, job->windows, struct hf_window) {
+        HF_ARCHIVE(archive, window->context, window->key, window->flavor, window->size, window->bytes);
+        HF_ARCHIVE_VALUES(archive, window->group, window->n_group);
+        HF_ARCHIVE_ARRAY (archive, member, window->members, window->member_count)
+            HF_ARCHIVE(archive, member->proc, member->rank, member->state);
+        HF_ARCHIVE_FD(archive, window->fd);
+        if (window->fd < 0)
+            hf_archive_fail(archive, "job %" PRIx64 " has too many windows for the daemon's limit of open files",
+                            job->id);
+        else if (hf_archive_resumes(archive) && map_locks(window))
+            hf_archive_fail(archive, "cannot map a window: %m");
+    }
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/ranks/rank.h"
 #include "proto/layout/window.h"
+#include "proto/wire/archive.h"
 #include "rank.pb-c.h"
 
 struct hf_window {
@@ -20,7 +21,7 @@ struct hf_window {
     size_t member_count;
     void *memory; /* maps only the window's locks, but that keeps the whole memfd alive */
     size_t mapped_bytes;
-    int fd; /* the memfd, or -1 once every rank here has opened the window or is gone */
+    int fd; /* the memfd, which may be -1 once every rank here has opened the window or is gone */
 };
 
 /* Opens the window for the rank, creating it if need be, and sends the rank the window's memfd or an error. */
@@ -29,3 +30,5 @@ void hf_window_close(struct hf_rank *rank, uint64_t key);
 
 /* Releases the window locks that the rank held, and closes its windows. Call when the rank has died or finalized. */
 void hf_windows_rank_gone(struct hf_rank *rank);
+
+void hf_windows_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -151,3 +151,21 @@ void hf_wrapped_correct(struct hf_rank *rank, int *code, int *signal_number)
         *signal_number = own_signal;
     }
 }
+
+void hf_wrapped_serialize(struct hf_archive *archive, struct hf_rank *rank,
+                          void (*ended)(struct hf_rank *rank, int code, int signal_number))
+{
+    HF_ARCHIVE_OPTIONAL (archive, rank->wrapped) {
+        struct hf_wrapped *wrapped = rank->wrapped;
+        bool is_awaited = wrapped->ended;
+        wrapped->rank = rank;
+        HF_ARCHIVE(archive, wrapped->pid, wrapped->status, wrapped->said_status, wrapped->wrapper_code,
+                   wrapped->wrapper_signal, is_awaited);
+        HF_ARCHIVE_FD(archive, wrapped->pidfd);
+        if (hf_archive_resumes(archive) && is_awaited &&
+            !uv_poll_init(hf_daemon.loop, &wrapped->poll, wrapped->pidfd)) {
+            wrapped->ended = ended;
+            uv_poll_start(&wrapped->poll, UV_READABLE, on_ended);
+        }
+    }
+}

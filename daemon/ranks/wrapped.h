@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/ranks/rank.h"
+#include "proto/wire/archive.h"
 
 /* Tracks `pid` as the rank's MPI process. Does nothing if `pid` is the daemon's own child, and so has no wrapper, or if
  * another process has already initialized MPI as this rank. */
@@ -30,3 +31,7 @@ bool hf_wrapped_await(struct hf_rank *rank, int code, int signal_number,
 void hf_wrapped_correct(struct hf_rank *rank, int *code, int *signal_number);
 
 void hf_wrapped_release(struct hf_rank *rank);
+
+/* `ended` is as for hf_wrapped_await. */
+void hf_wrapped_serialize(struct hf_archive *archive, struct hf_rank *rank,
+                          void (*ended)(struct hf_rank *rank, int code, int signal_number));

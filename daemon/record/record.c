@@ -42,12 +42,16 @@ Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fa
     return record;
 }
 
+bool hf_record_is_whole(const Hf__Record *record)
+{
+    return record->format == RECORD_FORMAT && record->spec && record->owner && record->recoveries &&
+           record->snapshots && record->snapshots->sum && record->sink && record->n_worlds && record->n_spans;
+}
+
 Hf__Record *hf_record_load(uint64_t id, ProtobufCBinaryData saved, struct hf_effects *effects)
 {
     Hf__Record *record = hf_message_decode(&hf__record__descriptor, saved);
-    if (!record || record->format != RECORD_FORMAT || record->id != id || !record->spec || !record->owner ||
-        !record->recoveries || !record->snapshots || !record->snapshots->sum || !record->sink || !record->n_worlds ||
-        !record->n_spans) {
+    if (!record || record->id != id || !hf_record_is_whole(record)) {
         hf_message_free(record);
         return NULL;
     }

@@ -33,3 +33,6 @@ static inline bool hf_record_is_ending(const Hf__Record *record)
 {
     return record->in_grace || record->ending;
 }
+
+/* Whether a decoded record has this release's format, and all the parts that every record has. */
+bool hf_record_is_whole(const Hf__Record *record);

@@ -128,15 +128,20 @@ void hf_input_kept(struct hf_job *job, uint64_t origin)
     }
 }
 
+static uv_poll_t *make_poll(struct hf_job *job)
+{
+    uv_poll_t *poll = job->input->poll = hf_allocate(sizeof *poll);
+    uv_poll_init(hf_daemon.loop, poll, job->input->fd);
+    poll->data = job;
+    return poll;
+}
+
 void hf_input_set_pipe(struct hf_job *job, int fd)
 {
     struct hf_job_input *input = input_of(job);
     catch_up_with_kept(job);
     input->fd = fd;
-    input->poll = hf_allocate(sizeof *input->poll);
-    uv_poll_init(hf_daemon.loop, input->poll, fd);
-    input->poll->data = job;
-    flush(input->poll, 0, 0);
+    flush(make_poll(job), 0, 0);
 }
 
 void hf_input_receive(struct hf_job *job, const Hf__Input *piece)
@@ -212,4 +217,16 @@ void hf_input_release(struct hf_job *job)
     if (input)
         close_pipe(input);
     free(input);
+}
+
+void hf_input_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->input) {
+        struct hf_job_input *input = job->input;
+        HF_ARCHIVE_FD(archive, input->fd);
+        HF_ARCHIVE(archive, input->received, input->ended, input->owes_answer, input->is_held, input->baited,
+                   input->unwritten);
+        if (hf_archive_resumes(archive) && input->fd >= 0)
+            uv_poll_start(make_poll(job), input->unwritten.size ? UV_WRITABLE : 0, flush);
+    }
 }

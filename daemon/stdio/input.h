@@ -10,6 +10,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* These two run on the client's node. The first forwards a piece of input, and the second asks the client for the piece
  * at `offset`. */
@@ -34,3 +35,5 @@ uint64_t hf_input_hold(struct hf_job *job, bool holds);
 bool hf_input_can_be_repeated(struct hf_job *job);
 
 void hf_input_release(struct hf_job *job);
+
+void hf_input_serialize(struct hf_archive *archive, struct hf_job *job);

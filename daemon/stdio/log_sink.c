@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "daemon/base/background.h"
 #include "daemon/job/owner.h"
 #include "daemon/stdio/log_file.h"
 #include "daemon/stdio/sink.h"
@@ -51,7 +52,7 @@ struct log {
     struct batch waiting;
     bool busy, closed, complained;
     unsigned retries;
-    struct hf_timer *retry_timer;
+    struct hf_timer *retry_timer, *pause_timer;
     uv_work_t work;
 
     /* While `busy` is set, only the thread that writes the file may touch the fields below. */
@@ -172,9 +173,10 @@ static void start_disk_work(void *data)
     }
 }
 
-static void write_waiting(struct log *log)
+static void write_waiting(void *data)
 {
-    if (log->busy)
+    struct log *log = data;
+    if (log->busy || log->pause_timer)
         return;
     /* When the sink is closed before the job's end, drop the unwritten output. That output was not acknowledged, so it
      * will be sent to the next sink. */
@@ -243,7 +245,10 @@ static void on_disk_work_done(void *data)
         hf_sink_took(job, log->writing.receipts[i].node, log->writing.receipts[i].sequence);
     clear(&log->writing);
     log->busy = false;
-    write_waiting(log);
+    if (hf_background_winds_down())
+        hf_timer_start(&log->pause_timer, hf_background_pause_ms(), write_waiting, log);
+    else
+        write_waiting(log);
 }
 
 static void send_to_log(struct hf_sink *sink, const Hf__Reply *reply)
@@ -282,12 +287,17 @@ bool hf_log_sink_has_all(const struct hf_job *job)
     return job->spec->detach && job->record->sink->to_log;
 }
 
+static void init(struct log *log)
+{
+    log->sink = (struct hf_sink){.send = send_to_log, .is_log = true};
+    log->work.data = log;
+}
+
 struct hf_sink *hf_log_sink_open(struct hf_job *job)
 {
     const Hf__Owner *owner = job->owner;
     struct log *log = hf_allocate(sizeof *log);
-    log->sink = (struct hf_sink){.send = send_to_log, .is_log = true};
-    log->work.data = log;
+    init(log);
     log->job = log->file.mark.job = job->id;
     log->file.mark.generation = ((uint64_t)job->spec->attempt << 32) + job->record->sink->generation + 1;
     log->file.path = hf_log_sink_path(job);
@@ -313,4 +323,25 @@ bool hf_log_sinks_busy(void)
         if (log->busy)
             return true;
     return false;
+}
+
+void hf_log_sinks_serialize(struct hf_archive *archive)
+{
+    HF_ARCHIVE_LIST (archive, log, logs, struct log, link) {
+        init(log);
+        HF_ARCHIVE(archive, log->job, log->stage, log->event_count, log->open_line, log->missing_bytes, log->closed,
+                   log->complained, log->retries, log->waiting.text, log->waiting.last);
+        HF_ARCHIVE(archive, log->file.path, log->file.size_limit, log->file.anew, log->file.mark.job,
+                   log->file.mark.generation);
+        HF_ARCHIVE_ARRAY (archive, receipt, log->waiting.receipts, log->waiting.receipt_count)
+            HF_ARCHIVE(archive, receipt->node, receipt->sequence);
+        HF_ARCHIVE_ARRAY (archive, progress, log->sources, log->source_count) {
+            HF_ARCHIVE(archive, progress->source, progress->before, progress->after);
+            if (hf_archive_loads(archive))
+                hf_map_put(&log->number_by_source, progress->source, (void *)log->source_count);
+        }
+        hf_replay_serialize(archive, &log->replay);
+        hf_timer_serialize(archive, "pause", &log->pause_timer, write_waiting, log);
+        hf_sink_serialize_use(archive, log->job, &log->sink);
+    }
 }

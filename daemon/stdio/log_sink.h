@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 struct hf_sink *hf_log_sink_open(struct hf_job *job);
 
@@ -18,3 +19,6 @@ bool hf_log_sink_has_all(const struct hf_job *job);
 
 /* Whether any log sink of this daemon still has text to write. */
 bool hf_log_sinks_busy(void);
+
+/* Save them only while none is busy. */
+void hf_log_sinks_serialize(struct hf_archive *archive);

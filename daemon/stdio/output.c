@@ -36,7 +36,6 @@ struct pipe {
 struct record {
     struct hf_list link;
     Hf__Output message;
-    uint8_t data[];
 };
 
 struct hf_job_output {
@@ -48,6 +47,12 @@ struct hf_job_output {
 };
 
 static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void free_record(struct record *record)
+{
+    free(record->message.data.data);
+    free(record);
+}
 
 static void send_record(struct hf_job *job, struct record *record)
 {
@@ -67,13 +72,13 @@ static void emit(struct pipe *pipe, size_t size)
     if (!size || pipe->is_muted)
         return;
     struct hf_job_output *output = pipe->job->output;
-    struct record *record = hf_reallocate(NULL, sizeof *record + size, 1);
-    memcpy(record->data, hf_buffer_data(&pipe->unfinished), size);
+    struct record *record = hf_allocate(sizeof *record);
+    uint8_t *data = hf_duplicate(hf_buffer_data(&pipe->unfinished), size);
     hf_buffer_consume(&pipe->unfinished, size);
     record->message =
         *HF_MESSAGE(Output, output, .job = pipe->job->id, .node = hf_daemon.self->id,
                     .sequence = ++output->last_sequence, .proc = pipe->proc, .descriptor = (uint32_t)pipe->descriptor,
-                    .data = {size, record->data}, .rank = pipe->rank, .world = pipe->world);
+                    .data = {size, data}, .rank = pipe->rank, .world = pipe->world);
     if ((record->message.may_repeat = pipe->may_repeat)) {
         record->message.offset = pipe->offset;
         record->message.settled = pipe->settled;
@@ -84,7 +89,7 @@ static void emit(struct pipe *pipe, size_t size)
     record->message.time_us = hf_wall_clock_us();
     hf_transcript_add(pipe->job, &record->message);
     if (!pipe->job->record->sink->node) {
-        free(record);
+        free_record(record);
         return;
     }
     hf_list_append(&output->untaken, &record->link);
@@ -165,6 +170,12 @@ static void on_readable(uv_poll_t *poll, HF_UNUSED int status, int events)
     apply_back_pressure(output);
 }
 
+static void watch(struct pipe *pipe)
+{
+    uv_poll_init(hf_daemon.loop, &pipe->poll, pipe->fd);
+    uv_poll_start(&pipe->poll, pipe->job->output->held_back ? 0 : UV_READABLE, on_readable);
+}
+
 void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd)
 {
     if (!job->output) {
@@ -182,8 +193,7 @@ void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int f
                           .fd = fd,
                           .is_muted = hf_record_is_restoring(job->record)};
     pipe->may_repeat = job->spec->policy == HF__POLICY__POLICY_ROLLBACK;
-    uv_poll_init(hf_daemon.loop, &pipe->poll, fd);
-    uv_poll_start(&pipe->poll, job->output->held_back ? 0 : UV_READABLE, on_readable);
+    watch(pipe);
     hf_list_append(&job->output->pipes, &pipe->link);
 }
 
@@ -252,7 +262,7 @@ static void forget_through(struct hf_job_output *output, uint64_t sequence)
             break;
         output->untaken_bytes -= record->message.data.len + RECORD_COST;
         hf_list_remove(&record->link);
-        free(record);
+        free_record(record);
     }
 }
 
@@ -293,4 +303,34 @@ void hf_output_release(struct hf_job *job)
         forget_through(job->output, UINT64_MAX);
     free(job->output);
     job->output = NULL;
+}
+
+static void serialize_pipe(struct hf_archive *archive, struct hf_job *job, struct pipe *pipe)
+{
+    pipe->job = job;
+    HF_ARCHIVE_FD(archive, pipe->fd);
+    HF_ARCHIVE(archive, pipe->proc, pipe->rank, pipe->world, pipe->descriptor, pipe->unfinished, pipe->offset,
+               pipe->cut, pipe->settled, pipe->may_repeat, pipe->is_muted);
+    hf_timer_serialize(archive, "prompt", &pipe->prompt_timer, on_prompt_due, pipe);
+    if (hf_archive_resumes(archive))
+        watch(pipe);
+}
+
+void hf_output_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->output) {
+        struct hf_job_output *output = job->output;
+        HF_ARCHIVE(archive, output->last_sequence, output->whole_snapshot, output->untaken_bytes, output->held_back,
+                   output->is_routed);
+        HF_ARCHIVE_LIST (archive, pipe, output->pipes, struct pipe, link)
+            serialize_pipe(archive, job, pipe);
+        HF_ARCHIVE_LIST (archive, record, output->untaken, struct record, link) {
+            Hf__Output *message = &record->message;
+            HF_ARCHIVE_MESSAGE(archive, message, output);
+            if (hf_archive_loads(archive)) {
+                record->message = *message;
+                free(message);
+            }
+        }
+    }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Starts forwarding the standard output or error (`descriptor` 1 or 2) of process `proc`. `fd` is the read end of that
  * stream's pipe, and is closed by this module. */
@@ -28,3 +29,5 @@ void hf_output_resend(struct hf_job *job);
 void hf_output_view_changed(struct hf_job *job);
 bool hf_output_all_taken(const struct hf_job *job);
 void hf_output_release(struct hf_job *job);
+
+void hf_output_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -156,3 +156,19 @@ void hf_sink_view_changed(struct hf_job *job)
     if (is_orphaned(job) && !job->sink_timer)
         hf_timer_start(&job->sink_timer, HF_REATTACH_WAIT_MS, take_over, job);
 }
+
+void hf_sink_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    hf_timer_serialize(archive, "await_client", &job->sink_timer, stop_awaiting_client, job);
+    hf_timer_serialize(archive, "cancel_abandoned", &job->sink_timer, cancel_abandoned, job);
+    hf_timer_serialize(archive, "take_over_sink", &job->sink_timer, take_over, job);
+}
+
+void hf_sink_serialize_use(struct hf_archive *archive, uint64_t id, struct hf_sink *sink)
+{
+    struct hf_job *job = hf_job_find(id);
+    bool is_sink = job && job->sink == sink;
+    HF_ARCHIVE(archive, is_sink);
+    if (job && is_sink)
+        job->sink = sink;
+}

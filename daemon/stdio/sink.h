@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 enum { HF_REATTACH_WAIT_MS = 1000 };
 
@@ -32,3 +33,7 @@ void hf_sink_tell_of_log(struct hf_job *job);
 void hf_sink_moved(struct hf_job *job);
 void hf_sink_view_changed(struct hf_job *job);
 void hf_sink_finished(struct hf_job *job);
+
+/* The first is for a job's timers. The second, for a client or a log, says whether that is the job's sink. */
+void hf_sink_serialize(struct hf_archive *archive, struct hf_job *job);
+void hf_sink_serialize_use(struct hf_archive *archive, uint64_t id, struct hf_sink *sink);

@@ -26,7 +26,7 @@ struct batch {
     struct hf_list link;
     uint64_t node;
     size_t size;
-    uint8_t records[];
+    uint8_t *records;
 };
 
 struct hf_transcript {
@@ -147,6 +147,7 @@ static void drop_batch(struct hf_transcript *transcript, struct batch *batch)
     transcript->batch_count--;
     transcript->bytes -= batch->size + BATCH_COST;
     hf_list_remove(&batch->link);
+    free(batch->records);
     free(batch);
 }
 
@@ -182,9 +183,9 @@ static void tell_followers(const struct hf_job *job, const struct batch *batch, 
 void hf_transcript_apply(struct hf_job *job, uint64_t node, const Hf__Transcript *message)
 {
     struct hf_transcript *transcript = transcript_of(job);
-    struct batch *batch = hf_reallocate(NULL, sizeof *batch + message->records.len, 1);
+    struct batch *batch = hf_allocate(sizeof *batch);
     *batch = (struct batch){.node = node, .size = message->records.len};
-    hf_copy(batch->records, message->records.data, batch->size);
+    batch->records = batch->size ? hf_duplicate(message->records.data, batch->size) : NULL;
     if (hf_job_upcalls.is_followed(job))
         tell_followers(job, batch, message->gap);
     hf_list_append(&transcript->batches, &batch->link);
@@ -266,8 +267,22 @@ void hf_transcript_free(struct hf_job *job)
     if (!transcript)
         return;
     HF_LIST_EACH (batch, &transcript->batches, struct batch, link)
-        free(batch);
+        drop_batch(transcript, batch);
     hf_timer_stop(&transcript->timer);
     hf_buffer_clear(&transcript->waiting);
     free(transcript);
+}
+
+void hf_transcript_serialize(struct hf_archive *archive, struct hf_job *job)
+{
+    HF_ARCHIVE_OPTIONAL (archive, job->transcript) {
+        struct hf_transcript *transcript = job->transcript;
+        HF_ARCHIVE(archive, transcript->batch_count, transcript->bytes, transcript->cut, transcript->waiting,
+                   transcript->gap, transcript->allowance, transcript->allowed_at_ms);
+        hf_timer_serialize(archive, "batch", &transcript->timer, on_batch_due, job);
+        HF_ARCHIVE_LIST (archive, batch, transcript->batches, struct batch, link) {
+            HF_ARCHIVE(archive, batch->node);
+            HF_ARCHIVE_VALUES(archive, batch->records, batch->size);
+        }
+    }
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
+#include "proto/wire/archive.h"
 
 /* Adds output from a rank on this node to the next batch. */
 void hf_transcript_add(struct hf_job *job, const Hf__Output *output);
@@ -23,3 +24,5 @@ bool hf_transcript_is_cut(const struct hf_job *job);
 void hf_transcript_shed(struct hf_job *job);
 
 void hf_transcript_free(struct hf_job *job);
+
+void hf_transcript_serialize(struct hf_archive *archive, struct hf_job *job);

@@ -1,17 +1,13 @@
-/* The commands that change something: kill, drain, resume, forget, evict, keygen and rekey. They print nothing on
- * success. */
+/* The commands that change something: kill, drain, resume, forget and evict. They print nothing on success. */
 #include <ctype.h>
-#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "launcher/holdfast/clusters.h"
 #include "launcher/holdfast/snapshots.h"
 #include "proto/cli/ranges.h"
-#include "proto/layout/key.h"
 
 enum { RETRY_MS = 10, PAUSED_PATIENCE_MS = 2000 };
 
@@ -145,40 +141,4 @@ int hf_command_evict(void)
         if (action->force && waited_ms > HF_ANSWER_LIMIT_MS + 2 * cluster->overview->cluster->node_timeout_ms)
             hf_die("%s was told to go, but is still a member", remaining);
     }
-}
-
-int hf_command_keygen(void)
-{
-    char *folder = hf_format("%s", hf_arguments.operands[0]);
-    /* Create the key's directory, since a new machine may lack /etc/holdfast. All users must be able to read the
-     * directory, whatever root's umask is. */
-    mode_t mask = umask(0);
-    mkdir(dirname(folder), 0755);
-    umask(mask);
-    free(folder);
-    char *problem = hf_key_file_create(hf_arguments.operands[0]);
-    if (problem)
-        hf_die("%s", problem);
-    return 0;
-}
-
-int hf_command_rekey(void)
-{
-    uint8_t key[HF_KEY_BYTES];
-    char *problem = hf_key_file_read(hf_arguments.operands[0], key);
-    if (problem)
-        hf_die("%s", problem);
-    struct hf_connection *connection = hf_standing_connection();
-    Hf__Rekey *request = HF_MESSAGE(Rekey, rekey, .key = {sizeof key, key});
-    for (; request->step <= HF__REKEY__STEP__FINISH; request->step++)
-        hf_connection_ask(connection, HF_REQUEST(REKEY, .rekey = request));
-    const Hf__Report *overview = hf_clusters_require(HF_UNFINISHED_JOBS).all->overview;
-    const char **down = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < overview->n_nodes; i++)
-        if (overview->nodes[i]->state == HF__NODE_INFO__STATE__DOWN)
-            *HF_APPEND(down, count) = overview->nodes[i]->name;
-    if (count)
-        hf_warn("copy the new key to the nodes that are down: %s", hf_fold_names(down, count));
-    return 0;
 }

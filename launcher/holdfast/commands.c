@@ -89,6 +89,12 @@ const struct hf_command hf_commands[] = {
     {"rekey", hf_command_rekey, "FILE", HF_OPTION_SOCKET, "Change the cluster's key, under running jobs",
      "Each daemon replaces its own key file. If it is interrupted, run it again with the same key.\n",
      "  holdfast keygen new.key && holdfast rekey new.key\n"},
+    {"upgrade", hf_command_upgrade, "[NODE...]", HF_OPTION_SOCKET,
+     "Have daemons run their programs and read their settings anew",
+     "Jobs run on. It takes the nodes in turn, all by default, and stops at one whose new program cannot "
+     "start.\n" NODE_NOTE,
+     "  holdfast upgrade\n"
+     "  holdfast upgrade 'n[01-04]'\n"},
     {"metrics", hf_command_metrics, "", WHERE, "Print the state of nodes and jobs for Prometheus", "",
      "  holdfast metrics >holdfast.prom.new && mv holdfast.prom.new holdfast.prom\n"},
     {0},

@@ -41,7 +41,7 @@ _holdfast() {
         _holdfast_offer "$word" < <("$program" jobs "${where[@]}" --json 2>/dev/null |
             sed -n 's/^  {"id": "\([0-9a-f]*\)".*"readable": true.*/\1/p')
         ;;
-    drain | resume | evict | forget)
+    drain | resume | evict | forget | upgrade)
         _holdfast_offer "$word" < <("$program" nodes "${where[@]}" --json 2>/dev/null |
             sed -n 's/^  {"name": "\([A-Za-z0-9._-]*\)".*/\1/p')
         ;;

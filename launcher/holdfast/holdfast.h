@@ -81,4 +81,5 @@ int hf_command_evict(void);
 int hf_command_checkpoints(void);
 int hf_command_keygen(void);
 int hf_command_rekey(void);
+int hf_command_upgrade(void);
 int hf_command_metrics(void);

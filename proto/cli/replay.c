@@ -162,3 +162,11 @@ void hf_replay_clear(struct hf_replay *replay)
     hf_buffer_clear(&replay->fresh);
     replay->kept_bytes = replay->whole_snapshot = 0;
 }
+
+void hf_replay_serialize(struct hf_archive *archive, struct hf_replay *replay)
+{
+    HF_ARCHIVE(archive, replay->kept_bytes, replay->whole_snapshot);
+    HF_ARCHIVE_MAP (archive, stream, replay->streams, struct stream)
+        HF_ARCHIVE(archive, stream->proc, stream->start, stream->written, stream->expected, stream->skipped,
+                   stream->has_differed, stream->key, stream->begun_snapshot);
+}

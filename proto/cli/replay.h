@@ -4,6 +4,7 @@
 
 #include "proto/base/buffer.h"
 #include "proto/base/map.h"
+#include "proto/wire/archive.h"
 #include "types.pb-c.h"
 
 /* The state of the filter for one job. Initialize it to zero. */
@@ -28,3 +29,5 @@ void hf_replay_assume_shown(struct hf_replay *replay, const Hf__Output *output, 
 #define HF_REPLAY_DIFFERS "after the rollback, rank %u writes other lines than before; both are shown"
 
 void hf_replay_clear(struct hf_replay *replay);
+
+void hf_replay_serialize(struct hf_archive *archive, struct hf_replay *replay);

@@ -378,3 +378,33 @@ void hf_stream_close(struct hf_stream *stream)
         close(stream->out);
     }
 }
+
+static void serialize_fds(struct hf_archive *archive, struct hf_passed_fds *passed)
+{
+    HF_ARCHIVE(archive, passed->count);
+    HF_ARCHIVE_SLOTS (archive, fd, passed->fds, passed->count)
+        hf_archive_fd(archive, "fd", fd);
+}
+
+void hf_stream_serialize(struct hf_archive *archive, struct hf_stream **place, uv_loop_t *loop,
+                         const struct hf_stream_handler *handler, void *owner)
+{
+    HF_ARCHIVE_IF (archive, "stream", *place) {
+        int fd = *place ? (*place)->in : -1;
+        HF_ARCHIVE_FD(archive, fd);
+        if (hf_archive_resumes(archive) && !(*place = hf_stream_open(loop, fd, fd, handler, owner)))
+            hf_archive_fail(archive, "a socket cannot be polled");
+        struct hf_stream *stream = *place = *place ? *place : hf_allocate(sizeof *stream);
+        HF_ARCHIVE(archive, stream->unwritable, stream->paused, stream->admitted, stream->input, stream->output,
+                   stream->written, stream->read, stream->attachment_count);
+        serialize_fds(archive, &stream->passed);
+        HF_ARCHIVE_LIST (archive, attachment, stream->attachments, struct attachment, link) {
+            HF_ARCHIVE(archive, attachment->position);
+            serialize_fds(archive, &attachment->passed);
+        }
+        if (hf_archive_loads(archive) && stream->handler) {
+            stream->awaiting_room = stream->output.size;
+            poll_reader(stream);
+        }
+    }
+}

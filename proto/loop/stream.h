@@ -4,6 +4,7 @@
 
 #include <uv.h>
 
+#include "proto/wire/archive.h"
 #include "proto/wire/message.h"
 #include "proto/wire/socket.h"
 
@@ -61,3 +62,7 @@ int hf_stream_take_fd(struct hf_stream *stream);
 
 /* Closes the stream and its descriptors. The handler may call this, and is never called afterwards. */
 void hf_stream_close(struct hf_stream *stream);
+
+/* For a stream on one socket, or NULL. */
+void hf_stream_serialize(struct hf_archive *archive, struct hf_stream **place, uv_loop_t *loop,
+                         const struct hf_stream_handler *handler, void *owner);

@@ -4,11 +4,12 @@
 
 #define HF_VERSION "0.1.0"
 
-enum {
-    HF_CONTROL_VERSION = 1,
-    /* The version of the protocol between daemons. A release also speaks the previous release's version, so that a
-     * cluster can be upgraded one daemon at a time. Adding a field needs no new version, since an older daemon forwards
-     * the fields that it does not know. */
-    HF_LINK_VERSION = 2,
-    HF_OLDEST_LINK_VERSION = 2,
-};
+enum { HF_CONTROL_VERSION = 1 };
+
+/* The version of the protocol between daemons. A release also speaks the previous release's version, so that a cluster
+ * can be upgraded one daemon at a time. Adding a field needs no new version, since an older daemon forwards the fields
+ * that it does not know. The tests build daemons with other values. */
+#ifndef HF_LINK_VERSION
+#define HF_LINK_VERSION 2
+#define HF_OLDEST_LINK_VERSION 2
+#endif

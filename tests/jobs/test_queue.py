@@ -7,7 +7,7 @@ import pytest
 from support import holdfast, jobs
 from support.standing import Cluster
 from support.submitting import IDLE, detach, run, start
-from support.unchanged import Scene, files_in, needs_snapshots
+from support.unchanged import Scene, needs_snapshots
 
 
 def client_of(daemon):
@@ -173,17 +173,6 @@ def test_a_queued_job_keeps_its_checkpoint_directory(cluster, tmp_path):
     assert second.status and "another job" in second.stderr, second
 
 
-def cut_power(cluster):
-    for number in signal.SIGSTOP, signal.SIGKILL:
-        for daemon in cluster.daemons:
-            daemon.job.process.send_signal(number)
-    for daemon in cluster.daemons:
-        daemon.job.wait().wait_until_gone()
-    for daemon in cluster.daemons:
-        daemon.start()
-    cluster.wait_until_formed()
-
-
 def test_after_a_power_cut_the_queue_goes_on_and_other_jobs_restart_or_are_lost(cluster):
     client = client_of(cluster[0])
     again = f"[ ! -e {cluster.folder}/cut ] || exit 0; exec sleep 1000"
@@ -194,7 +183,7 @@ def test_after_a_power_cut_the_queue_goes_on_and_other_jobs_restart_or_are_lost(
     waiting = queue(cluster[0], "-n", 6, *appending(cluster, "waiting"))
     client.until(lambda rows: sum(row["running"] for row in rows) == 5, "jobs")
     (cluster.folder / "cut").touch()
-    cut_power(cluster)
+    cluster.cut_power()
     assert [client.run("wait", job).returncode for job in (done, plain, restarting, waiting)] == [1, 137, 0, 0]
     assert listed(client, plain, "history")["end"] == "lost" and order(cluster) == ["waiting"]
     assert listed(client, restarting, "history")["failures"] == 1
@@ -211,12 +200,9 @@ def test_an_unchanged_program_outlives_a_power_cut(cluster, tmp_path):
     jobs.wait_until(lambda: "complete" in client.run("checkpoints", scene.saved).stdout, "the disk")
     steps = log.read_text().count("step")
     jobs.wait_until(lambda: log.read_text().count("step") > steps + 20, "the job to run on")
-    cut_power(cluster)
+    cluster.cut_power()
     assert client.run("wait", job).returncode == 0, log.read_text()
-    jobs.wait_until(lambda: "exit status" in log.read_text(), "the log's last line")
-    assert [line for line in log.read_text().splitlines() if not line.startswith("holdfast: ")] == \
-        scene.expected.splitlines()
-    assert files_in(scene.work) == files_in(scene.plain)
+    scene.check_log(log)
 
 
 def test_the_history_says_what_a_job_used_and_why_it_ended(cluster):

@@ -341,3 +341,17 @@ void daemons_free(void)
     free(daemons);
     daemons = NULL;
 }
+
+void daemon_serialize(struct hf_archive *archive, struct node *node)
+{
+    struct daemon *daemon = daemon_of(node), before = *daemon;
+    if (hf_archive_loads(archive)) {
+        hf_replicas_clear(&daemon->replicas);
+        hf_replicas_init(&daemon->replicas, node->cluster, before.replicas.actions, daemon);
+        daemon->replicas.keepers = before.replicas.keepers;
+        daemon->rank_count = before.rank_count;
+    }
+    HF_ARCHIVE_GROUP (archive, "replicas")
+        hf_replicas_serialize(archive, &daemon->replicas);
+    daemon->job = hf_map_get(&daemon->replicas.by_id, JOB);
+}

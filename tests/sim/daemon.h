@@ -4,6 +4,7 @@
 
 #include "daemon/coordinator/replica.h"
 #include "tests/sim/world.h"
+#include "proto/wire/archive.h"
 
 enum { JOB = 7 };
 
@@ -64,3 +65,5 @@ void rank_checkpoint(struct daemon *daemon, struct rank *rank, uint64_t id);
 
 void rank_finalize(struct daemon *daemon, struct rank *rank);
 void rank_crash(struct daemon *daemon, struct rank *rank);
+
+void daemon_serialize(struct hf_archive *archive, struct node *node);

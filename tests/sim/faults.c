@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "daemon/protocol/membership.h"
+#include "tests/sim/daemon.h"
 #include "tests/sim/safety.h"
 #include "tests/sim/scenarios.h"
 #include "tests/sim/workload.h"
@@ -241,6 +242,8 @@ void run_seed(uint64_t seed)
                  workload->actions);
     safety_reset();
     world.after_step = safety_check;
+    world.upgrade_permille = seed % 7 ? 0 : 30;
+    world.serialize = workload == &job_workload ? daemon_serialize : NULL;
     world.jitter_ms = 2;
     while (!has_formed()) {
         if (world.now_ms > TIMEOUT)

@@ -168,6 +168,28 @@ static void tick(struct node *node, HF_UNUSED uint64_t value)
     schedule(hf_cluster_tick_ms(node->cluster), node, tick, 0);
 }
 
+/* Replaces the node's state with what an archive of it loads. */
+static void upgrade(struct node *node)
+{
+    struct hf_cluster *old = node->cluster;
+    struct hf_archive *archive = hf_archive_new();
+    hf_cluster_serialize(archive, old);
+    if (world.serialize)
+        world.serialize(archive, node);
+    ProtobufCBinaryData bytes = hf_archive_encode(archive);
+    free(hf_archive_close(archive));
+    node->cluster = hf_cluster_new(old->self, (struct hf_cluster_settings){0}, &actions, node);
+    node->cluster->patience = old->patience;
+    hf_cluster_serialize(archive = hf_archive_open(bytes, false), node->cluster);
+    if (world.serialize)
+        world.serialize(archive, node);
+    char *problem = hf_archive_close(archive);
+    if (problem)
+        fail("node %d cannot be upgraded: %s", node->index, problem);
+    hf_cluster_free(old);
+    free(bytes.data);
+}
+
 static void step(const struct event *event)
 {
     struct node *node = event->node;
@@ -183,6 +205,8 @@ static void step(const struct event *event)
         world.after_step(node);
     if (node->cluster->standing == HF_OUT)
         node_kill(node);
+    else if (node->life == ALIVE && world.upgrade_permille && random_below(1000) < world.upgrade_permille)
+        upgrade(node);
 }
 
 void run_for(uint64_t duration_ms)

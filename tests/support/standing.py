@@ -37,6 +37,7 @@ class Daemon:
         self.socket = cluster.folder / f"{name}.socket"
         self.state = cluster.folder / name
         self.env = {"HOLDFAST_SOCKET": str(self.socket)}
+        self.program, self.config = HOLDFASTD, os.devnull
         self.job = None
 
     def command(self, *words):
@@ -47,11 +48,11 @@ class Daemon:
         """Returns at once. Later options override the usual ones. `join` may be a list of daemons, or False."""
         seeds = self.cluster.daemons if join is True else join or []
         # Without --config, a daemon would join the cluster of the machine that runs the tests.
-        words = ["--config", os.devnull, "--name", self.name, "--listen", self.endpoint, "--key", self.cluster.key,
+        words = ["--config", self.config, "--name", self.name, "--listen", self.endpoint, "--key", self.cluster.key,
                  "--socket", self.socket, "--state-dir", self.state, *self.cluster.options, *options]
         if seeds:
             words += ["--join", ",".join(seed.endpoint for seed in seeds)]
-        self.job = jobs.Job(self.command(*prefix, HOLDFASTD, *words), **popen_options)
+        self.job = jobs.Job(self.command(*prefix, self.program, *words), **popen_options)
         self.cluster.started.append(self.job)
         return self
 
@@ -86,7 +87,7 @@ class Daemon:
 class Cluster:
     def __init__(self, count, network=None, slots=4, node_timeout=10, options=(), start=True):
         self.network, self.start = network, start
-        self.options = ["--slots", slots, *(["--node-timeout", node_timeout] if node_timeout else []), *options]
+        self.options = [*(["--slots", slots] if slots is not None else []), *(["--node-timeout", node_timeout] if node_timeout else []), *options]
         self._folder = tempfile.TemporaryDirectory(prefix="holdfast-")
         self.folder = Path(self._folder.name)
         os.chmod(self.folder, 0o755)
@@ -117,6 +118,17 @@ class Cluster:
             daemon.wait_until_running()
         for daemon in self.daemons:
             jobs.wait_until(lambda: sees_all(daemon), f"{daemon.name} to see all the others", 60)
+
+    def cut_power(self):
+        """Kills all daemons at once, and starts them again."""
+        for number in signal.SIGSTOP, signal.SIGKILL:
+            for daemon in self.daemons:
+                daemon.job.process.send_signal(number)
+        for daemon in self.daemons:
+            daemon.job.wait().wait_until_gone()
+        for daemon in self.daemons:
+            daemon.start()
+        self.wait_until_formed()
 
     def __enter__(self):
         try:

@@ -56,6 +56,13 @@ class Scene:
         assert worked == self.expected_of_workers, runs
         assert files_in(self.work) == files_in(self.plain), runs
 
+    def check_log(self, log):
+        """For a detached job that has ended."""
+        jobs.wait_until(lambda: "exit status" in log.read_text(), "the log's last line")
+        assert [line for line in log.read_text().splitlines() if not line.startswith("holdfast: ")] == \
+            self.expected.splitlines()
+        assert files_in(self.work) == files_in(self.plain)
+
 
 def processes_of(job, program):
     found = []
