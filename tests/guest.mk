@@ -1,4 +1,4 @@
-# `make check-guest` tests what needs a kernel of its own, in an emulated guest: cgroup v2, and power cuts.
+# `make check-guest` tests what needs a kernel of its own, in an emulated guest: cgroup v2, systemd, and power cuts.
 POWER_CUTS ?= 50
 
 .PHONY: check-guest
@@ -7,5 +7,5 @@ check-guest:
 	@tests/support/packages.sh install build test guest
 	@tests/support/packages.sh unpack $(BUILD)/guest linux-image-amd64 busybox-static
 	@PATH=$$PATH:/usr/sbin depmod -b $(BUILD)/guest $$(ls $(BUILD)/guest/lib/modules)
-	@$(MAKE) all $(BUILD)/tests/faults/checkpoint/driven $(BUILD)/tests/snapshots/unchanged
+	@$(MAKE) all deb $(BUILD)/tests/daemon/holdfastd-next $(BUILD)/tests/faults/checkpoint/driven $(BUILD)/tests/snapshots/unchanged
 	@BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q -rP -n 2 tests/guest/with_guest.py

@@ -18,3 +18,22 @@ $(BUILD)/tests/daemon/holdfastd-%: daemon/net/link.c $(filter-out %/link.o,$(DAE
 	$(call say,LINK)
 	@$(COMPILE) -pthread '-DHF_LINK_VERSION=($(LINK_VERSION) + 1)' \
 		'-DHF_OLDEST_LINK_VERSION=($(LINK_VERSION)$(if $(filter alien,$*), + 1))' $^ $(DAEMON_LIBRARIES) -o $@
+
+CLUSTER_BENCH := $(addprefix $(BUILD)/tests/jobs/,slot stalls)
+
+$(CLUSTER_BENCH): $(BUILD)/%: %.c | $(MPI_PROGRAM_NEEDS)
+	$(call say,MPICC)
+	@$(MPI_COMPILE) -O1 $< -Wl,--as-needed -o $@
+
+.PHONY: bench-cluster
+bench-cluster: all $(CLUSTER_BENCH) $(BUILD)/tests/daemon/holdfastd-next
+	@$(UNPACK_SLURM)
+	@BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/jobs/bench.py
+
+.PHONY: soak-forming soak-upgrades
+soak-forming:
+	@FORMING_RUNS=$${FORMING_RUNS:-100} FORMING_NODES=64 FORMING_LOAD=$$(nproc) \
+		$(MAKE) check TEST_JOBS=1 T='tests/daemon/test_forming.py -k at_once'
+
+soak-upgrades:
+	@UPGRADE_RUNS=$${UPGRADE_RUNS:-100} $(MAKE) check T='tests/daemon/test_upgrade.py -k through_upgrades'

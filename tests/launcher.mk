@@ -24,11 +24,12 @@ $(SURVIVOR): tests/launcher/survivor.c | $(MPI_PROGRAM_NEEDS)
 
 # These are too heavy for every run. The first needs root, and the second installs Open MPI as `make bench` does.
 .PHONY: test-slurm test-openmpi
+UNPACK_SLURM = tests/support/packages.sh unpack $(SERVERS)/slurm slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
 launcher_suite = BUILD=$(BUILD) PEER_DIR=$(PEER_DIR) $(PYTHON) -B -m pytest -c tests/pytest.ini -q tests/launcher/$(1)
 
 test-slurm: all $(BUILD)/tests/snapshots/unchanged $(BUILD)/examples/heat $(BUILD)/tests/mpi/launched $(SURVIVOR)
 	@tests/support/packages.sh install build test
-	@tests/support/packages.sh unpack $(SERVERS)/slurm slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge
+	@$(UNPACK_SLURM)
 	@$(call launcher_suite,with_slurm.py)
 
 test-openmpi: all $(BUILD)/examples/heat $(BUILD)/tests/mpi/launched $(SURVIVOR)

@@ -8,6 +8,7 @@
 #include "daemon/admission/allotment.h"
 #include "daemon/base/resources.h"
 #include "daemon/record/spec.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* One user may have half of each. */
@@ -129,6 +130,7 @@ char *hf_queue_add(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owner,
     }
     if (!problem)
         hf_entries_merge(entry, 0);
+    HF_CRASH_POINT("queue.added");
     hf_message_free(entry);
     return problem;
 }

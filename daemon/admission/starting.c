@@ -1,15 +1,20 @@
 #include "daemon/admission/starting.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "daemon/admission/submission.h"
 #include "daemon/cluster/forming.h"
 #include "daemon/database/sync.h"
+#include "daemon/job/events.h"
 #include "daemon/job/owner.h"
 #include "daemon/ranks/shutdown.h"
 #include "proto/base/crash_point.h"
 #include "proto/cli/saved_job.h"
+
+/* How long a job may keep its slots while its snapshot is being read. */
+enum { READING_LIMIT_MS = 10 * 1000 };
 
 struct start {
     struct hf_list link;
@@ -18,6 +23,7 @@ struct start {
     Hf__Grant *grant;
     /* For a job under `rollback` that has run before. A thread sets the last three. */
     bool is_reading;
+    struct hf_timer *reading_timer;
     Hf__JobSpec *saved;
     uint64_t version;
     char *problem;
@@ -47,8 +53,24 @@ static void read_snapshot(void *data, int problem)
 
 static void on_read(void *data)
 {
-    ((struct start *)data)->is_reading = false;
+    struct start *start = data;
+    start->is_reading = false;
+    hf_timer_stop(&start->reading_timer);
     hf_starting_advance();
+}
+
+/* The storage may still be coming up after a power cut. The job waits in the queue until that answers. */
+static void on_reading_stalled(void *data)
+{
+    struct start *start = data;
+    const struct hf_entry *entry = hf_entry_find(start->id);
+    if (entry && entry->stored->state == HF_ENTRY(STARTING) && start->view == hf_daemon.cluster->view->number) {
+        hf_events_publish(HF__EVENT__KIND__WARNING, NULL,
+                          "job %" PRIx64 " waits in the queue until its checkpoint directory answers", start->id);
+        hf_entry_set_state(entry, HF_ENTRY(QUEUED));
+    }
+    start->view = 0;
+    hf_submissions_release(start->id);
 }
 
 bool hf_starting_begin(const struct hf_entry *queued)
@@ -65,8 +87,10 @@ bool hf_starting_begin(const struct hf_entry *queued)
     hf_list_append(&starts, &start->link);
     start->is_reading = start->spec && entry.recovers && start->spec->policy == HF__POLICY__POLICY_ROLLBACK &&
                         *start->spec->checkpoint_directory;
-    if (start->is_reading)
+    if (start->is_reading) {
+        hf_timer_start(&start->reading_timer, READING_LIMIT_MS, on_reading_stalled, start);
         hf_owner_run_as(geteuid() ? NULL : entry.owner, read_snapshot, on_read, start);
+    }
     entry.state = HF_ENTRY(STARTING);
     entry.era = hf_forming_last_view()->era;
     hf_entries_merge(&entry, 0);

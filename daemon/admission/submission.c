@@ -108,19 +108,21 @@ static void send_claim(uint64_t id, Hf__Claim *claim)
     send_to(claim->node, id, HF_JOB_MESSAGE(CLAIM, .claim = claim));
 }
 
+static void resolve_name(char **name)
+{
+    const struct hf_node *node = hf_nodes_resolve(*name);
+    if (node) {
+        free(*name);
+        *name = hf_format("%s", node->member->name);
+    }
+}
+
 static void resolve_names(Hf__JobSpec *spec)
 {
-    for (size_t i = 0; i < spec->n_hosts; i++) {
-        char **name = &spec->hosts[i]->name;
-        if ((!strcasecmp(*name, "localhost") || !strcmp(*name, "127.0.0.1")) && !hf_nodes_find(*name)) {
-            free(*name);
-            *name = hf_format("%s", hf_daemon.self->name);
-        }
-        const struct hf_view *view = hf_daemon.cluster->view;
-        for (int k = 0; view && k < view->count && !hf_nodes_find(*name); k++)
-            if (!strcasecmp(*name, view->members[k]->name))
-                memcpy(*name, view->members[k]->name, strlen(*name));
-    }
+    for (size_t i = 0; i < spec->n_hosts; i++)
+        resolve_name(&spec->hosts[i]->name);
+    for (size_t i = 0; i < spec->n_excluded; i++)
+        resolve_name(&spec->excluded[i]);
 }
 
 /* Asks the coordinator for slots, once in each view. Does nothing yet if this daemon has just joined the cluster and

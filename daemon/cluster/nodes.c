@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "daemon/base/daemon.h"
+#include "proto/wire/socket.h"
 
 static struct hf_node **nodes;
 static size_t node_count, forgotten_count, listener_count;
@@ -220,8 +221,8 @@ void hf_nodes_merge(uint64_t from, const Hf__NodeTable *table)
             node->drain_reason = hf_format("%s", record->reason);
             node->drain_stamp_ms = record->stamp;
             set_forgotten(node, record->forgotten);
+            changed(node);
         }
-        changed(node);
         add_record(news, node);
     }
     spread(news, from);
@@ -299,4 +300,41 @@ void hf_nodes_serialize(struct hf_archive *archive)
         if (hf_archive_loads(archive))
             hf_map_put(&nodes_by_name, key_of(node->member->name), node);
     }
+}
+
+/* Whether `longer` is `name` with a domain. */
+static bool extends(const char *longer, const char *name)
+{
+    size_t length = strlen(name);
+    return !strncasecmp(longer, name, length) && longer[length] == '.';
+}
+
+static bool is_known_as(const Hf__Member *member, const char *name)
+{
+    union hf_address address;
+    char text[INET6_ADDRSTRLEN];
+    if (!hf_address_parse(&address, name, 0))
+        return extends(name, member->name) || extends(member->name, name);
+    hf_address_format(&address, text);
+    bool has_address = !strcmp(member->bound_address, text);
+    for (size_t i = 0; i < member->n_addresses; i++)
+        has_address |= !strcmp(member->addresses[i], text);
+    return has_address;
+}
+
+const struct hf_node *hf_nodes_resolve(const char *host)
+{
+    const struct hf_node *found = hf_nodes_find(host);
+    if (!found && (!strcasecmp(host, "localhost") || !strcmp(host, "127.0.0.1")))
+        found = hf_nodes_find(hf_daemon.self->name);
+    if (found)
+        return found;
+    size_t count = 0;
+    for (size_t i = 0; i < hf_nodes_count(); i++) {
+        if (is_known_as(hf_nodes_at(i)->member, host)) {
+            found = hf_nodes_at(i);
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
 }

@@ -59,3 +59,7 @@ Hf__NodeTable *hf_nodes_export(void);
 uint32_t hf_nodes_slots(const Hf__Member *member);
 void hf_nodes_announce_upgrade(void);
 void hf_nodes_serialize(struct hf_archive *archive);
+
+/* As hf_nodes_find, for a host as users write it: also localhost, an address, and a name with or without its domain.
+ * Returns NULL if several nodes match. */
+const struct hf_node *hf_nodes_resolve(const char *host);

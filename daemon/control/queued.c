@@ -4,6 +4,7 @@
 
 #include "daemon/control/control.h"
 #include "daemon/database/entries.h"
+#include "proto/base/crash_point.h"
 
 #define BODY(NAME) HF__REQUEST__BODY_##NAME
 
@@ -106,6 +107,7 @@ void hf_clients_entries_settled(void)
             continue;
         const struct hf_entry *entry = hf_entry_find(client->job);
         client->awaits_disk = 0;
+        HF_CRASH_POINT("queue.on_disk");
         if (!client->is_queued && hf_database_file_is_failing() && entry && entry->stored->state == HF_ENTRY(QUEUED)) {
             client->job = 0;
             hf_client_refuse(client, "the daemon on %s cannot write to its state folder", hf_daemon.self->name);
@@ -113,6 +115,7 @@ void hf_clients_entries_settled(void)
         } else if (!client->is_queued) {
             hf_client_send(client, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = client->job)));
             client->job = 0;
+            HF_CRASH_POINT("queue.accepted");
         } else if (entry && entry->stored->state == HF_ENTRY(QUEUED)) {
             hf_client_send(client, HF_REPLY(QUEUED, .queued = HF_MESSAGE(JobId, job_id, .job = client->job)));
         }

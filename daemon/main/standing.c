@@ -62,6 +62,8 @@ void hf_standing_prepare(char **argv)
     hf_log_set_level(options.log_level);
     command = argv;
     hf_settings_note(&options);
+    /* The daemon must still be the only process in its cgroup. */
+    hf_cgroups_start(options.name);
 }
 
 static void exit_if(char *problem)
@@ -257,7 +259,6 @@ static Hf__LastView *start_afresh(void)
     const char *address = hf_daemon.listen_address;
     exit_if(hf_state_open(options.state_directory, &last));
     exit_if(hf_entries_open(options.state_directory));
-    hf_cgroups_start(options.name);
     if (!hf_network_start(address))
         exit_if(hf_format("cannot listen on %s port %u: %s", address, options.listen.port, strerror(errno)));
     exit_if(open_control_socket(options.socket_path));
@@ -281,7 +282,6 @@ static void take_over(struct hf_inheritance inheritance)
     exit_if(hf_archive_close(archive));
     if (inheritance.is_trial)
         hf_upgrade_end_trial();
-    hf_cgroups_start(options.name);
     hf_node_resume();
     hf_state_save(hf_forming_last_view());
 }

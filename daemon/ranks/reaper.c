@@ -1,6 +1,7 @@
 #include "daemon/ranks/reaper.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -10,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <errno.h>
 
 #include "daemon/ranks/lease_timer.h"
 #include "proto/base/map.h"

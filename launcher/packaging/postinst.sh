@@ -1,6 +1,6 @@
 #!/bin/sh
 # Offers the plain command names in the two groups that Debian's Open MPI and MPICH use, below their priorities of 50
-# and 40. The daemon is neither enabled nor restarted: it needs a key first, and a restart ends the node's ranks.
+# and 40. The daemon is not enabled, since it needs a key first. One that runs is reloaded, which keeps its ranks.
 set -eu
 
 # offer GROUP COMMAND OTHER-COMMAND...
@@ -21,4 +21,7 @@ if [ "$1" = configure ] || [ "$1" = abort-remove ]; then
     offer mpi mpicc mpicxx mpic++ mpifort mpif90 mpif77
     offer mpirun mpirun mpiexec
     [ ! -d /run/systemd/system ] || systemctl daemon-reload || true
+    if [ -d /run/systemd/system ] && systemctl is-active --quiet holdfastd.service; then
+        systemctl reload holdfastd.service || true
+    fi
 fi

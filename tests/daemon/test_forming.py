@@ -1,10 +1,12 @@
 """Founding, joining, leaving and forming again, with standing daemons on loopback."""
 
+import contextlib
+import os
 import re
 import signal
 from pathlib import Path
 
-from support import control, jobs
+from support import control, holdfast, jobs, workload
 from support.standing import Cluster
 
 
@@ -104,3 +106,20 @@ def test_a_job_that_names_a_host_waits_for_the_cluster_to_form():
             for daemon in cluster.daemons[1:]:
                 daemon.start()
             assert client.receive()[0] == "accepted"
+
+
+@workload.repeated("FORMING_RUNS", 1)
+def test_daemons_that_start_at_once_form_one_cluster(run):
+    """`make soak-forming` has more of them, and other processes that keep the processors busy."""
+    with Cluster(int(os.environ.get("FORMING_NODES", 9)), node_timeout=None, start=False) as cluster, \
+            contextlib.ExitStack() as load:
+        for _ in range(int(os.environ.get("FORMING_LOAD", 0))):
+            load.enter_context(jobs.Job(["sh", "-c", "while :; do :; done"]))
+        subnet = cluster[0].address.rpartition(".")[0]
+        for daemon in cluster.daemons:
+            daemon.start("--join", f"{subnet}.[1-{len(cluster)}]", join=False)
+        for daemon in cluster.daemons:
+            daemon.wait_until_running()
+        for daemon in cluster[0], cluster[-1]:
+            holdfast.Client(socket=daemon.socket).until(
+                lambda nodes: [node["state"] for node in nodes] == ["up"] * len(cluster), "nodes")

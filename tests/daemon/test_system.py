@@ -11,7 +11,7 @@ import pytest
 
 from support import holdfast, jobs, manual, standing
 
-SET_UP = manual.block("daemon.md", "holdfast keygen")
+SET_UP = manual.block("daemon.md", "systemctl enable")
 USERS = ["--map-root-user"] if os.geteuid() else []
 EMPTY = """ip link set lo up; for folder in /run /var/lib /etc; do mount -n -t tmpfs none $folder; done
            hostname a; echo '127.0.0.1 localhost a b c' >/etc/hosts; echo made; exec sleep 999"""
@@ -112,6 +112,9 @@ def test_the_manual_sets_up_a_cluster_and_runs_it(machine):
         job = machine.run("\n".join(re.findall(r"^\$ (.*)", session, re.M)))
         assert job.status == 0 and job.stdout.endswith("solved\n"), job
         assert job.stdout.splitlines()[0].split() == session.splitlines()[1].split()[:-1]  # none has a reason
+        for words in "holdfast rekey", "holdfast upgrade":
+            job = machine.run("set -e\n" + re.sub("^apt .*", "", manual.block("daemon.md", words)))
+            assert job.status == 0 and not job.stderr, job
 
 
 def test_the_manual_shows_a_config_file_that_is_accepted(tmp_path):
@@ -136,5 +139,5 @@ def test_the_manual_shows_what_a_hang_timeout_prints(machine):
 
 
 def test_the_manual_has_no_other_commands():
-    assert not manual.untested("daemon.md", "holdfast keygen", "slots = 64", "holdfastd on a:")
+    assert not manual.untested("daemon.md", "holdfast keygen", "holdfast upgrade", "slots = 64", "holdfastd on a:")
     assert not manual.untested("administration.md", "holdfast nodes", "holdfast why", "--hang-timeout 10m")

@@ -173,7 +173,7 @@ def test_a_random_program_goes_on_through_upgrades_and_deaths(run, tmp_path):
 @needs_snapshots
 @workload.repeated("UPGRADE_RUNS", 1)
 def test_snapshots_and_rollbacks_go_on_through_upgrades(run, tmp_path):
-    scene = Scene(tmp_path, 300, 10000, "files", "input", "windows", layout=("-n", 4))
+    scene = Scene(tmp_path, 300, 10000, "files", "input", "windows")
     with replaceable(3, "slots = 2\n") as (cluster, client), storm(cluster.daemons, run):
         with scene.run("-n", 4, "--on-failure", "rollback", "--snapshot-every", 0.2, "--checkpoint-dir", scene.saved,
                        *scene.command, env=cluster[2].env) as job:

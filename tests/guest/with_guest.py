@@ -1,5 +1,5 @@
-"""Checkpoints under a real memory limit and through power cuts, and a snapshot on another kernel.
-`make check-guest` runs this."""
+"""Checkpoints under a real memory limit and through power cuts, a snapshot on another kernel, and the package
+under systemd. `make check-guest` runs this."""
 
 import os
 import random
@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from support import guest, holdfast, jobs, unchanged
+from support import guest, holdfast, jobs, unchanged, upgrading
 
 CHAINS = 2
 VERIFY_AND_GO_ON = f"""
@@ -64,3 +64,16 @@ def test_a_snapshot_resumes_on_another_kernel_clock_and_processor(tmp_path):
     with guest.Guest(tmp_path, script).boot() as machine:
         assert "it passed" in machine.wait(600).stdout, machine
     assert first.stdout.splitlines() + re.findall(r"(?:step \d+:|result) \w+", machine.stdout) == expected.splitlines()
+
+
+def test_the_package_starts_reloads_and_upgrades_under_systemd_and_limits_jobs(tmp_path):
+    (package,) = jobs.BUILD.glob("holdfast_*.deb")
+    tree, later = tmp_path / "tree", guest.UNPACKED / "later.deb"
+    guest.tool("dpkg-deb", "--raw-extract", package, tree)
+    guest.tool("strip", "-o", tree / "usr/lib/holdfast/bin/holdfastd", upgrading.NEXT)
+    guest.tool("sed", "-i", "s/^Version: .*/&.1/", tree / "DEBIAN/control")
+    guest.tool("dpkg-deb", "-Znone", "--build", tree, later)
+    script = f"exec sh -x {jobs.ROOT}/tests/guest/service.sh {package} {later}"
+    with guest.Guest(tmp_path, script, with_systemd=True).boot() as machine:
+        passed = "it passed" in machine.wait(900).stdout
+        assert passed, machine.stdout

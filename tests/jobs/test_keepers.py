@@ -146,8 +146,7 @@ def test_a_job_that_no_daemon_has_is_reported_lost():
         survivor = [daemon for daemon in cluster.daemons if daemon not in doomed][-1]
         jobs.wait_until(lambda: any(f"job {job:x} was lost" in text for _, text in ask(survivor, "events")),
                         "the report")
-        with pytest.raises(control.Refused, match="there is no job"):
-            ask(survivor, "wait", job)
+        assert ask(survivor, "wait", job) == 128 + signal.SIGKILL
         assert run(survivor, "-n", 28, "true").status == 0
 
 

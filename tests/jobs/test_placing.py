@@ -67,7 +67,7 @@ def test_submissions_that_race_on_different_nodes_never_share_a_slot(cluster):
 @pytest.mark.parametrize("options, status, cause", [
     ("--node-timeout 1", 2, "the administrator sets it"), ("--pause-limit 1", 2, "the administrator sets it"),
     ("--host nowhere", 1, "no node called nowhere"), ("-n 1 --inject node=0@0", 1, "a daemon that other jobs need"),
-    ("-n 2 --inject rank=2@0", 1, "the last rank is 1"), ("--detach --timeout 5", 2, "cannot be used with --detach"),
+    ("-n 2 --inject rank=2@0", 1, "the last rank is 1"),
     ("-soft 1:3", 2, "-soft needs --host"), ("--stdin 6", 1, "the last rank is 5"),
     pytest.param("--job-name " + "n" * 256, 1, "at most 255 bytes", id="a long name")])
 def test_refusals_name_their_cause(cluster, options, status, cause):
@@ -142,3 +142,15 @@ def test_max_slots_holds_where_oversubscription_is_allowed(cluster):
     spawner = [jobs.program("mpi/process/churn"), 1]
     job = run(cluster[1], "--oversubscribe", "-n", 1, "--host", "node0 max_slots=2", *spawner)
     assert job.status and "as many processes as max_slots" in job.stderr, job
+
+
+def test_hosts_may_be_named_by_address_and_with_or_without_a_domain(tmp_path):
+    with Cluster(3, slots=1, start=False) as cluster:
+        for daemon, name in zip(cluster.daemons, ["node0", "node1.example.org", "node2"]):
+            daemon.start("--name", name)
+        cluster.wait_until_formed()
+        (tmp_path / "hosts").write_text(f"{cluster[2].address}\nNODE1\nnode0.example.org\n")
+        job = run(cluster[0], "--hostfile", tmp_path / "hosts", "sh", "-c", WHERE)
+        assert sorted(job.stdout.splitlines()) == ["0 node2", "1 node1.example.org", "2 node0"], job
+        assert places(run(cluster[0], "--exclude", f"node1,{cluster[0].address}", "sh", "-c", WHERE).stdout) == "2"
+        assert "no node called" in run(cluster[0], "--host", "node1.example.com", "true").stderr

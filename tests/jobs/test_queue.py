@@ -1,6 +1,8 @@
 """The queue of a standing cluster: its order, backfilling, preemption, and what outlives the daemons."""
 
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -157,6 +159,21 @@ def test_a_job_runs_once_if_the_coordinator_dies_while_it_starts(point, last, tm
         assert (tmp_path / "crashed.0").exists() and order(cluster) == ["once"]
 
 
+@pytest.mark.skipif(b"HF_CRASH_AT" not in (jobs.BUILD / "bin" / "holdfastd").read_bytes(), reason="no crash points")
+@pytest.mark.parametrize("point, runs", [("queue.added", 0), ("queue.on_disk", 1), ("queue.accepted", 1)])
+def test_a_job_runs_at_most_once_if_the_daemon_that_takes_it_dies(point, runs, tmp_path):
+    with Cluster(3, slots=1, start=False) as cluster:
+        for daemon in cluster.daemons:
+            daemon.start(env={"HF_CRASH_AT": f"{point} 1 {point}", "HF_CRASH_FOLDER": str(tmp_path)})
+        cluster.wait_until_formed()
+        with start(cluster[2], "--queue", "--detach", "-n", 1, "--host", "node1", *appending(cluster, "once")) as job:
+            assert (job.wait().status == 0) == (point == "queue.accepted"), job
+        cluster[2].job.wait()
+        cluster[2].start().wait_until_running()
+        client_of(cluster[2]).text("wait", queue(cluster[2], "-n", 3, *appending(cluster, "last")))
+        assert order(cluster) == ["once"] * runs + ["last"]
+
+
 def test_a_stop_of_the_last_daemon_keeps_the_queue():
     with Cluster(1, slots=1) as cluster:
         client = client_of(cluster[0])
@@ -218,3 +235,29 @@ def test_the_history_says_what_a_job_used_and_why_it_ended(cluster):
     assert client.json("history", "--since", "2999-01-01") == client.json("history", "--user", 61234) == []
     assert client.table("history")[1][2:4] == ["busy", "finished"]
     assert "--since must be" in client.refusal("history", "--since", "soon", status=2)
+
+
+@pytest.mark.skipif(jobs.why_no_mounts(), reason="cannot mount a small file system")
+def test_a_full_state_folder_is_reported_and_takes_no_job_that_it_could_lose():
+    with Cluster(1, start=False) as cluster:
+        daemon, client = cluster[0], client_of(cluster[0])
+        daemon.state.mkdir()
+        daemon.start(prefix=jobs.with_small_disk(daemon.state, "1m")).wait_until_running()
+        filler = Path(f"/proc/{daemon.job.process.pid}/root{daemon.state}/filler")
+        with pytest.raises(OSError):
+            filler.write_bytes(bytes(1 << 20))
+        refused = run(daemon, "--queue", "--detach", "-n", 1, *appending(cluster, "refused"), cwd=cluster.folder)
+        assert refused.status == 1 and "cannot write to its state folder" in refused.stderr, refused
+        assert re.search(r"^holdfast_state_folder_failing\S* 1$", client.text("metrics"), re.M)
+        assert run(daemon, "-n", 1, *appending(cluster, "direct")).status == 0
+        client.text("upgrade")
+        filler.unlink()
+        client.until(lambda rows: [row["end"] for row in rows] == ["cancelled", "succeeded"], "history")
+        assert order(cluster) == ["direct"]
+
+
+def test_the_alert_rules_use_only_metrics_that_exist(cluster):
+    client = client_of(cluster[0])
+    listed(client, queue(cluster[0], "-n", 1, *IDLE), running=1)
+    used = set(re.findall(r"holdfast_\w+", (jobs.ROOT / "docs/alerts.yml").read_text()))
+    assert used and used <= set(re.findall(r"^# TYPE (\w+)", client.text("metrics"), re.M))

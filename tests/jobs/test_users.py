@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import control, jobs, standing
+from support import control, holdfast, jobs, standing
 from support.submitting import ask, job_id, wait_for_log
 
 ALICE, BOB, STAFF = 61001, 61002, 61010
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.skipif(not can_change_user(), reason="only root can act
 def cluster():
     """With copies of the programs, since the build may be where only root can go."""
     with standing.Cluster(2) as made:
-        for source in (jobs.MPIEXEC, standing.HOLDFASTD, jobs.BUILD / "lib" / "libmpi_abi.so.1",
+        for source in (jobs.MPIEXEC, holdfast.HOLDFAST, standing.HOLDFASTD, jobs.BUILD / "lib" / "libmpi_abi.so.1",
                        jobs.program("faults/checkpoint/holder"), jobs.program("mpi/process/partner")):
             os.chmod(shutil.copy(source, made.folder), 0o755)
         for user in ALICE, BOB:
@@ -189,3 +189,24 @@ def test_a_private_daemon_serves_only_its_own_user():
         number, _, socket = job.stdout.strip().split(":", 2)
         with control.Client(socket, BOB) as client, pytest.raises(control.Refused, match="serves only user 0"):
             client.logs(int(number, 16))
+
+
+def test_the_administrator_bounds_users_and_keeps_some_rights(cluster):
+    with standing.Cluster(1, options=["--max-slots-per-user", 2, "--oversubscribe", "root"]) as bounded:
+        def run_there(user, *words):
+            return run_as(user, cluster, *words, socket=bounded[0].socket)
+
+        for words, cause in [(["--priority", 1], "only root"), (["--oversubscribe"], "only root"), (["-n", 3], "most 2")]:
+            job = run_there(ALICE, *words, "true")
+            assert job.status == 1 and cause in job.stderr, job
+        first, second = (job_id(run_there(ALICE, "--queue", "--detach", "-n", 2, *command))
+                         for command in (["sleep", 1000], ["true"]))
+        client = holdfast.Client(socket=bounded[0].socket)
+        client.until(lambda rows: [row["running"] for row in rows] == [2, 0], "jobs")
+        assert "its user has 2 slots" in client.json("jobs")[1]["reason"]
+        assert run_there(BOB, "-n", 2, "true").status == 0
+        for words in ["upgrade"], ["kill", f"{second:x}"]:
+            job = run_as(BOB, cluster, *words, program="holdfast", socket=bounded[0].socket)
+            assert job.status == 1 and "permission denied" in job.stderr, job
+        ask(bounded[0], "cancel", first)
+        assert ask(bounded[0], "wait", second) == 0

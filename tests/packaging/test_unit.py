@@ -15,7 +15,7 @@ UNIT = (jobs.ROOT / "daemon" / "main" / "holdfastd.service").read_text()
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 def test_systemd_understands_the_unit(tmp_path):
     unit = tmp_path / "holdfastd.service"
-    unit.write_text(UNIT.replace("ExecStart=holdfastd", f'ExecStart="{standing.HOLDFASTD}"'))
+    unit.write_text(UNIT.replace("=holdfastd ", f'="{standing.HOLDFASTD}" '))
     job = jobs.run("systemd-analyze", "verify", "--man=no", unit)
     assert job.status == 0 and "holdfastd" not in job.stderr, job
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/coordinator/replica.h"
-#include "tests/sim/world.h"
 #include "proto/wire/archive.h"
+#include "tests/sim/world.h"
 
 enum { JOB = 7 };
 

@@ -33,7 +33,7 @@ struct world {
     struct node *nodes;
     int count;
     unsigned loss_percent, repeat_percent, jitter_ms;
-    uint64_t waited_for; /* a mask of the nodes that are to be absent rather than evicted */
+    uint64_t waited_for;       /* a mask of the nodes that are to be absent rather than evicted */
     unsigned upgrade_permille; /* the chance of an upgrade after each of a node's steps */
     void (*serialize)(struct hf_archive *archive, struct node *node); /* for what a node has beside its cluster */
     bool verbose;

@@ -7,13 +7,24 @@ import subprocess
 from support import jobs
 
 UNPACKED = jobs.BUILD / "guest"
-MODULES = "virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4".split()
+MODULES = "virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay".split()
 INIT = """#!/busybox sh
 set -e
 /busybox mkdir /bin /new
 /busybox --install -s /bin
 for module in {modules}; do insmod /$module || true; done
 mount -t 9p -o trans=virtio,ro,cache=loose,msize=262144 files /new
+if {with_systemd}; then
+    mkdir /lower /changes
+    mount --move /new /lower
+    mount -t tmpfs none /changes
+    mkdir /changes/upper /changes/work
+    mount -t overlay -o lowerdir=/lower,upperdir=/changes/upper,workdir=/changes/work none /new
+    cp /script /new/script
+    cp /test.service /new/etc/systemd/system
+    rm -f /new/.dockerenv
+    exec switch_root /new /lib/systemd/systemd --unit=test.service
+fi
 for kind in proc:proc sysfs:sys cgroup2:sys/fs/cgroup devtmpfs:dev tmpfs:run tmpfs:tmp; do
     [ "${{kind#*:}}" = "{hidden}" ] || mount -t "${{kind%:*}}" none "/new/${{kind#*:}}"
 done
@@ -23,6 +34,15 @@ cp /script /new/run/script
 chroot /new /usr/bin/env -i PATH=/usr/bin:/bin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
 poweroff -f
 """
+SERVICE = """[Unit]
+SuccessAction=poweroff-immediate
+FailureAction=poweroff-immediate
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -ec 'sh -ex /script; echo it passed'
+StandardOutput=tty
+TTYPath=/dev/ttyS0
+"""
 
 
 def tool(name, *words, **options):
@@ -31,9 +51,10 @@ def tool(name, *words, **options):
 
 
 class Guest:
-    """One disk and one script, which each boot runs."""
+    """One disk and one script, which each boot runs. `with_systemd` runs the script as a service, on a root folder that
+    it may change, and without the disk."""
 
-    def __init__(self, folder, script):
+    def __init__(self, folder, script, with_systemd=False):
         self.disk, self.ramdisk, contents = folder / "disk", folder / "ramdisk", folder / "contents"
         (self.kernel,) = UNPACKED.glob("boot/vmlinuz-*")
         release = self.kernel.name.removeprefix("vmlinuz-")
@@ -43,9 +64,11 @@ class Guest:
         for path in (*modules, UNPACKED / "bin/busybox"):
             shutil.copy(path, contents)
         (contents / "script").write_text(script)
+        (contents / "test.service").write_text(SERVICE)
         # A checkout under /tmp must not be covered.
         (contents / "init").write_text(INIT.format(modules=" ".join(path.rpartition("/")[2] for path in modules),
-                                                   hidden=jobs.ROOT.parts[1], build=jobs.BUILD))
+                                                   hidden=jobs.ROOT.parts[1], build=jobs.BUILD,
+                                                   with_systemd=str(with_systemd).lower()))
         (contents / "init").chmod(0o755)
         names = "\n".join(path.name for path in contents.iterdir()).encode()
         self.ramdisk.write_bytes(tool("cpio", "--create", "--format=newc", "--quiet", input=names, cwd=contents))

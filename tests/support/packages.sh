@@ -67,7 +67,8 @@ gfortran command gfortran' ;;
     guest) echo 'qemu-system-x86 command qemu-system-x86_64
 e2fsprogs command mkfs.ext4
 kmod command depmod
-cpio command cpio' ;;
+cpio command cpio
+systemd command systemctl' ;;
     model) echo 'spin command spin' ;;
     fuzz) echo 'clang command clang
 libclang-rt-dev runtime libclang_rt.fuzzer-*.a' ;;

@@ -99,8 +99,8 @@ SCENES = {word.partition("@")[0]: (scene, int(word.partition("@")[2] or 1))
 IN_DAEMON = {point for point, (scene, _) in SCENES.items() if scene in DAEMON}
 # Only a standing cluster reaches these: see test_queue.py in tests/jobs/, and test_rekey.py and test_upgrade.py in
 # tests/daemon/.
-STANDING = {"queue.starting", "queue.saved", "rekey.written", "upgrade.tried", "upgrade.saved", "upgrade.started",
-            "upgrade.loaded"}
+STANDING = {"queue.added", "queue.on_disk", "queue.accepted", "queue.starting", "queue.saved", "rekey.written",
+            "upgrade.tried", "upgrade.saved", "upgrade.started", "upgrade.loaded"}
 IN_RECOVERY = {recovery: re.compile(f"view|verdict|agree|broadcast|channel|link|{more}") for recovery, more in [
     ("shrink", "shrink|revoke|collective"), ("repair", "shrink|revoke|repair|request|order|round|init"),
     ("restart", "restart|order|init|job.starting|job.rank_exited|part")]}

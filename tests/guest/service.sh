@@ -1,0 +1,54 @@
+#!/bin/sh
+# The Debian package under systemd, in a guest. Usage: service.sh PACKAGE LATER-PACKAGE
+set -eu
+
+await() {
+    tries=600
+    until eval "$1"; do
+        [ $((tries -= 1)) -gt 0 ] || { journalctl -u holdfastd --no-pager; exit 1; }
+        sleep 0.2
+    done
+}
+
+field() {
+    holdfast "$1" --json | sed -n "s/.*\"$2\": \\([0-9]*\\).*/\\1/p"
+}
+
+dpkg --install --no-triggers "$1"
+holdfast keygen /etc/holdfast/key
+printf 'name = guest\nslots = 3\n' >/etc/holdfast/holdfastd.conf
+systemctl enable --now holdfastd
+await "holdfast status | grep -q running"
+cd /tmp
+steady=$(mpiexec.holdfast --detach -n 1 sh -c 'echo $$ >steady; exec sleep 10000')
+await "[ -s steady ]"
+daemon=$(systemctl show --value -p MainPID holdfastd)
+grep "holdfastd.service/job-$steady" "/proc/$(cat steady)/cgroup"
+
+sed -i 's/slots = 3/slots = 4/' /etc/holdfast/holdfastd.conf
+systemctl reload holdfastd
+await '[ "$(field nodes slots)" = 4 ]'
+echo 'slot = 5' >>/etc/holdfast/holdfastd.conf
+if systemctl reload holdfastd; then exit 1; fi
+sed -i '$d' /etc/holdfast/holdfastd.conf
+
+before=$(field nodes link_version)
+dpkg --install --no-triggers "$2"
+await '[ "$(field nodes link_version)" -gt '"$before ]"
+[ "$(systemctl show --value -p MainPID holdfastd)" = "$daemon" ]
+
+status=0
+mpiexec.holdfast -n 1 --mem-per-rank 30M dd if=/dev/zero of=/dev/null bs=200M count=1 2>said || status=$?
+[ "$status" = 137 ]
+grep 'out of memory: the job is limited to 30 MiB' said
+mpiexec.holdfast -n 1 --mem-per-rank 30M dd if=/dev/zero of=/dev/null bs=10M count=1
+
+# A process that has left its rank's session and environment is still in the cgroup.
+mpiexec.holdfast -n 1 --grace 1 sh -c 'env -i setsid sh -c "echo \$\$ >escaped; exec sleep 10000" & sleep 2'
+await "! kill -0 $(cat escaped)"
+await '[ "$(find /sys/fs/cgroup/system.slice/holdfastd.service -name "job-*" | wc -l)" = 1 ]'
+
+kill -0 "$(cat steady)"
+holdfast ranks "$steady" | grep running
+systemctl stop holdfastd
+[ "$(systemctl show --value -p Result holdfastd)" = success ]
