@@ -31,13 +31,13 @@ enum { NAME, LISTEN, SOCKET, STATE_DIRECTORY, RACK, NODE_TIMEOUT, PAUSE_LIMIT, F
 static struct {
     const char *name;
     char *value;
-} fixed[FIXED_COUNT] = {[NAME] = {"name"},
-                        [LISTEN] = {"listen"},
-                        [SOCKET] = {"socket"},
-                        [STATE_DIRECTORY] = {"state-dir"},
-                        [RACK] = {"rack"},
-                        [NODE_TIMEOUT] = {"node-timeout"},
-                        [PAUSE_LIMIT] = {"pause-limit"}};
+} fixed[FIXED_COUNT] = {[NAME] = {.name = "name"},
+                        [LISTEN] = {.name = "listen"},
+                        [SOCKET] = {.name = "socket"},
+                        [STATE_DIRECTORY] = {.name = "state-dir"},
+                        [RACK] = {.name = "rack"},
+                        [NODE_TIMEOUT] = {.name = "node-timeout"},
+                        [PAUSE_LIMIT] = {.name = "pause-limit"}};
 static char *kept_warning;
 
 void hf_settings_note(const struct hf_daemon_options *options)

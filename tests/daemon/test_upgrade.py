@@ -224,14 +224,14 @@ def test_an_unchanged_job_outlives_an_administrators_month(tmp_path):
 
 
 def archived_names():
-    """The names under which the sources store fields, with the file that does."""
-    for path in (path for folder in ("daemon", "proto/loop", "proto/cli") for path in (jobs.ROOT / folder).rglob("*.c")):
-        for macro, words in re.findall(r"\b(HF_ARCHIVE\w*|hf_archive_\w+|hf_\w+_serialize)\s*\(archive,([^;{()]*)",
-                                       path.read_text()):
+    """The names under which the sources store fields."""
+    for path in (path for part in ("daemon", "proto/loop", "proto/cli") for path in (jobs.ROOT / part).rglob("*.c")):
+        for call, words in re.findall(r"\b(HF_ARCHIVE\w*|hf_archive_(?!fail)\w+|hf_\w+_serialize)\s*\(archive,([^;{()]*)",
+                                      path.read_text()):
             words = [word.strip() for word in words.split(",")]
-            has_item = macro.endswith(("_LIST", "E_MAP", "_ARRAY", "_SLOTS")) and "MESSAGE" not in macro
-            named = words if macro == "HF_ARCHIVE" else words[has_item:has_item + 1]
-            yield from (word.strip('"').split("->", 1)[-1] for word in named if macro.isupper() or word[:1] == '"')
+            has_item = call.endswith(("_LIST", "ARCHIVE_MAP", "_ARRAY", "_SLOTS"))
+            named = words if call == "HF_ARCHIVE" else words[has_item:has_item + 1]
+            yield from (word.strip('"').split("->", 1)[-1] for word in named if call.isupper() or word[:1] == '"')
 
 
 def test_no_field_of_the_archive_has_been_renamed():

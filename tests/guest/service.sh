@@ -2,10 +2,12 @@
 # The Debian package under systemd, in a guest. Usage: service.sh PACKAGE LATER-PACKAGE
 set -eu
 
+trap '[ $? = 0 ] || journalctl -u holdfastd --no-pager' EXIT
+
 await() {
     tries=600
-    until eval "$1"; do
-        [ $((tries -= 1)) -gt 0 ] || { journalctl -u holdfastd --no-pager; exit 1; }
+    until "$@"; do
+        [ $((tries -= 1)) -gt 0 ]
         sleep 0.2
     done
 }
@@ -14,27 +16,42 @@ field() {
     holdfast "$1" --json | sed -n "s/.*\"$2\": \\([0-9]*\\).*/\\1/p"
 }
 
-dpkg --install --no-triggers "$1"
+field_is() {
+    test "$(field "$1" "$2")" "$3" "$4"
+}
+
+is_running() {
+    holdfast status | grep -q running
+}
+
+has_one_job_cgroup() {
+    [ "$(find /sys/fs/cgroup/system.slice/holdfastd.service -name "job-*" | wc -l)" = 1 ]
+}
+
+# Reading every package's list of files takes minutes under emulation.
+mount -t tmpfs none /var/lib/dpkg/info
+echo 1 >/var/lib/dpkg/info/format
+dpkg --install --no-triggers "$1" 2>&1 | tail -n 5
 holdfast keygen /etc/holdfast/key
 printf 'name = guest\nslots = 3\n' >/etc/holdfast/holdfastd.conf
 systemctl enable --now holdfastd
-await "holdfast status | grep -q running"
+await is_running
 cd /tmp
 steady=$(mpiexec.holdfast --detach -n 1 sh -c 'echo $$ >steady; exec sleep 10000')
-await "[ -s steady ]"
+await test -s steady
 daemon=$(systemctl show --value -p MainPID holdfastd)
 grep "holdfastd.service/job-$steady" "/proc/$(cat steady)/cgroup"
 
 sed -i 's/slots = 3/slots = 4/' /etc/holdfast/holdfastd.conf
 systemctl reload holdfastd
-await '[ "$(field nodes slots)" = 4 ]'
+await field_is nodes slots = 4
 echo 'slot = 5' >>/etc/holdfast/holdfastd.conf
 if systemctl reload holdfastd; then exit 1; fi
 sed -i '$d' /etc/holdfast/holdfastd.conf
 
 before=$(field nodes link_version)
-dpkg --install --no-triggers "$2"
-await '[ "$(field nodes link_version)" -gt '"$before ]"
+dpkg --install --no-triggers "$2" 2>&1 | tail -n 5
+await field_is nodes link_version -gt "$before"
 [ "$(systemctl show --value -p MainPID holdfastd)" = "$daemon" ]
 
 status=0
@@ -45,8 +62,8 @@ mpiexec.holdfast -n 1 --mem-per-rank 30M dd if=/dev/zero of=/dev/null bs=10M cou
 
 # A process that has left its rank's session and environment is still in the cgroup.
 mpiexec.holdfast -n 1 --grace 1 sh -c 'env -i setsid sh -c "echo \$\$ >escaped; exec sleep 10000" & sleep 2'
-await "! kill -0 $(cat escaped)"
-await '[ "$(find /sys/fs/cgroup/system.slice/holdfastd.service -name "job-*" | wc -l)" = 1 ]'
+await test ! -e "/proc/$(cat escaped)"
+await has_one_job_cgroup
 
 kill -0 "$(cat steady)"
 holdfast ranks "$steady" | grep running
