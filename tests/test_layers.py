@@ -76,8 +76,8 @@ def test_only_the_client_sees_protobuf():
 
 
 def test_only_the_selector_knows_the_transports():
-    """Neither the three nor the rest of the library include a header of shm/, tcp/ or ucx/ that is not their own."""
-    transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx")]
+    """Neither the four nor the rest of the library include a header of shm/, tcp/, ucx/ or ofi/ that is not their own."""
+    transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx", "ofi")]
     pairs = [(file[:3], tuple(name[:3])) for file, name in includes("libmpi") if tuple(name[:3]) in transports]
     selector = ("libmpi", "transport", "selector")
     assert {pair for pair in pairs if pair[0] != pair[1]} == {(selector, transport) for transport in transports}

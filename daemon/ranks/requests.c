@@ -57,6 +57,12 @@ static void on_disconnected(struct hf_rank *rank)
     rank->disconnected = true;
 }
 
+static void on_network_note(struct hf_rank *rank, Hf__NetworkNote *note)
+{
+    if (note->is_fallback ? !rank->job->record->reported_fallback : rank->job->spec->verbosity)
+        hf_job_publish(rank->job, HF_JOB_FACT(NETWORK, HF_GROUP_OF_ONE(rank->id), .network = note));
+}
+
 static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
 {
     if (!vote->tally || !hf_connected_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
@@ -114,6 +120,7 @@ static enum hf_request_cost cost_of(const Hf__RankRequest *request)
     case HF__RANK_REQUEST__BODY_JOB_REQUEST:
     case HF__RANK_REQUEST__BODY_MEET:
     case HF__RANK_REQUEST__BODY_MISSED:
+    case HF__RANK_REQUEST__BODY_NETWORK:
         return HF_COSTS_A_FACT;
     case HF__RANK_REQUEST__BODY_REJOIN:
     case HF__RANK_REQUEST__BODY_LOCATE:
@@ -150,6 +157,9 @@ void hf_rank_serve(void *owner, const void *message)
         break;
     case HF__RANK_REQUEST__BODY_ABORT:
         on_abort(rank, request->abort);
+        break;
+    case HF__RANK_REQUEST__BODY_NETWORK:
+        on_network_note(rank, request->network);
         break;
     case HF__RANK_REQUEST__BODY_ROOM:
         hf_mailbox_flush(rank);

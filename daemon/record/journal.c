@@ -132,6 +132,11 @@ void hf_journal_fact(struct hf_step *step, const Hf__JobFact *fact)
     }
 }
 
+void hf_journal_network(struct hf_step *step, struct hf_proc proc, const char *network)
+{
+    tell(step, DETAIL, "reaches other nodes from %s over %s", hf_proc_node_name(proc), network);
+}
+
 void hf_journal_ended(struct hf_step *step)
 {
     const Hf__Record *record = step->record;

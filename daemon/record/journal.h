@@ -9,4 +9,6 @@ void hf_journal_launched(struct hf_step *step, const Hf__World *world);
 /* Reports the fact, if the verbosity or the log level asks for it. Call this before the fact is applied. */
 void hf_journal_fact(struct hf_step *step, const Hf__JobFact *fact);
 
+void hf_journal_network(struct hf_step *step, struct hf_proc proc, const char *network);
+
 void hf_journal_ended(struct hf_step *step);

@@ -163,6 +163,15 @@ static void report_hang(struct hf_step *step, const Hf__HangReport *report)
         hf_outcome_warn(step, report->lines[i]);
 }
 
+static void note_network(struct hf_step *step, struct hf_proc proc, const Hf__NetworkNote *note)
+{
+    if (!note->is_fallback)
+        hf_journal_network(step, proc, note->text);
+    else if (!step->record->reported_fallback)
+        hf_outcome_warn(step, note->text);
+    step->record->reported_fallback |= note->is_fallback;
+}
+
 static void apply_to_procs(struct hf_step *step, struct hf_proc proc, const Hf__JobFact *fact)
 {
     if (fact->body_case == FACT(MISSED_BY) || fact->body_case == FACT(MISSED_BY_AGREEMENT))
@@ -187,6 +196,9 @@ static void apply_to_procs(struct hf_step *step, struct hf_proc proc, const Hf__
         break;
     case FACT(DRAINED):
         hf_policy_drained(step, proc);
+        break;
+    case FACT(NETWORK):
+        note_network(step, proc, fact->network);
         break;
     case FACT(DISCONNECTED):
         hf_change_world(hf_proc_original(proc).world)->disconnected = true;

@@ -194,6 +194,4 @@ void hf_abi_prepare_for_snapshots(Hf__App *app)
     static struct head head;
     read_head(app, &head);
     keep_sanitizer_first(app, &head);
-    if (!variable_of(app, "HOLDFAST_NETWORK"))
-        add_to_list(app, "HOLDFAST_NETWORK", "tcp", false);
 }

@@ -12,8 +12,7 @@ void hf_set_abi(struct hf_options *options, const char *option, const char *valu
  * programs' environments. */
 void hf_abi_apply(const struct hf_options *options);
 
-/* Sets HOLDFAST_NETWORK to tcp unless it is already set, since a snapshot cannot save UCX. If the program uses libasan,
- * puts that first in LD_PRELOAD, since it must load before the undo log's library. */
+/* If the program uses libasan, puts that first in LD_PRELOAD, since it must load before the undo log's library. */
 void hf_abi_prepare_for_snapshots(Hf__App *app);
 
 /* Returns the real path of the executable that the daemon will run for `app`, or NULL if this host lacks it. */

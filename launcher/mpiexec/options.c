@@ -201,6 +201,11 @@ static void set_oversubscribe(struct hf_options *options, HF_UNUSED const char *
     options->spec.oversubscribe = true;
 }
 
+static void set_encryption(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
+{
+    options->spec.encrypt = true;
+}
+
 static void set_queue(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     options->spec.queue = true;
@@ -368,6 +373,7 @@ static const struct option {
     {{"fan-out", "N", "Agents that one host runs; further hosts start in a tree (default: 32)"}, set_fan_out},
     {{"interface iface", "NAME|SUBNET,...", "Talk between nodes only over these"}, set_interfaces},
     {{"port-range ports", "A-B", "Listen only on these ports"}, set_ports},
+    {{"encrypt", NULL, "Encrypt and authenticate the data between nodes"}, set_encryption},
     {{"virtual-nodes", "K", "Run K daemons on this machine, as if on K nodes"}, set_virtual_nodes},
     {{"bind-to", "core|none", "Or hwthread, l3cache, numa, package. Default: a core for each thread, if free"},
      hf_set_binding},

@@ -71,7 +71,7 @@ Maintainer: ${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gcc | c-compiler, libc6-dev
 Recommends: openssh-client
-Suggests: g++, gfortran, libucx0
+Suggests: g++, gfortran, libucx0, libfabric1
 Section: devel
 Priority: optional
 Description: MPI that keeps running when ranks and nodes die

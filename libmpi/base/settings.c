@@ -9,6 +9,8 @@
     {initial, 0, HF_COUNT_OF(((const char *[]){__VA_ARGS__})) - 1, false, HF_NAMES(title, __VA_ARGS__)}
 /* clang-format on */
 
+#define NETWORKS "auto", "tcp", "ucx", "ofi"
+
 enum { GIB = 1024 * HF_MIB, MINUTE_US = 60 * 1000 * 1000 };
 
 /* Short names for the MPI_T scopes. A LOCAL setting may differ between ranks, an EQUAL one must not, and a FIXED one
@@ -16,6 +18,8 @@ enum { GIB = 1024 * HF_MIB, MINUTE_US = 60 * 1000 * 1000 };
 enum { LOCAL = MPI_T_SCOPE_LOCAL, EQUAL = MPI_T_SCOPE_ALL_EQ, FIXED = MPI_T_SCOPE_READONLY };
 
 struct hf_settings hf_settings;
+
+const char *const hf_network_names[] = {NETWORKS};
 
 const struct hf_setting hf_setting_table[] = {
     {"HOLDFAST_EAGER_LIMIT", &hf_settings.eager_limit, HF_TOPIC_MESSAGES, LOCAL,
@@ -32,12 +36,18 @@ const struct hf_setting hf_setting_table[] = {
     {"HOLDFAST_SENDS_BEFORE_GATHERING", &hf_settings.sends_before_gathering, HF_TOPIC_MESSAGES, LOCAL,
      NUMBER(3, 0, INT_MAX), "Short nonblocking sends in a row to a TCP peer before further ones share a system call"},
     {"HOLDFAST_NETWORK", &hf_settings.network, HF_TOPIC_MESSAGES, FIXED,
-     CHOICE(HF_NETWORK_AUTO, "network", "auto", "tcp", "ucx"),
-     "What carries data between nodes. The default is UCX on a node with an RDMA device, and otherwise TCP"},
+     CHOICE(HF_NETWORK_AUTO, "network", NETWORKS),
+     "What carries data between nodes. The default is UCX or libfabric on a node with an RDMA device, and otherwise TCP"},
+    {"HOLDFAST_RDMA", &hf_settings.rdma, HF_TOPIC_MESSAGES, FIXED, CHOICE(HF_RDMA_AUTO, "rdma", "auto", "no", "yes"),
+     "Whether a fabric does puts and gets. With yes, the node counts as having an RDMA device, and software will do"},
+    {"HOLDFAST_RDMA_LONG", &hf_settings.rdma_long, HF_TOPIC_MESSAGES, LOCAL, BYTES(192 * HF_KIB, 1, GIB),
+     "The size from which a message that waits for its receive is put into the receive buffer, without a copy"},
     {"HOLDFAST_TCP_BBR", &hf_settings.tcp_bbr, HF_TOPIC_MESSAGES, FIXED, CHOICE(0, "tcp_bbr", "no", "yes"),
      "Whether ranks keep BBR where it is the system's congestion control. Otherwise they take CUBIC or Reno"},
     {"HOLDFAST_GPU", &hf_settings.gpu, HF_TOPIC_MESSAGES, FIXED, CHOICE(1, "gpu", "no", "yes"),
      "Whether buffers may be in a GPU's memory, on a node that has CUDA's driver"},
+    {"HOLDFAST_GPU_DIRECT", &hf_settings.gpu_direct, HF_TOPIC_MESSAGES, FIXED, CHOICE(0, "gpu_direct", "no", "yes"),
+     "Whether UCX is given long messages in a GPU's memory, if it was built for CUDA. That needs GPUDirect RDMA"},
     {"HOLDFAST_GPU_IPC_CACHE", &hf_settings.gpu_ipc_cache, HF_TOPIC_MESSAGES, FIXED, BYTES(256 * HF_MIB, 0, GIB),
      "How much of other ranks' GPU memory a rank keeps mapped for their next messages"},
 

@@ -6,14 +6,18 @@
 
 enum { HF_LARGEST_EAGER_LIMIT = HF_MIB };
 
-enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX };
+enum hf_network { HF_NETWORK_AUTO, HF_NETWORK_TCP, HF_NETWORK_UCX, HF_NETWORK_OFI };
+enum hf_rdma { HF_RDMA_AUTO, HF_RDMA_NO, HF_RDMA_YES };
+
+extern const char *const hf_network_names[] __attribute__((visibility("hidden")));
+
 enum hf_sync_on_close { HF_SYNC_IF_SHARED, HF_SYNC_ALWAYS };
 
 /* The settings' current values. A tool may change a setting through MPI_T between two MPI calls, unless its scope is
  * MPI_T_SCOPE_READONLY. */
 struct hf_settings {
     int eager_limit, network_eager_limit, eager_memory, ring_memory, single_copy, sends_before_gathering;
-    int network, tcp_bbr, gpu, gpu_ipc_cache;
+    int network, rdma, rdma_long, tcp_bbr, gpu, gpu_direct, gpu_ipc_cache;
     int yield_after_us, sleep_after_us, crowded_yields;
     int allreduce_long, reduce_long, bcast_long, tree_short, alltoall_short, scan_segment;
     int io_buffer, io_long_run, io_cheap_gap, io_sync_on_close;

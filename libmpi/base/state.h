@@ -24,12 +24,13 @@ struct hf_welcome {
     bool tolerates_faults;  /* the job goes on when a process fails */
     bool restores;          /* this process is to replace itself with a process saved in a snapshot */
     bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
+    bool encrypts;          /* data between nodes is encrypted */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
     const char *listen_address;       /* where to listen for other nodes; empty if the cluster has one node */
     uint16_t first_port, last_port;   /* the range of TCP ports to listen on; 0 for any */
     uint64_t node_timeout_ms;
-    const uint8_t *secret; /* the job's secret, of HF_SECRET_BYTES, which connecting peers must present */
+    const uint8_t *secret; /* the job's secret, of HF_SECRET_BYTES, by which its connections are proven */
     struct hf_origin origin;
 };
 

@@ -16,7 +16,7 @@ struct hf_traffic {
 
 struct hf_statistics {
     struct hf_traffic sent, received;
-    uint64_t ucx_bytes_sent, gpu_ipc_bytes;
+    uint64_t ucx_bytes_sent, ofi_bytes_sent, rdma_bytes, fences, gpu_ipc_bytes;
     uint64_t sleeps, sleep_ns;
     uint64_t revokes, agreements, recovery_ns;
     uint64_t checkpoints, checkpoint_ns;

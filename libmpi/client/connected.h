@@ -19,5 +19,5 @@ uint32_t hf_proc_import(uint32_t name);
  * process cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
-/* Returns the secret that must be presented when connecting to `proc`. Each job has its own. */
+/* Returns the secret that proves a connection to `proc`. Each job has its own. */
 const uint8_t *hf_secret_of(uint32_t proc);

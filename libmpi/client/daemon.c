@@ -76,6 +76,7 @@ static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
         .tolerates_faults = message->policy == HF__POLICY__POLICY_CONTINUE,
         .restores = message->restores,
         .has_logical_nodes = message->has_logical_nodes,
+        .encrypts = message->encrypts,
         .node_name = message->node_name,
         .checkpoint_directory = message->checkpoint_directory,
         .listen_address = message->listen_address,

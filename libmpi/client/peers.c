@@ -72,3 +72,12 @@ void hf_daemon_report_broken(uint32_t proc, const char *cause)
     Hf__LinkTrouble *trouble = HF_MESSAGE(LinkTrouble, link_trouble, .proc = proc, .cause = (char *)cause);
     hf_daemon_send(HF_RANK_REQUEST(LINK_TROUBLE, .link_trouble = trouble));
 }
+
+void hf_daemon_note_network(const char *text, bool is_fallback)
+{
+    static bool has_warned;
+    Hf__NetworkNote *note = HF_MESSAGE(NetworkNote, network_note, .text = (char *)text, .is_fallback = is_fallback);
+    if (!is_fallback || !has_warned)
+        hf_daemon_send(HF_RANK_REQUEST(NETWORK, .network = note));
+    has_warned |= is_fallback;
+}

@@ -39,3 +39,7 @@ void hf_daemon_share_connection(uint32_t proc, int fd);
 
 /* Reports a broken connection. The daemons either declare one end failed, or answer that `proc` has finalized. */
 void hf_daemon_report_broken(uint32_t proc, const char *cause);
+
+/* Says which network this process uses, for mpiexec -v. If `is_fallback`, `text` is a warning for the user instead, of
+ * which a job gets only the first. */
+void hf_daemon_note_network(const char *text, bool is_fallback);

@@ -3,6 +3,9 @@
 
 #include "libmpi/message/transfer.h"
 
+/* A flag of a READY frame: the sender could put the data. */
+enum { HF_READY_TO_PUT = 2 };
+
 /* The incomplete transfers, other than posted receives that are still unmatched. */
 extern struct hf_list hf_in_flight __attribute__((visibility("hidden")));
 

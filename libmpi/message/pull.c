@@ -70,7 +70,7 @@ struct hf_arrival *hf_pull_note(struct hf_arrival *arrival)
         arrival = hf_reallocate(arrival, sizeof *arrival + size, 1);
     memset(arrival->data, 0, sizeof(struct hf_readable));
     memcpy(arrival->data, peer->offer, size);
-    arrival->frame.flags = size == sizeof(struct hf_gpu_offer) ? OFFERED_ON_GPU : 0;
+    arrival->frame.flags |= size == sizeof(struct hf_gpu_offer) ? OFFERED_ON_GPU : 0;
     peer->offered_cookie = 0;
     return arrival;
 }

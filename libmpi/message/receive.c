@@ -4,6 +4,7 @@
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
 #include "proto/base/crash_point.h"
+#include "libmpi/transport/fabric/rdma.h"
 
 bool hf_turning_down;
 
@@ -47,11 +48,23 @@ static struct hf_transfer *take_receive(struct hf_inbox *inbox, const struct hf_
     return HF_CONTAINER(entry, struct hf_transfer, entry);
 }
 
+/* Lets the sender put the data into the receive buffer, and returns whether it could. */
+static bool clear_to_put(struct hf_transfer *transfer)
+{
+    const struct hf_cursor *data = &transfer->data;
+    if (transfer->bytes_left < (uint64_t)hf_settings.rdma_long || !hf_rdma_takes(data))
+        return false;
+    transfer->registration =
+        hf_rdma_register(hf_offset(data->base, (MPI_Count)data->position), transfer->bytes_left, data->type);
+    return hf_rdma_send_key(transfer->registration, transfer->peer,
+                            (struct hf_frame){HF_FRAME_CLEAR_TO_PUT, .cookie = transfer->cookie, .context = transfer->bytes_left});
+}
+
 void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival)
 {
     struct hf_peer *peer = arrival->peer;
     uint32_t cookie = arrival->frame.cookie;
-    bool eager = arrival->frame.kind == HF_FRAME_EAGER;
+    bool eager = arrival->frame.kind == HF_FRAME_EAGER, may_put = arrival->frame.flags & HF_READY_TO_PUT;
     match(transfer, peer, &arrival->frame);
     if (eager)
         hf_cursor_unpack(&transfer->data, arrival->data, arrival->frame.size);
@@ -65,7 +78,10 @@ void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival
         transfer->bytes_left = wanted;
         transfer->cookie = cookie;
         hf_map_put(&awaiting_data, data_key(peer, cookie), transfer);
+        transfer->registration = NULL;
         HF_CRASH_POINT("rendezvous.matched");
+        if (may_put && clear_to_put(transfer))
+            return;
     } else {
         finish(transfer);
     }
@@ -98,8 +114,10 @@ void hf_receiving_detach(struct hf_transfer *transfer)
         intake->owner = NULL;
         intake->into = NULL;
     }
-    if (transfer->cookie)
+    if (transfer->cookie) {
         hf_map_remove(&awaiting_data, data_key(transfer->peer, transfer->cookie));
+        hf_rdma_deregister(&transfer->registration, true);
+    }
     transfer->cookie = 0;
 }
 
@@ -227,6 +245,8 @@ static void begin_data(struct hf_peer *peer)
     struct hf_transfer *transfer = hf_map_get(&awaiting_data, data_key(peer, peer->intake.frame.cookie));
     peer->intake.owner = transfer;
     peer->intake.into = transfer ? &transfer->data : NULL;
+    if (transfer)
+        hf_rdma_deregister(&transfer->registration, false);
 }
 
 static void end_data(struct hf_peer *peer)
@@ -243,11 +263,23 @@ static void end_data(struct hf_peer *peer)
     }
 }
 
+static void on_put_done(struct hf_peer *peer)
+{
+    struct hf_transfer *transfer = hf_map_get(&awaiting_data, data_key(peer, peer->intake.frame.cookie));
+    if (!transfer)
+        return;
+    transfer->data.position += transfer->bytes_left;
+    hf_rdma_deregister(&transfer->registration, false);
+    hf_receiving_detach(transfer);
+    finish(transfer);
+}
+
 void hf_receiving_start(void)
 {
     hf_frame_handlers[HF_FRAME_EAGER] =
         (struct hf_frame_handler){begin_eager, end_eager, cut_eager, take_eager_at_once};
     hf_frame_handlers[HF_FRAME_READY] = (struct hf_frame_handler){.end = on_ready};
+    hf_frame_handlers[HF_FRAME_PUT_DONE] = (struct hf_frame_handler){.end = on_put_done};
     hf_frame_handlers[HF_FRAME_RECALL] = (struct hf_frame_handler){.end = on_recall};
     hf_frame_handlers[HF_FRAME_DATA] = (struct hf_frame_handler){.begin = begin_data, .end = end_data};
 }

@@ -4,6 +4,7 @@
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress_thread.h"
 #include "proto/base/crash_point.h"
+#include "libmpi/transport/fabric/rdma.h"
 
 enum {
     /* The largest DATA frame. The limit bounds how long other frames to the peer wait behind one, and how much of a
@@ -66,6 +67,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     bool eager = !(flags & HF_SEND_NOT_EAGERLY) && hf_may_send_eagerly(peer, size);
     transfer->cookie = 0;
     transfer->recalled = false;
+    transfer->put = NULL;
     transfer->bytes_left = 0;
     if (!eager || flags & HF_SEND_SYNCHRONOUS) {
         while (!++last_cookie || hf_map_get(&awaiting_clear, last_cookie))
@@ -90,6 +92,8 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
                                                  transfer->entry.tag,
                                                  transfer->inbox->context,
                                                  size};
+    if (!eager && hf_rdma_epoch(peer) && hf_rdma_takes(&transfer->data))
+        transfer->outgoing.frame.flags = HF_READY_TO_PUT;
     transfer->outgoing.data = &transfer->data;
     transfer->outgoing.sent = on_sent;
     transfer->outgoing.may_wait = flags & HF_SEND_MAY_WAIT;
@@ -111,6 +115,11 @@ bool hf_any_send_awaits_match(void)
 void hf_sending_detach(struct hf_transfer *transfer)
 {
     hf_pull_withdraw(transfer);
+    if (HF_UNLIKELY(transfer->put)) {
+        hf_rdma_cancel(transfer->put);
+        hf_rdma_free_key(transfer->key);
+        transfer->put = NULL;
+    }
     if (transfer->queued)
         hf_peer_withdraw(transfer->peer, &transfer->outgoing);
     if (transfer->cookie) {
@@ -134,7 +143,7 @@ static void settle_credit(struct hf_peer *peer, uint64_t bytes)
 void hf_sending_recall(struct hf_transfer *transfer)
 {
     struct hf_frame frame = transfer->outgoing.frame;
-    if (frame.kind == HF_FRAME_DATA || transfer->recalled)
+    if (frame.kind == HF_FRAME_DATA || frame.kind == HF_FRAME_PUT_DONE || transfer->recalled)
         return;
     transfer->recalled = true;
     if (transfer->queued && !transfer->outgoing.begun) {
@@ -153,16 +162,56 @@ void hf_sending_recall(struct hf_transfer *transfer)
     }
 }
 
-static void on_clear(struct hf_peer *peer)
+/* Returns the send that the receiver has just answered, or NULL if it has ended. */
+static struct hf_transfer *take_cleared(const struct hf_peer *peer, uint64_t size)
 {
     const struct hf_frame *frame = &peer->intake.frame;
     struct hf_transfer *transfer = hf_map_get(&awaiting_clear, frame->cookie);
     if (!transfer || transfer->peer != peer || (transfer->queued && transfer->outgoing.payload_left))
-        return;
+        return NULL;
     hf_sending_detach(transfer);
     note_reception(transfer, !(frame->flags & HF_CLEAR_UNRECEIVED));
-    transfer->bytes_left = HF_MIN(frame->size, transfer->data.size - transfer->data.position);
-    send_data(transfer);
+    transfer->bytes_left = HF_MIN(size, transfer->data.size - transfer->data.position);
+    return transfer;
+}
+
+static void on_clear(struct hf_peer *peer)
+{
+    struct hf_transfer *transfer = take_cleared(peer, peer->intake.frame.size);
+    if (transfer)
+        send_data(transfer);
+}
+
+static void on_put(void *owner, bool has_succeeded)
+{
+    struct hf_transfer *transfer = owner;
+    hf_rdma_free_key(transfer->key);
+    transfer->put = NULL;
+    if (has_succeeded) {
+        HF_CRASH_POINT("rendezvous.put");
+        transfer->data.position += transfer->bytes_left;
+        transfer->bytes_left = 0;
+        transfer->outgoing.frame.kind = HF_FRAME_PUT_DONE;
+        transfer->outgoing.may_wait = false;
+        queue_frame(transfer);
+    } else {
+        send_data(transfer);
+    }
+}
+
+static void on_clear_to_put(struct hf_peer *peer)
+{
+    struct hf_transfer *transfer = take_cleared(peer, peer->intake.frame.context);
+    struct hf_remote_key *key = transfer ? hf_rdma_take_key(peer) : NULL;
+    hf_intake_drop_collected(peer);
+    if (key) {
+        transfer->outgoing.frame.kind = HF_FRAME_DATA; /* It is too late to cancel. */
+        transfer->key = key;
+        transfer->put = hf_rdma_start(
+            &(struct hf_rdma_request){key, 0, transfer->data, transfer->bytes_left, true, on_put, transfer});
+    } else if (transfer) {
+        send_data(transfer);
+    }
 }
 
 static void on_credit(struct hf_peer *peer)
@@ -173,5 +222,6 @@ static void on_credit(struct hf_peer *peer)
 void hf_sending_start(void)
 {
     hf_frame_handlers[HF_FRAME_CLEAR].end = on_clear;
+    hf_frame_handlers[HF_FRAME_CLEAR_TO_PUT] = (struct hf_frame_handler){hf_intake_collect, on_clear_to_put, hf_intake_drop_collected, NULL};
     hf_frame_handlers[HF_FRAME_CREDIT].end = on_credit;
 }

@@ -2,6 +2,7 @@
  *
  * A short message goes in one EAGER frame. A long one, or any once the peer's flow-control credit is used up, goes by
  * rendezvous: the sender sends READY (request to send), waits for CLEAR (clear to send), and follows with DATA frames.
+ * Over a fabric the answer may be CLEAR_TO_PUT, and the sender then puts the data and follows with PUT_DONE, if it can.
  * A synchronous send waits for CLEAR either way. Every transfer ends when its peer fails or its context is revoked, and
  * nothing touches its buffer after it has ended. */
 #pragma once
@@ -33,6 +34,11 @@ struct hf_transfer {
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
     uint64_t trial_began_ns; /* when this receive began, if it is timed to compare methods (trials.h); else 0 */
+    union {
+        struct hf_registration *registration; /* of a matched receive's buffer, which the sender may put into */
+        struct hf_rdma_operation *put;
+    };
+    struct hf_remote_key *key; /* to the receive buffer, while there is a `put` */
     struct hf_list in_flight;
     struct hf_outgoing outgoing;
 };

@@ -107,6 +107,7 @@ struct hf_member *hf_member_add(struct hf_win *win, int rank)
     hf_list_init(&member->guest_claim.waiting);
     hf_list_init(&member->held);
     hf_list_init(&member->fetches);
+    hf_list_init(&member->accesses);
     if (win->newest_member)
         win->newest_member->next = member;
     win->newest_member = member;

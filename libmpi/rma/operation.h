@@ -19,6 +19,7 @@ enum hf_rma_kind {
     HF_RMA_POST,
     HF_RMA_COMPLETE,
     HF_RMA_LEAVE,
+    HF_RMA_ASK_FOR_KEY,
 };
 
 static inline bool hf_rma_is_fetch(enum hf_rma_kind kind)

@@ -4,6 +4,7 @@
 #include "libmpi/datatype/serial.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
+#include "libmpi/rma/rdma.h"
 
 enum {
     BATCH_BYTES = 16 * HF_KIB,
@@ -139,11 +140,8 @@ static bool get_by_reading(const struct hf_member *member, const struct hf_opera
                         member->win->token);
 }
 
-static int issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
+static int send_operation(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
 {
-    if (member->batch.size >= BATCH_BYTES)
-        hf_origin_send(member);
-    HF_AWAIT_MEMBER(has_room(member), member);
     if (HF_UNLIKELY(hf_member_is_cut_off(member))) {
         if (request)
             hf_request_complete(request, hf_member_fault(member));
@@ -168,6 +166,25 @@ static int issue(struct hf_member *member, struct hf_operation *operation, struc
     else if (request)
         hf_request_complete(request, MPI_SUCCESS);
     return MPI_SUCCESS;
+}
+
+static int issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
+{
+    if (member->batch.size >= BATCH_BYTES)
+        hf_origin_send(member);
+    HF_AWAIT_MEMBER(has_room(member), member);
+    if (!hf_member_is_cut_off(member) && hf_window_rdma_issue(member, operation, request))
+        return MPI_SUCCESS;
+    return send_operation(member, operation, request);
+}
+
+void hf_origin_issue_again(struct hf_member *member, struct hf_operation *operation, struct hf_request *request)
+{
+    /* It cannot fail, since the operation has no datatype to serialize. */
+    (void)send_operation(member, operation, request);
+    hf_origin_ask(member, false);
+    hf_origin_send(member);
+    member->repeat_asked = member->asked;
 }
 
 /* Whether to send a long, contiguous MPI_Get_accumulate as several shorter ones. That is never done in a dynamic
@@ -229,12 +246,13 @@ void hf_origin_ask(struct hf_member *member, bool locally)
 
 void hf_origin_await(struct hf_member *member, uint64_t count)
 {
-    HF_AWAIT_MEMBER(member->answered >= count, member);
+    HF_AWAIT_MEMBER(hf_origin_is_answered(member, count), member);
 }
 
 void hf_origin_abort(struct hf_member *member, int error)
 {
     struct fetch *fetch;
+    hf_window_rdma_abort(member, error);
     hf_buffer_clear(&member->batch);
     hf_list_remove(&member->held);
     member->unconfirmed = HF_NOTHING;

@@ -132,7 +132,7 @@ int hf_win_lock(int lock_type, int rank, int assertions, struct hf_win *win)
 static void begin_unlocking(struct hf_member *member)
 {
     hf_origin_ask(member, false);
-    if (!member->locks && member->answered >= member->bulk_asked)
+    if (!member->locks && hf_origin_is_answered(member, member->bulk_asked))
         unlock(member);
     hf_origin_send(member);
 }

@@ -8,6 +8,7 @@
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
+#include "libmpi/rma/rdma.h"
 
 /* An operation whose data was too long to be sent with it, and is arriving in separate (BULK) frames. A put's data goes
  * straight to the window. An accumulate's goes to the buffer `stage` first, so that the lock that makes accumulates
@@ -194,6 +195,9 @@ static void serve(struct hf_member *origin, const struct hf_record *record)
         break;
     case HF_RMA_COMPLETE:
         origin->completes++;
+        break;
+    case HF_RMA_ASK_FOR_KEY:
+        hf_window_rdma_give_key(origin);
         break;
     case HF_RMA_LEAVE:
         origin->leaving = true;

@@ -16,6 +16,8 @@
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
+#include "libmpi/rma/rdma.h"
+#include "libmpi/transport/fabric/rdma.h"
 
 static struct hf_map windows;
 
@@ -33,6 +35,7 @@ struct hf_win *hf_win_find(uint64_t context)
  * buffers again. */
 static void stop_traffic(struct hf_win *win, int error)
 {
+    hf_rdma_deregister(&win->registration, true);
     hf_window_cancel_sends(win, error);
     for (struct hf_member *member = win->self; member; member = member->next) {
         hf_list_remove(&member->own_claim.waiting);
@@ -61,6 +64,8 @@ static void on_peer_gone(struct hf_peer *peer)
         if (peer->state != HF_PEER_FAILED)
             continue;
         hf_target_abort(member);
+        if (member->has_own_key)
+            hf_rdma_fence();
         /* Release any lock on this process's window that the dead rank held or waited for. If the rank accessed the
          * window directly in shared memory, the daemon does this instead. */
         if (!member->direct)
@@ -82,6 +87,7 @@ static void start_once(void)
     started = true;
     hf_origin_start();
     hf_target_start();
+    hf_window_rdma_start();
     hf_peers_listen(on_peer_gone);
     hf_revokes_listen(on_revoked);
     hf_progress_add(&(struct hf_poller){.poll = poll_windows});
@@ -269,6 +275,8 @@ int hf_win_free(struct hf_win **freed)
     leave(win);
     HF_CRASH_POINT("win.freeing");
     await_live_members(win);
+    if (win->registration)
+        hf_rdma_deregister(&win->registration, hf_win_has_dead(win) || hf_win_is_revoked(win));
     close_window(win);
     *freed = NULL;
     return MPI_SUCCESS;

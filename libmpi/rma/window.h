@@ -68,9 +68,14 @@ struct hf_member {
      * `bulk_asked` is the value of `asked` just after the last one whose result is too long to copy
      * (hf_inline_bytes). */
     uint64_t asked, answered, bulk_asked;
+    /* For rdma.h. `repeat_asked` is the value of `asked` after the last operation that had to be sent again. */
+    struct hf_list accesses;
+    struct hf_remote_key *key;
+    uint64_t key_epoch, repeat_asked;
 
     /* State for when this rank is the origin, and this process the target. */
     uint32_t completes;
+    bool has_own_key; /* it has been given the key to this process's window */
     struct hf_claim guest_claim;
     struct hf_arriving *arriving;
 };
@@ -122,6 +127,7 @@ struct hf_win {
     struct hf_member *newest_member;
     int member_count; /* how many ranks have an hf_member */
     struct hf_regions regions;
+    struct hf_registration *registration; /* with the fabric, once an origin has asked for that */
     struct hf_list borrowing_sends;
     size_t backlog_bytes;
     /* A rank that reads the window with process_vm_readv checks this value, to be sure that the window is still open.

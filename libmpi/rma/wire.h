@@ -83,6 +83,9 @@ void hf_origin_start(void);
  * returns an error. */
 int hf_origin_issue(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
 
+/* Sends an operation that the network card has failed to do. A call that waits to complete it also waits for this. */
+void hf_origin_issue_again(struct hf_member *member, struct hf_operation *operation, struct hf_request *request);
+
 /* Each adds a synchronisation message to the target's batch. The reply to a lock is stored in `member->lock_reply`. */
 void hf_origin_note(struct hf_member *member, enum hf_rma_kind kind);
 void hf_origin_lock(struct hf_member *member, enum hf_claim_kind kind);
@@ -93,7 +96,13 @@ void hf_origin_ask(struct hf_member *member, bool locally);
 void hf_origin_send(struct hf_member *member);
 bool hf_origin_send_all(void);
 
-/* Waits until the target has answered the first `count` operations that need an answer. If the target dies or the
+/* Whether the target has answered the first `count` operations that need an answer, and the card has done all its own. */
+static inline bool hf_origin_is_answered(const struct hf_member *member, uint64_t count)
+{
+    return member->answered >= HF_MAX(count, member->repeat_asked) && hf_list_empty(&member->accesses);
+}
+
+/* Waits until hf_origin_is_answered holds. If the target dies or the
  * window is revoked, the pending ones fail and count as answered. */
 void hf_origin_await(struct hf_member *member, uint64_t count);
 

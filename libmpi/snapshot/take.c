@@ -24,6 +24,7 @@
 #include "libmpi/snapshot/undo_log.h"
 #include "libmpi/snapshot/vdso.h"
 #include "proto/layout/checkpoint_format.h"
+#include "libmpi/transport/fabric/fabric.h"
 
 enum {
     /* A DRAIN step stops waiting for a partly sent or received frame after QUIET_NS without progress. The whole step
@@ -193,6 +194,7 @@ static bool drain(struct hf_step_report *report)
 
 static bool park(void)
 {
+    hf_fabric_detach();
     list_windows();
     attempt.has_parked = true;
     const char *problem = hf_threads_park(&attempt.order);

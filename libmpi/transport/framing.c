@@ -6,6 +6,10 @@ void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const 
 {
     framing->received += size;
     for (size_t step; size; bytes += step, size -= step) {
+        if (HF_UNLIKELY(framing->detour)) {
+            step = framing->detour(peer, bytes, size);
+            continue;
+        }
         if (peer->intake.payload_left) {
             step = HF_MIN(size, peer->intake.payload_left);
             hf_intake_add(peer, bytes, step);

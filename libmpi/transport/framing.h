@@ -1,5 +1,4 @@
-/* Converts frames to and from a stream of bytes, for the transports between nodes. TCP and UCX share this code and its
- * state, so that a stream can move from TCP to UCX at any byte. */
+/* Converts frames to and from a stream of bytes, for the transports between nodes. */
 #pragma once
 
 #include <sys/uio.h>
@@ -11,6 +10,8 @@ struct hf_framing {
     uint64_t sent, received;
     struct hf_frame frame; /* the header that is arriving */
     size_t header_got;
+    /* Set while the frames come by another network. It takes what arrives on this one, and returns how much of that. */
+    size_t (*detour)(struct hf_peer *peer, const char *bytes, size_t size);
 };
 
 void hf_framing_deliver(struct hf_framing *framing, struct hf_peer *peer, const char *bytes, size_t size);

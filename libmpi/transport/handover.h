@@ -1,28 +1,26 @@
-/* The interface by which a faster network takes over the stream to a peer, so that neither network's code includes the
- * other's. Every stream between nodes begins on the "base network", which is TCP. It may then move to the "upgrade",
- * which is UCX. */
+/* The interface by which a fabric (UCX or libfabric) takes over the stream to a peer and gives it back, so that neither
+ * its code nor TCP's includes the other's. Every stream between nodes begins on the "base network", which is TCP. */
 #pragma once
 
 #include "libmpi/transport/framing.h"
 
 struct hf_base_network {
-    /* Returns the state of the stream with `peer`, so that the upgrade can continue that stream. The state lives as
-     * long as the peer. */
+    const struct hf_transport *transport;
+    /* Returns the state of the base network's stream with `peer`, which lives as long as the peer. */
     struct hf_framing *(*framing)(struct hf_peer *peer);
-    /* Tells the base network that the upgrade now does the sending to `peer`. The base network's connection stays open,
-     * since the peer may still send on it. */
-    void (*hand_over)(struct hf_peer *peer);
-    /* Delivers the remaining data from a dead peer: first what came over the base network, then what came over the
-     * upgrade. It calls hf_peer_drained when that is done, which may be in a later poll. */
-    void (*drain)(struct hf_peer *peer, bool node_lost);
+    /* Tells the base network that the fabric has begun, or has ceased, to do the sending to `peer`. */
+    void (*hand_over)(struct hf_peer *peer, bool is_on_fabric);
+    /* Closes the connections to `peer`, once both directions are on the fabric. A later send dials again. */
+    void (*hang_up)(struct hf_peer *peer);
     /* Makes a thread that sleeps in an MPI wait wake up when `fd` is readable. Returns an MPI error code. */
     int (*wake_on)(int fd);
 };
 
 struct hf_network_upgrade {
-    /* Starts to test whether the upgrade can reach `peer`. The base network calls this once it has connected to
-     * `peer`. */
+    /* Starts to move the stream to the fabric. The base network calls this whenever it has connected to `peer`. */
     void (*offer)(struct hf_peer *peer);
-    /* Delivers what a dead peer sent over the upgrade. The base network calls it after delivering its own data. */
+    /* Delivers what a dead peer sent over the fabric. The base network calls it after delivering its own data. */
     void (*drain)(struct hf_peer *peer);
+    /* Waits until it is known which network reaches the peer, and the peer has all that was sent over the fabric. */
+    void (*flush)(struct hf_peer *peer);
 };

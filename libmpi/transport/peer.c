@@ -132,6 +132,28 @@ void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void
     hf_peer_send(peer, &posted->outgoing);
 }
 
+char *hf_peer_post_before(struct hf_list *place, const struct hf_frame *frame)
+{
+    struct posted_frame *posted =
+        make_posted(&(struct hf_outgoing){.frame = *frame, .payload_left = frame->size}, frame->size);
+    hf_list_append(place, &posted->outgoing.link);
+    return posted->payload;
+}
+
+void hf_intake_collect(struct hf_peer *peer)
+{
+    size_t size = peer->intake.frame.size;
+    peer->intake.owner = size && size <= 64 * HF_KIB ? hf_reallocate(NULL, size, 1) : NULL;
+    peer->spare_cursor = hf_cursor_of_bytes(peer->intake.owner, size);
+    peer->intake.into = peer->intake.owner ? &peer->spare_cursor : NULL;
+}
+
+void hf_intake_drop_collected(struct hf_peer *peer)
+{
+    free(peer->intake.owner);
+    peer->intake.owner = NULL;
+}
+
 void hf_peer_withdraw(HF_UNUSED struct hf_peer *peer, struct hf_outgoing *outgoing)
 {
     if (outgoing->begun) {

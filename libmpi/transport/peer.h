@@ -12,6 +12,7 @@ enum hf_frame_kind {
     HF_FRAME_CREDIT,         /* flow control: `size` more bytes may be sent eagerly */
     HF_FRAME_RECALL,         /* asks the receiver to cancel the message `cookie`, unless it is matched */
     HF_FRAME_TCP_INVITATION, /* asks the peer to give up its own TCP connection; see tcp/route.h */
+    HF_FRAME_PUT_DONE,       /* the message `cookie` has been put into its receive buffer */
     HF_FRAME_FAREWELL,       /* its sender is finalizing; `cookie` is 1 the first time, then 2, and so on */
     /* The kinds from here on are followed by `size` bytes. */
     HF_FRAME_FIRST_WITH_PAYLOAD = 32,
@@ -21,7 +22,9 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
     HF_FRAME_PORT,       /* for MPI_Comm_connect and MPI_Comm_accept; see process/port.c */
-    HF_FRAME_UCX_OFFER,  /* negotiates moving the stream to UCX; see ucx/ucx.c */
+    HF_FRAME_FABRIC,  /* moves the stream to a fabric or back; see fabric/lane.h */
+    HF_FRAME_CLEAR_TO_PUT, /* like CLEAR, for `context` bytes, with the key to the receive buffer */
+    HF_FRAME_WINDOW_KEY, /* the key to its sender's part of a window; see rma/rdma.h */
     HF_FRAME_PULL_OFFER, /* says where to read a message in its sender's memory; see message/pull.h */
     HF_FRAME_KINDS = 64,
 };
@@ -174,6 +177,9 @@ void hf_peer_send(struct hf_peer *peer, struct hf_outgoing *outgoing);
 /* Sends a copy of the frame and its payload, for callers that need not know when the frame has been sent. */
 void hf_peer_post(struct hf_peer *peer, const struct hf_frame *frame, const void *payload);
 
+/* Queues a frame before `place` in a peer's queue, and returns its payload for the caller to fill. Sends nothing. */
+char *hf_peer_post_before(struct hf_list *place, const struct hf_frame *frame);
+
 /* Removes a queued frame without calling `sent`. If it is partly sent, the remainder is sent from a copy. */
 void hf_peer_withdraw(struct hf_peer *peer, struct hf_outgoing *outgoing);
 
@@ -256,6 +262,11 @@ static inline void hf_intake_advance(struct hf_peer *peer, size_t size)
     if (!peer->intake.payload_left && hf_frame_handlers[peer->intake.frame.kind].end)
         hf_frame_handlers[peer->intake.frame.kind].end(peer);
 }
+
+/* A `begin` handler that collects a short payload in `peer->intake.owner`, which is NULL if there is none or it is too
+ * long. hf_intake_drop_collected frees that, and is the `cut` handler. */
+void hf_intake_collect(struct hf_peer *peer);
+void hf_intake_drop_collected(struct hf_peer *peer);
 
 void hf_intake_add_typed(struct hf_peer *peer, const char *bytes, size_t size);
 

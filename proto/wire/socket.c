@@ -328,14 +328,6 @@ void hf_tcp_reset(int fd)
     (void)!connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
 }
 
-void hf_tcp_keep_probing(int fd, int interval_s)
-{
-    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, INT_MAX);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, HF_MAX(interval_s, 1));
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, HF_MAX(interval_s, 1));
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-}
-
 int hf_tcp_dial_result(int fd)
 {
     int result = 0;

@@ -81,8 +81,5 @@ void hf_tcp_reset(int fd);
  * of messages down to the rate that it has measured so far. */
 void hf_tcp_avoid_bbr(void);
 
-/* Turns on keep-alive probes, but never lets the kernel time the connection out. */
-void hf_tcp_keep_probing(int fd, int interval_s);
-
 /* The result of hf_tcp_dial's connect, as 0 or an errno. Call it once the socket is writable. */
 int hf_tcp_dial_result(int fd);

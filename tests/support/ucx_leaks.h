@@ -5,7 +5,7 @@
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void)
 {
-    return "leak:libucs.so";
+    return "leak:libucs.so\nleak:libfabric.so";
 }
 
 const char *__lsan_default_options(void);

@@ -21,38 +21,28 @@
 enum { STRANGER_LIMIT = 1024, DESCRIPTORS_PER_STRANGER = 16, BATCH = 64 };
 
 struct caller {
-    struct hf_list link; /* in `strangers` until its greeting is accepted, and then in `welcomed` */
+    struct hf_list link; /* in `strangers`, then in `greeted`, and then in `welcomed` */
     int fd;
-    struct hf_greeting greeting;
-    size_t got;
+    struct hf_challenge challenge;
 };
 
 /* Guards the state below, which the program's threads share with the progress thread. The library's lock would not do,
  * since a single-threaded program does not take it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct hf_list strangers = HF_LIST_INIT(strangers), welcomed = HF_LIST_INIT(welcomed);
+static struct hf_list strangers = HF_LIST_INIT(strangers), greeted = HF_LIST_INIT(greeted), welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
 static int listener = -1;
-static int sockets = -1; /* an epoll set of the listener and the connections that have not sent a greeting yet */
+static int sockets = -1; /* an epoll set of the listener and the connections that have not passed the challenge */
 static int bell = -1;    /* an eventfd, readable while accepted connections wait for hf_listener_take */
 static ino_t listener_inode;
-static struct hf_greeting expected;
-
-static bool is_expected(const struct hf_greeting *greeting)
-{
-    /* Compare the secret in constant time, so that timing reveals nothing about it. */
-    uint8_t difference = 0;
-    for (size_t i = 0; i < sizeof greeting->secret; i++)
-        difference |= greeting->secret[i] ^ expected.secret[i];
-    return !difference && greeting->to == expected.to;
-}
+static uint32_t own_name;
 
 static void settle(struct caller *caller, bool welcome)
 {
     epoll_ctl(sockets, EPOLL_CTL_DEL, caller->fd, NULL);
     hf_list_remove(&caller->link);
     stranger_count--;
-    if (welcome && send(caller->fd, "", 1, MSG_NOSIGNAL) == 1) {
+    if (welcome) {
         hf_list_append(&welcomed, &caller->link);
         eventfd_write(bell, 1);
     } else {
@@ -61,21 +51,25 @@ static void settle(struct caller *caller, bool welcome)
     }
 }
 
-/* Reads more of the greeting, and returns true if it is still incomplete. Otherwise accepts the connection if the
- * greeting is valid, or else closes the connection and frees `caller`. */
-static bool read_greeting(struct caller *caller)
+/* Goes on with the challenge, and returns true if it is still open. Otherwise it has welcomed the caller, or freed it. */
+static bool hear(struct caller *caller)
 {
-    ssize_t got = recv(caller->fd, (char *)&caller->greeting + caller->got, sizeof caller->greeting - caller->got, 0);
-    if (got < 0 ? errno == EAGAIN : got && (caller->got += (size_t)got) < sizeof caller->greeting)
-        return true;
-    settle(caller, got > 0 && is_expected(&caller->greeting));
-    return false;
+    enum hf_challenge_result result = hf_challenge_continue(&caller->challenge, caller->fd, own_name);
+    if (result != HF_CHALLENGE_PENDING) {
+        settle(caller, result == HF_CHALLENGE_PASSED);
+    } else if (caller->challenge.stage != HF_AWAITS_GREETING) {
+        hf_list_remove(&caller->link);
+        hf_list_append(&greeted, &caller->link);
+    }
+    return result == HF_CHALLENGE_PENDING;
 }
 
+/* A caller with a good greeting is a peer, unless it plays back a recording, so it goes last. */
 static void drop_oldest_stranger(void)
 {
-    struct caller *oldest = HF_CONTAINER(strangers.next, struct caller, link);
-    if (read_greeting(oldest))
+    bool has_greeted = hf_list_empty(&strangers);
+    struct caller *oldest = HF_CONTAINER((has_greeted ? greeted : strangers).next, struct caller, link);
+    if (hear(oldest) && (has_greeted || oldest->challenge.stage == HF_AWAITS_GREETING))
         settle(oldest, false);
 }
 
@@ -84,11 +78,14 @@ static void add_stranger(int fd)
     HF_CRASH_POINT("tcp.accepted");
     struct caller *caller = hf_allocate(sizeof *caller);
     caller->fd = fd;
+    hf_challenge_expect(&caller->challenge, hf_state.welcome->secret);
     hf_list_append(&strangers, &caller->link);
     stranger_count++;
-    if (read_greeting(caller))
+    if (hear(caller))
         epoll_ctl(sockets, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = caller}});
-    if (stranger_count > stranger_limit)
+    /* All of a large job's ranks may call at once. */
+    size_t limit = stranger_limit + (hf_list_empty(&strangers) ? hf_state.welcome->universe_size : 0);
+    if (stranger_count > limit)
         drop_oldest_stranger();
 }
 
@@ -120,7 +117,7 @@ static bool admit_callers(void)
     int count = epoll_wait(sockets, events, BATCH, 0);
     for (int i = 0; i < count; i++) {
         if (events[i].data.ptr)
-            read_greeting(events[i].data.ptr);
+            hear(events[i].data.ptr);
         else
             dialled = true;
     }
@@ -147,7 +144,7 @@ void hf_listener_poll(void)
         hf_daemon_abort(MPI_ERR_OTHER, "too many open files to accept a peer's connection; raise ulimit -Hn");
 }
 
-int hf_listener_take(uint32_t *from)
+int hf_listener_take(struct hf_challenge *passed)
 {
     pthread_mutex_lock(&mutex);
     struct caller *caller = HF_LIST_FIRST(&welcomed, struct caller, link);
@@ -159,7 +156,7 @@ int hf_listener_take(uint32_t *from)
     if (!caller)
         return -1;
     int fd = caller->fd;
-    *from = caller->greeting.from;
+    *passed = caller->challenge;
     free(caller);
     return fd;
 }
@@ -183,6 +180,7 @@ int hf_listener_start(int epoll_fd, uint16_t *port)
     const struct hf_welcome *job = hf_state.welcome;
     struct hf_ports ports = {job->first_port, job->last_port};
     forget_callers(&strangers);
+    forget_callers(&greeted);
     forget_callers(&welcomed);
     listener = HF_OWN_FD(hf_tcp_listen_within(job->listen_address, ports, port));
     if (listener < 0 && errno == EADDRINUSE && ports.first)
@@ -197,8 +195,7 @@ int hf_listener_start(int epoll_fd, uint16_t *port)
     hf_tcp_defer_accept(listener);
     listener_inode = made.st_ino;
     stranger_limit = HF_MIN(files.rlim_max / DESCRIPTORS_PER_STRANGER, STRANGER_LIMIT);
-    memcpy(expected.secret, job->secret, sizeof expected.secret);
-    expected.to = hf_proc_export(hf_state.proc);
+    own_name = hf_proc_export(hf_state.proc);
     hf_progress_thread_serve(sockets, serve);
     return MPI_SUCCESS;
 }

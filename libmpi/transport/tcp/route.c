@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -60,15 +61,25 @@ void hf_connection_close(struct hf_connection *connection)
     *(route->sending == connection ? &route->sending : &route->other) = NULL;
 }
 
+void hf_connection_free(struct hf_connection *connection)
+{
+    if (!connection)
+        return;
+    hf_cipher_free(connection->cipher);
+    free(connection->challenge);
+    free(connection);
+}
+
 void hf_route_locate(struct hf_route *route)
 {
     route->locating = true;
     hf_daemon_locate(route->peer->proc);
 }
 
+/* An encrypted pair keeps both, since the end of file that ends the spare one could be forged. */
 static bool has_two(const struct hf_route *route)
 {
-    return route->sending && route->sending->stage == HF_ESTABLISHED && route->other && !route->peer->broken;
+    return route->sending && !route->sending->cipher && route->sending->stage == HF_ESTABLISHED && route->other && !route->peer->broken;
 }
 
 static void hold(struct hf_connection *connection, bool held)
@@ -195,11 +206,10 @@ static void abandon_dial(struct hf_connection *connection, int cause)
 void hf_connection_greet(struct hf_connection *connection)
 {
     uint32_t proc = connection->route->peer->proc;
-    struct hf_greeting greeting = {.from = hf_proc_export(hf_state.proc), .to = hf_proc_export(proc)};
-    memcpy(greeting.secret, hf_secret_of(proc), sizeof greeting.secret);
+    connection->challenge = hf_allocate(sizeof *connection->challenge);
     HF_CRASH_POINT("tcp.dialled");
     int cause = hf_tcp_dial_result(connection->fd);
-    if (cause || send(connection->fd, &greeting, sizeof greeting, MSG_NOSIGNAL) != sizeof greeting) {
+    if (cause || !hf_challenge_greet(connection->challenge, connection->fd, hf_proc_export(hf_state.proc), hf_proc_export(proc), hf_secret_of(proc))) {
         abandon_dial(connection, cause ? cause : errno);
         return;
     }
@@ -210,11 +220,16 @@ void hf_connection_greet(struct hf_connection *connection)
 
 void hf_connection_read_welcome(struct hf_connection *connection)
 {
-    ssize_t got = recv(connection->fd, &(char){0}, 1, 0);
-    if (got > 0)
-        establish(connection);
-    else if (!got || errno != EAGAIN)
-        abandon_dial(connection, got ? errno : ECONNRESET);
+    enum hf_challenge_result result = hf_challenge_continue(connection->challenge, connection->fd, 0);
+    if (result == HF_CHALLENGE_FAILED)
+        abandon_dial(connection, errno);
+    if (result != HF_CHALLENGE_PASSED)
+        return;
+    connection->cipher = hf_challenge_cipher(connection->challenge);
+    free(connection->challenge);
+    connection->challenge = NULL;
+    connection->route->failed_dials = 0;
+    establish(connection);
 }
 
 static struct hf_route *route_from(uint32_t proc)
@@ -222,23 +237,59 @@ static struct hf_route *route_from(uint32_t proc)
     if (!hf_is_foreign(proc) && (!hf_proc_exists(proc) || hf_mailbox_of(proc) >= 0))
         return NULL;
     struct hf_route *route = hf_peer_of(proc)->link;
-    return route->other || route->peer->state == HF_PEER_FAILED ? NULL : route;
+    return (route->is_hanging_up ? route->next_fd >= 0 : !!route->other) || route->peer->state == HF_PEER_FAILED ? NULL : route;
+}
+
+static void adopt(struct hf_route *route, int fd, struct hf_cipher *cipher)
+{
+    struct hf_connection *connection = add_connection(fd, route);
+    connection->cipher = cipher;
+    *(route->sending || route->peer->broken ? &route->other : &route->sending) = connection;
+    share_with_daemon(connection);
+    establish(connection);
 }
 
 void hf_routes_adopt(void)
 {
-    uint32_t from;
-    for (int fd; (fd = hf_listener_take(&from)) >= 0;) {
-        struct hf_route *route = route_from(hf_proc_import(from));
-        if (!route) {
+    struct hf_challenge passed;
+    for (int fd; (fd = hf_listener_take(&passed)) >= 0;) {
+        struct hf_route *route = route_from(hf_proc_import(passed.said.from));
+        if (!route)
             close(fd);
-            continue;
-        }
-        struct hf_connection *connection = add_connection(fd, route);
-        *(route->sending || route->peer->broken ? &route->other : &route->sending) = connection;
-        share_with_daemon(connection);
-        establish(connection);
+        else if (route->is_hanging_up) /* which only a pair on a fabric does, and so none that encrypts */
+            route->next_fd = fd;
+        else
+            adopt(route, fd, hf_challenge_cipher(&passed));
     }
+}
+
+void hf_route_hang_up(struct hf_route *route)
+{
+    struct hf_connection *connections[] = {route->sending, route->other};
+    for (size_t i = 0; i < HF_COUNT_OF(connections); i++) {
+        if (!connections[i])
+            continue;
+        route->is_hanging_up = true;
+        hf_connection_await_room(connections[i], false);
+        shutdown(connections[i]->fd, SHUT_WR);
+    }
+}
+
+static void end_hanging_up(struct hf_connection *connection)
+{
+    struct hf_route *route = connection->route;
+    hf_route_hang_up(route);
+    hf_connection_close(connection);
+    if (route->sending || route->other)
+        return;
+    int fd = route->next_fd;
+    route->is_hanging_up = false;
+    route->next_fd = -1;
+    if (fd >= 0 && !hf_peer_is_dead(route->peer))
+        adopt(route, fd, NULL);
+    else if (fd >= 0)
+        close(fd);
+    hf_peer_push(route->peer);
 }
 
 bool hf_connection_read(struct hf_connection *connection)
@@ -246,11 +297,13 @@ bool hf_connection_read(struct hf_connection *connection)
     struct hf_route *route = connection->route;
     if (connection->held)
         return false;
-    enum hf_wire_result result = hf_wire_read(connection->fd, &route->framing, route->peer);
-    if (result == HF_WIRE_BROKEN && route->merging && connection == route->other) {
+    enum hf_wire_result result = hf_wire_read(connection->fd, connection->cipher, &route->framing, route->peer);
+    if (result == HF_WIRE_BROKEN && !errno && (route->is_hanging_up || route->framing.detour)) {
+        end_hanging_up(connection);
+    } else if (result == HF_WIRE_BROKEN && route->merging && connection == route->other) {
         end_spare(route, errno);
     } else if (result == HF_WIRE_BROKEN) {
-        hf_peer_report_broken(route->peer, errno ? strerror(errno) : "the connection was closed");
+        hf_peer_report_broken(route->peer, errno == EBADMSG ? "what arrived had been changed on its way" : errno ? strerror(errno) : "the connection was closed");
         hf_connection_close(connection);
     }
     return result != HF_WIRE_IDLE;

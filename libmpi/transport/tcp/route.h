@@ -12,15 +12,18 @@
 #pragma once
 
 #include "libmpi/transport/handover.h"
+#include "libmpi/transport/tcp/challenge.h"
 
 struct hf_connection {
     struct hf_list link; /* in hf_sockets.established or hf_sockets.closed; in no list before that */
     int fd;
-    /* A connection first connects, then waits for the peer to accept its greeting, and then carries frames. */
+    /* A connection first connects, then waits for the peer to welcome it, and then carries frames. */
     enum { HF_DIALLING, HF_GREETED, HF_ESTABLISHED } stage;
     bool awaits_room; /* cannot be written to yet: it is full, or not established */
     bool held; /* if set, it is not read until the route's other connection has closed, to keep frames in order */
     struct hf_route *route;
+    struct hf_challenge *challenge; /* only while HF_GREETED */
+    struct hf_cipher *cipher; /* NULL if it is not encrypted */
 };
 
 struct hf_route {
@@ -28,6 +31,10 @@ struct hf_route {
     struct hf_connection *sending, *other;
     struct hf_framing framing;
     bool locating, invited, merging;
+    /* The connections are closing, since a fabric has taken over. Until they have, nothing is sent, and a connection that
+     * the peer has made since waits in `next_fd`. */
+    bool is_hanging_up;
+    int next_fd;
     bool errand; /* the progress thread was asked to finish the sends to this peer */
     int failed_dials, dial_error;
     uint32_t overflows;                /* the overflow count of the peer's listen queue before the last dial */
@@ -44,7 +51,7 @@ struct hf_sockets {
     struct hf_list established, closed;
     /* `unsettled_count` counts the connections that are still connecting, or waiting for room to write. */
     size_t established_count, unsettled_count;
-    const struct hf_network_upgrade *upgrade; /* a faster network to move the traffic to (UCX), or NULL */
+    const struct hf_network_upgrade *upgrade; /* a faster network to move the traffic to (a fabric), or NULL */
 };
 
 extern struct hf_sockets hf_sockets __attribute__((visibility("hidden")));
@@ -61,6 +68,10 @@ void hf_route_locate(struct hf_route *route);
  * shuts down the one used so far. Does nothing while frames are queued, so that no frame is split between the two. */
 void hf_route_accept_invitation(struct hf_route *route);
 
+/* Begins to close the connections, without loss. The peer follows when it reads the end of file. */
+void hf_route_hang_up(struct hf_route *route);
+
+void hf_connection_free(struct hf_connection *connection);
 void hf_connection_greet(struct hf_connection *connection);
 void hf_connection_read_welcome(struct hf_connection *connection);
 void hf_connection_await_room(struct hf_connection *connection, bool wanted);

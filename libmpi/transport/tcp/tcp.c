@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "libmpi/base/settings.h"
 #include "libmpi/progress/progress.h"
@@ -20,6 +21,7 @@ enum {
      * a system call on each message. */
     DIRECT_CONNECTIONS = 2,
     POLLS_PER_EPOLL = 32,
+    POLLS_PER_EPOLL_FOR_DIALS = 256,
     GATHERED_FRAME_BYTES = HF_KIB,
     GATHERED_FRAMES = 128,
     EVENTS = 64,
@@ -27,9 +29,9 @@ enum {
 
 static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF_LIST_INIT(draining);
 static _Atomic unsigned polls_until_epoll;
-/* Set once UCX carries the traffic to some peer. The sockets are then checked only rarely, so that most polls make no
+/* How many peers' traffic a fabric carries. If any, the sockets are checked only rarely, so that most polls make no
  * system call. */
-static bool relaxed;
+static size_t handed_over_count;
 
 /* Whether the queue holds nothing but a CREDIT frame, which allows the peer to send more eager messages. Such a frame
  * can wait, since the peer still has most of its credit. Sending it at once would delay the program's reply to the
@@ -60,14 +62,14 @@ static void write_queue(struct hf_route *route)
 {
     struct hf_peer *peer = route->peer;
     struct hf_connection *connection = route->sending;
-    if (hf_list_empty(&peer->queue) || route->peer->broken)
+    if (hf_list_empty(&peer->queue) || route->peer->broken || route->is_hanging_up)
         return;
     if (!connection && !route->locating)
         hf_route_locate(route);
     if (!connection || connection->awaits_room || gather(route))
         return;
     /* If the write fails, leave the connection open, so that data already received on it can still be read. */
-    if (hf_wire_write(connection->fd, &route->framing, peer) == HF_WIRE_BROKEN)
+    if (hf_wire_write(connection->fd, connection->cipher, &route->framing, peer) == HF_WIRE_BROKEN)
         hf_peer_report_broken(route->peer, strerror(errno));
     else
         hf_connection_await_room(connection, !hf_list_empty(&peer->queue));
@@ -153,6 +155,9 @@ static bool finish_drain(struct hf_route *route, bool at_once)
     if (open)
         return false;
     hf_list_remove(&route->draining);
+    if (route->next_fd >= 0)
+        close(route->next_fd);
+    route->next_fd = -1;
     if (hf_sockets.upgrade)
         hf_sockets.upgrade->drain(route->peer);
     hf_peer_drained(route->peer);
@@ -187,6 +192,7 @@ static bool poll_sockets(void)
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
     /* Skip the sockets while this process waits for an answer from its daemon. Such a wait sleeps instead of spinning,
      * and data on a socket ends the sleep and makes the next poll check the sockets. */
+    bool relaxed = handed_over_count;
     bool resting = polls && hf_progress_awaits_daemon() && !hf_state.threaded;
     bool light = resting || (polls && (relaxed || hf_sockets.established_count <= DIRECT_CONNECTIONS) &&
                              !hf_sockets.unsettled_count && !hf_is_oversubscribed());
@@ -196,13 +202,13 @@ static bool poll_sockets(void)
         HF_LIST_EACH (connection, &hf_sockets.established, struct hf_connection, link)
             happened |= hf_connection_read(connection);
     }
-    polls = light ? polls - 1 : relaxed && happened ? 0 : POLLS_PER_EPOLL;
+    polls = light ? polls - 1 : relaxed && happened ? 0 : relaxed && !hf_sockets.established_count ? POLLS_PER_EPOLL_FOR_DIALS : POLLS_PER_EPOLL;
     atomic_store_explicit(&polls_until_epoll, polls, memory_order_relaxed);
     if (!hf_list_empty(&draining))
         happened |= poll_draining();
     HF_LIST_EACH (connection, &hf_sockets.closed, struct hf_connection, link) {
         hf_list_remove(&connection->link);
-        free(connection);
+        hf_connection_free(connection);
     }
     return happened;
 }
@@ -240,18 +246,22 @@ static int wake_on(int fd)
                : MPI_SUCCESS;
 }
 
-static void hand_over(struct hf_peer *peer)
+static void hand_over(struct hf_peer *peer, bool is_on_fabric)
 {
-    struct hf_route *route = peer->link;
-    relaxed = true;
-    hf_progress_thread_errand(&route->errand, false);
-    /* The daemon detects a broken network path by watching for unacknowledged packets on this TCP connection. Frames to
-     * the peer now go over UCX, so keep some packets flowing with keep-alive probes. */
-    if (route->sending)
-        hf_tcp_keep_probing(route->sending->fd, (int)(hf_state.welcome->node_timeout_ms / 1000));
+    handed_over_count += is_on_fabric ? 1 : -1;
+    hf_progress_thread_errand(&((struct hf_route *)peer->link)->errand, false);
 }
 
-const struct hf_base_network hf_tcp_network = {framing_of, hand_over, drain, wake_on};
+static void hang_up(struct hf_peer *peer)
+{
+    hf_route_hang_up(peer->link);
+}
+
+static void flush_upgrade(struct hf_peer *peer)
+{
+    if (hf_sockets.upgrade)
+        hf_sockets.upgrade->flush(peer);
+}
 
 void hf_tcp_upgrade_to(const struct hf_network_upgrade *upgrade)
 {
@@ -268,16 +278,21 @@ static void forget(struct hf_peer *peer)
 {
     struct hf_route *route = peer->link;
     hf_progress_thread_errand(&route->errand, false);
-    free(route->sending);
-    free(route->other);
+    hf_connection_free(route->sending);
+    hf_connection_free(route->other);
     free(route);
 }
 
+static const struct hf_transport transport = {
+    .push = push, .drain = drain, .flush = flush_upgrade, .balance = balance, .forget = forget};
+
+const struct hf_base_network hf_tcp_network = {&transport, framing_of, hand_over, hang_up, wake_on};
+
 void hf_tcp_attach(struct hf_peer *peer)
 {
-    static const struct hf_transport transport = {.push = push, .drain = drain, .balance = balance, .forget = forget};
     struct hf_route *route = hf_allocate(sizeof *route);
     route->peer = peer;
+    route->next_fd = -1;
     hf_list_init(&route->recent);
     hf_list_init(&route->draining);
     peer->transport = &transport;
@@ -288,7 +303,9 @@ void hf_tcp_attach(struct hf_peer *peer)
 int hf_tcp_start(uint16_t *port)
 {
     int doorbell = hf_state.doorbells[hf_state.mailbox_index % HF_DOORBELLS];
+    HF_TRY(hf_crypto_load());
     hf_list_init(&recently_used);
+    handed_over_count = 0;
     if (!hf_settings.tcp_bbr)
         hf_tcp_avoid_bbr();
     if ((hf_sockets.epoll_fd = HF_OWN_FD(epoll_create1(EPOLL_CLOEXEC))) < 0 ||

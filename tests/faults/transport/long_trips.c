@@ -1,4 +1,4 @@
-/* For test_ucx_paths.py: round trips that last long enough for UCX to connect, or to fail. */
+/* For the Python tests beside it: long round trips, each checked. */
 #include <string.h>
 
 #include "tests/support/check.h"
