@@ -134,3 +134,16 @@ mpi.MPI_Finalize()
 def test_bad_options(tmp_path, words, problem):
     job = jobs.mpiexec(*words.split(), cwd=tmp_path)
     assert job.status == 2 and problem in job.stderr, job
+
+
+@needs_snapshots
+@pytest.mark.parametrize("options, name", [(("-x", "HOLDFAST_NETWORK=ucx"), "UCX"), (("--encrypt",), "TCP, encrypted"),
+                                           (("-x", "HOLDFAST_NETWORK=ofi", "-x", "HOLDFAST_RDMA=yes"), "libfabric")])
+def test_a_job_goes_back_on_each_network(tmp_path, options, name):
+    scene = Scene(tmp_path, 300, 5000, "windows")
+    with scene.start("-v", *options, *ON_DEMAND) as job:
+        snapshot_then_kill(job, 40)
+        snapshot_then_kill(job, job.stdout.count("step") + 40, "holdfastd")
+    assert job.stderr.count("rolling the job back") == 2, job
+    assert f"over {name}" in job.stderr.rpartition("rolling the job back")[2], job
+    scene.check(job)

@@ -1,7 +1,5 @@
 """Which network a job takes, and what it does when a fabric does not reach its peers or stops working."""
 
-import contextlib
-import os
 import re
 
 import pytest
@@ -73,7 +71,7 @@ def test_a_job_that_was_told_its_network_fails_behind_a_firewall(network):
 
 def connections_of(job, network):
     """The local ports of the connections between the two ranks, at the first host."""
-    ranks = unchanged.ranks_of(job, "long_trips")
+    ranks = unchanged.processes_of(job, "long_trips")
     rows = [hosts.run_tool(network.command(host, "ss", "-Htnp")).splitlines() for host in (0, 1)]
     ends = [{tuple(row.split()[3:5]) for row in each if any(f"pid={pid}," in row for pid in ranks)} for each in rows]
     return [[int(end.rpartition(":")[2]) for end in pair] for pair in ends[0]]
@@ -93,19 +91,3 @@ def test_a_pair_closes_its_tcp_connection_and_returns_to_tcp_when_the_fabric_fai
         jobs.wait_until(lambda: job.status is not None or job.stderr, "the warning")
         (tmp_path / "stop").touch()
         check_fell_back(job.wait(), "UCX does not reach")
-
-
-@pytest.mark.parametrize("name", ["ucx", "ofi"])
-def test_a_job_on_a_fabric_is_saved_and_goes_back(name, tmp_path):
-    if jobs.is_sanitized():
-        pytest.skip("a sanitized process cannot be saved")
-    command = ["-n", 3, "--virtual-nodes", 3, unchanged.PROGRAM, 400, 5000, "windows"]
-    expected = jobs.mpiexec(*command, cwd=tmp_path).stdout
-    options = ["-v", "--on-failure", "rollback", "--snapshot-every", "0.2"]
-    with jobs.Job([jobs.MPIEXEC, *options, *command], cwd=tmp_path,
-                  env={"HOLDFAST_NETWORK": name, "HOLDFAST_RDMA": "yes"}) as job:
-        jobs.wait_until(lambda: job.status is not None or job.stderr.count("snapshot") >= 2, job.__repr__)
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(unchanged.ranks_of(job)[0], 9)
-        assert job.wait().status == 0 and job.stdout == expected, job
-    assert re.search("back to snapshot", job.stderr) and len(re.findall("from node. over (UCX|libf)", job.stderr)) == 6, job
