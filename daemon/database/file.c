@@ -26,8 +26,7 @@ static const char schema[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FU
                              "CREATE TABLE IF NOT EXISTS history (id INTEGER UNIQUE, ended_ms, uid, entry BLOB);"
                              "CREATE INDEX IF NOT EXISTS by_end ON history (ended_ms, id);"
                              "CREATE INDEX IF NOT EXISTS by_user ON history (uid, ended_ms, id);"
-                             "CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value);"
-                             "PRAGMA user_version = 1;";
+                             "CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value);";
 
 struct batch {
     struct hf_map entries; /* by id */
@@ -201,6 +200,8 @@ char *hf_database_file_open(const char *directory, void (*take)(Hf__Entry *entry
         problem = hf_format("%s has format %d, and this release reads format %d", path, (int)format, FORMAT);
     else if (error ||
              (error = sqlite3_exec(writer, take ? schema : "SELECT count(*) FROM unfinished", NULL, NULL, NULL)) ||
+             /* Only a new file is written to, so that an upgrade succeeds on a full disk. */
+             (take && !format && (error = sqlite3_exec(writer, "PRAGMA user_version = 1", NULL, NULL, NULL))) ||
              (error = sqlite3_open_v2(path, &reader, SQLITE_OPEN_READONLY, NULL)))
         problem = hf_format("cannot use %s: %s%s", path, sqlite3_errstr(error),
                             error == SQLITE_CORRUPT || error == SQLITE_NOTADB

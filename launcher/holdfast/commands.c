@@ -87,8 +87,9 @@ const struct hf_command hf_commands[] = {
     {"keygen", hf_command_keygen, "FILE", 0, "Write a new cluster key, with mode 0600",
      "An existing file is left alone.\n", "  holdfast keygen /etc/holdfast/key\n"},
     {"rekey", hf_command_rekey, "FILE", HF_OPTION_SOCKET, "Change the cluster's key, under running jobs",
-     "Each daemon replaces its own key file. If it is interrupted, run it again with the same key.\n",
-     "  holdfast keygen new.key && holdfast rekey new.key\n"},
+     "Make the file with holdfast keygen. Each daemon replaces its own key file with it.\n"
+     "If the command is interrupted, run it again with the same key.\n",
+     "  holdfast rekey new.key\n"},
     {"upgrade", hf_command_upgrade, "[NODE...]", HF_OPTION_SOCKET,
      "Have daemons run their programs and read their settings anew",
      "Jobs run on. It takes the nodes in turn, all by default, and stops at one whose new program cannot "

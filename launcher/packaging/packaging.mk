@@ -20,9 +20,8 @@ uninstall:
 dist:
 	@launcher/packaging/dist.sh $(BUILD) $(VERSION)
 
-deb:
-	@tests/support/packages.sh install build deb
-	@$(MAKE) all
+deb: all
+	@tests/support/packages.sh install deb
 	@launcher/packaging/deb.sh $(BUILD) $(VERSION)
 
 $(BUILD)/lib/pkgconfig/%.pc: launcher/packaging/holdfast.pc.in proto/wire/version.h

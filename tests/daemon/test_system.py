@@ -140,4 +140,11 @@ def test_the_manual_shows_what_a_hang_timeout_prints(machine):
 
 def test_the_manual_has_no_other_commands():
     assert not manual.untested("daemon.md", "holdfast keygen", "holdfast upgrade", "slots = 64", "holdfastd on a:")
-    assert not manual.untested("administration.md", "holdfast nodes", "holdfast why", "--hang-timeout 10m")
+    assert not manual.untested("administration.md", "holdfast nodes", "holdfast why", "--hang-timeout 10m",
+                               "health-check")
+
+
+def test_the_manuals_settings_for_sick_nodes_are_accepted(tmp_path):
+    (tmp_path / "conf").write_text(manual.block("administration.md", "health-check"))
+    shown = jobs.run(jobs.BUILD / "bin/holdfastd", "--config", tmp_path / "conf", "--show-config")
+    assert shown.status == 0 and "mountpoint -q /home" in shown.stdout and "3 in 1800" in shown.stdout, shown

@@ -231,7 +231,8 @@ def archived_names():
             words = [word.strip() for word in words.split(",")]
             has_item = call.endswith(("_LIST", "ARCHIVE_MAP", "_ARRAY", "_SLOTS"))
             named = words if call == "HF_ARCHIVE" else words[has_item:has_item + 1]
-            yield from (word.strip('"').split("->", 1)[-1] for word in named if call.isupper() or word[:1] == '"')
+            yield from (word.strip('"').split("->", 1)[-1] for word in named
+                        if word and (call.isupper() or word[0] == '"'))
 
 
 def test_no_field_of_the_archive_has_been_renamed():

@@ -5,7 +5,7 @@ set -eu
 trap '[ $? = 0 ] || journalctl -u holdfastd --no-pager' EXIT
 
 await() {
-    tries=600
+    tries=100
     until "$@"; do
         [ $((tries -= 1)) -gt 0 ]
         sleep 0.2
@@ -29,9 +29,12 @@ has_one_job_cgroup() {
 }
 
 # Reading every package's list of files takes minutes under emulation.
-mount -t tmpfs none /var/lib/dpkg/info
+cp -a /var/lib/dpkg/status /var/lib/dpkg/alternatives /tmp
+mount -t tmpfs none /var/lib/dpkg
+mv /tmp/status /tmp/alternatives /var/lib/dpkg
+mkdir /var/lib/dpkg/info /var/lib/dpkg/updates
 echo 1 >/var/lib/dpkg/info/format
-dpkg --install --no-triggers "$1" 2>&1 | tail -n 5
+dpkg --install --no-triggers "$1" 2>/tmp/warnings || { tail /tmp/warnings; exit 1; }
 holdfast keygen /etc/holdfast/key
 printf 'name = guest\nslots = 3\n' >/etc/holdfast/holdfastd.conf
 systemctl enable --now holdfastd
@@ -50,7 +53,7 @@ if systemctl reload holdfastd; then exit 1; fi
 sed -i '$d' /etc/holdfast/holdfastd.conf
 
 before=$(field nodes link_version)
-dpkg --install --no-triggers "$2" 2>&1 | tail -n 5
+dpkg --install --no-triggers "$2" 2>/tmp/warnings || { tail /tmp/warnings; exit 1; }
 await field_is nodes link_version -gt "$before"
 [ "$(systemctl show --value -p MainPID holdfastd)" = "$daemon" ]
 

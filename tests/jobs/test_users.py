@@ -199,7 +199,8 @@ def test_the_administrator_bounds_users_and_keeps_some_rights(cluster):
         for words, cause in [(["--priority", 1], "only root"), (["--oversubscribe"], "only root"), (["-n", 3], "most 2")]:
             job = run_there(ALICE, *words, "true")
             assert job.status == 1 and cause in job.stderr, job
-        first, second = (job_id(run_there(ALICE, "--queue", "--detach", "-n", 2, *command))
+        # Without the marker, the ranks outlive the clean-up after their mpiexec.
+        first, second = (job_id(run_there(ALICE, "--queue", "--detach", "-x", f"{jobs.MARKER}=", "-n", 2, *command))
                          for command in (["sleep", 1000], ["true"]))
         client = holdfast.Client(socket=bounded[0].socket)
         client.until(lambda rows: [row["running"] for row in rows] == [2, 0], "jobs")
