@@ -5,7 +5,7 @@ POWER_CUTS ?= 50
 check-guest: export POWER_CUTS := $(POWER_CUTS)
 check-guest:
 	@tests/support/packages.sh install build test guest
-	@tests/support/packages.sh unpack $(BUILD)/guest linux-image-amd64 busybox-static
+	@tests/support/packages.sh unpack $(BUILD)/guest linux-image-amd64 busybox-static nfs-kernel-server libtirpc3 libwrap0
 	@PATH=$$PATH:/usr/sbin depmod -b $(BUILD)/guest $$(ls $(BUILD)/guest/lib/modules)
-	@$(MAKE) all deb $(BUILD)/tests/daemon/holdfastd-next $(BUILD)/tests/faults/checkpoint/driven $(BUILD)/tests/snapshots/unchanged
-	@BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q -rP -n 2 tests/guest/with_guest.py
+	@$(MAKE) test-programs deb
+	@BUILD=$(BUILD) $(PYTHON) -B -m pytest -c tests/pytest.ini -q -rP -n 2 tests/guest/with_*.py

@@ -35,9 +35,9 @@ const struct hf_setting hf_setting_table[] = {
      "Whether others on the node may read a long message, or a long get, out of this rank's memory"},
     {"HOLDFAST_SENDS_BEFORE_GATHERING", &hf_settings.sends_before_gathering, HF_TOPIC_MESSAGES, LOCAL,
      NUMBER(3, 0, INT_MAX), "Short nonblocking sends in a row to a TCP peer before further ones share a system call"},
-    {"HOLDFAST_NETWORK", &hf_settings.network, HF_TOPIC_MESSAGES, FIXED,
-     CHOICE(HF_NETWORK_AUTO, "network", NETWORKS),
-     "What carries data between nodes. The default is UCX or libfabric on a node with an RDMA device, and otherwise TCP"},
+    {"HOLDFAST_NETWORK", &hf_settings.network, HF_TOPIC_MESSAGES, FIXED, CHOICE(HF_NETWORK_AUTO, "network", NETWORKS),
+     "What carries data between nodes. The default is UCX or libfabric on a node with an RDMA device, and otherwise "
+     "TCP"},
     {"HOLDFAST_RDMA", &hf_settings.rdma, HF_TOPIC_MESSAGES, FIXED, CHOICE(HF_RDMA_AUTO, "rdma", "auto", "no", "yes"),
      "Whether a fabric does puts and gets. With yes, the node counts as having an RDMA device, and software will do"},
     {"HOLDFAST_RDMA_LONG", &hf_settings.rdma_long, HF_TOPIC_MESSAGES, LOCAL, BYTES(192 * HF_KIB, 1, GIB),

@@ -3,8 +3,8 @@
 
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
-#include "proto/base/crash_point.h"
 #include "libmpi/transport/fabric/rdma.h"
+#include "proto/base/crash_point.h"
 
 bool hf_turning_down;
 
@@ -56,8 +56,9 @@ static bool clear_to_put(struct hf_transfer *transfer)
         return false;
     transfer->registration =
         hf_rdma_register(hf_offset(data->base, (MPI_Count)data->position), transfer->bytes_left, data->type);
-    return hf_rdma_send_key(transfer->registration, transfer->peer,
-                            (struct hf_frame){HF_FRAME_CLEAR_TO_PUT, .cookie = transfer->cookie, .context = transfer->bytes_left});
+    return hf_rdma_send_key(
+        transfer->registration, transfer->peer,
+        (struct hf_frame){HF_FRAME_CLEAR_TO_PUT, .cookie = transfer->cookie, .context = transfer->bytes_left});
 }
 
 void hf_transfer_accept(struct hf_transfer *transfer, struct hf_arrival *arrival)

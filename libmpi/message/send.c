@@ -3,8 +3,8 @@
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress_thread.h"
-#include "proto/base/crash_point.h"
 #include "libmpi/transport/fabric/rdma.h"
+#include "proto/base/crash_point.h"
 
 enum {
     /* The largest DATA frame. The limit bounds how long other frames to the peer wait behind one, and how much of a
@@ -188,7 +188,6 @@ static void on_put(void *owner, bool has_succeeded)
     hf_rdma_free_key(transfer->key);
     transfer->put = NULL;
     if (has_succeeded) {
-        HF_CRASH_POINT("rendezvous.put");
         transfer->data.position += transfer->bytes_left;
         transfer->bytes_left = 0;
         transfer->outgoing.frame.kind = HF_FRAME_PUT_DONE;
@@ -222,6 +221,7 @@ static void on_credit(struct hf_peer *peer)
 void hf_sending_start(void)
 {
     hf_frame_handlers[HF_FRAME_CLEAR].end = on_clear;
-    hf_frame_handlers[HF_FRAME_CLEAR_TO_PUT] = (struct hf_frame_handler){hf_intake_collect, on_clear_to_put, hf_intake_drop_collected, NULL};
+    hf_frame_handlers[HF_FRAME_CLEAR_TO_PUT] =
+        (struct hf_frame_handler){hf_intake_collect, on_clear_to_put, hf_intake_drop_collected, NULL};
     hf_frame_handlers[HF_FRAME_CREDIT].end = on_credit;
 }

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "libmpi/datatype/serial.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "libmpi/rma/rdma.h"
 
 enum {
     BATCH_BYTES = 16 * HF_KIB,

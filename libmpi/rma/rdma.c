@@ -50,8 +50,8 @@ bool hf_window_rdma_issue(struct hf_member *member, const struct hf_operation *o
     if (!member->peer->remote || member->win->flavor == MPI_WIN_FLAVOR_DYNAMIC || !has_key(member) ||
         (!is_put && operation->kind != HF_RMA_GET) || operation->target.type || local->type)
         return false;
-    struct access *access = hf_duplicate(&(struct access){.member = member, .operation = *operation, .request = request},
-                                         sizeof *access);
+    struct access *access =
+        hf_duplicate(&(struct access){.member = member, .operation = *operation, .request = request}, sizeof *access);
     hf_list_append(&member->accesses, &access->link);
     member->win->backlog_bytes += sizeof *access;
     access->started = hf_rdma_start(&(struct hf_rdma_request){member->key, (uintptr_t)operation->target.base, *local,

@@ -6,9 +6,9 @@
 #include "libmpi/ft/ft.h"
 #include "libmpi/rma/claims.h"
 #include "libmpi/rma/memory.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/rma/wire.h"
 #include "proto/base/crash_point.h"
-#include "libmpi/rma/rdma.h"
 
 /* An operation whose data was too long to be sent with it, and is arriving in separate (BULK) frames. A put's data goes
  * straight to the window. An accumulate's goes to the buffer `stage` first, so that the lock that makes accumulates

@@ -13,11 +13,11 @@
 #include "libmpi/rma/hints.h"
 #include "libmpi/rma/members.h"
 #include "libmpi/rma/memory.h"
+#include "libmpi/rma/rdma.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
-#include "proto/base/crash_point.h"
-#include "libmpi/rma/rdma.h"
 #include "libmpi/transport/fabric/rdma.h"
+#include "proto/base/crash_point.h"
 
 static struct hf_map windows;
 

@@ -96,7 +96,8 @@ void hf_origin_ask(struct hf_member *member, bool locally);
 void hf_origin_send(struct hf_member *member);
 bool hf_origin_send_all(void);
 
-/* Whether the target has answered the first `count` operations that need an answer, and the card has done all its own. */
+/* Whether the target has answered the first `count` operations that need an answer, and the card has done all its own.
+ */
 static inline bool hf_origin_is_answered(const struct hf_member *member, uint64_t count)
 {
     return member->answered >= HF_MAX(count, member->repeat_asked) && hf_list_empty(&member->accesses);

@@ -23,8 +23,8 @@
 #include "libmpi/snapshot/threads.h"
 #include "libmpi/snapshot/undo_log.h"
 #include "libmpi/snapshot/vdso.h"
-#include "proto/layout/checkpoint_format.h"
 #include "libmpi/transport/fabric/fabric.h"
+#include "proto/layout/checkpoint_format.h"
 
 enum {
     /* A DRAIN step stops waiting for a partly sent or received frame after QUIET_NS without progress. The whole step

@@ -21,11 +21,11 @@ enum hf_frame_kind {
     HF_FRAME_WINDOW_BATCH, /* this and the next two carry one-sided operations; see rma/wire.h */
     HF_FRAME_WINDOW_BULK,
     HF_FRAME_WINDOW_ANSWER,
-    HF_FRAME_PORT,       /* for MPI_Comm_connect and MPI_Comm_accept; see process/port.c */
-    HF_FRAME_FABRIC,  /* moves the stream to a fabric or back; see fabric/lane.h */
+    HF_FRAME_PORT,         /* for MPI_Comm_connect and MPI_Comm_accept; see process/port.c */
+    HF_FRAME_FABRIC,       /* moves the stream to a fabric or back; see fabric/lane.h */
     HF_FRAME_CLEAR_TO_PUT, /* like CLEAR, for `context` bytes, with the key to the receive buffer */
-    HF_FRAME_WINDOW_KEY, /* the key to its sender's part of a window; see rma/rdma.h */
-    HF_FRAME_PULL_OFFER, /* says where to read a message in its sender's memory; see message/pull.h */
+    HF_FRAME_WINDOW_KEY,   /* the key to its sender's part of a window; see rma/rdma.h */
+    HF_FRAME_PULL_OFFER,   /* says where to read a message in its sender's memory; see message/pull.h */
     HF_FRAME_KINDS = 64,
 };
 

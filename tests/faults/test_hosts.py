@@ -1,5 +1,6 @@
 """Four hosts with two ranks each meet a fault. Exactly one side must finish, with the right answer."""
 
+import os
 import re
 import time
 
@@ -150,6 +151,7 @@ def test_a_single_link_breaks(network, job):
     assert set(ranks_on(0, 3)) < set(job.conclude_attached()) < set(ranks_on(0, 1, 2, 3)), job
 
 
+@pytest.mark.skipif(os.environ.get("HOLDFAST_NETWORK") in ("ucx", "ofi"), reason="a fabric's stream goes on over TCP")
 @pytest.mark.parametrize("fault", ["reset_connection", "swallow_connection"])
 def test_a_broken_data_connection_costs_one_of_its_ends(network, job, fault):
     """Rank 3 on host1 sends to rank 4 on host2 in every round."""

@@ -28,10 +28,12 @@ fi
 for kind in proc:proc sysfs:sys cgroup2:sys/fs/cgroup devtmpfs:dev tmpfs:run tmpfs:tmp; do
     [ "${{kind#*:}}" = "{hidden}" ] || mount -t "${{kind%:*}}" none "/new/${{kind#*:}}"
 done
+mkdir /new/dev/shm
+mount -t tmpfs none /new/dev/shm
 mount -t ext4 /new/dev/vda /new/var/tmp
 ip link set lo up
 cp /script /new/run/script
-chroot /new /usr/bin/env -i PATH=/usr/bin:/bin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
+chroot /new /usr/bin/env -i PATH=/usr/bin:/bin:/usr/sbin:/sbin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
 poweroff -f
 """
 SERVICE = """[Unit]
@@ -54,11 +56,11 @@ class Guest:
     """One disk and one script, which each boot runs. `with_systemd` runs the script as a service, on a root folder that
     it may change, and without the disk."""
 
-    def __init__(self, folder, script, with_systemd=False):
+    def __init__(self, folder, script, with_systemd=False, modules=()):
         self.disk, self.ramdisk, contents = folder / "disk", folder / "ramdisk", folder / "contents"
         (self.kernel,) = UNPACKED.glob("boot/vmlinuz-*")
         release = self.kernel.name.removeprefix("vmlinuz-")
-        needed = tool("modprobe", "-d", UNPACKED, "-S", release, "--show-depends", "-a", *MODULES, text=True)
+        needed = tool("modprobe", "-d", UNPACKED, "-S", release, "--show-depends", "-a", *MODULES, *modules, text=True)
         modules = dict.fromkeys(line.split()[1] for line in needed.splitlines() if line.startswith("insmod"))
         contents.mkdir()
         for path in (*modules, UNPACKED / "bin/busybox"):
@@ -74,9 +76,10 @@ class Guest:
         self.ramdisk.write_bytes(tool("cpio", "--create", "--format=newc", "--quiet", input=names, cwd=contents))
         tool("mkfs.ext4", "-q", self.disk, "4G")
 
-    def boot(self):
+    def boot(self, processors=1):
         return jobs.Job([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1G", "-nic", "none", "-nographic",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", f"{processors}G", "-smp", processors,
+            "-nic", "none", "-nographic",
             "-kernel", self.kernel, "-initrd", self.ramdisk, "-append", "console=ttyS0 quiet panic=-1 mitigations=off",
             "-drive", f"file={self.disk},format=raw,if=virtio", "-no-reboot",
             "-virtfs", "local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap"])

@@ -69,6 +69,7 @@ gfortran command gfortran' ;;
 e2fsprogs command mkfs.ext4
 kmod command depmod
 cpio command cpio
+ibverbs-providers package ibverbs-providers
 systemd command systemctl' ;;
     model) echo 'spin command spin' ;;
     fuzz) echo 'clang command clang

@@ -13,10 +13,10 @@ void hf_fabric_prepare(const struct hf_base_network *base);
  * and gets by itself. */
 int hf_fabric_start(const struct hf_provider *provider, bool has_card, const char **description);
 
-/* Leaves the fabric, and frees all that its library holds in the kernel, so that a snapshot can be taken. The streams go
- * on over TCP, and move to the fabric again by themselves. */
+/* Leaves the fabric, and frees all that its library holds in the kernel, so that a snapshot can be taken. The streams
+ * go on over TCP, and move to the fabric again by themselves. */
 void hf_fabric_detach(void);
 
-/* Tells the user, once for the job, that TCP is used because of `cause`. If HOLDFAST_NETWORK has named a fabric, it ends
- * the job instead. */
+/* Tells the user, once for the job, that TCP is used because of `cause`. If HOLDFAST_NETWORK has named a fabric, it
+ * ends the job instead. */
 void hf_network_fall_back(const char *cause);

@@ -60,7 +60,8 @@ static void give_up(struct hf_lane *lane, const char *problem)
     char whom[32] = "another process";
     if (rank < job->world_size)
         snprintf(whom, sizeof whom, "rank %u", rank);
-    char *cause = hf_format("%s does not reach %s from %s: %s", hf_fabric.provider->name, whom, job->node_name, problem);
+    char *cause =
+        hf_format("%s does not reach %s from %s: %s", hf_fabric.provider->name, whom, job->node_name, problem);
     hf_network_fall_back(cause);
     free(cause);
 }
@@ -236,5 +237,6 @@ static void end_signal(struct hf_peer *peer)
 
 void hf_handshakes_start(void)
 {
-    hf_frame_handlers[HF_FRAME_FABRIC] = (struct hf_frame_handler){hf_intake_collect, end_signal, hf_intake_drop_collected, NULL};
+    hf_frame_handlers[HF_FRAME_FABRIC] =
+        (struct hf_frame_handler){hf_intake_collect, end_signal, hf_intake_drop_collected, NULL};
 }

@@ -32,7 +32,7 @@ struct hf_lane {
     /* The handshake (handshake.c). A token names the lane in messages to the process that chose it. */
     enum hf_lane_stage stage;
     uint64_t own_token, peer_token;
-    uint64_t attempt; /* changes whenever the endpoint does */
+    uint64_t attempt;         /* changes whenever the endpoint does */
     void *address, *endpoint; /* the peer's standing offer, and the provider's connection to it */
     size_t address_bytes;
     unsigned answers, silent_ticks;
@@ -47,8 +47,8 @@ struct hf_lane {
     struct hf_list kept;     /* the chunks that the peer has not acknowledged */
     struct hf_list early;    /* the chunks that have arrived before their turn */
     struct hf_chunk *unsent; /* the last of `kept`, if the provider has not taken it */
-    unsigned posted_count, chunks_since_ack;
-    uint64_t moved_at, acked;    /* positions in the stream to the peer */
+    unsigned kept_count, posted_count, chunks_since_ack;
+    uint64_t moved_at, acked;   /* positions in the stream to the peer */
     uint64_t ack_sent, ack_due; /* and in the stream from it */
     struct hf_frame resumed;
     size_t resumed_got;

@@ -234,7 +234,8 @@ struct hf_rdma_operation *hf_rdma_start(const struct hf_rdma_request *request)
 {
     struct hf_lane *lane = request->key->lane;
     struct hf_rdma_operation *operation = hf_reallocate(NULL, 1, sizeof *operation);
-    *operation = (struct hf_rdma_operation){.work.done = on_piece_done, .lane = lane, .request = *request, .peer = lane->peer};
+    *operation =
+        (struct hf_rdma_operation){.work.done = on_piece_done, .lane = lane, .request = *request, .peer = lane->peer};
     hf_list_append(&lane->operations, &operation->link);
     if (lane->has_unposted || !post_piece(operation)) {
         lane->has_unposted = true;

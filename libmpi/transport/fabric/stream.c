@@ -8,10 +8,11 @@
 
 enum {
     WINDOW_BYTES = 4 * HF_MIB,
+    WINDOW_CHUNKS = 512, /* since a provider may hold each in a buffer of the largest size */
     MOST_POSTED = 16,
     /* Acknowledgements ride on chunks. A receiver that has none to send answers after this much. */
     ACK_BYTES = WINDOW_BYTES / 4,
-    ACK_CHUNKS = 1024,
+    ACK_CHUNKS = WINDOW_CHUNKS / 4,
     /* Longer chunks come from a pool, since the allocator would give their pages back and fault them in again. */
     SHORT_CHUNK_BYTES = 4 * HF_KIB,
     POOLED_CHUNKS = 80,
@@ -90,6 +91,8 @@ static struct hf_chunk *make_chunk(size_t size)
 
 static void let_go(struct hf_chunk *chunk)
 {
+    if (chunk->lane)
+        chunk->lane->kept_count--;
     if (!chunk->is_posted) {
         free_chunk(chunk);
         return;
@@ -158,6 +161,7 @@ static void post_kept(struct hf_lane *lane, struct hf_chunk *chunk)
 static void send_chunk(struct hf_lane *lane, struct hf_chunk *chunk)
 {
     chunk->lane = lane;
+    lane->kept_count++;
     chunk->header.position = lane->framing.sent;
     hf_list_append(&lane->kept, &chunk->link);
     *hf_fabric.provider->bytes_sent += chunk->size;
@@ -168,7 +172,7 @@ static void send_chunk(struct hf_lane *lane, struct hf_chunk *chunk)
 static bool has_room(const struct hf_lane *lane)
 {
     return hf_lane_is_usable(lane) && !lane->unsent && lane->posted_count < MOST_POSTED &&
-           lane->framing.sent - lane->acked < WINDOW_BYTES;
+           lane->framing.sent - lane->acked < WINDOW_BYTES && lane->kept_count < WINDOW_CHUNKS;
 }
 
 static bool try_send(struct hf_peer *peer, const struct hf_frame *frame, const void *payload)

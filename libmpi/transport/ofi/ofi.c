@@ -107,7 +107,8 @@ static int choose(bool needs_card)
     char *interface = hf_listening_interface("");
     info = NULL;
     for (struct fi_info *each = error ? NULL : infos; each; each = each->next)
-        if (will_do(each, needs_card, interface) && (!info || (is_layered(info) && !is_layered(each) && is_named(info, each->fabric_attr->prov_name))))
+        if (will_do(each, needs_card, interface) &&
+            (!info || (is_layered(info) && !is_layered(each) && is_named(info, each->fabric_attr->prov_name))))
             info = each;
     free(interface);
     if (!info)
@@ -121,8 +122,8 @@ static int open_domain(bool needs_card)
 {
     struct hf_default defaults[] = {
         /* Its providers must not install signal handlers, hook the program's memory calls or bind its threads. */
-        {.name = "IPATH_NO_BACKTRACE", .value = "1"},   {.name = "HFI_NO_BACKTRACE", .value = "1"},
-        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},   {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
+        {.name = "IPATH_NO_BACKTRACE", .value = "1"},    {.name = "HFI_NO_BACKTRACE", .value = "1"},
+        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},    {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
         {.name = "FI_MR_CACHE_MAX_COUNT", .value = "0"},
     };
     hf_defaults_apply(defaults, HF_COUNT_OF(defaults), true);
@@ -293,7 +294,8 @@ static void *register_memory(void *base, size_t size, HF_UNUSED bool is_on_gpu, 
     struct registration *made = hf_allocate(sizeof *made);
     int mode = info->domain_attr->mr_mode;
     /* Where this process chooses the key, a random one is hard to guess. */
-    uint64_t wanted = hf_random_id() >> 8 * (sizeof wanted - HF_MIN(info->domain_attr->mr_key_size, sizeof wanted)) % 64;
+    uint64_t wanted =
+        hf_random_id() >> 8 * (sizeof wanted - HF_MIN(info->domain_attr->mr_key_size, sizeof wanted)) % 64;
     if (fi_mr_reg(domain, base, size, FI_REMOTE_READ | FI_REMOTE_WRITE, 0, wanted, 0, &made->handle, NULL) ||
         (mode & FI_MR_ENDPOINT && (fi_mr_bind(made->handle, &endpoint->fid, 0) || fi_mr_enable(made->handle)))) {
         deregister(made);

@@ -11,7 +11,8 @@
 /* For each stage: where the awaited message lies in the transcript. All but the welcome end with their proof. */
 static const struct {
     size_t start, end;
-} messages[] = {{0, AT(challenge)}, {AT(challenge), AT(response)}, {AT(response), AT(welcome)}, {AT(welcome), AT(welcome) + 1}};
+} messages[] = {
+    {0, AT(challenge)}, {AT(challenge), AT(response)}, {AT(response), AT(welcome)}, {AT(welcome), AT(welcome) + 1}};
 
 /* Each proof and key digests a different length of the transcript, so none can stand for another. */
 static void digest(const struct hf_challenge *challenge, size_t size, uint8_t result[HF_DIGEST_BYTES])

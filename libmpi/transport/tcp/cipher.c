@@ -36,14 +36,15 @@ static bool begin_record(struct hf_direction_key *direction, bool seals)
     if (has_new_key)
         hf_crypto_digest(direction->key, sizeof direction->key, nonce, sizeof nonce, key);
     return direction->context &&
-           hf_crypto.EVP_CipherInit_ex(direction->context, has_new_key ? hf_crypto.EVP_aes_256_gcm() : NULL, NULL,
+           hf_crypto.EVP_CipherInit_ex(direction->context, has_new_key ? hf_crypto.EVP_aes_128_gcm() : NULL, NULL,
                                        has_new_key ? key : NULL, nonce, seals) > 0;
 }
 
 size_t hf_cipher_seal(struct hf_cipher *cipher, const struct iovec *vectors, size_t size, uint8_t *record)
 {
     EVP_CIPHER_CTX *context = cipher->sealing.context;
-    uint8_t *at = mempcpy(record, (uint32_t[]){(uint32_t)size, ~(uint32_t)size}, HF_RECORD_HEAD_BYTES), *end = at + size;
+    uint8_t *at = mempcpy(record, (uint32_t[]){(uint32_t)size, ~(uint32_t)size}, HF_RECORD_HEAD_BYTES),
+            *end = at + size;
     bool good = begin_record(&cipher->sealing, true);
     int step = 0;
     for (; good && at < end; at += step, vectors++)

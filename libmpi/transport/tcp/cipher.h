@@ -1,4 +1,4 @@
-/* Encrypts a connection in records, with AES-256-GCM and a key for each direction. A record is its length, the length's
+/* Encrypts a connection in records, with AES-128-GCM and a key for each direction. A record is its length, the length's
  * complement, the encrypted bytes and a tag. Its nonce is its number, so none can be changed, dropped or repeated. */
 #pragma once
 
@@ -20,8 +20,8 @@ struct hf_cipher {
         uint8_t key[HF_DIGEST_BYTES];
         uint64_t records;
     } sealing, opening;
-    /* For wire.c: the rest of the record that is being sent, how much of the stream that holds, and the start of the one
-     * that is arriving. */
+    /* For wire.c: the rest of the record that is being sent, how much of the stream that holds, and the start of the
+     * one that is arriving. */
     struct hf_buffer unsent, arrived;
     size_t unsent_stream_bytes;
 };

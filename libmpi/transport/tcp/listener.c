@@ -29,7 +29,8 @@ struct caller {
 /* Guards the state below, which the program's threads share with the progress thread. The library's lock would not do,
  * since a single-threaded program does not take it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct hf_list strangers = HF_LIST_INIT(strangers), greeted = HF_LIST_INIT(greeted), welcomed = HF_LIST_INIT(welcomed);
+static struct hf_list strangers = HF_LIST_INIT(strangers), greeted = HF_LIST_INIT(greeted),
+                      welcomed = HF_LIST_INIT(welcomed);
 static size_t stranger_count, stranger_limit;
 static int listener = -1;
 static int sockets = -1; /* an epoll set of the listener and the connections that have not passed the challenge */
@@ -51,7 +52,8 @@ static void settle(struct caller *caller, bool welcome)
     }
 }
 
-/* Goes on with the challenge, and returns true if it is still open. Otherwise it has welcomed the caller, or freed it. */
+/* Goes on with the challenge, and returns true if it is still open. Otherwise it has welcomed the caller, or freed it.
+ */
 static bool hear(struct caller *caller)
 {
     enum hf_challenge_result result = hf_challenge_continue(&caller->challenge, caller->fd, own_name);

@@ -79,7 +79,8 @@ void hf_route_locate(struct hf_route *route)
 /* An encrypted pair keeps both, since the end of file that ends the spare one could be forged. */
 static bool has_two(const struct hf_route *route)
 {
-    return route->sending && !route->sending->cipher && route->sending->stage == HF_ESTABLISHED && route->other && !route->peer->broken;
+    return route->sending && !route->sending->cipher && route->sending->stage == HF_ESTABLISHED && route->other &&
+           !route->peer->broken;
 }
 
 static void hold(struct hf_connection *connection, bool held)
@@ -209,7 +210,8 @@ void hf_connection_greet(struct hf_connection *connection)
     connection->challenge = hf_allocate(sizeof *connection->challenge);
     HF_CRASH_POINT("tcp.dialled");
     int cause = hf_tcp_dial_result(connection->fd);
-    if (cause || !hf_challenge_greet(connection->challenge, connection->fd, hf_proc_export(hf_state.proc), hf_proc_export(proc), hf_secret_of(proc))) {
+    if (cause || !hf_challenge_greet(connection->challenge, connection->fd, hf_proc_export(hf_state.proc),
+                                     hf_proc_export(proc), hf_secret_of(proc))) {
         abandon_dial(connection, cause ? cause : errno);
         return;
     }
@@ -237,7 +239,9 @@ static struct hf_route *route_from(uint32_t proc)
     if (!hf_is_foreign(proc) && (!hf_proc_exists(proc) || hf_mailbox_of(proc) >= 0))
         return NULL;
     struct hf_route *route = hf_peer_of(proc)->link;
-    return (route->is_hanging_up ? route->next_fd >= 0 : !!route->other) || route->peer->state == HF_PEER_FAILED ? NULL : route;
+    return (route->is_hanging_up ? route->next_fd >= 0 : !!route->other) || route->peer->state == HF_PEER_FAILED
+               ? NULL
+               : route;
 }
 
 static void adopt(struct hf_route *route, int fd, struct hf_cipher *cipher)
@@ -303,7 +307,9 @@ bool hf_connection_read(struct hf_connection *connection)
     } else if (result == HF_WIRE_BROKEN && route->merging && connection == route->other) {
         end_spare(route, errno);
     } else if (result == HF_WIRE_BROKEN) {
-        hf_peer_report_broken(route->peer, errno == EBADMSG ? "what arrived had been changed on its way" : errno ? strerror(errno) : "the connection was closed");
+        hf_peer_report_broken(route->peer, errno == EBADMSG ? "what arrived had been changed on its way"
+                                           : errno          ? strerror(errno)
+                                                            : "the connection was closed");
         hf_connection_close(connection);
     }
     return result != HF_WIRE_IDLE;

@@ -23,7 +23,7 @@ struct hf_connection {
     bool held; /* if set, it is not read until the route's other connection has closed, to keep frames in order */
     struct hf_route *route;
     struct hf_challenge *challenge; /* only while HF_GREETED */
-    struct hf_cipher *cipher; /* NULL if it is not encrypted */
+    struct hf_cipher *cipher;       /* NULL if it is not encrypted */
 };
 
 struct hf_route {
@@ -31,8 +31,8 @@ struct hf_route {
     struct hf_connection *sending, *other;
     struct hf_framing framing;
     bool locating, invited, merging;
-    /* The connections are closing, since a fabric has taken over. Until they have, nothing is sent, and a connection that
-     * the peer has made since waits in `next_fd`. */
+    /* The connections are closing, since a fabric has taken over. Until they have, nothing is sent, and a connection
+     * that the peer has made since waits in `next_fd`. */
     bool is_hanging_up;
     int next_fd;
     bool errand; /* the progress thread was asked to finish the sends to this peer */

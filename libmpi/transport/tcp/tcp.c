@@ -202,7 +202,10 @@ static bool poll_sockets(void)
         HF_LIST_EACH (connection, &hf_sockets.established, struct hf_connection, link)
             happened |= hf_connection_read(connection);
     }
-    polls = light ? polls - 1 : relaxed && happened ? 0 : relaxed && !hf_sockets.established_count ? POLLS_PER_EPOLL_FOR_DIALS : POLLS_PER_EPOLL;
+    polls = light                                      ? polls - 1
+            : relaxed && happened                      ? 0
+            : relaxed && !hf_sockets.established_count ? POLLS_PER_EPOLL_FOR_DIALS
+                                                       : POLLS_PER_EPOLL;
     atomic_store_explicit(&polls_until_epoll, polls, memory_order_relaxed);
     if (!hf_list_empty(&draining))
         happened |= poll_draining();

@@ -22,7 +22,8 @@ static enum hf_wire_result failure(ssize_t result)
     return HF_WIRE_BROKEN;
 }
 
-static enum hf_wire_result read_records(int fd, struct hf_cipher *cipher, struct hf_framing *framing, struct hf_peer *peer)
+static enum hf_wire_result read_records(int fd, struct hf_cipher *cipher, struct hf_framing *framing,
+                                        struct hf_peer *peer)
 {
     struct hf_buffer *arrived = &cipher->arrived;
     /* Reading up to the next record's head saves moving that record to the front of the buffer. */
@@ -88,7 +89,8 @@ static size_t seal(struct hf_cipher *cipher, struct hf_peer *peer, uint8_t *reco
     return hf_cipher_seal(cipher, vectors, size, record);
 }
 
-static enum hf_wire_result write_records(int fd, struct hf_cipher *cipher, struct hf_framing *framing, struct hf_peer *peer)
+static enum hf_wire_result write_records(int fd, struct hf_cipher *cipher, struct hf_framing *framing,
+                                         struct hf_peer *peer)
 {
     static uint8_t fresh[HF_LONGEST_RECORD];
     struct hf_buffer *unsent = &cipher->unsent;

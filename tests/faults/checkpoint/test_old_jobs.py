@@ -52,7 +52,8 @@ def settled_kib(cluster):
     return readings[-1][1]
 
 
-def test_daemons_do_not_grow_with_checkpoints_revokes_or_spawns():
+def test_daemons_do_not_grow_with_checkpoints_revokes_or_spawns(monkeypatch):
+    monkeypatch.setenv("HOLDFAST_NETWORK", "tcp")  # a thousand processes would each load a fabric's library
     with Cluster(3) as cluster:
         job = AgingJob(cluster[0], "--host", "node1:1,node2:4", "-n", 1, "--oversubscribe")
         job.reach(cluster[0], 1000, 1000, min(SPAWNS // 2, 1000))

@@ -1,5 +1,5 @@
 /* Many ranks, and many daemons, run one job. An idle rank holds little memory of its own. */
-// RUN: -n 64 --virtual-nodes 64 --node-timeout 30
+// RUN: HOLDFAST_NETWORK=tcp -n 64 --virtual-nodes 64 --node-timeout 30
 // RUN: -n 512
 #include "tests/support/check.h"
 
