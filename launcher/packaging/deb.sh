@@ -69,7 +69,7 @@ Version: $2
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root" | cut -f1)
-Depends: ${libraries#shlibs:Depends=}, gcc | c-compiler, libc6-dev
+Depends: ${libraries#shlibs:Depends=}, libnettle8, gcc | c-compiler, libc6-dev
 Recommends: openssh-client
 Suggests: g++, gfortran, libucx0, libfabric1
 Section: devel

@@ -211,6 +211,9 @@ int hf_file_close(struct hf_file **closed)
         int removal = is_first_survivor(file->comm) ? remove_path(file->path) : MPI_SUCCESS;
         if (!error)
             error = hf_share_outcome(file->comm, removal == MPI_ERR_NO_SUCH_FILE ? MPI_SUCCESS : removal);
+        /* An NFS client would go on seeing the file until it has opened the directory. */
+        if (!file->is_local)
+            close(hf_storage_open_folder(file));
     }
     /* The file is freed even if closing failed, but the error must still go to the file's error handler. */
     if (error)

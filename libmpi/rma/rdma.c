@@ -47,8 +47,8 @@ bool hf_window_rdma_issue(struct hf_member *member, const struct hf_operation *o
     bool is_put = operation->kind == HF_RMA_PUT;
     const struct hf_cursor *local = is_put ? &operation->source : &operation->result;
     /* Only the owner of a dynamic window can check an address. */
-    if (!member->peer->remote || member->win->flavor == MPI_WIN_FLAVOR_DYNAMIC || !has_key(member) ||
-        (!is_put && operation->kind != HF_RMA_GET) || operation->target.type || local->type)
+    if (!member->peer->remote || member->win->flavor == MPI_WIN_FLAVOR_DYNAMIC ||
+        (!is_put && operation->kind != HF_RMA_GET) || operation->target.type || local->type || !has_key(member))
         return false;
     struct access *access =
         hf_duplicate(&(struct access){.member = member, .operation = *operation, .request = request}, sizeof *access);

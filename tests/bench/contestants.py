@@ -71,7 +71,8 @@ class Holdfast(Contestant):
         timeout = ["--node-timeout", str(setting.node_timeout_s)] if setting.node_timeout_s else []
         copies = ["--checkpoint-copies", str(setting.checkpoint_copies)] if setting.checkpoint_copies else []
         policy = "restart" if setting.method == Method.RESTART else "continue"
-        return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout, *copies]
+        return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout, *copies,
+                *["--encrypt"] * setting.encrypts]
 
 
 class OpenMpi(Contestant):

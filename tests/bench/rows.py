@@ -32,6 +32,7 @@ class Setting:
     rivals: Rivals = Rivals.ALL
     node_timeout_s: float | None = None
     checkpoint_copies: int | None = None
+    encrypts: bool = False
     limit_s: int = 60
     victim_mib: int = 0
     slow: bool = False  # peers run it only once
@@ -147,6 +148,8 @@ ROWS = [
     *sweep("sweep-allgather", "Allgather"),
     *sweep("sweep-alltoall", "All-to-all"),
     *sweep("net/sweep-trip", "Two nodes: round trip", hosts=2),
+    Row(f"encrypted/sweep-trip:{64 << 20}", "Two nodes: round trip with --encrypt, 64 MiB",
+        Setting(hosts=2, rivals=Rivals.NONE, encrypts=True), floors=(f"floor-tls:{128 << 20}",)),
 ]
 
 

@@ -23,6 +23,7 @@ pkg-config command pkg-config
 libpmix-dev library pmix
 libucx-dev header ucp/api/ucp.h
 libfabric-dev header rdma/fabric.h
+nettle-dev header nettle/hmac.h
 libxxhash-dev header xxhash.h
 libisal-dev header isa-l/erasure_code.h
 libsqlite3-dev header sqlite3.h

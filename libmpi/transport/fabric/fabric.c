@@ -34,6 +34,7 @@ struct hf_lane *hf_lane_to(struct hf_peer *peer)
     lane = hf_allocate(sizeof *lane);
     lane->peer = peer;
     lane->own_token = hf_random_id();
+    lane->attempt = lane->own_token / 2; /* unlike that of any lane before a restore */
     lane->ack_due = UINT64_MAX;
     struct hf_list *lists[] = {&lane->busy, &lane->kept, &lane->early, &lane->keys, &lane->operations};
     for (size_t i = 0; i < HF_COUNT_OF(lists); i++)
@@ -126,7 +127,7 @@ static bool serve_lanes(void)
 static void keep_time(void)
 {
     uint64_t now_ms = hf_now_ms();
-    if (!hf_fabric.is_open && now_ms >= reopen_at_ms && hf_list_empty(&hf_fabric.busy) && !is_exiting)
+    if (!hf_fabric.is_open && now_ms >= reopen_at_ms && hf_list_empty(&hf_fabric.busy))
         reopen();
     if (now_ms < next_tick_ms)
         return;
@@ -214,8 +215,7 @@ static void on_peer_gone(struct hf_peer *peer)
         return;
     hf_lane_disconnect(lane);
     lane->stage = HF_LANE_GIVEN_UP;
-    if (peer->state == HF_PEER_FAILED)
-        hf_stream_drop(lane);
+    hf_stream_drop(lane);
 }
 
 /* The progress thread must not be in a library whose destructors run. */

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "libmpi/base/state.h"
+#include "libmpi/client/daemon.h"
 
 #define AT(field) offsetof(struct hf_transcript, field)
 
@@ -17,7 +18,7 @@ static const struct {
 /* Each proof and key digests a different length of the transcript, so none can stand for another. */
 static void digest(const struct hf_challenge *challenge, size_t size, uint8_t result[HF_DIGEST_BYTES])
 {
-    hf_crypto_digest(challenge->secret, sizeof challenge->secret, &challenge->said, size, result);
+    hf_digest(challenge->secret, sizeof challenge->secret, &challenge->said, size, result);
 }
 
 /* A new socket has room for these few bytes. */
@@ -54,7 +55,7 @@ static bool is_proven(const struct hf_challenge *challenge, size_t end)
 {
     uint8_t expected[HF_DIGEST_BYTES];
     digest(challenge, end - sizeof expected, expected);
-    return !hf_crypto.CRYPTO_memcmp(expected, (const char *)&challenge->said + end - sizeof expected, sizeof expected);
+    return hf_digests_equal(expected, (const char *)&challenge->said + end - sizeof expected);
 }
 
 enum hf_challenge_result hf_challenge_continue(struct hf_challenge *challenge, int fd, uint32_t own_name)
@@ -88,6 +89,9 @@ struct hf_cipher *hf_challenge_cipher(const struct hf_challenge *challenge)
     bool is_caller = challenge->stage == HF_AWAITS_WELCOME;
     if (!challenge->said.greeting.encrypts && !challenge->said.challenge.encrypts)
         return NULL;
+    /* It may be only the other job that encrypts. */
+    if (hf_crypto_load())
+        hf_daemon_abort(MPI_ERR_OTHER, hf_error_detail());
     digest(challenge, AT(welcome), keys[0]);
     digest(challenge, AT(welcome) - 1, keys[1]);
     return hf_cipher_new(keys[is_caller], keys[!is_caller]);

@@ -34,7 +34,7 @@ static bool begin_record(struct hf_direction_key *direction, bool seals)
     memcpy(nonce, &direction->records, sizeof direction->records);
     direction->records++;
     if (has_new_key)
-        hf_crypto_digest(direction->key, sizeof direction->key, nonce, sizeof nonce, key);
+        hf_digest(direction->key, sizeof direction->key, nonce, sizeof nonce, key);
     return direction->context &&
            hf_crypto.EVP_CipherInit_ex(direction->context, has_new_key ? hf_crypto.EVP_aes_128_gcm() : NULL, NULL,
                                        has_new_key ? key : NULL, nonce, seals) > 0;

@@ -306,7 +306,9 @@ void hf_tcp_attach(struct hf_peer *peer)
 int hf_tcp_start(uint16_t *port)
 {
     int doorbell = hf_state.doorbells[hf_state.mailbox_index % HF_DOORBELLS];
-    HF_TRY(hf_crypto_load());
+    HF_TRY(hf_digests_load());
+    if (hf_state.welcome->encrypts)
+        HF_TRY(hf_crypto_load());
     hf_list_init(&recently_used);
     handed_over_count = 0;
     if (!hf_settings.tcp_bbr)
