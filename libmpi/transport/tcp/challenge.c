@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "libmpi/base/error.h"
 #include "libmpi/base/state.h"
 #include "libmpi/client/daemon.h"
 
