@@ -256,6 +256,11 @@ void hf_storage_refresh(const struct hf_file *file)
     /* Taking any lock makes NFS flush and revalidate its cache. To avoid conflicts, each process locks a different
      * byte, far beyond the data. */
     MPI_Offset byte = INT64_MAX - 1 - hf_state.proc;
-    if (file->caches_loosely && hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
+    if (!file->caches_loosely)
+        return;
+    if (hf_storage_try_lock(file, file->mode & MPI_MODE_RDONLY ? F_RDLCK : F_WRLCK, byte, 1))
         hf_storage_try_lock(file, F_UNLCK, byte, 1);
+    else /* A server may have no locks, or none yet after its start. Asking it for the attributes does nearly as much.
+          */
+        statx(file->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &(struct statx){0});
 }

@@ -32,6 +32,7 @@ mkdir /new/dev/shm
 mount -t tmpfs none /new/dev/shm
 mount -t ext4 /new/dev/vda /new/var/tmp
 ip link set lo up
+hostname guest
 cp /script /new/run/script
 chroot /new /usr/bin/env -i PATH=/usr/bin:/bin:/usr/sbin:/sbin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
 poweroff -f

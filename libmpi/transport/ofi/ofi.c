@@ -13,7 +13,14 @@
 #include "libmpi/base/statistics.h"
 #include "proto/base/list.h"
 
-enum { RECEIVES = 64, COMPLETIONS = 16, NAME_BYTES = 32, LONGEST_ADDRESS = 256, EAGER_BYTES = 16000 };
+enum {
+    RECEIVES = 64,
+    FEWEST_PEERS = 16,
+    COMPLETIONS = 16,
+    NAME_BYTES = 32,
+    LONGEST_ADDRESS = 256,
+    EAGER_BYTES = 16000
+};
 
 #define FUNCTIONS(X) X(fi_version) X(fi_getinfo) X(fi_dupinfo) X(fi_freeinfo) X(fi_fabric) X(fi_strerror)
 
@@ -120,10 +127,16 @@ static int choose(bool needs_card)
 
 static int open_domain(bool needs_card)
 {
+    char peers[16];
+    snprintf(peers, sizeof peers, "%u", HF_MAX(hf_state.welcome->universe_size, FEWEST_PEERS));
     struct hf_default defaults[] = {
+        /* rxm sizes its queue by this. Its own 256 is too few for a large job, and too many for a small card. */
+        {.name = "FI_UNIVERSE_SIZE", .value = peers},
         /* Its providers must not install signal handlers, hook the program's memory calls or bind its threads. */
-        {.name = "IPATH_NO_BACKTRACE", .value = "1"},    {.name = "HFI_NO_BACKTRACE", .value = "1"},
-        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},    {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
+        {.name = "IPATH_NO_BACKTRACE", .value = "1"},
+        {.name = "HFI_NO_BACKTRACE", .value = "1"},
+        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},
+        {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
         {.name = "FI_MR_CACHE_MAX_COUNT", .value = "0"},
     };
     hf_defaults_apply(defaults, HF_COUNT_OF(defaults), true);
