@@ -20,11 +20,13 @@ GEN := $(BUILD)/gen
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 PMIX_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I pmix 2>/dev/null))
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(GEN) -I$(BUILD)/include $(PMIX_FLAGS) $(WARNINGS)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -include proto/base/old_libc.h -I. -I$(GEN) -I$(BUILD)/include $(PMIX_FLAGS) $(WARNINGS)
 # With strict aliasing, GCC 12 moves the load of an intrusive list's head out of a loop that unlinks elements.
 CODE_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing $(if $(CRASH_POINTS),-DHF_CRASH_POINTS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
+# Before glibc 2.34 these are libraries of their own.
+LIBC_PARTS := -pthread -ldl -lrt
 say = @printf '  %-5s %s\n' '$(1)' '$@'; mkdir -p $(@D)
 
 sources = $(sort $(shell find $(1) -name '*.c'))
@@ -42,7 +44,7 @@ SHARED := $(BUILD)/obj/proto.a
 LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
-DAEMON_LIBRARIES := -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c
+DAEMON_LIBRARIES := -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c $(LIBC_PARTS)
 PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx mpic++)
 
 .PHONY: all clean demo
@@ -91,7 +93,7 @@ $(SHARED): $(call objects,$(call sources,proto) $(PROTO_SOURCES))
 $(LIBRARY): $(LIBRARY_OBJECTS) $(SHARED) libmpi/api/exports.map
 	$(call say,LINK)
 	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=libmpi/api/exports.map,-z,nodelete \
-		$(if $(SANITIZE),,-z defs) $(filter %.o %.a,$^) -lprotobuf-c -o $@
+		$(if $(SANITIZE),,-z defs) $(filter %.o %.a,$^) -lprotobuf-c $(LIBC_PARTS) -o $@
 
 $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 	@ln -sf $(<F) $@
@@ -100,7 +102,7 @@ $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 $(BUILD)/lib/libholdfast_undo.so: $(wildcard launcher/undo/*.[ch]) proto/layout/undo.h | $(GEN)/packages.found
 	$(call say,LINK)
 	@$(CC) $(SOURCE_FLAGS) -O2 -g -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -U_FORTIFY_SOURCE -shared \
-		-Wl,-z,defs,-z,now,-Bsymbolic-functions $(filter %.c,$^) -o $@
+		-Wl,-z,defs,-z,now,-Bsymbolic-functions $(filter %.c,$^) -Wl,--as-needed $(LIBC_PARTS) -o $@
 
 $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 	$(call say,LINK)
@@ -108,15 +110,15 @@ $(BUILD)/bin/holdfastd: $(DAEMON_OBJECTS) $(SHARED)
 
 $(BUILD)/bin/mpiexec: $(call objects,$(call sources,launcher/mpiexec launcher/bootstrap)) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -luv -lhwloc -lprotobuf-c -o $@
+	@$(LINK) $^ -luv -lhwloc -lprotobuf-c $(LIBC_PARTS) -o $@
 
 $(BUILD)/bin/holdfast: $(call objects,$(call sources,launcher/holdfast)) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ -lprotobuf-c -o $@
+	@$(LINK) $^ -lprotobuf-c $(LIBC_PARTS) -o $@
 
 $(BUILD)/bin/holdfast-pmix: $(call objects,$(call sources,launcher/pmix)) $(SHARED)
 	$(call say,LINK)
-	@$(LINK) $^ $$(pkg-config --libs pmix) -lprotobuf-c -o $@
+	@$(LINK) $^ $$(pkg-config --libs pmix) -lprotobuf-c $(LIBC_PARTS) -o $@
 
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@
@@ -132,7 +134,7 @@ $(BUILD)/bin/mpic++: $(BUILD)/bin/mpicxx
 
 # Examples and test programs are built as a user would build them.
 MPI_PROGRAM_NEEDS := $(HEADERS) $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
-MPI_COMPILE = $(BUILD)/bin/mpicc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -MMD -MP -pthread
+MPI_COMPILE = $(BUILD)/bin/mpicc -std=gnu11 -D_GNU_SOURCE -include proto/base/old_libc.h -I. $(WARNINGS) -MMD -MP -pthread
 
 $(BUILD)/examples/%: examples/%.c | $(MPI_PROGRAM_NEEDS)
 	$(call say,MPICC)

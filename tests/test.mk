@@ -20,7 +20,7 @@ check: test-programs
 
 $(MPI_TESTS): $(BUILD)/%: %.c | $(MPI_PROGRAM_NEEDS)
 	$(call say,MPICC)
-	@$(MPI_COMPILE) -O1 -g $< -lm -o $@
+	@$(MPI_COMPILE) -O1 -g $< -lm $(LIBC_PARTS) -o $@
 
 # A unit test takes what it needs of the product's insides from one archive.
 $(BUILD)/obj/insides.a: $(filter-out %/main.o,$(DAEMON_OBJECTS)) $(LIBRARY_OBJECTS)

@@ -47,7 +47,7 @@ $(BUILD)/obj/for-mpich/%.o: %.c | $(GENERATED)
 
 # DT_RPATH, unlike DT_RUNPATH, comes before LD_LIBRARY_PATH, where another MPI may have libraries of the same names.
 LINK_BINDING = $(LINK) -shared -Wl,-soname,$(@F),--disable-new-dtags,-rpath,'$(1)' $(if $(SANITIZE),,-z defs) \
-	$(filter %.o %.a,$^) -Wl,--no-as-needed $(filter %.so.1 %.so.12,$^) -Wl,--as-needed -o $@
+	$(filter %.o %.a,$^) -Wl,--no-as-needed $(filter %.so.1 %.so.12,$^) -Wl,--as-needed $(LIBC_PARTS) -o $@
 
 $(MPICH_LIB)/libmpi.so.12: $(MPICH_OBJECTS) $(BINDING_COMMON) $(LIBRARY)
 	$(call say,LINK)

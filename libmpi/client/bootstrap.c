@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "libmpi/base/state.h"
 #include "libmpi/client/launcher.h"
 #include "libmpi/client/node_agent.h"
+#include "proto/base/meminfo.h"
 #include "proto/layout/control_block.h"
 
 enum { SIGNAL_STATUS_BASE = 128 };
@@ -58,7 +58,8 @@ __attribute__((constructor)) static void fork_stand_in(void)
 {
     const char *policy = getenv(HF_POLICY_VARIABLE);
     int ends[2];
-    if (!hf_bootstrap_applies() || !policy || !*policy || !strcasecmp(policy, "abort") || !__libc_single_threaded ||
+    if (!hf_bootstrap_applies() || !policy || !*policy || !strcasecmp(policy, "abort") ||
+        hf_kernel_figure("/proc/self", "status", "Threads:", 1) > 1 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return;
     pid_t parent = getpid(), child = fork();

@@ -43,7 +43,7 @@ static int open_stop_pipe(void)
 static void fill_round(struct io_uring_sqe *steps)
 {
     static const uint64_t one = 1;
-    static const struct __kernel_timespec until_stopped = {.tv_nsec = 2000000};
+    static const struct timespec until_stopped = {.tv_nsec = 2000000};
     struct io_uring_sqe add_one = {.opcode = IORING_OP_WRITE, .addr = (uintptr_t)&one, .len = sizeof one};
     steps[0] = (struct io_uring_sqe){.opcode = IORING_OP_POLL_ADD, .fd = TIMER, .poll_events = POLLIN};
     steps[1] = steps[2] = add_one;

@@ -10,14 +10,14 @@
 
 #include "libmpi/io/storage.h"
 
-enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
+enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653, CEPH_MAGIC = 0x00c36400 };
 
 static bool has_stable_inodes(const struct hf_file *file)
 {
     struct statfs system;
     return file->is_local ||
            (!fstatfs(file->descriptor, &system) && (system.f_type == NFS_SUPER_MAGIC || system.f_type == LUSTRE_MAGIC ||
-                                                    system.f_type == GPFS_MAGIC || system.f_type == CEPH_SUPER_MAGIC));
+                                                    system.f_type == GPFS_MAGIC || system.f_type == CEPH_MAGIC));
 }
 
 /* Returns the open file's identity. For anything but a regular file it returns zeroes, which turn off the comparison

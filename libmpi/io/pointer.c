@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "libmpi/io/storage.h"
 #include "libmpi/io/team.h"
 
 int hf_pointer_claim_in_order(struct hf_file *file, MPI_Count bytes, MPI_Count *position)
@@ -51,7 +52,10 @@ int hf_file_seek(struct hf_file *file, MPI_Offset offset, int whence)
 
 int hf_file_seek_shared(struct hf_file *file, MPI_Offset offset, int whence)
 {
+    /* The end of the file must count every node's writes, and what is read next is usually theirs. */
+    hf_storage_refresh(file);
     HF_TRY(hf_check_same(file->comm, check_seek(file, whence), "offset", offset));
+    hf_storage_refresh(file);
     return hf_share_outcome(file->comm,
                             file->comm->rank ? MPI_SUCCESS : seek(file, &file->shared_position, offset, whence));
 }

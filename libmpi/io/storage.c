@@ -199,6 +199,10 @@ int hf_storage_inspect(struct hf_file *file)
     }
     file->is_local = hf_file_system_is_local(&system);
     file->caches_loosely = system.f_type == NFS_SUPER_MAGIC;
+    /* An NFS client rounds a short write up to a page, and so overwrites other nodes' bytes with what it has cached,
+     * unless the file has a lock on some range. So hold one, far beyond the data, until the file is closed. */
+    if (file->caches_loosely && !(file->mode & MPI_MODE_RDONLY))
+        hf_storage_try_lock(file, F_WRLCK, INT64_MAX / 4 * 3 + (MPI_Offset)(hf_random_id() >> 8), 1);
     file->syncs_on_close =
         !(file->mode & MPI_MODE_DELETE_ON_CLOSE) && (!file->is_local || hf_settings.io_sync_on_close == HF_SYNC_ALWAYS);
     file->is_new = file->mode & MPI_MODE_CREATE && !file->comm->rank && S_ISREG(status.st_mode) && !status.st_size;

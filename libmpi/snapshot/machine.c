@@ -6,8 +6,24 @@
 #ifdef __x86_64__
 #include <asm/prctl.h>
 #include <cpuid.h>
-#include <sys/platform/x86.h>
 #include <ucontext.h>
+
+#if __GLIBC_PREREQ(2, 34)
+#include <sys/platform/x86.h>
+#else
+/* An older glibc does not say what it has been told to leave unused, so all that the processor has counts. */
+#define CPU_FEATURE_ACTIVE(name) has_feature(FEATURE_##name)
+#define FEATURE_XSAVEC 13, 1, 0, bit_XSAVEC
+#define FEATURE_RTM 7, 0, 1, bit_RTM
+#define FEATURE_AVX512F 7, 0, 1, bit_AVX512F
+
+static bool has_feature(unsigned leaf, unsigned subleaf, int in_register, unsigned bit)
+{
+    unsigned found[4] = {0};
+    __get_cpuid_count(leaf, subleaf, &found[0], &found[1], &found[2], &found[3]);
+    return found[in_register] & bit;
+}
+#endif
 
 enum { SYSCALL_BYTES = 2, HAS_RESTORER = 0x04000000, XSAVE_LEAF = 13, FIRST_WIDE_SET = 5 };
 

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#if __has_include(<sys/rseq.h>)
+#if __GLIBC_PREREQ(2, 35)
 #include <sys/rseq.h>
 #endif
 

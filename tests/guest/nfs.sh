@@ -34,10 +34,11 @@ run() {
     "$build/bin/mpiexec" --agent "$0" --node-timeout 60 --start-timeout 120 --map-by node "$@" </dev/null
 }
 
-for test in calls corners 'random 2000 20'; do
-    # shellcheck disable=SC2086
-    run -x TMPDIR=/run/work -H host0:2,host1:1 -n 3 "$build"/tests/mpi/io/$test | grep finished
-done
+export TMPDIR=/run/work ON_NFS=1
+run -H host0:2,host1:1 -n 3 "$build/tests/mpi/io/calls" | grep finished
+run -H host0:2,host1:1 -n 3 "$build/tests/mpi/io/random" 2000 40 | grep finished
+run -H host0,host1 --on-failure continue "$build/tests/mpi/io/corners" | grep finished
+export TMPDIR=/run
 
 program="$build/tests/snapshots/unchanged"
 mkdir plain rolled resumed

@@ -132,6 +132,8 @@ static int open_domain(bool needs_card)
     struct hf_default defaults[] = {
         /* rxm sizes its queue by this. Its own 256 is too few for a large job, and too many for a small card. */
         {.name = "FI_UNIVERSE_SIZE", .value = peers},
+        /* Without a shared receive queue, rxm crashes on a credit that arrives while its connection closes. */
+        {.name = "FI_OFI_RXM_USE_SRX", .value = "1"},
         /* Its providers must not install signal handlers, hook the program's memory calls or bind its threads. */
         {.name = "IPATH_NO_BACKTRACE", .value = "1"},
         {.name = "HFI_NO_BACKTRACE", .value = "1"},

@@ -91,7 +91,8 @@ static void properties(void)
     CHECK_OK(MPI_Group_free(&group));
     CHECK(MPI_File_fromint(MPI_File_toint(file)) == file);
 
-    CHECK(!MPI_File_preallocate(file, 5000) && size_of_file(file) == 5000);
+    CHECK_OK(MPI_File_preallocate(file, 5000));
+    CHECK_EQUAL(size_of_file(file), 5000);
     CHECK(!MPI_File_preallocate(file, 10) && size_of_file(file) == 5000);
     CHECK(!MPI_File_set_size(file, 10) && size_of_file(file) == 10);
     CHECK_EQUAL(MPI_File_set_size(file, -1), MPI_ERR_ARG);
