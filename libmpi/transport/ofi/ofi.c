@@ -125,29 +125,6 @@ static int choose(bool needs_card)
     return MPI_SUCCESS;
 }
 
-static int open_domain(bool needs_card)
-{
-    char peers[16];
-    snprintf(peers, sizeof peers, "%u", HF_MAX(hf_state.welcome->universe_size, FEWEST_PEERS));
-    struct hf_default defaults[] = {
-        /* rxm sizes its queue by this. Its own 256 is too few for a large job, and too many for a small card. */
-        {.name = "FI_UNIVERSE_SIZE", .value = peers},
-        /* Without a shared receive queue, rxm crashes on a credit that arrives while its connection closes. */
-        {.name = "FI_OFI_RXM_USE_SRX", .value = "1"},
-        /* Its providers must not install signal handlers, hook the program's memory calls or bind its threads. */
-        {.name = "IPATH_NO_BACKTRACE", .value = "1"},
-        {.name = "HFI_NO_BACKTRACE", .value = "1"},
-        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},
-        {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
-        {.name = "FI_MR_CACHE_MAX_COUNT", .value = "0"},
-    };
-    hf_defaults_apply(defaults, HF_COUNT_OF(defaults), true);
-    int error = load();
-    error = error ? error : choose(needs_card);
-    hf_defaults_apply(defaults, HF_COUNT_OF(defaults), false);
-    return error;
-}
-
 static int open_queue(int *wakeup_fd)
 {
     struct fi_cq_attr wanted = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
@@ -165,10 +142,12 @@ static void post_receives(void)
         hf_list_remove(&receive->unposted);
 }
 
-static int start(bool needs_card, struct hf_port *port)
+static int open_port(bool needs_card, struct hf_port *port)
 {
-    if (!domain)
-        HF_TRY(open_domain(needs_card));
+    if (!domain) {
+        HF_TRY(load());
+        HF_TRY(choose(needs_card));
+    }
     size_t name_bytes = sizeof own_address.name;
     int error;
     if ((error = fi_av_open(domain, &(struct fi_av_attr){.type = info->domain_attr->av_type}, &addresses, NULL)) ||
@@ -191,6 +170,28 @@ static int start(bool needs_card, struct hf_port *port)
         hf_list_append(&unposted, &receive->unposted);
     post_receives();
     return MPI_SUCCESS;
+}
+
+static int start(bool needs_card, struct hf_port *port)
+{
+    char peers[16];
+    snprintf(peers, sizeof peers, "%u", HF_MAX(hf_state.welcome->universe_size, FEWEST_PEERS));
+    struct hf_default defaults[] = {
+        /* rxm sizes its queue by this. Its own 256 is too few for a large job, and too many for a small card. */
+        {.name = "FI_UNIVERSE_SIZE", .value = peers},
+        /* Without a shared receive queue, rxm crashes on a credit that arrives while its connection closes. */
+        {.name = "FI_OFI_RXM_USE_SRX", .value = "1"},
+        /* Its providers must not install signal handlers, hook the program's memory calls or bind its threads. */
+        {.name = "IPATH_NO_BACKTRACE", .value = "1"},
+        {.name = "HFI_NO_BACKTRACE", .value = "1"},
+        {.name = "HFI_NO_CPUAFFINITY", .value = "1"},
+        {.name = "FI_MR_CACHE_MONITOR", .value = "disabled"},
+        {.name = "FI_MR_CACHE_MAX_COUNT", .value = "0"},
+    };
+    hf_defaults_apply(defaults, HF_COUNT_OF(defaults), true);
+    int error = open_port(needs_card, port);
+    hf_defaults_apply(defaults, HF_COUNT_OF(defaults), false);
+    return error;
 }
 
 #define CLOSE(object) ((object) ? (void)fi_close(&(object)->fid) : (void)0, (object) = NULL)
