@@ -47,6 +47,10 @@ extern const char *const hf_error_texts[] __asm__("_sys_errlist");
 #define strerrordesc_np(error) ((error) <= EHWPOISON ? hf_error_texts[error] : "Unknown error")
 #endif
 
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
 /* Calls `act` for each open descriptor from `first` up. It allocates nothing, so it is safe after a fork. */
 static inline int hf_each_descriptor_from(int first, int (*act)(void *data, int fd), void *data)
 {

@@ -11,6 +11,7 @@ enum { SLOW_START_US = 300 * 1000, LONGEST_LIFE_S = 120 };
 static int is_victim;
 
 /* The thread asks for this just before it takes the death futex. */
+#undef gettid
 pid_t gettid(void)
 {
     pid_t id = (pid_t)syscall(SYS_gettid);

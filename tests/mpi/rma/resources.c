@@ -101,7 +101,7 @@ static void needs_neither_target_nor_kernel(void)
             usleep(500);
         operate(&window);
         /* Without the fork handlers, which keep a child from communicating. */
-        pid_t child = _Fork();
+        pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
         if (!child) {
             forbid_system_calls();
             for (int round = 0; round < 100; round++)
