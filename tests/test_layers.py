@@ -76,7 +76,7 @@ def test_only_the_client_sees_protobuf():
 
 
 def test_only_the_selector_knows_the_transports():
-    """Neither the four nor the rest of the library include a header of shm/, tcp/, ucx/ or ofi/ that is not their own."""
+    """Neither the four nor the rest of the library include a header of one of them that is not their own."""
     transports = [("libmpi", "transport", name) for name in ("shm", "tcp", "ucx", "ofi")]
     pairs = [(file[:3], tuple(name[:3])) for file, name in includes("libmpi") if tuple(name[:3]) in transports]
     selector = ("libmpi", "transport", "selector")

@@ -81,7 +81,8 @@ def test_planned_stops_use_no_restart():
         for index in 1, 2:
             client.until(lambda rows: rows[0]["running"] == 3 and rows[0]["restarts"] == index - 1, "jobs")
             cluster[index].stop().start().wait_until_running()
-        assert client.until(lambda rows: rows[0]["running"] == 3 and rows[0]["restarts"] == 2, "jobs")[0]["failures"] == 0
+        listed = client.until(lambda rows: rows[0]["running"] == 3 and rows[0]["restarts"] == 2, "jobs")
+        assert listed[0]["failures"] == 0
 
 
 @needs_snapshots

@@ -112,7 +112,8 @@ def test_sighup_reads_the_settings_anew():
         client.text("wait", queued)
         assert places(client.text("logs", queued)) == "11"
         cluster[1].config.write_text("slots = 3\nrack = b\nhealth-check = echo hot; false\n")
-        assert client.run("upgrade", "node1").stderr == "holdfast: node1: these settings change only at a restart: rack\n"
+        assert client.run("upgrade", "node1").stderr == \
+            "holdfast: node1: these settings change only at a restart: rack\n"
         client.until(lambda nodes: nodes[1]["reason"] == "health check: hot", "nodes")
         cluster[1].config.write_text("slots = 5\n")
         assert client.run("upgrade", "NODE1").stderr == ""
@@ -160,7 +161,8 @@ def test_a_random_program_goes_on_through_upgrades_and_deaths(run, tmp_path):
         for kills in range(3):
             turns, upgrades = progress.stat().st_size + 15, upgrades_of(cluster.daemons) + 2
             jobs.wait_until(lambda: job.status is not None or (progress.stat().st_size > turns
-                                                               and upgrades_of(cluster.daemons) > upgrades), job.__repr__)
+                                                               and upgrades_of(cluster.daemons) > upgrades),
+                            job.__repr__)
             assert job.status is None, job
             if kills < 2:
                 kill(chance.choice(processes_of(job, "program")))
@@ -200,8 +202,8 @@ def test_each_job_runs_once_and_prints_all_through_upgrades(run, tmp_path):
 def test_an_unchanged_job_outlives_an_administrators_month(tmp_path):
     scene, log = Scene(tmp_path, 900, 10000, "files", layout=("-n", 4)), tmp_path / "log"
     with replaceable(3, "slots = 2\n") as (cluster, client):
-        job = detach(cluster[0], "-n", 4, "--on-failure", "rollback", "--max-restarts", 1, "--checkpoint-dir", scene.saved,
-                     "--output", log, *scene.command, cwd=scene.work)
+        job = detach(cluster[0], "-n", 4, "--on-failure", "rollback", "--max-restarts", 1,
+                     "--checkpoint-dir", scene.saved, "--output", log, *scene.command, cwd=scene.work)
         job = f"{job:x}"
         jobs.wait_until(lambda: log.exists() and "step 5:" in log.read_text(), "the job to begin")
         pids = pids_of(client, job)
@@ -226,8 +228,8 @@ def test_an_unchanged_job_outlives_an_administrators_month(tmp_path):
 def archived_names():
     """The names under which the sources store fields."""
     for path in (path for part in ("daemon", "proto/loop", "proto/cli") for path in (jobs.ROOT / part).rglob("*.c")):
-        for call, words in re.findall(r"\b(HF_ARCHIVE\w*|hf_archive_(?!fail)\w+|hf_\w+_serialize)\s*\(archive,([^;{()]*)",
-                                      path.read_text()):
+        calls = r"\b(HF_ARCHIVE\w*|hf_archive_(?!fail)\w+|hf_\w+_serialize)\s*\(archive,([^;{()]*)"
+        for call, words in re.findall(calls, path.read_text()):
             words = [word.strip() for word in words.split(",")]
             has_item = call.endswith(("_LIST", "ARCHIVE_MAP", "_ARRAY", "_SLOTS"))
             named = words if call == "HF_ARCHIVE" else words[has_item:has_item + 1]

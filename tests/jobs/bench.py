@@ -113,7 +113,8 @@ def time_stalls(kind, upgrades):
         assert job.wait().status == 0, job
         longest = max(map(float, re.findall(r"longest (\S+)", job.stdout)))
         print(f"  {kind}: longest round {longest} ms" +
-              (f" in 60 upgrades, of {statistics.median(took) * 1000:.0f} ms each" if upgrades else " without upgrades"))
+              (f" in 60 upgrades, of {statistics.median(took) * 1000:.0f} ms each" if upgrades
+               else " without upgrades"))
 
 
 def main(parts):

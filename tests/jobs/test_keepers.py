@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import control, holdfast, hosts, jobs, worker
+from support import holdfast, hosts, jobs, worker
 from support.standing import Cluster
 from support.submitting import IDLE, WHERE, ask, detach, run, start, wait_for_log
 

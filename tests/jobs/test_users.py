@@ -196,7 +196,8 @@ def test_the_administrator_bounds_users_and_keeps_some_rights(cluster):
         def run_there(user, *words):
             return run_as(user, cluster, *words, socket=bounded[0].socket)
 
-        for words, cause in [(["--priority", 1], "only root"), (["--oversubscribe"], "only root"), (["-n", 3], "most 2")]:
+        for words, cause in [(["--priority", 1], "only root"), (["--oversubscribe"], "only root"),
+                             (["-n", 3], "most 2")]:
             job = run_there(ALICE, *words, "true")
             assert job.status == 1 and cause in job.stderr, job
         # Without the marker, the ranks outlive the clean-up after their mpiexec.

@@ -34,7 +34,8 @@ mount -t ext4 /new/dev/vda /new/var/tmp
 ip link set lo up
 hostname guest
 cp /script /new/run/script
-chroot /new /usr/bin/env -i PATH=/usr/bin:/bin:/usr/sbin:/sbin TMPDIR=/run BUILD="{build}" /bin/sh -e /run/script && echo "it passed"
+chroot /new /usr/bin/env -i PATH=/usr/bin:/bin:/usr/sbin:/sbin TMPDIR=/run BUILD="{build}" \\
+    /bin/sh -e /run/script && echo "it passed"
 poweroff -f
 """
 SERVICE = """[Unit]

@@ -87,7 +87,8 @@ class Daemon:
 class Cluster:
     def __init__(self, count, network=None, slots=4, node_timeout=10, options=(), start=True):
         self.network, self.start = network, start
-        self.options = [*(["--slots", slots] if slots is not None else []), *(["--node-timeout", node_timeout] if node_timeout else []), *options]
+        self.options = [*(["--slots", slots] if slots is not None else []),
+                        *(["--node-timeout", node_timeout] if node_timeout else []), *options]
         self._folder = tempfile.TemporaryDirectory(prefix="holdfast-")
         self.folder = Path(self._folder.name)
         os.chmod(self.folder, 0o755)

@@ -45,8 +45,8 @@ def test_a_fabric_that_does_not_start_is_named_once():
 @pytest.mark.parametrize("other", ["tcp", "ofi"])
 def test_a_rank_with_another_network_is_named(other):
     def run(**env):
-        return jobs.mpiexec("--virtual-nodes", 2, "-n", 1, TRIPS, ":", "-n", 1, "-env", "HOLDFAST_NETWORK", other, TRIPS,
-                            env=env)
+        return jobs.mpiexec("--virtual-nodes", 2, "-n", 1, TRIPS, ":", "-n", 1, "-env", "HOLDFAST_NETWORK", other,
+                            TRIPS, env=env)
 
     if other == "tcp":
         check_fell_back(run(**AS_WITH_A_CARD), "UCX does not reach rank 1 from node0: that rank uses another network")

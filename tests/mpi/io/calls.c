@@ -276,7 +276,7 @@ static void external32(void)
     unsigned char bytes[64];
     CHECK_OK(MPI_File_write_all(file, values, 1, committed(types[0]), &status));
     CHECK_EQUAL(count_in(&status, MPI_LONG), 2);
-    CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+    CHECK_OK(MPI_File_sync(file));
     CHECK_EQUAL(slurp("data", bytes, sizeof bytes), 8 * size);
     CHECK(!memcmp(bytes + 4 * rank, (unsigned char[]){255, 255, 255, 255 - rank}, 4));
     CHECK(!memcmp(bytes + 4 * (size + rank), (unsigned char[]){0, 0, 0, rank}, 4));
