@@ -248,7 +248,8 @@ void hf_stream_move(struct hf_lane *lane)
     lane->acked = lane->framing.sent++;
     lane->moved_at = lane->framing.sent;
     lane->has_asked = false;
-    lane->marker = (struct hf_outgoing){.frame = {HF_FRAME_FABRIC, HF_LANE_MOVED}, .sent = on_marker_sent};
+    lane->marker =
+        (struct hf_outgoing){.frame = {.kind = HF_FRAME_FABRIC, .flags = HF_LANE_MOVED}, .sent = on_marker_sent};
     lane->marker_is_queued = true;
     lane->peer->transport = &transport;
     hf_fabric.base->hand_over(lane->peer, true);

@@ -12,7 +12,7 @@ static int is_victim;
 
 /* The thread asks for this just before it takes the death futex. */
 #undef gettid
-pid_t gettid(void);
+pid_t gettid(void); // NOLINT(readability-redundant-declaration)
 pid_t gettid(void)
 {
     pid_t id = (pid_t)syscall(SYS_gettid);
