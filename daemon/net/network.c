@@ -303,10 +303,12 @@ static void expire_handshakes(struct hf_list *links, uint64_t now_ms)
      * gets through sooner once the network is repaired. */
     uint64_t dial_limit_ms = HF_MIN(limit_ms / 4, 500);
     struct hf_link *expired = NULL;
-    HF_LIST_EACH (link, links, struct hf_link, siblings)
-        if (link->stage != HF_LINK_UP &&
-            now_ms - link->opened_ms > (link->stage == HF_LINK_CONNECTING ? dial_limit_ms : limit_ms))
+    HF_LIST_EACH (link, links, struct hf_link, siblings) {
+        /* The connect may have succeeded while this daemon had no core. */
+        bool is_connecting = link->stage == HF_LINK_CONNECTING && !hf_fd_is_ready(link->fd, POLLOUT, 0);
+        if (link->stage != HF_LINK_UP && now_ms - link->opened_ms > (is_connecting ? dial_limit_ms : limit_ms))
             expired = link;
+    }
     if (expired) {
         on_broken(expired, ETIMEDOUT);
         expire_handshakes(links, hf_now_ms());

@@ -36,7 +36,8 @@ def test_each_node_says_what_it_chose(env, name):
 
 
 def test_a_fabric_that_does_not_start_is_named_once():
-    broken = {"UCX_TLS": "none-such", "FI_PROVIDER": "none-such"}
+    # libfabric leaks a few bytes when it is unloaded.
+    broken = {"UCX_TLS": "none-such", "FI_PROVIDER": "none-such", "LSAN_OPTIONS": "detect_leaks=0"}
     check_fell_back(jobs.mpiexec(*TWO_NODES, TRIPS, env={**AS_WITH_A_CARD, **broken}), "UCX does not start")
     job = jobs.mpiexec(*TWO_NODES, TRIPS, env={"HOLDFAST_NETWORK": "ofi", **broken})
     assert job.status and "libfabric has no provider" in job.stderr, job
