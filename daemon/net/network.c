@@ -1,6 +1,7 @@
 #include "daemon/net/network.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
