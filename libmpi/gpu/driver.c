@@ -32,6 +32,9 @@ static void load(void)
     bool complete = library;
 #define FIND(name, ...) complete = complete && (*(void **)&hf_cuda.name = dlsym(library, #name));
     HF_CUDA_FUNCTIONS(FIND)
+    /* The program must not find this failure in dlerror. The second call frees the message. */
+    while (dlerror())
+        continue;
     /* Make a trial call, since the CUDA toolkit's stub library has every function, but they all fail. */
     hf_gpu_supported = complete && !hf_cuda.cuGetErrorString(CUDA_SUCCESS, &(const char *){NULL});
 }

@@ -24,7 +24,7 @@ int hf_file_check_revoked(const struct hf_file *file)
 int hf_file_get_size(const struct hf_file *file, MPI_Offset *size)
 {
     struct statx status;
-    /* An NFS client may have a size from before another node's call, even after a lock. */
+    /* An NFS client may have a size from before another node's write. */
     if (statx(file->descriptor, "", AT_EMPTY_PATH | (file->caches_loosely ? AT_STATX_FORCE_SYNC : 0), STATX_SIZE,
               &status))
         return hf_storage_fail("inspect", file->path);

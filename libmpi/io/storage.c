@@ -267,6 +267,4 @@ void hf_storage_refresh(const struct hf_file *file)
     else /* A server may have no locks, or none yet after its start. Asking it for the attributes does nearly as much.
           */
         statx(file->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &(struct statx){0});
-    /* Linux 6.1 keeps a page that this node has written part of, even so. */
-    posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }

@@ -18,6 +18,8 @@ touch /var/lib/nfs/etab
 ip link add v0 up type veth peer name v1
 ip link set v1 up
 ip address add 10.9.0.1/24 dev v0
+# The server takes both mounts for one client, so it would not recall a delegation for the other's write.
+echo 0 >/proc/sys/fs/leases-enable
 mount -t nfsd none /proc/fs/nfsd
 echo 10 >/proc/fs/nfsd/nfsv4gracetime
 "$build/guest/usr/sbin/exportfs" -i -o rw,no_root_squash,fsid=0,no_subtree_check 127.0.0.1:/var/tmp/served
