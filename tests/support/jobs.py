@@ -97,6 +97,8 @@ class Job:
                 os.kill(pid, signal.SIGKILL)
             except ProcessLookupError:
                 continue
+        # A process in the middle of an exec, such as a daemon's upgrade, shows no environment.
+        self.process.kill()
         self.process.wait()
 
 
