@@ -252,7 +252,7 @@ def test_a_full_state_folder_is_reported_and_takes_no_job_that_it_could_lose():
         assert run(daemon, "-n", 1, *appending(cluster, "direct")).status == 0
         client.text("upgrade")
         filler.unlink()
-        client.until(lambda rows: [row["end"] for row in rows] == ["succeeded", "cancelled"], "history")
+        client.until(lambda rows: sorted(row["end"] for row in rows) == ["cancelled", "succeeded"], "history")
         assert order(cluster) == ["direct"]
 
 

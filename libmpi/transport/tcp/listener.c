@@ -38,6 +38,23 @@ static int bell = -1;    /* an eventfd, readable while accepted connections wait
 static ino_t listener_inode;
 static uint32_t own_name;
 
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+/* The progress thread allocates while it admits a caller. Not every allocator survives a fork at that moment:
+ * AddressSanitizer's stays locked in the child. */
+HF_AT_LOAD static void hold_off_forks(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
+
 static void settle(struct caller *caller, bool welcome)
 {
     epoll_ctl(sockets, EPOLL_CTL_DEL, caller->fd, NULL);
@@ -115,7 +132,7 @@ static bool admit_callers(void)
 {
     struct epoll_event events[BATCH];
     bool dialled = false;
-    pthread_mutex_lock(&mutex);
+    lock();
     int count = epoll_wait(sockets, events, BATCH, 0);
     for (int i = 0; i < count; i++) {
         if (events[i].data.ptr)
@@ -126,7 +143,7 @@ static bool admit_callers(void)
     /* Accept new connections last. Doing so may drop an older connection, and free a `struct caller` that `events`
      * points to. */
     bool coped = !dialled || accept_some();
-    pthread_mutex_unlock(&mutex);
+    unlock();
     return coped;
 }
 
@@ -148,13 +165,13 @@ void hf_listener_poll(void)
 
 int hf_listener_take(struct hf_challenge *passed)
 {
-    pthread_mutex_lock(&mutex);
+    lock();
     struct caller *caller = HF_LIST_FIRST(&welcomed, struct caller, link);
     if (caller)
         hf_list_remove(&caller->link);
     if (caller && hf_list_empty(&welcomed))
         eventfd_read(bell, &(eventfd_t){0});
-    pthread_mutex_unlock(&mutex);
+    unlock();
     if (!caller)
         return -1;
     int fd = caller->fd;
