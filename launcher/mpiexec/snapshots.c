@@ -88,6 +88,7 @@ static void take_over(struct hf_options *options, const Hf__JobSpec *saved)
         spec->checkpoint_parity_shards = saved->checkpoint_parity_shards;
     }
     spec->name = *spec->name ? spec->name : saved->name;
+    spec->encrypt |= saved->encrypt;
     spec->input_rank = saved->input_rank;
     spec->input = saved->input;
     spec->input_is_whole = saved->input_is_whole;

@@ -15,19 +15,21 @@ export LD_LIBRARY_PATH="$build/guest/usr/lib/x86_64-linux-gnu:$build/guest/lib/x
 mount -t tmpfs none /var/lib
 mkdir -p /var/tmp/served /var/lib/nfs/v4recovery /run/client0 /run/client1 /run/work
 touch /var/lib/nfs/etab
-ip link add v0 up type veth peer name v1
-ip link set v1 up
-ip address add 10.9.0.1/24 dev v0
-# The server takes both mounts for one client, so it would not recall a delegation for the other's write.
-echo 0 >/proc/sys/fs/leases-enable
 mount -t nfsd none /proc/fs/nfsd
 echo 10 >/proc/fs/nfsd/nfsv4gracetime
-"$build/guest/usr/sbin/exportfs" -i -o rw,no_root_squash,fsid=0,no_subtree_check 127.0.0.1:/var/tmp/served
+"$build/guest/usr/sbin/exportfs" -i -o rw,no_root_squash,fsid=0,no_subtree_check 10.9.0.0/16:/var/tmp/served
 "$build/guest/usr/sbin/rpc.mountd" --no-nfs-version 3
 "$build/guest/usr/sbin/rpc.nfsd" --no-nfs-version 3 4
 unset LD_LIBRARY_PATH
+# The server tells clients apart by their host names, and the kernel keeps one client for each network namespace.
 for client in 0 1; do
-    mount -t nfs4 -o nosharecache,vers=4.2,addr=127.0.0.1 127.0.0.1:/ /run/client$client
+    ip netns add client$client
+    ip link add v$client up type veth peer name eth0 netns client$client
+    ip address add 10.9.$client.1/24 dev v$client
+    ip -n client$client address add 10.9.$client.2/24 dev eth0
+    ip -n client$client link set eth0 up
+    nsenter --net=/run/netns/client$client unshare --uts sh -ec "hostname host$client
+        mount -t nfs4 -o vers=4.2,addr=10.9.$client.1,clientaddr=10.9.$client.2 10.9.$client.1:/ /run/client$client"
 done
 mount --bind /run/client0 /run/work
 cd /run/work
@@ -57,3 +59,10 @@ for each in rolled resumed; do
     cmp /run/plain /run/$each
     diff -r /var/tmp/served/plain /var/tmp/served/$each
 done
+
+ring="$build/examples/ring_checkpoint"
+run -H host0,host1 --checkpoint-dir ring "$ring" 30 0 >/run/first
+run -H host1,host0 --checkpoint-dir ring "$ring" 30 0 >/run/second
+grep 'resumed at step 30' /run/second
+grep -F -f /run/first /run/second
+"$build/bin/holdfast" checkpoints /run/client1/ring --verify

@@ -35,13 +35,14 @@ def test_a_chain_of_jobs_on_fewer_and_on_more_hosts(tmp_path):
 
 def test_suspend_after(tmp_path):
     scene = Scene(tmp_path, 300, 5000, "files")
-    with scene.start("--checkpoint-dir", scene.saved, "--suspend-after", "300ms") as first:
+    with scene.start("--encrypt", "--checkpoint-dir", scene.saved, "--suspend-after", "300ms") as first:
         pass
     assert first.status == SUSPENDED, first
     again = jobs.mpiexec("--checkpoint-dir", scene.saved, "true")
     assert again.status == 2 and "--resume" in again.stderr, again
-    with scene.resume() as last:
+    with scene.resume("-v", "--virtual-nodes", 2) as last:
         pass
+    assert "over TCP, encrypted" in last.stderr, last
     scene.check(first, last)
 
 
