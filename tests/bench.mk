@@ -1,4 +1,4 @@
-# `make bench` times Holdfast against Open MPI and MPICH, as docs/performance.md describes.
+# `make bench` times Holdfast against other MPI libraries, as docs/performance.md describes.
 # ROWS and PEERS select, as in `make bench ROWS='trip-* kill-rank' PEERS=ucx`. PEERS=none leaves all peers out.
 ROWS ?=
 PEERS ?=
@@ -11,4 +11,5 @@ bench:
 	@tests/support/packages.sh install build test bench
 	@$(MAKE) all
 	@PYTHONPATH=tests $(PYTHON) -B -m bench --build '$(BUILD)' --peer-dir '$(PEER_DIR)' --rows '$(ROWS)' \
-		--peers '$(PEERS)' --repeats '$(REPEATS)' $(if $(BASELINE),--baseline '$(BASELINE)')
+		--peers '$(PEERS)' --repeats '$(REPEATS)' $(if $(BASELINE),--baseline '$(BASELINE)') \
+		$(if $(MPICH_ABI),--mpich-abi)

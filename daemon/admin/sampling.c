@@ -175,8 +175,15 @@ static Hf__LockSample *sample_lock(const struct hf_window *window, size_t index)
 
 static void sample_window(struct sampling *sampling, const struct hf_window *window)
 {
+    /* Ranks keep the memory of a freed window, and use it for their next. */
+    uint64_t context = 0;
+    for (size_t i = 0; i < window->member_count && !context; i++)
+        if (window->members[i].state == HF_WINDOW_OPEN)
+            context = hf_locks_at(window->memory, window->size, i)->context;
+    if (!context)
+        return;
     Hf__WindowSample *sample = HF_NEW_MESSAGE(
-        WindowSample, window_sample, .context = window->context, .flavor = window->flavor, .bytes = window->bytes,
+        WindowSample, window_sample, .context = context, .flavor = window->flavor, .bytes = window->bytes,
         .n_group = window->n_group, .group = hf_duplicate(window->group, window->n_group * sizeof *window->group));
     for (size_t i = 0; i < window->member_count; i++) {
         Hf__LockSample *lock = window->members[i].state == HF_WINDOW_OPEN ? sample_lock(window, i) : NULL;

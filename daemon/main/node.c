@@ -149,10 +149,11 @@ static void on_tick(HF_UNUSED uv_timer_t *timer)
 /* Runs once in each loop iteration, so that all the messages from that iteration share one write on each link. */
 static void before_poll(HF_UNUSED uv_prepare_t *prepare)
 {
-    hf_cluster_settle(hf_daemon_cluster());
-    hf_database_send_news();
-    hf_network_flush();
-    hf_mailboxes_deliver();
+    do {
+        hf_cluster_settle(hf_daemon_cluster());
+        hf_database_send_news();
+        hf_network_flush();
+    } while (hf_mailboxes_deliver());
     hf_upgrade_advance();
 }
 

@@ -410,7 +410,13 @@ bool hf_agreements_advance(struct hf_cluster *cluster)
 
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote)
 {
+    /* The daemons may have decided without a process that counts as lost or finalized, but not without a live one. */
+    if (vote->is_settled && cluster->actions->find_procs(cluster->context, job, proc).fate != HF_FATE_ALIVE)
+        return;
     struct agreement *agreement = find_or_add(cluster->agreements, job, vote);
+    if (vote->is_settled && !agreement->decided)
+        hf_tally_add(&agreement->decision, vote->tally);
+    agreement->decided |= vote->is_settled;
     hf_procs_add(&agreement->contributors, proc);
     hf_tally_add(&agreement->own, vote->tally);
     HF_CRASH_POINT("agreement.contribution_taken");

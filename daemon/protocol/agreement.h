@@ -13,7 +13,8 @@
 struct hf_agreements *hf_agreements_new(void);
 void hf_agreements_free(struct hf_agreements *agreements);
 
-/* Adds the contribution of a process on this node. */
+/* Adds the contribution of a process on this node. A settled one is the decision: that process never contributes in any
+ * other way, so the root cannot have decided otherwise. */
 void hf_agreements_contribute(struct hf_cluster *cluster, uint64_t job, uint32_t proc, const Hf__Vote *vote);
 
 /* Has hf_agreements_advance look at every open agreement again. Call when a process has been launched, has failed or

@@ -16,6 +16,7 @@
 #include "daemon/ranks/lease_timer.h"
 #include "daemon/ranks/limits.h"
 #include "daemon/ranks/ranks.h"
+#include "daemon/ranks/votes.h"
 
 /* Bounds the walk of the linked list of shared-memory rings that carry messages to one rank. Ranks can corrupt the
  * list, so it may have a cycle. */
@@ -199,6 +200,8 @@ void hf_notify(struct hf_rank *rank, const Hf__Notice *notice)
     if (rank->gone || !rank->job->control_block || !hf_limits_admit_notice(rank, notice))
         return;
     hf_message_frame(&rank->held_back, notice);
+    if (notice->body_case == HF__NOTICE__BODY_DECIDED)
+        hf_votes_note_decided(hf_mailbox_of(rank), notice->decided);
     rank->wake_surely |= notice->body_case == HF__NOTICE__BODY_LOST;
     hf_mailbox_flush(rank);
 }
@@ -210,8 +213,9 @@ void hf_notify_all(struct hf_job *job, const Hf__Notice *notice, const struct hf
             hf_notify(job->ranks[mailbox], notice);
 }
 
-void hf_mailboxes_deliver(void)
+bool hf_mailboxes_deliver(void)
 {
+    bool has_votes = false;
     /* Write every rank's notices before waking any rank, since a woken rank may preempt the daemon. */
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         write_notices(rank);
@@ -221,6 +225,7 @@ void hf_mailboxes_deliver(void)
             hf_mailbox_of(rank)->notices_held_back = 1;
             write_notices(rank);
         }
+        has_votes |= hf_votes_collect(rank->job, rank->id, hf_mailbox_of(rank));
     }
     HF_LIST_EACH (rank, &unwoken, struct hf_rank, unwoken) {
         struct hf_job_control_block *control_block = rank->job->control_block;
@@ -233,6 +238,7 @@ void hf_mailboxes_deliver(void)
         hf_list_remove(&rank->unwoken);
     }
     hf_doorbells_rest();
+    return has_votes;
 }
 
 /* Whether the lease timer has stopped ranks since the last call, which an eventfd counts. RWF_NOWAIT keeps the read

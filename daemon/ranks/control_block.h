@@ -24,7 +24,8 @@ void hf_mailbox_flush(struct hf_rank *rank);
 /* Queues a notice for the job's ranks on this node: those in `group`, or all if it is NULL. */
 void hf_notify_all(struct hf_job *job, const Hf__Notice *notice, const struct hf_runs *group);
 
-void hf_mailboxes_deliver(void);
+/* Writes the queued notices, and wakes their ranks. Returns whether that has brought votes to light (votes.h). */
+bool hf_mailboxes_deliver(void);
 
 /* Copies the lease's end to the control block, and resets the timer that stops the ranks if the lease runs out
  * (lease_timer.h). If that timer has stopped the ranks and the lease is valid again, sends them SIGCONT. */

@@ -3,6 +3,7 @@
 #include "daemon/job/connected.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/farewells.h"
+#include "daemon/ranks/votes.h"
 #include "proto/base/crash_point.h"
 
 static void publish(const struct hf_rank *rank, Hf__Finalized *how)
@@ -17,6 +18,7 @@ void hf_finalize_request(struct hf_rank *rank, const Hf__Finalize *request)
         hf_rank_kill(rank, "it sent its daemon a malformed request");
         return;
     }
+    hf_votes_collect(rank->job, rank->id, hf_mailbox_of(rank));
     rank->farewell = request->farewell;
     hf_farewells_keep(rank->job, rank->id, HF_RUNS_OF(request));
     if (!request->waits)

@@ -51,7 +51,7 @@ bool hf_limits_admit(struct hf_rank *rank, const Hf__RankRequest *request, enum 
         return kill_for(rank, "it sent its daemon an oversized request");
     if (!stays_within(rank, hf_stream_unsent(rank->stream), UNREAD_LIMIT, "it does not read its daemon's answers"))
         return false;
-    if (kind == HF__RANK_REQUEST__BODY_CONTRIBUTE &&
+    if (kind == HF__RANK_REQUEST__BODY_CONTRIBUTE && !request->contribute->is_settled &&
         !stays_within(rank, ++rank->undecided, UNDECIDED_LIMIT, "it has more than 32768 agreements in progress"))
         return false;
     rank->job->spent += cost;

@@ -21,6 +21,7 @@
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/requests.h"
 #include "daemon/ranks/snapshots.h"
+#include "daemon/ranks/votes.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/ranks/wrapped.h"
@@ -68,6 +69,8 @@ void hf_rank_gone(struct hf_rank *rank)
         hf_stream_drain(rank->stream);
     if (rank->gone)
         return;
+    if (rank->pid)
+        hf_votes_collect(rank->job, rank->id, hf_mailbox_of(rank));
     hf_wrapped_look(rank);
     hf_cgroup_explain_kill(rank);
     /* If the MPI process was asked to end and died of a signal, signal its wrapper script too. Otherwise the script

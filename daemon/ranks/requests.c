@@ -16,6 +16,7 @@
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/shutdown.h"
 #include "daemon/ranks/snapshots.h"
+#include "daemon/ranks/votes.h"
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/record/requests.h"
@@ -68,7 +69,7 @@ static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
     if (!vote->tally || !hf_connected_runs_valid(rank->job, HF_RUNS_OF(vote)) ||
         !hf_runs_contain(HF_RUNS_OF(vote), rank->id))
         hf_rank_kill(rank, "it sent a malformed contribution to an agreement");
-    else if (!hf_other_jobs_contribute(rank, vote))
+    else if (!hf_vote_is_late(hf_mailbox_of(rank), vote) && !hf_other_jobs_contribute(rank, vote))
         hf_agreements_contribute(hf_daemon.cluster, rank->job->id, rank->id, vote);
 }
 
@@ -122,6 +123,8 @@ static enum hf_request_cost cost_of(const Hf__RankRequest *request)
     case HF__RANK_REQUEST__BODY_MISSED:
     case HF__RANK_REQUEST__BODY_NETWORK:
         return HF_COSTS_A_FACT;
+    case HF__RANK_REQUEST__BODY_CONTRIBUTE:
+        return request->contribute->is_settled ? HF_COSTS_A_MESSAGE : HF_COSTS_NOTHING;
     case HF__RANK_REQUEST__BODY_REJOIN:
     case HF__RANK_REQUEST__BODY_LOCATE:
     case HF__RANK_REQUEST__BODY_LOOK_UP:

@@ -108,8 +108,7 @@ static uint64_t key_of(const Hf__WindowOpen *request)
 static int create(struct hf_job *job, const Hf__WindowOpen *request)
 {
     struct hf_window *window = hf_allocate(sizeof *window);
-    *window = (struct hf_window){.context = request->context,
-                                 .key = key_of(request),
+    *window = (struct hf_window){.key = key_of(request),
                                  .flavor = request->flavor,
                                  .bytes = request->bytes,
                                  .group = hf_duplicate(request->group, request->n_group * sizeof *request->group),
@@ -220,7 +219,7 @@ void hf_windows_rank_gone(struct hf_rank *rank)
 void hf_windows_serialize(struct hf_archive *archive, struct hf_job *job)
 {
     HF_ARCHIVE_MAP (archive, window, job->windows, struct hf_window) {
-        HF_ARCHIVE(archive, window->context, window->key, window->flavor, window->size, window->bytes);
+        HF_ARCHIVE(archive, window->key, window->flavor, window->size, window->bytes);
         HF_ARCHIVE_VALUES(archive, window->group, window->n_group);
         HF_ARCHIVE_ARRAY (archive, member, window->members, window->member_count)
             HF_ARCHIVE(archive, member->proc, member->rank, member->state);

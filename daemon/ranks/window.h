@@ -8,7 +8,7 @@
 #include "rank.pb-c.h"
 
 struct hf_window {
-    uint64_t context, key; /* as in WindowOpen */
+    uint64_t key; /* as in WindowOpen */
     Hf__WindowFlavor flavor;
     uint32_t size;   /* the size of the window's group */
     uint64_t bytes;  /* the size of its shared memory on this node */

@@ -56,6 +56,11 @@ void hf_lock_resume(int depth);
 /* The number of the program's threads that have completed an MPI call under the lock, and have not exited. */
 extern _Atomic unsigned hf_calling_threads __attribute__((visibility("hidden")));
 
+static inline bool hf_has_other_threads(void)
+{
+    return hf_state.multiple && hf_calling_threads > 1;
+}
+
 /* Set this after any event that another thread may be waiting for. The waiting threads are woken when the lock is next
  * released. */
 extern bool hf_news __attribute__((visibility("hidden")));

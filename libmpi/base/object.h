@@ -94,6 +94,6 @@ static inline void hf_release(const void *any_object)
         hf_object_destroy(object);
 }
 
-/* These convert handles to and from integers, for Fortran and other languages. They take the lock themselves. */
+/* Converts a handle to an integer, for Fortran and other languages. It takes the lock itself. */
 int hf_handle_to_int(const void *handle);
-void *hf_handle_from_int(int integer);
+void hf_integer_handle_free(int integer);

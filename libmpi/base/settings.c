@@ -53,8 +53,9 @@ const struct hf_setting hf_setting_table[] = {
 
     {"HOLDFAST_YIELD_AFTER_US", &hf_settings.yield_after_us, HF_TOPIC_WAITING, LOCAL, NUMBER(30, 0, MINUTE_US),
      "Microseconds that a wait spins before it starts to offer its core to others"},
-    {"HOLDFAST_SLEEP_AFTER_US", &hf_settings.sleep_after_us, HF_TOPIC_WAITING, LOCAL, NUMBER(400, 0, MINUTE_US),
-     "Microseconds that a wait spins before it sleeps"},
+    {"HOLDFAST_SLEEP_AFTER_US", &hf_settings.sleep_after_us, HF_TOPIC_WAITING, LOCAL, NUMBER(10000, 0, MINUTE_US),
+     "Microseconds that a wait spins before it sleeps. It stops at 400 if its core is wanted, or the last wait took "
+     "longer"},
     {"HOLDFAST_CROWDED_YIELDS", &hf_settings.crowded_yields, HF_TOPIC_WAITING, LOCAL, NUMBER(24, 0, INT_MAX),
      "When ranks outnumber cores, how often a wait offers its core to others before it sleeps"},
 

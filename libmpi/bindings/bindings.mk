@@ -37,9 +37,11 @@ $(BUILD)/lib/libholdfast_audit.so: $(wildcard launcher/audit/*.[ch])
 $(MPICH_GENERATED) $(FORTRAN_GENERATED) $(GEN)/fortran/modules.f90 $(GEN)/mpich/constants.h $(GEN)/mpich/fortran.h \
 		$(addprefix $(MPICH_INCLUDE)/,mpi.h mpi-functions.h mpif.h) $(BUILD)/include/mpif.h: $(GEN)/functions.made ;
 
-# Generated glue only moves arguments about, and more optimisation or debugging data would only slow the build.
+# Generated glue only moves arguments about. Except in the calls that take nanoseconds, more optimisation or debugging
+# data would only slow the build.
+HOT_TABLES := p2p request rma
 $(call objects,$(MPICH_GENERATED) $(FORTRAN_GENERATED)) $(FORTRAN_GENERATED:%.c=$(BUILD)/obj/for-mpich/%.o): \
-	FILE_FLAGS += -g0 $(if $(filter -O0,$(CFLAGS)),,-Og)
+	FILE_FLAGS += -g0 $(if $(filter -O0,$(CFLAGS))$(and $(filter -O2,$(CFLAGS)),$(filter $(HOT_TABLES:%=%.o),$(@F))),,-Og)
 
 $(BUILD)/obj/for-mpich/%.o: %.c | $(GENERATED)
 	$(call say,CC)

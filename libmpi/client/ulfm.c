@@ -52,6 +52,35 @@ void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs gro
     hf_runs_clear(&group);
 }
 
+bool hf_daemon_offer_settled(unsigned slot, const struct hf_settled *result)
+{
+    struct hf_mailbox *mailbox = hf_state.mailbox;
+    struct hf_settled *shared = &mailbox->settled[slot];
+    memcpy(shared, result, offsetof(struct hf_settled, runs) + result->run_values * sizeof *result->runs);
+    shared->context += hf_context_shift();
+    for (uint32_t i = 0; i < result->run_values; i += 2)
+        shared->runs[i] += hf_state.proc_shift;
+    mailbox->settled_versions[slot]++;
+    return mailbox->notices_written == hf_state.notices_seen;
+}
+
+bool hf_daemon_withdraw_settled(unsigned slot)
+{
+    _Atomic uint32_t *version = &hf_state.mailbox->settled_versions[slot];
+    uint32_t seen = *version;
+    return seen % 2 && atomic_compare_exchange_strong(version, &seen, seen + 1);
+}
+
+void hf_daemon_send_settled(const struct hf_settled *result)
+{
+    Hf__Tally *tally = HF_MESSAGE(Tally, tally, .contributed = true, .cleared_bits = result->cleared_bits,
+                                  .new_context = result->new_context);
+    Hf__Vote *vote =
+        HF_MESSAGE(Vote, vote, .context = result->context, .sequence = result->sequence, .n_group = result->run_values,
+                   .group = (uint32_t *)result->runs, .tally = tally, .is_settled = true);
+    hf_daemon_send(HF_RANK_REQUEST(CONTRIBUTE, .contribute = vote));
+}
+
 static bool is_within(struct hf_runs group, struct hf_runs set)
 {
     bool within = true;
@@ -88,7 +117,7 @@ static uint64_t *balance_of(struct hf_runs group)
 static void on_decided(const Hf__Notice *notice)
 {
     struct hf_runs group = HF_RUNS_OF(notice->decided);
-    uint64_t mark = hf_hash_add(hf_hash_add(notice->decided->context, notice->decided->sequence), 0) | 1;
+    uint64_t mark = hf_agreement_id(notice->decided->context, notice->decided->sequence);
     *balance_of(group) += group.values[0] == hf_state.proc ? (1 - hf_runs_size(group)) * mark : mark;
     const Hf__Tally *tally = notice->decided->tally;
     decided_handler(&(struct hf_vote){

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/base/procs.h"
+#include "proto/layout/control_block.h"
 
 struct hf_revocation {
     uint64_t context;
@@ -32,6 +33,13 @@ struct hf_vote {
 /* Sends this process's contribution to an agreement. A decision follows, even if other processes die. */
 void hf_daemon_contribute(const struct hf_vote *contribution, struct hf_runs group);
 void hf_daemon_on_decided(void (*handler)(const struct hf_vote *decision));
+
+/* Leaves the result of a settled agreement in a free slot of the mailbox. Returns false if a notice is unread. */
+bool hf_daemon_offer_settled(unsigned slot, const struct hf_settled *result);
+
+/* Frees the slot. Returns whether it had a result that the daemon had not taken. */
+bool hf_daemon_withdraw_settled(unsigned slot);
+void hf_daemon_send_settled(const struct hf_settled *result);
 
 /* Returns a checksum of the agreement decisions that this process has received, by which a snapshot tests that none is
  * in flight. The results of all the processes in `running` add up to 0 if each decision has reached either all of its

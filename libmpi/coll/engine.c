@@ -5,9 +5,10 @@
 #include "libmpi/client/daemon.h"
 #include "libmpi/coll/giving_up.h"
 #include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 #include "proto/base/crash_point.h"
 
-enum { SPARE_LIMIT = 1024 };
+enum { SPARE_LIMIT = 1024, LONG_BYTES = 64 * HF_KIB };
 
 struct hf_step_transfer {
     struct hf_transfer transfer;
@@ -247,6 +248,7 @@ static void end_run(struct hf_schedule *schedule)
 {
     reclaim_transfers(schedule);
     hf_list_remove(&schedule->running);
+    hf_progress_thread_errand(&schedule->errand, false);
     if (HF_UNLIKELY(schedule->confirmation))
         end_confirmation(schedule);
     else if (HF_UNLIKELY(schedule->fault))
@@ -271,6 +273,24 @@ void hf_schedule_resume(struct hf_schedule *schedule)
     advance(schedule);
 }
 
+/* Leaves a nonblocking collective to the progress thread, if other ranks or long transfers depend on its steps. That
+ * thread must not run the program's code. */
+static void start_errand(struct hf_schedule *schedule)
+{
+    size_t bytes = 0;
+    bool has_more_rounds = schedule->number == HF_AGREEMENT_NUMBER;
+    for (size_t i = 0; i < schedule->step_count; i++) {
+        const struct hf_step *step = &schedule->steps[i];
+        if (step->kind == HF_STEP_CALL || (step->kind == HF_STEP_REDUCE && !step->op->name))
+            return;
+        bytes += step->kind <= HF_STEP_RECEIVE ? step->cursor.size : 0;
+        has_more_rounds |= step->kind <= HF_STEP_RECEIVE && i > schedule->next;
+    }
+    hf_progress_thread_errand(&schedule->errand, has_more_rounds || bytes >= LONG_BYTES);
+    if (schedule->errand)
+        hf_progress_thread_hurry(bytes);
+}
+
 int hf_schedule_start(struct hf_request *request)
 {
     struct hf_schedule *schedule = (struct hf_schedule *)request;
@@ -285,13 +305,29 @@ int hf_schedule_start(struct hf_request *request)
     hf_list_init(&schedule->runnable);
     hf_list_append(&running, &schedule->running);
     advance(schedule);
+    if (schedule->form.request && !request->complete && !schedule->uniform)
+        start_errand(schedule);
     return MPI_SUCCESS;
+}
+
+static bool advance_one_errand(void)
+{
+    HF_LIST_EACH (schedule, &runnable, struct hf_schedule, runnable) {
+        if (schedule->errand) {
+            hf_list_remove(&schedule->runnable);
+            advance(schedule);
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool advance_runnable(void)
 {
     if (hf_list_empty(&runnable))
         return false;
+    if (HF_UNLIKELY(hf_poll_kind == HF_POLL_IN_BACKGROUND))
+        return advance_one_errand();
     struct hf_schedule *schedule;
     while ((schedule = HF_LIST_FIRST(&runnable, struct hf_schedule, runnable))) {
         hf_list_remove(&schedule->runnable);
@@ -326,5 +362,5 @@ void hf_schedules_confirm_with(const struct hf_confirmer *chosen)
 
 void hf_schedules_start(void)
 {
-    hf_progress_add(&(struct hf_poller){.poll = advance_runnable, .calls_program = true});
+    hf_progress_add(&(struct hf_poller){.poll = advance_runnable});
 }

@@ -151,3 +151,10 @@ bool hf_crowding_look_up(const struct hf_team *team)
     const struct layout *layout = layout_of(comm);
     return layout->oversubscribed && team->group == layout->node;
 }
+
+bool hf_team_has_node_each(const struct hf_team *team)
+{
+    struct hf_comm *comm = team->schedule->comm;
+    return team->size > 2 && team->size == comm->size && team->group == comm->group && !team->shift &&
+           !layout_of(comm)->node;
+}

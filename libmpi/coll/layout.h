@@ -20,6 +20,9 @@ enum hf_tier_order { HF_ANY_ORDER, HF_RANK_ORDER };
 bool hf_tiers_look_up(const struct hf_team *team, int root, enum hf_tier_order order, struct hf_tiers *tiers);
 bool hf_crowding_look_up(const struct hf_team *team);
 
+/* Whether the team is a communicator's whole group of more than two ranks, and each is on a node of its own. */
+bool hf_team_has_node_each(const struct hf_team *team);
+
 /* Splits a team by node into `*tiers`. Each node's leader is its lowest rank, except that `root` leads its own node.
  * Returns false if a hierarchical algorithm would gain nothing, or if `order` is HF_RANK_ORDER and some node's ranks
  * are not consecutive. */

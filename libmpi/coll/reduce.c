@@ -1,4 +1,5 @@
 #include "libmpi/base/settings.h"
+#include "libmpi/coll/chain.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/coll/slices.h"
 #include "libmpi/coll/staging.h"
@@ -88,11 +89,44 @@ static void reduce_in_tiers(const struct hf_tiers *tiers, const void *in, struct
         hf_plan_reduce(&tiers->leaders, in, result, op, tiers->leaders_root);
 }
 
+/* The segments start at the far end of the chain, so the operation must be commutative. */
+static void pass_up_chain(const struct hf_chain *chain, struct hf_data in, void *result, const struct hf_op *op)
+{
+    const struct hf_team *links = &chain->links;
+    struct hf_schedule *schedule = links->schedule;
+    struct hf_scratch_mark mark = hf_schedule_mark(schedule);
+    bool is_root = chain->leads && !links->rank, receives = chain->leads && links->rank + 1 < links->size;
+    MPI_Count length = HF_MAX(chain->segment_bytes / in.type->size, 1);
+    for (MPI_Count done = 0; done < in.count; done += length) {
+        struct hf_data own = hf_data_part(in, done, HF_MIN(length, in.count - done)), sum = own;
+        if (chain->leads)
+            sum.buffer = is_root ? hf_offset(result, done * in.type->extent)
+                                 : hf_schedule_scratch(schedule, own.count, own.type);
+        if (chain->node.size > 1) {
+            reduce_segment(&chain->node, own, sum.buffer, op, chain->node_root);
+            own = sum;
+        }
+        if (receives) {
+            struct hf_data theirs = hf_schedule_scratch_like(schedule, own);
+            hf_team_receive(links, links->rank + 1, theirs);
+            hf_schedule_fence(schedule);
+            hf_schedule_combine(schedule, theirs.buffer, own.buffer, sum, op);
+        }
+        if (chain->leads && !is_root)
+            hf_team_send(links, links->rank - 1, receives ? sum : own);
+        hf_schedule_rewind(schedule, mark);
+    }
+}
+
 void hf_plan_reduce(const struct hf_team *team, const void *in, struct hf_data result, const struct hf_op *op, int root)
 {
     struct hf_data input = HF_DATA(in == MPI_IN_PLACE ? result.buffer : in, result.count, result.type);
     struct hf_tiers tiers;
-    if (hf_tiers_of(team, root, hf_order_for(op), &tiers)) {
+    struct hf_chain chain;
+    if (team->size > 2 && op->commutative && hf_bytes(input) >= hf_settings.reduce_long &&
+        hf_chain_of(team, root, hf_bytes(input), &chain)) {
+        pass_up_chain(&chain, input, result.buffer, op);
+    } else if (hf_tiers_of(team, root, hf_order_for(op), &tiers)) {
         reduce_in_tiers(&tiers, input.buffer, result, op);
     } else if (hf_bytes(input) < hf_settings.reduce_long) {
         reduce_segment(team, input, result.buffer, op, root);

@@ -1,4 +1,5 @@
 /* Builds schedules, the lists of steps that make up collectives. engine.c runs them. */
+#include <limits.h>
 #include <stdlib.h>
 
 #include "libmpi/base/settings.h"
@@ -51,6 +52,16 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->call_is_known = false;
     schedule->scratch.taken = (struct hf_scratch_mark){0};
     return hf_team_of(schedule, comm->group);
+}
+
+struct hf_team hf_schedule_begin_agreement(struct hf_comm *comm, uint64_t sequence, struct hf_form form)
+{
+    struct hf_team team = hf_schedule_begin(comm, form);
+    comm->collectives_made--;
+    team.schedule->number = HF_AGREEMENT_NUMBER;
+    team.schedule->tag = (int)(sequence % PERSISTENT_TAG) | INT_MIN;
+    team.schedule->uniform = false;
+    return team;
 }
 
 bool hf_schedule_reuse(struct hf_schedule *schedule, const struct hf_call *call)

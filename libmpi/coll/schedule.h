@@ -74,6 +74,10 @@ struct hf_team {
  * a rejected call uses no number. */
 struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form);
 
+/* The same for the allreduce of an agreement, which is matched by `sequence` and uses no collective's number. It fails
+ * once any collective on `comm` has been given up. If it is given up itself, only other agreements fail. */
+struct hf_team hf_schedule_begin_agreement(struct hf_comm *comm, uint64_t sequence, struct hf_form form);
+
 enum hf_collective {
     HF_CALL_BARRIER,
     HF_CALL_BCAST,

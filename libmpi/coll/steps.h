@@ -53,6 +53,9 @@ struct hf_scratch {
 
 void hf_scratch_give_back(struct hf_scratch *scratch);
 
+/* The sequence number of every agreement's allreduce, which comes after all others. */
+#define HF_AGREEMENT_NUMBER (UINT64_MAX - 1)
+
 struct hf_schedule {
     struct hf_request request;
     struct hf_comm *comm;
@@ -72,6 +75,7 @@ struct hf_schedule {
     int fault, error; /* `fault` stops the schedule at once; `error` (truncation, say) is reported at the end */
     bool advancing;   /* steps are running; guards against re-entry when a user's function polls */
     bool steps_done;  /* with `uniform`: all steps have run, and only the agreement on the outcome remains */
+    bool errand;      /* the progress thread advances it while the program computes */
     struct hf_request *confirmation;
     struct hf_list running, runnable;
 

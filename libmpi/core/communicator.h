@@ -23,6 +23,7 @@ enum hf_comm_part_id {
     HF_PART_PARTITIONS,
     HF_PART_ERROR_RANGE,
     HF_PART_PARENT,
+    HF_PART_MEMBERS,
     HF_PART_COUNT
 };
 

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "libmpi/client/proc_map.h"
 #include "libmpi/message/gpu_pull.h"
 #include "libmpi/message/protocol.h"
 #include "libmpi/message/trials.h"
@@ -39,10 +40,10 @@ static void post_offer(const struct hf_transfer *transfer, const void *offer, si
                  offer);
 }
 
-void hf_pull_offer(struct hf_transfer *transfer)
+bool hf_pull_offer(struct hf_transfer *transfer)
 {
     if (transfer->peer->remote || transfer->peer->proc == hf_state.proc || !hf_settings.single_copy)
-        return;
+        return false;
     struct hf_gpu_offer on_gpu;
     if (!transfer->data.type) {
         transfer->pull_token = token_for(hf_state.proc, transfer->cookie);
@@ -51,6 +52,7 @@ void hf_pull_offer(struct hf_transfer *transfer)
     } else if (hf_cursor_is_on_gpu(&transfer->data) && hf_gpu_pull_describe(transfer, &on_gpu)) {
         post_offer(transfer, &on_gpu, sizeof on_gpu);
     }
+    return !transfer->data.type && !refused;
 }
 
 static void begin_offer(struct hf_peer *peer)
@@ -109,7 +111,10 @@ static void end_trial(struct hf_transfer *transfer, enum hf_way way)
 static bool is_pulling_faster(struct hf_transfer *transfer)
 {
     bool timed;
-    if (hf_is_oversubscribed() ||
+    /* A pull holds the library's lock to its end, where the ring lets other threads in after each piece. */
+    if (hf_has_other_threads() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES)
+        return false;
+    if (hf_is_oversubscribed() || hf_state.control_block->mailboxes[hf_mailbox_of(transfer->peer->proc)].is_away ||
         (hf_any_send_awaits_match() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES))
         return true;
     enum hf_way way = hf_trials_choose(trials_of(transfer), &timed);

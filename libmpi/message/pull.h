@@ -24,8 +24,8 @@ struct hf_readable hf_pull_allow(void *data, void *token);
 bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_t size, uint64_t expected_token);
 
 /* Sends the receiver a PULL_OFFER frame with the data's address, if the data can be pulled. The send's rendezvous
- * request (its READY frame) must be sent next. */
-void hf_pull_offer(struct hf_transfer *transfer);
+ * request (its READY frame) must be sent next. Returns whether the receiver will probably need no help. */
+bool hf_pull_offer(struct hf_transfer *transfer);
 
 /* Makes any later attempt to pull this send's data fail, by clearing the token that the receiver checks. Call before
  * the program may reuse the send buffer. */

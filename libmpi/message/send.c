@@ -11,6 +11,8 @@ enum {
      * partly sent one must be copied if its send is aborted. */
     DATA_FRAME_BYTES = 4 * HF_MIB,
     PACKED_DATA_FRAME_BYTES = 256 * HF_KIB,
+    /* From this size on, a nonblocking send is made to go on while its program computes. */
+    AWAY_BYTES = 128 * HF_KIB,
 };
 
 static struct hf_map awaiting_clear;
@@ -82,7 +84,11 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     } else {
         hf_statistics.sent.rendezvous_messages++;
         hf_statistics.sent.rendezvous_bytes += size;
-        hf_pull_offer(transfer);
+        bool is_in_background = transfer->errand && size >= AWAY_BYTES;
+        if (is_in_background)
+            hf_progress_thread_mark_away();
+        if (!hf_pull_offer(transfer) && is_in_background)
+            hf_progress_thread_hurry(size);
         HF_CRASH_POINT("rendezvous.offered");
     }
     transfer->outgoing.frame = (struct hf_frame){eager ? HF_FRAME_EAGER : HF_FRAME_READY,

@@ -94,11 +94,6 @@ static struct hf_comm *comm_of_wildcard(const struct hf_waiting *waiting)
     return owner && owner->kind == HF_KIND_COMM ? inbox->owner : NULL;
 }
 
-static bool has_other_threads(void)
-{
-    return hf_state.multiple && hf_calling_threads > 1;
-}
-
 /* Returns a peer whose MPI_Finalize means that the request can never complete, or NULL if there is none. */
 static struct hf_peer *obstacle_to(const struct hf_request *request)
 {
@@ -107,7 +102,7 @@ static struct hf_peer *obstacle_to(const struct hf_request *request)
     /* For an MPI_ANY_SOURCE receive on an intracommunicator, another thread of this process could still send the
      * message, even if every other rank has finalized. */
     if (comm)
-        return has_other_threads() && !comm->inter ? NULL : last_sender_of(comm);
+        return hf_has_other_threads() && !comm->inter ? NULL : last_sender_of(comm);
     struct hf_peer *peer = waiting.proc == -1 ? NULL : hf_peer_of((uint32_t)waiting.proc);
     return peer && waiting.kind != HF_WAIT_SEND && waiting.kind != HF_WAIT_COLLECTIVE && is_spent(peer) ? peer : NULL;
 }
@@ -128,7 +123,7 @@ static void fail_wildcard(const struct hf_request *request)
 static bool has_other_way_out(const struct hf_wait *wait)
 {
     /* If the program has a handle to the request, another of its threads could end this wait with MPI_Cancel. */
-    bool found = wait->handle_count && has_other_threads();
+    bool found = wait->handle_count && hf_has_other_threads();
     for (int i = 0; i < wait->handle_count && !found; i++) {
         const struct hf_request *request = (const struct hf_request *)wait->handles[i];
         found = wait->handles[i] != MPI_REQUEST_NULL && request->active && !obstacle_to(request);

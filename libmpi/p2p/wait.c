@@ -7,6 +7,8 @@
 /* Whether a call frees or deactivates a completed request (MPI_Wait), or keeps it (MPI_Request_get_status). */
 enum fate { CONSUME, KEEP };
 
+enum { FEW_REQUESTS = 32, NEARBY_REQUESTS = 8 };
+
 /* Returns the handle's request, or NULL if the handle is MPI_REQUEST_NULL or the request is inactive. */
 static struct hf_request *active(MPI_Request handle)
 {
@@ -135,10 +137,28 @@ static bool await_any(int count, const MPI_Request handles[], int *index, bool b
     return true;
 }
 
+/* A program that takes many requests one by one finds each just after the last, since they tend to complete in order.
+ * Looking there first saves a pass over them all. A handle that is not looked at is checked by a later call. */
+static bool find_next_complete(int count, const MPI_Request handles[], int last, int *index)
+{
+    for (*index = last + 1; *index < HF_MIN(count, last + NEARBY_REQUESTS); ++*index) {
+        const struct hf_request *request = hf_object_from(handles[*index], HF_KIND_REQUEST);
+        if (request && request->active && request->complete)
+            return true;
+    }
+    return false;
+}
+
 static int conclude_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status, enum fate fate)
 {
-    HF_TRY(check_handles(count, handles));
-    bool over = await_any(count, handles, index, !flag);
+    static int last_index;
+    bool over = count > FEW_REQUESTS && (find_next_complete(count, handles, last_index, index) ||
+                                         (hf_progress() && find_next_complete(count, handles, last_index, index)));
+    if (!over) {
+        HF_TRY(check_handles(count, handles));
+        over = await_any(count, handles, index, !flag);
+    }
+    last_index = HF_MAX(*index, 0);
     if (flag)
         *flag = over && (*index == MPI_UNDEFINED || active(handles[*index])->complete);
     if (*index != MPI_UNDEFINED)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "libmpi/base/settings.h"
@@ -18,11 +19,14 @@ enum {
     POLLS_BETWEEN_SHARES = 16,
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
+    BRIEF_SPIN_NS = 400 * 1000,
+    LOOK_NS = 100 * 1000,
 
     TESTS_BETWEEN_CLOCK_READS = 32,
 };
 
 void (*_Atomic hf_progress_visitor)(bool polling);
+enum hf_poll_kind hf_poll_kind;
 
 static struct hf_poller pollers[POLLER_LIMIT];
 static size_t poller_count;
@@ -30,7 +34,7 @@ static void (*socket_sleep)(int timeout_ms);
 static void (*on_long_wait)(const struct hf_wait *wait);
 static struct hf_wait *followers;
 static int daemon_answers_expected;
-static bool has_leader, napping;
+static bool has_leader, napping, last_wait_was_long;
 static _Thread_local struct hf_wait *led_here;
 
 void hf_progress_add(const struct hf_poller *poller)
@@ -64,14 +68,20 @@ bool hf_progress_awaits_daemon(void)
     return daemon_answers_expected;
 }
 
-bool hf_progress(void)
+static inline bool poll_all(enum hf_poll_kind kind)
 {
     bool happened = false;
+    hf_poll_kind = kind;
     hf_progress_thread_yield();
     for (size_t i = 0; i < poller_count; i++)
         happened |= pollers[i].poll();
     hf_news |= happened;
     return happened;
+}
+
+bool hf_progress(void)
+{
+    return poll_all(HF_POLL_IN_WAIT);
 }
 
 static void prepare_to_sleep(enum hf_sleep how)
@@ -87,8 +97,9 @@ bool hf_progress_in_background(void)
 {
     bool happened = false;
     prepare_to_sleep(HF_ASLEEP_ON_DOORBELL);
+    hf_poll_kind = HF_POLL_IN_BACKGROUND;
     for (size_t i = 0; i < poller_count; i++)
-        happened |= !pollers[i].calls_program && pollers[i].poll();
+        happened |= pollers[i].poll();
     if (happened)
         atomic_store_explicit(&hf_state.mailbox->sleep, HF_AWAKE, memory_order_relaxed);
     hf_news |= happened;
@@ -131,7 +142,7 @@ void hf_progress_once(void)
     static unsigned polls;
     if (HF_UNLIKELY(++polls % TESTS_BETWEEN_CLOCK_READS == 0))
         look_into_polling();
-    if (hf_progress() || !hf_state.control_block)
+    if (poll_all(HF_POLL_IN_TEST) || !hf_state.control_block)
         return;
     admit_visitor(true);
     if (hf_is_oversubscribed() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
@@ -217,6 +228,24 @@ static void nap(struct hf_wait *wait)
     }
 }
 
+/* Whether a wait that has spun briefly should go on. Ranks seldom arrive together, and waking one takes as long as many
+ * messages. But a rank sleeps if its last wait outlasted the spinning, or if another thread wants its core. */
+static bool may_spin_on(struct hf_wait *wait, uint64_t now)
+{
+    if (now < wait->next_look_ns)
+        return true;
+    note_wait(wait);
+    if (last_wait_was_long || now - wait->began_ns >= (uint64_t)hf_settings.sleep_after_us * 1000)
+        return false;
+    struct rusage usage;
+    give_way();
+    getrusage(RUSAGE_THREAD, &usage);
+    bool is_alone = !wait->next_look_ns || usage.ru_nivcsw == wait->switches;
+    wait->switches = usage.ru_nivcsw;
+    wait->next_look_ns = is_alone ? now + LOOK_NS : now;
+    return is_alone;
+}
+
 /* Spins or yields after a poll that found nothing. Returns false when it is time to sleep instead. */
 static bool linger(struct hf_wait *wait)
 {
@@ -239,6 +268,8 @@ static bool linger(struct hf_wait *wait)
     uint64_t now = hf_now_ns();
     if (!wait->idle_since_ns)
         wait->idle_since_ns = now;
+    if (now - wait->idle_since_ns >= BRIEF_SPIN_NS)
+        return may_spin_on(wait, now);
     if (now - wait->idle_since_ns > (uint64_t)hf_settings.yield_after_us * 1000)
         give_way();
     return now - wait->idle_since_ns < (uint64_t)hf_settings.sleep_after_us * 1000;
@@ -306,6 +337,8 @@ void hf_wait_end(struct hf_wait *wait)
     cancel_sleep(wait);
     if (wait->idle_since_ns)
         hf_state.mailbox->waiting.since_ns = 0;
+    if (wait->began_ns)
+        last_wait_was_long = hf_now_ns() - wait->began_ns > (uint64_t)hf_settings.sleep_after_us * 1000;
     if (wait->leads) {
         has_leader = false;
         led_here = NULL;

@@ -9,9 +9,14 @@ struct hf_poller {
     bool (*poll)(void);
     /* Optional: called when the process is about to sleep. `poll` is called once more between this and the sleep. */
     void (*before_sleep)(void);
-    /* Set if `poll` may run the program's own code. The progress thread then never calls it. */
-    bool calls_program;
 };
+
+/* On whose behalf the pollers are being called. */
+extern enum hf_poll_kind {
+    HF_POLL_IN_WAIT,
+    HF_POLL_IN_TEST,      /* MPI_Test or the like, which the program may repeat at once */
+    HF_POLL_IN_BACKGROUND /* the progress thread, which must not run the program's code */
+} hf_poll_kind __attribute__((visibility("hidden")));
 
 void hf_progress_add(const struct hf_poller *poller);
 
@@ -50,10 +55,12 @@ struct hf_wait {
     unsigned idle_polls, naps;
     int handle_count;
     uint64_t began_ns, idle_since_ns;
-    bool narrow;   /* only the completion of `subject`, a failure or a revoke can end the wait */
-    bool drowsy;   /* the wait is about to sleep, and has set the flag that asks senders to wake this process */
-    bool leads;    /* this thread polls on behalf of the other waiting threads, which sleep */
-    bool involved; /* this thread has polled for others, or has slept while another polled */
+    uint64_t next_look_ns; /* when to look again whether another thread wants the core; 0 before the first look */
+    long switches;         /* how often the thread had lost its core, at the last look */
+    bool narrow;           /* only the completion of `subject`, a failure or a revoke can end the wait */
+    bool drowsy;           /* the wait is about to sleep, and has set the flag that asks senders to wake this process */
+    bool leads;            /* this thread polls on behalf of the other waiting threads, which sleep */
+    bool involved;         /* this thread has polled for others, or has slept while another polled */
 };
 
 void hf_wait_step(struct hf_wait *wait);
@@ -63,13 +70,13 @@ void hf_wait_end(struct hf_wait *wait);
  * block. */
 void hf_progress_hand_over(void);
 
-#define HF_WAIT(condition, ...)                    \
-    do {                                           \
-        struct hf_wait wait_ = {__VA_ARGS__};      \
-        while (!(condition))                       \
-            hf_wait_step(&wait_);                  \
-        if (wait_.idle_since_ns || wait_.involved) \
-            hf_wait_end(&wait_);                   \
+#define HF_WAIT(condition, ...)                                      \
+    do {                                                             \
+        struct hf_wait wait_ = {__VA_ARGS__};                        \
+        while (!(condition))                                         \
+            hf_wait_step(&wait_);                                    \
+        if (wait_.idle_since_ns || wait_.began_ns || wait_.involved) \
+            hf_wait_end(&wait_);                                     \
     } while (0)
 
 /* Waits until `condition` holds. `request`, which may be NULL, is what `holdfast why` reports as awaited. */

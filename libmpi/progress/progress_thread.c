@@ -15,6 +15,8 @@ enum {
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
     FOR_EVER = -1,
+    HURRY_BYTES = 4 * HF_MIB,
+    HURRY_PAUSE_US = 20,
     SOURCE_LIMIT = 4,
     SERVICE_LIMIT = 2
 };
@@ -28,6 +30,7 @@ static _Atomic bool resting = true; /* the progress thread has no work, and slee
 /* Set if an MPI call has left errands (such as unfinished sends) since the progress thread last checked. More are then
  * likely, so the thread keeps waking on a timer, which is cheaper than each call having to wake it. */
 static _Atomic bool summoned;
+static _Atomic bool is_hurried;
 static _Thread_local bool has_had_errands;
 static int look_ms = LOOK_MS;
 static _Atomic bool stopping;
@@ -129,8 +132,32 @@ void hf_progress_thread_toggle_errand(bool *errand)
         hf_progress_thread_yield();
 }
 
+static void start_looking(void)
+{
+    atomic_compare_exchange_strong(&hf_progress_thread_state,
+                                   &(enum hf_progress_thread_state){HF_PROGRESS_THREAD_YIELDED},
+                                   HF_PROGRESS_THREAD_LOOKING);
+}
+
+void hf_progress_thread_mark_away(void)
+{
+    start_looking();
+    atomic_store_explicit(&hf_state.mailbox->is_away, true, memory_order_relaxed);
+}
+
+void hf_progress_thread_hurry(size_t bytes)
+{
+    if (bytes < HURRY_BYTES || is_hurried)
+        return;
+    start_looking();
+    resting = false;
+    is_hurried = true;
+    eventfd_write(bell, 1);
+}
+
 void hf_progress_thread_yield_now(void)
 {
+    atomic_store_explicit(&hf_state.mailbox->is_away, false, memory_order_relaxed);
     enum hf_progress_thread_state before = atomic_exchange(&hf_progress_thread_state, HF_PROGRESS_THREAD_YIELDED);
     if (before == HF_PROGRESS_THREAD_POLLING)
         hf_state.mailbox->sleep = HF_AWAKE;
@@ -174,6 +201,9 @@ static int stand_in(void)
  * incoming messages should end that sleep. */
 static int take_turn(int *wakers)
 {
+    /* Give the call that has woken this thread the time to return, and the program the time to wait instead. */
+    if (atomic_exchange(&is_hurried, false))
+        usleep(HURRY_PAUSE_US);
     if (resting)
         return FOR_EVER;
     if (atomic_exchange(&summoned, false) && !is_needed())

@@ -36,7 +36,9 @@ int hf_win_fence(int assertions, struct hf_win *win)
         HF_TRY(check_no_access_epoch(win));
         HF_TRY(check_no_exposure_epoch(win));
     }
-    hf_members_complete(win, false);
+    /* With no third rank, local completion is enough, since the barrier's message follows the puts. Only the target
+     * can check addresses in a dynamic window. */
+    hf_members_complete(win, win->peer_count == 2 && win->flavor != MPI_WIN_FLAVOR_DYNAMIC);
     HF_CRASH_POINT("epoch.fencing");
     int error = hf_barrier(win->comm, HF_BLOCKING);
     win->fence = assertions & MPI_MODE_NOSUCCEED ? HF_FENCE_CLOSED : HF_FENCE_OPEN;

@@ -69,7 +69,7 @@ static int compare_rank(const void *rank, const void *local)
 
 const struct hf_local_member *hf_local_member_of(const struct hf_win *win, int rank)
 {
-    return win->memory ? bsearch(&rank, win->locals, win->local_count, sizeof *win->locals, compare_rank) : NULL;
+    return win->memory.base ? bsearch(&rank, win->locals, win->local_count, sizeof *win->locals, compare_rank) : NULL;
 }
 
 void hf_member_locate(const struct hf_win *win, struct hf_member *member)
@@ -84,9 +84,9 @@ void hf_member_locate(const struct hf_win *win, struct hf_member *member)
         return;
     member->mailbox = local->mailbox;
     member->readable = local->readable;
-    member->locks = hf_locks_at(win->memory, (uint32_t)win->peer_count, (size_t)(local - win->locals));
+    member->locks = hf_locks_at(win->memory.base, (uint32_t)win->peer_count, (size_t)(local - win->locals));
     if (local->offset)
-        member->base = (char *)win->memory + local->offset;
+        member->base = win->memory.base + local->offset;
 }
 
 struct hf_member *hf_member_add(struct hf_win *win, int rank)

@@ -11,6 +11,7 @@
 #include "libmpi/client/proc_map.h"
 #include "libmpi/client/windows.h"
 #include "libmpi/rma/members.h"
+#include "libmpi/rma/spares.h"
 #include "proto/base/meminfo.h"
 
 /* A window of up to this size is allocated without checking the node's free memory, since reading /proc would cost more
@@ -97,7 +98,7 @@ static int allocate(int fd, uint64_t offset, uint64_t bytes)
  * none has to wait for another, which might die. */
 static void share_locals(struct hf_win *win, const struct hf_local_member locals[])
 {
-    struct hf_local_member *table = (void *)((char *)win->memory + table_offset(win));
+    struct hf_local_member *table = (void *)(win->memory.base + table_offset(win));
     for (size_t i = 0; i < win->local_count; i++) {
         const struct hf_local_member *own = &locals[i], *shared = &table[i];
         if (shared->rank != own->rank || shared->mailbox != own->mailbox || shared->offset != own->offset ||
@@ -130,23 +131,39 @@ static int map(struct hf_win *win, uint64_t bytes, uint64_t own_offset, uint64_t
         hf_daemon_close_window(win->comm->context);
         return problem;
     }
-    win->memory = memory;
-    win->memory_bytes = bytes;
-    mapped_bytes += bytes;
+    win->memory = (struct hf_shared_memory){memory, bytes, win->comm->context};
     return 0;
 }
 
-int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[])
+/* Tells the daemon's listings which window has the memory, if any. */
+static void label(const struct hf_win *win, uint64_t context)
+{
+    size_t index = (size_t)(hf_local_member_of(win, win->comm->rank) - win->locals);
+    hf_locks_at(win->memory.base, (uint32_t)win->peer_count, index)->context = context;
+}
+
+int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[], struct hf_shared_memory *spare)
 {
     struct hf_local_member *locals = list_locals(win, offers);
     uint64_t bytes = lay_out(win, packed, offers, locals), own_offset = 0;
-    for (size_t i = 0; i < win->local_count; i++)
+    bool reuses = spare->bytes == bytes;
+    for (size_t i = 0; i < win->local_count; i++) {
+        reuses &= offers[locals[i].rank].spare == spare->key;
         if (locals[i].rank == win->comm->rank)
             own_offset = locals[i].offset;
+    }
     uint64_t own_bytes = hf_win_is_allocated(win) ? (uint64_t)win->self->size : 0;
-    int problem = node_can_hold(bytes) ? map(win, bytes, own_offset, own_bytes) : ENOMEM;
+    if (reuses) {
+        win->memory = *spare;
+        *spare = (struct hf_shared_memory){0};
+        /* Programs have come to expect zeros, as in fresh memory. */
+        memset(win->memory.base + own_offset, 0, own_bytes);
+    }
+    int problem = reuses ? 0 : node_can_hold(bytes) ? map(win, bytes, own_offset, own_bytes) : ENOMEM;
     if (!problem) {
+        mapped_bytes += bytes;
         share_locals(win, locals);
+        label(win, win->comm->context + hf_context_shift());
         hf_member_locate(win, win->self);
         win->all_direct =
             win->peer_count == 1 || (hf_win_is_allocated(win) && win->local_count == (size_t)win->peer_count);
@@ -158,14 +175,15 @@ int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer of
     return MPI_SUCCESS;
 }
 
-void hf_memory_close(struct hf_win *win)
+void hf_memory_close(struct hf_win *win, bool is_at_rest)
 {
-    if (!win->memory)
+    if (!win->memory.base)
         return;
-    munmap(win->memory, win->memory_bytes);
-    mapped_bytes -= win->memory_bytes;
-    win->memory = NULL;
-    hf_daemon_close_window(win->comm->context);
+    mapped_bytes -= win->memory.bytes;
+    label(win, 0);
+    if (is_at_rest && hf_spare_keep(win, hf_win_is_allocated(win) ? win->self->size : 0))
+        win->memory = (struct hf_shared_memory){0};
+    hf_shared_memory_close(&win->memory);
 }
 
 void hf_memory_restored(struct hf_win *win)
@@ -176,6 +194,7 @@ void hf_memory_restored(struct hf_win *win)
         local->readable.pid = local->readable.pid ? hf_state.control_block->mailboxes[local->mailbox].pid : 0;
     }
     share_locals(win, locals);
+    label(win, win->comm->context + hf_context_shift());
     free(locals);
     for (struct hf_member *member = win->self; member; member = member->next)
         hf_member_locate(win, member);

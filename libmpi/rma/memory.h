@@ -8,18 +8,21 @@ struct hf_win_offer {
     uint64_t context;
     int64_t size, disp_unit;
     int64_t packed;
+    uint64_t spare; /* the key of memory that the rank could use again (spares.h), or 0 */
     struct hf_readable readable;
 };
 
 /* Registers the window with the daemon, maps its shared memory, and lists this node's ranks there. With `packed`, each
- * rank's allocated memory starts where the previous rank's ends. */
-int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[]);
-void hf_memory_close(struct hf_win *win);
+ * rank's allocated memory starts where the previous rank's ends. It takes `*spare` if that will do. */
+int hf_memory_open(struct hf_win *win, bool packed, const struct hf_win_offer offers[], struct hf_shared_memory *spare);
+
+/* With `is_at_rest`, no rank uses the memory any more, and no lock in it is held. */
+void hf_memory_close(struct hf_win *win, bool is_at_rest);
 
 /* Updates what the window knows of this node's ranks, which are new processes after a restore. */
 void hf_memory_restored(struct hf_win *win);
 
-void hf_regions_add(struct hf_regions *regions, struct hf_region region);
+int hf_regions_add(struct hf_regions *regions, struct hf_region region);
 void hf_regions_clear(struct hf_regions *regions);
 
 /* Whether all the bytes that `target` describes lie inside `member`'s window. `target->base` is an offset into that

@@ -1,4 +1,5 @@
 /* The memory that this process exposes, and whether an access stays inside a window. */
+#include <search.h>
 #include <stdlib.h>
 
 #include "libmpi/rma/calls.h"
@@ -6,48 +7,92 @@
 
 enum { RUNS_AT_ONCE = 64 };
 
-/* How many regions start at or below `address`. */
-static size_t count_up_to(const struct hf_regions *regions, uintptr_t address)
-{
-    size_t low = 0, high = regions->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((uintptr_t)regions->sorted[middle].base <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+struct attachment {
+    struct hf_region region;
+    struct hf_list link;
+};
+
+/* The key of a search for the last region that starts at or below `address`. */
+struct query {
+    uintptr_t address;
+    bool wants_empty;
+    struct attachment *found;
+};
 
 static uintptr_t end_of(struct hf_region region)
 {
     return (uintptr_t)region.base + region.size;
 }
 
-void hf_regions_add(struct hf_regions *regions, struct hf_region region)
+/* Empty regions come first, since they may lie anywhere, even inside others. Several may have the same address. */
+static int compare(const void *one, const void *other)
 {
-    size_t at = count_up_to(regions, (uintptr_t)region.base), count = regions->count;
-    *HF_APPEND(regions->attached, regions->count) = region;
-    regions->sorted = hf_make_room(regions->sorted, count, sizeof region);
-    memmove(regions->sorted + at + 1, regions->sorted + at, (count - at) * sizeof region);
-    regions->sorted[at] = region;
+    const struct hf_region *a = one, *b = other;
+    if (!a->size != !b->size)
+        return a->size ? 1 : -1;
+    return a->base != b->base ? (a->base > b->base) - (a->base < b->base) : (a > b) - (a < b);
+}
+
+static int descend(const void *key, const void *node)
+{
+    struct query *query = (struct query *)key;
+    struct attachment *attachment = (struct attachment *)node;
+    if (query->wants_empty != !attachment->region.size)
+        return query->wants_empty ? -1 : 1;
+    if ((uintptr_t)attachment->region.base > query->address)
+        return -1;
+    query->found = attachment;
+    return 1;
+}
+
+static struct attachment *last_up_to(const struct hf_regions *regions, uintptr_t address, bool wants_empty)
+{
+    struct query query = {address, wants_empty, NULL};
+    tfind(&query, &regions->by_address, descend);
+    return query.found;
+}
+
+static void forget_listing(struct hf_regions *regions)
+{
+    free(regions->listed);
+    regions->listed = NULL;
+}
+
+int hf_regions_add(struct hf_regions *regions, struct hf_region region)
+{
+    struct attachment *attachment = hf_duplicate(&(struct attachment){.region = region}, sizeof *attachment);
+    if (!tsearch(attachment, &regions->by_address, compare)) {
+        free(attachment);
+        return hf_out_of_memory(sizeof *attachment);
+    }
+    hf_list_append(&regions->in_order, &attachment->link);
+    regions->count++;
+    forget_listing(regions);
+    return MPI_SUCCESS;
 }
 
 void hf_regions_clear(struct hf_regions *regions)
 {
-    free(regions->attached);
-    free(regions->sorted);
-    *regions = (struct hf_regions){0};
+    tdestroy(regions->by_address, free);
+    forget_listing(regions);
+}
+
+const struct hf_region *hf_win_regions(struct hf_win *win, size_t *count)
+{
+    struct hf_regions *regions = &win->regions;
+    *count = 0;
+    if (!regions->listed)
+        HF_LIST_EACH (attachment, &regions->in_order, struct attachment, link)
+            *HF_APPEND(regions->listed, *count) = attachment->region;
+    *count = regions->count;
+    return regions->listed;
 }
 
 /* The end of the last non-empty region that starts at or below `address`, or 0. */
 static uintptr_t reach_from(const struct hf_regions *regions, uintptr_t address)
 {
-    size_t at = count_up_to(regions, address);
-    while (at && !regions->sorted[at - 1].size)
-        at--;
-    return at ? end_of(regions->sorted[at - 1]) : 0;
+    const struct attachment *last = last_up_to(regions, address, false);
+    return last ? end_of(last->region) : 0;
 }
 
 /* Whether [low, high) is all attached memory. It may span several adjacent regions. */
@@ -106,27 +151,22 @@ int hf_win_attach(struct hf_win *win, void *base, MPI_Aint size)
         return hf_fail(MPI_ERR_RMA_ATTACH, "there can be no memory at %p", base);
     if (size && reach_from(&win->regions, end_of(region) - 1) > (uintptr_t)base)
         return hf_fail(MPI_ERR_RMA_ATTACH, "the memory at %p overlaps some that is attached already", base);
-    hf_regions_add(&win->regions, region);
-    return MPI_SUCCESS;
-}
-
-/* Searches backward from `regions[searched - 1]` for a region that starts at `base`, and removes it. */
-static void remove_region(struct hf_region regions[], size_t count, size_t searched, const void *base)
-{
-    while (regions[--searched].base != base)
-        continue;
-    memmove(regions + searched, regions + searched + 1, (count - searched - 1) * sizeof *regions);
+    return hf_regions_add(&win->regions, region);
 }
 
 int hf_win_detach(struct hf_win *win, const void *base)
 {
     struct hf_regions *regions = &win->regions;
     HF_TRY(check_dynamic(win));
-    size_t at = count_up_to(regions, (uintptr_t)base);
-    if (!at || regions->sorted[at - 1].base != base)
+    struct attachment *found = last_up_to(regions, (uintptr_t)base, true);
+    if (!found || found->region.base != base)
+        found = last_up_to(regions, (uintptr_t)base, false);
+    if (!found || found->region.base != base)
         return hf_fail(MPI_ERR_BASE, "no attached memory starts at %p", base);
-    remove_region(regions->sorted, regions->count, at, base);
-    remove_region(regions->attached, regions->count, regions->count, base);
+    tdelete(found, &regions->by_address, compare);
+    hf_list_remove(&found->link);
+    free(found);
     regions->count--;
+    forget_listing(regions);
     return MPI_SUCCESS;
 }

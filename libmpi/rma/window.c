@@ -14,6 +14,7 @@
 #include "libmpi/rma/members.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/rdma.h"
+#include "libmpi/rma/spares.h"
 #include "libmpi/rma/sync.h"
 #include "libmpi/rma/wire.h"
 #include "libmpi/transport/fabric/rdma.h"
@@ -94,13 +95,13 @@ static void start_once(void)
 }
 
 /* Closes the window. Requests and unsent frames may still hold references to the object. */
-static void close_window(struct hf_win *win)
+static void close_window(struct hf_win *win, bool is_at_rest)
 {
     win->closed = true;
     win->token = 0;
     stop_traffic(win, MPI_ERR_WIN);
     hf_map_remove(&windows, win->comm->context);
-    hf_memory_close(win);
+    hf_memory_close(win, is_at_rest);
     if (win->has_progress_thread)
         hf_progress_thread_release();
     hf_release(win);
@@ -134,6 +135,7 @@ static void init_window(struct hf_win *win, int flavor, struct hf_comm *parent, 
         hf_members_note_part(win, rank, offers[rank].size, offers[rank].disp_unit);
     hf_members_init(win);
     hf_list_init(&win->borrowing_sends);
+    hf_list_init(&win->regions.in_order);
     win->token = hf_state.job ^ offers[0].context;
 }
 
@@ -145,13 +147,14 @@ static int check_one_node(const struct hf_win *win)
     return MPI_SUCCESS;
 }
 
-static int open_window(struct hf_win *win, bool packed, const struct hf_win_offer offers[])
+static int open_window(struct hf_win *win, bool packed, const struct hf_win_offer offers[],
+                       struct hf_shared_memory *spare)
 {
     if (win->flavor == MPI_WIN_FLAVOR_SHARED)
         HF_TRY(check_one_node(win));
-    HF_TRY(hf_memory_open(win, packed, offers));
+    HF_TRY(hf_memory_open(win, packed, offers, spare));
     if (win->flavor != MPI_WIN_FLAVOR_DYNAMIC)
-        hf_regions_add(&win->regions, (struct hf_region){win->self->base, (size_t)win->self->size});
+        HF_TRY(hf_regions_add(&win->regions, (struct hf_region){win->self->base, (size_t)win->self->size}));
     if (!win->all_direct)
         HF_TRY(hf_progress_thread_acquire());
     win->has_progress_thread = !win->all_direct;
@@ -184,16 +187,14 @@ static int check_arguments(int flavor, const void *base, MPI_Aint size, MPI_Aint
     return MPI_SUCCESS;
 }
 
-int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
-                struct hf_comm *comm, struct hf_win **made)
+static int make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
+                struct hf_comm *comm, struct hf_shared_memory *spare, struct hf_win **made)
 {
-    HF_TRY(check_arguments(flavor, base, size, disp_unit));
-    start_once();
     bool packed =
         flavor == MPI_WIN_FLAVOR_SHARED && !hf_info_says(hf_info_value(info, "alloc_shared_noncontig"), "true");
     struct hf_win_offer *offers = hf_reallocate(NULL, (size_t)comm->size, sizeof *offers);
     struct hf_win *win = hf_allocate(sizeof *win);
-    offers[comm->rank] = (struct hf_win_offer){hf_context_propose(), size, disp_unit, packed, {0}};
+    offers[comm->rank] = (struct hf_win_offer){hf_context_propose(), size, disp_unit, packed, spare->key, {0}};
     if (flavor == MPI_WIN_FLAVOR_CREATE)
         offers[comm->rank].readable = hf_pull_allow(base, &win->token);
     struct hf_team team = hf_schedule_begin(comm, HF_BLOCKING);
@@ -213,17 +214,32 @@ int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const
     if (flavor == MPI_WIN_FLAVOR_CREATE)
         win->self->base = base;
     hf_state.unsaveable_calls++;
-    error = confirm(win, comm, open_window(win, packed, offers));
+    error = confirm(win, comm, open_window(win, packed, offers, spare));
     hf_state.unsaveable_calls--;
     free(offers);
     if (error) {
-        close_window(win);
+        close_window(win, false);
         return error;
     }
     if (hf_win_is_allocated(win))
         memcpy(base, &win->self->base, sizeof win->self->base);
     *made = win;
     return MPI_SUCCESS;
+}
+
+int hf_win_make(int flavor, void *base, MPI_Aint size, MPI_Aint disp_unit, const struct hf_info *info,
+                struct hf_comm *comm, struct hf_win **made)
+{
+    HF_TRY(check_arguments(flavor, base, size, disp_unit));
+    start_once();
+    struct hf_shared_memory spare = hf_spare_take(comm->group, flavor, flavor == MPI_WIN_FLAVOR_CREATE ? 0 : size);
+    /* A snapshot would find memory that is neither a window's nor a spare. */
+    unsigned is_unsaveable = spare.key != 0;
+    hf_state.unsaveable_calls += is_unsaveable;
+    int error = make(flavor, base, size, disp_unit, info, comm, &spare, made);
+    hf_shared_memory_close(&spare);
+    hf_state.unsaveable_calls -= is_unsaveable;
+    return error;
 }
 
 /* Releases this process's locks on the window. If a rank has died, it also tells the other ranks that this process has
@@ -277,7 +293,7 @@ int hf_win_free(struct hf_win **freed)
     await_live_members(win);
     if (win->registration)
         hf_rdma_deregister(&win->registration, hf_win_has_dead(win) || hf_win_is_revoked(win));
-    close_window(win);
+    close_window(win, !hf_win_has_dead(win) && !hf_win_is_revoked(win));
     *freed = NULL;
     return MPI_SUCCESS;
 }
@@ -288,7 +304,8 @@ void hf_windows_abandon(void)
     while ((win = hf_map_next(&windows, &(void *){NULL}))) {
         leave(win);
         /* Keep the memory mapped, since the program may still read what it allocated. */
-        win->memory = NULL;
-        close_window(win);
+        win->memory.base = NULL;
+        close_window(win, false);
     }
+    hf_spares_drop();
 }

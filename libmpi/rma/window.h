@@ -16,8 +16,10 @@ struct hf_region {
 };
 
 struct hf_regions {
-    struct hf_region *attached, *sorted; /* the same regions, by time of attachment and by address */
+    void *by_address; /* a tree for tsearch */
+    struct hf_list in_order;
     size_t count;
+    struct hf_region *listed; /* what hf_win_regions last returned, unless there has been a change since */
 };
 
 /* Kinds of lock request. MPI_Win_lock_all uses the two _ALL kinds; HF_TRY_ALL is refused if it would have to wait. */
@@ -101,6 +103,13 @@ struct hf_epoch {
     int *ranks;
 };
 
+/* What a window's ranks on one node share with each other and with their daemon. */
+struct hf_shared_memory {
+    char *base;
+    size_t bytes;
+    uint64_t key; /* the daemon's name for it: the context of the first window that used it */
+};
+
 enum hf_fence_state { HF_FENCE_CLOSED, HF_FENCE_OPEN, HF_FENCE_USED };
 
 struct hf_win {
@@ -119,8 +128,7 @@ struct hf_win {
     /* A private duplicate of the program's communicator. Its context id identifies the window, and revoking it revokes
      * the window. */
     struct hf_comm *comm;
-    void *memory; /* shared with the window's other ranks on this node, and with the daemon */
-    size_t memory_bytes;
+    struct hf_shared_memory memory;
     const struct hf_local_member *locals;
     struct hf_part_run *part_runs;
     size_t local_count, part_run_count;
@@ -141,11 +149,7 @@ struct hf_win {
 
 /* Returns this process's memory in the window. That is one region, except in a dynamic window, whose regions are listed
  * in the order in which they were attached. */
-static inline const struct hf_region *hf_win_regions(const struct hf_win *win, size_t *count)
-{
-    *count = win->regions.count;
-    return win->regions.attached;
-}
+const struct hf_region *hf_win_regions(struct hf_win *win, size_t *count);
 
 static inline bool hf_win_is_allocated(const struct hf_win *win)
 {

@@ -131,8 +131,8 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
     for (size_t i = 0; i < lister->window_count; i++) {
         const struct hf_win *win = lister->windows[i].win;
         struct hf_runs group = lister->windows[i].group;
-        uintptr_t start = (uintptr_t)win->memory, pages = hf_pages_in(win->memory_bytes);
-        if (line->span.start - start >= win->memory_bytes)
+        uintptr_t start = (uintptr_t)win->memory.base, pages = hf_pages_in(win->memory.bytes);
+        if (line->span.start - start >= win->memory.bytes)
             continue;
         /* List the whole window at its first line in /proc/self/maps, and skip its other lines. A window has several
          * lines if the program has split its mapping, for example with madvise. */
@@ -143,9 +143,9 @@ static bool add_window(struct lister *lister, const struct hf_map_line *line)
             add_mapping(lister->listing, HF_WINDOW, &whole, group.values, group.count * sizeof(uint32_t));
         if (!entry)
             return false;
-        entry->mapping.context = win->comm->context;
+        entry->mapping.context = win->memory.key;
         entry->mapping.flavor = win->flavor;
-        entry->mapping.stamp.size = win->memory_bytes;
+        entry->mapping.stamp.size = win->memory.bytes;
         size_t slice = (size_t)(hf_local_member_of(win, win->comm->rank) - win->locals);
         return add_pages(lister->listing, start + pages * slice / win->local_count * HF_PAGE_BYTES,
                          start + pages * (slice + 1) / win->local_count * HF_PAGE_BYTES);

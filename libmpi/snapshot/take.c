@@ -16,6 +16,7 @@
 #include "libmpi/progress/progress.h"
 #include "libmpi/progress/progress_thread.h"
 #include "libmpi/rma/memory.h"
+#include "libmpi/rma/spares.h"
 #include "libmpi/snapshot/descriptors.h"
 #include "libmpi/snapshot/memory.h"
 #include "libmpi/snapshot/process.h"
@@ -120,7 +121,7 @@ static void list_windows(void)
 static bool borrow_room(void)
 {
     HF_MAP_EACH (win, hf_windows_all(), struct hf_win)
-        attempt.bytes += win->memory_bytes / win->local_count + 2 * HF_PAGE_BYTES;
+        attempt.bytes += win->memory.bytes / win->local_count + 2 * HF_PAGE_BYTES;
     /* Keep the last image's size if it still fits. The daemon then reuses that image's memory, which is much faster
      * than faulting in new memory. */
     uint64_t least = attempt.bytes + shortfall + SLACK_BYTES / 2 + attempt.bytes / SLACK_SHARE / 2;
@@ -195,6 +196,7 @@ static bool drain(struct hf_step_report *report)
 static bool park(void)
 {
     hf_fabric_detach();
+    hf_spares_drop();
     list_windows();
     attempt.has_parked = true;
     const char *problem = hf_threads_park(&attempt.order);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "proto/base/util.h"
 #include "proto/layout/snapshot.h"
 
 /* This environment variable tells a rank its job, its process id and its daemon's socket. The value is
@@ -14,7 +15,7 @@
 #define HF_ERRHANDLER_VARIABLE "HOLDFAST_INITIAL_ERRHANDLER"
 
 enum {
-    HF_CONTROL_BLOCK_VERSION = 3,
+    HF_CONTROL_BLOCK_VERSION = 4,
     HF_MAILBOX_LIMIT = 4096,
     HF_SHORTEST_NODE_TIMEOUT_MS = 100,
     HF_NOTICE_RING_BYTES = 8192,
@@ -23,6 +24,9 @@ enum {
     HF_DOORBELLS = 32,
     HF_SECRET_BYTES = 16,
     HF_CACHE_PAIR = 128,
+    HF_SETTLED_SLOTS = 8,
+    HF_SETTLED_RUN_VALUES = 64,
+    HF_REMEMBERED_DECISIONS = 32,
 };
 
 /* The order of the descriptors that come with Welcome, the daemon's first message to a rank. One more may follow them:
@@ -51,6 +55,17 @@ struct hf_waiting {
     int32_t tag;
 };
 
+/* The result of an agreement that its ranks have reached without the daemons (libmpi/ft/settled.h). */
+struct hf_settled {
+    uint64_t context, sequence, cleared_bits, new_context;
+    uint32_t run_values, runs[HF_SETTLED_RUN_VALUES]; /* the group */
+};
+
+static inline uint64_t hf_agreement_id(uint64_t context, uint64_t sequence)
+{
+    return hf_hash_add(hf_hash_add(context, sequence), 0) | 1;
+}
+
 struct hf_mailbox {
     /* The rank that owns the mailbox polls these two fields. */
     _Alignas(4096) _Atomic uint32_t notices_written; /* the write position in `notices` */
@@ -59,6 +74,8 @@ struct hf_mailbox {
     _Atomic uint32_t newest_ring;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
+    /* Set when the rank returns to the program with a long send under way, and cleared when it next polls. */
+    _Atomic uint32_t is_away;
 
     /* The rank's progress thread holds this robust futex. The kernel releases it when the rank dies, which wakes the
      * daemon. */
@@ -77,6 +94,13 @@ struct hf_mailbox {
     struct hf_snapshot_order snapshot;
 
     uint8_t notices[HF_NOTICE_RING_BYTES];
+
+    /* A version is odd while its slot of `settled` is on offer. The rank or the daemon takes it by adding 1. */
+    _Atomic uint32_t settled_versions[HF_SETTLED_SLOTS];
+    struct hf_settled settled[HF_SETTLED_SLOTS];
+    /* The daemon's note of the last decisions that it has sent to the rank, as values of hf_agreement_id. */
+    uint64_t decisions[HF_REMEMBERED_DECISIONS];
+    uint32_t decision_count;
 };
 
 /* The shared-memory rings that carry messages between a node's ranks are all in one file. A ring's "place" is a number

@@ -29,6 +29,7 @@ struct hf_locks {
      * asked for the lock again in time. Later waiters that get the same error then lose their place in line at once. */
     _Atomic uint32_t expired_after;
     _Atomic uint64_t reserved_until_ms;
+    _Atomic uint64_t context; /* of the window that the target has open in this memory, or 0 */
     /* `words` holds three arrays: a bitmap of the ranks that request a shared lock, a bitmap of those that request an
      * exclusive lock, and a word for each rank's request (its ticket and HF_CLAIM_ flags). */
     _Atomic uint64_t words[];

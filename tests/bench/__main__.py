@@ -64,8 +64,9 @@ def compete(field: list[Contestant], programs: Path, setting: Setting, group: li
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="Holdfast's build folder")
-    parser.add_argument("--peer-dir", type=Path, default=Path("build/peers"), help="holds openmpi/ and mpich/")
+    parser.add_argument("--peer-dir", type=Path, default=Path("build/peers"), help="has a folder for each library")
     parser.add_argument("--baseline", type=Path, help="another build of Holdfast, which enters as a peer")
+    parser.add_argument("--mpich-abi", action="store_true", help="times MPICH's ABI, with our own as a peer")
     parser.add_argument("--rows", type=words, default=[], help="names or shell patterns; default: all")
     parser.add_argument("--peers", type=words, default=[], help="names, or none; default: all")
     parser.add_argument("--repeats", type=int, default=3)
@@ -83,6 +84,9 @@ def main() -> int:
     if missing := [peer.name for peer in wanted if peer not in peers]:
         print(f"micromamba is missing, so these peers cannot be installed and are left out: {', '.join(missing)}")
     field = [contestants.Holdfast("holdfast", "holdfast", arguments.build.resolve()), *peers]
+    if arguments.mpich_abi:
+        field.insert(0, contestants.HoldfastAsMpich("as-mpich", "as-mpich", arguments.build.resolve()))
+        chosen = [row for row in chosen if field[0].enters(row.setting)]
     if arguments.baseline:
         field.append(contestants.Holdfast("baseline", "baseline", arguments.baseline.resolve()))
     groups: dict[Setting, list[Row]] = collections.defaultdict(list)

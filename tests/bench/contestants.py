@@ -1,6 +1,7 @@
 """The libraries that are compared: how each is installed, builds the programs, and launches them."""
 
 import os
+import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
@@ -14,13 +15,26 @@ from support import hosts
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = {
     "measure": ["measure.c", "messages.c", "collectives.c", "windows.c", "sweeps.c", "floors.c", "files.c",
-                "checkpoints.c", "distance.c"],
+                "checkpoints.c", "distance.c", "exchanges.c", "phases.c", "overlap.c"],
     "empty": ["empty.c"],
     "recover": ["recover.c"],
     "resume": ["resume.c"],
 }
 PROCESSORS = sorted(os.sched_getaffinity(0))
-PACKAGES = {"openmpi": "openmpi=5.0.11", "mpich": "mpich=5.0.2"}
+PACKAGES = {"openmpi": "openmpi=5.0.11", "mpich": "mpich=5.0.2", "intel": "impi_rt=2021.17.0", "mvapich": "mvapich=4.1"}
+
+
+def compile_programs(folder: Path, programs: list[str], compiler: str, libraries: Path, flags: list[str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for program in programs:
+        command = [compiler, "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
+                   *(str(SOURCES / source) for source in PROGRAMS[program]), "-Wl,--as-needed", *flags,
+                   f"-Wl,-rpath,{libraries}", "-pthread", "-o", str(folder / program)]
+        subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
+
+
+def build_for_mpich(folder: Path, programs: list[str], headers: Path, libraries: Path) -> None:
+    compile_programs(folder, programs, "cc", libraries, [f"-I{headers}", str(libraries / "libmpi.so.12")])
 
 
 @dataclass
@@ -44,12 +58,7 @@ class Contestant(ABC):
         return [str(self.prefix / "bin" / "mpiexec"), "-n", str(setting.ranks), *self.options(setting, slots)]
 
     def build(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for program in self.programs:
-            command = [str(self.prefix / "bin" / "mpicc"), "-O2", "-D_GNU_SOURCE", f"-I{SOURCES.parents[1]}",
-                       *(str(SOURCES / source) for source in PROGRAMS[program]), *self.flags * (program != "empty"),
-                       f"-Wl,-rpath,{self.prefix / 'lib'}", "-pthread", "-o", str(folder / program)]
-            subprocess.run(command, check=True, env={**os.environ, "OMPI_CC": "cc", "MPICH_CC": "cc"})
+        compile_programs(folder, self.programs, str(self.prefix / "bin" / "mpicc"), self.prefix / "lib", self.flags)
 
     def install(self) -> bool:
         """Returns whether it is there."""
@@ -73,6 +82,18 @@ class Holdfast(Contestant):
         policy = "restart" if setting.method == Method.RESTART else "continue"
         return ["--on-failure", policy, "--agent", hosts.AGENT, "--host", slots, *timeout, *copies,
                 *["--encrypt"] * setting.encrypts]
+
+
+class HoldfastAsMpich(Holdfast):
+    """The programs are built for MPICH's ABI."""
+
+    programs = ["measure"]
+
+    def enters(self, setting: Setting) -> bool:
+        return setting.method == Method.OPERATIONS and setting.rivals in (Rivals.ALL, Rivals.YIELDING)
+
+    def build(self, folder: Path) -> None:
+        build_for_mpich(folder, self.programs, self.prefix / "gen/mpich/include", self.prefix / "lib/mpich")
 
 
 class OpenMpi(Contestant):
@@ -104,7 +125,9 @@ class Mpich(Contestant):
         return setting.rivals == Rivals.ALL or (setting.rivals == Rivals.YIELDING and not oversubscribed)
 
     def options(self, setting: Setting, slots: str) -> list[str]:
-        words = ["-genv", "MPIR_CVAR_CH4_NETMOD", self.name.removeprefix("mpich-"), "-genv", "FI_PROVIDER", "tcp"]
+        words = ["-genv", "FI_PROVIDER", "tcp"]
+        if self.library == "mpich":
+            words += ["-genv", "MPIR_CVAR_CH4_NETMOD", self.name.removeprefix("mpich-")]
         if setting.ranks <= len(PROCESSORS):
             words += ["-bind-to", "core"]
         if setting.hosts > 1:
@@ -113,10 +136,31 @@ class Mpich(Contestant):
         return words
 
 
+class Intel(Mpich):
+    """Its package has no compiler wrapper, so the programs are built with MPICH's header."""
+
+    def install(self) -> bool:
+        return Mpich("mpich", "mpich", self.prefix.with_name("mpich")).install() and super().install()
+
+    def build(self, folder: Path) -> None:
+        build_for_mpich(folder, self.programs, self.prefix.with_name("mpich") / "include", self.prefix / "lib")
+
+    def launcher(self, setting: Setting, names: list[str]) -> list[str]:
+        # With shm among its fabrics, it would find that the test hosts share memory.
+        return ["env", f"I_MPI_ROOT={self.prefix}", f"FI_PROVIDER_PATH={self.prefix / 'lib'}", "FI_PROVIDER=tcp",
+                f"LD_LIBRARY_PATH={self.prefix / 'lib'}", f"PATH={self.prefix / 'bin'}:{os.environ['PATH']}",
+                f"I_MPI_FABRICS={'ofi' if setting.hosts > 1 else 'shm'}", *super().launcher(setting, names)]
+
+    def options(self, setting: Setting, slots: str) -> list[str]:
+        return ["-hosts", re.sub(r":\d+", "", slots), "-ppn", str(setting.ranks // setting.hosts), "-bootstrap", "rsh",
+                "-bootstrap-exec", hosts.AGENT, "-iface", hosts.INTERFACE] if setting.hosts > 1 else []
+
+
 def select_peers(names: list[str], folder: Path) -> list[Contestant]:
     peers: list[Contestant] = [OpenMpi(name, "openmpi", folder / "openmpi") for name in ("ob1", "ucx")]
     peers += [Mpich(name, "mpich", folder / "mpich") for name in ("mpich-ucx", "mpich-ofi")]
-    known = [peer.name for peer in peers] + [*PACKAGES, "none"]
+    peers += [Intel("intel", "intel", folder / "intel"), Mpich("mvapich", "mvapich", folder / "mvapich")]
+    known = dict.fromkeys([*(peer.name for peer in peers), *PACKAGES, "none"])
     for name in names:
         if name not in known:
             raise ValueError(f"there is no peer '{name}'; choose from {' '.join(known)}")

@@ -109,22 +109,26 @@ static double median_seconds(const struct row *row, double *distance)
     return median_of(batches, kept ? kept : done) / count;
 }
 
-static const struct row *find_row(const char *name)
+static const struct row *find_row(const char *name, const struct row *const *lists)
 {
-    const struct row *lists[] = {message_rows, collective_rows, window_rows, agreement_rows,
-                                 sweep_rows,   floor_rows,      file_rows,   checkpoint_rows};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        for (const struct row *row = lists[i]; row->name; row++)
+    for (; *lists; lists++)
+        for (const struct row *row = *lists; row->name; row++)
             if (strlen(row->name) == strcspn(name, ":") && !strncmp(row->name, name, strlen(row->name)))
                 return row;
-    FAIL("there is no row %s", name);
+    return NULL;
 }
 
 static void measure(const char *name)
 {
-    const struct row *row = find_row(name);
+    static const struct row *const patterns[] = {exchange_rows, phase_rows, overlap_rows, NULL};
+    static const struct row *const others[] = {message_rows,   collective_rows, window_rows,
+                                               agreement_rows, sweep_rows,      floor_rows,
+                                               file_rows,      checkpoint_rows, NULL};
+    const struct row *a_pattern = find_row(name, patterns), *row = a_pattern ? a_pattern : find_row(name, others);
+    if (!row)
+        FAIL("there is no row %s", name);
     sweep_bytes = strchr(name, ':') ? strtoul(strchr(name, ':') + 1, NULL, 10) : 0;
-    length = row->length;
+    length = a_pattern && !row->length ? (int)(sweep_bytes / sizeof *out) : row->length;
     CHECK(!posix_memalign((void **)&out, 4096, (length + 1) * sizeof *out));
     CHECK(!posix_memalign((void **)&in, 4096, (length + 1) * sizeof *in));
     if (row->open)

@@ -5,7 +5,7 @@
 
 struct row {
     const char *name;
-    int length; /* of the data, in doubles */
+    int length; /* of the data, in doubles; if it is 0, a pattern takes the size from its name */
     /* Does the operation `count` times, checking one stamped element each time. Only this is timed. */
     void (*run)(long count);
     /* Checks all the data that a batch left behind. */
@@ -17,7 +17,7 @@ struct row {
 
 /* Each list ends with a row that has no name. */
 extern const struct row message_rows[], collective_rows[], window_rows[], agreement_rows[], sweep_rows[], floor_rows[];
-extern const struct row file_rows[], checkpoint_rows[];
+extern const struct row file_rows[], checkpoint_rows[], exchange_rows[], phase_rows[], overlap_rows[];
 
 extern int rank, size, length;
 /* What follows a colon in the row's name, or 0. */

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bench.rows import Row
 
-TITLE_WIDTH, NAME_WIDTH, FIGURE_WIDTH = 52, 30, 15
+TITLE_WIDTH, NAME_WIDTH, FIGURE_WIDTH = 60, 36, 15
+BEHIND = 1.05
 
 
 @dataclass
@@ -52,10 +53,12 @@ def print_result(result: Result) -> None:
 
 
 def print_summary(results: list[Result]) -> None:
-    ratios = [result.ratio for result in results if result.row.in_mean and result.ratio]
-    if len(ratios) > 1:
-        print(f"Geometric mean of {len(ratios)} message, collective and window rows: "
-              f"{statistics.geometric_mean(ratios):.2f}")
+    for title, chosen in [("micro-benchmarks", [result for result in results if result.row.in_mean]),
+                          ("application patterns", [result for result in results if result.row.is_pattern]),
+                          ("sizes in the sweeps", [result for result in results if result.row.sweep])]:
+        if len(ratios := [result.ratio for result in chosen if result.ratio]) > 1:
+            print(f"Geometric mean of {len(ratios)} {title}: {statistics.geometric_mean(ratios):.2f}; "
+                  f"{sum(ratio > BEHIND for ratio in ratios)} are above {BEHIND}")
 
 
 def draw_sweeps(results: list[Result], file: Path) -> None:

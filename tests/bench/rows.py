@@ -33,6 +33,7 @@ class Setting:
     node_timeout_s: float | None = None
     checkpoint_copies: int | None = None
     encrypts: bool = False
+    link_mbits: int = 0  # the rate to which each host's link is held
     limit_s: int = 60
     victim_mib: int = 0
     slow: bool = False  # peers run it only once
@@ -45,10 +46,11 @@ class Row:
     name: str
     title: str
     setting: Setting = Setting()
-    in_mean: bool = False  # counts in the geometric mean
+    in_mean: bool = False  # counts in the geometric mean of the micro-benchmarks
     floors: tuple[str, ...] = ()  # operations of floors.c; the fastest is shown
     sweep: str = ""  # the title of its curve
     size: int = 0
+    is_pattern: bool = False  # counts in the geometric mean of the application patterns
 
     @property
     def operation(self) -> str:
@@ -80,6 +82,56 @@ def checkpoints(mib: int) -> list[Row]:
             Row(f"net/checkpoint-sparse:{size}", "The same, with 1% changed", setting),
             Row(f"net/restore:{size}", "Read from another node", replace(setting, checkpoint_copies=1),
                 floors=transfer)]
+
+
+# Each has its title, the sizes of its buffers in bytes, and the other settings in which it runs besides 2 ranks on one
+# node: on two nodes (net), 8 ranks on one (crowd), and 8 ranks on four (net4).
+PATTERNS = {
+    "late": ("Two allreduces, with one rank 2 ms late", [0], "net"),
+    "halo": ("Halo exchange", [256, 16 << 10, 256 << 10, 4 << 20], "net crowd net4"),
+    "halo-fresh": ("The same in fresh buffers", [512 << 10], "net"),
+    "halo-persistent": ("The same by persistent requests", [4 << 10], "net"),
+    "solver": ("A halo and two dot products", [4 << 10], "net crowd net4"),
+    "shift": ("Sendrecv round a ring", [2 << 10, 96 << 10], "net"),
+    "faces": ("Faces of a 3-D grid", [0], "net crowd"),
+    "migrate": ("Particles, by a fresh indexed type of structs", [0], "net"),
+    "waitany": ("2,000 receives, by Waitany", [0], "net"),
+    "testsome": ("4,000 requests, by Testsome", [0], "net"),
+    "ssend": ("Synchronous round trip", [64], "net"),
+    "probe": ("Round trip with Probe", [64, 24 << 10], "net"),
+    "improbe": ("Round trip with Improbe", [512], "net"),
+    "poll": ("Round trip with Test", [64], "net crowd"),
+    "idle-test": ("Test with nothing to do", [0], "net"),
+    "idle-probe": ("Iprobe with nothing to do", [0], "net"),
+    "tasks": ("A manager answers each worker", [0], "net crowd net4"),
+    "roots": ("Four collectives with changing roots", [512, 128 << 10], "net crowd net4"),
+    "alltoallv": ("Counts by Alltoall, then Alltoallv", [2 << 10, 1 << 20], "net crowd net4"),
+    "allgatherv": ("Allgatherv with changing counts", [2 << 10, 256 << 10], "net crowd net4"),
+    "reduce-scatter": ("Reduce-scatter", [64 << 10], "net crowd net4"),
+    "time-step": ("Minloc, exscan, broadcast and barrier", [0], "net crowd net4"),
+    "iallreduce": ("Two nonblocking allreduces", [64, 256 << 10], "net crowd"),
+    "neighbours": ("Neighbourhood all-to-all", [2 << 10], "net"),
+    "dup": ("Duplicate, use and free a communicator", [0], "net"),
+    "win-create": ("Create and free a window", [4 << 10], "net"),
+    "win-allocate": ("Allocate and free a window", [4 << 10], "net"),
+    "fence": ("A put and a fence, on a created window", [16, 128 << 10], "net"),
+    "pscw": ("The same with post and start", [1 << 10], "net"),
+    "lock-get": ("Lock, get and unlock, on a created window", [8, 1 << 20], "net"),
+    "attach": ("Attach and detach 32 regions", [512], ""),
+    "overlap-isend": ("Isend and Wait around a computation", [16 << 20], ""),
+    "overlap-iallreduce": ("Iallreduce and Wait around a pause", [16 << 20], ""),
+}
+PLACES = {"": ("", Setting()), "net": ("Two nodes: ", TWO_NODES),
+          "crowd": ("8 ranks: ", Setting(8, rivals=Rivals.YIELDING)),
+          "net4": ("Four nodes: ", Setting(8, 4, rivals=Rivals.YIELDING))}
+SLOW_LINKS = Setting(8, 4, rivals=Rivals.YIELDING, link_mbits=1000)
+
+
+def patterns() -> list[Row]:
+    return [Row(f"app/{place}/{name}:{size}".replace("//", "/").removesuffix(":0"),
+                prefix + title + f", {size:,} B" * bool(size), replace(setting, job="patterns"), is_pattern=True)
+            for place, (prefix, setting) in PLACES.items() for name, (title, sizes, places) in PATTERNS.items()
+            for size in sizes if place in ["", *places.split()]]
 
 
 ROWS = [
@@ -141,6 +193,13 @@ ROWS = [
       for name, title in [("icheckpoint", "Stalled by a checkpoint"), ("checkpoint", "Until it is safe")]),
     *(Row(f"file:{piece}", f"Write and read 256 MiB in pieces of {piece} B", Setting(slow=True, job=f"file {piece}"))
       for piece in (64, 1024)),
+    *patterns(),
+    Row("app/net4/sweep-alltoall:1024", "Four nodes: all-to-all, 1,024 B", replace(PLACES["net4"][1], job="patterns"),
+        is_pattern=True),
+    Row(f"app/threads-beside:{64 << 20}", "The longest Iprobe beside a thread's send of 64 MiB", Setting(job="beside"),
+        is_pattern=True),
+    *(Row(f"app/slow/sweep-{name}:{4 << 20}", f"Four nodes at 1 Gbit/s: {name}, 4 MiB", SLOW_LINKS, is_pattern=True)
+      for name in ("bcast", "reduce", "allreduce")),
     *sweep("sweep-trip", "Round trip"),
     *sweep("sweep-bcast", "Broadcast"),
     *sweep("sweep-reduce", "Reduce"),
@@ -153,9 +212,9 @@ ROWS = [
 ]
 
 
-def select(patterns: list[str]) -> list[Row]:
-    for pattern in patterns:
+def select(wanted: list[str]) -> list[Row]:
+    for pattern in wanted:
         if not fnmatch.filter([row.name for row in ROWS], pattern):
             names = dict.fromkeys(row.name.partition(":")[0] + ":*" if row.sweep else row.name for row in ROWS)
             raise ValueError(f"no row matches '{pattern}'; the rows are {' '.join(names)}")
-    return [row for row in ROWS if any(fnmatch.fnmatch(row.name, pattern) for pattern in patterns or ["*"])]
+    return [row for row in ROWS if any(fnmatch.fnmatch(row.name, pattern) for pattern in wanted or ["*"])]

@@ -64,6 +64,8 @@ class Job:
 @contextlib.contextmanager
 def launch(contestant: Contestant, setting: Setting, command: list[str]) -> Iterator[Job]:
     with tempfile.TemporaryDirectory() as folder, hosts.Network(setting.hosts) as network:
+        if setting.link_mbits:
+            network.limit_links(setting.link_mbits)
         yield Job(network, contestant.launcher(setting, network.names) + command, folder, setting.limit_s)
 
 

@@ -182,6 +182,13 @@ class Network:
         script = (f"qdisc replace dev port{host} root tbf rate {rate} burst 16k limit 64m" for host in hosts)
         run_tool(self._on_switch("tc", "-batch", "-"), "\n".join(script))
 
+    def limit_links(self, mbits: int) -> None:
+        """Holds what each host sends, and what it receives, to this rate."""
+        queue = f"root tbf rate {mbits}mbit burst 128k limit 64m"
+        for host in self.hosts:
+            run_tool(self._on_switch("tc", "-batch", "-"), f"qdisc replace dev port{host} {queue}")
+            run_tool(self.command(host, "tc", "-batch", "-"), f"qdisc replace dev {INTERFACE} {queue}")
+
     def restore(self) -> None:
         """Ends every process and every fault of the switch, so that another job can use the hosts."""
         self.kill()

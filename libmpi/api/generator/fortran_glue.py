@@ -43,13 +43,14 @@ class Body(Wrapper):
 
     def add_handle(self, parameter: Parameter) -> None:
         name, kind, c_type = parameter.name, handle_kind(parameter), parameter.kind.c_type
-        initial = f"MPI_{kind.upper()}_NULL" if parameter.direction == "out" else f"{c_prefix(kind)}_f2c(*{name})"
+        inward, outward = ("PMPI_File_f2c", "PMPI_File_c2f") if kind == "file" else ("hf_f2c", "hf_c2f")
+        initial = f"MPI_{kind.upper()}_NULL" if parameter.direction == "out" else f"{inward}(*{name})"
         self.convert(name, c_type, initial, f"{'&' * (parameter.direction != 'in')}{name}_")
         if kind == "request" and parameter.direction != "out":
             self.watch_requests(name, f"&{name}_", "1")
         if parameter.direction != "in":
             if_freed = f"if ({name}_ == MPI_{kind.upper()}_NULL) " * (parameter.direction == "inout")
-            self.after.append(f"{if_freed}*{name} = {c_prefix(kind)}_c2f({name}_);")
+            self.after.append(f"{if_freed}*{name} = {outward}({name}_);")
 
     def add_handles(self, parameter: Parameter) -> None:
         name, kind, length = parameter.name, handle_kind(parameter), self.length(parameter)

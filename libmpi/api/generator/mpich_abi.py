@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from constants import DEFINITION, ENUMERATOR, read_constants
@@ -10,6 +11,7 @@ from table import logical_lines
 ROOT = Path(__file__).resolve().parents[3]
 FOLDER = ROOT / "libmpi" / "bindings" / "mpich"
 STANDARD_HEADER = ROOT / "include" / "mpi.h"
+LONGEST_SWITCH = 24
 STATUS_FIELDS = "    int MPI_internal[2];\n    int MPI_SOURCE;\n    int MPI_TAG;\n    int MPI_ERROR;\n"
 LINKED = """#define HOLDFAST_MPICH_ABI 1
 extern int *const MPI_UNWEIGHTED, *const MPI_WEIGHTS_EMPTY;
@@ -43,13 +45,13 @@ def read_families() -> list[Family]:
 def unsupported() -> dict[str, int]:
     """The number of arguments, by name."""
     words = (word.split("/") for _, line in logical_lines(FOLDER / "unsupported.txt") for word in line.split())
-    return {name: int(count) for name, count in words}
+    return {name: int(number) for name, number in words}
 
 
 def unsupported_in_fortran() -> list[str]:
     lines = []
-    for name, count in unsupported().items():
-        ignored = "".join(f"HF_UNUSED void *argument{at}, " for at in range(count))
+    for name, number in unsupported().items():
+        ignored = "".join(f"HF_UNUSED void *argument{at}, " for at in range(number))
         lines += [f"int P{name}(void);", f"static void refuse_{name}({ignored}int *ierror)", "{",
                   f"    int error = P{name}();", "    if (ierror) *ierror = error;", "}"]
         lines += [f"HF_ALIAS({name.lower()}{ending}, refuse_{name});" for ending in ("_", "_f08_", "_f08ts_")]
@@ -70,6 +72,16 @@ def switch(cases: list[tuple[int, object]], otherwise: str) -> str:
         f"\n    default: return {otherwise};\n    }}"
 
 
+def look_up(cases: dict[int, str], otherwise: str) -> str:
+    """A perfect hash, for a family too large for a switch."""
+    factor = next(each for each in count(0x9e3779b1, 0x3c6ef372)
+                  if len({key * each % 2**32 >> 22 for key in cases}) == len(cases)) % 2**32
+    entries = ", ".join(f"[{key * factor % 2**32 >> 22}] = {{{key}, {result}}}" for key, result in cases.items())
+    return (f"static const struct {{ int key; void *handle; }} table[1024] = {{{entries}}};\n"
+            f"    unsigned at = (unsigned)value * {factor}u >> 22;\n"
+            f"    return table[at].key == value ? table[at].handle : {otherwise};")
+
+
 def conversions() -> dict[str, str]:
     """The body of each function, by its signature."""
     standard = read_constants(STANDARD_HEADER.read_text())
@@ -77,7 +89,9 @@ def conversions() -> dict[str, str]:
     for family in read_families():
         if family.form == "handles" and family.name != "file":
             cases = {signed(value): family.counterparts.get(name, name) for name, value in family.values.items()}
-            functions[f"void *hf_{family.name}_in(int value)"] = switch([*cases.items()], "hf_user_handle_in(value)")
+            other = "hf_user_handle_in(value)"
+            functions[f"void *hf_{family.name}_in(int value)"] = \
+                look_up(cases, other) if len(cases) > LONGEST_SWITCH else switch([*cases.items()], other)
         if family.form not in ("values", "bits"):
             continue
         inward = {value: standard[name].value for name, value in family.values.items()}
@@ -93,7 +107,8 @@ def conversions_header() -> list[str]:
     values = {name: value for family in read_families() for name, value in family.values.items()}
     return ["#pragma once",
             *(f"#define HF_MPICH_{name.partition('_')[2]} ({signed(value)})" for name, value in values.items()),
-            "extern const unsigned hf_mpich_predefined[];", *(f"{signature};" for signature in conversions())]
+            "extern const unsigned hf_mpich_predefined[];",
+            *(f"static inline {signature}\n{{\n    {body}\n}}" for signature, body in conversions().items())]
 
 
 def conversions_source() -> list[str]:
@@ -103,7 +118,6 @@ def conversions_source() -> list[str]:
     lines = ['#include "libmpi/bindings/mpich/translate.h"', "",
              "const unsigned hf_mpich_predefined[HF_PREDEFINED_HANDLES] = {",
              *(f"    [{ours:#x}] = {theirs:#x}," for ours, theirs in handles.items()), "};", ""]
-    lines += [f"{signature}\n{{\n    {body}\n}}\n" for signature, body in conversions().items()]
     for name in unsupported():
         lines += [f"static int refuse_{name}(void)", "{", f'    return hf_unsupported("{name}");', "}"]
         lines += [f"HF_ALIAS({prefix}{name}, refuse_{name}, refuse_{name});" for prefix in ("", "P")]

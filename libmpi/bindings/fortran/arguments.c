@@ -43,22 +43,6 @@ __attribute__((constructor)) static void tell_c(void)
 #endif
 }
 
-void *hf_buffer_in(void *buffer)
-{
-    if (HF_IS_SPECIAL(buffer, mpipriv1_, .bottom, bottom))
-        return MPI_BOTTOM;
-    if (HF_IS_SPECIAL(buffer, mpipriv1_, .in_place, in_place))
-        return MPI_IN_PLACE;
-    return HF_IS_SPECIAL(buffer, mpifcmba_, , buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
-}
-
-MPI_Status *hf_status_in(void *status)
-{
-    bool ignored = HF_IS_SPECIAL(status, mpipriv1_, .status_ignore, status_ignore) ||
-                   HF_IS_SPECIAL(status, mpipriv2_, .statuses_ignore, statuses_ignore);
-    return ignored ? MPI_STATUS_IGNORE : status;
-}
-
 int *hf_weights_in(void *weights)
 {
     if (HF_IS_SPECIAL(weights, mpifcmb5_, , unweighted))
@@ -82,18 +66,18 @@ void hf_detached_out(void *address)
 #endif
 }
 
-#define DEFINE_HANDLES_IN(name, type, convert)                                \
+#define DEFINE_HANDLES_IN(name, type)                                         \
     type *name(struct hf_scratch *scratch, const int *handles, long count)    \
     {                                                                         \
         type *converted = hf_scratch_take(scratch, count, sizeof *converted); \
         for (long i = 0; i < count; i++)                                      \
-            converted[i] = convert(handles[i]);                               \
+            converted[i] = hf_f2c(handles[i]);                                \
         return converted;                                                     \
     }
 
-DEFINE_HANDLES_IN(hf_datatype_handles_in, MPI_Datatype, PMPI_Type_f2c)
-DEFINE_HANDLES_IN(hf_info_handles_in, MPI_Info, PMPI_Info_f2c)
-DEFINE_HANDLES_IN(hf_request_handles_in, MPI_Request, PMPI_Request_f2c)
+DEFINE_HANDLES_IN(hf_datatype_handles_in, MPI_Datatype)
+DEFINE_HANDLES_IN(hf_info_handles_in, MPI_Info)
+DEFINE_HANDLES_IN(hf_request_handles_in, MPI_Request)
 
 MPI_Datatype *hf_datatypes_unset(struct hf_scratch *scratch, long count)
 {
@@ -111,7 +95,7 @@ void hf_datatypes_out(const MPI_Datatype *from, int *to, long count)
 
 void hf_requests_out(const MPI_Request *from, int *to, long count)
 {
-    int null = PMPI_Request_c2f(MPI_REQUEST_NULL);
+    int null = hf_c2f(MPI_REQUEST_NULL);
     for (long i = 0; i < count; i++)
         if (from[i] == MPI_REQUEST_NULL)
             to[i] = null;

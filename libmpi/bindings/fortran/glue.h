@@ -39,10 +39,38 @@ extern struct hf_later_blocks {
 #define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
 
-/* These are in arguments.c. Each converts a special Fortran argument, such as MPI_IN_PLACE, to the C constant, and
- * returns any other argument unchanged. */
-void *hf_buffer_in(void *buffer);
-MPI_Status *hf_status_in(void *status);
+/* These do what MPI_Comm_f2c and MPI_Comm_c2f do, for every kind of handle but files, and mostly without a call. */
+#ifdef HOLDFAST_MPICH_ABI
+#define hf_f2c(integer) (integer)
+#define hf_c2f(handle) (handle)
+#else
+#include "libmpi/base/extensions.h"
+#define hf_f2c hf_handle_from_int
+
+static inline int hf_c2f(void *handle)
+{
+    return (uintptr_t)handle < HF_PREDEFINED_HANDLES ? (int)(uintptr_t)handle : PMPI_Comm_toint(handle);
+}
+#endif
+
+/* Each of these converts a special Fortran argument, such as MPI_IN_PLACE, to the C constant, and returns any other
+ * argument unchanged. */
+static inline void *hf_buffer_in(void *buffer)
+{
+    if (HF_IS_SPECIAL(buffer, mpipriv1_, .bottom, bottom))
+        return MPI_BOTTOM;
+    if (HF_IS_SPECIAL(buffer, mpipriv1_, .in_place, in_place))
+        return MPI_IN_PLACE;
+    return HF_IS_SPECIAL(buffer, mpifcmba_, , buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
+}
+
+static inline MPI_Status *hf_status_in(void *status)
+{
+    bool ignored = HF_IS_SPECIAL(status, mpipriv1_, .status_ignore, status_ignore) ||
+                   HF_IS_SPECIAL(status, mpipriv2_, .statuses_ignore, statuses_ignore);
+    return ignored ? MPI_STATUS_IGNORE : status;
+}
+
 int *hf_weights_in(void *weights);
 int *hf_errcodes_in(void *codes);
 

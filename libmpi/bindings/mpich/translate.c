@@ -22,22 +22,6 @@ void *hf_find(void **cache, const char *name)
     return found;
 }
 
-/* MPI_Comm_fromint serves for every kind of handle here, because in Holdfast no two objects have the same integer
- * handle, even if their kinds differ. */
-void *hf_user_handle_in(int handle)
-{
-    int integer = handle & HF_LAST_INTEGER;
-    bool valid = (handle & HF_USER_HANDLE) == HF_USER_HANDLE && integer >= HF_FIRST_INTEGER;
-    return valid ? HF_CALL(Comm_fromint)(integer) : NULL;
-}
-
-int hf_handle_out(const void *handle)
-{
-    if ((uintptr_t)handle < HF_PREDEFINED_HANDLES)
-        return (int)hf_mpich_predefined[(uintptr_t)handle];
-    return HF_USER_HANDLE | HF_CALL(Comm_toint)((MPI_Comm)handle);
-}
-
 void hf_detached_out(void *address)
 {
     if (*(void **)address == MPI_BUFFER_AUTOMATIC)
@@ -91,15 +75,6 @@ MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room)
     return room;
 }
 
-MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room)
-{
-    if (hf_is_ignored(status))
-        return NULL;
-    hf_status_fill(room, HF_UNSET, HF_UNSET, -1);
-    room->MPI_ERROR = HF_UNSET;
-    return room;
-}
-
 MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count)
 {
     MPI_Status *room = hf_is_ignored(statuses) ? NULL : hf_scratch_take(scratch, count, sizeof *room);
@@ -123,14 +98,6 @@ void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long co
             to->high_bytes_and_cancelled = (unsigned)(bytes >> 32) << 1 | !!from->MPI_internal[HF_STATUS_CANCELLED];
         }
     }
-}
-
-void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int))
-{
-    void **converted = handles ? hf_scratch_take(scratch, count, sizeof *converted) : NULL;
-    for (long i = 0; converted && i < count; i++)
-        converted[i] = convert ? convert(handles[i]) : NULL;
-    return converted;
 }
 
 void hf_handles_out(const void *from, int *to, long count)

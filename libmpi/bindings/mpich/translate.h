@@ -9,7 +9,6 @@
 #include "libmpi/base/extensions.h"
 #include "libmpi/bindings/common/closure.h"
 #include "libmpi/bindings/common/scratch.h"
-#include "mpich/constants.h"
 
 /* Finds a function in libmpi_abi.so, the standard ABI's library. Calling it by name would instead reach this MPICH
  * layer's function of the same name. */
@@ -41,8 +40,22 @@ void *hf_find(void **cache, const char *name);
 enum { HF_USER_HANDLE = ~HF_LAST_INTEGER };
 
 /* Converts the MPICH handle of a user-created object. Any other value gives NULL, which the MPI call then rejects. */
-void *hf_user_handle_in(int handle);
-int hf_handle_out(const void *handle);
+static inline void *hf_user_handle_in(int handle)
+{
+    return (unsigned)handle >= (unsigned)(HF_USER_HANDLE | HF_FIRST_INTEGER)
+               ? hf_handle_from_int(handle & HF_LAST_INTEGER)
+               : NULL;
+}
+
+#include "mpich/constants.h"
+
+/* MPI_Comm_toint serves for every kind of handle. */
+static inline int hf_handle_out(const void *handle)
+{
+    if ((uintptr_t)handle < HF_PREDEFINED_HANDLES)
+        return (int)hf_mpich_predefined[(uintptr_t)handle];
+    return HF_USER_HANDLE | HF_CALL(Comm_toint)((MPI_Comm)handle);
+}
 
 /* These convert file handles. MPICH's, unlike its other handles, are pointers, so Holdfast's pass through unchanged.
  * The exception is MPI_FILE_NULL, which is NULL in MPICH. */
@@ -91,15 +104,30 @@ static inline bool hf_is_ignored(const struct hf_mpich_status *status)
 /* These make a standard-ABI status to pass in place of the user's, or return NULL for MPI_STATUS_IGNORE. `_in` converts
  * `status` into `room`. `_unset` is for outputs, and marks every field as not yet written. */
 MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room);
-MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room);
 MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count);
+
+static inline MPI_Status *hf_status_unset(const struct hf_mpich_status *status, MPI_Status *room)
+{
+    if (hf_is_ignored(status))
+        return NULL;
+    hf_status_fill(room, HF_UNSET, HF_UNSET, -1);
+    room->MPI_ERROR = HF_UNSET;
+    return room;
+}
 
 /* Converts statuses to MPICH's layout, skipping the fields that the call left unset. */
 void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long count);
 
 /* These convert arrays of handles or constants; a NULL array stays NULL. For an output array, pass a NULL `convert` to
  * the `_in` function: the entries start unset, and the `_out` function copies only those that the MPI call wrote. */
-void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int));
+static inline void *hf_handles_in(struct hf_scratch *scratch, const int *handles, long count, void *(*convert)(int))
+{
+    void **converted = handles ? hf_scratch_take(scratch, count, sizeof *converted) : NULL;
+    for (long i = 0; converted && i < count; i++)
+        converted[i] = convert ? convert(handles[i]) : NULL;
+    return converted;
+}
+
 void hf_handles_out(const void *from, int *to, long count);
 void hf_requests_out(const MPI_Request *from, int *to, long count);
 int *hf_values_in(struct hf_scratch *scratch, const int *values, long count, long (*convert)(long));

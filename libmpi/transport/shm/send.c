@@ -23,6 +23,7 @@ enum {
     USUAL_PIECE = 8 * HF_KIB,
     LARGEST_PIECE = 32 * HF_KIB,
     PIECES_PER_FRAME = 8,
+    PIECES_PER_TURN = 8,
     CELLS_FETCHED_AHEAD = 16,
 };
 
@@ -209,10 +210,12 @@ void hf_shm_push(struct hf_peer *peer)
 {
     struct hf_shm_link *link = peer->link;
     struct hf_outgoing *outgoing;
+    /* A receiver that keeps up would let this loop hold the library's lock for a whole message. */
+    size_t pieces_left = hf_state.multiple ? PIECES_PER_TURN : SIZE_MAX;
     while ((outgoing = HF_LIST_FIRST(&peer->queue, struct hf_outgoing, link))) {
         if (HF_UNLIKELY(!link->out.cells) && !open_link(link)) {
             hf_outgoing_finish(outgoing, hf_fail(MPI_ERR_NO_MEM, "cannot make a shared-memory ring: %m"));
-        } else if (!write_piece(link, outgoing)) {
+        } else if ((outgoing->begun && !--pieces_left) || !write_piece(link, outgoing)) {
             if (hf_list_empty(&link->blocked))
                 hf_list_append(&hf_shm_blocked, &link->blocked);
             note_blocked();

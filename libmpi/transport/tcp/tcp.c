@@ -25,6 +25,8 @@ enum {
     GATHERED_FRAME_BYTES = HF_KIB,
     GATHERED_FRAMES = 128,
     EVENTS = 64,
+    /* A test that comes this soon after a fruitless one leaves the sockets alone. */
+    TEST_PAUSE_NS = 400,
 };
 
 static struct hf_list recently_used = HF_LIST_INIT(recently_used), draining = HF_LIST_INIT(draining);
@@ -181,7 +183,8 @@ static bool poll_draining(void)
 
 static bool poll_sockets(void)
 {
-    bool happened = false;
+    static uint64_t idle_test_ns;
+    bool happened = false, is_test = hf_poll_kind == HF_POLL_IN_TEST && !handed_over_count;
     struct hf_route *route;
     while ((route = HF_LIST_FIRST(&recently_used, struct hf_route, recent))) {
         hf_list_remove(&route->recent);
@@ -189,6 +192,8 @@ static bool poll_sockets(void)
         route->last_burst = route->recent_sends;
         flush(route);
     }
+    if (is_test && hf_now_ns() - idle_test_ns < TEST_PAUSE_NS)
+        return happened;
     unsigned polls = atomic_load_explicit(&polls_until_epoll, memory_order_relaxed);
     /* Skip the sockets while this process waits for an answer from its daemon. Such a wait sleeps instead of spinning,
      * and data on a socket ends the sleep and makes the next poll check the sockets. */
@@ -213,6 +218,7 @@ static bool poll_sockets(void)
         hf_list_remove(&connection->link);
         hf_connection_free(connection);
     }
+    idle_test_ns = is_test && !happened ? hf_now_ns() : 0;
     return happened;
 }
 

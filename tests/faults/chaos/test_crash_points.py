@@ -51,7 +51,7 @@ LIBRARY = [
     Scene("tcp.located tcp.dialled tcp.accepted tcp.greeted tcp.entrusted"),
     Scene("send.frame_sent eager.arrived@20 pull.begun pull.copied"),
     Scene("rendezvous.offered rendezvous.announced rendezvous.matched rendezvous.cleared rendezvous.data_arriving"),
-    Scene("collective.midway@10 agree.contributed", "collectives"),
+    Scene("collective.midway@10 agree.contributed agree.settled", "collectives"),
     Scene("collective.confirming", "uniform"),
     Scene("collective.giving_up shrink.decided", "collectives", after=DEATH_IN_A_COLLECTIVE),
     Scene("revoke.sent", "locks", after=LOCK_HOLDERS_DEATH),
