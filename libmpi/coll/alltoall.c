@@ -140,7 +140,7 @@ static void exchange_directly(const struct hf_team *team, const struct hf_blocks
     for (int distance = inter ? 0 : 1; distance < circle.size; distance++) {
         int from = hf_team_before(&circle, distance), to = hf_team_after(&circle, distance);
         if (to < peers.size)
-            hf_team_send_in_exchange(&peers, to, hf_block(sent, to));
+            hf_team_send_any(&peers, to, hf_block(sent, to));
         if (from < peers.size)
             hf_team_receive_any(&peers, from, hf_block(received, from));
         if (distance % PEERS_AT_ONCE == PEERS_AT_ONCE - 1)

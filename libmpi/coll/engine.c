@@ -138,9 +138,6 @@ static inline bool run_steps(struct hf_schedule *schedule)
                              &step->cursor))
                 hf_transfer_send(add_transfer(schedule, step, hf_proc_export(hf_state.proc)), 0);
             break;
-        case HF_STEP_OFFER:
-            hf_transfer_send(add_transfer(schedule, step, hf_proc_export(hf_state.proc)), HF_SEND_NOT_EAGERLY);
-            break;
         case HF_STEP_RECEIVE:
             hf_transfer_receive(add_transfer(schedule, step, hf_proc_export(step->peer->proc)));
             break;

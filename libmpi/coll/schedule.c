@@ -6,7 +6,7 @@
 #include "libmpi/coll/steps.h"
 #include "libmpi/progress/progress.h"
 
-enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, LONG_EXCHANGE_BYTES = 32 * HF_KIB, PERSISTENT_TAG = 1 << 30 };
+enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, PERSISTENT_TAG = 1 << 30 };
 
 static struct hf_schedule *spares[SPARE_LIMIT];
 static size_t spare_count;
@@ -142,16 +142,6 @@ static inline void add_transfer(const struct hf_team *team, enum hf_step_kind ki
 void hf_team_send(const struct hf_team *team, int rank, struct hf_data data)
 {
     add_transfer(team, HF_STEP_SEND, rank, data);
-}
-
-void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data)
-{
-    if (!hf_bytes(data))
-        return;
-    hf_team_send(team, rank, data);
-    struct hf_step *step = &team->schedule->steps[team->schedule->step_count - 1];
-    if (step->cursor.size > LONG_EXCHANGE_BYTES && !step->cursor.type && !step->peer->remote && hf_settings.single_copy)
-        step->kind = HF_STEP_OFFER;
 }
 
 void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data)

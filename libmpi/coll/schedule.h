@@ -130,10 +130,6 @@ void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data);
 void hf_schedule_fence(struct hf_schedule *schedule);
 void hf_schedule_copy(struct hf_schedule *schedule, struct hf_data from, struct hf_data to);
 
-/* Adds a send, for an exchange in which the receiver is sending too. A long contiguous message within a node is not
- * sent eagerly, so that the receiver can copy it straight from this process's memory. Empty data is not sent. */
-void hf_team_send_in_exchange(const struct hf_team *team, int rank, struct hf_data data);
-
 /* These three add a send, a receive or a copy only if it is needed. The first two skip empty data, and the third skips
  * data that is already in place. */
 static inline void hf_team_send_any(const struct hf_team *team, int rank, struct hf_data data)

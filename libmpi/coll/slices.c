@@ -19,7 +19,7 @@ static void allgather_bruck(const struct hf_team *team, struct hf_data own, cons
     for (int held = 1, count; held < team->size; held += count) {
         count = HF_MIN(held, team->size - held);
         if (hf_team_before(team, held) != informed && held == 1)
-            hf_team_send_in_exchange(team, hf_team_before(team, held), own);
+            hf_team_send_any(team, hf_team_before(team, held), own);
         else if (hf_team_before(team, held) != informed)
             hf_team_send_arc(team, hf_team_before(team, held), hf_arc_of(team, slices, 0, count));
         if (held == 1)

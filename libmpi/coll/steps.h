@@ -7,7 +7,6 @@
 
 enum hf_step_kind {
     HF_STEP_SEND,
-    HF_STEP_OFFER, /* a send that always uses the rendezvous protocol */
     HF_STEP_RECEIVE,
     HF_STEP_FENCE,
     HF_STEP_COPY,

@@ -47,25 +47,54 @@ static bool counts_in_bytes(int combiner)
     return combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK;
 }
 
+static MPI_Count length_at(const struct blocks *blocks, MPI_Count index)
+{
+    return hf_integer_at(blocks->lengths, blocks->length_count == 1 ? 0 : index);
+}
+
+/* Programs make indexed types afresh in each step, so the size and bounds are found once, and not for each block. */
+static struct hf_shape_list span_of_indexed(const struct blocks *blocks, MPI_Count unit)
+{
+    const struct hf_datatype *old = blocks->types[0];
+    __int128 count = 0, lowest = 0, highest = 0;
+    for (MPI_Count i = 0; i < blocks->count; i++) {
+        MPI_Count length = length_at(blocks, i);
+        if (!length)
+            continue;
+        __int128 first = (__int128)hf_integer_at(blocks->displacements, i) * unit;
+        __int128 last = first + (__int128)(length - 1) * old->extent;
+        lowest = HF_MIN(count ? lowest : first, HF_MIN(first, last));
+        highest = HF_MAX(count ? highest : first, HF_MAX(first, last));
+        count += length;
+    }
+    return hf_shape_list_spanning(old, count, lowest, highest);
+}
+
 static struct hf_shape shape_of_blocks(const struct blocks *blocks)
 {
     /* Reuse `block` while the type and length stay the same. Evenly spaced blocks can be stored as a strided loop
      * instead of a list only if they point to the same copy plan (the description of their bytes, see plan.h). */
-    struct hf_shape_list list = {0};
+    bool is_struct = blocks->combiner == MPI_COMBINER_STRUCT;
+    MPI_Count unit = counts_in_bytes(blocks->combiner) ? 1 : blocks->types[0]->extent, block_length = 0;
+    struct hf_shape_list list = is_struct ? (struct hf_shape_list){0} : span_of_indexed(blocks, unit);
     struct hf_shape block = {0};
     const struct hf_datatype *block_type = NULL;
-    MPI_Count block_length = 0;
-    if (blocks->combiner != MPI_COMBINER_STRUCT)
-        list.sum.basic = blocks->types[0]->basic;
     for (MPI_Count i = 0; i < blocks->count && !list.sum.error; i++) {
-        const struct hf_datatype *old = blocks->types[blocks->type_count == 1 ? 0 : i];
-        MPI_Count length = hf_integer_at(blocks->lengths, blocks->length_count == 1 ? 0 : i);
-        if (old != block_type || length != block_length) {
+        const struct hf_datatype *old = blocks->types[is_struct ? i : 0];
+        MPI_Count length = length_at(blocks, i), displacement = hf_integer_at(blocks->displacements, i);
+        if (!is_struct && old->dense) {
+            block.layout = (struct hf_layout){old->layout.offset, length * old->size, NULL};
+        } else if (old != block_type || length != block_length) {
             hf_plan_release(block.layout.plan);
             block = block_of(block_type = old, block_length = length);
         }
-        __int128 displacement = hf_integer_at(blocks->displacements, i);
-        hf_shape_list_add_copy(&list, &block, displacement * (counts_in_bytes(blocks->combiner) ? 1 : old->extent));
+        if (is_struct || block.error) {
+            hf_shape_list_add_copy(&list, &block, displacement);
+        } else if (block.layout.size) {
+            struct hf_layout layout = block.layout;
+            layout.offset = (MPI_Count)((__int128)displacement * unit + layout.offset);
+            list.sum.error = hf_layout_list_add(&list.layouts, layout);
+        }
     }
     hf_plan_release(block.layout.plan);
     return hf_shape_list_finish(&list);

@@ -4,12 +4,12 @@
 
 #include "proto/base/util.h"
 
-enum { HF_LONG_COPY_BYTES = 8 * HF_KIB };
+enum { HF_LONG_COPY_BYTES = 4 * HF_KIB };
 
-/* A prefetching memcpy. `size` must be at least HF_LONG_COPY_BYTES. */
+/* A memcpy for data that moves between cores. `size` must be at least HF_LONG_COPY_BYTES. */
 void hf_copy_long(void *to, const void *from, size_t size);
 
-/* Copies a user's data like memcpy, with prefetching if it is long. The pointers may be NULL if `size` is 0. */
+/* Copies a user's data like memcpy. The pointers may be NULL if `size` is 0. */
 static inline void hf_copy_data(void *to, const void *from, size_t size)
 {
     if (size >= HF_LONG_COPY_BYTES)

@@ -122,6 +122,23 @@ void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int1
     hf_plan_release(shape.layout.plan);
 }
 
+struct hf_shape_list hf_shape_list_spanning(const struct hf_datatype *type, __int128 count, __int128 lowest,
+                                            __int128 highest)
+{
+    struct hf_shape_list list = {.sum.basic = type->basic};
+    if (!count)
+        return list;
+    hf_shape_list_add(&list, hf_shape_of(type), lowest);
+    hf_shape_list_add(&list, hf_shape_of(type), highest);
+    hf_layout_list_clear(&list.layouts);
+    MPI_Count total = 0;
+    if (!list.sum.error && type->size && !(list.sum.error = hf_narrow_count(count, &total)))
+        list.sum.error = hf_narrow_count((__int128)total * type->size, &list.sum.layout.size);
+    list.sum.elements = list.sum.error ? 0 : total * type->elements;
+    list.sum.external_size = list.sum.error ? 0 : total * type->external_size;
+    return list;
+}
+
 struct hf_shape hf_shape_list_finish(struct hf_shape_list *list)
 {
     if (!list->sum.error)

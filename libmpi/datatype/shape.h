@@ -34,6 +34,11 @@ struct hf_shape_list {
 
 void hf_shape_list_add(struct hf_shape_list *list, struct hf_shape shape, __int128 displacement);
 void hf_shape_list_add_copy(struct hf_shape_list *list, const struct hf_shape *shape, __int128 displacement);
+
+/* Returns a list that already accounts for `count` elements of `type`, at displacements from `lowest` to `highest`. The
+ * caller adds only their layouts, which then cannot overflow. */
+struct hf_shape_list hf_shape_list_spanning(const struct hf_datatype *type, __int128 count, __int128 lowest,
+                                            __int128 highest);
 struct hf_shape hf_shape_list_finish(struct hf_shape_list *list);
 
 /* Sets the layout, sizes and bounds of `type` from `shape`. `type` takes over the shape's reference to `layout.plan`,

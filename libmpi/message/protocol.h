@@ -25,8 +25,6 @@ static inline void hf_transfer_mark_in_flight(struct hf_transfer *transfer, enum
 
 void hf_sending_recall(struct hf_transfer *transfer);
 
-bool hf_any_send_awaits_match(void);
-
 void hf_sending_start(void);
 void hf_receiving_start(void);
 

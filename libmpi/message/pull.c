@@ -14,10 +14,11 @@
 enum {
     /* The most bytes to read in one process_vm_readv call, which cannot copy 2 GiB or more. */
     STEP_BYTES = 1024 * HF_MIB,
-    /* Above this size, a receiver that is also sending always uses process_vm_readv, without timing it against the
-     * shared-memory ring. The methods are then about equally fast, but an exchange is slower if its two ranks choose
-     * different ones. */
-    LONGEST_TIMED_EXCHANGE_BYTES = 512 * HF_KIB,
+    /* A pull holds the library's lock to its end, where the ring lets other threads in after each piece. */
+    LONGEST_PULL_AMONG_THREADS = 512 * HF_KIB,
+    /* How long a sender that has returned to its program may take to begin its wait. */
+    PATIENCE_NS = 3000,
+    FEW_RANKS = 16,
 };
 
 /* Marks an unexpected message whose `data` is a struct hf_gpu_offer, and not a struct hf_readable. */
@@ -108,15 +109,30 @@ static void end_trial(struct hf_transfer *transfer, enum hf_way way)
                          hf_now_ns() - transfer->trial_began_ns);
 }
 
+/* Whether the sender computes, and so would not fill the ring. It may be asking the same about this process. */
+static bool is_away(const struct hf_peer *sender)
+{
+    const _Atomic uint32_t *is_waiting = &hf_state.control_block->mailboxes[hf_mailbox_of(sender->proc)].is_waiting;
+    if (*is_waiting)
+        return false;
+    bool was_waiting = hf_state.mailbox->is_waiting, has_come = false;
+    hf_say_waiting(true);
+    for (uint64_t until_ns = hf_now_ns() + PATIENCE_NS; !has_come && hf_now_ns() < until_ns;)
+        has_come = *is_waiting;
+    hf_say_waiting(was_waiting);
+    return !has_come;
+}
+
 static bool is_pulling_faster(struct hf_transfer *transfer)
 {
     bool timed;
-    /* A pull holds the library's lock to its end, where the ring lets other threads in after each piece. */
-    if (hf_has_other_threads() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES)
+    if (hf_has_other_threads() && transfer->request.bytes > LONGEST_PULL_AMONG_THREADS)
         return false;
-    if (hf_is_oversubscribed() || hf_state.control_block->mailboxes[hf_mailbox_of(transfer->peer->proc)].is_away ||
-        (hf_any_send_awaits_match() && transfer->request.bytes > LONGEST_TIMED_EXCHANGE_BYTES))
+    if (is_away(transfer->peer))
         return true;
+    /* Timings mean nothing on a shared core. More ranks have smaller rings, and each refill costs a context switch. */
+    if (hf_is_oversubscribed())
+        return hf_state.control_block->mailbox_count > FEW_RANKS;
     enum hf_way way = hf_trials_choose(trials_of(transfer), &timed);
     transfer->trial_began_ns = timed ? hf_now_ns() : 0;
     return way == HF_BY_PULL;

@@ -1,7 +1,7 @@
 /* Single-copy transfers within a node: the receiver pulls a long message from the sender with process_vm_readv.
  *
  * Sending through the shared-memory ring takes two copies, but they overlap on two cores, so it may be faster while
- * those cores are otherwise idle; trials.h measures that. When ranks send both ways at once, or outnumber the cores,
+ * those cores are otherwise idle; trials.h measures that. When the sender computes, or many ranks share a core,
  * pulling is faster. The sender's memory is only read. After the data, the receiver reads a token, a 64-bit value which
  * shows that the sender was still alive and its send still active. On any error, the ring is used instead. */
 #pragma once

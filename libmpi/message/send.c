@@ -11,8 +11,6 @@ enum {
      * partly sent one must be copied if its send is aborted. */
     DATA_FRAME_BYTES = 4 * HF_MIB,
     PACKED_DATA_FRAME_BYTES = 256 * HF_KIB,
-    /* From this size on, a nonblocking send is made to go on while its program computes. */
-    AWAY_BYTES = 128 * HF_KIB,
 };
 
 static struct hf_map awaiting_clear;
@@ -66,7 +64,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
         return;
     }
     size_t size = transfer->data.size;
-    bool eager = !(flags & HF_SEND_NOT_EAGERLY) && hf_may_send_eagerly(peer, size);
+    bool eager = hf_may_send_eagerly(peer, size);
     transfer->cookie = 0;
     transfer->recalled = false;
     transfer->put = NULL;
@@ -84,10 +82,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     } else {
         hf_statistics.sent.rendezvous_messages++;
         hf_statistics.sent.rendezvous_bytes += size;
-        bool is_in_background = transfer->errand && size >= AWAY_BYTES;
-        if (is_in_background)
-            hf_progress_thread_mark_away();
-        if (!hf_pull_offer(transfer) && is_in_background)
+        if (!hf_pull_offer(transfer) && transfer->errand)
             hf_progress_thread_hurry(size);
         HF_CRASH_POINT("rendezvous.offered");
     }
@@ -111,11 +106,6 @@ static void note_reception(struct hf_transfer *transfer, bool received)
 {
     transfer->request.unreceived = !received;
     transfer->request.cancelled = !received && transfer->recalled;
-}
-
-bool hf_any_send_awaits_match(void)
-{
-    return awaiting_clear.count;
 }
 
 void hf_sending_detach(struct hf_transfer *transfer)

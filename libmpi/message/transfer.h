@@ -29,7 +29,7 @@ struct hf_transfer {
     bool queued; /* `outgoing` is in its peer's queue */
     bool truncated;
     bool recalled; /* a send that the user has asked to cancel */
-    bool errand;   /* this rendezvous send awaits CLEAR, and the progress thread may have to finish it */
+    bool errand;   /* the progress thread may have to finish it: a send that awaits CLEAR, or a long receive */
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
@@ -45,9 +45,8 @@ struct hf_transfer {
 
 enum hf_send_flags {
     HF_SEND_SYNCHRONOUS = 1,
-    HF_SEND_MAY_WAIT = 2, /* the caller will poll later, so the frame may be held back and batched */
-    HF_SEND_NOT_EAGERLY = 4,
-    HF_SEND_IN_BACKGROUND = 8, /* the call returns before the send completes; HF_SEND_MAY_WAIT implies this */
+    HF_SEND_MAY_WAIT = 2,      /* the caller will poll later, so the frame may be held back and batched */
+    HF_SEND_IN_BACKGROUND = 4, /* the call returns before the send completes; HF_SEND_MAY_WAIT implies this */
 };
 
 void hf_transfers_start(void);

@@ -5,8 +5,12 @@
 
 #include "libmpi/p2p/operation.h"
 #include "libmpi/progress/progress.h"
+#include "libmpi/progress/progress_thread.h"
 
 enum { SPARE_LIMIT = 1024 };
+
+/* From this size on, a nonblocking receive goes on while the program computes. */
+enum { OVERLAPPED_BYTES = 256 * HF_KIB };
 
 static struct hf_transfer *spares[SPARE_LIMIT];
 static size_t spare_count;
@@ -43,6 +47,7 @@ static struct hf_transfer sent_at_once = {.request = {.object = {.kind = HF_KIND
 static void destroy(struct hf_object *object)
 {
     struct hf_transfer *transfer = (struct hf_transfer *)object;
+    hf_progress_thread_errand(&transfer->errand, false);
     hf_release(transfer->data.type);
     hf_release(transfer->request.owner);
     if (spare_count < SPARE_LIMIT)
@@ -188,6 +193,8 @@ int hf_irecv(void *buffer, MPI_Count count, struct hf_datatype *type, int source
     struct hf_transfer *transfer = make_transfer(hf_cursor_of(buffer, count, type), comm);
     *request = &transfer->request;
     hf_operation_receive(transfer, source, tag, comm);
+    if (HF_UNLIKELY(transfer->data.size >= OVERLAPPED_BYTES) && !transfer->request.complete)
+        hf_progress_thread_errand(&transfer->errand, true);
     return MPI_SUCCESS;
 }
 

@@ -37,14 +37,15 @@ static void describe(const struct hf_request *request, struct hf_waiting *waitin
 }
 
 /* Looks once for a matching message. Returns true if the probe is over, with either a message or an error. */
-static bool look(struct probe *probe)
+static inline bool look(struct probe *probe)
 {
     struct hf_inbox *inbox = probe->comm->p2p;
     if ((probe->found = hf_match_message(&inbox->messages, probe->request.source, probe->request.tag)))
         return true;
     if (inbox->revoked)
         probe->request.error = MPIX_ERR_REVOKED;
-    else if (probe->peer ? probe->peer->state == HF_PEER_FAILED : hf_comm_is_stalled(probe->comm))
+    else if (probe->peer ? probe->peer->state == HF_PEER_FAILED
+                         : hf_peers.dead_count && hf_comm_is_stalled(probe->comm))
         probe->request.error = MPIX_ERR_PROC_FAILED;
     return probe->request.error != MPI_SUCCESS;
 }
@@ -80,9 +81,15 @@ int hf_probe(int source, int tag, struct hf_comm *comm, int *found, struct hf_me
             *message = &no_proc;
         return MPI_SUCCESS;
     }
-    struct probe probe = {.request = {.class = &class, .source = source, .tag = tag},
-                          .comm = hf_retain(comm),
-                          .peer = source == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, source)};
+    /* Clearing the whole request would double the time of a probe that finds nothing. */
+    struct probe probe;
+    probe.request.class = &class;
+    probe.request.complete = false;
+    probe.request.error = MPI_SUCCESS;
+    probe.request.source = source;
+    probe.request.tag = tag;
+    probe.comm = hf_retain(comm);
+    probe.peer = source == MPI_ANY_SOURCE ? NULL : hf_comm_peer(comm, source);
     if (found) {
         hf_progress_once();
         *found = look(&probe) && probe.found;

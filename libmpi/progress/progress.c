@@ -17,6 +17,7 @@ enum {
     OWN_POLLS = 1024,
     OWN_POLLS_OF_SOCKETS = 32,
     POLLS_BETWEEN_SHARES = 16,
+    FEW_BUSY_POLLS = 8,
     FIRST_NAP_MS = 1,
     NAP_MS = 500,
     BRIEF_SPIN_NS = 400 * 1000,
@@ -145,7 +146,7 @@ void hf_progress_once(void)
     if (poll_all(HF_POLL_IN_TEST) || !hf_state.control_block)
         return;
     admit_visitor(true);
-    if (hf_is_oversubscribed() || daemon_answers_expected || (hf_state.threaded && hf_lock_is_wanted()))
+    if (hf_is_oversubscribed() || daemon_answers_expected)
         give_way();
 }
 
@@ -315,8 +316,9 @@ void hf_wait_step(struct hf_wait *wait)
             hf_state.mailbox->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
         }
         wait->idle_polls = 0;
+        /* Just releasing the lock would not let in a thread that sleeps on it, if this one goes on for long. */
         if (HF_UNLIKELY(hf_state.threaded))
-            hf_lock_share();
+            (++wait->busy_polls > FEW_BUSY_POLLS && hf_lock_is_wanted() ? give_way : hf_lock_share)();
         return;
     }
     if (HF_UNLIKELY(hf_state.threaded) && !wait->leads && !take_part(wait))

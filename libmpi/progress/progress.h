@@ -52,7 +52,7 @@ struct hf_wait {
     const struct hf_request *subject;
     const MPI_Request *handles; /* for MPI_Wait and the like: any one of these requests can end the wait */
     struct hf_wait *next_follower;
-    unsigned idle_polls, naps;
+    unsigned idle_polls, busy_polls, naps;
     int handle_count;
     uint64_t began_ns, idle_since_ns;
     uint64_t next_look_ns; /* when to look again whether another thread wants the core; 0 before the first look */
@@ -70,11 +70,21 @@ void hf_wait_end(struct hf_wait *wait);
  * block. */
 void hf_progress_hand_over(void);
 
+static inline void hf_say_waiting(bool is_waiting)
+{
+    atomic_store_explicit(&hf_state.mailbox->is_waiting, is_waiting, memory_order_relaxed);
+}
+
 #define HF_WAIT(condition, ...)                                      \
     do {                                                             \
+        if (condition)                                               \
+            break;                                                   \
         struct hf_wait wait_ = {__VA_ARGS__};                        \
-        while (!(condition))                                         \
+        hf_say_waiting(true);                                        \
+        do                                                           \
             hf_wait_step(&wait_);                                    \
+        while (!(condition));                                        \
+        hf_say_waiting(false);                                       \
         if (wait_.idle_since_ns || wait_.began_ns || wait_.involved) \
             hf_wait_end(&wait_);                                     \
     } while (0)

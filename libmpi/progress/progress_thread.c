@@ -132,24 +132,12 @@ void hf_progress_thread_toggle_errand(bool *errand)
         hf_progress_thread_yield();
 }
 
-static void start_looking(void)
-{
-    atomic_compare_exchange_strong(&hf_progress_thread_state,
-                                   &(enum hf_progress_thread_state){HF_PROGRESS_THREAD_YIELDED},
-                                   HF_PROGRESS_THREAD_LOOKING);
-}
-
-void hf_progress_thread_mark_away(void)
-{
-    start_looking();
-    atomic_store_explicit(&hf_state.mailbox->is_away, true, memory_order_relaxed);
-}
-
 void hf_progress_thread_hurry(size_t bytes)
 {
     if (bytes < HURRY_BYTES || is_hurried)
         return;
-    start_looking();
+    enum hf_progress_thread_state dismissed = HF_PROGRESS_THREAD_YIELDED;
+    atomic_compare_exchange_strong(&hf_progress_thread_state, &dismissed, HF_PROGRESS_THREAD_LOOKING);
     resting = false;
     is_hurried = true;
     eventfd_write(bell, 1);
@@ -157,7 +145,6 @@ void hf_progress_thread_hurry(size_t bytes)
 
 void hf_progress_thread_yield_now(void)
 {
-    atomic_store_explicit(&hf_state.mailbox->is_away, false, memory_order_relaxed);
     enum hf_progress_thread_state before = atomic_exchange(&hf_progress_thread_state, HF_PROGRESS_THREAD_YIELDED);
     if (before == HF_PROGRESS_THREAD_POLLING)
         hf_state.mailbox->sleep = HF_AWAKE;

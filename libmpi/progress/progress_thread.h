@@ -38,9 +38,6 @@ static inline void hf_progress_thread_errand(bool *errand, bool pending)
  * returned, unless the program polls. */
 void hf_progress_thread_hurry(size_t bytes);
 
-/* Tells this node's other ranks that this one may be computing, until it next polls. */
-void hf_progress_thread_mark_away(void);
-
 /* Makes the progress thread wake up and poll when `fd` is readable. A transport passes a descriptor that is readable
  * whenever the transport has work to do. */
 void hf_progress_thread_watch(int fd);

@@ -129,13 +129,20 @@ static void send_bulk(struct hf_member *member, const struct hf_operation *opera
                                 source.position + size == source.size ? request : NULL);
 }
 
+/* Whether a target on this node spins on a core of its own. Its answer then comes faster than the kernel copies. */
+static bool is_at_hand(const struct hf_member *member)
+{
+    const struct hf_mailbox *mailbox = &hf_state.control_block->mailboxes[member->mailbox];
+    return mailbox->is_waiting && !mailbox->sleep && !hf_is_oversubscribed();
+}
+
 /* Tries to do a long MPI_Get with process_vm_readv from a target on this node. That takes one copy, and no work by the
  * target. */
 static bool get_by_reading(const struct hf_member *member, const struct hf_operation *get)
 {
     return get->kind == HF_RMA_GET && get->target.size >= READ_BYTES && !get->target.type && !get->result.type &&
            !member->peer->remote && !member->unconfirmed && member->answered == member->asked &&
-           !hf_member_is_cut_off(member) &&
+           !hf_member_is_cut_off(member) && !is_at_hand(member) &&
            hf_pull_read(&member->readable, (uintptr_t)get->target.base, get->result.base, get->target.size,
                         member->win->token);
 }

@@ -74,8 +74,6 @@ struct hf_mailbox {
     _Atomic uint32_t newest_ring;
 
     _Alignas(HF_CACHE_PAIR) _Atomic uint32_t sleep; /* an hf_sleep; also the futex on which the rank sleeps */
-    /* Set when the rank returns to the program with a long send under way, and cleared when it next polls. */
-    _Atomic uint32_t is_away;
 
     /* The rank's progress thread holds this robust futex. The kernel releases it when the rank dies, which wakes the
      * daemon. */
@@ -85,6 +83,7 @@ struct hf_mailbox {
     _Atomic uint32_t notices_held_back;
     _Atomic int32_t start_errno;
     _Atomic int32_t start_step;
+    _Atomic uint32_t is_waiting; /* a hint to other ranks that this one is in a blocking call, and answers at once */
     struct hf_waiting waiting;
     int32_t pid;
     int32_t process_group; /* the Unix process group that the daemon made for the rank, or 0 */
