@@ -14,6 +14,17 @@ import pytest
 from support import gpu, hosts, jobs
 
 
+# These measure sizes, or test scripts. A sanitizer would multiply their time, and other tests run the same code.
+NOT_SANITIZED = ("test_daemons_do_not_grow_with_", "scale/idle.c::-n 512", "scale/rings.c::-n 256",
+                 "scale/windows.c::-n 256", "test_the_busiest_daemons_traffic_", "test_seeds[1001]", "test_seeds[2001]",
+                 "packaging/test_install.py", "test_a_row_of_each_kind_")
+
+
+def pytest_collection_modifyitems(items):
+    if jobs.is_sanitized():
+        items[:] = [item for item in items if not any(name in item.nodeid for name in NOT_SANITIZED)]
+
+
 @pytest.fixture
 def network():
     """Four test hosts."""

@@ -1,6 +1,6 @@
 # `make test` sets the machine up and runs every test. `make check T=tests/mpi/p2p` runs some, and installs nothing.
 T ?= tests
-TEST_JOBS ?= 3
+TEST_JOBS ?= 4
 
 test_programs = $(patsubst %.c,$(BUILD)/%,$(call sources,$(1)))
 MPI_TESTS := $(call test_programs,tests/mpi tests/faults)

@@ -18,7 +18,8 @@ def test_a_row_of_each_kind_gets_a_figure():
     if reason := hosts.why_unavailable():
         pytest.skip(reason)
     names = ["strided", "bcast-1m", "accumulate-64k", "net/burst", "threads-4", "empty-2", "standing-2", "agree",
-             "kill-rank", "kill-host", "repair", "restart", "sweep-allreduce:4", "sweep-alltoall:4096"]
+             "kill-rank", "kill-host", "repair", "restart", "app/faces", "app/pscw:1024", "sweep-allreduce:4",
+             "sweep-alltoall:4096"]
     job = bench("--peers", "none", "--rows", ",".join(names))
     printed = re.findall(r" (\S+) +\S+ +\S+ +[\d,.]+ ±\d+% +-$", job.stdout, re.MULTILINE)
     assert job.status == 0 and printed == names, job

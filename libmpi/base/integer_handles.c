@@ -1,10 +1,11 @@
-/* Gives objects the integer handles that Fortran and MPICH's ABI need (extensions.h). */
+#include "libmpi/base/integer_handles.h"
+
 #include "libmpi/base/lock.h"
 #include "libmpi/base/object.h"
 
 enum { FIRST_SLOTS = 256 };
 
-const struct hf_handle_table *_Atomic MPIX_Handle_table;
+struct hf_for_bindings MPIX_For_bindings;
 
 static struct hf_handle_table *table;
 static size_t count;
@@ -20,7 +21,7 @@ HF_AT_LOAD static void grow(void)
     for (size_t i = 0; table && i <= table->mask; i++)
         if (table->slots[i].integer)
             larger->slots[(unsigned)table->slots[i].integer & larger->mask] = table->slots[i];
-    MPIX_Handle_table = table = larger;
+    MPIX_For_bindings.handles = table = larger;
 }
 
 static __attribute__((noinline)) int assign(struct hf_object *object)

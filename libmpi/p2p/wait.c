@@ -7,7 +7,9 @@
 /* Whether a call frees or deactivates a completed request (MPI_Wait), or keeps it (MPI_Request_get_status). */
 enum fate { CONSUME, KEEP };
 
-enum { FEW_REQUESTS = 32, NEARBY_REQUESTS = 8 };
+enum { NEARBY_REQUESTS = 8 };
+
+static int last_index; /* what MPI_Waitany or the like last found among many requests */
 
 /* Returns the handle's request, or NULL if the handle is MPI_REQUEST_NULL or the request is inactive. */
 static struct hf_request *active(MPI_Request handle)
@@ -138,27 +140,43 @@ static bool await_any(int count, const MPI_Request handles[], int *index, bool b
 }
 
 /* A program that takes many requests one by one finds each just after the last, since they tend to complete in order.
- * Looking there first saves a pass over them all. A handle that is not looked at is checked by a later call. */
-static bool find_next_complete(int count, const MPI_Request handles[], int last, int *index)
+ * Looking there first saves a pass over them all. A handle that is not looked at is checked by a later call. Either
+ * `handles` or `integers` is NULL. */
+static inline int find_next_complete(int count, const MPI_Request handles[], const int integers[], int extra_bits)
 {
-    for (*index = last + 1; *index < HF_MIN(count, last + NEARBY_REQUESTS); ++*index) {
-        const struct hf_request *request = hf_object_from(handles[*index], HF_KIND_REQUEST);
-        if (request && request->active && request->complete)
-            return true;
+    for (int polls = 0; polls < 2 && (!polls || hf_progress()); polls++) {
+        for (int i = last_index + 1; i < count && i - last_index <= NEARBY_REQUESTS; i++) {
+            void *handle = handles ? handles[i] : hf_handle_from_int(integers[i] ^ extra_bits);
+            const struct hf_request *request = hf_object_from(handle, HF_KIND_REQUEST);
+            if (request && request->active && request->complete)
+                return last_index = i;
+        }
     }
-    return false;
+    return -1;
+}
+
+static int find_complete_for_binding(int count, const int requests[], int extra_bits)
+{
+    hf_lock();
+    int index = hf_state.active ? find_next_complete(count, NULL, requests, extra_bits) : -1;
+    hf_unlock();
+    return index;
+}
+
+HF_AT_LOAD static void offer_to_bindings(void)
+{
+    MPIX_For_bindings.find_complete = find_complete_for_binding;
 }
 
 static int conclude_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status, enum fate fate)
 {
-    static int last_index;
-    bool over = count > FEW_REQUESTS && (find_next_complete(count, handles, last_index, index) ||
-                                         (hf_progress() && find_next_complete(count, handles, last_index, index)));
+    bool are_many = count > HF_FEW_REQUESTS;
+    bool over = are_many && (*index = find_next_complete(count, handles, NULL, 0)) >= 0;
     if (!over) {
         HF_TRY(check_handles(count, handles));
         over = await_any(count, handles, index, !flag);
+        last_index = are_many ? HF_MAX(*index, 0) : last_index;
     }
-    last_index = HF_MAX(*index, 0);
     if (flag)
         *flag = over && (*index == MPI_UNDEFINED || active(handles[*index])->complete);
     if (*index != MPI_UNDEFINED)

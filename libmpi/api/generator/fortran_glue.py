@@ -155,6 +155,7 @@ def statements(function: Function, f08: bool) -> list[str]:
     body = Body(function, f08=f08)
     for parameter in body.in_order():
         body.add(parameter)
+    body.narrow_to_complete("*count", "count = (int *)&hf_one")
     adapted = ADAPTED.fullmatch(function.name) or takes_functions(function)
     call = body.call_of(adapter_name("fortran", function) if adapted else "P" + function.names[0])
     if not fortran.has_ierror(function):

@@ -68,6 +68,13 @@ class Wrapper:
         self.before.append(f"long {parameter.name}_count = {self.with_arguments(length)};")
         return f"{parameter.name}_count"
 
+    def narrow_to_complete(self, count: str, to_one: str) -> None:
+        """Makes MPI_Waitany and MPI_Testany convert only one request, if they can. Call it after all parameters."""
+        if self.function.name in ("Waitany", "Testany"):
+            self.before[:0] = [f"int first_ = hf_find_complete({count}, array_of_requests, HF_HANDLE_BITS);",
+                               f"if (first_ >= 0) array_of_requests += first_, {to_one};"]
+            self.after.append("if (first_ > 0 && index) *index += first_;")
+
     def call_of(self, callee: str) -> str:
         return f"{callee}({', '.join(self.arguments.get(each.name, each.name) for each in self.function.parameters)})"
 

@@ -119,6 +119,7 @@ def statements(function: Function, families: list[Family], is_extra: bool) -> li
     body = Body(function, families=families)
     for parameter in body.in_order():
         body.add(parameter)
+    body.narrow_to_complete("count", "count = 1")
     if is_extra:
         body.before += [f"(void){each.name};" for each in function.parameters]
         call = body.with_arguments(function.call)

@@ -2,6 +2,7 @@
  * C interface. They are built twice: with the standard ABI's mpi.h, and with MPICH's. */
 #pragma once
 
+#include "libmpi/base/integer_handles.h"
 #include "libmpi/bindings/common/closure.h"
 #include "libmpi/bindings/common/scratch.h"
 #include "libmpi/bindings/fortran/common_blocks.h"
@@ -39,12 +40,15 @@ extern struct hf_later_blocks {
 #define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
 
+static const int hf_one = 1;
+
 /* These do what MPI_Comm_f2c and MPI_Comm_c2f do, for every kind of handle but files, and mostly without a call. */
 #ifdef HOLDFAST_MPICH_ABI
+#define HF_HANDLE_BITS (~HF_LAST_INTEGER)
 #define hf_f2c(integer) (integer)
 #define hf_c2f(handle) (handle)
 #else
-#include "libmpi/base/extensions.h"
+#define HF_HANDLE_BITS 0
 #define hf_f2c hf_handle_from_int
 
 static inline int hf_c2f(void *handle)

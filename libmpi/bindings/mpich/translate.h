@@ -37,12 +37,12 @@ void *hf_find(void **cache, const char *name);
 #define HF_UPPER_MARKER ((MPI_Datatype)0x2ff)
 
 /* The MPICH handle of a user-created object is its MPI_Comm_toint value with these bits set. */
-enum { HF_USER_HANDLE = ~HF_LAST_INTEGER };
+enum { HF_HANDLE_BITS = ~HF_LAST_INTEGER };
 
 /* Converts the MPICH handle of a user-created object. Any other value gives NULL, which the MPI call then rejects. */
 static inline void *hf_user_handle_in(int handle)
 {
-    return (unsigned)handle >= (unsigned)(HF_USER_HANDLE | HF_FIRST_INTEGER)
+    return (unsigned)handle >= (unsigned)(HF_HANDLE_BITS | HF_FIRST_INTEGER)
                ? hf_handle_from_int(handle & HF_LAST_INTEGER)
                : NULL;
 }
@@ -54,7 +54,7 @@ static inline int hf_handle_out(const void *handle)
 {
     if ((uintptr_t)handle < HF_PREDEFINED_HANDLES)
         return (int)hf_mpich_predefined[(uintptr_t)handle];
-    return HF_USER_HANDLE | HF_CALL(Comm_toint)((MPI_Comm)handle);
+    return HF_HANDLE_BITS | HF_CALL(Comm_toint)((MPI_Comm)handle);
 }
 
 /* These convert file handles. MPICH's, unlike its other handles, are pointers, so Holdfast's pass through unchanged.

@@ -53,7 +53,7 @@ def test_exports_are_the_declared_functions_with_their_twins():
     symbols = output_of("nm", "--dynamic", "--defined-only", jobs.BUILD / "lib" / "libmpi_abi.so.1")
     addresses = {name: address for address, _, name in map(str.split, symbols.splitlines())}
     for variable in ("MPI_F_STATUS_IGNORE", "MPI_F_STATUSES_IGNORE", "MPI_F08_STATUS_IGNORE",
-                     "MPI_F08_STATUSES_IGNORE"):
+                     "MPI_F08_STATUSES_IGNORE", "MPIX_For_bindings"):
         del addresses[variable]
     assert set(addresses) == set(re.findall(r"\b(P?MPIX?_\w+)\(", (INCLUDE / "mpi-functions.h").read_text()))
     plain = {name for name in addresses if name.startswith("MPI")}
