@@ -255,8 +255,19 @@ static void end_confirmation(struct hf_request *confirmation)
     hf_release(confirmation);
 }
 
+/* Ends the allreduces that have a dead member, without waiting for a rank that needed that member to give up. */
+static void on_peer_gone(HF_UNUSED struct hf_peer *peer)
+{
+    HF_LIST_EACH (agreement, &undecided, struct agreement, link) {
+        hf_comm_update_failed(agreement->comm);
+        if (agreement->allreduce && agreement->comm->failed_count)
+            hf_schedules_give_up(agreement->comm);
+    }
+}
+
 void hf_agreements_start(void)
 {
+    hf_peers_listen(on_peer_gone);
     static const struct hf_confirmer confirmer = {begin_confirmation, end_confirmation};
     hf_schedules_confirm_with(&confirmer);
     hf_daemon_on_decided(on_decided);

@@ -18,10 +18,10 @@ static void release(struct hf_comm_part *part)
     free(part);
 }
 
-static const struct members *members_of(struct hf_comm *comm)
+static struct members *members_of(struct hf_comm *comm)
 {
     if (HF_LIKELY(comm->parts[HF_PART_MEMBERS]))
-        return (const struct members *)comm->parts[HF_PART_MEMBERS];
+        return (struct members *)comm->parts[HF_PART_MEMBERS];
     struct members *members = hf_allocate(sizeof *members);
     struct hf_runs runs = hf_comm_runs(comm);
     bool fits = !comm->inter && runs.count <= HF_COUNT_OF(members->runs);
@@ -38,6 +38,11 @@ static const struct members *members_of(struct hf_comm *comm)
 bool hf_comm_may_settle(struct hf_comm *comm)
 {
     return members_of(comm)->run_values;
+}
+
+void hf_comm_never_settle(struct hf_comm *comm)
+{
+    members_of(comm)->run_values = 0;
 }
 
 static struct hf_settled *find(const struct members *members)
@@ -78,7 +83,8 @@ void hf_settled_keep(struct hf_comm *comm, const struct hf_vote *result, uint64_
     slot->new_context = result->new_context;
     memcpy(slot->runs, members->runs, (slot->run_values = members->run_values) * sizeof *slot->runs);
     /* The daemon looks in the mailbox whenever it writes a notice there. It may have done so too early. */
-    bool is_late = !hf_daemon_offer_settled(index, slot) || comm->collective->revoked ||
+    hf_comm_update_failed(comm);
+    bool is_late = !hf_daemon_offer_settled(index, slot) || comm->failed_count || comm->collective->revoked ||
                    comm->collective->given_up_from != UINT64_MAX;
     if (is_late && hf_daemon_withdraw_settled(index))
         hf_daemon_send_settled(slot);

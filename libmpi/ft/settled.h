@@ -10,6 +10,9 @@
 /* Whether `comm`'s agreements can be settled. All its ranks get the same answer. */
 bool hf_comm_may_settle(struct hf_comm *comm);
 
+/* Leaves `comm`'s agreements to the daemons. Call it at every rank. */
+void hf_comm_never_settle(struct hf_comm *comm);
+
 /* Returns what this rank adds to an agreement on `comm`. The bitwise or of all ranks' marks shows whether they all have
  * the group's last result, which is then of no more use. */
 uint64_t hf_settled_mark(struct hf_comm *comm);

@@ -6,6 +6,7 @@
 #include "libmpi/base/statistics.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/ft/ft.h"
+#include "libmpi/ft/settled.h"
 #include "libmpi/process/job_request.h"
 #include "libmpi/process/process.h"
 #include "proto/base/crash_point.h"
@@ -23,6 +24,8 @@ static struct hf_comm *with_replacements(const struct hf_comm *parent, const str
     }
     struct hf_comm *comm = hf_comm_new(parent, hf_group_of_procs(procs, group->size), NULL);
     hf_comm_open(comm, context);
+    /* No message may use the context yet, since another rank may still have to close it for the shrunk communicator. */
+    hf_comm_never_settle(comm);
     free(procs);
     return comm;
 }

@@ -12,11 +12,25 @@ program with_module
   call strings()
   call arrays()
   call memory()
+  call many_requests()
   call languages()
   call MPI_Finalize(error)
   print '(a)', 'finished'
 contains
   include 'check.inc'
+
+  subroutine many_requests()
+    integer :: requests(100), values(100), status(MPI_STATUS_SIZE), i, found
+    do i = 1, size(requests)
+      call MPI_Irecv(values(i), 1, MPI_INTEGER, 0, i, MPI_COMM_SELF, requests(i), error)
+      call MPI_Send(i, 1, MPI_INTEGER, 0, i, MPI_COMM_SELF, error)
+    end do
+    do i = 1, size(requests)
+      call MPI_Waitany(size(requests), requests, found, status, error)
+      call check(status(MPI_TAG) == found .and. requests(found) == MPI_REQUEST_NULL, 'the index of one of many')
+    end do
+    call check(all(requests == MPI_REQUEST_NULL), 'each request once')
+  end subroutine
 
   subroutine strings()
     character(len=MPI_MAX_OBJECT_NAME) :: name

@@ -43,7 +43,7 @@ def test_an_unsupported_call_is_fatal_by_default():
 
 
 def test_no_call_falls_through_to_the_standard_abi():
-    functions = {name for name in exports(LIB / "libmpi_abi.so.1") if not name.endswith("_IGNORE")}
+    functions = {name for name in exports(LIB / "libmpi_abi.so.1") if not name.endswith(("_IGNORE", "_For_bindings"))}
     assert functions - exports(LIB / "mpich" / "libmpi.so.12") == set()
 
 

@@ -1,4 +1,4 @@
-/* What a window takes from its daemon, its target and the kernel, and that it gives all back. */
+/* What a window takes from its daemon, its target and the kernel, and what it gives back. */
 // RUN: -n 2
 // RUN: -n 2 --virtual-nodes 2
 #include <dirent.h>
@@ -14,6 +14,9 @@
 
 #include "tests/support/faults.h"
 #include "tests/support/windows.h"
+
+/* How many small windows' memory a rank keeps for later ones. */
+enum { SPARES = 4 };
 
 static int windows_mapped_by(pid_t pid)
 {
@@ -56,10 +59,19 @@ static void daemon_holds_and_reclaims(void)
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         free_window(&windows[kind]);
-    CHECK_EQUAL(windows_mapped_by(getpid()) + windows_open_in(getpid()), 0);
-    while (windows_mapped_by(getppid()))
+    CHECK(!windows_open_in(getpid()) && windows_mapped_by(getpid()) <= SPARES);
+    while (windows_mapped_by(getppid()) > SPARES)
         usleep(500);
     CHECK_OK(MPI_Barrier(MPI_COMM_WORLD));
+    int before = windows_mapped_by(getpid());
+    windows[0] = make_window(ALLOCATED, 9 << 20);
+    free_window(&windows[0]);
+    CHECK_EQUAL(windows_mapped_by(getpid()), before);
+    for (int bytes = 1; bytes < 5 * SPARES; bytes++) {
+        windows[0] = make_window(ALLOCATED, bytes);
+        free_window(&windows[0]);
+    }
+    CHECK_EQUAL(windows_mapped_by(getpid()), SPARES);
 }
 
 static void operate(const struct window *window)
@@ -151,5 +163,6 @@ int main(int argc, char **argv)
     CHECK_OK(MPI_Comm_free(&node));
     daemon_holds_and_reclaims();
     idle_threads_sleep();
-    return finish();
+    int status = finish();
+    return status || windows_mapped_by(getpid());
 }
