@@ -1,5 +1,6 @@
 """Boots Debian's kernel under emulation, with no network. The guest sees this machine's files, read-only, and has a
-disk of its own as /var/tmp. Killing it loses its page cache, as a power cut does."""
+disk of its own as /var/tmp. Killing it loses its page cache, as a power cut does. A guest for aarch64 has a root folder
+of its own, and sees only the checkout."""
 
 import shutil
 import subprocess
@@ -28,6 +29,10 @@ fi
 for kind in proc:proc sysfs:sys cgroup2:sys/fs/cgroup devtmpfs:dev tmpfs:run tmpfs:tmp; do
     [ "${{kind#*:}}" = "{hidden}" ] || mount -t "${{kind%:*}}" none "/new/${{kind#*:}}"
 done
+if {is_aarch64}; then
+    mkdir -p "/new{checkout}"
+    mount -t 9p -o trans=virtio,ro,cache=loose,msize=262144 checkout "/new{checkout}"
+fi
 mkdir /new/dev/shm
 mount -t tmpfs none /new/dev/shm
 mount -t ext4 /new/dev/vda /new/var/tmp
@@ -61,6 +66,9 @@ class Guest:
     def __init__(self, folder, script, with_systemd=False, modules=()):
         self.disk, self.ramdisk, contents = folder / "disk", folder / "ramdisk", folder / "contents"
         (self.kernel,) = UNPACKED.glob("boot/vmlinuz-*")
+        self.is_aarch64 = self.kernel.name.endswith("-arm64")
+        for name in ["proc", "sys", "dev", "run", "tmp", "var/tmp", str(jobs.ROOT)[1:]] * self.is_aarch64:
+            (UNPACKED / name).mkdir(parents=True, exist_ok=True)
         release = self.kernel.name.removeprefix("vmlinuz-")
         needed = tool("modprobe", "-d", UNPACKED, "-S", release, "--show-depends", "-a", *MODULES, *modules, text=True)
         modules = dict.fromkeys(line.split()[1] for line in needed.splitlines() if line.startswith("insmod"))
@@ -71,17 +79,22 @@ class Guest:
         (contents / "test.service").write_text(SERVICE)
         # A checkout under /tmp must not be covered.
         (contents / "init").write_text(INIT.format(modules=" ".join(path.rpartition("/")[2] for path in modules),
-                                                   hidden=jobs.ROOT.parts[1], build=jobs.BUILD,
+                                                   hidden="" if self.is_aarch64 else jobs.ROOT.parts[1],
+                                                   build=jobs.BUILD, checkout=jobs.ROOT,
+                                                   is_aarch64=str(self.is_aarch64).lower(),
                                                    with_systemd=str(with_systemd).lower()))
         (contents / "init").chmod(0o755)
         names = "\n".join(path.name for path in contents.iterdir()).encode()
         self.ramdisk.write_bytes(tool("cpio", "--create", "--format=newc", "--quiet", input=names, cwd=contents))
         tool("mkfs.ext4", "-q", self.disk, "4G")
 
-    def boot(self, processors=1):
+    def boot(self, processors=1, kernel_options=""):
+        machine, console = (["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"], "ttyAMA0") \
+            if self.is_aarch64 else (["qemu-system-x86_64", "-cpu", "max"], "ttyS0")
+        shares = {"files": UNPACKED, "checkout": jobs.ROOT} if self.is_aarch64 else {"files": "/"}
         return jobs.Job([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", f"{processors}G", "-smp", processors,
-            "-nic", "none", "-nographic",
-            "-kernel", self.kernel, "-initrd", self.ramdisk, "-append", "console=ttyS0 quiet panic=-1 mitigations=off",
-            "-drive", f"file={self.disk},format=raw,if=virtio", "-no-reboot",
-            "-virtfs", "local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap"])
+            *machine, "-accel", "tcg", "-m", f"{processors}G", "-smp", processors, "-nic", "none", "-nographic",
+            "-kernel", self.kernel, "-initrd", self.ramdisk, "-drive", f"file={self.disk},format=raw,if=virtio",
+            "-append", f"console={console} quiet panic=-1 mitigations=off {kernel_options}", "-no-reboot",
+            *(word for tag, path in shares.items() for word in (
+                "-virtfs", f"local,path={path},mount_tag={tag},security_model=none,readonly=on,multidevs=remap"))])

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks for, or installs, the Debian packages that a make target needs.
 # Usage: packages.sh check|install SET...
-#        packages.sh unpack FOLDER PACKAGE...
+#        packages.sh unpack|unpack-arm64 FOLDER PACKAGE...
 set -eu
 
 has_header() {
@@ -72,6 +72,8 @@ kmod command depmod
 cpio command cpio
 ibverbs-providers package ibverbs-providers
 systemd command systemctl' ;;
+    aarch64) echo 'gcc-aarch64-linux-gnu command aarch64-linux-gnu-gcc
+qemu-system-arm command qemu-system-aarch64' ;;
     model) echo 'spin command spin' ;;
     fuzz) echo 'clang command clang
 libclang-rt-dev runtime libclang_rt.fuzzer-*.a' ;;
@@ -107,14 +109,44 @@ unpack() {
     mv "$folder.new" "$folder"
 }
 
+# Makes a root folder for aarch64 of the packages and all that they need. The machine's own package lists stay as they are.
+unpack_arm64() {
+    folder=$1
+    shift
+    [ ! -d "$folder" ] || return 0
+    echo "Unpacking into $folder, for aarch64: $*"
+    rm -rf "$folder.new" && mkdir -p "$folder.new/apt/partial" && apt=$(realpath "$folder.new/apt")
+    for words in update "install -y --download-only --no-install-recommends $*"; do
+        # shellcheck disable=SC2086 # these are several words
+        apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null \
+            -o Dir::State::Lists="$apt" -o Dir::Cache="$apt" -o Dir::Cache::Archives="$apt/debs" \
+            -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 $words
+        mkdir -p "$apt/debs/partial"
+    done
+    for file in "$apt"/debs/*.deb; do
+        dpkg-deb --extract "$file" "$folder.new"
+    done
+    # The cross linker would follow an absolute link into this machine's own libraries.
+    find "$folder.new/usr/lib" -lname '/*' | while read -r link; do
+        ln -sfnr "$folder.new$(readlink "$link")" "$link"
+    done
+    rm -r "$apt" && mv "$folder.new" "$folder"
+}
+
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 action=$1
 shift
-if [ "$action" = unpack ]; then
+case $action in
+unpack)
     unpack "$@"
     exit
-fi
+    ;;
+unpack-arm64)
+    unpack_arm64 "$@"
+    exit
+    ;;
+esac
 missing=$(for set in "$@"; do needs "$set"; done | while read -r package kind name; do
     is_present "$kind" "$name" || printf '%s ' "$package"
 done)
