@@ -72,14 +72,14 @@ LIBRARY = [
 ]
 DAEMON = [
     Scene("view.death_noted view.campaigning view.prepared", after=LEADERS_DEATH, nodes=4),
-    Scene("view.proposed view.accepted view.chosen view.installed", after=FOLLOWERS_DEATH, nodes=4),
+    Scene("view.proposed view.accepted view.chosen view.installed", "uniform", after=FOLLOWERS_DEATH, nodes=4),
     Scene("broadcast.summary_sent broadcast.replaying", after=LEADERS_DEATH, nodes=4),
     Scene("channel.sending@20 link.written@40 broadcast.passed_on@4 locate.answering"),
     Scene("job.published job.recorded@2 job.starting_rank@3 job.rank_welcomed"),
     Scene("job.rank_finalized job.rank_exited job.drained job.finished", at_the_end=True),
     Scene("verdict.rank_killed verdict.posted", after=RANK_DEATH, nodes=3),
     Scene("agreement.contribution_taken agreement.reported agreement.decided agreement.delivered "
-          "agreement.forgetting", nodes=3),
+          "agreement.forgetting", "uniform", nodes=3),
     Scene("revoke.published revoke.posted", "locks", after=LOCK_HOLDERS_DEATH, nodes=3),
     Scene("window.registered window.closing", "locks"),
     Scene("window.lock_broken", "locks", after=LOCK_HOLDERS_DEATH, nodes=3),
