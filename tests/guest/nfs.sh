@@ -11,13 +11,14 @@ case $1 in host?)
 esac
 
 build=$1
+exec 3>&1
 export LD_LIBRARY_PATH="$build/guest/usr/lib/x86_64-linux-gnu:$build/guest/lib/x86_64-linux-gnu"
 mount -t tmpfs none /var/lib
 mkdir -p /var/tmp/served /var/lib/nfs/v4recovery /run/client0 /run/client1 /run/work
 touch /var/lib/nfs/etab
 mount -t nfsd none /proc/fs/nfsd
 echo 10 >/proc/fs/nfsd/nfsv4gracetime
-"$build/guest/usr/sbin/exportfs" -i -o rw,no_root_squash,fsid=0,no_subtree_check 10.9.0.0/16:/var/tmp/served
+"$build/guest/usr/sbin/exportfs" -i -o rw,async,no_root_squash,fsid=0,no_subtree_check 10.9.0.0/16:/var/tmp/served
 "$build/guest/usr/sbin/rpc.mountd" --no-nfs-version 3
 "$build/guest/usr/sbin/rpc.nfsd" --no-nfs-version 3 4
 unset LD_LIBRARY_PATH
@@ -35,6 +36,7 @@ mount --bind /run/client0 /run/work
 cd /run/work
 
 run() {
+    echo "mpiexec $*" >&3
     "$build/bin/mpiexec" --agent "$0" --node-timeout 60 --start-timeout 120 --map-by node "$@" </dev/null
 }
 
