@@ -13,6 +13,13 @@ enum { SPARE_LIMIT = 1024, LONG_BYTES = 64 * HF_KIB };
 struct hf_step_transfer {
     struct hf_transfer transfer;
     struct hf_step_transfer *next;
+    struct absorption *absorption; /* kept once it has been needed */
+};
+
+struct absorption {
+    struct hf_datatype type;
+    struct hf_data own;
+    hf_kernel *kernel;
 };
 
 static struct hf_list running = HF_LIST_INIT(running), runnable = HF_LIST_INIT(runnable);
@@ -83,6 +90,27 @@ static inline struct hf_transfer *add_transfer(struct hf_schedule *schedule, con
     return transfer;
 }
 
+/* Shared memory delivers whole cache lines, and so whole elements. */
+static void absorb(const struct hf_cursor *cursor, const char *flat, size_t size)
+{
+    const struct absorption *absorption = (const struct absorption *)cursor->type;
+    absorption->kernel(hf_offset(absorption->own.buffer, (MPI_Count)cursor->position), flat,
+                       cursor->base + cursor->position, size / (size_t)absorption->own.type->size);
+}
+
+static void start_absorbing(struct hf_schedule *schedule, const struct hf_step *step)
+{
+    struct hf_transfer *transfer = add_transfer(schedule, step, hf_proc_export(step->peer->proc));
+    struct absorption **absorption = &((struct hf_step_transfer *)transfer)->absorption;
+    if (!*absorption)
+        *absorption = hf_duplicate(&(struct absorption){.type = *HF_TYPE(MPI_BYTE)}, sizeof **absorption);
+    (*absorption)->type.absorb = absorb;
+    (*absorption)->own = step->data;
+    (*absorption)->kernel = step->absorber;
+    transfer->data.type = &(*absorption)->type;
+    hf_transfer_receive(transfer);
+}
+
 static inline void reclaim_transfers(struct hf_schedule *schedule)
 {
     for (struct hf_step_transfer *done; (done = schedule->transfers);) {
@@ -90,6 +118,7 @@ static inline void reclaim_transfers(struct hf_schedule *schedule)
         if (HF_UNLIKELY(schedule->fault))
             hf_transfer_abort(&done->transfer, schedule->fault);
         if (HF_UNLIKELY(spare_count == SPARE_LIMIT)) {
+            free(done->absorption);
             free(done);
             continue;
         }
@@ -137,6 +166,9 @@ static inline bool run_steps(struct hf_schedule *schedule)
             if (!hf_send_now(step->peer, schedule->comm->collective, (int)hf_proc_export(hf_state.proc), schedule->tag,
                              &step->cursor))
                 hf_transfer_send(add_transfer(schedule, step, hf_proc_export(hf_state.proc)), 0);
+            break;
+        case HF_STEP_ABSORB:
+            start_absorbing(schedule, step);
             break;
         case HF_STEP_RECEIVE:
             hf_transfer_receive(add_transfer(schedule, step, hf_proc_export(step->peer->proc)));

@@ -14,16 +14,22 @@ static void reduce_up_tree(const struct hf_team *team, struct hf_data in, void *
     hf_tree_make(&tree, team, hf_bytes(in));
     void *arriving[HF_MOST_CHILDREN];
     int last = tree.child_count - 1;
+    /* The first child's data needs no other's, so it can be reduced as it arrives. */
+    bool absorbs = last >= 0 && hf_team_can_absorb(team, tree.children[0], in, op);
     for (int i = 0; i <= last; i++) {
-        bool straight = team->rank == 0 && i == last && result != in.buffer;
+        bool straight = team->rank == 0 && i == last && (result != in.buffer || (absorbs && !i));
         arriving[i] = straight ? result : hf_schedule_scratch(schedule, in.count, in.type);
-        hf_team_receive(team, tree.children[i], HF_DATA(arriving[i], in.count, in.type));
+        if (absorbs && !i)
+            hf_team_absorb(team, tree.children[i], in.buffer, HF_DATA(arriving[i], in.count, in.type), op);
+        else
+            hf_team_receive(team, tree.children[i], HF_DATA(arriving[i], in.count, in.type));
     }
     hf_schedule_fence(schedule);
     struct hf_data partial = in;
     for (int i = 0; i <= last; i++) {
         struct hf_data sum = HF_DATA(team->rank == 0 && i == last ? result : arriving[i], in.count, in.type);
-        hf_schedule_combine(schedule, partial.buffer, arriving[i], sum, op);
+        if (!absorbs || i)
+            hf_schedule_combine(schedule, partial.buffer, arriving[i], sum, op);
         partial = sum;
     }
     if (team->rank)

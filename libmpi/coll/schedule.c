@@ -4,9 +4,10 @@
 
 #include "libmpi/base/settings.h"
 #include "libmpi/coll/steps.h"
+#include "libmpi/message/pull.h"
 #include "libmpi/progress/progress.h"
 
-enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, PERSISTENT_TAG = 1 << 30 };
+enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, SHORTEST_ABSORBED_BYTES = 4 * HF_KIB, PERSISTENT_TAG = 1 << 30 };
 
 static struct hf_schedule *spares[SPARE_LIMIT];
 static size_t spare_count;
@@ -129,11 +130,16 @@ static struct hf_step *add_data_step(struct hf_schedule *schedule, enum hf_step_
     return step;
 }
 
+static inline struct hf_peer *peer_at(const struct hf_team *team, int rank)
+{
+    int before_wrap = team->group->size - team->shift;
+    return hf_peer_of(hf_group_proc(team->group, rank < before_wrap ? rank + team->shift : rank - before_wrap));
+}
+
 static inline void add_transfer(const struct hf_team *team, enum hf_step_kind kind, int rank, struct hf_data data)
 {
     struct hf_step *step = add_step(team->schedule, kind);
-    int before_wrap = team->group->size - team->shift;
-    step->peer = hf_peer_of(hf_group_proc(team->group, rank < before_wrap ? rank + team->shift : rank - before_wrap));
+    step->peer = peer_at(team, rank);
     step->cursor = hf_cursor_of(data.buffer, data.count, data.type);
     if (step->cursor.type)
         hf_schedule_hold(team->schedule, step->cursor.type);
@@ -147,6 +153,21 @@ void hf_team_send(const struct hf_team *team, int rank, struct hf_data data)
 void hf_team_receive(const struct hf_team *team, int rank, struct hf_data data)
 {
     add_transfer(team, HF_STEP_RECEIVE, rank, data);
+}
+
+bool hf_team_can_absorb(const struct hf_team *team, int rank, struct hf_data data, const struct hf_op *op)
+{
+    MPI_Count width = data.type->size;
+    return hf_bytes(data) >= SHORTEST_ABSORBED_BYTES && data.type->dense && HF_CACHE_PAIR / 2 % width == 0 &&
+           hf_op_kernel(op, data.type) && !peer_at(team, rank)->remote && !hf_pull_is_always_faster();
+}
+
+void hf_team_absorb(const struct hf_team *team, int rank, const void *left, struct hf_data out, const struct hf_op *op)
+{
+    add_transfer(team, HF_STEP_ABSORB, rank, out);
+    struct hf_step *step = &team->schedule->steps[team->schedule->step_count - 1];
+    step->data = HF_DATA(left, out.count, out.type);
+    step->absorber = hf_op_kernel(op, out.type);
 }
 
 void hf_schedule_fence(struct hf_schedule *schedule)

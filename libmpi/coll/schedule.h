@@ -155,6 +155,11 @@ static inline void hf_schedule_copy_unless_there(struct hf_schedule *schedule, s
 void hf_schedule_combine(struct hf_schedule *schedule, const void *left, const void *right, struct hf_data out,
                          const struct hf_op *op);
 
+/* hf_team_absorb adds a receive that computes out = left op the data as that arrives, which saves copying it. `out` may
+ * be `left`. It is only for when hf_team_can_absorb says so, and the sender need not know. */
+bool hf_team_can_absorb(const struct hf_team *team, int rank, struct hf_data data, const struct hf_op *op);
+void hf_team_absorb(const struct hf_team *team, int rank, const void *left, struct hf_data out, const struct hf_op *op);
+
 /* Adds a step that computes inout = in op inout. */
 void hf_schedule_reduce(struct hf_schedule *schedule, const void *in, struct hf_data inout, const struct hf_op *op);
 

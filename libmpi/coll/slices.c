@@ -87,21 +87,27 @@ static void reduce_by_halving(const struct hf_team *team, const struct hf_slices
         kept = held - held / 2;
         int moved = held - kept;
         bool from_input = held == team->size && !in_place;
-        struct hf_arc sums = partials_at(team, partials, 0, moved), arriving = sums, others;
-        if (from_input)
-            others = hf_arc_of(team, in, 0, moved);
-        else
-            others = arriving = straightened(sums, hf_schedule_scratch(schedule, length_of(sums), in->type), 0);
+        struct hf_arc sums = partials_at(team, partials, 0, moved), arriving = sums;
+        struct hf_arc own = from_input ? hf_arc_of(team, in, 0, moved) : sums;
+        if (!from_input)
+            arriving = straightened(sums, hf_schedule_scratch(schedule, length_of(sums), in->type), 0);
         hf_team_send_arc(team, hf_team_after(team, kept),
                          from_input ? hf_arc_of(team, in, kept, moved) : partials_at(team, partials, kept, moved));
-        hf_team_receive_arc(team, hf_team_before(team, kept), arriving);
+        int sender = hf_team_before(team, kept);
+        bool absorbs[HF_COUNT_OF(sums.parts)];
+        for (size_t i = 0; i < HF_COUNT_OF(sums.parts); i++) {
+            if ((absorbs[i] = hf_team_can_absorb(team, sender, sums.parts[i], op)))
+                hf_team_absorb(team, sender, own.parts[i].buffer, sums.parts[i], op);
+            else
+                hf_team_receive_any(team, sender, arriving.parts[i]);
+        }
         if (from_input && kept > moved)
             hf_schedule_copy(schedule, hf_arc_of(team, in, moved, 1).parts[0],
                              partials_at(team, partials, moved, 1).parts[0]);
         hf_schedule_fence(schedule);
         for (size_t i = 0; i < HF_COUNT_OF(sums.parts); i++)
-            if (sums.parts[i].count)
-                hf_schedule_reduce(schedule, others.parts[i].buffer, sums.parts[i], op);
+            if (sums.parts[i].count && !absorbs[i])
+                hf_schedule_reduce(schedule, (from_input ? own : arriving).parts[i].buffer, sums.parts[i], op);
         hf_schedule_rewind(schedule, mark);
     }
 }

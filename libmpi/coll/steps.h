@@ -7,6 +7,7 @@
 
 enum hf_step_kind {
     HF_STEP_SEND,
+    HF_STEP_ABSORB, /* a receive that reduces the data straight out of shared memory */
     HF_STEP_RECEIVE,
     HF_STEP_FENCE,
     HF_STEP_COPY,
@@ -22,6 +23,7 @@ struct hf_step {
         struct {
             struct hf_peer *peer;
             struct hf_cursor cursor;
+            hf_kernel *absorber; /* its left operand is `data`, and its result goes to `cursor` */
         };
         struct hf_data from;
         struct {

@@ -149,6 +149,10 @@ void hf_plan_copy(const struct hf_cursor *cursor, char *flat, size_t size, bool 
 {
     if (!size)
         return;
+    if (cursor->type->absorb) {
+        cursor->type->absorb(cursor, flat, size);
+        return;
+    }
     if (hf_cursor_is_on_gpu(cursor)) {
         hf_plan_copy_on_gpu(cursor, flat, size, packing);
         return;

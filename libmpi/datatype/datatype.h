@@ -71,6 +71,8 @@ struct hf_recipe {
     struct hf_datatype **types; /* each holds a reference; for a pair such as MPI_FLOAT_INT, its two field types */
 };
 
+struct hf_cursor;
+
 struct hf_datatype {
     struct hf_object object;
     MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
@@ -88,6 +90,8 @@ struct hf_datatype {
     struct hf_recipe recipe;
     void *serial; /* the type's serialized form, cached by hf_type_serialize */
     size_t serial_size;
+    /* Set only in the stand-in type of a receive that reduces its data as it arrives, in place of unpacking it. */
+    void (*absorb)(const struct hf_cursor *cursor, const char *flat, size_t size);
     char name[MPI_MAX_OBJECT_NAME];
 };
 

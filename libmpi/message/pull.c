@@ -123,6 +123,11 @@ static bool is_away(const struct hf_peer *sender)
     return !has_come;
 }
 
+bool hf_pull_is_always_faster(void)
+{
+    return hf_is_oversubscribed() && hf_state.control_block->mailbox_count > FEW_RANKS;
+}
+
 static bool is_pulling_faster(struct hf_transfer *transfer)
 {
     bool timed;
@@ -130,9 +135,9 @@ static bool is_pulling_faster(struct hf_transfer *transfer)
         return false;
     if (is_away(transfer->peer))
         return true;
-    /* Timings mean nothing on a shared core. More ranks have smaller rings, and each refill costs a context switch. */
+    /* Timings mean nothing on a shared core. */
     if (hf_is_oversubscribed())
-        return hf_state.control_block->mailbox_count > FEW_RANKS;
+        return hf_pull_is_always_faster();
     enum hf_way way = hf_trials_choose(trials_of(transfer), &timed);
     transfer->trial_began_ns = timed ? hf_now_ns() : 0;
     return way == HF_BY_PULL;

@@ -24,7 +24,9 @@ def runs_of(*patterns, needing=""):
 
 def command_for(options, program, arguments):
     settings = [word for word in options.split() if re.match(r"[A-Z_]+=", word)]
-    return " ".join(["env", *settings, WITHOUT_PTRACE, "timeout 200", str(jobs.MPIEXEC), "--node-timeout 60",
+    # This test opens its own program for writing, which the guest's read-only view would refuse for another reason.
+    copying, program = (f"cp {program} /run/copy &&", "/run/copy") if "error_classes" in program else ("", program)
+    return " ".join([copying, "env", *settings, WITHOUT_PTRACE, "timeout 200", str(jobs.MPIEXEC), "--node-timeout 60",
                      *(word for word in options.split() if word not in settings), program, arguments])
 
 
