@@ -54,8 +54,8 @@ def test_the_pure_folders_of_the_daemon_have_no_variables_and_no_loop():
 
 def test_the_bindings_see_one_header_of_the_library():
     assert {"/".join(name) for _, name in includes("libmpi/bindings")
-            if name[0] == "libmpi" and name[1] != "bindings"} == {"libmpi/base/extensions.h",
-                                                                     "libmpi/base/integer_handles.h"}
+            if name[0] == "libmpi" and name[1] != "bindings"} == {
+        "libmpi/base/extensions.h", "libmpi/base/integer_handles.h"}
     assert {name[-1] for file, name in includes("libmpi/base")
             if file[-1] in ("extensions.h", "integer_handles.h")} == {"integer_handles.h"}
 

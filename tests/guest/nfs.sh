@@ -48,12 +48,12 @@ export TMPDIR=/run
 
 program="$build/tests/snapshots/unchanged"
 mkdir plain rolled resumed
-(cd plain && run -H host0,host1 "$program" 200 0 files >/run/plain)
+(cd plain && run -H host0,host1 "$program" 60 0 files >/run/plain)
 (cd rolled && run -H host0,host1 --on-failure rollback --snapshot-every 2 --inject rank=1@15s \
-    "$program" 200 100000 files >/run/rolled 2>/run/said)
+    "$program" 60 400000 files >/run/rolled 2>/run/said)
 grep 'back to' /run/said
 status=0
-(cd resumed && run -H host0,host1 --checkpoint-dir ../saved --suspend-after 10 "$program" 200 100000 files >/run/resumed) ||
+(cd resumed && run -H host0,host1 --checkpoint-dir ../saved --suspend-after 10 "$program" 60 400000 files >/run/resumed) ||
     status=$?
 [ "$status" = 75 ]
 (cd resumed && run -H host1,host0 --resume ../saved >>/run/resumed)

@@ -32,7 +32,8 @@ def test_soft_roce(network, tmp_path):
 
 def test_files_on_nfs_through_two_clients(tmp_path):
     script = f"{jobs.ROOT}/tests/guest/nfs.sh {jobs.BUILD}"
-    with guest.Guest(tmp_path, script, modules=["veth", "nfsd", "nfsv4"]).boot(processors=2, kernel_options="norandmaps") as machine:
+    image = guest.Guest(tmp_path, script, modules=["veth", "nfsd", "nfsv4"])
+    with image.boot(processors=2, kernel_options="norandmaps") as machine:
         passed = "it passed" in machine.wait(900).stdout
         assert passed, machine.stdout
 

@@ -9,7 +9,8 @@ from support import guest, jobs
 YAMA = "echo 1 >/proc/sys/kernel/yama/ptrace_scope\n"
 WITHOUT_PTRACE = "setpriv --bounding-set -sys_ptrace"
 MOST_RANKS = 16
-TOO_LARGE = re.compile(r"scale/|huge|many\.c")
+# These are too large for an emulator, or count processor time.
+UNSUITED = re.compile(r"scale/|huge|many\.c|idle\.c")
 
 
 def runs_of(*patterns, needing=""):
@@ -18,7 +19,7 @@ def runs_of(*patterns, needing=""):
         for line in re.findall(f"^// RUN: (.*{needing}.*)$", source.read_text(), re.MULTILINE):
             options, _, arguments = re.sub(r" => \d+$", "", line).partition(" -- ")
             program = jobs.program(str(source.relative_to(jobs.ROOT / "tests").with_suffix("")))
-            if sum(map(int, re.findall(r"-n (\d+)", options))) <= MOST_RANKS and not TOO_LARGE.search(str(source)):
+            if sum(map(int, re.findall(r"-n (\d+)", options))) <= MOST_RANKS and not UNSUITED.search(str(source)):
                 yield options, program, arguments
 
 
@@ -37,7 +38,7 @@ def check_in_guest(folder, setup, runs, modules=(), programs=()):
                 for command in dict.fromkeys(command_for(*run) for run in runs)]
     commands += [f"CK_TIMEOUT_MULTIPLIER=30 {program} >/run/said 2>&1" for program in programs]
     script = YAMA + setup + "cd /var/tmp\n" + "".join(
-        f"{command} && echo ran || {{ echo failed: {shlex.quote(command)}; tail /run/said; }}\n" for command in commands)
+        f"{each} && echo ran || {{ echo failed: {shlex.quote(each)}; tail /run/said; }}\n" for each in commands)
     # With fixed addresses, the emulator translates a library's code once, and not for each process.
     with guest.Guest(folder, script, modules=modules).boot(processors=2, kernel_options="norandmaps") as machine:
         said = machine.wait(120 * len(commands) + 300).stdout
