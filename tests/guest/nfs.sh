@@ -49,9 +49,9 @@ export TMPDIR=/run
 program="$build/tests/snapshots/unchanged"
 mkdir plain rolled resumed
 (cd plain && run -H host0,host1 "$program" 60 0 files >/run/plain)
-(cd rolled && run -H host0,host1 --on-failure rollback --snapshot-every 2 --inject rank=1@15s \
+(cd rolled && run -H host0,host1 --on-failure rollback --snapshot-every 4 --inject rank=1@15s \
     "$program" 60 400000 files >/run/rolled 2>/run/said)
-grep 'back to' /run/said
+grep 'rolling the job back' /run/said
 status=0
 (cd resumed && run -H host0,host1 --checkpoint-dir ../saved --suspend-after 10 "$program" 60 400000 files >/run/resumed) ||
     status=$?
