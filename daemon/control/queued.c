@@ -1,7 +1,9 @@
 /* Clients' requests about jobs that have no record, because they are in the queue or ended long ago. */
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/admission/starting.h"
 #include "daemon/control/control.h"
 #include "daemon/database/entries.h"
 #include "proto/base/crash_point.h"
@@ -108,10 +110,15 @@ void hf_clients_entries_settled(void)
         const struct hf_entry *entry = hf_entry_find(client->job);
         client->awaits_disk = 0;
         HF_CRASH_POINT("queue.on_disk");
-        if (!client->is_queued && hf_database_file_is_failing() && entry && entry->stored->state == HF_ENTRY(QUEUED)) {
+        bool is_starting_here = entry && hf_starting_has(client->job);
+        if (!client->is_queued && hf_database_file_is_failing() && entry &&
+            (is_starting_here || entry->stored->state == HF_ENTRY(QUEUED))) {
             client->job = 0;
             hf_client_refuse(client, "the daemon on %s cannot write to its state folder", hf_daemon.self->name);
-            hf_entry_set_state(entry, HF_ENTRY(CANCELLING));
+            if (is_starting_here)
+                hf_entry_end(entry, HF__JOB_INFO__END__CANCELLED, 128 + SIGTERM, "it could not be saved");
+            else
+                hf_entry_set_state(entry, HF_ENTRY(CANCELLING));
         } else if (!client->is_queued) {
             hf_client_send(client, HF_REPLY(ACCEPTED, .accepted = HF_MESSAGE(JobId, job_id, .job = client->job)));
             client->job = 0;

@@ -214,8 +214,9 @@ static void on_entry_changed(const Hf__Entry *entry, uint64_t from)
 
 static void on_entries_settled(void)
 {
-    hf_starting_advance();
+    /* Clients come first, so that a job that is refused does not start. */
     hf_clients_entries_settled();
+    hf_starting_advance();
 }
 
 static void start_queue(void)

@@ -243,6 +243,8 @@ def test_a_full_state_folder_is_reported_and_takes_no_job_that_it_could_lose():
         daemon, client = cluster[0], client_of(cluster[0])
         daemon.state.mkdir()
         daemon.start(prefix=jobs.with_small_disk(daemon.state, "1m")).wait_until_running()
+        # Once a job has passed through the queue, the scheduler takes the next before its write has failed.
+        assert run(daemon, "--queue", "-n", 1, *appending(cluster, "first"), cwd=cluster.folder).status == 0
         filler = Path(f"/proc/{daemon.job.process.pid}/root{daemon.state}/filler")
         with pytest.raises(OSError):
             filler.write_bytes(bytes(1 << 20))
@@ -252,8 +254,9 @@ def test_a_full_state_folder_is_reported_and_takes_no_job_that_it_could_lose():
         assert run(daemon, "-n", 1, *appending(cluster, "direct")).status == 0
         client.text("upgrade")
         filler.unlink()
-        client.until(lambda rows: sorted(row["end"] for row in rows) == ["cancelled", "succeeded"], "history")
-        assert order(cluster) == ["direct"]
+        client.until(lambda rows: [row["end"] for row in rows if row["end"] != "cancelled"] == ["succeeded"] * 2,
+                     "history")
+        assert order(cluster) == ["first", "direct"]
 
 
 def test_the_alert_rules_use_only_metrics_that_exist(cluster):

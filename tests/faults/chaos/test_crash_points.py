@@ -74,7 +74,7 @@ DAEMON = [
     Scene("view.death_noted view.campaigning view.prepared", after=LEADERS_DEATH, nodes=4),
     Scene("view.proposed view.accepted view.chosen view.installed", "uniform", after=FOLLOWERS_DEATH, nodes=4),
     Scene("broadcast.summary_sent broadcast.replaying", after=LEADERS_DEATH, nodes=4),
-    Scene("channel.sending@20 link.written@40 broadcast.passed_on@4 locate.answering"),
+    Scene("channel.sending@20 link.written@40 broadcast.passed_on@4 locate.answering", "uniform"),
     Scene("job.published job.recorded@2 job.starting_rank@3 job.rank_welcomed"),
     Scene("job.rank_finalized job.rank_exited job.drained job.finished", at_the_end=True),
     Scene("verdict.rank_killed verdict.posted", after=RANK_DEATH, nodes=3),

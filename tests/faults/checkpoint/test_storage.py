@@ -112,6 +112,7 @@ def test_a_directory_that_is_away_is_reported_and_caught_up(before, keeping, sav
         saved.rename(saved.with_name("away"))
         newest = job.do("whole", "sparse", "restore")
         check_reported(job, "No such file")
+        jobs.wait_until(lambda: job.stderr.count("cannot write") == 2, lambda: f"both nodes' warnings: {job}")
         saved.with_name("away").rename(saved)
         wait_for_version(saved, newest)
         jobs.wait_until(lambda: "storage" not in job.client().text("why"), "the report to end")
