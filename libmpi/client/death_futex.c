@@ -74,12 +74,26 @@ static size_t wanted_stack_bytes(void)
     return HF_MAX(HF_MIN(stack.rlim_cur, most), USUAL_STACK_BYTES);
 }
 
+/* UCX and libfabric start their threads with the default stack, of which thread-local storage may leave a few pages. */
+static void enlarge_default_stack(size_t thread_local_bytes)
+{
+    pthread_attr_t attributes;
+    size_t bytes = 0;
+    if (pthread_getattr_default_np(&attributes))
+        return;
+    pthread_attr_getstacksize(&attributes, &bytes);
+    if (thread_local_bytes > bytes / 2 && !pthread_attr_setstacksize(&attributes, bytes + thread_local_bytes))
+        pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
 /* Starts the progress thread. Returns 0 or an errno. glibc takes thread-local storage out of a thread's stack, so the
  * stack is enlarged by that much. */
 static int start_thread(void)
 {
     size_t thread_local_bytes = 0;
     dl_iterate_phdr(add_thread_local_bytes, &thread_local_bytes);
+    enlarge_default_stack(thread_local_bytes);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);

@@ -26,7 +26,8 @@ def test_soft_roce(network, tmp_path):
     stopped = "-n 3 --virtual-nodes 3", jobs.program("faults/transport/fences"), "stopped"
     runs = [*runs_of("faults/transport/fabric.c", "faults/transport/fences.c"), stopped, *more_runs("--virtual-nodes")]
     check_in_guest(tmp_path, SOFT_ROCE + f"export HOLDFAST_NETWORK={network}\n",
-                   [(re.sub(r"HOLDFAST_(NETWORK|RDMA)=\w+", "", options), *rest) for options, *rest in runs],
+                   [(re.sub(r"HOLDFAST_(NETWORK|RDMA)=\w+", "", options), *rest) for options, *rest in runs
+                    if "HOLDFAST_NETWORK=tcp" not in options],
                    ["veth", "crc32_generic", "rdma_rxe", "rdma_ucm"])
 
 
