@@ -1,7 +1,6 @@
 #include "libmpi/client/death_futex.h"
 
 #include <errno.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -12,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libmpi/client/thread_local.h"
 #include "libmpi/progress/progress_thread.h"
 
 enum { SMALLEST_STACK_BYTES = HF_MIB / 2, USUAL_STACK_BYTES = 8 * HF_MIB, LARGEST_STACK_BYTES = 256 * HF_MIB };
@@ -54,14 +54,6 @@ static void *run(HF_UNUSED void *argument)
     return NULL;
 }
 
-static int add_thread_local_bytes(struct dl_phdr_info *object, HF_UNUSED size_t size, void *total)
-{
-    for (int i = 0; i < object->dlpi_phnum; i++)
-        if (object->dlpi_phdr[i].p_type == PT_TLS)
-            *(size_t *)total += object->dlpi_phdr[i].p_memsz + 2 * object->dlpi_phdr[i].p_align;
-    return 0;
-}
-
 /* Returns the stack size for the progress thread. That thread may run user-defined reductions, so it gets as large a
  * stack as the main thread, unless the limits on address space are tight. */
 static size_t wanted_stack_bytes(void)
@@ -74,26 +66,11 @@ static size_t wanted_stack_bytes(void)
     return HF_MAX(HF_MIN(stack.rlim_cur, most), USUAL_STACK_BYTES);
 }
 
-/* UCX and libfabric start their threads with the default stack, of which thread-local storage may leave a few pages. */
-static void enlarge_default_stack(size_t thread_local_bytes)
-{
-    pthread_attr_t attributes;
-    size_t bytes = 0;
-    if (pthread_getattr_default_np(&attributes))
-        return;
-    pthread_attr_getstacksize(&attributes, &bytes);
-    if (thread_local_bytes > bytes / 2 && !pthread_attr_setstacksize(&attributes, bytes + thread_local_bytes))
-        pthread_setattr_default_np(&attributes);
-    pthread_attr_destroy(&attributes);
-}
-
 /* Starts the progress thread. Returns 0 or an errno. glibc takes thread-local storage out of a thread's stack, so the
  * stack is enlarged by that much. */
 static int start_thread(void)
 {
-    size_t thread_local_bytes = 0;
-    dl_iterate_phdr(add_thread_local_bytes, &thread_local_bytes);
-    enlarge_default_stack(thread_local_bytes);
+    size_t thread_local_bytes = hf_thread_local_bytes();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
