@@ -62,6 +62,7 @@ int main(int argc, char **argv)
     total = 400000;
 #endif
     long before_kib = peak_kib();
+    CHECK_OK(MPI_Barrier(WORLD));
     if (rank == SENDER) {
         send_all(total);
     } else if (rank == RECEIVER) {
@@ -70,6 +71,10 @@ int main(int argc, char **argv)
         CHECK_OK(MPI_Recv(NULL, 0, MPI_INT, SENDER, 0, WORLD, MPI_STATUS_IGNORE));
         CHECK_OK(MPI_Send(NULL, 0, MPI_INT, RECEIVER, 0, WORLD));
     }
-    CHECK(peak_kib() - before_kib < GROWTH_LIMIT_KIB);
+    /* A first connection has its own price, which on an RDMA device is some 60 MiB of UCX's receive buffers. */
+    CHECK_OK(MPI_Barrier(WORLD));
+    long growth_kib = peak_kib() - before_kib, unflooded_kib = growth_kib;
+    CHECK_OK(MPI_Bcast(&unflooded_kib, 1, MPI_LONG, BYSTANDER, WORLD));
+    CHECK(growth_kib - unflooded_kib < GROWTH_LIMIT_KIB);
     return finish();
 }
