@@ -73,7 +73,7 @@ $(BUILD)/include/%.h: include/%.h
 
 # The generator leaves unchanged files alone, so that a change to one table rebuilds little.
 $(GEN)/functions.made: $(API_TABLES) $(API_GENERATOR) include/mpi.h \
-		$(wildcard libmpi/bindings/mpich/*.txt libmpi/bindings/mpich/*.api) | $(GEN)/packages.found
+		$(wildcard libmpi/bindings/*/*.txt libmpi/bindings/*/*.api) | $(GEN)/packages.found
 	$(call say,GEN)
 	@$(PYTHON) -B libmpi/api/generator/generate.py $(BUILD) $(API_TABLES) && touch $@
 

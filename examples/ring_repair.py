@@ -14,6 +14,7 @@ from mpi4py import MPI
 CELLS, STEPS_PER_SAVE, MASK = 4096, 10, 2**64 - 1
 STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
 PAUSE_S = (int(sys.argv[2]) if len(sys.argv) > 2 else 1000) / 1e6
+FAILURES = holdfast.ERR_PROC_FAILED, holdfast.ERR_PROC_FAILED_PENDING, holdfast.ERR_REVOKED
 
 
 def take_step(comm: MPI.Intracomm, state: "array[int]") -> None:
@@ -31,11 +32,11 @@ def give_up(comm: MPI.Intracomm, problem: MPI.Exception) -> None:
     """Frees those who wait for this rank. No repair cures an error that does not come of a failure, so that is raised.
     Waitall and its like hide a failure behind ERR_IN_STATUS, so then the communicator must tell."""
     if problem.Get_error_class() == MPI.ERR_IN_STATUS:
-        if not comm.Is_revoked() and not comm.Get_failed().size:
+        if not holdfast.is_revoked(comm) and not holdfast.get_failed(comm).size:
             raise problem
-    elif problem.Get_error_class() not in (MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING, MPI.ERR_REVOKED):
+    elif problem.Get_error_class() not in FAILURES:
         raise problem
-    comm.Revoke()
+    holdfast.revoke(comm)
 
 
 def compute(comm: MPI.Intracomm) -> int:
@@ -68,7 +69,7 @@ def attempt(comm: MPI.Intracomm) -> int | None:
     except MPI.Exception as problem:
         give_up(comm, problem)
     try:
-        return answer if comm.Agree(answer is not None) else None
+        return answer if holdfast.agree(comm, answer is not None) else None
     except MPI.Exception:
         return None
 

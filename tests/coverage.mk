@@ -9,8 +9,7 @@ COUNTS := $(COVERAGE_BUILD)/counts
 ifdef COUNTED
 COUNTING := -fprofile-instr-generate=$(abspath $(BUILD))/counts/%c%4m.profraw
 CODE_FLAGS += $(COUNTING) -fcoverage-mapping -fprofile-update=atomic -mllvm -runtime-counter-relocation
-# The counters' runtime does not link into a library without code.
-LINK += $(if $(filter $@,$(MPICH_EMPTY_LIBRARIES)),,$(COUNTING))
+LINK += $(COUNTING)
 endif
 
 .PHONY: coverage coverage-add coverage-report

@@ -16,7 +16,7 @@ lint-scripts:
 	@$(if $(filter %.py,$(FILES)),$(PYTHON) -m flake8 $(filter %.py,$(FILES)))
 	@$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary $(API_GENERATOR) $(wildcard tests/bench/*.py)
 	@$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy --no-error-summary --ignore-missing-imports \
-		libmpi/bindings/python/*.py examples/*.py
+		libmpi/bindings/python/holdfast examples/*.py
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)

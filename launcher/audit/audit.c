@@ -7,13 +7,14 @@
 
 #include "launcher/audit/libraries.h"
 #include "launcher/audit/process.h"
+#include "launcher/audit/replacements.h"
 #include "launcher/audit/static_tls.h"
 #include "launcher/audit/symbols.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
 static bool has_started, is_in_job, has_other_ranks;
-static struct hf_text folder, foreign_library;
+static struct hf_text folder, foreign_library, assumed_abi;
 
 static void find_folder(void)
 {
@@ -27,8 +28,7 @@ static void find_folder(void)
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
-    hf_argv = argv;
-    hf_environment = environment;
+    hf_process_start(argv, environment);
     hf_static_tls_start();
     find_folder();
     /* Read these variables now, since the program may overwrite its environment. */
@@ -36,6 +36,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     has_other_ranks = hf_read_number(hf_variable("HOLDFAST_SIZE=")) > 1;
     for (const char *const *name = (const char *const[]){HF_LAUNCHER_VARIABLES, NULL}; *name; name++)
         is_in_job &= !hf_variable(*name);
+    /* With --abi and --pmix together, PMIX_RANK is our own. */
+    is_in_job |= *HF_TEXT(&assumed_abi, hf_variable(HF_ABI_VARIABLE)) && hf_variable("HOLDFAST_PROCESS=");
 }
 
 /* Whether this process may be a rank of the Holdfast job. A process that another launcher started is not a rank, nor is
@@ -45,23 +47,11 @@ static bool may_be_the_rank(void)
     return is_in_job && !hf_has_rank_above();
 }
 
-static bool is_version_of(const char *file, const char *library)
+static bool mentions_mpi(const char *file)
 {
-    const char *rest = hf_after(file, library);
-    return rest && (!*rest || *rest == '.');
-}
-
-/* Returns the path of the Holdfast library to load instead of the library named `file`, or NULL if there is none. */
-static char *replacement_for(const char *file)
-{
-    static struct hf_text path;
-    path.length = 0;
-    if (is_version_of(file, HF_STANDARD_LIBRARY) || hf_same_text(file, "libmpi_abi.so"))
-        HF_TEXT(&path, folder.bytes, "/" HF_STANDARD_LIBRARY);
-    for (const char *const *name = (const char *const[]){HF_MPICH_LIBRARIES, NULL}; *name; name++)
-        if (is_version_of(file, *name))
-            HF_TEXT(&path, folder.bytes, "/mpich/", *name);
-    return path.length ? path.bytes : NULL;
+    while (*file && !hf_after(file, "mpi"))
+        file++;
+    return *file;
 }
 
 static _Noreturn void refuse_to_initialize(void)
@@ -69,7 +59,7 @@ static _Noreturn void refuse_to_initialize(void)
     static struct hf_text line;
     HF_TEXT(&line, "holdfast: this program's MPI, ", foreign_library.bytes,
             ", would make each rank a job of its own. Rebuild it with Holdfast's mpicc, or give mpiexec --pmix for a"
-            " library that speaks PMIx, as Open MPI does, or --abi mpich for one that has MPICH's ABI\n");
+            " library that speaks PMIx, or --abi for one that has the ABI of MPICH, of Open MPI or of the standard\n");
     for (size_t i = 0; i + 1 < line.length; i++)
         if ((unsigned char)line.bytes[i] < ' ')
             line.bytes[i] = '?';
@@ -98,11 +88,11 @@ static void divert_initialization(const struct link_map *library)
 }
 
 /* Whether `object` is an MPI library other than Holdfast. A real MPI defines PMPI_Comm_rank, unlike a profiler or a
- * serial stub, and only Holdfast defines PMPIX_Op_create_with_state. MPItrampoline does not count, since it only loads
+ * serial stub. MPItrampoline does not count, since it only loads
  * the real MPI library later. */
 static bool is_foreign_mpi(const struct link_map *object)
 {
-    return hf_definition(object, "PMPI_Comm_rank") && !hf_definition(object, "PMPIX_Op_create_with_state") &&
+    return hf_definition(object, "PMPI_Comm_rank") && !hf_is_holdfast(object) &&
            !hf_after(hf_base_name(object->l_name), "libmpitrampoline");
 }
 
@@ -116,16 +106,17 @@ EXPORT unsigned la_version(unsigned version)
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
     (void)cookie, (void)flag;
-    static struct hf_text target;
+    static struct hf_text path;
     const char *file = hf_base_name(name);
-    if (!hf_after(file, "libmpi"))
+    if (!is_in_job || !(assumed_abi.length || mentions_mpi(file)))
         return (char *)name;
-    char *ours = replacement_for(file);
-    /* A name such as libmpi.so does not show the ABI: it may be a symbolic link to MPICH's library or to Open MPI's. So
-     * try the name of the link's target. */
+    const char *ours = hf_replacement_by_name(file);
+    /* A name such as libmpi.so does not show the ABI: it may be a symbolic link to MPICH's library or to Open MPI's. */
     if (!ours && file != name)
-        ours = replacement_for(hf_base_name(hf_real_path(&target, name)));
-    return ours && may_be_the_rank() ? ours : (char *)name;
+        ours = hf_replacement_by_name(hf_base_name(hf_real_path(&path, name)));
+    if (!ours && file != name)
+        ours = hf_replacement_by_symbols(name, assumed_abi.length ? assumed_abi.bytes : NULL);
+    return (char *)(ours && may_be_the_rank() ? HF_TEXT(&path, folder.bytes, "/", ours) : name);
 }
 
 EXPORT unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie)

@@ -1,11 +1,11 @@
-/* The names of the Holdfast libraries that mpiexec and its audit library load in place of another MPI's libraries. */
+/* What mpiexec and its audit library agree on. */
 #pragma once
 
 #define HF_AUDIT_LIBRARY "libholdfast_audit.so"
 #define HF_STANDARD_LIBRARY "libmpi_abi.so.1"
 
-/* The libraries with MPICH's ABI, which are in lib/mpich. */
-#define HF_MPICH_LIBRARIES "libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12", "libmpichfort.so.12"
+/* The value of --abi, for an MPI library that shows its ABI neither by its name nor by its symbols. */
+#define HF_ABI_VARIABLE "HOLDFAST_ASSUMED_ABI="
 
 /* A process that has one of these environment variables was started by another launcher, so it belongs to that
  * launcher's job. */

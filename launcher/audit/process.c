@@ -2,18 +2,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <unistd.h>
 
 char **hf_argv, **hf_environment;
+size_t hf_page_bytes;
 
-long hf_system_call(long number, long first, long second, long third, long fourth)
+void hf_process_start(char **argv, char **environment)
+{
+    hf_argv = argv;
+    hf_environment = environment;
+    /* The auxiliary vector follows the environment. */
+    while (*environment++)
+        continue;
+    for (const ElfW(auxv_t) *entry = (const void *)environment; entry->a_type != AT_NULL; entry++)
+        hf_page_bytes = entry->a_type == AT_PAGESZ ? entry->a_un.a_val : hf_page_bytes;
+}
+
+long hf_system_call(long number, long first, long second, long third, long fourth, long fifth, long sixth)
 {
 #if defined __x86_64__
-    register long r10 __asm__("r10") = fourth;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10) : "rcx", "r11", "memory");
+    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth, r9 __asm__("r9") = sixth;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
     return number;
 #else
-    long result = syscall(number, first, second, third, fourth);
+    long result = syscall(number, first, second, third, fourth, fifth, sixth);
     return result < 0 ? -errno : result;
 #endif
 }

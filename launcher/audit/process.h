@@ -7,11 +7,14 @@
 #include <sys/syscall.h>
 
 extern char **hf_argv, **hf_environment;
+extern size_t hf_page_bytes;
+
+void hf_process_start(char **argv, char **environment);
 
 /* Makes a system call. Returns its result, or -errno on failure. */
-long hf_system_call(long number, long first, long second, long third, long fourth);
+long hf_system_call(long number, long first, long second, long third, long fourth, long fifth, long sixth);
 #define HF_SYSCALL(name, first, second, third, fourth) \
-    hf_system_call(SYS_##name, (long)(first), (long)(second), (long)(third), (long)(fourth))
+    hf_system_call(SYS_##name, (long)(first), (long)(second), (long)(third), (long)(fourth), 0, 0)
 
 /* Returns the rest of `text` after `prefix`, or NULL if `text` does not start with `prefix`. */
 const char *hf_after(const char *text, const char *prefix);

@@ -1,6 +1,9 @@
 #include "launcher/audit/symbols.h"
 
+#include <fcntl.h>
 #include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "launcher/audit/process.h"
 
@@ -53,4 +56,44 @@ const ElfW(Sym) * hf_definition(const struct link_map *object, const char *name)
         if (symbols[i].st_shndx != SHN_UNDEF && hf_same_text(names + symbols[i].st_name, name))
             return &symbols[i];
     return NULL;
+}
+
+static size_t map_segments(long fd, const ElfW(Phdr) *segments, size_t count, struct link_map *object)
+{
+    const ElfW(Phdr) *dynamic = NULL;
+    size_t size = 0;
+    for (const ElfW(Phdr) *each = segments; each < segments + count; each++) {
+        dynamic = each->p_type == PT_DYNAMIC ? each : dynamic;
+        size = each->p_type == PT_LOAD ? each->p_vaddr + each->p_memsz : size;
+    }
+    long base = dynamic ? hf_system_call(SYS_mmap, 0, (long)size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : -1;
+    if (base < 0)
+        return 0;
+    object->l_addr = (ElfW(Addr))base;
+    object->l_ld = (ElfW(Dyn) *)(base + dynamic->p_vaddr);
+    for (const ElfW(Phdr) *each = segments; each < segments + count; each++) {
+        size_t slack = each->p_vaddr % hf_page_bytes;
+        if (each->p_type == PT_LOAD && each->p_filesz)
+            hf_system_call(SYS_mmap, (long)(base + each->p_vaddr - slack), (long)(each->p_filesz + slack), PROT_READ,
+                           MAP_PRIVATE | MAP_FIXED, fd, (long)(each->p_offset - slack));
+    }
+    return size;
+}
+
+size_t hf_object_map(const char *path, struct link_map *object)
+{
+    enum { MOST_SEGMENTS = 32 };
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segments[MOST_SEGMENTS];
+    long fd = HF_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC, 0);
+    if (fd < 0)
+        return 0;
+    bool is_library = HF_SYSCALL(read, fd, &header, sizeof header, 0) == sizeof header &&
+                      hf_after((char *)header.e_ident, ELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+                      header.e_type == ET_DYN && header.e_phnum <= MOST_SEGMENTS &&
+                      HF_SYSCALL(pread64, fd, segments, sizeof segments, header.e_phoff) >=
+                          (long)(header.e_phnum * sizeof *segments);
+    size_t size = is_library ? map_segments(fd, segments, header.e_phnum, object) : 0;
+    HF_SYSCALL(close, fd, 0, 0, 0);
+    return size;
 }

@@ -14,3 +14,7 @@ size_t hf_import_count(const struct link_map *object);
 
 /* Returns the object's symbol `name`, or NULL if the object does not itself define that symbol. */
 const ElfW(Sym) * hf_definition(const struct link_map *object, const char *name);
+
+/* Maps a shared library for the functions above, without loading it. Returns how many bytes are mapped at
+ * `object->l_addr`, or 0 if the file is no library for this machine. */
+size_t hf_object_map(const char *path, struct link_map *object);

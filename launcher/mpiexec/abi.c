@@ -10,8 +10,6 @@
 
 enum { HEAD_BYTES = 64 * HF_KIB };
 
-static const char *const mpich_libraries[] = {HF_MPICH_LIBRARIES};
-
 /* The first bytes of an executable. They hold the names of the libraries that it needs, and its run path. */
 struct head {
     size_t size;
@@ -20,7 +18,8 @@ struct head {
 
 void hf_set_abi(struct hf_options *options, const char *option, const char *value)
 {
-    options->abi = (enum hf_abi)(HF_ABI_MPICH + hf_parse_choice(option, value, "mpich|standard|none"));
+    static const char *const names[] = {"mpich", "openmpi", "standard", "none"};
+    options->abi = names[hf_parse_choice(option, value, "mpich|openmpi|standard|none")];
 }
 
 static char **variable_of(const Hf__App *app, const char *name)
@@ -135,55 +134,26 @@ static void let_open_mpi_join(Hf__App *app)
     }
 }
 
-static void preload(Hf__App *app, enum hf_abi abi, const char *folder)
-{
-    /* LD_PRELOAD is split at spaces, and has no quoting. So if the folder's path has a space, LD_PRELOAD gets only the
-     * libraries' file names, and the loader finds them through LD_LIBRARY_PATH. */
-    bool by_name = strchr(folder, ' ');
-    if (strchr(folder, ':'))
-        hf_usage_error("cannot preload Holdfast's libraries, because their folder's name has a colon: %s", folder);
-    if (by_name) {
-        char *links = hf_format("%s/mpich", folder);
-        add_to_list(app, "LD_LIBRARY_PATH", links, false);
-        free(links);
-    }
-    for (size_t i = 0; i < (abi == HF_ABI_MPICH ? HF_COUNT_OF(mpich_libraries) : 1); i++) {
-        const char *name = abi == HF_ABI_MPICH ? mpich_libraries[i] : HF_STANDARD_LIBRARY;
-        char *library = by_name ? hf_format("holdfast-%s", name)
-                                : hf_format("%s/%s%s", folder, abi == HF_ABI_MPICH ? "mpich/" : "", name);
-        /* Append, since the user's own preloads may be profilers that must intercept MPI calls first. */
-        add_to_list(app, "LD_PRELOAD", library, false);
-        free(library);
-    }
-}
-
-/* Puts libasan first in LD_PRELOAD if the program uses it. AddressSanitizer refuses to run unless it loads first. */
-static void keep_sanitizer_first(Hf__App *app, const struct head *head)
-{
-    const char *name = find_string(head, "libasan.so");
-    if (name)
-        add_to_list(app, "LD_PRELOAD", name, true);
-}
-
 void hf_abi_apply(const struct hf_options *options)
 {
     char *beside = hf_program_beside("../lib"), *folder = realpath(beside, NULL);
-    bool preloads = options->abi == HF_ABI_MPICH || options->abi == HF_ABI_STANDARD;
-    if (!folder && preloads)
+    bool is_named = options->abi && strcmp(options->abi, "none");
+    if (is_named && !folder)
         hf_usage_error("--abi needs Holdfast's libraries, and there is no %s", beside);
+    if (is_named && strchr(folder, ':'))
+        hf_usage_error("--abi cannot use Holdfast's libraries, because their folder's name has a colon: %s", folder);
     for (size_t i = 0; folder && i < options->spec.n_apps; i++) {
         static struct head head;
         Hf__App *app = options->spec.apps[i];
         read_head(app, &head);
         end_outer_audit(app);
-        if (preloads) {
-            preload(app, options->abi, folder);
-            keep_sanitizer_first(app, &head);
-        } else if (options->pmix) {
+        remove_variable(app, HF_ABI_VARIABLE);
+        if (is_named)
+            *HF_APPEND(app->environment, app->n_environment) = hf_format(HF_ABI_VARIABLE "%s", options->abi);
+        else if (options->pmix)
             let_open_mpi_join(app);
-        } else if (options->abi == HF_ABI_AUTOMATIC && !is_sure_to_get_ours(app, &head, folder)) {
+        if (is_named || (!options->abi && !options->pmix && !is_sure_to_get_ours(app, &head, folder)))
             audit(app, folder);
-        }
     }
     free(folder);
     free(beside);
@@ -193,5 +163,8 @@ void hf_abi_prepare_for_snapshots(Hf__App *app)
 {
     static struct head head;
     read_head(app, &head);
-    keep_sanitizer_first(app, &head);
+    /* AddressSanitizer refuses to run unless it is loaded before what is preloaded for snapshots. */
+    const char *sanitizer = find_string(&head, "libasan.so");
+    if (sanitizer)
+        add_to_list(app, "LD_PRELOAD", sanitizer, true);
 }

@@ -42,7 +42,7 @@ _mpiexec() {
     with-ft) choices=(-W 'no ulfm mpi') ;;
     bind-to) choices=(-W 'core none hwthread l3cache numa package') ;;
     map-by) choices=(-W 'slot node package numa') ;;
-    abi) choices=(-W 'mpich standard none') ;;
+    abi) choices=(-W 'mpich openmpi standard none') ;;
     initial-errhandler) choices=(-W 'mpi_errors_are_fatal mpi_errors_abort mpi_errors_return') ;;
     host | hosts | H) choices=(-A hostname) ;;
     x | env | genv) choices=(-A export) ;;

@@ -418,7 +418,7 @@ static const struct option {
     {{"checkpoint-dir", "D", "Also keep checkpoints and snapshots on shared storage"}, set_checkpoint_directory},
     {{"checkpoint-adopt", NULL, "Accept what another command left in --checkpoint-dir"}, set_checkpoint_adopt},
     {{"inject", "rank=R@T|node=N@T", "Kill on cue, such as node=1@2s; repeatable"}, add_injection},
-    {{"abi", "mpich|standard|none", "Run a program built for another MPI on ours (default: if it loads one)"},
+    {{"abi", "mpich|openmpi|standard|none", "Run a program built for another MPI on ours (default: if it loads one)"},
      hf_set_abi},
     {{"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library"}, set_pmix},
     {{"v verbose", NULL, "Say what the daemons do; twice for more"}, raise_verbosity},

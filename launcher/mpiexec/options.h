@@ -27,7 +27,6 @@ struct hf_output_options {
     char *directory;
 };
 
-enum hf_abi { HF_ABI_AUTOMATIC, HF_ABI_MPICH, HF_ABI_STANDARD, HF_ABI_NONE };
 
 struct hf_options {
     Hf__JobSpec spec; /* the job to submit; it has no hosts until hf_hosts_plan has run */
@@ -39,7 +38,7 @@ struct hf_options {
     const char *rank_by;
     bool by_node, no_oversubscribe, threads_are_cores, no_input, pmix;
     struct hf_output_options output;
-    enum hf_abi abi;
+    const char *abi; /* NULL unless given */
     const char *resume_directory;
     int suspend_signal;
     bool has_policy, has_max_restarts, has_snapshot_interval;

@@ -44,7 +44,7 @@ done
 for file in "$tree"/share/bash-completion/completions/holdfast*; do
     [ ! -e "$file" ] || link "${file#"$tree/"}" "/usr/${file#"$tree/"}"
 done
-link lib/python/holdfast.py /usr/lib/python3/dist-packages/holdfast.py
+link lib/python/holdfast /usr/lib/python3/dist-packages/holdfast
 link share/holdfast /usr/share/holdfast
 link share/doc/holdfast /usr/share/doc/holdfast
 mkdir -p "$root/lib/systemd" "$root/usr/share/pkgconfig" "$root/etc/holdfast" "$root/DEBIAN"
@@ -61,7 +61,7 @@ xargs -d '\n' strip --strip-unneeded <"$work/binaries"
 mkdir "$work/debian"
 printf 'Source: holdfast\n\nPackage: holdfast\nArchitecture: any\n' >"$work/debian/control"
 libraries=$(cd "$work" && xargs -d '\n' dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -S"$root" \
-    -l"$tree/lib" -l"$tree/lib/mpich" <binaries)
+    -l"$tree/lib" -l"$tree/lib/mpich" -l"$tree/lib/openmpi" <binaries)
 
 cat >"$root/DEBIAN/control" <<END
 Package: holdfast

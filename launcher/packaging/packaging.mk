@@ -5,7 +5,7 @@ PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,holdfast mpi mpi-c 
 	$(if $(HAVE_FORTRAN),holdfast-fort mpi-fort))
 
 .PHONY: install uninstall dist deb
-all: $(PKG_CONFIG_FILES) $(BUILD)/lib/python/holdfast.py
+all: $(PKG_CONFIG_FILES) $(patsubst libmpi/bindings/%,$(BUILD)/lib/%,$(wildcard libmpi/bindings/python/holdfast/*.py))
 
 # The environment carries the paths, so that no character in them means anything to a shell.
 install uninstall: export INSTALL_PREFIX = $(PREFIX)
@@ -28,5 +28,5 @@ $(BUILD)/lib/pkgconfig/%.pc: launcher/packaging/holdfast.pc.in proto/wire/versio
 	@mkdir -p $(@D) && sed -e 's/@VERSION@/$(VERSION)/' -e 's/ *@EXTRA_FLAGS@/$(SANITIZER_FLAGS:%= %)/' \
 		-e 's/@FORTRAN@/$(if $(filter %-fort,$*),-lmpifort_abi )/' $< >$@
 
-$(BUILD)/lib/python/holdfast.py: libmpi/bindings/python/holdfast.py
+$(BUILD)/lib/python/%.py: libmpi/bindings/python/%.py
 	@mkdir -p $(@D) && cp $< $@

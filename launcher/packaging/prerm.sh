@@ -1,8 +1,7 @@
 #!/bin/sh
 set -eu
 
-rm -f /usr/lib/python3/dist-packages/__pycache__/holdfast.*.pyc
-rm -rf /usr/lib/holdfast/lib/python/__pycache__
+rm -rf /usr/lib/holdfast/lib/python/holdfast/__pycache__
 if [ "$1" = remove ]; then
     [ ! -d /run/systemd/system ] || systemctl disable --quiet --now holdfastd.service || true
     update-alternatives --quiet --remove mpi /usr/bin/mpicc.holdfast

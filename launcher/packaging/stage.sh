@@ -11,7 +11,7 @@ umask 022
 
 mkdir -p "$tree" "$share/holdfast/examples" "$share/doc/holdfast/docs" "$completions"
 cp -RP "$build/bin" "$build/include" "$build/lib" "$tree"
-rm -rf "$tree/lib/python/__pycache__"
+rm -rf "$tree/lib/python/holdfast/__pycache__"
 install -D -m 644 -t "$tree/lib/systemd/system" daemon/main/holdfastd.service
 install -D -m 644 -t "$share/holdfast/proto" proto/wire/control.proto proto/wire/admin.proto proto/wire/types.proto
 find examples -maxdepth 1 -type f -exec cp -t "$share/holdfast/examples" {} +

@@ -25,16 +25,16 @@ struct hf_handle_table {
 extern struct hf_for_bindings {
     const struct hf_handle_table *_Atomic handles;
     /* Looks for a complete request where MPI_Waitany looks first, and returns its index or -1. A binding then need not
-     * convert the others. Each handle is an integer with `extra_bits` set. */
-    int (*find_complete)(int count, const int requests[], int extra_bits);
+     * convert the others. It takes either `handles`, or `integers` that have `extra_bits` set. */
+    int (*find_complete)(int count, const void *handles, const int integers[], int extra_bits);
 } MPIX_For_bindings __attribute__((weak, visibility("default")));
 
 /* MPI_Waitany looks at all of this many requests. */
 enum { HF_FEW_REQUESTS = 32 };
 
-static inline int hf_find_complete(int count, const int requests[], int extra_bits)
+static inline int hf_find_complete(int count, const void *handles, const int integers[], int extra_bits)
 {
-    return count > HF_FEW_REQUESTS && requests ? MPIX_For_bindings.find_complete(count, requests, extra_bits) : -1;
+    return count > HF_FEW_REQUESTS && (handles || integers) ? MPIX_For_bindings.find_complete(count, handles, integers, extra_bits) : -1;
 }
 
 /* Returns NULL for an integer that stands for nothing. No two objects have the same one, even if their kinds differ. */

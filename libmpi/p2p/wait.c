@@ -155,10 +155,10 @@ static inline int find_next_complete(int count, const MPI_Request handles[], con
     return -1;
 }
 
-static int find_complete_for_binding(int count, const int requests[], int extra_bits)
+static int find_complete_for_binding(int count, const void *handles, const int integers[], int extra_bits)
 {
     hf_lock();
-    int index = hf_state.active ? find_next_complete(count, NULL, requests, extra_bits) : -1;
+    int index = hf_state.active ? find_next_complete(count, handles, integers, extra_bits) : -1;
     hf_unlock();
     return index;
 }

@@ -11,6 +11,11 @@ from support import jobs
 
 LIB = jobs.BUILD / "lib"
 RIVAL = r"""#include <stdio.h>
+#ifdef OPEN_MPI
+char ompi_mpi_comm_world[512];
+#elif defined MPICH
+int MPIR_Dup_fn(void) { return 0; }
+#endif
 int PMPI_Init(void *argc, void *argv) { return 0; }
 int MPI_Init(void *argc, void *argv) __attribute__((weak, alias("PMPI_Init")));
 int PMPI_Comm_rank(int comm, int *rank) { return *rank = 0; }
@@ -22,6 +27,7 @@ int MPI_Get_library_version(char *text, int *length) { *length = sprintf(text, "
 ASKER = r"""#include <stdio.h>
 #include <stdlib.h>
 int MPI_Init(void *, void *), MPI_Finalize(void), MPI_Comm_size(long, int *), MPI_Get_library_version(char *, int *);
+extern char ompi_mpi_comm_world[512];
 int ask(const char *command) {
     static char text[8192];
     int length, size;
@@ -33,6 +39,9 @@ int ask(const char *command) {
     printf("%.8s %d\n", text, size);
     return fflush(stdout) || MPI_Finalize();
 }
+"""
+PROFILER = """int puts(const char *), PMPI_Init(void *, void *);
+int MPI_Init(void *argc, void *argv) { return puts("seen") < 0 || PMPI_Init(argc, argv); }
 """
 MAIN = "int ask(const char *);\nint main(int argc, char **argv) { return ask(argv[1]); }"
 LOADER = """#include <dlfcn.h>
@@ -68,6 +77,8 @@ def build_program(output, text, *flags):
 def build_asker(folder, library, *flags):
     """A program that prints its MPI's name and its job's size, through the library libasker.so."""
     world = "-DWORLD=" + ("0x101" if "abi" in library else "0x44000000")
+    if library.endswith(".40") or "-DOPEN_MPI" in flags:
+        world, flags = "-DWORLD=(long)ompi_mpi_comm_world", (*flags, "-DOPEN_MPI")
     rival = build_library(folder / library, RIVAL, *flags)
     return build_program(folder / "ask", MAIN, build_library(folder / "libasker.so", ASKER, world, rival, *flags))
 
@@ -78,11 +89,26 @@ def output_under_mpiexec(*words, **options):
     return job.stdout
 
 
-@pytest.mark.parametrize("library", ["libmpi.so.12", "libmpich.so.12", "libmpichfort.so.12", "libmpi_abi.so.1"])
+@pytest.mark.parametrize("library", ["libmpi.so.12", "libmpich.so.12", "libmpichfort.so.12", "libmpi_abi.so.1",
+                                     "libmpi.so.40", "libmpi_usempif08-gfortran.so.40"])
 def test_a_program_that_links_another_mpi_gets_ours(library, tmp_path):
     assert output_of(build_asker(tmp_path, library)) == "Rival 1\n"
     job = jobs.mpiexec("-n", 1, "-wdir", tmp_path, "./ask", ":", "-n", 1, "-env", "PATH", tmp_path, "ask")
     assert job.status == 0 and job.stdout == JOINED, job
+
+
+@pytest.mark.parametrize("family", ["MPICH", "OPEN_MPI"])
+def test_a_vendors_library_is_known_by_its_symbols(family, tmp_path):
+    assert output_under_mpiexec(build_asker(tmp_path, "libmpi_vendor.so.3", f"-D{family}")) == JOINED
+
+
+@pytest.mark.parametrize("library, options", [("libmpi.so.12", []), ("libmpi.so.40", []),
+                                              ("libvendor.so.3", ["--abi", "mpich"])])
+def test_a_profiler_that_the_program_links_sees_its_calls(library, options, tmp_path):
+    build_asker(tmp_path, library)
+    profiler = build_library(tmp_path / "libmpiprofiler.so", PROFILER, tmp_path / library)
+    program = build_program(tmp_path / "profiled", MAIN, "-Wl,--no-as-needed", profiler, tmp_path / "libasker.so")
+    assert sorted(output_under_mpiexec(*options, program).splitlines()) == ["Holdfast 2"] * 2 + ["seen"] * 2
 
 
 @pytest.mark.parametrize("wrapper", [
@@ -111,7 +137,7 @@ def test_our_program_keeps_ours_when_another_comes_first_in_the_search_path(tmp_
         assert output_under_mpiexec(*wrapper, tmp_path / "ask", env={"LD_LIBRARY_PATH": str(tmp_path)}) == JOINED
 
 
-@pytest.mark.parametrize("library, flag", [("libmpi.so.40", "-fno-plt"), ("libvendor.so.3", "-Wl,--hash-style=sysv")])
+@pytest.mark.parametrize("library, flag", [("libmpi.so.1", "-fno-plt"), ("libvendor.so.3", "-Wl,--hash-style=sysv")])
 def test_an_mpi_of_another_abi_is_refused_when_it_is_initialized(library, flag, tmp_path):
     program = build_asker(tmp_path, library, flag)
     for command in [program], ["nice", build_program(tmp_path / "loader", LOADER), tmp_path / "libasker.so"]:
@@ -159,17 +185,13 @@ def test_valgrind_finds_nothing_wrong_with_a_sound_program():
     assert output_under_mpiexec("valgrind", "--quiet", "--error-exitcode=9", "echo", "sound") == "sound\n" * 2
 
 
-def test_the_option_preloads_after_what_the_user_does(tmp_path):
+def test_the_option_names_the_abi_of_an_unknown_library(tmp_path):
     program = build_asker(tmp_path, "libvendor.so.3")
-    # A shell can load instrumented libraries only after the sanitizer's own.
-    users = (re.findall(r"libasan\S+", output_of("ldd", LIB / "libmpi_abi.so.1")) + ["libm.so.6"])[0]
-    options = "-x", f"LD_PRELOAD={users}", "-x", "ASAN_OPTIONS=detect_leaks=0"
-    assert output_under_mpiexec("--abi", "mpich", program) == JOINED
-    assert output_under_mpiexec(*options, "--abi", "mpich", "env", program) == JOINED
-    assert output_under_mpiexec(*options, "--abi", "standard", "sh", "-c", 'echo "$LD_PRELOAD"') == \
-        f"{users}:{LIB.resolve()}/libmpi_abi.so.1\n" * 2
-    job = jobs.mpiexec("-n", 1, "--abi", "openmpi", program)
-    assert job.status == 2 and "mpich|standard" in job.stderr, job
+    assert output_under_mpiexec("--abi", "mpich", "env", program) == JOINED
+    assert output_under_mpiexec("--abi", "mpich", "--pmix", program) == JOINED
+    assert output_under_mpiexec("--abi", "openmpi", build_asker(tmp_path, "libother.so.1", "-DOPEN_MPI")) == JOINED
+    job = jobs.mpiexec("-n", 1, "--abi", "lam", program)
+    assert job.status == 2 and "mpich|openmpi|standard" in job.stderr, job
 
 
 def test_libraries_are_swapped_from_a_folder_with_a_space(tmp_path):

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(not (BIN / "mpifort").exists(), reason="there is
 @pytest.mark.parametrize("program, ranks, options", [
     ("bindings/include_file", 3, []),
     ("as-mpich/bindings/include_file", 3, []),
+    ("as-openmpi/bindings/include_file", 3, []),
     ("bindings/module", 3, []),
     ("bindings/f08", 3, []),
     ("bindings/corners", 1, []),

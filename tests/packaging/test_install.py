@@ -85,7 +85,7 @@ def project(tree, tmp_path):
 
 def test_the_tree_is_whole_and_open_to_all(tree):
     assert {"bin/holdfastd", "bin/mpirun", "lib/mpich/libmpi.so.12", "lib/systemd/system/holdfastd.service",
-            "lib/python/holdfast.py", "share/man/man8/holdfastd.8", "share/doc/holdfast/docs/installing.md",
+            "lib/python/holdfast/pool.py", "share/man/man8/holdfastd.8", "share/doc/holdfast/docs/installing.md",
             "share/holdfast/examples/demo.sh", "share/holdfast/proto/control.proto"} <= files_in(tree)
     assert all(each.stat().st_mode & 0o26 == 0o4 for each in tree.rglob("*"))
     assert not any(b"/opt/nowhere" in (tree / each).read_bytes() for each in files_in(tree))

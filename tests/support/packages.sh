@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks for, or installs, the Debian packages that a make target needs.
 # Usage: packages.sh check|install SET...
-#        packages.sh unpack|unpack-arm64 FOLDER PACKAGE...
+#        packages.sh unpack|unpack-only|unpack-arm64 FOLDER PACKAGE...
 set -eu
 
 has_header() {
@@ -93,6 +93,7 @@ is_present() {
 }
 
 # Servers are only unpacked, with what they need and the machine lacks, so that no service or user is added.
+# unpack-only leaves out what they need.
 unpack() {
     folder=$1
     shift
@@ -101,6 +102,7 @@ unpack() {
     rm -rf "$folder.new" && mkdir -p "$folder.new"
     apt-cache show "$@" >/dev/null 2>&1 || $as_root apt-get update -qq
     needed=$(apt-get install --simulate --reinstall --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+    [ "$action" = unpack ] || needed=$*
     # shellcheck disable=SC2086 # one word for each package
     (cd "$folder.new" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" $needed)
     for file in "$folder.new"/*.deb; do
@@ -138,7 +140,7 @@ as_root=
 action=$1
 shift
 case $action in
-unpack)
+unpack | unpack-only)
     unpack "$@"
     exit
     ;;

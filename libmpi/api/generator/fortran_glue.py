@@ -43,8 +43,10 @@ class Body(Wrapper):
 
     def add_handle(self, parameter: Parameter) -> None:
         name, kind, c_type = parameter.name, handle_kind(parameter), parameter.kind.c_type
-        inward, outward = ("PMPI_File_f2c", "PMPI_File_c2f") if kind == "file" else ("hf_f2c", "hf_c2f")
-        initial = f"MPI_{kind.upper()}_NULL" if parameter.direction == "out" else f"{inward}(*{name})"
+        inward, outward = f"HF_F2C({c_prefix(kind)}_f2c, *{name})", "hf_c2f"
+        if kind == "file":
+            inward, outward = f"PMPI_File_f2c(*{name})", "PMPI_File_c2f"
+        initial = f"MPI_{kind.upper()}_NULL" if parameter.direction == "out" else inward
         self.convert(name, c_type, initial, f"{'&' * (parameter.direction != 'in')}{name}_")
         if kind == "request" and parameter.direction != "out":
             self.watch_requests(name, f"&{name}_", "1")
@@ -155,7 +157,8 @@ def statements(function: Function, f08: bool) -> list[str]:
     body = Body(function, f08=f08)
     for parameter in body.in_order():
         body.add(parameter)
-    body.narrow_to_complete("*count", "count = (int *)&hf_one")
+    body.narrow_to_complete("hf_find_complete(*count, NULL, array_of_requests, HF_HANDLE_BITS)",
+                            "count = (int *)&hf_one")
     adapted = ADAPTED.fullmatch(function.name) or takes_functions(function)
     call = body.call_of(adapter_name("fortran", function) if adapted else "P" + function.names[0])
     if not fortran.has_ierror(function):
@@ -168,34 +171,60 @@ def statements(function: Function, f08: bool) -> list[str]:
     return body.around(f"int error_ = {call};") + ["if (ierror) *ierror = error_;"]
 
 
-def procedure(function: Function, f08: bool, names: list[str], mpich_names: list[str]) -> list[str]:
+def only_if(condition: str, lines: list[str]) -> list[str]:
+    return [f"#{condition}", *lines, "#endif"] if lines else []
+
+
+def symbols(names: list[str]) -> list[str]:
+    return [f"{prefix}{name.lower()}_" for name in names for prefix in ("p", "")]
+
+
+def aliases(names: list[str], real: str) -> list[str]:
+    return [f"HF_ALIAS({name}, {real});" for name in names]
+
+
+def procedure(function: Function, f08: bool, names: list[str]) -> list[str]:
     own = fortran.parameters(function)
     declared = [declare(function, each, f08) for each in own] + ["int *ierror"] * fortran.has_ierror(function)
     declared += [f"size_t {each.name}_length" for each in own if each.kind.name in fortran.CHARACTERS]
-    real, *aliases = (f"{prefix}{name.lower()}_" for name in names for prefix in ("p", ""))
+    real, *others = symbols(names)
     signature = f"{fortran.result_type(function) or 'void'} {real}({', '.join(declared) or 'void'})"
-    return [f"HF_EXPORT {signature};", *c_function(signature, statements(function, f08)),
-            *(f"HF_ALIAS({alias}, {real});" for alias in aliases),
-            "#ifdef HOLDFAST_MPICH_ABI", *(f"HF_ALIAS({name.lower()}_, {real});" for name in mpich_names), "#endif", ""]
+    return [f"HF_EXPORT {signature};", *c_function(signature, statements(function, f08)), *aliases(others, real),
+            *only_if("ifdef HOLDFAST_MPICH_ABI", aliases(mpich_f08_symbols(function) * f08, real)), ""]
 
 
-def mpich_f08_names(function: Function) -> list[str]:
+def mpich_f08_symbols(function: Function) -> list[str]:
     """Its twins for profilers have another prefix, and before version 4.1 its large counts had another ending."""
     base = fortran.base_names(function)[0]
     names = [fortran.f08_name(function, base)]
     names += [names[0].replace("_c_f08", "_f08") + "_large"] * function.large
-    return names[1:] + ["P" + name.replace("_", "R_", 1) for name in names]
+    return [f"{name.lower()}_" for name in names[1:] + ["P" + name.replace("_", "R_", 1) for name in names]]
+
+
+def openmpi_symbols(function: Function) -> list[str]:
+    """Its mpi_f08 passes a buffer's address, as mpif.h does. Its version 4 has persistent collectives as extensions."""
+    names = [name + "_f08" for name in fortran.base_names(function) if fortran.has_choice(function)]
+    if "collective" in function.options and function.name.endswith("_init"):
+        names += [f"MPIX_{function.name}", f"MPIX_{function.name}_f08"]
+    return symbols(names)
 
 
 def definitions(function: Function) -> list[str]:
     if not fortran.has_fortran(function):
         return []
-    old_names = [] if function.large else fortran.base_names(function)
+    old_names = fortran.base_names(function)
+    new_names = [fortran.f08_name(function, name) for name in old_names]
     if any(each.name == "baseptr" for each in function.parameters):
         old_names += [name + "_cptr" for name in old_names]
+    if function.large:
+        return only_if("ifndef HOLDFAST_OPENMPI_ABI", procedure(function, True, new_names))
     if not fortran.has_f08(function):
-        return procedure(function, False, old_names, [])
-    new_names = [fortran.f08_name(function, name) for name in fortran.base_names(function)]
-    if not old_names or not any(fortran.is_choice(each) or each.name == "buffer_addr" for each in function.parameters):
-        return procedure(function, True, old_names + new_names, mpich_f08_names(function))
-    return procedure(function, False, old_names, []) + procedure(function, True, new_names, mpich_f08_names(function))
+        return procedure(function, False, old_names)
+    if fortran.has_choice(function):
+        lines = procedure(function, False, old_names)
+        lines += only_if("ifndef HOLDFAST_OPENMPI_ABI", procedure(function, True, new_names))
+    elif any(each.name == "buffer_addr" for each in function.parameters):
+        lines = procedure(function, False, old_names) + procedure(function, True, new_names)
+    else:
+        lines = procedure(function, True, old_names + new_names)
+    return lines + only_if("ifdef HOLDFAST_OPENMPI_ABI", aliases(openmpi_symbols(function), symbols(old_names)[0]))

@@ -6,8 +6,8 @@ from itertools import groupby
 import c_binding
 import fortran
 from constants import Constant, read_constants
+from foreign_abi import Mpich
 from layer import HANDLE_TYPES, handle_kind, is_array, takes_functions
-from mpich_abi import read_families
 from table import Function, Parameter
 
 ADDRESS, OFFSET, COUNT = (f"integer(MPI_{kind}_KIND)" for kind in ("ADDRESS", "OFFSET", "COUNT"))
@@ -53,11 +53,11 @@ REMOVED_COMBINERS = {"MPI_COMBINER_HVECTOR_INTEGER": 5, "MPI_COMBINER_HINDEXED_I
 COMMON_BLOCKS = ["/MPIPRIV1/ MPI_BOTTOM, MPI_IN_PLACE, MPI_STATUS_IGNORE", "/MPIPRIVC/ MPI_ARGVS_NULL, MPI_ARGV_NULL",
                  "/MPIPRIV2/ MPI_STATUSES_IGNORE, MPI_ERRCODES_IGNORE", "/MPIFCMB5/ MPI_UNWEIGHTED",
                  "/MPIFCMB9/ MPI_WEIGHTS_EMPTY", "/MPIFCMBA/ MPI_BUFFER_AUTOMATIC"]
+OPENMPI_BLOCKS = [f"/MPI_FORTRAN_{name}/ MPI_{name}" for name in re.findall(r"MPI_(\w+)", " ".join(COMMON_BLOCKS))]
 
 
 def fortran_constants(header: str) -> dict[str, Constant]:
-    keyvals = [name for family in read_families() if family.name == "keyval" and "HOLDFAST_MPICH_ABI" in header
-               for name in family.values if name != "MPI_KEYVAL_INVALID"]
+    keyvals = Mpich().families["keyval"].values.keys() - {"MPI_KEYVAL_INVALID"} if "MPICH_ABI" in header else set()
     constants = {name: Constant("int", value) for name, value in REMOVED_COMBINERS.items()}
     for name, constant in read_constants(header).items():
         if name.startswith("MPI_T_") or "*" in constant.c_type:
@@ -81,7 +81,7 @@ def constant_lines(header: str, f08: bool) -> list[str]:
         "integer MPI_STATUS_IGNORE(MPI_STATUS_SIZE)", "integer MPI_STATUSES_IGNORE(MPI_STATUS_SIZE, 1)"]
     lines += ["integer MPI_BOTTOM, MPI_IN_PLACE, MPI_BUFFER_AUTOMATIC", "integer MPI_ERRCODES_IGNORE(1)",
               "integer MPI_UNWEIGHTED(1), MPI_WEIGHTS_EMPTY(1)", "character MPI_ARGV_NULL(1), MPI_ARGVS_NULL(1, 1)"]
-    lines += [f"common {block}" for block in COMMON_BLOCKS]
+    lines += [f"common {block}" for block in (OPENMPI_BLOCKS if "OPENMPI_ABI" in header else COMMON_BLOCKS)]
     externals = [*PREDEFINED_CALLBACKS, "MPI_DUP_FN", "MPI_NULL_COPY_FN", "MPI_NULL_DELETE_FN"]
     return lines + [f"external {name}" for name in externals if not f08]
 
@@ -235,5 +235,6 @@ def modules(header: str, all_functions: list[Function]) -> list[str]:
 
 
 def handle_constants(header: str) -> list[str]:
-    return [f"HF_HANDLE_CONSTANT({name.lower()}, {name})"
+    """Open MPI's names for the types of exact width lack the _t."""
+    return [f"HF_HANDLE_CONSTANT({name.lower()}, {name.lower().removesuffix('_t')}, {constant.value})"
             for name, constant in read_constants(header).items() if constant.c_type in HANDLE_TYPES]

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 import c_binding
+import foreign_abi
+import foreign_binding
 import fortran_glue
 import fortran_modules
-import mpich_abi
-import mpich_binding
 from table import Function, Table, read_table
 
 GENERATED = "/* Generated from the API table. */"
@@ -25,26 +25,34 @@ def source(includes: list[str], table: Table, define: Callable[[Function], list[
             *(line for function in table.functions for line in define(function))]
 
 
+def foreign_source(table: Table, is_extra: bool) -> list[str]:
+    return source(["bindings/foreign/adapters.h"], table, lambda each: foreign_binding.definition(each, is_extra))
+
+
+def files_of(abi: foreign_abi.Abi, functions: list[Function], removed: Table) -> Iterator[tuple[str, list[str]]]:
+    extra, numbered = read_table(abi.folder / "extra.api"), abi.numbered_header()
+    yield "include/mpi.h", [abi.header()]
+    yield "include/mpi-functions.h", prototypes(functions + removed.functions + extra.functions, False)
+    yield "include/mpif.h", fortran_modules.include_file(numbered, functions)
+    yield "fortran.h", [GENERATED, *fortran_modules.handle_constants(numbered), *abi.unsupported_in_fortran()]
+    yield "constants.h", [GENERATED, *abi.conversions_header()]
+    yield "constants.c", [GENERATED, *abi.conversions_source()]
+    yield "extra.c", foreign_source(extra, True)
+
+
 def files(tables: dict[str, Table]) -> Iterator[tuple[str, list[str]]]:
     functions = [function for table in tables.values() for function in table.functions]
-    header, mpich_header = mpich_abi.STANDARD_HEADER.read_text(), mpich_abi.header()
-    families, extra = mpich_abi.read_families(), read_table(mpich_abi.FOLDER / "extra.api")
+    removed = read_table(foreign_abi.BINDINGS / "foreign" / "removed.api")
     yield "include/mpi-functions.h", prototypes(functions, True)
-    yield "include/mpif.h", fortran_modules.include_file(header, functions)
-    yield "gen/fortran/modules.f90", fortran_modules.modules(header, functions)
-    yield "gen/mpich/include/mpi.h", [mpich_header]
-    yield "gen/mpich/include/mpi-functions.h", prototypes(functions + extra.functions, False)
-    yield "gen/mpich/include/mpif.h", fortran_modules.include_file(mpich_header, functions)
-    yield "gen/mpich/fortran.h", [GENERATED, *fortran_modules.handle_constants(mpich_header),
-                                  *mpich_abi.unsupported_in_fortran()]
-    yield "gen/mpich/constants.h", [GENERATED, *mpich_abi.conversions_header()]
-    yield "gen/mpich/constants.c", [GENERATED, *mpich_abi.conversions_source()]
+    yield "include/mpif.h", fortran_modules.include_file(foreign_abi.STANDARD_HEADER, functions)
+    yield "gen/fortran/modules.f90", fortran_modules.modules(foreign_abi.STANDARD_HEADER, functions)
+    yield "gen/foreign/removed.c", foreign_source(removed, True)
+    for abi in foreign_abi.Mpich(), foreign_abi.OpenMpi():
+        yield from ((f"gen/{abi.name}/{name}", lines) for name, lines in files_of(abi, functions, removed))
     for name, table in tables.items():
         yield f"gen/api/{name}.c", source(["api/entry.h", *table.includes], table, c_binding.definition)
         yield f"gen/fortran/{name}.c", source(["bindings/fortran/sections.h"], table, fortran_glue.definitions)
-    for name, table in {**tables, "extra": extra}.items():
-        yield f"gen/mpich/{name}.c", source(["bindings/mpich/adapters.h"], table,
-                                            lambda each: mpich_binding.definition(each, families, table is extra))
+        yield f"gen/foreign/{name}.c", foreign_source(table, False)
 
 
 def main() -> None:

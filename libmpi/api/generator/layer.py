@@ -1,4 +1,4 @@
-"""What MPICH's ABI and Fortran share: each converts a call's arguments, makes it in C, and converts the results."""
+"""What the other ABIs and Fortran share: each converts a call's arguments, makes it in C, and converts the results."""
 
 import re
 from dataclasses import dataclass, field
@@ -68,10 +68,10 @@ class Wrapper:
         self.before.append(f"long {parameter.name}_count = {self.with_arguments(length)};")
         return f"{parameter.name}_count"
 
-    def narrow_to_complete(self, count: str, to_one: str) -> None:
+    def narrow_to_complete(self, search: str, to_one: str) -> None:
         """Makes MPI_Waitany and MPI_Testany convert only one request, if they can. Call it after all parameters."""
         if self.function.name in ("Waitany", "Testany"):
-            self.before[:0] = [f"int first_ = hf_find_complete({count}, array_of_requests, HF_HANDLE_BITS);",
+            self.before[:0] = [f"int first_ = {search};",
                                f"if (first_ >= 0) array_of_requests += first_, {to_one};"]
             self.after.append("if (first_ > 0 && index) *index += first_;")
 

@@ -32,8 +32,13 @@ __attribute__((constructor)) static void share_common_blocks(void)
 
 __attribute__((constructor)) static void tell_c(void)
 {
+#ifdef HOLDFAST_OPENMPI_ABI
+    MPI_F_STATUS_IGNORE = mpi_fortran_status_ignore_;
+    MPI_F_STATUSES_IGNORE = mpi_fortran_statuses_ignore_;
+#else
     MPI_F_STATUS_IGNORE = mpipriv1_.status_ignore;
     MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;
+#endif
 #ifdef HOLDFAST_MPICH_ABI
     MPI_F08_STATUS_IGNORE = &hf_f08_status_ignore;
     MPI_F08_STATUSES_IGNORE = &hf_f08_statuses_ignore;
@@ -61,23 +66,23 @@ void hf_detached_out(void *address)
         return;
 #ifdef HOLDFAST_MPICH_ABI
     *(void **)address = &hf_f08_buffer_automatic;
-#else
+#elif !defined HOLDFAST_OPENMPI_ABI
     *(void **)address = &mpifcmba_;
 #endif
 }
 
-#define DEFINE_HANDLES_IN(name, type)                                         \
+#define DEFINE_HANDLES_IN(name, type, f2c)                                       \
     type *name(struct hf_scratch *scratch, const int *handles, long count)    \
     {                                                                         \
         type *converted = hf_scratch_take(scratch, count, sizeof *converted); \
         for (long i = 0; i < count; i++)                                      \
-            converted[i] = hf_f2c(handles[i]);                                \
+            converted[i] = HF_F2C(f2c, handles[i]);                                \
         return converted;                                                     \
     }
 
-DEFINE_HANDLES_IN(hf_datatype_handles_in, MPI_Datatype)
-DEFINE_HANDLES_IN(hf_info_handles_in, MPI_Info)
-DEFINE_HANDLES_IN(hf_request_handles_in, MPI_Request)
+DEFINE_HANDLES_IN(hf_datatype_handles_in, MPI_Datatype, PMPI_Type_f2c)
+DEFINE_HANDLES_IN(hf_info_handles_in, MPI_Info, PMPI_Info_f2c)
+DEFINE_HANDLES_IN(hf_request_handles_in, MPI_Request, PMPI_Request_f2c)
 
 MPI_Datatype *hf_datatypes_unset(struct hf_scratch *scratch, long count)
 {

@@ -201,7 +201,7 @@ NAME_CALLBACKS(mpi_win);
 HF_ALIAS(mpi_type_dup_fn_, pmpi_comm_dup_fn_);
 HF_ALIAS(mpi_win_dup_fn_, pmpi_comm_dup_fn_);
 
-#ifdef HOLDFAST_MPICH_ABI
+#if defined HOLDFAST_MPICH_ABI || defined HOLDFAST_OPENMPI_ABI
 #define NAME_IN_MODULE(kind)                                                         \
     HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_##kind##_dup_fn, pmpi_comm_dup_fn_);        \
     HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_##kind##_null_copy_fn, pmpi_null_copy_fn_); \

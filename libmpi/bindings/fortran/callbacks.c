@@ -116,7 +116,7 @@ HF_SUBROUTINE(conversion_fn_null, void)
 }
 
 HF_ALIAS(mpi_conversion_fn_null_c_, pmpi_conversion_fn_null_);
-#ifdef HOLDFAST_MPICH_ABI
+#if defined HOLDFAST_MPICH_ABI || defined HOLDFAST_OPENMPI_ABI
 HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null, pmpi_conversion_fn_null_);
 HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c, pmpi_conversion_fn_null_);
 #endif
@@ -125,7 +125,7 @@ HF_ALIAS(__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c, pmpi_conversion_fn_nu
  * checked, since each has its own address in a program that is not position-independent. */
 static bool converts(hf_function *function)
 {
-#ifdef HOLDFAST_MPICH_ABI
+#if defined HOLDFAST_MPICH_ABI || defined HOLDFAST_OPENMPI_ABI
     if (function == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null ||
         function == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c)
         return false;

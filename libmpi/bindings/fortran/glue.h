@@ -1,5 +1,5 @@
 /* Helpers for the Fortran procedures, which are C functions that follow GFortran's conventions and use only the public
- * C interface. They are built twice: with the standard ABI's mpi.h, and with MPICH's. */
+ * C interface. They are built once for each ABI, with its mpi.h. */
 #pragma once
 
 #include "libmpi/base/integer_handles.h"
@@ -36,6 +36,8 @@ extern struct hf_later_blocks {
 #include "libmpi/bindings/fortran/mpich_modules.h"
 #define HF_IS_SPECIAL(address, block, member, f08) \
     (HF_IS_COMMON(address, block, member) || (address) == (void *)&hf_f08_##f08)
+#elif defined HOLDFAST_OPENMPI_ABI
+#define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, mpi_fortran_##f08##_, )
 #else
 #define HF_IS_SPECIAL(address, block, member, f08) HF_IS_COMMON(address, block, member)
 #endif
@@ -45,11 +47,15 @@ static const int hf_one = 1;
 /* These do what MPI_Comm_f2c and MPI_Comm_c2f do, for every kind of handle but files, and mostly without a call. */
 #ifdef HOLDFAST_MPICH_ABI
 #define HF_HANDLE_BITS (~HF_LAST_INTEGER)
-#define hf_f2c(integer) (integer)
+#define HF_F2C(call, integer) (integer)
 #define hf_c2f(handle) (handle)
+#elif defined HOLDFAST_OPENMPI_ABI
+#define HF_HANDLE_BITS 0
+#define HF_F2C(call, integer) call(integer)
+#define hf_c2f(handle) PMPI_Comm_c2f((MPI_Comm)(handle))
 #else
 #define HF_HANDLE_BITS 0
-#define hf_f2c hf_handle_from_int
+#define HF_F2C(call, integer) hf_handle_from_int(integer)
 
 static inline int hf_c2f(void *handle)
 {

@@ -2,21 +2,12 @@
 #include "libmpi/bindings/fortran/sections.h"
 
 #ifdef HOLDFAST_MPICH_ABI
+#include "libmpi/bindings/fortran/module_procedures.h"
 
 int hf_f08_bottom, hf_f08_in_place, hf_f08_buffer_automatic, hf_f08_errcodes_ignore;
 int hf_f08_unweighted, hf_f08_weights_empty;
 MPI_Status hf_f08_status_ignore, hf_f08_statuses_ignore;
 char hf_f08_argv_null, hf_f08_argvs_null;
-
-static int equal(const int *left, const int *right)
-{
-    return *left == *right;
-}
-
-static int unequal(const int *left, const int *right)
-{
-    return *left != *right;
-}
 
 #define NAME_COMPARISON(kind, operation, function)                            \
     HF_ALIAS(__mpi_constants_MOD_##kind##operation, function);                \
@@ -27,17 +18,7 @@ static int unequal(const int *left, const int *right)
     NAME_COMPARISON(kind, eq, equal); \
     NAME_COMPARISON(kind, neq, unequal)
 
-NAME_COMPARISONS(comm);
-NAME_COMPARISONS(datatype);
-NAME_COMPARISONS(errhandler);
-NAME_COMPARISONS(file);
-NAME_COMPARISONS(group);
-NAME_COMPARISONS(info);
-NAME_COMPARISONS(message);
-NAME_COMPARISONS(op);
-NAME_COMPARISONS(request);
-NAME_COMPARISONS(session);
-NAME_COMPARISONS(win);
+HF_EACH_HANDLE_TYPE(NAME_COMPARISONS);
 
 static void convert_status(const MPI_Status *from, MPI_Status *to, int *ierror)
 {
@@ -51,24 +32,10 @@ HF_ALIAS(__mpi_f08_types_MOD_mpi_status_f082f, convert_status);
 HF_ALIAS(__mpi_f08_types_MOD_pmpi_status_f2f08, convert_status);
 HF_ALIAS(__mpi_f08_types_MOD_pmpi_status_f082f, convert_status);
 
-#define DEFINE_SIZEOF(bytes)                                                   \
-    static void size_##bytes(HF_UNUSED void *variable, int *size, int *ierror) \
-    {                                                                          \
-        *size = bytes;                                                         \
-        if (ierror)                                                            \
-            *ierror = MPI_SUCCESS;                                             \
-    }
 #define NAME_SIZEOF(type, bytes)                                 \
     HF_ALIAS(__mpi_sizeofs_MOD_mpi_sizeof_##type, size_##bytes); \
     HF_ALIAS(__mpi_sizeofs_MOD_mpi_sizeof_##type##v, size_##bytes)
 #define NAME_F08_SIZEOF(type, bytes) HF_ALIAS(__mpi_f08_types_MOD_mpi_sizeof_##type, size_##bytes)
-
-DEFINE_SIZEOF(1)
-DEFINE_SIZEOF(2)
-DEFINE_SIZEOF(4)
-DEFINE_SIZEOF(8)
-DEFINE_SIZEOF(16)
-DEFINE_SIZEOF(32)
 
 NAME_SIZEOF(ch1, 1);
 NAME_SIZEOF(l4, 4);
@@ -102,8 +69,8 @@ NAME_F08_SIZEOF(xcomplex32, 8);
 NAME_F08_SIZEOF(xcomplex64, 16);
 NAME_F08_SIZEOF(xcomplex128, 32);
 
-#define HF_HANDLE_CONSTANT(name, value) \
-    HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = (int)(intptr_t)(value);
+#define HF_HANDLE_CONSTANT(name, short_name, value) \
+    HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = value;
 
 /* This generated file defines mpi_f08's predefined handles, and stubs for the MPICH extensions that are not
  * supported. */

@@ -14,6 +14,8 @@ HF_SUBROUTINE(f_sync_reg, HF_UNUSED void *buffer)
 {
 }
 
+HF_ALIAS(mpi_f_sync_reg_f08_, pmpi_f_sync_reg_);
+HF_ALIAS(pmpi_f_sync_reg_f08_, pmpi_f_sync_reg_);
 HF_ALIAS(mpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 HF_ALIAS(pmpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 

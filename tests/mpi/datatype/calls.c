@@ -324,13 +324,13 @@ static void bad_constructors(void)
     CHECK_EQUAL(MPI_Type_create_struct(1, one, (MPI_Aint[]){0}, (MPI_Datatype[]){MPI_DATATYPE_NULL}, &type),
                 MPI_ERR_TYPE);
     CHECK_EQUAL(MPI_Type_create_subarray(0, two, one, one, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
-    CHECK_EQUAL(MPI_Type_create_subarray(1, two, one, one, 0, MPI_INT, &type), MPI_ERR_ARG);
+    CHECK_EQUAL(MPI_Type_create_subarray(1, two, one, one, 99, MPI_INT, &type), MPI_ERR_ARG);
     CHECK_EQUAL(MPI_Type_create_subarray(1, two, two, one, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
     CHECK_EQUAL(MPI_Type_create_subarray(1, one, two, one, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
     CHECK_EQUAL(MPI_Type_create_darray(2, 2, 1, five, block, five, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_RANK);
     CHECK_EQUAL(MPI_Type_create_darray(3, 0, 1, five, block, five, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
     CHECK_EQUAL(MPI_Type_create_darray(2, 0, 1, five, block, two, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
-    CHECK_EQUAL(MPI_Type_create_darray(2, 0, 1, five, one, five, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
+    CHECK_EQUAL(MPI_Type_create_darray(2, 0, 1, five, five, five, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
     CHECK(type == MPI_DATATYPE_NULL);
 
     int integer;

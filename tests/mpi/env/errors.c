@@ -55,7 +55,7 @@ static void test_bad_arguments(void)
     CHECK_RAISED(MPI_Comm_free(&world), MPI_ERR_COMM, world);
     CHECK_RAISED(MPI_Comm_remote_size(world, &number), MPI_ERR_COMM, world);
     CHECK_RAISED(MPI_Comm_split(world, -5, 0, &made), MPI_ERR_ARG, world);
-    CHECK_RAISED(MPI_Comm_split_type(world, 0, 0, MPI_INFO_NULL, &made), MPI_ERR_ARG, world);
+    CHECK_RAISED(MPI_Comm_split_type(world, 99, 0, MPI_INFO_NULL, &made), MPI_ERR_ARG, world);
     CHECK_RAISED(MPI_Comm_create(world, MPI_GROUP_NULL, &made), MPI_ERR_GROUP, world);
     CHECK_RAISED(MPI_Comm_create(self, everyone, &made), MPI_ERR_GROUP, self);
     CHECK_RAISED(MPI_Comm_create_group(world, everyone, MPI_ANY_TAG, &made), MPI_ERR_TAG, world);

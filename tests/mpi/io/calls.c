@@ -46,7 +46,7 @@ static void opening(void)
     CHECK_EQUAL(try_open("data", MPI_MODE_CREATE), MPI_ERR_AMODE);
     CHECK_EQUAL(try_open("data", MPI_MODE_CREATE | MPI_MODE_RDONLY), MPI_ERR_AMODE);
     CHECK_EQUAL(try_open("data", MPI_MODE_RDWR | MPI_MODE_SEQUENTIAL), MPI_ERR_AMODE);
-    CHECK_EQUAL(try_open("data", create | MPI_MODE_NOCHECK), MPI_ERR_AMODE);
+    CHECK_EQUAL(try_open("data", create | 1 << 20), MPI_ERR_AMODE);
     CHECK_EQUAL(try_open("ufs:data", create | (rank ? MPI_MODE_APPEND : 0)), size > 1 ? MPI_ERR_NOT_SAME : MPI_SUCCESS);
     CHECK_OK(try_open("ufs:data", create));
     CHECK_EQUAL(try_open("data", create | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS);

@@ -1,6 +1,6 @@
-/* Datatype calls for MPICH's ABI: converts the constants that MPI_Type_get_contents returns, and emulates MPI_LB and
+/* Datatype calls for a foreign ABI: converts the constants that MPI_Type_get_contents returns, and emulates MPI_LB and
  * MPI_UB, which the standard has removed. */
-#include "libmpi/bindings/mpich/adapters.h"
+#include "libmpi/bindings/foreign/adapters.h"
 
 struct bound {
     bool marked;
@@ -18,7 +18,7 @@ static int resize(MPI_Datatype *type, struct bound lower, struct bound upper)
     return error;
 }
 
-int hf_mpich_type_create_struct(int count, const int lengths[], const MPI_Aint displacements[], MPI_Datatype types[],
+int hf_foreign_type_create_struct(int count, const int lengths[], const MPI_Aint displacements[], MPI_Datatype types[],
                                 MPI_Datatype *made)
 {
     if (count <= 0 || !lengths || !displacements || !types)
@@ -41,7 +41,7 @@ int hf_mpich_type_create_struct(int count, const int lengths[], const MPI_Aint d
     return error || !(lower.marked || upper.marked) ? error : resize(made, lower, upper);
 }
 
-int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
+int hf_foreign_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
 {
     MPI_Aint lower_bound;
     int error = HF_CALL(Type_get_extent)(type, &lower_bound, upper_bound);
@@ -50,7 +50,7 @@ int hf_mpich_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
     return error;
 }
 
-/* Converts the constants in MPI_Type_get_contents's `integers` to MPICH's values. For a subarray, `integers` ends with
+/* Converts the constants in MPI_Type_get_contents's `integers` to the foreign values. For a subarray, `integers` ends with
  * `order`. For a darray it holds size, rank, ndims, ..., distribs[], dargs[], psizes[], order. Both layouts hold for
  * the large-count constructors too. */
 static void convert_integers(MPI_Datatype type, int integers[])
@@ -66,7 +66,7 @@ static void convert_integers(MPI_Datatype type, int integers[])
     hf_values_out(order - 2 * dimensions, order - 2 * dimensions, dimensions, hf_darg_out);
 }
 
-int hf_mpich_type_get_contents(MPI_Datatype type, int max_integers, int max_addresses, int max_types, int integers[],
+int hf_foreign_type_get_contents(MPI_Datatype type, int max_integers, int max_addresses, int max_types, int integers[],
                                MPI_Aint addresses[], MPI_Datatype types[])
 {
     int error = HF_CALL(Type_get_contents)(type, max_integers, max_addresses, max_types, integers, addresses, types);
@@ -75,7 +75,7 @@ int hf_mpich_type_get_contents(MPI_Datatype type, int max_integers, int max_addr
     return error;
 }
 
-int hf_mpich_type_get_contents_c(MPI_Datatype type, MPI_Count max_integers, MPI_Count max_addresses,
+int hf_foreign_type_get_contents_c(MPI_Datatype type, MPI_Count max_integers, MPI_Count max_addresses,
                                  MPI_Count max_large, MPI_Count max_types, int integers[], MPI_Aint addresses[],
                                  MPI_Count large[], MPI_Datatype types[])
 {

@@ -1,4 +1,4 @@
-"""Holdfast's checkpoints and repair, for programs that use mpi4py 4. Errors are raised as MPI.Exception."""
+"""Checkpoints of windows, and of dicts of arrays."""
 
 from __future__ import annotations
 
@@ -10,13 +10,7 @@ from typing import Any, NamedTuple, Sequence
 
 from mpi4py import MPI
 
-__all__ = ["Part", "checkpoint", "delete", "icheckpoint", "isave", "load", "query", "read", "rejoin", "repair",
-           "restore", "revoke", "save"]
-
-# Searching from mpi4py's own module finds the very library that it uses, under either ABI.
-_library = ctypes.CDLL(MPI.__file__)
-if not hasattr(_library, "MPIX_Win_checkpoint"):
-    raise ImportError("mpi4py is using another MPI; build it with Holdfast's mpicc, or run it by mpiexec --abi")
+from .library import call, handle, start
 
 
 class Part(NamedTuple):
@@ -37,21 +31,6 @@ class Request(MPI.Request):  # type: ignore[misc]
         return self._version.value
 
 
-# The library writes to a request's version when the request completes, even if Python has dropped the object by then.
-_pending_versions: list[ctypes.c_int64] = []
-
-
-def _call(function: str, *arguments: object) -> None:
-    if error := getattr(_library, function)(*arguments):
-        raise MPI.Exception(error)
-
-
-def _handle(thing: MPI.Comm | MPI.Win | MPI.File | MPI.Request) -> ctypes.c_uint | ctypes.c_size_t:
-    """Most of MPICH's handles are integers, and the standard ABI's are pointers."""
-    narrow = MPI._sizeof(thing) == ctypes.sizeof(ctypes.c_uint)
-    return ctypes.c_uint(thing.handle) if narrow else ctypes.c_size_t(thing.handle)
-
-
 def _name(name: str) -> bytes:
     if "\0" in name:
         raise ValueError("a checkpoint's name cannot have a null character")
@@ -60,28 +39,20 @@ def _name(name: str) -> bytes:
 
 def _call_on_window(function: str, win: MPI.Win, name: str) -> int:
     version = ctypes.c_int64()
-    _call(function, _handle(win), _name(name), ctypes.byref(version))
+    call(function, handle(win), _name(name), ctypes.byref(version))
     return version.value
 
 
-def _call_for_comm(function: str, *arguments: object) -> MPI.Intracomm:
-    handle = _handle(MPI.COMM_NULL)
-    _call(function, *arguments, ctypes.byref(handle))
-    return MPI.Intracomm(MPI.Comm.fromhandle(handle.value))
-
-
 def _start(function: str, *arguments: object) -> Request:
-    version, handle = ctypes.c_int64(), _handle(MPI.REQUEST_NULL)
-    _pending_versions[:] = [each for each in _pending_versions if not each.value] + [version]
-    _call(function, *arguments, ctypes.byref(version), ctypes.byref(handle))
-    request = Request(MPI.Request.fromhandle(handle.value))
-    request._version = version
+    request = Request()
+    request._version = ctypes.c_int64()
+    start(request, request._version, function, *arguments, ctypes.byref(request._version))
     return request
 
 
 def _list(buffers: Sequence[Any]) -> tuple[Any, Any]:
     """The addresses and the sizes of contiguous buffers."""
-    views = [MPI.buffer.frombuffer(each, readonly=True) for each in buffers]
+    views = [MPI.memory.frombuffer(each, readonly=True) for each in buffers]
     return ((ctypes.c_void_p * len(views))(*(view.address for view in views)),
             (ctypes.c_ssize_t * len(views))(*(view.nbytes for view in views)))
 
@@ -110,20 +81,20 @@ def checkpoint(win: MPI.Win, name: str) -> int:
 
 def icheckpoint(win: MPI.Win, name: str) -> Request:
     """Like checkpoint, but returns as soon as the window's memory may change again."""
-    return _start("MPIX_Win_icheckpoint", _handle(win), _name(name))
+    return _start("MPIX_Win_icheckpoint", handle(win), _name(name))
 
 
 def save(comm: MPI.Intracomm, name: str, state: dict[str, Any]) -> int:
     """Saves every rank's dict of arrays and plain values, and returns the new version. Collective."""
     buffers, version = _take_apart(state), ctypes.c_int64()
-    _call("MPIX_Comm_checkpoint", _handle(comm), _name(name), len(buffers), *_list(buffers), ctypes.byref(version))
+    call("MPIX_Comm_checkpoint", handle(comm), _name(name), len(buffers), *_list(buffers), ctypes.byref(version))
     return version.value
 
 
 def isave(comm: MPI.Intracomm, name: str, state: dict[str, Any]) -> Request:
     """Like save, but returns as soon as the state may change again."""
     buffers = _take_apart(state)
-    return _start("MPIX_Comm_icheckpoint", _handle(comm), _name(name), len(buffers), *_list(buffers))
+    return _start("MPIX_Comm_icheckpoint", handle(comm), _name(name), len(buffers), *_list(buffers))
 
 
 def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
@@ -131,7 +102,7 @@ def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
     count, version = ctypes.c_int(), ctypes.c_int64()
 
     def ask(addresses: object, sizes: object) -> None:
-        _call("MPIX_Comm_restore", _handle(comm), _name(name), ctypes.byref(count), addresses, sizes,
+        call("MPIX_Comm_restore", handle(comm), _name(name), ctypes.byref(count), addresses, sizes,
               ctypes.byref(version))
 
     ask(None, None)
@@ -149,7 +120,7 @@ def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
 
 def delete(name: str) -> None:
     """Frees a checkpoint's name and all its versions, in memory and on disk. One process calls it, or several do."""
-    _call("MPIX_Checkpoint_delete", _name(name))
+    call("MPIX_Checkpoint_delete", _name(name))
 
 
 def restore(win: MPI.Win, name: str) -> int:
@@ -160,28 +131,12 @@ def restore(win: MPI.Win, name: str) -> int:
 def query(name: str, rank: int) -> Part:
     """Describes any rank's part of the newest complete version."""
     version, ranks, size = ctypes.c_int64(), ctypes.c_int(), ctypes.c_ssize_t()
-    _call("MPIX_Checkpoint_query", _name(name), rank, ctypes.byref(version), ctypes.byref(ranks), ctypes.byref(size))
+    call("MPIX_Checkpoint_query", _name(name), rank, ctypes.byref(version), ctypes.byref(ranks), ctypes.byref(size))
     return Part(version.value, ranks.value, size.value)
 
 
 def read(name: str, version: int, rank: int, buffer: Any, offset: int = 0) -> None:
     """Fills a writable, contiguous buffer from any rank's part, starting `offset` bytes in."""
     size = memoryview(buffer).nbytes
-    _call("MPIX_Checkpoint_read", _name(name), ctypes.c_int64(version), rank, ctypes.c_ssize_t(offset),
+    call("MPIX_Checkpoint_read", _name(name), ctypes.c_int64(version), rank, ctypes.c_ssize_t(offset),
           ctypes.c_ssize_t(size), (ctypes.c_char * size).from_buffer(buffer))
-
-
-def repair(comm: MPI.Intracomm) -> MPI.Intracomm:
-    """Returns a communicator of the same size, with each dead process replaced. Called as Shrink is."""
-    return _call_for_comm("MPIX_Comm_repair", _handle(comm))
-
-
-def rejoin() -> MPI.Intracomm | None:
-    """Returns the repaired communicator in a replacement, and None in an original process."""
-    return _call_for_comm("MPIX_Comm_rejoin") or None
-
-
-def revoke(thing: MPI.Comm | MPI.Win | MPI.File) -> None:
-    """Ends every pending and later operation on a communicator, window or file, at every member."""
-    kind = "Comm" if isinstance(thing, MPI.Comm) else "Win" if isinstance(thing, MPI.Win) else "File"
-    _call(f"MPIX_{kind}_revoke", _handle(thing))

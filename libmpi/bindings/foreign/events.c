@@ -1,7 +1,7 @@
-/* Calls a tool's MPI_T event callbacks, converting their MPI_T_cb_safety argument to MPICH's values. */
+/* Calls a tool's MPI_T event callbacks, converting their MPI_T_cb_safety argument to the foreign values. */
 #include <pthread.h>
 
-#include "libmpi/bindings/mpich/adapters.h"
+#include "libmpi/bindings/foreign/adapters.h"
 #include "proto/base/map.h"
 
 /* The tool's dropped-event handlers, by registration. Other callbacks reach their adapters through the user-data
@@ -44,7 +44,7 @@ static void on_freed(MPI_T_event_registration registration, MPI_T_cb_safety safe
         ((MPI_T_event_free_cb_function *)closure->functions[0])(registration, hf_safety_out(safety), closure->state);
 }
 
-int hf_mpich_t_event_register_callback(MPI_T_event_registration registration, MPI_T_cb_safety safety, MPI_Info info,
+int hf_foreign_t_event_register_callback(MPI_T_event_registration registration, MPI_T_cb_safety safety, MPI_Info info,
                                        void *state, hf_function *function)
 {
     return HF_CALL(T_event_register_callback)(registration, safety, info,
@@ -52,7 +52,7 @@ int hf_mpich_t_event_register_callback(MPI_T_event_registration registration, MP
                                               function ? on_event : NULL);
 }
 
-int hf_mpich_t_event_set_dropped_handler(MPI_T_event_registration registration, hf_function *function)
+int hf_foreign_t_event_set_dropped_handler(MPI_T_event_registration registration, hf_function *function)
 {
     int error = HF_CALL(T_event_set_dropped_handler)(registration, function ? on_dropped : NULL);
     if (!error)
@@ -60,7 +60,7 @@ int hf_mpich_t_event_set_dropped_handler(MPI_T_event_registration registration, 
     return error;
 }
 
-int hf_mpich_t_event_handle_free(MPI_T_event_registration registration, void *state, hf_function *function)
+int hf_foreign_t_event_handle_free(MPI_T_event_registration registration, void *state, hf_function *function)
 {
     return HF_CALL(T_event_handle_free)(registration, hf_closure_keep((struct hf_closure){{function}, state}),
                                         on_freed);

@@ -1,14 +1,8 @@
-#include "libmpi/bindings/mpich/translate.h"
+#include "libmpi/bindings/foreign/translate.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* MPICH's mpi.h declares these three constants as extern variables. Defining them with the standard ABI's values means
- * that they need no conversion. */
-int *const hf_unweighted HF_EXPORT_AS(MPI_UNWEIGHTED) = MPI_UNWEIGHTED;
-int *const hf_weights_empty HF_EXPORT_AS(MPI_WEIGHTS_EMPTY) = MPI_WEIGHTS_EMPTY;
-void *const hf_all_handles HF_EXPORT_AS(MPI_T_PVAR_ALL_HANDLES) = MPI_T_PVAR_ALL_HANDLES;
 
 void *hf_find(void **cache, const char *name)
 {
@@ -22,29 +16,37 @@ void *hf_find(void **cache, const char *name)
     return found;
 }
 
+void hf_string_out(const char *from, char *to, int size, int *length)
+{
+    int written = sprintf(to, "%.*s", size - 1, from);
+    if (length)
+        *length = written;
+}
+
 void hf_detached_out(void *address)
 {
     if (*(void **)address == MPI_BUFFER_AUTOMATIC)
-        *(void **)address = (void *)HF_MPICH_BUFFER_AUTOMATIC;
+        *(void **)address = (void *)HF_FOREIGN_BUFFER_AUTOMATIC;
 }
 
 /* Converts a user-defined error code by adding `distance`. Such codes start after MPI_ERR_LASTCODE, which differs
- * between the ABIs. The result wraps around from INT_MAX to MPI_ERR_LASTCODE, so that no two codes give the same
+ * between the ABIs. The result wraps around from INT_MAX to the lower of the two, so that no two codes give the same
  * value. */
+#define LOWER_LASTCODE HF_MIN(MPI_ERR_LASTCODE, HF_FOREIGN_ERR_LASTCODE)
 static long rotate(long code, long distance)
 {
-    const long span = (long)INT_MAX - MPI_ERR_LASTCODE + 1;
-    return MPI_ERR_LASTCODE + (code - MPI_ERR_LASTCODE + span + distance) % span;
+    const long span = (long)INT_MAX - LOWER_LASTCODE + 1;
+    return LOWER_LASTCODE + (code - LOWER_LASTCODE + span + distance) % span;
 }
 
 long hf_error_in(long code)
 {
-    return code < MPI_ERR_LASTCODE ? hf_error_class_in(code) : rotate(code, MPI_ERR_LASTCODE - HF_MPICH_ERR_LASTCODE);
+    return code < LOWER_LASTCODE ? hf_error_class_in(code) : rotate(code, MPI_ERR_LASTCODE - HF_FOREIGN_ERR_LASTCODE);
 }
 
 long hf_error_out(long code)
 {
-    return code < MPI_ERR_LASTCODE ? hf_error_class_out(code) : rotate(code, HF_MPICH_ERR_LASTCODE - MPI_ERR_LASTCODE);
+    return code < MPI_ERR_LASTCODE ? hf_error_class_out(code) : rotate(code, HF_FOREIGN_ERR_LASTCODE - MPI_ERR_LASTCODE);
 }
 
 int hf_unsupported(const char *name)
@@ -56,26 +58,26 @@ int hf_unsupported(const char *name)
     bool has_handler = initialized && !finalized && !HF_CALL(Comm_get_errhandler)(MPI_COMM_SELF, &handler);
     /* Print the call's name here, since a fatal error handler's message would not include it. */
     if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT)
-        fprintf(stderr, "holdfast: %s is an extension of MPICH's that Holdfast does not have\n", name);
+        fprintf(stderr, "holdfast: %s is an extension of " HF_FOREIGN_MPI "'s that Holdfast does not have\n", name);
     if (has_handler) {
         HF_CALL(Errhandler_free)(&handler);
         HF_CALL(Comm_call_errhandler)(MPI_COMM_SELF, MPI_ERR_UNSUPPORTED_OPERATION);
     }
-    return HF_MPICH_ERR_UNSUPPORTED_OPERATION;
+    return HF_FOREIGN_ERR_UNSUPPORTED_OPERATION;
 }
 
-MPI_Status *hf_status_in(const struct hf_mpich_status *status, MPI_Status *room)
+MPI_Status *hf_status_in(const struct hf_foreign_status *status, MPI_Status *room)
 {
     if (hf_is_ignored(status))
         return NULL;
     hf_status_fill(room, (int)hf_rank_in(status->source), (int)hf_tag_in(status->tag),
-                   (MPI_Count)(status->high_bytes_and_cancelled >> 1) << 32 | status->low_bytes);
+                   (MPI_Count)status->high_bytes << 32 | status->low_bytes);
     room->MPI_ERROR = (int)hf_error_in(status->error);
-    room->MPI_internal[HF_STATUS_CANCELLED] = (int)(status->high_bytes_and_cancelled & 1);
+    room->MPI_internal[HF_STATUS_CANCELLED] = status->cancelled != 0;
     return room;
 }
 
-MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_status *statuses, long count)
+MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_foreign_status *statuses, long count)
 {
     MPI_Status *room = hf_is_ignored(statuses) ? NULL : hf_scratch_take(scratch, count, sizeof *room);
     for (long i = 0; room && i < count; i++)
@@ -83,7 +85,7 @@ MPI_Status *hf_statuses_unset(struct hf_scratch *scratch, const struct hf_mpich_
     return room;
 }
 
-void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long count)
+void hf_statuses_out(const MPI_Status *from, struct hf_foreign_status *to, long count)
 {
     for (; from && count > 0; count--, from++, to++) {
         MPI_Count bytes = hf_status_bytes(from);
@@ -95,12 +97,13 @@ void hf_statuses_out(const MPI_Status *from, struct hf_mpich_status *to, long co
             to->error = hf_result(from->MPI_ERROR);
         if (bytes >= 0) {
             to->low_bytes = (unsigned)bytes;
-            to->high_bytes_and_cancelled = (unsigned)(bytes >> 32) << 1 | !!from->MPI_internal[HF_STATUS_CANCELLED];
+            to->high_bytes = (unsigned)(bytes >> 32);
+            to->cancelled = from->MPI_internal[HF_STATUS_CANCELLED] != 0;
         }
     }
 }
 
-void hf_handles_out(const void *from, int *to, long count)
+void hf_handles_out(const void *from, hf_foreign_handle *to, long count)
 {
     void *const *handles = from;
     for (long i = 0; handles && i < count; i++)
@@ -108,11 +111,11 @@ void hf_handles_out(const void *from, int *to, long count)
             to[i] = hf_handle_out(handles[i]);
 }
 
-void hf_requests_out(const MPI_Request *from, int *to, long count)
+void hf_requests_out(const MPI_Request *from, hf_foreign_handle *to, long count)
 {
     for (long i = 0; from && i < count; i++)
         if (from[i] == MPI_REQUEST_NULL)
-            to[i] = HF_MPICH_REQUEST_NULL;
+            to[i] = hf_handle_out(MPI_REQUEST_NULL);
 }
 
 int *hf_values_in(struct hf_scratch *scratch, const int *values, long count, long (*convert)(long))

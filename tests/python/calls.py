@@ -1,11 +1,17 @@
-"""Run by four ranks, of which the last dies: ULFM as mpi4py offers it, and the rest of the holdfast module."""
+"""Run by four ranks, of which the last dies: the holdfast module. With an argument, ULFM is mpi4py's own."""
 
 import os
 import pickle
 import signal
+import sys
 
 import holdfast
 from mpi4py import MPI
+
+
+class Methods:
+    def __getattr__(self, name):
+        return getattr(MPI, name) if name.isupper() else getattr(MPI.Comm, name.capitalize())
 
 
 def class_raised(call, *arguments):
@@ -16,7 +22,7 @@ def class_raised(call, *arguments):
     return MPI.SUCCESS
 
 
-world = MPI.COMM_WORLD
+world, ulfm = MPI.COMM_WORLD, Methods() if sys.argv[1:] else holdfast
 assert holdfast.rejoin() is None and holdfast.query("state", 0).version == 0
 state = bytearray([world.rank] * 7 + [9])
 win = MPI.Win.Create(state, comm=world)
@@ -33,23 +39,26 @@ for size in (0, 3, 50000, 5 << 20):
     holdfast.save(world, "dict", saved) if size else holdfast.isave(world, "dict", saved).Wait()
     loaded = holdfast.load(world, "dict")
     assert {**loaded, "bytes": bytes(loaded["bytes"])} == {**saved, "bytes": bytearray([world.rank]) * size}
-for begin in (world.Idup, world.Ishrink):
-    copy, request = begin()
+for begin in (MPI.Comm.Idup, ulfm.ishrink):
+    copy, request = begin(world)
     request.Wait()
     assert copy.allreduce(1) == 4
     copy.Free()
-assert world.Agree(0b110 if world.rank else 0b011) == 0b010
+assert ulfm.agree(world, 0b110 if world.rank else 0b011) == 0b010
+agreement = holdfast.iagree(world, 0b101 if world.rank else 0b110)
+agreement.Wait()
+assert agreement.flag == 0b100
 if world.rank == 3:
     os.kill(os.getpid(), signal.SIGKILL)
 
-assert class_raised(world.recv, None, 3) == MPI.ERR_PROC_FAILED
-assert class_raised(world.Agree, 1) == MPI.ERR_PROC_FAILED
-assert world.Get_failed().Translate_ranks(None, world.group) == [3] and world.Ack_failed() == 1
-assert world.Agree(1) == 1
+assert class_raised(world.recv, None, 3) == ulfm.ERR_PROC_FAILED
+assert class_raised(ulfm.agree, world, 1) == ulfm.ERR_PROC_FAILED
+assert MPI.Group.Translate_ranks(ulfm.get_failed(world), [0], world.group) == [3] and ulfm.ack_failed(world) == 1
+assert ulfm.agree(world, 1) == 1
 if world.rank == 0:
-    world.Revoke()
-assert class_raised(world.recv, None, 0) == MPI.ERR_REVOKED and world.Is_revoked()
-shrunk = world.Shrink()
+    ulfm.revoke(world)
+assert class_raised(world.recv, None, 0) == ulfm.ERR_REVOKED and ulfm.is_revoked(world)
+shrunk = ulfm.shrink(world)
 assert shrunk.allgather(world.rank) == [0, 1, 2]
 
 tail = bytearray(2)
