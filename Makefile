@@ -45,7 +45,7 @@ LIBRARY := $(BUILD)/lib/libmpi_abi.so.1
 LIBRARY_OBJECTS := $(call objects,$(filter-out libmpi/bindings/%,$(call sources,libmpi)) $(API_SOURCES))
 DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
 DAEMON_LIBRARIES := -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c $(LIBC_PARTS)
-PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix mpiexec mpirun mpicc mpicxx mpic++)
+PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix holdfast-symbols mpiexec mpirun mpicc mpicxx mpic++)
 
 .PHONY: all clean demo
 all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(BUILD)/lib/libholdfast_undo.so $(PROGRAMS)
@@ -92,7 +92,7 @@ $(SHARED): $(call objects,$(call sources,proto) $(PROTO_SOURCES))
 
 $(LIBRARY): $(LIBRARY_OBJECTS) $(SHARED) libmpi/api/exports.map
 	$(call say,LINK)
-	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=libmpi/api/exports.map,-z,nodelete \
+	@$(LINK) -shared -static-libgcc -Wl,-soname,$(@F),--version-script=libmpi/api/exports.map,-z,nodelete \
 		$(if $(SANITIZE),,-z defs) $(filter %.o %.a,$^) -lprotobuf-c $(LIBC_PARTS) -o $@
 
 $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
@@ -119,6 +119,11 @@ $(BUILD)/bin/holdfast: $(call objects,$(call sources,launcher/holdfast)) $(SHARE
 $(BUILD)/bin/holdfast-pmix: $(call objects,$(call sources,launcher/pmix)) $(SHARED)
 	$(call say,LINK)
 	@$(LINK) $^ $$(pkg-config --libs pmix) -lprotobuf-c $(LIBC_PARTS) -o $@
+
+# C++'s library is there to demangle names.
+$(BUILD)/bin/holdfast-symbols: $(call objects,$(call sources,launcher/symbols)) $(SHARED)
+	$(call say,LINK)
+	@$(LINK) $^ -ldw -l:libstdc++.so.6 -o $@
 
 $(BUILD)/bin/mpirun: $(BUILD)/bin/mpiexec
 	@ln -sf $(<F) $@

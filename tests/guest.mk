@@ -23,7 +23,7 @@ aarch64-programs:
 	@tests/support/packages.sh install build test guest aarch64
 	@tests/support/packages.sh unpack-arm64 $(AARCH64_ROOT) linux-image-arm64 busybox-static dash coreutils grep \
 		util-linux libc6-dev libprotobuf-c-dev libuv1-dev libhwloc-dev libpmix-dev libucx-dev libfabric-dev \
-		nettle-dev libxxhash-dev libisal-dev libsqlite3-dev libssl-dev check
+		nettle-dev libxxhash-dev libisal-dev libsqlite3-dev libssl-dev libdw-dev libstdc++6 check
 	@PATH=$$PATH:/usr/sbin depmod -b $(AARCH64_ROOT) $$(ls $(AARCH64_ROOT)/lib/modules)
 	@HOLDFAST_CC='$(AARCH64_CC)' PKG_CONFIG_SYSROOT_DIR=$(AARCH64_ROOT) \
 		PKG_CONFIG_LIBDIR=$(AARCH64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \

@@ -1,4 +1,4 @@
-/* Fills in the reports that list a job's ranks, communicators and windows. */
+/* Fills in the reports that list a job's ranks, communicators, windows and stacks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,6 +6,7 @@
 #include "daemon/admin/reports.h"
 #include "daemon/coordinator/convergecast.h"
 #include "daemon/record/restart.h"
+#include "proto/wire/stacks.h"
 
 enum {
     TARGETS_LISTED = 32,
@@ -208,4 +209,20 @@ void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struc
     if (report->n_windows)
         qsort(report->windows, report->n_windows, sizeof *report->windows, compare_windows);
     hf_map_clear(&windows);
+}
+
+void hf_report_stacks(Hf__Report *report, const struct hf_survey *survey)
+{
+    struct hf_map index = {0};
+    size_t bytes = 0;
+    for (size_t part = 0; part < survey->part_count; part++) {
+        for (size_t i = 0; i < survey->parts[part]->n_stacks && bytes < HF_MESSAGE_LIMIT / 2; i++) {
+            const Hf__Stack *stack = survey->parts[part]->stacks[i];
+            size_t known = report->n_stacks;
+            hf_stacks_merge(&report->stacks, &report->n_stacks, &index, stack);
+            bytes += report->n_stacks > known ? protobuf_c_message_get_packed_size(&stack->base) : 3 * stack->n_processes;
+        }
+    }
+    report->partial |= bytes >= HF_MESSAGE_LIMIT / 2;
+    hf_map_clear(&index);
 }

@@ -64,6 +64,8 @@ static void answer(struct query *query, const struct hf_waits *waits)
         hf_report_ranks(report, waits);
     if (query->kind == HF__QUERY__KIND__WHY)
         hf_report_why(report, waits);
+    if (query->kind == HF__QUERY__KIND__STACKS)
+        hf_report_stacks(report, query->survey);
     send_report(query->client, report);
 }
 
@@ -129,6 +131,7 @@ static void take_survey(void *data)
     bool why = query->kind == HF__QUERY__KIND__WHY;
     Hf__Inquiry *inquiry = HF_MESSAGE(Inquiry, inquiry, .communicators = query->kind == HF__QUERY__KIND__GROUPS,
                                       .waits = why, .windows = why || query->kind == HF__QUERY__KIND__WINDOWS,
+                                      .stacks = query->kind == HF__QUERY__KIND__STACKS,
                                       .n_contexts = query->contexts.count, .contexts = query->contexts.all);
     hf_survey_free(query->earlier);
     query->earlier = query->survey;
@@ -147,7 +150,7 @@ static void start_query(struct hf_client *client, const Hf__Query *request)
 {
     if (query_of(client)) {
         hf_client_refuse(client, "this connection's last query has not been answered yet");
-    } else if ((unsigned)request->kind > HF__QUERY__KIND__HISTORY) {
+    } else if ((unsigned)request->kind > HF__QUERY__KIND__STACKS) {
         hf_client_refuse(client, "this daemon does not know that kind of query");
     } else if (!hf_daemon.cluster) {
         hf_client_refuse(client, "this daemon has not been set up yet");

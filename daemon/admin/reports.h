@@ -6,6 +6,7 @@
 
 void hf_report_ranks(Hf__Report *report, const struct hf_waits *waits);
 void hf_report_groups(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
+void hf_report_stacks(Hf__Report *report, const struct hf_survey *survey);
 void hf_report_windows(Hf__Report *report, const struct hf_job *job, const struct hf_survey *survey);
 
 /* Adds the explanation that `holdfast why` prints. Fill in `report->silent_nodes` first, since the text names them. */

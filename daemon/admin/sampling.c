@@ -15,6 +15,7 @@
 #include "daemon/ranks/data_links.h"
 #include "daemon/ranks/inspector.h"
 #include "daemon/ranks/window.h"
+#include "proto/wire/stacks.h"
 
 enum {
     RANK_PATIENCE_MS = 1000,
@@ -29,6 +30,7 @@ struct sampling {
     size_t bytes;
     struct hf_map awaited;       /* the samples of ranks that have yet to answer, by process id */
     struct hf_map communicators; /* the communicators in `survey`, by context */
+    struct hf_map stacks;
     struct hf_timer *timer;
 };
 
@@ -47,6 +49,7 @@ static void finish(void *data)
     hf_message_free(sampling->survey);
     hf_map_clear(&sampling->awaited);
     hf_map_clear(&sampling->communicators);
+    hf_map_clear(&sampling->stacks);
     free(sampling);
     hf_background_end();
 }
@@ -84,6 +87,19 @@ static void add_communicator(struct sampling *sampling, const Hf__Communicator *
     }
 }
 
+static void add_stack(struct sampling *sampling, Hf__Stack stack, uint32_t proc)
+{
+    Hf__Survey *survey = sampling->survey;
+    size_t known = survey->n_stacks;
+    stack.n_processes = 1;
+    stack.processes = &proc;
+    size_t bytes = protobuf_c_message_get_packed_size(&stack.base);
+    if ((survey->partial |= sampling->bytes + bytes > SURVEY_BYTES_LIMIT))
+        return;
+    hf_stacks_merge(&survey->stacks, &survey->n_stacks, &sampling->stacks, &stack);
+    sampling->bytes += survey->n_stacks > known ? bytes : sizeof proc;
+}
+
 static Hf__MailboxNote *read_mailbox(const struct hf_rank *rank)
 {
     struct hf_waiting waiting = hf_mailbox_of(rank)->waiting;
@@ -117,7 +133,9 @@ void hf_sampling_take_answer(struct hf_rank *rank, const Hf__Inspection *answer)
     }
     for (size_t i = 0; i < inspection.n_communicators; i++)
         add_communicator(sampling, inspection.communicators[i]);
-    inspection.n_communicators = 0;
+    for (size_t i = 0; i < inspection.n_stacks; i++)
+        add_stack(sampling, *inspection.stacks[i], rank->id);
+    inspection.n_communicators = inspection.n_stacks = 0;
     sampling->survey->partial |= inspection.partial;
     if (make_room_for(sampling, &inspection))
         sample->inspection = hf_message_copy(&inspection);
@@ -150,7 +168,7 @@ static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const H
     if (!rank->started || rank->gone || hf_mailbox_of(rank)->may_exit)
         return;
     sample->note = read_mailbox(rank);
-    bool needs_thread = inquiry->communicators || inquiry->waits || (inquiry->windows && rank->job->windows.count);
+    bool needs_thread = inquiry->communicators || inquiry->waits || inquiry->stacks || (inquiry->windows && rank->job->windows.count);
     if (needs_thread && !sample->stopped && hf_inspector_ask(rank, inquiry))
         hf_map_put(&sampling->awaited, rank->id, sample);
 }

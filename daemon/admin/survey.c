@@ -92,7 +92,7 @@ void hf_survey_receive(uint64_t from, const Hf__Survey *part)
     Hf__Survey wanted = *part;
     survey->bytes += protobuf_c_message_get_packed_size(&part->base);
     if (survey->bytes > BYTES_LIMIT)
-        wanted.n_communicators = wanted.n_windows = 0;
+        wanted.n_communicators = wanted.n_windows = wanted.n_stacks = 0;
     survey->partial |= part->partial || survey->bytes > BYTES_LIMIT;
     Hf__Survey *kept = *HF_APPEND(survey->parts, survey->part_count) = hf_message_copy(&wanted);
     for (size_t i = 0; i < kept->n_ranks; i++)

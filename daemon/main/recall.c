@@ -8,6 +8,7 @@
 
 #include "daemon/cluster/nodes.h"
 #include "daemon/ranks/reaper.h"
+#include "proto/base/installed.h"
 #include "proto/loop/agent.h"
 #include "proto/loop/stream.h"
 #include "proto/wire/version.h"

@@ -24,6 +24,7 @@ struct hf_rank {
     struct hf_wrapped *wrapped; /* set if the MPI process is not `child` */
     uint32_t farewell;          /* the number in the "farewell" frames that ended its streams (farewells.h) */
     bool started, called_finalize, finalized, disconnected, aborted, gone;
+    bool has_crashed, has_sent_profile; /* it may report each of these once */
     int asked_to_end; /* the signal with which the daemon asked the rank to end, or 0 */
     uint16_t port;
     char *kill_cause;

@@ -1,6 +1,7 @@
 #include "daemon/ranks/requests.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "daemon/checkpoint/checkpoint.h"
@@ -20,7 +21,9 @@
 #include "daemon/ranks/welcome.h"
 #include "daemon/ranks/window.h"
 #include "daemon/record/requests.h"
+#include "daemon/stdio/output.h"
 #include "proto/base/crash_point.h"
+#include "proto/wire/location.h"
 
 static void on_started(struct hf_rank *rank, const Hf__Started *started)
 {
@@ -62,6 +65,20 @@ static void on_network_note(struct hf_rank *rank, Hf__NetworkNote *note)
 {
     if (note->is_fallback ? !rank->job->record->reported_fallback : rank->job->spec->verbosity)
         hf_job_publish(rank->job, HF_JOB_FACT(NETWORK, HF_GROUP_OF_ONE(rank->id), .network = note));
+}
+
+static void on_crash(struct hf_rank *rank, Hf__Crash *crash)
+{
+    if (!rank->has_crashed && strlen(crash->cause) + strlen(crash->stack) < 2 * HF_CRASH_TEXT_BYTES)
+        hf_job_publish(rank->job, HF_JOB_FACT(CRASH, HF_GROUP_OF_ONE(rank->id), .crash = crash));
+    rank->has_crashed = true;
+}
+
+static void on_profile(struct hf_rank *rank, ProtobufCBinaryData profile)
+{
+    if (!rank->has_sent_profile && rank->job->spec->profile && profile.len <= HF_PROFILE_BYTES)
+        hf_output_add_profile(rank->job, rank->id, profile);
+    rank->has_sent_profile = true;
 }
 
 static void on_contribution(struct hf_rank *rank, const Hf__Vote *vote)
@@ -163,6 +180,12 @@ void hf_rank_serve(void *owner, const void *message)
         break;
     case HF__RANK_REQUEST__BODY_NETWORK:
         on_network_note(rank, request->network);
+        break;
+    case HF__RANK_REQUEST__BODY_CRASH:
+        on_crash(rank, request->crash);
+        break;
+    case HF__RANK_REQUEST__BODY_PROFILE:
+        on_profile(rank, request->profile);
         break;
     case HF__RANK_REQUEST__BODY_ROOM:
         hf_mailbox_flush(rank);

@@ -76,6 +76,7 @@ void hf_welcome_send(struct hf_rank *rank, int inquiries)
         .proc_range = proc_map->proc_range, .checkpoint_directory = job->spec->checkpoint_directory,
         .first_port = hf_daemon.ports.first, .last_port = hf_daemon.ports.last);
     message->encrypts = job->spec->encrypt;
+    message->profiles = job->spec->profile;
     message->job_number = job->record->number;
     /* Logical nodes reach each other by TCP, even in a cluster of one node. */
     message->has_logical_nodes = hf_job_proc(job, job->record->world_first).world->layout != NULL;

@@ -11,7 +11,7 @@
 #include "proto/base/text.h"
 #include "proto/wire/policy.h"
 
-enum { EVENT_LIMIT = 100000 };
+enum { EVENT_LIMIT = 100000, STACK_LIMIT = 16, FRAME_LIMIT = 100 };
 
 #define DISCONNECTED_END "it had disconnected, so its parents go on"
 #define KIND(NAME) HF__EVENT__KIND__##NAME
@@ -118,6 +118,32 @@ static char *describe_end(struct hf_proc proc)
 static const char *spawned_or_not(struct hf_proc proc)
 {
     return hf_proc_is_spawned(proc) ? "spawned " : "";
+}
+
+void hf_outcome_crashed(struct hf_step *step, struct hf_proc proc, const Hf__Crash *crash)
+{
+    Hf__Record *record = step->record;
+    uint64_t hash = hf_hash_text(0, crash->stack);
+    for (size_t i = 0; i < record->n_reported_stacks; i++)
+        if (record->reported_stacks[i] == hash)
+            return;
+    if (proc.state->forgotten || record->n_reported_stacks == STACK_LIMIT)
+        return;
+    *HF_APPEND(record->reported_stacks, record->n_reported_stacks) = hash;
+    add_event(step, KIND(WARNING), NULL,
+              hf_format("%srank %u on %s got %s, in:", spawned_or_not(proc), hf_proc_known_rank(proc),
+                        hf_proc_node_name(proc), crash->cause));
+    const char *frame = crash->stack, *next;
+    for (int count = 0; *frame && count < FRAME_LIMIT; count++, frame = next) {
+        /* A recursion's frames are given once. */
+        size_t length = strcspn(frame, "\n"), times = 1;
+        for (next = frame + length + !!frame[length]; !strncmp(next, frame, length + 1) && *next; next += length + 1)
+            times++;
+        add_event(step, KIND(WARNING), NULL,
+                  hf_format(times > 1 ? "    %.*s (%zu times)" : "    %.*s", (int)length, frame, times));
+        if (!strncmp(frame, "main ", strlen("main ")))
+            break;
+    }
 }
 
 void hf_outcome_proc_changed(struct hf_step *step, struct hf_proc procs)

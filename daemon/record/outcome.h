@@ -24,6 +24,9 @@ void hf_outcome_disconnected_abort(struct hf_step *step, struct hf_proc proc, co
  * such as MPIX_Comm_agree, waited for `proc`. */
 void hf_outcome_missed(struct hf_step *step, struct hf_proc proc, struct hf_proc waiter);
 
+/* Shows the stack of a process that has crashed, unless an equal one has been shown. */
+void hf_outcome_crashed(struct hf_step *step, struct hf_proc proc, const Hf__Crash *crash);
+
 void hf_outcome_restarted(struct hf_step *step, uint64_t snapshot); /* `snapshot` is 0 for the job's start */
 void hf_outcome_replaced(struct hf_step *step, struct hf_proc replacement);
 void hf_outcome_start_failed(struct hf_step *step, const Hf__StartFailure *failure);

@@ -174,6 +174,8 @@ static void note_network(struct hf_step *step, struct hf_proc proc, const Hf__Ne
 
 static void apply_to_procs(struct hf_step *step, struct hf_proc proc, const Hf__JobFact *fact)
 {
+    if (fact->body_case == FACT(CRASH))
+        hf_outcome_crashed(step, proc, fact->crash);
     if (fact->body_case == FACT(MISSED_BY) || fact->body_case == FACT(MISSED_BY_AGREEMENT))
         hf_outcome_missed(
             step, proc,

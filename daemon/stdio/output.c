@@ -51,6 +51,7 @@ static void on_readable(uv_poll_t *poll, int status, int events);
 static void free_record(struct record *record)
 {
     free(record->message.data.data);
+    free(record->message.profile.data);
     free(record);
 }
 
@@ -63,6 +64,30 @@ static void send_record(struct hf_job *job, struct record *record)
 static uint32_t world_number(struct hf_proc proc)
 {
     return hf_proc_is_spawned(proc) ? hf_proc_original(proc).world->first - proc.record->world_first + 1 : 1;
+}
+
+static void send_and_keep(struct hf_job *job, struct record *record)
+{
+    if (!job->record->sink->node) {
+        free_record(record);
+        return;
+    }
+    hf_list_append(&job->output->untaken, &record->link);
+    job->output->untaken_bytes += record->message.data.len + RECORD_COST;
+    send_record(job, record);
+}
+
+void hf_output_add_profile(struct hf_job *job, uint32_t id, ProtobufCBinaryData profile)
+{
+    if (!job->output || !profile.len)
+        return;
+    struct hf_proc proc = hf_job_proc(job, id);
+    struct record *record = hf_allocate(sizeof *record);
+    record->message = *HF_MESSAGE(Output, output, .job = job->id, .node = hf_daemon.self->id,
+                                  .sequence = ++job->output->last_sequence, .proc = id, .descriptor = STDERR_FILENO,
+                                  .rank = hf_proc_known_rank(proc), .world = world_number(proc),
+                                  .profile = {profile.len, hf_duplicate(profile.data, profile.len)});
+    send_and_keep(job, record);
 }
 
 static void emit(struct pipe *pipe, size_t size)
@@ -88,13 +113,7 @@ static void emit(struct pipe *pipe, size_t size)
     pipe->offset += size;
     record->message.time_us = hf_wall_clock_us();
     hf_transcript_add(pipe->job, &record->message);
-    if (!pipe->job->record->sink->node) {
-        free_record(record);
-        return;
-    }
-    hf_list_append(&output->untaken, &record->link);
-    output->untaken_bytes += size + RECORD_COST;
-    send_record(pipe->job, record);
+    send_and_keep(pipe->job, record);
 }
 
 static void on_prompt_due(void *data)

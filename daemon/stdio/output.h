@@ -11,6 +11,9 @@
  * stream's pipe, and is closed by this module. */
 void hf_output_add_pipe(struct hf_job *job, uint32_t proc, int descriptor, int fd);
 
+/* Sends a process's encoded Profile to the sink, as if it were output. */
+void hf_output_add_profile(struct hf_job *job, uint32_t id, ProtobufCBinaryData profile);
+
 enum { HF_EVERY_PROC = INT32_MAX };
 
 /* Reads what an exited process left in its pipes, and closes them. `proc` may be HF_EVERY_PROC. */

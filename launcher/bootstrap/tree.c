@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "proto/base/installed.h"
 #include "proto/base/list.h"
 #include "proto/base/map.h"
 #include "proto/loop/agent.h"

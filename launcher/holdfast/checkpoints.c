@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "launcher/holdfast/json.h"
-#include "launcher/holdfast/table.h"
+#include "proto/cli/table.h"
 #include "proto/layout/checkpoint_file.h"
 
 #define STATE(NAME) HF__VERSION_INFO__STATE__##NAME

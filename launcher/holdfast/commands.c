@@ -38,6 +38,10 @@ const struct hf_command hf_commands[] = {
      "or the straggler. The job keeps running.\n" JOB_NOTE,
      "  holdfast why\n"
      "  holdfast why 1c4f --json | jq '.findings[] | select(.kind == \"deadlock\").ranks'\n"},
+    {"stacks", hf_command_stacks, "[JOB]", LISTING, "Print every rank's call stack, with equal ones merged",
+     "The job keeps running. Lines need a program that was compiled with -g.\n" JOB_NOTE,
+     "  holdfast stacks\n"
+     "  holdfast stacks 1c4f --json | jq '.[] | select(.frames[0] == \"MPI_Recv\").ranks'\n"},
     {"logs", hf_command_logs, "[JOB]", LISTING | HF_OPTION_FOLLOW, "Print a job's output, as it was printed",
      "What the ranks wrote to standard error, and a line for each failure, go to standard error.\n"
      "With --json there is one object on each line.\n" JOB_NOTE,

@@ -12,7 +12,7 @@
 #include "launcher/holdfast/clusters.h"
 #include "launcher/holdfast/job_log.h"
 #include "launcher/holdfast/json.h"
-#include "launcher/holdfast/table.h"
+#include "proto/cli/table.h"
 #include "proto/base/map.h"
 #include "proto/cli/replay.h"
 

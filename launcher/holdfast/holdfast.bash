@@ -37,7 +37,7 @@ _holdfast() {
         ;;
     --signal | -s) _holdfast_offer "${word^^}" < <(compgen -A signal | sed -n 's/^SIG//p') ;;
     --socket | keygen | rekey | checkpoints) compopt -o default 2>/dev/null ;;
-    --job | ranks | groups | windows | why | logs | wait | events | kill)
+    --job | ranks | groups | windows | why | stacks | logs | wait | events | kill)
         _holdfast_offer "$word" < <("$program" jobs "${where[@]}" --json 2>/dev/null |
             sed -n 's/^  {"id": "\([0-9a-f]*\)".*"readable": true.*/\1/p')
         ;;

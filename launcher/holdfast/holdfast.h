@@ -66,6 +66,7 @@ int hf_command_ranks(void);
 int hf_command_groups(void);
 int hf_command_windows(void);
 int hf_command_why(void);
+int hf_command_stacks(void);
 int hf_command_logs(void);
 int hf_command_wait(void);
 int hf_command_events(void);

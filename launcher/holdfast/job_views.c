@@ -8,9 +8,9 @@
 #include "launcher/holdfast/views.h"
 #include "proto/cli/ranges.h"
 
-static Hf__Report *query(Hf__Query__Kind kind)
+Hf__Report *hf_job_survey(struct hf_job job, Hf__Query__Kind kind)
 {
-    Hf__Report *report = hf_job_query(hf_job_named(hf_arguments.operands[0]), kind);
+    Hf__Report *report = hf_job_query(job, kind);
     if (report->n_silent_nodes)
         hf_warn("no answer came from %s", hf_fold_names((const char **)report->silent_nodes, report->n_silent_nodes));
     if (report->partial)
@@ -18,7 +18,12 @@ static Hf__Report *query(Hf__Query__Kind kind)
     return report;
 }
 
-static int print_json(const void *records, size_t count)
+static Hf__Report *query(Hf__Query__Kind kind)
+{
+    return hf_job_survey(hf_job_named(hf_arguments.operands[0]), kind);
+}
+
+int hf_print_json(const void *records, size_t count)
 {
     hf_json_array(records, count);
     putchar('\n');
@@ -50,7 +55,7 @@ int hf_command_ranks(void)
 {
     Hf__Report *report = query(HF__QUERY__KIND__RANKS);
     if (hf_has_option(HF_OPTION_JSON))
-        return print_json(report->ranks, report->n_ranks);
+        return hf_print_json(report->ranks, report->n_ranks);
     struct hf_table table = hf_table_new(">RANK NODE >PID STATE >CPU >MEMORY ?ACTIVITY");
     for (size_t i = 0; i < report->n_ranks; i++) {
         const Hf__RankInfo *rank = report->ranks[i];
@@ -70,7 +75,7 @@ int hf_command_groups(void)
 {
     Hf__Report *report = query(HF__QUERY__KIND__GROUPS);
     if (hf_has_option(HF_OPTION_JSON))
-        return print_json(report->groups, report->n_groups);
+        return hf_print_json(report->groups, report->n_groups);
     struct hf_table table = hf_table_new("ID NAME KIND STATE >SIZE >FAILED >COLLECTIVES RANKS");
     for (size_t i = 0; i < report->n_groups; i++) {
         const Hf__GroupInfo *group = report->groups[i];
@@ -110,7 +115,7 @@ int hf_command_windows(void)
 {
     Hf__Report *report = query(HF__QUERY__KIND__WINDOWS);
     if (hf_has_option(HF_OPTION_JSON))
-        return print_json(report->windows, report->n_windows);
+        return hf_print_json(report->windows, report->n_windows);
     struct hf_table table = hf_table_new("ID NAME FLAVOR STATE >SIZE >MEMORY RANKS ?LOCKS");
     for (size_t i = 0; i < report->n_windows; i++) {
         const Hf__WindowInfo *window = report->windows[i];

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "launcher/audit/libraries.h"
+#include "proto/base/installed.h"
 #include "proto/loop/agent.h"
 
 enum { HEAD_BYTES = 64 * HF_KIB };

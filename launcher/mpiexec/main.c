@@ -14,6 +14,7 @@
 #include "launcher/mpiexec/node_agent.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/output_file.h"
+#include "launcher/mpiexec/profile/profile.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/snapshots.h"
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
     unsetenv("UV_THREADPOOL_SIZE");
     hf_thread_stacks_bound(start_thread_pool);
     hf_output_prepare(&options.output);
+    hf_profile_prepare(&options);
     if (options.spec.detach)
         hf_output_file_check(&options.spec);
     if (options.no_input)

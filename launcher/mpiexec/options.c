@@ -206,6 +206,12 @@ static void set_encryption(struct hf_options *options, HF_UNUSED const char *opt
     options->spec.encrypt = true;
 }
 
+static void set_profile(struct hf_options *options, HF_UNUSED const char *option, const char *file)
+{
+    options->spec.profile = true;
+    options->profile_file = file ? file : options->profile_file;
+}
+
 static void set_queue(struct hf_options *options, HF_UNUSED const char *option, HF_UNUSED const char *value)
 {
     options->spec.queue = true;
@@ -421,6 +427,8 @@ static const struct option {
     {{"abi", "mpich|openmpi|standard|none", "Run a program built for another MPI on ours (default: if it loads one)"},
      hf_set_abi},
     {{"pmix", NULL, "Serve PMIx, for a program that keeps its own MPI library"}, set_pmix},
+    {{"profile", NULL, "At the end, say where the time went"}, set_profile},
+    {{"profile-file", "F.html", "Also write that as a page, with a timeline and who talks to whom"}, set_profile},
     {{"v verbose", NULL, "Say what the daemons do; twice for more"}, raise_verbosity},
     {{"help h", NULL, "Show this text"}, print_help},
     {{"version V", NULL, "Show the version"}, print_version},

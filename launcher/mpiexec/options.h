@@ -39,7 +39,7 @@ struct hf_options {
     bool by_node, no_oversubscribe, threads_are_cores, no_input, pmix;
     struct hf_output_options output;
     const char *abi; /* NULL unless given */
-    const char *resume_directory;
+    const char *resume_directory, *profile_file;
     int suspend_signal;
     bool has_policy, has_max_restarts, has_snapshot_interval;
 

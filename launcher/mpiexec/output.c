@@ -7,6 +7,7 @@
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/directories.h"
+#include "launcher/mpiexec/profile/profile.h"
 #include "proto/base/map.h"
 #include "proto/cli/labels.h"
 #include "proto/cli/replay.h"
@@ -46,6 +47,9 @@ void hf_output_write(const Hf__Output *output, void (*done)(void *data), void *d
 {
     static struct hf_replay replay;
     bool fresh = is_fresh(output), differs = false;
+    if (fresh && output->profile.len)
+        hf_profile_take(output);
+    fresh &= !output->profile.len;
     Hf__Output unseen = fresh ? hf_replay_filter(&replay, output, &differs) : *output;
     output = &unseen;
     if (differs)

@@ -9,6 +9,7 @@
 
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/slurm.h"
+#include "proto/base/installed.h"
 #include "proto/layout/control_block.h"
 #include "proto/loop/agent.h"
 #include "proto/wire/message.h"

@@ -13,6 +13,7 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
+#include "launcher/mpiexec/profile/profile.h"
 #include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"
 #include "launcher/mpiexec/time_limit.h"
@@ -162,13 +163,15 @@ static void on_output(const Hf__Output *output)
     hf_output_write(output, on_output_written, hf_duplicate(receipt, sizeof *receipt));
 }
 
-static void on_event(const char *text)
+static void on_event(const Hf__Event *event)
 {
+    const char *text = event->text;
     for (size_t i = 0; i < events_before_attach; i++)
         if (!strcmp(events[i], text))
             return;
     *HF_APPEND(events, event_count) = hf_format("%s", text);
     hf_console_say("%s", text);
+    hf_profile_note_event(event);
 }
 
 /* Asks the next private daemon to confirm that it has a detached job's record. After the last daemon, prints the job's
@@ -195,6 +198,7 @@ static void on_accepted(uint64_t id)
     bool first = !job;
     if (first)
         hf_time_limit_resume();
+    hf_profile_note_start();
     job = id;
     attached = true;
     events_before_attach = event_count;
@@ -310,7 +314,7 @@ static void on_reply(const Hf__Reply *reply)
         on_output(reply->output);
         break;
     case HF__REPLY__BODY_EVENT:
-        on_event(reply->event->text);
+        on_event(reply->event);
         break;
     case HF__REPLY__BODY_INPUT_TAKEN:
         hf_input_on_taken(reply->input_taken->offset);
@@ -321,6 +325,7 @@ static void on_reply(const Hf__Reply *reply)
             hf_console_say("job %" PRIx64 " is in the queue", reply->queued->job);
         break;
     case HF__REPLY__BODY_RESTARTED:
+        hf_profile_note_restart();
         hf_time_limit_resume();
         hf_input_resume();
         break;
@@ -330,6 +335,7 @@ static void on_reply(const Hf__Reply *reply)
         break;
     case HF__REPLY__BODY_FINISHED:
         hf_snapshots_clean_up(reply->finished);
+        hf_profile_report();
         finish((int)reply->finished->status);
         break;
     case HF__REPLY__BODY_REFUSAL:

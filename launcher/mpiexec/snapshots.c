@@ -14,6 +14,7 @@
 
 #include "launcher/mpiexec/abi.h"
 #include "launcher/mpiexec/programs.h"
+#include "proto/base/installed.h"
 #include "proto/cli/saved_job.h"
 #include "proto/layout/checkpoint_format.h"
 #include "proto/layout/snapshot.h"

@@ -8,6 +8,7 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/standing.h"
+#include "proto/base/installed.h"
 #include "proto/loop/agent.h"
 
 enum {

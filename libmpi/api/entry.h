@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "libmpi/base/lock.h"
+#include "libmpi/base/profile.h"
 #include "libmpi/base/state.h"
 #include "libmpi/core/errhandler.h"
 #include "libmpi/datatype/datatype.h"

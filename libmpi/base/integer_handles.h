@@ -22,12 +22,21 @@ struct hf_handle_table {
     } slots[];
 };
 
+/* From the inside out: Fortran may call another ABI, which calls the standard one. */
+enum hf_binding_kind { HF_FOREIGN_BINDING, HF_FORTRAN_BINDING, HF_BINDING_KINDS };
+
 extern struct hf_for_bindings {
     const struct hf_handle_table *_Atomic handles;
     /* Looks for a complete request where MPI_Waitany looks first, and returns its index or -1. A binding then need not
      * convert the others. It takes either `handles`, or `integers` that have `extra_bits` set. */
     int (*find_complete)(int count, const void *handles, const int integers[], int extra_bits);
+    /* Set under `mpiexec --profile`, which charges a call to the program and not to the binding that passes it on. */
+    void (*note_caller)(enum hf_binding_kind kind, const void *caller);
 } MPIX_For_bindings __attribute__((weak, visibility("default")));
+
+#define HF_NOTE_CALLER(kind) \
+    if (__builtin_expect(!!MPIX_For_bindings.note_caller, 0)) \
+    MPIX_For_bindings.note_caller(kind, __builtin_return_address(0))
 
 /* MPI_Waitany looks at all of this many requests. */
 enum { HF_FEW_REQUESTS = 32 };

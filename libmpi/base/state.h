@@ -25,6 +25,7 @@ struct hf_welcome {
     bool restores;          /* this process is to replace itself with a process saved in a snapshot */
     bool has_logical_nodes; /* ranks on this host may count as being on different nodes */
     bool encrypts;          /* data between nodes is encrypted */
+    bool profiles;          /* mpiexec was given --profile */
     const char *node_name;
     const char *checkpoint_directory; /* empty if there is none */
     const char *listen_address;       /* where to listen for other nodes; empty if the cluster has one node */

@@ -11,6 +11,7 @@
 #include "control.pb-c.h"
 #include "libmpi/base/error.h"
 #include "libmpi/client/bootstrap.h"
+#include "libmpi/client/crash.h"
 #include "libmpi/client/death_futex.h"
 #include "libmpi/client/lease_timer.h"
 #include "libmpi/client/messages.h"
@@ -77,6 +78,7 @@ static const struct hf_welcome *read_welcome(const Hf__Welcome *message)
         .restores = message->restores,
         .has_logical_nodes = message->has_logical_nodes,
         .encrypts = message->encrypts,
+        .profiles = message->profiles,
         .node_name = message->node_name,
         .checkpoint_directory = message->checkpoint_directory,
         .listen_address = message->listen_address,
@@ -180,6 +182,7 @@ int hf_daemon_join(void)
     if (!hf_state.welcome->restores)
         hf_lease_timer_arm(passed.fds[HF_LEASE_TIMER_FD], passed.fds[HF_LEASE_STOPS_FD]);
     hf_daemon_poll_mailbox();
+    hf_crash_reports_start(!is_singleton && !adopted_pid);
     return MPI_SUCCESS;
 }
 

@@ -1,17 +1,17 @@
 #include "libmpi/client/helper.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/base/stack.h"
 #include "libmpi/base/state.h"
 
 /* Runs `argv` with `channel` as its standard input, and waits for it to exit. Returns 0 or an errno. The child inherits
@@ -42,16 +42,22 @@ static int run(char *argv[], int channel, bool answers_on_output)
     return problem;
 }
 
+bool hf_helper_path(const char *name, char path[PATH_MAX])
+{
+    char *slash = realpath(hf_module_at((uintptr_t)&hf_state).name, path) ? strrchr(path, '/') : NULL;
+    size_t room = slash ? (size_t)(path + PATH_MAX - slash) : 0;
+    return slash && (size_t)snprintf(slash, room, "/../bin/%s", name) < room;
+}
+
 int hf_helper_start(char *argv[], bool answers_on_output, int *channel)
 {
-    Dl_info library;
-    char library_path[PATH_MAX];
+    char path[PATH_MAX];
     int ends[2];
-    if (!dladdr(&hf_state, &library) || !realpath(library.dli_fname, library_path))
+    if (!hf_helper_path(argv[0], path))
         return hf_fail(MPI_ERR_OTHER, "cannot tell where the library is installed");
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return hf_fail(MPI_ERR_OTHER, "cannot make a socket: %m");
-    argv[0] = hf_format("%s/../bin/%s", dirname(library_path), argv[0]);
+    argv[0] = hf_format("%s", path);
     errno = run(argv, ends[1], answers_on_output);
     int error = errno ? hf_fail(MPI_ERR_OTHER, "cannot run %s: %m", argv[0]) : MPI_SUCCESS;
     free(argv[0]);

@@ -45,6 +45,14 @@ void hf_inspection_add_position(struct hf_inspection *inspection, uint64_t conte
         HF_NEW_MESSAGE(Position, position, .context = context, .collectives = collectives, .agreements = agreements);
 }
 
+void hf_inspection_add_stack(struct hf_inspection *inspection, const struct hf_stack *stack, bool is_main_thread)
+{
+    Hf__Inspection *message = HF_CONTAINER(inspection, struct reply, inspection)->message;
+    Hf__Stack *made = *HF_APPEND(message->stacks, message->n_stacks) = HF_NEW_MESSAGE(Stack, stack, .main = is_main_thread);
+    for (size_t i = 0; i < stack->depth; i++)
+        hf_location_of(stack->frames[i], *HF_APPEND(made->frames, made->n_frames) = hf_allocate(HF_LOCATION_BYTES));
+}
+
 static void add_envelopes(Hf__Envelope ***messages, size_t *count, const struct hf_envelope_list *list)
 {
     for (const struct hf_listed_envelope *each = list->envelopes; each < list->envelopes + list->count; each++)
@@ -58,7 +66,7 @@ static bool answer(int fd, const Hf__Inquiry *inquiry)
     struct reply reply = {.message = message};
     struct hf_inspection *found = &reply.inspection;
     inquiry_handler(&(struct hf_inquiry){inquiry->communicators, inquiry->windows, inquiry->waits, inquiry->contexts,
-                                         inquiry->n_contexts},
+                                         inquiry->n_contexts, inquiry->stacks},
                     found);
     message->last_call = hf_format("%s", found->last_call);
     message->threaded = found->threaded;

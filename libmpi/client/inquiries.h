@@ -1,6 +1,7 @@
 /* The daemon's questions about this process, for `holdfast why` and other queries. The progress thread answers them. */
 #pragma once
 
+#include "libmpi/base/stack.h"
 #include "proto/base/procs.h"
 
 struct hf_inquiry {
@@ -8,6 +9,7 @@ struct hf_inquiry {
     bool waits;                  /* whether to report what the program is waiting for */
     const uint64_t *contexts;    /* communicators for which to report the collectives and agreements begun */
     size_t context_count;
+    bool stacks;
 };
 
 enum { HF_LISTED_ENVELOPES = 32 };
@@ -50,6 +52,8 @@ void hf_inspection_add_comm(struct hf_inspection *inspection, const struct hf_li
 /* Adds to the answer how many collectives and agreements this process has begun on a communicator. */
 void hf_inspection_add_position(struct hf_inspection *inspection, uint64_t context, uint64_t collectives,
                                 uint64_t agreements);
+
+void hf_inspection_add_stack(struct hf_inspection *inspection, const struct hf_stack *stack, bool is_main_thread);
 
 /* Sets the handler that answers the daemon's inquiries. It runs in the progress thread, and fills in `inspection`,
  * which starts out zeroed. */

@@ -12,7 +12,7 @@
 #include "libmpi/progress/progress.h"
 #include "proto/base/descriptors.h"
 
-enum { NOTICE_KINDS = 64, SHORT_REQUEST_BYTES = 2048 };
+enum { NOTICE_KINDS = 64, SHORT_REQUEST_BYTES = 8 * HF_KIB };
 
 static int connection = -1;
 /* Guards writes to `connection`, so that two threads' requests are not interleaved. The library's lock is not enough,

@@ -20,7 +20,7 @@ void hf_daemon_poll_mailbox(void);
 void hf_daemon_send(const Hf__RankRequest *request);
 void hf_daemon_send_fd(const Hf__RankRequest *request, int fd);
 
-/* Sends a request without allocating memory. The request must be under 2 KiB long. It must hold no process ids, since
+/* Sends a request without allocating memory. The request must be under 8 KiB long. It must hold no process ids, since
  * this function does not translate them for a restored process (renumbering.h). */
 void hf_daemon_send_short(const Hf__RankRequest *request);
 

@@ -10,6 +10,7 @@
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/inquiries.h"
 #include "libmpi/core/communicator.h"
+#include "libmpi/env/stacks.h"
 #include "libmpi/message/transfer.h"
 #include "libmpi/progress/progress.h"
 #include "libmpi/transport/peer.h"
@@ -191,6 +192,8 @@ static void answer(const struct hf_inquiry *inquiry, struct hf_inspection *inspe
         ask_for_queues(inspection);
         listing.awaited_context = hf_context_base(GLIMPSE(hf_state.mailbox->waiting.context) - hf_context_shift());
     }
+    if (inquiry->stacks)
+        hf_stacks_list(inspection);
     hf_comms_visit(list_communicator, &listing);
 }
 

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "libmpi/base/profile.h"
 #include "libmpi/base/settings.h"
 #include "libmpi/client/daemon.h"
 #include "libmpi/client/death_futex.h"
+#include "libmpi/client/profile.h"
 #include "libmpi/coll/schedule.h"
 #include "libmpi/env/info.h"
 #include "libmpi/env/inspection.h"
@@ -67,6 +69,8 @@ static int join_again(void)
     hf_inspection_start();
     HF_TRY(hf_daemon_start(port));
     hf_agreements_contribute_again();
+    if (hf_state.welcome->profiles)
+        hf_profile_start();
     return MPI_SUCCESS;
 }
 
@@ -96,6 +100,8 @@ static int join(void)
     HF_TRY(hf_daemon_start(port));
     HF_CRASH_POINT("init.started");
     hf_info_fill_environment();
+    if (hf_state.welcome->profiles)
+        hf_profile_start();
     joined = true;
     return MPI_SUCCESS;
 }
@@ -129,6 +135,7 @@ static void release(struct hf_finalization how)
     how.idle = users == 1;
     if (how.idle) {
         HF_CRASH_POINT("finalize.entered");
+        hf_daemon_send_profile();
         hf_windows_abandon();
         hf_transfers_finish();
         how.farewell = hf_peers_say_farewell(&how.told);

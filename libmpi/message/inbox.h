@@ -2,6 +2,7 @@
  * since a peer can finish creating the communicator first and send on it at once. */
 #pragma once
 
+#include "libmpi/base/profile.h"
 #include "libmpi/base/settings.h"
 #include "libmpi/base/statistics.h"
 #include "libmpi/message/match.h"
@@ -86,6 +87,7 @@ static inline bool hf_may_send_eagerly(const struct hf_peer *peer, size_t size)
 static inline void hf_credit_take(struct hf_peer *peer, size_t size)
 {
     hf_statistics.sent.eager_messages++;
+    hf_profile_message(peer->proc, size);
     peer->eager_unreturned += size + HF_ENVELOPE_COST;
 }
 

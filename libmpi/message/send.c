@@ -82,6 +82,7 @@ void hf_transfer_send(struct hf_transfer *transfer, enum hf_send_flags flags)
     } else {
         hf_statistics.sent.rendezvous_messages++;
         hf_statistics.sent.rendezvous_bytes += size;
+        hf_profile_message(peer->proc, size);
         if (!hf_pull_offer(transfer) && transfer->errand)
             hf_progress_thread_hurry(size);
         HF_CRASH_POINT("rendezvous.offered");

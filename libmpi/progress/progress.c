@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "libmpi/base/profile.h"
 #include "libmpi/base/settings.h"
 #include "libmpi/base/statistics.h"
 #include "libmpi/progress/progress_thread.h"
@@ -146,18 +147,43 @@ void hf_progress_once(void)
     if (poll_all(HF_POLL_IN_TEST) || !hf_state.control_block)
         return;
     admit_visitor(true);
+    if (HF_UNLIKELY(hf_profile.is_on))
+        hf_profile_polled_in_vain();
     if (hf_is_oversubscribed() || daemon_answers_expected)
         give_way();
+}
+
+static struct hf_waiting describe(const struct hf_wait *wait)
+{
+    struct hf_waiting waiting = {
+        .began_ns = wait->began_ns, .since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
+    if (wait->subject && wait->subject->class->describe)
+        wait->subject->class->describe(wait->subject, &waiting);
+    return waiting;
+}
+
+static void fall_idle(struct hf_wait *wait)
+{
+    if (wait->idle_since_ns)
+        return;
+    wait->idle_since_ns = hf_now_ns();
+    if (hf_profile.is_on)
+        wait->awaited_proc = describe(wait).proc;
+}
+
+static void end_idleness(struct hf_wait *wait)
+{
+    /* A receive from any source has its peer only now. */
+    if (hf_profile.is_on)
+        hf_profile_waited(wait->idle_since_ns, wait->awaited_proc < 0 ? describe(wait).proc : wait->awaited_proc);
+    hf_state.mailbox->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
 }
 
 static void note_wait(struct hf_wait *wait)
 {
     wait->began_ns = wait->began_ns ? wait->began_ns : wait->idle_since_ns;
-    struct hf_waiting waiting = {
-        .began_ns = wait->began_ns, .since_ns = wait->idle_since_ns, .proc = -1, .tag = MPI_ANY_TAG};
+    struct hf_waiting waiting = describe(wait);
     strncpy(waiting.call, hf_state.call, sizeof waiting.call - 1);
-    if (wait->subject && wait->subject->class->describe)
-        wait->subject->class->describe(wait->subject, &waiting);
     waiting.context += waiting.context ? hf_context_shift() : 0;
     waiting.proc = waiting.proc < 0 ? waiting.proc : (int32_t)((uint32_t)waiting.proc + hf_state.proc_shift);
     hf_state.mailbox->waiting = waiting;
@@ -261,14 +287,15 @@ static bool linger(struct hf_wait *wait)
     if (daemon_answers_expected && socket_sleep)
         return false;
     if (shares_core || (hf_state.threaded && hf_lock_is_wanted())) {
+        if (HF_UNLIKELY(hf_profile.is_on))
+            fall_idle(wait);
         give_way();
         return true;
     }
     if (wait->idle_polls % POLLS_BETWEEN_CLOCK_READS)
         return true;
+    fall_idle(wait);
     uint64_t now = hf_now_ns();
-    if (!wait->idle_since_ns)
-        wait->idle_since_ns = now;
     if (now - wait->idle_since_ns >= BRIEF_SPIN_NS)
         return may_spin_on(wait, now);
     if (now - wait->idle_since_ns > (uint64_t)hf_settings.yield_after_us * 1000)
@@ -278,6 +305,7 @@ static bool linger(struct hf_wait *wait)
 
 static void follow(struct hf_wait *wait)
 {
+    uint64_t since_ns = HF_UNLIKELY(hf_profile.is_on) && !wait->idle_since_ns ? hf_now_ns() : 0;
     wait->next_follower = followers;
     followers = wait;
     hf_lock_await_news(wait->narrow ? &wait->subject->complete : NULL);
@@ -285,6 +313,8 @@ static void follow(struct hf_wait *wait)
     while (*place != wait)
         place = &(*place)->next_follower;
     *place = wait->next_follower;
+    if (since_ns)
+        hf_profile_waited(since_ns, describe(wait).proc);
 }
 
 /* Chooses this thread's role when several threads may be waiting, and returns whether it now polls for all of them. One
@@ -313,7 +343,7 @@ void hf_wait_step(struct hf_wait *wait)
     if (hf_progress()) {
         if (HF_UNLIKELY(wait->idle_since_ns)) {
             cancel_sleep(wait);
-            hf_state.mailbox->waiting.since_ns = wait->idle_since_ns = wait->naps = 0;
+            end_idleness(wait);
         }
         wait->idle_polls = 0;
         /* Just releasing the lock would not let in a thread that sleeps on it, if this one goes on for long. */
@@ -326,8 +356,7 @@ void hf_wait_step(struct hf_wait *wait)
     if (wait->drowsy) {
         nap(wait);
     } else if (!linger(wait)) {
-        if (!wait->idle_since_ns)
-            wait->idle_since_ns = hf_now_ns();
+        fall_idle(wait);
         /* Set the sleep flag, but do not sleep until the next step. The caller checks its condition and polls once more
          * before then, so no wake-up is lost. */
         announce_sleep(wait);
@@ -338,7 +367,7 @@ void hf_wait_end(struct hf_wait *wait)
 {
     cancel_sleep(wait);
     if (wait->idle_since_ns)
-        hf_state.mailbox->waiting.since_ns = 0;
+        end_idleness(wait);
     if (wait->began_ns)
         last_wait_was_long = hf_now_ns() - wait->began_ns > (uint64_t)hf_settings.sleep_after_us * 1000;
     if (wait->leads) {

@@ -54,6 +54,7 @@ struct hf_wait {
     struct hf_wait *next_follower;
     unsigned idle_polls, busy_polls, naps;
     int handle_count;
+    int32_t awaited_proc; /* for the profile: whom it waited for when it fell idle, or -1 */
     uint64_t began_ns, idle_since_ns;
     uint64_t next_look_ns; /* when to look again whether another thread wants the core; 0 before the first look */
     long switches;         /* how often the thread had lost its core, at the last look */

@@ -135,6 +135,7 @@ _Static_assert(sizeof(struct hf_script_step) == 56 && HF_SCRIPT_FAILED == 125, "
 
 __asm__(".text\n"
         ".hidden hf_return_from_signal, hf_script_code, hf_script_code_end\n"
+        "    nop\n" /* so that an unwinder does not take what follows for a part of the function before */
         "hf_return_from_signal:\n"
         "    movq " NUMBER(SYS_rt_sigreturn) ", %rax\n"
                                              "    syscall\n"
@@ -204,6 +205,12 @@ void hf_script_install(void *code)
 const bool hf_machine_is_known = false;
 const uintptr_t hf_address_space_end = 0;
 
+/* `holdfast stacks` needs this one everywhere. */
+struct hf_signal_action hf_signal_action_for(void (*handler)(int number, siginfo_t *info, void *context))
+{
+    return (struct hf_signal_action){handler, SA_SIGINFO | SA_RESTART, NULL, UINT64_MAX};
+}
+
 #define UNREACHED(declaration) \
     declaration                \
     {                          \
@@ -215,7 +222,6 @@ UNREACHED(struct hf_registers hf_registers_of(HF_UNUSED void *context))
 UNREACHED(void hf_context_fit(HF_UNUSED void *context))
 UNREACHED(long hf_call_before(HF_UNUSED uintptr_t pc))
 UNREACHED(void hf_call_again(HF_UNUSED void *context, HF_UNUSED long number))
-UNREACHED(struct hf_signal_action hf_signal_action_for(HF_UNUSED void (*handler)(int, siginfo_t *, void *)))
 UNREACHED(uintptr_t hf_thread_pointer(void))
 UNREACHED(void hf_write_jump(HF_UNUSED void *code, HF_UNUSED uintptr_t target))
 UNREACHED(struct hf_script_step hf_step_to_set_thread_pointer(HF_UNUSED uintptr_t pointer))

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libmpi/base/profile.h"
 #include "libmpi/checkpoint/mappings.h"
 #include "libmpi/checkpoint/part.h"
 #include "libmpi/client/daemon.h"
@@ -174,6 +175,8 @@ static bool prepare(struct hf_step_report *report)
  * and receives nothing until the next order, so the sum of all ranks' balances shows whether any is still in flight. */
 static bool drain(struct hf_step_report *report)
 {
+    if (!attempt.has_gate)
+        hf_profile_snapshot_begins();
     if (!attempt.has_gate && !enter_library())
         return false;
     uint64_t began_ns = hf_now_ns(), active_ns = began_ns;
@@ -229,6 +232,7 @@ static void let_program_go(void)
         hf_daemon_end_loan(&attempt.label, &attempt.room.loan, HF_LOAN_UNCHANGED, 0);
     }
     attempt.has_room = false;
+    hf_profile_snapshot_ends();
     leave_library();
 }
 
@@ -247,6 +251,7 @@ static void arrive(void)
     munmap((void *)arrival.scaffold.start, arrival.scaffold.end - arrival.scaffold.start);
     hf_mappings_forget();
     hf_process_restore();
+    hf_profile_restored();
     attempt.listing.header = NULL;
     attempt.has_room = false;
     images_of_size = 0;

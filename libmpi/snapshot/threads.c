@@ -26,8 +26,10 @@ enum {
     PARK_SIGNAL = 33,
     THREAD_LIMIT = 4096,
     PATIENCE_MS = 2000,
+    VISIT_PATIENCE_MS = 900,
     REPLACEMENT_PATIENCE_MS = 60 * 1000,
     LOOK_NS = 200 * 1000,
+    VISIT_LOOK_NS = 50 * 1000 * 1000,
     /* A restored thread starts on its old stack, this far below the frame in which its state was saved, so that it does
      * not overwrite that frame. */
     STACK_MARGIN_BYTES = 1024,
@@ -53,7 +55,7 @@ static _Atomic bool parks;
 static _Atomic uint32_t answers, releases, absent_count, waiting_count;
 static struct hf_signal_action glibcs_action;
 static size_t id_offset; /* the offset from a thread's thread pointer to glibc's record of its id */
-static void (*last_call)(void);
+static void (*last_call)(void), (*_Atomic visitor)(void);
 
 static void await_change(_Atomic uint32_t *word, uint32_t seen, long limit_ns)
 {
@@ -150,7 +152,9 @@ static void answer(struct thread *thread, void *context)
     if ((parks && hf_undo_log && hf_undo_log->defer(signal_self)) ||
         !atomic_compare_exchange_strong(&thread->state, &expected, ANSWERING))
         return;
-    bool declines = hf_gate_depth || (parks && hf_spans_overlap(hf_vdso(), (struct hf_span){pc, pc + 1}));
+    if (visitor)
+        visitor();
+    bool declines = (hf_gate_depth && !visitor) || (parks && hf_spans_overlap(hf_vdso(), (struct hf_span){pc, pc + 1}));
     if (parks && !declines) {
         park(thread, context);
         return;
@@ -172,11 +176,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
     /* Do not restart a sleep inside an MPI call. The snapshot cannot go on until the thread wakes up and leaves the
      * library. */
     bool was_asleep = hf_gate_depth && hf_state.mailbox->waiting.since_ns;
-    struct hf_interruption interruption =
-        hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
+    struct hf_interruption interruption = {0};
+    if (hf_machine_is_known)
+        interruption = hf_interruption_begin(context, thread ? thread->sighting : (struct hf_sighting){0});
     if (thread)
         answer(thread, context);
-    if (!was_asleep)
+    if (!was_asleep && hf_machine_is_known)
         hf_interruption_end(context, interruption);
     errno = saved_errno;
 }
@@ -188,7 +193,8 @@ void hf_threads_prepare(void)
     /* glibc exports this symbol for debuggers. It gives the size, count and offset of the field with a thread's id. */
     const uint32_t *field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid");
     id_offset = field ? field[2] : SIZE_MAX;
-    hf_vdso_learn();
+    if (hf_machine_is_known)
+        hf_vdso_learn();
     struct hf_signal_action action = hf_signal_action_for(on_signal);
     syscall(SYS_rt_sigaction, PARK_SIGNAL, NULL, &glibcs_action, sizeof action.mask);
     syscall(SYS_rt_sigaction, PARK_SIGNAL, &action, NULL, sizeof action.mask);
@@ -237,7 +243,7 @@ static void withdraw_signals(void)
 
 static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
 {
-    if (id_offset == SIZE_MAX)
+    if (id_offset == SIZE_MAX && !visitor)
         return "uses a C library whose threads cannot be saved";
     while (waiting_count)
         sched_yield();
@@ -245,7 +251,7 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
     threads[0] = (struct thread){.id = gettid(), .state = PARKED};
     thread_count = 1;
     const char *problem = NULL;
-    uint64_t until_ms = hf_now_ms() + (order ? PATIENCE_MS : REPLACEMENT_PATIENCE_MS);
+    uint64_t until_ms = hf_now_ms() + (visitor ? VISIT_PATIENCE_MS : order ? PATIENCE_MS : REPLACEMENT_PATIENCE_MS);
     /* A thread may start another just before it stops, so the list is read once more after all have answered. */
     for (int clean_passes = 0; clean_passes < 2 && !problem;) {
         uint32_t seen = answers;
@@ -257,7 +263,7 @@ static const char *ask_all(const struct hf_snapshot_order *order, bool to_park)
             problem =
                 to_park ? "has a thread that does not stop" : "has a thread that stays in an MPI call, or has exited";
         else if (!are_all_done)
-            await_change(&answers, seen, LOOK_NS);
+            await_change(&answers, seen, visitor ? VISIT_LOOK_NS : LOOK_NS);
     }
     withdraw_signals();
     return problem;
@@ -271,6 +277,14 @@ const char *hf_threads_await_outside(const struct hf_snapshot_order *order)
 const char *hf_threads_park(const struct hf_snapshot_order *order)
 {
     return ask_all(order, true);
+}
+
+void hf_threads_visit(void (*visit)(void))
+{
+    hf_threads_prepare();
+    visitor = visit;
+    ask_all(NULL, false);
+    visitor = NULL;
 }
 
 void hf_threads_release(void)

@@ -15,6 +15,9 @@ const char *hf_threads_await_outside(const struct hf_snapshot_order *order);
 const char *hf_threads_park(const struct hf_snapshot_order *order);
 void hf_threads_release(void);
 
+/* Has each other thread that answers within a second call `visit` in a signal handler, and go on at once. */
+void hf_threads_visit(void (*visit)(void));
+
 /* Saves the calling thread's state for a restore, as parking does for the others. Returns a buffer that the caller must
  * pass to __builtin_setjmp, which is where the restored thread continues. */
 void **hf_thread_note_self(void);

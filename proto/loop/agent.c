@@ -96,10 +96,3 @@ int hf_agent_start(struct hf_agent *agent, const char *command, const char *host
     agent->errors = problem ? -1 : errors[0];
     return problem;
 }
-
-char *hf_program_beside(const char *name)
-{
-    char own_path[PATH_MAX] = "";
-    (void)!readlink("/proc/self/exe", own_path, sizeof own_path - 1);
-    return hf_format("%s/%s", dirname(own_path), name);
-}

@@ -21,6 +21,3 @@ struct hf_agent {
  * locally. Returns 0 or an errno, without waiting for the host to answer. */
 int hf_agent_start(struct hf_agent *agent, const char *command, const char *host, const char *program,
                    const char *option);
-
-/* Returns the path of the program `name` in the running executable's directory. The caller frees it. */
-char *hf_program_beside(const char *name);

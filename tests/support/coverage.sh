@@ -20,7 +20,7 @@ summarize() {
 
 llvm-profdata merge --sparse "$build"/counts/* -o "$build/all.profdata"
 set -- "$build/bin/holdfastd"
-for object in bin/mpiexec bin/holdfast bin/holdfast-pmix lib/libmpi_abi.so.1 lib/libmpifort_abi.so.1 \
+for object in bin/mpiexec bin/holdfast bin/holdfast-pmix bin/holdfast-symbols lib/libmpi_abi.so.1 lib/libmpifort_abi.so.1 \
     lib/mpich/libmpi.so.12 lib/mpich/libmpifort.so.12 lib/openmpi/libmpi.so.40 lib/openmpi/libmpi_mpifh.so.40; do
     set -- "$@" --object="$build/$object"
 done

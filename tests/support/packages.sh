@@ -27,6 +27,7 @@ nettle-dev header nettle/hmac.h
 libxxhash-dev header xxhash.h
 libisal-dev header isa-l/erasure_code.h
 libsqlite3-dev header sqlite3.h
+libdw-dev header elfutils/libdwfl.h
 libssl-dev header openssl/ssl.h'
         ;;
     test)

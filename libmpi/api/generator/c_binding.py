@@ -146,6 +146,15 @@ class Body:
         return re.sub(words, lambda word: self.arguments.get(word[0], word[0]), self.function.call)
 
 
+def bytes_of(function: Function) -> str:
+    """For the profile: the size of the call's first buffer that has one count and one datatype."""
+    for buffer, count, datatype in zip(function.parameters, function.parameters[1:], function.parameters[2:]):
+        if buffer.kind.name == "buffer" and count.kind.name == "count" and datatype.kind.struct == "datatype" and \
+                count.length is None:
+            return f"{datatype.name}_ ? (uint64_t){count.name} * {datatype.name}_->size : 0"
+    return "0"
+
+
 def statements(function: Function) -> list[str]:
     if "returns" in function.options:
         return [f"return {function.call};"]
@@ -164,6 +173,9 @@ def statements(function: Function) -> list[str]:
     call = [f"error_ = {body.call()};"]
     if "unsaveable" in function.options:
         call = ["hf_state.unsaveable_calls++;", *call, "hf_state.unsaveable_calls--;"]
+    if not unlocked and "anytime" not in function.options:
+        call = ["uint64_t began_ = hf_profile_enter(), bytes_ = began_ ? (" + bytes_of(function) + ") : 0;", *call,
+                f'if (HF_UNLIKELY(began_)) hf_profile_leave(began_, "{name}", __builtin_return_address(0), bytes_);']
     lines += ["else {" if checks else "{", *("    " + s for s in call + body.after), "}"]
     if "raises" in function.options:
         made = function.parameters[-1].kind

@@ -148,6 +148,7 @@ def statements(function: Function, is_extra: bool) -> list[str]:
     if "returns" in function.options:
         return body.around(f"return {call};")
     body.after += [AFTERWARDS[function.name]] if function.name in AFTERWARDS else []
+    body.before.insert(0, "HF_NOTE_CALLER(HF_FOREIGN_BINDING);")
     return body.around(f"int outcome_ = {call};") + ["return hf_result(outcome_);"]
 
 

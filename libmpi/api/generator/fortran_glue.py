@@ -168,6 +168,7 @@ def statements(function: Function, f08: bool) -> list[str]:
         request = "request_" if body.makes_request() else "MPI_REQUEST_NULL"
         body.after.insert(0, f"hf_sections_finish(&sections_, {request}, {int(function.name.endswith('_init'))});")
         call = body.refusal() + call
+    body.before.insert(0, "HF_NOTE_CALLER(HF_FORTRAN_BINDING);")
     return body.around(f"int error_ = {call};") + ["if (ierror) *ierror = error_;"]
 
 

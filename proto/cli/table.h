@@ -1,7 +1,9 @@
 /* Prints human-readable tables. Unprintable characters in cells are replaced, and colour is used only on a terminal. */
 #pragma once
 
-#include "launcher/holdfast/holdfast.h"
+#include <stdio.h>
+
+#include "proto/base/text.h"
 
 enum hf_colour { HF_PLAIN, HF_BOLD = 1, HF_FAINT = 2, HF_RED = 31, HF_GREEN = 32, HF_YELLOW = 33 };
 
@@ -27,8 +29,13 @@ void hf_table_add_state(struct hf_table *table, const char *state);
 /* Appends a cell, and takes ownership of `text`. */
 void hf_table_take(struct hf_table *table, char *text, enum hf_colour colour);
 
+/* Sends what is printed from now on to `stream`, without colour, instead of to standard output. */
+void hf_print_to(FILE *stream);
+
 /* Prints the table, and frees its cells. */
 void hf_table_print(struct hf_table *table);
+
+void hf_table_free(struct hf_table *table);
 
 /* Prints one line of text that is not part of a table. */
 void hf_print_line(enum hf_colour colour, const char *format, ...) HF_PRINTF(2, 3);

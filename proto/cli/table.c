@@ -1,4 +1,4 @@
-#include "launcher/holdfast/table.h"
+#include "proto/cli/table.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 
 enum { GAP = 2 };
 
+static FILE *chosen_stream;
 static bool on_screen;
 static size_t rows_left = SIZE_MAX, screen_columns = SIZE_MAX, column_reached;
 
@@ -24,7 +25,17 @@ static bool uses_colour(void)
     const char *unwanted = getenv("NO_COLOR");
     if (answer < 0)
         answer = hf_output_is_terminal() && !(unwanted && *unwanted);
-    return answer;
+    return answer && !chosen_stream;
+}
+
+void hf_print_to(FILE *stream)
+{
+    chosen_stream = stream;
+}
+
+static FILE *output(void)
+{
+    return chosen_stream ? chosen_stream : stdout;
 }
 
 void hf_screen_begin(size_t rows, size_t columns)
@@ -64,18 +75,18 @@ static void put_at(size_t column, const char *text, enum hf_colour colour)
     if (!rows_left || !*text || column >= screen_columns)
         return;
     size_t width = screen_columns - column, bytes = measure(text, &width);
-    printf("%*s", (int)(column - column_reached), "");
+    fprintf(output(), "%*s", (int)(column - column_reached), "");
     if (colour && uses_colour())
-        printf("\033[%dm%.*s\033[0m", colour, (int)bytes, text);
+        fprintf(output(), "\033[%dm%.*s\033[0m", colour, (int)bytes, text);
     else
-        fwrite(text, 1, bytes, stdout);
+        fwrite(text, 1, bytes, output());
     column_reached = column + width;
 }
 
 static void end_line(void)
 {
     if (rows_left)
-        fputs(on_screen ? "\033[K\n" : "\n", stdout);
+        fputs(on_screen ? "\033[K\n" : "\n", output());
     rows_left -= on_screen && rows_left;
     column_reached = 0;
 }
@@ -84,7 +95,7 @@ static char *format_printable(const char *format, va_list arguments)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
-        hf_die("out of memory");
+        abort();
     hf_make_printable(text);
     return text;
 }
@@ -172,13 +183,19 @@ void hf_table_print(struct hf_table *table)
         size_t indent = table->cells[column].to_right ? widths[column] - width_of(cell->text) : 0;
         put_at(start + indent, cell->text, cell->colour);
         start += widths[column] ? widths[column] + GAP : 0;
-        free(cell->text);
         if (column + 1 == table->columns) {
             end_line();
             start = 0;
         }
     }
     free(widths);
+    hf_table_free(table);
+}
+
+void hf_table_free(struct hf_table *table)
+{
+    for (size_t i = 0; i < table->cell_count; i++)
+        free(table->cells[i].text);
     free(table->cells);
 }
 
