@@ -47,7 +47,10 @@ DAEMON_OBJECTS := $(call objects,$(call sources,daemon))
 DAEMON_LIBRARIES := -luv -lssl -lcrypto -lisal -lsqlite3 -lhwloc -lprotobuf-c $(LIBC_PARTS)
 PROGRAMS := $(addprefix $(BUILD)/bin/,holdfastd holdfast holdfast-pmix holdfast-symbols mpiexec mpirun mpicc mpicxx mpic++)
 
+STATIC_PROTOBUF := $(if $(SANITIZE),,$(wildcard $(shell $(CC) -print-file-name=libprotobuf-c.a)))
+
 .PHONY: all clean demo
+all: $(if $(STATIC_PROTOBUF),$(BUILD)/lib/libmpi_abi.a)
 all: $(HEADERS) $(LIBRARY) $(BUILD)/lib/libmpi_abi.so $(BUILD)/lib/libholdfast_undo.so $(PROGRAMS)
 
 demo:
@@ -94,6 +97,17 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(SHARED) libmpi/api/exports.map
 	$(call say,LINK)
 	@$(LINK) -shared -static-libgcc -Wl,-soname,$(@F),--version-script=libmpi/api/exports.map,-z,nodelete \
 		$(if $(SANITIZE),,-z defs) $(filter %.o %.a,$^) -lprotobuf-c $(LIBC_PARTS) -o $@
+
+# A static library is one object, so that no constructor is left out, and only the MPI names can clash with a program's.
+define ARCHIVE_WHOLE
+	$(call say,AR)
+	@$(CC) -r -nostdlib $^ $(1) -o $(BUILD)/obj/$(@F).o
+	@$$($(CC) -print-prog-name=objcopy) --strip-debug --localize-hidden -w -L 'protobuf_c_*' $(BUILD)/obj/$(@F).o
+	@rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/$(@F).o
+endef
+
+$(BUILD)/lib/libmpi_abi.a: $(LIBRARY_OBJECTS) $(SHARED)
+	$(call ARCHIVE_WHOLE,$(STATIC_PROTOBUF))
 
 $(BUILD)/lib/libmpi_abi.so: $(LIBRARY)
 	@ln -sf $(<F) $@

@@ -220,7 +220,8 @@ void hf_report_stacks(Hf__Report *report, const struct hf_survey *survey)
             const Hf__Stack *stack = survey->parts[part]->stacks[i];
             size_t known = report->n_stacks;
             hf_stacks_merge(&report->stacks, &report->n_stacks, &index, stack);
-            bytes += report->n_stacks > known ? protobuf_c_message_get_packed_size(&stack->base) : 3 * stack->n_processes;
+            bytes +=
+                report->n_stacks > known ? protobuf_c_message_get_packed_size(&stack->base) : 3 * stack->n_processes;
         }
     }
     report->partial |= bytes >= HF_MESSAGE_LIMIT / 2;

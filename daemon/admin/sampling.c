@@ -168,7 +168,8 @@ static void sample_rank(struct sampling *sampling, struct hf_rank *rank, const H
     if (!rank->started || rank->gone || hf_mailbox_of(rank)->may_exit)
         return;
     sample->note = read_mailbox(rank);
-    bool needs_thread = inquiry->communicators || inquiry->waits || inquiry->stacks || (inquiry->windows && rank->job->windows.count);
+    bool needs_thread =
+        inquiry->communicators || inquiry->waits || inquiry->stacks || (inquiry->windows && rank->job->windows.count);
     if (needs_thread && !sample->stopped && hf_inspector_ask(rank, inquiry))
         hf_map_put(&sampling->awaited, rank->id, sample);
 }

@@ -11,6 +11,7 @@
 #include "daemon/checkpoint/rebuild.h"
 #include "daemon/checkpoint/save.h"
 #include "daemon/job/owner.h"
+#include "daemon/stdio/sink.h"
 #include "proto/base/text.h"
 
 enum {
@@ -41,7 +42,7 @@ struct hf_disk {
     struct hf_list duties, queue;
     struct hf_save *running;
     struct hf_timer *timer;
-    uint64_t started_ms, last_took_ms;
+    uint64_t started_ms, last_took_ms, shown_ms;
     char *problem; /* the latest write failure; NULL once every checkpoint's writes succeed again */
     bool is_ending;
 };
@@ -237,9 +238,22 @@ static bool is_silent_for(const struct hf_save *save, uint64_t least_ms)
     return hf_now_ms() > save->moved_ms + least_ms + save->unsynced_bytes / SLOWEST_BYTES_PER_MS;
 }
 
+static void show_progress(struct hf_job *job, struct hf_disk *disk)
+{
+    if (!disk->running || hf_now_ms() < HF_MAX(disk->started_ms, disk->shown_ms) + BRIEF_MS)
+        return;
+    disk->shown_ms = hf_now_ms();
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < disk->running->part_count; i++)
+        bytes += disk->running->parts[i].bytes;
+    hf_sink_tell_progress(job, HF_MESSAGE(Progress, progress, .done_bytes = HF_MIN(disk->running->written_bytes, bytes),
+                                          .all_bytes = bytes, .source = hf_daemon.self->id));
+}
+
 static void on_timer(void *data)
 {
     struct hf_job *job = data;
+    show_progress(job, disk_of(job));
     hf_store_report(job);
     hf_disk_advance(job);
     if (disk_of(job)->is_ending)

@@ -40,6 +40,12 @@ static bool goes_on(void *data)
     return !save->is_cancelled;
 }
 
+static bool goes_on_writing(void *data)
+{
+    ((struct hf_save *)data)->written_bytes += HF_BATCH_BYTES;
+    return goes_on(data);
+}
+
 /* Whether the part's files are unmodified since their version was completed. The modification time of `folder` stands
  * for that moment. If this node wrote the part and it is unmodified, is_good trusts it, which saves reading it all back
  * to verify its checksums. */
@@ -125,7 +131,7 @@ static bool write_part(struct hf_save *save, int folder, const struct hf_saved_p
                                                   ? &base_file
                                                   : NULL,
                                       .base_folder = base_folder,
-                                      .goes_on = goes_on,
+                                      .goes_on = goes_on_writing,
                                       .data = save};
     save->unsynced_bytes = part->bytes;
     bool written = hf_part_file_write(folder, &writing);

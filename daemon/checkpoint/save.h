@@ -30,7 +30,7 @@ struct hf_save {
 
     /* The event loop and the writing thread both use these fields while the write is under way. */
     _Atomic bool is_cancelled, is_deleted;
-    _Atomic uint64_t moved_ms, unsynced_bytes;
+    _Atomic uint64_t moved_ms, unsynced_bytes, written_bytes;
 
     int cause;
     const struct hf_saved_part *failed_part;

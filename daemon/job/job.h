@@ -46,6 +46,7 @@ struct hf_job {
     /* For daemon/ranks/. */
     struct hf_rank **ranks; /* by mailbox index; an exited rank stays until its mailbox is reused */
     uint32_t rank_count, running_count;
+    uint32_t fewest_programs;  /* that any exited rank ran, or 0 while none has exited (daemon/ranks/sequels.h) */
     struct hf_map ranks_by_id; /* by process id; a rank stays until the record forgets it */
     struct hf_list unstarted;
     bool drain_announced;

@@ -16,6 +16,7 @@
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/other_jobs.h"
 #include "daemon/ranks/ranks.h"
+#include "daemon/ranks/sequels.h"
 #include "daemon/ranks/shutdown.h"
 #include "daemon/ranks/snapshots.h"
 #include "daemon/record/outcome.h"
@@ -190,6 +191,9 @@ void hf_fact_carry_out(struct hf_job *job, uint64_t origin, const Hf__JobFact *f
     }
     switch (job->record->finished ? FACT(_NOT_SET) : fact->body_case) {
     case FACT(EXITED):
+        hf_sequels_note_exit(job, fact);
+        hf_scheduler_wake();
+        break;
     case FACT(UNPARKED):
         hf_scheduler_wake();
         break;

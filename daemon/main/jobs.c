@@ -145,6 +145,9 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
     case HF__JOB_MESSAGE__BODY_OUTPUT:
         hf_sink_send(job, HF_REPLY(OUTPUT, .output = message->output));
         break;
+    case HF__JOB_MESSAGE__BODY_PROGRESS:
+        hf_sink_send(job, HF_REPLY(PROGRESS, .progress = message->progress));
+        break;
     case HF__JOB_MESSAGE__BODY_OUTPUT_TAKEN:
         hf_output_taken(job, message->output_taken->sequence);
         break;

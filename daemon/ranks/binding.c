@@ -116,6 +116,29 @@ struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *th
     return places;
 }
 
+struct hf_place hf_place_pinned(const Hf__Pinning *pinning)
+{
+    struct parts cores = parts_of(HF__PART__PART_CORE), packages = parts_of(HF__PART__PART_PACKAGE);
+    bool is_whole = cores.count && (!pinning->within_case || pinning->package < packages.count);
+    size_t count = 0;
+    for (size_t i = 0; is_whole && i < cores.count; i++)
+        if (!pinning->within_case ||
+            hwloc_bitmap_intersects(cores.all[i]->cpuset, packages.all[pinning->package]->cpuset))
+            cores.all[count++] = cores.all[i];
+    const uint32_t all[] = {0, (uint32_t)count}, *runs = pinning->n_cores > 1 ? pinning->cores : all;
+    hwloc_cpuset_t taken = hwloc_bitmap_alloc();
+    for (size_t run = 0; is_whole && run + 1 < HF_MAX(pinning->n_cores, 2); run += 2)
+        for (uint64_t i = runs[run]; i < (uint64_t)runs[run] + runs[run + 1] && (is_whole = i < count); i++)
+            hwloc_bitmap_or(taken, taken, cores.all[i]->cpuset);
+    if (is_whole)
+        hwloc_bitmap_and(taken, taken, hf_machine_allowed());
+    else
+        hwloc_bitmap_zero(taken);
+    free(cores.all);
+    free(packages.all);
+    return (struct hf_place){taken, hwloc_bitmap_dup(taken)};
+}
+
 void hf_places_free(struct hf_places places)
 {
     for (size_t i = 0; i < places.count; i++) {

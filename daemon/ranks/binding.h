@@ -16,6 +16,10 @@ struct hf_places {
 /* Lists places for `count` ranks, where rank i has `threads[i]` threads, and repeats that pattern until the machine is
  * full. With `share`, cores are reused until there are at least `count` places. The list is empty if hwloc fails. */
 struct hf_places hf_places_list(const Hf__Affinity *affinity, const uint32_t *threads, size_t count, bool share);
+
+/* Returns the place that a rank file gives, which is empty if this machine lacks one of its cores. */
+struct hf_place hf_place_pinned(const Hf__Pinning *pinning);
+
 void hf_places_free(struct hf_places places);
 
 /* Describes a place, as in "processors 2,10, core 2, package 0". The caller frees the text. */

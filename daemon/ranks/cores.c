@@ -75,7 +75,8 @@ static bool bind_from(struct hf_job *job, struct hf_places places, size_t first)
 static void report(const struct hf_job *job, struct hf_places places, const char *why_unbound)
 {
     for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++) {
-        char *where = job->cores ? hf_place_describe(&places.all[job->cores->bindings[mailbox].place]) : NULL;
+        const struct hf_place *place = job->cores ? &places.all[job->cores->bindings[mailbox].place] : NULL;
+        char *where = place && !hwloc_bitmap_iszero(place->taken) ? hf_place_describe(place) : NULL;
         char *text = hf_format("rank %u on %s is %s%s", hf_proc_rank(hf_rank_proc(job->ranks[mailbox])),
                                hf_daemon.self->name, where ? "bound to " : "not bound", where ? where : why_unbound);
         hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
@@ -100,6 +101,34 @@ static struct hf_places list_places(const struct hf_job *job, const Hf__Affinity
     return places;
 }
 
+/* Binds the ranks as a rank file says. Returns whether they must share cores. */
+static bool pin(struct hf_job *job, const Hf__Affinity *affinity)
+{
+    struct hf_places places = {0};
+    hwloc_cpuset_t all = hwloc_bitmap_alloc();
+    HF_EACH_PLACEMENT (placement, job->record, job->record->world_first) {
+        for (uint32_t id = placement.first; id < placement.end && shares_machine(placement); id++) {
+            uint32_t rank = id - job->record->world_first;
+            struct hf_place *place = HF_APPEND(places.all, places.count);
+            *place = hf_place_pinned(affinity->pinnings[rank % affinity->n_pinnings]);
+            hwloc_bitmap_or(all, all, place->taken);
+            if (placement.node != hf_daemon.self->id || !hwloc_bitmap_iszero(place->taken))
+                continue;
+            char *text = hf_format("rank %u is not bound, since %s lacks a core that the rank file gives it", rank,
+                                   hf_daemon.self->name);
+            hf_job_publish(job, HF_JOB_FACT(WARNING, .warning = text));
+            free(text);
+        }
+    }
+    bool must_share = (size_t)hwloc_bitmap_weight(all) < places.count;
+    bind_from(job, places, 0);
+    if (affinity->report)
+        report(job, places, "");
+    hwloc_bitmap_free(all);
+    hf_places_free(places);
+    return must_share;
+}
+
 bool hf_cores_assign(struct hf_job *job)
 {
     const Hf__Affinity *affinity = job->spec->affinity ? job->spec->affinity : HF_MESSAGE(Affinity, affinity, );
@@ -115,6 +144,8 @@ bool hf_cores_assign(struct hf_job *job)
     if (job->record->proc_count != job->record->world_first + job->record->world_size)
         return oversubscribed;
     bool wanted = job->spec->binding != HF__BINDING__BINDING_NONE;
+    if (wanted && neighbours && affinity->n_pinnings)
+        return pin(job, affinity) || oversubscribed;
     struct hf_places places =
         wanted && neighbours && (forced || !oversubscribed) ? list_places(job, affinity, false) : (struct hf_places){0};
     bool fit = places.count && neighbours <= places.count;

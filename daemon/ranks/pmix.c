@@ -103,7 +103,7 @@ static void on_ended(void *owner, HF_UNUSED const char *problem)
 {
     struct hf_job *job = owner;
     disconnect(job->pmix);
-    for (uint32_t mailbox = 0; mailbox < job->rank_count; mailbox++)
+    for (uint32_t mailbox = 0; job->pmix->had_server && mailbox < job->rank_count; mailbox++)
         if (!job->ranks[mailbox]->exited && !job->ranks[mailbox]->finalized && !job->ranks[mailbox]->cancelled)
             hf_rank_kill(job->ranks[mailbox], "the PMIx server of its node ended");
 }
@@ -139,13 +139,14 @@ static void send_layout(struct hf_job *job)
     hf_runs_clear(&lost);
 }
 
-const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server)
+const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server, bool starts_sequel)
 {
     struct hf_job_pmix *pmix = pmix_of(job);
     if (pmix->had_server)
         return "this node has already had a PMIx server for the job";
+    disconnect(pmix);
     struct hf_job_pmix before = *pmix;
-    *pmix = (struct hf_job_pmix){.stream = stream, .server = server, .had_server = true};
+    *pmix = (struct hf_job_pmix){.stream = stream, .server = starts_sequel ? 0 : server, .had_server = !starts_sequel};
     hf_stream_hand_over(stream, &handler, job);
     send_layout(job);
     for (size_t i = 0; i < before.held_count; i++) {

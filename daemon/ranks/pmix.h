@@ -8,7 +8,7 @@
 #include "proto/wire/archive.h"
 
 /* Accepts `stream` as the PMIx server's connection. Returns NULL on success, or the reason for refusing it. */
-const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server);
+const char *hf_pmix_connect(struct hf_job *job, struct hf_stream *stream, pid_t server, bool starts_sequel);
 
 /* The PMIx server's pid, or 0 if none is connected. */
 pid_t hf_pmix_server(const struct hf_job *job);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,11 +17,11 @@
 #include "daemon/ranks/cgroups.h"
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
+#include "daemon/ranks/environment.h"
 #include "daemon/ranks/leftovers.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/reaper.h"
 #include "daemon/ranks/rlimits.h"
-#include "daemon/ranks/undo_log.h"
 #include "daemon/ranks/wrapped.h"
 #include "daemon/stdio/input.h"
 #include "daemon/stdio/output.h"
@@ -34,7 +33,6 @@ enum {
     STEP_USER,
     STATUS_NOT_EXECUTABLE = 126,
     STATUS_NOT_FOUND = 127,
-    OWN_VARIABLES = 7
 };
 
 /* All that the child needs, prepared before the fork: the child of a threaded process must not allocate. */
@@ -54,47 +52,6 @@ struct launch {
 };
 
 static struct hf_map ranks_by_child;
-
-static bool sets(const char *setting, const char *name)
-{
-    return !strncmp(setting, name, strlen(name)) && setting[strlen(name)] == '=';
-}
-
-/* Returns the NAME=VALUE to give a rank, which is normally `setting` itself. For a variable that differs between nodes
- * (`local_variables`), a private daemon substitutes the value from its own environment, if there is one. A standing
- * daemon never does, since users must not see its environment. */
-static char *localize(const Hf__App *app, char *setting)
-{
-    for (size_t i = 0; !hf_daemon.is_standing && i < app->n_local_variables; i++)
-        for (char **own = environ; sets(setting, app->local_variables[i]) && *own; own++)
-            if (sets(*own, app->local_variables[i]))
-                return *own;
-    return setting;
-}
-
-static char **make_environment(const struct hf_rank *rank, size_t *own_count)
-{
-    const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
-    char **variables = hf_allocate((OWN_VARIABLES + HF_UNDO_VARIABLES + app->n_environment + 1) * sizeof *variables);
-    size_t count = 0;
-    variables[count++] =
-        hf_format(HF_RANK_VARIABLE "=%" PRIx64 ":%u:%s", rank->job->id, rank->id, hf_daemon.socket_path);
-    variables[count++] = hf_format("HOLDFAST_JOB=%" PRIx64, rank->job->id);
-    variables[count++] = hf_format("HOLDFAST_RANK=%u", hf_proc_rank(hf_rank_proc(rank)));
-    variables[count++] = hf_format("HOLDFAST_SIZE=%u", hf_proc_world_size(hf_rank_proc(rank)));
-    variables[count++] = hf_format("HOLDFAST_NODE=%s", hf_daemon.self->name);
-    variables[count++] = hf_format("HOLDFAST_RESTARTS=%u", rank->job->record->restarts);
-    variables[count++] = hf_format("%s", hf_reaper_mark());
-    *own_count = count += hf_undo_log_variables(rank->job, app, variables + count);
-    for (size_t i = 0; i < app->n_environment; i++) {
-        bool own = false;
-        for (size_t k = 0; k < *own_count; k++)
-            own |= !strncmp(app->environment[i], variables[k], strcspn(variables[k], "=") + 1);
-        if (!own)
-            variables[count++] = localize(app, app->environment[i]);
-    }
-    return variables;
-}
 
 static _Noreturn void fail_in_child(const struct launch *launch, int step)
 {
@@ -157,7 +114,7 @@ static pid_t fork_rank(const struct hf_rank *rank, struct launch *launch)
     const Hf__App *app = hf_proc_app(hf_rank_proc(rank));
     launch->argv = hf_allocate((app->n_argv + 1) * sizeof *launch->argv);
     memcpy(launch->argv, app->argv, app->n_argv * sizeof *launch->argv);
-    launch->environment = make_environment(rank, &launch->own_variables);
+    launch->environment = hf_environment_make(rank, &launch->own_variables);
     launch->beside = hf_format("./%s", app->argv[0]);
     sigset_t all, before;
     sigfillset(&all);

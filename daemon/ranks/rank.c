@@ -20,6 +20,7 @@
 #include "daemon/ranks/process.h"
 #include "daemon/ranks/ranks.h"
 #include "daemon/ranks/requests.h"
+#include "daemon/ranks/sequels.h"
 #include "daemon/ranks/snapshots.h"
 #include "daemon/ranks/votes.h"
 #include "daemon/ranks/welcome.h"
@@ -139,16 +140,20 @@ static void on_stream_ended(void *owner, const char *problem)
 
 static const struct hf_stream_handler handler = {&hf__rank_request__descriptor, hf_rank_serve, on_stream_ended};
 
-/* Ends the job when an MPI program tries to initialize as a rank that has already ended. Refusing the program is not
- * enough: a wrapper script may hide the error, and no one would notice that the program's work is missing. */
-static void fail_for_late_start(const struct hf_rank *rank)
+/* Takes an MPI program that initializes as a rank whose process has gone. It is a sequel if the rank's wrapper still
+ * runs. Otherwise the job ends: a wrapper script may hide an error, and no one would notice that the program's work is
+ * missing. */
+static void take_latecomer(struct hf_rank *rank, struct hf_stream *stream, pid_t pid)
 {
     const struct hf_job *job = rank->job;
     if (hf_record_is_ending(job->record) || job->record->restarting || rank->cancelled || rank->kill_cause ||
         hf_rank_proc(rank).state->lost || (rank->pid && (!rank->finalized || hf_wrapped_was_killed(rank))))
         return;
-    char *reason = hf_format(rank->pid ? "rank %u started a second MPI program, which needs an mpiexec of its own"
-                                       : "rank %u ended before the MPI program that it had started in the background",
+    if (rank->pid && rank->child && !rank->exited) {
+        hf_sequel_begin(rank, stream, pid);
+        return;
+    }
+    char *reason = hf_format("rank %u ended before the MPI program that it had started in the background",
                              hf_proc_known_rank(hf_rank_proc(rank)));
     hf_job_end(job, 1, reason, 0);
     free(reason);
@@ -161,11 +166,11 @@ const char *hf_rank_connect(struct hf_stream *stream, pid_t pid, const Hf__RankH
     if (hello->control_block_version != HF_CONTROL_BLOCK_VERSION)
         return "the library and the daemon are from releases that do not work together";
     if (hello->serves_pmix && rank)
-        return hf_pmix_connect(job, stream, pid);
+        return hf_pmix_connect(job, stream, pid, hello->starts_sequel);
     if (rank && rank->pid)
         hf_rank_is_alive(rank);
     if (rank && rank->gone)
-        fail_for_late_start(rank);
+        take_latecomer(rank, stream, pid);
     if (!rank || rank->exited || rank->gone || !job->control_block ||
         (rank->cancelled && hf_proc_is_adopted(hf_rank_proc(rank))))
         return "this process is not a running rank of its job";
@@ -211,6 +216,7 @@ void hf_rank_serialize(struct hf_archive *archive, struct hf_rank *rank)
                rank->last_requested, rank->last_answered, rank->askers, rank->watched, rank->doubted, rank->met);
     HF_ARCHIVE(archive, rank->sought_name, rank->look_ups, rank->snapshot_serial, rank->image_bytes,
                rank->notices_written, rank->held_back);
+    HF_ARCHIVE(archive, rank->local_rank, rank->local_size, rank->sequels, rank->has_crashed, rank->has_sent_profile);
     HF_ARCHIVE_RAW(archive, rank->stream_inodes);
     HF_ARCHIVE_FD(archive, rank->pidfd);
     hf_stream_serialize(archive, &rank->stream, hf_daemon.loop, &handler, rank);

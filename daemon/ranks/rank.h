@@ -10,6 +10,8 @@
 struct hf_rank {
     struct hf_job *job;
     uint32_t id, mailbox;
+    uint32_t local_rank, local_size; /* among the job's ranks on this node, when it was launched */
+    uint32_t sequels;                /* how many further MPI programs its wrapper has run (sequels.h) */
     struct hf_list unstarted;
 
     pid_t child; /* the pid and process group of the daemon's child; 0 before the fork and after the rank exits */
@@ -25,7 +27,7 @@ struct hf_rank {
     uint32_t farewell;          /* the number in the "farewell" frames that ended its streams (farewells.h) */
     bool started, called_finalize, finalized, disconnected, aborted, gone;
     bool has_crashed, has_sent_profile; /* it may report each of these once */
-    int asked_to_end; /* the signal with which the daemon asked the rank to end, or 0 */
+    int asked_to_end;                   /* the signal with which the daemon asked the rank to end, or 0 */
     uint16_t port;
     char *kill_cause;
     uint32_t undecided;                     /* how many agreements the rank is waiting for */

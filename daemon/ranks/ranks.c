@@ -11,6 +11,7 @@
 #include "daemon/ranks/control_block.h"
 #include "daemon/ranks/cores.h"
 #include "daemon/ranks/data_links.h"
+#include "daemon/ranks/environment.h"
 #include "daemon/ranks/farewells.h"
 #include "daemon/ranks/held_ends.h"
 #include "daemon/ranks/inject.h"
@@ -191,6 +192,7 @@ void hf_ranks_launch(struct hf_job *job, uint32_t first)
             mailbox = add_rank(job, id, mailbox);
     if (!job->rank_count)
         return;
+    hf_environment_number_ranks(job, first);
     if (!hf_control_block_prepare(job, hf_cores_assign(job))) {
         char *reason = describe_errno("make shared memory");
         hf_job_end(job, 1, reason, 0);
@@ -235,7 +237,7 @@ void hf_ranks_exited(struct hf_rank *rank, int code, int signal_number)
         close(rank->pidfd);
     rank->pidfd = -1;
     Hf__Exited *exited = HF_MESSAGE(Exited, exited, .code = (uint32_t)code, .signal = (uint32_t)signal_number,
-                                    .cancelled = rank->cancelled);
+                                    .cancelled = rank->cancelled, .sequels = rank->sequels);
     bool gave_up = hf_spec_restarts(job->spec) && rank->pid && !rank->finalized && !signal_number;
     hf_held_ends_publish(job, HF_JOB_FACT(EXITED, HF_GROUP_OF_ONE(rank->id), .exited = exited), gave_up);
     HF_CRASH_POINT("job.rank_exited");
@@ -406,7 +408,7 @@ void hf_ranks_forget(struct hf_job *job)
     hf_map_clear(&job->ranks_by_id);
     free(job->ranks);
     job->ranks = NULL;
-    job->rank_count = 0;
+    job->rank_count = job->fewest_programs = 0;
     hf_input_release(job);
     hf_control_block_release(job);
     hf_cores_release(job);

@@ -22,6 +22,7 @@
 #include "daemon/ranks/window.h"
 #include "daemon/record/requests.h"
 #include "daemon/stdio/output.h"
+#include "daemon/stdio/sink.h"
 #include "proto/base/crash_point.h"
 #include "proto/wire/location.h"
 
@@ -142,6 +143,7 @@ static enum hf_request_cost cost_of(const Hf__RankRequest *request)
         return HF_COSTS_A_FACT;
     case HF__RANK_REQUEST__BODY_CONTRIBUTE:
         return request->contribute->is_settled ? HF_COSTS_A_MESSAGE : HF_COSTS_NOTHING;
+    case HF__RANK_REQUEST__BODY_PROGRESS:
     case HF__RANK_REQUEST__BODY_REJOIN:
     case HF__RANK_REQUEST__BODY_LOCATE:
     case HF__RANK_REQUEST__BODY_LOOK_UP:
@@ -186,6 +188,10 @@ void hf_rank_serve(void *owner, const void *message)
         break;
     case HF__RANK_REQUEST__BODY_PROFILE:
         on_profile(rank, request->profile);
+        break;
+    case HF__RANK_REQUEST__BODY_PROGRESS:
+        request->progress->source = rank->id;
+        hf_sink_tell_progress(job, request->progress);
         break;
     case HF__RANK_REQUEST__BODY_ROOM:
         hf_mailbox_flush(rank);

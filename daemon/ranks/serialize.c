@@ -60,7 +60,8 @@ void hf_ranks_serialize(struct hf_archive *archive, struct hf_job *job)
     size_t count = 0;
     struct hf_rank **ranks = list_ranks(job, &count);
     HF_ARCHIVE(archive, job->rank_count, job->running_count, job->drain_announced, job->spent, job->throttled,
-               job->bytes_before_shortage, job->has_cgroup, job->explained_oom_kills, job->cpu_us, job->peak_bytes);
+               job->bytes_before_shortage, job->has_cgroup, job->explained_oom_kills, job->cpu_us, job->peak_bytes,
+               job->fewest_programs);
     if (hf_archive_loads(archive) && job->rank_count)
         job->ranks = hf_allocate(job->rank_count * sizeof *job->ranks);
     hf_control_block_serialize(archive, job);

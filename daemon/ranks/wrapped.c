@@ -53,10 +53,8 @@ void hf_wrapped_release(struct hf_rank *rank)
         close(pidfd);
 }
 
-void hf_wrapped_follow(struct hf_rank *rank, pid_t pid)
+void hf_wrapped_follow_next(struct hf_rank *rank, pid_t pid)
 {
-    if (rank->pid || rank->exited || !rank->child || (rank->wrapped && rank->wrapped->pid == pid))
-        return;
     hf_wrapped_release(rank);
     if (pid == rank->child || pid <= 0)
         return;
@@ -68,6 +66,12 @@ void hf_wrapped_follow(struct hf_rank *rank, pid_t pid)
     rank->wrapped = hf_allocate(sizeof *rank->wrapped);
     *rank->wrapped =
         (struct hf_wrapped){.rank = rank, .pid = pid, .pidfd = pidfd, .status = UNKNOWN, .said_status = UNKNOWN};
+}
+
+void hf_wrapped_follow(struct hf_rank *rank, pid_t pid)
+{
+    if (!rank->pid && !rank->exited && rank->child && !(rank->wrapped && rank->wrapped->pid == pid))
+        hf_wrapped_follow_next(rank, pid);
 }
 
 void hf_wrapped_note_exit(struct hf_rank *rank, pid_t pid, int code)

@@ -11,6 +11,9 @@
  * another process has already initialized MPI as this rank. */
 void hf_wrapped_follow(struct hf_rank *rank, pid_t pid);
 
+/* Tracks `pid` in place of an MPI process that has ended, whose status then no longer counts. */
+void hf_wrapped_follow_next(struct hf_rank *rank, pid_t pid);
+
 void hf_wrapped_note_exit(struct hf_rank *rank, pid_t pid, int code);
 
 /* Reads the MPI process's exit status from the kernel. Call as soon as the process is dying: before Linux 6.15, the

@@ -22,6 +22,14 @@ void hf_sink_send(struct hf_job *job, const Hf__Reply *reply)
         job->sink->send(job->sink, reply);
 }
 
+void hf_sink_tell_progress(struct hf_job *job, Hf__Progress *progress)
+{
+    const Hf__Attached *sink = job->record->sink;
+    if (job->spec->shows_progress && sink->node && !sink->to_log)
+        (job->replica->is_large ? hf_job_route : hf_job_send)(job, sink->node,
+                                                              HF_JOB_MESSAGE(PROGRESS, .progress = progress));
+}
+
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence)
 {
     (job->replica->is_large ? hf_job_route : hf_job_send)(

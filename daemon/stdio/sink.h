@@ -24,6 +24,9 @@ void hf_sink_go_unattended(struct hf_job *job);
 /* Sends a reply to the job's sink, or drops it if the sink is not on this node. */
 void hf_sink_send(struct hf_job *job, const Hf__Reply *reply);
 
+/* Sends this to the sink, wherever it is, if the job's user has a terminal to see it on. */
+void hf_sink_tell_progress(struct hf_job *job, Hf__Progress *progress);
+
 /* Tells `node` that the sink has its output up to message number `sequence`, so that the node can free its copy. */
 void hf_sink_took(struct hf_job *job, uint64_t node, uint64_t sequence);
 

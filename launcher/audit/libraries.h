@@ -9,4 +9,4 @@
 
 /* A process that has one of these environment variables was started by another launcher, so it belongs to that
  * launcher's job. */
-#define HF_LAUNCHER_VARIABLES "PMIX_RANK=", "PMI_RANK=", "PMI_ID="
+#define HF_LAUNCHER_VARIABLES "PMIX_RANK=", "PMI_FD=", "PMI_ID="

@@ -23,7 +23,10 @@ long hf_system_call(long number, long first, long second, long third, long fourt
 {
 #if defined __x86_64__
     register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth, r9 __asm__("r9") = sixth;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
     return number;
 #else
     long result = syscall(number, first, second, third, fourth, fifth, sixth);

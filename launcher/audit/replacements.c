@@ -14,8 +14,7 @@ static const struct abi {
         const char *theirs[MOST_NAMES];
     } in[LANGUAGES];
 } abis[] = {
-    {"standard",
-     {{HF_STANDARD_LIBRARY, NULL, {HF_STANDARD_LIBRARY}}, {"libmpifort_abi.so.1", NULL, {NULL}}}},
+    {"standard", {{HF_STANDARD_LIBRARY, NULL, {HF_STANDARD_LIBRARY}}, {"libmpifort_abi.so.1", NULL, {NULL}}}},
     {"mpich",
      {{"mpich/libmpi.so.12", "MPIR_Dup_fn", {"libmpi.so.12", "libmpich.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"}},
       {"mpich/libmpifort.so.12", "mpipriv1_", {"libmpifort.so.12", "libmpichfort.so.12"}}}},

@@ -1,4 +1,5 @@
-/* Which of Holdfast's libraries stands in for another MPI's. Each result is a path from Holdfast's lib folder, or NULL. */
+/* Which of Holdfast's libraries stands in for another MPI's. Each result is a path from Holdfast's lib folder, or NULL.
+ */
 #pragma once
 
 #include <link.h>

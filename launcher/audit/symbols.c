@@ -58,7 +58,7 @@ const ElfW(Sym) * hf_definition(const struct link_map *object, const char *name)
     return NULL;
 }
 
-static size_t map_segments(long fd, const ElfW(Phdr) *segments, size_t count, struct link_map *object)
+static size_t map_segments(long fd, const ElfW(Phdr) * segments, size_t count, struct link_map *object)
 {
     const ElfW(Phdr) *dynamic = NULL;
     size_t size = 0;
@@ -88,11 +88,10 @@ size_t hf_object_map(const char *path, struct link_map *object)
     long fd = HF_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC, 0);
     if (fd < 0)
         return 0;
-    bool is_library = HF_SYSCALL(read, fd, &header, sizeof header, 0) == sizeof header &&
-                      hf_after((char *)header.e_ident, ELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-                      header.e_type == ET_DYN && header.e_phnum <= MOST_SEGMENTS &&
-                      HF_SYSCALL(pread64, fd, segments, sizeof segments, header.e_phoff) >=
-                          (long)(header.e_phnum * sizeof *segments);
+    bool is_library =
+        HF_SYSCALL(read, fd, &header, sizeof header, 0) == sizeof header && hf_after((char *)header.e_ident, ELFMAG) &&
+        header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_type == ET_DYN && header.e_phnum <= MOST_SEGMENTS &&
+        HF_SYSCALL(pread64, fd, segments, sizeof segments, header.e_phoff) >= (long)(header.e_phnum * sizeof *segments);
     size_t size = is_library ? map_segments(fd, segments, header.e_phnum, object) : 0;
     HF_SYSCALL(close, fd, 0, 0, 0);
     return size;

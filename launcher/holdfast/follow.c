@@ -12,9 +12,9 @@
 #include "launcher/holdfast/clusters.h"
 #include "launcher/holdfast/job_log.h"
 #include "launcher/holdfast/json.h"
-#include "proto/cli/table.h"
 #include "proto/base/map.h"
 #include "proto/cli/replay.h"
+#include "proto/cli/table.h"
 
 enum { EVENTS_REMEMBERED = 16384 };
 

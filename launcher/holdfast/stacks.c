@@ -47,12 +47,14 @@ static char *name_of_call(const char *text)
 
 static Hf__Stack *in_words(const Hf__Stack *stack, const struct hf_symbols *symbols)
 {
-    Hf__Stack *made = HF_NEW_MESSAGE(Stack, stack, .main = stack->main, .n_processes = stack->n_processes, .processes = stack->processes);
+    Hf__Stack *made = HF_NEW_MESSAGE(Stack, stack, .main = stack->main, .n_processes = stack->n_processes,
+                                     .processes = stack->processes);
     long entry = entry_frame(stack);
     if (entry >= 0)
         *HF_APPEND(made->frames, made->n_frames) = name_of_call(hf_symbols_text(symbols, stack->frames[entry]));
     for (size_t i = (size_t)(entry + 1); i < stack->n_frames; i++) {
-        for (char *rest = hf_format("%s", hf_symbols_text(symbols, stack->frames[i])), *frame; (frame = strsep(&rest, "\t"));) {
+        for (char *rest = hf_format("%s", hf_symbols_text(symbols, stack->frames[i])), *frame;
+             (frame = strsep(&rest, "\t"));) {
             *HF_APPEND(made->frames, made->n_frames) = frame;
             if (!strncmp(frame, "main ", strlen("main ")))
                 return made;

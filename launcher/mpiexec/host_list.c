@@ -162,6 +162,15 @@ void hf_host_list_add(struct hf_host_list *list, const char *text)
         hf_usage_error("the list of hosts is empty");
 }
 
+void hf_host_list_merge_last(struct hf_host_list *list)
+{
+    Hf__Host *last = list->hosts[list->count - 1], *before = list->count > 1 ? list->hosts[list->count - 2] : NULL;
+    if (before && before->name == last->name) {
+        before->slots = HF_MIN(before->slots + last->slots, HF_MAILBOX_LIMIT);
+        free(list->hosts[--list->count]);
+    }
+}
+
 static void add_line(void *list, char *line)
 {
     line[strcspn(line, "#")] = '\0';

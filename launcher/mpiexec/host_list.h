@@ -19,6 +19,9 @@ Hf__Host *hf_host_list_append(struct hf_host_list *list, const char *name, uint3
 /* Parses a list such as "a:2,b[01-04],[fd00::1]:2", and appends its hosts to `list`. */
 void hf_host_list_add(struct hf_host_list *list, const char *text);
 
+/* Gives the last entry's slots to the one before it, if that is of the same host. */
+void hf_host_list_merge_last(struct hf_host_list *list);
+
 /* Adds the hosts of a hostfile. */
 void hf_host_list_read(struct hf_host_list *list, const char *path);
 

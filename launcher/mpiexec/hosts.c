@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "launcher/mpiexec/allocation.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/slurm.h"
 #include "proto/base/map.h"
@@ -75,7 +76,7 @@ static bool is_pinned(const struct hf_options *options)
     for (size_t i = 0; i < options->spec.n_apps; i++)
         if (has_own_hosts(options, i))
             return true;
-    return false;
+    return options->rank_file;
 }
 
 static bool has_limits(const struct hf_options *options)
@@ -99,6 +100,8 @@ static void choose_hosts(struct hf_options *options)
         allocation = hf_slurm_allocation();
     if (allocation.count && !options->agent)
         options->agent = HF_SLURM_AGENT;
+    if (!allocation.count && !common->count)
+        allocation = hf_batch_allocation();
     if (allocation.count && !common->count) {
         *common = allocation;
         return;

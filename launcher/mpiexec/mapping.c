@@ -95,6 +95,10 @@ static void apply_modifier(struct hf_options *options, const char *option, const
 
 void hf_set_mapping(struct hf_options *options, const char *option, const char *value)
 {
+    if (!strncasecmp(value, "rankfile:file=", strlen("rankfile:file="))) {
+        options->rank_file = strchr(value, '=') + 1;
+        return;
+    }
     char *copy = hf_format("%s", value), *rest = copy, *word = strsep(&rest, ":");
     uint32_t count = 0;
     if (!strcasecmp(word, "ppr")) {

@@ -15,6 +15,7 @@
 #include "launcher/mpiexec/slurm.h"
 #include "proto/layout/key.h"
 #include "proto/loop/stream.h"
+#include "proto/wire/timeouts.h"
 #include "proto/wire/version.h"
 
 static struct hf_options options;
@@ -234,6 +235,33 @@ static void on_first_rank_gone(HF_UNUSED void *owner, HF_UNUSED const char *prob
     leave();
 }
 
+/* A sequel cannot be run again by itself, so under `restart` and `rollback` its failure is left to the outer job. */
+static void inherit(const Hf__Inheritance *inheritance)
+{
+    const Hf__JobSpec *outer = inheritance->spec;
+    Hf__JobSpec *own = &options.spec;
+    own->policy = outer->policy == HF__POLICY__POLICY_CONTINUE ? outer->policy : HF__POLICY__POLICY_ABORT;
+    own->encrypt = outer->encrypt;
+    own->grace_ms = outer->grace_ms;
+    own->hang_timeout_ms = outer->hang_timeout_ms;
+    own->max_restarts = outer->max_restarts;
+    own->checkpoint_directory = outer->checkpoint_directory;
+    own->checkpoint_adopt = outer->checkpoint_adopt;
+    own->checkpoint_cache = outer->checkpoint_cache;
+    own->checkpoint_copies = outer->checkpoint_copies;
+    own->checkpoint_data_shards = outer->checkpoint_data_shards;
+    own->checkpoint_parity_shards = outer->checkpoint_parity_shards;
+    options.first_port = inheritance->first_port;
+    options.last_port = inheritance->last_port;
+    /* Only a timeout that is not given lets a job under `abort` wait for a silent node. */
+    options.node_timeout_ms =
+        inheritance->node_timeout_ms == HF_DEFAULT_NODE_TIMEOUT_MS ? 0 : inheritance->node_timeout_ms;
+    options.interface_count = 0;
+    for (size_t i = 0; i < inheritance->n_addresses; i++)
+        *HF_APPEND(options.interfaces, options.interface_count) =
+            hf_format("%s/%d", inheritance->addresses[i], strchr(inheritance->addresses[i], ':') ? 128 : 32);
+}
+
 static void on_node_layout(HF_UNUSED void *owner, const void *message)
 {
     static const struct hf_stream_handler handler = {&hf__exchange__descriptor, on_exchange, on_first_rank_gone};
@@ -241,7 +269,9 @@ static void on_node_layout(HF_UNUSED void *owner, const void *message)
     node_layout = hf_message_copy(message);
     if (!node_layout->n_ranks)
         _exit(1);
-    if (is_first_node() && options.spec.checkpoint_directory && *options.spec.checkpoint_directory)
+    if (node_layout->inheritance)
+        inherit(node_layout->inheritance);
+    else if (is_first_node() && options.spec.checkpoint_directory && *options.spec.checkpoint_directory)
         options.spec.checkpoint_directory = hf_checkpoint_directory_claim(options.spec.checkpoint_directory);
     hf_stream_hand_over(first_rank, &handler, NULL);
     if (!hf_local_ranks_start(node_layout, &listener)) {

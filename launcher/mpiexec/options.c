@@ -12,6 +12,7 @@
 #include "launcher/mpiexec/host_list.h"
 #include "launcher/mpiexec/mapping.h"
 #include "launcher/mpiexec/programs.h"
+#include "launcher/mpiexec/rank_file.h"
 #include "launcher/mpiexec/snapshots.h"
 #include "proto/base/procs.h"
 #include "proto/cli/option_table.h"
@@ -52,6 +53,11 @@ static void add_host_file(struct hf_options *options, HF_UNUSED const char *opti
 static void set_default_host_file(HF_UNUSED struct hf_options *options, HF_UNUSED const char *option, const char *value)
 {
     default_host_file = value;
+}
+
+static void set_rank_file(struct hf_options *options, HF_UNUSED const char *option, const char *value)
+{
+    options->rank_file = value;
 }
 
 static void set_per_node(struct hf_options *options, const char *option, const char *value)
@@ -365,6 +371,7 @@ static const struct option {
     {{"hostfile f machinefile machine", "F", "The same from a file: a line is A, A:2 or A slots=2"}, add_host_file},
     {{"ppn N npernode perhost", "N", "Put N ranks on each host"}, set_per_node},
     {{"map-by", "HOW", "slot (default), node, package, numa or ppr:N:node; :PE=N widens each rank"}, hf_set_mapping},
+    {{"rankfile rf", "F", "A host and cores for each rank: a line is rank 0=A slot=0-3"}, set_rank_file},
     {{"soft", "A:B:STEP,...", "Start as many of these counts as there are slots for"}, hf_set_soft_counts},
     {{"wdir wd", "D", "Run the program in this directory"}, hf_set_directory},
     {{"path", "D:D", "Look for the program here first"}, hf_set_search_path},
@@ -575,6 +582,8 @@ void hf_options_parse(struct hf_options *options, int argc, char **argv)
             hf_usage_error("--virtual-nodes and --host cannot be used together");
     }
     hf_mapping_complete(options);
+    if (options->rank_file)
+        hf_rank_file_apply(options);
     if (ignored)
         fprintf(stderr, "mpiexec: ignoring %s, which Holdfast has no use for\n", ignored);
 }

@@ -27,7 +27,6 @@ struct hf_output_options {
     char *directory;
 };
 
-
 struct hf_options {
     Hf__JobSpec spec; /* the job to submit; it has no hosts until hf_hosts_plan has run */
     Hf__Affinity affinity;
@@ -39,7 +38,7 @@ struct hf_options {
     bool by_node, no_oversubscribe, threads_are_cores, no_input, pmix;
     struct hf_output_options output;
     const char *abi; /* NULL unless given */
-    const char *resume_directory, *profile_file;
+    const char *resume_directory, *profile_file, *rank_file;
     int suspend_signal;
     bool has_policy, has_max_restarts, has_snapshot_interval;
 

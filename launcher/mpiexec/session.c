@@ -14,6 +14,7 @@
 #include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/profile/profile.h"
+#include "launcher/mpiexec/progress.h"
 #include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"
 #include "launcher/mpiexec/time_limit.h"
@@ -316,6 +317,9 @@ static void on_reply(const Hf__Reply *reply)
     case HF__REPLY__BODY_EVENT:
         on_event(reply->event);
         break;
+    case HF__REPLY__BODY_PROGRESS:
+        hf_progress_take(reply->progress);
+        break;
     case HF__REPLY__BODY_INPUT_TAKEN:
         hf_input_on_taken(reply->input_taken->offset);
         break;
@@ -397,6 +401,7 @@ static void submit(void)
     umask(mask);
     spec->file_modes_case = HF__JOB_SPEC__FILE_MODES_UMASK;
     spec->umask = mask;
+    spec->shows_progress = isatty(STDERR_FILENO);
     int lock = spec->detach ? hf_checkpoint_directory_lock() : -1;
     if (node)
         hf_node_send_fd(node, HF_REQUEST(SUBMIT, .submit = spec), lock);

@@ -1,7 +1,8 @@
 /* holdfast-symbols LOCATION...: prints a line for each location (proto/wire/location.h), with its function and source
  * line. If the function was inlined, the line goes on with its callers, separated by tabs.
  *
- * It is a program of its own so that no rank, daemon or command has to load libdw, or to trust it with a user's file. */
+ * It is a program of its own so that no rank, daemon or command has to load libdw, or to trust it with a user's file.
+ */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
@@ -84,7 +85,8 @@ static bool print_source(Dwfl_Module *module, Dwarf_Addr address)
     Dwarf_Files *files;
     Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *innermost = NULL, *scopes = NULL;
     const char *file = dwfl_lineinfo(dwfl_module_getsrc(module, address), NULL, &line, NULL, NULL, NULL);
-    if (!unit || !file || dwarf_getsrcfiles(unit, &files, NULL) || dwarf_getscopes(unit, address - bias, &innermost) < 1)
+    if (!unit || !file || dwarf_getsrcfiles(unit, &files, NULL) ||
+        dwarf_getscopes(unit, address - bias, &innermost) < 1)
         return false;
     /* The scopes of an address lead to where an inlined function was written, and those of an entry to its caller. */
     int count = dwarf_getscopes_die(innermost, &scopes);

@@ -72,6 +72,8 @@ for argument in "$@"; do
     -show-link-info) answer link ;;
     -show | -showme | --showme | -link[-_]info) action=print_words && continue ;;
     -compile[-_]info) action=print_words link=false && continue ;;
+    -static-mpi) libraries="-Wl,-Bstatic $libraries -Wl,-Bdynamic -pthread -ldl -lrt" && continue ;;
+    -static) libraries="$libraries -pthread -ldl -lrt" ;;
     -c | -S | -E | -M | -MM | -fsyntax-only) link=false ;;
     esac
     set -- "$@" "$argument"

@@ -34,7 +34,7 @@ extern struct hf_for_bindings {
     void (*note_caller)(enum hf_binding_kind kind, const void *caller);
 } MPIX_For_bindings __attribute__((weak, visibility("default")));
 
-#define HF_NOTE_CALLER(kind) \
+#define HF_NOTE_CALLER(kind)                                  \
     if (__builtin_expect(!!MPIX_For_bindings.note_caller, 0)) \
     MPIX_For_bindings.note_caller(kind, __builtin_return_address(0))
 
@@ -43,7 +43,9 @@ enum { HF_FEW_REQUESTS = 32 };
 
 static inline int hf_find_complete(int count, const void *handles, const int integers[], int extra_bits)
 {
-    return count > HF_FEW_REQUESTS && (handles || integers) ? MPIX_For_bindings.find_complete(count, handles, integers, extra_bits) : -1;
+    return count > HF_FEW_REQUESTS && (handles || integers)
+               ? MPIX_For_bindings.find_complete(count, handles, integers, extra_bits)
+               : -1;
 }
 
 /* Returns NULL for an integer that stands for nothing. No two objects have the same one, even if their kinds differ. */

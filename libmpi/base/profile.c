@@ -73,7 +73,8 @@ static __attribute__((noinline)) void spread_over_intervals(uint64_t from, uint6
         uint64_t index = at >> hf_profile.interval_bits;
         next = HF_MIN(to, (index + 1) << hf_profile.interval_bits);
         hf_profile.timeline[index].ticks += next - at;
-        hf_profile.timeline[index].waiting_ns += (uint64_t)((double)waiting_ns * (double)(next - at) / (double)(to - from));
+        hf_profile.timeline[index].waiting_ns +=
+            (uint64_t)((double)waiting_ns * (double)(next - at) / (double)(to - from));
     }
 }
 

@@ -28,13 +28,14 @@ void hf_stack_of_interrupted(struct hf_stack *stack)
     _Unwind_Backtrace(add_frame, stack);
 }
 
-static void find_build_id(struct hf_module *module, const ElfW(Phdr) *segment)
+static void find_build_id(struct hf_module *module, const ElfW(Phdr) * segment)
 {
     const char *at = (const char *)(module->base + segment->p_vaddr), *end = at + segment->p_memsz;
-    for (const ElfW(Nhdr) *note; at + sizeof *note <= end; at += (note->n_descsz + 3) / 4 * 4) {
+    for (const ElfW(Nhdr) * note; at + sizeof *note <= end; at += (note->n_descsz + 3) / 4 * 4) {
         note = (const void *)at;
         at += sizeof *note + (note->n_namesz + 3) / 4 * 4;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= LONGEST_BUILD_ID && !strcmp((char *)(note + 1), "GNU")) {
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= LONGEST_BUILD_ID &&
+            !strcmp((char *)(note + 1), "GNU")) {
             module->build_id = (const uint8_t *)at;
             module->build_id_bytes = note->n_descsz;
         }

@@ -85,6 +85,10 @@ $(FORTRAN_LIBRARY): $(call objects,$(FORTRAN_SOURCES)) $(BUILD)/obj/modules.o $(
 	$(call say,LINK)
 	@$(call LINK_BINDING,$$ORIGIN)
 
+all: $(if $(and $(HAVE_FORTRAN),$(STATIC_PROTOBUF)),$(BUILD)/lib/libmpifort_abi.a)
+$(BUILD)/lib/libmpifort_abi.a: $(call objects,$(FORTRAN_SOURCES)) $(BUILD)/obj/modules.o $(BINDING_COMMON)
+	$(call ARCHIVE_WHOLE)
+
 $(BUILD)/lib/libmpifort_abi.so: $(FORTRAN_LIBRARY)
 	@ln -sf $(<F) $@
 

@@ -66,6 +66,21 @@ static char *path_of(const char *name, struct hf_saved_version version)
     return path;
 }
 
+/* How far the part that was last opened on disk has been read. It is read twice: to verify it, and to use it. */
+static struct {
+    uint64_t bytes, read_bytes, shown_ms;
+} progress;
+
+static void show_progress(uint64_t bytes)
+{
+    enum { PAUSE_MS = 1000 };
+    progress.read_bytes += bytes;
+    if (hf_now_ms() - progress.shown_ms < PAUSE_MS)
+        return;
+    progress.shown_ms = hf_now_ms();
+    hf_daemon_tell_of_restore(HF_MIN(progress.read_bytes / 2, progress.bytes), progress.bytes);
+}
+
 /* Verifies the checksums of a part's file. Returns a description of the problem, or NULL if the file is intact. */
 static const char *verify(const struct hf_part_file *file)
 {
@@ -85,6 +100,8 @@ static int open_on_disk(struct hf_open_part *part)
     if (!problem)
         problem = hf_part_metadata_read(part->file.paged.layers[0].fd, &(struct hf_part_header){0}, &metadata);
     int error = hf_provenance_check(part->label.name, metadata);
+    progress = (__typeof__(progress)){part->file.header.bytes, .shown_ms = hf_now_ms()};
+    part->file.paged.on_read = show_progress;
     if (!problem && !error)
         problem = verify(&part->file);
     /* Give the path relative to the checkpoint directory, to leave room for `problem` in the error string. */

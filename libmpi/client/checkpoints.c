@@ -180,3 +180,10 @@ struct iovec hf_daemon_job_provenance(bool *adopts)
     hf_message_free(notice);
     return encoded;
 }
+
+void hf_daemon_tell_of_restore(uint64_t done_bytes, uint64_t all_bytes)
+{
+    Hf__Progress *progress =
+        HF_MESSAGE(Progress, progress, .is_restore = true, .done_bytes = done_bytes, .all_bytes = all_bytes);
+    hf_daemon_send_short(HF_RANK_REQUEST(PROGRESS, .progress = progress));
+}

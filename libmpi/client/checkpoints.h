@@ -77,3 +77,6 @@ void hf_daemon_announce_restore(const char *name, struct hf_saved_version versio
 /* Returns this job's command and input files as an encoded Provenance message, which the caller frees. Sets `*adopts`
  * if the job has --checkpoint-adopt. */
 struct iovec hf_daemon_job_provenance(bool *adopts);
+
+/* Tells the user how much of a long part this rank has read. */
+void hf_daemon_tell_of_restore(uint64_t done_bytes, uint64_t all_bytes);

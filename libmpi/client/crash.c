@@ -38,7 +38,7 @@ static void describe(char text[HF_CRASH_TEXT_BYTES])
     if (!hf_helper_path(HF_SYMBOLS_PROGRAM, program) || pipe2(ends, O_CLOEXEC))
         return;
     /* fork would run the program's handlers, and fail if its memory is large. */
-    if (!vfork()) { // NOLINT
+    if (!vfork()) {                   // NOLINT
         dup2(ends[1], STDOUT_FILENO); // NOLINT
         execve(program, argv, (char *[]){NULL});
         _exit(1);

@@ -13,6 +13,7 @@
 #include "libmpi/client/bootstrap.h"
 #include "libmpi/client/crash.h"
 #include "libmpi/client/death_futex.h"
+#include "libmpi/client/launcher.h"
 #include "libmpi/client/lease_timer.h"
 #include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
@@ -152,6 +153,35 @@ const char *hf_identity_parse(const char *identity, uint64_t *job, uint32_t *pro
                : NULL;
 }
 
+/* Sets `welcome_notice` to the daemon's answer, or to NULL if it gives none. */
+static int greet(const char *identity, struct hf_passed_fds *passed)
+{
+    const char *socket_path = hf_identity_parse(identity, &hf_state.job, &hf_state.proc);
+    if (!socket_path)
+        return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
+    connection = hf_daemon_connect(socket_path);
+    Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
+                                      .control_block_version = HF_CONTROL_BLOCK_VERSION, .answers_inquiries = true);
+    if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
+        return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", socket_path);
+    HF_CRASH_POINT("init.hello_sent");
+    welcome_notice = hf_daemon_try_receive(passed);
+    return MPI_SUCCESS;
+}
+
+/* Joins the job that a wrapper's later MPI programs form. */
+static int join_sequel(const char *outer_identity, struct hf_passed_fds *passed)
+{
+    char identity[HF_IDENTITY_BYTES];
+    hf_sequel_is_offered(welcome_notice->sequel, outer_identity);
+    hf_message_free(welcome_notice);
+    close(connection);
+    hf_daemon_reconnect(connection = -1);
+    adopted_pid = getpid();
+    HF_TRY(hf_bootstrap_start(identity));
+    return greet(identity, passed);
+}
+
 int hf_daemon_join(void)
 {
     char own_identity[HF_IDENTITY_BYTES];
@@ -162,17 +192,11 @@ int hf_daemon_join(void)
         HF_TRY(adopted_pid ? hf_bootstrap_start(own_identity) : hf_singleton_start(own_identity));
         identity = own_identity;
     }
-    const char *socket_path = hf_identity_parse(identity, &hf_state.job, &hf_state.proc);
-    if (!socket_path)
-        return hf_fail(MPI_ERR_OTHER, "%s is malformed", HF_RANK_VARIABLE);
-    connection = hf_daemon_connect(socket_path);
-    Hf__RankHello *hello = HF_MESSAGE(RankHello, rank_hello, .job = hf_state.job, .proc = hf_state.proc,
-                                      .control_block_version = HF_CONTROL_BLOCK_VERSION, .answers_inquiries = true);
-    if (connection < 0 || !hf_unix_send_message(connection, HF_REQUEST(RANK_HELLO, .rank_hello = hello), NULL, 0))
-        return hf_fail(MPI_ERR_OTHER, "cannot reach the daemon at %s: %m", socket_path);
-    HF_CRASH_POINT("init.hello_sent");
     struct hf_passed_fds passed = {0};
-    Hf__Notice *notice = welcome_notice = hf_daemon_try_receive(&passed);
+    HF_TRY(greet(identity, &passed));
+    if (welcome_notice && welcome_notice->body_case == HF__NOTICE__BODY_SEQUEL)
+        HF_TRY(join_sequel(identity, &passed));
+    Hf__Notice *notice = welcome_notice;
     if (notice && notice->body_case == HF__NOTICE__BODY_WELCOME)
         take_numbers(notice->welcome);
     HF_TRY(take_mailbox(notice, &passed));

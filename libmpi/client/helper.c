@@ -42,9 +42,22 @@ static int run(char *argv[], int channel, bool answers_on_output)
     return problem;
 }
 
+static bool find_in_path(const char *name, char path[PATH_MAX])
+{
+    for (const char *folder = getenv("PATH"), *end; folder && *folder; folder = end + !!*end) {
+        end = strchrnul(folder, ':');
+        if (snprintf(path, PATH_MAX, "%.*s/%s", (int)(end - folder), folder, name) < PATH_MAX && !access(path, X_OK))
+            return true;
+    }
+    return false;
+}
+
 bool hf_helper_path(const char *name, char path[PATH_MAX])
 {
-    char *slash = realpath(hf_module_at((uintptr_t)&hf_state).name, path) ? strrchr(path, '/') : NULL;
+    const char *library = hf_module_at((uintptr_t)&hf_state).name;
+    if (!*library)
+        return find_in_path(name, path);
+    char *slash = realpath(library, path) ? strrchr(path, '/') : NULL;
     size_t room = slash ? (size_t)(path + PATH_MAX - slash) : 0;
     return slash && (size_t)snprintf(slash, room, "/../bin/%s", name) < room;
 }
@@ -54,7 +67,7 @@ int hf_helper_start(char *argv[], bool answers_on_output, int *channel)
     char path[PATH_MAX];
     int ends[2];
     if (!hf_helper_path(argv[0], path))
-        return hf_fail(MPI_ERR_OTHER, "cannot tell where the library is installed");
+        return hf_fail(MPI_ERR_OTHER, "cannot find %s; a program that is linked statically needs it in PATH", argv[0]);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return hf_fail(MPI_ERR_OTHER, "cannot make a socket: %m");
     argv[0] = hf_format("%s", path);

@@ -4,7 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Finds a program that is installed with this library. It does not allocate. */
+/* Finds a program that is installed with this library, or in PATH if the library is linked statically. It does not
+ * allocate. */
 bool hf_helper_path(const char *name, char path[PATH_MAX]);
 
 /* Runs the helper `argv[0]`, a program that is installed with this library. The helper must daemonize (fork, and exit

@@ -48,7 +48,8 @@ void hf_inspection_add_position(struct hf_inspection *inspection, uint64_t conte
 void hf_inspection_add_stack(struct hf_inspection *inspection, const struct hf_stack *stack, bool is_main_thread)
 {
     Hf__Inspection *message = HF_CONTAINER(inspection, struct reply, inspection)->message;
-    Hf__Stack *made = *HF_APPEND(message->stacks, message->n_stacks) = HF_NEW_MESSAGE(Stack, stack, .main = is_main_thread);
+    Hf__Stack *made = *HF_APPEND(message->stacks, message->n_stacks) =
+        HF_NEW_MESSAGE(Stack, stack, .main = is_main_thread);
     for (size_t i = 0; i < stack->depth; i++)
         hf_location_of(stack->frames[i], *HF_APPEND(made->frames, made->n_frames) = hf_allocate(HF_LOCATION_BYTES));
 }

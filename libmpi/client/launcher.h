@@ -34,7 +34,13 @@ struct hf_launcher {
 const struct hf_launcher *hf_pmix_launcher(void);
 const struct hf_launcher *hf_pmi_launcher(void);
 
+/* Once the daemon named by `identity` has said that this process is a rank of a sequel, that daemon is its launcher.
+ * Only each node's first rank takes part in its allgathers, so `has_other_nodes` stays false and `attend` is never
+ * called. */
+void hf_sequel_is_offered(const Hf__Sequel *offer, const char *identity);
+const struct hf_launcher *hf_sequel_launcher(void);
+
 static inline const struct hf_launcher *hf_launcher(void)
 {
-    return hf_pmix_launcher() ? hf_pmix_launcher() : hf_pmi_launcher();
+    return hf_sequel_launcher() ? hf_sequel_launcher() : hf_pmix_launcher() ? hf_pmix_launcher() : hf_pmi_launcher();
 }

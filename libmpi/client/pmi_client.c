@@ -224,6 +224,7 @@ static void close_client(const char *failure)
 const struct hf_launcher *hf_pmi_launcher(void)
 {
     static const struct hf_launcher launcher = {open_client, describe_node, attend, exchange, close_client};
-    return (getenv("PMI_RANK") && number_in("PMI_SIZE") > 1) || (getenv("PMI_PORT") && getenv("PMI_ID")) ? &launcher
-                                                                                                         : NULL;
+    /* Our own mpiexec sets PMI_RANK too, but serves no PMI. */
+    bool has_rank = getenv("PMI_RANK") && (getenv("PMI_FD") || !getenv("HOLDFAST_RANK"));
+    return (has_rank && number_in("PMI_SIZE") > 1) || (getenv("PMI_PORT") && getenv("PMI_ID")) ? &launcher : NULL;
 }

@@ -36,10 +36,10 @@ static void add_sites(Hf__Profile *profile)
         char location[HF_LOCATION_BYTES] = "";
         if (i < LOCATED_SITES)
             hf_location_of(sites[i].address, location);
-        *HF_APPEND(profile->sites, profile->n_sites) = HF_NEW_MESSAGE(
-            CallSite, call_site, .call = hf_format("%s", sites[i].call), .location = hf_format("%s", location),
-            .count = sites[i].count, .ns = ns_of(sites[i].ticks),
-            .waiting_ns = HF_MIN(sites[i].waiting_ns, ns_of(sites[i].ticks)), .bytes = sites[i].bytes);
+        *HF_APPEND(profile->sites, profile->n_sites) =
+            HF_NEW_MESSAGE(CallSite, call_site, .call = hf_format("%s", sites[i].call),
+                           .location = hf_format("%s", location), .count = sites[i].count, .ns = ns_of(sites[i].ticks),
+                           .waiting_ns = HF_MIN(sites[i].waiting_ns, ns_of(sites[i].ticks)), .bytes = sites[i].bytes);
     }
     free(sites);
 }
@@ -63,7 +63,8 @@ void hf_daemon_send_profile(void)
             *HF_APPEND(profile->peers, profile->n_peers) =
                 HF_NEW_MESSAGE(PeerProfile, peer_profile, .proc = peer->proc, .bytes_sent = peer->bytes_sent,
                                .waiting_ns = peer->waiting_ns);
-    for (const struct hf_interval *each = hf_profile.timeline; each < hf_profile.timeline + HF_PROFILE_INTERVALS; each++) {
+    for (const struct hf_interval *each = hf_profile.timeline; each < hf_profile.timeline + HF_PROFILE_INTERVALS;
+         each++) {
         *HF_APPEND(profile->in_calls_ns, profile->n_in_calls_ns) = ns_of(each->ticks);
         *HF_APPEND(profile->waiting_ns, profile->n_waiting_ns) = HF_MIN(each->waiting_ns, ns_of(each->ticks));
     }

@@ -43,6 +43,12 @@ static void on_transfer_complete(struct hf_request *request)
         make_runnable(schedule);
 }
 
+uint64_t hf_collective_of(const struct hf_request *transfer)
+{
+    const struct hf_schedule *schedule = transfer->on_complete == on_transfer_complete ? transfer->listener : NULL;
+    return schedule && schedule->number != HF_AGREEMENT_NUMBER ? schedule->number + 1 : 0;
+}
+
 void hf_schedule_pause(struct hf_schedule *schedule)
 {
     schedule->transfers_pending++;

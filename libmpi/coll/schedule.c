@@ -7,7 +7,13 @@
 #include "libmpi/message/pull.h"
 #include "libmpi/progress/progress.h"
 
-enum { SPARE_LIMIT = 16, KEPT_STEPS = 1024, SHORTEST_ABSORBED_BYTES = 4 * HF_KIB, PERSISTENT_TAG = 1 << 30 };
+enum {
+    SPARE_LIMIT = 16,
+    KEPT_STEPS = 1024,
+    SHORTEST_ABSORBED_BYTES = 4 * HF_KIB,
+    NONBLOCKING_TAG = 1 << 29,
+    PERSISTENT_TAG = 1 << 30
+};
 
 static struct hf_schedule *spares[SPARE_LIMIT];
 static size_t spare_count;
@@ -45,7 +51,12 @@ struct hf_team hf_schedule_begin(struct hf_comm *comm, struct hf_form form)
     schedule->number = comm->collectives_made++;
     /* A persistent collective uses this tag for every MPI_Start. Its messages therefore match even if ranks start
      * several persistent collectives in different orders. */
-    schedule->tag = (int)(schedule->number % PERSISTENT_TAG) | (form.persistent ? PERSISTENT_TAG : 0);
+    schedule->tag = (int)((schedule->number - comm->nonblocking_collectives_made) % NONBLOCKING_TAG) |
+                    (form.persistent ? PERSISTENT_TAG : 0);
+    /* Nonblocking collectives are matched apart from the others. Some programs order the two kinds differently at each
+     * rank, which the standard forbids and other libraries allow. */
+    if (form.request && !form.persistent)
+        schedule->tag = (int)(comm->nonblocking_collectives_made++ % NONBLOCKING_TAG) | NONBLOCKING_TAG;
     schedule->runs = 0;
     schedule->uniform = comm->uniformity == HF_UNIFORM_COLL;
     schedule->build_error = MPI_SUCCESS;
@@ -59,6 +70,7 @@ struct hf_team hf_schedule_begin_agreement(struct hf_comm *comm, uint64_t sequen
 {
     struct hf_team team = hf_schedule_begin(comm, form);
     comm->collectives_made--;
+    comm->nonblocking_collectives_made -= form.request != NULL;
     team.schedule->number = HF_AGREEMENT_NUMBER;
     team.schedule->tag = (int)(sequence % PERSISTENT_TAG) | INT_MIN;
     team.schedule->uniform = false;

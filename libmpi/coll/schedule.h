@@ -237,3 +237,6 @@ struct hf_confirmer {
 void hf_schedules_confirm_with(const struct hf_confirmer *confirmer);
 
 void hf_schedules_start(void);
+
+/* The number, from 1, of the collective that this send or receive is a step of, or 0 if it is none's. */
+uint64_t hf_collective_of(const struct hf_request *transfer);

@@ -41,7 +41,7 @@ struct hf_comm {
     struct hf_group *group;
     struct hf_group *peers; /* the group of destination and source ranks: the remote one if `inter`, else `group` */
     struct hf_inbox *p2p, *collective;
-    uint64_t collectives_made, agreements_made, job_requests_made;
+    uint64_t collectives_made, nonblocking_collectives_made, agreements_made, job_requests_made;
     /* The ids of the communicator's failed processes, in the order reported. The list is filled on demand from the
      * job-wide list `hf_peers.dead`, of which the first `verdicts_seen` entries have been examined so far. */
     uint32_t *failed;

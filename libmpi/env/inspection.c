@@ -9,6 +9,7 @@
 
 #include "libmpi/base/statistics.h"
 #include "libmpi/client/inquiries.h"
+#include "libmpi/coll/schedule.h"
 #include "libmpi/core/communicator.h"
 #include "libmpi/env/stacks.h"
 #include "libmpi/message/transfer.h"
@@ -47,10 +48,11 @@ static bool add_envelope(struct hf_envelope_list *list, const struct hf_comm *co
     return true;
 }
 
-/* Recovers a collective's sequence number from its tag, which holds the number's low 30 bits. */
-static uint64_t collective_tagged(const struct hf_comm *comm, int tag)
+/* A receive that is no step of a schedule counts as a part of the latest collective. */
+static uint64_t number_of_collective(const struct hf_comm *comm, const struct hf_transfer *transfer)
 {
-    return comm->collectives_made - ((comm->collectives_made - 1 - (uint64_t)tag) & ((1 << 30) - 1));
+    uint64_t number = hf_collective_of(&transfer->request);
+    return number ? number : HF_MAX(comm->collectives_made, 1);
 }
 
 static void read_queues_of(const struct hf_comm *comm, void *argument)
@@ -62,7 +64,7 @@ static void read_queues_of(const struct hf_comm *comm, void *argument)
         HF_LIST_EACH (transfer, &inbox->receives.order, struct hf_transfer, entry.order) {
             int tag = transfer->entry.tag;
             if (!add_envelope(&inspection->receives, comm, transfer->peer, tag,
-                              collective ? collective_tagged(comm, tag) : 0))
+                              collective ? number_of_collective(comm, transfer) : 0))
                 break;
         }
     }

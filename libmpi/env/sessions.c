@@ -112,6 +112,9 @@ int hf_group_from_session_pset(struct hf_session *session, const char *name, str
     return MPI_SUCCESS;
 }
 
+/* A program that is linked statically has none. */
+#pragma weak _DYNAMIC
+
 /* For dl_iterate_phdr: whether a loaded file other than this library has MPI_Session_init as a dynamic symbol. */
 static int names_session_init(struct dl_phdr_info *file, HF_UNUSED size_t size, HF_UNUSED void *argument)
 {
@@ -137,5 +140,5 @@ static int names_session_init(struct dl_phdr_info *file, HF_UNUSED size_t size, 
 
 bool hf_sessions_expected(void)
 {
-    return any_started || dl_iterate_phdr(names_session_init, NULL);
+    return any_started || !*hf_module_at((uintptr_t)&any_started).name || dl_iterate_phdr(names_session_init, NULL);
 }

@@ -15,5 +15,5 @@ int hf_pset_info(const char *name, struct hf_info **info);
 int hf_group_from_session_pset(struct hf_session *session, const char *name, struct hf_group **group);
 
 /* Whether the program may start a session later: it has started one before, or a loaded ELF file has MPI_Session_init
- * among its dynamic symbols. */
+ * among its dynamic symbols, or the library is linked into the program, where those symbols do not tell. */
 bool hf_sessions_expected(void);

@@ -98,6 +98,8 @@ bool hf_paged_read(const struct hf_paged *paged, uint64_t offset, uint64_t size,
         size_t whole = hf_pages_bytes(paged->bytes, first, count);
         step = HF_MIN(whole - skipped, end - at);
         char *goal = bytes ? (char *)bytes + (at - offset) : NULL;
+        if (paged->on_read)
+            paged->on_read(step);
         if (goal && step == whole) {
             good = read_checked(paged, first, count, goal);
             continue;

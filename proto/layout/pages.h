@@ -39,6 +39,7 @@ struct hf_paged {
     uint64_t bytes;
     struct hf_extent table, layers[HF_LAYER_LIMIT];
     size_t layer_count;
+    void (*on_read)(uint64_t bytes); /* if set, hf_paged_read calls it as it goes along */
 };
 
 static inline uint64_t hf_pages_in(uint64_t bytes)

@@ -1,5 +1,5 @@
-/* A location is a code address in a form that means the same in every process: "OFFSET:BUILD-ID:PATH". The first two are
- * hexadecimal, and the second may be empty. holdfast-symbols turns locations into functions and lines. */
+/* A location is a code address in a form that means the same in every process: "OFFSET:BUILD-ID:PATH". The first two
+ * are hexadecimal, and the second may be empty. holdfast-symbols turns locations into functions and lines. */
 #pragma once
 
 #define HF_SYMBOLS_PROGRAM "holdfast-symbols"

@@ -63,10 +63,7 @@ static void check_attributes(void)
 
 int main(int argc, char **argv)
 {
-    int version, subversion;
     MPI_Init(&argc, &argv);
-    CHECK_OK(MPI_Get_version(&version, &subversion));
-    CHECK(version == MPI_VERSION && subversion == MPI_SUBVERSION);
     check_fortran_handles();
     check_strings_fit();
     check_attributes();

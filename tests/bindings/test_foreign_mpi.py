@@ -154,11 +154,11 @@ def test_the_children_of_a_rank_keep_their_own_mpi(library, tmp_path):
     child, rank = build_asker(tmp_path / "child", library), build_asker(tmp_path, "libmpich.so.12")
     assert sorted(output_under_mpiexec(rank, f"{child}; true").splitlines()) == (JOINED + ALONE).splitlines()
     # As another launcher that a rank runs would start it.
-    assert output_under_mpiexec("env", "PMI_RANK=0", child) == ALONE
+    assert output_under_mpiexec("env", "PMI_FD=9", child) == ALONE
 
 
 def test_the_variables_of_a_launcher_that_started_mpiexec_do_not_count(tmp_path):
-    assert output_under_mpiexec(build_asker(tmp_path, "libmpi.so.12"), env={"PMI_RANK": "0"}) == JOINED
+    assert output_under_mpiexec(build_asker(tmp_path, "libmpi.so.12"), env={"PMI_RANK": "0", "PMI_FD": "9"}) == JOINED
 
 
 def test_an_mpiexec_that_a_rank_runs_makes_its_own_choice(tmp_path):

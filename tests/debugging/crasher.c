@@ -1,4 +1,5 @@
-/* Crashes as its first argument says, in the ranks that its second lists. The tests look for the lines that are marked. */
+/* Crashes as its first argument says, in the ranks that its second lists. The tests look for the lines that are marked.
+ */
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>

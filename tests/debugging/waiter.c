@@ -1,4 +1,5 @@
-/* Rank 1 sleeps until the file that the argument names exists, and the others wait for it. Rank 0 has a second thread. */
+/* Rank 1 sleeps until the file that the argument names exists, and the others wait for it. Rank 0 has a second thread.
+ */
 #include <pthread.h>
 #include <unistd.h>
 

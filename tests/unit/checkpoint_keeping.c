@@ -30,7 +30,7 @@ START_TEST(a_sender_reports_a_part_that_was_written_but_never_taken)
     int file = memfd_create("part", 0);
     ck_assert(listener >= 0 && file >= 0 && !ftruncate(file, HF_MIB) && !fcntl(listener, F_SETFL, 0));
     static struct hf_image image = {.references = 1};
-    image.draft.paged = (struct hf_paged){HF_PAGE_BYTES, {file, 0}, {{file, 0}}, 1};
+    image.draft.paged = (struct hf_paged){HF_PAGE_BYTES, {file, 0}, {{file, 0}}, 1, NULL};
     hf_bulk_send((struct hf_shipment){{{.id = 7}, HF_PAGE_BYTES}, &image, 0, 1, on_failed}, 1, "127.0.0.1", port);
     int connection = accept(listener, NULL, NULL);
     SSL *ssl = hf_tls_open(connection, false);

@@ -1,6 +1,6 @@
 /* A rank often waits for one that is waiting itself, as in the tree of a collective. So a rank that was waited for
- * passes the blame on to those that it waited for, as far as its own waiting explains its lateness. What it keeps is what
- * it caused. */
+ * passes the blame on to those that it waited for, as far as its own waiting explains its lateness. What it keeps is
+ * what it caused. */
 #include "launcher/mpiexec/profile/blame.h"
 
 #include <stdlib.h>
@@ -12,9 +12,11 @@ struct account {
     double to_pass, received;
 };
 
-#define EACH_WAIT(wait, late, job, rank) \
-    for (Hf__PeerProfile **wait = (rank)->profile->peers; wait && wait < (rank)->profile->peers + (rank)->profile->n_peers; wait++) \
-        for (const struct hf_profiled_rank *late = hf_map_get(&(job)->by_proc, (*wait)->proc); late && (*wait)->waiting_ns; late = NULL)
+#define EACH_WAIT(wait, late, job, rank)                                                       \
+    for (Hf__PeerProfile **wait = (rank)->profile->peers;                                      \
+         wait && wait < (rank)->profile->peers + (rank)->profile->n_peers; wait++)             \
+        for (const struct hf_profiled_rank *late = hf_map_get(&(job)->by_proc, (*wait)->proc); \
+             late && (*wait)->waiting_ns; late = NULL)
 
 static void pass_on(const struct hf_profiled_job *job, struct account *accounts)
 {
@@ -31,7 +33,8 @@ double *hf_blame(const struct hf_profiled_job *job)
         EACH_WAIT (wait, late, job, job->ranks[i])
             accounts[i].to_pass = accounts[i].waited += (double)(*wait)->waiting_ns;
         EACH_WAIT (wait, late, job, job->ranks[i])
-            accounts[late->index].longest_wait_for_it = HF_MAX(accounts[late->index].longest_wait_for_it, accounts[i].waited);
+            accounts[late->index].longest_wait_for_it =
+                HF_MAX(accounts[late->index].longest_wait_for_it, accounts[i].waited);
     }
     for (int step = 1; step <= MOST_STEPS; step++) {
         pass_on(job, accounts);

@@ -16,13 +16,15 @@ enum {
 };
 
 static const char style[] =
-    "body{font:15px/1.45 system-ui,sans-serif;color:#1c2330;background:#fff;max-width:960px;margin:2em auto;padding:0 1em}"
+    "body{font:15px/1.45 system-ui,sans-serif;color:#1c2330;background:#fff;max-width:960px;margin:2em auto;padding:0 "
+    "1em}"
     "h1{font-size:1.5em;margin:0;overflow-wrap:anywhere}h2{font-size:1.1em;margin:1.8em 0 .4em}p{margin:.4em 0}"
     "div{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}"
     "th,td{padding:.2em .8em .2em 0;text-align:left;white-space:nowrap}th{font-size:.8em;color:#5a6475}"
     "tr+tr{border-top:1px solid #e3e6eb}.r{text-align:right;padding-left:.8em}"
     "svg{max-width:100%;font-size:12px;shape-rendering:crispEdges}text{fill:#5a6475}"
-    "i{display:inline-block;width:.9em;height:.9em;margin:0 .3em 0 1em;vertical-align:-.1em}i:first-child{margin-left:0}"
+    "i{display:inline-block;width:.9em;height:.9em;margin:0 .3em 0 "
+    "1em;vertical-align:-.1em}i:first-child{margin-left:0}"
     ".c{fill:#c9d6e8;background:#c9d6e8}.w{fill:#e08214;background:#e08214}.t{fill:#1f5fa8;background:#1f5fa8}";
 
 static struct hf_buffer page;
@@ -122,9 +124,11 @@ static void put_timeline(const struct hf_profiled_job *job)
     for (size_t i = 0; i < job->count; i++)
         first_us = HF_MIN(first_us, job->ranks[i]->profile->began_us);
     for (size_t i = 0; i < job->count; i++)
-        span_ns = HF_MAX(span_ns, 1e3 * (double)(job->ranks[i]->profile->began_us - first_us) + (double)job->ranks[i]->profile->ns);
+        span_ns = HF_MAX(span_ns, 1e3 * (double)(job->ranks[i]->profile->began_us - first_us) +
+                                      (double)job->ranks[i]->profile->ns);
     PUT("<h2>Timeline of each rank</h2>\n<p><i class=c></i>computing<i class=w></i>waiting<i class=t></i>transferring\n"
-        "<p><svg role=img aria-label=Timeline viewBox=\"0 0 %d %.0f\">", MARGIN + TIMELINE_WIDTH + 30, rows * row_height + 20);
+        "<p><svg role=img aria-label=Timeline viewBox=\"0 0 %d %.0f\">",
+        MARGIN + TIMELINE_WIDTH + 30, rows * row_height + 20);
     put_row_labels(job, row_height);
     for (size_t row = 0, next = 0; row < row_count(job); row++) {
         struct cell cells[COLUMNS] = {0};
@@ -133,7 +137,7 @@ static void put_timeline(const struct hf_profiled_job *job)
             const Hf__Profile *profile = job->ranks[next]->profile;
             add_to_cells(cells, profile, 1e3 * (double)(profile->began_us - first_us), span_ns / COLUMNS);
         }
-        for (const char *const *class = (const char *const[]){"c", "w", "t", NULL}; *class; class++)
+        for (const char *const *class = (const char *const[]){"c", "w", "t", NULL}; *class; class ++)
             put_layer(*class, cells, whole, (double)(row + 1) * row_height - 1, row_height - (row_height > 10 ? 3 : 1));
     }
     for (int quarter = 0; quarter <= 4; quarter++)
@@ -185,7 +189,8 @@ char *hf_profile_page(const struct hf_profiled_job *job, const char *command)
 {
     struct hf_profile_summary summary = hf_profile_summarize(job, ROWS_ON_PAGE);
     PUT("<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport content=\"width=device-width\">\n"
-        "<title>Holdfast profile</title><style>%s</style>\n<h1>", style);
+        "<title>Holdfast profile</title><style>%s</style>\n<h1>",
+        style);
     put_text(command);
     PUT("</h1>\n<p>%s. %s\n", summary.headline, summary.costs);
     put_timeline(job);

@@ -45,7 +45,8 @@ void hf_profile_take(const Hf__Output *output)
         hf_map_put(&by_rank, key, rank = *HF_APPEND(job.ranks, job.count) = hf_allocate(sizeof *rank));
     hf_message_free(rank->profile);
     job.ns = hf_now_ns() - began_ns;
-    *rank = (struct hf_profiled_rank){.world = output->world, .rank = output->rank, .proc = output->proc, .profile = profile};
+    *rank = (struct hf_profiled_rank){
+        .world = output->world, .rank = output->rank, .proc = output->proc, .profile = profile};
     for (size_t i = 0; i < profile->n_sites; i++) {
         rank->in_calls_ns += profile->sites[i]->ns;
         rank->waiting_ns += profile->sites[i]->waiting_ns;

@@ -71,12 +71,12 @@ static void free_rows(struct rows *rows)
     hf_map_clear(&rows->by_key);
 }
 
-#define MEAN(job, field) \
-    ({ \
-        double sum_ = 0; \
+#define MEAN(job, field)                             \
+    ({                                               \
+        double sum_ = 0;                             \
         for (size_t i_ = 0; i_ < (job)->count; i_++) \
             sum_ += (double)(job)->ranks[i_]->field; \
-        sum_ / (double)(job)->count; \
+        sum_ / (double)(job)->count;                 \
     })
 
 static struct hf_table table_of_calls(const struct hf_profiled_job *job, size_t limit, bool by_site)
@@ -129,7 +129,8 @@ static struct hf_table table_of_late_ranks(const struct hf_profiled_job *job, si
         hf_table_add(&table, "%s", hf_profiled_rank_name(rank).text);
         hf_table_add(&table, "%.1f%%", HF_MIN(100 * rows.all[i]->weight / all, 100));
         hf_table_add(&table, "%s", hf_fine_duration_of(rows.all[i]->weight).text);
-        hf_table_add(&table, "%s", hf_fine_duration_of(HF_MAX((double)rank->profile->ns - (double)rank->in_calls_ns, 0)).text);
+        hf_table_add(&table, "%s",
+                     hf_fine_duration_of(HF_MAX((double)rank->profile->ns - (double)rank->in_calls_ns, 0)).text);
         hf_table_add(&table, "%s", hf_fine_duration_of((double)rank->waiting_ns).text);
         hf_table_add(&table, "%s", rank->profile->node);
     }

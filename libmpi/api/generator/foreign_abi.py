@@ -23,7 +23,7 @@ class Family:
     form: str  # handles, values, bits or constants
     places: list[str]  # kinds of parameter, and patterns of the form Function.parameter
     values: dict[str, int] = field(default_factory=dict)
-    counterparts: dict[str, str] = field(default_factory=dict)  # for those that the standard lacks
+    counterparts: dict[str, str] = field(default_factory=dict)  # for those that one of the two ABIs lacks
     objects: dict[str, str] = field(default_factory=dict)  # for handles that are addresses in C
     object_bytes: int = 0
 
@@ -59,9 +59,12 @@ def look_up(cases: dict[int, str], otherwise: str) -> str:
 
 def value_conversions(family: Family) -> dict[str, str]:
     """The body of each function, by its signature."""
-    inward = permutation({value: STANDARD[name].value for name, value in family.values.items()})
+    inward = permutation({value: STANDARD[name].value for name, value in family.values.items()
+                          if name not in family.counterparts})
+    outward = {b: a for a, b in inward.items()} | {STANDARD[each].value: family.values[each]
+                                                   for each in family.counterparts}
     functions = {}
-    for direction, pairs in ("in", inward), ("out", {b: a for a, b in inward.items()}):
+    for direction, pairs in ("in", inward), ("out", outward):
         bits = "".join(f" | (value & {a} ? {b} : 0)" for a, b in pairs.items())
         functions[f"long hf_{family.name}_{direction}(long value)"] = \
             f"return (value & ~{sum(pairs)}L){bits};" if family.form == "bits" else switch([*pairs.items()], "value")

@@ -14,7 +14,8 @@ static int copy_attribute(void *handle, int keyval, const struct hf_closure *clo
                           int *flag)
 {
     hf_attribute_copier *copier = (hf_attribute_copier *)closure->functions[0];
-    return (int)hf_error_in(copier(hf_handle_out(handle), (int)hf_keyval_out(keyval), closure->state, value, copy, flag));
+    return (int)hf_error_in(
+        copier(hf_handle_out(handle), (int)hf_keyval_out(keyval), closure->state, value, copy, flag));
 }
 
 static int delete_attribute(void *handle, int keyval, void *value, const struct hf_closure *closure)
@@ -66,7 +67,8 @@ static void handle_file_error(MPI_File *file, int *error, ...)
                                  errhandler);                                                                          \
     }
 
-DEFINE_HANDLER_MAKER(hf_foreign_comm_create_errhandler_with_state, PMPIX_Comm_create_errhandler_with_state, handle_error)
+DEFINE_HANDLER_MAKER(hf_foreign_comm_create_errhandler_with_state, PMPIX_Comm_create_errhandler_with_state,
+                     handle_error)
 DEFINE_HANDLER_MAKER(hf_foreign_file_create_errhandler_with_state, PMPIX_File_create_errhandler_with_state,
                      handle_file_error)
 DEFINE_HANDLER_MAKER(hf_foreign_session_create_errhandler_with_state, PMPIX_Session_create_errhandler_with_state,
@@ -86,14 +88,15 @@ static void reduce(void *in, void *inout, MPI_Count count, MPI_Datatype type, vo
 
 static void reduce_large(void *in, void *inout, MPI_Count count, MPI_Datatype type, void *function)
 {
-    ((void (*)(void *, void *, MPI_Count *, hf_foreign_handle *))function)(in, inout, &count, &(hf_foreign_handle){hf_handle_out(type)});
+    ((void (*)(void *, void *, MPI_Count *, hf_foreign_handle *))function)(in, inout, &count,
+                                                                           &(hf_foreign_handle){hf_handle_out(type)});
 }
 
 static void reduce_with_state(void *in, void *inout, MPI_Count count, MPI_Datatype type, void *state)
 {
     const struct hf_closure *closure = state;
-    ((void (*)(void *, void *, MPI_Count, hf_foreign_handle, void *))closure->functions[0])(in, inout, count, hf_handle_out(type),
-                                                                              closure->state);
+    ((void (*)(void *, void *, MPI_Count, hf_foreign_handle, void *))closure->functions[0])(
+        in, inout, count, hf_handle_out(type), closure->state);
 }
 
 int hf_foreign_op_create(hf_function *function, int commute, MPI_Op *op)
@@ -135,7 +138,7 @@ static int cancel_request(const struct hf_closure *closure, int complete)
 }
 
 int hf_foreign_grequest_start(hf_function *query, hf_function *release, hf_function *cancel, void *state,
-                            MPI_Request *request)
+                              MPI_Request *request)
 {
     struct hf_closure *closure = hf_duplicate(&(struct hf_closure){{query, release, cancel}, state}, sizeof *closure);
     int error = HF_CALL(Grequest_start)(STAND_IN(query, query_request), free_request, STAND_IN(cancel, cancel_request),
@@ -145,12 +148,13 @@ int hf_foreign_grequest_start(hf_function *query, hf_function *release, hf_funct
     return error;
 }
 
-#define DEFINE_CONVERTER(name, index, count_type)                                                         \
-    static int name(void *data, MPI_Datatype type, count_type count, void *stored, MPI_Offset position,   \
-                    const struct hf_closure *closure)                                                     \
-    {                                                                                                     \
-        return ((int (*)(void *, hf_foreign_handle, count_type, void *, MPI_Offset, void *))closure->functions[index])( \
-            data, hf_handle_out(type), count, stored, position, closure->state);                          \
+#define DEFINE_CONVERTER(name, index, count_type)                                                                   \
+    static int name(void *data, MPI_Datatype type, count_type count, void *stored, MPI_Offset position,             \
+                    const struct hf_closure *closure)                                                               \
+    {                                                                                                               \
+        return (                                                                                                    \
+            (int (*)(void *, hf_foreign_handle, count_type, void *, MPI_Offset, void *))closure->functions[index])( \
+            data, hf_handle_out(type), count, stored, position, closure->state);                                    \
     }
 
 DEFINE_CONVERTER(convert_read, 0, int)
@@ -160,10 +164,12 @@ DEFINE_CONVERTER(convert_written_large, 1, MPI_Count)
 
 static int stored_extent(MPI_Datatype type, MPI_Aint *extent, const struct hf_closure *closure)
 {
-    return ((int (*)(hf_foreign_handle, MPI_Aint *, void *))closure->functions[2])(hf_handle_out(type), extent, closure->state);
+    return ((int (*)(hf_foreign_handle, MPI_Aint *, void *))closure->functions[2])(hf_handle_out(type), extent,
+                                                                                   closure->state);
 }
 
-int hf_foreign_register_datarep(const char *name, hf_function *read, hf_function *write, hf_function *extent, void *state)
+int hf_foreign_register_datarep(const char *name, hf_function *read, hf_function *write, hf_function *extent,
+                                void *state)
 {
     return HF_CALL(Register_datarep)(name, STAND_IN(read, convert_read), STAND_IN(write, convert_written),
                                      STAND_IN(extent, stored_extent),
@@ -171,7 +177,7 @@ int hf_foreign_register_datarep(const char *name, hf_function *read, hf_function
 }
 
 int hf_foreign_register_datarep_c(const char *name, hf_function *read, hf_function *write, hf_function *extent,
-                                void *state)
+                                  void *state)
 {
     return HF_CALL(Register_datarep_c)(name, STAND_IN(read, convert_read_large), STAND_IN(write, convert_written_large),
                                        STAND_IN(extent, stored_extent),

@@ -19,7 +19,7 @@ static int resize(MPI_Datatype *type, struct bound lower, struct bound upper)
 }
 
 int hf_foreign_type_create_struct(int count, const int lengths[], const MPI_Aint displacements[], MPI_Datatype types[],
-                                MPI_Datatype *made)
+                                  MPI_Datatype *made)
 {
     if (count <= 0 || !lengths || !displacements || !types)
         return HF_CALL(Type_create_struct)(count, lengths, displacements, types, made);
@@ -50,9 +50,9 @@ int hf_foreign_type_ub(MPI_Datatype type, MPI_Aint *upper_bound)
     return error;
 }
 
-/* Converts the constants in MPI_Type_get_contents's `integers` to the foreign values. For a subarray, `integers` ends with
- * `order`. For a darray it holds size, rank, ndims, ..., distribs[], dargs[], psizes[], order. Both layouts hold for
- * the large-count constructors too. */
+/* Converts the constants in MPI_Type_get_contents's `integers` to the foreign values. For a subarray, `integers` ends
+ * with `order`. For a darray it holds size, rank, ndims, ..., distribs[], dargs[], psizes[], order. Both layouts hold
+ * for the large-count constructors too. */
 static void convert_integers(MPI_Datatype type, int integers[])
 {
     MPI_Count count = 0, unused;
@@ -67,7 +67,7 @@ static void convert_integers(MPI_Datatype type, int integers[])
 }
 
 int hf_foreign_type_get_contents(MPI_Datatype type, int max_integers, int max_addresses, int max_types, int integers[],
-                               MPI_Aint addresses[], MPI_Datatype types[])
+                                 MPI_Aint addresses[], MPI_Datatype types[])
 {
     int error = HF_CALL(Type_get_contents)(type, max_integers, max_addresses, max_types, integers, addresses, types);
     if (!error)
@@ -76,8 +76,8 @@ int hf_foreign_type_get_contents(MPI_Datatype type, int max_integers, int max_ad
 }
 
 int hf_foreign_type_get_contents_c(MPI_Datatype type, MPI_Count max_integers, MPI_Count max_addresses,
-                                 MPI_Count max_large, MPI_Count max_types, int integers[], MPI_Aint addresses[],
-                                 MPI_Count large[], MPI_Datatype types[])
+                                   MPI_Count max_large, MPI_Count max_types, int integers[], MPI_Aint addresses[],
+                                   MPI_Count large[], MPI_Datatype types[])
 {
     int error = HF_CALL(Type_get_contents_c)(type, max_integers, max_addresses, max_large, max_types, integers,
                                              addresses, large, types);

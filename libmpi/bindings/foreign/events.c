@@ -45,7 +45,7 @@ static void on_freed(MPI_T_event_registration registration, MPI_T_cb_safety safe
 }
 
 int hf_foreign_t_event_register_callback(MPI_T_event_registration registration, MPI_T_cb_safety safety, MPI_Info info,
-                                       void *state, hf_function *function)
+                                         void *state, hf_function *function)
 {
     return HF_CALL(T_event_register_callback)(registration, safety, info,
                                               function ? hf_closure_keep((struct hf_closure){{function}, state}) : NULL,

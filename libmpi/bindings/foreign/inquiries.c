@@ -1,8 +1,8 @@
 /* Queries whose results need converting. */
 #include "libmpi/bindings/foreign/adapters.h"
 
-/* Converts a predefined attribute to the foreign value. `*value` points to the library's own int, which must not change, so
- * the converted value is stored in `copy`, and `*value` is pointed there. */
+/* Converts a predefined attribute to the foreign value. `*value` points to the library's own int, which must not
+ * change, so the converted value is stored in `copy`, and `*value` is pointed there. */
 static void redirect(void *value, int *copy, long (*convert)(long))
 {
     int **place = value;
@@ -10,8 +10,8 @@ static void redirect(void *value, int *copy, long (*convert)(long))
     *place = copy;
 }
 
-/* The standard-ABI value of MPI_LASTUSEDCODE, and its foreign equivalent. The latter is updated on every change, since a
- * program may keep the attribute's pointer. */
+/* The standard-ABI value of MPI_LASTUSEDCODE, and its foreign equivalent. The latter is updated on every change, since
+ * a program may keep the attribute's pointer. */
 static const int *last_used_code;
 static int last_used_code_copy;
 
@@ -55,17 +55,6 @@ int hf_foreign_abi_get_version(int *major, int *minor)
     int error = HF_CALL(Abi_get_version)(major, minor);
     if (!error)
         *major = *minor = -1;
-    return error;
-}
-
-/* The standard has this agree with MPI_VERSION in the program's mpi.h. */
-int hf_foreign_get_version(int *version, int *subversion)
-{
-    int error = HF_CALL(Get_version)(version, subversion);
-    if (!error) {
-        *version = HF_FOREIGN_VERSION;
-        *subversion = HF_FOREIGN_SUBVERSION;
-    }
     return error;
 }
 

@@ -46,7 +46,8 @@ long hf_error_in(long code)
 
 long hf_error_out(long code)
 {
-    return code < MPI_ERR_LASTCODE ? hf_error_class_out(code) : rotate(code, HF_FOREIGN_ERR_LASTCODE - MPI_ERR_LASTCODE);
+    return code < MPI_ERR_LASTCODE ? hf_error_class_out(code)
+                                   : rotate(code, HF_FOREIGN_ERR_LASTCODE - MPI_ERR_LASTCODE);
 }
 
 int hf_unsupported(const char *name)

@@ -104,7 +104,8 @@ void hf_statuses_out(const MPI_Status *from, struct hf_foreign_status *to, long 
 
 /* These convert arrays of handles or constants; a NULL array stays NULL. For an output array, pass a NULL `convert` to
  * the `_in` function: the entries start unset, and the `_out` function copies only those that the MPI call wrote. */
-static inline void *hf_handles_in(struct hf_scratch *scratch, const hf_foreign_handle *handles, long count, void *(*convert)(hf_foreign_handle))
+static inline void *hf_handles_in(struct hf_scratch *scratch, const hf_foreign_handle *handles, long count,
+                                  void *(*convert)(hf_foreign_handle))
 {
     void **converted = handles ? hf_scratch_take(scratch, count, sizeof *converted) : NULL;
     for (long i = 0; converted && i < count; i++)

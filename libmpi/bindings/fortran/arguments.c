@@ -71,12 +71,12 @@ void hf_detached_out(void *address)
 #endif
 }
 
-#define DEFINE_HANDLES_IN(name, type, f2c)                                       \
+#define DEFINE_HANDLES_IN(name, type, f2c)                                    \
     type *name(struct hf_scratch *scratch, const int *handles, long count)    \
     {                                                                         \
         type *converted = hf_scratch_take(scratch, count, sizeof *converted); \
         for (long i = 0; i < count; i++)                                      \
-            converted[i] = HF_F2C(f2c, handles[i]);                                \
+            converted[i] = HF_F2C(f2c, handles[i]);                           \
         return converted;                                                     \
     }
 

@@ -4,7 +4,18 @@
 
 #include "libmpi/bindings/fortran/glue.h"
 
-#define HF_EACH_HANDLE_TYPE(DO) DO(comm); DO(datatype); DO(errhandler); DO(file); DO(group); DO(info); DO(message); DO(op); DO(request); DO(session); DO(win)
+#define HF_EACH_HANDLE_TYPE(DO) \
+    DO(comm);                   \
+    DO(datatype);               \
+    DO(errhandler);             \
+    DO(file);                   \
+    DO(group);                  \
+    DO(info);                   \
+    DO(message);                \
+    DO(op);                     \
+    DO(request);                \
+    DO(session);                \
+    DO(win)
 
 static int equal(const int *left, const int *right)
 {

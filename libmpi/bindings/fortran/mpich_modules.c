@@ -69,8 +69,7 @@ NAME_F08_SIZEOF(xcomplex32, 8);
 NAME_F08_SIZEOF(xcomplex64, 16);
 NAME_F08_SIZEOF(xcomplex128, 32);
 
-#define HF_HANDLE_CONSTANT(name, short_name, value) \
-    HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = value;
+#define HF_HANDLE_CONSTANT(name, short_name, value) HF_EXPORT const int __mpi_f08_compile_constants_MOD_##name = value;
 
 /* This generated file defines mpi_f08's predefined handles, and stubs for the MPICH extensions that are not
  * supported. */

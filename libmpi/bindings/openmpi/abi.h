@@ -54,12 +54,12 @@ static inline int hf_file_to_int(void *handle)
 }
 
 #define HF_TO_INT(kind, handle) hf_file_to_int(handle)
-#define HF_FROM_INT(kind, integer)                                            \
-    ({                                                                        \
-        extern void *const hf_##kind##_by_number[];                           \
+#define HF_FROM_INT(kind, integer)                                                 \
+    ({                                                                             \
+        extern void *const hf_##kind##_by_number[];                                \
         (unsigned)(integer) < HF_NUMBERED_OBJECTS ? hf_##kind##_by_number[integer] \
-        : (integer) < HF_FIRST_INTEGER            ? NULL                      \
-                                                  : hf_handle_from_int(integer); \
+        : (integer) < HF_FIRST_INTEGER            ? NULL                           \
+                                                  : hf_handle_from_int(integer);              \
     })
 #define hf_file_from_int(integer) HF_FROM_INT(file, integer)
 

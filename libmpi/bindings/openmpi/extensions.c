@@ -1,9 +1,9 @@
 /* What Open MPI's library has beyond the standard's calls. */
 #include "libmpi/bindings/foreign/adapters.h"
 
-#define DEFINE_CALLBACKS(prefix)                                                                          \
-    HF_DEFINE_COPIER(prefix##DUP_FN, true)                                                                \
-    HF_DEFINE_COPIER(prefix##NULL_COPY_FN, false)                                                         \
+#define DEFINE_CALLBACKS(prefix)                  \
+    HF_DEFINE_COPIER(prefix##DUP_FN, true)        \
+    HF_DEFINE_COPIER(prefix##NULL_COPY_FN, false) \
     HF_ALIAS(prefix##NULL_DELETE_FN, keep_value, keep_value)
 
 static int keep_value(HF_UNUSED void *handle, HF_UNUSED int keyval, HF_UNUSED void *value, HF_UNUSED void *state)

@@ -37,8 +37,9 @@ def test_a_wrapper_that_fails_after_its_program_fails_the_job():
     assert worker.run("-n 2", "init finalize", '"$0" "$@"; exit 6').status == 6
 
 
-@pytest.mark.parametrize("wrapper, complaint", [('"$0" "$@"; "$0" "$@" | cat', "second MPI program"),
-                                                ('(sleep 0.3; "$0" "$@") &', "in the background")])
+@pytest.mark.parametrize("wrapper, complaint", [
+    ('"$0" "$@"; [ $HOLDFAST_RANK = 0 ] || "$0" "$@" | cat', "not every rank runs"),
+    ('(sleep 0.3; "$0" "$@") &', "in the background")])
 def test_a_program_that_cannot_join_fails_the_job(wrapper, complaint):
     job = worker.run("-n 2", "init finalize", wrapper)
     assert job.status == 1 and complaint in job.stderr, job
