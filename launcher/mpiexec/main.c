@@ -14,7 +14,7 @@
 #include "launcher/mpiexec/node_agent.h"
 #include "launcher/mpiexec/output.h"
 #include "launcher/mpiexec/output_file.h"
-#include "launcher/mpiexec/profile/profile.h"
+#include "launcher/mpiexec/profile.h"
 #include "launcher/mpiexec/programs.h"
 #include "launcher/mpiexec/session.h"
 #include "launcher/mpiexec/snapshots.h"

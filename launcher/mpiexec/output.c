@@ -7,7 +7,7 @@
 
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/directories.h"
-#include "launcher/mpiexec/profile/profile.h"
+#include "launcher/mpiexec/profile.h"
 #include "proto/base/map.h"
 #include "proto/cli/labels.h"
 #include "proto/cli/replay.h"

@@ -13,7 +13,7 @@
 #include "launcher/mpiexec/console.h"
 #include "launcher/mpiexec/input.h"
 #include "launcher/mpiexec/output.h"
-#include "launcher/mpiexec/profile/profile.h"
+#include "launcher/mpiexec/profile.h"
 #include "launcher/mpiexec/progress.h"
 #include "launcher/mpiexec/snapshots.h"
 #include "launcher/mpiexec/standing.h"

@@ -8,7 +8,8 @@ mkdir -p "$1"
 if [ -e .git ]; then
     git ls-files
 else
-    find Makefile README.md CHANGELOG.md .ci .clang-* .flake8 .gitignore daemon docs examples include launcher libmpi proto tests \
+    find Makefile README.md CHANGELOG.md pyproject.toml .ci .clang-* .flake8 .gitignore daemon docs examples include \
+        launcher libmpi proto tests \
         -name __pycache__ -prune -o -name .pytest_cache -prune -o ! -type d -print
 fi >"$1/$name.files"
 LC_ALL=C sort "$1/$name.files" |

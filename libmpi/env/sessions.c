@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "libmpi/base/lock.h"
+#include "libmpi/base/stack.h"
 #include "libmpi/env/runtime.h"
 #include "libmpi/gpu/gpu.h"
 #include "libmpi/p2p/buffered.h"

@@ -27,6 +27,8 @@ static const char *load(const char *path)
 
 const char *hf_undo_log_prepare(const struct hf_snapshot_call *call)
 {
+    if (!dlsym(RTLD_DEFAULT, "open"))
+        return "has the C library linked in, so its changes to files cannot be logged";
     hf_undo_log_find();
     /* Load the library even if no log is wanted, as when the job only moves to other nodes: it also wraps the pthread
      * calls that need a restored thread's new id. But a failure to load it is an error only if a log is wanted. */

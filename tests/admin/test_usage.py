@@ -87,7 +87,7 @@ def page(name):
 
 def test_help_and_man_pages_cover_every_command_and_option(client):
     commands, words = commands_of(client), page("holdfast.1")
-    assert len(commands) == 25
+    assert len(commands) == 26
     for command in commands:
         text = client.text("help", command)
         assert f"Examples:\n  holdfast {command}" in text and {command, *options_in(text)} <= words

@@ -1,4 +1,6 @@
 /* What only Open MPI's ABI has. `make applications` also builds this with Open MPI's own header. */
+#include <string.h>
+
 #include "tests/support/check.h"
 
 /* Open MPI's own header has these, but ours for its ABI does not. */

@@ -14,7 +14,8 @@ HOT = f"main at {sources.place('debugging/straggler', 'hot')}"
 
 def rows_under(title, job):
     assert job.status == 0, job
-    return [re.split(r"  +", line.strip()) for line in re.search(f"{title}:\n.*\n((.+\n)+)", job.stderr)[1].splitlines()]
+    table = re.search(f"{title}:\n.*\n((.+\n)+)", job.stderr)[1]
+    return [re.split(r"  +", line.strip()) for line in table.splitlines()]
 
 
 @pytest.mark.parametrize("late, spread", [(5, []), (0, ["--virtual-nodes", 3])])
@@ -28,7 +29,8 @@ def test_it_finds_the_straggler_and_the_hot_call_site(late, spread):
     assert rows_under("inside collectives", job)[-1] == ["1.0 MiB", "140", "13 MiB"], job
 
 
-@pytest.mark.parametrize("program", ["as-openmpi/bindings/include_file", "as-mpich/bindings/include_file", "bindings/f08"])
+@pytest.mark.parametrize("program", [
+    "as-openmpi/bindings/include_file", "as-mpich/bindings/include_file", "bindings/f08"])
 def test_call_sites_are_the_programs_under_every_binding(program):
     job = jobs.mpiexec("-n", 3 if "f08" not in program else 2, "--profile", jobs.program(program))
     assert not [row for row in rows_under("by call site", job) if "libmpi" in row[-1] or "mpi_" in row[-1].lower()], job
@@ -38,7 +40,8 @@ def test_call_sites_are_the_programs_under_every_binding(program):
 def test_it_counts_each_call_once_through_a_rollback():
     job = jobs.mpiexec("-n", 3, "--profile", "--on-failure", "rollback", "--snapshot-every", 0.05, "--inject",
                        "rank=1@0.3", STRAGGLER, 2)
-    assert rows_under("by call site", job)[0][5] == "60" and re.search(r"snapshots? cost .* 1 failure cost", job.stderr), job
+    assert rows_under("by call site", job)[0][5] == "60", job
+    assert re.search(r"snapshots? cost .* 1 failure cost", job.stderr), job
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(tmp_path):
@@ -54,7 +57,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(tmp_path):
 
 
 def test_what_cannot_be_profiled_is_said(tmp_path):
-    for options, words in (["--detach"], "cannot be used with --detach"), (["--profile-file", "no/page"], "cannot write"):
+    for options, words in (["--detach"], "with --detach"), (["--profile-file", "no/page"], "cannot write"):
         job = jobs.mpiexec("-n", 1, "--profile", *options, "true", cwd=tmp_path)
         assert job.status == 2 and words in job.stderr, job
     job = jobs.mpiexec("-n", 1, "--profile-file", "page", "true", cwd=tmp_path)

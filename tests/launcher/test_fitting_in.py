@@ -40,20 +40,21 @@ def test_hosts_come_from_the_allocation(job_variable, variable, text, network, t
 
 
 def test_a_rank_file_gives_hosts_and_cores(network, tmp_path):
-    (tmp_path / "ranks").write_bytes(b"# a comment\r\nrank 1=host1 slot=1:0-1\r\n\r\nRANK 0 = +n0  Slot = 5, 2\r\n"
-                                     b"rank 2=host1 slot=0:*\r\nrank 3=host1 slot=9\r\nrank 4=+n1\r\n")
+    (tmp_path / "ranks").write_bytes(b"# a comment\r\nrank 1=host0 slot=1:0-1\r\n\r\nRANK 0 = +n0  Slot = 5, 2\r\n"
+                                     b"rank 2=host0 slot=0:*\r\nrank 3=host0 slot=9\r\nrank 4=+n1\r\n")
     for option in ["--rankfile", "ranks"], ["--map-by", "rankfile:file=ranks"]:
-        job = jobs.run(*network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", "host1,host2", *option,
+        job = jobs.run(*network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", "host0,host1", *option,
                                         "--report-bindings", *WHERE), cwd=tmp_path,
                        env={"HWLOC_SYNTHETIC": "package:2 core:4 pu:1"})
-        assert nodes_by_rank(job) == ["host1"] * 4 + ["host2"]
+        assert nodes_by_rank(job) == ["host0"] * 4 + ["host1"]
         cores = dict(re.findall(r"rank ([0-3]) on .* cores ([-,\d]+),", job.stderr))
-        assert cores == {"0": "2,5", "1": "4-5", "2": "0-3"} and "rank 3 on host1 is not bound" in job.stderr, job
-        assert "rank 3 is not bound, since host1 lacks a core" in job.stderr, job
+        assert cores == {"0": "2,5", "1": "4-5", "2": "0-3"} and "rank 3 on host0 is not bound" in job.stderr, job
+        assert "rank 3 is not bound, since host0 lacks a core" in job.stderr, job
 
 
 @pytest.mark.parametrize("text, words", [
-    ("rank 0=localhost\nrank 0=localhost\n", "ranks:2: rank 0 is given twice"), ("rank 1=localhost", "no line for rank 0"),
+    ("rank 0=localhost\nrank 0=localhost\n", "ranks:2: rank 0 is given twice"),
+    ("rank 1=localhost", "no line for rank 0"),
     ("localhost slots=2", "ranks:1: expected a line such as"), ("rank 0=localhost slot=3-1", "last core"),
     ("rank 0=+n4", "there are 0"), ("", "no line for rank 0")])
 def test_a_wrong_rank_file_is_refused(text, words, tmp_path):
@@ -73,3 +74,13 @@ def test_a_program_links_statically(wrapper, source, flag, tmp_path):
     assert job.status == 0 and job.stdout == "finished\n" * 3, job
     if wrapper == "mpicc":
         assert jobs.run(tmp_path / "program", env={"PATH": f"{BIN}:{os.environ['PATH']}"}).stdout == "finished\n"
+
+
+@pytest.mark.skipif(not (jobs.BUILD / "lib" / "libmpi_abi.a").exists(), reason="this build has no static library")
+def test_a_static_program_says_that_it_cannot_be_saved(tmp_path):
+    jobs.run(BIN / "mpicc", "-static", f"-I{jobs.ROOT}", jobs.ROOT / "tests/debugging/waiter.c", "-o", tmp_path / "a")
+    with jobs.Job([jobs.MPIEXEC, "-n", 2, "--snapshot-every", 0.05, "--on-failure", "rollback", tmp_path / "a",
+                   tmp_path / "go"]) as job:
+        jobs.wait_until(lambda: "has the C library linked in" in job.stderr, "the refusal")
+        (tmp_path / "go").touch()
+        assert job.wait().status == 0, job

@@ -5,7 +5,8 @@ import pytest
 from support import hosts, jobs
 
 WORKER = jobs.program("faults/endings/worker")
-THREE = '"$0" init barrier say=one finalize && "$0" init barrier say=two finalize && exec "$0" init barrier say=three finalize'
+THREE = '"$0" init barrier say=one finalize && "$0" init barrier say=two finalize && ' \
+    'exec "$0" init barrier say=three finalize'
 
 
 @pytest.mark.parametrize("spread", [[], ["--virtual-nodes", 3, "--encrypt"]])
@@ -17,14 +18,16 @@ def test_each_program_has_all_ranks(spread):
 
 
 def test_between_hosts(network):
-    job = jobs.run(*network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", "host0,host1:2,host2", "sh", "-c",
+    job = jobs.run(*network.command(0, jobs.MPIEXEC, "--agent", hosts.AGENT, "--host", "host0,host1:2,host2",
+                                    "sh", "-c",
                                     THREE, WORKER))
     assert job.status == 0 and job.stdout.count("three") == 4 and not job.stderr, job
 
 
 @pytest.mark.parametrize("steps", ["1:raise=9 barrier", "finalize 1:exit=4"])
 def test_the_wrapper_cannot_hide_a_later_programs_failure(steps):
-    job = jobs.mpiexec("-n", 3, "--virtual-nodes", 2, "sh", "-c", f'"$0" init finalize; "$0" init {steps}; true', WORKER)
+    job = jobs.mpiexec("-n", 3, "--virtual-nodes", 2, "sh", "-c", f'"$0" init finalize; "$0" init {steps}; true',
+                       WORKER)
     assert job.status == (137 if "raise" in steps else 4), job
 
 

@@ -103,7 +103,7 @@ def load(comm: MPI.Intracomm, name: str) -> dict[str, Any] | None:
 
     def ask(addresses: object, sizes: object) -> None:
         call("MPIX_Comm_restore", handle(comm), _name(name), ctypes.byref(count), addresses, sizes,
-              ctypes.byref(version))
+             ctypes.byref(version))
 
     ask(None, None)
     if not version.value:
@@ -139,4 +139,4 @@ def read(name: str, version: int, rank: int, buffer: Any, offset: int = 0) -> No
     """Fills a writable, contiguous buffer from any rank's part, starting `offset` bytes in."""
     size = memoryview(buffer).nbytes
     call("MPIX_Checkpoint_read", _name(name), ctypes.c_int64(version), rank, ctypes.c_ssize_t(offset),
-          ctypes.c_ssize_t(size), (ctypes.c_char * size).from_buffer(buffer))
+         ctypes.c_ssize_t(size), (ctypes.c_char * size).from_buffer(buffer))

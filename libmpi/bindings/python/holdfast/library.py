@@ -28,7 +28,8 @@ def call(function: str, *arguments: object) -> None:
 def handle(thing: object) -> ctypes.c_uint | ctypes.c_void_p:
     """The C handle inside one of mpi4py's objects. Most of MPICH's are integers."""
     narrow = MPI._sizeof(thing) == ctypes.sizeof(ctypes.c_uint)
-    return (ctypes.c_uint if narrow else ctypes.c_void_p).from_address(MPI._addressof(thing))
+    address = MPI._addressof(thing)
+    return ctypes.c_uint.from_address(address) if narrow else ctypes.c_void_p.from_address(address)
 
 
 def into(thing: object) -> object:

@@ -44,7 +44,7 @@ def run_on(peer: Peer, task: bytes) -> Any:
 
 
 class Pool(concurrent.futures.ThreadPoolExecutor):
-    """Runs tasks in other processes of the job. A task whose worker dies is run again, up to `max_attempts` times in all.
+    """Runs tasks in other processes of the job. A task whose worker dies runs again, `max_attempts` times at most.
 
     In every rank but 0 the constructor does not return: the rank becomes a worker. Workers that are lacking, or lost,
     are spawned. A thread of this process waits for each task that is running."""
@@ -68,7 +68,7 @@ class Pool(concurrent.futures.ThreadPoolExecutor):
         self._count = 0  # of the workers that are idle, busy or starting
         atexit.register(self._release_workers)
 
-    def submit(self, function: Callable[..., Any], /, *arguments: Any,  # type: ignore[override]
+    def submit(self, function: Callable[..., Any], /, *arguments: Any,
                **keywords: Any) -> concurrent.futures.Future[Any]:
         return super().submit(self._run, (function, arguments, keywords))
 

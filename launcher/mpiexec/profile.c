@@ -1,4 +1,4 @@
-#include "launcher/mpiexec/profile/profile.h"
+#include "launcher/mpiexec/profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
