@@ -28,6 +28,16 @@ static _Atomic pid_t reporter;
 static siginfo_t first_signal;
 static struct hf_stack stack;
 
+/* fork would run the program's handlers, and fail if its memory is large. */
+static void start(char *argv[], int output)
+{
+    if (!vfork()) {                  // NOLINT
+        dup2(output, STDOUT_FILENO); // NOLINT
+        execve(argv[0], argv, (char *[]){NULL});
+        _exit(1);
+    }
+}
+
 /* Runs holdfast-symbols, and gives its output with a frame on each line. */
 static void describe(char text[HF_CRASH_TEXT_BYTES])
 {
@@ -37,12 +47,7 @@ static void describe(char text[HF_CRASH_TEXT_BYTES])
         hf_location_of(stack.frames[i], argv[i + 1] = locations[i]);
     if (!hf_helper_path(HF_SYMBOLS_PROGRAM, program) || pipe2(ends, O_CLOEXEC))
         return;
-    /* fork would run the program's handlers, and fail if its memory is large. */
-    if (!vfork()) {                   // NOLINT
-        dup2(ends[1], STDOUT_FILENO); // NOLINT
-        execve(program, argv, (char *[]){NULL});
-        _exit(1);
-    }
+    start(argv, ends[1]);
     close(ends[1]);
     size_t length = 0;
     for (ssize_t got; (got = read(ends[0], text + length, HF_CRASH_TEXT_BYTES - 1 - length)) > 0;)
