@@ -12,6 +12,7 @@
 #include "daemon/base/resources.h"
 #include "daemon/cluster/nodes.h"
 #include "daemon/job/connected.h"
+#include "daemon/job/gateway.h"
 #include "daemon/protocol/broadcast.h"
 #include "daemon/protocol/rounds.h"
 #include "daemon/record/spec.h"
@@ -91,7 +92,8 @@ static char *publish(uint64_t id, const Hf__JobSpec *spec, const Hf__Owner *owne
     char *problem =
         hf_replicas_create(hf_jobs_replicas(), id,
                            HF_MESSAGE(JobCreated, job_created, .spec = (Hf__JobSpec *)spec, .number = number,
-                                      .secret = {sizeof secret, secret}, .owner = (Hf__Owner *)owner, .sink = sink));
+                                      .secret = {sizeof secret, secret}, .owner = (Hf__Owner *)owner, .sink = sink,
+                                      .gateway = number && !hf_daemon.is_standing ? hf_daemon.self->id : 0));
     if (!problem)
         HF_CRASH_POINT("job.published");
     return problem;
@@ -192,7 +194,9 @@ uint64_t hf_submit(const Hf__JobSpec *spec, const Hf__Owner *owner, int held_fd,
         resolve_names(submission->spec);
         *problem = hf_queue_add(id, submission->spec, owner, &submission->held_fd);
     } else if (!*problem && !hf_daemon.is_standing) {
-        submission->published = !(*problem = publish(id, spec, owner, 0, 0));
+        uint32_t number = hf_gateway_open(&id);
+        submission->id = id;
+        submission->published = !(*problem = publish(id, spec, owner, number, 0));
     }
     if (*problem || queues)
         drop_submission(submission);

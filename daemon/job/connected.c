@@ -1,6 +1,7 @@
 #include "daemon/job/connected.h"
 
 #include "daemon/coordinator/keepers.h"
+#include "daemon/job/mirrors.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/directory.h"
 
@@ -74,6 +75,8 @@ static void add_nodes(const struct hf_job *job, const struct hf_job *to)
 
 void hf_connected_introduce(const struct hf_job *job, const struct hf_job *other)
 {
+    if (hf_job_is_mirror(other))
+        return;
     add_nodes(job, other);
     add_nodes(other, job);
 }
@@ -90,12 +93,15 @@ struct hf_whereabouts hf_connected_find_proc(uint32_t name)
 {
     const struct hf_job *job = hf_is_foreign(name) ? hf_job_numbered(hf_connected_number(name)) : NULL;
     /* If the job exists but its record has not arrived, return a count of 0, which makes the agreement wait. */
-    if (!job && hf_is_foreign(name) && hf_job_listing_numbered(hf_connected_number(name)))
+    if (!job && hf_is_foreign(name) && (!hf_daemon.is_standing || hf_job_listing_numbered(hf_connected_number(name))))
         return (struct hf_whereabouts){0};
     if (!job)
         return (struct hf_whereabouts){hf_connected_is_remembered(hf_connected_number(name)), NO_SUCH_NODE,
                                        HF_FATE_FINALIZED};
     struct hf_proc proc = hf_job_proc(job, hf_connected_proc(name));
-    return proc.count ? (struct hf_whereabouts){1, hf_proc_node(proc), hf_connected_fate(proc)}
-                      : (struct hf_whereabouts){0};
+    const struct hf_job *host = hf_job_is_mirror(job) ? hf_mirrors_host() : NULL;
+    if (!proc.count || (hf_job_is_mirror(job) && !host))
+        return (struct hf_whereabouts){0};
+    /* The gateway votes for the processes of another private job. */
+    return (struct hf_whereabouts){1, host ? host->record->gateway : hf_proc_node(proc), hf_connected_fate(proc)};
 }

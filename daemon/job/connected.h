@@ -9,7 +9,7 @@
 /* The stand-in job id for an agreement among the processes of several jobs. No real job has this id. */
 enum { HF_CONNECTED_TOPIC = 1 };
 
-/* Whether these are two different jobs of one user on a standing cluster. False if `other` is NULL. */
+/* Whether these are two different jobs of one user. False if `other` is NULL. */
 bool hf_jobs_may_connect(const struct hf_job *job, const struct hf_job *other);
 
 static inline bool hf_job_has_met(const struct hf_job *job, uint32_t number)

@@ -2,11 +2,18 @@
 
 #include <stdlib.h>
 
+#include "daemon/job/mirrors.h"
+
 struct hf_job_upcalls hf_job_upcalls;
 
 static struct hf_replicas replicas;
 static struct hf_map jobs, jobs_by_number;
 static struct hf_list unfinished = HF_LIST_INIT(unfinished);
+
+void hf_job_give_number(struct hf_job *job, uint32_t number)
+{
+    hf_map_put(&jobs_by_number, number, job);
+}
 
 struct hf_job *hf_job_new(struct hf_replica *replica)
 {
@@ -22,7 +29,7 @@ struct hf_job *hf_job_new(struct hf_replica *replica)
     hf_list_init(&job->injections);
     hf_list_init(&job->entrusted);
     hf_map_put(&jobs, job->id, job);
-    hf_map_put(&jobs_by_number, record->number, job);
+    hf_job_give_number(job, record->number);
     hf_list_append(&unfinished, &job->link);
     return job;
 }
@@ -83,7 +90,9 @@ void hf_job_publish(const struct hf_job *job, Hf__JobFact *fact)
 void hf_job_send(const struct hf_job *job, uint64_t node, Hf__JobMessage *message)
 {
     message->job = job->id;
-    if (!job->replica->catching_up)
+    if (!hf_view_has(hf_daemon.cluster->view, node))
+        hf_mirrors_send(hf_mirrors_number_at(node), HF_CROSSING(MESSAGE, .to = node, .message = message));
+    else if (hf_job_is_mirror(job) || !job->replica->catching_up)
         hf_cluster_send(hf_daemon_cluster(), node, HF_NODE_MESSAGE(JOB, .job = message));
 }
 

@@ -15,7 +15,7 @@ struct hf_sink {
 };
 
 struct hf_job {
-    struct hf_replica *replica;
+    struct hf_replica *replica; /* NULL in a mirror (mirrors.h) */
     const Hf__Record *record;
     /* Copied from the record, for convenience. */
     uint64_t id;
@@ -93,6 +93,9 @@ static inline struct hf_proc hf_job_proc(const struct hf_job *job, uint32_t id)
 struct hf_job *hf_job_new(struct hf_replica *replica);
 void hf_job_free(struct hf_job *job);
 
+/* Makes hf_job_numbered find the job. */
+void hf_job_give_number(struct hf_job *job, uint32_t number);
+
 /* These find only the jobs whose records this daemon has. */
 struct hf_job *hf_job_find(uint64_t id);
 struct hf_job *hf_job_numbered(uint32_t number);
@@ -103,7 +106,8 @@ const Hf__Listing *hf_job_listing_numbered(uint32_t number);
 
 static inline struct hf_job *hf_job_of(struct hf_proc proc)
 {
-    return hf_job_find(proc.record->id);
+    struct hf_job *job = hf_job_find(proc.record->id);
+    return job ? job : hf_job_numbered(proc.record->number);
 }
 
 /* hf_jobs_all maps ids to all this daemon's jobs. hf_jobs_unfinished lists the unfinished ones, oldest first. */

@@ -14,6 +14,7 @@
 #include "daemon/control/control.h"
 #include "daemon/database/sync.h"
 #include "daemon/job/events.h"
+#include "daemon/job/gateway.h"
 #include "daemon/main/effects.h"
 #include "daemon/main/lifecycle.h"
 #include "daemon/ranks/cgroups.h"
@@ -79,11 +80,13 @@ static void on_dropped(struct hf_replica *replica)
 
 static void on_effect(struct hf_replica *replica, const struct hf_effect *effect)
 {
+    hf_gateway_note_change(replica->user);
     hf_effect_carry_out(replica->user, effect);
 }
 
 static void on_applied(struct hf_replica *replica, uint64_t origin, const Hf__JobFact *fact)
 {
+    hf_gateway_note_change(replica->user);
     hf_fact_carry_out(replica->user, origin, fact);
 }
 
@@ -130,6 +133,29 @@ void hf_jobs_apply(const Hf__Fact *fact)
         hf_log("ignored a malformed fact about job %" PRIx64, fact->topic);
 }
 
+void hf_jobs_receive_about_links(struct hf_job *job, uint64_t from, const Hf__JobMessage *message)
+{
+    switch (message->body_case) {
+    case HF__JOB_MESSAGE__BODY_LOCATE:
+        hf_data_links_locate_for(job, message->locate);
+        break;
+    case HF__JOB_MESSAGE__BODY_LOCATED:
+        hf_data_links_located(job, from, message->located);
+        break;
+    case HF__JOB_MESSAGE__BODY_DISPUTE:
+        hf_data_links_dispute(job, message->dispute);
+        break;
+    case HF__JOB_MESSAGE__BODY_FAREWELL_ASKED:
+        hf_farewells_answer(job, from, message->farewell_asked);
+        break;
+    case HF__JOB_MESSAGE__BODY_FAREWELL_TOLD:
+        hf_finalize_farewell_told(job, message->farewell_told);
+        break;
+    default:
+        break;
+    }
+}
+
 void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
 {
     if (hf_submissions_receive(message) || hf_replicas_receive(hf_jobs_replicas(), message))
@@ -157,15 +183,6 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
     case HF__JOB_MESSAGE__BODY_INPUT_WANTED:
         hf_input_ask_client(job, message->input_wanted);
         break;
-    case HF__JOB_MESSAGE__BODY_LOCATE:
-        hf_data_links_locate_for(job, message->locate);
-        break;
-    case HF__JOB_MESSAGE__BODY_LOCATED:
-        hf_data_links_located(job, from, message->located);
-        break;
-    case HF__JOB_MESSAGE__BODY_DISPUTE:
-        hf_data_links_dispute(job, message->dispute);
-        break;
     case HF__JOB_MESSAGE__BODY_PART:
         hf_checkpoints_receive(job, from, message->part);
         break;
@@ -180,14 +197,8 @@ void hf_jobs_receive(uint64_t from, const Hf__JobMessage *message)
     case HF__JOB_MESSAGE__BODY_HUNG:
         hf_hangs_receive(job, message);
         break;
-    case HF__JOB_MESSAGE__BODY_FAREWELL_ASKED:
-        hf_farewells_answer(job, from, message->farewell_asked);
-        break;
-    case HF__JOB_MESSAGE__BODY_FAREWELL_TOLD:
-        hf_finalize_farewell_told(job, message->farewell_told);
-        break;
     default:
-        break;
+        hf_jobs_receive_about_links(job, from, message);
     }
 }
 

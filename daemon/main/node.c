@@ -12,6 +12,7 @@
 #include "daemon/cluster/nodes.h"
 #include "daemon/database/sync.h"
 #include "daemon/job/outage.h"
+#include "daemon/main/crossings.h"
 #include "daemon/main/jobs.h"
 #include "daemon/main/slow_node.h"
 #include "daemon/main/upgrade.h"
@@ -39,6 +40,7 @@ static void view_changed(HF_UNUSED void *context, const struct hf_view *before, 
 {
     hf_nodes_view_changed();
     hf_outage_view_changed(before, now);
+    hf_crossings_view_changed();
     hf_jobs_view_changed();
     hf_upgrades_view_changed();
 }
@@ -64,6 +66,8 @@ static void on_node_message(HF_UNUSED void *context, uint64_t from, const Hf__No
         hf_nodes_merge(from, node_message->nodes);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_DATABASE && hf_daemon.is_standing)
         hf_database_receive(from, node_message->database);
+    else if (node_message->body_case == HF__NODE_MESSAGE__BODY_CROSSING && !hf_daemon.is_standing)
+        hf_crossing_receive(node_message->crossing);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REKEY)
         hf_keys_change(from, node_message->rekey);
     else if (node_message->body_case == HF__NODE_MESSAGE__BODY_REKEYED)

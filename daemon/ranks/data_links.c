@@ -71,7 +71,7 @@ void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
     struct hf_proc asker = hf_job_proc(job, question->asker);
     if (!rank || rank->gone || !asker.count)
         return;
-    if (rank->started)
+    if (rank->port)
         send_endpoint(rank, asker);
     else
         hf_procs_add(&rank->askers, hf_connected_id_in(rank->job, asker));
@@ -79,6 +79,8 @@ void hf_data_links_locate_for(struct hf_job *job, const Hf__Endpoint *question)
 
 void hf_data_links_answer_askers(struct hf_rank *rank)
 {
+    if (!rank->port)
+        return;
     for (size_t i = 0; i < rank->askers.count; i++) {
         struct hf_proc asker = hf_connected_resolve(rank->job, rank->askers.ids[i]);
         if (asker.count)
@@ -99,7 +101,11 @@ static const char *address_of(uint64_t node)
 void hf_data_links_located(struct hf_job *job, uint64_t node, const Hf__Endpoint *answer)
 {
     struct hf_rank *asker = local_rank(job, answer->asker);
-    Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address_of(node),
+    /* A node of another private cluster that comes with no address is on the machine of this job's gateway. */
+    const char *address = hf_view_has(hf_daemon.cluster->view, node) ? address_of(node)
+                          : *answer->address                         ? answer->address
+                                                                     : address_of(job->record->gateway);
+    Hf__Located *located = HF_MESSAGE(Located, located, .proc = answer->proc, .address = (char *)address,
                                       .port = answer->port, .overflows = answer->overflows);
     if (asker)
         hf_notify(asker, HF_NOTICE(LOCATED, .located = located));

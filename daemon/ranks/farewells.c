@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/job/connected.h"
+#include "daemon/job/mirrors.h"
 
 enum { ASK_AFTER_MS = 100 };
 
@@ -53,8 +54,9 @@ static void ask_for(const struct hf_rank *rank, uint32_t id)
         return;
     /* If the other process's node is lost, no farewell can come. This daemon then sends the question to itself, and
      * answers that none was sent. */
-    uint64_t node =
-        hf_view_has(hf_daemon.cluster->view, hf_proc_node(other)) ? hf_proc_node(other) : hf_daemon.self->id;
+    uint64_t node = hf_proc_node(other);
+    if (!hf_view_has(hf_daemon.cluster->view, node) && !hf_mirrors_number_at(node))
+        node = hf_daemon.self->id;
     Hf__Farewell *question =
         HF_MESSAGE(Farewell, farewell, .asker = rank->id, .proc = id, .number = other.state->farewell);
     hf_job_send(rank->job, node, HF_JOB_MESSAGE(FAREWELL_ASKED, .farewell_asked = question));

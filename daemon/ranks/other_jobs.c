@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/job/gateway.h"
 #include "daemon/protocol/agreement.h"
 #include "daemon/protocol/directory.h"
 #include "daemon/ranks/control_block.h"
@@ -27,10 +28,25 @@ static void tell_fates(struct hf_rank *rank, const struct hf_job *other, uint32_
         tell_fate(rank, hf_job_proc(other, id), hf_connected_fate(hf_job_proc(other, id)));
 }
 
+static uint32_t private_number(const Hf__Meet *request)
+{
+    return request->job ? hf_gateway_number_of(request->job) : request->number;
+}
+
+static const struct hf_job *find(const Hf__Meet *request)
+{
+    if (hf_daemon.is_standing)
+        return request->job ? hf_job_find(request->job) : hf_job_numbered(request->number);
+    const struct hf_job *job = hf_job_numbered(private_number(request));
+    return job && (!request->job || job->id == request->job) ? job : NULL;
+}
+
 /* Starts fetching the record of the other job that a rank wants to connect to. Returns false if the rank's user has no
  * such job. */
 static bool fetch(const struct hf_job *job, const Hf__Meet *request)
 {
+    if (!hf_daemon.is_standing)
+        return job->record->gateway && hf_mirrors_fetch(private_number(request));
     const Hf__Listing *listing = request->job ? hf_job_listing(request->job) : hf_job_listing_numbered(request->number);
     if (!listing || listing->id == job->id || hf_listing_owner(listing) != job->owner->uid)
         return false;
@@ -41,8 +57,8 @@ static bool fetch(const struct hf_job *job, const Hf__Meet *request)
 void hf_other_jobs_meet(struct hf_rank *rank, const Hf__Meet *request)
 {
     struct hf_job *job = rank->job;
-    const struct hf_job *other = request->job ? hf_job_find(request->job) : hf_job_numbered(request->number);
-    if (!hf_jobs_may_connect(job, other) || other->replica->catching_up) {
+    const struct hf_job *other = find(request);
+    if (!hf_jobs_may_connect(job, other) || (!hf_job_is_mirror(other) && other->replica->catching_up)) {
         Hf__Met *none =
             HF_MESSAGE(Met, met, .is_coming = other ? hf_jobs_may_connect(job, other) : fetch(job, request));
         hf_stream_send(rank->stream, HF_NOTICE(MET, .met = none));
@@ -99,6 +115,29 @@ static struct hf_procs numbers_in(struct hf_runs runs)
     return numbers;
 }
 
+/* Copies a revoke, with the process ids translated by `rename`. The caller frees its `group`. */
+static Hf__Revoke rename_revoke(const Hf__Revoke *original, renaming *rename, uint32_t number)
+{
+    Hf__Revoke revoke = *original;
+    struct hf_runs group = rename_runs(HF_RUNS_OF(original), rename, number);
+    revoke.group = group.values;
+    revoke.n_group = group.count;
+    return revoke;
+}
+
+static bool is_gateway_of(const struct hf_job *job)
+{
+    return job && job->record->gateway == hf_daemon.self->id;
+}
+
+void hf_other_jobs_take_revoke(const struct hf_job *job, const Hf__Revoke *named)
+{
+    Hf__Revoke revoke = rename_revoke(named, hf_connected_import, job->record->number);
+    revoke.has_crossed = true;
+    hf_job_publish(job, HF_JOB_FACT(REVOKE, .revoke = &revoke));
+    free(revoke.group);
+}
+
 void hf_other_jobs_revoke(const struct hf_job *job, const Hf__Revoke *revoke)
 {
     struct hf_procs numbers = numbers_in(HF_RUNS_OF(revoke));
@@ -106,9 +145,15 @@ void hf_other_jobs_revoke(const struct hf_job *job, const Hf__Revoke *revoke)
         struct hf_job *other = hf_job_numbered(numbers.ids[i]);
         if (!hf_jobs_may_connect(job, other) || other->record->ending)
             continue;
-        struct hf_runs group = rename_runs(HF_RUNS_OF(revoke), hf_connected_import, other->record->number);
-        hf_notify_all(other, HF_NOTICE(REVOKED, .revoked = (Hf__Revoke *)revoke), &group);
-        free(group.values);
+        if (!hf_job_is_mirror(other)) {
+            struct hf_runs group = rename_runs(HF_RUNS_OF(revoke), hf_connected_import, other->record->number);
+            hf_notify_all(other, HF_NOTICE(REVOKED, .revoked = (Hf__Revoke *)revoke), &group);
+            free(group.values);
+        } else if (is_gateway_of(job) && !revoke->has_crossed) {
+            Hf__Revoke named = rename_revoke(revoke, hf_connected_export, job->record->number);
+            hf_mirrors_send(numbers.ids[i], HF_CROSSING(REVOKE, .revoke = &named));
+            free(named.group);
+        }
     }
     hf_procs_clear(&numbers);
 }
@@ -150,8 +195,34 @@ bool hf_other_jobs_contribute(const struct hf_rank *rank, const Hf__Vote *vote)
     uint32_t number = rank->job->record->number;
     Hf__Vote *named = rename_vote(vote, hf_connected_export, number);
     hf_agreements_contribute(hf_daemon.cluster, HF_CONNECTED_TOPIC, hf_connected_export(number, rank->id), named);
+    struct hf_procs numbers = hf_daemon.is_standing ? (struct hf_procs){0} : numbers_in(HF_RUNS_OF(named));
+    for (size_t i = 0; i < numbers.count && numbers.ids[i] < number; i++)
+        hf_mirrors_send(numbers.ids[i],
+                        HF_CROSSING(VOTE, .voter = hf_connected_export(number, rank->id), .vote = named));
+    hf_procs_clear(&numbers);
     hf_message_free(named);
     return true;
+}
+
+void hf_other_jobs_take_vote(uint32_t voter, const Hf__Vote *vote)
+{
+    /* Otherwise the agreement may be over. */
+    if (vote->tally && hf_connected_find_proc(voter).fate == HF_FATE_ALIVE)
+        hf_agreements_contribute(hf_daemon.cluster, HF_CONNECTED_TOPIC, voter, vote);
+}
+
+void hf_other_jobs_take_decision(uint32_t number, const Hf__Vote *decision)
+{
+    Hf__Vote settled = *decision;
+    settled.is_settled = true;
+    for (struct hf_run run = {0}; hf_runs_next(HF_RUNS_OF(decision), &run);) {
+        for (uint32_t name = run.first; name < run.end; name++) {
+            if (hf_connected_number(name) == number && hf_connected_find_proc(name).fate == HF_FATE_ALIVE) {
+                hf_other_jobs_take_vote(name, &settled);
+                return;
+            }
+        }
+    }
 }
 
 static void deliver_to(struct hf_job *job, const Hf__Vote *named)
@@ -173,8 +244,13 @@ void hf_other_jobs_decided(const Hf__Vote *decision)
     struct hf_procs numbers = numbers_in(HF_RUNS_OF(decision));
     for (size_t i = 0; i < numbers.count; i++) {
         struct hf_job *job = hf_job_numbered(numbers.ids[i]);
-        if (job && !job->record->finished)
+        const struct hf_job *host = hf_mirrors_host();
+        if (!job || job->record->finished)
+            continue;
+        if (!hf_job_is_mirror(job))
             deliver_to(job, decision);
+        else if (is_gateway_of(host) && numbers.ids[i] > host->record->number)
+            hf_mirrors_send(numbers.ids[i], HF_CROSSING(DECISION, .decision = (Hf__Vote *)decision));
     }
     hf_procs_clear(&numbers);
 }

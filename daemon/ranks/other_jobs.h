@@ -20,3 +20,12 @@ void hf_other_jobs_revoke(const struct hf_job *job, const Hf__Revoke *revoke);
  * the processes are in the rank's own job. */
 bool hf_other_jobs_contribute(const struct hf_rank *rank, const Hf__Vote *vote);
 void hf_other_jobs_decided(const Hf__Vote *decision);
+
+/* These take what another private job has sent to this gateway (daemon/job/gateway.h).
+ *
+ * Each private cluster runs an agreement of its own. Votes also go to the group's jobs with lower numbers, and
+ * decisions to those with higher ones, where they stand for the sender's votes. So the lowest job decides, and if its
+ * processes are lost, the next one does. */
+void hf_other_jobs_take_revoke(const struct hf_job *job, const Hf__Revoke *named);
+void hf_other_jobs_take_vote(uint32_t voter, const Hf__Vote *vote);
+void hf_other_jobs_take_decision(uint32_t number, const Hf__Vote *decision);

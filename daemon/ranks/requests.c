@@ -167,6 +167,10 @@ void hf_rank_serve(void *owner, const void *message)
     case HF__RANK_REQUEST__BODY_STARTED:
         on_started(rank, request->started);
         break;
+    case HF__RANK_REQUEST__BODY_LISTENING:
+        rank->port = (uint16_t)request->listening;
+        hf_data_links_answer_askers(rank);
+        break;
     case HF__RANK_REQUEST__BODY_FINALIZE:
         hf_finalize_request(rank, request->finalize);
         break;

@@ -25,13 +25,14 @@ Hf__Record *hf_record_create(uint64_t id, uint64_t origin, const Hf__JobFact *fa
     const Hf__JobCreated *created = fact->created;
     Hf__JobSpec spec = *created->spec;
     spec.input.len = 0;
-    Hf__Record *record = hf_message_copy(HF_MESSAGE(
-        Record, record, .format = RECORD_FORMAT, .id = id, .spec = &spec, .hosts = created->hosts,
-        .universe_size = created->universe_size, .owner = created->owner, .secret = created->secret,
-        .number = created->number, .started_ms = fact->time_ms, .recoveries = HF_MESSAGE(Recoveries, recoveries, ),
-        .sink = HF_MESSAGE(Attached, attached, .node = created->sink ? created->sink : origin),
-        .kept_input = created->spec->input,
-        .kept_input_is_whole = spec.input_is_whole || (spec.detach && !spec.input_is_missing)));
+    Hf__Record *record = hf_message_copy(
+        HF_MESSAGE(Record, record, .format = RECORD_FORMAT, .id = id, .spec = &spec, .hosts = created->hosts,
+                   .universe_size = created->universe_size, .owner = created->owner, .secret = created->secret,
+                   .number = created->number, .gateway = created->gateway, .started_ms = fact->time_ms,
+                   .recoveries = HF_MESSAGE(Recoveries, recoveries, ),
+                   .sink = HF_MESSAGE(Attached, attached, .node = created->sink ? created->sink : origin),
+                   .kept_input = created->spec->input,
+                   .kept_input_is_whole = spec.input_is_whole || (spec.detach && !spec.input_is_missing)));
     hf_snapshots_create(record);
     struct hf_step step = {.record = record, .time_ms = fact->time_ms, .effects = effects};
     const Hf__Roster *roster = record->snapshots->roster;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "libmpi/base/error.h"
+#include "libmpi/client/daemon.h"
 #include "libmpi/client/messages.h"
 #include "libmpi/client/proc_map.h"
 #include "libmpi/client/proc_ranges.h"
@@ -13,6 +14,18 @@
 enum { NEWS_WAIT_MS = 1000, NEWS_POLL_US = 2000 };
 
 static struct hf_map met_by_number; /* the daemon's reply about each connected job */
+
+static int (*start_listening)(void);
+
+void hf_connected_listen_with(int (*listen)(void))
+{
+    start_listening = listen;
+}
+
+int hf_connected_prepare(void)
+{
+    return start_listening();
+}
 
 static const Hf__ProcRange *find_proc_range(const Hf__Met *met, uint32_t proc)
 {
@@ -36,6 +49,9 @@ static uint32_t meet(Hf__Meet *request)
         Hf__Notice *notice = hf_daemon_receive(NULL);
         uint32_t number = notice->met->number;
         if (number) {
+            /* The others of a group have gone ahead by now, and would wait for this process. */
+            if (hf_connected_prepare())
+                hf_daemon_abort(MPI_ERR_OTHER, hf_error_detail());
             hf_message_free(hf_map_get(&met_by_number, number));
             hf_map_put(&met_by_number, number, notice);
             return number;
@@ -81,11 +97,11 @@ int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id)
     if (hf_state.is_renumbered)
         return hf_fail(error_class, "a job that has been restored from a snapshot cannot connect to another");
     if (!hf_state.job_number)
-        return hf_fail(error_class, "the other process is in another job, and only the jobs of a standing cluster can "
-                                    "connect: run holdfastd, or start both programs with one mpiexec");
+        return hf_fail(error_class, "too many jobs are running for this one to connect to another");
     uint32_t number = job ? meet(HF_MESSAGE(Meet, meet, .job = job)) : 0;
     if (!number)
-        return hf_fail(error_class, "the other job is not running, or belongs to another user or cluster");
+        return hf_fail(error_class, "the other job is not running, or belongs to another user or cluster; private jobs "
+                                    "connect if they were started on one machine");
     *id = hf_connected_export(number, proc);
     if (!hf_is_foreign(*id) || !hf_is_foreign(hf_proc_export(hf_state.proc)))
         return hf_fail(error_class, "only the first %d processes of a job can connect to another", HF_CONNECTED_PROCS);

@@ -19,5 +19,10 @@ uint32_t hf_proc_import(uint32_t name);
  * process cannot be reached. */
 int hf_proc_find(uint64_t job, uint32_t proc, int error_class, uint32_t *id);
 
+/* A job on one node listens for no connections until it has to do with another job. `listen` is called before that,
+ * which is also what hf_connected_prepare does. */
+void hf_connected_listen_with(int (*listen)(void));
+int hf_connected_prepare(void);
+
 /* Returns the secret that proves a connection to `proc`. Each job has its own. */
 const uint8_t *hf_secret_of(uint32_t proc);

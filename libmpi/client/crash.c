@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,26 +29,27 @@ static _Atomic pid_t reporter;
 static siginfo_t first_signal;
 static struct hf_stack stack;
 
-/* fork would run the program's handlers, and fail if its memory is large. */
-static void start(char *argv[], int output)
+static char program[PATH_MAX], *argv[HF_STACK_DEPTH + 2] = {program};
+
+__attribute__((no_sanitize("address", "thread"))) static int execute(void *output)
 {
-    if (!vfork()) {                  // NOLINT
-        dup2(output, STDOUT_FILENO); // NOLINT
-        execve(argv[0], argv, (char *[]){NULL});
-        _exit(1);
-    }
+    dup2(*(int *)output, STDOUT_FILENO);
+    return execve(program, argv, (char *[]){NULL});
 }
 
 /* Runs holdfast-symbols, and gives its output with a frame on each line. */
 static void describe(char text[HF_CRASH_TEXT_BYTES])
 {
-    static char program[PATH_MAX], locations[HF_STACK_DEPTH][HF_LOCATION_BYTES], *argv[HF_STACK_DEPTH + 2] = {program};
+    static char locations[HF_STACK_DEPTH][HF_LOCATION_BYTES];
+    static _Alignas(16) char child_stack[32 * HF_KIB];
     int ends[2];
     for (size_t i = 0; i < stack.depth; i++)
         hf_location_of(stack.frames[i], argv[i + 1] = locations[i]);
     if (!hf_helper_path(HF_SYMBOLS_PROGRAM, program) || pipe2(ends, O_CLOEXEC))
         return;
-    start(argv, ends[1]);
+    /* fork would run the program's handlers, and fail if its memory is large. AddressSanitizer's vfork crashes on a
+     * signal stack. */
+    clone(execute, child_stack + sizeof child_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &ends[1]);
     close(ends[1]);
     size_t length = 0;
     for (ssize_t got; (got = read(ends[0], text + length, HF_CRASH_TEXT_BYTES - 1 - length)) > 0;)

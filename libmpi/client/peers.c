@@ -44,6 +44,11 @@ void hf_daemon_report_missed(uint32_t proc)
     hf_daemon_send(HF_RANK_REQUEST(MISSED, .missed = PROC_ID(proc)));
 }
 
+void hf_daemon_report_port(uint16_t port)
+{
+    hf_daemon_send(HF_RANK_REQUEST(LISTENING, .listening = port));
+}
+
 void hf_daemon_locate(uint32_t proc)
 {
     hf_daemon_send(HF_RANK_REQUEST(LOCATE, .locate = PROC_ID(proc)));

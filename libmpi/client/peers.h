@@ -33,6 +33,9 @@ struct hf_peer_address {
 void hf_daemon_locate(uint32_t proc);
 void hf_daemon_on_located(void (*handler)(uint32_t proc, const struct hf_peer_address *address));
 
+/* Tells the daemon the port of a process that had none when it started. */
+void hf_daemon_report_port(uint16_t port);
+
 /* Gives the daemon a duplicate of `fd`, a TCP connection to `proc`. Otherwise this process's death could reset the
  * connection, and discard data that it had already sent. */
 void hf_daemon_share_connection(uint32_t proc, int fd);

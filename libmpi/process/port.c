@@ -150,6 +150,7 @@ static void start_deadline(struct deadline *deadline, uint64_t at_ms)
 int hf_open_port(char *name)
 {
     static uint64_t opened;
+    HF_TRY(hf_connected_prepare());
     hf_map_put(&open_ports, ++opened, &open_ports);
     snprintf(name, MPI_MAX_PORT_NAME, "holdfast:%" PRIx64 ":%" PRIu32 ":%" PRIu64, hf_state.job, hf_state.proc, opened);
     return MPI_SUCCESS;

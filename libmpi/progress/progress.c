@@ -32,7 +32,7 @@ enum hf_poll_kind hf_poll_kind;
 
 static struct hf_poller pollers[POLLER_LIMIT];
 static size_t poller_count;
-static void (*socket_sleep)(int timeout_ms);
+static void (*_Atomic socket_sleep)(int timeout_ms);
 static void (*on_long_wait)(const struct hf_wait *wait);
 static struct hf_wait *followers;
 static int daemon_answers_expected;
@@ -53,6 +53,8 @@ void hf_progress_add(const struct hf_poller *poller)
 void hf_progress_sleep_with(void (*sleep)(int timeout_ms))
 {
     socket_sleep = sleep;
+    /* Another thread may be asleep in the earlier way. */
+    hf_mailbox_wake(hf_state.control_block, hf_state.mailbox_index, hf_state.doorbells);
 }
 
 void hf_progress_on_long_wait(void (*listener)(const struct hf_wait *wait))

@@ -45,13 +45,16 @@ static struct {
     int fd;
     bool (*serve)(int fd); /* set to NULL once it has returned false */
 } services[SERVICE_LIMIT];
-static size_t service_count;
+static _Atomic size_t service_count;
 
 void hf_progress_thread_serve(int fd, bool (*serve)(int fd))
 {
     assert(service_count < SERVICE_LIMIT);
     services[service_count].fd = fd;
-    services[service_count++].serve = serve;
+    services[service_count].serve = serve;
+    service_count++;
+    if (bell >= 0)
+        eventfd_write(bell, 1);
 }
 
 void hf_progress_thread_watch(int fd)
@@ -242,9 +245,10 @@ int hf_progress_thread_run(void)
     while (!stopping) {
         struct pollfd fds[SERVICES + SERVICE_LIMIT] = {{watched, POLLRDHUP, 0}, {bell, POLLIN, 0}, {-1, POLLIN, 0}};
         int sleep_ms = take_turn(&fds[ARRIVALS].fd);
-        for (size_t i = 0; i < service_count; i++)
+        size_t served = service_count;
+        for (size_t i = 0; i < served; i++)
             fds[SERVICES + i] = (struct pollfd){services[i].serve ? services[i].fd : -1, POLLIN, 0};
-        if (!sleep_ms || poll(fds, SERVICES + service_count, sleep_ms) <= 0)
+        if (!sleep_ms || poll(fds, SERVICES + served, sleep_ms) <= 0)
             continue;
         if (fds[WATCHED].revents || fds[BELL].revents & POLLNVAL)
             return fds[WATCHED].revents | fds[BELL].revents;
@@ -253,7 +257,7 @@ int hf_progress_thread_run(void)
         struct epoll_event events[SOURCE_LIMIT + 1];
         if (fds[ARRIVALS].revents)
             epoll_wait(fds[ARRIVALS].fd, events, HF_COUNT_OF(events), 0);
-        for (size_t i = 0; i < service_count; i++)
+        for (size_t i = 0; i < served; i++)
             if (fds[SERVICES + i].revents && !services[i].serve(services[i].fd))
                 services[i].serve = NULL;
         void (*task)(void) = next_task;

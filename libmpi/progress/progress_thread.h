@@ -43,7 +43,7 @@ void hf_progress_thread_hurry(size_t bytes);
 void hf_progress_thread_watch(int fd);
 
 /* Makes the progress thread call `serve`, without the lock, whenever `fd` is readable, until `serve` returns false.
- * Call this before the thread starts. */
+ */
 void hf_progress_thread_serve(int fd, bool (*serve)(int fd));
 
 /* Makes the progress thread call `task` at the end of the current pass of its loop. Call it from a callback given to

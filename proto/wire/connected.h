@@ -1,5 +1,6 @@
-/* Names for the processes of other jobs. Each job of a standing cluster has a number, which is reused after
- * HF_JOB_NUMBERS jobs. A process's "full name" combines its job's number with its process id.
+/* Names for the processes of other jobs. Each job has a number, which is unique among the running jobs of its standing
+ * cluster, or among its user's private jobs from one machine. A process's "full name" combines its job's number with
+ * its process id.
  *
  * A job refers to its own processes by their ids, and to other jobs' processes by their full names. So an id is
  * converted to a full name when it is sent to another job, and converted back when it returns to its own job. */

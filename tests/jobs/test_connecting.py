@@ -34,10 +34,10 @@ def test_two_jobs_join_over_a_socket(cluster):
         assert one.wait().status == 0 == other.wait().status, (one, other)
 
 
-def test_a_private_cluster_says_that_it_cannot_connect(cluster):
+def test_a_private_job_says_that_it_cannot_reach_a_standing_one(cluster):
     with start(cluster[0], "-n", 1, PARTNER, "serve", 1) as server:
         server.wait_for_output("holdfast:")
         job = jobs.mpiexec("-n", 1, PARTNER, "knock", server.stdout.split()[0])
-        assert job.status and "only the jobs of a standing cluster can connect" in job.stderr, job
+        assert job.status and "belongs to another user or cluster" in job.stderr, job
         server.process.terminate()
         server.wait()

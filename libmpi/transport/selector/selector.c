@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <stdlib.h>
 
+#include "libmpi/client/connected.h"
 #include "libmpi/client/peers.h"
 #include "libmpi/client/proc_map.h"
 #include "libmpi/transport/fabric/fabric.h"
@@ -61,15 +62,31 @@ static int start_fabric(const char **description)
                            description);
 }
 
+static bool has_tcp;
+
+static int listen_for_other_jobs(void)
+{
+    uint16_t port = 0;
+    if (has_tcp)
+        return MPI_SUCCESS;
+    HF_TRY(hf_tcp_start(&port));
+    has_tcp = true;
+    hf_daemon_report_port(port);
+    return MPI_SUCCESS;
+}
+
 int hf_transports_start(uint16_t *port)
 {
     const char *fabric = NULL;
     hf_peers_start(attach);
     hf_shm_start();
     *port = 0;
+    hf_connected_listen_with(listen_for_other_jobs);
+    /* A process that is restored from a snapshot goes on with what it had. */
     if (!*hf_state.welcome->listen_address)
-        return MPI_SUCCESS;
+        return has_tcp ? hf_tcp_start(port) : MPI_SUCCESS;
     HF_TRY(hf_tcp_start(port));
+    has_tcp = true;
     HF_TRY(start_fabric(&fabric));
     hf_tcp_upgrade_to(fabric ? &hf_fabric_upgrade : NULL);
     if (!hf_state.mailbox_index)

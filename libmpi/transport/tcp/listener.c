@@ -201,7 +201,7 @@ int hf_listener_start(int epoll_fd, uint16_t *port)
     forget_callers(&strangers);
     forget_callers(&greeted);
     forget_callers(&welcomed);
-    listener = HF_OWN_FD(hf_tcp_listen_within(job->listen_address, ports, port));
+    listener = HF_OWN_FD(hf_tcp_listen_within(*job->listen_address ? job->listen_address : "::", ports, port));
     if (listener < 0 && errno == EADDRINUSE && ports.first)
         return hf_fail(MPI_ERR_OTHER, "no port from %u to %u is free on %s; each rank needs one", ports.first,
                        ports.last, job->node_name);

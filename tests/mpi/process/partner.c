@@ -1,7 +1,9 @@
 /* One of several jobs that connect to each other. tests/jobs/test_connecting.py runs it in these roles:
  *
  *   serve N      publishes a port, prints it, and works with N visitors in turn
- *   visit [die]  looks the port up and connects; its last rank may then die
+ *   visit [die]  connects to the port in $PORT, or looks it up; its last rank may then die
+ *   leave [R]    sends to the server at $PORT, and ends without disconnecting, or by rank R's killing its daemon
+ *   outwait      prints a port, and receives from each of the two ranks of such a visitor
  *   knock PORT   says why it can neither look that port up nor connect to it
  *   join FILE    meets another such job over the socket in that file */
 #include <errno.h>
@@ -120,10 +122,43 @@ static void visit(int dies)
 {
     char port[MPI_MAX_PORT_NAME];
     MPI_Comm server;
-    CHECK_OK(MPI_Lookup_name(service, MPI_INFO_NULL, port));
-    CHECK_EQUAL(MPI_Publish_name(service, MPI_INFO_NULL, port), MPI_ERR_SERVICE);
+    if (getenv("PORT")) {
+        snprintf(port, sizeof port, "%s", getenv("PORT"));
+    } else {
+        CHECK_OK(MPI_Lookup_name(service, MPI_INFO_NULL, port));
+        CHECK_EQUAL(MPI_Publish_name(service, MPI_INFO_NULL, port), MPI_ERR_SERVICE);
+    }
     CHECK_OK(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &server));
     work_with(server, 1, dies);
+}
+
+static void leave(const char *killer)
+{
+    MPI_Comm server;
+    CHECK_OK(MPI_Comm_connect(getenv("PORT"), MPI_INFO_NULL, 0, MPI_COMM_WORLD, &server));
+    if (!rank_in(MPI_COMM_WORLD))
+        CHECK_OK((killer ? MPI_Ssend : MPI_Send)(&(int){7}, 1, MPI_INT, 0, 0, server));
+    if (!killer)
+        return;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank_in(MPI_COMM_WORLD) == strtol(killer, NULL, 10))
+        kill(getppid(), SIGKILL);
+    pause();
+}
+
+static void outwait(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm visitor;
+    int got = 0;
+    CHECK_OK(MPI_Open_port(MPI_INFO_NULL, port));
+    puts(port);
+    fflush(stdout);
+    CHECK_OK(MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &visitor));
+    CHECK_OK(MPI_Recv(&got, 1, MPI_INT, 0, 0, visitor, MPI_STATUS_IGNORE));
+    CHECK_EQUAL(got, 7);
+    for (int rank = 0; rank < 2; rank++)
+        CHECK(MPI_Recv(&got, 1, MPI_INT, rank, 0, visitor, MPI_STATUS_IGNORE) != MPI_SUCCESS);
 }
 
 static void knock(const char *port)
@@ -157,6 +192,10 @@ int main(int argc, char **argv)
         serve((int)strtol(argv[2], NULL, 10));
     else if (!strcmp(argv[1], "visit"))
         visit(argc > 2);
+    else if (!strcmp(argv[1], "leave"))
+        leave(argv[2]);
+    else if (!strcmp(argv[1], "outwait"))
+        outwait();
     else if (!strcmp(argv[1], "knock"))
         knock(argv[2]);
     else
