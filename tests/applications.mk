@@ -9,4 +9,4 @@ applications:
 	@tests/applications/install.sh $(APPLICATION_DIR)
 	@$(MAKE) all
 	@BUILD=$(BUILD) APPLICATION_DIR=$(abspath $(APPLICATION_DIR)) $(PYTHON) -B -m pytest -c tests/pytest.ini -q \
-		-k '$(APPLICATIONS)' tests/applications/compare.py tests/applications/roll_back.py
+		-k '$(APPLICATIONS)' $(addprefix tests/applications/,compare.py roll_back.py from_openmpi.py)

@@ -21,8 +21,10 @@ void hf_static_tls_start(void)
         if (value) {
             reserved = hf_read_number(value) - DEFAULT_RESERVE;
             /* Overwrite the entry so that child processes do not inherit it. A larger reserve of static TLS would take
-             * room from the stack of each of their threads. */
-            hf_environment[variable_count] = "HOLDFAST_STATIC_TLS=";
+             * room from the stack of each of their threads. It must stay writable, since bash changes it in place. */
+            static const char stand_in[] = "HOLDFAST_STATIC_TLS=";
+            for (size_t i = 0; i < sizeof stand_in; i++)
+                ((volatile char *)hf_environment[variable_count])[i] = stand_in[i];
         }
     }
 }

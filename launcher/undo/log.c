@@ -18,7 +18,7 @@
 #include "proto/base/folder.h"
 #include "proto/base/util.h"
 
-enum { NAME_BYTES = 64, REMEMBERED_FILES = 8, DEEPEST_TREE = 64, COPY_STEP_BYTES = 1 << 30 };
+enum { NAME_BYTES = 64, REMEMBERED_FILES = 6, DEEPEST_TREE = 64, COPY_STEP_BYTES = 1 << 30 };
 
 /* The state for logging one path in the current epoch. `key` is the path's hash, which names its files in the log. */
 struct entry {
@@ -30,7 +30,7 @@ struct entry {
 };
 
 /* A per-thread cache of which bytes of each recently written file are already saved in the undo log. With it, most
- * writes need not read the log. */
+ * writes need not read the log. A larger one would have every program executed twice (launcher/audit/static_tls.h). */
 static _Thread_local struct remembered {
     uint64_t device, inode, epoch_stamp;
     uint64_t old_size, saved_from, saved_to;

@@ -84,13 +84,21 @@ static int start_thread(void)
     return problem;
 }
 
+static void (*end_other_threads)(void);
+
+static void end_all_threads(void)
+{
+    hf_progress_thread_stop();
+    end_other_threads();
+}
+
 /* Runs when the main thread calls pthread_exit. Stops the progress thread if the process is done with MPI, since that
  * thread would otherwise keep the process alive. */
 static void on_main_exit(HF_UNUSED void *value)
 {
     main_has_exited = true;
     if (has_left && !hf_state.is_forked_child)
-        hf_progress_thread_stop();
+        end_all_threads();
 }
 
 HF_AT_LOAD static void watch_main_thread(void)
@@ -100,11 +108,12 @@ HF_AT_LOAD static void watch_main_thread(void)
         pthread_setspecific(key, &key);
 }
 
-void hf_death_futex_note_left(void)
+void hf_death_futex_note_left(void (*end_threads)(void))
 {
+    end_other_threads = end_threads;
     has_left = true;
     if (main_has_exited)
-        hf_progress_thread_stop();
+        end_all_threads();
 }
 
 int hf_death_futex_start(int daemon_connection)

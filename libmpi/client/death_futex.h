@@ -8,5 +8,5 @@
 int hf_death_futex_start(int daemon_connection);
 
 /* Notes that the process has finalized and can never use MPI again. If main has called pthread_exit, or does so later,
- * the progress thread then ends, so that it does not keep the process alive. */
-void hf_death_futex_note_left(void);
+ * the progress thread then ends and `end_threads` is called, so that no thread of MPI's keeps the process alive. */
+void hf_death_futex_note_left(void (*end_threads)(void));

@@ -18,6 +18,7 @@
 #include "libmpi/progress/progress.h"
 #include "libmpi/rma/window.h"
 #include "libmpi/snapshot/snapshot.h"
+#include "libmpi/transport/fabric/fabric.h"
 #include "libmpi/transport/selector/selector.h"
 #include "proto/base/crash_point.h"
 
@@ -158,7 +159,7 @@ static void release(struct hf_finalization how)
     hf_state.mailbox->may_exit = true;
     HF_CRASH_POINT("finalize.may_exit");
     if (left)
-        hf_death_futex_note_left();
+        hf_death_futex_note_left(hf_fabric_detach);
 }
 
 void hf_runtime_release(void)

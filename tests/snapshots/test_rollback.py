@@ -76,9 +76,10 @@ def test_without_a_snapshot_the_job_and_its_files_go_back_to_the_start(tmp_path)
 
 
 @needs_snapshots
-def test_behind_a_wrapper_that_prints_and_redirects(tmp_path):
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_behind_a_wrapper_that_prints_and_redirects(shell, tmp_path):
     script = '[ $HOLDFAST_RANK != 0 ] || echo hi; echo once >>note.$HOLDFAST_RANK; "$@" 2>errors.$HOLDFAST_RANK; exit'
-    scene = Scene(tmp_path, 200, 5000, "files", wrapper=["sh", "-c", script, "sh"])
+    scene = Scene(tmp_path, 200, 5000, "files", wrapper=[shell, "-c", script, "sh"])
     with scene.start(*ON_DEMAND) as job:
         snapshot_then_kill(job, 10, "holdfastd")
     scene.check(job)
