@@ -97,18 +97,6 @@ bool hf_pull_read(const struct hf_readable *from, size_t offset, char *to, size_
     return token == expected_token;
 }
 
-static struct hf_trials *trials_of(const struct hf_transfer *transfer)
-{
-    return hf_trials_for(transfer->peer->proc, (uint64_t)transfer->request.bytes);
-}
-
-static void end_trial(struct hf_transfer *transfer, enum hf_way way)
-{
-    if (transfer->trial_began_ns)
-        hf_trials_record(trials_of(transfer), way, (uint64_t)transfer->request.bytes,
-                         hf_now_ns() - transfer->trial_began_ns);
-}
-
 /* Whether the sender computes, and so would not fill the ring. It may be asking the same about this process. */
 static bool is_away(const struct hf_peer *sender)
 {
@@ -128,9 +116,9 @@ bool hf_pull_is_always_faster(void)
     return hf_is_oversubscribed() && hf_state.control_block->mailbox_count > FEW_RANKS;
 }
 
-static bool is_pulling_faster(struct hf_transfer *transfer)
+static bool is_pulling_faster(const struct hf_transfer *transfer)
 {
-    bool timed;
+    uint64_t bytes = (uint64_t)transfer->request.bytes;
     if (hf_has_other_threads() && transfer->request.bytes > LONGEST_PULL_AMONG_THREADS)
         return false;
     if (is_away(transfer->peer))
@@ -138,29 +126,18 @@ static bool is_pulling_faster(struct hf_transfer *transfer)
     /* Timings mean nothing on a shared core. */
     if (hf_is_oversubscribed())
         return hf_pull_is_always_faster();
-    enum hf_way way = hf_trials_choose(trials_of(transfer), &timed);
-    transfer->trial_began_ns = timed ? hf_now_ns() : 0;
-    return way == HF_BY_PULL;
+    return hf_trials_choose(hf_trials_for(transfer->peer->proc, bytes), bytes, hf_now_ns) == HF_BY_PULL;
 }
 
 bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival)
 {
     struct hf_readable offer;
     memcpy(&offer, arrival->data, sizeof offer);
-    transfer->trial_began_ns = 0;
     if (arrival->frame.flags & OFFERED_ON_GPU)
         return hf_gpu_pull(transfer, (const void *)arrival->data);
-    if (!offer.pid || transfer->data.type || arrival->peer->state || !is_pulling_faster(transfer) ||
-        !hf_pull_read(&offer, 0, hf_offset(transfer->data.base, (MPI_Count)transfer->data.position),
-                      (size_t)transfer->request.bytes, token_for(arrival->peer->proc, arrival->frame.cookie)))
-        return false;
-    end_trial(transfer, HF_BY_PULL);
-    return true;
-}
-
-void hf_pull_note_came_by_ring(struct hf_transfer *transfer)
-{
-    end_trial(transfer, HF_BY_RING);
+    return offer.pid && !transfer->data.type && !arrival->peer->state && is_pulling_faster(transfer) &&
+           hf_pull_read(&offer, 0, hf_offset(transfer->data.base, (MPI_Count)transfer->data.position),
+                        (size_t)transfer->request.bytes, token_for(arrival->peer->proc, arrival->frame.cookie));
 }
 
 struct hf_readable hf_pull_allow(void *data, void *token)

@@ -47,8 +47,4 @@ bool hf_pull(struct hf_transfer *transfer, const struct hf_arrival *arrival);
 /* Whether many ranks share the cores. Their rings are small, and each refill costs a context switch. */
 bool hf_pull_is_always_faster(void);
 
-/* Records how long a rendezvous receive took through the shared-memory ring, if it was being timed (trials.h). Call
- * when all its data has arrived. */
-void hf_pull_note_came_by_ring(struct hf_transfer *transfer);
-
 void hf_pull_start(void);

@@ -258,7 +258,6 @@ static void end_data(struct hf_peer *peer)
         return;
     transfer->bytes_left -= HF_MIN(transfer->bytes_left, peer->intake.frame.size);
     if (!transfer->bytes_left) {
-        hf_pull_note_came_by_ring(transfer);
         hf_receiving_detach(transfer);
         finish(transfer);
     }

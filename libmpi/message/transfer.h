@@ -33,7 +33,6 @@ struct hf_transfer {
     uint32_t cookie;
     uint64_t bytes_left;
     _Atomic uint64_t pull_token;
-    uint64_t trial_began_ns; /* when this receive began, if it is timed to compare methods (trials.h); else 0 */
     union {
         struct hf_registration *registration; /* of a matched receive's buffer, which the sender may put into */
         struct hf_rdma_operation *put;

@@ -4,10 +4,18 @@ enum {
     PEER_CLASSES = 16,
     SIZE_CLASSES = 12,
     SMALLEST_CLASS_SHIFT = 16,
-    /* How many messages in a row are timed with each method. One is too few, since the caches start cold. */
-    TRIES = 3,
-    ROUND_MESSAGES = 128,
+    /* Each way gets a run of messages, whose first few only warm the caches. With these counts, both runs cover the
+     * same part of a program's step if that has 1 to 4, 6 or 8 such messages. */
+    WARMING = 2,
+    RUN = 8,
+    USUAL_RUN = 16,
+    OTHER_RUN = USUAL_RUN + RUN,
+    VERDICT = OTHER_RUN + RUN,
+    ROUND = 384,
 };
+
+/* Where the program's own work hides the difference, the ring is the safer way. */
+static const double pull_handicap = 1.05;
 
 struct hf_trials *hf_trials_for(uint32_t proc, uint64_t bytes)
 {
@@ -16,20 +24,33 @@ struct hf_trials *hf_trials_for(uint32_t proc, uint64_t bytes)
     return &all[proc % PEER_CLASSES][HF_MIN(size_class, SIZE_CLASSES - 1)];
 }
 
-enum hf_way hf_trials_choose(struct hf_trials *trials, bool *timed)
+static double pace(const struct hf_trials *trials, enum hf_way way, uint64_t now_ns)
 {
-    uint32_t *least = trials->least_ns_per_kib, place = trials->messages++ % ROUND_MESSAGES;
-    if (!place)
-        least[HF_BY_RING] = least[HF_BY_PULL] = 0;
-    if (least[HF_BY_RING] && least[HF_BY_PULL] && place >= 2 * TRIES)
-        trials->usual = least[HF_BY_PULL] < least[HF_BY_RING] ? HF_BY_PULL : HF_BY_RING;
-    *timed = place < 2 * TRIES;
-    return place / TRIES == 1 ? !trials->usual : trials->usual;
+    return (double)(now_ns - trials->began_ns) / (double)trials->bytes * (way == HF_BY_PULL ? pull_handicap : 1);
 }
 
-void hf_trials_record(struct hf_trials *trials, enum hf_way way, uint64_t bytes, uint64_t elapsed_ns)
+/* One loss may be chance, so it is followed by another trial at once. */
+static void judge(struct hf_trials *trials, bool has_lost)
 {
-    uint32_t *least = &trials->least_ns_per_kib[way];
-    uint32_t cost = (uint32_t)HF_MIN(elapsed_ns / (bytes / HF_KIB + 1) + 1, UINT32_MAX);
-    *least = *least ? HF_MIN(*least, cost) : cost;
+    if (has_lost && trials->has_lost)
+        trials->usual = !trials->usual;
+    trials->has_lost = has_lost && !trials->has_lost;
+    if (trials->has_lost)
+        trials->place = USUAL_RUN;
+}
+
+enum hf_way hf_trials_choose(struct hf_trials *trials, uint64_t bytes, uint64_t (*clock)(void))
+{
+    if (trials->place == USUAL_RUN + WARMING || trials->place == OTHER_RUN + WARMING) {
+        trials->began_ns = clock();
+        trials->bytes = 1;
+    } else if (trials->place == OTHER_RUN) {
+        trials->usual_ns_per_byte = pace(trials, trials->usual, clock());
+    } else if (trials->place == VERDICT) {
+        judge(trials, pace(trials, !trials->usual, clock()) < trials->usual_ns_per_byte);
+    }
+    bool is_other = trials->place >= OTHER_RUN && trials->place < VERDICT;
+    trials->bytes += bytes;
+    trials->place = (trials->place + 1) % ROUND;
+    return is_other ? !trials->usual : trials->usual;
 }

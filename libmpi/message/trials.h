@@ -1,6 +1,9 @@
 /* Chooses how a long message moves within a node: through the shared-memory ring, or by a single copy from the sender's
  * memory (a "pull"). Which is faster depends on the caches that the two cores share, on whether the data was just
- * written, and on whether the sender is busy. So the receiver times both now and then. */
+ * written, and on whether the sender is busy. So the receiver tries both now and then.
+ *
+ * It times the pace of a run of messages, and not single ones. Messages overlap, and much of a pull's cost comes later,
+ * when the sender writes to cache lines that the receiver has taken. */
 #pragma once
 
 #include "proto/base/util.h"
@@ -8,14 +11,15 @@
 enum hf_way { HF_BY_RING, HF_BY_PULL };
 
 struct hf_trials {
-    uint32_t messages;
+    uint32_t place; /* of the next message, in a round that holds one trial */
     enum hf_way usual;
-    uint32_t least_ns_per_kib[2]; /* each method's best time since the timings last restarted, or 0 */
+    bool has_lost; /* the usual way was slower in the last trial */
+    uint64_t began_ns, bytes;
+    double usual_ns_per_byte;
 };
 
-/* Returns the timings for messages of about this size from `proc`. Several peers may share the same timings. */
+/* Returns the trials for messages of about this size from `proc`. Several peers may share them. */
 struct hf_trials *hf_trials_for(uint32_t proc, uint64_t bytes);
 
-/* Chooses the method for the next message, and says whether to time it. */
-enum hf_way hf_trials_choose(struct hf_trials *trials, bool *timed);
-void hf_trials_record(struct hf_trials *trials, enum hf_way way, uint64_t bytes, uint64_t elapsed_ns);
+/* Chooses the way for the next message. `clock` gives nanoseconds, and is seldom read. */
+enum hf_way hf_trials_choose(struct hf_trials *trials, uint64_t bytes, uint64_t (*clock)(void));

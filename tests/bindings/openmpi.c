@@ -66,6 +66,8 @@ static void check_attributes(void)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
+    int version, subversion;
+    CHECK(!MPI_Get_version(&version, &subversion) && version == 4 && subversion == 0);
     check_fortran_handles();
     check_strings_fit();
     check_attributes();

@@ -11,7 +11,7 @@ from layer import Wrapper, adapter_name, c_function, handle_kind, is_array, take
 from table import Function, Parameter
 
 # These, and all that take functions, are in libmpi/bindings/foreign/adapters.h.
-ADAPTED = {"MPI_Abi_get_version", "MPI_Attr_get", "MPI_Comm_get_attr", "MPI_Comm_split_type",
+ADAPTED = {"MPI_Abi_get_version", "MPI_Attr_get", "MPI_Comm_get_attr", "MPI_Comm_split_type", "MPI_Get_version",
            "MPI_Type_create_struct", "MPI_Type_get_contents", "MPI_Type_get_contents_c", "MPI_Win_get_attr"}
 # The calls that fill a string of a fixed size, which may be smaller in the other ABI.
 STRING_SIZES = {"Error_string": "ERROR_STRING", "Get_library_version": "LIBRARY_VERSION_STRING",

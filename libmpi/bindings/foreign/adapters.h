@@ -59,6 +59,7 @@ int hf_foreign_t_event_handle_free(MPI_T_event_registration registration, void *
 int hf_foreign_comm_get_attr(MPI_Comm comm, int keyval, void *value, int *found);
 int hf_foreign_win_get_attr(MPI_Win win, int keyval, void *value, int *found);
 #define hf_foreign_attr_get hf_foreign_comm_get_attr
+int hf_foreign_get_version(int *version, int *subversion);
 int hf_foreign_abi_get_version(int *major, int *minor);
 
 /* Updates the value of the MPI_LASTUSEDCODE attribute that the program sees. Call it after adding or removing an error

@@ -58,6 +58,16 @@ int hf_foreign_abi_get_version(int *major, int *minor)
     return error;
 }
 
+int hf_foreign_get_version(int *version, int *subversion)
+{
+    int error = HF_CALL(Get_version)(version, subversion);
+    if (!error) {
+        *version = HF_FOREIGN_VERSION;
+        *subversion = HF_FOREIGN_SUBVERSION;
+    }
+    return error;
+}
+
 void hf_spawn_errors_out(int *codes, int program_count, const int counts[], int root, MPI_Comm comm)
 {
     if (!codes || !counts || !hf_is_root(root, comm))
