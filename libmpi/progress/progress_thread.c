@@ -223,7 +223,8 @@ void hf_progress_thread_run_next(void (*task)(void))
 void hf_progress_thread_forget(void)
 {
     arrivals = bell = -1;
-    source_count = service_count = 0;
+    source_count = 0;
+    service_count = 0;
 }
 
 int hf_progress_thread_prepare(int connection)

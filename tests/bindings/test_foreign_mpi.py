@@ -206,5 +206,6 @@ def test_libraries_are_swapped_from_a_folder_with_a_space(tmp_path):
 def test_bash_runs_after_it_was_given_more_static_tls(tmp_path):
     (tmp_path / "big.c").write_text("_Thread_local char big[4096]; char *get(void) { return big; }")
     jobs.run("cc", "-shared", "-fPIC", "-ftls-model=initial-exec", "big.c", "-o", "big.so", cwd=tmp_path)
-    job = jobs.mpiexec("-n", 1, "-x", f"LD_PRELOAD={tmp_path}/big.so", "bash", "-c", "echo ${HOLDFAST_STATIC_TLS+again}")
+    job = jobs.mpiexec("-n", 1, "-x", f"LD_PRELOAD={tmp_path}/big.so", "bash", "-c",
+                       "echo ${HOLDFAST_STATIC_TLS+again}")
     assert job.status == 0 and job.stdout == "again\n", job
