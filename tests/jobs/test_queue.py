@@ -166,7 +166,9 @@ def test_a_job_runs_at_most_once_if_the_daemon_that_takes_it_dies(point, runs, t
         for daemon in cluster.daemons:
             daemon.start(env={"HF_CRASH_AT": f"{point} 1 {point}", "HF_CRASH_FOLDER": str(tmp_path)})
         cluster.wait_until_formed()
-        with start(cluster[2], "--queue", "--detach", "-n", 1, "--host", "node1", *appending(cluster, "once")) as job:
+        # With the submission's marker, the rank would be killed at the end of this block.
+        with start(cluster[2], "--queue", "--detach", "-genv", jobs.MARKER, cluster[1].job.marker, "-n", 1, "--host",
+                   "node1", *appending(cluster, "once")) as job:
             assert (job.wait().status == 0) == (point == "queue.accepted"), job
         cluster[2].job.wait()
         cluster[2].start().wait_until_running()
